@@ -1,0 +1,74 @@
+// Package dag defines the compiled DAG: plain data that every file format produces, and that the
+// planner and the workers read.
+package dag
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// CurrentFormat numbers the layout of a compiled DAG. Raise it with any change that an older
+// binary would misread.
+const CurrentFormat = 1
+
+// DAG is a compiled workflow. Defaults are already applied, so a zero limit means no limit.
+type DAG struct {
+	Format int          `json:"format"`
+	ID     models.DagID `json:"id"`
+	// Syntax names the file format that the DAG was written in.
+	Syntax      string   `json:"syntax"`
+	Description string   `json:"description,omitempty"`
+	Owner       string   `json:"owner,omitempty"`
+	Tags        []string `json:"tags,omitempty"`
+	// Paused applies when the DAG is first seen.
+	Paused   bool           `json:"paused,omitempty"`
+	Schedule timetable.Spec `json:"schedule,omitzero"`
+	Params   []Param        `json:"params,omitempty"`
+
+	MaxActiveRuns int `json:"max_active_runs,omitempty"`
+	// MaxActiveTasks is counted per run.
+	MaxActiveTasks int `json:"max_active_tasks,omitempty"`
+	// Timeout is counted from the start of a run.
+	Timeout time.Duration `json:"timeout,omitempty"`
+
+	Env map[string]Expr `json:"env,omitempty"`
+	// Files are the patterns that choose what is shipped to workers; none means the DAG's whole folder.
+	Files []string `json:"files,omitempty"`
+	// Tasks are in the order they were written.
+	Tasks []Task `json:"tasks"`
+}
+
+// Encode returns the form in which d is stored. Equal DAGs give equal text.
+func (d *DAG) Encode() (models.JSON, error) {
+	text, err := json.Marshal(d)
+	if err != nil {
+		return "", fmt.Errorf("encode DAG %s: %w", d.ID, err)
+	}
+	return models.JSON(text), nil
+}
+
+// NewerFormatError says that a DAG was compiled by a later release.
+type NewerFormatError struct{ Format int }
+
+func (e NewerFormatError) Error() string {
+	return fmt.Sprintf("the DAG is stored in format %d and this binary reads up to %d: upgrade tideway",
+		e.Format, CurrentFormat)
+}
+
+// Decode reads what Encode returned.
+func Decode(text models.JSON) (*DAG, error) {
+	var d DAG
+	err := json.Unmarshal([]byte(text), &d)
+	// A newer format may not fit our types, and is then the cause of err.
+	if d.Format > CurrentFormat {
+		return nil, NewerFormatError{d.Format}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("decode DAG: %w", err)
+	}
+	return &d, nil
+}

@@ -1,0 +1,111 @@
+package dag
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Language names the way in which an expression is evaluated. Each file format brings its own.
+type Language string
+
+// Expr is a value that is worked out during a run. Without a language it is the text of its source.
+type Expr struct {
+	Language Language `json:"language,omitempty"`
+	Source   string   `json:"source"`
+}
+
+// Literal returns an expression that gives text as it is.
+func Literal(text string) Expr { return Expr{Source: text} }
+
+// IsZero reports whether the expression is absent.
+func (e Expr) IsZero() bool { return e == Expr{} }
+
+// Evaluator implements a Language. It is safe for concurrent use, and reads nothing but the scope.
+type Evaluator interface {
+	// Evaluate returns the value of source. An error quotes the failing expression and gives the cause.
+	Evaluate(source string, scope *Scope) (Value, error)
+}
+
+// Languages are the evaluators that a process knows.
+type Languages map[Language]Evaluator
+
+// Value evaluates e.
+func (l Languages) Value(e Expr, scope *Scope) (Value, error) {
+	if e.Language == "" {
+		return e.Source, nil
+	}
+	evaluator, ok := l[e.Language]
+	if !ok {
+		return nil, fmt.Errorf("this binary cannot evaluate %q expressions: upgrade tideway", e.Language)
+	}
+	return evaluator.Evaluate(e.Source, scope)
+}
+
+// Text evaluates e and returns its value as text.
+func (l Languages) Text(e Expr, scope *Scope) (string, error) {
+	value, err := l.Value(e, scope)
+	if err != nil {
+		return "", err
+	}
+	return FormatValue(value)
+}
+
+// Bool evaluates a condition.
+func (l Languages) Bool(e Expr, scope *Scope) (bool, error) {
+	value, err := l.Value(e, scope)
+	if err != nil {
+		return false, err
+	}
+	result, ok := value.(bool)
+	if !ok {
+		return false, fmt.Errorf("%s gives %s, not true or false: compare it with something", e.Source, Describe(value))
+	}
+	return result, nil
+}
+
+// Scope is what the expressions of one task instance can read.
+type Scope struct {
+	DagID  models.DagID
+	RunID  models.RunID
+	TaskID models.TaskID
+	Try    int
+	// The times are in the DAG's zone.
+	LogicalDate   time.Time
+	IntervalStart time.Time
+	IntervalEnd   time.Time
+	Params        Values
+	// Index is models.NoIndex unless the instance is an item of a mapped task.
+	Index int
+	Item  Value
+
+	// Task looks up another task of the run.
+	Task func(id models.TaskID) (result TaskResult, found bool, err error)
+	// Var looks up a variable. It is nil where there are none.
+	Var func(name string) (value string, found bool, err error)
+	// WriteFile stores content for as long as the attempt runs, and returns its path. It is nil in the planner.
+	WriteFile func(content []byte) (path string, err error)
+}
+
+// TaskResult is what one task can see of another.
+type TaskResult struct {
+	State models.TaskState
+	// Outputs is an object, or for a mapped task a list of them in index order.
+	Outputs Value
+}
+
+// NewScope returns the scope of an instance in run, without its look-up functions.
+func NewScope(run *models.DagRun, zone *time.Location, key models.AttemptKey) (*Scope, error) {
+	params, err := DecodeValues(run.Params)
+	if err != nil {
+		return nil, fmt.Errorf("read the run's parameters: %w", err)
+	}
+	return &Scope{
+		DagID: run.DagID, RunID: run.RunID, TaskID: key.TaskID, Try: key.Number, Index: key.MapIndex,
+		LogicalDate:   run.LogicalDate.In(zone),
+		IntervalStart: run.IntervalStart.In(zone),
+		IntervalEnd:   run.IntervalEnd.In(zone),
+		Params:        params,
+	}, nil
+}

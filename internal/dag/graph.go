@@ -1,0 +1,147 @@
+package dag
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Graph indexes the tasks of a DAG by their place in its list. Edges from unknown tasks are left out.
+type Graph struct {
+	*DAG
+	index    map[models.TaskID]int
+	children [][]Link
+}
+
+// Link is an edge as seen from its upstream task.
+type Link struct {
+	To   int
+	When EdgeCondition
+}
+
+// NewGraph indexes d.
+func NewGraph(d *DAG) *Graph {
+	g := &Graph{DAG: d, index: make(map[models.TaskID]int, len(d.Tasks)), children: make([][]Link, len(d.Tasks))}
+	for i := range d.Tasks {
+		g.index[d.Tasks[i].ID] = i
+	}
+	for i := range d.Tasks {
+		for _, edge := range d.Tasks[i].Upstream {
+			if from, ok := g.index[edge.From]; ok {
+				g.children[from] = append(g.children[from], Link{To: i, When: edge.When})
+			}
+		}
+	}
+	return g
+}
+
+// Index returns the place of a task in Tasks.
+func (g *Graph) Index(id models.TaskID) (int, bool) {
+	i, ok := g.index[id]
+	return i, ok
+}
+
+// Task returns the task with this id, or nil.
+func (g *Graph) Task(id models.TaskID) *Task {
+	if i, ok := g.index[id]; ok {
+		return &g.Tasks[i]
+	}
+	return nil
+}
+
+// Children returns the edges that leave task i.
+func (g *Graph) Children(i int) []Link { return g.children[i] }
+
+// Order lists the tasks so that each comes after its upstreams. It leaves out those in or behind a cycle.
+func (g *Graph) Order() []int {
+	waitsFor := make([]int, len(g.Tasks))
+	for _, links := range g.children {
+		for _, link := range links {
+			waitsFor[link.To]++
+		}
+	}
+	order := make([]int, 0, len(g.Tasks))
+	for i, count := range waitsFor {
+		if count == 0 {
+			order = append(order, i)
+		}
+	}
+	for next := 0; next < len(order); next++ {
+		for _, link := range g.children[order[next]] {
+			if waitsFor[link.To]--; waitsFor[link.To] == 0 {
+				order = append(order, link.To)
+			}
+		}
+	}
+	return order
+}
+
+// Cycles returns cycles that share no task, at least one if there is any. In each, a task depends on
+// the next, and the last on the first.
+func (g *Graph) Cycles() [][]models.TaskID {
+	unordered := slices.Repeat([]bool{true}, len(g.Tasks))
+	for _, i := range g.Order() {
+		unordered[i] = false
+	}
+	var cycles [][]models.TaskID
+	visited := make([]bool, len(g.Tasks))
+	for start := range g.Tasks {
+		// Every unordered task has an unordered upstream, so the walk ends on a visited task.
+		var path []models.TaskID
+		at := start
+		for unordered[at] && !visited[at] {
+			visited[at] = true
+			path = append(path, g.Tasks[at].ID)
+			for _, edge := range g.Tasks[at].Upstream {
+				if from, ok := g.index[edge.From]; ok && unordered[from] {
+					at = from
+					break
+				}
+			}
+		}
+		if begin := slices.Index(path, g.Tasks[at].ID); begin >= 0 {
+			cycles = append(cycles, path[begin:])
+		}
+	}
+	return cycles
+}
+
+// Weights returns, for each task, its priority plus that of each distinct descendant.
+func (g *Graph) Weights() []int {
+	order := g.Order()
+	byPriority := slices.Clone(order)
+	slices.SortStableFunc(byPriority, func(a, b int) int { return cmp.Compare(g.Tasks[a].Priority, g.Tasks[b].Priority) })
+
+	// Reachability is worked out for 64 tasks at a time, which keeps memory linear in the size of the DAG.
+	weights := make([]int, len(g.Tasks))
+	reaches := make([]uint64, len(g.Tasks))
+	for batch := range slices.Chunk(byPriority, 64) {
+		clear(reaches)
+		for bit, i := range batch {
+			reaches[i] = 1 << bit
+		}
+		for _, i := range slices.Backward(order) {
+			for _, link := range g.children[i] {
+				reaches[i] |= reaches[link.To]
+			}
+			if reaches[i] != 0 {
+				weights[i] += g.sumPriorities(batch, reaches[i])
+			}
+		}
+	}
+	return weights
+}
+
+// sumPriorities adds up the tasks of a sorted batch whose bit is set.
+func (g *Graph) sumPriorities(batch []int, set uint64) int {
+	if lowest := g.Tasks[batch[0]].Priority; lowest == g.Tasks[batch[len(batch)-1]].Priority {
+		return lowest * bits.OnesCount64(set)
+	}
+	sum := 0
+	for ; set != 0; set &= set - 1 {
+		sum += g.Tasks[batch[bits.TrailingZeros64(set)]].Priority
+	}
+	return sum
+}

@@ -1,0 +1,72 @@
+package dag
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// MaxNameLength bounds, in characters, the ids of DAGs and tasks and the names of pools and queues.
+const MaxNameLength = 250
+
+// CheckName returns why name cannot be an id, or nil.
+func CheckName(name string) error {
+	if strings.Trim(name, ".") == "" {
+		return fmt.Errorf("%q is not a name: use letters, digits, _, - and ., with more than dots", name)
+	}
+	if length := utf8.RuneCountInString(name); length > MaxNameLength {
+		return fmt.Errorf("%.20q... has %d characters: use at most %d", name, length, MaxNameLength)
+	}
+	for _, r := range name {
+		if !IsNameRune(r) {
+			return fmt.Errorf("%q holds %q: use only letters, digits, _, - and .", name, r) //nolint:revive,staticcheck // The dot is one of the characters.
+		}
+	}
+	return nil
+}
+
+// IsNameRune reports whether an id may hold r. Marks are part of the letters of many scripts.
+func IsNameRune(r rune) bool {
+	return unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) || strings.ContainsRune("_-.", r)
+}
+
+// Nearest returns the candidate that name is most likely a misspelling of.
+func Nearest[T ~string](name T, candidates []T) (T, bool) {
+	var best T
+	lower := strings.ToLower(string(name))
+	bestDistance := max(2, utf8.RuneCountInString(lower)/3) + 1
+	for _, candidate := range candidates {
+		if distance := levenshtein.ComputeDistance(lower, strings.ToLower(string(candidate))); distance < bestDistance {
+			best, bestDistance = candidate, distance
+		}
+	}
+	return best, best != ""
+}
+
+// Suggest words the fix for an unknown name: the nearest candidate, or else the first few.
+func Suggest[T ~string](name T, candidates []T) string {
+	const shown = 12
+	if nearest, ok := Nearest(name, candidates); ok {
+		return fmt.Sprintf("did you mean %q?", nearest)
+	}
+	switch {
+	case len(candidates) == 0:
+		return "there are none"
+	case len(candidates) > shown:
+		return fmt.Sprintf("use one of %s or %d more", Join(candidates[:shown]), len(candidates)-shown)
+	default:
+		return "use one of " + Join(candidates)
+	}
+}
+
+// Join lists names with commas between them.
+func Join[T ~string](names []T) string {
+	texts := make([]string, len(names))
+	for i, name := range names {
+		texts[i] = string(name)
+	}
+	return strings.Join(texts, ", ")
+}

@@ -1,0 +1,159 @@
+package dag
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// ParamType is the JSON type of a parameter.
+type ParamType string
+
+// The types of a parameter.
+const (
+	StringParam  ParamType = "string"
+	IntegerParam ParamType = "integer"
+	NumberParam  ParamType = "number"
+	BooleanParam ParamType = "boolean"
+	ArrayParam   ParamType = "array"
+	ObjectParam  ParamType = "object"
+)
+
+// Param is an input that a run is given when it is triggered.
+type Param struct {
+	Name        string    `json:"name"`
+	Type        ParamType `json:"type"`
+	Description string    `json:"description,omitempty"`
+	// Default is empty for a parameter that must be given.
+	Default models.JSON   `json:"default,omitempty"`
+	Enum    []models.JSON `json:"enum,omitempty"`
+	// Pattern is a regular expression that must match somewhere in a string.
+	Pattern string `json:"pattern,omitempty"`
+}
+
+// Accept checks value and returns it in the parameter's type. Text is read as that type, since a
+// command line has nothing else.
+func (p Param) Accept(value Value) (Value, error) {
+	typed, ok := p.Type.convert(value)
+	if !ok {
+		return nil, fmt.Errorf("must be %s, not %s", p.Type.describe(), Describe(value))
+	}
+	encoded, err := EncodeValue(typed)
+	if err != nil {
+		return nil, err
+	}
+	if len(p.Enum) > 0 && !slices.ContainsFunc(p.Enum, func(allowed models.JSON) bool { return sameJSON(allowed, encoded) }) {
+		return nil, fmt.Errorf("must be one of %s, not %s", Join(p.Enum), Describe(value))
+	}
+	if text, isText := typed.(string); isText && p.Pattern != "" {
+		matched, err := regexp.MatchString(p.Pattern, text)
+		if err != nil {
+			return nil, err
+		}
+		if !matched {
+			return nil, fmt.Errorf("must match %s, which %s does not", p.Pattern, Describe(value))
+		}
+	}
+	return typed, nil
+}
+
+// sameJSON compares a stored document, whose escapes may differ, with one from EncodeValue.
+func sameJSON(stored, encoded models.JSON) bool {
+	value, err := DecodeValue(stored)
+	if err != nil {
+		return false
+	}
+	normal, err := EncodeValue(value)
+	return err == nil && normal == encoded
+}
+
+func (t ParamType) convert(value Value) (Value, bool) {
+	if text, ok := value.(string); ok && t != StringParam {
+		parsed, err := t.parse(strings.TrimSpace(text))
+		if err != nil {
+			return nil, false
+		}
+		value = parsed
+	}
+	actual := TypeOf(value)
+	return value, actual == t || (actual == IntegerParam && t == NumberParam)
+}
+
+func (t ParamType) parse(text string) (Value, error) {
+	switch t {
+	case BooleanParam:
+		return strconv.ParseBool(text)
+	case IntegerParam:
+		return strconv.Atoi(text)
+	default:
+		return DecodeValue(models.JSON(text))
+	}
+}
+
+func (t ParamType) describe() string {
+	return map[ParamType]string{
+		StringParam: "text", IntegerParam: "a whole number", NumberParam: "a number",
+		BooleanParam: "true or false", ArrayParam: "a JSON list", ObjectParam: "a JSON object",
+	}[t]
+}
+
+// TypeOf returns the type of value, or "" for nil.
+func TypeOf(value Value) ParamType {
+	switch value.(type) {
+	case string:
+		return StringParam
+	case int:
+		return IntegerParam
+	case float64:
+		return NumberParam
+	case bool:
+		return BooleanParam
+	case []Value:
+		return ArrayParam
+	case Values:
+		return ObjectParam
+	default:
+		return ""
+	}
+}
+
+// ResolveParams checks the given values, fills in the defaults, and returns the parameters of a run.
+// The error names every parameter that is wrong.
+func (d *DAG) ResolveParams(given Values) (models.JSON, error) {
+	var faults []error
+	resolved := Values{}
+	names := make([]string, len(d.Params))
+	for i, param := range d.Params {
+		names[i] = param.Name
+		value, err := param.resolve(given)
+		if err != nil {
+			faults = append(faults, fmt.Errorf("parameter %s %w", param.Name, err))
+		}
+		resolved[param.Name] = value
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if !slices.Contains(names, name) {
+			faults = append(faults, fmt.Errorf("DAG %s has no parameter %q: %s", d.ID, name, Suggest(name, names)))
+		}
+	}
+	if len(faults) > 0 {
+		return "", errors.Join(faults...)
+	}
+	return EncodeValue(resolved)
+}
+
+func (p Param) resolve(given Values) (Value, error) {
+	if value, ok := given[p.Name]; ok {
+		return p.Accept(value)
+	}
+	if p.Default == "" {
+		return nil, fmt.Errorf("has no default: give it %s", p.Type.describe())
+	}
+	return DecodeValue(p.Default)
+}

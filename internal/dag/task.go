@@ -1,0 +1,111 @@
+package dag
+
+import (
+	"time"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// SkipExitCode is the exit status by which a command says that its task is skipped.
+const SkipExitCode = 99
+
+// Task is one step of a DAG. With nothing to do it is a no-op, which the scheduler settles.
+type Task struct {
+	ID          models.TaskID `json:"id"`
+	Description string        `json:"description,omitempty"`
+
+	Upstream []Edge      `json:"upstream,omitempty"`
+	Rule     TriggerRule `json:"rule,omitempty"`
+	// Quorum, when set, replaces Rule: the task runs once so many edges are taken, and is skipped
+	// once that is out of reach.
+	Quorum int `json:"quorum,omitempty"`
+	// If is evaluated by the planner once the rule is met. False skips the task.
+	If Expr `json:"if,omitzero"`
+
+	// Commands run one after another, until one fails.
+	Commands []Command       `json:"commands,omitempty"`
+	Env      map[string]Expr `json:"env,omitempty"`
+	// Cwd is absolute, or relative to the attempt's copy of the DAG's folder.
+	Cwd Expr `json:"cwd,omitzero"`
+
+	Retry Retry `json:"retry,omitzero"`
+	// Timeout is per attempt.
+	Timeout time.Duration `json:"timeout,omitempty"`
+
+	// Pools are taken all together or not at all. They are sorted by name.
+	Pools    []PoolClaim      `json:"pools,omitempty"`
+	Priority int              `json:"priority,omitempty"`
+	Queue    models.QueueName `json:"queue,omitempty"`
+}
+
+// Edge makes a task depend on another.
+type Edge struct {
+	From models.TaskID `json:"from"`
+	When EdgeCondition `json:"when,omitempty"`
+}
+
+// EdgeCondition says which result of the upstream task takes an edge.
+type EdgeCondition string
+
+// The edge conditions.
+const (
+	// OnResult passes the upstream's result on to the trigger rule as it is.
+	OnResult  EdgeCondition = ""
+	OnSuccess EdgeCondition = "success"
+	OnFailure EdgeCondition = "failure"
+	OnAlways  EdgeCondition = "always"
+)
+
+// Command is one process: a script or an argument list.
+type Command struct {
+	Script Expr `json:"script,omitzero"`
+	// Shell is given the script's path as its last argument. None means bash, or sh where there is no bash.
+	Shell []string `json:"shell,omitempty"`
+	Args  []Expr   `json:"args,omitempty"`
+}
+
+// Retry says how often and when a task is tried again.
+type Retry struct {
+	// Limit is the number of further attempts after a failure.
+	Limit int           `json:"limit,omitempty"`
+	Delay time.Duration `json:"delay,omitempty"`
+	// Backoff multiplies the delay after each failure; zero keeps it constant.
+	Backoff float64 `json:"backoff,omitempty"`
+	// MaxDelay caps the backoff.
+	MaxDelay time.Duration `json:"max_delay,omitempty"`
+	// LostLimit is the number of further attempts after a worker was lost.
+	LostLimit int `json:"lost_limit,omitempty"`
+}
+
+// PoolClaim is the share of a pool that a task holds while it is queued or running.
+type PoolClaim struct {
+	Pool  models.PoolName `json:"pool"`
+	Slots int             `json:"slots"`
+}
+
+// TriggerRule says which results of its upstream tasks let a task run.
+type TriggerRule string
+
+// The trigger rules. A task that names none has AllSuccess.
+const (
+	AllSuccess              TriggerRule = "all_success"
+	AllFailed               TriggerRule = "all_failed"
+	AllDone                 TriggerRule = "all_done"
+	AllDoneMinOneSuccess    TriggerRule = "all_done_min_one_success"
+	AllSkipped              TriggerRule = "all_skipped"
+	OneSuccess              TriggerRule = "one_success"
+	OneFailed               TriggerRule = "one_failed"
+	OneDone                 TriggerRule = "one_done"
+	NoneFailed              TriggerRule = "none_failed"
+	NoneFailedMinOneSuccess TriggerRule = "none_failed_min_one_success"
+	NoneSkipped             TriggerRule = "none_skipped"
+	Always                  TriggerRule = "always"
+)
+
+// TriggerRules lists every rule.
+func TriggerRules() []TriggerRule {
+	return []TriggerRule{
+		AllSuccess, AllFailed, AllDone, AllDoneMinOneSuccess, AllSkipped, OneSuccess,
+		OneFailed, OneDone, NoneFailed, NoneFailedMinOneSuccess, NoneSkipped, Always,
+	}
+}

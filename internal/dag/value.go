@@ -1,0 +1,118 @@
+package dag
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Value is a user's datum: nil, bool, int, float64, string, []Value or Values. An expression may also
+// give a time.Time.
+type Value = any
+
+// Values is a JSON object.
+type Values = map[string]Value
+
+// TimeLayout is how times appear in templates and run ids.
+const TimeLayout = "2006-01-02T15:04:05.999999-07:00"
+
+// DecodeValue reads one JSON value. Whole numbers become int, so that large ids keep their digits.
+func DecodeValue(text models.JSON) (Value, error) {
+	decoder := json.NewDecoder(strings.NewReader(string(text)))
+	decoder.UseNumber()
+	var value Value
+	if err := decoder.Decode(&value); err != nil {
+		return nil, err
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return nil, errors.New("there is more text after the JSON value")
+	}
+	return resolveNumbers(value), nil
+}
+
+func resolveNumbers(value Value) Value {
+	switch v := value.(type) {
+	case json.Number:
+		if whole, err := v.Int64(); err == nil {
+			return int(whole)
+		}
+		// Out of range gives an infinity, which EncodeValue refuses.
+		fraction, _ := v.Float64()
+		return fraction
+	case []Value:
+		for i := range v {
+			v[i] = resolveNumbers(v[i])
+		}
+	case Values:
+		for key := range v {
+			v[key] = resolveNumbers(v[key])
+		}
+	}
+	return value
+}
+
+// DecodeValues reads a JSON object.
+func DecodeValues(text models.JSON) (Values, error) {
+	if text == "" {
+		return Values{}, nil
+	}
+	value, err := DecodeValue(text)
+	if err != nil {
+		return nil, err
+	}
+	values, ok := value.(Values)
+	if !ok {
+		return nil, fmt.Errorf("expected an object, found %s", Describe(value))
+	}
+	return values, nil
+}
+
+// EncodeValue returns value as compact JSON with sorted keys.
+func EncodeValue(value Value) (models.JSON, error) {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return "", err
+	}
+	return models.JSON(strings.TrimSuffix(text.String(), "\n")), nil
+}
+
+// FormatValue returns the text that a template puts in place of value. Lists and objects become JSON.
+func FormatValue(value Value) (string, error) {
+	switch v := value.(type) {
+	case nil:
+		return "", nil
+	case string:
+		return v, nil
+	case time.Time:
+		return v.Format(TimeLayout), nil
+	case time.Duration:
+		return v.String(), nil
+	}
+	text, err := EncodeValue(value)
+	return string(text), err
+}
+
+// Describe names a value in an error message, shortening a long one.
+func Describe(value Value) string {
+	switch v := value.(type) {
+	case nil:
+		return "nothing"
+	case string:
+		return fmt.Sprintf("the text %.60q", v)
+	case int, float64:
+		return fmt.Sprintf("the number %v", v)
+	case []Value:
+		return "a list"
+	case Values:
+		return "an object"
+	default:
+		return fmt.Sprintf("%.60v", fmt.Sprint(v))
+	}
+}

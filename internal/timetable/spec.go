@@ -1,0 +1,53 @@
+// Package timetable turns a DAG's schedule into fire times and data intervals.
+package timetable
+
+import "time"
+
+// Catchup says which missed ticks still get a run.
+type Catchup string
+
+// The catch-up policies.
+const (
+	// CatchupDowntime runs the newest tick that was missed while no scheduler ran.
+	CatchupDowntime Catchup = ""
+	// CatchupLatest runs the newest tick that was missed for any reason.
+	CatchupLatest Catchup = "latest"
+	// CatchupAll runs every tick since the start date.
+	CatchupAll Catchup = "all"
+)
+
+// LogicalDate says which end of its data interval names a run.
+type LogicalDate string
+
+// The choices of logical date.
+const (
+	FireTime      LogicalDate = ""
+	IntervalStart LogicalDate = "interval_start"
+)
+
+// Spec is a schedule as plain data. With none of Crons, Quartz and Every it never fires.
+type Spec struct {
+	// Crons are cron expressions or presets. The schedule fires when any of them does.
+	Crons  []string      `json:"crons,omitempty"`
+	Quartz string        `json:"quartz,omitempty"`
+	Every  time.Duration `json:"every,omitempty"`
+	// Seed decides the value of H in a cron field.
+	Seed string `json:"seed,omitempty"`
+	// Zone is an IANA name; empty means UTC.
+	Zone string `json:"zone,omitempty"`
+	// Start and End bound the logical date, both inclusive.
+	Start time.Time `json:"start,omitzero"`
+	End   time.Time `json:"end,omitzero"`
+	// SkipDates are days in Zone, as 2006-01-02, on which the schedule does not fire.
+	SkipDates   []string    `json:"skip_dates,omitempty"`
+	Catchup     Catchup     `json:"catchup,omitempty"`
+	LogicalDate LogicalDate `json:"logical_date,omitempty"`
+}
+
+// Tick is one firing of a schedule. Its times are in UTC.
+type Tick struct {
+	Logical time.Time
+	// The data interval runs from the previous fire time to this one.
+	IntervalStart time.Time
+	Fire          time.Time
+}

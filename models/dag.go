@@ -1,0 +1,51 @@
+package models
+
+import "time"
+
+// Dag is a DAG as last published, with the state of its schedule.
+type Dag struct {
+	ID      DagID `gorm:"primaryKey"`
+	Project ProjectName
+	// File is the slash-separated path within the DAG folder.
+	File string
+	// Version and Tree are what a new run is pinned to. Tree is empty when no file is shipped.
+	Version Hash
+	Tree    Hash
+	Paused  bool
+	// Missing is set once the file has been gone for a while. A missing DAG is not scheduled.
+	Missing bool
+	// ScheduleHash changes only when the fire times may have.
+	ScheduleHash Hash
+	// ScheduledSince is the latest of when the DAG was first seen, unpaused, found again or given a new schedule.
+	ScheduledSince time.Time
+	// LastTick is the newest fire time that has been run or dropped.
+	LastTick *time.Time
+	// Revision rises with every write but the planner's.
+	Revision  int64
+	CreatedAt time.Time
+}
+
+// DagVersion is one compiled form of a DAG, with the text it came from. It never changes.
+type DagVersion struct {
+	Hash      Hash `gorm:"primaryKey"`
+	DagID     DagID
+	Compiled  JSON
+	Source    Hash
+	CreatedAt time.Time
+}
+
+// DagError is one fault in a file of the DAG folder.
+type DagError struct {
+	File    string
+	Line    int
+	Column  int `gorm:"column:col"`
+	Message string
+}
+
+// DroppedTicks records consecutive fire times of a DAG that got no run.
+type DroppedTicks struct {
+	DagID     DagID     `gorm:"primaryKey"`
+	FirstTick time.Time `gorm:"primaryKey"`
+	LastTick  time.Time
+	Reason    string
+}

@@ -1,0 +1,70 @@
+// Package models holds the rows of the metadata database and their states.
+package models
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+)
+
+type (
+	// DagID names a DAG.
+	DagID string
+	// RunID names a run among those of its DAG. People type it.
+	RunID string
+	// RunKey identifies a run in the database.
+	RunKey int64
+	// TaskID names a task within its DAG.
+	TaskID string
+	// ProjectName names a first-level folder of DAGs.
+	ProjectName string
+	// PoolName names a pool.
+	PoolName string
+	// QueueName names a queue that workers serve.
+	QueueName string
+	// WorkerName names a worker, and stays the same across its restarts.
+	WorkerName string
+	// Token is a random value that proves who made a claim.
+	Token string
+	// Hash is the SHA-256 of some content, in hexadecimal.
+	Hash string
+)
+
+const (
+	// DefaultProject holds the DAGs at the top of the DAG folder.
+	DefaultProject ProjectName = "default"
+	// DefaultQueue is the queue of tasks and workers that name none.
+	DefaultQueue QueueName = "default"
+	// NoIndex is the map index of a task instance that is not an item of a mapped task.
+	NoIndex = -1
+)
+
+// HashOf returns the hash of content.
+func HashOf(content []byte) Hash {
+	sum := sha256.Sum256(content)
+	return Hash(hex.EncodeToString(sum[:]))
+}
+
+// InstanceKey identifies a task instance.
+type InstanceKey struct {
+	RunKey   RunKey `json:"run" gorm:"primaryKey;autoIncrement:false"`
+	TaskID   TaskID `json:"task" gorm:"primaryKey"`
+	MapIndex int    `json:"index" gorm:"primaryKey;autoIncrement:false"`
+}
+
+func (k InstanceKey) String() string {
+	if k.MapIndex == NoIndex {
+		return fmt.Sprintf("%d/%s", k.RunKey, k.TaskID)
+	}
+	return fmt.Sprintf("%d/%s[%d]", k.RunKey, k.TaskID, k.MapIndex)
+}
+
+// AttemptKey identifies an attempt. Numbers start at 1 and are never reused.
+type AttemptKey struct {
+	InstanceKey
+	Number int `json:"attempt" gorm:"primaryKey;autoIncrement:false"`
+}
+
+func (k AttemptKey) String() string {
+	return fmt.Sprintf("%s#%d", k.InstanceKey, k.Number)
+}

@@ -1,0 +1,58 @@
+package models
+
+import "time"
+
+// TaskState is where a task instance is in its life:
+//
+//	pending -> scheduled -> queued -> running -> a finished state
+//	               ^                     |
+//	               +--- up_for_retry <---+
+type TaskState string
+
+// The states of a task instance.
+const (
+	// TaskPending waits for its upstream tasks.
+	TaskPending TaskState = "pending"
+	// TaskScheduled is ready, and waits for a pool, a limit or a worker.
+	TaskScheduled TaskState = "scheduled"
+	// TaskQueued has been offered to the workers.
+	TaskQueued  TaskState = "queued"
+	TaskRunning TaskState = "running"
+	// TaskWaiting waits for something outside its run, and holds no worker slot.
+	TaskWaiting        TaskState = "waiting"
+	TaskUpForRetry     TaskState = "up_for_retry"
+	TaskSuccess        TaskState = "success"
+	TaskFailed         TaskState = "failed"
+	TaskSkipped        TaskState = "skipped"
+	TaskUpstreamFailed TaskState = "upstream_failed"
+	TaskCancelled      TaskState = "cancelled"
+)
+
+// Finished reports whether the instance has its result.
+func (s TaskState) Finished() bool {
+	switch s {
+	case TaskSuccess, TaskFailed, TaskSkipped, TaskUpstreamFailed, TaskCancelled:
+		return true
+	default:
+		return false
+	}
+}
+
+// TaskInstance is a task within one run. The scheduler and operators write it; workers write only attempts.
+type TaskInstance struct {
+	InstanceKey
+	State TaskState
+	// Reason says why the task failed, was skipped or is tried again.
+	Reason string
+	// Tries is the number of the newest attempt, or 0 before the first.
+	Tries int
+	// Failures and Losses count the attempts that were charged to retries and to lost_retries.
+	Failures int
+	Losses   int
+	// Outputs are those of the newest attempt that ended.
+	Outputs JSON
+	// WakeAt is when a retry is due.
+	WakeAt    *time.Time
+	StartedAt *time.Time
+	EndedAt   *time.Time
+}

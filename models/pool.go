@@ -1,0 +1,17 @@
+package models
+
+// UnlimitedSlots is the size of a pool that never fills.
+const UnlimitedSlots = -1
+
+// Pool limits how many tasks that name it run at once.
+type Pool struct {
+	Name  PoolName `gorm:"primaryKey"`
+	Slots int
+	// FromFile is set for pools that the DAG folder defines.
+	FromFile bool
+}
+
+// Holds reports whether the pool, when empty, has room for so many slots.
+func (p Pool) Holds(slots int) bool {
+	return p.Slots == UnlimitedSlots || slots <= p.Slots
+}

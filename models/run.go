@@ -1,0 +1,54 @@
+package models
+
+import "time"
+
+// RunState is where a run is in its life: queued, then running, then one of the finished states.
+type RunState string
+
+// The states of a run.
+const (
+	RunQueued    RunState = "queued"
+	RunRunning   RunState = "running"
+	RunPaused    RunState = "paused"
+	RunSuccess   RunState = "success"
+	RunFailed    RunState = "failed"
+	RunCancelled RunState = "cancelled"
+)
+
+// Finished reports whether the run has its result.
+func (s RunState) Finished() bool {
+	return s == RunSuccess || s == RunFailed || s == RunCancelled
+}
+
+// RunKind says what created a run.
+type RunKind string
+
+// The kinds of run.
+const (
+	ScheduledRun RunKind = "scheduled"
+	ManualRun    RunKind = "manual"
+)
+
+// DagRun is one execution of a DAG, pinned to a version and a file tree.
+type DagRun struct {
+	Key   RunKey `gorm:"primaryKey;column:run_key"`
+	DagID DagID
+	RunID RunID
+	Kind  RunKind
+	State RunState
+	// Ending is the result of a run that was told to stop. It becomes State when nothing runs any more.
+	Ending RunState
+	// Reason says why the run failed or was stopped.
+	Reason string
+	// Revision rises with every action of an operator, which voids plans made before it.
+	Revision      int64
+	Version       Hash
+	Tree          Hash
+	Params        JSON
+	LogicalDate   time.Time
+	IntervalStart time.Time
+	IntervalEnd   time.Time
+	CreatedAt     time.Time
+	StartedAt     *time.Time
+	EndedAt       *time.Time
+}
