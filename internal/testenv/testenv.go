@@ -1,0 +1,33 @@
+// Package testenv gives tests throwaway Postgres and Redis servers, run from the installed programs.
+//
+// A server listens on loopback and keeps its files in a temporary folder. Both are gone when the test binary
+// ends, even if it is killed. The package leaves no goroutine running, so it does not disturb leak checks.
+package testenv
+
+import (
+	"os"
+	"testing"
+)
+
+// requireServers names the variable that, set to 1, turns a skip for want of a server program into a failure.
+const requireServers = "TIDEWAY_TEST_REQUIRE_SERVERS"
+
+// Main runs the tests and then removes the server that they shared. Use it in TestMain:
+//
+//	os.Exit(testenv.Main(m))
+//
+// Without it the shared server goes a moment after the test binary, not before it.
+func Main(m *testing.M) int {
+	defer shared.remove()
+	return m.Run()
+}
+
+// missing ends a test that needs a program that is not installed.
+func missing(tb testing.TB, program, debianPackage, brewFormula string) {
+	tb.Helper()
+	const message = "%s is not installed: run `apt-get install %s` or `brew install %s`"
+	if os.Getenv(requireServers) == "1" {
+		tb.Fatalf(message, program, debianPackage, brewFormula)
+	}
+	tb.Skipf(message, program, debianPackage, brewFormula)
+}
