@@ -1,7 +1,11 @@
 // Package timetable turns a DAG's schedule into fire times and data intervals.
 package timetable
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // Catchup says which missed ticks still get a run.
 type Catchup string
@@ -42,6 +46,24 @@ type Spec struct {
 	SkipDates   []string    `json:"skip_dates,omitempty"`
 	Catchup     Catchup     `json:"catchup,omitempty"`
 	LogicalDate LogicalDate `json:"logical_date,omitempty"`
+}
+
+// Fires reports whether s has a schedule at all.
+func (s Spec) Fires() bool {
+	return len(s.Crons) > 0 || s.Quartz != "" || s.Every != 0
+}
+
+// String returns the schedule as a person would write it, or "" if there is none.
+func (s Spec) String() string {
+	parts := slices.Clone(s.Crons)
+	if s.Quartz != "" {
+		parts = append(parts, "quartz: "+s.Quartz)
+	}
+	if s.Every != 0 {
+		parts = append(parts, FormatDuration(s.Every))
+	}
+	// Crons hold commas of their own.
+	return strings.Join(parts, "; ")
 }
 
 // Tick is one firing of a schedule. Its times are in UTC.

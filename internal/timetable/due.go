@@ -1,0 +1,63 @@
+package timetable
+
+import "time"
+
+// Cursor is where a DAG stands in its schedule.
+type Cursor struct {
+	// Last is the newest fire time already run or dropped; zero means none.
+	Last time.Time
+	// Since is the latest of when the DAG was first seen, unpaused, found again or given a new schedule.
+	Since time.Time
+	// Awake is since when a scheduler has been running without a gap.
+	Awake time.Time
+}
+
+// Due is what has come due since a cursor.
+type Due struct {
+	// Ticks get a run. The oldest is first.
+	Ticks []Tick
+	// Dropped get none. They are older than Ticks.
+	Dropped Span
+}
+
+// Span is the fire times from First to Last, both included. The zero Span holds none.
+type Span struct{ First, Last time.Time }
+
+// Due sorts the ticks with c.Last < Fire <= now into at most limit that run, and those that the
+// catch-up policy drops. Ticks past the limit stay due. Its cost does not grow with the backlog.
+func (t *Timetable) Due(c Cursor, now time.Time, limit int) Due {
+	if t.spec.Catchup == CatchupAll {
+		after := c.Last
+		if t.spec.Start.IsZero() {
+			after = later(after, c.Since)
+		}
+		return Due{Ticks: t.ticks(after, now, limit)}
+	}
+
+	// Ticks up to the cut are dropped, and those after it run.
+	cut := earlier(later(c.Since, c.Awake), now)
+	if !cut.After(c.Last) {
+		return Due{Ticks: t.ticks(c.Last, now, limit)}
+	}
+	// The newest missed time may lie past End: a schedule that ended long ago catches nothing up.
+	missed := latest(t.fires, cut)
+	if missed.After(c.Last) && (t.spec.Catchup == CatchupLatest || missed.After(c.Since)) {
+		cut = justBefore(missed)
+	}
+	after := c.Last
+	if after.IsZero() {
+		// The DAG did not exist before Since, so it missed nothing then.
+		after = c.Since
+	}
+	return Due{Ticks: t.ticks(cut, now, limit), Dropped: t.span(after, cut)}
+}
+
+// span returns the ticks with after < Fire <= until.
+func (t *Timetable) span(after, until time.Time) Span {
+	after, until = later(after, t.floor), earlier(until, t.ceiling)
+	first := t.fires.after(after)
+	if first.IsZero() || first.After(until) {
+		return Span{}
+	}
+	return Span{First: first, Last: latest(t.fires, until)}
+}

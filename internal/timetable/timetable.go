@@ -1,0 +1,164 @@
+package timetable
+
+import (
+	"fmt"
+	"time"
+)
+
+// maxCrons bounds the work of finding one tick.
+const maxCrons = 500
+
+// Timetable answers questions about one Spec. It is immutable, and so safe for concurrent use.
+type Timetable struct {
+	spec Spec
+	zone *time.Location
+	// fires leaves out the skip dates, but knows nothing of Start and End.
+	fires series
+	// Start and End in terms of fire times: a tick has floor < Fire <= ceiling.
+	floor, ceiling time.Time
+}
+
+// New checks spec and compiles it. Its errors are worded for the author of the DAG.
+func New(spec Spec) (*Timetable, error) {
+	zone, err := LoadZone(spec.Zone)
+	if err != nil {
+		return nil, err
+	}
+	if err := spec.checkOptions(zone); err != nil {
+		return nil, err
+	}
+	spec.Start, spec.End = spec.Start.UTC().Truncate(resolution), spec.End.UTC()
+	all, err := spec.series(zone)
+	if err != nil {
+		return nil, err
+	}
+	fires, err := withoutDates(all, spec.SkipDates, zone)
+	if err != nil {
+		return nil, err
+	}
+
+	t := &Timetable{spec: spec, zone: zone, fires: fires, floor: justBefore(spec.Start), ceiling: endOfTime}
+	if !spec.End.IsZero() {
+		t.ceiling = spec.End
+	}
+	if spec.LogicalDate == IntervalStart {
+		// The first fire time runs nothing and only opens the first interval. It does so even on a
+		// skip date, whose data would otherwise belong to no run.
+		t.floor = all.after(t.floor)
+		t.fires = union{fires, once(t.floor)}
+		if !spec.End.IsZero() {
+			t.ceiling = orEndOfTime(t.fires.after(spec.End))
+		}
+		t.floor = orEndOfTime(t.floor)
+	}
+	return t, nil
+}
+
+func (s Spec) checkOptions(zone *time.Location) error {
+	switch {
+	case s.Catchup != CatchupDowntime && s.Catchup != CatchupLatest && s.Catchup != CatchupAll:
+		return fmt.Errorf("unknown catchup %q: use false, latest or true", s.Catchup)
+	case s.LogicalDate != FireTime && s.LogicalDate != IntervalStart:
+		return fmt.Errorf("unknown logical_date %q: use fire_time or interval_start", s.LogicalDate)
+	case !s.End.IsZero() && s.End.Before(s.Start):
+		return fmt.Errorf("end_date %s is before start_date %s: swap them, or remove one",
+			s.End.In(zone).Format(time.RFC3339), s.Start.In(zone).Format(time.RFC3339))
+	case s.Every != 0 && s.Every < time.Second:
+		return fmt.Errorf("a schedule of %s is too short: use 1s or more", FormatDuration(s.Every))
+	case len(s.Crons) > maxCrons:
+		return fmt.Errorf("the schedule lists %d crons: use at most %d", len(s.Crons), maxCrons)
+	}
+	return nil
+}
+
+// series returns every time that s names, whatever its dates say.
+func (s Spec) series(zone *time.Location) (series, error) {
+	var all union
+	for _, expr := range s.Crons {
+		p, err := parseCron(expr, s.Seed)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, zoned{p, zone})
+	}
+	if s.Quartz != "" {
+		p, err := parseQuartz(s.Quartz, s.Seed)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, zoned{p, zone})
+	}
+	if s.Every != 0 {
+		all = append(all, newEvery(s))
+	}
+	return all, nil
+}
+
+// Zone returns the time zone in which the schedule and its dates are read.
+func (t *Timetable) Zone() *time.Location { return t.zone }
+
+// Next returns the first tick that fires strictly later than after. It returns false if there is
+// no schedule or it has ended.
+func (t *Timetable) Next(after time.Time) (Tick, bool) {
+	ticks := t.ticks(after, endOfTime, 1)
+	if len(ticks) == 0 {
+		return Tick{}, false
+	}
+	return ticks[0], true
+}
+
+// Manual returns the dates of a run triggered at now. Its interval is the last complete one,
+// whatever Start and End say, or [now, now] if there is none.
+func (t *Timetable) Manual(now time.Time) Tick {
+	return t.endingBy(now, now)
+}
+
+// At returns the dates of a run triggered for a logical date. Its interval is that of the newest
+// tick whose logical date is no later, whatever Start and End say, or [logical, logical] if there
+// is none.
+func (t *Timetable) At(logical time.Time) Tick {
+	end := logical
+	if t.spec.LogicalDate == IntervalStart && !latest(t.fires, logical).IsZero() {
+		end = later(logical, t.fires.after(logical))
+	}
+	return t.endingBy(end, logical)
+}
+
+// endingBy gives logical the last interval that is complete at end.
+func (t *Timetable) endingBy(end, logical time.Time) Tick {
+	logical = logical.UTC()
+	fire := latest(t.fires, end)
+	if fire.IsZero() {
+		return Tick{Logical: logical, IntervalStart: logical, Fire: logical}
+	}
+	return Tick{Logical: logical, IntervalStart: t.intervalStart(fire), Fire: fire}
+}
+
+// intervalStart returns the fire time before fire. The first one of all has an empty interval.
+func (t *Timetable) intervalStart(fire time.Time) time.Time {
+	if previous := latest(t.fires, justBefore(fire)); !previous.IsZero() {
+		return previous
+	}
+	return fire
+}
+
+// ticks returns the oldest limit ticks with after < Fire <= until.
+func (t *Timetable) ticks(after, until time.Time, limit int) []Tick {
+	after, until = later(after, t.floor), earlier(until, t.ceiling)
+	var ticks []Tick
+	for len(ticks) < limit {
+		fire := t.fires.after(after)
+		if fire.IsZero() || fire.After(until) {
+			break
+		}
+		tick := Tick{Logical: fire, IntervalStart: after, Fire: fire}
+		if len(ticks) == 0 {
+			tick.IntervalStart = t.intervalStart(fire)
+		}
+		if t.spec.LogicalDate == IntervalStart {
+			tick.Logical = tick.IntervalStart
+		}
+		ticks, after = append(ticks, tick), fire
+	}
+	return ticks
+}
