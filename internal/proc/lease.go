@@ -1,0 +1,65 @@
+package proc
+
+import (
+	"math"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// instant is a reading of a clock that all processes share, that is never set, and that runs on while the
+// machine is suspended. A deadline given as an instant means the same however late it is delivered.
+type instant time.Duration
+
+// never is the deadline until the first one is set.
+const never instant = math.MaxInt64
+
+func now() instant {
+	var ts unix.Timespec
+	_ = unix.ClockGettime(leaseClock, &ts) // Fails only for an unknown clock.
+	return instant(ts.Nano())
+}
+
+// anchor is one moment by two clocks, and translates Go's times to instants.
+type anchor struct {
+	instant instant
+	time    time.Time
+}
+
+func newAnchor() anchor {
+	// In this order, a pause between the two readings makes translations early and never late.
+	first := now()
+	return anchor{instant: first, time: time.Now()}
+}
+
+func (a anchor) translate(t time.Time) instant {
+	return a.instant + min(instant(t.Sub(a.time)), never-a.instant)
+}
+
+// Extend sets the time at which all tasks are killed unless Extend is called again. Before the first call
+// there is none. Compute it by adding to a time.Now taken before the renewal was sent, so that it carries a
+// monotonic reading. Once a deadline has passed, the tasks of that time die even if a later one follows.
+func (w *Watcher) Extend(deadline time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	previous := w.deadline
+	// Go's clock stands still during a suspend. The anchor of the previous call is older than this renewal,
+	// so a suspend since the renewal was sent counts against the lease, as it must.
+	w.deadline = w.anchor.translate(deadline)
+	w.anchor = newAnchor()
+	w.send(message{kind: leaseExtended, deadline: w.deadline})
+
+	// The watcher reads its clock and then its messages, and we do the reverse: whenever it has acted on the
+	// previous deadline, we see here that it has passed.
+	if now() >= previous {
+		w.lapses++
+		w.killTasks()
+	}
+}
+
+// expiredDuring reports whether the lease has run out at any time since t was announced.
+func (w *Watcher) expiredDuring(t *task) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.lapses > t.priorLapses || now() >= w.deadline
+}

@@ -1,0 +1,98 @@
+// Package proc runs a task's subprocess and sees to it that nothing the task started outlives it.
+//
+// Each task leads a session of its own. That gives it its own process group and no controlling terminal, and
+// lets us find children that moved to another group, as timeout(1) does. Only setsid(2) leaves a session.
+//
+// A second process, the watcher, kills the tasks when the worker cannot: when it has died, or is frozen or
+// cut off for longer than its lease.
+package proc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"syscall"
+	"time"
+)
+
+// Command is a process to run.
+type Command struct {
+	// Args is the program and its arguments. The program is looked up on the PATH in Env, unless its name
+	// holds a slash, which makes it relative to Dir.
+	Args []string
+	Dir  string
+	// Env is the whole environment: nothing is inherited. Of two values for one name, the last counts.
+	Env []string
+	// Output receives stdout and stderr in the order they were written, and nothing once Run has returned.
+	// While it blocks, so does the task. Its errors are ignored, and nil discards.
+	Output io.Writer
+	// Grace is the time between SIGTERM and SIGKILL.
+	Grace time.Duration
+}
+
+// Result is how a process ended.
+type Result struct {
+	// ExitCode is -1 if the process was ended by a signal or never started.
+	ExitCode int
+	// Signal is the signal that ended the process, or 0.
+	Signal syscall.Signal
+	// Stopped means that the context ended before the process did. It may still have exited with any code.
+	Stopped bool
+	// Expired means that the process was killed, or never started, because the lease had run out.
+	Expired bool
+}
+
+const noExitCode = -1
+
+// Run runs cmd until it ends or ctx does, then ends whatever it left behind. It starts nothing if ctx has
+// ended or the lease has run out. An error means that the process could not start, and is worded for the
+// author of the DAG.
+func (w *Watcher) Run(ctx context.Context, cmd Command) (Result, error) {
+	if ctx.Err() != nil {
+		return Result{ExitCode: noExitCode, Stopped: true}, nil
+	}
+	out, err := newOutput()
+	if err != nil {
+		return Result{ExitCode: noExitCode}, fmt.Errorf("open a pipe for the task's output: %w", err)
+	}
+	defer out.close()
+
+	t := &task{output: out, grace: cmd.Grace}
+	defer w.forget(t)
+	switch err := w.runLeader(ctx, t, cmd); {
+	case errors.Is(err, errLeaseExpired):
+		return Result{ExitCode: noExitCode, Expired: true}, nil
+	case err != nil:
+		return Result{ExitCode: noExitCode}, err
+	}
+
+	result := t.reap()
+	result.Expired = result.Signal == syscall.SIGKILL && w.expiredDuring(t)
+	t.endLeftovers()
+	return result, nil
+}
+
+// runLeader starts the task's main process and returns once it has exited, leaving it to be reaped.
+func (w *Watcher) runLeader(ctx context.Context, t *task, cmd Command) error {
+	// The parent-death signal is sent when the thread that forked ends. Holding the thread keeps any other
+	// goroutine from ending it, and costs nothing, since waiting for a process occupies one anyway.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+
+	if err := w.announce(t); err != nil {
+		return err
+	}
+	leader, err := start(cmd, t.output.writeEnd)
+	if err != nil {
+		return err
+	}
+	t.leader = leader
+	w.register(t)
+	t.output.copyTo(cmd.Output)
+
+	defer context.AfterFunc(ctx, t.stop)()
+	awaitExit(leader.Pid)
+	return nil
+}

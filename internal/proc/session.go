@@ -1,0 +1,106 @@
+package proc
+
+import (
+	"errors"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// killWait bounds the wait for killed processes. One that outlasts it is stuck in the kernel or belongs to
+	// another user.
+	killWait = 5 * time.Second
+	// maxPollPause is the longest pause between two looks at processes that are not our children, whose end
+	// nothing reports.
+	maxPollPause = 50 * time.Millisecond
+)
+
+// session is the id of a task's session, which is also that of its leader and of its main process group.
+type session int
+
+func (s session) mainGroup() group { return group(s) }
+
+// group is the id of a process group.
+type group int
+
+// exists reports whether the group has members, zombies included.
+func (g group) exists() bool { return exists(-int(g)) }
+
+// signal has no error to give: a group that is gone needs nothing, and one of another user is beyond us.
+func (g group) signal(sig syscall.Signal) { _ = unix.Kill(-int(g), sig) }
+
+func exists(pid int) bool { return !errors.Is(unix.Kill(pid, 0), unix.ESRCH) }
+
+// liveGroups returns the groups in the sessions that hold more than zombies, main groups first: a shell that
+// saw its child die before it was signalled itself would go on to its next command.
+func liveGroups(sessions ...session) []group {
+	pids, err := processIDs()
+	var main, others []group
+	if err != nil {
+		for _, s := range sessions {
+			if s.mainGroup().exists() {
+				main = append(main, s.mainGroup())
+			}
+		}
+		return main
+	}
+	for _, pid := range pids {
+		sid, err := unix.Getsid(pid)
+		if err != nil || !slices.Contains(sessions, session(sid)) {
+			continue
+		}
+		pgid, err := unix.Getpgid(pid)
+		g := group(pgid)
+		switch {
+		case err != nil || slices.Contains(main, g) || slices.Contains(others, g) || isDead(pid):
+		case pgid == sid:
+			main = append(main, g)
+		default:
+			others = append(others, g)
+		}
+	}
+	return append(main, others...)
+}
+
+// terminate asks groups to end. A stopped process acts on SIGTERM only once it is continued.
+func terminate(groups []group) {
+	for _, g := range groups {
+		g.signal(syscall.SIGTERM)
+		g.signal(syscall.SIGCONT)
+	}
+}
+
+// killSessions does not wait for the list of processes to kill the main groups, which hold nearly everything.
+func killSessions(sessions ...session) {
+	for _, s := range sessions {
+		s.mainGroup().signal(syscall.SIGKILL)
+	}
+	for _, g := range liveGroups(sessions...) {
+		g.signal(syscall.SIGKILL)
+	}
+}
+
+// killUntilGone kills what list returns until it returns nothing twice running. A single list can miss a
+// process that was forked while it was being made, by a parent that then exited.
+func killUntilGone(list func() []group) {
+	pollUntil(time.Now().Add(killWait), func() bool {
+		groups := list()
+		if len(groups) == 0 {
+			groups = list()
+		}
+		for _, g := range groups {
+			g.signal(syscall.SIGKILL)
+		}
+		return len(groups) == 0
+	})
+}
+
+// pollUntil calls done, at first often, until it returns true or the deadline passes.
+func pollUntil(deadline time.Time, done func() bool) {
+	for pause := time.Millisecond; !done() && time.Now().Before(deadline); pause = min(2*pause, maxPollPause) {
+		time.Sleep(min(pause, time.Until(deadline)))
+	}
+}

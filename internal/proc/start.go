@@ -1,0 +1,152 @@
+package proc
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// defaultPath is searched when the environment has no PATH.
+	defaultPath = "/usr/local/bin:/usr/bin:/bin"
+	// busyWait bounds the retries of a program that is open for writing. A script that was just copied is, for
+	// as long as a concurrent fork holds the descriptor it inherited.
+	busyWait = time.Second
+)
+
+// start starts cmd as the leader of a new session.
+func start(cmd Command, output *os.File) (*os.Process, error) {
+	if err := checkStrings(cmd); err != nil {
+		return nil, err
+	}
+	p, err := findProgram(cmd)
+	if err != nil {
+		return nil, dirErrorOr(cmd.Dir, err)
+	}
+	// After `#!/usr/bin/env bash` and a carriage return, the start succeeds and env fails obscurely.
+	if line := p.firstLine(); strings.HasPrefix(line, "#!") && strings.HasSuffix(line, "\r") {
+		return nil, fmt.Errorf("%q has Windows (CRLF) line endings, which break its #! line: save it with LF line endings", p.name)
+	}
+
+	var child *exec.Cmd
+	pollUntil(time.Now().Add(busyWait), func() bool {
+		child = &exec.Cmd{
+			Path:        p.name,
+			Args:        cmd.Args,
+			Dir:         cmd.Dir,
+			Env:         append([]string{}, cmd.Env...), // Never nil, which would mean our own.
+			Stdout:      output,
+			Stderr:      output,
+			SysProcAttr: taskAttributes(),
+		}
+		err = child.Start()
+		return !errors.Is(err, syscall.ETXTBSY)
+	})
+	if err != nil {
+		return nil, dirErrorOr(cmd.Dir, p.explain(cmd, err))
+	}
+	return child.Process, nil
+}
+
+func checkStrings(cmd Command) error {
+	if len(cmd.Args) == 0 || cmd.Args[0] == "" {
+		return errors.New("the command is empty: name a program to run")
+	}
+	const problem = "holds a NUL byte, which a program cannot be given: pass binary data in a file"
+	hasNUL := func(s string) bool { return strings.IndexByte(s, 0) >= 0 }
+	if i := slices.IndexFunc(cmd.Args, hasNUL); i >= 0 {
+		return fmt.Errorf("argument %d %s", i, problem)
+	}
+	if i := slices.IndexFunc(cmd.Env, hasNUL); i >= 0 {
+		return fmt.Errorf("%s %s", describeVariable(cmd.Env[i]), problem)
+	}
+	return nil
+}
+
+// program is the file that a command runs.
+type program struct {
+	// name is its path as the task sees it, and file as we do.
+	name, file string
+}
+
+func programIn(dir, name string) program {
+	if dir == "" || filepath.IsAbs(name) {
+		return program{name: name, file: name}
+	}
+	// Not filepath.Join, which gets ".." wrong after a symbolic link.
+	return program{name: name, file: dir + "/" + name}
+}
+
+func findProgram(cmd Command) (program, error) {
+	name := cmd.Args[0]
+	if strings.Contains(name, "/") {
+		p := programIn(cmd.Dir, name)
+		return p, p.check()
+	}
+	path := searchPath(cmd.Env)
+	var unusable error
+	for dir := range strings.SplitSeq(path, ":") {
+		p := programIn(cmd.Dir, filepath.Join(dir, name))
+		if !p.isFile() {
+			continue
+		}
+		err := p.check()
+		if err == nil {
+			return p, nil
+		}
+		if unusable == nil {
+			unusable = err
+		}
+	}
+	switch {
+	case unusable != nil:
+		return program{}, unusable
+	case programIn(cmd.Dir, name).isFile():
+		return program{}, fmt.Errorf("program %q was not found on the PATH: write ./%s for the file in the working directory", name, name)
+	default:
+		return program{}, fmt.Errorf("program %q was not found on the PATH (%s): install it on the worker, or give its full path", name, path)
+	}
+}
+
+func searchPath(env []string) string {
+	for _, entry := range slices.Backward(env) {
+		if path, ok := strings.CutPrefix(entry, "PATH="); ok {
+			return path
+		}
+	}
+	return defaultPath
+}
+
+func (p program) isFile() bool {
+	info, err := os.Stat(p.file)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// check returns why the file cannot be executed, or nil.
+func (p program) check() error {
+	info, err := os.Stat(p.file)
+	switch {
+	case errors.Is(err, os.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+		if filepath.IsAbs(p.name) {
+			return fmt.Errorf("program %q was not found: install it on the worker, or correct the path", p.name)
+		}
+		return fmt.Errorf("program %q was not found: the path is relative to the task's working directory", p.name)
+	case err != nil:
+		return fmt.Errorf("program %q cannot be reached: %w", p.name, errors.Unwrap(err))
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%q is a directory or a special file: name a program to run", p.name)
+	case info.Mode()&0o111 == 0:
+		return fmt.Errorf("%q is not executable: run chmod +x on it", p.name)
+	case unix.Access(p.file, unix.X_OK) != nil:
+		return fmt.Errorf("%q is not executable for the worker's user: run chmod a+x on it, and see that its file system is not mounted noexec", p.name)
+	}
+	return nil
+}

@@ -1,0 +1,84 @@
+package proc
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const leaseClock = unix.CLOCK_BOOTTIME
+
+// executable returns a path to the binary that is running, even if the one on disk has been replaced.
+func executable() (string, error) { return "/proc/self/exe", nil } //nolint:unparam // It can fail on macOS.
+
+func taskAttributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+}
+
+// awaitExit returns once a child has exited, without reaping it.
+func awaitExit(pid int) {
+	var info unix.Siginfo
+	for {
+		if err := unix.Waitid(unix.P_PID, pid, &info, unix.WEXITED|unix.WNOWAIT, nil); !errors.Is(err, unix.EINTR) {
+			return
+		}
+	}
+}
+
+func processIDs() ([]int, error) {
+	dir, err := os.Open("/proc")
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(0)
+	pids := make([]int, 0, len(names))
+	for _, name := range names {
+		if pid, err := strconv.Atoi(name); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids, err
+}
+
+// isDead reports whether a process is a zombie or gone.
+func isDead(pid int) bool {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	if err != nil {
+		return !exists(pid)
+	}
+	// The fields are counted from the end of the process's name, which may hold any character.
+	const state, threads = 0, 17
+	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+	if len(fields) <= threads {
+		return !exists(pid)
+	}
+	// A process whose first thread has ended shows as a zombie while its other threads run.
+	return bytes.ContainsAny(fields[state], "ZX") && string(fields[threads]) == "1"
+}
+
+// sessionsWritingTo returns the sessions of the processes that have the pipe as stdout or stderr.
+func sessionsWritingTo(id pipeID) []session {
+	pipe := fmt.Sprintf("pipe:[%d]", id)
+	isPipe := func(pid, fd int) bool {
+		target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", pid, fd))
+		return target == pipe
+	}
+	var sessions []session
+	pids, _ := processIDs()
+	for _, pid := range pids {
+		if !isPipe(pid, unix.Stdout) && !isPipe(pid, unix.Stderr) {
+			continue
+		}
+		// A session from outside our PID namespace shows as 0.
+		if sid, err := unix.Getsid(pid); err == nil && sid > 1 {
+			sessions = append(sessions, session(sid))
+		}
+	}
+	return sessions
+}

@@ -1,0 +1,243 @@
+package proc
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+)
+
+const helperVariable = "PROC_TEST_HELPER"
+
+var expired = Result{ExitCode: -1, Signal: syscall.SIGKILL, Expired: true}
+
+// helper is the test binary in one of the roles of runIfHelper.
+func helper(t *testing.T, role string) Command {
+	t.Helper()
+	path, err := os.Executable()
+	require.NoError(t, err)
+	return Command{Args: []string{path}, Env: []string{helperVariable + "=" + role, "PATH=" + os.Getenv("PATH")}, Grace: endless}
+}
+
+func runIfHelper() {
+	switch os.Getenv(helperVariable) {
+	case "":
+		return
+	case "daemonize":
+		daemon := exec.Command("sleep", "600")
+		daemon.Stdout, daemon.SysProcAttr = os.Stdout, &syscall.SysProcAttr{Setsid: true}
+		must(daemon.Start())
+		fmt.Println(daemon.Process.Pid)
+	case "worker":
+		actAsWorker()
+	}
+	syscall.Exit(0)
+}
+
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+// actAsWorker runs one task and obeys the words on stdin. The task's processes inherit descriptor 3, so the
+// end of that pipe shows that they are all dead.
+func actAsWorker() {
+	lock, err := os.Create("lock")
+	must(err)
+	must(unix.Flock(int(lock.Fd()), unix.LOCK_EX))
+	unix.CloseOnExec(3)
+	w, err := StartWatcher(WatcherConfig{Lock: lock})
+	must(err)
+	_, err = unix.FcntlInt(3, unix.F_SETFD, 0)
+	must(err)
+
+	cmd := bash("trap '' TERM; sleep 600 & set -m; sleep 600 & echo $! >&3; echo started; wait")
+	started := make(chan struct{})
+	cmd.Output = writerFunc(func(data []byte) (int, error) {
+		close(started)
+		return len(data), nil
+	})
+	results := make(chan Result)
+	go func() {
+		result, err := w.Run(context.Background(), cmd)
+		must(err)
+		results <- result
+	}()
+	<-started
+	must(unix.Close(3))
+	fmt.Println("ready")
+	for {
+		var word string
+		if _, err := fmt.Scanln(&word); err != nil {
+			return
+		}
+		switch word {
+		case "freeze":
+			w.Extend(time.Now().Add(300 * time.Millisecond))
+			must(syscall.Kill(os.Getpid(), syscall.SIGSTOP))
+		case "renew":
+			w.Extend(time.Now().Add(endless))
+			fmt.Printf("%+v\n", <-results)
+		case "replace":
+			replaceWatcher(w)
+			fmt.Println("replaced")
+		}
+	}
+}
+
+func replaceWatcher(w *Watcher) {
+	old := w.currentProcess()
+	must(old.Kill())
+	pollUntil(time.Now().Add(patience), func() bool { return w.currentProcess() != old })
+}
+
+// worker is a process in actAsWorker whose task has started.
+type worker struct {
+	*exec.Cmd
+	replies, task lines
+	grandchild    int
+	tell          func(word string)
+}
+
+func startWorker(t *testing.T) worker {
+	t.Helper()
+	role := helper(t, "worker")
+	replies, repliesEnd := newLines(t)
+	task, taskEnd := newLines(t)
+	cmd := exec.Command(role.Args[0])
+	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = role.Env, t.TempDir(), repliesEnd, os.Stderr, []*os.File{taskEnd}
+	stdin, err := cmd.StdinPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Process.Kill(); _ = cmd.Wait() })
+	taskEnd.Close()
+	require.Equal(t, "ready", replies.next(t))
+	return worker{cmd, replies, task, task.pid(t), func(word string) { fmt.Fprintln(stdin, word) }}
+}
+
+func TestTasksDieWithTheirWorker(t *testing.T) {
+	t.Parallel()
+	for _, replaced := range []bool{false, true} {
+		t.Run(fmt.Sprint("watcher replaced ", replaced), func(t *testing.T) {
+			w := startWorker(t)
+			if replaced {
+				w.tell("replace")
+				require.Equal(t, "replaced", w.replies.next(t))
+			}
+			require.False(t, isDead(w.grandchild))
+			lock, err := os.Open(filepath.Join(w.Dir, "lock"))
+			require.NoError(t, err)
+			defer lock.Close()
+
+			require.NoError(t, w.Process.Kill())
+			require.NoError(t, unix.Flock(int(lock.Fd()), unix.LOCK_EX))
+			assert.True(t, isDead(w.grandchild), "the lock was free while a task lived")
+			assert.Empty(t, w.task.rest(t))
+		})
+	}
+}
+
+func TestTasksOfAFrozenWorkerDieAtTheDeadline(t *testing.T) {
+	t.Parallel()
+	w := startWorker(t)
+	w.tell("freeze")
+	assert.Empty(t, w.task.rest(t))
+
+	w.tell("renew")
+	require.NoError(t, w.Process.Signal(syscall.SIGCONT))
+	assert.Equal(t, fmt.Sprintf("%+v", expired), w.replies.next(t))
+}
+
+func TestLeaseRunsOutAndIsRenewed(t *testing.T) {
+	t.Parallel()
+	w := newWatcher(t)
+	r := runInBackground(t, w, bash("sleep 600 & echo $!; wait"))
+	grandchild := r.pid(t)
+	w.Extend(time.Now().Add(20 * time.Millisecond))
+	assert.Equal(t, expired, r.wait(t))
+	assert.True(t, isDead(grandchild))
+
+	result, output := runToEnd(t, w, bash("echo started"))
+	assert.Equal(t, Result{ExitCode: -1, Expired: true}, result)
+	assert.Empty(t, output)
+
+	// Having killed, the watcher is past its start and ignores these.
+	process := w.currentProcess()
+	for _, sig := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		require.NoError(t, process.Signal(sig))
+	}
+	w.Extend(time.Now().Add(500 * time.Millisecond))
+	w.Extend(time.Now().Add(endless))
+	result, _ = runToEnd(t, w, bash("sleep 0.7"))
+	assert.Zero(t, result)
+	result, _ = runToEnd(t, w, bash("kill -KILL $$"))
+	assert.Equal(t, killedBy(syscall.SIGKILL), result)
+	assert.Same(t, process, w.currentProcess())
+}
+
+func TestReplacementKnowsTheDeadline(t *testing.T) {
+	t.Parallel()
+	w := newWatcher(t)
+	r := runInBackground(t, w, bash("echo ready; sleep 600"))
+	r.next(t)
+	require.NoError(t, w.currentProcess().Signal(syscall.SIGSTOP))
+	w.Extend(time.Now())
+	replaceWatcher(w)
+	assert.Equal(t, expired, r.wait(t))
+}
+
+func TestLateExtensionSavesNoTask(t *testing.T) {
+	t.Parallel()
+	w := newWatcher(t)
+	r := runInBackground(t, w, bash("echo ready; sleep 600"))
+	r.next(t)
+	require.NoError(t, w.currentProcess().Signal(syscall.SIGSTOP))
+	w.Extend(time.Now())
+	w.Extend(time.Now().Add(endless))
+	require.NoError(t, w.currentProcess().Signal(syscall.SIGCONT))
+	assert.Equal(t, expired, r.wait(t))
+}
+
+func TestTaskRegisteredAfterTheDeadlineIsKilled(t *testing.T) {
+	t.Parallel()
+	w := newWatcher(t)
+	w.Extend(time.Now())
+	leader, err := start(bash("exec sleep 20"), os.Stderr)
+	require.NoError(t, err)
+	late := &task{leader: leader, output: &output{id: 1}}
+	w.register(late)
+	awaitExit(leader.Pid)
+	assert.Equal(t, killedBy(syscall.SIGKILL), late.reap())
+}
+
+func TestSuspendCountsAgainstTheLease(t *testing.T) {
+	t.Parallel()
+	w := newWatcher(t)
+	sent := time.Now()
+	// After a suspend, the lease clock is further from the anchor than Go's clock is.
+	w.anchor.instant -= instant(2 * time.Minute)
+	w.Extend(sent.Add(time.Minute))
+	result, _ := runToEnd(t, w, bash("true"))
+	assert.True(t, result.Expired)
+}
+
+func TestCloseKillsTasksAndRefusesMore(t *testing.T) {
+	t.Parallel()
+	w := newWatcher(t)
+	r := runInBackground(t, w, bash("sleep 600 & echo $!; wait"))
+	grandchild := r.pid(t)
+	require.NoError(t, w.Close())
+	assert.True(t, isDead(grandchild))
+	assert.Equal(t, killedBy(syscall.SIGKILL), r.wait(t))
+	_, err := w.Run(t.Context(), bash("true"))
+	assert.ErrorIs(t, err, errClosed)
+}
