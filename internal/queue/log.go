@@ -1,0 +1,53 @@
+package queue
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/redis/go-redis/v9"
+	"go.uber.org/zap"
+)
+
+// An outage logs a run of failures twice: when it begins and when it ends.
+type outage struct {
+	log          *zap.Logger
+	began, ended string
+	ongoing      atomic.Bool
+}
+
+func (o *outage) observe(err error) {
+	failing := err != nil
+	if o.ongoing.Swap(failing) == failing {
+		return
+	}
+	if failing {
+		o.log.Warn(o.began, zap.Error(err))
+	} else {
+		o.log.Info(o.ended)
+	}
+}
+
+// asynqLog passes asynq's lines on at debug level. During an outage each of its loops complains every few seconds.
+type asynqLog struct{ *zap.SugaredLogger }
+
+func (l asynqLog) Info(args ...any)  { l.Debug(args...) }
+func (l asynqLog) Warn(args ...any)  { l.Debug(args...) }
+func (l asynqLog) Error(args ...any) { l.Debug(args...) }
+
+// driverLog does the same for go-redis, which has one logger per process. The queue opened last gets its lines.
+var driverLog goRedisLog
+
+type goRedisLog struct{ target atomic.Pointer[zap.Logger] }
+
+func (l *goRedisLog) attach(log *zap.Logger) {
+	l.target.Store(log)
+	redis.SetLogger(l)
+}
+
+func (l *goRedisLog) detach(log *zap.Logger) { l.target.CompareAndSwap(log, nil) }
+
+func (l *goRedisLog) Printf(_ context.Context, format string, args ...any) {
+	if log := l.target.Load(); log != nil {
+		log.Sugar().Debugf(format, args...)
+	}
+}

@@ -1,0 +1,80 @@
+package queue
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Memory is a Queue within one process. Each of its queues is unbounded and first in, first out.
+type Memory struct {
+	mu      sync.Mutex
+	pending map[models.QueueName][]models.AttemptKey // holds no empty queue
+	sent    chan struct{}                            // closed and replaced by each Send
+}
+
+var _ Queue = (*Memory)(nil)
+
+// NewMemory returns an empty queue.
+func NewMemory() *Memory {
+	return &Memory{pending: map[models.QueueName][]models.AttemptKey{}, sent: make(chan struct{})}
+}
+
+// Send implements Queue. It never blocks and never fails.
+func (m *Memory) Send(_ context.Context, messages []Message) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, message := range messages {
+		m.pending[message.Queue] = append(m.pending[message.Queue], message.Attempt)
+	}
+	close(m.sent)
+	m.sent = make(chan struct{})
+	return nil
+}
+
+// Receive implements Queue.
+func (m *Memory) Receive(ctx context.Context, queues []models.QueueName, slots int, handle func(models.AttemptKey)) error {
+	running, err := newHandlers(queues, slots, handle)
+	if err != nil {
+		return err
+	}
+	defer running.drain()
+	for running.awaitSlot(ctx) {
+		attempt, retry := m.take(queues)
+		if retry == nil {
+			running.start(context.WithoutCancel(ctx), attempt)
+			continue
+		}
+		select {
+		case <-retry:
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+// take removes the oldest message of one of the queues, chosen at random so that none starves. If all are empty it
+// returns a channel that is closed when another try is worthwhile.
+func (m *Memory) take(queues []models.QueueName) (attempt models.AttemptKey, retry <-chan struct{}) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, i := range rand.Perm(len(queues)) {
+		name := queues[i]
+		pending, ok := m.pending[name]
+		if !ok {
+			continue
+		}
+		if len(pending) == 1 {
+			delete(m.pending, name)
+		} else {
+			m.pending[name] = pending[1:]
+		}
+		return pending[0], nil
+	}
+	return models.AttemptKey{}, m.sent
+}
+
+// Close implements Queue.
+func (m *Memory) Close() error { return nil }

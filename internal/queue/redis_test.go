@@ -1,0 +1,288 @@
+package queue
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/hibiken/asynq"
+	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
+	"github.com/tideway-scheduler/tideway/internal/testenv"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+type fixture struct {
+	*Redis
+	t      *testing.T
+	server *testenv.RedisServer
+	logs   *observer.ObservedLogs // at the level that users see
+}
+
+func setup(t *testing.T) fixture {
+	t.Helper()
+	t.Parallel()
+	server := testenv.StartRedis(t)
+	core, logs := observer.New(zap.InfoLevel)
+	return fixture{Redis: open(t, server.URL, "test", zap.New(core)), t: t, server: server, logs: logs}
+}
+
+// calls returns how often the server has run a command, from scripts included. Each dequeue is one rpoplpush.
+func (f fixture) calls(command string) int {
+	f.t.Helper()
+	info, err := f.client.Info(f.t.Context(), "commandstats").Result()
+	require.NoError(f.t, err)
+	_, stats, found := strings.Cut(info, "cmdstat_"+command+":calls=")
+	if !found {
+		return 0
+	}
+	count, _, _ := strings.Cut(stats, ",")
+	n, err := strconv.Atoi(count)
+	require.NoError(f.t, err)
+	return n
+}
+
+func (f fixture) eventually(condition func() bool) {
+	f.t.Helper()
+	require.Eventually(f.t, condition, patience, 5*time.Millisecond)
+}
+
+func (f fixture) awaitSubscriber(queue models.QueueName) {
+	f.t.Helper()
+	channel := f.wakeChannel(queue)
+	f.eventually(func() bool { return f.client.PubSubNumSub(f.t.Context(), channel).Val()[channel] > 0 })
+}
+
+// keys returns the keys of the cluster's queues that match a pattern, which follows the queue's name.
+func (f fixture) keys(pattern string) []string {
+	keys, err := f.client.Keys(f.t.Context(), "asynq:{"+f.prefix+"*}:"+pattern).Result()
+	assert.NoError(f.t, err)
+	return keys
+}
+
+func (f fixture) logged() (messages []string) {
+	for _, entry := range f.logs.All() {
+		messages = append(messages, entry.Message)
+	}
+	return messages
+}
+
+func TestAnIdleReceiverIssuesFewDequeues(t *testing.T) {
+	f := setup(t)
+	began := time.Now()
+	receive(t, f, 4, "a", "b")
+	f.awaitSubscriber("b")
+	for range 30 {
+		send(t, f, "elsewhere", 1, 1)
+		time.Sleep(10 * time.Millisecond)
+	}
+	// One look at the start, one for each subscription, and one per maxHold.
+	looks := 3 + int(time.Since(began)/maxHold)
+	assert.Positive(t, f.calls("rpoplpush"))
+	assert.LessOrEqual(t, f.calls("rpoplpush"), 2*(looks+1))
+}
+
+func TestNudgesWakeAnIdleReceiver(t *testing.T) {
+	f := setup(t)
+	r := receive(t, f, 1, "a")
+	r.finishAll()
+	f.awaitSubscriber("a")
+	// Without nudges each of these messages would wait for maxHold.
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	for n := range 2 * int(patience/maxHold) {
+		time.Sleep(5 * time.Millisecond) // lets the receiver find the queue empty
+		require.NoError(t, f.Send(ctx, batch("a", n+1, n+1)))
+		r.next()
+	}
+}
+
+func TestABatchNudgesEachQueueAtItsFirstAndLastMessage(t *testing.T) {
+	f := setup(t)
+	require.NoError(t, f.Send(t.Context(), append(batch("a", 1, 10), batch("b", 1, 1)...)))
+	assert.Equal(t, 3, f.calls("publish"))
+}
+
+func TestAMessageWithoutANudgeArrives(t *testing.T) {
+	f := setup(t)
+	r := receive(t, f, 1, "a")
+	f.awaitSubscriber("a")
+	assertSilent(t, r.started)
+	require.NoError(t, f.send(t.Context(), batch("a", 1, 1)[0], false))
+	assert.Equal(t, 1, r.next().Number)
+}
+
+func TestARunningCallLeavesNothingInRedis(t *testing.T) {
+	f := setup(t)
+	r := receive(t, f, 1, "a", "b")
+	send(t, f, "a", 1, 1)
+	r.next()
+	f.eventually(func() bool { return len(f.keys("t:*"))+len(f.keys("active"))+len(f.keys("lease")) == 0 })
+
+	dequeues := f.calls("rpoplpush")
+	send(t, f, "a", 2, 2)
+	time.Sleep(maxHold + glance)
+	assert.Equal(t, dequeues, f.calls("rpoplpush"), "a full receiver does not dequeue")
+	r.finishAll()
+	assert.Equal(t, 2, r.next().Number)
+}
+
+func TestNamespacesShareAServer(t *testing.T) {
+	f := setup(t)
+	other := open(t, f.server.URL, "other", zap.NewNop())
+	ours, theirs := receive(t, f, 2, "a"), receive(t, other, 2, "a")
+	send(t, f, "a", 1, 1)
+	send(t, other, "a", 2, 2)
+	assert.Equal(t, 1, ours.next().Number)
+	assert.Equal(t, 2, theirs.next().Number)
+	assert.NotEqual(t, f.wakeChannel("a"), other.wakeChannel("a"))
+}
+
+func TestDeliveryAfterAFlush(t *testing.T) {
+	f := setup(t)
+	r := receive(t, f, 2, "a")
+	send(t, f, "a", 1, 1)
+	r.next()
+
+	f.server.Flush()
+	require.NoError(t, f.client.ScriptFlush(t.Context()).Err())
+	send(t, f, "a", 2, 2)
+	assert.Equal(t, 2, r.next().Number)
+	assert.Empty(t, f.logged())
+}
+
+func TestDeliveryAfterARestart(t *testing.T) {
+	f := setup(t)
+	r := receive(t, f, 2, "a")
+	send(t, f, "a", 1, 1)
+	r.next()
+
+	f.server.Stop()
+	for range 3 {
+		assert.Error(t, f.Send(t.Context(), batch("a", 2, 3)))
+	}
+	f.eventually(func() bool { return f.logs.Len() == 2 })
+	time.Sleep(maxHold + glance) // for another failed dequeue, which must not be logged
+
+	f.server.Start()
+	f.eventually(func() bool { return f.Send(t.Context(), batch("a", 4, 4)) == nil })
+	assert.Equal(t, 4, r.next().Number)
+	f.awaitSubscriber("a")
+	assert.ElementsMatch(t, []string{
+		"cannot send tasks to Redis", "cannot receive tasks from Redis",
+		"sending tasks to Redis again", "receiving tasks from Redis again",
+	}, f.logged())
+
+	send(t, f, "a", 5, 5)
+	assertSilent(t, r.started) // the call from before the outage still holds its slot
+}
+
+func TestAReceiverStartsDuringAnOutage(t *testing.T) {
+	f := setup(t)
+	f.server.Stop()
+	r := receive(t, f, 1, "a")
+	f.eventually(func() bool { return f.logs.Len() == 1 })
+
+	f.server.Start()
+	f.awaitSubscriber("a")
+	send(t, f, "a", 1, 1)
+	assert.Equal(t, 1, r.next().Number)
+}
+
+func TestAFrozenServerHoldsNobodyUp(t *testing.T) {
+	f := setup(t)
+	r := receive(t, f, 1, "a")
+	f.awaitSubscriber("a")
+
+	f.server.Freeze()
+	sent := make(chan error)
+	go func() { sent <- f.Send(t.Context(), batch("b", 1, 100)) }()
+	r.close()
+	assert.Error(t, await(t, sent))
+
+	f.server.Thaw()
+	send(t, f, "a", 1, 1)
+	assert.Equal(t, 1, receive(t, f, 1, "a").next().Number)
+}
+
+func TestMalformedMessagesAreDropped(t *testing.T) {
+	f := setup(t)
+	malformed := []*asynq.Task{
+		asynq.NewTask(taskType, []byte("\xff not JSON")),
+		asynq.NewTask(taskType, nil),
+		asynq.NewTask(taskType, []byte(`{}`)),
+		asynq.NewTask(taskType, []byte(`{"run":1,"task":"t","index":-1,"attempt":0}`)),
+		asynq.NewTask("other", []byte(`{"run":1,"task":"t","index":-1,"attempt":1}`)),
+	}
+	// Workers of a newer release must go on reading what an older scheduler sends, and the other way round.
+	wellFormed := asynq.NewTask(taskType, []byte(`{"run":7,"task":"load","index":3,"attempt":2,"later":true}`))
+	for _, task := range append(malformed, wellFormed) {
+		_, err := f.sender.Enqueue(task, asynq.Queue("tideway:test:a"))
+		require.NoError(t, err)
+	}
+
+	assert.Equal(t, "7/load[3]#2", receive(t, f, 1, "a").next().String())
+	assert.Equal(t, len(malformed), f.logs.FilterLevelExact(zap.WarnLevel).FilterMessageSnippet("malformed").Len())
+	f.eventually(func() bool { return len(f.keys("t:*")) == 0 })
+}
+
+func TestTheGateWaitsAfterAFailure(t *testing.T) {
+	t.Parallel()
+	running, err := newHandlers([]models.QueueName{"a"}, 1, nil)
+	require.NoError(t, err)
+	gate := newGate(t.Context(), 1, running, zap.NewNop())
+	var dequeues atomic.Int64
+	process := gate.ProcessHook(func(context.Context, redis.Cmder) error { dequeues.Add(1); return assert.AnError })
+
+	began := time.Now()
+	for range 2 {
+		cmd := redis.NewCmd(t.Context(), "evalsha", "sha", 4, "a:pending", "a:paused", "a:active", "a:lease", 0, "a:t:")
+		assert.ErrorIs(t, process(t.Context(), cmd), assert.AnError)
+	}
+	assert.EqualValues(t, 2, dequeues.Load())
+	assert.GreaterOrEqual(t, time.Since(began), maxHold)
+}
+
+func TestSweepingExpiresLeftoversOfThisClusterOnly(t *testing.T) {
+	f := setup(t)
+	ctx := t.Context()
+	send(t, open(t, f.server.URL, "test2", zap.NewNop()), "a", 1, 1)
+	theirs := f.client.Keys(ctx, "asynq:{*").Val()
+	require.NotEmpty(t, theirs)
+
+	// A queue without workers holds one message each that is active, archived and pending.
+	send(t, f, "abandoned", 1, 3)
+	abandoned := fmt.Sprintf("asynq:{%s}:", f.asynqQueue("abandoned"))
+	require.NoError(t, f.client.RPopLPush(ctx, abandoned+"pending", abandoned+"active").Err())
+	oldest := f.client.LIndex(ctx, abandoned+"pending", -1).Val()
+	require.NoError(t, asynq.NewInspectorFromRedisClient(f.client).ArchiveTask(f.asynqQueue("abandoned"), oldest))
+	require.NoError(t, f.client.SAdd(ctx, queueNamesKey, f.asynqQueue("gone"), "foreign").Err())
+	for _, key := range []string{"asynq:servers", "asynq:workers"} {
+		require.NoError(t, f.client.ZAdd(ctx, key, redis.Z{Score: 1, Member: "dead"}).Err())
+	}
+
+	require.NoError(t, f.sweepIfDue(ctx))
+
+	assert.Len(t, f.keys("*"), 6)
+	for _, key := range f.keys("*") {
+		assert.InDelta(t, keyLifetime, f.client.TTL(ctx, key).Val(), float64(time.Minute), key)
+	}
+	for _, key := range theirs {
+		assert.EqualValues(t, noExpiry, f.client.TTL(ctx, key).Val(), key)
+	}
+	assert.ElementsMatch(t, []string{"tideway:test:abandoned", "tideway:test2:a", "foreign"},
+		f.client.SMembers(ctx, queueNamesKey).Val())
+	assert.Zero(t, f.client.Exists(ctx, "asynq:servers", "asynq:workers").Val())
+
+	scans := f.calls("scan")
+	require.NoError(t, f.sweepIfDue(ctx))
+	assert.Equal(t, scans, f.calls("scan"), "the next sweep is not due yet")
+}

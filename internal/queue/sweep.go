@@ -1,0 +1,95 @@
+package queue
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/hibiken/asynq"
+	"go.uber.org/zap"
+)
+
+// asynq keeps some things for ever: messages on a queue that lost its last worker, those stranded or archived
+// because a worker died before acknowledging them, a counter per queue, and the names of queues and dead servers.
+// Since any message may be lost, one rule covers them: a key that a sweep has seen is gone a day later.
+const (
+	keyLifetime = 24 * time.Hour
+	// sweepInterval is the time between a cluster's sweeps, each of which scans the whole Redis database.
+	sweepInterval = time.Hour
+	// sweepCheck is how often each process looks whether a sweep is due.
+	sweepCheck = 5 * time.Minute
+
+	// asynq's keys for a queue are "asynq:{NAME}:...", and a set holds the names.
+	queueKeyStart, queueKeyEnd = "asynq:{", "}:"
+	queueNamesKey              = "asynq:queues"
+
+	// noExpiry is the answer of TTL for a key that is kept for ever.
+	noExpiry = -1
+)
+
+func (r *Redis) sweepRegularly(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(sweepCheck):
+			if err := r.sweepIfDue(ctx); err != nil {
+				r.log.Debug("cannot sweep Redis", zap.Error(err))
+			}
+		}
+	}
+}
+
+func (r *Redis) sweepIfDue(ctx context.Context) error {
+	due, err := r.client.SetNX(ctx, r.prefix+"swept", "", sweepInterval).Result()
+	if err != nil || !due {
+		return err
+	}
+	inUse, err := r.expireKeys(ctx)
+	if err != nil {
+		return err
+	}
+	if err := r.forgetQueues(ctx, inUse); err != nil {
+		return err
+	}
+	_, err = asynq.NewInspectorFromRedisClient(r.client).Servers() // listing them removes the dead
+	return err
+}
+
+// expireKeys gives a lifetime to the cluster's keys that have none, and returns the asynq queues that have keys.
+func (r *Redis) expireKeys(ctx context.Context) (map[string]bool, error) {
+	inUse := map[string]bool{}
+	keys := r.client.Scan(ctx, 0, queueKeyStart+"*", 1000).Iterator()
+	for keys.Next(ctx) {
+		key := keys.Val()
+		name, _, _ := strings.Cut(strings.TrimPrefix(key, queueKeyStart), queueKeyEnd)
+		if !strings.HasPrefix(name, r.prefix) {
+			continue
+		}
+		inUse[name] = true
+		ttl, err := r.client.TTL(ctx, key).Result()
+		if err == nil && ttl == noExpiry {
+			err = r.client.Expire(ctx, key, keyLifetime).Err()
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return inUse, keys.Err()
+}
+
+// forgetQueues removes the cluster's other queues from asynq's set of names, which delivery does not read.
+func (r *Redis) forgetQueues(ctx context.Context, inUse map[string]bool) error {
+	names, err := r.client.SMembers(ctx, queueNamesKey).Result()
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if strings.HasPrefix(name, r.prefix) && !inUse[name] {
+			if err := r.client.SRem(ctx, queueNamesKey, name).Err(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
