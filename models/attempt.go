@@ -29,7 +29,10 @@ func (s AttemptState) Open() bool {
 type Attempt struct {
 	AttemptKey
 	State AttemptState
-	Queue QueueName
+	// Version and Tree are what the run was pinned to when the attempt was queued.
+	Version Hash
+	Tree    Hash
+	Queue   QueueName
 	// Worker and Token are set by the claim. Only the holder of the token may report the result.
 	Worker WorkerName
 	Token  Token

@@ -27,9 +27,12 @@ type Dag struct {
 
 // DagVersion is one compiled form of a DAG, with the text it came from. It never changes.
 type DagVersion struct {
-	Hash      Hash `gorm:"primaryKey"`
-	DagID     DagID
-	Compiled  JSON
+	Hash  Hash `gorm:"primaryKey"`
+	DagID DagID
+	// Format numbers the layout of Compiled.
+	Format   int
+	Compiled JSON
+	// Source names the blob that holds the DAG file.
 	Source    Hash
 	CreatedAt time.Time
 }

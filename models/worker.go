@@ -26,7 +26,9 @@ type Worker struct {
 	Slots   int
 	Queues  []QueueName `gorm:"serializer:json"`
 	// Lease is how long the worker may stay silent before its attempts are lost.
-	Lease       time.Duration
-	StartedAt   time.Time
+	Lease     time.Duration
+	StartedAt time.Time
+	// HeartbeatAt and ExpiresAt are by the database's clock.
 	HeartbeatAt time.Time
+	ExpiresAt   time.Time
 }

@@ -1,0 +1,97 @@
+package store
+
+import (
+	"context"
+	"slices"
+
+	"gorm.io/gorm"
+
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// changeLimit bounds what one pass takes in.
+const changeLimit = 5000
+
+type changeKind string
+
+const (
+	// A trigger adds attemptChanged whenever an attempt's state changes.
+	attemptChanged changeKind = "attempt"
+	runChanged     changeKind = "run"
+	dagChanged     changeKind = "dag"
+	poolsChanged   changeKind = "pools"
+	workersChanged changeKind = "workers"
+)
+
+// change is a row of the changes table, as writers other than the trigger fill it.
+type change struct {
+	Kind   changeKind
+	DagID  models.DagID
+	RunKey models.RunKey
+}
+
+func note(tx *gorm.DB, changes ...change) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	return tx.Create(changes).Error
+}
+
+// News is what changed since the last commit of a term.
+type News struct {
+	Facts plan.Facts
+	// More is set when further changes wait.
+	More bool
+	// ids are deleted one by one: a cursor would skip commits that land out of order.
+	ids []int64
+}
+
+// News reads the changes that wait, and the rows that they name. They wait until Commit is given them.
+func (s *Store) News(ctx context.Context) (*News, error) {
+	var rows []struct {
+		ChangeID  int64
+		Kind      changeKind
+		ChangeDag models.DagID
+		ChangeRun models.RunKey
+		models.Attempt
+	}
+	err := s.read(ctx).Raw(`
+		SELECT c.id AS change_id, c.kind, c.dag_id AS change_dag, c.run_key AS change_run, a.*
+		FROM (SELECT * FROM changes ORDER BY id LIMIT ?) c
+		LEFT JOIN attempts a ON a.run_key = c.run_key AND a.task_id = c.task_id AND a.map_index = c.map_index AND a.number = c.number`,
+		changeLimit).Scan(&rows).Error
+	if err != nil {
+		return nil, wrap(err, "read changes")
+	}
+	news := &News{More: len(rows) == changeLimit}
+	var wanted subjects
+	for i := range rows {
+		row := &rows[i]
+		news.ids = append(news.ids, row.ChangeID)
+		switch row.Kind {
+		case attemptChanged:
+			if row.Number != 0 {
+				news.Facts.Attempts = append(news.Facts.Attempts, row.Attempt)
+			}
+		case runChanged:
+			wanted.runs = append(wanted.runs, row.ChangeRun)
+		case dagChanged:
+			wanted.dags = append(wanted.dags, row.ChangeDag)
+		case poolsChanged:
+			wanted.pools = true
+		case workersChanged:
+			wanted.workers = true
+		}
+	}
+	return news, s.loadFacts(ctx, wanted, &news.Facts)
+}
+
+func (n *News) delete(tx *gorm.DB) error {
+	for batch := range slices.Chunk(n.ids, batchSize) {
+		if err := tx.Exec("DELETE FROM changes WHERE id IN ?", batch).Error; err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,161 @@
+package store
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"gorm.io/gorm"
+
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// These conditions are spelt as in the partial indexes, which SQLite would not use otherwise.
+const (
+	openRun     = "state IN ('queued', 'running', 'paused')"
+	openAttempt = "state IN ('queued', 'running', 'waiting')"
+)
+
+// subjects names what to read for the planner. The reads need no common snapshot: a run's row is read
+// before its instances, so a plan made from a torn read has an old revision, and a change follows.
+type subjects struct {
+	dags           []models.DagID
+	runs           []models.RunKey
+	pools, workers bool
+}
+
+// Snapshot reads all that a new planner needs.
+func (s *Store) Snapshot(ctx context.Context) (plan.Facts, error) {
+	return s.snapshot(ctx, s.read(ctx).Model(&models.Dag{}).Select("id"))
+}
+
+// OpenSnapshot is Snapshot without the DAGs that have no open run. It is enough to explain any wait.
+func (s *Store) OpenSnapshot(ctx context.Context) (plan.Facts, error) {
+	return s.snapshot(ctx, s.read(ctx).Model(&models.DagRun{}).Distinct("dag_id").Where(openRun))
+}
+
+func (s *Store) snapshot(ctx context.Context, dagIDs *gorm.DB) (facts plan.Facts, err error) {
+	wanted := subjects{pools: true, workers: true}
+	if err := s.read(ctx).Model(&models.DagRun{}).Where(openRun).Pluck("run_key", &wanted.runs).Error; err != nil {
+		return facts, wrap(err, "list open runs")
+	}
+	if err := dagIDs.Scan(&wanted.dags).Error; err != nil {
+		return facts, wrap(err, "list DAGs")
+	}
+	err = s.loadFacts(ctx, wanted, &facts)
+	return facts, err
+}
+
+func (s *Store) loadFacts(ctx context.Context, wanted subjects, facts *plan.Facts) (err error) {
+	if err := s.loadDags(ctx, wanted.dags, facts); err != nil {
+		return wrap(err, "read DAGs")
+	}
+	if err := s.loadRuns(ctx, wanted.runs, facts); err != nil {
+		return wrap(err, "read runs")
+	}
+	if wanted.pools {
+		if facts.Pools, err = s.Pools(ctx); err != nil {
+			return err
+		}
+	}
+	if wanted.workers {
+		facts.Workers, err = s.Workers(ctx)
+	}
+	return err
+}
+
+func (s *Store) loadDags(ctx context.Context, ids []models.DagID, facts *plan.Facts) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	gone := setOf(ids)
+	rows, err := findIn[models.Dag](s.read(ctx), "id", slices.Sorted(maps.Keys(gone)))
+	if err != nil {
+		return err
+	}
+	hashes := make([]models.Hash, len(rows))
+	for i := range rows {
+		hashes[i] = rows[i].Version
+	}
+	graphs, err := s.loadGraphs(s.read(ctx), hashes)
+	if err != nil {
+		return err
+	}
+	for _, row := range rows {
+		if graph := graphs[row.Version]; graph != nil {
+			delete(gone, row.ID)
+			facts.Dags = append(facts.Dags, plan.DagFacts{Dag: row, Graph: graph})
+		}
+	}
+	facts.GoneDags = slices.Sorted(maps.Keys(gone))
+	return nil
+}
+
+func (s *Store) loadRuns(ctx context.Context, keys []models.RunKey, facts *plan.Facts) error {
+	if len(keys) == 0 {
+		return nil
+	}
+	gone := setOf(keys)
+	rows, err := findIn[models.DagRun](s.read(ctx).Where(openRun), "run_key", slices.Sorted(maps.Keys(gone)))
+	if err != nil {
+		return err
+	}
+	runs, err := s.runFacts(s.read(ctx), rows)
+	if err != nil {
+		return err
+	}
+	for i := range runs {
+		delete(gone, runs[i].Run.Key)
+	}
+	facts.Runs = append(facts.Runs, runs...)
+	facts.GoneRuns = slices.Sorted(maps.Keys(gone))
+	return nil
+}
+
+// runFacts completes runs with their versions, instances and attempts. It leaves out a run whose DAG
+// has been deleted meanwhile.
+func (s *Store) runFacts(db *gorm.DB, runs []models.DagRun) ([]plan.RunFacts, error) {
+	keys, hashes := make([]models.RunKey, len(runs)), make([]models.Hash, len(runs))
+	for i := range runs {
+		keys[i], hashes[i] = runs[i].Key, runs[i].Version
+	}
+	graphs, err := s.loadGraphs(db, hashes)
+	if err != nil {
+		return nil, err
+	}
+	instances, err := findIn[models.TaskInstance](db, "run_key", keys)
+	if err != nil {
+		return nil, err
+	}
+	attempts, err := findIn[models.Attempt](db.Table("attempts a").Select("a.*").
+		Joins("JOIN task_instances i ON i.run_key = a.run_key AND i.task_id = a.task_id AND i.map_index = a.map_index AND i.tries = a.number").
+		Where("(a."+openAttempt+" OR i.state IN ('queued', 'running', 'waiting'))"), "a.run_key", keys)
+	if err != nil {
+		return nil, err
+	}
+
+	facts := make([]plan.RunFacts, len(runs))
+	byKey := make(map[models.RunKey]*plan.RunFacts, len(runs))
+	for i, run := range runs {
+		facts[i] = plan.RunFacts{Run: run, Graph: graphs[run.Version]}
+		byKey[run.Key] = &facts[i]
+	}
+	for _, instance := range instances {
+		run := byKey[instance.RunKey]
+		run.Instances = append(run.Instances, instance)
+	}
+	for _, attempt := range attempts {
+		run := byKey[attempt.RunKey]
+		run.Attempts = append(run.Attempts, attempt)
+	}
+	return slices.DeleteFunc(facts, func(run plan.RunFacts) bool { return run.Graph == nil }), nil
+}
+
+func setOf[T comparable](items []T) map[T]struct{} {
+	set := make(map[T]struct{}, len(items))
+	for _, item := range items {
+		set[item] = struct{}{}
+	}
+	return set
+}

@@ -1,0 +1,45 @@
+package store
+
+import (
+	"context"
+
+	"gorm.io/gorm"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// MaxLogChunk is the most that a worker puts in one chunk.
+const MaxLogChunk = 256 << 10
+
+// AppendLog stores chunks of output. A chunk that is sent again must have the same content.
+// Those of an attempt that has been deleted are dropped.
+func (s *Store) AppendLog(ctx context.Context, chunks ...models.LogChunk) error {
+	return wrap(appendLog(s.db.WithContext(ctx), chunks), "store a task's output")
+}
+
+func appendLog(db *gorm.DB, chunks []models.LogChunk) error {
+	for _, chunk := range chunks {
+		err := db.Exec(`
+			INSERT INTO log_chunks (run_key, task_id, map_index, number, position, content)
+			SELECT run_key, task_id, map_index, number, ?, ? FROM attempts WHERE ?
+			ON CONFLICT DO NOTHING`, chunk.Position, chunk.Content, isAttempt(chunk.AttemptKey)).Error
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Log returns up to limit chunks of an attempt's output that begin at position from or later, in order.
+func (s *Store) Log(ctx context.Context, key models.AttemptKey, from int64, limit int) ([]models.LogChunk, error) {
+	var chunks []models.LogChunk
+	err := s.read(ctx).Where("? AND position >= ?", isAttempt(key), from).Order("position").Limit(limit).Find(&chunks).Error
+	return chunks, wrap(err, "read the log of attempt %s", key)
+}
+
+// LastLogChunks returns up to limit chunks from the end of an attempt's output, the last one first.
+func (s *Store) LastLogChunks(ctx context.Context, key models.AttemptKey, limit int) ([]models.LogChunk, error) {
+	var chunks []models.LogChunk
+	err := s.read(ctx).Where(isAttempt(key)).Order("position DESC").Limit(limit).Find(&chunks).Error
+	return chunks, wrap(err, "read the log of attempt %s", key)
+}

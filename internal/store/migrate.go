@@ -1,0 +1,77 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/pressly/goose/v3"
+
+	"github.com/tideway-scheduler/tideway/migrations"
+)
+
+const versionTable = "schema_versions"
+
+// Schema compares the database's migrations with those of this binary.
+type Schema struct {
+	// Have is 0 for an empty database.
+	Have, Want int64
+}
+
+// Check returns nil when this binary can use the database as it is.
+func (v Schema) Check() error {
+	switch {
+	case v.Have > v.Want:
+		return fmt.Errorf("the database has schema version %d and this binary knows up to %d: upgrade tideway", v.Have, v.Want)
+	case v.Have == 0:
+		return errors.New("the database has no tables yet: start a scheduler, or run `tideway db migrate`")
+	case v.Have < v.Want:
+		return fmt.Errorf("the database has schema version %d and this binary needs %d: start a scheduler, or run `tideway db migrate`", v.Have, v.Want)
+	default:
+		return nil
+	}
+}
+
+// Schema reads the version of the database, and writes nothing.
+func (s *Store) Schema(ctx context.Context) (Schema, error) {
+	// Migrations are numbered from 1, alike in both dialects.
+	files, err := fs.ReadDir(migrations.Files, "postgres")
+	if err != nil {
+		return Schema{}, err
+	}
+	schema := Schema{Want: int64(len(files))}
+	tables, err := s.read(ctx).Migrator().GetTables()
+	if slices.Contains(tables, versionTable) {
+		err = s.read(ctx).Raw("SELECT coalesce(max(version_id), 0) FROM " + versionTable).Scan(&schema.Have).Error
+	}
+	return schema, wrap(err, "read the schema version")
+}
+
+// Migrate applies the migrations that the database lacks, and returns how it stood before. Several
+// processes may call it at once.
+func (s *Store) Migrate(ctx context.Context) (Schema, error) {
+	before, err := s.Schema(ctx)
+	if err != nil {
+		return before, err
+	}
+	if before.Have >= before.Want {
+		return before, before.Check()
+	}
+	return before, wrap(s.dialect.migrate(ctx), "migrate the database")
+}
+
+func applyMigrations(ctx context.Context, dialect goose.Dialect, folder string, pool *sql.DB) error {
+	files, err := fs.Sub(migrations.Files, folder)
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(dialect, pool, files, goose.WithTableName(versionTable))
+	if err != nil {
+		return err
+	}
+	_, err = provider.Up(ctx)
+	return err
+}

@@ -1,0 +1,158 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+	"gorm.io/driver/postgres"
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+)
+
+const (
+	connectTimeout = 5 * time.Second
+	// stallTimeout ends a transaction whose process has frozen. It is below the scheduler's lease, so
+	// that the locks are free by the time a standby takes over.
+	stallTimeout = 4 * time.Second
+	// lockTimeout outlasts a frozen holder, and not much more.
+	lockTimeout   = 5 * time.Second
+	notifyChannel = "tideway_changes"
+)
+
+type postgresDialect struct {
+	config *pgx.ConnConfig
+	pool   *sql.DB
+}
+
+func (s *Store) openPostgres(ctx context.Context, options Options) error {
+	config, err := parsePostgresURL(options.URL)
+	if err != nil {
+		return err
+	}
+	limited := config.Copy()
+	limited.RuntimeParams["idle_in_transaction_session_timeout"] = strconv.FormatInt(stallTimeout.Milliseconds(), 10)
+	limited.RuntimeParams["lock_timeout"] = strconv.FormatInt(lockTimeout.Milliseconds(), 10)
+
+	pool := stdlib.OpenDB(*limited, stdlib.OptionAfterConnect(scanTimesAsUTC))
+	pool.SetConnMaxIdleTime(time.Minute)
+	s.dialect = &postgresDialect{config: config, pool: pool}
+	if s.db, err = s.adopt(pool, cmp.Or(options.Connections, 8), postgres.New(postgres.Config{Conn: pool})); err != nil {
+		return err
+	}
+	s.reader = s.db
+	spare := stdlib.OpenDB(*limited, stdlib.OptionAfterConnect(scanTimesAsUTC))
+	if s.heartbeats, err = s.adopt(spare, 1, postgres.New(postgres.Config{Conn: spare})); err != nil {
+		return err
+	}
+	if err := pool.PingContext(ctx); err != nil {
+		address := net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port)))
+		return fmt.Errorf("cannot use the database at %s: %s; check %s, and that Postgres is running", address, connectCause(err), setting)
+	}
+	return nil
+}
+
+// parsePostgresURL never quotes the URL: in a malformed one, any part may be the password.
+func parsePostgresURL(text string) (*pgx.ConnConfig, error) {
+	malformed := errors.New(setting + " is not a valid URL: write postgres://USER:PASSWORD@HOST:PORT/DATABASE, " +
+		"with % escapes for special characters in the password, and check any options after the ?")
+	parsed, err := url.Parse(text)
+	if err != nil || strings.Contains(parsed.Path+parsed.Fragment, "@") || parsed.Path == "" && parsed.Host != "" && strings.Contains(parsed.RawQuery, "@") {
+		return nil, malformed
+	}
+	config, err := pgx.ParseConfig(text)
+	if err != nil {
+		return nil, malformed
+	}
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
+	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "tideway")
+	return config, nil
+}
+
+// connectCause picks the cause out of pgx's account of every address and TLS mode that it tried.
+func connectCause(err error) string {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return refusal.Message
+	}
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		return lookup.Err
+	}
+	if call, ok := errors.AsType[*os.SyscallError](err); ok {
+		return call.Err.Error()
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return "no answer in time"
+	}
+	return strings.Join(strings.Fields(err.Error()), " ")
+}
+
+func scanTimesAsUTC(_ context.Context, conn *pgx.Conn) error {
+	conn.TypeMap().RegisterType(&pgtype.Type{
+		Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: &pgtype.TimestamptzCodec{ScanLocation: time.UTC},
+	})
+	return nil
+}
+
+func (*postgresDialect) clock(offset time.Duration) clause.Expr {
+	return gorm.Expr("(clock_timestamp() + make_interval(secs => ?))", offset.Seconds())
+}
+
+func (d *postgresDialect) notify(ctx context.Context) error {
+	_, err := d.pool.ExecContext(ctx, "NOTIFY "+notifyChannel)
+	return err
+}
+
+func (d *postgresDialect) listen(ctx context.Context, heard func()) {
+	for {
+		// The scheduler also polls, and reports an outage itself.
+		_ = d.listenOnce(ctx, heard)
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+func (d *postgresDialect) listenOnce(ctx context.Context, heard func()) error {
+	conn, err := pgx.ConnectConfig(ctx, d.config)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	_, err = conn.Exec(ctx, "LISTEN "+notifyChannel)
+	for err == nil {
+		heard()
+		_, err = conn.WaitForNotification(ctx)
+	}
+	return err
+}
+
+// migrate connects anew, since it may have to wait for longer than lockTimeout. It takes the lock
+// itself because goose would create its version table before taking one.
+func (d *postgresDialect) migrate(ctx context.Context) error {
+	holder, err := pgx.ConnectConfig(ctx, d.config)
+	if err != nil {
+		return err
+	}
+	defer holder.Close(ctx)
+	if _, err := holder.Exec(ctx, "SELECT pg_advisory_lock(hashtext('tideway migrations'))"); err != nil {
+		return err
+	}
+	pool := stdlib.OpenDB(*d.config)
+	defer pool.Close()
+	return applyMigrations(ctx, goose.DialectPostgres, "postgres", pool)
+}

@@ -1,0 +1,125 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/libtnb/sqlite"
+	"github.com/pressly/goose/v3"
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+)
+
+// sqlitePoll is how soon the scheduler sees a change made by another process.
+const sqlitePoll = 100 * time.Millisecond
+
+type sqliteDialect struct {
+	path           string
+	writer, reader *sql.DB
+}
+
+func (s *Store) openSQLite(ctx context.Context, path string, throwaway bool) error {
+	d := &sqliteDialect{path: path}
+	s.dialect = d
+	if err := s.connectSQLite(ctx, d, throwaway); err != nil {
+		return fmt.Errorf("cannot use the SQLite database %s: %w; check %s", path, err, setting)
+	}
+	return nil
+}
+
+func (s *Store) connectSQLite(ctx context.Context, d *sqliteDialect, throwaway bool) (err error) {
+	if d.path, err = filepath.Abs(d.path); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(d.path), 0o700); err != nil {
+		return err
+	}
+	synchronous := "FULL"
+	if throwaway {
+		synchronous = "OFF"
+	}
+	dsn := (&url.URL{Scheme: "file", Path: d.path, RawQuery: url.Values{
+		"_txlock":      {"immediate"},
+		"_timezone":    {"UTC"},
+		"_time_format": {"sqlite"},
+		"_pragma":      {"busy_timeout(10000)", "foreign_keys(1)", "synchronous(" + synchronous + ")"},
+	}.Encode()}).String()
+
+	if d.writer, err = sql.Open(sqlite.DriverName, dsn); err != nil {
+		return err
+	}
+	if s.db, err = s.adopt(d.writer, 1, sqlite.New(sqlite.Config{Conn: d.writer})); err != nil {
+		return err
+	}
+	s.heartbeats = s.db
+	// SQLite does not wait for its turn when two processes switch a new file to WAL.
+	if err := d.exclusively(func() error { return s.db.WithContext(ctx).Exec("PRAGMA journal_mode = WAL").Error }); err != nil {
+		return err
+	}
+	if d.reader, err = sql.Open(sqlite.DriverName, dsn); err != nil {
+		return err
+	}
+	s.reader, err = s.adopt(d.reader, 4, sqlite.New(sqlite.Config{Conn: d.reader}))
+	return err
+}
+
+// exclusively runs setUp while no other process sets the database up.
+func (d *sqliteDialect) exclusively(setUp func() error) error {
+	lock := flock.New(d.path + "-setup.lock")
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+	return setUp()
+}
+
+// Reserve makes this process the only one that schedules and runs tasks on a SQLite database, until
+// Close. On Postgres, leases do that job and it does nothing.
+func (s *Store) Reserve() error {
+	d, embedded := s.dialect.(*sqliteDialect)
+	if !embedded {
+		return nil
+	}
+	lock := flock.New(d.path + ".lock")
+	locked, err := lock.TryLock()
+	if err != nil {
+		return fmt.Errorf("lock %s: %w", d.path, err)
+	}
+	if !locked {
+		return fmt.Errorf("another tideway process is running on %s: stop it, or give this one its own TIDEWAY_HOME", d.path)
+	}
+	s.closers = append(s.closers, lock)
+	return nil
+}
+
+func (*sqliteDialect) clock(offset time.Duration) clause.Expr {
+	return gorm.Expr("?", stored(time.Now().Add(offset)))
+}
+
+func (*sqliteDialect) notify(context.Context) error { return nil }
+
+func (d *sqliteDialect) listen(ctx context.Context, heard func()) {
+	ticker := time.NewTicker(sqlitePoll)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		var changed bool
+		if err := d.reader.QueryRow("SELECT EXISTS (SELECT 1 FROM changes)").Scan(&changed); err == nil && changed {
+			heard()
+		}
+	}
+}
+
+func (d *sqliteDialect) migrate(ctx context.Context) error {
+	return d.exclusively(func() error { return applyMigrations(ctx, goose.DialectSQLite3, "sqlite", d.writer) })
+}

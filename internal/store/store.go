@@ -1,0 +1,190 @@
+// Package store holds all SQL, for Postgres and SQLite. A method is one state change or one query.
+//
+// Every state change is safe to repeat after an error that leaves its outcome unknown. Each that the
+// scheduler must hear of adds a row to the changes table in the same transaction.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+	"gorm.io/gorm/logger"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+var (
+	// ErrNotFound says that the row asked for does not exist.
+	ErrNotFound = gorm.ErrRecordNotFound
+	// ErrExists says that a row with the same key is already there.
+	ErrExists = gorm.ErrDuplicatedKey
+)
+
+// batchSize keeps the bind parameters of a statement below the limits of both databases.
+const batchSize = 500
+
+// Options say which database to open, and how.
+type Options struct {
+	// URL is a postgres:// URL, or the path of a SQLite file with or without sqlite:// before it.
+	URL string
+	// Connections bounds the Postgres pool, beside one connection for heartbeats. Zero means 8.
+	Connections int
+	// Throwaway gives up SQLite's durability for speed.
+	Throwaway bool
+}
+
+// Store is the metadata database. It is safe for concurrent use.
+type Store struct {
+	// On Postgres db and reader are one pool. On SQLite db is the one connection that writes.
+	db, reader *gorm.DB
+	// heartbeats renews leases, so that a busy pool cannot make a process look dead.
+	heartbeats *gorm.DB
+	dialect    dialect
+	nudger     *nudger
+	graphs     *lru.Cache[models.Hash, *dag.Graph]
+	closers    []io.Closer
+}
+
+// dialect is what differs between the databases, beyond what gorm hides.
+type dialect interface {
+	// clock is the database's time, moved by offset.
+	clock(offset time.Duration) clause.Expr
+	// notify tells a scheduler in another process that there are changes.
+	notify(ctx context.Context) error
+	// listen calls heard after each notify, and whenever one may have been missed, until ctx ends.
+	listen(ctx context.Context, heard func())
+	// migrate applies what is missing, while no other process does.
+	migrate(ctx context.Context) error
+}
+
+// Open connects to the database, and creates a SQLite file that is missing. It leaves the schema alone.
+// Its error is one line that names the setting and holds no password.
+func Open(ctx context.Context, options Options) (*Store, error) {
+	const cachedGraphs = 256
+	graphs, err := lru.New[models.Hash, *dag.Graph](cachedGraphs)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{graphs: graphs}
+	switch path := strings.TrimPrefix(options.URL, "sqlite://"); {
+	case IsPostgres(options.URL):
+		err = s.openPostgres(ctx, options)
+	case path == "" || strings.Contains(path, "://") || strings.ContainsAny(path, "=@") && !strings.HasPrefix(path, "/"):
+		err = errors.New(setting + " is not understood: give postgres://USER:PASSWORD@HOST:PORT/DATABASE, or the path of a SQLite file")
+	default:
+		err = s.openSQLite(ctx, path, options.Throwaway)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	s.nudger = startNudger(s.dialect)
+	return s, nil
+}
+
+// setting names Options.URL as users give it.
+const setting = "--db (TIDEWAY_DB)"
+
+// IsPostgres reports whether url names a Postgres database.
+func IsPostgres(url string) bool {
+	return strings.HasPrefix(url, "postgres://") || strings.HasPrefix(url, "postgresql://")
+}
+
+// Embedded reports whether the database is SQLite. It then has one scheduler and one worker, in the
+// process that called Reserve, and no lease of theirs runs out.
+func (s *Store) Embedded() bool {
+	_, embedded := s.dialect.(*sqliteDialect)
+	return embedded
+}
+
+// Close sends a nudge that is still due, and disconnects.
+func (s *Store) Close() error {
+	if s.nudger != nil {
+		s.nudger.close()
+	}
+	var errs []error
+	for _, closer := range slices.Backward(s.closers) {
+		errs = append(errs, closer.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// ClusterID returns the random name that the database was given when it was created.
+func (s *Store) ClusterID(ctx context.Context) (string, error) {
+	var id string
+	err := s.read(ctx).Raw("SELECT id FROM cluster").Scan(&id).Error
+	return id, wrap(err, "read the cluster id")
+}
+
+// adopt makes pool the store's to close, and returns its gorm handle.
+func (s *Store) adopt(pool *sql.DB, connections int, dialector gorm.Dialector) (*gorm.DB, error) {
+	pool.SetMaxOpenConns(connections)
+	pool.SetMaxIdleConns(connections)
+	s.closers = append(s.closers, pool)
+	return gorm.Open(dialector, &gorm.Config{
+		SkipDefaultTransaction: true,
+		DisableAutomaticPing:   true,
+		TranslateError:         true,
+		CreateBatchSize:        batchSize,
+		Logger:                 logger.Discard,
+		NowFunc:                now,
+	})
+}
+
+// read returns a handle for queries.
+func (s *Store) read(ctx context.Context) *gorm.DB { return s.reader.WithContext(ctx) }
+
+// write runs change in a transaction, and then nudges the scheduler. On SQLite, change would wait
+// for itself if it wrote through any handle but tx.
+func (s *Store) write(ctx context.Context, change func(tx *gorm.DB) error) error {
+	if err := s.db.WithContext(ctx).Transaction(change); err != nil {
+		return err
+	}
+	s.nudger.nudge()
+	return nil
+}
+
+// forUpdate locks the selected rows against other writers, but not against rows that refer to them.
+// SQLite drops the clause, and locks the whole database at the start of a transaction.
+var forUpdate = clause.Locking{Strength: "NO KEY UPDATE"}
+
+// findIn returns the rows of query whose column holds one of keys, however many those are.
+func findIn[Row, Key any](query *gorm.DB, column string, keys []Key) ([]Row, error) {
+	query = query.Session(&gorm.Session{})
+	var rows []Row
+	for batch := range slices.Chunk(keys, batchSize) {
+		var found []Row
+		if err := query.Where(column+" IN ?", batch).Find(&found).Error; err != nil {
+			return nil, err
+		}
+		rows = append(rows, found...)
+	}
+	return rows, nil
+}
+
+// now returns the time in the form that both databases keep exactly.
+func now() time.Time { return stored(time.Now()) }
+
+func stored(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond) }
+
+// cleanText replaces what Postgres refuses in a text column.
+func cleanText(text string) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
+}
+
+// wrap adds the failed action to err, unless that is nil.
+func wrap(err error, action string, args ...any) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", fmt.Sprintf(action, args...), err)
+}

@@ -1,0 +1,53 @@
+package store
+
+import (
+	"context"
+
+	"gorm.io/gorm"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Graph returns a compiled DAG. It is shared, and must not be changed.
+func (s *Store) Graph(ctx context.Context, version models.Hash) (*dag.Graph, error) {
+	if graph, cached := s.graphs.Get(version); cached {
+		return graph, nil
+	}
+	graphs, err := s.Graphs(ctx, []models.Hash{version})
+	if err == nil && graphs[version] == nil {
+		err = wrap(ErrNotFound, "read DAG version %.12s", version)
+	}
+	return graphs[version], err
+}
+
+// Graphs returns those of the compiled DAGs that exist.
+func (s *Store) Graphs(ctx context.Context, versions []models.Hash) (map[models.Hash]*dag.Graph, error) {
+	graphs, err := s.loadGraphs(s.read(ctx), versions)
+	return graphs, wrap(err, "read DAG versions")
+}
+
+func (s *Store) loadGraphs(db *gorm.DB, versions []models.Hash) (map[models.Hash]*dag.Graph, error) {
+	graphs := make(map[models.Hash]*dag.Graph, len(versions))
+	var uncached []models.Hash
+	for version := range setOf(versions) {
+		if graph, cached := s.graphs.Get(version); cached {
+			graphs[version] = graph
+		} else {
+			uncached = append(uncached, version)
+		}
+	}
+	rows, err := findIn[models.DagVersion](db, "hash", uncached)
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range rows {
+		compiled, err := dag.Decode(row.Compiled)
+		if err != nil {
+			return nil, wrap(err, "DAG %s", row.DagID)
+		}
+		graphs[row.Hash] = dag.NewGraph(compiled)
+		s.graphs.Add(row.Hash, graphs[row.Hash])
+	}
+	return graphs, nil
+}

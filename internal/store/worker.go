@@ -1,0 +1,113 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+var (
+	// ErrNameTaken says that a live worker has the name.
+	ErrNameTaken = errors.New("a live worker has this name")
+	// ErrReplaced says that another process has registered under the worker's name.
+	ErrReplaced = errors.New("another process has taken the worker's name")
+)
+
+// leaseRuns is the condition that a worker's attempts may not be called lost.
+func (s *Store) leaseRuns() clause.Expr {
+	if s.Embedded() {
+		return gorm.Expr("TRUE")
+	}
+	return gorm.Expr("expires_at >= ?", s.dialect.clock(0))
+}
+
+// RegisterWorker starts a worker's lease, and calls lost whatever still ran under its name: the caller
+// has reported its kept results, and knows that no process of those attempts is left. While a lease
+// runs, the name is given only to whoever knows the session that holds it, passed as previous.
+func (s *Store) RegisterWorker(ctx context.Context, worker *models.Worker, previous models.Token) error {
+	queues, err := json.Marshal(worker.Queues)
+	if err != nil {
+		return err
+	}
+	err = s.write(ctx, func(tx *gorm.DB) error {
+		leftBehind := gorm.Expr("worker = ?", worker.Name)
+		if s.Embedded() {
+			leftBehind = gorm.Expr("TRUE")
+		}
+		err := tx.Exec("DELETE FROM workers WHERE ? OR name = ? AND (session IN (?, ?) OR expires_at < ?)",
+			s.Embedded(), worker.Name, previous, worker.Session, s.dialect.clock(0)).Error
+		if err != nil {
+			return err
+		}
+		err = tx.Exec(`
+			INSERT INTO workers (name, session, host, version, state, slots, queues, lease, started_at, heartbeat_at, expires_at)
+			VALUES (?, ?, ?, ?, 'active', ?, ?, ?, ?, ?, ?)`,
+			worker.Name, worker.Session, worker.Host, worker.Version, worker.Slots, string(queues), int64(worker.Lease),
+			now(), s.dialect.clock(0), s.dialect.clock(worker.Lease)).Error
+		if err != nil {
+			return err
+		}
+		if err := loseAttempts(tx, "was restarted", leftBehind); err != nil {
+			return err
+		}
+		return note(tx, change{Kind: workersChanged})
+	})
+	if errors.Is(err, ErrExists) {
+		err = ErrNameTaken
+	}
+	return wrap(err, "register worker %s", worker.Name)
+}
+
+func isSession(worker *models.Worker) clause.Expr {
+	return gorm.Expr("name = ? AND session = ?", worker.Name, worker.Session)
+}
+
+// Heartbeat renews a worker's lease, also one that has run out. It fails with ErrReplaced when the
+// name is no longer the worker's.
+func (s *Store) Heartbeat(ctx context.Context, worker *models.Worker) error {
+	result := s.heartbeats.WithContext(ctx).Exec("UPDATE workers SET heartbeat_at = ?, expires_at = ? WHERE ?",
+		s.dialect.clock(0), s.dialect.clock(worker.Lease), isSession(worker))
+	if result.Error == nil && result.RowsAffected == 0 {
+		return ErrReplaced
+	}
+	return wrap(result.Error, "renew the lease of worker %s", worker.Name)
+}
+
+// DrainWorker tells the scheduler to count on a worker for no new task.
+func (s *Store) DrainWorker(ctx context.Context, worker *models.Worker) error {
+	return wrap(s.write(ctx, func(tx *gorm.DB) error {
+		if err := tx.Exec("UPDATE workers SET state = 'draining' WHERE ?", isSession(worker)).Error; err != nil {
+			return err
+		}
+		return note(tx, change{Kind: workersChanged})
+	}), "drain worker %s", worker.Name)
+}
+
+// StopWorker ends the lease of a worker that has no process left, and calls lost what it has not reported.
+func (s *Store) StopWorker(ctx context.Context, worker *models.Worker) error {
+	return wrap(s.write(ctx, func(tx *gorm.DB) error {
+		result := tx.Exec("UPDATE workers SET state = 'stopped', expires_at = ? WHERE ?", s.dialect.clock(0), isSession(worker))
+		if result.Error != nil || result.RowsAffected == 0 {
+			return result.Error
+		}
+		if err := loseAttempts(tx, "was stopped", gorm.Expr("worker = ?", worker.Name)); err != nil {
+			return err
+		}
+		return note(tx, change{Kind: workersChanged})
+	}), "sign off worker %s", worker.Name)
+}
+
+// Workers returns all workers by name, never nil. One whose lease has run out has the state WorkerLost.
+func (s *Store) Workers(ctx context.Context) ([]models.Worker, error) {
+	workers := []models.Worker{}
+	err := s.read(ctx).Raw(`
+		SELECT name, session, host, version, slots, queues, lease, started_at, heartbeat_at, expires_at,
+			CASE WHEN state <> 'stopped' AND expires_at < ? THEN 'lost' ELSE state END AS state
+		FROM workers ORDER BY name`, s.dialect.clock(0)).Find(&workers).Error
+	return workers, wrap(err, "list workers")
+}

@@ -1,0 +1,191 @@
+-- +goose Up
+
+-- One row. The id keeps clusters apart that share a Redis or a host.
+CREATE TABLE cluster (
+    id text PRIMARY KEY
+);
+INSERT INTO cluster VALUES (lower(hex(randomblob(8))));
+
+-- One row. A file lock decides who schedules; this tells other processes whether anyone does.
+CREATE TABLE scheduler_lease (
+    fence      integer PRIMARY KEY,
+    holder     text NOT NULL,
+    host       text NOT NULL,
+    expires_at datetime
+);
+INSERT INTO scheduler_lease VALUES (0, '', '', NULL);
+
+CREATE TABLE blobs (
+    hash       text PRIMARY KEY,
+    content    blob NOT NULL,
+    created_at datetime NOT NULL
+);
+
+CREATE TABLE trees (
+    hash       text PRIMARY KEY,
+    dir        text NOT NULL,
+    created_at datetime NOT NULL
+);
+
+CREATE TABLE tree_files (
+    tree text NOT NULL REFERENCES trees ON DELETE CASCADE,
+    path text NOT NULL,
+    mode integer NOT NULL,
+    blob text NOT NULL,
+    PRIMARY KEY (tree, path)
+);
+
+CREATE TABLE dag_versions (
+    hash       text PRIMARY KEY,
+    dag_id     text NOT NULL,
+    format     integer NOT NULL,
+    compiled   text NOT NULL,
+    source     text NOT NULL,
+    created_at datetime NOT NULL
+);
+CREATE INDEX dag_versions_by_dag ON dag_versions (dag_id);
+
+CREATE TABLE dags (
+    id              text PRIMARY KEY,
+    project         text NOT NULL,
+    file            text NOT NULL,
+    version         text NOT NULL REFERENCES dag_versions,
+    tree            text NOT NULL,
+    paused          boolean NOT NULL,
+    missing         boolean NOT NULL,
+    schedule_hash   text NOT NULL,
+    scheduled_since datetime NOT NULL,
+    last_tick       datetime,
+    revision        integer NOT NULL,
+    created_at      datetime NOT NULL
+);
+
+CREATE TABLE dag_errors (
+    file    text NOT NULL,
+    line    integer NOT NULL,
+    col     integer NOT NULL,
+    message text NOT NULL
+);
+CREATE INDEX dag_errors_by_file ON dag_errors (file);
+
+CREATE TABLE dropped_ticks (
+    dag_id     text NOT NULL REFERENCES dags ON DELETE CASCADE,
+    first_tick datetime NOT NULL,
+    last_tick  datetime NOT NULL,
+    reason     text NOT NULL,
+    PRIMARY KEY (dag_id, first_tick)
+);
+
+CREATE TABLE dag_runs (
+    run_key        integer PRIMARY KEY AUTOINCREMENT,
+    dag_id         text NOT NULL REFERENCES dags ON DELETE CASCADE,
+    run_id         text NOT NULL,
+    kind           text NOT NULL,
+    state          text NOT NULL,
+    ending         text NOT NULL,
+    reason         text NOT NULL,
+    revision       integer NOT NULL,
+    version        text NOT NULL,
+    tree           text NOT NULL,
+    params         text NOT NULL,
+    logical_date   datetime NOT NULL,
+    interval_start datetime NOT NULL,
+    interval_end   datetime NOT NULL,
+    created_at     datetime NOT NULL,
+    started_at     datetime,
+    ended_at       datetime,
+    UNIQUE (dag_id, run_id)
+);
+CREATE UNIQUE INDEX dag_runs_one_per_tick ON dag_runs (dag_id, logical_date) WHERE kind IN ('scheduled', 'backfill');
+CREATE INDEX dag_runs_by_date ON dag_runs (dag_id, logical_date);
+CREATE INDEX dag_runs_by_age ON dag_runs (dag_id, run_key);
+CREATE INDEX dag_runs_open ON dag_runs (run_key) WHERE state IN ('queued', 'running', 'paused');
+
+CREATE TABLE task_instances (
+    run_key    integer NOT NULL REFERENCES dag_runs ON DELETE CASCADE,
+    task_id    text NOT NULL,
+    map_index  integer NOT NULL,
+    state      text NOT NULL,
+    reason     text NOT NULL,
+    tries      integer NOT NULL,
+    failures   integer NOT NULL,
+    losses     integer NOT NULL,
+    outputs    text NOT NULL,
+    wake_at    datetime,
+    started_at datetime,
+    ended_at   datetime,
+    PRIMARY KEY (run_key, task_id, map_index)
+) WITHOUT ROWID;
+
+CREATE TABLE attempts (
+    run_key     integer NOT NULL REFERENCES dag_runs ON DELETE CASCADE,
+    task_id     text NOT NULL,
+    map_index   integer NOT NULL,
+    number      integer NOT NULL,
+    state       text NOT NULL,
+    version     text NOT NULL,
+    tree        text NOT NULL,
+    queue       text NOT NULL,
+    worker      text NOT NULL,
+    token       text NOT NULL,
+    stop_reason text NOT NULL,
+    reason      text NOT NULL,
+    exit_code   integer,
+    outputs     text NOT NULL,
+    queued_at   datetime NOT NULL,
+    started_at  datetime,
+    ended_at    datetime,
+    PRIMARY KEY (run_key, task_id, map_index, number)
+) WITHOUT ROWID;
+CREATE UNIQUE INDEX attempts_one_open ON attempts (run_key, task_id, map_index) WHERE state IN ('queued', 'running', 'waiting');
+
+CREATE TABLE log_chunks (
+    run_key   integer NOT NULL,
+    task_id   text NOT NULL,
+    map_index integer NOT NULL,
+    number    integer NOT NULL,
+    position  integer NOT NULL,
+    content   blob NOT NULL,
+    PRIMARY KEY (run_key, task_id, map_index, number, position),
+    FOREIGN KEY (run_key, task_id, map_index, number) REFERENCES attempts ON DELETE CASCADE
+);
+
+CREATE TABLE pools (
+    name      text PRIMARY KEY,
+    slots     integer NOT NULL,
+    from_file boolean NOT NULL
+);
+
+CREATE TABLE workers (
+    name         text PRIMARY KEY,
+    session      text NOT NULL,
+    host         text NOT NULL,
+    version      text NOT NULL,
+    state        text NOT NULL,
+    slots        integer NOT NULL,
+    queues       text NOT NULL,
+    lease        integer NOT NULL,
+    started_at   datetime NOT NULL,
+    heartbeat_at datetime NOT NULL,
+    expires_at   datetime NOT NULL
+);
+
+-- What the scheduler has yet to look at. The kind says which of the other columns are set.
+CREATE TABLE changes (
+    id        integer PRIMARY KEY,
+    kind      text NOT NULL,
+    dag_id    text,
+    run_key   integer,
+    task_id   text,
+    map_index integer,
+    number    integer
+);
+
+-- The trigger lets a claim or a result be a single statement.
+-- +goose StatementBegin
+CREATE TRIGGER attempt_changed AFTER UPDATE OF state ON attempts WHEN OLD.state <> NEW.state
+BEGIN
+    INSERT INTO changes (kind, run_key, task_id, map_index, number)
+    VALUES ('attempt', NEW.run_key, NEW.task_id, NEW.map_index, NEW.number);
+END;
+-- +goose StatementEnd
