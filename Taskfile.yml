@@ -1,0 +1,27 @@
+version: "3"
+
+tasks:
+  default:
+    silent: true
+    cmd: task --list
+
+  build:
+    desc: Build bin/tideway
+    cmd: CGO_ENABLED=0 go build -o bin/tideway ./cmd/tideway
+
+  test:
+    desc: Run the tests; those that need Postgres or Redis skip when it is not installed
+    cmd: go test {{.CLI_ARGS}} ./...
+
+  lint:
+    desc: Run gofmt, go vet and golangci-lint, which is installed in .tools if need be
+    cmd: bash .ci/run linter format vet lint
+
+  bench:
+    desc: Run the benchmarks, one package at a time
+    cmd: go test -p 1 -run '^$' -bench . {{.CLI_ARGS}} ./...
+
+  dev:
+    desc: Run Postgres, Redis, a scheduler and two workers from .dev until Ctrl-C
+    deps: [build]
+    cmd: bash scripts/dev.sh
