@@ -25,24 +25,70 @@ func (s AttemptState) Open() bool {
 	return s == AttemptQueued || s == AttemptRunning || s == AttemptWaiting
 }
 
+// Phase says what an open attempt does next.
+type Phase string
+
+// The phases of an attempt.
+const (
+	// PhaseRun runs the task's commands once.
+	PhaseRun Phase = "run"
+	// PhaseCheck runs them until they succeed.
+	PhaseCheck Phase = "check"
+	// PhaseSubmit hands a job to another system, and is followed by PhasePoll.
+	PhaseSubmit Phase = "submit"
+	PhasePoll   Phase = "poll"
+	// PhaseFind polls for a job that may or may not have been submitted.
+	PhaseFind Phase = "find"
+	// PhaseIdle waits for a time, a person or another DAG, with no worker.
+	PhaseIdle Phase = "idle"
+	// PhaseChild waits for a run that the attempt started, with no worker.
+	PhaseChild Phase = "child"
+)
+
+// FollowsJob reports whether an external job may be running. It holds the attempt's pool slots, and must be
+// cancelled before the attempt can end early.
+func (p Phase) FollowsJob() bool { return p == PhasePoll || p == PhaseFind }
+
+// AfterLoss returns how an attempt goes on whose process was cut off, given the outputs that it had written.
+func (p Phase) AfterLoss(outputs JSON) (AttemptState, Phase) {
+	switch {
+	case p == PhaseRun:
+		return AttemptLost, p
+	case p == PhaseSubmit && outputs == "":
+		return AttemptWaiting, PhaseFind
+	case p == PhaseSubmit:
+		return AttemptWaiting, PhasePoll
+	default:
+		return AttemptWaiting, p
+	}
+}
+
 // Attempt is one try of a task instance.
 type Attempt struct {
 	AttemptKey
 	State AttemptState
-	// Version and Tree are what the run was pinned to when the attempt was queued.
+	Phase Phase
+	// Version and Tree are what the run was pinned to when the attempt began.
 	Version Hash
 	Tree    Hash
 	Queue   QueueName
-	// Worker and Token are set by the claim. Only the holder of the token may report the result.
+	Pools   []PoolClaim `gorm:"serializer:json"`
+	// Worker and Token are set by each claim. Only the holder of the token may report the result.
 	Worker WorkerName
 	Token  Token
+	// Callback is the hash of the token that an external job may report its end with, until that is used.
+	Callback Hash
 	// StopReason is set when the attempt is asked to stop. It stays open until its worker confirms or is lost.
 	StopReason string
-	// Reason says why the attempt did not succeed.
-	Reason    string
-	ExitCode  *int
-	Outputs   JSON
-	QueuedAt  time.Time
+	// Reason says why the attempt did not succeed, or what an idle one waits for.
+	Reason string
+	// Final is set on a failure that must not be retried.
+	Final    bool
+	ExitCode *int
+	Outputs  JSON
+	QueuedAt time.Time
+	// WakeAt is when a waiting attempt is due. A check that finds nothing clears it, and the planner sets the next.
+	WakeAt    *time.Time
 	StartedAt *time.Time
 	EndedAt   *time.Time
 }

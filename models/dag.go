@@ -52,3 +52,9 @@ type DroppedTicks struct {
 	LastTick  time.Time
 	Reason    string
 }
+
+// AssetMark says that an asset was produced since the DAG that is scheduled on it last got a run.
+type AssetMark struct {
+	DagID DagID     `gorm:"primaryKey"`
+	Asset AssetName `gorm:"primaryKey"`
+}

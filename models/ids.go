@@ -22,6 +22,10 @@ type (
 	PoolName string
 	// QueueName names a queue that workers serve.
 	QueueName string
+	// AssetName names data that one DAG produces and others are scheduled on.
+	AssetName string
+	// BackfillID identifies a backfill.
+	BackfillID int64
 	// WorkerName names a worker, and stays the same across its restarts.
 	WorkerName string
 	// Token is a random value that proves who made a claim.

@@ -5,8 +5,8 @@ import "time"
 // TaskState is where a task instance is in its life:
 //
 //	pending -> scheduled -> queued -> running -> a finished state
-//	               ^                     |
-//	               +--- up_for_retry <---+
+//	   ^                                 |  ^
+//	   +--------- up_for_retry <---------+  +-> waiting
 type TaskState string
 
 // The states of a task instance.
@@ -44,6 +44,13 @@ type TaskInstance struct {
 	State TaskState
 	// Reason says why the task failed, was skipped or is tried again.
 	Reason string
+	// Excused makes a failure or a skip count as a success: the failure was allowed, or the skip was asked for.
+	Excused bool
+	// Items is set in the instance with NoIndex that stands for a mapped task as a whole. Instances with an
+	// index past it are left over from a longer list, and count for nothing.
+	Items int
+	// Item is this instance's element of the list.
+	Item JSON
 	// Tries is the number of the newest attempt, or 0 before the first.
 	Tries int
 	// Failures and Losses count the attempts that were charged to retries and to lost_retries.

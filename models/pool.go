@@ -11,6 +11,12 @@ type Pool struct {
 	FromFile bool
 }
 
+// PoolClaim is the share of a pool that an attempt holds while it is active.
+type PoolClaim struct {
+	Pool  PoolName `json:"pool"`
+	Slots int      `json:"slots"`
+}
+
 // Holds reports whether the pool, when empty, has room for so many slots.
 func (p Pool) Holds(slots int) bool {
 	return p.Slots == UnlimitedSlots || slots <= p.Slots

@@ -27,6 +27,10 @@ type RunKind string
 const (
 	ScheduledRun RunKind = "scheduled"
 	ManualRun    RunKind = "manual"
+	BackfillRun  RunKind = "backfill"
+	AssetRun     RunKind = "asset"
+	// SubRun is started by a task of another run.
+	SubRun RunKind = "sub"
 )
 
 // DagRun is one execution of a DAG, pinned to a version and a file tree.
@@ -41,14 +45,34 @@ type DagRun struct {
 	// Reason says why the run failed or was stopped.
 	Reason string
 	// Revision rises with every action of an operator, which voids plans made before it.
-	Revision      int64
-	Version       Hash
-	Tree          Hash
-	Params        JSON
+	Revision int64
+	Version  Hash
+	Tree     Hash
+	Params   JSON
+	// Skip lists the tasks that this run passes over, as if they had succeeded.
+	Skip []TaskID `gorm:"serializer:json"`
+	// Backfill is the backfill that created the run or last ran it again, or 0.
+	Backfill BackfillID
+	// IgnorePast lifts depends_on_past, for the first run of a backfill.
+	IgnorePast bool
+	// Parent is set in a SubRun, and Outputs once that has ended.
+	Parent  *Parent `gorm:"serializer:json"`
+	Outputs JSON
+	// Worker is where a sticky run was placed.
+	Worker        WorkerName
 	LogicalDate   time.Time
 	IntervalStart time.Time
 	IntervalEnd   time.Time
 	CreatedAt     time.Time
 	StartedAt     *time.Time
 	EndedAt       *time.Time
+}
+
+// Parent is the attempt that started a run and waits for it.
+type Parent struct {
+	AttemptKey
+	DagID DagID `json:"dag_id"`
+	RunID RunID `json:"run_id"`
+	// Depth is 1 when the parent's run has no parent itself.
+	Depth int `json:"depth"`
 }

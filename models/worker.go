@@ -15,6 +15,9 @@ const (
 	WorkerLost WorkerState = "lost"
 )
 
+// Queue returns the queue that only this worker serves. No queue that users name has an @.
+func (n WorkerName) Queue() QueueName { return QueueName("@" + n) }
+
 // Worker is a process that runs tasks.
 type Worker struct {
 	Name WorkerName `gorm:"primaryKey"`

@@ -27,9 +27,15 @@ type DAG struct {
 	// Paused applies when the DAG is first seen.
 	Paused   bool           `json:"paused,omitempty"`
 	Schedule timetable.Spec `json:"schedule,omitzero"`
-	Params   []Param        `json:"params,omitempty"`
+	// Assets start a run each time all of them have been produced anew.
+	Assets []models.AssetName `json:"assets,omitempty"`
+	Params []Param            `json:"params,omitempty"`
 
-	MaxActiveRuns int `json:"max_active_runs,omitempty"`
+	MaxActiveRuns int           `json:"max_active_runs,omitempty"`
+	Overlap       Overlap       `json:"overlap,omitempty"`
+	OnFailure     FailurePolicy `json:"on_failure,omitempty"`
+	// Sticky keeps the tasks of a run on one worker, in one directory.
+	Sticky bool `json:"sticky,omitempty"`
 	// MaxActiveTasks is counted per run.
 	MaxActiveTasks int `json:"max_active_tasks,omitempty"`
 	// Timeout is counted from the start of a run.
@@ -41,6 +47,27 @@ type DAG struct {
 	// Tasks are in the order they were written.
 	Tasks []Task `json:"tasks"`
 }
+
+// Overlap says what becomes of a tick while MaxActiveRuns are open.
+type Overlap string
+
+// The choices of overlap.
+const (
+	OverlapQueue Overlap = ""
+	OverlapSkip  Overlap = "skip"
+	// OverlapLatest queues the tick in place of any that still waits.
+	OverlapLatest Overlap = "latest"
+)
+
+// FailurePolicy says what becomes of a run's other tasks once one has failed for good.
+type FailurePolicy string
+
+// The failure policies. Teardown tasks run under each.
+const (
+	FinishPossible FailurePolicy = ""
+	FinishRunning  FailurePolicy = "finish_running"
+	CancelOthers   FailurePolicy = "cancel"
+)
 
 // Encode returns the form in which d is stored. Equal DAGs give equal text.
 func (d *DAG) Encode() (models.JSON, error) {

@@ -79,11 +79,15 @@ type Scope struct {
 	// Index is models.NoIndex unless the instance is an item of a mapped task.
 	Index int
 	Item  Value
+	// Outputs is what the submit command of an external job wrote. It is nil elsewhere.
+	Outputs Values
 
 	// Task looks up another task of the run.
 	Task func(id models.TaskID) (result TaskResult, found bool, err error)
 	// Var looks up a variable. It is nil where there are none.
 	Var func(name string) (value string, found bool, err error)
+	// ReadFile reads a file, relative to the attempt's directory. It is nil in the planner.
+	ReadFile func(path string) ([]byte, error)
 	// WriteFile stores content for as long as the attempt runs, and returns its path. It is nil in the planner.
 	WriteFile func(content []byte) (path string, err error)
 }

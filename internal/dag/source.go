@@ -1,6 +1,10 @@
 package dag
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
 
 // Position is a place in a file of the DAG folder. Line and Column start at 1; 0 means unknown.
 type Position struct {
@@ -37,11 +41,15 @@ type Definition struct {
 	FilesAt Position
 	// PoolUses has an entry for each place that names a pool.
 	PoolUses []PoolUse
+	// AssetsAt is where the schedule names each asset.
+	AssetsAt map[models.AssetName]Position
+	// TargetsAt is where each task that runs or waits for another DAG names it.
+	TargetsAt map[models.TaskID]Position
 }
 
 // PoolUse is a place that claims slots of a pool.
 type PoolUse struct {
-	PoolClaim
+	models.PoolClaim
 	At Position
 }
 

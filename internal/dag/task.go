@@ -9,33 +9,66 @@ import (
 // SkipExitCode is the exit status by which a command says that its task is skipped.
 const SkipExitCode = 99
 
-// Task is one step of a DAG. With nothing to do it is a no-op, which the scheduler settles.
+// MaxItems bounds the list of a mapped task.
+const MaxItems = 100_000
+
+// Task is one step of a DAG. Its Kind follows from which of its fields are set.
 type Task struct {
 	ID          models.TaskID `json:"id"`
 	Description string        `json:"description,omitempty"`
+	// Group only gathers tasks for display.
+	Group string `json:"group,omitempty"`
 
 	Upstream []Edge      `json:"upstream,omitempty"`
 	Rule     TriggerRule `json:"rule,omitempty"`
 	// Quorum, when set, replaces Rule: the task runs once so many edges are taken, and is skipped
 	// once that is out of reach.
 	Quorum int `json:"quorum,omitempty"`
-	// If is evaluated by the planner once the rule is met. False skips the task.
-	If Expr `json:"if,omitzero"`
+	// Teardown, when set, replaces Rule too.
+	Teardown *Teardown `json:"teardown,omitempty"`
+	// If is evaluated by the planner once the rule is met, for each item of a mapped task. False skips the task.
+	If            Expr `json:"if,omitzero"`
+	DependsOnPast bool `json:"depends_on_past,omitempty"`
+	AllowFailure  bool `json:"allow_failure,omitempty"`
+	// ForEach is evaluated by the planner, and gives a list. The task runs once for each element.
+	ForEach     Expr `json:"for_each,omitzero"`
+	MaxParallel int  `json:"max_parallel,omitempty"`
 
-	// Commands run one after another, until one fails.
-	Commands []Command       `json:"commands,omitempty"`
-	Env      map[string]Expr `json:"env,omitempty"`
+	// Commands run one after another, until one fails. With Wait they are the check, and with External
+	// they submit the job.
+	Commands []Command `json:"commands,omitempty"`
+	Wait     *Wait     `json:"wait,omitempty"`
+	External *External `json:"external,omitempty"`
+	SubDag   *SubDag   `json:"sub_dag,omitempty"`
+	Switch   []Case    `json:"switch,omitempty"`
+	End      *End      `json:"end,omitempty"`
+
+	Env map[string]Expr `json:"env,omitempty"`
 	// Cwd is absolute, or relative to the attempt's copy of the DAG's folder.
 	Cwd Expr `json:"cwd,omitzero"`
+	// RunAs names a user of the worker's host.
+	RunAs    Expr               `json:"run_as,omitzero"`
+	Produces []models.AssetName `json:"produces,omitempty"`
 
 	Retry Retry `json:"retry,omitzero"`
 	// Timeout is per attempt.
 	Timeout time.Duration `json:"timeout,omitempty"`
 
 	// Pools are taken all together or not at all. They are sorted by name.
-	Pools    []PoolClaim      `json:"pools,omitempty"`
-	Priority int              `json:"priority,omitempty"`
-	Queue    models.QueueName `json:"queue,omitempty"`
+	Pools    []models.PoolClaim `json:"pools,omitempty"`
+	Priority int                `json:"priority,omitempty"`
+	Queue    models.QueueName   `json:"queue,omitempty"`
+	// MaxActive is counted across the runs of the DAG.
+	MaxActive int `json:"max_active,omitempty"`
+}
+
+// Mapped reports whether the task runs once for each element of a list.
+func (t *Task) Mapped() bool { return !t.ForEach.IsZero() }
+
+// Teardown makes a task run once its upstreams are finished, even when its run is being stopped.
+type Teardown struct {
+	// Setup, if any, is among the task's upstreams. Unless it started, the teardown is skipped.
+	Setup models.TaskID `json:"setup,omitempty"`
 }
 
 // Edge makes a task depend on another.
@@ -56,12 +89,13 @@ const (
 	OnAlways  EdgeCondition = "always"
 )
 
-// Command is one process: a script or an argument list.
+// Command is one process: a script, an argument list or a built-in step.
 type Command struct {
 	Script Expr `json:"script,omitzero"`
 	// Shell is given the script's path as its last argument. None means bash, or sh where there is no bash.
 	Shell []string `json:"shell,omitempty"`
 	Args  []Expr   `json:"args,omitempty"`
+	Step  *Step    `json:"step,omitempty"`
 }
 
 // Retry says how often and when a task is tried again.
@@ -75,12 +109,6 @@ type Retry struct {
 	MaxDelay time.Duration `json:"max_delay,omitempty"`
 	// LostLimit is the number of further attempts after a worker was lost.
 	LostLimit int `json:"lost_limit,omitempty"`
-}
-
-// PoolClaim is the share of a pool that a task holds while it is queued or running.
-type PoolClaim struct {
-	Pool  models.PoolName `json:"pool"`
-	Slots int             `json:"slots"`
 }
 
 // TriggerRule says which results of its upstream tasks let a task run.

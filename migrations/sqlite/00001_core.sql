@@ -88,6 +88,12 @@ CREATE TABLE dag_runs (
     version        text NOT NULL,
     tree           text NOT NULL,
     params         text NOT NULL,
+    skip           text,
+    backfill       integer NOT NULL,
+    ignore_past    boolean NOT NULL,
+    parent         text,
+    outputs        text NOT NULL,
+    worker         text NOT NULL,
     logical_date   datetime NOT NULL,
     interval_start datetime NOT NULL,
     interval_end   datetime NOT NULL,
@@ -107,6 +113,9 @@ CREATE TABLE task_instances (
     map_index  integer NOT NULL,
     state      text NOT NULL,
     reason     text NOT NULL,
+    excused    boolean NOT NULL,
+    items      integer NOT NULL,
+    item       text NOT NULL,
     tries      integer NOT NULL,
     failures   integer NOT NULL,
     losses     integer NOT NULL,
@@ -123,21 +132,27 @@ CREATE TABLE attempts (
     map_index   integer NOT NULL,
     number      integer NOT NULL,
     state       text NOT NULL,
+    phase       text NOT NULL,
     version     text NOT NULL,
     tree        text NOT NULL,
     queue       text NOT NULL,
+    pools       text,
     worker      text NOT NULL,
     token       text NOT NULL,
+    callback    text NOT NULL,
     stop_reason text NOT NULL,
     reason      text NOT NULL,
+    final       boolean NOT NULL,
     exit_code   integer,
     outputs     text NOT NULL,
     queued_at   datetime NOT NULL,
+    wake_at     datetime,
     started_at  datetime,
     ended_at    datetime,
     PRIMARY KEY (run_key, task_id, map_index, number)
 ) WITHOUT ROWID;
 CREATE UNIQUE INDEX attempts_one_open ON attempts (run_key, task_id, map_index) WHERE state IN ('queued', 'running', 'waiting');
+CREATE INDEX attempts_by_callback ON attempts (callback) WHERE callback <> '';
 
 CREATE TABLE log_chunks (
     run_key   integer NOT NULL,
@@ -155,6 +170,44 @@ CREATE TABLE pools (
     slots     integer NOT NULL,
     from_file boolean NOT NULL
 );
+
+CREATE TABLE variables (
+    name  text PRIMARY KEY,
+    value text NOT NULL
+);
+
+CREATE TABLE asset_marks (
+    dag_id text NOT NULL REFERENCES dags ON DELETE CASCADE,
+    asset  text NOT NULL,
+    PRIMARY KEY (dag_id, asset)
+);
+
+CREATE TABLE backfills (
+    id              integer PRIMARY KEY AUTOINCREMENT,
+    dag_id          text NOT NULL REFERENCES dags ON DELETE CASCADE,
+    state           text NOT NULL,
+    first_date      datetime NOT NULL,
+    last_date       datetime NOT NULL,
+    reprocess       text NOT NULL,
+    reverse         boolean NOT NULL,
+    max_active_runs integer NOT NULL,
+    params          text NOT NULL,
+    reason          text NOT NULL,
+    created_at      datetime NOT NULL,
+    ended_at        datetime
+);
+CREATE UNIQUE INDEX backfills_one_running ON backfills (dag_id) WHERE state = 'running';
+
+CREATE TABLE backfill_dates (
+    backfill       integer NOT NULL REFERENCES backfills ON DELETE CASCADE,
+    position       integer NOT NULL,
+    logical_date   datetime NOT NULL,
+    interval_start datetime NOT NULL,
+    interval_end   datetime NOT NULL,
+    action         text NOT NULL,
+    PRIMARY KEY (backfill, position)
+) WITHOUT ROWID;
+CREATE INDEX backfill_dates_to_do ON backfill_dates (backfill, position) WHERE action = '';
 
 CREATE TABLE workers (
     name         text PRIMARY KEY,

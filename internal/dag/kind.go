@@ -1,0 +1,146 @@
+package dag
+
+import (
+	"time"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Kind says what a task does.
+type Kind string
+
+// The kinds of task. Only the first three start a process.
+const (
+	RunTask      Kind = "run"
+	SensorTask   Kind = "sensor"
+	ExternalTask Kind = "external"
+	TimeWait     Kind = "time_wait"
+	DagWait      Kind = "dag_wait"
+	ApprovalWait Kind = "approval"
+	SubDagTask   Kind = "dag"
+	SwitchTask   Kind = "switch"
+	EndTask      Kind = "end"
+	NoOp         Kind = "noop"
+)
+
+// Kind returns what the task does.
+func (t *Task) Kind() Kind {
+	switch {
+	case t.Wait != nil && len(t.Commands) > 0:
+		return SensorTask
+	case t.Wait != nil && t.Wait.Dag != nil:
+		return DagWait
+	case t.Wait != nil && t.Wait.Approval != nil:
+		return ApprovalWait
+	case t.Wait != nil:
+		return TimeWait
+	case t.External != nil:
+		return ExternalTask
+	case len(t.Commands) > 0:
+		return RunTask
+	case t.SubDag != nil:
+		return SubDagTask
+	case len(t.Switch) > 0:
+		return SwitchTask
+	case t.End != nil:
+		return EndTask
+	default:
+		return NoOp
+	}
+}
+
+// Wait makes a task wait for one thing: its commands to succeed, or one of Until, Delay, Dag and Approval.
+// The planner evaluates its expressions.
+type Wait struct {
+	// Every is the pause between two checks by command.
+	Every time.Duration `json:"every,omitempty"`
+	// SkipOnTimeout skips the task when its Timeout passes. Otherwise it fails, and is not retried.
+	SkipOnTimeout bool `json:"skip_on_timeout,omitempty"`
+
+	// Until gives a time, a date, or a time of day. That is its first occurrence, in the DAG's zone, on or after
+	// the day on which the run's interval ends.
+	Until Expr `json:"until,omitzero"`
+	// Delay gives a duration, counted from when the task starts.
+	Delay    Expr      `json:"delay,omitzero"`
+	Dag      *Target   `json:"dag,omitempty"`
+	Approval *Approval `json:"approval,omitempty"`
+}
+
+// Target is a run of another DAG, or one task in it.
+type Target struct {
+	ID   models.DagID  `json:"id"`
+	Task models.TaskID `json:"task,omitempty"`
+	// Offset is added to the waiting run's dates.
+	Offset time.Duration `json:"offset,omitempty"`
+	Match  Match         `json:"match,omitempty"`
+	// FailFast fails the wait when the target has failed.
+	FailFast bool `json:"fail_fast,omitempty"`
+}
+
+// Match says which runs of a Target count. Of several runs for one date, only the newest does.
+type Match string
+
+// The ways to match runs.
+const (
+	// MatchExact takes the run with our logical date.
+	MatchExact Match = ""
+	// MatchLatest takes the run with the latest logical date that is not after ours.
+	MatchLatest Match = "latest"
+	// MatchInterval takes a run for every tick whose interval ends within ours.
+	MatchInterval Match = "interval"
+)
+
+// Approval is a question to a person.
+type Approval struct {
+	Message Expr `json:"message,omitzero"`
+	// Approvers are user names. None means anyone who may operate the DAG.
+	Approvers []string `json:"approvers,omitempty"`
+}
+
+// External follows a job that runs elsewhere.
+type External struct {
+	// Poll prints running, success or failed.
+	Poll   Command       `json:"poll"`
+	Cancel *Command      `json:"cancel,omitempty"`
+	Every  time.Duration `json:"every"`
+}
+
+// SubDag runs another DAG. The planner evaluates its expressions.
+type SubDag struct {
+	ID     Expr            `json:"id"`
+	Params map[string]Expr `json:"params,omitempty"`
+}
+
+// Case is one branch of a switch. The planner follows the first whose If is true or absent.
+type Case struct {
+	If Expr `json:"if,omitzero"`
+	// Then names direct children of the switch.
+	Then []models.TaskID `json:"then,omitempty"`
+}
+
+// End gives a run its result, and stops what still runs.
+type End struct {
+	// Result is RunSuccess or RunFailed.
+	Result  models.RunState `json:"result"`
+	Message Expr            `json:"message,omitzero"`
+}
+
+// Step is work that the tideway binary does itself, in a subprocess.
+type Step struct {
+	Name StepName `json:"name"`
+	// Input is evaluated on the worker, and given to the step as one JSON object.
+	Input map[string]Expr `json:"input"`
+}
+
+// StepName names a built-in step.
+type StepName string
+
+// The built-in steps.
+const (
+	SQLStep   StepName = "sql"
+	HTTPStep  StepName = "http"
+	EmailStep StepName = "email"
+	FSStep    StepName = "fs"
+	// FileStep looks for a file, and is only used as a check.
+	FileStep StepName = "file"
+)
