@@ -27,6 +27,10 @@ type Names struct {
 	Tasks  TaskSet
 	// Mapped says whether item and index exist.
 	Mapped bool
+	// Planner says that the scheduler evaluates the expression, without files or secrets.
+	Planner bool
+	// Outputs says whether outputs exists.
+	Outputs bool
 }
 
 // Fault is something wrong with a source.
@@ -65,3 +69,38 @@ func CompileScript(source string, _ []string, _ Names) (dag.Expr, []Fault) {
 
 // TaskReferences returns the tasks that e names.
 func TaskReferences(dag.Expr) []models.TaskID { return nil }
+
+// More languages.
+const (
+	Data dag.Language = "data"
+	JSON dag.Language = "json"
+	URL  dag.Language = "url"
+	SQL  dag.Language = "sql"
+)
+
+// CompileValue is like CompileText, but a source that is exactly one {{ }} keeps the type of its value.
+func CompileValue(source string, names Names) (dag.Expr, []Fault) { return CompileText(source, names) }
+
+// CompileData checks a JSON-like value whose strings are templates.
+func CompileData(value dag.Value, _ Names) (dag.Expr, []Fault) { return LiteralData(value), nil }
+
+// LiteralData evaluates to value.
+func LiteralData(dag.Value) dag.Expr { return dag.Expr{Language: JSON} }
+
+// CompileURL checks a URL with {{ }}.
+func CompileURL(source string, names Names) (dag.Expr, []Fault) { return CompileText(source, names) }
+
+// CompileSQL checks SQL with {{ }}.
+func CompileSQL(source string, _ Names) (dag.Expr, []Fault) { return LiteralSQL(source), nil }
+
+// SQLFile evaluates to the SQL in the file at path.
+func SQLFile(path dag.Expr) dag.Expr { return dag.Expr{Language: "sql-file", Source: path.Source} }
+
+// LiteralSQL is SQL without templates.
+func LiteralSQL(text string) dag.Expr { return dag.Expr{Language: SQL, Source: text} }
+
+// LiteralSQLFile is a file of SQL without templates.
+func LiteralSQLFile(path dag.Expr) dag.Expr { return SQLFile(path) }
+
+// OutputReferences returns the tasks whose outputs e reads.
+func OutputReferences(dag.Expr) []models.TaskID { return nil }
