@@ -1,36 +1,121 @@
 // Package yaml turns the text of DAG files into compiled DAGs. It does no file I/O.
+//
+// A file is loaded into nodes, laid over its defaults, and read through tables of keys: dagKeys and
+// taskKeys. A new key is one entry in a table, and one row in docs/dag-files.md.
 package yaml
 
 import (
+	"path"
+	"slices"
+	"strings"
+
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// The files that configure a DAG folder.
-const (
-	DefaultsFile = "_defaults.yaml"
-	PoolsFile    = "_pools.yaml"
-)
+// Parse reads the DAGs of a file. file is its slash-separated path within the DAG folder, and defaults
+// go from the folder's root to the nearest. The errors of a defaults file are also those of every DAG
+// that it applies to.
+func Parse(file string, content []byte, defaults []*Defaults) dag.Parsed {
+	src := newSource(file, content)
+	looksLikeDAG := src.hasKey("tasks") || src.hasKey("schedule")
+	r := newReader()
+	var documents []*document
+	var invalid *dag.Problem
+	if len(content) > MaxFileSize {
+		invalid = &dag.Problem{Position: src.at(0, 0), Message: tooLarge()}
+	} else {
+		documents, invalid = load(src)
+	}
 
-// MaxFileSize bounds a file, in bytes.
-const MaxFileSize = 32 << 20
-
-// Defaults is a parsed defaults file.
-type Defaults struct{}
-
-func unsupported(file string) []dag.Problem {
-	return []dag.Problem{{Position: dag.Position{File: file}, Message: "this build cannot read YAML files"}}
+	definitions := r.readDocuments(documents, defaults)
+	if invalid != nil && (looksLikeDAG || len(definitions) > 0) {
+		r.errors.add(*invalid)
+		if id := defaultID(file); len(documents) == 0 && !src.hasKey("id") && dag.CheckName(string(id)) == nil {
+			definitions = append(definitions, dag.Definition{DAG: newDAG(id), At: src.at(1, 1)})
+		}
+	}
+	return dag.Parsed{Definitions: definitions, Errors: r.errors.report(file), Warnings: r.warnings.report(file)}
 }
 
-// ParseDefaults reads a defaults file.
-func ParseDefaults(file string, _ []byte) (*Defaults, []dag.Problem) {
-	return &Defaults{}, unsupported(file)
+func (r *reader) readDocuments(documents []*document, defaults []*Defaults) []dag.Definition {
+	var definitions []dag.Definition
+	lines := map[models.DagID]int{}
+	first := true
+	for _, doc := range documents {
+		if doc.root.get("tasks") == nil && doc.root.get("schedule") == nil {
+			if !doc.refused {
+				r.warnOfNearMiss(doc.root)
+			}
+			continue
+		}
+		r.adopt(doc)
+		id, at := r.readID(doc.root, first)
+		first = false
+		definition := dag.Definition{DAG: newDAG(id), At: at.at()}
+		if !doc.refused && !r.stopped() {
+			r.readDAG(&definition, doc.root, defaults)
+		}
+		if line, taken := lines[id]; taken {
+			r.errorf(at, "the DAG on line %d has the id %q too: give each DAG its own id", line, id)
+		} else if id != "" {
+			lines[id] = at.line
+			definitions = append(definitions, definition)
+		}
+	}
+	return definitions
 }
 
-// Parse reads the DAGs of one file.
-func Parse(file string, _ []byte, _ []*Defaults) dag.Parsed {
-	return dag.Parsed{Errors: unsupported(file)}
+// readID returns the id of a DAG, or "" if it has none, and the place that stands for it.
+func (r *reader) readID(root *node, first bool) (models.DagID, *node) {
+	if written := root.given("id"); written != nil {
+		if id, ok := dagID.read(r, field{written, "id"}); ok {
+			return id, written
+		}
+		return "", written
+	}
+	if !first {
+		if !slices.ContainsFunc(root.entries, func(e entry) bool { return r.dagKeys.translate(e.key.text) == "id" }) {
+			r.errorf(root, "only the first DAG of a file is named after the file: give this one an id")
+		}
+		return "", root
+	}
+	id := defaultID(root.source.file)
+	if err := dag.CheckName(string(id)); err != nil {
+		r.errorf(root, "the file's path cannot be the DAG's id (%v): give the DAG an id", err)
+		return "", root
+	}
+	return id, root
 }
 
-// ParsePools reads a pools file.
-func ParsePools(file string, _ []byte) ([]models.Pool, []dag.Problem) { return nil, unsupported(file) }
+func defaultID(file string) models.DagID {
+	return models.DagID(strings.Map(func(r rune) rune {
+		switch {
+		case r == '/':
+			return '.'
+		case dag.IsNameRune(r):
+			return r
+		default:
+			return '_'
+		}
+	}, strings.TrimSuffix(file, path.Ext(file))))
+}
+
+// warnOfNearMiss speaks up when a document that is no DAG was probably meant as one.
+func (r *reader) warnOfNearMiss(root *node) {
+	const ignored = "this is not a DAG, as it has no top-level tasks"
+	for _, e := range root.entries {
+		_, misspelt := dag.Nearest(clip(strings.TrimSpace(e.key.text)), []string{"tasks"})
+		if (misspelt || r.dagKeys.translate(e.key.text) == "tasks") && holdsCommands(e.value) {
+			r.warnf(e.key, `%s: rename %q to "tasks"`, ignored, e.key.text)
+		} else if nested := e.value.get("tasks"); nested != nil && !isExtension(e.key) && holdsCommands(nested) {
+			r.warnf(e.key, "%s: remove %.60q and move its keys to the top level", ignored, e.key.text)
+		}
+	}
+}
+
+func holdsCommands(tasks *node) bool {
+	hasRun := func(task *node) bool { return task.get("run") != nil }
+	return hasRun(tasks) || slices.ContainsFunc(tasks.items, hasRun) ||
+		slices.ContainsFunc(tasks.entries, func(e entry) bool { return hasRun(e.value) })
+}

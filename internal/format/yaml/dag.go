@@ -1,0 +1,138 @@
+package yaml
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const defaultMaxActiveRuns = 16
+
+// draft is a DAG while it is read.
+type draft struct {
+	*dag.Definition
+	zone *time.Location
+	// defaults holds the valid keys under `defaults`. It may be nil.
+	defaults *node
+	// required holds the keys of the parameters that have no default.
+	required []*node
+}
+
+func newDAG(id models.DagID) *dag.DAG {
+	return &dag.DAG{
+		Format: dag.CurrentFormat, Syntax: "yaml", ID: id,
+		Schedule: timetable.Spec{Seed: string(id)}, MaxActiveRuns: defaultMaxActiveRuns,
+	}
+}
+
+func newDraft(definition *dag.Definition) *draft {
+	return &draft{Definition: definition, zone: time.UTC}
+}
+
+var dagKeys = newTable("a DAG", strayInDAG,
+	define("id", "The DAG's name. By default the file's path, less its extension, with . for /.", dagID,
+		func(*draft, models.DagID) {}).elsewhere("dag_id", "name"),
+	define("description", "What the DAG is for.", text,
+		func(d *draft, v string) { d.DAG.Description = v }).elsewhere("doc_md", "doc"),
+	define("owner", "Who looks after the DAG.", text,
+		func(d *draft, v string) { d.DAG.Owner = v }),
+	define("tags", "Labels to find the DAG by.", listOf("a list of tags", text),
+		func(d *draft, v []string) { d.DAG.Tags = distinct(v) }).merged(addUp),
+	define("paused", "Whether the DAG is paused when it is first seen.", boolean,
+		func(d *draft, v bool) { d.DAG.Paused = v }).elsewhere("is_paused_upon_creation"),
+
+	define("schedule", "When runs start: a cron, a preset, a duration, a list of crons, quartz or assets.", scheduleForm,
+		(*draft).setSchedule).elsewhere("schedule_interval", "timetable", "cron"),
+	define("timezone", "The IANA zone of the schedule and of dates. UTC by default.", checked("a time zone", timetable.LoadZone),
+		func(d *draft, v *time.Location) { d.zone, d.DAG.Schedule.Zone = v, v.String() }).elsewhere("tz"),
+	compile("start_date", "The earliest logical date of a scheduled run.", dateShape, readStartDate),
+	compile("end_date", "The latest logical date of a scheduled run. Without a time it includes the whole day.", dateShape, readEndDate),
+	define("skip_dates", "Days on which the schedule does not fire.", listOf("a list of dates", checked(dateShape.says, parseDay)),
+		func(d *draft, v []string) { d.DAG.Schedule.SkipDates = distinct(v) }).elsewhere("holidays"),
+	define("catchup", "Which missed ticks get a run.", oneOf([]choice[timetable.Catchup]{
+		{"false", timetable.CatchupDowntime}, {"latest", timetable.CatchupLatest}, {"true", timetable.CatchupAll},
+	}), func(d *draft, v timetable.Catchup) { d.DAG.Schedule.Catchup = v }),
+	define("logical_date", "Which end of its data interval names a run.", oneOf([]choice[timetable.LogicalDate]{
+		{"fire_time", timetable.FireTime}, {"interval_start", timetable.IntervalStart},
+	}), func(d *draft, v timetable.LogicalDate) { d.DAG.Schedule.LogicalDate = v }),
+
+	compile("params", "The inputs of a run, each a default value or a mapping that describes it.", paramsShape,
+		readParams).merged(byKey).elsewhere("parameters"),
+	define("max_active_runs", "How many runs may be open at once. 16 by default.", limit,
+		func(d *draft, v int) { d.DAG.MaxActiveRuns = v }),
+	define("max_active_tasks", "How many tasks of one run may be active at once.", limit,
+		func(d *draft, v int) { d.DAG.MaxActiveTasks = v }).elsewhere("concurrency"),
+	define("timeout", "How long a run may take.", period,
+		func(d *draft, v time.Duration) { d.DAG.Timeout = v }).elsewhere("dagrun_timeout"),
+	define("overlap", "What becomes of a tick while max_active_runs are open.", oneOf([]choice[dag.Overlap]{
+		{"queue", dag.OverlapQueue}, {"skip", dag.OverlapSkip}, {"latest", dag.OverlapLatest},
+	}), func(d *draft, v dag.Overlap) { d.DAG.Overlap = v }),
+	define("on_failure", "What becomes of the other tasks once one has failed.", oneOf([]choice[dag.FailurePolicy]{
+		{"finish_possible", dag.FinishPossible}, {"finish_running", dag.FinishRunning}, {"cancel", dag.CancelOthers},
+	}), func(d *draft, v dag.FailurePolicy) { d.DAG.OnFailure = v }),
+	define("sticky", "Whether the tasks of a run stay on one worker, in one directory.", boolean,
+		func(d *draft, v bool) { d.DAG.Sticky = v }),
+
+	define("env", "Environment variables of every task.", envForm,
+		func(d *draft, v map[string]dag.Expr) { d.DAG.Env = v }).merged(byKey).elsewhere("environment"),
+	define("files", "What is copied for each attempt: globs, and !globs to leave out.",
+		withPlace(listOf("a list of globs", checked("a glob", parseGlob))), (*draft).setFiles),
+	compile("defaults", "Task keys for every task to which they apply.", defaultsShape(),
+		readDefaults).merged(taskKeys.inherit).elsewhere("default_args"),
+	compile("tasks", "The tasks, by id.", shape{says: `a mapping of ids to tasks, as in "extract: {run: ./extract.sh}"`, values: &taskShape},
+		readTasks).elsewhere("steps", "jobs"),
+)
+
+func isExtension(key *node) bool { return strings.HasPrefix(key.text, "x-") }
+
+// readDAG fills in a definition from its document, laid over the defaults files.
+func (r *reader) readDAG(definition *dag.Definition, own *node, defaults []*Defaults) {
+	root := own.without(func(e entry) bool { return isExtension(e.key) })
+	inherited := own.derive(mappingNode)
+	for _, file := range defaults {
+		r.errors.add(file.errors...)
+		if file.root != nil {
+			inherited = dagKeys.inherit(inherited, file.root)
+		}
+	}
+	if root = dagKeys.inherit(inherited, root); !r.spend(own, root.size) {
+		return
+	}
+
+	d := newDraft(definition)
+	r.scope = newScope(root)
+	failed := dagKeys.read(r, d, root)
+	if len(d.DAG.Tasks) == 0 && !slices.Contains(failed, "tasks") {
+		r.errorf(own, `the DAG has no tasks: add one under "tasks", as in "hello: {run: echo hello}"`)
+	}
+	r.checkSchedule(d, root)
+}
+
+func parseGlob(text string) (string, error) {
+	switch pattern := strings.TrimPrefix(text, "!"); {
+	case path.IsAbs(pattern):
+		return "", fmt.Errorf("%.60q is absolute: write it relative to the DAG's folder", text)
+	case hasTemplate(pattern):
+		return "", errors.New("the same files are copied for every run: remove the {{ }}")
+	case pattern == "" || !doublestar.ValidatePattern(pattern):
+		return "", fmt.Errorf(`%.60q is not a glob: write it like "sql/**/*.sql", and close every [ and {`, text)
+	}
+	return text, nil
+}
+
+func (d *draft) setFiles(patterns placed[[]string]) {
+	d.DAG.Files, d.FilesAt = patterns.value, patterns.node.at()
+	// To the compiled DAG, no patterns mean everything.
+	if len(patterns.node.list()) == 0 {
+		d.DAG.Files = []string{"!**"}
+	}
+}

@@ -1,0 +1,111 @@
+package yaml
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/template"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+var anyShape = shape{says: "any value", open: true}
+
+// scalarRule decides the type of a scalar in a place that takes any.
+type scalarRule func(n *node) dag.Value
+
+// asText is the rule for places that hold only text.
+func asText(n *node) dag.Value { return n.text }
+
+// asJSON gives a number wherever JSON would.
+func asJSON(n *node) dag.Value {
+	switch n.tag {
+	case nullTag:
+		return nil
+	case boolTag:
+		return strings.EqualFold(n.text, "true")
+	case intTag, floatTag:
+		if _, finite := parseDecimal(n.text); finite && json.Valid([]byte(n.text)) {
+			number, _ := dag.DecodeValue(models.JSON(n.text))
+			return number
+		}
+	}
+	return n.text
+}
+
+// asWritten gives a number only if a template would print it as it was typed, so 1.10 is text.
+func asWritten(n *node) dag.Value {
+	value := asJSON(n)
+	if number, ok := value.(float64); ok && strconv.FormatFloat(number, 'f', -1, 64) != n.text {
+		return n.text
+	}
+	return value
+}
+
+// data reads lists and mappings of any depth, and leaves their scalars to leaf.
+func (r *reader) data(f field, leaf func(*reader, field) (dag.Value, bool)) (dag.Value, bool) {
+	if _, ok := shaped(anyShape).read(r, f); !ok || r.stopped() {
+		return nil, false
+	}
+	ok := true
+	read := func(n *node) dag.Value {
+		value, valid := r.data(field{n, f.name}, leaf)
+		ok = ok && valid
+		return value
+	}
+	switch f.kind {
+	case listNode:
+		items := make([]dag.Value, 0, len(f.items))
+		for _, item := range f.items {
+			if !item.isBlank() {
+				items = append(items, read(item))
+			}
+		}
+		return items, ok
+	case mappingNode:
+		values := make(dag.Values, len(f.entries))
+		for _, e := range f.entries {
+			values[e.key.text] = read(e.value)
+		}
+		return values, ok
+	default:
+		return leaf(r, f)
+	}
+}
+
+// datum reads a scalar that becomes part of a larger template. Checking it alone gives its faults a place.
+func datum(rule scalarRule) form[dag.Value] {
+	return form[dag.Value]{textShape, func(r *reader, f field) (dag.Value, bool) {
+		ok := true
+		if hasTemplate(f.text) {
+			_, ok = valueTemplate.read(r, f)
+		}
+		return rule(f.node), ok
+	}}
+}
+
+// freeData reads any value of a shape, with templates in its strings.
+func freeData(s shape, rule scalarRule) form[dag.Expr] {
+	leaf := datum(rule)
+	return dataTemplate(form[dag.Value]{s, func(r *reader, f field) (dag.Value, bool) { return r.data(f, leaf.convert) }})
+}
+
+// dataTemplate makes one expression of a list or an object whose strings were read by datum.
+func dataTemplate[V any](fm form[V]) form[dag.Expr] {
+	compiled := refine(fm, func(r *reader, f field, value V) dag.Expr {
+		if r.scope.literal || r.scope.unchecked {
+			return template.LiteralData(value)
+		}
+		expr, faults := template.CompileData(value, r.scope.names)
+		for _, fault := range faults {
+			if !fault.Warning {
+				r.errorf(f.node, "%s", fault.Message)
+			}
+		}
+		return expr
+	})
+	return form[dag.Expr]{fm.shape, func(r *reader, f field) (dag.Expr, bool) {
+		return r.once(f.node, "data of "+f.name, func() (dag.Expr, bool) { return compiled.convert(r, f) })
+	}}
+}

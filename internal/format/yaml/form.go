@@ -1,0 +1,158 @@
+package yaml
+
+import "github.com/tideway-scheduler/tideway/internal/dag"
+
+// shape is what a value may look like: a scalar, a list or a mapping, for each of them that is set.
+type shape struct {
+	// says completes "it must be ...".
+	says string
+	// scalar is the JSON type of a scalar, and choices are all its values if there are few.
+	scalar  dag.ParamType
+	choices []string
+	items   *shape
+	// A mapping has either fixed keys, or names of the author's choice with such values.
+	keys   []keyInfo
+	values *shape
+	// open accepts any value.
+	open bool
+}
+
+func (s *shape) accepts(n *node) bool {
+	switch n.kind {
+	case scalarNode:
+		return s.open || s.scalar != ""
+	case listNode:
+		return s.open || s.items != nil
+	case mappingNode:
+		return s.open || s.keys != nil || s.values != nil
+	default:
+		return false
+	}
+}
+
+// field is a value with the name that messages call it by.
+type field struct {
+	*node
+	name string
+}
+
+// form is a shape with the way to read it. Reading reports its faults, and then returns false.
+type form[V any] struct {
+	shape
+	// convert is given only the kinds of node that the shape accepts.
+	convert func(r *reader, f field) (V, bool)
+}
+
+func (fm form[V]) read(r *reader, f field) (value V, ok bool) {
+	switch {
+	case fm.accepts(f.node):
+		return fm.convert(r, f)
+	case f.kind != faultyNode:
+		r.mismatch(f, fm.says)
+	case f.text != "":
+		r.errorf(f.node, "%s", f.text)
+	}
+	return value, false
+}
+
+// shaped passes on any node of a shape.
+func shaped(s shape) form[field] {
+	return form[field]{s, func(_ *reader, f field) (field, bool) { return f, true }}
+}
+
+// refine passes what a form has read to a further step, which reports its own faults.
+func refine[V, W any](fm form[V], step func(r *reader, f field, value V) W) form[W] {
+	return form[W]{fm.shape, func(r *reader, f field) (refined W, ok bool) {
+		value, ok := fm.convert(r, f)
+		if !ok {
+			return refined, false
+		}
+		before := r.faults
+		refined = step(r, f, value)
+		return refined, r.faults == before
+	}}
+}
+
+// placed is a value with the node that it was read from, for checks that come later.
+type placed[V any] struct {
+	value V
+	node  *node
+}
+
+func withPlace[V any](fm form[V]) form[placed[V]] {
+	return refine(fm, func(_ *reader, f field, value V) placed[V] { return placed[V]{value, f.node} })
+}
+
+// either reads a scalar by one form, and a list or a mapping by another.
+func either[V any](says string, single, compound form[V]) form[V] {
+	s := compound.shape
+	s.says, s.scalar = says, single.scalar
+	return form[V]{s, func(r *reader, f field) (V, bool) {
+		if f.kind == scalarNode {
+			return single.convert(r, f)
+		}
+		return compound.convert(r, f)
+	}}
+}
+
+// listOf reads a list, or one value in its place. It leaves out the items that are blank or faulty.
+func listOf[V any](says string, item form[V]) form[[]V] {
+	s := item.shape
+	s.says, s.items = says, &item.shape
+	return form[[]V]{s, func(r *reader, f field) (values []V, ok bool) {
+		ok = true
+		for _, n := range f.list() {
+			if n.isBlank() || r.stopped() {
+				continue
+			}
+			if value, valid := item.read(r, field{n, f.name}); valid {
+				values = append(values, value)
+			} else {
+				ok = false
+			}
+		}
+		return values, ok
+	}}
+}
+
+// mapOf reads a mapping whose keys the author chooses. It leaves out those that are null or faulty.
+func mapOf[V any](says string, validKey func(r *reader, key *node) bool, value form[V]) form[map[string]V] {
+	return form[map[string]V]{shape{says: says, values: &value.shape}, func(r *reader, f field) (map[string]V, bool) {
+		values, ok := make(map[string]V, len(f.entries)), true
+		for _, e := range f.entries {
+			if (e.value.isNull() && !e.value.isBlank()) || r.stopped() {
+				continue
+			}
+			validKey := validKey(r, e.key)
+			if v, valid := value.read(r, field{e.value, clip(e.key.text)}); valid && validKey {
+				values[e.key.text] = v
+			} else {
+				ok = false
+			}
+		}
+		return values, ok
+	}}
+}
+
+// object reads a mapping by a table.
+func object[T any](says string, t *table[T]) form[T] {
+	return form[T]{shape{says: says, keys: t.infos}, func(r *reader, f field) (value T, ok bool) {
+		failed := t.read(r, &value, f.node)
+		return value, len(failed) == 0
+	}}
+}
+
+// shorthand lets a scalar stand for a mapping with only one key.
+func shorthand[T any](name string, fm form[T]) form[T] {
+	s := fm.shape
+	s.scalar = dag.StringParam
+	return form[T]{s, func(r *reader, f field) (T, bool) {
+		if f.kind == scalarNode {
+			key, mapping := f.derive(scalarNode), f.derive(mappingNode)
+			key.text = name
+			mapping.addEntry(entry{key, f.node})
+			f.node = mapping
+		}
+		return fm.convert(r, f)
+	}}
+}

@@ -1,0 +1,34 @@
+package yaml
+
+import "fmt"
+
+// MaxFileSize bounds a DAG, defaults or pools file, in bytes.
+const MaxFileSize = 16 << 20
+
+const (
+	maxTasks   = 100_000
+	maxNesting = 100
+	// maxValues bounds a file with its aliases and defaults written out wherever they apply.
+	maxValues = 5_000_000
+	// bytesPerValue is the length of text that counts as one more value.
+	bytesPerValue = 32
+	// maxProblems bounds the errors of a file, and its warnings.
+	maxProblems = 100
+	// maxCount bounds retries, slots and the like.
+	maxCount = 1_000_000
+	// maxComparisons bounds the pairs of characters compared to find the nearest task ids in a file.
+	maxComparisons = 100_000_000
+)
+
+func tooLarge() string {
+	return fmt.Sprintf("the file is larger than %d MiB: split it, or move long scripts to files of their own", MaxFileSize>>20)
+}
+
+func tooDeep() string {
+	return fmt.Sprintf("values are nested more than %d levels deep: flatten them", maxNesting)
+}
+
+func tooManyValues() string {
+	return fmt.Sprintf("with aliases and defaults written out, the file holds more than %d values: "+
+		"repeat less, or split the file", maxValues)
+}

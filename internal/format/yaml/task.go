@@ -1,0 +1,172 @@
+package yaml
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const (
+	defaultRetryDelay  = 5 * time.Minute
+	defaultLostRetries = 2
+	defaultPriority    = 1
+	defaultBackoff     = 2
+	maxBackoff         = 100
+)
+
+// taskDraft is a task while it is read, with the places that checks across tasks point to.
+type taskDraft struct {
+	*dag.Task
+	scope *scope
+	key   *node
+	// edgesAt has a node for each of Upstream.
+	edgesAt []*node
+	// lacksEdges is set when a dependency could not be read.
+	lacksEdges bool
+	follows    []placed[models.TaskID]
+	targetAt   *node
+	poolUses   []dag.PoolUse
+	reads      []taskRead
+}
+
+func newTask(id models.TaskID) dag.Task {
+	return dag.Task{
+		ID: id, Rule: dag.AllSuccess, Priority: defaultPriority, Queue: models.DefaultQueue,
+		Retry: dag.Retry{Delay: defaultRetryDelay, LostLimit: defaultLostRetries},
+	}
+}
+
+func (t *taskDraft) setCommand(c dag.Command) { t.Commands = []dag.Command{c} }
+
+// kindKeys say what a task does. It has at most one of them.
+var kindKeys = []string{"run", "wait", "dag", "switch", "external", "sql", "http", "email", "fs", "end"}
+
+var taskShape = shape{says: `a mapping of task keys, as in "run: ./load.sh"`, keys: taskKeys.infos}
+
+// The keys that change how templates are read come first, and those that adjust a kind after the kinds.
+var taskKeys = newTable("a task", strayInTask,
+	define("template", "false leaves {{ }} alone.", boolean,
+		func(t *taskDraft, v bool) { t.scope.literal = !v }),
+	define("shell", "The program that runs the task's scripts. bash by default.", shellForm,
+		func(t *taskDraft, v []string) { t.scope.shell = v }).onlyFor(scripted),
+
+	define("run", "A script, or a list of a program and its arguments.", commandForm,
+		(*taskDraft).setCommand).elsewhere("bash_command", "command", "cmd", "cmds", "script", "bash"),
+	define("wait", "Something to wait for, without holding a worker.", waitForm, (*taskDraft).setWait).elsewhere("sensor"),
+	define("dag", "Another DAG to run.", subDagForm, (*taskDraft).setSubDag).elsewhere("trigger_dag_id", "subdag"),
+	define("switch", "Cases that choose among the tasks that depend on this one.", switchForm, (*taskDraft).setSwitch).elsewhere("branch"),
+	define("external", "A job that runs elsewhere.", object("a mapping with submit and poll", externalKeys), (*taskDraft).setExternal),
+	define("sql", "Statements to run on a database.", sqlStep, (*taskDraft).setCommand),
+	define("http", "An HTTP request.", httpStep, (*taskDraft).setCommand),
+	define("email", "A mail to send.", emailStep, (*taskDraft).setCommand),
+	define("fs", "Operations on files.", fsStep, (*taskDraft).setCommand),
+	define("end", "Ends the run with this result.", oneOf(words(models.RunSuccess, models.RunFailed)),
+		func(t *taskDraft, v models.RunState) { t.End = &dag.End{Result: v} }),
+
+	define("message", "With end: why the run ended.", planned(textTemplate), func(t *taskDraft, v dag.Expr) {
+		if t.End != nil {
+			t.End.Message = v
+		}
+	}).onlyFor(ending),
+	define("every", "The pause between two checks or polls. 1m by default.", period, func(t *taskDraft, v time.Duration) {
+		if t.Wait != nil {
+			t.Wait.Every = v
+		} else if t.External != nil {
+			t.External.Every = v
+		}
+	}).onlyFor(polling).elsewhere("poke_interval", "poll_interval", "interval"),
+	define("on_timeout", "What a wait's timeout does to the task.", oneOf([]choice[bool]{{"fail", false}, {"skip", true}}),
+		func(t *taskDraft, skip bool) {
+			if t.Wait != nil {
+				t.Wait.SkipOnTimeout = skip
+			}
+		}).onlyFor(waiting),
+	define("timeout", "How long one attempt may take. 7d for a wait by default.", period,
+		func(t *taskDraft, v time.Duration) { t.Timeout = v }).onlyFor(lasting).elsewhere("execution_timeout"),
+
+	define("description", "What the task is for.", text,
+		func(t *taskDraft, v string) { t.Description = v }).elsewhere("doc", "doc_md"),
+	define("group", "A heading under which the task is shown.", text,
+		func(t *taskDraft, v string) { t.Group = v }).elsewhere("task_group", "task_group_name"),
+	compile("depends_on", "The tasks that come before this one.", edgesForm.shape,
+		readEdges).elsewhere("dependencies", "upstream", "upstream_task_ids", "needs", "after", "depends", "requires"),
+	compile("teardown", "true, or the id of a setup task: the task cleans up, even when the run is stopped.",
+		shape{says: "true, or the id of the setup task", scalar: dag.StringParam}, readTeardown),
+	define("trigger_rule", "Which results of its upstream tasks let the task run.", oneOf(words(dag.TriggerRules()...)),
+		func(t *taskDraft, v dag.TriggerRule) { t.Rule = v }).onlyFor(ruled),
+	define("if", "A condition. When it is false the task is skipped.", condition,
+		func(t *taskDraft, v dag.Expr) { t.If = v }).elsewhere("condition", "when"),
+	define("depends_on_past", "Whether the task waits for its own success in the previous run.", boolean,
+		func(t *taskDraft, v bool) { t.DependsOnPast = v }),
+	define("allow_failure", "Whether a failure counts as a success for later tasks and the run.", boolean,
+		func(t *taskDraft, v bool) { t.AllowFailure = v }).elsewhere("continue_on_error", "continue-on-error", "ignore_errors"),
+	define("for_each", "A list, or a template that gives one. The task runs once for each item.", itemsForm,
+		func(t *taskDraft, v dag.Expr) { t.ForEach = v }).onlyFor(repeatable).elsewhere("expand", "with_items", "loop", "matrix"),
+	define("max_parallel", "How many items may be active at once.", limit,
+		func(t *taskDraft, v int) { t.MaxParallel = v }).onlyFor(mapped).elsewhere("max_active_tis_per_dagrun"),
+
+	define("retries", "How many more attempts follow a failure.", integer(0, maxCount),
+		func(t *taskDraft, v int) { t.Retry.Limit = v }).onlyFor(lasting).elsewhere("retry", "max_retries"),
+	define("retry_delay", "The pause before a retry. 5m by default.", durationFrom(0),
+		func(t *taskDraft, v time.Duration) { t.Retry.Delay = v }).onlyFor(lasting).elsewhere("retry_delay_sec"),
+	define("retry_backoff", "true to double the pause after each failure, or another factor.",
+		scalar(shape{says: "true, false or a factor from 1 to 100", scalar: dag.StringParam}, parseBackoff),
+		func(t *taskDraft, v float64) { t.Retry.Backoff = v }).onlyFor(lasting).elsewhere("retry_exponential_backoff"),
+	define("max_retry_delay", "The longest pause that retry_backoff leads to.", period,
+		func(t *taskDraft, v time.Duration) { t.Retry.MaxDelay = v }).onlyFor(lasting),
+	define("lost_retries", "How many more attempts follow the loss of a worker. 2 by default.", integer(0, maxCount),
+		func(t *taskDraft, v int) { t.Retry.LostLimit = v }).onlyFor(onWorker),
+
+	compile("pool", "A pool, or a mapping of pools to the slots that the task takes.",
+		shape{says: "a pool's name, or a mapping of names to slots", scalar: dag.StringParam, values: &limit.shape},
+		readPools).onlyFor(onWorker).elsewhere("pools"),
+	define("priority", "Tasks with more go first. 1 by default.", integer(-maxCount, maxCount),
+		func(t *taskDraft, v int) { t.Priority = v }).elsewhere("priority_weight"),
+	define("queue", "The queue whose workers may run the task.", name[models.QueueName](),
+		func(t *taskDraft, v models.QueueName) { t.Queue = v }).onlyFor(onWorker),
+	define("max_active", "How many instances of the task may be active at once, across runs.", limit,
+		func(t *taskDraft, v int) { t.MaxActive = v }).onlyFor(onWorker).elsewhere("max_active_tis_per_dag", "task_concurrency"),
+
+	define("env", "Environment variables.", envForm,
+		func(t *taskDraft, v map[string]dag.Expr) { t.Env = v }).onlyFor(onWorker).merged(byKey).elsewhere("environment", "env_vars"),
+	define("cwd", "The working directory: absolute, or within the copy of the DAG's folder.", textTemplate,
+		func(t *taskDraft, v dag.Expr) { t.Cwd = v }).onlyFor(onWorker).elsewhere("working_dir", "workdir", "dir"),
+	define("run_as", "The user of the worker's host that runs the task.", textTemplate,
+		func(t *taskDraft, v dag.Expr) { t.RunAs = v }).onlyFor(onWorker).elsewhere("run_as_user", "user"),
+	define("produces", "The assets that the task's success updates.", listOf("a list of assets", asset),
+		func(t *taskDraft, v []models.AssetName) { t.Produces = distinct(v) }).elsewhere("outlets"),
+)
+
+func parseBackoff(text string) (float64, bool) {
+	if truth, isBool := parseBool(text); isBool {
+		if truth {
+			return defaultBackoff, true
+		}
+		return 0, true
+	}
+	factor, ok := parseDecimal(text)
+	return factor, ok && 1 <= factor && factor <= maxBackoff
+}
+
+func readPools(r *reader, t *taskDraft, f field) {
+	claim := func(at *node, slots int) {
+		if pool, ok := name[models.PoolName]().read(r, field{at, f.name}); ok {
+			claim := models.PoolClaim{Pool: pool, Slots: slots}
+			t.Pools, t.poolUses = append(t.Pools, claim), append(t.poolUses, dag.PoolUse{PoolClaim: claim, At: at.at()})
+		}
+	}
+	if f.kind == scalarNode {
+		claim(f.node, 1)
+	}
+	for _, e := range f.entries {
+		if e.value.isBlank() {
+			claim(e.key, 1)
+		} else if slots, ok := limit.read(r, field{e.value, "the slots of " + clip(e.key.text)}); ok {
+			claim(e.key, slots)
+		}
+	}
+	slices.SortFunc(t.Pools, func(a, b models.PoolClaim) int { return strings.Compare(string(a.Pool), string(b.Pool)) })
+}

@@ -1,0 +1,126 @@
+package yaml
+
+import (
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// isPersonal reports whether a task key says what one task is, and so cannot be a default.
+func isPersonal(name string) bool {
+	return slices.Contains(kindKeys, name) || name == "depends_on" || name == "teardown"
+}
+
+func defaultsShape() shape {
+	keys := slices.DeleteFunc(slices.Clone(taskKeys.infos), func(k keyInfo) bool { return isPersonal(k.name) })
+	return shape{says: `a mapping of task keys, as in "retries: 2"`, keys: keys}
+}
+
+// readDefaults checks the defaults once, whether or not a task uses them. Templates wait for their task.
+func readDefaults(r *reader, d *draft, f field) {
+	shared := f.without(func(e entry) bool { return isPersonal(e.key.text) })
+	for _, e := range f.entries {
+		if isPersonal(e.key.text) && !e.value.isNull() {
+			r.errorf(e.key, "%q cannot be a default: write it on each task, or share it with an anchor and <<", e.key.text)
+		}
+	}
+	outer := r.scope
+	r.scope = &scope{unchecked: true}
+	failed := taskKeys.read(r, &taskDraft{Task: &dag.Task{}, scope: r.scope}, shared)
+	r.scope = outer
+	d.defaults = shared.without(func(e entry) bool { return !taskKeys.has(e.key.text) || slices.Contains(failed, e.key.text) })
+}
+
+func readTasks(r *reader, d *draft, f field) {
+	if len(f.entries) > maxTasks {
+		r.errorf(f.node, "the DAG has %d tasks: use at most %d, by splitting it or with for_each", len(f.entries), maxTasks)
+		return
+	}
+	if d.defaults != nil && !r.spend(f.node, len(f.entries)*d.defaults.size) {
+		return
+	}
+	d.DAG.Tasks = make([]dag.Task, len(f.entries))
+	drafts := make([]taskDraft, len(f.entries))
+	applicable := map[trait]*node{}
+	for i, e := range f.entries {
+		if r.stopped() {
+			d.DAG.Tasks = d.DAG.Tasks[:i]
+			r.faults++
+			return
+		}
+		r.validName(e.key, "the task id")
+		d.DAG.Tasks[i] = newTask(models.TaskID(e.key.text))
+		drafts[i] = taskDraft{Task: &d.DAG.Tasks[i], scope: r.scope, key: e.key}
+		if e.value.isNull() {
+			e.value = e.value.derive(mappingNode)
+		}
+		if own, ok := shaped(taskShape).read(r, field{e.value, "task " + clip(e.key.text)}); ok {
+			r.readTask(&drafts[i], own.node, d.defaults, applicable)
+		} else {
+			drafts[i].lacksEdges = true
+		}
+	}
+	d.notePlaces(drafts)
+	r.checkGraph(dag.NewGraph(d.DAG), drafts)
+}
+
+// readTask reads a task laid over the defaults. applicable remembers which of them go with which traits.
+func (r *reader) readTask(t *taskDraft, own, defaults *node, applicable map[trait]*node) {
+	traits := r.traitsOf(own, defaults)
+	r.warnOfBlankKind(own)
+	for _, e := range own.entries {
+		if lacking := taskKeys.lacks(e.key.text, traits); lacking != 0 && !e.value.isNull() {
+			r.errorf(e.key, "%q has no meaning here, as %s: remove it", e.key.text, lacking.lack())
+		}
+	}
+	keys := own.without(func(e entry) bool { return taskKeys.lacks(e.key.text, traits) != 0 })
+	if defaults != nil {
+		if applicable[traits] == nil {
+			applicable[traits] = defaults.without(func(e entry) bool {
+				// A timeout that was chosen for commands would cut every wait short.
+				return taskKeys.lacks(e.key.text, traits) != 0 || (e.key.text == "timeout" && traits&waiting != 0)
+			})
+		}
+		keys = taskKeys.inherit(applicable[traits], keys)
+	}
+
+	s := r.scope
+	s.names.Mapped, s.literal, s.shell, s.reads = traits&mapped != 0, false, nil, nil
+	failed := taskKeys.read(r, t, keys)
+	t.reads = s.reads
+	t.lacksEdges = t.lacksEdges || slices.Contains(failed, "depends_on") || slices.Contains(failed, "teardown")
+	r.checkDelay(t)
+}
+
+// warnOfBlankKind speaks up when a task is a no-op only because its kind was left empty.
+func (r *reader) warnOfBlankKind(own *node) {
+	var blank *node
+	for _, e := range own.entries {
+		if slices.Contains(kindKeys, e.key.text) {
+			if !e.value.isNull() {
+				return
+			}
+			blank = e.key
+		}
+	}
+	if blank != nil {
+		r.warnf(blank, "%q is empty, so this task does nothing: give it a value, or remove it", blank.text)
+	}
+}
+
+// notePlaces records where tasks name what only the whole folder can check.
+func (d *draft) notePlaces(tasks []taskDraft) {
+	for i := range tasks {
+		t := &tasks[i]
+		d.PoolUses = append(d.PoolUses, t.poolUses...)
+		if t.targetAt == nil {
+			continue
+		}
+		if d.TargetsAt == nil {
+			d.TargetsAt = map[models.TaskID]dag.Position{}
+		}
+		d.TargetsAt[t.ID] = t.targetAt.at()
+	}
+	d.PoolUses = distinct(d.PoolUses)
+}

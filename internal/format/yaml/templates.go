@@ -1,0 +1,196 @@
+package yaml
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/template"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// scope is what the templates being read may use, and what they turned out to read.
+type scope struct {
+	names template.Names
+	// shell runs the scripts of the current task.
+	shell []string
+	// literal leaves {{ }} alone, as `template: false` asks.
+	literal bool
+	// unchecked is set while defaults are read apart from any task, when the names are not known.
+	unchecked bool
+	reads     []taskRead
+	compiled  map[usage]compilation
+}
+
+// taskRead is a template's mention of a task.
+type taskRead struct {
+	task    models.TaskID
+	outputs bool
+	in      *node
+}
+
+// usage is everything, within one DAG, on which the compilation of a value depends.
+type usage struct {
+	node                              *node
+	purpose, shell                    string
+	mapped, planner, outputs, literal bool
+}
+
+type compilation struct {
+	expr  dag.Expr
+	ok    bool
+	reads []taskRead
+}
+
+// newScope takes the names from the keys as written, so that a faulty task or parameter is still known.
+func newScope(root *node) *scope {
+	s := &scope{compiled: map[usage]compilation{}}
+	if params := root.get("params"); params != nil {
+		for _, e := range params.entries {
+			s.names.Params = append(s.names.Params, e.key.text)
+		}
+	}
+	if tasks := root.get("tasks"); tasks != nil {
+		s.names.Tasks = make(template.TaskSet, len(tasks.entries))
+		for _, e := range tasks.entries {
+			s.names.Tasks[models.TaskID(e.key.text)] = true
+		}
+	}
+	return s
+}
+
+// once compiles a value that many tasks share, through defaults or an alias, only for the first of them.
+func (r *reader) once(n *node, purpose string, compile func() (dag.Expr, bool)) (dag.Expr, bool) {
+	s := r.scope
+	if s.unchecked {
+		return compile()
+	}
+	use := usage{n, purpose, strings.Join(s.shell, " "), s.names.Mapped, s.names.Planner, s.names.Outputs, s.literal}
+	c, known := s.compiled[use]
+	if known {
+		s.reads = append(s.reads, c.reads...)
+		return c.expr, c.ok
+	}
+	before := len(s.reads)
+	c.expr, c.ok = compile()
+	c.reads = slices.Clone(s.reads[before:])
+	s.compiled[use] = c
+	return c.expr, c.ok
+}
+
+type compiler func(source string, names template.Names) (dag.Expr, []template.Fault)
+
+// compileScalar reports the faults of a scalar at their places, and notes the tasks that it reads.
+func (r *reader) compileScalar(n *node, compile compiler) (dag.Expr, bool) {
+	if r.scope.unchecked {
+		return dag.Literal(n.text), true
+	}
+	expr, faults := compile(n.text, r.scope.names)
+	ok := true
+	for _, fault := range faults {
+		list := &r.warnings
+		if !fault.Warning {
+			list, ok = &r.errors, false
+			r.faults++
+		}
+		if !list.full {
+			list.addf(n.within(fault.Offset), "%s", fault.Message)
+		}
+	}
+	if ok && strings.Contains(n.text, "tasks") {
+		outputs := template.OutputReferences(expr)
+		for _, id := range template.TaskReferences(expr) {
+			r.scope.reads = append(r.scope.reads, taskRead{id, slices.Contains(outputs, id), n})
+		}
+	}
+	return expr, ok
+}
+
+func hasTemplate(text string) bool { return strings.Contains(text, "{{") }
+
+// isFixed reports whether a scalar is the same in every run, and so can be checked now.
+func (r *reader) isFixed(n *node) bool { return r.scope.literal || !hasTemplate(n.text) }
+
+// templated is a form of text with {{ }}. literal stands in for compile under `template: false`.
+func templated(says string, compile compiler, literal func(string) dag.Expr) form[dag.Expr] {
+	return form[dag.Expr]{shape{says: says, scalar: dag.StringParam}, func(r *reader, f field) (dag.Expr, bool) {
+		switch {
+		case r.scope.literal:
+			return literal(f.text), true
+		case !hasTemplate(f.text):
+			return r.compileScalar(f.node, compile)
+		default:
+			return r.once(f.node, says, func() (dag.Expr, bool) { return r.compileScalar(f.node, compile) })
+		}
+	}}
+}
+
+// filled refuses a scalar that is empty.
+func filled[V any](fm form[V]) form[V] {
+	return form[V]{fm.shape, func(r *reader, f field) (value V, ok bool) {
+		if f.kind == scalarNode && strings.TrimSpace(f.text) == "" {
+			r.errorf(f.node, "%s is empty: give it a value, or remove it", f.name)
+			return value, false
+		}
+		return fm.convert(r, f)
+	}}
+}
+
+// ifFixed checks a template as the plain value of another form, when it has no {{ }}.
+func ifFixed[V, W any](fm form[V], plain form[W]) form[V] {
+	fm.says = plain.says
+	return form[V]{fm.shape, func(r *reader, f field) (value V, ok bool) {
+		if r.isFixed(f.node) {
+			if _, ok := plain.convert(r, f); !ok {
+				return value, false
+			}
+		}
+		return fm.convert(r, f)
+	}}
+}
+
+// scoped reads a value with other names in reach.
+func scoped[V any](fm form[V], change func(names *template.Names)) form[V] {
+	return form[V]{fm.shape, func(r *reader, f field) (V, bool) {
+		outer := r.scope.names
+		change(&r.scope.names)
+		value, ok := fm.convert(r, f)
+		r.scope.names = outer
+		return value, ok
+	}}
+}
+
+// planned reads a value that the scheduler evaluates.
+func planned[V any](fm form[V]) form[V] {
+	return scoped(fm, func(names *template.Names) { names.Planner = true })
+}
+
+var (
+	textTemplate  = templated("text", template.CompileText, dag.Literal)
+	valueTemplate = templated("a value", template.CompileValue, dag.Literal)
+
+	condition = planned(filled(form[dag.Expr]{
+		shape{says: "a condition", scalar: dag.StringParam},
+		func(r *reader, f field) (dag.Expr, bool) {
+			return r.once(f.node, "a condition", func() (dag.Expr, bool) { return r.compileScalar(f.node, compileCondition) })
+		},
+	}))
+)
+
+// compileCondition also takes YAML's words for true and false, and one pair of {{ }} around the whole.
+func compileCondition(source string, names template.Names) (dag.Expr, []template.Fault) {
+	bare := strings.TrimSpace(source)
+	if truth, ok := parseBool(bare); ok {
+		return template.CompileCondition(strconv.FormatBool(truth), names)
+	}
+	if inner, ok := strings.CutPrefix(bare, "{{"); ok && strings.HasSuffix(inner, "}}") && !hasTemplate(inner) {
+		bare = strings.TrimSpace(strings.TrimSuffix(inner, "}}"))
+	}
+	expr, faults := template.CompileCondition(bare, names)
+	faults = slices.Clone(faults)
+	for i := range faults {
+		faults[i].Offset += strings.Index(source, bare)
+	}
+	return expr, faults
+}

@@ -1,0 +1,129 @@
+package yaml
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const defaultWaitTimeout = 7 * 24 * time.Hour
+
+// waitDraft is the value of `wait` while it is read.
+type waitDraft struct {
+	dag.Wait
+	check    []dag.Command
+	target   dag.Target
+	targetAt *node
+}
+
+func (w *waitDraft) setCheck(c dag.Command) { w.check = []dag.Command{c} }
+
+var (
+	// A wait is for one of waitKinds. The checkedKinds among them start a process.
+	waitKinds    = []string{"file", "command", "http", "sql", "until", "delay", "dag", "approval"}
+	checkedKinds = waitKinds[:4]
+	targetKeys   = []string{"task", "offset", "match", "fail_fast"}
+
+	waitKeys = newTable("wait", strayBesideKind,
+		define("file", "A path or glob that must exist.", simpleStep(dag.FileStep, "path", filled(textTemplate)),
+			(*waitDraft).setCheck).elsewhere("filepath", "path"),
+		define("command", "A script or argument list that must exit with 0.", commandForm,
+			(*waitDraft).setCheck).elsewhere("run", "bash_command"),
+		define("http", "A request that must succeed.", httpStep, (*waitDraft).setCheck).elsewhere("url"),
+		define("sql", "A query whose first row must be true.", sqlWait, (*waitDraft).setCheck),
+		define("until", "A date, a time, or a time of day.", planned(ifFixed(textTemplate, checked("a date or a time of day", parseUntil))),
+			func(w *waitDraft, v dag.Expr) { w.Until = v }).elsewhere("target_time", "time"),
+		define("delay", "A duration, counted from when the task starts.", planned(ifFixed(textTemplate, durationFrom(0))),
+			func(w *waitDraft, v dag.Expr) { w.Delay = v }).elsewhere("delta", "sleep"),
+		define("dag", "Another DAG, whose run must succeed.", withPlace(dagID),
+			func(w *waitDraft, v placed[models.DagID]) { w.target.ID, w.targetAt = v.value, v.node }).elsewhere("external_dag_id"),
+		define("task", "With dag: the one task to wait for.", taskID,
+			func(w *waitDraft, v models.TaskID) { w.target.Task = v }).elsewhere("external_task_id"),
+		define("offset", "With dag: a duration that is added to our logical date.", duration,
+			func(w *waitDraft, v time.Duration) { w.target.Offset = v }),
+		define("match", "With dag: which of its runs count.", oneOf([]choice[dag.Match]{
+			{"exact", dag.MatchExact}, {"latest", dag.MatchLatest}, {"interval", dag.MatchInterval},
+		}), func(w *waitDraft, v dag.Match) { w.target.Match = v }),
+		define("fail_fast", "With dag: whether its failure fails the wait.", boolean,
+			func(w *waitDraft, v bool) { w.target.FailFast = v }),
+		define("approval", "A person's approval.", approvalForm,
+			func(w *waitDraft, v dag.Approval) { w.Approval = &v }),
+	)
+
+	waitForm = refine(object(`a mapping that says what to wait for, as in "delay: 5m"`, waitKeys), settleWait)
+
+	approvalMessage = planned(textTemplate)
+	approvalForm    = either("true, a message, or a mapping with message and approvers",
+		refine(approvalMessage, shortApproval),
+		object("", newTable("approval", strayBesideKind,
+			define("message", "The question that is shown.", approvalMessage,
+				func(a *dag.Approval, v dag.Expr) { a.Message = v }),
+			define("approvers", "The users who may answer. By default all who may operate the DAG.", listOf("a list of user names", filled(text)),
+				func(a *dag.Approval, v []string) { a.Approvers = distinct(v) }).elsewhere("users", "assigned_users"),
+		)))
+)
+
+func shortApproval(r *reader, f field, message dag.Expr) dag.Approval {
+	truth, isBool := parseBool(f.text)
+	if !isBool {
+		return dag.Approval{Message: message}
+	}
+	if !truth {
+		r.errorf(f.node, "approval cannot be %s: remove the wait, or give the task an if", f.describe())
+	}
+	return dag.Approval{}
+}
+
+func parseUntil(text string) (time.Time, error) {
+	for _, layout := range []string{"15:04", "15:04:05"} {
+		if clock, err := time.Parse(layout, text); err == nil {
+			return clock, nil
+		}
+	}
+	date, _, err := timetable.ParseDate(text, time.UTC)
+	if err != nil && !strings.Contains(text, "-") {
+		err = fmt.Errorf("%.40q is not a time of day or a date: write it like 06:30, 18:00:00 or 2026-01-31 06:30", text)
+	}
+	return date, err
+}
+
+func settleWait(r *reader, f field, w waitDraft) waitDraft {
+	kind := r.exclusive(f.node, waitKinds, "a task waits for one thing, so make a task for each")
+	switch {
+	case kind == "dag":
+		w.Dag = &w.target
+		return w
+	case kind == "" && f.get("approval") != nil:
+		w.Approval = &dag.Approval{}
+	case kind == "":
+		r.errorf(f.node, "wait does not say what to wait for: add one of %s", dag.Join(waitKinds))
+		return w
+	}
+	for _, name := range targetKeys {
+		if f.given(name) != nil {
+			r.errorf(f.key(name), `%q belongs to a wait for a "dag": remove it`, name)
+		}
+	}
+	return w
+}
+
+func (t *taskDraft) setWait(w waitDraft) {
+	wait := w.Wait
+	wait.Every = defaultEvery
+	t.Wait, t.Commands, t.Timeout, t.targetAt = &wait, w.check, defaultWaitTimeout, w.targetAt
+}
+
+// checkDelay warns of a delay that cannot end.
+func (r *reader) checkDelay(t *taskDraft) {
+	if t.Wait == nil || t.Wait.Delay.IsZero() {
+		return
+	}
+	if delay, err := timetable.ParseDuration(t.Wait.Delay.Source); err == nil && delay > t.Timeout && t.Timeout == defaultWaitTimeout {
+		r.warnf(t.key, "task %q times out after %s, before its delay is over: give it a longer timeout",
+			t.ID, timetable.FormatDuration(t.Timeout))
+	}
+}
