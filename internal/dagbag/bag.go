@@ -1,0 +1,165 @@
+// Package dagbag reads the DAG folder. A Bag keeps the database in step with it, and Load reads it once,
+// without a database.
+//
+// A scan lists the folder (listing), parses what changed (folder, source), chooses and hashes the files that go
+// with each DAG (shipment, packed), and works out what to write (survey).
+package dagbag
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Bag publishes one DAG folder. It is safe for concurrent use.
+type Bag struct {
+	dir   string
+	store *store.Store
+	log   *zap.Logger
+	now   func() time.Time
+
+	mutex sync.Mutex
+	// published is nil until the database has been read, and again once it may differ.
+	published *published
+	memory
+	// listing is that of the last scan, or nil if that could not be completed.
+	listing *listing
+	// wake is when to scan even if nothing has changed.
+	wake time.Time
+	// trouble is why the folder cannot be read, as last logged.
+	trouble string
+}
+
+// memory is what a scan leaves to the next.
+type memory struct {
+	parses    parses
+	sightings map[subject]sighting
+	cargoes   map[shipmentKey]*cargo
+}
+
+// published is what the database holds.
+type published struct {
+	dags   map[models.DagID]models.Dag
+	errors map[string][]models.DagError
+	pools  []models.Pool
+}
+
+// New returns a Bag for the folder dir, which need not exist yet.
+func New(dir string, s *store.Store, log *zap.Logger) *Bag {
+	return &Bag{dir: dir, store: s, log: log, now: time.Now}
+}
+
+// Sync scans the folder and publishes it, at the start of a term. It leaves files that were modified in the
+// last second to Watch. A folder that cannot be read is logged; the errors are the database's.
+func (b *Bag) Sync(ctx context.Context, term *store.Term) error {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	// Files that were gone before may have been there for another scheduler since.
+	b.sightings = nil
+	if err := b.readPublished(ctx); err != nil {
+		return err
+	}
+	return b.scan(ctx, term, true)
+}
+
+// refresh scans and publishes if the folder or the database has changed, or a wait is over. It reports whether it did.
+func (b *Bag) refresh(ctx context.Context, term *store.Term) (bool, error) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	edited, err := b.databaseEdited(ctx)
+	if err == nil && edited {
+		err = b.readPublished(ctx)
+	}
+	if err != nil || !edited && b.listing != nil && b.now().Before(b.wake) && !b.listing.changed() {
+		return false, err
+	}
+	return true, b.scan(ctx, term, false)
+}
+
+// databaseEdited reports whether someone has deleted a DAG or set a pool. Only the Bag adds DAGs, so a count tells.
+func (b *Bag) databaseEdited(ctx context.Context) (bool, error) {
+	if b.published == nil {
+		return true, nil
+	}
+	count, err := b.store.PublishedCount(ctx)
+	if err != nil {
+		return false, err
+	}
+	pools, err := b.store.Pools(ctx)
+	return count != len(b.published.dags) || !slices.Equal(pools, b.published.pools), err
+}
+
+func (b *Bag) readPublished(ctx context.Context) error {
+	b.published = nil
+	dags, faults, err := b.store.Published(ctx)
+	if err != nil {
+		return err
+	}
+	p := &published{dags: make(map[models.DagID]models.Dag, len(dags)), errors: map[string][]models.DagError{}}
+	for _, row := range dags {
+		p.dags[row.ID] = row
+	}
+	for _, fault := range faults {
+		p.errors[fault.File] = append(p.errors[fault.File], fault)
+	}
+	for _, ofFile := range p.errors {
+		slices.SortFunc(ofFile, compareErrors)
+	}
+	if p.pools, err = b.store.Pools(ctx); err == nil {
+		b.published = p
+	}
+	return err
+}
+
+func (b *Bag) scan(ctx context.Context, term *store.Term, byMtime bool) error {
+	s, err := b.survey(byMtime)
+	if err != nil {
+		if trouble := err.Error(); trouble != b.trouble {
+			b.trouble = trouble
+			b.log.Warn("The DAG folder cannot be read; its DAGs stay as they are", zap.String("folder", b.dir), zap.Error(err))
+		}
+		return nil
+	}
+	if b.trouble != "" {
+		b.trouble = ""
+		b.log.Info("The DAG folder can be read again", zap.String("folder", b.dir))
+	}
+	if s == nil {
+		return nil
+	}
+	if err = b.publish(ctx, term, s); err != nil {
+		b.published = nil
+	}
+	return err
+}
+
+// survey scans the folder. It returns nil if the folder was swapped meanwhile, when half of it may have been deleted.
+func (b *Bag) survey(byMtime bool) (*survey, error) {
+	start := b.now()
+	b.listing, b.wake = nil, start.Add(recheckTime)
+	l, err := newListing(b.dir, maxEntries)
+	if err == nil {
+		err = l.list(l.root).err
+	}
+	if err != nil {
+		b.sightings = nil
+		return nil, errors.New(describe(err))
+	}
+	s := newSurvey(newFolder(l, b.parses), newSettler(start, byMtime, b.sightings), b.published, b.cargoes)
+	s.run()
+	s.finish(b.now())
+	if l.rootMoved() {
+		b.wake = start
+		return nil, nil
+	}
+	b.memory = memory{parses: s.folder.parses, sightings: s.seen, cargoes: s.cargoes}
+	b.listing, b.wake = l, s.wake
+	return s, nil
+}

@@ -1,0 +1,78 @@
+package dagbag
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// ignoreFile names, in gitignore syntax, what is not parsed in its folder and below.
+const ignoreFile = ".tidewayignore"
+
+// ignoreRule is one line of an ignore file.
+type ignoreRule struct {
+	// glob matches paths within the root.
+	glob             string
+	negated, onlyDir bool
+}
+
+// parseIgnore reads the ignore file of the folder dir.
+func parseIgnore(dir string, content []byte) []ignoreRule {
+	var rules []ignoreRule
+	for line := range strings.Lines(strings.TrimPrefix(string(content), "\uFEFF")) {
+		line = strings.TrimRight(line, "\r\n")
+		trimmed := strings.TrimRight(line, " \t")
+		if strings.HasSuffix(trimmed, `\`) && trimmed != line {
+			trimmed += " "
+		}
+		if trimmed == "" || trimmed[0] == '#' {
+			continue
+		}
+		var rule ignoreRule
+		trimmed, rule.negated = strings.CutPrefix(trimmed, "!")
+		trimmed, rule.onlyDir = strings.CutSuffix(trimmed, "/")
+		if !strings.Contains(trimmed, "/") {
+			trimmed = "**/" + trimmed
+		}
+		// Unlike doublestar, git does not let a/** match a itself, and has no {a,b}.
+		if strings.HasSuffix(trimmed, "/**") {
+			trimmed += "/*"
+		}
+		trimmed = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`).Replace(trimmed)
+		rule.glob = globBelow(dir, strings.TrimPrefix(strings.TrimPrefix(trimmed, "./"), "/"))
+		// Git, too, passes over a pattern that it cannot read.
+		if doublestar.ValidatePattern(rule.glob) {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
+// ignores applies the last of the rules that matches.
+func ignores(rules []ignoreRule, e *entry) bool {
+	for _, rule := range slices.Backward(rules) {
+		if (e.isDir || !rule.onlyDir) && doublestar.MatchUnvalidated(rule.glob, e.path) {
+			return !rule.negated
+		}
+	}
+	return false
+}
+
+// globCharacters have a meaning in a glob.
+const globCharacters = `\*?[]{}`
+
+// globBelow turns a glob that starts in dir into one that starts at the root.
+func globBelow(dir, glob string) string {
+	if dir == "." {
+		return glob
+	}
+	var escaped strings.Builder
+	for _, r := range dir {
+		if strings.ContainsRune(globCharacters, r) {
+			escaped.WriteByte('\\')
+		}
+		escaped.WriteRune(r)
+	}
+	return escaped.String() + "/" + glob
+}

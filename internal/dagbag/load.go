@@ -1,0 +1,186 @@
+package dagbag
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Load reads a DAG file or a folder of them, as a scheduler on dagsDir would if it lies there. What is wrong
+// in the files is in the report; the error says that path itself cannot be read.
+func Load(path, dagsDir string) (*Report, error) { return loadAt(path, dagsDir, time.Now()) }
+
+func loadAt(typed, dagsDir string, now time.Time) (*Report, error) {
+	at, err := locate(typed, dagsDir)
+	if err != nil {
+		return nil, err
+	}
+	l := &loader{location: at, report: &Report{Root: at.folder.dir, location: at}, catalog: newCatalog(), owners: map[models.DagID]*source{}}
+	if at.target.isDir {
+		if err := cmp.Or(at.target.err, at.folder.list(at.target).err); err != nil {
+			return nil, fmt.Errorf("%s: %s", typed, describe(err))
+		}
+		l.loadFolder()
+	} else {
+		l.loadFile()
+	}
+	pools := at.folder.readPools()
+	l.report.Pools, l.report.hasPoolsFile, l.catalog.pools = pools.pools, pools.entry != nil, pools.pools
+	l.errors = append(l.errors, pools.errors...)
+	if slices.ContainsFunc(l.definitions, func(definition *dag.Definition) bool { return refersToOthers(definition.DAG) }) {
+		l.loadOthers()
+	}
+	l.check(now)
+	l.report.Errors, l.report.Warnings = l.present(l.errors), l.present(l.warnings)
+	return l.report, nil
+}
+
+// loader fills a report. Its problems have paths within the root.
+type loader struct {
+	*location
+	report  *Report
+	catalog *catalog
+	owners  map[models.DagID]*source
+	// definitions are those of the report's Dags.
+	definitions      []*dag.Definition
+	errors, warnings []dag.Problem
+}
+
+func (l *loader) loadFile() {
+	src := l.folder.source(l.target)
+	src.load(l.name(l.target), nil)
+	if l.adopt(src); !src.isDAGFile() {
+		_, damage := src.autopsy(l.name(l.target))
+		if l.warnings = nil; len(damage) == 0 {
+			damage = []dag.Problem{{
+				Position: dag.Position{File: l.name(l.target)},
+				Message:  "this is not a DAG file: a DAG has tasks at its top level",
+			}}
+		}
+		l.errors = append(l.errors, damage...)
+	}
+}
+
+func (l *loader) loadFolder() {
+	found := l.folder.search(l.target)
+	l.folder.load(found.sources...)
+	for dir, err := range found.unreadable {
+		l.errors = append(l.errors, faultOf(dir, err))
+	}
+	for _, defaults := range l.folder.defaults {
+		l.errors = append(l.errors, defaults.errors...)
+	}
+	for _, src := range found.sources {
+		if l.adopt(src); !src.isDAGFile() {
+			l.report.Ordinary = append(l.report.Ordinary, l.openable(src.path))
+		}
+	}
+}
+
+// adopt adds a file that was asked for.
+func (l *loader) adopt(src *source) {
+	l.errors, l.warnings = append(l.errors, src.Errors...), append(l.warnings, src.Warnings...)
+	for i := range src.Definitions {
+		definition := &src.Definitions[i]
+		if owner := l.owners[definition.DAG.ID]; owner != nil {
+			l.errors = append(l.errors, duplicate(definition, l.openable(owner.path)))
+		} else if entry, valid := l.claim(src, i); valid {
+			l.report.Dags, l.definitions = append(l.report.Dags, entry), append(l.definitions, definition)
+		}
+	}
+}
+
+func (l *loader) claim(src *source, i int) (claimed Entry, valid bool) {
+	d := src.Definitions[i].DAG
+	l.owners[d.ID] = src
+	l.catalog.add(d, len(src.Errors) > 0)
+	return Entry{DAG: d, File: l.openable(l.name(src.entry)), Project: projectOf(src.path), source: src, index: i}, len(src.Errors) == 0
+}
+
+// loadOthers adds the rest of the root, whose errors do not count.
+func (l *loader) loadOthers() {
+	found := l.folder.search(l.folder.root)
+	others := slices.DeleteFunc(found.sources, func(src *source) bool { return isBelow(l.target.path, src.path) })
+	l.folder.load(others...)
+	for _, src := range others {
+		for i, definition := range src.Definitions {
+			if l.owners[definition.DAG.ID] != nil {
+				continue
+			}
+			if entry, valid := l.claim(src, i); valid {
+				l.report.Others = append(l.report.Others, entry)
+			}
+		}
+	}
+}
+
+func (l *loader) check(now time.Time) {
+	for _, found := range l.catalog.check(l.definitions, now) {
+		l.errors = append(l.errors, found.Problem)
+		found.File = l.openable(found.File)
+		l.report.findings = append(l.report.findings, found)
+	}
+	shipments := map[shipmentKey]*shipment{}
+	for i, definition := range l.definitions {
+		if warning, warned := catchupWarning(definition, now); warned {
+			l.warnings = append(l.warnings, warning)
+		}
+		src := l.report.Dags[i].source
+		key, ships := shipmentKeyOf(src.path, definition.DAG)
+		switch {
+		case !ships || l.stray:
+		case !l.target.isDir:
+			// One file is checked without a look at its folder, which may be huge.
+			_, _, err := compilePatterns(path.Dir(src.path), definition.DAG.Files)
+			l.checkShipment(definition, &shipment{err: err})
+		default:
+			if shipments[key] == nil {
+				shipments[key] = l.folder.ship(src.parent, definition.DAG.Files)
+				for file, err := range shipments[key].unusable {
+					l.errors = append(l.errors, faultOf(file, err))
+				}
+			}
+			l.checkShipment(definition, shipments[key])
+		}
+	}
+}
+
+func (l *loader) checkShipment(definition *dag.Definition, shipped *shipment) {
+	at := filesAt(definition)
+	if shipped.err == nil {
+		for _, p := range shipped.patterns {
+			if p.written != "" && !p.exclude && !p.used {
+				l.warnings = append(l.warnings, dag.Problem{Position: at, Message: fmt.Sprintf(
+					"%q in files matches nothing: a pattern starts in the DAG file's folder, and needs **/ to look below it", p.written)})
+			}
+		}
+		return
+	}
+	problem := dag.Problem{Position: at, Message: shipped.err.Error()}
+	l.errors = append(l.errors, problem)
+	if errors.Is(shipped.err, ErrTooLarge) {
+		problem.File = l.openable(problem.File)
+		l.report.tooLarge = append(l.report.tooLarge, problem)
+	}
+}
+
+// present sorts problems, drops repeats, and makes their files openable.
+func (l *loader) present(problems []dag.Problem) []dag.Problem {
+	for i := range problems {
+		problems[i].File = l.openable(problems[i].File)
+	}
+	return sortProblems(problems)
+}
+
+func sortProblems(problems []dag.Problem) []dag.Problem {
+	slices.SortFunc(problems, func(a, b dag.Problem) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Message, b.Message))
+	})
+	return slices.Compact(problems)
+}

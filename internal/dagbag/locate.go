@@ -1,0 +1,163 @@
+package dagbag
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/format/yaml"
+)
+
+// maxStrayEntries bounds the search around a file that lies in no DAG folder, as it may lie in a home directory.
+const maxStrayEntries = 30_000
+
+// location is a path that someone typed, within the DAG folder that it is read as part of.
+type location struct {
+	typed  string
+	folder *folder
+	target *entry
+	// stray is set for a file outside the DAG folder. Its DAG is named after its base name.
+	stray bool
+}
+
+func locate(typed, dagsDir string) (*location, error) {
+	info, err := os.Stat(typed)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %s", typed, describe(err))
+	}
+	if !info.IsDir() && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is neither a file nor a folder", typed)
+	}
+	absolute, err := resolveParent(typed)
+	if err != nil {
+		return nil, err
+	}
+	at := &location{typed: typed}
+	if within, ok := withinDagsDir(typed, absolute, dagsDir); ok && at.open(dagsDir, within, maxEntries) == nil &&
+		(!info.IsDir() || at.folder.scope(at.target).searched) {
+		return at, nil
+	}
+	if info.IsDir() {
+		return at, at.open(absolute, ".", maxEntries)
+	}
+	return at, at.openStray(absolute, 0)
+}
+
+// resolveParent makes a path absolute, and resolves the links on the way to it but not the last step.
+func resolveParent(typed string) (string, error) {
+	dir, name := filepath.Split(typed)
+	if !filepath.IsAbs(dir) {
+		workDir, err := os.Getwd()
+		if err != nil {
+			return "", err
+		}
+		// Joining would clean away a .. that follows a link.
+		dir = workDir + "/" + dir
+	}
+	dir, err := filepath.EvalSymlinks(dir)
+	return filepath.Join(dir, name), err
+}
+
+func withinDagsDir(typed, absolute, dagsDir string) (string, bool) {
+	if dagsDir == "" {
+		return "", false
+	}
+	dagsDir, _ = filepath.Abs(dagsDir)
+	if resolved, err := filepath.EvalSymlinks(dagsDir); err == nil {
+		if within, ok := pathWithin(resolved, absolute); ok && !isHidden(within) {
+			return within, true
+		}
+	}
+	// The way there may lead through a link to somewhere else.
+	typed, _ = filepath.Abs(typed)
+	return pathWithin(dagsDir, typed)
+}
+
+func (at *location) open(root, within string, room int) error {
+	l, err := newListing(root, room)
+	if err != nil {
+		return fmt.Errorf("%s: %s", root, describe(err))
+	}
+	at.folder, at.target = newFolder(l, parses{}), l.find(within)
+	if at.target == nil {
+		return fmt.Errorf("%s: %w", at.typed, fs.ErrNotExist)
+	}
+	return nil
+}
+
+// openStray takes for the root the nearest folder with a pools file, or else the file's own, but one that is at
+// least so many levels above the file's. Defaults apply from as far up as the repository's root.
+func (at *location) openStray(file string, levels int) error {
+	above := foldersUpToRepository(filepath.Dir(file))
+	levels = max(levels, slices.IndexFunc(above, func(dir string) bool { return exists(filepath.Join(dir, yaml.PoolsFile)) }))
+	root := filepath.Dir(file)
+	for range levels {
+		root = filepath.Dir(root)
+	}
+	within, _ := pathWithin(root, file)
+	if err := at.open(root, within, maxStrayEntries); err != nil {
+		return err
+	}
+	at.stray = true
+	for level := len(above) - 1; level > levels; level-- {
+		outside := &entry{path: strings.TrimSuffix(strings.Repeat("../", level-levels), "/"), real: above[level], parent: at.folder.root}
+		if defaults := at.folder.stat(outside, yaml.DefaultsFile); defaults != nil {
+			at.folder.addDefaults(&at.folder.outer, defaults)
+		}
+	}
+	return nil
+}
+
+// foldersUpToRepository lists dir and those above it up to the repository's root, or only dir if there is none.
+func foldersUpToRepository(dir string) []string {
+	folders := []string{dir}
+	for at := dir; !exists(filepath.Join(at, ".git")) && !exists(filepath.Join(at, ".hg")); folders = append(folders, at) {
+		if at == filepath.Dir(at) {
+			return folders[:1]
+		}
+		at = filepath.Dir(at)
+	}
+	return folders
+}
+
+func exists(file string) bool {
+	_, err := os.Stat(file)
+	return err == nil
+}
+
+// name is what the format is told that a file is called.
+func (at *location) name(file *entry) string {
+	if at.stray && file.path == at.target.path {
+		return file.name
+	}
+	return file.path
+}
+
+// openable turns a path within the root into one that opens from where the location was typed.
+func (at *location) openable(file string) string {
+	from, typedDir := at.target, at.typed
+	if !from.isDir {
+		if file == at.name(from) {
+			return at.typed
+		}
+		from, typedDir = from.parent, filepath.Dir(at.typed)
+	}
+	root := at.folder.dir
+	absolute := filepath.Join(root, file)
+	relative, err := filepath.Rel(filepath.Join(root, from.path), absolute)
+	if err != nil {
+		return absolute
+	}
+	short := filepath.Join(typedDir, relative)
+	if strings.HasPrefix(relative, "..") {
+		// Above a link, .. leads elsewhere.
+		wanted, _ := idOf(absolute)
+		if found, _ := idOf(short); found != wanted {
+			return absolute
+		}
+	}
+	return short
+}

@@ -1,0 +1,181 @@
+package dagbag
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/yaml"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// maxLogged bounds the DAGs or files that one scan names in the log.
+const maxLogged = 20
+
+// publish writes what a survey found. Pools go first, so that no DAG starts without them.
+func (b *Bag) publish(ctx context.Context, term *store.Term, s *survey) error {
+	if err := b.publishPools(ctx, term, s); err != nil {
+		return err
+	}
+	if err := b.publishDags(ctx, term, s); err != nil {
+		return err
+	}
+	if err := term.MarkMissing(ctx, s.missing); err != nil {
+		return err
+	}
+	for _, id := range s.missing {
+		row := b.published.dags[id]
+		row.Missing = true
+		b.published.dags[id] = row
+	}
+	if len(s.missing) > 0 {
+		slices.Sort(s.missing)
+		b.log.Warn("DAGs are no longer in the folder, and are not scheduled", zap.Int("count", len(s.missing)), zap.String("dags", firstFew(s.missing)))
+	}
+	if len(s.restless) > 0 {
+		slices.Sort(s.restless)
+		b.log.Warn("Files keep changing, so their changes are not shipped: move them out of the DAG folder, or leave them out with files",
+			zap.String("files", firstFew(slices.Compact(s.restless))))
+	}
+	if err := b.checkReferences(ctx, s); err != nil {
+		return err
+	}
+	return b.publishErrors(ctx, term, s)
+}
+
+func (b *Bag) publishPools(ctx context.Context, term *store.Term, s *survey) (err error) {
+	if len(s.setPools)+len(s.removePools) == 0 {
+		return nil
+	}
+	if err := term.PublishPools(ctx, s.setPools, s.removePools); err != nil {
+		return err
+	}
+	b.log.Info("Published pools", zap.Int("set", len(s.setPools)), zap.Int("removed", len(s.removePools)))
+	b.published.pools, err = b.store.Pools(ctx)
+	return err
+}
+
+func (b *Bag) publishDags(ctx context.Context, term *store.Term, s *survey) error {
+	done, lost, err := upload(ctx, term, s.releases, b.now)
+	if err != nil {
+		return err
+	}
+	if len(lost) > 0 {
+		s.wakeAfter(settleTime)
+		b.wake = s.wake
+	}
+	// New files alone are not logged: if the log lies in the folder, each line would cause another.
+	var edited []models.DagID
+	for _, r := range done {
+		id := r.Version.DagID
+		if row := b.published.dags[id]; row.Version != r.Version.Hash || row.Missing {
+			edited = append(edited, id)
+		}
+		b.published.dags[id] = models.Dag{ID: id, Project: r.Project, File: r.File, Version: r.Version.Hash, Tree: r.Tree}
+	}
+	if len(edited) > 0 {
+		b.log.Info("Published DAGs", zap.Int("count", len(edited)), zap.String("dags", firstFew(edited)))
+	}
+	return nil
+}
+
+// checkReferences adds the errors that only the whole folder shows. They keep nothing from being published, as
+// files arrive in any order.
+func (b *Bag) checkReferences(ctx context.Context, s *survey) error {
+	c := newCatalog()
+	c.pools = b.published.pools
+	for _, definition := range s.current {
+		c.add(definition.DAG, false)
+	}
+	if slices.ContainsFunc(s.current, func(definition *dag.Definition) bool { return refersToOthers(definition.DAG) }) {
+		if err := b.addLastGood(ctx, c); err != nil {
+			return err
+		}
+	}
+	for _, src := range s.found.sources {
+		for _, definition := range src.Definitions {
+			c.add(definition.DAG, true)
+		}
+	}
+	for _, found := range c.check(s.current, s.start) {
+		// A pools file that has yet to settle may bring the pool.
+		if found.pool == "" || !s.undecided[yaml.PoolsFile] {
+			s.problems = append(s.problems, found.Problem)
+		} else {
+			s.undecided[found.File] = true
+		}
+	}
+	return nil
+}
+
+// addLastGood adds the DAGs that are still scheduled although their files are broken, changing or just gone.
+func (b *Bag) addLastGood(ctx context.Context, c *catalog) error {
+	var versions []models.Hash
+	for id, row := range b.published.dags {
+		if !row.Missing && c.dags[id] == nil {
+			versions = append(versions, row.Version)
+		}
+	}
+	graphs, err := b.store.Graphs(ctx, versions)
+	for _, graph := range graphs {
+		c.add(graph.DAG, false)
+	}
+	return err
+}
+
+func (b *Bag) publishErrors(ctx context.Context, term *store.Term, s *survey) error {
+	wanted := map[string][]models.DagError{}
+	for file := range b.published.errors {
+		wanted[file] = nil
+	}
+	for _, p := range s.problems {
+		if !s.undecided[p.File] {
+			file := storable(p.File)
+			wanted[file] = append(wanted[file], models.DagError{File: file, Line: p.Line, Column: p.Column, Message: storable(p.Message)})
+		}
+	}
+	for file, faults := range wanted {
+		slices.SortFunc(faults, compareErrors)
+		if wanted[file] = slices.Compact(faults); s.undecided[file] || slices.Equal(wanted[file], b.published.errors[file]) {
+			delete(wanted, file)
+		}
+	}
+	if err := term.ReplaceDagErrors(ctx, wanted); err != nil {
+		return err
+	}
+	logged := 0
+	for file, faults := range wanted {
+		if len(faults) == 0 {
+			delete(b.published.errors, file)
+			continue
+		}
+		b.published.errors[file] = faults
+		if logged++; logged <= maxLogged {
+			b.log.Warn("A file in the DAG folder has errors; see `tideway dags errors`", zap.String("file", file),
+				zap.Int("line", faults[0].Line), zap.String("first", faults[0].Message), zap.Int("count", len(faults)))
+		}
+	}
+	return nil
+}
+
+// storable returns text as the database gives it back, and short enough for an index if it is a path.
+func storable(text string) string {
+	const longest = 2 * maxPathLength
+	return strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), longest)], "\x00", "\uFFFD"), "\uFFFD")
+}
+
+func compareErrors(a, b models.DagError) int {
+	return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Message, b.Message))
+}
+
+func firstFew[Name ~string](names []Name) string {
+	if len(names) > maxLogged {
+		return dag.Join(names[:maxLogged]) + ", ..."
+	}
+	return dag.Join(names)
+}

@@ -1,0 +1,159 @@
+package dagbag
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Report is what Load found. Its paths open from where the path given to Load does.
+type Report struct {
+	// Root is the absolute path of the DAG folder that the files were read as part of.
+	Root string
+	// Dags are those of the valid files that were asked for. Errors may still fault what they refer to.
+	Dags []Entry
+	// Others are the valid DAGs in the rest of Root. They are loaded only if one of Dags refers to another DAG.
+	Others           []Entry
+	Errors, Warnings []dag.Problem
+	// Ordinary lists the YAML files that hold no DAG.
+	Ordinary []string
+	Pools    []models.Pool
+
+	location     *location
+	hasPoolsFile bool
+	// findings and tooLarge are among Errors.
+	findings []finding
+	tooLarge []dag.Problem
+}
+
+// Entry is a valid DAG.
+type Entry struct {
+	DAG     *dag.DAG
+	File    string
+	Project models.ProjectName
+
+	source *source
+	index  int
+}
+
+// ForOneRun drops the errors that do not stand in the way of a run on a throwaway database. Those about schedules
+// and assets become warnings. So does an unknown pool if there is no pools file, and it is added without a limit.
+// Files past the shipping limits are left for Publish to report.
+func (r *Report) ForOneRun() {
+	excused := map[dag.Problem]bool{}
+	for _, problem := range r.tooLarge {
+		excused[problem] = true
+	}
+	for _, found := range r.findings {
+		if found.scheduling || found.pool != "" && !r.hasPoolsFile {
+			excused[found.Problem] = true
+			r.Warnings = append(r.Warnings, found.Problem)
+		}
+	}
+	r.Errors = slices.DeleteFunc(r.Errors, func(problem dag.Problem) bool { return excused[problem] })
+	r.Warnings = sortProblems(r.Warnings)
+	if r.hasPoolsFile {
+		return
+	}
+	for _, e := range slices.Concat(r.Dags, r.Others) {
+		for _, use := range e.source.Definitions[e.index].PoolUses {
+			if pool := (models.Pool{Name: use.Pool, Slots: models.UnlimitedSlots}); !slices.Contains(r.Pools, pool) {
+				r.Pools = append(r.Pools, pool)
+			}
+		}
+	}
+}
+
+// Dirs returns the absolute folder of the file of each of Dags and Others.
+func (r *Report) Dirs() map[models.DagID]string {
+	dirs := map[models.DagID]string{}
+	for _, e := range slices.Concat(r.Dags, r.Others) {
+		dirs[e.DAG.ID] = filepath.Join(r.Root, path.Dir(e.source.path))
+	}
+	return dirs
+}
+
+// Publish stores Pools, and Dags and Others, all paused. With inPlace it stores none of the files that go with
+// them. If the error matches ErrTooLarge, nothing was stored.
+func (r *Report) Publish(ctx context.Context, term *store.Term, inPlace bool) error {
+	var releases []release
+	cargoes, known := map[shipmentKey]*packed{}, digests{}
+	runnable := r.runnable()
+	for _, e := range slices.Concat(r.Dags, r.Others) {
+		key, ships := shipmentKeyOf(e.source.path, e.DAG)
+		var files *packed
+		if ships && !inPlace && runnable[e.DAG.ID] {
+			if cargoes[key] == nil {
+				shipped, err := r.ship(e)
+				if err != nil {
+					return fmt.Errorf("%s: %w", e.File, err)
+				}
+				cargoes[key] = shipped.read(nil, nil, known)
+			}
+			files = cargoes[key]
+		}
+		released := newRelease(e.source, e.index, files)
+		released.Paused = true
+		releases = append(releases, released)
+	}
+	if err := term.PublishPools(ctx, r.Pools, nil); err != nil {
+		return err
+	}
+	_, lost, err := upload(ctx, term, releases, time.Now)
+	if err == nil && len(lost) > 0 {
+		return fmt.Errorf("%s: %w", lost[0], errChanged)
+	}
+	return err
+}
+
+// runnable returns Dags and the DAGs that they may run, directly or not. No other needs its files.
+func (r *Report) runnable() map[models.DagID]bool {
+	others := map[models.DagID]Entry{}
+	for _, e := range r.Others {
+		others[e.DAG.ID] = e
+	}
+	runnable := map[models.DagID]bool{}
+	for queue := slices.Clone(r.Dags); len(queue) > 0; queue = queue[1:] {
+		d := queue[0].DAG
+		runnable[d.ID] = true
+		for i := range d.Tasks {
+			id, literal := calledBy(&d.Tasks[i])
+			if callee, waiting := others[id]; literal && waiting {
+				queue = append(queue, callee)
+				delete(others, id)
+			} else if !literal && d.Tasks[i].SubDag != nil {
+				queue = slices.AppendSeq(queue, maps.Values(others))
+				clear(others)
+			}
+		}
+	}
+	return runnable
+}
+
+func (r *Report) ship(e Entry) (*shipment, error) {
+	f, dir := r.location.folder, e.source.parent
+	levels := 0
+	for _, written := range e.DAG.Files {
+		up, _ := climb(strings.TrimPrefix(written, "!"))
+		levels = max(levels, up)
+	}
+	if r.location.stray && levels > 0 {
+		// Nothing says where the project of a stray file begins, so it begins where the patterns climb to.
+		wider := &location{typed: e.File}
+		if err := wider.openStray(filepath.Join(f.root.real, e.source.path), levels+1); err != nil {
+			return nil, err
+		}
+		f, dir = wider.folder, wider.target.parent
+	}
+	shipped := f.ship(dir, e.DAG.Files)
+	return shipped, shipped.err
+}

@@ -1,0 +1,260 @@
+package dagbag
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/yaml"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// survey works out how the database must change to match one scan of the folder.
+type survey struct {
+	folder *folder
+	*settler
+	published *published
+	found     findings
+	// owners holds the file that each id belongs to.
+	owners map[models.DagID]*source
+
+	cargoes, earlierCargoes map[shipmentKey]*cargo
+	digests                 digests
+
+	// current holds the valid definitions of settled files, whether or not they differ from what is published.
+	current     []*dag.Definition
+	releases    []release
+	missing     []models.DagID
+	setPools    []models.Pool
+	removePools []models.PoolName
+	// absent and absentPools are kept, since their files have not been gone for long enough.
+	absent      []models.DagID
+	absentPools []models.PoolName
+	problems    []dag.Problem
+	// undecided holds the files that keep their recorded errors for now.
+	undecided map[string]bool
+	// restless holds the files that DAGs have just stopped waiting for.
+	restless []string
+}
+
+func newSurvey(f *folder, clock *settler, p *published, cargoes map[shipmentKey]*cargo) *survey {
+	return &survey{
+		folder: f, settler: clock, published: p, owners: map[models.DagID]*source{}, undecided: map[string]bool{},
+		cargoes: map[shipmentKey]*cargo{}, earlierCargoes: cargoes, digests: digests{},
+	}
+}
+
+func (s *survey) run() {
+	s.readFiles()
+	s.findOwners()
+	for _, src := range s.found.sources {
+		if src.settled && len(src.Errors) == 0 {
+			s.offer(src)
+		}
+	}
+	s.findMissing()
+	s.surveyPools()
+}
+
+func (s *survey) readFiles() {
+	f := s.folder
+	for _, row := range s.published.dags {
+		if !row.Missing {
+			f.heldDAGs[row.File] = true
+			if project := string(row.Project); isBelow(project, row.File) {
+				f.projects[project] = true
+			}
+		}
+	}
+	s.found = f.search(f.root)
+	s.reportUnusable(s.found.unreadable)
+	for _, src := range s.found.sources {
+		src.settled = s.settled(subject{kind: yamlFile, name: src.path}, src.signature, src.lastModified())
+	}
+	// Files are parsed before they settle. That tells DAG files from shipped ones, and is then done when they do.
+	f.load(s.found.sources...)
+	for _, src := range s.found.sources {
+		if src.torn {
+			src.settled = false
+			s.wakeAfter(settleTime)
+		} else if src.unreadable {
+			s.wakeAfter(retryTime)
+		}
+		if src.settled {
+			s.problems = append(s.problems, src.Errors...)
+			continue
+		}
+		s.undecided[src.path] = true
+		// The shipment is timed from now, so that it settles together with the file.
+		for i := range src.publications {
+			s.cargoOf(src, i)
+		}
+	}
+	for file, defaults := range f.defaults {
+		if s.settled(subject{kind: yamlFile, name: file}, sign(0, defaults.hash), defaults.modified) {
+			s.problems = append(s.problems, defaults.errors...)
+		} else {
+			s.undecided[file] = true
+		}
+	}
+}
+
+func (s *survey) reportUnusable(byPath map[string]error) {
+	for file, err := range byPath {
+		switch {
+		case errors.Is(err, errChanged):
+			s.wakeAfter(settleTime)
+		case errors.Is(err, errNotUTF8) || errors.Is(err, errLongPath) || errors.Is(err, errTooManyEntries):
+			s.problems = append(s.problems, faultOf(file, err))
+		default:
+			s.problems = append(s.problems, faultOf(file, err))
+			s.wakeAfter(retryTime)
+		}
+	}
+}
+
+// findOwners leaves each id with the file that it was published from, while that defines it or may do so again.
+func (s *survey) findOwners() {
+	for _, src := range s.found.sources {
+		for _, definition := range src.Definitions {
+			if row, exists := s.published.dags[definition.DAG.ID]; exists && row.File == src.path && (!row.Missing || len(src.Errors) == 0) {
+				s.owners[row.ID] = src
+			}
+		}
+	}
+	for id, row := range s.published.dags {
+		if src := s.folder.sources[row.File]; src != nil && !row.Missing && (!src.settled || len(src.Errors) > 0) {
+			s.owners[id] = src
+		}
+	}
+}
+
+// offer releases those DAGs of a valid, settled file that differ from what is published.
+func (s *survey) offer(src *source) {
+	for i := range src.Definitions {
+		definition := &src.Definitions[i]
+		id := definition.DAG.ID
+		switch owner := s.owners[id]; {
+		case owner != nil && !owner.settled:
+			s.undecided[src.path] = true
+			continue
+		case owner != nil && owner != src:
+			s.problems = append(s.problems, duplicate(definition, owner.path))
+			continue
+		}
+		s.owners[id] = src
+		s.current = append(s.current, definition)
+		c := s.cargoOf(src, i)
+		if c.ready && c.err != nil {
+			s.problems = append(s.problems, dag.Problem{Position: filesAt(definition), Message: c.err.Error()})
+		} else if c.ready {
+			if r := newRelease(src, i, c.packed); differences(s.published.dags[id], r) != "" {
+				s.releases = append(s.releases, r)
+			}
+		}
+	}
+}
+
+func duplicate(definition *dag.Definition, other string) dag.Problem {
+	return dag.Problem{Position: definition.At, Message: fmt.Sprintf(
+		"%s has a DAG with the id %q too: give this one another id", other, definition.DAG.ID)}
+}
+
+// differences says how a release differs from a DAG's row, or returns "".
+func differences(row models.Dag, r release) string {
+	switch {
+	case row.ID == "" || row.Missing:
+		return "is not published"
+	case row.File != r.File:
+		return "is published from " + row.File
+	case row.Version != r.Version.Hash:
+		return "differs from the published version"
+	case row.Tree != r.Tree:
+		return "goes with other files than the published ones"
+	default:
+		return ""
+	}
+}
+
+// findMissing decides about the DAGs that no file has claimed.
+func (s *survey) findMissing() {
+	arriving := map[models.DagID]bool{}
+	for _, src := range s.found.sources {
+		for _, definition := range src.Definitions {
+			arriving[definition.DAG.ID] = arriving[definition.DAG.ID] || !src.settled
+		}
+	}
+	byFile := map[string][]models.DagID{}
+	for id, row := range s.published.dags {
+		if !row.Missing && s.owners[id] == nil && !arriving[id] {
+			byFile[row.File] = append(byFile[row.File], id)
+		}
+	}
+	for _, file := range slices.Sorted(maps.Keys(byFile)) {
+		src := s.folder.sources[file]
+		gone, damage := src == nil, []dag.Problem(nil)
+		if src != nil && !src.isDAGFile() {
+			gone, damage = src.autopsy(file)
+		}
+		switch {
+		case len(damage) > 0:
+			s.problems = append(s.problems, damage...)
+		case s.outOfSight(file):
+		case !gone || s.found.occupied && s.longAbsent(file):
+			s.missing = append(s.missing, byFile[file]...)
+		default:
+			s.absent = append(s.absent, byFile[file]...)
+		}
+	}
+}
+
+// outOfSight reports whether the file lies in a folder that could not be searched.
+func (s *survey) outOfSight(file string) bool {
+	for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
+		if s.found.unreadable[dir] != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// surveyPools sets the pools of the pools file, and removes those that are no longer in it. It removes none while
+// the file is broken, or has only just gone.
+func (s *survey) surveyPools() {
+	file := s.folder.readPools()
+	stale := map[models.PoolName]models.Pool{}
+	for _, pool := range s.published.pools {
+		if pool.FromFile {
+			stale[pool.Name] = pool
+		}
+	}
+	if file.entry == nil {
+		if len(stale) > 0 && s.found.occupied && s.longAbsent(yaml.PoolsFile) {
+			s.removePools = slices.Sorted(maps.Keys(stale))
+		} else {
+			s.absentPools = slices.Sorted(maps.Keys(stale))
+		}
+		return
+	}
+	if !s.settled(subject{kind: yamlFile, name: file.path}, sign(0, file.stamp), file.stamp.modified) {
+		s.undecided[file.path] = true
+		return
+	}
+	if file.err != nil {
+		s.reportUnusable(map[string]error{file.path: file.err})
+		return
+	}
+	s.problems = append(s.problems, file.errors...)
+	for _, pool := range file.pools {
+		if stale[pool.Name] != pool {
+			s.setPools = append(s.setPools, pool)
+		}
+		delete(stale, pool.Name)
+	}
+	if len(file.errors) == 0 {
+		s.removePools = slices.Sorted(maps.Keys(stale))
+	}
+}
