@@ -2,6 +2,7 @@
 package template
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -16,6 +17,19 @@ const (
 	Text dag.Language = "template"
 	// Script is a shell script with {{ }}. It evaluates to a script in which the values are data.
 	Script dag.Language = "shell"
+	// URL is Text whose values are percent-encoded in the query.
+	URL dag.Language = "url"
+	// Data is JSON whose strings are templates.
+	Data dag.Language = "data"
+	// JSON is a value without templates.
+	JSON dag.Language = "json"
+	// SQL is SQL with {{ }}. It evaluates to a list of parts, each an object with one of the keys
+	// PartSQL, PartValue and PartIdent.
+	SQL dag.Language = "sql"
+
+	// The source of these is the JSON of the dag.Expr that gives the path.
+	sqlFile        dag.Language = "sql-file"
+	literalSQLFile dag.Language = "literal-sql-file"
 )
 
 // TaskSet holds the ids of a DAG's tasks. Build it once per DAG.
@@ -29,7 +43,7 @@ type Names struct {
 	Mapped bool
 	// Planner says that the scheduler evaluates the expression, without files or secrets.
 	Planner bool
-	// Outputs says whether outputs exists.
+	// Outputs says whether outputs exists, as in the poll and cancel of an external job.
 	Outputs bool
 }
 
@@ -43,64 +57,79 @@ type Fault struct {
 	Warning bool
 }
 
-// Languages returns the evaluators of Expression, Text and Script.
-func Languages() dag.Languages { return dag.Languages{} }
+func faultAt(offset int, format string, args ...any) Fault {
+	return Fault{Offset: offset, Message: fmt.Sprintf(format, args...)}
+}
 
-// CompileCondition checks an `if`.
-func CompileCondition(source string, _ Names) (dag.Expr, []Fault) {
-	return dag.Expr{Language: Expression, Source: source}, nil
+func firstError(faults []Fault) (Fault, bool) {
+	for _, fault := range faults {
+		if !fault.Warning {
+			return fault, true
+		}
+	}
+	return Fault{}, false
+}
+
+// Languages returns the evaluators of every expression that this package compiles.
+func Languages() dag.Languages {
+	languages := dag.Languages{}
+	for _, language := range []dag.Language{Expression, Text, Script, URL, Data, JSON, SQL, sqlFile, literalSQLFile} {
+		languages[language] = evaluator(language)
+	}
+	return languages
+}
+
+type evaluator dag.Language
+
+func (e evaluator) Evaluate(source string, scope *dag.Scope) (dag.Value, error) {
+	if dag.Language(e) == JSON {
+		return dag.DecodeValue(models.JSON(source))
+	}
+	return programOf(dag.Expr{Language: dag.Language(e), Source: source}).evaluate(&evaluation{scope: scope})
+}
+
+// CompileCondition checks an `if`. It may be written with or without {{ }} around it.
+func CompileCondition(source string, names Names) (dag.Expr, []Fault) {
+	names.Planner = true
+	h, wrapped := soleHole(source)
+	if !wrapped {
+		h = hole{expression: expressionOf(source)}
+	}
+	compiled, faults := compileHole(h, names)
+	if _, failed := firstError(faults); !failed && !h.mayBeBool {
+		faults = append(faults, faultAt(h.sourceAt, "%s is never true or false: compare it with something", h.quote()))
+	}
+	return compiled, faults
 }
 
 // CompileText checks text with {{ }}.
-func CompileText(source string, _ Names) (dag.Expr, []Fault) {
-	if !strings.Contains(source, "{{") {
-		return dag.Literal(source), nil
-	}
-	return dag.Expr{Language: Text, Source: source}, nil
-}
-
-// CompileScript checks a script with {{ }}.
-func CompileScript(source string, _ []string, _ Names) (dag.Expr, []Fault) {
-	if !strings.Contains(source, "{{") {
-		return dag.Literal(source), nil
-	}
-	return dag.Expr{Language: Script, Source: source}, nil
-}
-
-// TaskReferences returns the tasks that e names.
-func TaskReferences(dag.Expr) []models.TaskID { return nil }
-
-// More languages.
-const (
-	Data dag.Language = "data"
-	JSON dag.Language = "json"
-	URL  dag.Language = "url"
-	SQL  dag.Language = "sql"
-)
+func CompileText(source string, names Names) (dag.Expr, []Fault) { return compile(Text, source, names) }
 
 // CompileValue is like CompileText, but a source that is exactly one {{ }} keeps the type of its value.
-func CompileValue(source string, names Names) (dag.Expr, []Fault) { return CompileText(source, names) }
+func CompileValue(source string, names Names) (dag.Expr, []Fault) {
+	if h, ok := soleHole(source); ok {
+		return compileHole(h, names)
+	}
+	return CompileText(source, names)
+}
 
-// CompileData checks a JSON-like value whose strings are templates.
-func CompileData(value dag.Value, _ Names) (dag.Expr, []Fault) { return LiteralData(value), nil }
+// CompileURL checks a URL with {{ }}. Values after a literal ? are percent-encoded.
+func CompileURL(source string, names Names) (dag.Expr, []Fault) { return compile(URL, source, names) }
 
-// LiteralData evaluates to value.
-func LiteralData(dag.Value) dag.Expr { return dag.Expr{Language: JSON} }
+func compileHole(h hole, names Names) (dag.Expr, []Fault) {
+	p := program{holes: []hole{h}, faults: misplacedIdents([]hole{h})}
+	return dag.Expr{Language: Expression, Source: strings.TrimSpace(h.source)}, p.check(names)
+}
 
-// CompileURL checks a URL with {{ }}.
-func CompileURL(source string, names Names) (dag.Expr, []Fault) { return CompileText(source, names) }
-
-// CompileSQL checks SQL with {{ }}.
-func CompileSQL(source string, _ Names) (dag.Expr, []Fault) { return LiteralSQL(source), nil }
-
-// SQLFile evaluates to the SQL in the file at path.
-func SQLFile(path dag.Expr) dag.Expr { return dag.Expr{Language: "sql-file", Source: path.Source} }
-
-// LiteralSQL is SQL without templates.
-func LiteralSQL(text string) dag.Expr { return dag.Expr{Language: SQL, Source: text} }
-
-// LiteralSQLFile is a file of SQL without templates.
-func LiteralSQLFile(path dag.Expr) dag.Expr { return SQLFile(path) }
-
-// OutputReferences returns the tasks whose outputs e reads.
-func OutputReferences(dag.Expr) []models.TaskID { return nil }
+// compile checks a source whose value is text, and gives a literal when nothing in it is evaluated.
+func compile(language dag.Language, source string, names Names) (dag.Expr, []Fault) {
+	if !mayHaveHoles(source) {
+		return dag.Literal(source), nil
+	}
+	compiled := dag.Expr{Language: language, Source: source}
+	p := programOf(compiled)
+	if len(p.holes) == 0 && len(p.faults) == 0 {
+		return dag.Literal(source), nil
+	}
+	return compiled, p.check(names)
+}

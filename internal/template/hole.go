@@ -1,0 +1,135 @@
+package template
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// maxHoles bounds the {{ }} of one source.
+const maxHoles = 10_000
+
+// hole is a {{ }} in a source. What only looks like one is a hole whose expression has a fault, because
+// whether that matters depends on where it stands.
+type hole struct {
+	*expression
+	start, end int
+	// sourceAt is where the expression begins.
+	sourceAt int
+}
+
+var jinjaTag = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\{%[-+]?\s*(?:if|elif|else|for|set|raw|macro|include|with|block|end[a-z]+)\b[^\n]{0,500}?%\}`)
+})
+
+func mayHaveHoles(source string) bool {
+	return strings.Contains(source, "{{") || strings.Contains(source, "{%")
+}
+
+func tooManyHoles(offset int) Fault {
+	return faultAt(offset, "there are more than %d templates in one value: split it, or set template: false", maxHoles)
+}
+
+// findHoles returns the holes of source, or a fault if there are too many.
+func findHoles(source string) ([]hole, *Fault) {
+	var holes []hole
+	for i := 0; i < len(source); i++ {
+		h, ok := holeAt(source, i)
+		if !ok {
+			continue
+		}
+		if len(holes) == maxHoles {
+			return nil, new(tooManyHoles(i))
+		}
+		holes = append(holes, h)
+		i = h.end - 1
+	}
+	return holes, nil
+}
+
+// soleHole returns the {{ }} that source consists of.
+func soleHole(source string) (hole, bool) {
+	start := len(source) - len(strings.TrimLeftFunc(source, unicode.IsSpace))
+	h, ok := holeAt(source, start)
+	return h, ok && strings.TrimSpace(source[h.end:]) == ""
+}
+
+// holeAt returns the hole that begins at start.
+func holeAt(source string, start int) (hole, bool) {
+	rest := source[start:]
+	if strings.HasPrefix(rest, "{%") {
+		tag := jinjaTag().FindString(rest)
+		return brokenHole(start, len(tag), jinjaTagHint), tag != ""
+	}
+	if !strings.HasPrefix(rest, "{{") {
+		return hole{}, false
+	}
+	h := brokenHole(start, len("{{"), "this {{ is never closed: end it with }} and close its quotes; "+literalBracesHint)
+	if length, ok := expressionLength(rest[2:]); ok {
+		inner := rest[2 : 2+length]
+		h.sourceAt = start + 2 + len(inner) - len(strings.TrimLeftFunc(inner, unicode.IsSpace))
+		h.expression = expressionOf(strings.TrimSpace(inner))
+		// Braces that pair up by chance, lines apart, must not hide what is between them.
+		if h.fault == nil || !strings.Contains(inner, "\n") {
+			h.end = start + length + 4
+		}
+	}
+	// In {{{ x }}} the first brace is text.
+	return h, h.fault == nil || !strings.HasPrefix(rest, "{{{")
+}
+
+func brokenHole(start, length int, message string) hole {
+	return hole{expression: &expression{fault: &Fault{Message: message}}, start: start, end: start + length, sourceAt: start}
+}
+
+// expressionLength returns the offset of the }} that is outside the strings and braces of the expression.
+func expressionLength(text string) (int, bool) {
+	if strings.HasPrefix(text, "{{") {
+		return 0, false
+	}
+	text = text[:min(len(text), maxExpression+len("}}"))]
+	depth := 0
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '"', '\'', '`':
+			i = stringEnd(text, i)
+		case '{':
+			depth++
+		case '}':
+			if depth == 0 && strings.HasPrefix(text[i:], "}}") {
+				return i, true
+			}
+			depth = max(0, depth-1)
+		}
+	}
+	return 0, false
+}
+
+// stringEnd returns the offset of the quote that closes the one at start, or else the length of text.
+func stringEnd(text string, start int) int {
+	quote := text[start]
+	for i := start + 1; i < len(text); i++ {
+		switch {
+		case text[i] == quote:
+			return i
+		case quote == '`':
+		case text[i] == '\\':
+			i++
+		case text[i] == '\n':
+			return len(text)
+		}
+	}
+	return len(text)
+}
+
+// misplacedIdents returns the faults of holes that are not in SQL.
+func misplacedIdents(holes []hole) []Fault {
+	var faults []Fault
+	for _, h := range holes {
+		if h.mark == markIdent {
+			faults = append(faults, faultAt(h.sourceAt, "ident() quotes a name in SQL, and this is not SQL: leave it out"))
+		}
+	}
+	return faults
+}

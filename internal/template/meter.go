@@ -1,0 +1,181 @@
+package template
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"time"
+
+	"github.com/expr-lang/expr/ast"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+)
+
+const (
+	// maxMemory bounds the bytes of all values made while evaluating one source. Each turn of a loop makes
+	// one, so it bounds loops as well.
+	maxMemory = 128 << 20
+	// These are roughly what Go needs for a value and for a small map.
+	valueSize  = 16
+	objectSize = 128
+	maxDepth   = 1000
+)
+
+var errTooLarge = fmt.Errorf("the values take more than %d MiB to work out: move the work to a task", maxMemory>>20)
+
+// meter passes whatever an expression builds through evaluation.admit. The budget of expr-lang counts neither
+// turns of loops nor a value that is held many times over, which doubles with each [x, x].
+type meter struct{}
+
+func (meter) Visit(node *ast.Node) {
+	switch n := (*node).(type) {
+	case *ast.ArrayNode, *ast.MapNode:
+		admit(node)
+	case *ast.PredicateNode:
+		admit(&n.Node)
+	case *ast.BuiltinNode:
+		if n.Name == "concat" { // It allocates before it looks at its budget.
+			for i := range n.Arguments {
+				admit(&n.Arguments[i])
+			}
+		}
+		admit(node)
+	case *ast.CallNode:
+		if name := calledName(n); name == "" || name[0] != '$' {
+			admit(node)
+		}
+	case *ast.MemberNode:
+		// The receiver of a method keeps its Go type, as in Weekday().String().
+		if call, ok := n.Node.(*ast.CallNode); ok && calledName(call) == "$admit" {
+			n.Node = call.Arguments[1]
+		}
+	case *ast.BinaryNode:
+		switch n.Operator {
+		case "+", "..":
+			admit(node)
+		case "==", "!=":
+			replace(node, callTo("$equal", n.Left, n.Right, flag(n.Operator == "==")))
+		}
+	}
+}
+
+func admit(node *ast.Node) {
+	if calledName(*node) != "$admit" {
+		replace(node, callTo("$admit", *node))
+	}
+}
+
+func replace(node *ast.Node, with ast.Node) {
+	with.SetNature(*(*node).Nature())
+	ast.Patch(node, with)
+}
+
+func (e *evaluation) spend(bytes int) error {
+	if e.spent += bytes; e.spent > maxMemory {
+		return errTooLarge
+	}
+	return nil
+}
+
+// admit charges for value, and returns a copy in the shapes of dag.Value. Times, durations and zones are kept.
+func (e *evaluation) admit(value any) (dag.Value, error) { return copier{evaluation: e}.copy(value) }
+
+// plain is like admit, but gives only what JSON can hold.
+func (e *evaluation) plain(value any) (dag.Value, error) {
+	return copier{evaluation: e, plain: true}.copy(value)
+}
+
+// format returns the text that a template puts in place of value.
+func (e *evaluation) format(value any) (string, error) {
+	if text, ok := value.(string); ok {
+		return text, nil
+	}
+	value, err := e.plain(value)
+	if err != nil {
+		return "", err
+	}
+	return dag.FormatValue(value)
+}
+
+type copier struct {
+	*evaluation
+	plain bool
+	depth int
+}
+
+func (c copier) copy(value any) (dag.Value, error) {
+	if c.depth++; c.depth > maxDepth {
+		return nil, fmt.Errorf("a value is nested more than %d levels deep: flatten it", maxDepth)
+	}
+	if err := c.spend(valueSize); err != nil {
+		return nil, err
+	}
+	switch v := value.(type) {
+	case nil, bool, int:
+		return value, nil
+	case string:
+		return value, c.spend(len(v))
+	case []byte:
+		return string(v), c.spend(len(v))
+	case float64:
+		if c.plain && (math.IsNaN(v) || math.IsInf(v, 0)) {
+			return nil, errors.New("the result is not a finite number: look for a division by zero")
+		}
+		return value, nil
+	case time.Time, time.Duration:
+		if c.plain {
+			return dag.FormatValue(value)
+		}
+		return value, nil
+	case *time.Location:
+		if c.plain {
+			return v.String(), nil
+		}
+		return value, nil
+	}
+	switch v := reflect.ValueOf(value); {
+	case v.CanInt():
+		return int(v.Int()), nil
+	case v.CanUint():
+		return int(v.Uint()), nil
+	case v.Kind() == reflect.Slice || v.Kind() == reflect.Array:
+		return c.list(v)
+	case v.Kind() == reflect.Map:
+		return c.object(v)
+	default:
+		return nil, fmt.Errorf("a %T is not a value that a template can give", value)
+	}
+}
+
+func (c copier) list(from reflect.Value) (dag.Value, error) {
+	if c.spent+from.Len()*valueSize > maxMemory {
+		return nil, errTooLarge
+	}
+	list := make([]dag.Value, from.Len())
+	for i := range list {
+		var err error
+		if list[i], err = c.copy(from.Index(i).Interface()); err != nil {
+			return nil, err
+		}
+	}
+	return list, nil
+}
+
+func (c copier) object(from reflect.Value) (dag.Value, error) {
+	object := make(dag.Values, from.Len())
+	for entries := from.MapRange(); entries.Next(); {
+		key, err := c.format(entries.Key().Interface())
+		if err != nil {
+			return nil, err
+		}
+		c.spent += valueSize + len(key)
+		if object[key], err = c.copy(entries.Value().Interface()); err != nil {
+			return nil, err
+		}
+	}
+	if len(object) < from.Len() {
+		return nil, errors.New("two keys of an object are the same as text: convert them with string()")
+	}
+	return object, c.spend(objectSize)
+}

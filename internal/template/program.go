@@ -1,0 +1,138 @@
+package template
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const (
+	// maxFaults bounds the faults reported for one source.
+	maxFaults = 20
+	// Each cache holds so many sources, none longer than maxCachedSource.
+	cacheEntries    = 2048
+	maxCachedSource = 32 << 10
+)
+
+// program is a parsed source. It does not depend on the DAG, and never changes, so it can be shared.
+type program struct {
+	// holes leaves out those in comments.
+	holes []hole
+	// faults leaves out those of the holes' expressions.
+	faults []Fault
+	run    func(*evaluation) (dag.Value, error)
+}
+
+var (
+	programs    = sync.OnceValue(newCache[dag.Expr, *program])
+	expressions = sync.OnceValue(newCache[string, *expression])
+)
+
+func newCache[K comparable, V any]() *lru.Cache[K, V] {
+	cache, _ := lru.New[K, V](cacheEntries) // It fails only for a size below 1.
+	return cache
+}
+
+func cached[K comparable, V any](cache *lru.Cache[K, V], key K, size int, parse func(K) V) V {
+	if size > maxCachedSource {
+		return parse(key)
+	}
+	value, ok := cache.Get(key)
+	if !ok {
+		value = parse(key)
+		cache.Add(key, value)
+	}
+	return value
+}
+
+func programOf(e dag.Expr) *program { return cached(programs(), e, len(e.Source), parseProgram) }
+
+func expressionOf(source string) *expression {
+	return cached(expressions(), source, len(source), parseExpression)
+}
+
+func parseProgram(e dag.Expr) *program {
+	switch e.Language {
+	case Expression:
+		x := expressionOf(e.Source)
+		return &program{holes: []hole{{expression: x}}, run: x.value}
+	case Text, URL:
+		return parseText(e.Source, e.Language == URL)
+	case Script:
+		return parseScript(e.Source)
+	case Data:
+		return parseData(e.Source)
+	case SQL:
+		return parseSQL(e.Source)
+	case sqlFile, literalSQLFile:
+		return parseSQLFile(e.Source, e.Language == literalSQLFile)
+	default:
+		return &program{run: func(*evaluation) (dag.Value, error) { return e.Source, nil }}
+	}
+}
+
+func refused(fault Fault) *program { return &program{faults: []Fault{fault}} }
+
+func (p *program) evaluate(e *evaluation) (dag.Value, error) {
+	if fault, failed := firstError(p.faults); failed {
+		return nil, errors.New(fault.Message)
+	}
+	return p.run(e)
+}
+
+// check returns the faults of the program in a DAG with names, in the order of the source.
+func (p *program) check(names Names) []Fault {
+	faults := slices.Clone(p.faults)
+	errorCount := 0
+	for _, h := range p.holes {
+		for _, fault := range h.check(names) {
+			fault.Offset += h.sourceAt
+			faults = append(faults, fault)
+			if !fault.Warning {
+				errorCount++
+			}
+		}
+		if errorCount >= maxFaults {
+			break
+		}
+	}
+	return firstFaults(faults)
+}
+
+// firstFaults keeps maxFaults errors and as many warnings, so that warnings never crowd out an error.
+func firstFaults(faults []Fault) []Fault {
+	slices.SortStableFunc(faults, func(a, b Fault) int { return cmp.Compare(a.Offset, b.Offset) })
+	seen := map[bool]int{}
+	return slices.DeleteFunc(faults, func(fault Fault) bool {
+		seen[fault.Warning]++
+		return seen[fault.Warning] > maxFaults
+	})
+}
+
+// TaskReferences returns the tasks that e names, sorted. It cannot see an id that is computed, or one in a file.
+func TaskReferences(e dag.Expr) []models.TaskID { return references(e, useTaskState, useTaskOutputs) }
+
+// OutputReferences returns those of the TaskReferences whose outputs are read.
+func OutputReferences(e dag.Expr) []models.TaskID { return references(e, useTaskOutputs) }
+
+func references(e dag.Expr, kinds ...useKind) []models.TaskID {
+	if e.Language == "" || e.Language == JSON {
+		return nil
+	}
+	var ids []models.TaskID
+	for _, h := range programOf(e).holes {
+		for _, u := range h.uses {
+			if slices.Contains(kinds, u.kind) {
+				ids = append(ids, models.TaskID(u.name))
+			}
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}

@@ -1,0 +1,195 @@
+package template
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+)
+
+// A value is never written among a script's own text. A prelude assigns it to a variable, and the hole
+// becomes a reference in the form that its quoting needs. So even a misjudged place cannot run a value.
+const (
+	variablePrefix  = "_tideway_"
+	newlineVariable = variablePrefix + "nl"
+)
+
+// CompileScript checks a script with {{ }}. shell is the command that runs it; none means bash or sh.
+func CompileScript(source string, shell []string, names Names) (dag.Expr, []Fault) {
+	if len(shell) == 0 || slices.ContainsFunc(shell, func(word string) bool { return isShell(path.Base(word)) }) {
+		return compile(Script, source, names)
+	}
+	compiled, faults := compile(Text, source, names)
+	if compiled.Language == "" {
+		return compiled, faults
+	}
+	for _, h := range programOf(compiled).holes {
+		if h.fault == nil && h.mark != markRaw && !h.constant {
+			faults = append(faults, faultAt(h.start, "%s cannot be kept as data in a script for %s: "+
+				"set it under env and read that variable, or write raw(...) to paste it as code", h.quote(), strings.Join(shell, " ")))
+		}
+	}
+	return compiled, firstFaults(faults)
+}
+
+func isShell(program string) bool {
+	return slices.Contains([]string{"bash", "sh", "dash", "ash", "ksh", "mksh", "zsh"}, program)
+}
+
+func parseScript(source string) *program {
+	holes, fault := findHoles(source)
+	if fault != nil {
+		return refused(*fault)
+	}
+	if len(holes) == 0 {
+		return programOf(dag.Literal(source))
+	}
+	s, faults := layOut(source, holes)
+	p := &program{holes: s.holes(), run: s.render}
+	p.faults = slices.Concat(faults, misplacedIdents(p.holes))
+	if slices.ContainsFunc(p.holes, func(h hole) bool { return h.mark == markRaw }) {
+		p.run = s.renderWithRaw
+	}
+	return p
+}
+
+// script is a source with the place of each hole outside its comments.
+type script struct {
+	source string
+	slots  []slot
+	// edits are in order, and overlap neither each other nor a slot.
+	edits []edit
+}
+
+// slot is a hole with its place. It starts early when it takes in a $ or a \ that would change its reference.
+type slot struct {
+	hole
+	place place
+	// prefix is the text that such a character stands for.
+	prefix string
+}
+
+// edit replaces part of the script's own text.
+type edit struct {
+	start, end int
+	text       string
+}
+
+func (s *script) holes() []hole {
+	holes := make([]hole, len(s.slots))
+	for i, slot := range s.slots {
+		holes[i] = slot.hole
+	}
+	return holes
+}
+
+// renderWithRaw pastes the raw values first, since they may change the quoting of the other holes.
+func (s *script) renderWithRaw(e *evaluation) (dag.Value, error) {
+	var pasted strings.Builder
+	var holes []hole
+	done := 0
+	for _, h := range s.holes() {
+		// The hole is found again, without what its slot took in.
+		h.start += strings.Index(s.source[h.start:], "{{")
+		pasted.WriteString(s.source[done:h.start])
+		done = h.end
+		text := s.source[h.start:h.end]
+		if h.mark == markRaw {
+			var err error
+			if text, err = scriptText(h, e); err != nil {
+				return nil, err
+			}
+		} else {
+			holes = append(holes, hole{expression: h.expression, start: pasted.Len(), end: pasted.Len() + len(text)})
+		}
+		pasted.WriteString(text)
+	}
+	pasted.WriteString(s.source[done:])
+	if len(holes) == 0 {
+		return pasted.String(), nil
+	}
+	final, faults := layOut(pasted.String(), holes)
+	if fault, failed := firstError(faults); failed {
+		return nil, fmt.Errorf("with its raw() values in place: %s", fault.Message)
+	}
+	return final.render(e)
+}
+
+func (s *script) render(e *evaluation) (dag.Value, error) {
+	var body strings.Builder
+	var values []string
+	variables := map[string]string{}
+	done, edits := 0, s.edits
+	copyTo := func(end int) {
+		for ; len(edits) > 0 && edits[0].start < end; edits = edits[1:] {
+			body.WriteString(s.source[done:edits[0].start])
+			body.WriteString(edits[0].text)
+			done = edits[0].end
+		}
+		body.WriteString(s.source[done:end])
+	}
+	for _, slot := range s.slots {
+		value, err := slot.evaluate(e)
+		if err != nil {
+			return nil, err
+		}
+		copyTo(slot.start)
+		done = slot.end
+		if slot.place.number == inBraceRange {
+			body.WriteString(value) // Braces are expanded before variables.
+			continue
+		}
+		if slot.place.number != anyText && value[0] == '-' && strings.HasSuffix(s.source[:slot.start], "-") {
+			value = "(" + value + ")" // Else the two signs are a decrement.
+		}
+		if variables[value] == "" {
+			values = append(values, value)
+			variables[value] = variablePrefix + strconv.Itoa(len(values))
+		}
+		body.WriteString(slot.place.reference(variables[value]))
+	}
+	copyTo(len(s.source))
+	// An exported function runs in another shell, which must get the variables too.
+	return prelude(values, strings.Contains(s.source, "export -f")) + body.String(), nil
+}
+
+func (s slot) evaluate(e *evaluation) (string, error) {
+	text, err := scriptText(s.hole, e)
+	if err != nil || s.place.number == anyText {
+		return s.prefix + text, err
+	}
+	number, ok := wholeNumber(text)
+	if !ok {
+		return "", s.failure(fmt.Errorf("the shell computes with this value, so it must be a whole number, not %s", dag.Describe(text)))
+	}
+	return strconv.Itoa(number), nil
+}
+
+func scriptText(h hole, e *evaluation) (string, error) {
+	text, err := h.text(e)
+	if err == nil && strings.Contains(text, "\x00") {
+		err = h.failure(errors.New("the value holds a NUL byte, which a shell cannot carry: pass it with file()"))
+	}
+	return text, err
+}
+
+// prelude assigns the variables. It holds no newline, so that the shell's line numbers stay the author's.
+func prelude(values []string, export bool) string {
+	var text strings.Builder
+	if slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, "\n") }) {
+		fmt.Fprintf(&text, `%s=$(printf '\n.'); %[1]s=${%[1]s%%.}; `, newlineVariable)
+	}
+	for i, value := range values {
+		if export {
+			text.WriteString("export ")
+		}
+		value = strings.ReplaceAll(value, "'", `'\''`)
+		value = strings.ReplaceAll(value, "\n", `'"$`+newlineVariable+`"'`)
+		fmt.Fprintf(&text, "%s%d='%s'; ", variablePrefix, i+1, value)
+	}
+	return text.String()
+}

@@ -1,0 +1,224 @@
+package template
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+)
+
+// The keys of the parts that SQL evaluates to.
+const (
+	// PartSQL is text of the statement.
+	PartSQL = "sql"
+	// PartValue is to be bound. It is nil, a bool, a number or text.
+	PartValue = "value"
+	// PartIdent is a name to be quoted.
+	PartIdent = "ident"
+)
+
+// CompileSQL checks SQL with {{ }}.
+func CompileSQL(source string, names Names) (dag.Expr, []Fault) {
+	compiled := dag.Expr{Language: SQL, Source: source}
+	if !mayHaveHoles(source) {
+		return compiled, nil
+	}
+	return compiled, programOf(compiled).check(names)
+}
+
+// LiteralSQL is SQL whose {{ }} are left alone.
+func LiteralSQL(text string) dag.Expr { return LiteralData(literalParts(text)) }
+
+// SQLFile evaluates like CompileSQL of the file at path, which is read through the scope.
+func SQLFile(path dag.Expr) dag.Expr { return fileExpr(sqlFile, path) }
+
+// LiteralSQLFile is a file of SQL whose {{ }} are left alone.
+func LiteralSQLFile(path dag.Expr) dag.Expr { return fileExpr(literalSQLFile, path) }
+
+func literalParts(text string) []dag.Value { return []dag.Value{dag.Values{PartSQL: text}} }
+
+func fileExpr(language dag.Language, path dag.Expr) dag.Expr {
+	source, _ := json.Marshal(path) // Two strings always encode.
+	return dag.Expr{Language: language, Source: string(source)}
+}
+
+func parseSQLFile(source string, literal bool) *program {
+	var pathExpr dag.Expr
+	if err := json.Unmarshal([]byte(source), &pathExpr); err != nil {
+		return refused(faultAt(0, "the stored path is not JSON: %v", err))
+	}
+	return &program{holes: programOf(pathExpr).holes, run: func(e *evaluation) (dag.Value, error) {
+		path, err := Languages().Text(pathExpr, e.scope)
+		if err != nil {
+			return nil, err
+		}
+		text, err := readSQL(path, e.scope)
+		if err != nil {
+			return nil, fmt.Errorf("read the SQL file %q: %w", path, err)
+		}
+		if literal {
+			return literalParts(text), nil
+		}
+		parts, err := evaluateSQLFile(text, e)
+		if failure, ok := errors.AsType[sqlError](err); ok {
+			return nil, fmt.Errorf("%s:%d: %w", oneLine(path), 1+strings.Count(text[:failure.offset], "\n"), err)
+		}
+		return parts, err
+	}}
+}
+
+// readSQL gives the same text whichever byte order mark and line ends an editor saved the file with.
+func readSQL(path string, scope *dag.Scope) (string, error) {
+	if scope.ReadFile == nil {
+		return "", errors.New("files can be read only on a worker")
+	}
+	content, err := scope.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	return strings.ReplaceAll(string(content), "\r\n", "\n"), err
+}
+
+// evaluateSQLFile has no Names to check against: parameters and tasks are checked as they are read.
+func evaluateSQLFile(text string, e *evaluation) (dag.Value, error) {
+	p := programOf(dag.Expr{Language: SQL, Source: text})
+	faults := append([]Fault(nil), p.faults...)
+	for _, h := range p.holes {
+		if h.fault != nil {
+			faults = append(faults, Fault{Offset: h.sourceAt + h.fault.Offset, Message: h.fault.Message})
+		}
+	}
+	if fault, failed := firstError(firstFaults(faults)); failed {
+		return nil, sqlError{errors.New(fault.Message), fault.Offset}
+	}
+	return p.run(e)
+}
+
+// sqlError knows its place in the source.
+type sqlError struct {
+	error
+	offset int
+}
+
+func (e sqlError) Unwrap() error { return e.error }
+
+type sqlRole int
+
+const (
+	// sqlText is pasted.
+	sqlText sqlRole = iota
+	// sqlString is joined into one bound string.
+	sqlString
+	// The rest are one hole each.
+	sqlValue
+	sqlList
+	sqlIdent
+)
+
+// sqlPiece is a stretch of a statement.
+type sqlPiece struct {
+	role  sqlRole
+	spans []span
+}
+
+// span is text or, if it has an expression, a hole.
+type span struct {
+	literal string
+	hole
+}
+
+func renderSQL(pieces []sqlPiece, e *evaluation) (dag.Value, error) {
+	parts := sqlParts{parts: []dag.Value{}}
+	for _, piece := range pieces {
+		if err := parts.addPiece(piece, e); err != nil {
+			return nil, err
+		}
+	}
+	parts.flush()
+	return parts.parts, nil
+}
+
+// sqlParts gathers parts, and joins the text between two values into one.
+type sqlParts struct {
+	parts []dag.Value
+	text  strings.Builder
+}
+
+func (p *sqlParts) flush() {
+	if p.text.Len() > 0 {
+		p.parts = append(p.parts, dag.Values{PartSQL: p.text.String()})
+		p.text.Reset()
+	}
+}
+
+func (p *sqlParts) add(key string, value dag.Value) {
+	switch value.(type) {
+	case []dag.Value, dag.Values:
+		value, _ = dag.FormatValue(value) // An evaluated value always encodes.
+	}
+	p.flush()
+	p.parts = append(p.parts, dag.Values{key: value})
+}
+
+func (p *sqlParts) addPiece(piece sqlPiece, e *evaluation) error {
+	if piece.role == sqlText || piece.role == sqlString {
+		text, err := joinSpans(piece.spans, e)
+		if piece.role == sqlText {
+			p.text.WriteString(text)
+		} else {
+			p.add(PartValue, text)
+		}
+		return err
+	}
+	h := piece.spans[0].hole
+	value, err := h.value(e)
+	if err != nil {
+		return sqlError{err, h.start}
+	}
+	switch list, isList := value.([]dag.Value); {
+	case piece.role == sqlIdent:
+		name, _ := value.(string)
+		if name == "" || strings.Contains(name, "\x00") {
+			return sqlError{h.failure(fmt.Errorf("a name must be text, neither empty nor with a NUL byte, not %s", dag.Describe(value))), h.start}
+		}
+		p.add(PartIdent, name)
+	case piece.role == sqlList && isList:
+		p.addList(list)
+	default:
+		p.add(PartValue, value)
+	}
+	return nil
+}
+
+func (p *sqlParts) addList(list []dag.Value) {
+	if len(list) == 0 {
+		p.text.WriteString("NULL")
+	}
+	for i, element := range list {
+		if i > 0 {
+			p.text.WriteString(", ")
+		}
+		p.add(PartValue, element)
+	}
+}
+
+func joinSpans(spans []span, e *evaluation) (string, error) {
+	var joined strings.Builder
+	for _, s := range spans {
+		joined.WriteString(s.literal)
+		if s.expression != nil {
+			text, err := s.text(e)
+			if err != nil {
+				return "", sqlError{err, s.start}
+			}
+			joined.WriteString(text)
+		}
+	}
+	return joined.String(), nil
+}
