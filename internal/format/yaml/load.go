@@ -43,6 +43,8 @@ func parseYAML(text string) (roots []*libyaml.Node, err error) {
 			err = fmt.Errorf("%v", cause)
 		}
 	}()
+	// The library refuses this directive, though it reads what follows well enough.
+	text = strings.ReplaceAll("\n"+text, "\n%YAML 1.2", "\n%YAML 1.1")[1:]
 	loader, err := libyaml.NewLoader(strings.NewReader(text),
 		libyaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(maxNesting))))
 	for err == nil {

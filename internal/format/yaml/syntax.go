@@ -67,6 +67,15 @@ func (e syntaxError) characters() *dag.Problem {
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\u00a0"):
 		return e.problem(libyaml.Mark{Line: e.Mark.Line, Column: 1}, "%s", noBreakSpace)
 	}
+	if strings.HasPrefix(line, "```") {
+		return e.problem(e.Mark, "this line belongs to the Markdown around an example: delete the lines that start with ```")
+	}
+	for _, number := range []int{e.Mark.Line - 1, e.Mark.Line} {
+		if key, _, found := strings.Cut(e.source.line(number), ":\u00a0"); found && !strings.Contains(key, ": ") {
+			return e.problem(libyaml.Mark{Line: number, Column: len([]rune(key)) + 2},
+				"a no-break space follows this colon, as in text copied from a web page: replace it with a space")
+		}
+	}
 	if at := strings.Index("\n"+e.source.text, "\n<<<<<<< "); at >= 0 {
 		return &dag.Problem{
 			Position: e.source.position(at),
@@ -117,6 +126,10 @@ func (e syntaxError) firstCharacter() *dag.Problem {
 	_, value := e.source.split(at.Line, at.Column)
 	switch {
 	case strings.HasPrefix(value, "*"):
+		// The library takes the */5 of a cron for an alias, and only stops at the next field.
+		if key, _, found := strings.Cut(e.before, ": *"); found {
+			at.Column = len([]rune(key)) + 3
+		}
 		return e.problem(at, `YAML reads a value that starts with * as an alias: put it in quotes, as in "*/5 * * * *" or "*.sql"`)
 	case strings.HasPrefix(value, "@"):
 		return e.problem(at, `a value cannot start with @ in YAML: put it in quotes, as in "@daily"`)
