@@ -73,6 +73,8 @@ type Attempt struct {
 	Tree    Hash
 	Queue   QueueName
 	Pools   []PoolClaim `gorm:"serializer:json"`
+	// Child is the DAG whose run the attempt started.
+	Child DagID
 	// Worker and Token are set by each claim. Only the holder of the token may report the result.
 	Worker WorkerName
 	Token  Token
@@ -87,7 +89,7 @@ type Attempt struct {
 	ExitCode *int
 	Outputs  JSON
 	QueuedAt time.Time
-	// WakeAt is when a waiting attempt is due. A check that finds nothing clears it, and the planner sets the next.
+	// WakeAt is when a waiting attempt is due. A claim clears it, and the planner then sets the next.
 	WakeAt    *time.Time
 	StartedAt *time.Time
 	EndedAt   *time.Time

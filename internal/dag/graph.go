@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -13,6 +14,11 @@ type Graph struct {
 	*DAG
 	index    map[models.TaskID]int
 	children [][]Link
+
+	// These are worked out when first needed, and shared by all runs of the version.
+	weights  func() []int
+	ranks    func() []int
+	brackets func() []Bracket
 }
 
 // Link is an edge as seen from its upstream task.
@@ -34,6 +40,7 @@ func NewGraph(d *DAG) *Graph {
 			}
 		}
 	}
+	g.weights, g.ranks, g.brackets = sync.OnceValue(g.findWeights), sync.OnceValue(g.findRanks), sync.OnceValue(g.findBrackets)
 	return g
 }
 
@@ -78,6 +85,17 @@ func (g *Graph) Order() []int {
 	return order
 }
 
+// Ranks returns, for each task, its place in Order.
+func (g *Graph) Ranks() []int { return g.ranks() }
+
+func (g *Graph) findRanks() []int {
+	ranks := make([]int, len(g.Tasks))
+	for rank, i := range g.Order() {
+		ranks[i] = rank
+	}
+	return ranks
+}
+
 // Cycles returns cycles that share no task, at least one if there is any. In each, a task depends on
 // the next, and the last on the first.
 func (g *Graph) Cycles() [][]models.TaskID {
@@ -109,7 +127,9 @@ func (g *Graph) Cycles() [][]models.TaskID {
 }
 
 // Weights returns, for each task, its priority plus that of each distinct descendant.
-func (g *Graph) Weights() []int {
+func (g *Graph) Weights() []int { return g.weights() }
+
+func (g *Graph) findWeights() []int {
 	order := g.Order()
 	byPriority := slices.Clone(order)
 	slices.SortStableFunc(byPriority, func(a, b int) int { return cmp.Compare(g.Tasks[a].Priority, g.Tasks[b].Priority) })

@@ -57,8 +57,8 @@ type Wait struct {
 	// SkipOnTimeout skips the task when its Timeout passes. Otherwise it fails, and is not retried.
 	SkipOnTimeout bool `json:"skip_on_timeout,omitempty"`
 
-	// Until gives a time, a date, or a time of day. That is its first occurrence, in the DAG's zone, on or after
-	// the day on which the run's interval ends.
+	// Until gives a time, a date, or a time of day. That is on the day, in the DAG's zone, on which the run's
+	// interval ends.
 	Until Expr `json:"until,omitzero"`
 	// Delay gives a duration, counted from when the task starts.
 	Delay    Expr      `json:"delay,omitzero"`

@@ -15,15 +15,19 @@ type Facts struct {
 	GoneDags []models.DagID
 	// GoneRuns are finished or deleted.
 	GoneRuns []models.RunKey
-	// Pools and Workers are whole lists, or nil for no news.
-	Pools   []models.Pool
-	Workers []models.Worker
+	// Pools, Workers and Variables are whole lists, or nil for no news.
+	Pools     []models.Pool
+	Workers   []models.Worker
+	Variables []models.Variable
+	Answers   []Answer
 }
 
 // DagFacts is a DAG with its current version.
 type DagFacts struct {
 	Dag   models.Dag
 	Graph *dag.Graph
+	// Marks are the assets that were produced since its last run on assets.
+	Marks []models.AssetName
 }
 
 // RunFacts is a run with the version that it is pinned to.

@@ -29,13 +29,21 @@ func NewRun(d *models.Dag, kind models.RunKind, tick timetable.Tick, params mode
 func NewInstances(run models.RunKey, graph *dag.Graph) []models.TaskInstance {
 	instances := make([]models.TaskInstance, len(graph.Tasks))
 	for i := range graph.Tasks {
-		instances[i] = models.TaskInstance{
-			InstanceKey: models.InstanceKey{RunKey: run, TaskID: graph.Tasks[i].ID, MapIndex: models.NoIndex},
-			State:       models.TaskPending,
-		}
+		instances[i] = newInstance(run, graph.Tasks[i].ID, models.NoIndex)
 	}
 	return instances
 }
 
-// stored returns t as every database gives it back.
-func stored(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond) }
+func newInstance(run models.RunKey, task models.TaskID, index int) models.TaskInstance {
+	return models.TaskInstance{InstanceKey: models.InstanceKey{RunKey: run, TaskID: task, MapIndex: index}, State: models.TaskPending}
+}
+
+// unattendedRun is a run that nobody is there to give parameters. If one lacks a value, the run fails and says so.
+func unattendedRun(d *DagFacts, kind models.RunKind, tick timetable.Tick, given dag.Values, now time.Time) Launch {
+	params, err := d.Graph.ResolveParams(given)
+	run := NewRun(&d.Dag, kind, tick, params, now)
+	if err != nil {
+		run.Ending, run.Reason = models.RunFailed, err.Error()
+	}
+	return Launch{Run: run, Graph: d.Graph}
+}

@@ -1,5 +1,6 @@
 // Package plan makes every scheduling decision. It does no I/O and reads no clock: a State is built
-// from rows, Apply tells it of rows that changed, and Next returns what to write.
+// from rows, Apply tells it of rows that changed, Next returns what to write, and Explain says why
+// something waits. What operators ask for is decided here too, by functions of one run's rows.
 package plan
 
 import (
@@ -13,18 +14,27 @@ type Plan struct {
 	Runs []RunPlan
 	// Lose names running attempts whose worker's lease has run out. The store checks that again.
 	Lose []models.AttemptKey
+	// Questions are to be answered once the rest is written.
+	Questions []Question
 }
 
-// Empty reports whether there is nothing to write.
-func (p *Plan) Empty() bool { return len(p.Dags)+len(p.Runs)+len(p.Lose) == 0 }
+// Writes reports whether there is anything to write.
+func (p *Plan) Writes() bool { return len(p.Dags)+len(p.Runs)+len(p.Lose) > 0 }
 
-// DagPlan moves a DAG's schedule forward. It is void unless the DAG still has the revision of Dag.
+// DagPlan gives a DAG new runs. It is void unless the DAG still has the revision of Dag.
 type DagPlan struct {
 	// Dag has the new LastTick.
 	Dag     models.Dag
-	Graph   *dag.Graph
-	Runs    []models.DagRun
-	Dropped *models.DroppedTicks
+	Runs    []Launch
+	Dropped []models.DroppedTicks
+	// UsesMarks is set when a run consumes the DAG's asset marks.
+	UsesMarks bool
+}
+
+// Launch is a run to create, with its task instances. One whose id or tick has a run already is passed over.
+type Launch struct {
+	Run   models.DagRun
+	Graph *dag.Graph
 }
 
 // RunPlan changes one run. It is void unless the run still has the revision of Run.
@@ -33,27 +43,19 @@ type RunPlan struct {
 	// RunChanged is set when Run itself must be written.
 	RunChanged bool
 	Instances  []models.TaskInstance
-	// Start holds new attempts.
-	Start []models.Attempt
-	// Moves and Stops race with workers, so the planner learns their outcome from Facts.
-	Moves []Move
-	Stops []Stop
+	// Start holds new attempts, and Update those that were waiting. No worker can be changing either.
+	Start  []models.Attempt
+	Update []models.Attempt
+	// Park takes queued attempts back to waiting. Park and Stops race with workers, so the planner learns
+	// their outcome from Facts.
+	Park     []models.AttemptKey
+	Stops    []Stop
+	Children []Launch
+	Marks    []models.AssetMark
 }
 
-// Move changes the state of an attempt that no worker holds, if it is still From.
-type Move struct {
-	Attempt  models.AttemptKey
-	From, To models.AttemptState
-}
-
-// Stop ends an attempt that no worker holds, and asks the worker to end any other.
+// Stop asks an attempt to stop. One that has no process, job or run to end is cancelled there and then.
 type Stop struct {
 	Attempt models.AttemptKey
 	Reason  string
-}
-
-// Offer tells the workers of a queue about a queued attempt.
-type Offer struct {
-	Queue   models.QueueName
-	Attempt models.AttemptKey
 }

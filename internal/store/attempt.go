@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"gorm.io/gorm"
@@ -20,18 +21,31 @@ func isAttempt(key models.AttemptKey) clause.Expr {
 	return gorm.Expr("run_key = ? AND task_id = ? AND map_index = ? AND number = ?", key.RunKey, key.TaskID, key.MapIndex, key.Number)
 }
 
+// Claimed is an attempt that a worker now holds.
+type Claimed struct {
+	models.Attempt
+	// RunRevision tells whether a copy of the run's row is still good.
+	RunRevision int64
+	Item        models.JSON
+}
+
 // Claim gives a queued attempt to a worker. It returns nil when the attempt is taken, stopped or gone,
 // when its DAG is too new for this binary, or when the worker's lease has run out. A claim that is
 // repeated with the same token succeeds again, whatever has become of the lease.
-func (s *Store) Claim(ctx context.Context, key models.AttemptKey, worker *models.Worker, token models.Token) (*models.Attempt, error) {
-	var claimed []models.Attempt
+func (s *Store) Claim(ctx context.Context, key models.AttemptKey, worker *models.Worker, token models.Token) (*Claimed, error) {
+	var claimed []Claimed
+	// A late message must not bring an attempt to a worker that it is no longer meant for.
+	queues := append([]models.QueueName{worker.Name.Queue()}, worker.Queues...)
 	err := s.db.WithContext(ctx).Raw(`
-		UPDATE attempts SET state = 'running', worker = ?, token = ?, started_at = ?
-		WHERE ? AND (state = 'running' AND token = ? OR state = 'queued'
+		UPDATE attempts SET state = 'running', worker = ?, token = ?, wake_at = NULL, started_at = coalesce(started_at, ?)
+		WHERE ? AND (state = 'running' AND token = ? OR state = 'queued' AND token <> ? AND queue IN ?
 			AND (SELECT format FROM dag_versions WHERE hash = attempts.version) <= ?
-			AND EXISTS (SELECT 1 FROM workers WHERE name = ? AND session = ? AND ?))
-		RETURNING *`,
-		worker.Name, token, now(), isAttempt(key), token, dag.CurrentFormat, worker.Name, worker.Session, s.leaseRuns()).Scan(&claimed).Error
+			AND EXISTS (SELECT 1 FROM workers WHERE name = ? AND session = ? AND state <> 'stopped' AND ?))
+		RETURNING *,
+			(SELECT revision FROM dag_runs WHERE run_key = ?) AS run_revision,
+			(SELECT item FROM task_instances WHERE ?) AS item`,
+		worker.Name, token, s.Now(), isAttempt(key), token, token, queues, dag.CurrentFormat, worker.Name, worker.Session, s.leaseRuns(),
+		key.RunKey, isInstance(key.InstanceKey)).Scan(&claimed).Error
 	if err != nil || len(claimed) == 0 {
 		return nil, wrap(err, "claim attempt %s", key)
 	}
@@ -39,31 +53,30 @@ func (s *Store) Claim(ctx context.Context, key models.AttemptKey, worker *models
 	return &claimed[0], nil
 }
 
-// Result is how an attempt ended. Workers keep it on disk until it is reported.
+// Result is how a worker leaves an attempt: ended, or waiting for its next check. It is kept on disk until reported.
 type Result struct {
-	Attempt  models.AttemptKey   `json:"attempt"`
-	Token    models.Token        `json:"token"`
-	State    models.AttemptState `json:"state"`
-	Reason   string              `json:"reason,omitempty"`
-	ExitCode *int                `json:"exit_code,omitempty"`
-	Outputs  models.JSON         `json:"outputs,omitempty"`
-	EndedAt  time.Time           `json:"ended_at"`
+	Attempt models.AttemptKey   `json:"attempt"`
+	Token   models.Token        `json:"token"`
+	State   models.AttemptState `json:"state"`
+	Phase   models.Phase        `json:"phase"`
+	// Due has a waiting attempt go on at once.
+	Due      bool        `json:"due,omitempty"`
+	Reason   string      `json:"reason,omitempty"`
+	Final    bool        `json:"final,omitempty"`
+	ExitCode *int        `json:"exit_code,omitempty"`
+	Outputs  models.JSON `json:"outputs,omitempty"`
+	EndedAt  time.Time   `json:"ended_at"`
 }
 
-// Finish records a result together with the end of its log. It returns false when the result does not
-// stand, because the attempt has been called lost or deleted meanwhile.
+// Finish records a result together with the end of its log. It returns false when the attempt is no longer
+// the worker's: it was called lost or deleted, or an earlier call landed and the attempt has gone on.
 func (s *Store) Finish(ctx context.Context, result Result, log ...models.LogChunk) (stands bool, err error) {
 	finish := func(tx *gorm.DB) error {
 		if err := appendLog(tx, log); err != nil {
 			return err
 		}
-		update := tx.Exec(`
-			UPDATE attempts SET state = ?, reason = ?, exit_code = ?, outputs = ?, ended_at = ?
-			WHERE ? AND token = ? AND state IN ('running', ?)`,
-			result.State, cleanText(result.Reason), result.ExitCode, cleanText(string(result.Outputs)), stored(result.EndedAt),
-			isAttempt(result.Attempt), result.Token, result.State)
-		stands = update.RowsAffected == 1
-		return update.Error
+		stands, err = s.finish(tx, &result)
+		return err
 	}
 	if db := s.db.WithContext(ctx); len(log) == 0 {
 		err = finish(db)
@@ -75,6 +88,28 @@ func (s *Store) Finish(ctx context.Context, result Result, log ...models.LogChun
 	}
 	s.nudger.nudge()
 	return stands, nil
+}
+
+func (s *Store) finish(tx *gorm.DB, result *Result) (bool, error) {
+	var endedAt, wakeAt *time.Time
+	if !result.State.Open() {
+		endedAt = new(stored(result.EndedAt))
+	} else if result.Due {
+		wakeAt = new(stored(result.EndedAt))
+	}
+	update := tx.Exec(`
+		UPDATE attempts SET state = ?, phase = ?, reason = ?, final = ?, exit_code = ?, outputs = ?, wake_at = coalesce(wake_at, ?), ended_at = ?
+		WHERE ? AND token = ? AND state = 'running'`,
+		result.State, result.Phase, cleanText(result.Reason), result.Final, result.ExitCode, cleanText(string(result.Outputs)), wakeAt, endedAt,
+		isAttempt(result.Attempt), result.Token)
+	return update.RowsAffected == 1, update.Error
+}
+
+// SaveOutputs stores what a running attempt has written so far, so that it outlasts the worker.
+func (s *Store) SaveOutputs(ctx context.Context, key models.AttemptKey, token models.Token, outputs models.JSON) error {
+	err := s.db.WithContext(ctx).Exec("UPDATE attempts SET outputs = ? WHERE ? AND token = ? AND state = 'running'",
+		cleanText(string(outputs)), isAttempt(key), token).Error
+	return wrap(err, "store the outputs of attempt %s", key)
 }
 
 // RunningOn returns the attempts that a worker holds, each with the reason to stop it or "".
@@ -100,24 +135,26 @@ func (s *Store) Attempts(ctx context.Context, key models.InstanceKey) ([]models.
 	return attempts, wrap(err, "list the attempts of %s", key)
 }
 
-func moveAttempts(tx *gorm.DB, moves []plan.Move) error {
-	for _, move := range moves {
-		if err := tx.Exec("UPDATE attempts SET state = ? WHERE ? AND state = ?", move.To, isAttempt(move.Attempt), move.From).Error; err != nil {
+func parkAttempts(tx *gorm.DB, keys []models.AttemptKey) error {
+	for _, key := range keys {
+		if err := tx.Exec("UPDATE attempts SET state = 'waiting' WHERE ? AND state = 'queued'", isAttempt(key)).Error; err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func stopAttempts(tx *gorm.DB, stops []plan.Stop) error {
+// stopAttempts cancels those that have no process, job or run to end first.
+func (s *Store) stopAttempts(tx *gorm.DB, stops []plan.Stop) error {
+	const busy = "(state = 'running' OR phase IN ('poll', 'find', 'child'))"
 	for _, stop := range stops {
 		reason := cleanText(stop.Reason)
 		err := tx.Exec(`
 			UPDATE attempts SET stop_reason = ?,
-				state    = CASE state WHEN 'running' THEN state ELSE 'cancelled' END,
-				reason   = CASE state WHEN 'running' THEN reason ELSE ? END,
-				ended_at = CASE state WHEN 'running' THEN ended_at ELSE ? END
-			WHERE ? AND `+openAttempt, reason, reason, now(), isAttempt(stop.Attempt)).Error
+				state    = CASE WHEN `+busy+` THEN state ELSE 'cancelled' END,
+				reason   = CASE WHEN `+busy+` THEN reason ELSE ? END,
+				ended_at = CASE WHEN `+busy+` THEN ended_at ELSE ? END
+			WHERE ? AND `+openAttempt, reason, reason, s.Now(), isAttempt(stop.Attempt)).Error
 		if err != nil {
 			return err
 		}
@@ -125,10 +162,10 @@ func stopAttempts(tx *gorm.DB, stops []plan.Stop) error {
 	return nil
 }
 
-// loseExpired closes those of the attempts that still run on a worker with no lease.
+// loseExpired takes those of the attempts that still run on a worker with no lease away from it.
 func (s *Store) loseExpired(tx *gorm.DB, keys []models.AttemptKey) error {
 	for _, key := range keys {
-		err := loseAttempts(tx, "stopped answering", gorm.Expr(
+		err := s.loseAttempts(tx, "stopped answering", gorm.Expr(
 			"? AND NOT EXISTS (SELECT 1 FROM workers WHERE name = attempts.worker AND ?)", isAttempt(key), s.leaseRuns()))
 		if err != nil {
 			return err
@@ -137,9 +174,29 @@ func (s *Store) loseExpired(tx *gorm.DB, keys []models.AttemptKey) error {
 	return nil
 }
 
-// loseAttempts closes the running attempts that match, saying what their worker did.
-func loseAttempts(tx *gorm.DB, what string, match clause.Expr) error {
-	return tx.Exec(`
-		UPDATE attempts SET state = 'lost', reason = 'worker ' || worker || ' ' || ?, ended_at = ?
-		WHERE `+openAttempt+` AND state = 'running' AND ?`, what, now(), match).Error
+// loseAttempts takes the running attempts that match away from their worker, saying what that did.
+func (s *Store) loseAttempts(tx *gorm.DB, what string, match clause.Expr) error {
+	var attempts []models.Attempt
+	if err := tx.Where(openAttempt+" AND state = 'running' AND ?", match).Clauses(forUpdate).Find(&attempts).Error; err != nil {
+		return err
+	}
+	for i := range attempts {
+		a := &attempts[i]
+		result := Result{
+			Attempt: a.AttemptKey, Token: a.Token, Outputs: a.Outputs, Due: true, EndedAt: s.Now(),
+			Reason: fmt.Sprintf("worker %s %s", a.Worker, what),
+		}
+		result.State, result.Phase = a.Phase.AfterLoss(a.Outputs)
+		if _, err := s.finish(tx, &result); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// OpenAttempts returns every attempt that has yet to end, without its outputs.
+func (s *Store) OpenAttempts(ctx context.Context) ([]models.Attempt, error) {
+	var attempts []models.Attempt
+	err := s.read(ctx).Omit("outputs").Where(openAttempt).Find(&attempts).Error
+	return attempts, wrap(err, "list open attempts")
 }

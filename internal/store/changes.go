@@ -17,11 +17,13 @@ type changeKind string
 
 const (
 	// A trigger adds attemptChanged whenever an attempt's state changes.
-	attemptChanged changeKind = "attempt"
-	runChanged     changeKind = "run"
-	dagChanged     changeKind = "dag"
-	poolsChanged   changeKind = "pools"
-	workersChanged changeKind = "workers"
+	attemptChanged   changeKind = "attempt"
+	runChanged       changeKind = "run"
+	dagChanged       changeKind = "dag"
+	poolsChanged     changeKind = "pools"
+	workersChanged   changeKind = "workers"
+	variablesChanged changeKind = "variables"
+	backfillChanged  changeKind = "backfill"
 )
 
 // change is a row of the changes table, as writers other than the trigger fill it.
@@ -43,6 +45,8 @@ type News struct {
 	Facts plan.Facts
 	// More is set when further changes wait.
 	More bool
+	// Backfills is set when one was created.
+	Backfills bool
 	// ids are deleted one by one: a cursor would skip commits that land out of order.
 	ids []int64
 }
@@ -82,6 +86,10 @@ func (s *Store) News(ctx context.Context) (*News, error) {
 			wanted.pools = true
 		case workersChanged:
 			wanted.workers = true
+		case variablesChanged:
+			wanted.variables = true
+		case backfillChanged:
+			news.Backfills = true
 		}
 	}
 	return news, s.loadFacts(ctx, wanted, &news.Facts)

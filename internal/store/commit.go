@@ -12,40 +12,57 @@ import (
 )
 
 // Commit writes a plan and deletes the changes that it was made from, in one transaction. The planner
-// must be given the result: the runs that were created, and the rows whose part of the plan was void.
-// After an error, only a new term can know what was written.
+// must be given the result: the runs that were created, the rows whose part of the plan was void, and
+// the answers to its questions. After an error, only a new term can know what was written.
 func (t *Term) Commit(ctx context.Context, p *plan.Plan, news *News) (facts plan.Facts, err error) {
-	if p.Empty() && len(news.ids) == 0 {
-		return facts, nil
-	}
 	var void subjects
-	err = t.transact(ctx, func(tx *gorm.DB) (err error) {
-		dags, runs := p.Dags, p.Runs
-		if dags, void.dags, err = lockDags(tx, dags); err != nil {
-			return err
-		}
-		if runs, void.runs, err = lockRuns(tx, runs); err != nil {
-			return err
-		}
-		if facts.Runs, err = writeDagPlans(tx, dags); err != nil {
-			return err
-		}
-		if err := writeRunPlans(tx, runs); err != nil {
-			return err
-		}
-		if err := t.store.loseExpired(tx, p.Lose); err != nil {
-			return err
-		}
-		return news.delete(tx)
-	})
+	if p.Writes() || len(news.ids) > 0 {
+		err = t.transact(ctx, func(tx *gorm.DB) (err error) {
+			if facts.Runs, void, err = t.store.writePlan(tx, p); err != nil {
+				return err
+			}
+			return news.delete(tx)
+		})
+	}
 	if err != nil {
 		return facts, wrap(err, "write the plan")
 	}
-	if len(p.Lose) > 0 || slices.ContainsFunc(p.Runs, func(run plan.RunPlan) bool { return len(run.Stops)+len(run.Moves) > 0 }) {
+	if len(p.Lose) > 0 || slices.ContainsFunc(p.Runs, func(run plan.RunPlan) bool { return len(run.Stops)+len(run.Park)+len(run.Marks) > 0 }) {
 		t.store.nudger.nudge()
 	}
-	err = t.store.loadFacts(ctx, void, &facts)
+	if err := t.store.loadFacts(ctx, void, &facts); err != nil {
+		return facts, err
+	}
+	facts.Answers, err = t.store.Answer(ctx, p.Questions)
 	return facts, err
+}
+
+func (s *Store) writePlan(tx *gorm.DB, p *plan.Plan) (created []plan.RunFacts, void subjects, err error) {
+	dags, runs := p.Dags, p.Runs
+	if dags, void.dags, err = lockDags(tx, dags); err != nil {
+		return nil, void, err
+	}
+	if runs, void.runs, err = lockRuns(tx, runs); err != nil {
+		return nil, void, err
+	}
+	// DAGs come first, so that an asset mark of this plan outlasts a run that uses up the earlier ones.
+	var launches []plan.Launch
+	for i := range dags {
+		if err := writeDagPlan(tx, &dags[i]); err != nil {
+			return nil, void, err
+		}
+		launches = append(launches, dags[i].Runs...)
+	}
+	if err := s.writeRunPlans(tx, runs); err != nil {
+		return nil, void, err
+	}
+	for i := range runs {
+		launches = append(launches, runs[i].Children...)
+	}
+	if created, err = launch(tx, launches); err != nil {
+		return nil, void, err
+	}
+	return created, void, s.loseExpired(tx, p.Lose)
 }
 
 func lockDags(tx *gorm.DB, plans []plan.DagPlan) ([]plan.DagPlan, []models.DagID, error) {
@@ -86,51 +103,56 @@ func lockRevisions[Plan any, Key comparable](tx *gorm.DB, table, column string, 
 	return valid, void, nil
 }
 
-func writeDagPlans(tx *gorm.DB, plans []plan.DagPlan) ([]plan.RunFacts, error) {
+func writeDagPlan(tx *gorm.DB, p *plan.DagPlan) error {
+	if err := tx.Exec("UPDATE dags SET last_tick = ? WHERE id = ?", p.Dag.LastTick, p.Dag.ID).Error; err != nil {
+		return err
+	}
+	if p.UsesMarks {
+		if err := tx.Exec("DELETE FROM asset_marks WHERE dag_id = ?", p.Dag.ID).Error; err != nil {
+			return err
+		}
+	}
+	return insert(tx.Clauses(clause.OnConflict{DoNothing: true}), p.Dropped)
+}
+
+// launch creates those of the runs whose id and tick are free.
+func launch(tx *gorm.DB, launches []plan.Launch) ([]plan.RunFacts, error) {
 	var created []plan.RunFacts
 	var instances []models.TaskInstance
-	for _, p := range plans {
-		if err := tx.Exec("UPDATE dags SET last_tick = ? WHERE id = ?", p.Dag.LastTick, p.Dag.ID).Error; err != nil {
-			return nil, err
+	// One by one, since gorm mixes up the returned keys of a batch in which a row is skipped.
+	for _, l := range launches {
+		l.Run.Reason = cleanText(l.Run.Reason)
+		result := tx.Clauses(clause.OnConflict{DoNothing: true}).Create(&l.Run)
+		if result.Error != nil {
+			return nil, result.Error
 		}
-		if p.Dropped != nil {
-			if err := tx.Clauses(clause.OnConflict{DoNothing: true}).Create(p.Dropped).Error; err != nil {
-				return nil, err
-			}
-		}
-		// One by one, since gorm mixes up the returned keys of a batch in which a row is skipped.
-		for _, run := range p.Runs {
-			result := tx.Clauses(clause.OnConflict{DoNothing: true}).Create(&run)
-			if result.Error != nil {
-				return nil, result.Error
-			}
-			if result.RowsAffected == 1 {
-				facts := plan.RunFacts{Run: run, Graph: p.Graph, Instances: plan.NewInstances(run.Key, p.Graph)}
-				created = append(created, facts)
-				instances = append(instances, facts.Instances...)
-			}
+		if result.RowsAffected == 1 {
+			facts := plan.RunFacts{Run: l.Run, Graph: l.Graph, Instances: plan.NewInstances(l.Run.Key, l.Graph)}
+			created = append(created, facts)
+			instances = append(instances, facts.Instances...)
 		}
 	}
 	return created, insert(tx, instances)
 }
 
-// writeRunPlans needs the runs to be locked.
-func writeRunPlans(tx *gorm.DB, plans []plan.RunPlan) error {
+// writeRunPlans needs the runs to be locked. It leaves their children to the caller.
+func (s *Store) writeRunPlans(tx *gorm.DB, plans []plan.RunPlan) error {
 	var instances []models.TaskInstance
-	var attempts []models.Attempt
+	var started, updated []models.Attempt
+	var marks []models.AssetMark
 	for i := range plans {
 		p := &plans[i]
-		instances = append(instances, p.Instances...)
-		attempts = append(attempts, p.Start...)
+		instances, marks = append(instances, p.Instances...), append(marks, p.Marks...)
+		started, updated = append(started, p.Start...), append(updated, p.Update...)
 		if p.RunChanged {
 			if err := updateRun(tx, &p.Run); err != nil {
 				return err
 			}
 		}
-		if err := moveAttempts(tx, p.Moves); err != nil {
+		if err := parkAttempts(tx, p.Park); err != nil {
 			return err
 		}
-		if err := stopAttempts(tx, p.Stops); err != nil {
+		if err := s.stopAttempts(tx, p.Stops); err != nil {
 			return err
 		}
 	}
@@ -140,12 +162,44 @@ func writeRunPlans(tx *gorm.DB, plans []plan.RunPlan) error {
 	if err := insert(tx.Clauses(clause.OnConflict{UpdateAll: true}), instances); err != nil {
 		return err
 	}
-	return insert(tx, attempts)
+	// An attempt must have ended before the next of its task is inserted.
+	if err := insert(tx.Clauses(clause.OnConflict{UpdateAll: true}), cleanAttempts(updated)); err != nil {
+		return err
+	}
+	if err := insert(tx, cleanAttempts(started)); err != nil {
+		return err
+	}
+	return markAssets(tx, marks)
+}
+
+func cleanAttempts(attempts []models.Attempt) []models.Attempt {
+	for i := range attempts {
+		attempts[i].Reason, attempts[i].StopReason = cleanText(attempts[i].Reason), cleanText(attempts[i].StopReason)
+	}
+	return attempts
 }
 
 func updateRun(tx *gorm.DB, run *models.DagRun) error {
-	return tx.Exec("UPDATE dag_runs SET state = ?, ending = ?, reason = ?, started_at = ?, ended_at = ? WHERE run_key = ?",
-		run.State, run.Ending, cleanText(run.Reason), run.StartedAt, run.EndedAt, run.Key).Error
+	return tx.Exec(`
+		UPDATE dag_runs SET state = ?, ending = ?, reason = ?, version = ?, tree = ?, params = ?, backfill = ?, ignore_past = ?,
+			outputs = ?, worker = ?, started_at = ?, ended_at = ?
+		WHERE run_key = ?`,
+		run.State, run.Ending, cleanText(run.Reason), run.Version, run.Tree, run.Params, run.Backfill, run.IgnorePast,
+		run.Outputs, run.Worker, run.StartedAt, run.EndedAt, run.Key).Error
+}
+
+// markAssets passes over the DAGs that have been deleted meanwhile.
+func markAssets(tx *gorm.DB, marks []models.AssetMark) error {
+	for mark := range setOf(marks) {
+		err := tx.Exec("INSERT INTO asset_marks (dag_id, asset) SELECT id, ? FROM dags WHERE id = ? ON CONFLICT DO NOTHING", mark.Asset, mark.DagID).Error
+		if err == nil {
+			err = note(tx, change{Kind: dagChanged, DagID: mark.DagID})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // insert writes any number of rows, or none.

@@ -7,6 +7,7 @@ import (
 
 	"gorm.io/gorm"
 
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -20,31 +21,51 @@ const (
 // subjects names what to read for the planner. The reads need no common snapshot: a run's row is read
 // before its instances, so a plan made from a torn read has an old revision, and a change follows.
 type subjects struct {
-	dags           []models.DagID
-	runs           []models.RunKey
-	pools, workers bool
+	dags                      []models.DagID
+	runs                      []models.RunKey
+	pools, workers, variables bool
 }
 
 // Snapshot reads all that a new planner needs.
-func (s *Store) Snapshot(ctx context.Context) (plan.Facts, error) {
-	return s.snapshot(ctx, s.read(ctx).Model(&models.Dag{}).Select("id"))
-}
-
-// OpenSnapshot is Snapshot without the DAGs that have no open run. It is enough to explain any wait.
-func (s *Store) OpenSnapshot(ctx context.Context) (plan.Facts, error) {
-	return s.snapshot(ctx, s.read(ctx).Model(&models.DagRun{}).Distinct("dag_id").Where(openRun))
-}
-
-func (s *Store) snapshot(ctx context.Context, dagIDs *gorm.DB) (facts plan.Facts, err error) {
-	wanted := subjects{pools: true, workers: true}
-	if err := s.read(ctx).Model(&models.DagRun{}).Where(openRun).Pluck("run_key", &wanted.runs).Error; err != nil {
-		return facts, wrap(err, "list open runs")
+func (s *Store) Snapshot(ctx context.Context) (facts plan.Facts, err error) {
+	wanted := subjects{pools: true, workers: true, variables: true}
+	if wanted.runs, err = s.openRuns(ctx); err != nil {
+		return facts, err
 	}
-	if err := dagIDs.Scan(&wanted.dags).Error; err != nil {
+	if err := s.read(ctx).Model(&models.Dag{}).Pluck("id", &wanted.dags).Error; err != nil {
 		return facts, wrap(err, "list DAGs")
 	}
 	err = s.loadFacts(ctx, wanted, &facts)
 	return facts, err
+}
+
+// OpenSnapshot is Snapshot with only the DAGs that open runs belong to or wait for. It is enough to explain any wait.
+func (s *Store) OpenSnapshot(ctx context.Context) (facts plan.Facts, err error) {
+	wanted := subjects{pools: true, workers: true}
+	if wanted.runs, err = s.openRuns(ctx); err != nil {
+		return facts, err
+	}
+	if err := s.loadFacts(ctx, wanted, &facts); err != nil {
+		return facts, err
+	}
+	var dags []models.DagID
+	seen := map[*dag.Graph]bool{}
+	for i := range facts.Runs {
+		graph := facts.Runs[i].Graph
+		for j := 0; j < len(graph.Tasks) && !seen[graph]; j++ {
+			if task := &graph.Tasks[j]; task.Kind() == dag.DagWait {
+				dags = append(dags, task.Wait.Dag.ID)
+			}
+		}
+		dags, seen[graph] = append(dags, facts.Runs[i].Run.DagID), true
+	}
+	err = s.loadFacts(ctx, subjects{dags: dags}, &facts)
+	return facts, err
+}
+
+func (s *Store) openRuns(ctx context.Context) (keys []models.RunKey, err error) {
+	err = s.read(ctx).Model(&models.DagRun{}).Where(openRun).Pluck("run_key", &keys).Error
+	return keys, wrap(err, "list open runs")
 }
 
 func (s *Store) loadFacts(ctx context.Context, wanted subjects, facts *plan.Facts) (err error) {
@@ -56,6 +77,11 @@ func (s *Store) loadFacts(ctx context.Context, wanted subjects, facts *plan.Fact
 	}
 	if wanted.pools {
 		if facts.Pools, err = s.Pools(ctx); err != nil {
+			return err
+		}
+	}
+	if wanted.variables {
+		if facts.Variables, err = s.Variables(ctx); err != nil {
 			return err
 		}
 	}
@@ -82,14 +108,33 @@ func (s *Store) loadDags(ctx context.Context, ids []models.DagID, facts *plan.Fa
 	if err != nil {
 		return err
 	}
+	marks, err := s.loadMarks(ctx, rows, graphs)
+	if err != nil {
+		return err
+	}
 	for _, row := range rows {
 		if graph := graphs[row.Version]; graph != nil {
 			delete(gone, row.ID)
-			facts.Dags = append(facts.Dags, plan.DagFacts{Dag: row, Graph: graph})
+			facts.Dags = append(facts.Dags, plan.DagFacts{Dag: row, Graph: graph, Marks: marks[row.ID]})
 		}
 	}
 	facts.GoneDags = slices.Sorted(maps.Keys(gone))
 	return nil
+}
+
+func (s *Store) loadMarks(ctx context.Context, dags []models.Dag, graphs map[models.Hash]*dag.Graph) (map[models.DagID][]models.AssetName, error) {
+	var consumers []models.DagID
+	for i := range dags {
+		if graph := graphs[dags[i].Version]; graph != nil && len(graph.Assets) > 0 {
+			consumers = append(consumers, dags[i].ID)
+		}
+	}
+	rows, err := findIn[models.AssetMark](s.read(ctx), "dag_id", consumers)
+	marks := map[models.DagID][]models.AssetName{}
+	for _, row := range rows {
+		marks[row.DagID] = append(marks[row.DagID], row.Asset)
+	}
+	return marks, err
 }
 
 func (s *Store) loadRuns(ctx context.Context, keys []models.RunKey, facts *plan.Facts) error {

@@ -28,7 +28,7 @@ func (s *Store) Lead(ctx context.Context, holder models.Token, host string, leas
 		UPDATE scheduler_lease SET fence = fence + 1, holder = ?, host = ?, expires_at = ?
 		WHERE holder = ? OR expires_at IS NULL OR expires_at < ? OR ?
 		RETURNING fence`,
-		holder, host, s.dialect.clock(lease), holder, s.dialect.clock(0), s.Embedded()).Scan(&fences).Error
+		holder, host, s.dialect.clock(lease), holder, s.dialect.clock(0), s.reserved).Scan(&fences).Error
 	if err != nil || len(fences) == 0 {
 		return nil, wrap(err, "take the scheduler's lease")
 	}

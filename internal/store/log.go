@@ -43,3 +43,16 @@ func (s *Store) LastLogChunks(ctx context.Context, key models.AttemptKey, limit 
 	err := s.read(ctx).Where(isAttempt(key)).Order("position DESC").Limit(limit).Find(&chunks).Error
 	return chunks, wrap(err, "read the log of attempt %s", key)
 }
+
+// LogEnd returns the position at which an attempt's stored output ends.
+func (s *Store) LogEnd(ctx context.Context, key models.AttemptKey) (int64, error) {
+	var end int64
+	err := s.read(ctx).Raw("SELECT position + length(content) FROM log_chunks WHERE ? ORDER BY position DESC LIMIT 1", isAttempt(key)).Scan(&end).Error
+	return end, wrap(err, "read the log of attempt %s", key)
+}
+
+// CutLog deletes the chunks of an attempt's output that lie wholly between two positions.
+func (s *Store) CutLog(ctx context.Context, key models.AttemptKey, from, to int64) error {
+	err := s.db.WithContext(ctx).Exec("DELETE FROM log_chunks WHERE ? AND position >= ? AND position + length(content) <= ?", isAttempt(key), from, to).Error
+	return wrap(err, "cut the log of attempt %s", key)
+}

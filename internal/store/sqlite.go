@@ -22,10 +22,11 @@ const sqlitePoll = 100 * time.Millisecond
 type sqliteDialect struct {
 	path           string
 	writer, reader *sql.DB
+	now            func() time.Time
 }
 
 func (s *Store) openSQLite(ctx context.Context, path string, throwaway bool) error {
-	d := &sqliteDialect{path: path}
+	d := &sqliteDialect{path: path, now: s.Now}
 	s.dialect = d
 	if err := s.connectSQLite(ctx, d, throwaway); err != nil {
 		return fmt.Errorf("cannot use the SQLite database %s: %w; check %s", path, err, setting)
@@ -94,12 +95,12 @@ func (s *Store) Reserve() error {
 	if !locked {
 		return fmt.Errorf("another tideway process is running on %s: stop it, or give this one its own TIDEWAY_HOME", d.path)
 	}
-	s.closers = append(s.closers, lock)
+	s.closers, s.reserved = append(s.closers, lock), true
 	return nil
 }
 
-func (*sqliteDialect) clock(offset time.Duration) clause.Expr {
-	return gorm.Expr("?", stored(time.Now().Add(offset)))
+func (d *sqliteDialect) clock(offset time.Duration) clause.Expr {
+	return gorm.Expr("?", stored(d.now().Add(offset)))
 }
 
 func (*sqliteDialect) notify(context.Context) error { return nil }

@@ -41,6 +41,8 @@ type Options struct {
 	Connections int
 	// Throwaway gives up SQLite's durability for speed.
 	Throwaway bool
+	// Clock stands in for the time, and on SQLite for the database's clock. Nil means the real one.
+	Clock func() time.Time
 }
 
 // Store is the metadata database. It is safe for concurrent use.
@@ -53,6 +55,9 @@ type Store struct {
 	nudger     *nudger
 	graphs     *lru.Cache[models.Hash, *dag.Graph]
 	closers    []io.Closer
+	clock      func() time.Time
+	// reserved is set when a file lock keeps other processes off, so that no lease need run out.
+	reserved bool
 }
 
 // dialect is what differs between the databases, beyond what gorm hides.
@@ -75,7 +80,10 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{graphs: graphs}
+	s := &Store{graphs: graphs, clock: options.Clock}
+	if s.clock == nil {
+		s.clock = time.Now
+	}
 	switch path := strings.TrimPrefix(options.URL, "sqlite://"); {
 	case IsPostgres(options.URL):
 		err = s.openPostgres(ctx, options)
@@ -99,12 +107,14 @@ func IsPostgres(url string) bool {
 	return strings.HasPrefix(url, "postgres://") || strings.HasPrefix(url, "postgresql://")
 }
 
-// Embedded reports whether the database is SQLite. It then has one scheduler and one worker, in the
-// process that called Reserve, and no lease of theirs runs out.
+// Embedded reports whether the database is SQLite.
 func (s *Store) Embedded() bool {
 	_, embedded := s.dialect.(*sqliteDialect)
 	return embedded
 }
+
+// Reserved reports whether Reserve has made this process the only scheduler and worker. No lease runs out then.
+func (s *Store) Reserved() bool { return s.reserved }
 
 // Close sends a nudge that is still due, and disconnects.
 func (s *Store) Close() error {
@@ -136,7 +146,7 @@ func (s *Store) adopt(pool *sql.DB, connections int, dialector gorm.Dialector) (
 		TranslateError:         true,
 		CreateBatchSize:        batchSize,
 		Logger:                 logger.Discard,
-		NowFunc:                now,
+		NowFunc:                s.Now,
 	})
 }
 
@@ -157,6 +167,9 @@ func (s *Store) write(ctx context.Context, change func(tx *gorm.DB) error) error
 // SQLite drops the clause, and locks the whole database at the start of a transaction.
 var forUpdate = clause.Locking{Strength: "NO KEY UPDATE"}
 
+// forDelete also locks against new rows that would refer to them.
+var forDelete = clause.Locking{Strength: "UPDATE"}
+
 // findIn returns the rows of query whose column holds one of keys, however many those are.
 func findIn[Row, Key any](query *gorm.DB, column string, keys []Key) ([]Row, error) {
 	query = query.Session(&gorm.Session{})
@@ -171,8 +184,8 @@ func findIn[Row, Key any](query *gorm.DB, column string, keys []Key) ([]Row, err
 	return rows, nil
 }
 
-// now returns the time in the form that both databases keep exactly.
-func now() time.Time { return stored(time.Now()) }
+// Now returns this host's time, in the form that both databases keep exactly.
+func (s *Store) Now() time.Time { return stored(s.clock()) }
 
 func stored(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond) }
 
@@ -187,4 +200,12 @@ func wrap(err error, action string, args ...any) error {
 		return nil
 	}
 	return fmt.Errorf("%s: %w", fmt.Sprintf(action, args...), err)
+}
+
+// needRows returns the error of a statement, or ErrNotFound if it changed no row.
+func needRows(result *gorm.DB) error {
+	if result.Error == nil && result.RowsAffected == 0 {
+		return ErrNotFound
+	}
+	return result.Error
 }

@@ -20,7 +20,7 @@ var (
 
 // leaseRuns is the condition that a worker's attempts may not be called lost.
 func (s *Store) leaseRuns() clause.Expr {
-	if s.Embedded() {
+	if s.reserved {
 		return gorm.Expr("TRUE")
 	}
 	return gorm.Expr("expires_at >= ?", s.dialect.clock(0))
@@ -36,11 +36,11 @@ func (s *Store) RegisterWorker(ctx context.Context, worker *models.Worker, previ
 	}
 	err = s.write(ctx, func(tx *gorm.DB) error {
 		leftBehind := gorm.Expr("worker = ?", worker.Name)
-		if s.Embedded() {
+		if s.reserved {
 			leftBehind = gorm.Expr("TRUE")
 		}
 		err := tx.Exec("DELETE FROM workers WHERE ? OR name = ? AND (session IN (?, ?) OR expires_at < ?)",
-			s.Embedded(), worker.Name, previous, worker.Session, s.dialect.clock(0)).Error
+			s.reserved, worker.Name, previous, worker.Session, s.dialect.clock(0)).Error
 		if err != nil {
 			return err
 		}
@@ -48,11 +48,11 @@ func (s *Store) RegisterWorker(ctx context.Context, worker *models.Worker, previ
 			INSERT INTO workers (name, session, host, version, state, slots, queues, lease, started_at, heartbeat_at, expires_at)
 			VALUES (?, ?, ?, ?, 'active', ?, ?, ?, ?, ?, ?)`,
 			worker.Name, worker.Session, worker.Host, worker.Version, worker.Slots, string(queues), int64(worker.Lease),
-			now(), s.dialect.clock(0), s.dialect.clock(worker.Lease)).Error
+			s.Now(), s.dialect.clock(0), s.dialect.clock(worker.Lease)).Error
 		if err != nil {
 			return err
 		}
-		if err := loseAttempts(tx, "was restarted", leftBehind); err != nil {
+		if err := s.loseAttempts(tx, "was restarted", leftBehind); err != nil {
 			return err
 		}
 		return note(tx, change{Kind: workersChanged})
@@ -95,7 +95,7 @@ func (s *Store) StopWorker(ctx context.Context, worker *models.Worker) error {
 		if result.Error != nil || result.RowsAffected == 0 {
 			return result.Error
 		}
-		if err := loseAttempts(tx, "was stopped", gorm.Expr("worker = ?", worker.Name)); err != nil {
+		if err := s.loseAttempts(tx, "was stopped", gorm.Expr("worker = ?", worker.Name)); err != nil {
 			return err
 		}
 		return note(tx, change{Kind: workersChanged})
@@ -110,4 +110,11 @@ func (s *Store) Workers(ctx context.Context) ([]models.Worker, error) {
 			CASE WHEN state <> 'stopped' AND expires_at < ? THEN 'lost' ELSE state END AS state
 		FROM workers ORDER BY name`, s.dialect.clock(0)).Find(&workers).Error
 	return workers, wrap(err, "list workers")
+}
+
+// StickyRuns returns the open runs that are kept on a worker.
+func (s *Store) StickyRuns(ctx context.Context, worker models.WorkerName) ([]models.RunKey, error) {
+	var keys []models.RunKey
+	err := s.read(ctx).Model(&models.DagRun{}).Where(openRun+" AND worker = ?", worker).Pluck("run_key", &keys).Error
+	return keys, wrap(err, "list the sticky runs of worker %s", worker)
 }

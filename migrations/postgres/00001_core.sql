@@ -138,6 +138,7 @@ CREATE TABLE attempts (
     tree        text COLLATE "C" NOT NULL,
     queue       text NOT NULL,
     pools       text,
+    child       text NOT NULL,
     worker      text COLLATE "C" NOT NULL,
     token       text NOT NULL,
     callback    text NOT NULL,

@@ -137,6 +137,7 @@ CREATE TABLE attempts (
     tree        text NOT NULL,
     queue       text NOT NULL,
     pools       text,
+    child       text NOT NULL,
     worker      text NOT NULL,
     token       text NOT NULL,
     callback    text NOT NULL,

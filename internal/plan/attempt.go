@@ -1,0 +1,158 @@
+package plan
+
+import (
+	"cmp"
+
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// applyAttempt takes in news of an attempt. That of one which is concluded already is only an echo.
+func (s *State) applyAttempt(attempt models.Attempt) {
+	n := s.node(attempt.InstanceKey)
+	if n == nil || n.attempt == nil || n.attempt.Number != attempt.Number {
+		return
+	}
+	if attempt.State != models.AttemptQueued && attempt.Token != n.attempt.Token {
+		s.offers.claimed(attempt.AttemptKey)
+	}
+	if attempt.State == models.AttemptQueued && n.attempt.State == models.AttemptQueued {
+		*n.attempt = attempt
+		return
+	}
+	s.setAttempt(n, &attempt)
+	n.wake(s)
+}
+
+// owns reports whether the attempt's outcome is the instance's. After a clear or a mark it no longer is.
+func (n *node) owns() bool {
+	switch n.row.State {
+	case models.TaskScheduled, models.TaskQueued, models.TaskRunning, models.TaskWaiting:
+		return n.live() && n.row.Items == 0
+	default:
+		return false
+	}
+}
+
+func (s *State) followAttempt(n *node) {
+	a := n.attempt
+	if !a.State.Open() {
+		s.conclude(n)
+		return
+	}
+	if a.StopReason == "" {
+		if reason := s.reasonToStop(n); reason != "" {
+			s.stop(n, reason)
+		}
+	}
+	switch {
+	case a.State == models.AttemptWaiting:
+		s.followWait(n)
+	case a.State == models.AttemptQueued && len(s.fleet.serving(a.Queue)) == 0:
+		// Its pool slots may be of use to a task that has a worker.
+		out := s.output(n.run)
+		out.Park = append(out.Park, a.AttemptKey)
+	}
+	if n.attempt != nil && n.owns() {
+		s.mirror(n)
+	}
+}
+
+func (s *State) reasonToStop(n *node) string {
+	a := n.attempt
+	// A worker times its own processes, and a sensor's timeout has its own outcome.
+	timed := a.Phase == models.PhaseSubmit || a.Phase.FollowsJob() || a.Phase == models.PhaseChild
+	switch {
+	case !n.owns():
+		return "the task was cleared or marked"
+	case n.stopReason() != "":
+		return n.stopReason()
+	case timed && s.timedOut(n):
+		return describeTimeout(n)
+	default:
+		return ""
+	}
+}
+
+func (s *State) timedOut(n *node) bool {
+	return n.task.Timeout > 0 && n.attempt.StartedAt != nil && s.reached(n, n.attempt.StartedAt.Add(n.task.Timeout))
+}
+
+func describeTimeout(n *node) string {
+	return "timed out after " + timetable.FormatDuration(n.task.Timeout)
+}
+
+func (s *State) stop(n *node, reason string) {
+	if n.attempt.State == models.AttemptWaiting {
+		s.editAttempt(n, func(a *models.Attempt) { a.StopReason = reason })
+		return
+	}
+	n.attempt.StopReason = reason
+	out := s.output(n.run)
+	out.Stops = append(out.Stops, Stop{Attempt: n.attempt.AttemptKey, Reason: reason})
+}
+
+// mirror shows the state of an open attempt in its instance. Once waiting, that stays so during checks and polls.
+func (s *State) mirror(n *node) {
+	a := n.attempt
+	if a.StartedAt != nil && n.row.StartedAt == nil {
+		s.edit(n).StartedAt = a.StartedAt
+	}
+	switch {
+	case a.State == models.AttemptWaiting && a.StartedAt == nil:
+		s.setState(n, models.TaskScheduled)
+	case a.State == models.AttemptWaiting || n.row.State == models.TaskWaiting:
+		s.setState(n, models.TaskWaiting)
+		if n.row.Outputs != a.Outputs {
+			s.edit(n).Outputs = a.Outputs
+		}
+	case a.State == models.AttemptQueued:
+		s.setState(n, models.TaskQueued)
+	default:
+		s.setState(n, models.TaskRunning)
+	}
+}
+
+// outcome is how the planner ends a waiting attempt.
+type outcome struct {
+	state   models.AttemptState
+	reason  string
+	outputs models.JSON
+	final   bool
+}
+
+func (s *State) close(n *node, o outcome) {
+	s.editAttempt(n, func(a *models.Attempt) {
+		a.State, a.Reason, a.Final, a.Outputs = o.state, o.reason, o.final, cmp.Or(o.outputs, a.Outputs)
+		a.WakeAt, a.EndedAt = nil, new(s.now)
+	})
+	s.conclude(n)
+}
+
+// conclude draws the consequences of an attempt that has ended.
+func (s *State) conclude(n *node) {
+	a := n.attempt
+	s.setAttempt(n, nil)
+	s.dismiss(n)
+	n.wake(s)
+	if !n.owns() {
+		return
+	}
+	row := s.edit(n)
+	row.Outputs, row.StartedAt, row.EndedAt = a.Outputs, cmp.Or(row.StartedAt, a.StartedAt), a.EndedAt
+
+	switch stop := n.stopReason(); {
+	case a.State == models.AttemptSuccess:
+		s.finish(n, models.TaskSuccess, "")
+	case a.State == models.AttemptSkipped:
+		s.finish(n, models.TaskSkipped, a.Reason)
+	case stop != "" && a.State != models.AttemptFailed:
+		s.finish(n, models.TaskCancelled, stop)
+	case a.State == models.AttemptLost && a.StopReason == "":
+		row.Losses++
+		s.retryOrFail(n, a, row.Losses <= n.task.Retry.LostLimit, 0)
+	default:
+		row.Failures++
+		s.retryOrFail(n, a, row.Failures <= n.task.Retry.Limit && !a.Final && stop == "", retryDelay(n))
+	}
+}

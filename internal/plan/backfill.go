@@ -1,0 +1,75 @@
+package plan
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// MaxBackfillDates bounds one backfill.
+const MaxBackfillDates = 100_000
+
+// BackfillDates returns the ticks from first to last by logical date, both included, whose intervals have ended
+// by now. The DAG's start and end dates do not bound them.
+func BackfillDates(spec timetable.Spec, first, last, now time.Time) ([]models.BackfillDate, error) {
+	// A duration counts from the start date, which is moved back by whole steps so that the ticks stay the same.
+	if spec.Every == 0 {
+		spec.Start = time.Time{}
+	} else if early := spec.Start.Sub(first); early > 0 {
+		spec.Start = spec.Start.Add(-(early/spec.Every + 1) * spec.Every)
+	}
+	spec.End = time.Time{}
+	table, err := timetable.New(spec)
+	if err != nil {
+		return nil, err
+	}
+	var dates []models.BackfillDate
+	for tick, ok := table.Next(first.Add(-time.Microsecond)); ok && !tick.Logical.After(last) && !tick.Fire.After(now); tick, ok = table.Next(tick.Fire) {
+		if tick.Logical.Before(first) {
+			continue
+		}
+		if len(dates) == MaxBackfillDates {
+			return nil, fmt.Errorf("the range holds more than %d ticks: backfill a part of it at a time", MaxBackfillDates)
+		}
+		dates = append(dates, models.BackfillDate{
+			LogicalDate: stored(tick.Logical), IntervalStart: stored(tick.IntervalStart), IntervalEnd: stored(tick.Fire),
+		})
+	}
+	return dates, nil
+}
+
+// BackfillAction says what to do about a date whose scheduled or backfill run has this state, or "" if it has none.
+func BackfillAction(reprocess models.Reprocess, existing models.RunState) models.BackfillAction {
+	switch {
+	case existing == "":
+		return models.BackfillCreate
+	case !existing.Finished() || reprocess == models.ReprocessNone:
+		return models.BackfillKeep
+	case existing == models.RunSuccess && reprocess == models.ReprocessFailed:
+		return models.BackfillKeep
+	default:
+		return models.BackfillRedo
+	}
+}
+
+// BackfillLaunch returns the run that a backfill creates for a date.
+func BackfillLaunch(b *models.Backfill, date *models.BackfillDate, d *DagFacts, now time.Time) (Launch, error) {
+	given, err := dag.DecodeValues(b.Params)
+	tick := timetable.Tick{Logical: date.LogicalDate, IntervalStart: date.IntervalStart, Fire: date.IntervalEnd}
+	launch := unattendedRun(d, models.BackfillRun, tick, given, now)
+	launch.Run.Backfill, launch.Run.IgnorePast = b.ID, date.Position == 0
+	return launch, err
+}
+
+// BackfillRedo has a finished run go again as a backfill's, on the latest version and with the backfill's parameters.
+func BackfillRedo(launch Launch, facts RunFacts, d *DagFacts) (RunPlan, error) {
+	if launch.Run.Ending != "" {
+		return RunPlan{}, StateError(launch.Run.Reason)
+	}
+	run := &facts.Run
+	run.Params, run.Backfill, run.IgnorePast, run.Worker = launch.Run.Params, launch.Run.Backfill, launch.Run.IgnorePast, ""
+	return Redo(facts, Rerun{Latest: d})
+}

@@ -1,0 +1,85 @@
+package plan
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// choice is the outputs of a switch. Keeping it there makes it hold after a restart or a clear.
+type choice struct {
+	Chosen []models.TaskID `json:"chosen"`
+}
+
+// choose settles a switch.
+func (s *State) choose(n *node) error {
+	made := choice{Chosen: []models.TaskID{}}
+	for _, c := range n.task.Switch {
+		holds, err := true, error(nil)
+		if !c.If.IsZero() {
+			holds, err = evaluate(s, n, c.If, dag.Languages.Bool)
+		}
+		if err != nil {
+			return fmt.Errorf("switch: %w", err)
+		}
+		if holds {
+			made.Chosen = append(made.Chosen, c.Then...)
+			break
+		}
+	}
+	outputs, err := dag.EncodeValue(made)
+	if err != nil {
+		return err
+	}
+	s.edit(n).Outputs = outputs
+	s.markStarted(n)
+	s.finish(n, models.TaskSuccess, "")
+	return nil
+}
+
+// passOver marks the direct children of a switch that it did not choose, unless they descend from one that
+// it did. A switch that an operator marked as a success has made no choice, and passes over none.
+func passOver(t *task) {
+	var made choice
+	if json.Unmarshal([]byte(t.whole.row.Outputs), &made) != nil || made.Chosen == nil {
+		return
+	}
+	r := t.whole.run
+	chosen := dag.TaskSet{}
+	for _, id := range made.Chosen {
+		if i, ok := r.graph.Index(id); ok {
+			chosen[i] = true
+		}
+	}
+	var behindChosen dag.TaskSet
+	for _, link := range r.graph.Children(t.index) {
+		child := &r.tasks[link.To]
+		if behindChosen == nil && !chosen[link.To] && len(child.Upstream) > 1 {
+			behindChosen = r.graph.Descendants(chosen.Sorted()...)
+		}
+		if !chosen[link.To] && !behindChosen[link.To] {
+			child.passedOverBy = t
+		}
+	}
+}
+
+// decideRun settles an end task.
+func (s *State) decideRun(n *node) error {
+	end := n.task.End
+	message, err := evaluate(s, n, end.Message, dag.Languages.Text)
+	if err != nil {
+		return fmt.Errorf("message: %w", err)
+	}
+	message = cmp.Or(message, fmt.Sprintf("task %s ended the run", n.name()))
+	s.endRun(n.run, end.Result, message)
+	s.markStarted(n)
+	if end.Result == models.RunSuccess {
+		s.finish(n, models.TaskSuccess, message)
+	} else {
+		s.finish(n, models.TaskFailed, message)
+	}
+	return nil
+}

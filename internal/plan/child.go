@@ -1,0 +1,156 @@
+package plan
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// MaxDepth bounds how deeply runs may start runs.
+const MaxDepth = 50
+
+// beginChild starts the run of a sub-DAG, and opens the attempt that waits for it.
+func (s *State) beginChild(n *node) error {
+	child, err := s.childOf(n)
+	if err != nil {
+		return fmt.Errorf("dag: %w", err)
+	}
+	s.beginAttempt(n, models.Attempt{
+		State: models.AttemptWaiting, Phase: models.PhaseChild, StartedAt: new(s.now),
+		Child: child.Run.DagID,
+	})
+	child.Run.Parent.AttemptKey, child.Run.RunID = n.attempt.AttemptKey, ChildRunID(n.attempt.AttemptKey)
+	out := s.output(n.run)
+	out.Children = append(out.Children, child)
+	s.mirror(n)
+	n.wake(s)
+	return nil
+}
+
+// ChildRunID returns the id of the run that an attempt starts.
+func ChildRunID(key models.AttemptKey) models.RunID {
+	if key.MapIndex == models.NoIndex {
+		return models.RunID(fmt.Sprintf("%s__%d:%s:%d", models.SubRun, key.RunKey, key.TaskID, key.Number))
+	}
+	return models.RunID(fmt.Sprintf("%s__%d:%s:%d:%d", models.SubRun, key.RunKey, key.TaskID, key.MapIndex, key.Number))
+}
+
+func (s *State) childOf(n *node) (Launch, error) {
+	row := &n.run.row
+	parent := &models.Parent{DagID: row.DagID, RunID: row.RunID, Depth: 1}
+	if row.Parent != nil {
+		parent.Depth += row.Parent.Depth
+	}
+	if parent.Depth > MaxDepth {
+		return Launch{}, fmt.Errorf("sub-DAGs are nested more than %d deep: check the condition that should end the recursion", MaxDepth)
+	}
+	id, err := evaluate(s, n, n.task.SubDag.ID, dag.Languages.Text)
+	if err != nil {
+		return Launch{}, err
+	}
+	d := s.published(models.DagID(id))
+	switch {
+	case d == nil:
+		return Launch{}, fmt.Errorf("there is no DAG %.250q: %s", id, dag.Suggest(models.DagID(id), slices.Sorted(maps.Keys(s.dags))))
+	case d.Dag.Missing:
+		return Launch{}, fmt.Errorf("the file of DAG %s is missing: restore %s", id, d.Dag.File)
+	}
+
+	given := dag.Values{}
+	for _, name := range slices.Sorted(maps.Keys(n.task.SubDag.Params)) {
+		if given[name], err = evaluate(s, n, n.task.SubDag.Params[name], dag.Languages.Value); err != nil {
+			return Launch{}, fmt.Errorf("parameter %s: %w", name, err)
+		}
+	}
+	params, err := d.Graph.ResolveParams(asDeclared(given, d.Graph.Params))
+	if err != nil {
+		return Launch{}, err
+	}
+	child := NewRun(&d.Dag, models.SubRun, timetable.Tick{Logical: row.LogicalDate, IntervalStart: row.IntervalStart, Fire: row.IntervalEnd}, params, s.now)
+	child.Parent = parent
+	return Launch{Run: child, Graph: d.Graph}, nil
+}
+
+// asDeclared turns into text what is given to a text parameter, as a command line would.
+func asDeclared(given dag.Values, params []dag.Param) dag.Values {
+	for _, param := range params {
+		if value := given[param.Name]; value != nil && param.Type == dag.StringParam {
+			if text, err := dag.FormatValue(value); err == nil {
+				given[param.Name] = text
+			}
+		}
+	}
+	return given
+}
+
+func childQuestion(a *models.Attempt) Question {
+	return Question{Dag: a.Child, Run: ChildRunID(a.AttemptKey)}
+}
+
+// followChild ends an attempt with the run that it started, also when it is to stop: the child stops first.
+func (s *State) followChild(n *node) {
+	a := n.attempt
+	if child := s.children[a.AttemptKey]; child != nil && a.StopReason != "" && child.row.Ending == "" {
+		child.wake(s)
+	}
+	q := childQuestion(a)
+	findings, answered := s.ask(n, q)
+	name := fmt.Sprintf("run %s of DAG %s", q.Run, q.Dag)
+	switch {
+	case !answered || len(findings) > 0 && !findings[0].State.Finished():
+	case len(findings) == 0:
+		s.close(n, outcome{state: models.AttemptFailed, reason: name + " was deleted"})
+	case findings[0].State == models.RunSuccess:
+		s.close(n, outcome{state: models.AttemptSuccess, outputs: findings[0].Outputs})
+	case a.StopReason != "":
+		s.close(n, outcome{state: models.AttemptCancelled, reason: a.StopReason})
+	default:
+		// Someone who cancels the child does not want it started again.
+		cancelled := findings[0].State == models.RunCancelled
+		s.close(n, outcome{state: models.AttemptFailed, final: cancelled, reason: shorten(name + " did not succeed: " + findings[0].Reason)})
+	}
+}
+
+// shorten keeps the two ends of a reason that has grown on its way up through nested runs.
+func shorten(reason string) string {
+	const keep = 400
+	if len(reason) <= 2*keep {
+		return reason
+	}
+	return strings.ToValidUTF8(reason[:keep]+" ... "+reason[len(reason)-keep:], "")
+}
+
+// parentStop says why a run must follow its parent in stopping, or is "".
+func (s *State) parentStop(r *run) string {
+	parent := r.row.Parent
+	if parent == nil {
+		return ""
+	}
+	n := s.node(parent.InstanceKey)
+	if n == nil || n.attempt == nil || n.attempt.Number != parent.Number || n.attempt.StopReason == "" {
+		return ""
+	}
+	return shorten(fmt.Sprintf("task %s of DAG %s was stopped: %s", n.name(), parent.DagID, n.attempt.StopReason))
+}
+
+// mergeOutputs returns the outputs of a run: those of its successful tasks, where a later task's key wins.
+func (r *run) mergeOutputs() models.JSON {
+	merged := map[string]json.RawMessage{}
+	for _, i := range r.graph.Order() {
+		if t := &r.tasks[i]; t.whole.row.State == models.TaskSuccess && t.whole.row.Outputs != "" && len(t.Switch) == 0 {
+			// Outputs were checked when they were stored, and Unmarshal adds to the map.
+			_ = json.Unmarshal([]byte(t.whole.row.Outputs), &merged)
+		}
+	}
+	if len(merged) == 0 {
+		return ""
+	}
+	outputs, _ := dag.EncodeValue(merged)
+	return outputs
+}

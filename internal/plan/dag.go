@@ -1,0 +1,116 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// dagState is a DAG with its open runs. It has no Graph while only its runs are known.
+type dagState struct {
+	DagFacts
+	alarm
+	// timetable is nil when this host cannot read the schedule.
+	timetable *timetable.Timetable
+	// inDateOrder is set when some task depends on its past.
+	inDateOrder bool
+
+	runs map[models.RunKey]*run
+	// started holds the runs that take up one of max_active_runs, and line those that wait for one.
+	started map[models.RunKey]*run
+	line    ranking[*run, byTurn]
+	// regular counts the open runs that neither a backfill nor another run asked for.
+	regular int
+	// plannedIn is the latest pass that made a DagPlan for it.
+	plannedIn int
+	toDo      place
+}
+
+func (d *dagState) wake(s *State) { s.dagsToDo.add(d) }
+
+type byDagID struct{}
+
+func (byDagID) before(a, b *dagState) bool { return a.Dag.ID < b.Dag.ID }
+func (byDagID) place(d *dagState) *place   { return &d.toDo }
+
+func (s *State) dag(id models.DagID) *dagState {
+	d := s.dags[id]
+	if d == nil {
+		d = &dagState{runs: map[models.RunKey]*run{}, started: map[models.RunKey]*run{}}
+		d.Dag.ID = id
+		s.dags[id] = d
+	}
+	return d
+}
+
+// published returns the DAG with this id, or nil.
+func (s *State) published(id models.DagID) *dagState {
+	if d := s.dags[id]; d != nil && d.Graph != nil {
+		return d
+	}
+	return nil
+}
+
+func (s *State) applyDag(facts *DagFacts) {
+	d := s.dag(facts.Dag.ID)
+	s.unsubscribe(d)
+	pauseChanged := d.Dag.Paused != facts.Dag.Paused
+	versionChanged := d.Graph == nil || d.Dag.Version != facts.Dag.Version
+	if versionChanged {
+		// The order of the line may change with the version.
+		for !d.line.empty() {
+			d.line.take().wake(s)
+		}
+		d.timetable, _ = timetable.New(facts.Graph.Schedule)
+		d.inDateOrder = slices.ContainsFunc(facts.Graph.Tasks, func(t dag.Task) bool { return t.DependsOnPast })
+		s.expireDag(d.Dag.ID)
+	}
+	d.DagFacts = *facts
+	s.subscribe(d)
+	if pauseChanged {
+		for _, r := range d.runs {
+			s.wakeAll(r)
+		}
+	}
+	d.wake(s)
+}
+
+func (s *State) dropDag(id models.DagID) {
+	d := s.dags[id]
+	if d == nil {
+		return
+	}
+	for _, r := range d.runs {
+		s.dropRun(r)
+	}
+	s.unsubscribe(d)
+	s.expireDag(id)
+	s.alarms.remove(d)
+	s.dagsToDo.remove(d)
+	delete(s.dags, id)
+}
+
+func (s *State) reviewDag(d *dagState) {
+	s.alarms.remove(d)
+	if d.Graph == nil {
+		return
+	}
+	s.startRuns(d)
+	if d.Dag.Paused || d.Dag.Missing || d.timetable == nil {
+		return
+	}
+	if d.plannedIn == s.passes {
+		// The runs that this pass creates are not counted until they come back as facts.
+		s.setAlarm(d, s.now)
+		return
+	}
+	plan := DagPlan{}
+	s.planTicks(d, &plan)
+	s.planAssetRun(d, &plan)
+	if len(plan.Runs)+len(plan.Dropped) > 0 {
+		plan.Dag, d.plannedIn = d.Dag, s.passes
+		s.plan.Dags = append(s.plan.Dags, plan)
+	}
+}

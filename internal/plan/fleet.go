@@ -1,0 +1,179 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// absenceLimit is how long a sticky run waits for its worker, and a job that is to be cancelled for any.
+const absenceLimit = 10 * time.Minute
+
+// fleet is the workers as last read.
+type fleet struct {
+	list    []models.Worker
+	byName  map[models.WorkerName]*models.Worker
+	byQueue map[models.QueueName][]*models.Worker
+	// unchecked is set from a reading until the pass that looks for lost attempts.
+	unchecked bool
+}
+
+func (f *fleet) live(name models.WorkerName) bool {
+	w := f.byName[name]
+	return w != nil && (w.State == models.WorkerActive || w.State == models.WorkerDraining)
+}
+
+// serving returns the workers that take tasks from a queue. One that is draining serves only its own.
+func (f *fleet) serving(queue models.QueueName) []*models.Worker { return f.byQueue[queue] }
+
+func (s *State) applyWorkers(workers []models.Worker) {
+	same := slices.EqualFunc(s.fleet.list, workers, func(a, b models.Worker) bool {
+		return a.Name == b.Name && a.Session == b.Session && a.State == b.State
+	})
+	f := fleet{list: workers, byName: map[models.WorkerName]*models.Worker{}, byQueue: map[models.QueueName][]*models.Worker{}, unchecked: true}
+	for i := range workers {
+		w := &workers[i]
+		if f.byName[w.Name] = w; f.live(w.Name) {
+			f.byQueue[w.Name.Queue()] = []*models.Worker{w}
+		}
+		if w.State == models.WorkerActive {
+			for _, queue := range w.Queues {
+				f.byQueue[queue] = append(f.byQueue[queue], w)
+			}
+		}
+	}
+	if s.fleet = f; !same {
+		s.wakeForFleet()
+	}
+}
+
+// wakeForFleet has all that reviewed which may have lost its last worker.
+func (s *State) wakeForFleet() {
+	for _, nodes := range s.usage.queued {
+		for n := range nodes {
+			n.wake(s)
+		}
+	}
+	for _, runs := range s.usage.sticky {
+		for r := range runs {
+			r.wake(s)
+		}
+	}
+	for key, l := range s.lanes {
+		if key.admitted {
+			l.wakeAll(s)
+		}
+	}
+}
+
+// lostAttempts returns those that run on a worker with no lease. After a start or a stall, every worker is
+// first given one whole lease in which to report.
+func (s *State) lostAttempts() []models.AttemptKey {
+	if !s.fleet.unchecked {
+		return nil
+	}
+	s.fleet.unchecked = false
+	var lost []models.AttemptKey
+	for name, nodes := range s.usage.running {
+		if w := s.fleet.byName[name]; s.fleet.live(name) || w != nil && s.now.Before(s.steady.Add(w.Lease)) {
+			continue
+		}
+		for n := range nodes {
+			lost = append(lost, n.attempt.AttemptKey)
+		}
+	}
+	slices.SortFunc(lost, compareAttempts)
+	return lost
+}
+
+func compareAttempts(a, b models.AttemptKey) int {
+	return cmp.Or(cmp.Compare(a.RunKey, b.RunKey), cmp.Compare(a.TaskID, b.TaskID), cmp.Compare(a.MapIndex, b.MapIndex))
+}
+
+// freeSlots counts the slots of a queue's workers that run nothing.
+func (s *State) freeSlots(queue models.QueueName) int {
+	free := 0
+	for _, w := range s.fleet.serving(queue) {
+		free += max(0, w.Slots-len(s.usage.running[w.Name]))
+	}
+	return free
+}
+
+// room is how many more attempts may be put on a queue. It allows a window beyond the free slots, so that a
+// worker need not wait for a pass between two tasks.
+func (s *State) room(queue models.QueueName) int {
+	room := s.freeSlots(queue) - len(s.usage.queued[queue])
+	for _, w := range s.fleet.serving(queue) {
+		room += w.Slots / 2
+		if own := w.Name.Queue(); own != queue {
+			room -= min(w.Slots, len(s.usage.queued[own]))
+		}
+	}
+	return room
+}
+
+// candidates returns the workers that a sticky run could be placed on: those that serve every queue that it uses.
+func (s *State) candidates(r *run) []*models.Worker {
+	queues := r.queues()
+	if len(queues) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(s.fleet.serving(queues[0])), func(w *models.Worker) bool {
+		return slices.ContainsFunc(queues, func(queue models.QueueName) bool { return !slices.Contains(w.Queues, queue) })
+	})
+}
+
+func (r *run) queues() []models.QueueName {
+	if r.usedQueues == nil {
+		used := map[models.QueueName]bool{}
+		for i := range r.tasks {
+			if t := &r.tasks[i]; len(t.Commands) > 0 {
+				used[t.queue()] = true
+			}
+		}
+		r.usedQueues = slices.Sorted(maps.Keys(used))
+	}
+	return r.usedQueues
+}
+
+func (t *task) queue() models.QueueName { return cmp.Or(t.Queue, models.DefaultQueue) }
+
+// bestWorker picks the least loaded candidate that has room, by counts that include this pass's own placements.
+func (s *State) bestWorker(r *run) *models.Worker {
+	candidates := slices.DeleteFunc(s.candidates(r), func(w *models.Worker) bool { return s.room(w.Name.Queue()) <= 0 })
+	if len(candidates) == 0 {
+		return nil
+	}
+	load := func(w *models.Worker) float64 {
+		return float64(len(s.usage.sticky[w.Name])+len(s.usage.running[w.Name])+len(s.usage.queued[w.Name.Queue()])) / float64(w.Slots)
+	}
+	return slices.MinFunc(candidates, func(a, b *models.Worker) int { return cmp.Compare(load(a), load(b)) })
+}
+
+func (s *State) placeRun(r *run, worker models.WorkerName) {
+	s.usage.countSticky(r, -1)
+	s.editRun(r).Worker = worker
+	s.usage.countSticky(r, +1)
+}
+
+// checkPlacement fails a sticky run whose worker stays away. Its teardowns may then run elsewhere.
+func (s *State) checkPlacement(r *run) {
+	name := r.row.Worker
+	if name == "" || r.row.StartedAt == nil || r.unfinished == 0 || s.fleet.live(name) {
+		return
+	}
+	since := s.steady
+	if w := s.fleet.byName[name]; w != nil {
+		since = later(since, w.ExpiresAt)
+	}
+	if s.reached(r, since.Add(absenceLimit)) {
+		s.placeRun(r, "")
+		s.endRun(r, models.RunFailed, fmt.Sprintf("worker %s, which holds the run's files, was gone for %s", name, timetable.FormatDuration(absenceLimit)))
+		s.wakeAll(r)
+	}
+}

@@ -1,0 +1,111 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// byTurn orders the queued runs of a DAG. A backfill's come last, unless later dates would wait for them.
+type byTurn struct{}
+
+func (byTurn) before(a, b *run) bool {
+	if !a.dag.inDateOrder && (a.row.Backfill != 0 || b.row.Backfill != 0) {
+		return cmp.Or(cmp.Compare(a.row.Backfill, b.row.Backfill), cmp.Compare(a.row.Key, b.row.Key)) < 0
+	}
+	return cmp.Or(a.row.LogicalDate.Compare(b.row.LogicalDate), cmp.Compare(a.row.Key, b.row.Key)) < 0
+}
+
+func (byTurn) place(r *run) *place { return &r.inLine }
+
+func (d *dagState) full() bool {
+	return d.Graph.MaxActiveRuns > 0 && len(d.started) >= d.Graph.MaxActiveRuns
+}
+
+// startRuns starts queued runs within max_active_runs.
+func (s *State) startRuns(d *dagState) {
+	for !d.line.empty() && (!d.full() || s.makeWay(d)) {
+		s.startRun(d.line.take())
+	}
+	if d.Graph.Overlap == dag.OverlapLatest {
+		s.supersede(d)
+	}
+}
+
+func (s *State) startRun(r *run) {
+	row := s.editRun(r)
+	row.State = models.RunRunning
+	if row.StartedAt == nil {
+		row.StartedAt = new(s.now)
+		if !s.fleet.live(row.Worker) {
+			s.placeRun(r, "")
+		}
+	}
+	r.countAsStarted()
+	s.wakeAll(r)
+}
+
+func (r *run) countAsStarted() {
+	if r.row.Kind != models.SubRun {
+		r.dag.started[r.row.Key] = r
+	}
+}
+
+// makeWay sends a run that does nothing but wait for its past back to the line, if an earlier run is first
+// there. Otherwise each would wait for the other.
+func (s *State) makeWay(d *dagState) bool {
+	if !d.inDateOrder || len(d.started) > d.Graph.MaxActiveRuns {
+		return false
+	}
+	var latest *run
+	for _, r := range d.started {
+		if r.row.LogicalDate.After(d.line.first().row.LogicalDate) && r.waitsOnlyForPast() && (latest == nil || (byTurn{}).before(latest, r)) {
+			latest = r
+		}
+	}
+	if latest == nil {
+		return false
+	}
+	s.editRun(latest).State = models.RunQueued
+	delete(d.started, latest.row.Key)
+	latest.wake(s)
+	return true
+}
+
+func (r *run) waitsOnlyForPast() bool {
+	if r.row.State != models.RunRunning || r.row.Ending != "" || r.open > 0 || !r.toReview.empty() {
+		return false
+	}
+	blocked := false
+	for i := range r.tasks {
+		switch n := &r.tasks[i].whole; {
+		case n.row.State.Finished():
+		case n.row.State != models.TaskPending:
+			return false
+		case n.inquiry != nil && !n.inquiry.answered:
+			return false
+		case n.inquiry != nil:
+			blocked = true
+		}
+	}
+	return blocked
+}
+
+// supersede cancels all but the newest of the ticks that wait. It spares those that an operator has touched.
+func (s *State) supersede(d *dagState) {
+	ticks := slices.DeleteFunc(slices.Clone(d.line.elements), func(r *run) bool {
+		return r.row.Kind != models.ScheduledRun || r.row.Revision > 0 || r.row.StartedAt != nil
+	})
+	if len(ticks) < 2 {
+		return
+	}
+	newest := slices.MaxFunc(ticks, func(a, b *run) int { return a.row.LogicalDate.Compare(b.row.LogicalDate) })
+	for _, r := range ticks {
+		if r != newest {
+			d.line.remove(r)
+			s.endRun(r, models.RunCancelled, "run "+string(newest.row.RunID)+" took its place, as overlap is latest")
+		}
+	}
+}

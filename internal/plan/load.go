@@ -1,0 +1,117 @@
+package plan
+
+import (
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// applyRun builds a run from its rows, in place of what was known of it.
+func (s *State) applyRun(facts *RunFacts) {
+	if old := s.runs[facts.Run.Key]; old != nil {
+		s.dropRun(old)
+	}
+	r := &run{row: facts.Run, graph: facts.Graph, dag: s.dag(facts.Run.DagID)}
+	r.addTasks()
+	for _, row := range facts.Instances {
+		if t := r.task(row.TaskID); t != nil {
+			t.node(row.MapIndex).row = row
+		}
+	}
+	for _, attempt := range facts.Attempts {
+		s.setAttempt(r.taskOrStray(attempt.TaskID).node(attempt.MapIndex), &attempt)
+	}
+	for i := range r.tasks {
+		s.countTask(&r.tasks[i])
+	}
+	s.enlist(r, +1)
+	s.wakeAll(r)
+}
+
+func (r *run) addTasks() {
+	ranks, weights := r.graph.Ranks(), r.graph.Weights()
+	r.tasks = make([]task, len(r.graph.Tasks))
+	for i := range r.tasks {
+		t := &r.tasks[i]
+		*t = task{Task: &r.graph.Tasks[i], index: i, rank: ranks[i], weight: weights[i]}
+		t.whole = node{run: r, task: t, row: newInstance(r.row.Key, t.ID, models.NoIndex)}
+		t.upstream.total = len(t.Upstream)
+	}
+	// On a first run the edges see to this order. After a clear, finished tasks in between would break the chain.
+	for _, bracket := range r.graph.Brackets() {
+		setup, teardown := &r.tasks[bracket.Setup], &r.tasks[bracket.Teardown]
+		for _, i := range bracket.Between {
+			setup.holdBack(&r.tasks[i])
+			r.tasks[i].holdBack(teardown)
+		}
+	}
+}
+
+func (r *run) taskOrStray(id models.TaskID) *task {
+	if t := r.task(id); t != nil {
+		return t
+	}
+	t := &task{Task: &dag.Task{ID: id}, index: stray}
+	t.whole = node{run: r, task: t, row: newInstance(r.row.Key, id, models.NoIndex)}
+	if r.strays == nil {
+		r.strays = map[models.TaskID]*task{}
+	}
+	r.strays[id] = t
+	return t
+}
+
+// countTask derives from a task's rows what setState keeps up to date.
+func (s *State) countTask(t *task) {
+	r := t.whole.run
+	if t.whole.row.Items > 0 {
+		t.node(t.whole.row.Items - 1)
+	}
+	for _, item := range t.liveItems() {
+		t.countItem(item.row.State, +1)
+		r.noteFailure(item)
+	}
+	if t.whole.row.State.Finished() {
+		r.noteFailure(&t.whole)
+		s.passOn(t)
+	} else {
+		r.unfinished++
+	}
+}
+
+func (s *State) dropRun(r *run) {
+	for n := range r.nodes() {
+		s.setAttempt(n, nil)
+		s.release(n)
+		s.dismiss(n)
+	}
+	s.enlist(r, -1)
+	s.alarms.remove(r)
+	s.runsToDo.remove(r)
+	r.dag.line.remove(r)
+}
+
+// enlist enters a run in the State's indexes, or with sign -1 takes it out of them.
+func (s *State) enlist(r *run, sign int) {
+	d, key := r.dag, r.row.Key
+	if sign > 0 {
+		s.runs[key], d.runs[key] = r, r
+		if r.row.StartedAt != nil && r.row.State != models.RunQueued {
+			r.countAsStarted()
+		}
+		if r.row.Parent != nil {
+			s.children[r.row.Parent.AttemptKey] = r
+		}
+	} else {
+		delete(s.runs, key)
+		delete(d.runs, key)
+		delete(d.started, key)
+		if r.row.Parent != nil {
+			delete(s.children, r.row.Parent.AttemptKey)
+		}
+	}
+	if r.row.Kind != models.SubRun && r.row.Backfill == 0 {
+		d.regular += sign
+	}
+	s.usage.countSticky(r, sign)
+	s.expireRun(r)
+	d.wake(s)
+}

@@ -1,0 +1,154 @@
+package plan
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// mapping holds the items of a mapped task.
+type mapping struct {
+	// items may hold more than are live.
+	items []*node
+	// itemsLeft counts the live items that are unfinished, and inFlight those that count towards max_parallel.
+	itemsLeft, inFlight int
+	// gate holds the items that max_parallel keeps pending.
+	gate ranking[*node, byIndex]
+}
+
+type byIndex struct{}
+
+func (byIndex) before(a, b *node) bool { return a.row.MapIndex < b.row.MapIndex }
+func (byIndex) place(n *node) *place   { return &n.atGate }
+
+// node returns the instance with this index, making it and those before it if they are new.
+func (t *task) node(index int) *node {
+	if index == models.NoIndex {
+		return &t.whole
+	}
+	for r := t.whole.run; len(t.items) <= index; {
+		t.items = append(t.items, &node{run: r, task: t, row: newInstance(r.row.Key, t.ID, len(t.items))})
+	}
+	return t.items[index]
+}
+
+func (t *task) liveItems() []*node { return t.items[:t.whole.row.Items] }
+
+func (t *task) each(yield func(*node) bool) bool {
+	if !yield(&t.whole) {
+		return false
+	}
+	for _, item := range t.items {
+		if !yield(item) {
+			return false
+		}
+	}
+	return true
+}
+
+func (m *mapping) countItem(state models.TaskState, sign int) {
+	if state.Finished() {
+		return
+	}
+	m.itemsLeft += sign
+	if state != models.TaskPending && state != models.TaskUpForRetry {
+		m.inFlight += sign
+	}
+}
+
+// expand gives a mapped task an instance for each element of its list.
+func (s *State) expand(t *task) {
+	whole := &t.whole
+	elements, err := s.listOf(whole)
+	if err != nil {
+		// A condition may be there to guard the list.
+		if holds, failed := evaluate(s, whole, t.If, dag.Languages.Bool); t.If.IsZero() || failed != nil || holds {
+			s.refuse(whole, fmt.Errorf("for_each: %w", err))
+		} else {
+			s.conditionHolds(whole)
+		}
+		return
+	}
+	if len(elements) == 0 {
+		s.finish(whole, models.TaskSkipped, "its for_each list is empty")
+		return
+	}
+
+	s.markStarted(whole)
+	s.setState(whole, models.TaskRunning)
+	s.edit(whole).Items = len(elements)
+	for i, element := range elements {
+		item := t.node(i)
+		reset(s.edit(item))
+		item.row.Item = element
+		t.countItem(models.TaskPending, +1)
+		item.wake(s)
+	}
+}
+
+func (s *State) listOf(n *node) ([]models.JSON, error) {
+	value, err := evaluate(s, n, n.task.ForEach, dag.Languages.Value)
+	if err != nil {
+		return nil, err
+	}
+	list, ok := value.([]dag.Value)
+	if !ok {
+		fix := "give it a list"
+		if text, isText := value.(string); isText && strings.HasPrefix(strings.TrimSpace(text), "[") {
+			fix = "pass it through fromJSON(), or write the outputs as one JSON object"
+		} else if isText {
+			fix = `make a list of it, as with split(x, ",")`
+		}
+		return nil, fmt.Errorf("%.200s gives %s, not a list: %s", n.task.ForEach.Source, dag.Describe(value), fix)
+	}
+	if len(list) > dag.MaxItems {
+		return nil, fmt.Errorf("the list has %d items, and the limit is %d: give each item a batch", len(list), dag.MaxItems)
+	}
+	elements := make([]models.JSON, len(list))
+	for i := range list {
+		if elements[i], err = dag.EncodeValue(list[i]); err != nil {
+			return nil, fmt.Errorf("item %d: %w", i, err)
+		}
+	}
+	return elements, nil
+}
+
+func (t *task) gateShut() bool { return t.MaxParallel > 0 && t.inFlight >= t.MaxParallel }
+
+func (s *State) considerItem(n *node) {
+	if n.task.gateShut() {
+		n.task.gate.add(n)
+	} else if s.conditionHolds(n) {
+		s.begin(n)
+	}
+}
+
+// openGate lets one item through. Its review lets the next one through, and so on while there is room.
+func (s *State) openGate(t *task) {
+	if !t.gate.empty() && !t.gateShut() {
+		t.gate.take().wake(s)
+	}
+}
+
+// gather gives a mapped task its result once every item has one.
+func (s *State) gather(t *task) {
+	if t.itemsLeft > 0 {
+		return
+	}
+	var results tally
+	for _, item := range t.liveItems() {
+		results.add(item.row.State)
+	}
+	switch count := t.whole.row.Items; {
+	case results.failed > 0:
+		s.finish(&t.whole, models.TaskFailed, fmt.Sprintf("%d of its %d items failed", results.failed, count))
+	case results.cancelled > 0:
+		s.finish(&t.whole, models.TaskCancelled, fmt.Sprintf("%d of its %d items were cancelled", results.cancelled, count))
+	case results.skipped == count:
+		s.finish(&t.whole, models.TaskSkipped, "all its items were skipped")
+	default:
+		s.finish(&t.whole, models.TaskSuccess, "")
+	}
+}

@@ -1,0 +1,56 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"hash/fnv"
+	"math"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// maxBackoff caps a retry delay that grows, unless the task names its own cap.
+const maxBackoff = 24 * time.Hour
+
+func (s *State) retryOrFail(n *node, a *models.Attempt, retry bool, delay time.Duration) {
+	if !retry {
+		s.finish(n, models.TaskFailed, a.Reason)
+		return
+	}
+	s.setState(n, models.TaskUpForRetry)
+	// A worker whose clock is ahead does not put the retry off.
+	from := s.now
+	if a.EndedAt != nil && a.EndedAt.Before(from) {
+		from = *a.EndedAt
+	}
+	row := s.edit(n)
+	row.Reason, row.WakeAt, row.EndedAt = a.Reason, new(stored(from.Add(delay))), nil
+}
+
+// tryAgain makes an instance pending, so that it waits for an upstream that was cleared meanwhile, or at its gate.
+func (s *State) tryAgain(n *node) {
+	s.setState(n, models.TaskPending)
+	s.edit(n).WakeAt = nil
+	n.wake(s)
+}
+
+// retryDelay returns the wait after the instance's latest failure. With backoff it lies between one and two times
+// the grown delay, picked by a hash so that tasks that failed together do not return together.
+func retryDelay(n *node) time.Duration {
+	return backOff(n.task.Retry, n.row.Failures, fmt.Sprint(n.run.row.DagID, n.name(), n.run.row.LogicalDate.Unix()))
+}
+
+func backOff(retry dag.Retry, failures int, seed string) time.Duration {
+	if retry.Backoff == 0 {
+		return retry.Delay
+	}
+	hash := fnv.New64a()
+	fmt.Fprint(hash, failures, seed)
+	const steps = 1000
+	spread := 1 + float64(hash.Sum64()%steps)/steps
+	// Growth from zero would go nowhere.
+	grown := float64(cmp.Or(retry.Delay, time.Second)) * math.Pow(retry.Backoff, float64(failures-1)) * spread
+	return time.Duration(min(grown, float64(cmp.Or(retry.MaxDelay, maxBackoff))))
+}

@@ -1,0 +1,172 @@
+package plan
+
+import (
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// tally counts a task's edges by the result that came across them.
+type tally struct {
+	total, success, skipped, failed, upstreamFailed, cancelled int
+}
+
+func (t *tally) add(outcome models.TaskState) {
+	switch outcome {
+	case models.TaskSuccess:
+		t.success++
+	case models.TaskSkipped:
+		t.skipped++
+	case models.TaskFailed:
+		t.failed++
+	case models.TaskUpstreamFailed:
+		t.upstreamFailed++
+	case models.TaskCancelled:
+		t.cancelled++
+	default:
+	}
+}
+
+// bad counts the edges that trigger rules take for failures.
+func (t *tally) bad() int { return t.failed + t.upstreamFailed + t.cancelled }
+
+func (t *tally) done() bool { return t.success+t.skipped+t.bad() == t.total }
+
+// across returns what a result counts as at the far end of an edge. An edge that is taken counts as a success.
+func across(when dag.EdgeCondition, outcome models.TaskState) models.TaskState {
+	switch {
+	case when == dag.OnAlways:
+		return models.TaskSuccess
+	case when != dag.OnFailure || outcome == models.TaskCancelled:
+		return outcome
+	case outcome == models.TaskFailed || outcome == models.TaskUpstreamFailed:
+		return models.TaskSuccess
+	default:
+		return models.TaskSkipped
+	}
+}
+
+// verdict is what its upstreams mean for a pending task.
+type verdict int
+
+const (
+	undecided verdict = iota
+	proceed
+	skip
+	doomed
+)
+
+// first returns the verdict of the first case that holds.
+func first(cases ...when) verdict {
+	for _, c := range cases {
+		if c.holds {
+			return c.verdict
+		}
+	}
+	return undecided
+}
+
+type when struct {
+	holds   bool
+	verdict verdict
+}
+
+// judge applies a trigger rule. As in Airflow, a rule decides as soon as the other upstreams cannot matter.
+func judge(rule dag.TriggerRule, t tally) verdict {
+	if t.total == 0 {
+		return proceed
+	}
+	done, succeeded, skipped, failed := t.done(), t.success > 0, t.skipped > 0, t.bad() > 0
+	switch rule {
+	case dag.AllFailed:
+		return first(when{succeeded || skipped, skip}, when{done, proceed})
+	case dag.AllDone:
+		return first(when{done, proceed})
+	case dag.AllDoneMinOneSuccess:
+		return first(when{skipped, skip}, when{done && succeeded, proceed}, when{done, doomed})
+	case dag.AllSkipped:
+		return first(when{succeeded || failed, skip}, when{done, proceed})
+	case dag.OneSuccess:
+		return first(when{succeeded, proceed}, when{done && failed, doomed}, when{done, skip})
+	case dag.OneFailed:
+		return first(when{failed, proceed}, when{done, skip})
+	case dag.OneDone:
+		return first(when{succeeded || t.failed > 0, proceed}, when{done, skip})
+	case dag.NoneFailed:
+		return first(when{failed, doomed}, when{done, proceed})
+	case dag.NoneFailedMinOneSuccess:
+		return first(when{failed, doomed}, when{done && succeeded, proceed}, when{done, skip})
+	case dag.NoneSkipped:
+		return first(when{skipped, skip}, when{done, proceed})
+	case dag.Always:
+		return proceed
+	default:
+		return first(when{failed, doomed}, when{skipped, skip}, when{done, proceed})
+	}
+}
+
+// judge returns what its upstreams mean for t, and for any verdict but proceed and undecided, why.
+func (t *task) judge() (verdict, string) {
+	if t.Teardown != nil {
+		return t.judgeTeardown()
+	}
+	if t.passedOverBy != nil {
+		return skip, "switch " + string(t.passedOverBy.ID) + " chose another branch"
+	}
+	result := judge(t.Rule, t.upstream)
+	if t.Quorum > 0 {
+		up := t.upstream
+		result = first(when{up.success >= t.Quorum, proceed}, when{up.total-up.skipped-up.bad() < t.Quorum, skip})
+	}
+	switch {
+	case result == skip || result == doomed:
+		return result, t.blame(result)
+	case t.heldBy > 0:
+		return undecided, ""
+	case result == proceed && t.failedSetup != nil && t.rule() == dag.AllSuccess:
+		return doomed, "its setup " + string(t.failedSetup.ID) + " failed"
+	default:
+		return result, ""
+	}
+}
+
+func (t *task) rule() dag.TriggerRule {
+	if t.Rule == "" {
+		return dag.AllSuccess
+	}
+	return t.Rule
+}
+
+func (t *task) judgeTeardown() (verdict, string) {
+	if !t.upstream.done() || t.heldBy > 0 {
+		return undecided, ""
+	}
+	if setup := t.whole.run.task(t.Teardown.Setup); setup != nil && setup.whole.row.StartedAt == nil {
+		return skip, "its setup " + string(setup.ID) + " did not start"
+	}
+	return proceed, ""
+}
+
+// blame names the upstream that keeps an all_success task from running. For other rules it names the rule.
+func (t *task) blame(result verdict) string {
+	if t.rule() != dag.AllSuccess || t.Quorum > 0 {
+		return "its trigger rule " + string(t.rule()) + " cannot be met"
+	}
+	for _, edge := range t.Upstream {
+		from := &t.whole.run.task(edge.From).whole.row
+		came := across(edge.When, outcomeOf(from))
+		if !from.State.Finished() || came == models.TaskSuccess || (came == models.TaskSkipped) != (result == skip) {
+			continue
+		}
+		switch {
+		case edge.When == dag.OnFailure && came == models.TaskSkipped:
+			return "task " + string(edge.From) + " did not fail"
+		case came == models.TaskFailed:
+			return "task " + string(edge.From) + " failed"
+		case came == models.TaskUpstreamFailed:
+			return "task " + string(edge.From) + " could not run"
+		default:
+			return "task " + string(edge.From) + " was " + string(came)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,186 @@
+package plan
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// run is an open run.
+type run struct {
+	row   models.DagRun
+	graph *dag.Graph
+	dag   *dagState
+	alarm
+	// tasks are in the order of the graph. strays are those that a newer version has dropped while they ran.
+	tasks  []task
+	strays map[models.TaskID]*task
+	// These are made when first needed.
+	scope      *dag.Scope
+	skipped    map[models.TaskID]bool
+	usedQueues []models.QueueName
+
+	// unfinished counts tasks; open and active count attempts.
+	unfinished, open, active int
+	// failure is the instance that failed first, not counting allowed failures.
+	failure *node
+
+	toReview     ranking[*node, byRank]
+	toDo, inLine place
+	out          *output
+}
+
+func (r *run) wake(s *State) { s.runsToDo.add(r) }
+
+type byRunKey struct{}
+
+func (byRunKey) before(a, b *run) bool { return a.row.Key < b.row.Key }
+func (byRunKey) place(r *run) *place   { return &r.toDo }
+
+func (r *run) task(id models.TaskID) *task {
+	if i, ok := r.graph.Index(id); ok {
+		return &r.tasks[i]
+	}
+	return r.strays[id]
+}
+
+func (r *run) nodes() iter.Seq[*node] {
+	return func(yield func(*node) bool) {
+		for i := range r.tasks {
+			if !r.tasks[i].each(yield) {
+				return
+			}
+		}
+		for _, stray := range r.strays {
+			if !stray.each(yield) {
+				return
+			}
+		}
+	}
+}
+
+// wakeAll has the run and all that is unsettled in it reviewed.
+func (s *State) wakeAll(r *run) {
+	r.wake(s)
+	for n := range r.nodes() {
+		if n.attempt != nil || n.live() && !n.row.State.Finished() {
+			n.wake(s)
+		}
+	}
+}
+
+// held reports whether the run may start no task for now.
+func (r *run) held() bool {
+	return r.row.Ending == "" && (r.row.State == models.RunPaused || r.heldByDag())
+}
+
+func (r *run) heldByDag() bool {
+	unasked := r.row.Kind == models.ScheduledRun || r.row.Kind == models.AssetRun
+	return r.dag.Dag.Paused && unasked && r.row.Backfill == 0
+}
+
+func (s *State) reviewRun(r *run) {
+	s.alarms.remove(r)
+	r.dag.line.remove(r)
+	if r.row.Ending == "" {
+		s.checkRun(r)
+	}
+	s.checkPlacement(r)
+	if r.row.State == models.RunQueued && r.row.Ending == "" && r.unfinished > 0 {
+		for !r.toReview.empty() {
+			r.toReview.take()
+		}
+		s.awaitTurn(r)
+		return
+	}
+
+	for !r.toReview.empty() {
+		s.review(r.toReview.take())
+	}
+	s.runsToDo.remove(r)
+	if r.unfinished == 0 && r.open == 0 {
+		s.settle(r)
+	} else if !r.dag.line.empty() && r.dag.inDateOrder {
+		r.dag.wake(s)
+	}
+}
+
+func (s *State) awaitTurn(r *run) {
+	switch {
+	case r.row.Kind == models.SubRun:
+		s.startRun(r)
+	case !r.held():
+		r.dag.line.add(r)
+		r.dag.wake(s)
+	}
+}
+
+// checkRun ends a run for a cause outside its tasks.
+func (s *State) checkRun(r *run) {
+	if r.unfinished == 0 {
+		return
+	}
+	timeout := r.graph.Timeout
+	if reason := s.parentStop(r); reason != "" {
+		s.endRun(r, models.RunCancelled, reason)
+	} else if r.row.StartedAt != nil && timeout > 0 && s.reached(r, r.row.StartedAt.Add(timeout)) {
+		s.endRun(r, models.RunFailed, "the run timed out after "+timetable.FormatDuration(timeout))
+	} else if r.failure != nil && r.graph.OnFailure == dag.CancelOthers {
+		s.endRun(r, models.RunFailed, r.failure.describeFailure())
+	}
+}
+
+// endRun gives a run its result. It stays open until its attempts have stopped and its teardowns have run.
+func (s *State) endRun(r *run, result models.RunState, reason string) {
+	if r.row.Ending != "" {
+		return
+	}
+	row := s.editRun(r)
+	row.Ending, row.Reason = result, reason
+	s.wakeAll(r)
+}
+
+func (s *State) settle(r *run) {
+	row := s.editRun(r)
+	if row.State = row.Ending; row.State == "" {
+		row.State, row.Reason = r.result()
+	}
+	row.Ending, row.EndedAt = "", new(s.now)
+	if row.Kind == models.SubRun && row.State == models.RunSuccess {
+		row.Outputs = r.mergeOutputs()
+	}
+	s.dropRun(r)
+}
+
+// result is that of a run whose tasks all finished without its being told to stop.
+func (r *run) result() (models.RunState, string) {
+	var unfinished *node
+	for i := range r.tasks {
+		switch t := &r.tasks[i]; t.whole.row.State {
+		case models.TaskSuccess:
+			if t.End != nil && t.End.Result == models.RunSuccess {
+				return models.RunSuccess, t.whole.row.Reason
+			}
+		case models.TaskCancelled:
+			unfinished = &t.whole
+		case models.TaskUpstreamFailed:
+			if unfinished == nil {
+				unfinished = &t.whole
+			}
+		default:
+		}
+	}
+	switch {
+	case r.failure != nil:
+		return models.RunFailed, r.failure.describeFailure()
+	case unfinished == nil:
+		return models.RunSuccess, ""
+	case unfinished.row.State == models.TaskCancelled:
+		return models.RunCancelled, fmt.Sprintf("task %s was cancelled", unfinished.name())
+	default:
+		return models.RunFailed, fmt.Sprintf("task %s could not run: %s", unfinished.name(), unfinished.row.Reason)
+	}
+}

@@ -1,0 +1,83 @@
+package plan
+
+import (
+	"fmt"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// evaluate works out an expression of an instance with one of the methods of dag.Languages.
+func evaluate[T any](s *State, n *node, e dag.Expr, as func(dag.Languages, dag.Expr, *dag.Scope) (T, error)) (T, error) {
+	scope, err := s.scopeOf(n)
+	if err != nil {
+		var none T
+		return none, err
+	}
+	return as(s.languages, e, scope)
+}
+
+func (s *State) scopeOf(n *node) (*dag.Scope, error) {
+	r := n.run
+	if r.scope == nil {
+		zone, err := timetable.LoadZone(r.graph.Schedule.Zone)
+		if err != nil {
+			return nil, err
+		}
+		if r.scope, err = dag.NewScope(&r.row, zone, models.AttemptKey{}); err != nil {
+			return nil, err
+		}
+		r.scope.Task = r.lookUp
+		r.scope.Var = func(name string) (string, bool, error) {
+			value, found := s.variables[name]
+			return value, found, nil
+		}
+	}
+	scope := *r.scope
+	scope.TaskID, scope.Index, scope.Try = n.row.TaskID, n.row.MapIndex, n.row.Tries+1
+	if !n.isItem() {
+		return &scope, nil
+	}
+	var err error
+	scope.Item, err = dag.DecodeValue(n.row.Item)
+	return &scope, err
+}
+
+func (r *run) lookUp(id models.TaskID) (dag.TaskResult, bool, error) {
+	t := r.task(id)
+	switch {
+	case t == nil:
+		return dag.TaskResult{}, false, nil
+	case t.result != nil:
+		return *t.result, true, nil
+	}
+	items := make([]models.JSON, t.whole.row.Items)
+	for i, item := range t.liveItems() {
+		items[i] = item.row.Outputs
+	}
+	result, err := ResultOf(t.Task, &t.whole.row, items)
+	if err == nil && result.State.Finished() {
+		t.result = &result
+	}
+	return result, true, err
+}
+
+// ResultOf returns what expressions see of a task, given its instance with no index and the outputs of its items.
+func ResultOf(t *dag.Task, whole *models.TaskInstance, items []models.JSON) (dag.TaskResult, error) {
+	var err error
+	result := dag.TaskResult{State: whole.State}
+	if t.Mapped() {
+		list := make([]dag.Value, len(items))
+		for i := 0; i < len(items) && err == nil; i++ {
+			list[i], err = dag.DecodeValues(items[i])
+		}
+		result.Outputs = list
+	} else {
+		result.Outputs, err = dag.DecodeValues(whole.Outputs)
+	}
+	if err != nil {
+		return result, fmt.Errorf("read the outputs of task %s: %w", t.ID, err)
+	}
+	return result, nil
+}

@@ -1,0 +1,143 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const (
+	// stallGap is a silence between two passes after which workers, too, may have been kept from the database.
+	stallGap = 5 * time.Second
+	// sleepGap is a silence that counts as a time in which no scheduler ran.
+	sleepGap = time.Minute
+)
+
+// State is what the planner knows: the DAGs and the open runs. Next assumes that its plan is written, so
+// after a failed commit the State must be built anew. It is not safe for concurrent use.
+//
+// A pass costs what changed. Whatever a fact, an alarm or another decision may affect is put on a to-do
+// list and reviewed, and a review decides from rows alone, so that one too many does no harm.
+type State struct {
+	languages dag.Languages
+	// now is the time of the latest pass.
+	now    time.Time
+	passes int
+	// awake and steady are since when there has been no gap of sleepGap and of stallGap.
+	awake, steady time.Time
+
+	dags      map[models.DagID]*dagState
+	runs      map[models.RunKey]*run
+	children  map[models.AttemptKey]*run
+	consumers map[models.AssetName]map[models.DagID]bool
+	pools     map[models.PoolName]models.Pool
+	variables map[string]string
+	fleet     fleet
+	usage     usage
+	lanes     map[laneKey]*lane
+	offers    offers
+	inquiries inquiries
+
+	alarms   ranking[sleeper, byAlarm]
+	dagsToDo ranking[*dagState, byDagID]
+	runsToDo ranking[*run, byRunKey]
+	// plan and written collect the outcome of the pass under way.
+	plan    Plan
+	written []*run
+}
+
+// New returns the State of a scheduler that begins at now.
+func New(facts Facts, languages dag.Languages, now time.Time) *State {
+	now = stored(now)
+	s := &State{
+		languages: languages, now: now, awake: now, steady: now,
+		dags:      map[models.DagID]*dagState{},
+		runs:      map[models.RunKey]*run{},
+		children:  map[models.AttemptKey]*run{},
+		consumers: map[models.AssetName]map[models.DagID]bool{},
+		usage:     newUsage(),
+		lanes:     map[laneKey]*lane{},
+		offers:    newOffers(),
+		inquiries: newInquiries(),
+	}
+	s.Apply(facts)
+	return s
+}
+
+// Apply takes in rows that have changed.
+func (s *State) Apply(facts Facts) {
+	for i := range facts.Attempts {
+		s.applyAttempt(facts.Attempts[i])
+	}
+	for _, id := range facts.GoneDags {
+		s.dropDag(id)
+	}
+	for _, key := range facts.GoneRuns {
+		if r := s.runs[key]; r != nil {
+			s.dropRun(r)
+		}
+	}
+	for i := range facts.Dags {
+		s.applyDag(&facts.Dags[i])
+	}
+	for i := range facts.Runs {
+		s.applyRun(&facts.Runs[i])
+	}
+	if facts.Pools != nil {
+		s.applyPools(facts.Pools)
+	}
+	if facts.Workers != nil {
+		s.applyWorkers(facts.Workers)
+	}
+	if facts.Variables != nil {
+		s.variables = make(map[string]string, len(facts.Variables))
+		for _, variable := range facts.Variables {
+			s.variables[variable.Name] = variable.Value
+		}
+	}
+	for _, answer := range facts.Answers {
+		s.applyAnswer(answer)
+	}
+}
+
+// Next decides all that can be decided at now.
+func (s *State) Next(now time.Time) *Plan {
+	s.passes++
+	s.advanceClock(stored(now))
+	s.ringAlarms()
+	for s.busy() {
+		// Runs come first: those that end make room for the ones that their DAG starts.
+		if !s.runsToDo.empty() {
+			s.reviewRun(s.runsToDo.take())
+		} else {
+			s.reviewDag(s.dagsToDo.take())
+		}
+	}
+	s.admit()
+
+	plan := s.plan
+	plan.Lose = s.lostAttempts()
+	plan.Questions = s.inquiries.takeUnanswered()
+	for _, r := range s.written {
+		plan.Runs = append(plan.Runs, r.takePlan())
+	}
+	s.plan, s.written = Plan{}, nil
+	return &plan
+}
+
+func (s *State) busy() bool { return !s.runsToDo.empty() || !s.dagsToDo.empty() }
+
+func (s *State) advanceClock(now time.Time) {
+	gap := now.Sub(s.now)
+	if gap > stallGap {
+		s.steady = now
+	}
+	if gap > sleepGap {
+		s.awake = now
+	}
+	s.now = now
+}
+
+// stored returns t as every database gives it back.
+func stored(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond) }

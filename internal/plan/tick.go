@@ -1,0 +1,67 @@
+package plan
+
+import (
+	"math"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// ticksPerPass bounds the runs that one DAG gets in one pass.
+const ticksPerPass = 100
+
+// planTicks gives runs to the ticks that are due, and records those that get none.
+func (s *State) planTicks(d *dagState, plan *DagPlan) {
+	if !d.Graph.Schedule.Fires() {
+		return
+	}
+	cursor := timetable.Cursor{Since: d.Dag.ScheduledSince, Awake: s.awake}
+	if d.Dag.LastTick != nil {
+		cursor.Last = *d.Dag.LastTick
+	}
+	// A catch-up may be years long, so its ticks wait in the timetable and not as rows.
+	catchingUp := d.Graph.Schedule.Catchup == timetable.CatchupAll
+	limit, room := ticksPerPass, d.room()
+	if catchingUp {
+		limit = min(limit, room)
+	}
+	due := d.timetable.Due(cursor, s.now, limit)
+
+	if span := due.Dropped; !span.First.IsZero() {
+		reason := "no scheduler was running"
+		if !span.First.After(cursor.Since) {
+			reason = "the DAG was paused or missing, or had another schedule"
+		}
+		d.drop(plan, span, reason)
+	}
+	for i, tick := range due.Ticks {
+		if i >= room && d.Graph.Overlap == dag.OverlapSkip {
+			d.drop(plan, timetable.Span{First: tick.Fire, Last: due.Ticks[len(due.Ticks)-1].Fire}, "max_active_runs were open, and overlap is skip")
+			break
+		}
+		plan.Runs = append(plan.Runs, unattendedRun(&d.DagFacts, models.ScheduledRun, tick, nil, s.now))
+		d.Dag.LastTick = new(stored(tick.Fire))
+	}
+
+	if limit > 0 && len(due.Ticks) == limit {
+		s.setAlarm(d, s.now)
+	} else if next, ok := d.timetable.Next(s.now); ok {
+		s.setAlarm(d, next.Fire)
+	}
+}
+
+// room is how many more runs could be open without any of them waiting for another.
+func (d *dagState) room() int {
+	if d.Graph.MaxActiveRuns == 0 {
+		return math.MaxInt
+	}
+	return max(0, d.Graph.MaxActiveRuns-d.regular)
+}
+
+func (d *dagState) drop(plan *DagPlan, span timetable.Span, reason string) {
+	plan.Dropped = append(plan.Dropped, models.DroppedTicks{
+		DagID: d.Dag.ID, FirstTick: stored(span.First), LastTick: stored(span.Last), Reason: reason,
+	})
+	d.Dag.LastTick = new(stored(span.Last))
+}

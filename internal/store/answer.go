@@ -1,0 +1,61 @@
+package store
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Answer looks up what the planner asks about runs.
+func (s *Store) Answer(ctx context.Context, questions []plan.Question) ([]plan.Answer, error) {
+	var answers []plan.Answer
+	// A mapped task may wait for thousands of runs by name, so those are read together.
+	named := map[models.DagID][]models.RunID{}
+	for _, q := range questions {
+		if q.Run != "" {
+			named[q.Dag] = append(named[q.Dag], q.Run)
+			continue
+		}
+		findings, err := s.findByDate(ctx, q)
+		if err != nil {
+			return nil, wrap(err, "look up the runs of %s", q.Dag)
+		}
+		answers = append(answers, plan.Answer{Question: q, Findings: findings})
+	}
+	for id, runs := range named {
+		query := s.read(ctx).Table("dag_runs").Select("run_id, logical_date, state, reason, outputs").Where("dag_id = ?", id)
+		findings, err := findIn[plan.Finding](query, "run_id", runs)
+		if err != nil {
+			return nil, wrap(err, "look up the runs of %s", id)
+		}
+		found := make(map[models.RunID][]plan.Finding, len(findings))
+		for i := range findings {
+			found[findings[i].RunID] = findings[i : i+1]
+		}
+		for _, run := range runs {
+			answers = append(answers, plan.Answer{Question: plan.Question{Dag: id, Run: run}, Findings: found[run]})
+		}
+	}
+	return answers, nil
+}
+
+func (s *Store) findByDate(ctx context.Context, q plan.Question) ([]plan.Finding, error) {
+	query := s.read(ctx).Table("dag_runs r").
+		Select("r.run_id, r.logical_date, r.state, r.reason, i.state AS task_state, i.excused").
+		Joins("LEFT JOIN task_instances i ON i.run_key = r.run_key AND i.task_id = ? AND i.map_index = ?", q.Task, models.NoIndex).
+		Where("r.dag_id = ? AND r.logical_date BETWEEN ? AND ?", q.Dag, q.From, q.To).
+		Order("r.logical_date DESC, r.run_key DESC")
+	if q.SkipManual {
+		query = query.Where("r.kind <> ?", models.ManualRun)
+	}
+	if q.Latest {
+		query = query.Limit(1)
+	}
+	var findings []plan.Finding
+	err := query.Scan(&findings).Error
+	findings = slices.CompactFunc(findings, func(a, b plan.Finding) bool { return a.LogicalDate.Equal(b.LogicalDate) })
+	slices.Reverse(findings)
+	return findings, err
+}

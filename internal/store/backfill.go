@@ -1,0 +1,176 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// isTick is the condition of the index that allows one run per tick.
+const isTick = "kind IN ('scheduled', 'backfill')"
+
+// CreateBackfill stores a backfill with its dates, and sets its id. It fails with ErrExists while the DAG has
+// another that is running.
+func (s *Store) CreateBackfill(ctx context.Context, backfill *models.Backfill, dates []models.BackfillDate) error {
+	return wrap(s.write(ctx, func(tx *gorm.DB) error {
+		if err := tx.Create(backfill).Error; err != nil {
+			return err
+		}
+		for i := range dates {
+			dates[i].Backfill, dates[i].Position = backfill.ID, i
+		}
+		if err := insert(tx, dates); err != nil {
+			return err
+		}
+		return note(tx, change{Kind: backfillChanged})
+	}), "create a backfill of %s", backfill.DagID)
+}
+
+// Backfills returns the backfills that match the fields set in like, the newest first.
+func (s *Store) Backfills(ctx context.Context, like models.Backfill) ([]models.Backfill, error) {
+	var backfills []models.Backfill
+	err := s.read(ctx).Where(&like).Order("id DESC").Find(&backfills).Error
+	return backfills, wrap(err, "list backfills")
+}
+
+// BackfillDate is a date of a backfill with its run, if it has one.
+type BackfillDate struct {
+	models.BackfillDate
+	RunID    models.RunID
+	RunState models.RunState
+}
+
+func (s *Store) datesWithRuns(ctx context.Context, backfill *models.Backfill) *gorm.DB {
+	return s.read(ctx).Table("backfill_dates d").Where("d.backfill = ?", backfill.ID).
+		Joins("LEFT JOIN dag_runs r ON r.dag_id = ? AND r.logical_date = d.logical_date AND r."+isTick, backfill.DagID)
+}
+
+// BackfillDates returns the dates of a backfill, in its order.
+func (s *Store) BackfillDates(ctx context.Context, backfill *models.Backfill) ([]BackfillDate, error) {
+	var dates []BackfillDate
+	err := s.datesWithRuns(ctx, backfill).Select("d.*, r.run_id, r.state AS run_state").Order("d.position").Scan(&dates).Error
+	return dates, wrap(err, "list the dates of backfill %d", backfill.ID)
+}
+
+// BackfillCount is how many dates of a backfill have had one action and have a run in one state.
+type BackfillCount struct {
+	Action   models.BackfillAction
+	RunState models.RunState
+	Count    int
+}
+
+// CountBackfill sums up BackfillDates.
+func (s *Store) CountBackfill(ctx context.Context, backfill *models.Backfill) ([]BackfillCount, error) {
+	var counts []BackfillCount
+	err := s.datesWithRuns(ctx, backfill).Select("d.action, r.state AS run_state, count(*) AS count").Group("d.action, r.state").Scan(&counts).Error
+	return counts, wrap(err, "count the dates of backfill %d", backfill.ID)
+}
+
+// TickRuns returns the scheduled and backfill runs of a DAG between two logical dates, both included.
+func (s *Store) TickRuns(ctx context.Context, id models.DagID, from, to time.Time) ([]models.DagRun, error) {
+	var runs []models.DagRun
+	err := s.read(ctx).Select("run_key, run_id, state, logical_date").
+		Where(isTick+" AND dag_id = ? AND logical_date BETWEEN ? AND ?", id, stored(from), stored(to)).Find(&runs).Error
+	return runs, wrap(err, "list the runs of %s", id)
+}
+
+// CancelBackfill ends a running backfill and cancels its open runs. It fails with ErrNotFound if it is not running.
+func (s *Store) CancelBackfill(ctx context.Context, id models.BackfillID, reason string) error {
+	return wrap(s.write(ctx, func(tx *gorm.DB) error { return s.cancelBackfill(tx, id, reason) }), "cancel backfill %d", id)
+}
+
+func (s *Store) cancelBackfill(tx *gorm.DB, id models.BackfillID, reason string) error {
+	if err := s.endBackfill(tx, id, models.BackfillCancelled, reason); err != nil {
+		return err
+	}
+	var open []models.RunKey
+	err := tx.Model(&models.DagRun{}).Where(openRun+" AND backfill = ?", id).Order("run_key").Clauses(forUpdate).Pluck("run_key", &open).Error
+	for i := 0; i < len(open) && err == nil; i++ {
+		err = s.changeRun(tx, open[i], func(facts plan.RunFacts) (plan.RunPlan, error) { return plan.Cancel(facts, reason, s.Now()) })
+	}
+	return err
+}
+
+func (s *Store) endBackfill(tx *gorm.DB, id models.BackfillID, state models.BackfillState, reason string) error {
+	return needRows(tx.Exec("UPDATE backfills SET state = ?, reason = ?, ended_at = ? WHERE id = ? AND state = 'running'", state, cleanText(reason), s.Now(), id))
+}
+
+// AdvanceBackfill takes a backfill through its next dates, as far as its limit allows, and ends it when all
+// is done. It reports whether it stopped only to keep the transaction short.
+func (t *Term) AdvanceBackfill(ctx context.Context, backfill *models.Backfill, d *plan.DagFacts) (more bool, err error) {
+	const datesPerTransaction = 100
+	s := t.store
+	var open int64
+	// The lock on the backfill's row is against a cancel. Only this method adds to its open runs.
+	if err := s.read(ctx).Model(&models.DagRun{}).Where(openRun+" AND backfill = ?", backfill.ID).Count(&open).Error; err != nil {
+		return false, wrap(err, "count the runs of backfill %d", backfill.ID)
+	}
+	var dates []models.BackfillDate
+	if err := s.read(ctx).Where("action = '' AND backfill = ?", backfill.ID).Order("position").Limit(datesPerTransaction).Find(&dates).Error; err != nil {
+		return false, wrap(err, "read the dates of backfill %d", backfill.ID)
+	}
+	room := backfill.MaxActiveRuns - int(open)
+	if room <= 0 || len(dates) == 0 && open > 0 {
+		return false, nil
+	}
+
+	err = t.write(ctx, func(tx *gorm.DB) error {
+		if len(dates) == 0 {
+			return s.endBackfill(tx, backfill.ID, models.BackfillDone, "")
+		}
+		if err := needRows(tx.Exec("UPDATE backfills SET state = state WHERE id = ? AND state = 'running'", backfill.ID)); err != nil {
+			return err
+		}
+		for i := 0; i < len(dates) && room > 0; i++ {
+			action, err := s.fillDate(tx, backfill, &dates[i], d)
+			if refusal, refused := errors.AsType[plan.StateError](err); refused {
+				return s.cancelBackfill(tx, backfill.ID, refusal.Error())
+			} else if err != nil {
+				return err
+			}
+			if action != models.BackfillKeep {
+				room--
+			}
+		}
+		more = room > 0
+		return nil
+	})
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return more, wrap(err, "advance backfill %d", backfill.ID)
+}
+
+func (s *Store) fillDate(tx *gorm.DB, backfill *models.Backfill, date *models.BackfillDate, d *plan.DagFacts) (models.BackfillAction, error) {
+	var existing models.DagRun
+	err := tx.Where(isTick+" AND dag_id = ? AND logical_date = ?", backfill.DagID, date.LogicalDate).Clauses(forUpdate).Limit(1).Find(&existing).Error
+	if err != nil {
+		return "", err
+	}
+	fresh, err := plan.BackfillLaunch(backfill, date, d, s.Now())
+	if err != nil {
+		return "", err
+	}
+	action := plan.BackfillAction(backfill.Reprocess, existing.State)
+	switch action {
+	case models.BackfillRedo:
+		err = s.changeRun(tx, existing.Key, func(facts plan.RunFacts) (plan.RunPlan, error) { return plan.BackfillRedo(fresh, facts, d) })
+	case models.BackfillCreate:
+		var created []plan.RunFacts
+		if created, err = launch(tx, []plan.Launch{fresh}); len(created) == 0 {
+			action = models.BackfillKeep
+		} else if err == nil {
+			err = note(tx, change{Kind: runChanged, RunKey: created[0].Run.Key})
+		}
+	default:
+	}
+	if err != nil {
+		return "", err
+	}
+	return action, tx.Exec("UPDATE backfill_dates SET action = ? WHERE backfill = ? AND position = ?", action, backfill.ID, date.Position).Error
+}

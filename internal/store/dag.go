@@ -1,0 +1,84 @@
+package store
+
+import (
+	"context"
+	"errors"
+
+	"gorm.io/gorm"
+
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// ErrOpenRuns says that a DAG cannot be deleted yet.
+var ErrOpenRuns = errors.New("the DAG has open runs")
+
+// Dag returns one DAG with its current version.
+func (s *Store) Dag(ctx context.Context, id models.DagID) (*plan.DagFacts, error) {
+	var facts plan.Facts
+	err := s.loadDags(ctx, []models.DagID{models.DagID(cleanText(string(id)))}, &facts)
+	if err == nil && len(facts.Dags) == 0 {
+		err = ErrNotFound
+	}
+	if err != nil {
+		return nil, wrap(err, "read DAG %s", id)
+	}
+	return &facts.Dags[0], nil
+}
+
+// DagIDs returns the ids of all DAGs, sorted.
+func (s *Store) DagIDs(ctx context.Context) ([]models.DagID, error) {
+	var ids []models.DagID
+	err := s.read(ctx).Model(&models.Dag{}).Order("id").Pluck("id", &ids).Error
+	return ids, wrap(err, "list DAGs")
+}
+
+// DagErrors returns the errors of the DAG folder by their place.
+func (s *Store) DagErrors(ctx context.Context) ([]models.DagError, error) {
+	var faults []models.DagError
+	err := s.read(ctx).Order("file, line, col").Find(&faults).Error
+	return faults, wrap(err, "list the errors of the DAG folder")
+}
+
+// DroppedTicks returns a DAG's latest spans of ticks that got no run, the newest first.
+func (s *Store) DroppedTicks(ctx context.Context, id models.DagID, limit int) ([]models.DroppedTicks, error) {
+	var spans []models.DroppedTicks
+	err := s.read(ctx).Where("dag_id = ?", id).Order("first_tick DESC").Limit(limit).Find(&spans).Error
+	return spans, wrap(err, "list the dropped ticks of %s", id)
+}
+
+// SetPaused pauses a DAG or lets it go on. One that goes on is scheduled from now.
+func (s *Store) SetPaused(ctx context.Context, id models.DagID, paused bool) error {
+	return wrap(s.write(ctx, func(tx *gorm.DB) error {
+		err := needRows(tx.Exec(`
+			UPDATE dags SET revision = revision + 1, paused = ?,
+				scheduled_since = CASE WHEN paused AND ? THEN ? ELSE scheduled_since END
+			WHERE id = ?`, paused, !paused, s.Now(), id))
+		if err != nil {
+			return err
+		}
+		return note(tx, change{Kind: dagChanged, DagID: id})
+	}), "pause or unpause DAG %s", id)
+}
+
+// DeleteDag removes a DAG with its history. It fails with ErrOpenRuns while there are any.
+func (s *Store) DeleteDag(ctx context.Context, id models.DagID) error {
+	return wrap(s.write(ctx, func(tx *gorm.DB) error {
+		// The lock keeps new runs out, as it conflicts with their foreign key.
+		var locked []models.DagID
+		if err := tx.Table("dags").Where("id = ?", id).Clauses(forDelete).Pluck("id", &locked).Error; err != nil {
+			return err
+		}
+		var open int64
+		if err := tx.Model(&models.DagRun{}).Where(openRun+" AND dag_id = ?", id).Count(&open).Error; err != nil {
+			return err
+		}
+		if open > 0 {
+			return ErrOpenRuns
+		}
+		if err := needRows(tx.Exec("DELETE FROM dags WHERE id = ?", id)); err != nil {
+			return err
+		}
+		return note(tx, change{Kind: dagChanged, DagID: id})
+	}), "delete DAG %s", id)
+}
