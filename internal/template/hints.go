@@ -123,12 +123,19 @@ func runHint(err error) error {
 		return fmt.Errorf("found %s where %s is needed: convert or compare the value", typeName(found), typeName(wanted))
 	case strings.HasPrefix(message, "reflect: call of reflect.Value.Len"):
 		return errors.New("a function that goes through a list was given something else: for JSON text, use fromJSON()")
-	case located.Prev != nil && located.Prev.Error() == message:
-		return located.Prev
 	default:
-		return errors.New(message)
+		return rewordedError{message, located.Prev}
 	}
 }
+
+// rewordedError keeps its cause, so that a caller can tell a failed look-up from a wrong expression.
+type rewordedError struct {
+	message string
+	cause   error
+}
+
+func (e rewordedError) Error() string { return e.message }
+func (e rewordedError) Unwrap() error { return e.cause }
 
 func typeName(goType string) string {
 	return cmp.Or(map[string]string{

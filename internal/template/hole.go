@@ -1,9 +1,8 @@
 package template
 
 import (
-	"regexp"
+	"slices"
 	"strings"
-	"sync"
 	"unicode"
 )
 
@@ -19,9 +18,18 @@ type hole struct {
 	sourceAt int
 }
 
-var jinjaTag = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\{%[-+]?\s*(?:if|elif|else|for|set|raw|macro|include|with|block|end[a-z]+)\b[^\n]{0,500}?%\}`)
-})
+// jinjaTagLength returns the length of the {% %} that text begins with, or 0. printf '{%s}' is none.
+func jinjaTagLength(text string) int {
+	const longest = 500
+	line, _, _ := strings.Cut(text[:min(len(text), longest)], "\n")
+	tag, _, closed := strings.Cut(line[len("{%"):], "%}")
+	words := strings.TrimLeft(tag, "-+ \t")
+	keyword := strings.TrimPrefix(words[:wordLength(words)], "end")
+	if !closed || !slices.Contains([]string{"if", "elif", "else", "for", "set", "raw", "macro", "include", "with", "block"}, keyword) {
+		return 0
+	}
+	return len("{%") + len(tag) + len("%}")
+}
 
 func mayHaveHoles(source string) bool {
 	return strings.Contains(source, "{{") || strings.Contains(source, "{%")
@@ -59,8 +67,8 @@ func soleHole(source string) (hole, bool) {
 func holeAt(source string, start int) (hole, bool) {
 	rest := source[start:]
 	if strings.HasPrefix(rest, "{%") {
-		tag := jinjaTag().FindString(rest)
-		return brokenHole(start, len(tag), jinjaTagHint), tag != ""
+		length := jinjaTagLength(rest)
+		return brokenHole(start, length, jinjaTagHint), length > 0
 	}
 	if !strings.HasPrefix(rest, "{{") {
 		return hole{}, false

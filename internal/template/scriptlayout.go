@@ -2,7 +2,6 @@ package template
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"sort"
 	"strings"
@@ -10,11 +9,11 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// maxScript bounds a script with templates, and with it the depth to which the parser recurses.
+// maxScript bounds a script with templates.
 const maxScript = 256 << 10
 
 // filler stands for a hole while the script is parsed. It is no part of a name or an operator.
-const filler = "."
+const filler = "\x01"
 
 // layout finds the place of each hole of a script.
 type layout struct {
@@ -36,15 +35,21 @@ func layOut(source string, holes []hole) (*script, []Fault) {
 	l := layout{readers: codeReaders{}, carriers: map[string]hole{}}
 	masked := []byte(source)
 	for _, h := range holes {
-		copy(masked[h.start:], strings.Repeat(filler, h.end-h.start))
+		mask := filler
+		if h.mark == markRaw {
+			mask = "x" // It may be a name.
+		}
+		copy(masked[h.start:], strings.Repeat(mask, h.end-h.start))
 		l.slots = append(l.slots, slot{hole: h, place: place{quoting: forbidden}})
 	}
 	l.masked = string(masked)
-	file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(l.masked), "")
+	file, err := parseShell(l.masked)
+	if err == nil {
+		err = l.walk(file)
+	}
 	if err != nil {
 		return &script{slots: l.slots}, []Fault{shellFault(err, len(source))}
 	}
-	l.walk(file)
 
 	s := &script{source: source, edits: l.edits}
 	slices.SortFunc(s.edits, func(a, b edit) int { return cmp.Compare(a.start, b.start) })
@@ -60,18 +65,7 @@ func layOut(source string, holes []hole) (*script, []Fault) {
 	return s, l.faults
 }
 
-func shellFault(err error, size int) Fault {
-	offset, cause := 0, err.Error()
-	if failure, ok := errors.AsType[syntax.ParseError](err); ok {
-		offset, cause = int(failure.Pos.Offset()), failure.Text
-	} else if failure, ok := errors.AsType[syntax.LangError](err); ok {
-		offset, cause = int(failure.Pos.Offset()), failure.Feature+" is not bash"
-	}
-	return faultAt(min(offset, size), "the script cannot be read, so its values cannot be kept as data: %s: "+
-		"correct it, or pass the values under env", oneLine(cause))
-}
-
-func (l *layout) walk(file *syntax.File) {
+func (l *layout) walk(file *syntax.File) (err error) {
 	type level struct {
 		node  syntax.Node
 		place place
@@ -82,6 +76,10 @@ func (l *layout) walk(file *syntax.File) {
 			stack = stack[:len(stack)-1]
 			return true
 		}
+		if len(stack) > maxShellDepth {
+			err = errTooDeep
+			return false
+		}
 		parent := stack[len(stack)-1]
 		here := parent.place.enter(parent.node, node)
 		here.reader = cmp.Or(l.readers[node], here.reader)
@@ -90,6 +88,7 @@ func (l *layout) walk(file *syntax.File) {
 		stack = append(stack, level{node, here})
 		return true
 	})
+	return err
 }
 
 func (l *layout) visit(node syntax.Node, here place) {
@@ -170,8 +169,9 @@ func (l *layout) unquoteDocument(n *syntax.Redirect, here place) {
 		l.faults = append(l.faults, faultAt(slots[first].start, "a value cannot be placed in a quoted here-document within backticks: write $( ) for them"))
 		return
 	}
-	// The author's delimiter may be one that needs its quotes.
-	delimiter := "TIDEWAY_END"
+	// The author's delimiter may be one that needs its quotes. Ours begins as few lines do, since dash
+	// garbles a letter outside ASCII that follows the first characters of a delimiter.
+	delimiter := "_TIDEWAY_END"
 	for strings.Contains(l.masked, delimiter) {
 		delimiter += delimiter
 	}
