@@ -42,6 +42,7 @@ func (s *survey) follow(key shipmentKey, shipped *shipment) *cargo {
 		c.ready = true
 		return c
 	}
+	s.reportUnusable(shipped.unusable)
 	var all signature
 	var modified int64
 	restless := map[string]bool{}
@@ -59,7 +60,6 @@ func (s *survey) follow(key shipmentKey, shipped *shipment) *cargo {
 		return c
 	}
 	c.ready = true
-	s.reportUnusable(shipped.unusable)
 	if earlier != nil && earlier.signature == all && len(c.packed.files) == len(shipped.entries) {
 		c.signature = all
 		return c

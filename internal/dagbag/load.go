@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"time"
@@ -106,6 +107,12 @@ func (l *loader) claim(src *source, i int) (claimed Entry, valid bool) {
 // loadOthers adds the rest of the root, whose errors do not count.
 func (l *loader) loadOthers() {
 	found := l.folder.search(l.folder.root)
+	if slices.Contains(slices.Collect(maps.Values(found.unreadable)), errTooManyEntries) {
+		l.warnings = append(l.warnings, dag.Problem{
+			Position: dag.Position{File: l.name(l.target)},
+			Message:  "there are too many files around this one to find all other DAGs: keep DAGs in a folder of their own, and name it with --dags",
+		})
+	}
 	others := slices.DeleteFunc(found.sources, func(src *source) bool { return isBelow(l.target.path, src.path) })
 	l.folder.load(others...)
 	for _, src := range others {

@@ -43,7 +43,8 @@ func (b *Bag) Watch(ctx context.Context, term *store.Term) error {
 		}
 		cost := time.Since(began)
 		if !scanned {
-			rescan = min(max(idleShare*cost, minRescan), maxRescan)
+			// One slow answer from the database must not put off the next rescan for long.
+			rescan = min(max(idleShare*cost, minRescan), 2*rescan, maxRescan)
 		}
 		b.mutex.Lock()
 		pause := min(rescan, max(b.wake.Sub(b.now()), debounce))
@@ -110,13 +111,14 @@ func (w *watches) follow(l *listing) (added bool) {
 			_ = w.watcher.Remove(dir) // It fails only if the watch is gone already.
 		}
 	}
+	before := w.folders
 	w.folders = wanted
-	for dir := range wanted {
+	for dir, id := range wanted {
 		if live[dir] {
 			continue
 		}
 		if err := w.watcher.Add(dir); err == nil {
-			added = true
+			added = added || before[dir] != id
 		} else if !errors.Is(err, fs.ErrNotExist) && w.listed[dir] {
 			w.warn(err)
 		}

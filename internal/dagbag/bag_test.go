@@ -1,0 +1,470 @@
+package dagbag
+
+import (
+	"database/sql"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/internal/store/storetest"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+type ids = []models.DagID
+
+// withSQL returns a store, and a way to change its rows as an operator or the planner would.
+func withSQL(t *testing.T) (*store.Store, func(statement string, args ...any)) {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), "tideway.db")
+	s := storetest.Open(t, store.Options{URL: file, Throwaway: true})
+	db, err := sql.Open("sqlite", "file:"+file+"?_pragma=busy_timeout(10000)")
+	require.NoError(t, err)
+	t.Cleanup(func() { db.Close() })
+	return s, func(statement string, args ...any) {
+		_, err := db.ExecContext(t.Context(), statement, args...)
+		require.NoError(t, err)
+	}
+}
+
+func TestSyncPublishesTheFolder(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		r := start(t, s, folderOf(t, files{
+			"top.yaml": "paused: true\n" + simple, "sales/eu/daily load.yml": simple, "_pools.yaml": "warehouse: 4\n",
+			"_defaults.yaml": "owner: data\n", "dbt/dbt_project.yml": "name: shop\n", ".hidden.yaml": simple, ".git/x.yaml": simple,
+			".tidewayignore": "Taskfile.yml\n", "Taskfile.yml": "tasks: {build: {cmds: [make]}}\n",
+		}))
+		assert.Equal(t, ids{"sales.eu.daily_load", "top"}, r.scheduled())
+		assert.Empty(t, r.errors())
+		assert.Equal(t, []models.Pool{{Name: "warehouse", Slots: 4, FromFile: true}}, r.pools())
+
+		top, daily := r.rows()["top"], r.rows()["sales.eu.daily_load"]
+		assert.Equal(t, []any{models.DefaultProject, "top.yaml", true}, []any{top.Project, top.File, top.Paused})
+		assert.Equal(t, []any{models.ProjectName("sales"), "sales/eu/daily load.yml", false}, []any{daily.Project, daily.File, daily.Paused})
+		assert.True(t, daily.ScheduledSince.Equal(startTime()))
+		graph, err := s.Graph(t.Context(), daily.Version)
+		require.NoError(t, err)
+		assert.Equal(t, "data", graph.Owner)
+		source, err := s.Blob(t.Context(), models.HashOf([]byte(simple)))
+		require.NoError(t, err)
+		assert.Equal(t, simple, string(source))
+
+		before := r.rows()
+		assert.False(t, r.after(time.Minute), "nothing changed, so nothing is scanned")
+		r.restart()
+		assert.Equal(t, before, r.rows())
+	})
+}
+
+func TestSyncLeavesFreshFilesForLater(t *testing.T) {
+	dir := folderOf(t, files{"old/a.yaml": simple})
+	writeFiles(t, dir, startTime().Add(-300*time.Millisecond), files{"fresh/a.yaml": simple})
+	writeFiles(t, dir, startTime().Add(time.Hour), files{"skewed/a.yaml": simple})
+	r := start(t, storetest.SQLite(t), dir)
+	assert.Equal(t, ids{"old.a"}, r.scheduled())
+	r.after(700 * time.Millisecond)
+	assert.Equal(t, ids{"fresh.a", "old.a"}, r.scheduled())
+	r.after(300 * time.Millisecond)
+	assert.Equal(t, ids{"fresh.a", "old.a", "skewed.a"}, r.scheduled())
+}
+
+func TestOnlyWhatChangedIsParsed(t *testing.T) {
+	r := startWith(t, files{"a/x.yaml": simple, "a/y.yaml": simple, "b/z.yaml": simple})
+	parses := func() map[string]*parsed {
+		all := map[string]*parsed{}
+		for file, src := range r.bag.parses.sources {
+			all[file] = src.parsed
+		}
+		return all
+	}
+	before := parses()
+	r.edit(files{"a/x.yaml": "owner: me\n" + simple, "b/z.yaml": simple})
+	assert.NotSame(t, before["a/x.yaml"], parses()["a/x.yaml"])
+	assert.Same(t, before["a/y.yaml"], parses()["a/y.yaml"])
+	assert.Same(t, before["b/z.yaml"], parses()["b/z.yaml"], "it was saved with the same text")
+
+	rows := r.rows()
+	r.edit(files{"a/_defaults.yaml": "tags: [new]\n"})
+	assert.NotEqual(t, rows["a.y"].Version, r.rows()["a.y"].Version)
+	assert.Equal(t, rows["b.z"], r.rows()["b.z"])
+}
+
+func TestEditingTheScheduleStartsNoPastRun(t *testing.T) {
+	s, exec := withSQL(t)
+	r := start(t, s, folderOf(t, files{"a.yaml": "schedule: '@daily'\n" + simple}))
+	midnight := startTime().Truncate(24 * time.Hour)
+	exec("UPDATE dags SET last_tick = ?, scheduled_since = ?", "2026-01-05 00:00:00+00:00", "2026-01-01 00:00:00+00:00")
+	since := r.rows()["a"].ScheduledSince
+
+	r.edit(files{"a.yaml": "schedule: '@daily'\nowner: me\n" + simple})
+	assert.Equal(t, since, r.rows()["a"].ScheduledSince, "the schedule is the same")
+
+	r.edit(files{"a.yaml": "schedule: '@hourly'\n" + simple})
+	row := r.rows()["a"]
+	assert.True(t, row.LastTick.Equal(midnight))
+	graph, err := s.Graph(t.Context(), row.Version)
+	require.NoError(t, err)
+	table, err := timetable.New(graph.Schedule)
+	require.NoError(t, err)
+	due := table.Due(timetable.Cursor{Last: *row.LastTick, Since: row.ScheduledSince, Awake: since}, midnight.Add(11*time.Hour), 100)
+	require.Len(t, due.Ticks, 1)
+	assert.Equal(t, midnight.Add(11*time.Hour), due.Ticks[0].Fire)
+}
+
+func TestFileRewrittenInPlaceIsNeverPublishedInPart(t *testing.T) {
+	r := startWith(t, files{"a.yaml": simple, "b.yaml": simple})
+	before := r.rows()
+	text := ""
+	for _, part := range []string{"", "schedule: 1h\n", "tasks:\n  one:\n    run: date\n", "  two:\n    run: date\n"} {
+		text += part
+		r.write(files{"a.yaml": text})
+		r.after(0)
+		r.after(900 * time.Millisecond)
+		require.Equal(t, before, r.rows())
+		require.Empty(t, r.errors())
+	}
+	r.after(100 * time.Millisecond)
+	graph, err := r.store.Graph(t.Context(), r.rows()["a"].Version)
+	require.NoError(t, err)
+	assert.Len(t, graph.Tasks, 2)
+	assert.Equal(t, before["b"], r.rows()["b"])
+}
+
+func TestDefaultsThatAreBrieflyGoneChangeNothing(t *testing.T) {
+	r := startWith(t, files{"a.yaml": simple, "_defaults.yaml": "owner: me\n"})
+	before := r.rows()
+	r.remove("_defaults.yaml")
+	r.after(time.Minute)
+	r.after(900 * time.Millisecond)
+	r.edit(files{"_defaults.yaml": "owner: me\n"})
+	assert.Equal(t, before, r.rows())
+}
+
+func TestOneBadFileHarmsNoOther(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		contents := files{"a.sh": "date"}
+		for i := range 100 {
+			contents[fmt.Sprintf("d%02d.yaml", i)] = simple
+		}
+		r := start(t, s, folderOf(t, contents))
+		before := r.rows()
+		require.Len(t, before, 100)
+		for broken, place := range map[string]string{
+			"tasks:\n  a:\n    rn: date\n":   "d42.yaml:3: ",
+			"owner: me\ntasks: [\x00\n":      "d42.yaml:2: ",
+			"owner: me\n}}} not YAML at all": "d42.yaml:2: ",
+			"task:\n  a:\n    run: date\n":   "d42.yaml:1: ",
+		} {
+			r.edit(files{"d42.yaml": broken})
+			r.after(time.Hour)
+			assert.Equal(t, before, r.rows(), broken)
+			require.NotEmpty(t, r.errors(), broken)
+			assert.Contains(t, r.errors()[0], place, broken)
+		}
+		recorded := r.errors()
+		r.restart()
+		r.after(time.Hour)
+		assert.Equal(t, before, r.rows())
+		assert.Equal(t, recorded, r.errors())
+
+		r.edit(files{"d42.yaml": simple})
+		assert.Equal(t, before, r.rows())
+		assert.Empty(t, r.errors())
+	})
+}
+
+func TestBrokenDefaultsKeepTheLastGoodVersions(t *testing.T) {
+	r := startWith(t, files{"p/a.yaml": simple, "p/b.yaml": simple})
+	before := r.rows()
+	r.edit(files{"p/_defaults.yaml": "owner: me\nshedule: 1h\n"})
+	assert.Equal(t, before, r.rows())
+	assert.Contains(t, r.onlyError(), "p/_defaults.yaml:2: ")
+	r.remove("p/_defaults.yaml")
+	r.settle()
+	assert.Empty(t, r.errors())
+}
+
+func TestEmptyFolderChangesNothing(t *testing.T) {
+	s, exec := withSQL(t)
+	contents := files{"a.yaml": simple, "a.sh": "date", "p/b.yaml": simple, "_pools.yaml": "db: 1\n"}
+	r := start(t, s, folderOf(t, contents))
+	exec("UPDATE dags SET paused = true WHERE id = 'a'")
+	before, pools := r.rows(), r.pools()
+
+	r.remove("a.yaml", "a.sh", "p/b.yaml", "_pools.yaml")
+	r.write(files{".git/HEAD": "", ".gitkeep": ""})
+	r.restart()
+	r.after(time.Hour)
+	r.after(time.Hour)
+	r.remove(".")
+	r.after(time.Hour)
+	r.after(time.Hour)
+	assert.Equal(t, 1, r.logs.FilterMessageSnippet("cannot be read").Len())
+
+	// The time that the folder was empty does not count against files that come back late.
+	r.edit(files{"p/b.yaml": simple})
+	r.after(time.Minute)
+	r.edit(contents)
+	assert.Equal(t, before, r.rows())
+	assert.Equal(t, pools, r.pools())
+}
+
+func TestAbsentFileMakesItsDagMissing(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		r := start(t, s, folderOf(t, files{"a.yaml": simple, "b.yaml": simple, "emptied.yaml": simple}))
+		r.remove("a.yaml")
+		r.edit(files{"emptied.yaml": ""})
+		r.after(absenceTime - 2*time.Second)
+		assert.Equal(t, ids{"a", "b", "emptied"}, r.scheduled())
+		r.after(2 * time.Second)
+		assert.Equal(t, ids{"b"}, r.scheduled())
+
+		r.edit(files{"a.yaml": simple})
+		assert.Equal(t, ids{"a", "b"}, r.scheduled())
+		assert.True(t, r.rows()["a"].ScheduledSince.Equal(r.now))
+		assert.EqualValues(t, 3, r.rows()["a"].Revision)
+	})
+}
+
+func TestDagTakenOutOfItsFileIsMissingAtOnce(t *testing.T) {
+	r := startWith(t, files{"a.yaml": "id: one\n" + simple + "---\nid: two\n" + simple, "b.yaml": simple, "c.yaml": simple})
+	r.edit(files{"a.yaml": "id: uno\n" + simple, "b.yaml": "# tasks: {}\n", "c.yaml": "name: something else\n"})
+	assert.Equal(t, ids{"uno"}, r.scheduled())
+	assert.Empty(t, r.errors())
+}
+
+func TestMovedFileKeepsItsDag(t *testing.T) {
+	r := startWith(t, files{"z.yaml": "id: etl\n" + simple, "other.yaml": simple})
+	r.remove("z.yaml")
+	r.edit(files{"p/a.yaml": "id: etl\n" + simple})
+	r.after(time.Hour)
+	row := r.rows()["etl"]
+	assert.Equal(t, []any{"p/a.yaml", models.ProjectName("p"), false}, []any{row.File, row.Project, row.Missing})
+	assert.True(t, row.ScheduledSince.Equal(startTime()))
+	assert.Empty(t, r.errors())
+}
+
+func TestSecondDagWithAnIDIsTheNewcomersError(t *testing.T) {
+	r := startWith(t, files{"z.yaml": "id: etl\n" + simple})
+	before := r.rows()
+	r.edit(files{"a.yaml": "owner: me\nid: etl\n" + simple})
+	const expected = `a.yaml:2: z.yaml has a DAG with the id "etl" too: give this one another id`
+	assert.Equal(t, expected, r.onlyError())
+	r.restart()
+	assert.Equal(t, expected, r.onlyError())
+
+	r.edit(files{"z.yaml": "tasks: ["})
+	assert.Equal(t, before, r.rows(), "a broken file keeps its id")
+
+	r.remove("z.yaml")
+	r.settle()
+	assert.Equal(t, "a.yaml", r.rows()["etl"].File)
+	assert.Empty(t, r.errors())
+}
+
+func TestDeletedDagComesBack(t *testing.T) {
+	s, exec := withSQL(t)
+	r := start(t, s, folderOf(t, files{"a.yaml": simple, "a.sh": "date"}))
+	for _, table := range []string{"dags", "dag_versions", "tree_files", "trees", "blobs"} {
+		exec("DELETE FROM " + table)
+	}
+	r.after(time.Second)
+	assert.Equal(t, files{"a.sh": "date"}, r.shipped("a"))
+}
+
+func TestSwappedLinkLosesAndDoublesNothing(t *testing.T) {
+	layouts := map[string]struct{ link, dags string }{
+		"the folder":       {"dags", "dags"},
+		"above the folder": {"current", "current/p"},
+		"a subfolder":      {"dags/current", "dags"},
+	}
+	for name, layout := range layouts {
+		t.Run(name, func(t *testing.T) {
+			base := folderOf(t, nil)
+			require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(base, layout.link)), 0o755))
+			deploy := func(n int) {
+				release := filepath.Join(base, fmt.Sprint("release", n))
+				writeFiles(t, release, time.Unix(1, 0), files{"p/a.yaml": "id: a\n" + simple, "p/b.yaml": "id: b\n" + simple, "p/a.sh": fmt.Sprint("echo ", n%10)})
+				link(t, release, filepath.Join(base, layout.link))
+				require.NoError(t, os.RemoveAll(filepath.Join(base, fmt.Sprint("release", n-1))))
+			}
+			deploy(0)
+			r := start(t, storetest.SQLite(t), filepath.Join(base, layout.dags))
+			first := r.rows()["a"]
+			for n := 1; n <= 100; n++ {
+				// The swap lands while the folder is being scanned.
+				readings := 0
+				r.bag.now = func() time.Time {
+					if readings++; readings == 2 {
+						deploy(n)
+					}
+					return r.now
+				}
+				_, err := r.bag.survey(false)
+				require.NoError(t, err)
+				r.settle()
+				require.Equal(t, ids{"a", "b"}, r.scheduled())
+				require.Empty(t, r.errors())
+				require.Equal(t, files{"a.sh": fmt.Sprint("echo ", n%10)}, r.shipped("b"))
+			}
+			assert.Equal(t, first.Version, r.rows()["a"].Version)
+			assert.Equal(t, files{"a.sh": "echo 0"}, treeFiles(t, r.store, first.Tree))
+		})
+	}
+}
+
+func TestConfigMapSwap(t *testing.T) {
+	dir := folderOf(t, files{"..1/a.yaml": simple, "..1/a.sh": "one", "..2/a.yaml": simple, "..2/a.sh": "two"})
+	link(t, "..1", filepath.Join(dir, "..data"))
+	link(t, "..data/a.yaml", filepath.Join(dir, "a.yaml"))
+	link(t, "..data/a.sh", filepath.Join(dir, "a.sh"))
+	r := start(t, storetest.SQLite(t), dir)
+	assert.Equal(t, files{"a.sh": "one"}, r.shipped("a"))
+
+	link(t, "..2", filepath.Join(dir, "..data"))
+	r.remove("..1")
+	r.settle()
+	assert.Equal(t, ids{"a"}, r.scheduled())
+	assert.Equal(t, files{"a.sh": "two"}, r.shipped("a"))
+}
+
+func TestLinksThatLoopOrRepeatArePassedOver(t *testing.T) {
+	dir := folderOf(t, files{"p/a.yaml": simple, "p/sub/": "", "top.yaml": simple, "lib/x.sh": "x"})
+	for name, target := range map[string]string{
+		"p/sub/up": "..", "p/root": "..", "outside": "..", "self": "self", "gone.yaml": "nowhere", "alias": "p", "p/lib": "../lib",
+	} {
+		link(t, target, filepath.Join(dir, name))
+	}
+	r := start(t, storetest.SQLite(t), dir)
+	assert.Equal(t, ids{"p.a", "top"}, r.scheduled())
+	assert.Empty(t, r.errors())
+	assert.Equal(t, files{"sub/": "", "lib/x.sh": "x"}, r.shipped("p.a"))
+	assert.Equal(t, files{"lib/x.sh": "x"}, r.shipped("top"))
+}
+
+func TestNameThatIsNotUTF8IsAnErrorOfThatFile(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		dir := folderOf(t, files{"a.yaml": simple, "a.sh": "date"})
+		if err := os.WriteFile(filepath.Join(dir, "caf\xe9.csv"), nil, 0o644); err != nil {
+			t.Skip("this file system refuses such names")
+		}
+		writeFiles(t, dir, time.Unix(1, 0), files{"caf\xe9.yaml": simple, "d\xe9/b.yaml": simple})
+		r := start(t, s, dir)
+		assert.Equal(t, ids{"a"}, r.scheduled())
+		assert.Equal(t, files{"a.sh": "date"}, r.shipped("a"))
+		const cause = ":0: the name is not UTF-8: rename it"
+		assert.Equal(t, []string{"caf\uFFFD.csv" + cause, "caf\uFFFD.yaml" + cause, "d\uFFFD" + cause}, r.errors())
+		r.remove("caf\xe9.csv", "caf\xe9.yaml", "d\xe9")
+		r.settle()
+		assert.Empty(t, r.errors())
+	})
+}
+
+func TestPoolsFollowTheirFile(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		r := start(t, s, folderOf(t, files{"a.yaml": simple, "_pools.yaml": "a: 1\nb: 2\n"}))
+		a, b, manual := models.Pool{Name: "a", Slots: 1, FromFile: true}, models.Pool{Name: "b", Slots: 2, FromFile: true}, models.Pool{Name: "c", Slots: 3}
+		require.NoError(t, r.term.PublishPools(t.Context(), []models.Pool{{Name: "a", Slots: 9}, manual}, nil))
+		r.after(time.Second)
+		assert.Equal(t, []models.Pool{a, b, manual}, r.pools())
+
+		r.edit(files{"_pools.yaml": "a: 1\nb: many\n"})
+		assert.Equal(t, []models.Pool{a, b, manual}, r.pools())
+		assert.Contains(t, r.onlyError(), "_pools.yaml:2: ")
+
+		r.edit(files{"_pools.yaml": "a: 1\n"})
+		assert.Equal(t, []models.Pool{a, manual}, r.pools())
+
+		r.remove("_pools.yaml")
+		r.settle()
+		assert.Equal(t, []models.Pool{a, manual}, r.pools())
+		r.after(absenceTime)
+		assert.Equal(t, []models.Pool{manual}, r.pools())
+	})
+}
+
+func TestUnknownPoolIsRecordedUntilItAppears(t *testing.T) {
+	r := startWith(t, files{"a.yaml": simple + "    pool: {db: 4}\n"})
+	assert.Equal(t, ids{"a"}, r.scheduled())
+	assert.Equal(t, `a.yaml:4: there is no pool "db": add it to _pools.yaml, as in "db: 4"`, r.onlyError())
+
+	require.NoError(t, r.term.PublishPools(t.Context(), []models.Pool{{Name: "db", Slots: 2}}, nil))
+	r.after(time.Second)
+	assert.Contains(t, r.onlyError(), `a.yaml:4: the task needs 4 slots of the pool "db", which has 2`)
+
+	r.edit(files{"_pools.yaml": "db: 4\n"})
+	assert.Empty(t, r.errors())
+}
+
+func TestReferencesAreRecordedUntilMended(t *testing.T) {
+	r := startWith(t, files{"a.yaml": "schedule: {assets: [orders]}\ntasks:\n  w:\n    wait: {dag: b, task: a}\n"})
+	assert.Equal(t, ids{"a"}, r.scheduled())
+	assert.Len(t, r.errors(), 2)
+
+	r.edit(files{"b.yaml": simple + "    produces: orders\n"})
+	assert.Empty(t, r.errors())
+
+	r.edit(files{"b.yaml": "tasks: ["})
+	r.restart()
+	assert.Contains(t, r.onlyError(), "b.yaml:", "the last good version still counts")
+
+	r.edit(files{"b.yaml": "id: renamed\n" + simple})
+	assert.Len(t, r.errors(), 2)
+}
+
+func TestWaitBecomesAnErrorWhenItsTargetEnds(t *testing.T) {
+	r := startWith(t, files{
+		"a.yaml": "schedule: '@daily'\ntasks:\n  w:\n    wait: {dag: b}\n", "b.yaml": "schedule: '@daily'\nend_date: 2026-01-07\n" + simple,
+	})
+	assert.Empty(t, r.errors())
+	r.after(72 * time.Hour)
+	assert.Contains(t, r.onlyError(), `a.yaml:4: the schedule of the DAG "b" has ended`)
+}
+
+func TestDeposedTermPublishesNothing(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		old := storetest.Lead(t, s)
+		storetest.Lead(t, s)
+		err := New(folderOf(t, files{"a.yaml": simple}), s, zap.NewNop()).Sync(t.Context(), old)
+		require.ErrorIs(t, err, store.ErrDeposed)
+		assert.Empty(t, rowsOf(t, s))
+	})
+}
+
+func TestStandbyComparesAndTakesOver(t *testing.T) {
+	same := files{"a/x.yaml": simple, "b/x.yaml": simple, "c/x.yaml": simple, "c/a.sh": "one", "d/x.yaml": simple, "_pools.yaml": "db: 1\n"}
+	active := startWith(t, same)
+	dir := folderOf(t, same)
+	standby := New(dir, active.store, zap.NewNop())
+	compare := func() []string {
+		lines, err := standby.Compare(t.Context())
+		require.NoError(t, err)
+		return lines
+	}
+	assert.Empty(t, compare())
+
+	before := active.rows()
+	require.NoError(t, os.RemoveAll(filepath.Join(dir, "a")))
+	writeFiles(t, dir, startTime(), files{"b/x.yaml": "owner: me\n" + simple, "c/a.sh": "two", "d/x.yaml": "tasks: [", "e/x.yaml": simple, "_pools.yaml": "db: 2\n"})
+	assert.Equal(t, []string{
+		"_pools.yaml: the pool db is not published with 2 slots",
+		"a/x.yaml: the DAG a.x is published, but is not in this folder",
+		"b/x.yaml: the DAG b.x differs from the published version",
+		"c/x.yaml: the DAG c.x goes with other files than the published ones",
+		"d/x.yaml: the file has errors only in this folder",
+		"e/x.yaml: the DAG e.x is not published",
+	}, compare())
+	assert.Equal(t, before, active.rows())
+
+	require.NoError(t, standby.Sync(t.Context(), storetest.Lead(t, active.store)))
+	assert.Equal(t, files{"a.sh": "two"}, active.shipped("c.x"))
+	require.NoError(t, active.bag.Sync(t.Context(), storetest.Lead(t, active.store)))
+	assert.Equal(t, files{"a.sh": "one"}, active.shipped("c.x"), "a new term reads what the other has published")
+}

@@ -1,0 +1,92 @@
+package dagbag
+
+import (
+	"context"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+	"golang.org/x/sys/unix"
+
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/internal/store/storetest"
+)
+
+// manyDags returns a folder of five-task DAGs, fifty to a project, with a script in each project.
+func manyDags(b *testing.B, count int) string {
+	b.Helper()
+	contents := files{}
+	for i := range count {
+		text := fmt.Sprintf("schedule: '%d 2 * * *'\ndescription: DAG %d\ntasks:\n  t0:\n    run: ./a.sh {{ ds }}\n", i%60, i)
+		for task := 1; task < 5; task++ {
+			text += fmt.Sprintf("  t%d:\n    depends_on: t%d\n    run: ./a.sh %d\n", task, task-1, i)
+		}
+		contents[fmt.Sprintf("p%d/d%d.yaml", i/50, i)] = text
+		contents[fmt.Sprintf("p%d/a.sh", i/50)] = fmt.Sprint("echo ", i/50)
+	}
+	return folderOf(b, contents)
+}
+
+func BenchmarkFirstSync(b *testing.B) {
+	for _, count := range []int{1000, 10_000} {
+		dir := manyDags(b, count)
+		for name, open := range map[string]func(testing.TB) *store.Store{"sqlite": storetest.SQLite, "postgres": storetest.Postgres} {
+			b.Run(fmt.Sprint(name, "/", count), func(b *testing.B) {
+				for b.Loop() {
+					b.StopTimer()
+					s := open(b)
+					term := storetest.Lead(b, s)
+					b.StartTimer()
+					require.NoError(b, New(dir, s, zap.NewNop()).Sync(b.Context(), term))
+					published, err := s.PublishedCount(b.Context())
+					require.NoError(b, err)
+					require.Equal(b, count, published)
+				}
+			})
+		}
+	}
+}
+
+// watching returns a folder of 1,000 published DAGs, which a Bag watches until the benchmark ends.
+func watching(b *testing.B) (string, *store.Store) {
+	b.Helper()
+	dir, s := manyDags(b, 1000), storetest.SQLite(b)
+	bag, term := New(dir, s, zap.NewNop()), storetest.Lead(b, s)
+	require.NoError(b, bag.Sync(b.Context(), term))
+	ctx, stop := context.WithCancel(b.Context())
+	ended := make(chan error)
+	go func() { ended <- bag.Watch(ctx, term) }()
+	b.Cleanup(func() {
+		stop()
+		require.NoError(b, <-ended)
+	})
+	return dir, s
+}
+
+func BenchmarkDroppedFile(b *testing.B) {
+	dir, s := watching(b)
+	for count := 1001; b.Loop(); count++ {
+		writeFiles(b, dir, time.Now(), files{fmt.Sprint("p0/new", count, ".yaml"): simple})
+		for published := 0; published < count; {
+			time.Sleep(5 * time.Millisecond)
+			published, _ = s.PublishedCount(b.Context())
+		}
+	}
+}
+
+func BenchmarkIdle(b *testing.B) {
+	watching(b)
+	used := func() int64 {
+		var usage unix.Rusage
+		require.NoError(b, unix.Getrusage(unix.RUSAGE_SELF, &usage))
+		return usage.Utime.Nano() + usage.Stime.Nano()
+	}
+	time.Sleep(time.Second)
+	before := used()
+	for b.Loop() {
+		time.Sleep(10 * time.Second)
+	}
+	b.ReportMetric(100*float64(used()-before)/float64(b.Elapsed()), "%core")
+}

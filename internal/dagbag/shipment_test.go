@@ -1,0 +1,222 @@
+package dagbag
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/internal/store/storetest"
+)
+
+func TestWhatIsShipped(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		dir := folderOf(t, files{
+			"a.yaml": simple, "b.yaml": simple, "broken.yaml": "tasks: [", "_defaults.yaml": "owner: me\n", "_pools.yaml": "db: 1\n",
+			"a.sh": "date", ".env": "A=1", "empty.txt": "", "data/b.bin": "\x00\xff", "out/": "", "config.yaml": "a: 1\n",
+			".tidewayignore": "ansible/\n", "ansible/play.yml": simple, ".venv/python": "", "sales/x.yaml": simple, "sales/x.sql": "select 1",
+			"home/tideway.db": "", "home/work/a.sh": "", "live.db": "", "live.db-wal": "", "live.db-shm": "", "fixture.db": "rows",
+		})
+		require.NoError(t, os.Chmod(filepath.Join(dir, "a.sh"), 0o700))
+		require.NoError(t, unix.Mkfifo(filepath.Join(dir, "pipe.yaml"), 0o644))
+		r := start(t, s, dir)
+		assert.Equal(t, files{
+			"a.sh*": "date", ".env": "A=1", "empty.txt": "", "data/b.bin": "\x00\xff", "out/": "", "config.yaml": "a: 1\n",
+			"ansible/play.yml": simple, "home/": "", "fixture.db": "rows",
+		}, r.shipped("a"))
+		assert.Equal(t, r.rows()["a"].Tree, r.rows()["b"].Tree)
+		assert.Equal(t, files{"x.sql": "select 1"}, r.shipped("sales.x"))
+	})
+}
+
+func TestTidewayHomeIsNeitherSearchedNorShipped(t *testing.T) {
+	dir := folderOf(t, files{"a.yaml": simple, "state/work/b.yaml": simple})
+	t.Setenv("TIDEWAY_HOME", filepath.Join(dir, "state"))
+	r := start(t, storetest.SQLite(t), dir)
+	assert.Equal(t, ids{"a"}, r.scheduled())
+	assert.Equal(t, files{"state/": ""}, r.shipped("a"))
+}
+
+func TestPatterns(t *testing.T) {
+	for patterns, want := range map[string][]string{
+		`[]`:                                  nil,
+		`a.sh`:                                {"a.sh"},
+		`["*.sql"]`:                           {"q.sql"},
+		`["**/*.sql"]`:                        {"q.sql", "sql/r.sql"},
+		`[./sql/]`:                            {"sql/r.sql", "sql/r.txt"},
+		`[sql, "!**/*.txt"]`:                  {"sql/r.sql"},
+		`["!sql"]`:                            {"a.sh", "q.sql"},
+		`["!sql", sql/r.txt]`:                 {"a.sh", "q.sql", "sql/r.txt"},
+		`["{a.sh,sql/r.txt}"]`:                {"a.sh", "sql/r.txt"},
+		`[.config/*]`:                         {".config/c"},
+		`[../lib]`:                            {"[etl]/", "lib/l.py"},
+		`[a.sh, ../lib/*.py]`:                 {"[etl]/a.sh", "lib/l.py"},
+		`["..", "!sql", "!*.sql", "!../lib"]`: {"[etl]/a.sh"},
+	} {
+		t.Run(patterns, func(t *testing.T) {
+			r := startWith(t, files{
+				"p/[etl]/x.yaml": "id: x\nfiles: " + patterns + "\n" + simple, "p/[etl]/a.sh": "", "p/[etl]/q.sql": "",
+				"p/[etl]/sql/r.sql": "", "p/[etl]/sql/r.txt": "", "p/[etl]/.config/c": "", "p/lib/l.py": "",
+			})
+			assert.Equal(t, want, slices.Sorted(maps.Keys(r.shipped("x"))))
+		})
+	}
+}
+
+func TestTasksStartInTheFolderOfTheDagFile(t *testing.T) {
+	r := startWith(t, files{"p/a/b/x.yaml": "id: x\nfiles: [../../lib]\n" + simple, "p/lib/l.py": ""})
+	tree, err := r.store.Tree(t.Context(), r.rows()["x"].Tree)
+	require.NoError(t, err)
+	assert.Equal(t, "a/b", tree.Dir)
+}
+
+func TestNoPatternReachesAnotherProject(t *testing.T) {
+	r := startWith(t, files{
+		"p/x.yaml": "files: [../q/secret]\n" + simple, "q/y.yaml": simple, "q/secret": "", "top.yaml": "files: [q/secret, '**']\n" + simple,
+	})
+	assert.Contains(t, r.onlyError(), `p/x.yaml:1: files holds "../q/secret", which leaves the DAG's project`)
+	assert.Empty(t, r.shipped("top"))
+
+	r.remove("q/y.yaml")
+	r.settle()
+	assert.Empty(t, r.shipped("top"), "q is a project until its DAGs are missing")
+}
+
+func TestChangedScriptMakesANewTreeAndNoNewVersion(t *testing.T) {
+	r := startWith(t, files{
+		"a.yaml": simple, "a.sh": "one", "fixed.yaml": simple + "    cwd: /srv/app\n", "idle.yaml": "tasks:\n  w:\n    wait: {delay: 1m}\n",
+	})
+	before := r.rows()
+	assert.Empty(t, before["fixed"].Tree)
+	assert.Empty(t, before["idle"].Tree)
+
+	r.edit(files{"a.sh": "two"})
+	after := r.rows()
+	assert.Equal(t, files{"a.sh": "two"}, r.shipped("a"))
+	assert.Equal(t, before["a"].Version, after["a"].Version)
+	assert.Equal(t, before["a"].ScheduledSince, after["a"].ScheduledSince)
+	assert.Equal(t, before["a"].Revision+1, after["a"].Revision)
+	assert.Equal(t, before["fixed"], after["fixed"])
+
+	r.remove("a.sh")
+	r.after(time.Minute)
+	assert.Equal(t, after, r.rows(), "a removal has to last too")
+	r.after(time.Second)
+	assert.Empty(t, r.shipped("a"))
+}
+
+func TestDagWaitsForTheScriptsThatArriveWithIt(t *testing.T) {
+	r := startWith(t, nil)
+	r.write(files{"a.yaml": simple})
+	r.after(0)
+	r.write(files{"a.sh": "date"})
+	r.after(500 * time.Millisecond)
+	r.after(500 * time.Millisecond)
+	assert.Empty(t, r.scheduled())
+	r.after(500 * time.Millisecond)
+	assert.Equal(t, files{"a.sh": "date"}, r.shipped("a"))
+}
+
+func TestDagDoesNotWaitForOtherDagFiles(t *testing.T) {
+	r := startWith(t, files{"a.sh": "date"})
+	for i := range 3 {
+		r.write(files{fmt.Sprint("d", i, ".yaml"): simple})
+		r.after(0)
+		r.after(600 * time.Millisecond)
+	}
+	assert.Equal(t, ids{"d0", "d1"}, r.scheduled())
+}
+
+func TestFileThatKeepsChangingHoldsNothingUpForLong(t *testing.T) {
+	r := startWith(t, files{"a.yaml": simple, "a.sh": "one", "old.log": "0"})
+	r.write(files{"a.sh": "two"})
+	for i := range 30 {
+		r.write(files{"old.log": fmt.Sprint(i + 1), "new.log": fmt.Sprint(i)})
+		r.after(500 * time.Millisecond)
+	}
+	assert.Equal(t, files{"a.sh": "two", "old.log": "0"}, r.shipped("a"))
+	assert.EqualValues(t, 2, r.rows()["a"].Revision)
+	warnings := r.logs.FilterMessageSnippet("keep changing").All()
+	require.Len(t, warnings, 1)
+	assert.Equal(t, "new.log, old.log", warnings[0].ContextMap()["files"])
+
+	r.after(time.Second)
+	assert.Equal(t, files{"a.sh": "two", "old.log": "30", "new.log": "29"}, r.shipped("a"))
+}
+
+func TestFileThatChangesBeforeItIsStoredIsNotShippedTorn(t *testing.T) {
+	r := startWith(t, files{"a.yaml": simple, "a.sh": "one"})
+	r.write(files{"a.sh": "two"})
+	r.after(0)
+	r.now = r.now.Add(settleTime)
+	s, err := r.bag.survey(false)
+	require.NoError(t, err)
+	require.Len(t, s.releases, 1)
+	r.write(files{"a.sh": "thr"})
+	require.NoError(t, r.bag.publish(t.Context(), r.term, s))
+	assert.Equal(t, files{"a.sh": "one"}, r.shipped("a"))
+	r.settle()
+	assert.Equal(t, files{"a.sh": "thr"}, r.shipped("a"))
+}
+
+// growSparse makes a file of some size that takes no room.
+func growSparse(t *testing.T, file string, size int64) {
+	t.Helper()
+	require.NoError(t, os.WriteFile(file, nil, 0o644))
+	require.NoError(t, os.Truncate(file, size))
+}
+
+func TestTooManyBytes(t *testing.T) {
+	r := startWith(t, files{"a.yaml": simple, "a.sh": "date", "data/": ""})
+	before := r.rows()
+	growSparse(t, filepath.Join(r.dir, "data/dump.csv"), 1<<30)
+	r.settle()
+	assert.Equal(t, before, r.rows())
+	assert.Equal(t, "a.yaml:1: the files that go with the DAG are too large to copy for each task (1.0 GiB, where the limit is 256 MiB; "+
+		`the largest: data/dump.csv with 1.0 GiB, a.sh with 4 B): leave some out, as in files: ["!data"], or give the tasks an absolute cwd`, r.onlyError())
+
+	r.edit(files{"a.yaml": "files: ['!data']\n" + simple})
+	assert.Empty(t, r.errors())
+	assert.Equal(t, files{"a.sh": "date"}, r.shipped("a"))
+}
+
+func TestTooManyFiles(t *testing.T) {
+	// Links make many files out of few.
+	contents := files{"a.yaml": simple, "venv/": ""}
+	for i := range 150 {
+		contents[fmt.Sprint(".lib/", i)] = ""
+	}
+	dir := folderOf(t, contents)
+	for i := range 150 {
+		link(t, "../.lib", filepath.Join(dir, "venv", fmt.Sprint(i)))
+	}
+	r := start(t, storetest.SQLite(t), dir)
+	assert.Empty(t, r.scheduled())
+	assert.Contains(t, r.onlyError(), "(more than 20,000 files; most are in venv)")
+}
+
+func TestIgnoreRules(t *testing.T) {
+	for rules, want := range map[string][]string{
+		"# a.yaml\n\n":                   {"a", "p.a", "p.old.b", "p.old.keep"},
+		"\uFEFFa.yaml  \r\n":             {"p.old.b", "p.old.keep"},
+		"/a.yaml":                        {"p.a", "p.old.b", "p.old.keep"},
+		"old/\n!keep.yaml":               {"a", "p.a"},
+		"p/old/**\n!keep.yaml":           {"a", "p.a", "p.old.keep"},
+		"*.yaml\n!p/*.yaml":              {"p.a"},
+		"a.yaml/\n[\n{a,b}.yaml\nold/b*": {"a", "p.a", "p.old.b", "p.old.keep"},
+		"**/old/[!k]*":                   {"a", "p.a", "p.old.keep"},
+	} {
+		report := load(t, files{".tidewayignore": rules, "a.yaml": simple, "p/a.yaml": simple, "p/old/b.yaml": simple, "p/old/keep.yaml": simple})
+		assert.ElementsMatch(t, want, idsOf(report.Dags), "%q", rules)
+	}
+	report := load(t, files{".tidewayignore": "b.yaml", "p/.tidewayignore": "/a.yaml\n!b.yaml", "a.yaml": simple, "b.yaml": simple, "p/a.yaml": simple, "p/b.yaml": simple})
+	assert.Equal(t, []string{"a", "p.b"}, idsOf(report.Dags))
+}
