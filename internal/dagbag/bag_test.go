@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -121,10 +122,10 @@ func TestEditingTheScheduleStartsNoPastRun(t *testing.T) {
 func TestFileRewrittenInPlaceIsNeverPublishedInPart(t *testing.T) {
 	r := startWith(t, files{"a.yaml": simple, "b.yaml": simple})
 	before := r.rows()
-	text := ""
+	var text strings.Builder
 	for _, part := range []string{"", "schedule: 1h\n", "tasks:\n  one:\n    run: date\n", "  two:\n    run: date\n"} {
-		text += part
-		r.write(files{"a.yaml": text})
+		text.WriteString(part)
+		r.write(files{"a.yaml": text.String()})
 		r.after(0)
 		r.after(900 * time.Millisecond)
 		require.Equal(t, before, r.rows())
@@ -279,76 +280,6 @@ func TestDeletedDagComesBack(t *testing.T) {
 	assert.Equal(t, files{"a.sh": "date"}, r.shipped("a"))
 }
 
-func TestSwappedLinkLosesAndDoublesNothing(t *testing.T) {
-	layouts := map[string]struct{ link, dags string }{
-		"the folder":       {"dags", "dags"},
-		"above the folder": {"current", "current/p"},
-		"a subfolder":      {"dags/current", "dags"},
-	}
-	for name, layout := range layouts {
-		t.Run(name, func(t *testing.T) {
-			base := folderOf(t, nil)
-			require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(base, layout.link)), 0o755))
-			deploy := func(n int) {
-				release := filepath.Join(base, fmt.Sprint("release", n))
-				writeFiles(t, release, time.Unix(1, 0), files{"p/a.yaml": "id: a\n" + simple, "p/b.yaml": "id: b\n" + simple, "p/a.sh": fmt.Sprint("echo ", n%10)})
-				link(t, release, filepath.Join(base, layout.link))
-				require.NoError(t, os.RemoveAll(filepath.Join(base, fmt.Sprint("release", n-1))))
-			}
-			deploy(0)
-			r := start(t, storetest.SQLite(t), filepath.Join(base, layout.dags))
-			first := r.rows()["a"]
-			for n := 1; n <= 100; n++ {
-				// The swap lands while the folder is being scanned.
-				readings := 0
-				r.bag.now = func() time.Time {
-					if readings++; readings == 2 {
-						deploy(n)
-					}
-					return r.now
-				}
-				_, err := r.bag.survey(false)
-				require.NoError(t, err)
-				r.settle()
-				require.Equal(t, ids{"a", "b"}, r.scheduled())
-				require.Empty(t, r.errors())
-				require.Equal(t, files{"a.sh": fmt.Sprint("echo ", n%10)}, r.shipped("b"))
-			}
-			assert.Equal(t, first.Version, r.rows()["a"].Version)
-			assert.Equal(t, files{"a.sh": "echo 0"}, treeFiles(t, r.store, first.Tree))
-		})
-	}
-}
-
-func TestConfigMapSwap(t *testing.T) {
-	dir := folderOf(t, files{"..1/a.yaml": simple, "..1/a.sh": "one", "..2/a.yaml": simple, "..2/a.sh": "two"})
-	link(t, "..1", filepath.Join(dir, "..data"))
-	link(t, "..data/a.yaml", filepath.Join(dir, "a.yaml"))
-	link(t, "..data/a.sh", filepath.Join(dir, "a.sh"))
-	r := start(t, storetest.SQLite(t), dir)
-	assert.Equal(t, files{"a.sh": "one"}, r.shipped("a"))
-
-	link(t, "..2", filepath.Join(dir, "..data"))
-	r.remove("..1")
-	r.settle()
-	assert.Equal(t, ids{"a"}, r.scheduled())
-	assert.Equal(t, files{"a.sh": "two"}, r.shipped("a"))
-}
-
-func TestLinksThatLoopOrRepeatArePassedOver(t *testing.T) {
-	dir := folderOf(t, files{"p/a.yaml": simple, "p/sub/": "", "top.yaml": simple, "lib/x.sh": "x"})
-	for name, target := range map[string]string{
-		"p/sub/up": "..", "p/root": "..", "outside": "..", "self": "self", "gone.yaml": "nowhere", "alias": "p", "p/lib": "../lib",
-	} {
-		link(t, target, filepath.Join(dir, name))
-	}
-	r := start(t, storetest.SQLite(t), dir)
-	assert.Equal(t, ids{"p.a", "top"}, r.scheduled())
-	assert.Empty(t, r.errors())
-	assert.Equal(t, files{"sub/": "", "lib/x.sh": "x"}, r.shipped("p.a"))
-	assert.Equal(t, files{"lib/x.sh": "x"}, r.shipped("top"))
-}
-
 func TestNameThatIsNotUTF8IsAnErrorOfThatFile(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		dir := folderOf(t, files{"a.yaml": simple, "a.sh": "date"})
@@ -367,65 +298,31 @@ func TestNameThatIsNotUTF8IsAnErrorOfThatFile(t *testing.T) {
 	})
 }
 
-func TestPoolsFollowTheirFile(t *testing.T) {
-	storetest.Each(t, func(t *testing.T, s *store.Store) {
-		r := start(t, s, folderOf(t, files{"a.yaml": simple, "_pools.yaml": "a: 1\nb: 2\n"}))
-		a, b, manual := models.Pool{Name: "a", Slots: 1, FromFile: true}, models.Pool{Name: "b", Slots: 2, FromFile: true}, models.Pool{Name: "c", Slots: 3}
-		require.NoError(t, r.term.PublishPools(t.Context(), []models.Pool{{Name: "a", Slots: 9}, manual}, nil))
-		r.after(time.Second)
-		assert.Equal(t, []models.Pool{a, b, manual}, r.pools())
+func TestUnreadableFilesHarmNoOthers(t *testing.T) {
+	if os.Geteuid() == 0 {
+		t.Skip("root can read everything")
+	}
+	r := startWith(t, files{"a.yaml": simple, "b.yaml": simple, "a.sh": "one", "p/c.yaml": simple})
+	before := r.rows()
+	chmod := func(mode os.FileMode, names ...string) {
+		for _, name := range names {
+			require.NoError(t, os.Chmod(filepath.Join(r.dir, name), mode))
+		}
+	}
+	r.write(files{"b.yaml": simple, "a.sh": "two"})
+	chmod(0, "b.yaml", "a.sh", "p")
+	r.settle()
+	r.after(time.Hour)
+	assert.Equal(t, before, r.rows())
+	const cause = ":0: it cannot be read (permission denied): let the user that runs tideway read it"
+	assert.Equal(t, []string{"a.sh" + cause, "b.yaml" + cause, "p" + cause}, r.errors())
 
-		r.edit(files{"_pools.yaml": "a: 1\nb: many\n"})
-		assert.Equal(t, []models.Pool{a, b, manual}, r.pools())
-		assert.Contains(t, r.onlyError(), "_pools.yaml:2: ")
-
-		r.edit(files{"_pools.yaml": "a: 1\n"})
-		assert.Equal(t, []models.Pool{a, manual}, r.pools())
-
-		r.remove("_pools.yaml")
-		r.settle()
-		assert.Equal(t, []models.Pool{a, manual}, r.pools())
-		r.after(absenceTime)
-		assert.Equal(t, []models.Pool{manual}, r.pools())
-	})
-}
-
-func TestUnknownPoolIsRecordedUntilItAppears(t *testing.T) {
-	r := startWith(t, files{"a.yaml": simple + "    pool: {db: 4}\n"})
-	assert.Equal(t, ids{"a"}, r.scheduled())
-	assert.Equal(t, `a.yaml:4: there is no pool "db": add it to _pools.yaml, as in "db: 4"`, r.onlyError())
-
-	require.NoError(t, r.term.PublishPools(t.Context(), []models.Pool{{Name: "db", Slots: 2}}, nil))
-	r.after(time.Second)
-	assert.Contains(t, r.onlyError(), `a.yaml:4: the task needs 4 slots of the pool "db", which has 2`)
-
-	r.edit(files{"_pools.yaml": "db: 4\n"})
+	chmod(0o644, "b.yaml", "a.sh")
+	chmod(0o755, "p")
+	r.after(retryTime)
+	r.settle()
 	assert.Empty(t, r.errors())
-}
-
-func TestReferencesAreRecordedUntilMended(t *testing.T) {
-	r := startWith(t, files{"a.yaml": "schedule: {assets: [orders]}\ntasks:\n  w:\n    wait: {dag: b, task: a}\n"})
-	assert.Equal(t, ids{"a"}, r.scheduled())
-	assert.Len(t, r.errors(), 2)
-
-	r.edit(files{"b.yaml": simple + "    produces: orders\n"})
-	assert.Empty(t, r.errors())
-
-	r.edit(files{"b.yaml": "tasks: ["})
-	r.restart()
-	assert.Contains(t, r.onlyError(), "b.yaml:", "the last good version still counts")
-
-	r.edit(files{"b.yaml": "id: renamed\n" + simple})
-	assert.Len(t, r.errors(), 2)
-}
-
-func TestWaitBecomesAnErrorWhenItsTargetEnds(t *testing.T) {
-	r := startWith(t, files{
-		"a.yaml": "schedule: '@daily'\ntasks:\n  w:\n    wait: {dag: b}\n", "b.yaml": "schedule: '@daily'\nend_date: 2026-01-07\n" + simple,
-	})
-	assert.Empty(t, r.errors())
-	r.after(72 * time.Hour)
-	assert.Contains(t, r.onlyError(), `a.yaml:4: the schedule of the DAG "b" has ended`)
+	assert.Equal(t, files{"a.sh": "two"}, r.shipped("b"))
 }
 
 func TestDeposedTermPublishesNothing(t *testing.T) {

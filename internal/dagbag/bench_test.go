@@ -3,6 +3,7 @@ package dagbag
 import (
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -19,11 +20,12 @@ func manyDags(b *testing.B, count int) string {
 	b.Helper()
 	contents := files{}
 	for i := range count {
-		text := fmt.Sprintf("schedule: '%d 2 * * *'\ndescription: DAG %d\ntasks:\n  t0:\n    run: ./a.sh {{ ds }}\n", i%60, i)
+		var text strings.Builder
+		fmt.Fprintf(&text, "schedule: '%d 2 * * *'\ndescription: DAG %d\ntasks:\n  t0:\n    run: ./a.sh {{ ds }}\n", i%60, i)
 		for task := 1; task < 5; task++ {
-			text += fmt.Sprintf("  t%d:\n    depends_on: t%d\n    run: ./a.sh %d\n", task, task-1, i)
+			fmt.Fprintf(&text, "  t%d:\n    depends_on: t%d\n    run: ./a.sh %d\n", task, task-1, i)
 		}
-		contents[fmt.Sprintf("p%d/d%d.yaml", i/50, i)] = text
+		contents[fmt.Sprintf("p%d/d%d.yaml", i/50, i)] = text.String()
 		contents[fmt.Sprintf("p%d/a.sh", i/50)] = fmt.Sprint("echo ", i/50)
 	}
 	return folderOf(b, contents)

@@ -8,9 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
-	"github.com/tideway-scheduler/tideway/models"
 )
 
 // folder is one scan of a DAG folder. It reads only what it is asked about.
@@ -153,27 +151,4 @@ func (f *folder) projectFolder(e *entry) string {
 		return ""
 	}
 	return first
-}
-
-// poolsFile is the folder's pools file.
-type poolsFile struct {
-	// entry is nil if there is none.
-	*entry
-	pools  []models.Pool
-	errors []dag.Problem
-	// err is set if it could not be read.
-	err error
-}
-
-func (f *folder) readPools() poolsFile {
-	file := f.child(f.root, yaml.PoolsFile)
-	if file == nil || file.isDir {
-		return poolsFile{}
-	}
-	content, err := file.content(yaml.MaxFileSize + 1)
-	if err != nil {
-		return poolsFile{entry: file, errors: []dag.Problem{faultOf(file.path, err)}, err: err}
-	}
-	pools, faults := yaml.ParsePools(file.path, content)
-	return poolsFile{entry: file, pools: pools, errors: faults}
 }

@@ -62,6 +62,7 @@ func TestPatterns(t *testing.T) {
 		`["..", "!sql", "!*.sql", "!../lib"]`: {"[etl]/a.sh"},
 	} {
 		t.Run(patterns, func(t *testing.T) {
+			t.Parallel()
 			r := startWith(t, files{
 				"p/[etl]/x.yaml": "id: x\nfiles: " + patterns + "\n" + simple, "p/[etl]/a.sh": "", "p/[etl]/q.sql": "",
 				"p/[etl]/sql/r.sql": "", "p/[etl]/sql/r.txt": "", "p/[etl]/.config/c": "", "p/lib/l.py": "",

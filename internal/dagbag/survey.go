@@ -20,6 +20,8 @@ type survey struct {
 	found     findings
 	// owners holds the file that each id belongs to.
 	owners map[models.DagID]*source
+	// arriving holds the ids in files that have yet to settle.
+	arriving map[models.DagID]bool
 
 	cargoes, earlierCargoes map[shipmentKey]*cargo
 	digests                 digests
@@ -43,12 +45,13 @@ type survey struct {
 func newSurvey(f *folder, clock *settler, p *published, cargoes map[shipmentKey]*cargo) *survey {
 	return &survey{
 		folder: f, settler: clock, published: p, owners: map[models.DagID]*source{}, undecided: map[string]bool{},
-		cargoes: map[shipmentKey]*cargo{}, earlierCargoes: cargoes, digests: digests{},
+		cargoes: map[shipmentKey]*cargo{}, earlierCargoes: cargoes, digests: digests{}, arriving: map[models.DagID]bool{},
 	}
 }
 
 func (s *survey) run() {
 	s.readFiles()
+	s.surveyPools()
 	s.findOwners()
 	for _, src := range s.found.sources {
 		if src.settled && len(src.Errors) == 0 {
@@ -56,7 +59,6 @@ func (s *survey) run() {
 		}
 	}
 	s.findMissing()
-	s.surveyPools()
 }
 
 func (s *survey) readFiles() {
@@ -88,6 +90,9 @@ func (s *survey) readFiles() {
 			continue
 		}
 		s.undecided[src.path] = true
+		for _, definition := range src.Definitions {
+			s.arriving[definition.DAG.ID] = true
+		}
 		// The shipment is timed from now, so that it settles together with the file.
 		for i := range src.publications {
 			s.cargoOf(src, i)
@@ -151,11 +156,25 @@ func (s *survey) offer(src *source) {
 		if c.ready && c.err != nil {
 			s.problems = append(s.problems, dag.Problem{Position: filesAt(definition), Message: c.err.Error()})
 		} else if c.ready {
-			if r := newRelease(src, i, c.packed); differences(s.published.dags[id], r) != "" {
+			if r := newRelease(src, i, c.packed); differences(s.published.dags[id], r) != "" && !s.early(definition) {
 				s.releases = append(s.releases, r)
 			}
 		}
 	}
+}
+
+// early reports whether a DAG needs a pool or a sub-DAG that is about to be published. Its first run would fail without.
+func (s *survey) early(definition *dag.Definition) bool {
+	if s.undecided[yaml.PoolsFile] && slices.ContainsFunc(definition.PoolUses, func(use dag.PoolUse) bool {
+		return !slices.ContainsFunc(s.published.pools, func(pool models.Pool) bool { return pool.Name == use.Pool })
+	}) {
+		return true
+	}
+	return slices.ContainsFunc(definition.DAG.Tasks, func(task dag.Task) bool {
+		callee, literal := calledBy(&task)
+		row, exists := s.published.dags[callee]
+		return literal && s.arriving[callee] && (!exists || row.Missing)
+	})
 }
 
 func duplicate(definition *dag.Definition, other string) dag.Problem {
@@ -181,15 +200,9 @@ func differences(row models.Dag, r release) string {
 
 // findMissing decides about the DAGs that no file has claimed.
 func (s *survey) findMissing() {
-	arriving := map[models.DagID]bool{}
-	for _, src := range s.found.sources {
-		for _, definition := range src.Definitions {
-			arriving[definition.DAG.ID] = arriving[definition.DAG.ID] || !src.settled
-		}
-	}
 	byFile := map[string][]models.DagID{}
 	for id, row := range s.published.dags {
-		if !row.Missing && s.owners[id] == nil && !arriving[id] {
+		if !row.Missing && s.owners[id] == nil && !s.arriving[id] {
 			byFile[row.File] = append(byFile[row.File], id)
 		}
 	}
@@ -219,42 +232,4 @@ func (s *survey) outOfSight(file string) bool {
 		}
 	}
 	return false
-}
-
-// surveyPools sets the pools of the pools file, and removes those that are no longer in it. It removes none while
-// the file is broken, or has only just gone.
-func (s *survey) surveyPools() {
-	file := s.folder.readPools()
-	stale := map[models.PoolName]models.Pool{}
-	for _, pool := range s.published.pools {
-		if pool.FromFile {
-			stale[pool.Name] = pool
-		}
-	}
-	if file.entry == nil {
-		if len(stale) > 0 && s.found.occupied && s.longAbsent(yaml.PoolsFile) {
-			s.removePools = slices.Sorted(maps.Keys(stale))
-		} else {
-			s.absentPools = slices.Sorted(maps.Keys(stale))
-		}
-		return
-	}
-	if !s.settled(subject{kind: yamlFile, name: file.path}, sign(0, file.stamp), file.stamp.modified) {
-		s.undecided[file.path] = true
-		return
-	}
-	if file.err != nil {
-		s.reportUnusable(map[string]error{file.path: file.err})
-		return
-	}
-	s.problems = append(s.problems, file.errors...)
-	for _, pool := range file.pools {
-		if stale[pool.Name] != pool {
-			s.setPools = append(s.setPools, pool)
-		}
-		delete(stale, pool.Name)
-	}
-	if len(file.errors) == 0 {
-		s.removePools = slices.Sorted(maps.Keys(stale))
-	}
 }

@@ -33,6 +33,15 @@ func (p *packed) hash() models.Hash {
 	return p.tree.Hash
 }
 
+// addBlobs notes, for each blob of the tree, a file that has its content.
+func (p *packed) addBlobs(files map[models.Hash]*entry) {
+	for _, file := range p.files {
+		if !file.isDir {
+			files[file.blob] = file.entry
+		}
+	}
+}
+
 // digests holds the hashes worked out in one scan, since shipments overlap.
 type digests map[stamp]models.Hash
 

@@ -37,11 +37,7 @@ func upload(ctx context.Context, term *store.Term, releases []release, at func()
 		texts[r.Version.Source] = r.text
 		if r.Tree != "" && !intact[r.files] {
 			intact[r.files] = true
-			for _, file := range r.files.files {
-				if !file.isDir {
-					files[file.blob] = file.entry
-				}
-			}
+			r.files.addBlobs(files)
 		}
 	}
 	lostBlobs, err := uploadBlobs(ctx, term, texts, files)

@@ -36,7 +36,7 @@ func (b *Bag) Watch(ctx context.Context, term *store.Term) error {
 		began := time.Now()
 		scanned, err := b.refresh(ctx, term)
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // The error is only that of being stopped.
+			return nil
 		}
 		if err != nil {
 			return err
