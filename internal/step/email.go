@@ -1,0 +1,71 @@
+package step
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/mail"
+)
+
+func (j *job) sendEmail(ctx context.Context) error {
+	address := os.Getenv("TIDEWAY_SMTP")
+	if address == "" {
+		return fmt.Errorf("no mail server is set: give the worker TIDEWAY_SMTP, as in %s", mail.URLForm)
+	}
+	server, err := mail.ParseServer(address)
+	if err != nil {
+		return fmt.Errorf("TIDEWAY_SMTP: %w", err)
+	}
+	message := mail.Message{
+		From: cmp.Or(strings.TrimSpace(j.input.text("from")), os.Getenv("TIDEWAY_SMTP_FROM")),
+		To:   j.input.texts("to"), Cc: j.input.texts("cc"), Bcc: j.input.texts("bcc"),
+		Subject: j.input.text("subject"), Text: j.input.text("body"), HTML: j.input.text("html"),
+	}
+	if message.From == "" {
+		return errors.New(`the mail has no sender: add "from", or give the worker TIDEWAY_SMTP_FROM`)
+	}
+	for _, pattern := range j.input.texts("attach") {
+		files, err := attachments(ctx, pattern)
+		if err != nil {
+			return fmt.Errorf("attach: %w", err)
+		}
+		for _, file := range files {
+			if !slices.Contains(message.Attachments, file) {
+				message.Attachments = append(message.Attachments, file)
+			}
+		}
+	}
+	if err := server.Send(ctx, message); err != nil {
+		return err
+	}
+	j.logf("sent %q with %s to %s", message.Subject, counted(len(message.Attachments), "attachment"),
+		strings.Join(slices.Concat(message.To, message.Cc, message.Bcc), ", "))
+	return nil
+}
+
+func attachments(ctx context.Context, pattern string) ([]string, error) {
+	pattern, err := localPath(pattern)
+	if err != nil {
+		return nil, err
+	}
+	matches, err := matchLocal(ctx, pattern, mail.MaxAttachments)
+	if err != nil {
+		return nil, err
+	}
+	if len(matches) > mail.MaxAttachments {
+		return nil, fmt.Errorf("%s has more than %d matches: attach an archive of them", pattern, mail.MaxAttachments)
+	}
+	files := slices.DeleteFunc(matches, func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && info.IsDir()
+	})
+	if len(files) == 0 {
+		return nil, fmt.Errorf("no file matches %s: correct the path, and for the files in a folder write FOLDER/*", pattern)
+	}
+	return files, nil
+}

@@ -1,0 +1,111 @@
+package step
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// location is a path on this host or on HDFS.
+type location struct {
+	// cluster is "hdfs://" and the name node, if one is named. It is empty for a local path.
+	cluster string
+	path    string
+}
+
+func (l location) onHDFS() bool { return l.cluster != "" }
+
+func (l location) String() string { return l.cluster + l.path }
+
+// parseLocation takes the path in a URL as it is written, as Hadoop does.
+func parseLocation(text string) (location, error) {
+	switch {
+	case strings.TrimSpace(text) == "":
+		return location{}, errors.New("the path is empty: check the template that gives it")
+	case strings.ContainsAny(text, "\x00\r\n"):
+		return location{}, fmt.Errorf("the path %q holds a line break or a NUL byte: remove it, as with trim()", text)
+	case text == "~" || strings.HasPrefix(text, "~/"):
+		return location{}, fmt.Errorf("~ is not expanded in %s: write the full path", text)
+	}
+	scheme, rest, _ := strings.Cut(text, ":")
+	host, path := "", rest
+	after, isURL := strings.CutPrefix(rest, "//")
+	if isURL {
+		end := strings.Index(after+"/", "/")
+		host, path = after[:end], after[end:]
+	}
+	switch scheme = strings.ToLower(scheme); {
+	case !strings.HasPrefix(rest, "/") || strings.Contains(scheme, "/"):
+		return location{path: text}, nil
+	case (scheme == "hdfs" || scheme == "file") && path == "":
+		return location{}, fmt.Errorf("%s has no path: write it as %s:///folder/name", text, scheme)
+	case scheme == "hdfs":
+		return location{cluster: "hdfs://" + host, path: path}, nil
+	case scheme == "file" && host != "" && host != "localhost":
+		return location{}, fmt.Errorf("%s names the host %q: write three slashes, as in file:///folder/name", text, host)
+	case scheme == "file":
+		return location{path: path}, nil
+	case isURL:
+		return location{}, fmt.Errorf("%s:// paths are not supported: use a local or an hdfs:// path, or that store's client in a run task", scheme)
+	default:
+		return location{path: text}, nil
+	}
+}
+
+func localPath(text string) (string, error) {
+	l, err := parseLocation(text)
+	if l.onHDFS() {
+		return "", fmt.Errorf("%s is on HDFS: give a local path", l)
+	}
+	return l.path, err
+}
+
+// checkExpendable refuses a path that is more likely the result of a template that gave nothing than a thing to
+// delete, to move away or to change throughout.
+func (l location) checkExpendable() error {
+	names := strings.Split(strings.TrimPrefix(l.path, "/"), "/")
+	for len(names) > 1 && !filepath.IsAbs(l.path) && (names[0] == "." || names[0] == "..") {
+		names = names[1:]
+	}
+	switch {
+	case filepath.IsAbs(l.path) && strings.Count(filepath.Clean(l.path), "/") == 1:
+		return fmt.Errorf("%s is the root or directly in it: name something further down", l)
+	case slices.ContainsFunc(names, func(name string) bool { return strings.TrimSpace(name) == "" }):
+		return fmt.Errorf("%q has an empty name after a /, as when a template gives nothing: check the template, or remove the extra /", l)
+	case slices.Contains(names, "..") || names[len(names)-1] == ".":
+		return fmt.Errorf("%s leads back to a folder through . or ..: name that folder itself", l)
+	case l.onHDFS() && len(names) == 2 && names[0] == "user":
+		return fmt.Errorf("%s is a home folder: name something in it", l)
+	case l.onHDFS():
+		return nil
+	}
+	// Only the parent is resolved, since a link itself may go.
+	parent, name := filepath.Split(l.path)
+	target := filepath.Join(resolve(parent), name)
+	home, _ := os.UserHomeDir()
+	for _, kept := range []string{resolve("."), resolve(home)} {
+		if strings.HasPrefix(kept+"/", target+"/") {
+			return fmt.Errorf("%s holds the working folder or the home folder: name something in it", l)
+		}
+	}
+	if filepath.Dir(target) == "/" {
+		return fmt.Errorf("%s is %s, directly in the root: name something further down", l, target)
+	}
+	return nil
+}
+
+// resolve makes path absolute, and follows its links if it exists.
+func resolve(path string) string {
+	if !filepath.IsAbs(path) {
+		// Join would take ".." away before the links are followed.
+		dir, _ := os.Getwd()
+		path = dir + "/" + path
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return filepath.Clean(path)
+}

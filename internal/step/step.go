@@ -1,0 +1,132 @@
+// Package step does the work of the built-in steps. Each runs as a hidden subcommand of the tideway binary,
+// so that timeouts, kills and logs work as for any other task.
+package step
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"unicode"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Subcommand is the first argument of a step's process. The second is the path of its Request, in JSON.
+const Subcommand = "__step"
+
+// NotYet is the exit status of a check that found nothing. Any other but 0 is a failure.
+const NotYet = 75
+
+// Request is one step with its evaluated input. The last line that a step prints says why it did not succeed.
+type Request struct {
+	Name dag.StepName `json:"name"`
+	// Check is set when the step is the check of a sensor.
+	Check bool       `json:"check,omitempty"`
+	Input dag.Values `json:"input"`
+}
+
+// RunIfStep never returns in a step's process, and does nothing in any other.
+func RunIfStep() {
+	if len(os.Args) != 3 || os.Args[1] != Subcommand {
+		return
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	status := run(ctx, os.Args[2], os.Getenv("TIDEWAY_OUTPUT"), os.Stdout)
+	stop()
+	os.Exit(status)
+}
+
+// job is a step while it runs.
+type job struct {
+	input   input
+	check   bool
+	log     io.Writer
+	outputs dag.Values
+}
+
+// notYetError is a failure that may pass by itself, so that a sensor keeps waiting.
+type notYetError struct{ error }
+
+func (e notYetError) Unwrap() error { return e.error }
+
+// run carries out a request and returns the exit status.
+func run(ctx context.Context, requestFile, outputFile string, log io.Writer) int {
+	j := &job{log: log, outputs: dag.Values{}}
+	request, err := readRequest(requestFile)
+	if err == nil {
+		j.input, j.check = request.Input, request.Check
+		err = j.do(ctx, request.Name)
+	}
+	if err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("the %s step was stopped before it finished", request.Name)
+	}
+	if _, mayPass := errors.AsType[notYetError](err); mayPass && j.check {
+		j.logf("%v", err)
+		return NotYet
+	}
+	if err = errors.Join(err, j.writeOutputs(outputFile)); err != nil {
+		j.logf("%v", err)
+		return 1
+	}
+	return 0
+}
+
+func (j *job) do(ctx context.Context, name dag.StepName) error {
+	switch name {
+	case dag.SQLStep:
+		return j.runSQL(ctx)
+	case dag.HTTPStep:
+		return j.callHTTP(ctx)
+	case dag.EmailStep:
+		return j.sendEmail(ctx)
+	case dag.FSStep:
+		return j.changeFiles(ctx)
+	case dag.FileStep:
+		return j.findFile(ctx)
+	default:
+		return fmt.Errorf("this binary has no step %q: upgrade tideway on the worker", name)
+	}
+}
+
+// readRequest does not use json.Unmarshal, which would round large whole numbers.
+func readRequest(path string) (Request, error) {
+	content, err := os.ReadFile(path)
+	var fields dag.Values
+	if err == nil {
+		fields, err = dag.DecodeValues(models.JSON(content))
+	}
+	if err != nil {
+		return Request{}, fmt.Errorf("read the step's request: %w", err)
+	}
+	name, _ := fields["name"].(string)
+	values, _ := fields["input"].(dag.Values)
+	return Request{Name: dag.StepName(name), Check: fields["check"] == true, Input: values}, nil
+}
+
+// logf prints exactly one line, short enough for the worker to show all of it as a reason.
+func (j *job) logf(format string, args ...any) {
+	const longest = 900
+	words := strings.FieldsFunc(fmt.Sprintf(format, args...), unicode.IsControl)
+	_, _ = fmt.Fprintln(j.log, shorten(strings.Join(words, " "), longest))
+}
+
+func shorten(text string, characters int) string {
+	if short := fmt.Sprintf("%.*s", characters, text); len(short) < len(text) {
+		return short + "..."
+	}
+	return text
+}
+
+// counted words a number of things.
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
