@@ -40,6 +40,9 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+    thelper:
+      # A function that is given to storetest.Each is a test, not a helper.
+      test: {begin: false}
     testifylint:
       # Whether a test goes on after a failed check is its author's choice.
       disable: [require-error]

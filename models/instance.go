@@ -28,6 +28,14 @@ const (
 	TaskCancelled      TaskState = "cancelled"
 )
 
+// TaskStates lists every state, the finished ones first.
+func TaskStates() []TaskState {
+	return []TaskState{
+		TaskSuccess, TaskFailed, TaskUpstreamFailed, TaskSkipped, TaskCancelled,
+		TaskRunning, TaskWaiting, TaskUpForRetry, TaskQueued, TaskScheduled, TaskPending,
+	}
+}
+
 // Finished reports whether the instance has its result.
 func (s TaskState) Finished() bool {
 	switch s {

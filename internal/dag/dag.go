@@ -5,6 +5,7 @@ package dag
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/timetable"
@@ -46,6 +47,11 @@ type DAG struct {
 	Files []string `json:"files,omitempty"`
 	// Tasks are in the order they were written.
 	Tasks []Task `json:"tasks"`
+}
+
+// DependsOnPast reports whether any task does.
+func (d *DAG) DependsOnPast() bool {
+	return slices.ContainsFunc(d.Tasks, func(t Task) bool { return t.DependsOnPast })
 }
 
 // Overlap says what becomes of a tick while MaxActiveRuns are open.

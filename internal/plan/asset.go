@@ -41,13 +41,13 @@ func (s *State) produce(n *node) {
 	}
 }
 
-// awaitedAssets returns those that have not been produced since the DAG's last run on assets.
-func (d *dagState) awaitedAssets() []models.AssetName {
+// AwaitedAssets returns those that have not been produced since the DAG's last run on assets.
+func (d *DagFacts) AwaitedAssets() []models.AssetName {
 	return slices.DeleteFunc(slices.Clone(d.Graph.Assets), func(asset models.AssetName) bool { return slices.Contains(d.Marks, asset) })
 }
 
 func (s *State) planAssetRun(d *dagState, plan *DagPlan) {
-	if len(d.Graph.Assets) == 0 || len(d.awaitedAssets()) > 0 || d.room() <= len(plan.Runs) {
+	if len(d.Graph.Assets) == 0 || len(d.AwaitedAssets()) > 0 || d.room() <= len(plan.Runs) {
 		return
 	}
 	plan.Runs = append(plan.Runs, unattendedRun(&d.DagFacts, models.AssetRun, d.timetable.Manual(s.now), nil, s.now))

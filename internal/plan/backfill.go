@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -12,9 +13,9 @@ import (
 // MaxBackfillDates bounds one backfill.
 const MaxBackfillDates = 100_000
 
-// BackfillDates returns the ticks from first to last by logical date, both included, whose intervals have ended
-// by now. The DAG's start and end dates do not bound them.
-func BackfillDates(spec timetable.Spec, first, last, now time.Time) ([]models.BackfillDate, error) {
+// ticksBetween yields the ticks from first to last by logical date, both included, whatever the DAG's start and
+// end dates say.
+func ticksBetween(spec timetable.Spec, first, last time.Time) iter.Seq[timetable.Tick] {
 	// A duration counts from the start date, which is moved back by whole steps so that the ticks stay the same.
 	if spec.Every == 0 {
 		spec.Start = time.Time{}
@@ -22,14 +23,33 @@ func BackfillDates(spec timetable.Spec, first, last, now time.Time) ([]models.Ba
 		spec.Start = spec.Start.Add(-(early/spec.Every + 1) * spec.Every)
 	}
 	spec.End = time.Time{}
-	table, err := timetable.New(spec)
-	if err != nil {
-		return nil, err
+	return func(yield func(timetable.Tick) bool) {
+		table, err := timetable.New(spec)
+		if err != nil {
+			return
+		}
+		for tick, ok := table.Next(first.Add(-time.Microsecond)); ok && !tick.Logical.After(last); tick, ok = table.Next(tick.Fire) {
+			if !tick.Logical.Before(first) && !yield(tick) {
+				return
+			}
+		}
 	}
+}
+
+// FirstTick returns the first tick whose logical date lies from first to last.
+func FirstTick(spec timetable.Spec, first, last time.Time) (timetable.Tick, bool) {
+	for tick := range ticksBetween(spec, first, last) {
+		return tick, true
+	}
+	return timetable.Tick{}, false
+}
+
+// BackfillDates returns the ticks from first to last whose intervals have ended by now.
+func BackfillDates(spec timetable.Spec, first, last, now time.Time) ([]models.BackfillDate, error) {
 	var dates []models.BackfillDate
-	for tick, ok := table.Next(first.Add(-time.Microsecond)); ok && !tick.Logical.After(last) && !tick.Fire.After(now); tick, ok = table.Next(tick.Fire) {
-		if tick.Logical.Before(first) {
-			continue
+	for tick := range ticksBetween(spec, first, last) {
+		if tick.Fire.After(now) {
+			break
 		}
 		if len(dates) == MaxBackfillDates {
 			return nil, fmt.Errorf("the range holds more than %d ticks: backfill a part of it at a time", MaxBackfillDates)

@@ -62,11 +62,13 @@ func (s *State) childOf(n *node) (Launch, error) {
 		return Launch{}, fmt.Errorf("the file of DAG %s is missing: restore %s", id, d.Dag.File)
 	}
 
-	given := dag.Values{}
-	for _, name := range slices.Sorted(maps.Keys(n.task.SubDag.Params)) {
-		if given[name], err = evaluate(s, n, n.task.SubDag.Params[name], dag.Languages.Value); err != nil {
-			return Launch{}, fmt.Errorf("parameter %s: %w", name, err)
-		}
+	scope, err := s.scopeOf(n)
+	if err != nil {
+		return Launch{}, err
+	}
+	given, err := s.languages.Params(n.task.SubDag, scope)
+	if err != nil {
+		return Launch{}, err
 	}
 	params, err := d.Graph.ResolveParams(asDeclared(given, d.Graph.Params))
 	if err != nil {

@@ -1,9 +1,6 @@
 package plan
 
 import (
-	"slices"
-
-	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -64,7 +61,7 @@ func (s *State) applyDag(facts *DagFacts) {
 			d.line.take().wake(s)
 		}
 		d.timetable, _ = timetable.New(facts.Graph.Schedule)
-		d.inDateOrder = slices.ContainsFunc(facts.Graph.Tasks, func(t dag.Task) bool { return t.DependsOnPast })
+		d.inDateOrder = facts.Graph.DependsOnPast()
 		s.expireDag(d.Dag.ID)
 	}
 	d.DagFacts = *facts

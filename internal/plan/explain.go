@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -151,9 +152,9 @@ func (s *State) explainWait(n *node) string {
 	case a.StartedAt == nil || !a.WakeAt.After(s.now):
 		return s.explainLimit(n)
 	case a.Phase.FollowsJob():
-		return "its job runs elsewhere, and is polled again at " + describeTime(*a.WakeAt)
+		return cmp.Or(a.Reason, "its job runs elsewhere") + "; the next poll is at " + describeTime(*a.WakeAt)
 	default:
-		return strings.TrimPrefix(a.Reason+"; ", "; ") + "the next check is at " + describeTime(*a.WakeAt)
+		return cmp.Or(a.Reason, "its check has not passed") + "; the next check is at " + describeTime(*a.WakeAt)
 	}
 }
 

@@ -28,6 +28,8 @@ type Command struct {
 	// Output receives stdout and stderr in the order they were written, and nothing once Run has returned.
 	// While it blocks, so does the task. Its errors are ignored, and nil discards.
 	Output io.Writer
+	// User, when set, is who the process runs as. That takes root.
+	User *syscall.Credential
 	// Grace is the time between SIGTERM and SIGKILL.
 	Grace time.Duration
 }

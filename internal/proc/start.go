@@ -47,6 +47,7 @@ func start(cmd Command, output *os.File) (*os.Process, error) {
 			Stderr:      output,
 			SysProcAttr: taskAttributes(),
 		}
+		child.SysProcAttr.Credential = cmd.User
 		err = child.Start()
 		return !errors.Is(err, syscall.ETXTBSY)
 	})

@@ -15,7 +15,8 @@ const leaseClock = unix.CLOCK_MONOTONIC_RAW
 // zombieState is SZOMB in <sys/proc.h>.
 const zombieState = 5
 
-func executable() (string, error) { return os.Executable() }
+// Executable returns the path of the binary that is running.
+func Executable() (string, error) { return os.Executable() }
 
 func taskAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 

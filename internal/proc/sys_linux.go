@@ -13,8 +13,8 @@ import (
 
 const leaseClock = unix.CLOCK_BOOTTIME
 
-// executable returns a path to the binary that is running, even if the one on disk has been replaced.
-func executable() (string, error) { return "/proc/self/exe", nil } //nolint:unparam // It can fail on macOS.
+// Executable returns a path to the binary that is running, even if the one on disk has been replaced.
+func Executable() (string, error) { return "/proc/self/exe", nil } //nolint:unparam // It can fail on macOS.
 
 func taskAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}

@@ -101,7 +101,7 @@ func (w *Watcher) spawn() (*exec.Cmd, error) {
 	if w.closed {
 		return nil, errClosed
 	}
-	path, err := executable()
+	path, err := Executable()
 	if err != nil {
 		return nil, err
 	}

@@ -8,10 +8,16 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// ExpectCallback gives a running attempt the hash of its callback token.
-func (s *Store) ExpectCallback(ctx context.Context, key models.AttemptKey, token models.Token, callback models.Hash) error {
-	err := s.db.WithContext(ctx).Exec("UPDATE attempts SET callback = ? WHERE ? AND token = ? AND state = 'running'", callback, isAttempt(key), token).Error
-	return wrap(err, "store the callback of attempt %s", key)
+// SetCallbackURL records where a server takes callbacks: the URL that a token is appended to.
+func (s *Store) SetCallbackURL(ctx context.Context, url string) error {
+	return wrap(s.db.WithContext(ctx).Exec("UPDATE cluster SET callback_url = ?", url).Error, "record the server's address")
+}
+
+// ExpectCallback gives a running attempt the hash of its callback token. It returns what SetCallbackURL was last given.
+func (s *Store) ExpectCallback(ctx context.Context, key models.AttemptKey, token models.Token, callback models.Hash) (url string, err error) {
+	err = s.db.WithContext(ctx).Raw("UPDATE attempts SET callback = ? WHERE ? AND token = ? AND state = 'running' RETURNING (SELECT callback_url FROM cluster)",
+		callback, isAttempt(key), token).Scan(&url).Error
+	return url, wrap(err, "store the callback of attempt %s", key)
 }
 
 // UseCallback makes the open attempt with this callback due for a poll. It works once, and then fails with ErrNotFound.

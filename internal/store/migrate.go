@@ -15,6 +15,9 @@ import (
 
 const versionTable = "schema_versions"
 
+// ErrNewerSchema says that a later release has migrated the database.
+var ErrNewerSchema = errors.New("the database is newer than this binary")
+
 // Schema compares the database's migrations with those of this binary.
 type Schema struct {
 	// Have is 0 for an empty database.
@@ -25,7 +28,7 @@ type Schema struct {
 func (v Schema) Check() error {
 	switch {
 	case v.Have > v.Want:
-		return fmt.Errorf("the database has schema version %d and this binary knows up to %d: upgrade tideway", v.Have, v.Want)
+		return fmt.Errorf("%w: it has schema version %d and this binary knows up to %d: upgrade tideway", ErrNewerSchema, v.Have, v.Want)
 	case v.Have == 0:
 		return errors.New("the database has no tables yet: start a scheduler, or run `tideway db migrate`")
 	case v.Have < v.Want:

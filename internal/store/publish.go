@@ -28,8 +28,16 @@ func (s *Store) PublishedCount(ctx context.Context) (int, error) {
 	return int(count), wrap(err, "count DAGs")
 }
 
+// hold keeps hashes from being collected, so that what is found to be stored stays so until it is named.
+func (t *Term) hold(ctx context.Context, hashes []models.Hash) error {
+	return wrap(t.store.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error { return t.store.holdHashes(tx, hashes) }), "hold stored files")
+}
+
 // AbsentBlobs returns those of the hashes that name no blob, each once.
 func (t *Term) AbsentBlobs(ctx context.Context, hashes []models.Hash) ([]models.Hash, error) {
+	if err := t.hold(ctx, hashes); err != nil {
+		return nil, err
+	}
 	wanted := setOf(hashes)
 	found, err := findIn[models.Hash](t.store.read(ctx).Table("blobs").Select("hash"), "hash", slices.Collect(maps.Keys(wanted)))
 	for _, hash := range found {
@@ -55,6 +63,9 @@ func (t *Term) PutTrees(ctx context.Context, trees []*models.Tree) error {
 	absent := make(map[models.Hash]*models.Tree, len(trees))
 	for _, tree := range trees {
 		absent[tree.Hash] = tree
+	}
+	if err := t.hold(ctx, slices.Collect(maps.Keys(absent))); err != nil {
+		return err
 	}
 	found, err := findIn[models.Hash](t.store.read(ctx).Table("trees").Select("hash"), "hash", slices.Collect(maps.Keys(absent)))
 	if err != nil {
@@ -126,6 +137,9 @@ func (t *Term) PublishDags(ctx context.Context, publications []Publication, at t
 			changes = append(changes, change{Kind: dagChanged, DagID: p.Version.DagID})
 		}
 		err := t.write(ctx, func(tx *gorm.DB) error {
+			if err := t.holdVersions(tx, rows); err != nil {
+				return err
+			}
 			if err := insert(tx.Clauses(clause.OnConflict{DoNothing: true}), versions); err != nil {
 				return err
 			}
@@ -139,6 +153,22 @@ func (t *Term) PublishDags(ctx context.Context, publications []Publication, at t
 		}
 	}
 	return nil
+}
+
+// holdVersions holds the versions of these DAGs, and what they replace: a run may be about to be pinned to that.
+func (t *Term) holdVersions(tx *gorm.DB, dags []models.Dag) error {
+	ids, hashes := make([]models.DagID, len(dags)), make([]models.Hash, len(dags))
+	for i := range dags {
+		ids[i], hashes[i] = dags[i].ID, dags[i].Version
+	}
+	replaced, err := findIn[models.Dag](tx.Select("version, tree"), "id", ids)
+	if err != nil {
+		return err
+	}
+	for i := range replaced {
+		hashes = append(hashes, replaced[i].Version, replaced[i].Tree)
+	}
+	return t.store.holdHashes(tx, hashes)
 }
 
 // bytesPerTransaction keeps the sending of compiled DAGs well below stallTimeout.

@@ -2,9 +2,10 @@
 
 -- One row. The id keeps clusters apart that share a Redis or a host.
 CREATE TABLE cluster (
-    id text PRIMARY KEY
+    id           text PRIMARY KEY,
+    callback_url text NOT NULL DEFAULT ''
 );
-INSERT INTO cluster VALUES (left(md5(gen_random_uuid()::text), 16));
+INSERT INTO cluster (id) VALUES (left(md5(gen_random_uuid()::text), 16));
 
 -- One row. Since fence is a key, a takeover waits for transactions that hold it FOR KEY SHARE,
 -- and a renewal does not.
@@ -35,6 +36,7 @@ CREATE TABLE tree_files (
     blob text COLLATE "C" NOT NULL,
     PRIMARY KEY (tree, path)
 );
+CREATE INDEX tree_files_by_blob ON tree_files (blob);
 
 CREATE TABLE dag_versions (
     hash       text COLLATE "C" PRIMARY KEY,
@@ -45,6 +47,12 @@ CREATE TABLE dag_versions (
     created_at timestamptz NOT NULL
 );
 CREATE INDEX dag_versions_by_dag ON dag_versions (dag_id);
+
+-- Blobs, trees and versions that nothing may name yet, or that a run may be about to, and that must not be collected.
+CREATE TABLE holds (
+    hash  text COLLATE "C" PRIMARY KEY,
+    until timestamptz NOT NULL
+);
 
 CREATE TABLE dags (
     id              text COLLATE "C" PRIMARY KEY,

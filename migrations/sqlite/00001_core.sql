@@ -2,9 +2,10 @@
 
 -- One row. The id keeps clusters apart that share a Redis or a host.
 CREATE TABLE cluster (
-    id text PRIMARY KEY
+    id           text PRIMARY KEY,
+    callback_url text NOT NULL DEFAULT ''
 );
-INSERT INTO cluster VALUES (lower(hex(randomblob(8))));
+INSERT INTO cluster (id) VALUES (lower(hex(randomblob(8))));
 
 -- One row. A file lock decides who schedules; this tells other processes whether anyone does.
 CREATE TABLE scheduler_lease (
@@ -34,6 +35,7 @@ CREATE TABLE tree_files (
     blob text NOT NULL,
     PRIMARY KEY (tree, path)
 );
+CREATE INDEX tree_files_by_blob ON tree_files (blob);
 
 CREATE TABLE dag_versions (
     hash       text PRIMARY KEY,
@@ -44,6 +46,12 @@ CREATE TABLE dag_versions (
     created_at datetime NOT NULL
 );
 CREATE INDEX dag_versions_by_dag ON dag_versions (dag_id);
+
+-- Blobs, trees and versions that nothing may name yet, or that a run may be about to, and that must not be collected.
+CREATE TABLE holds (
+    hash  text PRIMARY KEY,
+    until datetime NOT NULL
+) WITHOUT ROWID;
 
 CREATE TABLE dags (
     id              text PRIMARY KEY,

@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/api"
+	"github.com/tideway-scheduler/tideway/internal/client"
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// attendant stands between the run command's run and the person at the terminal.
+type attendant struct {
+	*app
+	client *client.Client
+	// interrupted is closed by the first Ctrl-C.
+	interrupted <-chan struct{}
+	approvals   bool
+	// asking is the approval whose question is on the screen.
+	asking *ops.TaskRef
+	// lines come from standard input, which is read from the first question on.
+	lines chan string
+	// wasLive is whether the screen is drawn when no question is open.
+	wasLive bool
+}
+
+func newAttendant(a *app, c *client.Client, interrupted <-chan struct{}, approvals bool) *attendant {
+	return &attendant{app: a, client: c, interrupted: interrupted, approvals: approvals, wasLive: isTerminal(a.stderr)}
+}
+
+// attend never waits, so that the run is still followed while a question is open.
+func (t *attendant) attend(ctx context.Context, progress *ops.Progress, view *screen) error {
+	select {
+	case <-t.interrupted:
+		t.interrupted, t.asking = nil, nil
+		view.clear()
+		t.remark("Cancelling the run. Press Ctrl-C again to stop at once.")
+		_, err := client.Call(ctx, t.client, api.CancelRun, progress.Ref())
+		return ignoreConflict(err)
+	default:
+	}
+	if !t.approvals || progress.State.Finished() {
+		return nil
+	}
+	var err error
+	if t.asking == nil {
+		err = t.ask(ctx, view)
+	}
+	if t.asking != nil && err == nil {
+		err = t.takeAnswer(ctx)
+	}
+	view.live = t.wasLive && t.asking == nil
+	return err
+}
+
+// ask puts the question of the first approval that waits, in the run or in a sub-DAG of it.
+func (t *attendant) ask(ctx context.Context, view *screen) error {
+	runs, err := client.Call(ctx, t.client, api.ListRuns, ops.RunQuery{State: models.RunRunning})
+	for i := 0; i < len(runs) && err == nil; i++ {
+		var progress ops.Progress
+		progress, err = client.Call(ctx, t.client, api.GetProgress, api.ProgressQuery{RunRef: runs[i].Ref()})
+		for _, task := range progress.Active {
+			if task.Kind != dag.ApprovalWait || task.State != models.TaskWaiting {
+				continue
+			}
+			ref := task.In(runs[i].Ref())
+			detail, err := client.Call(ctx, t.client, api.GetTask, ref)
+			if err != nil {
+				return err
+			}
+			// The task shows an answer only after the next pass.
+			if attempt := detail.Attempts[len(detail.Attempts)-1]; attempt.State == models.AttemptWaiting {
+				view.clear()
+				fmt.Fprintf(t.stderr, "Task %s asks for an approval. %s\nApprove? Type y or n, and a note if you like: ", task.TaskName, printable(attempt.Reason))
+				t.asking = &ref
+				return nil
+			}
+		}
+	}
+	return err
+}
+
+func (t *attendant) takeAnswer(ctx context.Context) error {
+	if t.lines == nil {
+		t.lines = make(chan string)
+		go func() {
+			defer close(t.lines)
+			for scanner := bufio.NewScanner(t.stdin); scanner.Scan(); {
+				t.lines <- scanner.Text()
+			}
+		}()
+	}
+	var word, note string
+	select {
+	case line, open := <-t.lines:
+		if word, note, _ = strings.Cut(strings.TrimSpace(line), " "); !open {
+			word, note = "n", "standard input ended with no answer; use --skip to pass over an approval"
+			fmt.Fprintln(t.stderr)
+		}
+	default:
+		return nil
+	}
+	route := api.RejectTask
+	switch strings.ToLower(strings.TrimRight(word, ",.:")) {
+	case "y", "yes":
+		route = api.ApproveTask
+	case "n", "no":
+	default:
+		fmt.Fprint(t.stderr, "Type y or n: ")
+		return nil
+	}
+	_, err := client.Call(ctx, t.client, route, api.ForTask[ops.Answer]{TaskRef: *t.asking, Body: ops.Answer{Note: strings.TrimSpace(note)}})
+	t.asking = nil
+	return ignoreConflict(err)
+}
+
+// ignoreConflict passes over an action that came too late.
+func ignoreConflict(err error) error {
+	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Status == http.StatusConflict {
+		return nil
+	}
+	return err
+}

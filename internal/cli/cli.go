@@ -1,0 +1,98 @@
+// Package cli is the tideway command: its flags, its output, and the wiring of the parts.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/user"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/proc"
+	"github.com/tideway-scheduler/tideway/internal/step"
+)
+
+// The exit statuses.
+const (
+	exitDone = 0
+	// exitFailed says that a run failed or files are invalid.
+	exitFailed = 1
+	// exitUnable says that the usage was wrong or nothing could be done.
+	exitUnable = 2
+)
+
+// errFailed ends a command with exitFailed, once it has said what failed.
+var errFailed = errors.New("failed")
+
+// app is what all commands share.
+type app struct {
+	settings
+	json           bool
+	stdin          io.Reader
+	stdout, stderr *os.File
+}
+
+// Main runs the command that os.Args name, and returns its exit status.
+func Main() int {
+	proc.RunIfWatcher()
+	step.RunIfStep()
+
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	command, err := a.rootCommand().ExecuteContextC(ops.WithActor(context.Background(), localActor()))
+	switch {
+	case err == nil:
+		return exitDone
+	case errors.Is(err, errFailed):
+		return exitFailed
+	}
+	fmt.Fprintln(a.stderr, "tideway:", printableLines(strings.TrimSpace(err.Error())))
+	if _, wrongUsage := errors.AsType[usageError](err); wrongUsage {
+		fmt.Fprintf(a.stderr, "Usage: %s\nSee `%s --help`.\n", command.UseLine(), command.CommandPath())
+	}
+	return exitUnable
+}
+
+// localActor is an admin, since whoever runs a command has the database itself.
+func localActor() ops.Actor {
+	actor := ops.Actor{Name: "unknown", Admin: true}
+	if current, err := user.Current(); err == nil {
+		actor.Name = current.Username
+	}
+	return actor
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := group("tideway", "Schedule and run workflows")
+	root.Long = "Tideway schedules and runs workflows that are written as YAML files.\n\n" +
+		"A setting comes from its flag, else from its TIDEWAY_* variable, else from the --config files."
+	root.Example = "  tideway run dags/hello.yaml\n  tideway standalone --dags dags"
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
+	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error { return a.resolve(command) }
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
+	a.declare(root.PersistentFlags(), "db", "redis", "dags", "home", "config")
+
+	for _, section := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Write DAGs:", []*cobra.Command{a.runCommand(), a.validateCommand(), a.cronCommand(), a.schemaCommand()}},
+		{"Run Tideway:", []*cobra.Command{a.standaloneCommand(), a.schedulerCommand(), a.workerCommand(), a.serverCommand(), a.dbCommand()}},
+		{"Operate it:", []*cobra.Command{
+			a.dagsCommand(), a.runsCommand(), a.tasksCommand(), a.backfillsCommand(), a.poolsCommand(), a.varsCommand(), a.workersCommand(),
+		}},
+	} {
+		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})
+		for _, command := range section.commands {
+			command.GroupID = section.title
+			root.AddCommand(command)
+		}
+	}
+	root.AddCommand(a.versionCommand())
+	return root
+}

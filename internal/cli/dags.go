@@ -1,0 +1,203 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tideway-scheduler/tideway/internal/api"
+	"github.com/tideway-scheduler/tideway/internal/client"
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+func (a *app) dagsCommand() *cobra.Command {
+	return group("dags", "List, trigger and pause DAGs",
+		a.clientCommand(spec{use: "list", short: "List the DAGs", example: "tideway dags list"}, a.listDags),
+		a.clientCommand(spec{use: "show DAG_ID", short: "Describe a DAG", example: "tideway dags show sales"}, a.showDag),
+		a.triggerCommand(),
+		a.clientCommand(spec{
+			use: "pause DAG_ID", short: "Stop scheduling a DAG", example: "tideway dags pause sales",
+			long: "Its scheduled runs start no more tasks. Manual runs and backfills go on.",
+		}, a.pauseDag),
+		a.clientCommand(spec{
+			use: "unpause DAG_ID", short: "Schedule a DAG again", example: "tideway dags unpause sales",
+			long: "Ticks that passed while it was paused get runs only if its catchup is latest or true.",
+		}, a.unpauseDag),
+		a.clientCommand(spec{use: "errors", short: "List what is wrong in the DAG folder", example: "tideway dags errors"}, a.listDagErrors),
+		a.clientCommand(spec{
+			use: "delete DAG_ID", short: "Delete a DAG and all its history", example: "tideway dags delete old_report",
+			long: "Remove its file first, or it comes back as a new DAG.",
+		}, a.deleteDag),
+	)
+}
+
+func ofDag(args []string) api.OfDag { return api.OfDag{DagID: models.DagID(args[0])} }
+
+func dagStatus(d *ops.Dag) string {
+	status := "active"
+	if d.Missing {
+		status = "missing"
+	} else if d.Paused {
+		status = "paused"
+	}
+	if len(d.Errors) > 0 {
+		return coloured(status) + ", " + plural(len(d.Errors), "error")
+	}
+	return coloured(status)
+}
+
+func dagSchedule(d *ops.Dag) string {
+	switch {
+	case len(d.Assets) > 0:
+		return "assets: " + dag.Join(d.Assets)
+	case d.Schedule != "" && d.Timezone != "UTC":
+		return printable(d.Schedule) + " (" + d.Timezone + ")"
+	default:
+		return printable(cmp.Or(d.Schedule, "manual"))
+	}
+}
+
+func lastRun(d *ops.Dag) string {
+	if d.LastRun == nil {
+		return ""
+	}
+	return coloured(d.LastRun.State) + " " + formatTime(&d.LastRun.LogicalDate)
+}
+
+func (a *app) listDags(ctx context.Context, c *client.Client, _ []string) error {
+	dags, err := client.Call(ctx, c, api.ListDags, api.None{})
+	if err != nil {
+		return err
+	}
+	return showList(a, dags, "There are no DAGs. They appear once `tideway standalone` or a scheduler has read its DAG folder.",
+		[]string{"DAG", "STATUS", "SCHEDULE", "NEXT RUN", "LAST RUN"},
+		func(d *ops.Dag) []string {
+			return []string{string(d.ID), dagStatus(d), dagSchedule(d), formatTime(d.NextRun), lastRun(d)}
+		})
+}
+
+func (a *app) showDag(ctx context.Context, c *client.Client, args []string) error {
+	d, err := client.Call(ctx, c, api.GetDag, ofDag(args))
+	if err != nil {
+		return err
+	}
+	return a.show(d, func(w io.Writer) {
+		fields := table{{"DAG", string(d.ID)}, {"Status", dagStatus(&d.Dag)}, {"File", printable(d.File)}, {"Schedule", dagSchedule(&d.Dag)}}
+		fields.field("Description", printable(d.Description))
+		fields.field("Owner", printable(d.Owner))
+		fields.field("Tags", printable(dag.Join(d.Tags)))
+		fields.field("Next run", formatTime(d.NextRun))
+		fields.field("Waits for", dag.Join(d.AwaitedAssets))
+		fields.field("Last run", lastRun(&d.Dag))
+		for _, p := range d.Params {
+			fields.add("Parameter", printable(fmt.Sprintf("%s (%s) = %s  %s", p.Name, p.Type, cmp.Or(p.Default, "no default"), p.Description)))
+		}
+		for _, span := range d.DroppedTicks {
+			fields.add("Dropped", fmt.Sprintf("%s to %s: %s", formatTime(&span.First), formatTime(&span.Last), span.Reason))
+		}
+		for _, problem := range d.Errors {
+			fields.add("Error", printable(problem.String()))
+		}
+		fields.print(w)
+
+		tasks := table{{}, {"TASK", "KIND", "GROUP", "DEPENDS ON"}}
+		for _, task := range d.Tasks {
+			tasks.add(string(task.ID), string(task.Kind), printable(task.Group), dag.Join(task.DependsOn))
+		}
+		tasks.print(w)
+	})
+}
+
+// triggerFlags are shared by `dags trigger` and `run`.
+type triggerFlags struct {
+	params, skip []string
+	date         string
+}
+
+func (f *triggerFlags) declare(command *cobra.Command) {
+	command.Flags().StringArrayVar(&f.params, "param", nil, "a parameter, as `NAME=VALUE`; lists and objects are JSON")
+	command.Flags().StringVar(&f.date, "date", "", "the logical `DATE`; without a time, that day's first tick (default: now)")
+	command.Flags().StringSliceVar(&f.skip, "skip", nil, "a `TASK` to pass over as if it had succeeded")
+}
+
+func (f *triggerFlags) request() (ops.Trigger, error) {
+	params, err := parseParams(f.params)
+	return ops.Trigger{Params: params, Date: f.date, Skip: convert[models.TaskID](f.skip)}, err
+}
+
+func (a *app) triggerCommand() *cobra.Command {
+	var flags triggerFlags
+	var runID string
+	var wait bool
+	command := a.clientCommand(spec{
+		use: "trigger DAG_ID", short: "Start a run now", example: "tideway dags trigger sales --param region=us --wait",
+	}, func(ctx context.Context, c *client.Client, args []string) error {
+		request, err := flags.request()
+		if err != nil {
+			return err
+		}
+		request.RunID = models.RunID(runID)
+		run, err := client.Call(ctx, c, api.TriggerDag, api.ForDag[ops.Trigger]{DagID: models.DagID(args[0]), Body: request})
+		switch {
+		case err != nil:
+			return err
+		case wait:
+			return a.awaitRun(ctx, c, run.Ref(), nil)
+		default:
+			return a.tell(run, "Run %s of %s is queued.", run.RunID, run.DagID)
+		}
+	})
+	flags.declare(command)
+	command.Flags().StringVar(&runID, "run-id", "", "the run's `ID` (default: from the time)")
+	command.Flags().BoolVar(&wait, "wait", false, "wait for the run to end; the exit status is 1 unless it succeeds")
+	return command
+}
+
+func (a *app) pauseDag(ctx context.Context, c *client.Client, args []string) error {
+	d, err := client.Call(ctx, c, api.PauseDag, ofDag(args))
+	if err != nil {
+		return err
+	}
+	return a.tell(d, "DAG %s is paused.", d.ID)
+}
+
+func (a *app) unpauseDag(ctx context.Context, c *client.Client, args []string) error {
+	d, err := client.Call(ctx, c, api.UnpauseDag, ofDag(args))
+	switch {
+	case err != nil:
+		return err
+	case d.NextRun == nil:
+		return a.tell(d, "DAG %s is not paused any more.", d.ID)
+	default:
+		return a.tell(d, "DAG %s is not paused any more. Its next tick is at %s.", d.ID, formatTime(d.NextRun))
+	}
+}
+
+func (a *app) listDagErrors(ctx context.Context, c *client.Client, _ []string) error {
+	problems, err := client.Call(ctx, c, api.DagErrors, api.None{})
+	if err != nil {
+		return err
+	}
+	if len(problems) == 0 && !a.json {
+		a.remark("The DAG folder has no errors.")
+	}
+	return a.show(problems, func(w io.Writer) {
+		for _, problem := range problems {
+			fmt.Fprintln(w, printable(problem.String()))
+		}
+	})
+}
+
+func (a *app) deleteDag(ctx context.Context, c *client.Client, args []string) error {
+	d, err := client.Call(ctx, c, api.DeleteDag, ofDag(args))
+	if err != nil {
+		return err
+	}
+	return a.tell(d, "DAG %s and its history are deleted. It comes back if %s is still in the DAG folder.", d.ID, strconv.Quote(d.File))
+}

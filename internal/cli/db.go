@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tideway-scheduler/tideway/internal/store"
+)
+
+func (a *app) dbCommand() *cobra.Command {
+	return group("db", "Migrate and clean the database",
+		spec{
+			use: "migrate", short: "Bring the database's schema up to date", example: "tideway db migrate --db postgres://tideway@db/tideway",
+			long: "A scheduler does this too when it starts. It is safe to run from several places at once.",
+		}.command(a.migrateDatabase),
+		a.cleanCommand(),
+	)
+}
+
+func (a *app) migrateDatabase(ctx context.Context, _ []string) error {
+	db, err := a.openStore(ctx)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	before, err := db.Migrate(ctx)
+	if err != nil {
+		return err
+	}
+	result := struct {
+		From int64 `json:"from"`
+		To   int64 `json:"to"`
+	}{before.Have, before.Want}
+	if before.Have == before.Want {
+		return a.tell(result, "The database is up to date, at schema version %d.", before.Want)
+	}
+	return a.tell(result, "Migrated the database from schema version %d to %d.", before.Have, before.Want)
+}
+
+func (a *app) cleanCommand() *cobra.Command {
+	var age time.Duration
+	var dryRun bool
+	var command *cobra.Command
+	command = spec{
+		use: "clean", short: "Delete old runs with their logs, and the files that nothing uses",
+		long: "It spares open runs, and the runs that depends_on_past would look at, among them each DAG's latest.\n" +
+			"It works in small batches beside a running cluster, and is safe to interrupt.",
+		example: "tideway db clean --older-than 90d",
+	}.command(func(ctx context.Context, _ []string) error {
+		if !command.Flags().Changed("older-than") && a.retention == 0 {
+			return usagef("say which runs to delete, with --older-than or the retention setting")
+		}
+		if !command.Flags().Changed("older-than") {
+			age = a.retention
+		}
+		return a.clean(ctx, age, dryRun)
+	})
+	command.Flags().Var(newDuration(&age, 0, 0), "older-than", "delete the runs that ended longer ago than this (default: the retention setting)")
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "only count the runs")
+	a.declare(command.Flags(), "retention")
+	return command
+}
+
+func (a *app) clean(ctx context.Context, age time.Duration, dryRun bool) error {
+	ctx, _, release := onSignals(ctx)
+	defer release()
+	db, err := a.openForClient(ctx)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	before := db.Now().Add(-age)
+	total, err := db.CountExpired(ctx, before)
+	if err != nil {
+		return err
+	}
+	if dryRun {
+		return a.tell(store.Cleaned{Runs: total}, "This would delete %s.", plural(total, "run"))
+	}
+	view := &screen{file: a.stderr, live: isTerminal(a.stderr)}
+	cleaned, err := db.Clean(ctx, before, func(so store.Cleaned) { view.draw(progressBar(min(so.Runs, total), total) + " runs\n") })
+	if view.clear(); err != nil {
+		return fmt.Errorf("%w, after deleting %s: run it again to go on", cmp.Or(context.Cause(ctx), err), plural(cleaned.Runs, "run"))
+	}
+	return a.tell(cleaned, "Deleted %s, %s and %s.", plural(cleaned.Runs, "run"), plural(cleaned.Versions, "DAG version"), plural(cleaned.Files, "file"))
+}

@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tideway-scheduler/tideway/internal/api"
+	"github.com/tideway-scheduler/tideway/internal/client"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+func (a *app) logsCommand() *cobra.Command {
+	var query ops.LogQuery
+	var follow bool
+	command := a.taskCommand(spec{
+		use: "logs DAG_ID RUN_ID TASK_ID", short: "Print a task's log",
+		long:    "The log of an attempt that did not succeed ends with a line that says why.",
+		example: "tideway tasks logs sales latest load --follow",
+	}, func(ctx context.Context, c *client.Client, ref ops.TaskRef, _ []string) error {
+		query.TaskRef = ref
+		var whole strings.Builder
+		reader := &logReader{app: a, client: c, query: query, follow: follow, pinned: query.Try != 0, out: a.stdout}
+		if a.json {
+			reader.out = &whole
+		}
+		if err := a.poll(ctx, func() (bool, error) { return reader.catchUp(ctx) }); err != nil || !a.json {
+			return err
+		}
+		return a.show(struct {
+			DagID  models.DagID  `json:"dag_id"`
+			RunID  models.RunID  `json:"run_id"`
+			TaskID models.TaskID `json:"task_id"`
+			Try    int           `json:"try"`
+			Log    string        `json:"log"`
+		}{ref.DagID, reader.query.RunID, ref.TaskID, reader.query.Try, whole.String()}, nil)
+	})
+	command.Flags().BoolVarP(&follow, "follow", "f", false, "wait for the task, and print its output as it comes, through its retries")
+	command.Flags().IntVar(&query.Try, "try", 0, "the log of attempt `N`, from 1 (default: the newest)")
+	command.Flags().IntVar(&query.Tail, "tail", 0, "only the last `N` lines")
+	return command
+}
+
+// logReader prints a log page by page.
+type logReader struct {
+	*app
+	client *client.Client
+	query  ops.LogQuery
+	out    io.Writer
+	// pinned is set when one attempt was asked for.
+	follow, pinned bool
+	// inLine is set when the output does not end with a line break, and closed once the attempt's end is printed.
+	inLine, closed bool
+}
+
+// catchUp prints what is there, and reports whether that is all that was asked for.
+func (r *logReader) catchUp(ctx context.Context) (done bool, err error) {
+	for {
+		page, err := client.Call(ctx, r.client, api.GetLog, r.query)
+		if err != nil {
+			return false, err
+		}
+		r.query.RunID, r.query.Try, r.query.From, r.query.Tail = page.RunID, page.Try, page.Next, 0
+		if err := r.print(&page); err != nil {
+			return false, err
+		}
+		switch {
+		case page.More:
+		case page.Try == 0 && (!r.follow || page.TaskState.Finished()):
+			r.remark("Task %s has no log: its state is %s. %s", r.query.TaskID, page.TaskState, page.Reason)
+			return true, nil
+		case r.follow && !r.pinned && page.Ended && page.Tries > page.Try:
+			r.query.Try, r.query.From, r.closed = page.Try+1, 0, false
+			r.remark("Try %d:", r.query.Try)
+		default:
+			return !r.follow || page.Ended && (r.pinned || page.TaskState.Finished()), nil
+		}
+	}
+}
+
+func (r *logReader) print(page *ops.LogPage) error {
+	text := page.Content
+	if len(text) > 0 {
+		r.inLine = !bytes.HasSuffix(text, []byte("\n"))
+	}
+	if page.Ended && !r.closed && page.Reason != "" {
+		if r.inLine {
+			text = append(text, '\n')
+		}
+		text, r.inLine = fmt.Appendf(text, "tideway: %s\n", page.Reason), false
+	}
+	r.closed = page.Ended
+	_, err := r.out.Write(text)
+	return err
+}

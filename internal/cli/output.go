@@ -1,0 +1,165 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"charm.land/lipgloss/v2"
+	"golang.org/x/term"
+)
+
+// show prints a result: as JSON if that was asked for, and else as text writes it.
+func (a *app) show(result any, text func(w io.Writer)) error {
+	if !a.json {
+		var buffer strings.Builder
+		text(&buffer)
+		return write(a.stdout, buffer.String())
+	}
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(result)
+}
+
+// tell prints a result that takes one line.
+func (a *app) tell(result any, format string, args ...any) error {
+	return a.show(result, func(w io.Writer) { fmt.Fprintln(w, printable(fmt.Sprintf(format, args...))) })
+}
+
+// remark prints a line that is no part of the result.
+func (a *app) remark(format string, args ...any) {
+	fmt.Fprintln(a.stderr, printable(fmt.Sprintf(format, args...)))
+}
+
+// write prints text, with as much of its colour as the file can show.
+func write(file *os.File, text string) error {
+	_, err := lipgloss.Fprint(file, text)
+	return err
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// printable keeps users' text on its line, and from being taken for commands by a terminal.
+func printable[T ~string](text T) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r):
+			return ' '
+		case unicode.IsControl(r):
+			return unicode.ReplacementChar
+		default:
+			return r
+		}
+	}, string(text))
+}
+
+func printableLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i := range lines {
+		lines[i] = printable(lines[i])
+	}
+	return strings.Join(lines, "\n")
+}
+
+// coloured returns a state of any kind in its colour.
+func coloured[State ~string](state State) string {
+	style := lipgloss.NewStyle()
+	switch state {
+	case "success", "active", "done":
+		style = style.Foreground(lipgloss.Green)
+	case "failed", "upstream_failed", "lost", "missing":
+		style = style.Foreground(lipgloss.Red)
+	case "running":
+		style = style.Foreground(lipgloss.Cyan)
+	case "waiting", "up_for_retry", "paused", "cancelled", "draining":
+		style = style.Foreground(lipgloss.Yellow)
+	default:
+		return string(state)
+	}
+	return style.Render(string(state))
+}
+
+// table is rows of cells that are printable already.
+type table [][]string
+
+func (t *table) add(cells ...string) { *t = append(*t, cells) }
+
+// field adds a named value, unless that is empty.
+func (t *table) field(name, value string) {
+	if value != "" {
+		t.add(name, value)
+	}
+}
+
+func (t *table) print(w io.Writer) {
+	var widths []int
+	for _, row := range *t {
+		for i, cell := range row {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], lipgloss.Width(cell))
+		}
+	}
+	for _, row := range *t {
+		var line strings.Builder
+		for i, cell := range row {
+			line.WriteString(cell + strings.Repeat(" ", widths[i]-lipgloss.Width(cell)+2))
+		}
+		fmt.Fprintln(w, strings.TrimRight(line.String(), " "))
+	}
+}
+
+// showList prints a list as a table, or says that it is empty.
+func showList[T any](a *app, list []T, empty string, header []string, row func(*T) []string) error {
+	if len(list) == 0 && !a.json {
+		a.remark("%s", empty)
+		return nil
+	}
+	return a.show(list, func(w io.Writer) {
+		rows := table{header}
+		for i := range list {
+			rows.add(row(&list[i])...)
+		}
+		rows.print(w)
+	})
+}
+
+func formatTime(t *time.Time) string {
+	if t == nil {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339)
+}
+
+// formatSpan returns how long something took, or has taken so far.
+func formatSpan(start, end *time.Time) string {
+	if start == nil {
+		return ""
+	}
+	span := time.Since(*start)
+	if end != nil {
+		span = end.Sub(*start)
+	}
+	switch span = max(span, 0); {
+	case span < time.Second:
+		return strconv.FormatInt(span.Milliseconds(), 10) + "ms"
+	case span < time.Minute:
+		return span.Round(100 * time.Millisecond).String()
+	default:
+		return span.Round(time.Second).String()
+	}
+}
+
+func plural(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(count) + " " + noun + "s"
+}

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tideway-scheduler/tideway/internal/api"
+	"github.com/tideway-scheduler/tideway/internal/client"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const unlimited = "unlimited"
+
+// listing makes a group list its things when it is given no command.
+func listing(group, list *cobra.Command) *cobra.Command {
+	unknown := group.RunE
+	group.AddCommand(list)
+	group.Example = list.Example
+	group.RunE = func(command *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return unknown(command, args)
+		}
+		return list.RunE(command, args)
+	}
+	return group
+}
+
+func (a *app) poolsCommand() *cobra.Command {
+	return listing(group("pools", "List and size the pools that limit tasks",
+		a.clientCommand(spec{
+			use: "set NAME SLOTS", short: "Create or resize a pool", example: "tideway pools set warehouse 4",
+			long: "SLOTS may be 0, which pauses the pool's tasks, or unlimited. A pool in _pools.yaml is changed there.",
+		}, a.setPool),
+		a.clientCommand(spec{use: "delete NAME", short: "Delete a pool; tasks that name it then fail", example: "tideway pools delete warehouse"}, a.deletePool),
+	), a.clientCommand(spec{use: "list", short: "List the pools and their use", example: "tideway pools list"}, a.listPools))
+}
+
+func formatSlots(slots int) string {
+	if slots == models.UnlimitedSlots {
+		return unlimited
+	}
+	return strconv.Itoa(slots)
+}
+
+func (a *app) listPools(ctx context.Context, c *client.Client, _ []string) error {
+	pools, err := client.Call(ctx, c, api.ListPools, api.None{})
+	if err != nil {
+		return err
+	}
+	return showList(a, pools, "There are no pools. Define them in the DAG folder's _pools.yaml, or with `tideway pools set`.",
+		[]string{"POOL", "SLOTS", "USED", "DEFINED BY"}, func(p *ops.Pool) []string {
+			source := "command"
+			if p.FromFile {
+				source = "_pools.yaml"
+			}
+			return []string{string(p.Name), formatSlots(p.Slots), strconv.Itoa(p.Used), source}
+		})
+}
+
+func (a *app) setPool(ctx context.Context, c *client.Client, args []string) error {
+	slots, err := strconv.Atoi(args[1])
+	if args[1] == unlimited {
+		slots = models.UnlimitedSlots
+	} else if err != nil {
+		return usagef("%q is not a number of slots, or %s", args[1], unlimited)
+	}
+	pool, err := client.Call(ctx, c, api.SetPool, api.ForNamed[ops.PoolSize]{Name: args[0], Body: ops.PoolSize{Slots: slots}})
+	if err != nil {
+		return err
+	}
+	return a.tell(pool, "Pool %s has %s slots.", pool.Name, formatSlots(pool.Slots))
+}
+
+func (a *app) deletePool(ctx context.Context, c *client.Client, args []string) error {
+	pool, err := client.Call(ctx, c, api.DeletePool, api.Named{Name: args[0]})
+	if err != nil {
+		return err
+	}
+	return a.tell(pool, "Pool %s is deleted.", pool.Name)
+}

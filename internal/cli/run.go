@@ -1,0 +1,228 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/tideway-scheduler/tideway/internal/api"
+	"github.com/tideway-scheduler/tideway/internal/client"
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/dagbag"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/queue"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+	"github.com/tideway-scheduler/tideway/scheduler"
+)
+
+// oneRun is the run command: a whole Tideway on a throwaway database, for as long as one run takes.
+type oneRun struct {
+	*app
+	triggerFlags
+	vars, only []string
+	inPlace    bool
+
+	report *dagbag.Report
+	chosen *dag.DAG
+}
+
+func (a *app) runCommand() *cobra.Command {
+	r := &oneRun{app: a}
+	command := spec{
+		use: "run PATH [DAG_ID]", short: "Run a DAG once, here and now",
+		long: "PATH is a DAG file, or a folder with DAG_ID in it. Nothing is kept afterwards, and no other Tideway is touched.\n" +
+			"Approvals are asked for on the terminal. Ctrl-C cancels the run, and a second Ctrl-C skips its teardowns.",
+		example: "tideway run dags/sales.yaml --date 2026-01-05 --param region=us",
+	}.command(r.run)
+	r.triggerFlags.declare(command)
+	command.Flags().StringArrayVar(&r.vars, "var", nil, "a variable, as `NAME=VALUE`")
+	command.Flags().StringSliceVar(&r.only, "only", nil, "run only this `TASK`, and pass over the others")
+	command.Flags().BoolVar(&r.inPlace, "in-place", false, "run in the DAG's own folder, and not in copies of it")
+	a.declare(command.Flags(), taskSettings...)
+	return command
+}
+
+func (r *oneRun) run(ctx context.Context, args []string) error {
+	if err := r.load(args[0], models.DagID(optional(args, 1))); err != nil {
+		return err
+	}
+	ctx, cancelRun, release := onSignals(ctx, syscall.SIGINT, syscall.SIGTERM)
+	defer release()
+	home, err := os.MkdirTemp("", "tideway-run-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(home)
+	db, err := store.Open(ctx, store.Options{URL: filepath.Join(home, "tideway.db"), Throwaway: true})
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	log := r.newLogger(zap.WarnLevel)
+	if err := migrate(ctx, db, log); err != nil {
+		return err
+	}
+	c := newClient(db)
+	ref, err := r.prepare(ctx, db, c)
+	if err != nil {
+		return err
+	}
+
+	// If the parts fail, there is nothing left to wait for.
+	watching, stopWatching := context.WithCancelCause(ctx)
+	running, stopRunning := context.WithCancel(ctx)
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		stopWatching(r.runParts(running, db, home, log))
+	}()
+	defer func() {
+		stopRunning()
+		<-ended
+	}()
+	attendant := newAttendant(r.app, c, cancelRun, r.asksForApprovals())
+	return r.awaitRun(watching, c, ref, func(progress *ops.Progress, view *screen) error { return attendant.attend(watching, progress, view) })
+}
+
+// load reads the files, and picks the DAG.
+func (r *oneRun) load(path string, id models.DagID) (err error) {
+	if r.report, err = dagbag.Load(path, r.dags); err != nil {
+		return err
+	}
+	r.report.ForOneRun()
+	var ids []models.DagID
+	errs := r.report.Errors
+	for _, entry := range r.report.Dags {
+		if ids = append(ids, entry.DAG.ID); entry.DAG.ID == id || id == "" && len(r.report.Dags) == 1 {
+			r.chosen = entry.DAG
+		}
+		// Of a folder, another file's errors do not stand in the way of a DAG that is named.
+		if entry.DAG.ID == id {
+			errs = slices.DeleteFunc(slices.Clone(errs), func(p dag.Problem) bool { return p.File != entry.File })
+		}
+	}
+	printProblems(r.stderr, r.report.Errors, r.report.Warnings)
+	switch {
+	case len(errs) > 0:
+		return errFailed
+	case r.chosen != nil:
+		return nil
+	case len(ids) == 0:
+		return fmt.Errorf("there is no DAG in %s", path)
+	case id == "":
+		return usagef("%s holds %d DAGs, so name one: %s", path, len(ids), dag.Suggest("", ids))
+	default:
+		return fmt.Errorf("there is no DAG %q in %s: %s", id, path, dag.Suggest(id, ids))
+	}
+}
+
+// prepare fills the database: the DAGs, the variables and the run.
+func (r *oneRun) prepare(ctx context.Context, db *store.Store, c *client.Client) (ops.RunRef, error) {
+	request, err := r.request()
+	if err != nil {
+		return ops.RunRef{}, err
+	}
+	if request.Skip, err = r.tasksToSkip(request.Skip); err != nil {
+		return ops.RunRef{}, err
+	}
+	variables, err := parsePairs("var", r.vars)
+	if err != nil {
+		return ops.RunRef{}, err
+	}
+	for name, value := range variables {
+		if _, err := client.Call(ctx, c, api.SetVariable, api.ForNamed[ops.VariableValue]{Name: name, Body: ops.VariableValue{Value: value}}); err != nil {
+			return ops.RunRef{}, fmt.Errorf("--var: %w", err)
+		}
+	}
+	if err := r.publish(ctx, db); err != nil {
+		return ops.RunRef{}, err
+	}
+	run, err := client.Call(ctx, c, api.TriggerDag, api.ForDag[ops.Trigger]{DagID: r.chosen.ID, Body: request})
+	return run.Ref(), err
+}
+
+func (r *oneRun) tasksToSkip(skip []models.TaskID) ([]models.TaskID, error) {
+	if len(r.only) == 0 {
+		return skip, nil
+	}
+	var all []string
+	for i := range r.chosen.Tasks {
+		id := r.chosen.Tasks[i].ID
+		if all = append(all, string(id)); !slices.Contains(r.only, string(id)) {
+			skip = append(skip, id)
+		}
+	}
+	for _, name := range r.only {
+		if !slices.Contains(all, name) {
+			return nil, fmt.Errorf("--only: DAG %s has no task %q: %s", r.chosen.ID, name, dag.Suggest(name, all))
+		}
+	}
+	return skip, nil
+}
+
+func (r *oneRun) publish(ctx context.Context, db *store.Store) error {
+	term, err := db.Lead(ctx, "run", "", time.Minute)
+	if err != nil {
+		return err
+	}
+	if err = r.report.Publish(ctx, term, r.inPlace); errors.Is(err, dagbag.ErrTooLarge) {
+		r.remark("warning: running in place, without copies: %v", err)
+		r.inPlace = true
+		err = r.report.Publish(ctx, term, true)
+	}
+	return err
+}
+
+func (r *oneRun) tasks(yield func(*dag.Task) bool) {
+	for _, entry := range slices.Concat(r.report.Dags, r.report.Others) {
+		for i := range entry.DAG.Tasks {
+			if !yield(&entry.DAG.Tasks[i]) {
+				return
+			}
+		}
+	}
+}
+
+func (r *oneRun) asksForApprovals() bool {
+	for task := range r.tasks {
+		if task.Kind() == dag.ApprovalWait {
+			return true
+		}
+	}
+	return false
+}
+
+// runParts runs a scheduler, a worker that serves every queue, and a listener for callbacks.
+func (r *oneRun) runParts(ctx context.Context, db *store.Store, home string, log *zap.Logger) error {
+	var listener net.Listener
+	for task := range r.tasks {
+		r.queues = append(r.queues, string(cmp.Or(task.Queue, models.DefaultQueue)))
+		if task.External == nil || listener != nil {
+			continue
+		}
+		var err error
+		if listener, err = net.Listen("tcp", anyLocalPort); err == nil {
+			err = r.announce(ctx, db, listener)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	q := queue.NewMemory()
+	config := r.workerConfig(db, q, log, home)
+	if r.inPlace {
+		config.InPlace = r.report.Dirs()
+	}
+	return cmp.Or(runTogether(ctx, config, scheduler.Config{Store: db, Queue: q, Languages: languages(), Log: log}, listener), context.Cause(ctx))
+}

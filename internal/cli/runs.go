@@ -1,0 +1,210 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tideway-scheduler/tideway/internal/api"
+	"github.com/tideway-scheduler/tideway/internal/client"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const runIDHelp = "RUN_ID may be latest, or a logical date."
+
+func (a *app) runsCommand() *cobra.Command {
+	return group("runs", "List, follow, cancel and retry runs",
+		a.listRunsCommand(),
+		a.clientCommand(spec{
+			use: "show DAG_ID RUN_ID", short: "Show a run's tasks, and what each waits for", long: runIDHelp, example: "tideway runs show sales latest",
+		}, a.showRun),
+		a.waitCommand(),
+		a.runAction(api.CancelRun, spec{
+			use: "cancel DAG_ID RUN_ID", short: "Cancel a run", example: "tideway runs cancel sales 2026-01-05",
+			long: "Its running tasks get SIGTERM and then SIGKILL, and its teardown tasks still run. " + runIDHelp,
+		}),
+		a.runAction(api.PauseRun, spec{
+			use: "pause DAG_ID RUN_ID", short: "Keep a run from starting tasks", long: "Those that have started go on. " + runIDHelp,
+			example: "tideway runs pause sales latest",
+		}),
+		a.runAction(api.ResumeRun, spec{use: "resume DAG_ID RUN_ID", short: "Let a paused run go on", long: runIDHelp, example: "tideway runs resume sales latest"}),
+		a.retryCommand(),
+	)
+}
+
+func runRef(args []string) ops.RunRef {
+	return ops.RunRef{DagID: models.DagID(args[0]), RunID: models.RunID(args[1])}
+}
+
+func (a *app) listRunsCommand() *cobra.Command {
+	const shownAsText = 50
+	var query ops.RunQuery
+	var command *cobra.Command
+	command = a.clientCommand(spec{
+		use: "list [DAG_ID]", short: "List runs, the newest first", example: "tideway runs list sales --state failed",
+	}, func(ctx context.Context, c *client.Client, args []string) error {
+		query.DagID = models.DagID(optional(args, 0))
+		capped := !command.Flags().Changed("limit") && !a.json && isTerminal(a.stdout)
+		if capped {
+			query.Limit = shownAsText
+		}
+		runs, err := client.Call(ctx, c, api.ListRuns, query)
+		if err != nil {
+			return err
+		}
+		if capped && len(runs) == shownAsText {
+			defer a.remark("These are the newest %d. Use --limit for more.", shownAsText)
+		}
+		return showList(a, runs, "There are no such runs.", []string{"DAG", "RUN", "STATE", "LOGICAL DATE", "STARTED", "TOOK"}, func(r *ops.Run) []string {
+			return []string{
+				string(r.DagID), string(r.RunID), coloured(r.State), formatTime(&r.LogicalDate), formatTime(r.StartedAt), formatSpan(r.StartedAt, r.EndedAt),
+			}
+		})
+	})
+	command.Flags().StringVar((*string)(&query.State), "state", "", "only runs in this `STATE`")
+	command.Flags().IntVar(&query.Limit, "limit", 0, "at most `N` runs, or 0 for all (default: 50 on a terminal, else all)")
+	return command
+}
+
+func (a *app) showRun(ctx context.Context, c *client.Client, args []string) error {
+	run, err := client.Call(ctx, c, api.GetRun, runRef(args))
+	if err != nil {
+		return err
+	}
+	return a.show(run, func(w io.Writer) {
+		fields := table{{"Run", fmt.Sprintf("%s of %s", run.RunID, run.DagID)}, {"State", coloured(run.State)}}
+		fields.field("Reason", printable(run.Reason))
+		fields.field("Waiting", printable(run.WaitingFor))
+		fields.add("Logical date", formatTime(&run.LogicalDate))
+		fields.add("Interval", formatTime(&run.IntervalStart)+" to "+formatTime(&run.IntervalEnd))
+		fields.field("Parameters", printable(strings.TrimPrefix(string(run.Params), "{}")))
+		if parent := run.Parent; parent != nil {
+			fields.add("Started by", fmt.Sprintf("task %s in run %s of %s", parent.TaskID, parent.RunID, parent.DagID))
+		}
+		fields.field("Worker", string(run.Worker))
+		fields.field("Started", formatTime(run.StartedAt))
+		fields.field("Took", formatSpan(run.StartedAt, run.EndedAt))
+		fields.print(w)
+		fmt.Fprintln(w)
+		printTasks(w, run.Tasks)
+	})
+}
+
+func printTasks(w io.Writer, tasks []ops.Task) {
+	rows := table{{"TASK", "STATE", "TRIES", "TOOK", "DETAIL"}}
+	for i := range tasks {
+		task := &tasks[i]
+		rows.add(taskLabel(task), coloured(task.State), strconv.Itoa(task.Tries), formatSpan(task.StartedAt, task.EndedAt), taskDetail(task))
+	}
+	rows.print(w)
+}
+
+func taskLabel(task *ops.Task) string {
+	if task.Group != "" {
+		return printable(task.Group) + " / " + task.String()
+	}
+	return task.String()
+}
+
+// taskDetail says why a task is as it is, or else shows the beginning of its outputs.
+func taskDetail(task *ops.Task) string {
+	const outputsShown = 80
+	why := strings.Trim(task.Reason+"; "+task.WaitingFor, "; ")
+	if task.Excused && task.State == models.TaskFailed {
+		why += " (allowed)"
+	}
+	outputs := strings.TrimPrefix(string(task.Outputs), "{}")
+	if short := fmt.Sprintf("%.*s", outputsShown, outputs); short != outputs {
+		outputs = short + "..."
+	}
+	return printable(cmp.Or(why, outputs))
+}
+
+func (a *app) waitCommand() *cobra.Command {
+	var timeout time.Duration
+	command := a.clientCommand(spec{
+		use: "wait DAG_ID RUN_ID", short: "Wait for a run to end", example: "tideway runs wait sales latest --timeout 2h",
+		long: "The exit status is 0 if it succeeds, 1 if it does not, and 2 if the timeout passes first. " + runIDHelp,
+	}, func(ctx context.Context, c *client.Client, args []string) error {
+		if timeout > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the run has not ended after %s", timetable.FormatDuration(timeout)))
+			defer cancel()
+		}
+		return a.awaitRun(ctx, c, runRef(args), nil)
+	})
+	command.Flags().Var(newDuration(&timeout, 0, 0), "timeout", "give up after this long")
+	return command
+}
+
+func (a *app) runAction(route api.Route[ops.RunRef, ops.RunDetail], s spec) *cobra.Command {
+	return a.clientCommand(s, func(ctx context.Context, c *client.Client, args []string) error {
+		run, err := client.Call(ctx, c, route, runRef(args))
+		switch {
+		case err != nil:
+			return err
+		case route.ID == api.CancelRun.ID && !run.State.Finished():
+			return a.tell(run, "Run %s of %s is being stopped. It ends once its tasks and teardowns have.", run.RunID, run.DagID)
+		default:
+			return a.tell(run, "Run %s of %s is %s.", run.RunID, run.DagID, run.State)
+		}
+	})
+}
+
+func declareRetry(command *cobra.Command, request *ops.Retry) {
+	command.Flags().StringVar((*string)(&request.Version), "version", string(ops.LatestVersion), "the `VERSION` of the DAG and its files to go on with: latest or original")
+	command.Flags().BoolVar(&request.DryRun, "dry-run", false, "only say what would be cleared")
+}
+
+func (a *app) retryCommand() *cobra.Command {
+	var request ops.Retry
+	var wait bool
+	command := a.clientCommand(spec{
+		use: "retry DAG_ID RUN_ID", short: "Run again what failed in a run, and what lay behind it", example: "tideway runs retry sales latest --wait",
+		long: "All else is kept, and so is every attempt with its log. " + runIDHelp,
+	}, func(ctx context.Context, c *client.Client, args []string) error {
+		rerun, err := client.Call(ctx, c, api.RetryRun, api.ForRun[ops.Retry]{RunRef: runRef(args), Body: request})
+		if err != nil {
+			return err
+		}
+		return a.afterRerun(ctx, c, &rerun, request.DryRun, wait)
+	})
+	declareRetry(command, &request)
+	command.Flags().BoolVar(&wait, "wait", false, "wait for the run to end")
+	return command
+}
+
+func (a *app) afterRerun(ctx context.Context, c *client.Client, rerun *ops.Rerun, dryRun, wait bool) error {
+	if dryRun || !wait {
+		return a.tell(rerun, "%s", describeRerun(rerun, dryRun))
+	}
+	a.remark("%s", describeRerun(rerun, false))
+	return a.awaitRun(ctx, c, rerun.Ref(), nil)
+}
+
+func describeRerun(rerun *ops.Rerun, dryRun bool) string {
+	const namesShown = 20
+	names := []string{"nothing"}
+	for i, name := range rerun.Cleared[:min(len(rerun.Cleared), namesShown)] {
+		names = append(names[:i], name.String())
+	}
+	if more := len(rerun.Cleared) - namesShown; more > 0 {
+		names = append(names, fmt.Sprintf("%d more", more))
+	}
+	verb, changed := "Cleared", ""
+	if dryRun {
+		verb = "Would clear"
+	}
+	if rerun.VersionChanged {
+		changed = ", which differs from the one that it had"
+	}
+	return fmt.Sprintf("%s %s in run %s, on the %s version%s.", verb, strings.Join(names, ", "), rerun.RunID, rerun.VersionUsed, changed)
+}

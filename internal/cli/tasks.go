@@ -1,0 +1,199 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/tideway-scheduler/tideway/internal/api"
+	"github.com/tideway-scheduler/tideway/internal/client"
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+func (a *app) tasksCommand() *cobra.Command {
+	return group("tasks", "Read the logs of tasks, and clear, mark or approve them",
+		a.logsCommand(),
+		a.taskCommand(spec{
+			use: "show DAG_ID RUN_ID TASK_ID", short: "Show a task's outputs, and every attempt that it has had", example: "tideway tasks show sales latest load",
+		}, a.showTask),
+		a.taskCommand(spec{
+			use: "render DAG_ID RUN_ID TASK_ID", short: "Show what a task runs, with its templates evaluated", example: "tideway tasks render sales latest load",
+		}, a.renderTask),
+		a.clearCommand(),
+		a.markCommand(),
+		a.answerCommand(api.ApproveTask, "approved", spec{
+			use: "approve DAG_ID RUN_ID TASK_ID", short: "Approve a task that waits for that", example: `tideway tasks approve publish latest sign_off --note "totals checked"`,
+		}),
+		a.answerCommand(api.RejectTask, "rejected", spec{
+			use: "reject DAG_ID RUN_ID TASK_ID", short: "Reject a task that waits for an approval, which fails it", example: `tideway tasks reject publish latest sign_off --note "totals are off"`,
+		}),
+	)
+}
+
+// taskCommand returns a command whose first three arguments name a task.
+func (a *app) taskCommand(s spec, run func(ctx context.Context, c *client.Client, ref ops.TaskRef, args []string) error) *cobra.Command {
+	var index int
+	s.long = strings.TrimSpace(s.long + "\n" + runIDHelp)
+	command := a.clientCommand(s, func(ctx context.Context, c *client.Client, args []string) error {
+		return run(ctx, c, ops.TaskRef{RunRef: runRef(args), TaskID: models.TaskID(optional(args, 2)), Index: index}, args)
+	})
+	command.Flags().IntVar(&index, "index", models.NoIndex, "item `N` of a task with for_each, from 0")
+	command.Flags().Lookup("index").DefValue = "0"
+	return command
+}
+
+func (a *app) showTask(ctx context.Context, c *client.Client, ref ops.TaskRef, _ []string) error {
+	task, err := client.Call(ctx, c, api.GetTask, ref)
+	if err != nil {
+		return err
+	}
+	return a.show(task, func(w io.Writer) {
+		fields := table{{"Task", taskLabel(&task.Task)}, {"State", coloured(task.State)}}
+		fields.field("Reason", printable(task.Reason))
+		fields.field("Waiting", printable(task.WaitingFor))
+		fields.field("Item", printable(string(task.Item)))
+		fields.field("Outputs", printable(strings.TrimPrefix(string(task.Outputs), "{}")))
+		fields.print(w)
+		rows := table{{}, {"TRY", "STATE", "WORKER", "STARTED", "TOOK", "REASON"}}
+		for _, try := range task.Attempts {
+			rows.add(strconv.Itoa(try.Try), coloured(try.State), string(try.Worker), formatTime(try.StartedAt), formatSpan(try.StartedAt, try.EndedAt), printable(try.Reason))
+		}
+		if len(task.Attempts) > 0 {
+			rows.print(w)
+		}
+	})
+}
+
+func (a *app) renderTask(ctx context.Context, c *client.Client, ref ops.TaskRef, _ []string) error {
+	rendering, err := client.Call(ctx, c, api.RenderTask, ref)
+	if err != nil {
+		return err
+	}
+	return a.show(rendering, func(w io.Writer) {
+		for _, key := range slices.Sorted(maps.Keys(rendering.Values)) {
+			value, _ := dag.FormatValue(rendering.Values[key])
+			fmt.Fprintf(w, "# %s: %s\n", key, printable(value))
+		}
+		for _, name := range slices.Sorted(maps.Keys(rendering.Env)) {
+			fmt.Fprintf(w, "export %s=%s\n", name, shellWords(rendering.Env[name]))
+		}
+		for _, command := range rendering.Commands {
+			fmt.Fprintf(w, "# %s\n%s\n", command.Role, renderedText(&command))
+		}
+		if len(rendering.Values)+len(rendering.Commands) == 0 {
+			fmt.Fprintf(w, "# Task %s runs no command.\n", rendering.TaskName)
+		}
+	})
+}
+
+func renderedText(command *ops.RenderedCommand) string {
+	switch {
+	case command.Error != "":
+		return "# not yet known: " + printable(command.Error)
+	case command.Step != "":
+		input, _ := dag.EncodeValue(command.Input)
+		return string(command.Step) + " " + string(input)
+	case len(command.Args) > 0:
+		return shellWords(command.Args...)
+	default:
+		return strings.TrimSuffix(command.Script, "\n")
+	}
+}
+
+func shellWords(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		text, _ := syntax.Quote(word, syntax.LangBash)
+		quoted[i] = cmp.Or(text, strconv.Quote(word))
+	}
+	return strings.Join(quoted, " ")
+}
+
+func (a *app) clearCommand() *cobra.Command {
+	var request ops.ClearRange
+	var wait bool
+	command := a.taskCommand(spec{
+		use: "clear DAG_ID RUN_ID [TASK_ID]", short: "Run a task again",
+		long: "It gets a new budget of retries, and is stopped first if it runs. Its earlier attempts stay, with their logs.\n" +
+			"With --from and --to, leave RUN_ID out: the task is cleared in every run of those dates.",
+		example: "tideway tasks clear sales latest extract --downstream\ntideway tasks clear sales load --from 2026-01-01 --to 2026-01-31",
+	}, func(ctx context.Context, c *client.Client, ref ops.TaskRef, args []string) error {
+		if request.DateRange != (ops.DateRange{}) {
+			if len(args) != 2 || request.From == "" || request.To == "" || ref.Index != models.NoIndex || wait {
+				return usagef("a range takes DAG_ID TASK_ID --from DATE --to DATE, with no RUN_ID, --index or --wait")
+			}
+			return a.clearRange(ctx, c, api.ForDates{DagID: ref.DagID, TaskID: models.TaskID(args[1]), Body: request})
+		}
+		if len(args) != 3 {
+			return usagef("missing TASK_ID")
+		}
+		rerun, err := client.Call(ctx, c, api.ClearTask, api.ForTask[ops.Clear]{TaskRef: ref, Body: request.Clear})
+		if err != nil {
+			return err
+		}
+		return a.afterRerun(ctx, c, &rerun, request.DryRun, wait)
+	})
+	command.Use = "clear DAG_ID RUN_ID TASK_ID"
+	declareRetry(command, &request.Retry)
+	command.Flags().BoolVar(&request.Downstream, "downstream", false, "also clear all that lies behind it")
+	command.Flags().StringVar(&request.From, "from", "", "the first logical `DATE` of a range")
+	command.Flags().StringVar(&request.To, "to", "", "the last logical `DATE` of a range; without a time, all of that day")
+	command.Flags().BoolVar(&wait, "wait", false, "wait for the run to end")
+	return command
+}
+
+func (a *app) clearRange(ctx context.Context, c *client.Client, request api.ForDates) error {
+	reruns, err := client.Call(ctx, c, api.ClearTasks, request)
+	if err != nil {
+		return err
+	}
+	return a.show(reruns, func(w io.Writer) {
+		for i := range reruns {
+			fmt.Fprintln(w, describeRerun(&reruns[i], request.Body.DryRun))
+		}
+	})
+}
+
+func (a *app) markCommand() *cobra.Command {
+	var state string
+	command := a.taskCommand(spec{
+		use: "mark DAG_ID RUN_ID TASK_ID [STATE]", short: "Give a task a result: success, failed or skipped",
+		long:    "The task is stopped if it runs, and what failed behind it is cleared.",
+		example: "tideway tasks mark sales latest landed success",
+	}, func(ctx context.Context, c *client.Client, ref ops.TaskRef, args []string) error {
+		if (state == "") == (len(args) == 3) {
+			return usagef("give the state once: success, failed or skipped")
+		}
+		mark := ops.Mark{State: models.TaskState(cmp.Or(state, optional(args, 3)))}
+		run, err := client.Call(ctx, c, api.MarkTask, api.ForTask[ops.Mark]{TaskRef: ref, Body: mark})
+		if err != nil {
+			return err
+		}
+		return a.tell(run, "Task %s in run %s is marked as %s.", ref.TaskID, run.RunID, mark.State)
+	})
+	command.Flags().StringVar(&state, "state", "", "the `STATE`, in place of the argument")
+	return command
+}
+
+func (a *app) answerCommand(route api.Route[api.ForTask[ops.Answer], ops.RunDetail], done string, s spec) *cobra.Command {
+	var answer ops.Answer
+	command := a.taskCommand(s, func(ctx context.Context, c *client.Client, ref ops.TaskRef, _ []string) error {
+		run, err := client.Call(ctx, c, route, api.ForTask[ops.Answer]{TaskRef: ref, Body: answer})
+		if err != nil {
+			return err
+		}
+		return a.tell(run, "Task %s in run %s is %s.", ref.TaskID, run.RunID, done)
+	})
+	command.Flags().StringVar(&answer.Note, "note", "", "a `TEXT` that becomes the task's output note")
+	return command
+}

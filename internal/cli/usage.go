@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tideway-scheduler/tideway/internal/client"
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+)
+
+// usageError is followed by the command's usage line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// group returns a command that only holds others.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	command := &cobra.Command{Use: name, Short: short, Args: cobra.ArbitraryArgs}
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			command.SetOut(command.ErrOrStderr())
+			_ = command.Help()
+			return fmt.Errorf("name one of the commands of %s", command.CommandPath())
+		}
+		var names []string
+		for _, sub := range command.Commands() {
+			names = append(names, sub.Name())
+		}
+		return fmt.Errorf("%s has no command %q: %s", command.CommandPath(), args[0], dag.Suggest(args[0], names))
+	}
+	if command.AddCommand(commands...); len(commands) > 0 {
+		command.Example = commands[0].Example
+	}
+	return command
+}
+
+// spec describes a command. use names its arguments, with the optional ones in brackets, and is what they are
+// counted against.
+type spec struct{ use, short, long, example string }
+
+func (s spec) command(run func(ctx context.Context, args []string) error) *cobra.Command {
+	names := strings.Fields(s.use)[1:]
+	required := 0
+	for _, name := range names {
+		if !strings.HasPrefix(name, "[") {
+			required++
+		}
+	}
+	return &cobra.Command{
+		Use: s.use, Short: s.short, Long: strings.TrimSpace(s.short + ".\n\n" + s.long),
+		Example: "  " + strings.ReplaceAll(s.example, "\n", "\n  "),
+		Args: func(_ *cobra.Command, args []string) error {
+			switch {
+			case len(args) < required:
+				return usagef("missing %s", strings.Join(names[len(args):required], " "))
+			case len(args) > len(names):
+				return usagef("%q is one argument too many", args[len(names)])
+			default:
+				return nil
+			}
+		},
+		RunE: func(command *cobra.Command, args []string) error { return run(command.Context(), args) },
+	}
+}
+
+// clientCommand returns a command that works through the API.
+func (a *app) clientCommand(s spec, run func(ctx context.Context, c *client.Client, args []string) error) *cobra.Command {
+	return s.command(func(ctx context.Context, args []string) error {
+		db, err := a.openForClient(ctx)
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		return run(ctx, newClient(db), args)
+	})
+}
+
+func optional(args []string, i int) string {
+	if i < len(args) {
+		return args[i]
+	}
+	return ""
+}
+
+// parsePairs reads the values of a flag that is given as NAME=VALUE, any number of times.
+func parsePairs(flag string, pairs []string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, pair := range pairs {
+		name, value, found := strings.Cut(pair, "=")
+		_, repeated := values[name]
+		switch {
+		case !found || name == "":
+			return nil, usagef("--%s %.60q is not NAME=VALUE", flag, pair)
+		case repeated:
+			return nil, usagef("--%s %s is given twice: give it once, and a list as JSON", flag, name)
+		}
+		if err := checkText("--"+flag+" "+name, value); err != nil {
+			return nil, err
+		}
+		values[name] = value
+	}
+	return values, nil
+}
+
+// checkText refuses what JSON would silently change.
+func checkText(name, value string) error {
+	if !utf8.ValidString(value) {
+		return fmt.Errorf("the value of %s is not UTF-8 text: encode it, as with base64", name)
+	}
+	return nil
+}
+
+func parseParams(pairs []string) (ops.Params, error) {
+	values, err := parsePairs("param", pairs)
+	params := ops.Params{}
+	for name, value := range values {
+		params[name], _ = json.Marshal(value) // A string always encodes.
+	}
+	return params, err
+}
+
+func convert[To, From ~string](list []From) []To {
+	converted := make([]To, len(list))
+	for i := range list {
+		converted[i] = To(list[i])
+	}
+	return converted
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/dagbag"
+	"github.com/tideway-scheduler/tideway/internal/format/yaml"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// validation is the result of validate. Its lists are never null.
+type validation struct {
+	Dags     []validDag    `json:"dags"`
+	Errors   []dag.Problem `json:"errors"`
+	Warnings []dag.Problem `json:"warnings"`
+	// Ordinary lists the YAML files that hold no DAG.
+	Ordinary []string `json:"ordinary_files"`
+}
+
+type validDag struct {
+	ID     models.DagID         `json:"id"`
+	File   string               `json:"file"`
+	Format string               `json:"format"`
+	Tasks  []ops.TaskDefinition `json:"tasks"`
+}
+
+func (a *app) validateCommand() *cobra.Command {
+	var strict bool
+	command := spec{
+		use: "validate [PATH]", short: "Check a DAG file, or a folder of them",
+		long:    "It needs no database. The exit status is 1 if there are errors. PATH is the DAG folder unless given.",
+		example: "tideway validate dags --strict",
+	}.command(func(_ context.Context, args []string) error {
+		report, err := dagbag.Load(append(args, a.dags)[0], a.dags)
+		if err != nil {
+			return err
+		}
+		result := validation{
+			Dags: []validDag{}, Errors: append([]dag.Problem{}, report.Errors...),
+			Warnings: append([]dag.Problem{}, report.Warnings...), Ordinary: append([]string{}, report.Ordinary...),
+		}
+		for _, entry := range report.Dags {
+			result.Dags = append(result.Dags, validDag{ID: entry.DAG.ID, File: entry.File, Format: entry.DAG.Syntax, Tasks: ops.TaskDefinitions(entry.DAG)})
+		}
+		if err := a.show(result, result.print); err != nil {
+			return err
+		}
+		if len(result.Errors) > 0 || strict && len(result.Warnings) > 0 {
+			return errFailed
+		}
+		return nil
+	})
+	command.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
+	return command
+}
+
+func (v *validation) print(w io.Writer) {
+	const ordinaryShown = 10
+	printProblems(w, v.Errors, v.Warnings)
+	for _, file := range v.Ordinary[:min(len(v.Ordinary), ordinaryShown)] {
+		fmt.Fprintf(w, "%s: note: not a DAG, as it has no top-level tasks or schedule\n", printable(file))
+	}
+	if more := len(v.Ordinary) - ordinaryShown; more > 0 {
+		fmt.Fprintf(w, "note: %d more YAML files are not DAGs\n", more)
+	}
+	fmt.Fprintf(w, "%s read, %s, %s\n", plural(len(v.Dags), "DAG"), plural(len(v.Errors), "error"), plural(len(v.Warnings), "warning"))
+}
+
+func printProblems(w io.Writer, errs, warnings []dag.Problem) {
+	for _, problem := range errs {
+		fmt.Fprintln(w, printable(problem.Position.String()+": error: "+problem.Message))
+	}
+	for _, problem := range warnings {
+		fmt.Fprintln(w, printable(problem.Position.String()+": warning: "+problem.Message))
+	}
+}
+
+func (a *app) schemaCommand() *cobra.Command {
+	return spec{
+		use: "schema", short: "Print the JSON Schema of DAG files, for editors",
+		long:    "Name it in a file's first line:  # yaml-language-server: $schema=tideway.schema.json",
+		example: "tideway schema > dags/tideway.schema.json",
+	}.command(func(context.Context, []string) error {
+		a.json = true
+		return a.show(yaml.Schema(), nil)
+	})
+}

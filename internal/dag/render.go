@@ -1,0 +1,59 @@
+package dag
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Rendered is a Command with its expressions evaluated.
+type Rendered struct {
+	Script string   `json:"script,omitempty"`
+	Args   []string `json:"args,omitempty"`
+	Step   StepName `json:"step,omitempty"`
+	Input  Values   `json:"input,omitempty"`
+}
+
+// Command evaluates c.
+func (l Languages) Command(c *Command, scope *Scope) (rendered Rendered, err error) {
+	if c.Step != nil {
+		rendered.Step = c.Step.Name
+		rendered.Input, err = each(c.Step.Input, "", func(e Expr) (Value, error) { return l.Value(e, scope) })
+		return rendered, err
+	}
+	for _, arg := range c.Args {
+		text, err := l.Text(arg, scope)
+		if err != nil {
+			return Rendered{}, err
+		}
+		rendered.Args = append(rendered.Args, text)
+	}
+	rendered.Script, err = l.Text(c.Script, scope)
+	return rendered, err
+}
+
+// Env evaluates the environment variables that a task and its DAG set.
+func (l Languages) Env(d *DAG, t *Task, scope *Scope) (map[string]string, error) {
+	variables := map[string]Expr{}
+	maps.Copy(variables, d.Env)
+	maps.Copy(variables, t.Env)
+	return each(variables, "env ", func(e Expr) (string, error) { return l.Text(e, scope) })
+}
+
+// Params evaluates the parameters that a task gives to its sub-DAG.
+func (l Languages) Params(sub *SubDag, scope *Scope) (Values, error) {
+	return each(sub.Params, "parameter ", func(e Expr) (Value, error) { return l.Value(e, scope) })
+}
+
+// each evaluates named expressions in the order of their names, so that the same one fails first each time.
+func each[T any](expressions map[string]Expr, kind string, evaluate func(Expr) (T, error)) (map[string]T, error) {
+	values := make(map[string]T, len(expressions))
+	for _, name := range slices.Sorted(maps.Keys(expressions)) {
+		value, err := evaluate(expressions[name])
+		if err != nil {
+			return nil, fmt.Errorf("%s%s: %w", kind, name, err)
+		}
+		values[name] = value
+	}
+	return values, nil
+}

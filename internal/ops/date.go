@@ -1,0 +1,46 @@
+package ops
+
+import (
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+)
+
+// parseSpan reads a date in a DAG's zone. Without a time it stands for the whole day.
+func parseSpan(name, text string, graph *dag.Graph) (first, last time.Time, err error) {
+	zone, err := timetable.LoadZone(graph.Schedule.Zone)
+	if err != nil {
+		return first, last, err
+	}
+	first, hasTime, err := timetable.ParseDate(text, zone)
+	if err != nil {
+		return first, last, refuse(Invalid, "%s: %v", name, err)
+	}
+	if hasTime {
+		return first, first, nil
+	}
+	// By way of noon, since some days have no midnight.
+	year, month, day := first.In(zone).Date()
+	next, _, err := timetable.ParseDate(time.Date(year, month, day+1, 12, 0, 0, 0, time.UTC).Format(time.DateOnly), zone)
+	if err != nil {
+		return first, last, refuse(Invalid, "%s: %v", name, err)
+	}
+	return first, next.Add(-time.Microsecond), nil
+}
+
+// DateRange is a range of logical dates in the DAG's zone. Both ends are included.
+type DateRange struct {
+	From string `json:"from" doc:"An ISO date, with or without a time"`
+	To   string `json:"to" doc:"Without a time it includes that whole day"`
+}
+
+func (r DateRange) parse(graph *dag.Graph) (first, last time.Time, err error) {
+	if first, _, err = parseSpan("from", r.From, graph); err != nil {
+		return first, last, err
+	}
+	if _, last, err = parseSpan("to", r.To, graph); err == nil && last.Before(first) {
+		err = refuse(Invalid, "the range ends (%s) before it begins (%s): swap them", r.To, r.From)
+	}
+	return first.UTC(), last.UTC(), err
+}

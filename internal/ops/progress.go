@@ -1,0 +1,67 @@
+package ops
+
+import (
+	"context"
+
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// activeShown bounds the tasks in a Progress.
+const activeShown = 50
+
+// Progress is how far a run has come. Its size does not grow with the run's.
+type Progress struct {
+	Run
+	Counts map[models.TaskState]int `json:"counts"`
+	Active []Task                   `json:"active" doc:"Some of the tasks that are past pending and not finished, without their outputs"`
+}
+
+// Progress returns how far a run has come. Explaining its waits costs a reading of all open runs.
+func (o *Ops) Progress(ctx context.Context, ref RunRef, explain bool) (Progress, error) {
+	run, graph, err := o.findRun(ctx, ref)
+	if err != nil {
+		return Progress{}, err
+	}
+	progress := Progress{Run: runView(run), Active: []Task{}}
+	if progress.Counts, err = o.store.CountInstances(ctx, run.Key); err != nil {
+		return progress, err
+	}
+	active, err := o.store.ActiveInstances(ctx, run.Key, activeShown)
+	for i := range active {
+		if task := graph.Task(active[i].TaskID); task != nil {
+			progress.Active = append(progress.Active, taskView(&active[i], task))
+		}
+	}
+	if err == nil && explain {
+		err = o.explain(ctx, run, &progress.Run, progress.Active)
+	}
+	return progress, err
+}
+
+// explain fills in what a run and these of its tasks wait for, as the planner sees it.
+func (o *Ops) explain(ctx context.Context, run *models.DagRun, view *Run, tasks []Task) error {
+	if run.State.Finished() {
+		return nil
+	}
+	facts, err := o.store.OpenSnapshot(ctx)
+	if err != nil {
+		return err
+	}
+	planner := plan.New(facts, o.languages, o.store.Now())
+	answers, err := o.store.Answer(ctx, planner.Questions(run.Key))
+	if err != nil {
+		return err
+	}
+	planner.Apply(plan.Facts{Answers: answers})
+	for i := range tasks {
+		if !tasks[i].State.Finished() {
+			tasks[i].WaitingFor = planner.Explain(tasks[i].key(run.Key))
+		}
+	}
+	scheduler, err := o.store.ActiveScheduler(ctx)
+	if view.WaitingFor = planner.ExplainRun(run.Key); scheduler == "" {
+		view.WaitingFor = "no scheduler is running"
+	}
+	return err
+}

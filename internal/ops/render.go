@@ -1,0 +1,119 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Rendering is what a task would run now, with its templates evaluated.
+type Rendering struct {
+	TaskName
+	Kind     dag.Kind          `json:"kind"`
+	Commands []RenderedCommand `json:"commands,omitempty"`
+	Env      map[string]string `json:"env,omitempty"`
+	Values   dag.Values        `json:"values,omitempty" doc:"The task's other templates, by key"`
+}
+
+// RenderedCommand is a command and what it is for: run, check, submit, poll or cancel.
+type RenderedCommand struct {
+	Role string `json:"role"`
+	dag.Rendered
+	Error string `json:"error,omitempty" doc:"Why a poll or cancel cannot be rendered yet"`
+}
+
+// RenderTask evaluates a task's templates as its latest attempt would, and runs nothing.
+func (o *Ops) RenderTask(ctx context.Context, ref TaskRef) (Rendering, error) {
+	found, err := o.findTask(ctx, ref, itemIfMapped)
+	if err != nil {
+		return Rendering{}, err
+	}
+	key := models.AttemptKey{InstanceKey: found.row.InstanceKey, Number: max(1, found.row.Tries)}
+	scope, err := o.store.Scope(found.run, found.graph, key, found.row.Item, func(query func(context.Context) error) error { return query(ctx) })
+	if err == nil {
+		scope.Outputs, err = dag.DecodeValues(found.row.Outputs)
+	}
+	if err != nil {
+		return Rendering{}, err
+	}
+	scope.WriteFile = func([]byte) (string, error) { return "/temporary/file", nil }
+	scope.ReadFile = func(name string) ([]byte, error) { return o.readShipped(ctx, found.run.Tree, name) }
+
+	rendering := Rendering{TaskName: nameOf(key.InstanceKey), Kind: found.task.Kind(), Values: dag.Values{}}
+	if err = o.renderCommands(&rendering, found, scope); err == nil {
+		err = o.renderValues(rendering.Values, found.task, scope)
+	}
+	if err != nil {
+		return Rendering{}, refuse(Conflict, "task %s cannot be rendered: %v", rendering.TaskName, err)
+	}
+	return rendering, nil
+}
+
+func (o *Ops) renderCommands(rendering *Rendering, found *foundTask, scope *dag.Scope) (err error) {
+	task := found.task
+	role := map[dag.Kind]string{dag.RunTask: "run", dag.SensorTask: "check", dag.ExternalTask: "submit"}[task.Kind()]
+	for i := range task.Commands {
+		rendered, err := o.languages.Command(&task.Commands[i], scope)
+		if err != nil {
+			return err
+		}
+		rendering.Commands = append(rendering.Commands, RenderedCommand{Role: role, Rendered: rendered})
+	}
+	later := func(role string, command *dag.Command) {
+		rendered, err := o.languages.Command(command, scope)
+		if rendering.Commands = append(rendering.Commands, RenderedCommand{Role: role, Rendered: rendered}); err != nil {
+			rendering.Commands[len(rendering.Commands)-1].Error = err.Error()
+		}
+	}
+	if job := task.External; job != nil {
+		if later("poll", &job.Poll); job.Cancel != nil {
+			later("cancel", job.Cancel)
+		}
+	}
+	if len(task.Commands) > 0 {
+		rendering.Env, err = o.languages.Env(found.graph.DAG, task, scope)
+	}
+	return err
+}
+
+func (o *Ops) renderValues(values dag.Values, task *dag.Task, scope *dag.Scope) (err error) {
+	expressions := map[string]dag.Expr{"cwd": task.Cwd, "run_as": task.RunAs}
+	switch {
+	case task.Wait != nil && task.Wait.Approval != nil:
+		expressions["message"] = task.Wait.Approval.Message
+	case task.Wait != nil:
+		expressions["until"], expressions["delay"] = task.Wait.Until, task.Wait.Delay
+	case task.End != nil:
+		expressions["message"] = task.End.Message
+	case task.SubDag != nil:
+		expressions["dag"] = task.SubDag.ID
+		values["params"], err = o.languages.Params(task.SubDag, scope)
+	}
+	for key, e := range expressions {
+		if err == nil && !e.IsZero() {
+			values[key], err = o.languages.Value(e, scope)
+		}
+	}
+	return err
+}
+
+// readShipped reads one of the files that a task of the run starts with.
+func (o *Ops) readShipped(ctx context.Context, hash models.Hash, name string) ([]byte, error) {
+	notShipped := fmt.Errorf("%s is not among the DAG's files, so only a worker can read it", name)
+	if hash == "" || path.IsAbs(name) {
+		return nil, notShipped
+	}
+	tree, err := o.store.Tree(ctx, hash)
+	if err != nil {
+		return nil, err
+	}
+	at := slices.IndexFunc(tree.Files, func(file models.TreeFile) bool { return file.Path == path.Join(tree.Dir, name) && file.Blob != "" })
+	if at < 0 {
+		return nil, notShipped
+	}
+	return o.store.Blob(ctx, tree.Files[at].Blob)
+}

@@ -1,0 +1,166 @@
+package ops
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// TaskRef names a task of a run, or one item of it.
+type TaskRef struct {
+	RunRef
+	TaskID models.TaskID `path:"task_id"`
+	Index  int           `query:"index" default:"-1" minimum:"-1" doc:"The item of a mapped task"`
+}
+
+// TaskName names a task instance within its run.
+type TaskName struct {
+	TaskID   models.TaskID `json:"task_id"`
+	MapIndex *int          `json:"map_index,omitempty"`
+}
+
+func nameOf(key models.InstanceKey) TaskName {
+	if key.MapIndex == models.NoIndex {
+		return TaskName{TaskID: key.TaskID}
+	}
+	return TaskName{TaskID: key.TaskID, MapIndex: &key.MapIndex}
+}
+
+func (n TaskName) key(run models.RunKey) models.InstanceKey {
+	key := models.InstanceKey{RunKey: run, TaskID: n.TaskID, MapIndex: models.NoIndex}
+	if n.MapIndex != nil {
+		key.MapIndex = *n.MapIndex
+	}
+	return key
+}
+
+func (n TaskName) String() string { return plan.InstanceName(n.key(0)) }
+
+// In returns the reference to this instance in a run.
+func (n TaskName) In(run RunRef) TaskRef {
+	return TaskRef{RunRef: run, TaskID: n.TaskID, Index: n.key(0).MapIndex}
+}
+
+// Task is a task instance.
+type Task struct {
+	TaskName
+	State      models.TaskState `json:"state"`
+	Tries      int              `json:"tries"`
+	Outputs    json.RawMessage  `json:"outputs"`
+	Kind       dag.Kind         `json:"kind"`
+	Group      string           `json:"group,omitempty"`
+	Reason     string           `json:"reason,omitempty" doc:"Why it failed, was skipped or is tried again"`
+	Excused    bool             `json:"counts_as_success,omitempty" doc:"The failure was allowed, or the skip was asked for"`
+	WaitingFor string           `json:"waiting_for,omitempty"`
+	StartedAt  *time.Time       `json:"started_at,omitempty"`
+	EndedAt    *time.Time       `json:"ended_at,omitempty"`
+}
+
+func taskView(row *models.TaskInstance, task *dag.Task) Task {
+	return Task{
+		TaskName: nameOf(row.InstanceKey), State: row.State, Tries: row.Tries, Outputs: object(row.Outputs),
+		Kind: task.Kind(), Group: task.Group, Reason: row.Reason, Excused: row.Excused, StartedAt: row.StartedAt, EndedAt: row.EndedAt,
+	}
+}
+
+// foundTask is a task instance with its run and its definition there.
+type foundTask struct {
+	run   *models.DagRun
+	graph *dag.Graph
+	task  *dag.Task
+	row   *models.TaskInstance
+}
+
+func (f *foundTask) ref() RunRef { return RunRef{DagID: f.run.DagID, RunID: f.run.RunID} }
+
+// indexRule says whether a mapped task may be named without an index.
+type indexRule bool
+
+const (
+	wholeOrItem  indexRule = false
+	itemIfMapped indexRule = true
+)
+
+func (o *Ops) findTask(ctx context.Context, ref TaskRef, rule indexRule) (*foundTask, error) {
+	run, graph, err := o.findRun(ctx, ref.RunRef)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkTask(graph, ref.TaskID); err != nil {
+		return nil, err
+	}
+	found := &foundTask{run: run, graph: graph, task: graph.Task(ref.TaskID)}
+	key := models.InstanceKey{RunKey: run.Key, TaskID: ref.TaskID, MapIndex: models.NoIndex}
+	if found.row, err = o.store.Instance(ctx, key); err != nil {
+		return nil, err
+	}
+	switch items := found.row.Items; {
+	case ref.Index == models.NoIndex && items > 0 && rule == itemIfMapped:
+		return nil, refuse(Invalid, "task %s has %d items: give an index from 0 to %d", ref.TaskID, items, items-1)
+	case ref.Index == models.NoIndex:
+		return found, nil
+	case ref.Index >= items:
+		return nil, refuse(NotFound, "task %s has %d items, and none with index %d", ref.TaskID, items, ref.Index)
+	}
+	key.MapIndex = ref.Index
+	found.row, err = o.store.Instance(ctx, key)
+	return found, err
+}
+
+// Attempt is one try of a task instance.
+type Attempt struct {
+	Try       int                 `json:"try"`
+	State     models.AttemptState `json:"state"`
+	Reason    string              `json:"reason,omitempty"`
+	ExitCode  *int                `json:"exit_code,omitempty"`
+	Worker    models.WorkerName   `json:"worker,omitempty"`
+	Outputs   json.RawMessage     `json:"outputs"`
+	Version   models.Hash         `json:"version"`
+	Child     *Child              `json:"child,omitempty" doc:"The run that it started"`
+	QueuedAt  time.Time           `json:"queued_at"`
+	StartedAt *time.Time          `json:"started_at,omitempty"`
+	EndedAt   *time.Time          `json:"ended_at,omitempty"`
+}
+
+// Child is the run of a sub-DAG.
+type Child struct {
+	DagID models.DagID `json:"dag_id"`
+	RunID models.RunID `json:"run_id"`
+}
+
+// TaskDetail is a task instance with its history.
+type TaskDetail struct {
+	Task
+	Item     json.RawMessage `json:"item,omitempty"`
+	Attempts []Attempt       `json:"attempts"`
+}
+
+// Task describes one task instance, with every attempt that it has had.
+func (o *Ops) Task(ctx context.Context, ref TaskRef) (TaskDetail, error) {
+	found, err := o.findTask(ctx, ref, wholeOrItem)
+	if err != nil {
+		return TaskDetail{}, err
+	}
+	attempts, err := o.store.Attempts(ctx, found.row.InstanceKey)
+	if err != nil {
+		return TaskDetail{}, err
+	}
+	tasks := []Task{taskView(found.row, found.task)}
+	err = o.explain(ctx, found.run, &Run{}, tasks)
+	return TaskDetail{Task: tasks[0], Item: json.RawMessage(found.row.Item), Attempts: views(attempts, attemptView)}, err
+}
+
+func attemptView(a *models.Attempt) Attempt {
+	view := Attempt{
+		Try: a.Number, State: a.State, Reason: a.Reason, ExitCode: a.ExitCode, Worker: a.Worker, Outputs: object(a.Outputs),
+		Version: a.Version, QueuedAt: a.QueuedAt, StartedAt: a.StartedAt, EndedAt: a.EndedAt,
+	}
+	if a.Child != "" {
+		view.Child = &Child{DagID: a.Child, RunID: plan.ChildRunID(a.AttemptKey)}
+	}
+	return view
+}

@@ -1,0 +1,42 @@
+package ops
+
+import (
+	"context"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Worker is a worker and its load.
+type Worker struct {
+	Name        models.WorkerName  `json:"name"`
+	State       models.WorkerState `json:"state"`
+	Host        string             `json:"host"`
+	Version     string             `json:"version"`
+	Slots       int                `json:"slots"`
+	Running     int                `json:"running"`
+	Queues      []models.QueueName `json:"queues"`
+	StartedAt   time.Time          `json:"started_at"`
+	HeartbeatAt time.Time          `json:"heartbeat_at"`
+}
+
+// Workers lists the workers by name, with those that have gone in the last days.
+func (o *Ops) Workers(ctx context.Context) ([]Worker, error) {
+	rows, err := o.store.Workers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	attempts, err := o.store.OpenAttempts(ctx)
+	running := map[models.WorkerName]int{}
+	for i := range attempts {
+		if attempts[i].State == models.AttemptRunning {
+			running[attempts[i].Worker]++
+		}
+	}
+	return views(rows, func(w *models.Worker) Worker {
+		return Worker{
+			Name: w.Name, State: w.State, Host: w.Host, Version: w.Version, Slots: w.Slots, Running: running[w.Name],
+			Queues: w.Queues, StartedAt: w.StartedAt, HeartbeatAt: w.HeartbeatAt,
+		}
+	}), err
+}

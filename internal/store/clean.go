@@ -1,0 +1,121 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// The sizes of the batches in which history is deleted. Each batch is a transaction of its own.
+const (
+	runsPerBatch   = 200
+	rowsPerBatch   = 10_000
+	chunksPerBatch = 500
+)
+
+// Cleaned counts what Clean has deleted.
+type Cleaned struct {
+	Runs     int `json:"runs"`
+	Versions int `json:"versions"`
+	Files    int `json:"files"`
+}
+
+// expired selects the finished runs r that ended before a time and that nothing needs. A run is needed while it
+// is what depends_on_past would look at, for a run that is open or yet to come, with manual runs or without.
+// It is also needed while a task may be waiting for it, or its backfill runs.
+const expired = `r.ended_at < ? AND r.state IN ('success', 'failed', 'cancelled')
+	AND (SELECT n.ended_at FROM dag_runs n WHERE n.dag_id = r.dag_id AND n.logical_date > r.logical_date
+		ORDER BY n.logical_date LIMIT 1) IS NOT NULL
+	AND (r.kind NOT IN ('scheduled', 'backfill') OR (SELECT n.ended_at FROM dag_runs n WHERE n.dag_id = r.dag_id
+		AND n.logical_date > r.logical_date AND n.` + isTick + ` ORDER BY n.logical_date LIMIT 1) IS NOT NULL)
+	AND (r.kind <> 'sub' OR r.dag_id NOT IN (SELECT child FROM attempts WHERE ` + openAttempt + `))
+	AND r.dag_id NOT IN (SELECT dag_id FROM backfills WHERE state = 'running')`
+
+// CountExpired returns how many runs Clean would delete.
+func (s *Store) CountExpired(ctx context.Context, before time.Time) (int, error) {
+	var count int64
+	err := s.read(ctx).Table("dag_runs r").Where(expired, stored(before)).Count(&count).Error
+	return int(count), wrap(err, "count old runs")
+}
+
+// Clean deletes the runs that ended before a time, or none if that is zero, and then the versions and files that
+// nothing names. It may be interrupted anywhere: at worst a few old runs have lost their logs and attempts.
+// progress, if not nil, is called after each batch of runs.
+func (s *Store) Clean(ctx context.Context, before time.Time, progress func(Cleaned)) (cleaned Cleaned, err error) {
+	for after := models.RunKey(0); !before.IsZero(); {
+		var keys []models.RunKey
+		err := s.read(ctx).Table("dag_runs r").Where("r.run_key > ? AND "+expired, after, stored(before)).
+			Order("r.run_key").Limit(runsPerBatch).Pluck("r.run_key", &keys).Error
+		if err != nil {
+			return cleaned, wrap(err, "list old runs")
+		}
+		if len(keys) == 0 {
+			if err := s.deleteOldRecords(ctx, stored(before)); err != nil {
+				return cleaned, wrap(err, "delete old records")
+			}
+			break
+		}
+		after = keys[len(keys)-1]
+		for len(keys) > 0 {
+			var deleted int
+			if keys, deleted, err = s.deleteSome(ctx, keys, stored(before)); err != nil {
+				return cleaned, wrap(err, "delete old runs")
+			}
+			cleaned.Runs += deleted
+		}
+		if progress != nil {
+			progress(cleaned)
+		}
+	}
+	return cleaned, wrap(s.collect(ctx, &cleaned), "delete unused versions and files")
+}
+
+// deleteSome deletes one batch of rows of these runs, logs first, and returns the runs that are left. It lets go
+// of any that an operator has reopened meanwhile.
+func (s *Store) deleteSome(ctx context.Context, keys []models.RunKey, before time.Time) (left []models.RunKey, deleted int, err error) {
+	const attemptKey = "run_key, task_id, map_index, number"
+	err = s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
+		err := tx.Table("dag_runs").Where("run_key IN ? AND ended_at < ?", keys, before).Order("run_key").Clauses(forDelete).Pluck("run_key", &left).Error
+		if err != nil || len(left) == 0 {
+			return err
+		}
+		for _, part := range []struct {
+			table, key string
+			limit      int64
+		}{{"log_chunks", attemptKey + ", position", chunksPerBatch}, {"attempts", attemptKey, rowsPerBatch}} {
+			result := tx.Exec("DELETE FROM "+part.table+" WHERE ("+part.key+") IN (SELECT "+part.key+" FROM "+part.table+" WHERE run_key IN ? LIMIT ?)", left, part.limit)
+			if result.Error != nil || result.RowsAffected == part.limit {
+				return result.Error
+			}
+		}
+		// A run goes with all its instances, or it would seem to have tasks left to do.
+		var last models.RunKey
+		if err := tx.Raw("SELECT run_key FROM task_instances WHERE run_key IN ? ORDER BY run_key LIMIT 1 OFFSET ?", left, rowsPerBatch).Scan(&last).Error; err != nil {
+			return err
+		}
+		for deleted < len(left) && (last == 0 || left[deleted] <= last) {
+			deleted++
+		}
+		return tx.Exec("DELETE FROM dag_runs WHERE run_key IN ?", left[:deleted]).Error
+	})
+	if err != nil {
+		return nil, 0, err
+	}
+	return left[deleted:], deleted, nil
+}
+
+func (s *Store) deleteOldRecords(ctx context.Context, before time.Time) error {
+	for _, statement := range []string{
+		"DELETE FROM dropped_ticks WHERE last_tick < ?",
+		"DELETE FROM backfills WHERE ended_at < ?",
+		"DELETE FROM workers WHERE state = 'stopped' AND expires_at < ?",
+	} {
+		if err := s.db.WithContext(ctx).Exec(statement, before).Error; err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,83 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const (
+	// holdTime outlasts the publishing of a folder, and any action that has read a DAG just before it changed.
+	holdTime = 15 * time.Minute
+	// forgetWorker is how long a worker that is gone stays listed.
+	forgetWorker = 7 * 24 * time.Hour
+	// blobsPerBatch is small because a blob may be large.
+	blobsPerBatch = 50
+)
+
+type hold struct {
+	Hash  models.Hash `gorm:"primaryKey"`
+	Until time.Time
+}
+
+// holdHashes keeps blobs, trees or versions from being collected for a while, whether or not they exist yet.
+// The lock on the cluster's row makes it wait for a batch of collect that is under way.
+func (s *Store) holdHashes(tx *gorm.DB, hashes []models.Hash) error {
+	if err := tx.Table("cluster").Clauses(forUpdate).Pluck("id", new([]string)).Error; err != nil {
+		return err
+	}
+	holds := make([]hold, 0, len(hashes))
+	for hash := range setOf(hashes) {
+		holds = append(holds, hold{Hash: hash, Until: s.Now().Add(holdTime)})
+	}
+	return insert(tx.Clauses(clause.OnConflict{UpdateAll: true}), holds)
+}
+
+// collect deletes the versions, trees and blobs that no DAG and no run names.
+func (s *Store) collect(ctx context.Context, cleaned *Cleaned) error {
+	db := s.db.WithContext(ctx)
+	if err := db.Exec("DELETE FROM holds WHERE until < ?", s.Now()).Error; err != nil {
+		return err
+	}
+	if err := db.Exec("DELETE FROM workers WHERE expires_at < ?", s.dialect.clock(-forgetWorker)).Error; err != nil {
+		return err
+	}
+	named := func(column string) string {
+		return "SELECT " + column + " FROM dags UNION SELECT " + column + " FROM dag_runs UNION SELECT " + column + " FROM attempts WHERE " + openAttempt
+	}
+	var trees int
+	for _, kind := range []struct {
+		table, named string
+		batch        int
+		count        *int
+	}{
+		{"dag_versions", named("version"), batchSize, &cleaned.Versions},
+		{"trees", named("tree"), blobsPerBatch, &trees},
+		{"blobs", "SELECT blob FROM tree_files UNION SELECT source FROM dag_versions", blobsPerBatch, &cleaned.Files},
+	} {
+		// What is unnamed now can come to be named only by being published, which holds it first.
+		var unnamed []models.Hash
+		if err := s.read(ctx).Raw("SELECT hash FROM " + kind.table + " EXCEPT SELECT * FROM (" + kind.named + " UNION SELECT hash FROM holds) named").Scan(&unnamed).Error; err != nil {
+			return err
+		}
+		for batch := range slices.Chunk(unnamed, kind.batch) {
+			err := db.Transaction(func(tx *gorm.DB) error {
+				if err := s.holdHashes(tx, nil); err != nil {
+					return err
+				}
+				result := tx.Exec("DELETE FROM "+kind.table+" WHERE hash IN ? AND hash NOT IN (SELECT hash FROM holds)", batch)
+				*kind.count += int(result.RowsAffected)
+				return result.Error
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

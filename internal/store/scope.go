@@ -1,0 +1,62 @@
+package store
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Scope returns the scope of an attempt, which reads tasks and variables from the database as they are named.
+// Each read is made through query, which gives it a context and may repeat it.
+func (s *Store) Scope(run *models.DagRun, graph *dag.Graph, key models.AttemptKey, item models.JSON, query func(func(context.Context) error) error) (*dag.Scope, error) {
+	zone, err := timetable.LoadZone(graph.Schedule.Zone)
+	if err != nil {
+		return nil, err
+	}
+	scope, err := dag.NewScope(run, zone, key)
+	if err != nil {
+		return nil, err
+	}
+	results := map[models.TaskID]dag.TaskResult{}
+	scope.Task = func(id models.TaskID) (dag.TaskResult, bool, error) {
+		task := graph.Task(id)
+		if result, known := results[id]; known || task == nil {
+			return result, known, nil
+		}
+		var whole *models.TaskInstance
+		var items []models.JSON
+		err := query(func(ctx context.Context) (err error) {
+			if whole, err = s.Instance(ctx, models.InstanceKey{RunKey: run.Key, TaskID: id, MapIndex: models.NoIndex}); err == nil && whole.Items > 0 {
+				items, err = s.ItemOutputs(ctx, run.Key, id, whole.Items)
+			}
+			return err
+		})
+		if err == nil {
+			results[id], err = plan.ResultOf(task, whole, items)
+		}
+		return results[id], err == nil, ignoreNotFound(err)
+	}
+	scope.Var = func(name string) (string, bool, error) {
+		var variable models.Variable
+		err := query(func(ctx context.Context) (err error) {
+			variable, err = s.Variable(ctx, name)
+			return err
+		})
+		return variable.Value, err == nil, ignoreNotFound(err)
+	}
+	if key.MapIndex != models.NoIndex {
+		scope.Item, err = dag.DecodeValue(item)
+	}
+	return scope, err
+}
+
+func ignoreNotFound(err error) error {
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return err
+}

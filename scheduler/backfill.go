@@ -1,0 +1,48 @@
+package scheduler
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// runBackfills gives backfills their runs, a few at a time. It polls only while there is one, for the runs that
+// end without a pass seeing it.
+func (s *scheduler) runBackfills(ctx context.Context, term *store.Term, due <-chan struct{}) error {
+	for {
+		running, err := advanceBackfills(ctx, s.Store, term)
+		if err != nil {
+			return err
+		}
+		var poll <-chan time.Time
+		if running > 0 {
+			poll = time.After(tick)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-due:
+		case <-poll:
+		}
+	}
+}
+
+func advanceBackfills(ctx context.Context, s *store.Store, term *store.Term) (running int, err error) {
+	backfills, err := s.Backfills(ctx, models.Backfill{State: models.BackfillRunning})
+	if err != nil {
+		return 0, err
+	}
+	for i := range backfills {
+		d, err := s.Dag(ctx, backfills[i].DagID)
+		for more := true; more && err == nil; {
+			more, err = term.AdvanceBackfill(ctx, &backfills[i], d)
+		}
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return 0, err
+		}
+	}
+	return len(backfills), nil
+}

@@ -1,0 +1,135 @@
+package scheduler
+
+import (
+	"context"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/internal/queue"
+	"github.com/tideway-scheduler/tideway/internal/store"
+)
+
+// tick is the longest pause between two passes, and between two readings of the workers.
+const tick = time.Second
+
+// passes is the planner of one term, and what feeds it.
+type passes struct {
+	*Config
+	term          *store.Term
+	planner       *plan.State
+	workersReadAt time.Time
+	// backfillsDue receives when a backfill may be able to go on.
+	backfillsDue chan struct{}
+}
+
+func newPasses(ctx context.Context, config *Config, term *store.Term) (*passes, error) {
+	facts, err := config.Store.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	now := config.Store.Now()
+	return &passes{
+		Config: config, term: term, planner: plan.New(facts, config.Languages, now),
+		workersReadAt: now, backfillsDue: make(chan struct{}, 1),
+	}, nil
+}
+
+func (p *passes) loop(ctx context.Context) error {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-p.Store.Nudges():
+		case <-timer.C:
+		}
+		d, err := p.decide(ctx)
+		if err == nil {
+			err = p.commit(ctx, d)
+		}
+		if err != nil {
+			return err
+		}
+		p.offer(ctx)
+		timer.Reset(p.pause(d))
+	}
+}
+
+// decision is a plan and the changes that it was made from.
+type decision struct {
+	plan *plan.Plan
+	news *store.News
+}
+
+// decide reads what has changed and plans what follows from it.
+func (p *passes) decide(ctx context.Context) (decision, error) {
+	news, err := p.Store.News(ctx)
+	if err != nil {
+		return decision{}, err
+	}
+	// A lease runs out with no change to any row.
+	if now := p.Store.Now(); now.Sub(p.workersReadAt).Abs() >= tick {
+		if news.Facts.Workers, err = p.Store.Workers(ctx); err != nil {
+			return decision{}, err
+		}
+		p.workersReadAt = now
+	}
+	p.planner.Apply(news.Facts)
+	return decision{plan: p.planner.Next(p.Store.Now()), news: news}, nil
+}
+
+func (p *passes) commit(ctx context.Context, d decision) error {
+	facts, err := p.term.Commit(ctx, d.plan, d.news)
+	if err != nil {
+		return err
+	}
+	p.planner.Apply(facts)
+
+	backfillsDue := d.news.Backfills
+	for i := range d.plan.Runs {
+		if run := &d.plan.Runs[i].Run; run.State.Finished() {
+			backfillsDue = backfillsDue || run.Backfill != 0
+			p.Log.Info("run ended", zap.String("dag", string(run.DagID)), zap.String("run", string(run.RunID)),
+				zap.String("state", string(run.State)), reasonField(run.Reason))
+		}
+	}
+	if backfillsDue && len(p.backfillsDue) == 0 {
+		p.backfillsDue <- struct{}{}
+	}
+	return nil
+}
+
+func reasonField(reason string) zap.Field {
+	if reason == "" {
+		return zap.Skip()
+	}
+	return zap.String("reason", reason)
+}
+
+// offer sends the messages that are due. The queue logs its own failures, and the planner offers those again.
+func (p *passes) offer(ctx context.Context) {
+	offers := p.planner.Offers()
+	if len(offers) == 0 {
+		return
+	}
+	messages := make([]queue.Message, len(offers))
+	for i, offer := range offers {
+		messages[i] = queue.Message(offer)
+	}
+	if p.Queue.Send(ctx, messages) == nil {
+		p.planner.Sent(offers)
+	}
+}
+
+func (p *passes) pause(last decision) time.Duration {
+	if last.news.More {
+		return 0
+	}
+	if wakeAt, ok := p.planner.WakeAt(); ok {
+		return min(tick, wakeAt.Sub(p.Store.Now()))
+	}
+	return tick
+}

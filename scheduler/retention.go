@@ -1,0 +1,38 @@
+package scheduler
+
+import (
+	"context"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+// cleanEvery is the longest pause between two clean-ups.
+const cleanEvery = time.Hour
+
+// runRetention deletes old runs, and the versions and files that nothing uses any more. A failure does not end
+// the term: scheduling matters more, and the next round carries on.
+func (s *scheduler) runRetention(ctx context.Context) error {
+	pause := cleanEvery
+	if s.Retention > 0 {
+		pause = min(max(s.Retention/10, tick), cleanEvery)
+	}
+	// The first round waits until the busy start is over.
+	for wait := min(pause, time.Minute); ; wait = pause {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(wait):
+		}
+		var before time.Time
+		if s.Retention > 0 {
+			before = s.Store.Now().Add(-s.Retention)
+		}
+		cleaned, err := s.Store.Clean(ctx, before, nil)
+		if err != nil && ctx.Err() == nil {
+			s.Log.Warn("cannot delete old history", zap.Error(err))
+		} else if cleaned.Runs > 0 {
+			s.Log.Info("deleted old runs", zap.Int("runs", cleaned.Runs))
+		}
+	}
+}

@@ -1,0 +1,174 @@
+// Package scheduler runs the planner against the database and the queue. Any number of schedulers may run:
+// one is active, and the others stand by.
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/dagbag"
+	"github.com/tideway-scheduler/tideway/internal/queue"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const (
+	// lease is how long a standby waits for an active scheduler that has gone silent.
+	lease = 6 * time.Second
+	// campaignEvery is how often a standby tries for the lease.
+	campaignEvery = 250 * time.Millisecond
+	// retryEvery is the pause after the database has failed.
+	retryEvery = time.Second
+)
+
+// Config holds what a scheduler works with.
+type Config struct {
+	Store     *store.Store
+	Queue     queue.Queue
+	Languages dag.Languages
+	// Folder is nil when the DAGs are published already.
+	Folder *dagbag.Bag
+	// Retention is how long finished runs are kept. Zero means for ever.
+	Retention time.Duration
+	Log       *zap.Logger
+}
+
+type scheduler struct {
+	Config
+	holder models.Token
+	host   string
+	// standing is what was last logged of this scheduler's role, so that each change is logged once.
+	standing string
+}
+
+// Run schedules until ctx ends. It outlasts outages of the database and the queue, and fails only on a
+// database that a newer release has written.
+func Run(ctx context.Context, config Config) error {
+	host, _ := os.Hostname()
+	s := &scheduler{Config: config, holder: models.Token(rand.Text()), host: cmp.Or(host, "unknown")}
+	var standby folderWatch
+	for {
+		led, err := s.campaign(ctx)
+		pause := campaignEvery
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case tooNew(err):
+			return err
+		case errors.Is(err, store.ErrDeposed):
+			s.Log.Warn("another scheduler has taken over")
+		case err != nil:
+			pause = retryEvery
+			if s.changeStanding("failing") {
+				s.Log.Error("cannot schedule; trying again every second", zap.Error(err))
+			}
+		case !led:
+			if s.changeStanding("standby") {
+				s.Log.Info("standing by: another scheduler is active")
+			}
+			standby.check(ctx, s)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (s *scheduler) changeStanding(standing string) (changed bool) {
+	changed, s.standing = s.standing != standing, standing
+	return changed
+}
+
+func tooNew(err error) bool {
+	_, format := errors.AsType[dag.NewerFormatError](err)
+	return format || errors.Is(err, store.ErrNewerSchema)
+}
+
+// campaign tries once for the lease, and if it wins, leads until ctx ends or anything fails.
+func (s *scheduler) campaign(ctx context.Context) (led bool, err error) {
+	bounded, cancel := context.WithTimeout(ctx, lease)
+	term, err := s.Store.Lead(bounded, s.holder, s.host, lease)
+	cancel()
+	if term == nil {
+		return false, err
+	}
+	err = s.lead(ctx, term)
+
+	// After a failure too: it may be this host that is at fault, and a standby may do better.
+	bounded, cancel = context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_ = term.Resign(bounded)
+	return true, err
+}
+
+// lead runs the roles of the active scheduler. They all end with the first that fails, since only a new term
+// can know what a failed write has left.
+func (s *scheduler) lead(ctx context.Context, term *store.Term) error {
+	roles, ctx := errgroup.WithContext(ctx)
+	roles.Go(func() error { return renew(ctx, term) })
+	roles.Go(func() error {
+		s.Store.Listen(ctx)
+		return nil
+	})
+	roles.Go(func() error {
+		p, err := s.takeOver(ctx, term)
+		if err != nil {
+			return err
+		}
+		if s.Folder != nil {
+			roles.Go(func() error { return s.Folder.Watch(ctx, term) })
+		}
+		roles.Go(func() error { return s.runBackfills(ctx, term, p.backfillsDue) })
+		roles.Go(func() error { return s.runRetention(ctx) })
+		return p.loop(ctx)
+	})
+	return roles.Wait()
+}
+
+// takeOver publishes the folder before the first pass, so that no run starts from a file that has since changed.
+func (s *scheduler) takeOver(ctx context.Context, term *store.Term) (*passes, error) {
+	schema, err := s.Store.Schema(ctx)
+	if err == nil {
+		err = schema.Check()
+	}
+	if err == nil && s.Folder != nil {
+		err = s.Folder.Sync(ctx, term)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p, err := newPasses(ctx, &s.Config, term)
+	if err == nil {
+		s.changeStanding("active")
+		s.Log.Info("this scheduler is active")
+	}
+	return p, err
+}
+
+func renew(ctx context.Context, term *store.Term) error {
+	ticker := time.NewTicker(lease / 4)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+		}
+		bounded, cancel := context.WithTimeout(ctx, lease)
+		err := term.Renew(bounded)
+		cancel()
+		if err != nil {
+			return err
+		}
+	}
+}

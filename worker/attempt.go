@@ -1,0 +1,154 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"go.uber.org/zap"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// attempt is one claim of an attempt: a whole run of a task, or one check or poll.
+type attempt struct {
+	*worker
+	*store.Claimed
+	hold *holding
+	// dir is private to the claim. The journal and the log are kept there.
+	dir string
+	log *spool
+
+	run   *models.DagRun
+	graph *dag.Graph
+	task  *dag.Task
+	space *workspace
+}
+
+// handle claims the attempt that a message names, and sees it through. A message that is stale is dropped.
+func (w *worker) handle(key models.AttemptKey) {
+	// While the worker drains, two receivers share its slots.
+	if w.slots.Acquire(w.stopping, 1) != nil {
+		return
+	}
+	defer w.slots.Release(1)
+	if !w.awaitLease() {
+		return
+	}
+	hold := w.held.add(w.stopping, key)
+	defer w.held.remove(hold)
+
+	token := newToken()
+	// A claim of unknown outcome is repeated even after a lapse, or the attempt could stay ours and never run.
+	claimed, _ := fetch(w.reporting, w, func(ctx context.Context) (*store.Claimed, error) { return w.Store.Claim(ctx, key, &w.row, token) })
+	if claimed == nil {
+		return
+	}
+	hold.claimed.Store(true)
+	if claimed.StopReason != "" {
+		hold.stop(stopRequest(claimed.StopReason))
+	}
+
+	a := &attempt{worker: w, Claimed: claimed, hold: hold, dir: w.home.path("attempts", string(token))}
+	a.log = newSpool(w, a.dir, key)
+	result := a.perform()
+	result.Attempt, result.Token, result.EndedAt = key, token, time.Now()
+	a.logResult(&result)
+	if a.space != nil {
+		defer a.space.close()
+	}
+	w.report(w.reporting, a.log, &result)
+}
+
+func (a *attempt) perform() store.Result {
+	if err := a.prepare(); err != nil {
+		return a.resultOfError(err)
+	}
+	switch a.Phase {
+	case models.PhaseCheck:
+		return a.check()
+	case models.PhaseSubmit:
+		return a.submit()
+	case models.PhasePoll, models.PhaseFind:
+		return a.poll()
+	default:
+		return a.runOnce()
+	}
+}
+
+func (a *attempt) prepare() (err error) {
+	ctx := a.hold.allowed
+	if a.Phase != models.PhaseRun {
+		if a.log.start, err = fetch(ctx, a.worker, func(ctx context.Context) (int64, error) { return a.Store.LogEnd(ctx, a.AttemptKey) }); err != nil {
+			return err
+		}
+	}
+	if a.graph, err = fetch(ctx, a.worker, func(ctx context.Context) (*dag.Graph, error) { return a.Store.Graph(ctx, a.Attempt.Version) }); err != nil {
+		return err
+	}
+	if a.task = a.graph.Task(a.TaskID); a.task == nil {
+		return fmt.Errorf("this version of the DAG has no task %s", a.TaskID)
+	}
+	if a.run, err = a.runs.get(ctx, a.worker, a.RunKey, a.RunRevision); err != nil {
+		return err
+	}
+	a.space, err = a.openWorkspace(ctx)
+	return err
+}
+
+// resultOfError is the result of an attempt whose command could not start, or was not let finish.
+func (a *attempt) resultOfError(err error) store.Result {
+	result := store.Result{State: models.AttemptFailed, Phase: a.Phase, Reason: err.Error(), Outputs: a.Outputs}
+	_, asked := errors.AsType[stopRequest](err)
+	switch {
+	case asked:
+		result.State = models.AttemptCancelled
+	case cutOff(err):
+		result.State, result.Phase = a.Phase.AfterLoss(a.Outputs)
+		result.Due, result.Reason = true, fmt.Sprintf("worker %s %s", a.row.Name, err)
+	case a.Phase.FollowsJob():
+		result.Final, result.Reason = true, "outcome unknown: the job cannot be polled: "+result.Reason
+	}
+	return result
+}
+
+// cutOff reports whether err is the worker's doing, and not the task's.
+func cutOff(err error) bool {
+	return errors.Is(err, errShutdown) || errors.Is(err, errLapsed) || errors.Is(err, errTaken) || errors.Is(err, store.ErrReplaced)
+}
+
+func (a *attempt) logResult(result *store.Result) {
+	level := zap.DebugLevel
+	if result.State == models.AttemptFailed || result.State == models.AttemptLost {
+		level = zap.InfoLevel
+	}
+	if entry := a.Log.Check(level, "attempt "+string(result.State)); entry != nil && a.run != nil {
+		entry.Write(zap.String("dag", string(a.run.DagID)), zap.String("run", string(a.run.RunID)), zap.String("task", string(a.TaskID)),
+			zap.Int("try", a.Number), zap.String("reason", result.Reason))
+	}
+}
+
+// runCache spares each task of a run a query for the run's dates and parameters.
+type runCache struct {
+	rows *lru.Cache[models.RunKey, *models.DagRun]
+}
+
+func newRunCache() *runCache {
+	rows, _ := lru.New[models.RunKey, *models.DagRun](256) // Fails only for a size below 1.
+	return &runCache{rows: rows}
+}
+
+func (c *runCache) get(ctx context.Context, w *worker, key models.RunKey, revision int64) (*models.DagRun, error) {
+	if run, cached := c.rows.Get(key); cached && run.Revision == revision {
+		return run, nil
+	}
+	run, err := fetch(ctx, w, func(ctx context.Context) (*models.DagRun, error) { return w.Store.Run(ctx, key) })
+	if err == nil {
+		c.rows.Add(key, run)
+	}
+	return run, err
+}

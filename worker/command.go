@@ -1,0 +1,166 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/proc"
+	"github.com/tideway-scheduler/tideway/internal/step"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// exit is how a command ended.
+type exit struct {
+	// started is false if no process can have run.
+	started bool
+	code    int
+	signal  syscall.Signal
+	builtIn bool
+	// lastOutput is the end of what the command printed.
+	lastOutput string
+}
+
+func (e exit) String() string {
+	switch {
+	case e.signal == syscall.SIGKILL:
+		return "killed by SIGKILL, which may mean that the host ran out of memory"
+	case e.signal != 0:
+		return "killed by " + cmp.Or(unix.SignalName(e.signal), e.signal.String())
+	case e.builtIn && lastLine(e.lastOutput) != "":
+		return lastLine(e.lastOutput)
+	default:
+		return "exit status " + strconv.Itoa(e.code)
+	}
+}
+
+func lastLine(output string) string {
+	output = strings.TrimSpace(output)
+	return output[strings.LastIndexByte(output, '\n')+1:]
+}
+
+// execute runs one command. An error says why it could not start, or is the cause for which it was ended.
+func (a *attempt) execute(ctx context.Context, command *dag.Command) (exit, error) {
+	if ctx.Err() != nil {
+		return exit{}, context.Cause(ctx)
+	}
+	process, err := a.render(ctx, command)
+	if err != nil {
+		return exit{}, cmp.Or(context.Cause(ctx), err)
+	}
+	last := &ring{size: 4096}
+	process.Output = io.MultiWriter(last, a.log)
+	result, err := a.watcher.Run(ctx, process)
+	end := exit{started: err == nil, code: result.ExitCode, signal: result.Signal, builtIn: command.Step != nil, lastOutput: string(last.bytes())}
+	switch {
+	case result.Expired:
+		return end, errLapsed
+	case result.Stopped:
+		return end, context.Cause(ctx)
+	default:
+		return end, err
+	}
+}
+
+// render evaluates a command's templates.
+func (a *attempt) render(ctx context.Context, command *dag.Command) (proc.Command, error) {
+	process := proc.Command{Dir: a.space.dir, Grace: a.KillGrace}
+	if a.space.user != nil {
+		process.User = &a.space.user.credential
+	}
+	scope, err := a.scope(ctx)
+	if err != nil {
+		return process, err
+	}
+	cwd, err := a.Languages.Text(a.task.Cwd, scope)
+	if err != nil {
+		return process, fmt.Errorf("cwd: %w", err)
+	}
+	process.Dir = within(a.space.dir, cwd)
+	scope.ReadFile = func(path string) ([]byte, error) { return readSmallFile(within(process.Dir, path)) }
+	if process.Env, err = a.environment(scope, process.Dir); err != nil {
+		return process, err
+	}
+	if command.Step != nil {
+		process.Env = append(slices.Clone(a.StepEnv[command.Step.Name]), process.Env...)
+	}
+	process.Args, err = a.arguments(command, scope)
+	return process, err
+}
+
+func within(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+func (a *attempt) arguments(command *dag.Command, scope *dag.Scope) ([]string, error) {
+	rendered, err := a.Languages.Command(command, scope)
+	switch {
+	case err != nil || len(rendered.Args) > 0:
+		return rendered.Args, err
+	case rendered.Step != "":
+		return a.stepArguments(step.Request{Name: rendered.Step, Check: a.Phase == models.PhaseCheck, Input: rendered.Input})
+	}
+	path, err := a.space.writeFile("script", []byte(rendered.Script))
+	if len(command.Shell) > 0 {
+		return append(slices.Clone(command.Shell), path), err
+	}
+	return append(slices.Clone(defaultShell()), path), err
+}
+
+var defaultShell = sync.OnceValue(func() []string {
+	if bash, err := exec.LookPath("bash"); err == nil {
+		return []string{bash, "-eo", "pipefail"}
+	}
+	return []string{"/bin/sh", "-e"}
+})
+
+func (a *attempt) stepArguments(request step.Request) ([]string, error) {
+	content, err := dag.EncodeValue(request)
+	if err != nil {
+		return nil, err
+	}
+	path, err := a.space.writeFile("step", []byte(content))
+	if err != nil {
+		return nil, err
+	}
+	self, err := proc.Executable()
+	return []string{self, step.Subcommand, path}, err
+}
+
+// environment lists the variables of a process. Of two with one name, the later counts.
+func (a *attempt) environment(scope *dag.Scope, dir string) ([]string, error) {
+	env := append(slices.Clone(a.Env), "PWD="+dir)
+	if user := a.space.user; user != nil {
+		env = append(env, "HOME="+user.home, "USER="+user.name, "LOGNAME="+user.name)
+	}
+	variables, err := a.Languages.Env(a.graph.DAG, a.task, scope)
+	if err != nil {
+		return nil, err
+	}
+	for name, value := range variables {
+		env = append(env, name+"="+value)
+	}
+	env = append(env,
+		"TIDEWAY_DAG_ID="+string(scope.DagID), "TIDEWAY_RUN_ID="+string(scope.RunID), "TIDEWAY_TASK_ID="+string(scope.TaskID),
+		"TIDEWAY_TRY="+strconv.Itoa(scope.Try), "TIDEWAY_LOGICAL_DATE="+scope.LogicalDate.Format(dag.TimeLayout),
+		"TIDEWAY_DS="+scope.LogicalDate.Format(time.DateOnly), "TIDEWAY_OUTPUT="+a.space.outputFile)
+	if a.task.External != nil {
+		env = append(env, "TIDEWAY_SUBMIT_KEY="+a.submitKey())
+	}
+	return append(env, a.space.extraEnv...), nil
+}

@@ -1,0 +1,156 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const (
+	// jobCommandTimeout bounds one poll or cancel.
+	jobCommandTimeout = 5 * time.Minute
+	// outputPoll is how soon a job's id is stored while submit still runs.
+	outputPoll = 100 * time.Millisecond
+)
+
+// submitKey names an attempt's job. It follows from the attempt's row, and so is committed before submit starts.
+func (a *attempt) submitKey() string {
+	return "tideway-" + string(models.HashOf([]byte(a.home.cluster + " " + a.AttemptKey.String()))[:32])
+}
+
+// submit starts an external job. It is the only phase that does, and an attempt never returns to it.
+func (a *attempt) submit() store.Result {
+	callback := newToken()
+	url, err := fetch(a.hold.wanted, a.worker, func(ctx context.Context) (string, error) {
+		return a.Store.ExpectCallback(ctx, a.AttemptKey, a.Token, models.HashOf([]byte(callback)))
+	})
+	if err != nil {
+		return a.resultOfError(err)
+	}
+	if url != "" {
+		a.space.extraEnv = []string{"TIDEWAY_CALLBACK_URL=" + url + string(callback)}
+	}
+	stopSaving := a.saveOutputsAsTheyAppear()
+	end, err := a.executeAll(a.hold.wanted)
+	stopSaving()
+	malformed := a.collectOutputs()
+
+	if request, asked := errors.AsType[stopRequest](err); asked && end.started {
+		return a.cancelJob(request)
+	}
+	polling := store.Result{State: models.AttemptWaiting, Phase: models.PhasePoll, Due: true, Outputs: a.Outputs}
+	switch {
+	case err != nil && (!end.started || cutOff(err)) || end.code == dag.SkipExitCode:
+		return a.resultOf(end, err)
+	case malformed != nil && end.code == 0:
+		return store.Result{State: models.AttemptFailed, Phase: a.Phase, Final: true, Reason: "outcome unknown: " + malformed.Error()}
+	case end.code == 0 || a.Outputs != "":
+		// Once there is a job to ask about, how submit ended says nothing.
+		return polling
+	case end.signal != 0:
+		polling.Phase = models.PhaseFind
+		return polling
+	default:
+		return a.resultOf(end, err)
+	}
+}
+
+func (a *attempt) saveOutputsAsTheyAppear() (stop func()) {
+	ctx, cancel := context.WithCancel(a.hold.allowed)
+	var saver sync.WaitGroup
+	saver.Go(func() {
+		for saved := models.JSON(""); pause(ctx, outputPoll); {
+			if outputs, err := readOutputs(a.space.outputFile); err == nil && outputs != saved && a.Store.SaveOutputs(ctx, a.AttemptKey, a.Token, outputs) == nil {
+				saved = outputs
+			}
+		}
+	})
+	return func() {
+		cancel()
+		saver.Wait()
+	}
+}
+
+// poll asks after the job once.
+func (a *attempt) poll() store.Result {
+	ctx, cancel := context.WithTimeoutCause(a.hold.wanted, jobCommandTimeout, timeoutError(jobCommandTimeout))
+	defer cancel()
+	end, err := a.execute(ctx, &a.task.External.Poll)
+	// What a poll writes is an extra. A fault in it is no reason to give up the job.
+	if malformed := a.collectOutputs(); malformed != nil {
+		a.log.note(malformed.Error())
+	}
+	if request, asked := errors.AsType[stopRequest](err); asked {
+		return a.cancelJob(request)
+	}
+	if _, timedOut := errors.AsType[timeoutError](err); err != nil && !timedOut {
+		return a.resultOfError(err)
+	}
+
+	result := store.Result{State: models.AttemptWaiting, Phase: models.PhasePoll, Outputs: a.Outputs}
+	answer := jobState(end.lastOutput)
+	switch {
+	case err != nil:
+		result.Reason = "its poll " + err.Error()
+	case end.code != 0:
+		result.Reason = "its poll ended with " + end.String()
+	case answer == "":
+		result.Reason = fmt.Sprintf("its poll printed %.100q, and not running, success or failed", lastLine(end.lastOutput))
+	case answer == "success":
+		result.State = models.AttemptSuccess
+		return result
+	case answer == "failed":
+		result.State, result.Reason = models.AttemptFailed, "the job failed"
+		return result
+	default:
+		return result
+	}
+	if a.Phase == models.PhaseFind {
+		result.State, result.Final = models.AttemptFailed, true
+		result.Reason = fmt.Sprintf("outcome unknown: submit was cut off, and the job with key %s was not found: %s", a.submitKey(), result.Reason)
+	} else {
+		a.log.note(result.Reason)
+	}
+	return result
+}
+
+// jobState returns the last line of a poll's output that is an answer, since warnings may be mixed in.
+func jobState(output string) string {
+	for _, line := range slices.Backward(strings.Split(output, "\n")) {
+		if word := strings.ToLower(strings.TrimSpace(line)); word == "running" || word == "success" || word == "failed" {
+			return word
+		}
+	}
+	return ""
+}
+
+// cancelJob ends an attempt whose job may be running. Unless that is known to be cancelled, there is no retry.
+func (a *attempt) cancelJob(request stopRequest) store.Result {
+	result := store.Result{State: models.AttemptCancelled, Phase: a.Phase, Reason: string(request), Outputs: a.Outputs, Final: true}
+	command := a.task.External.Cancel
+	if command == nil {
+		result.Reason += "; the task has no cancel command, so its job may still be running"
+		return result
+	}
+	ctx, cancel := context.WithTimeoutCause(a.hold.allowed, jobCommandTimeout, timeoutError(jobCommandTimeout))
+	defer cancel()
+	switch end, err := a.execute(ctx, command); {
+	case cutOff(err):
+		return a.resultOfError(err)
+	case err != nil:
+		result.Reason += "; its job may still be running, as cancel failed: " + err.Error()
+	case end.code != 0:
+		result.Reason += "; its job may still be running, as cancel ended with " + end.String()
+	default:
+		result.Final = false
+	}
+	return result
+}

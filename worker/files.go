@@ -1,0 +1,130 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// blobLife is how long a file stays in the cache. One that is still in use is then fetched again.
+const blobLife = 24 * time.Hour
+
+// fileCache copies file trees out of the database, by way of a cache on disk.
+type fileCache struct {
+	w     *worker
+	trees *lru.Cache[models.Hash, *models.Tree]
+	// fetching keeps the tasks of a new tree from all reading its files at once.
+	fetching sync.Mutex
+}
+
+func newFileCache(w *worker) *fileCache {
+	trees, _ := lru.New[models.Hash, *models.Tree](64) // Fails only for a size below 1.
+	return &fileCache{w: w, trees: trees}
+}
+
+// copyTree copies a tree into root, over what is there, and returns the folder in which its tasks start.
+func (c *fileCache) copyTree(ctx context.Context, hash models.Hash, root string) (string, error) {
+	if err := os.MkdirAll(root, 0o700); err != nil || hash == "" {
+		return root, err
+	}
+	tree, err := c.tree(ctx, hash)
+	if err != nil {
+		return "", err
+	}
+	// In a sticky run's directory a task may have left links, which must not lead a copy elsewhere.
+	into, err := os.OpenRoot(root)
+	if err != nil {
+		return "", err
+	}
+	defer into.Close()
+	made := map[string]bool{".": true}
+	makeDir := func(dir string) error {
+		if made[dir] {
+			return nil
+		}
+		made[dir] = true
+		return into.MkdirAll(dir, 0o755)
+	}
+	for _, file := range tree.Files {
+		if file.Mode.IsDir() {
+			err = makeDir(file.Path)
+		} else if err = makeDir(filepath.Dir(file.Path)); err == nil {
+			err = c.copyFile(ctx, file, into)
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return filepath.Join(root, tree.Dir), makeDir(tree.Dir)
+}
+
+func (c *fileCache) tree(ctx context.Context, hash models.Hash) (*models.Tree, error) {
+	if tree, cached := c.trees.Get(hash); cached {
+		return tree, nil
+	}
+	tree, err := fetch(ctx, c.w, func(ctx context.Context) (*models.Tree, error) { return c.w.Store.Tree(ctx, hash) })
+	if err == nil {
+		c.trees.Add(hash, tree)
+	}
+	return tree, err
+}
+
+// copyFile copies and does not link, so that a task that changes a file changes only its own.
+func (c *fileCache) copyFile(ctx context.Context, file models.TreeFile, into *os.Root) error {
+	source, err := c.openBlob(ctx, file.Blob)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	const fresh = os.O_WRONLY | os.O_CREATE | os.O_EXCL
+	target, err := into.OpenFile(file.Path, fresh, file.Mode.Perm())
+	if errors.Is(err, fs.ErrExist) && into.RemoveAll(file.Path) == nil {
+		target, err = into.OpenFile(file.Path, fresh, file.Mode.Perm())
+	}
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Close())
+}
+
+func (c *fileCache) openBlob(ctx context.Context, hash models.Hash) (*os.File, error) {
+	path := c.w.home.path("blobs", string(hash))
+	if file, err := os.Open(path); err == nil {
+		return file, nil
+	}
+	c.fetching.Lock()
+	defer c.fetching.Unlock()
+	if file, err := os.Open(path); err == nil {
+		return file, nil
+	}
+	content, err := fetch(ctx, c.w, func(ctx context.Context) ([]byte, error) { return c.w.Store.Blob(ctx, hash) })
+	if err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(path+".new", content, 0o600); err != nil {
+		return nil, err
+	}
+	if err := os.Rename(path+".new", path); err != nil {
+		return nil, err
+	}
+	return os.Open(path)
+}
+
+func (c *fileCache) sweep(now time.Time) {
+	entries, _ := os.ReadDir(c.w.home.path("blobs"))
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && now.Sub(info.ModTime()) > blobLife {
+			_ = os.Remove(c.w.home.path("blobs", entry.Name()))
+		}
+	}
+}

@@ -1,0 +1,102 @@
+package worker
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"go.uber.org/zap"
+
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const journalFile = "journal.json"
+
+// journal is what the next start of the worker needs to report an attempt in this one's place.
+type journal struct {
+	Attempt  models.AttemptKey `json:"attempt"`
+	LogStart int64             `json:"log_start"`
+	// The rest is set once the attempt has ended. Tail is the output before LogEnd that is not in the log file.
+	Result *store.Result `json:"result,omitempty"`
+	LogEnd int64         `json:"log_end,omitempty"`
+	Tail   []byte        `json:"tail,omitempty"`
+}
+
+func (s *spool) saveJournal(result *store.Result) error {
+	entry := journal{Attempt: s.key, LogStart: s.start, Result: result}
+	if result != nil {
+		entry.LogEnd, entry.Tail = s.start+s.written, s.tail.bytes()
+	}
+	return writeJSON(filepath.Join(s.dir, journalFile), entry)
+}
+
+// report sends the rest of a log, then the result if there is one, and removes the attempt's files. If ctx ends
+// first, they stay for the next start.
+func (w *worker) report(ctx context.Context, log *spool, result *store.Result) {
+	if result != nil {
+		log.mu.Lock()
+		// A failure costs only the safety net.
+		_ = log.saveJournal(result)
+		log.mu.Unlock()
+	}
+	log.close()
+	defer log.file.Close()
+	err := w.persist(ctx, func(ctx context.Context) error {
+		if result == nil {
+			return log.ship(ctx, 0)
+		}
+		// The last chunk travels with the result, which saves most tasks a commit.
+		if err := log.ship(ctx, 1); err != nil {
+			return err
+		}
+		_, err := w.Store.Finish(ctx, *result, log.unsent...)
+		return err
+	})
+	if err == nil {
+		w.remove(log.dir)
+	}
+}
+
+// reportLeftovers reports what the previous worker in this folder could not. It comes before registering, which
+// calls the rest of that one's attempts lost.
+func (w *worker) reportLeftovers(ctx context.Context) error {
+	entries, err := os.ReadDir(w.home.path("attempts"))
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		dir := w.home.path("attempts", entry.Name())
+		var kept journal
+		if readJSON(filepath.Join(dir, journalFile), &kept) != nil {
+			w.remove(dir)
+			continue
+		}
+		log, err := w.reopenSpool(ctx, dir, &kept)
+		if err != nil {
+			return err
+		}
+		if kept.Result != nil {
+			w.Log.Info("reporting a result that was kept on disk", zap.Stringer("attempt", kept.Attempt))
+		}
+		w.report(ctx, log, kept.Result)
+	}
+	return ctx.Err()
+}
+
+func (w *worker) reopenSpool(ctx context.Context, dir string, kept *journal) (*spool, error) {
+	stored, err := fetch(ctx, w, func(ctx context.Context) (int64, error) { return w.Store.LogEnd(ctx, kept.Attempt) })
+	if err != nil {
+		return nil, err
+	}
+	log := newSpool(w, dir, kept.Attempt)
+	log.start, log.shipped, log.written = kept.LogStart, max(0, stored-kept.LogStart), kept.LogEnd-kept.LogStart
+	log.tail.data = kept.Tail[len(kept.Tail)-int(min(int64(len(kept.Tail)), max(0, kept.LogEnd-stored))):]
+	if file, err := os.Open(filepath.Join(dir, spoolFile)); err == nil {
+		log.file = file
+		if info, err := file.Stat(); err == nil {
+			log.filed = info.Size()
+		}
+	}
+	return log, nil
+}

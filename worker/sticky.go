@@ -1,0 +1,106 @@
+package worker
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// retryWindow is how long the directory of a sticky run that did not succeed is kept for a retry.
+const retryWindow = 24 * time.Hour
+
+// stickyDirs are the directories that the tasks of a sticky run share.
+type stickyDirs struct {
+	w  *worker
+	mu sync.Mutex
+	// users counts the tasks in each directory.
+	users map[models.RunKey]int
+	// entered holds the runs whose directory was used since the sweep under way began.
+	entered map[models.RunKey]bool
+}
+
+func newStickyDirs(w *worker) *stickyDirs {
+	return &stickyDirs{w: w, users: map[models.RunKey]int{}, entered: map[models.RunKey]bool{}}
+}
+
+func (s *stickyDirs) path(run models.RunKey) string {
+	return s.w.home.path("runs", strconv.FormatInt(int64(run), 10))
+}
+
+// stickyMarker says which tree a directory was given. A run that has moved to another gets that copied over it.
+type stickyMarker struct {
+	Tree models.Hash `json:"tree"`
+	Dir  string      `json:"dir"`
+}
+
+// enter returns a run's directory and the folder in it where tasks start. The directory stays until leave is called.
+func (s *stickyDirs) enter(ctx context.Context, run models.RunKey, tree models.Hash, shared bool) (root, dir string, leave func(), err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.users[run]++
+	s.entered[run] = true
+	leave = func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.users[run]--; s.users[run] == 0 {
+			delete(s.users, run)
+		}
+	}
+
+	base := s.path(run)
+	if err = os.MkdirAll(base, 0o700); err == nil && shared {
+		base, err = reachableDir(base)
+	}
+	if err != nil {
+		return "", "", leave, err
+	}
+	root, markerFile := filepath.Join(base, "work"), filepath.Join(base, "tree.json")
+	var marker stickyMarker
+	if readJSON(markerFile, &marker) == nil && marker.Tree == tree {
+		return root, filepath.Join(root, marker.Dir), leave, nil
+	}
+	if dir, err = s.w.files.copyTree(ctx, tree, root); err != nil {
+		return "", "", leave, err
+	}
+	if marker.Dir, err = filepath.Rel(root, dir); err != nil {
+		return "", "", leave, err
+	}
+	marker.Tree = tree
+	return root, dir, leave, writeJSON(markerFile, marker)
+}
+
+// sweep removes the directories that no run will use again.
+func (s *stickyDirs) sweep(ctx context.Context, now time.Time) {
+	entries, _ := os.ReadDir(s.w.home.path("runs"))
+	unwanted := map[models.RunKey]bool{}
+	var keys []models.RunKey
+	for _, entry := range entries {
+		if key, err := strconv.ParseInt(entry.Name(), 10, 64); err == nil {
+			keys, unwanted[models.RunKey(key)] = append(keys, models.RunKey(key)), true
+		}
+	}
+	s.mu.Lock()
+	clear(s.entered)
+	s.mu.Unlock()
+	runs, err := s.w.Store.RunsByKey(ctx, keys)
+	if err != nil {
+		return
+	}
+	for i := range runs {
+		run := &runs[i]
+		awaitsRetry := run.State != models.RunSuccess && run.EndedAt != nil && now.Sub(*run.EndedAt) < retryWindow
+		unwanted[run.Key] = run.Worker != s.w.row.Name || run.State.Finished() && !awaitsRetry
+	}
+	for _, key := range keys {
+		s.mu.Lock()
+		if unwanted[key] && s.users[key] == 0 && !s.entered[key] {
+			s.w.remove(s.path(key))
+		}
+		s.mu.Unlock()
+	}
+}

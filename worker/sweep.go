@@ -1,0 +1,43 @@
+package worker
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+// sweepEvery is how often a worker looks for files that it no longer needs.
+const sweepEvery = 30 * time.Second
+
+func (w *worker) sweepRegularly(ctx context.Context) {
+	for ok := true; ok; ok = pause(ctx, sweepEvery) {
+		w.sticky.sweep(ctx, time.Now())
+		w.files.sweep(time.Now())
+	}
+}
+
+// remove deletes a folder of the worker's home, whatever a task has done to it.
+func (w *worker) remove(dir string) {
+	if outside, ours := followReachable(dir); ours {
+		w.remove(outside)
+	}
+	if os.RemoveAll(dir) == nil {
+		return
+	}
+	// Some tools leave folders that are not writable, as Go does with its module cache.
+	if root, err := os.OpenRoot(dir); err == nil {
+		defer root.Close()
+		_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, _ error) error {
+			if entry != nil && entry.IsDir() {
+				_ = root.Chmod(path, 0o700)
+			}
+			return nil
+		})
+	}
+	if err := os.RemoveAll(dir); err != nil {
+		w.Log.Warn("cannot remove a task's files", zap.Error(err))
+	}
+}

@@ -1,0 +1,86 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/step"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// shortestCheck is the least time that a sensor's check is given, however near its timeout is.
+const shortestCheck = 5 * time.Second
+
+type timeoutError time.Duration
+
+func (e timeoutError) Error() string {
+	return "timed out after " + timetable.FormatDuration(time.Duration(e))
+}
+
+// runOnce runs an ordinary task.
+func (a *attempt) runOnce() store.Result {
+	ctx := a.hold.wanted
+	if timeout := a.task.Timeout; timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout, timeoutError(timeout))
+		defer cancel()
+	}
+	return a.resultOf(a.executeAll(ctx))
+}
+
+// check runs a sensor's commands once. The attempt stays open unless they succeed.
+func (a *attempt) check() store.Result {
+	ctx := a.hold.wanted
+	if timeout := a.task.Timeout; timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, max(time.Until(a.StartedAt.Add(timeout)), shortestCheck), timeoutError(timeout))
+		defer cancel()
+	}
+	end, err := a.executeAll(ctx)
+	_, timedOut := errors.AsType[timeoutError](err)
+	switch {
+	case timedOut:
+		return store.Result{State: models.AttemptWaiting, Phase: a.Phase, Reason: "its check did not end in time"}
+	case err != nil || end.code == 0 || end.code == dag.SkipExitCode || end.builtIn && end.code != step.NotYet:
+		return a.resultOf(end, err)
+	case end.builtIn:
+		return store.Result{State: models.AttemptWaiting, Phase: a.Phase, Reason: end.String()}
+	default:
+		return store.Result{State: models.AttemptWaiting, Phase: a.Phase, Reason: "its check ended with " + end.String()}
+	}
+}
+
+// executeAll runs the task's commands until one does not succeed.
+func (a *attempt) executeAll(ctx context.Context) (end exit, err error) {
+	for i := range a.task.Commands {
+		if end, err = a.execute(ctx, &a.task.Commands[i]); err != nil || end.code != 0 {
+			break
+		}
+	}
+	return end, err
+}
+
+// resultOf ends an attempt by how its last command ended. Outputs are kept whatever that was.
+func (a *attempt) resultOf(end exit, err error) store.Result {
+	malformed := a.collectOutputs()
+	if err != nil {
+		return a.resultOfError(err)
+	}
+	result := store.Result{State: models.AttemptFailed, Phase: a.Phase, Reason: end.String(), Outputs: a.Outputs}
+	if end.signal == 0 {
+		result.ExitCode = &end.code
+	}
+	switch {
+	case end.code == dag.SkipExitCode:
+		result.State = models.AttemptSkipped
+	case end.code == 0 && malformed != nil:
+		result.Reason = malformed.Error()
+	case end.code == 0:
+		result.State, result.Reason = models.AttemptSuccess, ""
+	}
+	return result
+}

@@ -1,0 +1,197 @@
+// Package worker takes attempts from the queue and runs them as subprocesses. It needs no DAG folder: all that
+// it runs comes from the database.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/proc"
+	"github.com/tideway-scheduler/tideway/internal/queue"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Config holds what a worker works with. Every field but Name, InPlace, Drain and StepEnv must be set.
+type Config struct {
+	Store     *store.Store
+	Queue     queue.Queue
+	Languages dag.Languages
+	Log       *zap.Logger
+	// Home is the folder under which the worker keeps its name and its files.
+	Home string
+	// Name replaces the name that the worker would make up and keep.
+	Name    models.WorkerName
+	Version string
+	Slots   int
+	Queues  []models.QueueName
+	// Lease is how long the worker may be cut off from the database before its tasks are killed and called lost.
+	Lease time.Duration
+	// LogLimit bounds the output that is kept of one attempt, in bytes.
+	LogLimit int64
+	// KillGrace is the time between SIGTERM and SIGKILL.
+	KillGrace time.Duration
+	// Env is what tasks inherit. StepEnv is given in addition to the built-in step that needs it.
+	Env     []string
+	StepEnv map[dag.StepName][]string
+	// InPlace names, for some DAGs, a folder to run in instead of a copy of their files.
+	InPlace map[models.DagID]string
+	// Once Drain is closed the worker takes no new work, and ends when it has none left or DrainTimeout has passed.
+	Drain        <-chan struct{}
+	DrainTimeout time.Duration
+}
+
+type worker struct {
+	Config
+	row     models.Worker
+	home    *home
+	watcher *proc.Watcher
+	lease   *lease
+	held    *holdings
+	files   *fileCache
+	runs    *runCache
+	sticky  *stickyDirs
+	slots   *semaphore.Weighted
+	outage  outage
+	// stopping ends when tasks are to be killed, and reporting a little later.
+	stopping, reporting context.Context
+}
+
+// reportGrace is how long a worker that is stopping keeps trying to report. What it cannot report stays on disk.
+const reportGrace = 3 * time.Second
+
+var errShutdown = errors.New("was stopped")
+
+// Run works until ctx ends or a drain is complete, and leaves no process behind. It outlasts outages of the
+// database and the queue.
+func Run(ctx context.Context, config Config) error {
+	w := &worker{Config: config, held: newHoldings(), runs: newRunCache(), slots: semaphore.NewWeighted(int64(config.Slots))}
+	w.outage.log = config.Log
+	if err := w.open(ctx); err != nil {
+		if ctx.Err() != nil {
+			return nil
+		}
+		return err
+	}
+	defer w.home.close()
+	defer w.watcher.Close()
+
+	stopping, stop := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, func() { stop(errShutdown) })()
+	reporting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(stopping, func() { time.AfterFunc(w.KillGrace+reportGrace, giveUp) })
+	w.stopping, w.reporting = stopping, reporting
+
+	var duties sync.WaitGroup
+	duties.Go(func() { w.keepLease(reporting, stop) })
+	duties.Go(func() { w.watchStops(reporting) })
+	duties.Go(func() { w.sweepRegularly(reporting) })
+	w.Log.Info("worker started", zap.String("name", string(w.row.Name)), zap.Int("slots", w.Slots), zap.String("queues", dag.Join(w.Queues)))
+	err := w.serve(stop)
+	stop(errShutdown)
+	giveUp()
+	duties.Wait()
+
+	if cause := context.Cause(stopping); errors.Is(cause, store.ErrReplaced) {
+		return fmt.Errorf("worker %s: %w: give each worker its own name, and do not copy a worker's home folder", w.row.Name, cause)
+	}
+	w.signOff()
+	return err
+}
+
+func (w *worker) open(ctx context.Context) (err error) {
+	var cluster string
+	if err := w.persist(ctx, func(ctx context.Context) (err error) {
+		cluster, err = w.Store.ClusterID(ctx)
+		return err
+	}); err != nil {
+		return err
+	}
+	if w.home, err = openHome(ctx, w.Home, cluster, w.Name); err != nil {
+		return err
+	}
+	host, _ := os.Hostname()
+	w.row = models.Worker{
+		Name: w.home.identity.Name, Session: newToken(), Host: cmp.Or(host, "unknown"), Version: w.Version,
+		Slots: w.Slots, Queues: w.Queues, Lease: w.Lease,
+	}
+	w.files, w.sticky = newFileCache(w), newStickyDirs(w)
+	if w.watcher, err = proc.StartWatcher(proc.WatcherConfig{Lock: w.home.tasksLock, Log: w.Log}); err != nil {
+		w.home.close()
+		return err
+	}
+	if err = w.reportLeftovers(ctx); err == nil {
+		err = w.register(ctx)
+	}
+	if err != nil {
+		w.watcher.Close()
+		w.home.close()
+	}
+	return err
+}
+
+// serve takes attempts until the worker is stopped or drained, and returns when all of them have been reported.
+func (w *worker) serve(stop context.CancelCauseFunc) error {
+	taking, stopTaking := context.WithCancel(w.stopping)
+	defer stopTaking()
+	own := w.row.Name.Queue()
+	var drain sync.WaitGroup
+	drain.Go(func() {
+		select {
+		case <-taking.Done():
+		case <-w.Drain:
+			stopTaking()
+			w.drain(stop)
+		}
+	})
+	err := w.Queue.Receive(taking, append([]models.QueueName{own}, w.Queues...), w.Slots, w.handle)
+	stopTaking()
+	drain.Wait()
+	return err
+}
+
+// drain serves the worker's sticky runs until they have ended and it holds no attempt.
+func (w *worker) drain(stop context.CancelCauseFunc) {
+	w.Log.Info("draining: running tasks and sticky runs may finish; a second signal stops them", zap.Duration("for_at_most", w.DrainTimeout))
+	defer time.AfterFunc(w.DrainTimeout, func() { stop(errShutdown) }).Stop()
+
+	serving, done := context.WithCancel(w.stopping)
+	var receiver sync.WaitGroup
+	defer receiver.Wait()
+	defer done()
+	receiver.Go(func() { _ = w.Queue.Receive(serving, []models.QueueName{w.row.Name.Queue()}, w.Slots, w.handle) })
+
+	// A worker that holds nothing need not outstay an outage, at the risk of a sticky run waiting for its restart.
+	for announced := false; ; {
+		ctx, cancel := context.WithTimeout(serving, callTimeout)
+		announced = announced || w.Store.DrainWorker(ctx, &w.row) == nil
+		sticky, _ := w.Store.StickyRuns(ctx, w.row.Name)
+		cancel()
+		if len(sticky) == 0 && w.held.count() == 0 || !pause(serving, stopPoll/2) {
+			return
+		}
+	}
+}
+
+// signOff ends the lease, unless results are left on disk: the next start has until it runs out to report them.
+func (w *worker) signOff() {
+	if w.home.hasLeftovers() {
+		w.Log.Warn("stopped with results that the database has not received; start this worker again to report them")
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), reportGrace)
+	defer cancel()
+	if err := w.Store.StopWorker(ctx, &w.row); err != nil {
+		w.Log.Warn("cannot sign off", zap.Error(err))
+	}
+	w.Log.Info("worker stopped")
+}
