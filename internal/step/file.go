@@ -68,6 +68,11 @@ func matchLocal(ctx context.Context, pattern string, limit int) ([]string, error
 	if !hasGlob(glob) || !doublestar.ValidatePattern(glob) {
 		return nil, nil
 	}
+	options := []doublestar.GlobOption{doublestar.WithNoHidden()}
+	if strings.Contains(glob, "**") {
+		// Links may form a loop.
+		options = append(options, doublestar.WithNoFollow())
+	}
 	var matches []string
 	errEnough := errors.New("enough matches")
 	err := doublestar.GlobWalk(os.DirFS(base+"."), glob, func(match string, _ fs.DirEntry) error {
@@ -79,7 +84,7 @@ func matchLocal(ctx context.Context, pattern string, limit int) ([]string, error
 			return errEnough
 		}
 		return ctx.Err()
-	}, doublestar.WithNoFollow(), doublestar.WithNoHidden())
+	}, options...)
 	if err != nil && !errors.Is(err, errEnough) {
 		return nil, err
 	}

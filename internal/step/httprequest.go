@@ -111,7 +111,13 @@ func (c statusCodes) String() string {
 }
 
 // shownURL leaves out the places where credentials go.
-func shownURL(u *url.URL) string { return u.Scheme + "://" + u.Host + u.EscapedPath() }
+func shownURL(u *url.URL) string {
+	if u.Port() != "" && strings.Contains(u.Path, "@") {
+		// This is how "user:12/34@host" is read.
+		return u.Scheme + "://" + u.Hostname() + "..."
+	}
+	return u.Scheme + "://" + u.Host + u.EscapedPath()
+}
 
 // hideCredentials masks what a server may have repeated of the request's password and headers.
 func hideCredentials(text string, request *http.Request) string {

@@ -83,6 +83,7 @@ func (s *sqlSession) runOne(ctx context.Context, next statement, bare bool) (*sq
 	role := s.dialect.roleOf(next)
 	switch {
 	case (role == commits || role == rollsBack) && !s.open:
+		s.kept = next.place()
 		return &sqlResult{}, nil
 	case (role == standsAlone || role == begins) && !s.explicit:
 		err = s.commit(ctx)
@@ -100,7 +101,8 @@ func (s *sqlSession) runOne(ctx context.Context, next statement, bare bool) (*sq
 	s.latest = next.place()
 	if role == begins {
 		s.open, s.explicit = true, true
-	} else if role == commits || role == rollsBack {
+	} else if role == commits || role == rollsBack || role == standsAlone && s.dialect.syntax == mysqlSyntax {
+		// Where the others refuse a statement within a transaction, MySQL commits.
 		s.open, s.explicit = false, false
 	}
 	if !s.open || role == chains || role == standsAlone {

@@ -1,0 +1,136 @@
+package step
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+)
+
+func serve(t *testing.T, handler http.HandlerFunc) string {
+	t.Helper()
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func echo(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	_ = json.NewEncoder(w).Encode(object{
+		"method": r.Method, "uri": r.RequestURI, "host": r.Host, "body": string(body),
+		"type": r.Header.Get("Content-Type"), "key": r.Header.Get("X-Key"), "id": 9007199254740993,
+	})
+}
+
+func TestHTTPRequests(t *testing.T) {
+	url := serve(t, echo)
+	for _, test := range []struct{ in, want object }{
+		{object{}, object{"method": "GET", "uri": "/p?z=a%20b", "type": "", "id": 9007199254740993}},
+		{object{"query": object{"a": list{1, "&="}, "b": true}}, object{"uri": "/p?z=a%20b&a=1&a=%26%3D&b=true"}},
+		{object{"json": object{"n": 9007199254740993}}, object{"method": "POST", "type": "application/json", "body": `{"n":9007199254740993}`}},
+		{object{"json": nil}, object{"method": "POST", "body": "null"}},
+		{
+			object{"method": "put", "body": "a,b", "expect": "200", "headers": object{"content-type": "text/csv", "X-Key": 7, "Host": "reports"}},
+			object{"method": "PUT", "type": "text/csv", "body": "a,b", "key": "7", "host": "reports"},
+		},
+	} {
+		test.in["url"] = url + "/p?z=a b"
+		outputs := task(t, dag.HTTPStep, test.in).succeeded(t)
+		assert.Equal(t, 200, outputs["status"])
+		assert.Subset(t, outputs["json"], test.want)
+	}
+}
+
+func TestHTTPFailuresKeepCredentials(t *testing.T) {
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, "unknown token\n"+strings.TrimPrefix(r.Header.Get("X-Key"), "Bearer "), http.StatusForbidden)
+	})
+	in := object{"url": strings.Replace(url, "//", "//ann:s3cret1@", 1) + "/p?key=s3cret2", "headers": object{"X-Key": "Bearer s3cret3"}}
+	failed := task(t, dag.HTTPStep, in)
+	assert.Equal(t, outcome{1, "GET " + url + "/p gave 403 Forbidden, not 2xx: unknown token ***\n", object{"status": 403, "body": "unknown token\ns3cret3\n"}}, failed)
+	sensor(t, dag.HTTPStep, in).ended(t, NotYet, "gave 403")
+	sensor(t, dag.HTTPStep, object{"url": url, "expect": list{200, "403"}}).succeeded(t)
+
+	for _, test := range []struct {
+		in     object
+		status int
+		reason string
+	}{
+		{object{"url": "http://ann:s3cret@" + closedAddress(t) + "/?key=s3cret"}, NotYet, "connection refused"},
+		{object{"url": "http://" + closedAddress(t) + "/s3cret@host"}, NotYet, "connection refused"},
+		{object{"url": "http://ann:s3cret/x@host"}, 1, "url cannot be read"},
+		{object{"url": url, "headers": object{"X-Key": "s3cret\r\nX-Admin: 1"}}, 1, "the header X-Key holds a line break"},
+		{object{"url": url, "method": "GET /"}, 1, "method is"},
+		{object{"url": url, "expect": "ok"}, 1, `expect holds "ok"`},
+		{object{"url": url, "save_to": ""}, 1, "save_to: the path is empty"},
+	} {
+		o := sensor(t, dag.HTTPStep, test.in)
+		o.ended(t, test.status, test.reason)
+		assert.NotContains(t, o.log, "s3cret")
+	}
+}
+
+func TestHTTPRedirects(t *testing.T) {
+	elsewhere := serve(t, echo)
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if to, ok := map[string]string{"/here": "/echo", "/away": elsewhere, "/loop": "/loop"}[r.URL.Path]; ok {
+			http.Redirect(w, r, to, http.StatusFound)
+		} else {
+			echo(w, r)
+		}
+	})
+	for path, key := range map[string]string{"/here": "k", "/away": ""} {
+		assert.Subset(t, task(t, dag.HTTPStep, object{"url": url + path, "headers": object{"X-Key": "k"}}).succeeded(t)["json"], object{"key": key})
+	}
+	assert.Equal(t, 302, task(t, dag.HTTPStep, object{"url": url + "/away", "expect": 302}).succeeded(t)["status"])
+	task(t, dag.HTTPStep, object{"url": url + "/loop"}).ended(t, 1, "more than 10 redirects")
+}
+
+func TestHTTPBodies(t *testing.T) {
+	large := strings.Repeat("x", maxBodyJSON+100)
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/binary":
+			_, _ = fmt.Fprint(w, "PK\x00\xff")
+		case "/broken":
+			w.Header().Set("Content-Length", fmt.Sprint(len(large)+1))
+			_, _ = fmt.Fprint(w, large)
+		case "/large":
+			_, _ = fmt.Fprint(w, large)
+		default:
+			http.NotFound(w, r)
+		}
+	})
+	path := filepath.Join(t.TempDir(), "new", "data")
+	outputs := task(t, dag.HTTPStep, object{"url": url + "/large", "save_to": path}).succeeded(t)
+	assert.Len(t, outputs["body"], maxBodyText)
+	assert.Len(t, contentOf(t, path), len(large))
+
+	assert.Equal(t, object{"status": 200}, task(t, dag.HTTPStep, object{"url": url + "/binary", "save_to": path}).succeeded(t))
+	task(t, dag.HTTPStep, object{"url": url + "/broken", "save_to": path}).ended(t, 1, "was not saved")
+	task(t, dag.HTTPStep, object{"url": url + "/none", "save_to": path}).ended(t, 1, "404")
+	assert.Equal(t, "PK\x00\xff", contentOf(t, path))
+	entries, err := os.ReadDir(filepath.Dir(path))
+	require.NoError(t, err)
+	assert.Len(t, entries, 1)
+}
+
+func TestAStoppedCheckFails(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	url := serve(t, func(_ http.ResponseWriter, r *http.Request) {
+		stop()
+		<-r.Context().Done()
+	})
+	perform(ctx, t, Request{Name: dag.HTTPStep, Check: true, Input: object{"url": url}}).ended(t, 1, "the http step was stopped")
+}

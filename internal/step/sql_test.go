@@ -1,0 +1,179 @@
+package step
+
+import (
+	"net"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/template"
+	"github.com/tideway-scheduler/tideway/internal/testenv"
+)
+
+const (
+	patience = 30 * time.Second
+	pollTime = 10 * time.Millisecond
+)
+
+// database runs SQL as it is written in a DAG file.
+type database struct {
+	t   *testing.T
+	url string
+}
+
+func (d database) parts(source string) dag.Value {
+	d.t.Helper()
+	scope := &dag.Scope{LogicalDate: time.Date(2026, 1, 5, 0, 0, 0, 0, time.UTC), Params: object{
+		"hostile": `'); drop table t; -- \' ? $1 é`, "name": "we\"i`rd; name", "big": 9007199254740993,
+	}}
+	parts, err := template.Languages().Value(dag.Expr{Language: template.SQL, Source: source}, scope)
+	require.NoError(d.t, err)
+	return parts
+}
+
+func (d database) input(query string) object { return object{"url": d.url, "query": d.parts(query)} }
+
+func (d database) try(query string) outcome { return task(d.t, dag.SQLStep, d.input(query)) }
+
+func (d database) run(query string) dag.Values { return d.try(query).succeeded(d.t) }
+
+func (d database) wait(query string) outcome { return sensor(d.t, dag.SQLStep, d.input(query)) }
+
+func (d database) checked(query, check string) outcome {
+	return task(d.t, dag.SQLStep, object{"url": d.url, "query": d.parts(query), "check_query": d.parts(check)})
+}
+
+func (d database) count() dag.Value { return d.run("select count(*) as c from t")["c"] }
+
+// closedAddress returns a loopback address on which nothing listens any more.
+func closedAddress(t *testing.T) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, listener.Close())
+	return listener.Addr().String()
+}
+
+func TestSQLOnPostgres(t *testing.T) { testDialect(t, testenv.Postgres(t)) }
+
+func TestSQLOnSQLite(t *testing.T) {
+	testDialect(t, "sqlite:"+filepath.Join(t.TempDir(), "a 100% #1.db"))
+}
+
+// testDialect holds what is the same on every database.
+func testDialect(t *testing.T, url string) {
+	t.Helper()
+	for name, test := range map[string]func(*testing.T, database){
+		"values": testValues, "results": testResults, "transactions": testTransactions, "checks": testChecks, "sensors": testSensors,
+	} {
+		t.Run(name, func(t *testing.T) {
+			db := database{t, url}
+			db.run("drop table if exists t; create table t (n bigint primary key, d date, amount numeric(10, 2), note text)")
+			test(t, db)
+		})
+	}
+}
+
+func testValues(t *testing.T, db database) {
+	t.Helper()
+	outputs := db.run(`insert into t values ({{ params.big }}, {{ ds }}, {{ "2.5" }}, {{ params.hostile }});
+		insert into t values ({{ "2" }}, '{{ ds_add(ds, 1) }}', {{ 0.25 }}, {{ nil }}); -- {{ ds }};
+		select * from t where d = {{ ds }} and amount > {{ "1" }} and n in ({{ [2, params.big] }}) limit {{ "5" }}`)
+	row := object{"n": 9007199254740993, "d": "2026-01-05", "amount": 2.5, "note": `'); drop table t; -- \' ? $1 é`}
+	assert.Subset(t, outputs, row)
+	assert.Equal(t, list{row}, outputs["rows"])
+
+	assert.Subset(t, db.run(`select {{ 3 }} + 1 as a, {{ "3" }} + 1 as b, {{ "x" }} as c, {{ 7 }} as d, {{ 2 }} * {{ 1.5 }} as e, {{ "" }} as f`),
+		object{"a": 4, "b": 4, "c": "x", "d": 7, "e": 3, "f": ""})
+	assert.Equal(t, 2, db.run(`select 2 as {{ ident(params.name) }}`)["we\"i`rd; name"])
+	assert.Equal(t, 2, db.run(`select {{ ident("t.n") }} from t where note is null`)["n"])
+	db.try(`select {{ ident("nn") }} from t`).ended(t, 1, "nn")
+	db.try(`select {{ ident("t.") }} from t`).ended(t, 1, `ident() was given "t."`)
+	db.try(`create view v as select {{ ds }}`).ended(t, 1, "raw(x)")
+}
+
+func testResults(t *testing.T, db database) {
+	t.Helper()
+	assert.Equal(t, object{"row_count": 0, "rows": list{}}, db.run("select n from t"))
+	assert.Equal(t, object{"row_count": 3}, db.run("select 1; insert into t (n) values (1), (2), (3); drop table if exists other"))
+	assert.Equal(t, object{"row_count": 1, "n": 3, "rows": list{object{"n": 3}}}, db.run("delete from t where n = 3 returning n"))
+	assert.Equal(t, object{"row_count": "mine", "rows": 5}, db.run(`select 'mine' as row_count, 5 as {{ ident("rows") }}`))
+
+	const numbers = "with recursive s(i) as (select 0 union all select i + 1 from s where i < 39) select a.i * 40 + b.i as n from s a, s b order by 1"
+	assert.Len(t, db.run(numbers + " limit 1000")["rows"], 1000)
+	large := db.try(numbers)
+	assert.Equal(t, object{"row_count": 1600, "n": 0}, large.succeeded(t))
+	assert.Contains(t, large.log, `"rows" is left out`)
+	wide := db.run(`select n, {{ repeat("x", 600000) }} as wide from t order by n`)
+	assert.NotContains(t, wide, "rows")
+	assert.Len(t, wide["wide"], 600000)
+}
+
+func testTransactions(t *testing.T, db database) {
+	t.Helper()
+	db.try("insert into t (n) values (1);\n\ninsert into t (n) values (1)").ended(t, 1, "query line 3: ")
+	db.try("insert into t (n) values (1);\nselect 'open").ended(t, 1, "query line 2: a quote or a comment begins here")
+	db.try("-- nothing").ended(t, 1, "holds no statement")
+	db.run("begin; insert into t (n) values (1); rollback; commit")
+	assert.Equal(t, 0, db.count())
+
+	db.run("begin; insert into t (n) values (1)")
+	db.run("insert into t (n) values (2); savepoint s; delete from t; rollback to s")
+	assert.Equal(t, 2, db.count())
+
+	partial := db.try("insert into t (n) values (3);\ncommit;\ninsert into t (n) values (4); select nonsense")
+	partial.ended(t, 1, "nonsense")
+	assert.Contains(t, partial.log, "rolled back what came after query line 2")
+	assert.Equal(t, 3, db.count())
+}
+
+func testChecks(t *testing.T, db database) {
+	t.Helper()
+	const insert, check = "insert into t (n) values (1), (2)", "select 1, count(*) = {{ 3 }} as enough from t"
+	db.checked(insert, check).ended(t, 1, "the check is false: column 2 (enough)")
+	db.checked("begin; "+insert+"; commit;", check).ended(t, 1, "the check is false")
+	task(t, dag.SQLStep, object{"url": db.url, "query": db.parts(insert + "; select 0"), "check": true}).ended(t, 1, "the check is false")
+	task(t, dag.SQLStep, object{"url": db.url, "query": db.parts(insert), "check": true}).ended(t, 1, "no result to check")
+	assert.Equal(t, 0, db.count())
+
+	assert.Equal(t, object{"row_count": 3}, db.checked(insert+", (3)", check).succeeded(t))
+	assert.Equal(t, 3, task(t, dag.SQLStep, object{"url": db.url, "check_query": db.parts("select max(n) as m from t")}).succeeded(t)["m"])
+}
+
+func testSensors(t *testing.T, db database) {
+	t.Helper()
+	for _, query := range []string{"select false", "select 0", "select 0.00", "select 1, ''", "select null", "select n from t"} {
+		db.wait(query).ended(t, NotYet, "the check is false")
+	}
+	db.wait("select 1 from later").ended(t, NotYet, "later")
+	db.try("select 1 from later").ended(t, 1, "later")
+	db.wait("select alias.n from t").ended(t, 1, "alias")
+	db.wait("selct 1").ended(t, 1, "syntax")
+	assert.Equal(t, "ready", db.wait("select true, -1, 'ready' as state").succeeded(t)["state"])
+}
+
+func TestDatabaseURLsKeepTheirPasswords(t *testing.T) {
+	address := closedAddress(t)
+	for _, scheme := range []string{"postgres", "mysql"} {
+		for password, status := range map[string]int{"s3cret": NotYet, "a@s3cret": NotYet, "1/s3cret": 1, "1?s3cret": 1, "s3cret%zz": 1} {
+			o := database{t, scheme + "://etl:" + password + "@" + address + "/db"}.wait("select 1")
+			o.ended(t, status, "url")
+			assert.NotContains(t, o.log, "s3cret")
+		}
+	}
+	for url, reason := range map[string]string{
+		"postgres://etl:s3cret@" + address + "/db?sslmode=maybe": "sslmode",
+		"mysql://etl@" + address + "/db?password=s3cret":         `option "password"`,
+		"mysql://etl:s3cret@" + address + "/db?strict=true":      `option "strict"`,
+		"etl:s3cret@tcp(db)/x":                                   "no known database",
+		"sqlite:":                                                "names no file",
+	} {
+		o := database{t, url}.wait("select 1")
+		o.ended(t, 1, reason)
+		assert.NotContains(t, o.log, "s3cret")
+	}
+}

@@ -1,0 +1,66 @@
+package step
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+)
+
+func TestSQLiteURLs(t *testing.T) {
+	dir := t.TempDir()
+	t.Chdir(dir)
+	database{t, "sqlite:a.db"}.wait("select 1").ended(t, NotYet, "open a.db")
+	assert.NoFileExists(t, "a.db")
+
+	database{t, "sqlite:a.db"}.run("create table t as select 1")
+	path := filepath.Join(dir, "a.db")
+	for _, url := range []string{"sqlite://a.db", "sqlite://" + path, "sqlite:///" + path, "file:a.db?mode=ro", "file://" + path, " sqlite:a.db?mode=ro\n"} {
+		assert.Equal(t, 1, database{t, url}.count(), url)
+	}
+	database{t, "sqlite::memory:"}.run("create table t (n)")
+	assert.NoFileExists(t, ":memory:")
+}
+
+func TestSQLiteScripts(t *testing.T) {
+	db := database{t, "sqlite:" + filepath.Join(t.TempDir(), "a.db")}
+	assert.Subset(t, db.run(`pragma journal_mode = wal;
+		create table t (n integer primary key, at datetime default '2026-01-05 02:30:00');
+		create table child (n references t);
+		create trigger copy after insert on t begin insert into child values (new.n); insert into child values (new.n); end;
+		with v(n) as (select {{ 1 }}) insert into t (n) select n from v;
+		vacuum;
+		select count(*) as copies, at, x'ff00' as data from child join t using (n)`),
+		object{"copies": 2, "at": "2026-01-05 02:30:00", "data": `\xff00`})
+	db.try("pragma foreign_keys = on; insert into t (n) values (2); insert into child values (9)").ended(t, 1, "FOREIGN KEY")
+	assert.Equal(t, 1, db.count())
+}
+
+// stopAt ends a context when a line with its text is logged.
+type stopAt struct {
+	strings.Builder
+	text string
+	stop func()
+}
+
+func (s *stopAt) Write(line []byte) (int, error) {
+	if strings.Contains(string(line), s.text) {
+		go s.stop()
+	}
+	return s.Builder.Write(line)
+}
+
+func TestAStopInterruptsSQLite(t *testing.T) {
+	db := database{t, "sqlite:" + filepath.Join(t.TempDir(), "a.db")}
+	db.run("create table t (n)")
+	request, outputs := writeRequest(t, Request{Name: dag.SQLStep, Input: db.input(
+		"insert into t values (1); with recursive endless(n) as (select 1 union all select n from endless) select max(n) from endless")})
+	ctx, stop := context.WithCancel(t.Context())
+	log := &stopAt{text: "endless", stop: stop}
+	outcome{status: run(ctx, request, outputs, log), log: log.String()}.ended(t, 1, "stopped")
+	assert.Equal(t, 0, db.count())
+}

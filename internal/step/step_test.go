@@ -1,0 +1,136 @@
+package step
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/testenv"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+func TestMain(m *testing.M) {
+	RunIfStep()
+	os.Exit(testenv.Main(m))
+}
+
+type (
+	object = dag.Values
+	list   = []dag.Value
+)
+
+// outcome is what the worker sees of a step.
+type outcome struct {
+	status  int
+	log     string
+	outputs dag.Values
+}
+
+func (o outcome) reason() string {
+	log := strings.TrimSpace(o.log)
+	return log[strings.LastIndexByte(log, '\n')+1:]
+}
+
+func (o outcome) succeeded(t *testing.T) dag.Values {
+	t.Helper()
+	require.Zero(t, o.status, o.log)
+	return o.outputs
+}
+
+func (o outcome) ended(t *testing.T, status int, reason string) {
+	t.Helper()
+	assert.Equal(t, status, o.status, o.log)
+	assert.Contains(t, o.reason(), reason)
+}
+
+func writeRequest(t *testing.T, request Request) (requestFile, outputFile string) {
+	t.Helper()
+	dir := t.TempDir()
+	text, err := dag.EncodeValue(request)
+	require.NoError(t, err)
+	return put(t, filepath.Join(dir, "request"), string(text)), filepath.Join(dir, "outputs")
+}
+
+func perform(ctx context.Context, t *testing.T, request Request) outcome {
+	t.Helper()
+	requestFile, outputFile := writeRequest(t, request)
+	var log strings.Builder
+	status := run(ctx, requestFile, outputFile, &log)
+	text, _ := os.ReadFile(outputFile)
+	outputs, err := dag.DecodeValues(models.JSON(text))
+	require.NoError(t, err)
+	return outcome{status, log.String(), outputs}
+}
+
+func task(t *testing.T, name dag.StepName, in object) outcome {
+	t.Helper()
+	return perform(t.Context(), t, Request{Name: name, Input: in})
+}
+
+func sensor(t *testing.T, name dag.StepName, in object) outcome {
+	t.Helper()
+	return perform(t.Context(), t, Request{Name: name, Check: true, Input: in})
+}
+
+// start runs a step in a process of its own, as the worker does.
+func start(t *testing.T, request Request) (cmd *exec.Cmd, wait func() outcome) {
+	t.Helper()
+	requestFile, outputFile := writeRequest(t, request)
+	self, err := os.Executable()
+	require.NoError(t, err)
+	var log strings.Builder
+	cmd = exec.CommandContext(t.Context(), self, Subcommand, requestFile)
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "TIDEWAY_OUTPUT="+outputFile, "GORACE=atexit_sleep_ms=0"), &log, &log
+	require.NoError(t, cmd.Start())
+	return cmd, func() outcome {
+		_ = cmd.Wait()
+		text, _ := os.ReadFile(outputFile)
+		outputs, err := dag.DecodeValues(models.JSON(text))
+		require.NoError(t, err)
+		return outcome{cmd.ProcessState.ExitCode(), log.String(), outputs}
+	}
+}
+
+func put(t *testing.T, path, content string) string {
+	t.Helper()
+	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o644))
+	return path
+}
+
+func contentOf(t *testing.T, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(content)
+}
+
+func TestAStepAsAProcess(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "_SUCCESS")
+	request := Request{Name: dag.FileStep, Check: true, Input: object{"path": path}}
+	_, wait := start(t, request)
+	wait().ended(t, NotYet, path+" does not exist")
+
+	put(t, path, "")
+	_, wait = start(t, request)
+	assert.Equal(t, object{"path": path, "files": list{path}}, wait().succeeded(t))
+
+	_, wait = start(t, Request{Name: "ftp"})
+	wait().ended(t, 1, `no step "ftp"`)
+}
+
+func TestTheLargestOutputsAreLeftOut(t *testing.T) {
+	var log strings.Builder
+	j := &job{log: &log, outputs: object{"large": strings.Repeat("x", maxOutputBytes), "small": 1}}
+	path := filepath.Join(t.TempDir(), "outputs")
+	require.NoError(t, j.writeOutputs(path))
+	assert.JSONEq(t, `{"small": 1}`, contentOf(t, path))
+	assert.Contains(t, log.String(), `"large" is left out`)
+}
