@@ -28,6 +28,8 @@ type attendant struct {
 	lines chan string
 	// wasLive is whether the screen is drawn when no question is open.
 	wasLive bool
+	// echo is nil unless the tasks' output is shown.
+	echo *echo
 }
 
 func newAttendant(a *app, c *client.Client, interrupted <-chan struct{}, approvals bool) *attendant {
@@ -44,6 +46,12 @@ func (t *attendant) attend(ctx context.Context, progress *ops.Progress, view *sc
 		_, err := client.Call(ctx, t.client, api.CancelRun, progress.Ref())
 		return ignoreConflict(err)
 	default:
+	}
+	// Output would bury an open question, so it is held back until the answer.
+	if t.echo != nil && (t.asking == nil || progress.State.Finished()) {
+		if err := t.echo.catchUp(ctx, view); err != nil {
+			return err
+		}
 	}
 	if !t.approvals || progress.State.Finished() {
 		return nil
@@ -101,7 +109,10 @@ func (t *attendant) takeAnswer(ctx context.Context) error {
 	case line, open := <-t.lines:
 		if word, note, _ = strings.Cut(strings.TrimSpace(line), " "); !open {
 			word, note = "n", "standard input ended with no answer; use --skip to pass over an approval"
-			fmt.Fprintln(t.stderr)
+		}
+		// Only a terminal has shown what was typed, and ended the line.
+		if !open || !isTerminal(t.stdin) {
+			fmt.Fprintln(t.stderr, printable(line))
 		}
 	default:
 		return nil

@@ -67,10 +67,10 @@ func (a *app) awaitRun(ctx context.Context, c *client.Client, ref ops.RunRef, at
 			explainedAt = time.Now()
 			view.takeWaits(&progress)
 		}
-		view.update(&progress)
 		if attend != nil {
 			err = attend(&progress, view.screen)
 		}
+		view.update(&progress)
 		return progress.State.Finished(), err
 	})
 	if view.clear(); err != nil {
@@ -129,7 +129,7 @@ func (a *app) writeLogTail(ctx context.Context, c *client.Client, w io.Writer, r
 	if err != nil || len(task.Attempts) == 0 {
 		return
 	}
-	if child := task.Attempts[len(task.Attempts)-1].Child; child != nil {
+	if child := childOf(&task); child != nil {
 		run, _ := client.Call(ctx, c, api.GetRun, ops.RunRef(*child))
 		if at := slices.IndexFunc(run.Tasks, func(t ops.Task) bool { return t.State == models.TaskFailed && !t.Excused }); at >= 0 {
 			a.writeLogTail(ctx, c, w, run.Tasks[at].In(run.Ref()))
@@ -141,11 +141,10 @@ func (a *app) writeLogTail(ctx context.Context, c *client.Client, w io.Writer, r
 		return
 	}
 	fmt.Fprintf(w, "\nThe log of task %s of %s ends:\n", task.TaskName, ref.DagID)
-	for line := range strings.Lines(stripStyles(string(page.Content))) {
-		line = strings.TrimRight(line, "\r\n")
-		// A progress bar redraws its line.
-		line = line[strings.LastIndexByte(line, '\r')+1:]
-		fmt.Fprintf(w, "  %s\n", printable(fmt.Sprintf("%.*s", width, line)))
+	for line := range strings.Lines(string(page.Content)) {
+		fmt.Fprintf(w, "  %.*s\n", width, plainLine(line))
 	}
-	fmt.Fprintf(w, "  tideway: %s\n", printable(page.Reason))
+	if page.Reason != "" && !endsWithLine(page.Content, page.Reason) {
+		fmt.Fprintf(w, "  tideway: %s\n", printable(page.Reason))
+	}
 }

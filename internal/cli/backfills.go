@@ -63,13 +63,15 @@ func (a *app) createBackfillCommand() *cobra.Command {
 			a.remark("%s It goes on if you stop watching.", created)
 			return a.awaitBackfill(ctx, c, api.OfBackfill{ID: b.ID})
 		default:
+			defer a.remarkWait("The backfill", b.WaitingFor)
 			return a.tell(b, "%s Follow it with `tideway backfills show %d --wait`.", created, b.ID)
 		}
 	})
 	flags := command.Flags()
 	flags.StringVar(&request.From, "from", "", "the first logical `DATE`")
 	flags.StringVar(&request.To, "to", "", "the last logical `DATE`; without a time, all of that day")
-	flags.StringVar((*string)(&request.Reprocess), "reprocess", string(models.ReprocessNone), "`WHICH` finished runs to run again: none, failed or all")
+	flags.Var(newChoice(&request.Reprocess, models.ReprocessNone, models.ReprocessNone, models.ReprocessFailed, models.ReprocessAll), "reprocess",
+		"the finished `RUNS` to run again: none, failed or all")
 	flags.Var(newCount(&request.MaxActiveRuns, 0), "max-active-runs", "how many of its runs may be open at once (default and limit: the DAG's)")
 	flags.BoolVar(&request.Reverse, "reverse", false, "begin with the newest date")
 	flags.BoolVar(&request.DryRun, "dry-run", false, "only list the dates, and what would be done about each")
@@ -81,10 +83,16 @@ func (a *app) createBackfillCommand() *cobra.Command {
 func (a *app) awaitBackfill(ctx context.Context, c *client.Client, id api.OfBackfill) error {
 	view := &screen{file: a.stderr, live: isTerminal(a.stderr)}
 	var b ops.Backfill
+	var said string
 	err := a.poll(ctx, func() (done bool, err error) {
 		if b, err = client.Call(ctx, c, api.GetBackfill, api.BackfillQuery{OfBackfill: id}); err != nil {
 			view.clear()
 			return false, err
+		}
+		if b.WaitingFor != said {
+			view.clear()
+			a.remarkWait("The backfill", b.WaitingFor)
+			said = b.WaitingFor
 		}
 		view.draw(fmt.Sprintf("%s  %s  %s\n", b.DagID, progressBar(b.Counts.Total-b.Counts.Left-b.Counts.Open, b.Counts.Total), describeDates(b.Counts)))
 		return b.State != models.BackfillRunning, nil
@@ -153,6 +161,7 @@ func (a *app) showBackfillCommand() *cobra.Command {
 		return a.show(b, func(w io.Writer) {
 			fields := table{{"Backfill", fmt.Sprintf("%d of %s", b.ID, b.DagID)}, {"State", coloured(b.State)}}
 			fields.field("Reason", printable(b.Reason))
+			fields.field("Waiting", b.WaitingFor)
 			fields.add("Dates", describeDates(b.Counts))
 			fields.add()
 			fields.print(w)

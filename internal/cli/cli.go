@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/user"
 	"strings"
@@ -32,9 +31,8 @@ var errFailed = errors.New("failed")
 // app is what all commands share.
 type app struct {
 	settings
-	json           bool
-	stdin          io.Reader
-	stdout, stderr *os.File
+	json                  bool
+	stdin, stdout, stderr *os.File
 }
 
 // Main runs the command that os.Args name, and returns its exit status.
@@ -72,7 +70,8 @@ func (a *app) rootCommand() *cobra.Command {
 		"A setting comes from its flag, else from its TIDEWAY_* variable, else from the --config files."
 	root.Example = "  tideway run dags/hello.yaml\n  tideway standalone --dags dags"
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
+	root.SetFlagErrorFunc(explainFlagError)
+	root.Version = version()
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error { return a.resolve(command) }
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	a.declare(root.PersistentFlags(), "db", "redis", "dags", "home", "config")

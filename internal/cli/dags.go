@@ -150,6 +150,7 @@ func (a *app) triggerCommand() *cobra.Command {
 		case wait:
 			return a.awaitRun(ctx, c, run.Ref(), nil)
 		default:
+			defer a.remarkWait("The run", run.WaitingFor)
 			return a.tell(run, "Run %s of %s is queued.", run.RunID, run.DagID)
 		}
 	})

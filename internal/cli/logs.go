@@ -21,11 +21,11 @@ func (a *app) logsCommand() *cobra.Command {
 	command := a.taskCommand(spec{
 		use: "logs DAG_ID RUN_ID TASK_ID", short: "Print a task's log",
 		long:    "The log of an attempt that did not succeed ends with a line that says why.",
-		example: "tideway tasks logs sales latest load --follow",
+		example: "tideway tasks logs sales latest report --follow",
 	}, func(ctx context.Context, c *client.Client, ref ops.TaskRef, _ []string) error {
 		query.TaskRef = ref
 		var whole strings.Builder
-		reader := &logReader{app: a, client: c, query: query, follow: follow, pinned: query.Try != 0, out: a.stdout}
+		reader := &logReader{client: c, query: query, follow: follow, pinned: query.Try != 0, out: a.stdout, note: a.remark}
 		if a.json {
 			reader.out = &whole
 		}
@@ -41,21 +41,24 @@ func (a *app) logsCommand() *cobra.Command {
 		}{ref.DagID, reader.query.RunID, ref.TaskID, reader.query.Try, whole.String()}, nil)
 	})
 	command.Flags().BoolVarP(&follow, "follow", "f", false, "wait for the task, and print its output as it comes, through its retries")
-	command.Flags().IntVar(&query.Try, "try", 0, "the log of attempt `N`, from 1 (default: the newest)")
-	command.Flags().IntVar(&query.Tail, "tail", 0, "only the last `N` lines")
+	command.Flags().Var(newCount(&query.Try, 0), "try", "the log of attempt `N`, from 1 (default: the newest)")
+	command.Flags().Var(newCount(&query.Tail, 0), "tail", "only the last `N` lines")
 	return command
 }
 
 // logReader prints a log page by page.
 type logReader struct {
-	*app
 	client *client.Client
 	query  ops.LogQuery
 	out    io.Writer
+	// note prints what is no part of the log.
+	note func(format string, args ...any)
 	// pinned is set when one attempt was asked for.
 	follow, pinned bool
 	// inLine is set when the output does not end with a line break, and closed once the attempt's end is printed.
 	inLine, closed bool
+	// last is the latest page that was not empty.
+	last []byte
 }
 
 // catchUp prints what is there, and reports whether that is all that was asked for.
@@ -71,12 +74,15 @@ func (r *logReader) catchUp(ctx context.Context) (done bool, err error) {
 		}
 		switch {
 		case page.More:
+		case page.Child != nil:
+			r.note("Task %s has no log of its own: see `tideway runs show %s %s`.", r.query.Name(), page.Child.DagID, page.Child.RunID)
+			return true, nil
 		case page.Try == 0 && (!r.follow || page.TaskState.Finished()):
-			r.remark("Task %s has no log: its state is %s. %s", r.query.TaskID, page.TaskState, page.Reason)
+			r.note("Task %s has no log, as it has not run (%s).", r.query.Name(), strings.TrimSuffix(string(page.TaskState)+": "+page.Reason, ": "))
 			return true, nil
 		case r.follow && !r.pinned && page.Ended && page.Tries > page.Try:
 			r.query.Try, r.query.From, r.closed = page.Try+1, 0, false
-			r.remark("Try %d:", r.query.Try)
+			r.note("Try %d:", r.query.Try)
 		default:
 			return !r.follow || page.Ended && (r.pinned || page.TaskState.Finished()), nil
 		}
@@ -86,15 +92,22 @@ func (r *logReader) catchUp(ctx context.Context) (done bool, err error) {
 func (r *logReader) print(page *ops.LogPage) error {
 	text := page.Content
 	if len(text) > 0 {
-		r.inLine = !bytes.HasSuffix(text, []byte("\n"))
+		r.inLine, r.last = !bytes.HasSuffix(text, []byte("\n")), text
 	}
-	if page.Ended && !r.closed && page.Reason != "" {
+	if page.Ended && !r.closed && page.Reason != "" && !endsWithLine(r.last, page.Reason) {
 		if r.inLine {
 			text = append(text, '\n')
 		}
 		text, r.inLine = fmt.Appendf(text, "tideway: %s\n", page.Reason), false
 	}
-	r.closed = page.Ended
+	if r.closed = page.Ended; r.closed {
+		r.last = nil
+	}
 	_, err := r.out.Write(text)
 	return err
+}
+
+// endsWithLine finds that a log gives the reason for its end itself, as that of a built-in step does.
+func endsWithLine(log []byte, line string) bool {
+	return bytes.HasSuffix(log, []byte("\n"+line+"\n")) || string(log) == line+"\n"
 }

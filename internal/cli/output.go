@@ -37,6 +37,13 @@ func (a *app) remark(format string, args ...any) {
 	fmt.Fprintln(a.stderr, printable(fmt.Sprintf(format, args...)))
 }
 
+// remarkWait says why something cannot begin, if there is a reason.
+func (a *app) remarkWait(subject, reason string) {
+	if reason != "" {
+		a.remark("%s waits: %s", subject, reason)
+	}
+}
+
 // write prints text, with as much of its colour as the file can show.
 func write(file *os.File, text string) error {
 	_, err := lipgloss.Fprint(file, text)

@@ -12,7 +12,10 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-const unlimited = "unlimited"
+const (
+	unlimited = "unlimited"
+	mostSlots = 1_000_000
+)
 
 // listing makes a group list its things when it is given no command.
 func listing(group, list *cobra.Command) *cobra.Command {
@@ -64,14 +67,17 @@ func (a *app) setPool(ctx context.Context, c *client.Client, args []string) erro
 	slots, err := strconv.Atoi(args[1])
 	if args[1] == unlimited {
 		slots = models.UnlimitedSlots
-	} else if err != nil {
-		return usagef("%q is not a number of slots, or %s", args[1], unlimited)
+	} else if err != nil || slots < models.UnlimitedSlots || slots > mostSlots {
+		return usagef("%q is not a number of slots from 0 to %d, or %s", args[1], mostSlots, unlimited)
 	}
 	pool, err := client.Call(ctx, c, api.SetPool, api.ForNamed[ops.PoolSize]{Name: args[0], Body: ops.PoolSize{Slots: slots}})
 	if err != nil {
 		return err
 	}
-	return a.tell(pool, "Pool %s has %s slots.", pool.Name, formatSlots(pool.Slots))
+	if pool.Slots == models.UnlimitedSlots {
+		return a.tell(pool, "Pool %s has no limit.", pool.Name)
+	}
+	return a.tell(pool, "Pool %s has %s.", pool.Name, plural(pool.Slots, "slot"))
 }
 
 func (a *app) deletePool(ctx context.Context, c *client.Client, args []string) error {

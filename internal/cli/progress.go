@@ -38,7 +38,7 @@ func (s *screen) draw(text string) {
 		return
 	}
 	if lines := strings.Count(s.shown, "\n"); lines > 0 {
-		fmt.Fprint(s.file, "\r"+ansi.CursorUp(lines)+ansi.EraseScreenBelow)
+		fmt.Fprint(s.file, "\r"+ansi.EraseEntireLine+strings.Repeat(ansi.CursorUp(1)+ansi.EraseEntireLine, lines))
 	}
 	s.shown = fitted.String()
 	_ = write(s.file, s.shown)

@@ -32,6 +32,7 @@ type oneRun struct {
 	triggerFlags
 	vars, only []string
 	inPlace    bool
+	logs       bool
 
 	report *dagbag.Report
 	chosen *dag.DAG
@@ -49,6 +50,8 @@ func (a *app) runCommand() *cobra.Command {
 	command.Flags().StringArrayVar(&r.vars, "var", nil, "a variable, as `NAME=VALUE`")
 	command.Flags().StringSliceVar(&r.only, "only", nil, "run only this `TASK`, and pass over the others")
 	command.Flags().BoolVar(&r.inPlace, "in-place", false, "run in the DAG's own folder, and not in copies of it")
+	command.Flags().BoolVar(&r.logs, "logs", isTerminal(a.stderr), "print the tasks' output as it comes (default: on a terminal)")
+	command.Flags().Lookup("logs").DefValue = "false"
 	a.declare(command.Flags(), taskSettings...)
 	return command
 }
@@ -92,6 +95,9 @@ func (r *oneRun) run(ctx context.Context, args []string) error {
 		<-ended
 	}()
 	attendant := newAttendant(r.app, c, cancelRun, r.asksForApprovals())
+	if r.logs {
+		attendant.echo = newEcho(c, r.stderr)
+	}
 	return r.awaitRun(watching, c, ref, func(progress *ops.Progress, view *screen) error { return attendant.attend(watching, progress, view) })
 }
 
@@ -149,7 +155,19 @@ func (r *oneRun) prepare(ctx context.Context, db *store.Store, c *client.Client)
 		return ops.RunRef{}, err
 	}
 	run, err := client.Call(ctx, c, api.TriggerDag, api.ForDag[ops.Trigger]{DagID: r.chosen.ID, Body: request})
+	if err == nil {
+		r.warnOfDagWaits(request.Skip)
+	}
 	return run.Ref(), err
+}
+
+// warnOfDagWaits names the tasks that would wait in vain, since the database holds no other runs.
+func (r *oneRun) warnOfDagWaits(skip []models.TaskID) {
+	for i := range r.chosen.Tasks {
+		if task := &r.chosen.Tasks[i]; task.Kind() == dag.DagWait && !slices.Contains(skip, task.ID) {
+			r.remark("warning: task %s waits for DAG %s, which is not scheduled here: pass over it with --skip %[1]s", task.ID, task.Wait.Dag.ID)
+		}
+	}
 }
 
 func (r *oneRun) tasksToSkip(skip []models.TaskID) ([]models.TaskID, error) {

@@ -69,8 +69,9 @@ func (a *app) listRunsCommand() *cobra.Command {
 			}
 		})
 	})
-	command.Flags().StringVar((*string)(&query.State), "state", "", "only runs in this `STATE`")
-	command.Flags().IntVar(&query.Limit, "limit", 0, "at most `N` runs, or 0 for all (default: 50 on a terminal, else all)")
+	states := []models.RunState{models.RunQueued, models.RunRunning, models.RunPaused, models.RunSuccess, models.RunFailed, models.RunCancelled}
+	command.Flags().Var(newChoice(&query.State, "", states...), "state", "only runs in this `STATE`")
+	command.Flags().Var(newNumber(&query.Limit), "limit", "at most `N` runs, or 0 for all (default: 50 on a terminal, else all)")
 	return command
 }
 
@@ -160,7 +161,8 @@ func (a *app) runAction(route api.Route[ops.RunRef, ops.RunDetail], s spec) *cob
 }
 
 func declareRetry(command *cobra.Command, request *ops.Retry) {
-	command.Flags().StringVar((*string)(&request.Version), "version", string(ops.LatestVersion), "the `VERSION` of the DAG and its files to go on with: latest or original")
+	command.Flags().Var(newChoice(&request.Version, ops.LatestVersion, ops.LatestVersion, ops.OriginalVersion), "version",
+		"the `VERSION` of the DAG and its files to go on with: latest or original")
 	command.Flags().BoolVar(&request.DryRun, "dry-run", false, "only say what would be cleared")
 }
 

@@ -49,10 +49,10 @@ func (s *settings) flags() *pflag.FlagSet {
 		return s.all
 	}
 	f := pflag.NewFlagSet("settings", pflag.ContinueOnError)
-	f.StringVar(&s.db, "db", "", "the database: a postgres:// `URL` (default: SQLite in the home folder)")
+	f.Var(newPath(&s.db, ""), "db", "the database: a postgres:// `URL` (default: SQLite in the home folder)")
 	f.StringVar(&s.redis, "redis", "", "the queue: a redis:// or rediss:// `URL`")
-	f.StringVar(&s.dags, "dags", "./dags", "the DAG folder, a `DIR`")
-	f.StringVar(&s.home, "home", "", "the `DIR` for the SQLite database and workers' files (default ~/.tideway)")
+	f.Var(newPath(&s.dags, "./dags"), "dags", "the DAG folder, a `DIR`")
+	f.Var(newPath(&s.home, ""), "home", "the `DIR` for the SQLite database and workers' files (default ~/.tideway)")
 	f.StringArrayVar(&s.configs, "config", nil, "a YAML `FILE` of settings; of several, the later wins")
 	f.Var(&levelValue{&s.logLevel}, "log-level", "debug, info, warn or error")
 
@@ -90,7 +90,7 @@ func (s *settings) resolve(command *cobra.Command) error {
 		s.configs = filepath.SplitList(os.Getenv(variableOf("config")))
 	}
 	filed := map[string]origin{}
-	for _, path := range s.configs {
+	for _, path := range slices.DeleteFunc(s.configs, func(path string) bool { return path == "" }) {
 		values, err := s.readConfig(path)
 		if err != nil {
 			return err

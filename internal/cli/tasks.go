@@ -24,10 +24,10 @@ func (a *app) tasksCommand() *cobra.Command {
 	return group("tasks", "Read the logs of tasks, and clear, mark or approve them",
 		a.logsCommand(),
 		a.taskCommand(spec{
-			use: "show DAG_ID RUN_ID TASK_ID", short: "Show a task's outputs, and every attempt that it has had", example: "tideway tasks show sales latest load",
+			use: "show DAG_ID RUN_ID TASK_ID", short: "Show a task's outputs, and every attempt that it has had", example: "tideway tasks show sales latest report",
 		}, a.showTask),
 		a.taskCommand(spec{
-			use: "render DAG_ID RUN_ID TASK_ID", short: "Show what a task runs, with its templates evaluated", example: "tideway tasks render sales latest load",
+			use: "render DAG_ID RUN_ID TASK_ID", short: "Show what a task runs, with its templates evaluated", example: "tideway tasks render sales latest extract",
 		}, a.renderTask),
 		a.clearCommand(),
 		a.markCommand(),
@@ -42,13 +42,12 @@ func (a *app) tasksCommand() *cobra.Command {
 
 // taskCommand returns a command whose first three arguments name a task.
 func (a *app) taskCommand(s spec, run func(ctx context.Context, c *client.Client, ref ops.TaskRef, args []string) error) *cobra.Command {
-	var index int
+	var index ops.Index
 	s.long = strings.TrimSpace(s.long + "\n" + runIDHelp)
 	command := a.clientCommand(s, func(ctx context.Context, c *client.Client, args []string) error {
 		return run(ctx, c, ops.TaskRef{RunRef: runRef(args), TaskID: models.TaskID(optional(args, 2)), Index: index}, args)
 	})
-	command.Flags().IntVar(&index, "index", models.NoIndex, "item `N` of a task with for_each, from 0")
-	command.Flags().Lookup("index").DefValue = "0"
+	command.Flags().TextVar(&index, "index", ops.Index{}, "item `N` of a task with for_each, from 0")
 	return command
 }
 
@@ -61,8 +60,14 @@ func (a *app) showTask(ctx context.Context, c *client.Client, ref ops.TaskRef, _
 		fields := table{{"Task", taskLabel(&task.Task)}, {"State", coloured(task.State)}}
 		fields.field("Reason", printable(task.Reason))
 		fields.field("Waiting", printable(task.WaitingFor))
+		if task.Items > 0 {
+			fields.add("Items", fmt.Sprintf("%d; see one with --index", task.Items))
+		}
 		fields.field("Item", printable(string(task.Item)))
 		fields.field("Outputs", printable(strings.TrimPrefix(string(task.Outputs), "{}")))
+		if child := childOf(&task); child != nil {
+			fields.add("Started", fmt.Sprintf("run %s of %s", child.RunID, child.DagID))
+		}
 		fields.print(w)
 		rows := table{{}, {"TRY", "STATE", "WORKER", "STARTED", "TOOK", "REASON"}}
 		for _, try := range task.Attempts {
@@ -72,6 +77,14 @@ func (a *app) showTask(ctx context.Context, c *client.Client, ref ops.TaskRef, _
 			rows.print(w)
 		}
 	})
+}
+
+// childOf returns the run that a task's newest attempt started, or nil.
+func childOf(task *ops.TaskDetail) *ops.Child {
+	if len(task.Attempts) == 0 {
+		return nil
+	}
+	return task.Attempts[len(task.Attempts)-1].Child
 }
 
 func (a *app) renderTask(ctx context.Context, c *client.Client, ref ops.TaskRef, _ []string) error {
@@ -126,10 +139,10 @@ func (a *app) clearCommand() *cobra.Command {
 		use: "clear DAG_ID RUN_ID [TASK_ID]", short: "Run a task again",
 		long: "It gets a new budget of retries, and is stopped first if it runs. Its earlier attempts stay, with their logs.\n" +
 			"With --from and --to, leave RUN_ID out: the task is cleared in every run of those dates.",
-		example: "tideway tasks clear sales latest extract --downstream\ntideway tasks clear sales load --from 2026-01-01 --to 2026-01-31",
+		example: "tideway tasks clear sales latest extract --downstream\ntideway tasks clear sales report --from 2026-01-01 --to 2026-01-31",
 	}, func(ctx context.Context, c *client.Client, ref ops.TaskRef, args []string) error {
 		if request.DateRange != (ops.DateRange{}) {
-			if len(args) != 2 || request.From == "" || request.To == "" || ref.Index != models.NoIndex || wait {
+			if len(args) != 2 || request.From == "" || request.To == "" || ref.Index.Given() || wait {
 				return usagef("a range takes DAG_ID TASK_ID --from DATE --to DATE, with no RUN_ID, --index or --wait")
 			}
 			return a.clearRange(ctx, c, api.ForDates{DagID: ref.DagID, TaskID: models.TaskID(args[1]), Body: request})
@@ -165,23 +178,26 @@ func (a *app) clearRange(ctx context.Context, c *client.Client, request api.ForD
 }
 
 func (a *app) markCommand() *cobra.Command {
-	var state string
+	var mark ops.Mark
+	state := newChoice(&mark.State, "", models.TaskSuccess, models.TaskFailed, models.TaskSkipped)
 	command := a.taskCommand(spec{
 		use: "mark DAG_ID RUN_ID TASK_ID [STATE]", short: "Give a task a result: success, failed or skipped",
 		long:    "The task is stopped if it runs, and what failed behind it is cleared.",
 		example: "tideway tasks mark sales latest landed success",
 	}, func(ctx context.Context, c *client.Client, ref ops.TaskRef, args []string) error {
-		if (state == "") == (len(args) == 3) {
+		if (mark.State == "") == (len(args) == 3) {
 			return usagef("give the state once: success, failed or skipped")
 		}
-		mark := ops.Mark{State: models.TaskState(cmp.Or(state, optional(args, 3)))}
+		if err := state.Set(cmp.Or(optional(args, 3), state.String())); err != nil {
+			return usageError{err}
+		}
 		run, err := client.Call(ctx, c, api.MarkTask, api.ForTask[ops.Mark]{TaskRef: ref, Body: mark})
 		if err != nil {
 			return err
 		}
-		return a.tell(run, "Task %s in run %s is marked as %s.", ref.TaskID, run.RunID, mark.State)
+		return a.tell(run, "Task %s in run %s is marked as %s.", ref.Name(), run.RunID, mark.State)
 	})
-	command.Flags().StringVar(&state, "state", "", "the `STATE`, in place of the argument")
+	command.Flags().Var(state, "state", "the `STATE`, in place of the argument")
 	return command
 }
 
@@ -192,7 +208,7 @@ func (a *app) answerCommand(route api.Route[api.ForTask[ops.Answer], ops.RunDeta
 		if err != nil {
 			return err
 		}
-		return a.tell(run, "Task %s in run %s is %s.", ref.TaskID, run.RunID, done)
+		return a.tell(run, "Task %s in run %s is %s.", ref.Name(), run.RunID, done)
 	})
 	command.Flags().StringVar(&answer.Note, "note", "", "a `TEXT` that becomes the task's output note")
 	return command

@@ -3,11 +3,15 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/tideway-scheduler/tideway/internal/client"
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -18,6 +22,29 @@ import (
 type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// explainFlagError words what the flag parser refuses.
+func explainFlagError(command *cobra.Command, err error) error {
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		if _, raw := errors.AsType[*strconv.NumError](err); raw {
+			return usagef("--%s takes true, false or no value, and not %.60q", invalid.GetFlag().Name, invalid.GetValue())
+		}
+		return usagef("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
+	}
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return usageError{err}
+	}
+	if letters := unknown.GetSpecifiedShortnames(); letters != "" {
+		return usagef("unknown flag -%s: if it is an argument, put -- before it", letters)
+	}
+	var names []string
+	command.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+	if nearest, found := dag.Nearest(unknown.GetSpecifiedName(), names); found {
+		return usagef("unknown flag --%s: did you mean --%s?", unknown.GetSpecifiedName(), nearest)
+	}
+	return usagef("unknown flag --%s", unknown.GetSpecifiedName())
+}
 
 // group returns a command that only holds others.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
@@ -32,7 +59,7 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 		for _, sub := range command.Commands() {
 			names = append(names, sub.Name())
 		}
-		return fmt.Errorf("%s has no command %q: %s", command.CommandPath(), args[0], dag.Suggest(args[0], names))
+		return fmt.Errorf("there is no command %q: %s", command.CommandPath()+" "+args[0], dag.Suggest(args[0], names))
 	}
 	if command.AddCommand(commands...); len(commands) > 0 {
 		command.Example = commands[0].Example
@@ -56,11 +83,16 @@ func (s spec) command(run func(ctx context.Context, args []string) error) *cobra
 		Use: s.use, Short: s.short, Long: strings.TrimSpace(s.short + ".\n\n" + s.long),
 		Example: "  " + strings.ReplaceAll(s.example, "\n", "\n  "),
 		Args: func(_ *cobra.Command, args []string) error {
-			switch {
+			// An empty argument is most often a shell variable that was not set.
+			switch empty := slices.Index(args, ""); {
 			case len(args) < required:
 				return usagef("missing %s", strings.Join(names[len(args):required], " "))
+			case len(args) > len(names) && len(names) == 0:
+				return usagef("%q is an argument, and the command takes none", args[0])
 			case len(args) > len(names):
-				return usagef("%q is one argument too many", args[len(names)])
+				return usagef("%q is one argument too many: put quotes around one that holds spaces or a *", args[len(names)])
+			case empty >= 0 && names[empty] != "VALUE":
+				return usagef("%s is empty", strings.Trim(names[empty], "[]"))
 			default:
 				return nil
 			}

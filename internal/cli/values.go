@@ -3,6 +3,9 @@ package cli
 import (
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -10,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"go.uber.org/zap/zapcore"
 
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
@@ -40,18 +44,24 @@ func (d *durationValue) String() string {
 
 func (*durationValue) Type() string { return "DURATION" }
 
-// countValue is a flag for a number of things, at least one.
-type countValue struct{ value *int }
-
-func newCount(value *int, initial int) *countValue {
-	*value = initial
-	return &countValue{value}
+// countValue is a flag for a whole number within bounds.
+type countValue struct {
+	value       *int
+	least, most int
 }
 
+// newCount takes a number of things, at least one.
+func newCount(value *int, initial int) *countValue {
+	*value = initial
+	return &countValue{value: value, least: 1, most: 100_000}
+}
+
+// newNumber takes 0 too.
+func newNumber(value *int) *countValue { return &countValue{value: value, most: math.MaxInt32} }
+
 func (c *countValue) Set(text string) (err error) {
-	const most = 100_000
-	if *c.value, err = strconv.Atoi(text); err != nil || *c.value < 1 || *c.value > most {
-		return fmt.Errorf("%q is not a whole number from 1 to %d", text, most)
+	if *c.value, err = strconv.Atoi(text); err != nil || *c.value < c.least || *c.value > c.most {
+		return fmt.Errorf("%q is not a whole number from %d to %d", text, c.least, c.most)
 	}
 	return nil
 }
@@ -59,6 +69,50 @@ func (c *countValue) Set(text string) (err error) {
 func (c *countValue) String() string { return strconv.Itoa(*c.value) }
 
 func (*countValue) Type() string { return "N" }
+
+// choiceValue is a flag that takes one of a few words.
+type choiceValue[T ~string] struct {
+	value   *T
+	choices []T
+}
+
+func newChoice[T ~string](value *T, initial T, choices ...T) *choiceValue[T] {
+	*value = initial
+	return &choiceValue[T]{value: value, choices: choices}
+}
+
+func (c *choiceValue[T]) Set(text string) error {
+	if *c.value = T(text); !slices.Contains(c.choices, *c.value) {
+		return fmt.Errorf("%.60q is not one of %s", text, dag.Join(c.choices))
+	}
+	return nil
+}
+
+func (c *choiceValue[T]) String() string { return string(*c.value) }
+
+func (*choiceValue[T]) Type() string { return "WORD" }
+
+// pathValue is a flag for a path, or for a URL. It reads ~/ as the home folder, since no shell has in a file or after =.
+type pathValue struct{ value *string }
+
+func newPath(value *string, initial string) *pathValue {
+	*value = initial
+	return &pathValue{value}
+}
+
+func (p *pathValue) Set(text string) error {
+	rest, inHome := strings.CutPrefix(text, "~/")
+	if *p.value = text; !inHome {
+		return nil
+	}
+	home, err := os.UserHomeDir()
+	*p.value = filepath.Join(home, rest)
+	return err
+}
+
+func (p *pathValue) String() string { return *p.value }
+
+func (*pathValue) Type() string { return "PATH" }
 
 // sizeValue is a flag for a number of bytes.
 type sizeValue struct {
@@ -87,5 +141,12 @@ func (s *sizeValue) String() string {
 func (*sizeValue) Type() string { return "SIZE" }
 
 type levelValue struct{ *zapcore.Level }
+
+func (l *levelValue) Set(text string) error {
+	if l.Level.Set(text) != nil || *l.Level > zapcore.ErrorLevel {
+		return fmt.Errorf("%.60q is not one of debug, info, warn, error", text)
+	}
+	return nil
+}
 
 func (*levelValue) Type() string { return "LEVEL" }

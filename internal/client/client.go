@@ -84,7 +84,7 @@ func encode(path string, in reflect.Value) (pathAndQuery string, body []byte, er
 				return "", nil, fmt.Errorf("%q is not a valid %s", text, strings.ReplaceAll(inPath, "_", " "))
 			}
 			path = strings.Replace(path, "{"+inPath+"}", url.PathEscape(text), 1)
-		case inQuery != "" && (!value.IsZero() || field.Tag.Get("default") != ""):
+		case inQuery != "" && !value.IsZero():
 			query.Set(inQuery, fmt.Sprint(value))
 		case field.Name == "Body":
 			body, err = json.Marshal(value.Interface())

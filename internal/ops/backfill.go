@@ -37,6 +37,7 @@ type Backfill struct {
 	Reverse       bool                 `json:"reverse"`
 	MaxActiveRuns int                  `json:"max_active_runs"`
 	Reason        string               `json:"reason,omitempty"`
+	WaitingFor    string               `json:"waiting_for,omitempty"`
 	Counts        BackfillCounts       `json:"counts"`
 	Dates         []BackfillDate       `json:"dates,omitempty"`
 	CreatedAt     time.Time            `json:"created_at"`
@@ -116,6 +117,7 @@ func (o *Ops) CreateBackfill(ctx context.Context, id models.DagID, request NewBa
 	}
 	view := backfillView(row)
 	view.Counts.add("", "", len(dates))
+	view.WaitingFor = o.lackOfScheduler(ctx)
 	return view, nil
 }
 
@@ -201,6 +203,9 @@ func (o *Ops) Backfill(ctx context.Context, id models.BackfillID, withDates bool
 		return Backfill{}, err
 	}
 	view, err := o.countBackfill(ctx, &rows[0])
+	if view.State == models.BackfillRunning {
+		view.WaitingFor = o.lackOfScheduler(ctx)
+	}
 	if err != nil || !withDates {
 		return view, err
 	}

@@ -177,12 +177,15 @@ func problemsByFile(faults []models.DagError) map[string][]dag.Problem {
 
 // SetPaused pauses or unpauses a DAG.
 func (o *Ops) SetPaused(ctx context.Context, id models.DagID, paused bool) (Dag, error) {
-	d, err := o.findDag(ctx, id)
+	_, err := o.findDag(ctx, id)
+	if err == nil {
+		err = o.store.SetPaused(ctx, id, paused)
+	}
 	if err != nil {
 		return Dag{}, err
 	}
-	d.Dag.Paused = paused
-	return o.dagView(&d.Dag, d.Graph), o.store.SetPaused(ctx, id, paused)
+	detail, err := o.Dag(ctx, id)
+	return detail.Dag, err
 }
 
 // DeleteDag removes a DAG and all its history, and returns it as it was.

@@ -24,9 +24,17 @@ func parseSpan(name, text string, graph *dag.Graph) (first, last time.Time, err 
 	year, month, day := first.In(zone).Date()
 	next, _, err := timetable.ParseDate(time.Date(year, month, day+1, 12, 0, 0, 0, time.UTC).Format(time.DateOnly), zone)
 	if err != nil {
-		return first, last, refuse(Invalid, "%s: %v", name, err)
+		return first, last, refuse(Invalid, "%s: %q is too far off: use an earlier date", name, text)
 	}
 	return first, next.Add(-time.Microsecond), nil
+}
+
+// endOfSecond lets a time as lists print it, without a fraction, reach a manual run's logical date, which has one.
+func endOfSecond(t time.Time) time.Time {
+	if t.Nanosecond() != 0 {
+		return t
+	}
+	return t.Add(time.Second - time.Microsecond)
 }
 
 // DateRange is a range of logical dates in the DAG's zone. Both ends are included.

@@ -36,6 +36,7 @@ type LogPage struct {
 	Ended   bool   `json:"ended" doc:"The attempt has ended, and this is its last page"`
 	// Reason is the attempt's once it has ended, or the task's if it has had none.
 	Reason string `json:"reason,omitempty"`
+	Child  *Child `json:"child,omitempty" doc:"The run that the attempt started, whose tasks have the logs"`
 }
 
 // Log returns a page of a log. Where output was left out for its size, a line says so.
@@ -57,9 +58,10 @@ func (o *Ops) Log(ctx context.Context, query LogQuery) (LogPage, error) {
 	}
 	at := slices.IndexFunc(attempts, func(a models.Attempt) bool { return a.Number == page.Try })
 	if at < 0 {
-		return page, refuse(NotFound, "task %s has had %d tries, and there is no log of try %d", nameOf(row.InstanceKey), row.Tries, page.Try)
+		return page, refuse(NotFound, "task %s has no try %d: its count of tries is %d", nameOf(row.InstanceKey), page.Try, row.Tries)
 	}
 	attempt := &attempts[at]
+	page.Child = childOf(attempt)
 	if err := o.fillPage(ctx, &page, attempt.AttemptKey, query.Tail); err != nil {
 		return page, err
 	}

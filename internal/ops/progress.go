@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/tideway-scheduler/tideway/internal/plan"
@@ -59,9 +60,14 @@ func (o *Ops) explain(ctx context.Context, run *models.DagRun, view *Run, tasks 
 			tasks[i].WaitingFor = planner.Explain(tasks[i].key(run.Key))
 		}
 	}
-	scheduler, err := o.store.ActiveScheduler(ctx)
-	if view.WaitingFor = planner.ExplainRun(run.Key); scheduler == "" {
-		view.WaitingFor = "no scheduler is running"
+	view.WaitingFor = cmp.Or(o.lackOfScheduler(ctx), planner.ExplainRun(run.Key))
+	return nil
+}
+
+// lackOfScheduler says that nothing can go on, or is "". It is only advice, so a failure to find out is no error.
+func (o *Ops) lackOfScheduler(ctx context.Context) string {
+	if host, err := o.store.ActiveScheduler(ctx); err == nil && host == "" {
+		return "no scheduler is running"
 	}
-	return err
+	return ""
 }

@@ -75,7 +75,10 @@ func (o *Ops) ClearTask(ctx context.Context, ref TaskRef, request Clear) (Rerun,
 	if err := checkTask(graph, ref.TaskID); err != nil {
 		return Rerun{}, err
 	}
-	return o.clear(ctx, run, ref.TaskID, ref.Index, request)
+	if ref.Index.given && !graph.Task(ref.TaskID).Mapped() {
+		return Rerun{}, errNotMapped(ref.TaskID)
+	}
+	return o.clear(ctx, run, ref.TaskID, ref.Index.mapIndex(), request)
 }
 
 func (o *Ops) clear(ctx context.Context, run *models.DagRun, task models.TaskID, index int, request Clear) (Rerun, error) {
@@ -115,7 +118,7 @@ func (o *Ops) runsInRange(ctx context.Context, id models.DagID, task models.Task
 	if err != nil {
 		return nil, err
 	}
-	runs, err := o.store.Runs(ctx, store.RunFilter{Dag: id, From: first, To: last})
+	runs, err := o.store.Runs(ctx, store.RunFilter{Dag: id, From: first, To: endOfSecond(last)})
 	if err == nil && len(runs) == 0 {
 		err = refuse(NotFound, "DAG %s has no run from %s to %s", id, request.From, request.To)
 	}

@@ -156,6 +156,9 @@ func (o *Ops) runsOfDate(ctx context.Context, ref RunRef) ([]models.DagRun, erro
 	var runs []models.DagRun
 	if first, last, notDate := parseSpan("", string(ref.RunID), d.Graph); notDate == nil {
 		runs, err = o.store.Runs(ctx, store.RunFilter{Dag: ref.DagID, From: first, To: last, Limit: 1})
+		if err == nil && len(runs) == 0 {
+			runs, err = o.store.Runs(ctx, store.RunFilter{Dag: ref.DagID, From: first, To: endOfSecond(last), Limit: 1})
+		}
 	}
 	if err == nil && len(runs) == 0 {
 		err = refuse(NotFound, "DAG %s has no run %.250q: give a run id from `tideway runs list %s`, a logical date, or latest", ref.DagID, ref.RunID, ref.DagID)

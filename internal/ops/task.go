@@ -14,7 +14,12 @@ import (
 type TaskRef struct {
 	RunRef
 	TaskID models.TaskID `path:"task_id"`
-	Index  int           `query:"index" default:"-1" minimum:"-1" doc:"The item of a mapped task"`
+	Index  Index         `query:"index" doc:"The item of a mapped task"`
+}
+
+// Name returns the name of the instance within its run.
+func (r TaskRef) Name() TaskName {
+	return nameOf(models.InstanceKey{TaskID: r.TaskID, MapIndex: r.Index.mapIndex()})
 }
 
 // TaskName names a task instance within its run.
@@ -42,7 +47,11 @@ func (n TaskName) String() string { return plan.InstanceName(n.key(0)) }
 
 // In returns the reference to this instance in a run.
 func (n TaskName) In(run RunRef) TaskRef {
-	return TaskRef{RunRef: run, TaskID: n.TaskID, Index: n.key(0).MapIndex}
+	ref := TaskRef{RunRef: run, TaskID: n.TaskID}
+	if n.MapIndex != nil {
+		ref.Index = Index{item: *n.MapIndex, given: true}
+	}
+	return ref
 }
 
 // Task is a task instance.
@@ -99,16 +108,24 @@ func (o *Ops) findTask(ctx context.Context, ref TaskRef, rule indexRule) (*found
 		return nil, err
 	}
 	switch items := found.row.Items; {
-	case ref.Index == models.NoIndex && items > 0 && rule == itemIfMapped:
-		return nil, refuse(Invalid, "task %s has %d items: give an index from 0 to %d", ref.TaskID, items, items-1)
-	case ref.Index == models.NoIndex:
+	case !ref.Index.given && items > 0 && rule == itemIfMapped:
+		return nil, refuse(Invalid, "task %s runs once for each item: give an index from 0 to %d", ref.TaskID, items-1)
+	case !ref.Index.given:
 		return found, nil
-	case ref.Index >= items:
-		return nil, refuse(NotFound, "task %s has %d items, and none with index %d", ref.TaskID, items, ref.Index)
+	case !found.task.Mapped():
+		return nil, errNotMapped(ref.TaskID)
+	case items == 0:
+		return nil, refuse(NotFound, "task %s has no items: its state is %s", ref.TaskID, found.row.State)
+	case ref.Index.item >= items:
+		return nil, refuse(NotFound, "task %s has no item %d: give an index from 0 to %d", ref.TaskID, ref.Index.item, items-1)
 	}
-	key.MapIndex = ref.Index
+	key.MapIndex = ref.Index.item
 	found.row, err = o.store.Instance(ctx, key)
 	return found, err
+}
+
+func errNotMapped(id models.TaskID) error {
+	return refuse(Invalid, "task %s has no for_each: leave the index out", id)
 }
 
 // Attempt is one try of a task instance.
@@ -135,6 +152,7 @@ type Child struct {
 // TaskDetail is a task instance with its history.
 type TaskDetail struct {
 	Task
+	Items    int             `json:"items,omitempty" doc:"How many a mapped task has, when it is named without an index"`
 	Item     json.RawMessage `json:"item,omitempty"`
 	Attempts []Attempt       `json:"attempts"`
 }
@@ -151,16 +169,19 @@ func (o *Ops) Task(ctx context.Context, ref TaskRef) (TaskDetail, error) {
 	}
 	tasks := []Task{taskView(found.row, found.task)}
 	err = o.explain(ctx, found.run, &Run{}, tasks)
-	return TaskDetail{Task: tasks[0], Item: json.RawMessage(found.row.Item), Attempts: views(attempts, attemptView)}, err
+	return TaskDetail{Task: tasks[0], Items: found.row.Items, Item: json.RawMessage(found.row.Item), Attempts: views(attempts, attemptView)}, err
 }
 
 func attemptView(a *models.Attempt) Attempt {
-	view := Attempt{
+	return Attempt{
 		Try: a.Number, State: a.State, Reason: a.Reason, ExitCode: a.ExitCode, Worker: a.Worker, Outputs: object(a.Outputs),
-		Version: a.Version, QueuedAt: a.QueuedAt, StartedAt: a.StartedAt, EndedAt: a.EndedAt,
+		Version: a.Version, QueuedAt: a.QueuedAt, StartedAt: a.StartedAt, EndedAt: a.EndedAt, Child: childOf(a),
 	}
-	if a.Child != "" {
-		view.Child = &Child{DagID: a.Child, RunID: plan.ChildRunID(a.AttemptKey)}
+}
+
+func childOf(a *models.Attempt) *Child {
+	if a.Child == "" {
+		return nil
 	}
-	return view
+	return &Child{DagID: a.Child, RunID: plan.ChildRunID(a.AttemptKey)}
 }

@@ -56,7 +56,9 @@ func (o *Ops) Trigger(ctx context.Context, id models.DagID, request Trigger) (Ru
 	} else if err != nil {
 		return RunDetail{}, err
 	}
-	return runDetail(&run, d.Graph, plan.NewInstances(run.Key, d.Graph)), nil
+	detail := runDetail(&run, d.Graph, plan.NewInstances(run.Key, d.Graph))
+	detail.WaitingFor = o.lackOfScheduler(ctx)
+	return detail, nil
 }
 
 func (o *Ops) manualRun(d *plan.DagFacts, request Trigger) (models.DagRun, error) {
