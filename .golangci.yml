@@ -69,6 +69,7 @@ linters:
             - "**/internal/queue/**"
             - "**/internal/proc/**"
             - "**/internal/step/**"
+            - "**/internal/mail/**"
             - "**/internal/format/**"
             - "!$test"
           deny:
@@ -78,7 +79,7 @@ linters:
             - pkg: github.com/tideway-scheduler/tideway/scheduler
             - pkg: github.com/tideway-scheduler/tideway/worker
         adapters:
-          files: ["**/internal/store/**", "**/internal/queue/**", "**/internal/proc/**", "**/internal/step/**", "**/internal/format/**", "!$test"]
+          files: ["**/internal/store/**", "**/internal/queue/**", "**/internal/proc/**", "**/internal/step/**", "**/internal/mail/**", "**/internal/format/**", "!$test"]
           deny:
             - pkg: github.com/tideway-scheduler/tideway/internal/dagbag
         decisions:

@@ -103,8 +103,6 @@ func (k *checker) checkPools(definition *dag.Definition, pools map[models.PoolNa
 		} else if !pool.Holds(use.Slots) && pool.Slots > 0 {
 			k.fail(use.At, "the task needs %d slots of the pool %q, which has %d, so it could never start: ask for fewer, or give the pool more",
 				use.Slots, use.Pool, pool.Slots)
-		} else if !pool.Holds(use.Slots) {
-			k.fail(use.At, "the pool %q has no slots, so the task cannot start: give the pool %d or more", use.Pool, use.Slots)
 		}
 	}
 }

@@ -122,6 +122,9 @@ type outcome struct {
 }
 
 func (s *State) close(n *node, o outcome) {
+	if Active(n.attempt) {
+		s.output(n.run).Frees = true
+	}
 	s.editAttempt(n, func(a *models.Attempt) {
 		a.State, a.Reason, a.Final, a.Outputs = o.state, o.reason, o.final, cmp.Or(o.outputs, a.Outputs)
 		a.WakeAt, a.EndedAt = nil, new(s.now)

@@ -158,8 +158,7 @@ func (r *roster) repin(latest *DagFacts) error {
 		task, whole := &r.graph.Tasks[i], r.whole(i)
 		was := old.Task(task.ID)
 		changedKind := was == nil || was.Kind() != task.Kind() || was.Mapped() != task.Mapped()
-		// One that is only scheduled has not begun, and may have new upstreams to wait for.
-		if changedKind && (was == nil || !whole.State.Finished()) || whole.State == models.TaskScheduled {
+		if changedKind && (was == nil || !whole.State.Finished()) {
 			r.clearTask(i)
 		}
 	}

@@ -123,6 +123,8 @@ func (s *State) explainAttempt(n *node) string {
 		return "it is being stopped: " + a.StopReason
 	case a.State == models.AttemptRunning && n.row.State == models.TaskWaiting:
 		return "worker " + string(a.Worker) + " is checking on it"
+	case a.State == models.AttemptRunning && n.row.State != models.TaskRunning:
+		return "worker " + string(a.Worker) + " has just taken it"
 	case a.State == models.AttemptRunning:
 		return ""
 	case a.State == models.AttemptQueued:

@@ -2,12 +2,9 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"slices"
 	"time"
 
-	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -115,65 +112,4 @@ func (s *State) room(queue models.QueueName) int {
 		}
 	}
 	return room
-}
-
-// candidates returns the workers that a sticky run could be placed on: those that serve every queue that it uses.
-func (s *State) candidates(r *run) []*models.Worker {
-	queues := r.queues()
-	if len(queues) == 0 {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(s.fleet.serving(queues[0])), func(w *models.Worker) bool {
-		return slices.ContainsFunc(queues, func(queue models.QueueName) bool { return !slices.Contains(w.Queues, queue) })
-	})
-}
-
-func (r *run) queues() []models.QueueName {
-	if r.usedQueues == nil {
-		used := map[models.QueueName]bool{}
-		for i := range r.tasks {
-			if t := &r.tasks[i]; len(t.Commands) > 0 {
-				used[t.queue()] = true
-			}
-		}
-		r.usedQueues = slices.Sorted(maps.Keys(used))
-	}
-	return r.usedQueues
-}
-
-func (t *task) queue() models.QueueName { return cmp.Or(t.Queue, models.DefaultQueue) }
-
-// bestWorker picks the least loaded candidate that has room, by counts that include this pass's own placements.
-func (s *State) bestWorker(r *run) *models.Worker {
-	candidates := slices.DeleteFunc(s.candidates(r), func(w *models.Worker) bool { return s.room(w.Name.Queue()) <= 0 })
-	if len(candidates) == 0 {
-		return nil
-	}
-	load := func(w *models.Worker) float64 {
-		return float64(len(s.usage.sticky[w.Name])+len(s.usage.running[w.Name])+len(s.usage.queued[w.Name.Queue()])) / float64(w.Slots)
-	}
-	return slices.MinFunc(candidates, func(a, b *models.Worker) int { return cmp.Compare(load(a), load(b)) })
-}
-
-func (s *State) placeRun(r *run, worker models.WorkerName) {
-	s.usage.countSticky(r, -1)
-	s.editRun(r).Worker = worker
-	s.usage.countSticky(r, +1)
-}
-
-// checkPlacement fails a sticky run whose worker stays away. Its teardowns may then run elsewhere.
-func (s *State) checkPlacement(r *run) {
-	name := r.row.Worker
-	if name == "" || r.row.StartedAt == nil || r.unfinished == 0 || s.fleet.live(name) {
-		return
-	}
-	since := s.steady
-	if w := s.fleet.byName[name]; w != nil {
-		since = later(since, w.ExpiresAt)
-	}
-	if s.reached(r, since.Add(absenceLimit)) {
-		s.placeRun(r, "")
-		s.endRun(r, models.RunFailed, fmt.Sprintf("worker %s, which holds the run's files, was gone for %s", name, timetable.FormatDuration(absenceLimit)))
-		s.wakeAll(r)
-	}
 }

@@ -3,10 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 
-	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -74,8 +71,7 @@ func (s *State) checkPools(n *node) error {
 	for _, claim := range n.task.Pools {
 		switch pool, known := s.pools[claim.Pool]; {
 		case !known:
-			return fmt.Errorf("there is no pool %q: add it to _pools.yaml, or run `tideway pools set %s SLOTS` (of the pools, %s)",
-				claim.Pool, claim.Pool, dag.Suggest(claim.Pool, slices.Sorted(maps.Keys(s.pools))))
+			return fmt.Errorf("there is no pool %q: add it to _pools.yaml, or run `tideway pools set %s SLOTS`", claim.Pool, claim.Pool)
 		case pool.Slots != 0 && !pool.Holds(claim.Slots):
 			return fmt.Errorf("the task needs %d slots of pool %s, which has %d: ask for fewer, or enlarge the pool", claim.Slots, pool.Name, pool.Slots)
 		}

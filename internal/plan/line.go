@@ -69,6 +69,7 @@ func (s *State) makeWay(d *dagState) bool {
 		return false
 	}
 	s.editRun(latest).State = models.RunQueued
+	s.output(latest).Frees = true
 	delete(d.started, latest.row.Key)
 	latest.wake(s)
 	return true

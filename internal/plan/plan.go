@@ -42,7 +42,10 @@ type RunPlan struct {
 	Run models.DagRun
 	// RunChanged is set when Run itself must be written.
 	RunChanged bool
-	Instances  []models.TaskInstance
+	// Frees is set when the run gives up a place or slots that others in the Plan may have been given. If this
+	// part is void, so are all.
+	Frees     bool
+	Instances []models.TaskInstance
 	// Start holds new attempts, and Update those that were waiting. No worker can be changing either.
 	Start  []models.Attempt
 	Update []models.Attempt

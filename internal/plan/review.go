@@ -28,7 +28,7 @@ func (s *State) review(n *node) {
 			s.tryAgain(n)
 		}
 	default:
-		s.begin(n)
+		s.resume(n)
 	}
 	if n.isItem() {
 		s.openGate(n.task)
@@ -86,6 +86,15 @@ func (s *State) considerTask(n *node) {
 		s.expand(n.task)
 	case s.conditionHolds(n):
 		s.begin(n)
+	}
+}
+
+// resume goes on with an instance that is scheduled, unless an upstream has been cleared or added since.
+func (s *State) resume(n *node) {
+	if result, _ := n.task.judge(); result == proceed || n.isItem() {
+		s.begin(n)
+	} else {
+		s.tryAgain(n)
 	}
 }
 

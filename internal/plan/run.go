@@ -152,6 +152,7 @@ func (s *State) settle(r *run) {
 	if row.Kind == models.SubRun && row.State == models.RunSuccess {
 		row.Outputs = r.mergeOutputs()
 	}
+	s.output(r).Frees = true
 	s.dropRun(r)
 }
 

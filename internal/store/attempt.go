@@ -53,7 +53,8 @@ func (s *Store) Claim(ctx context.Context, key models.AttemptKey, worker *models
 	return &claimed[0], nil
 }
 
-// Result is how a worker leaves an attempt: ended, or waiting for its next check. It is kept on disk until reported.
+// Result is how a worker leaves an attempt: ended, waiting for its next check, or queued, which hands back one of
+// which no process has started. It is kept on disk until reported.
 type Result struct {
 	Attempt models.AttemptKey   `json:"attempt"`
 	Token   models.Token        `json:"token"`
@@ -91,6 +92,11 @@ func (s *Store) Finish(ctx context.Context, result Result, log ...models.LogChun
 }
 
 func (s *Store) finish(tx *gorm.DB, result *Result) (bool, error) {
+	if result.State == models.AttemptQueued {
+		// By way of waiting, so that the scheduler offers it anew.
+		update := tx.Exec("UPDATE attempts SET state = 'waiting', started_at = NULL WHERE ? AND token = ? AND state = 'running'", isAttempt(result.Attempt), result.Token)
+		return update.RowsAffected == 1, update.Error
+	}
 	var endedAt, wakeAt *time.Time
 	if !result.State.Open() {
 		endedAt = new(stored(result.EndedAt))

@@ -45,6 +45,15 @@ func (s *Store) writePlan(tx *gorm.DB, p *plan.Plan) (created []plan.RunFacts, v
 	if runs, void.runs, err = lockRuns(tx, runs); err != nil {
 		return nil, void, err
 	}
+	if slices.ContainsFunc(p.Runs, func(run plan.RunPlan) bool { return run.Frees && slices.Contains(void.runs, run.Run.Key) }) {
+		for i := range dags {
+			void.dags = append(void.dags, dags[i].Dag.ID)
+		}
+		for i := range runs {
+			void.runs = append(void.runs, runs[i].Run.Key)
+		}
+		dags, runs = nil, nil
+	}
 	// DAGs come first, so that an asset mark of this plan outlasts a run that uses up the earlier ones.
 	var launches []plan.Launch
 	for i := range dags {

@@ -36,6 +36,8 @@ const (
 type postgresDialect struct {
 	config *pgx.ConnConfig
 	pool   *sql.DB
+	// fakeClock is nil unless it stands in for the server's.
+	fakeClock func() time.Time
 }
 
 func (s *Store) openPostgres(ctx context.Context, options Options) error {
@@ -49,7 +51,7 @@ func (s *Store) openPostgres(ctx context.Context, options Options) error {
 
 	pool := stdlib.OpenDB(*limited, stdlib.OptionAfterConnect(scanTimesAsUTC))
 	pool.SetConnMaxIdleTime(time.Minute)
-	s.dialect = &postgresDialect{config: config, pool: pool}
+	s.dialect = &postgresDialect{config: config, pool: pool, fakeClock: options.Clock}
 	if s.db, err = s.adopt(pool, cmp.Or(options.Connections, 8), postgres.New(postgres.Config{Conn: pool})); err != nil {
 		return err
 	}
@@ -106,7 +108,10 @@ func scanTimesAsUTC(_ context.Context, conn *pgx.Conn) error {
 	return nil
 }
 
-func (*postgresDialect) clock(offset time.Duration) clause.Expr {
+func (d *postgresDialect) clock(offset time.Duration) clause.Expr {
+	if d.fakeClock != nil {
+		return gorm.Expr("?", stored(d.fakeClock().Add(offset)))
+	}
 	return gorm.Expr("(clock_timestamp() + make_interval(secs => ?))", offset.Seconds())
 }
 

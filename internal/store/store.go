@@ -41,7 +41,7 @@ type Options struct {
 	Connections int
 	// Throwaway gives up SQLite's durability for speed.
 	Throwaway bool
-	// Clock stands in for the time, and on SQLite for the database's clock. Nil means the real one.
+	// Clock stands in for this host's clock and the database's. Nil means the real ones.
 	Clock func() time.Time
 }
 

@@ -102,7 +102,7 @@ func parseValue(source string) *program {
 	if h, ok := soleHole(source); ok {
 		return &program{holes: []hole{h}, run: h.value}
 	}
-	return parseText(source, false)
+	return parseText(source, Text)
 }
 
 // fill returns a copy of value with its templates evaluated.

@@ -62,8 +62,8 @@ func parseProgram(e dag.Expr) *program {
 	case Expression:
 		x := expressionOf(e.Source)
 		return &program{holes: []hole{{expression: x}}, run: x.value}
-	case Text, URL:
-		return parseText(e.Source, e.Language == URL)
+	case Text, URL, HTML:
+		return parseText(e.Source, e.Language)
 	case Script:
 		return parseScript(e.Source)
 	case Data:

@@ -19,6 +19,8 @@ const (
 	Script dag.Language = "shell"
 	// URL is Text whose values are percent-encoded in the query.
 	URL dag.Language = "url"
+	// HTML is Text whose values are escaped, for use between tags or in quoted attributes.
+	HTML dag.Language = "html"
 	// Data is JSON whose strings are templates.
 	Data dag.Language = "data"
 	// JSON is a value without templates.
@@ -73,7 +75,7 @@ func firstError(faults []Fault) (Fault, bool) {
 // Languages returns the evaluators of every expression that this package compiles.
 func Languages() dag.Languages {
 	languages := dag.Languages{}
-	for _, language := range []dag.Language{Expression, Text, Script, URL, Data, JSON, SQL, sqlFile, literalSQLFile} {
+	for _, language := range []dag.Language{Expression, Text, Script, URL, HTML, Data, JSON, SQL, sqlFile, literalSQLFile} {
 		languages[language] = evaluator(language)
 	}
 	return languages
@@ -112,6 +114,9 @@ func CompileValue(source string, names Names) (dag.Expr, []Fault) {
 	}
 	return CompileText(source, names)
 }
+
+// CompileHTML checks HTML with {{ }}.
+func CompileHTML(source string, names Names) (dag.Expr, []Fault) { return compile(HTML, source, names) }
 
 // CompileURL checks a URL with {{ }}. Values after a literal ? are percent-encoded.
 func CompileURL(source string, names Names) (dag.Expr, []Fault) { return compile(URL, source, names) }

@@ -1,13 +1,14 @@
 package template
 
 import (
+	"html"
 	"net/url"
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-func parseText(source string, isURL bool) *program {
+func parseText(source string, language dag.Language) *program {
 	holes, fault := findHoles(source)
 	if fault != nil {
 		return refused(*fault)
@@ -21,10 +22,12 @@ func parseText(source string, isURL bool) *program {
 				return nil, err
 			}
 			before := source[done:h.start]
-			inQuery = inQuery || (isURL && strings.Contains(before, "?"))
+			inQuery = inQuery || (language == URL && strings.Contains(before, "?"))
 			if inQuery && h.mark != markRaw {
 				// Not every server reads + as a space.
 				value = strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
+			} else if language == HTML && h.mark != markRaw {
+				value = html.EscapeString(value)
 			}
 			text.WriteString(before)
 			text.WriteString(value)

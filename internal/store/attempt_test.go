@@ -1,0 +1,170 @@
+package store_test
+
+import (
+	"fmt"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/internal/store/storetest"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// queued returns a run with so many queued attempts, each an item of one task, of a DAG in a format.
+func queued(t *testing.T, s *store.Store, term *store.Term, format, count int) plan.RunPlan {
+	t.Helper()
+	publication := publicationOf(t, "d", "", "")
+	publication.Version.Format = format
+	require.NoError(t, term.PublishDags(t.Context(), []store.Publication{publication}, s.Now()))
+	d, err := s.Dag(t.Context(), "d")
+	require.NoError(t, err)
+	p := plan.RunPlan{Run: plan.NewRun(&d.Dag, models.ManualRun, timetable.Tick{Logical: s.Now()}, "", s.Now())}
+	require.NoError(t, s.CreateRun(t.Context(), &p.Run, d.Graph))
+	for i := range count {
+		key := models.InstanceKey{RunKey: p.Run.Key, TaskID: "t", MapIndex: i}
+		p.Instances = append(p.Instances, models.TaskInstance{InstanceKey: key, State: models.TaskQueued, Tries: 1, Item: "42"})
+		p.Start = append(p.Start, models.Attempt{
+			AttemptKey: models.AttemptKey{InstanceKey: key, Number: 1}, State: models.AttemptQueued, Phase: models.PhaseRun,
+			Version: d.Dag.Version, Queue: models.DefaultQueue,
+		})
+	}
+	commit(t, term, p)
+	return p
+}
+
+func commit(t *testing.T, term *store.Term, p plan.RunPlan) {
+	t.Helper()
+	_, err := term.Commit(t.Context(), &plan.Plan{Runs: []plan.RunPlan{p}}, &store.News{})
+	require.NoError(t, err)
+}
+
+func register(t *testing.T, s *store.Store, name models.WorkerName, queue models.QueueName) *models.Worker {
+	t.Helper()
+	worker := &models.Worker{Name: name, Session: "session", Slots: 1, Queues: []models.QueueName{queue}, Lease: time.Hour}
+	require.NoError(t, s.RegisterWorker(t.Context(), worker, ""))
+	return worker
+}
+
+func TestOfManyClaimsOneWins(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		key := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat, 1).Start[0].AttemptKey
+		var claims errgroup.Group
+		var wins atomic.Int32
+		for i := range 8 {
+			worker := register(t, s, models.WorkerName(fmt.Sprint("w", i)), models.DefaultQueue)
+			claims.Go(func() error {
+				claimed, err := s.Claim(t.Context(), key, worker, models.Token(worker.Name))
+				if claimed != nil {
+					wins.Add(1)
+					assert.EqualValues(t, "42", claimed.Item)
+				}
+				return err
+			})
+		}
+		require.NoError(t, claims.Wait())
+		assert.EqualValues(t, 1, wins.Load())
+	})
+}
+
+func TestAWorkerClaimsOnlyWhatItMay(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		key := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat, 1).Start[0].AttemptKey
+		stopped, replaced := register(t, s, "stopped", models.DefaultQueue), register(t, s, "replaced", models.DefaultQueue)
+		require.NoError(t, s.StopWorker(t.Context(), stopped))
+		successor := *replaced
+		successor.Session = "next"
+		require.ErrorIs(t, s.RegisterWorker(t.Context(), &successor, "guess"), store.ErrNameTaken)
+		require.NoError(t, s.RegisterWorker(t.Context(), &successor, replaced.Session))
+		require.ErrorIs(t, s.Heartbeat(t.Context(), replaced), store.ErrReplaced)
+
+		for _, worker := range []*models.Worker{stopped, replaced, register(t, s, "elsewhere", "gpu")} {
+			claimed, err := s.Claim(t.Context(), key, worker, "token")
+			require.NoError(t, err)
+			assert.Nil(t, claimed, worker.Name)
+		}
+		claimed, err := s.Claim(t.Context(), key, &successor, "token")
+		require.NoError(t, err)
+		assert.NotNil(t, claimed)
+	})
+}
+
+func TestAWorkerLeavesADagOfANewerFormat(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		key := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat+1, 1).Start[0].AttemptKey
+		claimed, err := s.Claim(t.Context(), key, register(t, s, "w", models.DefaultQueue), "token")
+		require.NoError(t, err)
+		assert.Nil(t, claimed)
+	})
+}
+
+func TestOnlyTheClaimantReportsAndAnyTextIsStored(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		key := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat, 1).Start[0].AttemptKey
+		_, err := s.Claim(t.Context(), key, register(t, s, "w", models.DefaultQueue), "mine")
+		require.NoError(t, err)
+		for _, token := range []models.Token{"theirs", "mine"} {
+			result := store.Result{Attempt: key, Token: token, State: models.AttemptFailed, Reason: "a\x00b\xff", EndedAt: s.Now()}
+			stands, err := s.Finish(t.Context(), result, models.LogChunk{AttemptKey: key, Content: []byte("\x00\xff")})
+			require.NoError(t, err)
+			assert.Equal(t, token == "mine", stands)
+		}
+		attempts, err := s.Attempts(t.Context(), key.InstanceKey)
+		require.NoError(t, err)
+		assert.Equal(t, "a\uFFFDb\uFFFD", attempts[0].Reason)
+		log, err := s.Log(t.Context(), key, 0, 10)
+		require.NoError(t, err)
+		assert.Equal(t, []models.LogChunk{{AttemptKey: key, Content: []byte("\x00\xff")}}, log)
+	})
+}
+
+func TestATaskCannotHaveTwoOpenAttempts(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		term := storetest.Lead(t, s)
+		p := queued(t, s, term, dag.CurrentFormat, 1)
+		p.Start[0].Number++
+		_, err := term.Commit(t.Context(), &plan.Plan{Runs: []plan.RunPlan{p}}, &store.News{})
+		assert.ErrorIs(t, err, store.ErrExists)
+	})
+}
+
+func TestCleanDeletesLogsInBatchesAndThenUnusedFiles(t *testing.T) {
+	eachURL(t, func(t *testing.T, _, url string) {
+		var skew atomic.Int64
+		s := storetest.Open(t, store.Options{URL: url, Throwaway: true, Clock: func() time.Time { return time.Now().Add(time.Duration(skew.Load())) }})
+		term := storetest.Lead(t, s)
+		blob := models.Blob{Hash: "blob", Content: []byte("x")}
+		require.NoError(t, term.PutBlobs(t.Context(), []models.Blob{blob}))
+		require.NoError(t, term.PutTrees(t.Context(), []*models.Tree{{Hash: "tree", Files: []models.TreeFile{{Tree: "tree", Path: "x", Blob: blob.Hash}}}}))
+		old, newest := queued(t, s, term, dag.CurrentFormat, 1), queued(t, s, term, dag.CurrentFormat, 1)
+		chunks := make([]models.LogChunk, 520)
+		for i := range chunks {
+			chunks[i] = models.LogChunk{AttemptKey: old.Start[0].AttemptKey, Position: int64(i), Content: []byte("x")}
+		}
+		require.NoError(t, s.AppendLog(t.Context(), chunks...))
+		for _, p := range []plan.RunPlan{old, newest} {
+			p.Run.State, p.Run.EndedAt, p.Run.Tree = models.RunCancelled, new(s.Now()), map[bool]models.Hash{true: "tree"}[p.Run.Key == old.Run.Key]
+			commit(t, term, plan.RunPlan{Run: p.Run, RunChanged: true, Stops: []plan.Stop{{Attempt: p.Start[0].AttemptKey}}})
+		}
+		skew.Store(int64(time.Hour))
+
+		cleaned, err := s.Clean(t.Context(), time.Time{}, nil)
+		require.NoError(t, err)
+		assert.Zero(t, cleaned, "a run names the tree")
+		cleaned, err = s.Clean(t.Context(), s.Now(), nil)
+		require.NoError(t, err)
+		assert.Equal(t, store.Cleaned{Runs: 1, Files: 1}, cleaned)
+		end, err := s.LogEnd(t.Context(), old.Start[0].AttemptKey)
+		require.NoError(t, err)
+		assert.Zero(t, end)
+		_, err = s.Run(t.Context(), newest.Run.Key)
+		assert.NoError(t, err)
+	})
+}

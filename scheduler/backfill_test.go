@@ -1,0 +1,85 @@
+package scheduler
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+func (w *world) backfill(from, to string, request ops.NewBackfill) ops.Backfill {
+	w.Helper()
+	request.DateRange = ops.DateRange{From: from, To: to}
+	created := got(w.ops.CreateBackfill(w.ctx, "d", request)).must(w)
+	if w.settle(); request.DryRun {
+		return created
+	}
+	return got(w.ops.Backfill(w.ctx, created.ID, false)).must(w)
+}
+
+func TestBackfillsReprocessWhatTheyAreTold(t *testing.T) {
+	scenario(t, `{schedule: "0 6 * * *", paused: true, start_date: 2026-01-04, tasks: {a: {run: [need, "{{ ds }}"]}}}`, func(w *world) {
+		w.set("2026-01-01")
+		assert.Equal(w, ops.BackfillCounts{Total: 2, Success: 1, Failed: 1}, w.backfill("2026-01-01", "2026-01-02", ops.NewBackfill{}).Counts)
+		w.set("2026-01-02")
+		w.set("2026-01-03")
+		assert.Equal(w, ops.BackfillCounts{Total: 3, Left: 2, Kept: 1}, w.backfill("2026-01-01", "2026-01-03", ops.NewBackfill{Reprocess: models.ReprocessFailed, DryRun: true}).Counts)
+		assert.Equal(w, ops.BackfillCounts{Total: 3, Success: 1, Kept: 2}, w.backfill("2026-01-01", "2026-01-03", ops.NewBackfill{}).Counts)
+		w.expectRuns("d", "01T06:00=success 02T06:00=failed 03T06:00=success")
+
+		assert.Equal(w, ops.BackfillCounts{Total: 3, Success: 1, Kept: 2}, w.backfill("2026-01-01", "2026-01-03", ops.NewBackfill{Reprocess: models.ReprocessFailed}).Counts)
+		all := w.backfill("2026-01-01", "2026-01-03", ops.NewBackfill{Reprocess: models.ReprocessAll})
+		assert.Equal(w, models.BackfillDone, all.State)
+		w.expect(on("d", "2026-01-01"), "success: a=success*2")
+		w.expect(on("d", "2026-01-02"), "success: a=success*3")
+	})
+}
+
+func TestABackfillGivesWayToScheduledRuns(t *testing.T) {
+	scenario(t, `{schedule: "@hourly", max_active_runs: 2, tasks: {a: {run: [until, "{{ strftime(logical_date, '%H') }}"]}}}`, func(w *world) {
+		b := w.backfill("2026-01-05T01:00", "2026-01-05T05:00", ops.NewBackfill{Reverse: true, MaxActiveRuns: 9})
+		w.reach(5, 11, 0)
+		w.expectRuns("d", "05T05:00=running 05T04:00=running 05T11:00=queued")
+		w.startScheduler()
+		w.set("05")
+		w.expectRuns("d", "05T05:00=success 05T04:00=running 05T11:00=running 05T03:00=queued")
+
+		_, err := w.ops.CreateBackfill(w.ctx, "d", ops.NewBackfill{DateRange: ops.DateRange{From: "2026-01-01", To: "2026-01-01"}})
+		assert.ErrorContains(w, err, "has a backfill that is running")
+		got(w.ops.CancelBackfill(w.ctx, b.ID)).must(w)
+		w.advance(2 * time.Second)
+		w.expectRuns("d", "05T05:00=success 05T04:00=cancelled 05T11:00=running 05T03:00=cancelled")
+	})
+}
+
+func TestABackfillWithAPastGoesInDateOrder(t *testing.T) {
+	scenario(t, `{schedule: "@daily", tasks: {a: {depends_on_past: true, run: [until, "{{ ds }}"]}}}`, func(w *world) {
+		got(w.ops.CancelRun(w.ctx, w.trigger("d", ops.Trigger{Date: "2025-12-31"}))).must(w)
+		_, err := w.ops.CreateBackfill(w.ctx, "d", ops.NewBackfill{DateRange: ops.DateRange{From: "2026-01-01", To: "2026-01-03"}, Reverse: true})
+		assert.ErrorContains(w, err, "depends_on_past")
+
+		w.backfill("2026-01-01", "2026-01-03", ops.NewBackfill{})
+		w.set("2026-01-03")
+		w.set("2026-01-02")
+		assert.Len(w, w.ledger.order, 1, "the first date ignores its past, and the others wait for it")
+		w.set("2026-01-01")
+		w.expectRuns("d", "31T00:00=cancelled 01T00:00=success 02T00:00=success 03T00:00=success")
+	})
+}
+
+func TestABackfillTakesOnlyTicksWhoseIntervalHasEnded(t *testing.T) {
+	for schedule, want := range map[string]string{
+		`"@daily", logical_date: interval_start`: "03T00:00=success 04T00:00=success",
+		`36h, start_date: 2026-01-06`:            "03T00:00=success 04T12:00=success",
+	} {
+		t.Run(schedule, func(t *testing.T) {
+			scenario(t, `{schedule: `+schedule+`, tasks: {a: }}`, func(w *world) {
+				w.backfill("2026-01-03", "2026-02-01", ops.NewBackfill{})
+				w.expectRuns("d", want)
+			})
+		})
+	}
+}

@@ -1,0 +1,137 @@
+package scheduler
+
+import (
+	"database/sql"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/internal/testenv"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+var writeFixtures = flag.Bool("write-fixtures", false, "dump a populated database of the current schema; needs pg_dump and sqlite3")
+
+// dialects says how to get an empty database of each kind, load a dump into it, and make one.
+var dialects = map[string]struct {
+	url    func(testing.TB) string
+	driver string
+	dump   func(url string) *exec.Cmd
+}{
+	"sqlite": {sqliteURL, "sqlite", func(path string) *exec.Cmd { return exec.Command("sqlite3", path, ".dump") }},
+	"postgres": {testenv.Postgres, "pgx", func(url string) *exec.Cmd {
+		return exec.Command("pg_dump", "--inserts", "--no-owner", "--no-privileges", url)
+	}},
+}
+
+// TestStoredDatabasesOpenAndFinish loads the dump of every schema version that there has been. A dump never changes
+// once its version is released.
+func TestStoredDatabasesOpenAndFinish(t *testing.T) {
+	for name, dialect := range dialects {
+		t.Run(name, func(t *testing.T) {
+			current := newWorld(t, dialect.url(t))
+			for version := int64(1); version <= got(current.store.Schema(t.Context())).must(t).Want; version++ {
+				dump, err := os.ReadFile(fixturePath(version, name))
+				require.NoError(t, err, "a new schema needs its dump: run go test ./scheduler -run WriteFixtures -write-fixtures")
+				url := dialect.url(t)
+				db := got(sql.Open(dialect.driver, url)).must(t)
+				got(db.Exec(string(dump))).must(t)
+				require.NoError(t, db.Close())
+				finishFixture(newWorld(t, url))
+			}
+		})
+	}
+}
+
+func fixturePath(version int64, dialect string) string {
+	return filepath.Join("testdata", fmt.Sprintf("schema-%d-%s.sql", version, dialect))
+}
+
+const fixtureDags = `schedule: "@daily"
+start_date: 2026-01-05
+catchup: true
+params: {region: eu}
+tasks:
+  list: {run: 'emit {"items":["a","b","c"]}', produces: listed}
+  each: {depends_on: list, for_each: "{{ tasks.list.outputs.items }}", max_parallel: 2, pool: p, run: [until, "{{ item }}"]}
+  flaky: {run: need go, retries: 1, retry_delay: 30s}
+  sensor: {wait: {command: need go}}
+  job: {external: {submit: ok, poll: need go}}
+  ask: {wait: {approval: Ready?}}
+  child: {dag: e}
+  last: {depends_on: [each, flaky, sensor, job, ask, child], run: [emit, '{"said":"{{ params.region }} {{ vars.v }} {{ tasks.job.outputs.id }}"}']}
+---
+{id: e, sticky: true, tasks: {a: {wait: {command: need go}}}}
+---
+{id: report, schedule: {assets: [listed, other]}, tasks: {a: }}
+---
+{id: other, schedule: "@daily", paused: true, max_active_runs: 1, tasks: {a: {wait: {delay: 10s}, produces: other}}}`
+
+// populate leaves a database with something of every kind under way.
+func populate(w *world) {
+	w.startScheduler()
+	w.addWorker("w1", 4)
+	require.NoError(w, w.store.SetPool(w.ctx, "p", 2))
+	require.NoError(w, w.store.SetVariable(w.ctx, models.Variable{Name: "v", Value: "größe"}))
+	w.publish(fixtureDags)
+	got(w.ops.CreateBackfill(w.ctx, "other", ops.NewBackfill{DateRange: ops.DateRange{From: "2026-01-01", To: "2026-01-02"}})).must(w)
+	w.set("a")
+
+	blob := models.Blob{Hash: models.HashOf([]byte("\x00\xff")), Content: []byte("\x00\xff")}
+	require.NoError(w, w.passes.term.PutBlobs(w.ctx, []models.Blob{blob}))
+	require.NoError(w, w.passes.term.PutTrees(w.ctx, []*models.Tree{{Hash: "tree", Dir: ".", Files: []models.TreeFile{{Tree: "tree", Path: "x.sh", Mode: 0o755, Blob: blob.Hash}}}}))
+	require.NoError(w, w.store.AppendLog(w.ctx, models.LogChunk{AttemptKey: w.workers[0].processes[0].AttemptKey, Content: []byte("so far \xff\n")}))
+}
+
+func finishFixture(w *world) {
+	w.jump(2 * workerLease)
+	w.startScheduler()
+	w.addWorker("w1", 4)
+	run := on("d", "2026-01-05")
+	got(w.ops.DecideApproval(w.ctx, at(run, "ask"), true, ops.Answer{})).must(w)
+	for _, flag := range []string{"b", "c", "go"} {
+		w.ledger.flags[flag] = true
+	}
+	w.advance(15 * time.Second)
+
+	w.expect(run, "success: list=success each[0]=success each[1]=success*2 each[2]=success*2 flaky=success*2 "+
+		"sensor=success job=success ask=success child=success last=success")
+	assert.JSONEq(w, `{"said":"eu größe 7"}`, string(w.task(run, "last").Outputs))
+	w.expectRuns("other", "01T00:00=success 02T00:00=success")
+	w.expectRuns("report", "05T10:32=success")
+	assert.Equal(w, models.BackfillDone, got(w.ops.Backfill(w.ctx, 1, false)).must(w).State)
+	log := got(w.ops.Log(w.ctx, ops.LogQuery{TaskRef: w.task(run, "each[1]").In(run), Try: 1})).must(w)
+	assert.Equal(w, "so far \xff\n", string(log.Content))
+	tree := got(w.store.Tree(w.ctx, "tree")).must(w)
+	assert.Equal(w, []byte("\x00\xff"), got(w.store.Blob(w.ctx, tree.Files[0].Blob)).must(w))
+	assert.Empty(w, got(w.store.Runs(w.ctx, store.RunFilter{State: models.RunRunning})).must(w))
+}
+
+func TestWriteFixtures(t *testing.T) {
+	if !*writeFixtures {
+		t.Skip("only with -write-fixtures")
+	}
+	for name, dialect := range dialects {
+		url := dialect.url(t)
+		w := newWorld(t, url)
+		populate(w)
+		var statements strings.Builder
+		for line := range strings.Lines(string(got(dialect.dump(url).Output()).must(t))) {
+			// Comments, and commands of psql.
+			if !strings.HasPrefix(line, "--") && !strings.HasPrefix(line, `\`) && line != "\n" {
+				statements.WriteString(line)
+			}
+		}
+		require.NoError(t, os.WriteFile(fixturePath(got(w.store.Schema(w.ctx)).must(t).Want, name), []byte(statements.String()), 0o644))
+	}
+}

@@ -1,0 +1,289 @@
+PRAGMA foreign_keys=OFF;
+BEGIN TRANSACTION;
+CREATE TABLE schema_versions (
+		id INTEGER PRIMARY KEY AUTOINCREMENT,
+		version_id INTEGER NOT NULL,
+		is_applied INTEGER NOT NULL,
+		tstamp TIMESTAMP DEFAULT (datetime('now'))
+	);
+INSERT INTO schema_versions VALUES(1,0,1,'2026-12-25 21:27:57');
+INSERT INTO schema_versions VALUES(2,1,1,'2026-12-25 21:27:57');
+CREATE TABLE cluster (
+    id           text PRIMARY KEY,
+    callback_url text NOT NULL DEFAULT ''
+);
+INSERT INTO cluster VALUES('0c26327bbc682896','');
+CREATE TABLE scheduler_lease (
+    fence      integer PRIMARY KEY,
+    holder     text NOT NULL,
+    host       text NOT NULL,
+    expires_at datetime
+);
+INSERT INTO scheduler_lease VALUES(1,'test','test','2026-01-05 11:30:00+00:00');
+CREATE TABLE blobs (
+    hash       text PRIMARY KEY,
+    content    blob NOT NULL,
+    created_at datetime NOT NULL
+);
+INSERT INTO blobs VALUES('06eb7d6a69ee19e5fbdf749018d3d2abfa04bcbd1365db312eb86dc7169389b8',X'00ff','2026-01-05 10:30:00+00:00');
+CREATE TABLE trees (
+    hash       text PRIMARY KEY,
+    dir        text NOT NULL,
+    created_at datetime NOT NULL
+);
+INSERT INTO trees VALUES('tree','.','2026-01-05 10:30:00+00:00');
+CREATE TABLE tree_files (
+    tree text NOT NULL REFERENCES trees ON DELETE CASCADE,
+    path text NOT NULL,
+    mode integer NOT NULL,
+    blob text NOT NULL,
+    PRIMARY KEY (tree, path)
+);
+INSERT INTO tree_files VALUES('tree','x.sh',493,'06eb7d6a69ee19e5fbdf749018d3d2abfa04bcbd1365db312eb86dc7169389b8');
+CREATE TABLE dag_versions (
+    hash       text PRIMARY KEY,
+    dag_id     text NOT NULL,
+    format     integer NOT NULL,
+    compiled   text NOT NULL,
+    source     text NOT NULL,
+    created_at datetime NOT NULL
+);
+INSERT INTO dag_versions VALUES('4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','d',1,'{"format":1,"id":"d","syntax":"yaml","schedule":{"crons":["@daily"],"seed":"d","start":"2026-01-05T00:00:00Z","catchup":"all"},"params":[{"name":"region","type":"string","default":"eu"}],"max_active_runs":16,"tasks":[{"id":"list","rule":"all_success","commands":[{"script":{"source":"emit {\"items\":[\"a\",\"b\",\"c\"]}"}}],"produces":["listed"],"retry":{"delay":300000000000,"lost_limit":2},"priority":1,"queue":"default"},{"id":"each","upstream":[{"from":"list"}],"rule":"all_success","for_each":{"language":"expr","source":"tasks.list.outputs.items"},"max_parallel":2,"commands":[{"args":[{"source":"until"},{"language":"template","source":"{{ item }}"}]}],"retry":{"delay":300000000000,"lost_limit":2},"pools":[{"pool":"p","slots":1}],"priority":1,"queue":"default"},{"id":"flaky","rule":"all_success","commands":[{"script":{"source":"need go"}}],"retry":{"limit":1,"delay":30000000000,"lost_limit":2},"priority":1,"queue":"default"},{"id":"sensor","rule":"all_success","commands":[{"script":{"source":"need go"}}],"wait":{"every":60000000000},"retry":{"delay":300000000000,"lost_limit":2},"timeout":604800000000000,"priority":1,"queue":"default"},{"id":"job","rule":"all_success","commands":[{"script":{"source":"ok"}}],"external":{"poll":{"script":{"source":"need go"}},"every":60000000000},"retry":{"delay":300000000000,"lost_limit":2},"priority":1,"queue":"default"},{"id":"ask","rule":"all_success","wait":{"every":60000000000,"approval":{"message":{"source":"Ready?"}}},"retry":{"delay":300000000000,"lost_limit":2},"timeout":604800000000000,"priority":1,"queue":"default"},{"id":"child","rule":"all_success","sub_dag":{"id":{"source":"e"}},"retry":{"delay":300000000000,"lost_limit":2},"priority":1,"queue":"default"},{"id":"last","upstream":[{"from":"each"},{"from":"flaky"},{"from":"sensor"},{"from":"job"},{"from":"ask"},{"from":"child"}],"rule":"all_success","commands":[{"args":[{"source":"emit"},{"language":"template","source":"{\"said\":\"{{ params.region }} {{ vars.v }} {{ tasks.job.outputs.id }}\"}"}]}],"retry":{"delay":300000000000,"lost_limit":2},"priority":1,"queue":"default"}]}','','2026-01-05 10:30:00+00:00');
+INSERT INTO dag_versions VALUES('8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','e',1,'{"format":1,"id":"e","syntax":"yaml","schedule":{"seed":"e"},"max_active_runs":16,"sticky":true,"tasks":[{"id":"a","rule":"all_success","commands":[{"script":{"source":"need go"}}],"wait":{"every":60000000000},"retry":{"delay":300000000000,"lost_limit":2},"timeout":604800000000000,"priority":1,"queue":"default"}]}','','2026-01-05 10:30:00+00:00');
+INSERT INTO dag_versions VALUES('421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','other',1,'{"format":1,"id":"other","syntax":"yaml","paused":true,"schedule":{"crons":["@daily"],"seed":"other"},"max_active_runs":1,"tasks":[{"id":"a","rule":"all_success","wait":{"every":60000000000,"delay":{"source":"10s"}},"produces":["other"],"retry":{"delay":300000000000,"lost_limit":2},"timeout":604800000000000,"priority":1,"queue":"default"}]}','','2026-01-05 10:30:00+00:00');
+INSERT INTO dag_versions VALUES('be4fdde81655b016587017a492bc880dd2866bdecf3b87f3110c61fa8a403663','report',1,'{"format":1,"id":"report","syntax":"yaml","schedule":{"seed":"report"},"assets":["listed","other"],"max_active_runs":16,"tasks":[{"id":"a","rule":"all_success","retry":{"delay":300000000000,"lost_limit":2},"priority":1,"queue":"default"}]}','','2026-01-05 10:30:00+00:00');
+CREATE TABLE holds (
+    hash  text PRIMARY KEY,
+    until datetime NOT NULL
+) WITHOUT ROWID;
+INSERT INTO holds VALUES('421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','2026-01-05 10:45:00+00:00');
+INSERT INTO holds VALUES('4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','2026-01-05 10:45:00+00:00');
+INSERT INTO holds VALUES('8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','2026-01-05 10:45:00+00:00');
+INSERT INTO holds VALUES('be4fdde81655b016587017a492bc880dd2866bdecf3b87f3110c61fa8a403663','2026-01-05 10:45:00+00:00');
+INSERT INTO holds VALUES('tree','2026-01-05 10:45:00+00:00');
+CREATE TABLE dags (
+    id              text PRIMARY KEY,
+    project         text NOT NULL,
+    file            text NOT NULL,
+    version         text NOT NULL REFERENCES dag_versions,
+    tree            text NOT NULL,
+    paused          boolean NOT NULL,
+    missing         boolean NOT NULL,
+    schedule_hash   text NOT NULL,
+    scheduled_since datetime NOT NULL,
+    last_tick       datetime,
+    revision        integer NOT NULL,
+    created_at      datetime NOT NULL
+);
+INSERT INTO dags VALUES('d','default','d.yaml','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','',0,0,'87c7bc67453d509f6f538901339252cf6f5d5702ed3a47184fa67294e30cf755','2026-01-05 10:30:00+00:00','2026-01-05 00:00:00+00:00',1,'2026-01-05 10:30:00+00:00');
+INSERT INTO dags VALUES('e','default','d.yaml','8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','',0,0,'e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855','2026-01-05 10:30:00+00:00',NULL,1,'2026-01-05 10:30:00+00:00');
+INSERT INTO dags VALUES('other','default','d.yaml','421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','',1,0,'87c7bc67453d509f6f538901339252cf6f5d5702ed3a47184fa67294e30cf755','2026-01-05 10:30:00+00:00',NULL,1,'2026-01-05 10:30:00+00:00');
+INSERT INTO dags VALUES('report','default','d.yaml','be4fdde81655b016587017a492bc880dd2866bdecf3b87f3110c61fa8a403663','',0,0,'e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855','2026-01-05 10:30:00+00:00',NULL,1,'2026-01-05 10:30:00+00:00');
+CREATE TABLE dag_errors (
+    file    text NOT NULL,
+    line    integer NOT NULL,
+    col     integer NOT NULL,
+    message text NOT NULL
+);
+CREATE TABLE dropped_ticks (
+    dag_id     text NOT NULL REFERENCES dags ON DELETE CASCADE,
+    first_tick datetime NOT NULL,
+    last_tick  datetime NOT NULL,
+    reason     text NOT NULL,
+    PRIMARY KEY (dag_id, first_tick)
+);
+CREATE TABLE dag_runs (
+    run_key        integer PRIMARY KEY AUTOINCREMENT,
+    dag_id         text NOT NULL REFERENCES dags ON DELETE CASCADE,
+    run_id         text NOT NULL,
+    kind           text NOT NULL,
+    state          text NOT NULL,
+    ending         text NOT NULL,
+    reason         text NOT NULL,
+    revision       integer NOT NULL,
+    version        text NOT NULL,
+    tree           text NOT NULL,
+    params         text NOT NULL,
+    skip           text,
+    backfill       integer NOT NULL,
+    ignore_past    boolean NOT NULL,
+    parent         text,
+    outputs        text NOT NULL,
+    worker         text NOT NULL,
+    logical_date   datetime NOT NULL,
+    interval_start datetime NOT NULL,
+    interval_end   datetime NOT NULL,
+    created_at     datetime NOT NULL,
+    started_at     datetime,
+    ended_at       datetime,
+    UNIQUE (dag_id, run_id)
+);
+INSERT INTO dag_runs VALUES(1,'d','scheduled__2026-01-05T00:00:00+00:00','scheduled','running','','',0,'4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','{"region":"eu"}',NULL,0,0,NULL,'','','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO dag_runs VALUES(2,'other','backfill__2026-01-01T00:00:00+00:00','backfill','running','','',0,'421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','','{}',NULL,1,1,NULL,'','','2026-01-01 00:00:00+00:00','2025-12-31 00:00:00+00:00','2026-01-01 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO dag_runs VALUES(3,'e','sub__1:child:1','sub','running','','',0,'8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','{}',NULL,0,0,'{"run":1,"task":"child","index":-1,"attempt":1,"dag_id":"d","run_id":"scheduled__2026-01-05T00:00:00+00:00","depth":1}','','w1','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+CREATE TABLE task_instances (
+    run_key    integer NOT NULL REFERENCES dag_runs ON DELETE CASCADE,
+    task_id    text NOT NULL,
+    map_index  integer NOT NULL,
+    state      text NOT NULL,
+    reason     text NOT NULL,
+    excused    boolean NOT NULL,
+    items      integer NOT NULL,
+    item       text NOT NULL,
+    tries      integer NOT NULL,
+    failures   integer NOT NULL,
+    losses     integer NOT NULL,
+    outputs    text NOT NULL,
+    wake_at    datetime,
+    started_at datetime,
+    ended_at   datetime,
+    PRIMARY KEY (run_key, task_id, map_index)
+) WITHOUT ROWID;
+INSERT INTO task_instances VALUES(1,'ask',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO task_instances VALUES(1,'child',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO task_instances VALUES(1,'each',-1,'running','',0,3,'',0,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO task_instances VALUES(1,'each',0,'success','',0,0,'"a"',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO task_instances VALUES(1,'each',1,'running','',0,0,'"b"',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO task_instances VALUES(1,'each',2,'running','',0,0,'"c"',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO task_instances VALUES(1,'flaky',-1,'up_for_retry','exit status 1',0,0,'',1,1,0,'','2026-01-05 10:30:30+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO task_instances VALUES(1,'job',-1,'waiting','',0,0,'',1,0,0,'{"id":"7"}',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO task_instances VALUES(1,'last',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL);
+INSERT INTO task_instances VALUES(1,'list',-1,'success','',0,0,'',1,0,0,'{"items":["a","b","c"]}',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO task_instances VALUES(1,'sensor',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO task_instances VALUES(2,'a',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO task_instances VALUES(3,'a',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL);
+CREATE TABLE attempts (
+    run_key     integer NOT NULL REFERENCES dag_runs ON DELETE CASCADE,
+    task_id     text NOT NULL,
+    map_index   integer NOT NULL,
+    number      integer NOT NULL,
+    state       text NOT NULL,
+    phase       text NOT NULL,
+    version     text NOT NULL,
+    tree        text NOT NULL,
+    queue       text NOT NULL,
+    pools       text,
+    child       text NOT NULL,
+    worker      text NOT NULL,
+    token       text NOT NULL,
+    callback    text NOT NULL,
+    stop_reason text NOT NULL,
+    reason      text NOT NULL,
+    final       boolean NOT NULL,
+    exit_code   integer,
+    outputs     text NOT NULL,
+    queued_at   datetime NOT NULL,
+    wake_at     datetime,
+    started_at  datetime,
+    ended_at    datetime,
+    PRIMARY KEY (run_key, task_id, map_index, number)
+) WITHOUT ROWID;
+INSERT INTO attempts VALUES(1,'ask',-1,1,'waiting','idle','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','',NULL,'','','','','','Ready?',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'child',-1,1,'waiting','child','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','',NULL,'e','','','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'each',0,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','OZRYFVP3SKIZS72AZEFJI5TMGQ','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO attempts VALUES(1,'each',1,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','GMAHFUPK6EJ3F7QJILAVU7OH26','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'each',2,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','OZXITLDQ33WB4QJ36YTVS33MOO','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','F75AQT3QEQZY7B2YXXO4EQJPUL','','','exit status 1',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','CXAEYP3R7IQND76LJUEX6NX3QX','','','',0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','SXDW2S7DLG4MZELBMRGH3XOW6A','','','',0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','TGRAZ5RH7O754QR4EUECJHDTCV','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(2,'a',-1,1,'waiting','idle','421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','','',NULL,'','','','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:10+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','@w1',NULL,'','w1','5WBJUKCNDLFFPG7GWSTXVFOT3S','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+CREATE TABLE log_chunks (
+    run_key   integer NOT NULL,
+    task_id   text NOT NULL,
+    map_index integer NOT NULL,
+    number    integer NOT NULL,
+    position  integer NOT NULL,
+    content   blob NOT NULL,
+    PRIMARY KEY (run_key, task_id, map_index, number, position),
+    FOREIGN KEY (run_key, task_id, map_index, number) REFERENCES attempts ON DELETE CASCADE
+);
+INSERT INTO log_chunks VALUES(1,'each',1,1,0,X'736f2066617220ff0a');
+CREATE TABLE pools (
+    name      text PRIMARY KEY,
+    slots     integer NOT NULL,
+    from_file boolean NOT NULL
+);
+INSERT INTO pools VALUES('p',2,0);
+CREATE TABLE variables (
+    name  text PRIMARY KEY,
+    value text NOT NULL
+);
+INSERT INTO variables VALUES('v','größe');
+CREATE TABLE asset_marks (
+    dag_id text NOT NULL REFERENCES dags ON DELETE CASCADE,
+    asset  text NOT NULL,
+    PRIMARY KEY (dag_id, asset)
+);
+INSERT INTO asset_marks VALUES('report','listed');
+CREATE TABLE backfills (
+    id              integer PRIMARY KEY AUTOINCREMENT,
+    dag_id          text NOT NULL REFERENCES dags ON DELETE CASCADE,
+    state           text NOT NULL,
+    first_date      datetime NOT NULL,
+    last_date       datetime NOT NULL,
+    reprocess       text NOT NULL,
+    reverse         boolean NOT NULL,
+    max_active_runs integer NOT NULL,
+    params          text NOT NULL,
+    reason          text NOT NULL,
+    created_at      datetime NOT NULL,
+    ended_at        datetime
+);
+INSERT INTO backfills VALUES(1,'other','running','2026-01-01 00:00:00+00:00','2026-01-02 23:59:59.999999+00:00','none',0,1,'{}','','2026-01-05 10:30:00+00:00',NULL);
+CREATE TABLE backfill_dates (
+    backfill       integer NOT NULL REFERENCES backfills ON DELETE CASCADE,
+    position       integer NOT NULL,
+    logical_date   datetime NOT NULL,
+    interval_start datetime NOT NULL,
+    interval_end   datetime NOT NULL,
+    action         text NOT NULL,
+    PRIMARY KEY (backfill, position)
+) WITHOUT ROWID;
+INSERT INTO backfill_dates VALUES(1,0,'2026-01-01 00:00:00+00:00','2025-12-31 00:00:00+00:00','2026-01-01 00:00:00+00:00','create');
+INSERT INTO backfill_dates VALUES(1,1,'2026-01-02 00:00:00+00:00','2026-01-01 00:00:00+00:00','2026-01-02 00:00:00+00:00','');
+CREATE TABLE workers (
+    name         text PRIMARY KEY,
+    session      text NOT NULL,
+    host         text NOT NULL,
+    version      text NOT NULL,
+    state        text NOT NULL,
+    slots        integer NOT NULL,
+    queues       text NOT NULL,
+    lease        integer NOT NULL,
+    started_at   datetime NOT NULL,
+    heartbeat_at datetime NOT NULL,
+    expires_at   datetime NOT NULL
+);
+INSERT INTO workers VALUES('w1','CX2Q76C7JKN2PRP3CMA2TR2XV6','','','active',4,'["default"]',60000000000,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00');
+CREATE TABLE changes (
+    id        integer PRIMARY KEY,
+    kind      text NOT NULL,
+    dag_id    text,
+    run_key   integer,
+    task_id   text,
+    map_index integer,
+    number    integer
+);
+DELETE FROM sqlite_sequence;
+INSERT INTO sqlite_sequence VALUES('schema_versions',2);
+INSERT INTO sqlite_sequence VALUES('backfills',1);
+INSERT INTO sqlite_sequence VALUES('dag_runs',3);
+CREATE INDEX tree_files_by_blob ON tree_files (blob);
+CREATE INDEX dag_versions_by_dag ON dag_versions (dag_id);
+CREATE INDEX dag_errors_by_file ON dag_errors (file);
+CREATE UNIQUE INDEX dag_runs_one_per_tick ON dag_runs (dag_id, logical_date) WHERE kind IN ('scheduled', 'backfill');
+CREATE INDEX dag_runs_by_date ON dag_runs (dag_id, logical_date);
+CREATE INDEX dag_runs_by_age ON dag_runs (dag_id, run_key);
+CREATE INDEX dag_runs_open ON dag_runs (run_key) WHERE state IN ('queued', 'running', 'paused');
+CREATE UNIQUE INDEX attempts_one_open ON attempts (run_key, task_id, map_index) WHERE state IN ('queued', 'running', 'waiting');
+CREATE INDEX attempts_by_callback ON attempts (callback) WHERE callback <> '';
+CREATE UNIQUE INDEX backfills_one_running ON backfills (dag_id) WHERE state = 'running';
+CREATE INDEX backfill_dates_to_do ON backfill_dates (backfill, position) WHERE action = '';
+CREATE TRIGGER attempt_changed AFTER UPDATE OF state ON attempts WHEN OLD.state <> NEW.state
+BEGIN
+    INSERT INTO changes (kind, run_key, task_id, map_index, number)
+    VALUES ('attempt', NEW.run_key, NEW.task_id, NEW.map_index, NEW.number);
+END;
+COMMIT;

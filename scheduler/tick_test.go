@@ -1,0 +1,172 @@
+package scheduler
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// reach moves the clock to a time of the epoch's day, or of a later one, with a scheduler awake for the last moments.
+func (w *world) reach(day, hour, minute int) {
+	w.Helper()
+	w.settle()
+	w.jump(time.Date(2026, 1, day, hour, minute, 0, 0, time.UTC).Sub(w.now()) - time.Second)
+	w.advance(time.Second)
+}
+
+func TestCatchupPolicies(t *testing.T) {
+	const dags = `{id: none, schedule: "@hourly", start_date: 2026-01-05T08:00, tasks: {a: }}
+---
+{id: latest, schedule: "@hourly", start_date: 2026-01-05T08:00, catchup: latest, tasks: {a: }}
+---
+{id: all, schedule: "@hourly", start_date: 2026-01-05T08:00, end_date: 2026-01-05T12:00, catchup: true, tasks: {a: }}`
+	scenario(t, dags, func(w *world) {
+		w.expectRuns("none", "")
+		w.expectRuns("latest", "05T10:00=success")
+		w.expectRuns("all", "05T08:00=success 05T09:00=success 05T10:00=success")
+
+		w.jump(3 * time.Hour)
+		w.startScheduler()
+		w.expectRuns("none", "05T13:00=success")
+		w.expectRuns("latest", "05T10:00=success 05T13:00=success")
+		w.expectRuns("all", "05T08:00=success 05T09:00=success 05T10:00=success 05T11:00=success 05T12:00=success")
+		assert.Equal(w, []ops.DroppedTicks{{First: epoch.Add(30 * time.Minute), Last: epoch.Add(90 * time.Minute), Reason: "no scheduler was running"}},
+			got(w.ops.Dag(w.ctx, "none")).must(w).DroppedTicks)
+	})
+}
+
+func TestALongCatchupKeepsToMaxActiveRuns(t *testing.T) {
+	scenario(t, `{schedule: "@daily", start_date: 2026-01-01, catchup: true, max_active_runs: 2, tasks: {a: {run: [until, "{{ ds }}"]}}}`, func(w *world) {
+		w.expectRuns("d", "01T00:00=running 02T00:00=running")
+		w.set("2026-01-02")
+		w.expectRuns("d", "01T00:00=running 02T00:00=success 03T00:00=running")
+	})
+}
+
+func TestNoRunIsSkippedOrDoubledWhenClocksChange(t *testing.T) {
+	for name, c := range map[string]struct {
+		day    string
+		hourly int
+	}{"spring": {"2025-03-09", 23}, "autumn": {"2025-11-02", 25}} {
+		t.Run(name, func(t *testing.T) {
+			rest := `timezone: America/New_York, catchup: true, start_date: ` + c.day + `, end_date: ` + c.day + `, tasks: {a: }}`
+			dags := `{id: gap, schedule: "30 2 * * *", ` + rest + "\n---\n" + `{id: fold, schedule: "30 1 * * *", ` + rest + "\n---\n" + `{id: hourly, schedule: "0 * * * *", ` + rest
+			scenario(t, dags, func(w *world) {
+				w.settle()
+				for id, want := range map[models.DagID]int{"gap": 1, "fold": 1, "hourly": c.hourly} {
+					assert.Len(w, got(w.ops.Runs(w.ctx, ops.RunQuery{DagID: id, State: models.RunSuccess})).must(w), want, id)
+				}
+			})
+		})
+	}
+}
+
+func TestUnpausingStartsNothingFromThePast(t *testing.T) {
+	scenario(t, `{schedule: "@hourly", tasks: {a: }}`, func(w *world) {
+		got(w.ops.SetPaused(w.ctx, "d", true)).must(w)
+		w.reach(5, 11, 30)
+		d := got(w.ops.SetPaused(w.ctx, "d", false)).must(w)
+		assert.Equal(w, epoch.Add(90*time.Minute), *d.NextRun)
+		w.expectRuns("d", "")
+		w.reach(5, 12, 0)
+		w.expectRuns("d", "05T12:00=success")
+	})
+}
+
+func TestEditingTheScheduleStartsNothingFromThePast(t *testing.T) {
+	scenario(t, `{schedule: "@daily", start_date: 2026-01-01, tasks: {a: }}`, func(w *world) {
+		w.reach(6, 10, 30)
+		w.publish(`{schedule: "@hourly", start_date: 2026-01-01, tasks: {a: }}`)
+		w.expectRuns("d", "06T00:00=success")
+		w.reach(6, 11, 0)
+		w.expectRuns("d", "06T00:00=success 06T11:00=success")
+	})
+}
+
+func TestAPausedDagHoldsOnlyItsScheduledRuns(t *testing.T) {
+	scenario(t, `{schedule: "@hourly", catchup: latest, tasks: {a: {run: until go}, b: {depends_on: a, run: ok}}}`, func(w *world) {
+		w.settle()
+		got(w.ops.SetPaused(w.ctx, "d", true)).must(w)
+		manual, scheduled := w.start("d"), on("d", "2026-01-05T10:00")
+		w.set("go")
+		w.expect(manual, "success: a=success b=success")
+		w.expect(scheduled, "running: a=success b=pending")
+		assert.Equal(w, "the DAG is paused", w.task(scheduled, "b").WaitingFor)
+		got(w.ops.SetPaused(w.ctx, "d", false)).must(w)
+		w.expect(scheduled, "success: a=success b=success")
+	})
+}
+
+func TestOverlap(t *testing.T) {
+	for overlap, want := range map[string]string{
+		"queue":  "05T11:00=running 05T12:00=queued 05T13:00=queued",
+		"skip":   "05T11:00=running",
+		"latest": "05T11:00=running 05T12:00=cancelled 05T13:00=queued",
+	} {
+		t.Run(overlap, func(t *testing.T) {
+			scenario(t, `{schedule: "@hourly", max_active_runs: 1, overlap: `+overlap+`, tasks: {a: {run: until go}}}`, func(w *world) {
+				for hour := 11; hour <= 13; hour++ {
+					w.reach(5, hour, 0)
+				}
+				w.expectRuns("d", want)
+			})
+		})
+	}
+}
+
+func TestAssetsStartARunOnceAllAreNew(t *testing.T) {
+	const dags = `{id: orders, tasks: {a: {run: need fine, produces: orders}}}
+---
+{id: people, tasks: {a: {produces: people}}}
+---
+{id: report, schedule: {assets: [orders, people]}, max_active_runs: 1, tasks: {a: {run: until go}}}`
+	scenario(t, dags, func(w *world) {
+		produce := func(ids ...models.DagID) {
+			for _, id := range ids {
+				w.start(id)
+			}
+		}
+		produce("people", "people", "orders")
+		w.expectRuns("report", "")
+		assert.Equal(w, []models.AssetName{"orders"}, got(w.ops.Dag(w.ctx, "report")).must(w).AwaitedAssets)
+
+		w.set("fine")
+		w.startScheduler()
+		produce("orders")
+		w.expectRuns("report", "05T10:30=running")
+		produce("orders", "people", "orders", "people")
+		w.expectRuns("report", "05T10:30=running")
+		w.set("go")
+		w.expectRuns("report", "05T10:30=success 05T10:30=success")
+
+		got(w.ops.SetPaused(w.ctx, "report", true)).must(w)
+		produce("orders", "people")
+		got(w.ops.SetPaused(w.ctx, "report", false)).must(w)
+		w.expectRuns("report", "05T10:30=success 05T10:30=success")
+	})
+}
+
+func TestDependsOnPastWaitsUntilThatIsMended(t *testing.T) {
+	const dag = `{schedule: "@daily", start_date: 2026-01-03, catchup: true, tasks: {a: {depends_on_past: true, run: [need, "{{ ds }}"]}}}`
+	scenario(t, dag, func(w *world) {
+		w.ledger.flags["2026-01-04"], w.ledger.flags["2026-01-05"] = true, true
+		w.expectRuns("d", "03T00:00=failed 04T00:00=running 05T00:00=running")
+		assert.Equal(w, "it depends on its past, and its state in run scheduled__2026-01-03T00:00:00+00:00 is failed", w.task(on("d", "2026-01-04"), "a").WaitingFor)
+		got(w.ops.MarkTask(w.ctx, at(on("d", "2026-01-03"), "a"), ops.Mark{State: models.TaskSuccess})).must(w)
+		w.expectRuns("d", "03T00:00=success 04T00:00=success 05T00:00=success")
+	})
+}
+
+func TestARunThatWaitsForItsPastMakesWayForIt(t *testing.T) {
+	const dag = `{schedule: "@daily", start_date: 2026-01-04, catchup: true, max_active_runs: 1, tasks: {a: {depends_on_past: true, run: need mended}}}`
+	scenario(t, dag, func(w *world) {
+		w.expectRuns("d", "04T00:00=failed 05T00:00=running")
+		w.set("mended")
+		got(w.ops.RetryRun(w.ctx, on("d", "2026-01-04"), ops.Retry{})).must(w)
+		w.expectRuns("d", "04T00:00=success 05T00:00=success")
+	})
+}

@@ -1,0 +1,258 @@
+package scheduler
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+func TestSensorsLeaveRoomForTheTaskThatTheyWaitFor(t *testing.T) {
+	const dag = `defaults: {queue: small}
+tasks:
+  sensors: {for_each: "{{ 1..50 }}", priority: 9, wait: {command: need file}}
+  later: {wait: {delay: 5s}}
+  write: {depends_on: later, run: set file}`
+	scenario(t, dag, func(w *world) {
+		w.addWorker("small", 2, "small")
+		run := w.start("d")
+		assert.Equal(w, models.TaskWaiting, w.task(run, "sensors[49]").State)
+		w.advance(time.Minute)
+		assert.Equal(w, models.RunSuccess, w.run(run).State)
+		assert.Equal(w, 1, w.task(run, "sensors[49]").Tries, "checks belong to one attempt")
+	})
+}
+
+func TestATimeoutEndsAWaitWithNoRetry(t *testing.T) {
+	const dag = `defaults: {retries: 3}
+tasks:
+  fails: {wait: {command: need never}, timeout: 10s}
+  skips: {wait: {approval: true}, timeout: 10s, on_timeout: skip}
+  last_check: {wait: {command: need late}, every: 1h, timeout: 10s}`
+	scenario(t, dag, func(w *world) {
+		run := w.start("d")
+		w.advance(9 * time.Second)
+		w.set("late")
+		w.expect(run, "running: fails=waiting skips=waiting last_check=waiting")
+		w.advance(time.Second)
+		w.expect(run, "failed: fails=failed skips=skipped last_check=success")
+		assert.Equal(w, "timed out after 10s", w.task(run, "fails").Reason)
+	})
+}
+
+func TestWaitsOnTimeNeedNoWorkerAndOutlastARestart(t *testing.T) {
+	const dag = `timezone: Europe/Berlin
+tasks: {clock: {wait: {until: "11:31"}}, date: {wait: {until: "{{ ds }}T10:32Z"}}, delay: {wait: {delay: 30s}}, past: {wait: {until: "06:00"}}}`
+	scenario(t, dag, func(w *world) {
+		w.workers[0].kill()
+		run := w.start("d")
+		assert.Equal(w, "it waits until 2026-01-05T10:31:00Z", w.task(run, "clock").WaitingFor)
+		w.advance(20 * time.Second)
+		w.startScheduler()
+		w.advance(10 * time.Second)
+		w.expect(run, "running: clock=waiting date=waiting delay=success past=success")
+		w.advance(30 * time.Second)
+		w.expect(run, "running: clock=success date=waiting delay=success past=success")
+	})
+}
+
+func TestApprovals(t *testing.T) {
+	scenario(t, `tasks: {ask: {retries: 2, wait: {approval: {message: "Publish {{ ds }}?", approvers: raj}}}}`, func(w *world) {
+		approved, rejected := w.start("d"), w.start("d")
+		assert.Equal(w, "it waits for an approval: Publish 2026-01-05?", w.task(approved, "ask").WaitingFor)
+		_, err := w.ops.DecideApproval(ops.WithActor(w.ctx, ops.Actor{Name: "eve"}), at(approved, "ask"), true, ops.Answer{})
+		assert.EqualError(w, err, "eve is not among the approvers of task ask")
+
+		got(w.ops.DecideApproval(ops.WithActor(w.ctx, ops.Actor{Name: "raj"}), at(approved, "ask"), true, ops.Answer{Note: "fine"})).must(w)
+		got(w.ops.DecideApproval(w.ctx, at(rejected, "ask"), false, ops.Answer{Note: "wrong"})).must(w)
+		w.expect(approved, "success: ask=success")
+		w.expect(rejected, "failed: ask=failed")
+		assert.JSONEq(w, `{"by":"raj","note":"fine"}`, string(w.task(approved, "ask").Outputs))
+		assert.Equal(w, "rejected by ann: wrong", w.task(rejected, "ask").Reason)
+		_, err = w.ops.DecideApproval(w.ctx, at(rejected, "ask"), true, ops.Answer{})
+		assert.EqualError(w, err, "the state of task ask is failed: it can be approved or rejected only while it is waiting")
+	})
+}
+
+func TestWaitsOnAnotherDag(t *testing.T) {
+	const dags = `schedule: "0 */2 * * *"
+tasks:
+  exact: {wait: {dag: up}}
+  task: {wait: {dag: up, task: first}}
+  offset: {wait: {dag: up, offset: -1h}}
+  fast: {wait: {dag: up, offset: -1h, fail_fast: true}}
+  latest: {wait: {dag: up, offset: 30m, match: latest}}
+  interval: {wait: {dag: up, match: interval}}
+---
+id: up
+schedule: "@hourly"
+tasks:
+  first: {run: skip}
+  second: {depends_on: first, trigger_rule: all_done, run: [need, "{{ strftime(logical_date, '%H') }}"], retries: 1, retry_delay: 5s}`
+	scenario(t, dags, func(w *world) {
+		w.reach(5, 11, 0)
+		w.reach(5, 12, 0)
+		run := on("d", "latest")
+		w.expect(run, "running: exact=waiting task=success offset=waiting fast=failed latest=waiting interval=waiting")
+		assert.Equal(w, "the state of run scheduled__2026-01-05T11:00:00+00:00 of DAG up is failed", w.task(run, "interval").WaitingFor)
+
+		w.set("12")
+		w.advance(5 * time.Second)
+		w.expect(run, "running: exact=success task=success offset=waiting fast=failed latest=success interval=waiting")
+		w.set("11")
+		w.trigger("up", ops.Trigger{Date: "2026-01-05T11:00"})
+		w.expect(run, "failed: exact=success task=success offset=success fast=failed latest=success interval=success")
+	})
+}
+
+const nested = `defaults: {queue: one}
+tasks:
+  middle: {dag: {id: middle, params: {n: 20}}}
+  after: {depends_on: middle, run: [emit, '{"got":{{ tasks.middle.outputs.n }} }']}
+---
+{id: middle, params: {n: 0}, max_active_runs: 1, tasks: {inner: {dag: {id: inner, params: {n: "{{ params.n + 1 }}"}}}}}
+---
+{id: inner, params: {n: 0}, max_active_runs: 1, tasks: {core: {dag: {id: core, params: {n: "{{ params.n * 2 }}"}}}}}
+---
+id: core
+params: {n: 0}
+max_active_runs: 1
+paused: true
+defaults: {queue: one}
+tasks:
+  work: {run: until go}
+  say: {depends_on: work, run: [emit, '{"n":{{ params.n }} }']}
+  tidy: {depends_on: say, teardown: work, run: set tidied}`
+
+func TestNestedSubDagsShareOneSlot(t *testing.T) {
+	scenario(t, nested, func(w *world) {
+		w.addWorker("single", 1, "one")
+		var parents []ops.RunRef
+		for range 10 {
+			parents = append(parents, w.trigger("d", ops.Trigger{Date: "2026-01-02"}))
+		}
+		w.set("go")
+		for _, parent := range parents {
+			w.expect(parent, "success: middle=success after=success")
+		}
+		assert.JSONEq(w, `{"got":42}`, string(w.task(parents[9], "after").Outputs))
+		assert.Equal(w, "2026-01-02", w.run(on("core", "latest")).LogicalDate.Format(time.DateOnly))
+	})
+}
+
+func TestCancellingAParentCancelsItsChildrenFirst(t *testing.T) {
+	scenario(t, nested, func(w *world) {
+		w.addWorker("single", 1, "one")
+		parent := w.start("d")
+		w.ledger.flags["deaf"] = true
+		got(w.ops.CancelRun(w.ctx, parent)).must(w)
+		w.expect(parent, "running: middle=waiting after=cancelled")
+		w.startScheduler()
+		w.ledger.flags["deaf"] = false
+		w.expect(parent, "cancelled: middle=cancelled after=cancelled")
+		w.expect(on("core", "latest"), "cancelled: work=cancelled say=cancelled tidy=success")
+	})
+}
+
+func TestARetryOfASubDagIsANewRun(t *testing.T) {
+	scenario(t, "tasks: {sub: {dag: e, retries: 1, retry_delay: 1s}}\n---\n{id: e, tasks: {a: {run: need mended}}}", func(w *world) {
+		run := w.start("d")
+		assert.Equal(w, "run sub__1:sub:1 of DAG e did not succeed: task a failed: exit status 1", w.task(run, "sub").Reason)
+		w.set("mended")
+		w.advance(time.Second)
+		w.expect(run, "success: sub=success*2")
+		w.expectRuns("e", "05T10:30=failed 05T10:30=success")
+	})
+}
+
+func TestEndlessRecursionFails(t *testing.T) {
+	scenario(t, `tasks: {again: {if: "true", dag: d}}`, func(w *world) {
+		run := w.start("d")
+		assert.Contains(w, w.run(run).Reason, "nested more than 50 deep")
+		assert.Len(w, got(w.ops.Runs(w.ctx, ops.RunQuery{State: models.RunFailed})).must(w), plan.MaxDepth+1)
+	})
+}
+
+const job = `tasks: {job: {pool: p, timeout: 1h, external: {submit: until submitted, poll: need done, cancel: ok}}}`
+
+func TestAnExternalJobKeepsItsPoolButNoWorker(t *testing.T) {
+	scenario(t, job, func(w *world) {
+		require.NoError(w, w.store.SetPool(w.ctx, "p", 1))
+		w.set("submitted")
+		first, second := w.start("d"), w.start("d")
+		w.expect(first, "running: job=waiting")
+		w.expect(second, "running: job=scheduled")
+		assert.Empty(w, w.workers[0].processes)
+		assert.JSONEq(w, `{"id":"7"}`, string(w.task(first, "job").Outputs))
+
+		w.startScheduler()
+		w.workers[0].restart()
+		w.set("done")
+		w.advance(time.Minute)
+		w.expect(first, "success: job=success")
+		w.expect(second, "success: job=success")
+		assert.Len(w, w.ledger.order, 2)
+	})
+}
+
+func TestALostSubmitIsLookedForAndNotRepeated(t *testing.T) {
+	scenario(t, job, func(w *world) {
+		require.NoError(w, w.store.SetPool(w.ctx, "p", 1))
+		run := w.start("d")
+		w.workers[0].restart()
+		w.set("done")
+		w.expect(run, "success: job=success")
+		assert.Len(w, w.ledger.order, 1)
+	})
+}
+
+func TestAJobIsCancelledAtItsTimeout(t *testing.T) {
+	scenario(t, job, func(w *world) {
+		require.NoError(w, w.store.SetPool(w.ctx, "p", 1))
+		w.set("submitted")
+		run := w.start("d")
+		w.jump(time.Hour)
+		w.expect(run, "failed: job=failed")
+		assert.Equal(w, "timed out after 1h", w.task(run, "job").Reason)
+		assert.True(w, w.ledger.flags["cancelled job"])
+	})
+}
+
+func TestCancellingAJobEndsEvenWithNoWorker(t *testing.T) {
+	scenario(t, job, func(w *world) {
+		require.NoError(w, w.store.SetPool(w.ctx, "p", 1))
+		w.set("submitted")
+		run := w.start("d")
+		w.workers[0].kill()
+		got(w.ops.CancelRun(w.ctx, run)).must(w)
+		w.advance(9 * time.Minute)
+		assert.Equal(w, "its job is to be cancelled, but no live worker serves queue default", w.task(run, "job").WaitingFor)
+		w.advance(3 * time.Minute)
+		w.expect(run, "cancelled: job=cancelled")
+		assert.Contains(w, got(w.ops.Task(w.ctx, at(run, "job"))).must(w).Attempts[0].Reason, "may still be running")
+	})
+}
+
+func TestACallbackDuringSubmitOrAPollIsNotLost(t *testing.T) {
+	scenario(t, strings.Replace(job, "need done", "until answered", 1), func(w *world) {
+		require.NoError(w, w.store.SetPool(w.ctx, "p", 1))
+		w.set("submitted")
+		run := w.start("d")
+		worker := w.workers[0]
+		polling := worker.processes[0]
+		got(w.store.ExpectCallback(w.ctx, polling.AttemptKey, polling.Token, models.HashOf([]byte("token")))).must(w)
+		require.NoError(w, w.ops.Callback(w.ctx, "token"))
+		assert.ErrorContains(w, w.ops.Callback(w.ctx, "token"), "it has been used")
+
+		worker.end(polling, store.Result{State: models.AttemptWaiting, Phase: models.PhasePoll})
+		w.set("answered")
+		w.expect(run, "success: job=success")
+	})
+}
