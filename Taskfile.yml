@@ -25,3 +25,10 @@ tasks:
     desc: Run Postgres, Redis, a scheduler and two workers from .dev until Ctrl-C
     deps: [build]
     cmd: bash scripts/dev.sh
+
+  chaos:
+    desc: Kill, freeze and restart the parts of a real cluster at work, and check its ledger (SEED, TASKS, FAULTS)
+    env: {TIDEWAY_TEST_REQUIRE_SERVERS: "1"}
+    cmd: >-
+      go test ./e2e -run '^TestChaos$' -v -count 1 -timeout 0
+      -seed {{.SEED | default 1}} -tasks {{.TASKS | default 10000}} -faults {{.FAULTS | default 100}}

@@ -22,6 +22,8 @@ type attempt struct {
 	// dir is private to the claim. The journal and the log are kept there.
 	dir string
 	log *spool
+	// ran is set once any process of the claim may have run.
+	ran bool
 
 	run   *models.DagRun
 	graph *dag.Graph
@@ -81,7 +83,11 @@ func (a *attempt) perform() store.Result {
 }
 
 func (a *attempt) prepare() (err error) {
-	ctx := a.hold.allowed
+	ctx := a.hold.wanted
+	// A job that is to stop still needs its cancel command.
+	if a.Phase.FollowsJob() {
+		ctx = a.hold.allowed
+	}
 	if a.Phase != models.PhaseRun {
 		if a.log.start, err = fetch(ctx, a.worker, func(ctx context.Context) (int64, error) { return a.Store.LogEnd(ctx, a.AttemptKey) }); err != nil {
 			return err
@@ -103,10 +109,13 @@ func (a *attempt) prepare() (err error) {
 // resultOfError is the result of an attempt whose command could not start, or was not let finish.
 func (a *attempt) resultOfError(err error) store.Result {
 	result := store.Result{State: models.AttemptFailed, Phase: a.Phase, Reason: err.Error(), Outputs: a.Outputs}
-	_, asked := errors.AsType[stopRequest](err)
+	request, asked := errors.AsType[stopRequest](err)
 	switch {
 	case asked:
-		result.State = models.AttemptCancelled
+		result.State, result.Reason = models.AttemptCancelled, string(request)
+	case cutOff(err) && !a.ran && (a.Phase == models.PhaseRun || a.Phase == models.PhaseSubmit):
+		// Nothing was done, so nothing is lost: any worker may take it.
+		result.State, result.Reason = models.AttemptQueued, ""
 	case cutOff(err):
 		result.State, result.Phase = a.Phase.AfterLoss(a.Outputs)
 		result.Due, result.Reason = true, fmt.Sprintf("worker %s %s", a.row.Name, err)

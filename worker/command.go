@@ -63,7 +63,8 @@ func (a *attempt) execute(ctx context.Context, command *dag.Command) (exit, erro
 	last := &ring{size: 4096}
 	process.Output = io.MultiWriter(last, a.log)
 	result, err := a.watcher.Run(ctx, process)
-	end := exit{started: err == nil, code: result.ExitCode, signal: result.Signal, builtIn: command.Step != nil, lastOutput: string(last.bytes())}
+	end := exit{started: result.Started(), code: result.ExitCode, signal: result.Signal, builtIn: command.Step != nil, lastOutput: string(last.bytes())}
+	a.ran = a.ran || end.started
 	switch {
 	case result.Expired:
 		return end, errLapsed

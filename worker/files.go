@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -60,7 +62,7 @@ func (c *fileCache) copyTree(ctx context.Context, hash models.Hash, root string)
 		} else if err = makeDir(filepath.Dir(file.Path)); err == nil {
 			err = c.copyFile(ctx, file, into)
 		}
-		if err != nil {
+		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 			return "", err
 		}
 	}
@@ -85,6 +87,11 @@ func (c *fileCache) copyFile(ctx context.Context, file models.TreeFile, into *os
 		return err
 	}
 	defer source.Close()
+	// A fork for another task would hold the file open for writing, and until its exec no one could execute that.
+	if file.Mode.Perm()&0o111 != 0 {
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
+	}
 	const fresh = os.O_WRONLY | os.O_CREATE | os.O_EXCL
 	target, err := into.OpenFile(file.Path, fresh, file.Mode.Perm())
 	if errors.Is(err, fs.ErrExist) && into.RemoveAll(file.Path) == nil {

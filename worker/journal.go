@@ -2,8 +2,10 @@ package worker
 
 import (
 	"context"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"go.uber.org/zap"
 
@@ -21,12 +23,17 @@ type journal struct {
 	Result *store.Result `json:"result,omitempty"`
 	LogEnd int64         `json:"log_end,omitempty"`
 	Tail   []byte        `json:"tail,omitempty"`
+	// Unsent is earlier output that is not in the log file either.
+	Unsent []models.LogChunk `json:"unsent,omitempty"`
 }
 
 func (s *spool) saveJournal(result *store.Result) error {
 	entry := journal{Attempt: s.key, LogStart: s.start, Result: result}
 	if result != nil {
 		entry.LogEnd, entry.Tail = s.start+s.written, s.tail.bytes()
+		if len(s.unsent) > 0 && s.unsent[0].Position >= s.start+s.filed {
+			entry.Unsent = s.unsent
+		}
 	}
 	return writeJSON(filepath.Join(s.dir, journalFile), entry)
 }
@@ -56,6 +63,15 @@ func (w *worker) report(ctx context.Context, log *spool, result *store.Result) {
 	if err == nil {
 		w.remove(log.dir)
 	}
+}
+
+// HasResults reports whether a worker has left results in the home folder that the database has not received.
+func HasResults(home string) bool {
+	paths, _ := fs.Glob(os.DirFS(home), "workers/*/*/attempts/*/"+journalFile)
+	return slices.ContainsFunc(paths, func(path string) bool {
+		var kept journal
+		return readJSON(filepath.Join(home, path), &kept) == nil && kept.Result != nil
+	})
 }
 
 // reportLeftovers reports what the previous worker in this folder could not. It comes before registering, which
@@ -91,6 +107,7 @@ func (w *worker) reopenSpool(ctx context.Context, dir string, kept *journal) (*s
 	}
 	log := newSpool(w, dir, kept.Attempt)
 	log.start, log.shipped, log.written = kept.LogStart, max(0, stored-kept.LogStart), kept.LogEnd-kept.LogStart
+	log.unsent = kept.Unsent
 	log.tail.data = kept.Tail[len(kept.Tail)-int(min(int64(len(kept.Tail)), max(0, kept.LogEnd-stored))):]
 	if file, err := os.Open(filepath.Join(dir, spoolFile)); err == nil {
 		log.file = file

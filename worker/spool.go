@@ -124,7 +124,9 @@ func (s *spool) ship(ctx context.Context, keep int) error {
 				return err
 			}
 		}
+		s.mu.Lock()
 		s.unsent = nil
+		s.mu.Unlock()
 	}
 	return nil
 }

@@ -9,13 +9,20 @@ import (
 	"go.uber.org/zap"
 )
 
-// sweepEvery is how often a worker looks for files that it no longer needs.
-const sweepEvery = 30 * time.Second
+// How often a worker looks for files that it no longer needs. A run's directory may be large.
+const (
+	sweepRunsEvery  = 5 * time.Second
+	sweepBlobsEvery = time.Hour
+)
 
 func (w *worker) sweepRegularly(ctx context.Context) {
-	for ok := true; ok; ok = pause(ctx, sweepEvery) {
+	blobsSweptAt := time.Now()
+	for ok := true; ok; ok = pause(ctx, sweepRunsEvery) {
 		w.sticky.sweep(ctx, time.Now())
-		w.files.sweep(time.Now())
+		if time.Since(blobsSweptAt) >= sweepBlobsEvery {
+			blobsSweptAt = time.Now()
+			w.files.sweep(blobsSweptAt)
+		}
 	}
 }
 

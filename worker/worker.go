@@ -193,5 +193,6 @@ func (w *worker) signOff() {
 	if err := w.Store.StopWorker(ctx, &w.row); err != nil {
 		w.Log.Warn("cannot sign off", zap.Error(err))
 	}
+	w.sticky.sweep(ctx, time.Now())
 	w.Log.Info("worker stopped")
 }

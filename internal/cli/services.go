@@ -6,6 +6,7 @@ import (
 	"net"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
@@ -40,6 +41,7 @@ func (a *app) standalone(ctx context.Context, _ []string) error {
 	ctx, drain, release := onSignals(ctx, syscall.SIGTERM)
 	defer release()
 	log := a.newLogger(a.logLevel)
+	a.outwaitOutage(ctx, home, log)
 	return a.withBackends(ctx, log, migrate, func(db *store.Store, q queue.Queue) error {
 		listener, err := a.openListener(log, !a.all.Changed("listen"))
 		if err != nil {
@@ -118,6 +120,7 @@ func (a *app) work(ctx context.Context, _ []string) error {
 	log := a.newLogger(a.logLevel)
 	starting, _, started := onSignals(ctx)
 	defer started()
+	a.outwaitOutage(starting, home, log)
 	return a.withBackends(starting, log, awaitSchema, func(db *store.Store, q queue.Queue) error {
 		ctx, drain, release := onSignals(ctx, syscall.SIGTERM, syscall.SIGINT)
 		defer release()
@@ -162,6 +165,24 @@ func (a *app) withBackends(ctx context.Context, log *zap.Logger, ready func(cont
 	}
 	defer q.Close()
 	return run(db, q)
+}
+
+// outwaitOutage keeps a worker with unreported results from failing at its start. They must reach the database
+// within a lease of its return, which whatever restarts the worker cannot be counted on for.
+func (a *app) outwaitOutage(ctx context.Context, home string, log *zap.Logger) {
+	for told := false; store.IsPostgres(a.db) && worker.HasResults(home); told = true {
+		db, err := a.openStore(ctx)
+		if err == nil {
+			db.Close()
+			err = a.pingRedis(ctx)
+		}
+		if err != nil && !told {
+			log.Warn("waiting, as there are results to report", zap.Error(err))
+		}
+		if err == nil || sleep(ctx, 200*time.Millisecond) != nil {
+			return
+		}
+	}
 }
 
 func (a *app) pingRedis(ctx context.Context) error {

@@ -46,7 +46,14 @@ type Result struct {
 	Expired bool
 }
 
-const noExitCode = -1
+const (
+	noExitCode = -1
+	// unknownExitCode is for a process that ran, and whose status cannot be had.
+	unknownExitCode = 255
+)
+
+// Started reports whether there was a process at all.
+func (r Result) Started() bool { return r.ExitCode != noExitCode || r.Signal != 0 }
 
 // Run runs cmd until it ends or ctx does, then ends whatever it left behind. It starts nothing if ctx has
 // ended or the lease has run out. An error means that the process could not start, and is worded for the

@@ -63,7 +63,7 @@ func (t *task) reap() Result {
 	if t.killTimer != nil {
 		t.killTimer.Stop()
 	}
-	result := Result{ExitCode: noExitCode, Stopped: t.stopped()}
+	result := Result{ExitCode: unknownExitCode, Stopped: t.stopped()}
 	if state, err := t.leader.Wait(); err == nil {
 		result.ExitCode = state.ExitCode()
 		if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {

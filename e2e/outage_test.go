@@ -1,0 +1,143 @@
+//go:build linux
+
+package e2e
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+
+	"github.com/tideway-scheduler/tideway/internal/queue"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+func TestQueuedTasksRunOnceAfterRedisIsWipedAndAllRestarts(t *testing.T) {
+	t.Parallel()
+	s := newCluster(t)
+	s.writeDag("wide", "tasks: {each: {for_each: '{{ 1..150 }}', run: 'note {{ item }}'}}")
+	scheduler, worker := s.startScheduler(activeLine), s.startWorker("first", "--slots", "32")
+	worker.freeze()
+	r := s.trigger("wide")
+	s.await("queued tasks", func() bool { return r.show().Tasks[0].State == models.TaskQueued })
+	scheduler.stop()
+	worker.kill()
+	s.redis.Flush()
+	scheduler.again()
+	worker.again()
+
+	r.ends(models.RunSuccess)
+	assert.Len(t, s.events(), 150)
+	assert.Len(t, slices.Compact(slices.Sorted(slices.Values(s.events()))), 150)
+}
+
+func TestRepeatedMessagesDoNotDisturbALongTask(t *testing.T) {
+	t.Parallel()
+	s := newCluster(t)
+	s.writeDag("long", "tasks: {job: {run: started; gate done}}")
+	s.writeDag("short", "tasks: {other: {run: started}}")
+	s.start("--lease", shortLease.String())
+	r := s.trigger("long")
+	s.awaitEvents("job#1")
+	s.startWorker("second")
+	outlasted := time.Now().Add(shortLease)
+	s.await("the task to outlast a lease", func() bool { return s.worker("first").HeartbeatAt.After(outlasted) })
+
+	db, err := store.Open(t.Context(), store.Options{URL: s.db})
+	require.NoError(t, err)
+	defer db.Close()
+	cluster, err := db.ClusterID(t.Context())
+	require.NoError(t, err)
+	open, err := db.OpenAttempts(t.Context())
+	require.NoError(t, err)
+	q, err := queue.OpenRedis(t.Context(), s.redis.URL, cluster, zap.NewNop())
+	require.NoError(t, err)
+	defer q.Close()
+	require.NoError(t, q.Send(t.Context(), slices.Repeat([]queue.Message{{Queue: open[0].Queue, Attempt: open[0].AttemptKey}}, 10)))
+	// This run's message is behind the copies.
+	s.trigger("short").ends(models.RunSuccess)
+
+	s.openGate("done")
+	r.ends(models.RunSuccess)
+	assert.Equal(t, []string{"job#1", "other#1"}, s.events())
+}
+
+// outageDag has a task that ends during an outage, and one that is still running after it.
+const outageDag = `
+tasks:
+  ends: {run: started; gate down; echo said in the dark; echo k=v > "$TIDEWAY_OUTPUT"; note ended}
+  lasts: {run: alone; echo $$ > "$STATE/pid"; started; gate up}
+  next: {depends_on: ends, run: "note next {{ tasks.ends.outputs.k }}"}
+`
+
+func (s *site) requireEndedOnce(r run) {
+	s.t.Helper()
+	s.openGate("up")
+	r.ends(models.RunSuccess)
+	require.Equal(s.t, "success", r.attempts("ends"))
+	require.Equal(s.t, "said in the dark\n", r.log("ends"))
+	require.Equal(s.t, []int{1, 1, 0}, []int{s.count("ended"), s.count("next v"), s.count("overlap")})
+}
+
+func TestTasksGoOnThroughRestartsOfPostgresAndRedis(t *testing.T) {
+	t.Parallel()
+	s := newClusterWithOwnPostgres(t)
+	s.writeDag("outage", outageDag)
+	worker := s.start()
+	r := s.trigger("outage")
+	s.awaitEvents("ends#1", "lasts#1")
+	s.postgres.Stop()
+	s.redis.Stop()
+	s.openGate("down")
+	s.awaitEvents("ended")
+	worker.awaitLog("cannot use the database")
+	s.postgres.Start()
+	r.awaitTask("next", models.TaskQueued)
+	s.redis.Start()
+
+	s.requireEndedOnce(r)
+	assert.Equal(t, "success", r.attempts("lasts"))
+}
+
+func TestTaskThatEndsInAnOutageLongerThanTheLeaseIsNotRunAgain(t *testing.T) {
+	t.Parallel()
+	for name, restart := range map[string]bool{"the worker lives": false, "the worker is killed and restarted": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			const lease = 2 * shortLease
+			s := newClusterWithOwnPostgres(t)
+			s.writeDag("outage", outageDag)
+			worker := s.start("--lease", lease.String())
+			r := s.trigger("outage")
+			s.awaitEvents("ends#1", "lasts#1")
+			s.postgres.Stop()
+			expiry := time.Now().Add(lease)
+			s.openGate("down")
+			s.await("the result to be on disk", func() bool {
+				return slices.ContainsFunc(s.find("home", "journal.json"), func(path string) bool {
+					journal, _ := os.ReadFile(path)
+					return strings.Contains(string(journal), `"success"`)
+				})
+			})
+			if restart {
+				worker.kill()
+				worker.again().awaitLog("results to report")
+			}
+			pid, err := strconv.Atoi(strings.TrimSpace(s.state("pid")))
+			require.NoError(t, err)
+			s.await("the other task to be killed", func() bool { return strings.Trim(processState(pid), "Z") == "" })
+			s.await("the lease to run out", func() bool { return time.Now().After(expiry) })
+			s.postgres.Start()
+
+			s.requireEndedOnce(r)
+			assert.Equal(t, "lost success", r.attempts("lasts"))
+		})
+	}
+}
