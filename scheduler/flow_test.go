@@ -95,7 +95,7 @@ func TestOutcomes(t *testing.T) {
 			"failed: a=failed b=success", "task a failed: there is no pool \"nowhere\": add it to _pools.yaml, or run `tideway pools set nowhere SLOTS`",
 		},
 		"an unknown sub-DAG": {
-			`tasks: {a: {dag: e}}`, "failed: a=failed", `task a failed: dag: there is no DAG "e": did you mean "d"?`,
+			`tasks: {a: {dag: e}}`, "failed: a=failed", `task a failed: dag: there is no DAG "e": use one of d`,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

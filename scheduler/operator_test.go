@@ -3,6 +3,7 @@ package scheduler
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -180,7 +181,7 @@ func TestNoPlaceAmongTheActiveRunsLeaks(t *testing.T) {
 			if len(running) == 0 {
 				return
 			}
-			switch open := append(running, queued...); random.IntN(5) {
+			switch open := slices.Concat(running, queued); random.IntN(5) {
 			case 0:
 				got(w.ops.CancelRun(w.ctx, open[random.IntN(len(open))].Ref())).must(w)
 			case 1:

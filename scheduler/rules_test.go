@@ -153,9 +153,9 @@ func normalized(p *plan.Plan) []plan.RunPlan {
 	runs := []plan.RunPlan{}
 	for _, run := range p.Runs {
 		run.Instances, run.Start, run.Update = slices.Clone(run.Instances), slices.Clone(run.Start), slices.Clone(run.Update)
-		slices.SortFunc(run.Instances, func(a, b models.TaskInstance) int { return cmp.Compare(a.InstanceKey.String(), b.InstanceKey.String()) })
+		slices.SortFunc(run.Instances, func(a, b models.TaskInstance) int { return cmp.Compare(a.String(), b.String()) })
 		for _, attempts := range [][]models.Attempt{run.Start, run.Update} {
-			slices.SortFunc(attempts, func(a, b models.Attempt) int { return cmp.Compare(a.AttemptKey.String(), b.AttemptKey.String()) })
+			slices.SortFunc(attempts, func(a, b models.Attempt) int { return cmp.Compare(a.String(), b.String()) })
 		}
 		runs = append(runs, run)
 	}

@@ -37,7 +37,9 @@ func IsNameRune(r rune) bool {
 func Nearest[T ~string](name T, candidates []T) (T, bool) {
 	var best T
 	lower := strings.ToLower(string(name))
-	bestDistance := max(2, utf8.RuneCountInString(lower)/3) + 1
+	length := utf8.RuneCountInString(lower)
+	// A name that would have to change in every letter is no misspelling.
+	bestDistance := min(max(2, length/3)+1, length)
 	for _, candidate := range candidates {
 		if distance := levenshtein.ComputeDistance(lower, strings.ToLower(string(candidate))); distance < bestDistance {
 			best, bestDistance = candidate, distance

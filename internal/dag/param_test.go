@@ -19,7 +19,9 @@ var withParams = &DAG{ID: "d", Params: []Param{
 func TestTextIsReadAsTheParametersType(t *testing.T) {
 	params, err := withParams.ResolveParams(Values{"id": "9007199254740993", "list": `["<a>", 1.5]`})
 	require.NoError(t, err)
-	assert.EqualValues(t, `{"id":9007199254740993,"list":["<a>",1.5],"region":"eu","ticket":"OPS-1"}`, params)
+	values, err := DecodeValues(params)
+	require.NoError(t, err)
+	assert.Equal(t, Values{"id": 9007199254740993, "list": []Value{"<a>", 1.5}, "region": "eu", "ticket": "OPS-1"}, values)
 }
 
 func TestEveryWrongParameterIsNamed(t *testing.T) {

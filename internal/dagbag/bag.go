@@ -123,13 +123,13 @@ func (b *Bag) scan(ctx context.Context, term *store.Term, byMtime bool) error {
 	if err != nil {
 		if trouble := err.Error(); trouble != b.trouble {
 			b.trouble = trouble
-			b.log.Warn("The DAG folder cannot be read; its DAGs stay as they are", zap.String("folder", b.dir), zap.Error(err))
+			b.log.Warn("the DAG folder cannot be read; its DAGs stay as they are", zap.String("folder", b.dir), zap.Error(err))
 		}
 		return nil
 	}
 	if b.trouble != "" {
 		b.trouble = ""
-		b.log.Info("The DAG folder can be read again", zap.String("folder", b.dir))
+		b.log.Info("the DAG folder can be read again", zap.String("folder", b.dir))
 	}
 	if s == nil {
 		return nil

@@ -39,7 +39,7 @@ func (b *Bag) publish(ctx context.Context, term *store.Term, s *survey) error {
 	}
 	if len(s.restless) > 0 {
 		slices.Sort(s.restless)
-		b.log.Warn("Files keep changing, so their changes are not shipped: move them out of the DAG folder, or leave them out with files",
+		b.log.Warn("files keep changing, so their changes are not shipped: move them out of the DAG folder, or leave them out with files",
 			zap.String("files", firstFew(slices.Compact(s.restless))))
 	}
 	if err := b.checkReferences(ctx, s); err != nil {
@@ -55,7 +55,7 @@ func (b *Bag) publishPools(ctx context.Context, term *store.Term, s *survey) (er
 	if err := term.PublishPools(ctx, s.setPools, s.removePools); err != nil {
 		return err
 	}
-	b.log.Info("Published pools", zap.Int("set", len(s.setPools)), zap.Int("removed", len(s.removePools)))
+	b.log.Info("published pools", zap.Int("set", len(s.setPools)), zap.Int("removed", len(s.removePools)))
 	b.published.pools, err = b.store.Pools(ctx)
 	return err
 }
@@ -79,7 +79,7 @@ func (b *Bag) publishDags(ctx context.Context, term *store.Term, s *survey) erro
 		b.published.dags[id] = models.Dag{ID: id, Project: r.Project, File: r.File, Version: r.Version.Hash, Tree: r.Tree}
 	}
 	if len(edited) > 0 {
-		b.log.Info("Published DAGs", zap.Int("count", len(edited)), zap.String("dags", firstFew(edited)))
+		b.log.Info("published DAGs", zap.Int("count", len(edited)), zap.String("dags", firstFew(edited)))
 	}
 	return nil
 }
@@ -156,7 +156,7 @@ func (b *Bag) publishErrors(ctx context.Context, term *store.Term, s *survey) er
 		}
 		b.published.errors[file] = faults
 		if logged++; logged <= maxLogged {
-			b.log.Warn("A file in the DAG folder has errors; see `tideway dags errors`", zap.String("file", file),
+			b.log.Warn("a file in the DAG folder has errors; see `tideway dags errors`", zap.String("file", file),
 				zap.Int("line", faults[0].Line), zap.String("first", faults[0].Message), zap.Int("count", len(faults)))
 		}
 	}

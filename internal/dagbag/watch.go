@@ -94,7 +94,7 @@ func (w *watches) close() {
 func (w *watches) warn(err error) {
 	if !w.warned {
 		w.warned = true
-		w.log.Warn("The DAG folder cannot be watched, so changes take some seconds longer to show", zap.String("folder", w.dir), zap.Error(err))
+		w.log.Warn("the DAG folder cannot be watched, so changes take some seconds longer to show", zap.String("folder", w.dir), zap.Error(err))
 	}
 }
 

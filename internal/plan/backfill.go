@@ -20,7 +20,7 @@ func ticksBetween(spec timetable.Spec, first, last time.Time) iter.Seq[timetable
 	if spec.Every == 0 {
 		spec.Start = time.Time{}
 	} else if early := spec.Start.Sub(first); early > 0 {
-		spec.Start = spec.Start.Add(-(early/spec.Every + 1) * spec.Every)
+		spec.Start = spec.Start.Add(-early.Truncate(spec.Every) - spec.Every)
 	}
 	spec.End = time.Time{}
 	return func(yield func(timetable.Tick) bool) {

@@ -18,8 +18,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// queued returns a run with so many queued attempts, each an item of one task, of a DAG in a format.
-func queued(t *testing.T, s *store.Store, term *store.Term, format, count int) plan.RunPlan {
+// queued returns a run of a DAG in some format, with a queued attempt of one item.
+func queued(t *testing.T, s *store.Store, term *store.Term, format int) plan.RunPlan {
 	t.Helper()
 	publication := publicationOf(t, "d", "", "")
 	publication.Version.Format = format
@@ -28,14 +28,12 @@ func queued(t *testing.T, s *store.Store, term *store.Term, format, count int) p
 	require.NoError(t, err)
 	p := plan.RunPlan{Run: plan.NewRun(&d.Dag, models.ManualRun, timetable.Tick{Logical: s.Now()}, "", s.Now())}
 	require.NoError(t, s.CreateRun(t.Context(), &p.Run, d.Graph))
-	for i := range count {
-		key := models.InstanceKey{RunKey: p.Run.Key, TaskID: "t", MapIndex: i}
-		p.Instances = append(p.Instances, models.TaskInstance{InstanceKey: key, State: models.TaskQueued, Tries: 1, Item: "42"})
-		p.Start = append(p.Start, models.Attempt{
-			AttemptKey: models.AttemptKey{InstanceKey: key, Number: 1}, State: models.AttemptQueued, Phase: models.PhaseRun,
-			Version: d.Dag.Version, Queue: models.DefaultQueue,
-		})
-	}
+	key := models.InstanceKey{RunKey: p.Run.Key, TaskID: "t"}
+	p.Instances = []models.TaskInstance{{InstanceKey: key, State: models.TaskQueued, Tries: 1, Item: "42"}}
+	p.Start = []models.Attempt{{
+		AttemptKey: models.AttemptKey{InstanceKey: key, Number: 1}, State: models.AttemptQueued, Phase: models.PhaseRun,
+		Version: d.Dag.Version, Queue: models.DefaultQueue,
+	}}
 	commit(t, term, p)
 	return p
 }
@@ -55,7 +53,7 @@ func register(t *testing.T, s *store.Store, name models.WorkerName, queue models
 
 func TestOfManyClaimsOneWins(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
-		key := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat, 1).Start[0].AttemptKey
+		key := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat).Start[0].AttemptKey
 		var claims errgroup.Group
 		var wins atomic.Int32
 		for i := range 8 {
@@ -76,7 +74,7 @@ func TestOfManyClaimsOneWins(t *testing.T) {
 
 func TestAWorkerClaimsOnlyWhatItMay(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
-		key := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat, 1).Start[0].AttemptKey
+		key := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat).Start[0].AttemptKey
 		stopped, replaced := register(t, s, "stopped", models.DefaultQueue), register(t, s, "replaced", models.DefaultQueue)
 		require.NoError(t, s.StopWorker(t.Context(), stopped))
 		successor := *replaced
@@ -98,7 +96,7 @@ func TestAWorkerClaimsOnlyWhatItMay(t *testing.T) {
 
 func TestAWorkerLeavesADagOfANewerFormat(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
-		key := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat+1, 1).Start[0].AttemptKey
+		key := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat+1).Start[0].AttemptKey
 		claimed, err := s.Claim(t.Context(), key, register(t, s, "w", models.DefaultQueue), "token")
 		require.NoError(t, err)
 		assert.Nil(t, claimed)
@@ -107,7 +105,7 @@ func TestAWorkerLeavesADagOfANewerFormat(t *testing.T) {
 
 func TestOnlyTheClaimantReportsAndAnyTextIsStored(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
-		key := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat, 1).Start[0].AttemptKey
+		key := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat).Start[0].AttemptKey
 		_, err := s.Claim(t.Context(), key, register(t, s, "w", models.DefaultQueue), "mine")
 		require.NoError(t, err)
 		for _, token := range []models.Token{"theirs", "mine"} {
@@ -128,7 +126,7 @@ func TestOnlyTheClaimantReportsAndAnyTextIsStored(t *testing.T) {
 func TestATaskCannotHaveTwoOpenAttempts(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		term := storetest.Lead(t, s)
-		p := queued(t, s, term, dag.CurrentFormat, 1)
+		p := queued(t, s, term, dag.CurrentFormat)
 		p.Start[0].Number++
 		_, err := term.Commit(t.Context(), &plan.Plan{Runs: []plan.RunPlan{p}}, &store.News{})
 		assert.ErrorIs(t, err, store.ErrExists)
@@ -143,7 +141,7 @@ func TestCleanDeletesLogsInBatchesAndThenUnusedFiles(t *testing.T) {
 		blob := models.Blob{Hash: "blob", Content: []byte("x")}
 		require.NoError(t, term.PutBlobs(t.Context(), []models.Blob{blob}))
 		require.NoError(t, term.PutTrees(t.Context(), []*models.Tree{{Hash: "tree", Files: []models.TreeFile{{Tree: "tree", Path: "x", Blob: blob.Hash}}}}))
-		old, newest := queued(t, s, term, dag.CurrentFormat, 1), queued(t, s, term, dag.CurrentFormat, 1)
+		old, newest := queued(t, s, term, dag.CurrentFormat), queued(t, s, term, dag.CurrentFormat)
 		chunks := make([]models.LogChunk, 520)
 		for i := range chunks {
 			chunks[i] = models.LogChunk{AttemptKey: old.Start[0].AttemptKey, Position: int64(i), Content: []byte("x")}

@@ -29,8 +29,7 @@ const (
 	// that the locks are free by the time a standby takes over.
 	stallTimeout = 4 * time.Second
 	// lockTimeout outlasts a frozen holder, and not much more.
-	lockTimeout   = 5 * time.Second
-	notifyChannel = "tideway_changes"
+	lockTimeout = 5 * time.Second
 )
 
 type postgresDialect struct {
@@ -115,8 +114,13 @@ func (d *postgresDialect) clock(offset time.Duration) clause.Expr {
 	return gorm.Expr("(clock_timestamp() + make_interval(secs => ?))", offset.Seconds())
 }
 
+// channel keeps apart the Tideways that live in different schemas of one database.
+func (d *postgresDialect) channel() string {
+	return pgx.Identifier{"tideway_changes" + d.config.RuntimeParams["search_path"]}.Sanitize()
+}
+
 func (d *postgresDialect) notify(ctx context.Context) error {
-	_, err := d.pool.ExecContext(ctx, "NOTIFY "+notifyChannel)
+	_, err := d.pool.ExecContext(ctx, "NOTIFY "+d.channel())
 	return err
 }
 
@@ -138,7 +142,7 @@ func (d *postgresDialect) listenOnce(ctx context.Context, heard func()) error {
 		return err
 	}
 	defer conn.Close(ctx)
-	_, err = conn.Exec(ctx, "LISTEN "+notifyChannel)
+	_, err = conn.Exec(ctx, "LISTEN "+d.channel())
 	for err == nil {
 		heard()
 		_, err = conn.WaitForNotification(ctx)
