@@ -120,7 +120,7 @@ type triggerFlags struct {
 	date         string
 }
 
-func (f *triggerFlags) declare(command *cobra.Command) {
+func (f *triggerFlags) declareTrigger(command *cobra.Command) {
 	command.Flags().StringArrayVar(&f.params, "param", nil, "a parameter, as `NAME=VALUE`; lists and objects are JSON")
 	command.Flags().StringVar(&f.date, "date", "", "the logical `DATE`; without a time, that day's first tick (default: now)")
 	command.Flags().StringSliceVar(&f.skip, "skip", nil, "a `TASK` to pass over as if it had succeeded")
@@ -154,7 +154,7 @@ func (a *app) triggerCommand() *cobra.Command {
 			return a.tell(run, "Run %s of %s is queued.", run.RunID, run.DagID)
 		}
 	})
-	flags.declare(command)
+	flags.declareTrigger(command)
 	command.Flags().StringVar(&runID, "run-id", "", "the run's `ID` (default: from the time)")
 	command.Flags().BoolVar(&wait, "wait", false, "wait for the run to end; the exit status is 1 unless it succeeds")
 	return command

@@ -16,10 +16,15 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
+// mostEchoed is the size of a run past which its output would only bury its progress, and slow it down.
+const mostEchoed = 200
+
 // echo prints the output of every task in a throwaway database as it comes, each line after its task's name.
 type echo struct {
 	client *client.Client
 	out    io.Writer
+	// asked is set when the output is wanted whatever the size of the run, and off once that has proved too large.
+	asked, off bool
 	// readers holds nil for a task, and ended true for a run, whose output has all been printed.
 	readers map[ops.TaskRef]*logReader
 	ended   map[ops.RunRef]bool
@@ -27,8 +32,8 @@ type echo struct {
 	lines bytes.Buffer
 }
 
-func newEcho(c *client.Client, out io.Writer) *echo {
-	return &echo{client: c, out: out, readers: map[ops.TaskRef]*logReader{}, ended: map[ops.RunRef]bool{}}
+func newEcho(c *client.Client, out io.Writer, asked bool) *echo {
+	return &echo{client: c, out: out, asked: asked, readers: map[ops.TaskRef]*logReader{}, ended: map[ops.RunRef]bool{}}
 }
 
 // startedTask is a task that has a log, and the name that its lines get.
@@ -39,9 +44,17 @@ type startedTask struct {
 }
 
 func (e *echo) catchUp(ctx context.Context, view *screen) error {
+	if e.off {
+		return nil
+	}
 	tasks, ended, err := e.startedTasks(ctx)
 	if err != nil {
 		return err
+	}
+	if e.off {
+		view.clear()
+		fmt.Fprintf(e.out, "There are more than %d tasks, so their output is not shown. Use --logs to see it.\n", mostEchoed)
+		return nil
 	}
 	slices.SortStableFunc(tasks, func(a, b startedTask) int { return a.started.Compare(b.started) })
 	for _, task := range tasks {
@@ -73,6 +86,9 @@ func (e *echo) startedTasks(ctx context.Context) (tasks []startedTask, ended []o
 		run, err := client.Call(ctx, e.client, api.GetRun, ref)
 		if err != nil {
 			return nil, nil, err
+		}
+		if e.off = !e.asked && max(len(run.Tasks), len(runs)) > mostEchoed; e.off {
+			return nil, nil, nil
 		}
 		if run.State.Finished() {
 			ended = append(ended, ref)

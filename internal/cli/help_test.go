@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -45,11 +46,12 @@ func TestTheManualNamesEveryCommandAndFlag(t *testing.T) {
 	content, err := os.ReadFile("../../docs/cli.md")
 	require.NoError(t, err)
 	manual := string(content)
-	for _, command := range everyCommand(newRoot())[1:] {
-		name := strings.TrimPrefix(command.CommandPath(), "tideway ")
-		assert.True(t, strings.Contains(manual, "`"+name), "the command %s", name)
-		command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-			assert.True(t, strings.Contains(manual, "--"+flag.Name), "the flag --%s of %s", flag.Name, name)
-		})
+	names := []string{}
+	for _, command := range everyCommand(newRoot()) {
+		if command.HasParent() {
+			names = append(names, "`"+strings.TrimPrefix(command.CommandPath(), "tideway "))
+		}
+		command.LocalFlags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
 	}
+	assert.Empty(t, slices.DeleteFunc(names, func(name string) bool { return strings.Contains(manual, name) }))
 }

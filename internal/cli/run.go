@@ -33,6 +33,8 @@ type oneRun struct {
 	vars, only []string
 	inPlace    bool
 	logs       bool
+	// isSet reports whether a flag was given.
+	isSet func(flag string) bool
 
 	report *dagbag.Report
 	chosen *dag.DAG
@@ -46,11 +48,12 @@ func (a *app) runCommand() *cobra.Command {
 			"Approvals are asked for on the terminal. Ctrl-C cancels the run, and a second Ctrl-C skips its teardowns.",
 		example: "tideway run dags/sales.yaml --date 2026-01-05 --param region=us",
 	}.command(r.run)
-	r.triggerFlags.declare(command)
+	r.declareTrigger(command)
+	r.isSet = command.Flags().Changed
 	command.Flags().StringArrayVar(&r.vars, "var", nil, "a variable, as `NAME=VALUE`")
 	command.Flags().StringSliceVar(&r.only, "only", nil, "run only this `TASK`, and pass over the others")
 	command.Flags().BoolVar(&r.inPlace, "in-place", false, "run in the DAG's own folder, and not in copies of it")
-	command.Flags().BoolVar(&r.logs, "logs", isTerminal(a.stderr), "print the tasks' output as it comes (default: on a terminal)")
+	command.Flags().BoolVar(&r.logs, "logs", isTerminal(a.stderr), "print the tasks' output as it comes (default: on a terminal, for a small run)")
 	command.Flags().Lookup("logs").DefValue = "false"
 	a.declare(command.Flags(), taskSettings...)
 	return command
@@ -96,7 +99,7 @@ func (r *oneRun) run(ctx context.Context, args []string) error {
 	}()
 	attendant := newAttendant(r.app, c, cancelRun, r.asksForApprovals())
 	if r.logs {
-		attendant.echo = newEcho(c, r.stderr)
+		attendant.echo = newEcho(c, r.stderr, r.isSet("logs"))
 	}
 	return r.awaitRun(watching, c, ref, func(progress *ops.Progress, view *screen) error { return attendant.attend(watching, progress, view) })
 }
