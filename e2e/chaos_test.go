@@ -90,9 +90,8 @@ func (c *chaos) supervise() {
 			p.heal()
 			p.heal = nil
 		case p.heal == nil && p.process != nil && p.process.exited():
-			log := p.process.log()
 			require.Equal(c.t, 2, p.process.wait(), "%s ended by itself", p.name)
-			require.True(c.t, strings.HasPrefix(log, "tideway: "), "%s ended after it had started:\n%s", p.name, log)
+			require.NotRegexp(c.t, workingLine+"|"+activeLine+"|"+standbyLine, p.process.log(), "%s ended after it had started", p.name)
 			p.process = p.process.again()
 		}
 	}

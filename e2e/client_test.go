@@ -52,11 +52,11 @@ func (s *site) dagVersion(id string) models.Hash {
 	return ""
 }
 
-func (s *site) worker(name string) ops.Worker {
+func (s *site) firstWorker() ops.Worker {
 	s.t.Helper()
 	workers := query[[]ops.Worker](s, "workers")
-	at := slices.IndexFunc(workers, func(w ops.Worker) bool { return string(w.Name) == name })
-	require.GreaterOrEqual(s.t, at, 0, "there is no worker %s", name)
+	at := slices.IndexFunc(workers, func(w ops.Worker) bool { return w.Name == "first" })
+	require.GreaterOrEqual(s.t, at, 0, "the first worker is not listed")
 	return workers[at]
 }
 

@@ -96,7 +96,7 @@ func TestTasksOfAFrozenWorkerDieBeforeTheyRunElsewhere(t *testing.T) {
 	second := s.startWorker("second")
 	r.ends(models.RunSuccess)
 	assert.Equal(t, []string{"job#1", "job#2"}, s.events())
-	assert.Equal(t, models.WorkerLost, s.worker("first").State)
+	assert.Equal(t, models.WorkerLost, s.firstWorker().State)
 
 	// It wakes, changes nothing of the past, and works on.
 	second.stop()

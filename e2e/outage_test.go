@@ -48,7 +48,7 @@ func TestRepeatedMessagesDoNotDisturbALongTask(t *testing.T) {
 	s.awaitEvents("job#1")
 	s.startWorker("second")
 	outlasted := time.Now().Add(shortLease)
-	s.await("the task to outlast a lease", func() bool { return s.worker("first").HeartbeatAt.After(outlasted) })
+	s.await("the task to outlast a lease", func() bool { return s.firstWorker().HeartbeatAt.After(outlasted) })
 
 	db, err := store.Open(t.Context(), store.Options{URL: s.db})
 	require.NoError(t, err)

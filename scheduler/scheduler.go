@@ -105,7 +105,7 @@ func (s *scheduler) campaign(ctx context.Context) (led bool, err error) {
 	err = s.lead(ctx, term)
 
 	// After a failure too: it may be this host that is at fault, and a standby may do better.
-	bounded, cancel = context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	bounded, cancel = context.WithTimeout(context.WithoutCancel(ctx), lease/2)
 	defer cancel()
 	_ = term.Resign(bounded)
 	return true, err

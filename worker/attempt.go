@@ -52,7 +52,7 @@ func (w *worker) handle(key models.AttemptKey) {
 	}
 	hold.claimed.Store(true)
 	if claimed.StopReason != "" {
-		hold.stop(stopRequest(claimed.StopReason))
+		hold.stop(stopRequestError(claimed.StopReason))
 	}
 
 	a := &attempt{worker: w, Claimed: claimed, hold: hold, dir: w.home.path("attempts", string(token))}
@@ -109,7 +109,7 @@ func (a *attempt) prepare() (err error) {
 // resultOfError is the result of an attempt whose command could not start, or was not let finish.
 func (a *attempt) resultOfError(err error) store.Result {
 	result := store.Result{State: models.AttemptFailed, Phase: a.Phase, Reason: err.Error(), Outputs: a.Outputs}
-	request, asked := errors.AsType[stopRequest](err)
+	request, asked := errors.AsType[stopRequestError](err)
 	switch {
 	case asked:
 		result.State, result.Reason = models.AttemptCancelled, string(request)

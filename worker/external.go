@@ -23,7 +23,7 @@ const (
 
 // submitKey names an attempt's job. It follows from the attempt's row, and so is committed before submit starts.
 func (a *attempt) submitKey() string {
-	return "tideway-" + string(models.HashOf([]byte(a.home.cluster + " " + a.AttemptKey.String()))[:32])
+	return "tideway-" + string(models.HashOf(fmt.Appendf(nil, "%s %s", a.home.cluster, a.AttemptKey))[:32])
 }
 
 // submit starts an external job. It is the only phase that does, and an attempt never returns to it.
@@ -43,7 +43,7 @@ func (a *attempt) submit() store.Result {
 	stopSaving()
 	malformed := a.collectOutputs()
 
-	if request, asked := errors.AsType[stopRequest](err); asked && end.started {
+	if request, asked := errors.AsType[stopRequestError](err); asked && end.started {
 		return a.cancelJob(request)
 	}
 	polling := store.Result{State: models.AttemptWaiting, Phase: models.PhasePoll, Due: true, Outputs: a.Outputs}
@@ -88,7 +88,7 @@ func (a *attempt) poll() store.Result {
 	if malformed := a.collectOutputs(); malformed != nil {
 		a.log.note(malformed.Error())
 	}
-	if request, asked := errors.AsType[stopRequest](err); asked {
+	if request, asked := errors.AsType[stopRequestError](err); asked {
 		return a.cancelJob(request)
 	}
 	if _, timedOut := errors.AsType[timeoutError](err); err != nil && !timedOut {
@@ -133,7 +133,7 @@ func jobState(output string) string {
 }
 
 // cancelJob ends an attempt whose job may be running. Unless that is known to be cancelled, there is no retry.
-func (a *attempt) cancelJob(request stopRequest) store.Result {
+func (a *attempt) cancelJob(request stopRequestError) store.Result {
 	result := store.Result{State: models.AttemptCancelled, Phase: a.Phase, Reason: string(request), Outputs: a.Outputs, Final: true}
 	command := a.task.External.Cancel
 	if command == nil {

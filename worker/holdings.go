@@ -17,16 +17,16 @@ const stopPoll = 400 * time.Millisecond
 
 var errTaken = errors.New("no longer holds the attempt")
 
-// stopRequest is the cause of an attempt's end when an operator or the scheduler has asked for it.
-type stopRequest string
+// stopRequestError is the cause of an attempt's end when an operator or the scheduler has asked for it.
+type stopRequestError string
 
-func (r stopRequest) Error() string { return string(r) }
+func (r stopRequestError) Error() string { return string(r) }
 
 // holding is an attempt from just before its claim until its result is reported.
 type holding struct {
 	key     models.AttemptKey
 	claimed atomic.Bool
-	// allowed ends when the worker may start no process for the attempt. wanted ends with it, or on a stopRequest.
+	// allowed ends when the worker may start no process for the attempt. wanted ends with it, or on a stopRequestError.
 	allowed, wanted context.Context
 	revoke, stop    context.CancelCauseFunc
 }
@@ -87,7 +87,7 @@ func (w *worker) watchStops(ctx context.Context) {
 			if reason, held := running[h.key]; !held {
 				h.revoke(errTaken)
 			} else if reason != "" {
-				h.stop(stopRequest(reason))
+				h.stop(stopRequestError(reason))
 			}
 		}
 	}

@@ -95,7 +95,10 @@ func (w *worker) keepLease(ctx context.Context, stop context.CancelCauseFunc) {
 
 // awaitLease reports whether the lease runs, waiting for a renewal if it has run out.
 func (w *worker) awaitLease() bool {
-	for !w.lease.runs() && pause(w.stopping, 50*time.Millisecond) {
+	for !w.lease.runs() {
+		if !pause(w.stopping, 50*time.Millisecond) {
+			return false
+		}
 	}
 	return w.stopping.Err() == nil
 }

@@ -21,7 +21,7 @@ type writerFunc func([]byte) (int, error)
 
 func (f writerFunc) Write(data []byte) (int, error) { return f(data) }
 
-func killedBy(sig syscall.Signal) Result { return Result{ExitCode: -1, Signal: sig} }
+var killed = Result{ExitCode: -1, Signal: syscall.SIGKILL}
 
 func stoppedBy(sig syscall.Signal) Result { return Result{ExitCode: -1, Signal: sig, Stopped: true} }
 
@@ -33,7 +33,7 @@ func TestRunReportsResultAndOutput(t *testing.T) {
 		result         Result
 	}{
 		"exit code":          {script: "exit 3", result: Result{ExitCode: 3}},
-		"killed, not leased": {script: "kill -KILL $$", result: killedBy(syscall.SIGKILL)},
+		"killed, not leased": {script: "kill -KILL $$", result: killed},
 		"order is kept":      {script: "for i in {1..500}; do echo a; echo b >&2; done", output: strings.Repeat("a\nb\n", 500)},
 		"stdin is empty":     {script: "cat"},
 		"no terminal":        {script: "(: </dev/tty) 2>/dev/null || echo none", output: "none\n"},

@@ -14,7 +14,7 @@ import (
 const leaseClock = unix.CLOCK_BOOTTIME
 
 // Executable returns a path to the binary that is running, even if the one on disk has been replaced.
-func Executable() (string, error) { return "/proc/self/exe", nil } //nolint:unparam // It can fail on macOS.
+func Executable() (string, error) { return "/proc/self/exe", nil }
 
 func taskAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}

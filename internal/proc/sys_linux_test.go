@@ -38,7 +38,7 @@ func TestTaskIsFoundBeforeItIsRegistered(t *testing.T) {
 
 	w.Extend(time.Now())
 	awaitExit(unregistered.leader.Pid)
-	assert.Equal(t, killedBy(syscall.SIGKILL), unregistered.reap())
+	assert.Equal(t, killed, unregistered.reap())
 }
 
 func TestBusyProgramIsRetried(t *testing.T) {

@@ -180,7 +180,7 @@ func TestLeaseRunsOutAndIsRenewed(t *testing.T) {
 	result, _ = runToEnd(t, w, bash("sleep 0.7"))
 	assert.Zero(t, result)
 	result, _ = runToEnd(t, w, bash("kill -KILL $$"))
-	assert.Equal(t, killedBy(syscall.SIGKILL), result)
+	assert.Equal(t, killed, result)
 	assert.Same(t, process, w.currentProcess())
 }
 
@@ -216,7 +216,7 @@ func TestTaskRegisteredAfterTheDeadlineIsKilled(t *testing.T) {
 	late := &task{leader: leader, output: &output{id: 1}}
 	w.register(late)
 	awaitExit(leader.Pid)
-	assert.Equal(t, killedBy(syscall.SIGKILL), late.reap())
+	assert.Equal(t, killed, late.reap())
 }
 
 func TestSuspendCountsAgainstTheLease(t *testing.T) {
@@ -237,7 +237,7 @@ func TestCloseKillsTasksAndRefusesMore(t *testing.T) {
 	grandchild := r.pid(t)
 	require.NoError(t, w.Close())
 	assert.True(t, isDead(grandchild))
-	assert.Equal(t, killedBy(syscall.SIGKILL), r.wait(t))
+	assert.Equal(t, killed, r.wait(t))
 	_, err := w.Run(t.Context(), bash("true"))
 	assert.ErrorIs(t, err, errClosed)
 }
