@@ -1,0 +1,72 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// Files is the measurement of a folder of DAGs that do not run.
+type Files struct {
+	Files int `json:"files"`
+	// FirstStart and Restart are from starting the scheduler until it knows every DAG.
+	FirstStart float64 `json:"first_start_ms"`
+	Restart    float64 `json:"restart_ms"`
+	NewFile    float64 `json:"new_file_ms"`
+	// IdleMemory and IdleCPU are the sums over all of Tideway's processes.
+	IdleMemory float64 `json:"idle_memory_mib"`
+	IdleCPU    float64 `json:"idle_cpu_percent"`
+}
+
+// MeasureFiles measures a folder of so many DAGs of ten tasks, and watches it for so long while nothing happens.
+func MeasureFiles(ctx context.Context, setup Setup, count int, idle time.Duration) (Files, error) {
+	return withRig(ctx, setup, func(r *rig) (Files, error) {
+		result := Files{Files: count}
+		text := "schedule: '@yearly'\n" + dagOf(10, previous)
+		for i := range count {
+			if err := r.write(fmt.Sprintf("dag%d.yaml", i), text); err != nil {
+				return result, err
+			}
+		}
+		for _, figure := range []*float64{&result.FirstStart, &result.Restart} {
+			r.stop()
+			took, err := r.start(ctx)
+			if err != nil {
+				return result, err
+			}
+			if known, err := r.store.PublishedCount(ctx); err != nil || known != count {
+				return result, fmt.Errorf("the scheduler began with %d of %d DAGs (%v)", known, count, err) //nolint:errorlint // It may be nil.
+			}
+			*figure = milliseconds(took)
+		}
+
+		dropped := time.Now()
+		if err := os.WriteFile(filepath.Join(r.path("dags"), "new.yaml"), []byte(text), 0o644); err != nil {
+			return result, err
+		}
+		if err := r.await(ctx, func() (bool, error) {
+			known, err := r.store.PublishedCount(ctx)
+			return known > count, err
+		}); err != nil {
+			return result, err
+		}
+		result.NewFile = milliseconds(time.Since(dropped))
+		return result, r.measureIdle(ctx, idle, &result)
+	})
+}
+
+func (r *rig) measureIdle(ctx context.Context, idle time.Duration, result *Files) error {
+	before, err := r.usage(ctx, true)
+	if err != nil {
+		return err
+	}
+	began := time.Now()
+	if err := r.await(ctx, func() (bool, error) { return time.Since(began) >= idle, nil }); err != nil {
+		return err
+	}
+	after, err := r.usage(ctx, true)
+	result.IdleMemory, result.IdleCPU = float64(after.resident)/(1<<20), 100*(after.cpu-before.cpu).Seconds()/time.Since(began).Seconds()
+	return err
+}

@@ -1,0 +1,168 @@
+// Package bench measures Tideway: real processes of this binary, on a throwaway schema or SQLite file.
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/store"
+)
+
+// Setup says what to measure on.
+type Setup struct {
+	// Binary is the tideway program.
+	Binary string
+	// DB is a postgres:// URL, or empty for SQLite. Without Redis, one standalone process does everything.
+	DB, Redis string
+	// Dir is where the files go. It should be on the disk that Tideway's home is on.
+	Dir string
+	// Slots are shared among the Workers.
+	Slots, Workers int
+	// Env is the environment of the processes, without Tideway's settings.
+	Env []string
+}
+
+// Mode names the way that Tideway runs in a setup.
+func (s *Setup) Mode() string {
+	switch {
+	case s.DB == "":
+		return "embedded"
+	case s.Redis == "":
+		return "standalone on Postgres"
+	default:
+		return "cluster"
+	}
+}
+
+// rig is a Tideway of its own, with nothing in it at first.
+type rig struct {
+	Setup
+	dir, url string
+	store    *store.Store
+	ops      *ops.Ops
+	dropDB   func() error
+	services []*service
+}
+
+// withRig gives a measurement a rig whose services are not started yet, and leaves nothing of it behind.
+func withRig[T any](ctx context.Context, setup Setup, measure func(*rig) (T, error)) (result T, err error) {
+	r := &rig{Setup: setup, dropDB: func() error { return nil }}
+	if err := os.MkdirAll(setup.Dir, 0o700); err != nil {
+		return result, err
+	}
+	if r.dir, err = os.MkdirTemp(setup.Dir, "bench-"); err != nil {
+		return result, err
+	}
+	defer func() { err = errors.Join(err, r.close()) }()
+	if r.dir, err = filepath.Abs(r.dir); err != nil {
+		return result, err
+	}
+	if err := r.open(ctx); err != nil {
+		return result, err
+	}
+	return measure(r)
+}
+
+func (r *rig) open(ctx context.Context) (err error) {
+	if r.url = r.path("tideway.db"); r.DB != "" {
+		url, drop, err := store.Scratch(ctx, r.DB)
+		if err != nil {
+			return err
+		}
+		r.url, r.dropDB = url, drop
+	}
+	if r.store, err = store.Open(ctx, store.Options{URL: r.url}); err != nil {
+		return err
+	}
+	// The bench evaluates no expression itself.
+	r.ops = ops.New(r.store, nil)
+	if _, err := r.store.Migrate(ctx); err != nil {
+		return err
+	}
+	return os.Mkdir(r.path("dags"), 0o755)
+}
+
+func (r *rig) close() error {
+	r.stop()
+	if r.store != nil {
+		r.store.Close()
+	}
+	return errors.Join(r.dropDB(), os.RemoveAll(r.dir))
+}
+
+func (r *rig) path(name string) string { return filepath.Join(r.dir, name) }
+
+// write puts a file in the DAG folder, as one that has been there for a while.
+func (r *rig) write(name, content string) error {
+	path, old := filepath.Join(r.path("dags"), name), time.Now().Add(-time.Hour)
+	if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
+		return err
+	}
+	return os.Chtimes(path, old, old)
+}
+
+// start starts the services, and returns how long the scheduler took to have read the folder.
+func (r *rig) start(ctx context.Context) (time.Duration, error) {
+	commands := [][]string{{"standalone", "--listen", "127.0.0.1:0", "--slots", strconv.Itoa(r.Slots)}}
+	workers := 1
+	if r.Redis != "" {
+		commands, workers = [][]string{{"scheduler"}}, r.Workers
+		for i := range workers {
+			commands = append(commands, []string{"worker", "--slots", strconv.Itoa(max(1, (r.Slots+i)/workers))})
+		}
+	}
+	began := time.Now()
+	for _, args := range commands {
+		s, err := r.startService(args)
+		if err != nil {
+			return 0, err
+		}
+		r.services = append(r.services, s)
+	}
+	if err := r.await(ctx, func() (bool, error) { return r.services[0].log.has("scheduler is active"), nil }); err != nil {
+		return 0, err
+	}
+	took := time.Since(began)
+	for _, s := range r.services[len(r.services)-workers:] {
+		if err := r.await(ctx, func() (bool, error) { return s.log.has("worker started"), nil }); err != nil {
+			return 0, err
+		}
+	}
+	faults, err := r.store.DagErrors(ctx)
+	if len(faults) > 0 {
+		err = fmt.Errorf("%s: %s", faults[0].File, faults[0].Message)
+	}
+	return took, err
+}
+
+func (r *rig) stop() {
+	for _, s := range r.services {
+		s.stop()
+	}
+	r.services = nil
+}
+
+// await polls so seldom that it takes next to no time from what is measured.
+func (r *rig) await(ctx context.Context, done func() (bool, error)) error {
+	for began := time.Now(); ; {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		for _, s := range r.services {
+			if err := s.failure(); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(min(2*time.Millisecond+time.Since(began)/50, 100*time.Millisecond)):
+		}
+	}
+}

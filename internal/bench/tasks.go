@@ -1,0 +1,190 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Pace is how fast tasks went. The gaps are those between consecutive stamps, by nearest rank.
+type Pace struct {
+	TasksPerSecond float64 `json:"tasks_per_s"`
+	GapP50         float64 `json:"gap_p50_ms"`
+	GapP99         float64 `json:"gap_p99_ms"`
+}
+
+// Tasks is the measurement of a Workload.
+type Tasks struct {
+	Workload string `json:"workload"`
+	Tasks    int    `json:"tasks"`
+	Serial   bool   `json:"serial"`
+	Pace
+	// Floor is the same commands with no scheduler: from xargs, in as many slots.
+	Floor Pace `json:"floor"`
+	// Ratio is Tideway's figure over the floor's: the median gap of a serial workload, and else the rate.
+	Ratio float64 `json:"ratio"`
+	// Total is the time from the first trigger until the last run had ended.
+	Total float64 `json:"trigger_to_end_ms"`
+	// SchedulerCPU is per task, and in one process includes the worker's.
+	SchedulerCPU float64 `json:"scheduler_cpu_ms_per_task"`
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+
+// MeasureTasks runs a workload so many times, each beside its floor, and returns the round with the median ratio.
+func MeasureTasks(ctx context.Context, setup Setup, w Workload, rounds int) (Tasks, error) {
+	return withRig(ctx, setup, func(r *rig) (Tasks, error) {
+		if err := r.prepare(ctx, w); err != nil {
+			return Tasks{}, err
+		}
+		return r.medianRound(ctx, w, rounds)
+	})
+}
+
+// prepare starts the rig with a workload's DAGs, and has it open its connections and fill its caches.
+func (r *rig) prepare(ctx context.Context, w Workload) error {
+	warmUp := Fan(2 * r.Slots)
+	warmUp.Name = "warm-up"
+	for _, workload := range []Workload{w, warmUp} {
+		for i, text := range workload.dags {
+			if err := r.write(string(workload.dagID(i))+".yaml", text); err != nil {
+				return err
+			}
+		}
+	}
+	if _, err := r.start(ctx); err != nil {
+		return err
+	}
+	_, err := r.play(ctx, warmUp)
+	return err
+}
+
+func (w *Workload) dagID(i int) models.DagID { return models.DagID(fmt.Sprint(w.Name, i)) }
+
+func (r *rig) medianRound(ctx context.Context, w Workload, rounds int) (Tasks, error) {
+	results := make([]Tasks, rounds)
+	for i := range results {
+		floor, err := r.floor(ctx, w)
+		if err != nil {
+			return Tasks{}, err
+		}
+		if results[i], err = r.play(ctx, w); err != nil {
+			return Tasks{}, err
+		}
+		if results[i].Floor, results[i].Ratio = floor, results[i].TasksPerSecond/floor.TasksPerSecond; w.serial {
+			results[i].Ratio = results[i].GapP50 / floor.GapP50
+		}
+	}
+	slices.SortFunc(results, func(a, b Tasks) int { return cmp.Compare(a.Ratio, b.Ratio) })
+	return results[rounds/2], nil
+}
+
+// play triggers a workload's DAGs, and waits until their runs have succeeded.
+func (r *rig) play(ctx context.Context, w Workload) (Tasks, error) {
+	result := Tasks{Workload: w.Name, Tasks: w.tasks, Serial: w.serial}
+	before, err := r.services[0].usage(ctx, false)
+	if err != nil {
+		return result, err
+	}
+	began := time.Now()
+	for i := range w.dags {
+		if _, err := r.ops.Trigger(ctx, w.dagID(i), ops.Trigger{}); err != nil {
+			return result, err
+		}
+	}
+	for i := range slices.Backward(w.dags) {
+		ended, err := r.awaitSuccess(ctx, w.dagID(i))
+		if err != nil {
+			return result, err
+		}
+		result.Total = max(result.Total, milliseconds(ended.Sub(began)))
+	}
+	after, err := r.services[0].usage(ctx, false)
+	if err != nil {
+		return result, err
+	}
+	result.SchedulerCPU = milliseconds(after.cpu-before.cpu) / float64(w.tasks)
+	result.Pace, err = r.takeStamps(w.tasks)
+	return result, err
+}
+
+// awaitSuccess returns when the latest run of a DAG ended.
+func (r *rig) awaitSuccess(ctx context.Context, id models.DagID) (ended time.Time, err error) {
+	var askedAt time.Time
+	err = r.await(ctx, func() (bool, error) {
+		if time.Since(askedAt) < 50*time.Millisecond {
+			return false, nil
+		}
+		askedAt = time.Now()
+		runs, err := r.store.Runs(ctx, store.RunFilter{Dag: id, Limit: 1})
+		switch {
+		case err != nil || len(runs) == 0 || !runs[0].State.Finished():
+			return false, err
+		case runs[0].State != models.RunSuccess:
+			return false, fmt.Errorf("the run of %s did not succeed: %s", id, runs[0].Reason)
+		}
+		ended = *runs[0].EndedAt
+		return true, nil
+	})
+	return ended, err
+}
+
+// floor runs the same commands in the same shell with no scheduler.
+func (r *rig) floor(ctx context.Context, w Workload) (Pace, error) {
+	slots := r.Slots
+	if w.serial {
+		slots = 1
+	}
+	xargs := exec.CommandContext(ctx, "xargs", "-n", "1", "-P", strconv.Itoa(slots), "bash", "-c", stampCommand)
+	xargs.Env, xargs.Stdin = append(slices.Clone(r.Env), "STAMPS="+r.path("stamps")), strings.NewReader(strings.Repeat("task\n", w.tasks))
+	if output, err := xargs.CombinedOutput(); err != nil {
+		return Pace{}, cmp.Or(context.Cause(ctx), fmt.Errorf("run the tasks with xargs and bash: %w: %s", err, output))
+	}
+	return r.takeStamps(w.tasks)
+}
+
+// takeStamps reads and removes the stamps, which must be exactly one for each task.
+func (r *rig) takeStamps(tasks int) (Pace, error) {
+	content, err := os.ReadFile(r.path("stamps"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Pace{}, err
+	}
+	pace, err := paceOf(strings.Fields(string(content)), tasks)
+	if err != nil {
+		return pace, err
+	}
+	return pace, os.Remove(r.path("stamps"))
+}
+
+func paceOf(stamps []string, tasks int) (Pace, error) {
+	if len(stamps) != tasks {
+		return Pace{}, fmt.Errorf("%d tasks left %d stamps", tasks, len(stamps))
+	}
+	times := make([]time.Duration, tasks)
+	for i, stamp := range stamps {
+		var err error
+		if times[i], err = time.ParseDuration(stamp + "s"); err != nil {
+			return Pace{}, fmt.Errorf("`date +%%s.%%N` printed %q: the bench needs a date program that knows %%N, such as GNU's", stamp)
+		}
+	}
+	slices.Sort(times)
+	gaps := make([]time.Duration, tasks-1)
+	for i := range gaps {
+		gaps[i] = times[i+1] - times[i]
+	}
+	slices.Sort(gaps)
+	rank := func(percent int) float64 { return milliseconds(gaps[(len(gaps)*percent+99)/100-1]) }
+	return Pace{TasksPerSecond: float64(len(gaps)) / (times[tasks-1] - times[0]).Seconds(), GapP50: rank(50), GapP99: rank(99)}, nil
+}

@@ -1,0 +1,70 @@
+package bench
+
+import (
+	"fmt"
+	"strings"
+)
+
+// stampCommand is every task. All figures about tasks come from the file that it writes, and not from Tideway.
+const stampCommand = `date +%s.%N >> "$STAMPS"`
+
+// Workload is DAGs that are triggered together.
+type Workload struct {
+	Name string
+	// dags are the texts of their files.
+	dags []string
+	// tasks counts those that leave a stamp.
+	tasks int
+	// serial is set when they run one after another.
+	serial bool
+}
+
+// dagOf returns a DAG of so many stamping tasks, t0 and on, with the upstreams that a function names.
+func dagOf(size int, upstreams func(task int) []int) string {
+	var text strings.Builder
+	text.WriteString("tasks:\n")
+	for i := range size {
+		var names []string
+		for _, upstream := range upstreams(i) {
+			names = append(names, fmt.Sprint("t", upstream))
+		}
+		fmt.Fprintf(&text, "  t%d: {depends_on: [%s], run: '%s'}\n", i, strings.Join(names, ", "), stampCommand)
+	}
+	return text.String()
+}
+
+func previous(task int) []int {
+	if task == 0 {
+		return nil
+	}
+	return []int{task - 1}
+}
+
+// Chain is one DAG of tasks in a line.
+func Chain(size int) Workload {
+	return Workload{Name: "chain", dags: []string{dagOf(size, previous)}, tasks: size, serial: true}
+}
+
+// Fan is one DAG of parallel tasks, between one that begins it and one that joins them.
+func Fan(size int) Workload {
+	text := dagOf(size+2, func(task int) (upstreams []int) {
+		if task > 0 && task <= size {
+			return []int{0}
+		}
+		for i := 1; i < task; i++ {
+			upstreams = append(upstreams, i)
+		}
+		return upstreams
+	})
+	return Workload{Name: "fan", dags: []string{text}, tasks: size + 2}
+}
+
+// Many is DAGs of ten tasks in a line.
+func Many(size int) Workload {
+	const length = 10
+	w := Workload{Name: "many", tasks: size * length}
+	for range size {
+		w.dags = append(w.dags, dagOf(length, previous))
+	}
+	return w
+}
