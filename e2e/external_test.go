@@ -121,3 +121,31 @@ func TestCallbackEndsTheWaitEarlyAndWorksOnce(t *testing.T) {
 		assert.Equal(t, http.StatusNotFound, call("busy"))
 	})
 }
+
+func TestJobIsNotSubmittedTwiceWhenSubmitsChildIsKilled(t *testing.T) {
+	t.Parallel()
+	s := newEmbedded(t)
+	s.writeDag("jobs", `
+tasks:
+  a:
+    retries: 3
+    retry_delay: 0s
+    external:
+      submit: started; echo success > "$STATE/$TIDEWAY_SUBMIT_KEY"; sh -c 'kill -KILL $$'; exit $?
+      poll: cat "$STATE/$TIDEWAY_SUBMIT_KEY"
+`)
+	s.start()
+	s.trigger("jobs").ends(models.RunSuccess)
+	assert.Equal(t, []string{"a#1"}, s.events())
+}
+
+func TestJobOutlastsAPollThatCannotStart(t *testing.T) {
+	t.Parallel()
+	s := newEmbedded(t)
+	s.writeDag("jobs", "tasks: {a: {every: 1s, external: {submit: started, poll: ["+s.path("ask")+"]}}}")
+	s.start()
+	r := s.trigger("jobs")
+	s.await("a poll to fail", func() bool { return strings.Contains(r.task("a").WaitingFor, "its poll could not start") })
+	s.write("ask", "#!/bin/sh\necho success\n")
+	r.ends(models.RunSuccess)
+}

@@ -141,3 +141,23 @@ func TestTaskThatEndsInAnOutageLongerThanTheLeaseIsNotRunAgain(t *testing.T) {
 		})
 	}
 }
+
+func TestTaskWhoseResultTheDatabaseLosesRunsAgain(t *testing.T) {
+	t.Parallel()
+	s := newCluster(t)
+	s.writeDag("once", "tasks: {job: {run: started; gate go}}")
+	scheduler := s.startScheduler(activeLine)
+	s.startWorker("first")
+	r := s.trigger("once")
+	r.awaitTask("job", models.TaskRunning)
+	scheduler.stop()
+	s.openGate("go")
+	s.await("the result", func() bool { return r.attempts("job") == "success" })
+
+	// As after a failover to a replica that was behind.
+	_, err := s.connect().Exec(t.Context(), "UPDATE attempts SET state = 'running', ended_at = NULL")
+	require.NoError(t, err)
+	scheduler.again()
+	r.ends(models.RunSuccess)
+	assert.Equal(t, "lost success", r.attempts("job"))
+}

@@ -137,9 +137,9 @@ func (f *fakeWorker) report(p *process) {
 
 // obey ends the processes that are to stop.
 func (f *fakeWorker) obey() {
-	running := got(f.store.RunningOn(f.ctx, f.row.Name)).must(f)
+	running := got(f.store.RunningOn(f.ctx, &f.row)).must(f)
 	for _, p := range f.processes {
-		if reason := running[p.AttemptKey]; p.result == nil && reason != "" && !f.ledger.flags["deaf"] {
+		if reason := running[p.Token]; p.result == nil && reason != "" && !f.ledger.flags["deaf"] {
 			f.ledger.flags["cancelled job"] = f.ledger.flags["cancelled job"] || p.Phase.FollowsJob()
 			f.end(p, store.Result{State: models.AttemptCancelled, Phase: p.Phase, Reason: reason, Outputs: p.Outputs})
 		}

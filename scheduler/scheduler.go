@@ -55,12 +55,11 @@ func Run(ctx context.Context, config Config) error {
 	host, _ := os.Hostname()
 	s := &scheduler{Config: config, holder: models.Token(rand.Text()), host: cmp.Or(host, "unknown")}
 	var standby folderWatch
-	for {
+	for ctx.Err() == nil {
 		led, err := s.campaign(ctx)
 		pause := campaignEvery
 		switch {
 		case ctx.Err() != nil:
-			return nil
 		case tooNew(err):
 			return err
 		case errors.Is(err, store.ErrDeposed):
@@ -78,10 +77,10 @@ func Run(ctx context.Context, config Config) error {
 		}
 		select {
 		case <-ctx.Done():
-			return nil
 		case <-time.After(pause):
 		}
 	}
+	return nil
 }
 
 func (s *scheduler) changeStanding(standing string) (changed bool) {
@@ -115,7 +114,7 @@ func (s *scheduler) campaign(ctx context.Context) (led bool, err error) {
 // can know what a failed write has left.
 func (s *scheduler) lead(ctx context.Context, term *store.Term) error {
 	roles, ctx := errgroup.WithContext(ctx)
-	roles.Go(func() error { return renew(ctx, term) })
+	roles.Go(func() error { return s.renew(ctx, term) })
 	roles.Go(func() error {
 		s.Store.Listen(ctx)
 		return nil
@@ -155,7 +154,7 @@ func (s *scheduler) takeOver(ctx context.Context, term *store.Term) (*passes, er
 	return p, err
 }
 
-func renew(ctx context.Context, term *store.Term) error {
+func (s *scheduler) renew(ctx context.Context, term *store.Term) error {
 	ticker := time.NewTicker(lease / 4)
 	defer ticker.Stop()
 	for {
@@ -167,7 +166,8 @@ func renew(ctx context.Context, term *store.Term) error {
 		bounded, cancel := context.WithTimeout(ctx, lease)
 		err := term.Renew(bounded)
 		cancel()
-		if err != nil {
+		// On SQLite a long commit keeps the renewal waiting, and a file lock keeps rivals away meanwhile.
+		if err != nil && !s.Store.Reserved() {
 			return err
 		}
 	}

@@ -41,10 +41,10 @@ func (w *worker) handle(key models.AttemptKey) {
 	if !w.awaitLease() {
 		return
 	}
-	hold := w.held.add(w.stopping, key)
+	token := newToken()
+	hold := w.held.add(w.stopping, token)
 	defer w.held.remove(hold)
 
-	token := newToken()
 	// A claim of unknown outcome is repeated even after a lapse, or the attempt could stay ours and never run.
 	claimed, _ := fetch(w.reporting, w, func(ctx context.Context) (*store.Claimed, error) { return w.Store.Claim(ctx, key, &w.row, token) })
 	if claimed == nil {
@@ -110,6 +110,7 @@ func (a *attempt) prepare() (err error) {
 func (a *attempt) resultOfError(err error) store.Result {
 	result := store.Result{State: models.AttemptFailed, Phase: a.Phase, Reason: err.Error(), Outputs: a.Outputs}
 	request, asked := errors.AsType[stopRequestError](err)
+	_, unrendered := errors.AsType[renderError](err)
 	switch {
 	case asked:
 		result.State, result.Reason = models.AttemptCancelled, string(request)
@@ -119,6 +120,9 @@ func (a *attempt) resultOfError(err error) store.Result {
 	case cutOff(err):
 		result.State, result.Phase = a.Phase.AfterLoss(a.Outputs)
 		result.Due, result.Reason = true, fmt.Sprintf("worker %s %s", a.row.Name, err)
+	case a.Phase == models.PhasePoll && !unrendered && a.StopReason == "":
+		// The job goes on, and the fault may pass or be this worker's alone.
+		result.State, result.Reason = models.AttemptWaiting, "its poll could not start: "+result.Reason
 	case a.Phase.FollowsJob():
 		result.Final, result.Reason = true, "outcome unknown: the job cannot be polled: "+result.Reason
 	}

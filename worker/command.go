@@ -46,6 +46,16 @@ func (e exit) String() string {
 	}
 }
 
+// killed includes the status by which a shell says that its child was.
+func (e exit) killed() bool {
+	return e.signal != 0 || e.code > 128 && e.code <= 128+int(syscall.SIGTERM)
+}
+
+// renderError is a fault in a command's templates, which no other try would mend.
+type renderError struct{ error }
+
+func (e renderError) Unwrap() error { return e.error }
+
 func lastLine(output string) string {
 	output = strings.TrimSpace(output)
 	return output[strings.LastIndexByte(output, '\n')+1:]
@@ -58,7 +68,7 @@ func (a *attempt) execute(ctx context.Context, command *dag.Command) (exit, erro
 	}
 	process, err := a.render(ctx, command)
 	if err != nil {
-		return exit{}, cmp.Or(context.Cause(ctx), err)
+		return exit{}, cmp.Or(context.Cause(ctx), error(renderError{err}))
 	}
 	last := &ring{size: 4096}
 	process.Output = io.MultiWriter(last, a.log)

@@ -55,7 +55,7 @@ func (a *attempt) submit() store.Result {
 	case end.code == 0 || a.Outputs != "":
 		// Once there is a job to ask about, how submit ended says nothing.
 		return polling
-	case end.signal != 0:
+	case end.killed() || malformed != nil:
 		polling.Phase = models.PhaseFind
 		return polling
 	default:

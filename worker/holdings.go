@@ -12,8 +12,12 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// stopPoll is how soon a worker learns that an attempt is to stop.
-const stopPoll = 400 * time.Millisecond
+const (
+	// stopPoll is how soon a worker learns that an attempt is to stop.
+	stopPoll = 400 * time.Millisecond
+	// idlePoll is how often a worker that holds nothing checks that the database agrees.
+	idlePoll = 5 * time.Second
+)
 
 var errTaken = errors.New("no longer holds the attempt")
 
@@ -24,7 +28,7 @@ func (r stopRequestError) Error() string { return string(r) }
 
 // holding is an attempt from just before its claim until its result is reported.
 type holding struct {
-	key     models.AttemptKey
+	token   models.Token
 	claimed atomic.Bool
 	// allowed ends when the worker may start no process for the attempt. wanted ends with it, or on a stopRequestError.
 	allowed, wanted context.Context
@@ -38,8 +42,8 @@ type holdings struct {
 
 func newHoldings() *holdings { return &holdings{all: map[*holding]bool{}} }
 
-func (hs *holdings) add(ctx context.Context, key models.AttemptKey) *holding {
-	h := &holding{key: key}
+func (hs *holdings) add(ctx context.Context, token models.Token) *holding {
+	h := &holding{token: token}
 	h.allowed, h.revoke = context.WithCancelCause(ctx)
 	h.wanted, h.stop = context.WithCancelCause(h.allowed)
 	hs.mu.Lock()
@@ -69,26 +73,39 @@ func (hs *holdings) revokeAll(cause error) {
 	}
 }
 
-// watchStops passes on requests to stop, and ends the attempts that the database no longer gives to this worker.
+// watchStops passes on requests to stop, and settles any difference between what the worker holds and what the
+// database gives to it.
 func (w *worker) watchStops(ctx context.Context) {
-	for pause(ctx, stopPoll) {
+	for askedAt := time.Now(); pause(ctx, stopPoll); {
 		// Only those claimed before the query began are sure to be in its answer.
 		claimed := slices.DeleteFunc(w.held.list(), func(h *holding) bool { return !h.claimed.Load() })
-		if len(claimed) == 0 {
+		if len(claimed) == 0 && time.Since(askedAt) < idlePoll {
 			continue
 		}
+		askedAt = time.Now()
 		bounded, cancel := context.WithTimeout(ctx, callTimeout)
-		running, err := w.Store.RunningOn(bounded, w.row.Name)
-		cancel()
-		if err != nil {
-			continue
-		}
-		for _, h := range claimed {
-			if reason, held := running[h.key]; !held {
-				h.revoke(errTaken)
-			} else if reason != "" {
-				h.stop(stopRequestError(reason))
+		if running, err := w.Store.RunningOn(bounded, &w.row); err == nil {
+			for _, h := range claimed {
+				if reason, held := running[h.token]; !held {
+					h.revoke(errTaken)
+				} else if reason != "" {
+					h.stop(stopRequestError(reason))
+				}
 			}
+			w.disownOthers(bounded, running)
 		}
+		cancel()
+	}
+}
+
+// disownOthers gives up the claims that the worker is done with. One still runs only if the database has lost
+// its result, as a failover may.
+func (w *worker) disownOthers(ctx context.Context, running map[models.Token]string) {
+	for _, h := range w.held.list() {
+		delete(running, h.token)
+	}
+	// A worker that is stopping leaves results on disk. After an error, the next poll tries again.
+	if len(running) > 0 && w.stopping.Err() == nil {
+		_ = w.Store.Disown(ctx, slices.Collect(maps.Keys(running)))
 	}
 }

@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -132,4 +134,21 @@ func TestABacklogIsNotSentAgainButALostMessageIs(t *testing.T) {
 	assert.Empty(t, pass(5))
 	assert.Equal(t, []Offer{{Queue: models.DefaultQueue, Attempt: attempts[2].AttemptKey}}, pass(1))
 	assert.Len(t, pass(3600), 17, "a worker that never hears should not fill the queue with copies")
+}
+
+func TestALostMessageDoesNotStarveBehindAnotherQueue(t *testing.T) {
+	fleet := workers(1, 2)
+	fleet[0].Queues = append(fleet[0].Queues, "rare")
+	s := New(Facts{Workers: fleet, Runs: []RunFacts{started(1, fan("rare", 1, dag.Task{Queue: "rare"})), started(2, fan("busy", 2, dag.Task{}))}}, nil, noon)
+	runs := s.Next(noon).Runs
+	lost, taken := runs[0].Start[0], runs[1].Start
+	offers := s.Offers()
+	slices.SortStableFunc(offers, func(a, b Offer) int { return cmp.Compare(a.Attempt.RunKey, b.Attempt.RunKey) })
+	s.Sent(offers)
+	for i := range taken {
+		taken[i].State, taken[i].Worker, taken[i].Token = models.AttemptRunning, "w0", "token"
+	}
+	s.Apply(Facts{Attempts: taken})
+	s.Next(noon.Add(resendAfter))
+	assert.Equal(t, []Offer{{Queue: "rare", Attempt: lost.AttemptKey}}, s.Offers())
 }

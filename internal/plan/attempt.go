@@ -2,10 +2,14 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
 )
+
+// maxRunOutputs bounds the outputs of one run, which the planner holds while that is open.
+const maxRunOutputs = 256 << 20
 
 // applyAttempt takes in news of an attempt. That of one which is concluded already is only an echo.
 func (s *State) applyAttempt(attempt models.Attempt) {
@@ -14,7 +18,7 @@ func (s *State) applyAttempt(attempt models.Attempt) {
 		return
 	}
 	if attempt.State != models.AttemptQueued && attempt.Token != n.attempt.Token {
-		s.offers.claimed(attempt.AttemptKey)
+		s.offers.claimed(attempt.AttemptKey, s.fleet.byName[attempt.Worker])
 	}
 	if attempt.State == models.AttemptQueued && n.attempt.State == models.AttemptQueued {
 		*n.attempt = attempt
@@ -142,9 +146,15 @@ func (s *State) conclude(n *node) {
 		return
 	}
 	row := s.edit(n)
-	row.Outputs, row.StartedAt, row.EndedAt = a.Outputs, cmp.Or(row.StartedAt, a.StartedAt), a.EndedAt
+	row.Outputs, row.StartedAt, row.EndedAt = "", cmp.Or(row.StartedAt, a.StartedAt), a.EndedAt
+	fits := a.Outputs == "" || n.run.outputSize+len(a.Outputs) <= maxRunOutputs
+	if fits {
+		row.Outputs = a.Outputs
+	}
 
 	switch stop := n.stopReason(); {
+	case a.State == models.AttemptSuccess && !fits:
+		s.finish(n, models.TaskFailed, fmt.Sprintf("its outputs take the run's past %d MiB: write data to a file, and output its path", maxRunOutputs>>20))
 	case a.State == models.AttemptSuccess:
 		s.finish(n, models.TaskSuccess, "")
 	case a.State == models.AttemptSkipped:

@@ -12,8 +12,12 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// MaxDepth bounds how deeply runs may start runs.
-const MaxDepth = 50
+const (
+	// MaxDepth bounds how deeply runs may start runs.
+	MaxDepth = 50
+	// maxRecursiveRuns bounds the open runs of a DAG that calls itself, as a recursion may branch at every level.
+	maxRecursiveRuns = 10_000
+)
 
 // beginChild starts the run of a sub-DAG, and opens the attempt that waits for it.
 func (s *State) beginChild(n *node) error {
@@ -26,6 +30,7 @@ func (s *State) beginChild(n *node) error {
 		Child: child.Run.DagID,
 	})
 	child.Run.Parent.AttemptKey, child.Run.RunID = n.attempt.AttemptKey, ChildRunID(n.attempt.AttemptKey)
+	s.spent.children[child.Run.DagID]++
 	out := s.output(n.run)
 	out.Children = append(out.Children, child)
 	s.mirror(n)
@@ -60,6 +65,8 @@ func (s *State) childOf(n *node) (Launch, error) {
 		return Launch{}, fmt.Errorf("there is no DAG %.250q: %s", id, dag.Suggest(models.DagID(id), slices.Sorted(maps.Keys(s.dags))))
 	case d.Dag.Missing:
 		return Launch{}, fmt.Errorf("the file of DAG %s is missing: restore %s", id, d.Dag.File)
+	case len(d.runs)+s.spent.children[d.Dag.ID] >= maxRecursiveRuns && s.within(n.run, d):
+		return Launch{}, fmt.Errorf("DAG %s calls itself and has %d open runs: check the condition that should end the recursion", id, maxRecursiveRuns)
 	}
 
 	scope, err := s.scopeOf(n)
@@ -77,6 +84,14 @@ func (s *State) childOf(n *node) (Launch, error) {
 	child := NewRun(&d.Dag, models.SubRun, timetable.Tick{Logical: row.LogicalDate, IntervalStart: row.IntervalStart, Fire: row.IntervalEnd}, params, s.now)
 	child.Parent = parent
 	return Launch{Run: child, Graph: d.Graph}, nil
+}
+
+// within reports whether a run, or one that it was started for, belongs to the DAG.
+func (s *State) within(r *run, d *dagState) bool {
+	for r != nil && r.dag != d && r.row.Parent != nil {
+		r = s.runs[r.row.Parent.RunKey]
+	}
+	return r != nil && r.dag == d
 }
 
 // asDeclared turns into text what is given to a text parameter, as a command line would.

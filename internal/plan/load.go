@@ -68,8 +68,12 @@ func (s *State) countTask(t *task) {
 	for _, item := range t.liveItems() {
 		t.countItem(item.row.State, +1)
 		r.noteFailure(item)
+		if item.row.State.Finished() {
+			r.outputSize += len(item.row.Outputs)
+		}
 	}
 	if t.whole.row.State.Finished() {
+		r.outputSize += len(t.whole.row.Outputs)
 		r.noteFailure(&t.whole)
 		s.passOn(t)
 	} else {

@@ -8,6 +8,9 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
+// conditionsPerPass bounds the items whose `if` one pass evaluates, so that a long list does not hold up other runs.
+const conditionsPerPass = 1000
+
 // mapping holds the items of a mapped task.
 type mapping struct {
 	// items may hold more than are live.
@@ -120,7 +123,15 @@ func (t *task) gateShut() bool { return t.MaxParallel > 0 && t.inFlight >= t.Max
 func (s *State) considerItem(n *node) {
 	if n.task.gateShut() {
 		n.task.gate.add(n)
-	} else if s.conditionHolds(n) {
+		return
+	}
+	if !n.task.If.IsZero() {
+		if s.spent.itemConditions++; s.spent.itemConditions > conditionsPerPass {
+			s.setAlarm(n, s.now)
+			return
+		}
+	}
+	if s.conditionHolds(n) {
 		s.begin(n)
 	}
 }

@@ -116,6 +116,7 @@ func (s *State) finish(n *node, state models.TaskState, reason string) {
 	row.Reason, row.WakeAt = reason, nil
 	row.EndedAt = cmp.Or(row.EndedAt, new(s.now))
 	row.Excused = row.Excused || state == models.TaskFailed && n.task.AllowFailure
+	r.outputSize += len(row.Outputs)
 
 	if r.noteFailure(n) {
 		s.applyFailurePolicy(r)

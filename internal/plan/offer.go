@@ -44,7 +44,7 @@ type offer struct {
 type flow struct {
 	// freeSince is since when a worker has had a free slot, or zero.
 	freeSince time.Time
-	// claimed is the highest serial of a message that has arrived.
+	// claimed is the highest serial of a message, of any queue, that has reached one of this queue's workers.
 	claimed int
 }
 
@@ -65,11 +65,17 @@ func (o *offers) count(a *models.Attempt, sign int) {
 	}
 }
 
-func (o *offers) claimed(key models.AttemptKey) {
+// claimed notes that a message has arrived. The worker is nil if it is not known yet.
+func (o *offers) claimed(key models.AttemptKey, worker *models.Worker) {
 	// Of several copies, there is no telling which arrived.
-	if taken := o.open[key]; taken != nil && taken.sends == 1 {
-		f := o.queues[taken.Queue]
-		f.claimed = max(f.claimed, taken.serial)
+	taken := o.open[key]
+	if taken == nil || taken.sends != 1 || worker == nil {
+		return
+	}
+	for _, queue := range append([]models.QueueName{worker.Name.Queue()}, worker.Queues...) {
+		if f := o.queues[queue]; f != nil {
+			f.claimed = max(f.claimed, taken.serial)
+		}
 	}
 }
 

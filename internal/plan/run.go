@@ -25,6 +25,8 @@ type run struct {
 
 	// unfinished counts tasks; open and active count attempts.
 	unfinished, open, active int
+	// outputSize is the bytes of the finished instances' outputs.
+	outputSize int
 	// failure is the instance that failed first, not counting allowed failures.
 	failure *node
 

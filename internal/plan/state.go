@@ -45,6 +45,13 @@ type State struct {
 	// plan and written collect the outcome of the pass under way.
 	plan    Plan
 	written []*run
+	spent   spent
+}
+
+// spent counts, for the limits on them, what the pass under way has done.
+type spent struct {
+	children       map[models.DagID]int
+	itemConditions int
 }
 
 // New returns the State of a scheduler that begins at now.
@@ -104,6 +111,7 @@ func (s *State) Apply(facts Facts) {
 // Next decides all that can be decided at now.
 func (s *State) Next(now time.Time) *Plan {
 	s.passes++
+	s.spent = spent{children: map[models.DagID]int{}}
 	s.advanceClock(stored(now))
 	s.ringAlarms()
 	for s.busy() {

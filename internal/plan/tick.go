@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -8,8 +9,12 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// ticksPerPass bounds the runs that one DAG gets in one pass.
-const ticksPerPass = 100
+const (
+	// ticksPerPass bounds the runs that one DAG gets in one pass.
+	ticksPerPass = 100
+	// maxWaitingRuns bounds the runs that pile up behind max_active_runs while a DAG is stuck.
+	maxWaitingRuns = 1000
+)
 
 // planTicks gives runs to the ticks that are due, and records those that get none.
 func (s *State) planTicks(d *dagState, plan *DagPlan) {
@@ -22,9 +27,9 @@ func (s *State) planTicks(d *dagState, plan *DagPlan) {
 	}
 	// A catch-up may be years long, so its ticks wait in the timetable and not as rows.
 	catchingUp := d.Graph.Schedule.Catchup == timetable.CatchupAll
-	limit, room := ticksPerPass, d.room()
+	limit := ticksPerPass
 	if catchingUp {
-		limit = min(limit, room)
+		limit = min(limit, d.room())
 	}
 	due := d.timetable.Due(cursor, s.now, limit)
 
@@ -36,8 +41,8 @@ func (s *State) planTicks(d *dagState, plan *DagPlan) {
 		d.drop(plan, span, reason)
 	}
 	for i, tick := range due.Ticks {
-		if i >= room && d.Graph.Overlap == dag.OverlapSkip {
-			d.drop(plan, timetable.Span{First: tick.Fire, Last: due.Ticks[len(due.Ticks)-1].Fire}, "max_active_runs were open, and overlap is skip")
+		if reason := d.refusal(d.regular + i); reason != "" {
+			d.drop(plan, timetable.Span{First: tick.Fire, Last: due.Ticks[len(due.Ticks)-1].Fire}, reason)
 			break
 		}
 		plan.Runs = append(plan.Runs, unattendedRun(&d.DagFacts, models.ScheduledRun, tick, nil, s.now))
@@ -48,6 +53,20 @@ func (s *State) planTicks(d *dagState, plan *DagPlan) {
 		s.setAlarm(d, s.now)
 	} else if next, ok := d.timetable.Next(s.now); ok {
 		s.setAlarm(d, next.Fire)
+	}
+}
+
+// refusal says why a tick gets no run while so many are open, or is "".
+func (d *dagState) refusal(open int) string {
+	switch waiting := open - d.Graph.MaxActiveRuns; {
+	case d.Graph.MaxActiveRuns == 0:
+		return ""
+	case waiting >= 0 && d.Graph.Overlap == dag.OverlapSkip:
+		return "max_active_runs were open, and overlap is skip"
+	case waiting >= maxWaitingRuns:
+		return fmt.Sprintf("%d runs were waiting for max_active_runs", maxWaitingRuns)
+	default:
+		return ""
 	}
 }
 

@@ -261,7 +261,7 @@ func TestSweepingExpiresLeftoversOfThisClusterOnly(t *testing.T) {
 	// A queue without workers holds one message each that is active, archived and pending.
 	send(t, f, "abandoned", 1, 3)
 	abandoned := fmt.Sprintf("asynq:{%s}:", f.asynqQueue("abandoned"))
-	require.NoError(t, f.client.RPopLPush(ctx, abandoned+"pending", abandoned+"active").Err())
+	require.NoError(t, f.client.LMove(ctx, abandoned+"pending", abandoned+"active", "RIGHT", "LEFT").Err())
 	oldest := f.client.LIndex(ctx, abandoned+"pending", -1).Val()
 	require.NoError(t, asynq.NewInspectorFromRedisClient(f.client).ArchiveTask(f.asynqQueue("abandoned"), oldest))
 	require.NoError(t, f.client.SAdd(ctx, queueNamesKey, f.asynqQueue("gone"), "foreign").Err())

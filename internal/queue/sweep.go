@@ -60,8 +60,7 @@ func (r *Redis) sweepIfDue(ctx context.Context) error {
 func (r *Redis) expireKeys(ctx context.Context) (map[string]bool, error) {
 	inUse := map[string]bool{}
 	keys := r.client.Scan(ctx, 0, queueKeyStart+"*", 1000).Iterator()
-	for keys.Next(ctx) {
-		key := keys.Val()
+	for key := range keys.Vals(ctx) {
 		name, _, _ := strings.Cut(strings.TrimPrefix(key, queueKeyStart), queueKeyEnd)
 		if !strings.HasPrefix(name, r.prefix) {
 			continue

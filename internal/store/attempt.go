@@ -118,20 +118,27 @@ func (s *Store) SaveOutputs(ctx context.Context, key models.AttemptKey, token mo
 	return wrap(err, "store the outputs of attempt %s", key)
 }
 
-// RunningOn returns the attempts that a worker holds, each with the reason to stop it or "".
-func (s *Store) RunningOn(ctx context.Context, worker models.WorkerName) (map[models.AttemptKey]string, error) {
+// RunningOn returns the claims of a worker's session, each with the reason to stop it or "".
+func (s *Store) RunningOn(ctx context.Context, worker *models.Worker) (map[models.Token]string, error) {
 	db := s.heartbeats
 	if s.Embedded() {
 		db = s.reader
 	}
 	var rows []models.Attempt
-	err := db.WithContext(ctx).Select("run_key, task_id, map_index, number, stop_reason").
-		Where(openAttempt+" AND state = 'running' AND worker = ?", worker).Find(&rows).Error
-	held := make(map[models.AttemptKey]string, len(rows))
+	err := db.WithContext(ctx).Select("token, stop_reason").
+		Where(openAttempt+" AND state = 'running' AND worker = (SELECT name FROM workers WHERE ?)", isSession(worker)).Find(&rows).Error
+	held := make(map[models.Token]string, len(rows))
 	for i := range rows {
-		held[rows[i].AttemptKey] = rows[i].StopReason
+		held[rows[i].Token] = rows[i].StopReason
 	}
-	return held, wrap(err, "list the attempts of worker %s", worker)
+	return held, wrap(err, "list the attempts of worker %s", worker.Name)
+}
+
+// Disown calls lost the attempts that still run under these claims, of which no process is left.
+func (s *Store) Disown(ctx context.Context, claims []models.Token) error {
+	return wrap(s.write(ctx, func(tx *gorm.DB) error {
+		return s.loseAttempts(tx, "reported a result that the database has lost", gorm.Expr("token IN ?", claims))
+	}), "give up attempts")
 }
 
 // Attempts returns every attempt of a task instance, oldest first.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
 
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -15,6 +16,8 @@ const (
 	rowsPerBatch   = 10_000
 	chunksPerBatch = 500
 )
+
+var endOfTime = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // Cleaned counts what Clean has deleted.
 type Cleaned struct {
@@ -45,32 +48,42 @@ func (s *Store) CountExpired(ctx context.Context, before time.Time) (int, error)
 // nothing names. It may be interrupted anywhere: at worst a few old runs have lost their logs and attempts.
 // progress, if not nil, is called after each batch of runs.
 func (s *Store) Clean(ctx context.Context, before time.Time, progress func(Cleaned)) (cleaned Cleaned, err error) {
-	for after := models.RunKey(0); !before.IsZero(); {
-		var keys []models.RunKey
-		err := s.read(ctx).Table("dag_runs r").Where("r.run_key > ? AND "+expired, after, stored(before)).
-			Order("r.run_key").Limit(runsPerBatch).Pluck("r.run_key", &keys).Error
-		if err != nil {
-			return cleaned, wrap(err, "list old runs")
-		}
-		if len(keys) == 0 {
-			if err := s.deleteOldRecords(ctx, stored(before)); err != nil {
-				return cleaned, wrap(err, "delete old records")
+	if !before.IsZero() {
+		err = s.deleteRuns(ctx, gorm.Expr(expired, stored(before)), stored(before), func(deleted int) {
+			if cleaned.Runs += deleted; progress != nil {
+				progress(cleaned)
 			}
-			break
+		})
+		if err == nil {
+			err = s.deleteOldRecords(ctx, stored(before))
+		}
+	}
+	if err != nil {
+		return cleaned, wrap(err, "delete old runs")
+	}
+	err = s.collect(ctx, &cleaned)
+	return cleaned, wrap(err, "delete unused versions and files")
+}
+
+// deleteRuns deletes the runs r that match and that ended before a time, and reports each batch of them.
+func (s *Store) deleteRuns(ctx context.Context, match clause.Expr, before time.Time, report func(deleted int)) error {
+	for after := models.RunKey(0); ; {
+		var keys []models.RunKey
+		err := s.read(ctx).Table("dag_runs r").Where("r.run_key > ? AND ?", after, match).Order("r.run_key").Limit(runsPerBatch).Pluck("r.run_key", &keys).Error
+		if err != nil || len(keys) == 0 {
+			return err
 		}
 		after = keys[len(keys)-1]
 		for len(keys) > 0 {
 			var deleted int
-			if keys, deleted, err = s.deleteSome(ctx, keys, stored(before)); err != nil {
-				return cleaned, wrap(err, "delete old runs")
+			if keys, deleted, err = s.deleteSome(ctx, keys, before); err != nil {
+				return err
 			}
-			cleaned.Runs += deleted
-		}
-		if progress != nil {
-			progress(cleaned)
+			if deleted > 0 {
+				report(deleted)
+			}
 		}
 	}
-	return cleaned, wrap(s.collect(ctx, &cleaned), "delete unused versions and files")
 }
 
 // deleteSome deletes one batch of rows of these runs, logs first, and returns the runs that are left. It lets go

@@ -61,9 +61,22 @@ func (s *Store) SetPaused(ctx context.Context, id models.DagID, paused bool) err
 	}), "pause or unpause DAG %s", id)
 }
 
-// DeleteDag removes a DAG with its history. It fails with ErrOpenRuns while there are any.
+// DeleteDag removes a DAG with its history. It fails with ErrOpenRuns while there are any. A long history goes in
+// batches that hold no one up, and the DAG is paused meanwhile.
 func (s *Store) DeleteDag(ctx context.Context, id models.DagID) error {
-	return wrap(s.write(ctx, func(tx *gorm.DB) error {
+	err := s.whileIdle(ctx, id, "UPDATE dags SET revision = revision + 1, paused = TRUE WHERE id = ?")
+	if err == nil {
+		err = s.deleteRuns(ctx, gorm.Expr("r.dag_id = ? AND r.ended_at IS NOT NULL", id), endOfTime, func(int) {})
+	}
+	if err == nil {
+		err = s.whileIdle(ctx, id, "DELETE FROM dags WHERE id = ?")
+	}
+	return wrap(err, "delete DAG %s", id)
+}
+
+// whileIdle runs a statement on a DAG that has no open run.
+func (s *Store) whileIdle(ctx context.Context, id models.DagID, statement string) error {
+	return s.write(ctx, func(tx *gorm.DB) error {
 		// The lock keeps new runs out, as it conflicts with their foreign key.
 		var locked []models.DagID
 		if err := tx.Table("dags").Where("id = ?", id).Clauses(forDelete).Pluck("id", &locked).Error; err != nil {
@@ -76,9 +89,9 @@ func (s *Store) DeleteDag(ctx context.Context, id models.DagID) error {
 		if open > 0 {
 			return ErrOpenRuns
 		}
-		if err := needRows(tx.Exec("DELETE FROM dags WHERE id = ?", id)); err != nil {
+		if err := needRows(tx.Exec(statement, id)); err != nil {
 			return err
 		}
 		return note(tx, change{Kind: dagChanged, DagID: id})
-	}), "delete DAG %s", id)
+	})
 }

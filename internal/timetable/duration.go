@@ -91,7 +91,7 @@ func cutWhile(text string, keep func(rune) bool) (head, rest string) {
 
 func unitSize(name string) (time.Duration, error) {
 	if name == "M" {
-		return 0, errors.New("M could be minutes or months; write m for minutes, and a month in days, such as 30d")
+		return 0, errors.New("the unit M could be minutes or months; write m for minutes, and a month in days, such as 30d")
 	}
 	name = strings.ToLower(name)
 	if slices.Contains([]string{"mo", "month", "months", "y", "year", "years"}, name) {
