@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -178,7 +179,8 @@ func (s *simulation) help(run ops.RunDetail, overdue bool) {
 			got(s.ops.MarkTask(s.ctx, task.In(run.Ref()), ops.Mark{State: models.TaskSkipped})).must(s)
 		}
 	}
-	require.False(s, overdue, "run %s of %s is stuck as %s (%s):\n%s", run.RunID, run.DagID, run.State, run.WaitingFor, strings.Join(waits, "\n"))
+	// Not fatal, so that the run which holds this one up is reported too.
+	assert.False(s, overdue, "run %s of %s is stuck as %s (%s):\n%s", run.RunID, run.DagID, run.State, run.WaitingFor, strings.Join(waits, "\n"))
 }
 
 func (s *simulation) checkTicks() {

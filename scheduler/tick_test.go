@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -169,4 +170,19 @@ func TestARunThatWaitsForItsPastMakesWayForIt(t *testing.T) {
 		got(w.ops.RetryRun(w.ctx, on("d", "2026-01-04"), ops.Retry{})).must(w)
 		w.expectRuns("d", "04T00:00=success 05T00:00=success")
 	})
+}
+
+func TestRunsMakeWayForTheirPastAfterAnEdit(t *testing.T) {
+	const dag = `{schedule: "@daily", start_date: 2026-01-03, catchup: true, max_active_runs: %d, tasks: {a: {depends_on_past: %t, run: need mended}}}`
+	for name, edited := range map[string]string{"a lower limit": fmt.Sprintf(dag, 1, true), "no depends_on_past": fmt.Sprintf(dag, 2, false)} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, fmt.Sprintf(dag, 2, true), func(w *world) {
+				w.expectRuns("d", "03T00:00=failed 04T00:00=running 05T00:00=running")
+				w.publish(edited)
+				w.set("mended")
+				got(w.ops.RetryRun(w.ctx, on("d", "2026-01-03"), ops.Retry{})).must(w)
+				w.expectRuns("d", "03T00:00=success 04T00:00=success 05T00:00=success")
+			})
+		})
+	}
 }

@@ -11,8 +11,8 @@ type dagState struct {
 	alarm
 	// timetable is nil when this host cannot read the schedule.
 	timetable *timetable.Timetable
-	// inDateOrder is set when some task depends on its past.
-	inDateOrder bool
+	// lookingBack counts the open runs in whose version a task depends on its past.
+	lookingBack int
 
 	runs map[models.RunKey]*run
 	// started holds the runs that take up one of max_active_runs, and line those that wait for one.
@@ -56,12 +56,7 @@ func (s *State) applyDag(facts *DagFacts) {
 	pauseChanged := d.Dag.Paused != facts.Dag.Paused
 	versionChanged := d.Graph == nil || d.Dag.Version != facts.Dag.Version
 	if versionChanged {
-		// The order of the line may change with the version.
-		for !d.line.empty() {
-			d.line.take().wake(s)
-		}
 		d.timetable, _ = timetable.New(facts.Graph.Schedule)
-		d.inDateOrder = facts.Graph.DependsOnPast()
 		s.expireDag(d.Dag.ID)
 	}
 	d.DagFacts = *facts

@@ -12,13 +12,24 @@ import (
 type byTurn struct{}
 
 func (byTurn) before(a, b *run) bool {
-	if !a.dag.inDateOrder && (a.row.Backfill != 0 || b.row.Backfill != 0) {
+	if !a.dag.inDateOrder() && (a.row.Backfill != 0 || b.row.Backfill != 0) {
 		return cmp.Or(cmp.Compare(a.row.Backfill, b.row.Backfill), cmp.Compare(a.row.Key, b.row.Key)) < 0
 	}
 	return cmp.Or(a.row.LogicalDate.Compare(b.row.LogicalDate), cmp.Compare(a.row.Key, b.row.Key)) < 0
 }
 
 func (byTurn) place(r *run) *place { return &r.inLine }
+
+func (d *dagState) inDateOrder() bool { return d.lookingBack > 0 }
+
+// countLookingBack has the line formed anew if that changes its order.
+func (s *State) countLookingBack(d *dagState, sign int) {
+	before := d.inDateOrder()
+	d.lookingBack += sign
+	for d.inDateOrder() != before && !d.line.empty() {
+		d.line.take().wake(s)
+	}
+}
 
 func (d *dagState) full() bool {
 	return d.Graph.MaxActiveRuns > 0 && len(d.started) >= d.Graph.MaxActiveRuns
@@ -27,7 +38,10 @@ func (d *dagState) full() bool {
 // startRuns starts queued runs within max_active_runs.
 func (s *State) startRuns(d *dagState) {
 	for !d.line.empty() && (!d.full() || s.makeWay(d)) {
-		s.startRun(d.line.take())
+		// It is still full if the limit has been lowered.
+		if !d.full() {
+			s.startRun(d.line.take())
+		}
 	}
 	if d.Graph.Overlap == dag.OverlapLatest {
 		s.supersede(d)
@@ -56,7 +70,7 @@ func (r *run) countAsStarted() {
 // makeWay sends a run that does nothing but wait for its past back to the line, if an earlier run is first
 // there. Otherwise each would wait for the other.
 func (s *State) makeWay(d *dagState) bool {
-	if !d.inDateOrder || len(d.started) > d.Graph.MaxActiveRuns {
+	if !d.inDateOrder() {
 		return false
 	}
 	var latest *run

@@ -115,6 +115,9 @@ func (s *State) enlist(r *run, sign int) {
 	if r.row.Kind != models.SubRun && r.row.Backfill == 0 {
 		d.regular += sign
 	}
+	if r.graph.DependsOnPast() {
+		s.countLookingBack(d, sign)
+	}
 	s.usage.countSticky(r, sign)
 	s.expireRun(r)
 	d.wake(s)

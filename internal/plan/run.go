@@ -105,7 +105,7 @@ func (s *State) reviewRun(r *run) {
 	s.runsToDo.remove(r)
 	if r.unfinished == 0 && r.open == 0 {
 		s.settle(r)
-	} else if !r.dag.line.empty() && r.dag.inDateOrder {
+	} else if !r.dag.line.empty() && r.dag.inDateOrder() {
 		r.dag.wake(s)
 	}
 }
