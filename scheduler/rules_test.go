@@ -142,12 +142,12 @@ func (s *simulation) rebuiltPlan() *plan.Plan {
 }
 
 // checkAgainstRebuild holds that applying changes gives the same decisions about runs as building from rows.
-func (s *simulation) checkAgainstRebuild(applied *plan.Plan, workersReadAt time.Time) {
-	// The running planner reads the workers only once a second.
-	if !workersReadAt.Equal(s.now()) {
+func (s *simulation) checkAgainstRebuild(applied decision) {
+	// The running planner sees a lease run out or come back only when it reads the workers, once a second.
+	if applied.news.Facts.Workers == nil {
 		return
 	}
-	require.Equal(s, normalized(s.rebuiltPlan()), normalized(applied))
+	require.Equal(s, normalized(s.rebuiltPlan()), normalized(applied.plan))
 }
 
 func normalized(p *plan.Plan) []plan.RunPlan {

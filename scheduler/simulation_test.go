@@ -132,7 +132,7 @@ func (s *simulation) stepScheduler(i int) {
 	case one.decided == nil:
 		one.decided = new(got(one.passes.decide(s.ctx)).must(s))
 		if s.selfContained && one.passes.term.Renew(s.ctx) == nil {
-			s.checkAgainstRebuild(one.decided.plan, one.passes.workersReadAt)
+			s.checkAgainstRebuild(*one.decided)
 		}
 	case !one.committed:
 		err := one.passes.commit(s.ctx, *one.decided)

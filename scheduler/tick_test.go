@@ -186,3 +186,13 @@ func TestRunsMakeWayForTheirPastAfterAnEdit(t *testing.T) {
 		})
 	}
 }
+
+func TestTheTeardownOfACancelledRunDoesNotWaitForItsPast(t *testing.T) {
+	const dag = `{schedule: "@daily", start_date: 2026-01-04, catchup: true, tasks: {a: {teardown: true, depends_on_past: true, run: need mended}}}`
+	scenario(t, dag, func(w *world) {
+		w.expectRuns("d", "04T00:00=failed 05T00:00=running")
+		w.set("mended")
+		got(w.ops.CancelRun(w.ctx, on("d", "2026-01-05"))).must(w)
+		w.expect(on("d", "2026-01-05"), "cancelled: a=success")
+	})
+}

@@ -8,8 +8,9 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
+// dependsOnPast is false for the teardowns of a run that is being stopped, which might else never end.
 func (n *node) dependsOnPast() bool {
-	return n.task.DependsOnPast && !n.run.row.IgnorePast && !n.retrying()
+	return n.task.DependsOnPast && !n.run.row.IgnorePast && !n.retrying() && n.run.row.Ending == ""
 }
 
 func pastQuestion(n *node) Question {
@@ -22,12 +23,10 @@ func pastQuestion(n *node) Question {
 
 // pastAllows reports whether depends_on_past lets a task start.
 func (s *State) pastAllows(n *node) bool {
-	if !n.dependsOnPast() {
-		return true
-	}
-	previous, answered := s.ask(n, pastQuestion(n))
-	if !answered || pastObstacle(previous) != "" {
-		return false
+	if n.dependsOnPast() {
+		if previous, answered := s.ask(n, pastQuestion(n)); !answered || pastObstacle(previous) != "" {
+			return false
+		}
 	}
 	s.dismiss(n)
 	return true
