@@ -59,7 +59,9 @@ type DagRun struct {
 	Parent  *Parent `gorm:"serializer:json"`
 	Outputs JSON
 	// Worker is where a sticky run was placed.
-	Worker        WorkerName
+	Worker WorkerName
+	// PinnedTo is the worker that takes all the run's tasks, whatever their queues, or "".
+	PinnedTo      WorkerName
 	LogicalDate   time.Time
 	IntervalStart time.Time
 	IntervalEnd   time.Time

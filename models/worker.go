@@ -8,12 +8,17 @@ type WorkerState string
 // The states of a worker.
 const (
 	WorkerActive WorkerState = "active"
-	// WorkerDraining finishes its tasks and takes no new ones.
+	// WorkerDraining takes only the tasks of the runs that are kept on it or pinned to it.
 	WorkerDraining WorkerState = "draining"
-	WorkerStopped  WorkerState = "stopped"
+	// WorkerOverloaded takes no task at all. It is never stored: a worker reads so while it has an Overload.
+	WorkerOverloaded WorkerState = "overloaded"
+	WorkerStopped    WorkerState = "stopped"
 	// WorkerLost is never stored: a worker reads as lost once its lease has run out.
 	WorkerLost WorkerState = "lost"
 )
+
+// Live reports whether the worker's lease runs.
+func (s WorkerState) Live() bool { return s != WorkerStopped && s != WorkerLost }
 
 // Queue returns the queue that only this worker serves. No queue that users name has an @.
 func (n WorkerName) Queue() QueueName { return QueueName("@" + n) }
@@ -29,7 +34,11 @@ type Worker struct {
 	Slots   int
 	Queues  []QueueName `gorm:"serializer:json"`
 	// Lease is how long the worker may stay silent before its attempts are lost.
-	Lease     time.Duration
+	Lease time.Duration
+	// Drained is set by an operator, and outlasts restarts. The worker then reads as draining.
+	Drained bool
+	// Overload names the limit that the worker's host is past, or is "".
+	Overload  string
 	StartedAt time.Time
 	// HeartbeatAt and ExpiresAt are by the database's clock.
 	HeartbeatAt time.Time

@@ -84,7 +84,7 @@ func (f *fakeWorker) online() bool { return !f.dead && !f.cutOff }
 func (f *fakeWorker) heartbeat() {
 	if f.online() {
 		f.renewedAt = f.now()
-		require.NoError(f, f.store.Heartbeat(f.ctx, &f.row))
+		got(f.store.Heartbeat(f.ctx, &f.row)).must(f.world)
 	}
 	for _, p := range f.processes {
 		if p.result == nil && f.now().Sub(f.renewedAt) >= workerLease-2*time.Second {

@@ -72,6 +72,13 @@ func TestLostMessagesAreSentAgain(t *testing.T) {
 		run := w.trigger("d", ops.Trigger{})
 		w.pass()
 		w.queue.messages = nil
+		w.advance(time.Second)
+		w.expect(run, "success: a=success")
+
+		// The worker has left a message unanswered, so the next is for all, of whom any may be slow.
+		run = w.trigger("d", ops.Trigger{})
+		w.pass()
+		w.queue.messages = nil
 		w.advance(4 * time.Second)
 		w.expect(run, "running: a=queued")
 		w.advance(2 * time.Second)

@@ -33,11 +33,6 @@ type attempt struct {
 
 // handle claims the attempt that a message names, and sees it through. A message that is stale is dropped.
 func (w *worker) handle(key models.AttemptKey) {
-	// While the worker drains, two receivers share its slots.
-	if w.slots.Acquire(w.stopping, 1) != nil {
-		return
-	}
-	defer w.slots.Release(1)
 	if !w.awaitLease() {
 		return
 	}

@@ -49,6 +49,7 @@ func (w *worker) register(ctx context.Context) error {
 		switch {
 		case err == nil:
 			w.extend(sent)
+			w.setDrained(w.row.Drained)
 			w.home.identity.Session = w.row.Session
 			return w.home.saveIdentity()
 		case !errors.Is(err, store.ErrNameTaken):
@@ -70,7 +71,7 @@ func (w *worker) keepLease(ctx context.Context, stop context.CancelCauseFunc) {
 	for wait := every; pause(ctx, wait); {
 		sent := time.Now()
 		bounded, cancel := context.WithTimeout(ctx, min(w.Lease/3, callTimeout))
-		err := w.Store.Heartbeat(bounded, &w.row)
+		drained, err := w.Store.Heartbeat(bounded, &w.row)
 		cancel()
 		if errors.Is(err, store.ErrReplaced) {
 			w.watcher.Extend(time.Now())
@@ -89,6 +90,7 @@ func (w *worker) keepLease(ctx context.Context, stop context.CancelCauseFunc) {
 		if wait = min(every, longestRetryPause); err == nil {
 			wait = every
 			w.extend(sent)
+			w.setDrained(drained)
 		}
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/proc"
@@ -21,7 +20,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Config holds what a worker works with. Every field but Name, InPlace, Drain and StepEnv must be set.
+// Config holds what a worker works with. Name, MinFreeMemory, MaxLoad, InPlace, Drain and StepEnv may be left out.
 type Config struct {
 	Store     *store.Store
 	Queue     queue.Queue
@@ -36,6 +35,10 @@ type Config struct {
 	Queues  []models.QueueName
 	// Lease is how long the worker may be cut off from the database before its tasks are killed and called lost.
 	Lease time.Duration
+	// The worker takes no task while its host has fewer bytes of memory available than MinFreeMemory, or a
+	// one-minute load average above MaxLoad.
+	MinFreeMemory uint64
+	MaxLoad       float64
 	// LogLimit bounds the output that is kept of one attempt, in bytes.
 	LogLimit int64
 	// KillGrace is the time between SIGTERM and SIGKILL.
@@ -60,7 +63,7 @@ type worker struct {
 	files   *fileCache
 	runs    *runCache
 	sticky  *stickyDirs
-	slots   *semaphore.Weighted
+	intake  intake
 	outage  outage
 	// stopping ends when tasks are to be killed, and reporting a little later.
 	stopping, reporting context.Context
@@ -74,7 +77,7 @@ var errShutdown = errors.New("was stopped")
 // Run works until ctx ends or a drain is complete, and leaves no process behind. It outlasts outages of the
 // database and the queue.
 func Run(ctx context.Context, config Config) error {
-	w := &worker{Config: config, held: newHoldings(), runs: newRunCache(), slots: semaphore.NewWeighted(int64(config.Slots))}
+	w := &worker{Config: config, held: newHoldings(), runs: newRunCache()}
 	w.outage.log = config.Log
 	if err := w.open(ctx); err != nil {
 		if ctx.Err() != nil {
@@ -95,6 +98,7 @@ func Run(ctx context.Context, config Config) error {
 	duties.Go(func() { w.keepLease(reporting, stop) })
 	duties.Go(func() { w.watchStops(reporting) })
 	duties.Go(func() { w.sweepRegularly(reporting) })
+	duties.Go(func() { w.watchHost(reporting) })
 	w.Log.Info("worker started", zap.String("name", string(w.row.Name)), zap.Int("slots", w.Slots), zap.String("queues", dag.Join(w.Queues)))
 	err := w.serve(stop)
 	stop(errShutdown)
@@ -122,8 +126,9 @@ func (w *worker) open(ctx context.Context) (err error) {
 	host, _ := os.Hostname()
 	w.row = models.Worker{
 		Name: w.home.identity.Name, Session: newToken(), Host: cmp.Or(host, "unknown"), Version: w.Version,
-		Slots: w.Slots, Queues: w.Queues, Lease: w.Lease,
+		Slots: w.Slots, Queues: w.Queues, Lease: w.Lease, Overload: w.overload(ctx),
 	}
+	w.setOverload(w.row.Overload)
 	w.files, w.sticky = newFileCache(w), newStickyDirs(w)
 	if w.watcher, err = proc.StartWatcher(proc.WatcherConfig{Lock: w.home.tasksLock, Log: w.Log}); err != nil {
 		w.home.close()
@@ -141,35 +146,29 @@ func (w *worker) open(ctx context.Context) (err error) {
 
 // serve takes attempts until the worker is stopped or drained, and returns when all of them have been reported.
 func (w *worker) serve(stop context.CancelCauseFunc) error {
-	taking, stopTaking := context.WithCancel(w.stopping)
-	defer stopTaking()
-	own := w.row.Name.Queue()
+	serving, done := context.WithCancel(w.stopping)
 	var drain sync.WaitGroup
+	defer drain.Wait()
+	defer done()
 	drain.Go(func() {
 		select {
-		case <-taking.Done():
+		case <-serving.Done():
 		case <-w.Drain:
-			stopTaking()
-			w.drain(stop)
+			// It is left running, since a task that was taken at the last moment is bound by it too.
+			time.AfterFunc(w.DrainTimeout, func() { stop(errShutdown) })
+			w.drain(serving)
+			done()
 		}
 	})
-	err := w.Queue.Receive(taking, append([]models.QueueName{own}, w.Queues...), w.Slots, w.handle)
-	stopTaking()
-	drain.Wait()
-	return err
+	return w.Queue.Receive(serving, queue.Receiver{
+		Queues: append([]models.QueueName{w.row.Name.Queue()}, w.Queues...), Takes: w.takes, Slots: w.Slots, Handle: w.handle,
+	})
 }
 
-// drain serves the worker's sticky runs until they have ended and it holds no attempt.
-func (w *worker) drain(stop context.CancelCauseFunc) {
+// drain returns once the worker's sticky runs have ended and it holds no attempt.
+func (w *worker) drain(serving context.Context) {
+	w.intake.ending.Store(true)
 	w.Log.Info("draining: running tasks and sticky runs may finish; a second signal stops them", zap.Duration("for_at_most", w.DrainTimeout))
-	defer time.AfterFunc(w.DrainTimeout, func() { stop(errShutdown) }).Stop()
-
-	serving, done := context.WithCancel(w.stopping)
-	var receiver sync.WaitGroup
-	defer receiver.Wait()
-	defer done()
-	receiver.Go(func() { _ = w.Queue.Receive(serving, []models.QueueName{w.row.Name.Queue()}, w.Slots, w.handle) })
-
 	// A worker that holds nothing need not outstay an outage, at the risk of a sticky run waiting for its restart.
 	for announced := false; ; {
 		ctx, cancel := context.WithTimeout(serving, callTimeout)

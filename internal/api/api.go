@@ -28,6 +28,7 @@ func New(o *ops.Ops, version string) http.Handler {
 	serveTasks(api, o)
 	serveBackfills(api, o)
 	serveSettings(api, o)
+	serveWorkers(api, o)
 	return mux
 }
 
@@ -129,5 +130,14 @@ func serveSettings(api huma.API, o *ops.Ops) {
 		return o.SetVariable(ctx, in.Name, in.Body)
 	})
 	serve(api, DeleteVariable, func(ctx context.Context, in Named) (ops.Variable, error) { return o.DeleteVariable(ctx, in.Name) })
+}
+
+func serveWorkers(api huma.API, o *ops.Ops) {
 	serve(api, ListWorkers, func(ctx context.Context, _ None) ([]ops.Worker, error) { return o.Workers(ctx) })
+	serve(api, DrainWorker, func(ctx context.Context, in Named) (ops.Worker, error) {
+		return o.SetDrained(ctx, models.WorkerName(in.Name), true)
+	})
+	serve(api, ResumeWorker, func(ctx context.Context, in Named) (ops.Worker, error) {
+		return o.SetDrained(ctx, models.WorkerName(in.Name), false)
+	})
 }

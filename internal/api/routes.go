@@ -73,7 +73,7 @@ type (
 		OfBackfill
 		Dates bool `query:"dates" doc:"List each of its dates"`
 	}
-	// Named names a pool or a variable.
+	// Named names a pool, a variable or a worker.
 	Named struct {
 		Name string `path:"name"`
 	}
@@ -125,5 +125,7 @@ var (
 	SetVariable    = Route[ForNamed[ops.VariableValue], ops.Variable]{"set-var", http.MethodPut, Prefix + "/vars/{name}", "Set a variable"}
 	DeleteVariable = Route[Named, ops.Variable]{"delete-var", http.MethodDelete, Prefix + "/vars/{name}", "Delete a variable"}
 
-	ListWorkers = Route[None, []ops.Worker]{"list-workers", http.MethodGet, Prefix + "/workers", "List the workers"}
+	ListWorkers  = Route[None, []ops.Worker]{"list-workers", http.MethodGet, Prefix + "/workers", "List the workers"}
+	DrainWorker  = Route[Named, ops.Worker]{"drain-worker", http.MethodPost, Prefix + "/workers/{name}/drain", "Have a worker take no new work"}
+	ResumeWorker = Route[Named, ops.Worker]{"resume-worker", http.MethodPost, Prefix + "/workers/{name}/resume", "Let a drained worker take work again"}
 )

@@ -133,7 +133,7 @@ func (f *triggerFlags) request() (ops.Trigger, error) {
 
 func (a *app) triggerCommand() *cobra.Command {
 	var flags triggerFlags
-	var runID string
+	var runID, worker string
 	var wait bool
 	command := a.clientCommand(spec{
 		use: "trigger DAG_ID", short: "Start a run now", example: "tideway dags trigger sales --param region=us --wait",
@@ -142,7 +142,7 @@ func (a *app) triggerCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		request.RunID = models.RunID(runID)
+		request.RunID, request.Worker = models.RunID(runID), models.WorkerName(worker)
 		run, err := client.Call(ctx, c, api.TriggerDag, api.ForDag[ops.Trigger]{DagID: models.DagID(args[0]), Body: request})
 		switch {
 		case err != nil:
@@ -156,6 +156,7 @@ func (a *app) triggerCommand() *cobra.Command {
 	})
 	flags.declareTrigger(command)
 	command.Flags().StringVar(&runID, "run-id", "", "the run's `ID` (default: from the time)")
+	command.Flags().StringVar(&worker, "worker", "", "run all its tasks on the worker with this `NAME`, even a drained one")
 	command.Flags().BoolVar(&wait, "wait", false, "wait for the run to end; the exit status is 1 unless it succeeds")
 	return command
 }

@@ -90,7 +90,7 @@ func (a *app) showRun(ctx context.Context, c *client.Client, args []string) erro
 		if parent := run.Parent; parent != nil {
 			fields.add("Started by", fmt.Sprintf("task %s in run %s of %s", parent.TaskID, parent.RunID, parent.DagID))
 		}
-		fields.field("Worker", string(run.Worker))
+		fields.field("Worker", string(cmp.Or(run.Worker, run.PinnedTo)))
 		fields.field("Started", formatTime(run.StartedAt))
 		fields.field("Took", formatSpan(run.StartedAt, run.EndedAt))
 		fields.print(w)

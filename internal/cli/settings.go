@@ -31,7 +31,8 @@ type settings struct {
 	slots                          int
 	queues                         []string
 	lease, drainTimeout, killGrace time.Duration
-	logLimit                       int64
+	logLimit, minFreeMemory        int64
+	maxLoad                        float64
 	smtp, smtpFrom                 string
 
 	all *pflag.FlagSet
@@ -41,7 +42,7 @@ var (
 	logSettings    = []string{"log-level"}
 	serverSettings = []string{"listen", "base-url"}
 	taskSettings   = []string{"slots", "kill-grace", "log-limit", "smtp", "smtp-from"}
-	workerSettings = slices.Concat(taskSettings, []string{"name", "queues", "lease", "drain-timeout"})
+	workerSettings = slices.Concat(taskSettings, []string{"name", "queues", "lease", "drain-timeout", "min-free-memory", "max-load"})
 )
 
 func (s *settings) flags() *pflag.FlagSet {
@@ -65,6 +66,8 @@ func (s *settings) flags() *pflag.FlagSet {
 	f.StringSliceVar(&s.queues, "queues", []string{"default"}, "the `QUEUES` to take tasks from")
 	f.Var(newDuration(&s.lease, time.Minute, time.Second), "lease", "how long the worker may be cut off before its tasks are killed and called lost")
 	f.Var(newDuration(&s.drainTimeout, time.Hour, 0), "drain-timeout", "how long tasks may go on after SIGTERM")
+	f.Var(newSize(&s.minFreeMemory, 0, 0), "min-free-memory", "take no task while the host has less memory available, as in 2GiB")
+	f.Var(&loadValue{&s.maxLoad}, "max-load", "take no task while the host's one-minute load average is higher")
 	f.Var(newDuration(&s.killGrace, 5*time.Second, 0), "kill-grace", "the time between a task's SIGTERM and SIGKILL")
 	f.Var(newSize(&s.logLimit, 64<<20, 4<<10), "log-limit", "how much of one attempt's output is kept")
 	f.StringVar(&s.smtp, "smtp", "", "the mail server of email steps: an smtp:// or smtps:// `URL`")

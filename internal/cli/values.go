@@ -135,10 +135,27 @@ func (s *sizeValue) Set(text string) error {
 }
 
 func (s *sizeValue) String() string {
+	if *s.value == 0 {
+		return ""
+	}
 	return strings.ReplaceAll(humanize.IBytes(uint64(*s.value)), " ", "")
 }
 
 func (*sizeValue) Type() string { return "SIZE" }
+
+// loadValue is a flag for a load average.
+type loadValue struct{ value *float64 }
+
+func (l *loadValue) Set(text string) (err error) {
+	if *l.value, err = strconv.ParseFloat(text, 64); err != nil || *l.value < 0 || math.IsNaN(*l.value) {
+		return fmt.Errorf("%.60q is not a load average: write it as in 8 or 3.5", text)
+	}
+	return nil
+}
+
+func (l *loadValue) String() string { return strconv.FormatFloat(*l.value, 'f', -1, 64) }
+
+func (*loadValue) Type() string { return "LOAD" }
 
 type levelValue struct{ *zapcore.Level }
 

@@ -122,7 +122,7 @@ func (a *app) workerConfig(db *store.Store, q queue.Queue, log *zap.Logger, home
 		Store: db, Queue: q, Languages: languages(), Log: log, Home: home, Version: version(),
 		Name: models.WorkerName(a.name), Slots: a.slots, Queues: slices.Compact(queues),
 		Lease: a.lease, LogLimit: a.logLimit, KillGrace: a.killGrace, DrainTimeout: a.drainTimeout,
-		Env: a.taskEnvironment(),
+		MinFreeMemory: uint64(a.minFreeMemory), MaxLoad: a.maxLoad, Env: a.taskEnvironment(),
 	}
 	if a.smtp != "" {
 		config.StepEnv = map[dag.StepName][]string{dag.EmailStep: {variableOf("smtp") + "=" + a.smtp}}

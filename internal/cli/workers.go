@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,8 +14,14 @@ import (
 )
 
 func (a *app) workersCommand() *cobra.Command {
-	return listing(group("workers", "List the workers"),
-		a.clientCommand(spec{use: "list", short: "List the workers and their load", example: "tideway workers list"}, a.listWorkers))
+	return listing(group("workers", "List and drain the workers",
+		a.clientCommand(spec{
+			use: "drain NAME", short: "Have a worker take no new work", example: "tideway workers drain etl-3",
+			long: "It finishes its tasks, and still serves its sticky runs and the runs that are pinned to it. It keeps running,\n" +
+				"and stays drained across restarts.",
+		}, a.drainWorker),
+		a.clientCommand(spec{use: "resume NAME", short: "Let a drained worker take work again", example: "tideway workers resume etl-3"}, a.resumeWorker),
+	), a.clientCommand(spec{use: "list", short: "List the workers and their load", example: "tideway workers list"}, a.listWorkers))
 }
 
 func (a *app) listWorkers(ctx context.Context, c *client.Client, _ []string) error {
@@ -23,10 +30,37 @@ func (a *app) listWorkers(ctx context.Context, c *client.Client, _ []string) err
 		return err
 	}
 	return showList(a, workers, "There are no workers. Start `tideway worker` or `tideway standalone`.",
-		[]string{"WORKER", "STATE", "TASKS", "QUEUES", "HOST", "VERSION", "LAST SEEN"}, func(w *ops.Worker) []string {
+		[]string{"WORKER", "STATE", "TASKS", "QUEUES", "HOST", "VERSION", "LAST SEEN", "DETAIL"}, func(w *ops.Worker) []string {
 			return []string{
 				string(w.Name), coloured(w.State), fmt.Sprintf("%d/%d", w.Running, w.Slots), dag.Join(w.Queues),
-				printable(w.Host), printable(w.Version), formatTime(&w.HeartbeatAt),
+				printable(w.Host), printable(w.Version), formatTime(&w.HeartbeatAt), workerDetail(w),
 			}
 		})
+}
+
+func workerDetail(w *ops.Worker) string {
+	var notes []string
+	if w.Overload != "" && w.State.Live() {
+		notes = append(notes, printable(w.Overload))
+	}
+	if w.Drained {
+		notes = append(notes, "drained until `tideway workers resume`")
+	}
+	return strings.Join(notes, "; ")
+}
+
+func (a *app) drainWorker(ctx context.Context, c *client.Client, args []string) error {
+	w, err := client.Call(ctx, c, api.DrainWorker, api.Named{Name: args[0]})
+	if err != nil {
+		return err
+	}
+	return a.tell(w, "Worker %s takes no new work, and has %s left.", w.Name, plural(w.Running, "task"))
+}
+
+func (a *app) resumeWorker(ctx context.Context, c *client.Client, args []string) error {
+	w, err := client.Call(ctx, c, api.ResumeWorker, api.Named{Name: args[0]})
+	if err != nil {
+		return err
+	}
+	return a.tell(w, "Worker %s is %s.", w.Name, w.State)
 }

@@ -37,6 +37,7 @@ type Run struct {
 	Backfill      models.BackfillID `json:"backfill,omitempty"`
 	Parent        *Parent           `json:"parent,omitempty"`
 	Worker        models.WorkerName `json:"worker,omitempty" doc:"Where a sticky run is kept"`
+	PinnedTo      models.WorkerName `json:"pinned_to,omitempty" doc:"The worker that it was triggered for"`
 	StartedAt     *time.Time        `json:"started_at,omitempty"`
 	EndedAt       *time.Time        `json:"ended_at,omitempty"`
 }
@@ -61,7 +62,7 @@ func runView(row *models.DagRun) Run {
 	view := Run{
 		DagID: row.DagID, RunID: row.RunID, State: row.State, Kind: row.Kind, Reason: row.Reason,
 		LogicalDate: row.LogicalDate, IntervalStart: row.IntervalStart, IntervalEnd: row.IntervalEnd,
-		Params: object(row.Params), Version: row.Version, Backfill: row.Backfill, Worker: row.Worker,
+		Params: object(row.Params), Version: row.Version, Backfill: row.Backfill, Worker: row.Worker, PinnedTo: row.PinnedTo,
 		StartedAt: row.StartedAt, EndedAt: row.EndedAt,
 	}
 	if parent := row.Parent; parent != nil {

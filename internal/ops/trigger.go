@@ -32,10 +32,11 @@ func (p Params) values() (dag.Values, error) {
 
 // Trigger asks for a manual run.
 type Trigger struct {
-	Params Params          `json:"params,omitempty"`
-	Date   string          `json:"date,omitempty" doc:"The logical date, in the DAG's zone unless it names one; now if absent"`
-	RunID  models.RunID    `json:"run_id,omitempty"`
-	Skip   []models.TaskID `json:"skip,omitempty" doc:"Tasks to pass over as if they had succeeded"`
+	Params Params            `json:"params,omitempty"`
+	Date   string            `json:"date,omitempty" doc:"The logical date, in the DAG's zone unless it names one; now if absent"`
+	RunID  models.RunID      `json:"run_id,omitempty"`
+	Skip   []models.TaskID   `json:"skip,omitempty" doc:"Tasks to pass over as if they had succeeded"`
+	Worker models.WorkerName `json:"worker,omitempty" doc:"The worker that is to run all its tasks, whatever their queues"`
 }
 
 // Trigger creates a manual run.
@@ -50,6 +51,11 @@ func (o *Ops) Trigger(ctx context.Context, id models.DagID, request Trigger) (Ru
 	run, err := o.manualRun(d, request)
 	if err != nil {
 		return RunDetail{}, err
+	}
+	if run.PinnedTo = request.Worker; run.PinnedTo != "" {
+		if _, err := o.findWorker(ctx, run.PinnedTo); err != nil {
+			return RunDetail{}, err
+		}
 	}
 	if err := o.store.CreateRun(ctx, &run, d.Graph); errors.Is(err, store.ErrExists) {
 		return RunDetail{}, refuse(Conflict, "DAG %s already has a run %s: choose another id", id, run.RunID)

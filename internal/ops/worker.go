@@ -2,8 +2,10 @@ package ops
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -11,6 +13,8 @@ import (
 type Worker struct {
 	Name        models.WorkerName  `json:"name"`
 	State       models.WorkerState `json:"state"`
+	Drained     bool               `json:"drained" doc:"An operator has told it to take no new work"`
+	Overload    string             `json:"overload,omitempty" doc:"The limit on memory or load that its host is past"`
 	Host        string             `json:"host"`
 	Version     string             `json:"version"`
 	Slots       int                `json:"slots"`
@@ -36,7 +40,29 @@ func (o *Ops) Workers(ctx context.Context) ([]Worker, error) {
 	return views(rows, func(w *models.Worker) Worker {
 		return Worker{
 			Name: w.Name, State: w.State, Host: w.Host, Version: w.Version, Slots: w.Slots, Running: running[w.Name],
-			Queues: w.Queues, StartedAt: w.StartedAt, HeartbeatAt: w.HeartbeatAt,
+			Queues: w.Queues, Drained: w.Drained, Overload: w.Overload, StartedAt: w.StartedAt, HeartbeatAt: w.HeartbeatAt,
 		}
 	}), err
+}
+
+func (o *Ops) findWorker(ctx context.Context, name models.WorkerName) (Worker, error) {
+	workers, err := o.Workers(ctx)
+	if err != nil {
+		return Worker{}, err
+	}
+	if at := slices.IndexFunc(workers, func(w Worker) bool { return w.Name == name }); at >= 0 {
+		return workers[at], nil
+	}
+	return Worker{}, refuse(NotFound, "there is no worker %.250q: %s", name, dag.Suggest(name, views(workers, func(w *Worker) models.WorkerName { return w.Name })))
+}
+
+// SetDrained has a worker take no new work, or lets it again. It holds across the worker's restarts.
+func (o *Ops) SetDrained(ctx context.Context, name models.WorkerName, drained bool) (Worker, error) {
+	if _, err := o.findWorker(ctx, name); err != nil {
+		return Worker{}, err
+	}
+	if err := o.store.SetDrained(ctx, name, drained); err != nil {
+		return Worker{}, err
+	}
+	return o.findWorker(ctx, name)
 }

@@ -155,8 +155,8 @@ func (n *node) unplaced() bool {
 
 func (n *node) queue() models.QueueName {
 	switch {
-	case n.run.graph.Sticky && n.run.row.Worker != "":
-		return n.run.row.Worker.Queue()
+	case n.run.onlyWorker() != "":
+		return n.run.onlyWorker().Queue()
 	case len(n.task.Commands) == 0 && n.attempt != nil:
 		// A newer version has dropped the task or changed its kind.
 		return n.attempt.Queue

@@ -127,6 +127,8 @@ func (s *State) explainAttempt(n *node) string {
 		return "worker " + string(a.Worker) + " has just taken it"
 	case a.State == models.AttemptRunning:
 		return ""
+	case a.State == models.AttemptQueued && n.run.onlyWorker() != "":
+		return "it has been offered to worker " + string(n.run.onlyWorker())
 	case a.State == models.AttemptQueued:
 		return "it has been offered to the workers of queue " + string(a.Queue)
 	default:
@@ -183,19 +185,47 @@ func (s *State) explainLimit(n *node) string {
 }
 
 func (s *State) explainWorkers(n *node) string {
-	placed, served := n.run.graph.Sticky && n.run.row.Worker != "", s.served(n)
-	switch {
-	case placed && served:
-		return fmt.Sprintf("worker %s, which the run is kept on, has no free slot", n.run.row.Worker)
-	case placed:
-		return fmt.Sprintf("worker %s, which the run is kept on, is gone", n.run.row.Worker)
-	case n.unplaced() && !served:
-		return "no live worker serves every queue of this sticky run: " + dag.Join(n.run.queues())
-	case served:
+	switch only := n.run.onlyWorker(); {
+	case only != "" && n.run.row.PinnedTo != "":
+		return fmt.Sprintf("worker %s, which the run is pinned to, %s", only, s.fleet.hindrance(only))
+	case only != "":
+		return fmt.Sprintf("worker %s, which the run is kept on, %s", only, s.fleet.hindrance(only))
+	case s.served(n):
 		return "no worker of queue " + string(n.queue()) + " has a free slot"
-	default:
-		return "no live worker serves queue " + string(n.queue())
 	}
+	queues, nobody := []models.QueueName{n.queue()}, "no live worker serves queue "
+	if n.unplaced() {
+		queues, nobody = n.run.queues(), "no live worker serves every queue of this sticky run: "
+	}
+	var resting []string
+	for i := range s.fleet.list {
+		if w := &s.fleet.list[i]; w.State.Live() && servesAll(w, queues) {
+			resting = append(resting, string(w.Name)+" "+describeRest(w))
+		}
+	}
+	if len(resting) > 0 {
+		return fmt.Sprintf("no worker of queue %s takes tasks: %s", dag.Join(queues), listNames(resting))
+	}
+	return nobody + dag.Join(queues)
+}
+
+// hindrance says what keeps a worker from taking a task.
+func (f *fleet) hindrance(name models.WorkerName) string {
+	switch w := f.byName[name]; {
+	case !f.live(name):
+		return "is gone"
+	case w.State == models.WorkerOverloaded:
+		return describeRest(w)
+	default:
+		return "has no free slot"
+	}
+}
+
+func describeRest(w *models.Worker) string {
+	if w.State == models.WorkerOverloaded {
+		return "is overloaded (" + w.Overload + ")"
+	}
+	return "is " + string(w.State)
 }
 
 func (s *State) explainPool(claim models.PoolClaim) string {

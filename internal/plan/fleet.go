@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -22,7 +23,7 @@ type fleet struct {
 
 func (f *fleet) live(name models.WorkerName) bool {
 	w := f.byName[name]
-	return w != nil && (w.State == models.WorkerActive || w.State == models.WorkerDraining)
+	return w != nil && w.State.Live()
 }
 
 // serving returns the workers that take tasks from a queue. One that is draining serves only its own.
@@ -35,7 +36,7 @@ func (s *State) applyWorkers(workers []models.Worker) {
 	f := fleet{list: workers, byName: map[models.WorkerName]*models.Worker{}, byQueue: map[models.QueueName][]*models.Worker{}, unchecked: true}
 	for i := range workers {
 		w := &workers[i]
-		if f.byName[w.Name] = w; f.live(w.Name) {
+		if f.byName[w.Name] = w; w.State == models.WorkerActive || w.State == models.WorkerDraining {
 			f.byQueue[w.Name.Queue()] = []*models.Worker{w}
 		}
 		if w.State == models.WorkerActive {
@@ -45,6 +46,7 @@ func (s *State) applyWorkers(workers []models.Worker) {
 		}
 	}
 	if s.fleet = f; !same {
+		maps.DeleteFunc(s.offers.silent, func(name models.WorkerName, _ silence) bool { return !f.live(name) })
 		s.wakeForFleet()
 	}
 }

@@ -18,7 +18,7 @@ const (
 	resendCheck = 500 * time.Millisecond
 )
 
-// Offer tells the workers of a queue about a queued attempt.
+// Offer tells the workers of a queue about a queued attempt. The queue is the attempt's, or one worker's own.
 type Offer struct {
 	Queue   models.QueueName
 	Attempt models.AttemptKey
@@ -29,6 +29,9 @@ type offers struct {
 	open   map[models.AttemptKey]*offer
 	fresh  []*offer
 	queues map[models.QueueName]*flow
+	// pending counts the open offers by the queue that their latest message was put on.
+	pending map[models.QueueName]int
+	silent  map[models.WorkerName]silence
 	// serial numbers offers as they are made, and again as they are sent.
 	serial    int
 	checkedAt time.Time
@@ -38,6 +41,9 @@ type offer struct {
 	Offer
 	serial, sends int
 	sentAt        time.Time
+	// via is the queue of the latest message, and addressee is set if that was meant for one worker of several.
+	via       models.QueueName
+	addressee models.WorkerName
 }
 
 // flow is what shows that a queue has lost messages.
@@ -49,11 +55,15 @@ type flow struct {
 }
 
 func newOffers() offers {
-	return offers{open: map[models.AttemptKey]*offer{}, queues: map[models.QueueName]*flow{}}
+	return offers{
+		open: map[models.AttemptKey]*offer{}, queues: map[models.QueueName]*flow{},
+		pending: map[models.QueueName]int{}, silent: map[models.WorkerName]silence{},
+	}
 }
 
 func (o *offers) count(a *models.Attempt, sign int) {
 	if sign < 0 {
+		o.withdraw(o.open[a.AttemptKey])
 		delete(o.open, a.AttemptKey)
 		return
 	}
@@ -91,7 +101,10 @@ func (s *State) Offers() []Offer {
 	}
 	list := make([]Offer, len(due))
 	for i := range due {
-		list[i] = due[i].Offer
+		s.offers.withdraw(due[i])
+	}
+	for i := range due {
+		list[i] = s.address(due[i])
 	}
 	return list
 }
@@ -109,7 +122,7 @@ func (s *State) overdueOffers() []*offer {
 	}
 	var due []*offer
 	for _, o := range s.offers.open {
-		if o.sends == 0 || o.seemsLost(s.offers.queues[o.Queue], s.now) {
+		if o.sends == 0 || s.unanswered(o) || o.seemsLost(s.offers.queues[o.Queue], s.now) {
 			due = append(due, o)
 		}
 	}

@@ -10,15 +10,28 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
+// onlyWorker returns the worker that the run is kept on or pinned to, or "".
+func (r *run) onlyWorker() models.WorkerName {
+	if r.graph.Sticky {
+		return cmp.Or(r.row.Worker, r.row.PinnedTo)
+	}
+	return r.row.PinnedTo
+}
+
 // candidates returns the workers that a sticky run could be placed on: those that serve every queue that it uses.
 func (s *State) candidates(r *run) []*models.Worker {
+	if r.row.PinnedTo != "" {
+		return slices.Clone(s.fleet.serving(r.row.PinnedTo.Queue()))
+	}
 	queues := r.queues()
 	if len(queues) == 0 {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(s.fleet.serving(queues[0])), func(w *models.Worker) bool {
-		return slices.ContainsFunc(queues, func(queue models.QueueName) bool { return !slices.Contains(w.Queues, queue) })
-	})
+	return slices.DeleteFunc(slices.Clone(s.fleet.serving(queues[0])), func(w *models.Worker) bool { return !servesAll(w, queues) })
+}
+
+func servesAll(w *models.Worker, queues []models.QueueName) bool {
+	return !slices.ContainsFunc(queues, func(queue models.QueueName) bool { return !slices.Contains(w.Queues, queue) })
 }
 
 func (r *run) queues() []models.QueueName {

@@ -4,15 +4,14 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 	"go.uber.org/zap"
-)
 
-// maxHold is the longest that the gate holds a command. It bounds the delay after a lost nudge, and must stay well
-// below asynq's lease of 30 s, whose end is written into the command before the gate sees it.
-const maxHold = time.Second
+	"github.com/tideway-scheduler/tideway/models"
+)
 
 // A gate turns asynq's polling into waiting. It is a hook on the Redis client of one asynq server, and holds back
 // the command that takes a message until there may be one and a slot is free for it.
@@ -22,28 +21,44 @@ const maxHold = time.Second
 type gate struct {
 	receiving context.Context // no message is taken once it has ended
 	running   *handlers
-	queues    int
+	takes     func(models.QueueName) bool
+	sources   map[string]*source // by the key of their list
 	nudged    chan struct{}
 	outage    outage
 
 	// asynq dequeues from a single goroutine, which alone uses these.
-	foundEmpty map[string]bool // the queues found empty since the last message or wait
-	failed     bool            // the last dequeue failed
+	misses    int       // the queues that gave nothing in this round, in which asynq tries each once
+	failed    bool      // the last dequeue failed
+	checkedAt time.Time // when all queues were last presumed to hold a message
 }
 
-func newGate(receiving context.Context, queues int, running *handlers, log *zap.Logger) *gate {
+// source is one of the queues behind a gate.
+type source struct {
+	name models.QueueName
+	// empty spares Redis the question, until a nudge or the next recheck.
+	empty atomic.Bool
+}
+
+func newGate(receiving context.Context, takes func(models.QueueName) bool, running *handlers, log *zap.Logger) *gate {
 	return &gate{
-		receiving:  receiving,
-		running:    running,
-		queues:     queues,
-		nudged:     make(chan struct{}, 1),
-		outage:     outage{log: log, began: "cannot receive tasks from Redis", ended: "receiving tasks from Redis again"},
-		foundEmpty: map[string]bool{},
+		receiving: receiving,
+		running:   running,
+		takes:     takes,
+		sources:   map[string]*source{},
+		nudged:    make(chan struct{}, 1),
+		outage:    outage{log: log, began: "cannot receive tasks from Redis", ended: "receiving tasks from Redis again"},
 	}
 }
 
+func (g *gate) add(name models.QueueName, asynqName string) *source {
+	list := queueKeyStart + asynqName + queueKeyEnd + "pending"
+	g.sources[list] = &source{name: name}
+	return g.sources[list]
+}
+
 // nudge says that a queue may have gained a message.
-func (g *gate) nudge() {
+func (g *gate) nudge(from *source) {
+	from.empty.Store(false)
 	select {
 	case g.nudged <- struct{}{}:
 	default:
@@ -58,60 +73,91 @@ func (g *gate) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Process
 
 func (g *gate) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
-		list, ok := dequeuedList(cmd)
-		if !ok {
+		from := g.sources[dequeuedList(cmd)]
+		if from == nil {
 			return next(ctx, cmd)
 		}
-		if !g.hold() {
-			return redis.Nil // "empty", upon which asynq asks again with a fresh lease
+		err := error(redis.Nil) // "empty", upon which asynq goes on, or asks again with a fresh lease
+		// The mark is set before the question, so that no nudge is lost that overtakes the answer.
+		if g.hold() && g.takes(from.name) && !from.empty.Swap(true) {
+			err = next(ctx, cmd)
+			g.record(from, err)
 		}
-		err := next(ctx, cmd)
-		g.record(list, err)
+		if errors.Is(err, redis.Nil) {
+			g.misses = (g.misses + 1) % len(g.sources)
+		}
 		return err
 	}
 }
 
-// hold waits while a dequeue would be pointless, and reports whether it may go ahead.
+// hold waits while a dequeue would be pointless, and reports whether it may go ahead. It waits for a message only
+// at the start of a round, since asynq sleeps after the end of one.
 func (g *gate) hold() bool {
-	if g.failed || len(g.foundEmpty) == g.queues {
+	overdue := time.After(recheck)
+	for g.failed || g.misses == 0 && !g.mayHaveMessage() {
+		g.failed = false
 		select {
 		case <-g.nudged:
-		case <-time.After(maxHold):
+		case <-overdue:
+			g.distrustMarks()
+			return g.awaitSlot()
 		case <-g.receiving.Done():
+			return false
 		}
-		g.failed = false
-		clear(g.foundEmpty)
 	}
-	ctx, cancel := context.WithTimeout(g.receiving, maxHold)
+	if time.Since(g.checkedAt) >= recheck {
+		g.distrustMarks()
+	}
+	return g.awaitSlot()
+}
+
+func (g *gate) mayHaveMessage() bool {
+	for _, from := range g.sources {
+		if !from.empty.Load() && g.takes(from.name) {
+			return true
+		}
+	}
+	return false
+}
+
+func (g *gate) distrustMarks() {
+	g.checkedAt = time.Now()
+	for _, from := range g.sources {
+		from.empty.Store(false)
+	}
+}
+
+func (g *gate) awaitSlot() bool {
+	ctx, cancel := context.WithTimeout(g.receiving, recheck)
 	defer cancel()
 	return g.running.awaitSlot(ctx)
 }
 
-func (g *gate) record(list string, err error) {
+func (g *gate) record(from *source, err error) {
 	switch {
-	case err == nil:
-		clear(g.foundEmpty)
-		g.outage.observe(nil)
 	case errors.Is(err, redis.Nil):
-		g.foundEmpty[list] = true
 		g.outage.observe(nil)
 	case redis.HasErrorPrefix(err, "NOSCRIPT"):
 		// The client repeats the command at once, with the script's text.
+		from.empty.Store(false)
 	default:
-		g.failed = true
+		from.empty.Store(false)
+		g.misses, g.failed = 0, err != nil
 		g.outage.observe(err)
 	}
 }
 
-// dequeuedList returns the key of the list from which cmd takes a message, if it is asynq's dequeue:
+// dequeuedList returns the key of the list from which cmd takes a message, or "" unless it is asynq's dequeue:
 //
 //	EVALSHA script 4 QUEUE:pending QUEUE:paused QUEUE:active QUEUE:lease lease-end key-prefix
-func dequeuedList(cmd redis.Cmder) (key string, ok bool) {
+func dequeuedList(cmd redis.Cmder) string {
 	args := cmd.Args()
 	if len(args) != 9 || !strings.HasPrefix(cmd.Name(), "eval") {
-		return "", false
+		return ""
 	}
 	pending, _ := args[3].(string)
-	paused, _ := args[4].(string)
-	return pending, strings.HasSuffix(pending, ":pending") && strings.HasSuffix(paused, ":paused")
+	if paused, _ := args[4].(string); !strings.HasSuffix(paused, ":paused") {
+		return ""
+	}
+	return pending
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"sync"
+	"time"
 
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -35,20 +36,21 @@ func (m *Memory) Send(_ context.Context, messages []Message) error {
 }
 
 // Receive implements Queue.
-func (m *Memory) Receive(ctx context.Context, queues []models.QueueName, slots int, handle func(models.AttemptKey)) error {
-	running, err := newHandlers(queues, slots, handle)
+func (m *Memory) Receive(ctx context.Context, receiver Receiver) error {
+	running, err := newHandlers(receiver)
 	if err != nil {
 		return err
 	}
 	defer running.drain()
 	for running.awaitSlot(ctx) {
-		attempt, retry := m.take(queues)
+		attempt, retry := m.take(receiver)
 		if retry == nil {
 			running.start(context.WithoutCancel(ctx), attempt)
 			continue
 		}
 		select {
 		case <-retry:
+		case <-time.After(recheck):
 		case <-ctx.Done():
 		}
 	}
@@ -57,13 +59,13 @@ func (m *Memory) Receive(ctx context.Context, queues []models.QueueName, slots i
 
 // take removes the oldest message of one of the queues, chosen at random so that none starves. If all are empty it
 // returns a channel that is closed when another try is worthwhile.
-func (m *Memory) take(queues []models.QueueName) (attempt models.AttemptKey, retry <-chan struct{}) {
+func (m *Memory) take(receiver Receiver) (attempt models.AttemptKey, retry <-chan struct{}) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, i := range rand.Perm(len(queues)) {
-		name := queues[i]
+	for _, i := range rand.Perm(len(receiver.Queues)) {
+		name := receiver.Queues[i]
 		pending, ok := m.pending[name]
-		if !ok {
+		if !ok || !receiver.Takes(name) {
 			continue
 		}
 		if len(pending) == 1 {

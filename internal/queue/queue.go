@@ -7,6 +7,7 @@ package queue
 import (
 	"context"
 	"errors"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -23,26 +24,40 @@ type Message struct {
 type Queue interface {
 	// Send offers messages in order. It gives up at the first error.
 	Send(ctx context.Context, messages []Message) error
-	// Receive calls handle, each time on its own goroutine and at most slots at once, for messages on these queues;
-	// a message is taken only when a slot is free. When ctx ends it takes no more, waits for the running calls, and
-	// returns nil. A message taken just as ctx ends is still handled.
-	Receive(ctx context.Context, queues []models.QueueName, slots int, handle func(models.AttemptKey)) error
+	// Receive takes messages for a receiver. When ctx ends it takes no more, waits for the running calls of Handle,
+	// and returns nil. A message taken just as ctx ends is still handled.
+	Receive(ctx context.Context, receiver Receiver) error
 	// Close releases the queue. Call it after Send and Receive have returned.
 	Close() error
 }
 
-// handlers runs the handle function of one Receive within its slots.
+// A Receiver is a worker, as its queues see it.
+type Receiver struct {
+	Queues []models.QueueName
+	// Takes reports whether messages of a queue are wanted now. One that becomes so is looked at within a second.
+	Takes func(models.QueueName) bool
+	// Handle is called on its own goroutine, at most Slots times at once. A message is taken only when a slot is free.
+	Handle func(models.AttemptKey)
+	Slots  int
+}
+
+// recheck is the longest that a receiver leaves a queue alone. On Redis it bounds the delay after a lost nudge, and
+// must stay well below asynq's lease of 30 s, whose end is written into a command before the gate holds that.
+const recheck = time.Second
+
+// handlers runs the Handle function of one Receive within its slots.
 type handlers struct {
 	handle func(models.AttemptKey)
 	slots  int64
 	busy   *semaphore.Weighted
 }
 
-func newHandlers(queues []models.QueueName, slots int, handle func(models.AttemptKey)) (*handlers, error) {
-	if len(queues) == 0 || slots < 1 {
+func newHandlers(receiver Receiver) (*handlers, error) {
+	if len(receiver.Queues) == 0 || receiver.Slots < 1 {
 		return nil, errors.New("receiving needs at least one queue and one slot")
 	}
-	return &handlers{handle: handle, slots: int64(slots), busy: semaphore.NewWeighted(int64(slots))}, nil
+	slots := int64(receiver.Slots)
+	return &handlers{handle: receiver.Handle, slots: slots, busy: semaphore.NewWeighted(slots)}, nil
 }
 
 // awaitSlot reports whether a slot was free before ctx ended. The slot stays free until the next start, because a

@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -66,13 +67,17 @@ func send(tb testing.TB, q Queue, queue models.QueueName, first, last int) {
 
 // A receiver is a running Receive whose calls keep their slots until the test finishes them.
 type receiver struct {
-	tb        testing.TB
-	started   chan models.AttemptKey
-	finish    chan struct{} // each value ends one call
-	finishAll func()        // ends every call, now and in future
-	stop      context.CancelFunc
-	returned  chan struct{}
+	tb            testing.TB
+	started       chan models.AttemptKey
+	finish        chan struct{} // each value ends one call
+	finishAll     func()        // ends every call, now and in future
+	stop          context.CancelFunc
+	returned      chan struct{}
+	takesOptional atomic.Bool
 }
+
+// optional is a queue that a receiver does not take from at first.
+const optional = "optional"
 
 func receive(tb testing.TB, q Queue, slots int, queues ...models.QueueName) *receiver {
 	tb.Helper()
@@ -84,9 +89,13 @@ func receive(tb testing.TB, q Queue, slots int, queues ...models.QueueName) *rec
 	r.finishAll = sync.OnceFunc(func() { close(r.finish) })
 	go func() {
 		defer close(r.returned)
-		assert.NoError(tb, q.Receive(ctx, queues, slots, func(key models.AttemptKey) {
-			r.started <- key
-			<-r.finish
+		assert.NoError(tb, q.Receive(ctx, Receiver{
+			Queues: queues, Slots: slots,
+			Takes: func(name models.QueueName) bool { return name != optional || r.takesOptional.Load() },
+			Handle: func(key models.AttemptKey) {
+				r.started <- key
+				<-r.finish
+			},
 		}))
 	}()
 	tb.Cleanup(r.close)
@@ -141,6 +150,7 @@ func TestContract(t *testing.T) {
 		"sharing":         sharesBetweenReceivers,
 		"stopping":        waitsForRunningCalls,
 		"stopping midway": losesNothingByStopping,
+		"unwanted":        leavesAnUnwantedQueueAlone,
 		"arguments":       refusesToReceiveNothing,
 	}
 	for implementation, newQueue := range implementations {
@@ -251,8 +261,19 @@ func losesNothingByStopping(t *testing.T, q Queue) {
 	}
 }
 
+func leavesAnUnwantedQueueAlone(t *testing.T, q Queue) {
+	t.Helper()
+	r := receive(t, q, 4, optional, "a")
+	send(t, q, optional, 1, 1)
+	send(t, q, "a", 2, 2)
+	assert.Equal(t, 2, r.next().Number)
+	assertSilent(t, r.started)
+	r.takesOptional.Store(true)
+	assert.Equal(t, 1, r.next().Number)
+}
+
 func refusesToReceiveNothing(t *testing.T, q Queue) {
 	t.Helper()
-	assert.ErrorContains(t, q.Receive(t.Context(), nil, 1, nil), "at least one queue")
-	assert.ErrorContains(t, q.Receive(t.Context(), []models.QueueName{"a"}, 0, nil), "one slot")
+	assert.ErrorContains(t, q.Receive(t.Context(), Receiver{Slots: 1}), "at least one queue")
+	assert.ErrorContains(t, q.Receive(t.Context(), Receiver{Queues: []models.QueueName{"a"}}), "one slot")
 }

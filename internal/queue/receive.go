@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/hibiken/asynq"
@@ -15,23 +17,23 @@ import (
 
 // Receive implements Queue.
 //
-// asynq sees a message only until handle has started: it takes one, acknowledges it, and comes back for the next.
+// asynq sees a message only until Handle has started: it takes one, acknowledges it, and comes back for the next.
 // So its leases, timeouts and cancellation never touch a running call, and a worker that dies while its calls run
 // leaves nothing in Redis.
-func (r *Redis) Receive(ctx context.Context, queues []models.QueueName, slots int, handle func(models.AttemptKey)) error {
-	running, err := newHandlers(queues, slots, handle)
+func (r *Redis) Receive(ctx context.Context, receiver Receiver) error {
+	running, err := newHandlers(receiver)
 	if err != nil {
 		return err
 	}
 	defer running.drain()
 
 	weights := map[string]int{}
-	var channels []string
-	for _, name := range queues {
+	gate := newGate(ctx, receiver.Takes, running, r.log)
+	channels := map[string]*source{}
+	for _, name := range receiver.Queues {
 		weights[r.asynqQueue(name)] = 1 // asynq tries queues of equal weight in random order
-		channels = append(channels, r.wakeChannel(name))
+		channels[r.wakeChannel(name)] = gate.add(name, r.asynqQueue(name))
 	}
-	gate := newGate(ctx, len(weights), running, r.log)
 	client := r.newClient()
 	client.AddHook(gate)
 	server := asynq.NewServerFromRedisClient(client, asynq.Config{
@@ -78,11 +80,16 @@ func (r *Redis) decode(task *asynq.Task) (attempt models.AttemptKey, ok bool) {
 
 // relayNudges wakes the gate whenever a sender publishes on one of the channels, until ctx ends. A subscription,
 // the first or one renewed after an outage, wakes it too, since nudges may have been missed before it.
-func relayNudges(ctx context.Context, client *redis.Client, channels []string, gate *gate) {
-	subscription := client.Subscribe(ctx, channels...)
+func relayNudges(ctx context.Context, client *redis.Client, channels map[string]*source, gate *gate) {
+	subscription := client.Subscribe(ctx, slices.Collect(maps.Keys(channels))...)
 	stop := context.AfterFunc(ctx, func() { _ = subscription.Close() })
 	defer stop()
-	for range subscription.ChannelWithSubscriptions() {
-		gate.nudge()
+	for event := range subscription.ChannelWithSubscriptions() {
+		switch event := event.(type) {
+		case *redis.Message:
+			gate.nudge(channels[event.Channel])
+		case *redis.Subscription:
+			gate.nudge(channels[event.Channel])
+		}
 	}
 }

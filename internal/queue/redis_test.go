@@ -84,8 +84,8 @@ func TestAnIdleReceiverIssuesFewDequeues(t *testing.T) {
 		send(t, f, "elsewhere", 1, 1)
 		time.Sleep(10 * time.Millisecond)
 	}
-	// One look at the start, one for each subscription, and one per maxHold.
-	looks := 3 + int(time.Since(began)/maxHold)
+	// One look at the start, one for each subscription, and one per recheck.
+	looks := 3 + int(time.Since(began)/recheck)
 	assert.Positive(t, f.calls("rpoplpush"))
 	assert.LessOrEqual(t, f.calls("rpoplpush"), 2*(looks+1))
 }
@@ -95,10 +95,10 @@ func TestNudgesWakeAnIdleReceiver(t *testing.T) {
 	r := receive(t, f, 1, "a")
 	r.finishAll()
 	f.awaitSubscriber("a")
-	// Without nudges each of these messages would wait for maxHold.
+	// Without nudges each of these messages would wait for recheck.
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
-	for n := range 2 * int(patience/maxHold) {
+	for n := range 2 * int(patience/recheck) {
 		time.Sleep(5 * time.Millisecond) // lets the receiver find the queue empty
 		require.NoError(t, f.Send(ctx, batch("a", n+1, n+1)))
 		r.next()
@@ -129,7 +129,7 @@ func TestARunningCallLeavesNothingInRedis(t *testing.T) {
 
 	dequeues := f.calls("rpoplpush")
 	send(t, f, "a", 2, 2)
-	time.Sleep(maxHold + glance)
+	time.Sleep(recheck + glance)
 	assert.Equal(t, dequeues, f.calls("rpoplpush"), "a full receiver does not dequeue")
 	r.finishAll()
 	assert.Equal(t, 2, r.next().Number)
@@ -170,7 +170,7 @@ func TestDeliveryAfterARestart(t *testing.T) {
 		assert.Error(t, f.Send(t.Context(), batch("a", 2, 3)))
 	}
 	f.eventually(func() bool { return f.logs.Len() == 2 })
-	time.Sleep(maxHold + glance) // for another failed dequeue, which must not be logged
+	time.Sleep(recheck + glance) // for another failed dequeue, which must not be logged
 
 	f.server.Start()
 	f.eventually(func() bool { return f.Send(t.Context(), batch("a", 4, 4)) == nil })
@@ -236,19 +236,20 @@ func TestMalformedMessagesAreDropped(t *testing.T) {
 
 func TestTheGateWaitsAfterAFailure(t *testing.T) {
 	t.Parallel()
-	running, err := newHandlers([]models.QueueName{"a"}, 1, nil)
+	running, err := newHandlers(Receiver{Queues: []models.QueueName{"a"}, Slots: 1})
 	require.NoError(t, err)
-	gate := newGate(t.Context(), 1, running, zap.NewNop())
+	gate := newGate(t.Context(), func(models.QueueName) bool { return true }, running, zap.NewNop())
+	gate.add("a", "a")
 	var dequeues atomic.Int64
 	process := gate.ProcessHook(func(context.Context, redis.Cmder) error { dequeues.Add(1); return assert.AnError })
 
 	began := time.Now()
 	for range 2 {
-		cmd := redis.NewCmd(t.Context(), "evalsha", "sha", 4, "a:pending", "a:paused", "a:active", "a:lease", 0, "a:t:")
+		cmd := redis.NewCmd(t.Context(), "evalsha", "sha", 4, "asynq:{a}:pending", "a:paused", "a:active", "a:lease", 0, "a:t:")
 		assert.ErrorIs(t, process(t.Context(), cmd), assert.AnError)
 	}
 	assert.EqualValues(t, 2, dequeues.Load())
-	assert.GreaterOrEqual(t, time.Since(began), maxHold)
+	assert.GreaterOrEqual(t, time.Since(began), recheck)
 }
 
 func TestSweepingExpiresLeftoversOfThisClusterOnly(t *testing.T) {

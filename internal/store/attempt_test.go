@@ -81,7 +81,8 @@ func TestAWorkerClaimsOnlyWhatItMay(t *testing.T) {
 		successor.Session = "next"
 		require.ErrorIs(t, s.RegisterWorker(t.Context(), &successor, "guess"), store.ErrNameTaken)
 		require.NoError(t, s.RegisterWorker(t.Context(), &successor, replaced.Session))
-		require.ErrorIs(t, s.Heartbeat(t.Context(), replaced), store.ErrReplaced)
+		_, renewal := s.Heartbeat(t.Context(), replaced)
+		require.ErrorIs(t, renewal, store.ErrReplaced)
 
 		for _, worker := range []*models.Worker{stopped, replaced, register(t, s, "elsewhere", "gpu")} {
 			claimed, err := s.Claim(t.Context(), key, worker, "token")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
@@ -29,6 +30,7 @@ func (s *Store) leaseRuns() clause.Expr {
 // RegisterWorker starts a worker's lease, and calls lost whatever still ran under its name: the caller
 // has reported its kept results, and knows that no process of those attempts is left. While a lease
 // runs, the name is given only to whoever knows the session that holds it, passed as previous.
+// It sets worker.Drained to what it was before.
 func (s *Store) RegisterWorker(ctx context.Context, worker *models.Worker, previous models.Token) error {
 	queues, err := json.Marshal(worker.Queues)
 	if err != nil {
@@ -39,16 +41,18 @@ func (s *Store) RegisterWorker(ctx context.Context, worker *models.Worker, previ
 		if s.reserved {
 			leftBehind = gorm.Expr("TRUE")
 		}
-		err := tx.Exec("DELETE FROM workers WHERE ? OR name = ? AND (session IN (?, ?) OR expires_at < ?)",
-			s.reserved, worker.Name, previous, worker.Session, s.dialect.clock(0)).Error
+		var replaced []models.Worker
+		err := tx.Raw("DELETE FROM workers WHERE ? OR name = ? AND (session IN (?, ?) OR expires_at < ?) RETURNING name, drained",
+			s.reserved, worker.Name, previous, worker.Session, s.dialect.clock(0)).Scan(&replaced).Error
 		if err != nil {
 			return err
 		}
+		worker.Drained = slices.ContainsFunc(replaced, func(w models.Worker) bool { return w.Name == worker.Name && w.Drained })
 		err = tx.Exec(`
-			INSERT INTO workers (name, session, host, version, state, slots, queues, lease, started_at, heartbeat_at, expires_at)
-			VALUES (?, ?, ?, ?, 'active', ?, ?, ?, ?, ?, ?)`,
+			INSERT INTO workers (name, session, host, version, state, slots, queues, lease, drained, overload, started_at, heartbeat_at, expires_at)
+			VALUES (?, ?, ?, ?, 'active', ?, ?, ?, ?, ?, ?, ?, ?)`,
 			worker.Name, worker.Session, worker.Host, worker.Version, worker.Slots, string(queues), int64(worker.Lease),
-			s.Now(), s.dialect.clock(0), s.dialect.clock(worker.Lease)).Error
+			worker.Drained, worker.Overload, s.Now(), s.dialect.clock(0), s.dialect.clock(worker.Lease)).Error
 		if err != nil {
 			return err
 		}
@@ -67,25 +71,39 @@ func isSession(worker *models.Worker) clause.Expr {
 	return gorm.Expr("name = ? AND session = ?", worker.Name, worker.Session)
 }
 
-// Heartbeat renews a worker's lease, also one that has run out. It fails with ErrReplaced when the
-// name is no longer the worker's.
-func (s *Store) Heartbeat(ctx context.Context, worker *models.Worker) error {
-	result := s.heartbeats.WithContext(ctx).Exec("UPDATE workers SET heartbeat_at = ?, expires_at = ? WHERE ?",
-		s.dialect.clock(0), s.dialect.clock(worker.Lease), isSession(worker))
+// Heartbeat renews a worker's lease, also one that has run out, and reports whether an operator has drained it.
+// It fails with ErrReplaced when the name is no longer the worker's.
+func (s *Store) Heartbeat(ctx context.Context, worker *models.Worker) (drained bool, err error) {
+	result := s.heartbeats.WithContext(ctx).Raw("UPDATE workers SET heartbeat_at = ?, expires_at = ? WHERE ? RETURNING drained",
+		s.dialect.clock(0), s.dialect.clock(worker.Lease), isSession(worker)).Scan(&drained)
 	if result.Error == nil && result.RowsAffected == 0 {
-		return ErrReplaced
+		return false, ErrReplaced
 	}
-	return wrap(result.Error, "renew the lease of worker %s", worker.Name)
+	return drained, wrap(result.Error, "renew the lease of worker %s", worker.Name)
 }
 
-// DrainWorker tells the scheduler to count on a worker for no new task.
+// DrainWorker tells the scheduler that a worker is about to end.
 func (s *Store) DrainWorker(ctx context.Context, worker *models.Worker) error {
+	return s.updateWorker(ctx, worker.Name, gorm.Expr("state = 'draining' WHERE ?", isSession(worker)))
+}
+
+// SetDrained is an operator's order to a worker to take no new work, or its end.
+func (s *Store) SetDrained(ctx context.Context, name models.WorkerName, drained bool) error {
+	return s.updateWorker(ctx, name, gorm.Expr("drained = ? WHERE name = ?", drained, name))
+}
+
+// SetOverload records why a worker takes no task, or with "" that it does again.
+func (s *Store) SetOverload(ctx context.Context, worker *models.Worker, overload string) error {
+	return s.updateWorker(ctx, worker.Name, gorm.Expr("overload = ? WHERE ?", overload, isSession(worker)))
+}
+
+func (s *Store) updateWorker(ctx context.Context, name models.WorkerName, update clause.Expr) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
-		if err := tx.Exec("UPDATE workers SET state = 'draining' WHERE ?", isSession(worker)).Error; err != nil {
+		if err := tx.Exec("UPDATE workers SET ?", update).Error; err != nil {
 			return err
 		}
 		return note(tx, change{Kind: workersChanged})
-	}), "drain worker %s", worker.Name)
+	}), "update worker %s", name)
 }
 
 // StopWorker ends the lease of a worker that has no process left, and calls lost what it has not reported.
@@ -102,12 +120,13 @@ func (s *Store) StopWorker(ctx context.Context, worker *models.Worker) error {
 	}), "sign off worker %s", worker.Name)
 }
 
-// Workers returns all workers by name, never nil. One whose lease has run out has the state WorkerLost.
+// Workers returns all workers by name, never nil. Their states take in leases, overloads and operators' drains.
 func (s *Store) Workers(ctx context.Context) ([]models.Worker, error) {
 	workers := []models.Worker{}
 	err := s.read(ctx).Raw(`
-		SELECT name, session, host, version, slots, queues, lease, started_at, heartbeat_at, expires_at,
-			CASE WHEN state <> 'stopped' AND expires_at < ? THEN 'lost' ELSE state END AS state
+		SELECT name, session, host, version, slots, queues, lease, drained, overload, started_at, heartbeat_at, expires_at,
+			CASE WHEN state = 'stopped' THEN state WHEN expires_at < ? THEN 'lost'
+				WHEN overload <> '' THEN 'overloaded' WHEN drained THEN 'draining' ELSE state END AS state
 		FROM workers ORDER BY name`, s.dialect.clock(0)).Find(&workers).Error
 	return workers, wrap(err, "list workers")
 }

@@ -103,6 +103,7 @@ CREATE TABLE dag_runs (
     parent         text,
     outputs        text NOT NULL,
     worker         text COLLATE "C" NOT NULL,
+    pinned_to      text COLLATE "C" NOT NULL,
     logical_date   timestamptz NOT NULL,
     interval_start timestamptz NOT NULL,
     interval_end   timestamptz NOT NULL,
@@ -228,6 +229,8 @@ CREATE TABLE workers (
     slots        integer NOT NULL,
     queues       text NOT NULL,
     lease        bigint NOT NULL,
+    drained      boolean NOT NULL,
+    overload     text NOT NULL,
     started_at   timestamptz NOT NULL,
     heartbeat_at timestamptz NOT NULL,
     expires_at   timestamptz NOT NULL

@@ -102,6 +102,7 @@ CREATE TABLE dag_runs (
     parent         text,
     outputs        text NOT NULL,
     worker         text NOT NULL,
+    pinned_to      text NOT NULL,
     logical_date   datetime NOT NULL,
     interval_start datetime NOT NULL,
     interval_end   datetime NOT NULL,
@@ -227,6 +228,8 @@ CREATE TABLE workers (
     slots        integer NOT NULL,
     queues       text NOT NULL,
     lease        integer NOT NULL,
+    drained      boolean NOT NULL,
+    overload     text NOT NULL,
     started_at   datetime NOT NULL,
     heartbeat_at datetime NOT NULL,
     expires_at   datetime NOT NULL

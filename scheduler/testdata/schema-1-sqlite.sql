@@ -6,13 +6,13 @@ CREATE TABLE schema_versions (
 		is_applied INTEGER NOT NULL,
 		tstamp TIMESTAMP DEFAULT (datetime('now'))
 	);
-INSERT INTO schema_versions VALUES(1,0,1,'2026-12-25 21:27:57');
-INSERT INTO schema_versions VALUES(2,1,1,'2026-12-25 21:27:57');
+INSERT INTO schema_versions VALUES(1,0,1,'2026-12-26 07:18:44');
+INSERT INTO schema_versions VALUES(2,1,1,'2026-12-26 07:18:44');
 CREATE TABLE cluster (
     id           text PRIMARY KEY,
     callback_url text NOT NULL DEFAULT ''
 );
-INSERT INTO cluster VALUES('0c26327bbc682896','');
+INSERT INTO cluster VALUES('bd7db0207c006c46','');
 CREATE TABLE scheduler_lease (
     fence      integer PRIMARY KEY,
     holder     text NOT NULL,
@@ -110,6 +110,7 @@ CREATE TABLE dag_runs (
     parent         text,
     outputs        text NOT NULL,
     worker         text NOT NULL,
+    pinned_to      text NOT NULL,
     logical_date   datetime NOT NULL,
     interval_start datetime NOT NULL,
     interval_end   datetime NOT NULL,
@@ -118,9 +119,9 @@ CREATE TABLE dag_runs (
     ended_at       datetime,
     UNIQUE (dag_id, run_id)
 );
-INSERT INTO dag_runs VALUES(1,'d','scheduled__2026-01-05T00:00:00+00:00','scheduled','running','','',0,'4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','{"region":"eu"}',NULL,0,0,NULL,'','','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO dag_runs VALUES(2,'other','backfill__2026-01-01T00:00:00+00:00','backfill','running','','',0,'421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','','{}',NULL,1,1,NULL,'','','2026-01-01 00:00:00+00:00','2025-12-31 00:00:00+00:00','2026-01-01 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO dag_runs VALUES(3,'e','sub__1:child:1','sub','running','','',0,'8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','{}',NULL,0,0,'{"run":1,"task":"child","index":-1,"attempt":1,"dag_id":"d","run_id":"scheduled__2026-01-05T00:00:00+00:00","depth":1}','','w1','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO dag_runs VALUES(1,'d','scheduled__2026-01-05T00:00:00+00:00','scheduled','running','','',0,'4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','{"region":"eu"}',NULL,0,0,NULL,'','','','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO dag_runs VALUES(2,'other','backfill__2026-01-01T00:00:00+00:00','backfill','running','','',0,'421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','','{}',NULL,1,1,NULL,'','','','2026-01-01 00:00:00+00:00','2025-12-31 00:00:00+00:00','2026-01-01 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO dag_runs VALUES(3,'e','sub__1:child:1','sub','running','','',0,'8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','{}',NULL,0,0,'{"run":1,"task":"child","index":-1,"attempt":1,"dag_id":"d","run_id":"scheduled__2026-01-05T00:00:00+00:00","depth":1}','','w1','','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
 CREATE TABLE task_instances (
     run_key    integer NOT NULL REFERENCES dag_runs ON DELETE CASCADE,
     task_id    text NOT NULL,
@@ -180,15 +181,15 @@ CREATE TABLE attempts (
 ) WITHOUT ROWID;
 INSERT INTO attempts VALUES(1,'ask',-1,1,'waiting','idle','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','',NULL,'','','','','','Ready?',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
 INSERT INTO attempts VALUES(1,'child',-1,1,'waiting','child','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','',NULL,'e','','','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'each',0,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','OZRYFVP3SKIZS72AZEFJI5TMGQ','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
-INSERT INTO attempts VALUES(1,'each',1,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','GMAHFUPK6EJ3F7QJILAVU7OH26','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'each',2,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','OZXITLDQ33WB4QJ36YTVS33MOO','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','F75AQT3QEQZY7B2YXXO4EQJPUL','','','exit status 1',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
-INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','CXAEYP3R7IQND76LJUEX6NX3QX','','','',0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','SXDW2S7DLG4MZELBMRGH3XOW6A','','','',0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
-INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','TGRAZ5RH7O754QR4EUECJHDTCV','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'each',0,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','FDTIVM7II6L7OT4U4W4UPULOTC','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO attempts VALUES(1,'each',1,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','VPXHAFPKK45N4GMGYG3IWMUMG2','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'each',2,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','OWYMEUQBQDGA7EMHPQVOPNB33L','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','6N2GJMSLNGZC6EHIHKTP3EMQB7','','','exit status 1',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','PJTJ5WUWKZ7VP4J2D65GWEDTFE','','','',0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','ZISAUSWQJDNI4LH2UGLQE3MCTO','','','',0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','CC45YF5JSQJKRBJXBTQDHDSK23','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
 INSERT INTO attempts VALUES(2,'a',-1,1,'waiting','idle','421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','','',NULL,'','','','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:10+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','@w1',NULL,'','w1','5WBJUKCNDLFFPG7GWSTXVFOT3S','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','@w1',NULL,'','w1','45MKBRQTUQKLSFTZC67EJAX2IF','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
 CREATE TABLE log_chunks (
     run_key   integer NOT NULL,
     task_id   text NOT NULL,
@@ -252,11 +253,13 @@ CREATE TABLE workers (
     slots        integer NOT NULL,
     queues       text NOT NULL,
     lease        integer NOT NULL,
+    drained      boolean NOT NULL,
+    overload     text NOT NULL,
     started_at   datetime NOT NULL,
     heartbeat_at datetime NOT NULL,
     expires_at   datetime NOT NULL
 );
-INSERT INTO workers VALUES('w1','CX2Q76C7JKN2PRP3CMA2TR2XV6','','','active',4,'["default"]',60000000000,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00');
+INSERT INTO workers VALUES('w1','JO7EPKHBLFWKZMGH3DD6RWIVP4','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00');
 CREATE TABLE changes (
     id        integer PRIMARY KEY,
     kind      text NOT NULL,

@@ -1,0 +1,73 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Workers that race for the messages of one queue do not share them fairly, and each message wakes them all. So
+// while a worker has a free slot, an attempt's first message goes to the least busy one alone. The attempt stays
+// open to all: if that worker does not take it soon, the others are told.
+const (
+	// answerWithin is how long an attempt is left to one worker.
+	answerWithin = time.Second
+	// shunFor is the least time in which a worker that did not answer is not singled out again.
+	shunFor = 10 * time.Second
+)
+
+// silence is when a worker left a message unanswered, and its latest heartbeat then.
+type silence struct{ at, heartbeatAt time.Time }
+
+// address decides which queue an offer's next message goes on.
+func (s *State) address(o *offer) Offer {
+	o.via = o.Queue
+	// The next free slot belongs to a message that is on the common queue already.
+	if o.sends == 0 && s.offers.pending[o.Queue] == 0 {
+		if w := s.leastBusy(o.Queue); w != nil && w.Name.Queue() != o.Queue {
+			o.via, o.addressee = w.Name.Queue(), w.Name
+		}
+	}
+	addTo(s.offers.pending, o.via, +1)
+	return Offer{Queue: o.via, Attempt: o.Attempt}
+}
+
+// withdraw stops counting an offer's latest message.
+func (o *offers) withdraw(one *offer) {
+	if one.via != "" {
+		addTo(o.pending, one.via, -1)
+		one.via, one.addressee = "", ""
+	}
+}
+
+// leastBusy returns the worker of a queue that uses the smallest share of its slots, or nil if none has a free one.
+func (s *State) leastBusy(queue models.QueueName) (best *models.Worker) {
+	least := 1.0
+	for _, w := range s.fleet.serving(queue) {
+		if share := float64(len(s.usage.running[w.Name])+s.offers.pending[w.Name.Queue()]) / float64(w.Slots); share < least && !s.shuns(w) {
+			best, least = w, share
+		}
+	}
+	return best
+}
+
+// shuns is lasting for a worker that has died, whose lease may run for a good while yet.
+func (s *State) shuns(w *models.Worker) bool {
+	last, found := s.offers.silent[w.Name]
+	if found && s.now.Sub(last.at) >= shunFor && !w.HeartbeatAt.Equal(last.heartbeatAt) {
+		delete(s.offers.silent, w.Name)
+		return false
+	}
+	return found
+}
+
+// unanswered reports whether an offer has been left to one worker for too long, and holds that against the worker.
+func (s *State) unanswered(o *offer) bool {
+	if o.addressee == "" || s.now.Sub(o.sentAt) < answerWithin {
+		return false
+	}
+	if w := s.fleet.byName[o.addressee]; w != nil {
+		s.offers.silent[w.Name] = silence{at: s.now, heartbeatAt: w.HeartbeatAt}
+	}
+	return true
+}
