@@ -130,7 +130,7 @@ func (c *chaos) inject(random *rand.Rand, count, tasks int) {
 func (c *chaos) settle(last time.Time) (runs []ops.Run) {
 	for open, before := -1, -1; open != 0; before = open {
 		c.until("more runs to finish", func() bool {
-			runs = slices.DeleteFunc(query[[]ops.Run](c.site, "runs", "list"), func(r ops.Run) bool {
+			runs = slices.DeleteFunc(query[[]ops.Run](c.site, "runs", "list", "--limit", "0"), func(r ops.Run) bool {
 				return r.DagID == "ticker" && r.LogicalDate.After(last)
 			})
 			open = len(slices.DeleteFunc(slices.Clone(runs), func(r ops.Run) bool { return r.State.Finished() }))

@@ -1,6 +1,9 @@
 package models
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // WorkerState says whether a worker takes tasks.
 type WorkerState string
@@ -22,6 +25,9 @@ func (s WorkerState) Live() bool { return s != WorkerStopped && s != WorkerLost 
 
 // Queue returns the queue that only this worker serves. No queue that users name has an @.
 func (n WorkerName) Queue() QueueName { return QueueName("@" + n) }
+
+// IsOwn reports whether the queue is that of one worker.
+func (q QueueName) IsOwn() bool { return strings.HasPrefix(string(q), "@") }
 
 // Worker is a process that runs tasks.
 type Worker struct {

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -11,8 +12,14 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/store"
 )
 
-// tick is the longest pause between two passes, and between two readings of the workers.
-const tick = time.Second
+const (
+	// tick is the longest pause between two passes, and between two readings of the workers.
+	tick = time.Second
+	// While workers have tasks in hand, a pass is followed by a rest of restShare times its length, up to longestRest.
+	// The next then takes in more results for the same number of statements.
+	restShare   = 3
+	longestRest = 10 * time.Millisecond
+)
 
 // passes is the planner of one term, and what feeds it.
 type passes struct {
@@ -22,6 +29,8 @@ type passes struct {
 	workersReadAt time.Time
 	// backfillsDue receives when a backfill may be able to go on.
 	backfillsDue chan struct{}
+	// changes counts those that have been dealt with.
+	changes atomic.Int64
 }
 
 func newPasses(ctx context.Context, config *Config, term *store.Term) (*passes, error) {
@@ -46,6 +55,7 @@ func (p *passes) loop(ctx context.Context) error {
 		case <-p.Store.Nudges():
 		case <-timer.C:
 		}
+		began := time.Now()
 		d, err := p.decide(ctx)
 		if err == nil {
 			err = p.commit(ctx, d)
@@ -54,6 +64,9 @@ func (p *passes) loop(ctx context.Context) error {
 			return err
 		}
 		p.offer(ctx)
+		if p.planner.Backlog() {
+			time.Sleep(min(restShare*time.Since(began), longestRest))
+		}
 		timer.Reset(p.pause(d))
 	}
 }
@@ -87,6 +100,7 @@ func (p *passes) commit(ctx context.Context, d decision) error {
 		return err
 	}
 	p.planner.Apply(facts)
+	p.changes.Add(int64(d.news.Count()))
 
 	backfillsDue := d.news.Backfills
 	for i := range d.plan.Runs {

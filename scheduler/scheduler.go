@@ -129,6 +129,7 @@ func (s *scheduler) lead(ctx context.Context, term *store.Term) error {
 		}
 		roles.Go(func() error { return s.runBackfills(ctx, term, p.backfillsDue) })
 		roles.Go(func() error { return s.runRetention(ctx) })
+		roles.Go(func() error { return p.runUpkeep(ctx) })
 		return p.loop(ctx)
 	})
 	return roles.Wait()

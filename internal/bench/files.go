@@ -15,8 +15,9 @@ type Files struct {
 	FirstStart float64 `json:"first_start_ms"`
 	Restart    float64 `json:"restart_ms"`
 	NewFile    float64 `json:"new_file_ms"`
-	// IdleMemory and IdleCPU are the sums over all of Tideway's processes.
+	// These are sums over all of Tideway's processes. IdleMemory counts the binary that they share once, and IdleRSS for each.
 	IdleMemory float64 `json:"idle_memory_mib"`
+	IdleRSS    float64 `json:"idle_rss_mib"`
 	IdleCPU    float64 `json:"idle_cpu_percent"`
 }
 
@@ -58,15 +59,20 @@ func MeasureFiles(ctx context.Context, setup Setup, count int, idle time.Duratio
 }
 
 func (r *rig) measureIdle(ctx context.Context, idle time.Duration, result *Files) error {
+	// A scheduler takes some seconds to hand back the memory of its start.
+	if err := r.pause(ctx, idle/2); err != nil {
+		return err
+	}
 	before, err := r.usage(ctx, true)
 	if err != nil {
 		return err
 	}
 	began := time.Now()
-	if err := r.await(ctx, func() (bool, error) { return time.Since(began) >= idle, nil }); err != nil {
+	if err := r.pause(ctx, idle); err != nil {
 		return err
 	}
 	after, err := r.usage(ctx, true)
-	result.IdleMemory, result.IdleCPU = float64(after.resident)/(1<<20), 100*(after.cpu-before.cpu).Seconds()/time.Since(began).Seconds()
+	result.IdleMemory, result.IdleRSS = float64(after.resident-after.repeated)/(1<<20), float64(after.resident)/(1<<20)
+	result.IdleCPU = 100 * (after.cpu - before.cpu).Seconds() / time.Since(began).Seconds()
 	return err
 }

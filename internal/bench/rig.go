@@ -166,3 +166,8 @@ func (r *rig) await(ctx context.Context, done func() (bool, error)) error {
 		}
 	}
 }
+
+func (r *rig) pause(ctx context.Context, duration time.Duration) error {
+	began := time.Now()
+	return r.await(ctx, func() (bool, error) { return time.Since(began) >= duration, nil })
+}

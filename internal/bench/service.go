@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -56,8 +57,23 @@ func (s *service) stop() {
 // usage is what some processes have used.
 type usage struct {
 	cpu time.Duration
-	// resident counts the pages of the binary once for each process.
-	resident uint64
+	// resident counts the pages of the binary once for each process, and repeated is all but one count of them.
+	resident, repeated uint64
+	largestShared      uint64
+}
+
+func (u *usage) add(more usage) {
+	u.cpu, u.resident = u.cpu+more.cpu, u.resident+more.resident
+	u.repeated += more.repeated + min(u.largestShared, more.largestShared)
+	u.largestShared = max(u.largestShared, more.largestShared)
+}
+
+// sharedMemory returns the resident bytes of a process that files back. Only Linux tells.
+func sharedMemory(pid int32) uint64 {
+	var size, resident, shared uint64
+	statm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
+	_, _ = fmt.Sscan(string(statm), &size, &resident, &shared)
+	return shared * uint64(os.Getpagesize())
 }
 
 // usage counts the service's own process, and with children those that it has now, such as a watcher.
@@ -80,8 +96,7 @@ func (s *service) usage(ctx context.Context, children bool) (total usage, err er
 		if err != nil {
 			return total, err
 		}
-		total.cpu += time.Duration((times.User + times.System) * float64(time.Second))
-		total.resident += memory.RSS
+		total.add(usage{cpu: time.Duration((times.User + times.System) * float64(time.Second)), resident: memory.RSS, largestShared: sharedMemory(p.Pid)})
 	}
 	return total, nil
 }
@@ -92,7 +107,7 @@ func (r *rig) usage(ctx context.Context, children bool) (total usage, err error)
 		if err != nil {
 			return total, err
 		}
-		total.cpu, total.resident = total.cpu+one.cpu, total.resident+one.resident
+		total.add(one)
 	}
 	return total, nil
 }

@@ -68,3 +68,21 @@ func Many(size int) Workload {
 	}
 	return w
 }
+
+// Layers is one DAG of ten layers, in which each task depends on three of the layer before.
+func Layers(size int) Workload {
+	width := max(3, size/10)
+	text := dagOf(size, func(task int) (upstreams []int) {
+		for step := 0; step < 3 && task >= width; step++ {
+			upstreams = append(upstreams, (task/width-1)*width+(task+step)%width)
+		}
+		return upstreams
+	})
+	return Workload{Name: "layers", dags: []string{text}, tasks: size}
+}
+
+// Each is one task with so many items.
+func Each(size int) Workload {
+	text := fmt.Sprintf("tasks:\n  each: {for_each: '{{ 1..%d }}', run: '%s'}\n", size, stampCommand)
+	return Workload{Name: "each", dags: []string{text}, tasks: size}
+}

@@ -116,7 +116,7 @@ func (r *benchReport) print(w io.Writer) {
 			{},
 			{plural(f.Files, "file") + " known after", fmt.Sprintf("%.2f s, or %.2f s when unchanged", f.FirstStart/1000, f.Restart/1000)},
 			{"A new file known after", fmt.Sprintf("%.2f s", f.NewFile/1000)},
-			{"Idle", fmt.Sprintf("%.0f MiB, %.1f%% of a core", f.IdleMemory, f.IdleCPU)},
+			{"Idle", fmt.Sprintf("%.1f%% of a core, %.0f MiB (%.0f MiB of RSS, which counts the binary for each process)", f.IdleCPU, f.IdleMemory, f.IdleRSS)},
 		}
 		rows.print(w)
 	}

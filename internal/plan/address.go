@@ -71,3 +71,13 @@ func (s *State) unanswered(o *offer) bool {
 	}
 	return true
 }
+
+// Backlog reports whether attempts wait on a common queue, so that its workers can go on without another pass.
+func (s *State) Backlog() bool {
+	for queue := range s.offers.pending {
+		if !queue.IsOwn() {
+			return true
+		}
+	}
+	return false
+}

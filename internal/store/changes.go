@@ -60,11 +60,15 @@ func (s *Store) News(ctx context.Context) (*News, error) {
 		ChangeRun models.RunKey
 		models.Attempt
 	}
+	const isNamed = "a.run_key = c.run_key AND a.task_id = c.task_id AND a.map_index = c.map_index AND a.number = c.number"
+	// Postgres would rather hash all attempts while they are few, and keeps that plan as they grow.
+	attempt := "LATERAL (SELECT * FROM attempts a WHERE " + isNamed + " LIMIT 1) a ON TRUE"
+	if s.Embedded() {
+		attempt = "attempts a ON " + isNamed
+	}
 	err := s.read(ctx).Raw(`
 		SELECT c.id AS change_id, c.kind, c.dag_id AS change_dag, c.run_key AS change_run, a.*
-		FROM (SELECT * FROM changes ORDER BY id LIMIT ?) c
-		LEFT JOIN attempts a ON a.run_key = c.run_key AND a.task_id = c.task_id AND a.map_index = c.map_index AND a.number = c.number`,
-		changeLimit).Scan(&rows).Error
+		FROM (SELECT * FROM changes ORDER BY id LIMIT ?) c LEFT JOIN `+attempt, changeLimit).Scan(&rows).Error
 	if err != nil {
 		return nil, wrap(err, "read changes")
 	}
@@ -94,6 +98,9 @@ func (s *Store) News(ctx context.Context) (*News, error) {
 	}
 	return news, s.loadFacts(ctx, wanted, &news.Facts)
 }
+
+// Count returns the number of changes.
+func (n *News) Count() int { return len(n.ids) }
 
 func (n *News) delete(tx *gorm.DB) error {
 	for batch := range slices.Chunk(n.ids, batchSize) {

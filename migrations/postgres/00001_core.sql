@@ -115,6 +115,7 @@ CREATE TABLE dag_runs (
 CREATE UNIQUE INDEX dag_runs_one_per_tick ON dag_runs (dag_id, logical_date) WHERE kind IN ('scheduled', 'backfill');
 CREATE INDEX dag_runs_by_date ON dag_runs (dag_id, logical_date);
 CREATE INDEX dag_runs_by_age ON dag_runs (dag_id, run_key);
+CREATE INDEX dag_runs_by_state ON dag_runs (state, run_key);
 CREATE INDEX dag_runs_open ON dag_runs (run_key) WHERE state IN ('queued', 'running', 'paused');
 
 CREATE TABLE task_instances (

@@ -1,0 +1,124 @@
+//go:build linux
+
+package bench
+
+import (
+	"database/sql"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// connect opens the rig's database through the drivers that the store has registered.
+func connect(b *testing.B, r *rig) *sql.DB {
+	b.Helper()
+	driver, source := "pgx", r.url
+	if r.DB == "" {
+		driver, source = "sqlite", "file:"+r.url+"?_pragma=busy_timeout(10000)"
+	}
+	db, err := sql.Open(driver, source)
+	require.NoError(b, err)
+	b.Cleanup(func() { db.Close() })
+	return db
+}
+
+// copyRows inserts copies of a table's rows that belong to the runs in dag_runs' first keys, with some columns replaced.
+func copyRows(b *testing.B, db *sql.DB, table string, copies int, replaced map[string]string) {
+	b.Helper()
+	rows, err := db.Query("SELECT * FROM " + table + " LIMIT 0")
+	require.NoError(b, err)
+	defer rows.Close()
+	columns, err := rows.Columns()
+	require.NoError(b, err)
+	require.NoError(b, rows.Err())
+	values := slices.Clone(columns)
+	for i, column := range columns {
+		if value, found := replaced[column]; found {
+			values[i] = value
+		}
+	}
+	_, err = db.Exec(fmt.Sprintf(
+		"INSERT INTO %s (%s) WITH RECURSIVE copies (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < %d) SELECT %s FROM copies, %[1]s WHERE run_key IN (SELECT run_key FROM dag_runs WHERE run_key > 0 AND dag_id <> 'warm-up0')",
+		table, strings.Join(columns, ", "), copies, strings.Join(values, ", ")))
+	require.NoError(b, err)
+}
+
+// withHistory returns a started rig with about so many finished task instances: half of them of the chain, and half
+// of ten other DAGs. The copies get keys below zero, as if they were older.
+func withHistory(b *testing.B, setup Setup, instances int, use func(*rig)) {
+	b.Helper()
+	onRig(b, setup, func(r *rig) {
+		others := Many(10)
+		for i, text := range others.dags {
+			require.NoError(b, r.write(string(others.dagID(i))+".yaml", text))
+		}
+		require.NoError(b, r.prepare(b.Context(), Chain(100)))
+		for _, w := range []Workload{Chain(100), others} {
+			_, err := r.play(b.Context(), w)
+			require.NoError(b, err)
+		}
+		// The services go on, and Postgres is left to find out by itself that the plans they began with are poor now.
+		db, key := connect(b, r), "run_key - 100 * n"
+		copyRows(b, db, "dag_runs", instances/200, map[string]string{"run_key": key, "run_id": "run_id || '-' || n"})
+		for _, table := range []string{"task_instances", "attempts"} {
+			copyRows(b, db, table, instances/200, map[string]string{"run_key": key})
+		}
+		var count int
+		require.NoError(b, db.QueryRow("SELECT count(*) FROM task_instances").Scan(&count))
+		require.GreaterOrEqual(b, count, instances)
+		if r.DB != "" {
+			_, err := db.Exec("CHECKPOINT")
+			require.NoError(b, err)
+		}
+		use(r)
+	})
+}
+
+func commandTime(b *testing.B, r *rig, command string) float64 {
+	b.Helper()
+	began := time.Now()
+	output, err := exec.Command(r.Binary, append(strings.Fields(command), "--db", r.url)...).CombinedOutput()
+	require.NoError(b, err, string(output))
+	return milliseconds(time.Since(began))
+}
+
+// BenchmarkHistory measures two installations by turns, so that a change in the machine's speed falls on both.
+func BenchmarkHistory(b *testing.B) {
+	const rounds, most = 15, 1.2
+	measures := []string{"hop", "dags list", "runs list", "runs list chain0 --limit 50", "runs list --state failed", "runs list chain0 --state running", "runs show chain0 latest", "workers", "pools"}
+	inBothModes(b, func(b *testing.B, setup Setup) {
+		b.Helper()
+		for _, instances := range []int{100_000, 1_000_000} {
+			// The small one has enough runs to fill a page of the lists.
+			withHistory(b, setup, 20_000, func(small *rig) {
+				withHistory(b, setup, instances, func(large *rig) {
+					var report []string
+					for _, what := range measures {
+						var times [2][]float64
+						for round := range 2 * rounds {
+							r, took := []*rig{small, large}[round%2], 0.0
+							if what == "hop" {
+								result, err := r.play(b.Context(), Chain(100))
+								require.NoError(b, err)
+								took = result.GapP50
+							} else {
+								took = commandTime(b, r, what)
+							}
+							times[round%2] = append(times[round%2], took)
+						}
+						before, after := median(times[0]), median(times[1])
+						report = append(report, fmt.Sprintf("%s %.1f ms, then %.1f ms (%.2fx)", what, before, after, after/before))
+						assert.LessOrEqual(b, after/before, most, what)
+					}
+					b.Logf("with %d task instances: %s", instances, strings.Join(report, "; "))
+				})
+			})
+		}
+	})
+}

@@ -1,0 +1,25 @@
+package store
+
+import "context"
+
+// Tidy does for a busy Postgres what autovacuum, which comes once a minute, would do too late. It clears the changes
+// table, whose dead rows every pass would step over. And it has the tables analysed that have doubled, which replaces
+// the plans that were made while reading all of a table was cheapest.
+func (s *Store) Tidy(ctx context.Context) error {
+	if s.Embedded() {
+		return nil
+	}
+	db := s.db.WithContext(ctx)
+	if err := db.Exec("VACUUM (SKIP_LOCKED, TRUNCATE FALSE) changes").Error; err != nil {
+		return wrap(err, "vacuum the changes")
+	}
+	var grown []string
+	err := db.Raw(`
+		SELECT relname FROM pg_class
+		WHERE oid = ANY ('{dag_runs, task_instances, attempts, log_chunks}'::regclass[]::oid[])
+			AND pg_relation_size(oid) / current_setting('block_size')::int > 2 * relpages::bigint + 16`).Scan(&grown).Error
+	for i := 0; err == nil && i < len(grown); i++ {
+		err = db.Exec("ANALYZE (SKIP_LOCKED) " + grown[i]).Error
+	}
+	return wrap(err, "analyse the tables")
+}
