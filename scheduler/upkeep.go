@@ -14,7 +14,9 @@ const (
 	// tidyAfter is the number of changes after which the database is tidied.
 	tidyAfter = 1000
 	// releaseAfter is how much must have been allocated for it to be worth handing memory back.
-	releaseAfter = 32 << 20
+	releaseAfter = 8 << 20
+	// quietBelow is the most that a quiet scheduler allocates between two looks.
+	quietBelow = 2 << 20
 )
 
 // runUpkeep keeps a busy scheduler's queries fast, and an idle one small.
@@ -49,8 +51,8 @@ func (r *releaser) releaseIfQuiet() {
 	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
 	allocated, live := sample[0].Value.Uint64(), sample[1].Value.Uint64()
-	quiet := allocated-r.atLastLook < releaseAfter/8
-	if r.atLastLook = allocated; quiet && allocated-r.atLastRelease > max(releaseAfter, live) {
+	quiet := allocated-r.atLastLook < quietBelow
+	if r.atLastLook = allocated; quiet && allocated-r.atLastRelease > max(releaseAfter, live/2) {
 		r.atLastRelease = allocated
 		debug.FreeOSMemory()
 	}

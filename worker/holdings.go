@@ -38,9 +38,13 @@ type holding struct {
 type holdings struct {
 	mu  sync.Mutex
 	all map[*holding]bool
+	// added receives after an add.
+	added chan struct{}
 }
 
-func newHoldings() *holdings { return &holdings{all: map[*holding]bool{}} }
+func newHoldings() *holdings {
+	return &holdings{all: map[*holding]bool{}, added: make(chan struct{}, 1)}
+}
 
 func (hs *holdings) add(ctx context.Context, token models.Token) *holding {
 	h := &holding{token: token}
@@ -49,6 +53,9 @@ func (hs *holdings) add(ctx context.Context, token models.Token) *holding {
 	hs.mu.Lock()
 	defer hs.mu.Unlock()
 	hs.all[h] = true
+	if len(hs.added) == 0 {
+		hs.added <- struct{}{}
+	}
 	return h
 }
 
@@ -76,13 +83,18 @@ func (hs *holdings) revokeAll(cause error) {
 // watchStops passes on requests to stop, and settles any difference between what the worker holds and what the
 // database gives to it.
 func (w *worker) watchStops(ctx context.Context) {
-	for askedAt := time.Now(); pause(ctx, stopPoll); {
+	for pause(ctx, stopPoll) {
 		// Only those claimed before the query began are sure to be in its answer.
 		claimed := slices.DeleteFunc(w.held.list(), func(h *holding) bool { return !h.claimed.Load() })
-		if len(claimed) == 0 && time.Since(askedAt) < idlePoll {
-			continue
+		if w.held.count() == 0 {
+			select {
+			case <-ctx.Done():
+				return
+			case <-w.held.added:
+				continue
+			case <-time.After(idlePoll):
+			}
 		}
-		askedAt = time.Now()
 		bounded, cancel := context.WithTimeout(ctx, callTimeout)
 		if running, err := w.Store.RunningOn(bounded, &w.row); err == nil {
 			for _, h := range claimed {

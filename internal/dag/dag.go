@@ -103,5 +103,7 @@ func Decode(text models.JSON) (*DAG, error) {
 	if err != nil {
 		return nil, fmt.Errorf("decode DAG: %w", err)
 	}
+	// The decoder leaves room for as many again, and a DAG is kept for long.
+	d.Tasks = slices.Clone(d.Tasks)
 	return &d, nil
 }

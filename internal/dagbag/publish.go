@@ -61,6 +61,11 @@ func (b *Bag) publishPools(ctx context.Context, term *store.Term, s *survey) (er
 }
 
 func (b *Bag) publishDags(ctx context.Context, term *store.Term, s *survey) error {
+	for _, src := range s.found.sources {
+		for i := range src.publications {
+			b.store.Lend(src.publications[i].Version.Hash, src.Definitions[i].DAG)
+		}
+	}
 	done, lost, err := upload(ctx, term, s.releases, b.now)
 	if err != nil {
 		return err

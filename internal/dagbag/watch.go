@@ -18,7 +18,7 @@ import (
 const (
 	// The pause between rescans is idleShare times what one costs, within bounds.
 	minRescan, maxRescan = 2 * time.Second, 30 * time.Second
-	idleShare            = 400
+	idleShare            = 800
 	// debounce lets a writer finish before the scan that its first event causes.
 	debounce = 20 * time.Millisecond
 	// While events keep coming, the pause between scans is busyShare times what one costs, within bounds.

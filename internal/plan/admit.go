@@ -13,6 +13,7 @@ const (
 	runLimit
 	taskLimit
 	workerLimit
+	paceLimit
 	poolLimit
 )
 
@@ -76,6 +77,8 @@ func (a *admission) limitBeforePools(n *node) limit {
 		return taskLimit
 	case n.unplaced() && a.bestWorker(n.run) == nil, !n.unplaced() && a.roomOn(n.queue()) <= 0:
 		return workerLimit
+	case n.rechecks() && a.outpaced(n.queue()):
+		return paceLimit
 	default:
 		return noLimit
 	}
@@ -121,6 +124,7 @@ func (a *admission) enqueue(n *node) {
 	}
 	queue := n.queue()
 	a.rooms[queue] = a.roomOn(queue) - 1
+	a.countForPace(n, queue)
 
 	if n.attempt == nil {
 		a.beginAttempt(n, models.Attempt{State: models.AttemptQueued, Phase: firstPhase(n.task.Kind()), Queue: queue, Pools: n.task.Pools})

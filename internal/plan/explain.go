@@ -177,6 +177,9 @@ func (s *State) explainLimit(n *node) string {
 	case poolLimit:
 		return s.explainPool(round.shortPools(n)[0])
 	default:
+		if n.rechecks() {
+			return "its check is due and waits its turn, as checks are paced while tasks are being started"
+		}
 		if len(n.task.Pools) > 0 {
 			return "its pool slots are kept for a task of higher priority, or " + notSeenYet
 		}

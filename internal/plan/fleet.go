@@ -47,6 +47,7 @@ func (s *State) applyWorkers(workers []models.Worker) {
 	}
 	if s.fleet = f; !same {
 		maps.DeleteFunc(s.offers.silent, func(name models.WorkerName, _ silence) bool { return !f.live(name) })
+		clear(s.paces)
 		s.wakeForFleet()
 	}
 }

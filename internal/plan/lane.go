@@ -11,7 +11,7 @@ import (
 // looks past any number of blocked instances at the cost of one.
 type lane struct {
 	key   laneKey
-	nodes ranking[*node, byPriority]
+	nodes ranking[*node, byUrgency]
 	// inPass is the lane's place among those that a pass has yet to look at.
 	inPass place
 }
@@ -24,12 +24,24 @@ type laneKey struct {
 	task dagTask
 	// admitted is set for external jobs, which hold their slots already and need only a worker.
 	admitted bool
+	// rechecks is set for the repeated checks of sensors.
+	rechecks bool
 }
 
-// byPriority puts heavier tasks first, and a backfill's behind all others.
-type byPriority struct{}
+// byUrgency orders a lane. Repeated checks go as they fell due, or the last would never have their turn.
+type byUrgency struct{}
 
-func (byPriority) before(a, b *node) bool {
+func (byUrgency) before(a, b *node) bool {
+	if a.dueAt != b.dueAt {
+		return a.dueAt < b.dueAt
+	}
+	return outranks(a, b)
+}
+
+func (byUrgency) place(n *node) *place { return &n.inLane }
+
+// outranks puts heavier tasks first, and a backfill's behind all others.
+func outranks(a, b *node) bool {
 	if a.run == b.run {
 		return cmp.Or(cmp.Compare(b.task.weight, a.task.weight), cmp.Compare(a.row.MapIndex, b.row.MapIndex), cmp.Compare(a.task.index, b.task.index)) < 0
 	}
@@ -40,8 +52,6 @@ func (byPriority) before(a, b *node) bool {
 	) < 0
 }
 
-func (byPriority) place(n *node) *place { return &n.inLane }
-
 // byFirst orders lanes. Polls come first: they are short, and may free slots.
 type byFirst struct{}
 
@@ -49,7 +59,7 @@ func (byFirst) before(a, b *lane) bool {
 	if a.key.admitted != b.key.admitted {
 		return a.key.admitted
 	}
-	return byPriority{}.before(a.nodes.first(), b.nodes.first())
+	return outranks(a.nodes.first(), b.nodes.first())
 }
 
 func (byFirst) place(l *lane) *place { return &l.inPass }
@@ -80,7 +90,10 @@ func (s *State) checkPools(n *node) error {
 }
 
 func (s *State) enterLane(n *node) {
-	key := laneKey{queue: n.queue(), admitted: n.admitted()}
+	key := laneKey{queue: n.queue(), admitted: n.admitted(), rechecks: n.rechecks()}
+	if n.dueAt = 0; key.rechecks {
+		n.dueAt = n.attempt.WakeAt.UnixMicro()
+	}
 	if n.run.graph.Sticky || n.run.graph.MaxActiveTasks > 0 && !key.admitted {
 		key.run = n.run.row.Key
 	}

@@ -47,7 +47,9 @@ type node struct {
 	inquiry *inquiry
 
 	toReview, inLane, atGate place
-	edited                   bool
+	// dueAt is when a repeated check that is in a lane fell due, in Unix microseconds.
+	dueAt  int64
+	edited bool
 }
 
 func (n *node) wake(s *State) {

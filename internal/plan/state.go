@@ -36,6 +36,7 @@ type State struct {
 	fleet     fleet
 	usage     usage
 	lanes     map[laneKey]*lane
+	paces     map[models.QueueName]pace
 	offers    offers
 	inquiries inquiries
 
@@ -65,6 +66,7 @@ func New(facts Facts, languages dag.Languages, now time.Time) *State {
 		consumers: map[models.AssetName]map[models.DagID]bool{},
 		usage:     newUsage(),
 		lanes:     map[laneKey]*lane{},
+		paces:     map[models.QueueName]pace{},
 		offers:    newOffers(),
 		inquiries: newInquiries(),
 	}

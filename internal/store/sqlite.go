@@ -3,10 +3,12 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -15,9 +17,6 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 )
-
-// sqlitePoll is how soon the scheduler sees a change made by another process.
-const sqlitePoll = 100 * time.Millisecond
 
 type sqliteDialect struct {
 	path           string
@@ -103,21 +102,35 @@ func (d *sqliteDialect) clock(offset time.Duration) clause.Expr {
 	return gorm.Expr("?", stored(d.now().Add(offset)))
 }
 
-func (*sqliteDialect) notify(context.Context) error { return nil }
+// nudgePipe is the named pipe through which other processes wake the scheduler.
+func (d *sqliteDialect) nudgePipe() string { return d.path + "-nudge" }
 
+// notify fails at once when no scheduler listens.
+func (d *sqliteDialect) notify(context.Context) error {
+	pipe, err := syscall.Open(d.nudgePipe(), syscall.O_WRONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	_, err = syscall.Write(pipe, []byte{0})
+	return errors.Join(err, syscall.Close(pipe))
+}
+
+// listen gives up on a file system without named pipes, where the scheduler's own polling must do.
 func (d *sqliteDialect) listen(ctx context.Context, heard func()) {
-	ticker := time.NewTicker(sqlitePoll)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		var changed bool
-		if err := d.reader.QueryRow("SELECT EXISTS (SELECT 1 FROM changes)").Scan(&changed); err == nil && changed {
-			heard()
-		}
+	_ = os.Remove(d.nudgePipe())
+	if syscall.Mkfifo(d.nudgePipe(), 0o600) != nil {
+		return
+	}
+	// Being a writer too, it sees no end of file.
+	pipe, err := os.OpenFile(d.nudgePipe(), os.O_RDWR, 0)
+	if err != nil {
+		return
+	}
+	defer pipe.Close()
+	// On macOS nothing else ends a read.
+	defer context.AfterFunc(ctx, func() { _, _ = pipe.Write([]byte{0}) })()
+	for nudges := make([]byte, 512); err == nil && ctx.Err() == nil; _, err = pipe.Read(nudges) {
+		heard()
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -54,8 +55,10 @@ type Store struct {
 	dialect    dialect
 	nudger     *nudger
 	graphs     *lru.Cache[models.Hash, *dag.Graph]
-	closers    []io.Closer
-	clock      func() time.Time
+	// lent maps versions to weak pointers to their DAGs.
+	lent    *sync.Map
+	closers []io.Closer
+	clock   func() time.Time
 	// reserved is set when a file lock keeps other processes off, so that no lease need run out.
 	reserved bool
 }
@@ -80,7 +83,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{graphs: graphs, clock: options.Clock}
+	s := &Store{graphs: graphs, lent: &sync.Map{}, clock: options.Clock}
 	if s.clock == nil {
 		s.clock = time.Now
 	}

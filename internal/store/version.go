@@ -2,6 +2,9 @@ package store
 
 import (
 	"context"
+	"runtime"
+	"sync"
+	"weak"
 
 	"gorm.io/gorm"
 
@@ -27,12 +30,30 @@ func (s *Store) Graphs(ctx context.Context, versions []models.Hash) (map[models.
 	return graphs, wrap(err, "read DAG versions")
 }
 
+// Lend offers a compiled DAG that the caller keeps in memory anyway, and does not change. For as long as it does, the
+// store hands out that one for the version, and reads no second copy.
+func (s *Store) Lend(version models.Hash, compiled *dag.DAG) {
+	loan := weak.Make(compiled)
+	if earlier, found := s.lent.Swap(version, loan); !found || earlier != loan {
+		runtime.AddCleanup(compiled, func(lent *sync.Map) { lent.CompareAndDelete(version, loan) }, s.lent)
+	}
+}
+
+func (s *Store) borrow(version models.Hash) *dag.DAG {
+	found, _ := s.lent.Load(version)
+	loan, _ := found.(weak.Pointer[dag.DAG])
+	return loan.Value()
+}
+
 func (s *Store) loadGraphs(db *gorm.DB, versions []models.Hash) (map[models.Hash]*dag.Graph, error) {
 	graphs := make(map[models.Hash]*dag.Graph, len(versions))
 	var uncached []models.Hash
 	for version := range setOf(versions) {
 		if graph, cached := s.graphs.Get(version); cached {
 			graphs[version] = graph
+		} else if compiled := s.borrow(version); compiled != nil {
+			graphs[version] = dag.NewGraph(compiled)
+			s.graphs.Add(version, graphs[version])
 		} else {
 			uncached = append(uncached, version)
 		}

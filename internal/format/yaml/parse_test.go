@@ -1,13 +1,14 @@
 package yaml
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
 	"time"
 
+	gocmp "github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
@@ -235,6 +236,10 @@ func FuzzParse(f *testing.F) {
 	for _, example := range documentedExamples(f) {
 		f.Add(example)
 	}
+	byValue := gocmp.Transformer("decode", func(text models.JSON) dag.Value {
+		value, _ := dag.DecodeValue(text)
+		return value
+	})
 	f.Fuzz(func(t *testing.T, text string) {
 		defaults, _ := ParseDefaults(DefaultsFile, []byte(text))
 		ParsePools(PoolsFile, []byte(text))
@@ -247,8 +252,12 @@ func FuzzParse(f *testing.F) {
 				require.Len(t, dag.NewGraph(d.DAG).Order(), len(d.DAG.Tasks))
 				_, err := timetable.New(d.DAG.Schedule)
 				require.NoError(t, err)
-				_, err = json.Marshal(d.DAG)
+				// The active scheduler runs the DAG as it was parsed, and all others as it was stored.
+				stored, err := d.DAG.Encode()
 				require.NoError(t, err)
+				decoded, err := dag.Decode(stored)
+				require.NoError(t, err)
+				require.Empty(t, gocmp.Diff(d.DAG, decoded, cmpopts.EquateEmpty(), byValue))
 			}
 		}
 	})
