@@ -19,7 +19,7 @@ tasks:
 
   bench:
     desc: Run the benchmarks, one package at a time
-    cmd: go test -p 1 -run '^$' -bench . {{.CLI_ARGS}} ./...
+    cmd: go test -p 1 -run '^$' -bench . -timeout 0 {{.CLI_ARGS}} ./...
 
   dev:
     desc: Run Postgres, Redis, a scheduler and two workers from .dev until Ctrl-C

@@ -5,6 +5,7 @@ package e2e
 import (
 	"testing"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -35,5 +36,22 @@ func TestBenchLeavesTheInstallationAsItWas(t *testing.T) {
 		assert.Len(t, query[[]ops.Worker](s, "workers"), 1)
 		assert.Empty(t, s.find("home", "stamps"))
 		assert.Empty(t, s.find("home", "many0.yaml"))
+		if s.isCluster() {
+			assertOnlyOwnKeys(s)
+		}
 	})
+}
+
+func assertOnlyOwnKeys(s *site) {
+	var cluster string
+	require.NoError(s.t, s.connect().QueryRow(s.t.Context(), "SELECT id FROM cluster").Scan(&cluster))
+	options, err := redis.ParseURL(s.redis.URL)
+	require.NoError(s.t, err)
+	client := redis.NewClient(options)
+	defer client.Close()
+	names := append(client.Keys(s.t.Context(), "*tideway:*").Val(), client.SMembers(s.t.Context(), "asynq:queues").Val()...)
+	require.NotEmpty(s.t, names)
+	for _, name := range names {
+		assert.Contains(s.t, name, cluster)
+	}
 }

@@ -10,7 +10,10 @@ import (
 	"strconv"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/queue"
 	"github.com/tideway-scheduler/tideway/internal/store"
 )
 
@@ -91,9 +94,23 @@ func (r *rig) open(ctx context.Context) (err error) {
 func (r *rig) close() error {
 	r.stop()
 	if r.store != nil {
+		r.purgeRedis()
 		r.store.Close()
 	}
 	return errors.Join(r.dropDB(), os.RemoveAll(r.dir))
+}
+
+// purgeRedis reports nothing: a server that cannot be reached has failed the measurement already.
+func (r *rig) purgeRedis() {
+	ctx := context.Background()
+	cluster, err := r.store.ClusterID(ctx)
+	if err != nil || r.Redis == "" {
+		return
+	}
+	if q, err := queue.OpenRedis(ctx, r.Redis, cluster, zap.NewNop()); err == nil {
+		defer q.Close()
+		_ = q.Purge(ctx)
+	}
 }
 
 func (r *rig) path(name string) string { return filepath.Join(r.dir, name) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -19,7 +20,11 @@ import (
 const benchIdle = 10 * time.Second
 
 // benchSizes are the workloads, with their sizes unless --size gives another.
-var benchSizes = map[string]int{"chain": 100, "fan": 1000, "many": 100, "files": 1000}
+var benchSizes = map[string]int{"chain": 100, "fan": 1000, "many": 100, "files": 1000, "layers": 1000, "each": 1000}
+
+var benchShapes = map[string]func(size int) bench.Workload{
+	"chain": bench.Chain, "fan": bench.Fan, "many": bench.Many, "layers": bench.Layers, "each": bench.Each,
+}
 
 type benchReport struct {
 	Mode      string        `json:"mode"`
@@ -33,13 +38,14 @@ func (a *app) benchCommand() *cobra.Command {
 	command := spec{
 		use: "bench [WORKLOAD]", short: "Measure Tideway on this machine, beside no scheduler at all",
 		long: "It starts its own scheduler and workers, on a throwaway schema in --db with --redis, or else embedded, and touches\n" +
-			"none of your DAGs or history. WORKLOAD is one of these, and by default all:\n\n" +
-			"  chain  100 tasks in a line\n  fan    1,000 parallel tasks\n  many   100 DAGs of 10 tasks at once\n  files  a folder of 1,000 DAGs that do not run",
+			"none of your DAGs or history. WORKLOAD is one of these, and by default the first four:\n\n" +
+			"  chain   100 tasks in a line\n  fan     1,000 parallel tasks\n  many    100 DAGs of 10 tasks at once\n" +
+			"  files   a folder of 1,000 DAGs that do not run\n  layers  1,000 tasks in ten layers\n  each    a for_each of 1,000 items",
 		example: "tideway bench\ntideway bench fan --size 10000 --db postgres://tideway@db/tideway --redis redis://cache",
 	}.command(func(ctx context.Context, args []string) error {
 		names := []string{"chain", "fan", "many", "files"}
-		if len(args) > 0 && !slices.Contains(names, args[0]) {
-			return usagef("there is no workload %q: %s", args[0], dag.Suggest(args[0], names))
+		if len(args) > 0 && benchSizes[args[0]] == 0 {
+			return usagef("there is no workload %q: %s", args[0], dag.Suggest(args[0], slices.Sorted(maps.Keys(benchSizes))))
 		}
 		if size > 0 && len(args) == 0 || size == 1 {
 			return usagef("--size needs a WORKLOAD, and is at least 2")
@@ -82,7 +88,7 @@ func (a *app) bench(ctx context.Context, names []string, size, rounds, workers i
 		if count == 0 {
 			count = benchSizes[name]
 		}
-		if workload := (map[string]func(int) bench.Workload{"chain": bench.Chain, "fan": bench.Fan, "many": bench.Many})[name]; workload != nil {
+		if workload := benchShapes[name]; workload != nil {
 			var tasks bench.Tasks
 			tasks, err = bench.MeasureTasks(ctx, setup, workload(count), rounds)
 			report.Workloads = append(report.Workloads, tasks)

@@ -31,7 +31,9 @@ var errFailed = errors.New("failed")
 // app is what all commands share.
 type app struct {
 	settings
-	json                  bool
+	json bool
+	// poolSize bounds the connections to Postgres. Zero leaves that to the store.
+	poolSize              int
 	stdin, stdout, stderr *os.File
 }
 

@@ -102,7 +102,7 @@ func (a *app) workerCommand() *cobra.Command {
 			"tasks and sticky runs have. A second signal stops it, and its tasks run again elsewhere.",
 		example: "tideway worker --slots 8 --queues default,gpu",
 	}.command(a.work)
-	a.declare(command.Flags(), slices.Concat(workerSettings, logSettings)...)
+	a.declare(command.Flags(), slices.Concat(workerSettings, logSettings, []string{"db-connections"})...)
 	return command
 }
 
@@ -117,6 +117,7 @@ func (a *app) work(ctx context.Context, _ []string) error {
 	if err != nil {
 		return err
 	}
+	a.poolSize = a.connections
 	log := a.newLogger(a.logLevel)
 	starting, _, started := onSignals(ctx)
 	defer started()

@@ -28,7 +28,7 @@ type settings struct {
 	retention       time.Duration
 
 	name                           string
-	slots                          int
+	slots, connections             int
 	queues                         []string
 	lease, drainTimeout, killGrace time.Duration
 	logLimit, minFreeMemory        int64
@@ -63,6 +63,7 @@ func (s *settings) flags() *pflag.FlagSet {
 
 	f.StringVar(&s.name, "name", "", "the worker's `NAME` (default: one that it makes up and keeps)")
 	f.Var(newCount(&s.slots, 16), "slots", "how many tasks run at once")
+	f.Var(newCount(&s.connections, 4), "db-connections", "the most connections to Postgres, beside one for heartbeats")
 	f.StringSliceVar(&s.queues, "queues", []string{"default"}, "the `QUEUES` to take tasks from")
 	f.Var(newDuration(&s.lease, time.Minute, time.Second), "lease", "how long the worker may be cut off before its tasks are killed and called lost")
 	f.Var(newDuration(&s.drainTimeout, time.Hour, 0), "drain-timeout", "how long tasks may go on after SIGTERM")

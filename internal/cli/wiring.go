@@ -40,7 +40,7 @@ func (a *app) openStore(ctx context.Context) (*store.Store, error) {
 			return nil, err
 		}
 	}
-	return store.Open(ctx, store.Options{URL: url})
+	return store.Open(ctx, store.Options{URL: url, Connections: a.poolSize})
 }
 
 // openForClient creates a SQLite database that is missing, and never upgrades one or waits for one.

@@ -45,7 +45,7 @@ func (r *Redis) sweepIfDue(ctx context.Context) error {
 	if err != nil || !due {
 		return err
 	}
-	inUse, err := r.expireKeys(ctx)
+	inUse, err := r.expireKeys(ctx, keyLifetime)
 	if err != nil {
 		return err
 	}
@@ -56,8 +56,17 @@ func (r *Redis) sweepIfDue(ctx context.Context) error {
 	return err
 }
 
-// expireKeys gives a lifetime to the cluster's keys that have none, and returns the asynq queues that have keys.
-func (r *Redis) expireKeys(ctx context.Context) (map[string]bool, error) {
+// Purge removes all that Redis holds of a cluster that has ended.
+func (r *Redis) Purge(ctx context.Context) error {
+	if _, err := r.expireKeys(ctx, 0); err != nil {
+		return err
+	}
+	return r.forgetQueues(ctx, nil)
+}
+
+// expireKeys gives a lifetime to the cluster's keys that have none, or with 0 deletes them all. It returns the asynq
+// queues that had keys.
+func (r *Redis) expireKeys(ctx context.Context, lifetime time.Duration) (map[string]bool, error) {
 	inUse := map[string]bool{}
 	keys := r.client.Scan(ctx, 0, queueKeyStart+"*", 1000).Iterator()
 	for key := range keys.Vals(ctx) {
@@ -67,8 +76,8 @@ func (r *Redis) expireKeys(ctx context.Context) (map[string]bool, error) {
 		}
 		inUse[name] = true
 		ttl, err := r.client.TTL(ctx, key).Result()
-		if err == nil && ttl == noExpiry {
-			err = r.client.Expire(ctx, key, keyLifetime).Err()
+		if err == nil && (ttl == noExpiry || lifetime == 0) {
+			err = r.client.Expire(ctx, key, lifetime).Err()
 		}
 		if err != nil {
 			return nil, err
