@@ -105,5 +105,6 @@ func TestAWorkerRestsWhileTheLoadIsHigh(t *testing.T) {
 
 		setLoad("3.40")
 		r.ends(models.RunSuccess)
+		assert.Empty(t, s.firstWorker().Overload)
 	})
 }

@@ -136,6 +136,22 @@ func TestAStickyRunWaitsForItsWorkerAndThenFails(t *testing.T) {
 	})
 }
 
+func TestAPinnedRunWhoseWorkerIsGoneFailsAndIsTornDownElsewhere(t *testing.T) {
+	scenario(t, `tasks: {a: {run: ok}, tidy: {depends_on: a, teardown: true, run: ok}}`, func(w *world) {
+		w.workers[0].kill()
+		w.addWorker("w2", 4)
+		run := w.trigger("d", ops.Trigger{Worker: "w1"})
+		w.advance(10 * time.Minute)
+		assert.Equal(w, "worker w1, which the run is pinned to, is gone", w.task(run, "a").WaitingFor)
+		w.advance(2 * time.Minute)
+		w.expect(run, "failed: a=cancelled tidy=success")
+		assert.Equal(w, "worker w1, which the run is pinned to, was gone for 10m", w.run(run).Reason)
+
+		_, err := w.ops.Trigger(w.ctx, "d", ops.Trigger{Worker: "w1"})
+		assert.EqualError(w, err, "worker w1 is lost: start it, or name another")
+	})
+}
+
 func TestAStickyRunThatHasNotBegunLeavesAWorkerThatIsGone(t *testing.T) {
 	scenario(t, `{sticky: true, tasks: {a: {run: ok}}}`, func(w *world) {
 		run := w.trigger("d", ops.Trigger{})

@@ -15,8 +15,8 @@ import (
 const (
 	// tick is the longest pause between two passes, and between two readings of the workers.
 	tick = time.Second
-	// While workers have tasks in hand, a pass is followed by a rest of restShare times its length, up to longestRest.
-	// The next then takes in more results for the same number of statements.
+	// A pass that queues more than there are free slots is followed by a rest of restShare times its length, up to
+	// longestRest. The next then takes in more results for the same number of statements.
 	restShare   = 3
 	longestRest = 10 * time.Millisecond
 )
@@ -63,8 +63,7 @@ func (p *passes) loop(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		p.offer(ctx)
-		if p.planner.Backlog() {
+		if backlog := p.offer(ctx); backlog {
 			time.Sleep(min(restShare*time.Since(began), longestRest))
 		}
 		timer.Reset(p.pause(d))
@@ -124,18 +123,21 @@ func reasonField(reason string) zap.Field {
 }
 
 // offer sends the messages that are due. The queue logs its own failures, and the planner offers those again.
-func (p *passes) offer(ctx context.Context) {
+// It reports whether any was for no worker in particular, as when all are busy.
+func (p *passes) offer(ctx context.Context) (backlog bool) {
 	offers := p.planner.Offers()
 	if len(offers) == 0 {
-		return
+		return false
 	}
 	messages := make([]queue.Message, len(offers))
 	for i, offer := range offers {
 		messages[i] = queue.Message(offer)
+		backlog = backlog || !offer.Queue.IsOwn()
 	}
 	if p.Queue.Send(ctx, messages) == nil {
-		p.planner.Sent(offers)
+		p.planner.Sent(offers, p.Store.Now())
 	}
+	return backlog
 }
 
 func (p *passes) pause(last decision) time.Duration {

@@ -198,7 +198,7 @@ func (s *simulation) randomResult(p *process) store.Result {
 
 func (s *simulation) injectFault() {
 	messages, worker, one := &s.queue.messages, pick(s.dice, s.workers...), &s.schedulers[s.IntN(2)]
-	switch s.IntN(14) {
+	switch s.IntN(16) {
 	case 0:
 		*messages = nil
 	case 1:
@@ -229,6 +229,10 @@ func (s *simulation) injectFault() {
 			s.stepScheduler(s.IntN(2))
 			s.stepScheduler(s.IntN(2))
 		}
+	case 13:
+		require.NoError(s, s.store.SetDrained(s.ctx, worker.row.Name, s.oneIn(2)))
+	case 14:
+		require.NoError(s, s.store.SetOverload(s.ctx, &worker.row, pick(s.dice, "", "the load is high")))
 	default:
 		if one.passes != nil && one.passes.term.Renew(s.ctx) == nil && s.oneIn(2) {
 			s.edit(one.passes)
@@ -241,7 +245,14 @@ func (s *simulation) operate() {
 	id := models.DagID(pick(s.dice, randomDagIDs...))
 	runs := got(s.ops.Runs(s.ctx, ops.RunQuery{Limit: 6})).must(s)
 	if len(runs) == 0 || s.oneIn(6) {
-		s.trigger(id, ops.Trigger{})
+		if !s.oneIn(4) {
+			s.trigger(id, ops.Trigger{})
+			return
+		}
+		s.elapsed.Add(int64(time.Microsecond))
+		if _, err := s.ops.Trigger(s.ctx, id, ops.Trigger{Worker: pick(s.dice, s.workers...).row.Name}); err != nil {
+			require.ErrorContains(s, err, "start it, or name another")
+		}
 		return
 	}
 	run := s.run(runs[s.IntN(len(runs))].Ref())
@@ -287,6 +298,8 @@ func (s *simulation) heal() {
 		if worker.cutOff = false; worker.dead {
 			worker.restart()
 		}
+		require.NoError(s, s.store.SetDrained(s.ctx, worker.row.Name, false))
+		require.NoError(s, s.store.SetOverload(s.ctx, &worker.row, ""))
 	}
 	for _, id := range randomDagIDs {
 		got(s.ops.SetPaused(s.ctx, models.DagID(id), false)).must(s)

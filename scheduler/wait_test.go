@@ -202,6 +202,23 @@ func TestAnExternalJobKeepsItsPoolButNoWorker(t *testing.T) {
 	})
 }
 
+func TestAJobIsNotAbandonedWhileItsWorkerIsOverloaded(t *testing.T) {
+	scenario(t, job, func(w *world) {
+		require.NoError(w, w.store.SetPool(w.ctx, "p", 1))
+		w.set("submitted")
+		run := w.start("d")
+		w.expect(run, "running: job=waiting")
+		require.NoError(w, w.store.SetOverload(w.ctx, &w.workers[0].row, "the load is high"))
+		got(w.ops.CancelRun(w.ctx, run)).must(w)
+		w.advance(12 * time.Minute)
+		assert.Contains(w, w.task(run, "job").WaitingFor, "its job is to be cancelled, but no worker of queue default takes tasks: w1 is overloaded")
+
+		require.NoError(w, w.store.SetOverload(w.ctx, &w.workers[0].row, ""))
+		w.expect(run, "cancelled: job=cancelled")
+		assert.NotContains(w, w.task(run, "job").Reason, "may still be running")
+	})
+}
+
 func TestALostSubmitIsLookedForAndNotRepeated(t *testing.T) {
 	scenario(t, job, func(w *world) {
 		require.NoError(w, w.store.SetPool(w.ctx, "p", 1))

@@ -40,8 +40,13 @@ func (w *worker) handle(key models.AttemptKey) {
 	hold := w.held.add(w.stopping, token)
 	defer w.held.remove(hold)
 
+	row := w.row
+	if w.intake.draining() {
+		// Messages on its own queue may be for attempts that any worker could take.
+		row.Queues = nil
+	}
 	// A claim of unknown outcome is repeated even after a lapse, or the attempt could stay ours and never run.
-	claimed, _ := fetch(w.reporting, w, func(ctx context.Context) (*store.Claimed, error) { return w.Store.Claim(ctx, key, &w.row, token) })
+	claimed, _ := fetch(w.reporting, w, func(ctx context.Context) (*store.Claimed, error) { return w.Store.Claim(ctx, key, &row, token) })
 	if claimed == nil {
 		return
 	}

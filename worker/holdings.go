@@ -83,18 +83,19 @@ func (hs *holdings) revokeAll(cause error) {
 // watchStops passes on requests to stop, and settles any difference between what the worker holds and what the
 // database gives to it.
 func (w *worker) watchStops(ctx context.Context) {
-	for pause(ctx, stopPoll) {
+	for askedAt := time.Now(); pause(ctx, stopPoll); {
 		// Only those claimed before the query began are sure to be in its answer.
 		claimed := slices.DeleteFunc(w.held.list(), func(h *holding) bool { return !h.claimed.Load() })
-		if w.held.count() == 0 {
+		if rest := idlePoll - time.Since(askedAt); rest > 0 && w.held.count() == 0 {
 			select {
 			case <-ctx.Done():
 				return
 			case <-w.held.added:
 				continue
-			case <-time.After(idlePoll):
+			case <-time.After(rest):
 			}
 		}
+		askedAt = time.Now()
 		bounded, cancel := context.WithTimeout(ctx, callTimeout)
 		if running, err := w.Store.RunningOn(bounded, &w.row); err == nil {
 			for _, h := range claimed {

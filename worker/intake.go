@@ -23,10 +23,11 @@ type intake struct {
 	ending, drained, overloaded atomic.Bool
 }
 
+func (i *intake) draining() bool { return i.ending.Load() || i.drained.Load() }
+
 // takes reports whether the worker wants the messages of a queue now.
 func (w *worker) takes(queue models.QueueName) bool {
-	draining := w.intake.ending.Load() || w.intake.drained.Load()
-	return !w.intake.overloaded.Load() && (!draining || queue == w.row.Name.Queue())
+	return !w.intake.overloaded.Load() && (!w.intake.draining() || queue == w.row.Name.Queue())
 }
 
 func (w *worker) setDrained(drained bool) {

@@ -165,7 +165,7 @@ func (w *worker) serve(stop context.CancelCauseFunc) error {
 	})
 }
 
-// drain returns once the worker's sticky runs have ended and it holds no attempt.
+// drain returns once the worker's sticky and pinned runs have ended and it holds no attempt.
 func (w *worker) drain(serving context.Context) {
 	w.intake.ending.Store(true)
 	w.Log.Info("draining: running tasks and sticky runs may finish; a second signal stops them", zap.Duration("for_at_most", w.DrainTimeout))

@@ -74,16 +74,18 @@ func BenchmarkOneLargeDag(b *testing.B) {
 		b.Run(shape(10).Name, func(b *testing.B) {
 			inBothModes(b, func(b *testing.B, setup Setup) {
 				b.Helper()
-				var seconds, memory [2]float64
+				var floors, memory [2]float64
 				for i, size := range []int{1_000, 10_000} {
 					onRig(b, setup, func(r *rig) {
 						require.NoError(b, r.prepare(b.Context(), shape(size)))
-						result, err := r.medianRound(b.Context(), shape(size), []int{5, 1}[i])
+						result, err := r.medianRound(b.Context(), shape(size), []int{5, 3}[i])
 						require.NoError(b, err)
-						seconds[i], memory[i] = result.Total/1000, peakMemory(b, r.services[0])
+						b.Logf("%d tasks: %.1f s from trigger to end", size, result.Total/1000)
+						// A shared machine's speed drifts by more than the margin, so the unit is a task of the floor.
+						floors[i], memory[i] = result.Total/1000*result.Floor.TasksPerSecond, peakMemory(b, r.services[0])
 					})
 				}
-				compare(b, "seconds from trigger to end", seconds[0], seconds[1], mostGrowth)
+				compare(b, "time, in tasks with no scheduler", floors[0], floors[1], mostGrowth)
 				compare(b, "MiB of the scheduler", memory[0], memory[1], mostGrowth)
 			})
 		})

@@ -28,7 +28,7 @@ func connect(b *testing.B, r *rig) *sql.DB {
 	return db
 }
 
-// copyRows inserts copies of a table's rows that belong to the runs in dag_runs' first keys, with some columns replaced.
+// copyRows inserts copies of a table's rows of the runs that were played, with some columns replaced.
 func copyRows(b *testing.B, db *sql.DB, table string, copies int, replaced map[string]string) {
 	b.Helper()
 	rows, err := db.Query("SELECT * FROM " + table + " LIMIT 0")
@@ -80,8 +80,28 @@ func withHistory(b *testing.B, setup Setup, instances int, use func(*rig)) {
 	})
 }
 
-func commandTime(b *testing.B, r *rig, command string) float64 {
+// rowsScanned counts the rows of history that Postgres has read without an index. SQLite does not tell.
+func rowsScanned(b *testing.B, r *rig) (rows int) {
 	b.Helper()
+	if r.DB == "" {
+		return 0
+	}
+	// A connection reports its counts this long after it has gone idle, at the latest.
+	time.Sleep(11 * time.Second)
+	require.NoError(b, connect(b, r).QueryRow(`
+		SELECT sum(seq_tup_read) FROM pg_stat_user_tables
+		WHERE schemaname = current_schema() AND relname IN ('dag_runs', 'task_instances', 'attempts')`).Scan(&rows))
+	return rows
+}
+
+// timeOf returns the ms that a command takes, or for "hop" the median gap of a chain.
+func timeOf(b *testing.B, r *rig, command string) float64 {
+	b.Helper()
+	if command == "hop" {
+		result, err := r.play(b.Context(), Chain(100))
+		require.NoError(b, err)
+		return result.GapP50
+	}
 	began := time.Now()
 	output, err := exec.Command(r.Binary, append(strings.Fields(command), "--db", r.url)...).CombinedOutput()
 	require.NoError(b, err, string(output))
@@ -91,7 +111,7 @@ func commandTime(b *testing.B, r *rig, command string) float64 {
 // BenchmarkHistory measures two installations by turns, so that a change in the machine's speed falls on both.
 func BenchmarkHistory(b *testing.B) {
 	const rounds, most = 15, 1.2
-	measures := []string{"hop", "dags list", "runs list", "runs list chain0 --limit 50", "runs list --state failed", "runs list chain0 --state running", "runs show chain0 latest", "workers", "pools"}
+	measures := []string{"hop", "dags list", "runs list", "runs list chain0 --limit 50", "runs list --state failed", "runs list chain0 --state success --limit 50", "runs show chain0 latest", "workers", "pools"}
 	inBothModes(b, func(b *testing.B, setup Setup) {
 		b.Helper()
 		for _, instances := range []int{100_000, 1_000_000} {
@@ -99,24 +119,19 @@ func BenchmarkHistory(b *testing.B) {
 			withHistory(b, setup, 20_000, func(small *rig) {
 				withHistory(b, setup, instances, func(large *rig) {
 					var report []string
+					scanned := rowsScanned(b, large)
 					for _, what := range measures {
 						var times [2][]float64
 						for round := range 2 * rounds {
-							r, took := []*rig{small, large}[round%2], 0.0
-							if what == "hop" {
-								result, err := r.play(b.Context(), Chain(100))
-								require.NoError(b, err)
-								took = result.GapP50
-							} else {
-								took = commandTime(b, r, what)
-							}
-							times[round%2] = append(times[round%2], took)
+							times[round%2] = append(times[round%2], timeOf(b, []*rig{small, large}[round%2], what))
 						}
 						before, after := median(times[0]), median(times[1])
 						report = append(report, fmt.Sprintf("%s %.1f ms, then %.1f ms (%.2fx)", what, before, after, after/before))
 						assert.LessOrEqual(b, after/before, most, what)
 					}
-					b.Logf("with %d task instances: %s", instances, strings.Join(report, "; "))
+					scanned = rowsScanned(b, large) - scanned
+					assert.Less(b, scanned, instances/100, "rows read without an index")
+					b.Logf("with %d task instances: %s; %d rows read without an index", instances, strings.Join(report, "; "), scanned)
 				})
 			})
 		}

@@ -53,8 +53,10 @@ func (o *Ops) Trigger(ctx context.Context, id models.DagID, request Trigger) (Ru
 		return RunDetail{}, err
 	}
 	if run.PinnedTo = request.Worker; run.PinnedTo != "" {
-		if _, err := o.findWorker(ctx, run.PinnedTo); err != nil {
+		if worker, err := o.findWorker(ctx, run.PinnedTo); err != nil {
 			return RunDetail{}, err
+		} else if !worker.State.Live() {
+			return RunDetail{}, refuse(Conflict, "worker %s is %s: start it, or name another", worker.Name, worker.State)
 		}
 	}
 	if err := o.store.CreateRun(ctx, &run, d.Graph); errors.Is(err, store.ErrExists) {

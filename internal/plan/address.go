@@ -23,8 +23,8 @@ type silence struct{ at, heartbeatAt time.Time }
 func (s *State) address(o *offer) Offer {
 	o.via = o.Queue
 	// The next free slot belongs to a message that is on the common queue already.
-	if o.sends == 0 && s.offers.pending[o.Queue] == 0 {
-		if w := s.leastBusy(o.Queue); w != nil && w.Name.Queue() != o.Queue {
+	if o.sends == 0 && !o.Queue.IsOwn() && s.offers.pending[o.Queue] == 0 {
+		if w := s.leastBusy(o.Queue); w != nil {
 			o.via, o.addressee = w.Name.Queue(), w.Name
 		}
 	}
@@ -70,14 +70,4 @@ func (s *State) unanswered(o *offer) bool {
 		s.offers.silent[w.Name] = silence{at: s.now, heartbeatAt: w.HeartbeatAt}
 	}
 	return true
-}
-
-// Backlog reports whether attempts wait on a common queue, so that its workers can go on without another pass.
-func (s *State) Backlog() bool {
-	for queue := range s.offers.pending {
-		if !queue.IsOwn() {
-			return true
-		}
-	}
-	return false
 }

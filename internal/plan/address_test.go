@@ -14,7 +14,7 @@ import (
 func send(s *State, now time.Time) map[models.QueueName]int {
 	s.Next(now)
 	offers := s.Offers()
-	s.Sent(offers)
+	s.Sent(offers, now)
 	counts := map[models.QueueName]int{}
 	for _, offer := range offers {
 		counts[offer.Queue]++
@@ -74,4 +74,25 @@ func TestWorkersThatRestAreNamedAndPinnedRunsGoToTheirOwn(t *testing.T) {
 	} {
 		assert.Equal(t, reason, s.Explain(models.InstanceKey{RunKey: models.RunKey(i + 1), TaskID: "t0", MapIndex: models.NoIndex}))
 	}
+}
+
+func TestASlowCommitIsNotHeldAgainstWorkers(t *testing.T) {
+	s := New(Facts{Workers: workers(2, 4), Runs: []RunFacts{started(1, fan("d", 2, dag.Task{}))}}, nil, noon)
+	s.Next(noon)
+	s.Sent(s.Offers(), noon.Add(3*answerWithin))
+	assert.Empty(t, send(s, noon.Add(3*answerWithin)))
+}
+
+func TestATaskLeavesAloneTheSlotThatAPinnedOneNeeds(t *testing.T) {
+	facts := Facts{Workers: workers(2, 1), Runs: []RunFacts{started(1, fan("free", 1, dag.Task{})), started(2, fan("pinned", 1, dag.Task{}))}}
+	facts.Runs[1].Run.PinnedTo = "w0"
+	assert.Equal(t, map[models.QueueName]int{"@w0": 1, "@w1": 1}, send(New(facts, nil, noon), noon))
+}
+
+func TestAStickyRunThatHasDoneNothingLeavesAnOverloadedWorker(t *testing.T) {
+	d := fan("d", 1, dag.Task{})
+	d.Sticky = true
+	facts := Facts{Workers: workers(2, 4), Runs: []RunFacts{started(1, d)}}
+	facts.Workers[0].State, facts.Runs[0].Run.Worker, facts.Runs[0].Run.StartedAt = models.WorkerOverloaded, "w0", &noon
+	assert.Equal(t, map[models.QueueName]int{"@w1": 1}, send(New(facts, nil, noon), noon))
 }

@@ -116,7 +116,7 @@ func TestABacklogIsNotSentAgainButALostMessageIs(t *testing.T) {
 			now = now.Add(time.Second)
 			s.Next(now)
 			offers := s.Offers()
-			s.Sent(offers)
+			s.Sent(offers, now)
 			sent = append(sent, offers...)
 		}
 		return sent
@@ -145,7 +145,7 @@ func TestALostMessageDoesNotStarveBehindAnotherQueue(t *testing.T) {
 	lost, taken := runs[0].Start[0], runs[1].Start
 	offers := s.Offers()
 	slices.SortStableFunc(offers, func(a, b Offer) int { return cmp.Compare(a.Attempt.RunKey, b.Attempt.RunKey) })
-	s.Sent(offers)
+	s.Sent(offers, noon)
 	for i := range taken {
 		taken[i].State, taken[i].Worker, taken[i].Token = models.AttemptRunning, "w0", "token"
 	}

@@ -29,6 +29,13 @@ func (f *fleet) live(name models.WorkerName) bool {
 // serving returns the workers that take tasks from a queue. One that is draining serves only its own.
 func (f *fleet) serving(queue models.QueueName) []*models.Worker { return f.byQueue[queue] }
 
+// mayServe reports whether a live worker has the queue, even one that takes nothing from it for now.
+func (f *fleet) mayServe(queue models.QueueName) bool {
+	return slices.ContainsFunc(f.list, func(w models.Worker) bool {
+		return w.State.Live() && (w.Name.Queue() == queue || slices.Contains(w.Queues, queue))
+	})
+}
+
 func (s *State) applyWorkers(workers []models.Worker) {
 	same := slices.EqualFunc(s.fleet.list, workers, func(a, b models.Worker) bool {
 		return a.Name == b.Name && a.Session == b.Session && a.State == b.State

@@ -103,8 +103,13 @@ func (s *State) Offers() []Offer {
 	for i := range due {
 		s.offers.withdraw(due[i])
 	}
-	for i := range due {
-		list[i] = s.address(due[i])
+	// Those that only one worker may take are counted against it before any choice is made.
+	for _, own := range []bool{true, false} {
+		for i := range due {
+			if due[i].Queue.IsOwn() == own {
+				list[i] = s.address(due[i])
+			}
+		}
 	}
 	return list
 }
@@ -139,12 +144,12 @@ func (o *offer) seemsLost(f *flow, now time.Time) bool {
 	return f.claimed > o.serial || !f.freeSince.IsZero() && now.Sub(f.freeSince) >= resendAfter
 }
 
-// Sent records that the queue has accepted these offers.
-func (s *State) Sent(sent []Offer) {
+// Sent records that the queue has accepted these offers, which may be well after their pass began.
+func (s *State) Sent(sent []Offer, now time.Time) {
 	for _, message := range sent {
 		if o := s.offers.open[message.Attempt]; o != nil {
 			s.offers.serial++
-			o.serial, o.sentAt = s.offers.serial, s.now
+			o.serial, o.sentAt = s.offers.serial, stored(now)
 			o.sends++
 		}
 	}

@@ -67,26 +67,34 @@ func (s *State) placeRun(r *run, worker models.WorkerName) {
 	s.usage.countSticky(r, +1)
 }
 
-// checkPlacement fails a sticky run whose worker stays away. Its teardowns may then run elsewhere.
+// checkPlacement fails a sticky or pinned run whose worker stays away. Its teardowns may then run elsewhere.
 func (s *State) checkPlacement(r *run) {
-	name := r.row.Worker
-	if name == "" || r.row.StartedAt == nil || r.unfinished == 0 || s.fleet.live(name) {
+	name, role := r.onlyWorker(), "which the run is pinned to"
+	if name == "" || r.row.StartedAt == nil || r.unfinished == 0 || len(s.fleet.serving(name.Queue())) > 0 {
 		return
 	}
-	if !r.usedWorker() {
-		s.placeRun(r, "")
-		s.wakeAll(r)
-		return
+	if r.row.PinnedTo == "" {
+		if role = "which holds the run's files"; !r.usedWorker() {
+			s.unplace(r)
+			return
+		}
 	}
 	since := s.awake
 	if w := s.fleet.byName[name]; w != nil {
 		since = later(since, w.ExpiresAt)
 	}
-	if s.reached(r, since.Add(absenceLimit)) {
-		s.placeRun(r, "")
-		s.endRun(r, models.RunFailed, fmt.Sprintf("worker %s, which holds the run's files, was gone for %s", name, timetable.FormatDuration(absenceLimit)))
-		s.wakeAll(r)
+	if !s.fleet.live(name) && s.reached(r, since.Add(absenceLimit)) {
+		s.endRun(r, models.RunFailed, fmt.Sprintf("worker %s, %s, was gone for %s", name, role, timetable.FormatDuration(absenceLimit)))
+		s.unplace(r)
 	}
+}
+
+// unplace lets a run's tasks go to any worker.
+func (s *State) unplace(r *run) {
+	s.usage.countSticky(r, -1)
+	row := s.editRun(r)
+	row.Worker, row.PinnedTo = "", ""
+	s.wakeAll(r)
 }
 
 // usedWorker reports whether a process of the run has started, or may be about to.

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -67,8 +69,8 @@ func (s *State) countAttempt(n *node, sign int) {
 }
 
 func (u *usage) countSticky(r *run, sign int) {
-	if r.row.Worker != "" {
-		include(u.sticky, r.row.Worker, r, sign)
+	if name := cmp.Or(r.row.Worker, r.row.PinnedTo); name != "" {
+		include(u.sticky, name, r, sign)
 	}
 }
 

@@ -126,7 +126,7 @@ func (s *State) followJob(n *node) {
 	if !s.reached(n, *a.WakeAt) {
 		return
 	}
-	if a.StopReason != "" && !s.served(n) && s.reached(n, later(*a.WakeAt, s.awake).Add(absenceLimit)) {
+	if a.StopReason != "" && !s.served(n) && !s.fleet.mayServe(n.queue()) && s.reached(n, later(*a.WakeAt, s.awake).Add(absenceLimit)) {
 		s.close(n, outcome{
 			state: models.AttemptCancelled, final: true,
 			reason: a.StopReason + "; no worker was there to cancel the job, which may still be running",

@@ -191,10 +191,10 @@ func cleanAttempts(attempts []models.Attempt) []models.Attempt {
 func updateRun(tx *gorm.DB, run *models.DagRun) error {
 	return tx.Exec(`
 		UPDATE dag_runs SET state = ?, ending = ?, reason = ?, version = ?, tree = ?, params = ?, backfill = ?, ignore_past = ?,
-			outputs = ?, worker = ?, started_at = ?, ended_at = ?
+			outputs = ?, worker = ?, pinned_to = ?, started_at = ?, ended_at = ?
 		WHERE run_key = ?`,
 		run.State, run.Ending, cleanText(run.Reason), run.Version, run.Tree, run.Params, run.Backfill, run.IgnorePast,
-		run.Outputs, run.Worker, run.StartedAt, run.EndedAt, run.Key).Error
+		run.Outputs, run.Worker, run.PinnedTo, run.StartedAt, run.EndedAt, run.Key).Error
 }
 
 // markAssets passes over the DAGs that have been deleted meanwhile.

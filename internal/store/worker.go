@@ -131,9 +131,9 @@ func (s *Store) Workers(ctx context.Context) ([]models.Worker, error) {
 	return workers, wrap(err, "list workers")
 }
 
-// StickyRuns returns the open runs that are kept on a worker.
+// StickyRuns returns the open runs that are kept on a worker or pinned to it.
 func (s *Store) StickyRuns(ctx context.Context, worker models.WorkerName) ([]models.RunKey, error) {
 	var keys []models.RunKey
-	err := s.read(ctx).Model(&models.DagRun{}).Where(openRun+" AND worker = ?", worker).Pluck("run_key", &keys).Error
+	err := s.read(ctx).Model(&models.DagRun{}).Where(openRun+" AND ? IN (worker, pinned_to)", worker).Pluck("run_key", &keys).Error
 	return keys, wrap(err, "list the sticky runs of worker %s", worker)
 }
