@@ -63,7 +63,7 @@ func withHistory(b *testing.B, setup Setup, instances int, use func(*rig)) {
 			_, err := r.play(b.Context(), w)
 			require.NoError(b, err)
 		}
-		// The services go on, and Postgres is left to find out by itself that the plans they began with are poor now.
+		// The services go on, with the plans that Postgres made for them while the tables were small.
 		db, key := connect(b, r), "run_key - 100 * n"
 		copyRows(b, db, "dag_runs", instances/200, map[string]string{"run_key": key, "run_id": "run_id || '-' || n"})
 		for _, table := range []string{"task_instances", "attempts"} {
@@ -80,7 +80,8 @@ func withHistory(b *testing.B, setup Setup, instances int, use func(*rig)) {
 	})
 }
 
-// rowsScanned counts the rows of history that Postgres has read without an index. SQLite does not tell.
+// rowsScanned counts the task instances and attempts that Postgres has read without an index. SQLite does not tell.
+// Runs are left out, as the hourly clean-up reads them all to find the versions in use.
 func rowsScanned(b *testing.B, r *rig) (rows int) {
 	b.Helper()
 	if r.DB == "" {
@@ -90,7 +91,7 @@ func rowsScanned(b *testing.B, r *rig) (rows int) {
 	time.Sleep(11 * time.Second)
 	require.NoError(b, connect(b, r).QueryRow(`
 		SELECT sum(seq_tup_read) FROM pg_stat_user_tables
-		WHERE schemaname = current_schema() AND relname IN ('dag_runs', 'task_instances', 'attempts')`).Scan(&rows))
+		WHERE schemaname = current_schema() AND relname IN ('task_instances', 'attempts')`).Scan(&rows))
 	return rows
 }
 
@@ -131,7 +132,10 @@ func BenchmarkHistory(b *testing.B) {
 					}
 					scanned = rowsScanned(b, large) - scanned
 					assert.Less(b, scanned, instances/100, "rows read without an index")
-					b.Logf("with %d task instances: %s; %d rows read without an index", instances, strings.Join(report, "; "), scanned)
+					b.Logf("with %d task instances: %s", instances, strings.Join(report, "; "))
+					if setup.DB != "" {
+						b.Logf("%d rows read without an index", scanned)
+					}
 				})
 			})
 		}
