@@ -72,7 +72,7 @@ func (r *rig) measureIdle(ctx context.Context, idle time.Duration, result *Files
 		return err
 	}
 	after, err := r.usage(ctx, true)
-	result.IdleMemory, result.IdleRSS = float64(after.resident-after.repeated)/(1<<20), float64(after.resident)/(1<<20)
+	result.IdleMemory, result.IdleRSS = float64(after.private+after.shared)/(1<<20), float64(after.resident)/(1<<20)
 	result.IdleCPU = 100 * (after.cpu - before.cpu).Seconds() / time.Since(began).Seconds()
 	return err
 }

@@ -57,15 +57,14 @@ func (s *service) stop() {
 // usage is what some processes have used.
 type usage struct {
 	cpu time.Duration
-	// resident counts the pages of the binary once for each process, and repeated is all but one count of them.
-	resident, repeated uint64
-	largestShared      uint64
+	// resident counts the pages of the binary once for each process, and private not at all. shared is the most of
+	// them that any one process has.
+	resident, private, shared uint64
 }
 
 func (u *usage) add(more usage) {
 	u.cpu, u.resident = u.cpu+more.cpu, u.resident+more.resident
-	u.repeated += more.repeated + min(u.largestShared, more.largestShared)
-	u.largestShared = max(u.largestShared, more.largestShared)
+	u.private, u.shared = u.private+more.private, max(u.shared, more.shared)
 }
 
 // sharedMemory returns the resident bytes of a process that files back. Only Linux tells.
@@ -96,7 +95,8 @@ func (s *service) usage(ctx context.Context, children bool) (total usage, err er
 		if err != nil {
 			return total, err
 		}
-		total.add(usage{cpu: time.Duration((times.User + times.System) * float64(time.Second)), resident: memory.RSS, largestShared: sharedMemory(p.Pid)})
+		cpu, shared := time.Duration((times.User+times.System)*float64(time.Second)), sharedMemory(p.Pid)
+		total.add(usage{cpu: cpu, resident: memory.RSS, private: memory.RSS - shared, shared: shared})
 	}
 	return total, nil
 }

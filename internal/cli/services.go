@@ -99,7 +99,7 @@ func (a *app) workerCommand() *cobra.Command {
 	command := spec{
 		use: "worker", short: "Run a cluster's tasks",
 		long: "It needs only --db and --redis. The first SIGTERM or Ctrl-C drains it: it takes no new work, and ends once its\n" +
-			"tasks and sticky runs have. A second signal stops it, and its tasks run again elsewhere.",
+			"tasks and its sticky and pinned runs have. A second signal stops it, and its tasks run again elsewhere.",
 		example: "tideway worker --slots 8 --queues default,gpu",
 	}.command(a.work)
 	a.declare(command.Flags(), slices.Concat(workerSettings, logSettings, []string{"db-connections"})...)

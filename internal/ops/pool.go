@@ -3,7 +3,6 @@ package ops
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/plan"
@@ -49,10 +48,7 @@ func (o *Ops) findPool(ctx context.Context, name models.PoolName) (Pool, error) 
 	if err != nil {
 		return Pool{}, err
 	}
-	if at := slices.IndexFunc(pools, func(p Pool) bool { return p.Name == name }); at >= 0 {
-		return pools[at], nil
-	}
-	return Pool{}, refuse(NotFound, "there is no pool %.250q: %s", name, dag.Suggest(name, views(pools, func(p *Pool) models.PoolName { return p.Name })))
+	return named(pools, "pool", name, func(p *Pool) models.PoolName { return p.Name })
 }
 
 // SetPool creates or resizes a pool.

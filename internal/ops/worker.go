@@ -2,10 +2,8 @@ package ops
 
 import (
 	"context"
-	"slices"
 	"time"
 
-	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -50,10 +48,7 @@ func (o *Ops) findWorker(ctx context.Context, name models.WorkerName) (Worker, e
 	if err != nil {
 		return Worker{}, err
 	}
-	if at := slices.IndexFunc(workers, func(w Worker) bool { return w.Name == name }); at >= 0 {
-		return workers[at], nil
-	}
-	return Worker{}, refuse(NotFound, "there is no worker %.250q: %s", name, dag.Suggest(name, views(workers, func(w *Worker) models.WorkerName { return w.Name })))
+	return named(workers, "worker", name, func(w *Worker) models.WorkerName { return w.Name })
 }
 
 // SetDrained has a worker take no new work, or lets it again. It holds across the worker's restarts.

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"cmp"
-
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -69,7 +67,7 @@ func (s *State) countAttempt(n *node, sign int) {
 }
 
 func (u *usage) countSticky(r *run, sign int) {
-	if name := cmp.Or(r.row.Worker, r.row.PinnedTo); name != "" {
+	if name := r.onlyWorker(); name != "" {
 		include(u.sticky, name, r, sign)
 	}
 }
