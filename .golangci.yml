@@ -50,7 +50,7 @@ linters:
       # A package imports nothing from a layer above its own. Tests may, to wire real parts together.
       rules:
         surfaces:
-          files: ["**/internal/api/**", "**/internal/client/**", "!$test"]
+          files: ["**/internal/api/**", "**/internal/web/**", "**/internal/client/**", "!$test"]
           deny:
             - pkg: github.com/tideway-scheduler/tideway/internal/cli$
             - pkg: github.com/tideway-scheduler/tideway/internal/store
@@ -70,6 +70,11 @@ linters:
             - "**/internal/proc/**"
             - "**/internal/step/**"
             - "**/internal/mail/**"
+            - "**/internal/secret/**"
+            - "**/internal/auth/**"
+            - "**/internal/notify/**"
+            - "**/internal/archive/**"
+            - "**/internal/metrics/**"
             - "**/internal/format/**"
             - "!$test"
           deny:
@@ -79,7 +84,7 @@ linters:
             - pkg: github.com/tideway-scheduler/tideway/scheduler
             - pkg: github.com/tideway-scheduler/tideway/worker
         adapters:
-          files: ["**/internal/store/**", "**/internal/queue/**", "**/internal/proc/**", "**/internal/step/**", "**/internal/mail/**", "**/internal/format/**", "!$test"]
+          files: ["**/internal/store/**", "**/internal/queue/**", "**/internal/proc/**", "**/internal/step/**", "**/internal/mail/**", "**/internal/secret/**", "**/internal/format/**", "!$test"]
           deny:
             - pkg: github.com/tideway-scheduler/tideway/internal/dagbag
         decisions:

@@ -6,8 +6,10 @@ import "time"
 type Dag struct {
 	ID      DagID `gorm:"primaryKey"`
 	Project ProjectName
-	// File is the slash-separated path within the DAG folder.
+	// File is the slash-separated path within the DAG folder. An upload counts as a folder named after its project.
 	File string
+	// Uploaded is set when it comes from an upload, and not from the DAG folder.
+	Uploaded bool
 	// Version and Tree are what a new run is pinned to. Tree is empty when no file is shipped.
 	Version Hash
 	Tree    Hash

@@ -16,7 +16,11 @@ type (
 	RunKey int64
 	// TaskID names a task within its DAG.
 	TaskID string
-	// ProjectName names a first-level folder of DAGs.
+	// UserName names a user.
+	UserName string
+	// GroupName names a group of users.
+	GroupName string
+	// ProjectName names a first-level folder of DAGs, or an upload.
 	ProjectName string
 	// PoolName names a pool.
 	PoolName string
@@ -37,6 +41,8 @@ type (
 const (
 	// DefaultProject holds the DAGs at the top of the DAG folder.
 	DefaultProject ProjectName = "default"
+	// AllProjects is the scope of a role or a secret that is not limited to one project.
+	AllProjects ProjectName = ""
 	// DefaultQueue is the queue of tasks and workers that name none.
 	DefaultQueue QueueName = "default"
 	// NoIndex is the map index of a task instance that is not an item of a mapped task.

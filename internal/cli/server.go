@@ -84,7 +84,7 @@ func (a *app) announce(ctx context.Context, db *store.Store, listener net.Listen
 		}
 		base = "http://" + net.JoinHostPort(host, strconv.Itoa(address.Port))
 	}
-	return db.SetCallbackURL(ctx, base+api.CallbackPath)
+	return db.SetServerURLs(ctx, base, base+api.CallbackPath)
 }
 
 // serve answers HTTP until ctx ends.

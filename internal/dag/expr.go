@@ -86,6 +86,8 @@ type Scope struct {
 	Task func(id models.TaskID) (result TaskResult, found bool, err error)
 	// Var looks up a variable. It is nil where there are none.
 	Var func(name string) (value string, found bool, err error)
+	// Secret looks up a secret. It is nil in the planner.
+	Secret func(name string) (value string, found bool, err error)
 	// ReadFile reads a file, relative to the attempt's directory. It is nil in the planner.
 	ReadFile func(path string) ([]byte, error)
 	// WriteFile stores content for as long as the attempt runs, and returns its path. It is nil in the planner.

@@ -89,8 +89,16 @@ func (e *evaluation) variable(arguments []any) (any, error) {
 	return *value, nil
 }
 
-func (*evaluation) secret(arguments []any) (any, error) {
-	return absent(arguments, func() error { return fmt.Errorf("no such secret %.250q", arguments[0].(string)) })
+func (e *evaluation) secret(arguments []any) (any, error) {
+	name := arguments[0].(string)
+	if e.scope.Secret != nil {
+		if value, found, err := e.scope.Secret(name); found || err != nil {
+			return value, err
+		}
+	}
+	return absent(arguments, func() error {
+		return fmt.Errorf("no such secret %.250q: set it with `tideway secrets set`, or give a default with ??", name)
+	})
 }
 
 func remember[K comparable, V any](known *map[K]V, key K, value V) {

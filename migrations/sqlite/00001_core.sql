@@ -3,6 +3,7 @@
 -- One row. The id keeps clusters apart that share a Redis or a host.
 CREATE TABLE cluster (
     id           text PRIMARY KEY,
+    base_url     text NOT NULL DEFAULT '',
     callback_url text NOT NULL DEFAULT ''
 );
 INSERT INTO cluster (id) VALUES (lower(hex(randomblob(8))));
@@ -59,6 +60,7 @@ CREATE TABLE dags (
     file            text NOT NULL,
     version         text NOT NULL REFERENCES dag_versions,
     tree            text NOT NULL,
+    uploaded        boolean NOT NULL,
     paused          boolean NOT NULL,
     missing         boolean NOT NULL,
     schedule_hash   text NOT NULL,
@@ -235,6 +237,89 @@ CREATE TABLE workers (
     heartbeat_at datetime NOT NULL,
     expires_at   datetime NOT NULL
 );
+
+CREATE TABLE secrets (
+    project text NOT NULL,
+    name    text NOT NULL,
+    key_id  text NOT NULL,
+    sealed  blob NOT NULL,
+    set_by  text NOT NULL,
+    set_at  datetime NOT NULL,
+    PRIMARY KEY (project, name)
+);
+
+-- The newest upload of a project is the one in use. Its archive is a blob.
+CREATE TABLE uploads (
+    project    text NOT NULL,
+    number     integer NOT NULL,
+    archive    text NOT NULL,
+    size       integer NOT NULL,
+    dags       integer NOT NULL,
+    restores   integer NOT NULL,
+    created_by text NOT NULL,
+    created_at datetime NOT NULL,
+    PRIMARY KEY (project, number)
+);
+
+CREATE TABLE users (
+    name          text PRIMARY KEY,
+    provider      text NOT NULL,
+    subject       text NOT NULL,
+    password_hash text NOT NULL,
+    email         text NOT NULL,
+    disabled      boolean NOT NULL,
+    created_at    datetime NOT NULL,
+    signed_in_at  datetime
+);
+CREATE UNIQUE INDEX users_by_subject ON users (provider, subject) WHERE subject <> '';
+
+CREATE TABLE memberships (
+    user_name     text NOT NULL REFERENCES users ON DELETE CASCADE,
+    group_name    text NOT NULL,
+    from_provider boolean NOT NULL,
+    PRIMARY KEY (user_name, group_name)
+);
+
+-- One of user_name and group_name is empty.
+CREATE TABLE grants (
+    user_name  text NOT NULL,
+    group_name text NOT NULL,
+    project    text NOT NULL,
+    role       text NOT NULL,
+    PRIMARY KEY (user_name, group_name, project, role)
+);
+
+CREATE TABLE credentials (
+    id         integer PRIMARY KEY AUTOINCREMENT,
+    hash       text NOT NULL UNIQUE,
+    kind       text NOT NULL,
+    user_name  text NOT NULL REFERENCES users ON DELETE CASCADE,
+    name       text NOT NULL,
+    created_at datetime NOT NULL,
+    used_at    datetime,
+    expires_at datetime
+);
+CREATE INDEX credentials_by_user ON credentials (user_name);
+
+-- Sign-ins that have failed or are under way, counted by who or where they came from.
+CREATE TABLE sign_in_counts (
+    source text PRIMARY KEY,
+    count  integer NOT NULL,
+    until  datetime NOT NULL
+);
+
+CREATE TABLE audit_entries (
+    id      integer PRIMARY KEY AUTOINCREMENT,
+    at      datetime NOT NULL,
+    actor   text NOT NULL,
+    via     text NOT NULL,
+    address text NOT NULL,
+    action  text NOT NULL,
+    project text NOT NULL,
+    target  text NOT NULL,
+    detail  text NOT NULL
+);
+CREATE INDEX audit_entries_by_project ON audit_entries (project, id);
 
 -- What the scheduler has yet to look at. The kind says which of the other columns are set.
 CREATE TABLE changes (

@@ -6,13 +6,14 @@ CREATE TABLE schema_versions (
 		is_applied INTEGER NOT NULL,
 		tstamp TIMESTAMP DEFAULT (datetime('now'))
 	);
-INSERT INTO schema_versions VALUES(1,0,1,'2026-12-26 07:57:24');
-INSERT INTO schema_versions VALUES(2,1,1,'2026-12-26 07:57:24');
+INSERT INTO schema_versions VALUES(1,0,1,'2026-12-26 09:52:42');
+INSERT INTO schema_versions VALUES(2,1,1,'2026-12-26 09:52:42');
 CREATE TABLE cluster (
     id           text PRIMARY KEY,
+    base_url     text NOT NULL DEFAULT '',
     callback_url text NOT NULL DEFAULT ''
 );
-INSERT INTO cluster VALUES('047487d9f7ee3449','');
+INSERT INTO cluster VALUES('cdf7529dcfd11a43','','');
 CREATE TABLE scheduler_lease (
     fence      integer PRIMARY KEY,
     holder     text NOT NULL,
@@ -67,6 +68,7 @@ CREATE TABLE dags (
     file            text NOT NULL,
     version         text NOT NULL REFERENCES dag_versions,
     tree            text NOT NULL,
+    uploaded        boolean NOT NULL,
     paused          boolean NOT NULL,
     missing         boolean NOT NULL,
     schedule_hash   text NOT NULL,
@@ -75,10 +77,10 @@ CREATE TABLE dags (
     revision        integer NOT NULL,
     created_at      datetime NOT NULL
 );
-INSERT INTO dags VALUES('d','default','d.yaml','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','',0,0,'87c7bc67453d509f6f538901339252cf6f5d5702ed3a47184fa67294e30cf755','2026-01-05 10:30:00+00:00','2026-01-05 00:00:00+00:00',1,'2026-01-05 10:30:00+00:00');
-INSERT INTO dags VALUES('e','default','d.yaml','8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','',0,0,'e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855','2026-01-05 10:30:00+00:00',NULL,1,'2026-01-05 10:30:00+00:00');
-INSERT INTO dags VALUES('other','default','d.yaml','421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','',1,0,'87c7bc67453d509f6f538901339252cf6f5d5702ed3a47184fa67294e30cf755','2026-01-05 10:30:00+00:00',NULL,1,'2026-01-05 10:30:00+00:00');
-INSERT INTO dags VALUES('report','default','d.yaml','be4fdde81655b016587017a492bc880dd2866bdecf3b87f3110c61fa8a403663','',0,0,'e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855','2026-01-05 10:30:00+00:00',NULL,1,'2026-01-05 10:30:00+00:00');
+INSERT INTO dags VALUES('d','default','d.yaml','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','',0,0,0,'87c7bc67453d509f6f538901339252cf6f5d5702ed3a47184fa67294e30cf755','2026-01-05 10:30:00+00:00','2026-01-05 00:00:00+00:00',1,'2026-01-05 10:30:00+00:00');
+INSERT INTO dags VALUES('e','default','d.yaml','8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','',0,0,0,'e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855','2026-01-05 10:30:00+00:00',NULL,1,'2026-01-05 10:30:00+00:00');
+INSERT INTO dags VALUES('other','default','d.yaml','421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','',0,1,0,'87c7bc67453d509f6f538901339252cf6f5d5702ed3a47184fa67294e30cf755','2026-01-05 10:30:00+00:00',NULL,1,'2026-01-05 10:30:00+00:00');
+INSERT INTO dags VALUES('report','default','d.yaml','be4fdde81655b016587017a492bc880dd2866bdecf3b87f3110c61fa8a403663','',0,0,0,'e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855','2026-01-05 10:30:00+00:00',NULL,1,'2026-01-05 10:30:00+00:00');
 CREATE TABLE dag_errors (
     file    text NOT NULL,
     line    integer NOT NULL,
@@ -181,15 +183,15 @@ CREATE TABLE attempts (
 ) WITHOUT ROWID;
 INSERT INTO attempts VALUES(1,'ask',-1,1,'waiting','idle','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','',NULL,'','','','','','Ready?',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
 INSERT INTO attempts VALUES(1,'child',-1,1,'waiting','child','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','',NULL,'e','','','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'each',0,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','U5OEBA4T6UAXE3YYGBPR4LEF4L','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
-INSERT INTO attempts VALUES(1,'each',1,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','PPH4665BY2OZIQYK34PXAGC7F6','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'each',2,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','6DZWQD7YD7645WMDK2HQZWWVFJ','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','MEOA5TH7YEWZVJJVIFNANBDJGF','','','exit status 1',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
-INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','GDLLHKDMOWQZICFJ5LXEY7Z3ZA','','','',0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','EPZZKL5AKNZIU7RWNRBDZZCQE7','','','',0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
-INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','WNWNETAJP4LJ3EJ5T44OCEOA5C','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'each',0,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','NA4EYJUAUDJH2XCALD6JEJ62M7','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO attempts VALUES(1,'each',1,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','QDYUQTNOT7UZTIZD5CMN6M7D6I','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'each',2,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','3FMAQHNVUSD6ZXEMHSSWQUSEKK','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','M7REBU4VKWXQH2LJKYT4UO2YFF','','','exit status 1',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','WNIPZU2RZMVBUAO3UPD5SXPFRJ','','','',0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','RBBX2U32ZCTA4BHZCPOL6FU6EW','','','',0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','VC6GQYKE55QB4SDBDHQR3A43ZZ','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
 INSERT INTO attempts VALUES(2,'a',-1,1,'waiting','idle','421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','','',NULL,'','','','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:10+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','@w1',NULL,'','w1','QQBSJWAFOCETNM2QGUMNZDFFPY','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','@w1',NULL,'','w1','GWAINBHFVPROU6BY2D2AGRSQZF','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
 CREATE TABLE log_chunks (
     run_key   integer NOT NULL,
     task_id   text NOT NULL,
@@ -259,7 +261,76 @@ CREATE TABLE workers (
     heartbeat_at datetime NOT NULL,
     expires_at   datetime NOT NULL
 );
-INSERT INTO workers VALUES('w1','4FJN37TSOSHLFNPM3XUCS6DFQT','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00');
+INSERT INTO workers VALUES('w1','MUDC2GMGO5E7SS6PNMRFNINKD2','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00');
+CREATE TABLE secrets (
+    project text NOT NULL,
+    name    text NOT NULL,
+    key_id  text NOT NULL,
+    sealed  blob NOT NULL,
+    set_by  text NOT NULL,
+    set_at  datetime NOT NULL,
+    PRIMARY KEY (project, name)
+);
+CREATE TABLE uploads (
+    project    text NOT NULL,
+    number     integer NOT NULL,
+    archive    text NOT NULL,
+    size       integer NOT NULL,
+    dags       integer NOT NULL,
+    restores   integer NOT NULL,
+    created_by text NOT NULL,
+    created_at datetime NOT NULL,
+    PRIMARY KEY (project, number)
+);
+CREATE TABLE users (
+    name          text PRIMARY KEY,
+    provider      text NOT NULL,
+    subject       text NOT NULL,
+    password_hash text NOT NULL,
+    email         text NOT NULL,
+    disabled      boolean NOT NULL,
+    created_at    datetime NOT NULL,
+    signed_in_at  datetime
+);
+CREATE TABLE memberships (
+    user_name     text NOT NULL REFERENCES users ON DELETE CASCADE,
+    group_name    text NOT NULL,
+    from_provider boolean NOT NULL,
+    PRIMARY KEY (user_name, group_name)
+);
+CREATE TABLE grants (
+    user_name  text NOT NULL,
+    group_name text NOT NULL,
+    project    text NOT NULL,
+    role       text NOT NULL,
+    PRIMARY KEY (user_name, group_name, project, role)
+);
+CREATE TABLE credentials (
+    id         integer PRIMARY KEY AUTOINCREMENT,
+    hash       text NOT NULL UNIQUE,
+    kind       text NOT NULL,
+    user_name  text NOT NULL REFERENCES users ON DELETE CASCADE,
+    name       text NOT NULL,
+    created_at datetime NOT NULL,
+    used_at    datetime,
+    expires_at datetime
+);
+CREATE TABLE sign_in_counts (
+    source text PRIMARY KEY,
+    count  integer NOT NULL,
+    until  datetime NOT NULL
+);
+CREATE TABLE audit_entries (
+    id      integer PRIMARY KEY AUTOINCREMENT,
+    at      datetime NOT NULL,
+    actor   text NOT NULL,
+    via     text NOT NULL,
+    address text NOT NULL,
+    action  text NOT NULL,
+    project text NOT NULL,
+    target  text NOT NULL,
+    detail  text NOT NULL
+);
 CREATE TABLE changes (
     id        integer PRIMARY KEY,
     kind      text NOT NULL,
@@ -285,6 +356,9 @@ CREATE UNIQUE INDEX attempts_one_open ON attempts (run_key, task_id, map_index) 
 CREATE INDEX attempts_by_callback ON attempts (callback) WHERE callback <> '';
 CREATE UNIQUE INDEX backfills_one_running ON backfills (dag_id) WHERE state = 'running';
 CREATE INDEX backfill_dates_to_do ON backfill_dates (backfill, position) WHERE action = '';
+CREATE UNIQUE INDEX users_by_subject ON users (provider, subject) WHERE subject <> '';
+CREATE INDEX credentials_by_user ON credentials (user_name);
+CREATE INDEX audit_entries_by_project ON audit_entries (project, id);
 CREATE TRIGGER attempt_changed AFTER UPDATE OF state ON attempts WHEN OLD.state <> NEW.state
 BEGIN
     INSERT INTO changes (kind, run_key, task_id, map_index, number)

@@ -1,0 +1,162 @@
+// Package secret encrypts secrets for the database, hands them to the templates that name them, and masks them in
+// whatever those produce.
+package secret
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/gofrs/flock"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const keySize = 32
+
+// KeyError says that a process lacks the key for what it was asked to do, and how to give it one.
+type KeyError string
+
+func (e KeyError) Error() string { return string(e) }
+
+func keyErrorf(format string, args ...any) error { return KeyError(fmt.Sprintf(format, args...)) }
+
+// Keys says where the keys are. The first encrypts, and any decrypts. The zero value has none.
+type Keys struct {
+	// Text holds keys with commas or white space between them. It wins over File.
+	Text string
+	// File holds the same. It is read at each use, so that a rotation needs no restart.
+	File string
+	// Own is set when File is Tideway's to create, and to add keys to.
+	Own bool
+}
+
+// NewKey returns a random key.
+func NewKey() string {
+	key := make([]byte, keySize)
+	_, _ = rand.Read(key) // It never fails.
+	return base64.StdEncoding.EncodeToString(key)
+}
+
+type key struct {
+	id string
+	cipher.AEAD
+}
+
+// Check returns what is wrong with the keys that were given. To have none is not wrong.
+func (k Keys) Check() error {
+	_, err := k.load()
+	return err
+}
+
+// Texts returns the keys as they are written.
+func (k Keys) Texts() ([]string, error) {
+	text := k.Text
+	if text == "" && k.File != "" {
+		content, err := os.ReadFile(k.File)
+		if err != nil && (!k.Own || !errors.Is(err, fs.ErrNotExist)) {
+			return nil, keyErrorf("cannot read the secret key: %v; check --secret-key-file (TIDEWAY_SECRET_KEY_FILE)", err)
+		}
+		text = string(content)
+	}
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == '\uFEFF' || unicode.IsSpace(r) }), nil
+}
+
+func (k Keys) load() ([]key, error) {
+	texts, err := k.Texts()
+	if err != nil {
+		return nil, err
+	}
+	keys := make([]key, len(texts))
+	for i, text := range texts {
+		raw, err := base64.StdEncoding.DecodeString(text)
+		if err != nil || len(raw) != keySize {
+			return nil, keyErrorf("key %d of %s is not %d bytes in base64: make one with `tideway secrets keygen`", i+1, k.origin(), keySize)
+		}
+		// Neither can fail for a key of this size.
+		block, _ := aes.NewCipher(raw)
+		keys[i].AEAD, _ = cipher.NewGCMWithRandomNonce(block)
+		keys[i].id = string(models.HashOf(raw)[:8])
+	}
+	return keys, nil
+}
+
+func (k Keys) origin() string {
+	if k.Text == "" && k.File != "" {
+		return k.File
+	}
+	return "--secret-key (TIDEWAY_SECRET_KEY)"
+}
+
+// Renew puts a new key before the others, if the file is Tideway's own. The old ones stay for the sake of backups.
+func (k Keys) Renew() error {
+	if !k.Own || k.Text != "" {
+		return nil
+	}
+	lock := flock.New(k.File + ".lock")
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+	texts, err := k.Texts()
+	if err != nil {
+		return err
+	}
+	// The key must be on disk before anything is encrypted with it.
+	file, err := os.OpenFile(k.File+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_SYNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(file, strings.Join(slices.Insert(texts, 0, NewKey()), "\n"))
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), k.File)
+}
+
+// binding keeps a row's ciphertext from being of use in another row.
+func binding(row *models.Secret) []byte { return []byte(string(row.Project) + "\x00" + row.Name) }
+
+// Seal gives a row its value, encrypted with the first key.
+func (k Keys) Seal(row *models.Secret, value string) error {
+	keys, err := k.load()
+	if err == nil && len(keys) == 0 {
+		if err = k.Renew(); err == nil {
+			keys, err = k.load()
+		}
+	}
+	switch {
+	case err != nil:
+		return err
+	case len(keys) == 0:
+		return KeyError("there is no key to encrypt secrets with: make one with `tideway secrets keygen`, " +
+			"and give it to every server, scheduler and worker as --secret-key (TIDEWAY_SECRET_KEY)")
+	}
+	row.KeyID, row.Sealed = keys[0].id, keys[0].Seal(nil, nil, []byte(value), binding(row))
+	return nil
+}
+
+// Open returns the value of a row.
+func (k Keys) Open(row *models.Secret) (string, error) {
+	keys, err := k.load()
+	if err != nil {
+		return "", err
+	}
+	at := slices.IndexFunc(keys, func(key key) bool { return key.id == row.KeyID })
+	if at < 0 {
+		return "", keyErrorf("secret %s is encrypted with key %s, which this process lacks: add it to %s, or set the secret again", row.Name, row.KeyID, k.origin())
+	}
+	value, err := keys[at].Open(nil, nil, row.Sealed, binding(row))
+	if err != nil {
+		return "", keyErrorf("secret %s was altered in the database: set it again", row.Name)
+	}
+	return string(value), nil
+}

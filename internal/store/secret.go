@@ -1,0 +1,57 @@
+package store
+
+import (
+	"context"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Secrets returns all secrets, by project and name.
+func (s *Store) Secrets(ctx context.Context) ([]models.Secret, error) {
+	var secrets []models.Secret
+	err := s.read(ctx).Order("project, name").Find(&secrets).Error
+	return secrets, wrap(err, "list secrets")
+}
+
+// SecretFor returns the secret that a DAG means by a name: its project's, or else the global one.
+func (s *Store) SecretFor(ctx context.Context, id models.DagID, name string) (models.Secret, error) {
+	var secret models.Secret
+	err := s.read(ctx).Where("name = ? AND project IN ('', (SELECT project FROM dags WHERE id = ?))", cleanText(name), id).
+		Order("project DESC").Take(&secret).Error
+	return secret, wrap(err, "read secret %s", name)
+}
+
+// SetSecret creates or replaces a secret.
+func (s *Store) SetSecret(ctx context.Context, secret models.Secret) error {
+	return wrap(s.write(ctx, func(tx *gorm.DB) error {
+		return tx.Clauses(clause.OnConflict{UpdateAll: true}).Create(&secret).Error
+	}), "set secret %s", secret.Name)
+}
+
+// DeleteSecret removes a secret.
+func (s *Store) DeleteSecret(ctx context.Context, project models.ProjectName, name string) error {
+	return wrap(s.write(ctx, func(tx *gorm.DB) error {
+		return needRows(tx.Exec("DELETE FROM secrets WHERE project = ? AND name = ?", project, name))
+	}), "delete secret %s", name)
+}
+
+// ResealSecrets has reseal change every secret, all or none, and returns how many there are. An error of reseal is
+// returned as it is.
+func (s *Store) ResealSecrets(ctx context.Context, reseal func(*models.Secret) error) (int, error) {
+	var secrets []models.Secret
+	err := s.write(ctx, func(tx *gorm.DB) error {
+		if err := tx.Order("project, name").Clauses(forUpdate).Find(&secrets).Error; err != nil {
+			return wrap(err, "lock the secrets")
+		}
+		for i := range secrets {
+			if err := reseal(&secrets[i]); err != nil {
+				return err
+			}
+		}
+		return wrap(insert(tx.Clauses(clause.OnConflict{UpdateAll: true}), secrets), "store the secrets")
+	})
+	return len(secrets), err
+}
