@@ -27,6 +27,11 @@ type Dag struct {
 	CreatedAt time.Time
 }
 
+// OpenTo reports whether an upload of a project may define the DAG. It keeps its history from any other project.
+func (d *Dag) OpenTo(project ProjectName) bool {
+	return d.Project == project && (d.Uploaded || d.Missing)
+}
+
 // DagVersion is one compiled form of a DAG, with the text it came from. It never changes.
 type DagVersion struct {
 	Hash  Hash `gorm:"primaryKey"`

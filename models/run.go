@@ -54,7 +54,8 @@ type DagRun struct {
 	// Backfill is the backfill that created the run or last ran it again, or 0.
 	Backfill BackfillID
 	// IgnorePast lifts depends_on_past, for the first run of a backfill.
-	IgnorePast bool
+	IgnorePast    bool
+	DeadlineWatch DeadlineWatch
 	// Parent is set in a SubRun, and Outputs once that has ended.
 	Parent  *Parent `gorm:"serializer:json"`
 	Outputs JSON

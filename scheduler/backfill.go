@@ -31,7 +31,7 @@ func (s *scheduler) runBackfills(ctx context.Context, term *store.Term, due <-ch
 }
 
 func advanceBackfills(ctx context.Context, s *store.Store, term *store.Term) (running int, err error) {
-	backfills, err := s.Backfills(ctx, models.Backfill{State: models.BackfillRunning})
+	backfills, err := s.Backfills(ctx, models.Backfill{State: models.BackfillRunning}, store.Window{})
 	if err != nil {
 		return 0, err
 	}

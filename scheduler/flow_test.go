@@ -194,7 +194,7 @@ func TestLimitsSayWhatTheyHoldBack(t *testing.T) {
 		assert.Equal(w, "it needs 1 of the 2 slots of pool p, and 2 are in use", w.task(first, "small").WaitingFor)
 		assert.Equal(w, "the task is active 1 times, which is max_active", w.task(second, "once").WaitingFor)
 		assert.Equal(w, "no live worker serves queue gpu", w.task(second, "gpu").WaitingFor)
-		assert.Equal(w, []ops.Pool{{Name: "p", Slots: 2, Used: 2}, {Name: "q", Slots: 5, Used: 1}}, got(w.ops.Pools(w.ctx)).must(w))
+		assert.Equal(w, []ops.Pool{{Name: "p", Slots: 2, Used: 2}, {Name: "q", Slots: 5, Used: 1}}, got(w.ops.Pools(w.ctx, ops.Paging{})).must(w).Items)
 
 		require.NoError(w, w.store.SetPool(w.ctx, "p", 1))
 		w.expect(second, "running: both=failed small=scheduled once=scheduled gpu=scheduled")

@@ -175,8 +175,8 @@ func TestNoPlaceAmongTheActiveRunsLeaks(t *testing.T) {
 		random := rand.New(rand.NewPCG(1, 2))
 		for range 10 * runs {
 			w.settle()
-			running := got(w.ops.Runs(w.ctx, ops.RunQuery{State: models.RunRunning})).must(w)
-			queued := got(w.ops.Runs(w.ctx, ops.RunQuery{State: models.RunQueued})).must(w)
+			running := w.runs(ops.RunQuery{State: models.RunRunning})
+			queued := w.runs(ops.RunQuery{State: models.RunQueued})
 			require.Len(w, running, min(2, len(running)+len(queued)))
 			if len(running) == 0 {
 				return

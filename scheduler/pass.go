@@ -55,7 +55,6 @@ func (p *passes) loop(ctx context.Context) error {
 		case <-p.Store.Nudges():
 		case <-timer.C:
 		}
-		began := time.Now()
 		d, err := p.decide(ctx)
 		if err == nil {
 			err = p.commit(ctx, d)
@@ -64,7 +63,7 @@ func (p *passes) loop(ctx context.Context) error {
 			return err
 		}
 		if backlog := p.offer(ctx); backlog {
-			time.Sleep(min(restShare*time.Since(began), longestRest))
+			time.Sleep(min(restShare*time.Since(d.began), longestRest))
 		}
 		timer.Reset(p.pause(d))
 	}
@@ -72,12 +71,14 @@ func (p *passes) loop(ctx context.Context) error {
 
 // decision is a plan and the changes that it was made from.
 type decision struct {
-	plan *plan.Plan
-	news *store.News
+	plan  *plan.Plan
+	news  *store.News
+	began time.Time
 }
 
 // decide reads what has changed and plans what follows from it.
 func (p *passes) decide(ctx context.Context) (decision, error) {
+	began := time.Now()
 	news, err := p.Store.News(ctx)
 	if err != nil {
 		return decision{}, err
@@ -90,7 +91,7 @@ func (p *passes) decide(ctx context.Context) (decision, error) {
 		p.workersReadAt = now
 	}
 	p.planner.Apply(news.Facts)
-	return decision{plan: p.planner.Next(p.Store.Now()), news: news}, nil
+	return decision{plan: p.planner.Next(p.Store.Now()), news: news, began: began}, nil
 }
 
 func (p *passes) commit(ctx context.Context, d decision) error {
@@ -98,7 +99,9 @@ func (p *passes) commit(ctx context.Context, d decision) error {
 	if err != nil {
 		return err
 	}
+	p.Metrics.Passed(d.plan, &facts, time.Since(d.began))
 	p.planner.Apply(facts)
+	p.wakeNotifier(d)
 	p.changes.Add(int64(d.news.Count()))
 
 	backfillsDue := d.news.Backfills

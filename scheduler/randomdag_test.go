@@ -9,6 +9,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 type object = map[string]any
@@ -35,6 +36,8 @@ const (
 
 var randomDagIDs = []string{"main", "side", "leaf"}
 
+var notifyOfAll = object{"when": models.Events(), "email": "ops@example.com"}
+
 // randomFolder returns a valid file of DAGs. With selfContained, no run needs to know of another.
 func (d dice) randomFolder(selfContained bool) string {
 	documents := make([]string, len(randomDagIDs))
@@ -60,6 +63,8 @@ func (d dice) randomDag(id string, selfContained bool) object {
 	d.maybe(o, 4, "on_failure", "cancel", "finish_running")
 	d.maybe(o, 6, "timeout", "30s", "2m")
 	d.maybe(o, 5, "sticky", true)
+	d.maybe(o, 2, "deadline", "25s")
+	o["notify"] = notifyOfAll
 	tasks := object{}
 	for i := range 1 + d.IntN(6) {
 		tasks[fmt.Sprint("t", i)] = d.randomTask(id, i, selfContained)
@@ -95,7 +100,7 @@ func (d dice) randomTask(dagID string, index int, selfContained bool) object {
 			d.maybe(edges[len(edges)-1], 5, "when", "success", "failure", "always")
 		}
 	}
-	task["depends_on"] = edges
+	task["depends_on"], task["notify"] = edges, notifyOfAll
 	if index > 0 && d.oneIn(6) {
 		task["teardown"] = pick[any](d, true, fmt.Sprint("t", d.IntN(index)))
 	} else if d.oneIn(3) {

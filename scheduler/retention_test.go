@@ -37,7 +37,7 @@ func TestCleaningCanBeInterruptedBesideLiveRuns(t *testing.T) {
 	scenario(t, `{schedule: 1m, start_date: 2026-01-05T03:00, catchup: true, max_active_runs: 100, tasks: {a: }}`, func(w *world) {
 		w.settle()
 		const history = 451
-		require.Len(w, got(w.ops.Runs(w.ctx, ops.RunQuery{})).must(w), history)
+		require.Len(w, w.runs(ops.RunQuery{}), history)
 		w.jump(time.Second)
 
 		interrupted, interrupt := context.WithCancel(w.ctx)

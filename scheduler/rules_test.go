@@ -158,6 +158,9 @@ func normalized(p *plan.Plan) []plan.RunPlan {
 		for _, attempts := range [][]models.Attempt{run.Start, run.Update} {
 			slices.SortFunc(attempts, func(a, b models.Attempt) int { return cmp.Compare(a.String(), b.String()) })
 		}
+		run.Notices = slices.SortedStableFunc(slices.Values(run.Notices), func(a, b models.Notification) int {
+			return cmp.Or(cmp.Compare(a.TaskID, b.TaskID), cmp.Compare(a.MapIndex, b.MapIndex))
+		})
 		runs = append(runs, run)
 	}
 	slices.SortFunc(runs, func(a, b plan.RunPlan) int { return cmp.Compare(a.Run.Key, b.Run.Key) })
@@ -192,5 +195,27 @@ func (s *simulation) checkTicks() {
 	}
 	for tick := epoch; !tick.After(epoch.Add(lastTick)); tick = tick.Add(tickEvery) {
 		require.Equal(s, 1, runs[tick], "the runs of tick %s", tick)
+	}
+}
+
+// checkNotices holds that the result of each run was told last, and told once unless an operator had a hand in it.
+func (s *simulation) checkNotices() {
+	results, deadlines := map[models.RunKey][]models.Event{}, map[models.RunKey]int{}
+	for _, n := range got(s.store.Notifications(s.ctx, store.NotificationFilter{})).must(s) {
+		if n.Event == models.EventDeadline {
+			deadlines[n.RunKey]++
+		} else if n.TaskID == "" && n.Event != models.EventStart {
+			results[n.RunKey] = append(results[n.RunKey], n.Event)
+		}
+	}
+	for _, run := range got(s.store.Runs(s.ctx, store.RunFilter{})).must(s) {
+		want := map[models.RunState][]models.Event{models.RunSuccess: {models.EventSuccess}, models.RunFailed: {models.EventFailure}}[run.State]
+		told := results[run.Key]
+		if run.Revision > 0 {
+			told = append([]models.Event(nil), told[:min(len(told), len(want))]...)
+		}
+		require.Equal(s, want, told, "the results of run %s of %s", run.RunID, run.DagID)
+		require.LessOrEqual(s, deadlines[run.Key], 1, "the deadline alerts of run %s of %s", run.RunID, run.DagID)
+		require.Equal(s, run.DeadlineWatch == models.DeadlineMissed, deadlines[run.Key] == 1)
 	}
 }

@@ -15,6 +15,8 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
+	"github.com/tideway-scheduler/tideway/internal/metrics"
+	"github.com/tideway-scheduler/tideway/internal/notify"
 	"github.com/tideway-scheduler/tideway/internal/queue"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
@@ -38,7 +40,11 @@ type Config struct {
 	Folder *dagbag.Bag
 	// Retention is how long finished runs are kept. Zero means for ever.
 	Retention time.Duration
-	Log       *zap.Logger
+	// Metrics may be nil.
+	Metrics *metrics.Scheduler
+	// Notifier is nil when no notifications are to be sent.
+	Notifier *notify.Sender
+	Log      *zap.Logger
 }
 
 type scheduler struct {
@@ -129,6 +135,7 @@ func (s *scheduler) lead(ctx context.Context, term *store.Term) error {
 		}
 		roles.Go(func() error { return s.runBackfills(ctx, term, p.backfillsDue) })
 		roles.Go(func() error { return s.runRetention(ctx) })
+		roles.Go(func() error { return s.runNotifier(ctx) })
 		roles.Go(func() error { return p.runUpkeep(ctx) })
 		return p.loop(ctx)
 	})

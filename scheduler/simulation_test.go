@@ -47,6 +47,7 @@ func TestSimulation(t *testing.T) {
 			}
 			s.heal()
 			s.checkTicks()
+			s.checkNotices()
 		})
 	}
 }
@@ -243,7 +244,7 @@ func (s *simulation) injectFault() {
 // operate does something that an operator can. It may be refused, but must not fail.
 func (s *simulation) operate() {
 	id := models.DagID(pick(s.dice, randomDagIDs...))
-	runs := got(s.ops.Runs(s.ctx, ops.RunQuery{Limit: 6})).must(s)
+	runs := got(s.ops.Runs(s.ctx, ops.RunQuery{Paging: ops.Paging{Limit: 6}})).must(s).Items
 	if len(runs) == 0 || s.oneIn(6) {
 		if !s.oneIn(4) {
 			s.trigger(id, ops.Trigger{})
@@ -326,6 +327,6 @@ func (s *simulation) atRest() bool {
 	if one.passes == nil {
 		one = &s.schedulers[1]
 	}
-	running := got(s.store.Backfills(s.ctx, models.Backfill{State: models.BackfillRunning})).must(s)
+	running := got(s.store.Backfills(s.ctx, models.Backfill{State: models.BackfillRunning}, store.Window{})).must(s)
 	return len(running) == 0 && s.now().After(one.frozenUntil) && !s.rebuiltPlan().Writes()
 }

@@ -59,7 +59,7 @@ func TestNoRunIsSkippedOrDoubledWhenClocksChange(t *testing.T) {
 			scenario(t, dags, func(w *world) {
 				w.settle()
 				for id, want := range map[models.DagID]int{"gap": 1, "fold": 1, "hourly": c.hourly} {
-					assert.Len(w, got(w.ops.Runs(w.ctx, ops.RunQuery{DagID: id, State: models.RunSuccess})).must(w), want, id)
+					assert.Len(w, w.runs(ops.RunQuery{DagID: id, State: models.RunSuccess}), want, id)
 				}
 			})
 		})

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-scheduler/tideway/internal/auth"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
@@ -64,13 +65,16 @@ tasks: {clock: {wait: {until: "11:31"}}, date: {wait: {until: "{{ ds }}T10:32Z"}
 }
 
 func TestApprovals(t *testing.T) {
+	reader := func(name models.UserName) auth.Actor {
+		return auth.Actor{Name: name, Grants: []models.Grant{{Role: models.RoleRead}}}
+	}
 	scenario(t, `tasks: {ask: {retries: 2, wait: {approval: {message: "Publish {{ ds }}?", approvers: raj}}}}`, func(w *world) {
 		approved, rejected := w.start("d"), w.start("d")
 		assert.Equal(w, "it waits for an approval: Publish 2026-01-05?", w.task(approved, "ask").WaitingFor)
-		_, err := w.ops.DecideApproval(ops.WithActor(w.ctx, ops.Actor{Name: "eve"}), at(approved, "ask"), true, ops.Answer{})
+		_, err := w.ops.DecideApproval(ops.WithActor(w.ctx, reader("eve")), at(approved, "ask"), true, ops.Answer{})
 		assert.EqualError(w, err, "eve is not among the approvers of task ask")
 
-		got(w.ops.DecideApproval(ops.WithActor(w.ctx, ops.Actor{Name: "raj"}), at(approved, "ask"), true, ops.Answer{Note: "fine"})).must(w)
+		got(w.ops.DecideApproval(ops.WithActor(w.ctx, reader("raj")), at(approved, "ask"), true, ops.Answer{Note: "fine"})).must(w)
 		got(w.ops.DecideApproval(w.ctx, at(rejected, "ask"), false, ops.Answer{Note: "wrong"})).must(w)
 		w.expect(approved, "success: ask=success")
 		w.expect(rejected, "failed: ask=failed")
@@ -176,7 +180,7 @@ func TestEndlessRecursionFails(t *testing.T) {
 	scenario(t, `tasks: {again: {if: "true", dag: d}}`, func(w *world) {
 		run := w.start("d")
 		assert.Contains(w, w.run(run).Reason, "nested more than 50 deep")
-		assert.Len(w, got(w.ops.Runs(w.ctx, ops.RunQuery{State: models.RunFailed})).must(w), plan.MaxDepth+1)
+		assert.Len(w, w.runs(ops.RunQuery{State: models.RunFailed}), plan.MaxDepth+1)
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
+	"github.com/tideway-scheduler/tideway/internal/auth"
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/queue"
@@ -45,9 +46,9 @@ type world struct {
 
 func newWorld(tb testing.TB, url string) *world {
 	tb.Helper()
-	w := &world{TB: tb, ctx: ops.WithActor(tb.Context(), ops.Actor{Name: "ann", Admin: true}), queue: &fakeQueue{}, ledger: newLedger()}
+	w := &world{TB: tb, ctx: ops.WithActor(tb.Context(), auth.Operator("ann")), queue: &fakeQueue{}, ledger: newLedger()}
 	w.store = storetest.Open(tb, store.Options{URL: url, Throwaway: true, Clock: w.now})
-	w.ops = ops.New(w.store, template.Languages())
+	w.ops = ops.New(ops.Config{Store: w.store, Languages: template.Languages()})
 	w.config = Config{Store: w.store, Queue: w.queue, Languages: template.Languages(), Log: zap.NewNop()}
 	return w
 }
@@ -220,7 +221,7 @@ func (w *world) expectRuns(id models.DagID, want string) {
 	w.Helper()
 	w.settle()
 	var words []string
-	for _, run := range got(w.ops.Runs(w.ctx, ops.RunQuery{DagID: id})).must(w) {
+	for _, run := range w.runs(ops.RunQuery{DagID: id}) {
 		words = append([]string{run.LogicalDate.Format("02T15:04") + "=" + string(run.State)}, words...)
 	}
 	require.Equal(w, want, strings.Join(words, " "))
@@ -247,4 +248,13 @@ func (q *fakeQueue) Send(_ context.Context, messages []queue.Message) error {
 	}
 	q.messages = append(q.messages, messages...)
 	return nil
+}
+
+func (w *world) runs(query ops.RunQuery) (runs []ops.Run) {
+	for {
+		page := got(w.ops.Runs(w.ctx, query)).must(w)
+		if runs, query.Cursor = append(runs, page.Items...), page.Next; page.Next == "" {
+			return runs
+		}
+	}
 }

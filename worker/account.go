@@ -1,14 +1,23 @@
 package worker
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"syscall"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/plan"
 )
 
 // account is a user other than the worker's that a task runs as.
@@ -17,14 +26,40 @@ type account struct {
 	credential syscall.Credential
 }
 
-// lookUpUser returns nil for the worker's own user.
-func (a *attempt) lookUpUser(ctx context.Context) (*account, error) {
+// checkProject refuses a task of a project that the worker is not for.
+func (a *attempt) checkProject(ctx context.Context) error {
+	if len(a.Projects) == 0 {
+		return nil
+	}
+	d, err := fetch(ctx, a.worker, func(ctx context.Context) (*plan.DagFacts, error) { return a.Store.Dag(ctx, a.run.DagID) })
+	if err == nil && !slices.Contains(a.Projects, d.Dag.Project) {
+		err = fmt.Errorf("worker %s runs no task of project %s: send the task to another queue", a.row.Name, d.Dag.Project)
+	}
+	return err
+}
+
+// changesUser reports whether a task may run as another user than the worker's.
+func (w *worker) changesUser(task *dag.Task) bool { return len(w.RunAs) > 0 || !task.RunAs.IsZero() }
+
+func (a *attempt) userName(ctx context.Context) (string, error) {
+	if a.task.RunAs.IsZero() {
+		return a.RunAs[0], nil
+	}
 	scope, err := a.scope(ctx)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	scope.WriteFile = nil
 	name, err := a.Languages.Text(a.task.RunAs, scope)
+	if err == nil && len(a.RunAs) > 0 && !slices.Contains(a.RunAs, name) {
+		err = fmt.Errorf("worker %s runs no task as %.100q: use one of %s, or send the task to another queue", a.row.Name, name, dag.Join(a.RunAs))
+	}
+	return name, err
+}
+
+// lookUpUser returns nil for the worker's own user.
+func (a *attempt) lookUpUser(ctx context.Context) (*account, error) {
+	name, err := a.userName(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -50,6 +85,22 @@ func (a *attempt) lookUpUser(ctx context.Context) (*account, error) {
 		ids = append(ids, uint32(id))
 	}
 	return &account{name: name, home: found.HomeDir, credential: syscall.Credential{Uid: ids[0], Gid: ids[1], Groups: ids[2:]}}, nil
+}
+
+// readFile reads with the user's rights, and not with those of the worker, who is root.
+func (u *account) readFile(ctx context.Context, path string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
+	defer cancel()
+	reader := exec.CommandContext(ctx, "head", "-c", strconv.Itoa(maxSmallFile+1), "--", path)
+	reader.Env, reader.Dir, reader.SysProcAttr = []string{}, "/", &syscall.SysProcAttr{Credential: &u.credential}
+	content, err := reader.Output()
+	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
+		return nil, fmt.Errorf("user %s cannot read it: %s", u.name, cmp.Or(lastLine(string(failed.Stderr)), failed.String()))
+	}
+	if len(content) > maxSmallFile {
+		return nil, fmt.Errorf("it holds more than %s", humanize.IBytes(maxSmallFile))
+	}
+	return content, err
 }
 
 // takeOver gives the user a directory with all that is in it. It follows no link out of the directory.

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/secret"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -22,6 +23,8 @@ type attempt struct {
 	// dir is private to the claim. The journal and the log are kept there.
 	dir string
 	log *spool
+	// mask knows the secrets that the claim's templates have read.
+	mask *secret.Masker
 	// ran is set once any process of the claim may have run.
 	ran bool
 
@@ -55,9 +58,12 @@ func (w *worker) handle(key models.AttemptKey) {
 		hold.stop(stopRequestError(claimed.StopReason))
 	}
 
-	a := &attempt{worker: w, Claimed: claimed, hold: hold, dir: w.home.path("attempts", string(token))}
+	a := &attempt{worker: w, Claimed: claimed, hold: hold, mask: w.private.Clone(), dir: w.home.path("attempts", string(token))}
 	a.log = newSpool(w, a.dir, key)
+	claimedAt := time.Now()
 	result := a.perform()
+	result.Reason = a.mask.Message(result.Reason)
+	w.counts.Handled(&claimed.Attempt, claimedAt, result.State)
 	result.Attempt, result.Token, result.EndedAt = key, token, time.Now()
 	a.logResult(&result)
 	if a.space != nil {
@@ -100,6 +106,9 @@ func (a *attempt) prepare() (err error) {
 		return fmt.Errorf("this version of the DAG has no task %s", a.TaskID)
 	}
 	if a.run, err = a.runs.get(ctx, a.worker, a.RunKey, a.RunRevision); err != nil {
+		return err
+	}
+	if err := a.checkProject(ctx); err != nil {
 		return err
 	}
 	a.space, err = a.openWorkspace(ctx)

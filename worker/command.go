@@ -71,8 +71,10 @@ func (a *attempt) execute(ctx context.Context, command *dag.Command) (exit, erro
 		return exit{}, cmp.Or(context.Cause(ctx), error(renderError{err}))
 	}
 	last := &ring{size: 4096}
-	process.Output = io.MultiWriter(last, a.log)
+	output := a.mask.Writer(io.MultiWriter(last, a.log))
+	process.Output = output
 	result, err := a.watcher.Run(ctx, process)
+	_ = output.Flush() // Neither the ring nor the spool fails.
 	end := exit{started: result.Started(), code: result.ExitCode, signal: result.Signal, builtIn: command.Step != nil, lastOutput: string(last.bytes())}
 	a.ran = a.ran || end.started
 	switch {
@@ -100,7 +102,12 @@ func (a *attempt) render(ctx context.Context, command *dag.Command) (proc.Comman
 		return process, fmt.Errorf("cwd: %w", err)
 	}
 	process.Dir = within(a.space.dir, cwd)
-	scope.ReadFile = func(path string) ([]byte, error) { return readSmallFile(within(process.Dir, path)) }
+	scope.ReadFile = func(path string) ([]byte, error) {
+		if user := a.space.user; user != nil {
+			return user.readFile(ctx, within(process.Dir, path))
+		}
+		return readSmallFile(within(process.Dir, path))
+	}
 	if process.Env, err = a.environment(scope, process.Dir); err != nil {
 		return process, err
 	}

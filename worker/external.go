@@ -68,7 +68,7 @@ func (a *attempt) saveOutputsAsTheyAppear() (stop func()) {
 	var saver sync.WaitGroup
 	saver.Go(func() {
 		for saved := models.JSON(""); pause(ctx, outputPoll); {
-			if outputs, err := readOutputs(a.space.outputFile); err == nil && outputs != saved && a.Store.SaveOutputs(ctx, a.AttemptKey, a.Token, outputs) == nil {
+			if outputs, err := a.readOutputs(); err == nil && outputs != saved && a.Store.SaveOutputs(ctx, a.AttemptKey, a.Token, outputs) == nil {
 				saved = outputs
 			}
 		}
@@ -81,6 +81,7 @@ func (a *attempt) saveOutputsAsTheyAppear() (stop func()) {
 
 // poll asks after the job once.
 func (a *attempt) poll() store.Result {
+	a.recallSecrets()
 	ctx, cancel := context.WithTimeoutCause(a.hold.wanted, jobCommandTimeout, timeoutError(jobCommandTimeout))
 	defer cancel()
 	end, err := a.execute(ctx, &a.task.External.Poll)
@@ -120,6 +121,14 @@ func (a *attempt) poll() store.Result {
 		a.log.note(result.Reason)
 	}
 	return result
+}
+
+// recallSecrets has those masked that submit has read, since a poll or a cancel may print what the job was given.
+func (a *attempt) recallSecrets() {
+	scope, err := a.scope(a.hold.allowed)
+	for i := 0; i < len(a.task.Commands) && err == nil; i++ {
+		_, err = a.Languages.Command(&a.task.Commands[i], scope)
+	}
 }
 
 // jobState returns the last line of a poll's output that is an answer, since warnings may be mixed in.

@@ -14,7 +14,7 @@ import (
 
 // collectOutputs adds what the attempt's commands have written to its outputs, or returns what is wrong with that.
 func (a *attempt) collectOutputs() error {
-	written, err := readOutputs(a.space.outputFile)
+	written, err := a.readOutputs()
 	switch {
 	case err != nil || written == "":
 		return err
@@ -35,8 +35,8 @@ func (a *attempt) collectOutputs() error {
 	return err
 }
 
-func readOutputs(path string) (models.JSON, error) {
-	content, err := readSmallFile(path)
+func (a *attempt) readOutputs() (models.JSON, error) {
+	content, err := readSmallFile(a.space.outputFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
@@ -45,9 +45,9 @@ func readOutputs(path string) (models.JSON, error) {
 	}
 	outputs, err := parseOutputs(string(content))
 	if err != nil {
-		return "", fmt.Errorf("$TIDEWAY_OUTPUT %w", err)
+		return "", fmt.Errorf("$TIDEWAY_OUTPUT %s", a.mask.Message(err.Error()))
 	}
-	return outputs, nil
+	return a.mask.JSON(outputs)
 }
 
 // parseOutputs reads key=value lines, or one JSON object. It returns "" for no outputs.

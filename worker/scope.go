@@ -10,11 +10,13 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/secret"
 )
 
-// scope returns what the attempt's templates can read. Other tasks and variables are read only when named.
+// scope returns what the attempt's templates can read. Other tasks, variables and secrets are read only when named.
 func (a *attempt) scope(ctx context.Context) (*dag.Scope, error) {
-	scope, err := a.Store.Scope(a.run, a.graph, a.AttemptKey, a.Item, func(call func(context.Context) error) error { return a.persist(ctx, call) })
+	query := func(call func(context.Context) error) error { return a.persist(ctx, call) }
+	scope, err := a.Store.Scope(a.run, a.graph, a.AttemptKey, a.Item, query)
 	if err != nil {
 		return nil, err
 	}
@@ -23,6 +25,7 @@ func (a *attempt) scope(ctx context.Context) (*dag.Scope, error) {
 			return nil, err
 		}
 	}
+	scope.Secret = (&secret.Lookup{Store: a.Store, Keys: a.Keys, Dag: a.run.DagID, Masker: a.mask, Query: query}).Secret
 	scope.WriteFile = func(content []byte) (string, error) { return a.space.writeFile("file", content) }
 	return scope, nil
 }

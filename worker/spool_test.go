@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
+	"github.com/tideway-scheduler/tideway/internal/auth"
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/plan"
@@ -54,7 +55,7 @@ func newClaimFixture(t *testing.T) *claimFixture {
 	require.NoError(t, err)
 	term := storetest.Lead(t, db)
 	require.NoError(t, report.Publish(ctx, term, false))
-	_, err = ops.New(db, template.Languages()).Trigger(ctx, "d", ops.Trigger{})
+	_, err = ops.New(ops.Config{Store: db, Languages: template.Languages()}).Trigger(ops.WithActor(ctx, auth.Operator("test")), "d", ops.Trigger{})
 	require.NoError(t, err)
 	facts, err := db.Snapshot(ctx)
 	require.NoError(t, err)

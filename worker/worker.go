@@ -14,13 +14,16 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/metrics"
 	"github.com/tideway-scheduler/tideway/internal/proc"
 	"github.com/tideway-scheduler/tideway/internal/queue"
+	"github.com/tideway-scheduler/tideway/internal/secret"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Config holds what a worker works with. Name, MinFreeMemory, MaxLoad, InPlace, Drain and StepEnv may be left out.
+// Config holds what a worker works with. Name, MinFreeMemory, MaxLoad, RunAs, Projects, InPlace, Drain, StepEnv,
+// Keys, Private and Metrics may be left out.
 type Config struct {
 	Store     *store.Store
 	Queue     queue.Queue
@@ -39,6 +42,10 @@ type Config struct {
 	// one-minute load average above MaxLoad.
 	MinFreeMemory uint64
 	MaxLoad       float64
+	// RunAs lists the only users that tasks may run as. One that names none gets the first.
+	RunAs []string
+	// Projects lists the only projects whose tasks may run. Any other fails.
+	Projects []models.ProjectName
 	// LogLimit bounds the output that is kept of one attempt, in bytes.
 	LogLimit int64
 	// KillGrace is the time between SIGTERM and SIGKILL.
@@ -46,6 +53,10 @@ type Config struct {
 	// Env is what tasks inherit. StepEnv is given in addition to the built-in step that needs it.
 	Env     []string
 	StepEnv map[dag.StepName][]string
+	// Keys decrypt the secrets that tasks name. Private holds the worker's own, which are masked in every task's output.
+	Keys    secret.Keys
+	Private []string
+	Metrics *metrics.Registry
 	// InPlace names, for some DAGs, a folder to run in instead of a copy of their files.
 	InPlace map[models.DagID]string
 	// Once Drain is closed the worker takes no new work, and ends when it has none left or DrainTimeout has passed.
@@ -65,6 +76,8 @@ type worker struct {
 	sticky  *stickyDirs
 	intake  intake
 	outage  outage
+	private secret.Masker
+	counts  *metrics.Worker
 	// stopping ends when tasks are to be killed, and reporting a little later.
 	stopping, reporting context.Context
 }
@@ -79,6 +92,8 @@ var errShutdown = errors.New("was stopped")
 func Run(ctx context.Context, config Config) error {
 	w := &worker{Config: config, held: newHoldings(), runs: newRunCache()}
 	w.outage.log = config.Log
+	w.private.AddVerbatim(config.Private...)
+	w.counts = config.Metrics.Worker(config.Slots, w.held.count)
 	if err := w.open(ctx); err != nil {
 		if ctx.Err() != nil {
 			return nil

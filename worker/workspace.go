@@ -29,7 +29,7 @@ type workspace struct {
 func (a *attempt) openWorkspace(ctx context.Context) (*workspace, error) {
 	space := &workspace{scratch: a.dir, close: func() {}}
 	err := os.Mkdir(a.dir, 0o700)
-	if err == nil && !a.task.RunAs.IsZero() {
+	if err == nil && a.changesUser(a.task) {
 		if space.user, err = a.lookUpUser(ctx); err != nil {
 			return nil, fmt.Errorf("run_as: %w", err)
 		}
@@ -61,7 +61,7 @@ func (a *attempt) provideFiles(ctx context.Context, space *workspace) (err error
 	}
 	root := filepath.Join(space.scratch, "work")
 	if a.graph.Sticky {
-		shared := slices.ContainsFunc(a.graph.Tasks, func(t dag.Task) bool { return !t.RunAs.IsZero() })
+		shared := slices.ContainsFunc(a.graph.Tasks, func(t dag.Task) bool { return a.changesUser(&t) })
 		root, space.dir, space.close, err = a.sticky.enter(ctx, a.RunKey, a.Tree, shared)
 	} else {
 		space.dir, err = a.files.copyTree(ctx, a.Tree, root)

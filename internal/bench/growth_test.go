@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/testenv"
 )
 
@@ -150,7 +149,7 @@ func BenchmarkLoudTask(b *testing.B) {
 				require.NoError(b, r.write("loud.yaml", "tasks: {print: {run: 'head -c "+size+" <(yes a line of output)'}}"))
 				_, err := r.start(b.Context())
 				require.NoError(b, err)
-				_, err = r.ops.Trigger(b.Context(), "loud", ops.Trigger{})
+				err = r.trigger(b.Context(), "loud")
 				require.NoError(b, err)
 				_, err = r.awaitSuccess(b.Context(), "loud")
 				require.NoError(b, err)

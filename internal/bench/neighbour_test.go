@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
 func median(figures []float64) float64 { return slices.Sorted(slices.Values(figures))[len(figures)/2] }
@@ -48,7 +46,7 @@ func BenchmarkChainBesideWaitingTasks(b *testing.B) {
 						require.NoError(b, r.prepare(b.Context(), Chain(100)))
 						alone := chainTime(b, r, 10*time.Second)
 
-						_, err := r.ops.Trigger(b.Context(), "neighbour", ops.Trigger{})
+						err := r.trigger(b.Context(), "neighbour")
 						require.NoError(b, err)
 						db, began := connect(b, r), time.Now()
 						for waiting := 0; waiting < size; time.Sleep(200 * time.Millisecond) {

@@ -12,9 +12,11 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/tideway-scheduler/tideway/internal/auth"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/queue"
 	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 // Setup says what to measure on.
@@ -84,11 +86,16 @@ func (r *rig) open(ctx context.Context) (err error) {
 		return err
 	}
 	// The bench evaluates no expression itself.
-	r.ops = ops.New(r.store, nil)
+	r.ops = ops.New(ops.Config{Store: r.store})
 	if _, err := r.store.Migrate(ctx); err != nil {
 		return err
 	}
 	return os.Mkdir(r.path("dags"), 0o755)
+}
+
+func (r *rig) trigger(ctx context.Context, id models.DagID) error {
+	_, err := r.ops.Trigger(ops.WithActor(ctx, auth.Operator("bench")), id, ops.Trigger{})
+	return err
 }
 
 func (r *rig) close() error {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -43,7 +42,7 @@ func BenchmarkSaturation(b *testing.B) {
 				return int(rows)
 			}
 			began := time.Now()
-			_, err = r.ops.Trigger(b.Context(), "each", ops.Trigger{})
+			err = r.trigger(b.Context(), "each")
 			require.NoError(b, err)
 			for done := 0; done < tasks; {
 				update(fmt.Sprintf("UPDATE attempts SET state = 'running', worker = 'w' || map_index %% %d, token = 't', started_at = now() WHERE state = 'queued'", workers))

@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -100,7 +99,7 @@ func (r *rig) play(ctx context.Context, w Workload) (Tasks, error) {
 	}
 	began := time.Now()
 	for i := range w.dags {
-		if _, err := r.ops.Trigger(ctx, w.dagID(i), ops.Trigger{}); err != nil {
+		if err := r.trigger(ctx, w.dagID(i)); err != nil {
 			return result, err
 		}
 	}
@@ -128,7 +127,7 @@ func (r *rig) awaitSuccess(ctx context.Context, id models.DagID) (ended time.Tim
 			return false, nil
 		}
 		askedAt = time.Now()
-		runs, err := r.store.Runs(ctx, store.RunFilter{Dag: id, Limit: 1})
+		runs, err := r.store.Runs(ctx, store.RunFilter{Dag: id, Window: store.Window{Limit: 1}})
 		switch {
 		case err != nil || len(runs) == 0 || !runs[0].State.Finished():
 			return false, err

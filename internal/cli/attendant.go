@@ -69,7 +69,7 @@ func (t *attendant) attend(ctx context.Context, progress *ops.Progress, view *sc
 
 // ask puts the question of the first approval that waits, in the run or in a sub-DAG of it.
 func (t *attendant) ask(ctx context.Context, view *screen) error {
-	runs, err := client.Call(ctx, t.client, api.ListRuns, ops.RunQuery{State: models.RunRunning})
+	runs, err := client.List(ctx, t.client, api.ListRuns, ops.RunQuery{State: models.RunRunning})
 	for i := 0; i < len(runs) && err == nil; i++ {
 		var progress ops.Progress
 		progress, err = client.Call(ctx, t.client, api.GetProgress, api.ProgressQuery{RunRef: runs[i].Ref()})
@@ -133,7 +133,7 @@ func (t *attendant) takeAnswer(ctx context.Context) error {
 
 // ignoreConflict passes over an action that came too late.
 func ignoreConflict(err error) error {
-	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Status == http.StatusConflict {
+	if refusal, ok := errors.AsType[*api.Problem](err); ok && refusal.Status == http.StatusConflict {
 		return nil
 	}
 	return err

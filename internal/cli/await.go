@@ -20,7 +20,7 @@ import (
 const (
 	// explainEvery is how often a run's waits are explained anew.
 	explainEvery = 2 * time.Second
-	// patience is how long a command that follows something outlasts a database that does not answer.
+	// patience is how long a command that follows something outlasts a database or a server that does not answer.
 	patience = 5 * time.Minute
 )
 
@@ -31,7 +31,7 @@ func (a *app) poll(ctx context.Context, look func() (done bool, err error)) erro
 	for began, failing := time.Now(), false; ; {
 		asked := time.Now()
 		done, err := look()
-		failure, answered := errors.AsType[*client.Error](err)
+		failure, answered := errors.AsType[*api.Problem](err)
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)

@@ -133,7 +133,7 @@ func printBackfillDates(w io.Writer, dates []ops.BackfillDate) {
 }
 
 func (a *app) listBackfills(ctx context.Context, c *client.Client, args []string) error {
-	list, err := client.Call(ctx, c, api.ListBackfills, api.BackfillsQuery{DagID: models.DagID(optional(args, 0))})
+	list, err := client.List(ctx, c, api.ListBackfills, ops.BackfillsQuery{DagID: models.DagID(optional(args, 0))})
 	if err != nil {
 		return err
 	}

@@ -11,9 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tideway-scheduler/tideway/internal/auth"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/proc"
 	"github.com/tideway-scheduler/tideway/internal/step"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 // The exit statuses.
@@ -33,7 +35,13 @@ type app struct {
 	settings
 	json bool
 	// poolSize bounds the connections to Postgres. Zero leaves that to the store.
-	poolSize              int
+	poolSize int
+	// sqliteFile is the database, once it is open, unless that is Postgres.
+	sqliteFile string
+	// monitorFlag is the --listen of a scheduler or a worker.
+	monitorFlag string
+	// signsIn is set when the command sends a password in place of a token.
+	signsIn               bool
 	stdin, stdout, stderr *os.File
 }
 
@@ -58,12 +66,11 @@ func Main() int {
 }
 
 // localActor is an admin, since whoever runs a command has the database itself.
-func localActor() ops.Actor {
-	actor := ops.Actor{Name: "unknown", Admin: true}
+func localActor() auth.Actor {
 	if current, err := user.Current(); err == nil {
-		actor.Name = current.Username
+		return auth.Operator(models.UserName(current.Username))
 	}
-	return actor
+	return auth.Operator("unknown")
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -76,7 +83,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.Version = version()
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error { return a.resolve(command) }
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
-	a.declare(root.PersistentFlags(), "db", "redis", "dags", "home", "config")
+	a.declare(root.PersistentFlags(), "db", "redis", "dags", "home", "config", "server", "token", "tls-ca")
 
 	for _, section := range []struct {
 		title    string
@@ -86,6 +93,10 @@ func (a *app) rootCommand() *cobra.Command {
 		{"Run Tideway:", []*cobra.Command{a.standaloneCommand(), a.schedulerCommand(), a.workerCommand(), a.serverCommand(), a.dbCommand(), a.benchCommand()}},
 		{"Operate it:", []*cobra.Command{
 			a.dagsCommand(), a.runsCommand(), a.tasksCommand(), a.backfillsCommand(), a.poolsCommand(), a.varsCommand(), a.workersCommand(),
+			a.notificationsCommand(),
+		}},
+		{"Share it:", []*cobra.Command{
+			a.deployCommand(), a.projectsCommand(), a.secretsCommand(), a.usersCommand(), a.groupsCommand(), a.rolesCommand(), a.tokensCommand(), a.auditCommand(),
 		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})

@@ -8,55 +8,31 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
 func (a *app) cronCommand() *cobra.Command {
-	var schedule timetable.Spec
-	var after string
-	var count int
-	var quartz bool
+	var query ops.CronQuery
 	command := spec{
 		use: "cron EXPR", short: "Print the next fire times of a schedule",
 		long:    "EXPR is a cron expression, a preset such as @daily, or a duration.",
 		example: "tideway cron '30 2 * * MON-FRI' --timezone Europe/Berlin --count 3",
 	}.command(func(_ context.Context, args []string) error {
-		if every, err := timetable.ParseDuration(args[0]); err == nil && every > 0 {
-			schedule.Every = every
-		} else if quartz {
-			schedule.Quartz = args[0]
-		} else {
-			schedule.Crons = args
+		query.Expression = args[0]
+		times, zone, err := ops.FireTimes(query, time.Now())
+		if err != nil {
+			return err
 		}
-		return a.printFireTimes(schedule, after, count)
+		return a.show(times, func(w io.Writer) {
+			for _, fire := range times {
+				fmt.Fprintln(w, fire.In(zone).Format(time.RFC3339), "", fire.In(zone).Format("Mon"))
+			}
+		})
 	})
-	command.Flags().StringVar(&schedule.Zone, "timezone", "UTC", "the `ZONE` that EXPR and --after are read in")
-	command.Flags().StringVar(&after, "after", "", "begin after this `TIME` (default: now)")
-	command.Flags().Var(newCount(&count, 5), "count", "how many to print")
-	command.Flags().BoolVar(&quartz, "quartz", false, "read EXPR as Quartz does")
-	command.Flags().StringVar(&schedule.Seed, "dag-id", "", "the `ID` of the DAG, which decides the value of H")
+	command.Flags().StringVar(&query.Timezone, "timezone", "UTC", "the `ZONE` that EXPR and --after are read in")
+	command.Flags().StringVar(&query.After, "after", "", "begin after this `TIME` (default: now)")
+	command.Flags().Var(newCount(&query.Count, 5), "count", "how many to print")
+	command.Flags().BoolVar(&query.Quartz, "quartz", false, "read EXPR as Quartz does")
+	command.Flags().Var(newName(&query.DagID), "dag-id", "the `ID` of the DAG, which decides the value of H")
 	return command
-}
-
-func (a *app) printFireTimes(schedule timetable.Spec, after string, count int) error {
-	table, err := timetable.New(schedule)
-	if err != nil {
-		return err
-	}
-	last := time.Now()
-	if after != "" {
-		if last, _, err = timetable.ParseDate(after, table.Zone()); err != nil {
-			return fmt.Errorf("--after: %w", err)
-		}
-	}
-	times := []time.Time{}
-	for tick, ok := table.Next(last); ok && len(times) < count; tick, ok = table.Next(tick.Fire) {
-		times = append(times, tick.Fire)
-	}
-	return a.show(times, func(w io.Writer) {
-		for _, fire := range times {
-			local := fire.In(table.Zone())
-			fmt.Fprintln(w, local.Format(time.RFC3339), "", local.Format("Mon"))
-		}
-	})
 }

@@ -18,7 +18,7 @@ import (
 
 func (a *app) dagsCommand() *cobra.Command {
 	return group("dags", "List, trigger and pause DAGs",
-		a.clientCommand(spec{use: "list", short: "List the DAGs", example: "tideway dags list"}, a.listDags),
+		a.listDagsCommand(),
 		a.clientCommand(spec{use: "show DAG_ID", short: "Describe a DAG", example: "tideway dags show sales"}, a.showDag),
 		a.triggerCommand(),
 		a.clientCommand(spec{
@@ -40,12 +40,7 @@ func (a *app) dagsCommand() *cobra.Command {
 func ofDag(args []string) api.OfDag { return api.OfDag{DagID: models.DagID(args[0])} }
 
 func dagStatus(d *ops.Dag) string {
-	status := "active"
-	if d.Missing {
-		status = "missing"
-	} else if d.Paused {
-		status = "paused"
-	}
+	status := d.Status()
 	if len(d.Errors) > 0 {
 		return coloured(status) + ", " + plural(len(d.Errors), "error")
 	}
@@ -70,12 +65,26 @@ func lastRun(d *ops.Dag) string {
 	return coloured(d.LastRun.State) + " " + formatTime(&d.LastRun.LogicalDate)
 }
 
-func (a *app) listDags(ctx context.Context, c *client.Client, _ []string) error {
-	dags, err := client.Call(ctx, c, api.ListDags, api.None{})
+func (a *app) listDagsCommand() *cobra.Command {
+	var query ops.DagQuery
+	command := a.clientCommand(spec{use: "list", short: "List the DAGs", example: "tideway dags list --tag nightly"},
+		func(ctx context.Context, c *client.Client, _ []string) error { return a.listDags(ctx, c, query) })
+	declareProject(command, &query.Project, "only the DAGs of this `PROJECT`")
+	command.Flags().StringVar(&query.Tag, "tag", "", "only those with this `TAG`")
+	command.Flags().StringVar(&query.Search, "search", "", "only those with this `TEXT` in their id, description or owner")
+	return command
+}
+
+func (a *app) listDags(ctx context.Context, c *client.Client, query ops.DagQuery) error {
+	dags, err := client.List(ctx, c, api.ListDags, query)
 	if err != nil {
 		return err
 	}
-	return showList(a, dags, "There are no DAGs. They appear once `tideway standalone` or a scheduler has read its DAG folder.",
+	empty := "There are no DAGs. They appear once `tideway standalone` or a scheduler has read its DAG folder."
+	if query != (ops.DagQuery{}) || a.server != "" {
+		empty = "There are no such DAGs that you may read."
+	}
+	return showList(a, dags, empty,
 		[]string{"DAG", "STATUS", "SCHEDULE", "NEXT RUN", "LAST RUN"},
 		func(d *ops.Dag) []string {
 			return []string{string(d.ID), dagStatus(d), dagSchedule(d), formatTime(d.NextRun), lastRun(d)}
@@ -149,13 +158,15 @@ func (a *app) triggerCommand() *cobra.Command {
 			return err
 		case wait:
 			return a.awaitRun(ctx, c, run.Ref(), nil)
+		case !run.Created:
+			return a.tell(run, "Run %s of %s was triggered before, and its state is %s.", run.RunID, run.DagID, run.State)
 		default:
 			defer a.remarkWait("The run", run.WaitingFor)
 			return a.tell(run, "Run %s of %s is queued.", run.RunID, run.DagID)
 		}
 	})
 	flags.declareTrigger(command)
-	command.Flags().StringVar(&runID, "run-id", "", "the run's `ID` (default: from the time)")
+	command.Flags().StringVar(&runID, "run-id", "", "the run's `ID`, which makes the command safe to repeat (default: from the time)")
 	command.Flags().StringVar(&worker, "worker", "", "run all its tasks on the worker with this `NAME`, even a drained one")
 	command.Flags().BoolVar(&wait, "wait", false, "wait for the run to end; the exit status is 1 unless it succeeds")
 	return command
@@ -182,7 +193,7 @@ func (a *app) unpauseDag(ctx context.Context, c *client.Client, args []string) e
 }
 
 func (a *app) listDagErrors(ctx context.Context, c *client.Client, _ []string) error {
-	problems, err := client.Call(ctx, c, api.DagErrors, api.None{})
+	problems, err := client.List(ctx, c, api.DagErrors, ops.ProjectQuery{})
 	if err != nil {
 		return err
 	}
@@ -200,6 +211,9 @@ func (a *app) deleteDag(ctx context.Context, c *client.Client, args []string) er
 	d, err := client.Call(ctx, c, api.DeleteDag, ofDag(args))
 	if err != nil {
 		return err
+	}
+	if d.Uploaded {
+		return a.tell(d, "DAG %s and its history are deleted. It comes back with the next upload that holds it.", d.ID)
 	}
 	return a.tell(d, "DAG %s and its history are deleted. It comes back if %s is still in the DAG folder.", d.ID, strconv.Quote(d.File))
 }

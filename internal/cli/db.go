@@ -3,12 +3,16 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/internal/api"
+	"github.com/tideway-scheduler/tideway/internal/client"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
 func (a *app) dbCommand() *cobra.Command {
@@ -22,6 +26,9 @@ func (a *app) dbCommand() *cobra.Command {
 }
 
 func (a *app) migrateDatabase(ctx context.Context, _ []string) error {
+	if a.server != "" && a.db == "" {
+		return errors.New("a server cannot migrate its database: name that with --db")
+	}
 	db, err := a.openStore(ctx)
 	if err != nil {
 		return err
@@ -57,7 +64,7 @@ func (a *app) cleanCommand() *cobra.Command {
 		if !command.Flags().Changed("older-than") {
 			age = a.retention
 		}
-		return a.clean(ctx, age, dryRun)
+		return a.clean(ctx, ops.Clean{OlderThan: timetable.FormatDuration(age), DryRun: dryRun})
 	})
 	command.Flags().Var(newDuration(&age, 0, 0), "older-than", "delete the runs that ended longer ago than this (default: the retention setting)")
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "only count the runs")
@@ -65,26 +72,38 @@ func (a *app) cleanCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) clean(ctx context.Context, age time.Duration, dryRun bool) error {
+func (a *app) clean(ctx context.Context, request ops.Clean) error {
 	ctx, _, release := onSignals(ctx)
 	defer release()
+	cleaned, err := a.cleanThere(ctx, request)
+	switch {
+	case err != nil && cleaned.Runs > 0:
+		return fmt.Errorf("%w, after deleting %s: run it again to go on", cmp.Or(context.Cause(ctx), err), plural(cleaned.Runs, "run"))
+	case err != nil:
+		return cmp.Or(context.Cause(ctx), err)
+	case request.DryRun:
+		return a.tell(cleaned, "This would delete %s.", plural(cleaned.Runs, "run"))
+	default:
+		return a.tell(cleaned, "Deleted %s, %s and %s.", plural(cleaned.Runs, "run"), plural(cleaned.Versions, "DAG version"), plural(cleaned.Files, "file"))
+	}
+}
+
+// cleanThere goes past the API where it has the database, so that it can show its progress.
+func (a *app) cleanThere(ctx context.Context, request ops.Clean) (ops.Cleaned, error) {
+	if a.server != "" {
+		c, err := a.remoteClient()
+		if err != nil {
+			return ops.Cleaned{}, err
+		}
+		cleaned, err := client.Call(ctx, c, api.Clean, api.With[ops.Clean]{Body: request})
+		return cleaned, a.explainRefusal(err)
+	}
 	db, err := a.openForClient(ctx)
 	if err != nil {
-		return err
+		return ops.Cleaned{}, err
 	}
 	defer db.Close()
-	before := db.Now().Add(-age)
-	total, err := db.CountExpired(ctx, before)
-	if err != nil {
-		return err
-	}
-	if dryRun {
-		return a.tell(store.Cleaned{Runs: total}, "This would delete %s.", plural(total, "run"))
-	}
 	view := &screen{file: a.stderr, live: isTerminal(a.stderr)}
-	cleaned, err := db.Clean(ctx, before, func(so store.Cleaned) { view.draw(progressBar(min(so.Runs, total), total) + " runs\n") })
-	if view.clear(); err != nil {
-		return fmt.Errorf("%w, after deleting %s: run it again to go on", cmp.Or(context.Cause(ctx), err), plural(cleaned.Runs, "run"))
-	}
-	return a.tell(cleaned, "Deleted %s, %s and %s.", plural(cleaned.Runs, "run"), plural(cleaned.Versions, "DAG version"), plural(cleaned.Files, "file"))
+	defer view.clear()
+	return a.newOps(db).Clean(ctx, request, func(runs, total int) { view.draw(progressBar(runs, total) + " runs\n") })
 }

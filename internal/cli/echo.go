@@ -74,7 +74,7 @@ func (e *echo) catchUp(ctx context.Context, view *screen) error {
 
 // startedTasks looks at the runs that may have more to print, and also returns those of them that have ended.
 func (e *echo) startedTasks(ctx context.Context) (tasks []startedTask, ended []ops.RunRef, err error) {
-	runs, err := client.Call(ctx, e.client, api.ListRuns, ops.RunQuery{})
+	runs, err := client.List(ctx, e.client, api.ListRuns, ops.RunQuery{})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -49,7 +49,7 @@ func formatSlots(slots int) string {
 }
 
 func (a *app) listPools(ctx context.Context, c *client.Client, _ []string) error {
-	pools, err := client.Call(ctx, c, api.ListPools, api.None{})
+	pools, err := client.List(ctx, c, api.ListPools, ops.Paging{})
 	if err != nil {
 		return err
 	}

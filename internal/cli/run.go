@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,9 +30,10 @@ import (
 type oneRun struct {
 	*app
 	triggerFlags
-	vars, only []string
-	inPlace    bool
-	logs       bool
+	vars, only  []string
+	secretsFile string
+	inPlace     bool
+	logs        bool
 	// isSet reports whether a flag was given.
 	isSet func(flag string) bool
 
@@ -51,6 +52,7 @@ func (a *app) runCommand() *cobra.Command {
 	r.declareTrigger(command)
 	r.isSet = command.Flags().Changed
 	command.Flags().StringArrayVar(&r.vars, "var", nil, "a variable, as `NAME=VALUE`")
+	command.Flags().Var(newPath(&r.secretsFile, ""), "secrets-file", "a `FILE` of secrets: NAME=VALUE lines, or a mapping if it is called *.yaml or *.json")
 	command.Flags().StringSliceVar(&r.only, "only", nil, "run only this `TASK`, and pass over the others")
 	command.Flags().BoolVar(&r.inPlace, "in-place", false, "run in the DAG's own folder, and not in copies of it")
 	command.Flags().BoolVar(&r.logs, "logs", isTerminal(a.stderr), "print the tasks' output as it comes (default: on a terminal, for a small run)")
@@ -70,7 +72,7 @@ func (r *oneRun) run(ctx context.Context, args []string) error {
 		return err
 	}
 	defer os.RemoveAll(home)
-	db, err := store.Open(ctx, store.Options{URL: filepath.Join(home, "tideway.db"), Throwaway: true})
+	db, err := r.open(ctx, store.Options{URL: filepath.Join(home, "tideway.db"), Throwaway: true})
 	if err != nil {
 		return err
 	}
@@ -79,7 +81,7 @@ func (r *oneRun) run(ctx context.Context, args []string) error {
 	if err := migrate(ctx, db, log); err != nil {
 		return err
 	}
-	c := newClient(db)
+	c := client.InProcess(api.New(r.apiConfig(db)))
 	ref, err := r.prepare(ctx, db, c)
 	if err != nil {
 		return err
@@ -136,7 +138,7 @@ func (r *oneRun) load(path string, id models.DagID) (err error) {
 	}
 }
 
-// prepare fills the database: the DAGs, the variables and the run.
+// prepare fills the database: the DAGs, the variables, the secrets and the run.
 func (r *oneRun) prepare(ctx context.Context, db *store.Store, c *client.Client) (ops.RunRef, error) {
 	request, err := r.request()
 	if err != nil {
@@ -154,7 +156,7 @@ func (r *oneRun) prepare(ctx context.Context, db *store.Store, c *client.Client)
 			return ops.RunRef{}, fmt.Errorf("--var: %w", err)
 		}
 	}
-	if err := r.publish(ctx, db); err != nil {
+	if err := cmp.Or(r.setSecrets(ctx, c), r.publish(ctx, db)); err != nil {
 		return ops.RunRef{}, err
 	}
 	run, err := client.Call(ctx, c, api.TriggerDag, api.ForDag[ops.Trigger]{DagID: r.chosen.ID, Body: request})
@@ -162,6 +164,22 @@ func (r *oneRun) prepare(ctx context.Context, db *store.Store, c *client.Client)
 		r.warnOfDagWaits(request.Skip)
 	}
 	return run.Ref(), err
+}
+
+func (r *oneRun) setSecrets(ctx context.Context, c *client.Client) error {
+	if r.secretsFile == "" {
+		return nil
+	}
+	secrets, err := readSecretsFile(r.secretsFile)
+	if err != nil {
+		return fmt.Errorf("--secrets-file: %w", err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(secrets)) {
+		if _, err := client.Call(ctx, c, api.SetSecret, api.ForSecret{SecretRef: ops.SecretRef{Name: name}, Body: ops.SecretValue{Value: secrets[name]}}); err != nil {
+			return fmt.Errorf("--secrets-file: %s: %w", name, err)
+		}
+	}
+	return nil
 }
 
 // warnOfDagWaits names the tasks that would wait in vain, since the database holds no other runs.
@@ -226,17 +244,18 @@ func (r *oneRun) asksForApprovals() bool {
 
 // runParts runs a scheduler, a worker that serves every queue, and a listener for callbacks.
 func (r *oneRun) runParts(ctx context.Context, db *store.Store, home string, log *zap.Logger) error {
-	var listener net.Listener
+	hasJobs := false
 	for task := range r.tasks {
-		r.queues = append(r.queues, string(cmp.Or(task.Queue, models.DefaultQueue)))
-		if task.External == nil || listener != nil {
-			continue
-		}
-		var err error
-		if listener, err = net.Listen("tcp", anyLocalPort); err == nil {
-			err = r.announce(ctx, db, listener)
-		}
+		r.queues, hasJobs = append(r.queues, string(cmp.Or(task.Queue, models.DefaultQueue))), hasJobs || task.External != nil
+	}
+	if hasJobs {
+		l, err := listenOn(anyLocalPort, nil, log)
 		if err != nil {
+			return err
+		}
+		defer l.stop()
+		// It has no users, so it lets in nothing but callbacks.
+		if err := r.announce(ctx, l, db, nil, log); err != nil {
 			return err
 		}
 	}
@@ -245,5 +264,5 @@ func (r *oneRun) runParts(ctx context.Context, db *store.Store, home string, log
 	if r.inPlace {
 		config.InPlace = r.report.Dirs()
 	}
-	return cmp.Or(runTogether(ctx, config, scheduler.Config{Store: db, Queue: q, Languages: languages(), Log: log}, listener), context.Cause(ctx))
+	return cmp.Or(runTogether(ctx, config, scheduler.Config{Store: db, Queue: q, Languages: languages(), Log: log}), context.Cause(ctx))
 }

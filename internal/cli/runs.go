@@ -45,35 +45,21 @@ func runRef(args []string) ops.RunRef {
 }
 
 func (a *app) listRunsCommand() *cobra.Command {
-	const shownAsText, shownToPrograms = 50, 1000
 	var query ops.RunQuery
-	var command *cobra.Command
-	command = a.clientCommand(spec{
-		use: "list [DAG_ID]", short: "List runs, the newest first", example: "tideway runs list sales --state failed",
-	}, func(ctx context.Context, c *client.Client, args []string) error {
-		query.DagID = models.DagID(optional(args, 0))
-		capped := !command.Flags().Changed("limit")
-		if capped && !a.json && isTerminal(a.stdout) {
-			query.Limit = shownAsText
-		} else if capped {
-			query.Limit = shownToPrograms
-		}
-		runs, err := client.Call(ctx, c, api.ListRuns, query)
-		if err != nil {
-			return err
-		}
-		if capped && len(runs) == query.Limit {
-			defer a.remark("These are the newest %d. Use --limit for more, or --limit 0 for all.", query.Limit)
-		}
-		return showList(a, runs, "There are no such runs.", []string{"DAG", "RUN", "STATE", "LOGICAL DATE", "STARTED", "TOOK"}, func(r *ops.Run) []string {
+	command := historyCommand(a, history[ops.RunQuery, ops.Run]{
+		spec:  spec{use: "list [DAG_ID]", short: "List runs, the newest first", example: "tideway runs list sales --state failed"},
+		route: api.ListRuns, empty: "There are no such runs.", header: []string{"DAG", "RUN", "STATE", "LOGICAL DATE", "STARTED", "TOOK"},
+		row: func(r *ops.Run) []string {
 			return []string{
 				string(r.DagID), string(r.RunID), coloured(r.State), formatTime(&r.LogicalDate), formatTime(r.StartedAt), formatSpan(r.StartedAt, r.EndedAt),
 			}
-		})
-	})
+		},
+	}, &query, &query.DagID)
 	states := []models.RunState{models.RunQueued, models.RunRunning, models.RunPaused, models.RunSuccess, models.RunFailed, models.RunCancelled}
 	command.Flags().Var(newChoice(&query.State, "", states...), "state", "only runs in this `STATE`")
-	command.Flags().Var(newNumber(&query.Limit), "limit", "at most `N` runs, or 0 for all (default: 50 on a terminal, else 1000)")
+	declareProject(command, &query.Project, "only the runs of this `PROJECT`")
+	command.Flags().StringVar(&query.From, "from", "", "only runs from this logical `DATE` on")
+	command.Flags().StringVar(&query.To, "to", "", "only runs up to this logical `DATE`; without a time, all of that day")
 	return command
 }
 

@@ -1,101 +1,206 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
-	"net/url"
+	"net/netip"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
 	"github.com/tideway-scheduler/tideway/internal/api"
+	"github.com/tideway-scheduler/tideway/internal/auth"
+	"github.com/tideway-scheduler/tideway/internal/metrics"
 	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/server"
 	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/internal/web"
 )
 
 const (
 	defaultListen = "127.0.0.1:8080"
 	anyLocalPort  = "127.0.0.1:0"
-	httpTimeout   = 30 * time.Second
 )
 
 func (a *app) serverCommand() *cobra.Command {
 	command := spec{
-		use: "server", short: "Take the callbacks of external jobs",
-		long:    "Workers learn its address from the database, and give it to jobs as $TIDEWAY_CALLBACK_URL. It also answers /healthz.",
-		example: "tideway server --listen 10.0.0.5:8080",
+		use: "server", short: "Serve the web pages and the REST API",
+		long: "It needs only --db. Start any number. The first start creates the user admin, and prints a link that signs them in.\n" +
+			"Workers learn its address from the database, for the callbacks of external jobs and the links in notifications.",
+		example: "tideway server --listen :8443 --tls-cert cert.pem --tls-key key.pem --base-url https://tideway.example.com:8443",
 	}.command(func(ctx context.Context, _ []string) error {
 		ctx, _, release := onSignals(ctx)
 		defer release()
 		log := a.newLogger(a.logLevel)
+		h, err := a.startHTTP(log, false)
+		if err != nil {
+			return err
+		}
+		defer h.stop()
 		db, err := a.openStore(ctx)
 		if err != nil {
 			return unlessInterrupted(ctx, err)
 		}
 		defer db.Close()
-		if err := awaitSchema(ctx, db, log); err != nil {
-			return unlessInterrupted(ctx, err)
+		// Requests that are under way still need the database.
+		defer h.stop()
+		if err = awaitSchema(ctx, db, log); err == nil {
+			err = a.openServer(ctx, h, db, metrics.New(), log)
 		}
-		listener, err := a.openListener(log, false)
-		if err != nil {
-			return err
+		if err == nil {
+			<-ctx.Done()
 		}
-		if err := a.announce(ctx, db, listener); err != nil {
-			return unlessInterrupted(ctx, err)
-		}
-		return serve(ctx, db, listener, log)
+		return unlessInterrupted(ctx, err)
 	})
-	a.declare(command.Flags(), slices.Concat(serverSettings, logSettings)...)
+	a.declare(command.Flags(), slices.Concat(serverSettings, logSettings, keySettings)...)
 	return command
 }
 
-// openListener listens on --listen. With anyPort it takes a free port if that one is in use.
-func (a *app) openListener(log *zap.Logger, anyPort bool) (net.Listener, error) {
-	if base, err := url.Parse(a.baseURL); a.baseURL != "" && (err != nil || base.Host == "" || !strings.HasPrefix(base.Scheme, "http")) {
-		return nil, errors.New("--base-url (TIDEWAY_BASE_URL) is not a valid URL: write it as in https://tideway.example.com")
+// listening is an address that answers probes from the start, and all else once its front is open.
+type listening struct {
+	server.Front
+	address *net.TCPAddr
+	// stop returns when the requests under way have ended. It may be called again.
+	stop func()
+}
+
+func listenOn(address string, certificate *server.Certificate, log *zap.Logger) (*listening, error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, err
 	}
-	listener, err := net.Listen("tcp", a.listen)
+	ctx, cancel := context.WithCancel(context.Background())
+	var serving sync.WaitGroup
+	l := &listening{address: listener.Addr().(*net.TCPAddr), stop: func() {
+		cancel()
+		serving.Wait()
+	}}
+	serving.Go(func() {
+		if err := server.Serve(ctx, listener, l, certificate, log); err != nil {
+			log.Error("cannot serve HTTP any more", zap.Error(err))
+		}
+	})
+	return l, nil
+}
+
+// startHTTP listens on --listen. With anyPort it takes a free port if that one is in use.
+func (a *app) startHTTP(log *zap.Logger, anyPort bool) (*listening, error) {
+	certificate, err := a.certificate()
+	if err := cmp.Or(err, a.keys().Check()); err != nil {
+		return nil, err
+	}
+	l, err := listenOn(a.listen, certificate, log)
 	if err != nil && anyPort {
 		log.Warn("cannot listen on the default address, so a free port is used", zap.Error(err))
-		listener, err = net.Listen("tcp", anyLocalPort)
+		l, err = listenOn(anyLocalPort, certificate, log)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w; check --listen (TIDEWAY_LISTEN)", err)
 	}
-	log.Info("listening", zap.Stringer("address", listener.Addr()))
-	return listener, nil
+	return l, nil
 }
 
-// announce tells workers, through the database, where external jobs can call back.
-func (a *app) announce(ctx context.Context, db *store.Store, listener net.Listener) error {
-	base := strings.TrimSuffix(a.baseURL, "/")
-	if address, isTCP := listener.Addr().(*net.TCPAddr); base == "" && isTCP {
-		host := address.IP.String()
-		if name, err := os.Hostname(); err == nil && address.IP.IsUnspecified() {
-			host = name
-		}
-		base = "http://" + net.JoinHostPort(host, strconv.Itoa(address.Port))
-	}
-	return db.SetServerURLs(ctx, base, base+api.CallbackPath)
-}
-
-// serve answers HTTP until ctx ends.
-func serve(ctx context.Context, db *store.Store, listener net.Listener, log *zap.Logger) error {
-	server := &http.Server{
-		Handler: api.Public(ops.New(db, languages()), log), ErrorLog: zap.NewStdLog(log),
-		ReadTimeout: httpTimeout, WriteTimeout: httpTimeout,
-	}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+// openServer begins to serve, and sees to it that there is an admin.
+func (a *app) openServer(ctx context.Context, l *listening, db *store.Store, registry *metrics.Registry, log *zap.Logger) error {
+	if err := a.announce(ctx, l, db, registry, log); err != nil {
 		return err
 	}
+	return a.welcome(ctx, a.newOps(db), log)
+}
+
+// announce begins to serve, and records the address for the other parts.
+func (a *app) announce(ctx context.Context, l *listening, db *store.Store, registry *metrics.Registry, log *zap.Logger) (err error) {
+	config, address := server.Config{Config: a.apiConfig(db), Metrics: registry}, l.address
+	config.Log = log
+	if config.TrustedProxies, err = a.proxies(); err != nil {
+		return err
+	}
+	if config.Site, err = api.ParseSite(cmp.Or(a.baseURL, a.urlOf(address))); err != nil {
+		return fmt.Errorf("--base-url (TIDEWAY_BASE_URL): %w", err)
+	}
+	base := config.Site.URL()
+	if config.OIDC, err = a.oidcProvider(base); err != nil {
+		return err
+	}
+	handler, err := server.New(config)
+	if err := cmp.Or(err, db.SetServerURLs(ctx, base, base+api.CallbackPath)); err != nil {
+		return err
+	}
+	l.Open(handler)
+	log.Info("listening", zap.Stringer("address", address), zap.String("url", base+"/"))
+	if !address.IP.IsLoopback() && !strings.HasPrefix(base, "https:") {
+		log.Warn("passwords and tokens cross the network unencrypted: set --tls-cert and --tls-key, or an https --base-url behind a proxy")
+	}
 	return nil
+}
+
+func (a *app) urlOf(address *net.TCPAddr) string {
+	scheme, host := "http://", address.IP.String()
+	if a.tlsCert != "" {
+		scheme = "https://"
+	}
+	if name, err := os.Hostname(); err == nil && address.IP.IsUnspecified() {
+		host = name
+	}
+	return scheme + net.JoinHostPort(host, strconv.Itoa(address.Port))
+}
+
+func (a *app) welcome(ctx context.Context, o *ops.Ops, log *zap.Logger) error {
+	link, err := o.Welcome(ctx)
+	switch {
+	case err != nil || link == nil:
+	case isTerminal(a.stderr):
+		fmt.Fprintf(a.stderr, "\n  Sign in as %s with this link. It works once, within a day:\n\n  %s\n\n", link.User, link.URL)
+	default:
+		// A warning, so that it shows at the usual log levels.
+		log.Warn("sign in with this link; it works once, within a day", zap.String("user", string(link.User)), zap.String("link", link.URL))
+	}
+	return err
+}
+
+func (a *app) certificate() (*server.Certificate, error) {
+	switch {
+	case a.tlsCert == "" && a.tlsKey == "":
+		return nil, nil
+	case a.tlsCert == "" || a.tlsKey == "":
+		return nil, errors.New("--tls-cert and --tls-key go together: give both")
+	}
+	certificate, err := server.LoadCertificate(a.tlsCert, a.tlsKey)
+	if err != nil {
+		return nil, fmt.Errorf("%w; check that --tls-cert and --tls-key name PEM files that belong together", err)
+	}
+	return certificate, nil
+}
+
+func (a *app) proxies() (prefixes []netip.Prefix, _ error) {
+	for _, text := range a.trustedProxies {
+		prefix, err := netip.ParsePrefix(text)
+		if address, single := netip.ParseAddr(text); single == nil {
+			prefix, err = address.Prefix(address.BitLen())
+		}
+		if err != nil {
+			return nil, fmt.Errorf("--trusted-proxies (TIDEWAY_TRUSTED_PROXIES): %.60q is not an address or a network: write it as in 10.0.0.0/8", text)
+		}
+		prefixes = append(prefixes, prefix)
+	}
+	return prefixes, nil
+}
+
+func (a *app) oidcProvider(base string) (*auth.OIDC, error) {
+	switch {
+	case a.oidc.Issuer == "" && a.oidc.ClientID == "":
+		return nil, nil
+	case a.oidc.Issuer == "" || a.oidc.ClientID == "":
+		return nil, errors.New("--oidc-issuer and --oidc-client-id go together: give both")
+	}
+	a.oidc.RedirectURL = base + web.OIDCCallbackPath
+	return &a.oidc, nil
 }

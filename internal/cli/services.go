@@ -1,9 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"slices"
 	"syscall"
 	"time"
@@ -13,6 +13,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
+	"github.com/tideway-scheduler/tideway/internal/metrics"
+	"github.com/tideway-scheduler/tideway/internal/notify"
 	"github.com/tideway-scheduler/tideway/internal/queue"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/scheduler"
@@ -26,7 +28,7 @@ func (a *app) standaloneCommand() *cobra.Command {
 			"Ctrl-C stops it at once, and tasks that were cut off run again at the next start. SIGTERM lets them finish first.",
 		example: "tideway standalone --dags dags",
 	}.command(a.standalone)
-	a.declare(command.Flags(), slices.Concat(workerSettings, serverSettings, logSettings, []string{"retention"})...)
+	a.declare(command.Flags(), slices.Concat(workerSettings, serverSettings, logSettings, keySettings, []string{"retention"})...)
 	return command
 }
 
@@ -41,23 +43,27 @@ func (a *app) standalone(ctx context.Context, _ []string) error {
 	ctx, drain, release := onSignals(ctx, syscall.SIGTERM)
 	defer release()
 	log := a.newLogger(a.logLevel)
+	h, err := a.startHTTP(log, !a.all.Changed("listen"))
+	if err != nil {
+		return err
+	}
+	defer h.stop()
 	a.outwaitOutage(ctx, home, log)
 	return a.withBackends(ctx, log, migrate, func(db *store.Store, q queue.Queue) error {
-		listener, err := a.openListener(log, !a.all.Changed("listen"))
-		if err != nil {
-			return err
-		}
-		if err := a.announce(ctx, db, listener); err != nil {
+		// Requests that are under way still need the database.
+		defer h.stop()
+		registry := metrics.New()
+		if err := a.openServer(ctx, h, db, registry, log); err != nil {
 			return unlessInterrupted(ctx, err)
 		}
 		config := a.workerConfig(db, q, log, home)
-		config.Drain = drain
-		return runTogether(ctx, config, a.schedulerConfig(db, q, log), listener)
+		config.Drain, config.Metrics = drain, registry
+		return runTogether(ctx, config, a.schedulerConfig(db, q, registry, log))
 	})
 }
 
-// runTogether runs a worker until ctx ends or it has drained, and the other parts for as long as it does.
-func runTogether(ctx context.Context, w worker.Config, s scheduler.Config, listener net.Listener) error {
+// runTogether runs a worker until ctx ends or it has drained, and a scheduler for as long as it does.
+func runTogether(ctx context.Context, w worker.Config, s scheduler.Config) error {
 	parts, ctx := errgroup.WithContext(ctx)
 	others, stopOthers := context.WithCancel(context.WithoutCancel(ctx))
 	parts.Go(func() error {
@@ -65,9 +71,6 @@ func runTogether(ctx context.Context, w worker.Config, s scheduler.Config, liste
 		return worker.Run(ctx, w)
 	})
 	parts.Go(func() error { return scheduler.Run(others, s) })
-	if listener != nil {
-		parts.Go(func() error { return serve(others, s.Store, listener, s.Log) })
-	}
 	return parts.Wait()
 }
 
@@ -77,22 +80,30 @@ func (a *app) schedulerCommand() *cobra.Command {
 		long:    "It reads the DAG folder, and brings the database up to date. Start several: one is active, and the others stand by.",
 		example: "tideway scheduler --dags /srv/dags --db postgres://tideway@db/tideway --redis redis://cache",
 	}.command(func(ctx context.Context, _ []string) error {
-		if err := a.needCluster("scheduler"); err != nil {
+		if err := cmp.Or(a.needCluster("scheduler"), a.keys().Check()); err != nil {
 			return err
 		}
 		ctx, _, release := onSignals(ctx)
 		defer release()
 		log := a.newLogger(a.logLevel)
-		return a.withBackends(ctx, log, migrate, func(db *store.Store, q queue.Queue) error {
-			return scheduler.Run(ctx, a.schedulerConfig(db, q, log))
+		return a.monitored(log, func(m *monitor) error {
+			return a.withBackends(ctx, log, migrate, func(db *store.Store, q queue.Queue) error {
+				a.openMonitor(m, db, log, true)
+				return scheduler.Run(ctx, a.schedulerConfig(db, q, m.registry, log))
+			})
 		})
 	})
-	a.declare(command.Flags(), append(logSettings, "retention")...)
+	a.declare(command.Flags(), slices.Concat(logSettings, keySettings, []string{"retention", "smtp", "smtp-from"})...)
+	a.declareMonitor(command)
 	return command
 }
 
-func (a *app) schedulerConfig(db *store.Store, q queue.Queue, log *zap.Logger) scheduler.Config {
-	return scheduler.Config{Store: db, Queue: q, Languages: languages(), Folder: dagbag.New(a.dags, db, log), Retention: a.retention, Log: log}
+func (a *app) schedulerConfig(db *store.Store, q queue.Queue, registry *metrics.Registry, log *zap.Logger) scheduler.Config {
+	notifier := notify.New(notify.Config{Store: db, Languages: languages(), Keys: a.keys(), SMTP: a.smtp, From: a.smtpFrom, Log: log})
+	return scheduler.Config{
+		Store: db, Queue: q, Languages: languages(), Folder: dagbag.New(a.dags, db, log), Retention: a.retention,
+		Notifier: notifier, Metrics: registry.Scheduler(), Log: log,
+	}
 }
 
 func (a *app) workerCommand() *cobra.Command {
@@ -102,7 +113,8 @@ func (a *app) workerCommand() *cobra.Command {
 			"tasks and its sticky and pinned runs have. A second signal stops it, and its tasks run again elsewhere.",
 		example: "tideway worker --slots 8 --queues default,gpu",
 	}.command(a.work)
-	a.declare(command.Flags(), slices.Concat(workerSettings, logSettings, []string{"db-connections"})...)
+	a.declare(command.Flags(), slices.Concat(workerSettings, logSettings, keySettings, []string{"db-connections"})...)
+	a.declareMonitor(command)
 	return command
 }
 
@@ -119,6 +131,10 @@ func (a *app) work(ctx context.Context, _ []string) error {
 	}
 	a.poolSize = a.connections
 	log := a.newLogger(a.logLevel)
+	return a.monitored(log, func(m *monitor) error { return a.runWorker(ctx, home, m, log) })
+}
+
+func (a *app) runWorker(ctx context.Context, home string, m *monitor, log *zap.Logger) error {
 	starting, _, started := onSignals(ctx)
 	defer started()
 	a.outwaitOutage(starting, home, log)
@@ -129,8 +145,9 @@ func (a *app) work(ctx context.Context, _ []string) error {
 			return nil
 		}
 		started()
+		a.openMonitor(m, db, log, false)
 		config := a.workerConfig(db, q, log, home)
-		config.Drain = drain
+		config.Drain, config.Metrics = drain, m.registry
 		return worker.Run(ctx, config)
 	})
 }

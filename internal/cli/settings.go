@@ -15,7 +15,9 @@ import (
 	"go.uber.org/zap/zapcore"
 	"go.yaml.in/yaml/v4"
 
+	"github.com/tideway-scheduler/tideway/internal/auth"
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
 // settings are the flags that can also come from the environment and from files.
@@ -24,12 +26,19 @@ type settings struct {
 	configs               []string
 	logLevel              zapcore.Level
 
-	listen, baseURL string
-	retention       time.Duration
+	server, token, tlsCA     string
+	secretKey, secretKeyFile string
+
+	listen, baseURL, tlsCert, tlsKey string
+	trustedProxies                   []string
+	oidc                             auth.OIDC
+	maxQueuedRuns                    int
+	metricsListen                    string
+	retention                        time.Duration
 
 	name                           string
 	slots, connections             int
-	queues                         []string
+	queues, runAs, projects        []string
 	lease, drainTimeout, killGrace time.Duration
 	logLimit, minFreeMemory        int64
 	maxLoad                        float64
@@ -40,9 +49,13 @@ type settings struct {
 
 var (
 	logSettings    = []string{"log-level"}
-	serverSettings = []string{"listen", "base-url"}
+	keySettings    = []string{"secret-key", "secret-key-file"}
+	serverSettings = []string{
+		"listen", "base-url", "tls-cert", "tls-key", "trusted-proxies", "max-queued-runs",
+		"oidc-issuer", "oidc-client-id", "oidc-client-secret", "oidc-scopes", "oidc-user-claim", "oidc-groups-claim",
+	}
 	taskSettings   = []string{"slots", "kill-grace", "log-limit", "smtp", "smtp-from"}
-	workerSettings = slices.Concat(taskSettings, []string{"name", "queues", "lease", "drain-timeout", "min-free-memory", "max-load"})
+	workerSettings = slices.Concat(taskSettings, []string{"name", "queues", "lease", "drain-timeout", "min-free-memory", "max-load", "run-as", "projects"})
 )
 
 func (s *settings) flags() *pflag.FlagSet {
@@ -58,21 +71,39 @@ func (s *settings) flags() *pflag.FlagSet {
 	f.Var(&levelValue{&s.logLevel}, "log-level", "debug, info, warn or error")
 
 	f.StringVar(&s.listen, "listen", defaultListen, "the `ADDR` to serve HTTP on")
-	f.StringVar(&s.baseURL, "base-url", "", "the `URL` by which external jobs reach this server (default: from --listen)")
+	f.StringVar(&s.baseURL, "base-url", "", "the `URL` by which people and jobs reach this server, with any base path (default: from --listen)")
+	f.Var(newPath(&s.tlsCert, ""), "tls-cert", "serve HTTPS with the certificate chain in this PEM `FILE`")
+	f.Var(newPath(&s.tlsKey, ""), "tls-key", "the PEM `FILE` with the certificate's key")
+	f.StringSliceVar(&s.trustedProxies, "trusted-proxies", nil, "the addresses or `NETWORKS` whose X-Forwarded-For is believed")
+	f.Var(newCount(&s.maxQueuedRuns, ops.DefaultMaxQueuedRuns), "max-queued-runs", "how many queued runs a DAG may have before triggers are refused")
+	f.StringVar(&s.oidc.Issuer, "oidc-issuer", "", "the `URL` of an OpenID Connect provider to sign in with")
+	f.StringVar(&s.oidc.ClientID, "oidc-client-id", "", "Tideway's client `ID` there")
+	f.StringVar(&s.oidc.ClientSecret, "oidc-client-secret", "", "Tideway's client `SECRET` there")
+	f.StringSliceVar(&s.oidc.Scopes, "oidc-scopes", []string{"profile", "email"}, "the `SCOPES` to ask for beside openid")
+	f.StringVar(&s.oidc.UserClaim, "oidc-user-claim", "email", "the `CLAIM` that names a user")
+	f.StringVar(&s.oidc.GroupsClaim, "oidc-groups-claim", "groups", "the `CLAIM` that lists a user's groups")
+	f.StringVar(&s.metricsListen, "metrics-listen", "", "the `ADDR` to serve /healthz, /readyz and /metrics on, with no sign-in")
+	f.StringVar(&s.server, "server", "", "work through the server at this `URL`, and not on --db")
+	f.StringVar(&s.token, "token", "", "the `TOKEN` for --server; its variable keeps it out of the process list")
+	f.Var(newPath(&s.tlsCA, ""), "tls-ca", "a PEM `FILE` with the authority of that server's certificate (default: the system's)")
+	f.StringVar(&s.secretKey, "secret-key", "", "the `KEYS` of secrets, with commas between them; the first encrypts")
+	f.Var(newPath(&s.secretKeyFile, ""), "secret-key-file", "a `FILE` that holds those keys (default: with SQLite, one that is made beside it)")
 	f.Var(newDuration(&s.retention, 0, 0), "retention", "how long finished runs are kept, as in 90d (default: for ever)")
 
 	f.StringVar(&s.name, "name", "", "the worker's `NAME` (default: one that it makes up and keeps)")
 	f.Var(newCount(&s.slots, 16), "slots", "how many tasks run at once")
 	f.Var(newCount(&s.connections, 4), "db-connections", "the most connections to Postgres, beside one for heartbeats")
 	f.StringSliceVar(&s.queues, "queues", []string{"default"}, "the `QUEUES` to take tasks from")
+	f.StringSliceVar(&s.runAs, "run-as", nil, "the only `USERS` that tasks may run as; one that names none gets the first (default: any)")
+	f.StringSliceVar(&s.projects, "projects", nil, "the only `PROJECTS` whose tasks may run here (default: all)")
 	f.Var(newDuration(&s.lease, time.Minute, time.Second), "lease", "how long the worker may be cut off before its tasks are killed and called lost")
 	f.Var(newDuration(&s.drainTimeout, time.Hour, 0), "drain-timeout", "how long tasks may go on after SIGTERM")
 	f.Var(newSize(&s.minFreeMemory, 0, 0), "min-free-memory", "take no task while the host has less memory available, as in 2GiB")
 	f.Var(&loadValue{&s.maxLoad}, "max-load", "take no task while the host's one-minute load average is higher")
 	f.Var(newDuration(&s.killGrace, 5*time.Second, 0), "kill-grace", "the time between a task's SIGTERM and SIGKILL")
 	f.Var(newSize(&s.logLimit, 64<<20, 4<<10), "log-limit", "how much of one attempt's output is kept")
-	f.StringVar(&s.smtp, "smtp", "", "the mail server of email steps: an smtp:// or smtps:// `URL`")
-	f.StringVar(&s.smtpFrom, "smtp-from", "", "the `ADDRESS` that email steps send from")
+	f.StringVar(&s.smtp, "smtp", "", "the mail server of notifications and email steps: an smtp:// or smtps:// `URL`")
+	f.StringVar(&s.smtpFrom, "smtp-from", "", "the `ADDRESS` that mail is sent from")
 	s.all = f
 	return f
 }
@@ -171,7 +202,7 @@ func (s *settings) homeDir() (string, error) {
 func (s *settings) taskEnvironment() []string {
 	private := map[string]bool{}
 	s.flags().VisitAll(func(flag *pflag.Flag) { private[variableOf(flag.Name)] = true })
-	for _, name := range []string{"server", "token", "secret-key", "submit-key", "callback-url"} {
+	for _, name := range []string{"submit-key", "callback-url"} {
 		private[variableOf(name)] = true
 	}
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {

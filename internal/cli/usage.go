@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/tideway-scheduler/tideway/internal/client"
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
@@ -99,18 +98,6 @@ func (s spec) command(run func(ctx context.Context, args []string) error) *cobra
 		},
 		RunE: func(command *cobra.Command, args []string) error { return run(command.Context(), args) },
 	}
-}
-
-// clientCommand returns a command that works through the API.
-func (a *app) clientCommand(s spec, run func(ctx context.Context, c *client.Client, args []string) error) *cobra.Command {
-	return s.command(func(ctx context.Context, args []string) error {
-		db, err := a.openForClient(ctx)
-		if err != nil {
-			return err
-		}
-		defer db.Close()
-		return run(ctx, newClient(db), args)
-	})
 }
 
 func optional(args []string, i int) string {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -167,3 +168,20 @@ func (l *levelValue) Set(text string) error {
 }
 
 func (*levelValue) Type() string { return "LEVEL" }
+
+// nameValue is a flag for a name. It refuses an empty one, which is most often a shell variable that was not set, and
+// would mean "all".
+type nameValue[Name ~string] struct{ value *Name }
+
+func newName[Name ~string](value *Name) nameValue[Name] { return nameValue[Name]{value} }
+
+func (n nameValue[Name]) Set(text string) error {
+	if *n.value = Name(text); text == "" {
+		return errors.New("it is empty: give a name, or leave the flag out")
+	}
+	return nil
+}
+
+func (n nameValue[Name]) String() string { return string(*n.value) }
+
+func (nameValue[Name]) Type() string { return "NAME" }

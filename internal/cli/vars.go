@@ -16,14 +16,14 @@ func (a *app) varsCommand() *cobra.Command {
 		a.clientCommand(spec{use: "get NAME", short: "Print a variable's value", example: "tideway vars get bucket"}, a.getVariable),
 		a.clientCommand(spec{
 			use: "set NAME VALUE", short: "Set a variable", example: "tideway vars set bucket s3://exports",
-			long: "Variables are stored and shown as plain text, and are no place for passwords.",
+			long: "Variables are stored and shown as plain text, and are no place for passwords: see `tideway secrets`.",
 		}, a.setVariable),
 		a.clientCommand(spec{use: "delete NAME", short: "Delete a variable", example: "tideway vars delete bucket"}, a.deleteVariable),
 	), a.clientCommand(spec{use: "list", short: "List the variables", example: "tideway vars list"}, a.listVariables))
 }
 
 func (a *app) listVariables(ctx context.Context, c *client.Client, _ []string) error {
-	variables, err := client.Call(ctx, c, api.ListVariables, api.None{})
+	variables, err := client.List(ctx, c, api.ListVariables, ops.Paging{})
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"time"
@@ -12,10 +13,11 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/tideway-scheduler/tideway/internal/api"
-	"github.com/tideway-scheduler/tideway/internal/client"
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/queue"
+	"github.com/tideway-scheduler/tideway/internal/secret"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/template"
 	"github.com/tideway-scheduler/tideway/models"
@@ -25,8 +27,20 @@ import (
 // languages are the evaluators of every file format.
 func languages() dag.Languages { return template.Languages() }
 
-func newClient(db *store.Store) *client.Client {
-	return client.InProcess(api.New(ops.New(db, languages()), version()))
+func (a *app) newOps(db *store.Store) *ops.Ops {
+	return ops.New(ops.Config{Store: db, Languages: languages(), Keys: a.keys(), MaxQueuedRuns: a.maxQueuedRuns})
+}
+
+func (a *app) apiConfig(db *store.Store) api.Config {
+	return api.Config{Ops: a.newOps(db), Version: version(), DagSchema: func() any { return yaml.Schema() }}
+}
+
+// keys returns those of secrets. For a SQLite database that is open, they are made when first needed.
+func (a *app) keys() secret.Keys {
+	if a.secretKeyFile == "" && a.sqliteFile != "" {
+		return secret.Keys{Text: a.secretKey, File: a.sqliteFile + ".key", Own: true}
+	}
+	return secret.Keys{Text: a.secretKey, File: a.secretKeyFile}
 }
 
 func (a *app) openStore(ctx context.Context) (*store.Store, error) {
@@ -40,7 +54,15 @@ func (a *app) openStore(ctx context.Context) (*store.Store, error) {
 			return nil, err
 		}
 	}
-	return store.Open(ctx, store.Options{URL: url, Connections: a.poolSize})
+	return a.open(ctx, store.Options{URL: url, Connections: a.poolSize})
+}
+
+func (a *app) open(ctx context.Context, options store.Options) (*store.Store, error) {
+	db, err := store.Open(ctx, options)
+	if err == nil {
+		a.sqliteFile = db.File()
+	}
+	return db, err
 }
 
 // openForClient creates a SQLite database that is missing, and never upgrades one or waits for one.
@@ -123,6 +145,7 @@ func (a *app) workerConfig(db *store.Store, q queue.Queue, log *zap.Logger, home
 		Name: models.WorkerName(a.name), Slots: a.slots, Queues: slices.Compact(queues),
 		Lease: a.lease, LogLimit: a.logLimit, KillGrace: a.killGrace, DrainTimeout: a.drainTimeout,
 		MinFreeMemory: uint64(a.minFreeMemory), MaxLoad: a.maxLoad, Env: a.taskEnvironment(),
+		Keys: a.keys(), Private: a.privateSettings(), RunAs: a.runAs, Projects: convert[models.ProjectName](a.projects),
 	}
 	if a.smtp != "" {
 		config.StepEnv = map[dag.StepName][]string{dag.EmailStep: {variableOf("smtp") + "=" + a.smtp}}
@@ -131,6 +154,17 @@ func (a *app) workerConfig(db *store.Store, q queue.Queue, log *zap.Logger, home
 		config.StepEnv[dag.EmailStep] = append(config.StepEnv[dag.EmailStep], variableOf("smtp-from")+"="+a.smtpFrom)
 	}
 	return config
+}
+
+// privateSettings returns those that hold a password or a key.
+func (a *app) privateSettings() []string {
+	private, _ := a.keys().Texts() // They have been checked.
+	for _, address := range []string{a.db, a.redis, a.smtp} {
+		if u, err := url.Parse(address); err == nil && (u.Redacted() != u.String() || u.Query().Has("password")) {
+			private = append(private, address)
+		}
+	}
+	return private
 }
 
 func (a *app) checkWorkerSettings() error {
@@ -145,7 +179,7 @@ func (a *app) checkWorkerSettings() error {
 	if err := dag.CheckName(a.name); a.name != "" && err != nil {
 		return fmt.Errorf("--name (TIDEWAY_NAME): %w", err)
 	}
-	return nil
+	return a.keys().Check()
 }
 
 // newLogger writes lines for people to a terminal, and JSON anywhere else.

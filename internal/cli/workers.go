@@ -25,7 +25,7 @@ func (a *app) workersCommand() *cobra.Command {
 }
 
 func (a *app) listWorkers(ctx context.Context, c *client.Client, _ []string) error {
-	workers, err := client.Call(ctx, c, api.ListWorkers, api.None{})
+	workers, err := client.List(ctx, c, api.ListWorkers, ops.Paging{})
 	if err != nil {
 		return err
 	}

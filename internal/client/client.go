@@ -3,76 +3,140 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
+	"net/http/cookiejar"
 	"net/http/httptest"
 	"net/url"
 	"reflect"
 	"strings"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	"github.com/tideway-scheduler/tideway/internal/api"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 // Client sends requests to one API.
 type Client struct {
-	base      string
-	transport http.RoundTripper
+	base  string
+	token models.Token
+	// send makes one request.
+	send func(*http.Request) (*http.Response, error)
 }
 
 // InProcess returns a client that calls a handler directly, with the caller's context.
 func InProcess(handler http.Handler) *Client {
-	return &Client{base: "http://tideway", transport: handlerTransport{handler}}
+	return &Client{base: "http://tideway", send: func(request *http.Request) (*http.Response, error) {
+		recorder := httptest.NewRecorder()
+		handler.ServeHTTP(recorder, request)
+		return recorder.Result(), request.Context().Err()
+	}}
 }
 
-type handlerTransport struct{ http.Handler }
-
-func (t handlerTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	recorder := httptest.NewRecorder()
-	t.ServeHTTP(recorder, request)
-	return recorder.Result(), request.Context().Err()
+// Remote returns a client of the server at a base URL. Without a token it can sign in. roots may be nil.
+func Remote(base string, token models.Token, roots *x509.CertPool) *Client {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
+	jar, _ := cookiejar.New(nil) // It never fails.
+	// A redirect would turn a POST into a GET that seems to succeed.
+	sender := &http.Client{Transport: transport, Jar: jar, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	return &Client{base: base, token: token, send: func(request *http.Request) (*http.Response, error) {
+		response, err := sender.Do(request)
+		if failed, ok := errors.AsType[*url.Error](err); ok && request.Context().Err() == nil {
+			err = api.NewProblem(http.StatusBadGateway, "cannot reach the server at %s: %v; check --server (TIDEWAY_SERVER)%s", base, failed.Err, advice(err))
+		}
+		return response, err
+	}}
 }
 
-// Error is an answer other than success.
-type Error struct {
-	Status  int
-	Message string
+func advice(err error) string {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return ", or name its certificate's authority with --tls-ca"
+	}
+	return ""
 }
 
-func (e *Error) Error() string { return e.Message }
-
-// Call makes one request.
+// Call makes one request. A refusal is an *api.Problem.
 func Call[In, Out any](ctx context.Context, c *Client, route api.Route[In, Out], in In) (out Out, err error) {
-	path, body, err := encode(route.Path, reflect.ValueOf(in))
+	body, err := c.do(ctx, route.Method, route.Path, in)
 	if err != nil {
 		return out, err
 	}
-	request, err := http.NewRequestWithContext(ctx, route.Method, c.base+path, bytes.NewReader(body))
-	if err != nil {
-		return out, err
+	defer body.Close()
+	decoder := json.NewDecoder(body)
+	decoder.UseNumber()
+	if err := decoder.Decode(&out); err != nil {
+		return out, api.NewProblem(http.StatusBadGateway, "the answer of %s cannot be read (%v): check --server (TIDEWAY_SERVER)", c.base, err)
 	}
-	request.Header.Set("Content-Type", "application/json")
-	response, err := c.transport.RoundTrip(request)
+	return out, nil
+}
+
+// Copy makes one request, and writes the answer as it comes.
+func Copy[In any](ctx context.Context, c *Client, route api.Route[In, api.Stream], in In, to io.Writer) error {
+	body, err := c.do(ctx, route.Method, route.Path, in)
 	if err != nil {
-		return out, err
+		return err
+	}
+	defer body.Close()
+	_, err = io.Copy(to, body)
+	return err
+}
+
+// Paged is a pointer to a query that embeds ops.Paging.
+type Paged[In any] interface {
+	*In
+	Paged() *ops.Paging
+}
+
+// List returns the items of a list, page after page. The query's Limit bounds them all, unless it is 0.
+func List[In, Item any, P Paged[In]](ctx context.Context, c *Client, route api.Route[In, ops.Page[Item]], in In) ([]Item, error) {
+	paging, items := P(&in).Paged(), []Item{}
+	for wanted := cmp.Or(paging.Limit, math.MaxInt); ; {
+		paging.Limit = min(wanted-len(items), ops.MaxPageSize)
+		page, err := Call(ctx, c, route, in)
+		if items, paging.Cursor = append(items, page.Items...), page.Next; err != nil || page.Next == "" || len(items) >= wanted {
+			return items, err
+		}
+	}
+}
+
+func (c *Client) do(ctx context.Context, method, path string, in any) (io.ReadCloser, error) {
+	request, err := newRequest(ctx, method, c.base, path, reflect.ValueOf(in))
+	if err != nil {
+		return nil, err
+	}
+	if c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+string(c.token))
+	}
+	response, err := c.send(request)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return out, decodeError(response)
+	var problem api.Problem
+	if json.NewDecoder(response.Body).Decode(&problem) != nil || problem.Detail == "" {
+		// A proxy, or something else altogether, has answered.
+		return nil, api.NewProblem(response.StatusCode, "%s answered %s: check --server (TIDEWAY_SERVER)", c.base, response.Status)
 	}
-	decoder := json.NewDecoder(response.Body)
-	decoder.UseNumber()
-	err = decoder.Decode(&out)
-	return out, err
+	problem.Status = response.StatusCode
+	return nil, &problem
 }
 
-// encode puts each field of a route's input where its tag says.
-func encode(path string, in reflect.Value) (pathAndQuery string, body []byte, err error) {
-	query := url.Values{}
+// newRequest puts each field of a route's input where its tag says.
+func newRequest(ctx context.Context, method, base, path string, in reflect.Value) (*http.Request, error) {
+	query, header := url.Values{}, http.Header{}
+	var body io.Reader = http.NoBody
 	for _, field := range reflect.VisibleFields(in.Type()) {
 		value := in.FieldByIndex(field.Index)
 		inPath, inQuery := field.Tag.Get("path"), field.Tag.Get("query")
@@ -81,30 +145,25 @@ func encode(path string, in reflect.Value) (pathAndQuery string, body []byte, er
 			text := fmt.Sprint(value)
 			// These would lead to another route.
 			if strings.Trim(text, "./") == "" {
-				return "", nil, fmt.Errorf("%q is not a valid %s", text, strings.ReplaceAll(inPath, "_", " "))
+				return nil, fmt.Errorf("%q is not a valid %s", text, strings.ReplaceAll(inPath, "_", " "))
 			}
 			path = strings.Replace(path, "{"+inPath+"}", url.PathEscape(text), 1)
 		case inQuery != "" && !value.IsZero():
 			query.Set(inQuery, fmt.Sprint(value))
 		case field.Name == "Body":
-			body, err = json.Marshal(value.Interface())
+			content, err := json.Marshal(value.Interface())
+			if err != nil {
+				return nil, err
+			}
+			body, header["Content-Type"] = bytes.NewReader(content), []string{"application/json"}
+		case field.Name == "Archive":
+			// So that a refusal comes before the archive is sent.
+			body, header["Content-Type"], header["Expect"] = value.Interface().(io.Reader), []string{"application/zip"}, []string{"100-continue"}
 		}
 	}
-	return path + "?" + query.Encode(), body, err
-}
-
-func decodeError(response *http.Response) error {
-	content, _ := io.ReadAll(response.Body)
-	var problem huma.ErrorModel
-	if json.Unmarshal(content, &problem) != nil || problem.Detail == "" {
-		return &Error{Status: response.StatusCode, Message: response.Status}
+	request, err := http.NewRequestWithContext(ctx, method, base+path+"?"+query.Encode(), body)
+	if err == nil {
+		request.Header = header
 	}
-	if len(problem.Errors) == 0 {
-		return &Error{Status: response.StatusCode, Message: problem.Detail}
-	}
-	faults := make([]string, len(problem.Errors))
-	for i, fault := range problem.Errors {
-		faults[i] = fault.Location[strings.IndexByte(fault.Location, '.')+1:] + ": " + fault.Message
-	}
-	return &Error{Status: response.StatusCode, Message: strings.Join(faults, "; ")}
+	return request, err
 }

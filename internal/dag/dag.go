@@ -41,6 +41,10 @@ type DAG struct {
 	MaxActiveTasks int `json:"max_active_tasks,omitempty"`
 	// Timeout is counted from the start of a run.
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// Deadline only alerts.
+	Deadline Deadline `json:"deadline,omitzero"`
+	// Notify tells of runs, and of the retries and approvals of all tasks.
+	Notify []Notify `json:"notify,omitempty"`
 
 	Env map[string]Expr `json:"env,omitempty"`
 	// Files are the patterns that choose what is shipped to workers; none means the DAG's whole folder.

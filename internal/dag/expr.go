@@ -81,6 +81,8 @@ type Scope struct {
 	Item  Value
 	// Outputs is what the submit command of an external job wrote. It is nil elsewhere.
 	Outputs Values
+	// Notification describes the event that a message is being made for. It is nil elsewhere.
+	Notification Values
 
 	// Task looks up another task of the run.
 	Task func(id models.TaskID) (result TaskResult, found bool, err error)

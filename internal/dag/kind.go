@@ -1,7 +1,6 @@
 package dag
 
 import (
-	"slices"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/models"
@@ -94,13 +93,8 @@ const (
 // Approval is a question to a person.
 type Approval struct {
 	Message Expr `json:"message,omitzero"`
-	// Approvers are user names. None means anyone who may operate the DAG.
+	// Approvers are names of users or groups. None means anyone who may operate the DAG.
 	Approvers []string `json:"approvers,omitempty"`
-}
-
-// Allows reports whether a user may answer.
-func (a *Approval) Allows(user string) bool {
-	return len(a.Approvers) == 0 || slices.Contains(a.Approvers, user)
 }
 
 // External follows a job that runs elsewhere.

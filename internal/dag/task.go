@@ -49,6 +49,7 @@ type Task struct {
 	// RunAs names a user of the worker's host.
 	RunAs    Expr               `json:"run_as,omitzero"`
 	Produces []models.AssetName `json:"produces,omitempty"`
+	Notify   []Notify           `json:"notify,omitempty"`
 
 	Retry Retry `json:"retry,omitzero"`
 	// Timeout is per attempt.

@@ -46,9 +46,11 @@ type memory struct {
 
 // published is what the database holds.
 type published struct {
-	dags   map[models.DagID]models.Dag
-	errors map[string][]models.DagError
-	pools  []models.Pool
+	// uploaded holds the DAGs whose ids an upload has, and dags all others.
+	dags, uploaded map[models.DagID]models.Dag
+	uploads        []models.Upload
+	errors         map[string][]models.DagError
+	pools          []models.Pool
 }
 
 // New returns a Bag for the folder dir, which need not exist yet.
@@ -83,28 +85,46 @@ func (b *Bag) refresh(ctx context.Context, term *store.Term) (bool, error) {
 	return true, b.scan(ctx, term, false)
 }
 
-// databaseEdited reports whether someone has deleted a DAG or set a pool. Only the Bag adds DAGs, so a count tells.
+// databaseEdited reports whether someone has deleted a DAG, set a pool or deployed. Only that and the Bag add DAGs, so
+// a count tells of a deletion.
 func (b *Bag) databaseEdited(ctx context.Context) (bool, error) {
-	if b.published == nil {
+	p := b.published
+	if p == nil {
 		return true, nil
 	}
 	count, err := b.store.PublishedCount(ctx)
 	if err != nil {
 		return false, err
 	}
+	uploads, err := b.store.CurrentUploads(ctx)
+	if err != nil {
+		return false, err
+	}
 	pools, err := b.store.Pools(ctx)
-	return count != len(b.published.dags) || !slices.Equal(pools, b.published.pools), err
+	return count != len(p.dags)+len(p.uploaded) || !slices.Equal(pools, p.pools) || !slices.Equal(uploads, p.uploads), err
 }
 
 func (b *Bag) readPublished(ctx context.Context) error {
 	b.published = nil
+	// They are read first, so that a deploy in between is seen as an edit.
+	uploads, err := b.store.CurrentUploads(ctx)
+	if err != nil {
+		return err
+	}
 	dags, faults, err := b.store.Published(ctx)
 	if err != nil {
 		return err
 	}
-	p := &published{dags: make(map[models.DagID]models.Dag, len(dags)), errors: map[string][]models.DagError{}}
+	p := &published{
+		dags: make(map[models.DagID]models.Dag, len(dags)), uploaded: map[models.DagID]models.Dag{},
+		uploads: uploads, errors: map[string][]models.DagError{},
+	}
 	for _, row := range dags {
-		p.dags[row.ID] = row
+		if row.Uploaded && !row.Missing {
+			p.uploaded[row.ID] = row
+		} else {
+			p.dags[row.ID] = row
+		}
 	}
 	for _, fault := range faults {
 		p.errors[fault.File] = append(p.errors[fault.File], fault)

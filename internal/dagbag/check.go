@@ -1,13 +1,16 @@
 package dagbag
 
 import (
+	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
+	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -19,6 +22,8 @@ type catalog struct {
 	dags map[models.DagID]*dag.DAG
 	// partial marks the DAGs of broken files. They exist, but may lack anything.
 	partial map[models.DagID]bool
+	// foreign marks the DAGs whose names and parameters no message may give away.
+	foreign map[models.DagID]bool
 	pools   []models.Pool
 }
 
@@ -31,6 +36,24 @@ func (c *catalog) add(d *dag.DAG, partial bool) {
 	if c.dags[d.ID] == nil {
 		c.dags[d.ID], c.partial[d.ID] = d, partial
 	}
+}
+
+// addPublished adds those of the DAGs that are scheduled and that it lacks, if any of the definitions needs them.
+func (c *catalog) addPublished(ctx context.Context, s *store.Store, rows iter.Seq[models.Dag], definitions []*dag.Definition) error {
+	if !slices.ContainsFunc(definitions, func(definition *dag.Definition) bool { return refersToOthers(definition.DAG) }) {
+		return nil
+	}
+	var versions []models.Hash
+	for row := range rows {
+		if !row.Missing && c.dags[row.ID] == nil {
+			versions = append(versions, row.Version)
+		}
+	}
+	graphs, err := s.Graphs(ctx, versions)
+	for _, graph := range graphs {
+		c.add(graph.DAG, false)
+	}
+	return err
 }
 
 // finding is an error that only the whole folder shows.
@@ -87,7 +110,7 @@ func (k *checker) fail(at dag.Position, format string, args ...any) *finding {
 
 // orNearest words the fix for an unknown name.
 func orNearest[Name ~string, Value any](k *checker, name Name, known map[Name]Value, otherwise string) string {
-	if k.suggestions++; k.suggestions <= maxSuggestions {
+	if k.suggestions++; k.suggestions <= maxSuggestions && len(k.foreign) == 0 {
 		if nearest, ok := dag.Nearest(name, slices.Sorted(maps.Keys(known))); ok {
 			return fmt.Sprintf("did you mean %q? If not, %s", nearest, otherwise)
 		}
@@ -150,7 +173,7 @@ func (k *checker) checkWait(ours *dag.DAG, wait *dag.Target, at dag.Position) {
 
 func (k *checker) checkCall(id models.DagID, call *dag.SubDag, at dag.Position) {
 	callee := k.target(id, at)
-	if callee == nil {
+	if callee == nil || k.foreign[id] {
 		return
 	}
 	names := make([]string, len(callee.Params))

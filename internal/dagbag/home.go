@@ -34,7 +34,7 @@ func withoutDatabases(names []string) []string {
 	for _, database := range databases {
 		names = slices.DeleteFunc(names, func(name string) bool {
 			suffix, found := strings.CutPrefix(name, database)
-			return found && slices.Contains([]string{"", "-wal", "-shm", "-journal", ".lock", "-setup.lock"}, suffix)
+			return found && slices.Contains([]string{"", "-wal", "-shm", "-journal", ".lock", "-setup.lock", ".key", ".key.lock", ".key.new"}, suffix)
 		})
 	}
 	return names

@@ -22,7 +22,7 @@ func loadAt(typed, dagsDir string, now time.Time) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &loader{location: at, report: &Report{Root: at.folder.dir, location: at}, catalog: newCatalog(), owners: map[models.DagID]*source{}}
+	l := newLoader(at)
 	if at.target.isDir {
 		if err := cmp.Or(at.target.err, at.folder.list(at.target).err); err != nil {
 			return nil, fmt.Errorf("%s: %s", typed, describe(err))
@@ -37,8 +37,7 @@ func loadAt(typed, dagsDir string, now time.Time) (*Report, error) {
 	if slices.ContainsFunc(l.definitions, func(definition *dag.Definition) bool { return refersToOthers(definition.DAG) }) {
 		l.loadOthers()
 	}
-	l.check(now)
-	l.report.Errors, l.report.Warnings = l.present(l.errors), l.present(l.warnings)
+	l.finish(now)
 	return l.report, nil
 }
 
@@ -51,6 +50,16 @@ type loader struct {
 	// definitions are those of the report's Dags.
 	definitions      []*dag.Definition
 	errors, warnings []dag.Problem
+}
+
+func newLoader(at *location) *loader {
+	return &loader{location: at, report: &Report{Root: at.folder.dir, location: at}, catalog: newCatalog(), owners: map[models.DagID]*source{}}
+}
+
+// finish checks what has been loaded, and completes the report.
+func (l *loader) finish(now time.Time) {
+	l.check(now)
+	l.report.Errors, l.report.Warnings = l.present(l.errors), l.present(l.warnings)
 }
 
 func (l *loader) loadFile() {
@@ -101,7 +110,7 @@ func (l *loader) claim(src *source, i int) (claimed Entry, valid bool) {
 	d := src.Definitions[i].DAG
 	l.owners[d.ID] = src
 	l.catalog.add(d, len(src.Errors) > 0)
-	return Entry{DAG: d, File: l.openable(l.name(src.entry)), Project: projectOf(src.path), source: src, index: i}, len(src.Errors) == 0
+	return Entry{DAG: d, File: l.openable(l.name(src.entry)), Project: ProjectOf(src.path), source: src, index: i}, len(src.Errors) == 0
 }
 
 // loadOthers adds the rest of the root, whose errors do not count.

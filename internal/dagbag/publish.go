@@ -3,6 +3,7 @@ package dagbag
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -66,7 +67,7 @@ func (b *Bag) publishDags(ctx context.Context, term *store.Term, s *survey) erro
 			b.store.Lend(src.publications[i].Version.Hash, src.Definitions[i].DAG)
 		}
 	}
-	done, lost, err := upload(ctx, term, s.releases, b.now)
+	done, lost, err := publishReleases(ctx, term, s.releases, b.now)
 	if err != nil {
 		return err
 	}
@@ -97,8 +98,9 @@ func (b *Bag) checkReferences(ctx context.Context, s *survey) error {
 	for _, definition := range s.current {
 		c.add(definition.DAG, false)
 	}
-	if slices.ContainsFunc(s.current, func(definition *dag.Definition) bool { return refersToOthers(definition.DAG) }) {
-		if err := b.addLastGood(ctx, c); err != nil {
+	// DAGs are still scheduled while their files are broken, changing or just gone.
+	for _, rows := range []map[models.DagID]models.Dag{b.published.dags, b.published.uploaded} {
+		if err := c.addPublished(ctx, b.store, maps.Values(rows), s.current); err != nil {
 			return err
 		}
 	}
@@ -116,21 +118,6 @@ func (b *Bag) checkReferences(ctx context.Context, s *survey) error {
 		}
 	}
 	return nil
-}
-
-// addLastGood adds the DAGs that are still scheduled although their files are broken, changing or just gone.
-func (b *Bag) addLastGood(ctx context.Context, c *catalog) error {
-	var versions []models.Hash
-	for id, row := range b.published.dags {
-		if !row.Missing && c.dags[id] == nil {
-			versions = append(versions, row.Version)
-		}
-	}
-	graphs, err := b.store.Graphs(ctx, versions)
-	for _, graph := range graphs {
-		c.add(graph.DAG, false)
-	}
-	return err
 }
 
 func (b *Bag) publishErrors(ctx context.Context, term *store.Term, s *survey) error {

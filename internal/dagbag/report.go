@@ -1,6 +1,7 @@
 package dagbag
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -85,34 +86,39 @@ func (r *Report) Dirs() map[models.DagID]string {
 // Publish stores Pools, and Dags and Others, all paused. With inPlace it stores none of the files that go with
 // them. If the error matches ErrTooLarge, nothing was stored.
 func (r *Report) Publish(ctx context.Context, term *store.Term, inPlace bool) error {
-	var releases []release
-	cargoes, known := map[shipmentKey]*packed{}, digests{}
 	runnable := r.runnable()
+	releases, err := r.releases(func(e Entry) bool { return !inPlace && runnable[e.DAG.ID] })
+	if err != nil {
+		return err
+	}
+	for i := range releases {
+		releases[i].Paused = true
+	}
+	if err := term.PublishPools(ctx, r.Pools, nil); err != nil {
+		return err
+	}
+	_, lost, err := publishReleases(ctx, term, releases, time.Now)
+	return cmp.Or(err, errLost(lost))
+}
+
+// releases returns Dags and Others, with the files of those that need them.
+func (r *Report) releases(needsFiles func(Entry) bool) (releases []release, err error) {
+	cargoes, known := map[shipmentKey]*packed{}, digests{}
 	for _, e := range slices.Concat(r.Dags, r.Others) {
-		key, ships := shipmentKeyOf(e.source.path, e.DAG)
 		var files *packed
-		if ships && !inPlace && runnable[e.DAG.ID] {
+		if key, ships := shipmentKeyOf(e.source.path, e.DAG); ships && needsFiles(e) {
 			if cargoes[key] == nil {
 				shipped, err := r.ship(e)
 				if err != nil {
-					return fmt.Errorf("%s: %w", e.File, err)
+					return nil, fmt.Errorf("%s: %w", e.File, err)
 				}
 				cargoes[key] = shipped.read(nil, nil, known)
 			}
 			files = cargoes[key]
 		}
-		released := newRelease(e.source, e.index, files)
-		released.Paused = true
-		releases = append(releases, released)
+		releases = append(releases, newRelease(e.source, e.index, files))
 	}
-	if err := term.PublishPools(ctx, r.Pools, nil); err != nil {
-		return err
-	}
-	_, lost, err := upload(ctx, term, releases, time.Now)
-	if err == nil && len(lost) > 0 {
-		return fmt.Errorf("%s: %w", lost[0], errChanged)
-	}
-	return err
+	return releases, nil
 }
 
 // runnable returns Dags and the DAGs that they may run, directly or not. No other needs its files.

@@ -89,7 +89,7 @@ func (s *source) compile(text []byte) {
 				Hash: models.HashOf([]byte(string(s.hash) + string(compiled))), DagID: d.ID,
 				Format: d.Format, Compiled: compiled, Source: s.hash,
 			},
-			Project: projectOf(s.path), File: s.path, ScheduleHash: schedule, Paused: d.Paused,
+			Project: ProjectOf(s.path), File: s.path, ScheduleHash: schedule, Paused: d.Paused,
 		})
 	}
 }
@@ -102,8 +102,8 @@ func scheduleHash(d *dag.DAG) (models.Hash, error) {
 	return models.HashOf(text), err
 }
 
-// projectOf returns the project of a DAG file.
-func projectOf(file string) models.ProjectName {
+// ProjectOf returns the project of a DAG file.
+func ProjectOf(file string) models.ProjectName {
 	if first, _, nested := strings.Cut(file, "/"); nested {
 		return models.ProjectName(first)
 	}

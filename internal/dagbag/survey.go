@@ -1,6 +1,7 @@
 package dagbag
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -143,6 +144,9 @@ func (s *survey) offer(src *source) {
 		definition := &src.Definitions[i]
 		id := definition.DAG.ID
 		switch owner := s.owners[id]; {
+		case s.clash(src, id) != "":
+			s.problems = append(s.problems, dag.Problem{Position: definition.At, Message: s.clash(src, id)})
+			continue
 		case owner != nil && !owner.settled:
 			s.undecided[src.path] = true
 			continue
@@ -160,6 +164,20 @@ func (s *survey) offer(src *source) {
 				s.releases = append(s.releases, r)
 			}
 		}
+	}
+}
+
+// clash says why an upload keeps a DAG of the folder from being published, or returns "". Either would otherwise get the
+// other's secrets, roles or runs.
+func (s *survey) clash(src *source, id models.DagID) string {
+	project, row := ProjectOf(src.path), cmp.Or(s.published.uploaded[id], s.published.dags[id])
+	switch {
+	case slices.ContainsFunc(s.published.uploads, func(upload models.Upload) bool { return upload.Project == project }):
+		return fmt.Sprintf("there is an uploaded project %s too: rename this folder, or remove that with `tideway projects delete`", project)
+	case row.Uploaded && row.Project != project:
+		return fmt.Sprintf("the id %q belongs to a DAG of the uploaded project %s: give this one another id, or free it with `tideway dags delete`", id, row.Project)
+	default:
+		return ""
 	}
 }
 

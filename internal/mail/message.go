@@ -21,6 +21,8 @@ const (
 
 // Message is one mail.
 type Message struct {
+	// ID is the Message-ID without its angle brackets, or "" for a random one.
+	ID   string
 	From string
 	// Each element of To, Cc and Bcc is any number of addresses with commas between them.
 	To, Cc, Bcc []string
@@ -34,7 +36,10 @@ type Message struct {
 func (m Message) compose() (*gomail.Msg, error) {
 	message := gomail.NewMsg(gomail.WithNoDefaultUserAgent())
 	if err := m.address(message); err != nil {
-		return nil, err
+		return nil, addressError{err}
+	}
+	if m.ID != "" {
+		message.SetMessageIDWithValue(m.ID)
 	}
 	message.Subject(headerText(m.Subject))
 	if m.Text == "" && m.HTML != "" {
@@ -71,6 +76,15 @@ func (m Message) address(message *gomail.Msg) error {
 		return errors.New("the mail has no recipient: give an address in to, cc or bcc")
 	}
 	return nil
+}
+
+// addressError says that a message cannot be addressed.
+type addressError struct{ error }
+
+// CheckAddresses returns what is wrong with addresses that have commas between them. The error calls them field.
+func CheckAddresses(field, text string) error {
+	_, err := parseAddresses(field, []string{text})
+	return err
 }
 
 func parseAddresses(field string, texts []string) (addresses []*netmail.Address, err error) {
@@ -131,4 +145,15 @@ func readableSize(path string) (int64, error) {
 		return 0, err
 	}
 	return info.Size(), file.Close()
+}
+
+// Addresses returns one by one the addresses in those of the texts that are valid.
+func Addresses(texts []string) (addresses []string) {
+	for _, text := range texts {
+		list, _ := parseAddresses("", []string{text})
+		for _, address := range list {
+			addresses = append(addresses, address.String())
+		}
+	}
+	return addresses
 }

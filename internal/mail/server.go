@@ -80,6 +80,16 @@ func (s *Server) Send(ctx context.Context, m Message) error {
 	return fmt.Errorf("send mail through %s: %w%s", s, cmp.Or(ctx.Err(), err), advice(err))
 }
 
+// Refused reports whether an error of Send is a verdict on the message, which would meet the same again.
+func Refused(err error) bool {
+	const permanent = 5
+	if refusal, ok := errors.AsType[*gomail.SendError](err); ok {
+		return refusal.ErrorCode()/100 == permanent
+	}
+	_, misaddressed := errors.AsType[addressError](err)
+	return misaddressed
+}
+
 func (s *Server) options(ctx context.Context) []gomail.Option {
 	policy := gomail.TLSOpportunistic
 	if s.needsTLS {

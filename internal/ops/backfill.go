@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -20,7 +21,7 @@ const defaultBackfillRuns = 16
 type NewBackfill struct {
 	DateRange
 	Reprocess     models.Reprocess `json:"reprocess,omitempty" enum:"none,failed,all" doc:"Which finished runs to run again; none if absent"`
-	MaxActiveRuns int              `json:"max_active_runs,omitempty" minimum:"0" doc:"At most the DAG's own, which is the default"`
+	MaxActiveRuns int              `json:"max_active_runs,omitempty" minimum:"0" maximum:"1000000" doc:"At most the DAG's own, which is the default"`
 	Reverse       bool             `json:"reverse,omitempty"`
 	Params        Params           `json:"params,omitempty"`
 	DryRun        bool             `json:"dry_run,omitempty" doc:"Only say what would be done"`
@@ -89,7 +90,7 @@ func backfillView(b *models.Backfill) Backfill {
 
 // CreateBackfill hands a backfill to the scheduler.
 func (o *Ops) CreateBackfill(ctx context.Context, id models.DagID, request NewBackfill) (Backfill, error) {
-	d, err := o.findDag(ctx, id)
+	d, err := o.findDag(ctx, id, models.RoleExecute)
 	if err != nil {
 		return Backfill{}, err
 	}
@@ -100,9 +101,9 @@ func (o *Ops) CreateBackfill(ctx context.Context, id models.DagID, request NewBa
 	dates, err := plan.BackfillDates(d.Graph.Schedule, row.FirstDate, row.LastDate, o.store.Now())
 	switch {
 	case err != nil:
-		return Backfill{}, refuse(Invalid, "%v", err)
+		return Backfill{}, invalid("from", err)
 	case len(dates) == 0:
-		return Backfill{}, refuse(Invalid, "the schedule %q has no tick from %s to %s whose interval has ended: choose other dates", d.Graph.Schedule, request.From, request.To)
+		return Backfill{}, invalidf("from", "the schedule %q has no tick from %s to %s whose interval has ended: choose other dates", d.Graph.Schedule, request.From, request.To)
 	case request.Reverse:
 		slices.Reverse(dates)
 	}
@@ -110,7 +111,8 @@ func (o *Ops) CreateBackfill(ctx context.Context, id models.DagID, request NewBa
 		return o.previewBackfill(ctx, row, dates)
 	}
 	row.State = models.BackfillRunning
-	if err := o.store.CreateBackfill(ctx, row, dates); errors.Is(err, store.ErrExists) {
+	entry := act{action: "backfill.create", project: d.Dag.Project, target: string(id), detail: request}
+	if err := o.store.CreateBackfill(audited(ctx, entry), row, dates); errors.Is(err, store.ErrExists) {
 		return Backfill{}, refuse(Conflict, "DAG %s has a backfill that is running: let it end, or cancel it", id)
 	} else if err != nil {
 		return Backfill{}, err
@@ -128,14 +130,14 @@ func (o *Ops) newBackfill(d *plan.DagFacts, request NewBackfill) (*models.Backfi
 	case d.Dag.Missing:
 		return nil, refuse(Conflict, "the file of DAG %s is missing: restore %s", d.Dag.ID, d.Dag.File)
 	case request.Reverse && d.Graph.DependsOnPast():
-		return nil, refuse(Invalid, "DAG %s has a task with depends_on_past, so its dates cannot go in reverse", d.Dag.ID)
+		return nil, invalidf("reverse", "DAG %s has a task with depends_on_past, so its dates cannot go in reverse", d.Dag.ID)
 	}
 	given, err := request.Params.values()
 	if err != nil {
 		return nil, err
 	}
 	if _, err := d.Graph.ResolveParams(given); err != nil {
-		return nil, refuse(Invalid, "%v", err)
+		return nil, invalid("params", err)
 	}
 	limit := cmp.Or(d.Graph.MaxActiveRuns, request.MaxActiveRuns, defaultBackfillRuns)
 	row := &models.Backfill{
@@ -169,19 +171,26 @@ func (o *Ops) previewBackfill(ctx context.Context, row *models.Backfill, dates [
 	return view, err
 }
 
-// Backfills lists the backfills of a DAG, or of all, the newest first.
-func (o *Ops) Backfills(ctx context.Context, id models.DagID) ([]Backfill, error) {
-	if id != "" {
-		if _, err := o.findDag(ctx, id); err != nil {
-			return nil, err
-		}
+// BackfillsQuery selects backfills.
+type BackfillsQuery struct {
+	Paging
+	OfProject
+	DagID models.DagID         `query:"dag_id"`
+	State models.BackfillState `query:"state" enum:"running,done,cancelled"`
+}
+
+// Backfills lists backfills, the newest first.
+func (o *Ops) Backfills(ctx context.Context, query BackfillsQuery) (page Page[Backfill], err error) {
+	window, _, err := o.windowOn(ctx, &query.Paging, query.Project, query.DagID)
+	if err != nil {
+		return page, err
 	}
-	rows, err := o.store.Backfills(ctx, models.Backfill{DagID: id})
-	list := make([]Backfill, len(rows))
-	for i := 0; i < len(rows) && err == nil; i++ {
-		list[i], err = o.countBackfill(ctx, &rows[i])
+	rows, err := o.store.Backfills(ctx, models.Backfill{DagID: query.DagID, State: query.State}, window)
+	page = turn(&query.Paging, rows, func(b *models.Backfill) models.BackfillID { return b.ID }, backfillView)
+	for i := 0; i < len(page.Items) && err == nil; i++ {
+		page.Items[i], err = o.countBackfill(ctx, &rows[i])
 	}
-	return list, err
+	return page, err
 }
 
 func (o *Ops) countBackfill(ctx context.Context, row *models.Backfill) (Backfill, error) {
@@ -193,23 +202,38 @@ func (o *Ops) countBackfill(ctx context.Context, row *models.Backfill) (Backfill
 	return view, err
 }
 
-// Backfill describes one backfill, with each of its dates if asked.
-func (o *Ops) Backfill(ctx context.Context, id models.BackfillID, withDates bool) (Backfill, error) {
-	rows, err := o.store.Backfills(ctx, models.Backfill{ID: id})
+func (o *Ops) findBackfill(ctx context.Context, id models.BackfillID, role models.Role) (*models.Backfill, *plan.DagFacts, error) {
+	if err := NeedSomeone(ctx); err != nil {
+		return nil, nil, err
+	}
+	rows, err := o.store.Backfills(ctx, models.Backfill{ID: id}, store.Window{Limit: 1})
 	if err == nil && (len(rows) == 0 || id == 0) {
 		err = refuse(NotFound, "there is no backfill %d: see `tideway backfills list`", id)
 	}
 	if err != nil {
+		return nil, nil, err
+	}
+	d, err := o.store.Dag(ctx, rows[0].DagID)
+	if err == nil && !ActorOf(ctx).Can(role, d.Dag.Project) {
+		err = lacks(ctx, role, fmt.Sprintf("on the project of backfill %d", id))
+	}
+	return &rows[0], d, gone(err)
+}
+
+// Backfill describes one backfill, with each of its dates if asked.
+func (o *Ops) Backfill(ctx context.Context, id models.BackfillID, withDates bool) (Backfill, error) {
+	row, _, err := o.findBackfill(ctx, id, models.RoleRead)
+	if err != nil {
 		return Backfill{}, err
 	}
-	view, err := o.countBackfill(ctx, &rows[0])
+	view, err := o.countBackfill(ctx, row)
 	if view.State == models.BackfillRunning {
 		view.WaitingFor = o.lackOfScheduler(ctx)
 	}
 	if err != nil || !withDates {
 		return view, err
 	}
-	dates, err := o.store.BackfillDates(ctx, &rows[0])
+	dates, err := o.store.BackfillDates(ctx, row)
 	view.Dates = views(dates, func(date *store.BackfillDate) BackfillDate {
 		return BackfillDate{LogicalDate: date.LogicalDate, Action: date.Action, RunID: date.RunID, State: date.RunState}
 	})
@@ -218,10 +242,16 @@ func (o *Ops) Backfill(ctx context.Context, id models.BackfillID, withDates bool
 
 // CancelBackfill ends a backfill and cancels its open runs.
 func (o *Ops) CancelBackfill(ctx context.Context, id models.BackfillID) (Backfill, error) {
-	failure := o.store.CancelBackfill(ctx, id, "the backfill was cancelled by "+actorOf(ctx).Name)
-	view, err := o.Backfill(ctx, id, false)
-	if err == nil && errors.Is(failure, store.ErrNotFound) {
-		return view, refuse(Conflict, "backfill %d is %s: only one that is running can be cancelled", id, view.State)
+	_, d, err := o.findBackfill(ctx, id, models.RoleExecute)
+	if err != nil {
+		return Backfill{}, err
 	}
-	return view, cmp.Or(err, failure)
+	entry := act{action: "backfill.cancel", project: d.Dag.Project, target: string(d.Dag.ID), detail: fmt.Sprint("backfill ", id)}
+	failure := o.store.CancelBackfill(audited(ctx, entry), id, "the backfill was cancelled by "+string(ActorOf(ctx).Name))
+	row, _, err := o.findBackfill(ctx, id, models.RoleExecute)
+	if err != nil {
+		return Backfill{}, err
+	}
+	view, err := o.countBackfill(ctx, row)
+	return view, cmp.Or(err, when(failure, store.ErrNotFound, Conflict, "backfill %d is %s: only one that is running can be cancelled", id, view.State))
 }

@@ -2,38 +2,50 @@ package ops
 
 import (
 	"context"
+	"slices"
 
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
 // CancelRun stops a run. It may still be open when this returns.
 func (o *Ops) CancelRun(ctx context.Context, ref RunRef) (RunDetail, error) {
-	return o.changeRun(ctx, ref, func(facts plan.RunFacts) (plan.RunPlan, error) {
-		return plan.Cancel(facts, "cancelled by "+actorOf(ctx).Name, o.store.Now())
+	return o.controlRun(ctx, ref, "run.cancel", func(facts plan.RunFacts) (plan.RunPlan, error) {
+		return plan.Cancel(facts, "cancelled by "+string(ActorOf(ctx).Name), o.store.Now())
 	})
 }
 
 // PauseRun keeps a run from starting tasks.
 func (o *Ops) PauseRun(ctx context.Context, ref RunRef) (RunDetail, error) {
-	return o.changeRun(ctx, ref, plan.Pause)
+	return o.controlRun(ctx, ref, "run.pause", plan.Pause)
 }
 
 // ResumeRun lets a paused run go on.
 func (o *Ops) ResumeRun(ctx context.Context, ref RunRef) (RunDetail, error) {
-	return o.changeRun(ctx, ref, plan.Resume)
+	return o.controlRun(ctx, ref, "run.resume", plan.Resume)
 }
 
-// changeRun carries out an action, and returns the run as it then is.
-func (o *Ops) changeRun(ctx context.Context, ref RunRef, decide func(plan.RunFacts) (plan.RunPlan, error)) (RunDetail, error) {
-	run, _, err := o.findRun(ctx, ref)
-	if err == nil {
-		err = asConflict(o.store.ChangeRun(ctx, run.Key, decide))
-	}
+// decision works out what an action does to a run.
+type decision func(plan.RunFacts) (plan.RunPlan, error)
+
+func (o *Ops) controlRun(ctx context.Context, ref RunRef, action models.Action, decide decision) (RunDetail, error) {
+	found, err := o.findRun(ctx, ref, models.RoleExecute)
 	if err != nil {
 		return RunDetail{}, err
 	}
-	return o.Run(ctx, RunRef{DagID: run.DagID, RunID: run.RunID})
+	return o.changeRun(ctx, found, found.act(action, nil, nil), decide)
+}
+
+// changeRun carries out an action, and returns the run as it then is.
+func (o *Ops) changeRun(ctx context.Context, found *foundRun, entry act, decide decision) (_ RunDetail, err error) {
+	if err = o.store.ChangeRun(audited(ctx, entry), found.run.Key, decide); err == nil {
+		found.run, err = o.store.Run(ctx, found.run.Key)
+	}
+	if err != nil {
+		return RunDetail{}, gone(asRefusal(err))
+	}
+	return o.describeRun(ctx, found)
 }
 
 // Mark asks for a task to be given a result.
@@ -43,12 +55,18 @@ type Mark struct {
 
 // MarkTask gives a task a result, stopping it if it runs. What failed behind it is cleared.
 func (o *Ops) MarkTask(ctx context.Context, ref TaskRef, mark Mark) (RunDetail, error) {
-	found, err := o.findTask(ctx, ref, wholeOrItem)
+	found, err := o.findTask(ctx, ref, wholeOrItem, models.RoleExecute)
+	if err == nil {
+		err = needApprovers(ctx, &found.dag.Dag, found.graph, ref.TaskID, func(approval models.TaskID) bool {
+			row, err := o.store.Instance(ctx, models.InstanceKey{RunKey: found.run.Key, TaskID: approval, MapIndex: models.NoIndex})
+			return err == nil && row.State == models.TaskSuccess
+		})
+	}
 	if err != nil {
 		return RunDetail{}, err
 	}
-	return o.changeRun(ctx, found.ref(), func(facts plan.RunFacts) (plan.RunPlan, error) {
-		return plan.Mark(facts, found.row.InstanceKey, mark.State, actorOf(ctx).Name, o.store.Now())
+	return o.changeRun(ctx, found.foundRun, found.act("task.mark", &found.row.InstanceKey, string(mark.State)), func(facts plan.RunFacts) (plan.RunPlan, error) {
+		return plan.Mark(facts, found.row.InstanceKey, mark.State, string(ActorOf(ctx).Name), o.store.Now())
 	})
 }
 
@@ -59,15 +77,49 @@ type Answer struct {
 
 // DecideApproval approves or rejects a task that waits for that.
 func (o *Ops) DecideApproval(ctx context.Context, ref TaskRef, approved bool, answer Answer) (RunDetail, error) {
-	found, err := o.findTask(ctx, ref, itemIfMapped)
+	found, err := o.findTask(ctx, ref, itemIfMapped, models.RoleExecute, models.RoleRead)
+	if err == nil {
+		err = needApprover(ctx, &found.dag.Dag, found.task)
+	}
 	if err != nil {
 		return RunDetail{}, err
 	}
-	actor := actorOf(ctx)
-	if wait := found.task.Wait; wait != nil && wait.Approval != nil && !actor.Admin && !wait.Approval.Allows(actor.Name) {
-		return RunDetail{}, refuse(Forbidden, "%s is not among the approvers of task %s", actor.Name, ref.TaskID)
+	entry := found.act("task.reject", &found.row.InstanceKey, answer.Note)
+	if approved {
+		entry.action = "task.approve"
 	}
-	return o.changeRun(ctx, found.ref(), func(facts plan.RunFacts) (plan.RunPlan, error) {
-		return plan.Decide(facts, found.row.InstanceKey, plan.Decision{Approved: approved, By: actor.Name, Note: answer.Note}, o.store.Now())
+	return o.changeRun(ctx, found.foundRun, entry, func(facts plan.RunFacts) (plan.RunPlan, error) {
+		return plan.Decide(facts, found.row.InstanceKey, plan.Decision{Approved: approved, By: string(ActorOf(ctx).Name), Note: answer.Note}, o.store.Now())
 	})
+}
+
+// needApprover lets those whom a task names as approvers decide about it, and admins. If it names none, that takes
+// the role execute.
+func needApprover(ctx context.Context, d *models.Dag, task *dag.Task) error {
+	if task.Kind() != dag.ApprovalWait || len(task.Wait.Approval.Approvers) == 0 {
+		return needOnDag(ctx, d, models.RoleExecute)
+	}
+	actor := ActorOf(ctx)
+	if actor.Can(models.RoleAdmin, d.Project) || slices.ContainsFunc(task.Wait.Approval.Approvers, func(name string) bool {
+		return actor.Name == models.UserName(name) || slices.Contains(actor.Groups, models.GroupName(name))
+	}) {
+		return nil
+	}
+	return refuse(Forbidden, "%s is not among the approvers of task %s", actor.Name, task.ID)
+}
+
+// needApprovers guards the giving of a result to a task, which would get round any approval that it is or lies behind.
+// given says whether an earlier approval has been given already.
+func needApprovers(ctx context.Context, d *models.Dag, graph *dag.Graph, id models.TaskID, given func(models.TaskID) bool) error {
+	at, _ := graph.Index(id)
+	for i := range graph.Tasks {
+		task := &graph.Tasks[i]
+		if task.Kind() != dag.ApprovalWait {
+			continue
+		}
+		if refusal := needApprover(ctx, d, task); refusal != nil && (i == at || graph.Descendants(i)[at] && !given(task.ID)) {
+			return refusal
+		}
+	}
+	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -19,6 +18,7 @@ type Dag struct {
 	ID          models.DagID       `json:"id"`
 	Project     models.ProjectName `json:"project"`
 	File        string             `json:"file"`
+	Uploaded    bool               `json:"uploaded" doc:"It comes from an upload, and not from the DAG folder"`
 	Description string             `json:"description,omitempty"`
 	Owner       string             `json:"owner,omitempty"`
 	Tags        []string           `json:"tags,omitempty"`
@@ -65,36 +65,9 @@ func TaskDefinitions(d *dag.DAG) []TaskDefinition {
 	})
 }
 
-// Dags lists all DAGs by id.
-func (o *Ops) Dags(ctx context.Context) ([]Dag, error) {
-	rows, faults, err := o.store.Published(ctx)
-	if err != nil {
-		return nil, err
-	}
-	graphs, err := o.store.Graphs(ctx, views(rows, func(row *models.Dag) models.Hash { return row.Version }))
-	if err != nil {
-		return nil, err
-	}
-	runs, err := o.store.LastRuns(ctx)
-	if err != nil {
-		return nil, err
-	}
-	lastRuns := make(map[models.DagID]*Run, len(runs))
-	for i := range runs {
-		lastRuns[runs[i].DagID] = new(runView(&runs[i]))
-	}
-	problems := problemsByFile(faults)
-	rows = slices.DeleteFunc(rows, func(row models.Dag) bool { return graphs[row.Version] == nil })
-	return views(rows, func(row *models.Dag) Dag {
-		view := o.dagView(row, graphs[row.Version])
-		view.LastRun, view.Errors = lastRuns[row.ID], problems[row.File]
-		return view
-	}), nil
-}
-
 func (o *Ops) dagView(row *models.Dag, graph *dag.Graph) Dag {
 	view := Dag{
-		ID: row.ID, Project: row.Project, File: row.File, Paused: row.Paused, Missing: row.Missing, Version: row.Version,
+		ID: row.ID, Project: row.Project, File: row.File, Uploaded: row.Uploaded, Paused: row.Paused, Missing: row.Missing, Version: row.Version,
 		Description: graph.Description, Owner: graph.Owner, Tags: graph.Tags,
 		Schedule: graph.Schedule.String(), Timezone: cmp.Or(graph.Schedule.Zone, "UTC"), Assets: graph.Assets,
 	}
@@ -109,11 +82,11 @@ func (o *Ops) dagView(row *models.Dag, graph *dag.Graph) Dag {
 // Dag describes one DAG.
 func (o *Ops) Dag(ctx context.Context, id models.DagID) (DagDetail, error) {
 	const droppedShown = 10
-	d, err := o.findDag(ctx, id)
+	d, err := o.findDag(ctx, id, models.RoleRead)
 	if err != nil {
 		return DagDetail{}, err
 	}
-	runs, err := o.store.Runs(ctx, store.RunFilter{Dag: id, Limit: 1})
+	last, err := o.store.NewestRun(ctx, store.RunFilter{Dag: id})
 	if err != nil {
 		return DagDetail{}, err
 	}
@@ -129,73 +102,83 @@ func (o *Ops) Dag(ctx context.Context, id models.DagID) (DagDetail, error) {
 			return DroppedTicks{First: t.FirstTick, Last: t.LastTick, Reason: t.Reason}
 		}),
 	}
-	if detail.Errors = problemsByFile(faults)[d.Dag.File]; len(runs) > 0 {
-		detail.LastRun = new(runView(&runs[0]))
+	if detail.Errors = problemsByFile(faults)[d.Dag.File]; last != nil {
+		detail.LastRun = new(runView(last))
 	}
 	return detail, err
 }
 
-func (o *Ops) findDag(ctx context.Context, id models.DagID) (*plan.DagFacts, error) {
+// findDag returns a DAG on whose project the actor has any of the roles. Whatever concerns a DAG begins here.
+func (o *Ops) findDag(ctx context.Context, id models.DagID, roles ...models.Role) (*plan.DagFacts, error) {
+	if err := NeedSomeone(ctx); err != nil {
+		return nil, err
+	}
 	d, err := o.store.Dag(ctx, id)
-	if !errors.Is(err, store.ErrNotFound) {
-		return d, err
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, o.unknownDag(ctx, id)
 	}
-	ids, err := o.store.DagIDs(ctx)
+	if err == nil {
+		err = needOnDag(ctx, &d.Dag, roles...)
+	}
 	if err != nil {
 		return nil, err
 	}
-	faults, err := o.store.DagErrors(ctx)
+	return d, nil
+}
+
+func (o *Ops) unknownDag(ctx context.Context, id models.DagID) error {
+	rows, err := o.store.Dags(ctx, store.DagFilter{Projects: ActorOf(ctx).Projects(models.RoleRead)})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	fix := dag.Suggest(id, ids)
-	if len(faults) > 0 {
+	faults, err := o.DagErrors(ctx, ProjectQuery{Paging: Paging{Limit: 1}})
+	if err != nil {
+		return err
+	}
+	fix := dag.Suggest(id, views(rows, func(row *models.Dag) models.DagID { return row.ID }))
+	switch {
+	case len(faults.Items) > 0:
 		fix += " (some files have errors: see `tideway dags errors`)"
-	} else if len(ids) == 0 {
+	case len(rows) == 0 && mayRead(ctx, models.AllProjects):
 		fix += " (DAGs appear once `tideway standalone` or a scheduler has read them into this database)"
+	case len(rows) == 0:
+		fix += " that you may read"
 	}
-	return nil, refuse(NotFound, "there is no DAG %.250q: %s", id, fix)
-}
-
-// DagErrors lists what is wrong in the DAG folder.
-func (o *Ops) DagErrors(ctx context.Context) ([]dag.Problem, error) {
-	faults, err := o.store.DagErrors(ctx)
-	return views(faults, problemView), err
-}
-
-func problemView(fault *models.DagError) dag.Problem {
-	return dag.Problem{Position: dag.Position{File: fault.File, Line: fault.Line, Column: fault.Column}, Message: fault.Message}
-}
-
-func problemsByFile(faults []models.DagError) map[string][]dag.Problem {
-	problems := map[string][]dag.Problem{}
-	for i := range faults {
-		problems[faults[i].File] = append(problems[faults[i].File], problemView(&faults[i]))
-	}
-	return problems
+	return refuse(NotFound, "there is no DAG %.250q: %s", id, fix)
 }
 
 // SetPaused pauses or unpauses a DAG.
 func (o *Ops) SetPaused(ctx context.Context, id models.DagID, paused bool) (Dag, error) {
-	_, err := o.findDag(ctx, id)
-	if err == nil {
-		err = o.store.SetPaused(ctx, id, paused)
-	}
+	d, err := o.findDag(ctx, id, models.RoleSchedule)
 	if err != nil {
 		return Dag{}, err
+	}
+	entry := act{action: "dag.unpause", project: d.Dag.Project, target: string(id)}
+	if paused {
+		entry.action = "dag.pause"
+	}
+	if err := o.store.SetPaused(audited(ctx, entry), id, paused); err != nil {
+		return Dag{}, gone(err)
+	}
+	if d.Dag.Paused = paused; !mayRead(ctx, d.Dag.Project) {
+		return o.dagView(&d.Dag, d.Graph), nil
 	}
 	detail, err := o.Dag(ctx, id)
 	return detail.Dag, err
 }
 
+// gone words the loss of a race against a deletion.
+func gone(err error) error {
+	return when(err, store.ErrNotFound, NotFound, "it has been deleted meanwhile")
+}
+
 // DeleteDag removes a DAG and all its history, and returns it as it was.
 func (o *Ops) DeleteDag(ctx context.Context, id models.DagID) (Dag, error) {
-	d, err := o.findDag(ctx, id)
+	d, err := o.findDag(ctx, id, models.RoleAdmin)
 	if err != nil {
 		return Dag{}, err
 	}
-	if err = o.store.DeleteDag(ctx, id); errors.Is(err, store.ErrOpenRuns) {
-		err = refuse(Conflict, "DAG %s has open runs: pause it, and cancel them or let them end", id)
-	}
+	err = gone(o.store.DeleteDag(audited(ctx, act{action: "dag.delete", project: d.Dag.Project, target: string(id)}), id))
+	err = when(err, store.ErrOpenRuns, Conflict, "DAG %s has open runs: pause it, and cancel them or let them end", id)
 	return o.dagView(&d.Dag, d.Graph), err
 }

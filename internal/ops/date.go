@@ -7,15 +7,15 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
-// parseSpan reads a date in a DAG's zone. Without a time it stands for the whole day.
-func parseSpan(name, text string, graph *dag.Graph) (first, last time.Time, err error) {
-	zone, err := timetable.LoadZone(graph.Schedule.Zone)
+// parseSpan reads a field's date in a zone. Without a time it stands for the whole day.
+func parseSpan(name, text, zoneName string) (first, last time.Time, err error) {
+	zone, err := timetable.LoadZone(zoneName)
 	if err != nil {
 		return first, last, err
 	}
 	first, hasTime, err := timetable.ParseDate(text, zone)
 	if err != nil {
-		return first, last, refuse(Invalid, "%s: %v", name, err)
+		return first, last, invalidf(name, "%s: %w", name, err)
 	}
 	if hasTime {
 		return first, first, nil
@@ -24,7 +24,7 @@ func parseSpan(name, text string, graph *dag.Graph) (first, last time.Time, err 
 	year, month, day := first.In(zone).Date()
 	next, _, err := timetable.ParseDate(time.Date(year, month, day+1, 12, 0, 0, 0, time.UTC).Format(time.DateOnly), zone)
 	if err != nil {
-		return first, last, refuse(Invalid, "%s: %q is too far off: use an earlier date", name, text)
+		return first, last, invalidf(name, "%s: %q is too far off: use an earlier date", name, text)
 	}
 	return first, next.Add(-time.Microsecond), nil
 }
@@ -44,11 +44,11 @@ type DateRange struct {
 }
 
 func (r DateRange) parse(graph *dag.Graph) (first, last time.Time, err error) {
-	if first, _, err = parseSpan("from", r.From, graph); err != nil {
+	if first, _, err = parseSpan("from", r.From, graph.Schedule.Zone); err != nil {
 		return first, last, err
 	}
-	if _, last, err = parseSpan("to", r.To, graph); err == nil && last.Before(first) {
-		err = refuse(Invalid, "the range ends (%s) before it begins (%s): swap them", r.To, r.From)
+	if _, last, err = parseSpan("to", r.To, graph.Schedule.Zone); err == nil && last.Before(first) {
+		err = invalidf("to", "the range ends (%s) before it begins (%s): swap them", r.To, r.From)
 	}
 	return first.UTC(), last.UTC(), err
 }

@@ -41,7 +41,7 @@ type LogPage struct {
 
 // Log returns a page of a log. Where output was left out for its size, a line says so.
 func (o *Ops) Log(ctx context.Context, query LogQuery) (LogPage, error) {
-	found, err := o.findTask(ctx, query.TaskRef, itemIfMapped)
+	found, err := o.findTask(ctx, query.TaskRef, itemIfMapped, models.RoleRead)
 	if err != nil {
 		return LogPage{}, err
 	}

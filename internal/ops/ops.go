@@ -1,77 +1,51 @@
-// Package ops holds what people can ask of Tideway. The command line and the API both go through it, and its
-// types are their JSON.
+// Package ops holds what people can ask of Tideway. The command line, the API and the web pages all go through it,
+// and its types are their JSON. It alone checks roles, and it has every change recorded in the audit log.
 package ops
 
 import (
-	"context"
-	"errors"
-	"fmt"
+	"cmp"
 
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tideway-scheduler/tideway/internal/auth"
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/internal/secret"
 	"github.com/tideway-scheduler/tideway/internal/store"
 )
+
+// DefaultMaxQueuedRuns is the default of Config.MaxQueuedRuns.
+const DefaultMaxQueuedRuns = 1000
+
+// Config holds what the operations work with.
+type Config struct {
+	Store     *store.Store
+	Languages dag.Languages
+	Keys      secret.Keys
+	// MaxQueuedRuns is how many queued runs a DAG may have before a trigger is refused. Zero means the default.
+	MaxQueuedRuns int
+}
 
 // Ops carries out requests against one database. It is safe for concurrent use.
 type Ops struct {
 	store     *store.Store
 	languages dag.Languages
+	keys      secret.Keys
+	gate      auth.Gate
+	maxQueued int
+	// deploying bounds the uploads that are in memory.
+	deploying *semaphore.Weighted
+	// explaining leaves connections for other requests, since an explanation reads all open runs.
+	explaining *semaphore.Weighted
 }
 
 // New returns the operations on a store.
-func New(s *store.Store, languages dag.Languages) *Ops { return &Ops{store: s, languages: languages} }
-
-// Refusal is why a request was not carried out, as opposed to a failure in doing so.
-type Refusal int
-
-// The kinds of refusal.
-const (
-	NotFound Refusal = iota + 1
-	Invalid
-	// Conflict means that the request does not fit the present state.
-	Conflict
-	Forbidden
-)
-
-// Error is a refusal, worded for whoever made the request.
-type Error struct {
-	Refusal Refusal
-	Message string
-}
-
-func (e *Error) Error() string { return e.Message }
-
-func refuse(refusal Refusal, format string, args ...any) error {
-	return &Error{Refusal: refusal, Message: fmt.Sprintf(format, args...)}
-}
-
-// asConflict turns the planner's refusals into ours.
-func asConflict(err error) error {
-	if wrong, ok := errors.AsType[plan.StateError](err); ok {
-		return refuse(Conflict, "%s", wrong)
+func New(config Config) *Ops {
+	const uploadsAtOnce, explanationsAtOnce = 4, 2
+	return &Ops{
+		store: config.Store, languages: config.Languages, keys: config.Keys, gate: auth.Gate{Store: config.Store},
+		maxQueued: cmp.Or(config.MaxQueuedRuns, DefaultMaxQueuedRuns), deploying: semaphore.NewWeighted(uploadsAtOnce),
+		explaining: semaphore.NewWeighted(explanationsAtOnce),
 	}
-	return err
-}
-
-// Actor is who makes a request.
-type Actor struct {
-	Name string
-	// Admin may do anything. Whoever has the database itself is one.
-	Admin bool
-}
-
-type actorKey struct{}
-
-// WithActor returns a context whose requests are made by actor.
-func WithActor(ctx context.Context, actor Actor) context.Context {
-	return context.WithValue(ctx, actorKey{}, actor)
-}
-
-func actorOf(ctx context.Context) Actor {
-	if actor, ok := ctx.Value(actorKey{}).(Actor); ok {
-		return actor
-	}
-	return Actor{Name: "unknown"}
 }
 
 // views maps rows to their views. The result is never nil, so that it is a list in JSON.

@@ -1,8 +1,8 @@
 package ops
 
 import (
+	"cmp"
 	"context"
-	"errors"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/plan"
@@ -23,13 +23,31 @@ type PoolSize struct {
 	Slots int `json:"slots" minimum:"-1" maximum:"1000000000" doc:"0 pauses its tasks, and -1 means no limit"`
 }
 
-// Pools lists all pools by name.
-func (o *Ops) Pools(ctx context.Context) ([]Pool, error) {
+// Pools lists the pools by name.
+func (o *Ops) Pools(ctx context.Context, paging Paging) (page Page[Pool], err error) {
+	if err := needAnywhere(ctx, models.RoleRead); err != nil {
+		return page, err
+	}
+	pools, err := o.pools(ctx)
+	if err != nil {
+		return page, err
+	}
+	return pageOf(&paging, pools, func(p *Pool) models.PoolName { return p.Name })
+}
+
+func (o *Ops) pools(ctx context.Context) ([]Pool, error) {
 	rows, err := o.store.Pools(ctx)
 	if err != nil {
 		return nil, err
 	}
 	attempts, err := o.store.OpenAttempts(ctx)
+	used := slotsUsed(attempts)
+	return views(rows, func(p *models.Pool) Pool {
+		return Pool{Name: p.Name, Slots: p.Slots, Used: used[p.Name], FromFile: p.FromFile}
+	}), err
+}
+
+func slotsUsed(attempts []models.Attempt) map[models.PoolName]int {
 	used := map[models.PoolName]int{}
 	for i := range attempts {
 		for _, claim := range attempts[i].Pools {
@@ -38,13 +56,11 @@ func (o *Ops) Pools(ctx context.Context) ([]Pool, error) {
 			}
 		}
 	}
-	return views(rows, func(p *models.Pool) Pool {
-		return Pool{Name: p.Name, Slots: p.Slots, Used: used[p.Name], FromFile: p.FromFile}
-	}), err
+	return used
 }
 
 func (o *Ops) findPool(ctx context.Context, name models.PoolName) (Pool, error) {
-	pools, err := o.Pools(ctx)
+	pools, err := o.pools(ctx)
 	if err != nil {
 		return Pool{}, err
 	}
@@ -53,10 +69,10 @@ func (o *Ops) findPool(ctx context.Context, name models.PoolName) (Pool, error) 
 
 // SetPool creates or resizes a pool.
 func (o *Ops) SetPool(ctx context.Context, name models.PoolName, size PoolSize) (Pool, error) {
-	if err := dag.CheckName(string(name)); err != nil {
-		return Pool{}, refuse(Invalid, "%v", err)
+	if err := cmp.Or(needAdmin(ctx), invalid("name", dag.CheckName(string(name)))); err != nil {
+		return Pool{}, err
 	}
-	if err := o.store.SetPool(ctx, name, size.Slots); err != nil {
+	if err := o.store.SetPool(audited(ctx, act{action: "pool.set", target: string(name), detail: size}), name, size.Slots); err != nil {
 		return Pool{}, belongsToFile(err, name)
 	}
 	return o.findPool(ctx, name)
@@ -64,16 +80,16 @@ func (o *Ops) SetPool(ctx context.Context, name models.PoolName, size PoolSize) 
 
 // DeletePool removes a pool, and returns it as it was.
 func (o *Ops) DeletePool(ctx context.Context, name models.PoolName) (Pool, error) {
+	if err := needAdmin(ctx); err != nil {
+		return Pool{}, err
+	}
 	pool, err := o.findPool(ctx, name)
 	if err != nil {
 		return pool, err
 	}
-	return pool, belongsToFile(o.store.DeletePool(ctx, name), name)
+	return pool, belongsToFile(o.store.DeletePool(audited(ctx, act{action: "pool.delete", target: string(name)}), name), name)
 }
 
 func belongsToFile(err error, name models.PoolName) error {
-	if errors.Is(err, store.ErrNotFound) {
-		return refuse(Conflict, "pool %s is defined in the DAG folder's _pools.yaml: change it there", name)
-	}
-	return err
+	return when(err, store.ErrNotFound, Conflict, "pool %s is defined in the DAG folder's _pools.yaml: change it there", name)
 }

@@ -20,10 +20,11 @@ type Progress struct {
 
 // Progress returns how far a run has come. Explaining its waits costs a reading of all open runs.
 func (o *Ops) Progress(ctx context.Context, ref RunRef, explain bool) (Progress, error) {
-	run, graph, err := o.findRun(ctx, ref)
+	found, err := o.findRun(ctx, ref, models.RoleRead)
 	if err != nil {
 		return Progress{}, err
 	}
+	run, graph := found.run, found.graph
 	progress := Progress{Run: runView(run), Active: []Task{}}
 	if progress.Counts, err = o.store.CountInstances(ctx, run.Key); err != nil {
 		return progress, err
@@ -45,6 +46,10 @@ func (o *Ops) explain(ctx context.Context, run *models.DagRun, view *Run, tasks 
 	if run.State.Finished() {
 		return nil
 	}
+	if err := o.explaining.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer o.explaining.Release(1)
 	facts, err := o.store.OpenSnapshot(ctx)
 	if err != nil {
 		return err

@@ -2,11 +2,14 @@ package ops
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/secret"
+	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -26,9 +29,10 @@ type RenderedCommand struct {
 	Error string `json:"error,omitempty" doc:"Why a poll or cancel cannot be rendered yet"`
 }
 
-// RenderTask evaluates a task's templates as its latest attempt would, and runs nothing.
+// RenderTask evaluates a task's templates as its latest attempt would, and runs nothing. Secrets are not even
+// decrypted: each reads as its mask.
 func (o *Ops) RenderTask(ctx context.Context, ref TaskRef) (Rendering, error) {
-	found, err := o.findTask(ctx, ref, itemIfMapped)
+	found, err := o.findTask(ctx, ref, itemIfMapped, models.RoleRead)
 	if err != nil {
 		return Rendering{}, err
 	}
@@ -39,6 +43,13 @@ func (o *Ops) RenderTask(ctx context.Context, ref TaskRef) (Rendering, error) {
 	}
 	if err != nil {
 		return Rendering{}, err
+	}
+	scope.Secret = func(name string) (string, bool, error) {
+		_, err := o.store.SecretFor(ctx, ref.DagID, name)
+		if errors.Is(err, store.ErrNotFound) {
+			return "", false, nil
+		}
+		return secret.Mask, true, err
 	}
 	scope.WriteFile = func([]byte) (string, error) { return "/temporary/file", nil }
 	scope.ReadFile = func(name string) ([]byte, error) { return o.readShipped(ctx, found.run.Tree, name) }

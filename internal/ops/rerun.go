@@ -49,28 +49,24 @@ type Rerun struct {
 
 // RetryRun has what failed in a run, and what lay behind that, run again.
 func (o *Ops) RetryRun(ctx context.Context, ref RunRef, request Retry) (Rerun, error) {
-	run, _, err := o.findRun(ctx, ref)
+	found, err := o.findRun(ctx, ref, models.RoleExecute)
 	if err != nil {
 		return Rerun{}, err
 	}
-	return o.rerun(ctx, run, request, plan.Retry)
+	return o.rerun(audited(ctx, found.act("run.retry", nil, request)), found, request, plan.Retry)
 }
 
 // ClearTask has a task run again.
 func (o *Ops) ClearTask(ctx context.Context, ref TaskRef, request Clear) (Rerun, error) {
-	run, graph, err := o.findRun(ctx, ref.RunRef)
+	found, err := o.findRun(ctx, ref.RunRef, models.RoleExecute)
 	if err != nil {
 		return Rerun{}, err
 	}
+	graph := found.graph
 	if request.Version != OriginalVersion {
-		d, err := o.findDag(ctx, ref.DagID)
-		if err != nil {
-			return Rerun{}, err
-		}
-		if d.Graph.Task(ref.TaskID) == nil && graph.Task(ref.TaskID) != nil {
+		if graph = found.dag.Graph; graph.Task(ref.TaskID) == nil && found.graph.Task(ref.TaskID) != nil {
 			return Rerun{}, refuse(Conflict, "the latest version of DAG %s has no task %s: use the original version", ref.DagID, ref.TaskID)
 		}
-		graph = d.Graph
 	}
 	if err := checkTask(graph, ref.TaskID); err != nil {
 		return Rerun{}, err
@@ -78,19 +74,24 @@ func (o *Ops) ClearTask(ctx context.Context, ref TaskRef, request Clear) (Rerun,
 	if ref.Index.given && !graph.Task(ref.TaskID).Mapped() {
 		return Rerun{}, errNotMapped(ref.TaskID)
 	}
-	return o.clear(ctx, run, ref.TaskID, ref.Index.mapIndex(), request)
+	return o.clear(ctx, found, ref.TaskID, ref.Index.mapIndex(), request)
 }
 
-func (o *Ops) clear(ctx context.Context, run *models.DagRun, task models.TaskID, index int, request Clear) (Rerun, error) {
-	return o.rerun(ctx, run, request.Retry, func(facts plan.RunFacts, how plan.Rerun) (plan.RunPlan, error) {
-		return plan.Clear(facts, models.InstanceKey{RunKey: run.Key, TaskID: task, MapIndex: index}, request.Downstream, how)
+func (o *Ops) clear(ctx context.Context, found *foundRun, task models.TaskID, index int, request Clear) (Rerun, error) {
+	key := models.InstanceKey{RunKey: found.run.Key, TaskID: task, MapIndex: index}
+	return o.rerun(audited(ctx, found.act("task.clear", &key, request)), found, request.Retry, func(facts plan.RunFacts, how plan.Rerun) (plan.RunPlan, error) {
+		return plan.Clear(facts, key, request.Downstream, how)
 	})
 }
 
 // ClearTasks has a task run again in every run of a range of dates, the oldest first. It changes none unless
 // each of them allows it.
 func (o *Ops) ClearTasks(ctx context.Context, id models.DagID, task models.TaskID, request ClearRange) ([]Rerun, error) {
-	runs, err := o.runsInRange(ctx, id, task, request)
+	d, err := o.findDag(ctx, id, models.RoleExecute)
+	if err != nil {
+		return nil, err
+	}
+	runs, err := o.runsInRange(ctx, d, task, request)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +99,7 @@ func (o *Ops) ClearTasks(ctx context.Context, id models.DagID, task models.TaskI
 	for _, dryRun := range slices.Compact([]bool{true, request.DryRun}) {
 		request.DryRun = dryRun
 		for i := range runs {
-			if reruns[i], err = o.clear(ctx, &runs[i], task, models.NoIndex, request.Clear); err != nil {
+			if reruns[i], err = o.clear(ctx, &foundRun{dag: d, run: &runs[i]}, task, models.NoIndex, request.Clear); err != nil {
 				return nil, err
 			}
 		}
@@ -106,11 +107,8 @@ func (o *Ops) ClearTasks(ctx context.Context, id models.DagID, task models.TaskI
 	return reruns, nil
 }
 
-func (o *Ops) runsInRange(ctx context.Context, id models.DagID, task models.TaskID, request ClearRange) ([]models.DagRun, error) {
-	d, err := o.findDag(ctx, id)
-	if err != nil {
-		return nil, err
-	}
+func (o *Ops) runsInRange(ctx context.Context, d *plan.DagFacts, task models.TaskID, request ClearRange) ([]models.DagRun, error) {
+	id := d.Dag.ID
 	if err := checkTask(d.Graph, task); err != nil && request.Version != OriginalVersion {
 		return nil, err
 	}
@@ -128,12 +126,10 @@ func (o *Ops) runsInRange(ctx context.Context, id models.DagID, task models.Task
 	return runs, err
 }
 
-func (o *Ops) rerun(ctx context.Context, run *models.DagRun, request Retry, decide func(plan.RunFacts, plan.Rerun) (plan.RunPlan, error)) (result Rerun, err error) {
-	how := plan.Rerun{Reason: "cleared by " + actorOf(ctx).Name}
+func (o *Ops) rerun(ctx context.Context, found *foundRun, request Retry, decide func(plan.RunFacts, plan.Rerun) (plan.RunPlan, error)) (result Rerun, err error) {
+	run, how := found.run, plan.Rerun{Reason: "cleared by " + string(ActorOf(ctx).Name)}
 	if result.VersionUsed = cmp.Or(request.Version, LatestVersion); result.VersionUsed == LatestVersion {
-		if how.Latest, err = o.findDag(ctx, run.DagID); err != nil {
-			return result, err
-		}
+		how.Latest = found.dag
 	}
 	describe := func(facts plan.RunFacts) (plan.RunPlan, error) {
 		decided, err := decide(facts, how)
@@ -141,20 +137,20 @@ func (o *Ops) rerun(ctx context.Context, run *models.DagRun, request Retry, deci
 		if how.Latest != nil {
 			graph = how.Latest.Graph
 		}
-		result.Run, result.Cleared = runView(&decided.Run), clearedIn(decided.Instances, graph)
+		result.Run, result.Cleared = found.view(ctx, &decided.Run), clearedIn(decided.Instances, graph)
 		result.VersionChanged = decided.Run.Version != facts.Run.Version || decided.Run.Tree != facts.Run.Tree
 		return decided, err
 	}
 	if !request.DryRun {
 		err = o.store.ChangeRun(ctx, run.Key, describe)
-		return result, asConflict(err)
+		return result, gone(asRefusal(err))
 	}
 	facts, err := o.store.RunFacts(ctx, run)
 	if err == nil {
 		_, err = describe(facts)
 	}
-	result.Run = runView(run)
-	return result, asConflict(err)
+	result.Run = found.view(ctx, run)
+	return result, gone(asRefusal(err))
 }
 
 // clearedIn names the pending instances in the DAG's order. A mapped task that is cleared whole stands for its items.

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -97,72 +97,124 @@ func runDetail(run *models.DagRun, graph *dag.Graph, instances []models.TaskInst
 
 // RunQuery selects runs.
 type RunQuery struct {
+	Paging
+	OfProject
 	DagID models.DagID    `query:"dag_id"`
 	State models.RunState `query:"state" enum:"queued,running,paused,success,failed,cancelled"`
-	Limit int             `query:"limit" minimum:"0" doc:"0 for all"`
+	Kind  models.RunKind  `query:"kind" enum:"scheduled,manual,backfill,asset,sub"`
+	From  string          `query:"from" doc:"The earliest logical date. With dag_id it is in that DAG's zone, and else in UTC"`
+	To    string          `query:"to" doc:"The latest logical date. Without a time it includes that whole day"`
 }
 
 // Runs lists runs, the one created last first.
-func (o *Ops) Runs(ctx context.Context, query RunQuery) ([]Run, error) {
-	if query.DagID != "" {
-		if _, err := o.findDag(ctx, query.DagID); err != nil {
-			return nil, err
+func (o *Ops) Runs(ctx context.Context, query RunQuery) (page Page[Run], err error) {
+	filter := store.RunFilter{Dag: query.DagID, State: query.State, Kind: query.Kind}
+	var zone string
+	if filter.Window, zone, err = o.windowOn(ctx, &query.Paging, query.Project, query.DagID); err == nil && query.From != "" {
+		filter.From, _, err = parseSpan("from", query.From, zone)
+	}
+	if err == nil && query.To != "" {
+		_, filter.To, err = parseSpan("to", query.To, zone)
+		filter.To = endOfSecond(filter.To)
+	}
+	if err != nil {
+		return page, err
+	}
+	rows, err := o.store.Runs(ctx, filter)
+	return turn(&query.Paging, rows, func(run *models.DagRun) models.RunKey { return run.Key }, runView), err
+}
+
+// windowOn returns the window of a list of what belongs to DAGs, and the zone of the one that it is limited to, if any.
+func (o *Ops) windowOn(ctx context.Context, paging *Paging, project models.ProjectName, id models.DagID) (_ store.Window, zone string, err error) {
+	projects, err := scopeOf(ctx, project, models.RoleRead)
+	if err == nil && id != "" {
+		var d *plan.DagFacts
+		if d, err = o.findDag(ctx, id, models.RoleRead); err == nil {
+			zone = d.Graph.Schedule.Zone
 		}
 	}
-	rows, err := o.store.Runs(ctx, store.RunFilter{Dag: query.DagID, State: query.State, Limit: query.Limit})
-	return views(rows, runView), err
+	window, cursorErr := paging.window(projects)
+	return window, zone, cmp.Or(err, cursorErr)
 }
 
 // Run describes one run, with what each of its tasks waits for.
 func (o *Ops) Run(ctx context.Context, ref RunRef) (RunDetail, error) {
-	run, graph, err := o.findRun(ctx, ref)
+	found, err := o.findRun(ctx, ref, models.RoleRead)
 	if err != nil {
 		return RunDetail{}, err
 	}
-	instances, err := o.store.Instances(ctx, run.Key)
+	return o.describeRun(ctx, found)
+}
+
+// describeRun leaves out what the actor may not read, since to act on a run does not take that role.
+func (o *Ops) describeRun(ctx context.Context, found *foundRun) (RunDetail, error) {
+	if !mayRead(ctx, found.dag.Dag.Project) {
+		return RunDetail{Run: found.view(ctx, found.run), Tasks: []Task{}}, nil
+	}
+	instances, err := o.store.Instances(ctx, found.run.Key)
 	if err != nil {
 		return RunDetail{}, err
 	}
-	detail := runDetail(run, graph, instances)
-	err = o.explain(ctx, run, &detail.Run, detail.Tasks)
+	detail := runDetail(found.run, found.graph, instances)
+	err = o.explain(ctx, found.run, &detail.Run, detail.Tasks)
 	return detail, err
 }
 
-// findRun returns a run and the version that it is pinned to.
-func (o *Ops) findRun(ctx context.Context, ref RunRef) (*models.DagRun, *dag.Graph, error) {
-	filter := store.RunFilter{Dag: ref.DagID, RunID: ref.RunID, Limit: 1}
-	if ref.RunID == latest {
-		filter.RunID = ""
-	}
-	runs, err := o.store.Runs(ctx, filter)
-	if err == nil && len(runs) == 0 {
-		runs, err = o.runsOfDate(ctx, ref)
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	run := slices.MaxFunc(runs, func(a, b models.DagRun) int { return cmp.Compare(a.Key, b.Key) })
-	graph, err := o.store.Graph(ctx, run.Version)
-	return &run, graph, err
+// foundRun is a run with its DAG as that is now, and the version that it is pinned to.
+type foundRun struct {
+	dag   *plan.DagFacts
+	run   *models.DagRun
+	graph *dag.Graph
 }
 
-func (o *Ops) runsOfDate(ctx context.Context, ref RunRef) ([]models.DagRun, error) {
-	d, err := o.findDag(ctx, ref.DagID)
+// view shows a row of the run as far as the actor may read it.
+func (f *foundRun) view(ctx context.Context, row *models.DagRun) Run {
+	view := runView(row)
+	if !mayRead(ctx, f.dag.Dag.Project) {
+		view.Params, view.Reason, view.Parent = object(""), "", nil
+	}
+	return view
+}
+
+// act names an action on the run, or on one of its tasks, for the audit log.
+func (f *foundRun) act(action models.Action, task *models.InstanceKey, detail any) act {
+	target := string(f.run.DagID) + " " + string(f.run.RunID)
+	if task != nil {
+		target += " " + plan.InstanceName(*task)
+	}
+	return act{action: action, project: f.dag.Dag.Project, target: target, detail: detail}
+}
+
+func (o *Ops) findRun(ctx context.Context, ref RunRef, roles ...models.Role) (*foundRun, error) {
+	d, err := o.findDag(ctx, ref.DagID, roles...)
 	if err != nil {
 		return nil, err
 	}
-	if ref.RunID == latest {
-		return nil, refuse(NotFound, "DAG %s has no runs yet", ref.DagID)
+	run, err := o.runNamed(ctx, d, ref.RunID)
+	if err != nil {
+		return nil, err
 	}
-	var runs []models.DagRun
-	if first, last, notDate := parseSpan("", string(ref.RunID), d.Graph); notDate == nil {
-		runs, err = o.store.Runs(ctx, store.RunFilter{Dag: ref.DagID, From: first, To: last, Limit: 1})
-		if err == nil && len(runs) == 0 {
-			runs, err = o.store.Runs(ctx, store.RunFilter{Dag: ref.DagID, From: first, To: endOfSecond(last), Limit: 1})
+	return o.withVersion(ctx, d, run)
+}
+
+func (o *Ops) withVersion(ctx context.Context, d *plan.DagFacts, run *models.DagRun) (*foundRun, error) {
+	graph, err := o.store.Graph(ctx, run.Version)
+	return &foundRun{dag: d, run: run, graph: graph}, gone(err)
+}
+
+func (o *Ops) runNamed(ctx context.Context, d *plan.DagFacts, name models.RunID) (*models.DagRun, error) {
+	id := d.Dag.ID
+	filters := []store.RunFilter{{Dag: id, RunID: name}}
+	missing := refuse(NotFound, "DAG %s has no run %.250q: give a run id from `tideway runs list %s`, a logical date, or latest", id, name, id)
+	if name == latest {
+		filters[0].RunID, missing = "", refuse(NotFound, "DAG %s has no runs yet", id)
+	} else if first, last, notDate := parseSpan("", string(name), d.Graph.Schedule.Zone); notDate == nil {
+		filters = append(filters, store.RunFilter{Dag: id, From: first, To: last}, store.RunFilter{Dag: id, From: first, To: endOfSecond(last)})
+	}
+	for _, filter := range filters {
+		if run, err := o.store.NewestRun(ctx, filter); run != nil || err != nil {
+			return run, err
 		}
 	}
-	if err == nil && len(runs) == 0 {
-		err = refuse(NotFound, "DAG %s has no run %.250q: give a run id from `tideway runs list %s`, a logical date, or latest", ref.DagID, ref.RunID, ref.DagID)
-	}
-	return runs, err
+	return nil, missing
 }

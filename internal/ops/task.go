@@ -78,13 +78,10 @@ func taskView(row *models.TaskInstance, task *dag.Task) Task {
 
 // foundTask is a task instance with its run and its definition there.
 type foundTask struct {
-	run   *models.DagRun
-	graph *dag.Graph
-	task  *dag.Task
-	row   *models.TaskInstance
+	*foundRun
+	task *dag.Task
+	row  *models.TaskInstance
 }
-
-func (f *foundTask) ref() RunRef { return RunRef{DagID: f.run.DagID, RunID: f.run.RunID} }
 
 // indexRule says whether a mapped task may be named without an index.
 type indexRule bool
@@ -94,22 +91,22 @@ const (
 	itemIfMapped indexRule = true
 )
 
-func (o *Ops) findTask(ctx context.Context, ref TaskRef, rule indexRule) (*foundTask, error) {
-	run, graph, err := o.findRun(ctx, ref.RunRef)
+func (o *Ops) findTask(ctx context.Context, ref TaskRef, rule indexRule, roles ...models.Role) (*foundTask, error) {
+	in, err := o.findRun(ctx, ref.RunRef, roles...)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkTask(graph, ref.TaskID); err != nil {
+	if err := checkTask(in.graph, ref.TaskID); err != nil {
 		return nil, err
 	}
-	found := &foundTask{run: run, graph: graph, task: graph.Task(ref.TaskID)}
-	key := models.InstanceKey{RunKey: run.Key, TaskID: ref.TaskID, MapIndex: models.NoIndex}
+	found := &foundTask{foundRun: in, task: in.graph.Task(ref.TaskID)}
+	key := models.InstanceKey{RunKey: in.run.Key, TaskID: ref.TaskID, MapIndex: models.NoIndex}
 	if found.row, err = o.store.Instance(ctx, key); err != nil {
-		return nil, err
+		return nil, gone(err)
 	}
 	switch items := found.row.Items; {
 	case !ref.Index.given && items > 0 && rule == itemIfMapped:
-		return nil, refuse(Invalid, "task %s runs once for each item: give an index from 0 to %d", ref.TaskID, items-1)
+		return nil, invalidf("index", "task %s runs once for each item: give an index from 0 to %d", ref.TaskID, items-1)
 	case !ref.Index.given:
 		return found, nil
 	case !found.task.Mapped():
@@ -121,11 +118,11 @@ func (o *Ops) findTask(ctx context.Context, ref TaskRef, rule indexRule) (*found
 	}
 	key.MapIndex = ref.Index.item
 	found.row, err = o.store.Instance(ctx, key)
-	return found, err
+	return found, gone(err)
 }
 
 func errNotMapped(id models.TaskID) error {
-	return refuse(Invalid, "task %s has no for_each: leave the index out", id)
+	return invalidf("index", "task %s has no for_each: leave the index out", id)
 }
 
 // Attempt is one try of a task instance.
@@ -159,7 +156,7 @@ type TaskDetail struct {
 
 // Task describes one task instance, with every attempt that it has had.
 func (o *Ops) Task(ctx context.Context, ref TaskRef) (TaskDetail, error) {
-	found, err := o.findTask(ctx, ref, wholeOrItem)
+	found, err := o.findTask(ctx, ref, wholeOrItem, models.RoleRead)
 	if err != nil {
 		return TaskDetail{}, err
 	}

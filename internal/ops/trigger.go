@@ -1,10 +1,12 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -23,7 +25,7 @@ func (p Params) values() (dag.Values, error) {
 	for name, raw := range p {
 		value, err := dag.DecodeValue(models.JSON(raw))
 		if err != nil {
-			return nil, refuse(Invalid, "parameter %s: %v", name, err)
+			return nil, invalidf("params", "parameter %s: %w", name, err)
 		}
 		values[name] = value
 	}
@@ -34,39 +36,107 @@ func (p Params) values() (dag.Values, error) {
 type Trigger struct {
 	Params Params            `json:"params,omitempty"`
 	Date   string            `json:"date,omitempty" doc:"The logical date, in the DAG's zone unless it names one; now if absent"`
-	RunID  models.RunID      `json:"run_id,omitempty"`
+	RunID  models.RunID      `json:"run_id,omitempty" doc:"Makes the request safe to repeat: the same one again returns the run that exists"`
 	Skip   []models.TaskID   `json:"skip,omitempty" doc:"Tasks to pass over as if they had succeeded"`
 	Worker models.WorkerName `json:"worker,omitempty" doc:"The worker that is to run all its tasks, whatever their queues"`
 }
 
-// Trigger creates a manual run.
-func (o *Ops) Trigger(ctx context.Context, id models.DagID, request Trigger) (RunDetail, error) {
-	d, err := o.findDag(ctx, id)
+// Triggered is a run that was asked for.
+type Triggered struct {
+	RunDetail
+	Created bool `json:"created" doc:"False if the same request had created it before"`
+}
+
+// Trigger creates a manual run. With a run id it does so at most once, however often it is asked.
+func (o *Ops) Trigger(ctx context.Context, id models.DagID, request Trigger) (Triggered, error) {
+	d, err := o.findDag(ctx, id, models.RoleExecute)
 	if err != nil {
-		return RunDetail{}, err
+		return Triggered{}, err
 	}
-	if d.Dag.Missing {
-		return RunDetail{}, refuse(Conflict, "the file of DAG %s is missing: restore %s", id, d.Dag.File)
+	if before, err := o.triggeredBefore(ctx, d, request); before != nil || err != nil {
+		return o.repeat(ctx, before, err)
 	}
 	run, err := o.manualRun(d, request)
-	if err != nil {
-		return RunDetail{}, err
+	if err == nil {
+		err = o.checkTrigger(ctx, d, request)
 	}
-	if run.PinnedTo = request.Worker; run.PinnedTo != "" {
-		if worker, err := o.findWorker(ctx, run.PinnedTo); err != nil {
-			return RunDetail{}, err
-		} else if !worker.State.Live() {
-			return RunDetail{}, refuse(Conflict, "worker %s is %s: start it, or name another", worker.Name, worker.State)
+	if err != nil {
+		return Triggered{}, err
+	}
+	found := &foundRun{dag: d, run: &run, graph: d.Graph}
+	err = o.store.CreateRun(audited(ctx, found.act("run.trigger", nil, request)), &run, d.Graph, o.maxQueued)
+	if errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrQueueFull) {
+		// The same request may have been made at the same time.
+		if before, err := o.triggeredBefore(ctx, d, request); before != nil || err != nil {
+			return o.repeat(ctx, before, err)
+		}
+		err = when(err, store.ErrExists, Conflict, "DAG %s has just been given a run %s: trigger it again", id, run.RunID)
+		err = when(err, store.ErrQueueFull, TooMany, "DAG %s has %d queued runs, which is the limit (--max-queued-runs): let some start, or cancel them", id, o.maxQueued)
+	}
+	if err != nil {
+		return Triggered{}, gone(err)
+	}
+	detail := RunDetail{Run: found.view(ctx, &run), Tasks: []Task{}}
+	if mayRead(ctx, d.Dag.Project) {
+		detail = runDetail(&run, d.Graph, plan.NewInstances(run.Key, d.Graph))
+	}
+	detail.WaitingFor = o.lackOfScheduler(ctx)
+	return Triggered{RunDetail: detail, Created: true}, nil
+}
+
+func (o *Ops) checkTrigger(ctx context.Context, d *plan.DagFacts, request Trigger) error {
+	if d.Dag.Missing {
+		return refuse(Conflict, "the file of DAG %s is missing: restore %s", d.Dag.ID, d.Dag.File)
+	}
+	for _, task := range request.Skip {
+		if err := needApprovers(ctx, &d.Dag, d.Graph, task, func(models.TaskID) bool { return false }); err != nil {
+			return err
 		}
 	}
-	if err := o.store.CreateRun(ctx, &run, d.Graph); errors.Is(err, store.ErrExists) {
-		return RunDetail{}, refuse(Conflict, "DAG %s already has a run %s: choose another id", id, run.RunID)
-	} else if err != nil {
-		return RunDetail{}, err
+	if request.Worker == "" {
+		return nil
 	}
-	detail := runDetail(&run, d.Graph, plan.NewInstances(run.Key, d.Graph))
-	detail.WaitingFor = o.lackOfScheduler(ctx)
-	return detail, nil
+	// A pinned run escapes the queues that its tasks name.
+	if err := needAdmin(ctx); err != nil {
+		return err
+	}
+	worker, err := o.findWorker(ctx, request.Worker)
+	if err == nil && !worker.State.Live() {
+		err = refuse(Conflict, "worker %s is %s: start it, or name another", worker.Name, worker.State)
+	}
+	return err
+}
+
+// triggeredBefore returns the run that has the request's id, or nil. It refuses if another request has made that.
+func (o *Ops) triggeredBefore(ctx context.Context, d *plan.DagFacts, request Trigger) (*foundRun, error) {
+	if request.RunID == "" {
+		return nil, nil
+	}
+	if err := checkRunID(request.RunID); err != nil {
+		return nil, err
+	}
+	run, err := o.store.NewestRun(ctx, store.RunFilter{Dag: d.Dag.ID, RunID: request.RunID})
+	if run == nil {
+		return nil, err
+	}
+	found, err := o.withVersion(ctx, d, run)
+	if err != nil {
+		return nil, err
+	}
+	// The run's own version has the defaults that it was given.
+	again, err := o.manualRun(&plan.DagFacts{Dag: d.Dag, Graph: found.graph}, request)
+	if err != nil || again.Params != run.Params || again.PinnedTo != run.PinnedTo || !slices.Equal(again.Skip, run.Skip) ||
+		request.Date != "" && !again.LogicalDate.Equal(run.LogicalDate) {
+		return nil, refuse(Conflict, "DAG %s already has a run %s, with other parameters or options: choose another id", d.Dag.ID, run.RunID)
+	}
+	return found, nil
+}
+
+func (o *Ops) repeat(ctx context.Context, before *foundRun, err error) (again Triggered, _ error) {
+	if err == nil {
+		again.RunDetail, err = o.describeRun(ctx, before)
+	}
+	return again, err
 }
 
 func (o *Ops) manualRun(d *plan.DagFacts, request Trigger) (models.DagRun, error) {
@@ -76,11 +146,11 @@ func (o *Ops) manualRun(d *plan.DagFacts, request Trigger) (models.DagRun, error
 	}
 	params, err := d.Graph.ResolveParams(given)
 	if err != nil {
-		return models.DagRun{}, refuse(Invalid, "%v", err)
+		return models.DagRun{}, invalid("params", err)
 	}
 	for _, task := range request.Skip {
 		if err := checkTask(d.Graph, task); err != nil {
-			return models.DagRun{}, refuse(Invalid, "%v", err)
+			return models.DagRun{}, invalid("skip", err)
 		}
 	}
 	tick, err := o.manualTick(d.Graph, request.Date)
@@ -88,10 +158,8 @@ func (o *Ops) manualRun(d *plan.DagFacts, request Trigger) (models.DagRun, error
 		return models.DagRun{}, err
 	}
 	run := plan.NewRun(&d.Dag, models.ManualRun, tick, params, o.store.Now())
-	if run.Skip = request.Skip; request.RunID != "" {
-		run.RunID, err = request.RunID, checkRunID(request.RunID)
-	}
-	return run, err
+	run.RunID, run.PinnedTo, run.Skip = cmp.Or(request.RunID, run.RunID), request.Worker, slices.Compact(slices.Sorted(slices.Values(request.Skip)))
+	return run, nil
 }
 
 // manualTick gives a date without a time the first tick of that day, if it has one, and else its midnight.
@@ -103,7 +171,7 @@ func (o *Ops) manualTick(graph *dag.Graph, date string) (timetable.Tick, error) 
 	if date == "" {
 		return table.Manual(o.store.Now()), nil
 	}
-	first, last, err := parseSpan("date", date, graph)
+	first, last, err := parseSpan("date", date, graph.Schedule.Zone)
 	if err != nil {
 		return timetable.Tick{}, err
 	}
@@ -117,11 +185,11 @@ var runIDPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustComp
 
 func checkRunID(id models.RunID) error {
 	if !runIDPattern().MatchString(string(id)) || strings.Trim(string(id), ".") == "" || id == latest {
-		return refuse(Invalid, "%.60q cannot be a run id: use up to 250 letters, digits and _ . ~ : + -, and not the word latest", id)
+		return invalidf("run_id", "%.60q cannot be a run id: use up to 250 letters, digits and _ . ~ : + -, and not the word latest", id)
 	}
 	for _, kind := range []models.RunKind{models.ScheduledRun, models.BackfillRun, models.AssetRun, models.SubRun} {
 		if prefix := string(kind) + "__"; strings.HasPrefix(string(id), prefix) {
-			return refuse(Invalid, "run ids that begin with %s are the scheduler's: choose another", prefix)
+			return invalidf("run_id", "run ids that begin with %s are the scheduler's: choose another", prefix)
 		}
 	}
 	return nil

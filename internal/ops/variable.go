@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -21,14 +22,27 @@ type VariableValue struct {
 	Value string `json:"value" maxLength:"262144"`
 }
 
-// Variables lists all variables by name.
-func (o *Ops) Variables(ctx context.Context) ([]Variable, error) {
+// Variables lists the variables by name.
+func (o *Ops) Variables(ctx context.Context, paging Paging) (page Page[Variable], err error) {
+	if err := needAnywhere(ctx, models.RoleRead); err != nil {
+		return page, err
+	}
 	rows, err := o.store.Variables(ctx)
-	return views(rows, func(v *models.Variable) Variable { return Variable(*v) }), err
+	if err != nil {
+		return page, err
+	}
+	return pageOf(&paging, views(rows, func(v *models.Variable) Variable { return Variable(*v) }), func(v *Variable) string { return v.Name })
 }
 
 // Variable returns one variable.
 func (o *Ops) Variable(ctx context.Context, name string) (Variable, error) {
+	if err := needAnywhere(ctx, models.RoleRead); err != nil {
+		return Variable{}, err
+	}
+	return o.findVariable(ctx, name)
+}
+
+func (o *Ops) findVariable(ctx context.Context, name string) (Variable, error) {
 	row, err := o.store.Variable(ctx, name)
 	if !errors.Is(err, store.ErrNotFound) {
 		return Variable(row), err
@@ -42,21 +56,24 @@ func (o *Ops) Variable(ctx context.Context, name string) (Variable, error) {
 
 // SetVariable creates or replaces a variable.
 func (o *Ops) SetVariable(ctx context.Context, name string, value VariableValue) (Variable, error) {
-	if err := dag.CheckName(name); err != nil {
-		return Variable{}, refuse(Invalid, "%v", err)
+	if err := cmp.Or(need(ctx, models.RoleWrite, models.AllProjects), invalid("name", dag.CheckName(name))); err != nil {
+		return Variable{}, err
 	}
 	if strings.ContainsRune(value.Value, 0) {
-		return Variable{}, refuse(Invalid, "the value of %s holds a NUL byte: encode binary values, as with base64", name)
+		return Variable{}, invalidf("value", "the value of %s holds a NUL byte: encode binary values, as with base64", name)
 	}
 	variable := Variable{Name: name, Value: value.Value}
-	return variable, o.store.SetVariable(ctx, models.Variable(variable))
+	return variable, o.store.SetVariable(audited(ctx, act{action: "var.set", target: name, detail: value.Value}), models.Variable(variable))
 }
 
 // DeleteVariable removes a variable, and returns it as it was.
 func (o *Ops) DeleteVariable(ctx context.Context, name string) (Variable, error) {
-	variable, err := o.Variable(ctx, name)
+	if err := need(ctx, models.RoleWrite, models.AllProjects); err != nil {
+		return Variable{}, err
+	}
+	variable, err := o.findVariable(ctx, name)
 	if err != nil {
 		return variable, err
 	}
-	return variable, o.store.DeleteVariable(ctx, name)
+	return variable, gone(o.store.DeleteVariable(audited(ctx, act{action: "var.delete", target: name}), name))
 }

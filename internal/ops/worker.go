@@ -23,7 +23,18 @@ type Worker struct {
 }
 
 // Workers lists the workers by name, with those that have gone in the last days.
-func (o *Ops) Workers(ctx context.Context) ([]Worker, error) {
+func (o *Ops) Workers(ctx context.Context, paging Paging) (page Page[Worker], err error) {
+	if err := needAnywhere(ctx, models.RoleRead); err != nil {
+		return page, err
+	}
+	workers, err := o.workers(ctx)
+	if err != nil {
+		return page, err
+	}
+	return pageOf(&paging, workers, func(w *Worker) models.WorkerName { return w.Name })
+}
+
+func (o *Ops) workers(ctx context.Context) ([]Worker, error) {
 	rows, err := o.store.Workers(ctx)
 	if err != nil {
 		return nil, err
@@ -44,7 +55,7 @@ func (o *Ops) Workers(ctx context.Context) ([]Worker, error) {
 }
 
 func (o *Ops) findWorker(ctx context.Context, name models.WorkerName) (Worker, error) {
-	workers, err := o.Workers(ctx)
+	workers, err := o.workers(ctx)
 	if err != nil {
 		return Worker{}, err
 	}
@@ -53,10 +64,17 @@ func (o *Ops) findWorker(ctx context.Context, name models.WorkerName) (Worker, e
 
 // SetDrained has a worker take no new work, or lets it again. It holds across the worker's restarts.
 func (o *Ops) SetDrained(ctx context.Context, name models.WorkerName, drained bool) (Worker, error) {
+	if err := needAdmin(ctx); err != nil {
+		return Worker{}, err
+	}
 	if _, err := o.findWorker(ctx, name); err != nil {
 		return Worker{}, err
 	}
-	if err := o.store.SetDrained(ctx, name, drained); err != nil {
+	entry := act{action: "worker.resume", target: string(name)}
+	if drained {
+		entry.action = "worker.drain"
+	}
+	if err := o.store.SetDrained(audited(ctx, entry), name, drained); err != nil {
 		return Worker{}, err
 	}
 	return o.findWorker(ctx, name)

@@ -99,9 +99,7 @@ func (s *State) stop(n *node, reason string) {
 // mirror shows the state of an open attempt in its instance. Once waiting, that stays so during checks and polls.
 func (s *State) mirror(n *node) {
 	a := n.attempt
-	if a.StartedAt != nil && n.row.StartedAt == nil {
-		s.edit(n).StartedAt = a.StartedAt
-	}
+	s.markStartedAt(n, a.StartedAt)
 	switch {
 	case a.State == models.AttemptWaiting && a.StartedAt == nil:
 		s.setState(n, models.TaskScheduled)
@@ -145,8 +143,9 @@ func (s *State) conclude(n *node) {
 	if !n.owns() {
 		return
 	}
+	s.markStartedAt(n, a.StartedAt)
 	row := s.edit(n)
-	row.Outputs, row.StartedAt, row.EndedAt = "", cmp.Or(row.StartedAt, a.StartedAt), a.EndedAt
+	row.Outputs, row.EndedAt = "", a.EndedAt
 	fits := a.Outputs == "" || n.run.outputSize+len(a.Outputs) <= maxRunOutputs
 	if fits {
 		row.Outputs = a.Outputs

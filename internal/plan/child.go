@@ -61,8 +61,12 @@ func (s *State) childOf(n *node) (Launch, error) {
 	}
 	d := s.published(models.DagID(id))
 	switch {
+	case d == nil && n.run.dag.Dag.Uploaded:
+		return Launch{}, fmt.Errorf("project %s has no DAG %.250q", n.run.dag.Dag.Project, id)
 	case d == nil:
 		return Launch{}, fmt.Errorf("there is no DAG %.250q: %s", id, dag.Suggest(models.DagID(id), slices.Sorted(maps.Keys(s.dags))))
+	case n.run.dag.Dag.Uploaded && d.Dag.Project != n.run.dag.Dag.Project:
+		return Launch{}, fmt.Errorf("an upload may run only its own DAGs, and %s is not one", id)
 	case d.Dag.Missing:
 		return Launch{}, fmt.Errorf("the file of DAG %s is missing: restore %s", id, d.Dag.File)
 	case len(d.runs)+s.spent.children[d.Dag.ID] >= maxRecursiveRuns && s.within(n.run, d):

@@ -53,6 +53,7 @@ func (s *State) startRun(r *run) {
 	row.State = models.RunRunning
 	if row.StartedAt == nil {
 		row.StartedAt = new(s.now)
+		s.tellOfRun(r, models.EventStart)
 		if !s.fleet.live(row.Worker) {
 			s.placeRun(r, "")
 		}

@@ -67,6 +67,7 @@ func (s *State) countTask(t *task) {
 	}
 	for _, item := range t.liveItems() {
 		t.countItem(item.row.State, +1)
+		t.mostRetries = max(t.mostRetries, item.retries())
 		r.noteFailure(item)
 		if item.row.State.Finished() {
 			r.outputSize += len(item.row.Outputs)

@@ -17,6 +17,8 @@ type mapping struct {
 	items []*node
 	// itemsLeft counts the live items that are unfinished, and inFlight those that count towards max_parallel.
 	itemsLeft, inFlight int
+	// mostRetries is the most that any live item has had.
+	mostRetries int
 	// gate holds the items that max_parallel keeps pending.
 	gate ranking[*node, byIndex]
 }

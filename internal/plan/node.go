@@ -128,6 +128,7 @@ func (s *State) finish(n *node, state models.TaskState, reason string) {
 		return
 	}
 	r.unfinished--
+	s.tellOfResult(n)
 	if state == models.TaskSuccess {
 		s.produce(n)
 	}

@@ -57,6 +57,8 @@ func Cancel(facts RunFacts, reason string, now time.Time) (RunPlan, error) {
 		plan.Instances = append(plan.Instances, *row)
 	}
 	run.State, run.Ending, run.EndedAt = run.Ending, "", &now
+	// It may have had another result before it was cancelled.
+	plan.Notices = addressed(noticeOf(run, resultEvent(run.State), run.Reason, now), facts.Graph.Notify)
 	return plan, nil
 }
 

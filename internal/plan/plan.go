@@ -4,6 +4,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -21,6 +23,18 @@ type Plan struct {
 // Writes reports whether there is anything to write.
 func (p *Plan) Writes() bool { return len(p.Dags)+len(p.Runs)+len(p.Lose) > 0 }
 
+// Notifies reports whether there are notices to write.
+func (p *Plan) Notifies() bool {
+	return slices.ContainsFunc(p.Dags, func(d DagPlan) bool { return len(d.Notices) > 0 }) ||
+		slices.ContainsFunc(p.Runs, func(r RunPlan) bool { return len(r.Notices) > 0 })
+}
+
+// Alerts are what people are to learn of a change. They are written with it, and are void if it is.
+type Alerts struct {
+	Notices []models.Notification
+	Misses  []models.MissedDeadline
+}
+
 // DagPlan gives a DAG new runs. It is void unless the DAG still has the revision of Dag.
 type DagPlan struct {
 	// Dag has the new LastTick.
@@ -29,6 +43,7 @@ type DagPlan struct {
 	Dropped []models.DroppedTicks
 	// UsesMarks is set when a run consumes the DAG's asset marks.
 	UsesMarks bool
+	Alerts
 }
 
 // Launch is a run to create, with its task instances. One whose id or tick has a run already is passed over.
@@ -55,6 +70,7 @@ type RunPlan struct {
 	Stops    []Stop
 	Children []Launch
 	Marks    []models.AssetMark
+	Alerts
 }
 
 // Stop asks an attempt to stop. One that has no process, job or run to end is cancelled there and then.

@@ -27,6 +27,7 @@ func (s *State) retryOrFail(n *node, a *models.Attempt, retry bool, delay time.D
 	}
 	row := s.edit(n)
 	row.Reason, row.WakeAt, row.EndedAt = a.Reason, new(stored(from.Add(delay))), nil
+	s.tellOfRetry(n)
 }
 
 // tryAgain makes an instance pending, so that it waits for an upstream that was cleared meanwhile, or at its gate.

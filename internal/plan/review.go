@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
@@ -149,9 +150,16 @@ func (s *State) begin(n *node) {
 	}
 }
 
-func (s *State) markStarted(n *node) {
-	if n.row.StartedAt == nil {
-		s.edit(n).StartedAt = new(s.now)
+func (s *State) markStarted(n *node) { s.markStartedAt(n, new(s.now)) }
+
+// markStartedAt keeps the first start since the instance was created or last cleared. at is nil for no start.
+func (s *State) markStartedAt(n *node, at *time.Time) {
+	if at == nil || n.row.StartedAt != nil {
+		return
+	}
+	s.edit(n).StartedAt = at
+	if !n.isItem() {
+		s.tellOfTask(n, models.EventStart, "")
 	}
 }
 

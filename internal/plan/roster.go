@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -97,6 +98,7 @@ func (r *roster) plan(stopReason string) RunPlan {
 	}
 	if run := &plan.Run; run.State.Finished() {
 		run.State, run.Reason, run.Outputs, run.EndedAt = models.RunQueued, "", "", nil
+		run.DeadlineWatch = cmp.Or(run.DeadlineWatch, models.DeadlineWaived)
 		if slices.ContainsFunc(r.changed, func(row *models.TaskInstance) bool { return !row.State.Finished() }) {
 			run.StartedAt = nil
 		}

@@ -87,6 +87,7 @@ func (r *run) heldByDag() bool {
 func (s *State) reviewRun(r *run) {
 	s.alarms.remove(r)
 	r.dag.line.remove(r)
+	s.watchDeadline(r)
 	if r.row.Ending == "" {
 		s.checkRun(r)
 	}
@@ -155,6 +156,7 @@ func (s *State) settle(r *run) {
 		row.Outputs = r.mergeOutputs()
 	}
 	s.output(r).Frees = true
+	s.tellOfRun(r, resultEvent(row.State))
 	s.dropRun(r)
 }
 

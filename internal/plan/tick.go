@@ -35,6 +35,7 @@ func (s *State) planTicks(d *dagState, plan *DagPlan) {
 
 	if span := due.Dropped; !span.First.IsZero() {
 		reason := "no scheduler was running"
+		s.missTicks(d, plan, span, reason)
 		if !span.First.After(cursor.Since) {
 			reason = "the DAG was paused or missing, or had another schedule"
 		}
@@ -42,10 +43,16 @@ func (s *State) planTicks(d *dagState, plan *DagPlan) {
 	}
 	for i, tick := range due.Ticks {
 		if reason := d.refusal(d.regular + i); reason != "" {
-			d.drop(plan, timetable.Span{First: tick.Fire, Last: due.Ticks[len(due.Ticks)-1].Fire}, reason)
+			span := timetable.Span{First: tick.Fire, Last: due.Ticks[len(due.Ticks)-1].Fire}
+			s.missTicks(d, plan, span, reason)
+			d.drop(plan, span, reason)
 			break
 		}
-		plan.Runs = append(plan.Runs, unattendedRun(&d.DagFacts, models.ScheduledRun, tick, nil, s.now))
+		launch := unattendedRun(&d.DagFacts, models.ScheduledRun, tick, nil, s.now)
+		if !tick.Fire.After(cursor.Since) {
+			launch.Run.DeadlineWatch = models.DeadlineWaived
+		}
+		plan.Runs = append(plan.Runs, launch)
 		d.Dag.LastTick = new(stored(tick.Fire))
 	}
 

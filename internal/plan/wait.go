@@ -27,6 +27,9 @@ func (s *State) beginWait(n *node) (err error) {
 	}
 	s.beginAttempt(n, attempt)
 	s.mirror(n)
+	if n.task.Kind() == dag.ApprovalWait {
+		s.tellOfApproval(n)
+	}
 	n.wake(s)
 	return nil
 }

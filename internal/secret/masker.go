@@ -28,15 +28,19 @@ type Masker struct {
 	forms []string
 }
 
-// Add has a value masked from now on, also as programs commonly quote or encode it.
+// Add has values masked from now on, also as programs commonly quote or encode them.
 func (m *Masker) Add(values ...string) {
+	for _, value := range values {
+		m.AddVerbatim(formsOf(value)...)
+	}
+}
+
+// AddVerbatim has texts masked only where they stand whole, and as they are.
+func (m *Masker) AddVerbatim(texts ...string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	// Readers keep the old slice.
-	forms := slices.Clone(m.forms)
-	for _, value := range values {
-		forms = append(forms, formsOf(value)...)
-	}
+	forms := slices.Concat(m.forms, texts)
 	slices.Sort(forms)
 	m.forms = slices.DeleteFunc(slices.Compact(forms), func(form string) bool { return len(form) < Shortest })
 }

@@ -27,7 +27,7 @@ func queued(t *testing.T, s *store.Store, term *store.Term, format int) plan.Run
 	d, err := s.Dag(t.Context(), "d")
 	require.NoError(t, err)
 	p := plan.RunPlan{Run: plan.NewRun(&d.Dag, models.ManualRun, timetable.Tick{Logical: s.Now()}, "", s.Now())}
-	require.NoError(t, s.CreateRun(t.Context(), &p.Run, d.Graph))
+	require.NoError(t, s.CreateRun(t.Context(), &p.Run, d.Graph, 100))
 	key := models.InstanceKey{RunKey: p.Run.Key, TaskID: "t"}
 	p.Instances = []models.TaskInstance{{InstanceKey: key, State: models.TaskQueued, Tries: 1, Item: "42"}}
 	p.Start = []models.Attempt{{

@@ -32,9 +32,9 @@ func (s *Store) CreateBackfill(ctx context.Context, backfill *models.Backfill, d
 }
 
 // Backfills returns the backfills that match the fields set in like, the newest first.
-func (s *Store) Backfills(ctx context.Context, like models.Backfill) ([]models.Backfill, error) {
+func (s *Store) Backfills(ctx context.Context, like models.Backfill, window Window) ([]models.Backfill, error) {
 	var backfills []models.Backfill
-	err := s.read(ctx).Where(&like).Order("id DESC").Find(&backfills).Error
+	err := window.apply(s.read(ctx).Where(&like), "id", ofProjects).Find(&backfills).Error
 	return backfills, wrap(err, "list backfills")
 }
 

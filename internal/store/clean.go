@@ -123,6 +123,7 @@ func (s *Store) deleteSome(ctx context.Context, keys []models.RunKey, before tim
 func (s *Store) deleteOldRecords(ctx context.Context, before time.Time) error {
 	for _, statement := range []string{
 		"DELETE FROM dropped_ticks WHERE last_tick < ?",
+		"DELETE FROM missed_deadlines WHERE deadline < ?",
 		"DELETE FROM backfills WHERE ended_at < ?",
 		"DELETE FROM workers WHERE state = 'stopped' AND expires_at < ?",
 	} {
@@ -130,5 +131,5 @@ func (s *Store) deleteOldRecords(ctx context.Context, before time.Time) error {
 			return err
 		}
 	}
-	return nil
+	return s.deleteOldNotifications(ctx, before)
 }

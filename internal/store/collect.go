@@ -58,7 +58,7 @@ func (s *Store) collect(ctx context.Context, cleaned *Cleaned) error {
 	}{
 		{"dag_versions", named("version"), batchSize, &cleaned.Versions},
 		{"trees", named("tree"), blobsPerBatch, &trees},
-		{"blobs", "SELECT blob FROM tree_files UNION SELECT source FROM dag_versions", blobsPerBatch, &cleaned.Files},
+		{"blobs", "SELECT blob FROM tree_files UNION SELECT source FROM dag_versions UNION SELECT archive FROM uploads", blobsPerBatch, &cleaned.Files},
 	} {
 		// What is unnamed now can come to be named only by being published, which holds it first.
 		var unnamed []models.Hash

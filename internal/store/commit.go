@@ -121,7 +121,10 @@ func writeDagPlan(tx *gorm.DB, p *plan.DagPlan) error {
 			return err
 		}
 	}
-	return insert(tx.Clauses(clause.OnConflict{DoNothing: true}), p.Dropped)
+	if err := writeAlerts(tx, p.Alerts); err != nil {
+		return err
+	}
+	return insertNew(tx, p.Dropped)
 }
 
 // launch creates those of the runs whose id and tick are free.
@@ -149,10 +152,12 @@ func (s *Store) writeRunPlans(tx *gorm.DB, plans []plan.RunPlan) error {
 	var instances []models.TaskInstance
 	var started, updated []models.Attempt
 	var marks []models.AssetMark
+	var alerts plan.Alerts
 	for i := range plans {
 		p := &plans[i]
 		instances, marks = append(instances, p.Instances...), append(marks, p.Marks...)
 		started, updated = append(started, p.Start...), append(updated, p.Update...)
+		alerts.Notices, alerts.Misses = append(alerts.Notices, p.Notices...), append(alerts.Misses, p.Misses...)
 		if p.RunChanged {
 			if err := updateRun(tx, &p.Run); err != nil {
 				return err
@@ -178,6 +183,9 @@ func (s *Store) writeRunPlans(tx *gorm.DB, plans []plan.RunPlan) error {
 	if err := insert(tx, cleanAttempts(started)); err != nil {
 		return err
 	}
+	if err := writeAlerts(tx, alerts); err != nil {
+		return err
+	}
 	return markAssets(tx, marks)
 }
 
@@ -191,10 +199,10 @@ func cleanAttempts(attempts []models.Attempt) []models.Attempt {
 func updateRun(tx *gorm.DB, run *models.DagRun) error {
 	return tx.Exec(`
 		UPDATE dag_runs SET state = ?, ending = ?, reason = ?, version = ?, tree = ?, params = ?, backfill = ?, ignore_past = ?,
-			outputs = ?, worker = ?, pinned_to = ?, started_at = ?, ended_at = ?
+			outputs = ?, worker = ?, pinned_to = ?, deadline_watch = ?, started_at = ?, ended_at = ?
 		WHERE run_key = ?`,
 		run.State, run.Ending, cleanText(run.Reason), run.Version, run.Tree, run.Params, run.Backfill, run.IgnorePast,
-		run.Outputs, run.Worker, run.PinnedTo, run.StartedAt, run.EndedAt, run.Key).Error
+		run.Outputs, run.Worker, run.PinnedTo, run.DeadlineWatch, run.StartedAt, run.EndedAt, run.Key).Error
 }
 
 // markAssets passes over the DAGs that have been deleted meanwhile.
@@ -217,4 +225,9 @@ func insert[Row any](tx *gorm.DB, rows []Row) error {
 		return nil
 	}
 	return tx.Create(rows).Error
+}
+
+// insertNew writes those of the rows that do not exist.
+func insertNew[Row any](tx *gorm.DB, rows []Row) error {
+	return insert(tx.Clauses(clause.OnConflict{DoNothing: true}), rows)
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -26,11 +27,25 @@ func (s *Store) Dag(ctx context.Context, id models.DagID) (*plan.DagFacts, error
 	return &facts.Dags[0], nil
 }
 
-// DagIDs returns the ids of all DAGs, sorted.
-func (s *Store) DagIDs(ctx context.Context) ([]models.DagID, error) {
-	var ids []models.DagID
-	err := s.read(ctx).Model(&models.Dag{}).Order("id").Pluck("id", &ids).Error
-	return ids, wrap(err, "list DAGs")
+// DagFilter selects DAGs. Its zero value selects all.
+type DagFilter struct {
+	// Projects keeps the DAGs of these projects. Nil keeps all, and an empty list none.
+	Projects []models.ProjectName
+	// After keeps the DAGs with a later id.
+	After models.DagID
+	// Limit is the most to return, or 0 for all.
+	Limit int
+}
+
+// Dags returns DAGs by id.
+func (s *Store) Dags(ctx context.Context, filter DagFilter) ([]models.Dag, error) {
+	query := s.read(ctx).Where("id > ?", cleanText(string(filter.After))).Order("id").Limit(cmp.Or(filter.Limit, -1))
+	if filter.Projects != nil {
+		query = query.Where("project IN ?", filter.Projects)
+	}
+	var dags []models.Dag
+	err := query.Find(&dags).Error
+	return dags, wrap(err, "list DAGs")
 }
 
 // DagErrors returns the errors of the DAG folder by their place.

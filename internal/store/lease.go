@@ -15,7 +15,7 @@ var ErrDeposed = errors.New("another scheduler has taken over")
 
 // Term is one spell as the active scheduler. All that a scheduler writes goes through its term.
 type Term struct {
-	store *Store
+	Stage
 	fence int64
 	lease time.Duration
 }
@@ -32,7 +32,7 @@ func (s *Store) Lead(ctx context.Context, holder models.Token, host string, leas
 	if err != nil || len(fences) == 0 {
 		return nil, wrap(err, "take the scheduler's lease")
 	}
-	return &Term{store: s, fence: fences[0], lease: lease}, nil
+	return &Term{Stage: s.Stage(), fence: fences[0], lease: lease}, nil
 }
 
 // Renew extends the lease. It fails with ErrDeposed after a takeover.

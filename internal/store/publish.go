@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -28,74 +29,6 @@ func (s *Store) PublishedCount(ctx context.Context) (int, error) {
 	return int(count), wrap(err, "count DAGs")
 }
 
-// hold keeps hashes from being collected, so that what is found to be stored stays so until it is named.
-func (t *Term) hold(ctx context.Context, hashes []models.Hash) error {
-	return wrap(t.store.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error { return t.store.holdHashes(tx, hashes) }), "hold stored files")
-}
-
-// AbsentBlobs returns those of the hashes that name no blob, each once.
-func (t *Term) AbsentBlobs(ctx context.Context, hashes []models.Hash) ([]models.Hash, error) {
-	if err := t.hold(ctx, hashes); err != nil {
-		return nil, err
-	}
-	wanted := setOf(hashes)
-	found, err := findIn[models.Hash](t.store.read(ctx).Table("blobs").Select("hash"), "hash", slices.Collect(maps.Keys(wanted)))
-	for _, hash := range found {
-		delete(wanted, hash)
-	}
-	return slices.Sorted(maps.Keys(wanted)), wrap(err, "look for stored files")
-}
-
-// PutBlobs stores the content of files. It is not fenced: a blob does nothing until a tree or a version
-// names it, and a large one would hold off a takeover.
-func (t *Term) PutBlobs(ctx context.Context, blobs []models.Blob) error {
-	for i := range blobs {
-		if blobs[i].Content == nil {
-			blobs[i].Content = []byte{}
-		}
-	}
-	return wrap(insert(t.store.db.WithContext(ctx).Clauses(clause.OnConflict{DoNothing: true}), blobs), "store files")
-}
-
-// PutTrees stores those of the trees that are new. Their blobs must be stored already.
-func (t *Term) PutTrees(ctx context.Context, trees []*models.Tree) error {
-	const filesPerTransaction = 10 * batchSize
-	absent := make(map[models.Hash]*models.Tree, len(trees))
-	for _, tree := range trees {
-		absent[tree.Hash] = tree
-	}
-	if err := t.hold(ctx, slices.Collect(maps.Keys(absent))); err != nil {
-		return err
-	}
-	found, err := findIn[models.Hash](t.store.read(ctx).Table("trees").Select("hash"), "hash", slices.Collect(maps.Keys(absent)))
-	if err != nil {
-		return wrap(err, "look for stored file trees")
-	}
-	for _, hash := range found {
-		delete(absent, hash)
-	}
-	for len(absent) > 0 {
-		var rows []models.Tree
-		var files []models.TreeFile
-		for hash, tree := range absent {
-			rows, files = append(rows, *tree), append(files, tree.Files...)
-			if delete(absent, hash); len(files) >= filesPerTransaction {
-				break
-			}
-		}
-		err := t.transact(ctx, func(tx *gorm.DB) error {
-			if err := insert(tx.Clauses(clause.OnConflict{DoNothing: true}), rows); err != nil {
-				return err
-			}
-			return insert(tx.Clauses(clause.OnConflict{DoNothing: true}), files)
-		})
-		if err != nil {
-			return wrap(err, "store file trees")
-		}
-	}
-	return nil
-}
-
 // Publication is a DAG as its file defines it.
 type Publication struct {
 	Version      models.DagVersion
@@ -107,46 +40,51 @@ type Publication struct {
 	Paused bool
 }
 
-// PublishDags creates or updates DAGs, a batch to a transaction. Their trees and sources must be stored
-// already. A DAG is scheduled from at if it is new, was missing, or has a new schedule; its last tick stays.
-func (t *Term) PublishDags(ctx context.Context, publications []Publication, at time.Time) error {
-	upsert := clause.OnConflict{
-		Columns: []clause.Column{{Name: "id"}},
-		DoUpdates: append(
-			clause.AssignmentColumns([]string{"project", "file", "version", "tree", "missing", "schedule_hash"}),
-			clause.Assignments(map[string]any{
-				"revision": gorm.Expr("dags.revision + 1"),
-				"scheduled_since": gorm.Expr(`CASE WHEN dags.missing OR dags.schedule_hash <> excluded.schedule_hash
-					THEN excluded.scheduled_since ELSE dags.scheduled_since END`),
-			})...),
+func (p *Publication) row(at time.Time) models.Dag {
+	return models.Dag{
+		ID: p.Version.DagID, Project: p.Project, File: p.File, Version: p.Version.Hash, Tree: p.Tree, Paused: p.Paused,
+		ScheduleHash: p.ScheduleHash, ScheduledSince: stored(at), Revision: 1, CreatedAt: stored(at),
 	}
-	// Rows are locked in the order in which Commit locks them.
-	sorted := slices.SortedFunc(slices.Values(publications), func(a, b Publication) int { return cmp.Compare(a.Version.DagID, b.Version.DagID) })
-	for len(sorted) > 0 {
-		var versions []models.DagVersion
-		var rows []models.Dag
-		var changes []change
-		for size := 0; len(sorted) > 0 && len(rows) < batchSize && size < bytesPerTransaction; sorted = sorted[1:] {
-			p := &sorted[0]
-			size += len(p.Version.Compiled)
-			versions = append(versions, p.Version)
-			rows = append(rows, models.Dag{
-				ID: p.Version.DagID, Project: p.Project, File: p.File, Version: p.Version.Hash, Tree: p.Tree, Paused: p.Paused,
-				ScheduleHash: p.ScheduleHash, ScheduledSince: stored(at), Revision: 1, CreatedAt: stored(at),
-			})
-			changes = append(changes, change{Kind: dagChanged, DagID: p.Version.DagID})
+}
+
+// sortedByID has rows locked in the order in which Commit locks them.
+func sortedByID(publications []Publication) []Publication {
+	return slices.SortedFunc(slices.Values(publications), func(a, b Publication) int { return cmp.Compare(a.Version.DagID, b.Version.DagID) })
+}
+
+// inBatches keeps the sending of compiled DAGs well below stallTimeout.
+func inBatches(publications []Publication) iter.Seq[[]Publication] {
+	const bytesPerBatch = 4 << 20
+	return func(yield func([]Publication) bool) {
+		for rest := publications; len(rest) > 0; {
+			count := 0
+			for size := 0; count < min(len(rest), batchSize) && size < bytesPerBatch; count++ {
+				size += len(rest[count].Version.Compiled)
+			}
+			if !yield(rest[:count]) {
+				return
+			}
+			rest = rest[count:]
+		}
+	}
+}
+
+// PublishDags creates or updates DAGs of the folder, a batch to a transaction. Their trees and sources must be
+// stored already. It passes over any whose id an upload has.
+func (t *Term) PublishDags(ctx context.Context, publications []Publication, at time.Time) error {
+	for batch := range inBatches(sortedByID(publications)) {
+		versions, rows := make([]models.DagVersion, len(batch)), make([]models.Dag, len(batch))
+		for i := range batch {
+			versions[i], rows[i] = batch[i].Version, batch[i].row(at)
 		}
 		err := t.write(ctx, func(tx *gorm.DB) error {
-			if err := t.holdVersions(tx, rows); err != nil {
+			if err := t.store.holdVersions(tx, rows); err != nil {
 				return err
 			}
-			if err := insert(tx.Clauses(clause.OnConflict{DoNothing: true}), versions); err != nil {
+			if err := insertNew(tx, versions); err != nil {
 				return err
 			}
-			if err := insert(tx.Clauses(upsert), rows); err != nil {
-				return err
-			}
-			return note(tx, changes...)
+			return upsertDags(tx, rows)
 		})
 		if err != nil {
 			return wrap(err, "publish DAGs")
@@ -155,8 +93,31 @@ func (t *Term) PublishDags(ctx context.Context, publications []Publication, at t
 	return nil
 }
 
+// upsertDags has a DAG scheduled afresh if it is new, was missing, or has a new schedule. Its last tick stays.
+func upsertDags(tx *gorm.DB, rows []models.Dag) error {
+	upsert := clause.OnConflict{
+		Columns: []clause.Column{{Name: "id"}},
+		DoUpdates: append(
+			clause.AssignmentColumns([]string{"project", "file", "uploaded", "version", "tree", "missing", "schedule_hash"}),
+			clause.Assignments(map[string]any{
+				"revision": gorm.Expr("dags.revision + 1"),
+				"scheduled_since": gorm.Expr(`CASE WHEN dags.missing OR dags.schedule_hash <> excluded.schedule_hash
+					THEN excluded.scheduled_since ELSE dags.scheduled_since END`),
+			})...),
+		Where: clause.Where{Exprs: []clause.Expression{gorm.Expr("NOT (dags.uploaded OR excluded.uploaded) OR dags.project = excluded.project AND (dags.missing OR dags.uploaded = excluded.uploaded)")}},
+	}
+	if err := insert(tx.Clauses(upsert), rows); err != nil {
+		return err
+	}
+	changes := make([]change, len(rows))
+	for i := range rows {
+		changes[i] = change{Kind: dagChanged, DagID: rows[i].ID}
+	}
+	return note(tx, changes...)
+}
+
 // holdVersions holds the versions of these DAGs, and what they replace: a run may be about to be pinned to that.
-func (t *Term) holdVersions(tx *gorm.DB, dags []models.Dag) error {
+func (s *Store) holdVersions(tx *gorm.DB, dags []models.Dag) error {
 	ids, hashes := make([]models.DagID, len(dags)), make([]models.Hash, len(dags))
 	for i := range dags {
 		ids[i], hashes[i] = dags[i].ID, dags[i].Version
@@ -168,34 +129,38 @@ func (t *Term) holdVersions(tx *gorm.DB, dags []models.Dag) error {
 	for i := range replaced {
 		hashes = append(hashes, replaced[i].Version, replaced[i].Tree)
 	}
-	return t.store.holdHashes(tx, hashes)
+	return s.holdHashes(tx, hashes)
 }
 
-// bytesPerTransaction keeps the sending of compiled DAGs well below stallTimeout.
-const bytesPerTransaction = 4 << 20
-
-// MarkMissing stops the scheduling of DAGs whose files no longer define them.
+// MarkMissing stops the scheduling of DAGs that the folder no longer defines.
 func (t *Term) MarkMissing(ctx context.Context, ids []models.DagID) error {
 	for batch := range slices.Chunk(slices.Sorted(slices.Values(ids)), batchSize) {
 		err := t.write(ctx, func(tx *gorm.DB) error {
-			locked, err := findIn[models.DagID](tx.Table("dags").Select("id").Where("NOT missing").Order("id").Clauses(forUpdate), "id", batch)
-			if err != nil || len(locked) == 0 {
+			locked, err := findIn[models.DagID](tx.Table("dags").Select("id").Where("NOT missing AND NOT uploaded").Order("id").Clauses(forUpdate), "id", batch)
+			if err != nil {
 				return err
 			}
-			if err := tx.Exec("UPDATE dags SET missing = ?, revision = revision + 1 WHERE id IN ?", true, locked).Error; err != nil {
-				return err
-			}
-			changes := make([]change, len(locked))
-			for i, id := range locked {
-				changes[i] = change{Kind: dagChanged, DagID: id}
-			}
-			return note(tx, changes...)
+			return markMissing(tx, locked)
 		})
 		if err != nil {
 			return wrap(err, "mark DAGs as missing")
 		}
 	}
 	return nil
+}
+
+// markMissing needs the DAGs to be locked.
+func markMissing(tx *gorm.DB, ids []models.DagID) error {
+	for batch := range slices.Chunk(ids, batchSize) {
+		if err := tx.Exec("UPDATE dags SET missing = TRUE, revision = revision + 1 WHERE id IN ?", batch).Error; err != nil {
+			return err
+		}
+	}
+	changes := make([]change, len(ids))
+	for i, id := range ids {
+		changes[i] = change{Kind: dagChanged, DagID: id}
+	}
+	return note(tx, changes...)
 }
 
 // PublishPools sets pools, whoever set them before, and removes those of the named that came from the file.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"gorm.io/gorm"
@@ -11,10 +12,24 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// CreateRun stores a run with its task instances, and sets its key. It fails with ErrExists when the
-// DAG has a run with that id.
-func (s *Store) CreateRun(ctx context.Context, run *models.DagRun, graph *dag.Graph) error {
+// ErrQueueFull says that a DAG has as many queued runs as it may.
+var ErrQueueFull = errors.New("too many runs are queued")
+
+// CreateRun stores a run with its task instances, and sets its key. It fails with ErrExists when the DAG has a run
+// with that id, and with ErrQueueFull when it has maxQueued that are queued.
+func (s *Store) CreateRun(ctx context.Context, run *models.DagRun, graph *dag.Graph, maxQueued int) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
+		// The lock has triggers take turns.
+		if err := tx.Select("id").Clauses(forUpdate).Take(&models.Dag{}, "id = ?", run.DagID).Error; err != nil {
+			return err
+		}
+		var queued int64
+		if err := tx.Model(&models.DagRun{}).Where("state = 'queued' AND dag_id = ?", run.DagID).Count(&queued).Error; err != nil {
+			return err
+		}
+		if queued >= int64(maxQueued) {
+			return ErrQueueFull
+		}
 		if err := tx.Create(run).Error; err != nil {
 			return err
 		}
@@ -73,30 +88,37 @@ func (s *Store) Run(ctx context.Context, key models.RunKey) (*models.DagRun, err
 
 // RunFilter selects runs. Its zero value selects all.
 type RunFilter struct {
+	Window
 	Dag   models.DagID
 	RunID models.RunID
 	State models.RunState
+	Kind  models.RunKind
 	// From and To bound the logical date, both included.
 	From, To time.Time
-	// Limit is the most to return, or 0 for all.
-	Limit int
 }
 
 // Runs returns runs, the one created last first.
 func (s *Store) Runs(ctx context.Context, filter RunFilter) ([]models.DagRun, error) {
-	query := s.read(ctx).Where(&models.DagRun{DagID: filter.Dag, RunID: models.RunID(cleanText(string(filter.RunID))), State: filter.State})
+	query := s.read(ctx).Where(&models.DagRun{DagID: filter.Dag, RunID: models.RunID(cleanText(string(filter.RunID))), State: filter.State, Kind: filter.Kind})
 	if !filter.From.IsZero() {
 		query = query.Where("logical_date >= ?", stored(filter.From))
 	}
 	if !filter.To.IsZero() {
 		query = query.Where("logical_date <= ?", stored(filter.To))
 	}
-	if filter.Limit > 0 {
-		query = query.Limit(filter.Limit)
-	}
 	var runs []models.DagRun
-	err := query.Order("run_key DESC").Find(&runs).Error
+	err := filter.apply(query, "run_key", ofProjects).Find(&runs).Error
 	return runs, wrap(err, "list runs")
+}
+
+// NewestRun returns the run that Runs would list first, or nil.
+func (s *Store) NewestRun(ctx context.Context, filter RunFilter) (*models.DagRun, error) {
+	filter.Limit = 1
+	runs, err := s.Runs(ctx, filter)
+	if len(runs) == 0 {
+		return nil, err
+	}
+	return &runs[0], err
 }
 
 // RunsByKey returns those of the runs that exist.
@@ -105,11 +127,14 @@ func (s *Store) RunsByKey(ctx context.Context, keys []models.RunKey) ([]models.D
 	return runs, wrap(err, "read runs")
 }
 
-// LastRuns returns, for each DAG that has any, the run that was created last.
-func (s *Store) LastRuns(ctx context.Context) ([]models.DagRun, error) {
-	var runs []models.DagRun
-	err := s.read(ctx).Where("run_key IN (SELECT (SELECT max(run_key) FROM dag_runs WHERE dag_id = dags.id) FROM dags)").Find(&runs).Error
-	return runs, wrap(err, "list the latest runs")
+// LastRuns returns, for each of these DAGs that has any, the run that was created last.
+func (s *Store) LastRuns(ctx context.Context, ids []models.DagID) ([]models.DagRun, error) {
+	newest := s.read(ctx).Table("dags").Select("coalesce((SELECT max(run_key) FROM dag_runs WHERE dag_id = dags.id), 0)")
+	keys, err := findIn[models.RunKey](newest, "id", ids)
+	if err != nil {
+		return nil, wrap(err, "list the latest runs")
+	}
+	return s.RunsByKey(ctx, keys)
 }
 
 // RunFacts returns a run with its version, instances and open attempts, as ChangeRun would find them.

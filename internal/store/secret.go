@@ -26,14 +26,14 @@ func (s *Store) SecretFor(ctx context.Context, id models.DagID, name string) (mo
 
 // SetSecret creates or replaces a secret.
 func (s *Store) SetSecret(ctx context.Context, secret models.Secret) error {
-	return wrap(s.write(ctx, func(tx *gorm.DB) error {
+	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
 		return tx.Clauses(clause.OnConflict{UpdateAll: true}).Create(&secret).Error
 	}), "set secret %s", secret.Name)
 }
 
 // DeleteSecret removes a secret.
 func (s *Store) DeleteSecret(ctx context.Context, project models.ProjectName, name string) error {
-	return wrap(s.write(ctx, func(tx *gorm.DB) error {
+	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
 		return needRows(tx.Exec("DELETE FROM secrets WHERE project = ? AND name = ?", project, name))
 	}), "delete secret %s", name)
 }
@@ -42,7 +42,7 @@ func (s *Store) DeleteSecret(ctx context.Context, project models.ProjectName, na
 // returned as it is.
 func (s *Store) ResealSecrets(ctx context.Context, reseal func(*models.Secret) error) (int, error) {
 	var secrets []models.Secret
-	err := s.write(ctx, func(tx *gorm.DB) error {
+	err := s.transact(ctx, func(tx *gorm.DB) error {
 		if err := tx.Order("project, name").Clauses(forUpdate).Find(&secrets).Error; err != nil {
 			return wrap(err, "lock the secrets")
 		}

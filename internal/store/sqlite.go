@@ -69,6 +69,14 @@ func (s *Store) connectSQLite(ctx context.Context, d *sqliteDialect, throwaway b
 	return err
 }
 
+// File returns the absolute path of a SQLite database, and "" for Postgres.
+func (s *Store) File() string {
+	if d, embedded := s.dialect.(*sqliteDialect); embedded {
+		return d.path
+	}
+	return ""
+}
+
 // exclusively runs setUp while no other process sets the database up.
 func (d *sqliteDialect) exclusively(setUp func() error) error {
 	lock := flock.New(d.path + "-setup.lock")

@@ -159,7 +159,7 @@ func (s *Store) read(ctx context.Context) *gorm.DB { return s.reader.WithContext
 // write runs change in a transaction, and then nudges the scheduler. On SQLite, change would wait
 // for itself if it wrote through any handle but tx.
 func (s *Store) write(ctx context.Context, change func(tx *gorm.DB) error) error {
-	if err := s.db.WithContext(ctx).Transaction(change); err != nil {
+	if err := s.transact(ctx, change); err != nil {
 		return err
 	}
 	s.nudger.nudge()

@@ -15,7 +15,10 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// runName is a name that every task has.
+// notificationName exists only under notify.
+const notificationName = "notification"
+
+// runName is a name that is read straight from the scope.
 type runName struct {
 	kind reflect.Type
 	read func(*dag.Scope) any
@@ -39,6 +42,7 @@ var runNames = sync.OnceValue(func() map[string]runName {
 		"dag_id":              nameOf(true, func(s *dag.Scope) string { return string(s.DagID) }),
 		"task_id":             nameOf(true, func(s *dag.Scope) string { return string(s.TaskID) }),
 		"run_id":              nameOf(false, func(s *dag.Scope) string { return string(s.RunID) }),
+		notificationName:      nameOf(false, func(s *dag.Scope) dag.Values { return s.Notification }),
 	}
 })
 
@@ -57,6 +61,7 @@ const (
 	useOutputs
 	useSecret
 	useFile
+	useNotification
 )
 
 // use is a place where an expression relies on its DAG.
@@ -80,6 +85,10 @@ func (r *rewriter) name(n *ast.IdentifierNode, optional bool) ast.Node {
 		return &ast.IdentifierNode{Value: n.Value}
 	}
 	lookUp := callTo("$name", &ast.StringNode{Value: n.Value}, flag(optional))
+	if n.Value == notificationName {
+		r.note(useNotification, n.Value, n, optional)
+		return lookUp
+	}
 	if known, ok := runNames()[n.Value]; ok {
 		lookUp.SetType(known.kind)
 		return lookUp
@@ -157,7 +166,9 @@ func (u use) check(names Names) Fault {
 		return Fault{Message: "outputs exists only in the poll and cancel of an external task: read another task's as tasks.ID.outputs"}
 	case u.kind == useSecret && names.Planner:
 		return Fault{Message: "secrets cannot be used here, since the scheduler evaluates this and stores the result: read the secret in a task"}
-	case u.kind == useFile && names.Planner:
+	case u.kind == useNotification && !names.Notification:
+		return Fault{Message: "notification exists only under notify: use another name"}
+	case u.kind == useFile && (names.Planner || names.Notification):
 		return Fault{Message: noFiles}
 	default:
 		return Fault{}

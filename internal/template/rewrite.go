@@ -175,6 +175,10 @@ func (r *rewriter) member(n *ast.MemberNode, optional bool) ast.Node {
 		return callTo("$secret", r.strict(n.Property), flag(optional))
 	case "vars":
 		return callTo("$var", r.strict(n.Property), flag(optional))
+	case notificationName:
+		if known := dag.NotificationKeys(); isLiteral && !slices.Contains(known, key) {
+			return r.fail(n, "a notification has no %q: %s", key, dag.Suggest(key, known))
+		}
 	default:
 		if _, isScalar := runNames()[root]; isScalar && isLiteral {
 			return r.fail(n, `%s has no field %q: for part of a date, write strftime(logical_date, "%%Y")`, root, key)

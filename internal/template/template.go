@@ -47,6 +47,8 @@ type Names struct {
 	Planner bool
 	// Outputs says whether outputs exists, as in the poll and cancel of an external job.
 	Outputs bool
+	// Notification says that the expression is part of a message, which has notification and no files.
+	Notification bool
 }
 
 // Fault is something wrong with a source.

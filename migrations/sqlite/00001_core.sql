@@ -101,6 +101,7 @@ CREATE TABLE dag_runs (
     skip           text,
     backfill       integer NOT NULL,
     ignore_past    boolean NOT NULL,
+    deadline_watch text NOT NULL,
     parent         text,
     outputs        text NOT NULL,
     worker         text NOT NULL,
@@ -117,6 +118,7 @@ CREATE UNIQUE INDEX dag_runs_one_per_tick ON dag_runs (dag_id, logical_date) WHE
 CREATE INDEX dag_runs_by_date ON dag_runs (dag_id, logical_date);
 CREATE INDEX dag_runs_by_age ON dag_runs (dag_id, run_key);
 CREATE INDEX dag_runs_by_state ON dag_runs (state, run_key);
+CREATE INDEX dag_runs_queued ON dag_runs (dag_id) WHERE state = 'queued';
 CREATE INDEX dag_runs_open ON dag_runs (run_key) WHERE state IN ('queued', 'running', 'paused');
 
 CREATE TABLE task_instances (
@@ -237,6 +239,43 @@ CREATE TABLE workers (
     heartbeat_at datetime NOT NULL,
     expires_at   datetime NOT NULL
 );
+
+-- The outbox. A row may outlive its run, so run_key is no foreign key.
+CREATE TABLE notifications (
+    id             integer PRIMARY KEY AUTOINCREMENT,
+    dag_id         text NOT NULL REFERENCES dags ON DELETE CASCADE,
+    run_key        integer NOT NULL,
+    run_id         text NOT NULL,
+    task_id        text NOT NULL,
+    map_index      integer NOT NULL,
+    event          text NOT NULL,
+    cause          text NOT NULL,
+    attempt        text,
+    logical_date   datetime NOT NULL,
+    interval_start datetime NOT NULL,
+    interval_end   datetime NOT NULL,
+    deadline       datetime,
+    channel        text NOT NULL,
+    rule           text NOT NULL,
+    state          text NOT NULL,
+    tries          integer NOT NULL,
+    next_try_at    datetime,
+    last_error     text NOT NULL,
+    created_at     datetime NOT NULL,
+    sent_at        datetime
+);
+CREATE INDEX notifications_by_dag ON notifications (dag_id, id);
+CREATE INDEX notifications_by_state ON notifications (state, id);
+CREATE INDEX notifications_due ON notifications (next_try_at, id) WHERE next_try_at IS NOT NULL;
+
+CREATE TABLE missed_deadlines (
+    dag_id       text NOT NULL REFERENCES dags ON DELETE CASCADE,
+    run_id       text NOT NULL,
+    logical_date datetime NOT NULL,
+    deadline     datetime NOT NULL,
+    PRIMARY KEY (dag_id, run_id, logical_date)
+);
+CREATE INDEX missed_deadlines_by_time ON missed_deadlines (deadline);
 
 CREATE TABLE secrets (
     project text NOT NULL,

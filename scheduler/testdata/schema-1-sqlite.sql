@@ -6,14 +6,14 @@ CREATE TABLE schema_versions (
 		is_applied INTEGER NOT NULL,
 		tstamp TIMESTAMP DEFAULT (datetime('now'))
 	);
-INSERT INTO schema_versions VALUES(1,0,1,'2026-12-26 09:52:42');
-INSERT INTO schema_versions VALUES(2,1,1,'2026-12-26 09:52:42');
+INSERT INTO schema_versions VALUES(1,0,1,'2026-12-26 10:39:05');
+INSERT INTO schema_versions VALUES(2,1,1,'2026-12-26 10:39:05');
 CREATE TABLE cluster (
     id           text PRIMARY KEY,
     base_url     text NOT NULL DEFAULT '',
     callback_url text NOT NULL DEFAULT ''
 );
-INSERT INTO cluster VALUES('cdf7529dcfd11a43','','');
+INSERT INTO cluster VALUES('6b05dd9940f0cf32','','');
 CREATE TABLE scheduler_lease (
     fence      integer PRIMARY KEY,
     holder     text NOT NULL,
@@ -109,6 +109,7 @@ CREATE TABLE dag_runs (
     skip           text,
     backfill       integer NOT NULL,
     ignore_past    boolean NOT NULL,
+    deadline_watch text NOT NULL,
     parent         text,
     outputs        text NOT NULL,
     worker         text NOT NULL,
@@ -121,9 +122,9 @@ CREATE TABLE dag_runs (
     ended_at       datetime,
     UNIQUE (dag_id, run_id)
 );
-INSERT INTO dag_runs VALUES(1,'d','scheduled__2026-01-05T00:00:00+00:00','scheduled','running','','',0,'4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','{"region":"eu"}',NULL,0,0,NULL,'','','','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO dag_runs VALUES(2,'other','backfill__2026-01-01T00:00:00+00:00','backfill','running','','',0,'421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','','{}',NULL,1,1,NULL,'','','','2026-01-01 00:00:00+00:00','2025-12-31 00:00:00+00:00','2026-01-01 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO dag_runs VALUES(3,'e','sub__1:child:1','sub','running','','',0,'8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','{}',NULL,0,0,'{"run":1,"task":"child","index":-1,"attempt":1,"dag_id":"d","run_id":"scheduled__2026-01-05T00:00:00+00:00","depth":1}','','w1','','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO dag_runs VALUES(1,'d','scheduled__2026-01-05T00:00:00+00:00','scheduled','running','','',0,'4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','{"region":"eu"}',NULL,0,0,'waived',NULL,'','','','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO dag_runs VALUES(2,'other','backfill__2026-01-01T00:00:00+00:00','backfill','running','','',0,'421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','','{}',NULL,1,1,'',NULL,'','','','2026-01-01 00:00:00+00:00','2025-12-31 00:00:00+00:00','2026-01-01 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO dag_runs VALUES(3,'e','sub__1:child:1','sub','running','','',0,'8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','{}',NULL,0,0,'','{"run":1,"task":"child","index":-1,"attempt":1,"dag_id":"d","run_id":"scheduled__2026-01-05T00:00:00+00:00","depth":1}','','w1','','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
 CREATE TABLE task_instances (
     run_key    integer NOT NULL REFERENCES dag_runs ON DELETE CASCADE,
     task_id    text NOT NULL,
@@ -183,15 +184,15 @@ CREATE TABLE attempts (
 ) WITHOUT ROWID;
 INSERT INTO attempts VALUES(1,'ask',-1,1,'waiting','idle','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','',NULL,'','','','','','Ready?',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
 INSERT INTO attempts VALUES(1,'child',-1,1,'waiting','child','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','',NULL,'e','','','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'each',0,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','NA4EYJUAUDJH2XCALD6JEJ62M7','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
-INSERT INTO attempts VALUES(1,'each',1,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','QDYUQTNOT7UZTIZD5CMN6M7D6I','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'each',2,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','3FMAQHNVUSD6ZXEMHSSWQUSEKK','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','M7REBU4VKWXQH2LJKYT4UO2YFF','','','exit status 1',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
-INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','WNIPZU2RZMVBUAO3UPD5SXPFRJ','','','',0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','RBBX2U32ZCTA4BHZCPOL6FU6EW','','','',0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
-INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','VC6GQYKE55QB4SDBDHQR3A43ZZ','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'each',0,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','6RXXUV5UUU7QISOTK4ZM3CT33G','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO attempts VALUES(1,'each',1,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','LK32BVGJFO56H56FBDHUHLRDQR','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'each',2,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','MBHFGOGIZYWVUOZOHGZ7MTC4ZU','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','SPAKIO6ZGEXGTDPXPHO5SUG6MK','','','exit status 1',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','Q7NRF6F2O7B5SHOJOWFZKGWHFY','','','',0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','3VJ3LMRE73T4GB6ALYFRDCUFUG','','','',0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','OTBXQOWFKH5OQE47BKLFBAPWQI','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
 INSERT INTO attempts VALUES(2,'a',-1,1,'waiting','idle','421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','','',NULL,'','','','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:10+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','@w1',NULL,'','w1','GWAINBHFVPROU6BY2D2AGRSQZF','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','@w1',NULL,'','w1','NR4SDCH2MG63LNDHQORZL2XV5R','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
 CREATE TABLE log_chunks (
     run_key   integer NOT NULL,
     task_id   text NOT NULL,
@@ -261,7 +262,37 @@ CREATE TABLE workers (
     heartbeat_at datetime NOT NULL,
     expires_at   datetime NOT NULL
 );
-INSERT INTO workers VALUES('w1','MUDC2GMGO5E7SS6PNMRFNINKD2','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00');
+INSERT INTO workers VALUES('w1','KBNYGCW7ZA4KXRORO36EUO7CHC','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00');
+CREATE TABLE notifications (
+    id             integer PRIMARY KEY AUTOINCREMENT,
+    dag_id         text NOT NULL REFERENCES dags ON DELETE CASCADE,
+    run_key        integer NOT NULL,
+    run_id         text NOT NULL,
+    task_id        text NOT NULL,
+    map_index      integer NOT NULL,
+    event          text NOT NULL,
+    cause          text NOT NULL,
+    attempt        text,
+    logical_date   datetime NOT NULL,
+    interval_start datetime NOT NULL,
+    interval_end   datetime NOT NULL,
+    deadline       datetime,
+    channel        text NOT NULL,
+    rule           text NOT NULL,
+    state          text NOT NULL,
+    tries          integer NOT NULL,
+    next_try_at    datetime,
+    last_error     text NOT NULL,
+    created_at     datetime NOT NULL,
+    sent_at        datetime
+);
+CREATE TABLE missed_deadlines (
+    dag_id       text NOT NULL REFERENCES dags ON DELETE CASCADE,
+    run_id       text NOT NULL,
+    logical_date datetime NOT NULL,
+    deadline     datetime NOT NULL,
+    PRIMARY KEY (dag_id, run_id, logical_date)
+);
 CREATE TABLE secrets (
     project text NOT NULL,
     name    text NOT NULL,
@@ -331,6 +362,7 @@ CREATE TABLE audit_entries (
     target  text NOT NULL,
     detail  text NOT NULL
 );
+INSERT INTO audit_entries VALUES(1,'2026-01-05 10:30:00+00:00','ann','database','','backfill.create','default','other','{"from":"2026-01-01","to":"2026-01-02"}');
 CREATE TABLE changes (
     id        integer PRIMARY KEY,
     kind      text NOT NULL,
@@ -343,6 +375,7 @@ CREATE TABLE changes (
 DELETE FROM sqlite_sequence;
 INSERT INTO sqlite_sequence VALUES('schema_versions',2);
 INSERT INTO sqlite_sequence VALUES('backfills',1);
+INSERT INTO sqlite_sequence VALUES('audit_entries',1);
 INSERT INTO sqlite_sequence VALUES('dag_runs',3);
 CREATE INDEX tree_files_by_blob ON tree_files (blob);
 CREATE INDEX dag_versions_by_dag ON dag_versions (dag_id);
@@ -351,11 +384,16 @@ CREATE UNIQUE INDEX dag_runs_one_per_tick ON dag_runs (dag_id, logical_date) WHE
 CREATE INDEX dag_runs_by_date ON dag_runs (dag_id, logical_date);
 CREATE INDEX dag_runs_by_age ON dag_runs (dag_id, run_key);
 CREATE INDEX dag_runs_by_state ON dag_runs (state, run_key);
+CREATE INDEX dag_runs_queued ON dag_runs (dag_id) WHERE state = 'queued';
 CREATE INDEX dag_runs_open ON dag_runs (run_key) WHERE state IN ('queued', 'running', 'paused');
 CREATE UNIQUE INDEX attempts_one_open ON attempts (run_key, task_id, map_index) WHERE state IN ('queued', 'running', 'waiting');
 CREATE INDEX attempts_by_callback ON attempts (callback) WHERE callback <> '';
 CREATE UNIQUE INDEX backfills_one_running ON backfills (dag_id) WHERE state = 'running';
 CREATE INDEX backfill_dates_to_do ON backfill_dates (backfill, position) WHERE action = '';
+CREATE INDEX notifications_by_dag ON notifications (dag_id, id);
+CREATE INDEX notifications_by_state ON notifications (state, id);
+CREATE INDEX notifications_due ON notifications (next_try_at, id) WHERE next_try_at IS NOT NULL;
+CREATE INDEX missed_deadlines_by_time ON missed_deadlines (deadline);
 CREATE UNIQUE INDEX users_by_subject ON users (provider, subject) WHERE subject <> '';
 CREATE INDEX credentials_by_user ON credentials (user_name);
 CREATE INDEX audit_entries_by_project ON audit_entries (project, id);

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 // The functions here advise on a key that is no misspelling, but belongs elsewhere or to Airflow.
@@ -12,6 +14,8 @@ func strayInDAG(r *reader, name string) string {
 	switch {
 	case name == "fail_fast" || name == "fail_stop":
 		return "write on_failure: cancel"
+	case name == "email":
+		return "write notify: {email: ADDRESS} to be told of failures, or move it to a task that sends a mail"
 	case isPersonal(name):
 		return `it is a key of a task: move it to one under "tasks"`
 	case r.taskKeys.has(name):
@@ -84,12 +88,27 @@ func strayInParam(_ *reader, name string) string {
 	return ""
 }
 
+// eventIn returns the event that one of Airflow's keys is about.
+func eventIn(name string) models.Event {
+	for _, event := range models.Events() {
+		if strings.Contains(strings.Replace(name, "execute", "start", 1), string(event)) {
+			return event
+		}
+	}
+	return models.EventFailure
+}
+
 func strayAnywhere(name string) string {
 	switch {
 	case strings.HasPrefix(name, "x-"):
 		return "keys that start with x- are only ignored at the top level: move it there"
-	case strings.HasSuffix(name, "_callback") || strings.HasPrefix(name, "email_on_"):
-		return "to act on a result, add a task with a trigger_rule such as one_failed"
+	case name == "sla" || name == "sla_miss_callback":
+		return `give the DAG a "deadline", and write notify: {when: deadline, email: ADDRESS}`
+	case strings.HasPrefix(name, "email_on_"):
+		return fmt.Sprintf("write notify: {when: %s, email: ADDRESS}", eventIn(name))
+	case strings.HasSuffix(name, "_callback"):
+		return fmt.Sprintf("to send a message, write notify: {when: %s, webhook: URL}, or email or slack; "+
+			"to run code, add a task with a trigger_rule such as one_failed", eventIn(name))
 	default:
 		return ""
 	}

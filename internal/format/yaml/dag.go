@@ -81,6 +81,10 @@ var dagKeys = newTable("a DAG", strayInDAG,
 	}), func(d *draft, v dag.FailurePolicy) { d.DAG.OnFailure = v }),
 	define("sticky", "Whether the tasks of a run stay on one worker, in one directory.", boolean,
 		func(d *draft, v bool) { d.DAG.Sticky = v }),
+	define("deadline", "When a run should have ended: a duration from its fire time, or a time of day. It only alerts.", deadlineForm,
+		func(d *draft, v dag.Deadline) { d.DAG.Deadline = v }).elsewhere("sla"),
+	compile("notify", "Whom to tell of runs, and of the retries and approvals of all tasks.", notifyForm.shape,
+		func(r *reader, d *draft, f field) { d.DAG.Notify = r.readNotify(f, nil) }).merged(addUp).elsewhere("notifications", "alerts"),
 
 	define("env", "Environment variables of every task.", envForm,
 		func(d *draft, v map[string]dag.Expr) { d.DAG.Env = v }).merged(byKey).elsewhere("environment"),
@@ -110,11 +114,15 @@ func (r *reader) readDAG(definition *dag.Definition, own *node, defaults []*Defa
 
 	d := newDraft(definition)
 	r.scope = newScope(root)
+	r.scope.source = own.source
 	failed := dagKeys.read(r, d, root)
 	if len(d.DAG.Tasks) == 0 && !slices.Contains(failed, "tasks") {
 		r.errorf(own, `the DAG has no tasks: add one under "tasks", as in "hello: {run: echo hello}"`)
 	}
 	r.checkSchedule(d, root)
+	if len(failed) == 0 {
+		r.checkEvents(d.DAG)
+	}
 }
 
 func parseGlob(text string) (string, error) {

@@ -96,14 +96,15 @@ var (
 		return e
 	})
 
-	statusCode = refine(integer(100, 599), func(_ *reader, _ field, code int) dag.Value { return code })
-	textDatum  = datum(asText)
-	textList   = listOf("text, or a list of texts", textDatum)
+	statusCode  = refine(integer(100, 599), func(_ *reader, _ field, code int) dag.Value { return code })
+	textDatum   = datum(asText)
+	textList    = listOf("text, or a list of texts", textDatum)
+	headersForm = dataTemplate(mapOf("a mapping of header names to text", validHeader, textDatum))
 
 	httpKeys = newTable("http", strayBesideKind,
 		input("url", "Where the request goes.", urlTemplate).must().elsewhere("endpoint"),
 		input("method", "The request's method.", method),
-		input("headers", "The request's headers.", dataTemplate(mapOf("a mapping of header names to text", validHeader, textDatum))),
+		input("headers", "The request's headers.", headersForm),
 		input("query", "Parameters to add to the URL.", dataTemplate(mapOf("a mapping of names to values", anyKey,
 			either("text, or a list of texts", textDatum, refine(textList, asValue))))).elsewhere("params", "request_params"),
 		input("body", "The request's body, as text.", textTemplate).elsewhere("data"),

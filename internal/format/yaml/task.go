@@ -138,6 +138,8 @@ var taskKeys = newTable("a task", strayInTask,
 		func(t *taskDraft, v dag.Expr) { t.RunAs = v }).onlyFor(onWorker).elsewhere("run_as_user", "user"),
 	define("produces", "The assets that the task's success updates.", listOf("a list of assets", asset),
 		func(t *taskDraft, v []models.AssetName) { t.Produces = distinct(v) }).elsewhere("outlets"),
+	compile("notify", "Whom to tell of the task.", notifyForm.shape,
+		func(r *reader, t *taskDraft, f field) { t.Notify = r.readNotify(f, t.Task) }).elsewhere("notifications", "alerts"),
 )
 
 func parseBackoff(text string) (float64, bool) {

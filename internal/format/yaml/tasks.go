@@ -21,7 +21,11 @@ func defaultsShape() shape {
 func readDefaults(r *reader, d *draft, f field) {
 	shared := f.without(func(e entry) bool { return isPersonal(e.key.text) })
 	for _, e := range f.entries {
-		if isPersonal(e.key.text) && !e.value.isNull() {
+		switch {
+		case !isPersonal(e.key.text) || e.value.isNull():
+		case e.key.text == "email" && e.value.kind != mappingNode:
+			r.errorf(e.key, `"email" cannot be a default: to be told of failures, write notify: {email: ADDRESS}`)
+		default:
 			r.errorf(e.key, "%q cannot be a default: write it on each task, or share it with an anchor and <<", e.key.text)
 		}
 	}

@@ -21,6 +21,9 @@ type scope struct {
 	unchecked bool
 	reads     []taskRead
 	compiled  map[usage]compilation
+	// source is the DAG's own file, and events are the words under `when` in it.
+	source *source
+	events []eventUse
 }
 
 // taskRead is a template's mention of a task.
@@ -32,9 +35,9 @@ type taskRead struct {
 
 // usage is everything, within one DAG, on which the compilation of a value depends.
 type usage struct {
-	node                              *node
-	purpose, shell                    string
-	mapped, planner, outputs, literal bool
+	node                                            *node
+	purpose, shell                                  string
+	mapped, planner, outputs, notification, literal bool
 }
 
 type compilation struct {
@@ -66,7 +69,7 @@ func (r *reader) once(n *node, purpose string, compile func() (dag.Expr, bool)) 
 	if s.unchecked {
 		return compile()
 	}
-	use := usage{n, purpose, strings.Join(s.shell, " "), s.names.Mapped, s.names.Planner, s.names.Outputs, s.literal}
+	use := usage{n, purpose, strings.Join(s.shell, " "), s.names.Mapped, s.names.Planner, s.names.Outputs, s.names.Notification, s.literal}
 	c, known := s.compiled[use]
 	if known {
 		s.reads = append(s.reads, c.reads...)

@@ -2,6 +2,7 @@ package dagbag
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -25,9 +26,32 @@ func newRelease(s *source, i int, files *packed) release {
 	return r
 }
 
-// upload publishes releases, and returns those that it did. It leaves out any with a file that has changed or
-// gone since it was hashed, and returns those files too.
-func upload(ctx context.Context, term *store.Term, releases []release, at func() time.Time) (done []release, lost []string, err error) {
+// publishReleases returns the releases that it has published, and the files for which it has left out the others.
+func publishReleases(ctx context.Context, term *store.Term, releases []release, at func() time.Time) (done []release, lost []string, err error) {
+	if done, lost, err = stageReleases(ctx, term.Stage, releases); err != nil {
+		return nil, nil, err
+	}
+	return done, lost, term.PublishDags(ctx, publicationsOf(done), at())
+}
+
+func publicationsOf(releases []release) []store.Publication {
+	publications := make([]store.Publication, len(releases))
+	for i := range releases {
+		publications[i] = releases[i].Publication
+	}
+	return publications
+}
+
+func errLost(lost []string) error {
+	if len(lost) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", lost[0], errChanged)
+}
+
+// stageReleases stores the files of releases, and returns those releases that are then whole. It leaves out any with
+// a file that has changed or gone since it was hashed, and returns those files too.
+func stageReleases(ctx context.Context, stage store.Stage, releases []release) (staged []release, lost []string, err error) {
 	if len(releases) == 0 {
 		return nil, nil, nil
 	}
@@ -40,7 +64,7 @@ func upload(ctx context.Context, term *store.Term, releases []release, at func()
 			r.files.addBlobs(files)
 		}
 	}
-	lostBlobs, err := uploadBlobs(ctx, term, texts, files)
+	lostBlobs, err := stageBlobs(ctx, stage, texts, files)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -57,22 +81,21 @@ func upload(ctx context.Context, term *store.Term, releases []release, at func()
 			trees = append(trees, p.tree)
 		}
 	}
-	if err := term.PutTrees(ctx, trees); err != nil {
+	if err := stage.PutTrees(ctx, trees); err != nil {
 		return nil, nil, err
 	}
-	var publications []store.Publication
 	for _, r := range releases {
 		if r.Tree == "" || intact[r.files] {
-			done, publications = append(done, r), append(publications, r.Publication)
+			staged = append(staged, r)
 		}
 	}
-	return done, lost, term.PublishDags(ctx, publications, at())
+	return staged, lost, nil
 }
 
-// uploadBlobs stores the contents that the database lacks, a few megabytes at a time.
-func uploadBlobs(ctx context.Context, term *store.Term, texts map[models.Hash][]byte, files map[models.Hash]*entry) (lost map[models.Hash]bool, err error) {
+// stageBlobs stores the contents that the database lacks, a few megabytes at a time.
+func stageBlobs(ctx context.Context, stage store.Stage, texts map[models.Hash][]byte, files map[models.Hash]*entry) (lost map[models.Hash]bool, err error) {
 	const batchBytes = 4 << 20
-	absent, err := term.AbsentBlobs(ctx, slices.AppendSeq(slices.Collect(maps.Keys(texts)), maps.Keys(files)))
+	absent, err := stage.AbsentBlobs(ctx, slices.AppendSeq(slices.Collect(maps.Keys(texts)), maps.Keys(files)))
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +113,7 @@ func uploadBlobs(ctx context.Context, term *store.Term, texts map[models.Hash][]
 			}
 			batch, size = append(batch, blob), size+len(blob.Content)
 		}
-		if err := term.PutBlobs(ctx, batch); err != nil {
+		if err := stage.PutBlobs(ctx, batch); err != nil {
 			return nil, err
 		}
 	}

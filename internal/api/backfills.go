@@ -1,0 +1,41 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const backfillPath = Prefix + "/backfills/{backfill_id}"
+
+// OfBackfill names a backfill.
+type OfBackfill struct {
+	ID models.BackfillID `path:"backfill_id"`
+}
+
+// BackfillQuery asks about a backfill.
+type BackfillQuery struct {
+	OfBackfill
+	Dates bool `query:"dates" doc:"List each of its dates"`
+}
+
+// The routes of backfills.
+var (
+	CreateBackfill = Route[ForDag[ops.NewBackfill], ops.Backfill]{"create-backfill", http.MethodPost, dagPath + "/backfills", "Start a backfill"}
+	ListBackfills  = Route[ops.BackfillsQuery, ops.Page[ops.Backfill]]{"list-backfills", http.MethodGet, Prefix + "/backfills", "List backfills, the newest first"}
+	GetBackfill    = Route[BackfillQuery, ops.Backfill]{"get-backfill", http.MethodGet, backfillPath, "Describe a backfill"}
+	CancelBackfill = Route[OfBackfill, ops.Backfill]{"cancel-backfill", http.MethodPost, backfillPath + "/cancel", "Cancel a backfill"}
+)
+
+func serveBackfills(a *API, o *ops.Ops) {
+	serve(a, CreateBackfill, func(ctx context.Context, in ForDag[ops.NewBackfill]) (ops.Backfill, error) {
+		return o.CreateBackfill(ctx, in.DagID, in.Body)
+	})
+	serve(a, ListBackfills, o.Backfills)
+	serve(a, GetBackfill, func(ctx context.Context, in BackfillQuery) (ops.Backfill, error) {
+		return o.Backfill(ctx, in.ID, in.Dates)
+	})
+	serve(a, CancelBackfill, func(ctx context.Context, in OfBackfill) (ops.Backfill, error) { return o.CancelBackfill(ctx, in.ID) })
+}

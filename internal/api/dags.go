@@ -1,0 +1,54 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const dagPath = Prefix + "/dags/{dag_id}"
+
+// OfDag names a DAG.
+type OfDag struct {
+	DagID models.DagID `path:"dag_id"`
+}
+
+// ForDag is a request about a DAG.
+type ForDag[Body any] struct {
+	DagID models.DagID `path:"dag_id"`
+	Body  Body
+}
+
+// The routes of DAGs.
+var (
+	ListDags   = Route[ops.DagQuery, ops.Page[ops.Dag]]{"list-dags", http.MethodGet, Prefix + "/dags", "List the DAGs"}
+	DagErrors  = Route[ops.ProjectQuery, ops.Page[dag.Problem]]{"list-dag-errors", http.MethodGet, Prefix + "/dag-errors", "List the errors of the DAG folder"}
+	GetDag     = Route[OfDag, ops.DagDetail]{"get-dag", http.MethodGet, dagPath, "Describe a DAG"}
+	DeleteDag  = Route[OfDag, ops.Dag]{"delete-dag", http.MethodDelete, dagPath, "Delete a DAG and its history"}
+	PauseDag   = Route[OfDag, ops.Dag]{"pause-dag", http.MethodPost, dagPath + "/pause", "Pause a DAG"}
+	UnpauseDag = Route[OfDag, ops.Dag]{"unpause-dag", http.MethodPost, dagPath + "/unpause", "Unpause a DAG"}
+	TriggerDag = Route[ForDag[ops.Trigger], ops.Triggered]{"trigger-dag", http.MethodPost, dagPath + "/runs", "Start a manual run"}
+	FireTimes  = Route[ops.CronQuery, []time.Time]{"get-fire-times", http.MethodGet, Prefix + "/cron", "List the next fire times of a schedule"}
+	DagSchema  = Route[None, any]{"get-dag-schema", http.MethodGet, Prefix + "/schema", "Get the JSON Schema of DAG files"}
+)
+
+func serveDags(a *API, o *ops.Ops) {
+	serve(a, ListDags, o.Dags)
+	serve(a, DagErrors, o.DagErrors)
+	serve(a, GetDag, func(ctx context.Context, in OfDag) (ops.DagDetail, error) { return o.Dag(ctx, in.DagID) })
+	serve(a, DeleteDag, func(ctx context.Context, in OfDag) (ops.Dag, error) { return o.DeleteDag(ctx, in.DagID) })
+	serve(a, PauseDag, func(ctx context.Context, in OfDag) (ops.Dag, error) { return o.SetPaused(ctx, in.DagID, true) })
+	serve(a, UnpauseDag, func(ctx context.Context, in OfDag) (ops.Dag, error) { return o.SetPaused(ctx, in.DagID, false) })
+	serve(a, TriggerDag, func(ctx context.Context, in ForDag[ops.Trigger]) (ops.Triggered, error) {
+		return o.Trigger(ctx, in.DagID, in.Body)
+	})
+	serve(a, FireTimes, func(_ context.Context, in ops.CronQuery) ([]time.Time, error) {
+		times, _, err := ops.FireTimes(in, time.Now())
+		return times, err
+	})
+	serve(a, DagSchema, func(context.Context, None) (any, error) { return a.DagSchema(), nil })
+}

@@ -1,0 +1,94 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"reflect"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"github.com/dustin/go-humanize"
+
+	"github.com/tideway-scheduler/tideway/internal/archive"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+)
+
+const (
+	// maxBody bounds a request, which may hold a parameter with a long list.
+	maxBody       = 16 << 20
+	maxPublicBody = 64 << 10
+	// uploadTimeout is how long an archive may take to arrive.
+	uploadTimeout = 10 * time.Minute
+)
+
+// readJSON reads a body ahead of huma, which would answer one that breaks off with 500. Whatever it is called, it is
+// JSON, and none is an empty object.
+func readJSON(limit int64) func(huma.Context, func(huma.Context)) {
+	return func(ctx huma.Context, next func(huma.Context)) {
+		r, w := humago.Unwrap(ctx)
+		body, err := io.ReadAll(http.MaxBytesReader(w, cmp.Or(r.Body, io.ReadCloser(http.NoBody)), limit))
+		switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+		case tooLarge:
+			NewProblem(http.StatusRequestEntityTooLarge, "the body is larger than %s", humanize.IBytes(uint64(limit))).Write(w)
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			NewProblem(http.StatusRequestTimeout, "the body did not arrive in time").Write(w)
+		case err != nil:
+			NewProblem(http.StatusBadRequest, "the body did not arrive whole: %v", err).Write(w)
+		case !utf8.Valid(body):
+			NewProblem(http.StatusBadRequest, "the body is not UTF-8 text").Write(w)
+		default:
+			if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF"))); len(body) == 0 {
+				body = []byte("{}")
+			}
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			r.Header.Set("Content-Type", "application/json")
+			next(ctx)
+		}
+	}
+}
+
+// Upload is the input of the route whose body is an archive.
+type Upload struct{ ops.Upload }
+
+// Resolve is called by huma. It leaves the body unread.
+func (u *Upload) Resolve(ctx huma.Context) []error {
+	u.Archive = ctx.BodyReader()
+	r, w := humago.Unwrap(ctx)
+	if r.ContentLength > archive.MaxSize {
+		return []error{NewProblem(http.StatusRequestEntityTooLarge, "the archive is more than %s", humanize.IBytes(archive.MaxSize))}
+	}
+	// It fails only where there is no connection.
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(uploadTimeout))
+	return nil
+}
+
+// unstorable returns the name of a field of an input that holds text which no database takes, or "".
+func unstorable(value reflect.Value, name string) (field string) {
+	switch value.Kind() {
+	case reflect.String:
+		if text := value.String(); strings.ContainsRune(text, 0) || !utf8.ValidString(text) {
+			return name
+		}
+	case reflect.Pointer:
+		return unstorable(value.Elem(), name)
+	case reflect.Slice:
+		for i := 0; field == "" && i < value.Len(); i++ {
+			field = unstorable(value.Index(i), name)
+		}
+	case reflect.Struct:
+		for i := 0; field == "" && i < value.NumField(); i++ {
+			tag := value.Type().Field(i).Tag
+			inJSON, _, _ := strings.Cut(tag.Get("json"), ",")
+			field = unstorable(value.Field(i), cmp.Or(tag.Get("path"), tag.Get("query"), inJSON, name))
+		}
+	default:
+	}
+	return field
+}

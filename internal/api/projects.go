@@ -1,0 +1,55 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const projectPath = Prefix + "/projects/{project}"
+
+// OfProject names a project.
+type OfProject struct {
+	Project models.ProjectName `path:"project"`
+}
+
+// ForProject is a request about a project.
+type ForProject[Body any] struct {
+	Project models.ProjectName `path:"project"`
+	Body    Body
+}
+
+// The routes of projects.
+var (
+	ListProjects  = Route[ops.Paging, ops.Page[ops.Project]]{"list-projects", http.MethodGet, Prefix + "/projects", "List the projects"}
+	DeleteProject = Route[OfProject, ops.ProjectVersion]{"delete-project", http.MethodDelete, projectPath, "Delete an uploaded project"}
+	ListVersions  = Route[ops.VersionsQuery, ops.Page[ops.ProjectVersion]]{"list-versions", http.MethodGet, projectPath + "/versions", "List a project's versions, the newest first"}
+	Deploy        = Route[Upload, ops.Deployment]{"deploy", http.MethodPost, projectPath + "/versions", "Check a zip file, and make it the project's version"}
+	Rollback      = Route[ForProject[ops.Rollback], ops.Deployment]{"roll-back", http.MethodPost, projectPath + "/rollback", "Deploy an earlier version again"}
+	Download      = Route[ops.ArchiveRef, Stream]{"download", http.MethodGet, projectPath + "/archive.zip", "Download a version"}
+)
+
+const zipType = "application/zip"
+
+func serveProjects(a *API, o *ops.Ops) {
+	serve(a, ListProjects, o.Projects)
+	serve(a, DeleteProject, func(ctx context.Context, in OfProject) (ops.ProjectVersion, error) {
+		return o.DeleteProject(ctx, in.Project)
+	})
+	serve(a, ListVersions, o.ProjectVersions)
+	takesZip := func(operation *huma.Operation) {
+		operation.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{zipType: {}}}
+	}
+	register(a, Deploy, takesZip, func(ctx context.Context, in Upload) (*response[ops.Deployment], error) {
+		deployment, err := o.Deploy(ctx, in.Upload)
+		return &response[ops.Deployment]{Body: deployment}, err
+	})
+	serve(a, Rollback, func(ctx context.Context, in ForProject[ops.Rollback]) (ops.Deployment, error) {
+		return o.Rollback(ctx, in.Project, in.Body)
+	})
+	serveStream(a, Download, zipType, o.Download)
+}

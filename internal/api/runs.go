@@ -1,0 +1,47 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
+)
+
+const runPath = dagPath + "/runs/{run_id}"
+
+// ForRun is a request about a run.
+type ForRun[Body any] struct {
+	ops.RunRef
+	Body Body
+}
+
+// ProgressQuery asks how far a run has come.
+type ProgressQuery struct {
+	ops.RunRef
+	Explain bool `query:"explain" doc:"Also say what the run and its active tasks wait for"`
+}
+
+// The routes of runs.
+var (
+	ListRuns    = Route[ops.RunQuery, ops.Page[ops.Run]]{"list-runs", http.MethodGet, Prefix + "/runs", "List runs, the newest first"}
+	GetRun      = Route[ops.RunRef, ops.RunDetail]{"get-run", http.MethodGet, runPath, "Describe a run"}
+	GetProgress = Route[ProgressQuery, ops.Progress]{"get-progress", http.MethodGet, runPath + "/progress", "Say how far a run has come"}
+	CancelRun   = Route[ops.RunRef, ops.RunDetail]{"cancel-run", http.MethodPost, runPath + "/cancel", "Cancel a run"}
+	PauseRun    = Route[ops.RunRef, ops.RunDetail]{"pause-run", http.MethodPost, runPath + "/pause", "Pause a run"}
+	ResumeRun   = Route[ops.RunRef, ops.RunDetail]{"resume-run", http.MethodPost, runPath + "/resume", "Resume a run"}
+	RetryRun    = Route[ForRun[ops.Retry], ops.Rerun]{"retry-run", http.MethodPost, runPath + "/retry", "Run again what failed"}
+)
+
+func serveRuns(a *API, o *ops.Ops) {
+	serve(a, ListRuns, o.Runs)
+	serve(a, GetRun, o.Run)
+	serve(a, GetProgress, func(ctx context.Context, in ProgressQuery) (ops.Progress, error) {
+		return o.Progress(ctx, in.RunRef, in.Explain)
+	})
+	serve(a, CancelRun, o.CancelRun)
+	serve(a, PauseRun, o.PauseRun)
+	serve(a, ResumeRun, o.ResumeRun)
+	serve(a, RetryRun, func(ctx context.Context, in ForRun[ops.Retry]) (ops.Rerun, error) {
+		return o.RetryRun(ctx, in.RunRef, in.Body)
+	})
+}

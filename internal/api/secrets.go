@@ -1,0 +1,31 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
+)
+
+// ForSecret asks for a secret to have a value.
+type ForSecret struct {
+	ops.SecretRef
+	Body ops.SecretValue
+}
+
+// The routes of secrets. None gives a value back.
+var (
+	ListSecrets   = Route[ops.ProjectQuery, ops.Page[ops.Secret]]{"list-secrets", http.MethodGet, Prefix + "/secrets", "List the names of secrets"}
+	SetSecret     = Route[ForSecret, ops.Secret]{"set-secret", http.MethodPut, Prefix + "/secrets/{name}", "Set a secret"}
+	DeleteSecret  = Route[ops.SecretRef, ops.Secret]{"delete-secret", http.MethodDelete, Prefix + "/secrets/{name}", "Delete a secret"}
+	RotateSecrets = Route[None, ops.Rotation]{"rotate-secrets", http.MethodPost, Prefix + "/secrets/rotate", "Encrypt all secrets with the newest key"}
+)
+
+func serveSecrets(a *API, o *ops.Ops) {
+	serve(a, ListSecrets, o.Secrets)
+	serve(a, SetSecret, func(ctx context.Context, in ForSecret) (ops.Secret, error) {
+		return o.SetSecret(ctx, in.SecretRef, in.Body)
+	})
+	serve(a, DeleteSecret, o.DeleteSecret)
+	serve(a, RotateSecrets, func(ctx context.Context, _ None) (ops.Rotation, error) { return o.RotateSecrets(ctx) })
+}

@@ -1,0 +1,112 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
+)
+
+// operation describes a route to huma.
+func (a *API) operation(id, method, path, summary string) huma.Operation {
+	noun, _, _ := strings.Cut(strings.TrimPrefix(path, Prefix+"/"), "/")
+	operation := huma.Operation{
+		OperationID: id, Method: method, Path: path, Summary: summary, Tags: []string{noun},
+		// A misspelt filter or dry_run must not be passed over.
+		RejectUnknownQueryParameters: true,
+		// readJSON has read the body by then.
+		MaxBodyBytes: -1, BodyReadTimeout: -1,
+	}
+	limit := int64(maxPublicBody)
+	if !slices.Contains(public, id) {
+		limit, operation.Security = maxBody, []map[string][]string{{"token": {}}, {"session": {}}}
+		operation.Middlewares = append(operation.Middlewares, a.needSomeone)
+	}
+	if id != Deploy.ID {
+		operation.Middlewares = append(operation.Middlewares, readJSON(limit))
+	}
+	return operation
+}
+
+// needSomeone only keeps strangers from having their requests read. Package ops would refuse them too.
+func (a *API) needSomeone(ctx huma.Context, next func(huma.Context)) {
+	if err := ops.NeedSomeone(ctx.Context()); err != nil {
+		_, w := humago.Unwrap(ctx)
+		a.Problem(ctx.Context(), err).Write(w)
+		return
+	}
+	next(ctx)
+}
+
+type response[Body any] struct {
+	Body Body
+}
+
+// register serves a route whose handler makes the whole of huma's output. describe may be nil.
+func register[In, Out, Output any](a *API, route Route[In, Out], describe func(*huma.Operation), handle func(context.Context, In) (*Output, error)) {
+	a.add(route.Method, route.Path, func(api huma.API) {
+		operation := a.operation(route.ID, route.Method, route.Path, route.Summary)
+		if describe != nil {
+			describe(&operation)
+		}
+		huma.Register(api, operation, func(ctx context.Context, in *In) (*Output, error) {
+			if field := unstorable(reflect.ValueOf(in), ""); field != "" {
+				return nil, fieldProblem(field, field+" holds a NUL byte, or is not UTF-8 text: encode binary values, as with base64")
+			}
+			output, err := handle(ctx, *in)
+			if err != nil {
+				return nil, a.Problem(ctx, err)
+			}
+			return output, nil
+		})
+	})
+}
+
+// serve serves a route that answers with JSON.
+func serve[In, Out any](a *API, route Route[In, Out], handle func(context.Context, In) (Out, error)) {
+	register(a, route, nil, func(ctx context.Context, in In) (*response[Out], error) {
+		out, err := handle(ctx, in)
+		return &response[Out]{Body: out}, err
+	})
+}
+
+// serveStream serves a route that answers with whatever its handler writes, as that comes.
+func serveStream[In any](a *API, route Route[In, Stream], contentType string, handle func(context.Context, In, io.Writer) error) {
+	describe := func(operation *huma.Operation) {
+		operation.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{contentType: {}}}}
+	}
+	register(a, route, describe, func(ctx context.Context, in In) (*huma.StreamResponse, error) {
+		return &huma.StreamResponse{Body: func(exchange huma.Context) {
+			_, w := humago.Unwrap(exchange)
+			w.Header().Set("Content-Type", contentType)
+			// Or nginx would hold it back.
+			w.Header().Set("X-Accel-Buffering", "no")
+			out := &flusher{to: w}
+			if err := handle(ctx, in, out); err != nil && !out.begun {
+				a.Problem(ctx, err).Write(w)
+			} else if err != nil {
+				// Only a broken connection can say now that the answer is not whole.
+				panic(http.ErrAbortHandler)
+			}
+		}}, nil
+	})
+}
+
+type flusher struct {
+	to    http.ResponseWriter
+	begun bool
+}
+
+func (f *flusher) Write(p []byte) (int, error) {
+	f.begun = true
+	n, err := f.to.Write(p)
+	return n, cmp.Or(err, http.NewResponseController(f.to).Flush())
+}

@@ -1,0 +1,83 @@
+package api
+
+import (
+	"context"
+	"io"
+	"net/http"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const (
+	taskPath = runPath + "/tasks/{task_id}"
+	// CallbackPath is followed by a token.
+	CallbackPath = Prefix + "/callbacks/"
+)
+
+// ForTask is a request about a task instance.
+type ForTask[Body any] struct {
+	ops.TaskRef
+	Body Body
+}
+
+// ForDates is a request about a task in a range of runs.
+type ForDates struct {
+	DagID  models.DagID  `path:"dag_id"`
+	TaskID models.TaskID `path:"task_id"`
+	Body   ops.ClearRange
+}
+
+// OfCallback names the job that $TIDEWAY_CALLBACK_URL was made for.
+type OfCallback struct {
+	Token models.Token `path:"token"`
+}
+
+// The routes of tasks.
+var (
+	GetTask     = Route[ops.TaskRef, ops.TaskDetail]{"get-task", http.MethodGet, taskPath, "Describe a task and its attempts"}
+	GetLog      = Route[ops.LogQuery, ops.LogPage]{"get-log", http.MethodGet, taskPath + "/log", "Read a page of a log"}
+	StreamLog   = Route[ops.LogStream, Stream]{"stream-log", http.MethodGet, taskPath + "/log.txt", "Read a log as text, or follow it"}
+	RenderTask  = Route[ops.TaskRef, ops.Rendering]{"render-task", http.MethodGet, taskPath + "/rendering", "Evaluate a task's templates"}
+	ClearTask   = Route[ForTask[ops.Clear], ops.Rerun]{"clear-task", http.MethodPost, taskPath + "/clear", "Run a task again"}
+	ClearTasks  = Route[ForDates, []ops.Rerun]{"clear-tasks", http.MethodPost, dagPath + "/tasks/{task_id}/clear", "Run a task again for a range of dates"}
+	MarkTask    = Route[ForTask[ops.Mark], ops.RunDetail]{"mark-task", http.MethodPost, taskPath + "/mark", "Give a task a result"}
+	ApproveTask = Route[ForTask[ops.Answer], ops.RunDetail]{"approve-task", http.MethodPost, taskPath + "/approve", "Approve a task"}
+	RejectTask  = Route[ForTask[ops.Answer], ops.RunDetail]{"reject-task", http.MethodPost, taskPath + "/reject", "Reject a task"}
+
+	Callback      = Route[OfCallback, Stream]{"call-back", http.MethodPost, CallbackPath + "{token}", "Have an external job polled now"}
+	CallbackByGet = Route[OfCallback, Stream]{"call-back-by-get", http.MethodGet, Callback.Path, "The same, for systems that can only GET"}
+)
+
+const plainText = "text/plain; charset=utf-8"
+
+func serveTasks(a *API, o *ops.Ops) {
+	serve(a, GetTask, o.Task)
+	serve(a, GetLog, o.Log)
+	serveStream(a, StreamLog, plainText, o.StreamLog)
+	serve(a, RenderTask, o.RenderTask)
+	serve(a, ClearTask, func(ctx context.Context, in ForTask[ops.Clear]) (ops.Rerun, error) {
+		return o.ClearTask(ctx, in.TaskRef, in.Body)
+	})
+	serve(a, ClearTasks, func(ctx context.Context, in ForDates) ([]ops.Rerun, error) {
+		return o.ClearTasks(ctx, in.DagID, in.TaskID, in.Body)
+	})
+	serve(a, MarkTask, func(ctx context.Context, in ForTask[ops.Mark]) (ops.RunDetail, error) {
+		return o.MarkTask(ctx, in.TaskRef, in.Body)
+	})
+	serve(a, ApproveTask, func(ctx context.Context, in ForTask[ops.Answer]) (ops.RunDetail, error) {
+		return o.DecideApproval(ctx, in.TaskRef, true, in.Body)
+	})
+	serve(a, RejectTask, func(ctx context.Context, in ForTask[ops.Answer]) (ops.RunDetail, error) {
+		return o.DecideApproval(ctx, in.TaskRef, false, in.Body)
+	})
+	for _, route := range []Route[OfCallback, Stream]{Callback, CallbackByGet} {
+		serveStream(a, route, plainText, func(ctx context.Context, in OfCallback, w io.Writer) error {
+			err := o.Callback(ctx, in.Token)
+			if err == nil {
+				_, err = io.WriteString(w, "the job will be polled now\n")
+			}
+			return err
+		})
+	}
+}

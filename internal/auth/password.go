@@ -1,0 +1,62 @@
+package auth
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync"
+	"unicode/utf8"
+
+	"golang.org/x/crypto/bcrypt"
+
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const (
+	shortestPassword = 8
+	// longestPassword is all that bcrypt reads, in bytes.
+	longestPassword = 72
+
+	errWrongPassword DeniedError = "the name or the password is wrong"
+)
+
+// CheckPassword returns why a password cannot be chosen, or nil.
+func CheckPassword(password string) error {
+	if utf8.RuneCountInString(password) < shortestPassword || len(password) > longestPassword {
+		return fmt.Errorf("a password takes from %d characters to %d bytes", shortestPassword, longestPassword)
+	}
+	return nil
+}
+
+// HashPassword returns the form in which a password is stored.
+func HashPassword(password string) (string, error) {
+	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost)
+	return string(hash), err
+}
+
+// decoyHash makes a user who does not exist take as long to refuse as any other.
+var decoyHash = sync.OnceValue(func() string {
+	hash, _ := HashPassword(rand.Text()) // Only a long password fails.
+	return hash
+})
+
+// Passwords is the Provider of local users.
+type Passwords struct{ Store *store.Store }
+
+// Identify checks a user's password.
+func (p Passwords) Identify(ctx context.Context, proof Proof) (Identity, error) {
+	user, err := p.Store.User(ctx, proof.User)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return Identity{}, err
+	}
+	hash := user.PasswordHash
+	if hash == "" {
+		hash = decoyHash()
+	}
+	if bcrypt.CompareHashAndPassword([]byte(hash), []byte(proof.Password)) != nil || len(proof.Password) > longestPassword {
+		return Identity{}, errWrongPassword
+	}
+	return Identity{Provider: models.LocalProvider, Name: user.Name, Email: user.Email, passwordHash: hash}, nil
+}

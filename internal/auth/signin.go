@@ -1,0 +1,108 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strconv"
+
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const errChanged DeniedError = "the link or the user has changed meanwhile: sign in again"
+
+// Session is a sign-in that has succeeded.
+type Session struct {
+	User models.UserName
+	Text models.Token
+}
+
+// SignIn starts a session for whom a provider vouches for. A provider's user is created at their first sign-in.
+func (g Gate) SignIn(ctx context.Context, provider Provider, proof Proof, address string) (Session, error) {
+	identity, err := g.Identify(ctx, provider, proof, address)
+	if err != nil {
+		return Session{}, err
+	}
+	user, err := g.userOf(ctx, identity, address)
+	if err != nil {
+		return Session{}, err
+	}
+	user.Subject, user.PasswordHash, user.Email = identity.Subject, identity.passwordHash, cmp.Or(identity.Email, user.Email)
+	in := store.SignIn{User: user}
+	for _, group := range identity.Groups {
+		in.Groups = append(in.Groups, models.Membership{UserName: user.Name, GroupName: group, FromProvider: true})
+	}
+	return g.start(ctx, in, string(identity.Provider), address)
+}
+
+func (g Gate) userOf(ctx context.Context, identity Identity, address string) (models.User, error) {
+	user, err := g.Store.UserBySubject(ctx, identity.Provider, identity.Subject)
+	if !errors.Is(err, store.ErrNotFound) {
+		return user, err
+	}
+	user, err = g.Store.User(ctx, identity.Name)
+	switch {
+	case errors.Is(err, store.ErrNotFound) && identity.Subject != "":
+		user = models.User{Name: identity.Name, Provider: identity.Provider, Subject: identity.Subject, CreatedAt: g.Store.Now()}
+		entry := models.AuditEntry{Actor: user.Name, Via: string(user.Provider), Address: address, Action: "user.create", Target: string(user.Name)}
+		if err := g.Store.CreateUser(store.Audited(ctx, entry), user, nil, nil); !errors.Is(err, store.ErrExists) {
+			return user, err
+		}
+		return user, errChanged
+	case err == nil && identity.unverified && user.Subject == "":
+		return user, denyf("the sign-in provider does not say that it has verified the address %s, which a user here has: ask an admin to delete that one", identity.Name)
+	case err == nil && (user.Provider != identity.Provider || user.Subject != ""):
+		// Whoever can choose their name at the provider must not become someone else here.
+		return user, denyf("another user is called %s here: ask an admin to delete that one", identity.Name)
+	default:
+		return user, err
+	}
+}
+
+const errUnknownLink DeniedError = "this link has been used or has expired: ask an admin to run `tideway users link`"
+
+// LinkUser returns whom a link would sign in, and leaves it unused.
+func (g Gate) LinkUser(ctx context.Context, link models.Token) (models.User, models.CredentialID, error) {
+	credential, err := g.Store.Credential(ctx, models.HashOf([]byte(link)))
+	if errors.Is(err, store.ErrNotFound) || err == nil && credential.Kind != models.LinkCredential {
+		err = errUnknownLink
+	}
+	if err != nil {
+		return models.User{}, 0, err
+	}
+	user, err := g.Store.User(ctx, credential.UserName)
+	return user, credential.ID, err
+}
+
+// SignInByLink uses up a link. It also sets the user's password, unless that is "".
+func (g Gate) SignInByLink(ctx context.Context, link models.Token, password, address string) (_ Session, err error) {
+	var in store.SignIn
+	if in.User, in.Link, err = g.LinkUser(ctx, link); err == nil && password != "" {
+		in.NewPassword, err = HashPassword(password)
+	}
+	if err != nil {
+		return Session{}, err
+	}
+	return g.start(ctx, in, string(models.LinkCredential), address)
+}
+
+func (g Gate) start(ctx context.Context, in store.SignIn, via, address string) (Session, error) {
+	session := Session{User: in.User.Name}
+	if in.User.Disabled {
+		return session, denyf("user %s is disabled: ask an admin", session.User)
+	}
+	in.Session, session.Text = g.NewCredential(models.SessionCredential, session.User, sessionIdle)
+	entry := models.AuditEntry{Actor: session.User, Via: via, Address: address, Action: "session.start", Target: string(session.User)}
+	if in.NewPassword != "" {
+		entry.Detail = "and set a password"
+	}
+	for _, membership := range in.Groups {
+		entry.Detail = cmp.Or(entry.Detail, "in the groups") + " " + strconv.Quote(string(membership.GroupName))
+	}
+	err := g.Store.SignIn(store.Audited(ctx, entry), in)
+	if errors.Is(err, store.ErrNotFound) {
+		return Session{}, errChanged
+	}
+	return session, err
+}

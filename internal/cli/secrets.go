@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v4"
+
+	"github.com/tideway-scheduler/tideway/internal/api"
+	"github.com/tideway-scheduler/tideway/internal/client"
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/secret"
+)
+
+func (a *app) secretsCommand() *cobra.Command {
+	command := listing(group("secrets", "Set the secrets that templates read as secrets.NAME",
+		a.secretCommand(spec{
+			use: "set NAME", short: "Set a secret, from standard input", example: "tideway secrets set warehouse_url --project sales",
+			long: "One line break at its end is dropped. No command shows it again.",
+		}, a.setSecret),
+		a.secretCommand(spec{use: "delete NAME", short: "Delete a secret", example: "tideway secrets delete warehouse_url --project sales"}, a.deleteSecret),
+		spec{
+			use: "keygen", short: "Print a new key for --secret-key", example: "tideway secrets keygen > /etc/tideway/secret.key",
+		}.command(func(context.Context, []string) error {
+			key := secret.NewKey()
+			return a.tell(key, "%s", key)
+		}),
+		a.clientCommand(spec{
+			use: "rotate", short: "Encrypt all secrets with the newest key", example: "tideway secrets rotate",
+			long: "That is the first of --secret-key, which every part must have by then. In embedded mode a new key is made.",
+		}, a.rotateSecrets),
+	), a.listSecretsCommand())
+	a.declare(command.PersistentFlags(), keySettings...)
+	return command
+}
+
+func (a *app) secretCommand(s spec, run func(context.Context, *client.Client, ops.SecretRef) error) *cobra.Command {
+	var ref ops.SecretRef
+	command := a.clientCommand(s, func(ctx context.Context, c *client.Client, args []string) error {
+		ref.Name = args[0]
+		return run(ctx, c, ref)
+	})
+	// The usual message would quote a value that is given as an argument.
+	counted := command.Args
+	command.Args = func(command *cobra.Command, args []string) error {
+		if len(args) > 1 || len(args) == 1 && strings.Contains(args[0], "=") {
+			return usagef("give only the name: a value is read from standard input, so that it stays out of the shell's history")
+		}
+		return counted(command, args)
+	}
+	declareProject(command, &ref.Project, "the `PROJECT` whose DAGs can read it (default: all)")
+	return command
+}
+
+func (a *app) setSecret(ctx context.Context, c *client.Client, ref ops.SecretRef) error {
+	value, err := a.readHidden("Value of " + printable(ref.Name))
+	if err != nil {
+		return err
+	}
+	set, err := client.Call(ctx, c, api.SetSecret, api.ForSecret{SecretRef: ref, Body: ops.SecretValue{Value: value}})
+	if err != nil {
+		return err
+	}
+	return a.tell(set, "Secret %s is set for %s.", set.Name, describeScope(set.Project))
+}
+
+func (a *app) deleteSecret(ctx context.Context, c *client.Client, ref ops.SecretRef) error {
+	deleted, err := client.Call(ctx, c, api.DeleteSecret, ref)
+	if err != nil {
+		return err
+	}
+	return a.tell(deleted, "Secret %s of %s is deleted.", deleted.Name, describeScope(deleted.Project))
+}
+
+func (a *app) listSecretsCommand() *cobra.Command {
+	var query ops.ProjectQuery
+	command := a.clientCommand(spec{
+		use: "list", short: "List the names of secrets", example: "tideway secrets list",
+	}, func(ctx context.Context, c *client.Client, _ []string) error {
+		secrets, err := client.List(ctx, c, api.ListSecrets, query)
+		if err != nil {
+			return err
+		}
+		return showList(a, secrets, "There are no secrets.", []string{"NAME", "FOR", "KEY", "SET BY", "SET AT"}, func(s *ops.Secret) []string {
+			return []string{s.Name, describeScope(s.Project), s.KeyID, printable(s.SetBy), formatTime(&s.SetAt)}
+		})
+	})
+	declareProject(command, &query.Project, "only those that this `PROJECT` can read")
+	return command
+}
+
+func (a *app) rotateSecrets(ctx context.Context, c *client.Client, _ []string) error {
+	rotation, err := client.Call(ctx, c, api.RotateSecrets, api.None{})
+	switch {
+	case err != nil:
+		return err
+	case rotation.Secrets == 0:
+		return a.tell(rotation, "There are no secrets to encrypt.")
+	case rotation.Changed == 0:
+		return a.tell(rotation, "Every secret has key %s already. To change that, put a new key first in --secret-key.", rotation.KeyID)
+	default:
+		return a.tell(rotation, "Every secret now has key %s; %d of %d had another.", rotation.KeyID, rotation.Changed, rotation.Secrets)
+	}
+}
+
+// readSecretsFile reads a YAML or JSON mapping, by the file's extension, or else NAME=VALUE lines. Its errors quote nothing.
+func readSecretsFile(path string) (map[string]string, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	secrets := map[string]string{}
+	if slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) {
+		if yaml.Unmarshal(content, &secrets) != nil {
+			return nil, fmt.Errorf(`%s is not a mapping of names to texts: write lines such as name: "value"`, path)
+		}
+		return secrets, nil
+	}
+	for i, line := range strings.Split(strings.TrimPrefix(string(content), "\uFEFF"), "\n") {
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+			continue
+		}
+		name, value, found := strings.Cut(strings.TrimPrefix(line, "export "), "=")
+		if name, value = strings.TrimSpace(name), strings.TrimSpace(value); !found || dag.CheckName(name) != nil || !utf8.ValidString(value) {
+			return nil, fmt.Errorf("%s:%d: the line is not NAME=VALUE in UTF-8: correct it, or call a YAML file *.yaml", path, i+1)
+		}
+		if len(value) >= 2 && value[0] == value[len(value)-1] && strings.ContainsAny(value[:1], `"'`) {
+			value = value[1 : len(value)-1]
+		}
+		secrets[name] = value
+	}
+	return secrets, nil
+}

@@ -1,0 +1,57 @@
+package dag
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Notify sends a message to one destination on some events. Its expressions may name secrets, so they are evaluated
+// when the message is sent, and their values are never stored.
+type Notify struct {
+	When    []models.Event `json:"when"`
+	Channel models.Channel `json:"channel"`
+	// To gives a URL, or for mail an address or a list of them.
+	To Expr `json:"to"`
+	// Message is added to what is said of the event.
+	Message Expr    `json:"message,omitzero"`
+	Request Request `json:"request,omitzero"`
+}
+
+// Request changes how a webhook is called. The zero value posts the standard document.
+type Request struct {
+	Method Expr `json:"method,omitzero"`
+	// Headers gives an object.
+	Headers Expr `json:"headers,omitzero"`
+	// Body gives text, and JSON any value, to send in place of the standard document. At most one is set.
+	Body Expr `json:"body,omitzero"`
+	JSON Expr `json:"json,omitzero"`
+}
+
+// NotificationKeys lists the keys of the standard document, which is also Scope.Notification.
+func NotificationKeys() []string {
+	return []string{
+		"id", "event", "time", "summary", "dag_id", "run_id", "task_id", "map_index", "try", "logical_date", "deadline",
+		"cause", "message", "log", "log_task", "link",
+	}
+}
+
+// On reports whether the event is among When.
+func (n *Notify) On(event models.Event) bool { return slices.Contains(n.When, event) }
+
+// Encode returns the form in which a notification holds its rule.
+func (n *Notify) Encode() models.JSON {
+	text, _ := json.Marshal(n) // Strings always encode.
+	return models.JSON(text)
+}
+
+// DecodeNotify reads what Encode returned.
+func DecodeNotify(text models.JSON) (*Notify, error) {
+	var n Notify
+	if err := json.Unmarshal([]byte(text), &n); err != nil {
+		return nil, fmt.Errorf("decode an entry of notify: %w", err)
+	}
+	return &n, nil
+}

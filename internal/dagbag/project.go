@@ -1,0 +1,85 @@
+package dagbag
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/yaml"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Project is an upload that has been unpacked and read.
+type Project struct {
+	// Report has paths that begin with the project's name.
+	*Report
+	store *store.Store
+}
+
+// ReadProject reads the folder called name in root, which holds nothing else, and checks it against the DAGs and the
+// pools that are published. What is wrong in the files is in the report.
+func ReadProject(ctx context.Context, s *store.Store, root string, name models.ProjectName) (*Project, error) {
+	at := &location{typed: string(name)}
+	if err := at.open(root, string(name), maxEntries); err != nil {
+		return nil, err
+	}
+	l := newLoader(at)
+	l.loadFolder()
+	dags, _, err := s.Published(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if l.catalog.pools, err = s.Pools(ctx); err != nil {
+		return nil, err
+	}
+	others := slices.DeleteFunc(dags, func(row models.Dag) bool { return row.OpenTo(name) })
+	l.checkOwnership(others)
+	if err := l.catalog.addPublished(ctx, s, slices.Values(others), l.definitions); err != nil {
+		return nil, err
+	}
+	if pools := at.folder.child(at.target, yaml.PoolsFile); pools != nil {
+		l.warnings = append(l.warnings, dag.Problem{
+			Position: dag.Position{File: pools.path}, Message: "an upload cannot define pools: have an admin run `tideway pools set`",
+		})
+	}
+	l.finish(s.Now())
+	return &Project{Report: l.report, store: s}, nil
+}
+
+// checkOwnership keeps an upload from replacing or running the DAGs of others.
+func (l *loader) checkOwnership(others []models.Dag) {
+	taken := make(map[models.DagID]bool, len(others))
+	for i := range others {
+		taken[others[i].ID] = true
+	}
+	l.catalog.foreign = taken
+	for _, definition := range l.definitions {
+		if id := definition.DAG.ID; taken[id] {
+			l.errors = append(l.errors, dag.Problem{Position: definition.At, Message: fmt.Sprintf(
+				"the id %q belongs to a DAG of another project or of the DAG folder: give this one another id", id)})
+		}
+		for i := range definition.DAG.Tasks {
+			task := &definition.DAG.Tasks[i]
+			if id, literal := calledBy(task); literal && taken[id] {
+				l.errors = append(l.errors, dag.Problem{Position: targetAt(definition, task.ID), Message: fmt.Sprintf(
+					"an upload may run only its own DAGs, and %q is not one: wait for that DAG, or schedule it on an asset", id)})
+			}
+		}
+	}
+}
+
+// Stage stores the archive and the files of the DAGs, and returns what to publish. The report must have no errors.
+func (p *Project) Stage(ctx context.Context, archive models.Blob) ([]store.Publication, error) {
+	releases, err := p.releases(func(Entry) bool { return true })
+	if err != nil {
+		return nil, err
+	}
+	if _, err := stageBlobs(ctx, p.store.Stage(), map[models.Hash][]byte{archive.Hash: archive.Content}, nil); err != nil {
+		return nil, err
+	}
+	staged, lost, err := stageReleases(ctx, p.store.Stage(), releases)
+	return publicationsOf(staged), cmp.Or(err, errLost(lost))
+}

@@ -1,0 +1,176 @@
+package yaml
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/mail"
+	"github.com/tideway-scheduler/tideway/internal/template"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// notifyDraft is an entry of notify while it is read.
+type notifyDraft struct {
+	dag.Notify
+	events []placed[models.Event]
+}
+
+func (n *notifyDraft) sendBy(channel models.Channel, to dag.Expr) { n.Channel, n.To = channel, to }
+
+var (
+	recipient = refine(filled(textDatum), func(r *reader, f field, address dag.Value) dag.Value {
+		if err := mail.CheckAddresses(f.name, f.text); err != nil && r.isFixed(f.node) {
+			r.errorf(f.node, "%v", err)
+		}
+		return address
+	})
+
+	webhookKeys = newTable("a webhook", nil,
+		define("url", "Where the request goes.", urlTemplate, func(n *dag.Notify, v dag.Expr) { n.To = v }).must(),
+		define("method", "The request's method. POST by default.", method, func(n *dag.Notify, v dag.Expr) { n.Request.Method = v }),
+		define("headers", "The request's headers.", headersForm, func(n *dag.Notify, v dag.Expr) { n.Request.Headers = v }),
+		define("body", "Text to send in place of the standard document.", textTemplate, func(n *dag.Notify, v dag.Expr) { n.Request.Body = v }),
+		define("json", "A value to send as JSON in place of the standard document.", freeData(anyShape, asJSON),
+			func(n *dag.Notify, v dag.Expr) { n.Request.JSON = v }),
+	)
+	webhookForm = shorthand("url", refine(object("a URL, or a mapping with url", webhookKeys), checkWebhook))
+
+	notifyKeys = newTable("an entry of notify", nil,
+		define("when", "The events to tell of. failure by default.", nonEmpty(listOf("an event, or a list of them", withPlace(oneOf(words(models.Events()...))))),
+			func(n *notifyDraft, v []placed[models.Event]) { n.events = v }).elsewhere("on", "event", "events"),
+		define("email", "The recipients of a mail.", dataTemplate(nonEmpty(listOf("an address, or a list of them", recipient))),
+			func(n *notifyDraft, v dag.Expr) { n.sendBy(models.EmailChannel, v) }).elsewhere("to", "mail"),
+		define("slack", "The URL of a Slack-style incoming webhook.", urlTemplate,
+			func(n *notifyDraft, v dag.Expr) { n.sendBy(models.SlackChannel, v) }),
+		define("webhook", "A URL to post the event to as JSON, or a request of your own.", webhookForm,
+			func(n *notifyDraft, v dag.Notify) { n.sendBy(models.WebhookChannel, v.To); n.Request = v.Request }).elsewhere("url", "http"),
+		define("message", "Text to add to what is said of the event.", textTemplate,
+			func(n *notifyDraft, v dag.Expr) { n.Message = v }).elsewhere("text", "body", "subject"),
+	)
+	notifyEntry = refine(object(`a mapping with email, slack or webhook, as in "email: ops@example.com"`, notifyKeys), checkNotify)
+
+	// Notifications speak for a mapped task as a whole.
+	notifyForm = scoped(listOf(notifyEntry.says+", or a list of them", quietIfInherited(notifyEntry)),
+		func(names *template.Names) { names.Notification, names.Mapped = true, false })
+
+	deadlineForm = checked("a duration such as 2h, or a time of day such as 06:30", parseDeadline)
+)
+
+func checkWebhook(r *reader, f field, n dag.Notify) dag.Notify {
+	r.exclusive(f.node, []string{"body", "json"}, "a request has one body, so keep one of them")
+	if body := f.given("body"); body != nil && !r.isFixed(body) && strings.HasPrefix(strings.Join(strings.Fields(body.text), ""), `{"`) {
+		r.warnf(body, `values are put into body as they are, so one with a quote would break this JSON: write it as a mapping under "json"`)
+	}
+	return n
+}
+
+func checkNotify(r *reader, f field, n notifyDraft) notifyDraft {
+	if r.exclusive(f.node, []string{"email", "slack", "webhook"}, "make an entry of the list for each") == "" {
+		r.errorf(f.node, `this entry of notify goes nowhere: add "email", "slack" or "webhook"`)
+	}
+	for _, event := range n.events {
+		n.When = append(n.When, event.value)
+	}
+	if n.When = distinct(n.When); len(n.When) == 0 {
+		n.When = []models.Event{models.EventFailure}
+	}
+	return n
+}
+
+// quietIfInherited drops the warnings about a value from a defaults file, which is written for DAGs of all kinds.
+func quietIfInherited[V any](fm form[V]) form[V] {
+	return form[V]{fm.shape, func(r *reader, f field) (V, bool) {
+		if f.source != r.scope.source {
+			defer func(kept problems) { r.warnings = kept }(r.warnings)
+			r.warnings = problems{}
+		}
+		return fm.convert(r, f)
+	}}
+}
+
+// eventUse is a word under `when`, with a task that it applies to, or nil for the DAG.
+type eventUse struct {
+	placed[models.Event]
+	task *dag.Task
+}
+
+// readNotify returns the entries of a task, or with nil those of the DAG. One that is repeated counts once.
+func (r *reader) readNotify(f field, task *dag.Task) (rules []dag.Notify) {
+	// A message is made after the fact, so it may read any task, its own too.
+	reads := len(r.scope.reads)
+	entries, ok := notifyForm.read(r, f)
+	r.scope.reads = r.scope.reads[:reads]
+	if !ok {
+		r.faults++
+	}
+	seen := map[models.JSON]bool{}
+	for _, entry := range entries {
+		if encoded := entry.Encode(); !seen[encoded] {
+			seen[encoded], rules = true, append(rules, entry.Notify)
+		}
+		for _, event := range entry.events {
+			if event.node.source == r.scope.source {
+				r.scope.events = append(r.scope.events, eventUse{event, task})
+			}
+		}
+	}
+	return rules
+}
+
+// checkEvents warns of the words under `when` that nothing will set off. One that tasks share need suit only one.
+func (r *reader) checkEvents(d *dag.DAG) {
+	possible := map[*node]bool{}
+	for _, use := range r.scope.events {
+		possible[use.node] = possible[use.node] || use.obstacle(d) == ""
+	}
+	for _, use := range r.scope.events {
+		if !possible[use.node] {
+			r.warnf(use.node, "%q never happens here, as %s", use.value, use.obstacle(d))
+		}
+	}
+}
+
+// obstacle says why the event cannot happen and what to do about it, or is "".
+func (u eventUse) obstacle(d *dag.DAG) string {
+	anyTask := func(can func(dag.Task) bool) bool {
+		if u.task != nil {
+			return can(*u.task)
+		}
+		return slices.ContainsFunc(d.Tasks, can)
+	}
+	switch {
+	case u.value == models.EventDeadline && u.task != nil:
+		return "only a run has a deadline: move the entry to the DAG's notify"
+	case u.value == models.EventDeadline && d.Deadline == dag.Deadline{}:
+		return `the DAG has no deadline: add one, as in "deadline: 2h"`
+	case u.value == models.EventApproval && !anyTask(func(t dag.Task) bool { return t.Kind() == dag.ApprovalWait }):
+		return "it applies to no wait for an approval: remove it"
+	case u.value == models.EventRetry && !anyTask(func(t dag.Task) bool { return t.Retry.Limit > 0 || t.Retry.LostLimit > 0 && t.Kind() == dag.RunTask }):
+		return `it applies to no task that is tried again: add "retries", or remove it`
+	default:
+		return ""
+	}
+}
+
+func parseDeadline(text string) (dag.Deadline, error) {
+	if !strings.Contains(text, ":") {
+		after, err := timetable.ParseDuration(text)
+		if err != nil {
+			return dag.Deadline{}, fmt.Errorf("%w, or a time of day as 06:30", err)
+		} else if after < time.Millisecond {
+			return dag.Deadline{}, errors.New("it must lie after the fire time: use a duration such as 2h, or remove the key")
+		}
+		return dag.Deadline{After: after}, nil
+	}
+	for _, layout := range []string{"15:04", time.TimeOnly} {
+		if clock, err := time.Parse(layout, text); err == nil {
+			return dag.Deadline{At: clock.Format(time.TimeOnly)}, nil
+		}
+	}
+	return dag.Deadline{}, fmt.Errorf("%.40q is not a time of day: write it from 00:00 to 23:59, in the DAG's timezone", text)
+}

@@ -1,0 +1,82 @@
+// Package metrics counts what a process does, and writes that and the figures of the database for Prometheus. No
+// label holds a DAG, a run or a task, so the number of series does not grow with them.
+package metrics
+
+import (
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+const namespace = "tideway"
+
+// The bounds of histograms, in seconds: for Tideway's own work, and for that of tasks.
+var (
+	briefBuckets = []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 15, 60, 300}
+	longBuckets  = []float64{.1, 1, 5, 15, 60, 300, 900, 1800, 3600, 7200, 14400, 43200, 86400}
+)
+
+// Registry holds the metrics of one process. A nil Registry, and each part that it gives, counts nothing.
+type Registry struct{ registry *prometheus.Registry }
+
+// New returns a Registry with the metrics of the Go runtime and of the process.
+func New() *Registry {
+	r := &Registry{prometheus.NewRegistry()}
+	r.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return r
+}
+
+// Serve writes the process's metrics and vitals, which may be nil. Vitals without a Cluster are written alone.
+func (r *Registry) Serve(w http.ResponseWriter, request *http.Request, vitals *Vitals) {
+	var all prometheus.Gatherers
+	if vitals != nil {
+		all = append(all, vitals.registry())
+	}
+	if r != nil && (vitals == nil || vitals.Cluster != nil) {
+		all = append(all, r.registry)
+	}
+	// A compressor would take more memory than all the metrics.
+	promhttp.HandlerFor(all, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(w, request)
+}
+
+func (r *Registry) histogram(name, help string, buckets []float64, labels ...string) *prometheus.HistogramVec {
+	return promauto.With(r.registry).NewHistogramVec(prometheus.HistogramOpts{Namespace: namespace, Name: name, Help: help, Buckets: buckets}, labels)
+}
+
+// counter has a series for each of the states from the start, or the first increase of each would be missed.
+func counter[State ~string](r *Registry, name, help string, states ...State) *prometheus.CounterVec {
+	vec := promauto.With(r.registry).NewCounterVec(prometheus.CounterOpts{Namespace: namespace, Name: name, Help: help}, []string{"state"})
+	for _, state := range states {
+		vec.WithLabelValues(string(state))
+	}
+	return vec
+}
+
+func (r *Registry) gauge(name, help string, read func() int) {
+	promauto.With(r.registry).NewGaugeFunc(prometheus.GaugeOpts{Namespace: namespace, Name: name, Help: help}, func() float64 { return float64(read()) })
+}
+
+func seconds(from, to time.Time) float64 { return max(0, to.Sub(from).Seconds()) }
+
+// Requests counts those that a server answers.
+type Requests struct{ duration *prometheus.HistogramVec }
+
+// Requests adds the metrics of a server.
+func (r *Registry) Requests() *Requests {
+	if r == nil {
+		return nil
+	}
+	return &Requests{r.histogram("http_request_duration_seconds", "Time taken to answer requests.", briefBuckets, "code")}
+}
+
+// Answered counts one request.
+func (r *Requests) Answered(status int, took time.Duration) {
+	if r != nil {
+		r.duration.WithLabelValues(strconv.Itoa(status)).Observe(took.Seconds())
+	}
+}

@@ -1,0 +1,79 @@
+package metrics
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Scheduler counts what a scheduler does while it is the active one.
+type Scheduler struct {
+	pass, delay, runDuration, taskDuration prometheus.Observer
+	runs, tasks                            *prometheus.CounterVec
+}
+
+// Scheduler adds the metrics of a scheduler.
+func (r *Registry) Scheduler() *Scheduler {
+	if r == nil {
+		return nil
+	}
+	return &Scheduler{
+		pass:         r.histogram("scheduler_pass_seconds", "Time taken by the scheduler's passes.", briefBuckets).WithLabelValues(),
+		delay:        r.histogram("scheduling_delay_seconds", "Time from a tick to the creation of its run.", briefBuckets).WithLabelValues(),
+		runDuration:  r.histogram("run_duration_seconds", "Time from the start of runs to their end.", longBuckets).WithLabelValues(),
+		taskDuration: r.histogram("task_duration_seconds", "Time from the start of tasks to their end, with their retries.", longBuckets).WithLabelValues(),
+		runs:         counter(r, "run_results_total", "Runs that the scheduler has ended.", models.RunSuccess, models.RunFailed, models.RunCancelled),
+		tasks: counter(r, "task_results_total", "Tasks that the scheduler has ended.",
+			models.TaskSuccess, models.TaskFailed, models.TaskSkipped, models.TaskUpstreamFailed, models.TaskCancelled),
+	}
+}
+
+// Passed counts a pass, given its plan and what the store made of that.
+func (s *Scheduler) Passed(p *plan.Plan, outcome *plan.Facts, took time.Duration) {
+	if s == nil {
+		return
+	}
+	s.pass.Observe(took.Seconds())
+	// A run that comes back was either created, or had a plan that was void.
+	since := map[models.DagID]time.Time{}
+	for i := range p.Dags {
+		since[p.Dags[i].Dag.ID] = p.Dags[i].Dag.ScheduledSince
+	}
+	returned := map[models.RunKey]bool{}
+	for _, key := range outcome.GoneRuns {
+		returned[key] = true
+	}
+	for i := range outcome.Runs {
+		run := &outcome.Runs[i].Run
+		// A tick from before its DAG was scheduled is not late.
+		from, planned := since[run.DagID]
+		if returned[run.Key] = true; planned && run.Kind == models.ScheduledRun && run.Revision == 0 && from.Before(run.IntervalEnd) {
+			s.delay.Observe(seconds(run.IntervalEnd, run.CreatedAt))
+		}
+	}
+	for i := range p.Runs {
+		if !returned[p.Runs[i].Run.Key] {
+			s.countResults(&p.Runs[i])
+		}
+	}
+}
+
+func (s *Scheduler) countResults(p *plan.RunPlan) {
+	ended := func(results *prometheus.CounterVec, state string, duration prometheus.Observer, start, end *time.Time) {
+		if results.WithLabelValues(state).Inc(); start != nil && end != nil {
+			duration.Observe(seconds(*start, *end))
+		}
+	}
+	if run := &p.Run; run.State.Finished() {
+		ended(s.runs, string(run.State), s.runDuration, run.StartedAt, run.EndedAt)
+	}
+	for i := range p.Instances {
+		// A mapped task is counted by its items.
+		if row := &p.Instances[i]; row.State.Finished() && row.Items == 0 {
+			ended(s.tasks, string(row.State), s.taskDuration, row.StartedAt, row.EndedAt)
+		}
+	}
+}

@@ -1,0 +1,93 @@
+package metrics
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+)
+
+// mostNames bounds the projects, pools or queues that one metric tells apart. The rest are summed as otherName.
+const (
+	mostNames = 100
+	otherName = "(other)"
+)
+
+// Tally is a count for a name and a state, either of which may be empty. Those that have the same add up.
+type Tally struct {
+	Name, State string
+	Count       int
+}
+
+// Vitals are the figures that the database holds.
+type Vitals struct {
+	// These are by project.
+	Dags, Runs, Errors []Tally
+	// Cluster is nil for one who may see only some projects.
+	Cluster *Cluster
+}
+
+// Cluster holds the figures that belong to no project.
+type Cluster struct {
+	HasScheduler     bool
+	Slots, SlotsUsed int
+	// These are by state.
+	Tasks, Workers, Notifications []Tally
+	// These are by queue and by pool.
+	Queued, PoolSlots, PoolSlotsUsed []Tally
+}
+
+// gauges makes constant metrics of one reading.
+type gauges struct{ *prometheus.Registry }
+
+func (v *Vitals) registry() *prometheus.Registry {
+	g := gauges{prometheus.NewRegistry()}
+	// A project with no errors reads 0, so that an alert can end.
+	errs := slices.Clone(v.Errors)
+	for _, dags := range v.Dags {
+		errs = append(errs, Tally{Name: dags.Name})
+	}
+	g.add("dags", "DAGs.", v.Dags, "project", "state")
+	g.add("dag_errors", "Errors in the files of the DAG folder.", errs, "project")
+	g.add("open_runs", "Runs that have yet to end.", v.Runs, "project", "state")
+	c := v.Cluster
+	if c == nil {
+		return g.Registry
+	}
+	schedulers := 0
+	if c.HasScheduler {
+		schedulers = 1
+	}
+	g.add("active_schedulers", "1 while a scheduler holds the lease.", []Tally{{Count: schedulers}})
+	g.add("workers", "Workers, with those that have gone in the last days.", c.Workers, "state")
+	g.add("slots", "Slots of the live workers.", []Tally{{Count: c.Slots}})
+	g.add("slots_used", "Attempts that run on a worker.", []Tally{{Count: c.SlotsUsed}})
+	g.add("open_tasks", "Unfinished tasks of open runs. Those in scheduled wait for a pool, a limit or a worker.", c.Tasks, "state")
+	g.add("queue_depth", "Attempts that are offered to workers, and not yet taken.", c.Queued, "queue")
+	g.add("pool_slots", "Slots of the pools that have a limit.", c.PoolSlots, "pool")
+	g.add("pool_slots_used", "Slots of pools that are taken.", c.PoolSlotsUsed, "pool")
+	g.add("notifications", "Notifications that wait to be sent, or were given up.", c.Notifications, "state")
+	return g.Registry
+}
+
+// add fills the label "state" from the tallies' states, and any other from their names.
+func (g gauges) add(name, help string, tallies []Tally, labels ...string) {
+	gauge := promauto.With(g).NewGaugeVec(prometheus.GaugeOpts{Namespace: namespace, Name: name, Help: help}, labels)
+	slices.SortFunc(tallies, func(a, b Tally) int { return cmp.Compare(a.Name, b.Name) })
+	names := map[string]bool{}
+	for _, tally := range tallies {
+		if len(names) < mostNames {
+			names[tally.Name] = true
+		} else if !names[tally.Name] {
+			tally.Name = otherName
+		}
+		values := make([]string, len(labels))
+		for i, label := range labels {
+			if values[i] = tally.Name; label == "state" {
+				values[i] = tally.State
+			}
+		}
+		gauge.WithLabelValues(values...).Add(float64(tally.Count))
+	}
+}

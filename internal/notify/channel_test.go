@@ -1,0 +1,178 @@
+package notify
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/testenv"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+func TestMailHoldsTheCauseTheLogAndALink(t *testing.T) {
+	server := testenv.StartSMTP(t)
+	o := newOffice(t, `timezone: Europe/Berlin
+notify: {email: [ann@example.com, "Raj <raj@example.com>"], message: "See the runbook for {{ task_id }} on {{ ds }}."}`)
+	o.SMTP = server.URL
+	var lines []string
+	for i := range 30 {
+		o.print(fmt.Sprintf("10%%\r\x1b[31mline %d\x1b[0m\r\n", i))
+		lines = append(lines, fmt.Sprint("line ", i))
+	}
+	row := o.send("task load failed: größe")
+	assert.Equal(t, models.NotificationSent, row.State)
+	assert.Equal(t, epoch, row.SentAt.UTC())
+
+	mail := server.Next(t)
+	assert.Equal(t, []string{"ann@example.com", "raj@example.com"}, mail.To)
+	assert.Equal(t, "[Tideway] DAG d failed", mail.Subject)
+	assert.Regexp(t, `^<\w+-1@tideway>$`, mail.Header.Get("Message-ID"))
+	assert.Equal(t, `DAG d failed.
+
+See the runbook for load on 2026-01-05.
+
+Cause: task load failed: größe
+Run: first try
+Logical date: 2026-01-05T11:30:00+01:00
+Time: 2026-01-05T11:30:00+01:00
+
+https://tideway.example.com/dags/d/runs/first%20try
+
+The log of load, try 1, ends with:
+
+`+strings.Join(lines[10:], "\n")+"\n", mail.Body)
+}
+
+func TestTextStaysTextInMail(t *testing.T) {
+	server := testenv.StartSMTP(t)
+	o := newOffice(t, `params: {text: "ann@example.com\r\nBcc: eve@example.com"}
+notify: [{email: ann@example.com, message: "{{ params.text }}"}, {email: "{{ params.text }}"}]`)
+	o.SMTP = server.URL
+	o.send("x\r\n.\r\nRCPT TO:<eve@example.com>")
+	mail := server.Next(t)
+	assert.Equal(t, []string{"ann@example.com"}, mail.To)
+	assert.Empty(t, mail.Header.Get("Bcc"))
+	assert.Contains(t, mail.Body, "x\n.\nRCPT TO:<eve@example.com>")
+
+	o.post(o.failure(1, ""))
+	row := o.retry(o.retry(o.flush()))
+	assert.Equal(t, models.NotificationFailed, row.State)
+	assert.Contains(t, row.LastError, "write name@example.com")
+	assert.Empty(t, server.Inbox)
+}
+
+func TestMailIsGivenUpOnlyWhenRefusedForGood(t *testing.T) {
+	server := testenv.StartSMTP(t)
+	for to, want := range map[string]models.NotificationState{"nobody": models.NotificationFailed, "later": models.NotificationPending} {
+		o := newOffice(t, "notify: {email: "+to+"@example.com}")
+		o.SMTP = server.URL
+		assert.Equal(t, want, o.retry(o.retry(o.send(""))).State, to)
+	}
+}
+
+func TestOneRefusedAddressDoesNotCostTheOthersTheirMail(t *testing.T) {
+	server := testenv.StartSMTP(t)
+	o := newOffice(t, `notify: {email: "nobody@example.com, ann@example.com"}`)
+	o.SMTP = server.URL
+	row := o.send("")
+	assert.Equal(t, models.NotificationSent, row.State)
+	assert.Contains(t, row.LastError, "nobody@example.com")
+	assert.Equal(t, []string{"ann@example.com"}, server.Next(t).To)
+}
+
+func TestMailWaitsForItsSettings(t *testing.T) {
+	o := newOffice(t, "notify: {email: ann@example.com}")
+	row := o.send("")
+	assert.Contains(t, row.LastError, "--smtp (TIDEWAY_SMTP)")
+	assert.Equal(t, row.LastError, o.logs.All()[0].ContextMap()["error"])
+
+	o.SMTP, o.From = testenv.StartSMTP(t).URL, ""
+	row = o.retry(o.retry(row))
+	assert.Contains(t, row.LastError, "--smtp-from")
+	o.From = "tideway@example.com"
+	assert.Equal(t, models.NotificationSent, o.retry(row).State)
+}
+
+func TestAWebhookGetsTheStandardDocument(t *testing.T) {
+	hook := newEndpoint(t, nil)
+	o := newOffice(t, "notify: {webhook: '"+hook.URL+"', message: '{{ tasks.load.outputs.rows }} rows'}")
+	o.print("\"quoted\"\x00\n")
+	notice := o.failure(0, `a "cause"`)
+	notice.Event, notice.TaskID, notice.MapIndex = models.EventRetry, "load", 3
+	o.post(notice)
+	o.flush()
+
+	request := hook.next(t)
+	assert.Equal(t, "POST application/json", request.Method+" "+request.Header.Get("Content-Type"))
+	var document map[string]any
+	require.NoError(t, json.Unmarshal([]byte(request.body), &document))
+	assert.ElementsMatch(t, dag.NotificationKeys(), slices.Collect(maps.Keys(document)))
+	assert.Contains(t, document["message"], `no such key "rows"`, "a faulty message must not hold the news back")
+	delete(document, "message")
+	assert.Equal(t, map[string]any{
+		"id": request.Header.Get(deliveryHeader), "event": "retry", "time": "2026-01-05T10:30:00Z", "summary": "Task load[3] of DAG d will be tried again",
+		"dag_id": "d", "run_id": "first try", "task_id": "load", "map_index": 3.0, "try": 1.0, "logical_date": "2026-01-05T10:30:00Z", "deadline": nil,
+		"cause": `a "cause"`, "log": `"quoted"`, "log_task": "load", "link": "https://tideway.example.com/dags/d/runs/first%20try/tasks/load?index=3",
+	}, document)
+}
+
+func TestValuesStayDataInARequestOfTheAuthors(t *testing.T) {
+	hook := newEndpoint(t, nil)
+	o := newOffice(t, strings.ReplaceAll(`params: {text: "a&b=\"c\"\r\nX-Evil: 1"}
+notify:
+  - webhook: {url: "URL/in?q={{ params.text }}", method: PUT, headers: {X-Key: "{{ secrets.KEY }}"}, json: {key: "{{ secrets.KEY }}", says: "{{ notification.cause }}!"}}
+  - webhook: {url: "URL/ping?run={{ run_id }}", method: GET}
+  - webhook: {url: "URL", headers: {X-Text: "{{ params.text }}"}}`, "URL", hook.URL))
+	o.setSecret("KEY", "k3y-value")
+	o.send(`", "admin": "k3y-value`)
+	request := hook.next(t)
+	assert.Equal(t, http.MethodPut, request.Method)
+	assert.Equal(t, "a&b=\"c\"\r\nX-Evil: 1", request.URL.Query().Get("q"))
+	assert.Equal(t, "k3y-value", request.Header.Get("X-Key"))
+	assert.JSONEq(t, `{"key": "k3y-value", "says": "\", \"admin\": \"***!"}`, request.body)
+
+	o.post(o.failure(1, ""), o.failure(2, ""))
+	assert.Contains(t, o.flush().LastError, "the header X-Text holds a line break")
+	request = hook.next(t)
+	assert.Equal(t, "GET /ping?run=first%20try", request.Method+" "+request.RequestURI+request.body)
+	assert.Empty(t, hook.requests)
+}
+
+func TestSlackTextIsEscaped(t *testing.T) {
+	hook := newEndpoint(t, nil)
+	o := newOffice(t, "notify: {slack: '{{ secrets.SLACK }}', message: 'sent to {{ secrets.SLACK }}'}")
+	o.setSecret("SLACK", hook.URL+"/services/T0KEN")
+	o.print("``````` <!channel>\n" + strings.Repeat("é", 10_000) + "\n```")
+	o.send("a < b && ```c > d")
+
+	var document struct{ Text string }
+	require.NoError(t, json.Unmarshal([]byte(hook.next(t).body), &document))
+	for _, want := range []string{"*DAG d failed*\nsent to ***\n", "a &lt; b &amp;&amp; ", "&lt;!channel&gt;", "é...\n", "first%20try|Open in Tideway>"} {
+		assert.Contains(t, document.Text, want)
+	}
+	assert.Equal(t, 2, strings.Count(document.Text, "```"))
+	assert.Less(t, len(document.Text), 1000)
+}
+
+func TestATickWithNoRunIsToldOfWithDefaultParameters(t *testing.T) {
+	hook := newEndpoint(t, nil)
+	o := newOffice(t, "params: {team: sales}\nnotify: {webhook: {url: '"+hook.URL+"', body: '{{ params.team }} {{ ds }} [{{ notification.link }}]'}}")
+	notice := o.failure(0, "")
+	notice.Event, notice.RunKey, notice.RunID, notice.Attempt = models.EventDeadline, 0, "", nil
+	o.post(notice)
+	o.flush()
+	assert.Equal(t, "sales 2026-01-05 [https://tideway.example.com/dags/d]", hook.next(t).body)
+
+	require.NoError(t, o.Store.SetServerURLs(t.Context(), "", ""))
+	o.post(notice)
+	o.flush()
+	assert.Equal(t, "sales 2026-01-05 []", hook.next(t).body)
+}

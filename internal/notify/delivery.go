@@ -1,0 +1,118 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/secret"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// delivery is one notification with what its templates can read.
+type delivery struct {
+	*Config
+	row    *models.Notification
+	rule   *dag.Notify
+	scope  *dag.Scope
+	masker secret.Masker
+	// content is complete once compose has run.
+	content content
+	// outage is a failure of the database within a template, whose error does not tell.
+	outage error
+}
+
+func (c *Config) destinationOf(ctx context.Context, id models.NotificationID) (destination, error) {
+	row, err := c.Store.Notification(ctx, id)
+	if err != nil {
+		return destination{}, asOutage(err)
+	}
+	d := &delivery{Config: c, row: row}
+	if err := d.load(ctx); err != nil {
+		return destination{}, err
+	}
+	if d.rule.Channel == models.EmailChannel {
+		recipients, err := d.recipients()
+		return destination{path: strings.Join(recipients, ",")}, err
+	}
+	address, err := d.url()
+	if err != nil {
+		return destination{}, err
+	}
+	return destination{host: address.Host, path: address.Path}, nil
+}
+
+// asOutage marks an error of the store, unless that only says that something is gone or too new.
+func asOutage(err error) error {
+	if _, tooNew := errors.AsType[dag.NewerFormatError](err); err == nil || tooNew || errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	return outageError{err}
+}
+
+// load reads the rule, and sets up the scope of its templates.
+func (d *delivery) load(ctx context.Context) (err error) {
+	if d.rule, err = dag.DecodeNotify(d.row.Rule); err != nil {
+		return err
+	}
+	run, graph, err := d.run(ctx)
+	if err != nil {
+		return asOutage(err)
+	}
+	query := func(read func(context.Context) error) error {
+		err := read(ctx)
+		if outage, is := errors.AsType[outageError](asOutage(err)); is {
+			d.outage = outage
+		}
+		return err
+	}
+	key := models.AttemptKey{InstanceKey: models.InstanceKey{RunKey: run.Key, TaskID: d.row.TaskID, MapIndex: models.NoIndex}}
+	if attempt := d.row.Attempt; attempt != nil {
+		key.TaskID, key.Number = attempt.TaskID, attempt.Number
+	}
+	if d.scope, err = d.Store.Scope(run, graph, key, "", query); err != nil {
+		return err
+	}
+	lookup := &secret.Lookup{Store: d.Store, Keys: d.Keys, Dag: d.row.DagID, Masker: &d.masker, Query: query}
+	d.scope.Secret = lookup.Secret
+	d.content = describe(d.row, d.scope.LogicalDate.Location())
+	d.scope.Notification = d.content.values()
+	return nil
+}
+
+// run returns the notification's run. For one that was never made or is deleted, it returns a stand-in with the
+// DAG's current version and default parameters.
+func (d *delivery) run(ctx context.Context) (*models.DagRun, *dag.Graph, error) {
+	row := d.row
+	run, err := d.Store.Run(ctx, row.RunKey)
+	if err == nil {
+		graph, err := d.Store.Graph(ctx, run.Version)
+		return run, graph, err
+	} else if !errors.Is(err, store.ErrNotFound) {
+		return nil, nil, err
+	}
+	current, err := d.Store.Dag(ctx, row.DagID)
+	if err != nil {
+		return nil, nil, err
+	}
+	// If a parameter has no default, only a template that reads one fails.
+	params, _ := current.Graph.ResolveParams(nil)
+	return &models.DagRun{
+		DagID: row.DagID, RunID: row.RunID, Params: params,
+		LogicalDate: row.LogicalDate, IntervalStart: row.IntervalStart, IntervalEnd: row.IntervalEnd,
+	}, current.Graph, nil
+}
+
+// evaluate works out the template of a key with one of the methods of dag.Languages.
+func evaluate[T any](d *delivery, key string, e dag.Expr, as func(dag.Languages, dag.Expr, *dag.Scope) (T, error)) (T, error) {
+	value, err := as(d.Languages, e, d.scope)
+	if d.outage != nil {
+		return value, d.outage
+	} else if err != nil {
+		return value, fmt.Errorf("%s: %w", key, err)
+	}
+	return value, nil
+}

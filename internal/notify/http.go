@@ -1,0 +1,110 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+)
+
+const (
+	// deliveryHeader lets a receiver recognise a notification that it has had before.
+	deliveryHeader = "Tideway-Delivery"
+	// maxAnswer is how many bytes of a refusal are read, and shownAnswer how many characters of it are kept.
+	maxAnswer   = 4096
+	shownAnswer = 200
+)
+
+// errURL never quotes the URL, which may be a secret.
+var errURL = refusedError{errors.New("the URL cannot be read: start it with http:// or https:// and a host, and percent-encode special characters")}
+
+type body struct{ contentType, text string }
+
+func jsonBody(value dag.Value) (body, error) {
+	text, err := dag.EncodeValue(value)
+	return body{"application/json", string(text)}, err
+}
+
+func (d *delivery) url() (*url.URL, error) {
+	text, err := evaluate(d, string(d.rule.Channel), d.rule.To, dag.Languages.Text)
+	if err != nil {
+		return nil, err
+	}
+	address, err := url.Parse(strings.TrimSpace(text))
+	if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
+		return nil, errURL
+	}
+	address.RawQuery = strings.ReplaceAll(address.RawQuery, " ", "%20")
+	return address, nil
+}
+
+func (d *delivery) request(method string, address *url.URL, headers http.Header, payload body) transmission {
+	return func(ctx context.Context) error {
+		request, err := http.NewRequestWithContext(ctx, method, address.String(), strings.NewReader(payload.text))
+		if err != nil {
+			return errURL
+		}
+		request.Header.Set("User-Agent", "tideway")
+		request.Header.Set(deliveryHeader, d.content.id)
+		if payload.contentType != "" {
+			request.Header.Set("Content-Type", payload.contentType)
+		}
+		maps.Copy(request.Header, headers)
+		if host := headers.Get("Host"); host != "" {
+			request.Host = host
+		}
+		d.maskCredentials(address, headers)
+		if err := d.call(request); err != nil {
+			return fmt.Errorf("%s to %s: %w", method, address.Host, err)
+		}
+		return nil
+	}
+}
+
+// maskCredentials keeps out of errors the places where keys go, which an answer may repeat.
+func (d *delivery) maskCredentials(address *url.URL, headers http.Header) {
+	password, _ := address.User.Password()
+	d.masker.Add(password, address.Path, address.EscapedPath(), address.RawQuery)
+	for _, values := range headers {
+		for _, value := range values {
+			// A server may name only the token of "Bearer TOKEN".
+			d.masker.Add(value, value[strings.LastIndex(value, " ")+1:])
+		}
+	}
+}
+
+func (d *delivery) call(request *http.Request) error {
+	// No connection outlasts its try, and a transport follows no redirect, which would take the message elsewhere.
+	request.Close = true
+	if user := request.URL.User; user != nil && request.Header.Get("Authorization") == "" {
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password)
+		d.masker.Add(strings.TrimPrefix(request.Header.Get("Authorization"), "Basic "))
+	}
+	response, err := http.DefaultTransport.RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	status := response.StatusCode
+	if status/100 == 2 {
+		return nil
+	}
+	// The status is enough if the rest breaks off.
+	answer, _ := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
+	said := strings.Join(strings.Fields(plain(d.masker.Message(string(answer)))), " ")
+	if status/100 == 3 {
+		said = "redirects are not followed, so give the final URL"
+	}
+	err = errors.New(strings.TrimSuffix(fmt.Sprintf("%d %s: %.*s", status, http.StatusText(status), shownAnswer, said), ": "))
+	if status < 500 && status != http.StatusRequestTimeout && status != http.StatusTooEarly && status != http.StatusTooManyRequests {
+		return refusedError{err}
+	}
+	return err
+}

@@ -1,0 +1,180 @@
+package notify
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/internal/testenv"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// runSender returns a sender that runs, and a function that stops it and waits for that.
+func (o *office) runSender() (sender *Sender, stop func()) {
+	ctx, cancel := context.WithCancel(o.Context())
+	sender, stopped := New(o.Config), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		sender.Run(ctx)
+	}()
+	stop = func() {
+		cancel()
+		<-stopped
+	}
+	o.Cleanup(stop)
+	return sender, stop
+}
+
+func TestAFailedTryIsRepeatedWithTheSameID(t *testing.T) {
+	sqlite := func(tb testing.TB) string { tb.Helper(); return filepath.Join(tb.TempDir(), "tideway.db") }
+	for name, url := range map[string]func(testing.TB) string{"sqlite": sqlite, "postgres": testenv.Postgres} {
+		t.Run(name, func(t *testing.T) {
+			var calls atomic.Int64
+			hook := newEndpoint(t, func(w http.ResponseWriter, _ *http.Request) {
+				w.WriteHeader([]int{503, 429, 500, 204}[calls.Add(1)-1])
+			})
+			o := newOfficeOn(t, url(t), "notify: {webhook: '"+hook.URL+"'}")
+			row := o.send("")
+			assert.Contains(t, row.LastError, "503 Service Unavailable")
+			assert.Equal(t, 1, o.flush().Tries, "it is not due yet")
+			for _, pause := range []time.Duration{5 * time.Second, 10 * time.Second, 20 * time.Second} {
+				require.Equal(t, pause, row.NextTryAt.Sub(o.now()))
+				row = o.retry(row)
+			}
+			assert.Equal(t, models.NotificationSent, row.State)
+			assert.Equal(t, 4, o.flush().Tries)
+
+			first := hook.next(t)
+			for range 3 {
+				again := hook.next(t)
+				assert.Equal(t, first.Header.Get(deliveryHeader), again.Header.Get(deliveryHeader))
+				assert.JSONEq(t, first.body, again.body)
+			}
+		})
+	}
+}
+
+func TestADeadEndpointIsGivenUpAfterADay(t *testing.T) {
+	hook := newEndpoint(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	o := newOffice(t, "notify: {webhook: '"+hook.URL+"'}")
+	row := o.send("")
+	for row.State == models.NotificationPending {
+		require.LessOrEqual(t, row.NextTryAt.Sub(o.now()), longestPause)
+		row = o.retry(row)
+	}
+	assert.Equal(t, models.NotificationFailed, row.State)
+	assert.WithinRange(t, o.now(), epoch.Add(patience), epoch.Add(patience+longestPause))
+	assert.Equal(t, 1, o.logs.FilterMessage("notification given up").Len())
+}
+
+func TestARefusalIsGivenUpSoonAndShowsNoSecret(t *testing.T) {
+	hook := newEndpoint(t, func(w http.ResponseWriter, r *http.Request) {
+		user, password, _ := r.BasicAuth()
+		http.Error(w, fmt.Sprintf("no_service at %s for %s:%s with %s", r.URL.Path, user, password, r.Header.Get("X-Key")), http.StatusNotFound)
+	})
+	host := hook.Listener.Addr().String()
+	o := newOffice(t, "notify: {webhook: {url: '{{ secrets.URL }}', headers: {X-Key: 'Key {{ secrets.KEY }}'}}}")
+	row := o.send("")
+	assert.Contains(t, row.LastError, `no such secret "URL"`)
+
+	o.setSecret("URL", "http://ann:passw0rd@"+host+"/services/T0KEN")
+	o.setSecret("KEY", "k3y-value")
+	row = o.retry(o.retry(row))
+	assert.Equal(t, models.NotificationFailed, row.State)
+	assert.Equal(t, "POST to "+host+": 404 Not Found: no_service at *** for ann:*** with ***", row.LastError)
+	assert.NotRegexp(t, "T0KEN|passw0rd|k3y", fmt.Sprint(o.logs.All()))
+}
+
+func TestARedirectIsNotFollowed(t *testing.T) {
+	elsewhere := newEndpoint(t, nil)
+	hook := newEndpoint(t, func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, elsewhere.URL, http.StatusTemporaryRedirect)
+	})
+	assert.Contains(t, newOffice(t, "notify: {webhook: '"+hook.URL+"'}").send("").LastError, "give the final URL")
+	assert.Empty(t, elsewhere.requests)
+}
+
+func TestATryHasATimeout(t *testing.T) {
+	o := newOffice(t, "notify: {webhook: '"+newEndpoint(t, hang).URL+"'}")
+	o.Timeout = 50 * time.Millisecond
+	row := o.send("")
+	assert.Equal(t, models.NotificationPending, row.State)
+	assert.Contains(t, row.LastError, "no answer within 50ms")
+}
+
+func TestWhatHangsDelaysNoOtherDestination(t *testing.T) {
+	dead := newEndpoint(t, hang)
+	mixed := newEndpoint(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/hangs" {
+			hang(w, r)
+		}
+	})
+	o := newOffice(t, fmt.Sprintf("notify: [{webhook: '%s/{{ notification.cause }}'}, {webhook: '%s/hangs'}, {webhook: '%[2]s/works'}]", dead.URL, mixed.URL))
+	o.Timeout = time.Hour
+	var backlog []models.Notification
+	for i := range 300 {
+		backlog = append(backlog, o.failure(0, fmt.Sprint(i)), o.failure(1, ""))
+	}
+	o.post(backlog...)
+	sender, stop := o.runSender()
+	require.Equal(t, "/hangs", mixed.next(t).URL.Path)
+	for range maxPerHost {
+		dead.next(t)
+	}
+
+	for _, cause := range []string{"first", "second", "third"} {
+		o.post(o.failure(2, cause))
+		sender.Wake()
+	}
+	for _, cause := range []string{"first", "second", "third"} {
+		assert.Contains(t, mixed.next(t).body, `"cause":"`+cause)
+	}
+	stop()
+	assert.Empty(t, dead.requests)
+	assert.Empty(t, mixed.requests)
+}
+
+func TestASenderThatIsStoppedLeavesItsTryToTheNext(t *testing.T) {
+	var calls atomic.Int64
+	hook := newEndpoint(t, func(w http.ResponseWriter, r *http.Request) {
+		if calls.Add(1) == 1 {
+			hang(w, r)
+		}
+	})
+	o := newOffice(t, "notify: {webhook: '"+hook.URL+"'}")
+	o.post(o.failure(0, ""))
+	_, stop := o.runSender()
+	first := hook.next(t)
+	stop()
+
+	row := o.flush()
+	assert.Equal(t, models.NotificationSent, row.State)
+	assert.Equal(t, 1, row.Tries)
+	assert.JSONEq(t, first.body, hook.next(t).body)
+}
+
+func TestASenderWakesItselfForWhatFallsDue(t *testing.T) {
+	hook := newEndpoint(t, nil)
+	o := newOffice(t, "notify: {webhook: '"+hook.URL+"'}")
+	later := o.failure(0, "later")
+	later.NextTryAt = new(epoch.Add(10 * time.Millisecond))
+	o.post(later, o.failure(0, "now"))
+	_, stop := o.runSender()
+	assert.Contains(t, hook.next(t).body, `"cause":"now"`)
+	o.elapsed.Add(int64(time.Second))
+	assert.Contains(t, hook.next(t).body, `"cause":"later"`)
+	stop()
+
+	rows, err := o.Store.Notifications(t.Context(), store.NotificationFilter{State: models.NotificationSent})
+	require.NoError(t, err)
+	assert.True(t, slices.ContainsFunc(rows, func(n models.Notification) bool { return n.Cause == "now" }))
+}

@@ -1,0 +1,149 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const (
+	firstPause   = 5 * time.Second
+	longestPause = 15 * time.Minute
+	// patience is how long after its event a notification is given up.
+	patience = 24 * time.Hour
+	// fewestTries are made whatever the answer, as an endpoint may refuse for a moment while it is deployed.
+	fewestTries = 3
+	// recordTimeout bounds the write of an outcome, which goes on when the sender is stopped.
+	recordTimeout = 3 * time.Second
+	// maxError bounds the characters of a stored error.
+	maxError = 1000
+)
+
+// refusedError is a failure that is not likely to pass.
+type refusedError struct{ error }
+
+// outageError is a failure of the database, and no try.
+type outageError struct{ error }
+
+// try sends a notification once and records the outcome. It returns when to try again, or zero for never.
+func (c *Config) try(ctx context.Context, id models.NotificationID) (again time.Time) {
+	row, err := c.Store.Notification(ctx, id)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return time.Time{}
+	case err != nil:
+		return c.postpone(ctx, err)
+	case row.State != models.NotificationPending:
+		return time.Time{}
+	}
+	d := &delivery{Config: c, row: row}
+	err = d.send(ctx)
+	if _, outage := errors.AsType[outageError](err); outage || err != nil && ctx.Err() != nil {
+		return c.postpone(ctx, d.masked(err))
+	}
+
+	conclude(row, err, c.Store.Now())
+	if err != nil {
+		row.LastError = d.masked(err).Error()
+	}
+	bounded, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
+	defer cancel()
+	// To try again would send again, so the write is repeated instead.
+	for err = c.Store.RecordTry(bounded, row); err != nil; err = c.Store.RecordTry(ctx, row) {
+		select {
+		case <-ctx.Done():
+			return time.Time{}
+		case <-time.After(outagePause):
+		}
+	}
+	c.logTry(row)
+	if row.NextTryAt == nil {
+		return time.Time{}
+	}
+	return *row.NextTryAt
+}
+
+func (c *Config) postpone(ctx context.Context, cause error) time.Time {
+	if ctx.Err() == nil {
+		c.Log.Warn("cannot prepare a notification", zap.Error(cause))
+	}
+	return c.Store.Now().Add(outagePause)
+}
+
+// send returns an error that may hold secrets.
+func (d *delivery) send(ctx context.Context) error {
+	if err := d.load(ctx); err != nil {
+		return err
+	}
+	transmit, err := d.prepare(ctx)
+	if err != nil {
+		return err
+	}
+	bounded, cancel := context.WithTimeout(ctx, d.Timeout)
+	defer cancel()
+	if err = transmit(bounded); errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("no answer within %s: %w", timetable.FormatDuration(d.Timeout), err)
+	}
+	return err
+}
+
+// transmission hands over a message that is ready.
+type transmission func(context.Context) error
+
+func (d *delivery) prepare(ctx context.Context) (transmission, error) {
+	switch d.rule.Channel {
+	case models.EmailChannel:
+		return d.prepareMail(ctx)
+	case models.SlackChannel:
+		return d.prepareSlack(ctx)
+	case models.WebhookChannel:
+		return d.prepareWebhook(ctx)
+	default:
+		return nil, fmt.Errorf("this binary cannot send by %q: upgrade tideway", d.rule.Channel)
+	}
+}
+
+func (d *delivery) masked(err error) error {
+	return fmt.Errorf("%.*s", maxError, d.masker.Message(err.Error()))
+}
+
+// conclude counts a try, and decides what follows it.
+func conclude(row *models.Notification, failure error, now time.Time) {
+	row.Tries++
+	_, refused := errors.AsType[refusedError](failure)
+	_, partial := errors.AsType[partialError](failure)
+	switch {
+	case failure == nil || partial:
+		row.State, row.NextTryAt, row.SentAt = models.NotificationSent, nil, &now
+	case row.Tries >= fewestTries && (refused || now.Sub(row.HappenedAt()) >= patience):
+		row.State, row.NextTryAt = models.NotificationFailed, nil
+	default:
+		const enoughDoublings = 16
+		row.NextTryAt = new(now.Add(min(firstPause<<min(row.Tries-1, enoughDoublings), longestPause)))
+	}
+}
+
+// logTry is loud about a notification's first failure and its last.
+func (c *Config) logTry(row *models.Notification) {
+	log := c.Log.With(zap.Int64("notification", int64(row.ID)), zap.String("dag", string(row.DagID)), zap.String("run", string(row.RunID)),
+		zap.String("event", string(row.Event)), zap.String("channel", string(row.Channel)), zap.Int("tries", row.Tries))
+	level := zap.DebugLevel
+	if row.Tries == 1 {
+		level = zap.WarnLevel
+	}
+	switch row.State {
+	case models.NotificationSent:
+		log.Info("notification sent")
+	case models.NotificationFailed:
+		log.Error("notification given up", zap.String("error", row.LastError))
+	default:
+		log.Log(level, "cannot send a notification; it will be tried again", zap.String("error", row.LastError))
+	}
+}

@@ -1,0 +1,94 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/auth"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+type actorKey struct{}
+
+// WithActor returns a context whose requests are made by actor.
+func WithActor(ctx context.Context, actor auth.Actor) context.Context {
+	return context.WithValue(ctx, actorKey{}, actor)
+}
+
+// ActorOf returns who makes the requests of a context. That is nobody unless WithActor has said otherwise.
+func ActorOf(ctx context.Context) auth.Actor {
+	actor, _ := ctx.Value(actorKey{}).(auth.Actor)
+	return actor
+}
+
+// NeedSomeone refuses a request that nobody has signed in for.
+func NeedSomeone(ctx context.Context) error {
+	if ActorOf(ctx).Name == "" {
+		return refuse(Unauthenticated, "sign in, or send a token as `Authorization: Bearer TOKEN`; `tideway tokens create` makes one")
+	}
+	return nil
+}
+
+func lacks(ctx context.Context, role models.Role, where string) error {
+	return cmp.Or(NeedSomeone(ctx), refuse(Forbidden, "%s lacks the role %s %s: ask an admin for it", ActorOf(ctx).Name, role, where))
+}
+
+// need refuses an actor who lacks a role on a project, or for everything.
+func need(ctx context.Context, role models.Role, project models.ProjectName) error {
+	switch {
+	case ActorOf(ctx).Can(role, project):
+		return nil
+	case project == models.AllProjects:
+		return lacks(ctx, role, "for all projects")
+	default:
+		return lacks(ctx, role, fmt.Sprintf("on project %.250s", project))
+	}
+}
+
+// needAdmin refuses all but the admins of everything.
+func needAdmin(ctx context.Context) error { return need(ctx, models.RoleAdmin, models.AllProjects) }
+
+// needAnywhere refuses an actor who has a role on no project.
+func needAnywhere(ctx context.Context, role models.Role) error {
+	if projects := ActorOf(ctx).Projects(role); projects != nil && len(projects) == 0 {
+		return lacks(ctx, role, "on any project")
+	}
+	return nil
+}
+
+// needOnDag is need for the project of a DAG, where any of the roles will do. It does not give that project's name away.
+func needOnDag(ctx context.Context, d *models.Dag, roles ...models.Role) error {
+	if slices.ContainsFunc(roles, func(role models.Role) bool { return ActorOf(ctx).Can(role, d.Project) }) {
+		return nil
+	}
+	return lacks(ctx, roles[0], "on the project of DAG "+string(d.ID))
+}
+
+func mayRead(ctx context.Context, project models.ProjectName) bool {
+	return ActorOf(ctx).Can(models.RoleRead, project)
+}
+
+// scopeOf returns the projects that a list may show: the one that is asked for, or else all on which the actor has any
+// of the roles, with nil for every project.
+func scopeOf(ctx context.Context, asked models.ProjectName, roles ...models.Role) ([]models.ProjectName, error) {
+	projects := ActorOf(ctx).Projects(roles...)
+	switch {
+	case asked == models.AllProjects:
+		return projects, NeedSomeone(ctx)
+	case inScope(projects, asked):
+		return []models.ProjectName{asked}, nil
+	default:
+		return nil, need(ctx, roles[0], asked)
+	}
+}
+
+func inScope(projects []models.ProjectName, project models.ProjectName) bool {
+	return projects == nil || slices.Contains(projects, project)
+}
+
+// OfProject limits a list to one project.
+type OfProject struct {
+	Project models.ProjectName `query:"project" doc:"Only those of this project"`
+}

@@ -1,0 +1,77 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// AuditEntry is one change that someone has asked for.
+type AuditEntry struct {
+	ID      int64              `json:"id"`
+	At      time.Time          `json:"at"`
+	Actor   models.UserName    `json:"actor"`
+	Via     string             `json:"via" doc:"A session, a token, or the database itself, where actor is a user of the host"`
+	Address string             `json:"address,omitempty"`
+	Action  models.Action      `json:"action"`
+	Project models.ProjectName `json:"project,omitempty"`
+	Target  string             `json:"target"`
+	Detail  string             `json:"detail,omitempty"`
+}
+
+// AuditQuery selects audit entries.
+type AuditQuery struct {
+	Paging
+	OfProject
+	Actor  models.UserName `query:"actor"`
+	Action models.Action   `query:"action" doc:"As in dag.pause"`
+	Since  string          `query:"since" doc:"An ISO date, with or without a time; UTC unless it names a zone"`
+}
+
+// Audit lists the changes within the projects that the actor is an admin of, the newest first.
+func (o *Ops) Audit(ctx context.Context, query AuditQuery) (page Page[AuditEntry], err error) {
+	projects, err := scopeOf(ctx, query.Project, models.RoleAdmin)
+	if err := cmp.Or(err, needAnywhere(ctx, models.RoleAdmin)); err != nil {
+		return page, err
+	}
+	filter := store.AuditFilter{Actor: query.Actor, Action: query.Action}
+	if filter.Window, err = query.window(projects); err == nil && query.Since != "" {
+		filter.Since, _, err = parseSpan("since", query.Since, "")
+	}
+	if err != nil {
+		return page, err
+	}
+	rows, err := o.store.Audit(ctx, filter)
+	return turn(&query.Paging, rows, func(e *models.AuditEntry) int64 { return e.ID }, func(e *models.AuditEntry) AuditEntry { return AuditEntry(*e) }), err
+}
+
+// act is what the audit log is to say of a change.
+type act struct {
+	action  models.Action
+	project models.ProjectName
+	target  string
+	// detail is written as JSON, unless it is text. It must hold no secret.
+	detail any
+}
+
+// audited returns the context to make a change with. The store commits the entry together with it.
+func audited(ctx context.Context, a act) context.Context {
+	const longestDetail = 1000
+	detail, isText := a.detail.(string)
+	if !isText && a.detail != nil {
+		// It was JSON when it was asked for.
+		encoded, _ := dag.EncodeValue(a.detail)
+		detail = strings.TrimPrefix(string(encoded), "{}")
+	}
+	actor := ActorOf(ctx)
+	return store.Audited(ctx, models.AuditEntry{
+		Actor: actor.Name, Via: actor.Via(), Address: actor.Address,
+		Action: a.action, Project: a.project, Target: a.target, Detail: fmt.Sprintf("%.*s", longestDetail, detail),
+	})
+}

@@ -1,0 +1,129 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/dagbag"
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// DagQuery selects DAGs.
+type DagQuery struct {
+	Paging
+	OfProject
+	Search string    `query:"search" doc:"Text in the id, description or owner, in any case"`
+	Tag    string    `query:"tag"`
+	Status DagStatus `query:"status" enum:"active,paused,missing"`
+}
+
+// DagStatus says whether a DAG is scheduled.
+type DagStatus string
+
+// The statuses of a DAG.
+const (
+	DagActive  DagStatus = "active"
+	DagPaused  DagStatus = "paused"
+	DagMissing DagStatus = "missing"
+)
+
+// Status says whether the DAG is scheduled.
+func (d *Dag) Status() DagStatus { return statusOf(d.Paused, d.Missing) }
+
+func statusOf(paused, missing bool) DagStatus {
+	switch {
+	case missing:
+		return DagMissing
+	case paused:
+		return DagPaused
+	default:
+		return DagActive
+	}
+}
+
+func (q *DagQuery) matches(d *plan.DagFacts) bool {
+	return (q.Status == "" || q.Status == statusOf(d.Dag.Paused, d.Dag.Missing)) && (q.Tag == "" || slices.Contains(d.Graph.Tags, q.Tag)) &&
+		strings.Contains(strings.ToLower(string(d.Dag.ID)+"\n"+d.Graph.Description+"\n"+d.Graph.Owner), strings.ToLower(q.Search))
+}
+
+// Dags lists DAGs by id.
+func (o *Ops) Dags(ctx context.Context, query DagQuery) (page Page[Dag], err error) {
+	found, err := o.matchingDags(ctx, &query)
+	if err != nil {
+		return page, err
+	}
+	idOf := func(d *plan.DagFacts) models.DagID { return d.Dag.ID }
+	runs, err := o.store.LastRuns(ctx, views(found, idOf))
+	if err != nil {
+		return page, err
+	}
+	lastRuns := make(map[models.DagID]*Run, len(runs))
+	for i := range runs {
+		lastRuns[runs[i].DagID] = new(runView(&runs[i]))
+	}
+	faults, err := o.store.DagErrors(ctx)
+	problems := problemsByFile(faults)
+	return turn(&query.Paging, found, idOf, func(d *plan.DagFacts) Dag {
+		view := o.dagView(&d.Dag, d.Graph)
+		view.LastRun, view.Errors = lastRuns[view.ID], problems[view.File]
+		return view
+	}), err
+}
+
+// matchingDags reads on until it has one more than a page.
+func (o *Ops) matchingDags(ctx context.Context, query *DagQuery) (found []plan.DagFacts, err error) {
+	projects, scopeErr := scopeOf(ctx, query.Project, models.RoleRead)
+	after, err := query.after()
+	if err := cmp.Or(scopeErr, err); err != nil {
+		return nil, err
+	}
+	for filter := (store.DagFilter{Projects: projects, After: models.DagID(after), Limit: query.size() + 1}); ; filter.Limit = MaxPageSize {
+		rows, err := o.store.Dags(ctx, filter)
+		if err != nil {
+			return nil, err
+		}
+		graphs, err := o.store.Graphs(ctx, views(rows, func(row *models.Dag) models.Hash { return row.Version }))
+		for _, row := range rows {
+			if d := (plan.DagFacts{Dag: row, Graph: graphs[row.Version]}); d.Graph != nil && len(found) <= query.size() && query.matches(&d) {
+				found = append(found, d)
+			}
+		}
+		if err != nil || len(rows) < filter.Limit || len(found) > query.size() {
+			return found, err
+		}
+		filter.After = rows[len(rows)-1].ID
+	}
+}
+
+// DagErrors lists what is wrong in the DAG folder.
+func (o *Ops) DagErrors(ctx context.Context, query ProjectQuery) (page Page[dag.Problem], err error) {
+	projects, err := scopeOf(ctx, query.Project, models.RoleRead)
+	if err != nil {
+		return page, err
+	}
+	faults, err := o.store.DagErrors(ctx)
+	if err != nil {
+		return page, err
+	}
+	faults = slices.DeleteFunc(faults, func(fault models.DagError) bool { return !inScope(projects, dagbag.ProjectOf(fault.File)) })
+	return pageOf(&query.Paging, views(faults, problemView), func(p *dag.Problem) string {
+		return keyOf(p.File, p.Line, p.Column, models.HashOf([]byte(p.Message))[:8])
+	})
+}
+
+func problemView(fault *models.DagError) dag.Problem {
+	return dag.Problem{Position: dag.Position{File: fault.File, Line: fault.Line, Column: fault.Column}, Message: fault.Message}
+}
+
+func problemsByFile(faults []models.DagError) map[string][]dag.Problem {
+	problems := map[string][]dag.Problem{}
+	for i := range faults {
+		problems[faults[i].File] = append(problems[faults[i].File], problemView(&faults[i]))
+	}
+	return problems
+}

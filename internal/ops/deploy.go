@@ -1,0 +1,201 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/archive"
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/dagbag"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Upload asks for a new version of a project.
+type Upload struct {
+	Project models.ProjectName `path:"project"`
+	DryRun  bool               `query:"dry_run" doc:"Only check it"`
+	// Archive is a zip file. It is not read unless the actor may deploy.
+	Archive io.Reader
+}
+
+// Deployment is a new version of a project, and what it changes.
+type Deployment struct {
+	ProjectVersion
+	DagIDs   []models.DagID `json:"dag_ids"`
+	Removed  []models.DagID `json:"removed" doc:"The DAGs that it no longer has. They go missing, and keep their history"`
+	Warnings []dag.Problem  `json:"warnings"`
+}
+
+// Deploy checks an upload, and makes it the version in use. One that has any error changes nothing.
+func (o *Ops) Deploy(ctx context.Context, request Upload) (Deployment, error) {
+	if err := cmp.Or(need(ctx, models.RoleWrite, request.Project), CheckProjectName(request.Project)); err != nil {
+		return Deployment{}, err
+	}
+	// A slow sender holds only a file, and no place among those that are unpacked.
+	file, err := archive.Receive(request.Archive)
+	if err != nil {
+		return Deployment{}, asRefusal(err)
+	}
+	defer file.Close()
+	return o.deploy(ctx, models.Upload{Project: request.Project}, request.DryRun, func() ([]byte, error) { return archive.Read(file) })
+}
+
+// CheckProjectName refuses what cannot name an upload.
+func CheckProjectName(name models.ProjectName) error {
+	const longest = 100
+	switch err := dag.CheckName(string(name)); {
+	case err != nil:
+		return invalid("project", err)
+	case name == models.DefaultProject:
+		return invalidf("project", "the project default is the top of the DAG folder: choose another name")
+	case name[0] == '.' || len(name) > longest:
+		return invalidf("project", "%.60q cannot be a project: use up to %d bytes, and do not begin with a dot", name, longest)
+	default:
+		return nil
+	}
+}
+
+// Rollback asks for an earlier version of a project.
+type Rollback struct {
+	Version int `json:"version,omitempty" minimum:"1" doc:"If absent, the one before the version whose files are in use"`
+}
+
+// Rollback deploys the archive of an earlier version again, as a new one.
+func (o *Ops) Rollback(ctx context.Context, project models.ProjectName, request Rollback) (Deployment, error) {
+	uploads, err := o.findUploads(ctx, project, models.RoleWrite)
+	if err != nil {
+		return Deployment{}, err
+	}
+	// A second rollback goes further back, and does not undo the first.
+	number := cmp.Or(request.Version, cmp.Or(uploads[0].Restores, uploads[0].Number)-1)
+	if number == 0 {
+		return Deployment{}, refuse(Conflict, "project %s has the files of its first version, so there is none to go back to", project)
+	}
+	return o.deploy(ctx, models.Upload{Project: project, Restores: number}, false, func() ([]byte, error) { return o.readArchive(ctx, uploads, number) })
+}
+
+func (o *Ops) deploy(ctx context.Context, upload models.Upload, dryRun bool, read func() ([]byte, error)) (Deployment, error) {
+	if err := o.deploying.Acquire(ctx, 1); err != nil {
+		return Deployment{}, err
+	}
+	defer o.deploying.Release(1)
+	content, err := read()
+	if err != nil {
+		return Deployment{}, asRefusal(err)
+	}
+	root, err := os.MkdirTemp("", "tideway-upload-")
+	if err != nil {
+		return Deployment{}, err
+	}
+	defer os.RemoveAll(root)
+	before, err := o.standingOf(ctx, upload.Project)
+	if err != nil {
+		return Deployment{}, err
+	}
+	project, err := o.readUpload(ctx, root, upload.Project, content)
+	if err != nil {
+		return Deployment{}, err
+	}
+	upload.Number, upload.Archive, upload.Size, upload.Dags = before.version+1, models.HashOf(content), int64(len(content)), len(project.Dags)
+	upload.CreatedBy, upload.CreatedAt = ActorOf(ctx).Name, o.store.Now()
+	result := deploymentOf(&upload, project, before.dags)
+	if dryRun {
+		return result, nil
+	}
+	publications, err := project.Stage(ctx, models.Blob{Hash: upload.Archive, Content: content})
+	if err != nil {
+		return Deployment{}, err
+	}
+	return result, o.commitUpload(ctx, upload, publications, before.unused)
+}
+
+// standing is what there is of a project before a deploy.
+type standing struct {
+	version int
+	dags    []models.Dag
+	// unused is set when nothing bears the project's name yet.
+	unused bool
+}
+
+func (o *Ops) standingOf(ctx context.Context, project models.ProjectName) (s standing, err error) {
+	uploads, err := o.store.Uploads(ctx, project)
+	if err != nil {
+		return s, err
+	}
+	if s.dags, err = o.store.Dags(ctx, store.DagFilter{Projects: []models.ProjectName{project}}); err != nil {
+		return s, err
+	}
+	if len(uploads) > 0 {
+		s.version = uploads[0].Number
+	}
+	if slices.ContainsFunc(s.dags, func(d models.Dag) bool { return !d.OpenTo(project) }) {
+		return s, refuse(Conflict, "project %s is in the DAG folder: choose another name, or remove it there and wait until its DAGs are missing", project)
+	}
+	if len(s.dags) > 0 {
+		return s, nil
+	}
+	secrets, err := o.store.Secrets(ctx)
+	if err != nil {
+		return s, err
+	}
+	grants, err := o.store.Grants(ctx)
+	s.unused = len(uploads) == 0 && !slices.ContainsFunc(secrets, func(row models.Secret) bool { return row.Project == project }) &&
+		!slices.ContainsFunc(grants, func(g models.Grant) bool { return g.Project == project })
+	return s, err
+}
+
+func (o *Ops) readUpload(ctx context.Context, root string, name models.ProjectName, content []byte) (*dagbag.Project, error) {
+	if err := archive.Unpack(content, filepath.Join(root, string(name))); err != nil {
+		return nil, asRefusal(err)
+	}
+	project, err := dagbag.ReadProject(ctx, o.store, root, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(project.Errors) > 0:
+		return nil, &Error{Refusal: Invalid, Message: "the upload has errors, so nothing has changed", Problems: project.Errors}
+	case len(project.Dags) == 0:
+		return nil, &Error{Refusal: Invalid, Problems: project.Warnings,
+			Message: "the upload holds no DAG, so nothing has changed: check the path, or remove a project with `tideway projects delete`"}
+	default:
+		return project, nil
+	}
+}
+
+func deploymentOf(upload *models.Upload, project *dagbag.Project, before []models.Dag) Deployment {
+	result := Deployment{
+		ProjectVersion: versionView(upload), Removed: []models.DagID{}, Warnings: append([]dag.Problem{}, project.Warnings...),
+		DagIDs: views(project.Dags, func(e *dagbag.Entry) models.DagID { return e.DAG.ID }),
+	}
+	slices.Sort(result.DagIDs)
+	for i := range before {
+		if _, stays := slices.BinarySearch(result.DagIDs, before[i].ID); !stays && before[i].Uploaded && !before[i].Missing {
+			result.Removed = append(result.Removed, before[i].ID)
+		}
+	}
+	return result
+}
+
+// commitUpload makes the user who creates a project its admin.
+func (o *Ops) commitUpload(ctx context.Context, upload models.Upload, publications []store.Publication, creates bool) error {
+	entry := act{action: "project.deploy", project: upload.Project, target: fmt.Sprintf("%s version %d", upload.Project, upload.Number)}
+	if upload.Restores > 0 {
+		entry.action, entry.detail = "project.rollback", fmt.Sprintf("to version %d", upload.Restores)
+	}
+	var grants []models.Grant
+	if actor := ActorOf(ctx); creates && actor.Credential != nil && !actor.Can(models.RoleAdmin, upload.Project) {
+		grants, entry.detail = []models.Grant{{UserName: actor.Name, Project: upload.Project, Role: models.RoleAdmin}}, "and became its admin"
+	}
+	err := o.store.Deploy(audited(ctx, entry), upload, publications, grants)
+	if taken, ok := errors.AsType[store.TakenError](err); ok {
+		return refuse(Conflict, "the id %s has just been taken by a DAG of another project: give this one another id", taken.Dag.ID)
+	}
+	return when(err, store.ErrExists, Conflict, "someone has deployed project %s meanwhile: look at that version, and deploy again", upload.Project)
+}

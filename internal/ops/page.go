@@ -1,0 +1,90 @@
+package ops
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// The sizes of a page.
+const (
+	DefaultPageSize = 100
+	MaxPageSize     = 1000
+)
+
+// Paging asks for one page of a list.
+type Paging struct {
+	Limit  int    `query:"limit" minimum:"1" maximum:"1000" doc:"The most items on the page; 100 if absent"`
+	Cursor string `query:"cursor" doc:"The next_cursor of the previous page"`
+}
+
+// Paged returns the Paging that a query embeds.
+func (p *Paging) Paged() *Paging { return p }
+
+// Page is a part of a list.
+type Page[Item any] struct {
+	Items []Item `json:"items" nullable:"false"`
+	Next  string `json:"next_cursor,omitempty" doc:"Asks for the next page; absent on the last"`
+}
+
+func (p *Paging) size() int { return cmp.Or(p.Limit, DefaultPageSize) }
+
+func errCursor() error {
+	return invalidf("cursor", "the cursor is not one of this list: pass on next_cursor as it is")
+}
+
+// after returns the key of the last item of the previous page. A key outlasts changes to the list, unlike an offset.
+func (p *Paging) after() (string, error) {
+	key, err := base64.RawURLEncoding.DecodeString(p.Cursor)
+	if err != nil {
+		return "", errCursor()
+	}
+	return string(key), nil
+}
+
+// window asks the store for the page, and for one more row that tells whether another page follows.
+func (p *Paging) window(projects []models.ProjectName) (store.Window, error) {
+	window := store.Window{Projects: projects, Limit: p.size() + 1}
+	key, err := p.after()
+	if key != "" {
+		if window.Before, err = strconv.ParseInt(key, 10, 64); err != nil {
+			err = errCursor()
+		}
+	}
+	return window, err
+}
+
+// turn makes a page of the rows that follow the cursor.
+func turn[Row, Item, Key any](p *Paging, rows []Row, key func(*Row) Key, view func(*Row) Item) Page[Item] {
+	if len(rows) <= p.size() {
+		return Page[Item]{Items: views(rows, view)}
+	}
+	rows = rows[:p.size()]
+	return Page[Item]{Items: views(rows, view), Next: base64.RawURLEncoding.EncodeToString(fmt.Append(nil, key(&rows[len(rows)-1])))}
+}
+
+// pageOf makes a page of a whole list, in the order of its keys.
+func pageOf[Item any, Key ~string](p *Paging, items []Item, key func(*Item) Key) (Page[Item], error) {
+	after, err := p.after()
+	items = slices.DeleteFunc(items, func(item Item) bool { return string(key(&item)) <= after })
+	slices.SortFunc(items, func(a, b Item) int { return cmp.Compare(key(&a), key(&b)) })
+	return turn(p, items, key, func(item *Item) Item { return *item }), err
+}
+
+// keyOf joins the parts of a key so that it sorts by each in turn. Numbers must not be negative.
+func keyOf(parts ...any) string {
+	var key strings.Builder
+	for _, part := range parts {
+		if number, ok := part.(int); ok {
+			part = fmt.Sprintf("%019d", number)
+		}
+		fmt.Fprint(&key, part, "\x00")
+	}
+	return key.String()
+}

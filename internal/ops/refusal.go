@@ -1,0 +1,95 @@
+package ops
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/archive"
+	"github.com/tideway-scheduler/tideway/internal/auth"
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/internal/secret"
+)
+
+// Refusal is why a request was not carried out, as opposed to a failure in doing so.
+type Refusal int
+
+// The kinds of refusal.
+const (
+	NotFound Refusal = iota + 1
+	Invalid
+	// Conflict means that the request does not fit the present state.
+	Conflict
+	// Unauthenticated means that it is not known who asks.
+	Unauthenticated
+	Forbidden
+	TooLarge
+	// TooMany means that the same request may succeed later.
+	TooMany
+	// Unavailable means that another system has failed.
+	Unavailable
+)
+
+// Error is a refusal, worded for whoever made the request.
+type Error struct {
+	Refusal Refusal
+	Message string
+	// Field names the part of the request that is at fault, if one is.
+	Field string
+	// Problems are those of the files of an upload.
+	Problems []dag.Problem
+	// RetryAfter may be set with TooMany.
+	RetryAfter time.Duration
+}
+
+func (e *Error) Error() string { return e.Message }
+
+func refuse(refusal Refusal, format string, args ...any) error {
+	return &Error{Refusal: refusal, Message: fmt.Sprintf(format, args...)}
+}
+
+// invalid refuses a field for what err says, unless that is nil.
+func invalid(field string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &Error{Refusal: Invalid, Field: field, Message: err.Error()}
+}
+
+func invalidf(field, format string, args ...any) error {
+	return invalid(field, fmt.Errorf(format, args...))
+}
+
+// asRefusal turns the refusals of other packages into ours, and leaves any other error alone.
+func asRefusal(err error) error {
+	if wrong, ok := errors.AsType[plan.StateError](err); ok {
+		return refuse(Conflict, "%s", wrong)
+	}
+	if lacking, ok := errors.AsType[secret.KeyError](err); ok {
+		return refuse(Conflict, "%s", lacking)
+	}
+	if denied, ok := errors.AsType[auth.DeniedError](err); ok {
+		return refuse(Unauthenticated, "%s", denied)
+	}
+	if down, ok := errors.AsType[auth.ProviderError](err); ok {
+		return refuse(Unavailable, "%s", down)
+	}
+	if throttled, ok := errors.AsType[auth.ThrottledError](err); ok {
+		return &Error{Refusal: TooMany, Message: throttled.Error(), RetryAfter: throttled.Wait}
+	}
+	if bad, ok := errors.AsType[*archive.Error](err); ok && bad.TooLarge {
+		return refuse(TooLarge, "%s", bad)
+	} else if ok {
+		return &Error{Refusal: Invalid, Message: bad.Message, Problems: bad.Problems}
+	}
+	return err
+}
+
+// when turns one error of the store into a refusal, and leaves any other alone.
+func when(err, is error, refusal Refusal, format string, args ...any) error {
+	if errors.Is(err, is) {
+		return refuse(refusal, format, args...)
+	}
+	return err
+}

@@ -1,0 +1,109 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Token lets a program act as a user, with the roles that the user has at the time.
+type Token struct {
+	ID        models.CredentialID `json:"id"`
+	Name      string              `json:"name"`
+	User      models.UserName     `json:"user"`
+	Token     models.Token        `json:"token,omitempty" doc:"Shown only when it is created"`
+	CreatedAt time.Time           `json:"created_at"`
+	UsedAt    *time.Time          `json:"used_at,omitempty"`
+	ExpiresAt *time.Time          `json:"expires_at,omitempty"`
+}
+
+func tokenView(c *models.Credential) Token {
+	return Token{ID: c.ID, Name: c.Name, User: c.UserName, CreatedAt: c.CreatedAt, UsedAt: c.UsedAt, ExpiresAt: c.ExpiresAt}
+}
+
+// TokenQuery selects tokens.
+type TokenQuery struct {
+	Paging
+	User models.UserName `query:"user" doc:"If absent, everyone's for an admin, and else your own"`
+}
+
+// Tokens lists tokens, the oldest first.
+func (o *Ops) Tokens(ctx context.Context, query TokenQuery) (page Page[Token], err error) {
+	if query.User == "" && needAdmin(ctx) != nil {
+		query.User = ActorOf(ctx).Name
+	}
+	if err := needSelfOrAdmin(ctx, query.User); err != nil {
+		return page, err
+	}
+	rows, err := o.store.Tokens(ctx, models.Credential{UserName: query.User})
+	if err != nil {
+		return page, err
+	}
+	return pageOf(&query.Paging, views(rows, tokenView), func(t *Token) string { return keyOf(int(t.ID)) })
+}
+
+// NewToken asks for a token.
+type NewToken struct {
+	Name      string          `json:"name" minLength:"1" maxLength:"100" doc:"What it is for"`
+	User      models.UserName `json:"user,omitempty" doc:"Yourself if absent"`
+	ExpiresIn string          `json:"expires_in,omitempty" doc:"A duration such as 90d; never if absent"`
+}
+
+// CreateToken makes a token. One that is made with another token expires no later than that.
+func (o *Ops) CreateToken(ctx context.Context, request NewToken) (Token, error) {
+	actor := ActorOf(ctx)
+	if request.User == "" && actor.Credential == nil && actor.Name != "" {
+		return Token{}, invalidf("user", "say which user the token is for, with --user")
+	}
+	request.User = cmp.Or(request.User, actor.Name)
+	if err := needSelfOrAdmin(ctx, request.User); err != nil {
+		return Token{}, err
+	}
+	if _, err := o.findUser(ctx, request.User); err != nil {
+		return Token{}, err
+	}
+	var life time.Duration
+	if request.ExpiresIn != "" {
+		var err error
+		if life, err = timetable.ParseDuration(request.ExpiresIn); err != nil || life <= 0 {
+			return Token{}, invalidf("expires_in", "%.60q is not a time to come: write it as in 90d or 12h", request.ExpiresIn)
+		}
+	}
+	credential, text := o.gate.NewCredential(models.TokenCredential, request.User, life)
+	credential.Name = request.Name
+	if parent := actor.Credential; parent != nil && parent.Kind == models.TokenCredential && parent.ExpiresAt != nil &&
+		(credential.ExpiresAt == nil || credential.ExpiresAt.After(*parent.ExpiresAt)) {
+		credential.ExpiresAt = parent.ExpiresAt
+	}
+	if err := o.store.CreateCredential(audited(ctx, act{action: "token.create", target: string(request.User), detail: request.Name}), credential); err != nil {
+		return Token{}, unknownUser(err, request.User)
+	}
+	view := tokenView(credential)
+	view.Token = text
+	return view, nil
+}
+
+// RevokeToken ends a token, and returns it as it was.
+func (o *Ops) RevokeToken(ctx context.Context, id models.CredentialID) (Token, error) {
+	if err := NeedSomeone(ctx); err != nil {
+		return Token{}, err
+	}
+	rows, err := o.store.Tokens(ctx, models.Credential{ID: id})
+	if err == nil && (id == 0 || len(rows) == 0) {
+		err = store.ErrNotFound
+	}
+	if err == nil {
+		err = needSelfOrAdmin(ctx, rows[0].UserName)
+	}
+	if err == nil {
+		err = o.store.DeleteCredential(audited(ctx, act{action: "token.revoke", target: string(rows[0].UserName), detail: rows[0].Name}), id)
+	}
+	if err != nil {
+		return Token{}, when(err, store.ErrNotFound, NotFound, "there is no token %d: see `tideway tokens list`", id)
+	}
+	return tokenView(&rows[0]), nil
+}

@@ -1,0 +1,91 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/dagbag"
+	"github.com/tideway-scheduler/tideway/internal/metrics"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Vitals returns the figures of the projects on which the actor has the role metrics. With the role for everything,
+// they include those of the cluster.
+func (o *Ops) Vitals(ctx context.Context) (*metrics.Vitals, error) {
+	if err := needAnywhere(ctx, models.RoleMetrics); err != nil {
+		return nil, err
+	}
+	census, err := o.store.Census(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for i := range census.Errors {
+		census.Errors[i].Name = string(dagbag.ProjectOf(census.Errors[i].Name))
+	}
+	scope := ActorOf(ctx).Projects(models.RoleMetrics)
+	byProject := func(tallies []store.Tally) []metrics.Tally {
+		return talliesOf(slices.DeleteFunc(tallies, func(t store.Tally) bool { return !inScope(scope, models.ProjectName(t.Name)) }))
+	}
+	vitals := &metrics.Vitals{Dags: byProject(census.Dags), Runs: byProject(census.Runs), Errors: byProject(census.Errors)}
+	if scope == nil {
+		vitals.Cluster = &metrics.Cluster{Tasks: talliesOf(census.Tasks)}
+		err = o.measureCluster(ctx, vitals.Cluster)
+	}
+	return vitals, err
+}
+
+func talliesOf(rows []store.Tally) []metrics.Tally {
+	return views(rows, func(t *store.Tally) metrics.Tally { return metrics.Tally(*t) })
+}
+
+func (o *Ops) measureCluster(ctx context.Context, cluster *metrics.Cluster) error {
+	host, hostErr := o.store.ActiveScheduler(ctx)
+	pools, poolsErr := o.store.Pools(ctx)
+	workers, workersErr := o.store.Workers(ctx)
+	attempts, attemptsErr := o.store.OpenAttempts(ctx)
+	notifications, notificationsErr := o.store.CountNotifications(ctx)
+	for _, state := range []models.NotificationState{models.NotificationPending, models.NotificationFailed} {
+		cluster.Notifications = append(cluster.Notifications, metrics.Tally{State: string(state), Count: notifications[state]})
+	}
+	cluster.HasScheduler = host != ""
+	used := slotsUsed(attempts)
+	for _, pool := range pools {
+		cluster.PoolSlotsUsed = append(cluster.PoolSlotsUsed, metrics.Tally{Name: string(pool.Name), Count: used[pool.Name]})
+		if pool.Slots != models.UnlimitedSlots {
+			cluster.PoolSlots = append(cluster.PoolSlots, metrics.Tally{Name: string(pool.Name), Count: pool.Slots})
+		}
+	}
+	for i := range workers {
+		cluster.Workers = append(cluster.Workers, metrics.Tally{State: string(workers[i].State), Count: 1})
+		if workers[i].State.Live() {
+			cluster.Slots += workers[i].Slots
+			for _, queue := range workers[i].Queues {
+				cluster.Queued = append(cluster.Queued, metrics.Tally{Name: string(queue)})
+			}
+		}
+	}
+	for i := range attempts {
+		switch a := &attempts[i]; {
+		case a.State == models.AttemptRunning:
+			cluster.SlotsUsed++
+		case a.State == models.AttemptQueued && a.Queue.IsOwn():
+			// A worker's name would be a new label each time.
+			cluster.Queued = append(cluster.Queued, metrics.Tally{Name: "@worker", Count: 1})
+		case a.State == models.AttemptQueued:
+			cluster.Queued = append(cluster.Queued, metrics.Tally{Name: string(a.Queue), Count: 1})
+		}
+	}
+	return cmp.Or(hostErr, poolsErr, workersErr, attemptsErr, notificationsErr)
+}
+
+// Ready returns why the database cannot be used, or nil. Anyone may ask.
+func (o *Ops) Ready(ctx context.Context) error {
+	schema, err := o.store.Schema(ctx)
+	// A process that runs goes on working while others are upgraded around it.
+	if err != nil || schema.Have > schema.Want {
+		return err
+	}
+	return schema.Check()
+}

@@ -1,0 +1,96 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/http"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+const (
+	// A client has headerTimeout for its headers, readTimeout for the whole request, and idleTimeout between two.
+	headerTimeout = 10 * time.Second
+	readTimeout   = time.Minute
+	idleTimeout   = 2 * time.Minute
+	maxHeaders    = 64 << 10
+	// shutdownGrace lets the requests under way finish.
+	shutdownGrace = 3 * time.Second
+)
+
+// Serve answers on a listener until ctx ends. certificate is nil for plain HTTP.
+func Serve(ctx context.Context, listener net.Listener, handler http.Handler, certificate *Certificate, log *zap.Logger) error {
+	// It would log each port scan and each client that distrusts the certificate.
+	errorLog, err := zap.NewStdLogAt(log, zap.DebugLevel)
+	if err != nil {
+		return err
+	}
+	server := &http.Server{
+		Handler: loggingPanics(handler, log), ErrorLog: errorLog,
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaders,
+	}
+	served := make(chan error, 1)
+	go func() {
+		if certificate == nil {
+			served <- server.Serve(listener)
+			return
+		}
+		server.TLSConfig = &tls.Config{GetCertificate: certificate.get}
+		served <- server.ServeTLS(listener, "", "")
+	}()
+	select {
+	case err := <-served:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		return server.Close()
+	}
+	return nil
+}
+
+func loggingPanics(next http.Handler, log *zap.Logger) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				if err, _ := cause.(error); !errors.Is(err, http.ErrAbortHandler) {
+					log.Error("a request has panicked", zap.Any("cause", cause), zap.ByteString("stack", debug.Stack()))
+				}
+				panic(http.ErrAbortHandler)
+			}
+		}()
+		next.ServeHTTP(w, r)
+	})
+}
+
+// Certificate is a pair of PEM files. They are read for each connection, so that a renewal needs no restart.
+type Certificate struct {
+	certFile, keyFile string
+	// last stands in while the files do not match, as between the renewal of one and of the other.
+	last atomic.Pointer[tls.Certificate]
+}
+
+// LoadCertificate checks that the files can be used.
+func LoadCertificate(certFile, keyFile string) (*Certificate, error) {
+	c := &Certificate{certFile: certFile, keyFile: keyFile}
+	_, err := c.get(nil)
+	return c, err
+}
+
+func (c *Certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+	pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
+	if err == nil {
+		c.last.Store(&pair)
+	}
+	if last := c.last.Load(); last != nil {
+		return last, nil
+	}
+	return nil, err
+}

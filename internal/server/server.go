@@ -1,0 +1,80 @@
+// Package server puts the API, the web pages and the probes on a listener, and finds out who each request is from.
+package server
+
+import (
+	"net/http"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/api"
+	"github.com/tideway-scheduler/tideway/internal/auth"
+	"github.com/tideway-scheduler/tideway/internal/metrics"
+	"github.com/tideway-scheduler/tideway/internal/web"
+)
+
+// Config holds what a server works with. OIDC, TrustedProxies and Metrics may be left out.
+type Config struct {
+	api.Config
+	OIDC *auth.OIDC
+	// TrustedProxies may say in X-Forwarded-For where a request came from.
+	TrustedProxies []netip.Prefix
+	Metrics        *metrics.Registry
+}
+
+type server struct {
+	Config
+	api      *api.API
+	routes   http.Handler
+	requests *metrics.Requests
+	origins  *http.CrossOriginProtection
+}
+
+// New returns the handler of all that a server serves.
+func New(config Config) (http.Handler, error) {
+	s := &server{Config: config, api: api.New(config.Config), requests: config.Metrics.Requests(), origins: http.NewCrossOriginProtection()}
+	// A proxy may pass on another Host than the browser named.
+	if err := s.origins.AddTrustedOrigin(config.Site.Origin); err != nil {
+		return nil, err
+	}
+	mux := http.NewServeMux()
+	serveProbes(mux, s.Ops.Ready, s.Log)
+	mux.Handle("GET /metrics", s.identified(http.HandlerFunc(s.serveMetrics)))
+	mux.Handle("/api/", s.identified(s.api))
+	mux.Handle("/", s.identified(web.New(s.api, config.OIDC)))
+	s.routes = mux
+	return s, nil
+}
+
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	began, out := time.Now(), newPacedWriter(w)
+	defer func() {
+		out.finish()
+		s.requests.Answered(out.status, time.Since(began))
+	}()
+	header := w.Header()
+	header.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "+
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'")
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Referrer-Policy", "same-origin")
+	header.Set("Cache-Control", "no-store")
+
+	// A proxy may pass the base path on, or take it off.
+	switch base := s.Site.BasePath; {
+	case base != "" && r.URL.Path == base:
+		http.Redirect(out, r, base+"/", http.StatusTemporaryRedirect)
+	case base != "" && strings.HasPrefix(r.URL.Path, base+"/"):
+		http.StripPrefix(base, s.routes).ServeHTTP(out, r)
+	default:
+		s.routes.ServeHTTP(out, r)
+	}
+}
+
+func (s *server) serveMetrics(w http.ResponseWriter, r *http.Request) {
+	vitals, err := s.Ops.Vitals(r.Context())
+	if err != nil {
+		s.api.Problem(r.Context(), err).Write(w)
+		return
+	}
+	s.Metrics.Serve(w, r, vitals)
+}

@@ -1,0 +1,70 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+type auditKey struct{}
+
+// dueEntry is an audit entry that waits for its change.
+type dueEntry struct {
+	entry    models.AuditEntry
+	recorded bool
+}
+
+// Audited returns a context whose first change is committed together with entry, so that there is never one without
+// the other.
+func Audited(ctx context.Context, entry models.AuditEntry) context.Context {
+	return context.WithValue(ctx, auditKey{}, &dueEntry{entry: entry})
+}
+
+// transact runs change in a transaction, and adds the audit entry that ctx has due.
+func (s *Store) transact(ctx context.Context, change func(tx *gorm.DB) error) error {
+	due, _ := ctx.Value(auditKey{}).(*dueEntry)
+	if due == nil || due.recorded {
+		return s.db.WithContext(ctx).Transaction(change)
+	}
+	err := s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
+		if err := change(tx); err != nil {
+			return err
+		}
+		entry := due.entry
+		entry.At, entry.Target, entry.Detail = s.Now(), cleanText(entry.Target), cleanText(entry.Detail)
+		return tx.Create(&entry).Error
+	})
+	if due.recorded = err == nil; errors.Is(err, gorm.ErrForeignKeyViolated) {
+		// What the change was for has just been deleted.
+		return ErrNotFound
+	}
+	return err
+}
+
+// Record adds the audit entry that ctx has due, ahead of a change that takes many transactions.
+func (s *Store) Record(ctx context.Context) error {
+	return wrap(s.transact(ctx, func(*gorm.DB) error { return nil }), "write to the audit log")
+}
+
+// AuditFilter selects audit entries. Its zero value selects all.
+type AuditFilter struct {
+	Window
+	Actor  models.UserName
+	Action models.Action
+	Since  time.Time
+}
+
+// Audit returns audit entries, the newest first.
+func (s *Store) Audit(ctx context.Context, filter AuditFilter) ([]models.AuditEntry, error) {
+	query := filter.apply(s.read(ctx).Where(&models.AuditEntry{Actor: filter.Actor, Action: filter.Action}), "id", "project IN ?")
+	if !filter.Since.IsZero() {
+		query = query.Where("at >= ?", stored(filter.Since))
+	}
+	var entries []models.AuditEntry
+	err := query.Find(&entries).Error
+	return entries, wrap(err, "read the audit log")
+}

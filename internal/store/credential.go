@@ -1,0 +1,116 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// CreateCredential stores a credential, and sets its id.
+func (s *Store) CreateCredential(ctx context.Context, credential *models.Credential) error {
+	return wrap(s.transact(ctx, func(tx *gorm.DB) error { return tx.Create(credential).Error }), "store a %s", credential.Kind)
+}
+
+// Credential returns the credential with a hash, unless it has expired or its user is disabled.
+func (s *Store) Credential(ctx context.Context, hash models.Hash) (models.Credential, error) {
+	var credential models.Credential
+	err := s.read(ctx).Take(&credential, `hash = ? AND (expires_at IS NULL OR expires_at > ?)
+		AND NOT (SELECT disabled FROM users WHERE users.name = user_name)`, hash, s.Now()).Error
+	return credential, wrap(err, "look up a credential")
+}
+
+// TouchCredential records that a credential is in use, and when it now expires.
+func (s *Store) TouchCredential(ctx context.Context, id models.CredentialID, expiresAt *time.Time) error {
+	err := s.db.WithContext(ctx).Exec("UPDATE credentials SET used_at = ?, expires_at = ? WHERE id = ?", s.Now(), expiresAt, id).Error
+	return wrap(err, "record the use of a credential")
+}
+
+// Tokens returns the tokens that match the fields set in like, the oldest first.
+func (s *Store) Tokens(ctx context.Context, like models.Credential) ([]models.Credential, error) {
+	like.Kind = models.TokenCredential
+	var tokens []models.Credential
+	err := s.read(ctx).Where(&like).Order("id").Find(&tokens).Error
+	return tokens, wrap(err, "list tokens")
+}
+
+// DeleteCredential ends a session or a token.
+func (s *Store) DeleteCredential(ctx context.Context, id models.CredentialID) error {
+	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
+		return needRows(tx.Exec("DELETE FROM credentials WHERE id = ?", id))
+	}), "delete a credential")
+}
+
+func endSessions(tx *gorm.DB, name models.UserName, keep models.CredentialID) error {
+	return tx.Exec("DELETE FROM credentials WHERE user_name = ? AND kind <> ? AND id <> ?", name, models.TokenCredential, keep).Error
+}
+
+// SignIn is what a sign-in writes.
+type SignIn struct {
+	Session *models.Credential
+	// User is the row that was checked, with the Subject and Email that its provider gave.
+	User models.User
+	// Groups replace those that came from the provider before.
+	Groups []models.Membership
+	// Link is used up, unless it is 0. NewPassword may come with it, as a hash.
+	Link        models.CredentialID
+	NewPassword string
+}
+
+// SignIn starts a session. It fails with ErrNotFound if the user has changed since the check, or the link is used.
+func (s *Store) SignIn(ctx context.Context, in SignIn) error {
+	user := in.User
+	user.Subject, user.Email = cleanText(user.Subject), cleanText(user.Email)
+	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
+		err := needRows(tx.Exec(`
+			UPDATE users SET subject = ?, email = ?, password_hash = ?, signed_in_at = ?
+			WHERE name = ? AND NOT disabled AND password_hash = ? AND subject IN ('', ?)`,
+			user.Subject, user.Email, cmp.Or(in.NewPassword, user.PasswordHash), s.Now(), user.Name, user.PasswordHash, user.Subject))
+		if err == nil && in.Link != 0 {
+			err = needRows(tx.Exec("DELETE FROM credentials WHERE id = ?", in.Link))
+		}
+		if err == nil && in.NewPassword != "" {
+			err = endSessions(tx, user.Name, 0)
+		}
+		if err == nil {
+			err = tx.Exec("DELETE FROM credentials WHERE user_name = ? AND (kind = ? OR kind = ? AND expires_at < ?)",
+				user.Name, models.LinkCredential, models.SessionCredential, s.Now()).Error
+		}
+		if err == nil {
+			err = tx.Exec("DELETE FROM memberships WHERE user_name = ? AND from_provider", user.Name).Error
+		}
+		if err == nil {
+			err = insertNew(tx, in.Groups)
+		}
+		if err != nil {
+			return err
+		}
+		return tx.Create(in.Session).Error
+	}), "sign in %s", user.Name)
+}
+
+// SignInCount is how many sign-ins from one source have failed or are under way, and when that is forgotten.
+type SignInCount struct {
+	Count int
+	Until time.Time
+}
+
+// CountSignIn adds one to the count of a source, which lasts for window from its first.
+func (s *Store) CountSignIn(ctx context.Context, source models.Hash, window time.Duration) (count SignInCount, err error) {
+	db := s.db.WithContext(ctx)
+	if err = db.Exec("DELETE FROM sign_in_counts WHERE until <= ?", s.Now()).Error; err == nil {
+		err = db.Raw(`
+			INSERT INTO sign_in_counts (source, count, until) VALUES (?, 1, ?)
+			ON CONFLICT (source) DO UPDATE SET count = sign_in_counts.count + 1 RETURNING count, until`, source, s.Now().Add(window)).Scan(&count).Error
+	}
+	return count, wrap(err, "count a sign-in")
+}
+
+// UncountSignIn takes back CountSignIn.
+func (s *Store) UncountSignIn(ctx context.Context, source models.Hash) error {
+	err := s.db.WithContext(ctx).Exec("UPDATE sign_in_counts SET count = count - 1 WHERE source = ? AND count > 0", source).Error
+	return wrap(err, "count a sign-in")
+}

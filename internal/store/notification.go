@@ -1,0 +1,104 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// MaxNotificationCount is where CountNotifications stops counting.
+const MaxNotificationCount = 100_000
+
+func writeAlerts(tx *gorm.DB, alerts plan.Alerts) error {
+	// The insert gives rows their ids, and a plan is not the store's to change.
+	notices := make([]models.Notification, len(alerts.Notices))
+	for i, notice := range alerts.Notices {
+		notice.Cause = cleanText(notice.Cause)
+		notices[i] = notice
+	}
+	if err := insert(tx, notices); err != nil {
+		return err
+	}
+	return insertNew(tx, alerts.Misses)
+}
+
+// NotificationFilter selects notifications. Its zero value selects all.
+type NotificationFilter struct {
+	Window
+	Dag   models.DagID
+	State models.NotificationState
+}
+
+// Notifications returns notifications, the newest first.
+func (s *Store) Notifications(ctx context.Context, filter NotificationFilter) ([]models.Notification, error) {
+	var rows []models.Notification
+	err := filter.apply(s.read(ctx).Where(&models.Notification{DagID: filter.Dag, State: filter.State}), "id", ofProjects).Find(&rows).Error
+	return rows, wrap(err, "list notifications")
+}
+
+// CountNotifications returns how many are in each state, up to MaxNotificationCount, so that its cost does not grow
+// with the history. Those that wait for a deadline to come are not counted.
+func (s *Store) CountNotifications(ctx context.Context) (map[models.NotificationState]int, error) {
+	counts := map[models.NotificationState]int{}
+	for _, state := range models.NotificationStates() {
+		rows := s.read(ctx).Table("notifications").Select("1").Where("state = ?", state).Limit(MaxNotificationCount)
+		if state == models.NotificationPending {
+			rows = rows.Where("deadline IS NULL OR deadline <= ?", s.Now())
+		}
+		var count int
+		if err := s.read(ctx).Raw("SELECT count(*) FROM (?) counted", rows).Scan(&count).Error; err != nil {
+			return nil, wrap(err, "count notifications")
+		}
+		counts[state] = count
+	}
+	return counts, nil
+}
+
+// Notification returns one notification.
+func (s *Store) Notification(ctx context.Context, id models.NotificationID) (*models.Notification, error) {
+	var row models.Notification
+	if err := s.read(ctx).Take(&row, "id = ?", id).Error; err != nil {
+		return nil, wrap(err, "read notification %d", id)
+	}
+	return &row, nil
+}
+
+// DueNotifications returns those that are to be tried by now, the longest due first, and when the next of the others
+// is. That time is zero if there are no others.
+func (s *Store) DueNotifications(ctx context.Context) (due []models.NotificationID, next time.Time, err error) {
+	now := s.Now()
+	var later []time.Time
+	err = s.read(ctx).Table("notifications").Where("next_try_at <= ?", now).Order("next_try_at, id").Pluck("id", &due).Error
+	if err == nil {
+		err = s.read(ctx).Table("notifications").Where("next_try_at > ?", now).Order("next_try_at").Limit(1).Pluck("next_try_at", &later).Error
+	}
+	if len(later) > 0 {
+		next = later[0]
+	}
+	return due, next, wrap(err, "list the notifications that are due")
+}
+
+// RecordTry stores the outcome of a notification's try number n.Tries. It does nothing if that try has one already.
+func (s *Store) RecordTry(ctx context.Context, n *models.Notification) error {
+	err := s.db.WithContext(ctx).Exec(`
+		UPDATE notifications SET state = ?, tries = ?, next_try_at = ?, last_error = ?, sent_at = ?
+		WHERE id = ? AND state = 'pending' AND tries < ?`,
+		n.State, n.Tries, n.NextTryAt, cleanText(n.LastError), n.SentAt, n.ID, n.Tries).Error
+	return wrap(err, "record a try of notification %d", n.ID)
+}
+
+// deleteOldNotifications spares those that are pending.
+func (s *Store) deleteOldNotifications(ctx context.Context, before time.Time) error {
+	for {
+		result := s.db.WithContext(ctx).Exec(`
+			DELETE FROM notifications WHERE id IN (SELECT id FROM notifications WHERE state <> 'pending' AND created_at < ? LIMIT ?)`,
+			before, rowsPerBatch)
+		if result.Error != nil || result.RowsAffected < rowsPerBatch {
+			return result.Error
+		}
+	}
+}

@@ -1,0 +1,143 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"gorm.io/gorm"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// KeptUploads is how many versions of a project are kept.
+const KeptUploads = 25
+
+// TakenError says that a DAG's id belongs to the DAG folder or to another project.
+type TakenError struct{ Dag models.Dag }
+
+func (e TakenError) Error() string {
+	return fmt.Sprintf("DAG %s belongs to project %s", e.Dag.ID, e.Dag.Project)
+}
+
+// Uploads returns the versions of a project, the newest first.
+func (s *Store) Uploads(ctx context.Context, project models.ProjectName) ([]models.Upload, error) {
+	var uploads []models.Upload
+	err := s.read(ctx).Where("project = ?", project).Order("number DESC").Find(&uploads).Error
+	return uploads, wrap(err, "list the versions of project %s", project)
+}
+
+// CurrentUploads returns the newest version of each uploaded project.
+func (s *Store) CurrentUploads(ctx context.Context) ([]models.Upload, error) {
+	var uploads []models.Upload
+	err := s.read(ctx).Where("(project, number) IN (SELECT project, max(number) FROM uploads GROUP BY project)").Order("project").Find(&uploads).Error
+	return uploads, wrap(err, "list uploaded projects")
+}
+
+// Deploy makes an upload the version in use, all at once: its DAGs are published, and the project's others go missing.
+// Its blobs and trees must be stored already. It fails with ErrExists if the number is taken, or with a TakenError.
+func (s *Store) Deploy(ctx context.Context, upload models.Upload, publications []Publication, grants []models.Grant) error {
+	publications = sortedByID(publications)
+	rows := make([]models.Dag, len(publications))
+	for i := range publications {
+		rows[i] = publications[i].row(upload.CreatedAt)
+		rows[i].Uploaded = true
+	}
+	if err := s.putVersions(ctx, publications); err != nil {
+		return wrap(err, "store the DAGs of project %s", upload.Project)
+	}
+	return wrap(s.write(ctx, func(tx *gorm.DB) error {
+		// This locks the cluster's row, so that deploys and the publishing of the folder take turns.
+		if err := s.holdVersions(tx, rows); err != nil {
+			return err
+		}
+		if err := tx.Create(&upload).Error; err != nil {
+			return err
+		}
+		dropped, err := claimDags(tx, upload.Project, rows)
+		if err == nil {
+			err = upsertDags(tx, rows)
+		}
+		if err == nil {
+			err = markMissing(tx, dropped)
+		}
+		if err == nil {
+			err = insertNew(tx, grants)
+		}
+		if err != nil {
+			return err
+		}
+		return tx.Exec("DELETE FROM uploads WHERE project = ? AND number <= ?", upload.Project, upload.Number-KeptUploads).Error
+	}), "deploy project %s", upload.Project)
+}
+
+// putVersions stores and holds compiled DAGs that nothing names yet.
+func (s *Store) putVersions(ctx context.Context, publications []Publication) error {
+	for batch := range inBatches(publications) {
+		versions, hashes := make([]models.DagVersion, len(batch)), make([]models.Hash, len(batch))
+		for i := range batch {
+			versions[i], hashes[i] = batch[i].Version, batch[i].Version.Hash
+		}
+		if err := s.Stage().hold(ctx, hashes); err != nil {
+			return err
+		}
+		if err := insertNew(s.db.WithContext(ctx), versions); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// claimDags locks the DAGs that an upload replaces or drops, in the order in which Commit does, and returns the latter.
+func claimDags(tx *gorm.DB, project models.ProjectName, rows []models.Dag) (dropped []models.DagID, err error) {
+	var ids []models.DagID
+	if err := tx.Model(&models.Dag{}).Where("project = ? AND uploaded AND NOT missing", project).Pluck("id", &ids).Error; err != nil {
+		return nil, err
+	}
+	wanted := make(map[models.DagID]bool, len(rows))
+	for i := range rows {
+		ids, wanted[rows[i].ID] = append(ids, rows[i].ID), true
+	}
+	slices.Sort(ids)
+	existing, err := findIn[models.Dag](tx.Order("id").Clauses(forUpdate), "id", slices.Compact(ids))
+	for _, row := range existing {
+		if !row.OpenTo(project) {
+			return nil, TakenError{row}
+		}
+		if !wanted[row.ID] {
+			dropped = append(dropped, row.ID)
+		}
+	}
+	return dropped, err
+}
+
+// DeleteProject removes the uploads of a project, and lets its uploaded DAGs go missing. Its secrets and grants go
+// too, unless the DAG folder has a project of that name. It fails with ErrNotFound if there is no upload,
+// and with ErrOpenRuns while there are any.
+func (s *Store) DeleteProject(ctx context.Context, project models.ProjectName) error {
+	return wrap(s.write(ctx, func(tx *gorm.DB) error {
+		if err := s.holdHashes(tx, nil); err != nil {
+			return err
+		}
+		if err := needRows(tx.Exec("DELETE FROM uploads WHERE project = ?", project)); err != nil {
+			return err
+		}
+		for _, table := range []string{"secrets", "grants"} {
+			err := tx.Exec("DELETE FROM "+table+" WHERE project = ? AND project NOT IN (SELECT project FROM dags WHERE NOT uploaded AND NOT missing)", project).Error
+			if err != nil {
+				return err
+			}
+		}
+		dropped, err := claimDags(tx, project, nil)
+		if err != nil {
+			return err
+		}
+		// They would go on with the global secrets of the same names.
+		var open int64
+		if err := tx.Model(&models.DagRun{}).Where(openRun+" AND "+ofProjects, []models.ProjectName{project}).Count(&open).Error; err != nil || open > 0 {
+			return cmp.Or(err, ErrOpenRuns)
+		}
+		return markMissing(tx, dropped)
+	}), "delete project %s", project)
+}

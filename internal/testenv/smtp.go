@@ -1,0 +1,119 @@
+package testenv
+
+import (
+	"io"
+	"log"
+	"mime"
+	"mime/quotedprintable"
+	"net"
+	"net/mail"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/emersion/go-smtp"
+)
+
+const (
+	inboxSize = 1000
+	// mailPatience is far above what a mail takes on a loaded machine.
+	mailPatience = 90 * time.Second
+)
+
+// SMTPServer takes mail on loopback, without credentials. It refuses a recipient that starts with "nobody" for
+// good, and one that starts with "later" for now.
+type SMTPServer struct {
+	// URL is an smtp:// URL.
+	URL string
+	// Inbox has each mail before its sender is told that it was taken.
+	Inbox chan Mail
+}
+
+// Mail is a message that the server took.
+type Mail struct {
+	// From and To are those of the envelope.
+	From   string
+	To     []string
+	Header mail.Header
+	// Subject and Body are decoded, and lines end in \n. The parts of a multipart body are left as they came.
+	Subject, Body string
+}
+
+// StartSMTP starts a server that ends with the test.
+func StartSMTP(tb testing.TB) *SMTPServer {
+	tb.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		tb.Fatalf("listen for mail: %v", err)
+	}
+	s := &SMTPServer{URL: "smtp://" + listener.Addr().String(), Inbox: make(chan Mail, inboxSize)}
+	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &smtpSession{inbox: s.Inbox}, nil }))
+	server.ErrorLog = log.New(io.Discard, "", 0)
+	served := make(chan struct{})
+	go func() {
+		defer close(served)
+		_ = server.Serve(listener)
+	}()
+	tb.Cleanup(func() {
+		// The server knows of its listener only once it serves.
+		_, _ = server.Close(), listener.Close()
+		<-served
+	})
+	return s
+}
+
+// Next waits for a mail.
+func (s *SMTPServer) Next(tb testing.TB) Mail {
+	tb.Helper()
+	select {
+	case received := <-s.Inbox:
+		return received
+	case <-time.After(mailPatience):
+		tb.Fatal("gave up waiting for a mail")
+		return Mail{}
+	}
+}
+
+type smtpSession struct {
+	inbox chan<- Mail
+	mail  Mail
+}
+
+func (s *smtpSession) Reset()      { s.mail = Mail{} }
+func (*smtpSession) Logout() error { return nil }
+
+func (s *smtpSession) Mail(from string, _ *smtp.MailOptions) error {
+	s.mail.From = from
+	return nil
+}
+
+func (s *smtpSession) Rcpt(to string, _ *smtp.RcptOptions) error {
+	switch {
+	case strings.HasPrefix(to, "nobody"):
+		return &smtp.SMTPError{Code: 550, Message: "no such user"}
+	case strings.HasPrefix(to, "later"):
+		return &smtp.SMTPError{Code: 451, Message: "try again later"}
+	}
+	s.mail.To = append(s.mail.To, to)
+	return nil
+}
+
+func (s *smtpSession) Data(data io.Reader) error {
+	message, err := mail.ReadMessage(data)
+	if err != nil {
+		return err
+	}
+	if message.Header.Get("Content-Transfer-Encoding") == "quoted-printable" {
+		message.Body = quotedprintable.NewReader(message.Body)
+	}
+	body, err := io.ReadAll(message.Body)
+	if err != nil {
+		return err
+	}
+	s.mail.Header, s.mail.Body = message.Header, strings.ReplaceAll(string(body), "\r\n", "\n")
+	if s.mail.Subject, err = new(mime.WordDecoder).DecodeHeader(message.Header.Get("Subject")); err != nil {
+		return err
+	}
+	s.inbox <- s.mail
+	return nil
+}

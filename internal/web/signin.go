@@ -1,0 +1,129 @@
+package web
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/auth"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const (
+	signInPath = "/sign-in"
+	// OIDCCallbackPath is where an OpenID provider sends people back to.
+	OIDCCallbackPath = signInPath + "/oidc/callback"
+
+	challengeCookie = "tideway_challenge"
+	challengeLife   = 10 * time.Minute
+	maxForm         = 16 << 10
+)
+
+// signInForm is the page that asks for a password, or that uses a link.
+type signInForm struct {
+	User    models.UserName
+	ByLink  bool
+	HasOIDC bool
+	// Next is the page to go on to.
+	Next  string
+	Error string
+}
+
+func (s *site) serveSignIn() {
+	s.mux.HandleFunc("GET "+signInPath, func(w http.ResponseWriter, r *http.Request) {
+		s.showSignIn(w, r, signInForm{Next: r.FormValue("next")}, nil)
+	})
+	s.mux.HandleFunc("POST "+signInPath, s.signIn)
+	// It takes a click, since chat and mail programs open the links that they are sent.
+	s.mux.HandleFunc("GET "+ops.SignInPath+"{link}", func(w http.ResponseWriter, r *http.Request) {
+		user, err := s.Ops.LinkUser(r.Context(), models.Token(r.PathValue("link")))
+		s.showSignIn(w, r, signInForm{User: user, ByLink: err == nil}, err)
+	})
+	s.mux.HandleFunc("POST "+ops.SignInPath+"{link}", s.signIn)
+	s.mux.HandleFunc("POST /sign-out", func(w http.ResponseWriter, r *http.Request) {
+		s.finishSignIn(w, r, signInForm{Next: signInPath}, auth.Session{}, s.Ops.SignOut(r.Context()))
+	})
+	if s.oidc != nil {
+		s.mux.HandleFunc("GET "+signInPath+"/oidc", s.askProvider)
+		s.mux.HandleFunc("GET "+OIDCCallbackPath, s.hearProvider)
+	}
+}
+
+func (s *site) showSignIn(w http.ResponseWriter, r *http.Request, form signInForm, err error) {
+	status := http.StatusOK
+	if err != nil {
+		problem := s.Problem(r.Context(), err)
+		status, form.Error = problem.Status, problem.Detail
+		maps.Copy(w.Header(), problem.GetHeaders())
+	}
+	form.HasOIDC = s.oidc != nil
+	s.render(w, r, status, &view{Template: "sign-in", Title: "Sign in", Data: form})
+}
+
+func (s *site) signIn(w http.ResponseWriter, r *http.Request) {
+	r.Body = http.MaxBytesReader(w, r.Body, maxForm)
+	given := ops.Credentials{
+		User: models.UserName(strings.TrimSpace(r.PostFormValue("user"))), Password: r.PostFormValue("password"), Link: models.Token(r.PathValue("link")),
+	}
+	session, err := s.Ops.SignIn(r.Context(), given)
+	refusal, _ := errors.AsType[*ops.Error](err)
+	form := signInForm{User: given.User, ByLink: given.Link != "" && refusal != nil && refusal.Refusal == ops.Invalid, Next: r.PostFormValue("next")}
+	s.finishSignIn(w, r, form, session, err)
+}
+
+func (s *site) finishSignIn(w http.ResponseWriter, r *http.Request, form signInForm, session auth.Session, err error) {
+	if err != nil {
+		s.showSignIn(w, r, form, err)
+		return
+	}
+	http.SetCookie(w, s.Site.Session(session.Text))
+	s.redirect(w, r, ownPath(form.Next))
+}
+
+// ownPath returns next if it leads to one of our pages, and else the first page.
+func ownPath(next string) string {
+	u, err := url.Parse(next)
+	if err != nil || u.Host != "" || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.ContainsAny(next, `\#`) || path.Clean(u.Path) != u.Path {
+		return "/"
+	}
+	return next
+}
+
+func (s *site) askProvider(w http.ResponseWriter, r *http.Request) {
+	challenge := auth.NewChallenge()
+	address, err := s.oidc.SignInURL(r.Context(), challenge)
+	if err != nil {
+		s.showSignIn(w, r, signInForm{Next: r.FormValue("next")}, &ops.Error{Refusal: ops.Unavailable, Message: err.Error()})
+		return
+	}
+	kept := url.Values{"state": {challenge.State}, "nonce": {challenge.Nonce}, "verifier": {challenge.Verifier}, "next": {r.FormValue("next")}}
+	http.SetCookie(w, s.Site.Cookie(challengeCookie, kept.Encode(), challengeLife))
+	http.Redirect(w, r, address, http.StatusSeeOther)
+}
+
+func (s *site) hearProvider(w http.ResponseWriter, r *http.Request) {
+	var kept url.Values
+	if cookie, err := r.Cookie(challengeCookie); err == nil {
+		kept, _ = url.ParseQuery(cookie.Value) // What is missing fails below.
+	}
+	http.SetCookie(w, s.Site.Cookie(challengeCookie, "", 0))
+	challenge := auth.Challenge{State: kept.Get("state"), Nonce: kept.Get("nonce"), Verifier: kept.Get("verifier")}
+	var session auth.Session
+	var err error
+	switch {
+	case challenge.State == "" || challenge.State != r.FormValue("state"):
+		err = &ops.Error{Refusal: ops.Unauthenticated, Message: "this sign-in did not begin in this browser, or took too long: try again"}
+	case r.FormValue("error") != "":
+		err = &ops.Error{Refusal: ops.Unauthenticated, Message: fmt.Sprintf("the sign-in provider refused: %.200s", cmp.Or(r.FormValue("error_description"), r.FormValue("error")))}
+	default:
+		session, err = s.Ops.SignInWith(r.Context(), s.oidc, auth.Proof{Code: r.FormValue("code"), Challenge: challenge})
+	}
+	s.finishSignIn(w, r, signInForm{Next: kept.Get("next")}, session, err)
+}

@@ -1,0 +1,34 @@
+package web
+
+import (
+	"io/fs"
+	"net/http"
+	"sync"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// staticVersion changes with any of the static files, so that browsers may keep them.
+var staticVersion = sync.OnceValue(func() string {
+	var all []byte
+	names, _ := fs.Glob(files, "static/*") // The pattern is valid, and the files are in the binary.
+	for _, name := range names {
+		content, _ := files.ReadFile(name)
+		all = append(all, content...)
+	}
+	return string(models.HashOf(all)[:12])
+})
+
+func (s *site) staticURL(name string) string {
+	return s.Site.BasePath + "/static/" + staticVersion() + "/" + name
+}
+
+func (s *site) serveStatic() {
+	s.mux.HandleFunc("GET /static/{version}/{name}", func(w http.ResponseWriter, r *http.Request) {
+		// During an upgrade, another server may have rendered the page.
+		if r.PathValue("version") == staticVersion() {
+			w.Header().Set("Cache-Control", "max-age=31536000, immutable")
+		}
+		http.ServeFileFS(w, r, files, "static/"+r.PathValue("name"))
+	})
+}

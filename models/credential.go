@@ -1,0 +1,33 @@
+package models
+
+import "time"
+
+// CredentialID identifies a credential, and is no secret.
+type CredentialID int64
+
+// CredentialKind says what a credential is for.
+type CredentialKind string
+
+// The kinds of credential.
+const (
+	// SessionCredential is kept in a browser's cookie.
+	SessionCredential CredentialKind = "session"
+	// TokenCredential is for programs.
+	TokenCredential CredentialKind = "token"
+	// LinkCredential is exchanged for a session, once.
+	LinkCredential CredentialKind = "link"
+)
+
+// Credential is a random text that stands for a user. Only its hash is stored.
+type Credential struct {
+	ID       CredentialID `gorm:"primaryKey"`
+	Hash     Hash
+	Kind     CredentialKind
+	UserName UserName
+	// Name tells a user's tokens apart.
+	Name      string
+	CreatedAt time.Time
+	// UsedAt lags by up to a minute.
+	UsedAt    *time.Time
+	ExpiresAt *time.Time
+}

@@ -1,0 +1,114 @@
+package models
+
+import "time"
+
+// NotificationID identifies a notification. Later ones have higher ids.
+type NotificationID int64
+
+// Event is something that people can be told of.
+type Event string
+
+// The events.
+const (
+	EventStart    Event = "start"
+	EventSuccess  Event = "success"
+	EventFailure  Event = "failure"
+	EventRetry    Event = "retry"
+	EventDeadline Event = "deadline"
+	EventApproval Event = "approval"
+)
+
+// Events lists every event.
+func Events() []Event {
+	return []Event{EventStart, EventSuccess, EventFailure, EventRetry, EventDeadline, EventApproval}
+}
+
+// Channel is a way to send a notification.
+type Channel string
+
+// The channels.
+const (
+	EmailChannel   Channel = "email"
+	SlackChannel   Channel = "slack"
+	WebhookChannel Channel = "webhook"
+)
+
+// NotificationState is where a notification is in its life: pending, then sent or failed.
+type NotificationState string
+
+// The states of a notification.
+const (
+	NotificationPending NotificationState = "pending"
+	NotificationSent    NotificationState = "sent"
+	// NotificationFailed was given up.
+	NotificationFailed NotificationState = "failed"
+)
+
+// NotificationStates lists every state.
+func NotificationStates() []NotificationState {
+	return []NotificationState{NotificationPending, NotificationSent, NotificationFailed}
+}
+
+// Notification is one message to one destination. It is written with the change that it tells of, and sent
+// afterwards. It holds all that sending needs, so it may outlive its run and that run's version.
+type Notification struct {
+	ID    NotificationID `gorm:"primaryKey"`
+	DagID DagID
+	// RunKey is 0 and RunID empty for a tick that got no run.
+	RunKey RunKey
+	RunID  RunID
+	// TaskID is empty for an event of the run.
+	TaskID   TaskID
+	MapIndex int
+	Event    Event
+	Cause    string
+	// Attempt is the one whose log the message ends with, if any. For a run or a mapped task, it is the first to fail.
+	Attempt       *AttemptKey `gorm:"serializer:json"`
+	LogicalDate   time.Time
+	IntervalStart time.Time
+	IntervalEnd   time.Time
+	// Deadline is set with EventDeadline. For a tick that got no run it may lie ahead, and the first try waits for it.
+	Deadline *time.Time
+
+	Channel Channel
+	// Rule is the entry of notify, with its templates as they were written.
+	Rule JSON
+
+	State NotificationState
+	Tries int
+	// NextTryAt is set while it is pending.
+	NextTryAt *time.Time
+	// LastError has its secrets masked.
+	LastError string
+	CreatedAt time.Time
+	SentAt    *time.Time
+}
+
+// HappenedAt returns the time of the event.
+func (n *Notification) HappenedAt() time.Time {
+	if n.Deadline != nil && n.Deadline.After(n.CreatedAt) {
+		return *n.Deadline
+	}
+	return n.CreatedAt
+}
+
+// DeadlineWatch says whether a run can still miss its deadline.
+type DeadlineWatch string
+
+// The states of the watch.
+const (
+	DeadlineWatched DeadlineWatch = ""
+	DeadlineMissed  DeadlineWatch = "missed"
+	// DeadlineWaived is that of a run which was reopened, or which catches up on a time when its DAG was not
+	// scheduled. The planner watches it again if the deadline is still ahead.
+	DeadlineWaived DeadlineWatch = "waived"
+)
+
+// MissedDeadline records a run that had not ended by its deadline, or the first of some ticks that got no run.
+type MissedDeadline struct {
+	DagID DagID `gorm:"primaryKey"`
+	// RunID is empty for a tick that got no run.
+	RunID       RunID     `gorm:"primaryKey"`
+	LogicalDate time.Time `gorm:"primaryKey"`
+	Deadline    time.Time
+}

@@ -1,0 +1,60 @@
+package models
+
+import "time"
+
+// Provider says who vouches for a user.
+type Provider string
+
+// The providers.
+const (
+	LocalProvider Provider = "local"
+	OIDCProvider  Provider = "oidc"
+)
+
+// User is someone, or some program, that may sign in.
+type User struct {
+	Name     UserName `gorm:"primaryKey"`
+	Provider Provider
+	// Subject is the provider's lasting id of the user. It is empty for a local user, and before the first sign-in.
+	Subject string
+	// PasswordHash is empty while the user has no password.
+	PasswordHash string
+	Email        string
+	Disabled     bool
+	CreatedAt    time.Time
+	SignedInAt   *time.Time
+}
+
+// Membership puts a user in a group. A group is nothing but its members and its grants.
+type Membership struct {
+	UserName  UserName  `gorm:"primaryKey"`
+	GroupName GroupName `gorm:"primaryKey"`
+	// FromProvider is set for those that each sign-in replaces.
+	FromProvider bool
+}
+
+// Role is a kind of thing that a user may do. Only RoleAdmin includes others.
+type Role string
+
+// The roles.
+const (
+	RoleRead     Role = "read"
+	RoleWrite    Role = "write"
+	RoleExecute  Role = "execute"
+	RoleSchedule Role = "schedule"
+	RoleAdmin    Role = "admin"
+	RoleMetrics  Role = "metrics"
+)
+
+// Roles lists every role.
+func Roles() []Role {
+	return []Role{RoleRead, RoleWrite, RoleExecute, RoleSchedule, RoleAdmin, RoleMetrics}
+}
+
+// Grant gives a role to a user or else to a group, on one project or on AllProjects.
+type Grant struct {
+	UserName  UserName    `gorm:"primaryKey"`
+	GroupName GroupName   `gorm:"primaryKey"`
+	Project   ProjectName `gorm:"primaryKey"`
+	Role      Role        `gorm:"primaryKey"`
+}
