@@ -50,7 +50,7 @@ linters:
       # A package imports nothing from a layer above its own. Tests may, to wire real parts together.
       rules:
         surfaces:
-          files: ["**/internal/api/**", "**/internal/web/**", "**/internal/client/**", "!$test"]
+          files: ["**/internal/api/**", "**/internal/web/**", "**/internal/client/**", "**/internal/server/**", "!$test"]
           deny:
             - pkg: github.com/tideway-scheduler/tideway/internal/cli$
             - pkg: github.com/tideway-scheduler/tideway/internal/store
@@ -73,6 +73,7 @@ linters:
             - "**/internal/secret/**"
             - "**/internal/auth/**"
             - "**/internal/notify/**"
+            - "**/internal/explain/**"
             - "**/internal/archive/**"
             - "**/internal/metrics/**"
             - "**/internal/format/**"

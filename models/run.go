@@ -15,6 +15,11 @@ const (
 	RunCancelled RunState = "cancelled"
 )
 
+// RunStates lists every state.
+func RunStates() []RunState {
+	return []RunState{RunQueued, RunRunning, RunPaused, RunSuccess, RunFailed, RunCancelled}
+}
+
 // Finished reports whether the run has its result.
 func (s RunState) Finished() bool {
 	return s == RunSuccess || s == RunFailed || s == RunCancelled

@@ -176,18 +176,21 @@ func (f *fakeWorker) work() (busy bool) {
 //	set FLAG      succeeds and sets a flag
 //	need FLAG     fails unless the flag is set; as a check or a poll, it finds nothing
 //	until FLAG    runs until the flag is set
+//	take TIME     runs for so long; as a check or a poll, it finds nothing until so long after the attempt began
 func (f *fakeWorker) interpret(p *process) {
 	result := store.Result{State: models.AttemptSuccess, Phase: p.Phase, Outputs: p.Outputs}
 	words, err := f.commandOf(p)
 	if err != nil {
 		words = []string{"fail"}
 	}
-	switch argument := strings.Join(words[1:], " "); {
-	case words[0] == "until" && !f.ledger.flags[argument]:
+	argument := strings.Join(words[1:], " ")
+	early := words[0] == "take" && f.now().Sub(*p.StartedAt) < got(time.ParseDuration(argument)).must(f)
+	switch {
+	case words[0] == "until" && !f.ledger.flags[argument], early && p.Phase == models.PhaseRun:
 		return
 	case p.Phase == models.PhaseSubmit:
 		result.State, result.Phase, result.Due, result.Outputs = models.AttemptWaiting, models.PhasePoll, true, `{"id":"7"}`
-	case words[0] == "need" && !f.ledger.flags[argument] && p.Phase != models.PhaseRun:
+	case words[0] == "need" && !f.ledger.flags[argument] && p.Phase != models.PhaseRun, early:
 		result.State = models.AttemptWaiting
 	case words[0] == "fail" || words[0] == "need" && !f.ledger.flags[argument]:
 		result.State, result.Reason = models.AttemptFailed, "exit status 1"

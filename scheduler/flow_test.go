@@ -191,7 +191,7 @@ func TestLimitsSayWhatTheyHoldBack(t *testing.T) {
 		require.NoError(w, w.store.SetPool(w.ctx, "q", 5))
 		first, second := w.start("d"), w.start("d")
 		w.expect(first, "running: both=running small=scheduled once=running gpu=scheduled")
-		assert.Equal(w, "it needs 1 of the 2 slots of pool p, and 2 are in use", w.task(first, "small").WaitingFor)
+		assert.Equal(w, "it waits for 1 slot of pool p, held by d/both since 2026-01-05T10:30:00Z", w.task(first, "small").WaitingFor)
 		assert.Equal(w, "the task is active 1 times, which is max_active", w.task(second, "once").WaitingFor)
 		assert.Equal(w, "no live worker serves queue gpu", w.task(second, "gpu").WaitingFor)
 		assert.Equal(w, []ops.Pool{{Name: "p", Slots: 2, Used: 2}, {Name: "q", Slots: 5, Used: 1}}, got(w.ops.Pools(w.ctx, ops.Paging{})).must(w).Items)

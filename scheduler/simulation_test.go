@@ -42,8 +42,10 @@ func TestSimulation(t *testing.T) {
 				}
 			})
 			s.begin()
-			for range faultySteps {
-				s.step()
+			for i := range faultySteps {
+				if s.step(); i%100 == 99 {
+					s.checkExplanations()
+				}
 			}
 			s.heal()
 			s.checkTicks()
@@ -93,6 +95,28 @@ func (s *simulation) edit(by *passes) {
 	s.folder, s.edited, s.passes = s.randomFolder(s.selfContained), true, by
 	s.publish(s.folder)
 	s.passes = nil
+}
+
+// checkExplanations holds that whatever state the faults have left, each run that has not succeeded has a reason,
+// and each open one is forecast to end or says why not.
+func (s *simulation) checkExplanations() {
+	open := 0
+	for _, run := range s.runs(ops.RunQuery{}) {
+		if why := s.why(string(run.DagID), string(run.RunID)); run.State == models.RunFailed || run.State == models.RunCancelled {
+			require.NotEmpty(s, why.Reasons, why.Summary)
+		}
+		if !run.State.Finished() {
+			open++
+			require.NotEmpty(s, s.why(string(run.DagID)).Reasons)
+		}
+	}
+	for _, run := range s.forecast(1).Runs {
+		if run.Open {
+			open--
+			require.True(s, run.End != nil || run.Note != "", "run %s of %s", run.RunID, run.DagID)
+		}
+	}
+	require.Zero(s, open)
 }
 
 func (s *simulation) step() {

@@ -31,13 +31,15 @@ type API struct {
 	Config
 	mux       *http.ServeMux
 	registers []func(huma.API)
+	// patterns holds the method and the path of each route, by its id.
+	patterns map[string]string
 }
 
 // New returns the API.
 func New(config Config) *API {
-	a := &API{Config: config, mux: http.NewServeMux()}
+	a := &API{Config: config, mux: http.NewServeMux(), patterns: map[string]string{}}
 	for _, serveSome := range []func(*API, *ops.Ops){
-		serveDags, serveRuns, serveTasks, serveBackfills, serveCluster, serveProjects, serveSecrets, serveSessions, serveUsers,
+		serveDags, serveRuns, serveTasks, serveBackfills, serveCluster, serveProjects, serveSecrets, serveSessions, serveUsers, serveExplanations,
 	} {
 		serveSome(a, config.Ops)
 	}
@@ -49,11 +51,14 @@ func New(config Config) *API {
 }
 
 // add puts off describing a route to huma until it is used, which spares a command the cost of all the others.
-func (a *API) add(method, path string, register func(huma.API)) {
-	a.registers = append(a.registers, register)
+func (a *API) add(id, method, path string, register func(huma.API)) {
+	a.registers, a.patterns[id] = append(a.registers, register), method+" "+path
 	handler := sync.OnceValue(func() http.Handler { return a.build(register) })
-	a.mux.HandleFunc(method+" "+path, func(w http.ResponseWriter, r *http.Request) { handler().ServeHTTP(w, r) })
+	a.mux.HandleFunc(a.patterns[id], func(w http.ResponseWriter, r *http.Request) { handler().ServeHTTP(w, r) })
 }
+
+// Pattern returns the method and the path of the route with an id, or "".
+func (a *API) Pattern(id string) string { return a.patterns[id] }
 
 func (a *API) build(registers ...func(huma.API)) http.Handler {
 	config := huma.DefaultConfig("Tideway", a.Version)

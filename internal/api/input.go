@@ -54,12 +54,14 @@ func readJSON(limit int64) func(huma.Context, func(huma.Context)) {
 	}
 }
 
-// Upload is the input of the route whose body is an archive.
+// Upload is the input of a deploy, whose body is an archive.
 type Upload struct{ ops.Upload }
 
 // Resolve is called by huma. It leaves the body unread.
-func (u *Upload) Resolve(ctx huma.Context) []error {
-	u.Archive = ctx.BodyReader()
+func (u *Upload) Resolve(ctx huma.Context) []error { return openArchive(ctx, &u.Archive) }
+
+func openArchive(ctx huma.Context, body *io.Reader) []error {
+	*body = ctx.BodyReader()
 	r, w := humago.Unwrap(ctx)
 	if r.ContentLength > archive.MaxSize {
 		return []error{NewProblem(http.StatusRequestEntityTooLarge, "the archive is more than %s", humanize.IBytes(archive.MaxSize))}

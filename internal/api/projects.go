@@ -35,15 +35,16 @@ var (
 
 const zipType = "application/zip"
 
+func takesZip(operation *huma.Operation) {
+	operation.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{zipType: {}}}
+}
+
 func serveProjects(a *API, o *ops.Ops) {
 	serve(a, ListProjects, o.Projects)
 	serve(a, DeleteProject, func(ctx context.Context, in OfProject) (ops.ProjectVersion, error) {
 		return o.DeleteProject(ctx, in.Project)
 	})
 	serve(a, ListVersions, o.ProjectVersions)
-	takesZip := func(operation *huma.Operation) {
-		operation.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{zipType: {}}}
-	}
 	register(a, Deploy, takesZip, func(ctx context.Context, in Upload) (*response[ops.Deployment], error) {
 		deployment, err := o.Deploy(ctx, in.Upload)
 		return &response[ops.Deployment]{Body: deployment}, err

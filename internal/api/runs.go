@@ -33,8 +33,23 @@ var (
 )
 
 func serveRuns(a *API, o *ops.Ops) {
-	serve(a, ListRuns, o.Runs)
-	serve(a, GetRun, o.Run)
+	serve(a, ListRuns, func(ctx context.Context, in ops.RunQuery) (ops.Page[ops.Run], error) {
+		page, err := o.Runs(ctx, in)
+		if err != nil {
+			return page, err
+		}
+		return page, o.ExpectedEnds(ctx, page.Items)
+	})
+	serve(a, GetRun, func(ctx context.Context, in ops.RunRef) (ops.RunDetail, error) {
+		detail, err := o.Run(ctx, in)
+		if err != nil {
+			return detail, err
+		}
+		runs := []ops.Run{detail.Run}
+		err = o.ExpectedEnds(ctx, runs)
+		detail.Run = runs[0]
+		return detail, err
+	})
 	serve(a, GetProgress, func(ctx context.Context, in ProgressQuery) (ops.Progress, error) {
 		return o.Progress(ctx, in.RunRef, in.Explain)
 	})

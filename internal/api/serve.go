@@ -30,7 +30,7 @@ func (a *API) operation(id, method, path, summary string) huma.Operation {
 		limit, operation.Security = maxBody, []map[string][]string{{"token": {}}, {"session": {}}}
 		operation.Middlewares = append(operation.Middlewares, a.needSomeone)
 	}
-	if id != Deploy.ID {
+	if id != Deploy.ID && id != ForecastUpload.ID {
 		operation.Middlewares = append(operation.Middlewares, readJSON(limit))
 	}
 	return operation
@@ -52,7 +52,7 @@ type response[Body any] struct {
 
 // register serves a route whose handler makes the whole of huma's output. describe may be nil.
 func register[In, Out, Output any](a *API, route Route[In, Out], describe func(*huma.Operation), handle func(context.Context, In) (*Output, error)) {
-	a.add(route.Method, route.Path, func(api huma.API) {
+	a.add(route.ID, route.Method, route.Path, func(api huma.API) {
 		operation := a.operation(route.ID, route.Method, route.Path, route.Summary)
 		if describe != nil {
 			describe(&operation)

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-scheduler/tideway/internal/store/storetest"
 	"github.com/tideway-scheduler/tideway/internal/testenv"
 )
 
@@ -127,7 +128,7 @@ func BenchmarkDueAtOnce(b *testing.B) {
 				_, err := r.start(b.Context())
 				require.NoError(b, err)
 				require.Positive(b, time.Until(tick), "the start took too long")
-				db := connect(b, r)
+				db := storetest.Connect(b, r.url)
 				for runs := 0; runs < files/10; time.Sleep(10 * time.Millisecond) {
 					require.NoError(b, db.QueryRow("SELECT count(*) FROM dag_runs").Scan(&runs))
 					took[i] = time.Since(tick).Seconds()

@@ -3,51 +3,17 @@
 package bench
 
 import (
-	"database/sql"
 	"fmt"
 	"os/exec"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-scheduler/tideway/internal/store/storetest"
 )
-
-// connect opens the rig's database through the drivers that the store has registered.
-func connect(b *testing.B, r *rig) *sql.DB {
-	b.Helper()
-	driver, source := "pgx", r.url
-	if r.DB == "" {
-		driver, source = "sqlite", "file:"+r.url+"?_pragma=busy_timeout(10000)"
-	}
-	db, err := sql.Open(driver, source)
-	require.NoError(b, err)
-	b.Cleanup(func() { db.Close() })
-	return db
-}
-
-// copyRows inserts copies of a table's rows of the runs that were played, with some columns replaced.
-func copyRows(b *testing.B, db *sql.DB, table string, copies int, replaced map[string]string) {
-	b.Helper()
-	rows, err := db.Query("SELECT * FROM " + table + " LIMIT 0")
-	require.NoError(b, err)
-	defer rows.Close()
-	columns, err := rows.Columns()
-	require.NoError(b, err)
-	require.NoError(b, rows.Err())
-	values := slices.Clone(columns)
-	for i, column := range columns {
-		if value, found := replaced[column]; found {
-			values[i] = value
-		}
-	}
-	_, err = db.Exec(fmt.Sprintf(
-		"INSERT INTO %s (%s) WITH RECURSIVE copies (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < %d) SELECT %s FROM copies, %[1]s WHERE run_key IN (SELECT run_key FROM dag_runs WHERE run_key > 0 AND dag_id <> 'warm-up0')",
-		table, strings.Join(columns, ", "), copies, strings.Join(values, ", ")))
-	require.NoError(b, err)
-}
 
 // withHistory returns a started rig with about so many finished task instances: half of them of the chain, and half
 // of ten other DAGs. The copies get keys below zero, as if they were older.
@@ -64,10 +30,11 @@ func withHistory(b *testing.B, setup Setup, instances int, use func(*rig)) {
 			require.NoError(b, err)
 		}
 		// The services go on, with the plans that Postgres made for them while the tables were small.
-		db, key := connect(b, r), "run_key - 100 * n"
-		copyRows(b, db, "dag_runs", instances/200, map[string]string{"run_key": key, "run_id": "run_id || '-' || n"})
+		db, key := storetest.Connect(b, r.url), "run_key - 100 * n"
+		const played = "run_key IN (SELECT run_key FROM dag_runs WHERE run_key > 0 AND dag_id <> 'warm-up0')"
+		storetest.CopyRows(b, db, "dag_runs", played, instances/200, map[string]string{"run_key": key, "run_id": "run_id || '-' || n"})
 		for _, table := range []string{"task_instances", "attempts"} {
-			copyRows(b, db, table, instances/200, map[string]string{"run_key": key})
+			storetest.CopyRows(b, db, table, played, instances/200, map[string]string{"run_key": key})
 		}
 		var count int
 		require.NoError(b, db.QueryRow("SELECT count(*) FROM task_instances").Scan(&count))
@@ -89,7 +56,7 @@ func rowsScanned(b *testing.B, r *rig) (rows int) {
 	}
 	// A connection reports its counts this long after it has gone idle, at the latest.
 	time.Sleep(11 * time.Second)
-	require.NoError(b, connect(b, r).QueryRow(`
+	require.NoError(b, storetest.Connect(b, r.url).QueryRow(`
 		SELECT sum(seq_tup_read) FROM pg_stat_user_tables
 		WHERE schemaname = current_schema() AND relname IN ('task_instances', 'attempts')`).Scan(&rows))
 	return rows

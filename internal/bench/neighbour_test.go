@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-scheduler/tideway/internal/store/storetest"
 )
 
 func median(figures []float64) float64 { return slices.Sorted(slices.Values(figures))[len(figures)/2] }
@@ -48,7 +50,7 @@ func BenchmarkChainBesideWaitingTasks(b *testing.B) {
 
 						err := r.trigger(b.Context(), "neighbour")
 						require.NoError(b, err)
-						db, began := connect(b, r), time.Now()
+						db, began := storetest.Connect(b, r.url), time.Now()
 						for waiting := 0; waiting < size; time.Sleep(200 * time.Millisecond) {
 							require.NoError(b, db.QueryRow("SELECT count(*) FROM task_instances WHERE map_index >= 0 AND state = $1", neighbour.state).Scan(&waiting))
 							require.Less(b, time.Since(began), 5*time.Minute, "only %d tasks have begun to wait", waiting)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-scheduler/tideway/internal/store/storetest"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -31,7 +32,7 @@ func BenchmarkSaturation(b *testing.B) {
 					Name: models.WorkerName(fmt.Sprint("w", i)), Slots: 16, Queues: []models.QueueName{models.DefaultQueue}, Lease: time.Hour,
 				}, ""))
 			}
-			db := connect(b, r)
+			db := storetest.Connect(b, r.url)
 			update := func(statement string) int {
 				result, err := db.Exec(statement)
 				require.NoError(b, err)

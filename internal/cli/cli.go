@@ -93,7 +93,7 @@ func (a *app) rootCommand() *cobra.Command {
 		{"Run Tideway:", []*cobra.Command{a.standaloneCommand(), a.schedulerCommand(), a.workerCommand(), a.serverCommand(), a.dbCommand(), a.benchCommand()}},
 		{"Operate it:", []*cobra.Command{
 			a.dagsCommand(), a.runsCommand(), a.tasksCommand(), a.backfillsCommand(), a.poolsCommand(), a.varsCommand(), a.workersCommand(),
-			a.notificationsCommand(),
+			a.notificationsCommand(), a.whyCommand(), a.forecastCommand(),
 		}},
 		{"Share it:", []*cobra.Command{
 			a.deployCommand(), a.projectsCommand(), a.secretsCommand(), a.usersCommand(), a.groupsCommand(), a.rolesCommand(), a.tokensCommand(), a.auditCommand(),

@@ -25,10 +25,7 @@ func (a *app) dagsCommand() *cobra.Command {
 			use: "pause DAG_ID", short: "Stop scheduling a DAG", example: "tideway dags pause sales",
 			long: "Its scheduled runs start no more tasks. Manual runs and backfills go on.",
 		}, a.pauseDag),
-		a.clientCommand(spec{
-			use: "unpause DAG_ID", short: "Schedule a DAG again", example: "tideway dags unpause sales",
-			long: "Ticks that passed while it was paused get runs only if its catchup is latest or true.",
-		}, a.unpauseDag),
+		a.unpauseCommand(),
 		a.clientCommand(spec{use: "errors", short: "List what is wrong in the DAG folder", example: "tideway dags errors"}, a.listDagErrors),
 		a.clientCommand(spec{
 			use: "delete DAG_ID", short: "Delete a DAG and all its history", example: "tideway dags delete old_report",
@@ -178,6 +175,25 @@ func (a *app) pauseDag(ctx context.Context, c *client.Client, args []string) err
 		return err
 	}
 	return a.tell(d, "DAG %s is paused.", d.ID)
+}
+
+func (a *app) unpauseCommand() *cobra.Command {
+	var dryRun bool
+	command := a.clientCommand(spec{
+		use: "unpause DAG_ID", short: "Schedule a DAG again", example: "tideway dags unpause sales",
+		long: "Ticks that passed while it was paused get runs only if its catchup is latest or true.",
+	}, func(ctx context.Context, c *client.Client, args []string) error {
+		if !dryRun {
+			return a.unpauseDag(ctx, c, args)
+		}
+		preview, err := client.Call(ctx, c, api.PreviewUnpause, ofDag(args))
+		if err != nil {
+			return err
+		}
+		return a.tell(preview, "%s", preview.Text)
+	})
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "only say what it would start")
+	return command
 }
 
 func (a *app) unpauseDag(ctx context.Context, c *client.Client, args []string) error {

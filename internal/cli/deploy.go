@@ -80,8 +80,8 @@ func (a *app) readProject(path string, project models.ProjectName) ([]byte, erro
 	return content, err
 }
 
-// showDeployment prints a deployment, or the errors for which its files were refused.
-func (a *app) showDeployment(d *ops.Deployment, dryRun bool, err error) error {
+// showFileErrors prints the errors for which files were refused, and returns any other error as it is.
+func (a *app) showFileErrors(err error) error {
 	if refusal, ok := errors.AsType[*api.Problem](err); ok && len(refusal.Errors) > 0 && refusal.Errors[0].File != "" {
 		var problems []dag.Problem
 		for _, fault := range refusal.Errors {
@@ -90,8 +90,13 @@ func (a *app) showDeployment(d *ops.Deployment, dryRun bool, err error) error {
 		defer a.remark("tideway: %s", refusal.Detail)
 		return cmp.Or(a.show(refusal, func(w io.Writer) { printProblems(w, problems, nil) }), errFailed)
 	}
+	return err
+}
+
+// showDeployment prints a deployment, or the errors for which its files were refused.
+func (a *app) showDeployment(d *ops.Deployment, dryRun bool, err error) error {
 	if err != nil {
-		return err
+		return a.showFileErrors(err)
 	}
 	return a.show(d, func(w io.Writer) {
 		printProblems(w, nil, d.Warnings)

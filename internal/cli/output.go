@@ -80,7 +80,7 @@ func coloured[State ~string](state State) string {
 	switch state {
 	case "success", "active", "done":
 		style = style.Foreground(lipgloss.Green)
-	case "failed", "upstream_failed", "lost", "missing":
+	case "failed", "upstream_failed", "lost", "missing", "missed":
 		style = style.Foreground(lipgloss.Red)
 	case "running":
 		style = style.Foreground(lipgloss.Cyan)

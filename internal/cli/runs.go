@@ -48,14 +48,15 @@ func (a *app) listRunsCommand() *cobra.Command {
 	var query ops.RunQuery
 	command := historyCommand(a, history[ops.RunQuery, ops.Run]{
 		spec:  spec{use: "list [DAG_ID]", short: "List runs, the newest first", example: "tideway runs list sales --state failed"},
-		route: api.ListRuns, empty: "There are no such runs.", header: []string{"DAG", "RUN", "STATE", "LOGICAL DATE", "STARTED", "TOOK"},
+		route: api.ListRuns, empty: "There are no such runs.", header: []string{"DAG", "RUN", "STATE", "LOGICAL DATE", "STARTED", "TOOK", "EXPECTED END"},
 		row: func(r *ops.Run) []string {
 			return []string{
 				string(r.DagID), string(r.RunID), coloured(r.State), formatTime(&r.LogicalDate), formatTime(r.StartedAt), formatSpan(r.StartedAt, r.EndedAt),
+				expectedEnd(r),
 			}
 		},
 	}, &query, &query.DagID)
-	states := []models.RunState{models.RunQueued, models.RunRunning, models.RunPaused, models.RunSuccess, models.RunFailed, models.RunCancelled}
+	states := models.RunStates()
 	command.Flags().Var(newChoice(&query.State, "", states...), "state", "only runs in this `STATE`")
 	declareProject(command, &query.Project, "only the runs of this `PROJECT`")
 	command.Flags().StringVar(&query.From, "from", "", "only runs from this logical `DATE` on")
@@ -81,6 +82,7 @@ func (a *app) showRun(ctx context.Context, c *client.Client, args []string) erro
 		fields.field("Worker", string(cmp.Or(run.Worker, run.PinnedTo)))
 		fields.field("Started", formatTime(run.StartedAt))
 		fields.field("Took", formatSpan(run.StartedAt, run.EndedAt))
+		fields.field("Expected end", expectedEnd(&run.Run))
 		fields.print(w)
 		fmt.Fprintln(w)
 		printTasks(w, run.Tasks)

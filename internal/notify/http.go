@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/plain"
 )
 
 const (
@@ -98,7 +99,7 @@ func (d *delivery) call(request *http.Request) error {
 	}
 	// The status is enough if the rest breaks off.
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
-	said := strings.Join(strings.Fields(plain(d.masker.Message(string(answer)))), " ")
+	said := strings.Join(strings.Fields(plain.Text(d.masker.Message(string(answer)))), " ")
 	if status/100 == 3 {
 		said = "redirects are not followed, so give the final URL"
 	}

@@ -4,9 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"unicode"
-
-	"github.com/charmbracelet/x/ansi"
 )
 
 const (
@@ -14,8 +11,6 @@ const (
 	// maxLogLine and maxLog count bytes. Slack splits a message that is much longer.
 	maxLogLine = 500
 	maxLog     = 3000
-	// logWindow is how many bytes of the end of a log are looked at.
-	logWindow = 64 << 10
 )
 
 // readLog returns the end of the log that belongs to the notification, as plain text.
@@ -23,32 +18,7 @@ func (d *delivery) readLog(ctx context.Context) (string, error) {
 	if d.row.Attempt == nil {
 		return "", nil
 	}
-	// A task that prints slowly has a chunk for each line.
-	chunks, err := d.Store.LastLogChunks(ctx, *d.row.Attempt, logLines+1)
-	var text []byte
-	for i, chunk := range chunks {
-		gap := i > 0 && chunk.Position+int64(len(chunk.Content)) != chunks[i-1].Position
-		if gap || len(text) >= logWindow {
-			break
-		}
-		text = slices.Concat(chunk.Content, text)
-	}
-	return plain(string(text[max(0, len(text)-logWindow):])), err
-}
-
-// plain returns what a terminal would be left showing, without its colours.
-func plain(output string) string {
-	lines := strings.Split(ansi.Strip(strings.ToValidUTF8(output, "\uFFFD")), "\n")
-	for i, line := range lines {
-		line = strings.TrimRight(line, "\r")
-		lines[i] = strings.Map(func(c rune) rune {
-			if unicode.IsControl(c) && c != '\t' {
-				return -1
-			}
-			return c
-		}, line[strings.LastIndexByte(line, '\r')+1:])
-	}
-	return strings.TrimRightFunc(strings.Join(lines, "\n"), unicode.IsSpace)
+	return d.Store.LogTail(ctx, *d.row.Attempt, logLines)
 }
 
 // lastLines cuts a log down to what a message holds. Mask it first, as a secret that is cut is not recognised.

@@ -70,6 +70,12 @@ func mayRead(ctx context.Context, project models.ProjectName) bool {
 	return ActorOf(ctx).Can(models.RoleRead, project)
 }
 
+// readable returns mayRead for the actor of a context.
+func readable(ctx context.Context) func(models.ProjectName) bool {
+	actor := ActorOf(ctx)
+	return func(project models.ProjectName) bool { return actor.Can(models.RoleRead, project) }
+}
+
 // scopeOf returns the projects that a list may show: the one that is asked for, or else all on which the actor has any
 // of the roles, with nil for every project.
 func scopeOf(ctx context.Context, asked models.ProjectName, roles ...models.Role) ([]models.ProjectName, error) {

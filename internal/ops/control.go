@@ -57,10 +57,7 @@ type Mark struct {
 func (o *Ops) MarkTask(ctx context.Context, ref TaskRef, mark Mark) (RunDetail, error) {
 	found, err := o.findTask(ctx, ref, wholeOrItem, models.RoleExecute)
 	if err == nil {
-		err = needApprovers(ctx, &found.dag.Dag, found.graph, ref.TaskID, func(approval models.TaskID) bool {
-			row, err := o.store.Instance(ctx, models.InstanceKey{RunKey: found.run.Key, TaskID: approval, MapIndex: models.NoIndex})
-			return err == nil && row.State == models.TaskSuccess
-		})
+		err = o.needToMark(ctx, found)
 	}
 	if err != nil {
 		return RunDetail{}, err
@@ -122,4 +119,11 @@ func needApprovers(ctx context.Context, d *models.Dag, graph *dag.Graph, id mode
 		}
 	}
 	return nil
+}
+
+func (o *Ops) needToMark(ctx context.Context, found *foundTask) error {
+	return needApprovers(ctx, &found.dag.Dag, found.graph, found.task.ID, func(approval models.TaskID) bool {
+		row, err := o.store.Instance(ctx, models.InstanceKey{RunKey: found.run.Key, TaskID: approval, MapIndex: models.NoIndex})
+		return err == nil && row.State == models.TaskSuccess
+	})
 }

@@ -18,9 +18,10 @@ const chunksPerPage = 32
 // LogQuery asks for a part of an attempt's log.
 type LogQuery struct {
 	TaskRef
-	Try  int   `query:"try" minimum:"0" doc:"The newest if 0"`
-	From int64 `query:"from" minimum:"0" doc:"The next of the previous page"`
-	Tail int   `query:"tail" minimum:"0" doc:"Begin so many lines before the end, as far as one page reaches"`
+	Try    int   `query:"try" minimum:"0" doc:"The newest if 0"`
+	From   int64 `query:"from" minimum:"0" doc:"The next of the previous page"`
+	Tail   int   `query:"tail" minimum:"0" doc:"Begin so many lines before the end, as far as one page reaches"`
+	Before int64 `query:"before" minimum:"0" doc:"With tail, end here: the start of the page that is to follow"`
 }
 
 // LogPage is a part of an attempt's log.
@@ -31,6 +32,7 @@ type LogPage struct {
 	Try     int    `json:"try"`
 	Tries   int    `json:"tries"`
 	Content []byte `json:"content"`
+	Start   int64  `json:"start" doc:"Where the content begins; 0 at the beginning of the log"`
 	Next    int64  `json:"next"`
 	More    bool   `json:"more" doc:"The next page is there already"`
 	Ended   bool   `json:"ended" doc:"The attempt has ended, and this is its last page"`
@@ -62,25 +64,29 @@ func (o *Ops) Log(ctx context.Context, query LogQuery) (LogPage, error) {
 	}
 	attempt := &attempts[at]
 	page.Child = childOf(attempt)
-	if err := o.fillPage(ctx, &page, attempt.AttemptKey, query.Tail); err != nil {
+	if err := o.fillPage(ctx, &page, attempt.AttemptKey, &query); err != nil {
 		return page, err
 	}
-	if page.Ended = !page.More && !attempt.State.Open(); page.Ended {
+	if page.Ended = !page.More && query.Before == 0 && !attempt.State.Open(); page.Ended {
 		page.Reason = attempt.Reason
 	}
 	return page, nil
 }
 
-func (o *Ops) fillPage(ctx context.Context, page *LogPage, key models.AttemptKey, tail int) (err error) {
+func (o *Ops) fillPage(ctx context.Context, page *LogPage, key models.AttemptKey, query *LogQuery) (err error) {
 	var chunks []models.LogChunk
-	if tail > 0 {
-		if chunks, err = o.store.LastLogChunks(ctx, key, max(chunksPerPage, min(tail, 8*chunksPerPage))); len(chunks) > 0 {
-			slices.Reverse(chunks)
+	if query.Tail > 0 {
+		if chunks, err = o.lastLines(ctx, key, query.Tail, query.Before); len(chunks) > 0 {
 			page.Next = chunks[0].Position
 		}
 	} else {
 		chunks, err = o.store.Log(ctx, key, page.Next, chunksPerPage)
 		page.More = len(chunks) == chunksPerPage
+	}
+	page.Start = page.Next
+	if query.Tail > 0 && query.Before > 0 {
+		// So that a gap at the end is told too.
+		chunks = append(chunks, models.LogChunk{Position: query.Before})
 	}
 	for _, chunk := range chunks {
 		if gap := chunk.Position - page.Next; gap > 0 {
@@ -88,16 +94,39 @@ func (o *Ops) fillPage(ctx context.Context, page *LogPage, key models.AttemptKey
 		}
 		page.Content, page.Next = append(page.Content, chunk.Content...), chunk.Position+int64(len(chunk.Content))
 	}
-	if tail > 0 {
-		page.Content = lastLines(page.Content, tail)
-	}
 	return err
 }
 
-func lastLines(content []byte, count int) []byte {
-	start := len(bytes.TrimSuffix(content, []byte("\n")))
-	for ; count > 0 && start >= 0; count-- {
-		start = bytes.LastIndexByte(content[:start], '\n')
+// lastLines returns, in order, chunks that hold the last lines before a position, or with 0 of all. It reads little more.
+func (o *Ops) lastLines(ctx context.Context, key models.AttemptKey, lines int, before int64) (chunks []models.LogChunk, err error) {
+	// Lines that are longer than this on average end the page early.
+	const bytesPerLine, fewestLines, mostLines = 1 << 10, 1 << 10, 64 << 10
+	defer func() { slices.Reverse(chunks) }()
+	room := min(max(lines, fewestLines), mostLines) * bytesPerLine
+	for batch := 2; room > 0; batch = min(2*batch, chunksPerPage) {
+		read, err := o.store.LastLogChunks(ctx, key, before, batch)
+		for i := 0; i < len(read) && room > 0; i++ {
+			chunk := read[i]
+			if before > 0 {
+				chunk.Content = chunk.Content[:min(int64(len(chunk.Content)), before-chunk.Position)]
+			}
+			end := len(chunk.Content)
+			if len(chunks) == 0 {
+				end = len(bytes.TrimSuffix(chunk.Content, []byte("\n")))
+			}
+			for ; lines > 0 && end >= 0; lines-- {
+				if end = bytes.LastIndexByte(chunk.Content[:end], '\n'); end < 0 {
+					break
+				}
+			}
+			chunk.Position, chunk.Content = chunk.Position+int64(end+1), chunk.Content[end+1:]
+			if chunks, before, room = append(chunks, chunk), chunk.Position, room-len(chunk.Content); lines == 0 || before == 0 {
+				return chunks, nil
+			}
+		}
+		if len(read) < batch {
+			return chunks, err
+		}
 	}
-	return content[start+1:]
+	return chunks, nil
 }

@@ -1,15 +1,22 @@
 package ops
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/store"
 )
 
 // LogStream asks for an attempt's log as text.
 type LogStream struct {
 	LogQuery
-	Follow bool `query:"follow" doc:"Wait for the attempt, and send its output as it comes, until it ends"`
+	Follow bool   `query:"follow" doc:"Wait for the attempt, and send its output as it comes, until it ends"`
+	Search string `query:"search" maxLength:"1000" doc:"Only the first 1,000 lines that hold this text in any case, each after its number and a colon"`
 }
 
 // StreamLog writes a log as it is read. The first write, which may be empty, says that the request is granted. One
@@ -17,6 +24,16 @@ type LogStream struct {
 func (o *Ops) StreamLog(ctx context.Context, request LogStream, to io.Writer) error {
 	const pollEvery, recheckEvery = 250 * time.Millisecond, 5 * time.Second
 	query := request.LogQuery
+	if request.Search != "" {
+		matches := &matchingLines{to: to, wanted: bytes.ToLower([]byte(request.Search))}
+		request.Search = ""
+		if err := o.StreamLog(ctx, request, matches); err != nil && !errors.Is(err, errEnoughMatches) {
+			return err
+		}
+		// The last line may lack its line break.
+		_, _ = matches.Write([]byte("\n"))
+		return nil
+	}
 	for checkedAt := o.store.Now(); ; {
 		page, err := o.Log(ctx, query)
 		if err != nil {
@@ -29,7 +46,7 @@ func (o *Ops) StreamLog(ctx context.Context, request LogStream, to io.Writer) er
 		if page.More {
 			continue
 		}
-		if !request.Follow || page.Ended || page.Try == 0 && page.TaskState.Finished() {
+		if !request.Follow || query.Before > 0 || page.Ended || page.Try == 0 && page.TaskState.Finished() {
 			return nil
 		}
 		select {
@@ -45,4 +62,44 @@ func (o *Ops) StreamLog(ctx context.Context, request LogStream, to io.Writer) er
 			ctx, checkedAt = WithActor(ctx, actor), now
 		}
 	}
+}
+
+// mostMatches bounds the lines that a search gives, and longestMatch each of them.
+const mostMatches, longestMatch = 1000, 2000
+
+var errEnoughMatches = errors.New("enough lines have matched")
+
+// matchingLines passes on the lines that hold a text, numbered from 1.
+type matchingLines struct {
+	to             io.Writer
+	wanted, rest   []byte
+	lines, matches int
+}
+
+func (m *matchingLines) Write(p []byte) (int, error) {
+	var out []byte
+	text := append(m.rest, p...) //nolint:gocritic // rest is replaced below.
+	whole := bytes.LastIndexByte(text, '\n') + 1
+	if len(text)-whole > store.MaxLogChunk {
+		// A line with no end counts as several.
+		whole = len(text)
+	}
+	// Most pages hold no match, and need not be taken apart.
+	if !bytes.Contains(bytes.ToLower(text[:whole]), m.wanted) {
+		m.lines += bytes.Count(text[:whole], []byte("\n"))
+	} else {
+		for line := range bytes.Lines(text[:whole]) {
+			m.lines++
+			if at := bytes.Index(bytes.ToLower(line), m.wanted); at >= 0 && m.matches < mostMatches {
+				from := min(max(0, at-longestMatch/2), len(line))
+				out, m.matches = fmt.Appendf(out, "%d:%s\n", m.lines, bytes.TrimSuffix(line[from:min(len(line), from+longestMatch)], []byte("\n"))), m.matches+1
+			}
+		}
+	}
+	m.rest = bytes.Clone(text[whole:])
+	_, err := m.to.Write(out)
+	if m.matches == mostMatches {
+		err = cmp.Or(err, errEnoughMatches)
+	}
+	return len(p), err
 }

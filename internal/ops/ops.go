@@ -36,15 +36,18 @@ type Ops struct {
 	deploying *semaphore.Weighted
 	// explaining leaves connections for other requests, since an explanation reads all open runs.
 	explaining *semaphore.Weighted
+	// forecasting bounds the forecasts, each of which takes a core and holds all DAGs.
+	forecasting *semaphore.Weighted
+	expected    expectations
 }
 
 // New returns the operations on a store.
 func New(config Config) *Ops {
-	const uploadsAtOnce, explanationsAtOnce = 4, 2
+	const uploadsAtOnce, explanationsAtOnce, forecastsAtOnce = 4, 2, 2
 	return &Ops{
 		store: config.Store, languages: config.Languages, keys: config.Keys, gate: auth.Gate{Store: config.Store},
 		maxQueued: cmp.Or(config.MaxQueuedRuns, DefaultMaxQueuedRuns), deploying: semaphore.NewWeighted(uploadsAtOnce),
-		explaining: semaphore.NewWeighted(explanationsAtOnce),
+		explaining: semaphore.NewWeighted(explanationsAtOnce), forecasting: semaphore.NewWeighted(forecastsAtOnce),
 	}
 }
 

@@ -55,6 +55,7 @@ func (o *Ops) explain(ctx context.Context, run *models.DagRun, view *Run, tasks 
 		return err
 	}
 	planner := plan.New(facts, o.languages, o.store.Now())
+	planner.ShowOnly(readable(ctx))
 	answers, err := o.store.Answer(ctx, planner.Questions(run.Key))
 	if err != nil {
 		return err
@@ -62,10 +63,10 @@ func (o *Ops) explain(ctx context.Context, run *models.DagRun, view *Run, tasks 
 	planner.Apply(plan.Facts{Answers: answers})
 	for i := range tasks {
 		if !tasks[i].State.Finished() {
-			tasks[i].WaitingFor = planner.Explain(tasks[i].key(run.Key))
+			tasks[i].WaitingFor = planner.Explain(tasks[i].key(run.Key)).Text
 		}
 	}
-	view.WaitingFor = cmp.Or(o.lackOfScheduler(ctx), planner.ExplainRun(run.Key))
+	view.WaitingFor = cmp.Or(o.lackOfScheduler(ctx), planner.ExplainRun(run.Key).Text)
 	return nil
 }
 

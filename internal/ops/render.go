@@ -10,6 +10,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/secret"
 	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/internal/template"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -26,7 +27,8 @@ type Rendering struct {
 type RenderedCommand struct {
 	Role string `json:"role"`
 	dag.Rendered
-	Error string `json:"error,omitempty" doc:"Why a poll or cancel cannot be rendered yet"`
+	Readable string `json:"readable,omitempty" doc:"The script with its values written in, unquoted: for reading, and not for running"`
+	Error    string `json:"error,omitempty" doc:"Why a poll or cancel cannot be rendered yet"`
 }
 
 // RenderTask evaluates a task's templates as its latest attempt would, and runs nothing. Secrets are not even
@@ -72,7 +74,7 @@ func (o *Ops) renderCommands(rendering *Rendering, found *foundTask, scope *dag.
 		if err != nil {
 			return err
 		}
-		rendering.Commands = append(rendering.Commands, RenderedCommand{Role: role, Rendered: rendered})
+		rendering.Commands = append(rendering.Commands, RenderedCommand{Role: role, Rendered: rendered, Readable: o.readable(task.Commands[i].Script, scope)})
 	}
 	later := func(role string, command *dag.Command) {
 		rendered, err := o.languages.Command(command, scope)
@@ -89,6 +91,17 @@ func (o *Ops) renderCommands(rendering *Rendering, found *foundTask, scope *dag.
 		rendering.Env, err = o.languages.Env(found.graph.DAG, task, scope)
 	}
 	return err
+}
+
+// readable returns "" for what is no shell script with templates.
+func (o *Ops) readable(script dag.Expr, scope *dag.Scope) string {
+	if script.Language != template.Script {
+		return ""
+	}
+	script.Language = template.Text
+	// It fails for a template in a comment, which the script leaves alone.
+	text, _ := o.languages.Text(script, scope)
+	return text
 }
 
 func (o *Ops) renderValues(values dag.Values, task *dag.Task, scope *dag.Scope) (err error) {

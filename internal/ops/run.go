@@ -40,6 +40,9 @@ type Run struct {
 	PinnedTo      models.WorkerName `json:"pinned_to,omitempty" doc:"The worker that it was triggered for"`
 	StartedAt     *time.Time        `json:"started_at,omitempty"`
 	EndedAt       *time.Time        `json:"ended_at,omitempty"`
+	// These two are set by ExpectedEnds.
+	ExpectedEnd     *time.Time `json:"expected_end,omitempty" doc:"When an open run is forecast to end, if it is"`
+	ExpectedGuessed bool       `json:"expected_guessed,omitempty" doc:"That rests on durations that are guesses"`
 }
 
 // Parent is the task that started a run.
@@ -144,6 +147,15 @@ func (o *Ops) Run(ctx context.Context, ref RunRef) (RunDetail, error) {
 		return RunDetail{}, err
 	}
 	return o.describeRun(ctx, found)
+}
+
+// Pin returns the reference that names the same run by its id, and so will always do.
+func (o *Ops) Pin(ctx context.Context, ref RunRef) (RunRef, error) {
+	found, err := o.findRun(ctx, ref, models.RoleRead)
+	if err != nil {
+		return ref, err
+	}
+	return RunRef{DagID: ref.DagID, RunID: found.run.RunID}, nil
 }
 
 // describeRun leaves out what the actor may not read, since to act on a run does not take that role.

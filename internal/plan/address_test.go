@@ -72,7 +72,7 @@ func TestWorkersThatRestAreNamedAndPinnedRunsGoToTheirOwn(t *testing.T) {
 		"worker w1, which the run is pinned to, is overloaded (the load is above 8)",
 		"worker w2, which the run is pinned to, is gone",
 	} {
-		assert.Equal(t, reason, s.Explain(models.InstanceKey{RunKey: models.RunKey(i + 1), TaskID: "t0", MapIndex: models.NoIndex}))
+		assert.Equal(t, reason, s.Explain(models.InstanceKey{RunKey: models.RunKey(i + 1), TaskID: "t0", MapIndex: models.NoIndex}).Text)
 	}
 }
 

@@ -88,7 +88,7 @@ func TestSmallTasksDoNotStarveALargeOne(t *testing.T) {
 func TestOnlyWhatWorkersHaveRoomForIsQueued(t *testing.T) {
 	s := New(Facts{Runs: []RunFacts{started(1, fan("d", 100, dag.Task{}))}}, nil, noon)
 	assert.Empty(t, startsByRun(s.Next(noon)))
-	assert.Equal(t, "no live worker serves queue default", s.Explain(models.InstanceKey{RunKey: 1, TaskID: "t0", MapIndex: models.NoIndex}))
+	assert.Equal(t, "no live worker serves queue default", s.Explain(models.InstanceKey{RunKey: 1, TaskID: "t0", MapIndex: models.NoIndex}).Text)
 
 	s.Apply(Facts{Workers: workers(2, 4)})
 	assert.Equal(t, map[models.RunKey]int{1: 12}, startsByRun(s.Next(noon)))

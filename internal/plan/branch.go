@@ -40,16 +40,23 @@ func (s *State) choose(n *node) error {
 	return nil
 }
 
+// Chosen returns the tasks that a switch with these outputs chose, or false if it made no choice.
+func Chosen(outputs models.JSON) ([]models.TaskID, bool) {
+	var made choice
+	err := json.Unmarshal([]byte(outputs), &made)
+	return made.Chosen, err == nil && made.Chosen != nil
+}
+
 // passOver marks the direct children of a switch that it did not choose, unless they descend from one that
 // it did. A switch that an operator marked as a success has made no choice, and passes over none.
 func passOver(t *task) {
-	var made choice
-	if json.Unmarshal([]byte(t.whole.row.Outputs), &made) != nil || made.Chosen == nil {
+	ids, made := Chosen(t.whole.row.Outputs)
+	if !made {
 		return
 	}
 	r := t.whole.run
 	chosen := dag.TaskSet{}
-	for _, id := range made.Chosen {
+	for _, id := range ids {
 		if i, ok := r.graph.Index(id); ok {
 			chosen[i] = true
 		}

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -14,64 +15,123 @@ import (
 // shownNames bounds the tasks that one explanation lists.
 const shownNames = 3
 
+// Hold is why a run or a task instance does not go on. Its zero value is that of one that runs or has finished.
+type Hold struct {
+	Cause Cause
+	Text  string
+	// Release says what would end the hold, or is "" if only time will.
+	Release string
+}
+
+// Cause is a kind of hold. The more it needs a person, the lower it is.
+type Cause int
+
+// The causes.
+const (
+	NoHold Cause = iota
+	DagPaused
+	RunPaused
+	NoWorker
+	AwaitsApproval
+	PoolFull
+	AwaitsRun
+	AwaitsChild
+	AtLimit
+	AwaitsCheck
+	AwaitsTime
+	Stopping
+	// InTransit lasts only until a scheduler or a worker gets to it.
+	InTransit
+	// AwaitsTasks is no cause of its own, as other tasks of the run have one or are running.
+	AwaitsTasks
+)
+
+var notSeenYet = Hold{Cause: InTransit, Text: "the scheduler has yet to look at it"}
+
+// ShowOnly keeps explanations from naming what belongs to the projects that visible refuses. A DAG whose project
+// is not known counts as one of models.AllProjects.
+func (s *State) ShowOnly(visible func(models.ProjectName) bool) {
+	s.visible = visible
+	clear(s.usage.holdersText)
+}
+
+func (s *State) shows(id models.DagID) bool {
+	project := models.AllProjects
+	if d := s.dags[id]; d != nil {
+		project = d.Dag.Project
+	}
+	return s.visible == nil || s.visible(project)
+}
+
 // Questions returns what must be answered before Explain can say all about a run. It is for a State that makes no passes.
 func (s *State) Questions(key models.RunKey) []Question {
 	if r := s.runs[key]; r != nil {
 		for n := range r.nodes() {
-			s.explain(n)
+			if n.task.DependsOnPast || n.task.Kind() == dag.DagWait {
+				s.explain(n)
+			}
 		}
 	}
 	return s.inquiries.takeUnanswered()
 }
 
-// ExplainRun says why a run as a whole is not going on, or is "".
-func (s *State) ExplainRun(key models.RunKey) string {
+// ExplainRun says why a run as a whole is not going on.
+func (s *State) ExplainRun(key models.RunKey) Hold {
 	r := s.runs[key]
 	switch {
 	case r == nil:
-		return ""
+		return Hold{}
 	case r.row.Ending != "":
-		return "the run is being stopped, and waits for its tasks and teardowns to end"
+		return Hold{Cause: Stopping, Text: "the run is being stopped, and waits for its tasks and teardowns to end"}
 	case r.row.State == models.RunPaused:
-		return "the run is paused"
+		return Hold{RunPaused, "the run is paused", fmt.Sprintf("resume it: `tideway runs resume %s %s`", r.row.DagID, r.row.RunID)}
 	case r.heldByDag():
-		return "the DAG is paused"
+		return Hold{DagPaused, "the DAG is paused", fmt.Sprintf("unpause it: `tideway dags unpause %s`", r.row.DagID)}
 	case r.row.State != models.RunQueued:
-		return ""
+		return Hold{}
 	case r.dag.Graph != nil && r.dag.full() && r.row.Kind != models.SubRun:
-		return fmt.Sprintf("the DAG has %d active runs, and max_active_runs is %d", len(r.dag.started), r.dag.Graph.MaxActiveRuns)
+		return r.dag.explainFull()
 	default:
-		return "the scheduler has yet to start the run"
+		return Hold{Cause: InTransit, Text: "the scheduler has yet to start the run"}
 	}
 }
 
-// Explain says what a task instance waits for. It is "" for one that runs or has finished.
-func (s *State) Explain(key models.InstanceKey) string {
+func (d *dagState) explainFull() Hold {
+	var names []string
+	for _, key := range slices.Sorted(maps.Keys(d.started)) {
+		names = append(names, string(d.started[key].row.RunID))
+	}
+	return Hold{
+		AtLimit, fmt.Sprintf("max_active_runs is %d, and is taken up by %s", d.Graph.MaxActiveRuns, listNames(names)),
+		"let an active run end, cancel one, or raise max_active_runs",
+	}
+}
+
+// Explain says what a task instance waits for.
+func (s *State) Explain(key models.InstanceKey) Hold {
 	if n := s.node(key); n != nil {
 		return s.explain(n)
 	}
-	return ""
+	return Hold{}
 }
 
-const notSeenYet = "the scheduler has yet to look at it"
-
-func (s *State) explain(n *node) string {
+func (s *State) explain(n *node) Hold {
 	r := n.run
 	switch {
 	case !n.live() || n.row.State.Finished() || n.row.Items > 0:
-		return ""
+		return Hold{}
 	case n.attempt != nil && !n.owns():
-		return fmt.Sprintf("try %d has yet to stop", n.attempt.Number)
+		return Hold{Cause: Stopping, Text: fmt.Sprintf("try %d has yet to stop", n.attempt.Number)}
 	case n.attempt != nil:
 		return s.explainAttempt(n)
 	case r.row.State == models.RunQueued || r.held():
 		return s.ExplainRun(r.row.Key)
 	case n.row.State == models.TaskUpForRetry && n.row.WakeAt != nil:
-		return "it is tried again at " + describeTime(*n.row.WakeAt)
+		return Hold{AwaitsTime, "it is tried again at " + describeTime(*n.row.WakeAt), "to try at once, clear it: " + n.command("clear")}
 	case n.row.State == models.TaskScheduled:
 		return s.explainLimit(n)
 	case n.isItem() && n.task.gateShut():
-		return fmt.Sprintf("%d items are under way, which is max_parallel", n.task.inFlight)
+		return Hold{AwaitsTasks, fmt.Sprintf("%d items are under way, which is max_parallel", n.task.inFlight), "let one of them end"}
 	case n.isItem():
 		return notSeenYet
 	default:
@@ -79,164 +139,132 @@ func (s *State) explain(n *node) string {
 	}
 }
 
-func (s *State) explainPending(n *node) string {
+// command returns the command line that does something to the instance.
+func (n *node) command(verb string) string {
+	var index string
+	if n.isItem() {
+		index = fmt.Sprint(" --index ", n.row.MapIndex)
+	}
+	return fmt.Sprintf("`tideway tasks %s %s %s %s%s`", verb, n.run.row.DagID, n.run.row.RunID, n.task.ID, index)
+}
+
+func (s *State) explainPending(n *node) Hold {
 	if result, _ := n.task.judge(); result == undecided {
-		return "it waits for " + listNames(n.task.awaited())
+		var names []string
+		for _, other := range n.task.awaited() {
+			names = append(names, string(other.ID))
+		}
+		return Hold{Cause: AwaitsTasks, Text: "it waits for " + listNames(names)}
 	}
 	if n.dependsOnPast() {
 		if previous, _ := s.ask(n, pastQuestion(n)); pastObstacle(previous) != "" {
-			return pastObstacle(previous)
+			return Hold{AwaitsRun, pastObstacle(previous), fmt.Sprintf(
+				"have it succeed there, or mark it: `tideway tasks mark %s %s %s success`", n.run.row.DagID, previous[0].RunID, n.task.ID)}
 		}
 	}
 	return notSeenYet
 }
 
-// awaited names the unfinished tasks that t depends on.
-func (t *task) awaited() []string {
+// awaited returns the unfinished tasks that t depends on.
+func (t *task) awaited() []*task {
 	r := t.whole.run
-	var names []string
+	var tasks []*task
 	for _, edge := range t.Upstream {
-		if !r.task(edge.From).whole.row.State.Finished() {
-			names = append(names, string(edge.From))
+		if other := r.task(edge.From); !other.whole.row.State.Finished() {
+			tasks = append(tasks, other)
 		}
 	}
-	if len(names) > 0 {
-		return names
+	if len(tasks) > 0 {
+		return tasks
 	}
 	for i := range r.tasks {
 		if other := &r.tasks[i]; !other.whole.row.State.Finished() && slices.Contains(other.holds, t) {
-			names = append(names, string(other.ID))
+			tasks = append(tasks, other)
 		}
 	}
-	return names
+	return tasks
 }
 
-func (s *State) explainAttempt(n *node) string {
+func (s *State) explainAttempt(n *node) Hold {
 	switch a := n.attempt; {
 	case !a.State.Open():
 		return notSeenYet
 	case a.State == models.AttemptRunning && !s.fleet.live(a.Worker):
-		return fmt.Sprintf("worker %s has stopped answering", a.Worker)
+		return Hold{NoWorker, fmt.Sprintf("worker %s has stopped answering", a.Worker), "bring that worker back, or let the scheduler give the attempt up as lost"}
 	case a.StopReason != "" && a.State != models.AttemptRunning && a.Phase.FollowsJob() && !s.served(n):
-		return "its job is to be cancelled, but " + s.explainLimit(n)
+		hold := s.explainLimit(n)
+		hold.Text = "its job is to be cancelled, but " + hold.Text
+		return hold
 	case a.StopReason != "":
-		return "it is being stopped: " + a.StopReason
+		return Hold{Cause: Stopping, Text: "it is being stopped: " + s.Conceal(a.StopReason)}
 	case a.State == models.AttemptRunning && n.row.State == models.TaskWaiting:
-		return "worker " + string(a.Worker) + " is checking on it"
+		return Hold{Cause: AwaitsCheck, Text: "worker " + string(a.Worker) + " is checking on it"}
 	case a.State == models.AttemptRunning && n.row.State != models.TaskRunning:
-		return "worker " + string(a.Worker) + " has just taken it"
+		return Hold{Cause: InTransit, Text: "worker " + string(a.Worker) + " has just taken it"}
 	case a.State == models.AttemptRunning:
-		return ""
-	case a.State == models.AttemptQueued && n.run.onlyWorker() != "":
-		return "it has been offered to worker " + string(n.run.onlyWorker())
+		return Hold{}
 	case a.State == models.AttemptQueued:
-		return "it has been offered to the workers of queue " + string(a.Queue)
+		return s.explainOffer(n)
 	default:
 		return s.explainWait(n)
 	}
 }
 
-func (s *State) explainWait(n *node) string {
+func (s *State) explainWait(n *node) Hold {
 	switch a := n.attempt; {
+	case a.Phase == models.PhaseChild && !s.shows(a.Child):
+		return Hold{Cause: AwaitsChild, Text: awaitsStranger}
 	case a.Phase == models.PhaseChild:
-		return fmt.Sprintf("it waits for run %s of DAG %s", ChildRunID(a.AttemptKey), a.Child)
+		return Hold{Cause: AwaitsChild, Text: fmt.Sprintf("it waits for run %s of DAG %s", ChildRunID(a.AttemptKey), a.Child)}
 	case a.Phase == models.PhaseIdle && n.task.Kind() == dag.ApprovalWait:
-		return strings.TrimSuffix("it waits for an approval: "+a.Reason, ": ")
+		return n.explainApproval()
 	case a.Phase == models.PhaseIdle && n.task.Kind() == dag.DagWait:
-		if sight, answered := s.lookAtTarget(n); answered && !sight.ended() {
-			return sight.reason
-		}
-		return notSeenYet
+		return s.explainTarget(n)
 	case a.StartedAt == nil && n.run.held():
 		return s.ExplainRun(n.run.row.Key)
 	case a.StartedAt != nil && a.WakeAt == nil:
 		return notSeenYet
 	case a.Phase == models.PhaseIdle:
-		return "it waits until " + describeTime(*a.WakeAt)
+		return Hold{Cause: AwaitsTime, Text: "it waits until " + describeTime(*a.WakeAt)}
 	case a.StartedAt == nil || !a.WakeAt.After(s.now):
 		return s.explainLimit(n)
 	case a.Phase.FollowsJob():
-		return cmp.Or(a.Reason, "its job runs elsewhere") + "; the next poll is at " + describeTime(*a.WakeAt)
+		return Hold{AwaitsCheck, cmp.Or(a.Reason, "its job runs elsewhere") + "; the next poll is at " + describeTime(*a.WakeAt), "let the job end" + n.giveUp()}
 	default:
-		return cmp.Or(a.Reason, "its check has not passed") + "; the next check is at " + describeTime(*a.WakeAt)
+		return Hold{AwaitsCheck, cmp.Or(a.Reason, "its check has not passed") + "; the next check is at " + describeTime(*a.WakeAt), "provide what it checks for" + n.giveUp()}
 	}
 }
 
-func (s *State) explainLimit(n *node) string {
-	round := s.newAdmission()
-	switch round.limitOn(n) {
-	case runLimit:
-		return fmt.Sprintf("the run has %d active tasks, which is max_active_tasks", n.run.active)
-	case taskLimit:
-		return fmt.Sprintf("the task is active %d times, which is max_active", s.usage.active[n.dagTask()])
-	case workerLimit:
-		if short := round.shortPools(n); len(short) > 0 && s.served(n) {
-			return s.explainPool(short[0])
-		}
-		return s.explainWorkers(n)
-	case poolLimit:
-		return s.explainPool(round.shortPools(n)[0])
-	default:
-		if n.rechecks() {
-			return "its check is due and waits its turn, as checks are paced while tasks are being started"
-		}
-		if len(n.task.Pools) > 0 {
-			return "its pool slots are kept for a task of higher priority, or " + notSeenYet
-		}
+const awaitsStranger = "it waits for a run in another project"
+
+// giveUp ends the release of a wait that has a timeout.
+func (n *node) giveUp() string {
+	if n.task.Timeout == 0 || n.attempt.StartedAt == nil {
+		return ""
+	}
+	return "; it times out at " + describeTime(n.attempt.StartedAt.Add(n.task.Timeout))
+}
+
+func (n *node) explainApproval() Hold {
+	release := "approve it: "
+	if approvers := n.task.Wait.Approval.Approvers; len(approvers) > 0 {
+		release = "have one of its approvers (" + listNames(approvers) + ") approve it: "
+	}
+	return Hold{AwaitsApproval, strings.TrimSuffix("it waits for an approval: "+n.attempt.Reason, ": "), release + n.command("approve") + n.giveUp()}
+}
+
+func (s *State) explainTarget(n *node) Hold {
+	id := n.task.Wait.Dag.ID
+	switch sight, answered := s.lookAtTarget(n); {
+	case !answered || sight.ended():
 		return notSeenYet
-	}
-}
-
-func (s *State) explainWorkers(n *node) string {
-	switch only := n.run.onlyWorker(); {
-	case only != "" && n.run.row.PinnedTo != "":
-		return fmt.Sprintf("worker %s, which the run is pinned to, %s", only, s.fleet.hindrance(only))
-	case only != "":
-		return fmt.Sprintf("worker %s, which the run is kept on, %s", only, s.fleet.hindrance(only))
-	case s.served(n):
-		return "no worker of queue " + string(n.queue()) + " has a free slot"
-	}
-	queues, nobody := []models.QueueName{n.queue()}, "no live worker serves queue "
-	if n.unplaced() {
-		queues, nobody = n.run.queues(), "no live worker serves every queue of this sticky run: "
-	}
-	var resting []string
-	for i := range s.fleet.list {
-		if w := &s.fleet.list[i]; w.State.Live() && servesAll(w, queues) {
-			resting = append(resting, string(w.Name)+" "+describeRest(w))
-		}
-	}
-	if len(resting) > 0 {
-		return fmt.Sprintf("no worker of queue %s takes tasks: %s", dag.Join(queues), listNames(resting))
-	}
-	return nobody + dag.Join(queues)
-}
-
-// hindrance says what keeps a worker from taking a task.
-func (f *fleet) hindrance(name models.WorkerName) string {
-	switch w := f.byName[name]; {
-	case !f.live(name):
-		return "is gone"
-	case w.State == models.WorkerOverloaded:
-		return describeRest(w)
+	case s.published(id) == nil:
+		return Hold{AwaitsRun, sight.reason, "add that DAG, or correct the wait" + n.giveUp()}
+	case !s.shows(id):
+		return Hold{AwaitsRun, awaitsStranger, "have it succeed" + n.giveUp()}
 	default:
-		return "has no free slot"
+		return Hold{AwaitsRun, sight.reason, fmt.Sprintf("have it succeed: see `tideway why %s`", id) + n.giveUp()}
 	}
-}
-
-func describeRest(w *models.Worker) string {
-	if w.State == models.WorkerOverloaded {
-		return "is overloaded (" + w.Overload + ")"
-	}
-	return "is " + string(w.State)
-}
-
-func (s *State) explainPool(claim models.PoolClaim) string {
-	pool := s.pools[claim.Pool]
-	if pool.Slots == 0 {
-		return fmt.Sprintf("pool %s has no slots", claim.Pool)
-	}
-	return fmt.Sprintf("it needs %d of the %d slots of pool %s, and %d are in use", claim.Slots, pool.Slots, claim.Pool, s.usage.poolSlots[claim.Pool])
 }
 
 func listNames(names []string) string {

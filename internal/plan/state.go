@@ -21,6 +21,8 @@ const (
 // list and reviewed, and a review decides from rows alone, so that one too many does no harm.
 type State struct {
 	languages dag.Languages
+	// visible says which projects explanations may name. Nil allows all.
+	visible func(models.ProjectName) bool
 	// now is the time of the latest pass.
 	now    time.Time
 	passes int
@@ -135,6 +137,10 @@ func (s *State) Next(now time.Time) *Plan {
 	s.plan, s.written = Plan{}, nil
 	return &plan
 }
+
+// Elapse moves the clock as if passes with nothing to do had been made all the while. It lets a simulation jump to
+// its next event without that counting as an outage.
+func (s *State) Elapse(until time.Time) { s.now = stored(until) }
 
 func (s *State) busy() bool { return !s.runsToDo.empty() || !s.dagsToDo.empty() }
 

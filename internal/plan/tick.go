@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
@@ -16,15 +17,29 @@ const (
 	maxWaitingRuns = 1000
 )
 
+func (d *DagFacts) cursor(awake time.Time) timetable.Cursor {
+	cursor := timetable.Cursor{Since: d.Dag.ScheduledSince, Awake: awake}
+	if d.Dag.LastTick != nil {
+		cursor.Last = *d.Dag.LastTick
+	}
+	return cursor
+}
+
+// DueTicks returns up to limit ticks that a scheduler which began now would give runs to, as it has room for them.
+func DueTicks(d *DagFacts, now time.Time, limit int) []timetable.Tick {
+	table, err := timetable.New(d.Graph.Schedule)
+	if err != nil || !d.Graph.Schedule.Fires() || d.Dag.Paused || d.Dag.Missing {
+		return nil
+	}
+	return table.Due(d.cursor(now), now, limit).Ticks
+}
+
 // planTicks gives runs to the ticks that are due, and records those that get none.
 func (s *State) planTicks(d *dagState, plan *DagPlan) {
 	if !d.Graph.Schedule.Fires() {
 		return
 	}
-	cursor := timetable.Cursor{Since: d.Dag.ScheduledSince, Awake: s.awake}
-	if d.Dag.LastTick != nil {
-		cursor.Last = *d.Dag.LastTick
-	}
+	cursor := d.cursor(s.awake)
 	// A catch-up may be years long, so its ticks wait in the timetable and not as rows.
 	catchingUp := d.Graph.Schedule.Catchup == timetable.CatchupAll
 	limit := ticksPerPass

@@ -11,6 +11,9 @@ type usage struct {
 	running   map[models.WorkerName]map[*node]bool
 	queued    map[models.QueueName]map[*node]bool
 	sticky    map[models.WorkerName]map[*run]bool
+	holders   map[models.PoolName]map[*node]bool
+	// holdersText keeps the words for a pool's holders until they change, as any number of tasks may wait for them.
+	holdersText map[models.PoolName]string
 }
 
 // dagTask names a task across the runs of its DAG.
@@ -23,11 +26,13 @@ func (n *node) dagTask() dagTask { return dagTask{n.run.row.DagID, n.task.ID} }
 
 func newUsage() usage {
 	return usage{
-		poolSlots: map[models.PoolName]int{},
-		active:    map[dagTask]int{},
-		running:   map[models.WorkerName]map[*node]bool{},
-		queued:    map[models.QueueName]map[*node]bool{},
-		sticky:    map[models.WorkerName]map[*run]bool{},
+		poolSlots:   map[models.PoolName]int{},
+		active:      map[dagTask]int{},
+		running:     map[models.WorkerName]map[*node]bool{},
+		queued:      map[models.QueueName]map[*node]bool{},
+		sticky:      map[models.WorkerName]map[*run]bool{},
+		holders:     map[models.PoolName]map[*node]bool{},
+		holdersText: map[models.PoolName]string{},
 	}
 }
 
@@ -54,6 +59,8 @@ func (s *State) countAttempt(n *node, sign int) {
 		addTo(u.active, n.dagTask(), sign)
 		for _, claim := range a.Pools {
 			addTo(u.poolSlots, claim.Pool, sign*claim.Slots)
+			include(u.holders, claim.Pool, n, sign)
+			delete(u.holdersText, claim.Pool)
 		}
 	}
 	switch a.State {

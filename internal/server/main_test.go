@@ -44,6 +44,8 @@ type rig struct {
 	ops     *ops.Ops
 	url     string
 	elapsed *atomic.Int64
+	// statements counts those sent to the database.
+	statements *atomic.Int64
 }
 
 func sqliteURL(tb testing.TB) string {
@@ -72,8 +74,8 @@ const maxQueued = 5
 // newRig opens a database, and serves it. adjust may be nil.
 func newRig(t *testing.T, url string, adjust func(*Config)) *rig {
 	t.Helper()
-	r := &rig{T: t, ctx: ops.WithActor(t.Context(), auth.Operator("root")), elapsed: &atomic.Int64{}}
-	r.store = storetest.Open(t, store.Options{URL: url, Throwaway: true, Clock: func() time.Time { return began.Add(time.Duration(r.elapsed.Load())) }})
+	r := &rig{T: t, ctx: ops.WithActor(t.Context(), auth.Operator("root")), elapsed: &atomic.Int64{}, statements: &atomic.Int64{}}
+	r.store = storetest.Open(t, store.Options{URL: url, Throwaway: true, Statements: r.statements, Clock: func() time.Time { return began.Add(time.Duration(r.elapsed.Load())) }})
 	r.ops = ops.New(ops.Config{Store: r.store, Languages: template.Languages(), Keys: testKeys, MaxQueuedRuns: maxQueued})
 	return r.another(adjust)
 }

@@ -82,6 +82,14 @@ func steps() map[string]step {
 		"get-fire-times":  {line: "GET cron?expression=@daily", may: anyone},
 		"get-dag-schema":  {line: "GET schema", may: anyone},
 
+		"get-why":           {line: "GET " + salesDag + "/why", may: read},
+		"get-why 2":         {line: "GET " + salesDag + "/why?run_id=open&task_id=ask", may: read},
+		"preview-unpause":   {line: "GET " + salesDag + "/unpause-preview", may: func(h holder) bool { return read(h) || onSales(models.RoleSchedule)(h) }},
+		"get-forecast":      {line: "GET forecast", may: readsAny, sees: read},
+		"get-forecast 2":    {line: "GET forecast?dag_id=sales.daily", may: read},
+		"forecast-upload":   {line: "POST forecast?project=sales", body: zipOf("daily.yaml", salesFile), may: write, sees: read},
+		"forecast-upload 2": {line: "POST forecast", body: zipOf("new.yaml", salesFile), may: onAll(models.RoleWrite), sees: read},
+
 		"list-runs":    {line: "GET runs", may: anyone, sees: read},
 		"get-run":      {line: "GET " + salesRun, may: read},
 		"get-progress": {line: "GET " + salesRun + "/progress", may: read},

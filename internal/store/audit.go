@@ -50,6 +50,16 @@ func (s *Store) Record(ctx context.Context) error {
 	return wrap(s.transact(ctx, func(*gorm.DB) error { return nil }), "write to the audit log")
 }
 
+// LastAct returns the newest audit entry with the project, action and target of like, or nil.
+func (s *Store) LastAct(ctx context.Context, like models.AuditEntry) (*models.AuditEntry, error) {
+	var entries []models.AuditEntry
+	err := s.read(ctx).Where("project = ? AND action = ? AND target = ?", like.Project, like.Action, like.Target).Order("id DESC").Limit(1).Find(&entries).Error
+	if len(entries) == 0 {
+		return nil, wrap(err, "read the audit log")
+	}
+	return &entries[0], nil
+}
+
 // AuditFilter selects audit entries. Its zero value selects all.
 type AuditFilter struct {
 	Window

@@ -57,6 +57,13 @@ func (s *Store) BackfillDates(ctx context.Context, backfill *models.Backfill) ([
 	return dates, wrap(err, "list the dates of backfill %d", backfill.ID)
 }
 
+// DatesToDo returns the first dates that a backfill has not reached.
+func (s *Store) DatesToDo(ctx context.Context, backfill *models.Backfill, limit int) ([]BackfillDate, error) {
+	var dates []BackfillDate
+	err := s.datesWithRuns(ctx, backfill).Where("d.action = ''").Select("d.*, r.run_id, r.state AS run_state").Order("d.position").Limit(limit).Scan(&dates).Error
+	return dates, wrap(err, "list the dates of backfill %d", backfill.ID)
+}
+
 // BackfillCount is how many dates of a backfill have had one action and have a run in one state.
 type BackfillCount struct {
 	Action   models.BackfillAction

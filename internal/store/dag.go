@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"gorm.io/gorm"
 
@@ -46,6 +47,24 @@ func (s *Store) Dags(ctx context.Context, filter DagFilter) ([]models.Dag, error
 	var dags []models.Dag
 	err := query.Find(&dags).Error
 	return dags, wrap(err, "list DAGs")
+}
+
+// DagFacts returns the DAGs of some projects, or with nil of all, that are not missing.
+func (s *Store) DagFacts(ctx context.Context, projects []models.ProjectName) ([]plan.DagFacts, error) {
+	rows, err := s.Dags(ctx, DagFilter{Projects: projects})
+	if err != nil {
+		return nil, err
+	}
+	var ids []models.DagID
+	for i := range rows {
+		if !rows[i].Missing {
+			ids = append(ids, rows[i].ID)
+		}
+	}
+	var facts plan.Facts
+	err = s.loadDags(ctx, ids, &facts)
+	slices.SortFunc(facts.Dags, func(a, b plan.DagFacts) int { return cmp.Compare(a.Dag.ID, b.Dag.ID) })
+	return facts.Dags, wrap(err, "read DAGs")
 }
 
 // DagErrors returns the errors of the DAG folder by their place.

@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"math"
 
 	"gorm.io/gorm"
 
@@ -37,10 +39,11 @@ func (s *Store) Log(ctx context.Context, key models.AttemptKey, from int64, limi
 	return chunks, wrap(err, "read the log of attempt %s", key)
 }
 
-// LastLogChunks returns up to limit chunks from the end of an attempt's output, the last one first.
-func (s *Store) LastLogChunks(ctx context.Context, key models.AttemptKey, limit int) ([]models.LogChunk, error) {
+// LastLogChunks returns up to limit chunks of an attempt's output that begin before a position, or with 0 anywhere,
+// the last one first.
+func (s *Store) LastLogChunks(ctx context.Context, key models.AttemptKey, before int64, limit int) ([]models.LogChunk, error) {
 	var chunks []models.LogChunk
-	err := s.read(ctx).Where(isAttempt(key)).Order("position DESC").Limit(limit).Find(&chunks).Error
+	err := s.read(ctx).Where("? AND position < ?", isAttempt(key), cmp.Or(before, math.MaxInt64)).Order("position DESC").Limit(limit).Find(&chunks).Error
 	return chunks, wrap(err, "read the log of attempt %s", key)
 }
 

@@ -47,6 +47,19 @@ func (p *Publication) row(at time.Time) models.Dag {
 	}
 }
 
+// Over returns the row that publishing would leave in place of before, which may be nil. It mirrors upsertDags.
+func (p *Publication) Over(before *models.Dag, at time.Time) models.Dag {
+	row := p.row(at)
+	if before == nil {
+		return row
+	}
+	row.Paused, row.LastTick, row.Revision, row.CreatedAt = before.Paused, before.LastTick, before.Revision+1, before.CreatedAt
+	if !before.Missing && before.ScheduleHash == row.ScheduleHash {
+		row.ScheduledSince = before.ScheduledSince
+	}
+	return row
+}
+
 // sortedByID has rows locked in the order in which Commit locks them.
 func sortedByID(publications []Publication) []Publication {
 	return slices.SortedFunc(slices.Values(publications), func(a, b Publication) int { return cmp.Compare(a.Version.DagID, b.Version.DagID) })

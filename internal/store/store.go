@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -44,6 +45,20 @@ type Options struct {
 	Throwaway bool
 	// Clock stands in for this host's clock and the database's. Nil means the real ones.
 	Clock func() time.Time
+	// Statements counts those that are sent, unless it is nil.
+	Statements *atomic.Int64
+}
+
+// countingLogger is told of each statement.
+type countingLogger struct {
+	logger.Interface
+	statements *atomic.Int64
+}
+
+func (l countingLogger) Trace(context.Context, time.Time, func() (string, int64), error) {
+	if l.statements != nil {
+		l.statements.Add(1)
+	}
 }
 
 // Store is the metadata database. It is safe for concurrent use.
@@ -54,6 +69,7 @@ type Store struct {
 	heartbeats *gorm.DB
 	dialect    dialect
 	nudger     *nudger
+	logger     logger.Interface
 	graphs     *lru.Cache[models.Hash, *dag.Graph]
 	// lent maps versions to weak pointers to their DAGs.
 	lent    *sync.Map
@@ -83,7 +99,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{graphs: graphs, lent: &sync.Map{}, clock: options.Clock}
+	s := &Store{graphs: graphs, lent: &sync.Map{}, clock: options.Clock, logger: countingLogger{logger.Discard, options.Statements}}
 	if s.clock == nil {
 		s.clock = time.Now
 	}
@@ -148,7 +164,7 @@ func (s *Store) adopt(pool *sql.DB, connections int, dialector gorm.Dialector) (
 		DisableAutomaticPing:   true,
 		TranslateError:         true,
 		CreateBatchSize:        batchSize,
-		Logger:                 logger.Discard,
+		Logger:                 s.logger,
 		NowFunc:                s.Now,
 	})
 }

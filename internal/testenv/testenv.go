@@ -6,6 +6,7 @@ package testenv
 
 import (
 	"os"
+	"os/exec"
 	"testing"
 )
 
@@ -20,6 +21,16 @@ const requireServers = "TIDEWAY_TEST_REQUIRE_SERVERS"
 func Main(m *testing.M) int {
 	defer shared.remove()
 	return m.Run()
+}
+
+// Chromium returns the path of the browser.
+func Chromium(tb testing.TB) string {
+	tb.Helper()
+	path, err := exec.LookPath("chromium")
+	if err != nil {
+		missing(tb, "chromium", "chromium", "chromium")
+	}
+	return path
 }
 
 // missing ends a test that needs a program that is not installed.

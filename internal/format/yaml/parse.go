@@ -31,7 +31,7 @@ func Parse(file string, content []byte, defaults []*Defaults) dag.Parsed {
 	definitions := r.readDocuments(documents, defaults)
 	if invalid != nil && (looksLikeDAG || len(definitions) > 0) {
 		r.errors.add(*invalid)
-		if id := defaultID(file); len(documents) == 0 && !src.hasKey("id") && dag.CheckName(string(id)) == nil {
+		if id := DefaultID(file); len(documents) == 0 && !src.hasKey("id") && dag.CheckName(string(id)) == nil {
 			definitions = append(definitions, dag.Definition{DAG: newDAG(id), At: src.at(1, 1)})
 		}
 	}
@@ -80,7 +80,7 @@ func (r *reader) readID(root *node, first bool) (models.DagID, *node) {
 		}
 		return "", root
 	}
-	id := defaultID(root.source.file)
+	id := DefaultID(root.source.file)
 	if err := dag.CheckName(string(id)); err != nil {
 		r.errorf(root, "the file's path cannot be the DAG's id (%v): give the DAG an id", err)
 		return "", root
@@ -88,7 +88,8 @@ func (r *reader) readID(root *node, first bool) (models.DagID, *node) {
 	return id, root
 }
 
-func defaultID(file string) models.DagID {
+// DefaultID returns the id of the first DAG of a file, unless that names one.
+func DefaultID(file string) models.DagID {
 	return models.DagID(strings.Map(func(r rune) rune {
 		switch {
 		case r == '/':

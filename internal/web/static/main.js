@@ -1,7 +1,42 @@
-document.querySelector("#token")?.addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const form = event.target;
-  const body = JSON.stringify(Object.fromEntries(new FormData(form)));
-  const answer = await (await fetch(`${document.body.dataset.base}/api/v1/tokens`, { method: "POST", body })).json();
-  form.querySelector("output").textContent = answer.token ?? answer.detail;
+import { watchForms } from "./forms.js";
+import { watchKeys } from "./keys.js";
+import { keepLive, refresh } from "./live.js";
+import { showLogs } from "./log.js";
+import { localize, switchZone, zoneName } from "./time.js";
+
+// prepare makes of a page as the server sent it what the viewer is to see.
+function prepare(root) {
+  localize(root);
+  for (const link of root.querySelectorAll("nav:not(#tries, .pager) > a")) {
+    if (link.pathname === location.pathname) link.ariaCurrent = "page";
+  }
+}
+
+const zone = document.querySelector("#zone");
+zone.textContent = zoneName();
+zone.addEventListener("click", () => {
+  switchZone();
+  zone.textContent = zoneName();
+  localize(document);
 });
+
+document.querySelector("#theme").addEventListener("click", () => {
+  const chosen = document.documentElement.dataset.theme;
+  const dark = chosen ? chosen === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  localStorage.setItem("theme", (document.documentElement.dataset.theme = dark ? "light" : "dark"));
+});
+
+prepare(document);
+showLogs();
+watchForms(refresh);
+watchKeys();
+keepLive(prepare, showLogs);
+
+// A picture that is wider than its frame opens where the interest is.
+for (const frame of document.querySelectorAll(".picture")) {
+  const box = (frame.querySelector(".focus") ?? frame.querySelector(".failed, .running"))?.getBoundingClientRect();
+  const { left, top, width, height } = frame.getBoundingClientRect();
+  if (box) frame.scrollTo(box.left - left - (width - box.width) / 2, box.top - top - (height - box.height) / 2);
+}
+document.querySelector(".grid")?.scrollTo(Number.MAX_SAFE_INTEGER, 0);
+document.documentElement.dataset.ready = "";

@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tideway-scheduler/tideway/internal/api"
+	"github.com/tideway-scheduler/tideway/internal/archive"
+	"github.com/tideway-scheduler/tideway/internal/client"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+func (a *app) forecastCommand() *cobra.Command {
+	query := ops.ForecastQuery{Hours: ops.DefaultForecastHours}
+	var edited bool
+	command := a.clientCommand(spec{
+		use: "forecast [DAG_ID]", short: "Show when the coming runs will start and end, and which deadlines will be missed",
+		long: "It plays the schedule forward with the real pools, worker slots and past durations.\n" +
+			"With --dags on the command line it shows what that edited folder would change and start, and stores nothing.\n" +
+			"With --project too, the folder is that project's, as deploy would read it.",
+		example: "tideway forecast --hours 48\ntideway forecast --dags ./dags",
+	}, func(ctx context.Context, c *client.Client, args []string) error {
+		query.DagID = models.DagID(optional(args, 0))
+		forecast, err := a.fetchForecast(ctx, c, query, edited)
+		if err != nil {
+			return a.showFileErrors(err)
+		}
+		return a.show(forecast, func(w io.Writer) { printForecast(w, &forecast, edited) })
+	})
+	// The variable and the settings files say where the live folder is, and ask for no comparison.
+	command.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
+		edited = command.Flags().Changed("dags")
+		return a.resolve(command)
+	}
+	command.Flags().Var(&countValue{value: &query.Hours, least: 1, most: ops.MaxForecastHours}, "hours", "how many hours to look ahead")
+	declareProject(command, &query.Project, "only the runs of this `PROJECT`")
+	return command
+}
+
+func (a *app) fetchForecast(ctx context.Context, c *client.Client, query ops.ForecastQuery, edited bool) (ops.Forecast, error) {
+	if !edited {
+		return client.Call(ctx, c, api.GetForecast, query)
+	}
+	content, err := a.packEdited(query.Project)
+	if err != nil {
+		return ops.Forecast{}, err
+	}
+	return client.Call(ctx, c, api.ForecastUpload, api.EditedFiles{ForecastQuery: query, Archive: bytes.NewReader(content)})
+}
+
+func (a *app) packEdited(project models.ProjectName) ([]byte, error) {
+	if project != models.AllProjects {
+		return a.readProject(a.dags, project)
+	}
+	if info, err := os.Stat(a.dags); err != nil || !info.IsDir() {
+		return nil, usagef("--dags: %s is not a folder", a.dags)
+	}
+	content, _, err := archive.Pack(a.dags, ops.FolderInArchive)
+	return content, err
+}
+
+func printForecast(w io.Writer, f *ops.Forecast, edited bool) {
+	fmt.Fprintf(w, "From %s to %s, on %s: %s, and %s.\n",
+		formatTime(&f.From), formatTime(&f.To), plural(f.Slots, "worker slot"), plural(len(f.Runs)+f.MoreRuns, "run"), plural(f.Misses, "missed deadline"))
+	changes := table{{"DAG", "CHANGE", "DETAIL"}}
+	for _, change := range f.Changes {
+		changes.add(string(change.DagID), string(change.Change), printable(change.Detail))
+	}
+	if printSection(w, changes); edited && len(f.Changes) == 0 {
+		fmt.Fprintln(w, "\nThe files change no DAG.")
+	}
+	runs := table{{"DAG", "KIND", "DUE", "START", "END", "DEADLINE", "NOTE"}}
+	for i := range f.Runs {
+		runs.add(forecastRow(&f.Runs[i])...)
+	}
+	if printSection(w, runs); f.MoreRuns > 0 {
+		fmt.Fprintf(w, "... and %d more: name a DAG or a project, or ask for fewer hours.\n", f.MoreRuns)
+	}
+	busiest := table{{"BUSIEST AT", "RUNNING", "WAITING", "DAGS"}}
+	for _, load := range f.Busiest {
+		names := convert[string](load.Dags)
+		if load.AnotherProject {
+			names = append(names, "another project")
+		}
+		busiest.add(formatTime(&load.At), strconv.Itoa(load.Running), strconv.Itoa(load.Waiting), strings.Join(names, ", "))
+	}
+	if printSection(w, busiest); len(f.Notes) > 0 {
+		fmt.Fprintln(w, "\n"+printableLines(strings.Join(f.Notes, "\n")))
+	}
+}
+
+// printSection prints a table that has more than its header, after an empty line.
+func printSection(w io.Writer, rows table) {
+	if len(rows) > 1 {
+		fmt.Fprintln(w)
+		rows.print(w)
+	}
+}
+
+func forecastRow(r *ops.ForecastRun) []string {
+	kind, deadline := string(r.Kind), formatBeside(r.Deadline, r.Due)
+	if r.Open {
+		kind += ", open"
+	}
+	if r.MissesDeadline {
+		deadline = coloured("missed") + " " + deadline
+	}
+	end := formatBeside(r.End, r.Due)
+	if r.Guessed && r.End != nil {
+		end += guessMark
+	}
+	return []string{string(r.DagID), kind, formatTime(&r.Due), formatBeside(r.Start, r.Due), end, deadline, printable(r.Note)}
+}
+
+const guessMark = " (guess)"
+
+// formatBeside leaves out the date of a time that is on the same day as another.
+func formatBeside(t *time.Time, other time.Time) string {
+	if t != nil && t.UTC().Format(time.DateOnly) == other.UTC().Format(time.DateOnly) {
+		return t.UTC().Format(time.TimeOnly)
+	}
+	return formatTime(t)
+}
+
+// expectedEnd is "" for a run that has none.
+func expectedEnd(r *ops.Run) string {
+	if r.ExpectedGuessed {
+		return formatTime(r.ExpectedEnd) + guessMark
+	}
+	return formatTime(r.ExpectedEnd)
+}

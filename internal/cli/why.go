@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tideway-scheduler/tideway/internal/api"
+	"github.com/tideway-scheduler/tideway/internal/client"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+func (a *app) whyCommand() *cobra.Command {
+	var query ops.WhyQuery
+	command := a.clientCommand(spec{
+		use: "why DAG_ID [RUN_ID [TASK_ID]]", short: "Say why a DAG, a run or a task is not running, and what would release it",
+		long:    "For a run that failed, it shows the first task that failed and its last log lines. " + runIDHelp,
+		example: "tideway why sales\ntideway why sales latest load",
+	}, func(ctx context.Context, c *client.Client, args []string) error {
+		query.DagID, query.RunID, query.TaskID = models.DagID(args[0]), models.RunID(optional(args, 1)), models.TaskID(optional(args, 2))
+		why, err := client.Call(ctx, c, api.GetWhy, query)
+		if err != nil {
+			return err
+		}
+		return a.show(why, func(w io.Writer) {
+			fmt.Fprintln(w, printable(why.Summary))
+			for i := range why.Reasons {
+				printReason(w, &why.Reasons[i])
+			}
+		})
+	})
+	command.Flags().TextVar(&query.Index, "index", ops.Index{}, "item `N` of a task with for_each, from 0")
+	return command
+}
+
+func printReason(w io.Writer, reason *ops.Reason) {
+	var about []string
+	if reason.RunID != "" {
+		about = append(about, "run "+string(reason.RunID))
+	}
+	if reason.Task != nil {
+		about = append(about, "task "+reason.Task.String())
+	}
+	fmt.Fprintf(w, "\n- %s\n", printable(strings.TrimPrefix(strings.Join(about, ", ")+": "+reason.Text, ": ")))
+	for _, line := range reason.Log {
+		fmt.Fprintf(w, "  | %s\n", printable(line))
+	}
+	if reason.Release != "" {
+		fmt.Fprintf(w, "  What to do: %s\n", printable(reason.Release))
+	}
+}

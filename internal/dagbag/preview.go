@@ -1,0 +1,75 @@
+package dagbag
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/yaml"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// ReadFolder reads dir as if it took the place of the DAG folder, beside the uploads and the pools that the folder does
+// not define. The report has all those pools, and paths within dir.
+func ReadFolder(ctx context.Context, s *store.Store, dir string) (*Report, error) {
+	at := &location{typed: "."}
+	if err := at.open(dir, ".", maxEntries); err != nil {
+		return nil, err
+	}
+	l := newLoader(at)
+	l.loadFolder()
+	dags, err := s.Dags(ctx, store.DagFilter{})
+	if err != nil {
+		return nil, err
+	}
+	uploaded := map[models.DagID]bool{}
+	dags = slices.DeleteFunc(dags, func(row models.Dag) bool {
+		uploaded[row.ID] = row.Uploaded && !row.Missing
+		return !row.Uploaded
+	})
+	for _, definition := range l.definitions {
+		if id := definition.DAG.ID; uploaded[id] {
+			l.errors = append(l.errors, dag.Problem{Position: definition.At, Message: fmt.Sprintf("the id %q belongs to an uploaded DAG: give this one another id", id)})
+		}
+	}
+	if err := l.catalog.addPublished(ctx, s, slices.Values(dags), l.definitions); err != nil {
+		return nil, err
+	}
+	pools, err := s.Pools(ctx)
+	if err != nil {
+		return nil, err
+	}
+	file := at.folder.readPools()
+	pools = slices.DeleteFunc(pools, func(pool models.Pool) bool {
+		return pool.FromFile || slices.ContainsFunc(file.pools, func(other models.Pool) bool { return other.Name == pool.Name })
+	})
+	pools = append(pools, file.pools...)
+	l.catalog.pools, l.report.Pools, l.errors = pools, pools, append(l.errors, file.errors...)
+	l.finish(s.Now())
+	return l.report, nil
+}
+
+// Publication returns what would be published of the DAG, less the files that go with it.
+func (e *Entry) Publication() store.Publication { return e.source.publications[e.index] }
+
+// FaultsOf returns the errors of a DAG file, and of the defaults files that apply to it.
+func FaultsOf(faults []models.DagError, file string) []models.DagError {
+	return slices.DeleteFunc(slices.Clone(faults), func(fault models.DagError) bool {
+		dir, name := path.Split(fault.File)
+		return fault.File != file && (name != yaml.DefaultsFile || !strings.HasPrefix(file, dir))
+	})
+}
+
+// BrokenFile returns the file with errors whose path would give a DAG this id, or "".
+func BrokenFile(faults []models.DagError, id models.DagID) string {
+	for i := range faults {
+		if yaml.DefaultID(faults[i].File) == id {
+			return faults[i].File
+		}
+	}
+	return ""
+}

@@ -1,0 +1,118 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Edit is files that have not been deployed.
+type Edit struct {
+	// Project is the upload that they would replace, or models.AllProjects for the DAG folder.
+	Project models.ProjectName
+	Dags    []EditedDag
+	// Pools is all that there would be, or nil if they stay as they are.
+	Pools []models.Pool
+}
+
+// EditedDag is a DAG as an edited file defines it.
+type EditedDag struct {
+	store.Publication
+	DAG *dag.DAG
+}
+
+// Change is what an edit does to a DAG.
+type Change string
+
+// The changes.
+const (
+	Added   Change = "added"
+	Changed Change = "changed"
+	Removed Change = "removed"
+)
+
+// DagChange is what an edit does to one DAG.
+type DagChange struct {
+	DagID  models.DagID `json:"dag_id"`
+	Change Change       `json:"change" enum:"added,changed,removed"`
+	Detail string       `json:"detail"`
+}
+
+func (e *Edit) replaces(row *models.Dag) bool {
+	if e.Project == models.AllProjects {
+		return !row.Uploaded
+	}
+	return row.Uploaded && row.Project == e.Project
+}
+
+// applyEdit does to facts what publishing the edit would do to the database.
+func (w *world) applyEdit(facts *plan.Facts, edit *Edit) {
+	before := make(map[models.DagID]plan.DagFacts, len(facts.Dags))
+	for _, d := range facts.Dags {
+		before[d.Dag.ID] = d
+	}
+	facts.Dags = nil
+	for i := range edit.Dags {
+		edited := &edit.Dags[i]
+		old, existed := before[edited.DAG.ID]
+		delete(before, edited.DAG.ID)
+		next := plan.DagFacts{Dag: edited.Over(nil, w.now), Graph: dag.NewGraph(edited.DAG)}
+		if existed {
+			next.Dag, next.Marks = edited.Over(&old.Dag, w.now), old.Marks
+		}
+		next.Dag.Uploaded = edit.Project != models.AllProjects
+		facts.Dags = append(facts.Dags, next)
+		if !existed || old.Dag.Missing {
+			w.noteChange(&next.Dag, Added, describeNew(&next))
+		} else if differences := compare(old.Graph, next.Graph); len(differences) > 0 {
+			w.noteChange(&next.Dag, Changed, strings.Join(differences, "; "))
+		}
+	}
+	for _, d := range before {
+		if edit.replaces(&d.Dag) && !d.Dag.Missing {
+			d.Dag.Missing = true
+			w.noteChange(&d.Dag, Removed, "it is no longer scheduled, and keeps its history")
+		}
+		facts.Dags = append(facts.Dags, d)
+	}
+	if edit.Pools != nil {
+		w.notes, facts.Pools = append(w.notes, comparePools(facts.Pools, edit.Pools)...), edit.Pools
+	}
+}
+
+func (w *world) noteChange(d *models.Dag, change Change, detail string) {
+	if w.lists(d.ID, d.Project) {
+		w.changes = append(w.changes, DagChange{DagID: d.ID, Change: change, Detail: detail})
+	}
+}
+
+// describeChanges adds to each change the runs that follow it at once.
+func (w *world) describeChanges() []DagChange {
+	changes := append([]DagChange{}, w.changes...)
+	for i := range changes {
+		change, atOnce, behind := &changes[i], 0, 0
+		for _, r := range w.byDate[change.DagID] {
+			switch {
+			case r.real || r.row.Kind != models.ScheduledRun && r.row.Kind != models.AssetRun:
+			case r.row.CreatedAt.Equal(w.from):
+				atOnce++
+			case r.row.Kind == models.ScheduledRun && r.row.IntervalEnd.Before(w.from):
+				behind++
+			}
+		}
+		if atOnce > 0 {
+			change.Detail += fmt.Sprintf("; it starts %s at once", countOf(atOnce, "run"))
+		}
+		if behind > 0 {
+			change.Detail += fmt.Sprintf("; it catches up on %s within the forecast", countOf(behind, "more past tick"))
+		}
+	}
+	slices.SortFunc(changes, func(a, b DagChange) int { return cmp.Compare(a.DagID, b.DagID) })
+	return changes
+}

@@ -1,0 +1,38 @@
+// Package explain answers two questions with the scheduler's own planner: why something is not running, and what
+// will run. It only reads.
+package explain
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Explainer answers for one reader.
+type Explainer struct {
+	Store     *store.Store
+	Languages dag.Languages
+	// Visible says which projects the answers may name.
+	Visible func(models.ProjectName) bool
+}
+
+func describeTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+func countOf(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}
+
+// firstFew lists names, and counts those that would make the list long.
+func firstFew[Name ~string](names []Name) string {
+	const shown = 5
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", dag.Join(names[:shown]), len(names)-shown)
+	}
+	return dag.Join(names)
+}

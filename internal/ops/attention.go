@@ -1,0 +1,67 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Attention is what someone should look at, within the projects that they may read. Each list has the latest first.
+type Attention struct {
+	NoScheduler, NoWorker bool
+	// Failed holds the runs that are the latest result of their DAG.
+	Failed []Run
+	// Missed and Unsent are those of the last day.
+	Missed    []models.MissedDeadline
+	Unsent    []Notification
+	Errors    []dag.Problem
+	Approvals []PendingApproval
+}
+
+// PendingApproval is a task that waits for a person.
+type PendingApproval struct {
+	TaskRef
+	Message string
+	Since   time.Time
+}
+
+// Attention returns up to most of each kind.
+func (o *Ops) Attention(ctx context.Context, most int) (a Attention, err error) {
+	projects, err := scopeOf(ctx, models.AllProjects, models.RoleRead)
+	if err != nil || needAnywhere(ctx, models.RoleRead) != nil {
+		return a, err
+	}
+	const dayOfRetries = 24 * time.Hour
+	yesterday, first := o.store.Now().Add(-24*time.Hour), Paging{Limit: most}
+	workers, workersErr := o.store.Workers(ctx)
+	a.NoScheduler, a.NoWorker = o.lackOfScheduler(ctx) != "", !slices.ContainsFunc(workers, func(w models.Worker) bool { return w.State.Live() })
+
+	failed, failedErr := o.store.StandingFailures(ctx, store.Window{Projects: projects, Limit: most})
+	missed, missedErr := o.store.MissedDeadlines(ctx, store.MissedDeadlineFilter{Projects: projects, Since: yesterday, Limit: most})
+	unsent, unsentErr := o.Notifications(ctx, NotificationQuery{Paging: first, State: models.NotificationFailed})
+	faults, faultsErr := o.DagErrors(ctx, ProjectQuery{Paging: first})
+	a.Failed, a.Missed, a.Errors = views(failed, runView), missed, faults.Items
+	a.Unsent = slices.DeleteFunc(unsent.Items, func(n Notification) bool { return n.At.Before(yesterday.Add(-dayOfRetries)) })
+	a.Approvals, err = o.pendingApprovals(ctx, projects, most)
+	return a, cmp.Or(workersErr, failedErr, missedErr, unsentErr, faultsErr, err)
+}
+
+func (o *Ops) pendingApprovals(ctx context.Context, projects []models.ProjectName, most int) (pending []PendingApproval, err error) {
+	attempts, err := o.store.IdleAttempts(ctx, projects)
+	if err != nil {
+		return nil, err
+	}
+	graphs, err := o.store.Graphs(ctx, views(attempts, func(a *store.IdleAttempt) models.Hash { return a.Version }))
+	for i := len(attempts) - 1; i >= 0 && len(pending) < most; i-- {
+		a := &attempts[i]
+		if graph := graphs[a.Version]; graph != nil && graph.Task(a.TaskID) != nil && graph.Task(a.TaskID).Kind() == dag.ApprovalWait {
+			pending = append(pending, PendingApproval{TaskRef: nameOf(a.InstanceKey).In(RunRef{DagID: a.DagID, RunID: a.RunID}), Message: a.Reason, Since: a.QueuedAt})
+		}
+	}
+	return pending, err
+}

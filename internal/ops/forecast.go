@@ -1,0 +1,155 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/archive"
+	"github.com/tideway-scheduler/tideway/internal/dagbag"
+	"github.com/tideway-scheduler/tideway/internal/explain"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const (
+	// DefaultForecastHours is the default of ForecastQuery.Hours.
+	DefaultForecastHours = 24
+	// MaxForecastHours is its limit.
+	MaxForecastHours = 168
+	// FolderInArchive is the one folder that the archive of a DAG folder may be wrapped in.
+	FolderInArchive = "dags"
+)
+
+type (
+	// Forecast is what is expected to run.
+	Forecast = explain.Forecast
+	// ForecastRun is a run that is open or expected.
+	ForecastRun = explain.ForecastRun
+	// Load is how much work there is at a time.
+	Load = explain.Load
+	// DagChange is what edited files do to one DAG.
+	DagChange = explain.DagChange
+)
+
+// The values of DagChange.Change.
+const (
+	DagAdded   = explain.Added
+	DagChanged = explain.Changed
+	DagRemoved = explain.Removed
+)
+
+// ForecastQuery asks for a forecast. All DAGs are played, whatever it lists.
+type ForecastQuery struct {
+	Hours   int                `query:"hours" minimum:"0" maximum:"168" doc:"24 if absent"`
+	Project models.ProjectName `query:"project" doc:"List only the runs of this project. An archive is then that project's"`
+	DagID   models.DagID       `query:"dag_id" doc:"List only the runs of this DAG"`
+}
+
+func (q ForecastQuery) request() (explain.Request, error) {
+	if q.Hours < 0 || q.Hours > MaxForecastHours {
+		return explain.Request{}, invalidf("hours", "a forecast cannot be for %d hours: ask for 1 to %d", q.Hours, MaxForecastHours)
+	}
+	return explain.Request{Horizon: time.Duration(cmp.Or(q.Hours, DefaultForecastHours)) * time.Hour, Project: q.Project, DagID: q.DagID}, nil
+}
+
+// Forecast plays the coming schedule forward with the real pools, workers and past durations.
+func (o *Ops) Forecast(ctx context.Context, query ForecastQuery) (Forecast, error) {
+	request, err := query.request()
+	_, scopeErr := scopeOf(ctx, query.Project, models.RoleRead)
+	if err = cmp.Or(needAnywhere(ctx, models.RoleRead), scopeErr, err); err == nil && query.DagID != "" {
+		_, err = o.findDag(ctx, query.DagID, models.RoleRead)
+	}
+	if err == nil {
+		err = o.forecasting.Acquire(ctx, 1)
+	}
+	if err != nil {
+		return Forecast{}, err
+	}
+	defer o.forecasting.Release(1)
+	return o.explainer(ctx).Forecast(ctx, request)
+}
+
+// ForecastUpload is Forecast as if a zip file had taken the place of the DAG folder or, with query.Project, had been
+// deployed as that project. It stores nothing.
+func (o *Ops) ForecastUpload(ctx context.Context, query ForecastQuery, zipped io.Reader) (Forecast, error) {
+	request, err := query.request()
+	if err = cmp.Or(need(ctx, models.RoleWrite, query.Project), err); err == nil && query.Project != models.AllProjects {
+		err = o.checkUploadable(ctx, query.Project)
+	}
+	if err != nil {
+		return Forecast{}, err
+	}
+	// A slow sender holds only a file, and no place among the forecasts.
+	file, err := archive.Receive(zipped)
+	if err != nil {
+		return Forecast{}, asRefusal(err)
+	}
+	defer file.Close()
+	if err := o.forecasting.Acquire(ctx, 1); err != nil {
+		return Forecast{}, err
+	}
+	defer o.forecasting.Release(1)
+	if request.Edit, err = o.readEdit(ctx, query.Project, file); err != nil {
+		return Forecast{}, err
+	}
+	forecast, err := o.explainer(ctx).Forecast(ctx, request)
+	if !mayRead(ctx, query.Project) {
+		forecast.Notes = append(forecast.Notes, "Only the runs and changes of projects that you may read are listed.")
+	}
+	return forecast, err
+}
+
+func (o *Ops) checkUploadable(ctx context.Context, project models.ProjectName) error {
+	dags, err := o.store.Dags(ctx, store.DagFilter{Projects: []models.ProjectName{project}})
+	if slices.ContainsFunc(dags, func(d models.Dag) bool { return !d.OpenTo(project) }) {
+		return refuse(Conflict, "project %s is in the DAG folder, whose defaults and pools it needs: forecast the whole folder, and name no project", project)
+	}
+	return cmp.Or(err, CheckProjectName(project))
+}
+
+func (o *Ops) readEdit(ctx context.Context, project models.ProjectName, file io.Reader) (*explain.Edit, error) {
+	content, err := archive.Read(file)
+	if err != nil {
+		return nil, asRefusal(err)
+	}
+	root, err := os.MkdirTemp("", "tideway-forecast-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(root)
+	var report *dagbag.Report
+	if project == models.AllProjects {
+		report, err = o.readFolder(ctx, filepath.Join(root, FolderInArchive), content)
+	} else if upload, refusal := o.readUpload(ctx, root, project, content); refusal != nil {
+		err = refusal
+	} else {
+		report = upload.Report
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &explain.Edit{Project: project, Pools: report.Pools, Dags: views(report.Dags, func(e *dagbag.Entry) explain.EditedDag {
+		return explain.EditedDag{Publication: e.Publication(), DAG: e.DAG}
+	})}, nil
+}
+
+func (o *Ops) readFolder(ctx context.Context, dir string, content []byte) (*dagbag.Report, error) {
+	if err := archive.Unpack(content, dir); err != nil {
+		return nil, asRefusal(err)
+	}
+	switch report, err := dagbag.ReadFolder(ctx, o.store, dir); {
+	case err != nil:
+		return nil, err
+	case len(report.Errors) > 0:
+		return nil, &Error{Refusal: Invalid, Message: "the folder has errors, so there is no forecast", Problems: report.Errors}
+	case len(report.Dags) == 0:
+		return nil, &Error{Refusal: Invalid, Message: "the folder holds no DAG: check the path", Problems: report.Warnings}
+	default:
+		return report, nil
+	}
+}

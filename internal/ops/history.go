@@ -1,0 +1,84 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// RecentRuns returns the latest runs of those of the DAGs that the actor may read, the oldest first.
+func (o *Ops) RecentRuns(ctx context.Context, dags []Dag, each int) (map[models.DagID][]Run, error) {
+	dags = slices.DeleteFunc(slices.Clone(dags), func(d Dag) bool { return !mayRead(ctx, d.Project) })
+	rows, err := o.store.RecentRuns(ctx, views(dags, func(d *Dag) models.DagID { return d.ID }), each)
+	runs := map[models.DagID][]Run{}
+	for i := range rows {
+		runs[rows[i].DagID] = append(runs[rows[i].DagID], runView(&rows[i]))
+	}
+	return runs, err
+}
+
+// History is how the tasks of a DAG have fared in a page of its runs.
+type History struct {
+	// Runs has the oldest first. Older is the cursor of the page before.
+	Runs  []Run
+	Older string
+	// Tasks are those of the current version in their order, and then those that only these runs have.
+	Tasks []TaskHistory
+}
+
+// TaskHistory is one task in each of the runs of a History.
+type TaskHistory struct {
+	ID       models.TaskID
+	Group    string
+	Outcomes []Outcome
+}
+
+// Outcome is a task in one run. It has no state if the run lacks the task.
+type Outcome struct {
+	State models.TaskState
+	// Took is 0 unless it has started and ended.
+	Took time.Duration
+}
+
+// History returns the tasks of a DAG by its runs, in a number of queries that depends on neither.
+func (o *Ops) History(ctx context.Context, id models.DagID, paging Paging) (History, error) {
+	d, err := o.findDag(ctx, id, models.RoleRead)
+	window, cursorErr := paging.window(nil)
+	if err := cmp.Or(err, cursorErr); err != nil {
+		return History{}, err
+	}
+	rows, err := o.store.Runs(ctx, store.RunFilter{Dag: id, Window: window})
+	if err != nil {
+		return History{}, err
+	}
+	key := func(run *models.DagRun) models.RunKey { return run.Key }
+	page := turn(&paging, rows, key, runView)
+	keys := views(rows[:len(page.Items)], key)
+	slices.Reverse(keys)
+	slices.Reverse(page.Items)
+	history, places := History{Runs: page.Items, Older: page.Next}, map[models.TaskID]int{}
+	add := func(task models.TaskID, group string) {
+		places[task] = len(history.Tasks)
+		history.Tasks = append(history.Tasks, TaskHistory{ID: task, Group: group, Outcomes: make([]Outcome, len(keys))})
+	}
+	for _, i := range d.Graph.Order() {
+		add(d.Graph.Tasks[i].ID, d.Graph.Tasks[i].Group)
+	}
+	outcomes, err := o.store.Outcomes(ctx, keys)
+	for _, found := range outcomes {
+		if _, known := places[found.Task]; !known {
+			add(found.Task, "")
+		}
+		run, _ := slices.BinarySearch(keys, found.Run)
+		outcome := &history.Tasks[places[found.Task]].Outcomes[run]
+		if outcome.State = found.State; found.StartedAt != nil && found.EndedAt != nil {
+			outcome.Took = found.EndedAt.Sub(*found.StartedAt)
+		}
+	}
+	slices.SortFunc(history.Tasks[len(d.Graph.Tasks):], func(a, b TaskHistory) int { return cmp.Compare(a.ID, b.ID) })
+	return history, err
+}

@@ -1,0 +1,115 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Timeline is a run with what each of its tasks did when. Its size does not grow with the items of mapped tasks.
+type Timeline struct {
+	Run
+	Project models.ProjectName
+	// Stopping is set while the run winds down.
+	Stopping  bool
+	CreatedAt time.Time
+	Deadline  *time.Time
+	// Graph is the version that the run is pinned to, and Tasks go with its tasks.
+	Graph *dag.Graph
+	Tasks []TimedTask
+}
+
+// TimedTask is a task of a Timeline, without its outputs.
+type TimedTask struct {
+	Task
+	// Items counts those of a mapped task by state.
+	Items map[models.TaskState]int
+	// Spans are its attempts that have started, or for a mapped task one for all items.
+	Spans []Span
+}
+
+// Span is a time in which a task was under way. End is nil while it is.
+type Span struct {
+	Start time.Time
+	End   *time.Time
+	// Failed is set for an attempt that did not succeed.
+	Failed bool
+}
+
+// Timeline describes one run for drawing.
+func (o *Ops) Timeline(ctx context.Context, ref RunRef) (*Timeline, error) {
+	found, err := o.findRun(ctx, ref, models.RoleRead)
+	if err != nil {
+		return nil, err
+	}
+	run, graph := found.run, found.graph
+	instances, instancesErr := o.store.WholeInstances(ctx, run.Key)
+	items, itemsErr := o.store.CountItems(ctx, run.Key)
+	attempts, attemptsErr := o.store.AttemptTimes(ctx, run.Key)
+	t := &Timeline{
+		Run: runView(run), Project: found.dag.Dag.Project, Stopping: run.Ending != "", CreatedAt: run.CreatedAt,
+		Graph: graph, Tasks: make([]TimedTask, len(graph.Tasks)),
+	}
+	if deadline, has := graph.DeadlineOf(run); has {
+		t.Deadline = &deadline
+	}
+	for i := range graph.Tasks {
+		t.Tasks[i].Task = taskView(&models.TaskInstance{InstanceKey: models.InstanceKey{TaskID: graph.Tasks[i].ID, MapIndex: models.NoIndex}, State: models.TaskPending}, &graph.Tasks[i])
+	}
+	for i := range instances {
+		if at, known := graph.Index(instances[i].TaskID); known {
+			t.Tasks[at].Task = taskView(&instances[i], &graph.Tasks[at])
+		}
+	}
+	for _, tally := range items {
+		if at, known := graph.Index(models.TaskID(tally.Name)); known {
+			if t.Tasks[at].Items == nil {
+				t.Tasks[at].Items = map[models.TaskState]int{}
+			}
+			t.Tasks[at].Items[models.TaskState(tally.State)] = tally.Count
+		}
+	}
+	t.addSpans(attempts)
+	return t, cmp.Or(instancesErr, itemsErr, attemptsErr)
+}
+
+// addSpans leaves out the attempts from before a task was cleared.
+func (t *Timeline) addSpans(attempts []models.Attempt) {
+	for i := range attempts {
+		a := &attempts[i]
+		if at, known := t.Graph.Index(a.TaskID); known && a.StartedAt != nil && t.Tasks[at].StartedAt != nil && !a.StartedAt.Before(*t.Tasks[at].StartedAt) {
+			failed := a.State == models.AttemptFailed || a.State == models.AttemptLost
+			t.Tasks[at].Spans = append(t.Tasks[at].Spans, Span{Start: *a.StartedAt, End: a.EndedAt, Failed: failed})
+		}
+	}
+	for i := range t.Tasks {
+		if task := &t.Tasks[i]; len(task.Spans) == 0 && task.StartedAt != nil {
+			task.Spans = []Span{{Start: *task.StartedAt, End: task.EndedAt, Failed: task.State == models.TaskFailed}}
+		}
+	}
+}
+
+// Item is one instance of a mapped task.
+type Item struct {
+	Task
+	Item json.RawMessage
+}
+
+// Items lists the items of a mapped task by index, in one state unless that is "".
+func (o *Ops) Items(ctx context.Context, ref TaskRef, state models.TaskState, paging Paging) (page Page[Item], err error) {
+	ref.Index = Index{}
+	found, err := o.findTask(ctx, ref, wholeOrItem, models.RoleRead)
+	// The keys of a window are not 0, so they count from 1.
+	window, cursorErr := paging.window(nil)
+	if err := cmp.Or(err, cursorErr); err != nil {
+		return page, err
+	}
+	rows, err := o.store.Items(ctx, found.row, state, int(max(0, window.Before)), window.Limit)
+	return turn(&paging, rows, func(row *models.TaskInstance) int { return row.MapIndex + 1 }, func(row *models.TaskInstance) Item {
+		return Item{Task: taskView(row, found.task), Item: json.RawMessage(row.Item)}
+	}), err
+}

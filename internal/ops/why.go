@@ -1,0 +1,125 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/dagbag"
+	"github.com/tideway-scheduler/tideway/internal/explain"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// WhyQuery names a DAG, one of its runs, or a task of that.
+type WhyQuery struct {
+	DagID  models.DagID  `path:"dag_id"`
+	RunID  models.RunID  `query:"run_id" doc:"A run id, latest, or a logical date"`
+	TaskID models.TaskID `query:"task_id" doc:"Needs run_id"`
+	Index  Index         `query:"index" doc:"The item of a mapped task"`
+}
+
+// Why says why something is not running.
+type Why struct {
+	Summary string   `json:"summary"`
+	Reasons []Reason `json:"reasons" doc:"The root causes first. Tasks that wait alike are one reason"`
+}
+
+// Reason is one cause.
+type Reason struct {
+	RunID   models.RunID `json:"run_id,omitempty" doc:"The run that it is about, if a DAG was asked about"`
+	Task    *TaskName    `json:"task,omitempty" doc:"The task that it is about, unless that was asked about"`
+	Child   *Child       `json:"child,omitempty" doc:"The run of a sub-DAG, below that task, in which the cause lies"`
+	Text    string       `json:"text"`
+	Release string       `json:"release,omitempty" doc:"What would release it; absent if only time will"`
+	Log     []string     `json:"log,omitempty" doc:"The last lines of a try that failed, without colours"`
+}
+
+func reasonView(r *explain.Reason) Reason {
+	view := Reason{RunID: r.RunID, Text: r.Text, Release: r.Release, Log: r.Log}
+	if r.Task != nil {
+		view.Task = new(nameOf(*r.Task))
+	}
+	if r.Child != nil {
+		view.Child = &Child{DagID: r.Child.DagID, RunID: r.Child.RunID}
+	}
+	return view
+}
+
+func (o *Ops) explainer(ctx context.Context) explain.Explainer {
+	return explain.Explainer{Store: o.store, Languages: o.languages, Visible: readable(ctx)}
+}
+
+// Why says why a DAG, a run or a task is not running, and what would release it.
+func (o *Ops) Why(ctx context.Context, query WhyQuery) (Why, error) {
+	switch {
+	case query.TaskID != "" && query.RunID == "":
+		return Why{}, invalidf("run_id", "a task belongs to a run: name one, as with latest")
+	case query.Index.given && query.TaskID == "":
+		return Why{}, invalidf("index", "an index belongs to a task: name one, or leave the index out")
+	}
+	if err := o.explaining.Acquire(ctx, 1); err != nil {
+		return Why{}, err
+	}
+	defer o.explaining.Release(1)
+	why, err := o.why(ctx, query)
+	if err != nil {
+		return Why{}, gone(err)
+	}
+	return Why{Summary: why.Summary, Reasons: views(why.Reasons, reasonView)}, nil
+}
+
+func (o *Ops) why(ctx context.Context, query WhyQuery) (explain.Why, error) {
+	ref := RunRef{DagID: query.DagID, RunID: query.RunID}
+	switch {
+	case query.TaskID != "":
+		found, err := o.findTask(ctx, TaskRef{RunRef: ref, TaskID: query.TaskID, Index: query.Index}, wholeOrItem, models.RoleRead)
+		if err != nil {
+			return explain.Why{}, err
+		}
+		return o.explainer(ctx).Task(ctx, found.run, found.row)
+	case query.RunID != "":
+		found, err := o.findRun(ctx, ref, models.RoleRead)
+		if err != nil {
+			return explain.Why{}, err
+		}
+		return o.explainer(ctx).Run(ctx, found.run)
+	default:
+		return o.whyDag(ctx, query.DagID)
+	}
+}
+
+func (o *Ops) whyDag(ctx context.Context, id models.DagID) (explain.Why, error) {
+	d, refusal := o.findDag(ctx, id, models.RoleRead)
+	if unknown, ok := errors.AsType[*Error](refusal); refusal != nil && (!ok || unknown.Refusal != NotFound) {
+		return explain.Why{}, refusal
+	}
+	faults, err := o.readableFaults(ctx)
+	if err != nil {
+		return explain.Why{}, err
+	}
+	if d != nil {
+		return o.explainer(ctx).Dag(ctx, d, dagbag.FaultsOf(faults, d.Dag.File))
+	}
+	if file := dagbag.BrokenFile(faults, id); file != "" {
+		return explain.Unloaded(id, dagbag.FaultsOf(faults, file)), nil
+	}
+	return explain.Why{}, refusal
+}
+
+func (o *Ops) readableFaults(ctx context.Context) ([]models.DagError, error) {
+	faults, err := o.store.DagErrors(ctx)
+	return slices.DeleteFunc(faults, func(fault models.DagError) bool { return !mayRead(ctx, dagbag.ProjectOf(fault.File)) }), err
+}
+
+// UnpausePreview says in one sentence what unpausing a DAG now would start.
+func (o *Ops) UnpausePreview(ctx context.Context, id models.DagID) (string, error) {
+	d, err := o.findDag(ctx, id, models.RoleRead, models.RoleSchedule)
+	if err != nil {
+		return "", err
+	}
+	if err := o.explaining.Acquire(ctx, 1); err != nil {
+		return "", err
+	}
+	defer o.explaining.Release(1)
+	return o.explainer(ctx).Unpause(ctx, d)
+}

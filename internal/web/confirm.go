@@ -1,0 +1,115 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/tideway-scheduler/tideway/internal/api"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// effectsShown bounds the tasks that a confirmation lists.
+const effectsShown = 200
+
+// confirmation is the page that shows what an action would touch, and then carries it out.
+type confirmation struct {
+	// Ref has no task for an action on the run. Action chooses the options on the page.
+	Ref    ops.TaskRef
+	Action string
+	// Route and Body make the request, and Back is where to go then.
+	Route, Body, Back string
+	Button            string
+	Effects           []ops.Effect
+	// Total counts the effects, with those that are not listed.
+	Total         int
+	Note, Refusal string
+}
+
+// confirm completes a confirmation by what its preview has returned.
+func (s *site) confirm(c *confirmation, title, route string, request any, previewErr error) (_ *view, err error) {
+	if c.Refusal, err = shown(previewErr); err != nil {
+		return nil, err
+	}
+	c.Total, c.Effects, c.Body = len(c.Effects), c.Effects[:min(len(c.Effects), effectsShown)], bodyOf(request)
+	if c.Ref.TaskID == "" {
+		c.Back = s.runURL(c.Ref.DagID, c.Ref.RunID)
+		c.Route, err = s.route(route, c.Ref.DagID, c.Ref.RunID)
+	} else {
+		c.Back = s.taskURL(c.Ref)
+		c.Route, err = s.route(route, c.Ref)
+	}
+	return &view{Template: "confirm", Title: title, Live: true, Data: c}, err
+}
+
+func (s *site) cancel(r *http.Request) (_ *view, err error) {
+	c := &confirmation{Action: "cancel", Button: "Cancel the run"}
+	if c.Ref.RunRef, err = s.Ops.Pin(r.Context(), runOf(r)); err != nil {
+		return nil, err
+	}
+	c.Effects, err = s.Ops.PreviewCancel(r.Context(), c.Ref.RunRef)
+	return s.confirm(c, "Cancel the run", api.CancelRun.ID, api.None{}, err)
+}
+
+func retryOf(r *http.Request) ops.Retry {
+	if r.URL.Query().Get("version") == string(ops.OriginalVersion) {
+		return ops.Retry{Version: ops.OriginalVersion}
+	}
+	return ops.Retry{Version: ops.LatestVersion}
+}
+
+func (c *confirmation) take(rerun *ops.Rerun) {
+	for _, name := range rerun.Cleared {
+		c.Effects = append(c.Effects, ops.Effect{TaskName: name, Result: "runs again"})
+	}
+	if rerun.VersionChanged {
+		c.Note = "The run moves to the latest version of the DAG and its files, which differs from the one that it has."
+	}
+}
+
+func (s *site) retry(r *http.Request) (_ *view, err error) {
+	c, request := &confirmation{Action: "retry", Button: "Retry"}, retryOf(r)
+	if c.Ref.RunRef, err = s.Ops.Pin(r.Context(), runOf(r)); err != nil {
+		return nil, err
+	}
+	rerun, err := s.Ops.RetryRun(r.Context(), c.Ref.RunRef, ops.Retry{Version: request.Version, DryRun: true})
+	c.take(&rerun)
+	return s.confirm(c, "Retry what failed", api.RetryRun.ID, request, err)
+}
+
+func (s *site) clear(r *http.Request) (_ *view, err error) {
+	c := &confirmation{Action: "clear", Button: "Clear"}
+	if c.Ref, err = s.pinned(r); err != nil {
+		return nil, err
+	}
+	request := ops.Clear{Retry: retryOf(r), Downstream: r.URL.Query().Get("scope") != "task"}
+	dryRun := request
+	dryRun.DryRun = true
+	rerun, err := s.Ops.ClearTask(r.Context(), c.Ref, dryRun)
+	c.take(&rerun)
+	return s.confirm(c, "Clear "+c.Ref.Name().String(), api.ClearTask.ID, request, err)
+}
+
+func (s *site) mark(r *http.Request) (_ *view, err error) {
+	request := ops.Mark{State: cmp.Or(models.TaskState(r.URL.Query().Get("state")), models.TaskSuccess)}
+	c := &confirmation{Action: "mark", Button: "Mark as " + string(request.State)}
+	if c.Ref, err = s.pinned(r); err != nil {
+		return nil, err
+	}
+	c.Effects, err = s.Ops.PreviewMark(r.Context(), c.Ref, request)
+	return s.confirm(c, "Mark "+c.Ref.Name().String(), api.MarkTask.ID, request, err)
+}
+
+func (s *site) decide(r *http.Request) (_ *view, err error) {
+	c := &confirmation{Action: "decide", Button: "Approve"}
+	if c.Ref, err = s.pinned(r); err != nil {
+		return nil, err
+	}
+	if c.Effects, err = s.Ops.PreviewDecision(r.Context(), c.Ref); err == nil {
+		var task ops.TaskDetail
+		if task, err = s.Ops.Task(r.Context(), c.Ref); len(task.Attempts) > 0 {
+			c.Note = task.Attempts[len(task.Attempts)-1].Reason
+		}
+	}
+	return s.confirm(c, "Approve or reject "+c.Ref.Name().String(), api.ApproveTask.ID, api.None{}, err)
+}

@@ -1,0 +1,119 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const (
+	runsInChart = 50
+	// slowestShown bounds the tasks that get a chart.
+	slowestShown = 30
+)
+
+// chart is a row of bars. Its measures are in percent.
+type chart struct {
+	Bars []bar
+	// Top labels the top of the scale.
+	Top string
+}
+
+type bar struct {
+	X, Y, Width, Height float64
+	// Class is a state.
+	Class, Title, URL string
+	// Glyph marks a bar that is not the usual kind.
+	Glyph string
+}
+
+// barAt returns the ith of so many bars, which stands on base.
+func barAt(i, count int, base, height float64) bar {
+	const filled = 0.8
+	width := 100 / float64(count)
+	return bar{X: round(width * (float64(i) + (1-filled)/2)), Width: round(width * filled), Y: round(100 - base - height), Height: round(height)}
+}
+
+// Middle is where the bar's glyph goes.
+func (b bar) Middle() float64 { return round(b.X + b.Width/2) }
+
+func round(value float64) float64 { return math.Round(value*100) / 100 }
+
+type durationsTab struct {
+	Runs     []ops.Run
+	Older    string
+	Whole    series
+	Tasks    []series
+	AllTasks int
+}
+
+// series is the durations of a task, or of the runs.
+type series struct {
+	Name                  models.TaskID
+	Median, Longest, Last time.Duration
+	chart
+}
+
+func (s *site) durations(r *http.Request) (*view, error) {
+	return s.dagView(r, "dag-durations", true, func(ctx context.Context, d *ops.DagDetail) (any, error) {
+		history, err := s.Ops.History(ctx, d.ID, pagingOf(r, runsInChart))
+		tab := durationsTab{Runs: history.Runs, Older: history.Older, AllTasks: len(history.Tasks)}
+		whole := ops.TaskHistory{}
+		for i, took := range runDurations(history.Runs) {
+			whole.Outcomes = append(whole.Outcomes, ops.Outcome{State: models.TaskState(history.Runs[i].State), Took: took})
+		}
+		tab.Whole = s.seriesOf(&whole, history.Runs)
+		medians := map[models.TaskID]time.Duration{}
+		for i := range history.Tasks {
+			medians[history.Tasks[i].ID] = summarize(&history.Tasks[i]).Median
+		}
+		slices.SortStableFunc(history.Tasks, func(a, b ops.TaskHistory) int { return cmp.Compare(medians[b.ID], medians[a.ID]) })
+		for i := range history.Tasks[:min(len(history.Tasks), slowestShown)] {
+			tab.Tasks = append(tab.Tasks, s.seriesOf(&history.Tasks[i], history.Runs))
+		}
+		return &tab, err
+	})
+}
+
+func summarize(task *ops.TaskHistory) series {
+	var ended []time.Duration
+	for _, outcome := range task.Outcomes {
+		if outcome.Took > 0 {
+			ended = append(ended, outcome.Took)
+		}
+	}
+	if len(ended) == 0 {
+		return series{Name: task.ID}
+	}
+	last := ended[len(ended)-1]
+	slices.Sort(ended)
+	return series{Name: task.ID, Last: last, Median: ended[len(ended)/2], Longest: ended[len(ended)-1]}
+}
+
+func (s *site) seriesOf(task *ops.TaskHistory, runs []ops.Run) series {
+	const fewestPlaces = 20
+	result := summarize(task)
+	result.Top = duration(result.Longest)
+	for i, outcome := range task.Outcomes {
+		if outcome.Took <= 0 {
+			continue
+		}
+		b := barAt(i, max(len(runs), fewestPlaces), 0, max(2, 100*float64(outcome.Took)/float64(result.Longest)))
+		b.Class, b.Title = string(outcome.State), fmt.Sprintf("%s: %s, %s", runs[i].RunID, duration(outcome.Took), outcome.State)
+		if b.URL = s.runURL(runs[i].DagID, runs[i].RunID); task.ID != "" {
+			b.URL = s.taskURL(ops.TaskRef{RunRef: runs[i].Ref(), TaskID: task.ID})
+		}
+		if outcome.State != models.TaskSuccess {
+			b.Glyph = glyph(outcome.State)
+		}
+		result.Bars = append(result.Bars, b)
+	}
+	return result
+}

@@ -1,0 +1,171 @@
+package web
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// glyphs tell states apart without their colours.
+var glyphs = map[string]string{
+	"success": "✓", "done": "✓", "sent": "✓", "active": "●", "failed": "✕", "lost": "?", "missing": "?", "upstream_failed": "↯",
+	"running": "▶", "queued": "»", "scheduled": "›", "pending": "·", "waiting": "◔", "up_for_retry": "↻",
+	"skipped": "↷", "cancelled": "⊘", "stopped": "■", "paused": "‖", "draining": "▽", "overloaded": "!",
+}
+
+func glyph(state any) string { return glyphs[fmt.Sprint(state)] }
+
+// moment returns a time that may be absent.
+func moment(value any) (t time.Time, given bool) {
+	switch v := value.(type) {
+	case time.Time:
+		t = v
+	case *time.Time:
+		t = *cmp.Or(v, &t)
+	}
+	return t, !t.IsZero()
+}
+
+// when returns an element that the script puts into the viewer's zone.
+func when(value any) template.HTML {
+	t, given := moment(value)
+	if !given {
+		return ""
+	}
+	return template.HTML(fmt.Sprintf(`<time datetime="%s">%s UTC</time>`, t.UTC().Format(time.RFC3339), t.UTC().Format(time.DateTime)))
+}
+
+// until says roughly how far off a time is, so that it seldom changes.
+func until(value any) string {
+	t, given := moment(value)
+	switch gap := time.Until(t); {
+	case !given:
+		return ""
+	case 0 <= gap && gap < time.Minute:
+		return "within a minute"
+	case gap.Abs() < time.Minute:
+		return "just now"
+	case gap > 0:
+		return "in " + strings.TrimSpace(humanize.RelTime(t, time.Now(), "", ""))
+	default:
+		return humanize.Time(t)
+	}
+}
+
+// took returns how long something lasted, or has so far.
+func took(start, end any) string {
+	from, started := moment(start)
+	to, ended := moment(end)
+	switch {
+	case !started:
+		return ""
+	case ended:
+		return duration(to.Sub(from))
+	default:
+		return timetable.FormatDuration(max(0, time.Since(from)).Truncate(time.Second))
+	}
+}
+
+func duration(d time.Duration) string {
+	switch d = max(d, 0); {
+	case d < time.Second:
+		return strconv.FormatInt(d.Milliseconds(), 10) + "ms"
+	case d < time.Minute:
+		return d.Round(100 * time.Millisecond).String()
+	case d < time.Hour:
+		return timetable.FormatDuration(d.Round(time.Second))
+	default:
+		return timetable.FormatDuration(d.Round(time.Minute))
+	}
+}
+
+// inProse finds the times and the commands in a message. A time within a run's id is left alone.
+var inProse = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("`[^`]+`|\\b\\d{4}-\\d\\d-\\d\\dT\\d\\d:\\d\\d:\\d\\dZ")
+})
+
+// prose returns a message as text, with its times in the viewer's zone and its commands as code.
+func prose(message string) template.HTML {
+	return template.HTML(inProse().ReplaceAllStringFunc(template.HTMLEscapeString(message), func(found string) string {
+		if t, err := time.Parse(time.RFC3339, found); err == nil {
+			return string(when(t))
+		}
+		return "<code>" + strings.Trim(found, "`") + "</code>"
+	}))
+}
+
+func plural(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return humanize.Comma(int64(count)) + " " + noun + "s"
+}
+
+// longestValue bounds what a page shows of a parameter or an output.
+const longestValue = 10_000
+
+// pretty returns a value as indented JSON, or a string as it is.
+func pretty(value any) string {
+	text, isText := value.(string)
+	if !isText {
+		var out strings.Builder
+		encoder := json.NewEncoder(&out)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		_ = encoder.Encode(value) // It has come from JSON.
+		text = strings.TrimSpace(out.String())
+	}
+	return clip(text, longestValue)
+}
+
+func clip(text string, most int) string {
+	if utf8.RuneCountInString(text) <= most {
+		return text
+	}
+	return fmt.Sprintf("%.*s…", most-1, text)
+}
+
+// field is one key of a JSON object.
+type field struct {
+	Name, Value string
+	// IsLink is set for the address of a web page.
+	IsLink bool
+}
+
+func fieldsOf(object json.RawMessage) (fields []field) {
+	const most = 200
+	values, _ := dag.DecodeValues(models.JSON(object)) // It was checked when it was stored.
+	for _, name := range slices.Sorted(maps.Keys(values))[:min(len(values), most)] {
+		text := pretty(values[name])
+		address, err := url.Parse(text)
+		fields = append(fields, field{Name: name, Value: text, IsLink: err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")})
+	}
+	return fields
+}
+
+// describeCounts lists states as in "3 success, 1 failed".
+func describeCounts(counts map[models.TaskState]int) string {
+	var parts []string
+	for _, state := range models.TaskStates() {
+		if counts[state] > 0 {
+			parts = append(parts, fmt.Sprint(humanize.Comma(int64(counts[state])), " ", state))
+		}
+	}
+	return strings.Join(parts, ", ")
+}

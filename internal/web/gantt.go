@@ -1,0 +1,158 @@
+package web
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const tasksPerPage = 200
+
+// gantt is the tasks of a run in time. Its measures are in percent of that time.
+type gantt struct {
+	Rows []ganttRow
+	// Ticks label the axis, by the time since the run began.
+	Ticks []tick
+	// Later is the first row of the next page, or 0.
+	Later int
+}
+
+type tick struct {
+	X     float64
+	Label string
+	// At is set on an axis of the clock.
+	At time.Time
+}
+
+type ganttRow struct {
+	*ops.TimedTask
+	Ref      ops.TaskRef
+	Critical bool
+	Counts   string
+	// Waited is the time from when its upstreams let it go to its end, less what it ran.
+	Waited, Ran time.Duration
+	Segments    []segment
+}
+
+type segment struct {
+	X, Width float64
+	// Class is waited, or a state.
+	Class string
+}
+
+// scale turns times into percent.
+type scale struct{ from, to time.Time }
+
+func (s scale) at(t time.Time) float64 {
+	return round(min(100, max(0, 100*float64(t.Sub(s.from))/float64(max(1, s.to.Sub(s.from))))))
+}
+
+func (s scale) segment(from, to time.Time, class string) segment {
+	const thinnest = 0.3
+	x := min(s.at(from), 100-thinnest)
+	return segment{X: x, Width: max(thinnest, round(s.at(to)-x)), Class: class}
+}
+
+// stepFor returns a round step that gives a span a few ticks.
+func stepFor(span time.Duration) time.Duration {
+	const most = 6
+	const ms, s, m, h = time.Millisecond, time.Second, time.Minute, time.Hour
+	for _, step := range []time.Duration{
+		5 * ms, 20 * ms, 50 * ms, 100 * ms, 250 * ms, 500 * ms, s, 2 * s, 5 * s, 10 * s, 30 * s, m, 2 * m, 5 * m, 10 * m, 30 * m, h, 2 * h, 4 * h, 12 * h,
+	} {
+		if span <= most*step {
+			return step
+		}
+	}
+	return (span / most).Truncate(24*time.Hour) + 24*time.Hour
+}
+
+// ganttOf lists the tasks that are in a state, or with "" all, by their start, from the row at first on.
+func ganttOf(run *ops.Timeline, now time.Time, state models.TaskState, first int) (g gantt) {
+	// A run that has been reopened is drawn from when its first task that still counts started.
+	axis := scale{from: *cmp.Or(run.StartedAt, &run.CreatedAt), to: *cmp.Or(run.EndedAt, &now)}
+	for i := range run.Tasks {
+		if started := run.Tasks[i].StartedAt; started != nil && started.Before(axis.from) {
+			axis.from = *started
+		}
+	}
+	for since, step := time.Duration(0), stepFor(axis.to.Sub(axis.from)); axis.at(axis.from.Add(since)) < 92; since += step {
+		g.Ticks = append(g.Ticks, tick{X: axis.at(axis.from.Add(since)), Label: timetable.FormatDuration(since)})
+	}
+	critical := criticalPath(run, axis.to)
+	for _, i := range run.Graph.Order() {
+		if task := &run.Tasks[i]; state == "" || task.State == state {
+			g.Rows = append(g.Rows, ganttRow{TimedTask: task, Ref: task.In(run.Ref()), Critical: critical[i]})
+		}
+	}
+	slices.SortStableFunc(g.Rows, func(a, b ganttRow) int { return cmp.Or(a.StartedAt, &axis.to).Compare(*cmp.Or(b.StartedAt, &axis.to)) })
+	if g.Rows = g.Rows[min(first, len(g.Rows)):]; len(g.Rows) > tasksPerPage {
+		g.Rows, g.Later = g.Rows[:tasksPerPage], first+tasksPerPage
+	}
+	for i := range g.Rows {
+		g.Rows[i].measure(run, axis)
+	}
+	return g
+}
+
+// released reports whether a task has run or waited, once its upstreams had let it go.
+func released(task *ops.TimedTask) bool {
+	return task.State != models.TaskPending && (task.StartedAt != nil || !task.State.Finished())
+}
+
+// releaser returns the upstream of a task that ended last before it started, or -1.
+func releaser(run *ops.Timeline, task int) int {
+	last, started := -1, run.Tasks[task].StartedAt
+	for _, edge := range run.Graph.Tasks[task].Upstream {
+		at, _ := run.Graph.Index(edge.From)
+		if ended := run.Tasks[at].EndedAt; ended != nil && (started == nil || !ended.After(*started)) && (last < 0 || ended.After(*run.Tasks[last].EndedAt)) {
+			last = at
+		}
+	}
+	return last
+}
+
+// criticalPath returns the task that ends last, the one that it had to wait for longest, and so on.
+func criticalPath(run *ops.Timeline, now time.Time) dag.TaskSet {
+	path, last := dag.TaskSet{}, -1
+	endOf := func(i int) time.Time { return *cmp.Or(run.Tasks[i].EndedAt, &now) }
+	for _, i := range run.Graph.Order() {
+		if released(&run.Tasks[i]) && (last < 0 || !endOf(i).Before(endOf(last))) {
+			last = i
+		}
+	}
+	for ; last >= 0; last = releaser(run, last) {
+		path[last] = true
+	}
+	return path
+}
+
+func (row *ganttRow) measure(run *ops.Timeline, axis scale) {
+	row.Counts = describeCounts(row.Items)
+	if !released(row.TimedTask) {
+		return
+	}
+	at, _ := run.Graph.Index(row.TaskID)
+	ready := axis.from
+	if before := releaser(run, at); before >= 0 {
+		ready = *run.Tasks[before].EndedAt
+	}
+	end := *cmp.Or(row.EndedAt, &axis.to)
+	row.Segments = []segment{axis.segment(ready, end, "waited")}
+	// All the time of these is a wait.
+	if !slices.Contains([]dag.Kind{dag.SensorTask, dag.TimeWait, dag.DagWait, dag.ApprovalWait}, row.Kind) {
+		for _, span := range row.Spans {
+			class, until := string(row.State), *cmp.Or(span.End, &axis.to)
+			if span.Failed {
+				class = string(models.TaskFailed)
+			}
+			row.Ran, row.Segments = row.Ran+until.Sub(span.Start), append(row.Segments, axis.segment(span.Start, until, class))
+		}
+	}
+	row.Waited = end.Sub(ready) - row.Ran
+}

@@ -1,0 +1,170 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/web/layout"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// taskGraph is the diagram of a DAG or of a run.
+type taskGraph struct {
+	*diagram
+	// Open holds the groups that are unfolded.
+	Open []openGroup
+}
+
+type openGroup struct{ Name, FoldURL string }
+
+// urgency orders states by which of them a folded group shows, and a large graph turns to.
+var urgency = []models.TaskState{
+	models.TaskFailed, models.TaskRunning, models.TaskUpForRetry, models.TaskWaiting, models.TaskQueued, models.TaskScheduled,
+	models.TaskUpstreamFailed, models.TaskCancelled, models.TaskPending, models.TaskSuccess, models.TaskSkipped,
+}
+
+func mostUrgent(counts map[models.TaskState]int) models.TaskState {
+	if at := slices.IndexFunc(urgency, func(state models.TaskState) bool { return counts[state] > 0 }); at >= 0 {
+		return urgency[at]
+	}
+	return ""
+}
+
+// drawTasks draws a DAG, with the states of a run unless that is nil. Groups are folded unless the query opens them.
+func (s *site) drawTasks(r *http.Request, graph *dag.Graph, run *ops.Timeline) *taskGraph {
+	g, query := &taskGraph{diagram: &diagram{}}, r.URL.Query()
+	open := query["open"]
+	withOpen := func(groups []string) string {
+		query["open"] = groups
+		return "?" + query.Encode()
+	}
+	for i, name := range open {
+		g.Open = append(g.Open, openGroup{Name: name, FoldURL: withOpen(slices.Delete(slices.Clone(open), i, i+1))})
+	}
+	if focus := graph.Task(models.TaskID(query.Get("around"))); focus != nil {
+		open = append(slices.Clip(open), focus.Group)
+	}
+	boxOf, groups, members := make([]int, len(graph.Tasks)), map[string]int{}, map[int]map[models.TaskState]int{}
+	for i := range graph.Tasks {
+		task, state := &graph.Tasks[i], models.TaskState("")
+		if task.Group == "" || slices.Contains(open, task.Group) {
+			boxOf[i], g.Boxes = len(g.Boxes), append(g.Boxes, s.taskBox(graph, i, run))
+			continue
+		}
+		if _, has := groups[task.Group]; !has {
+			groups[task.Group], members[len(g.Boxes)] = len(g.Boxes), map[models.TaskState]int{}
+			g.Boxes = append(g.Boxes, box{Key: "/" + task.Group, Label: task.Group, Class: "folded", URL: withOpen(append(slices.Clip(open), task.Group))})
+		}
+		if run != nil {
+			state = run.Tasks[i].State
+		}
+		boxOf[i] = groups[task.Group]
+		members[boxOf[i]][state]++
+	}
+	for at, counts := range members {
+		g.Boxes[at].State, g.Boxes[at].Note = string(mostUrgent(counts)), cmp.Or(describeCounts(counts), plural(counts[""], "task"))
+	}
+	g.connect(graph, boxOf)
+	focus := 0
+	for i, b := range g.Boxes {
+		if slices.Index(urgency, models.TaskState(b.State)) < slices.Index(urgency, models.TaskState(g.Boxes[focus].State)) {
+			focus = i
+		}
+	}
+	g.draw(r, focus)
+	return g
+}
+
+func (g *taskGraph) connect(graph *dag.Graph, boxOf []int) {
+	drawn := map[layout.Edge]bool{}
+	for i := range graph.Tasks {
+		for _, link := range graph.Children(i) {
+			if edge := (layout.Edge{From: boxOf[i], To: boxOf[link.To]}); edge.From != edge.To && !drawn[edge] {
+				a := arrow{Edge: edge}
+				if link.When == dag.OnFailure || link.When == dag.OnAlways {
+					a.Class, a.Title = "on-"+string(link.When), "when: "+string(link.When)
+				}
+				drawn[edge], g.Arrows = true, append(g.Arrows, a)
+			}
+		}
+	}
+}
+
+func (s *site) taskBox(graph *dag.Graph, i int, run *ops.Timeline) box {
+	task := &graph.Tasks[i]
+	b := box{Key: string(task.ID), Label: string(task.ID), Note: describeKind(task)}
+	if task.Mapped() || task.SubDag != nil {
+		b.Class = "folded"
+	}
+	if run == nil {
+		if b.URL = s.dagURL(graph.ID) + "?task=" + url.QueryEscape(string(task.ID)); task.SubDag != nil && task.SubDag.ID.Language == "" {
+			b.URL = s.dagURL(models.DagID(task.SubDag.ID.Source)) + "/graph"
+		}
+		return b
+	}
+	timed := &run.Tasks[i]
+	b.State, b.URL = string(timed.State), s.taskURL(timed.In(run.Ref()))
+	b.Note = cmp.Or(describeCounts(timed.Items), b.State)
+	if timed.Items == nil && timed.State.Finished() && timed.StartedAt != nil {
+		b.Note += " in " + took(timed.StartedAt, timed.EndedAt)
+	}
+	return b
+}
+
+func describeKind(task *dag.Task) string {
+	kind := strings.ReplaceAll(string(task.Kind()), "_", " ")
+	switch {
+	case task.SubDag != nil:
+		kind = "runs " + task.SubDag.ID.Source
+	case task.Kind() == dag.DagWait:
+		kind = "waits for " + string(task.Wait.Dag.ID)
+	case task.Kind() == dag.RunTask && task.Commands[0].Step != nil:
+		kind = string(task.Commands[0].Step.Name)
+	}
+	if task.Mapped() {
+		return "for each: " + kind
+	}
+	return kind
+}
+
+type assetsPage struct {
+	*diagram
+	Dependencies []ops.Dependency
+	More         int
+}
+
+func (s *site) assets(r *http.Request) (*view, error) {
+	const listed = 500
+	dependencies, err := s.Ops.Dependencies(r.Context())
+	page, places := assetsPage{diagram: &diagram{}, More: max(0, len(dependencies)-listed)}, map[string]int{}
+	place := func(id models.DagID, asset models.AssetName) int {
+		b := box{Key: string(id), Label: string(id), Note: "DAG", URL: s.dagURL(id)}
+		if id == "" {
+			b = box{Key: "/" + string(asset), Label: string(asset), Note: "asset", Class: "asset"}
+		}
+		if _, has := places[b.Key]; !has {
+			places[b.Key], page.Boxes = len(page.Boxes), append(page.Boxes, b)
+		}
+		return places[b.Key]
+	}
+	for _, d := range dependencies {
+		a := arrow{Edge: layout.Edge{From: place(d.DagID, ""), To: place(d.Other, d.Asset)}, Title: fmt.Sprint(d.DagID, " ", d.Relation, " ", d.Other, d.Asset)}
+		// Arrows point the way that work flows.
+		if d.Relation == ops.OnAsset || d.Relation == ops.WaitsForDag {
+			a.From, a.To = a.To, a.From
+		}
+		if d.Relation == ops.WaitsForDag {
+			a.Class = "on-always"
+		}
+		page.Arrows = append(page.Arrows, a)
+	}
+	page.draw(r, 0)
+	page.Dependencies = dependencies[:len(dependencies)-page.More]
+	return &view{Template: "assets", Title: "Assets and dependencies", Live: true, Data: &page}, err
+}

@@ -1,0 +1,91 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"html/template"
+	"math"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
+)
+
+const runsInGrid = 25
+
+type gridTab struct {
+	ops.History
+	Why explanation
+	// Heights are those of the runs' bars, in percent.
+	Heights []float64
+	Rows    template.HTML
+}
+
+func (s *site) grid(r *http.Request) (*view, error) {
+	return s.dagView(r, "dag-grid", true, func(ctx context.Context, d *ops.DagDetail) (_ any, err error) {
+		var tab gridTab
+		if tab.History, err = s.Ops.History(ctx, d.ID, pagingOf(r, runsInGrid)); err != nil {
+			return nil, err
+		}
+		wanted := strings.ToLower(strings.TrimSpace(r.URL.Query().Get("task")))
+		tab.Tasks = slices.DeleteFunc(tab.Tasks, func(t ops.TaskHistory) bool {
+			return !strings.Contains(strings.ToLower(t.Group+" "+string(t.ID)), wanted)
+		})
+		tab.Heights, tab.Rows = heightsOf(runDurations(tab.Runs)), s.gridRows(&tab.History)
+		tab.Why, err = s.explain(ctx, ops.WhyQuery{DagID: d.ID})
+		return &tab, err
+	})
+}
+
+// gridRows writes the cells by hand, since there are tens of thousands and a template would take a second.
+func (s *site) gridRows(history *ops.History) template.HTML {
+	escape := template.HTMLEscapeString
+	links := make([]string, len(history.Runs))
+	for i, run := range history.Runs {
+		links[i] = escape(s.runURL(run.DagID, run.RunID)) + "/tasks/"
+	}
+	var out strings.Builder
+	// The browser lays out only the blocks that are in sight.
+	const rowsPerBlock = 50
+	for block := range slices.Chunk(history.Tasks, rowsPerBlock) {
+		out.WriteString(`<div role="rowgroup">`)
+		for _, task := range block {
+			id, path := escape(string(task.ID)), escape(url.PathEscape(string(task.ID)))
+			fmt.Fprintf(&out, `<div role="row"><span role="rowheader" title="%s">%s <small>%s</small></span>`, id, id, escape(task.Group))
+			for i, outcome := range task.Outcomes {
+				if state := string(outcome.State); state == "" {
+					out.WriteString(`<i role="gridcell"></i>`)
+				} else {
+					out.WriteString(`<a role="gridcell" tabindex="-1" class="` + state + `" title="` + state + `" href="` + links[i] + path + `">` + glyphs[state] + `</a>`)
+				}
+			}
+			out.WriteString(`</div>`)
+		}
+		out.WriteString(`</div>`)
+	}
+	return template.HTML(out.String())
+}
+
+// runDurations has 0 for a run that has yet to end.
+func runDurations(runs []ops.Run) []time.Duration {
+	durations := make([]time.Duration, len(runs))
+	for i, run := range runs {
+		if run.StartedAt != nil && run.EndedAt != nil {
+			durations[i] = run.EndedAt.Sub(*run.StartedAt)
+		}
+	}
+	return durations
+}
+
+// heightsOf scales durations so that the longest has 100.
+func heightsOf(durations []time.Duration) []float64 {
+	heights := make([]float64, len(durations))
+	longest := slices.Max(append([]time.Duration{1}, durations...))
+	for i, d := range durations {
+		heights[i] = max(3, math.Round(100*float64(d)/float64(longest)))
+	}
+	return heights
+}

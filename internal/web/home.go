@@ -1,0 +1,65 @@
+package web
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const (
+	dagsPerPage = 50
+	runsInStrip = 12
+	// mostNoticed bounds each kind of thing that needs attention.
+	mostNoticed = 50
+)
+
+type homePage struct {
+	ops.Attention
+	Dags ops.Page[ops.Dag]
+	Runs map[models.DagID][]ops.Run
+	// Filtered is set when not all DAGs were asked for.
+	Filtered bool
+}
+
+// Quiet reports whether nothing needs attention.
+func (p *homePage) Quiet() bool {
+	return !p.NoScheduler && !p.NoWorker && len(p.Failed)+len(p.Missed)+len(p.Unsent)+len(p.Errors)+len(p.Approvals) == 0
+}
+
+func (s *site) home(r *http.Request) (_ *view, err error) {
+	ctx, query := r.Context(), r.URL.Query()
+	filter := ops.DagQuery{
+		OfProject: ops.OfProject{Project: models.ProjectName(query.Get("project"))},
+		Search:    strings.TrimSpace(query.Get("search")), Tag: query.Get("tag"), Status: ops.DagStatus(query.Get("status")),
+	}
+	page := &homePage{Filtered: filter != ops.DagQuery{}}
+	filter.Paging = pagingOf(r, dagsPerPage)
+	if page.Attention, err = s.Ops.Attention(ctx, mostNoticed); err != nil {
+		return nil, err
+	}
+	if page.Dags, err = s.Ops.Dags(ctx, filter); err != nil {
+		return nil, err
+	}
+	page.Runs, err = s.Ops.RecentRuns(ctx, page.Dags.Items, runsInStrip)
+	return &view{Template: "home", Title: "DAGs", Live: true, Data: page}, err
+}
+
+type runsPage struct {
+	ops.Page[ops.Run]
+	States []models.RunState
+}
+
+func (s *site) runs(r *http.Request) (_ *view, err error) {
+	query := r.URL.Query()
+	page := runsPage{States: models.RunStates()}
+	page.Page, err = s.Ops.Runs(r.Context(), ops.RunQuery{
+		Paging: pagingOf(r, dagsPerPage), DagID: models.DagID(strings.TrimSpace(query.Get("dag"))), State: models.RunState(query.Get("state")),
+		From: query.Get("from"), To: query.Get("to"),
+	})
+	if err == nil {
+		err = s.Ops.ExpectedEnds(r.Context(), page.Items)
+	}
+	return &view{Template: "runs", Title: "Runs", Live: true, Data: page}, err
+}

@@ -1,0 +1,57 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"net/http"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+type runPage struct {
+	*ops.Timeline
+	Why     explanation
+	Fields  []field
+	Counts  []stateCount
+	Picture *taskGraph
+	Gantt   gantt
+	// Retriable is set when a retry would clear something.
+	Retriable bool
+}
+
+type stateCount struct {
+	State models.TaskState
+	Count int
+}
+
+func (s *site) run(r *http.Request) (*view, error) {
+	ctx := r.Context()
+	timeline, err := s.Ops.Timeline(ctx, runOf(r))
+	if err != nil {
+		return nil, err
+	}
+	page := &runPage{
+		Timeline: timeline, Fields: fieldsOf(timeline.Params), Picture: s.drawTasks(r, timeline.Graph, timeline),
+		Gantt: ganttOf(timeline, time.Now(), models.TaskState(r.URL.Query().Get("state")), numberOf(r, "row", 0, 0, math.MaxInt32)),
+	}
+	counts := map[models.TaskState]int{}
+	for i := range timeline.Tasks {
+		counts[timeline.Tasks[i].State]++
+	}
+	for _, state := range urgency {
+		if counts[state] > 0 {
+			page.Counts = append(page.Counts, stateCount{state, counts[state]})
+		}
+	}
+	page.Retriable = counts[models.TaskFailed]+counts[models.TaskUpstreamFailed]+counts[models.TaskCancelled] > 0
+	if timeline.State != models.RunSuccess {
+		page.Why, err = s.explain(ctx, ops.WhyQuery{DagID: timeline.DagID, RunID: timeline.RunID})
+	}
+	runs := []ops.Run{timeline.Run}
+	err = cmp.Or(err, s.Ops.ExpectedEnds(ctx, runs))
+	timeline.Run = runs[0]
+	return &view{Template: "run", Title: fmt.Sprintf("%s %s · %s", glyph(timeline.State), timeline.DagID, timeline.RunID), Live: true, Data: page}, err
+}

@@ -1,0 +1,98 @@
+// A form with data-api, as in "POST /api/v1/pools/{name}", calls that route. Its fields go into the path where that
+// names them, into the query with data-in="query", and else into the JSON of data-body. It then goes to data-then, or
+// says data-done and shows the answer's data-show. A form with data-auto applies its fields as they change.
+
+const paramPrefix = "param.";
+
+function requestOf(form, submitter) {
+  let [method, url] = (submitter?.dataset.api ?? form.dataset.api).split(" ");
+  const query = new URLSearchParams();
+  const body = JSON.parse(form.dataset.body ?? "{}");
+  let file;
+  for (const field of form.querySelectorAll("[name]")) {
+    const { name, value, type } = field;
+    if ((type === "submit" && field !== submitter) || (type === "checkbox" && !field.checked)) continue;
+    if (type === "file") file = field.files[0];
+    else if (name.startsWith(paramPrefix)) body.params = { ...body.params, [name.slice(paramPrefix.length)]: value };
+    else if (url.includes(`{${name}}`)) url = url.replace(`{${name}}`, () => encodeURIComponent(value.trim()));
+    else if (value === "") continue;
+    else if (field.dataset.in === "query") query.set(name, value.trim());
+    else if (field.dataset.type === "list") body[name] = [...(body[name] ?? []), ...value.split(/[\s,]+/).filter(Boolean)];
+    else body[name] = type === "number" ? Number(value) : value;
+  }
+  if (query.size) url += (url.includes("?") ? "&" : "?") + query;
+  return [url, { method, body: file ?? JSON.stringify(body) }];
+}
+
+let toastTimer;
+
+// tell puts lines into the form's output, or else into a toast.
+function tell(form, lines, failed) {
+  const own = document.getElementById(form.dataset.output) ?? form.querySelector("output");
+  const output = own ?? document.querySelector("#toast");
+  output.className = failed ? "error" : "done";
+  output.textContent = lines.filter(Boolean).join("\n");
+  output.hidden = !output.textContent;
+  if (!own) {
+    clearTimeout(toastTimer);
+    toastTimer = setTimeout(() => (output.hidden = true), failed ? 15_000 : 4000);
+  }
+}
+
+const places = (problems, prefix) => (problems ?? []).filter((p) => p.file).map((p) => `${p.file}${p.line ? ":" + p.line : ""}: ${prefix}${p.message}`);
+
+// send reports whether the form may be sent again.
+async function send(form, submitter, refresh) {
+  let response, answer;
+  try {
+    response = await fetch(...requestOf(form, submitter));
+    answer = await response.json();
+  } catch {
+    tell(form, ["The server did not answer, so it is not known whether this was done."], true);
+    return true;
+  }
+  if (!response.ok) {
+    tell(form, [answer.detail, ...places(answer.errors, "")], true);
+    return true;
+  }
+  if (form.dataset.then) {
+    location.assign(form.dataset.then.replace(/\{(\w+)\}/, (_, name) => encodeURIComponent(answer[name])));
+    return false;
+  }
+  tell(form, [submitter?.dataset.done ?? form.dataset.done, answer[form.dataset.show], ...places(answer.warnings, "warning: ")], false);
+  if (!submitter?.name) form.reset();
+  await refresh();
+  return true;
+}
+
+export function watchForms(refresh) {
+  let sending = new WeakSet();
+  // The back button may bring a page back as it was left.
+  addEventListener("pageshow", () => (sending = new WeakSet()));
+
+  const apply = (form) => {
+    const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value !== ""));
+    history.replaceState(null, "", location.pathname + (query.size ? `?${query}` : ""));
+    // Until the page shows what the new options would do, it offers the old ones.
+    const stale = document.querySelector("#confirm");
+    if (stale) sending.add(stale);
+    refresh().then(() => sending.delete(stale));
+  };
+  let typing;
+  document.addEventListener("input", ({ target }) => {
+    if (!target.form?.hasAttribute("data-auto")) return;
+    clearTimeout(typing);
+    if (target.tagName === "SELECT") apply(target.form);
+    else typing = setTimeout(apply, 200, target.form);
+  });
+
+  document.addEventListener("submit", async (event) => {
+    const { target: form, submitter } = event;
+    if (!form.matches("[data-api], [data-auto]")) return;
+    event.preventDefault();
+    if (!form.dataset.api) return apply(form);
+    if (sending.has(form) || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
+    sending.add(form);
+    if (await send(form, submitter, refresh)) sending.delete(form);
+  });
+}

@@ -1,0 +1,142 @@
+// The log opens at its end and follows it. Only some thousand lines are in the page: earlier ones are fetched when
+// asked for, and the server does the searching.
+
+import { plain, render } from "./ansi.js";
+
+const linesPerPage = 1000;
+const mostLines = 20_000;
+// Past this many new bytes at once, it skips ahead.
+const mostAtOnce = 1 << 20;
+const mostMatches = 1000;
+const pause = 500;
+
+const bytesOf = (page) => Uint8Array.from(atob(page.content), (character) => character.charCodeAt(0));
+
+class Log {
+  constructor(section) {
+    this.section = section;
+    for (const name of ["screen", "lines", "earlier", "matches"]) this[name] = section.querySelector(`.${name}`);
+    this.status = section.querySelector("[role=status]");
+    this.field = section.querySelector("input");
+    this.earlier.addEventListener("click", () => this.showEarlier());
+    this.field.addEventListener("input", () => this.field.value || this.search());
+    this.field.form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      this.search();
+    });
+    if (this.field.value) this.search();
+    this.follow();
+  }
+
+  async page(query) {
+    const response = await fetch(`${this.section.dataset.pages}&${query}`).catch(() => null);
+    return response?.ok ? response.json().catch(() => null) : null;
+  }
+
+  async follow() {
+    for (let page, next; this.section.isConnected && !page?.ended; ) {
+      const behind = next === undefined;
+      page = await this.page(behind ? `tail=${linesPerPage}` : `from=${next}`);
+      if (page && !behind && (page.more || page.next - page.start > mostAtOnce) && this.atEnd()) {
+        page = next = undefined;
+        continue;
+      }
+      if (page && behind) this.restart();
+      if (page && (this.atEnd() || this.count < mostLines)) {
+        this.append(page);
+        next = page.next;
+      } else {
+        // It waits for the reader to come back to the end.
+        page = null;
+      }
+      if (!page?.ended) await new Promise((resolve) => setTimeout(resolve, document.hidden ? 10 * pause : pause));
+    }
+  }
+
+  atEnd() {
+    return this.screen.scrollHeight - this.screen.scrollTop - this.screen.clientHeight < 30 && getSelection().isCollapsed;
+  }
+
+  restart() {
+    this.decoder = new TextDecoder();
+    this.style = {};
+    this.count = 0;
+    // The line that has yet to end is drawn again as it grows.
+    this.rest = "";
+    this.open = document.createElement("span");
+    this.lines.replaceChildren(this.open);
+    this.screen.scrollTop = 0;
+  }
+
+  block(text, start, style) {
+    const block = document.createElement("span");
+    block.append(render(text, style));
+    Object.assign(block.dataset, { start, count: text.split("\n").length - 1 });
+    this.count += Number(block.dataset.count);
+    return block;
+  }
+
+  append(page) {
+    const following = this.atEnd();
+    const text = this.rest + this.decoder.decode(bytesOf(page), { stream: !page.ended });
+    const whole = text.length - text.lastIndexOf("\n") > mostAtOnce ? text.length : text.lastIndexOf("\n") + 1;
+    if (whole || this.open === this.lines.firstChild) this.open.before(this.block(text.slice(0, whole), page.start, this.style));
+    if (text !== this.rest) this.open.replaceChildren(render(text.slice(whole), { ...this.style }));
+    this.rest = text.slice(whole);
+    while (following && this.count > mostLines && this.lines.childElementCount > 2) {
+      this.count -= Number(this.lines.firstChild.dataset.count);
+      this.lines.firstChild.remove();
+    }
+    this.earlier.hidden = this.lines.firstChild.dataset.start === "0";
+    this.lines.dataset.state = page.next > 0 ? "shown" : page.ended ? "silent" : "waiting";
+    if (following) this.screen.scrollTop = this.screen.scrollHeight;
+  }
+
+  async showEarlier() {
+    const first = this.lines.firstChild;
+    const page = await this.page(`tail=${linesPerPage}&before=${first.dataset.start}`);
+    if (!page || first !== this.lines.firstChild) return;
+    const fromEnd = this.screen.scrollHeight - this.screen.scrollTop;
+    first.before(this.block(new TextDecoder().decode(bytesOf(page)), page.start, {}));
+    this.earlier.hidden = page.start === 0;
+    this.screen.scrollTop = this.screen.scrollHeight - fromEnd;
+  }
+
+  async search() {
+    const wanted = this.field.value;
+    const address = new URL(location);
+    if (wanted) address.searchParams.set("find", wanted);
+    else address.searchParams.delete("find");
+    history.replaceState(null, "", address);
+    this.screen.hidden = Boolean(wanted);
+    this.matches.hidden = !wanted;
+    this.matches.replaceChildren();
+    this.status.textContent = wanted && "Searching…";
+    if (!wanted) return;
+    const response = await fetch(`${this.section.dataset.text}&search=${encodeURIComponent(wanted)}`).catch(() => null);
+    const text = response?.ok ? await response.text().catch(() => null) : null;
+    if (wanted !== this.field.value) return;
+    const lines = plain(text ?? "").split("\n").slice(0, -1);
+    const pattern = new RegExp(`(${wanted.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})`, "i");
+    const element = (name, textContent) => Object.assign(document.createElement(name), { textContent });
+    for (const line of lines) {
+      const colon = line.indexOf(":");
+      const pieces = line.slice(colon + 1).split(pattern);
+      this.matches.append(element("small", line.slice(0, colon)), ...pieces.map((piece, i) => (i % 2 ? element("mark", piece) : piece)), "\n");
+    }
+    const count = lines.length === 1 ? "1 line matches" : `${lines.length === mostMatches ? "The first " : ""}${lines.length} lines match`;
+    this.status.textContent = text === null ? "The search failed: try again" : count;
+  }
+}
+
+const shown = new WeakSet();
+
+// showLogs starts those that are new in the page.
+export function showLogs() {
+  for (const section of document.querySelectorAll(".log")) {
+    if (!shown.has(section)) {
+      shown.add(section);
+      new Log(section);
+    }
+  }
+}

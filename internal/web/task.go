@@ -1,0 +1,109 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/tideway-scheduler/tideway/internal/api"
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const itemsPerPage = 100
+
+type taskPage struct {
+	ops.TaskDetail
+	ops.Offers
+	Ref ops.TaskRef
+	// Whole is the mapped task that this is an item of.
+	Whole ops.TaskRef
+	Why   explanation
+	// Shown is the attempt whose log and outputs are on the page, or nil before the first.
+	Shown           *ops.Attempt
+	Outputs         []field
+	LogURL, TextURL string
+	// Rendering is nil for a mapped task, and Unrendered may say why there is none otherwise.
+	Rendering  *ops.Rendering
+	Unrendered string
+	// Mapped holds a page of the items of a mapped task.
+	Mapped ops.Page[ops.Item]
+	States []models.TaskState
+}
+
+// JobURL returns the first address among the outputs of an external job.
+func (p *taskPage) JobURL() string {
+	if at := slices.IndexFunc(p.Outputs, func(f field) bool { return f.IsLink }); at >= 0 && p.Kind == dag.ExternalTask {
+		return p.Outputs[at].Value
+	}
+	return ""
+}
+
+// HasLog reports whether the task is of a kind that starts processes.
+func (p *taskPage) HasLog() bool {
+	return p.Kind == dag.RunTask || p.Kind == dag.SensorTask || p.Kind == dag.ExternalTask
+}
+
+// pinned returns the task that a request names, in a run that is named by its id: "latest" may come to mean another.
+func (s *site) pinned(r *http.Request) (ops.TaskRef, error) {
+	ref, err := taskOf(r)
+	if err != nil {
+		return ref, err
+	}
+	ref.RunRef, err = s.Ops.Pin(r.Context(), ref.RunRef)
+	return ref, err
+}
+
+func (s *site) task(r *http.Request) (_ *view, err error) {
+	ctx, page := r.Context(), &taskPage{States: models.TaskStates()}
+	if page.Ref, err = s.pinned(r); err != nil {
+		return nil, err
+	}
+	ref := page.Ref
+	page.Whole = ops.TaskRef{RunRef: ref.RunRef, TaskID: ref.TaskID}
+	if page.TaskDetail, err = s.Ops.Task(ctx, ref); err != nil {
+		return nil, err
+	}
+	if page.Offers, err = s.Ops.Offers(ctx, ref); err != nil {
+		return nil, err
+	}
+	if page.State != models.TaskSuccess && page.State != models.TaskRunning {
+		if page.Why, err = s.explain(ctx, ops.WhyQuery{DagID: ref.DagID, RunID: ref.RunID, TaskID: ref.TaskID, Index: ref.Index}); err != nil {
+			return nil, err
+		}
+	}
+	if page.Items > 0 {
+		page.Mapped, err = s.Ops.Items(ctx, ref, models.TaskState(r.URL.Query().Get("state")), pagingOf(r, itemsPerPage))
+	} else {
+		err = s.loadAttempt(ctx, page, numberOf(r, "try", page.Tries, 1, page.Tries))
+	}
+	return &view{Template: "task", Title: fmt.Sprintf("%s %s · %s", glyph(page.State), ref.Name(), ref.DagID), Live: true, Data: page}, err
+}
+
+func (s *site) loadAttempt(ctx context.Context, page *taskPage, try int) error {
+	if at := slices.IndexFunc(page.Attempts, func(a ops.Attempt) bool { return a.Try == try }); at >= 0 {
+		page.Shown, page.Outputs = &page.Attempts[at], fieldsOf(page.Attempts[at].Outputs)
+	}
+	// The log is on the page.
+	for i := range page.Why.Reasons {
+		if page.Shown != nil && page.HasLog() && page.State == models.TaskFailed {
+			page.Why.Reasons[i].Log = nil
+		}
+	}
+	logURL, logErr := s.routeURL(api.GetLog.ID, page.Ref)
+	textURL, textErr := s.routeURL(api.StreamLog.ID, page.Ref)
+	query := "?try=" + strconv.Itoa(try)
+	if page.Ref.Index.Given() {
+		query = "&" + query[1:]
+	}
+	page.LogURL, page.TextURL = logURL+query, textURL+query
+	rendering, err := s.Ops.RenderTask(ctx, page.Ref)
+	if page.Unrendered, err = shown(err); page.Unrendered == "" {
+		page.Rendering = &rendering
+	}
+	return cmp.Or(err, logErr, textErr)
+}

@@ -1,0 +1,46 @@
+package web
+
+import (
+	"context"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
+)
+
+// explanation is an answer of why, whose reasons lead to what they are about.
+type explanation struct {
+	Summary string
+	Reasons []reason
+}
+
+type reason struct {
+	ops.Reason
+	// Links go from the outside in: a run, its task, and the sub-DAG's run below that.
+	Links []link
+}
+
+type link struct{ Text, URL string }
+
+func (s *site) explain(ctx context.Context, query ops.WhyQuery) (explanation, error) {
+	why, err := s.Ops.Why(ctx, query)
+	result := explanation{Summary: why.Summary}
+	if len(why.Reasons) > 0 {
+		// It goes on with the first reason, which stands right below.
+		result.Summary, _, _ = strings.Cut(why.Summary, ": ")
+	}
+	for _, cause := range why.Reasons {
+		linked, run := reason{Reason: cause}, ops.RunRef{DagID: query.DagID, RunID: query.RunID}
+		if cause.RunID != "" {
+			run.RunID = cause.RunID
+			linked.Links = append(linked.Links, link{string(run.RunID), s.runURL(run.DagID, run.RunID)})
+		}
+		if cause.Task != nil {
+			linked.Links = append(linked.Links, link{cause.Task.String(), s.taskURL(cause.Task.In(run))})
+		}
+		if cause.Child != nil {
+			linked.Links = append(linked.Links, link{string(cause.Child.DagID), s.runURL(cause.Child.DagID, cause.Child.RunID)})
+		}
+		result.Reasons = append(result.Reasons, linked)
+	}
+	return result, err
+}

@@ -1,0 +1,196 @@
+package scheduler
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+func (w *world) forecast(hours int) ops.Forecast {
+	w.Helper()
+	return got(w.ops.Forecast(w.ctx, ops.ForecastQuery{Hours: hours})).must(w)
+}
+
+// live lets minutes pass one at a time, with a scheduler whose term does not run out.
+func (w *world) live(minutes int) {
+	w.Helper()
+	for range minutes {
+		w.settle()
+		require.NoError(w, w.passes.term.Renew(w.ctx))
+		w.jump(time.Minute)
+	}
+	w.settle()
+}
+
+func clock(t *time.Time) string {
+	if t == nil {
+		return "?"
+	}
+	return t.Format("15:04")
+}
+
+// timeline returns text such as "d 11:00-11:05" for each run.
+func timeline(f ops.Forecast) (lines []string) {
+	for _, run := range f.Runs {
+		lines = append(lines, fmt.Sprintf("%s %s-%s", run.DagID, clock(run.Start), clock(run.End)))
+	}
+	return lines
+}
+
+func TestTheForecastIsWhatThenHappens(t *testing.T) {
+	const dags = `schedule: "*/30 * * * *"
+deadline: 10m
+tasks:
+  list: {run: 'emit {"items":["a","b","c"],"mode":"full"}'}
+  each: {depends_on: list, for_each: "{{ tasks.list.outputs.items }}", pool: p, run: take 2m}
+  pick: {depends_on: list, switch: [{if: 'tasks.list.outputs.mode == "quick"', then: quick}, {else: full}]}
+  quick: {depends_on: pick, run: take 20m}
+  full: {depends_on: [pick, each], run: take 1m, produces: loaded}
+  extra: {depends_on: list, if: 'len(tasks.list.outputs.items) > 5', run: take 20m}
+---
+{id: rival, schedule: "*/30 * * * *", tasks: {job: {priority: 100, pool: p, depends_on_past: true, external: {submit: ok, poll: take 4m}}}}
+---
+id: waiter
+schedule: "*/30 * * * *"
+tasks:
+  up: {wait: {dag: rival}}
+  sense: {depends_on: up, wait: {command: take 3m}}
+  name: {run: 'emit {"dag":"sub","size":"abc"}'}
+  call: {depends_on: [sense, name], dag: {id: "{{ tasks.name.outputs.dag }}", params: {size: "{{ tasks.name.outputs.size }}"}}}
+---
+{id: sub, params: {size: {type: string, pattern: "^a"}}, tasks: {a: {for_each: "{{ split(params.size, '') }}", max_parallel: 1, run: take 1m}}}
+---
+{id: report, schedule: {assets: [loaded]}, tasks: {nap: {wait: {delay: 2m}}}}`
+	scenario(t, dags, func(w *world) {
+		require.NoError(w, w.store.SetPool(w.ctx, "p", 1))
+		first := w.forecast(1)
+		assert.Equal(w, models.RunSuccess, first.Runs[0].Result, first.Runs[0].Note)
+		assert.True(w, first.Runs[0].Guessed)
+		assert.Contains(w, strings.Join(first.Notes, " "), "are guesses")
+		for _, run := range first.Runs {
+			assert.NotEqual(w, models.RunFailed, run.Result, run.Note)
+		}
+
+		// The forecast is made while runs are under way.
+		w.live(65)
+		f := w.forecast(1)
+		assert.Equal(w, "d 11:30-11:41", timeline(f)[0])
+		assert.Empty(w, f.Notes)
+		assert.Equal(w, 2, f.Misses)
+		assert.Equal(w, ops.Load{At: f.From, Running: 1, Waiting: 2, Dags: []models.DagID{"d"}}, f.Busiest[0])
+		open := []ops.Run{w.run(on("d", "latest")).Run}
+		require.Eventually(w, func() bool { return w.ops.ExpectedEnds(w.ctx, open) == nil && open[0].ExpectedEnd != nil }, time.Minute, 10*time.Millisecond)
+		assert.Equal(w, "11:41", clock(open[0].ExpectedEnd))
+
+		w.live(60)
+		var happened []string
+		for _, run := range w.runs(ops.RunQuery{}) {
+			if run.EndedAt == nil || run.EndedAt.After(f.From) {
+				happened = append(happened, fmt.Sprintf("%s %s-%s", run.DagID, clock(run.StartedAt), clock(run.EndedAt)))
+			}
+		}
+		assert.Len(w, happened, 12)
+		assert.ElementsMatch(w, happened, timeline(f))
+		late := f.Runs[slices.Index(timeline(f), "d 12:00-12:11")]
+		assert.True(w, late.MissesDeadline)
+		assert.Equal(w, "task each[2] is held up for 8m: it waits for 1 slot of pool p, held by rival/job since 2026-01-05T12:00:00Z", late.Note)
+	})
+}
+
+func TestTheForecastSaysWhatWillNotRun(t *testing.T) {
+	const dags = `tasks: {ask: {wait: {approval: Ready?}}}
+---
+{id: gpu, schedule: "0 11 * * *", deadline: 5m, tasks: {a: {queue: gpu, run: ok}}}
+---
+{id: off, schedule: "@hourly", paused: true, max_active_runs: 1, tasks: {a: {wait: {delay: 10m}}}}
+---
+{id: skips, schedule: "0,10 11 * * *", deadline: 15m, overlap: skip, max_active_runs: 1, tasks: {a: {wait: {delay: 12m}}}}`
+	scenario(t, dags, func(w *world) {
+		w.start("d")
+		got(w.ops.CreateBackfill(w.ctx, "off", ops.NewBackfill{DateRange: ops.DateRange{From: "2026-01-01T00:00", To: "2026-01-01T01:00"}})).must(w)
+		w.advance(time.Second)
+		f := w.forecast(1)
+		require.Equal(w, []string{"d 10:30-?", "off 10:30-10:40", "off 10:40-10:50", "gpu 11:00-?", "skips 11:00-11:12", "skips ?-?"}, timeline(f))
+		assert.Equal(w, "at the end of the forecast, task ask: it waits for an approval: Ready?", f.Runs[0].Note)
+		assert.Equal(w, "at the end of the forecast, task a: no live worker serves queue gpu", f.Runs[3].Note)
+		assert.Equal(w, 2, f.Misses)
+		assert.Equal(w, []string{"Paused, and taken to stay so: off.", "Some ticks of skips get no run: max_active_runs were open, and overlap is skip."}, f.Notes)
+
+		w.workers[0].kill()
+		w.jump(2 * workerLease)
+		f = w.forecast(1)
+		assert.Contains(w, timeline(f), "gpu 11:00-11:01")
+		assert.Contains(w, f.Notes[0], "No worker is live")
+	})
+}
+
+func TestAForecastIsBounded(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sqliteURL(t))
+	w.startScheduler()
+	w.publish(`{schedule: 1s, tasks: {a: }}`)
+	f := w.forecast(ops.MaxForecastHours)
+	assert.Less(t, f.To.Sub(f.From), 48*time.Hour)
+	assert.Contains(t, f.Notes[0], "too much to play through")
+	assert.Len(t, f.Runs, 1000)
+	assert.Positive(t, f.MoreRuns)
+
+	ctx, cancel := context.WithCancel(w.ctx)
+	cancel()
+	_, err := w.ops.Forecast(ctx, ops.ForecastQuery{})
+	assert.ErrorIs(t, err, context.Canceled)
+}
+
+// BenchmarkForecast plays a day of DAGs that have a chain of five tasks and one past run each.
+func BenchmarkForecast(b *testing.B) {
+	for _, size := range []struct {
+		dags     int
+		schedule string
+	}{{100, "H * * * *"}, {5000, "H H * * *"}} {
+		b.Run(fmt.Sprint(size.dags), func(b *testing.B) {
+			w := newWorld(b, sqliteURL(b))
+			w.startScheduler()
+			w.addWorker("w1", 64)
+			for first := 0; first < size.dags; first += 100 {
+				var files []string
+				for i := range 100 {
+					files = append(files, fmt.Sprintf(`{id: d%d, schedule: %q, defaults: {timeout: 1h}, tasks: {a: {run: ok}, b: {depends_on: a, run: ok},
+  c: {depends_on: b, run: ok}, d: {depends_on: c, run: ok}, e: {depends_on: d, run: ok}}}`, first+i, size.schedule))
+				}
+				w.publish(strings.Join(files, "\n---\n"))
+			}
+			for i := range size.dags {
+				w.trigger(models.DagID(fmt.Sprint("d", i)), ops.Trigger{})
+			}
+			w.settle()
+			var f ops.Forecast
+			for b.Loop() {
+				f = w.forecast(24)
+			}
+			b.ReportMetric(f.To.Sub(f.From).Hours(), "hours")
+			b.ReportMetric(float64(len(f.Runs)+f.MoreRuns), "runs")
+		})
+	}
+}
+
+// BenchmarkWhy asks about a run whose 100,000 items wait for one pool.
+func BenchmarkWhy(b *testing.B) {
+	w := newWorld(b, sqliteURL(b))
+	w.startScheduler()
+	w.addWorker("w1", 4)
+	require.NoError(b, w.store.SetPool(w.ctx, "p", 1))
+	w.publish(`tasks: {each: {for_each: "{{ 1..100000 }}", pool: p, run: until go}}`)
+	w.start("d")
+	for b.Loop() {
+		require.Len(b, w.why("d", "latest").Reasons, 2)
+	}
+}
