@@ -56,6 +56,18 @@ func ReadFolder(ctx context.Context, s *store.Store, dir string) (*Report, error
 // Publication returns what would be published of the DAG, less the files that go with it.
 func (e *Entry) Publication() store.Publication { return e.source.publications[e.index] }
 
+// Trees returns the files that would go with each DAG that has any.
+func (r *Report) Trees() (map[models.DagID]*models.Tree, error) {
+	releases, err := r.releases(func(Entry) bool { return true })
+	trees := map[models.DagID]*models.Tree{}
+	for _, release := range releases {
+		if release.Tree != "" {
+			trees[release.Version.DagID] = release.files.tree
+		}
+	}
+	return trees, err
+}
+
 // FaultsOf returns the errors of a DAG file, and of the defaults files that apply to it.
 func FaultsOf(faults []models.DagError, file string) []models.DagError {
 	return slices.DeleteFunc(slices.Clone(faults), func(fault models.DagError) bool {

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,6 +26,8 @@ type Edit struct {
 type EditedDag struct {
 	store.Publication
 	DAG *dag.DAG
+	// Files is nil if none go with it.
+	Files *models.Tree
 }
 
 // Change is what an edit does to a DAG.
@@ -52,12 +55,13 @@ func (e *Edit) replaces(row *models.Dag) bool {
 }
 
 // applyEdit does to facts what publishing the edit would do to the database.
-func (w *world) applyEdit(facts *plan.Facts, edit *Edit) {
+func (w *world) applyEdit(ctx context.Context, facts *plan.Facts, edit *Edit) error {
 	before := make(map[models.DagID]plan.DagFacts, len(facts.Dags))
 	for _, d := range facts.Dags {
 		before[d.Dag.ID] = d
 	}
 	facts.Dags = nil
+	trees := treeComparer{store: w.Store, known: map[[2]models.Hash][]string{}}
 	for i := range edit.Dags {
 		edited := &edit.Dags[i]
 		old, existed := before[edited.DAG.ID]
@@ -70,7 +74,13 @@ func (w *world) applyEdit(facts *plan.Facts, edit *Edit) {
 		facts.Dags = append(facts.Dags, next)
 		if !existed || old.Dag.Missing {
 			w.noteChange(&next.Dag, Added, describeNew(&next))
-		} else if differences := compare(old.Graph, next.Graph); len(differences) > 0 {
+			continue
+		}
+		files, err := trees.compare(ctx, old.Dag.Tree, edited.Files)
+		if err != nil {
+			return err
+		}
+		if differences := append(compare(old.Graph, next.Graph), files...); len(differences) > 0 {
 			w.noteChange(&next.Dag, Changed, strings.Join(differences, "; "))
 		}
 	}
@@ -84,6 +94,7 @@ func (w *world) applyEdit(facts *plan.Facts, edit *Edit) {
 	if edit.Pools != nil {
 		w.notes, facts.Pools = append(w.notes, comparePools(facts.Pools, edit.Pools)...), edit.Pools
 	}
+	return nil
 }
 
 func (w *world) noteChange(d *models.Dag, change Change, detail string) {

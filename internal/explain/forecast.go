@@ -66,7 +66,9 @@ func (e Explainer) Forecast(ctx context.Context, request Request) (Forecast, err
 	}
 	w := newWorld(e, request)
 	if request.Edit != nil {
-		w.applyEdit(&facts, request.Edit)
+		if err := w.applyEdit(ctx, &facts, request.Edit); err != nil {
+			return Forecast{}, err
+		}
 	}
 	if err := w.begin(ctx, facts); err != nil {
 		return Forecast{}, err

@@ -133,9 +133,10 @@ func (o *Ops) readEdit(ctx context.Context, project models.ProjectName, file io.
 	if err != nil {
 		return nil, err
 	}
+	trees, err := report.Trees()
 	return &explain.Edit{Project: project, Pools: report.Pools, Dags: views(report.Dags, func(e *dagbag.Entry) explain.EditedDag {
-		return explain.EditedDag{Publication: e.Publication(), DAG: e.DAG}
-	})}, nil
+		return explain.EditedDag{Publication: e.Publication(), DAG: e.DAG, Files: trees[e.DAG.ID]}
+	})}, err
 }
 
 func (o *Ops) readFolder(ctx context.Context, dir string, content []byte) (*dagbag.Report, error) {

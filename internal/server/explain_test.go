@@ -98,3 +98,16 @@ func (r *rig) passUntilAnswered() {
 		asked = len(next.Questions) > 0
 	}
 }
+
+func TestAForecastOfEditedFilesNamesChangedScripts(t *testing.T) {
+	t.Parallel()
+	const daily = "tasks: {a: {run: ./load.sh}}"
+	r := newRig(t, sqliteURL(t), nil)
+	r.deploy("sales", "daily.yaml", daily, "load.sh", "old", "same.sql", "x", "gone.sql", "x", ".env", "x")
+	writer := r.user("will", "sales", models.RoleWrite, models.RoleRead)
+	changes := func(files ...string) []ops.DagChange {
+		return get[ops.Forecast](r, writer, "POST forecast?project=sales", zipOf(append(files, "daily.yaml", daily, "same.sql", "x")...)).Changes
+	}
+	assert.Empty(t, changes("load.sh", "old", "gone.sql", "x"))
+	assert.Equal(t, []ops.DagChange{{DagID: "sales.daily", Change: ops.DagChanged, Detail: "files changed: gone.sql, load.sh, new.sql"}}, changes("load.sh", "new", "new.sql", "x"))
+}
