@@ -52,6 +52,11 @@ func TestAFailedTaskIsFoundAndClearedInTheBrowser(t *testing.T) {
 		b.shows(".lines .c1", name)
 		s.openGate("more")
 		b.shows(".lines", "\n3000\n")
+		b.shows(".latest[hidden]", "")
+		b.value(`document.querySelector(".screen").scrollTop = 0`)
+		b.shows(".latest:not([hidden])", "")
+		b.click("Go to the end")
+		b.shows(".latest[hidden]", "")
 		b.fill("[name=find]", "ünï\n")
 		b.shows(".matches mark", "Ünï")
 
@@ -67,6 +72,9 @@ func TestAFailedTaskIsFoundAndClearedInTheBrowser(t *testing.T) {
 		s.openGate("mended")
 		b.click("Clear…")
 		b.shows("#confirm", "publish")
+		// Options that the list does not show yet are not acted on.
+		b.value(`(history.replaceState(null, "", "?scope=task"), document.querySelector("#confirm button").click(), history.replaceState(null, "", "?"))`)
+		b.shows("output.error", "nothing was done")
 		b.click("Clear")
 		b.shows("h1 .state", "success")
 		b.shows("#outputs", "7")

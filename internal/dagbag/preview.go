@@ -50,7 +50,17 @@ func ReadFolder(ctx context.Context, s *store.Store, dir string) (*Report, error
 	pools = append(pools, file.pools...)
 	l.catalog.pools, l.report.Pools, l.errors = pools, pools, append(l.errors, file.errors...)
 	l.finish(s.Now())
-	return l.report, nil
+	known, err := s.DagErrors(ctx)
+	l.report.Errors = slices.DeleteFunc(l.report.Errors, func(problem dag.Problem) bool {
+		at := slices.IndexFunc(known, func(fault models.DagError) bool {
+			return fault.File == problem.File && fault.Message == problem.Message
+		})
+		if at >= 0 {
+			l.report.StillBroken = append(l.report.StillBroken, known[at])
+		}
+		return at >= 0
+	})
+	return l.report, err
 }
 
 // Publication returns what would be published of the DAG, less the files that go with it.

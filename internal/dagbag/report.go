@@ -25,6 +25,8 @@ type Report struct {
 	// Others are the valid DAGs in the rest of Root. They are loaded only if one of Dags refers to another DAG.
 	Others           []Entry
 	Errors, Warnings []dag.Problem
+	// StillBroken has the errors that ReadFolder has left out, as the DAG folder has them already.
+	StillBroken []models.DagError
 	// Ordinary lists the YAML files that hold no DAG.
 	Ordinary []string
 	Pools    []models.Pool

@@ -18,6 +18,8 @@ type Edit struct {
 	// Project is the upload that they would replace, or models.AllProjects for the DAG folder.
 	Project models.ProjectName
 	Dags    []EditedDag
+	// Keeps reports whether a file is as broken as it was, so that its last good version stays.
+	Keeps func(file string) bool
 	// Pools is all that there would be, or nil if they stay as they are.
 	Pools []models.Pool
 }
@@ -49,7 +51,7 @@ type DagChange struct {
 
 func (e *Edit) replaces(row *models.Dag) bool {
 	if e.Project == models.AllProjects {
-		return !row.Uploaded
+		return !row.Uploaded && !e.Keeps(row.File)
 	}
 	return row.Uploaded && row.Project == e.Project
 }

@@ -13,6 +13,7 @@ import (
 
 // Explainer answers for one reader.
 type Explainer struct {
+	Desk      *Desk
 	Store     *store.Store
 	Languages dag.Languages
 	// Visible says which projects the answers may name.

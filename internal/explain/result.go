@@ -56,6 +56,14 @@ func retry(run *models.DagRun) string {
 	return fmt.Sprintf("run again what did not succeed: `tideway runs retry %s %s`", run.DagID, run.RunID)
 }
 
+func clearCommand(run *models.DagRun, key models.InstanceKey) string {
+	task := string(key.TaskID)
+	if key.MapIndex != models.NoIndex {
+		task += fmt.Sprint(" --index ", key.MapIndex)
+	}
+	return fmt.Sprintf("`tideway tasks clear %s %s %s --downstream`", run.DagID, run.RunID, task)
+}
+
 // originOf says where the result of a finished instance came from.
 func (q *inquiry) originOf(ctx context.Context, run *models.DagRun, row *models.TaskInstance) ([]Reason, error) {
 	if row.State == models.TaskSuccess {
@@ -86,9 +94,9 @@ func (q *inquiry) outcome(ctx context.Context, run *models.DagRun, row *models.T
 	}
 	switch {
 	case row.State == models.TaskSkipped:
-		reason.Release = fmt.Sprintf("once the cause is gone, have it decided anew: `tideway tasks clear %s %s %s --downstream`", run.DagID, run.RunID, row.TaskID)
+		reason.Release = "once the cause is gone, have it decided anew: " + clearCommand(run, plan.Decider(row))
 	case row.Excused:
-		reason.Text += " (the failure is allowed)"
+		reason.Text, reason.Release = reason.Text+" (the failure is allowed)", "to run it again: "+clearCommand(run, row.InstanceKey)
 	}
 	child, err := q.failedChild(ctx, row)
 	if err != nil {

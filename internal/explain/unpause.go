@@ -18,6 +18,7 @@ func (e Explainer) Unpause(ctx context.Context, d *plan.DagFacts) (string, error
 		return "The DAG is not paused.", nil
 	}
 	q := &inquiry{Explainer: e}
+	defer q.leave()
 	if err := q.consult(ctx); err != nil {
 		return "", err
 	}

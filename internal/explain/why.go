@@ -60,19 +60,12 @@ func summarise(head string, reasons []Reason) Why {
 // inquiry is the work on one answer.
 type inquiry struct {
 	Explainer
-	// planner and open are set by consult.
+	// These three are set by consult.
+	seated  bool
 	planner *plan.State
 	open    []plan.RunFacts
 	// descents counts the runs of sub-DAGs that have been looked into.
 	descents int
-}
-
-// consult builds the planner, which costs a reading of all open runs.
-func (q *inquiry) consult(ctx context.Context) error {
-	facts, err := q.Store.OpenSnapshot(ctx)
-	q.planner, q.open = plan.New(facts, q.Languages, q.Store.Now()), facts.Runs
-	q.planner.ShowOnly(q.Visible)
-	return err
 }
 
 // lackOfScheduler returns the reason that outweighs all others, if it holds.

@@ -36,10 +36,11 @@ func fileReasons(faults []models.DagError, effect string) (reasons []Reason) {
 	return reasons
 }
 
-// Dag says what keeps a DAG from being scheduled, what its open runs wait for or why its last one failed, and what
+// Dag says what keeps a DAG from being scheduled, what its open runs wait for, why one has failed, and what
 // starts its next. faults are the errors of its files.
 func (e Explainer) Dag(ctx context.Context, d *plan.DagFacts, faults []models.DagError) (Why, error) {
 	q := &inquiry{Explainer: e}
+	defer q.leave()
 	if err := q.consult(ctx); err != nil {
 		return Why{}, err
 	}
@@ -47,21 +48,22 @@ func (e Explainer) Dag(ctx context.Context, d *plan.DagFacts, faults []models.Da
 	lack, lackErr := q.lackOfScheduler(ctx)
 	status, statusErr := q.status(ctx, d)
 	runs, runsErr := q.runReasons(ctx, d, open)
+	failure, failureErr := q.standingFailure(ctx, d.Dag.ID)
 	dropped, droppedErr := q.droppedTicks(ctx, d)
 	// A paused DAG says so itself.
 	runs = slices.DeleteFunc(runs, func(r Reason) bool {
 		return slices.ContainsFunc(status, func(other Reason) bool { return other.Text == r.Text })
 	})
-	reasons := slices.Concat(lack, status, fileReasons(faults, "; its last good version stays in use meanwhile"), runs)
+	reasons := slices.Concat(lack, status, fileReasons(faults, "; its last good version stays in use meanwhile"), runs, failure)
 	rest := slices.Concat(nextRun(d, q.Store.Now()), dropped)
 
 	head := fmt.Sprintf("DAG %s is not running", d.Dag.ID)
 	if len(open) > 0 {
 		head = fmt.Sprintf("DAG %s has %s", d.Dag.ID, countOf(len(open), "open run"))
-	} else if len(runs) > 0 && len(runs) == len(reasons) {
-		head += ", and its last run failed"
+	} else if len(failure) > 0 && len(failure) == len(reasons) {
+		head += ", and a run has failed"
 	}
-	return summarise(head, append(reasons, rest...)), cmp.Or(lackErr, statusErr, runsErr, droppedErr)
+	return summarise(head, append(reasons, rest...)), cmp.Or(lackErr, statusErr, runsErr, failureErr, droppedErr)
 }
 
 // runsOf returns the open runs of a DAG, those that have started first.
@@ -101,11 +103,8 @@ func (q *inquiry) status(ctx context.Context, d *plan.DagFacts) (reasons []Reaso
 	return reasons, nil
 }
 
-// runReasons explains the open runs, with one reason for all that wait alike. With none it explains a last one that failed.
+// runReasons explains the open runs, with one reason for all that wait alike.
 func (q *inquiry) runReasons(ctx context.Context, d *plan.DagFacts, open []*models.DagRun) (reasons []Reason, err error) {
-	if len(open) == 0 {
-		return q.lastFailure(ctx, d.Dag.ID)
-	}
 	first, others := map[string]int{}, map[int]int{}
 	for i, run := range open {
 		var found []Reason
@@ -137,11 +136,13 @@ func (q *inquiry) runReasons(ctx context.Context, d *plan.DagFacts, open []*mode
 	return reasons, nil
 }
 
-func (q *inquiry) lastFailure(ctx context.Context, id models.DagID) ([]Reason, error) {
-	last, err := q.Store.NewestRun(ctx, store.RunFilter{Dag: id})
-	if last == nil || last.State != models.RunFailed {
+// standingFailure explains the failed run that no later success has made up for, if there is one.
+func (q *inquiry) standingFailure(ctx context.Context, id models.DagID) ([]Reason, error) {
+	failed, err := q.Store.StandingFailures(ctx, id, store.Window{Limit: 1})
+	if len(failed) == 0 {
 		return nil, err
 	}
+	last := &failed[0]
 	reasons, err := q.resultOf(ctx, last)
 	for i := range reasons {
 		reasons[i].RunID = last.RunID

@@ -15,6 +15,7 @@ const maxDescents = 2 * plan.MaxDepth
 // Run says what an open run waits for, or why one that has ended did not succeed.
 func (e Explainer) Run(ctx context.Context, run *models.DagRun) (Why, error) {
 	q, head := &inquiry{Explainer: e}, fmt.Sprintf("Run %s of %s ", run.RunID, run.DagID)
+	defer q.leave()
 	if run.State.Finished() {
 		reasons, err := q.resultOf(ctx, run)
 		return summarise(head+describeResult(run.State), reasons), err
@@ -33,6 +34,7 @@ func (e Explainer) Run(ctx context.Context, run *models.DagRun) (Why, error) {
 // Task says what a task instance waits for, or where its result came from.
 func (e Explainer) Task(ctx context.Context, run *models.DagRun, row *models.TaskInstance) (Why, error) {
 	q, head := &inquiry{Explainer: e}, fmt.Sprintf("Task %s of run %s ", plan.InstanceName(row.InstanceKey), run.RunID)
+	defer q.leave()
 	var reasons []Reason
 	var err error
 	if row.State.Finished() {

@@ -7,14 +7,17 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/explain"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
 // Attention is what someone should look at, within the projects that they may read. Each list has the latest first.
 type Attention struct {
+	// NoWorker is also set while all are draining.
 	NoScheduler, NoWorker bool
-	// Failed holds the runs that are the latest result of their DAG.
+	Stranded              []explain.Stranded
+	// Failed holds, for each DAG, the failure that no later success has made up for.
 	Failed []Run
 	// Missed and Unsent are those of the last day.
 	Missed    []models.MissedDeadline
@@ -39,16 +42,26 @@ func (o *Ops) Attention(ctx context.Context, most int) (a Attention, err error) 
 	const dayOfRetries = 24 * time.Hour
 	yesterday, first := o.store.Now().Add(-24*time.Hour), Paging{Limit: most}
 	workers, workersErr := o.store.Workers(ctx)
-	a.NoScheduler, a.NoWorker = o.lackOfScheduler(ctx) != "", !slices.ContainsFunc(workers, func(w models.Worker) bool { return w.State.Live() })
+	a.NoScheduler, a.NoWorker = o.lackOfScheduler(ctx) != "", !slices.ContainsFunc(workers, func(w models.Worker) bool { return w.State.Live() && w.State != models.WorkerDraining })
 
-	failed, failedErr := o.store.StandingFailures(ctx, store.Window{Projects: projects, Limit: most})
+	failed, failedErr := o.store.StandingFailures(ctx, "", store.Window{Projects: projects, Limit: most})
 	missed, missedErr := o.store.MissedDeadlines(ctx, store.MissedDeadlineFilter{Projects: projects, Since: yesterday, Limit: most})
 	unsent, unsentErr := o.Notifications(ctx, NotificationQuery{Paging: first, State: models.NotificationFailed})
 	faults, faultsErr := o.DagErrors(ctx, ProjectQuery{Paging: first})
-	a.Failed, a.Missed, a.Errors = views(failed, runView), missed, faults.Items
+	listed := map[models.DagID]bool{}
+	for i := range failed {
+		if !listed[failed[i].DagID] {
+			listed[failed[i].DagID], a.Failed = true, append(a.Failed, runView(&failed[i]))
+		}
+	}
+	a.Missed, a.Errors = missed, faults.Items
+	var strandedErr error
+	if !a.NoScheduler && !a.NoWorker {
+		a.Stranded, strandedErr = o.explainer(ctx).Stranded(ctx)
+	}
 	a.Unsent = slices.DeleteFunc(unsent.Items, func(n Notification) bool { return n.At.Before(yesterday.Add(-dayOfRetries)) })
 	a.Approvals, err = o.pendingApprovals(ctx, projects, most)
-	return a, cmp.Or(workersErr, failedErr, missedErr, unsentErr, faultsErr, err)
+	return a, cmp.Or(workersErr, failedErr, missedErr, unsentErr, faultsErr, strandedErr, err)
 }
 
 func (o *Ops) pendingApprovals(ctx context.Context, projects []models.ProjectName, most int) (pending []PendingApproval, err error) {

@@ -134,7 +134,8 @@ func (o *Ops) readEdit(ctx context.Context, project models.ProjectName, file io.
 		return nil, err
 	}
 	trees, err := report.Trees()
-	return &explain.Edit{Project: project, Pools: report.Pools, Dags: views(report.Dags, func(e *dagbag.Entry) explain.EditedDag {
+	keeps := func(file string) bool { return len(dagbag.FaultsOf(report.StillBroken, file)) > 0 }
+	return &explain.Edit{Project: project, Pools: report.Pools, Keeps: keeps, Dags: views(report.Dags, func(e *dagbag.Entry) explain.EditedDag {
 		return explain.EditedDag{Publication: e.Publication(), DAG: e.DAG, Files: trees[e.DAG.ID]}
 	})}, err
 }

@@ -39,7 +39,8 @@ type TaskHistory struct {
 
 // Outcome is a task in one run. It has no state if the run lacks the task.
 type Outcome struct {
-	State models.TaskState
+	State   models.TaskState
+	Excused bool
 	// Took is 0 unless it has started and ended.
 	Took time.Duration
 }
@@ -75,7 +76,7 @@ func (o *Ops) History(ctx context.Context, id models.DagID, paging Paging) (Hist
 		}
 		run, _ := slices.BinarySearch(keys, found.Run)
 		outcome := &history.Tasks[places[found.Task]].Outcomes[run]
-		if outcome.State = found.State; found.StartedAt != nil && found.EndedAt != nil {
+		if outcome.State, outcome.Excused = found.State, found.Excused; found.StartedAt != nil && found.EndedAt != nil {
 			outcome.Took = found.EndedAt.Sub(*found.StartedAt)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/tideway-scheduler/tideway/internal/plain"
 	"github.com/tideway-scheduler/tideway/internal/store"
 )
 
@@ -16,7 +17,7 @@ import (
 type LogStream struct {
 	LogQuery
 	Follow bool   `query:"follow" doc:"Wait for the attempt, and send its output as it comes, until it ends"`
-	Search string `query:"search" maxLength:"1000" doc:"Only the first 1,000 lines that hold this text in any case, each after its number and a colon"`
+	Search string `query:"search" maxLength:"1000" doc:"Only the first 1,000 lines that hold this text in any case, without colours, each after its number and a colon"`
 }
 
 // StreamLog writes a log as it is read. The first write, which may be empty, says that the request is granted. One
@@ -69,7 +70,7 @@ const mostMatches, longestMatch = 1000, 2000
 
 var errEnoughMatches = errors.New("enough lines have matched")
 
-// matchingLines passes on the lines that hold a text, numbered from 1.
+// matchingLines passes on the lines that show a text on a terminal, numbered from 1.
 type matchingLines struct {
 	to             io.Writer
 	wanted, rest   []byte
@@ -85,11 +86,14 @@ func (m *matchingLines) Write(p []byte) (int, error) {
 		whole = len(text)
 	}
 	// Most pages hold no match, and need not be taken apart.
-	if !bytes.Contains(bytes.ToLower(text[:whole]), m.wanted) {
+	const drawing = "\x1b\r"
+	if !bytes.ContainsAny(text[:whole], drawing) && !bytes.Contains(bytes.ToLower(text[:whole]), m.wanted) {
 		m.lines += bytes.Count(text[:whole], []byte("\n"))
 	} else {
 		for line := range bytes.Lines(text[:whole]) {
-			m.lines++
+			if m.lines++; bytes.ContainsAny(line, drawing) {
+				line = []byte(plain.Text(string(line)))
+			}
 			if at := bytes.Index(bytes.ToLower(line), m.wanted); at >= 0 && m.matches < mostMatches {
 				from := min(max(0, at-longestMatch/2), len(line))
 				out, m.matches = fmt.Appendf(out, "%d:%s\n", m.lines, bytes.TrimSuffix(line[from:min(len(line), from+longestMatch)], []byte("\n"))), m.matches+1

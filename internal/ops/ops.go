@@ -9,6 +9,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/auth"
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/explain"
 	"github.com/tideway-scheduler/tideway/internal/secret"
 	"github.com/tideway-scheduler/tideway/internal/store"
 )
@@ -27,6 +28,7 @@ type Config struct {
 
 // Ops carries out requests against one database. It is safe for concurrent use.
 type Ops struct {
+	desk      *explain.Desk
 	store     *store.Store
 	languages dag.Languages
 	keys      secret.Keys
@@ -47,7 +49,7 @@ func New(config Config) *Ops {
 	return &Ops{
 		store: config.Store, languages: config.Languages, keys: config.Keys, gate: auth.Gate{Store: config.Store},
 		maxQueued: cmp.Or(config.MaxQueuedRuns, DefaultMaxQueuedRuns), deploying: semaphore.NewWeighted(uploadsAtOnce),
-		explaining: semaphore.NewWeighted(explanationsAtOnce), forecasting: semaphore.NewWeighted(forecastsAtOnce),
+		desk: explain.NewDesk(), explaining: semaphore.NewWeighted(explanationsAtOnce), forecasting: semaphore.NewWeighted(forecastsAtOnce),
 	}
 }
 

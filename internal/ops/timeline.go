@@ -14,10 +14,10 @@ import (
 type Timeline struct {
 	Run
 	Project models.ProjectName
-	// Stopping is set while the run winds down.
-	Stopping  bool
-	CreatedAt time.Time
-	Deadline  *time.Time
+	// Stopping is set while the run winds down, and Missing if its DAG is.
+	Stopping, Missing bool
+	CreatedAt         time.Time
+	Deadline          *time.Time
 	// Graph is the version that the run is pinned to, and Tasks go with its tasks.
 	Graph *dag.Graph
 	Tasks []TimedTask
@@ -28,7 +28,7 @@ type TimedTask struct {
 	Task
 	// Items counts those of a mapped task by state.
 	Items map[models.TaskState]int
-	// Spans are its attempts that have started, or for a mapped task one for all items.
+	// Spans are its attempts that have started, or for a mapped task the times in which any item ran.
 	Spans []Span
 }
 
@@ -51,7 +51,7 @@ func (o *Ops) Timeline(ctx context.Context, ref RunRef) (*Timeline, error) {
 	items, itemsErr := o.store.CountItems(ctx, run.Key)
 	attempts, attemptsErr := o.store.AttemptTimes(ctx, run.Key)
 	t := &Timeline{
-		Run: runView(run), Project: found.dag.Dag.Project, Stopping: run.Ending != "", CreatedAt: run.CreatedAt,
+		Run: runView(run), Project: found.dag.Dag.Project, Stopping: run.Ending != "", Missing: found.dag.Dag.Missing, CreatedAt: run.CreatedAt,
 		Graph: graph, Tasks: make([]TimedTask, len(graph.Tasks)),
 	}
 	if deadline, has := graph.DeadlineOf(run); has {
@@ -73,8 +73,14 @@ func (o *Ops) Timeline(ctx context.Context, ref RunRef) (*Timeline, error) {
 			t.Tasks[at].Items[models.TaskState(tally.State)] = tally.Count
 		}
 	}
+	// Past this many, a mapped task gets one span from its start to its end.
+	const mostItemAttempts = 2000
+	ofItems, err := o.store.ItemTimes(ctx, run.Key, mostItemAttempts+1)
+	if len(ofItems) <= mostItemAttempts {
+		attempts = append(attempts, ofItems...)
+	}
 	t.addSpans(attempts)
-	return t, cmp.Or(instancesErr, itemsErr, attemptsErr)
+	return t, cmp.Or(instancesErr, itemsErr, attemptsErr, err)
 }
 
 // addSpans leaves out the attempts from before a task was cleared.
@@ -83,13 +89,25 @@ func (t *Timeline) addSpans(attempts []models.Attempt) {
 		a := &attempts[i]
 		if at, known := t.Graph.Index(a.TaskID); known && a.StartedAt != nil && t.Tasks[at].StartedAt != nil && !a.StartedAt.Before(*t.Tasks[at].StartedAt) {
 			failed := a.State == models.AttemptFailed || a.State == models.AttemptLost
-			t.Tasks[at].Spans = append(t.Tasks[at].Spans, Span{Start: *a.StartedAt, End: a.EndedAt, Failed: failed})
+			t.Tasks[at].add(Span{Start: *a.StartedAt, End: a.EndedAt, Failed: failed})
 		}
 	}
 	for i := range t.Tasks {
 		if task := &t.Tasks[i]; len(task.Spans) == 0 && task.StartedAt != nil {
 			task.Spans = []Span{{Start: *task.StartedAt, End: task.EndedAt, Failed: task.State == models.TaskFailed}}
 		}
+	}
+}
+
+// add joins a span to the last one if they overlap.
+func (t *TimedTask) add(span Span) {
+	if len(t.Spans) == 0 || t.Spans[len(t.Spans)-1].End != nil && !span.Start.Before(*t.Spans[len(t.Spans)-1].End) {
+		t.Spans = append(t.Spans, span)
+		return
+	}
+	last := &t.Spans[len(t.Spans)-1]
+	if last.Failed = last.Failed || span.Failed; last.End != nil && (span.End == nil || span.End.After(*last.End)) {
+		last.End = span.End
 	}
 }
 

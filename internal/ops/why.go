@@ -46,7 +46,7 @@ func reasonView(r *explain.Reason) Reason {
 }
 
 func (o *Ops) explainer(ctx context.Context) explain.Explainer {
-	return explain.Explainer{Store: o.store, Languages: o.languages, Visible: readable(ctx)}
+	return explain.Explainer{Desk: o.desk, Store: o.store, Languages: o.languages, Visible: readable(ctx)}
 }
 
 // Why says why a DAG, a run or a task is not running, and what would release it.
@@ -57,10 +57,6 @@ func (o *Ops) Why(ctx context.Context, query WhyQuery) (Why, error) {
 	case query.Index.given && query.TaskID == "":
 		return Why{}, invalidf("index", "an index belongs to a task: name one, or leave the index out")
 	}
-	if err := o.explaining.Acquire(ctx, 1); err != nil {
-		return Why{}, err
-	}
-	defer o.explaining.Release(1)
 	why, err := o.why(ctx, query)
 	if err != nil {
 		return Why{}, gone(err)
@@ -117,9 +113,5 @@ func (o *Ops) UnpausePreview(ctx context.Context, id models.DagID) (string, erro
 	if err != nil {
 		return "", err
 	}
-	if err := o.explaining.Acquire(ctx, 1); err != nil {
-		return "", err
-	}
-	defer o.explaining.Release(1)
 	return o.explainer(ctx).Unpause(ctx, d)
 }

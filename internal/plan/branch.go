@@ -90,3 +90,15 @@ func (s *State) decideRun(n *node) error {
 	}
 	return nil
 }
+
+// passedOver is the reason of a task that a switch did not choose.
+const passedOver = "switch %s chose another branch"
+
+// Decider returns the instance to clear if a skipped one is to be decided anew: its switch, or else itself.
+func Decider(row *models.TaskInstance) models.InstanceKey {
+	key := models.InstanceKey{RunKey: row.RunKey, MapIndex: models.NoIndex}
+	if _, err := fmt.Sscanf(row.Reason, passedOver, &key.TaskID); err != nil {
+		return row.InstanceKey
+	}
+	return key
+}

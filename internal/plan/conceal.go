@@ -8,7 +8,7 @@ import (
 )
 
 // Conceal returns a stored reason, or a vaguer one if it names a DAG that ShowOnly has ruled out.
-func (s *State) Conceal(reason string) string { return Conceal(reason, s.shows) }
+func (s *State) Conceal(reason string) string { return Conceal(reason, s.Shows) }
 
 // Conceal returns a stored reason, or a vaguer one if it names a DAG that shows refuses. It relies on every
 // reason putting the word DAG before such a name. shows must accept "" only if it accepts all.

@@ -55,7 +55,8 @@ func (s *State) ShowOnly(visible func(models.ProjectName) bool) {
 	clear(s.usage.holdersText)
 }
 
-func (s *State) shows(id models.DagID) bool {
+// Shows reports whether explanations may name a DAG.
+func (s *State) Shows(id models.DagID) bool {
 	project := models.AllProjects
 	if d := s.dags[id]; d != nil {
 		project = d.Dag.Project
@@ -158,8 +159,11 @@ func (s *State) explainPending(n *node) Hold {
 	}
 	if n.dependsOnPast() {
 		if previous, _ := s.ask(n, pastQuestion(n)); pastObstacle(previous) != "" {
-			return Hold{AwaitsRun, pastObstacle(previous), fmt.Sprintf(
-				"have it succeed there, or mark it: `tideway tasks mark %s %s %s success`", n.run.row.DagID, previous[0].RunID, n.task.ID)}
+			release := "have it succeed there, or mark it: `tideway tasks mark %s %s %s success`"
+			if !previous[0].TaskState.Finished() {
+				release = "see what it waits for there: `tideway why %s %s %s`"
+			}
+			return Hold{AwaitsRun, pastObstacle(previous), fmt.Sprintf(release, n.run.row.DagID, previous[0].RunID, n.task.ID)}
 		}
 	}
 	return notSeenYet
@@ -212,7 +216,7 @@ func (s *State) explainAttempt(n *node) Hold {
 
 func (s *State) explainWait(n *node) Hold {
 	switch a := n.attempt; {
-	case a.Phase == models.PhaseChild && !s.shows(a.Child):
+	case a.Phase == models.PhaseChild && !s.Shows(a.Child):
 		return Hold{Cause: AwaitsChild, Text: awaitsStranger}
 	case a.Phase == models.PhaseChild:
 		return Hold{Cause: AwaitsChild, Text: fmt.Sprintf("it waits for run %s of DAG %s", ChildRunID(a.AttemptKey), a.Child)}
@@ -260,7 +264,7 @@ func (s *State) explainTarget(n *node) Hold {
 		return notSeenYet
 	case s.published(id) == nil:
 		return Hold{AwaitsRun, sight.reason, "add that DAG, or correct the wait" + n.giveUp()}
-	case !s.shows(id):
+	case !s.Shows(id):
 		return Hold{AwaitsRun, awaitsStranger, "have it succeed" + n.giveUp()}
 	default:
 		return Hold{AwaitsRun, sight.reason, fmt.Sprintf("have it succeed: see `tideway why %s`", id) + n.giveUp()}

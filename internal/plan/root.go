@@ -94,7 +94,7 @@ func (f *roots) add(n *node) (behind bool) {
 	case NoHold:
 		root.Text = fmt.Sprintf("it has been running on worker %s since %s", n.attempt.Worker, describeTime(n.activeSince()))
 	case AwaitsChild:
-		if child := f.children[n.attempt.AttemptKey]; child != nil && f.shows(child.row.DagID) {
+		if child := f.children[n.attempt.AttemptKey]; child != nil && f.Shows(child.row.DagID) {
 			root.Child = &child.row
 		}
 	default:

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"fmt"
+
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -110,7 +112,7 @@ func (t *task) judge() (verdict, string) {
 		return t.judgeTeardown()
 	}
 	if t.passedOverBy != nil {
-		return skip, "switch " + string(t.passedOverBy.ID) + " chose another branch"
+		return skip, fmt.Sprintf(passedOver, t.passedOverBy.ID)
 	}
 	result := judge(t.Rule, t.upstream)
 	if t.Quorum > 0 {

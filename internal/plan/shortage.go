@@ -39,9 +39,16 @@ func (s *State) explainLimit(n *node) Hold {
 }
 
 func (s *State) explainOffer(n *node) Hold {
+	// An offer that was lost has been sent again well before this.
+	const untaken = 15 * time.Second
 	switch queue := n.attempt.Queue; {
 	case s.freeSlots(queue) == 0:
 		return s.explainWorkers(n)
+	case n.attempt.StartedAt == nil && s.now.Sub(n.attempt.QueuedAt) > untaken:
+		return Hold{
+			NoWorker, "a worker has a free slot, but has not taken what it was offered",
+			"if this lasts, check that the scheduler and the workers can reach Redis, as their logs will say",
+		}
 	case n.run.onlyWorker() != "":
 		return Hold{Cause: InTransit, Text: "it has been offered to worker " + string(n.run.onlyWorker())}
 	default:
@@ -126,7 +133,7 @@ func (s *State) describeHolders(pool models.PoolName) string {
 	})
 	var names, parts []string
 	for _, n := range holders {
-		if s.shows(n.run.row.DagID) {
+		if s.Shows(n.run.row.DagID) {
 			names = append(names, fmt.Sprintf("%s/%s since %s", n.run.row.DagID, n.name(), describeTime(n.activeSince())))
 		}
 	}

@@ -9,12 +9,14 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/store/storetest"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -231,6 +233,7 @@ func TestAnActionShowsFirstWhatItWillTouch(t *testing.T) {
 	assert.Equal(t, []string{"ask", "last"}, touched(salesTask+"/mark?state=success"))
 	assert.Equal(t, []string{"first", "ask", "last"}, touched(salesRun+"/tasks/first/clear"))
 	assert.Equal(t, []string{"first"}, touched(salesRun+"/tasks/first/clear?scope=task"))
+	assert.Equal(t, "/"+salesTask+"/clear?scope=task", r.call(ann, "GET /"+salesDag+"/runs/latest/tasks/ask/clear?scope=task", "").header.Get("Location"))
 	assert.Equal(t, before, r.audit())
 }
 
@@ -238,13 +241,16 @@ func TestTheHomePagePutsFirstWhatNeedsAttention(t *testing.T) {
 	onBothDatabases(t, func(r *rig) {
 		r.deploy("sales", "daily.yaml", "{params: {ok: false}, tasks: {stop: {if: '!params.ok', end: failed, message: No rows}}}")
 		ann := r.user("ann", "sales", models.RoleRead)
-		run := func(ok string) string {
-			must(r.ops.Trigger(r.ctx, "sales.daily", ops.Trigger{RunID: models.RunID(ok), Params: ops.Params{"ok": []byte(ok)}}))(r)
+		run := func(ok, date string) string {
+			r.wait(time.Second)
+			must(r.ops.Trigger(r.ctx, "sales.daily", ops.Trigger{Date: date, Params: ops.Params{"ok": []byte(ok)}}))(r)
 			r.pass()
 			return r.page(ann, "/")
 		}
-		assert.Regexp(r, `(?s)No worker is live.*No rows.*<h1>DAGs`, run("false"))
-		assert.NotContains(r, run("true"), "No rows", "a later success settles it")
+		assert.Regexp(r, `(?s)1 failure.*No worker takes tasks.*No rows.*<h1>DAGs`, run("false", "2026-01-04"))
+		assert.Contains(r, run("true", "2026-01-01"), "No rows", "an older date makes up for nothing")
+		assert.Contains(r, r.page(ann, "/"+salesDag), "No rows")
+		assert.NotContains(r, run("true", "2026-01-04"), "No rows")
 	})
 }
 
@@ -280,7 +286,7 @@ func TestALogIsReadBackwardsAndSearched(t *testing.T) {
 	r := newRig(t, sqliteURL(t), nil)
 	ann := r.populate()[holder{models.RoleRead, "sales"}]
 	attempt, position := models.AttemptKey{InstanceKey: models.InstanceKey{RunKey: 1, TaskID: "ask", MapIndex: models.NoIndex}, Number: 1}, 0
-	for _, piece := range []string{"one\ntwo Err", "or\nthree\nfo", "ur\nerror five"} {
+	for _, piece := range []string{"one\ntwo \x1b[1mErr", "\x1b[0mor\nthree\nfo", "ur\nerror five"} {
 		require.NoError(t, r.store.AppendLog(r.ctx, models.LogChunk{AttemptKey: attempt, Position: int64(position), Content: []byte(piece)}))
 		position += len(piece)
 	}
@@ -289,6 +295,55 @@ func TestALogIsReadBackwardsAndSearched(t *testing.T) {
 		page = get[ops.LogPage](r, ann, fmt.Sprint("GET ", salesTask, "/log?tail=2&before=", page.Start), "")
 		pages = append(pages, string(page.Content))
 	}
-	assert.Equal(t, []string{"four\nerror five", "two Error\nthree\n", "one\n"}, pages)
+	assert.Equal(t, []string{"four\nerror five", "two \x1b[1mErr\x1b[0mor\nthree\n", "one\n"}, pages)
 	assert.Equal(t, "2:two Error\n5:error five\n", r.page(ann, salesTask+"/log.txt?search=ERROR"))
+}
+
+func TestTheHomePageNamesTasksThatNoWorkerTakes(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, sqliteURL(t), nil)
+	r.deploy("sales", "daily.yaml", "tasks: {train: {queue: gpu, run: x}, load: {run: x}}")
+	ann, bob := r.user("ann", "sales", models.RoleRead), r.user("bob", "hr", models.RoleRead)
+	worker := &models.Worker{Name: "w", Session: "s", Slots: 4, Lease: time.Hour, Queues: []models.QueueName{models.DefaultQueue}}
+	require.NoError(t, r.store.RegisterWorker(r.ctx, worker, ""))
+	must(r.ops.Trigger(r.ctx, "sales.daily", ops.Trigger{}))(r)
+	r.pass()
+	assert.Contains(t, r.page(ann, "/"), "no live worker serves queue gpu")
+	assert.NotContains(t, r.page(ann, "/"), "Redis")
+	assert.NotContains(t, r.page(bob, "/"), "gpu")
+	r.wait(time.Minute)
+	storetest.Lead(t, r.store)
+	assert.Contains(t, r.page(ann, "/"), "can reach Redis")
+}
+
+func TestAFileThatNeverLoadedHasAPageAndBlocksNoForecast(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, sqliteURL(t), nil)
+	admin := r.user("ann", models.AllProjects, models.RoleAdmin)
+	folder := zipOf("bad.yaml", "tasks: {a: {depends_on: b}}", "good.yaml", "tasks: {a: }")
+	fault := r.refused(http.StatusUnprocessableEntity, admin, "POST forecast", folder).Errors[0]
+	require.NoError(t, storetest.Lead(r, r.store).ReplaceDagErrors(r.ctx, map[string][]models.DagError{"bad.yaml": {{Line: 1, Message: fault.Message}}}))
+
+	assert.Contains(t, r.page(admin, "/dags/bad"), "has an error at line 1")
+	assert.Len(t, get[ops.Forecast](r, admin, "POST forecast", folder).Changes, 1)
+}
+
+func TestWhyNamesTheCommandThatWouldHelp(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, sqliteURL(t), nil)
+	r.deploy("sales", "daily.yaml", `
+tasks:
+  pick: {switch: [{if: "false", then: branch}, {else: []}]}
+  branch: {depends_on: pick}
+  each: {for_each: [1, 2], if: item == 1}
+  tolerated: {allow_failure: true, dag: "{{ run_id }}"}
+`)
+	must(r.ops.Trigger(r.ctx, "sales.daily", ops.Trigger{RunID: "r"}))(r)
+	r.pass()
+	ann := r.user("ann", "sales", models.RoleRead)
+	for task, want := range map[string]string{"branch": "pick", "each&index=1": "each --index 1", "tolerated": "tolerated"} {
+		why := get[ops.Why](r, ann, "GET "+salesDag+"/why?run_id=r&task_id="+task, "")
+		assert.Contains(t, why.Reasons[0].Release, "`tideway tasks clear sales.daily r "+want+" --downstream`")
+	}
+	assert.Contains(t, r.page(ann, "/"+salesDag), `class="allowed_failure"`)
 }

@@ -3,7 +3,12 @@ package store
 import (
 	"cmp"
 	"context"
+	"database/sql"
+	"fmt"
+	"slices"
 	"time"
+
+	"gorm.io/gorm/clause"
 
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -19,13 +24,22 @@ func (s *Store) RecentRuns(ctx context.Context, ids []models.DagID, each int) ([
 	return runs, wrap(err, "list the recent runs")
 }
 
-// StandingFailures returns the failed runs after which no run of the same DAG has succeeded or failed, the newest first.
-func (s *Store) StandingFailures(ctx context.Context, window Window) ([]models.DagRun, error) {
+// StandingFailures returns the failed runs that are the newest result of a DAG, or with "" of any: by when they were
+// created or by their logical date, so that to run an old date again hides nothing. The newest comes first.
+func (s *Store) StandingFailures(ctx context.Context, id models.DagID, window Window) ([]models.DagRun, error) {
 	// The || keeps the index on states out of the plan, by which it would cost the length of the history.
-	const newestResult = `run_key IN (SELECT (SELECT run_key FROM dag_runs WHERE dag_id = dags.id AND state || '' IN ('success', 'failed')
-		ORDER BY run_key DESC LIMIT 1) FROM dags WHERE NOT missing) AND state || '' = 'failed'`
+	const newest = `SELECT (SELECT run_key FROM dag_runs WHERE dag_id = dags.id AND state || '' IN ('success', 'failed') ORDER BY %s run_key DESC LIMIT 1)
+		FROM dags WHERE %s`
+	dags := "NOT missing"
+	if id != "" {
+		dags = "id = @id"
+	}
+	results := fmt.Sprintf(newest, "", dags) + " UNION ALL " + fmt.Sprintf(newest, "logical_date DESC,", dags)
 	var runs []models.DagRun
-	err := window.apply(s.read(ctx).Where(newestResult), "run_key", ofProjects).Find(&runs).Error
+	query := s.read(ctx).Clauses(clause.Where{Exprs: []clause.Expression{
+		clause.NamedExpr{SQL: "run_key IN (" + results + ") AND state || '' = 'failed'", Vars: []any{sql.Named("id", id)}},
+	}})
+	err := window.apply(query, "run_key", ofProjects).Find(&runs).Error
 	return runs, wrap(err, "list the latest failures")
 }
 
@@ -53,20 +67,21 @@ type Outcome struct {
 	Run                models.RunKey
 	Task               models.TaskID
 	State              models.TaskState
+	Excused            bool
 	StartedAt, EndedAt *time.Time
 }
 
 // Outcomes returns those of all tasks in some runs.
 func (s *Store) Outcomes(ctx context.Context, runs []models.RunKey) (outcomes []Outcome, err error) {
 	// There are tens of thousands, for which gorm's reflection would take most of the time.
-	rows, err := s.read(ctx).Raw("SELECT run_key, task_id, state, started_at, ended_at FROM task_instances WHERE run_key IN ? AND map_index = ?", runs, models.NoIndex).Rows()
+	rows, err := s.read(ctx).Raw("SELECT run_key, task_id, state, excused, started_at, ended_at FROM task_instances WHERE run_key IN ? AND map_index = ?", runs, models.NoIndex).Rows()
 	if err != nil {
 		return nil, wrap(err, "read the results of tasks")
 	}
 	defer rows.Close()
 	for err == nil && rows.Next() {
 		var o Outcome
-		err = rows.Scan(&o.Run, &o.Task, &o.State, &o.StartedAt, &o.EndedAt)
+		err = rows.Scan(&o.Run, &o.Task, &o.State, &o.Excused, &o.StartedAt, &o.EndedAt)
 		outcomes = append(outcomes, o)
 	}
 	return outcomes, wrap(cmp.Or(err, rows.Err()), "read the results of tasks")
@@ -101,6 +116,15 @@ func (s *Store) AttemptTimes(ctx context.Context, run models.RunKey) ([]models.A
 	var attempts []models.Attempt
 	err := s.read(ctx).Select("task_id, number, state, started_at, ended_at").Where("run_key = ? AND map_index = ?", run, models.NoIndex).
 		Order("number").Find(&attempts).Error
+	return attempts, wrap(err, "list the attempts of run %d", run)
+}
+
+// ItemTimes is AttemptTimes for up to limit attempts of items that have started, the earliest first.
+func (s *Store) ItemTimes(ctx context.Context, run models.RunKey, limit int) ([]models.Attempt, error) {
+	var attempts []models.Attempt
+	err := s.read(ctx).Select("task_id, state, started_at, ended_at").Where("run_key = ? AND map_index >= 0 AND started_at IS NOT NULL", run).
+		Limit(limit).Find(&attempts).Error
+	slices.SortFunc(attempts, func(a, b models.Attempt) int { return a.StartedAt.Compare(*b.StartedAt) })
 	return attempts, wrap(err, "list the attempts of run %d", run)
 }
 

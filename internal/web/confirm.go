@@ -27,7 +27,15 @@ type confirmation struct {
 }
 
 // confirm completes a confirmation by what its preview has returned.
-func (s *site) confirm(c *confirmation, title, route string, request any, previewErr error) (_ *view, err error) {
+func (s *site) confirm(r *http.Request, c *confirmation, title, route string, request any, previewErr error) (_ *view, err error) {
+	// While the page is open, "latest" or a date may come to mean another run.
+	if c.Ref.RunRef != runOf(r) {
+		address := s.runURL(c.Ref.DagID, c.Ref.RunID) + "/" + c.Action
+		if c.Ref.TaskID != "" {
+			address = s.taskURL(ops.TaskRef{RunRef: c.Ref.RunRef, TaskID: c.Ref.TaskID}, c.Action)
+		}
+		return &view{Moved: withQuery(address, r.URL.Query())}, nil
+	}
 	if c.Refusal, err = shown(previewErr); err != nil {
 		return nil, err
 	}
@@ -48,7 +56,7 @@ func (s *site) cancel(r *http.Request) (_ *view, err error) {
 		return nil, err
 	}
 	c.Effects, err = s.Ops.PreviewCancel(r.Context(), c.Ref.RunRef)
-	return s.confirm(c, "Cancel the run", api.CancelRun.ID, api.None{}, err)
+	return s.confirm(r, c, "Cancel the run", api.CancelRun.ID, api.None{}, err)
 }
 
 func retryOf(r *http.Request) ops.Retry {
@@ -74,7 +82,7 @@ func (s *site) retry(r *http.Request) (_ *view, err error) {
 	}
 	rerun, err := s.Ops.RetryRun(r.Context(), c.Ref.RunRef, ops.Retry{Version: request.Version, DryRun: true})
 	c.take(&rerun)
-	return s.confirm(c, "Retry what failed", api.RetryRun.ID, request, err)
+	return s.confirm(r, c, "Retry what failed", api.RetryRun.ID, request, err)
 }
 
 func (s *site) clear(r *http.Request) (_ *view, err error) {
@@ -87,7 +95,7 @@ func (s *site) clear(r *http.Request) (_ *view, err error) {
 	dryRun.DryRun = true
 	rerun, err := s.Ops.ClearTask(r.Context(), c.Ref, dryRun)
 	c.take(&rerun)
-	return s.confirm(c, "Clear "+c.Ref.Name().String(), api.ClearTask.ID, request, err)
+	return s.confirm(r, c, "Clear "+c.Ref.Name().String(), api.ClearTask.ID, request, err)
 }
 
 func (s *site) mark(r *http.Request) (_ *view, err error) {
@@ -97,7 +105,7 @@ func (s *site) mark(r *http.Request) (_ *view, err error) {
 		return nil, err
 	}
 	c.Effects, err = s.Ops.PreviewMark(r.Context(), c.Ref, request)
-	return s.confirm(c, "Mark "+c.Ref.Name().String(), api.MarkTask.ID, request, err)
+	return s.confirm(r, c, "Mark "+c.Ref.Name().String(), api.MarkTask.ID, request, err)
 }
 
 func (s *site) decide(r *http.Request) (_ *view, err error) {
@@ -111,5 +119,5 @@ func (s *site) decide(r *http.Request) (_ *view, err error) {
 			c.Note = task.Attempts[len(task.Attempts)-1].Reason
 		}
 	}
-	return s.confirm(c, "Approve or reject "+c.Ref.Name().String(), api.ApproveTask.ID, api.None{}, err)
+	return s.confirm(r, c, "Approve or reject "+c.Ref.Name().String(), api.ApproveTask.ID, api.None{}, err)
 }

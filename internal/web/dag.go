@@ -24,6 +24,9 @@ func (s *site) dagView(r *http.Request, template string, live bool, tab func(con
 	var page dagPage
 	if page.DagDetail, err = s.Ops.Dag(r.Context(), dagOf(r)); err == nil {
 		page.Tab, err = tab(r.Context(), &page.DagDetail)
+	} else if why, refusal := s.explain(r.Context(), ops.WhyQuery{DagID: dagOf(r)}); refusal == nil {
+		// Its file has never been without errors.
+		return &view{Template: "unloaded", Title: string(dagOf(r)), Live: true, Data: struct{ Why explanation }{why}}, nil
 	}
 	return &view{Template: template, Title: string(page.ID), Live: live, Data: &page}, err
 }

@@ -24,7 +24,7 @@ type forecastPage struct {
 	Ticks   []tick
 	Rows    []forecastRow
 	// Late are the runs that will miss their deadline.
-	Late []ops.ForecastRun
+	Late []folded[ops.ForecastRun]
 	// Tried names the upload that it is of, if any, and Refusal says why that gave none.
 	Tried   string
 	Refusal *api.Problem
@@ -94,10 +94,9 @@ func forecastPageOf(forecast ops.Forecast, query ops.ForecastQuery) *forecastPag
 		page.Chart.Bars = append(page.Chart.Bars, running, waiting)
 	}
 	page.Chart.Bars = slices.DeleteFunc(page.Chart.Bars, func(b bar) bool { return b.Height == 0 })
+	late := slices.DeleteFunc(slices.Clone(forecast.Runs), func(run ops.ForecastRun) bool { return !run.MissesDeadline })
+	page.Late = foldByDag(late, func(run *ops.ForecastRun) models.DagID { return run.DagID })
 	for i, run := range forecast.Runs {
-		if run.MissesDeadline && len(page.Late) < forecastRunsShown {
-			page.Late = append(page.Late, run)
-		}
 		if i >= forecastRunsShown {
 			page.MoreRuns++
 			continue

@@ -26,7 +26,17 @@ import (
 var glyphs = map[string]string{
 	"success": "✓", "done": "✓", "sent": "✓", "active": "●", "failed": "✕", "lost": "?", "missing": "?", "upstream_failed": "↯",
 	"running": "▶", "queued": "»", "scheduled": "›", "pending": "·", "waiting": "◔", "up_for_retry": "↻",
-	"skipped": "↷", "cancelled": "⊘", "stopped": "■", "paused": "‖", "draining": "▽", "overloaded": "!",
+	"skipped": "↷", "cancelled": "⊘", "stopped": "■", "paused": "‖", "draining": "▽", "overloaded": "!", allowedFailure: "≈",
+}
+
+const allowedFailure = "allowed_failure"
+
+// look returns the state that a task is shown in, which sets apart a failure that does no harm.
+func look(state models.TaskState, excused bool) string {
+	if state == models.TaskFailed && excused {
+		return allowedFailure
+	}
+	return string(state)
 }
 
 func glyph(state any) string { return glyphs[fmt.Sprint(state)] }
@@ -49,6 +59,15 @@ func when(value any) template.HTML {
 		return ""
 	}
 	return template.HTML(fmt.Sprintf(`<time datetime="%s">%s UTC</time>`, t.UTC().Format(time.RFC3339), t.UTC().Format(time.DateTime)))
+}
+
+// day returns a time's date in a DAG's zone, which is its ds.
+func day(t time.Time, zone string) (string, error) {
+	location, err := timetable.LoadZone(zone)
+	if err != nil {
+		return "", err
+	}
+	return t.In(location).Format(time.DateOnly), nil
 }
 
 // until says roughly how far off a time is, so that it seldom changes.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/ops"
-	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -33,7 +32,9 @@ type ganttRow struct {
 	*ops.TimedTask
 	Ref      ops.TaskRef
 	Critical bool
-	Counts   string
+	// Earlier is set if it ended before the run was reopened.
+	Earlier bool
+	Counts  string
 	// Waited is the time from when its upstreams let it go to its end, less what it ran.
 	Waited, Ran time.Duration
 	Segments    []segment
@@ -74,20 +75,15 @@ func stepFor(span time.Duration) time.Duration {
 
 // ganttOf lists the tasks that are in a state, or with "" all, by their start, from the row at first on.
 func ganttOf(run *ops.Timeline, now time.Time, state models.TaskState, first int) (g gantt) {
-	// A run that has been reopened is drawn from when its first task that still counts started.
+	// A run that has been reopened counts from then, and what it did before gets no bar.
 	axis := scale{from: *cmp.Or(run.StartedAt, &run.CreatedAt), to: *cmp.Or(run.EndedAt, &now)}
-	for i := range run.Tasks {
-		if started := run.Tasks[i].StartedAt; started != nil && started.Before(axis.from) {
-			axis.from = *started
-		}
-	}
 	for since, step := time.Duration(0), stepFor(axis.to.Sub(axis.from)); axis.at(axis.from.Add(since)) < 92; since += step {
-		g.Ticks = append(g.Ticks, tick{X: axis.at(axis.from.Add(since)), Label: timetable.FormatDuration(since)})
+		g.Ticks = append(g.Ticks, tick{X: axis.at(axis.from.Add(since)), Label: duration(since)})
 	}
 	critical := criticalPath(run, axis.to)
 	for _, i := range run.Graph.Order() {
 		if task := &run.Tasks[i]; state == "" || task.State == state {
-			g.Rows = append(g.Rows, ganttRow{TimedTask: task, Ref: task.In(run.Ref()), Critical: critical[i]})
+			g.Rows = append(g.Rows, ganttRow{TimedTask: task, Ref: task.In(run.Ref()), Critical: critical[i] && !endedBefore(task, axis.from), Earlier: endedBefore(task, axis.from)})
 		}
 	}
 	slices.SortStableFunc(g.Rows, func(a, b ganttRow) int { return cmp.Or(a.StartedAt, &axis.to).Compare(*cmp.Or(b.StartedAt, &axis.to)) })
@@ -98,6 +94,10 @@ func ganttOf(run *ops.Timeline, now time.Time, state models.TaskState, first int
 		g.Rows[i].measure(run, axis)
 	}
 	return g
+}
+
+func endedBefore(task *ops.TimedTask, t time.Time) bool {
+	return task.EndedAt != nil && task.EndedAt.Before(t)
 }
 
 // released reports whether a task has run or waited, once its upstreams had let it go.
@@ -139,7 +139,7 @@ func (row *ganttRow) measure(run *ops.Timeline, axis scale) {
 	}
 	at, _ := run.Graph.Index(row.TaskID)
 	ready := axis.from
-	if before := releaser(run, at); before >= 0 {
+	if before := releaser(run, at); before >= 0 && !endedBefore(&run.Tasks[before], ready) {
 		ready = *run.Tasks[before].EndedAt
 	}
 	end := *cmp.Or(row.EndedAt, &axis.to)
@@ -154,5 +154,7 @@ func (row *ganttRow) measure(run *ops.Timeline, axis scale) {
 			row.Ran, row.Segments = row.Ran+until.Sub(span.Start), append(row.Segments, axis.segment(span.Start, until, class))
 		}
 	}
-	row.Waited = end.Sub(ready) - row.Ran
+	if row.Waited = end.Sub(ready) - row.Ran; row.Earlier {
+		row.Waited, row.Segments = 0, nil
+	}
 }

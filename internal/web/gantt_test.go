@@ -76,3 +76,11 @@ func TestEveryStateHasAGlyphOfItsOwn(t *testing.T) {
 		assert.NotEmpty(t, glyph(state), state)
 	}
 }
+
+func TestAReopenedRunIsDrawnFromThen(t *testing.T) {
+	run := diamond(ran(51, 54))
+	run.StartedAt = minute(50)
+	g := ganttOf(run, *minute(54), "", 0)
+	assert.Equal(t, []string{"first false 0 2", "slow false 0 8", "quick false 0 1", "last true 1 3"}, describeRows(g))
+	assert.Empty(t, g.Rows[0].Segments)
+}

@@ -36,6 +36,13 @@ func mostUrgent(counts map[models.TaskState]int) models.TaskState {
 	return ""
 }
 
+func rankOf(state string) int {
+	if at := slices.Index(urgency, models.TaskState(state)); at >= 0 {
+		return at
+	}
+	return len(urgency)
+}
+
 // drawTasks draws a DAG, with the states of a run unless that is nil. Groups are folded unless the query opens them.
 func (s *site) drawTasks(r *http.Request, graph *dag.Graph, run *ops.Timeline) *taskGraph {
 	g, query := &taskGraph{diagram: &diagram{}}, r.URL.Query()
@@ -62,7 +69,9 @@ func (s *site) drawTasks(r *http.Request, graph *dag.Graph, run *ops.Timeline) *
 			g.Boxes = append(g.Boxes, box{Key: "/" + task.Group, Label: task.Group, Class: "folded", URL: withOpen(append(slices.Clip(open), task.Group))})
 		}
 		if run != nil {
-			state = run.Tasks[i].State
+			if state = run.Tasks[i].State; run.Tasks[i].Excused && state == models.TaskFailed {
+				state = models.TaskSuccess
+			}
 		}
 		boxOf[i] = groups[task.Group]
 		members[boxOf[i]][state]++
@@ -73,7 +82,7 @@ func (s *site) drawTasks(r *http.Request, graph *dag.Graph, run *ops.Timeline) *
 	g.connect(graph, boxOf)
 	focus := 0
 	for i, b := range g.Boxes {
-		if slices.Index(urgency, models.TaskState(b.State)) < slices.Index(urgency, models.TaskState(g.Boxes[focus].State)) {
+		if rankOf(b.State) < rankOf(g.Boxes[focus].State) {
 			focus = i
 		}
 	}
@@ -109,7 +118,7 @@ func (s *site) taskBox(graph *dag.Graph, i int, run *ops.Timeline) box {
 		return b
 	}
 	timed := &run.Tasks[i]
-	b.State, b.URL = string(timed.State), s.taskURL(timed.In(run.Ref()))
+	b.State, b.URL = look(timed.State, timed.Excused), s.taskURL(timed.In(run.Ref()))
 	b.Note = cmp.Or(describeCounts(timed.Items), b.State)
 	if timed.Items == nil && timed.State.Finished() && timed.StartedAt != nil {
 		b.Note += " in " + took(timed.StartedAt, timed.EndedAt)

@@ -24,8 +24,48 @@ type homePage struct {
 }
 
 // Quiet reports whether nothing needs attention.
-func (p *homePage) Quiet() bool {
-	return !p.NoScheduler && !p.NoWorker && len(p.Failed)+len(p.Missed)+len(p.Unsent)+len(p.Errors)+len(p.Approvals) == 0
+func (p *homePage) Quiet() bool { return !p.NoScheduler && !p.NoWorker && p.Tally() == "" }
+
+// Late has one entry for each DAG.
+func (p *homePage) Late() []folded[models.MissedDeadline] {
+	return foldByDag(p.Missed, func(missed *models.MissedDeadline) models.DagID { return missed.DagID })
+}
+
+// Tally counts each kind, since not all rows may be in sight.
+func (p *homePage) Tally() string {
+	var parts []string
+	for _, kind := range []struct {
+		count int
+		noun  string
+	}{
+		{len(p.Stranded), "worker problem"}, {len(p.Failed), "failure"}, {len(p.Missed), "missed deadline"},
+		{len(p.Errors), "file error"}, {len(p.Unsent), "unsent alert"}, {len(p.Approvals), "approval"},
+	} {
+		if kind.count >= mostNoticed {
+			parts = append(parts, "at least "+plural(kind.count, kind.noun))
+		} else if kind.count > 0 {
+			parts = append(parts, plural(kind.count, kind.noun))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// folded is the first of a DAG's entries in a list, with the number of its others.
+type folded[T any] struct {
+	First T
+	More  int
+}
+
+func foldByDag[T any](list []T, dagOf func(*T) models.DagID) (result []folded[T]) {
+	places := map[models.DagID]int{}
+	for i := range list {
+		if at, seen := places[dagOf(&list[i])]; seen {
+			result[at].More++
+		} else {
+			places[dagOf(&list[i])], result = len(result), append(result, folded[T]{First: list[i]})
+		}
+	}
+	return result
 }
 
 func (s *site) home(r *http.Request) (_ *view, err error) {

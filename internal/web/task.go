@@ -24,8 +24,10 @@ type taskPage struct {
 	Whole ops.TaskRef
 	Why   explanation
 	// Shown is the attempt whose log and outputs are on the page, or nil before the first.
-	Shown           *ops.Attempt
-	Outputs         []field
+	Shown   *ops.Attempt
+	Outputs []field
+	// Child is the run that it started, if the viewer may see that.
+	Child           *ops.Child
 	LogURL, TextURL string
 	// Rendering is nil for a mapped task, and Unrendered may say why there is none otherwise.
 	Rendering  *ops.Rendering
@@ -35,12 +37,14 @@ type taskPage struct {
 	States []models.TaskState
 }
 
-// JobURL returns the first address among the outputs of an external job.
-func (p *taskPage) JobURL() string {
-	if at := slices.IndexFunc(p.Outputs, func(f field) bool { return f.IsLink }); at >= 0 && p.Kind == dag.ExternalTask {
-		return p.Outputs[at].Value
+// JobURL returns an address among the outputs of an external job: the one called url, or else any.
+func (p *taskPage) JobURL() (address string) {
+	for _, f := range p.Outputs {
+		if f.IsLink && p.Kind == dag.ExternalTask && (address == "" || f.Name == "url") {
+			address = f.Value
+		}
 	}
-	return ""
+	return address
 }
 
 // HasLog reports whether the task is of a kind that starts processes.
@@ -71,7 +75,7 @@ func (s *site) task(r *http.Request) (_ *view, err error) {
 	if page.Offers, err = s.Ops.Offers(ctx, ref); err != nil {
 		return nil, err
 	}
-	if page.State != models.TaskSuccess && page.State != models.TaskRunning {
+	if page.State != models.TaskSuccess && (page.State != models.TaskRunning || page.Items > 0) {
 		if page.Why, err = s.explain(ctx, ops.WhyQuery{DagID: ref.DagID, RunID: ref.RunID, TaskID: ref.TaskID, Index: ref.Index}); err != nil {
 			return nil, err
 		}
@@ -87,6 +91,11 @@ func (s *site) task(r *http.Request) (_ *view, err error) {
 func (s *site) loadAttempt(ctx context.Context, page *taskPage, try int) error {
 	if at := slices.IndexFunc(page.Attempts, func(a ops.Attempt) bool { return a.Try == try }); at >= 0 {
 		page.Shown, page.Outputs = &page.Attempts[at], fieldsOf(page.Attempts[at].Outputs)
+	}
+	if page.Shown != nil && page.Shown.Child != nil {
+		if _, refusal := s.Ops.Pin(ctx, ops.RunRef(*page.Shown.Child)); refusal == nil {
+			page.Child = page.Shown.Child
+		}
 	}
 	// The log is on the page.
 	for i := range page.Why.Reasons {

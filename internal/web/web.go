@@ -75,6 +75,10 @@ func (s *site) page(load loader) http.HandlerFunc {
 			s.render(w, r, problem.Status, &view{Template: "problem", Title: problem.Title, Data: problem})
 			return
 		}
+		if v.Moved != "" {
+			http.Redirect(w, r, v.Moved, http.StatusSeeOther)
+			return
+		}
 		s.render(w, r, http.StatusOK, v)
 	}
 }

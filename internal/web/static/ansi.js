@@ -4,8 +4,6 @@ const longestLine = 10_000;
 // Colours and other control sequences, and those that set a title or a link.
 const escapes = /\x1b\[([0-9;:?]*)[ -/]*([@-~])|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[()][0-9A-Z]/g;
 
-export const plain = (text) => text.replace(escapes, "");
-
 // Of 256 or more colours, the nearest of the eight is taken.
 function extended(codes) {
   if (codes.shift() === 2) return codes.splice(0, 3).reduce((colour, level, i) => colour | ((level > 127) << i), 0);

@@ -1,6 +1,7 @@
 // A form with data-api, as in "POST /api/v1/pools/{name}", calls that route. Its fields go into the path where that
 // names them, into the query with data-in="query", and else into the JSON of data-body. It then goes to data-then, or
 // says data-done and shows the answer's data-show. A form with data-auto applies its fields as they change.
+// One with data-outdates removes that element then.
 
 const paramPrefix = "param.";
 
@@ -61,8 +62,17 @@ async function send(form, submitter, refresh) {
   }
   tell(form, [submitter?.dataset.done ?? form.dataset.done, answer[form.dataset.show], ...places(answer.warnings, "warning: ")], false);
   if (!submitter?.name) form.reset();
+  const holder = form.parentElement;
   await refresh();
+  // The control that had the focus may have made way for its opposite.
+  if (document.activeElement === document.body && holder.matches("td, .row")) holder.querySelector("a, button")?.focus();
   return true;
+}
+
+// A form with data-query was made for those options, which the viewer may have changed since.
+function outdated(form) {
+  const sorted = (query) => [...new URLSearchParams(query)].sort().join();
+  return "query" in form.dataset && sorted(form.dataset.query) !== sorted(location.search);
 }
 
 export function watchForms(refresh) {
@@ -73,13 +83,11 @@ export function watchForms(refresh) {
   const apply = (form) => {
     const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value !== ""));
     history.replaceState(null, "", location.pathname + (query.size ? `?${query}` : ""));
-    // Until the page shows what the new options would do, it offers the old ones.
-    const stale = document.querySelector("#confirm");
-    if (stale) sending.add(stale);
-    refresh().then(() => sending.delete(stale));
+    refresh();
   };
   let typing;
   document.addEventListener("input", ({ target }) => {
+    document.getElementById(target.form?.dataset.outdates)?.remove();
     if (!target.form?.hasAttribute("data-auto")) return;
     clearTimeout(typing);
     if (target.tagName === "SELECT") apply(target.form);
@@ -91,6 +99,7 @@ export function watchForms(refresh) {
     if (!form.matches("[data-api], [data-auto]")) return;
     event.preventDefault();
     if (!form.dataset.api) return apply(form);
+    if (outdated(form)) return tell(form, ["The list does not show these options yet, so nothing was done. Look at it, and try again."], true);
     if (sending.has(form) || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
     sending.add(form);
     if (await send(form, submitter, refresh)) sending.delete(form);

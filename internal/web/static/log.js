@@ -1,7 +1,7 @@
 // The log opens at its end and follows it. Only some thousand lines are in the page: earlier ones are fetched when
 // asked for, and the server does the searching.
 
-import { plain, render } from "./ansi.js";
+import { render } from "./ansi.js";
 
 const linesPerPage = 1000;
 const mostLines = 20_000;
@@ -15,9 +15,19 @@ const bytesOf = (page) => Uint8Array.from(atob(page.content), (character) => cha
 class Log {
   constructor(section) {
     this.section = section;
-    for (const name of ["screen", "lines", "earlier", "matches"]) this[name] = section.querySelector(`.${name}`);
+    for (const name of ["screen", "lines", "earlier", "latest", "matches"]) this[name] = section.querySelector(`.${name}`);
     this.status = section.querySelector("[role=status]");
     this.field = section.querySelector("input");
+    // Only the reader's scrolling ends the following, and the button or a return to the end takes it up again.
+    this.following = true;
+    this.screen.addEventListener("scroll", () => {
+      const { scrollTop, scrollHeight, clientHeight, hidden } = this.screen;
+      if (scrollHeight - scrollTop - clientHeight < 30) this.following = true;
+      else if (!hidden && scrollTop < this.top) this.following = false;
+      this.top = scrollTop;
+      this.latest.hidden = this.following;
+    });
+    this.latest.addEventListener("click", () => this.toEnd());
     this.earlier.addEventListener("click", () => this.showEarlier());
     this.field.addEventListener("input", () => this.field.value || this.search());
     this.field.form.addEventListener("submit", (event) => {
@@ -54,7 +64,13 @@ class Log {
   }
 
   atEnd() {
-    return this.screen.scrollHeight - this.screen.scrollTop - this.screen.clientHeight < 30 && getSelection().isCollapsed;
+    const selection = getSelection();
+    return this.following && (selection.isCollapsed || !this.lines.contains(selection.anchorNode));
+  }
+
+  toEnd() {
+    this.screen.scrollTop = this.screen.scrollHeight;
+    this.top = this.screen.scrollTop;
   }
 
   restart() {
@@ -65,7 +81,6 @@ class Log {
     this.rest = "";
     this.open = document.createElement("span");
     this.lines.replaceChildren(this.open);
-    this.screen.scrollTop = 0;
   }
 
   block(text, start, style) {
@@ -89,7 +104,7 @@ class Log {
     }
     this.earlier.hidden = this.lines.firstChild.dataset.start === "0";
     this.lines.dataset.state = page.next > 0 ? "shown" : page.ended ? "silent" : "waiting";
-    if (following) this.screen.scrollTop = this.screen.scrollHeight;
+    if (following) this.toEnd();
   }
 
   async showEarlier() {
@@ -112,11 +127,11 @@ class Log {
     this.matches.hidden = !wanted;
     this.matches.replaceChildren();
     this.status.textContent = wanted && "Searching…";
-    if (!wanted) return;
+    if (!wanted) return this.following && this.toEnd();
     const response = await fetch(`${this.section.dataset.text}&search=${encodeURIComponent(wanted)}`).catch(() => null);
     const text = response?.ok ? await response.text().catch(() => null) : null;
     if (wanted !== this.field.value) return;
-    const lines = plain(text ?? "").split("\n").slice(0, -1);
+    const lines = (text ?? "").split("\n").slice(0, -1);
     const pattern = new RegExp(`(${wanted.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})`, "i");
     const element = (name, textContent) => Object.assign(document.createElement(name), { textContent });
     for (const line of lines) {

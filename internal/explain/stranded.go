@@ -1,0 +1,36 @@
+package explain
+
+import (
+	"context"
+
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Stranded is a task that is ready, and that no worker will take until someone acts.
+type Stranded struct {
+	DagID         models.DagID
+	RunID         models.RunID
+	Text, Release string
+}
+
+// Stranded returns one for each cause, among the runs that the reader may see.
+func (e Explainer) Stranded(ctx context.Context) (found []Stranded, err error) {
+	q, seen := &inquiry{Explainer: e}, map[string]bool{}
+	defer q.leave()
+	if err := q.consult(ctx); err != nil {
+		return nil, err
+	}
+	for i := range q.open {
+		run := &q.open[i].Run
+		if !q.planner.Shows(run.DagID) {
+			continue
+		}
+		for _, root := range q.planner.Roots(run.Key) {
+			if root.Cause == plan.NoWorker && !seen[root.Text] {
+				seen[root.Text], found = true, append(found, Stranded{DagID: run.DagID, RunID: run.RunID, Text: root.Text, Release: root.Release})
+			}
+		}
+	}
+	return found, nil
+}
