@@ -30,6 +30,14 @@ func CheckPassword(password string) error {
 	return nil
 }
 
+// CheckOldPassword returns why a password that was chosen elsewhere cannot be kept, or nil.
+func CheckOldPassword(password string) error {
+	if len(password) > longestPassword {
+		return fmt.Errorf("a password takes at most %d bytes: shorten it", longestPassword)
+	}
+	return nil
+}
+
 // HashPassword returns the form in which a password is stored.
 func HashPassword(password string) (string, error) {
 	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost)

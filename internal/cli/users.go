@@ -18,7 +18,7 @@ import (
 func (a *app) usersCommand() *cobra.Command {
 	return listing(group("users", "Manage who may sign in",
 		a.clientCommand(spec{use: "show [NAME]", short: "Show a user's groups and roles, by default your own", example: "tideway users show ann"}, a.showUser),
-		a.createUserCommand(),
+		a.createUserCommand(), a.importUsersCommand(),
 		a.clientCommand(spec{
 			use: "link NAME", short: "Print a link that signs a user in once, and lets them choose a password", example: "tideway users link admin",
 		}, a.printLink),

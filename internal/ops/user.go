@@ -123,6 +123,7 @@ type NewUser struct {
 	Name     models.UserName    `json:"name"`
 	Provider models.Provider    `json:"provider,omitempty" enum:"local,oidc" doc:"local if absent"`
 	Password string             `json:"password,omitempty"`
+	Imported bool               `json:"imported,omitempty" doc:"The password comes from another system, and is kept even if it is short"`
 	Email    string             `json:"email,omitempty" maxLength:"250"`
 	Groups   []models.GroupName `json:"groups,omitempty" maxItems:"1000"`
 	Roles    []models.Role      `json:"roles,omitempty" maxItems:"10" enum:"read,write,execute,schedule,admin,metrics"`
@@ -140,6 +141,8 @@ func (o *Ops) CreateUser(ctx context.Context, request NewUser) (User, error) {
 	case err != nil || request.Password == "":
 	case row.Provider != models.LocalProvider:
 		err = invalidf("password", "a user who signs in through OpenID Connect has no password: leave it out")
+	case request.Imported && auth.CheckOldPassword(request.Password) == nil:
+		row.PasswordHash, err = auth.HashPassword(request.Password)
 	default:
 		row.PasswordHash, err = hashPassword(request.Password)
 	}

@@ -163,3 +163,12 @@ func TestABasePathWorksWhetherOrNotTheProxyTakesItOff(t *testing.T) {
 		assert.Equal(t, "ok\n", r.call(nil, "GET "+base+"/readyz", "").body)
 	}
 }
+
+func TestAnImportedPasswordMayBeShort(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, sqliteURL(t), nil)
+	admin := r.user("root", models.AllProjects, models.RoleAdmin)
+	r.refused(http.StatusUnprocessableEntity, admin, "POST users", `{"name":"ci","password":"short"}`)
+	get[ops.User](r, admin, "POST users", `{"name":"ci","password":"short","imported":true}`)
+	assert.Equal(t, http.StatusOK, r.call(nil, "POST session", `{"user":"ci","password":"short"}`).status)
+}
