@@ -271,7 +271,7 @@ func (s *simulation) operate() {
 	runs := got(s.ops.Runs(s.ctx, ops.RunQuery{Paging: ops.Paging{Limit: 6}})).must(s).Items
 	if len(runs) == 0 || s.oneIn(6) {
 		if !s.oneIn(4) {
-			s.trigger(id, ops.Trigger{})
+			s.trigger(id, ops.Trigger{Options: models.RunOptions{Priority: pick(s.dice, 0, 0, 1, -1), MaxActiveTasks: pick(s.dice, 0, 0, 1)}})
 			return
 		}
 		s.elapsed.Add(int64(time.Microsecond))

@@ -140,6 +140,7 @@ func (f *triggerFlags) request() (ops.Trigger, error) {
 func (a *app) triggerCommand() *cobra.Command {
 	var flags triggerFlags
 	var runID, worker string
+	var options models.RunOptions
 	var wait bool
 	command := a.clientCommand(spec{
 		use: "trigger DAG_ID", short: "Start a run now", example: "tideway dags trigger sales --param region=us --wait",
@@ -148,7 +149,7 @@ func (a *app) triggerCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		request.RunID, request.Worker = models.RunID(runID), models.WorkerName(worker)
+		request.RunID, request.Worker, request.Options = models.RunID(runID), models.WorkerName(worker), options
 		run, err := client.Call(ctx, c, api.TriggerDag, api.ForDag[ops.Trigger]{DagID: models.DagID(args[0]), Body: request})
 		switch {
 		case err != nil:
@@ -165,6 +166,9 @@ func (a *app) triggerCommand() *cobra.Command {
 	flags.declareTrigger(command)
 	command.Flags().StringVar(&runID, "run-id", "", "the run's `ID`, which makes the command safe to repeat (default: from the time)")
 	command.Flags().StringVar(&worker, "worker", "", "run all its tasks on the worker with this `NAME`, even a drained one")
+	command.Flags().StringVar((*string)(&options.OnFailure), "on-failure", "", "in place of the DAG's `POLICY`: finish_possible, finish_running or cancel")
+	command.Flags().IntVar(&options.MaxActiveTasks, "max-active-tasks", 0, "let at most `N` of its tasks be active at once, if the DAG allows more")
+	command.Flags().IntVar(&options.Priority, "priority", 0, "put it before the runs whose priority is below `N`")
 	command.Flags().BoolVar(&wait, "wait", false, "wait for the run to end; the exit status is 1 unless it succeeds")
 	return command
 }

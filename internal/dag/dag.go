@@ -79,6 +79,26 @@ const (
 	CancelOthers   FailurePolicy = "cancel"
 )
 
+// OnFailureOf returns the policy of one run.
+func (d *DAG) OnFailureOf(run *models.DagRun) FailurePolicy {
+	switch chosen := FailurePolicy(run.Options.OnFailure); chosen {
+	case "":
+		return d.OnFailure
+	case FinishRunning, CancelOthers:
+		return chosen
+	default:
+		return FinishPossible
+	}
+}
+
+// MaxActiveTasksOf returns the limit of one run, or 0 for none.
+func (d *DAG) MaxActiveTasksOf(run *models.DagRun) int {
+	if chosen := run.Options.MaxActiveTasks; chosen > 0 && (d.MaxActiveTasks == 0 || chosen < d.MaxActiveTasks) {
+		return chosen
+	}
+	return d.MaxActiveTasks
+}
+
 // Encode returns the form in which d is stored. Equal DAGs give equal text.
 func (d *DAG) Encode() (models.JSON, error) {
 	text, err := json.Marshal(d)

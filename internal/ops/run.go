@@ -38,6 +38,7 @@ type Run struct {
 	Parent        *Parent           `json:"parent,omitempty"`
 	Worker        models.WorkerName `json:"worker,omitempty" doc:"Where a sticky run is kept"`
 	PinnedTo      models.WorkerName `json:"pinned_to,omitempty" doc:"The worker that it was triggered for"`
+	Options       models.RunOptions `json:"options,omitzero"`
 	StartedAt     *time.Time        `json:"started_at,omitempty"`
 	EndedAt       *time.Time        `json:"ended_at,omitempty"`
 	// These two are set by ExpectedEnds.
@@ -66,7 +67,7 @@ func runView(row *models.DagRun) Run {
 		DagID: row.DagID, RunID: row.RunID, State: row.State, Kind: row.Kind, Reason: row.Reason,
 		LogicalDate: row.LogicalDate, IntervalStart: row.IntervalStart, IntervalEnd: row.IntervalEnd,
 		Params: object(row.Params), Version: row.Version, Backfill: row.Backfill, Worker: row.Worker, PinnedTo: row.PinnedTo,
-		StartedAt: row.StartedAt, EndedAt: row.EndedAt,
+		Options: row.Options, StartedAt: row.StartedAt, EndedAt: row.EndedAt,
 	}
 	if parent := row.Parent; parent != nil {
 		view.Parent = &Parent{DagID: parent.DagID, RunID: parent.RunID, TaskID: parent.TaskID}

@@ -34,11 +34,12 @@ func (p Params) values() (dag.Values, error) {
 
 // Trigger asks for a manual run.
 type Trigger struct {
-	Params Params            `json:"params,omitempty"`
-	Date   string            `json:"date,omitempty" doc:"The logical date, in the DAG's zone unless it names one; now if absent"`
-	RunID  models.RunID      `json:"run_id,omitempty" doc:"Makes the request safe to repeat: the same one again returns the run that exists"`
-	Skip   []models.TaskID   `json:"skip,omitempty" doc:"Tasks to pass over as if they had succeeded"`
-	Worker models.WorkerName `json:"worker,omitempty" doc:"The worker that is to run all its tasks, whatever their queues"`
+	Params  Params            `json:"params,omitempty"`
+	Date    string            `json:"date,omitempty" doc:"The logical date, in the DAG's zone unless it names one; now if absent"`
+	RunID   models.RunID      `json:"run_id,omitempty" doc:"Makes the request safe to repeat: the same one again returns the run that exists"`
+	Skip    []models.TaskID   `json:"skip,omitempty" doc:"Tasks to pass over as if they had succeeded"`
+	Worker  models.WorkerName `json:"worker,omitempty" doc:"The worker that is to run all its tasks, whatever their queues"`
+	Options models.RunOptions `json:"options,omitzero"`
 }
 
 // Triggered is a run that was asked for.
@@ -93,11 +94,11 @@ func (o *Ops) checkTrigger(ctx context.Context, d *plan.DagFacts, request Trigge
 			return err
 		}
 	}
-	if request.Worker == "" {
+	if request.Worker == "" && request.Options.Priority <= 0 {
 		return nil
 	}
-	// A pinned run escapes the queues that its tasks name.
-	if err := needAdmin(ctx); err != nil {
+	// A pinned run escapes the queues that its tasks name, and a priority puts it before other projects' runs.
+	if err := needAdmin(ctx); err != nil || request.Worker == "" {
 		return err
 	}
 	worker, err := o.findWorker(ctx, request.Worker)
@@ -125,7 +126,7 @@ func (o *Ops) triggeredBefore(ctx context.Context, d *plan.DagFacts, request Tri
 	}
 	// The run's own version has the defaults that it was given.
 	again, err := o.manualRun(&plan.DagFacts{Dag: d.Dag, Graph: found.graph}, request)
-	if err != nil || again.Params != run.Params || again.PinnedTo != run.PinnedTo || !slices.Equal(again.Skip, run.Skip) ||
+	if err != nil || again.Params != run.Params || again.PinnedTo != run.PinnedTo || again.Options != run.Options || !slices.Equal(again.Skip, run.Skip) ||
 		request.Date != "" && !again.LogicalDate.Equal(run.LogicalDate) {
 		return nil, refuse(Conflict, "DAG %s already has a run %s, with other parameters or options: choose another id", d.Dag.ID, run.RunID)
 	}
@@ -159,6 +160,7 @@ func (o *Ops) manualRun(d *plan.DagFacts, request Trigger) (models.DagRun, error
 	}
 	run := plan.NewRun(&d.Dag, models.ManualRun, tick, params, o.store.Now())
 	run.RunID, run.PinnedTo, run.Skip = cmp.Or(request.RunID, run.RunID), request.Worker, slices.Compact(slices.Sorted(slices.Values(request.Skip)))
+	run.Options = request.Options
 	return run, nil
 }
 

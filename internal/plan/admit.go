@@ -69,7 +69,7 @@ func (a *admission) limitOn(n *node) limit {
 }
 
 func (a *admission) limitBeforePools(n *node) limit {
-	perRun, perTask := n.run.graph.MaxActiveTasks, n.task.MaxActive
+	perRun, perTask := n.run.graph.MaxActiveTasksOf(&n.run.row), n.task.MaxActive
 	switch {
 	case !n.admitted() && perRun > 0 && n.run.active >= perRun:
 		return runLimit

@@ -86,7 +86,7 @@ func (s *State) childOf(n *node) (Launch, error) {
 		return Launch{}, err
 	}
 	child := NewRun(&d.Dag, models.SubRun, timetable.Tick{Logical: row.LogicalDate, IntervalStart: row.IntervalStart, Fire: row.IntervalEnd}, params, s.now)
-	child.Parent = parent
+	child.Parent, child.Options.Priority = parent, row.Options.Priority
 	return Launch{Run: child, Graph: d.Graph}, nil
 }
 

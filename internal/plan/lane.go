@@ -40,14 +40,14 @@ func (byUrgency) before(a, b *node) bool {
 
 func (byUrgency) place(n *node) *place { return &n.inLane }
 
-// outranks puts heavier tasks first, and a backfill's behind all others.
+// outranks goes by the priority of runs and then by the weight of tasks, and puts a backfill's behind all others.
 func outranks(a, b *node) bool {
 	if a.run == b.run {
 		return cmp.Or(cmp.Compare(b.task.weight, a.task.weight), cmp.Compare(a.row.MapIndex, b.row.MapIndex), cmp.Compare(a.task.index, b.task.index)) < 0
 	}
 	x, y := &a.run.row, &b.run.row
 	return cmp.Or(
-		cmp.Compare(min(x.Backfill, 1), min(y.Backfill, 1)), cmp.Compare(b.task.weight, a.task.weight),
+		cmp.Compare(min(x.Backfill, 1), min(y.Backfill, 1)), cmp.Compare(y.Options.Priority, x.Options.Priority), cmp.Compare(b.task.weight, a.task.weight),
 		x.LogicalDate.Compare(y.LogicalDate), cmp.Compare(x.Key, y.Key),
 	) < 0
 }
@@ -94,7 +94,7 @@ func (s *State) enterLane(n *node) {
 	if n.dueAt = 0; key.rechecks {
 		n.dueAt = n.attempt.WakeAt.UnixMicro()
 	}
-	if n.run.graph.Sticky || n.run.graph.MaxActiveTasks > 0 && !key.admitted {
+	if n.run.graph.Sticky || n.run.graph.MaxActiveTasksOf(&n.run.row) > 0 && !key.admitted {
 		key.run = n.run.row.Key
 	}
 	if n.task.MaxActive > 0 && !key.admitted {

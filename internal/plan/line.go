@@ -8,12 +8,15 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// byTurn orders the queued runs of a DAG. A backfill's come last, unless later dates would wait for them.
+// byTurn orders the queued runs of a DAG. Priorities count and a backfill's come last, unless later dates would wait for earlier ones.
 type byTurn struct{}
 
 func (byTurn) before(a, b *run) bool {
 	if !a.dag.inDateOrder() && (a.row.Backfill != 0 || b.row.Backfill != 0) {
 		return cmp.Or(cmp.Compare(a.row.Backfill, b.row.Backfill), cmp.Compare(a.row.Key, b.row.Key)) < 0
+	}
+	if !a.dag.inDateOrder() && a.row.Options.Priority != b.row.Options.Priority {
+		return a.row.Options.Priority > b.row.Options.Priority
 	}
 	return cmp.Or(a.row.LogicalDate.Compare(b.row.LogicalDate), cmp.Compare(a.row.Key, b.row.Key)) < 0
 }

@@ -160,7 +160,7 @@ func failedBefore(a, b *node) bool {
 }
 
 func (s *State) applyFailurePolicy(r *run) {
-	switch r.graph.OnFailure {
+	switch r.graph.OnFailureOf(&r.row) {
 	case dag.CancelOthers:
 		s.endRun(r, models.RunFailed, r.failure.describeFailure())
 	case dag.FinishRunning:

@@ -53,7 +53,7 @@ func (n *node) stopReason() string {
 		return r.row.Reason
 	case r.row.Ending != "":
 		return "the run has ended"
-	case r.failure != nil && r.graph.OnFailure == dag.FinishRunning && !n.underWay():
+	case r.failure != nil && r.graph.OnFailureOf(&r.row) == dag.FinishRunning && !n.underWay():
 		return fmt.Sprintf("task %s failed, and on_failure is finish_running", r.failure.name())
 	default:
 		return ""

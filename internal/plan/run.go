@@ -131,7 +131,7 @@ func (s *State) checkRun(r *run) {
 		s.endRun(r, models.RunCancelled, reason)
 	} else if r.row.StartedAt != nil && timeout > 0 && s.reached(r, r.row.StartedAt.Add(timeout)) {
 		s.endRun(r, models.RunFailed, "the run timed out after "+timetable.FormatDuration(timeout))
-	} else if r.failure != nil && r.graph.OnFailure == dag.CancelOthers {
+	} else if r.failure != nil && r.graph.OnFailureOf(&r.row) == dag.CancelOthers {
 		s.endRun(r, models.RunFailed, r.failure.describeFailure())
 	}
 }

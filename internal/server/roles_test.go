@@ -79,6 +79,7 @@ func steps() map[string]step {
 		"pause-dag":       {line: "POST " + salesDag + "/pause", may: onSales(models.RoleSchedule), action: "dag.pause"},
 		"unpause-dag":     {line: "POST " + salesDag + "/unpause", may: onSales(models.RoleSchedule), action: "dag.unpause"},
 		"trigger-dag":     {line: "POST " + salesDag + "/runs", body: `{"run_id":"new","date":"2026-01-01","params":{"note":"confidential"}}`, may: execute, action: "run.trigger"},
+		"trigger-dag 2":   {line: "POST " + salesDag + "/runs", body: `{"options":{"priority":1,"on_failure":"cancel","max_active_tasks":1}}`, may: admin, action: "run.trigger"},
 		"get-fire-times":  {line: "GET cron?expression=@daily", may: anyone},
 		"get-dag-schema":  {line: "GET schema", may: anyone},
 

@@ -100,6 +100,7 @@ CREATE TABLE dag_runs (
     tree           text COLLATE "C" NOT NULL,
     params         text NOT NULL,
     skip           text,
+    options        text NOT NULL,
     backfill       bigint NOT NULL,
     ignore_past    boolean NOT NULL,
     deadline_watch text NOT NULL,

@@ -99,6 +99,7 @@ CREATE TABLE dag_runs (
     tree           text NOT NULL,
     params         text NOT NULL,
     skip           text,
+    options        text NOT NULL,
     backfill       integer NOT NULL,
     ignore_past    boolean NOT NULL,
     deadline_watch text NOT NULL,
