@@ -1,0 +1,208 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// CallbackTimeout is how long Azkaban waits for a callback.
+const CallbackTimeout = 3 * time.Second
+
+const (
+	maxCallbacks    = 3    // for each event
+	maxCallbackBody = 4096 // characters, as written
+)
+
+// An Event is what a callback is for: the S of job.notification.S.N.url.
+type Event string
+
+// The events.
+const (
+	OnStarted   Event = "started"
+	OnSuccess   Event = "success"
+	OnFailure   Event = "failure"
+	OnCompleted Event = "completed"
+)
+
+func events() []Event { return []Event{OnStarted, OnSuccess, OnFailure, OnCompleted} }
+
+// A Status is the state of an attempt, as ?{status} spells it.
+type Status string
+
+// The statuses that fire callbacks.
+const (
+	Running         Status = "running"
+	Succeeded       Status = "succeeded"
+	FailedSucceeded Status = "failed_succeeded"
+	Failed          Status = "failed"
+	Killed          Status = "killed"
+)
+
+// A Callback is an HTTP request that a job asks for. A callback never affects
+// its job, so what is wrong with one comes out of Request and not of Prepare.
+type Callback struct {
+	Event Event
+
+	key                        string // such as job.notification.started.1
+	url, method, body, headers string
+	brokenHeader               bool // a variable put a line break into a header
+	facts                      Facts
+}
+
+func callbackKey(event Event, n int) string { return fmt.Sprintf("job.notification.%s.%d", event, n) }
+
+func callbacks(written, props Properties, facts Facts) []Callback {
+	var all []Callback
+	for _, event := range events() {
+		for n := 1; n <= maxCallbacks; n++ {
+			key := callbackKey(event, n)
+			address := strings.TrimSpace(props[key+".url"])
+			if address == "" {
+				break
+			}
+			// A variable may stand for all the headers, but may not add to those written out.
+			before, headers := written[key+".headers"], props[key+".headers"]
+			all = append(all, Callback{
+				Event:        event,
+				key:          key,
+				url:          address,
+				method:       strings.ToUpper(cmp.Or(strings.TrimSpace(props[key+".method"]), http.MethodGet)),
+				body:         props[key+".body"],
+				headers:      headers,
+				brokenHeader: strings.Contains(before, ":") && strings.Count(headers, "\n") > strings.Count(before, "\n"),
+				facts:        facts,
+			})
+		}
+	}
+	return all
+}
+
+// CheckCallbacks applies the rules of an upload to a job's unexpanded properties.
+func CheckCallbacks(p Properties) error {
+	for _, event := range events() {
+		if key := callbackKey(event, 0) + ".url"; p[key] != "" {
+			return errorf(key, "callbacks are numbered from 1; renumber it")
+		}
+	}
+	for _, c := range callbacks(p, p, Facts{}) {
+		if err := c.checkMethod(); err != nil {
+			return err
+		}
+		if c.method == http.MethodPost && utf8.RuneCountInString(c.body) > maxCallbackBody {
+			return errorf(c.key+".body", "it is longer than %d characters; shorten it", maxCallbackBody)
+		}
+	}
+	return nil
+}
+
+func (c Callback) checkMethod() error {
+	switch {
+	case c.method != http.MethodGet && c.method != http.MethodPost:
+		return errorf(c.key+".method", "this method is not supported; use GET or POST")
+	case c.method == http.MethodPost && c.body == "":
+		return errorf(c.key+".body", "a POST needs a body; set one, or use GET")
+	default:
+		return nil
+	}
+}
+
+// Fires reports whether the callback is due when an attempt reaches status.
+func (c Callback) Fires(status Status) bool {
+	switch c.Event {
+	case OnStarted:
+		return status == Running
+	case OnSuccess:
+		return status == Succeeded
+	case OnFailure:
+		return status == Failed || status == Killed
+	default:
+		return status != Running
+	}
+}
+
+// Request builds the request for status, with the ?{} tokens filled in. The
+// project's author chose its address: where it may go is the sender's decision.
+func (c Callback) Request(ctx context.Context, status Status) (*http.Request, error) {
+	if err := c.checkMethod(); err != nil {
+		return nil, err
+	}
+	var body io.Reader
+	if c.method == http.MethodPost {
+		body = strings.NewReader(c.tokens(status, func(s string) string { return s }).Replace(c.body))
+	}
+	// %20 is a space in a path as well as in a query; + is not.
+	escape := func(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "+", "%20") }
+	request, err := http.NewRequestWithContext(ctx, c.method, c.tokens(status, escape).Replace(c.url), body)
+	if err != nil || request.URL.Host == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
+		// err would quote the URL, which often carries a token.
+		return nil, errorf(c.key+".url", "it is not an HTTP address; write it as https://host/path")
+	}
+	request.URL.RawQuery = escapeStrays(request.URL.RawQuery)
+	if err := c.addHeaders(request, status); err != nil {
+		return nil, err
+	}
+	return request, nil
+}
+
+// escapeStrays escapes the spaces and non-ASCII text that net/http would send as they are.
+func escapeStrays(query string) string {
+	var out []byte
+	for _, c := range []byte(query) {
+		if c == ' ' || c >= utf8.RuneSelf {
+			out = fmt.Appendf(out, "%%%02X", c)
+		} else {
+			out = append(out, c)
+		}
+	}
+	return string(out)
+}
+
+func (c Callback) addHeaders(request *http.Request, status Status) error {
+	if c.brokenHeader {
+		return errorf(c.key+".headers", "a variable puts a line break into a header; keep its value on one line")
+	}
+	tokens := c.tokens(status, func(s string) string { return s })
+	for line := range strings.Lines(c.headers) {
+		if strings.TrimSpace(line) == "" {
+			continue
+		}
+		name, text, ok := strings.Cut(line, ":")
+		if name = strings.TrimSpace(name); !ok || !isHeaderName(name) {
+			return errorf(c.key+".headers", `a line is not a header; write Name:value, with \r\n between headers`)
+		}
+		// Tokens are filled in after the lines are cut, so none can start a header.
+		text = strings.Join(strings.FieldsFunc(tokens.Replace(strings.TrimSpace(text)), unicode.IsControl), " ")
+		if strings.EqualFold(name, "Host") {
+			request.Host = text
+		} else {
+			request.Header.Add(name, text)
+		}
+	}
+	return nil
+}
+
+func isHeaderName(name string) bool {
+	return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
+		return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
+	})
+}
+
+func (c Callback) tokens(status Status, escape func(string) string) *strings.Replacer {
+	return strings.NewReplacer(
+		"?{server}", escape(c.facts.server().Host),
+		"?{project}", escape(c.facts.Project),
+		"?{flow}", escape(c.facts.Flow),
+		"?{executionId}", strconv.FormatInt(c.facts.ExecutionID, 10),
+		"?{job}", escape(c.facts.JobID),
+		"?{status}", escape(string(status)),
+	)
+}

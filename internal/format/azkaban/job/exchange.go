@@ -1,0 +1,74 @@
+package job
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf16"
+)
+
+// MaxOutputSize is the most that DecodeOutputs accepts, so a caller need read only one byte more.
+const MaxOutputSize = 1 << 20
+
+// EncodeProperties returns the content of JOB_PROP_FILE: Java's properties
+// format, in ASCII and sorted by key.
+func EncodeProperties(p Properties) []byte {
+	var out []byte
+	for key, value := range p.under("") {
+		out = append(appendEscaped(out, key, true), '=')
+		out = append(appendEscaped(out, value, false), '\n')
+	}
+	return out
+}
+
+func appendEscaped(out []byte, text string, isKey bool) []byte {
+	for i, unit := range utf16.Encode([]rune(text)) {
+		switch control := strings.IndexRune("\t\n\r\f", rune(unit)); {
+		case control >= 0:
+			out = append(out, '\\', "tnrf"[control])
+		case unit < ' ' || unit > '~':
+			out = fmt.Appendf(out, `\u%04X`, unit)
+		case strings.ContainsRune(`\=:#!`, rune(unit)), unit == ' ' && (isKey || i == 0):
+			out = append(out, '\\', byte(unit))
+		default:
+			out = append(out, byte(unit))
+		}
+	}
+	return out
+}
+
+// DecodeOutputs reads the content of JOB_OUTPUT_PROP_FILE. Values that are not
+// strings keep their JSON text. An error means that the job has no outputs; it is
+// for the log, as the job still succeeds.
+func DecodeOutputs(content []byte) (Properties, error) {
+	if len(content) > MaxOutputSize {
+		return nil, fmt.Errorf("%s is larger than %d MiB; keep large results in a file and output its name", OutputFileVariable, MaxOutputSize>>20)
+	}
+	content = bytes.TrimSpace(bytes.TrimPrefix(content, []byte("\uFEFF")))
+	if len(content) == 0 {
+		return nil, nil
+	}
+	var object map[string]json.RawMessage
+	if json.Unmarshal(content, &object) != nil || object == nil {
+		return nil, errors.New(OutputFileVariable + ` does not hold one JSON object; write it as {"key": "value"}`)
+	}
+	outputs := make(Properties, len(object))
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		raw := object[key]
+		if string(raw) == "null" {
+			return nil, fmt.Errorf("output %q in %s is null; give it a value or leave it out", key, OutputFileVariable)
+		}
+		var text string
+		if json.Unmarshal(raw, &text) != nil {
+			var compact bytes.Buffer
+			_ = json.Compact(&compact, raw) // It was parsed above.
+			text = compact.String()
+		}
+		outputs[key] = text
+	}
+	return outputs, nil
+}

@@ -1,0 +1,156 @@
+package job
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// A few lines of properties can describe terabytes of text, so expansion is bounded.
+const (
+	maxValueSize     = 1 << 20  // bytes in one resolved value
+	maxWork          = 32 << 20 // bytes written for one job, intermediate results included
+	maxVariableDepth = 100
+)
+
+var variablePattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\$\{[A-Za-z0-9_.]+\}`)
+})
+
+// A resolver replaces the ${variables} and $(expressions) of one job.
+type resolver struct {
+	written   Properties
+	now       time.Time
+	expanded  Properties // with variables replaced, so that each key is expanded once
+	path      []string   // the keys being expanded, outermost first
+	work      int        // counts towards maxWork
+	evaluated int        // counts towards maxExpressionTotal
+}
+
+func newResolver(written Properties, now time.Time) *resolver {
+	return &resolver{written: written, now: now, expanded: Properties{}}
+}
+
+// all resolves every property, used or not, as Azkaban does.
+func (r *resolver) all() (Properties, error) {
+	for key := range r.written.under("") {
+		if _, err := r.expand(key); err != nil {
+			return nil, err
+		}
+	}
+	// A bad expression also fails in each property that includes it. Blame the
+	// one it is written in, and the others only if there is none.
+	var included error
+	resolved := make(Properties, len(r.written))
+	for key, text := range r.expanded.under("") {
+		value, err := r.evaluateAll(key, r.written[key], text)
+		switch {
+		case err == nil:
+			resolved[key] = value
+		case strings.Contains(r.written[key], "$("):
+			return nil, err
+		case included == nil:
+			included = err
+		}
+	}
+	if included != nil {
+		return nil, included
+	}
+	return resolved, nil
+}
+
+// template resolves text that is not a property; errors call it name.
+func (r *resolver) template(name, text string) (string, error) {
+	expanded, err := r.expandText(name, text)
+	if err != nil {
+		return "", err
+	}
+	return r.evaluateAll(name, text, expanded)
+}
+
+func (r *resolver) expand(key string) (string, error) {
+	if value, ok := r.expanded[key]; ok {
+		return value, nil
+	}
+	if at := slices.Index(r.path, key); at >= 0 {
+		return "", errorf(key, "its variables are circular (%s -> %s); a key cannot use itself, "+
+			"not even an inherited value, so give one of them another name", strings.Join(r.path[at:], " -> "), key)
+	}
+	if len(r.path) >= maxVariableDepth {
+		return "", errorf(r.path[0], "its variables nest more than %d deep; shorten the chain", maxVariableDepth)
+	}
+	r.path = append(r.path, key)
+	value, err := r.expandText(key, r.written[key])
+	r.path = r.path[:len(r.path)-1]
+	if err != nil {
+		return "", err
+	}
+	r.expanded[key] = value
+	return value, nil
+}
+
+// expandText makes two passes, the second for names built by the first: ${a${b}}.
+func (r *resolver) expandText(key, written string) (string, error) {
+	text, err := r.substitute(key, written, written)
+	if err != nil {
+		return "", err
+	}
+	return r.substitute(key, written, text)
+}
+
+func (r *resolver) substitute(key, written, text string) (string, error) {
+	var out strings.Builder
+	for {
+		at := variablePattern().FindStringIndex(text)
+		if at == nil {
+			break
+		}
+		name := text[at[0]+2 : at[1]-1]
+		if _, ok := r.written[name]; !ok {
+			return "", undefined(key, written, name)
+		}
+		value, err := r.expand(name)
+		if err != nil {
+			return "", err
+		}
+		if err := r.spend(key, out.Len(), at[0]+len(value)); err != nil {
+			return "", err
+		}
+		out.WriteString(text[:at[0]])
+		out.WriteString(value)
+		text = text[at[1]:]
+	}
+	if err := r.spend(key, out.Len(), len(text)); err != nil {
+		return "", err
+	}
+	out.WriteString(text)
+	return out.String(), nil
+}
+
+// spend asks for room to add bytes to a value that has size bytes so far.
+func (r *resolver) spend(key string, size, added int) error {
+	if size+added > maxValueSize {
+		return errorf(key, "it grows past %d MiB; keep large text in a file and pass its name", maxValueSize>>20)
+	}
+	if r.work += added; r.work > maxWork {
+		return errorf(key, "resolving the job's properties takes more than %d MiB of text; "+
+			"keep large text in a file and pass its name", maxWork>>20)
+	}
+	return nil
+}
+
+func undefined(key, written, name string) error {
+	switch {
+	case isSecret(key) || !strings.Contains(written, "${"+name+"}"):
+		// A name that was built from other values would give them away.
+		return errorf(key, "a variable that it uses, or builds as in ${a${b}}, is not defined; "+
+			"define it in the project or pass it as a flow parameter")
+	case name == strings.ToUpper(name) && !strings.Contains(name, "."):
+		return errorf(key, "${%[1]s} is not defined; ${...} reads properties, not the environment: "+
+			`define %[1]s, or let a shell read it, as in bash -c "echo $%[1]s"`, name)
+	default:
+		return errorf(key, "${%[1]s} is not defined; define %[1]s in the project or pass it as a flow parameter", name)
+	}
+}

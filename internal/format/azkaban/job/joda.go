@@ -1,0 +1,170 @@
+package job
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// isoLayout is how a Joda DateTime prints itself.
+const isoLayout = "2006-01-02T15:04:05.000Z07:00"
+
+// newDate is JEXL's new(class, ...): now, or the given epoch milliseconds or ISO date.
+func newDate(args []value, now time.Time) (value, error) {
+	if len(args) == 0 || args[0] != "org.joda.time.DateTime" {
+		return nil, errors.New("new makes no class but org.joda.time.DateTime")
+	}
+	if len(args) == 1 {
+		return inRange(now)
+	}
+	if millis, ok := args[1].(int64); ok && len(args) == 2 {
+		return inRange(time.UnixMilli(millis).In(now.Location()))
+	}
+	if text, ok := args[1].(string); ok && len(args) == 2 {
+		if t, err := time.Parse(time.RFC3339, text); err == nil {
+			return inRange(t.In(now.Location()))
+		}
+		for _, layout := range []string{time.DateOnly, "2006-01-02T15:04:05"} {
+			if wall, err := time.Parse(layout, text); err == nil {
+				return inRange(inZone(wall, now.Location()))
+			}
+		}
+	}
+	return nil, errors.New("a DateTime is made from nothing, from epoch milliseconds or from an ISO date such as 2024-01-31")
+}
+
+func inRange(t time.Time) (value, error) {
+	if t.Year() < 1 || t.Year() > 9999 {
+		return nil, errors.New("a date falls outside the years 1 to 9999")
+	}
+	return t, nil
+}
+
+func callDate(t time.Time, name string, args []value) (value, error) {
+	if name == "toString" && len(args) == 1 {
+		if pattern, ok := args[0].(string); ok {
+			return formatDate(t, pattern)
+		}
+	}
+	n, ok := ints(args)
+	switch {
+	case !ok:
+		return nil, unsupportedMethod(name)
+	case len(n) == 0:
+		return readDate(t, name)
+	case len(n) == 1:
+		return changeDate(t, name, n[0])
+	case len(n) == 3 && name == "withDate":
+		return setFields(t, []string{"Year", "MonthOfYear", "DayOfMonth"}, n)
+	case len(n) == 4 && name == "withTime":
+		return setFields(t, []string{"HourOfDay", "MinuteOfHour", "SecondOfMinute", "MillisOfSecond"}, n)
+	default:
+		return nil, unsupportedMethod(name)
+	}
+}
+
+// readDate has the methods without arguments.
+func readDate(t time.Time, name string) (value, error) {
+	switch name {
+	case "getMillis":
+		return t.UnixMilli(), nil
+	case "withTimeAtStartOfDay":
+		return inZone(time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC), t.Location()), nil
+	case "dayOfMonth", "dayOfWeek", "dayOfYear", "monthOfYear":
+		return dateProperty{t, strings.ToUpper(name[:1]) + name[1:]}, nil
+	}
+	if fieldName, ok := strings.CutPrefix(name, "get"); ok {
+		if f, ok := fieldOf(t, fieldName); ok {
+			return int64(f.value), nil
+		}
+	}
+	return nil, unsupportedMethod(name)
+}
+
+// changeDate has the methods with one number.
+func changeDate(t time.Time, name string, n int) (value, error) {
+	if fieldName, ok := strings.CutPrefix(name, "with"); ok {
+		if _, ok := fieldOf(t, fieldName); ok {
+			return setFields(t, []string{fieldName}, []int{n})
+		}
+	}
+	for prefix, sign := range map[string]int{"plus": 1, "minus": -1} {
+		if unit, ok := strings.CutPrefix(name, prefix); ok {
+			if shifted, ok := shift(t, unit, sign*n); ok {
+				return inRange(shifted)
+			}
+		}
+	}
+	return nil, unsupportedMethod(name)
+}
+
+// A field is one part of a date, with the range it has on that date.
+type field struct {
+	value, least, most int
+	unit               string
+}
+
+func fieldOf(t time.Time, name string) (field, bool) {
+	switch name {
+	case "Year":
+		return field{t.Year(), 1, 9999, "Years"}, true
+	case "MonthOfYear":
+		return field{int(t.Month()), 1, 12, "Months"}, true
+	case "WeekOfWeekyear":
+		year, week := t.ISOWeek()
+		_, weeks := time.Date(year, time.December, 28, 0, 0, 0, 0, time.UTC).ISOWeek()
+		return field{week, 1, weeks, "Weeks"}, true
+	case "DayOfYear":
+		return field{t.YearDay(), 1, lastOfMonth(t.Year(), time.December).YearDay(), "Days"}, true
+	case "DayOfMonth":
+		return field{t.Day(), 1, lastOfMonth(t.Year(), t.Month()).Day(), "Days"}, true
+	case "DayOfWeek":
+		return field{dayOfWeek(t), 1, 7, "Days"}, true
+	case "HourOfDay":
+		return field{t.Hour(), 0, 23, "Hours"}, true
+	case "MinuteOfHour":
+		return field{t.Minute(), 0, 59, "Minutes"}, true
+	case "SecondOfMinute":
+		return field{t.Second(), 0, 59, "Seconds"}, true
+	case "MillisOfSecond":
+		return field{millisOfSecond(t), 0, 999, "Millis"}, true
+	default:
+		return field{}, false
+	}
+}
+
+func setFields(t time.Time, names []string, values []int) (value, error) {
+	wall := wallClock(t)
+	for i, name := range names {
+		f, _ := fieldOf(wall, name)
+		if values[i] < f.least || values[i] > f.most {
+			return nil, fmt.Errorf("%s must be from %d to %d", name, f.least, f.most)
+		}
+		wall, _ = shift(wall, f.unit, values[i]-f.value)
+	}
+	// In an hour that comes twice, Joda stays on the side it was on.
+	if same := t.Add(wall.Sub(wallClock(t))); wallClock(same).Equal(wall) {
+		return inRange(same)
+	}
+	return inRange(inZone(wall, t.Location()))
+}
+
+// A dateProperty is what dayOfMonth() and its like return. It is the usual way
+// to the last day of a month.
+type dateProperty struct {
+	date time.Time
+	name string
+}
+
+func (p dateProperty) call(name string, args []value) (value, error) {
+	f, _ := fieldOf(p.date, p.name)
+	switch {
+	case name == "withMinimumValue" && len(args) == 0:
+		return setFields(p.date, []string{p.name}, []int{f.least})
+	case name == "withMaximumValue" && len(args) == 0:
+		return setFields(p.date, []string{p.name}, []int{f.most})
+	default:
+		return nil, unsupportedMethod(name)
+	}
+}

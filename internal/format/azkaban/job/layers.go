@@ -1,0 +1,52 @@
+package job
+
+import "maps"
+
+// Layers are the sources of a job's properties, from the lowest precedence to
+// the highest. The two layers of built-ins are made from Facts: the flow's lie
+// just above Folder, and the job's above everything.
+type Layers struct {
+	Server        Properties // the server's global properties
+	TypeDefaults  Properties // the defaults of the job's type
+	Folder        Properties // Flow 1.0: the .properties files over the job, already stacked
+	FlowConfig    Properties // Flow 2.0: the root flow's config
+	Parameters    Properties // the run's flow parameters
+	Enclosing     []Embedded // outermost first
+	ParentOutputs Properties // the outputs of the job's direct parents
+	Job           Properties // the job's own file or config
+	Runtime       Properties // the run's properties for this job
+
+	// Eager lifts Parameters and each Enclosing.Runtime above Job, as
+	// azkaban.executor.runtimeProps.override.eager does.
+	Eager bool
+}
+
+// Embedded is what an embedded flow passes down to its jobs, lowest precedence first.
+type Embedded struct {
+	ParentOutputs Properties // the outputs of the flow node's direct parents
+	Node          Properties // the flow node's own keys
+	Runtime       Properties // the run's properties for the flow node
+}
+
+// Merge applies the precedence and adds the built-ins. It expands nothing.
+func (l Layers) Merge(facts Facts) Properties {
+	stack := []Properties{facts.defaults(), l.Server, l.TypeDefaults, l.Folder, facts.flowBuiltins(), l.FlowConfig, l.Parameters}
+	for _, flow := range l.Enclosing {
+		// The node's type=flow must not hide a type that the job inherits from its folder.
+		node := maps.Clone(flow.Node)
+		delete(node, "type")
+		stack = append(stack, flow.ParentOutputs, node, flow.Runtime)
+	}
+	stack = append(stack, l.ParentOutputs, l.Job)
+	if l.Eager {
+		stack = append(stack, l.Parameters)
+		for _, flow := range l.Enclosing {
+			stack = append(stack, flow.Runtime)
+		}
+	}
+	merged := Properties{}
+	for _, layer := range append(stack, l.Runtime, facts.jobBuiltins()) {
+		maps.Copy(merged, layer)
+	}
+	return merged
+}

@@ -1,0 +1,127 @@
+// Package job works out what an Azkaban job runs when it starts: its
+// properties, command lines, environment and callbacks. It reads no clock and
+// no file but through its arguments, and it starts nothing.
+//
+// Any property may hold a secret and errors end up in logs, so an error quotes
+// only what is written in the property it is about, never an expanded value.
+package job
+
+import (
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+)
+
+// The variables that name a job's two files. The caller makes the files, so it
+// adds these to Plan.Env.
+const (
+	PropFileVariable   = "JOB_PROP_FILE"
+	OutputFileVariable = "JOB_OUTPUT_PROP_FILE"
+)
+
+// A Plan is one attempt of a job, ready to run.
+type Plan struct {
+	// Properties are merged and resolved.
+	Properties Properties
+	// Commands run in order, without a shell, until one fails. A noop has none.
+	Commands [][]string
+	// Env is added to the worker's environment.
+	Env map[string]string
+	// Dir is the working directory. It lies inside the default one by its
+	// name; symbolic links are not looked at.
+	Dir string
+	// User is who the job asks to run as. Whether it may is the caller's decision.
+	User string
+	// SucceedOnFailure makes a failed run count as a success.
+	SucceedOnFailure bool
+	Callbacks        []Callback
+	// Dump is the text to log for job.dump.properties, or empty.
+	Dump string
+}
+
+// launch is what the job types build their commands from.
+type launch struct {
+	props Properties
+	facts Facts
+	site  Site
+	files workspace
+}
+
+// Prepare plans one attempt of a job. Date expressions read now, in the zone of
+// facts.Start. dir holds the files under facts.Root; it is read only to find jars.
+func Prepare(layers Layers, facts Facts, site Site, now time.Time, dir fs.FS) (*Plan, error) {
+	written := layers.Merge(facts)
+	jobType := written["type"]
+	if !site.Knows(jobType) {
+		return nil, unknownType(jobType, site)
+	}
+	resolver := newResolver(written, now.In(facts.Start.Location()))
+	props, err := resolver.all()
+	if err != nil {
+		return nil, err
+	}
+	files, err := newWorkspace(dir, facts, props["working.dir"])
+	if err != nil {
+		return nil, err
+	}
+	plan := &Plan{
+		Properties:       props,
+		Dir:              files.dir,
+		User:             props["user.to.proxy"],
+		SucceedOnFailure: props.isTrue("job.succeed.on.failure"),
+		Callbacks:        callbacks(written, props, facts),
+	}
+	if plan.Env, err = environment(props, facts); err != nil {
+		return nil, err
+	}
+	if template, ok := site.Types[jobType]; ok {
+		plan.Commands, err = siteCommand(resolver, jobType, template)
+	} else {
+		plan.Commands, err = builtinTypes()[jobType](launch{props, facts, site, files})
+	}
+	if err != nil {
+		return nil, err
+	}
+	if props.isTrue("job.dump.properties") {
+		plan.Dump = dump(written, props)
+	}
+	return plan, nil
+}
+
+func environment(props Properties, facts Facts) (map[string]string, error) {
+	env := map[string]string{}
+	for name, value := range props.under("env.") {
+		if name == "" || strings.ContainsAny(name, "=\x00") {
+			return nil, errorf("env."+name, "this is not the name of an environment variable; write env.NAME=value")
+		}
+		if strings.ContainsRune(value, 0) {
+			return nil, errorf("env."+name, "the environment cannot hold a NUL character; remove it")
+		}
+		env[name] = value
+	}
+	env["JOB_NAME"] = facts.JobID
+	return env, nil
+}
+
+// dump lists the properties for the log. A value that contains a secret is
+// hidden whole, or command=login ${password_X} would give the password away.
+func dump(written, props Properties) string {
+	const maxSecrets = 256 // Past this, searching each value for each secret costs too much.
+	var secrets []string
+	for key, value := range props {
+		if isSecret(key) && value != "" {
+			secrets = append(secrets, value)
+		}
+	}
+	var text strings.Builder
+	for key, value := range props.under("") {
+		holds := func(secret string) bool { return strings.Contains(value, secret) }
+		expanded := value != written[key]
+		if isSecret(key) || expanded && (len(secrets) > maxSecrets || slices.ContainsFunc(secrets, holds)) {
+			value = "****"
+		}
+		text.WriteString(key + "=" + value + "\n")
+	}
+	return text.String()
+}

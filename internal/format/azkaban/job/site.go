@@ -1,0 +1,79 @@
+package job
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Site holds an installation's settings. The zero value works.
+type Site struct {
+	// The programs, each one name or path. Empty means java, python, ruby,
+	// spark-submit, hive and pig.
+	Java, Python, Ruby, SparkSubmit, Hive, Pig string
+	// SparkVersions maps a job's spark-version to its spark-submit. Without
+	// any, spark-version is ignored.
+	SparkVersions map[string]string
+	// JavaLibraryPath becomes -Djava.library.path, unless it is empty.
+	JavaLibraryPath string
+	// Types maps a job type to a command line, which is resolved against the
+	// job's properties and split like command. It beats a built-in type.
+	Types map[string]string
+}
+
+// Knows reports whether jobs of a type can run. The structural type flow is not a job.
+func (s Site) Knows(jobType string) bool {
+	_, defined := s.Types[jobType]
+	return defined || builtinTypes()[jobType] != nil
+}
+
+func builtinTypes() map[string]func(launch) ([][]string, error) {
+	return map[string]func(launch) ([][]string, error){
+		"noop":        func(launch) ([][]string, error) { return nil, nil },
+		"command":     launch.commands,
+		"hadoopShell": launch.commands,
+		"javaprocess": launch.javaProcess,
+		"python":      launch.python,
+		"ruby":        launch.ruby,
+		"script":      launch.script,
+		"spark":       launch.spark,
+		"hive":        launch.hive,
+		"pig":         launch.pig,
+		"pig-0.12.0":  launch.pig,
+	}
+}
+
+func unknownType(jobType string, site Site) error {
+	const define = "define it as a site type, with the command that runs it"
+	switch {
+	case jobType == "":
+		return errorf("type", "it is missing or empty; set it, for example to command")
+	case jobType == "flow":
+		return errorf("type", "an embedded flow runs no command of its own; prepare the jobs inside it")
+	case jobType == "hadoopJava" || jobType == "java":
+		return errorf("type", "%s jobs need Azkaban's own classes; give the class a main method "+
+			"and use type=javaprocess with java.class, or %s", jobType, define)
+	case site.Knows(strings.TrimSpace(jobType)):
+		return errorf("type", "%q has blanks around it; remove them", jobType)
+	}
+	known := slices.AppendSeq(slices.Collect(maps.Keys(builtinTypes())), maps.Keys(site.Types))
+	slices.Sort(known)
+	return errorf("type", "%.100q is not a known job type; use one of %s, or %s", jobType, strings.Join(slices.Compact(known), ", "), define)
+}
+
+func siteCommand(r *resolver, jobType, template string) ([][]string, error) {
+	line, err := r.template("type", template)
+	if e, ok := errors.AsType[*PropertyError](err); ok {
+		e.Problem = fmt.Sprintf("in the site's command for %s jobs: %s", jobType, e.Problem)
+	}
+	if err != nil {
+		return nil, err
+	}
+	args := Split(line)
+	if len(args) == 0 {
+		return nil, errorf("type", "the site's command for %s jobs is empty; give it a program to run", jobType)
+	}
+	return [][]string{args}, nil
+}

@@ -1,0 +1,71 @@
+package job
+
+import (
+	"io/fs"
+	"path"
+	"path/filepath"
+	"strings"
+)
+
+// A workspace is the run's files, seen from a job's working directory.
+type workspace struct {
+	files fs.FS  // may be nil, for no files
+	root  string // where files is on disk
+	dir   string // the working directory
+}
+
+func newWorkspace(files fs.FS, facts Facts, workingDir string) (workspace, error) {
+	base := facts.defaultDir()
+	dir := absolute(base, workingDir)
+	if _, ok := below(base, dir); !ok {
+		return workspace{}, errorf("working.dir", "it lies outside the job's own folder; "+
+			`name a folder inside it, or change directory in the command, as in bash -c "cd /data && ..."`)
+	}
+	return workspace{files: files, root: facts.Root, dir: dir}, nil
+}
+
+// jars replaces each item whose last part has a * by the jars it matches, in
+// order. URLs and paths outside the project are left to the program.
+func (w workspace) jars(key string, items ...string) ([]string, error) {
+	const maxWildcards = 1000 // Each one reads a folder.
+	var jars []string
+	seen := map[string]bool{}
+	for _, item := range items {
+		folder, pattern := path.Split(item)
+		inside, ok := below(w.root, absolute(w.dir, folder))
+		if !ok || !strings.Contains(pattern, "*") || strings.ContainsAny(folder, ":*") {
+			jars = append(jars, item)
+			continue
+		}
+		if w.files == nil || seen[item] {
+			continue
+		}
+		if seen[item] = true; len(seen) > maxWildcards {
+			return nil, errorf(key, "it has more than %d wildcards; gather the jars in fewer folders", maxWildcards)
+		}
+		entries, err := fs.ReadDir(w.files, inside)
+		if err != nil {
+			// err would name the folder, which is an expanded value.
+			return nil, errorf(key, "a folder that should hold jars is missing or unreadable; check this key and working.dir against the project's files")
+		}
+		for _, entry := range entries {
+			if matched, _ := path.Match(pattern, entry.Name()); matched && !entry.IsDir() && path.Ext(entry.Name()) == ".jar" {
+				jars = append(jars, folder+entry.Name())
+			}
+		}
+	}
+	return jars, nil
+}
+
+func absolute(base, name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(base, name)
+}
+
+// below returns name relative to base, in the form of io/fs, if it lies inside.
+func below(base, name string) (string, bool) {
+	relative, err := filepath.Rel(base, name)
+	return filepath.ToSlash(relative), err == nil && filepath.IsLocal(relative)
+}
