@@ -35,6 +35,16 @@ func arithmetic(operator byte, left, right value) (value, error) {
 	return floatArithmetic(operator, toFloat(a), toFloat(b))
 }
 
+// negate converts nothing, unlike the binary operators, so $(ls --all) fails.
+func negate(operand value) (value, error) {
+	switch operand.(type) {
+	case int64, float64:
+		return arithmetic('*', int64(-1), operand)
+	default:
+		return nil, errors.New("- needs a number")
+	}
+}
+
 func wholeArithmetic(operator byte, x, y *big.Int) (value, error) {
 	switch {
 	case operator == '+':

@@ -72,7 +72,7 @@ func (p *parser) unary() (value, error) {
 		if err != nil {
 			return nil, err
 		}
-		return arithmetic('*', int64(-1), operand)
+		return negate(operand)
 	}
 	result, err := p.primary()
 	for err == nil && p.accept(".") != 0 {
