@@ -1,0 +1,169 @@
+package project
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+)
+
+// ParseCondition reads the condition of a node. Its error gives the cause and then the fix.
+func ParseCondition(text string) (*Condition, error) {
+	source := strings.TrimSpace(text)
+	if len(source) > MaxConditionLength {
+		return nil, fmt.Errorf("the condition is longer than %d bytes: let a job decide, and read its output", MaxConditionLength)
+	}
+	p := conditionParser{rest: source}
+	root, err := p.binary(0)
+	switch {
+	case err != nil:
+		return nil, err
+	case p.take(")"):
+		return nil, errors.New("the condition has a ) without a (: remove it")
+	case p.rest != "":
+		return nil, p.noOperator()
+	case p.macro == "":
+		p.macro = AllSuccess
+	}
+	slices.Sort(p.jobs)
+	return &Condition{Source: source, Macro: p.macro, Jobs: slices.Compact(p.jobs), root: root}, nil
+}
+
+type conditionParser struct {
+	// rest is the text still to be read. It never starts with a blank.
+	rest  string
+	macro Macro
+	jobs  []string
+}
+
+// operatorLevels go from the loosest binding to the tightest. An operator comes before its prefixes.
+var operatorLevels = [][]string{{"||"}, {"&&"}, {"==", "!="}, {"<=", ">=", "<", ">"}}
+
+var (
+	outputToken = regexp.MustCompile(`^\$\{([^:{}]+):([^:{}]+)\}`)
+	numberToken = regexp.MustCompile(`^-?` + decimalSyntax)
+	textToken   = regexp.MustCompile(`(?s)^(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")`)
+	wordToken   = regexp.MustCompile(`^[\pL_][\pL\d_]*`)
+	quotedRead  = regexp.MustCompile(outputToken.String()[1:])
+)
+
+func (p *conditionParser) take(token string) bool {
+	rest, ok := strings.CutPrefix(p.rest, token)
+	p.rest = strings.TrimLeftFunc(rest, unicode.IsSpace)
+	return ok
+}
+
+// match takes a token and returns it with its groups, or returns nil.
+func (p *conditionParser) match(token *regexp.Regexp) []string {
+	groups := token.FindStringSubmatch(p.rest)
+	if groups != nil {
+		p.take(groups[0])
+	}
+	return groups
+}
+
+func (p *conditionParser) noOperator() error {
+	return fmt.Errorf("the condition has no operator before %.30q: use one of == != < <= > >= && ||", p.rest)
+}
+
+func (p *conditionParser) binary(level int) (expression, error) {
+	if level == len(operatorLevels) {
+		return p.unary()
+	}
+	left, err := p.binary(level + 1)
+	for err == nil {
+		i := slices.IndexFunc(operatorLevels[level], p.take)
+		if i < 0 {
+			break
+		}
+		var right expression
+		right, err = p.binary(level + 1)
+		left = combine(operatorLevels[level][i], left, right)
+	}
+	return left, err
+}
+
+func (p *conditionParser) unary() (expression, error) {
+	switch {
+	case p.take("!"):
+		operand, err := p.unary()
+		return func(output outputs) value { return boolean(!operand(output).truthy()) }, err
+	case p.take("("):
+		inner, err := p.binary(0)
+		switch {
+		case err != nil || p.take(")"):
+			return inner, err
+		case p.rest == "":
+			return nil, errors.New("the condition has a ( that is never closed: add a )")
+		default:
+			return nil, p.noOperator()
+		}
+	}
+	if groups := p.match(outputToken); groups != nil {
+		job, key := groups[1], groups[2]
+		p.jobs = append(p.jobs, job)
+		return func(output outputs) value {
+			if found, ok := output(job, key); ok {
+				return text(found)
+			}
+			return text("null")
+		}, nil
+	}
+	constant, err := p.constant()
+	return func(outputs) value { return constant }, err
+}
+
+func (p *conditionParser) constant() (value, error) {
+	const operands = "write ${job:key}, a number, a text in quotes, or a macro such as all_done"
+	if groups := p.match(numberToken); groups != nil {
+		// JavaScript reads a whole number with a leading zero as octal, if its digits allow.
+		if octal, err := strconv.ParseInt(groups[0], 8, 64); err == nil && strings.HasPrefix(strings.TrimPrefix(groups[0], "-"), "0") {
+			return numeral(octal), nil
+		}
+		return numeral(text(groups[0]).number()), nil
+	}
+	if groups := p.match(textToken); groups != nil {
+		return quoted(groups[0])
+	}
+	if groups := p.match(wordToken); groups != nil {
+		return p.word(groups[0])
+	}
+	switch {
+	case p.rest == "":
+		return nil, errors.New("the condition ends where a value should be: " + operands)
+	case p.rest[0] == '\'' || p.rest[0] == '"':
+		return nil, errors.New("the condition has a quote that is never closed: add the closing quote")
+	default:
+		return nil, fmt.Errorf("the condition has no value at %.30q: %s", p.rest, operands)
+	}
+}
+
+func quoted(token string) (value, error) {
+	if read := quotedRead.FindString(token); read != "" {
+		return nil, fmt.Errorf("the condition has %.60s inside quotes, where it is not read: remove the quotes", read)
+	}
+	unescaped, ok := unescape(token[1 : len(token)-1])
+	if !ok {
+		return nil, errors.New(`the condition has a \u without four hexadecimal digits: write \\ for a backslash`)
+	}
+	return text(unescaped), nil
+}
+
+func (p *conditionParser) word(word string) (value, error) {
+	macro := Macro(strings.ToLower(word))
+	switch {
+	case word == "true" || word == "false":
+		return boolean(word == "true"), nil
+	case !slices.Contains(macros, macro):
+		return nil, fmt.Errorf("the condition has the unknown word %.60q: put it in quotes if it is a text; as a macro, %s", word, dag.Suggest(macro, macros))
+	case p.macro != "":
+		return nil, fmt.Errorf("the condition has both %s and %s: keep one macro", p.macro, macro)
+	}
+	p.macro = macro
+	return boolean(true), nil
+}

@@ -1,0 +1,98 @@
+package project
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+)
+
+// value is an operand with the conversions of JavaScript, in which Azkaban runs conditions.
+type value interface {
+	truthy() bool
+	number() float64
+}
+
+type (
+	text    string
+	numeral float64
+	boolean bool
+)
+
+func (t text) truthy() bool    { return t != "" }
+func (n numeral) truthy() bool { return n != 0 }
+func (b boolean) truthy() bool { return bool(b) }
+
+func (n numeral) number() float64 { return float64(n) }
+
+func (b boolean) number() float64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+const decimalSyntax = `(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?`
+
+var (
+	decimalText     = regexp.MustCompile(`^[+-]?(?:Infinity|` + decimalSyntax + `)$`)
+	hexadecimalText = regexp.MustCompile(`^0[xX][[:xdigit:]]+$`)
+)
+
+func (t text) number() float64 {
+	digits := strings.TrimFunc(string(t), func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' })
+	switch {
+	case digits == "":
+		return 0
+	case hexadecimalText.MatchString(digits):
+		digits += "p0"
+	case !decimalText.MatchString(digits):
+		return math.NaN()
+	}
+	// Only the range can be wrong, and then the result is the infinity that JavaScript gives too.
+	number, _ := strconv.ParseFloat(digits, 64)
+	return number
+}
+
+// compare compares two texts by their UTF-16 units, and anything else as numbers.
+func compare(operator string, left, right value) boolean {
+	var a, b float64
+	leftText, leftOK := left.(text)
+	if rightText, rightOK := right.(text); leftOK && rightOK {
+		a = float64(slices.Compare(utf16.Encode([]rune(leftText)), utf16.Encode([]rune(rightText))))
+	} else {
+		a, b = left.number(), right.number()
+	}
+	switch operator {
+	case "==":
+		return a == b
+	case "!=":
+		return a != b
+	case "<":
+		return a < b
+	case "<=":
+		return a <= b
+	case ">":
+		return a > b
+	default:
+		return a >= b
+	}
+}
+
+// combine applies a binary operator. && and || give one of their operands, which may be no boolean.
+func combine(operator string, left, right expression) expression {
+	return func(output outputs) value {
+		first := left(output)
+		switch {
+		case operator != "&&" && operator != "||":
+			return compare(operator, first, right(output))
+		case first.truthy() == (operator == "||"):
+			return first
+		default:
+			return right(output)
+		}
+	}
+}

@@ -1,0 +1,150 @@
+package project
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+)
+
+// nodeKeys are the keys of a node, and of the top of a .flow file.
+var nodeKeys = []string{"name", "type", "config", "dependsOn", "condition", "nodes", "trigger"}
+
+// readFlowFiles reads a Flow 2.0 project.
+func (r *reader) readFlowFiles(projectFiles, flowFiles []File) {
+	// The file nearest the root counts.
+	marker := slices.MinFunc(projectFiles, func(a, b File) int {
+		return cmp.Compare(strings.Count(a.Path, "/"), strings.Count(b.Path, "/"))
+	})
+	for _, file := range projectFiles {
+		if file.Path != marker.Path && path.Dir(file.Path) == path.Dir(marker.Path) {
+			r.errors.addf(DuplicateProjectFile, dag.Position{File: file.Path, Line: 1}, "the folder already has %s: keep only one .project file", marker.Path)
+		}
+	}
+	r.checkVersion(marker)
+	for _, file := range flowFiles {
+		if r.refused {
+			return
+		}
+		if d, top, ok := r.loadYAML(file, InvalidFlowFile); ok {
+			d.readFlowFile(top)
+		}
+	}
+}
+
+func (r *reader) checkVersion(file File) {
+	d, top, ok := r.loadYAML(file, InvalidFlowVersion)
+	if !ok {
+		return
+	}
+	version := d.mapping(top, "the file")["azkaban-flow-version"]
+	if version.isNull() {
+		r.errors.addf(InvalidFlowVersion, top.at, `the file gives no version: write the line "azkaban-flow-version: 2.0"`)
+	} else if number, err := strconv.ParseFloat(version.value.Value, 64); err != nil || number != 2 || version.value.ShortTag() != "!!float" {
+		r.errors.addf(InvalidFlowVersion, version.at, "azkaban-flow-version is not the number 2.0: write 2.0, without quotes")
+	}
+}
+
+func (d document) readFlowFile(top entry) {
+	fields := d.fields(top, "a flow", nodeKeys...)
+	if fields == nil && !top.isNull() {
+		return
+	}
+	flow := &Flow{ID: stem(d.file), At: top.at, Config: d.properties(fields["config"], "config")}
+	flow.Trigger = d.readTrigger(fields["trigger"])
+	d.ignoreKeys(fields, "at the top of a file: move it into a node", "dependsOn", "condition")
+	d.readFlow(flow, fields["nodes"], (*Stack)(nil).over(flow.Config))
+}
+
+func (d document) ignoreKeys(fields map[string]entry, where string, keys ...string) {
+	for _, key := range keys {
+		if !fields[key].isNull() {
+			d.warnings.addf(Ignored, fields[key].at, "%s has no effect %s", key, where)
+		}
+	}
+}
+
+// readFlow fills in a flow and adds it to the project. Its jobs inherit keys.
+func (d document) readFlow(flow *Flow, nodes entry, keys *Stack) {
+	d.flows = append(d.flows, flow)
+	flow.Files = []string{d.file}
+	flow.Parameters = parameterDefaults(flow.Config)
+	flow.FailureAction = d.failureAction(flow.Config["failure.action"])
+	switch {
+	case nodes.isNull():
+		d.errors.addf(InvalidFlowFile, flow.At, `flow %.250q has no nodes: list its jobs below "nodes:"`, flow.ID)
+	case nodes.value.Kind == yaml.SequenceNode && len(nodes.value.Content) == 0:
+		d.warnings.addf(NoFlows, nodes.at, "flow %.250q has no jobs: add some, or delete it", flow.ID)
+	}
+	g := newGraph(fmt.Sprintf("flow %.250q", flow.ID))
+	for _, item := range d.list(nodes, "nodes") {
+		if !d.countJob(item.at) {
+			return
+		}
+		if v := d.readNode(flow, item, keys); v != nil {
+			d.addVertex(g, v)
+		}
+	}
+	d.link(g)
+	d.checkConditionOrder(g)
+	for _, v := range g.vertices {
+		flow.Nodes = append(flow.Nodes, v.Node)
+	}
+	sortNodes(flow.Nodes)
+}
+
+func (d document) failureAction(property Property) FailureAction {
+	switch action := FailureAction(strings.ToLower(strings.TrimSpace(property.Value))); action {
+	case FinishRunning, CancelAll, FinishPossible:
+		return action
+	case "":
+	default:
+		d.warnings.addf(Ignored, property.At, "failure.action %.60q is unknown, so %s applies: %s", property.Value, FinishRunning,
+			"use "+dag.Join([]FailureAction{FinishRunning, CancelAll})+" or "+string(FinishPossible))
+	}
+	return FinishRunning
+}
+
+// readNode returns nil for a node without a usable name.
+func (d document) readNode(flow *Flow, item entry, inherited *Stack) *vertex {
+	fields := d.fields(item, "a node", nodeKeys...)
+	if fields == nil && !item.isNull() {
+		return nil
+	}
+	node := &Node{Name: d.word(fields["name"], "name"), Type: d.word(fields["type"], "type"), At: item.at, Dir: "."}
+	switch {
+	case node.Name == "":
+		d.errors.addf(InvalidFlowFile, item.at, `this node has no name: add "name: ..."`)
+		return nil
+	case len([]rune(node.Name)) > dag.MaxNameLength:
+		// The name is repeated in the id of every flow below it.
+		d.errors.addf(TooLarge, fields["name"].at, "the name has more than %d characters: shorten it", dag.MaxNameLength)
+		return nil
+	case node.Type == "":
+		d.errors.addf(MissingType, item.at, `job %q has no type: add a line such as "type: command" beside its name`, node.Name)
+	}
+	node.Own = d.properties(fields["config"], "config")
+	node.Own["type"] = Property{Value: node.Type, At: fields["type"].at}
+	v := &vertex{Node: node}
+	for _, name := range d.list(fields["dependsOn"], "dependsOn") {
+		v.dependOn(d.text(name, "this dependency"))
+	}
+	d.setCondition(node, d.text(fields["condition"], "condition"))
+	d.ignoreKeys(fields, "in a node: move it to the top of the file", "trigger")
+
+	keys := inherited.over(node.Own)
+	if node.Type == FlowType {
+		node.FlowID = flow.ID + ":" + node.Name
+		d.readFlow(&Flow{ID: node.FlowID, Nested: true, At: node.At, Config: node.Own}, fields["nodes"], keys)
+		return v
+	}
+	d.ignoreKeys(fields, `in a job: write "type: flow" to run them`, "nodes")
+	d.checkJob(node, keys)
+	return v
+}

@@ -1,0 +1,36 @@
+package project
+
+// The limits past which a project is refused with TooLarge.
+const (
+	// MaxFileSize bounds the bytes of one file for which Defines is true.
+	MaxFileSize = 4 << 20
+	// MaxTotalSize bounds the bytes of all such files, and MaxFiles their number.
+	MaxTotalSize = 64 << 20
+	MaxFiles     = 50_000
+	// MaxFolderDepth bounds the folders above a file.
+	MaxFolderDepth = 64
+	// MaxJobs bounds the .job files, or the nodes of all .flow files.
+	MaxJobs = 20_000
+	// MaxNesting bounds how many levels of flows lie below a flow.
+	MaxNesting = 20
+	// MaxFlowsSize bounds the jobs and dependencies of all flows together. A job counts
+	// once for each flow that it is in, and an embedded flow once for each place that embeds it.
+	MaxFlowsSize = 1_000_000
+	// MaxYAMLValues bounds the values of all YAML files together, with their aliases written out.
+	// A long text counts once more for every bytesPerValue bytes.
+	MaxYAMLValues = 1_000_000
+	// MaxConditionLength bounds the bytes of a condition, and so the depth of its parentheses.
+	MaxConditionLength = 4096
+	// MaxProblems bounds the errors that are reported, and the warnings.
+	MaxProblems = 1000
+)
+
+const (
+	bytesPerValue = 64
+	// maxYAMLDepth leaves room for MaxNesting flows, each of which takes a list and a mapping.
+	maxYAMLDepth = 100
+	// maxSteps bounds the work that inheritance and shared jobs multiply beyond the size of the files.
+	maxSteps = 10_000_000
+	// maxSuggestionSteps bounds the pairs of characters that are compared to guess at misspelt names.
+	maxSuggestionSteps = 100_000_000
+)

@@ -1,0 +1,103 @@
+// Package project reads the files of an Azkaban project, Flow 1.0 or 2.0, into a checked model.
+// It does no I/O and expands no variables: those have values only when a job starts.
+package project
+
+import (
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+)
+
+// File is one file of a project.
+type File struct {
+	// Path is a slash path within the project.
+	Path    string
+	Content []byte
+}
+
+// Project is what Read makes of the files. Its parts share memory, so callers must not change them.
+type Project struct {
+	// Version is 1 for .job files and 2 for .flow files.
+	Version int
+	// Flows are sorted by ID. With any error they may be incomplete or cyclic, and must not be run.
+	Flows []*Flow
+	// Errors and Warnings are sorted by file and line.
+	Errors, Warnings []Problem
+}
+
+// Flow is a graph of jobs and embedded flows.
+type Flow struct {
+	// ID is the name of the last job (1.0) or of the file (2.0). A nested flow's is file:node[:node].
+	ID string
+	// Nested marks a flow that is written inside another, and is neither listed nor run alone.
+	Nested bool
+	At     dag.Position
+	// Nodes are sorted by name. In Flow 1.0, a job that is in several flows is the same Node in each.
+	Nodes []*Node
+	// Config is what a 2.0 flow passes to all below it. A nested flow's is the Own of its node.
+	Config Properties
+	// Parameters are the defaults that param.override.K gives, by K.
+	Parameters Properties
+	// Trigger is nil for a flow without one.
+	Trigger       *Trigger
+	FailureAction FailureAction
+	// Files are the sorted paths that the flow was made from. A flow that it embeds lists its own.
+	Files []string
+}
+
+// FlowType is the type of a node that embeds a flow.
+const FlowType = "flow"
+
+// Node is a job, or a place where a flow is embedded.
+type Node struct {
+	Name string
+	Type string
+	At   dag.Position
+	// DependsOn names nodes of the same flow, each once, in the order written.
+	DependsOn []string
+	// Condition is nil for a node without one.
+	Condition   *Condition
+	ConditionAt dag.Position
+	// FlowID is the ID of the flow that a node of FlowType embeds.
+	FlowID string
+	// Dir is the working folder within the project; "." is its root.
+	Dir string
+	// Inherited is the .properties stack of a 1.0 job's folder, or nil.
+	Inherited *Stack
+	Own       Properties
+}
+
+// Lookup returns the node's own value for key, or else the one of its folder.
+func (n *Node) Lookup(key string) (Property, bool) {
+	if property, ok := n.Own[key]; ok {
+		return property, true
+	}
+	return n.Inherited.Lookup(key)
+}
+
+// Trigger is the schedule that a .flow file gives itself.
+type Trigger struct {
+	// Cron is a Quartz expression that timetable accepts, and At is where it is written.
+	Cron         string
+	At           dag.Position
+	Dependencies []TriggerDependency
+	// MaxWait is how long a tick waits for the dependencies; 0 if it is not given.
+	MaxWait time.Duration
+}
+
+// TriggerDependency is an outside event that an Azkaban plugin would wait for.
+type TriggerDependency struct {
+	Name, Type string
+	Params     Properties
+	At         dag.Position
+}
+
+// FailureAction says what becomes of the other jobs of a run when one fails for good.
+type FailureAction string
+
+// The values of failure.action. FinishRunning is the default.
+const (
+	FinishRunning  FailureAction = "finish_currently_running"
+	CancelAll      FailureAction = "cancel_all"
+	FinishPossible FailureAction = "finish_all_possible"
+)

@@ -1,0 +1,163 @@
+package project
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+)
+
+const (
+	jobSuffix        = ".job"
+	propertiesSuffix = ".properties"
+	flowSuffix       = ".flow"
+	projectSuffix    = ".project"
+)
+
+// Marks reports whether the file makes its folder an Azkaban project.
+func Marks(path string) bool { return hasSuffix(path, jobSuffix, projectSuffix) }
+
+// Defines reports whether Read needs the content of the file.
+func Defines(path string) bool {
+	return hasSuffix(path, jobSuffix, propertiesSuffix, flowSuffix, projectSuffix)
+}
+
+// hasSuffix is false for a hidden file. Like Azkaban, it does look into hidden folders.
+func hasSuffix(file string, suffixes ...string) bool {
+	return !strings.HasPrefix(path.Base(file), ".") && slices.Contains(suffixes, path.Ext(file))
+}
+
+// stem returns the name that a file gives its job or flow.
+func stem(file string) string { return strings.TrimSuffix(path.Base(file), path.Ext(file)) }
+
+// reader is the state of one call of Read.
+type reader struct {
+	known            func(jobType string) bool
+	errors, warnings problems
+	flows            []*Flow
+	// refused is set past a limit. No more work is done then.
+	refused bool
+	// These count towards the limits.
+	jobs, yamlValues, steps, suggestionSteps int
+	// checked and conditions spare a value that many jobs inherit from being read for each.
+	checked    map[dag.Position]bool
+	conditions map[Property]*Condition
+}
+
+// Read loads and checks a project. The order of the files does not matter, and those for which Defines
+// is false are passed over. A job type for which known is false gets a warning; nil knows every type.
+func Read(files []File, known func(jobType string) bool) *Project {
+	r := &reader{known: known, checked: map[dag.Position]bool{}, conditions: map[Property]*Condition{}}
+	bySuffix := r.admit(files)
+	project := &Project{Version: 1}
+	if len(bySuffix[projectSuffix]) > 0 {
+		project.Version = 2
+	}
+	switch {
+	case r.refused:
+	case project.Version == 2:
+		r.readFlowFiles(bySuffix[projectSuffix], bySuffix[flowSuffix])
+		r.ignore(bySuffix[jobSuffix], "a project with a .project file reads no .job files: move the jobs into a .flow file, or delete the .project file")
+	default:
+		r.readJobFiles(bySuffix[jobSuffix], bySuffix[propertiesSuffix])
+		r.ignore(bySuffix[flowSuffix], `.flow files are read only with a .project file: add flow20.project with the line "azkaban-flow-version: 2.0"`)
+	}
+	slices.SortStableFunc(r.flows, func(a, b *Flow) int { return cmp.Compare(a.ID, b.ID) })
+	if !r.refused {
+		r.checkEmbedding()
+	}
+	if len(r.flows) == 0 && len(r.errors.list) == 0 {
+		at := dag.Position{File: "."}
+		if project.Version == 2 {
+			at.File = bySuffix[projectSuffix][0].Path
+		}
+		r.warnings.addf(NoFlows, at, "the project has no flows: add .job files, or .flow files and a .project file")
+	}
+	if !r.refused {
+		project.Flows = r.flows
+	}
+	project.Errors, project.Warnings = r.errors.sorted(), r.warnings.sorted()
+	return project
+}
+
+// admit returns the files that define something, by suffix and sorted by path.
+func (r *reader) admit(files []File) map[string][]File {
+	var defining []File
+	for _, file := range files {
+		if file.Path = path.Clean("/" + file.Path)[1:]; Defines(file.Path) {
+			defining = append(defining, file)
+		}
+	}
+	slices.SortStableFunc(defining, func(a, b File) int { return cmp.Compare(a.Path, b.Path) })
+	bySuffix := map[string][]File{}
+	total := 0
+	for i, file := range defining {
+		at := dag.Position{File: strings.ToValidUTF8(file.Path, "\uFFFD")}
+		total += len(file.Content)
+		switch {
+		case i == MaxFiles || total > MaxTotalSize:
+			r.refuse(at, "the project has more than %d files or %d MiB of definitions: split it", MaxFiles, MaxTotalSize>>20)
+		case strings.Count(file.Path, "/") > MaxFolderDepth:
+			r.refuse(at, "the file lies more than %d folders deep: move it up", MaxFolderDepth)
+		case at.File != file.Path:
+			r.errors.addf(InvalidEncoding, at, "the file's name is not UTF-8: rename it, or zip the project with UTF-8 names")
+		}
+		suffix := path.Ext(file.Path)
+		bySuffix[suffix] = append(bySuffix[suffix], file)
+	}
+	return bySuffix
+}
+
+// ignore warns once of the files that belong to the other format.
+func (r *reader) ignore(files []File, why string) {
+	if len(files) > 0 {
+		r.warnings.addf(Ignored, dag.Position{File: files[0].Path, Line: 1}, "%s", why)
+	}
+}
+
+// refuse reports the first limit that is passed.
+func (r *reader) refuse(at dag.Position, format string, args ...any) {
+	if !r.refused {
+		r.refused = true
+		r.errors.addf(TooLarge, at, format, args...)
+	}
+}
+
+// countJob reports whether there is room for one more job.
+func (r *reader) countJob(at dag.Position) bool {
+	if r.jobs++; r.jobs > MaxJobs {
+		r.refuse(at, "the project has more than %d jobs: split it", MaxJobs)
+	}
+	return !r.refused
+}
+
+// spend counts steps of work, and reports whether to go on.
+func (r *reader) spend(steps int, at dag.Position) bool {
+	if r.steps += steps; r.steps > maxSteps {
+		r.refuse(at, "checking the project takes more than %d steps: split it, or let fewer jobs inherit long lists", maxSteps)
+	}
+	return !r.refused
+}
+
+// suggest words the fix for an unknown name. It stops guessing once that has become slow.
+func (r *reader) suggest(name string, candidates iter.Seq[string]) string {
+	const fallback = "add it, or correct the name"
+	var names []string
+	for candidate := range candidates {
+		// Even the shortest names cost something to sort and compare.
+		r.suggestionSteps += 100 + len(name)*len(candidate)
+		if r.suggestionSteps > maxSuggestionSteps {
+			return fallback
+		}
+		names = append(names, candidate)
+	}
+	slices.Sort(names)
+	if nearest, ok := dag.Nearest(name, names); ok {
+		return fmt.Sprintf("did you mean %.250q?", nearest)
+	}
+	return fallback
+}

@@ -1,0 +1,106 @@
+package project
+
+import (
+	"maps"
+	"path"
+	"strings"
+)
+
+// Stack is what the jobs of a folder inherit. A nil Stack is empty.
+type Stack struct {
+	// Parent is the stack of the nearest folder above that has .properties files.
+	Parent *Stack
+	// Files are the folder's .properties files, in order of name.
+	Files []string
+	// Properties are their keys, a later file's over an earlier one's.
+	Properties Properties
+	// parameters are the defaults from the folder's param_override.properties.
+	parameters Properties
+	// commands are the sorted numbers of the command.N keys of Properties.
+	commands []int
+}
+
+// Lookup returns the value of the nearest folder that has key.
+func (s *Stack) Lookup(key string) (Property, bool) {
+	for ; s != nil; s = s.Parent {
+		if property, ok := s.Properties[key]; ok {
+			return property, true
+		}
+	}
+	return Property{}, false
+}
+
+// Merged returns a new map of every key that Lookup finds.
+func (s *Stack) Merged() Properties {
+	if s == nil {
+		return Properties{}
+	}
+	merged := s.Parent.Merged()
+	maps.Copy(merged, s.Properties)
+	return merged
+}
+
+// over returns a stack of properties on top of s.
+func (s *Stack) over(properties Properties) *Stack {
+	return &Stack{Parent: s, Properties: properties, commands: commandNumbers(properties)}
+}
+
+// stacks holds the stack of each folder that has .properties files.
+type stacks map[string]*Stack
+
+func (r *reader) readStacks(files []File) stacks {
+	all := stacks{}
+	for _, file := range files {
+		dir := path.Dir(file.Path)
+		if all[dir] == nil {
+			all[dir] = &Stack{Properties: Properties{}}
+		}
+		stack := all[dir]
+		properties, _ := r.readDefinition(file)
+		stack.Files = append(stack.Files, file.Path)
+		maps.Copy(stack.Properties, properties)
+		if path.Base(file.Path) == "param_override.properties" {
+			stack.parameters = parameterDefaults(properties)
+		}
+	}
+	for dir, stack := range all {
+		stack.commands = commandNumbers(stack.Properties)
+		if dir != "." {
+			stack.Parent = all.of(path.Dir(dir))
+		}
+	}
+	return all
+}
+
+func (all stacks) of(dir string) *Stack {
+	for all[dir] == nil && dir != "." {
+		dir = path.Dir(dir)
+	}
+	return all[dir]
+}
+
+// readDefinition reads a .job or .properties file. Blanks after a name are invisible and never meant.
+func (r *reader) readDefinition(file File) (properties Properties, read bool) {
+	properties, read = readProperties(file, &r.errors)
+	for _, key := range []string{"type", "flow.name", "dependencies"} {
+		if property, ok := properties[key]; ok {
+			property.Value = strings.TrimSpace(property.Value)
+			properties[key] = property
+		}
+	}
+	return properties, read
+}
+
+// parameterDefaults returns the param.override.K keys by K, or nil.
+func parameterDefaults(properties Properties) Properties {
+	var defaults Properties
+	for key, property := range properties {
+		if name, ok := strings.CutPrefix(key, "param.override."); ok && name != "" {
+			if defaults == nil {
+				defaults = Properties{}
+			}
+			defaults[name] = property
+		}
+	}
+	return defaults
+}

@@ -1,0 +1,101 @@
+package project
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+)
+
+// maxWaitMinutes is the ten days to which Azkaban shortens a longer wait.
+const maxWaitMinutes = 10 * 24 * 60
+
+func (d document) readTrigger(e entry) *Trigger {
+	d.kind = InvalidTrigger
+	fields := d.fields(e, "trigger", "schedule", "triggerDependencies", "maxWaitMins")
+	if fields == nil {
+		return nil
+	}
+	trigger := &Trigger{At: e.at}
+	d.readSchedule(trigger, fields["schedule"])
+	dependencies := fields["triggerDependencies"]
+	trigger.Dependencies = d.readTriggerDependencies(dependencies)
+	if len(trigger.Dependencies) > 0 {
+		d.warnings.addf(UnsupportedTrigger, dependencies.at,
+			"nothing implements trigger dependencies, so the flow does not wait for them: wait in its first job instead")
+	}
+	switch wait := fields["maxWaitMins"]; {
+	case !wait.isNull():
+		minutes, err := strconv.ParseInt(d.word(wait, "maxWaitMins"), 10, 64)
+		if errors.Is(err, strconv.ErrSyntax) || minutes < 1 {
+			d.errors.addf(InvalidTrigger, wait.at, "maxWaitMins is not a whole number above 0: write at least 1")
+			break
+		}
+		trigger.MaxWait = time.Duration(min(minutes, maxWaitMinutes)) * time.Minute
+	case len(trigger.Dependencies) > 0:
+		d.errors.addf(InvalidTrigger, e.at, "the trigger has dependencies but does not say how long to wait for them: add maxWaitMins")
+	}
+	return trigger
+}
+
+func (d document) readSchedule(trigger *Trigger, e entry) {
+	const example = `write "schedule: {type: cron, value: 0 30 2 * * ?}"`
+	if e.isNull() {
+		d.errors.addf(InvalidTrigger, trigger.At, "the trigger has no schedule: %s", example)
+	}
+	fields := d.fields(e, "schedule", "type", "value")
+	if fields == nil {
+		return
+	}
+	if d.word(fields["type"], "type") != "cron" {
+		d.errors.addf(InvalidTrigger, cmp.Or(fields["type"].at, e.at), "the schedule's type is not cron: %s", example)
+	}
+	words := strings.Fields(d.word(fields["value"], "value"))
+	trigger.At = cmp.Or(fields["value"].at, e.at)
+	if len(words) == 0 {
+		d.errors.addf(InvalidTrigger, trigger.At, "the schedule has no value: %s", example)
+		return
+	}
+	const quartzFields = 7
+	if len(words) > quartzFields {
+		d.warnings.addf(Ignored, trigger.At, "a Quartz cron has at most %d fields, and the rest are ignored: delete them", quartzFields)
+		words = words[:quartzFields]
+	}
+	trigger.Cron = strings.Join(words, " ")
+	if err := timetable.CheckQuartz(trigger.Cron); err != nil {
+		d.errors.addf(InvalidTrigger, trigger.At, "%v", err)
+	} else if words[0] != "0" {
+		d.errors.addf(InvalidTrigger, trigger.At, "a trigger fires only on the minute, but its seconds field is %.60q: write 0", words[0])
+	}
+}
+
+func (d document) readTriggerDependencies(e entry) []TriggerDependency {
+	var dependencies []TriggerDependency
+	names, events := map[string]bool{}, map[string]string{}
+	for _, item := range d.list(e, "triggerDependencies") {
+		fields := d.fields(item, "a trigger dependency", "name", "type", "params")
+		dependency := TriggerDependency{
+			Name: d.word(fields["name"], "name"), Type: d.word(fields["type"], "type"),
+			Params: d.properties(fields["params"], "params"), At: item.at,
+		}
+		// Maps are printed in order of key.
+		event := fmt.Sprintf("%q %q", dependency.Type, dependency.Params.Values())
+		switch same, repeated := events[event]; {
+		case dependency.Name == "":
+			d.errors.addf(InvalidTrigger, item.at, `this trigger dependency has no name: add "name: ..."`)
+		case dependency.Type == "":
+			d.errors.addf(InvalidTrigger, item.at, `trigger dependency %.250q has no type: add "type: ..."`, dependency.Name)
+		case names[dependency.Name]:
+			d.errors.addf(InvalidTrigger, item.at, "there is already a trigger dependency %.250q: rename one of them", dependency.Name)
+		case repeated:
+			d.errors.addf(InvalidTrigger, item.at, "trigger dependency %.250q has the type and params of %.250q: delete one of them", dependency.Name, same)
+		}
+		names[dependency.Name], events[event] = true, dependency.Name
+		dependencies = append(dependencies, dependency)
+	}
+	return dependencies
+}
