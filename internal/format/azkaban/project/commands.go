@@ -31,7 +31,7 @@ func commandNumbers(properties Properties) []int {
 // checkCommands warns of commands that do not do what they seem to.
 func (r *reader) checkCommands(node *Node, keys *Stack) {
 	number := 0
-	for ; r.spend(1, node.At); number++ {
+	for ; r.spend(stepsPerItem, node.At); number++ {
 		command, ok := keys.Lookup(commandKey(number))
 		if !ok && number > 0 {
 			break

@@ -56,11 +56,13 @@ func (r *reader) addVertex(g *graph, v *vertex) {
 
 // link resolves the names in dependencies and conditions, and reports cycles.
 func (r *reader) link(g *graph) {
+	checked := map[*Condition]bool{}
 	for _, v := range g.vertices {
 		r.linkParents(g, v)
-		if v.Condition == nil || !r.spend(len(v.Condition.Jobs), v.At) {
+		if v.Condition == nil || checked[v.Condition] {
 			continue
 		}
+		checked[v.Condition] = true
 		for _, job := range v.Condition.Jobs {
 			if g.byName[job] == nil {
 				r.errors.addf(InvalidCondition, v.ConditionAt, "the condition reads %.250q, which is not a job of %s: %s",
@@ -69,9 +71,12 @@ func (r *reader) link(g *graph) {
 		}
 	}
 	order := sortGraph(g.vertices, func(v *vertex) []*vertex { return v.parents }, func(cycle []*vertex) {
+		if r.errors.full {
+			return
+		}
 		last := cycle[len(cycle)-1]
 		closing := slices.IndexFunc(last.written, func(name Property) bool { return name.Value == cycle[0].Name })
-		if r.spend(closing/bytesPerValue, last.At) {
+		if r.spend(closing/stepsPerItem, last.At) {
 			r.errors.addf(Cycle, last.written[closing].At, "jobs depend on each other in a cycle (%s): remove one of these dependencies",
 				describeCycle(cycle, func(v *vertex) string { return v.Name }))
 		}

@@ -76,15 +76,18 @@ func (r *reader) checkCallbacks(keys *Stack, prefix string) {
 		case gap || n > maxCallbacks:
 			r.warnings.addf(Ignored, url.At, "%s.url is never called: number at most %d callbacks from 1, without a gap", callback, maxCallbacks)
 		default:
-			if fault, at := callbackFault(keys, callback); fault != "" {
+			method, _ := keys.Lookup(callback + ".method")
+			if !r.spend(len(method.Value)/bytesPerValue, method.At) {
+				return
+			}
+			if fault, at := callbackFault(keys, callback, method); fault != "" {
 				r.errors.addf(InvalidCallback, at.At, "%s", fault)
 			}
 		}
 	}
 }
 
-func callbackFault(keys *Stack, callback string) (fault string, in Property) {
-	method, _ := keys.Lookup(callback + ".method")
+func callbackFault(keys *Stack, callback string, method Property) (fault string, in Property) {
 	body, _ := keys.Lookup(callback + ".body")
 	switch name := strings.TrimSpace(method.Value); {
 	case name == "" || strings.EqualFold(name, "GET"):

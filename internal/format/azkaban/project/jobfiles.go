@@ -30,6 +30,9 @@ func (r *reader) readJobFiles(jobFiles, propertiesFiles []File) {
 	lastJobs := map[string]*vertex{}
 	for _, v := range g.vertices {
 		root, _ := v.Lookup("root.node")
+		if !r.spend(len(root.Value)/bytesPerValue, root.At) {
+			return
+		}
 		if !v.hasChildren || strings.EqualFold(strings.TrimSpace(root.Value), "true") {
 			lastJobs[v.Name] = v
 		}
@@ -61,7 +64,7 @@ func (r *reader) readJob(file File, folders stacks) *vertex {
 		node.FlowID = name.Value
 	}
 	dependencies, _ := node.Lookup("dependencies")
-	if !r.spend(strings.Count(dependencies.Value, ",")+(len(dependencies.Value)+len(node.Type)+len(node.FlowID))/bytesPerValue, node.At) {
+	if !r.spend(stepsPerItem*strings.Count(dependencies.Value, ",")+(len(dependencies.Value)+len(node.Type)+len(node.FlowID))/bytesPerValue, node.At) {
 		return v
 	}
 	for name := range strings.SplitSeq(dependencies.Value, ",") {

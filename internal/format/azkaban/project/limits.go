@@ -31,6 +31,8 @@ const (
 	maxYAMLDepth = 100
 	// maxSteps bounds the work that inheritance and shared jobs multiply beyond the size of the files.
 	maxSteps = 10_000_000
+	// stepsPerItem is the cost of a dependency or a command, which takes more than a look.
+	stepsPerItem = 10
 	// maxSuggestionSteps bounds the pairs of characters that are compared to guess at misspelt names.
 	maxSuggestionSteps = 100_000_000
 )
