@@ -48,6 +48,8 @@ func TestErrors(t *testing.T) {
 		"duplicate flow": {pairs{"p.project": versionLine, "a/f.flow": oneNode, "b/f.flow": oneNode}, []string{"duplicate_flow b/f.flow:1: "}},
 		"empty file":     {flowFile(""), []string{`invalid_flow_file f.flow:1: flow "f" has no nodes`}},
 		"tab":            {flowFile("nodes:\n\t- name: a"), []string{"invalid_flow_file f.flow:2:1: this is not valid YAML (found character that cannot start any token): indent with spaces"}},
+		"no-break space": {flowFile("config:\n a:\u00a01\n b: 2"), []string{"invalid_flow_file f.flow:2: this is not valid YAML (mapping values are not allowed in this context): replace the no-break"}},
+		"Markdown":       {flowFile("```yaml\n" + oneNode), []string{"invalid_flow_file f.flow:1:1: this is not valid YAML (found character that cannot start any token): delete the lines"}},
 		"open quote":     {flowFile(oneNode + "  condition: 'x\n\n"), []string{"invalid_flow_file f.flow:4:14: "}},
 		"two documents":  {flowFile(oneNode + "---\n" + oneNode), []string{"invalid_flow_file f.flow:5:1: a second YAML document"}},
 		"tag":            {flowFile(oneNode + "  condition: !all_done\n"), []string{"invalid_flow_file f.flow:4:14: YAML reads a value that starts with !"}},

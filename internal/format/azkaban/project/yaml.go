@@ -138,6 +138,11 @@ func (d document) explainSyntax(text string, err error) {
 		fix = "add the closing quote"
 	case strings.Contains(line, "\u00a0"):
 		fix = "replace the no-break spaces of this line with spaces"
+	case at.Line > 1 && at.Line <= len(lines) && strings.Contains(lines[at.Line-2], ":\u00a0"):
+		at.Line, at.Column = at.Line-1, 0
+		fix = "replace the no-break space after the colon with a space"
+	case strings.HasPrefix(line, "```"):
+		fix = "delete the lines that start with ```, which belong to the Markdown around an example"
 	}
 	d.errors.addf(d.kind, at, "this is not valid YAML (%.200s): %s", cause.Message, fix)
 }
