@@ -190,7 +190,14 @@ func BenchmarkWhy(b *testing.B) {
 	require.NoError(b, w.store.SetPool(w.ctx, "p", 1))
 	w.publish(`tasks: {each: {for_each: "{{ 1..100000 }}", pool: p, run: until go}}`)
 	w.start("d")
-	for b.Loop() {
+	var times [2]float64
+	// The second asking shares the reading of the first.
+	for i := range times {
+		began := time.Now()
 		require.Len(b, w.why("d", "latest").Reasons, 2)
+		times[i] = time.Since(began).Seconds()
 	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(times[0], "first-s")
+	b.ReportMetric(times[1], "again-s")
 }

@@ -17,10 +17,8 @@ import (
 // CallbackTimeout is how long Azkaban waits for a callback.
 const CallbackTimeout = 3 * time.Second
 
-const (
-	maxCallbacks    = 3    // for each event
-	maxCallbackBody = 4096 // characters, as written
-)
+// maxCallbacks counts for each event.
+const maxCallbacks = 3
 
 // An Event is what a callback is for: the S of job.notification.S.N.url.
 type Event string
@@ -84,24 +82,6 @@ func callbacks(written, props Properties, facts Facts) []Callback {
 		}
 	}
 	return all
-}
-
-// CheckCallbacks applies the rules of an upload to a job's unexpanded properties.
-func CheckCallbacks(p Properties) error {
-	for _, event := range events() {
-		if key := callbackKey(event, 0) + ".url"; p[key] != "" {
-			return errorf(key, "callbacks are numbered from 1; renumber it")
-		}
-	}
-	for _, c := range callbacks(p, p, Facts{}) {
-		if err := c.checkMethod(); err != nil {
-			return err
-		}
-		if c.method == http.MethodPost && utf8.RuneCountInString(c.body) > maxCallbackBody {
-			return errorf(c.key+".body", "it is longer than %d characters; shorten it", maxCallbackBody)
-		}
-	}
-	return nil
 }
 
 func (c Callback) checkMethod() error {

@@ -86,16 +86,3 @@ func TestBadCallbackSparesTheJob(t *testing.T) {
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
 }
-
-func TestCheckCallbacks(t *testing.T) {
-	const address, post = "success.1.url=${hook}", "success.1.method=POST"
-	assert.NoError(t, job.CheckCallbacks(notifying(address, post, "success.1.body="+strings.Repeat("字", 4096))))
-	for want, p := range map[string]job.Properties{
-		"numbered from 1":     notifying("success.0.url=http://hook.test"),
-		"use GET or POST":     notifying(address, "success.1.method=PUT"),
-		"a POST needs a body": notifying(address, post),
-		"longer than 4096":    notifying(address, post, "success.1.body="+strings.Repeat("x", 4097)),
-	} {
-		assert.ErrorContains(t, job.CheckCallbacks(p), want)
-	}
-}
