@@ -11,6 +11,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/client"
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -50,14 +51,14 @@ func (a *app) createBackfillCommand() *cobra.Command {
 			return err
 		}
 		b, err := client.Call(ctx, c, api.CreateBackfill, api.ForDag[ops.NewBackfill]{DagID: models.DagID(args[0]), Body: request})
-		created := fmt.Sprintf("Backfill %d of %s is created, with %s.", b.ID, b.DagID, plural(b.Counts.Total, "date"))
+		created := fmt.Sprintf("Backfill %d of %s is created, with %s.", b.ID, b.DagID, dag.Count(b.Counts.Total, "date"))
 		switch {
 		case err != nil:
 			return err
 		case request.DryRun:
 			return a.show(b, func(w io.Writer) {
 				printBackfillDates(w, b.Dates)
-				fmt.Fprintf(w, "\nThis would run %d of %s.\n", b.Counts.Left, plural(b.Counts.Total, "date"))
+				fmt.Fprintf(w, "\nThis would run %d of %s.\n", b.Counts.Left, dag.Count(b.Counts.Total, "date"))
 			})
 		case wait || !command.Flags().Changed("wait") && !a.json && isTerminal(a.stdout):
 			a.remark("%s It goes on if you stop watching.", created)

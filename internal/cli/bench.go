@@ -104,7 +104,7 @@ func (a *app) bench(ctx context.Context, names []string, size, rounds, workers i
 }
 
 func (r *benchReport) print(w io.Writer) {
-	fmt.Fprintf(w, "%s, %s\n", strings.ToUpper(r.Mode[:1])+r.Mode[1:], plural(r.Slots, "slot"))
+	fmt.Fprintf(w, "%s, %s\n", strings.ToUpper(r.Mode[:1])+r.Mode[1:], dag.Count(r.Slots, "slot"))
 	rows := table{{}, {"WORKLOAD", "TASKS", "TIDEWAY", "NO SCHEDULER", "RATIO", "GAP P50", "GAP P99", "TRIGGER TO END"}}
 	for _, t := range r.Workloads {
 		ours, floor, ratio := fmt.Sprintf("%.0f/s", t.TasksPerSecond), fmt.Sprintf("%.0f/s", t.Floor.TasksPerSecond), fmt.Sprintf("%.0f%%", 100*t.Ratio)
@@ -120,7 +120,7 @@ func (r *benchReport) print(w io.Writer) {
 	if f := r.Files; f != nil {
 		rows = table{
 			{},
-			{plural(f.Files, "file") + " known after", fmt.Sprintf("%.2f s, or %.2f s when unchanged", f.FirstStart/1000, f.Restart/1000)},
+			{dag.Count(f.Files, "file") + " known after", fmt.Sprintf("%.2f s, or %.2f s when unchanged", f.FirstStart/1000, f.Restart/1000)},
 			{"A new file known after", fmt.Sprintf("%.2f s", f.NewFile/1000)},
 			{"Idle", fmt.Sprintf("%.1f%% of a core, %.0f MiB (%.0f MiB of RSS, which counts the binary for each process)", f.IdleCPU, f.IdleMemory, f.IdleRSS)},
 		}

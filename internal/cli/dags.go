@@ -39,7 +39,7 @@ func ofDag(args []string) api.OfDag { return api.OfDag{DagID: models.DagID(args[
 func dagStatus(d *ops.Dag) string {
 	status := d.Status()
 	if len(d.Errors) > 0 {
-		return coloured(status) + ", " + plural(len(d.Errors), "error")
+		return coloured(status) + ", " + dag.Count(len(d.Errors), "error")
 	}
 	return coloured(status)
 }

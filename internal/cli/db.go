@@ -11,6 +11,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/client"
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
@@ -78,13 +79,13 @@ func (a *app) clean(ctx context.Context, request ops.Clean) error {
 	cleaned, err := a.cleanThere(ctx, request)
 	switch {
 	case err != nil && cleaned.Runs > 0:
-		return fmt.Errorf("%w, after deleting %s: run it again to go on", cmp.Or(context.Cause(ctx), err), plural(cleaned.Runs, "run"))
+		return fmt.Errorf("%w, after deleting %s: run it again to go on", cmp.Or(context.Cause(ctx), err), dag.Count(cleaned.Runs, "run"))
 	case err != nil:
 		return cmp.Or(context.Cause(ctx), err)
 	case request.DryRun:
-		return a.tell(cleaned, "This would delete %s.", plural(cleaned.Runs, "run"))
+		return a.tell(cleaned, "This would delete %s.", dag.Count(cleaned.Runs, "run"))
 	default:
-		return a.tell(cleaned, "Deleted %s, %s and %s.", plural(cleaned.Runs, "run"), plural(cleaned.Versions, "DAG version"), plural(cleaned.Files, "file"))
+		return a.tell(cleaned, "Deleted %s, %s and %s.", dag.Count(cleaned.Runs, "run"), dag.Count(cleaned.Versions, "DAG version"), dag.Count(cleaned.Files, "file"))
 	}
 }
 

@@ -107,7 +107,7 @@ func (a *app) showDeployment(d *ops.Deployment, dryRun bool, err error) error {
 		if d.Restores > 0 {
 			origin = fmt.Sprintf(" as a copy of version %d", d.Restores)
 		}
-		fmt.Fprintf(w, "Version %d of %s %s deployed%s, with %s: %s\n", d.Version, d.Project, verb, origin, plural(d.Dags, "DAG"), firstFew(d.DagIDs))
+		fmt.Fprintf(w, "Version %d of %s %s deployed%s, with %s: %s\n", d.Version, d.Project, verb, origin, dag.Count(d.Dags, "DAG"), firstFew(d.DagIDs))
 		if len(d.Removed) > 0 {
 			fmt.Fprintf(w, "No longer in it, and so not scheduled: %s\n", firstFew(d.Removed))
 		}
@@ -116,10 +116,7 @@ func (a *app) showDeployment(d *ops.Deployment, dryRun bool, err error) error {
 
 func firstFew[Name ~string](ids []Name) string {
 	const shown = 20
-	if len(ids) > shown {
-		return fmt.Sprintf("%s and %d more", dag.Join(ids[:shown]), len(ids)-shown)
-	}
-	return dag.Join(ids)
+	return dag.JoinFew(ids, shown)
 }
 
 func (a *app) listVersions(ctx context.Context, c *client.Client, project models.ProjectName, _ []string) error {

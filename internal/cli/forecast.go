@@ -15,6 +15,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/archive"
 	"github.com/tideway-scheduler/tideway/internal/client"
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -70,7 +71,7 @@ func (a *app) packEdited(project models.ProjectName) ([]byte, error) {
 
 func printForecast(w io.Writer, f *ops.Forecast, edited bool) {
 	fmt.Fprintf(w, "From %s to %s, on %s: %s, and %s.\n",
-		formatTime(&f.From), formatTime(&f.To), plural(f.Slots, "worker slot"), plural(len(f.Runs)+f.MoreRuns, "run"), plural(f.Misses, "missed deadline"))
+		formatTime(&f.From), formatTime(&f.To), dag.Count(f.Slots, "worker slot"), dag.Count(len(f.Runs)+f.MoreRuns, "run"), dag.Count(f.Misses, "missed deadline"))
 	changes := table{{"DAG", "CHANGE", "DETAIL"}}
 	for _, change := range f.Changes {
 		changes.add(string(change.DagID), string(change.Change), printable(change.Detail))

@@ -163,10 +163,3 @@ func formatSpan(start, end *time.Time) string {
 		return span.Round(time.Second).String()
 	}
 }
-
-func plural(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return strconv.Itoa(count) + " " + noun + "s"
-}

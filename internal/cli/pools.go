@@ -8,6 +8,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/client"
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -77,7 +78,7 @@ func (a *app) setPool(ctx context.Context, c *client.Client, args []string) erro
 	if pool.Slots == models.UnlimitedSlots {
 		return a.tell(pool, "Pool %s has no limit.", pool.Name)
 	}
-	return a.tell(pool, "Pool %s has %s.", pool.Name, plural(pool.Slots, "slot"))
+	return a.tell(pool, "Pool %s has %s.", pool.Name, dag.Count(pool.Slots, "slot"))
 }
 
 func (a *app) deletePool(ctx context.Context, c *client.Client, args []string) error {

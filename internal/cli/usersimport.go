@@ -110,7 +110,7 @@ func (r *userImport) print(w io.Writer) {
 		fmt.Fprintln(w, "Nothing was imported.")
 		return
 	}
-	fmt.Fprintf(w, "Created %s, and granted the roles of %s.\n", plural(len(r.Created), "user"), plural(len(r.Groups), "group"))
+	fmt.Fprintf(w, "Created %s, and granted the roles of %s.\n", dag.Count(len(r.Created), "user"), dag.Count(len(r.Groups), "group"))
 	if len(r.Kept) > 0 {
 		fmt.Fprintln(w, "Left as they were, since they exist already:", dag.Join(r.Kept))
 	}

@@ -69,7 +69,7 @@ func (v *validation) print(w io.Writer) {
 	if more := len(v.Ordinary) - ordinaryShown; more > 0 {
 		fmt.Fprintf(w, "note: %d more YAML files are not DAGs\n", more)
 	}
-	fmt.Fprintf(w, "%s read, %s, %s\n", plural(len(v.Dags), "DAG"), plural(len(v.Errors), "error"), plural(len(v.Warnings), "warning"))
+	fmt.Fprintf(w, "%s read, %s, %s\n", dag.Count(len(v.Dags), "DAG"), dag.Count(len(v.Errors), "error"), dag.Count(len(v.Warnings), "warning"))
 }
 
 func printProblems(w io.Writer, errs, warnings []dag.Problem) {

@@ -54,7 +54,7 @@ func (a *app) drainWorker(ctx context.Context, c *client.Client, args []string) 
 	if err != nil {
 		return err
 	}
-	return a.tell(w, "Worker %s takes no new work, and has %s left.", w.Name, plural(w.Running, "task"))
+	return a.tell(w, "Worker %s takes no new work, and has %s left.", w.Name, dag.Count(w.Running, "task"))
 }
 
 func (a *app) resumeWorker(ctx context.Context, c *client.Client, args []string) error {

@@ -72,3 +72,19 @@ func Join[T ~string](names []T) string {
 	}
 	return strings.Join(texts, ", ")
 }
+
+// JoinFew is Join for up to most names, and counts the rest.
+func JoinFew[T ~string](names []T, most int) string {
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", Join(names[:most]), len(names)-most)
+	}
+	return Join(names)
+}
+
+// Count words a number of things whose plural ends in s.
+func Count(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}

@@ -13,7 +13,7 @@ import (
 )
 
 func describeNew(d *plan.DagFacts) string {
-	text := fmt.Sprintf("%s, schedule %s", countOf(len(d.Graph.Tasks), "task"), describeSchedule(d.Graph))
+	text := fmt.Sprintf("%s, schedule %s", dag.Count(len(d.Graph.Tasks), "task"), describeSchedule(d.Graph))
 	if d.Dag.Paused {
 		text += ", paused"
 	}
@@ -90,7 +90,7 @@ func comparePools(before, after []models.Pool) (notes []string) {
 		if pool.Slots == models.UnlimitedSlots {
 			return "no limit"
 		}
-		return countOf(pool.Slots, "slot")
+		return dag.Count(pool.Slots, "slot")
 	}
 	old := make(map[models.PoolName]models.Pool, len(before))
 	for _, pool := range before {

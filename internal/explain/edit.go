@@ -120,10 +120,10 @@ func (w *world) describeChanges() []DagChange {
 			}
 		}
 		if atOnce > 0 {
-			change.Detail += fmt.Sprintf("; it starts %s at once", countOf(atOnce, "run"))
+			change.Detail += fmt.Sprintf("; it starts %s at once", dag.Count(atOnce, "run"))
 		}
 		if behind > 0 {
-			change.Detail += fmt.Sprintf("; it catches up on %s within the forecast", countOf(behind, "more past tick"))
+			change.Detail += fmt.Sprintf("; it catches up on %s within the forecast", dag.Count(behind, "more past tick"))
 		}
 	}
 	slices.SortFunc(changes, func(a, b DagChange) int { return cmp.Compare(a.DagID, b.DagID) })

@@ -3,7 +3,6 @@
 package explain
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -22,18 +21,8 @@ type Explainer struct {
 
 func describeTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
-func countOf(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
-}
-
 // firstFew lists names, and counts those that would make the list long.
 func firstFew[Name ~string](names []Name) string {
 	const shown = 5
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", dag.Join(names[:shown]), len(names)-shown)
-	}
-	return dag.Join(names)
+	return dag.JoinFew(names, shown)
 }

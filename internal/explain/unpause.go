@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
@@ -42,7 +43,7 @@ func (q *inquiry) unpausing(d *plan.DagFacts) string {
 		}
 	}
 	if held > 0 {
-		effects = append(effects, fmt.Sprintf("lets %s go on", countOf(held, "held run")))
+		effects = append(effects, fmt.Sprintf("lets %s go on", dag.Count(held, "held run")))
 	}
 	switch {
 	case len(effects) > 0:

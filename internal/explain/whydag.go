@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
@@ -31,7 +32,7 @@ func fileReasons(faults []models.DagError, effect string) (reasons []Reason) {
 		reasons = append(reasons, Reason{Text: text + ": " + fault.Message, Release: "correct the file" + effect})
 	}
 	if more := len(faults) - shown; more > 0 {
-		reasons = append(reasons, Reason{Text: "it has " + countOf(more, "more error"), Release: "see `tideway dags errors`"})
+		reasons = append(reasons, Reason{Text: "it has " + dag.Count(more, "more error"), Release: "see `tideway dags errors`"})
 	}
 	return reasons
 }
@@ -59,7 +60,7 @@ func (e Explainer) Dag(ctx context.Context, d *plan.DagFacts, faults []models.Da
 
 	head := fmt.Sprintf("DAG %s is not running", d.Dag.ID)
 	if len(open) > 0 {
-		head = fmt.Sprintf("DAG %s has %s", d.Dag.ID, countOf(len(open), "open run"))
+		head = fmt.Sprintf("DAG %s has %s", d.Dag.ID, dag.Count(len(open), "open run"))
 	} else if len(failure) > 0 && len(failure) == len(reasons) {
 		head += ", and a run has failed"
 	}
@@ -127,11 +128,11 @@ func (q *inquiry) runReasons(ctx context.Context, d *plan.DagFacts, open []*mode
 	}
 	for at, count := range others {
 		if reasons[at].Task != nil || !d.Dag.Paused {
-			reasons[at].Text += fmt.Sprintf(" (the same in %s)", countOf(count, "more run"))
+			reasons[at].Text += fmt.Sprintf(" (the same in %s)", dag.Count(count, "more run"))
 		}
 	}
 	if more := len(open) - maxRuns; more > 0 && open[maxRuns].State != models.RunQueued {
-		reasons = append(reasons, Reason{Text: fmt.Sprintf("the tasks of %s were not looked at", countOf(more, "newer run")), Release: "ask about one of them"})
+		reasons = append(reasons, Reason{Text: fmt.Sprintf("the tasks of %s were not looked at", dag.Count(more, "newer run")), Release: "ask about one of them"})
 	}
 	return reasons, nil
 }

@@ -272,10 +272,7 @@ func (s *State) explainTarget(n *node) Hold {
 }
 
 func listNames(names []string) string {
-	if len(names) > shownNames {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shownNames], ", "), len(names)-shownNames)
-	}
-	return strings.Join(names, ", ")
+	return dag.JoinFew(names, shownNames)
 }
 
 func describeTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }

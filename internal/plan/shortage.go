@@ -118,8 +118,8 @@ func (s *State) explainPool(claim models.PoolClaim) Hold {
 		return Hold{PoolFull, fmt.Sprintf("it needs %d slots of pool %s, which has %d", claim.Slots, claim.Pool, pool.Slots), "enlarge the pool" + enlarge}
 	}
 	return Hold{
-		PoolFull, fmt.Sprintf("it waits for %s of pool %s, held by %s", countOf(claim.Slots, "slot"), claim.Pool, s.describeHolders(claim.Pool)),
-		fmt.Sprintf("let a holder end, or give the pool more than its %s%s", countOf(pool.Slots, "slot"), enlarge),
+		PoolFull, fmt.Sprintf("it waits for %s of pool %s, held by %s", dag.Count(claim.Slots, "slot"), claim.Pool, s.describeHolders(claim.Pool)),
+		fmt.Sprintf("let a holder end, or give the pool more than its %s%s", dag.Count(pool.Slots, "slot"), enlarge),
 	}
 }
 
@@ -141,17 +141,10 @@ func (s *State) describeHolders(pool models.PoolName) string {
 		parts = append(parts, listNames(names))
 	}
 	if hidden := len(holders) - len(names); hidden > 0 {
-		parts = append(parts, countOf(hidden, "task")+" of another project")
+		parts = append(parts, dag.Count(hidden, "task")+" of another project")
 	}
 	s.usage.holdersText[pool] = strings.Join(parts, ", and by ")
 	return s.usage.holdersText[pool]
 }
 
 func (n *node) activeSince() time.Time { return *cmp.Or(n.attempt.StartedAt, &n.attempt.QueuedAt) }
-
-func countOf(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
-}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/mail"
 )
 
@@ -43,7 +44,7 @@ func (j *job) sendEmail(ctx context.Context) error {
 	if err := server.Send(ctx, message); err != nil {
 		return err
 	}
-	j.logf("sent %q with %s to %s", message.Subject, counted(len(message.Attachments), "attachment"),
+	j.logf("sent %q with %s to %s", message.Subject, dag.Count(len(message.Attachments), "attachment"),
 		strings.Join(slices.Concat(message.To, message.Cc, message.Bcc), ", "))
 	return nil
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
 const (
@@ -39,7 +41,7 @@ func (j *job) findFile(ctx context.Context) error {
 		j.logf(`the output "files" is left out: it holds at most %d matches`, maxFiles)
 	default:
 		j.outputs["files"] = matches
-		j.logf("found %s, starting with %s", counted(len(matches), "path"), matches[0])
+		j.logf("found %s, starting with %s", dag.Count(len(matches), "path"), matches[0])
 	}
 	j.outputs["path"] = matches[0]
 	return nil

@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
 const (
@@ -71,7 +73,7 @@ func (j *job) callHTTP(ctx context.Context) error {
 	} else if err != nil {
 		return notYetError{fmt.Errorf("%s: the response was not saved: %w", call, err)}
 	}
-	j.logf("saved %s to %s", counted(int(size), "byte"), saveTo)
+	j.logf("saved %s to %s", dag.Count(int(size), "byte"), saveTo)
 	return nil
 }
 

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
 // role is what a statement means for transactions.
@@ -71,7 +73,7 @@ func (s *sqlSession) runAll(ctx context.Context, statements []statement) (*sqlRe
 			return nil, err
 		}
 		if result.counts {
-			s.logf("  %s", counted(result.count, "row"))
+			s.logf("  %s", dag.Count(result.count, "row"))
 			final = result
 		}
 	}

@@ -122,11 +122,3 @@ func shorten(text string, characters int) string {
 	}
 	return text
 }
-
-// counted words a number of things.
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
