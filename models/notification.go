@@ -16,11 +16,15 @@ const (
 	EventRetry    Event = "retry"
 	EventDeadline Event = "deadline"
 	EventApproval Event = "approval"
+	// EventFirstFailure is a run's first task that fails for good, while others may go on.
+	EventFirstFailure Event = "first_failure"
+	// EventCancel is a run that ends as cancelled.
+	EventCancel Event = "cancel"
 )
 
 // Events lists every event.
 func Events() []Event {
-	return []Event{EventStart, EventSuccess, EventFailure, EventRetry, EventDeadline, EventApproval}
+	return []Event{EventStart, EventSuccess, EventFailure, EventRetry, EventDeadline, EventApproval, EventFirstFailure, EventCancel}
 }
 
 // Channel is a way to send a notification.

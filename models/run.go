@@ -57,6 +57,10 @@ type DagRun struct {
 	// Skip lists the tasks that this run passes over, as if they had succeeded.
 	Skip    []TaskID   `gorm:"serializer:json"`
 	Options RunOptions `gorm:"serializer:json"`
+	// Lapsed lists, by their place in Options, the time limits that the run has broken.
+	Lapsed []int `gorm:"serializer:json"`
+	// TriggeredBy is who asked for the run, or set the schedule that it is a tick of. It is empty for a file's schedule.
+	TriggeredBy UserName
 	// Backfill is the backfill that created the run or last ran it again, or 0.
 	Backfill BackfillID
 	// IgnorePast lifts depends_on_past, for the first run of a backfill.
@@ -76,16 +80,6 @@ type DagRun struct {
 	StartedAt     *time.Time
 	EndedAt       *time.Time
 }
-
-// RunOptions are what whoever triggered a run has chosen for it. A zero field leaves the DAG's choice.
-type RunOptions struct {
-	OnFailure      OnFailure `json:"on_failure,omitempty" enum:"finish_possible,finish_running,cancel" doc:"In place of the DAG's"`
-	MaxActiveTasks int       `json:"max_active_tasks,omitempty" minimum:"0" doc:"Counts only if it is below the DAG's"`
-	Priority       int       `json:"priority,omitempty" doc:"The run and its tasks go before those of runs with a lower one. Above 0 it takes an admin"`
-}
-
-// OnFailure names a policy as the DAG key on_failure does.
-type OnFailure string
 
 // Parent is the attempt that started a run and waits for it.
 type Parent struct {

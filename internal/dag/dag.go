@@ -21,7 +21,9 @@ type DAG struct {
 	Format int          `json:"format"`
 	ID     models.DagID `json:"id"`
 	// Syntax names the file format that the DAG was written in.
-	Syntax      string   `json:"syntax"`
+	Syntax string `json:"syntax"`
+	// Name is what its format calls the DAG within its project, if that has names of its own.
+	Name        string   `json:"name,omitempty"`
 	Description string   `json:"description,omitempty"`
 	Owner       string   `json:"owner,omitempty"`
 	Tags        []string `json:"tags,omitempty"`
@@ -31,6 +33,9 @@ type DAG struct {
 	// Assets start a run each time all of them have been produced anew.
 	Assets []models.AssetName `json:"assets,omitempty"`
 	Params []Param            `json:"params,omitempty"`
+	// OpenParams lets a run be given any other parameters too, as text.
+	OpenParams   bool         `json:"open_params,omitempty"`
+	OptionParams OptionParams `json:"option_params,omitzero"`
 
 	MaxActiveRuns int           `json:"max_active_runs,omitempty"`
 	Overlap       Overlap       `json:"overlap,omitempty"`
@@ -49,7 +54,9 @@ type DAG struct {
 	Env map[string]Expr `json:"env,omitempty"`
 	// Files are the patterns that choose what is shipped to workers; none means the DAG's whole folder.
 	Files []string `json:"files,omitempty"`
-	// Tasks are in the order they were written.
+	// Tables hold what the expressions of several tasks share. Only their language knows what the names mean.
+	Tables map[string]map[string]string `json:"tables,omitempty"`
+	// Tasks are in the order they were written. The members of a block follow it.
 	Tasks []Task `json:"tasks"`
 }
 

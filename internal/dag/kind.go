@@ -18,6 +18,7 @@ const (
 	DagWait      Kind = "dag_wait"
 	ApprovalWait Kind = "approval"
 	SubDagTask   Kind = "dag"
+	BlockTask    Kind = "block"
 	SwitchTask   Kind = "switch"
 	EndTask      Kind = "end"
 	NoOp         Kind = "noop"
@@ -40,6 +41,8 @@ func (t *Task) Kind() Kind {
 		return RunTask
 	case t.SubDag != nil:
 		return SubDagTask
+	case t.Block != nil:
+		return BlockTask
 	case len(t.Switch) > 0:
 		return SwitchTask
 	case t.End != nil:
@@ -110,6 +113,17 @@ type SubDag struct {
 	ID     Expr            `json:"id"`
 	Params map[string]Expr `json:"params,omitempty"`
 }
+
+// Block is a task that is made of others in the same run: those that name it under Within. They start once it has,
+// and it ends with them, giving the outputs of those that nothing depends on. Their ids begin with its own and
+// MemberSeparator.
+type Block struct {
+	// Name is what its format calls the graph that the members were taken from.
+	Name string `json:"name,omitempty"`
+}
+
+// MemberSeparator is in no id that a user can choose.
+const MemberSeparator = ":"
 
 // Case is one branch of a switch. The planner follows the first whose If is true or absent.
 type Case struct {

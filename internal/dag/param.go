@@ -37,6 +37,15 @@ type Param struct {
 	Pattern string `json:"pattern,omitempty"`
 }
 
+// OptionParams names parameters that stand for options of a run, in a format whose users know them so.
+type OptionParams struct {
+	MaxActiveTasks string `json:"max_active_tasks,omitempty"`
+	Worker         string `json:"worker,omitempty"`
+	// Priority is counted from UsualPriority.
+	Priority      string `json:"priority,omitempty"`
+	UsualPriority int    `json:"usual_priority,omitempty"`
+}
+
 // Accept checks value and returns it in the parameter's type. Text is read as that type, since a
 // command line has nothing else.
 func (p Param) Accept(value Value) (Value, error) {
@@ -138,7 +147,11 @@ func (d *DAG) ResolveParams(given Values) (models.JSON, error) {
 		resolved[param.Name] = value
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if !slices.Contains(names, name) {
+		switch {
+		case slices.Contains(names, name):
+		case d.OpenParams:
+			resolved[name], _ = FormatValue(given[name]) // It was decoded from JSON, or is text.
+		default:
 			faults = append(faults, fmt.Errorf("DAG %s has no parameter %q: %s", d.ID, name, Suggest(name, names)))
 		}
 	}

@@ -37,6 +37,8 @@ type Definition struct {
 	DAG *DAG
 	// At is where the DAG's id is written, or else where the DAG begins.
 	At Position
+	// Sources are the files of a project that the DAG was made from, sorted. A DAG file has none.
+	Sources []string
 	// FilesAt is where its file patterns are written.
 	FilesAt Position
 	// PoolUses has an entry for each place that names a pool.
@@ -60,4 +62,34 @@ type Parsed struct {
 	Definitions []Definition
 	Errors      []Problem
 	Warnings    []Problem
+}
+
+// ProjectFormat is a file format in which the files of a whole project define its DAGs together.
+type ProjectFormat interface {
+	// Name is the Syntax of its DAGs.
+	Name() string
+	// Marks reports whether a file with this slash-separated path makes the project that it lies in one of this format.
+	Marks(path string) bool
+	// Defines reports whether Read needs a file.
+	Defines(path string) bool
+	// Read compiles a project. With any error there are no definitions.
+	Read(project ProjectFiles) Parsed
+}
+
+// MaxProjectFileSize is how much of a file a ProjectFormat needs. It refuses one that is longer.
+const MaxProjectFileSize = 4 << 20
+
+// ProjectFiles is a project as a ProjectFormat is given it. Paths, also those of positions, lie within the project.
+type ProjectFiles struct {
+	Name models.ProjectName
+	// Upload is nil for a project of the DAG folder.
+	Upload *models.Upload
+	// Files are those that the format Defines.
+	Files []File
+}
+
+// File is a file of a project.
+type File struct {
+	Path    string
+	Content []byte
 }

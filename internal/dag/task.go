@@ -14,10 +14,16 @@ const MaxItems = 100_000
 
 // Task is one step of a DAG. Its Kind follows from which of its fields are set.
 type Task struct {
-	ID          models.TaskID `json:"id"`
-	Description string        `json:"description,omitempty"`
+	ID models.TaskID `json:"id"`
+	// Name is what its format calls the task, if that cannot be an id.
+	Name string `json:"name,omitempty"`
+	// Type is what its format calls this sort of task.
+	Type        string `json:"type,omitempty"`
+	Description string `json:"description,omitempty"`
 	// Group only gathers tasks for display.
 	Group string `json:"group,omitempty"`
+	// Within names the block that the task is a member of. Edges join only members of one block, or of none.
+	Within models.TaskID `json:"within,omitempty"`
 
 	Upstream []Edge      `json:"upstream,omitempty"`
 	Rule     TriggerRule `json:"rule,omitempty"`
@@ -30,6 +36,14 @@ type Task struct {
 	If            Expr `json:"if,omitzero"`
 	DependsOnPast bool `json:"depends_on_past,omitempty"`
 	AllowFailure  bool `json:"allow_failure,omitempty"`
+	// FailureHandled keeps a failure from counting against the run. Unlike an allowed one, the tasks behind see it.
+	FailureHandled bool `json:"failure_handled,omitempty"`
+	// AwaitAll decides nothing until every upstream has finished. A run that skips the task then does so whatever
+	// their results are.
+	AwaitAll bool `json:"await_all,omitempty"`
+	// CancelUnmet cancels the task where its rule or its If would skip it. That decides the run's result only if
+	// nothing depends on the task.
+	CancelUnmet bool `json:"cancel_unmet,omitempty"`
 	// ForEach is evaluated by the planner, and gives a list. The task runs once for each element.
 	ForEach     Expr `json:"for_each,omitzero"`
 	MaxParallel int  `json:"max_parallel,omitempty"`
@@ -42,6 +56,7 @@ type Task struct {
 	SubDag   *SubDag   `json:"sub_dag,omitempty"`
 	Switch   []Case    `json:"switch,omitempty"`
 	End      *End      `json:"end,omitempty"`
+	Block    *Block    `json:"block,omitempty"`
 
 	Env map[string]Expr `json:"env,omitempty"`
 	// Cwd is absolute, or relative to the attempt's copy of the DAG's folder.

@@ -39,6 +39,7 @@ type Run struct {
 	Worker        models.WorkerName `json:"worker,omitempty" doc:"Where a sticky run is kept"`
 	PinnedTo      models.WorkerName `json:"pinned_to,omitempty" doc:"The worker that it was triggered for"`
 	Options       models.RunOptions `json:"options,omitzero"`
+	TriggeredBy   models.UserName   `json:"triggered_by,omitempty" doc:"Who asked for it, or set the schedule that it is a tick of"`
 	StartedAt     *time.Time        `json:"started_at,omitempty"`
 	EndedAt       *time.Time        `json:"ended_at,omitempty"`
 	// These two are set by ExpectedEnds.
@@ -67,7 +68,7 @@ func runView(row *models.DagRun) Run {
 		DagID: row.DagID, RunID: row.RunID, State: row.State, Kind: row.Kind, Reason: row.Reason,
 		LogicalDate: row.LogicalDate, IntervalStart: row.IntervalStart, IntervalEnd: row.IntervalEnd,
 		Params: object(row.Params), Version: row.Version, Backfill: row.Backfill, Worker: row.Worker, PinnedTo: row.PinnedTo,
-		Options: row.Options, StartedAt: row.StartedAt, EndedAt: row.EndedAt,
+		Options: row.Options, TriggeredBy: row.TriggeredBy, StartedAt: row.StartedAt, EndedAt: row.EndedAt,
 	}
 	if parent := row.Parent; parent != nil {
 		view.Parent = &Parent{DagID: parent.DagID, RunID: parent.RunID, TaskID: parent.TaskID}

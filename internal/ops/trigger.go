@@ -126,7 +126,7 @@ func (o *Ops) triggeredBefore(ctx context.Context, d *plan.DagFacts, request Tri
 	}
 	// The run's own version has the defaults that it was given.
 	again, err := o.manualRun(&plan.DagFacts{Dag: d.Dag, Graph: found.graph}, request)
-	if err != nil || again.Params != run.Params || again.PinnedTo != run.PinnedTo || again.Options != run.Options || !slices.Equal(again.Skip, run.Skip) ||
+	if err != nil || again.Params != run.Params || again.PinnedTo != run.PinnedTo || !again.Options.Equal(&run.Options) || !slices.Equal(again.Skip, run.Skip) ||
 		request.Date != "" && !again.LogicalDate.Equal(run.LogicalDate) {
 		return nil, refuse(Conflict, "DAG %s already has a run %s, with other parameters or options: choose another id", d.Dag.ID, run.RunID)
 	}

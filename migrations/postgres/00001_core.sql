@@ -101,6 +101,8 @@ CREATE TABLE dag_runs (
     params         text NOT NULL,
     skip           text,
     options        text NOT NULL,
+    lapsed         text,
+    triggered_by   text NOT NULL,
     backfill       bigint NOT NULL,
     ignore_past    boolean NOT NULL,
     deadline_watch text NOT NULL,

@@ -6,14 +6,14 @@ CREATE TABLE schema_versions (
 		is_applied INTEGER NOT NULL,
 		tstamp TIMESTAMP DEFAULT (datetime('now'))
 	);
-INSERT INTO schema_versions VALUES(1,0,1,'2026-12-26 11:51:50');
-INSERT INTO schema_versions VALUES(2,1,1,'2026-12-26 11:51:50');
+INSERT INTO schema_versions VALUES(1,0,1,'2026-12-26 12:48:30');
+INSERT INTO schema_versions VALUES(2,1,1,'2026-12-26 12:48:30');
 CREATE TABLE cluster (
     id           text PRIMARY KEY,
     base_url     text NOT NULL DEFAULT '',
     callback_url text NOT NULL DEFAULT ''
 );
-INSERT INTO cluster VALUES('86d1df88e6026b76','','');
+INSERT INTO cluster VALUES('7c0f8d2fe6127ffb','','');
 CREATE TABLE scheduler_lease (
     fence      integer PRIMARY KEY,
     holder     text NOT NULL,
@@ -108,6 +108,8 @@ CREATE TABLE dag_runs (
     params         text NOT NULL,
     skip           text,
     options        text NOT NULL,
+    lapsed         text,
+    triggered_by   text NOT NULL,
     backfill       integer NOT NULL,
     ignore_past    boolean NOT NULL,
     deadline_watch text NOT NULL,
@@ -123,9 +125,9 @@ CREATE TABLE dag_runs (
     ended_at       datetime,
     UNIQUE (dag_id, run_id)
 );
-INSERT INTO dag_runs VALUES(1,'d','scheduled__2026-01-05T00:00:00+00:00','scheduled','running','','',0,'4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','{"region":"eu"}',NULL,'{}',0,0,'waived',NULL,'','','','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO dag_runs VALUES(2,'other','backfill__2026-01-01T00:00:00+00:00','backfill','running','','',0,'421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','','{}',NULL,'{}',1,1,'',NULL,'','','','2026-01-01 00:00:00+00:00','2025-12-31 00:00:00+00:00','2026-01-01 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO dag_runs VALUES(3,'e','sub__1:child:1','sub','running','','',0,'8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','{}',NULL,'{}',0,0,'','{"run":1,"task":"child","index":-1,"attempt":1,"dag_id":"d","run_id":"scheduled__2026-01-05T00:00:00+00:00","depth":1}','','w1','','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO dag_runs VALUES(1,'d','scheduled__2026-01-05T00:00:00+00:00','scheduled','running','','',0,'4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','{"region":"eu"}',NULL,'{}',NULL,'',0,0,'waived',NULL,'','','','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO dag_runs VALUES(2,'other','backfill__2026-01-01T00:00:00+00:00','backfill','running','','',0,'421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','','{}',NULL,'{}',NULL,'',1,1,'',NULL,'','','','2026-01-01 00:00:00+00:00','2025-12-31 00:00:00+00:00','2026-01-01 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO dag_runs VALUES(3,'e','sub__1:child:1','sub','running','','',0,'8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','{}',NULL,'{}',NULL,'',0,0,'','{"run":1,"task":"child","index":-1,"attempt":1,"dag_id":"d","run_id":"scheduled__2026-01-05T00:00:00+00:00","depth":1}','','w1','','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
 CREATE TABLE task_instances (
     run_key    integer NOT NULL REFERENCES dag_runs ON DELETE CASCADE,
     task_id    text NOT NULL,
@@ -185,15 +187,15 @@ CREATE TABLE attempts (
 ) WITHOUT ROWID;
 INSERT INTO attempts VALUES(1,'ask',-1,1,'waiting','idle','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','',NULL,'','','','','','Ready?',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
 INSERT INTO attempts VALUES(1,'child',-1,1,'waiting','child','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','',NULL,'e','','','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'each',0,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','PZUJBHONII4ROIDFXALQREKJLE','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
-INSERT INTO attempts VALUES(1,'each',1,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','NPTETWLEQSE33VTPQFDZXUAN3F','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'each',2,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','ME34I3WXTXXSJULOXBEBJS2M4E','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','L5UV5POXXE7YYFDPJNBZH4SW2H','','','exit status 1',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
-INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','M3E6TRIFCS4HSXVYK4FOQ4RLSX','','','',0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','IAXSI5YBYSCJQ5QXQHZLY7OSJT','','','',0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
-INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','E4KXK2IDDI2ZY4SK36NB6I2JWR','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'each',0,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','5YS56P6NBRTYJSRXGO37Q36WJ3','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO attempts VALUES(1,'each',1,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','F46KYSVNG3E45OEFLSHWVMNBLM','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'each',2,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','L7XWY5BR74UYFVJOKUL26OZ4JB','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','SIIYAV43MBNUDRCQUI5KDILYYH','','','exit status 1',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','KYOJ5IZ4CH6CYJYHPLUGVDVDRE','','','',0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','UUTO33KFQYZSQVFOXK6A4DWY37','','','',0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','DRVN33KAYQZ5NU4P5UXWEFGZE4','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
 INSERT INTO attempts VALUES(2,'a',-1,1,'waiting','idle','421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','','',NULL,'','','','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:10+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','@w1',NULL,'','w1','PCKSXIN7P7YD7QFUJACGPUVYGE','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','@w1',NULL,'','w1','R73RRHRI6AN5FER4F4KRGYM2WZ','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
 CREATE TABLE log_chunks (
     run_key   integer NOT NULL,
     task_id   text NOT NULL,
@@ -263,7 +265,7 @@ CREATE TABLE workers (
     heartbeat_at datetime NOT NULL,
     expires_at   datetime NOT NULL
 );
-INSERT INTO workers VALUES('w1','HQM5EUBEFJBEUFBSDJRB6N5USU','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00');
+INSERT INTO workers VALUES('w1','NYG3BUBCBXBKHIR6EL5DG75ME4','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00');
 CREATE TABLE notifications (
     id             integer PRIMARY KEY AUTOINCREMENT,
     dag_id         text NOT NULL REFERENCES dags ON DELETE CASCADE,
