@@ -31,7 +31,7 @@ type OnFailure string
 // Concurrency says how a run goes with the other open runs of its DAG.
 type Concurrency string
 
-// The choices of concurrency. The last three follow the newest earlier run that has started, whatever its results are.
+// The choices of concurrency. The last three follow the earlier runs that have started, whatever their results are.
 const (
 	SideBySide Concurrency = ""
 	// SkipIfOpen makes no run while another is open.

@@ -41,26 +41,31 @@ func (a *attempt) checkProject(ctx context.Context) error {
 // changesUser reports whether a task may run as another user than the worker's.
 func (w *worker) changesUser(task *dag.Task) bool { return len(w.RunAs) > 0 || !task.RunAs.IsZero() }
 
-func (a *attempt) userName(ctx context.Context) (string, error) {
-	if a.task.RunAs.IsZero() {
-		return a.RunAs[0], nil
-	}
+// userName returns false for the worker's own user.
+func (a *attempt) userName(ctx context.Context) (name string, named bool, err error) {
 	scope, err := a.scope(ctx)
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
 	scope.WriteFile = nil
-	name, err := a.Languages.Text(a.task.RunAs, scope)
+	value, err := a.Languages.Value(a.task.RunAs, scope)
+	switch unnamed := a.task.RunAs.IsZero() || value == nil; {
+	case err != nil || unnamed && len(a.RunAs) == 0:
+		return "", false, err
+	case unnamed:
+		return a.RunAs[0], true, nil
+	}
+	name, err = dag.FormatValue(value)
 	if err == nil && len(a.RunAs) > 0 && !slices.Contains(a.RunAs, name) {
 		err = fmt.Errorf("worker %s runs no task as %.100q: use one of %s, or send the task to another queue", a.row.Name, name, dag.Join(a.RunAs))
 	}
-	return name, err
+	return name, true, err
 }
 
 // lookUpUser returns nil for the worker's own user.
 func (a *attempt) lookUpUser(ctx context.Context) (*account, error) {
-	name, err := a.userName(ctx)
-	if err != nil {
+	name, named, err := a.userName(ctx)
+	if err != nil || !named {
 		return nil, err
 	}
 	found, err := user.Lookup(name)

@@ -101,7 +101,7 @@ func (a *attempt) render(ctx context.Context, command *dag.Command) (proc.Comman
 	if err != nil {
 		return process, fmt.Errorf("cwd: %w", err)
 	}
-	process.Dir = within(a.space.dir, cwd)
+	scope.Dir, process.Dir = a.space.dir, within(a.space.dir, cwd)
 	scope.ReadFile = func(path string) ([]byte, error) {
 		if user := a.space.user; user != nil {
 			return user.readFile(ctx, within(process.Dir, path))

@@ -61,7 +61,7 @@ func (a *attempt) provideFiles(ctx context.Context, space *workspace) (err error
 	}
 	root := filepath.Join(space.scratch, "work")
 	if a.graph.Sticky {
-		shared := slices.ContainsFunc(a.graph.Tasks, func(t dag.Task) bool { return a.changesUser(&t) })
+		shared := os.Geteuid() == 0 && slices.ContainsFunc(a.graph.Tasks, func(t dag.Task) bool { return a.changesUser(&t) })
 		root, space.dir, space.close, err = a.sticky.enter(ctx, a.RunKey, a.Tree, shared)
 	} else {
 		space.dir, err = a.files.copyTree(ctx, a.Tree, root)

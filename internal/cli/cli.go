@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tideway-scheduler/tideway/internal/auth"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/proc"
 	"github.com/tideway-scheduler/tideway/internal/step"
@@ -48,7 +49,7 @@ type app struct {
 // Main runs the command that os.Args name, and returns its exit status.
 func Main() int {
 	proc.RunIfWatcher()
-	step.RunIfStep()
+	step.RunIfStep(step.Extra{Name: azkaban.JobStep, Run: azkaban.RunJob})
 
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	command, err := a.rootCommand().ExecuteContextC(ops.WithActor(context.Background(), localActor()))

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -57,7 +58,7 @@ func (a *app) runCommand() *cobra.Command {
 	command.Flags().BoolVar(&r.inPlace, "in-place", false, "run in the DAG's own folder, and not in copies of it")
 	command.Flags().BoolVar(&r.logs, "logs", isTerminal(a.stderr), "print the tasks' output as it comes (default: on a terminal, for a small run)")
 	command.Flags().Lookup("logs").DefValue = "false"
-	a.declare(command.Flags(), taskSettings...)
+	a.declare(command.Flags(), slices.Concat(taskSettings, azkabanSettings)...)
 	return command
 }
 
@@ -197,9 +198,12 @@ func (r *oneRun) tasksToSkip(skip []models.TaskID) ([]models.TaskID, error) {
 	}
 	var all []string
 	for i := range r.chosen.Tasks {
-		id := r.chosen.Tasks[i].ID
-		if all = append(all, string(id)); !slices.Contains(r.only, string(id)) {
-			skip = append(skip, id)
+		id := string(r.chosen.Tasks[i].ID)
+		// A block goes with its members, either way.
+		if all = append(all, id); !slices.ContainsFunc(r.only, func(name string) bool {
+			return name == id || strings.HasPrefix(name, id+dag.MemberSeparator) || strings.HasPrefix(id, name+dag.MemberSeparator)
+		}) {
+			skip = append(skip, models.TaskID(id))
 		}
 	}
 	for _, name := range r.only {
@@ -264,5 +268,5 @@ func (r *oneRun) runParts(ctx context.Context, db *store.Store, home string, log
 	if r.inPlace {
 		config.InPlace = r.report.Dirs()
 	}
-	return cmp.Or(runTogether(ctx, config, scheduler.Config{Store: db, Queue: q, Languages: languages(), Log: log}), context.Cause(ctx))
+	return cmp.Or(runTogether(ctx, config, scheduler.Config{Store: db, Queue: q, Languages: r.languages(), Log: log}), context.Cause(ctx))
 }

@@ -60,7 +60,7 @@ func (a *app) serverCommand() *cobra.Command {
 		}
 		return unlessInterrupted(ctx, err)
 	})
-	a.declare(command.Flags(), slices.Concat(serverSettings, logSettings, keySettings)...)
+	a.declare(command.Flags(), slices.Concat(serverSettings, logSettings, keySettings, azkabanSettings)...)
 	return command
 }
 

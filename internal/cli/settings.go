@@ -17,6 +17,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/auth"
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
@@ -43,6 +44,11 @@ type settings struct {
 	logLimit, minFreeMemory        int64
 	maxLoad                        float64
 	smtp, smtpFrom                 string
+
+	azkabanProperties string
+	azkabanTypes      map[string]string
+	// azkaban is made of the two above.
+	azkaban azkaban.Site
 
 	all *pflag.FlagSet
 }
@@ -104,6 +110,8 @@ func (s *settings) flags() *pflag.FlagSet {
 	f.Var(newSize(&s.logLimit, 64<<20, 4<<10), "log-limit", "how much of one attempt's output is kept")
 	f.StringVar(&s.smtp, "smtp", "", "the mail server of notifications and email steps: an smtp:// or smtps:// `URL`")
 	f.StringVar(&s.smtpFrom, "smtp-from", "", "the `ADDRESS` that mail is sent from")
+	f.Var(newPath(&s.azkabanProperties, ""), "azkaban-properties", "a `FILE` of the properties that every Azkaban job inherits, and of the site's zone and limits")
+	f.Var(mappingValue{&s.azkabanTypes}, "azkaban-types", "an Azkaban job type of this site, as `TYPE=COMMAND`; may be repeated")
 	s.all = f
 	return f
 }
@@ -146,7 +154,7 @@ func (s *settings) resolve(command *cobra.Command) error {
 		}
 		flag.Changed = true
 	})
-	return errors.Join(errs...)
+	return errors.Join(append(errs, s.readAzkabanSite())...)
 }
 
 // origin is a setting's value and where it was written.
@@ -177,14 +185,31 @@ func (s *settings) readConfig(path string) (map[string]origin, error) {
 		if !slices.Contains(names, name) || name == "config" {
 			return nil, fmt.Errorf("%s: unknown setting %.60q: %s", where, pair[0].Value, dag.Suggest(name, names))
 		}
-		var one string
-		var list []string
-		if pair[1].Decode(&one) != nil && pair[1].Decode(&list) != nil {
-			return nil, fmt.Errorf("%s: %s takes one value, or a list", where, name)
+		value, err := settingText(pair[1], s.all.Lookup(name).Value)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %s %w", where, name, err)
 		}
-		values[name] = origin{value: one + strings.Join(list, ","), where: where + ": " + name}
+		values[name] = origin{value: value, where: where + ": " + name}
 	}
 	return values, nil
+}
+
+// settingText returns a value of a settings file as the setting's variable would hold it.
+func settingText(node *yaml.Node, setting pflag.Value) (string, error) {
+	var one string
+	var list []string
+	var mapping map[string]string
+	switch _, takesMapping := setting.(mappingValue); {
+	case takesMapping && node.Decode(&mapping) != nil:
+		return "", errors.New("takes a mapping of names to text")
+	case takesMapping:
+		for name, value := range mapping {
+			one += name + "=" + strings.ReplaceAll(strings.TrimSpace(value), "\n", " ") + "\n"
+		}
+	case node.Decode(&one) != nil && node.Decode(&list) != nil:
+		return "", errors.New("takes one value, or a list")
+	}
+	return one + strings.Join(list, ","), nil
 }
 
 func (s *settings) homeDir() (string, error) {

@@ -57,6 +57,7 @@ func (a *app) validateCommand() *cobra.Command {
 		return nil
 	})
 	command.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
+	a.declare(command.Flags(), azkabanSettings...)
 	return command
 }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -185,3 +186,24 @@ func (n nameValue[Name]) Set(text string) error {
 func (n nameValue[Name]) String() string { return string(*n.value) }
 
 func (nameValue[Name]) Type() string { return "NAME" }
+
+// mappingValue gathers NAME=VALUE entries: one for each use of its flag, or for each line of its variable.
+type mappingValue struct{ value *map[string]string }
+
+func (m mappingValue) Set(text string) error {
+	if *m.value == nil {
+		*m.value = map[string]string{}
+	}
+	for line := range strings.Lines(strings.TrimSpace(text)) {
+		name, value, found := strings.Cut(line, "=")
+		if name = strings.TrimSpace(name); !found || name == "" {
+			return fmt.Errorf("write NAME=VALUE, not %.60q", strings.TrimSpace(line))
+		}
+		(*m.value)[name] = strings.TrimSpace(value)
+	}
+	return nil
+}
+
+func (m mappingValue) String() string { return dag.Join(slices.Sorted(maps.Keys(*m.value))) }
+
+func (mappingValue) Type() string { return "NAME=VALUE" }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/queue"
@@ -25,10 +27,14 @@ import (
 )
 
 // languages are the evaluators of every file format.
-func languages() dag.Languages { return template.Languages() }
+func (a *app) languages() dag.Languages {
+	languages := azkaban.Languages(a.azkaban)
+	maps.Copy(languages, template.Languages())
+	return languages
+}
 
 func (a *app) newOps(db *store.Store) *ops.Ops {
-	return ops.New(ops.Config{Store: db, Languages: languages(), Keys: a.keys(), MaxQueuedRuns: a.maxQueuedRuns})
+	return ops.New(ops.Config{Store: db, Languages: a.languages(), Keys: a.keys(), MaxQueuedRuns: a.maxQueuedRuns})
 }
 
 func (a *app) apiConfig(db *store.Store) api.Config {
@@ -141,7 +147,7 @@ func (a *app) workerConfig(db *store.Store, q queue.Queue, log *zap.Logger, home
 	queues := convert[models.QueueName](a.queues)
 	slices.Sort(queues)
 	config := worker.Config{
-		Store: db, Queue: q, Languages: languages(), Log: log, Home: home, Version: version(),
+		Store: db, Queue: q, Languages: a.languages(), Log: log, Home: home, Version: version(),
 		Name: models.WorkerName(a.name), Slots: a.slots, Queues: slices.Compact(queues),
 		Lease: a.lease, LogLimit: a.logLimit, KillGrace: a.killGrace, DrainTimeout: a.drainTimeout,
 		MinFreeMemory: uint64(a.minFreeMemory), MaxLoad: a.maxLoad, Env: a.taskEnvironment(),

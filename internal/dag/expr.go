@@ -71,6 +71,9 @@ type Scope struct {
 	RunID  models.RunID
 	TaskID models.TaskID
 	Try    int
+	// Run and Graph must not be changed. They are nil in a notification.
+	Run   *models.DagRun
+	Graph *Graph
 	// The times are in the DAG's zone.
 	LogicalDate   time.Time
 	IntervalStart time.Time
@@ -90,6 +93,8 @@ type Scope struct {
 	Var func(name string) (value string, found bool, err error)
 	// Secret looks up a secret. It is nil in the planner.
 	Secret func(name string) (value string, found bool, err error)
+	// Dir is the absolute path of the attempt's copy of the DAG's folder. It is empty except on a worker.
+	Dir string
 	// ReadFile reads a file, relative to the attempt's directory. It is nil in the planner.
 	ReadFile func(path string) ([]byte, error)
 	// WriteFile stores content for as long as the attempt runs, and returns its path. It is nil in the planner.

@@ -14,6 +14,8 @@ type Graph struct {
 	*DAG
 	index    map[models.TaskID]int
 	children [][]Link
+	// members holds those of each block.
+	members map[int][]int
 
 	// These are worked out when first needed, and shared by all runs of the version.
 	weights  func() []int
@@ -34,6 +36,12 @@ func NewGraph(d *DAG) *Graph {
 		g.index[d.Tasks[i].ID] = i
 	}
 	for i := range d.Tasks {
+		if block, ok := g.index[d.Tasks[i].Within]; ok {
+			if g.members == nil {
+				g.members = map[int][]int{}
+			}
+			g.members[block] = append(g.members[block], i)
+		}
 		for _, edge := range d.Tasks[i].Upstream {
 			if from, ok := g.index[edge.From]; ok {
 				g.children[from] = append(g.children[from], Link{To: i, When: edge.When})

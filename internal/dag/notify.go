@@ -41,6 +41,35 @@ func NotificationKeys() []string {
 // On reports whether the event is among When.
 func (n *Notify) On(event models.Event) bool { return slices.Contains(n.When, event) }
 
+// MailTo returns the rule that mails these addresses, or none if there are none.
+func MailTo(addresses []string, events ...models.Event) []Notify {
+	if len(addresses) == 0 {
+		return nil
+	}
+	return []Notify{{When: events, Channel: models.EmailChannel, To: Literal(Join(addresses))}}
+}
+
+// NotifyOf returns the rules of one run, whose options may have other people mailed.
+func (d *DAG) NotifyOf(run *models.DagRun) []Notify {
+	chosen := run.Options.Emails
+	if len(chosen) == 0 {
+		return d.Notify
+	}
+	rules := slices.Clone(d.Notify)
+	for i := range rules {
+		if rule := &rules[i]; rule.Channel == models.EmailChannel {
+			rule.When = slices.DeleteFunc(slices.Clone(rule.When), func(event models.Event) bool {
+				_, replaced := chosen[event]
+				return replaced
+			})
+		}
+	}
+	for _, event := range models.Events() {
+		rules = append(rules, MailTo(chosen[event], event)...)
+	}
+	return rules
+}
+
 // Encode returns the form in which a notification holds its rule.
 func (n *Notify) Encode() models.JSON {
 	text, _ := json.Marshal(n) // Strings always encode.

@@ -77,7 +77,8 @@ func (e *expression) recollect(past *record) (dag.Value, bool) {
 	t := e.task
 	switch latest := past.instance(e.index); {
 	case e.source == t.If.Source:
-		return latest == nil || latest.State != models.TaskSkipped || latest.Tries > 0, latest != nil
+		unmet := latest != nil && (latest.State == models.TaskSkipped || latest.State == models.TaskCancelled && t.CancelUnmet)
+		return !unmet || latest.Tries > 0, latest != nil
 	case e.source == t.ForEach.Source && past.latest != nil:
 		return slices.Repeat([]dag.Value{""}, past.latest.Items), true
 	case e.source == t.ForEach.Source:

@@ -42,6 +42,10 @@ func happening(event models.Event) string {
 		return "succeeded"
 	case models.EventFailure:
 		return "failed"
+	case models.EventFirstFailure:
+		return "has a failed task"
+	case models.EventCancel:
+		return "was cancelled"
 	case models.EventRetry:
 		return "will be tried again"
 	case models.EventDeadline:

@@ -45,10 +45,11 @@ type DagDetail struct {
 
 // TaskDefinition is a task's place in its DAG.
 type TaskDefinition struct {
-	ID        models.TaskID   `json:"id"`
-	Kind      dag.Kind        `json:"kind"`
-	Group     string          `json:"group,omitempty"`
-	DependsOn []models.TaskID `json:"depends_on"`
+	ID        models.TaskID    `json:"id"`
+	Kind      dag.Kind         `json:"kind"`
+	Group     string           `json:"group,omitempty"`
+	DependsOn []models.TaskID  `json:"depends_on"`
+	Tasks     []TaskDefinition `json:"tasks,omitempty" doc:"The members of a block"`
 }
 
 // DroppedTicks is consecutive fire times that got no run.
@@ -58,11 +59,21 @@ type DroppedTicks struct {
 	Reason string    `json:"reason"`
 }
 
-// TaskDefinitions lists the tasks of d.
+// TaskDefinitions lists the tasks of d, with the members of each block inside it.
 func TaskDefinitions(d *dag.DAG) []TaskDefinition {
-	return views(d.Tasks, func(t *dag.Task) TaskDefinition {
-		return TaskDefinition{ID: t.ID, Kind: t.Kind(), Group: t.Group, DependsOn: views(t.Upstream, func(e *dag.Edge) models.TaskID { return e.From })}
-	})
+	members := map[models.TaskID][]dag.Task{}
+	for _, t := range d.Tasks {
+		members[t.Within] = append(members[t.Within], t)
+	}
+	var within func(block models.TaskID) []TaskDefinition
+	within = func(block models.TaskID) []TaskDefinition {
+		return views(members[block], func(t *dag.Task) TaskDefinition {
+			return TaskDefinition{
+				ID: t.ID, Kind: t.Kind(), Group: t.Group, DependsOn: views(t.Upstream, func(e *dag.Edge) models.TaskID { return e.From }), Tasks: within(t.ID),
+			}
+		})
+	}
+	return within("")
 }
 
 func (o *Ops) dagView(row *models.Dag, graph *dag.Graph) Dag {

@@ -42,6 +42,9 @@ type Trigger struct {
 	Options models.RunOptions `json:"options,omitzero"`
 }
 
+// ErrOtherRunOpen refuses a run whose concurrency is skip.
+var ErrOtherRunOpen = refuse(Conflict, "the DAG has an open run, and this one is to be skipped then: let that end, or choose another concurrency")
+
 // Triggered is a run that was asked for.
 type Triggered struct {
 	RunDetail
@@ -51,6 +54,9 @@ type Triggered struct {
 // Trigger creates a manual run. With a run id it does so at most once, however often it is asked.
 func (o *Ops) Trigger(ctx context.Context, id models.DagID, request Trigger) (Triggered, error) {
 	d, err := o.findDag(ctx, id, models.RoleExecute)
+	if err == nil {
+		request, err = o.withOptionParams(ctx, d.Graph, request)
+	}
 	if err != nil {
 		return Triggered{}, err
 	}
@@ -64,12 +70,16 @@ func (o *Ops) Trigger(ctx context.Context, id models.DagID, request Trigger) (Tr
 	if err != nil {
 		return Triggered{}, err
 	}
+	run.TriggeredBy = ActorOf(ctx).Name
 	found := &foundRun{dag: d, run: &run, graph: d.Graph}
 	err = o.store.CreateRun(audited(ctx, found.act("run.trigger", nil, request)), &run, d.Graph, o.maxQueued)
-	if errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrQueueFull) {
+	if errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrQueueFull) || errors.Is(err, store.ErrOpenRuns) {
 		// The same request may have been made at the same time.
 		if before, err := o.triggeredBefore(ctx, d, request); before != nil || err != nil {
 			return o.repeat(ctx, before, err)
+		}
+		if errors.Is(err, store.ErrOpenRuns) {
+			return Triggered{}, ErrOtherRunOpen
 		}
 		err = when(err, store.ErrExists, Conflict, "DAG %s has just been given a run %s: trigger it again", id, run.RunID)
 		err = when(err, store.ErrQueueFull, TooMany, "DAG %s has %d queued runs, which is the limit (--max-queued-runs): let some start, or cancel them", id, o.maxQueued)
@@ -89,23 +99,7 @@ func (o *Ops) checkTrigger(ctx context.Context, d *plan.DagFacts, request Trigge
 	if d.Dag.Missing {
 		return refuse(Conflict, "the file of DAG %s is missing: restore %s", d.Dag.ID, d.Dag.File)
 	}
-	for _, task := range request.Skip {
-		if err := needApprovers(ctx, &d.Dag, d.Graph, task, func(models.TaskID) bool { return false }); err != nil {
-			return err
-		}
-	}
-	if request.Worker == "" && request.Options.Priority <= 0 {
-		return nil
-	}
-	// A pinned run escapes the queues that its tasks name, and a priority puts it before other projects' runs.
-	if err := needAdmin(ctx); err != nil || request.Worker == "" {
-		return err
-	}
-	worker, err := o.findWorker(ctx, request.Worker)
-	if err == nil && !worker.State.Live() {
-		err = refuse(Conflict, "worker %s is %s: start it, or name another", worker.Name, worker.State)
-	}
-	return err
+	return o.needForChoices(ctx, d, request)
 }
 
 // triggeredBefore returns the run that has the request's id, or nil. It refuses if another request has made that.
@@ -153,6 +147,9 @@ func (o *Ops) manualRun(d *plan.DagFacts, request Trigger) (models.DagRun, error
 		if err := checkTask(d.Graph, task); err != nil {
 			return models.DagRun{}, invalid("skip", err)
 		}
+	}
+	if err := checkOptions(d.Graph, &request.Options); err != nil {
+		return models.DagRun{}, err
 	}
 	tick, err := o.manualTick(d.Graph, request.Date)
 	if err != nil {

@@ -32,7 +32,7 @@ func (s *State) applyAttempt(attempt models.Attempt) {
 func (n *node) owns() bool {
 	switch n.row.State {
 	case models.TaskScheduled, models.TaskQueued, models.TaskRunning, models.TaskWaiting:
-		return n.live() && n.row.Items == 0
+		return n.live() && n.row.Items == 0 && !n.isOpenBlock()
 	default:
 		return false
 	}

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -158,20 +157,4 @@ func (s *State) parentStop(r *run) string {
 		return ""
 	}
 	return shorten(fmt.Sprintf("task %s of DAG %s was stopped: %s", n.name(), parent.DagID, n.attempt.StopReason))
-}
-
-// mergeOutputs returns the outputs of a run: those of its successful tasks, where a later task's key wins.
-func (r *run) mergeOutputs() models.JSON {
-	merged := map[string]json.RawMessage{}
-	for _, i := range r.graph.Order() {
-		if t := &r.tasks[i]; t.whole.row.State == models.TaskSuccess && t.whole.row.Outputs != "" && len(t.Switch) == 0 {
-			// Outputs were checked when they were stored, and Unmarshal adds to the map.
-			_ = json.Unmarshal([]byte(t.whole.row.Outputs), &merged)
-		}
-	}
-	if len(merged) == 0 {
-		return ""
-	}
-	outputs, _ := dag.EncodeValue(merged)
-	return outputs
 }

@@ -33,7 +33,7 @@ func Clear(facts RunFacts, key models.InstanceKey, downstream bool, how Rerun) (
 		r.clearTask(i)
 	} else {
 		reset(r.change(row))
-		r.reopenMapped(r.whole(i))
+		r.reopen(r.whole(i))
 	}
 	if downstream {
 		r.clearAll(r.graph.Descendants(i), cleared)
@@ -52,11 +52,7 @@ func Retry(facts RunFacts, how Rerun) (RunPlan, error) {
 		return RunPlan{}, err
 	}
 	cleared := dag.TaskSet{}
-	for i := range r.graph.Tasks {
-		if whole := r.whole(i); unsuccessful(whole) || slices.ContainsFunc(r.items(whole), unsuccessful) {
-			cleared[i] = true
-		}
-	}
+	r.pickFailures(slices.DeleteFunc(r.graph.Order(), func(i int) bool { return r.graph.Tasks[i].Within != "" }), cleared)
 	if len(cleared) == 0 && !facts.Run.State.Finished() {
 		return RunPlan{}, needsRun(&facts.Run, "retried", "failed, cancelled, or open with a failed task")
 	}
@@ -67,6 +63,22 @@ func Retry(facts RunFacts, how Rerun) (RunPlan, error) {
 	r.clearAll(behind, cleared)
 	r.clearBrackets(cleared)
 	return r.plan(how.Reason), nil
+}
+
+// pickFailures picks those of the tasks of one block, or of none, that did not succeed. It leaves one whose result
+// the tasks behind it have made good.
+func (r *roster) pickFailures(tasks []int, picked dag.TaskSet) {
+	ranks := r.graph.Ranks()
+	for _, i := range slices.SortedFunc(slices.Values(tasks), func(a, b int) int { return ranks[b] - ranks[a] }) {
+		whole := r.whole(i)
+		needed := slices.ContainsFunc(r.graph.Children(i), func(link dag.Link) bool { return picked[link.To] })
+		if spoils(r.graph, i, whole) || needed && unsuccessful(whole) || slices.ContainsFunc(r.items(whole), unsuccessful) {
+			picked[i] = true
+		}
+		if picked[i] || whole.State == models.TaskRunning {
+			r.pickFailures(r.graph.Members(i), picked)
+		}
+	}
 }
 
 // Redo has a whole run go again.
@@ -86,10 +98,11 @@ func unsuccessful(row *models.TaskInstance) bool {
 	return outcome == models.TaskFailed || outcome == models.TaskUpstreamFailed || outcome == models.TaskCancelled
 }
 
-// redoFailures clears a task, but of a mapped one that has its list, only the items that did not succeed.
+// redoFailures clears a task, but of a mapped one that has its list, only the items that did not succeed, and of a
+// block that has started, no member.
 func (r *roster) redoFailures(i int) {
 	whole := r.whole(i)
-	if whole.Items == 0 {
+	if whole.Items == 0 && (r.graph.Tasks[i].Block == nil || whole.StartedAt == nil) {
 		r.clearTask(i)
 		return
 	}
@@ -98,7 +111,8 @@ func (r *roster) redoFailures(i int) {
 			reset(r.change(item))
 		}
 	}
-	r.reopenMapped(whole)
+	r.reopen(whole)
+	r.reopenBlocks(i)
 }
 
 func (r *roster) clearAll(tasks, cleared dag.TaskSet) {
@@ -145,7 +159,7 @@ func (r *roster) repin(latest *DagFacts) error {
 		return err
 	}
 	maps.DeleteFunc(given, func(name string, _ dag.Value) bool {
-		return !slices.ContainsFunc(latest.Graph.Params, func(p dag.Param) bool { return p.Name == name })
+		return !latest.Graph.OpenParams && !slices.ContainsFunc(latest.Graph.Params, func(p dag.Param) bool { return p.Name == name })
 	})
 	if r.run.Params, err = latest.Graph.ResolveParams(given); err != nil {
 		return wrongState("the parameters of run %s do not fit the latest version, so use the original one: %v", r.run.RunID, err)
@@ -192,19 +206,24 @@ func Mark(facts RunFacts, key models.InstanceKey, state models.TaskState, by str
 			row.StartedAt = row.EndedAt
 		}
 	}
-	for _, item := range r.items(row) {
-		if item.State != models.TaskSuccess && item.State != models.TaskSkipped {
-			mark(item)
+	parts := r.items(row)
+	for _, member := range r.graph.AllMembers(i) {
+		parts = append(parts, r.whole(member))
+	}
+	for _, part := range parts {
+		if part.State != models.TaskSuccess && part.State != models.TaskSkipped {
+			mark(part)
 		}
 	}
 	mark(row)
+	r.reopenBlocks(i)
 	if key.MapIndex != models.NoIndex {
-		r.reopenMapped(r.whole(i))
+		r.reopen(r.whole(i))
 	}
 	if r.run.Ending == "" {
 		cleared := dag.TaskSet{}
 		for _, j := range r.graph.Descendants(i).Sorted() {
-			if outcome := outcomeOf(r.whole(j)); outcome == models.TaskUpstreamFailed || outcome == models.TaskFailed {
+			if whole := r.whole(j); unsuccessful(whole) && (whole.State != models.TaskCancelled || r.graph.Tasks[j].CancelUnmet) {
 				cleared[j] = true
 				r.redoFailures(j)
 			}

@@ -26,7 +26,7 @@ func (s *State) watchDeadline(r *run) {
 		s.editRun(r).DeadlineWatch = models.DeadlineMissed
 		notice := noticeOf(&r.row, models.EventDeadline, r.describeDelay(), s.now)
 		notice.Attempt = r.firstTried(models.TaskRunning).lastAttempt()
-		s.output(r).miss(notice, deadline, r.graph.Notify)
+		s.output(r).miss(notice, deadline, r.graph.NotifyOf(&r.row))
 	}
 }
 

@@ -121,6 +121,10 @@ func (s *State) explain(n *node) Hold {
 	switch {
 	case !n.live() || n.row.State.Finished() || n.row.Items > 0:
 		return Hold{}
+	case n.isOpenBlock() && n.task.membersLeft > 0:
+		return n.task.explainAwaited()
+	case n.isOpenBlock():
+		return notSeenYet
 	case n.attempt != nil && !n.owns():
 		return Hold{Cause: Stopping, Text: fmt.Sprintf("try %d has yet to stop", n.attempt.Number)}
 	case n.attempt != nil:
@@ -151,11 +155,10 @@ func (n *node) command(verb string) string {
 
 func (s *State) explainPending(n *node) Hold {
 	if result, _ := n.task.judge(); result == undecided {
-		var names []string
-		for _, other := range n.task.awaited() {
-			names = append(names, string(other.ID))
-		}
-		return Hold{Cause: AwaitsTasks, Text: "it waits for " + listNames(names)}
+		return n.task.explainAwaited()
+	}
+	if other, waits := aheadOf(n); waits {
+		return other.explain()
 	}
 	if n.dependsOnPast() {
 		if previous, _ := s.ask(n, pastQuestion(n)); pastObstacle(previous) != "" {
@@ -169,8 +172,22 @@ func (s *State) explainPending(n *node) Hold {
 	return notSeenYet
 }
 
+func (t *task) explainAwaited() Hold {
+	var names []string
+	for _, other := range t.awaited() {
+		names = append(names, string(other.ID))
+	}
+	return Hold{Cause: AwaitsTasks, Text: "it waits for " + listNames(names)}
+}
+
 // awaited returns the unfinished tasks that t depends on.
 func (t *task) awaited() []*task {
+	switch {
+	case t.whole.isOpenBlock():
+		return slices.DeleteFunc(slices.Clone(t.members), func(member *task) bool { return member.whole.row.State.Finished() })
+	case t.block != nil && !t.block.whole.isOpenBlock():
+		return []*task{t.block}
+	}
 	r := t.whole.run
 	var tasks []*task
 	for _, edge := range t.Upstream {

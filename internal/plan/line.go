@@ -89,6 +89,7 @@ func (s *State) makeWay(d *dagState) bool {
 	s.editRun(latest).State = models.RunQueued
 	s.output(latest).Frees = true
 	delete(d.started, latest.row.Key)
+	s.releaseAllFollowers(latest)
 	latest.wake(s)
 	return true
 }

@@ -36,6 +36,13 @@ func (r *run) addTasks() {
 		t.whole = node{run: r, task: t, row: newInstance(r.row.Key, t.ID, models.NoIndex)}
 		t.upstream.total = len(t.Upstream)
 	}
+	for i := range r.tasks {
+		for _, member := range r.graph.Members(i) {
+			block := &r.tasks[i]
+			block.members, r.tasks[member].block = append(block.members, &r.tasks[member]), block
+			block.membersLeft++
+		}
+	}
 	// On a first run the edges see to this order. After a clear, finished tasks in between would break the chain.
 	for _, bracket := range r.graph.Brackets() {
 		setup, teardown := &r.tasks[bracket.Setup], &r.tasks[bracket.Teardown]
@@ -89,6 +96,7 @@ func (s *State) dropRun(r *run) {
 		s.dismiss(n)
 	}
 	s.enlist(r, -1)
+	s.releaseAllFollowers(r)
 	s.alarms.remove(r)
 	s.runsToDo.remove(r)
 	r.dag.line.remove(r)

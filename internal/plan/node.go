@@ -18,6 +18,7 @@ type task struct {
 	// whole is the task's only instance, or the one that stands for all items of a mapped task.
 	whole node
 	mapping
+	membership
 
 	upstream tally
 	// passedOverBy is a switch that chose another branch.
@@ -121,6 +122,7 @@ func (s *State) finish(n *node, state models.TaskState, reason string) {
 	r.outputSize += len(row.Outputs)
 
 	if r.noteFailure(n) {
+		s.tellOfFirstFailure(n)
 		s.applyFailurePolicy(r)
 	}
 	if n.isItem() {
@@ -133,12 +135,13 @@ func (s *State) finish(n *node, state models.TaskState, reason string) {
 		s.produce(n)
 	}
 	s.passOn(n.task)
+	s.releaseFollowers(r, n.task)
 	s.expireTask(r, n.task.ID)
 }
 
 // noteFailure reports whether n is the first failure to count against the run.
 func (r *run) noteFailure(n *node) bool {
-	if n.row.State != models.TaskFailed || n.row.Excused {
+	if n.row.State != models.TaskFailed || n.row.Excused || n.task.FailureHandled {
 		return false
 	}
 	first := r.failure == nil
@@ -149,6 +152,10 @@ func (r *run) noteFailure(n *node) bool {
 }
 
 func failedBefore(a, b *node) bool {
+	// A member says more than its block does.
+	if (a.task.Block == nil) != (b.task.Block == nil) {
+		return a.task.Block == nil
+	}
 	if a.row.EndedAt == nil || b.row.EndedAt == nil || a.row.EndedAt.Equal(*b.row.EndedAt) {
 		// An item says more than its mapped task does.
 		if a.task == b.task && a.isItem() != b.isItem() {
@@ -179,6 +186,11 @@ func (s *State) passOn(t *task) {
 		child := &r.tasks[link.To]
 		child.upstream.add(across(link.When, outcome))
 		child.whole.wake(s)
+	}
+	s.wakeMembers(t)
+	if t.block != nil {
+		t.block.membersLeft--
+		t.block.whole.wake(s)
 	}
 	for _, held := range t.holds {
 		held.heldBy--

@@ -44,7 +44,7 @@ func (s *State) post(r *run, notice models.Notification, rules []dag.Notify) {
 	out.Notices = append(out.Notices, addressed(notice, rules)...)
 }
 
-// resultEvent returns the event of a run that has ended, or "" for one that was cancelled.
+// resultEvent returns the event of a run that has ended.
 func resultEvent(state models.RunState) models.Event {
 	switch state {
 	case models.RunSuccess:
@@ -52,12 +52,13 @@ func resultEvent(state models.RunState) models.Event {
 	case models.RunFailed:
 		return models.EventFailure
 	default:
-		return ""
+		return models.EventCancel
 	}
 }
 
 func (s *State) tellOfRun(r *run, event models.Event) {
-	if !wanted(r.graph.Notify, event) {
+	rules := r.graph.NotifyOf(&r.row)
+	if !wanted(rules, event) {
 		return
 	}
 	notice := noticeOf(&r.row, event, r.row.Reason, s.now)
@@ -69,7 +70,15 @@ func (s *State) tellOfRun(r *run, event models.Event) {
 		}
 		notice.Attempt = culprit.lastAttempt()
 	}
-	s.post(r, notice, r.graph.Notify)
+	s.post(r, notice, rules)
+}
+
+func (s *State) tellOfFirstFailure(n *node) {
+	if rules := n.run.graph.NotifyOf(&n.run.row); wanted(rules, models.EventFirstFailure) {
+		notice := noticeOf(&n.run.row, models.EventFirstFailure, n.describeFailure(), s.now)
+		notice.Attempt = n.lastAttempt()
+		s.post(n.run, notice, rules)
+	}
 }
 
 // firstTried returns the first instance in a state that has had an attempt, or nil.
@@ -93,7 +102,7 @@ func (n *node) lastAttempt() *models.AttemptKey {
 func (s *State) tellOfTask(n *node, event models.Event, cause string) {
 	rules := n.task.Notify
 	if event == models.EventRetry || event == models.EventApproval {
-		rules = slices.Concat(n.run.graph.Notify, rules)
+		rules = slices.Concat(n.run.graph.NotifyOf(&n.run.row), rules)
 	}
 	if !wanted(rules, event) {
 		return

@@ -58,7 +58,7 @@ func Cancel(facts RunFacts, reason string, now time.Time) (RunPlan, error) {
 	}
 	run.State, run.Ending, run.EndedAt = run.Ending, "", &now
 	// It may have had another result before it was cancelled.
-	plan.Notices = addressed(noticeOf(run, resultEvent(run.State), run.Reason, now), facts.Graph.Notify)
+	plan.Notices = addressed(noticeOf(run, resultEvent(run.State), run.Reason, now), facts.Graph.NotifyOf(run))
 	return plan, nil
 }
 

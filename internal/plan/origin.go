@@ -1,8 +1,10 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -54,6 +56,12 @@ func (n *node) inheritedFrom() *node {
 	switch {
 	case n.isItem():
 		return nil
+	case t.block != nil && t.block.whole.row.StartedAt == nil:
+		return &t.block.whole
+	case t.Block != nil && n.row.StartedAt != nil:
+		return culpritAmong(slices.Values(t.members))
+	case n.row.State == models.TaskCancelled && t.CancelUnmet && n.row.StartedAt == nil && t.rule() == dag.AllSuccess:
+		return t.upstreamThat(models.TaskCancelled)
 	case n.row.State == models.TaskFailed:
 		return t.firstFailedItem()
 	case n.row.State == models.TaskUpstreamFailed:

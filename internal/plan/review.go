@@ -17,6 +17,10 @@ func (s *State) review(n *node) {
 	case !n.live() || n.row.State.Finished():
 	case n.row.Items > 0:
 		s.gather(n.task)
+	case n.isOpenBlock():
+		s.gatherBlock(n)
+	case n.task.block != nil && n.task.block.whole.row.State.Finished():
+		s.followBlock(n)
 	case n.row.State == models.TaskPending && !n.isItem():
 		s.considerTask(n)
 	case n.stopReason() != "":
@@ -75,6 +79,8 @@ func (s *State) considerTask(n *node) {
 		s.finish(n, models.TaskCancelled, stop)
 	case result == skip:
 		s.finish(n, models.TaskSkipped, why)
+	case result == unmet:
+		s.finish(n, models.TaskCancelled, why)
 	case result == doomed:
 		s.finish(n, models.TaskUpstreamFailed, why)
 	case result == undecided || n.run.held():
@@ -82,7 +88,7 @@ func (s *State) considerTask(n *node) {
 	case n.run.skips(n.task.ID):
 		s.edit(n).Excused = true
 		s.finish(n, models.TaskSkipped, "the run was told to skip it")
-	case !s.pastAllows(n):
+	case !s.pastAllows(n) || keptBehind(n):
 	case n.task.Mapped():
 		s.expand(n.task)
 	case s.conditionHolds(n):
@@ -122,7 +128,11 @@ func (s *State) conditionHolds(n *node) bool {
 	case err != nil:
 		s.refuse(n, fmt.Errorf("if: %w", err))
 	case !holds:
-		s.finish(n, models.TaskSkipped, fmt.Sprintf("its condition is false: %.200s", n.task.If.Source))
+		state := models.TaskSkipped
+		if n.task.CancelUnmet {
+			state = models.TaskCancelled
+		}
+		s.finish(n, state, fmt.Sprintf("its condition is false: %.200s", n.task.If.Source))
 	}
 	return err == nil && holds
 }
@@ -137,6 +147,8 @@ func (s *State) begin(n *node) {
 		err = s.beginWait(n)
 	case dag.SubDagTask:
 		err = s.beginChild(n)
+	case dag.BlockTask:
+		s.beginBlock(n)
 	case dag.SwitchTask:
 		err = s.choose(n)
 	case dag.EndTask:

@@ -64,17 +64,21 @@ func (r *roster) change(row *models.TaskInstance) *models.TaskInstance {
 	return row
 }
 
-// clearTask makes a task pending. A mapped one will read its list anew.
+// clearTask makes a task pending, with its members. A mapped one will read its list anew.
 func (r *roster) clearTask(i int) {
 	whole := r.whole(i)
 	for _, item := range r.items(whole) {
 		reset(r.change(item))
 	}
 	reset(r.change(whole))
+	for _, member := range r.graph.Members(i) {
+		r.clearTask(member)
+	}
+	r.reopenBlocks(i)
 }
 
-// reopenMapped has a mapped task keep its list, and gather its items' results anew.
-func (r *roster) reopenMapped(whole *models.TaskInstance) {
+// reopen has a mapped task or a block gather the results of its items or members anew.
+func (r *roster) reopen(whole *models.TaskInstance) {
 	row := r.change(whole)
 	row.State, row.Reason, row.Excused, row.EndedAt = models.TaskRunning, "", false, nil
 }

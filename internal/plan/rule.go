@@ -55,6 +55,8 @@ const (
 	proceed
 	skip
 	doomed
+	// unmet is skip for a task with CancelUnmet, or doomed where no failure is passed on.
+	unmet
 )
 
 // first returns the verdict of the first case that holds.
@@ -108,11 +110,15 @@ func judge(rule dag.TriggerRule, t tally) verdict {
 
 // judge returns what its upstreams mean for t, and for any verdict but proceed and undecided, why.
 func (t *task) judge() (verdict, string) {
-	if t.Teardown != nil {
+	switch {
+	case t.block != nil && !t.block.whole.isOpenBlock(), t.AwaitAll && !t.upstream.done():
+		return undecided, ""
+	case t.Teardown != nil:
 		return t.judgeTeardown()
-	}
-	if t.passedOverBy != nil {
+	case t.passedOverBy != nil:
 		return skip, fmt.Sprintf(passedOver, t.passedOverBy.ID)
+	case t.AwaitAll && t.whole.run.skips(t.ID):
+		return proceed, ""
 	}
 	result := judge(t.Rule, t.upstream)
 	if t.Quorum > 0 {
@@ -120,6 +126,8 @@ func (t *task) judge() (verdict, string) {
 		result = first(when{up.success >= t.Quorum, proceed}, when{up.total-up.skipped-up.bad() < t.Quorum, skip})
 	}
 	switch {
+	case (result == skip || result == doomed) && t.CancelUnmet && !t.inheritsFailure():
+		return unmet, t.blame(result)
 	case result == skip || result == doomed:
 		return result, t.blame(result)
 	case t.heldBy > 0:
@@ -129,6 +137,10 @@ func (t *task) judge() (verdict, string) {
 	default:
 		return result, ""
 	}
+}
+
+func (t *task) inheritsFailure() bool {
+	return t.rule() == dag.AllSuccess && t.upstream.failed+t.upstream.upstreamFailed > 0
 }
 
 func (t *task) rule() dag.TriggerRule {

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"iter"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -29,6 +28,8 @@ type run struct {
 	outputSize int
 	// failure is the instance that failed first, not counting allowed failures.
 	failure *node
+	// followers are the instances of later runs that wait for a task of this one, or under nil, for its end.
+	followers map[*task]map[models.InstanceKey]bool
 
 	toReview     ranking[*node, byRank]
 	toDo, inLine place
@@ -106,7 +107,10 @@ func (s *State) reviewRun(r *run) {
 	s.runsToDo.remove(r)
 	if r.unfinished == 0 && r.open == 0 {
 		s.settle(r)
-	} else if !r.dag.line.empty() && r.dag.inDateOrder() {
+		return
+	}
+	s.watchLimits(r)
+	if !r.dag.line.empty() && r.dag.inDateOrder() {
 		r.dag.wake(s)
 	}
 }
@@ -153,39 +157,10 @@ func (s *State) settle(r *run) {
 	}
 	row.Ending, row.EndedAt = "", new(s.now)
 	if row.Kind == models.SubRun && row.State == models.RunSuccess {
-		row.Outputs = r.mergeOutputs()
+		row.Outputs = r.outputs()
 	}
 	s.output(r).Frees = true
+	s.watchLimits(r)
 	s.tellOfRun(r, resultEvent(row.State))
 	s.dropRun(r)
-}
-
-// result is that of a run whose tasks all finished without its being told to stop.
-func (r *run) result() (models.RunState, string) {
-	var unfinished *node
-	for i := range r.tasks {
-		switch t := &r.tasks[i]; t.whole.row.State {
-		case models.TaskSuccess:
-			if t.End != nil && t.End.Result == models.RunSuccess {
-				return models.RunSuccess, t.whole.row.Reason
-			}
-		case models.TaskCancelled:
-			unfinished = &t.whole
-		case models.TaskUpstreamFailed:
-			if unfinished == nil {
-				unfinished = &t.whole
-			}
-		default:
-		}
-	}
-	switch {
-	case r.failure != nil:
-		return models.RunFailed, r.failure.describeFailure()
-	case unfinished == nil:
-		return models.RunSuccess, ""
-	case unfinished.row.State == models.TaskCancelled:
-		return models.RunCancelled, fmt.Sprintf("task %s was cancelled", unfinished.name())
-	default:
-		return models.RunFailed, fmt.Sprintf("task %s could not run: %s", unfinished.name(), unfinished.row.Reason)
-	}
 }

@@ -28,7 +28,7 @@ func (s *State) scopeOf(n *node) (*dag.Scope, error) {
 		if r.scope, err = dag.NewScope(&r.row, zone, models.AttemptKey{}); err != nil {
 			return nil, err
 		}
-		r.scope.Task = r.lookUp
+		r.scope.Run, r.scope.Graph, r.scope.Task = &r.row, r.graph, r.lookUp
 		r.scope.Var = func(name string) (string, bool, error) {
 			value, found := s.variables[name]
 			return value, found, nil

@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"unicode"
@@ -31,13 +33,20 @@ type Request struct {
 	Input dag.Values `json:"input"`
 }
 
+// Extra is a step that a file format brings.
+type Extra struct {
+	Name dag.StepName
+	// Run returns the task's outputs. If a command is why it fails, the error wraps that command's exec.ExitError.
+	Run func(ctx context.Context, input dag.Values, log io.Writer) (dag.Values, error)
+}
+
 // RunIfStep never returns in a step's process, and does nothing in any other.
-func RunIfStep() {
+func RunIfStep(extras ...Extra) {
 	if len(os.Args) != 3 || os.Args[1] != Subcommand {
 		return
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
-	status := run(ctx, os.Args[2], os.Getenv("TIDEWAY_OUTPUT"), os.Stdout)
+	status := run(ctx, os.Args[2], os.Getenv("TIDEWAY_OUTPUT"), os.Stdout, extras...)
 	stop()
 	os.Exit(status)
 }
@@ -56,12 +65,12 @@ type notYetError struct{ error }
 func (e notYetError) Unwrap() error { return e.error }
 
 // run carries out a request and returns the exit status.
-func run(ctx context.Context, requestFile, outputFile string, log io.Writer) int {
+func run(ctx context.Context, requestFile, outputFile string, log io.Writer, extras ...Extra) int {
 	j := &job{log: log, outputs: dag.Values{}}
 	request, err := readRequest(requestFile)
 	if err == nil {
 		j.input, j.check = request.Input, request.Check
-		err = j.do(ctx, request.Name)
+		err = j.do(ctx, request.Name, extras)
 	}
 	if err != nil && ctx.Err() != nil {
 		err = fmt.Errorf("the %s step was stopped before it finished", request.Name)
@@ -72,12 +81,24 @@ func run(ctx context.Context, requestFile, outputFile string, log io.Writer) int
 	}
 	if err = errors.Join(err, j.writeOutputs(outputFile)); err != nil {
 		j.logf("%v", err)
-		return 1
+		return statusOf(err)
 	}
 	return 0
 }
 
-func (j *job) do(ctx context.Context, name dag.StepName) error {
+// statusOf passes on the exit status of a command, unless that would skip the task.
+func statusOf(err error) int {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() > 0 && exit.ExitCode() != dag.SkipExitCode {
+		return exit.ExitCode()
+	}
+	return 1
+}
+
+func (j *job) do(ctx context.Context, name dag.StepName, extras []Extra) (err error) {
+	if at := slices.IndexFunc(extras, func(extra Extra) bool { return extra.Name == name }); at >= 0 {
+		j.outputs, err = extras[at].Run(ctx, j.input, j.log)
+		return err
+	}
 	switch name {
 	case dag.SQLStep:
 		return j.runSQL(ctx)

@@ -12,7 +12,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// ErrOpenRuns says that a DAG cannot be deleted yet.
+// ErrOpenRuns says that something cannot be done until a DAG's runs have ended.
 var ErrOpenRuns = errors.New("the DAG has open runs")
 
 // Dag returns one DAG with its current version.
@@ -116,16 +116,20 @@ func (s *Store) whileIdle(ctx context.Context, id models.DagID, statement string
 		if err := tx.Table("dags").Where("id = ?", id).Clauses(forDelete).Pluck("id", &locked).Error; err != nil {
 			return err
 		}
-		var open int64
-		if err := tx.Model(&models.DagRun{}).Where(openRun+" AND dag_id = ?", id).Count(&open).Error; err != nil {
+		if err := needNoOpenRun(tx, id); err != nil {
 			return err
-		}
-		if open > 0 {
-			return ErrOpenRuns
 		}
 		if err := needRows(tx.Exec(statement, id)); err != nil {
 			return err
 		}
 		return note(tx, change{Kind: dagChanged, DagID: id})
 	})
+}
+
+func needNoOpenRun(tx *gorm.DB, id models.DagID) error {
+	var open int64
+	if err := tx.Model(&models.DagRun{}).Where(openRun+" AND dag_id = ?", id).Count(&open).Error; err != nil || open == 0 {
+		return err
+	}
+	return ErrOpenRuns
 }

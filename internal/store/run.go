@@ -16,7 +16,8 @@ import (
 var ErrQueueFull = errors.New("too many runs are queued")
 
 // CreateRun stores a run with its task instances, and sets its key. It fails with ErrExists when the DAG has a run
-// with that id, and with ErrQueueFull when it has maxQueued that are queued.
+// with that id, with ErrQueueFull when it has maxQueued that are queued, and with ErrOpenRuns when it has any and the
+// run is to be skipped then.
 func (s *Store) CreateRun(ctx context.Context, run *models.DagRun, graph *dag.Graph, maxQueued int) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		// The lock has triggers take turns.
@@ -29,6 +30,11 @@ func (s *Store) CreateRun(ctx context.Context, run *models.DagRun, graph *dag.Gr
 		}
 		if queued >= int64(maxQueued) {
 			return ErrQueueFull
+		}
+		if run.Options.Concurrency == models.SkipIfOpen {
+			if err := needNoOpenRun(tx, run.DagID); err != nil {
+				return err
+			}
 		}
 		if err := tx.Create(run).Error; err != nil {
 			return err

@@ -21,6 +21,7 @@ func (s *Store) Scope(run *models.DagRun, graph *dag.Graph, key models.AttemptKe
 	if err != nil {
 		return nil, err
 	}
+	scope.Run, scope.Graph = run, graph
 	results := map[models.TaskID]dag.TaskResult{}
 	scope.Task = func(id models.TaskID) (dag.TaskResult, bool, error) {
 		task := graph.Task(id)

@@ -146,6 +146,8 @@ func (u eventUse) obstacle(d *dag.DAG) string {
 	switch {
 	case u.value == models.EventDeadline && u.task != nil:
 		return "only a run has a deadline: move the entry to the DAG's notify"
+	case (u.value == models.EventFirstFailure || u.value == models.EventCancel) && u.task != nil:
+		return "it is an event of runs: move the entry to the DAG's notify"
 	case u.value == models.EventDeadline && d.Deadline == dag.Deadline{}:
 		return `the DAG has no deadline: add one, as in "deadline: 2h"`
 	case u.value == models.EventApproval && !anyTask(func(t dag.Task) bool { return t.Kind() == dag.ApprovalWait }):

@@ -1,6 +1,9 @@
 package job
 
-import "maps"
+import (
+	"maps"
+	"strings"
+)
 
 // Layers are the sources of a job's properties, from the lowest precedence to
 // the highest. The two layers of built-ins are made from Facts: the flow's lie
@@ -19,6 +22,8 @@ type Layers struct {
 	// Eager lifts Parameters and each Enclosing.Runtime above Job, as
 	// azkaban.executor.runtimeProps.override.eager does.
 	Eager bool
+	// Masked hides the values of secret keys, for a job that is only to be shown.
+	Masked bool
 }
 
 // Embedded is what an embedded flow passes down to its jobs, lowest precedence first.
@@ -48,5 +53,22 @@ func (l Layers) Merge(facts Facts) Properties {
 	for _, layer := range append(stack, l.Runtime, facts.jobBuiltins()) {
 		maps.Copy(merged, layer)
 	}
+	for key := range merged {
+		if l.Masked && isSecret(key) {
+			merged[key] = mask
+		}
+	}
 	return merged
+}
+
+// ProxyUser returns the user.to.proxy that any of the layers sets, or "".
+func ProxyUser(layers Layers, facts Facts) (string, error) {
+	const key = "user.to.proxy"
+	// This takes the place of the default.
+	server := Properties{key: ""}
+	maps.Copy(server, layers.Server)
+	layers.Server = server
+	written := layers.Merge(facts)
+	name, err := newResolver(written, facts.Start).template(key, written[key])
+	return strings.TrimSpace(name), err
 }

@@ -119,7 +119,7 @@ func dump(written, props Properties) string {
 		holds := func(secret string) bool { return strings.Contains(value, secret) }
 		expanded := value != written[key]
 		if isSecret(key) || expanded && (len(secrets) > maxSecrets || slices.ContainsFunc(secrets, holds)) {
-			value = "****"
+			value = mask
 		}
 		text.WriteString(key + "=" + value + "\n")
 	}

@@ -46,6 +46,9 @@ func (p Properties) required(key, what string) (string, error) {
 	return p[key], nil
 }
 
+// mask stands for the value of a secret.
+const mask = "****"
+
 // isSecret follows Azkaban's convention for keys that stay out of logs.
 func isSecret(key string) bool { return strings.HasSuffix(key, "_X") }
 

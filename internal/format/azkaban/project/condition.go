@@ -1,7 +1,5 @@
 package project
 
-import "slices"
-
 // Macro is the part of a condition that asks how the direct parents ended.
 type Macro string
 
@@ -15,22 +13,6 @@ const (
 )
 
 var macros = []Macro{AllSuccess, AllDone, AllFailed, OneSuccess, OneFailed}
-
-// Holds reports whether parents that ended so let the node start.
-func (m Macro) Holds(parentsSucceeded []bool) bool {
-	switch m {
-	case AllDone:
-		return true
-	case AllFailed:
-		return !slices.Contains(parentsSucceeded, true)
-	case OneSuccess:
-		return slices.Contains(parentsSucceeded, true)
-	case OneFailed:
-		return slices.Contains(parentsSucceeded, false)
-	default:
-		return !slices.Contains(parentsSucceeded, false)
-	}
-}
 
 // Condition decides whether a node runs. Only ParseCondition makes one.
 type Condition struct {
@@ -49,9 +31,8 @@ type outputs = func(job, key string) (string, bool)
 // expression computes a part of a condition.
 type expression func(outputs) value
 
-// Holds reports whether the node runs, once all its parents have finished. The macro is a gate that
-// must hold wherever it stands, and counts as true in the text. An output that is missing reads as
-// the text "null", and a result that is not a boolean is false.
-func (c *Condition) Holds(parentsSucceeded []bool, output func(job, key string) (string, bool)) bool {
-	return c.Macro.Holds(parentsSucceeded) && c.root(output) == boolean(true)
+// Holds reports whether the node runs, given that its parents have met its macro, which counts as true in the text.
+// An output that is missing reads as the text "null", and a result that is not a boolean is false.
+func (c *Condition) Holds(output func(job, key string) (string, bool)) bool {
+	return c.root(output) == boolean(true)
 }

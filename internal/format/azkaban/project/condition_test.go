@@ -28,23 +28,19 @@ func TestConditionComparesLikeJavaScript(t *testing.T) {
 	for source, want := range comparisons {
 		condition, err := ParseCondition(source)
 		require.NoError(t, err, source)
-		assert.Equal(t, want, condition.Holds([]bool{true}, sampleOutput), source)
+		assert.Equal(t, want, condition.Holds(sampleOutput), source)
 	}
 }
 
-func TestMacroIsAGate(t *testing.T) {
+func TestMacroIsNamedAndCountsAsTrue(t *testing.T) {
 	t.Parallel()
-	parents := [][]bool{{true, true}, {true, false}, {false, false}}
-	for source, want := range map[string][]bool{
-		"true": {true, false, false}, "all_success": {true, false, false}, "ALL_DONE": {true, true, true},
-		"all_failed": {false, false, true}, "one_failed": {false, true, true},
-		"one_success || true": {true, true, false}, "!one_success": {false, false, false},
+	for source, want := range map[string]Macro{
+		"true": AllSuccess, "ALL_DONE": AllDone, "all_failed": AllFailed, "one_failed": OneFailed, "one_success || true": OneSuccess, "!one_success": OneSuccess,
 	} {
 		condition, err := ParseCondition(source)
 		require.NoError(t, err, source)
-		for i, succeeded := range parents {
-			assert.Equal(t, want[i], condition.Holds(succeeded, sampleOutput), "%s with %v", source, succeeded)
-		}
+		assert.Equal(t, want, condition.Macro, source)
+		assert.Equal(t, source[0] != '!', condition.Holds(sampleOutput), source)
 	}
 }
 
@@ -85,7 +81,7 @@ func FuzzParseCondition(f *testing.F) {
 			assert.Nil(t, condition)
 			return
 		}
-		condition.Holds(nil, func(job, key string) (string, bool) {
+		condition.Holds(func(job, key string) (string, bool) {
 			assert.Contains(t, condition.Jobs, job)
 			return sampleOutput(job, key)
 		})

@@ -1,8 +1,10 @@
 package project
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -10,20 +12,20 @@ import (
 
 // The limits of an Azkaban server as it is shipped.
 const (
-	maxXmsGiB       = 1
-	maxXmxGiB       = 2
+	maxXms          = 1 << 30
+	maxXmx          = 2 << 30
 	maxCallbacks    = 3
 	maxCallbackBody = 4096
 )
 
 // checkJob checks the keys that a job sees, its own and those that it inherits.
 func (r *reader) checkJob(node *Node, keys *Stack) {
-	if node.Type != "" && node.Type != FlowType && r.known != nil && !r.known(node.Type) {
+	if node.Type != "" && node.Type != FlowType && r.server.Knows != nil && !r.server.Knows(node.Type) {
 		jobType, _ := keys.Lookup("type")
-		r.warnings.addf(UnknownType, jobType.At, "nothing runs jobs of type %.250q, so they fail when they start: correct the type, or use command", node.Type)
+		r.warnings.addf(UnknownType, jobType.At, "nothing runs jobs of type %.250q, so they fail when they start: correct the type, or define it with --azkaban-types", node.Type)
 	}
-	r.checkMemory(keys, "Xms", maxXmsGiB)
-	r.checkMemory(keys, "Xmx", maxXmxGiB)
+	r.checkMemory(keys, "Xms", cmp.Or(r.server.MaxXms, maxXms))
+	r.checkMemory(keys, "Xmx", cmp.Or(r.server.MaxXmx, maxXmx))
 	for _, status := range []string{"started", "success", "failure", "completed"} {
 		r.checkCallbacks(keys, "job.notification."+status+".")
 	}
@@ -41,24 +43,29 @@ func (r *reader) unchecked(property Property) bool {
 
 var memoryUnits = map[byte]int{'k': 10, 'm': 20, 'g': 30}
 
-func (r *reader) checkMemory(keys *Stack, key string, maxGiB uint64) {
+// ParseMemory reads a size as the JVM does, and returns it in bytes.
+func ParseMemory(size string) (uint64, error) {
+	text, shift := strings.ToLower(strings.TrimSpace(size)), 0
+	if text != "" && memoryUnits[text[len(text)-1]] > 0 {
+		text, shift = text[:len(text)-1], memoryUnits[text[len(text)-1]]
+	}
+	amount, err := strconv.ParseUint(text, 10, 64)
+	if errors.Is(err, strconv.ErrSyntax) {
+		return 0, fmt.Errorf("%.60q, which is no size: write a whole number and K, M or G, as in 512M", size)
+	}
+	return min(amount, math.MaxUint64>>shift) << shift, nil
+}
+
+func (r *reader) checkMemory(keys *Stack, key string, most uint64) {
 	property, ok := keys.Lookup(key)
-	if !ok || !r.unchecked(property) {
+	if !ok || !r.unchecked(property) || strings.TrimSpace(property.Value) == "" || strings.Contains(property.Value, "${") {
 		return
 	}
-	text := strings.ToLower(strings.TrimSpace(property.Value))
-	if text == "" || strings.Contains(text, "${") {
-		return
-	}
-	shift, hasUnit := memoryUnits[text[len(text)-1]]
-	if hasUnit {
-		text = text[:len(text)-1]
-	}
-	switch amount, err := strconv.ParseUint(text, 10, 64); {
-	case errors.Is(err, strconv.ErrSyntax):
-		r.errors.addf(MemoryLimit, property.At, "%s is %.60q, which is no size: write a whole number and K, M or G, as in 512M", key, property.Value)
-	case amount > maxGiB<<30>>shift:
-		r.errors.addf(MemoryLimit, property.At, "%s is %.60s, more than a job may ask for: use at most %dG", key, property.Value, maxGiB)
+	switch amount, err := ParseMemory(property.Value); {
+	case err != nil:
+		r.errors.addf(MemoryLimit, property.At, "%s is %v", key, err)
+	case amount > most:
+		r.errors.addf(MemoryLimit, property.At, "%s is %.60s, more than a job may ask for: use at most %dM, or raise job.max.%[1]s in --azkaban-properties", key, property.Value, most>>20)
 	}
 }
 

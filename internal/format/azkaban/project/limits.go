@@ -1,9 +1,13 @@
 package project
 
+import (
+	"github.com/tideway-scheduler/tideway/internal/dag"
+)
+
 // The limits past which a project is refused with TooLarge.
 const (
 	// MaxFileSize bounds the bytes of one file for which Defines is true.
-	MaxFileSize = 4 << 20
+	MaxFileSize = dag.MaxProjectFileSize
 	// MaxTotalSize bounds the bytes of all such files, and MaxFiles their number.
 	MaxTotalSize = 64 << 20
 	MaxFiles     = 50_000

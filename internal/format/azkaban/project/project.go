@@ -9,11 +9,7 @@ import (
 )
 
 // File is one file of a project.
-type File struct {
-	// Path is a slash path within the project.
-	Path    string
-	Content []byte
-}
+type File = dag.File
 
 // Project is what Read makes of the files. Its parts share memory, so callers must not change them.
 type Project struct {

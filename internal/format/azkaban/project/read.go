@@ -36,7 +36,7 @@ func stem(file string) string { return strings.TrimSuffix(path.Base(file), path.
 
 // reader is the state of one call of Read.
 type reader struct {
-	known            func(jobType string) bool
+	server           Server
 	errors, warnings problems
 	flows            []*Flow
 	// refused is set past a limit. No more work is done then.
@@ -48,10 +48,22 @@ type reader struct {
 	conditions map[Property]*Condition
 }
 
-// Read loads and checks a project. The order of the files does not matter, and those for which Defines
-// is false are passed over. A job type for which known is false gets a warning; nil knows every type.
+// Server is what a project is checked against. Its zero value knows every job type, and has Azkaban's limits.
+type Server struct {
+	Knows func(jobType string) bool
+	// MaxXms and MaxXmx are in bytes.
+	MaxXms, MaxXmx uint64
+}
+
+// Read is Server.Read with Azkaban's limits.
 func Read(files []File, known func(jobType string) bool) *Project {
-	r := &reader{known: known, checked: map[dag.Position]bool{}, conditions: map[Property]*Condition{}}
+	return Server{Knows: known}.Read(files)
+}
+
+// Read loads and checks a project. The order of the files does not matter, and those for which Defines
+// is false are passed over. A job type that the server does not know gets a warning.
+func (s Server) Read(files []File) *Project {
+	r := &reader{server: s, checked: map[dag.Position]bool{}, conditions: map[Property]*Condition{}}
 	bySuffix := r.admit(files)
 	project := &Project{Version: 1}
 	if len(bySuffix[projectSuffix]) > 0 {

@@ -1,0 +1,120 @@
+package azkaban
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/project"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// The flow parameters that choose how a run goes.
+const (
+	threadsParameter  = "flow.num.job.threads"
+	priorityParameter = "flowPriority"
+	executorParameter = "useExecutor"
+	usualPriority     = 5
+)
+
+// The tables of a compiled flow. Those of tasks and folders have the task's id or the folder's path after the prefix.
+const (
+	uploadTable  = "upload"
+	configTable  = "config"
+	taskPrefix   = "task "
+	folderPrefix = "folder "
+)
+
+// draft is a flow that is being compiled.
+type draft struct {
+	*compiler
+	*dag.DAG
+	root    *project.Flow
+	sources map[string]bool
+	// needsWorker remembers of each table whether it makes a noop do something.
+	needsWorker map[string]bool
+}
+
+func (c *compiler) compile(flow *project.Flow) dag.Definition {
+	d := &draft{compiler: c, root: flow, sources: map[string]bool{}, needsWorker: map[string]bool{}, DAG: &dag.DAG{
+		Format: dag.CurrentFormat, ID: DagID(c.files.Name, flow.ID), Syntax: Syntax, Name: flow.ID,
+		Schedule: c.scheduleOf(flow), Overlap: dag.OverlapSkip, Sticky: true, OnFailure: PolicyOf(flow.FailureAction),
+		MaxActiveRuns: c.site.RunsAtOnce, MaxActiveTasks: c.site.JobsAtOnce, Timeout: c.site.LongestRun,
+		Params: paramsOf(flow), OpenParams: true, Notify: mailsOf(flow), Tasks: []dag.Task{},
+		OptionParams: dag.OptionParams{MaxActiveTasks: threadsParameter, Worker: executorParameter, Priority: priorityParameter, UsualPriority: usualPriority},
+		Tables:       map[string]map[string]string{uploadTable: c.describeUpload()},
+	}}
+	d.addTable(configTable, flow.Config)
+	d.addNodes(flow, nil)
+	return dag.Definition{DAG: d.DAG, At: flow.At, Sources: slices.Sorted(maps.Keys(d.sources))}
+}
+
+// PolicyOf returns the failure policy that stands for a failure action.
+func PolicyOf(action project.FailureAction) dag.FailurePolicy {
+	switch action {
+	case project.CancelAll:
+		return dag.CancelOthers
+	case project.FinishPossible:
+		return dag.FinishPossible
+	default:
+		return dag.FinishRunning
+	}
+}
+
+func (c *compiler) scheduleOf(flow *project.Flow) (spec timetable.Spec) {
+	if zone := c.site.Zone.String(); zone != "UTC" {
+		spec.Zone = zone
+	}
+	if flow.Trigger != nil {
+		spec.Quartz = flow.Trigger.Cron
+	}
+	return spec
+}
+
+func paramsOf(flow *project.Flow) (params []dag.Param) {
+	for _, name := range slices.Sorted(maps.Keys(flow.Parameters)) {
+		value, _ := dag.EncodeValue(flow.Parameters[name].Value) // Text always encodes.
+		params = append(params, dag.Param{Name: name, Type: dag.StringParam, Default: value})
+	}
+	return params
+}
+
+// mailsOf reads the addresses of a Flow 2.0 from its config, and those of a Flow 1.0 from its last job.
+func mailsOf(flow *project.Flow) []dag.Notify {
+	properties := flow.Config.Values()
+	if at := slices.IndexFunc(flow.Nodes, func(n *project.Node) bool { return n.Name == flow.ID && path.Ext(n.At.File) == ".job" }); at >= 0 {
+		properties = flow.Nodes[at].Inherited.Merged().Values()
+		maps.Copy(properties, flow.Nodes[at].Own.Values())
+	}
+	success, failure := job.Recipients(properties)
+	return slices.Concat(dag.MailTo(success, models.EventSuccess), dag.MailTo(failure, models.EventFirstFailure, models.EventFailure, models.EventCancel))
+}
+
+func (c *compiler) describeUpload() map[string]string {
+	facts := map[string]string{"project": string(c.files.Name)}
+	if upload := c.files.Upload; upload != nil {
+		facts["version"], facts["by"], facts["at"] = strconv.Itoa(upload.Number), string(upload.CreatedBy), upload.CreatedAt.UTC().Format(time.RFC3339Nano)
+	}
+	return facts
+}
+
+// addTable stores properties under a name, unless that has been done, and reports whether they give a noop anything
+// to do: a callback to make, or a variable that might not be defined.
+func (d *draft) addTable(name string, properties project.Properties) bool {
+	needs, stored := d.needsWorker[name]
+	if stored || len(properties) == 0 {
+		return needs
+	}
+	for key, property := range properties {
+		d.bytes += len(key) + len(property.Value)
+		needs = needs || strings.Contains(property.Value, "$") || strings.HasPrefix(key, "job.notification.")
+	}
+	d.Tables[name], d.needsWorker[name] = properties.Values(), needs
+	return needs
+}

@@ -1,0 +1,93 @@
+package azkaban
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/project"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// The source of a job's two expressions is only where it is defined. Its properties are in the DAG's tables.
+const (
+	conditionLanguage dag.Language = "azkaban-condition"
+	jobLanguage       dag.Language = "azkaban-job"
+	userLanguage      dag.Language = "azkaban-user"
+)
+
+// Languages returns the evaluators of compiled flows.
+func Languages(site Site) dag.Languages {
+	return dag.Languages{conditionLanguage: evaluator(holds), jobLanguage: evaluator(site.order), userLanguage: evaluator(site.user)}
+}
+
+type evaluator func(source string, scope *dag.Scope) (dag.Value, error)
+
+func (e evaluator) Evaluate(source string, scope *dag.Scope) (dag.Value, error) {
+	return e(source, scope)
+}
+
+// holds evaluates a condition whose macro has been met.
+func holds(source string, scope *dag.Scope) (dag.Value, error) {
+	condition, err := project.ParseCondition(source)
+	if err != nil {
+		return nil, err
+	}
+	prefix := scope.Graph.Task(scope.TaskID).Within
+	if prefix != "" {
+		prefix += dag.MemberSeparator
+	}
+	outputs := map[string]job.Properties{}
+	for _, name := range condition.Jobs {
+		if outputs[name], err = outputsOf(scope, prefix+models.TaskID(spell(name))); err != nil {
+			return nil, err
+		}
+	}
+	return condition.Holds(func(name, key string) (string, bool) {
+		value, found := outputs[name][key]
+		return value, found
+	}), nil
+}
+
+// outputsOf merges the outputs of some tasks, a later one's over an earlier one's.
+func outputsOf(scope *dag.Scope, ids ...models.TaskID) (job.Properties, error) {
+	merged := job.Properties{}
+	for _, id := range ids {
+		result, _, err := scope.Task(id)
+		if err != nil {
+			return nil, err
+		}
+		values, _ := result.Outputs.(dag.Values)
+		for key, value := range values {
+			merged[key], _ = dag.FormatValue(value) // It was decoded from JSON.
+		}
+	}
+	return merged, nil
+}
+
+// user gives the name of the user that a job runs as, or nothing for the worker's own.
+func (s Site) user(source string, scope *dag.Scope) (dag.Value, error) {
+	if s.Proxying == ProxyNone {
+		return nil, nil
+	}
+	layers, err := s.layersOf(scope)
+	if err != nil {
+		return nil, err
+	}
+	facts := s.factsOf(scope)
+	name, err := job.ProxyUser(layers, facts)
+	if name == "" && s.Proxying == ProxyAll {
+		name = facts.User
+	}
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", source, err)
+	case slices.Contains([]string{"root", "azkaban"}, name):
+		return nil, fmt.Errorf("%s: no job may run as %s: name another under user.to.proxy, or set execute.as.user=false in --azkaban-properties", source, name)
+	case name == "":
+		return nil, nil
+	default:
+		return name, nil
+	}
+}

@@ -1,0 +1,132 @@
+package azkaban
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// layersOf gathers the properties of the job that a scope is for.
+func (s Site) layersOf(scope *dag.Scope) (job.Layers, error) {
+	graph := scope.Graph
+	at, _ := graph.Index(scope.TaskID)
+	parameters, runtime := splitParameters(scope.Params)
+	levelOf := func(task *dag.Task) (job.Embedded, error) {
+		outputs, err := outputsOf(scope, parentsOf(task)...)
+		return job.Embedded{ParentOutputs: outputs, Node: graph.Tables[taskPrefix+string(task.ID)], Runtime: runtime[task.ID]}, err
+	}
+	task := &graph.Tasks[at]
+	own, err := levelOf(task)
+	if err != nil {
+		return job.Layers{}, err
+	}
+	layers := job.Layers{
+		Server: s.Properties, Folder: folderProperties(graph, path.Clean(task.Cwd.Source)), FlowConfig: graph.Tables[configTable], Parameters: parameters,
+		ParentOutputs: own.ParentOutputs, Job: job.Properties{"type": task.Type}, Runtime: own.Runtime, Eager: s.Eager,
+	}
+	maps.Copy(layers.Job, own.Node)
+	for block := range graph.BlocksAround(at) {
+		level, err := levelOf(&graph.Tasks[block])
+		if err != nil {
+			return job.Layers{}, err
+		}
+		layers.Enclosing = slices.Insert(layers.Enclosing, 0, level)
+	}
+	return layers, nil
+}
+
+func parentsOf(task *dag.Task) (ids []models.TaskID) {
+	for _, edge := range task.Upstream {
+		ids = append(ids, edge.From)
+	}
+	return ids
+}
+
+func folderProperties(graph *dag.Graph, dir string) job.Properties {
+	properties := job.Properties{}
+	if dir != "." {
+		properties = folderProperties(graph, path.Dir(dir))
+	}
+	maps.Copy(properties, graph.Tables[folderPrefix+dir])
+	return properties
+}
+
+// splitParameters takes those that RuntimeParameter has named out of a run's parameters.
+func splitParameters(params dag.Values) (parameters job.Properties, runtime map[models.TaskID]job.Properties) {
+	const root = "ROOT"
+	runtime = map[models.TaskID]job.Properties{root: {}}
+	for _, name := range slices.Sorted(maps.Keys(params)) {
+		id, key := root, name
+		if rest, ok := strings.CutPrefix(name, "runtimeProperty["); ok && strings.Contains(rest, "][") {
+			id, key, _ = strings.Cut(strings.TrimSuffix(rest, "]"), "][")
+		}
+		task := TaskID(id)
+		if runtime[task] == nil {
+			runtime[task] = job.Properties{}
+		}
+		runtime[task][key], _ = dag.FormatValue(params[name]) // It was decoded from JSON.
+	}
+	return runtime[root], runtime
+}
+
+// factsOf describes the run and the attempt that a scope is for.
+func (s Site) factsOf(scope *dag.Scope) job.Facts {
+	run, graph, upload := scope.Run, scope.Graph, scope.Graph.Tables[uploadTable]
+	at, _ := graph.Index(scope.TaskID)
+	task := &graph.Tasks[at]
+	// A project of the DAG folder has neither.
+	version, _ := strconv.Atoi(upload["version"])
+	changed, _ := time.Parse(time.RFC3339Nano, upload["at"])
+	facts := job.Facts{
+		Project: upload["project"], ProjectID: ProjectID(models.ProjectName(upload["project"])),
+		ProjectVersion: max(1, version), ChangedBy: upload["by"], ChangedAt: changed,
+		Flow: graph.Name, ExecutionID: int64(run.Key), User: cmp.Or(string(run.TriggeredBy), upload["by"], "tideway"), Source: sourceOf(run),
+		UUID:  uuid.NewSHA1(uuid.Nil, fmt.Append(nil, run.DagID, run.Key, run.CreatedAt.UnixMicro())).String(),
+		Start: s.timeIn(run, *cmp.Or(run.StartedAt, &run.CreatedAt)),
+		JobID: NodeName(task), Attempt: scope.Try - 1, Root: cmp.Or(scope.Dir, "/project"), Folder: task.Cwd.Source, ServerURL: s.URL,
+	}
+	if task.Within != "" {
+		facts.NestedPath = NestedID(graph, task)
+	}
+	for _, edge := range task.Upstream {
+		facts.InNodes = append(facts.InNodes, NodeName(graph.Task(edge.From)))
+	}
+	for _, link := range graph.Children(at) {
+		facts.OutNodes = append(facts.OutNodes, NodeName(&graph.Tasks[link.To]))
+	}
+	stem := fmt.Sprintf("_job.%d.%s", run.Key, spell(string(task.ID)))
+	facts.LogFile, facts.AttachmentFile, facts.MetadataFile = path.Join(facts.Root, stem+".log"), path.Join(facts.Root, stem+".attach"), stem+".meta"
+	return facts
+}
+
+func sourceOf(run *models.DagRun) string {
+	switch {
+	case run.Backfill != 0:
+		return "backfill"
+	case run.Kind == models.ScheduledRun:
+		return "schedule"
+	default:
+		return "adhoc"
+	}
+}
+
+// timeIn returns what the clock shows to the jobs of a run: the actual time, unless the run was asked for a date.
+func (s Site) timeIn(run *models.DagRun, actual time.Time) time.Time {
+	// Without a date, a run has that of its trigger. So near that, either reading would do.
+	dated := run.Kind != models.ScheduledRun && run.LogicalDate.Sub(run.CreatedAt).Abs() > time.Minute
+	if dated || run.Backfill != 0 {
+		actual = run.LogicalDate
+	}
+	return actual.In(s.Zone)
+}

@@ -1,0 +1,94 @@
+package azkaban
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+)
+
+// order is a job with its properties resolved. It is the input of the job's step, and what `tasks render` shows.
+type order struct {
+	Commands [][]string        `json:"commands"`
+	Dir      string            `json:"dir"`
+	Env      map[string]string `json:"env"`
+	// Forgiven is set when a failure counts as a success, and Hidden when the task would not know of that itself.
+	Forgiven bool `json:"succeed_on_failure,omitempty"`
+	Hidden   bool `json:"hide_failure,omitempty"`
+	// Dump is logged before the commands start.
+	Dump      string                    `json:"dump,omitempty"`
+	Callbacks map[job.Status][]callback `json:"callbacks,omitempty"`
+}
+
+// callback is a request to make, or why it cannot be made.
+type callback struct {
+	Method string      `json:"method,omitempty"`
+	URL    string      `json:"url,omitempty"`
+	Host   string      `json:"host,omitempty"`
+	Header http.Header `json:"headers,omitempty"`
+	Body   string      `json:"body,omitempty"`
+	Fault  string      `json:"fault,omitempty"`
+}
+
+// order resolves a job. Away from a worker it is only to be shown, and has no files and no secret values.
+func (s Site) order(source string, scope *dag.Scope) (dag.Value, error) {
+	layers, err := s.layersOf(scope)
+	if err != nil {
+		return nil, err
+	}
+	var files fs.FS
+	if scope.Dir != "" {
+		files = os.DirFS(scope.Dir)
+	} else {
+		layers.Masked = true
+	}
+	plan, err := job.Prepare(layers, s.factsOf(scope), s.Site, s.timeIn(scope.Run, time.Now()), files)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", source, err)
+	}
+	o := order{
+		Commands: plan.Commands, Dir: plan.Dir, Env: maps.Clone(plan.Env), Dump: plan.Dump, Callbacks: callbacksOf(plan),
+		Forgiven: plan.SucceedOnFailure, Hidden: plan.SucceedOnFailure && !scope.Graph.Task(scope.TaskID).AllowFailure,
+	}
+	if o.Env[job.PropFileVariable], err = scope.WriteFile(job.EncodeProperties(plan.Properties)); err != nil {
+		return nil, err
+	}
+	if o.Env[job.OutputFileVariable], err = scope.WriteFile(nil); err != nil {
+		return nil, err
+	}
+	encoded, err := dag.EncodeValue(o)
+	if err != nil {
+		return nil, err
+	}
+	return dag.DecodeValue(encoded)
+}
+
+func callbacksOf(plan *job.Plan) map[job.Status][]callback {
+	byStatus := map[job.Status][]callback{}
+	for _, status := range []job.Status{job.Running, job.Succeeded, job.FailedSucceeded, job.Failed, job.Killed} {
+		for _, c := range plan.Callbacks {
+			if c.Fires(status) {
+				byStatus[status] = append(byStatus[status], newCallback(c.Request(context.Background(), status)))
+			}
+		}
+	}
+	return byStatus
+}
+
+func newCallback(request *http.Request, err error) callback {
+	if err != nil {
+		return callback{Fault: err.Error()}
+	}
+	var body []byte
+	if request.Body != nil {
+		body, _ = io.ReadAll(request.Body) // It is in memory.
+	}
+	return callback{Method: request.Method, URL: request.URL.String(), Host: request.Host, Header: request.Header, Body: string(body)}
+}

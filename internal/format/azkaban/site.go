@@ -1,0 +1,118 @@
+package azkaban
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/project"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+)
+
+// Site is what an Azkaban server would be configured with.
+type Site struct {
+	job.Site
+	// Properties are what every job inherits. The fields below are read from them, under Azkaban's own keys.
+	Properties job.Properties
+	Zone       *time.Location
+	Proxying   Proxying
+	// Eager lets a run's parameters beat a job's own keys.
+	Eager bool
+	// JobsAtOnce is counted per run, and RunsAtOnce per flow.
+	JobsAtOnce, RunsAtOnce int
+	// LongestRun is 0 for no limit.
+	LongestRun time.Duration
+	// MaxXms and MaxXmx are in bytes, or 0 for Azkaban's.
+	MaxXms, MaxXmx uint64
+	// URL is that of the ajax API, which the links in jobs' properties point to.
+	URL string
+}
+
+// Proxying says which jobs run as their user.to.proxy.
+type Proxying int
+
+// The choices of execute.as.user.
+const (
+	// ProxyNamed is for a site that does not set it: those jobs that name a user.
+	ProxyNamed Proxying = iota
+	// ProxyAll has the others run as whoever submitted the run.
+	ProxyAll
+	ProxyNone
+)
+
+// DefaultSite returns the site of a server as it is shipped, but in UTC.
+func DefaultSite() Site {
+	return Site{Zone: time.UTC, JobsAtOnce: 10, RunsAtOnce: 30, LongestRun: 10 * 24 * time.Hour}
+}
+
+// ReadSite returns the site that a file of server-wide properties describes.
+func ReadSite(path string) (Site, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return Site{}, err
+	}
+	properties, problems := project.ReadProperties(path, content)
+	var faults []error
+	for _, problem := range problems {
+		faults = append(faults, errors.New(problem.String()))
+	}
+	site := DefaultSite()
+	site.Properties = properties.Values()
+	for _, key := range slices.Sorted(maps.Keys(properties)) {
+		if err := site.set(key, strings.TrimSpace(properties[key].Value)); err != nil {
+			faults = append(faults, fmt.Errorf("%s: %s: %w", properties[key].At, key, err))
+		}
+	}
+	return site, errors.Join(faults...)
+}
+
+func (s *Site) set(key, value string) (err error) {
+	switch key {
+	case "default.timezone.id":
+		s.Zone, err = timetable.LoadZone(value)
+	case "execute.as.user":
+		var all bool
+		all, err = parseSwitch(value)
+		s.Proxying = map[bool]Proxying{true: ProxyAll, false: ProxyNone}[all]
+	case "azkaban.executor.runtimeProps.override.eager":
+		s.Eager, err = parseSwitch(value)
+	case threadsParameter:
+		s.JobsAtOnce, err = parseLimit(value)
+	case "azkaban.max.concurrent.runs.oneflow":
+		s.RunsAtOnce, err = parseLimit(value)
+	case "azkaban.server.flow.max.running.minutes":
+		var minutes int
+		minutes, err = parseLimit(value)
+		s.LongestRun = time.Duration(min(minutes, 100_000_000)) * time.Minute
+	case "job.max.Xms":
+		s.MaxXms, err = project.ParseMemory(value)
+	case "job.max.Xmx":
+		s.MaxXmx, err = project.ParseMemory(value)
+	case "azkaban.webserver.url":
+		s.URL = value
+	}
+	return err
+}
+
+func parseSwitch(value string) (bool, error) {
+	on, err := strconv.ParseBool(value)
+	if err != nil {
+		return false, fmt.Errorf("write true or false, not %.60q", value)
+	}
+	return on, nil
+}
+
+// parseLimit gives 0, which is no limit, for Azkaban's -1.
+func parseLimit(value string) (int, error) {
+	limit, err := strconv.Atoi(value)
+	if err != nil {
+		return 0, fmt.Errorf("write a whole number, or -1 for no limit, not %.60q", value)
+	}
+	return max(0, limit), nil
+}

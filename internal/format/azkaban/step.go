@@ -1,0 +1,146 @@
+package azkaban
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+)
+
+// JobStep is the step that runs a job.
+const JobStep dag.StepName = "azkaban"
+
+// RunJob is the work of JobStep. The worker signals the commands itself, as they are in the step's process group.
+func RunJob(ctx context.Context, input dag.Values, log io.Writer) (dag.Values, error) {
+	var o order
+	encoded, err := dag.EncodeValue(input["job"])
+	if err := cmp.Or(err, json.Unmarshal([]byte(encoded), &o)); err != nil {
+		return nil, err
+	}
+	fmt.Fprint(log, o.Dump)
+	o.call(ctx, job.Running, log)
+	err = o.runCommands(ctx, log)
+	if err != nil {
+		// The last line gives the reason, and a command may have left its own unfinished.
+		fmt.Fprintln(log)
+	}
+	switch {
+	case err == nil:
+		o.call(ctx, job.Succeeded, log)
+		return o.readOutputs(log), nil
+	case ctx.Err() != nil:
+		o.call(ctx, job.Killed, log)
+		return nil, err
+	case !o.Forgiven:
+		o.call(ctx, job.Failed, log)
+		return nil, err
+	}
+	if o.call(ctx, job.FailedSucceeded, log); o.Hidden {
+		fmt.Fprintf(log, "tideway: job.succeed.on.failure makes a success of this: %v\n", err)
+		return nil, nil
+	}
+	return nil, err
+}
+
+func (o *order) runCommands(ctx context.Context, log io.Writer) error {
+	if info, err := os.Stat(o.Dir); err != nil || !info.IsDir() {
+		return errors.New("working.dir names no folder: add it to the project, or make it in an earlier job")
+	}
+	env := append(os.Environ(), "PWD="+o.Dir)
+	for name, value := range o.Env {
+		env = append(env, name+"="+value)
+	}
+	for i, args := range o.Commands {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		command := exec.Command(args[0], args[1:]...)
+		command.Dir, command.Env, command.Stdout, command.Stderr = o.Dir, env, log, log
+		if err := command.Run(); err != nil {
+			return describeFailure(i, args[0], err)
+		}
+	}
+	return nil
+}
+
+func describeFailure(i int, program string, err error) error {
+	key := "command"
+	if i > 0 {
+		key = fmt.Sprint("command.", i)
+	}
+	switch _, ran := errors.AsType[*exec.ExitError](err); {
+	case ran:
+		return fmt.Errorf("%s (%.100s) ended with %w", key, program, err)
+	case errors.Is(err, exec.ErrNotFound):
+		return fmt.Errorf(`%s: the worker's PATH has no program %.100q: install it, or for a shell's own command write bash -c "..."`, key, program)
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("%s: %.100s may not be executed: give it the execute bit, or write sh %[2]s", key, program)
+	default:
+		return fmt.Errorf("%s cannot start: %w", key, err)
+	}
+}
+
+// readOutputs only logs what is wrong with them, as the job succeeds all the same.
+func (o *order) readOutputs(log io.Writer) dag.Values {
+	file, err := os.Open(o.Env[job.OutputFileVariable])
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	content, readErr := io.ReadAll(io.LimitReader(file, job.MaxOutputSize+1))
+	properties, err := job.DecodeOutputs(content)
+	if err := cmp.Or(readErr, err); err != nil {
+		fmt.Fprintf(log, "tideway: the job has no outputs: %v\n", err)
+		return nil
+	}
+	outputs := dag.Values{}
+	for key, value := range properties {
+		outputs[key] = value
+	}
+	return outputs
+}
+
+// call makes the callbacks of a status. They never affect the job.
+func (o *order) call(ctx context.Context, status job.Status, log io.Writer) {
+	for _, c := range o.Callbacks[status] {
+		if err := c.send(context.WithoutCancel(ctx)); err != nil {
+			fmt.Fprintf(log, "tideway: a callback for the status %s has failed: %v\n", status, err)
+		}
+	}
+}
+
+func (c callback) send(ctx context.Context) error {
+	if c.Fault != "" {
+		return errors.New(c.Fault)
+	}
+	request, err := http.NewRequestWithContext(ctx, c.Method, c.URL, strings.NewReader(c.Body))
+	if err != nil {
+		return err
+	}
+	maps.Copy(request.Header, c.Header)
+	request.Host = c.Host
+	response, err := (&http.Client{Timeout: job.CallbackTimeout}).Do(request)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		// The whole error would quote the URL, which often carries a token.
+		return failed.Err
+	} else if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusBadRequest {
+		return errors.New("the answer was " + response.Status)
+	}
+	return nil
+}

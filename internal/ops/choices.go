@@ -1,0 +1,110 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/mail"
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// checkChoices checks what a request chooses for its runs, and returns it with the options that parameters stand for.
+func (o *Ops) checkChoices(ctx context.Context, d *plan.DagFacts, request Trigger) (Trigger, error) {
+	request, err := o.withOptionParams(ctx, d.Graph, request)
+	if err == nil {
+		_, err = o.manualRun(d, request)
+	}
+	if err == nil {
+		err = o.needForChoices(ctx, d, request)
+	}
+	return request, err
+}
+
+// withOptionParams sets the options that the DAG takes as parameters. A worker that is not there is passed over.
+func (o *Ops) withOptionParams(ctx context.Context, graph *dag.Graph, request Trigger) (Trigger, error) {
+	given, err := request.Params.values()
+	if err != nil {
+		return request, err
+	}
+	text := func(name string) string {
+		value, _ := dag.FormatValue(given[name]) // It was decoded from JSON.
+		return strings.TrimSpace(value)
+	}
+	number := func(name string, into *int, less int) error {
+		if name == "" || text(name) == "" {
+			return nil
+		}
+		n, err := strconv.ParseInt(text(name), 10, 32)
+		if err != nil {
+			return invalidf("params", "parameter %s must be a whole number, not %.60q", name, text(name))
+		}
+		*into = int(n) - less
+		return nil
+	}
+	names, options := graph.OptionParams, &request.Options
+	err = cmp.Or(number(names.MaxActiveTasks, &options.MaxActiveTasks, 0), number(names.Priority, &options.Priority, names.UsualPriority))
+	if options.MaxActiveTasks = max(0, options.MaxActiveTasks); err != nil || names.Worker == "" || text(names.Worker) == "" {
+		return request, err
+	}
+	if err := needAdmin(ctx); err != nil {
+		return request, err
+	}
+	workers, err := o.store.Workers(ctx)
+	if name := models.WorkerName(text(names.Worker)); slices.ContainsFunc(workers, func(w models.Worker) bool { return w.Name == name && w.State.Live() }) {
+		request.Worker = name
+	}
+	return request, err
+}
+
+func checkOptions(graph *dag.Graph, options *models.RunOptions) error {
+	var faults []error
+	for event, addresses := range options.Emails {
+		if !slices.Contains(models.Events(), event) {
+			return invalidf("options", "there is no event %.60q: %s", event, dag.Suggest(event, models.Events()))
+		}
+		faults = append(faults, mail.CheckAddresses("emails", dag.Join(addresses)))
+	}
+	for _, limit := range options.Limits {
+		if limit.Task != "" {
+			faults = append(faults, checkTask(graph, limit.Task))
+		}
+		if limit.Seconds <= 0 {
+			faults = append(faults, errors.New("a time limit must be at least 1 second"))
+		}
+		faults = append(faults, mail.CheckAddresses("emails", dag.Join(limit.Emails)))
+	}
+	return invalid("options", cmp.Or(faults...))
+}
+
+// needForChoices refuses what takes more than the right to start a run.
+func (o *Ops) needForChoices(ctx context.Context, d *plan.DagFacts, request Trigger) error {
+	for _, task := range request.Skip {
+		if err := needApprovers(ctx, &d.Dag, d.Graph, task, func(models.TaskID) bool { return false }); err != nil {
+			return err
+		}
+	}
+	// Such a mail quotes a log.
+	for _, addresses := range request.Options.Emails {
+		if err := needOnDag(ctx, &d.Dag, models.RoleRead); err != nil && len(addresses) > 0 {
+			return err
+		}
+	}
+	if request.Worker == "" && request.Options.Priority <= 0 {
+		return nil
+	}
+	// A pinned run escapes the queues that its tasks name, and a priority puts it before other projects' runs.
+	if err := needAdmin(ctx); err != nil || request.Worker == "" {
+		return err
+	}
+	worker, err := o.findWorker(ctx, request.Worker)
+	if err == nil && !worker.State.Live() {
+		err = refuse(Conflict, "worker %s is %s: start it, or name another", worker.Name, worker.State)
+	}
+	return err
+}

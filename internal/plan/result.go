@@ -1,0 +1,110 @@
+package plan
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"iter"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// result is that of a run whose tasks all finished without its being told to stop.
+func (r *run) result() (models.RunState, string) {
+	for i := range r.tasks {
+		if t := &r.tasks[i]; t.End != nil && t.End.Result == models.RunSuccess && t.whole.row.State == models.TaskSuccess {
+			return models.RunSuccess, t.whole.row.Reason
+		}
+	}
+	if r.failure != nil {
+		return models.RunFailed, r.failure.describeFailure()
+	}
+	switch culprit := culpritAmong(r.outermost); {
+	case culprit == nil:
+		return models.RunSuccess, ""
+	case culprit.row.State == models.TaskCancelled:
+		return models.RunCancelled, culprit.describeLapse()
+	default:
+		return models.RunFailed, culprit.describeLapse()
+	}
+}
+
+// outermost yields the tasks that are in no block.
+func (r *run) outermost(yield func(*task) bool) {
+	for i := range r.tasks {
+		if t := &r.tasks[i]; t.block == nil && !yield(t) {
+			return
+		}
+	}
+}
+
+// culpritAmong returns the one of some finished tasks that keeps them from being a success together, or nil.
+func culpritAmong(tasks iter.Seq[*task]) *node {
+	var failed, cancelled, doomed *node
+	for t := range tasks {
+		switch n := &t.whole; {
+		case !spoils(n.run.graph, t.index, &n.row):
+		case n.row.State == models.TaskFailed && (failed == nil || failedBefore(n, failed)):
+			failed = n
+		case n.row.State == models.TaskCancelled:
+			cancelled = n
+		case n.row.State == models.TaskUpstreamFailed && doomed == nil:
+			doomed = n
+		}
+	}
+	return cmp.Or(failed, cancelled, doomed)
+}
+
+// spoils reports whether the result of task i counts against its block or run, whatever the tasks behind make of it.
+func spoils(graph *dag.Graph, i int, row *models.TaskInstance) bool {
+	switch task := &graph.Tasks[i]; outcomeOf(row) {
+	case models.TaskFailed:
+		return !task.FailureHandled
+	case models.TaskCancelled, models.TaskUpstreamFailed:
+		return !task.CancelUnmet || len(graph.Children(i)) == 0
+	default:
+		return false
+	}
+}
+
+// describeLapse says how an instance came not to succeed.
+func (n *node) describeLapse() string {
+	switch {
+	case n.row.State == models.TaskFailed:
+		return n.describeFailure()
+	case n.row.State == models.TaskUpstreamFailed:
+		return fmt.Sprintf("task %s could not run: %s", n.name(), n.row.Reason)
+	case n.task.CancelUnmet:
+		return shorten(fmt.Sprintf("task %s was cancelled: %s", n.name(), n.row.Reason))
+	default:
+		return fmt.Sprintf("task %s was cancelled", n.name())
+	}
+}
+
+// outputs returns those of a run, in which a later task's key wins.
+func (r *run) outputs() models.JSON {
+	var tasks []*task
+	for _, i := range r.graph.Order() {
+		if t := &r.tasks[i]; t.block == nil {
+			tasks = append(tasks, t)
+		}
+	}
+	return mergeOutputs(tasks)
+}
+
+// mergeOutputs returns the outputs of those tasks that have succeeded, as one object.
+func mergeOutputs(tasks []*task) models.JSON {
+	merged := map[string]json.RawMessage{}
+	for _, t := range tasks {
+		if t.whole.row.State == models.TaskSuccess && t.whole.row.Outputs != "" && len(t.Switch) == 0 {
+			// Outputs were checked when they were stored, and Unmarshal adds to the map.
+			_ = json.Unmarshal([]byte(t.whole.row.Outputs), &merged)
+		}
+	}
+	if len(merged) == 0 {
+		return ""
+	}
+	outputs, _ := dag.EncodeValue(merged)
+	return outputs
+}
