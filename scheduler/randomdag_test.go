@@ -153,3 +153,37 @@ func (d dice) randomKind(dagID string, selfContained bool) object {
 	d.maybe(task, 4, "priority", 5)
 	return task
 }
+
+// randomFlow returns a .flow file, for what DAG files cannot say.
+func (d dice) randomFlow() string {
+	config := object{"failure.emails": "ops@example.com", "success.emails": "ops@example.com"}
+	d.maybe(config, 2, "failure.action", "cancel_all", "finish_all_possible")
+	text, _ := json.Marshal(object{"config": config, "nodes": d.randomNodes(2)})
+	return string(text)
+}
+
+func (d dice) randomNodes(depth int) (nodes []object) {
+	for i := range 1 + d.IntN(3) {
+		node := object{"name": fmt.Sprint("n", i), "type": "command", "config": object{"command": "ok", "retries": d.IntN(2)}}
+		if depth > 0 && d.oneIn(3) {
+			node["type"], node["nodes"] = "flow", d.randomNodes(depth-1)
+		}
+		if i > 0 && !d.oneIn(3) {
+			node["dependsOn"] = []string{fmt.Sprint("n", d.IntN(i)), fmt.Sprint("n", d.IntN(i))}
+			d.maybe(node, 2, "condition", "all_done", "all_failed", "one_success", "one_failed", "1 == 2")
+		}
+		nodes = append(nodes, node)
+	}
+	return nodes
+}
+
+func (d dice) randomOptions() models.RunOptions {
+	options := models.RunOptions{
+		Priority: pick(d, 0, 0, 1, -1), MaxActiveTasks: pick(d, 0, 0, 1),
+		Concurrency: pick(d, models.SideBySide, models.SideBySide, models.BehindTask, models.BehindChildren, models.BehindRun),
+	}
+	if d.oneIn(4) {
+		options.Limits = []models.TimeLimit{{Seconds: 20, Stop: true}}
+	}
+	return options
+}

@@ -98,6 +98,7 @@ func (s *simulation) checkStarts(p *plan.Plan) {
 			// An item belongs to a task that has started already.
 			task := graph.Task(a.TaskID)
 			require.True(s, a.MapIndex != models.NoIndex || allows(task, outcomes), "attempt %s began too early: %v", a.AttemptKey, outcomes)
+			require.True(s, task.Within == "" || outcomes[task.Within] == models.TaskRunning, "attempt %s began outside its block: %v", a.AttemptKey, outcomes)
 			if a.State == models.AttemptQueued {
 				require.True(s, run.State == models.RunRunning || task.Teardown != nil, "attempt %s began in a run that is %s", a.AttemptKey, run.State)
 				require.True(s, run.Ending == "" || task.Teardown != nil, "attempt %s began in a run that is ending", a.AttemptKey)
@@ -134,7 +135,7 @@ func allows(task *dag.Task, outcomes map[models.TaskID]models.TaskState) bool {
 		dag.OneSuccess:           succeeded > 0, dag.OneFailed: failed > 0, dag.OneDone: succeeded+failed > 0,
 		dag.NoneFailed: succeeded+skipped == all, dag.NoneFailedMinOneSuccess: succeeded+skipped == all && succeeded > 0,
 		dag.NoneSkipped: succeeded+failed == all, dag.Always: true,
-	}[task.Rule]
+	}[cmp.Or(task.Rule, dag.AllSuccess)]
 }
 
 func (s *simulation) rebuiltPlan() *plan.Plan {
@@ -204,12 +205,14 @@ func (s *simulation) checkNotices() {
 	for _, n := range got(s.store.Notifications(s.ctx, store.NotificationFilter{})).must(s) {
 		if n.Event == models.EventDeadline {
 			deadlines[n.RunKey]++
-		} else if n.TaskID == "" && n.Event != models.EventStart {
+		} else if n.TaskID == "" && n.Event != models.EventStart && n.Event != models.EventFirstFailure {
 			results[n.RunKey] = append(results[n.RunKey], n.Event)
 		}
 	}
 	for _, run := range got(s.store.Runs(s.ctx, store.RunFilter{})).must(s) {
-		want := map[models.RunState][]models.Event{models.RunSuccess: {models.EventSuccess}, models.RunFailed: {models.EventFailure}}[run.State]
+		want := map[models.RunState][]models.Event{
+			models.RunSuccess: {models.EventSuccess}, models.RunFailed: {models.EventFailure}, models.RunCancelled: {models.EventCancel},
+		}[run.State]
 		told := results[run.Key]
 		if run.Revision > 0 {
 			told = append([]models.Event(nil), told[:min(len(told), len(want))]...)

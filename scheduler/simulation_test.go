@@ -93,7 +93,10 @@ func (s *simulation) begin() {
 
 func (s *simulation) edit(by *passes) {
 	s.folder, s.edited, s.passes = s.randomFolder(s.selfContained), true, by
+	flow := s.randomFlow()
 	s.publish(s.folder)
+	s.publishFlow(flow)
+	s.folder += "\n# f.flow\n" + flow
 	s.passes = nil
 }
 
@@ -268,10 +271,13 @@ func (s *simulation) injectFault() {
 // operate does something that an operator can. It may be refused, but must not fail.
 func (s *simulation) operate() {
 	id := models.DagID(pick(s.dice, randomDagIDs...))
+	if s.oneIn(2) {
+		id = flowID
+	}
 	runs := got(s.ops.Runs(s.ctx, ops.RunQuery{Paging: ops.Paging{Limit: 6}})).must(s).Items
 	if len(runs) == 0 || s.oneIn(6) {
 		if !s.oneIn(4) {
-			s.trigger(id, ops.Trigger{Options: models.RunOptions{Priority: pick(s.dice, 0, 0, 1, -1), MaxActiveTasks: pick(s.dice, 0, 0, 1)}})
+			s.trigger(id, ops.Trigger{Options: s.randomOptions()})
 			return
 		}
 		s.elapsed.Add(int64(time.Microsecond))

@@ -14,12 +14,12 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tideway-scheduler/tideway/internal/auth"
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/queue"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/store/storetest"
-	"github.com/tideway-scheduler/tideway/internal/template"
 	"github.com/tideway-scheduler/tideway/internal/testenv"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -48,8 +48,8 @@ func newWorld(tb testing.TB, url string) *world {
 	tb.Helper()
 	w := &world{TB: tb, ctx: ops.WithActor(tb.Context(), auth.Operator("ann")), queue: &fakeQueue{}, ledger: newLedger()}
 	w.store = storetest.Open(tb, store.Options{URL: url, Throwaway: true, Clock: w.now})
-	w.ops = ops.New(ops.Config{Store: w.store, Languages: template.Languages()})
-	w.config = Config{Store: w.store, Queue: w.queue, Languages: template.Languages(), Log: zap.NewNop()}
+	w.ops = ops.New(ops.Config{Store: w.store, Languages: allLanguages()})
+	w.config = Config{Store: w.store, Queue: w.queue, Languages: allLanguages(), Log: zap.NewNop()}
 	return w
 }
 
@@ -97,7 +97,11 @@ func (w *world) startScheduler() {
 // publish takes the text of a DAG file, whose first DAG is named d.
 func (w *world) publish(text string) {
 	w.Helper()
-	parsed := yaml.Parse("d.yaml", []byte(text), nil)
+	w.publishParsed(yaml.Parse("d.yaml", []byte(text), nil))
+}
+
+func (w *world) publishParsed(parsed dag.Parsed) {
+	w.Helper()
 	require.Empty(w, parsed.Errors)
 	var publications []store.Publication
 	for _, definition := range parsed.Definitions {

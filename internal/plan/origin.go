@@ -61,7 +61,7 @@ func (n *node) inheritedFrom() *node {
 	case t.Block != nil && n.row.StartedAt != nil:
 		return culpritAmong(slices.Values(t.members))
 	case n.row.State == models.TaskCancelled && t.CancelUnmet && n.row.StartedAt == nil && t.rule() == dag.AllSuccess:
-		return t.upstreamThat(models.TaskCancelled)
+		return t.upstreamThat(models.TaskFailed, models.TaskUpstreamFailed, models.TaskCancelled)
 	case n.row.State == models.TaskFailed:
 		return t.firstFailedItem()
 	case n.row.State == models.TaskUpstreamFailed:

@@ -33,7 +33,7 @@ func TestErrors(t *testing.T) {
 			`missing_embedded_flow c.job:2: there is no flow "zzz"`, "embedded_cycle d.job:2: a flow embeds itself (d -> d)",
 		}},
 		"memory": {pairs{"p.properties": noop + "Xmx=2049m", "a.job": "Xms=1G", "b.job": "Xms=${x}", "c.job": "Xms=1.5G\nXmx=2147483648"}, []string{
-			`memory_limit c.job:1: Xms is "1.5G", which is no size`, "memory_limit p.properties:2: Xmx is 2049m, more than a job may ask for: use at most 2G",
+			`memory_limit c.job:1: Xms is "1.5G", which is no size`, "memory_limit p.properties:2: Xmx is 2049m, more than a job may ask for: use at most 2048M",
 		}},
 		"callbacks": {pairs{"a.job": noop + strings.ReplaceAll("@0.url=u\n@1.url=u\n@1.method=PUT\n@2.url=u\n@2.method=POST\n"+
 			"@3.url=u\n@3.method=POST\n@3.body="+strings.Repeat("x", 4097), "@", "job.notification.failure.")}, []string{
