@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -113,8 +114,8 @@ func (a *app) showDag(ctx context.Context, c *client.Client, args []string) erro
 		fields.print(w)
 
 		tasks := table{{}, {"TASK", "KIND", "GROUP", "DEPENDS ON"}}
-		for _, task := range d.Tasks {
-			tasks.add(string(task.ID), string(task.Kind), printable(task.Group), dag.Join(task.DependsOn))
+		for todo := d.Tasks; len(todo) > 0; todo = slices.Concat(todo[0].Tasks, todo[1:]) {
+			tasks.add(string(todo[0].ID), string(todo[0].Kind), printable(todo[0].Group), dag.Join(todo[0].DependsOn))
 		}
 		tasks.print(w)
 	})

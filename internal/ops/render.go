@@ -122,6 +122,9 @@ func (o *Ops) renderValues(values dag.Values, task *dag.Task, scope *dag.Scope) 
 			values[key], err = o.languages.Value(e, scope)
 		}
 	}
+	if values["run_as"] == nil {
+		delete(values, "run_as")
+	}
 	return err
 }
 

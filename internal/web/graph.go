@@ -54,12 +54,17 @@ func (s *site) drawTasks(r *http.Request, graph *dag.Graph, run *ops.Timeline) *
 	for i, name := range open {
 		g.Open = append(g.Open, openGroup{Name: name, FoldURL: withOpen(slices.Delete(slices.Clone(open), i, i+1))})
 	}
-	if focus := graph.Task(models.TaskID(query.Get("around"))); focus != nil {
+	for focus := graph.Task(models.TaskID(query.Get("around"))); focus != nil; focus = graph.Task(focus.Within) {
 		open = append(slices.Clip(open), focus.Group)
 	}
 	boxOf, groups, members := make([]int, len(graph.Tasks)), map[string]int{}, map[int]map[models.TaskState]int{}
 	for i := range graph.Tasks {
 		task, state := &graph.Tasks[i], models.TaskState("")
+		if block, folded := foldedInto(graph, i, open); folded {
+			boxOf[i] = boxOf[block]
+			g.Boxes[boxOf[i]].Class, g.Boxes[boxOf[i]].URL = "folded", withOpen(append(slices.Clip(open), string(graph.Tasks[block].ID)))
+			continue
+		}
 		if task.Group == "" || slices.Contains(open, task.Group) {
 			boxOf[i], g.Boxes = len(g.Boxes), append(g.Boxes, s.taskBox(graph, i, run))
 			continue
@@ -90,19 +95,53 @@ func (s *site) drawTasks(r *http.Request, graph *dag.Graph, run *ops.Timeline) *
 	return g
 }
 
+// foldedInto returns the outermost of the blocks around task i that are not open.
+func foldedInto(graph *dag.Graph, i int, open []string) (outermost int, folded bool) {
+	for block := range graph.BlocksAround(i) {
+		if !slices.Contains(open, string(graph.Tasks[block].ID)) {
+			outermost, folded = block, true
+		}
+	}
+	return outermost, folded
+}
+
+// connect draws an open block before its first members, and what depends on it behind its last.
 func (g *taskGraph) connect(graph *dag.Graph, boxOf []int) {
 	drawn := map[layout.Edge]bool{}
+	draw := func(from, to int, when dag.EdgeCondition) {
+		if edge := (layout.Edge{From: boxOf[from], To: boxOf[to]}); edge.From != edge.To && !drawn[edge] {
+			a := arrow{Edge: edge}
+			if when == dag.OnFailure || when == dag.OnAlways {
+				a.Class, a.Title = "on-"+string(when), "when: "+string(when)
+			}
+			drawn[edge], g.Arrows = true, append(g.Arrows, a)
+		}
+	}
 	for i := range graph.Tasks {
-		for _, link := range graph.Children(i) {
-			if edge := (layout.Edge{From: boxOf[i], To: boxOf[link.To]}); edge.From != edge.To && !drawn[edge] {
-				a := arrow{Edge: edge}
-				if link.When == dag.OnFailure || link.When == dag.OnAlways {
-					a.Class, a.Title = "on-"+string(link.When), "when: "+string(link.When)
-				}
-				drawn[edge], g.Arrows = true, append(g.Arrows, a)
+		for _, member := range graph.Members(i) {
+			if len(graph.Tasks[member].Upstream) == 0 {
+				draw(i, member, dag.OnResult)
+			}
+		}
+		for _, last := range lastOf(graph, i) {
+			for _, link := range graph.Children(i) {
+				draw(last, link.To, link.When)
 			}
 		}
 	}
+}
+
+// lastOf returns task i, or for a block the tasks that it ends with.
+func lastOf(graph *dag.Graph, i int) (last []int) {
+	for _, member := range graph.Members(i) {
+		if len(graph.Children(member)) == 0 {
+			last = append(last, lastOf(graph, member)...)
+		}
+	}
+	if last == nil {
+		return []int{i}
+	}
+	return last
 }
 
 func (s *site) taskBox(graph *dag.Graph, i int, run *ops.Timeline) box {
@@ -129,6 +168,8 @@ func (s *site) taskBox(graph *dag.Graph, i int, run *ops.Timeline) box {
 func describeKind(task *dag.Task) string {
 	kind := strings.ReplaceAll(string(task.Kind()), "_", " ")
 	switch {
+	case task.Type != "":
+		kind = task.Type
 	case task.SubDag != nil:
 		kind = "runs " + task.SubDag.ID.Source
 	case task.Kind() == dag.DagWait:
