@@ -62,11 +62,22 @@ func TestAFolderComesThroughWhole(t *testing.T) {
 	for link, target := range map[string]string{"linked.sh": "bin/run.sh", "bin/up": "..", ".#lock": "nowhere"} {
 		require.NoError(t, os.Symlink(target, filepath.Join(from, link)))
 	}
-	packed, hidden, err := Pack(from, "p")
+	packed, hidden, err := Pack(from, Layout{Top: "p"})
 	require.NoError(t, err)
 	assert.Len(t, hidden, 3)
 	require.NoError(t, Unpack(packed, to))
+	require.NoError(t, Unwrap(to))
 	assert.Equal(t, []string{".tidewayignore", "a.yaml", "bin", "bin/run.sh*", "empty", "linked.sh*", "数据", "数据/表.sql"}, listing(t, to))
+}
+
+func TestHiddenFoldersCanBeTaken(t *testing.T) {
+	from, to := t.TempDir(), filepath.Join(t.TempDir(), "p")
+	require.NoError(t, os.CopyFS(from, fstest.MapFS{"p/.conf/a": {}, "p/.conf/.env": {}, "p/.git/HEAD": {}}))
+	packed, hidden, err := Pack(from, Layout{TakesHidden: func(path string) bool { return path != "p/.git" }})
+	require.NoError(t, err)
+	assert.Equal(t, []string{filepath.Join(from, "p/.conf/.env"), filepath.Join(from, "p/.git")}, hidden)
+	require.NoError(t, Unpack(packed, to))
+	assert.Equal(t, []string{"p", "p/.conf", "p/.conf/a"}, listing(t, to))
 }
 
 func TestZipsAsToolsMakeThem(t *testing.T) {
@@ -77,6 +88,7 @@ func TestZipsAsToolsMakeThem(t *testing.T) {
 	} {
 		dir := filepath.Join(t.TempDir(), "p")
 		require.NoError(t, Unpack(zipOf(t, files...), dir), name)
+		require.NoError(t, Unwrap(dir), name)
 		assert.Equal(t, []string{"sub", "sub/a"}, listing(t, dir), name)
 	}
 }

@@ -14,12 +14,20 @@ import (
 	"time"
 )
 
-// Pack returns a zip file that holds dir as a folder called top, and the paths that it has left out: those of hidden
-// files and folders, where passwords are often kept. It follows links. The same files give the same bytes.
-func Pack(dir, top string) (content []byte, hidden []string, err error) {
+// Layout says how Pack arranges a folder.
+type Layout struct {
+	// Top is the one folder that holds the rest. Without it, the files are at the top of the archive.
+	Top string
+	// TakesHidden, if set, reports whether a hidden folder with this path in the archive is packed.
+	TakesHidden func(path string) bool
+}
+
+// Pack returns a zip file of dir, and the paths that it has left out: those of hidden files and folders, where
+// passwords are often kept. It follows links. The same files give the same bytes.
+func Pack(dir string, layout Layout) (content []byte, hidden []string, err error) {
 	var buffer bytes.Buffer
-	p := packer{writer: zip.NewWriter(&buffer)}
-	if err := cmp.Or(p.add(dir, top, nil), p.writer.Close()); err != nil {
+	p := packer{Layout: layout, writer: zip.NewWriter(&buffer)}
+	if err := cmp.Or(p.add(dir, layout.Top, nil), p.writer.Close()); err != nil {
 		return nil, nil, err
 	}
 	if buffer.Len() > MaxSize {
@@ -29,6 +37,7 @@ func Pack(dir, top string) (content []byte, hidden []string, err error) {
 }
 
 type packer struct {
+	Layout
 	writer   *zip.Writer
 	entries  int
 	unpacked uint64
@@ -37,12 +46,11 @@ type packer struct {
 
 // add packs a file or a folder. above holds the folders that it lies in.
 func (p *packer) add(file, name string, above []fs.FileInfo) error {
-	if base := path.Base(name); strings.HasPrefix(base, ".") && base != ".tidewayignore" {
-		p.hidden = append(p.hidden, file)
-		return nil
-	}
 	info, err := os.Stat(file)
 	switch {
+	case len(above) > 0 && p.leavesOut(name, err == nil && info.IsDir()):
+		p.hidden = append(p.hidden, file)
+		return nil
 	case err != nil:
 		return err
 	case slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }):
@@ -54,6 +62,13 @@ func (p *packer) add(file, name string, above []fs.FileInfo) error {
 	default:
 		return nil
 	}
+}
+
+func (p *packer) leavesOut(name string, isDir bool) bool {
+	if base := path.Base(name); !strings.HasPrefix(base, ".") || base == ".tidewayignore" {
+		return false
+	}
+	return !isDir || p.TakesHidden == nil || !p.TakesHidden(name)
 }
 
 func (p *packer) create(name string, mode fs.FileMode, size int64) (io.Writer, error) {
@@ -68,11 +83,11 @@ func (p *packer) create(name string, mode fs.FileMode, size int64) (io.Writer, e
 
 func (p *packer) addFolder(dir, name string, above []fs.FileInfo) error {
 	children, err := os.ReadDir(dir)
-	if err == nil {
+	if err == nil && name != "" {
 		_, err = p.create(name+"/", fs.ModeDir|0o755, 0)
 	}
 	for i := 0; i < len(children) && err == nil; i++ {
-		err = p.add(filepath.Join(dir, children[i].Name()), name+"/"+children[i].Name(), above)
+		err = p.add(filepath.Join(dir, children[i].Name()), path.Join(name, children[i].Name()), above)
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/archive"
 	"github.com/tideway-scheduler/tideway/internal/client"
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/dagbag"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -27,7 +29,7 @@ func (a *app) deployCommand() *cobra.Command {
 	command := a.projectCommand(spec{
 		use: "deploy PATH", short: "Upload a folder or a zip file as a project's next version",
 		long: "It is checked first, and one that has any error changes nothing. Open runs keep the version that they have.\n" +
-			"Of a folder, the hidden files and folders are left out.",
+			"Of a folder, the hidden files and folders are left out. An Azkaban project keeps its hidden folders.",
 		example: "tideway deploy ./sales --project sales",
 	}, func(ctx context.Context, c *client.Client, project models.ProjectName, args []string) error {
 		content, err := a.readProject(args[0], project)
@@ -73,12 +75,19 @@ func (a *app) readProject(path string, project models.ProjectName) ([]byte, erro
 	if info, err := file.Stat(); err != nil || !info.IsDir() {
 		return archive.Read(file)
 	}
-	content, hidden, err := archive.Pack(path, string(project))
+	layout := archive.Layout{Top: string(project)}
+	if dagbag.IsWholeProject(path, a.formats()...) {
+		layout = archive.Layout{TakesHidden: isPartOfProject}
+	}
+	content, hidden, err := archive.Pack(path, layout)
 	if len(hidden) > 0 {
 		a.remark("Left out, as hidden: %s", firstFew(hidden))
 	}
 	return content, err
 }
+
+// isPartOfProject reports whether a hidden folder in a whole project is packed with it.
+func isPartOfProject(folder string) bool { return !dagbag.IsBookkeeping(filepath.Base(folder)) }
 
 // showFileErrors prints the errors for which files were refused, and returns any other error as it is.
 func (a *app) showFileErrors(err error) error {

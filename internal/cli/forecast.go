@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/archive"
 	"github.com/tideway-scheduler/tideway/internal/client"
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/dagbag"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -65,7 +67,10 @@ func (a *app) packEdited(project models.ProjectName) ([]byte, error) {
 	if info, err := os.Stat(a.dags); err != nil || !info.IsDir() {
 		return nil, usagef("--dags: %s is not a folder", a.dags)
 	}
-	content, _, err := archive.Pack(a.dags, ops.FolderInArchive)
+	content, _, err := archive.Pack(a.dags, archive.Layout{Top: ops.FolderInArchive, TakesHidden: func(folder string) bool {
+		first, _, nested := strings.Cut(strings.TrimPrefix(folder, ops.FolderInArchive+"/"), "/")
+		return nested && isPartOfProject(folder) && dagbag.IsWholeProject(filepath.Join(a.dags, first), a.formats()...)
+	}})
 	return content, err
 }
 

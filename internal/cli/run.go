@@ -34,23 +34,26 @@ type oneRun struct {
 	vars, only  []string
 	secretsFile string
 	inPlace     bool
+	asProject   bool
 	logs        bool
 	// isSet reports whether a flag was given.
 	isSet func(flag string) bool
 
 	report *dagbag.Report
-	chosen *dag.DAG
+	chosen dagbag.Entry
 }
 
 func (a *app) runCommand() *cobra.Command {
 	r := &oneRun{app: a}
 	command := spec{
 		use: "run PATH [DAG_ID]", short: "Run a DAG once, here and now",
-		long: "PATH is a DAG file, or a folder with DAG_ID in it. Nothing is kept afterwards, and no other Tideway is touched.\n" +
+		long: "PATH is a DAG file, or a project or folder with DAG_ID in it. The name of a flow will do for DAG_ID.\n" +
+			"Nothing is kept afterwards, and no other Tideway is touched.\n" +
 			"Approvals are asked for on the terminal. Ctrl-C cancels the run, and a second Ctrl-C skips its teardowns.",
 		example: "tideway run dags/sales.yaml --date 2026-01-05 --param region=us",
 	}.command(r.run)
 	r.declareTrigger(command)
+	declareAsProject(command, &r.asProject)
 	r.isSet = command.Flags().Changed
 	command.Flags().StringArrayVar(&r.vars, "var", nil, "a variable, as `NAME=VALUE`")
 	command.Flags().Var(newPath(&r.secretsFile, ""), "secrets-file", "a `FILE` of secrets: NAME=VALUE lines, or a mapping if it is called *.yaml or *.json")
@@ -109,34 +112,60 @@ func (r *oneRun) run(ctx context.Context, args []string) error {
 
 // load reads the files, and picks the DAG.
 func (r *oneRun) load(path string, id models.DagID) (err error) {
-	if r.report, err = dagbag.Load(path, r.dags); err != nil {
+	if r.report, err = r.loadPath(path, r.asProject); err != nil {
 		return err
 	}
 	r.report.ForOneRun()
-	var ids []models.DagID
-	errs := r.report.Errors
-	for _, entry := range r.report.Dags {
-		if ids = append(ids, entry.DAG.ID); entry.DAG.ID == id || id == "" && len(r.report.Dags) == 1 {
-			r.chosen = entry.DAG
-		}
-		// Of a folder, another file's errors do not stand in the way of a DAG that is named.
-		if entry.DAG.ID == id {
-			errs = slices.DeleteFunc(slices.Clone(errs), func(p dag.Problem) bool { return p.File != entry.File })
-		}
-	}
 	printProblems(r.stderr, r.report.Errors, r.report.Warnings)
+	errs, meant := r.report.Errors, dagsMeant(r.report.Dags, path, id)
+	// Of a folder, another file's errors do not stand in the way of a DAG that is named.
+	if id != "" && len(meant) == 1 {
+		errs = r.report.ErrorsOf(&meant[0])
+	}
 	switch {
 	case len(errs) > 0:
 		return errFailed
-	case r.chosen != nil:
-		return nil
-	case len(ids) == 0:
+	case len(meant) == 1:
+		r.chosen = meant[0]
+		return r.checkInPlace()
+	case len(r.report.Dags) == 0:
 		return fmt.Errorf("there is no DAG in %s", path)
 	case id == "":
-		return usagef("%s holds %d DAGs, so name one: %s", path, len(ids), dag.Suggest("", ids))
+		return usagef("%s holds %d DAGs, so name one: %s", path, len(meant), dag.Suggest("", idsOf(meant)))
+	case len(meant) > 1:
+		return usagef("%d DAGs in %s are called %q, so name one: %s", len(meant), path, id, dag.Suggest("", idsOf(meant)))
 	default:
-		return fmt.Errorf("there is no DAG %q in %s: %s", id, path, dag.Suggest(id, ids))
+		return fmt.Errorf("there is no DAG %q in %s: %s", id, path, dag.Suggest(id, idsOf(r.report.Dags)))
 	}
+}
+
+// dagsMeant returns the DAG with the id, or else those that their projects call so. With no id it returns those that
+// begin in the file at path, or else all.
+func dagsMeant(all []dagbag.Entry, path string, id models.DagID) []dagbag.Entry {
+	tests := []func(*dagbag.Entry) bool{
+		func(e *dagbag.Entry) bool { return e.DAG.ID == id || id == "" && e.File == path },
+		func(e *dagbag.Entry) bool { return e.DAG.Name == string(id) || id == "" },
+	}
+	for _, isMeant := range tests {
+		if meant := slices.DeleteFunc(slices.Clone(all), func(e dagbag.Entry) bool { return !isMeant(&e) }); len(meant) > 0 {
+			return meant
+		}
+	}
+	return nil
+}
+
+func idsOf(entries []dagbag.Entry) (ids []models.DagID) {
+	for i := range entries {
+		ids = append(ids, entries[i].DAG.ID)
+	}
+	return ids
+}
+
+func (r *oneRun) checkInPlace() error {
+	if r.inPlace && r.chosen.Zipped() {
+		return usagef("--in-place: DAG %s is in a zip file, so it has no folder to run in: unpack that, or leave out --in-place", r.chosen.DAG.ID)
+	}
+	return nil
 }
 
 // prepare fills the database: the DAGs, the variables, the secrets and the run.
@@ -160,7 +189,7 @@ func (r *oneRun) prepare(ctx context.Context, db *store.Store, c *client.Client)
 	if err := cmp.Or(r.setSecrets(ctx, c), r.publish(ctx, db)); err != nil {
 		return ops.RunRef{}, err
 	}
-	run, err := client.Call(ctx, c, api.TriggerDag, api.ForDag[ops.Trigger]{DagID: r.chosen.ID, Body: request})
+	run, err := client.Call(ctx, c, api.TriggerDag, api.ForDag[ops.Trigger]{DagID: r.chosen.DAG.ID, Body: request})
 	if err == nil {
 		r.warnOfDagWaits(request.Skip)
 	}
@@ -185,8 +214,8 @@ func (r *oneRun) setSecrets(ctx context.Context, c *client.Client) error {
 
 // warnOfDagWaits names the tasks that would wait in vain, since the database holds no other runs.
 func (r *oneRun) warnOfDagWaits(skip []models.TaskID) {
-	for i := range r.chosen.Tasks {
-		if task := &r.chosen.Tasks[i]; task.Kind() == dag.DagWait && !slices.Contains(skip, task.ID) {
+	for i := range r.chosen.DAG.Tasks {
+		if task := &r.chosen.DAG.Tasks[i]; task.Kind() == dag.DagWait && !slices.Contains(skip, task.ID) {
 			r.remark("warning: task %s waits for DAG %s, which is not scheduled here: pass over it with --skip %[1]s", task.ID, task.Wait.Dag.ID)
 		}
 	}
@@ -197,8 +226,8 @@ func (r *oneRun) tasksToSkip(skip []models.TaskID) ([]models.TaskID, error) {
 		return skip, nil
 	}
 	var all []string
-	for i := range r.chosen.Tasks {
-		id := string(r.chosen.Tasks[i].ID)
+	for i := range r.chosen.DAG.Tasks {
+		id := string(r.chosen.DAG.Tasks[i].ID)
 		// A block goes with its members, either way.
 		if all = append(all, id); !slices.ContainsFunc(r.only, func(name string) bool {
 			return name == id || strings.HasPrefix(name, id+dag.MemberSeparator) || strings.HasPrefix(id, name+dag.MemberSeparator)
@@ -208,7 +237,7 @@ func (r *oneRun) tasksToSkip(skip []models.TaskID) ([]models.TaskID, error) {
 	}
 	for _, name := range r.only {
 		if !slices.Contains(all, name) {
-			return nil, fmt.Errorf("--only: DAG %s has no task %q: %s", r.chosen.ID, name, dag.Suggest(name, all))
+			return nil, fmt.Errorf("--only: DAG %s has no task %q: %s", r.chosen.DAG.ID, name, dag.Suggest(name, all))
 		}
 	}
 	return skip, nil

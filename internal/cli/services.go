@@ -101,7 +101,7 @@ func (a *app) schedulerCommand() *cobra.Command {
 func (a *app) schedulerConfig(db *store.Store, q queue.Queue, registry *metrics.Registry, log *zap.Logger) scheduler.Config {
 	notifier := notify.New(notify.Config{Store: db, Languages: a.languages(), Keys: a.keys(), SMTP: a.smtp, From: a.smtpFrom, Log: log})
 	return scheduler.Config{
-		Store: db, Queue: q, Languages: a.languages(), Folder: dagbag.New(a.dags, db, log), Retention: a.retention,
+		Store: db, Queue: q, Languages: a.languages(), Folder: dagbag.New(a.dags, db, log, a.formats()...), Retention: a.retention,
 		Notifier: notifier, Metrics: registry.Scheduler(), Log: log,
 	}
 }

@@ -31,13 +31,13 @@ type validDag struct {
 }
 
 func (a *app) validateCommand() *cobra.Command {
-	var strict bool
+	var strict, asProject bool
 	command := spec{
-		use: "validate [PATH]", short: "Check a DAG file, or a folder of them",
+		use: "validate [PATH]", short: "Check a DAG file, a project, or a folder of them",
 		long:    "It needs no database. The exit status is 1 if there are errors. PATH is the DAG folder unless given.",
 		example: "tideway validate dags --strict",
 	}.command(func(_ context.Context, args []string) error {
-		report, err := dagbag.Load(append(args, a.dags)[0], a.dags)
+		report, err := a.loadPath(append(args, a.dags)[0], asProject)
 		if err != nil {
 			return err
 		}
@@ -57,8 +57,20 @@ func (a *app) validateCommand() *cobra.Command {
 		return nil
 	})
 	command.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
+	declareAsProject(command, &asProject)
 	a.declare(command.Flags(), azkabanSettings...)
 	return command
+}
+
+func declareAsProject(command *cobra.Command, asProject *bool) {
+	command.Flags().BoolVar(asProject, "project", false, "read PATH as one project, and not as a folder of projects")
+}
+
+func (a *app) loadPath(path string, asProject bool) (*dagbag.Report, error) {
+	if asProject {
+		return dagbag.LoadProject(path, a.dags, a.formats()...)
+	}
+	return dagbag.Load(path, a.dags, a.formats()...)
 }
 
 func (v *validation) print(w io.Writer) {

@@ -34,7 +34,7 @@ func (a *app) languages() dag.Languages {
 }
 
 func (a *app) newOps(db *store.Store) *ops.Ops {
-	return ops.New(ops.Config{Store: db, Languages: a.languages(), Keys: a.keys(), MaxQueuedRuns: a.maxQueuedRuns})
+	return ops.New(ops.Config{Store: db, Formats: a.formats(), Languages: a.languages(), Keys: a.keys(), MaxQueuedRuns: a.maxQueuedRuns})
 }
 
 func (a *app) apiConfig(db *store.Store) api.Config {

@@ -2,7 +2,8 @@
 // without a database.
 //
 // A scan lists the folder (listing), parses what changed (folder, source), chooses and hashes the files that go
-// with each DAG (shipment, packed), and works out what to write (survey).
+// with each DAG (shipment, packed), and works out what to write (survey). A source is a YAML file, or a whole project
+// in a format that the caller passes in (marking, wholeProject), which may be a zip file (zipFolder).
 package dagbag
 
 import (
@@ -14,16 +15,18 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
 // Bag publishes one DAG folder. It is safe for concurrent use.
 type Bag struct {
-	dir   string
-	store *store.Store
-	log   *zap.Logger
-	now   func() time.Time
+	dir     string
+	formats []dag.ProjectFormat
+	store   *store.Store
+	log     *zap.Logger
+	now     func() time.Time
 
 	mutex sync.Mutex
 	// published is nil until the database has been read, and again once it may differ.
@@ -54,8 +57,8 @@ type published struct {
 }
 
 // New returns a Bag for the folder dir, which need not exist yet.
-func New(dir string, s *store.Store, log *zap.Logger) *Bag {
-	return &Bag{dir: dir, store: s, log: log, now: time.Now}
+func New(dir string, s *store.Store, log *zap.Logger, formats ...dag.ProjectFormat) *Bag {
+	return &Bag{dir: dir, formats: formats, store: s, log: log, now: time.Now}
 }
 
 // Sync scans the folder and publishes it, at the start of a term. It leaves files that were modified in the
@@ -172,7 +175,7 @@ func (b *Bag) survey(byMtime bool) (*survey, error) {
 		b.sightings = nil
 		return nil, errors.New(describe(err))
 	}
-	s := newSurvey(newFolder(l, b.parses), newSettler(start, byMtime, b.sightings), b.published, b.cargoes)
+	s := newSurvey(newFolder(l, b.formats, b.parses), newSettler(start, byMtime, b.sightings), b.published, b.cargoes)
 	s.run()
 	s.finish(b.now())
 	if l.rootMoved() {

@@ -18,13 +18,13 @@ type cargo struct {
 // cargoOf returns the files that go with the ith DAG of a source.
 func (s *survey) cargoOf(src *source, i int) *cargo {
 	d := src.Definitions[i].DAG
-	key, ships := shipmentKeyOf(src.path, d)
+	key, ships := src.shipmentKey(d)
 	if !ships {
 		return &cargo{ready: true}
 	}
 	c := s.cargoes[key]
 	if c == nil {
-		c = s.follow(key, s.folder.ship(src.parent, d.Files))
+		c = s.follow(key, s.folder.shipWith(src, d))
 		s.cargoes[key] = c
 	}
 	return c
@@ -55,6 +55,9 @@ func (s *survey) follow(key shipmentKey, shipped *shipment) *cargo {
 	}
 	all = sign(all, len(shipped.entries))
 	what := subject{kind: shippedFolder, name: key.dir, detail: key.patterns}
+	if key.whole {
+		what.kind = shippedProject
+	}
 	settled := s.settled(what, all, modified)
 	if c.impatient = !settled && s.outOfPatience(what); !settled && !c.impatient {
 		return c

@@ -38,7 +38,7 @@ func (b *Bag) Compare(ctx context.Context) ([]string, error) {
 		lines = append(lines, fmt.Sprintf("%s: the pool %s is published, but is not in this folder", yaml.PoolsFile, name))
 	}
 	for _, p := range s.problems {
-		if file := storable(p.File); len(b.published.errors[file]) == 0 && !s.undecided[p.File] {
+		if file := storable(p.File); len(b.published.errors[file]) == 0 && !s.isUndecided(p.File) {
 			lines = append(lines, file+": the file has errors only in this folder")
 		}
 	}

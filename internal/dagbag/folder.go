@@ -8,12 +8,17 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 // folder is one scan of a DAG folder. It reads only what it is asked about.
 type folder struct {
 	*listing
+	formats []dag.ProjectFormat
+	// upload is set if the folder holds just that.
+	upload *models.Upload
 	// outer holds the defaults from above the root.
 	outer  scope
 	scopes map[string]*scope
@@ -21,6 +26,8 @@ type folder struct {
 	earlier parses
 	// projects says of first-level folders whether they hold DAGs.
 	projects map[string]bool
+	// markings has nil for the first-level entries that are not whole projects.
+	markings map[string]*marking
 	// heldDAGs has the files of published DAGs, which stay DAG files while they are empty or damaged.
 	heldDAGs map[string]bool
 }
@@ -29,12 +36,14 @@ type folder struct {
 type parses struct {
 	sources  map[string]*source
 	defaults map[string]defaultsFile
+	zips     map[string]*zipFolder
 }
 
-func newFolder(l *listing, earlier parses) *folder {
+func newFolder(l *listing, formats []dag.ProjectFormat, earlier parses) *folder {
 	return &folder{
-		listing: l, earlier: earlier, scopes: map[string]*scope{}, projects: map[string]bool{}, heldDAGs: map[string]bool{},
-		parses: parses{sources: map[string]*source{}, defaults: map[string]defaultsFile{}},
+		listing: l, formats: formats, earlier: earlier, scopes: map[string]*scope{},
+		projects: map[string]bool{}, markings: map[string]*marking{}, heldDAGs: map[string]bool{},
+		parses: parses{sources: map[string]*source{}, defaults: map[string]defaultsFile{}, zips: map[string]*zipFolder{}},
 	}
 }
 
@@ -46,11 +55,30 @@ type findings struct {
 	unreadable map[string]error
 	// occupied is set if there was any file that is not hidden.
 	occupied bool
+	// misplaced is about the files at the top that belong in a project.
+	misplaced []dag.Problem
 }
 
-// search finds the YAML files in and below dir. It goes breadth first, so that the nearest are found even
-// when there is no room for all.
+// search finds the YAML files in and below dir, and the whole projects that it holds or lies in.
 func (f *folder) search(dir *entry) findings {
+	found := f.searchYAML(dir)
+	firstLevel := []*entry{dir.firstLevel()}
+	if dir.parent == nil {
+		firstLevel = f.list(dir).children
+		found.misplaced = f.misplaced(firstLevel...)
+	}
+	for _, e := range firstLevel {
+		if f.marking(e) != nil {
+			found.sources = append(found.sources, f.wholeSource(e))
+		}
+	}
+	slices.SortFunc(found.sources, func(a, b *source) int { return cmp.Compare(a.path, b.path) })
+	return found
+}
+
+// searchYAML finds the YAML files in and below dir. It goes breadth first, so that the nearest are found even
+// when there is no room for all.
+func (f *folder) searchYAML(dir *entry) findings {
 	found := findings{unreadable: map[string]error{}}
 	for queue := []*entry{dir}; len(queue) > 0; queue = queue[1:] {
 		dir := queue[0]
@@ -77,7 +105,6 @@ func (f *folder) search(dir *entry) findings {
 			}
 		}
 	}
-	slices.SortFunc(found.sources, func(a, b *source) int { return cmp.Compare(a.path, b.path) })
 	return found
 }
 
@@ -93,8 +120,8 @@ func isConfiguration(e *entry) bool {
 func (f *folder) source(file *entry) *source {
 	s := f.sources[file.path]
 	if s == nil {
-		s = &source{entry: file, scope: f.scope(file.parent)}
-		s.signature = sign(s.scope.signature, file.stamp)
+		s = &source{entry: file, project: folderProjectOf(file.path), scope: f.scope(file.parent)}
+		s.signature, s.modified = sign(s.scope.signature, file.stamp), max(file.stamp.modified, s.scope.modified)
 		f.sources[file.path] = s
 	}
 	return s
@@ -134,21 +161,23 @@ func (f *folder) isDAGFile(file *entry) bool {
 	return s.isDAGFile() || f.heldDAGs[file.path]
 }
 
-// projectFolder returns the first-level folder that is or holds e, if that is a project, and otherwise "".
-func (f *folder) projectFolder(e *entry) string {
+// inOtherProject reports whether e is, or leads into, a project other than the first-level entry called ours.
+func (f *folder) inOtherProject(e *entry, ours string) bool {
 	first, _, nested := strings.Cut(f.original(e), "/")
-	if !nested && !e.isDir {
-		return ""
+	if first == ours || !nested && !e.isDir && !isZip(first) {
+		return false
 	}
 	isProject, known := f.projects[first]
 	if !known {
-		if dir := f.child(f.root, first); dir != nil && dir.isDir && f.scope(f.root).searches(dir) {
-			isProject = slices.ContainsFunc(f.search(dir).sources, func(s *source) bool { return f.isDAGFile(s.entry) })
-		}
+		top := f.child(f.root, first)
+		isProject = top != nil && f.isProject(top)
 		f.projects[first] = isProject
 	}
-	if !isProject {
-		return ""
-	}
-	return first
+	return isProject
+}
+
+// isProject reports whether a first-level entry holds DAGs.
+func (f *folder) isProject(e *entry) bool {
+	return f.marking(e) != nil || e.isDir && f.scope(f.root).searches(e) &&
+		slices.ContainsFunc(f.searchYAML(e).sources, func(s *source) bool { return f.isDAGFile(s.entry) })
 }

@@ -38,8 +38,18 @@ type entry struct {
 	parent *entry
 	isDir  bool
 	stamp  stamp
+	// zipped is set for what lies in a zip file, which has no real path.
+	zipped *zipped
 	// err says why the entry cannot be used.
 	err error
+}
+
+// firstLevel returns the child of the root that is or holds e, or else the root.
+func (e *entry) firstLevel() *entry {
+	for e.parent != nil && e.parent.parent != nil {
+		e = e.parent
+	}
+	return e
 }
 
 // contents is what a folder held when it was listed.
@@ -59,6 +69,8 @@ type listing struct {
 	listed map[string]*contents
 	// room is the number of entries that may still be listed.
 	room int
+	// sole is set if the root is taken to hold nothing else.
+	sole *entry
 }
 
 // newListing resolves dir once, so that a link swapped during the scan cannot mix two folders.
@@ -80,6 +92,11 @@ func newListing(dir string, room int) (*listing, error) {
 	}
 	root := &entry{name: ".", path: ".", real: resolved, isDir: true, stamp: stamp{id: stampOf(&status).id}}
 	return &listing{dir: absolute, root: root, listed: map[string]*contents{}, room: room}, nil
+}
+
+// narrowTo hides all that the root holds beside one entry.
+func (l *listing) narrowTo(sole *entry) {
+	l.sole, l.listed[l.root.path] = sole, &contents{dir: l.root, children: []*entry{sole}}
 }
 
 // rootMoved reports whether the root is now another folder, or none.
@@ -110,6 +127,9 @@ func sameEntry(a, b *entry) bool {
 }
 
 func (l *listing) list(dir *entry) *contents {
+	if dir.zipped != nil {
+		return &contents{dir: dir, children: dir.zipped.children}
+	}
 	found := l.listed[dir.path]
 	if found == nil {
 		found = l.read(dir, l.room)
@@ -214,7 +234,7 @@ func (e *entry) holdsAncestor() bool {
 // original returns the path of a linked entry's target, if a scan finds that too. Otherwise it is the entry's own.
 func (l *listing) original(e *entry) string {
 	target, inside := pathWithin(l.root.real, e.real)
-	if !inside || isHidden(target) || strings.Contains(target, "/.") {
+	if !inside || isHidden(target) || strings.Contains(target, "/.") || l.sole != nil && !isBelow(l.sole.path, target) {
 		return e.path
 	}
 	return target

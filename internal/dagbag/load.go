@@ -13,22 +13,53 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Load reads a DAG file or a folder of them, as a scheduler on dagsDir would if it lies there. What is wrong
-// in the files is in the report; the error says that path itself cannot be read.
-func Load(path, dagsDir string) (*Report, error) { return loadAt(path, dagsDir, time.Now()) }
+// Load reads a DAG file, a project or a folder of them, as a scheduler on dagsDir would if it lies there. What is
+// wrong in the files is in the report; the error says that path itself cannot be read.
+func Load(path, dagsDir string, formats ...dag.ProjectFormat) (*Report, error) {
+	return loadAt(path, dagsDir, time.Now(), formats...)
+}
 
-func loadAt(typed, dagsDir string, now time.Time) (*Report, error) {
-	at, err := locate(typed, dagsDir)
+// LoadProject is Load for a path that is one project, whatever it looks like.
+func LoadProject(path, dagsDir string, formats ...dag.ProjectFormat) (*Report, error) {
+	l, err := loadLocation(&location{typed: path, formats: formats, isProject: true}, dagsDir, time.Now())
 	if err != nil {
 		return nil, err
 	}
+	return l.report, nil
+}
+
+func loadAt(typed, dagsDir string, now time.Time, formats ...dag.ProjectFormat) (*Report, error) {
+	l, err := loadLocation(&location{typed: typed, formats: formats}, dagsDir, now)
+	if err != nil {
+		return nil, err
+	}
+	if !l.mayBeOneProject {
+		return l.report, nil
+	}
+	if one, _ := loadLocation(&location{typed: typed, formats: formats, isProject: true}, "", now); one != nil && len(one.report.Errors) == 0 {
+		l = one
+		l.report.Warnings = slices.Insert(l.report.Warnings, 0, dag.Problem{
+			Position: dag.Position{File: typed},
+			Message:  "this is read as one project, since its folders have errors as projects of their own: say so with --project, or name it with --dags to see those errors",
+		})
+	}
+	return l.report, nil
+}
+
+func loadLocation(at *location, dagsDir string, now time.Time) (*loader, error) {
+	if err := at.locate(dagsDir); err != nil {
+		return nil, err
+	}
 	l := newLoader(at)
-	if at.target.isDir {
+	switch {
+	case at.target.isDir:
 		if err := cmp.Or(at.target.err, at.folder.list(at.target).err); err != nil {
-			return nil, fmt.Errorf("%s: %s", typed, describe(err))
+			return nil, fmt.Errorf("%s: %s", at.typed, describe(err))
 		}
 		l.loadFolder()
-	} else {
+	case at.isProject:
+		l.loadProjectOfFile()
+	default:
 		l.loadFile()
 	}
 	pools := at.folder.readPools()
@@ -37,8 +68,9 @@ func loadAt(typed, dagsDir string, now time.Time) (*Report, error) {
 	if slices.ContainsFunc(l.definitions, func(definition *dag.Definition) bool { return refersToOthers(definition.DAG) }) {
 		l.loadOthers()
 	}
+	l.mayBeOneProject = at.guessed && l.onlyProjectFoldersFail()
 	l.finish(now)
-	return l.report, nil
+	return l, nil
 }
 
 // loader fills a report. Its problems have paths within the root.
@@ -50,6 +82,8 @@ type loader struct {
 	// definitions are those of the report's Dags.
 	definitions      []*dag.Definition
 	errors, warnings []dag.Problem
+	// mayBeOneProject is set if the errors may come from taking the folders of one project for several.
+	mayBeOneProject bool
 }
 
 func newLoader(at *location) *loader {
@@ -62,7 +96,40 @@ func (l *loader) finish(now time.Time) {
 	l.report.Errors, l.report.Warnings = l.present(l.errors), l.present(l.warnings)
 }
 
+func (l *loader) onlyProjectFoldersFail() bool {
+	return len(l.errors) > 0 && !slices.ContainsFunc(l.errors, func(problem dag.Problem) bool {
+		src := l.folder.sources[DagFileOf(problem.File)]
+		return src == nil || src.whole == nil || !src.isDir
+	})
+}
+
+// loadProjectOfFile loads a zip file, or the project that a file lies in.
+func (l *loader) loadProjectOfFile() {
+	top := l.target.firstLevel()
+	if top.isDir {
+		l.loadBelow(top)
+		return
+	}
+	if l.folder.marking(top) != nil {
+		src := l.folder.wholeSource(top)
+		l.folder.load(src)
+		l.adopt(src)
+		return
+	}
+	l.errors = append(l.errors, dag.Problem{
+		Position: dag.Position{File: top.path},
+		Message:  "no file in it makes this zip file a project: unpack it, or check DAG files in it with `tideway deploy --dry-run`",
+	})
+	if zipped, _ := unfold(top, l.isProjectFile); zipped != nil {
+		l.warnings = append(l.warnings, l.folder.nearMisses(zipped)...)
+	}
+}
+
 func (l *loader) loadFile() {
+	if misplaced := l.folder.misplaced(l.target); len(misplaced) > 0 {
+		l.errors = append(l.errors, misplaced...)
+		return
+	}
 	src := l.folder.source(l.target)
 	src.load(l.name(l.target), nil)
 	if l.adopt(src); !src.isDAGFile() {
@@ -77,9 +144,12 @@ func (l *loader) loadFile() {
 	}
 }
 
-func (l *loader) loadFolder() {
-	found := l.folder.search(l.target)
+func (l *loader) loadFolder() { l.loadBelow(l.target) }
+
+func (l *loader) loadBelow(dir *entry) {
+	found := l.folder.search(dir)
 	l.folder.load(found.sources...)
+	l.errors = append(l.errors, found.misplaced...)
 	for dir, err := range found.unreadable {
 		l.errors = append(l.errors, faultOf(dir, err))
 	}
@@ -90,6 +160,9 @@ func (l *loader) loadFolder() {
 		if l.adopt(src); !src.isDAGFile() {
 			l.report.Ordinary = append(l.report.Ordinary, l.openable(src.path))
 		}
+	}
+	if len(l.errors) == 0 && !slices.ContainsFunc(found.sources, (*source).isDAGFile) {
+		l.warnings = append(l.warnings, l.folder.nearMisses(dir)...)
 	}
 }
 
@@ -110,7 +183,11 @@ func (l *loader) claim(src *source, i int) (claimed Entry, valid bool) {
 	d := src.Definitions[i].DAG
 	l.owners[d.ID] = src
 	l.catalog.add(d, len(src.Errors) > 0)
-	return Entry{DAG: d, File: l.openable(l.name(src.entry)), Project: ProjectOf(src.path), source: src, index: i}, len(src.Errors) == 0
+	file := l.name(src.entry)
+	if src.whole != nil {
+		file = src.Definitions[i].At.File
+	}
+	return Entry{DAG: d, File: l.openable(file), Project: src.project, source: src, index: i}, len(src.Errors) == 0
 }
 
 // loadOthers adds the rest of the root, whose errors do not count.
@@ -148,16 +225,16 @@ func (l *loader) check(now time.Time) {
 			l.warnings = append(l.warnings, warning)
 		}
 		src := l.report.Dags[i].source
-		key, ships := shipmentKeyOf(src.path, definition.DAG)
+		key, ships := src.shipmentKey(definition.DAG)
 		switch {
 		case !ships || l.stray:
-		case !l.target.isDir:
+		case !l.target.isDir && src.whole == nil:
 			// One file is checked without a look at its folder, which may be huge.
 			_, _, err := compilePatterns(path.Dir(src.path), definition.DAG.Files)
 			l.checkShipment(definition, &shipment{err: err})
 		default:
 			if shipments[key] == nil {
-				shipments[key] = l.folder.ship(src.parent, definition.DAG.Files)
+				shipments[key] = l.folder.shipWith(src, definition.DAG)
 				for file, err := range shipments[key].unusable {
 					l.errors = append(l.errors, faultOf(file, err))
 				}

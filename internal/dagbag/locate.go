@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 )
 
@@ -16,34 +18,84 @@ const maxStrayEntries = 30_000
 
 // location is a path that someone typed, within the DAG folder that it is read as part of.
 type location struct {
-	typed  string
-	folder *folder
-	target *entry
+	typed   string
+	formats []dag.ProjectFormat
+	folder  *folder
+	target  *entry
 	// stray is set for a file outside the DAG folder. Its DAG is named after its base name.
 	stray bool
+	// isProject is set if the target stands for the first-level folder or zip file that it is or lies in.
+	isProject bool
+	// guessed is set for a folder that is taken for a DAG folder only by the look of it.
+	guessed bool
 }
 
-func locate(typed, dagsDir string) (*location, error) {
-	info, err := os.Stat(typed)
+// locate finds the folder and the target.
+func (at *location) locate(dagsDir string) error {
+	info, err := os.Stat(at.typed)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %s", typed, describe(err))
+		return fmt.Errorf("%s: %s", at.typed, describe(err))
 	}
 	if !info.IsDir() && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is neither a file nor a folder", typed)
+		return fmt.Errorf("%s is neither a file nor a folder", at.typed)
 	}
-	absolute, err := resolveParent(typed)
+	absolute, err := resolveParent(at.typed)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	at := &location{typed: typed}
-	if within, ok := withinDagsDir(typed, absolute, dagsDir); ok && at.open(dagsDir, within, maxEntries) == nil &&
-		(!info.IsDir() || at.folder.scope(at.target).searched) {
-		return at, nil
+	if within, ok := withinDagsDir(at.typed, absolute, dagsDir); ok && at.open(dagsDir, within, maxEntries) == nil && at.fitsDagsDir() {
+		return nil
 	}
-	if info.IsDir() {
-		return at, at.open(absolute, ".", maxEntries)
+	name := filepath.Base(absolute)
+	switch {
+	case info.IsDir():
+		if err := at.open(absolute, ".", maxEntries); err != nil || !at.isProject && !at.folder.looksLikeProject() {
+			at.guessed = true
+			return err
+		}
+		return at.openProject(absolute, ".")
+	case at.mayBeZippedProject(name):
+		return at.openProject(absolute, ".")
+	case at.isProject || at.isProjectFile(name):
+		return at.openProject(filepath.Dir(absolute), name)
+	default:
+		return at.openStray(absolute, 0)
 	}
-	return at, at.openStray(absolute, 0)
+}
+
+// fitsDagsDir reports whether the target is read as part of the DAG folder, in which it has been found.
+func (at *location) fitsDagsDir() bool {
+	f, target, top := at.folder, at.target, at.target.firstLevel()
+	if at.isProject && (target != top || target == f.root) {
+		return false
+	}
+	if f.marking(top) != nil && (target == top || target.isDir || at.isProjectFile(target.name)) {
+		at.isProject = true
+		return true
+	}
+	if target.isDir {
+		return f.scope(target).searched
+	}
+	return !at.isProject && !at.mayBeZippedProject(target.name) && (target == top || !at.isProjectFile(target.name))
+}
+
+func (at *location) mayBeZippedProject(name string) bool { return len(at.formats) > 0 && isZip(name) }
+
+func (at *location) isProjectFile(name string) bool {
+	return slices.ContainsFunc(at.formats, func(format dag.ProjectFormat) bool { return format.Marks(name) || format.Defines(name) })
+}
+
+// openProject opens a folder or a zip file as the only thing in a DAG folder. The target lies within it.
+func (at *location) openProject(project, within string) error {
+	if project == filepath.Dir(project) {
+		return fmt.Errorf("%s has no name to give a project: move the files into a folder", project)
+	}
+	if err := at.open(filepath.Dir(project), path.Join(filepath.Base(project), within), maxEntries); err != nil {
+		return err
+	}
+	at.folder.narrowTo(at.target.firstLevel())
+	at.isProject = true
+	return nil
 }
 
 // resolveParent makes a path absolute, and resolves the links on the way to it but not the last step.
@@ -81,7 +133,7 @@ func (at *location) open(root, within string, room int) error {
 	if err != nil {
 		return fmt.Errorf("%s: %s", root, describe(err))
 	}
-	at.folder, at.target = newFolder(l, parses{}), l.find(within)
+	at.folder, at.target = newFolder(l, at.formats, parses{}), l.find(within)
 	if at.target == nil {
 		return fmt.Errorf("%s: %w", at.typed, fs.ErrNotExist)
 	}

@@ -50,7 +50,7 @@ func (s *survey) surveyPools() {
 		}
 		return
 	}
-	if !s.settled(subject{kind: yamlFile, name: file.path}, sign(0, file.stamp), file.stamp.modified) {
+	if !s.settled(subject{kind: parsedFile, name: file.path}, sign(0, file.stamp), file.stamp.modified) {
 		s.undecided[file.path] = true
 		return
 	}

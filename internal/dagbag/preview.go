@@ -3,20 +3,17 @@ package dagbag
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
 // ReadFolder reads dir as if it took the place of the DAG folder, beside the uploads and the pools that the folder does
 // not define. The report has all those pools, and paths within dir.
-func ReadFolder(ctx context.Context, s *store.Store, dir string) (*Report, error) {
-	at := &location{typed: "."}
+func ReadFolder(ctx context.Context, s *store.Store, dir string, formats ...dag.ProjectFormat) (*Report, error) {
+	at := &location{typed: ".", formats: formats}
 	if err := at.open(dir, ".", maxEntries); err != nil {
 		return nil, err
 	}
@@ -76,22 +73,4 @@ func (r *Report) Trees() (map[models.DagID]*models.Tree, error) {
 		}
 	}
 	return trees, err
-}
-
-// FaultsOf returns the errors of a DAG file, and of the defaults files that apply to it.
-func FaultsOf(faults []models.DagError, file string) []models.DagError {
-	return slices.DeleteFunc(slices.Clone(faults), func(fault models.DagError) bool {
-		dir, name := path.Split(fault.File)
-		return fault.File != file && (name != yaml.DefaultsFile || !strings.HasPrefix(file, dir))
-	})
-}
-
-// BrokenFile returns the file with errors whose path would give a DAG this id, or "".
-func BrokenFile(faults []models.DagError, id models.DagID) string {
-	for i := range faults {
-		if yaml.DefaultID(faults[i].File) == id {
-			return faults[i].File
-		}
-	}
-	return ""
 }

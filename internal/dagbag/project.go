@@ -16,16 +16,20 @@ import (
 type Project struct {
 	// Report has paths that begin with the project's name.
 	*Report
+	// Whole is set if it is in a project format, which may define no DAG at all.
+	Whole bool
 	store *store.Store
 }
 
-// ReadProject reads the folder called name in root, which holds nothing else, and checks it against the DAGs and the
+// ReadProject reads the project's folder in root, which holds nothing else, and checks it against the DAGs and the
 // pools that are published. What is wrong in the files is in the report.
-func ReadProject(ctx context.Context, s *store.Store, root string, name models.ProjectName) (*Project, error) {
-	at := &location{typed: string(name)}
+func ReadProject(ctx context.Context, s *store.Store, root string, upload models.Upload, formats ...dag.ProjectFormat) (*Project, error) {
+	name := upload.Project
+	at := &location{typed: string(name), formats: formats}
 	if err := at.open(root, string(name), maxEntries); err != nil {
 		return nil, err
 	}
+	at.folder.upload = &upload
 	l := newLoader(at)
 	l.loadFolder()
 	dags, _, err := s.Published(ctx)
@@ -46,7 +50,7 @@ func ReadProject(ctx context.Context, s *store.Store, root string, name models.P
 		})
 	}
 	l.finish(s.Now())
-	return &Project{Report: l.report, store: s}, nil
+	return &Project{Report: l.report, Whole: at.folder.marking(at.target) != nil, store: s}, nil
 }
 
 // checkOwnership keeps an upload from replacing or running the DAGs of others.

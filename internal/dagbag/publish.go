@@ -126,14 +126,14 @@ func (b *Bag) publishErrors(ctx context.Context, term *store.Term, s *survey) er
 		wanted[file] = nil
 	}
 	for _, p := range s.problems {
-		if !s.undecided[p.File] {
+		if !s.isUndecided(p.File) {
 			file := storable(p.File)
 			wanted[file] = append(wanted[file], models.DagError{File: file, Line: p.Line, Column: p.Column, Message: storable(p.Message)})
 		}
 	}
 	for file, faults := range wanted {
 		slices.SortFunc(faults, compareErrors)
-		if wanted[file] = slices.Compact(faults); s.undecided[file] || slices.Equal(wanted[file], b.published.errors[file]) {
+		if wanted[file] = slices.Compact(faults); s.isUndecided(file) || slices.Equal(wanted[file], b.published.errors[file]) {
 			delete(wanted, file)
 		}
 	}

@@ -14,14 +14,14 @@ import (
 // release is a DAG to publish, with what must be stored before it.
 type release struct {
 	store.Publication
-	// text is the DAG file's.
+	// text is what the DAG was read from.
 	text []byte
 	// files is nil if nothing is shipped.
 	files *packed
 }
 
 func newRelease(s *source, i int, files *packed) release {
-	r := release{Publication: s.publications[i], text: s.text, files: files}
+	r := release{Publication: s.publications[i], text: s.texts[i], files: files}
 	r.Tree = files.hash()
 	return r
 }

@@ -40,12 +40,25 @@ type Report struct {
 
 // Entry is a valid DAG.
 type Entry struct {
-	DAG     *dag.DAG
+	DAG *dag.DAG
+	// File is the one that the DAG begins in.
 	File    string
 	Project models.ProjectName
 
 	source *source
 	index  int
+}
+
+// Zipped reports whether the DAG is read from a zip file, and so has no folder to run in.
+func (e *Entry) Zipped() bool { return e.source.whole != nil && !e.source.isDir }
+
+// ErrorsOf returns those of Errors that lie in the files which a DAG is made from.
+func (r *Report) ErrorsOf(e *Entry) []dag.Problem {
+	files := map[string]bool{e.File: true}
+	for _, file := range e.source.Definitions[e.index].Sources {
+		files[r.location.openable(path.Join(e.source.path, file))] = true
+	}
+	return slices.DeleteFunc(slices.Clone(r.Errors), func(problem dag.Problem) bool { return !files[problem.File] })
 }
 
 // ForOneRun drops the errors that do not stand in the way of a run on a throwaway database. Those about schedules
@@ -76,20 +89,23 @@ func (r *Report) ForOneRun() {
 	}
 }
 
-// Dirs returns the absolute folder of the file of each of Dags and Others.
+// Dirs returns, for each of Dags and Others that is not zipped, the absolute folder of its file or whole project.
 func (r *Report) Dirs() map[models.DagID]string {
 	dirs := map[models.DagID]string{}
 	for _, e := range slices.Concat(r.Dags, r.Others) {
-		dirs[e.DAG.ID] = filepath.Join(r.Root, path.Dir(e.source.path))
+		if !e.Zipped() {
+			key, _ := e.source.shipmentKey(e.DAG)
+			dirs[e.DAG.ID] = filepath.Join(r.Root, key.dir)
+		}
 	}
 	return dirs
 }
 
-// Publish stores Pools, and Dags and Others, all paused. With inPlace it stores none of the files that go with
-// them. If the error matches ErrTooLarge, nothing was stored.
+// Publish stores Pools, and Dags and Others, all paused. With inPlace it stores only those files that go with
+// zipped DAGs. If the error matches ErrTooLarge, nothing was stored.
 func (r *Report) Publish(ctx context.Context, term *store.Term, inPlace bool) error {
 	runnable := r.runnable()
-	releases, err := r.releases(func(e Entry) bool { return !inPlace && runnable[e.DAG.ID] })
+	releases, err := r.releases(func(e Entry) bool { return (!inPlace || e.Zipped()) && runnable[e.DAG.ID] })
 	if err != nil {
 		return err
 	}
@@ -108,7 +124,7 @@ func (r *Report) releases(needsFiles func(Entry) bool) (releases []release, err 
 	cargoes, known := map[shipmentKey]*packed{}, digests{}
 	for _, e := range slices.Concat(r.Dags, r.Others) {
 		var files *packed
-		if key, ships := shipmentKeyOf(e.source.path, e.DAG); ships && needsFiles(e) {
+		if key, ships := e.source.shipmentKey(e.DAG); ships && needsFiles(e) {
 			if cargoes[key] == nil {
 				shipped, err := r.ship(e)
 				if err != nil {
@@ -148,20 +164,20 @@ func (r *Report) runnable() map[models.DagID]bool {
 }
 
 func (r *Report) ship(e Entry) (*shipment, error) {
-	f, dir := r.location.folder, e.source.parent
 	levels := 0
 	for _, written := range e.DAG.Files {
 		up, _ := climb(strings.TrimPrefix(written, "!"))
 		levels = max(levels, up)
 	}
-	if r.location.stray && levels > 0 {
-		// Nothing says where the project of a stray file begins, so it begins where the patterns climb to.
-		wider := &location{typed: e.File}
-		if err := wider.openStray(filepath.Join(f.root.real, e.source.path), levels+1); err != nil {
-			return nil, err
-		}
-		f, dir = wider.folder, wider.target.parent
+	if !r.location.stray || levels == 0 {
+		shipped := r.location.folder.shipWith(e.source, e.DAG)
+		return shipped, shipped.err
 	}
-	shipped := f.ship(dir, e.DAG.Files)
+	// Nothing says where the project of a stray file begins, so it begins where the patterns climb to.
+	wider := &location{typed: e.File, formats: r.location.formats}
+	if err := wider.openStray(filepath.Join(r.location.folder.root.real, e.source.path), levels+1); err != nil {
+		return nil, err
+	}
+	shipped := wider.folder.ship(wider.target.parent, e.DAG.Files)
 	return shipped, shipped.err
 }

@@ -47,7 +47,7 @@ func (f *folder) scope(dir *entry) *scope {
 	if dir.parent != nil {
 		s = *f.scope(dir.parent)
 		// The DAGs of a folder that is also reached through a link would otherwise run twice.
-		s.searched = s.searches(dir) && f.original(dir) == dir.path
+		s.searched = dir == f.sole || s.searches(dir) && f.original(dir) == dir.path
 	}
 	f.scopes[dir.path] = &s
 	if file := f.child(dir, ignoreFile); file != nil && s.searched {

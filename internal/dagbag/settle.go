@@ -34,9 +34,10 @@ type subject struct {
 type subjectKind int
 
 const (
-	yamlFile subjectKind = iota
+	parsedFile subjectKind = iota
 	shippedFile
 	shippedFolder
+	shippedProject
 	absentFile
 )
 

@@ -28,6 +28,8 @@ var ErrTooLarge = errors.New("the files that go with the DAG are too large to co
 type shipment struct {
 	// dir is the folder of the DAG file, and top the one that the patterns climb to.
 	dir, top string
+	// whole is set for a project that takes along its definitions and hidden folders.
+	whole bool
 	// entries are files, and folders with nothing shipped in them.
 	entries []*entry
 	// unusable holds what was left out because it cannot be read or stored, by path.
@@ -38,11 +40,18 @@ type shipment struct {
 }
 
 // shipmentKey is equal for DAGs that have the same shipment.
-type shipmentKey struct{ dir, patterns string }
+type shipmentKey struct {
+	dir, patterns string
+	// whole is set for all the files of a project.
+	whole bool
+}
 
-// shipmentKeyOf returns false if no task of the DAG would start in a copy of its files.
-func shipmentKeyOf(file string, d *dag.DAG) (shipmentKey, bool) {
-	key := shipmentKey{path.Dir(file), strings.Join(d.Files, "\x00")}
+// shipmentKey returns false if no task of the DAG would start in a copy of its files.
+func (s *source) shipmentKey(d *dag.DAG) (shipmentKey, bool) {
+	if s.whole != nil {
+		return shipmentKey{dir: s.path, whole: true}, true
+	}
+	key := shipmentKey{dir: path.Dir(s.path), patterns: strings.Join(d.Files, "\x00")}
 	for i := range d.Tasks {
 		if task := &d.Tasks[i]; len(task.Commands) > 0 && !path.IsAbs(task.Cwd.Source) {
 			return key, true
@@ -56,7 +65,17 @@ func filesAt(definition *dag.Definition) dag.Position {
 	return cmp.Or(definition.FilesAt, definition.At)
 }
 
-// ship chooses the files for a DAG file in dir. It does not read them.
+// shipWith chooses the files for a DAG of a source. It does not read them.
+func (f *folder) shipWith(src *source, d *dag.DAG) *shipment {
+	if src.whole == nil {
+		return f.ship(src.parent, d.Files)
+	}
+	s := &shipment{dir: src.path, top: src.path, whole: true, unusable: map[string]error{}}
+	s.patterns = []pattern{newPattern("", "**", false)}
+	return f.fill(s, src.whole.top)
+}
+
+// ship chooses the files for a DAG file in dir.
 func (f *folder) ship(dir *entry, files []string) *shipment {
 	s := &shipment{dir: dir.path, unusable: map[string]error{}}
 	if s.patterns, s.top, s.err = compilePatterns(dir.path, files); s.err != nil {
@@ -66,7 +85,11 @@ func (f *folder) ship(dir *entry, files []string) *shipment {
 	for top.path != s.top {
 		top = top.parent
 	}
-	project, _, _ := strings.Cut(dir.path, "/")
+	return f.fill(s, top)
+}
+
+func (f *folder) fill(s *shipment, top *entry) *shipment {
+	project, _, _ := strings.Cut(s.dir, "/")
 	p := packer{shipment: s, folder: f, project: project}
 	p.pack(top, -1)
 	if p.overflowed || len(s.entries) > maxShippedFiles {
@@ -159,21 +182,24 @@ func (p *packer) candidates(dir *entry, decisive int) []*entry {
 
 // withholds reports whether e stays behind although a pattern may match it.
 func (p *packer) withholds(e *entry) bool {
+	if p.whole {
+		return IsBookkeeping(e.name) || p.folder.inOtherProject(e, p.project)
+	}
 	if e.isDir && isHidden(e.name) && !slices.ContainsFunc(p.patterns, func(pattern pattern) bool { return pattern.namesHidden(e.name) }) {
 		return true
 	}
 	if !e.isDir && (isConfiguration(e) || p.folder.isDAGFile(e)) {
 		return true
 	}
-	if first, _, _ := strings.Cut(p.folder.original(e), "/"); first == p.project {
-		return false
-	}
-	return p.folder.projectFolder(e) != ""
+	return p.folder.inOtherProject(e, p.project)
 }
 
 func (s *shipment) tooLarge(amount, culprits string) error {
 	if culprits != "" {
 		amount += "; " + culprits
+	}
+	if s.whole {
+		return fmt.Errorf("%w (%s): move some out of the project", ErrTooLarge, amount)
 	}
 	return fmt.Errorf(`%w (%s): leave some out, as in files: ["!data"], or give the tasks an absolute cwd`, ErrTooLarge, amount)
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
@@ -13,13 +12,18 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// source is a YAML file that may hold DAGs, as one scan found it.
+// source is a YAML file that may hold DAGs, or a whole project, as one scan found it.
 type source struct {
 	*entry
 	*parsed
+	project models.ProjectName
+	// A YAML file has a scope, and anything else is whole.
 	scope *scope
+	whole *wholeProject
 	// signature changes with the file and with its defaults.
 	signature signature
+	// modified is the newest mtime among those.
+	modified int64
 	// unreadable is set if the file or its defaults could not be read, and torn if that is because they changed.
 	unreadable, torn bool
 	// settled is set by a Bag once the signature has stayed the same for long enough.
@@ -33,19 +37,20 @@ type parsed struct {
 	dag.Parsed
 	hash     models.Hash
 	defaults signature
-	text     []byte
-	// publications go with Definitions, and have no tree yet. There are none if there are errors.
+	// texts and publications go with Definitions, and there are none if there are errors. The latter have no tree yet.
+	texts        [][]byte
 	publications []store.Publication
 }
 
-func (s *source) isDAGFile() bool { return len(s.Definitions)+len(s.Errors) > 0 }
-
-// lastModified is the newest mtime of the file and its defaults.
-func (s *source) lastModified() int64 { return max(s.stamp.modified, s.scope.modified) }
+func (s *source) isDAGFile() bool { return s.whole != nil || len(s.Definitions)+len(s.Errors) > 0 }
 
 // load reads and parses the file, as far as that was not done for an earlier scan. The file's name
 // decides the id of a DAG that gives none.
 func (s *source) load(name string, earlier *source) {
+	if s.whole != nil {
+		s.loadWhole(earlier)
+		return
+	}
 	if earlier != nil && earlier.trusted && earlier.signature == s.signature && len(s.scope.unreadable) == 0 {
 		s.parsed, s.trusted = earlier.parsed, true
 		return
@@ -66,16 +71,17 @@ func (s *source) load(name string, earlier *source) {
 		return
 	}
 	s.parsed = &parsed{Parsed: yaml.Parse(name, text, s.scope.defaults), hash: hash, defaults: s.scope.signature}
-	if s.isDAGFile() {
-		s.compile(text)
+	if len(s.Definitions) > 0 {
+		kept := bytes.Clone(text)
+		s.compile(func(*dag.Definition) ([]byte, models.Hash) { return kept, hash })
 	}
 }
 
-func (s *source) compile(text []byte) {
+// compile makes the publications. textOf returns what a DAG was read from, with its hash.
+func (s *source) compile(textOf func(*dag.Definition) ([]byte, models.Hash)) {
 	if len(s.Errors) > 0 {
 		return
 	}
-	s.text = bytes.Clone(text)
 	for _, definition := range s.Definitions {
 		d := definition.DAG
 		compiled, encodeErr := d.Encode()
@@ -84,12 +90,14 @@ func (s *source) compile(text []byte) {
 			s.Errors, s.publications = []dag.Problem{{Position: definition.At, Message: err.Error()}}, nil
 			return
 		}
+		text, hash := textOf(&definition)
+		s.texts = append(s.texts, text)
 		s.publications = append(s.publications, store.Publication{
 			Version: models.DagVersion{
-				Hash: models.HashOf([]byte(string(s.hash) + string(compiled))), DagID: d.ID,
-				Format: d.Format, Compiled: compiled, Source: s.hash,
+				Hash: models.HashOf([]byte(string(hash) + string(compiled))), DagID: d.ID,
+				Format: d.Format, Compiled: compiled, Source: hash,
 			},
-			Project: ProjectOf(s.path), File: s.path, ScheduleHash: schedule, Paused: d.Paused,
+			Project: s.project, File: s.path, ScheduleHash: schedule, Paused: d.Paused,
 		})
 	}
 }
@@ -100,14 +108,6 @@ func scheduleHash(d *dag.DAG) (models.Hash, error) {
 	spec.Catchup = ""
 	text, err := json.Marshal([]any{spec, d.Assets})
 	return models.HashOf(text), err
-}
-
-// ProjectOf returns the project of a DAG file.
-func ProjectOf(file string) models.ProjectName {
-	if first, _, nested := strings.Cut(file, "/"); nested {
-		return models.ProjectName(first)
-	}
-	return models.DefaultProject
 }
 
 // autopsy looks at a file that held DAGs and now holds none. It tells one that was emptied or damaged,

@@ -27,6 +27,8 @@ type stamp struct {
 	// Both times are Unix nanoseconds. Tools can set the first, but not the second.
 	modified, touched int64
 	executable        bool
+	// member tells apart the files of a zip file, which have its id and times. It counts from 1.
+	member int
 }
 
 func stampOf(status *unix.Stat_t) stamp {
@@ -70,6 +72,36 @@ func (e *entry) digest() (models.Hash, error) {
 }
 
 func (e *entry) copyTo(to io.Writer, limit int64) error {
+	if e.zipped != nil {
+		return e.zipped.copyTo(to, limit)
+	}
+	return e.use(func(file *os.File) error {
+		_, err := io.Copy(to, io.LimitReader(file, limit))
+		return err
+	})
+}
+
+// ReadAt reads a part of the file as it was listed, and keeps nothing open.
+func (e *entry) ReadAt(into []byte, offset int64) (int, error) {
+	var count int
+	err := e.use(func(file *os.File) (err error) {
+		if count, err = file.ReadAt(into, offset); errors.Is(err, io.EOF) {
+			return nil
+		}
+		return err
+	})
+	switch {
+	case err != nil:
+		return 0, err
+	case count < len(into):
+		return count, io.EOF
+	default:
+		return count, nil
+	}
+}
+
+// use opens the file for read, and fails if it is then no longer what was listed.
+func (e *entry) use(read func(*os.File) error) error {
 	if e.err != nil {
 		return e.err
 	}
@@ -82,7 +114,7 @@ func (e *entry) copyTo(to io.Writer, limit int64) error {
 		return err
 	}
 	defer file.Close()
-	if _, err := io.Copy(to, io.LimitReader(file, limit)); err != nil {
+	if err := read(file); err != nil {
 		return err
 	}
 	var status unix.Stat_t

@@ -74,8 +74,9 @@ func (s *survey) readFiles() {
 	}
 	s.found = f.search(f.root)
 	s.reportUnusable(s.found.unreadable)
+	s.problems = append(s.problems, s.found.misplaced...)
 	for _, src := range s.found.sources {
-		src.settled = s.settled(subject{kind: yamlFile, name: src.path}, src.signature, src.lastModified())
+		src.settled = s.settled(subject{kind: parsedFile, name: src.path}, src.signature, src.modified)
 	}
 	// Files are parsed before they settle. That tells DAG files from shipped ones, and is then done when they do.
 	f.load(s.found.sources...)
@@ -100,12 +101,17 @@ func (s *survey) readFiles() {
 		}
 	}
 	for file, defaults := range f.defaults {
-		if s.settled(subject{kind: yamlFile, name: file}, sign(0, defaults.hash), defaults.modified) {
+		if s.settled(subject{kind: parsedFile, name: file}, sign(0, defaults.hash), defaults.modified) {
 			s.problems = append(s.problems, defaults.errors...)
 		} else {
 			s.undecided[file] = true
 		}
 	}
+}
+
+// isUndecided reports whether a file keeps its recorded errors for now, on its own or as part of a whole project.
+func (s *survey) isUndecided(file string) bool {
+	return s.undecided[file] || s.undecided[DagFileOf(file)]
 }
 
 func (s *survey) reportUnusable(byPath map[string]error) {
@@ -170,10 +176,10 @@ func (s *survey) offer(src *source) {
 // clash says why an upload keeps a DAG of the folder from being published, or returns "". Either would otherwise get the
 // other's secrets, roles or runs.
 func (s *survey) clash(src *source, id models.DagID) string {
-	project, row := ProjectOf(src.path), cmp.Or(s.published.uploaded[id], s.published.dags[id])
+	project, row := src.project, cmp.Or(s.published.uploaded[id], s.published.dags[id])
 	switch {
 	case slices.ContainsFunc(s.published.uploads, func(upload models.Upload) bool { return upload.Project == project }):
-		return fmt.Sprintf("there is an uploaded project %s too: rename this folder, or remove that with `tideway projects delete`", project)
+		return fmt.Sprintf("there is an uploaded project %s too: rename this one, or remove that with `tideway projects delete`", project)
 	case row.Uploaded && row.Project != project:
 		return fmt.Sprintf("the id %q belongs to a DAG of the uploaded project %s: give this one another id, or free it with `tideway dags delete`", id, row.Project)
 	default:

@@ -123,7 +123,8 @@ func problemView(fault *models.DagError) dag.Problem {
 func problemsByFile(faults []models.DagError) map[string][]dag.Problem {
 	problems := map[string][]dag.Problem{}
 	for i := range faults {
-		problems[faults[i].File] = append(problems[faults[i].File], problemView(&faults[i]))
+		file := dagbag.DagFileOf(faults[i].File)
+		problems[file] = append(problems[file], problemView(&faults[i]))
 	}
 	return problems
 }

@@ -99,12 +99,13 @@ func (o *Ops) deploy(ctx context.Context, upload models.Upload, dryRun bool, rea
 	if err != nil {
 		return Deployment{}, err
 	}
-	project, err := o.readUpload(ctx, root, upload.Project, content)
+	upload.Number, upload.Archive, upload.Size = before.version+1, models.HashOf(content), int64(len(content))
+	upload.CreatedBy, upload.CreatedAt = ActorOf(ctx).Name, o.store.Now()
+	project, err := o.readUpload(ctx, root, upload, content)
 	if err != nil {
 		return Deployment{}, err
 	}
-	upload.Number, upload.Archive, upload.Size, upload.Dags = before.version+1, models.HashOf(content), int64(len(content)), len(project.Dags)
-	upload.CreatedBy, upload.CreatedAt = ActorOf(ctx).Name, o.store.Now()
+	upload.Dags = len(project.Dags)
 	result := deploymentOf(&upload, project, before.dags)
 	if dryRun {
 		return result, nil
@@ -151,17 +152,24 @@ func (o *Ops) standingOf(ctx context.Context, project models.ProjectName) (s sta
 	return s, err
 }
 
-func (o *Ops) readUpload(ctx context.Context, root string, name models.ProjectName, content []byte) (*dagbag.Project, error) {
-	if err := archive.Unpack(content, filepath.Join(root, string(name))); err != nil {
+func (o *Ops) readUpload(ctx context.Context, root string, upload models.Upload, content []byte) (*dagbag.Project, error) {
+	dir := filepath.Join(root, string(upload.Project))
+	if err := archive.Unpack(content, dir); err != nil {
 		return nil, asRefusal(err)
 	}
-	project, err := dagbag.ReadProject(ctx, o.store, root, name)
+	// The paths in a whole project start at the top of its archive.
+	if !dagbag.IsWholeProject(dir, o.formats...) {
+		if err := archive.Unwrap(dir); err != nil {
+			return nil, err
+		}
+	}
+	project, err := dagbag.ReadProject(ctx, o.store, root, upload, o.formats...)
 	switch {
 	case err != nil:
 		return nil, err
 	case len(project.Errors) > 0:
 		return nil, &Error{Refusal: Invalid, Message: "the upload has errors, so nothing has changed", Problems: project.Errors}
-	case len(project.Dags) == 0:
+	case len(project.Dags) == 0 && !project.Whole:
 		return nil, &Error{Refusal: Invalid, Problems: project.Warnings,
 			Message: "the upload holds no DAG, so nothing has changed: check the path, or remove a project with `tideway projects delete`"}
 	default:

@@ -125,10 +125,8 @@ func (o *Ops) readEdit(ctx context.Context, project models.ProjectName, file io.
 	var report *dagbag.Report
 	if project == models.AllProjects {
 		report, err = o.readFolder(ctx, filepath.Join(root, FolderInArchive), content)
-	} else if upload, refusal := o.readUpload(ctx, root, project, content); refusal != nil {
-		err = refusal
 	} else {
-		report = upload.Report
+		report, err = o.readEditedProject(ctx, root, project, content)
 	}
 	if err != nil {
 		return nil, err
@@ -140,11 +138,28 @@ func (o *Ops) readEdit(ctx context.Context, project models.ProjectName, file io.
 	})}, err
 }
 
+// readEditedProject reads an archive under the number of the version in use, so that a new number alone changes no DAG.
+func (o *Ops) readEditedProject(ctx context.Context, root string, name models.ProjectName, content []byte) (*dagbag.Report, error) {
+	uploads, err := o.store.Uploads(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	uploads = append(uploads, models.Upload{Project: name, Number: 1, CreatedBy: ActorOf(ctx).Name, CreatedAt: o.store.Now()})
+	project, err := o.readUpload(ctx, root, uploads[0], content)
+	if err != nil {
+		return nil, err
+	}
+	return project.Report, nil
+}
+
 func (o *Ops) readFolder(ctx context.Context, dir string, content []byte) (*dagbag.Report, error) {
 	if err := archive.Unpack(content, dir); err != nil {
 		return nil, asRefusal(err)
 	}
-	switch report, err := dagbag.ReadFolder(ctx, o.store, dir); {
+	if err := archive.Unwrap(dir); err != nil {
+		return nil, err
+	}
+	switch report, err := dagbag.ReadFolder(ctx, o.store, dir, o.formats...); {
 	case err != nil:
 		return nil, err
 	case len(report.Errors) > 0:

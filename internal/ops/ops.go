@@ -21,7 +21,9 @@ const DefaultMaxQueuedRuns = 1000
 type Config struct {
 	Store     *store.Store
 	Languages dag.Languages
-	Keys      secret.Keys
+	// Formats are those that a whole upload or project folder may be in.
+	Formats []dag.ProjectFormat
+	Keys    secret.Keys
 	// MaxQueuedRuns is how many queued runs a DAG may have before a trigger is refused. Zero means the default.
 	MaxQueuedRuns int
 }
@@ -31,6 +33,7 @@ type Ops struct {
 	desk      *explain.Desk
 	store     *store.Store
 	languages dag.Languages
+	formats   []dag.ProjectFormat
 	keys      secret.Keys
 	gate      auth.Gate
 	maxQueued int
@@ -47,7 +50,7 @@ type Ops struct {
 func New(config Config) *Ops {
 	const uploadsAtOnce, explanationsAtOnce, forecastsAtOnce = 4, 2, 2
 	return &Ops{
-		store: config.Store, languages: config.Languages, keys: config.Keys, gate: auth.Gate{Store: config.Store},
+		store: config.Store, languages: config.Languages, formats: config.Formats, keys: config.Keys, gate: auth.Gate{Store: config.Store},
 		maxQueued: cmp.Or(config.MaxQueuedRuns, DefaultMaxQueuedRuns), deploying: semaphore.NewWeighted(uploadsAtOnce),
 		desk: explain.NewDesk(), explaining: semaphore.NewWeighted(explanationsAtOnce), forecasting: semaphore.NewWeighted(forecastsAtOnce),
 	}

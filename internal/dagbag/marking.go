@@ -1,0 +1,114 @@
+package dagbag
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// marking is why a first-level folder or zip file is read as a whole project.
+type marking struct {
+	// top is the folder, or the zip file seen as one.
+	top *entry
+	// format is nil if what is unreadable keeps it from being known.
+	format     dag.ProjectFormat
+	unreadable map[string]error
+}
+
+// IsWholeProject reports whether dir would be a project in one of the formats if it lay in a DAG folder.
+func IsWholeProject(dir string, formats ...dag.ProjectFormat) bool {
+	at := &location{typed: dir, formats: formats}
+	absolute, err := filepath.Abs(dir)
+	return err == nil && at.openProject(absolute, ".") == nil && at.folder.marking(at.target) != nil
+}
+
+// IsBookkeeping reports whether a hidden name belongs to version control or Kubernetes, and so to no project.
+func IsBookkeeping(name string) bool {
+	return name == ".git" || name == ".hg" || name == ".svn" || strings.HasPrefix(name, "..")
+}
+
+// marking returns nil unless e is a whole project.
+func (f *folder) marking(e *entry) *marking {
+	if len(f.formats) == 0 || e.parent != f.root || !e.isDir && !isZip(e.name) {
+		return nil
+	}
+	m, known := f.markings[e.path]
+	if !known && (e == f.sole || f.scope(f.root).searches(e)) {
+		m = f.searchMarks(e)
+		f.markings[e.path] = m
+	}
+	return m
+}
+
+func (f *folder) searchMarks(e *entry) *marking {
+	m := &marking{top: e, unreadable: map[string]error{}}
+	if !e.isDir {
+		z := f.openZip(e)
+		if z.err != nil {
+			m.unreadable[e.path] = z.err
+			return m
+		}
+		m.top = z.top
+	}
+	if m.top == nil || f.original(m.top) != m.top.path {
+		return nil
+	}
+	for _, format := range f.formats {
+		marks := f.collect(m.top, visibleFolders, format.Marks)
+		if len(marks.files) > 0 {
+			return &marking{top: m.top, format: format}
+		}
+		maps.Copy(m.unreadable, marks.unreadable)
+	}
+	// The marks of a published project may lie in what cannot be read.
+	if len(m.unreadable) > 0 && f.heldDAGs[e.path] {
+		return m
+	}
+	return nil
+}
+
+// isMark reports whether a file with this path in a project marks it for any format.
+func (f *folder) isMark(path string) bool {
+	return !strings.Contains("/"+path, "/.") && slices.ContainsFunc(f.formats, func(format dag.ProjectFormat) bool { return format.Marks(path) })
+}
+
+// misplaced reports the marks among entries at the top of the DAG folder, where they make no project.
+func (f *folder) misplaced(entries ...*entry) []dag.Problem {
+	marks := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool {
+		return e.isDir || e.parent != f.root || !f.isMark(e.name) || !f.scope(f.root).searches(e)
+	})
+	if len(marks) == 0 {
+		return nil
+	}
+	which := "it"
+	if len(marks) > 1 {
+		which = fmt.Sprintf("it and the %d more like it", len(marks)-1)
+	}
+	return []dag.Problem{{Position: dag.Position{File: marks[0].path}, Message: fmt.Sprintf(
+		"the top of the DAG folder is not read as a project: move %s into a folder with the project's name, or name %[1]s in %s", which, ignoreFile)}}
+}
+
+// looksLikeProject reports whether the root is one project, and not a folder of them.
+func (f *folder) looksLikeProject() bool {
+	return slices.ContainsFunc(f.formats, func(format dag.ProjectFormat) bool {
+		return slices.ContainsFunc(f.list(f.root).children, func(e *entry) bool {
+			return !e.isDir && (format.Marks(e.name) || format.Defines(e.name)) && f.scope(f.root).searches(e)
+		}) && len(f.collect(f.root, visibleFolders, format.Marks).files) > 0
+	})
+}
+
+// nearMisses returns the warnings of the formats about a folder that has files of theirs, but no mark.
+func (f *folder) nearMisses(dir *entry) (warnings []dag.Problem) {
+	for _, format := range f.formats {
+		p := wholeProject{top: dir, format: format, collection: f.collect(dir, visibleFolders, format.Defines)}
+		if files := p.readFiles(); len(files) > 0 {
+			warnings = append(warnings, p.parse(dag.ProjectFiles{Name: models.ProjectName(dir.name), Files: files}).Warnings...)
+		}
+	}
+	return warnings
+}
