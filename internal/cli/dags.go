@@ -115,7 +115,7 @@ func (a *app) showDag(ctx context.Context, c *client.Client, args []string) erro
 
 		tasks := table{{}, {"TASK", "KIND", "GROUP", "DEPENDS ON"}}
 		for todo := d.Tasks; len(todo) > 0; todo = slices.Concat(todo[0].Tasks, todo[1:]) {
-			tasks.add(string(todo[0].ID), string(todo[0].Kind), printable(todo[0].Group), dag.Join(todo[0].DependsOn))
+			tasks.add(string(todo[0].ID), printable(cmp.Or(todo[0].Type, string(todo[0].Kind))), printable(todo[0].Group), dag.Join(todo[0].DependsOn))
 		}
 		tasks.print(w)
 	})

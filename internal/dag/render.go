@@ -18,7 +18,7 @@ type Rendered struct {
 func (l Languages) Command(c *Command, scope *Scope) (rendered Rendered, err error) {
 	if c.Step != nil {
 		rendered.Step = c.Step.Name
-		rendered.Input, err = each(c.Step.Input, "", func(e Expr) (Value, error) { return l.Value(e, scope) })
+		rendered.Input, err = l.object(c.Step.Whole, c.Step.Input, "", scope)
 		return rendered, err
 	}
 	for _, arg := range c.Args {
@@ -43,6 +43,22 @@ func (l Languages) Env(d *DAG, t *Task, scope *Scope) (map[string]string, error)
 // Params evaluates the parameters that a task gives to its sub-DAG.
 func (l Languages) Params(sub *SubDag, scope *Scope) (Values, error) {
 	return each(sub.Params, "parameter ", func(e Expr) (Value, error) { return l.Value(e, scope) })
+}
+
+// object evaluates an object that is given as a whole, or else by its parts.
+func (l Languages) object(whole Expr, parts map[string]Expr, kind string, scope *Scope) (Values, error) {
+	if whole.IsZero() {
+		return each(parts, kind, func(e Expr) (Value, error) { return l.Value(e, scope) })
+	}
+	value, err := l.Value(whole, scope)
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := EncodeValue(value)
+	if err != nil {
+		return nil, err
+	}
+	return DecodeValues(encoded)
 }
 
 // each evaluates named expressions in the order of their names, so that the same one fails first each time.

@@ -47,6 +47,7 @@ type DagDetail struct {
 type TaskDefinition struct {
 	ID        models.TaskID    `json:"id"`
 	Kind      dag.Kind         `json:"kind"`
+	Type      string           `json:"type,omitempty" doc:"What the DAG's format calls this sort of task"`
 	Group     string           `json:"group,omitempty"`
 	DependsOn []models.TaskID  `json:"depends_on"`
 	Tasks     []TaskDefinition `json:"tasks,omitempty" doc:"The members of a block"`
@@ -69,7 +70,7 @@ func TaskDefinitions(d *dag.DAG) []TaskDefinition {
 	within = func(block models.TaskID) []TaskDefinition {
 		return views(members[block], func(t *dag.Task) TaskDefinition {
 			return TaskDefinition{
-				ID: t.ID, Kind: t.Kind(), Group: t.Group, DependsOn: views(t.Upstream, func(e *dag.Edge) models.TaskID { return e.From }), Tasks: within(t.ID),
+				ID: t.ID, Kind: t.Kind(), Type: t.Type, Group: t.Group, DependsOn: views(t.Upstream, func(e *dag.Edge) models.TaskID { return e.From }), Tasks: within(t.ID),
 			}
 		})
 	}

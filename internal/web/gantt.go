@@ -105,8 +105,11 @@ func released(task *ops.TimedTask) bool {
 	return task.State != models.TaskPending && (task.StartedAt != nil || !task.State.Finished())
 }
 
-// releaser returns the upstream of a task that ended last before it started, or -1.
+// releaser returns the upstream of a task, or of the block that it begins, that ended last before it started, or -1.
 func releaser(run *ops.Timeline, task int) int {
+	if block, inside := run.Graph.Index(run.Graph.Tasks[task].Within); inside && len(run.Graph.Tasks[task].Upstream) == 0 {
+		return releaser(run, block)
+	}
 	last, started := -1, run.Tasks[task].StartedAt
 	for _, edge := range run.Graph.Tasks[task].Upstream {
 		at, _ := run.Graph.Index(edge.From)
@@ -119,15 +122,24 @@ func releaser(run *ops.Timeline, task int) int {
 
 // criticalPath returns the task that ends last, the one that it had to wait for longest, and so on.
 func criticalPath(run *ops.Timeline, now time.Time) dag.TaskSet {
-	path, last := dag.TaskSet{}, -1
 	endOf := func(i int) time.Time { return *cmp.Or(run.Tasks[i].EndedAt, &now) }
-	for _, i := range run.Graph.Order() {
-		if released(&run.Tasks[i]) && (last < 0 || !endOf(i).Before(endOf(last))) {
-			last = i
+	lastAmong := func(tasks []int) int {
+		last := -1
+		for _, i := range tasks {
+			if released(&run.Tasks[i]) && (last < 0 || !endOf(i).Before(endOf(last))) {
+				last = i
+			}
 		}
+		return last
 	}
-	for ; last >= 0; last = releaser(run, last) {
-		path[last] = true
+	path := dag.TaskSet{}
+	for last := lastAmong(run.Graph.Order()); last >= 0; {
+		// A block took as long as its members did.
+		if member := lastAmong(run.Graph.Members(last)); member >= 0 {
+			last = member
+		} else {
+			path[last], last = true, releaser(run, last)
+		}
 	}
 	return path
 }

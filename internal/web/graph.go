@@ -55,7 +55,7 @@ func (s *site) drawTasks(r *http.Request, graph *dag.Graph, run *ops.Timeline) *
 		g.Open = append(g.Open, openGroup{Name: name, FoldURL: withOpen(slices.Delete(slices.Clone(open), i, i+1))})
 	}
 	for focus := graph.Task(models.TaskID(query.Get("around"))); focus != nil; focus = graph.Task(focus.Within) {
-		open = append(slices.Clip(open), focus.Group)
+		open = append(slices.Clip(open), focus.Group, string(focus.Within))
 	}
 	boxOf, groups, members := make([]int, len(graph.Tasks)), map[string]int{}, map[int]map[models.TaskState]int{}
 	for i := range graph.Tasks {

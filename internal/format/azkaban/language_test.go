@@ -28,7 +28,7 @@ func firstCommand(t *testing.T, site Site, scope *dag.Scope) dag.Value {
 	t.Helper()
 	rendered, err := Languages(site).Command(&scope.Graph.Task(scope.TaskID).Commands[0], scope)
 	require.NoError(t, err)
-	return rendered.Input["job"].(dag.Values)["commands"].([]dag.Value)[0]
+	return rendered.Input["commands"].([]dag.Value)[0]
 }
 
 func TestEachLayerReachesAJobInANestedFlow(t *testing.T) {

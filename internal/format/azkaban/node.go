@@ -66,7 +66,7 @@ func (d *draft) newTask(p *placement) dag.Task {
 		task.Name = p.Name
 	}
 	if p.outer != nil {
-		task.Within, task.Group = p.outer.id, string(p.outer.id)
+		task.Within = p.outer.id
 	}
 	for _, parent := range p.DependsOn {
 		task.Upstream = append(task.Upstream, dag.Edge{From: idWithin(p.outer, parent)})
@@ -103,7 +103,7 @@ func (d *draft) setJob(task *dag.Task, p *placement) {
 	if _, redefined := d.site.Types[p.Type]; p.Type == "noop" && !needsWorker && !redefined {
 		return
 	}
-	task.Commands = []dag.Command{{Step: &dag.Step{Name: JobStep, Input: map[string]dag.Expr{"job": {Language: jobLanguage, Source: p.At.String()}}}}}
+	task.Commands = []dag.Command{{Step: &dag.Step{Name: JobStep, Whole: dag.Expr{Language: jobLanguage, Source: p.At.String()}}}}
 	task.RunAs = dag.Expr{Language: userLanguage, Source: p.At.String()}
 	if p.Dir != "." {
 		task.Cwd = dag.Literal(p.Dir)

@@ -63,11 +63,7 @@ func (s Site) order(source string, scope *dag.Scope) (dag.Value, error) {
 	if o.Env[job.OutputFileVariable], err = scope.WriteFile(nil); err != nil {
 		return nil, err
 	}
-	encoded, err := dag.EncodeValue(o)
-	if err != nil {
-		return nil, err
-	}
-	return dag.DecodeValue(encoded)
+	return o, nil
 }
 
 func callbacksOf(plan *job.Plan) map[job.Status][]callback {

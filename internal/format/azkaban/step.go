@@ -25,7 +25,7 @@ const JobStep dag.StepName = "azkaban"
 // RunJob is the work of JobStep. The worker signals the commands itself, as they are in the step's process group.
 func RunJob(ctx context.Context, input dag.Values, log io.Writer) (dag.Values, error) {
 	var o order
-	encoded, err := dag.EncodeValue(input["job"])
+	encoded, err := dag.EncodeValue(input)
 	if err := cmp.Or(err, json.Unmarshal([]byte(encoded), &o)); err != nil {
 		return nil, err
 	}
