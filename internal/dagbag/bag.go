@@ -38,6 +38,8 @@ type Bag struct {
 	wake time.Time
 	// trouble is why the folder cannot be read, as last logged.
 	trouble string
+	// idle is that of the last survey, and has been logged.
+	idle []dag.Problem
 }
 
 // memory is what a scan leaves to the next.

@@ -3,6 +3,7 @@ package dagbag
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -48,6 +49,47 @@ func BenchmarkFirstSync(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+// BenchmarkLoadAzkabanProject loads 200 flows of 35 jobs. A flow is a folder, whose jobs each depend on up to two others.
+func BenchmarkLoadAzkabanProject(b *testing.B) {
+	const flows, jobs = 200, 35
+	contents := files{"common.properties": "type=command\nretries=2\nfailure.emails=team@example.com\n", "run.sh": "echo $@"}
+	for flow := range flows {
+		contents[fmt.Sprintf("f%d/flow.properties", flow)] = fmt.Sprintf("table=t%d\n", flow)
+		for job := range jobs {
+			text := fmt.Sprintf("command=sh ../run.sh ${table} %d ${dt}\n", job)
+			if job > 1 {
+				text += fmt.Sprintf("dependencies=f%d_j%d,f%[1]d_j%[3]d\n", flow, job-1, job-2)
+			}
+			contents[fmt.Sprintf("f%d/f%[1]d_j%d.job", flow, job)] = text
+		}
+	}
+	for name, dir := range map[string]string{
+		"folder": folderOf(b, contents), "zip": folderOf(b, files{"p.zip": zipOf(b, contents)}) + "/p.zip",
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				report, err := Load(dir, "", formats()...)
+				require.NoError(b, err)
+				require.Empty(b, report.Errors)
+				require.Len(b, report.Dags, flows)
+				require.Len(b, report.Dags[0].DAG.Tasks, jobs)
+			}
+		})
+		b.Run(name+"/published", func(b *testing.B) {
+			for b.Loop() {
+				b.StopTimer()
+				s := storetest.SQLite(b)
+				term := storetest.Lead(b, s)
+				b.StartTimer()
+				require.NoError(b, New(filepath.Dir(dir), s, zap.NewNop(), formats()...).Sync(b.Context(), term))
+				published, err := s.PublishedCount(b.Context())
+				require.NoError(b, err)
+				require.Equal(b, flows, published)
+			}
+		})
 	}
 }
 

@@ -33,23 +33,18 @@ func loadAt(typed, dagsDir string, now time.Time, formats ...dag.ProjectFormat) 
 	if err != nil {
 		return nil, err
 	}
-	if !l.mayBeOneProject {
-		return l.report, nil
-	}
-	if one, _ := loadLocation(&location{typed: typed, formats: formats, isProject: true}, "", now); one != nil && len(one.report.Errors) == 0 {
-		l = one
-		l.report.Warnings = slices.Insert(l.report.Warnings, 0, dag.Problem{
-			Position: dag.Position{File: typed},
-			Message:  "this is read as one project, since its folders have errors as projects of their own: say so with --project, or name it with --dags to see those errors",
-		})
-	}
-	return l.report, nil
+	return cmp.Or(l.asOneProject(now), l.inProjectAbove(now), l.report), nil
 }
 
 func loadLocation(at *location, dagsDir string, now time.Time) (*loader, error) {
 	if err := at.locate(dagsDir); err != nil {
 		return nil, err
 	}
+	return at.load(now)
+}
+
+// load reads a location that has been opened.
+func (at *location) load(now time.Time) (*loader, error) {
 	l := newLoader(at)
 	switch {
 	case at.target.isDir:
@@ -68,7 +63,6 @@ func loadLocation(at *location, dagsDir string, now time.Time) (*loader, error) 
 	if slices.ContainsFunc(l.definitions, func(definition *dag.Definition) bool { return refersToOthers(definition.DAG) }) {
 		l.loadOthers()
 	}
-	l.mayBeOneProject = at.guessed && l.onlyProjectFoldersFail()
 	l.finish(now)
 	return l, nil
 }
@@ -82,8 +76,6 @@ type loader struct {
 	// definitions are those of the report's Dags.
 	definitions      []*dag.Definition
 	errors, warnings []dag.Problem
-	// mayBeOneProject is set if the errors may come from taking the folders of one project for several.
-	mayBeOneProject bool
 }
 
 func newLoader(at *location) *loader {
@@ -96,18 +88,17 @@ func (l *loader) finish(now time.Time) {
 	l.report.Errors, l.report.Warnings = l.present(l.errors), l.present(l.warnings)
 }
 
-func (l *loader) onlyProjectFoldersFail() bool {
-	return len(l.errors) > 0 && !slices.ContainsFunc(l.errors, func(problem dag.Problem) bool {
-		src := l.folder.sources[DagFileOf(problem.File)]
-		return src == nil || src.whole == nil || !src.isDir
-	})
-}
-
 // loadProjectOfFile loads a zip file, or the project that a file lies in.
 func (l *loader) loadProjectOfFile() {
 	top := l.target.firstLevel()
 	if top.isDir {
 		l.loadBelow(top)
+		if l.folder.marking(top) == nil && l.isProjectFile(l.target.name) {
+			l.errors = append(l.errors, dag.Problem{
+				Position: dag.Position{File: l.target.path},
+				Message:  "this file is read only as part of a project, and no file makes its folder one",
+			})
+		}
 		return
 	}
 	if l.folder.marking(top) != nil {
@@ -149,7 +140,7 @@ func (l *loader) loadFolder() { l.loadBelow(l.target) }
 func (l *loader) loadBelow(dir *entry) {
 	found := l.folder.search(dir)
 	l.folder.load(found.sources...)
-	l.errors = append(l.errors, found.misplaced...)
+	l.warnings = append(l.warnings, found.misplaced...)
 	for dir, err := range found.unreadable {
 		l.errors = append(l.errors, faultOf(dir, err))
 	}
@@ -161,7 +152,7 @@ func (l *loader) loadBelow(dir *entry) {
 			l.report.Ordinary = append(l.report.Ordinary, l.openable(src.path))
 		}
 	}
-	if len(l.errors) == 0 && !slices.ContainsFunc(found.sources, (*source).isDAGFile) {
+	if len(l.errors)+len(found.misplaced) == 0 && !slices.ContainsFunc(found.sources, (*source).isDAGFile) {
 		l.warnings = append(l.warnings, l.folder.nearMisses(dir)...)
 	}
 }
@@ -265,6 +256,7 @@ func (l *loader) checkShipment(definition *dag.Definition, shipped *shipment) {
 
 // present sorts problems, drops repeats, and makes their files openable.
 func (l *loader) present(problems []dag.Problem) []dag.Problem {
+	problems = slices.Clone(problems)
 	for i := range problems {
 		problems[i].File = l.openable(problems[i].File)
 	}

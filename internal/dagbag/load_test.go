@@ -24,7 +24,7 @@ func load(t *testing.T, contents files) *Report {
 
 func mustLoad(t *testing.T, path, dagsDir string) *Report {
 	t.Helper()
-	report, err := loadAt(path, dagsDir, startTime())
+	report, err := loadAt(path, dagsDir, startTime(), formats()...)
 	require.NoError(t, err)
 	return report
 }

@@ -26,7 +26,7 @@ type location struct {
 	stray bool
 	// isProject is set if the target stands for the first-level folder or zip file that it is or lies in.
 	isProject bool
-	// guessed is set for a folder that is taken for a DAG folder only by the look of it.
+	// guessed is set if only the look of it makes a folder a DAG folder, or the folder of a file its project.
 	guessed bool
 }
 
@@ -57,6 +57,7 @@ func (at *location) locate(dagsDir string) error {
 	case at.mayBeZippedProject(name):
 		return at.openProject(absolute, ".")
 	case at.isProject || at.isProjectFile(name):
+		at.guessed = true
 		return at.openProject(filepath.Dir(absolute), name)
 	default:
 		return at.openStray(absolute, 0)

@@ -91,7 +91,7 @@ func startWith(t *testing.T, contents files) *rig {
 func (r *rig) restart() {
 	r.t.Helper()
 	core, logs := observer.New(zap.InfoLevel)
-	r.bag, r.logs, r.term = New(r.dir, r.store, zap.New(core)), logs, storetest.Lead(r.t, r.store)
+	r.bag, r.logs, r.term = New(r.dir, r.store, zap.New(core), formats()...), logs, storetest.Lead(r.t, r.store)
 	r.bag.now = func() time.Time { return r.now }
 	require.NoError(r.t, r.bag.Sync(r.t.Context(), r.term))
 }

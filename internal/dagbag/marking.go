@@ -85,9 +85,9 @@ func (f *folder) misplaced(entries ...*entry) []dag.Problem {
 	if len(marks) == 0 {
 		return nil
 	}
-	which := "it"
+	which := "this file"
 	if len(marks) > 1 {
-		which = fmt.Sprintf("it and the %d more like it", len(marks)-1)
+		which = fmt.Sprintf("this file and the %d more like it", len(marks)-1)
 	}
 	return []dag.Problem{{Position: dag.Position{File: marks[0].path}, Message: fmt.Sprintf(
 		"the top of the DAG folder is not read as a project: move %s into a folder with the project's name, or name %[1]s in %s", which, ignoreFile)}}

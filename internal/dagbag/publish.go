@@ -43,10 +43,21 @@ func (b *Bag) publish(ctx context.Context, term *store.Term, s *survey) error {
 		b.log.Warn("files keep changing, so their changes are not shipped: move them out of the DAG folder, or leave them out with files",
 			zap.String("files", firstFew(slices.Compact(s.restless))))
 	}
+	b.logIdle(s.idle)
 	if err := b.checkReferences(ctx, s); err != nil {
 		return err
 	}
 	return b.publishErrors(ctx, term, s)
+}
+
+// logIdle logs each warning once for as long as it lasts.
+func (b *Bag) logIdle(warnings []dag.Problem) {
+	for _, warning := range warnings {
+		if !slices.Contains(b.idle, warning) {
+			b.log.Warn("files in the DAG folder give no DAG", zap.String("file", warning.File), zap.String("why", warning.Message))
+		}
+	}
+	b.idle = warnings
 }
 
 func (b *Bag) publishPools(ctx context.Context, term *store.Term, s *survey) (err error) {

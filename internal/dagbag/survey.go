@@ -37,6 +37,8 @@ type survey struct {
 	absent      []models.DagID
 	absentPools []models.PoolName
 	problems    []dag.Problem
+	// idle has the warnings about files of a project format that give no DAG.
+	idle []dag.Problem
 	// undecided holds the files that keep their recorded errors for now.
 	undecided map[string]bool
 	// restless holds the files that DAGs have just stopped waiting for.
@@ -74,7 +76,7 @@ func (s *survey) readFiles() {
 	}
 	s.found = f.search(f.root)
 	s.reportUnusable(s.found.unreadable)
-	s.problems = append(s.problems, s.found.misplaced...)
+	s.idle = slices.Clone(s.found.misplaced)
 	for _, src := range s.found.sources {
 		src.settled = s.settled(subject{kind: parsedFile, name: src.path}, src.signature, src.modified)
 	}
@@ -89,6 +91,9 @@ func (s *survey) readFiles() {
 		}
 		if src.settled {
 			s.problems = append(s.problems, src.Errors...)
+			if src.whole != nil && len(src.Definitions)+len(src.Errors) == 0 {
+				s.idle = append(s.idle, src.Warnings...)
+			}
 			continue
 		}
 		s.undecided[src.path] = true
