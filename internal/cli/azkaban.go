@@ -3,12 +3,20 @@ package cli
 import (
 	"fmt"
 
+	"github.com/spf13/cobra"
+
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
 )
 
 // azkabanSettings are for every command that reads Azkaban projects or runs their jobs.
 var azkabanSettings = []string{"azkaban-properties", "azkaban-types"}
+
+// withAzkabanSettings is for a client command that does a server's work on such projects when it has no --server.
+func (a *app) withAzkabanSettings(command *cobra.Command) *cobra.Command {
+	a.declare(command.Flags(), azkabanSettings...)
+	return command
+}
 
 // readAzkabanSite reads the settings that azkabanSite returns.
 func (s *settings) readAzkabanSite() (err error) {

@@ -48,8 +48,7 @@ type app struct {
 
 // Main runs the command that os.Args name, and returns its exit status.
 func Main() int {
-	proc.RunIfWatcher()
-	step.RunIfStep(step.Extra{Name: azkaban.JobStep, Run: azkaban.RunJob})
+	runIfChild()
 
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	command, err := a.rootCommand().ExecuteContextC(ops.WithActor(context.Background(), localActor()))
@@ -64,6 +63,12 @@ func Main() int {
 		fmt.Fprintf(a.stderr, "Usage: %s\nSee `%s --help`.\n", command.UseLine(), command.CommandPath())
 	}
 	return exitUnable
+}
+
+// runIfChild never returns in a process that a worker has started as its watcher or as a step.
+func runIfChild() {
+	proc.RunIfWatcher()
+	step.RunIfStep(step.Extra{Name: azkaban.JobStep, Run: azkaban.RunJob})
 }
 
 // localActor is an admin, since whoever runs a command has the database itself.

@@ -14,15 +14,11 @@ import (
 	"github.com/expr-lang/expr"
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/require"
-
-	"github.com/tideway-scheduler/tideway/internal/proc"
-	"github.com/tideway-scheduler/tideway/internal/step"
 )
 
 func TestMain(m *testing.M) {
 	// These start the same program under other names, which testscript would not know.
-	proc.RunIfWatcher()
-	step.RunIfStep()
+	runIfChild()
 	testscript.Main(m, map[string]func(){"tideway": func() { os.Exit(Main()) }})
 }
 
