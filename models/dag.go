@@ -16,15 +16,32 @@ type Dag struct {
 	Paused  bool
 	// Missing is set once the file has been gone for a while. A missing DAG is not scheduled.
 	Missing bool
+	// Lock is set while the DAG gets no new runs.
+	Lock *Lock `gorm:"serializer:json;column:locked"`
 	// ScheduleHash changes only when the fire times may have.
 	ScheduleHash Hash
-	// ScheduledSince is the latest of when the DAG was first seen, unpaused, found again or given a new schedule.
+	// ScheduledSince is the latest of when the DAG was first seen, unpaused, unlocked, found again or given a new schedule.
 	ScheduledSince time.Time
 	// LastTick is the newest fire time that has been run or dropped.
 	LastTick *time.Time
 	// Revision rises with every write but the planner's.
 	Revision  int64
 	CreatedAt time.Time
+}
+
+// Lock says who keeps a DAG from getting new runs, and why.
+type Lock struct {
+	By     UserName  `json:"by"`
+	At     time.Time `json:"at"`
+	Reason string    `json:"reason,omitempty"`
+}
+
+// String completes "the DAG is".
+func (l Lock) String() string {
+	if l.Reason == "" {
+		return "locked by " + string(l.By)
+	}
+	return "locked by " + string(l.By) + " (" + l.Reason + ")"
 }
 
 // OpenTo reports whether an upload of a project may define the DAG. It keeps its history from any other project.

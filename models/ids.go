@@ -30,6 +30,8 @@ type (
 	AssetName string
 	// BackfillID identifies a backfill.
 	BackfillID int64
+	// ScheduleID identifies a stored schedule.
+	ScheduleID int64
 	// WorkerName names a worker, and stays the same across its restarts.
 	WorkerName string
 	// Token is a random value that proves who made a claim.

@@ -71,7 +71,7 @@ func TestWhyADagIsNotRunning(t *testing.T) {
 		w.settle()
 		assert.Equal(w, []string{
 			"its next tick is at 2026-01-05T14:00:00Z",
-			"the ticks from 2026-01-05T12:00:00Z to 2026-01-05T13:00:00Z got no run: the DAG was paused or missing, or had another schedule",
+			"the ticks from 2026-01-05T12:00:00Z to 2026-01-05T13:00:00Z got no run: the DAG was paused, locked or missing, or had another schedule",
 		}, reasons(w.why("d")))
 
 		require.NoError(w, w.passes.term.MarkMissing(w.ctx, []models.DagID{"manual"}))

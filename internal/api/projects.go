@@ -26,7 +26,7 @@ type ForProject[Body any] struct {
 // The routes of projects.
 var (
 	ListProjects  = Route[ops.Paging, ops.Page[ops.Project]]{"list-projects", http.MethodGet, Prefix + "/projects", "List the projects"}
-	DeleteProject = Route[OfProject, ops.ProjectVersion]{"delete-project", http.MethodDelete, projectPath, "Delete an uploaded project"}
+	DeleteProject = Route[OfProject, ops.Project]{"delete-project", http.MethodDelete, projectPath, "Delete an uploaded project"}
 	ListVersions  = Route[ops.VersionsQuery, ops.Page[ops.ProjectVersion]]{"list-versions", http.MethodGet, projectPath + "/versions", "List a project's versions, the newest first"}
 	Deploy        = Route[Upload, ops.Deployment]{"deploy", http.MethodPost, projectPath + "/versions", "Check a zip file, and make it the project's version"}
 	Rollback      = Route[ForProject[ops.Rollback], ops.Deployment]{"roll-back", http.MethodPost, projectPath + "/rollback", "Deploy an earlier version again"}
@@ -41,7 +41,7 @@ func takesZip(operation *huma.Operation) {
 
 func serveProjects(a *API, o *ops.Ops) {
 	serve(a, ListProjects, o.Projects)
-	serve(a, DeleteProject, func(ctx context.Context, in OfProject) (ops.ProjectVersion, error) {
+	serve(a, DeleteProject, func(ctx context.Context, in OfProject) (ops.Project, error) {
 		return o.DeleteProject(ctx, in.Project)
 	})
 	serve(a, ListVersions, o.ProjectVersions)

@@ -205,11 +205,11 @@ func (a *app) projectsCommand() *cobra.Command {
 			use: "delete NAME", short: "Delete an uploaded project with its versions, secrets and roles", example: "tideway projects delete sales",
 			long: "Its DAGs go missing, and keep their history until `tideway dags delete`. It is refused while it has open runs.",
 		}, func(ctx context.Context, c *client.Client, args []string) error {
-			last, err := client.Call(ctx, c, api.DeleteProject, api.OfProject{Project: models.ProjectName(args[0])})
+			project, err := client.Call(ctx, c, api.DeleteProject, api.OfProject{Project: models.ProjectName(args[0])})
 			if err != nil {
 				return err
 			}
-			return a.tell(last, "Project %s is deleted.", last.Project)
+			return a.tell(project, "Project %s is deleted.", project.Name)
 		}),
 	), listCommand(a, spec{use: "list", short: "List the projects", example: "tideway projects list"}, api.ListProjects,
 		"There are no projects.", []string{"PROJECT", "DAGS", "FROM"}, func(p *ops.Project) []string {

@@ -49,7 +49,7 @@ func (w *world) countForBackfill(r *run, sign int) {
 // advanceBackfills is Term.AdvanceBackfill. A run that is to go again is played as a new one.
 func (w *world) advanceBackfills() {
 	for _, b := range w.backfills {
-		for ; b.open < b.MaxActiveRuns && len(b.toDo) > 0; b.toDo = b.toDo[1:] {
+		for ; b.open < b.MaxActiveRuns && len(b.toDo) > 0 && w.dags[b.DagID].Dag.Lock == nil; b.toDo = b.toDo[1:] {
 			date := &b.toDo[0]
 			if plan.BackfillAction(b.Reprocess, date.RunState) == models.BackfillKeep || w.hasTick(b.DagID, date.LogicalDate) {
 				continue

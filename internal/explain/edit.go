@@ -70,7 +70,7 @@ func (w *world) applyEdit(ctx context.Context, facts *plan.Facts, edit *Edit) er
 		delete(before, edited.DAG.ID)
 		next := plan.DagFacts{Dag: edited.Over(nil, w.now), Graph: dag.NewGraph(edited.DAG)}
 		if existed {
-			next.Dag, next.Marks = edited.Over(&old.Dag, w.now), old.Marks
+			next.Dag, next.Schedule, next.Marks = edited.Over(&old, w.now), old.Schedule, old.Marks
 		}
 		next.Dag.Uploaded = edit.Project != models.AllProjects
 		facts.Dags = append(facts.Dags, next)
@@ -82,14 +82,22 @@ func (w *world) applyEdit(ctx context.Context, facts *plan.Facts, edit *Edit) er
 		if err != nil {
 			return err
 		}
-		if differences := append(compare(old.Graph, next.Graph), files...); len(differences) > 0 {
+		differences := append(compare(old.Graph, next.Graph), files...)
+		if old.Schedule != nil && old.Dag.ScheduleHash != next.Dag.ScheduleHash {
+			differences = append(differences, "its stored schedule stays in force")
+		}
+		if len(differences) > 0 {
 			w.noteChange(&next.Dag, Changed, strings.Join(differences, "; "))
 		}
 	}
 	for _, d := range before {
 		if edit.replaces(&d.Dag) && !d.Dag.Missing {
 			d.Dag.Missing = true
-			w.noteChange(&d.Dag, Removed, "it is no longer scheduled, and keeps its history")
+			detail := "it is no longer scheduled, and keeps its history"
+			if d.Dag.Uploaded && d.Schedule != nil {
+				detail += "; its stored schedule is deleted"
+			}
+			w.noteChange(&d.Dag, Removed, detail)
 		}
 		facts.Dags = append(facts.Dags, d)
 	}

@@ -142,7 +142,7 @@ func (w *world) assumptions(scheduled bool, guessed []models.DagID) (notes []str
 func (w *world) omissions() (notes []string) {
 	var paused []models.DagID
 	for id, d := range w.dags {
-		if d.Dag.Paused && !d.Dag.Missing && (d.Graph.Schedule.Fires() || len(d.Graph.Assets) > 0) && w.lists(id, d.Dag.Project) {
+		if d.Dag.Paused && !d.Dag.Missing && (d.Spec().Fires() || len(d.Assets()) > 0) && w.lists(id, d.Dag.Project) {
 			paused = append(paused, id)
 		}
 	}

@@ -33,7 +33,7 @@ func (q *inquiry) unpausing(d *plan.DagFacts) string {
 	if ticks := plan.DueTicks(&resumed, now, maxCountedTicks+1); len(ticks) > 0 {
 		effects = append(effects, describeBacklog(d, ticks))
 	}
-	if len(d.Graph.Assets) > 0 && len(d.AwaitedAssets()) == 0 && !d.Dag.Missing {
+	if len(d.Assets()) > 0 && len(d.AwaitedAssets()) == 0 && !d.Dag.Missing && d.Dag.Lock == nil {
 		effects = append(effects, "starts a run for the assets that have been produced")
 	}
 	held := 0
@@ -50,6 +50,8 @@ func (q *inquiry) unpausing(d *plan.DagFacts) string {
 		return "Unpausing now " + strings.Join(effects, ", and ") + "."
 	case d.Dag.Missing:
 		return "Unpausing now starts nothing: its file is gone."
+	case d.Dag.Lock != nil:
+		return "Unpausing now starts nothing: it is locked."
 	default:
 		return "Unpausing now starts nothing: " + trigger(&resumed, now).Text + "."
 	}

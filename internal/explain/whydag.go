@@ -56,7 +56,7 @@ func (e Explainer) Dag(ctx context.Context, d *plan.DagFacts, faults []models.Da
 		return slices.ContainsFunc(status, func(other Reason) bool { return other.Text == r.Text })
 	})
 	reasons := slices.Concat(lack, status, fileReasons(faults, "; its last good version stays in use meanwhile"), runs, failure)
-	rest := slices.Concat(nextRun(d, q.Store.Now()), dropped)
+	rest := slices.Concat(nextRun(d, q.Store.Now()), misfits(d), dropped)
 
 	head := fmt.Sprintf("DAG %s is not running", d.Dag.ID)
 	if len(open) > 0 {
@@ -93,6 +93,12 @@ func (q *inquiry) status(ctx context.Context, d *plan.DagFacts) (reasons []Reaso
 			release = fmt.Sprintf("deploy a version of project %s that has it", d.Dag.Project)
 		}
 		reasons = append(reasons, Reason{Text: "its file " + d.Dag.File + " is gone, or no longer defines it", Release: release})
+	}
+	if lock := d.Dag.Lock; lock != nil {
+		reasons = append(reasons, Reason{
+			Text:    fmt.Sprintf("the DAG has been %s since %s, and gets no new runs", lock, describeTime(lock.At)),
+			Release: fmt.Sprintf("an admin of its project can unlock it: `tideway dags unlock %s`", d.Dag.ID),
+		})
 	}
 	if d.Dag.Paused {
 		text, err := q.pausedDag(ctx, d)
@@ -159,7 +165,7 @@ func (q *inquiry) droppedTicks(ctx context.Context, d *plan.DagFacts) ([]Reason,
 	}
 	// After an outage the newest tick runs and those before it are dropped, which is news until the next has fired.
 	span := &spans[0]
-	if table, err := timetable.New(d.Graph.Schedule); err == nil && d.Dag.LastTick != nil {
+	if table, err := timetable.New(d.Spec()); err == nil && d.Dag.LastTick != nil {
 		if next, ok := table.Next(span.LastTick); ok && next.Fire.Before(*d.Dag.LastTick) {
 			return nil, nil
 		}
@@ -179,19 +185,34 @@ func describeTicks(first, last time.Time) string {
 
 // nextRun says what starts the next run of a DAG that is scheduled.
 func nextRun(d *plan.DagFacts, now time.Time) []Reason {
-	if d.Dag.Paused || d.Dag.Missing {
+	if d.Dag.Paused || d.Dag.Missing || d.Dag.Lock != nil {
 		return nil
 	}
 	return []Reason{trigger(d, now)}
 }
 
+// misfits tells of the choices of a stored schedule that the DAG has outgrown.
+func misfits(d *plan.DagFacts) (reasons []Reason) {
+	if d.Schedule == nil {
+		return nil
+	}
+	fit, release := d.Fit(), fmt.Sprintf("set it again with `tideway dags schedule %s`", d.Dag.ID)
+	if fit.Fault != nil {
+		reasons = append(reasons, Reason{Text: "each tick fails: " + fit.Fault.Error(), Release: release})
+	}
+	if len(fit.PassedOver) > 0 {
+		reasons = append(reasons, Reason{Text: "its stored schedule names what the DAG no longer has, which is passed over: " + firstFew(fit.PassedOver), Release: release})
+	}
+	return reasons
+}
+
 // trigger says what a DAG's next run waits for.
 func trigger(d *plan.DagFacts, now time.Time) Reason {
-	spec, byHand := d.Graph.Schedule, fmt.Sprintf("`tideway dags trigger %s`", d.Dag.ID)
+	spec, byHand := d.Spec(), fmt.Sprintf("`tideway dags trigger %s`", d.Dag.ID)
 	if awaited := d.AwaitedAssets(); len(awaited) > 0 {
 		return Reason{Text: "it waits for these assets to be produced: " + firstFew(awaited), Release: "have the tasks that produce them succeed, or start a run: " + byHand}
 	}
-	if len(d.Graph.Assets) > 0 {
+	if len(d.Assets()) > 0 {
 		return Reason{Text: "its assets have been produced, and it gets a run once max_active_runs allows"}
 	}
 	if !spec.Fires() {
@@ -202,6 +223,13 @@ func trigger(d *plan.DagFacts, now time.Time) Reason {
 		return Reason{Text: "its schedule cannot be read: " + err.Error(), Release: "correct the schedule"}
 	}
 	switch next, ok := table.Next(now); {
+	case d.Schedule != nil && ok:
+		return Reason{Text: fmt.Sprintf("its next tick is at %s, by the schedule that %s has set", describeTime(next.Fire), d.Schedule.SetBy)}
+	case d.Schedule != nil:
+		return Reason{
+			Text:    fmt.Sprintf("the schedule that %s has set has no more ticks", d.Schedule.SetBy),
+			Release: fmt.Sprintf("set another with `tideway dags schedule %s`, or go back to its file's with `tideway dags unschedule %[1]s`", d.Dag.ID),
+		}
 	case !ok && !spec.End.IsZero():
 		return Reason{Text: "its schedule has no more ticks, as its end_date is " + describeTime(spec.End), Release: "move end_date, or start a run: " + byHand}
 	case !ok:

@@ -98,12 +98,12 @@ func (o *Ops) CreateBackfill(ctx context.Context, id models.DagID, request NewBa
 	if err != nil {
 		return Backfill{}, err
 	}
-	dates, err := plan.BackfillDates(d.Graph.Schedule, row.FirstDate, row.LastDate, o.store.Now())
+	dates, err := plan.BackfillDates(d.Spec(), row.FirstDate, row.LastDate, o.store.Now())
 	switch {
 	case err != nil:
 		return Backfill{}, invalid("from", err)
 	case len(dates) == 0:
-		return Backfill{}, invalidf("from", "the schedule %q has no tick from %s to %s whose interval has ended: choose other dates", d.Graph.Schedule, request.From, request.To)
+		return Backfill{}, invalidf("from", "the schedule %q has no tick from %s to %s whose interval has ended: choose other dates", d.Spec(), request.From, request.To)
 	case request.Reverse:
 		slices.Reverse(dates)
 	}
@@ -115,7 +115,7 @@ func (o *Ops) CreateBackfill(ctx context.Context, id models.DagID, request NewBa
 	if err := o.store.CreateBackfill(audited(ctx, entry), row, dates); errors.Is(err, store.ErrExists) {
 		return Backfill{}, refuse(Conflict, "DAG %s has a backfill that is running: let it end, or cancel it", id)
 	} else if err != nil {
-		return Backfill{}, err
+		return Backfill{}, gone(whenLocked(err))
 	}
 	view := backfillView(row)
 	view.Counts.add("", "", len(dates))
@@ -125,7 +125,7 @@ func (o *Ops) CreateBackfill(ctx context.Context, id models.DagID, request NewBa
 
 func (o *Ops) newBackfill(d *plan.DagFacts, request NewBackfill) (*models.Backfill, error) {
 	switch {
-	case !d.Graph.Schedule.Fires():
+	case !d.Spec().Fires():
 		return nil, refuse(Invalid, "DAG %s has no schedule, and so no dates to fill: trigger it with a date instead", d.Dag.ID)
 	case d.Dag.Missing:
 		return nil, refuse(Conflict, "the file of DAG %s is missing: restore %s", d.Dag.ID, d.Dag.File)

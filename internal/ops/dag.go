@@ -9,7 +9,6 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
-	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -31,6 +30,10 @@ type Dag struct {
 	NextRun     *time.Time         `json:"next_run,omitempty"`
 	LastRun     *Run               `json:"last_run,omitempty"`
 	Errors      []dag.Problem      `json:"errors,omitempty" doc:"What is wrong in its file now; the last good version stays in use"`
+
+	ScheduleSetBy models.UserName `json:"schedule_set_by,omitempty" doc:"Present if the schedule is a stored one, and not its file's"`
+	ScheduleZone  string          `json:"schedule_timezone,omitempty" doc:"The zone of a stored schedule"`
+	Lock          *models.Lock    `json:"lock,omitempty" doc:"Present while it gets no new runs"`
 }
 
 // DagDetail is a DAG with its definition.
@@ -41,6 +44,8 @@ type DagDetail struct {
 	Tasks         []TaskDefinition   `json:"tasks"`
 	AwaitedAssets []models.AssetName `json:"awaited_assets,omitempty"`
 	DroppedTicks  []DroppedTicks     `json:"dropped_ticks,omitempty" doc:"The latest ticks that got no run"`
+
+	StoredSchedule *Schedule `json:"stored_schedule,omitempty"`
 }
 
 // TaskDefinition is a task's place in its DAG.
@@ -77,16 +82,18 @@ func TaskDefinitions(d *dag.DAG) []TaskDefinition {
 	return within("")
 }
 
-func (o *Ops) dagView(row *models.Dag, graph *dag.Graph) Dag {
+func (o *Ops) dagView(d *plan.DagFacts) Dag {
+	row, graph, spec := &d.Dag, d.Graph, d.Spec()
 	view := Dag{
 		ID: row.ID, Project: row.Project, File: row.File, Uploaded: row.Uploaded, Paused: row.Paused, Missing: row.Missing, Version: row.Version,
 		Description: graph.Description, Owner: graph.Owner, Tags: graph.Tags,
-		Schedule: graph.Schedule.String(), Timezone: cmp.Or(graph.Schedule.Zone, "UTC"), Assets: graph.Assets,
+		Schedule: spec.String(), Timezone: cmp.Or(graph.Schedule.Zone, "UTC"), Assets: d.Assets(), Lock: row.Lock,
 	}
-	if table, err := timetable.New(graph.Schedule); err == nil && !row.Paused && !row.Missing {
-		if next, ok := table.Next(o.store.Now()); ok {
-			view.NextRun = &next.Fire
-		}
+	if d.Schedule != nil {
+		view.ScheduleSetBy, view.ScheduleZone = d.Schedule.SetBy, d.Schedule.Zone
+	}
+	if view.Status() == DagActive {
+		view.NextRun = o.nextTick(spec)
 	}
 	return view
 }
@@ -108,11 +115,14 @@ func (o *Ops) Dag(ctx context.Context, id models.DagID) (DagDetail, error) {
 	}
 	dropped, err := o.store.DroppedTicks(ctx, id, droppedShown)
 	detail := DagDetail{
-		Dag: o.dagView(&d.Dag, d.Graph), MaxActiveRuns: d.Graph.MaxActiveRuns, Params: d.Graph.Params,
+		Dag: o.dagView(d), MaxActiveRuns: d.Graph.MaxActiveRuns, Params: d.Graph.Params,
 		Tasks: TaskDefinitions(d.Graph.DAG), AwaitedAssets: d.AwaitedAssets(),
 		DroppedTicks: views(dropped, func(t *models.DroppedTicks) DroppedTicks {
 			return DroppedTicks{First: t.FirstTick, Last: t.LastTick, Reason: t.Reason}
 		}),
+	}
+	if d.Schedule != nil {
+		detail.StoredSchedule = new(o.scheduleView(d))
 	}
 	if detail.Errors = problemsByFile(faults)[d.Dag.File]; last != nil {
 		detail.LastRun = new(runView(last))
@@ -173,7 +183,7 @@ func (o *Ops) SetPaused(ctx context.Context, id models.DagID, paused bool) (Dag,
 		return Dag{}, gone(err)
 	}
 	if d.Dag.Paused = paused; !mayRead(ctx, d.Dag.Project) {
-		return o.dagView(&d.Dag, d.Graph), nil
+		return o.dagView(d), nil
 	}
 	detail, err := o.Dag(ctx, id)
 	return detail.Dag, err
@@ -192,5 +202,5 @@ func (o *Ops) DeleteDag(ctx context.Context, id models.DagID) (Dag, error) {
 	}
 	err = gone(o.store.DeleteDag(audited(ctx, act{action: "dag.delete", project: d.Dag.Project, target: string(id)}), id))
 	err = when(err, store.ErrOpenRuns, Conflict, "DAG %s has open runs: pause it, and cancel them or let them end", id)
-	return o.dagView(&d.Dag, d.Graph), err
+	return o.dagView(d), err
 }

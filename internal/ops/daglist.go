@@ -19,7 +19,7 @@ type DagQuery struct {
 	OfProject
 	Search string    `query:"search" doc:"Text in the id, description or owner, in any case"`
 	Tag    string    `query:"tag"`
-	Status DagStatus `query:"status" enum:"active,paused,missing"`
+	Status DagStatus `query:"status" enum:"active,paused,locked,missing"`
 }
 
 // DagStatus says whether a DAG is scheduled.
@@ -29,16 +29,19 @@ type DagStatus string
 const (
 	DagActive  DagStatus = "active"
 	DagPaused  DagStatus = "paused"
+	DagLocked  DagStatus = "locked"
 	DagMissing DagStatus = "missing"
 )
 
 // Status says whether the DAG is scheduled.
-func (d *Dag) Status() DagStatus { return statusOf(d.Paused, d.Missing) }
+func (d *Dag) Status() DagStatus { return statusOf(d.Paused, d.Lock != nil, d.Missing) }
 
-func statusOf(paused, missing bool) DagStatus {
+func statusOf(paused, locked, missing bool) DagStatus {
 	switch {
 	case missing:
 		return DagMissing
+	case locked:
+		return DagLocked
 	case paused:
 		return DagPaused
 	default:
@@ -47,7 +50,7 @@ func statusOf(paused, missing bool) DagStatus {
 }
 
 func (q *DagQuery) matches(d *plan.DagFacts) bool {
-	return (q.Status == "" || q.Status == statusOf(d.Dag.Paused, d.Dag.Missing)) && (q.Tag == "" || slices.Contains(d.Graph.Tags, q.Tag)) &&
+	return (q.Status == "" || q.Status == statusOf(d.Dag.Paused, d.Dag.Lock != nil, d.Dag.Missing)) && (q.Tag == "" || slices.Contains(d.Graph.Tags, q.Tag)) &&
 		strings.Contains(strings.ToLower(string(d.Dag.ID)+"\n"+d.Graph.Description+"\n"+d.Graph.Owner), strings.ToLower(q.Search))
 }
 
@@ -66,10 +69,15 @@ func (o *Ops) Dags(ctx context.Context, query DagQuery) (page Page[Dag], err err
 	for i := range runs {
 		lastRuns[runs[i].DagID] = new(runView(&runs[i]))
 	}
+	schedules, err := o.store.SchedulesOf(ctx, views(found, idOf))
+	if err != nil {
+		return page, err
+	}
 	faults, err := o.store.DagErrors(ctx)
 	problems := problemsByFile(faults)
 	return turn(&query.Paging, found, idOf, func(d *plan.DagFacts) Dag {
-		view := o.dagView(&d.Dag, d.Graph)
+		d.Schedule = schedules[d.Dag.ID]
+		view := o.dagView(d)
 		view.LastRun, view.Errors = lastRuns[view.ID], problems[view.File]
 		return view
 	}), err

@@ -126,6 +126,13 @@ type standing struct {
 }
 
 func (o *Ops) standingOf(ctx context.Context, project models.ProjectName) (s standing, err error) {
+	row, err := o.store.ProjectLike(ctx, project)
+	if err != nil {
+		return s, err
+	}
+	if row != nil && row.Name != project {
+		return s, projectExists(row.Name)
+	}
 	uploads, err := o.store.Uploads(ctx, project)
 	if err != nil {
 		return s, err
@@ -147,7 +154,7 @@ func (o *Ops) standingOf(ctx context.Context, project models.ProjectName) (s sta
 		return s, err
 	}
 	grants, err := o.store.Grants(ctx)
-	s.unused = len(uploads) == 0 && !slices.ContainsFunc(secrets, func(row models.Secret) bool { return row.Project == project }) &&
+	s.unused = row == nil && !slices.ContainsFunc(secrets, func(row models.Secret) bool { return row.Project == project }) &&
 		!slices.ContainsFunc(grants, func(g models.Grant) bool { return g.Project == project })
 	return s, err
 }

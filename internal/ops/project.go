@@ -3,6 +3,8 @@ package ops
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"math"
@@ -17,7 +19,16 @@ import (
 type Project struct {
 	Name    models.ProjectName `json:"name"`
 	Dags    int                `json:"dags" doc:"Without the missing ones"`
-	Version *ProjectVersion    `json:"version,omitempty" doc:"The upload in use; absent for a project of the DAG folder"`
+	Version *ProjectVersion    `json:"version,omitempty" doc:"The upload in use; absent for a project of the DAG folder, and before the first"`
+
+	Uploaded    bool            `json:"uploaded" doc:"It takes uploads, and is not in the DAG folder. Only then does it have the rest"`
+	Description string          `json:"description,omitempty"`
+	CreatedBy   models.UserName `json:"created_by,omitempty"`
+	CreatedAt   *time.Time      `json:"created_at,omitempty"`
+}
+
+func projectView(p *models.Project) Project {
+	return Project{Name: p.Name, Uploaded: true, Description: p.Description, CreatedBy: p.CreatedBy, CreatedAt: &p.CreatedAt}
 }
 
 // ProjectVersion is one upload of a project.
@@ -45,18 +56,27 @@ func (o *Ops) Projects(ctx context.Context, paging Paging) (page Page[Project], 
 	if err != nil {
 		return page, err
 	}
-	dags, err := o.store.Dags(ctx, store.DagFilter{Projects: scope})
+	projects, err := o.projectsIn(ctx, scope)
 	if err != nil {
 		return page, err
 	}
+	return pageOf(&paging, slices.Collect(maps.Values(projects)), func(p *Project) models.ProjectName { return p.Name })
+}
+
+func (o *Ops) projectsIn(ctx context.Context, scope []models.ProjectName) (map[models.ProjectName]Project, error) {
+	dags, dagsErr := o.store.Dags(ctx, store.DagFilter{Projects: scope})
+	rows, rowsErr := o.store.Projects(ctx)
 	uploads, err := o.store.CurrentUploads(ctx)
-	if err != nil {
-		return page, err
-	}
 	projects := map[models.ProjectName]Project{}
+	for i := range rows {
+		if inScope(scope, rows[i].Name) {
+			projects[rows[i].Name] = projectView(&rows[i])
+		}
+	}
 	for i := range uploads {
-		if name := uploads[i].Project; inScope(scope, name) {
-			projects[name] = Project{Name: name, Version: new(versionView(&uploads[i]))}
+		if project, listed := projects[uploads[i].Project]; listed && uploads[i].Number > 0 {
+			project.Version = new(versionView(&uploads[i]))
+			projects[project.Name] = project
 		}
 	}
 	for i := range dags {
@@ -65,7 +85,88 @@ func (o *Ops) Projects(ctx context.Context, paging Paging) (page Page[Project], 
 			projects[project.Name] = project
 		}
 	}
-	return pageOf(&paging, slices.Collect(maps.Values(projects)), func(p *Project) models.ProjectName { return p.Name })
+	return projects, cmp.Or(dagsErr, rowsErr, err)
+}
+
+// Project describes the project with this name, or else with this name in another case. The actor needs any role on it.
+func (o *Ops) Project(ctx context.Context, name models.ProjectName) (Project, error) {
+	if err := NeedSomeone(ctx); err != nil {
+		return Project{}, err
+	}
+	found, err := o.projectLike(ctx, name)
+	if err != nil {
+		return Project{}, err
+	}
+	scope, err := scopeOf(ctx, cmp.Or(found, name), models.Roles()...)
+	if err != nil {
+		return Project{}, err
+	}
+	projects, err := o.projectsIn(ctx, scope)
+	project, exists := projects[found]
+	if err == nil && !exists {
+		err = refuse(NotFound, "there is no project %.250q: see `tideway projects list`", name)
+	}
+	return project, err
+}
+
+// projectLike returns the name of a project that has this one in any case, this very one if it can, or "".
+func (o *Ops) projectLike(ctx context.Context, name models.ProjectName) (models.ProjectName, error) {
+	row, err := o.store.ProjectLike(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	if row != nil && row.Name == name {
+		return name, nil
+	}
+	names, err := o.store.FolderProjects(ctx)
+	if slices.Contains(names, name) {
+		return name, err
+	}
+	if row != nil {
+		return row.Name, err
+	}
+	if at := slices.IndexFunc(names, func(other models.ProjectName) bool { return other.Folded() == name.Folded() }); at >= 0 {
+		return names[at], err
+	}
+	return "", err
+}
+
+// ErrProjectExists is matched by the refusal of a name that a project has, in any case.
+var ErrProjectExists = errors.New("the project exists")
+
+func projectExists(name models.ProjectName) error {
+	return &Error{Refusal: Conflict, Message: fmt.Sprintf("there is a project %s already: use that, or choose a name that differs in more than case", name), kind: ErrProjectExists}
+}
+
+// NewProject asks for a project that has no upload yet.
+type NewProject struct {
+	Name        models.ProjectName `json:"name"`
+	Description string             `json:"description,omitempty"`
+}
+
+// CreateProject makes an empty project. As with a first upload, the actor becomes its admin if nothing bore its name.
+func (o *Ops) CreateProject(ctx context.Context, request NewProject) (Project, error) {
+	name := request.Name
+	if err := cmp.Or(need(ctx, models.RoleWrite, name), CheckProjectName(name), checkRemark("description", request.Description)); err != nil {
+		return Project{}, err
+	}
+	if taken, err := o.projectLike(ctx, name); taken != "" || err != nil {
+		return Project{}, cmp.Or(err, projectExists(taken))
+	}
+	before, err := o.standingOf(ctx, name)
+	if err != nil {
+		return Project{}, err
+	}
+	actor, entry := ActorOf(ctx), act{action: "project.create", project: name, target: string(name)}
+	var grants []models.Grant
+	if before.unused && actor.Credential != nil {
+		grants, entry.detail = []models.Grant{{UserName: actor.Name, Project: name, Role: models.RoleAdmin}}, "and became its admin"
+	}
+	row := models.Project{Name: name, Description: request.Description, CreatedBy: actor.Name, CreatedAt: o.store.Now()}
+	if err = o.store.CreateProject(audited(ctx, entry), row, grants); errors.Is(err, store.ErrExists) {
+		err = projectExists(name)
+	}
+	return projectView(&row), err
 }
 
 // VersionsQuery asks for the versions of a project.
@@ -123,14 +224,17 @@ func (o *Ops) Download(ctx context.Context, ref ArchiveRef, to io.Writer) error 
 	return err
 }
 
-// DeleteProject removes an uploaded project with its versions, secrets and roles, and returns the version that was in
-// use. Its DAGs go missing, and keep their history.
-func (o *Ops) DeleteProject(ctx context.Context, project models.ProjectName) (ProjectVersion, error) {
-	uploads, err := o.findUploads(ctx, project, models.RoleAdmin)
-	if err != nil {
-		return ProjectVersion{}, err
+// DeleteProject removes a project that takes uploads, with its versions, secrets, roles and stored schedules, and returns
+// it as it was. Its DAGs go missing, and keep their history.
+func (o *Ops) DeleteProject(ctx context.Context, name models.ProjectName) (Project, error) {
+	if err := need(ctx, models.RoleAdmin, name); err != nil {
+		return Project{}, err
 	}
-	err = o.store.DeleteProject(audited(ctx, act{action: "project.delete", project: project, target: string(project)}), project)
-	err = when(err, store.ErrOpenRuns, Conflict, "project %s has open runs: pause its DAGs, and cancel them or let them end", project)
-	return versionView(&uploads[0]), when(err, store.ErrNotFound, NotFound, "project %s is deleted already", project)
+	projects, err := o.projectsIn(ctx, []models.ProjectName{name})
+	if err != nil {
+		return Project{}, err
+	}
+	err = o.store.DeleteProject(audited(ctx, act{action: "project.delete", project: name, target: string(name)}), name)
+	err = when(err, store.ErrOpenRuns, Conflict, "project %s has open runs: pause its DAGs, and cancel them or let them end", name)
+	return projects[name], when(err, store.ErrNotFound, NotFound, "nothing has been uploaded or created as project %.250q: see `tideway projects list`", name)
 }

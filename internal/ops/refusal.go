@@ -10,6 +10,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/secret"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 // Refusal is why a request was not carried out, as opposed to a failure in doing so.
@@ -41,9 +42,15 @@ type Error struct {
 	Problems []dag.Problem
 	// RetryAfter may be set with TooMany.
 	RetryAfter time.Duration
+	// Lock is set when it matches ErrLocked.
+	Lock *models.Lock
+	// kind is the sentinel that it matches, if any.
+	kind error
 }
 
 func (e *Error) Error() string { return e.Message }
+
+func (e *Error) Unwrap() error { return e.kind }
 
 func refuse(refusal Refusal, format string, args ...any) error {
 	return &Error{Refusal: refusal, Message: fmt.Sprintf(format, args...)}

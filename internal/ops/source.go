@@ -94,7 +94,7 @@ func (o *Ops) Dependencies(ctx context.Context) (list []Dependency, err error) {
 	}
 	for i := range dags {
 		d, id := &dags[i], dags[i].Dag.ID
-		for _, asset := range d.Graph.Assets {
+		for _, asset := range d.Assets() {
 			add(Dependency{DagID: id, Relation: OnAsset, Asset: asset, Awaited: !slices.Contains(d.Marks, asset)})
 		}
 		for j := range d.Graph.Tasks {

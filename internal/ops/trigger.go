@@ -85,7 +85,7 @@ func (o *Ops) Trigger(ctx context.Context, id models.DagID, request Trigger) (Tr
 		err = when(err, store.ErrQueueFull, TooMany, "DAG %s has %d queued runs, which is the limit (--max-queued-runs): let some start, or cancel them", id, o.maxQueued)
 	}
 	if err != nil {
-		return Triggered{}, gone(err)
+		return Triggered{}, gone(whenLocked(err))
 	}
 	detail := RunDetail{Run: found.view(ctx, &run), Tasks: []Task{}}
 	if mayRead(ctx, d.Dag.Project) {
@@ -119,7 +119,7 @@ func (o *Ops) triggeredBefore(ctx context.Context, d *plan.DagFacts, request Tri
 		return nil, err
 	}
 	// The run's own version has the defaults that it was given.
-	again, err := o.manualRun(&plan.DagFacts{Dag: d.Dag, Graph: found.graph}, request)
+	again, err := o.manualRun(&plan.DagFacts{Dag: d.Dag, Graph: found.graph, Schedule: d.Schedule}, request)
 	if err != nil || again.Params != run.Params || again.PinnedTo != run.PinnedTo || !again.Options.Equal(&run.Options) || !slices.Equal(again.Skip, run.Skip) ||
 		request.Date != "" && !again.LogicalDate.Equal(run.LogicalDate) {
 		return nil, refuse(Conflict, "DAG %s already has a run %s, with other parameters or options: choose another id", d.Dag.ID, run.RunID)
@@ -151,7 +151,7 @@ func (o *Ops) manualRun(d *plan.DagFacts, request Trigger) (models.DagRun, error
 	if err := checkOptions(d.Graph, &request.Options); err != nil {
 		return models.DagRun{}, err
 	}
-	tick, err := o.manualTick(d.Graph, request.Date)
+	tick, err := o.manualTick(d, request.Date)
 	if err != nil {
 		return models.DagRun{}, err
 	}
@@ -162,19 +162,19 @@ func (o *Ops) manualRun(d *plan.DagFacts, request Trigger) (models.DagRun, error
 }
 
 // manualTick gives a date without a time the first tick of that day, if it has one, and else its midnight.
-func (o *Ops) manualTick(graph *dag.Graph, date string) (timetable.Tick, error) {
-	table, err := timetable.New(graph.Schedule)
+func (o *Ops) manualTick(d *plan.DagFacts, date string) (timetable.Tick, error) {
+	table, err := timetable.New(d.Spec())
 	if err != nil {
 		return timetable.Tick{}, err
 	}
 	if date == "" {
 		return table.Manual(o.store.Now()), nil
 	}
-	first, last, err := parseSpan("date", date, graph.Schedule.Zone)
+	first, last, err := parseSpan("date", date, d.Graph.Schedule.Zone)
 	if err != nil {
 		return timetable.Tick{}, err
 	}
-	if tick, found := plan.FirstTick(graph.Schedule, first, last); found {
+	if tick, found := plan.FirstTick(d.Spec(), first, last); found {
 		return tick, nil
 	}
 	return table.At(first), nil

@@ -11,7 +11,7 @@ func (s *State) subscribe(d *dagState) {
 	if d.Dag.Paused || d.Dag.Missing {
 		return
 	}
-	for _, asset := range d.Graph.Assets {
+	for _, asset := range d.Assets() {
 		if s.consumers[asset] == nil {
 			s.consumers[asset] = map[models.DagID]bool{}
 		}
@@ -23,7 +23,7 @@ func (s *State) unsubscribe(d *dagState) {
 	if d.Graph == nil {
 		return
 	}
-	for _, asset := range d.Graph.Assets {
+	for _, asset := range d.Assets() {
 		if delete(s.consumers[asset], d.Dag.ID); len(s.consumers[asset]) == 0 {
 			delete(s.consumers, asset)
 		}
@@ -43,11 +43,11 @@ func (s *State) produce(n *node) {
 
 // AwaitedAssets returns those that have not been produced since the DAG's last run on assets.
 func (d *DagFacts) AwaitedAssets() []models.AssetName {
-	return slices.DeleteFunc(slices.Clone(d.Graph.Assets), func(asset models.AssetName) bool { return slices.Contains(d.Marks, asset) })
+	return slices.DeleteFunc(slices.Clone(d.Assets()), func(asset models.AssetName) bool { return slices.Contains(d.Marks, asset) })
 }
 
 func (s *State) planAssetRun(d *dagState, plan *DagPlan) {
-	if len(d.Graph.Assets) == 0 || len(d.AwaitedAssets()) > 0 || d.room() <= len(plan.Runs) {
+	if len(d.Assets()) == 0 || len(d.AwaitedAssets()) > 0 || d.Dag.Lock != nil || d.room() <= len(plan.Runs) {
 		return
 	}
 	plan.Runs = append(plan.Runs, unattendedRun(&d.DagFacts, models.AssetRun, d.timetable.Manual(s.now), nil, s.now))

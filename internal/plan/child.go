@@ -68,6 +68,9 @@ func (s *State) childOf(n *node) (Launch, error) {
 		return Launch{}, fmt.Errorf("an upload may run only its own DAGs, and %s is not one", id)
 	case d.Dag.Missing:
 		return Launch{}, fmt.Errorf("the file of DAG %s is missing: restore %s", id, d.Dag.File)
+	case d.Dag.Lock != nil && !s.within(n.run, d):
+		// The reason is left out, since the caller may be of another project.
+		return Launch{}, fmt.Errorf("DAG %s is locked: have it unlocked, and retry", id)
 	case len(d.runs)+s.spent.children[d.Dag.ID] >= maxRecursiveRuns && s.within(n.run, d):
 		return Launch{}, fmt.Errorf("DAG %s calls itself and has %d open runs: check the condition that should end the recursion", id, maxRecursiveRuns)
 	}

@@ -55,8 +55,8 @@ func (s *State) applyDag(facts *DagFacts) {
 	s.unsubscribe(d)
 	pauseChanged := d.Dag.Paused != facts.Dag.Paused
 	versionChanged := d.Graph == nil || d.Dag.Version != facts.Dag.Version
-	if versionChanged {
-		d.timetable, _ = timetable.New(facts.Graph.Schedule)
+	if versionChanged || d.Schedule != nil || facts.Schedule != nil {
+		d.timetable, _ = timetable.New(facts.Spec())
 		s.expireDag(d.Dag.ID)
 	}
 	d.DagFacts = *facts

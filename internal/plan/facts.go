@@ -26,6 +26,8 @@ type Facts struct {
 type DagFacts struct {
 	Dag   models.Dag
 	Graph *dag.Graph
+	// Schedule is the stored one, or nil. Read fire times through Spec.
+	Schedule *models.Schedule
 	// Marks are the assets that were produced since its last run on assets.
 	Marks []models.AssetName
 }

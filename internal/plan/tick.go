@@ -27,8 +27,8 @@ func (d *DagFacts) cursor(awake time.Time) timetable.Cursor {
 
 // DueTicks returns up to limit ticks that a scheduler which began now would give runs to, as it has room for them.
 func DueTicks(d *DagFacts, now time.Time, limit int) []timetable.Tick {
-	table, err := timetable.New(d.Graph.Schedule)
-	if err != nil || !d.Graph.Schedule.Fires() || d.Dag.Paused || d.Dag.Missing {
+	table, err := timetable.New(d.Spec())
+	if err != nil || d.Dag.Paused || d.Dag.Missing || d.Dag.Lock != nil {
 		return nil
 	}
 	return table.Due(d.cursor(now), now, limit).Ticks
@@ -36,14 +36,15 @@ func DueTicks(d *DagFacts, now time.Time, limit int) []timetable.Tick {
 
 // planTicks gives runs to the ticks that are due, and records those that get none.
 func (s *State) planTicks(d *dagState, plan *DagPlan) {
-	if !d.Graph.Schedule.Fires() {
+	spec := d.Spec()
+	if !spec.Fires() {
 		return
 	}
 	cursor := d.cursor(s.awake)
 	// A catch-up may be years long, so its ticks wait in the timetable and not as rows.
-	catchingUp := d.Graph.Schedule.Catchup == timetable.CatchupAll
+	catchingUp := spec.Catchup == timetable.CatchupAll
 	limit := ticksPerPass
-	if catchingUp {
+	if catchingUp && d.Dag.Lock == nil {
 		limit = min(limit, d.room())
 	}
 	due := d.timetable.Due(cursor, s.now, limit)
@@ -52,18 +53,18 @@ func (s *State) planTicks(d *dagState, plan *DagPlan) {
 		reason := "no scheduler was running"
 		s.missTicks(d, plan, span, reason)
 		if !span.First.After(cursor.Since) {
-			reason = "the DAG was paused or missing, or had another schedule"
+			reason = "the DAG was paused, locked or missing, or had another schedule"
 		}
 		d.drop(plan, span, reason)
 	}
 	for i, tick := range due.Ticks {
-		if reason := d.refusal(d.regular + i); reason != "" {
+		if reason := d.refusal(i); reason != "" {
 			span := timetable.Span{First: tick.Fire, Last: due.Ticks[len(due.Ticks)-1].Fire}
 			s.missTicks(d, plan, span, reason)
 			d.drop(plan, span, reason)
 			break
 		}
-		launch := unattendedRun(&d.DagFacts, models.ScheduledRun, tick, nil, s.now)
+		launch := tickRun(&d.DagFacts, tick, s.now)
 		if !tick.Fire.After(cursor.Since) {
 			launch.Run.DeadlineWatch = models.DeadlineWaived
 		}
@@ -78,9 +79,13 @@ func (s *State) planTicks(d *dagState, plan *DagPlan) {
 	}
 }
 
-// refusal says why a tick gets no run while so many are open, or is "".
-func (d *dagState) refusal(open int) string {
-	switch waiting := open - d.Graph.MaxActiveRuns; {
+// refusal says why a tick gets no run when this pass has planned so many already, or is "".
+func (d *dagState) refusal(planned int) string {
+	switch waiting := d.regular + planned - d.Graph.MaxActiveRuns; {
+	case d.Dag.Lock != nil:
+		return "the DAG was " + d.Dag.Lock.String()
+	case d.Schedule != nil && d.Schedule.Options.Concurrency == models.SkipIfOpen && len(d.runs)+planned > 0:
+		return "a run was open, and the schedule's concurrency is skip"
 	case d.Graph.MaxActiveRuns == 0:
 		return ""
 	case waiting >= 0 && d.Graph.Overlap == dag.OverlapSkip:

@@ -67,7 +67,7 @@ func TestVersionsOfAProject(t *testing.T) {
 		open := must(r.ops.Trigger(r.ctx, "p.a", ops.Trigger{}))(r)
 		r.refused(http.StatusConflict, ann, "DELETE projects/p", "")
 		must(r.ops.CancelRun(r.ctx, open.Ref()))(r)
-		get[ops.ProjectVersion](r, ann, "DELETE projects/p", "")
+		get[ops.Project](r, ann, "DELETE projects/p", "")
 		assert.Equal(r, map[models.DagID]ops.DagStatus{"p.a": ops.DagMissing, "p.b": ops.DagMissing}, r.statuses())
 		assert.Empty(r, must(r.store.Secrets(r.ctx))(r))
 		get[ops.Deployment](r, ann, "POST projects/p/versions", first)

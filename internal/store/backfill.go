@@ -15,9 +15,12 @@ import (
 const isTick = "kind IN ('scheduled', 'backfill')"
 
 // CreateBackfill stores a backfill with its dates, and sets its id. It fails with ErrExists while the DAG has
-// another that is running.
+// another that is running, and with a plan.LockedError.
 func (s *Store) CreateBackfill(ctx context.Context, backfill *models.Backfill, dates []models.BackfillDate) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
+		if err := needUnlocked(tx, backfill.DagID); err != nil {
+			return err
+		}
 		if err := tx.Create(backfill).Error; err != nil {
 			return err
 		}
@@ -108,7 +111,7 @@ func (s *Store) endBackfill(tx *gorm.DB, id models.BackfillID, state models.Back
 }
 
 // AdvanceBackfill takes a backfill through its next dates, as far as its limit allows, and ends it when all
-// is done. It reports whether it stopped only to keep the transaction short.
+// is done. It reports whether it stopped only to keep the transaction short. That of a locked DAG waits.
 func (t *Term) AdvanceBackfill(ctx context.Context, backfill *models.Backfill, d *plan.DagFacts) (more bool, err error) {
 	const datesPerTransaction = 100
 	s := t.store
@@ -122,13 +125,16 @@ func (t *Term) AdvanceBackfill(ctx context.Context, backfill *models.Backfill, d
 		return false, wrap(err, "read the dates of backfill %d", backfill.ID)
 	}
 	room := backfill.MaxActiveRuns - int(open)
-	if room <= 0 || len(dates) == 0 && open > 0 {
+	if room <= 0 || len(dates) == 0 && open > 0 || len(dates) > 0 && d.Dag.Lock != nil {
 		return false, nil
 	}
 
 	err = t.write(ctx, func(tx *gorm.DB) error {
 		if len(dates) == 0 {
 			return s.endBackfill(tx, backfill.ID, models.BackfillDone, "")
+		}
+		if err := needUnlocked(tx, backfill.DagID); err != nil {
+			return err
 		}
 		if err := needRows(tx.Exec("UPDATE backfills SET state = state WHERE id = ? AND state = 'running'", backfill.ID)); err != nil {
 			return err
@@ -147,7 +153,7 @@ func (t *Term) AdvanceBackfill(ctx context.Context, backfill *models.Backfill, d
 		more = room > 0
 		return nil
 	})
-	if errors.Is(err, ErrNotFound) {
+	if _, locked := errors.AsType[plan.LockedError](err); locked || errors.Is(err, ErrNotFound) {
 		return false, nil
 	}
 	return more, wrap(err, "advance backfill %d", backfill.ID)

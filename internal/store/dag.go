@@ -95,6 +95,15 @@ func (s *Store) SetPaused(ctx context.Context, id models.DagID, paused bool) err
 	}), "pause or unpause DAG %s", id)
 }
 
+// reviseDag locks a DAG's row and returns it, voids the plans that are under way for it, and has it read again.
+func reviseDag(tx *gorm.DB, id models.DagID) (*models.Dag, error) {
+	var d models.Dag
+	if err := needRows(tx.Raw("UPDATE dags SET revision = revision + 1 WHERE id = ? RETURNING *", id).Scan(&d)); err != nil {
+		return nil, err
+	}
+	return &d, note(tx, change{Kind: dagChanged, DagID: id})
+}
+
 // DeleteDag removes a DAG with its history. It fails with ErrOpenRuns while there are any. A long history goes in
 // batches that hold no one up, and the DAG is paused meanwhile.
 func (s *Store) DeleteDag(ctx context.Context, id models.DagID) error {

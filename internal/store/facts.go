@@ -112,10 +112,15 @@ func (s *Store) loadDags(ctx context.Context, ids []models.DagID, facts *plan.Fa
 	if err != nil {
 		return err
 	}
+	// After the DAGs, so that a plan made from a torn read has an old revision.
+	schedules, err := s.SchedulesOf(ctx, ids)
+	if err != nil {
+		return err
+	}
 	for _, row := range rows {
 		if graph := graphs[row.Version]; graph != nil {
 			delete(gone, row.ID)
-			facts.Dags = append(facts.Dags, plan.DagFacts{Dag: row, Graph: graph, Marks: marks[row.ID]})
+			facts.Dags = append(facts.Dags, plan.DagFacts{Dag: row, Graph: graph, Schedule: schedules[row.ID], Marks: marks[row.ID]})
 		}
 	}
 	facts.GoneDags = slices.Sorted(maps.Keys(gone))

@@ -11,6 +11,7 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
+	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -48,14 +49,15 @@ func (p *Publication) row(at time.Time) models.Dag {
 }
 
 // Over returns the row that publishing would leave in place of before, which may be nil. It mirrors upsertDags.
-func (p *Publication) Over(before *models.Dag, at time.Time) models.Dag {
+func (p *Publication) Over(before *plan.DagFacts, at time.Time) models.Dag {
 	row := p.row(at)
 	if before == nil {
 		return row
 	}
-	row.Paused, row.LastTick, row.Revision, row.CreatedAt = before.Paused, before.LastTick, before.Revision+1, before.CreatedAt
-	if !before.Missing && before.ScheduleHash == row.ScheduleHash {
-		row.ScheduledSince = before.ScheduledSince
+	old := &before.Dag
+	row.Paused, row.Lock, row.LastTick, row.Revision, row.CreatedAt = old.Paused, old.Lock, old.LastTick, old.Revision+1, old.CreatedAt
+	if !old.Missing && (old.ScheduleHash == row.ScheduleHash || before.Schedule != nil) {
+		row.ScheduledSince = old.ScheduledSince
 	}
 	return row
 }
@@ -106,7 +108,7 @@ func (t *Term) PublishDags(ctx context.Context, publications []Publication, at t
 	return nil
 }
 
-// upsertDags has a DAG scheduled afresh if it is new, was missing, or has a new schedule. Its last tick stays.
+// upsertDags has a DAG scheduled afresh if it is new, was missing, or has a new schedule in force. Its last tick stays.
 func upsertDags(tx *gorm.DB, rows []models.Dag) error {
 	upsert := clause.OnConflict{
 		Columns: []clause.Column{{Name: "id"}},
@@ -114,7 +116,8 @@ func upsertDags(tx *gorm.DB, rows []models.Dag) error {
 			clause.AssignmentColumns([]string{"project", "file", "uploaded", "version", "tree", "missing", "schedule_hash"}),
 			clause.Assignments(map[string]any{
 				"revision": gorm.Expr("dags.revision + 1"),
-				"scheduled_since": gorm.Expr(`CASE WHEN dags.missing OR dags.schedule_hash <> excluded.schedule_hash
+				"scheduled_since": gorm.Expr(`CASE WHEN dags.missing
+					OR dags.schedule_hash <> excluded.schedule_hash AND NOT EXISTS (SELECT 1 FROM schedules WHERE dag_id = dags.id)
 					THEN excluded.scheduled_since ELSE dags.scheduled_since END`),
 			})...),
 		Where: clause.Where{Exprs: []clause.Expression{gorm.Expr("NOT (dags.uploaded OR excluded.uploaded) OR dags.project = excluded.project AND (dags.missing OR dags.uploaded = excluded.uploaded)")}},

@@ -17,11 +17,11 @@ var ErrQueueFull = errors.New("too many runs are queued")
 
 // CreateRun stores a run with its task instances, and sets its key. It fails with ErrExists when the DAG has a run
 // with that id, with ErrQueueFull when it has maxQueued that are queued, and with ErrOpenRuns when it has any and the
-// run is to be skipped then.
+// run is to be skipped then. A locked DAG gives a plan.LockedError.
 func (s *Store) CreateRun(ctx context.Context, run *models.DagRun, graph *dag.Graph, maxQueued int) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		// The lock has triggers take turns.
-		if err := tx.Select("id").Clauses(forUpdate).Take(&models.Dag{}, "id = ?", run.DagID).Error; err != nil {
+		if err := needUnlocked(tx, run.DagID); err != nil {
 			return err
 		}
 		var queued int64
@@ -35,6 +35,9 @@ func (s *Store) CreateRun(ctx context.Context, run *models.DagRun, graph *dag.Gr
 			if err := needNoOpenRun(tx, run.DagID); err != nil {
 				return err
 			}
+		}
+		if err := voidSkippingTick(tx, run.DagID); err != nil {
+			return err
 		}
 		if err := tx.Create(run).Error; err != nil {
 			return err

@@ -28,10 +28,13 @@ func (s *Store) Uploads(ctx context.Context, project models.ProjectName) ([]mode
 	return uploads, wrap(err, "list the versions of project %s", project)
 }
 
-// CurrentUploads returns the newest version of each uploaded project.
+// CurrentUploads returns the newest version of each project that takes uploads. Of one that has none, only Project is set.
 func (s *Store) CurrentUploads(ctx context.Context) ([]models.Upload, error) {
 	var uploads []models.Upload
-	err := s.read(ctx).Where("(project, number) IN (SELECT project, max(number) FROM uploads GROUP BY project)").Order("project").Find(&uploads).Error
+	err := s.read(ctx).Raw(`
+		SELECT p.name AS project, u.number, u.archive, u.size, u.dags, u.restores, u.created_by, u.created_at
+		FROM projects p LEFT JOIN uploads u ON u.project = p.name AND u.number = (SELECT max(number) FROM uploads WHERE project = p.name)
+		ORDER BY p.name`).Scan(&uploads).Error
 	return uploads, wrap(err, "list uploaded projects")
 }
 
@@ -52,6 +55,9 @@ func (s *Store) Deploy(ctx context.Context, upload models.Upload, publications [
 		if err := s.holdVersions(tx, rows); err != nil {
 			return err
 		}
+		if err := ensureProject(tx, &upload); err != nil {
+			return err
+		}
 		if err := tx.Create(&upload).Error; err != nil {
 			return err
 		}
@@ -60,7 +66,7 @@ func (s *Store) Deploy(ctx context.Context, upload models.Upload, publications [
 			err = upsertDags(tx, rows)
 		}
 		if err == nil {
-			err = markMissing(tx, dropped)
+			err = dropUploaded(tx, dropped)
 		}
 		if err == nil {
 			err = insertNew(tx, grants)
@@ -112,15 +118,18 @@ func claimDags(tx *gorm.DB, project models.ProjectName, rows []models.Dag) (drop
 	return dropped, err
 }
 
-// DeleteProject removes the uploads of a project, and lets its uploaded DAGs go missing. Its secrets and grants go
-// too, unless the DAG folder has a project of that name. It fails with ErrNotFound if there is no upload,
+// DeleteProject removes a project with its uploads, and lets its uploaded DAGs go missing. Its secrets and grants go
+// too, unless the DAG folder has a project of that name. It fails with ErrNotFound if there is none,
 // and with ErrOpenRuns while there are any.
 func (s *Store) DeleteProject(ctx context.Context, project models.ProjectName) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		if err := s.holdHashes(tx, nil); err != nil {
 			return err
 		}
-		if err := needRows(tx.Exec("DELETE FROM uploads WHERE project = ?", project)); err != nil {
+		if err := needRows(tx.Exec("DELETE FROM projects WHERE name = ?", project)); err != nil {
+			return err
+		}
+		if err := tx.Exec("DELETE FROM uploads WHERE project = ?", project).Error; err != nil {
 			return err
 		}
 		for _, table := range []string{"secrets", "grants"} {
@@ -138,6 +147,6 @@ func (s *Store) DeleteProject(ctx context.Context, project models.ProjectName) e
 		if err := tx.Model(&models.DagRun{}).Where(openRun+" AND "+ofProjects, []models.ProjectName{project}).Count(&open).Error; err != nil || open > 0 {
 			return cmp.Or(err, ErrOpenRuns)
 		}
-		return markMissing(tx, dropped)
+		return dropUploaded(tx, dropped)
 	}), "delete project %s", project)
 }

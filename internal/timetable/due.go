@@ -2,11 +2,14 @@ package timetable
 
 import "time"
 
+// lateness is how long before a scheduler woke a tick may lie that CatchupNone runs: a restart or a takeover is no outage.
+const lateness = time.Minute
+
 // Cursor is where a DAG stands in its schedule.
 type Cursor struct {
 	// Last is the newest fire time already run or dropped; zero means none.
 	Last time.Time
-	// Since is the latest of when the DAG was first seen, unpaused, found again or given a new schedule.
+	// Since is the latest of when the DAG was first seen, unpaused, unlocked, found again or given a new schedule.
 	Since time.Time
 	// Awake is since when a scheduler has been running without a gap.
 	Awake time.Time
@@ -41,7 +44,7 @@ func (t *Timetable) Due(c Cursor, now time.Time, limit int) Due {
 	}
 	// The newest missed time may lie past End: a schedule that ended long ago catches nothing up.
 	missed := latest(t.fires, cut)
-	if missed.After(c.Last) && (t.spec.Catchup == CatchupLatest || missed.After(c.Since)) {
+	if missed.After(c.Last) && t.makesUpFor(missed, c) {
 		cut = justBefore(missed)
 	}
 	after := c.Last
@@ -50,6 +53,14 @@ func (t *Timetable) Due(c Cursor, now time.Time, limit int) Due {
 		after = c.Since
 	}
 	return Due{Ticks: t.ticks(cut, now, limit), Dropped: t.span(after, cut)}
+}
+
+// makesUpFor reports whether the newest tick that was missed gets a run.
+func (t *Timetable) makesUpFor(missed time.Time, c Cursor) bool {
+	if t.spec.Catchup == CatchupNone && c.Awake.Sub(missed) > lateness {
+		return false
+	}
+	return t.spec.Catchup == CatchupLatest || missed.After(c.Since)
 }
 
 // span returns the ticks with after < Fire <= until.

@@ -14,6 +14,8 @@ type Catchup string
 const (
 	// CatchupDowntime runs the newest tick that was missed while no scheduler ran.
 	CatchupDowntime Catchup = ""
+	// CatchupNone runs no tick that was missed. One that is late by no more than a minute was not.
+	CatchupNone Catchup = "none"
 	// CatchupLatest runs the newest tick that was missed for any reason.
 	CatchupLatest Catchup = "latest"
 	// CatchupAll runs every tick since the start date.
@@ -29,12 +31,15 @@ const (
 	IntervalStart LogicalDate = "interval_start"
 )
 
-// Spec is a schedule as plain data. With none of Crons, Quartz and Every it never fires.
+// Spec is a schedule as plain data. With none of Crons, Quartz, Every and First it never fires.
 type Spec struct {
 	// Crons are cron expressions or presets. The schedule fires when any of them does.
 	Crons  []string      `json:"crons,omitempty"`
 	Quartz string        `json:"quartz,omitempty"`
 	Every  time.Duration `json:"every,omitempty"`
+	// First is a fire time. Period, such as 3M, repeats it in calendar terms.
+	First  time.Time `json:"first,omitzero"`
+	Period string    `json:"period,omitempty"`
 	// Seed decides the value of H in a cron field.
 	Seed string `json:"seed,omitempty"`
 	// Zone is an IANA name; empty means UTC.
@@ -50,7 +55,7 @@ type Spec struct {
 
 // Fires reports whether s has a schedule at all.
 func (s Spec) Fires() bool {
-	return len(s.Crons) > 0 || s.Quartz != "" || s.Every != 0
+	return len(s.Crons) > 0 || s.Quartz != "" || s.Every != 0 || !s.First.IsZero()
 }
 
 // String returns the schedule as a person would write it, or "" if there is none.
@@ -62,8 +67,22 @@ func (s Spec) String() string {
 	if s.Every != 0 {
 		parts = append(parts, FormatDuration(s.Every))
 	}
+	if !s.First.IsZero() {
+		parts = append(parts, s.describeFirst())
+	}
 	// Crons hold commas of their own.
 	return strings.Join(parts, "; ")
+}
+
+func (s Spec) describeFirst() string {
+	first := s.First.UTC()
+	if zone, err := LoadZone(s.Zone); err == nil {
+		first = first.In(zone)
+	}
+	if s.Period == "" {
+		return "once at " + first.Format(time.DateTime)
+	}
+	return "every " + s.Period + " from " + first.Format(time.DateTime)
 }
 
 // Tick is one firing of a schedule. Its times are in UTC.

@@ -2,6 +2,7 @@ package timetable
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -56,7 +57,7 @@ func New(spec Spec) (*Timetable, error) {
 
 func (s Spec) checkOptions(zone *time.Location) error {
 	switch {
-	case s.Catchup != CatchupDowntime && s.Catchup != CatchupLatest && s.Catchup != CatchupAll:
+	case !slices.Contains([]Catchup{CatchupDowntime, CatchupNone, CatchupLatest, CatchupAll}, s.Catchup):
 		return fmt.Errorf("unknown catchup %q: use false, latest or true", s.Catchup)
 	case s.LogicalDate != FireTime && s.LogicalDate != IntervalStart:
 		return fmt.Errorf("unknown logical_date %q: use fire_time or interval_start", s.LogicalDate)
@@ -90,6 +91,17 @@ func (s Spec) series(zone *time.Location) (series, error) {
 	}
 	if s.Every != 0 {
 		all = append(all, newEvery(s))
+	}
+	switch first := s.First.UTC().Truncate(resolution); {
+	case first.IsZero():
+	case s.Period == "":
+		all = append(all, once(first))
+	default:
+		periodic, err := newPeriodic(s.Period, first, zone)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, periodic)
 	}
 	return all, nil
 }

@@ -63,11 +63,31 @@ CREATE TABLE dags (
     uploaded        boolean NOT NULL,
     paused          boolean NOT NULL,
     missing         boolean NOT NULL,
+    locked          text,
     schedule_hash   text NOT NULL,
     scheduled_since datetime NOT NULL,
     last_tick       datetime,
     revision        integer NOT NULL,
     created_at      datetime NOT NULL
+);
+
+CREATE TABLE schedules (
+    id           integer PRIMARY KEY AUTOINCREMENT,
+    dag_id       text NOT NULL UNIQUE REFERENCES dags ON DELETE CASCADE,
+    cron         text NOT NULL,
+    quartz       text NOT NULL,
+    period       text NOT NULL,
+    first_at     datetime,
+    end_at       datetime,
+    zone         text NOT NULL,
+    drops_missed boolean NOT NULL,
+    params       text NOT NULL,
+    skip         text,
+    waived       text,
+    options      text NOT NULL,
+    pinned_to    text NOT NULL,
+    set_by       text NOT NULL,
+    set_at       datetime NOT NULL
 );
 
 CREATE TABLE dag_errors (
@@ -291,6 +311,14 @@ CREATE TABLE secrets (
 );
 
 -- The newest upload of a project is the one in use. Its archive is a blob.
+CREATE TABLE projects (
+    name        text PRIMARY KEY,
+    folded      text NOT NULL UNIQUE,
+    description text NOT NULL,
+    created_by  text NOT NULL,
+    created_at  datetime NOT NULL
+);
+
 CREATE TABLE uploads (
     project    text NOT NULL,
     number     integer NOT NULL,

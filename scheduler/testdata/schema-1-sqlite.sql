@@ -6,14 +6,14 @@ CREATE TABLE schema_versions (
 		is_applied INTEGER NOT NULL,
 		tstamp TIMESTAMP DEFAULT (datetime('now'))
 	);
-INSERT INTO schema_versions VALUES(1,0,1,'2026-12-26 12:48:30');
-INSERT INTO schema_versions VALUES(2,1,1,'2026-12-26 12:48:30');
+INSERT INTO schema_versions VALUES(1,0,1,'2026-12-26 16:20:25');
+INSERT INTO schema_versions VALUES(2,1,1,'2026-12-26 16:20:25');
 CREATE TABLE cluster (
     id           text PRIMARY KEY,
     base_url     text NOT NULL DEFAULT '',
     callback_url text NOT NULL DEFAULT ''
 );
-INSERT INTO cluster VALUES('7c0f8d2fe6127ffb','','');
+INSERT INTO cluster VALUES('64d35de0ef94ff02','','');
 CREATE TABLE scheduler_lease (
     fence      integer PRIMARY KEY,
     holder     text NOT NULL,
@@ -71,16 +71,35 @@ CREATE TABLE dags (
     uploaded        boolean NOT NULL,
     paused          boolean NOT NULL,
     missing         boolean NOT NULL,
+    locked          text,
     schedule_hash   text NOT NULL,
     scheduled_since datetime NOT NULL,
     last_tick       datetime,
     revision        integer NOT NULL,
     created_at      datetime NOT NULL
 );
-INSERT INTO dags VALUES('d','default','d.yaml','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','',0,0,0,'87c7bc67453d509f6f538901339252cf6f5d5702ed3a47184fa67294e30cf755','2026-01-05 10:30:00+00:00','2026-01-05 00:00:00+00:00',1,'2026-01-05 10:30:00+00:00');
-INSERT INTO dags VALUES('e','default','d.yaml','8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','',0,0,0,'e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855','2026-01-05 10:30:00+00:00',NULL,1,'2026-01-05 10:30:00+00:00');
-INSERT INTO dags VALUES('other','default','d.yaml','421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','',0,1,0,'87c7bc67453d509f6f538901339252cf6f5d5702ed3a47184fa67294e30cf755','2026-01-05 10:30:00+00:00',NULL,1,'2026-01-05 10:30:00+00:00');
-INSERT INTO dags VALUES('report','default','d.yaml','be4fdde81655b016587017a492bc880dd2866bdecf3b87f3110c61fa8a403663','',0,0,0,'e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855','2026-01-05 10:30:00+00:00',NULL,1,'2026-01-05 10:30:00+00:00');
+INSERT INTO dags VALUES('d','default','d.yaml','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','',0,0,0,NULL,'87c7bc67453d509f6f538901339252cf6f5d5702ed3a47184fa67294e30cf755','2026-01-05 10:30:00+00:00','2026-01-05 00:00:00+00:00',1,'2026-01-05 10:30:00+00:00');
+INSERT INTO dags VALUES('e','default','d.yaml','8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','',0,0,0,NULL,'e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855','2026-01-05 10:30:00+00:00',NULL,1,'2026-01-05 10:30:00+00:00');
+INSERT INTO dags VALUES('other','default','d.yaml','421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','',0,1,0,NULL,'87c7bc67453d509f6f538901339252cf6f5d5702ed3a47184fa67294e30cf755','2026-01-05 10:30:00+00:00',NULL,1,'2026-01-05 10:30:00+00:00');
+INSERT INTO dags VALUES('report','default','d.yaml','be4fdde81655b016587017a492bc880dd2866bdecf3b87f3110c61fa8a403663','',0,0,0,NULL,'e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855','2026-01-05 10:30:00+00:00',NULL,1,'2026-01-05 10:30:00+00:00');
+CREATE TABLE schedules (
+    id           integer PRIMARY KEY AUTOINCREMENT,
+    dag_id       text NOT NULL UNIQUE REFERENCES dags ON DELETE CASCADE,
+    cron         text NOT NULL,
+    quartz       text NOT NULL,
+    period       text NOT NULL,
+    first_at     datetime,
+    end_at       datetime,
+    zone         text NOT NULL,
+    drops_missed boolean NOT NULL,
+    params       text NOT NULL,
+    skip         text,
+    waived       text,
+    options      text NOT NULL,
+    pinned_to    text NOT NULL,
+    set_by       text NOT NULL,
+    set_at       datetime NOT NULL
+);
 CREATE TABLE dag_errors (
     file    text NOT NULL,
     line    integer NOT NULL,
@@ -125,9 +144,9 @@ CREATE TABLE dag_runs (
     ended_at       datetime,
     UNIQUE (dag_id, run_id)
 );
-INSERT INTO dag_runs VALUES(1,'d','scheduled__2026-01-05T00:00:00+00:00','scheduled','running','','',0,'4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','{"region":"eu"}',NULL,'{}',NULL,'',0,0,'waived',NULL,'','','','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO dag_runs VALUES(2,'other','backfill__2026-01-01T00:00:00+00:00','backfill','running','','',0,'421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','','{}',NULL,'{}',NULL,'',1,1,'',NULL,'','','','2026-01-01 00:00:00+00:00','2025-12-31 00:00:00+00:00','2026-01-01 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO dag_runs VALUES(3,'e','sub__1:child:1','sub','running','','',0,'8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','{}',NULL,'{}',NULL,'',0,0,'','{"run":1,"task":"child","index":-1,"attempt":1,"dag_id":"d","run_id":"scheduled__2026-01-05T00:00:00+00:00","depth":1}','','w1','','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO dag_runs VALUES(1,'d','scheduled__2026-01-05T00:00:00+00:00','scheduled','running','','',0,'4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','{"region":"eu"}',NULL,'{}','null','',0,0,'waived',NULL,'','','','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO dag_runs VALUES(2,'other','backfill__2026-01-01T00:00:00+00:00','backfill','running','','',0,'421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','','{}',NULL,'{}','null','',1,1,'',NULL,'','','','2026-01-01 00:00:00+00:00','2025-12-31 00:00:00+00:00','2026-01-01 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO dag_runs VALUES(3,'e','sub__1:child:1','sub','running','','',0,'8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','{}',NULL,'{}','null','',0,0,'','{"run":1,"task":"child","index":-1,"attempt":1,"dag_id":"d","run_id":"scheduled__2026-01-05T00:00:00+00:00","depth":1}','','w1','','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
 CREATE TABLE task_instances (
     run_key    integer NOT NULL REFERENCES dag_runs ON DELETE CASCADE,
     task_id    text NOT NULL,
@@ -187,15 +206,15 @@ CREATE TABLE attempts (
 ) WITHOUT ROWID;
 INSERT INTO attempts VALUES(1,'ask',-1,1,'waiting','idle','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','',NULL,'','','','','','Ready?',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
 INSERT INTO attempts VALUES(1,'child',-1,1,'waiting','child','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','',NULL,'e','','','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'each',0,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','5YS56P6NBRTYJSRXGO37Q36WJ3','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
-INSERT INTO attempts VALUES(1,'each',1,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','F46KYSVNG3E45OEFLSHWVMNBLM','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'each',2,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','L7XWY5BR74UYFVJOKUL26OZ4JB','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','SIIYAV43MBNUDRCQUI5KDILYYH','','','exit status 1',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
-INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','KYOJ5IZ4CH6CYJYHPLUGVDVDRE','','','',0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','UUTO33KFQYZSQVFOXK6A4DWY37','','','',0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
-INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','DRVN33KAYQZ5NU4P5UXWEFGZE4','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'each',0,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','Z4LY5P43DXWMMFNDAZRJPRCQLY','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO attempts VALUES(1,'each',1,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','5DEO3LY7ZFRGCP47CWOEZS5Q3H','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'each',2,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','6AIWS4FYLG3GZC3TOLHYHIUA6Z','','','',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','6H4CSZGI42JOOZSHRR7OS6BAS2','','','exit status 1',0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','GMU6MTRZSB5BW5ZMPMAXPH4FVI','','','',0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','IFH5AWAQP66TPUKWJXTG7SU62W','','','',0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','KTXENY6MPMHL7XUXYUGPPYKK72','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
 INSERT INTO attempts VALUES(2,'a',-1,1,'waiting','idle','421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','','',NULL,'','','','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:10+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','@w1',NULL,'','w1','R73RRHRI6AN5FER4F4KRGYM2WZ','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','@w1',NULL,'','w1','M5AEANQ532KMPSQXSMHDOOJM64','','','',0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
 CREATE TABLE log_chunks (
     run_key   integer NOT NULL,
     task_id   text NOT NULL,
@@ -265,7 +284,7 @@ CREATE TABLE workers (
     heartbeat_at datetime NOT NULL,
     expires_at   datetime NOT NULL
 );
-INSERT INTO workers VALUES('w1','NYG3BUBCBXBKHIR6EL5DG75ME4','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00');
+INSERT INTO workers VALUES('w1','TTQC7PTPOZUJELJAJPBPWKGCPD','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00');
 CREATE TABLE notifications (
     id             integer PRIMARY KEY AUTOINCREMENT,
     dag_id         text NOT NULL REFERENCES dags ON DELETE CASCADE,
@@ -304,6 +323,13 @@ CREATE TABLE secrets (
     set_by  text NOT NULL,
     set_at  datetime NOT NULL,
     PRIMARY KEY (project, name)
+);
+CREATE TABLE projects (
+    name        text PRIMARY KEY,
+    folded      text NOT NULL UNIQUE,
+    description text NOT NULL,
+    created_by  text NOT NULL,
+    created_at  datetime NOT NULL
 );
 CREATE TABLE uploads (
     project    text NOT NULL,

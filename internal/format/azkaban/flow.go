@@ -72,7 +72,7 @@ func (c *compiler) scheduleOf(flow *project.Flow) (spec timetable.Spec) {
 		spec.Zone = zone
 	}
 	if flow.Trigger != nil {
-		spec.Quartz = flow.Trigger.Cron
+		spec.Quartz, spec.Catchup = flow.Trigger.Cron, timetable.CatchupNone
 	}
 	return spec
 }

@@ -1,0 +1,179 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Catchup says what becomes of the ticks of a stored schedule that pass while no scheduler runs.
+type Catchup string
+
+// The choices of catch-up.
+const (
+	// CatchupNewest runs the newest of them, as a file's schedule does by default.
+	CatchupNewest Catchup = "newest"
+	CatchupNone   Catchup = "none"
+)
+
+// NewSchedule asks for a stored schedule. It has one of Cron, Quartz and At.
+type NewSchedule struct {
+	Cron     string  `json:"cron,omitempty" maxLength:"1000" doc:"A cron expression, or a preset such as @daily"`
+	Quartz   string  `json:"quartz,omitempty" maxLength:"1000" doc:"A cron expression as Quartz reads it"`
+	At       string  `json:"at,omitempty" doc:"An ISO date and time: the first tick of a period, or without one the only tick"`
+	Period   string  `json:"period,omitempty" doc:"A number and one of y M w d h m s, as in 3M"`
+	End      string  `json:"end,omitempty" doc:"The last logical date; without a time it includes that whole day"`
+	Timezone string  `json:"timezone,omitempty" doc:"The zone in which all these are read; the DAG's if absent"`
+	Catchup  Catchup `json:"catchup,omitempty" enum:"newest,none" doc:"Which of the ticks that pass while no scheduler runs get a run; newest if absent"`
+
+	Params  Params            `json:"params,omitempty"`
+	Skip    []models.TaskID   `json:"skip,omitempty" doc:"Tasks to pass over as if they had succeeded"`
+	Worker  models.WorkerName `json:"worker,omitempty" doc:"The worker that is to run all tasks, whatever their queues"`
+	Options models.RunOptions `json:"options,omitzero"`
+}
+
+// Schedule is one that someone has set on a DAG, in place of its file's.
+type Schedule struct {
+	ID       models.ScheduleID  `json:"id"`
+	DagID    models.DagID       `json:"dag_id"`
+	Project  models.ProjectName `json:"project"`
+	Text     string             `json:"text" doc:"When it fires, as lists show it"`
+	Cron     string             `json:"cron,omitempty"`
+	Quartz   string             `json:"quartz,omitempty"`
+	At       *time.Time         `json:"at,omitempty"`
+	Period   string             `json:"period,omitempty"`
+	End      *time.Time         `json:"end,omitempty"`
+	Timezone string             `json:"timezone"`
+	Catchup  Catchup            `json:"catchup" enum:"newest,none"`
+	NextRun  *time.Time         `json:"next_run,omitempty" doc:"Its next tick, even if the DAG is paused or locked; absent once it has no more"`
+
+	Params  models.JSON       `json:"params"`
+	Skip    []models.TaskID   `json:"skip,omitempty"`
+	Worker  models.WorkerName `json:"worker,omitempty"`
+	Options models.RunOptions `json:"options,omitzero"`
+	// The DAG may have changed since the schedule was set.
+	PassedOver []string `json:"passed_over,omitempty" doc:"Its choices about parameters and tasks that the DAG no longer has"`
+	Fault      string   `json:"fault,omitempty" doc:"Why its runs fail as they are created"`
+
+	SetBy models.UserName `json:"set_by"`
+	SetAt time.Time       `json:"set_at"`
+}
+
+// ErrNoSchedule is matched by the refusal for a stored schedule that does not exist.
+var ErrNoSchedule = errors.New("there is no such stored schedule")
+
+func noSchedule(format string, args ...any) error {
+	return &Error{Refusal: NotFound, Message: fmt.Sprintf(format, args...), kind: ErrNoSchedule}
+}
+
+func (o *Ops) scheduleView(d *plan.DagFacts) Schedule {
+	row, spec, fit := d.Schedule, d.Spec(), d.Fit()
+	view := Schedule{
+		ID: row.ID, DagID: row.DagID, Project: d.Dag.Project, Text: spec.String(), Cron: row.Cron, Quartz: row.Quartz, At: row.FirstAt, Period: row.Period,
+		End: row.EndAt, Timezone: row.Zone, Catchup: CatchupNewest, NextRun: o.nextTick(spec),
+		Params: row.Params, Skip: row.Skip, Worker: row.PinnedTo, Options: row.Options, PassedOver: fit.PassedOver, SetBy: row.SetBy, SetAt: row.SetAt,
+	}
+	if row.DropsMissed {
+		view.Catchup = CatchupNone
+	}
+	if fit.Fault != nil {
+		view.Fault = fit.Fault.Error()
+	}
+	return view
+}
+
+// SetSchedule stores a schedule for a DAG. It replaces all of an earlier one but its id.
+func (o *Ops) SetSchedule(ctx context.Context, id models.DagID, request NewSchedule) (Schedule, error) {
+	d, err := o.findDag(ctx, id, models.RoleSchedule)
+	if err != nil {
+		return Schedule{}, err
+	}
+	choices, err := o.checkChoices(ctx, d, Trigger{Params: request.Params, Skip: request.Skip, Worker: request.Worker, Options: request.Options})
+	if err != nil {
+		return Schedule{}, err
+	}
+	d.Schedule = &models.Schedule{
+		DagID: id, Skip: slices.Compact(slices.Sorted(slices.Values(choices.Skip))), Waived: plan.ApprovalsSkipped(d.Graph, choices.Skip),
+		Options: choices.Options, PinnedTo: choices.Worker, SetBy: ActorOf(ctx).Name, SetAt: o.store.Now(),
+	}
+	given, err := choices.Params.values()
+	if err == nil {
+		d.Schedule.Params, err = dag.EncodeValue(given)
+	}
+	if err := cmp.Or(err, request.readTimes(d)); err != nil {
+		return Schedule{}, err
+	}
+	err = o.store.SetSchedule(audited(ctx, act{action: "schedule.set", project: d.Dag.Project, target: string(id), detail: request}), d.Schedule)
+	err = when(err, store.ErrMissing, Conflict, "the file of DAG %s is missing: restore %s", id, d.Dag.File)
+	return o.scheduleView(d), gone(whenLocked(err))
+}
+
+// Schedule returns the stored schedule of a DAG.
+func (o *Ops) Schedule(ctx context.Context, id models.DagID) (Schedule, error) {
+	d, err := o.findScheduled(ctx, id, models.RoleRead, models.RoleSchedule)
+	if err != nil {
+		return Schedule{}, err
+	}
+	return o.scheduleView(d), nil
+}
+
+// ScheduleByID returns a stored schedule.
+func (o *Ops) ScheduleByID(ctx context.Context, id models.ScheduleID) (Schedule, error) {
+	if err := NeedSomeone(ctx); err != nil {
+		return Schedule{}, err
+	}
+	row, err := o.store.Schedule(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return Schedule{}, noSchedule("there is no schedule %d: `tideway dags schedule DAG_ID` shows that of a DAG", id)
+	} else if err != nil {
+		return Schedule{}, err
+	}
+	return o.Schedule(ctx, row.DagID)
+}
+
+// RemoveSchedule has a DAG follow its file's schedule again, and returns the stored one as it was.
+func (o *Ops) RemoveSchedule(ctx context.Context, id models.DagID) (Schedule, error) {
+	d, err := o.findScheduled(ctx, id, models.RoleSchedule)
+	if err != nil {
+		return Schedule{}, err
+	}
+	view := o.scheduleView(d)
+	entry := act{action: "schedule.remove", project: d.Dag.Project, target: string(id), detail: view.Text}
+	return view, gone(o.store.RemoveSchedule(audited(ctx, entry), d.Schedule))
+}
+
+// TimeLimits are all those of a schedule.
+type TimeLimits struct {
+	Limits []models.TimeLimit `json:"time_limits" maxItems:"100"`
+}
+
+// SetTimeLimits replaces the time limits of a DAG's stored schedule, and nothing else of it.
+func (o *Ops) SetTimeLimits(ctx context.Context, id models.DagID, request TimeLimits) (Schedule, error) {
+	d, err := o.findScheduled(ctx, id, models.RoleSchedule)
+	if err == nil {
+		err = checkOptions(d.Graph, &models.RunOptions{Limits: request.Limits})
+	}
+	if err != nil {
+		return Schedule{}, err
+	}
+	entry := act{action: "schedule.limits", project: d.Dag.Project, target: string(id), detail: request}
+	err = o.store.SetTimeLimits(audited(ctx, entry), d.Schedule, request.Limits)
+	return o.scheduleView(d), gone(err)
+}
+
+// findScheduled is findDag for one that has a stored schedule.
+func (o *Ops) findScheduled(ctx context.Context, id models.DagID, roles ...models.Role) (*plan.DagFacts, error) {
+	d, err := o.findDag(ctx, id, roles...)
+	if err == nil && d.Schedule == nil {
+		return nil, noSchedule("DAG %s has no stored schedule: `tideway dags schedule %[1]s --cron EXPR` sets one, and its file's is changed in %s", id, d.Dag.File)
+	}
+	return d, err
+}

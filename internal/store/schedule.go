@@ -1,0 +1,111 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"gorm.io/gorm"
+
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// ErrMissing says that a DAG's file is gone.
+var ErrMissing = errors.New("the DAG is missing")
+
+// Schedule returns the stored schedule with this id.
+func (s *Store) Schedule(ctx context.Context, id models.ScheduleID) (*models.Schedule, error) {
+	var row models.Schedule
+	if err := s.read(ctx).Take(&row, "id = ?", id).Error; err != nil {
+		return nil, wrap(err, "read schedule %d", id)
+	}
+	return &row, nil
+}
+
+// SchedulesOf returns the stored schedules of those of the DAGs that have one.
+func (s *Store) SchedulesOf(ctx context.Context, ids []models.DagID) (map[models.DagID]*models.Schedule, error) {
+	rows, err := findIn[models.Schedule](s.read(ctx), "dag_id", ids)
+	byDag := make(map[models.DagID]*models.Schedule, len(rows))
+	for i := range rows {
+		byDag[rows[i].DagID] = &rows[i]
+	}
+	return byDag, wrap(err, "read schedules")
+}
+
+// SetSchedule stores a schedule in place of any that its DAG has, and sets its id. The DAG is scheduled from SetAt. It
+// fails with ErrMissing, or with a plan.LockedError.
+func (s *Store) SetSchedule(ctx context.Context, schedule *models.Schedule) error {
+	return wrap(s.write(ctx, func(tx *gorm.DB) error {
+		d, err := reviseDag(tx, schedule.DagID)
+		if err != nil {
+			return err
+		}
+		if d.Missing {
+			return ErrMissing
+		}
+		if err := plan.CheckUnlocked(d); err != nil {
+			return err
+		}
+		// No upsert, which would use up an id each time.
+		var before models.Schedule
+		if err := tx.Select("id").Limit(1).Find(&before, "dag_id = ?", d.ID).Error; err != nil {
+			return err
+		}
+		schedule.ID = before.ID
+		if err := tx.Save(schedule).Error; err != nil {
+			return err
+		}
+		return tx.Exec("UPDATE dags SET scheduled_since = ? WHERE id = ?", schedule.SetAt, d.ID).Error
+	}), "set the schedule of %s", schedule.DagID)
+}
+
+// SetTimeLimits replaces those of a stored schedule, and reads it anew. It fails with ErrNotFound if that is gone.
+func (s *Store) SetTimeLimits(ctx context.Context, schedule *models.Schedule, limits []models.TimeLimit) error {
+	return wrap(s.write(ctx, func(tx *gorm.DB) error {
+		if _, err := reviseDag(tx, schedule.DagID); err != nil {
+			return err
+		}
+		var row models.Schedule
+		if err := tx.Take(&row, "id = ?", schedule.ID).Error; err != nil {
+			return err
+		}
+		row.Options.Limits = limits
+		*schedule = row
+		return tx.Save(&row).Error
+	}), "set the time limits of the schedule of %s", schedule.DagID)
+}
+
+// RemoveSchedule has a DAG follow its file's schedule from now. It fails with ErrNotFound if the stored one is gone.
+func (s *Store) RemoveSchedule(ctx context.Context, schedule *models.Schedule) error {
+	return wrap(s.write(ctx, func(tx *gorm.DB) error {
+		if _, err := reviseDag(tx, schedule.DagID); err != nil {
+			return err
+		}
+		if err := needRows(tx.Exec("DELETE FROM schedules WHERE id = ?", schedule.ID)); err != nil {
+			return err
+		}
+		return tx.Exec("UPDATE dags SET scheduled_since = ? WHERE id = ?", s.Now(), schedule.DagID).Error
+	}), "remove the schedule of %s", schedule.DagID)
+}
+
+// dropUploaded lets DAGs go missing, and deletes their schedules: unlike a file, they do not vanish by accident. It
+// needs them to be locked.
+func dropUploaded(tx *gorm.DB, ids []models.DagID) error {
+	for batch := range slices.Chunk(ids, batchSize) {
+		if err := tx.Exec("DELETE FROM schedules WHERE dag_id IN ?", batch).Error; err != nil {
+			return err
+		}
+	}
+	return markMissing(tx, ids)
+}
+
+// voidSkippingTick keeps a tick that is being planned from overlooking a new run, if it is to be skipped while any is open.
+func voidSkippingTick(tx *gorm.DB, id models.DagID) error {
+	var schedule models.Schedule
+	err := tx.Select("options").Limit(1).Find(&schedule, "dag_id = ?", id).Error
+	if err == nil && schedule.Options.Concurrency == models.SkipIfOpen {
+		_, err = reviseDag(tx, id)
+	}
+	return err
+}

@@ -1,0 +1,19 @@
+package models
+
+import (
+	"strings"
+	"time"
+)
+
+// Project is one that takes uploads. It may have none yet. A project of the DAG folder has no row.
+type Project struct {
+	Name ProjectName `gorm:"primaryKey"`
+	// Folded is Name.Folded(), and is unique.
+	Folded      string
+	Description string
+	CreatedBy   UserName
+	CreatedAt   time.Time
+}
+
+// Folded returns what names that differ only in case have in common.
+func (n ProjectName) Folded() string { return strings.ToLower(strings.ToUpper(string(n))) }
