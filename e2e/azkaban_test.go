@@ -88,6 +88,9 @@ func TestAzkabanProjectRunsAsPeopleReallyWriteIt(t *testing.T) {
 		assert.Equal(t, "failed success", r.attempts("flaky"))
 		assert.Equal(t, "success", r.attempts("again:jar"))
 
+		assert.Contains(t, s.cli("tasks", "render", r.dag, r.id, "again:jar"), "export JOB_NAME=jar\n")
+		assert.Contains(t, s.cli("tasks", "render", r.dag, r.id, "again:jar"), "# run\n../bin/say.sh -jar outer.jar\n")
+
 		undefined := s.trigger("sales.jar")
 		undefined.ends(models.RunFailed)
 		assert.Contains(t, undefined.task("jar").Reason, "${jar}")

@@ -1,6 +1,7 @@
 package dag
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +13,23 @@ type Rendered struct {
 	Args   []string `json:"args,omitempty"`
 	Step   StepName `json:"step,omitempty"`
 	Input  Values   `json:"input,omitempty"`
+}
+
+// Programs returns r for people to read. A step whose input lists argument lists under commands, and perhaps
+// variables under env, only starts those, and is shown as them.
+func (r Rendered) Programs() (commands []Rendered, env map[string]string) {
+	var input struct {
+		Commands [][]string
+		Env      map[string]string
+	}
+	encoded, _ := EncodeValue(r.Input)
+	if json.Unmarshal([]byte(encoded), &input) != nil || len(input.Commands) == 0 {
+		return []Rendered{r}, nil
+	}
+	for _, args := range input.Commands {
+		commands = append(commands, Rendered{Args: args})
+	}
+	return commands, input.Env
 }
 
 // Command evaluates c.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 
@@ -69,12 +70,21 @@ func (o *Ops) RenderTask(ctx context.Context, ref TaskRef) (Rendering, error) {
 func (o *Ops) renderCommands(rendering *Rendering, found *foundTask, scope *dag.Scope) (err error) {
 	task := found.task
 	role := map[dag.Kind]string{dag.RunTask: "run", dag.SensorTask: "check", dag.ExternalTask: "submit"}[task.Kind()]
+	if len(task.Commands) > 0 {
+		if rendering.Env, err = o.languages.Env(found.graph.DAG, task, scope); err != nil {
+			return err
+		}
+	}
 	for i := range task.Commands {
 		rendered, err := o.languages.Command(&task.Commands[i], scope)
 		if err != nil {
 			return err
 		}
-		rendering.Commands = append(rendering.Commands, RenderedCommand{Role: role, Rendered: rendered, Readable: o.readable(task.Commands[i].Script, scope)})
+		commands, env := rendered.Programs()
+		maps.Copy(rendering.Env, env)
+		for _, command := range commands {
+			rendering.Commands = append(rendering.Commands, RenderedCommand{Role: role, Rendered: command, Readable: o.readable(task.Commands[i].Script, scope)})
+		}
 	}
 	later := func(role string, command *dag.Command) {
 		rendered, err := o.languages.Command(command, scope)
@@ -87,10 +97,7 @@ func (o *Ops) renderCommands(rendering *Rendering, found *foundTask, scope *dag.
 			later("cancel", job.Cancel)
 		}
 	}
-	if len(task.Commands) > 0 {
-		rendering.Env, err = o.languages.Env(found.graph.DAG, task, scope)
-	}
-	return err
+	return nil
 }
 
 // readable returns "" for what is no shell script with templates.

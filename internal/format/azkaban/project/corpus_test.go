@@ -42,7 +42,7 @@ func TestCorpus(t *testing.T) {
 	for name, want := range expected {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			project := Read(filesOf(t, os.DirFS(corpusDir+"/"+name)), nil)
+			project := Server{}.Read(filesOf(t, os.DirFS(corpusDir+"/"+name)))
 			assert.Equal(t, want.Format, project.Version)
 			if want.Errors != nil {
 				require.NotEmpty(t, project.Errors)

@@ -109,7 +109,7 @@ func BenchmarkRead(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				project := Read(files, nil)
+				project := Server{}.Read(files)
 				require.Empty(b, project.Errors)
 				require.Len(b, project.Flows, flows)
 			}

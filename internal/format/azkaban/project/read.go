@@ -55,11 +55,6 @@ type Server struct {
 	MaxXms, MaxXmx uint64
 }
 
-// Read is Server.Read with Azkaban's limits.
-func Read(files []File, known func(jobType string) bool) *Project {
-	return Server{Knows: known}.Read(files)
-}
-
 // Read loads and checks a project. The order of the files does not matter, and those for which Defines
 // is false are passed over. A job type that the server does not know gets a warning.
 func (s Server) Read(files []File) *Project {

@@ -17,7 +17,7 @@ func toFiles(contents pairs) (files []File) {
 }
 
 func read(contents pairs) *Project {
-	return Read(toFiles(contents), func(jobType string) bool { return jobType == "command" || jobType == "noop" })
+	return Server{Knows: func(jobType string) bool { return jobType == "command" || jobType == "noop" }}.Read(toFiles(contents))
 }
 
 const versionLine = "azkaban-flow-version: 2.0\n"
