@@ -56,6 +56,7 @@ func TestALockHoldsBackfillsAndAssetsAndRefusesCallers(t *testing.T) {
 		assert.Contains(w, w.task(caller, "call").Reason, "DAG consumer is locked")
 		w.expectRuns("filled", "01T00:00=success")
 		w.expectRuns("consumer", "")
+		assert.Equal(w, "the DAG is locked by ann", got(w.ops.Backfill(w.ctx, 1, false)).must(w).WaitingFor)
 
 		got(w.ops.UnlockDag(w.ctx, "filled")).must(w)
 		got(w.ops.UnlockDag(w.ctx, "consumer")).must(w)

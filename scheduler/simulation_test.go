@@ -274,6 +274,9 @@ func (s *simulation) operate() {
 	if s.oneIn(2) {
 		id = flowID
 	}
+	if id == flowID && s.governFlow() {
+		return
+	}
 	runs := got(s.ops.Runs(s.ctx, ops.RunQuery{Paging: ops.Paging{Limit: 6}})).must(s).Items
 	if len(runs) == 0 || s.oneIn(6) {
 		if !s.oneIn(4) {
@@ -321,6 +324,30 @@ func (s *simulation) operate() {
 	}
 }
 
+// governFlow may change the flow's stored schedule or its lock. It reports whether it has, which it does for any lock.
+func (s *simulation) governFlow() bool {
+	var err error
+	switch locked := got(s.store.Dag(s.ctx, flowID)).must(s).Dag.Lock != nil; {
+	case locked:
+		_, err = s.ops.UnlockDag(s.ctx, flowID)
+	case s.oneIn(10):
+		_, err = s.ops.LockDag(s.ctx, flowID, ops.NewLock{})
+	case s.oneIn(9):
+		_, err = s.ops.RemoveSchedule(s.ctx, flowID)
+	case s.oneIn(4):
+		_, err = s.ops.SetSchedule(s.ctx, flowID, ops.NewSchedule{
+			At: epoch.Format(time.RFC3339), Period: pick(s.dice, "40s", "1m"), End: epoch.Add(lastTick).Format(time.RFC3339),
+			Catchup: pick(s.dice, ops.CatchupNewest, ops.CatchupNone), Options: s.randomOptions(),
+		})
+	default:
+		return false
+	}
+	if _, refused := errors.AsType[*ops.Error](err); !refused {
+		require.NoError(s, err)
+	}
+	return true
+}
+
 // heal ends the faults, undoes the pauses, and runs until nothing is open. The only help that it gives is to mark
 // a task whose past has failed, which waits for that by design.
 func (s *simulation) heal() {
@@ -335,6 +362,7 @@ func (s *simulation) heal() {
 	for _, id := range randomDagIDs {
 		got(s.ops.SetPaused(s.ctx, models.DagID(id), false)).must(s)
 	}
+	got(s.ops.SetPaused(s.ctx, flowID, false)).must(s)
 	for round := 0; ; round++ {
 		s.tick(4 * time.Second)
 		for range 9 {

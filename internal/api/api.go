@@ -39,7 +39,7 @@ type API struct {
 func New(config Config) *API {
 	a := &API{Config: config, mux: http.NewServeMux(), patterns: map[string]string{}}
 	for _, serveSome := range []func(*API, *ops.Ops){
-		serveDags, serveRuns, serveTasks, serveBackfills, serveCluster, serveProjects, serveSecrets, serveSessions, serveUsers, serveExplanations,
+		serveDags, serveSchedules, serveRuns, serveTasks, serveBackfills, serveCluster, serveProjects, serveSecrets, serveSessions, serveUsers, serveExplanations,
 	} {
 		serveSome(a, config.Ops)
 	}

@@ -31,6 +31,8 @@ var (
 	DeleteDag  = Route[OfDag, ops.Dag]{"delete-dag", http.MethodDelete, dagPath, "Delete a DAG and its history"}
 	PauseDag   = Route[OfDag, ops.Dag]{"pause-dag", http.MethodPost, dagPath + "/pause", "Pause a DAG"}
 	UnpauseDag = Route[OfDag, ops.Dag]{"unpause-dag", http.MethodPost, dagPath + "/unpause", "Unpause a DAG"}
+	LockDag    = Route[ForDag[ops.NewLock], ops.Dag]{"lock-dag", http.MethodPost, dagPath + "/lock", "Refuse all new runs of a DAG"}
+	UnlockDag  = Route[OfDag, ops.Dag]{"unlock-dag", http.MethodPost, dagPath + "/unlock", "Unlock a DAG"}
 	TriggerDag = Route[ForDag[ops.Trigger], ops.Triggered]{"trigger-dag", http.MethodPost, dagPath + "/runs", "Start a manual run"}
 	FireTimes  = Route[ops.CronQuery, []time.Time]{"get-fire-times", http.MethodGet, Prefix + "/cron", "List the next fire times of a schedule"}
 	DagSchema  = Route[None, any]{"get-dag-schema", http.MethodGet, Prefix + "/schema", "Get the JSON Schema of DAG files"}
@@ -43,6 +45,10 @@ func serveDags(a *API, o *ops.Ops) {
 	serve(a, DeleteDag, func(ctx context.Context, in OfDag) (ops.Dag, error) { return o.DeleteDag(ctx, in.DagID) })
 	serve(a, PauseDag, func(ctx context.Context, in OfDag) (ops.Dag, error) { return o.SetPaused(ctx, in.DagID, true) })
 	serve(a, UnpauseDag, func(ctx context.Context, in OfDag) (ops.Dag, error) { return o.SetPaused(ctx, in.DagID, false) })
+	serve(a, LockDag, func(ctx context.Context, in ForDag[ops.NewLock]) (ops.Dag, error) {
+		return o.LockDag(ctx, in.DagID, in.Body)
+	})
+	serve(a, UnlockDag, func(ctx context.Context, in OfDag) (ops.Dag, error) { return o.UnlockDag(ctx, in.DagID) })
 	serve(a, TriggerDag, func(ctx context.Context, in ForDag[ops.Trigger]) (ops.Triggered, error) {
 		return o.Trigger(ctx, in.DagID, in.Body)
 	})

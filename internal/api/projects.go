@@ -26,6 +26,8 @@ type ForProject[Body any] struct {
 // The routes of projects.
 var (
 	ListProjects  = Route[ops.Paging, ops.Page[ops.Project]]{"list-projects", http.MethodGet, Prefix + "/projects", "List the projects"}
+	CreateProject = Route[With[ops.NewProject], ops.Project]{"create-project", http.MethodPost, Prefix + "/projects", "Create a project that has no upload yet"}
+	GetProject    = Route[OfProject, ops.Project]{"get-project", http.MethodGet, projectPath, "Describe a project, named in any case"}
 	DeleteProject = Route[OfProject, ops.Project]{"delete-project", http.MethodDelete, projectPath, "Delete an uploaded project"}
 	ListVersions  = Route[ops.VersionsQuery, ops.Page[ops.ProjectVersion]]{"list-versions", http.MethodGet, projectPath + "/versions", "List a project's versions, the newest first"}
 	Deploy        = Route[Upload, ops.Deployment]{"deploy", http.MethodPost, projectPath + "/versions", "Check a zip file, and make it the project's version"}
@@ -41,6 +43,10 @@ func takesZip(operation *huma.Operation) {
 
 func serveProjects(a *API, o *ops.Ops) {
 	serve(a, ListProjects, o.Projects)
+	serve(a, CreateProject, func(ctx context.Context, in With[ops.NewProject]) (ops.Project, error) {
+		return o.CreateProject(ctx, in.Body)
+	})
+	serve(a, GetProject, func(ctx context.Context, in OfProject) (ops.Project, error) { return o.Project(ctx, in.Project) })
 	serve(a, DeleteProject, func(ctx context.Context, in OfProject) (ops.Project, error) {
 		return o.DeleteProject(ctx, in.Project)
 	})

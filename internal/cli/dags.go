@@ -18,7 +18,7 @@ import (
 )
 
 func (a *app) dagsCommand() *cobra.Command {
-	return group("dags", "List, trigger and pause DAGs",
+	return group("dags", "List, trigger, schedule and pause DAGs",
 		a.listDagsCommand(),
 		a.clientCommand(spec{use: "show DAG_ID", short: "Describe a DAG", example: "tideway dags show sales"}, a.showDag),
 		a.triggerCommand(),
@@ -27,6 +27,10 @@ func (a *app) dagsCommand() *cobra.Command {
 			long: "Its scheduled runs start no more tasks. Manual runs and backfills go on.",
 		}, a.pauseDag),
 		a.unpauseCommand(),
+		a.scheduleCommand(),
+		a.unscheduleCommand(),
+		a.lockCommand(),
+		a.unlockCommand(),
 		a.clientCommand(spec{use: "errors", short: "List what is wrong in the DAG folder", example: "tideway dags errors"}, a.listDagErrors),
 		a.clientCommand(spec{
 			use: "delete DAG_ID", short: "Delete a DAG and all its history", example: "tideway dags delete old_report",
@@ -49,6 +53,8 @@ func dagSchedule(d *ops.Dag) string {
 	switch {
 	case len(d.Assets) > 0:
 		return "assets: " + dag.Join(d.Assets)
+	case d.ScheduleSetBy != "":
+		return printable(d.Schedule) + " (" + d.ScheduleZone + "), stored"
 	case d.Schedule != "" && d.Timezone != "UTC":
 		return printable(d.Schedule) + " (" + d.Timezone + ")"
 	default:
@@ -96,6 +102,12 @@ func (a *app) showDag(ctx context.Context, c *client.Client, args []string) erro
 	}
 	return a.show(d, func(w io.Writer) {
 		fields := table{{"DAG", string(d.ID)}, {"Status", dagStatus(&d.Dag)}, {"File", printable(d.File)}, {"Schedule", dagSchedule(&d.Dag)}}
+		if d.StoredSchedule != nil {
+			describeSchedule(&fields, d.StoredSchedule)
+		}
+		if d.Lock != nil {
+			fields.add("Lock", printable(d.Lock.String())+" since "+formatTime(&d.Lock.At))
+		}
 		fields.field("Description", printable(d.Description))
 		fields.field("Owner", printable(d.Owner))
 		fields.field("Tags", printable(dag.Join(d.Tags)))
@@ -121,15 +133,19 @@ func (a *app) showDag(ctx context.Context, c *client.Client, args []string) erro
 	})
 }
 
-// triggerFlags are shared by `dags trigger` and `run`.
+// triggerFlags are shared by `dags trigger`, `dags schedule` and `run`.
 type triggerFlags struct {
 	params, skip []string
 	date         string
 }
 
 func (f *triggerFlags) declareTrigger(command *cobra.Command) {
-	command.Flags().StringArrayVar(&f.params, "param", nil, "a parameter, as `NAME=VALUE`; lists and objects are JSON")
+	f.declareChoices(command)
 	command.Flags().StringVar(&f.date, "date", "", "the logical `DATE`; without a time, that day's first tick (default: now)")
+}
+
+func (f *triggerFlags) declareChoices(command *cobra.Command) {
+	command.Flags().StringArrayVar(&f.params, "param", nil, "a parameter, as `NAME=VALUE`; lists and objects are JSON")
 	command.Flags().StringSliceVar(&f.skip, "skip", nil, "a `TASK` to pass over as if it had succeeded")
 }
 
@@ -140,7 +156,8 @@ func (f *triggerFlags) request() (ops.Trigger, error) {
 
 func (a *app) triggerCommand() *cobra.Command {
 	var flags triggerFlags
-	var runID, worker string
+	var runID string
+	var worker models.WorkerName
 	var options models.RunOptions
 	var wait bool
 	command := a.clientCommand(spec{
@@ -150,7 +167,7 @@ func (a *app) triggerCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		request.RunID, request.Worker, request.Options = models.RunID(runID), models.WorkerName(worker), options
+		request.RunID, request.Worker, request.Options = models.RunID(runID), worker, options
 		run, err := client.Call(ctx, c, api.TriggerDag, api.ForDag[ops.Trigger]{DagID: models.DagID(args[0]), Body: request})
 		switch {
 		case err != nil:
@@ -166,13 +183,17 @@ func (a *app) triggerCommand() *cobra.Command {
 	})
 	flags.declareTrigger(command)
 	command.Flags().StringVar(&runID, "run-id", "", "the run's `ID`, which makes the command safe to repeat (default: from the time)")
-	command.Flags().StringVar(&worker, "worker", "", "run all its tasks on the worker with this `NAME`, even a drained one")
+	declareRunOptions(command, &worker, &options)
+	command.Flags().BoolVar(&wait, "wait", false, "wait for the run to end; the exit status is 1 unless it succeeds")
+	return command
+}
+
+func declareRunOptions(command *cobra.Command, worker *models.WorkerName, options *models.RunOptions) {
+	command.Flags().StringVar((*string)(worker), "worker", "", "run all its tasks on the worker with this `NAME`, even a drained one")
 	command.Flags().StringVar((*string)(&options.OnFailure), "on-failure", "", "in place of the DAG's `POLICY`: finish_possible, finish_running or cancel")
 	command.Flags().IntVar(&options.MaxActiveTasks, "max-active-tasks", 0, "let at most `N` of its tasks be active at once, if the DAG allows more")
 	command.Flags().IntVar(&options.Priority, "priority", 0, "put it before the runs whose priority is below `N`")
 	command.Flags().StringVar((*string)(&options.Concurrency), "concurrency", "", "a `RULE` for while other runs are open: skip, behind_task, behind_children or behind_run")
-	command.Flags().BoolVar(&wait, "wait", false, "wait for the run to end; the exit status is 1 unless it succeeds")
-	return command
 }
 
 func (a *app) pauseDag(ctx context.Context, c *client.Client, args []string) error {

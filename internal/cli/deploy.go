@@ -198,25 +198,3 @@ func (a *app) downloadCommand() *cobra.Command {
 	command.Flags().Var(newPath(&out, ""), "out", "the `FILE` to write, or - for standard output (default: PROJECT.zip)")
 	return command
 }
-
-func (a *app) projectsCommand() *cobra.Command {
-	return listing(group("projects", "List projects, and delete uploaded ones",
-		a.clientCommand(spec{
-			use: "delete NAME", short: "Delete an uploaded project with its versions, secrets and roles", example: "tideway projects delete sales",
-			long: "Its DAGs go missing, and keep their history until `tideway dags delete`. It is refused while it has open runs.",
-		}, func(ctx context.Context, c *client.Client, args []string) error {
-			project, err := client.Call(ctx, c, api.DeleteProject, api.OfProject{Project: models.ProjectName(args[0])})
-			if err != nil {
-				return err
-			}
-			return a.tell(project, "Project %s is deleted.", project.Name)
-		}),
-	), listCommand(a, spec{use: "list", short: "List the projects", example: "tideway projects list"}, api.ListProjects,
-		"There are no projects.", []string{"PROJECT", "DAGS", "FROM"}, func(p *ops.Project) []string {
-			origin := "the DAG folder"
-			if v := p.Version; v != nil {
-				origin = fmt.Sprintf("version %d, by %s at %s", v.Version, printable(v.CreatedBy), formatTime(&v.CreatedAt))
-			}
-			return []string{printable(p.Name), fmt.Sprint(p.Dags), origin}
-		}))
-}

@@ -84,7 +84,7 @@ func coloured[State ~string](state State) string {
 		style = style.Foreground(lipgloss.Red)
 	case "running":
 		style = style.Foreground(lipgloss.Cyan)
-	case "waiting", "up_for_retry", "paused", "cancelled", "draining":
+	case "waiting", "up_for_retry", "paused", "locked", "cancelled", "draining":
 		style = style.Foreground(lipgloss.Yellow)
 	default:
 		return string(state)

@@ -222,13 +222,16 @@ func (o *Ops) findBackfill(ctx context.Context, id models.BackfillID, role model
 
 // Backfill describes one backfill, with each of its dates if asked.
 func (o *Ops) Backfill(ctx context.Context, id models.BackfillID, withDates bool) (Backfill, error) {
-	row, _, err := o.findBackfill(ctx, id, models.RoleRead)
+	row, d, err := o.findBackfill(ctx, id, models.RoleRead)
 	if err != nil {
 		return Backfill{}, err
 	}
 	view, err := o.countBackfill(ctx, row)
 	if view.State == models.BackfillRunning {
 		view.WaitingFor = o.lackOfScheduler(ctx)
+		if lock := d.Dag.Lock; lock != nil && view.Counts.Left > 0 {
+			view.WaitingFor = cmp.Or(view.WaitingFor, "the DAG is "+lock.String())
+		}
 	}
 	if err != nil || !withDates {
 		return view, err

@@ -122,7 +122,7 @@ func (o *Ops) Dag(ctx context.Context, id models.DagID) (DagDetail, error) {
 		}),
 	}
 	if d.Schedule != nil {
-		detail.StoredSchedule = new(o.scheduleView(d))
+		detail.StoredSchedule = new(o.scheduleView(ctx, d))
 	}
 	if detail.Errors = problemsByFile(faults)[d.Dag.File]; last != nil {
 		detail.LastRun = new(runView(last))

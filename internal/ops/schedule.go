@@ -55,7 +55,7 @@ type Schedule struct {
 	Catchup  Catchup            `json:"catchup" enum:"newest,none"`
 	NextRun  *time.Time         `json:"next_run,omitempty" doc:"Its next tick, even if the DAG is paused or locked; absent once it has no more"`
 
-	Params  models.JSON       `json:"params"`
+	Params  models.JSON       `json:"params" doc:"Those that were given; empty without the role read"`
 	Skip    []models.TaskID   `json:"skip,omitempty"`
 	Worker  models.WorkerName `json:"worker,omitempty"`
 	Options models.RunOptions `json:"options,omitzero"`
@@ -74,7 +74,7 @@ func noSchedule(format string, args ...any) error {
 	return &Error{Refusal: NotFound, Message: fmt.Sprintf(format, args...), kind: ErrNoSchedule}
 }
 
-func (o *Ops) scheduleView(d *plan.DagFacts) Schedule {
+func (o *Ops) scheduleView(ctx context.Context, d *plan.DagFacts) Schedule {
 	row, spec, fit := d.Schedule, d.Spec(), d.Fit()
 	view := Schedule{
 		ID: row.ID, DagID: row.DagID, Project: d.Dag.Project, Text: spec.String(), Cron: row.Cron, Quartz: row.Quartz, At: row.FirstAt, Period: row.Period,
@@ -86,6 +86,10 @@ func (o *Ops) scheduleView(d *plan.DagFacts) Schedule {
 	}
 	if fit.Fault != nil {
 		view.Fault = fit.Fault.Error()
+	}
+	if !mayRead(ctx, d.Dag.Project) {
+		// A fault may quote a value.
+		view.Params, view.Fault = "", ""
 	}
 	return view
 }
@@ -113,7 +117,7 @@ func (o *Ops) SetSchedule(ctx context.Context, id models.DagID, request NewSched
 	}
 	err = o.store.SetSchedule(audited(ctx, act{action: "schedule.set", project: d.Dag.Project, target: string(id), detail: request}), d.Schedule)
 	err = when(err, store.ErrMissing, Conflict, "the file of DAG %s is missing: restore %s", id, d.Dag.File)
-	return o.scheduleView(d), gone(whenLocked(err))
+	return o.scheduleView(ctx, d), gone(whenLocked(err))
 }
 
 // Schedule returns the stored schedule of a DAG.
@@ -122,7 +126,7 @@ func (o *Ops) Schedule(ctx context.Context, id models.DagID) (Schedule, error) {
 	if err != nil {
 		return Schedule{}, err
 	}
-	return o.scheduleView(d), nil
+	return o.scheduleView(ctx, d), nil
 }
 
 // ScheduleByID returns a stored schedule.
@@ -145,7 +149,7 @@ func (o *Ops) RemoveSchedule(ctx context.Context, id models.DagID) (Schedule, er
 	if err != nil {
 		return Schedule{}, err
 	}
-	view := o.scheduleView(d)
+	view := o.scheduleView(ctx, d)
 	entry := act{action: "schedule.remove", project: d.Dag.Project, target: string(id), detail: view.Text}
 	return view, gone(o.store.RemoveSchedule(audited(ctx, entry), d.Schedule))
 }
@@ -166,7 +170,7 @@ func (o *Ops) SetTimeLimits(ctx context.Context, id models.DagID, request TimeLi
 	}
 	entry := act{action: "schedule.limits", project: d.Dag.Project, target: string(id), detail: request}
 	err = o.store.SetTimeLimits(audited(ctx, entry), d.Schedule, request.Limits)
-	return o.scheduleView(d), gone(err)
+	return o.scheduleView(ctx, d), gone(err)
 }
 
 // findScheduled is findDag for one that has a stored schedule.

@@ -70,7 +70,7 @@ const (
 
 func steps() map[string]step {
 	read, write, execute, admin := onSales(models.RoleRead), onSales(models.RoleWrite), onSales(models.RoleExecute), onAll(models.RoleAdmin)
-	readsAny := onAny(models.RoleRead)
+	readsAny, schedule := onAny(models.RoleRead), onSales(models.RoleSchedule)
 	return map[string]step{
 		"list-dags":       {line: "GET dags", may: anyone, sees: read},
 		"list-dag-errors": {line: "GET dag-errors", may: anyone, sees: read},
@@ -82,6 +82,15 @@ func steps() map[string]step {
 		"trigger-dag 2":   {line: "POST " + salesDag + "/runs", body: `{"options":{"priority":1,"on_failure":"cancel","max_active_tasks":1}}`, may: admin, action: "run.trigger"},
 		"get-fire-times":  {line: "GET cron?expression=@daily", may: anyone},
 		"get-dag-schema":  {line: "GET schema", may: anyone},
+
+		"get-schedule":       {line: "GET " + salesDag + "/schedule", may: func(h holder) bool { return read(h) || schedule(h) }},
+		"get-schedule-by-id": {line: "GET schedules/1", may: func(h holder) bool { return read(h) || schedule(h) }},
+		"set-schedule":       {line: "PUT " + salesDag + "/schedule", body: `{"cron":"@hourly"}`, may: schedule, action: "schedule.set"},
+		"set-schedule 2":     {line: "PUT " + salesDag + "/schedule", body: `{"cron":"@hourly","options":{"priority":1}}`, may: admin, action: "schedule.set"},
+		"set-time-limits":    {line: "PUT " + salesDag + "/schedule/time-limits", body: `{"time_limits":[{"seconds":60}]}`, may: schedule, action: "schedule.limits"},
+		"remove-schedule":    {line: "DELETE " + salesDag + "/schedule", may: schedule, action: "schedule.remove"},
+		"lock-dag":           {line: "POST " + salesDag + "/lock", body: `{"reason":"moving"}`, may: onSales(models.RoleAdmin), action: "dag.lock"},
+		"unlock-dag":         {line: "POST " + salesDag + "/unlock", may: onSales(models.RoleAdmin), action: "dag.unlock"},
 
 		"get-why":           {line: "GET " + salesDag + "/why", may: read},
 		"get-why 2":         {line: "GET " + salesDag + "/why?run_id=open&task_id=ask", may: read},
@@ -131,6 +140,8 @@ func steps() map[string]step {
 		"metrics":            {line: "GET /metrics", may: onAny(models.RoleMetrics), sees: onSales(models.RoleMetrics)},
 
 		"list-projects":  {line: "GET projects", may: anyone, sees: func(h holder) bool { return h.role != "" && h.project != "hr" }},
+		"create-project": {line: "POST projects", body: `{"name":"new"}`, may: onAll(models.RoleWrite), action: "project.create"},
+		"get-project":    {line: "GET projects/SALES", may: func(h holder) bool { return h.role != "" && h.project != "hr" }},
 		"delete-project": {line: "DELETE projects/hr", may: func(h holder) bool { return h.role == models.RoleAdmin && h.project != "sales" }, action: "project.delete"},
 		"list-versions":  {line: "GET projects/sales/versions", may: read},
 		"deploy":         {line: "POST projects/sales/versions", body: zipOf("daily.yaml", salesFile), may: write, action: "project.deploy"},
@@ -180,6 +191,7 @@ func (r *rig) populate() map[holder]caller {
 	r.pass()
 	must(r.ops.PauseRun(r.ctx, ops.RunRef{DagID: "sales.daily", RunID: "paused"}))(r)
 	must(r.ops.CreateBackfill(r.ctx, "sales.daily", ops.NewBackfill{DateRange: ops.DateRange{From: "2025-01-01", To: "2025-01-01"}}))(r)
+	must(r.ops.SetSchedule(r.ctx, "sales.daily", ops.NewSchedule{Cron: "@daily", Params: ops.Params{"note": []byte(`"confidential"`)}}))(r)
 	must(r.ops.SetPool(r.ctx, "p", ops.PoolSize{Slots: 1}))(r)
 	must(r.ops.SetVariable(r.ctx, "v", ops.VariableValue{Value: "x"}))(r)
 	must(r.ops.SetSecret(r.ctx, ops.SecretRef{Name: "s", Project: "sales"}, ops.SecretValue{Value: "hunter2!"}))(r)

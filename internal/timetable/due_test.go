@@ -24,6 +24,8 @@ func TestDue(t *testing.T) {
 		dropped                 [2]string
 	}{
 		"a new DAG starts nothing from the past":  {start: "01:00", since: "10:30", awake: "00:00", now: "10:59", limit: 9},
+		"none drops all that an outage missed":    {catchup: CatchupNone, last: "07:00", since: "01:00", awake: "10:02", now: "10:02", limit: 9, dropped: [2]string{"08:00", "10:00"}},
+		"none runs a tick that is a minute late":  {catchup: CatchupNone, last: "07:00", since: "01:00", awake: "10:01", now: "10:01", limit: 9, run: []string{"10:00"}, dropped: [2]string{"08:00", "09:00"}},
 		"a tick is due at its very time":          {since: "10:30", now: "11:00", limit: 9, run: []string{"11:00"}},
 		"a tick that has run is not due again":    {last: "11:00", since: "10:30", now: "11:00", limit: 9},
 		"a clock that went back starts nothing":   {last: "11:00", since: "10:30", now: "09:00", limit: 9},

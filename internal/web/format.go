@@ -26,7 +26,7 @@ import (
 var glyphs = map[string]string{
 	"success": "✓", "done": "✓", "sent": "✓", "active": "●", "failed": "✕", "lost": "?", "missing": "?", "upstream_failed": "↯",
 	"running": "▶", "queued": "»", "scheduled": "›", "pending": "·", "waiting": "◔", "up_for_retry": "↻",
-	"skipped": "↷", "cancelled": "⊘", "stopped": "■", "paused": "‖", "draining": "▽", "overloaded": "!", allowedFailure: "≈",
+	"skipped": "↷", "cancelled": "⊘", "stopped": "■", "paused": "‖", "locked": "⊠", "draining": "▽", "overloaded": "!", allowedFailure: "≈",
 }
 
 const allowedFailure = "allowed_failure"

@@ -1,0 +1,47 @@
+package server
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+func TestTheDagsPageTellsOfItsScheduleAndLock(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, sqliteURL(t), nil)
+	r.deploy("sales", "daily.yaml", salesFile)
+	ann := r.user("ann", "sales", models.RoleAdmin)
+	get[ops.Schedule](r, ann, "PUT "+salesDag+"/schedule", `{"cron":"5 4 * * *","timezone":"Asia/Tokyo"}`)
+	assert.Regexp(r, `5 4 \* \* \*</code>.*Asia/Tokyo, set by ann`, r.page(ann, "/"+salesDag))
+	assert.Contains(r, r.page(ann, "/"+salesDag), ">Trigger<")
+
+	get[ops.Dag](r, ann, "POST "+salesDag+"/lock", `{"reason":"<b>moving</b>"}`)
+	page := r.page(ann, "/"+salesDag)
+	assert.Contains(r, page, "locked by ann (&lt;b&gt;moving&lt;/b&gt;)")
+	assert.NotContains(r, page, ">Trigger<")
+	assert.Contains(r, r.page(ann, "/?status=locked"), "sales.daily")
+	r.refused(http.StatusConflict, ann, "POST "+salesDag+"/runs", "")
+}
+
+func TestWhoeverCreatesAProjectIsItsAdminUnlessTheNameWasInUse(t *testing.T) {
+	onBothDatabases(t, func(r *rig) {
+		ann, bob := r.user("ann", models.AllProjects, models.RoleWrite), r.user("bob", models.AllProjects, models.RoleWrite)
+		get[ops.Project](r, ann, "POST projects", `{"name":"Sales","description":"Reports"}`)
+		project := get[ops.Project](r, bob, "GET projects/sALES", "")
+		assert.Equal(r, ops.Project{Name: "Sales", Uploaded: true, Description: "Reports", CreatedBy: "ann", CreatedAt: &began}, project)
+		r.refused(http.StatusNotFound, bob, "GET projects/other", "")
+		r.refused(http.StatusConflict, bob, "POST projects", `{"name":"sales"}`)
+
+		get[ops.Deployment](r, bob, "POST projects/Sales/versions", zipOf("a.yaml", "tasks: {a: }"))
+		r.refused(http.StatusForbidden, bob, "DELETE projects/Sales", "")
+		get[ops.Project](r, ann, "DELETE projects/Sales", "")
+
+		// Its history is still there.
+		get[ops.Project](r, bob, "POST projects", `{"name":"Sales"}`)
+		r.refused(http.StatusForbidden, bob, "GET dags/Sales.a", "")
+	})
+}
