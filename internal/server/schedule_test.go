@@ -33,6 +33,8 @@ func TestWhoeverCreatesAProjectIsItsAdminUnlessTheNameWasInUse(t *testing.T) {
 		get[ops.Project](r, ann, "POST projects", `{"name":"Sales","description":"Reports"}`)
 		project := get[ops.Project](r, bob, "GET projects/sALES", "")
 		assert.Equal(r, ops.Project{Name: "Sales", Uploaded: true, Description: "Reports", CreatedBy: "ann", CreatedAt: &began}, project)
+		assert.Contains(r, r.page(ann, "/projects"), "no upload yet")
+		assert.Regexp(r, `(?s)>Delete<.*Reports.*id="upload"`, r.page(ann, "/projects/Sales"))
 		r.refused(http.StatusNotFound, bob, "GET projects/other", "")
 		r.refused(http.StatusConflict, bob, "POST projects", `{"name":"sales"}`)
 

@@ -60,18 +60,24 @@ func (s *site) audit(r *http.Request) (*view, error) {
 var everything = ops.Paging{Limit: ops.MaxPageSize}
 
 type projectPage struct {
-	Name models.ProjectName
-	// Versions is empty for a project of the DAG folder, and Grants unless the viewer is its admin.
+	ops.Project
+	// Versions is empty before the first upload, and Grants unless the viewer is its admin.
 	Versions []ops.ProjectVersion
 	Grants   []ops.Grant
 	Archive  string
 }
 
 func (s *site) project(r *http.Request) (_ *view, err error) {
-	ctx, page := r.Context(), &projectPage{Name: models.ProjectName(r.PathValue("project"))}
+	ctx, page := r.Context(), &projectPage{Project: ops.Project{Name: models.ProjectName(r.PathValue("project"))}}
 	versions, err := s.Ops.ProjectVersions(ctx, ops.VersionsQuery{Project: page.Name, Paging: everything})
-	if refusal, ok := errors.AsType[*ops.Error](err); err != nil && (!ok || refusal.Refusal != ops.NotFound) {
+	if unlessNotFound(err) != nil {
 		return nil, err
+	}
+	// Roles may be given on a name that no project has yet.
+	if project, err := s.Ops.Project(ctx, page.Name); unlessNotFound(err) != nil {
+		return nil, err
+	} else if project.Name == page.Name {
+		page.Project = project
 	}
 	grants, err := s.Ops.Grants(ctx, ops.ProjectQuery{OfProject: ops.OfProject{Project: page.Name}, Paging: everything})
 	if _, err := shown(err); err != nil {
@@ -80,6 +86,13 @@ func (s *site) project(r *http.Request) (_ *view, err error) {
 	page.Versions, page.Grants = versions.Items, grants.Items
 	page.Archive, err = s.routeURL(api.Download.ID, page.Name)
 	return &view{Template: "project", Title: string(page.Name), Live: true, Data: page}, err
+}
+
+func unlessNotFound(err error) error {
+	if refusal, ok := errors.AsType[*ops.Error](err); ok && refusal.Refusal == ops.NotFound {
+		return nil
+	}
+	return err
 }
 
 type usersPage struct {
