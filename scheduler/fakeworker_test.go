@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/queue"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
@@ -215,12 +214,8 @@ func (f *fakeWorker) commandOf(p *process) ([]string, error) {
 	}
 	scope.WriteFile = func([]byte) (string, error) { return "", nil }
 	rendered, err := f.config.Languages.Command(command, scope)
-	if job, ok := rendered.Input["job"].(dag.Values); ok {
-		for _, word := range job["commands"].([]dag.Value)[0].([]dag.Value) {
-			rendered.Args = append(rendered.Args, word.(string))
-		}
-	}
-	return append(rendered.Args, strings.Fields(rendered.Script)...), err
+	programs, _ := rendered.Programs()
+	return append(programs[0].Args, strings.Fields(rendered.Script)...), err
 }
 
 // set sets a flag of the commands, and lets the world settle.
