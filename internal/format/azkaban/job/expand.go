@@ -23,6 +23,7 @@ var variablePattern = sync.OnceValue(func() *regexp.Regexp {
 type resolver struct {
 	written   Properties
 	now       time.Time
+	unknowns  Unknowns   // nil for a job that is starting
 	expanded  Properties // with variables replaced, so that each key is expanded once
 	path      []string   // the keys being expanded, outermost first
 	work      int        // counts towards maxWork
@@ -107,11 +108,7 @@ func (r *resolver) substitute(key, written, text string) (string, error) {
 		if at == nil {
 			break
 		}
-		name := text[at[0]+2 : at[1]-1]
-		if _, ok := r.written[name]; !ok {
-			return "", undefined(key, written, name)
-		}
-		value, err := r.expand(name)
+		value, err := r.variable(key, written, text[at[0]+2:at[1]-1])
 		if err != nil {
 			return "", err
 		}
@@ -127,6 +124,28 @@ func (r *resolver) substitute(key, written, text string) (string, error) {
 	}
 	out.WriteString(text)
 	return out.String(), nil
+}
+
+// variable returns what takes the place of ${name} in the value of key.
+func (r *resolver) variable(key, written, name string) (value string, err error) {
+	_, defined := r.written[name]
+	if defined {
+		if value, err = r.expand(name); err != nil {
+			return "", err
+		}
+	}
+	if r.unknowns != nil {
+		// An expression that fails is reported with the property that it is written in.
+		if evaluated, err := r.evaluateAll(name, r.written[name], value); err == nil {
+			if standIn, ok := r.unknowns.Variable(name, evaluated, defined); ok {
+				return standIn, nil
+			}
+		}
+	}
+	if !defined {
+		return "", undefined(key, written, name)
+	}
+	return value, nil
 }
 
 // spend asks for room to add bytes to a value that has size bytes so far.

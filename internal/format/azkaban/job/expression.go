@@ -37,7 +37,7 @@ func (r *resolver) evaluateAll(key, written, text string) (string, error) {
 		if r.evaluated += len(expression); r.evaluated > maxExpressionTotal {
 			return "", errorf(key, "the job has more than %d KiB of $(...) expressions; move the work into a script", maxExpressionTotal>>10)
 		}
-		result, err := evaluate(expression[2:len(expression)-1], r.now)
+		result, err := r.evaluate(expression[2 : len(expression)-1])
 		if err != nil {
 			return "", expressionError(key, written, expression, err)
 		}
@@ -51,6 +51,15 @@ func (r *resolver) evaluateAll(key, written, text string) (string, error) {
 		}
 		end = min(start+len("$("), len(text))
 	}
+}
+
+func (r *resolver) evaluate(source string) (value, error) {
+	if r.unknowns != nil {
+		if standIn, ok := r.unknowns.Expression(source); ok {
+			return standIn, nil
+		}
+	}
+	return evaluate(source, r.now)
 }
 
 // enclosed returns the $(...) that text starts with, or all of text if it is not

@@ -51,13 +51,31 @@ type launch struct {
 // Prepare plans one attempt of a job. Date expressions read now, in the zone of
 // facts.Start. dir holds the files under facts.Root; it is read only to find jars.
 func Prepare(layers Layers, facts Facts, site Site, now time.Time, dir fs.FS) (*Plan, error) {
-	written := layers.Merge(facts)
+	return newResolver(layers.Merge(facts), now.In(facts.Start.Location())).plan(facts, site, dir)
+}
+
+// Unknowns gives text that stands in for what has a value only once a job starts.
+type Unknowns interface {
+	// Variable is asked about each ${name}, with the value that it would have otherwise.
+	Variable(name, value string, defined bool) (standIn string, ok bool)
+	// Expression is asked about what each $(...) encloses.
+	Expression(source string) (standIn string, ok bool)
+}
+
+// Sketch is Prepare for a job that is not about to start. written are its merged properties.
+func Sketch(written Properties, unknowns Unknowns, facts Facts, site Site, dir fs.FS) (*Plan, error) {
+	resolver := newResolver(written, facts.Start)
+	resolver.unknowns = unknowns
+	return resolver.plan(facts, site, dir)
+}
+
+func (r *resolver) plan(facts Facts, site Site, dir fs.FS) (*Plan, error) {
+	written := r.written
 	jobType := written["type"]
 	if !site.Knows(jobType) {
 		return nil, unknownType(jobType, site)
 	}
-	resolver := newResolver(written, now.In(facts.Start.Location()))
-	props, err := resolver.all()
+	props, err := r.all()
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +94,7 @@ func Prepare(layers Layers, facts Facts, site Site, now time.Time, dir fs.FS) (*
 		return nil, err
 	}
 	if template, ok := site.Types[jobType]; ok {
-		plan.Commands, err = siteCommand(resolver, jobType, template)
+		plan.Commands, err = siteCommand(r, jobType, template)
 	} else {
 		plan.Commands, err = builtinTypes()[jobType](launch{props, facts, site, files})
 	}

@@ -22,17 +22,37 @@ type Condition struct {
 	Macro Macro
 	// Jobs are those whose output it reads, sorted and each once.
 	Jobs []string
-	root expression
+	Root *Term
 }
 
 // outputs returns a value that a job has put out.
 type outputs = func(job, key string) (string, bool)
 
-// expression computes a part of a condition.
-type expression func(outputs) value
+// Term is a part of a condition: an operator with its operands, the output of a job, or a constant.
+type Term struct {
+	// Operator is as it is written. ! has no Right.
+	Operator    string
+	Left, Right *Term
+	Job, Key    string
+	constant    value
+}
+
+// Constant returns a string, a float64 or a bool, or nil if the term is no constant. A macro is true.
+func (t *Term) Constant() any {
+	switch constant := t.constant.(type) {
+	case text:
+		return string(constant)
+	case numeral:
+		return float64(constant)
+	case boolean:
+		return bool(constant)
+	default:
+		return nil
+	}
+}
 
 // Holds reports whether the node runs, given that its parents have met its macro, which counts as true in the text.
 // An output that is missing reads as the text "null", and a result that is not a boolean is false.
 func (c *Condition) Holds(output func(job, key string) (string, bool)) bool {
-	return c.root(output) == boolean(true)
+	return c.Root.evaluate(output) == boolean(true)
 }

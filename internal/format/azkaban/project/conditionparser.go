@@ -31,7 +31,7 @@ func ParseCondition(text string) (*Condition, error) {
 		p.macro = AllSuccess
 	}
 	slices.Sort(p.jobs)
-	return &Condition{Source: source, Macro: p.macro, Jobs: slices.Compact(p.jobs), root: root}, nil
+	return &Condition{Source: source, Macro: p.macro, Jobs: slices.Compact(p.jobs), Root: root}, nil
 }
 
 type conditionParser struct {
@@ -71,7 +71,7 @@ func (p *conditionParser) noOperator() error {
 	return fmt.Errorf("the condition has no operator before %.30q: use one of == != < <= > >= && ||", p.rest)
 }
 
-func (p *conditionParser) binary(level int) (expression, error) {
+func (p *conditionParser) binary(level int) (*Term, error) {
 	if level == len(operatorLevels) {
 		return p.unary()
 	}
@@ -81,18 +81,18 @@ func (p *conditionParser) binary(level int) (expression, error) {
 		if i < 0 {
 			break
 		}
-		var right expression
+		var right *Term
 		right, err = p.binary(level + 1)
-		left = combine(operatorLevels[level][i], left, right)
+		left = &Term{Operator: operatorLevels[level][i], Left: left, Right: right}
 	}
 	return left, err
 }
 
-func (p *conditionParser) unary() (expression, error) {
+func (p *conditionParser) unary() (*Term, error) {
 	switch {
 	case p.take("!"):
 		operand, err := p.unary()
-		return func(output outputs) value { return boolean(!operand(output).truthy()) }, err
+		return &Term{Operator: "!", Left: operand}, err
 	case p.take("("):
 		inner, err := p.binary(0)
 		switch {
@@ -105,17 +105,11 @@ func (p *conditionParser) unary() (expression, error) {
 		}
 	}
 	if groups := p.match(outputToken); groups != nil {
-		job, key := groups[1], groups[2]
-		p.jobs = append(p.jobs, job)
-		return func(output outputs) value {
-			if found, ok := output(job, key); ok {
-				return text(found)
-			}
-			return text("null")
-		}, nil
+		p.jobs = append(p.jobs, groups[1])
+		return &Term{Job: groups[1], Key: groups[2]}, nil
 	}
 	constant, err := p.constant()
-	return func(outputs) value { return constant }, err
+	return &Term{constant: constant}, err
 }
 
 func (p *conditionParser) constant() (value, error) {

@@ -82,17 +82,25 @@ func compare(operator string, left, right value) boolean {
 	}
 }
 
-// combine applies a binary operator. && and || give one of their operands, which may be no boolean.
-func combine(operator string, left, right expression) expression {
-	return func(output outputs) value {
-		first := left(output)
-		switch {
-		case operator != "&&" && operator != "||":
-			return compare(operator, first, right(output))
-		case first.truthy() == (operator == "||"):
-			return first
-		default:
-			return right(output)
+// evaluate gives, for && and ||, one of their operands, which may be no boolean.
+func (t *Term) evaluate(output outputs) value {
+	switch {
+	case t.constant != nil:
+		return t.constant
+	case t.Operator == "":
+		if found, ok := output(t.Job, t.Key); ok {
+			return text(found)
 		}
+		return text("null")
+	}
+	switch first := t.Left.evaluate(output); {
+	case t.Operator == "!":
+		return boolean(!first.truthy())
+	case t.Operator != "&&" && t.Operator != "||":
+		return compare(t.Operator, first, t.Right.evaluate(output))
+	case first.truthy() == (t.Operator == "||"):
+		return first
+	default:
+		return t.Right.evaluate(output)
 	}
 }

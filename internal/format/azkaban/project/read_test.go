@@ -153,7 +153,7 @@ func comparableProject(project *Project) *Project {
 	for _, flow := range project.Flows {
 		for _, node := range flow.Nodes {
 			if node.Condition != nil {
-				node.Condition.root = nil
+				node.Condition.Root = nil
 			}
 		}
 	}
