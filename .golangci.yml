@@ -65,6 +65,7 @@ linters:
         parts-and-adapters:
           files:
             - "**/internal/dagbag/**"
+            - "**/internal/convert/**"
             - "**/internal/store/**"
             - "**/internal/queue/**"
             - "**/internal/proc/**"

@@ -95,7 +95,7 @@ func (a *app) rootCommand() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Write DAGs:", []*cobra.Command{a.runCommand(), a.validateCommand(), a.cronCommand(), a.schemaCommand()}},
+		{"Write DAGs:", []*cobra.Command{a.runCommand(), a.validateCommand(), a.convertCommand(), a.cronCommand(), a.schemaCommand()}},
 		{"Run Tideway:", []*cobra.Command{a.standaloneCommand(), a.schedulerCommand(), a.workerCommand(), a.serverCommand(), a.dbCommand(), a.benchCommand()}},
 		{"Operate it:", []*cobra.Command{
 			a.dagsCommand(), a.runsCommand(), a.tasksCommand(), a.backfillsCommand(), a.poolsCommand(), a.varsCommand(), a.workersCommand(),

@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	converter "github.com/tideway-scheduler/tideway/internal/convert"
+	"github.com/tideway-scheduler/tideway/internal/convert/fromazkaban"
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/dagbag"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
+)
+
+func (a *app) convertCommand() *cobra.Command {
+	var out string
+	command := spec{
+		use: "convert PROJECT", short: "Write an Azkaban project as native DAG files",
+		long: "PROJECT is a folder or a zip file, and is not changed. The new folder gets a file for each flow, and the project's other files.\n" +
+			"The report lists what could not be carried over. If the project has errors, nothing is written and the exit status is 1.",
+		example: "tideway convert sales.zip --out dags/sales",
+	}.command(func(_ context.Context, args []string) error {
+		if out == "" {
+			return usagef("missing --out, the folder to write to")
+		}
+		files, report, err := a.convertProject(args[0])
+		if err == nil && len(report.Errors) == 0 {
+			err = converter.Write(out, files)
+		}
+		if err != nil {
+			return err
+		}
+		for i := range report.Dags {
+			report.Dags[i].File = filepath.Join(out, report.Dags[i].File)
+		}
+		if err := a.show(report, func(w io.Writer) { printConversion(w, report) }); err != nil || len(report.Errors) == 0 {
+			return err
+		}
+		return errFailed
+	})
+	command.Flags().StringVar(&out, "out", "", "the `folder` to write to, which must be new or empty")
+	a.declare(command.Flags(), azkabanSettings...)
+	return command
+}
+
+// convertProject returns a report whose positions open from where the project's path does.
+func (a *app) convertProject(path string) (converter.Files, *converter.Report, error) {
+	loaded, err := dagbag.LoadProject(path, "", a.formats()...)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(loaded.Errors) > 0 {
+		files, report := converter.Assemble(converter.Translation{Errors: loaded.Errors}, nil)
+		return files, report, nil
+	}
+	project, err := loaded.Contents()
+	if err != nil {
+		return nil, nil, err
+	}
+	if project == nil || project.Format != azkaban.Syntax {
+		return nil, nil, fmt.Errorf("%s is no Azkaban project: name a folder or a zip file with .job files, or with .flow files and a .project file", path)
+	}
+	files, report := converter.Assemble(fromazkaban.Translate(project.Definitions, project.Files, a.azkabanSite()), project.Files)
+	for i := range report.Notes {
+		report.Notes[i].File = project.Openable(report.Notes[i].File)
+	}
+	for i := range report.Errors {
+		report.Errors[i].File = project.Openable(report.Errors[i].File)
+	}
+	return files, report, nil
+}
+
+func printConversion(w io.Writer, report *converter.Report) {
+	if len(report.Errors) > 0 {
+		printProblems(w, report.Errors, nil)
+		fmt.Fprintf(w, "%s, so nothing was written\n", dag.Count(len(report.Errors), "error"))
+		return
+	}
+	for _, written := range report.Dags {
+		fmt.Fprintf(w, "wrote %s with %s\n", printable(written.File), dag.Count(written.Tasks, "task"))
+	}
+	failing := 0
+	for _, note := range report.Notes {
+		fmt.Fprintln(w, printable(fmt.Sprintf("%s: %s: %s", note.Position, note.Kind, note.Message)))
+		if note.Kind == converter.Fails {
+			failing++
+		}
+	}
+	fmt.Fprintf(w, "%s written, %s copied, %s", dag.Count(len(report.Dags), "DAG"), dag.Count(len(report.Copied), "file"), dag.Count(len(report.Notes), "note"))
+	if failing > 0 {
+		fmt.Fprintf(w, "; %s not converted, and will fail until written", dag.Count(failing, "job"))
+	}
+	fmt.Fprintln(w)
+}

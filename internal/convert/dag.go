@@ -1,0 +1,72 @@
+// Package convert writes native DAG files for a project of another format. It has what all formats share: the model
+// of a file, shell quoting, the report and the folder that is written. A package below it translates each format.
+package convert
+
+import (
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// DAG is a DAG file that is to be written. A key whose field is zero is left out.
+type DAG struct {
+	// Name is what the file is called after. It must be fit for an id.
+	Name    string
+	Comment string
+	// At is where the original begins.
+	At dag.Position
+
+	Quartz, Timezone              string
+	Overlap                       dag.Overlap
+	MaxActiveRuns, MaxActiveTasks int
+	Timeout                       time.Duration
+	OnFailure                     dag.FailurePolicy
+	Sticky                        bool
+	Params                        []Param
+	Mails                         []Mail
+	Tasks                         []*Task
+}
+
+// Param is a parameter whose value is text.
+type Param struct {
+	Name, Default string
+	// Required is set for one without a default.
+	Required bool
+}
+
+// Mail is an entry of notify.
+type Mail struct {
+	When []models.Event
+	To   []string
+}
+
+// Task is a task of a DAG. Without Run it does nothing.
+type Task struct {
+	ID             models.TaskID
+	Comment, Group string
+	DependsOn      []models.TaskID
+	Rule           dag.TriggerRule
+	// If is an expression.
+	If           string
+	AllowFailure bool
+	Retry        Retry
+	Cwd, RunAs   Text
+	Env          map[string]Text
+	Shell        string
+	Run          Text
+}
+
+// Retry says how a task is repeated after a failure.
+type Retry struct {
+	Limit int
+	Delay time.Duration
+}
+
+// Fail makes the task one that says why it could not be converted, and fails.
+func (t *Task) Fail(why string) {
+	*t = Task{
+		ID: t.ID, Comment: "This could not be converted: write what it should run.", Group: t.Group, DependsOn: t.DependsOn, Rule: t.Rule, If: t.If,
+		Run: Concat(Literal("echo "), Word(Literal("Not converted: "+visible(why))), Literal(" >&2\nexit 1")),
+	}
+}

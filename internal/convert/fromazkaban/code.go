@@ -1,0 +1,136 @@
+package fromazkaban
+
+import (
+	"bytes"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/tideway-scheduler/tideway/internal/convert"
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/project"
+)
+
+// code is the text that a job is seen to run: its commands, and the project's files that they name, directly or not.
+type code []*snippet
+
+// snippet is a command line or a file.
+type snippet struct {
+	file, text string
+	// named are the files whose names it holds, once they have been looked for.
+	named []*snippet
+	known bool
+	// found remembers where a pattern first matches, or -1.
+	found map[string]int
+}
+
+// codeIndex finds a project's text files by name.
+type codeIndex struct {
+	// byName has each file under its base name, and a Python file also under that by which it is imported.
+	byName map[string][]*snippet
+	// unnamed are the files that no job is seen to run. Any might, through a loop or a computed name.
+	unnamed code
+}
+
+func newCodeIndex(files convert.Files) *codeIndex {
+	x := &codeIndex{byName: map[string][]*snippet{}}
+	var all, definitions code
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		content, base := files[name].Data, path.Base(name)
+		isText := len(content) > 0 && len(content) <= dag.MaxProjectFileSize && !bytes.Contains(content, []byte{0})
+		if !isText || slices.Contains([]string{".md", ".txt", ".rst"}, path.Ext(name)) {
+			continue
+		}
+		s := &snippet{file: name, text: string(content)}
+		if project.Defines(name) {
+			definitions = append(definitions, s)
+			continue
+		}
+		all, x.byName[base] = append(all, s), append(x.byName[base], s)
+		if stem, isPython := strings.CutSuffix(base, ".py"); isPython {
+			x.byName[stem] = append(x.byName[stem], s)
+		}
+	}
+	reached := map[*snippet]bool{}
+	for _, s := range x.reach(definitions) {
+		reached[s] = true
+	}
+	x.unnamed = slices.DeleteFunc(all, func(s *snippet) bool { return reached[s] })
+	return x
+}
+
+// of returns the code that a job with these texts runs.
+func (x *codeIndex) of(texts []string) code {
+	return x.reach(append(code{{text: strings.Join(texts, " ")}}, x.unnamed...))
+}
+
+func (x *codeIndex) reach(from code) code {
+	seen := map[*snippet]bool{}
+	var reached code
+	for queue := from; len(queue) > 0; queue = queue[1:] {
+		if s := queue[0]; !seen[s] {
+			seen[s], reached, queue = true, append(reached, s), append(queue, x.namedIn(s)...)
+		}
+	}
+	return reached
+}
+
+func (x *codeIndex) namedIn(s *snippet) []*snippet {
+	if !s.known {
+		words := map[string]bool{}
+		for word := range strings.FieldsFuncSeq(s.text, func(r rune) bool {
+			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.", r)
+		}) {
+			if files := x.byName[word]; len(files) > 0 && !words[word] {
+				words[word], s.named = true, append(s.named, files...)
+			}
+		}
+		s.known = true
+	}
+	return s.named
+}
+
+// find returns the first place that matches a pattern. That in a job's own commands has no file.
+func (c code) find(pattern *regexp.Regexp) (dag.Position, bool) {
+	for _, s := range c {
+		offset, searched := s.found[pattern.String()]
+		if !searched {
+			offset = append(pattern.FindStringIndex(s.text), -1)[0]
+			if s.found == nil {
+				s.found = map[string]int{}
+			}
+			s.found[pattern.String()] = offset
+		}
+		if offset >= 0 {
+			return dag.Position{File: s.file, Line: 1 + strings.Count(s.text[:offset], "\n")}, true
+		}
+	}
+	return dag.Position{}, false
+}
+
+func (c code) matches(pattern *regexp.Regexp) bool {
+	_, found := c.find(pattern)
+	return found
+}
+
+func (c code) mentions(word string) bool {
+	return c.matches(regexp.MustCompile(regexp.QuoteMeta(word)))
+}
+
+// hasName reports whether the code holds a property's name as a word, perhaps with its dots escaped.
+func (c code) hasName(key string) bool {
+	return c.matches(regexp.MustCompile(`\b` + strings.ReplaceAll(regexp.QuoteMeta(key), `\.`, `\\*\.`) + `\b`))
+}
+
+// hasKey reports whether the code spells out a key of a JSON object.
+func (c code) hasKey(key string) bool {
+	return c.matches(regexp.MustCompile(`["']` + regexp.QuoteMeta(key) + `\\*["']\s*:`))
+}
+
+var unseenPattern = regexp.MustCompile(`(?:^|[\s'"=])/[^\s'"]*\.(?:sh|py|pl|rb)\b|\.jar\b|(?:^|\s)java\s`)
+
+// hasUnseen reports whether the job's commands name code that cannot be searched: a jar, or a script outside the project.
+func (c code) hasUnseen() bool { return len(c) > 0 && c[:1].matches(unseenPattern) }

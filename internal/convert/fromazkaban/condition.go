@@ -1,0 +1,123 @@
+package fromazkaban
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/tideway-scheduler/tideway/internal/convert"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/project"
+)
+
+var errUntyped = errors.New("its condition relies on JavaScript's conversions between truth, text and numbers: " +
+	"compare each output with a text or a number, or write the task's if yourself")
+
+// translateCondition returns the expression for a condition whose macro has been met.
+func (n *node) translateCondition() (string, error) {
+	if len(n.Condition.Jobs) == 0 {
+		return strconv.FormatBool(n.Condition.Holds(nil)), nil
+	}
+	for _, name := range n.Condition.Jobs {
+		if asked := n.level.nodes[name]; asked != nil && !n.follows(asked) {
+			return "", fmt.Errorf("its condition reads the outputs of %s, which need not have run by then: make it depend on %[1]s", name)
+		}
+	}
+	return n.truth(n.Condition.Root)
+}
+
+func (n *node) follows(ancestor *node) bool {
+	seen := map[*node]bool{}
+	for queue := slices.Clone(n.parents); len(queue) > 0; queue = queue[1:] {
+		if at := queue[0]; !seen[at] {
+			seen[at], queue = true, append(queue, at.parents...)
+		}
+	}
+	return seen[ancestor]
+}
+
+// truth translates a term that gives true or false.
+func (n *node) truth(t *project.Term) (string, error) {
+	switch t.Operator {
+	case "":
+		if constant, ok := t.Constant().(bool); ok {
+			return strconv.FormatBool(constant), nil
+		}
+		return "", errUntyped
+	case "!":
+		if t.Left.Job != "" {
+			return n.output(t.Left, false) + ` == ""`, nil
+		}
+		operand, err := n.truth(t.Left)
+		return "!(" + operand + ")", err
+	case "&&", "||":
+		left, leftErr := n.truth(t.Left)
+		right, rightErr := n.truth(t.Right)
+		return combine(t.Operator, left, right), cmp.Or(leftErr, rightErr)
+	default:
+		numeric := !isText(t.Left) || !isText(t.Right)
+		left, leftErr := n.operand(t.Left, numeric)
+		right, rightErr := n.operand(t.Right, numeric)
+		return left + " " + t.Operator + " " + right, cmp.Or(leftErr, rightErr)
+	}
+}
+
+// combine leaves out the true that stands for a macro.
+func combine(operator, left, right string) string {
+	switch {
+	case operator == "||" && (left == "true" || right == "true"):
+		return "true"
+	case operator == "||":
+		return left + " || " + right
+	case left == "true":
+		return right
+	case right == "true":
+		return left
+	default:
+		return conjoin([]string{left, right})
+	}
+}
+
+func isText(t *project.Term) bool {
+	_, quoted := t.Constant().(string)
+	return quoted || t.Job != ""
+}
+
+// operand translates a side of a comparison. Two texts are compared as such, and all else as numbers.
+func (n *node) operand(t *project.Term, numeric bool) (string, error) {
+	if t.Job != "" {
+		return n.output(t, numeric), nil
+	}
+	if number, ok := t.Constant().(float64); ok {
+		return strconv.FormatFloat(number, 'g', -1, 64), nil
+	}
+	if text, ok := t.Constant().(string); ok && !numeric {
+		return strconv.Quote(text), nil
+	}
+	return "", errUntyped
+}
+
+// output reads an output. One that is missing is the text null, which is no number.
+func (n *node) output(t *project.Term, numeric bool) string {
+	var jobs []*node
+	if asked := n.level.nodes[t.Job]; asked != nil {
+		jobs = asked.jobs()
+	}
+	if numeric {
+		return "float(" + firstOf(jobs, t.Key, `"NaN"`) + ")"
+	}
+	return "string(" + firstOf(jobs, t.Key, `"null"`) + ")"
+}
+
+// firstOf returns the expression for an output of the first job that has it, or else for otherwise, unless that is "".
+func firstOf(jobs []*node, key, otherwise string) string {
+	for _, job := range slices.Backward(jobs) {
+		output := convert.Member(convert.Member("tasks", job.task.ID)+".outputs", key)
+		if otherwise != "" {
+			output += " ?? " + otherwise
+		}
+		otherwise = output
+	}
+	return otherwise
+}

@@ -1,0 +1,200 @@
+package fromazkaban
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// now takes the place of the clock, so that a retry or a backfill works on the same day.
+const now = "logical_date"
+
+var (
+	clockPattern = regexp.MustCompile(`DateTime["']\s*\)`)
+	newPattern   = regexp.MustCompile(`^\s*new\s*\(\s*["']org\.joda\.time\.DateTime["']\s*(?:,\s*["']([^"'\\]+)["']\s*)?\)`)
+	callPattern  = regexp.MustCompile(`^\s*\.\s*(\w+)\s*\(\s*([^()]*?)\s*\)`)
+	shiftPattern = regexp.MustCompile(`^(plus|minus)(\w+)$`)
+	quotedText   = regexp.MustCompile(`^(?:"[^"\\]*"|'[^'\\]*')$`)
+	dayShift     = regexp.MustCompile(`^` + now + `\.AddDate\(0, 0, (-?\d+)\)$`)
+)
+
+// call is a method of Joda's DateTime with what is between its parentheses.
+type call struct{ name, argument string }
+
+// date translates a chain of calls on a new DateTime to marked text.
+func (hs *holes) date(source string) (marked string, ok bool) {
+	start := newPattern.FindStringSubmatch(source)
+	if start == nil {
+		return "", false
+	}
+	time := now
+	if start[1] != "" {
+		if time, ok = hs.expression(start[1]); !ok {
+			return "", false
+		}
+		time = "date(" + time + ")"
+	}
+	calls, last, ok := parseCalls(source[len(start[0]):])
+	for i := 0; ok && i < len(calls); i++ {
+		time, ok = hs.change(time, calls[i], append(calls[i+1:len(calls):len(calls)], last)[0])
+		ok = ok && len(time) <= maxExpression
+	}
+	if !ok {
+		return "", false
+	}
+	return hs.read(time, last, strings.Join(markPattern.FindAllString(source, -1), ""))
+}
+
+// parseCalls returns the calls that change a date, and the one that makes text of it.
+func parseCalls(rest string) (calls []call, last call, ok bool) {
+	for found := callPattern.FindStringSubmatch(rest); found != nil; found = callPattern.FindStringSubmatch(rest) {
+		rest = rest[len(found[0]):]
+		if n := len(calls) - 1; n >= 0 && calls[n].name == "dayOfMonth" {
+			calls[n].name += "." + found[1]
+		} else {
+			calls = append(calls, call{found[1], found[2]})
+		}
+	}
+	last = call{name: "toString"}
+	if n := len(calls) - 1; n >= 0 && (calls[n].name == "toString" || strings.HasPrefix(calls[n].name, "get")) {
+		calls, last = calls[:n], calls[n]
+	}
+	return calls, last, strings.TrimSpace(rest) == ""
+}
+
+// change applies a call to the expression of a time.
+func (hs *holes) change(time string, c, next call) (string, bool) {
+	switch c.name {
+	case "withTimeAtStartOfDay":
+		return "date(" + formatTime(time, "%Y-%m-%d") + ")", true
+	case "dayOfMonth.withMinimumValue":
+		return fmt.Sprintf("%s.AddDate(0, 0, 1 - %[1]s.Day())", time), true
+	case "dayOfMonth.withMaximumValue":
+		return fmt.Sprintf("%s.AddDate(0, 1, -%[1]s.Day())", time), true
+	}
+	n, ok := hs.integer(c.argument)
+	switch day, _ := strconv.Atoi(n); {
+	// Joda refuses a day that the month lacks, where AddDate would run over.
+	case c.name == "withDayOfMonth" && 1 <= day && day <= 28:
+		return fmt.Sprintf("%s.AddDate(0, 0, %d - %[1]s.Day())", time, day), true
+	case c.name == "withDayOfWeek" && 1 <= day && day <= 7:
+		return fmt.Sprintf(`%s.AddDate(0, 0, %d - int(strftime(%[1]s, "%%u")))`, time, day), true
+	}
+	method := shiftPattern.FindStringSubmatch(c.name)
+	if !ok || method == nil {
+		return "", false
+	}
+	if method[1] == "minus" {
+		n = times(n, -1)
+	}
+	return shift(time, method[2], n, next)
+}
+
+func shift(time, unit, n string, next call) (string, bool) {
+	switch unit {
+	case "Years":
+		return shiftMonths(time, times(n, 12), next), true
+	case "Months":
+		return shiftMonths(time, n, next), true
+	case "Weeks":
+		return fmt.Sprintf("%s.AddDate(0, 0, %s)", time, times(n, 7)), true
+	case "Days":
+		return fmt.Sprintf("%s.AddDate(0, 0, %s)", time, n), true
+	case "Hours", "Minutes", "Seconds":
+		return fmt.Sprintf(`%s.Add(%s * duration("1%s"))`, time, enclose(n, strings.Contains(n, " ")), strings.ToLower(unit[:1])), true
+	default:
+		return "", false
+	}
+}
+
+// shiftMonths stops at the end of a shorter month, as Joda does. If the day is not looked at, the first will do.
+func shiftMonths(time, n string, next call) string {
+	forMonth := next.name == "toString" && next.argument != "" && !hasMark(next.argument) && !strings.ContainsAny(next.argument, "dDEewxZz")
+	if forMonth || next.name == "withDayOfMonth" || strings.HasPrefix(next.name, "dayOfMonth.") {
+		return fmt.Sprintf("%s.AddDate(0, %s, 1 - %[1]s.Day())", time, n)
+	}
+	following := n + " + 1"
+	if number, err := strconv.Atoi(n); err == nil {
+		following = strconv.Itoa(number + 1)
+	}
+	return fmt.Sprintf("%s.AddDate(0, %s, min(0, %[1]s.AddDate(0, %[3]s, -%[1]s.Day()).Day() - %[1]s.Day()))", time, n, following)
+}
+
+func times(n string, factor int) string {
+	if number, err := strconv.Atoi(n); err == nil {
+		return strconv.Itoa(number * factor)
+	}
+	return fmt.Sprintf("%d * (%s)", factor, n)
+}
+
+// read applies the last call.
+func (hs *holes) read(time string, c call, inner string) (marked string, ok bool) {
+	getters := map[string]string{
+		"getMillis": "%s.UnixMilli()", "getYear": "%s.Year()", "getMonthOfYear": `strftime(%s, "%%m")`, "getDayOfMonth": "%s.Day()",
+		"getDayOfWeek": `strftime(%s, "%%u")`, "getDayOfYear": "%s.YearDay()", "getHourOfDay": "%s.Hour()", "getMinuteOfHour": "%s.Minute()",
+	}
+	switch getter, gets := getters[c.name]; {
+	case gets && c.argument == "":
+		return hs.mark(hole{source: "int(" + fmt.Sprintf(getter, time) + ")", inner: inner}), true
+	case c.name == "toString" && c.argument == "":
+		return hs.mark(isoHole(time, inner)), true
+	case c.name == "toString" && quotedText.MatchString(c.argument) && !hasMark(c.argument):
+		return hs.format(time, c.argument[1:len(c.argument)-1], inner)
+	default:
+		return "", false
+	}
+}
+
+func isoHole(time, inner string) hole {
+	return hole{source: time + `.Format("2006-01-02T15:04:05.000Z07:00")`, inner: inner}
+}
+
+// directives has strftime's for each run of letters in a Joda pattern.
+var directives = map[string]string{
+	"yyyy": "%Y", "YYYY": "%Y", "yy": "%y", "YY": "%y", "xxxx": "%G", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%-m",
+	"dd": "%d", "d": "%-d", "DDD": "%j", "ww": "%V", "e": "%u", "EEEE": "%A", "EEE": "%a", "E": "%a", "a": "%p",
+	"HH": "%H", "H": "%-H", "hh": "%I", "h": "%-I", "mm": "%M", "m": "%-M", "ss": "%S", "s": "%-S", "SSS": "%L",
+	"Z": "%z", "ZZ": "%:z", "z": "%Z",
+}
+
+// format gives each field a hole of its own, as the spaces between them may part arguments.
+func (hs *holes) format(time, pattern, inner string) (string, bool) {
+	var out strings.Builder
+	for quoted := false; pattern != ""; {
+		width := 1
+		switch c := pattern[0]; {
+		case strings.HasPrefix(pattern, "''"):
+			out.WriteByte(c)
+			width = 2
+		case c == '\'':
+			quoted = !quoted
+		case quoted || (c < 'a' || c > 'z') && (c < 'A' || c > 'Z'):
+			out.WriteByte(c)
+		default:
+			width = len(pattern) - len(strings.TrimLeft(pattern, pattern[:1]))
+			directive, known := directives[pattern[:width]]
+			if !known {
+				return "", false
+			}
+			out.WriteString(hs.mark(hole{kind: timeHole, source: time, format: directive, inner: inner}))
+		}
+		pattern = pattern[width:]
+	}
+	return out.String(), true
+}
+
+// formatTime returns the shortest expression that prints a time.
+func formatTime(time, format string) string {
+	if shifted := dayShift.FindStringSubmatch(time); shifted != nil && format == "%Y-%m-%d" {
+		return "ds_add(ds, " + shifted[1] + ")"
+	}
+	switch {
+	case time == now && format == "%Y-%m-%d":
+		return "ds"
+	case time == now && format == "%Y%m%d":
+		return "ds_nodash"
+	default:
+		return fmt.Sprintf("strftime(%s, %q)", time, format)
+	}
+}

@@ -1,0 +1,108 @@
+package fromazkaban
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/convert"
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/project"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+func hasMacro(n *project.Node) bool {
+	return n.Condition != nil && n.Condition.Macro != project.AllSuccess && len(n.DependsOn) > 0
+}
+
+// setEdges says when a node's task runs, or returns why that cannot be said.
+func (f *flow) setEdges(n *node) *dag.Problem {
+	task, l := n.task, n.level
+	for _, parent := range n.parents {
+		task.DependsOn, n.mayBeSkipped = append(task.DependsOn, parent.task.ID), n.mayBeSkipped || parent.mayBeSkipped
+	}
+	if len(n.parents) == 0 && l.gate != nil {
+		task.DependsOn = []models.TaskID{l.gate.ID}
+	}
+	if n.Condition == nil {
+		f.noteSkip(n)
+		return nil
+	}
+	asked, err := n.translateCondition()
+	if err != nil {
+		return &dag.Problem{Position: n.ConditionAt, Message: err.Error()}
+	}
+	var terms []string
+	if hasMacro(n.Node) {
+		task.Rule, terms = n.translateMacro()
+		n.mayBeSkipped = n.Condition.Macro != project.AllDone
+		// A rule that lets a skipped parent pass must not start a part of a flow that never started.
+		if l.gate != nil {
+			terms = slices.Insert(terms, 0, stateOf(l.gate)+` == "success"`)
+		}
+	}
+	if asked != "true" {
+		terms, n.mayBeSkipped = append(terms, asked), true
+	}
+	if task.If = conjoin(terms); len(task.If) > maxExpression {
+		task.Rule, task.If = "", ""
+		return &dag.Problem{Position: n.ConditionAt, Message: "its condition looks at too many jobs for one expression: gather them behind a few tasks that do nothing"}
+	}
+	f.noteSkip(n)
+	return nil
+}
+
+// noteSkip speaks of the last jobs of a run, as only those decided its result.
+func (f *flow) noteSkip(n *node) {
+	for at := n; at != nil; at = at.level.outer {
+		if len(at.level.children[at.Name]) > 0 {
+			return
+		}
+	}
+	if n.mayBeSkipped {
+		f.notef(convert.Changed, n.At, "when a condition keeps job %s from running, it is skipped and the run can succeed, "+
+			"where Azkaban ended it as KILLED: add a task with `end: failed` if that is no success", n.Name)
+	}
+}
+
+// translateMacro returns a rule, and what must hold besides. The rules of the macros' names decide before all
+// parents have finished, and take neither a skipped task nor an allowed failure for a failure, so they fit only plain cases.
+func (n *node) translateMacro() (dag.TriggerRule, []string) {
+	macro := n.Condition.Macro
+	plain := !slices.ContainsFunc(n.parents, func(p *node) bool { return p.mayBeSkipped || p.task.AllowFailure && !p.forgiven })
+	if macro == project.AllDone || plain && len(n.parents) == 1 {
+		return dag.TriggerRule(macro), nil
+	}
+	var terms []string
+	for _, parent := range n.parents {
+		terms = append(terms, parent.ended(macro == project.OneSuccess))
+	}
+	if macro == project.AllFailed {
+		return dag.AllDone, terms
+	}
+	return dag.AllDone, []string{strings.Join(terms, " || ")}
+}
+
+// ended returns the expression that says whether Azkaban would count the node as a success, or as none.
+func (n *node) ended(well bool) string {
+	switch state := stateOf(n.task); {
+	case n.forgiven && well:
+		return state + ` in ["success", "failed"]`
+	case n.forgiven:
+		return state + ` not in ["success", "failed"]`
+	case well:
+		return state + ` == "success"`
+	default:
+		return state + ` != "success"`
+	}
+}
+
+func stateOf(task *convert.Task) string { return convert.Member("tasks", task.ID) + ".state" }
+
+func conjoin(terms []string) string {
+	for i, term := range terms {
+		if len(terms) > 1 && strings.Contains(term, "||") {
+			terms[i] = "(" + term + ")"
+		}
+	}
+	return strings.Join(terms, " && ")
+}

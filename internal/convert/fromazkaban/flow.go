@@ -1,0 +1,205 @@
+package fromazkaban
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/convert"
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/project"
+	"github.com/tideway-scheduler/tideway/internal/template"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// flow is one try at translating a flow.
+type flow struct {
+	*source
+	*convert.DAG
+	root     *project.Flow
+	compiled *dag.Graph
+	ids      template.TaskSet
+	params   map[string]convert.Param
+	// fixed are the properties whose values are written out wherever they are defined.
+	fixed map[string]bool
+	notes []convert.Note
+}
+
+// node is a job or an embedded flow, at one of the places where it runs.
+type node struct {
+	*project.Node
+	level   *level
+	parents []*node
+	// task is the job, or for an embedded flow the task that follows all of it.
+	task *convert.Task
+	// ends are the last nodes of an embedded flow.
+	ends []*node
+	// forgiven says that a failure counts as a success, and mayBeSkipped that a condition lies on the way here.
+	forgiven, mayBeSkipped bool
+	// code is what a job's commands are seen to run.
+	code code
+}
+
+// level is a flow at one of the places where it runs.
+type level struct {
+	*project.Flow
+	// outer is the node that embeds it, or nil.
+	outer *node
+	// gate is the task that all of it follows, or nil if it starts with the run.
+	gate     *convert.Task
+	nodes    map[string]*node
+	children map[string][]string
+	handled  map[string]bool
+	// asked are the nodes whose outputs a condition reads.
+	asked map[string]bool
+}
+
+func newFlow(s *source, compiled *dag.DAG, fixed map[string]bool) *flow {
+	root := s.flows[compiled.Name]
+	d := &convert.DAG{
+		Name: spell(root.ID), At: root.At, Comment: fmt.Sprintf("Converted from the Azkaban flow %s, in %s.", root.ID, root.At.File),
+		Quartz: compiled.Schedule.Quartz, Timezone: compiled.Schedule.Zone, MaxActiveRuns: compiled.MaxActiveRuns,
+		MaxActiveTasks: compiled.MaxActiveTasks, Timeout: compiled.Timeout, OnFailure: compiled.OnFailure, Sticky: true,
+	}
+	if d.Quartz != "" {
+		d.Overlap = compiled.Overlap
+	}
+	for _, rule := range compiled.Notify {
+		d.Mails = append(d.Mails, convert.Mail{When: rule.When, To: strings.Split(rule.To.Source, ", ")})
+	}
+	return &flow{source: s, DAG: d, root: root, compiled: dag.NewGraph(compiled), ids: template.TaskSet{}, params: map[string]convert.Param{}, fixed: fixed}
+}
+
+// spell returns a name as it is in an id.
+func spell(name string) string {
+	return strings.ReplaceAll(string(azkaban.TaskID(name)), dag.MemberSeparator, "_")
+}
+
+func (f *flow) notef(kind convert.Kind, at dag.Position, format string, args ...any) {
+	f.notes = append(f.notes, convert.Notef(kind, at, format, args...))
+}
+
+// newID returns the id that is wanted, or one like it if that is taken.
+func (f *flow) newID(wanted string) models.TaskID {
+	id := models.TaskID(wanted)
+	for n := 2; f.ids[id]; n++ {
+		id = models.TaskID(fmt.Sprint(wanted, "_", n))
+	}
+	f.ids[id] = true
+	return id
+}
+
+// addNodes adds the tasks of a flow. An embedded flow is written out, as a DAG of its own would not share the run's files.
+func (f *flow) addNodes(of *project.Flow, embedding *level) {
+	l := embedding
+	if l == nil {
+		l = &level{}
+	}
+	l.Flow, l.nodes, l.children, l.handled, l.asked = of, map[string]*node{}, map[string][]string{}, of.HandledFailures(), map[string]bool{}
+	ordered := of.InOrder()
+	for _, defined := range ordered {
+		f.place(defined, l)
+	}
+	for _, defined := range ordered {
+		n := l.nodes[defined.Name]
+		refusal := f.setEdges(n)
+		if n.Type == project.FlowType {
+			f.embed(n, refusal)
+			continue
+		}
+		f.Tasks = append(f.Tasks, n.task)
+		if refusal == nil {
+			refusal = f.setJob(n)
+		}
+		f.refuse(n, n.task, refusal)
+	}
+}
+
+// place gives a node its id. All of a flow have theirs before those of embedded flows are made up.
+func (f *flow) place(defined *project.Node, l *level) {
+	n := &node{Node: defined, level: l, task: &convert.Task{}}
+	if l.outer == nil {
+		n.task.ID = f.newID(spell(n.Name))
+	} else {
+		n.task.ID, n.task.Group = f.newID(string(l.outer.task.ID)+"."+spell(n.Name)), string(l.outer.task.ID)
+	}
+	for _, parent := range n.DependsOn {
+		n.parents, l.children[parent] = append(n.parents, l.nodes[parent]), append(l.children[parent], n.Name)
+	}
+	if n.Condition != nil {
+		for _, name := range n.Condition.Jobs {
+			l.asked[name] = true
+		}
+	}
+	l.nodes[n.Name] = n
+}
+
+// embed adds the tasks of an embedded flow. The node's edges and condition go to a task in front of them.
+func (f *flow) embed(n *node, refusal *dag.Problem) {
+	inner := &level{outer: n, gate: n.level.gate}
+	if len(n.parents) > 0 || n.task.If != "" || refusal != nil {
+		gate := *n.task
+		gate.ID, gate.Group, inner.gate = f.newID(string(gate.ID)+".start"), string(gate.ID), &gate
+		f.Tasks = append(f.Tasks, &gate)
+		f.refuse(n, &gate, refusal)
+	}
+	f.addNodes(f.flows[n.FlowID], inner)
+	n.task.DependsOn, n.task.Rule = nil, ""
+	var unharmed []string
+	absorbs := f.OnFailure == dag.FinishPossible && slices.ContainsFunc(inner.Nodes, hasMacro)
+	for _, name := range slices.Sorted(maps.Keys(inner.nodes)) {
+		switch member := inner.nodes[name]; {
+		case len(inner.children[name]) == 0:
+			n.ends, n.task.DependsOn = append(n.ends, member), append(n.task.DependsOn, member.task.ID)
+			n.mayBeSkipped = n.mayBeSkipped || member.mayBeSkipped
+		case absorbs && !member.task.AllowFailure && len(member.task.Run) > 0:
+			// Its failure fails the embedded flow, and need not show at the ends.
+			unharmed, n.mayBeSkipped = append(unharmed, stateOf(member.task)+` != "failed"`), true
+		}
+	}
+	if len(n.ends) == 0 && inner.gate != nil {
+		n.task.DependsOn = []models.TaskID{inner.gate.ID}
+	}
+	n.task.If = strings.Join(unharmed, " && ")
+	f.Tasks = append(f.Tasks, n.task)
+}
+
+// refuse makes a task fail for a reason, unless that is nil.
+func (f *flow) refuse(n *node, task *convert.Task, why *dag.Problem) {
+	if why != nil {
+		task.Fail(why.String())
+		n.forgiven = false
+		f.notef(convert.Fails, why.Position, "job %s: %s", n.Name, why.Message)
+	}
+}
+
+// nestedID returns what Azkaban calls the node.
+func (n *node) nestedID() string {
+	if n.level.outer == nil {
+		return n.Name
+	}
+	return n.level.outer.nestedID() + dag.MemberSeparator + n.Name
+}
+
+// jobs returns those whose outputs are the node's, the one that wins first.
+func (n *node) jobs() []*node {
+	if n.Type != project.FlowType {
+		return []*node{n}
+	}
+	return jobsOf(n.ends)
+}
+
+func jobsOf(nodes []*node) (jobs []*node) {
+	for _, n := range slices.Backward(nodes) {
+		jobs = append(jobs, n.jobs()...)
+	}
+	return jobs
+}
+
+// isAsked reports whether a condition reads the node's outputs.
+func (n *node) isAsked() bool {
+	l := n.level
+	return l.asked[n.Name] || l.outer != nil && len(l.children[n.Name]) == 0 && l.outer.isAsked()
+}

@@ -1,0 +1,155 @@
+package fromazkaban
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/tideway-scheduler/tideway/internal/convert"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/template"
+)
+
+// script writes the run and env of a job's task.
+type script struct {
+	*sketcher
+	plan  sketch
+	lines []convert.Text
+	// used are the holes that the task has.
+	used []hole
+}
+
+func newScript(s *sketcher, plan sketch) *script {
+	s.node.task.Env = map[string]convert.Text{}
+	return &script{sketcher: s, plan: plan}
+}
+
+// skipStatus matches code that may end with the status by which a task is skipped. For a job it is a failure.
+var skipStatus = regexp.MustCompile(`(?i)(?:exit|return)\W{1,3}99\b`)
+
+func (s *script) write() error {
+	properties := s.propertyLines()
+	if err := s.faultIn(properties...); err != nil {
+		return err
+	}
+	s.used = s.in(append(s.plan.texts(), properties...)...)
+	s.addGuards()
+	if err := s.setEnv(); err != nil {
+		return err
+	}
+	if s.node.mayHaveOutputs() {
+		s.addLine(`export ` + job.OutputFileVariable + `="$TIDEWAY_OUTPUT"`)
+	}
+	s.addPropertyFile(properties)
+	maySkip := s.node.code.matches(skipStatus)
+	if maySkip || !s.unwrap() {
+		for _, args := range s.plan.Commands {
+			line := s.command(args)
+			if maySkip {
+				line = convert.Concat(line, convert.Literal(" || exit 1"))
+			}
+			s.lines = append(s.lines, line)
+		}
+	}
+	s.node.task.Run = convert.Join(s.lines, "\n")
+	return nil
+}
+
+func (s *script) addLine(code string) { s.lines = append(s.lines, convert.Literal(code)) }
+
+// addGuards has the task fail for a variable that nothing has defined, as the job would.
+func (s *script) addGuards() {
+	for _, h := range s.used {
+		if h.mayBeUnset {
+			s.lines = append(s.lines, convert.Concat(convert.Literal("test -n "), h.text(),
+				convert.Literal(fmt.Sprintf(` || { echo "%s is not set: give --param %[1]s=VALUE" >&2; exit 1; }`, h.name))))
+		}
+	}
+}
+
+func (s *script) setEnv() error {
+	const jobName = "JOB_NAME"
+	for _, name := range slices.Sorted(maps.Keys(s.plan.Env)) {
+		switch value := s.value(s.plan.Env[name]); {
+		case name == jobName && !s.node.code.mentions(jobName) && !s.node.code.hasUnseen():
+		case value.Has(convert.VariablePart) && syntax.ValidName(name):
+			s.lines = append(s.lines, convert.Concat(convert.Literal("export "+name+"="), convert.Word(value)))
+		case value.Has(convert.VariablePart) || len(strings.Fields(name)) != 1 || name != strings.TrimSpace(name):
+			return &job.PropertyError{Key: "env." + name, Problem: "a task cannot set a variable of this name; keep to letters, digits and _"}
+		default:
+			s.node.task.Env[name] = value
+		}
+	}
+	return nil
+}
+
+// unwrap makes a task's script of the one in `bash -c "..."`, where templates keep values from being read as code.
+func (s *script) unwrap() bool {
+	args := s.plan.Commands[0]
+	if len(s.plan.Commands) > 1 || len(args) != 3 || args[1] != "-c" || !slices.Contains([]string{"sh", "bash", "/bin/sh", "/bin/bash"}, args[0]) {
+		return false
+	}
+	text := s.text(args[2], codeGlue, hole.text)
+	// The shell would no longer see what is special in a value.
+	isCode := func(h hole) bool {
+		return h.hasUsual && !convert.IsPlain(markPattern.ReplaceAllString(s.usually(h.usual), "0"))
+	}
+	if strings.TrimSpace(args[2]) == "" || text.Has(convert.VariablePart) || slices.ContainsFunc(s.in(args[2]), isCode) || !s.isSafe(text) {
+		return false
+	}
+	// With shell, there is neither -e nor pipefail.
+	s.node.task.Shell, s.lines = args[0], append(s.lines, text)
+	return true
+}
+
+// isSafe reports whether no value in some code is read as code itself.
+func (s *script) isSafe(code convert.Text) bool {
+	names := template.Names{Tasks: s.flow.ids}
+	for _, h := range s.used {
+		names.Params = append(names.Params, h.param.Name)
+	}
+	_, faults := template.CompileScript(code.Template(), nil, names)
+	return len(faults) == 0
+}
+
+// command returns the line for an argument list. Where its program would read a template's value as code, the values
+// go through the environment. That keeps them from the task's shell, and leaves the program what it had.
+func (s *script) command(args []string) convert.Text {
+	line := func(part func(hole) convert.Text) convert.Text {
+		var words []convert.Text
+		for _, arg := range args {
+			words = append(words, s.text(arg, valueGlue, part))
+		}
+		return convert.Command(words[0], words[1:]...)
+	}
+	if direct := line(hole.text); s.isSafe(direct) {
+		return direct
+	}
+	return line(func(h hole) convert.Text {
+		if h.kind != expressionHole {
+			return h.text()
+		}
+		if h.name != "" {
+			s.flow.notef(convert.Warning, s.useOf(h.name), "a program may read the value of ${%s} as code, as it could before: "+
+				"pass it as an argument of its own, or give its parameter a pattern", h.name)
+		}
+		return convert.Variable(s.variableFor(h))
+	})
+}
+
+var notInName = regexp.MustCompile(`\W`)
+
+func (s *script) variableFor(h hole) string {
+	env, stem := s.node.task.Env, "VALUE_"+strings.ToUpper(notInName.ReplaceAllString(cmp.Or(h.name, "1"), "_"))
+	for name, n := stem, 2; ; name, n = fmt.Sprint(stem, "_", n), n+1 {
+		if _, own := s.plan.Env[name]; !own && (env[name] == nil || slices.Equal(env[name], h.text())) {
+			env[name] = h.text()
+			return name
+		}
+	}
+}

@@ -1,0 +1,79 @@
+// Package fromazkaban translates the flows of an Azkaban project to native DAGs. A job is planned by the code that
+// would run it, with holes for what is only known then, so the two cannot differ in precedence, splitting or arguments.
+package fromazkaban
+
+import (
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/convert"
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/project"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// source is the project that is being translated.
+type source struct {
+	name  models.ProjectName
+	site  azkaban.Site
+	files convert.Files
+	flows map[string]*project.Flow
+	code  *codeIndex
+}
+
+// Translate gives a DAG for each flow that can be run alone. definitions are those of the files that Azkaban reads.
+func Translate(definitions dag.ProjectFiles, files convert.Files, site azkaban.Site) convert.Translation {
+	compiled := azkaban.Format{Site: site}.Read(definitions)
+	if len(compiled.Errors) > 0 {
+		return convert.Translation{Errors: compiled.Errors}
+	}
+	read := site.Server().Read(definitions.Files)
+	s := &source{name: definitions.Name, site: site, files: files, flows: map[string]*project.Flow{}, code: newCodeIndex(files)}
+	for _, flow := range read.Flows {
+		s.flows[flow.ID] = flow
+	}
+	t := convert.Translation{Replaces: isReplaced, Notes: notesOf(compiled.Warnings, read.Warnings)}
+	for _, definition := range compiled.Definitions {
+		f := s.translate(definition.DAG)
+		t.Dags, t.Notes = append(t.Dags, f.DAG), append(t.Notes, f.notes...)
+	}
+	return t
+}
+
+// isReplaced is false for a .properties file, which a job's program may read too.
+func isReplaced(file string) bool { return project.Defines(file) && path.Ext(file) != ".properties" }
+
+// notesOf passes on the warnings of a project. classified are those of them that have a kind.
+func notesOf(warnings []dag.Problem, classified []project.Problem) (notes []convert.Note) {
+	kinds := map[dag.Problem]project.Kind{}
+	for _, problem := range classified {
+		kinds[problem.Problem] = problem.Kind
+	}
+	for _, warning := range warnings {
+		switch kinds[warning] {
+		case project.UnknownType: // Each such job has a note of its own.
+		case project.UnsupportedTrigger:
+			notes = append(notes, convert.Note{Problem: warning, Kind: convert.Dropped})
+		default:
+			notes = append(notes, convert.Note{Problem: warning, Kind: convert.Warning})
+		}
+	}
+	return notes
+}
+
+// translate starts again whenever a job shows that a property, which others have taken as a parameter, cannot be one.
+func (s *source) translate(compiled *dag.DAG) *flow {
+	for fixed := map[string]bool{}; ; {
+		f := newFlow(s, compiled, maps.Clone(fixed))
+		f.addNodes(f.root, nil)
+		if len(f.fixed) == len(fixed) {
+			for _, name := range slices.Sorted(maps.Keys(f.params)) {
+				f.Params = append(f.Params, f.params[name])
+			}
+			return f
+		}
+		fixed = f.fixed
+	}
+}

@@ -1,0 +1,65 @@
+package convert
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+)
+
+// Report says what came of a project.
+type Report struct {
+	Dags []Written `json:"dags"`
+	// Copied and Replaced are the project's files: those that are taken along, and those that the DAGs stand for.
+	Copied   []string `json:"copied"`
+	Replaced []string `json:"replaced"`
+	Notes    []Note   `json:"notes"`
+	// Errors keep anything from being written.
+	Errors []dag.Problem `json:"errors"`
+}
+
+// NewReport returns a report whose lists are empty, and not null in JSON.
+func NewReport() *Report {
+	return &Report{Dags: []Written{}, Copied: []string{}, Replaced: []string{}, Notes: []Note{}, Errors: []dag.Problem{}}
+}
+
+// Written is a DAG file in the new folder.
+type Written struct {
+	File  string `json:"file"`
+	Tasks int    `json:"tasks"`
+}
+
+// Note is something at a place in the project that was not carried over as it is.
+type Note struct {
+	dag.Problem
+	Kind Kind `json:"kind"`
+}
+
+// Kind says what a note means for a run.
+type Kind string
+
+// The kinds of notes.
+const (
+	// Fails is for a task that fails until someone has written it.
+	Fails Kind = "fails"
+	// Dropped is for something that no longer happens.
+	Dropped Kind = "dropped"
+	// Changed is for something that is carried over, and may behave otherwise.
+	Changed Kind = "changed"
+	// Warning is for something that was amiss before, and is kept.
+	Warning Kind = "warning"
+)
+
+// Notef returns a note.
+func Notef(kind Kind, at dag.Position, format string, args ...any) Note {
+	return Note{Kind: kind, Problem: dag.Problem{Position: at, Message: fmt.Sprintf(format, args...)}}
+}
+
+// sortNotes also drops repeats, which a job has that is in several flows.
+func sortNotes(notes []Note) []Note {
+	slices.SortFunc(notes, func(a, b Note) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Message, b.Message))
+	})
+	return slices.Compact(notes)
+}

@@ -1,0 +1,120 @@
+package convert
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Text is a value with parts that are only known when its task starts.
+type Text []Part
+
+// Part is a piece of a Text.
+type Part struct {
+	Kind   PartKind
+	Source string
+}
+
+// PartKind says how the source of a part is read.
+type PartKind int
+
+// The kinds of parts.
+const (
+	// LiteralPart stands for itself, even if it holds {{.
+	LiteralPart PartKind = iota
+	// ExpressionPart is what goes between {{ and }}.
+	ExpressionPart
+	// VariablePart names a variable of the shell. Only Word takes one.
+	VariablePart
+)
+
+// Literal returns text that stands for itself.
+func Literal(text string) Text { return Concat(Text{{LiteralPart, text}}) }
+
+// Expression returns the value of an expression as text.
+func Expression(source string) Text { return Text{{ExpressionPart, source}} }
+
+// Variable returns the value of a variable of the shell as text.
+func Variable(name string) Text { return Text{{VariablePart, name}} }
+
+// Concat joins texts. No literal in the result is empty or next to another.
+func Concat(texts ...Text) (joined Text) {
+	for _, part := range slices.Concat(texts...) {
+		switch last := len(joined) - 1; {
+		case part.Source == "":
+		case part.Kind == LiteralPart && last >= 0 && joined[last].Kind == LiteralPart:
+			joined[last].Source += part.Source
+		default:
+			joined = append(joined, part)
+		}
+	}
+	return joined
+}
+
+// Join puts a separator between texts.
+func Join(texts []Text, separator string) Text {
+	var all []Text
+	for i, text := range texts {
+		if i > 0 {
+			all = append(all, Literal(separator))
+		}
+		all = append(all, text)
+	}
+	return Concat(all...)
+}
+
+// Has reports whether any part is of a kind.
+func (t Text) Has(kind PartKind) bool {
+	return slices.ContainsFunc(t, func(part Part) bool { return part.Kind == kind })
+}
+
+// Template returns the text as it is written in a DAG file.
+func (t Text) Template() string {
+	var out strings.Builder
+	for _, part := range t {
+		if part.Kind == ExpressionPart {
+			out.WriteString("{{ " + part.Source + " }}")
+		} else {
+			out.WriteString(strings.NewReplacer("{{", `{{ "{{" }}`, "{%", `{{ "{%" }}`).Replace(part.Source))
+		}
+	}
+	return out.String()
+}
+
+// literals returns the text without its other parts.
+func (t Text) literals() string {
+	var out strings.Builder
+	for _, part := range t {
+		if part.Kind == LiteralPart {
+			out.WriteString(part.Source)
+		}
+	}
+	return out.String()
+}
+
+// LooksLikeTemplate reports whether text would be misread if it were written into a DAG file as it is.
+func LooksLikeTemplate(text string) bool {
+	return strings.Contains(text, "{{") || strings.Contains(text, "{%")
+}
+
+var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// Member returns the expression that reads a key of an object.
+func Member[Key ~string](object string, key Key) string {
+	if identifier.MatchString(string(key)) {
+		return object + "." + string(key)
+	}
+	return object + "[" + strconv.Quote(string(key)) + "]"
+}
+
+// visible keeps text to one line, which a comment cannot be left by.
+func visible(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, text)
+}

@@ -1,0 +1,199 @@
+package convert
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+)
+
+// encode returns the content of the DAG's file. files is the value of that key.
+func (d *DAG) encode(files []string) ([]byte, error) {
+	shared := d.shared()
+	root := newMapping()
+	if d.Quartz != "" {
+		root.set("schedule", newMapping().set("quartz", text(d.Quartz)).inline())
+	}
+	root.set("timezone", optional(d.Timezone)).set("max_active_runs", count(d.MaxActiveRuns)).set("overlap", optional(d.Overlap))
+	root.set("max_active_tasks", count(d.MaxActiveTasks))
+	if d.Timeout > 0 {
+		root.set("timeout", duration(d.Timeout))
+	}
+	root.set("on_failure", optional(d.OnFailure)).set("sticky", flag(d.Sticky)).set("files", list(files))
+	root.set("notify", mails(d.Mails)).set("params", params(d.Params)).set("env", environment(shared.Env, Text.Template))
+	root.set("defaults", newMapping().setRetry(shared.Retry).filled())
+	tasks := newMapping()
+	for _, task := range d.Tasks {
+		tasks.set(string(task.ID), task.without(shared).node())
+		tasks.Content[len(tasks.Content)-2].HeadComment = visible(task.Comment)
+	}
+	root.set("tasks", tasks.Node).Content[0].HeadComment = visible(d.Comment)
+	return yaml.Dump(root.Node, yaml.WithIndent(2), yaml.WithLineWidth(-1), yaml.WithUnicode(true), yaml.WithCompactSeqIndent(false))
+}
+
+// shared returns the retries and fixed variables that all of several commands have, which are written once.
+func (d *DAG) shared() (shared Task) {
+	commands := slices.DeleteFunc(slices.Clone(d.Tasks), func(t *Task) bool { return len(t.Run) == 0 })
+	if len(commands) < 2 {
+		return shared
+	}
+	shared.Retry, shared.Env = commands[0].Retry, maps.Clone(commands[0].Env)
+	for _, task := range commands {
+		if task.Retry != shared.Retry {
+			shared.Retry = Retry{}
+		}
+		maps.DeleteFunc(shared.Env, func(name string, value Text) bool {
+			own, has := task.Env[name]
+			return !has || !slices.Equal(own, value) || LooksLikeTemplate(value.Template())
+		})
+	}
+	return shared
+}
+
+func (t Task) without(shared Task) Task {
+	if t.Retry == shared.Retry {
+		t.Retry = Retry{}
+	}
+	t.Env = maps.Clone(t.Env)
+	for name := range shared.Env {
+		delete(t.Env, name)
+	}
+	return t
+}
+
+func (t Task) node() *yaml.Node {
+	m := newMapping().set("group", optional(t.Group)).set("depends_on", list(t.DependsOn))
+	m.set("trigger_rule", optional(t.Rule)).set("if", optional(t.If)).set("allow_failure", flag(t.AllowFailure)).setRetry(t.Retry)
+	write := Text.Template
+	all := Join(slices.AppendSeq([]Text{t.Run, t.Cwd, t.RunAs}, maps.Values(t.Env)), " ")
+	if !all.Has(ExpressionPart) && LooksLikeTemplate(all.literals()) {
+		write = Text.literals
+		m.set("template", &yaml.Node{Kind: yaml.ScalarNode, Value: "false"})
+	}
+	m.set("run_as", optional(write(t.RunAs))).set("cwd", optional(write(t.Cwd))).set("env", environment(t.Env, write))
+	return m.set("shell", optional(t.Shell)).set("run", script(write(t.Run))).Node
+}
+
+// mapping keeps its keys in the order in which they are set.
+type mapping struct{ *yaml.Node }
+
+func newMapping() mapping { return mapping{&yaml.Node{Kind: yaml.MappingNode}} }
+
+// set passes over a nil value.
+func (m mapping) set(key string, value *yaml.Node) mapping {
+	if value != nil {
+		m.Content = append(m.Content, text(key), value)
+	}
+	return m
+}
+
+func (m mapping) setRetry(retry Retry) mapping {
+	if retry.Limit > 0 {
+		m.set("retries", count(retry.Limit)).set("retry_delay", duration(retry.Delay))
+	}
+	return m
+}
+
+func (m mapping) inline() *yaml.Node {
+	m.Style = yaml.FlowStyle
+	return m.Node
+}
+
+func (m mapping) filled() *yaml.Node {
+	if len(m.Content) == 0 {
+		return nil
+	}
+	return m.Node
+}
+
+func text[T ~string](value T) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: string(value)}
+}
+
+func optional[T ~string](value T) *yaml.Node {
+	if value == "" {
+		return nil
+	}
+	return text(value)
+}
+
+// script puts a script below a | where YAML's quotes would have to double its own.
+func script(source string) *yaml.Node {
+	needsQuotes := strings.Contains(source, ": ") || strings.Contains(source, " #") || strings.IndexAny(source, `'"{`) == 0
+	if !strings.Contains(source, "\n") && !needsQuotes {
+		return optional(source)
+	}
+	if !strings.HasSuffix(source, "\n") && !strings.HasSuffix(source, `\`) {
+		source += "\n"
+	}
+	node := text(source)
+	node.Style = yaml.LiteralStyle
+	return node
+}
+
+func count(n int) *yaml.Node {
+	if n == 0 {
+		return nil
+	}
+	return &yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(n)}
+}
+
+func flag(on bool) *yaml.Node {
+	if !on {
+		return nil
+	}
+	return &yaml.Node{Kind: yaml.ScalarNode, Value: "true"}
+}
+
+func duration(d time.Duration) *yaml.Node { return text(timetable.FormatDuration(d)) }
+
+func list[T ~string](items []T) *yaml.Node {
+	if len(items) == 0 {
+		return nil
+	}
+	node := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
+	for _, item := range items {
+		node.Content = append(node.Content, text(item))
+	}
+	return node
+}
+
+func environment(env map[string]Text, write func(Text) string) *yaml.Node {
+	m := newMapping()
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		m.set(name, text(write(env[name])))
+	}
+	return m.filled()
+}
+
+func params(all []Param) *yaml.Node {
+	m := newMapping()
+	for _, param := range all {
+		if param.Required {
+			m.set(param.Name, newMapping().set("type", text("string")).inline())
+		} else {
+			m.set(param.Name, text(param.Default))
+		}
+	}
+	return m.filled()
+}
+
+func mails(all []Mail) *yaml.Node {
+	if len(all) == 0 {
+		return nil
+	}
+	node := &yaml.Node{Kind: yaml.SequenceNode}
+	for _, mail := range all {
+		var addresses []string
+		for _, address := range mail.To {
+			addresses = append(addresses, Literal(address).Template())
+		}
+		node.Content = append(node.Content, newMapping().set("when", list(mail.When)).set("email", list(addresses)).Node)
+	}
+	return node
+}
