@@ -44,6 +44,21 @@ func (o *Ops) Grants(ctx context.Context, query ProjectQuery) (page Page[Grant],
 	return pageOf(&query.Paging, views(rows, grantView), func(g *Grant) string { return keyOf(g.Project, g.Group, g.User, g.Role) })
 }
 
+// VisibleGrants returns the roles that are granted on a project that the actor may read, or with AllProjects on each.
+// Where the actor is no admin, those are their own and their groups'.
+func (o *Ops) VisibleGrants(ctx context.Context, project models.ProjectName) ([]Grant, error) {
+	projects, err := scopeOf(ctx, project, models.RoleRead)
+	if err != nil {
+		return nil, err
+	}
+	actor := ActorOf(ctx)
+	rows, err := o.store.Grants(ctx)
+	return views(slices.DeleteFunc(rows, func(g models.Grant) bool {
+		visible := actor.Can(models.RoleAdmin, g.Project) || slices.Contains(actor.Grants, g)
+		return !visible || g.Project == models.AllProjects || !inScope(projects, g.Project)
+	}), grantView), err
+}
+
 // RoleChange names roles of a user, or else of a group.
 type RoleChange struct {
 	User    models.UserName    `json:"user,omitempty"`

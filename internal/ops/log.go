@@ -90,11 +90,15 @@ func (o *Ops) fillPage(ctx context.Context, page *LogPage, key models.AttemptKey
 	}
 	for _, chunk := range chunks {
 		if gap := chunk.Position - page.Next; gap > 0 {
-			page.Content = fmt.Appendf(page.Content, "\ntideway: %s of output were left out here\n", humanize.IBytes(uint64(gap)))
+			page.Content = appendGap(page.Content, gap)
 		}
 		page.Content, page.Next = append(page.Content, chunk.Content...), chunk.Position+int64(len(chunk.Content))
 	}
 	return err
+}
+
+func appendGap(content []byte, size int64) []byte {
+	return fmt.Appendf(content, "\ntideway: %s of output were left out here\n", humanize.IBytes(uint64(size)))
 }
 
 // lastLines returns, in order, chunks that hold the last lines before a position, or with 0 of all. It reads little more.

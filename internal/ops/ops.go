@@ -4,6 +4,7 @@ package ops
 
 import (
 	"cmp"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -55,6 +56,9 @@ func New(config Config) *Ops {
 		desk: explain.NewDesk(), explaining: semaphore.NewWeighted(explanationsAtOnce), forecasting: semaphore.NewWeighted(forecastsAtOnce),
 	}
 }
+
+// Now returns the time by which the operations go.
+func (o *Ops) Now() time.Time { return o.store.Now() }
 
 // views maps rows to their views. The result is never nil, so that it is a list in JSON.
 func views[Row, View any](rows []Row, view func(*Row) View) []View {

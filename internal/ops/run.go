@@ -23,6 +23,7 @@ type RunRef struct {
 
 // Run is a run as lists show it.
 type Run struct {
+	Key           models.RunKey     `json:"-"`
 	DagID         models.DagID      `json:"dag_id"`
 	RunID         models.RunID      `json:"run_id"`
 	State         models.RunState   `json:"state"`
@@ -65,7 +66,7 @@ type RunDetail struct {
 
 func runView(row *models.DagRun) Run {
 	view := Run{
-		DagID: row.DagID, RunID: row.RunID, State: row.State, Kind: row.Kind, Reason: row.Reason,
+		Key: row.Key, DagID: row.DagID, RunID: row.RunID, State: row.State, Kind: row.Kind, Reason: row.Reason,
 		LogicalDate: row.LogicalDate, IntervalStart: row.IntervalStart, IntervalEnd: row.IntervalEnd,
 		Params: object(row.Params), Version: row.Version, Backfill: row.Backfill, Worker: row.Worker, PinnedTo: row.PinnedTo,
 		Options: row.Options, TriggeredBy: row.TriggeredBy, StartedAt: row.StartedAt, EndedAt: row.EndedAt,

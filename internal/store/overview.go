@@ -111,10 +111,10 @@ func (s *Store) Items(ctx context.Context, whole *models.TaskInstance, state mod
 	return items, wrap(err, "list the items of task %s", whole.TaskID)
 }
 
-// AttemptTimes returns when the attempts of a run's tasks began and ended, by number. It leaves out those of items.
+// AttemptTimes returns when and how the attempts of a run's tasks began and ended, by number. It leaves out those of items.
 func (s *Store) AttemptTimes(ctx context.Context, run models.RunKey) ([]models.Attempt, error) {
 	var attempts []models.Attempt
-	err := s.read(ctx).Select("task_id, number, state, started_at, ended_at").Where("run_key = ? AND map_index = ?", run, models.NoIndex).
+	err := s.read(ctx).Select("task_id, number, state, reason, started_at, ended_at").Where("run_key = ? AND map_index = ?", run, models.NoIndex).
 		Order("number").Find(&attempts).Error
 	return attempts, wrap(err, "list the attempts of run %d", run)
 }

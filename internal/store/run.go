@@ -157,3 +157,17 @@ func (s *Store) RunFacts(ctx context.Context, run *models.DagRun) (plan.RunFacts
 	}
 	return facts[0], nil
 }
+
+// RunsAt returns how many runs a DAG has, and up to limit of them from an offset on, the one created last first.
+func (s *Store) RunsAt(ctx context.Context, id models.DagID, offset, limit int) (runs []models.DagRun, total int64, err error) {
+	if err = s.read(ctx).Model(&models.DagRun{}).Where("dag_id = ?", id).Count(&total).Error; err == nil {
+		err = s.read(ctx).Where("dag_id = ?", id).Order("run_key DESC").Offset(offset).Limit(limit).Find(&runs).Error
+	}
+	return runs, total, wrap(err, "list the runs of %s", id)
+}
+
+// OpenRunKeys returns those of a DAG's runs that have not ended, the oldest first.
+func (s *Store) OpenRunKeys(ctx context.Context, id models.DagID) (keys []models.RunKey, err error) {
+	err = s.read(ctx).Model(&models.DagRun{}).Where(openRun+" AND dag_id = ?", id).Order("run_key").Pluck("run_key", &keys).Error
+	return keys, wrap(err, "list the open runs of %s", id)
+}

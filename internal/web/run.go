@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/ops"
@@ -54,4 +55,26 @@ func (s *site) run(r *http.Request) (*view, error) {
 	err = cmp.Or(err, s.Ops.ExpectedEnds(ctx, runs))
 	timeline.Run = runs[0]
 	return &view{Template: "run", Title: fmt.Sprintf("%s %s · %s", glyph(timeline.State), timeline.DagID, timeline.RunID), Live: true, Data: page}, err
+}
+
+// runByKey leads from the number that a run's tasks know it by to its page, or to that of a task's try.
+func (s *site) runByKey(r *http.Request) (*view, error) {
+	key, err := strconv.ParseInt(r.PathValue("key"), 10, 64)
+	if err != nil {
+		return nil, &ops.Error{Refusal: ops.NotFound, Message: "there is no such page"}
+	}
+	place, err := s.Ops.LocateRun(r.Context(), models.RunKey(key))
+	if err != nil {
+		return nil, err
+	}
+	ref, err := s.Ops.Pin(r.Context(), place.RunRef)
+	task := models.TaskID(r.FormValue("task"))
+	if task == "" {
+		return &view{Moved: s.runURL(ref.DagID, ref.RunID)}, err
+	}
+	address := s.taskURL(ops.TaskRef{RunRef: ref, TaskID: task})
+	if try := numberOf(r, "try", 0, 1, math.MaxInt32); try > 0 {
+		address += "?try=" + strconv.Itoa(try)
+	}
+	return &view{Moved: address}, err
 }

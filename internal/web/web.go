@@ -37,7 +37,7 @@ func New(a *api.API, oidc *auth.OIDC) http.Handler {
 	s.serveStatic()
 	s.serveSignIn()
 	for pattern, load := range map[string]loader{
-		"/{$}": s.home, "/runs": s.runs, "/forecast": s.forecast, "/assets": s.assets,
+		"/{$}": s.home, "/runs": s.runs, "/runs/{key}": s.runByKey, "/forecast": s.forecast, "/assets": s.assets,
 		"/workers": s.workers, "/pools": s.pools, "/vars": s.variables, "/secrets": s.secrets, "/notifications": s.notifications,
 		"/projects": s.projects, "/projects/{project}": s.project, "/users": s.users, "/audit": s.audit, "/account": s.account,
 

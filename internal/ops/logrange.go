@@ -1,0 +1,61 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// LogRange returns up to most bytes of a try's log from any position on, and the position that follows them. Where
+// output was left out for its size, a line says so, and the last one says why the try has not succeeded. A try that
+// has not begun has no log.
+func (o *Ops) LogRange(ctx context.Context, ref TaskRef, try int, from, most int64) (content []byte, next int64, err error) {
+	found, err := o.findTask(ctx, ref, itemIfMapped, models.RoleRead)
+	if err != nil {
+		return nil, from, err
+	}
+	key := models.AttemptKey{InstanceKey: found.row.InstanceKey, Number: cmp.Or(try, found.row.Tries)}
+	// The attempt is read before its log, which is whole by the time it has ended.
+	last, err := o.reasonChunk(ctx, key)
+	if err != nil {
+		return nil, from, err
+	}
+	next = from
+	take := func(chunks ...models.LogChunk) {
+		for i := 0; i < len(chunks) && most > 0; i++ {
+			chunk := &chunks[i]
+			if chunk.Position > next {
+				content, next = appendGap(content, chunk.Position-next), chunk.Position
+			}
+			rest := chunk.Content[min(next-chunk.Position, int64(len(chunk.Content))):]
+			taken := min(most, int64(len(rest)))
+			content, next, most = append(content, rest[:taken]...), next+taken, most-taken
+		}
+	}
+	// The chunk that holds the position may begin before it.
+	chunks, err := o.store.LastLogChunks(ctx, key, from+1, 1)
+	for take(chunks...); err == nil && most > 0; take(chunks...) {
+		if chunks, err = o.store.Log(ctx, key, next, chunksPerPage); len(chunks) == 0 {
+			take(last)
+			break
+		}
+	}
+	return content, next, err
+}
+
+// reasonChunk returns an attempt's reason as if it had printed that last. It is empty until the attempt has ended.
+func (o *Ops) reasonChunk(ctx context.Context, key models.AttemptKey) (chunk models.LogChunk, _ error) {
+	attempts, err := o.store.Attempts(ctx, key.InstanceKey)
+	at := slices.IndexFunc(attempts, func(a models.Attempt) bool { return a.Number == key.Number && !a.State.Open() && a.Reason != "" })
+	if at < 0 {
+		return chunk, err
+	}
+	if chunk.Position, err = o.store.LogEnd(ctx, key); chunk.Position > 0 {
+		chunk.Content = []byte("\n")
+	}
+	chunk.Content = fmt.Appendf(chunk.Content, "tideway: %s\n", attempts[at].Reason)
+	return chunk, err
+}

@@ -1,0 +1,125 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// RunPlace says where a run is found, and whether it is still open.
+type RunPlace struct {
+	RunRef
+	Project models.ProjectName
+	// DagName is what its format calls the DAG, or "".
+	DagName string
+	// Stopping is set while the run winds down.
+	Ended, Stopping bool
+}
+
+// LocateRun finds a run by its key. It takes no role, as whatever is then done with the run checks its own.
+func (o *Ops) LocateRun(ctx context.Context, key models.RunKey) (RunPlace, error) {
+	if err := NeedSomeone(ctx); err != nil {
+		return RunPlace{}, err
+	}
+	run, err := o.store.Run(ctx, key)
+	if err != nil {
+		return RunPlace{}, when(err, store.ErrNotFound, NotFound, "there is no run with the number %d", key)
+	}
+	d, err := o.store.Dag(ctx, run.DagID)
+	if err != nil {
+		return RunPlace{}, gone(err)
+	}
+	return RunPlace{
+		RunRef: RunRef{DagID: run.DagID, RunID: run.RunID}, Project: d.Dag.Project, DagName: d.Graph.Name,
+		Ended: run.State.Finished(), Stopping: run.Ending != "",
+	}, nil
+}
+
+// OpenRuns returns the keys of a DAG's runs that have not ended, the oldest first.
+func (o *Ops) OpenRuns(ctx context.Context, id models.DagID) ([]models.RunKey, error) {
+	if _, err := o.findDag(ctx, id, models.RoleRead, models.RoleExecute); err != nil {
+		return nil, err
+	}
+	return o.store.OpenRunKeys(ctx, id)
+}
+
+// RunRecord is a run with all that its tasks have tried.
+type RunRecord struct {
+	Run
+	CreatedAt time.Time
+	// Stopping is set while the run winds down.
+	Stopping bool
+	Skip     []models.TaskID
+	// Graph is the version that the run is pinned to, and Tasks go with its tasks.
+	Graph *dag.Graph
+	Tasks []TaskRecord
+}
+
+// TaskRecord is a task without its outputs and its items. Its attempts have only their times and results.
+type TaskRecord struct {
+	Task
+	Attempts []Attempt
+}
+
+// Record returns what has happened in a run so far.
+func (o *Ops) Record(ctx context.Context, ref RunRef) (RunRecord, error) {
+	found, err := o.findRun(ctx, ref, models.RoleRead)
+	if err != nil {
+		return RunRecord{}, err
+	}
+	record := recordOf(found.run, found.graph)
+	err = o.addTasks(ctx, &record)
+	return record, err
+}
+
+// RecordsAt returns how many runs a DAG has, and up to MaxPageSize of them from an offset on, the one created last
+// first. Only those that are running come with their tasks.
+func (o *Ops) RecordsAt(ctx context.Context, id models.DagID, offset, limit int) (records []RunRecord, total int64, err error) {
+	if _, err := o.findDag(ctx, id, models.RoleRead); err != nil {
+		return nil, 0, err
+	}
+	rows, total, err := o.store.RunsAt(ctx, id, offset, min(limit, MaxPageSize))
+	if err != nil {
+		return nil, 0, err
+	}
+	graphs, err := o.store.Graphs(ctx, slices.Compact(views(rows, func(run *models.DagRun) models.Hash { return run.Version })))
+	for i := 0; err == nil && i < len(rows); i++ {
+		// A version goes only with the last of its runs.
+		if graph := graphs[rows[i].Version]; graph != nil {
+			record := recordOf(&rows[i], graph)
+			if record.State == models.RunRunning {
+				err = o.addTasks(ctx, &record)
+			}
+			records = append(records, record)
+		}
+	}
+	return records, total, err
+}
+
+func recordOf(run *models.DagRun, graph *dag.Graph) RunRecord {
+	return RunRecord{Run: runView(run), CreatedAt: run.CreatedAt, Stopping: run.Ending != "", Skip: run.Skip, Graph: graph}
+}
+
+func (o *Ops) addTasks(ctx context.Context, record *RunRecord) error {
+	instances, instancesErr := o.store.WholeInstances(ctx, record.Key)
+	attempts, err := o.store.AttemptTimes(ctx, record.Key)
+	record.Tasks = views(record.Graph.Tasks, func(task *dag.Task) TaskRecord {
+		return TaskRecord{Task: Task{TaskName: TaskName{TaskID: task.ID}, State: models.TaskPending}}
+	})
+	for i := range instances {
+		if at, known := record.Graph.Index(instances[i].TaskID); known {
+			record.Tasks[at].Task = taskView(&instances[i], &record.Graph.Tasks[at])
+		}
+	}
+	for i := range attempts {
+		if at, known := record.Graph.Index(attempts[i].TaskID); known {
+			record.Tasks[at].Attempts = append(record.Tasks[at].Attempts, attemptView(&attempts[i]))
+		}
+	}
+	return cmp.Or(instancesErr, err)
+}
