@@ -50,7 +50,7 @@ linters:
       # A package imports nothing from a layer above its own. Tests may, to wire real parts together.
       rules:
         surfaces:
-          files: ["**/internal/api/**", "**/internal/web/**", "**/internal/client/**", "**/internal/server/**", "!$test"]
+          files: ["**/internal/api/**", "**/internal/azkabanapi/**", "**/internal/web/**", "**/internal/client/**", "**/internal/server/**", "!$test"]
           deny:
             - pkg: github.com/tideway-scheduler/tideway/internal/cli$
             - pkg: github.com/tideway-scheduler/tideway/internal/store

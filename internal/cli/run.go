@@ -288,7 +288,7 @@ func (r *oneRun) runParts(ctx context.Context, db *store.Store, home string, log
 		}
 		defer l.stop()
 		// It has no users, so it lets in nothing but callbacks.
-		if err := r.announce(ctx, l, db, nil, log); err != nil {
+		if err := r.announce(ctx, &listeners{main: l}, db, nil, log); err != nil {
 			return err
 		}
 	}

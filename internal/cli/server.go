@@ -91,8 +91,20 @@ func listenOn(address string, certificate *server.Certificate, log *zap.Logger) 
 	return l, nil
 }
 
-// startHTTP listens on --listen. With anyPort it takes a free port if that one is in use.
-func (a *app) startHTTP(log *zap.Logger, anyPort bool) (*listening, error) {
+// listeners are the addresses of a server. azkaban is nil unless that API is switched on.
+type listeners struct{ main, azkaban *listening }
+
+func (l *listeners) stop() {
+	var stopping sync.WaitGroup
+	if l.azkaban != nil {
+		stopping.Go(l.azkaban.stop)
+	}
+	l.main.stop()
+	stopping.Wait()
+}
+
+// startHTTP listens on --listen and --azkaban-listen. With anyPort it takes a free port if the former is in use.
+func (a *app) startHTTP(log *zap.Logger, anyPort bool) (*listeners, error) {
 	certificate, err := a.certificate()
 	if err := cmp.Or(err, a.keys().Check()); err != nil {
 		return nil, err
@@ -105,11 +117,19 @@ func (a *app) startHTTP(log *zap.Logger, anyPort bool) (*listening, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; check --listen (TIDEWAY_LISTEN)", err)
 	}
-	return l, nil
+	if a.azkabanListen == "" {
+		return &listeners{main: l}, nil
+	}
+	azkaban, err := listenOn(a.azkabanListen, certificate, log)
+	if err != nil {
+		l.stop()
+		return nil, fmt.Errorf("%w; check --azkaban-listen (TIDEWAY_AZKABAN_LISTEN)", err)
+	}
+	return &listeners{main: l, azkaban: azkaban}, nil
 }
 
 // openServer begins to serve, and sees to it that there is an admin.
-func (a *app) openServer(ctx context.Context, l *listening, db *store.Store, registry *metrics.Registry, log *zap.Logger) error {
+func (a *app) openServer(ctx context.Context, l *listeners, db *store.Store, registry *metrics.Registry, log *zap.Logger) error {
 	if err := a.announce(ctx, l, db, registry, log); err != nil {
 		return err
 	}
@@ -117,8 +137,8 @@ func (a *app) openServer(ctx context.Context, l *listening, db *store.Store, reg
 }
 
 // announce begins to serve, and records the address for the other parts.
-func (a *app) announce(ctx context.Context, l *listening, db *store.Store, registry *metrics.Registry, log *zap.Logger) (err error) {
-	config, address := server.Config{Config: a.apiConfig(db), Metrics: registry}, l.address
+func (a *app) announce(ctx context.Context, l *listeners, db *store.Store, registry *metrics.Registry, log *zap.Logger) (err error) {
+	config, address := server.Config{Config: a.apiConfig(db), Metrics: registry}, l.main.address
 	config.Log = log
 	if config.TrustedProxies, err = a.proxies(); err != nil {
 		return err
@@ -134,12 +154,23 @@ func (a *app) announce(ctx context.Context, l *listening, db *store.Store, regis
 	if err := cmp.Or(err, db.SetServerURLs(ctx, base, base+api.CallbackPath)); err != nil {
 		return err
 	}
-	l.Open(handler)
+	l.main.Open(handler)
 	log.Info("listening", zap.Stringer("address", address), zap.String("url", base+"/"))
 	if !address.IP.IsLoopback() && !strings.HasPrefix(base, "https:") {
 		log.Warn("passwords and tokens cross the network unencrypted: set --tls-cert and --tls-key, or an https --base-url behind a proxy")
 	}
+	if l.azkaban != nil {
+		a.openAzkaban(l.azkaban, handler, log)
+	}
 	return nil
+}
+
+func (a *app) openAzkaban(l *listening, handler *server.Server, log *zap.Logger) {
+	l.Open(handler.Azkaban(a.azkaban.Zone))
+	log.Info("serving Azkaban's ajax API", zap.Stringer("address", l.address), zap.String("azkaban_url", a.urlOf(l.address)))
+	if !l.address.IP.IsLoopback() && a.tlsCert == "" && !strings.HasPrefix(a.azkaban.URL, "https:") {
+		log.Warn("passwords and sessions of the ajax API cross the network unencrypted: set --tls-cert and --tls-key, or an https azkaban.webserver.url behind a proxy")
+	}
 }
 
 func (a *app) urlOf(address *net.TCPAddr) string {

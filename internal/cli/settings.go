@@ -45,6 +45,7 @@ type settings struct {
 	maxLoad                        float64
 	smtp, smtpFrom                 string
 
+	azkabanListen     string
 	azkabanProperties string
 	azkabanTypes      map[string]string
 	// azkaban is made of the two above.
@@ -57,7 +58,7 @@ var (
 	logSettings    = []string{"log-level"}
 	keySettings    = []string{"secret-key", "secret-key-file"}
 	serverSettings = []string{
-		"listen", "base-url", "tls-cert", "tls-key", "trusted-proxies", "max-queued-runs",
+		"listen", "azkaban-listen", "base-url", "tls-cert", "tls-key", "trusted-proxies", "max-queued-runs",
 		"oidc-issuer", "oidc-client-id", "oidc-client-secret", "oidc-scopes", "oidc-user-claim", "oidc-groups-claim",
 	}
 	taskSettings   = []string{"slots", "kill-grace", "log-limit", "smtp", "smtp-from"}
@@ -77,6 +78,7 @@ func (s *settings) flags() *pflag.FlagSet {
 	f.Var(&levelValue{&s.logLevel}, "log-level", "debug, info, warn or error")
 
 	f.StringVar(&s.listen, "listen", defaultListen, "the `ADDR` to serve HTTP on")
+	f.StringVar(&s.azkabanListen, "azkaban-listen", "", "the `ADDR` to serve Azkaban's ajax API on (default: it is off)")
 	f.StringVar(&s.baseURL, "base-url", "", "the `URL` by which people and jobs reach this server, with any base path (default: from --listen)")
 	f.Var(newPath(&s.tlsCert, ""), "tls-cert", "serve HTTPS with the certificate chain in this PEM `FILE`")
 	f.Var(newPath(&s.tlsKey, ""), "tls-key", "the PEM `FILE` with the certificate's key")

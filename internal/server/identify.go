@@ -13,7 +13,7 @@ import (
 )
 
 // identified gives a request its actor, who is nobody unless it has a token or a session.
-func (s *server) identified(next http.Handler) http.Handler {
+func (s *Server) identified(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		text, isToken := bearerToken(r)
 		if cookie, err := r.Cookie(api.SessionCookie); err == nil && !isToken {
@@ -44,7 +44,7 @@ func bearerToken(r *http.Request) (token string, found bool) {
 }
 
 // addressOf returns the nearest sender of a request that is not a trusted proxy.
-func (s *server) addressOf(r *http.Request) string {
+func (s *Server) addressOf(r *http.Request) string {
 	peer, err := netip.ParseAddrPort(r.RemoteAddr)
 	if err != nil {
 		return r.RemoteAddr

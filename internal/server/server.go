@@ -9,7 +9,9 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/auth"
+	"github.com/tideway-scheduler/tideway/internal/azkabanapi"
 	"github.com/tideway-scheduler/tideway/internal/metrics"
+	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/web"
 )
 
@@ -22,7 +24,8 @@ type Config struct {
 	Metrics        *metrics.Registry
 }
 
-type server struct {
+// Server is the handler of all that is served on the main address.
+type Server struct {
 	Config
 	api      *api.API
 	routes   http.Handler
@@ -30,9 +33,9 @@ type server struct {
 	origins  *http.CrossOriginProtection
 }
 
-// New returns the handler of all that a server serves.
-func New(config Config) (http.Handler, error) {
-	s := &server{Config: config, api: api.New(config.Config), requests: config.Metrics.Requests(), origins: http.NewCrossOriginProtection()}
+// New returns a Server.
+func New(config Config) (*Server, error) {
+	s := &Server{Config: config, api: api.New(config.Config), requests: config.Metrics.Requests(), origins: http.NewCrossOriginProtection()}
 	// A proxy may pass on another Host than the browser named.
 	if err := s.origins.AddTrustedOrigin(config.Site.Origin); err != nil {
 		return nil, err
@@ -46,7 +49,25 @@ func New(config Config) (http.Handler, error) {
 	return s, nil
 }
 
-func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.answer(w, r, s.route) }
+
+// Azkaban returns the handler of Azkaban's ajax API, which takes an address of its own. Its times are in zone.
+func (s *Server) Azkaban(zone *time.Location) http.Handler {
+	mux := http.NewServeMux()
+	serveProbes(mux, s.Ops.Ready, s.Log)
+	ajax := azkabanapi.New(s.api, zone)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// The mux would answer //manager with a redirect, which scripts do not follow.
+		next := ajax
+		if r.URL.Path == "/healthz" || r.URL.Path == "/readyz" {
+			next = mux
+		}
+		s.answer(w, r.WithContext(ops.WithActor(r.Context(), auth.Actor{Address: s.addressOf(r)})), next.ServeHTTP)
+	})
+}
+
+// answer does what every request needs, whichever address it has come to.
+func (s *Server) answer(w http.ResponseWriter, r *http.Request, next http.HandlerFunc) {
 	began, out := time.Now(), newPacedWriter(w)
 	defer func() {
 		out.finish()
@@ -58,19 +79,22 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Referrer-Policy", "same-origin")
 	header.Set("Cache-Control", "no-store")
+	next(out, r)
+}
 
+func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 	// A proxy may pass the base path on, or take it off.
 	switch base := s.Site.BasePath; {
 	case base != "" && r.URL.Path == base:
-		http.Redirect(out, r, base+"/", http.StatusTemporaryRedirect)
+		http.Redirect(w, r, base+"/", http.StatusTemporaryRedirect)
 	case base != "" && strings.HasPrefix(r.URL.Path, base+"/"):
-		http.StripPrefix(base, s.routes).ServeHTTP(out, r)
+		http.StripPrefix(base, s.routes).ServeHTTP(w, r)
 	default:
-		s.routes.ServeHTTP(out, r)
+		s.routes.ServeHTTP(w, r)
 	}
 }
 
-func (s *server) serveMetrics(w http.ResponseWriter, r *http.Request) {
+func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	vitals, err := s.Ops.Vitals(r.Context())
 	if err != nil {
 		s.api.Problem(r.Context(), err).Write(w)

@@ -1,6 +1,7 @@
 package azkaban
 
 import (
+	"cmp"
 	"hash/fnv"
 	"strings"
 
@@ -62,4 +63,20 @@ func ProjectID(project models.ProjectName) int64 {
 // RuntimeParameter returns the name of the run parameter that sets a property for one job or embedded flow.
 func RuntimeParameter(nestedID, key string) string {
 	return "runtimeProperty[" + nestedID + "][" + key + "]"
+}
+
+// SubmitUser returns whom a run counts as submitted by. For a trigger in a file that is whoever uploaded it.
+func SubmitUser(graph *dag.Graph, triggeredBy models.UserName) string {
+	return cmp.Or(string(triggeredBy), graph.Tables[uploadTable]["by"], "tideway")
+}
+
+// SetsFailureAction reports whether a flow's config has one, which a request overrides only if it says so.
+func SetsFailureAction(graph *dag.Graph) bool {
+	return graph.Tables[configTable]["failure.action"] != ""
+}
+
+// ForAdmins reports whether a flow parameter is one that Azkaban takes only from an admin.
+func ForAdmins(parameter string) bool {
+	return parameter == priorityParameter || parameter == executorParameter ||
+		strings.HasPrefix(parameter, "azkaban.flow") || strings.HasPrefix(parameter, "azkaban.job")
 }

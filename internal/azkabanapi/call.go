@@ -1,0 +1,214 @@
+package azkabanapi
+
+import (
+	"context"
+	"errors"
+	"io"
+	"mime"
+	"mime/multipart"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/tideway-scheduler/tideway/internal/archive"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const (
+	// maxForm bounds the parameters in a body, which are read before it is known who sends them.
+	maxForm = 1 << 20
+	// uploadTimeout is how long the archive of someone who has signed in may take to arrive.
+	uploadTimeout = 10 * time.Minute
+)
+
+// call is one request, and the answer that it is getting.
+type call struct {
+	*service
+	// ctx has the actor, once that is known.
+	ctx  context.Context
+	w    http.ResponseWriter
+	r    *http.Request
+	path string
+	// form has the parameters of the query, and then those of the body.
+	form      url.Values
+	multipart bool
+	file      *sentFile
+	// byCookie is set when the actor has shown nothing but what a browser sends of its own accord.
+	byCookie bool
+	// project is the one that the request names, once it has been found.
+	project models.ProjectName
+
+	status int
+	// reply is sent as JSON, unless something else has been.
+	reply object
+	sent  bool
+	// undo is called when the answer has been written.
+	undo []func()
+}
+
+// sentFile is the part of an upload that holds the archive.
+type sentFile struct {
+	name, mediaType string
+	content         *os.File
+}
+
+func (c *call) release() {
+	for _, undo := range slices.Backward(c.undo) {
+		undo()
+	}
+}
+
+func (c *call) isPost() bool            { return c.r.Method == http.MethodPost }
+func (c *call) has(name string) bool    { return c.form.Has(name) }
+func (c *call) text(name string) string { return c.form.Get(name) }
+func (c *call) isTrue(name string) bool { return strings.EqualFold(c.text(name), "true") }
+
+// number returns a parameter that the route has checked.
+func (c *call) number(name string) int64 {
+	number, _ := strconv.ParseInt(c.text(name), 10, 64)
+	return number
+}
+
+// count returns a parameter that may be left out, and is not below 0 otherwise.
+func (c *call) count(name string, absent int) (int, error) {
+	if !c.has(name) {
+		return absent, nil
+	}
+	count, err := strconv.ParseUint(c.text(name), 10, 30)
+	if err != nil {
+		return 0, notANumber(name)
+	}
+	return int(count), nil
+}
+
+// indexed returns the parameters that are written as name[key], by their keys.
+func (c *call) indexed(name string) map[string]string {
+	values := map[string]string{}
+	for parameter := range c.form {
+		if rest, ok := strings.CutPrefix(parameter, name+"["); ok && strings.HasSuffix(rest, "]") {
+			values[strings.TrimSuffix(rest, "]")] = c.text(parameter)
+		}
+	}
+	return values
+}
+
+func (c *call) readParameters() error {
+	c.form = url.Values{}
+	err := c.addEncoded(c.r.URL.RawQuery)
+	if err != nil || !c.isPost() {
+		return err
+	}
+	switch mediaType, _, _ := mime.ParseMediaType(c.r.Header.Get("Content-Type")); mediaType {
+	case "application/x-www-form-urlencoded":
+		var body []byte
+		if body, err = io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, maxForm)); err != nil {
+			return c.unreadable(err)
+		}
+		return c.addEncoded(string(body))
+	case "multipart/form-data":
+		c.multipart = true
+		return c.readParts()
+	default:
+		return nil
+	}
+}
+
+// parseEncoded takes a semicolon as text, as scripts leave those between addresses unescaped.
+func parseEncoded(encoded string) (url.Values, error) {
+	return url.ParseQuery(strings.ReplaceAll(encoded, ";", "%3B"))
+}
+
+func (c *call) addEncoded(encoded string) error {
+	values, err := parseEncoded(encoded)
+	if err != nil {
+		// The cause would quote what may be a password.
+		return malformedf("The parameters are not URL-encoded.")
+	}
+	for name := range values {
+		if err := c.add(name, values.Get(name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// add refuses text that no database takes.
+func (c *call) add(name, value string) error {
+	if text := name + " " + value; !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+		return malformedf("Parameter %.100q holds a NUL byte, or is not UTF-8 text.", name)
+	}
+	c.form.Add(name, value)
+	return nil
+}
+
+func (c *call) readParts() error {
+	c.r.Body = http.MaxBytesReader(c.w, c.r.Body, archive.MaxSize+maxForm)
+	parts, err := c.r.MultipartReader()
+	// The least that a part takes on the wire. Counting it bounds their number.
+	const partOverhead = 50
+	for room := int64(maxForm); err == nil; {
+		var part *multipart.Part
+		if part, err = parts.NextPart(); err != nil {
+			break
+		}
+		if part.FormName() == "file" && c.file == nil {
+			err = c.receive(part)
+			continue
+		}
+		var value []byte
+		if value, err = io.ReadAll(io.LimitReader(part, room)); err != nil {
+			break
+		}
+		if room -= int64(len(value) + len(part.FormName()) + partOverhead); room < 0 {
+			return c.unreadable(&http.MaxBytesError{Limit: maxForm})
+		}
+		if err := c.add(part.FormName(), string(value)); err != nil {
+			return err
+		}
+	}
+	// A body that breaks off gives an error that wraps io.EOF.
+	if err == io.EOF { //nolint:errorlint // See above.
+		return nil
+	}
+	return c.unreadable(err)
+}
+
+// receive keeps the archive whoever sends it, since the session and the project may come after it.
+func (c *call) receive(part *multipart.Part) error {
+	if known, _ := c.useSession(); known { // admit tries again, and tells of an error.
+		// It fails only where there is no connection.
+		_ = http.NewResponseController(c.w).SetReadDeadline(time.Now().Add(uploadTimeout))
+	} else {
+		if err := c.strangers.Acquire(c.ctx, 1); err != nil {
+			return err
+		}
+		c.undo = append(c.undo, func() { c.strangers.Release(1) })
+	}
+	content, err := archive.Receive(part)
+	if err != nil {
+		return err
+	}
+	c.undo = append(c.undo, func() { content.Close() })
+	mediaType, _, _ := mime.ParseMediaType(part.Header.Get("Content-Type"))
+	c.file = &sentFile{name: part.FileName(), mediaType: mediaType, content: content}
+	return nil
+}
+
+func (c *call) unreadable(err error) error {
+	if _, ours := errors.AsType[*os.PathError](err); ours {
+		return err
+	}
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		c.status = http.StatusRequestEntityTooLarge
+		return failf("The request is larger than %s.", humanize.IBytes(uint64(tooLarge.Limit)))
+	}
+	c.status = http.StatusBadRequest
+	return failf("The request did not arrive whole: %v", err)
+}

@@ -1,0 +1,100 @@
+package azkabanapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+func getRunning(c *call) error {
+	project, flow := c.text("project"), c.text("flow")
+	if err := c.findProject(project); err != nil {
+		return reword(err, ops.NotFound, failf("Project '%s' not found.", project))
+	}
+	graph, err := c.findFlow(flow, models.RoleExecute)
+	if refusalOf(err) == ops.NotFound {
+		return nil
+	}
+	if err != nil {
+		return c.lacking(err, models.RoleExecute, c.project)
+	}
+	keys, err := c.Ops.OpenRuns(c.ctx, graph.ID)
+	if len(keys) > 0 {
+		c.reply["execIds"] = keys
+	}
+	return err
+}
+
+func executeFlow(c *call) error {
+	project, flow := c.text("project"), c.text("flow")
+	noProject := failf("Project '%s' doesn't exist.", project)
+	c.reply["project"] = project
+	if err := c.findProject(project); err != nil {
+		return reword(err, ops.NotFound, noProject)
+	}
+	graph, err := c.findFlow(flow, models.RoleExecute)
+	if err != nil {
+		return reword(reword(err, ops.Forbidden, noProject), ops.NotFound, failf("Flow '%s' cannot be found in project %s", flow, project))
+	}
+	c.reply["flow"] = flow
+	request, err := c.runOptions(graph)
+	if err != nil {
+		return err
+	}
+	run, err := c.Ops.Trigger(c.ctx, graph.ID, request)
+	c.reply["execid"] = -1
+	switch {
+	case err == nil:
+		c.reply["execid"], c.reply["message"] = run.Key, fmt.Sprintf("Execution queued successfully with exec id %d", run.Key)
+	case errors.Is(err, ops.ErrOtherRunOpen):
+		return failf("Error submitting flow %s. Flow %[1]s is already running. Skipping execution.", flow)
+	case errors.Is(err, ops.ErrLocked):
+		c.reply["message"] = c.lockedMessage(err, flow)
+	case refusalOf(err) == ops.TooMany:
+		c.reply["message"] = fmt.Sprintf("Failed to submit %s for project %s. %v", flow, project, err)
+	default:
+		return refusedWith(err, failf, "Error submitting flow %s. %v", flow)
+	}
+	return nil
+}
+
+func cancelFlow(c *call) error { return c.control("error", c.Ops.CancelRun) }
+func pauseFlow(c *call) error  { return c.control("error", c.Ops.PauseRun) }
+func resumeFlow(c *call) error { return c.control("resume", c.Ops.ResumeRun) }
+
+// control acts on an execution, and says under key if that has ended.
+func (c *call) control(key string, act func(context.Context, ops.RunRef) (ops.RunDetail, error)) error {
+	e, err := c.findExecution()
+	if err != nil {
+		return err
+	}
+	if _, err = act(c.ctx, e.RunRef); refusalOf(err) != ops.Conflict {
+		return c.lacking(err, models.RoleExecute, e.Project)
+	}
+	// To pause a run that is paused, or to resume one that is not, is no error in Azkaban.
+	if e, err = c.findExecution(); e.Ended || e.Stopping {
+		c.reply[key] = fmt.Sprintf("Execution %d of flow %s isn't running.", e.id, e.flow)
+	}
+	return err
+}
+
+func retryFailedJobs(c *call) error {
+	e, err := c.findExecution()
+	if err != nil {
+		return err
+	}
+	// A client that wants a run that has ended done again starts a new one, so it must not be reopened as well.
+	_, err = c.Ops.RetryRun(c.ctx, e.RunRef, ops.Retry{Version: ops.OriginalVersion, DryRun: e.Ended})
+	switch {
+	case err != nil && (refusalOf(err) != ops.Conflict || e.Stopping):
+		return c.lacking(err, models.RoleExecute, e.Project)
+	case e.Ended:
+		return failf("Flow has already finished. Please re-execute.")
+	default:
+		// With no failure there is nothing to do.
+		return nil
+	}
+}

@@ -1,0 +1,143 @@
+package azkabanapi
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+
+	"github.com/tideway-scheduler/tideway/internal/auth"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const (
+	sessionCookie    = "azkaban.browser.session.id"
+	sessionParameter = "session.id"
+)
+
+// loginPage has the comment and the whole line by which clients tell that their session has ended.
+const loginPage = `<!DOCTYPE html>
+<html lang="en">
+<head>
+  <title>Tideway</title>
+  <script type="text/javascript" src="/js/azkaban/view/login.js"></script>
+</head>
+<body>
+  <div class="login">This is Tideway's ajax API. Log in with a POST of action=login, username and password.</div><!-- /.login -->
+</body>
+</html>
+`
+
+func hasPasswordInAddress(r *http.Request) bool {
+	query, _ := parseEncoded(r.URL.RawQuery) // readParameters has refused one that does not parse.
+	return query.Has("password")
+}
+
+func login(c *call) error {
+	if c.text("username") == "" || !c.has("password") {
+		return failf("Incorrect Login.")
+	}
+	session, err := c.signIn()
+	if err != nil {
+		return refusedWith(err, failf, "Incorrect Login. %v")
+	}
+	c.setCookie(sessionCookie, string(session.Text))
+	c.reply["status"], c.reply[sessionParameter] = "success", session.Text
+	return nil
+}
+
+func (c *call) signIn() (auth.Session, error) {
+	return c.Ops.SignIn(c.ctx, ops.Credentials{User: models.UserName(c.text("username")), Password: c.text("password")})
+}
+
+func logout(c *call) error {
+	if err := c.Ops.SignOut(c.ctx); err != nil {
+		return err
+	}
+	c.setCookie(sessionCookie, "")
+	return c.redirect("/")
+}
+
+// admit finds out who calls. If that is nobody, it tells them in the way that their kind of request expects.
+func (c *call) admit() (admitted bool, err error) {
+	if admitted, err = c.useSession(); admitted || err != nil {
+		return admitted, err
+	}
+	switch {
+	case c.isPost() && c.text("username") != "" && c.has("password"):
+		if err = c.usePassword(); refusalOf(err) != 0 {
+			return false, c.sendText("Login error: " + err.Error())
+		}
+		return err == nil, err
+	case !c.isPost() && c.has("ajax"):
+		return false, failf("session")
+	case c.multipart:
+		return false, c.sendText("Login error. Need username and password")
+	case c.isPost() && c.r.Header.Get("X-Requested-With") == "XMLHttpRequest":
+		c.reply["action"] = "login"
+		return false, statusf("Invalid Session. Need to re-login")
+	default:
+		c.send(http.StatusOK, htmlType, loginPage)
+		return false, nil
+	}
+}
+
+func (c *call) useSession() (known bool, err error) {
+	text := c.text(sessionParameter)
+	if cookie, err := c.r.Cookie(sessionCookie); err == nil && cookie.Value != "" {
+		// Another site can add a parameter, but cannot know the right one.
+		text, c.byCookie = cookie.Value, cookie.Value != text
+	}
+	if err = c.authenticate(models.Token(text)); refusalOf(err) != 0 {
+		err = nil
+	}
+	return ops.NeedSomeone(c.ctx) == nil, err
+}
+
+// usePassword starts a session that lasts for this call.
+func (c *call) usePassword() error {
+	session, err := c.signIn()
+	if err != nil {
+		return err
+	}
+	c.byCookie = false
+	c.undo = append(c.undo, func() {
+		// At worst it expires unused: nobody has been told of it.
+		_ = c.Ops.SignOut(context.WithoutCancel(c.ctx))
+	})
+	return c.authenticate(session.Text)
+}
+
+func (c *call) authenticate(text models.Token) (err error) {
+	c.ctx, err = c.Ops.Authenticate(c.ctx, text, ops.ActorOf(c.ctx).Address)
+	return err
+}
+
+func (c *call) user() models.UserName { return ops.ActorOf(c.ctx).Name }
+
+// isCrossSite reports whether a browser was led to the request from elsewhere, as by a link in a mail.
+func (c *call) isCrossSite() bool {
+	// Here a GET changes things too, and the check would pass any.
+	asPost := *c.r
+	asPost.Method = http.MethodPost
+	site := c.r.Header.Get("Sec-Fetch-Site")
+	if site == "" && c.r.Referer() != "" {
+		// Over plain HTTP that is all that a browser says of a GET.
+		if from, err := url.Parse(c.r.Referer()); err != nil || from.Host != c.r.Host {
+			return true
+		}
+	}
+	return site == "none" || c.origins.Check(&asPost) != nil
+}
+
+// setCookie removes a cookie whose value is "".
+func (c *call) setCookie(name, value string) {
+	cookie := &http.Cookie{
+		Name: name, Value: value, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode,
+		Secure: c.r.TLS != nil || c.r.Header.Get("X-Forwarded-Proto") == "https",
+	}
+	if value == "" {
+		cookie.MaxAge = -1
+	}
+	http.SetCookie(c.w, cookie)
+}

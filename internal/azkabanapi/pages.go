@@ -1,0 +1,80 @@
+package azkabanapi
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// These cookies carry the outcome of a call that redirects to the page that follows it.
+const (
+	successCookie = "azkaban.success.message"
+	failureCookie = "azkaban.failure.message"
+)
+
+// redirectWith answers a call that Azkaban's pages make, and that scripts have learnt to read.
+func (c *call) redirectWith(success string, err error) error {
+	const longest = 1000
+	name, message := successCookie, success
+	if _, worded := errors.AsType[*wordedError](err); worded || refusalOf(err) != 0 {
+		name, message = failureCookie, err.Error()
+	} else if err != nil {
+		return err
+	}
+	c.setCookie(name, strings.Map(func(r rune) rune {
+		if r < ' ' || r > '~' || strings.ContainsRune(`";\`, r) {
+			return ' '
+		}
+		return r
+	}, fmt.Sprintf("%.*s", longest, message)))
+	return c.redirect("/")
+}
+
+// showPage stands for all of Azkaban's pages. It is plain text, so a message reads as it was written.
+func showPage(c *call) error {
+	var page strings.Builder
+	for _, name := range []string{successCookie, failureCookie} {
+		if cookie, err := c.r.Cookie(name); err == nil {
+			c.setCookie(name, "")
+			fmt.Fprintln(&page, cookie.Value)
+		}
+	}
+	fmt.Fprintf(&page, "This is Tideway's ajax API. The web pages are at %s/\n", c.Site.URL())
+	if c.path != "/index" && c.path != "/manager" {
+		c.send(http.StatusNotFound, textType, page.String())
+		return nil
+	}
+	return c.sendText(page.String())
+}
+
+// linkTarget returns the web page that stands for one of Azkaban's, as in azkaban.link.*, or "". It looks nothing
+// up, and so needs no session: the page asks for its own.
+func (c *call) linkTarget() string {
+	if c.isPost() || c.has("ajax") || c.has("delete") || c.has("download") || c.has("logout") {
+		return ""
+	}
+	project := models.ProjectName(c.text("project"))
+	switch {
+	case c.path == "/executor" && c.number("execid") > 0:
+		address := fmt.Sprintf("%s/runs/%d", c.Site.URL(), c.number("execid"))
+		if c.has("job") {
+			address += "?task=" + url.QueryEscape(string(azkaban.TaskID(c.text("job"))))
+			if attempt, err := c.count("attempt", -1); err == nil && attempt >= 0 {
+				address += "&try=" + strconv.Itoa(attempt+1)
+			}
+		}
+		return address
+	case c.path != "/manager" || project == "":
+		return ""
+	case c.has("flow"):
+		return c.Site.URL() + "/dags/" + url.PathEscape(string(azkaban.DagID(project, c.text("flow")))) + "/graph"
+	default:
+		return c.Site.URL() + "/projects/" + url.PathEscape(string(project))
+	}
+}

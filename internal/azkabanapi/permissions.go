@@ -1,0 +1,140 @@
+package azkabanapi
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const permissionParameters = "project name group permissions[admin] permissions[read] permissions[write] permissions[execute] permissions[schedule]"
+
+// settableRoles are those that have a parameter. Any other that someone has is left as it is.
+var settableRoles = []models.Role{models.RoleAdmin, models.RoleRead, models.RoleWrite, models.RoleExecute, models.RoleSchedule}
+
+func permissionName(role models.Role) string { return strings.ToUpper(string(role)) }
+
+// denied words the lack of a role as the calls on a project do.
+func denied(err error, role models.Role) error {
+	return reword(err, ops.Forbidden, failf("Permission denied. Need %s access.", permissionName(role)))
+}
+
+// holder is a user or a group, with the names of their permissions on a project.
+type holder struct {
+	name        string
+	permissions []string
+}
+
+func holdersOf(grants []ops.Grant, groups bool) (holders []holder) {
+	byName := map[string][]string{}
+	for _, g := range grants {
+		if groups == (g.Group != "") {
+			name := string(g.User) + string(g.Group)
+			byName[name] = append(byName[name], permissionName(g.Role))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		holders = append(holders, holder{name, byName[name]})
+	}
+	return holders
+}
+
+func getPermissions(c *call) error      { return listPermissions(c, false) }
+func getGroupPermissions(c *call) error { return listPermissions(c, true) }
+
+func listPermissions(c *call, groups bool) error {
+	grants, err := c.Ops.VisibleGrants(c.ctx, c.project)
+	if err != nil {
+		return denied(err, models.RoleRead)
+	}
+	list := []object{}
+	for _, h := range holdersOf(grants, groups) {
+		list = append(list, object{"username": h.name, "permission": h.permissions})
+	}
+	c.reply["permissions"] = list
+	return nil
+}
+
+func addPermission(c *call) error {
+	change, held, err := c.heldRoles()
+	switch {
+	case err != nil:
+		return err
+	case len(held) > 0:
+		return failf("%s permission already exists.", c.holderKind())
+	default:
+		return c.setRoles(change, nil)
+	}
+}
+
+func changePermission(c *call) error {
+	change, held, err := c.heldRoles()
+	switch {
+	case err != nil:
+		return err
+	case len(held) == 0:
+		return failf("Permissions for %s cannot be found.", c.text("name"))
+	default:
+		return c.setRoles(change, held)
+	}
+}
+
+func (c *call) holderKind() string {
+	if c.isTrue("group") {
+		return "Group"
+	}
+	return "User"
+}
+
+// heldRoles returns whose roles the request is about, and which they have on the project.
+func (c *call) heldRoles() (change ops.RoleChange, held []models.Role, err error) {
+	// There is no page to take a token from. That a header is there at all is more than another site can bring about.
+	if c.byCookie && c.r.Header.Get("X-CSRF-TOKEN") == "" {
+		return change, nil, failf("CSRF validation failed: send session.id as a parameter, or the header X-CSRF-TOKEN.")
+	}
+	change = ops.RoleChange{Project: c.project, User: models.UserName(c.text("name"))}
+	if c.isTrue("group") {
+		change.User, change.Group = "", models.GroupName(c.text("name"))
+	}
+	grants, err := allPages(func(paging ops.Paging) (ops.Page[ops.Grant], error) {
+		return c.Ops.Grants(c.ctx, ops.ProjectQuery{Paging: paging, OfProject: ops.OfProject{Project: c.project}})
+	})
+	for _, g := range grants {
+		if g.User == change.User && g.Group == change.Group && slices.Contains(settableRoles, g.Role) {
+			held = append(held, g.Role)
+		}
+	}
+	return change, held, denied(err, models.RoleAdmin)
+}
+
+func (c *call) setRoles(change ops.RoleChange, held []models.Role) (err error) {
+	grant, revoke := change, change
+	for _, role := range settableRoles {
+		if wanted, has := c.isTrue("permissions["+string(role)+"]"), slices.Contains(held, role); wanted && !has {
+			grant.Roles = append(grant.Roles, role)
+		} else if has && !wanted {
+			revoke.Roles = append(revoke.Roles, role)
+		}
+	}
+	if len(grant.Roles) > 0 {
+		_, err = c.Ops.Grant(c.ctx, grant)
+	}
+	if refusal := refusalOf(err); refusal == ops.NotFound || refusal == ops.Invalid {
+		return failf("%s is invalid.", c.holderKind())
+	}
+	if err == nil && len(revoke.Roles) > 0 {
+		_, err = c.Ops.Revoke(c.ctx, revoke)
+	}
+	return err
+}
+
+func allPages[Item any](read func(ops.Paging) (ops.Page[Item], error)) (items []Item, _ error) {
+	for paging := (ops.Paging{Limit: ops.MaxPageSize}); ; {
+		page, err := read(paging)
+		if items, paging.Cursor = append(items, page.Items...), page.Next; err != nil || page.Next == "" {
+			return items, err
+		}
+	}
+}

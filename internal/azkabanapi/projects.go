@@ -1,0 +1,119 @@
+package azkabanapi
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// findProject sets the call's project to the one with a name in any case. Someone who has no role on it is not told
+// whether it exists: whatever they go on to ask for is refused, in that call's words.
+func (c *call) findProject(name string) error {
+	c.project = models.ProjectName(name)
+	if name == "" {
+		// To package ops that would be all projects.
+		return &ops.Error{Refusal: ops.NotFound, Message: "No project name found."}
+	}
+	project, err := c.Ops.Project(c.ctx, c.project)
+	if err == nil {
+		c.project = project.Name
+	}
+	return reword(err, ops.Forbidden, nil)
+}
+
+// inProject makes a call of /manager, all of which echo their project.
+func inProject(do func(*call) error) func(*call) error {
+	return func(c *call) error {
+		name := c.text("project")
+		c.reply["project"] = name
+		if err := c.findProject(name); err != nil {
+			return reword(err, ops.NotFound, failf("Project %s doesn't exist.", name))
+		}
+		c.reply["projectId"] = azkaban.ProjectID(c.project)
+		return do(c)
+	}
+}
+
+var projectName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-zA-Z][\w-]*$`) })
+
+func createProject(c *call) error {
+	name, description := c.text("name"), c.text("description")
+	switch {
+	case strings.TrimSpace(name) == "":
+		return statusf("Project name cannot be empty.")
+	case strings.TrimSpace(description) == "":
+		return statusf("Description cannot be empty.")
+	case !projectName().MatchString(name):
+		return statusf("Project names must start with a letter, followed by any number of letters, digits, '-' or '_'.")
+	}
+	switch _, err := c.Ops.CreateProject(c.ctx, ops.NewProject{Name: models.ProjectName(name), Description: description}); {
+	case errors.Is(err, ops.ErrProjectExists):
+		return statusf("Project already exists.")
+	case err != nil:
+		return refusedWith(reword(err, ops.Forbidden, statusf("User %s doesn't have permission to create projects.", c.user())), statusf, "%v")
+	}
+	c.reply = object{"status": "success", "action": "redirect", "path": "manager?project=" + name}
+	return nil
+}
+
+func deleteProject(c *call) error {
+	name := c.text("project")
+	err := reword(c.findProject(name), ops.NotFound, failf("Project %s doesn't exist.", name))
+	if err == nil {
+		_, err = c.Ops.DeleteProject(c.ctx, c.project)
+	}
+	return c.redirectWith(fmt.Sprintf("Project '%s' was successfully deleted and associated schedules are removed.", name),
+		reword(err, ops.Forbidden, failf("Cannot delete. User '%s' is not an ADMIN.", c.user())))
+}
+
+func (c *call) allProjects() ([]ops.Project, error) {
+	return allPages(func(paging ops.Paging) (ops.Page[ops.Project], error) { return c.Ops.Projects(c.ctx, paging) })
+}
+
+func fetchAllProjects(c *call) error { return listProjects(c, "") }
+
+func fetchUserProjects(c *call) error {
+	if user := c.text("user"); user != "" {
+		return listProjects(c, models.UserName(user))
+	}
+	return listProjects(c, c.user())
+}
+
+// listProjects keeps, unless user is "", those that the user has created or has a role of their own on.
+func listProjects(c *call, user models.UserName) error {
+	projects, err := c.allProjects()
+	if err != nil {
+		return err
+	}
+	visible, err := c.Ops.VisibleGrants(c.ctx, models.AllProjects)
+	grants := map[models.ProjectName][]ops.Grant{}
+	for _, g := range visible {
+		grants[g.Project] = append(grants[g.Project], g)
+	}
+	list := []object{}
+	for _, p := range projects {
+		if user == "" || p.CreatedBy == user || slices.ContainsFunc(grants[p.Name], func(g ops.Grant) bool { return g.User == user }) {
+			list = append(list, object{
+				"projectId": azkaban.ProjectID(p.Name), "projectName": p.Name, "createdBy": p.CreatedBy, "createdTime": millis(p.CreatedAt),
+				"userPermissions": pairsOf(holdersOf(grants[p.Name], false)), "groupPermissions": pairsOf(holdersOf(grants[p.Name], true)),
+			})
+		}
+	}
+	c.reply["projects"] = list
+	return err
+}
+
+func pairsOf(holders []holder) []object {
+	pairs := []object{}
+	for _, h := range holders {
+		pairs = append(pairs, object{"first": h.name, "second": object{"types": h.permissions}})
+	}
+	return pairs
+}

@@ -1,0 +1,129 @@
+package azkabanapi
+
+import (
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// status is the state of a flow or a job, by Azkaban's name.
+type status string
+
+const (
+	ready           status = "READY"
+	preparing       status = "PREPARING"
+	queued          status = "QUEUED"
+	running         status = "RUNNING"
+	paused          status = "PAUSED"
+	killing         status = "KILLING"
+	failedFinishing status = "FAILED_FINISHING"
+	disabled        status = "DISABLED"
+	succeeded       status = "SUCCEEDED"
+	failedSucceeded status = "FAILED_SUCCEEDED"
+	skipped         status = "SKIPPED"
+	failed          status = "FAILED"
+	killed          status = "KILLED"
+	cancelled       status = "CANCELLED"
+)
+
+func flowStatus(run *ops.RunRecord) status {
+	switch {
+	case run.State == models.RunSuccess:
+		return succeeded
+	case run.State.Finished() && run.StartedAt == nil:
+		// So does Azkaban close a run that is cancelled in its queue.
+		return failed
+	case run.State == models.RunCancelled,
+		run.State == models.RunFailed && run.Graph.OnFailureOf(&models.DagRun{Options: run.Options}) == dag.CancelOthers:
+		return killed
+	case run.State == models.RunFailed:
+		return failed
+	case run.Stopping:
+		return killing
+	case run.State == models.RunQueued:
+		return preparing
+	case run.State == models.RunPaused:
+		return paused
+	}
+	for i := range run.Tasks {
+		if dooms(run, i) {
+			return failedFinishing
+		}
+	}
+	return running
+}
+
+// dooms reports whether a task has failed in a way that the flows around it cannot recover from.
+func dooms(run *ops.RunRecord, i int) bool {
+	return run.Tasks[i].State == models.TaskFailed && !run.Tasks[i].Excused && !run.Graph.Tasks[i].FailureHandled
+}
+
+func jobStatus(run *ops.RunRecord, i int) status {
+	task := &run.Tasks[i]
+	switch task.State {
+	case models.TaskPending:
+		if isDisabled(run, i) {
+			return disabled
+		}
+		return ready
+	case models.TaskScheduled, models.TaskQueued, models.TaskUpForRetry:
+		return queued
+	case models.TaskSuccess:
+		return succeeded
+	case models.TaskSkipped:
+		return skipped
+	case models.TaskFailed:
+		if task.Excused {
+			return failedSucceeded
+		}
+		return failed
+	case models.TaskUpstreamFailed, models.TaskCancelled:
+		if task.State == models.TaskCancelled && wasUnderWay(task) {
+			return killed
+		}
+		return cancelled
+	default:
+		return activeStatus(run, i)
+	}
+}
+
+func activeStatus(run *ops.RunRecord, i int) status {
+	switch {
+	case run.Stopping:
+		return killing
+	case slices.ContainsFunc(run.Graph.AllMembers(i), func(member int) bool { return dooms(run, member) }):
+		return failedFinishing
+	default:
+		return running
+	}
+}
+
+func isDisabled(run *ops.RunRecord, i int) bool {
+	return slices.ContainsFunc(slices.AppendSeq([]int{i}, run.Graph.BlocksAround(i)), func(j int) bool {
+		return slices.Contains(run.Skip, run.Graph.Tasks[j].ID)
+	})
+}
+
+// wasUnderWay tells a task that was stopped from one that was cancelled before it began, or between two attempts.
+func wasUnderWay(task *ops.TaskRecord) bool {
+	if len(task.Attempts) == 0 {
+		return task.StartedAt != nil
+	}
+	last := &task.Attempts[len(task.Attempts)-1]
+	return last.StartedAt != nil && last.State != models.AttemptFailed
+}
+
+func attemptStatus(attempt *ops.Attempt) status {
+	switch attempt.State {
+	case models.AttemptSuccess:
+		return succeeded
+	case models.AttemptSkipped:
+		return skipped
+	case models.AttemptCancelled:
+		return killed
+	default:
+		return failed
+	}
+}

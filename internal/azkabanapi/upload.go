@@ -1,0 +1,94 @@
+package azkabanapi
+
+import (
+	"errors"
+	"fmt"
+	"mime"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+)
+
+var zipTypes = []string{"application/zip", "application/x-zip-compressed", "application/octet-stream"}
+
+// upload is the one call whose errors have a status of their own.
+func upload(c *call) error {
+	name := c.text("project")
+	switch err := c.findProject(name); {
+	case name == "":
+		c.status = http.StatusBadRequest
+		return failf("No project name found.")
+	case refusalOf(err) == ops.NotFound:
+		c.status = http.StatusGone
+		// The quote is unclosed in Azkaban too.
+		return failf("Installation Failed. Project '%s doesn't exist.", name)
+	case err != nil:
+		return err
+	}
+	c.reply["projectId"] = strconv.FormatInt(azkaban.ProjectID(c.project), 10)
+	switch {
+	case c.file == nil:
+		c.status = http.StatusBadRequest
+		return failf("No file found.")
+	case !strings.HasSuffix(c.file.name, ".zip") || !slices.Contains(zipTypes, c.file.mediaType):
+		c.status = http.StatusBadRequest
+		return failf("File type %s unrecognized. Send a .zip file as application/zip.", c.file.mediaType)
+	}
+	deployment, err := c.Ops.Deploy(c.ctx, ops.Upload{Project: c.project, Archive: c.file.content})
+	switch refused, isRefusal := errors.AsType[*ops.Error](err); {
+	case isRefusal && refused.Refusal == ops.Forbidden:
+		c.status = http.StatusBadRequest
+		return failf("Installation Failed. User '%s' does not have write access.", c.user())
+	case isRefusal:
+		c.status = http.StatusInternalServerError
+		return failf("Installation Failed.\n%s", joinProblems(refused.Problems, refused.Message))
+	case err != nil:
+		return err
+	}
+	c.reply["version"] = strconv.Itoa(deployment.Version)
+	if len(deployment.Warnings) > 0 {
+		c.reply["warn"] = joinProblems(deployment.Warnings)
+	}
+	return nil
+}
+
+func joinProblems(problems []dag.Problem, lines ...string) string {
+	for _, problem := range problems {
+		lines = append(lines, problem.String())
+	}
+	return strings.Join(lines, "<br>")
+}
+
+func uploadFromForm(c *call) error {
+	err := upload(c)
+	return c.redirectWith(fmt.Sprintf("Project '%s' is now at version %v.", c.project, c.reply["version"]), err)
+}
+
+func download(c *call) error {
+	version, err := c.count("version", 0)
+	if err != nil {
+		return err
+	}
+	if err = c.findProject(c.text("project")); err == nil {
+		err = c.Ops.Download(c.ctx, ops.ArchiveRef{Project: c.project, Version: version}, zipWriter{c})
+	}
+	if err == nil || c.sent {
+		return nil
+	}
+	return c.redirectWith("", reword(err, ops.Forbidden, failf("No permission to download project %s.", c.project)))
+}
+
+// zipWriter makes the answer a zip file only once there is one to send.
+type zipWriter struct{ *call }
+
+func (z zipWriter) Write(content []byte) (int, error) {
+	z.sent = true
+	z.w.Header().Set("Content-Type", zipTypes[0])
+	z.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": string(z.project) + ".zip"}))
+	return z.w.Write(content)
+}
