@@ -127,6 +127,17 @@ func TestAForgivenFailureLetsTheFlowGoOn(t *testing.T) {
 	assert.Equal(t, "RUNNING a=FAILED_SUCCEEDED b=QUEUED", r.statuses())
 }
 
+func TestAJobThatItsSLAStopsIsKilled(t *testing.T) {
+	r := newRig(t)
+	r.deployFlow("p", "nodes: [{name: a, type: command, config: {command: x}}]")
+	r.admin.executor("executeFlow", "project=p", "flow=f", "slaSettings[0]=a,FINISH,0:01,false,true")
+	a := r.begin("a")
+	r.wait(time.Minute)
+	r.pass()
+	r.end(a, models.AttemptCancelled)
+	assert.Equal(t, "KILLED a=KILLED", r.statuses())
+}
+
 func TestAnExecutionIsPausedResumedRetriedAndCancelled(t *testing.T) {
 	r := newRig(t)
 	ann := r.user("ann", "sales", models.RoleExecute)

@@ -38,6 +38,8 @@ func flowStatus(run *ops.RunRecord) status {
 	case run.State == models.RunCancelled,
 		run.State == models.RunFailed && run.Graph.OnFailureOf(&models.DagRun{Options: run.Options}) == dag.CancelOthers:
 		return killed
+	case run.State == models.RunFailed && onlyKillsFailed(run):
+		return killed
 	case run.State == models.RunFailed:
 		return failed
 	case run.Stopping:
@@ -60,6 +62,22 @@ func dooms(run *ops.RunRecord, i int) bool {
 	return run.Tasks[i].State == models.TaskFailed && !run.Tasks[i].Excused && !run.Graph.Tasks[i].FailureHandled
 }
 
+// onlyKillsFailed reports whether a run has failed jobs, and an SLA has killed each of them.
+func onlyKillsFailed(run *ops.RunRecord) (only bool) {
+	for i := range run.Tasks {
+		if dooms(run, i) && run.Graph.Tasks[i].Block == nil {
+			if only = wasKilled(&run.Tasks[i]); !only {
+				break
+			}
+		}
+	}
+	return only
+}
+
+func wasKilled(task *ops.TaskRecord) bool {
+	return len(task.Attempts) > 0 && task.Attempts[len(task.Attempts)-1].State == models.AttemptCancelled
+}
+
 func jobStatus(run *ops.RunRecord, i int) status {
 	task := &run.Tasks[i]
 	switch task.State {
@@ -77,6 +95,9 @@ func jobStatus(run *ops.RunRecord, i int) status {
 	case models.TaskFailed:
 		if task.Excused {
 			return failedSucceeded
+		}
+		if wasKilled(task) {
+			return killed
 		}
 		return failed
 	case models.TaskUpstreamFailed, models.TaskCancelled:

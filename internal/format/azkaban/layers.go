@@ -91,7 +91,7 @@ func (s Site) factsOf(scope *dag.Scope) job.Facts {
 	facts := job.Facts{
 		Project: upload["project"], ProjectID: ProjectID(models.ProjectName(upload["project"])),
 		ProjectVersion: max(1, version), ChangedBy: upload["by"], ChangedAt: changed,
-		Flow: graph.Name, ExecutionID: int64(run.Key), User: cmp.Or(string(run.TriggeredBy), upload["by"], "tideway"), Source: sourceOf(run),
+		Flow: graph.Name, ExecutionID: int64(run.Key), User: SubmitUser(graph, run.TriggeredBy), Source: sourceOf(run),
 		UUID:  uuid.NewSHA1(uuid.Nil, fmt.Append(nil, run.DagID, run.Key, run.CreatedAt.UnixMicro())).String(),
 		Start: s.timeIn(run, *cmp.Or(run.StartedAt, &run.CreatedAt)),
 		JobID: NodeName(task), Attempt: scope.Try - 1, Root: cmp.Or(scope.Dir, "/project"), Folder: task.Cwd.Source, ServerURL: s.URL,
