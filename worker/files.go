@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -19,6 +20,12 @@ import (
 
 // blobLife is how long a file stays in the cache. One that is still in use is then fetched again.
 const blobLife = 24 * time.Hour
+
+// Small files are fetched in batches, since a query for each would take longer than all else in a large project.
+const (
+	smallBlob = 64 << 10
+	blobBatch = 256
+)
 
 // fileCache copies file trees out of the database, by way of a cache on disk.
 type fileCache struct {
@@ -39,6 +46,9 @@ func (c *fileCache) copyTree(ctx context.Context, hash models.Hash, root string)
 		return root, err
 	}
 	tree, err := c.tree(ctx, hash)
+	if err == nil {
+		err = c.fetchSmall(ctx, tree)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -80,6 +90,51 @@ func (c *fileCache) tree(ctx context.Context, hash models.Hash) (*models.Tree, e
 	return tree, err
 }
 
+// fetchSmall puts a tree's small files into the cache.
+func (c *fileCache) fetchSmall(ctx context.Context, tree *models.Tree) error {
+	var hashes []models.Hash
+	for _, file := range tree.Files {
+		if !file.Mode.IsDir() && !c.has(file.Blob) {
+			hashes = append(hashes, file.Blob)
+		}
+	}
+	for batch := range slices.Chunk(hashes, blobBatch) {
+		if err := c.fetchBatch(ctx, batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *fileCache) fetchBatch(ctx context.Context, hashes []models.Hash) error {
+	c.fetching.Lock()
+	defer c.fetching.Unlock()
+	if hashes = slices.DeleteFunc(hashes, c.has); len(hashes) == 0 {
+		return nil
+	}
+	blobs, err := fetch(ctx, c.w, func(ctx context.Context) ([]models.Blob, error) { return c.w.Store.SmallBlobs(ctx, hashes, smallBlob) })
+	for i := 0; err == nil && i < len(blobs); i++ {
+		err = c.keep(blobs[i].Hash, blobs[i].Content)
+	}
+	return err
+}
+
+func (c *fileCache) path(hash models.Hash) string { return c.w.home.path("blobs", string(hash)) }
+
+func (c *fileCache) has(hash models.Hash) bool {
+	_, err := os.Stat(c.path(hash))
+	return err == nil
+}
+
+// keep puts a file into the cache, whole or not at all. The caller holds fetching.
+func (c *fileCache) keep(hash models.Hash, content []byte) error {
+	path := c.path(hash)
+	if err := os.WriteFile(path+".new", content, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
 // copyFile copies and does not link, so that a task that changes a file changes only its own.
 func (c *fileCache) copyFile(ctx context.Context, file models.TreeFile, into *os.Root) error {
 	source, err := c.openBlob(ctx, file.Blob)
@@ -105,7 +160,7 @@ func (c *fileCache) copyFile(ctx context.Context, file models.TreeFile, into *os
 }
 
 func (c *fileCache) openBlob(ctx context.Context, hash models.Hash) (*os.File, error) {
-	path := c.w.home.path("blobs", string(hash))
+	path := c.path(hash)
 	if file, err := os.Open(path); err == nil {
 		return file, nil
 	}
@@ -118,10 +173,7 @@ func (c *fileCache) openBlob(ctx context.Context, hash models.Hash) (*os.File, e
 	if err != nil {
 		return nil, err
 	}
-	if err := os.WriteFile(path+".new", content, 0o600); err != nil {
-		return nil, err
-	}
-	if err := os.Rename(path+".new", path); err != nil {
+	if err := c.keep(hash, content); err != nil {
 		return nil, err
 	}
 	return os.Open(path)

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -18,14 +19,20 @@ const retryWindow = 24 * time.Hour
 type stickyDirs struct {
 	w  *worker
 	mu sync.Mutex
-	// users counts the tasks in each directory.
-	users map[models.RunKey]int
+	// inUse has the directories that tasks are in.
+	inUse map[models.RunKey]*stickyUse
 	// entered holds the runs whose directory was used since the sweep under way began.
 	entered map[models.RunKey]bool
 }
 
+type stickyUse struct {
+	tasks int
+	// filling is held while the files are copied, for which no other run should wait.
+	filling sync.Mutex
+}
+
 func newStickyDirs(w *worker) *stickyDirs {
-	return &stickyDirs{w: w, users: map[models.RunKey]int{}, entered: map[models.RunKey]bool{}}
+	return &stickyDirs{w: w, inUse: map[models.RunKey]*stickyUse{}, entered: map[models.RunKey]bool{}}
 }
 
 func (s *stickyDirs) path(run models.RunKey) string {
@@ -38,19 +45,27 @@ type stickyMarker struct {
 	Dir  string      `json:"dir"`
 }
 
-// enter returns a run's directory and the folder in it where tasks start. The directory stays until leave is called.
-func (s *stickyDirs) enter(ctx context.Context, run models.RunKey, tree models.Hash, shared bool) (root, dir string, leave func(), err error) {
+// hold keeps a run's directory from being swept until leave is called.
+func (s *stickyDirs) hold(run models.RunKey) (use *stickyUse, leave func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.users[run]++
-	s.entered[run] = true
-	leave = func() {
+	use = cmp.Or(s.inUse[run], &stickyUse{})
+	use.tasks++
+	s.inUse[run], s.entered[run] = use, true
+	return use, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.users[run]--; s.users[run] == 0 {
-			delete(s.users, run)
+		if use.tasks--; use.tasks == 0 {
+			delete(s.inUse, run)
 		}
 	}
+}
+
+// enter returns a run's directory and the folder in it where tasks start. The directory stays until leave is called.
+func (s *stickyDirs) enter(ctx context.Context, run models.RunKey, tree models.Hash, shared bool) (root, dir string, leave func(), err error) {
+	use, leave := s.hold(run)
+	use.filling.Lock()
+	defer use.filling.Unlock()
 
 	base := s.path(run)
 	if err = os.MkdirAll(base, 0o700); err == nil && shared {
@@ -98,7 +113,7 @@ func (s *stickyDirs) sweep(ctx context.Context, now time.Time) {
 	}
 	for _, key := range keys {
 		s.mu.Lock()
-		if unwanted[key] && s.users[key] == 0 && !s.entered[key] {
+		if unwanted[key] && s.inUse[key] == nil && !s.entered[key] {
 			s.w.remove(s.path(key))
 		}
 		s.mu.Unlock()

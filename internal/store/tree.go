@@ -19,6 +19,12 @@ func (s *Store) Tree(ctx context.Context, hash models.Hash) (*models.Tree, error
 	return &tree, nil
 }
 
+// SmallBlobs returns those of some files that have at most a number of bytes.
+func (s *Store) SmallBlobs(ctx context.Context, hashes []models.Hash, largest int) (blobs []models.Blob, err error) {
+	err = s.read(ctx).Where("hash IN ? AND length(content) <= ?", hashes, largest).Find(&blobs).Error
+	return blobs, wrap(err, "read %d files", len(hashes))
+}
+
 // Blob returns the content of a file.
 func (s *Store) Blob(ctx context.Context, hash models.Hash) ([]byte, error) {
 	var blob models.Blob

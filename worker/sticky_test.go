@@ -1,0 +1,40 @@
+package worker
+
+import (
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+func TestARunDoesNotWaitForTheFilesOfAnother(t *testing.T) {
+	w := &worker{home: &home{dir: t.TempDir()}}
+	w.files = newFileCache(w)
+	w.files.trees.Add("slow", &models.Tree{Dir: ".", Files: []models.TreeFile{{Path: "a", Mode: 0o644, Blob: "pipe"}}})
+	require.NoError(t, os.Mkdir(w.home.path("blobs"), 0o700))
+	require.NoError(t, syscall.Mkfifo(w.files.path("pipe"), 0o600))
+	dirs := newStickyDirs(w)
+
+	copied := make(chan error)
+	go func() {
+		_, _, leave, err := dirs.enter(t.Context(), 1, "slow", false)
+		leave()
+		copied <- err
+	}()
+	// This returns once the copy has begun, and that lasts until the pipe is closed.
+	pipe, err := os.OpenFile(w.files.path("pipe"), os.O_WRONLY, 0)
+	require.NoError(t, err)
+	_, dir, leave, err := dirs.enter(t.Context(), 2, "", false)
+	require.NoError(t, err)
+	require.Equal(t, filepath.Join(dirs.path(2), "work"), dir)
+	leave()
+
+	require.NoError(t, pipe.Close())
+	require.NoError(t, <-copied)
+	require.FileExists(t, filepath.Join(dirs.path(1), "work", "a"))
+	require.Empty(t, dirs.inUse)
+}
