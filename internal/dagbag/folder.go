@@ -85,6 +85,10 @@ func (f *folder) searchYAML(dir *entry) findings {
 		if dir.parent != nil && f.original(dir) != dir.path {
 			continue
 		}
+		if f.posesAsZip(dir) {
+			found.unreadable[dir.path] = errNamedLikeZip
+			continue
+		}
 		if dir.err != nil {
 			found.unreadable[dir.path] = dir.err
 			continue

@@ -34,7 +34,7 @@ func IsBookkeeping(name string) bool {
 
 // marking returns nil unless e is a whole project.
 func (f *folder) marking(e *entry) *marking {
-	if len(f.formats) == 0 || e.parent != f.root || !e.isDir && !isZip(e.name) {
+	if len(f.formats) == 0 || e.parent != f.root || !e.isDir && !isZip(e.name) || f.posesAsZip(e) {
 		return nil
 	}
 	m, known := f.markings[e.path]

@@ -124,7 +124,7 @@ func (s *survey) reportUnusable(byPath map[string]error) {
 		switch {
 		case errors.Is(err, errChanged):
 			s.wakeAfter(settleTime)
-		case errors.Is(err, errNotUTF8) || errors.Is(err, errLongPath) || errors.Is(err, errTooManyEntries):
+		case errors.Is(err, errNotUTF8) || errors.Is(err, errLongPath) || errors.Is(err, errTooManyEntries) || errors.Is(err, errNamedLikeZip):
 			s.problems = append(s.problems, faultOf(file, err))
 		default:
 			s.problems = append(s.problems, faultOf(file, err))

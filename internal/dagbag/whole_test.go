@@ -214,6 +214,13 @@ func TestAFolderAndAZipCannotShareAName(t *testing.T) {
 	assert.Equal(t, "p.zip", r.rows()["p.a"].File)
 }
 
+func TestAFolderCannotBeNamedLikeAZip(t *testing.T) {
+	t.Parallel()
+	r := startWith(t, files{"p/a.job": noop, "p.zip/b.job": after("private"), "p.zip/c.yaml": simple, "p/data.zip/d.yaml": simple})
+	assert.Contains(t, r.onlyError(), "p.zip:0: a folder at the top cannot be named like a zip file")
+	assert.Equal(t, []models.DagID{"p.a", "p.data.zip.d"}, r.scheduled())
+}
+
 func TestIgnoreFilesApplyToProjects(t *testing.T) {
 	t.Parallel()
 	r := startWith(t, files{

@@ -18,6 +18,13 @@ const zipSuffix = ".zip"
 
 func isZip(name string) bool { return strings.HasSuffix(name, zipSuffix) }
 
+var errNamedLikeZip = fmt.Errorf("a folder at the top cannot be named like a zip file: rename it, or name it in %s if it is no project", ignoreFile)
+
+// posesAsZip reports whether the paths in a folder would be taken for those in a zip file, which is another project.
+func (f *folder) posesAsZip(e *entry) bool {
+	return e.isDir && e.parent == f.root && isZip(e.name) && e != f.sole && f.upload == nil
+}
+
 // zipFolder is a first-level zip file, seen as a folder. Later scans share it. Only its table of contents is in memory.
 type zipFolder struct {
 	file *entry
