@@ -190,10 +190,15 @@ func (a *app) triggerCommand() *cobra.Command {
 
 func declareRunOptions(command *cobra.Command, worker *models.WorkerName, options *models.RunOptions) {
 	command.Flags().StringVar((*string)(worker), "worker", "", "run all its tasks on the worker with this `NAME`, even a drained one")
-	command.Flags().StringVar((*string)(&options.OnFailure), "on-failure", "", "in place of the DAG's `POLICY`: finish_possible, finish_running or cancel")
-	command.Flags().IntVar(&options.MaxActiveTasks, "max-active-tasks", 0, "let at most `N` of its tasks be active at once, if the DAG allows more")
+	declareOwnOptions(command, options)
 	command.Flags().IntVar(&options.Priority, "priority", 0, "put it before the runs whose priority is below `N`")
 	command.Flags().StringVar((*string)(&options.Concurrency), "concurrency", "", "a `RULE` for while other runs are open: skip, behind_task, behind_children or behind_run")
+}
+
+// declareOwnOptions declares those that matter even if there is no other run.
+func declareOwnOptions(command *cobra.Command, options *models.RunOptions) {
+	command.Flags().StringVar((*string)(&options.OnFailure), "on-failure", "", "in place of the DAG's `POLICY`: finish_possible, finish_running or cancel")
+	command.Flags().IntVar(&options.MaxActiveTasks, "max-active-tasks", 0, "let at most `N` of its tasks be active at once, if the DAG allows more")
 }
 
 func (a *app) pauseDag(ctx context.Context, c *client.Client, args []string) error {

@@ -31,6 +31,7 @@ import (
 type oneRun struct {
 	*app
 	triggerFlags
+	options     models.RunOptions
 	vars, only  []string
 	secretsFile string
 	inPlace     bool
@@ -53,6 +54,7 @@ func (a *app) runCommand() *cobra.Command {
 		example: "tideway run dags/sales.yaml --date 2026-01-05 --param region=us",
 	}.command(r.run)
 	r.declareTrigger(command)
+	declareOwnOptions(command, &r.options)
 	declareAsProject(command, &r.asProject)
 	r.isSet = command.Flags().Changed
 	command.Flags().StringArrayVar(&r.vars, "var", nil, "a variable, as `NAME=VALUE`")
@@ -174,6 +176,7 @@ func (r *oneRun) prepare(ctx context.Context, db *store.Store, c *client.Client)
 	if err != nil {
 		return ops.RunRef{}, err
 	}
+	request.Options = r.options
 	if request.Skip, err = r.tasksToSkip(request.Skip); err != nil {
 		return ops.RunRef{}, err
 	}
