@@ -41,6 +41,14 @@ type Mail struct {
 	To   []string
 }
 
+// Webhook is an entry of a task's notify.
+type Webhook struct {
+	When      []models.Event
+	Method    string
+	URL, Body Text
+	Headers   map[string]Text
+}
+
 // Task is a task of a DAG. Without Run it does nothing.
 type Task struct {
 	ID             models.TaskID
@@ -55,6 +63,7 @@ type Task struct {
 	Env          map[string]Text
 	Shell        string
 	Run          Text
+	Webhooks     []Webhook
 }
 
 // Retry says how a task is repeated after a failure.

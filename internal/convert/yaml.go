@@ -25,7 +25,7 @@ func (d *DAG) encode(files []string) ([]byte, error) {
 		root.set("timeout", duration(d.Timeout))
 	}
 	root.set("on_failure", optional(d.OnFailure)).set("sticky", flag(d.Sticky)).set("files", list(files))
-	root.set("notify", mails(d.Mails)).set("params", params(d.Params)).set("env", environment(shared.Env, Text.Template))
+	root.set("notify", mails(d.Mails)).set("params", params(d.Params)).set("env", texts(shared.Env, Text.Template))
 	root.set("defaults", newMapping().setRetry(shared.Retry).filled())
 	tasks := newMapping()
 	for _, task := range d.Tasks {
@@ -71,12 +71,12 @@ func (t Task) node() *yaml.Node {
 	m.set("trigger_rule", optional(t.Rule)).set("if", optional(t.If)).set("allow_failure", flag(t.AllowFailure)).setRetry(t.Retry)
 	write := Text.Template
 	all := Join(slices.AppendSeq([]Text{t.Run, t.Cwd, t.RunAs}, maps.Values(t.Env)), " ")
-	if !all.Has(ExpressionPart) && LooksLikeTemplate(all.literals()) {
+	if len(t.Webhooks) == 0 && !all.Has(ExpressionPart) && LooksLikeTemplate(all.literals()) {
 		write = Text.literals
 		m.set("template", &yaml.Node{Kind: yaml.ScalarNode, Value: "false"})
 	}
-	m.set("run_as", optional(write(t.RunAs))).set("cwd", optional(write(t.Cwd))).set("env", environment(t.Env, write))
-	return m.set("shell", optional(t.Shell)).set("run", script(write(t.Run))).Node
+	m.set("run_as", optional(write(t.RunAs))).set("cwd", optional(write(t.Cwd))).set("env", texts(t.Env, write))
+	return m.set("shell", optional(t.Shell)).set("run", script(write(t.Run))).set("notify", webhooks(t.Webhooks)).Node
 }
 
 // mapping keeps its keys in the order in which they are set.
@@ -163,10 +163,10 @@ func list[T ~string](items []T) *yaml.Node {
 	return node
 }
 
-func environment(env map[string]Text, write func(Text) string) *yaml.Node {
+func texts(byName map[string]Text, write func(Text) string) *yaml.Node {
 	m := newMapping()
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		m.set(name, text(write(env[name])))
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		m.set(name, text(write(byName[name])))
 	}
 	return m.filled()
 }
@@ -194,6 +194,19 @@ func mails(all []Mail) *yaml.Node {
 			addresses = append(addresses, Literal(address).Template())
 		}
 		node.Content = append(node.Content, newMapping().set("when", list(mail.When)).set("email", list(addresses)).Node)
+	}
+	return node
+}
+
+func webhooks(all []Webhook) *yaml.Node {
+	if len(all) == 0 {
+		return nil
+	}
+	node := &yaml.Node{Kind: yaml.SequenceNode}
+	for _, hook := range all {
+		request := newMapping().set("url", text(hook.URL.Template())).set("method", text(hook.Method))
+		request.set("headers", texts(hook.Headers, Text.Template)).set("body", optional(hook.Body.Template()))
+		node.Content = append(node.Content, newMapping().set("when", list(hook.When)).set("webhook", request.Node).Node)
 	}
 	return node
 }

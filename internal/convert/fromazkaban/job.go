@@ -39,8 +39,9 @@ func (s *sketcher) fillTask() error {
 	if err != nil {
 		return err
 	}
-	s.noteCallbacks(k)
 	if len(k.Commands) == 0 {
+		s.use(s.addWebhooks(k))
+		s.noteSecrets(k)
 		return nil
 	}
 	f, n, task := s.flow, s.node, s.node.task
@@ -64,12 +65,20 @@ func (s *sketcher) fillTask() error {
 	if retry := f.compiled.Task(azkaban.TaskID(n.nestedID())).Retry; retry.Limit > 0 && !n.forgiven {
 		task.Retry = convert.Retry{Limit: retry.Limit, Delay: retry.Delay}
 	}
-	for _, h := range script.used {
-		f.declare(h.param)
-	}
-	s.noteHoles(script.used)
+	s.use(slices.Concat(script.used, s.addWebhooks(k)))
 	s.noteSettings(k)
+	s.noteSecrets(k)
 	return nil
+}
+
+// use declares the parameters of the holes that a task has, and reports on them.
+func (s *sketcher) use(used []hole) {
+	for _, h := range used {
+		s.flow.declare(h.param)
+	}
+	if len(s.node.task.Run)+len(used) > 0 {
+		s.noteHoles(used)
+	}
 }
 
 // declare adds a parameter. Jobs that see different values of a property cannot share one.
@@ -91,7 +100,7 @@ func (s *sketcher) noteHoles(used []hole) {
 		if h.remark != "" {
 			f.notef(convert.Changed, s.useOf(h.name), "%s", h.remark)
 		}
-		if h.kind == constantHole {
+		if h.kind == constantHole && !slices.Contains(constants, h.name) {
 			constants = append(constants, h.name)
 		}
 	}
@@ -122,14 +131,6 @@ func (s *sketcher) userOf(name string) string {
 
 func (s *sketcher) useOf(name string) dag.Position { return s.flow.positionOf(s.node, s.userOf(name)) }
 
-func (s *sketcher) noteCallbacks(k sketch) {
-	for _, callback := range k.Callbacks {
-		key := "job.notification." + string(callback.Event) + ".1"
-		s.flow.notef(convert.Dropped, s.flow.positionOf(s.node, key+".url"),
-			"the %s callbacks are no longer made: give the task a notify entry with a webhook", callback.Event)
-	}
-}
-
 func (s *sketcher) noteSettings(k sketch) {
 	f, n := s.flow, s.node
 	if _, set := k.Env["PATH"]; set {
@@ -141,7 +142,19 @@ func (s *sketcher) noteSettings(k sketch) {
 	if k.User == "" && f.site.Proxying == azkaban.ProxyAll {
 		f.notef(convert.Changed, n.At, "job %s runs as the worker's user, and no longer as whoever started the run: give it run_as", n.Name)
 	}
-	texts := strings.Join(k.texts(), "\n")
+	if _, redefined := f.site.Types[n.Type]; !redefined && slices.Contains([]string{"python", "ruby", "script"}, n.Type) {
+		f.notef(convert.Changed, n.At, "the script of job %s gets the options that are written out, and no longer one for each output of a parent "+
+			"or parameter of the run: add those that it reads, as in --rows {{ tasks.PARENT.outputs.rows }}", n.Name)
+	}
+}
+
+func (s *sketcher) noteSecrets(k sketch) {
+	f, n := s.flow, s.node
+	all := k.texts()
+	for _, hook := range n.task.Webhooks {
+		all = append(all, convert.Join(slices.AppendSeq([]convert.Text{hook.URL, hook.Body}, maps.Values(hook.Headers)), "\n").Template())
+	}
+	texts := strings.Join(all, "\n")
 	for _, key := range slices.Sorted(maps.Keys(k.Properties)) {
 		if value := k.Properties[key]; isSecret(key) && value != "" && !hasMark(value) && strings.Contains(texts, value) {
 			f.notef(convert.Changed, f.positionOf(n, key), "the value of %s is written into the DAG, where it is not masked: "+

@@ -112,7 +112,30 @@ func TestTranslations(t *testing.T) {
 			has:     []string{"-Dazkaban.execid={{ run_id }}", "-cp app.jar", "JOB_NAME: a"},
 			notes:   []string{"a.job:1 changed azkaban.flow.execid", "a.job:1 changed job a runs a jar", "a.job:4 changed a DAG has nothing like azkaban.flow.submituser"},
 		},
-		"a callback": {project: "command=true\njob.notification.failure.1.url=http://example.com", notes: []string{"a.job:3 dropped the failure callbacks"}},
+		"a callback for each failed attempt": {
+			project: "command=true\nretries=1\njob.notification.failure.1.url=${base}/?{job}?s=?{status}&d=${dt}&e=?{executionId}\n" + common + "base=http://example.com\ndt=1",
+			has:     []string{"when: [failure, retry]", "url: http://example.com/a?s=failed&d={{ params.dt }}&e={{ run_id }}", "method: GET", "dt: '1'"},
+			notes:   []string{"a.job:1 changed azkaban.flow.execid", "a.job:4 changed this callback is now a webhook"},
+		},
+		"a callback for any end": {
+			project: "command=true\njob.succeed.on.failure=true\njob.notification.completed.1.url=http://example.com:${port}\njob.notification.completed.1.method=POST\n" +
+				"job.notification.completed.1.body=?{flow} ?{status}\njob.notification.completed.1.headers=X-Key:${key_X}\n" + common + "port=81\nkey_X=abc",
+			has:   []string{"url: http://example.com:81", "body: a succeeded", "body: a failed_succeeded", "X-Key: abc"},
+			notes: []string{"a.job:4 changed this callback", "c.properties:2 changed the value of key_X is written into the DAG"},
+		},
+		"what is no address is left out": {
+			project: "command=true\nsuccess.emails=${team}@x.org, a@x.org\nnotify.emails=b@x.org;c@x.org",
+			has:     []string{"email: [a@x.org]"}, lacks: []string{"failure]", "b@x.org"},
+			notes: []string{"a.job:3 warning variables are not expanded in success.emails", `a.job:4 warning "b@x.org;c@x.org" in notify.emails is no address`},
+		},
+		"the callbacks of a noop": {
+			project: "type=noop\njob.notification.started.1.url=http://example.com/s\njob.notification.completed.1.url=http://example.com/c",
+			has:     []string{"when: [success]"}, lacks: []string{"example.com/s", "[failure]"}, notes: []string{"a.job:3 dropped", "a.job:4 changed"},
+		},
+		"a script gets no outputs as options": {
+			project: "type=python\nscript=s.py\ndependencies=w\n" + writer, has: []string{"python s.py --"},
+			notes: []string{"a.job:1 changed a DAG has nothing like", "a.job:1 changed azkaban.flow.execid", "a.job:1 changed azkaban.flow.uuid", "a.job:1 changed the script of job a gets the options"},
+		},
 		"the flow's settings": {
 			project: flow20 + "config: {failure.action: cancel_all, retries: 3, success.emails: 'B@x.org, a@x.org'}\nnodes: [{name: j, type: command, config: {command: id}}]",
 			has:     []string{"on_failure: cancel", "retries: 3\n    retry_delay: 0s", "when: [success]\n    email: [a@x.org, b@x.org]"},

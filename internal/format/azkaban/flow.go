@@ -2,17 +2,14 @@ package azkaban
 
 import (
 	"maps"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/project"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
-	"github.com/tideway-scheduler/tideway/models"
 )
 
 // The flow parameters that choose how a run goes.
@@ -46,7 +43,7 @@ func (c *compiler) compile(flow *project.Flow) dag.Definition {
 		Format: dag.CurrentFormat, ID: DagID(c.files.Name, flow.ID), Syntax: Syntax, Name: flow.ID,
 		Schedule: c.scheduleOf(flow), Overlap: dag.OverlapSkip, Sticky: true, OnFailure: PolicyOf(flow.FailureAction),
 		MaxActiveRuns: c.site.RunsAtOnce, MaxActiveTasks: c.site.JobsAtOnce, Timeout: c.site.LongestRun,
-		Params: paramsOf(flow), OpenParams: true, Notify: mailsOf(flow), Tasks: []dag.Task{},
+		Params: paramsOf(flow), OpenParams: true, Notify: c.mailsOf(flow), Tasks: []dag.Task{},
 		OptionParams: dag.OptionParams{MaxActiveTasks: threadsParameter, Worker: executorParameter, Priority: priorityParameter, UsualPriority: usualPriority},
 		Tables:       map[string]map[string]string{uploadTable: c.describeUpload()},
 	}}
@@ -83,17 +80,6 @@ func paramsOf(flow *project.Flow) (params []dag.Param) {
 		params = append(params, dag.Param{Name: name, Type: dag.StringParam, Default: value})
 	}
 	return params
-}
-
-// mailsOf reads the addresses of a Flow 2.0 from its config, and those of a Flow 1.0 from its last job.
-func mailsOf(flow *project.Flow) []dag.Notify {
-	properties := flow.Config.Values()
-	if at := slices.IndexFunc(flow.Nodes, func(n *project.Node) bool { return n.Name == flow.ID && path.Ext(n.At.File) == ".job" }); at >= 0 {
-		properties = flow.Nodes[at].Inherited.Merged().Values()
-		maps.Copy(properties, flow.Nodes[at].Own.Values())
-	}
-	success, failure := job.Recipients(properties)
-	return slices.Concat(dag.MailTo(success, models.EventSuccess), dag.MailTo(failure, models.EventFirstFailure, models.EventFailure, models.EventCancel))
 }
 
 func (c *compiler) describeUpload() map[string]string {

@@ -84,6 +84,15 @@ func callbacks(written, props Properties, facts Facts) []Callback {
 	return all
 }
 
+// Key returns the property that holds the callback's address.
+func (c Callback) Key() string { return c.key + ".url" }
+
+// Rewritten returns the callback with another address, body and headers.
+func (c Callback) Rewritten(rewrite func(text string) string) Callback {
+	c.url, c.body, c.headers = rewrite(c.url), rewrite(c.body), rewrite(c.headers)
+	return c
+}
+
 func (c Callback) checkMethod() error {
 	switch {
 	case c.method != http.MethodGet && c.method != http.MethodPost:
