@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 	"unicode"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -49,6 +50,19 @@ func RunIfStep(extras ...Extra) {
 	status := run(ctx, os.Args[2], os.Getenv("TIDEWAY_OUTPUT"), os.Stdout, extras...)
 	stop()
 	os.Exit(status)
+}
+
+// AwaitStop is for an Extra whose command has failed. If that was by SIGTERM, the step may have been sent the same
+// signal and be yet to learn of it, so it gives ctx a moment to be cancelled.
+func AwaitStop(ctx context.Context, failure error) {
+	exit, ran := errors.AsType[*exec.ExitError](failure)
+	if !ran || exit.ExitCode() >= 0 && exit.ExitCode() != 128+int(syscall.SIGTERM) {
+		return
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(time.Second):
+	}
 }
 
 // job is a step while it runs.

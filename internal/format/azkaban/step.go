@@ -17,6 +17,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/step"
 )
 
 // JobStep is the step that runs a job.
@@ -69,6 +70,7 @@ func (o *order) runCommands(ctx context.Context, log io.Writer) error {
 		command := exec.Command(args[0], args[1:]...)
 		command.Dir, command.Env, command.Stdout, command.Stderr = o.Dir, env, log, log
 		if err := command.Run(); err != nil {
+			step.AwaitStop(ctx, err)
 			return describeFailure(i, args[0], err)
 		}
 	}
