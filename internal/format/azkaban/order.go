@@ -12,6 +12,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/properties"
 )
 
 // order is a job with its properties resolved. It is the input of the job's step, and what `tasks render` shows.
@@ -57,7 +58,7 @@ func (s Site) order(source string, scope *dag.Scope) (dag.Value, error) {
 		Commands: plan.Commands, Dir: plan.Dir, Env: maps.Clone(plan.Env), Dump: plan.Dump, Callbacks: callbacksOf(plan),
 		Forgiven: plan.SucceedOnFailure, Hidden: plan.SucceedOnFailure && !scope.Graph.Task(scope.TaskID).AllowFailure,
 	}
-	if o.Env[job.PropFileVariable], err = scope.WriteFile(job.EncodeProperties(plan.Properties)); err != nil {
+	if o.Env[job.PropFileVariable], err = scope.WriteFile(properties.Encode(plan.Properties)); err != nil {
 		return nil, err
 	}
 	if o.Env[job.OutputFileVariable], err = scope.WriteFile(nil); err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/project"
+	"github.com/tideway-scheduler/tideway/internal/format/properties"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
@@ -57,16 +58,16 @@ func ReadSite(path string) (Site, error) {
 	if err != nil {
 		return Site{}, err
 	}
-	properties, problems := project.ReadProperties(path, content)
+	keys, problems := properties.Read(path, content)
 	var faults []error
 	for _, problem := range problems {
 		faults = append(faults, errors.New(problem.String()))
 	}
 	site := DefaultSite()
-	site.Properties = properties.Values()
-	for _, key := range slices.Sorted(maps.Keys(properties)) {
-		if err := site.set(key, strings.TrimSpace(properties[key].Value)); err != nil {
-			faults = append(faults, fmt.Errorf("%s: %s: %w", properties[key].At, key, err))
+	site.Properties = keys.Values()
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		if err := site.set(key, strings.TrimSpace(keys[key].Value)); err != nil {
+			faults = append(faults, fmt.Errorf("%s: %s: %w", keys[key].At, key, err))
 		}
 	}
 	return site, errors.Join(faults...)

@@ -7,39 +7,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"unicode/utf16"
 )
 
 // MaxOutputSize is the most that DecodeOutputs accepts, so a caller need read only one byte more.
 const MaxOutputSize = 1 << 20
-
-// EncodeProperties returns the content of JOB_PROP_FILE: Java's properties
-// format, in ASCII and sorted by key.
-func EncodeProperties(p Properties) []byte {
-	var out []byte
-	for key, value := range p.under("") {
-		out = append(appendEscaped(out, key, true), '=')
-		out = append(appendEscaped(out, value, false), '\n')
-	}
-	return out
-}
-
-func appendEscaped(out []byte, text string, isKey bool) []byte {
-	for i, unit := range utf16.Encode([]rune(text)) {
-		switch control := strings.IndexRune("\t\n\r\f", rune(unit)); {
-		case control >= 0:
-			out = append(out, '\\', "tnrf"[control])
-		case unit < ' ' || unit > '~':
-			out = fmt.Appendf(out, `\u%04X`, unit)
-		case strings.ContainsRune(`\=:#!`, rune(unit)), unit == ' ' && (isKey || i == 0):
-			out = append(out, '\\', byte(unit))
-		default:
-			out = append(out, byte(unit))
-		}
-	}
-	return out
-}
 
 // DecodeOutputs reads the content of JOB_OUTPUT_PROP_FILE. Values that are not
 // strings keep their JSON text. An error means that the job has no outputs; it is

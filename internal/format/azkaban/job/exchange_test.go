@@ -9,15 +9,6 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
 )
 
-func TestEncodeProperties(t *testing.T) {
-	got := job.EncodeProperties(job.Properties{"url": "http://h/?a=b#!", "a key": " x y\t\r\n\\", "名": "é😀\x01", "empty": ""})
-	assert.Equal(t, `a\ key=\ x y\t\r\n\\
-empty=
-url=http\://h/?a\=b\#\!
-\u540D=\u00E9\uD83D\uDE00\u0001
-`, string(got))
-}
-
 func TestDecodeOutputs(t *testing.T) {
 	for content, want := range map[string]job.Properties{
 		" \n":                nil,

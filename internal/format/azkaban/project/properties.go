@@ -1,127 +1,21 @@
 package project
 
-import (
-	"strconv"
-	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
+import "github.com/tideway-scheduler/tideway/internal/format/properties"
 
-	"github.com/tideway-scheduler/tideway/internal/dag"
+type (
+	// Property is a value as written, with its ${variables} unexpanded, and the place of its key.
+	Property = properties.Property
+	// Properties are the keys of a properties file or of a config mapping.
+	Properties = properties.Properties
 )
 
-// Property is a value as written, with its ${variables} unexpanded, and the place of its key.
-type Property struct {
-	Value string
-	At    dag.Position
-}
-
-// Properties are the keys of a properties file or of a config mapping.
-type Properties map[string]Property
-
-// Values returns a copy without the positions.
-func (p Properties) Values() map[string]string {
-	values := make(map[string]string, len(p))
-	for key, property := range p {
-		values[key] = property.Value
+func readProperties(file File, errs *problems) (keys Properties, read bool) {
+	if !fits(file, errs) {
+		return Properties{}, false
 	}
-	return values
-}
-
-// blanks are the white space of a properties file.
-const blanks = " \t\f"
-
-// ReadProperties reads a file by the rules of java.util.Properties, but as UTF-8. The problems are errors.
-func ReadProperties(path string, content []byte) (Properties, []Problem) {
-	var errs problems
-	properties, _ := readProperties(File{Path: path, Content: content}, &errs)
-	return properties, errs.sorted()
-}
-
-// readProperties keeps a faulty value as well as it can, so that its absence causes no second error.
-func readProperties(file File, errs *problems) (properties Properties, read bool) {
-	text, read := decode(file, errs)
-	properties = Properties{}
-	// entry is the lines of one key joined, and start is where they began.
-	var entry strings.Builder
-	var start dag.Position
-	at := dag.Position{File: file.Path}
-	// The added empty line ends an entry that the last line would continue.
-	for line := range strings.SplitSeq(text+"\n", "\n") {
-		at.Line++
-		line = strings.TrimLeft(line, blanks)
-		if entry.Len() == 0 {
-			if line == "" || line[0] == '#' || line[0] == '!' {
-				continue
-			}
-			start = at
-		}
-		if !utf8.ValidString(line) {
-			errs.addf(InvalidEncoding, at, notUTF8)
-			line = strings.ToValidUTF8(line, "\uFFFD")
-		}
-		if backslashes := len(line) - len(strings.TrimRight(line, `\`)); backslashes%2 == 1 {
-			entry.WriteString(line[:len(line)-1])
-			continue
-		}
-		entry.WriteString(line)
-		rawKey, rawValue := splitEntry(entry.String())
-		entry.Reset()
-		key, keyOK := unescape(rawKey)
-		value, valueOK := unescape(rawValue)
-		if !keyOK || !valueOK {
-			errs.addf(InvalidProperties, start, `\u is not followed by four hexadecimal digits: write \\ for a backslash, as in C:\\users`)
-		}
-		properties[key] = Property{Value: value, At: start}
+	keys, faults := properties.Read(file.Path, file.Content)
+	for _, fault := range faults {
+		errs.addf(InvalidProperties, fault.Position, "%s", fault.Message)
 	}
-	return properties, read
-}
-
-// splitEntry cuts at the first =, : or blank that is not escaped.
-func splitEntry(entry string) (key, value string) {
-	for i := 0; i < len(entry); i++ {
-		switch entry[i] {
-		case '\\':
-			i++
-		case '=', ':', ' ', '\t', '\f':
-			value = strings.TrimLeft(entry[i:], blanks)
-			if value != "" && (value[0] == '=' || value[0] == ':') {
-				value = strings.TrimLeft(value[1:], blanks)
-			}
-			return entry[:i], value
-		}
-	}
-	return entry, ""
-}
-
-var controlEscapes = map[rune]rune{'t': '\t', 'n': '\n', 'r': '\r', 'f': '\f'}
-
-// unescape resolves backslashes, and reports whether every \u was well formed.
-func unescape(text string) (unescaped string, ok bool) {
-	if !strings.Contains(text, `\`) {
-		return text, true
-	}
-	// A character beyond U+FFFF is written as two escapes, so the text is put together as UTF-16.
-	units := make([]uint16, 0, len(text))
-	ok = true
-	runes := []rune(text)
-	for i := 0; i < len(runes); i++ {
-		r := runes[i]
-		if r == '\\' && i+1 < len(runes) {
-			i++
-			r = runes[i]
-			if control, found := controlEscapes[r]; found {
-				r = control
-			} else if r == 'u' {
-				digits := string(runes[i+1 : min(i+5, len(runes))])
-				if unit, err := strconv.ParseUint(digits, 16, 16); err == nil && len(digits) == 4 {
-					units = append(units, uint16(unit))
-					i += 4
-					continue
-				}
-				ok = false
-			}
-		}
-		units = utf16.AppendRune(units, r)
-	}
-	return string(utf16.Decode(units)), ok
+	return keys, true
 }

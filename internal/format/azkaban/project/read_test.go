@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+type pairs = map[string]string
+
 func toFiles(contents pairs) (files []File) {
 	for path, content := range contents {
 		files = append(files, File{Path: path, Content: []byte(content)})

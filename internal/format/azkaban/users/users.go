@@ -2,18 +2,13 @@
 package users
 
 import (
-	"encoding/xml"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -45,16 +40,9 @@ type Group struct {
 
 // element is a user, a group or a role.
 type element struct {
-	XMLName     xml.Name
-	Username    string `xml:"username,attr"`
-	Name        string `xml:"name,attr"`
-	Password    string `xml:"password,attr"`
-	Email       string `xml:"email,attr"`
-	Roles       string `xml:"roles,attr"`
-	Groups      string `xml:"groups,attr"`
-	Proxy       string `xml:"proxy,attr"`
-	Permissions string `xml:"permissions,attr"`
-	at          dag.Position
+	Kind, Username, Name, Password, Email string
+	Roles, Groups, Proxy, Permissions     string
+	at                                    dag.Position
 }
 
 // Read never quotes a password in a message.
@@ -62,12 +50,12 @@ func Read(file string, content io.Reader) *Directory {
 	d, roles := &Directory{}, map[string][]models.Role{}
 	elements := d.latest(d.decode(file, content))
 	for _, e := range elements {
-		if e.XMLName.Local == "role" {
+		if e.Kind == "role" {
 			roles[e.Name] = d.permissions(e)
 		}
 	}
 	for _, e := range elements {
-		switch e.XMLName.Local {
+		switch e.Kind {
 		case "group":
 			d.Groups = append(d.Groups, Group{At: e.at, Name: models.GroupName(e.Name), Roles: d.rolesOf(e, roles)})
 		case "user":
@@ -92,70 +80,31 @@ func (d *Directory) warn(at dag.Position, format string, args ...any) {
 	d.Warnings = append(d.Warnings, dag.Problem{Position: at, Message: fmt.Sprintf(format, args...)})
 }
 
-func declaredEncoding(label string, input io.Reader) (io.Reader, error) {
-	// Its byte order mark has been acted on already.
-	if strings.HasPrefix(strings.ToLower(label), "utf-16") {
-		return input, nil
-	}
-	encoding, err := htmlindex.Get(label)
-	if err != nil {
-		return nil, err
-	}
-	return encoding.NewDecoder().Reader(input), nil
-}
-
 // decode returns the children of the root.
 func (d *Directory) decode(file string, content io.Reader) (elements []*element) {
-	limited := &io.LimitedReader{R: content, N: MaxFileSize + 1}
-	decoder := xml.NewDecoder(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
-	decoder.CharsetReader = declaredEncoding
-	for inRoot := false; ; {
-		line, _ := decoder.InputPos()
-		token, err := decoder.Token()
-		start, starts := token.(xml.StartElement)
-		at := dag.Position{File: file, Line: line}
-		if starts && inRoot {
-			elements = append(elements, &element{at: at})
-			err = decoder.DecodeElement(elements[len(elements)-1], &start)
-		}
-		switch {
-		case limited.N == 0:
-			d.fail(dag.Position{File: file}, "the file is larger than %d MiB: split it", MaxFileSize>>20)
-		case errors.Is(err, io.EOF) && inRoot:
-			return elements
-		case errors.Is(err, io.EOF), starts && !inRoot && start.Name.Local != "azkaban-users":
-			d.fail(at, "there is no <azkaban-users>: name the file that user.manager.xml.file points to")
-		case err != nil:
-			at.Line, _ = decoder.InputPos()
-			d.fail(at, "%s", describe(err))
-		default:
-			inRoot = inRoot || starts
-			continue
-		}
-		return nil
-	}
-}
-
-func describe(err error) string {
-	syntax, isSyntax := errors.AsType[*xml.SyntaxError](err)
+	root, problem := xmltree.Read(file, content, MaxFileSize)
 	switch {
-	case !isSyntax:
-		return "it cannot be read: " + err.Error()
-	case strings.Contains(syntax.Msg, "entity"):
-		// The message would quote what follows, which may be part of a password.
-		return "an & begins no known entity: write it as &amp;"
-	case strings.Contains(syntax.Msg, "UTF-8"):
-		return `this is not UTF-8 text: save it so, or name its encoding, as in <?xml version="1.0" encoding="GBK"?>`
+	case problem != nil:
+		d.Errors = append(d.Errors, *problem)
+	case root.Name != "azkaban-users":
+		d.fail(root.At, "there is no <azkaban-users>: name the file that user.manager.xml.file points to")
 	default:
-		return syntax.Msg + ": correct the XML"
+		for _, e := range root.Children {
+			attr := e.Attrs
+			elements = append(elements, &element{
+				Kind: e.Name, Username: attr["username"], Name: attr["name"], Password: attr["password"], Email: attr["email"],
+				Roles: attr["roles"], Groups: attr["groups"], Proxy: attr["proxy"], Permissions: attr["permissions"], at: e.At,
+			})
+		}
 	}
+	return elements
 }
 
 // latest returns the elements that count: of two with one name, the later.
 func (d *Directory) latest(elements []*element) (kept []*element) {
 	places := map[[2]string]int{}
 	for _, e := range elements {
-		kind, attribute := e.XMLName.Local, "name"
+		kind, attribute := e.Kind, "name"
 		if kind == "user" {
 			e.Name, attribute = e.Username, "username"
 		}

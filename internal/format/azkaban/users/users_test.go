@@ -60,14 +60,14 @@ func TestWhatIsNotCarriedOverIsNamed(t *testing.T) {
 
 func TestAnErrorNamesItsLineAndNoPassword(t *testing.T) {
 	for text, want := range map[string]string{
-		"":           "u.xml:1: there is no <azkaban-users>",
+		"":           "u.xml:1: the file holds no XML",
 		"\n<beans/>": "u.xml:2: there is no <azkaban-users>",
 		"<azkaban-users>\n<user password='x'/></azkaban-users>":                                                        "u.xml:2: this user has no username",
 		"<azkaban-users>\n<user password='a&secret'/>":                                                                 "u.xml:2: an & begins no known entity",
 		"<azkaban-users>\n<user password='secret\xff'/>":                                                               "u.xml:2: this is not UTF-8 text",
 		"<azkaban-users>\n<user username='a'>\n</azkaban-users>":                                                       "u.xml:3: element <user> closed by </azkaban-users>",
 		"<azkaban-users>\n<user username='a'/>":                                                                        "u.xml:2: unexpected EOF",
-		"<azkaban-users>" + strings.Repeat(" ", MaxFileSize):                                                           "u.xml: the file is larger than 8 MiB",
+		"<azkaban-users>" + strings.Repeat(" ", MaxFileSize):                                                           "u.xml: the file is larger than 8.0 MiB",
 		`<!DOCTYPE a [<!ENTITY secret SYSTEM "other.txt">]><azkaban-users><user username="&secret;"/></azkaban-users>`: "no known entity",
 	} {
 		errs := Read("u.xml", strings.NewReader(text)).Errors

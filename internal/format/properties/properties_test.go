@@ -1,10 +1,11 @@
-package project
+package properties
 
 import (
 	"testing"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 type pairs = map[string]string
@@ -26,10 +27,10 @@ var propertiesCases = []struct {
 	{"last wins", "a=1\na=2", pairs{"a": "2"}},
 }
 
-func TestReadProperties(t *testing.T) {
+func TestRead(t *testing.T) {
 	t.Parallel()
 	for _, test := range propertiesCases {
-		properties, errs := ReadProperties("p", []byte(test.content))
+		properties, errs := Read("p", []byte(test.content))
 		assert.Empty(t, errs, test.name)
 		assert.Equal(t, test.want, properties.Values(), test.name)
 	}
@@ -37,21 +38,34 @@ func TestReadProperties(t *testing.T) {
 
 func TestPropertiesErrorsHaveLines(t *testing.T) {
 	t.Parallel()
-	properties, errs := ReadProperties("p", []byte("a=1\\\r\xd6\xd0\r\nb=C:\\users\nc=\\u12\n\nd=1"))
-	assertProblems(t, []string{"invalid_encoding p:2: this line is not UTF-8", `invalid_properties p:3: \u is not`, "invalid_properties p:4: "}, errs)
+	properties, errs := Read("p", []byte("a=1\\\r\xd6\xd0\r\nb=C:\\users\nc=\\u12\n\nd=1"))
+	require.Len(t, errs, 3)
+	for i, want := range []string{"p:2: this line is not UTF-8", `p:3: \u is not`, `p:4: \u is not`} {
+		assert.Contains(t, errs[i].String(), want)
+	}
 	assert.Equal(t, "p:6", properties["d"].At.String())
 }
 
-func FuzzReadProperties(f *testing.F) {
+func FuzzRead(f *testing.F) {
 	for _, test := range propertiesCases {
 		f.Add([]byte(test.content))
 	}
 	f.Add([]byte("\\\n\\u\xff\\"))
 	f.Fuzz(func(t *testing.T, content []byte) {
-		properties, _ := ReadProperties("p", content)
+		properties, _ := Read("p", content)
 		for key, property := range properties {
 			assert.True(t, utf8.ValidString(key) && utf8.ValidString(property.Value))
 			assert.Positive(t, property.At.Line)
 		}
 	})
+}
+
+func TestEncode(t *testing.T) {
+	t.Parallel()
+	got := Encode(pairs{"url": "http://h/?a=b#!", "a key": " x y\t\r\n\\", "名": "é😀\x01", "empty": ""})
+	assert.Equal(t, `a\ key=\ x y\t\r\n\\
+empty=
+url=http\://h/?a\=b\#\!
+\u540D=\u00E9\uD83D\uDE00\u0001
+`, string(got))
 }

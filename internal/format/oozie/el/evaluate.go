@@ -1,0 +1,174 @@
+package el
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+)
+
+// MaxTextSize bounds what a template or a function may give.
+const MaxTextSize = 4 << 20
+
+var errTooLong = fmt.Errorf("the result is longer than %d MiB", MaxTextSize>>20)
+
+// Env is what expressions can read. Either field may be nil.
+type Env struct {
+	Variable  func(name string) (value Value, found bool)
+	Functions Functions
+}
+
+// Functions are listed by their names with the prefix.
+type Functions map[string]Function
+
+// Function is given its arguments converted to the types of its parameters.
+type Function struct {
+	Params []Type
+	Call   func(args Args) (Value, error)
+}
+
+// Type is that of a parameter.
+type Type int
+
+// The types. Null becomes "", 0 or an empty map, unless the type is Any.
+const (
+	Any Type = iota
+	Text
+	Int
+	Entries
+)
+
+// Args are the arguments of a call.
+type Args []Value
+
+// Text returns the argument of a parameter of that type.
+func (a Args) Text(i int) string { return a[i].(string) }
+
+// Int returns the argument of a parameter of that type.
+func (a Args) Int(i int) int { return int(a[i].(int64)) }
+
+// Entries returns the argument of a parameter of that type.
+func (a Args) Entries(i int) Map { return a[i].(Map) }
+
+// Constant returns a function without parameters.
+func Constant(value Value) Function {
+	return Function{Call: func(Args) (Value, error) { return value, nil }}
+}
+
+// OfText returns a function of one string.
+func OfText(call func(string) (Value, error)) Function {
+	return Function{Params: []Type{Text}, Call: func(args Args) (Value, error) { return call(args.Text(0)) }}
+}
+
+// UndefinedError is that of a variable which has no value.
+type UndefinedError struct {
+	Name string
+	// Meant is the name with the dotted parts that follow it, if any do.
+	Meant string
+}
+
+func (e *UndefinedError) Error() string {
+	if e.Meant != "" {
+		return fmt.Sprintf("there is no property %s, and a dot is no part of a name: write wf:conf('%s'), or coord:conf in a coordinator", e.Name, e.Meant)
+	}
+	return fmt.Sprintf("there is no property %s: set it in job.properties, or give --param %[1]s=VALUE", e.Name)
+}
+
+// Evaluate parses text, and returns it with the values of its expressions.
+func Evaluate(text string, env *Env) (string, error) {
+	t, err := Parse(text)
+	if err != nil {
+		return "", err
+	}
+	return t.Text(env)
+}
+
+// Text returns the template with the values of its expressions. An error quotes the one that failed.
+func (t *Template) Text(env *Env) (string, error) {
+	var text strings.Builder
+	for _, part := range t.Parts {
+		value, err := part.Value(env)
+		if err != nil {
+			return "", err
+		}
+		if text.WriteString(ToText(value)); text.Len() > MaxTextSize {
+			return "", fmt.Errorf("%s: %w", brief(part.Source), errTooLong)
+		}
+	}
+	return text.String(), nil
+}
+
+// Value evaluates one part.
+func (p Part) Value(env *Env) (Value, error) {
+	if p.Node == nil {
+		return p.Source, nil
+	}
+	value, err := p.Node.evaluate(env)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", brief(p.Source), err)
+	}
+	return value, nil
+}
+
+func (l Literal) evaluate(*Env) (Value, error) { return l.Value, nil }
+
+func (v Variable) evaluate(env *Env) (Value, error) {
+	if env.Variable != nil {
+		if value, found := env.Variable(v.Name); found {
+			return value, nil
+		}
+	}
+	return nil, &UndefinedError{Name: v.Name}
+}
+
+// Check returns why none of the functions can take the call, or nil.
+func (f Functions) Check(c Call) error {
+	switch function, known := f[c.Name]; {
+	case !known:
+		return fmt.Errorf("there is no function %s here: %s", c.Name, dag.Suggest(c.Name, slices.Sorted(maps.Keys(f))))
+	case len(c.Args) != len(function.Params):
+		return fmt.Errorf("%s takes %s, not %d", c.Name, dag.Count(len(function.Params), "argument"), len(c.Args))
+	default:
+		return nil
+	}
+}
+
+func (c Call) evaluate(env *Env) (Value, error) {
+	if err := env.Functions.Check(c); err != nil {
+		return nil, err
+	}
+	function, args := env.Functions[c.Name], make(Args, len(c.Args))
+	for i, arg := range c.Args {
+		value, err := arg.evaluate(env)
+		if err != nil {
+			return nil, err
+		}
+		if args[i], err = function.Params[i].convert(value); err != nil {
+			return nil, fmt.Errorf("argument %d of %s: %w", i+1, c.Name, err)
+		}
+	}
+	value, err := function.Call(args)
+	if text, _ := value.(string); err == nil && len(text) > MaxTextSize {
+		err = errTooLong
+	}
+	return value, err
+}
+
+func (t Type) convert(value Value) (Value, error) {
+	switch t {
+	case Text:
+		return ToText(value), nil
+	case Int:
+		return toInt(value)
+	case Entries:
+		entries, isMap := value.(Map)
+		if !isMap && value != nil {
+			return nil, fmt.Errorf("%s is not a map, such as wf:actionData gives", describe(value))
+		}
+		return entries, nil
+	default:
+		return value, nil
+	}
+}

@@ -1,0 +1,141 @@
+package el
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Value is nil, a bool, an int64, a float64, a string or a Map.
+type Value = any
+
+// Map is what an action has captured.
+type Map = map[string]string
+
+// ToText returns what a value prints as.
+func ToText(value Value) string {
+	switch v := value.(type) {
+	case nil:
+		return ""
+	case float64:
+		return formatFloat(v)
+	case Map:
+		var entries []string
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			entries = append(entries, key+"="+v[key])
+		}
+		return "{" + strings.Join(entries, ", ") + "}"
+	default:
+		return fmt.Sprint(v)
+	}
+}
+
+// formatFloat writes a double as Java does.
+func formatFloat(f float64) string {
+	withPoint := func(digits string) string {
+		if strings.Contains(digits, ".") {
+			return digits
+		}
+		return digits + ".0"
+	}
+	switch size := math.Abs(f); {
+	case math.IsNaN(f):
+		return "NaN"
+	case math.IsInf(f, 1):
+		return "Infinity"
+	case math.IsInf(f, -1):
+		return "-Infinity"
+	case size == 0 || size >= 1e-3 && size < 1e7:
+		return withPoint(strconv.FormatFloat(f, 'f', -1, 64))
+	default:
+		digits, exponent, _ := strings.Cut(strconv.FormatFloat(f, 'E', -1, 64), "E")
+		power, _ := strconv.Atoi(exponent)
+		return withPoint(digits) + "E" + strconv.Itoa(power)
+	}
+}
+
+func describe(value Value) string {
+	if text, isText := value.(string); isText {
+		return fmt.Sprintf("%.60q", text)
+	}
+	return fmt.Sprintf("%.60s", ToText(value))
+}
+
+func toBool(value Value) (bool, error) {
+	switch v := value.(type) {
+	case nil:
+		return false, nil
+	case bool:
+		return v, nil
+	case string:
+		return strings.EqualFold(v, "true"), nil
+	default:
+		return false, fmt.Errorf("%s is neither true nor false: compare it with something", describe(value))
+	}
+}
+
+func toInt(value Value) (int64, error) {
+	switch v := value.(type) {
+	case nil:
+		return 0, nil
+	case int64:
+		return v, nil
+	case float64:
+		return truncate(v), nil
+	case string:
+		if whole, err := strconv.ParseInt(v, 10, 64); err == nil || v == "" {
+			return whole, nil
+		}
+	}
+	return 0, fmt.Errorf("%s is not a whole number", describe(value))
+}
+
+// truncate is Java's cast, which Go leaves to the processor for what does not fit.
+func truncate(f float64) int64 {
+	switch {
+	case math.IsNaN(f):
+		return 0
+	case f >= math.MaxInt64:
+		return math.MaxInt64
+	default:
+		return int64(max(f, math.MinInt64))
+	}
+}
+
+func toFloat(value Value) (float64, error) {
+	switch v := value.(type) {
+	case nil:
+		return 0, nil
+	case int64:
+		return float64(v), nil
+	case float64:
+		return v, nil
+	case string:
+		if f, err := strconv.ParseFloat(strings.TrimSpace(v), 64); err == nil || v == "" || errors.Is(err, strconv.ErrRange) {
+			return f, nil
+		}
+	}
+	return 0, fmt.Errorf("%s is not a number", describe(value))
+}
+
+// isFloating reports whether arithmetic on a value is done in floating point.
+func isFloating(value Value) bool {
+	text, _ := value.(string)
+	return is[float64](value) || strings.ContainsAny(text, ".eE")
+}
+
+func parseNumber(text string) (Value, error) {
+	if isFloating(text) {
+		return toFloat(text)
+	}
+	return toInt(text)
+}
+
+func is[T any](value Value) bool {
+	_, ok := value.(T)
+	return ok
+}
