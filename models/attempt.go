@@ -85,7 +85,9 @@ type Attempt struct {
 	// Reason says why the attempt did not succeed, or what an idle one waits for.
 	Reason string
 	// Final is set on a failure that must not be retried.
-	Final    bool
+	Final bool
+	// Fatal is set on one that fails the run at once.
+	Fatal    bool
 	ExitCode *int
 	Outputs  JSON
 	QueuedAt time.Time

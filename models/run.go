@@ -51,13 +51,15 @@ type DagRun struct {
 	Reason string
 	// Revision rises with every action of an operator, which voids plans made before it.
 	Revision int64
-	Version  Hash
-	Tree     Hash
-	Params   JSON
+	// Reruns counts the times that it was opened again after it had ended.
+	Reruns  int
+	Version Hash
+	Tree    Hash
+	Params  JSON
 	// Skip lists the tasks that this run passes over, as if they had succeeded.
 	Skip    []TaskID   `gorm:"serializer:json"`
 	Options RunOptions `gorm:"serializer:json"`
-	// Lapsed lists, by their place in Options, the time limits that the run has broken.
+	// Lapsed lists the time limits and promises that the run has broken, by their place in Options and then in the DAG.
 	Lapsed []int `gorm:"serializer:json"`
 	// TriggeredBy is who asked for the run, or set the schedule that it is a tick of. It is empty for a file's schedule.
 	TriggeredBy UserName

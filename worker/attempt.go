@@ -117,7 +117,7 @@ func (a *attempt) prepare() (err error) {
 
 // resultOfError is the result of an attempt whose command could not start, or was not let finish.
 func (a *attempt) resultOfError(err error) store.Result {
-	result := store.Result{State: models.AttemptFailed, Phase: a.Phase, Reason: err.Error(), Outputs: a.Outputs}
+	result := store.Result{State: models.AttemptFailed, Phase: a.Phase, Reason: err.Error(), Outputs: a.Outputs, Fatal: dag.IsFatal(err)}
 	request, asked := errors.AsType[stopRequestError](err)
 	_, unrendered := errors.AsType[renderError](err)
 	switch {

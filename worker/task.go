@@ -77,6 +77,8 @@ func (a *attempt) resultOf(end exit, err error) store.Result {
 	switch {
 	case end.code == dag.SkipExitCode:
 		result.State = models.AttemptSkipped
+	case end.builtIn && end.code == step.Fatal:
+		result.Fatal, result.ExitCode = true, nil
 	case end.code == 0 && malformed != nil:
 		result.Reason = malformed.Error()
 	case end.code == 0:

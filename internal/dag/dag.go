@@ -37,9 +37,12 @@ type DAG struct {
 	OpenParams   bool         `json:"open_params,omitempty"`
 	OptionParams OptionParams `json:"option_params,omitzero"`
 
-	MaxActiveRuns int           `json:"max_active_runs,omitempty"`
-	Overlap       Overlap       `json:"overlap,omitempty"`
-	OnFailure     FailurePolicy `json:"on_failure,omitempty"`
+	MaxActiveRuns int     `json:"max_active_runs,omitempty"`
+	Overlap       Overlap `json:"overlap,omitempty"`
+	Line          Line    `json:"line,omitzero"`
+	// MustEnd fails a run in which no end task is reached.
+	MustEnd   bool          `json:"must_end,omitempty"`
+	OnFailure FailurePolicy `json:"on_failure,omitempty"`
 	// Sticky keeps the tasks of a run on one worker, in one directory.
 	Sticky bool `json:"sticky,omitempty"`
 	// MaxActiveTasks is counted per run.
@@ -48,6 +51,8 @@ type DAG struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Deadline only alerts.
 	Deadline Deadline `json:"deadline,omitzero"`
+	// Promises only alert too.
+	Promises []Promise `json:"promises,omitempty"`
 	// Notify tells of runs, and of the retries and approvals of all tasks.
 	Notify []Notify `json:"notify,omitempty"`
 
@@ -75,6 +80,17 @@ const (
 	// OverlapLatest queues the tick in place of any that still waits.
 	OverlapLatest Overlap = "latest"
 )
+
+// Line says how runs wait to be started.
+type Line struct {
+	// Length is how many runs a catch-up lets wait, at their gates or for MaxActiveRuns. With 0 it makes only those
+	// that can start.
+	Length int `json:"length,omitempty"`
+	// NewestFirst turns the order round. Length then counts only the runs at their gates.
+	NewestFirst bool `json:"newest_first,omitempty"`
+	// Patience cancels a scheduled run that has not started so long after its tick.
+	Patience time.Duration `json:"patience,omitempty"`
+}
 
 // FailurePolicy says what becomes of a run's other tasks once one has failed for good.
 type FailurePolicy string

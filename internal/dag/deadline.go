@@ -45,3 +45,16 @@ func (d *DAG) DeadlineOf(run *models.DagRun) (time.Time, bool) {
 		return d.DeadlineAfter(run.CreatedAt)
 	}
 }
+
+// Promise says when a run, or one of its tasks, should have come how far. The planner evaluates its expressions.
+type Promise struct {
+	// Task is empty for the run.
+	Task models.TaskID `json:"task,omitempty"`
+	// Start is set if it need only have started.
+	Start bool `json:"start,omitempty"`
+	// By gives a time.Time, or a time.Duration that counts from its start.
+	By Expr `json:"by"`
+	// Emails gives the addresses that are told if it is broken, with commas between them. Message is added.
+	Emails  Expr `json:"emails,omitzero"`
+	Message Expr `json:"message,omitzero"`
+}

@@ -1,6 +1,7 @@
 package dag
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -27,6 +28,16 @@ type Evaluator interface {
 	// Evaluate returns the value of source. An error quotes the failing expression and gives the cause.
 	Evaluate(source string, scope *Scope) (Value, error)
 }
+
+// FatalError fails the run at once: its task is not retried, and no other handles the failure.
+type FatalError struct{ Err error }
+
+func (e FatalError) Error() string { return e.Err.Error() }
+
+func (e FatalError) Unwrap() error { return e.Err }
+
+// IsFatal reports whether err is or wraps a FatalError.
+func IsFatal(err error) bool { return errors.As(err, new(FatalError)) }
 
 // Languages are the evaluators that a process knows.
 type Languages map[Language]Evaluator
@@ -71,7 +82,7 @@ type Scope struct {
 	RunID  models.RunID
 	TaskID models.TaskID
 	Try    int
-	// Run and Graph must not be changed. They are nil in a notification.
+	// Run and Graph must not be changed.
 	Run   *models.DagRun
 	Graph *Graph
 	// The times are in the DAG's zone.
@@ -106,6 +117,9 @@ type TaskResult struct {
 	State models.TaskState
 	// Outputs is an object, or for a mapped task a list of them in index order.
 	Outputs Value
+	// Reason says why it did not succeed. EndedAt is zero until it has finished.
+	Reason  string
+	EndedAt time.Time
 }
 
 // NewScope returns the scope of an instance in run, without its look-up functions.

@@ -112,6 +112,8 @@ type External struct {
 type SubDag struct {
 	ID     Expr            `json:"id"`
 	Params map[string]Expr `json:"params,omitempty"`
+	// Whole, in place of Params, gives anything that encodes as the object of them.
+	Whole Expr `json:"whole,omitzero"`
 }
 
 // Block is a task that is made of others in the same run: those that name it under Within. They start once it has,

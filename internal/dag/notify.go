@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -18,6 +19,8 @@ type Notify struct {
 	// Message is added to what is said of the event.
 	Message Expr    `json:"message,omitzero"`
 	Request Request `json:"request,omitzero"`
+	// Param, if set, keeps the rule to the runs that have a parameter of this name.
+	Param string `json:"param,omitempty"`
 }
 
 // Request changes how a webhook is called. The zero value posts the standard document.
@@ -49,13 +52,29 @@ func MailTo(addresses []string, events ...models.Event) []Notify {
 	return []Notify{{When: events, Channel: models.EmailChannel, To: Literal(Join(addresses))}}
 }
 
+// RulesFor leaves out the rules that are kept to other runs.
+func RulesFor(run *models.DagRun, rules []Notify) []Notify {
+	lacksParam := func(rule Notify) bool {
+		if rule.Param == "" || !strings.Contains(string(run.Params), rule.Param) {
+			return rule.Param != ""
+		}
+		params, _ := DecodeValues(run.Params)
+		return params[rule.Param] == nil || params[rule.Param] == ""
+	}
+	if !slices.ContainsFunc(rules, lacksParam) {
+		return rules
+	}
+	return slices.DeleteFunc(slices.Clone(rules), lacksParam)
+}
+
 // NotifyOf returns the rules of one run, whose options may have other people mailed.
 func (d *DAG) NotifyOf(run *models.DagRun) []Notify {
 	chosen := run.Options.Emails
+	rules := RulesFor(run, d.Notify)
 	if len(chosen) == 0 {
-		return d.Notify
+		return rules
 	}
-	rules := slices.Clone(d.Notify)
+	rules = slices.Clone(rules)
 	for i := range rules {
 		if rule := &rules[i]; rule.Channel == models.EmailChannel {
 			rule.When = slices.DeleteFunc(slices.Clone(rule.When), func(event models.Event) bool {

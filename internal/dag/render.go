@@ -60,7 +60,7 @@ func (l Languages) Env(d *DAG, t *Task, scope *Scope) (map[string]string, error)
 
 // Params evaluates the parameters that a task gives to its sub-DAG.
 func (l Languages) Params(sub *SubDag, scope *Scope) (Values, error) {
-	return each(sub.Params, "parameter ", func(e Expr) (Value, error) { return l.Value(e, scope) })
+	return l.object(sub.Whole, sub.Params, "parameter ", scope)
 }
 
 // object evaluates an object that is given as a whole, or else by its parts.

@@ -44,6 +44,10 @@ type Task struct {
 	// CancelUnmet cancels the task where its rule or its If would skip it. That decides the run's result only if
 	// nothing depends on the task.
 	CancelUnmet bool `json:"cancel_unmet,omitempty"`
+	// Gate has the task go on while its run is queued, and takes none of MaxActiveRuns. The run starts once its gates
+	// have finished. All other tasks must lie behind them.
+	Gate bool `json:"gate,omitempty"`
+
 	// ForEach is evaluated by the planner, and gives a list. The task runs once for each element.
 	ForEach     Expr `json:"for_each,omitzero"`
 	MaxParallel int  `json:"max_parallel,omitempty"`
@@ -103,6 +107,10 @@ const (
 	OnSuccess EdgeCondition = "success"
 	OnFailure EdgeCondition = "failure"
 	OnAlways  EdgeCondition = "always"
+	// OnChosen is taken if the upstream task has succeeded, and its outputs list this one under "chosen", as a
+	// switch's do. OnDefault is also taken if they hold no choice, as when an operator has marked it.
+	OnChosen  EdgeCondition = "chosen"
+	OnDefault EdgeCondition = "default"
 )
 
 // Command is one process: a script, an argument list or a built-in step.

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -93,6 +94,8 @@ func (e *expression) recollect(past *record) (dag.Value, bool) {
 		return describeTime(e.now.Add(usual)), known
 	case t.SubDag != nil && e.source == t.SubDag.ID.Source:
 		return string(cmp.Or(past.child, unknownDag(e.projectOf(e.run.row.DagID)))), past.child != ""
+	case t.SubDag != nil && e.source == t.SubDag.Whole.Source:
+		return e.parameters(), true
 	case t.SubDag != nil:
 		return e.parameter(), true
 	default:
@@ -110,17 +113,26 @@ func (e *expression) recollectCase(past *record) (dag.Value, bool) {
 	return !made || slices.ContainsFunc(e.task.Switch, func(c dag.Case) bool { return c.If.Source == e.source && slices.Equal(c.Then, chosen) }), made
 }
 
-// parameter returns any value that the sub-DAG takes for the parameter that the expression is given to.
-func (e *expression) parameter() dag.Value {
-	id := e.callee
+// parameters returns any value for each parameter of the sub-DAG.
+func (e *expression) parameters() dag.Values {
+	id, values := e.callee, dag.Values{}
 	if e.task.SubDag.ID.Language == "" {
 		id = models.DagID(e.task.SubDag.ID.Source)
 	}
 	if callee := e.dags[id]; callee != nil {
 		for _, param := range callee.Graph.Params {
-			if e.task.SubDag.Params[param.Name].Source == e.source {
-				return anyValue(param)
-			}
+			values[param.Name] = anyValue(param)
+		}
+	}
+	return values
+}
+
+// parameter returns the one of those that the expression is given to.
+func (e *expression) parameter() dag.Value {
+	values := e.parameters()
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if e.task.SubDag.Params[name].Source == e.source {
+			return values[name]
 		}
 	}
 	return ""

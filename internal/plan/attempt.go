@@ -163,6 +163,10 @@ func (s *State) conclude(n *node) {
 	case a.State == models.AttemptLost && a.StopReason == "":
 		row.Losses++
 		s.retryOrFail(n, a, row.Losses <= n.task.Retry.LostLimit, 0)
+	case a.Fatal:
+		row.Failures++
+		s.finish(n, models.TaskFailed, a.Reason)
+		s.endRun(n.run, models.RunFailed, n.describeFailure())
 	default:
 		row.Failures++
 		s.retryOrFail(n, a, row.Failures <= n.task.Retry.Limit && !a.Final && stop == "", retryDelay(n))

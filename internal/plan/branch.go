@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
@@ -64,6 +65,9 @@ func passOver(t *task) {
 	var behindChosen dag.TaskSet
 	for _, link := range r.graph.Children(t.index) {
 		child := &r.tasks[link.To]
+		if link.When == dag.OnChosen || link.When == dag.OnDefault {
+			continue
+		}
 		if behindChosen == nil && !chosen[link.To] && len(child.Upstream) > 1 {
 			behindChosen = r.graph.Descendants(chosen.Sorted()...)
 		}
@@ -71,6 +75,18 @@ func passOver(t *task) {
 			child.passedOverBy = t
 		}
 	}
+}
+
+// sends returns what the result of the finished task t counts as at the far end of an edge to another.
+func (t *task) sends(when dag.EdgeCondition, to *task) models.TaskState {
+	outcome := outcomeOf(&t.whole.row)
+	if when != dag.OnChosen && when != dag.OnDefault || outcome != models.TaskSuccess {
+		return across(when, outcome)
+	}
+	if ids, made := Chosen(t.whole.row.Outputs); slices.Contains(ids, to.ID) || !made && when == dag.OnDefault {
+		return models.TaskSuccess
+	}
+	return models.TaskSkipped
 }
 
 // decideRun settles an end task.

@@ -18,6 +18,8 @@ type dagState struct {
 	// started holds the runs that take up one of max_active_runs, and line those that wait for one.
 	started map[models.RunKey]*run
 	line    ranking[*run, byTurn]
+	// atGate holds the runs that are not in the line yet, as their gates have not finished.
+	atGate map[models.RunKey]*run
 	// regular counts the open runs that neither a backfill nor another run asked for.
 	regular int
 	// plannedIn is the latest pass that made a DagPlan for it.
@@ -35,7 +37,7 @@ func (byDagID) place(d *dagState) *place   { return &d.toDo }
 func (s *State) dag(id models.DagID) *dagState {
 	d := s.dags[id]
 	if d == nil {
-		d = &dagState{runs: map[models.RunKey]*run{}, started: map[models.RunKey]*run{}}
+		d = &dagState{runs: map[models.RunKey]*run{}, started: map[models.RunKey]*run{}, atGate: map[models.RunKey]*run{}}
 		d.Dag.ID = id
 		s.dags[id] = d
 	}
@@ -58,6 +60,9 @@ func (s *State) applyDag(facts *DagFacts) {
 	if versionChanged || d.Schedule != nil || facts.Schedule != nil {
 		d.timetable, _ = timetable.New(facts.Spec())
 		s.expireDag(d.Dag.ID)
+	}
+	if d.newestFirst() != facts.Graph.Line.NewestFirst {
+		s.breakUpLine(d)
 	}
 	d.DagFacts = *facts
 	s.subscribe(d)

@@ -46,9 +46,9 @@ func (r *run) describeDelay() string {
 		return "the run is paused"
 	case r.heldByDag():
 		return "the DAG is paused"
-	case r.row.State == models.RunQueued && r.dag.Graph != nil && r.dag.full():
+	case r.inTurn() && r.dag.Graph != nil && r.dag.full():
 		return "the run has not started, as max_active_runs are open"
-	case r.row.State == models.RunQueued:
+	case r.inTurn():
 		return "the run has not started"
 	}
 	words := []string{fmt.Sprintf("%d of its %d tasks have finished", len(r.tasks)-r.unfinished, len(r.tasks))}

@@ -88,7 +88,7 @@ func (s *State) ExplainRun(key models.RunKey) Hold {
 		return Hold{RunPaused, "the run is paused", fmt.Sprintf("resume it: `tideway runs resume %s %s`", r.row.DagID, r.row.RunID)}
 	case r.heldByDag():
 		return Hold{DagPaused, "the DAG is paused", fmt.Sprintf("unpause it: `tideway dags unpause %s`", r.row.DagID)}
-	case r.row.State != models.RunQueued:
+	case !r.inTurn():
 		return Hold{}
 	case r.dag.Graph != nil && r.dag.full() && r.row.Kind != models.SubRun:
 		return r.dag.explainFull()
@@ -129,7 +129,7 @@ func (s *State) explain(n *node) Hold {
 		return Hold{Cause: Stopping, Text: fmt.Sprintf("try %d has yet to stop", n.attempt.Number)}
 	case n.attempt != nil:
 		return s.explainAttempt(n)
-	case r.row.State == models.RunQueued || r.held():
+	case r.inTurn() || r.held():
 		return s.ExplainRun(r.row.Key)
 	case n.row.State == models.TaskUpForRetry && n.row.WakeAt != nil:
 		return Hold{AwaitsTime, "it is tried again at " + describeTime(*n.row.WakeAt), "to try at once, clear it: " + n.command("clear")}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -18,6 +19,9 @@ func (byTurn) before(a, b *run) bool {
 	if !a.dag.inDateOrder() && a.row.Options.Priority != b.row.Options.Priority {
 		return a.row.Options.Priority > b.row.Options.Priority
 	}
+	if !a.dag.inDateOrder() && a.dag.newestFirst() {
+		a, b = b, a
+	}
 	return cmp.Or(a.row.LogicalDate.Compare(b.row.LogicalDate), cmp.Compare(a.row.Key, b.row.Key)) < 0
 }
 
@@ -29,8 +33,24 @@ func (d *dagState) inDateOrder() bool { return d.lookingBack > 0 }
 func (s *State) countLookingBack(d *dagState, sign int) {
 	before := d.inDateOrder()
 	d.lookingBack += sign
-	for d.inDateOrder() != before && !d.line.empty() {
+	if d.inDateOrder() != before {
+		s.breakUpLine(d)
+	}
+}
+
+// breakUpLine has each run find its place anew.
+func (s *State) breakUpLine(d *dagState) {
+	for !d.line.empty() {
 		d.line.take().wake(s)
+	}
+}
+
+func (d *dagState) newestFirst() bool { return d.Graph != nil && d.Graph.Line.NewestFirst }
+
+func (s *State) passGate(r *run) {
+	if r.gatesLeft--; r.gatesLeft == 0 {
+		delete(r.dag.atGate, r.row.Key)
+		r.dag.wake(s)
 	}
 }
 
@@ -115,9 +135,8 @@ func (r *run) waitsOnlyForPast() bool {
 
 // supersede cancels all but the newest of the ticks that wait. It spares those that an operator has touched.
 func (s *State) supersede(d *dagState) {
-	ticks := slices.DeleteFunc(slices.Clone(d.line.elements), func(r *run) bool {
-		return r.row.Kind != models.ScheduledRun || r.row.Revision > 0 || r.row.StartedAt != nil
-	})
+	waiting := slices.AppendSeq(slices.Clone(d.line.elements), maps.Values(d.atGate))
+	ticks := slices.DeleteFunc(waiting, func(r *run) bool { return !r.isUntouchedTick() })
 	if len(ticks) < 2 {
 		return
 	}
@@ -128,4 +147,9 @@ func (s *State) supersede(d *dagState) {
 			s.endRun(r, models.RunCancelled, "run "+string(newest.row.RunID)+" took its place, as overlap is latest")
 		}
 	}
+}
+
+// isUntouchedTick reports whether the run is a scheduled one that has yet to start, and that no operator has acted on.
+func (r *run) isUntouchedTick() bool {
+	return r.row.Kind == models.ScheduledRun && r.row.Revision == 0 && r.row.StartedAt == nil
 }

@@ -86,6 +86,9 @@ func (s *State) countTask(t *task) {
 		s.passOn(t)
 	} else {
 		r.unfinished++
+		if t.Gate {
+			r.gatesLeft++
+		}
 	}
 }
 
@@ -110,6 +113,9 @@ func (s *State) enlist(r *run, sign int) {
 		if r.row.StartedAt != nil && r.row.State != models.RunQueued {
 			r.countAsStarted()
 		}
+		if r.gatesLeft > 0 && r.row.StartedAt == nil {
+			d.atGate[key] = r
+		}
 		if r.row.Parent != nil {
 			s.children[r.row.Parent.AttemptKey] = r
 		}
@@ -117,6 +123,7 @@ func (s *State) enlist(r *run, sign int) {
 		delete(s.runs, key)
 		delete(d.runs, key)
 		delete(d.started, key)
+		delete(d.atGate, key)
 		if r.row.Parent != nil {
 			delete(s.children, r.row.Parent.AttemptKey)
 		}

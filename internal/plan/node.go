@@ -129,7 +129,9 @@ func (s *State) finish(n *node, state models.TaskState, reason string) {
 		n.task.whole.wake(s)
 		return
 	}
-	r.unfinished--
+	if r.unfinished--; n.task.Gate {
+		s.passGate(r)
+	}
 	s.tellOfResult(n)
 	if state == models.TaskSuccess {
 		s.produce(n)
@@ -184,7 +186,7 @@ func (s *State) passOn(t *task) {
 	}
 	for _, link := range r.graph.Children(t.index) {
 		child := &r.tasks[link.To]
-		child.upstream.add(across(link.When, outcome))
+		child.upstream.add(t.sends(link.When, child))
 		child.whole.wake(s)
 	}
 	s.wakeMembers(t)

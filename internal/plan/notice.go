@@ -100,7 +100,7 @@ func (n *node) lastAttempt() *models.AttemptKey {
 
 // tellOfTask also tells the DAG's rules of retries and approvals, which a run does not have itself.
 func (s *State) tellOfTask(n *node, event models.Event, cause string) {
-	rules := n.task.Notify
+	rules := dag.RulesFor(&n.run.row, n.task.Notify)
 	if event == models.EventRetry || event == models.EventApproval {
 		rules = slices.Concat(n.run.graph.NotifyOf(&n.run.row), rules)
 	}

@@ -81,8 +81,8 @@ func (n *node) inheritedFrom() *node {
 func (t *task) upstreamThat(outcomes ...models.TaskState) *node {
 	for _, outcome := range outcomes {
 		for _, edge := range t.Upstream {
-			if from := &t.whole.run.task(edge.From).whole; outcomeOf(&from.row) == outcome && across(edge.When, outcome) != models.TaskSuccess {
-				return from
+			if from := t.whole.run.task(edge.From); outcomeOf(&from.whole.row) == outcome && from.sends(edge.When, t) != models.TaskSuccess {
+				return &from.whole
 			}
 		}
 	}

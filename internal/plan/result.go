@@ -17,6 +17,9 @@ func (r *run) result() (models.RunState, string) {
 			return models.RunSuccess, t.whole.row.Reason
 		}
 	}
+	if r.graph.MustEnd {
+		return models.RunFailed, r.describeDeadEnd()
+	}
 	if r.failure != nil {
 		return models.RunFailed, r.failure.describeFailure()
 	}
@@ -28,6 +31,20 @@ func (r *run) result() (models.RunState, string) {
 	default:
 		return models.RunFailed, culprit.describeLapse()
 	}
+}
+
+// describeDeadEnd says why a run that must reach an end task has come to rest without.
+func (r *run) describeDeadEnd() string {
+	const stuck = "the run has reached none of its ends"
+	for _, i := range r.graph.Order() {
+		if t := &r.tasks[i]; t.Quorum > 0 && t.upstream.success > t.Quorum {
+			return fmt.Sprintf("%s: %d paths came to task %s, which runs once, so only one went on", stuck, t.upstream.success, t.ID)
+		}
+	}
+	if r.failure != nil {
+		return stuck + ": " + r.failure.describeFailure()
+	}
+	return stuck
 }
 
 // outermost yields the tasks that are in no block.

@@ -179,7 +179,7 @@ func (s *State) markStartedAt(n *node, at *time.Time) {
 func (s *State) refuse(n *node, cause error) {
 	s.setState(n, models.TaskScheduled)
 	s.beginAttempt(n, models.Attempt{
-		State: models.AttemptFailed, Phase: models.PhaseIdle, Reason: cause.Error(), Final: true, EndedAt: new(s.now),
+		State: models.AttemptFailed, Phase: models.PhaseIdle, Reason: cause.Error(), Final: true, Fatal: dag.IsFatal(cause), EndedAt: new(s.now),
 	})
 	s.conclude(n)
 }

@@ -30,7 +30,7 @@ func (s *State) Roots(key models.RunKey) []Root {
 	}
 	for n := range r.nodes() {
 		// What has not begun shares the run's hold.
-		if n.attempt != nil || r.row.State != models.RunQueued && !r.held() {
+		if n.attempt != nil || !r.inTurn() && !r.held() {
 			found.add(n)
 		}
 	}

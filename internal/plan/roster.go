@@ -102,6 +102,7 @@ func (r *roster) plan(stopReason string) RunPlan {
 	}
 	if run := &plan.Run; run.State.Finished() {
 		run.State, run.Reason, run.Outputs, run.EndedAt = models.RunQueued, "", "", nil
+		run.Reruns++
 		run.DeadlineWatch = cmp.Or(run.DeadlineWatch, models.DeadlineWaived)
 		if slices.ContainsFunc(r.changed, func(row *models.TaskInstance) bool { return !row.State.Finished() }) {
 			run.StartedAt = nil

@@ -162,18 +162,25 @@ func (t *task) judgeTeardown() (verdict, string) {
 
 // blame names the upstream that keeps an all_success task from running. For other rules it names the rule.
 func (t *task) blame(result verdict) string {
-	if t.rule() != dag.AllSuccess || t.Quorum > 0 {
+	switch {
+	case t.Quorum > 1:
+		return fmt.Sprintf("fewer than %d paths can reach it", t.Quorum)
+	case t.Quorum == 1 && len(t.Upstream) > 1:
+		return "no path has led to it"
+	case t.rule() != dag.AllSuccess:
 		return "its trigger rule " + string(t.rule()) + " cannot be met"
 	}
 	for _, edge := range t.Upstream {
-		from := &t.whole.run.task(edge.From).whole.row
-		came := across(edge.When, outcomeOf(from))
-		if !from.State.Finished() || came == models.TaskSuccess || (came == models.TaskSkipped) != (result == skip) {
+		from := t.whole.run.task(edge.From)
+		came, outcome := from.sends(edge.When, t), outcomeOf(&from.whole.row)
+		if !outcome.Finished() || came == models.TaskSuccess || t.Quorum == 0 && (came == models.TaskSkipped) != (result == skip) {
 			continue
 		}
 		switch {
 		case edge.When == dag.OnFailure && came == models.TaskSkipped:
 			return "task " + string(edge.From) + " did not fail"
+		case outcome == models.TaskSuccess:
+			return fmt.Sprintf(passedOver, edge.From)
 		case came == models.TaskFailed:
 			return "task " + string(edge.From) + " failed"
 		case came == models.TaskUpstreamFailed:

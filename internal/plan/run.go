@@ -24,6 +24,10 @@ type run struct {
 
 	// unfinished counts tasks; open and active count attempts.
 	unfinished, open, active int
+	// gatesLeft counts the unfinished tasks that are gates.
+	gatesLeft int
+	// limits are worked out when first needed.
+	limits []timeLimit
 	// outputSize is the bytes of the finished instances' outputs.
 	outputSize int
 	// failure is the instance that failed first, not counting allowed failures.
@@ -93,14 +97,16 @@ func (s *State) reviewRun(r *run) {
 		s.checkRun(r)
 	}
 	s.checkPlacement(r)
-	if r.row.State == models.RunQueued && r.row.Ending == "" && r.unfinished > 0 {
-		for !r.toReview.empty() {
-			r.toReview.take()
+	for r.awaitsStart() && !r.toReview.empty() {
+		if n := r.toReview.take(); n.task.Gate {
+			s.review(n)
 		}
+	}
+	if r.awaitsStart() {
+		s.watchLimits(r)
 		s.awaitTurn(r)
 		return
 	}
-
 	for !r.toReview.empty() {
 		s.review(r.toReview.take())
 	}
@@ -115,8 +121,16 @@ func (s *State) reviewRun(r *run) {
 	}
 }
 
+func (r *run) awaitsStart() bool {
+	return r.row.State == models.RunQueued && r.row.Ending == "" && r.unfinished > 0
+}
+
+// inTurn reports whether the run's tasks wait for it to be started.
+func (r *run) inTurn() bool { return r.row.State == models.RunQueued && r.gatesLeft == 0 }
+
 func (s *State) awaitTurn(r *run) {
 	switch {
+	case r.gatesLeft > 0:
 	case r.row.Kind == models.SubRun:
 		s.startRun(r)
 	case !r.held():
@@ -135,6 +149,8 @@ func (s *State) checkRun(r *run) {
 		s.endRun(r, models.RunCancelled, reason)
 	} else if r.row.StartedAt != nil && timeout > 0 && s.reached(r, r.row.StartedAt.Add(timeout)) {
 		s.endRun(r, models.RunFailed, "the run timed out after "+timetable.FormatDuration(timeout))
+	} else if patience := r.graph.Line.Patience; patience > 0 && r.isUntouchedTick() && s.reached(r, r.row.IntervalEnd.Add(patience)) {
+		s.endRun(r, models.RunCancelled, "the run had not started "+timetable.FormatDuration(patience)+" after its time")
 	} else if r.failure != nil && r.graph.OnFailureOf(&r.row) == dag.CancelOthers {
 		s.endRun(r, models.RunFailed, r.failure.describeFailure())
 	}

@@ -66,7 +66,10 @@ func (r *run) lookUp(id models.TaskID) (dag.TaskResult, bool, error) {
 // ResultOf returns what expressions see of a task, given its instance with no index and the outputs of its items.
 func ResultOf(t *dag.Task, whole *models.TaskInstance, items []models.JSON) (dag.TaskResult, error) {
 	var err error
-	result := dag.TaskResult{State: whole.State}
+	result := dag.TaskResult{State: whole.State, Reason: whole.Reason}
+	if whole.EndedAt != nil && whole.State.Finished() {
+		result.EndedAt = *whole.EndedAt
+	}
 	if t.Mapped() {
 		list := make([]dag.Value, len(items))
 		for i := 0; i < len(items) && err == nil; i++ {

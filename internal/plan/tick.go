@@ -97,12 +97,18 @@ func (d *dagState) refusal(planned int) string {
 	}
 }
 
-// room is how many more runs could be open without any of them waiting for another.
+// room is how many more runs a catch-up or an asset may open. Unless the DAG has a line, none then waits for another.
 func (d *dagState) room() int {
-	if d.Graph.MaxActiveRuns == 0 {
+	switch line := d.Graph.Line; {
+	case line.Length > 0 && line.NewestFirst:
+		return max(0, min(line.Length-len(d.atGate), maxWaitingRuns-d.regular))
+	case line.Length > 0:
+		return max(0, line.Length-len(d.atGate)-len(d.line.elements))
+	case d.Graph.MaxActiveRuns == 0:
 		return math.MaxInt
+	default:
+		return max(0, d.Graph.MaxActiveRuns-d.regular)
 	}
-	return max(0, d.Graph.MaxActiveRuns-d.regular)
 }
 
 func (d *dagState) drop(plan *DagPlan, span timetable.Span, reason string) {

@@ -1,14 +1,56 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
 )
+
+// timeLimit is one of a run's options, or a promise of its DAG.
+type timeLimit struct {
+	models.TimeLimit
+	// by, if set, is when it is due. Otherwise that is Seconds after the start.
+	by time.Time
+	// start is set if the subject need only have started.
+	start   bool
+	message string
+	// fault is why a promise cannot be worked out.
+	fault error
+}
+
+// limitsOf lists them in the order that Lapsed counts in.
+func (s *State) limitsOf(r *run) []timeLimit {
+	if r.limits != nil || len(r.tasks) == 0 {
+		return r.limits
+	}
+	for _, limit := range r.row.Options.Limits {
+		r.limits = append(r.limits, timeLimit{TimeLimit: limit})
+	}
+	// A backfill is late by its nature.
+	for i := 0; i < len(r.graph.Promises) && r.row.Backfill == 0; i++ {
+		r.limits = append(r.limits, s.workOut(r, &r.graph.Promises[i]))
+	}
+	return r.limits
+}
+
+func (s *State) workOut(r *run, promise *dag.Promise) timeLimit {
+	n := &cmp.Or(r.task(promise.Task), &r.tasks[0]).whole
+	by, errBy := evaluate(s, n, promise.By, dag.Languages.Value)
+	emails, errEmails := evaluate(s, n, promise.Emails, dag.Languages.Text)
+	message, errMessage := evaluate(s, n, promise.Message, dag.Languages.Text)
+	limit := timeLimit{start: promise.Start, message: message, fault: cmp.Or(errBy, errEmails, errMessage)}
+	limit.by, _ = by.(time.Time)
+	allowed, _ := by.(time.Duration)
+	limit.Task, limit.Seconds = promise.Task, int(allowed/time.Second)
+	limit.Emails = strings.Fields(strings.ReplaceAll(emails, ",", " "))
+	return limit
+}
 
 // timed is the run or the task that a time limit is about.
 type timed struct {
@@ -19,44 +61,66 @@ type timed struct {
 	task *task
 }
 
-func (r *run) timedBy(limit *models.TimeLimit) timed {
-	if limit.Task == "" {
-		return timed{name: "the run", started: r.row.StartedAt, ended: r.row.EndedAt, succeeded: r.row.State == models.RunSuccess}
+// timedBy returns false for a task that the run does not have, or that has finished without starting.
+func (r *run) timedBy(id models.TaskID) (timed, bool) {
+	if id == "" {
+		return timed{name: "the run", started: r.row.StartedAt, ended: r.row.EndedAt, succeeded: r.row.State == models.RunSuccess}, true
 	}
-	t := r.task(limit.Task)
+	t := r.task(id)
 	if t == nil {
-		return timed{}
+		return timed{}, false
 	}
 	row := &t.whole.row
 	subject := timed{name: "task " + string(t.ID), started: row.StartedAt, succeeded: outcomeOf(row) == models.TaskSuccess, task: t}
 	if row.State.Finished() {
 		subject.ended = row.EndedAt
 	}
-	return subject
+	return subject, subject.started != nil || subject.ended == nil
 }
 
-// watchLimits acts, once for each, on the time limits that a run has broken.
+// breach says how a limit has been broken and since when, or returns "".
+func (s *State) breach(r *run, limit *timeLimit, subject timed) (cause string, due time.Time) {
+	allowed := timetable.FormatDuration(time.Duration(limit.Seconds) * time.Second)
+	goal, met, due := "end by "+describeTime(limit.by), subject.ended, limit.by
+	switch {
+	case limit.fault != nil:
+		return fmt.Sprintf("there is no telling when %s is due: %v", subject.name, limit.fault), s.now
+	case limit.start:
+		goal, met = "start by "+describeTime(due), cmp.Or(subject.started, subject.ended)
+	case due.IsZero() && subject.started == nil:
+		return "", due
+	case due.IsZero():
+		goal, due = "end within its time limit of "+allowed, subject.started.Add(time.Duration(limit.Seconds)*time.Second)
+	}
+	switch {
+	case met == nil && s.reached(r, due), met != nil && met.After(due):
+		return subject.name + " did not " + goal, due
+	case met != nil && limit.Succeed && !subject.succeeded:
+		return fmt.Sprintf("%s was to succeed within %s, and has ended otherwise", subject.name, allowed), s.now
+	default:
+		return "", due
+	}
+}
+
+// watchLimits acts, once for each, on the time limits and promises that a run has broken.
 func (s *State) watchLimits(r *run) {
-	for i := range r.row.Options.Limits {
-		limit := &r.row.Options.Limits[i]
-		subject := r.timedBy(limit)
-		if subject.started == nil || slices.Contains(r.row.Lapsed, i) {
+	limits := s.limitsOf(r)
+	for i := range limits {
+		limit := &limits[i]
+		subject, applies := r.timedBy(limit.Task)
+		if !applies || slices.Contains(r.row.Lapsed, i) {
 			continue
 		}
-		allowed := time.Duration(limit.Seconds) * time.Second
-		due := subject.started.Add(allowed)
-		cause := fmt.Sprintf("%s did not end within its time limit of %s", subject.name, timetable.FormatDuration(allowed))
-		switch {
-		case subject.ended == nil && s.reached(r, due), subject.ended != nil && subject.ended.After(due):
-		case subject.ended != nil && limit.Succeed && !subject.succeeded:
-			cause, due = fmt.Sprintf("%s was to succeed within %s, and has ended otherwise", subject.name, timetable.FormatDuration(allowed)), s.now
-		default:
+		cause, due := s.breach(r, limit, subject)
+		if cause == "" {
 			continue
 		}
 		s.editRun(r).Lapsed = append(slices.Clone(r.row.Lapsed), i)
-		notice := noticeOf(&r.row, models.EventDeadline, cause, s.now)
-		notice.TaskID = limit.Task
-		s.output(r).miss(notice, due, dag.MailTo(limit.Emails, models.EventDeadline))
+		notice, rules := noticeOf(&r.row, models.EventDeadline, cause, s.now), dag.MailTo(limit.Emails, models.EventDeadline)
+		if notice.TaskID = limit.Task; len(rules) > 0 {
+			rules[0].Message = dag.Literal(limit.message)
+		}
+		s.output(r).miss(notice, due, rules)
 		switch {
 		case !limit.Stop || subject.ended != nil:
 		case subject.task == nil:

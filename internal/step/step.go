@@ -23,8 +23,13 @@ import (
 // Subcommand is the first argument of a step's process. The second is the path of its Request, in JSON.
 const Subcommand = "__step"
 
-// NotYet is the exit status of a check that found nothing. Any other but 0 is a failure.
-const NotYet = 75
+// The exit statuses of a step, beside 0 and those of an ordinary failure.
+const (
+	// NotYet is that of a check that found nothing.
+	NotYet = 75
+	// Fatal is that of a dag.FatalError.
+	Fatal = 78
+)
 
 // Request is one step with its evaluated input. The last line that a step prints says why it did not succeed.
 type Request struct {
@@ -65,6 +70,9 @@ func AwaitStop(ctx context.Context, failure error) {
 	}
 }
 
+// Awaits returns the error of an Extra that is a sensor's check, and has not found what it looks for.
+func Awaits(cause error) error { return notYetError{cause} }
+
 // job is a step while it runs.
 type job struct {
 	input   input
@@ -100,12 +108,17 @@ func run(ctx context.Context, requestFile, outputFile string, log io.Writer, ext
 	return 0
 }
 
-// statusOf passes on the exit status of a command, unless that would skip the task.
+// statusOf passes on the exit status of a command, unless that would mean more than a failure.
 func statusOf(err error) int {
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() > 0 && exit.ExitCode() != dag.SkipExitCode {
+	exit, ran := errors.AsType[*exec.ExitError](err)
+	switch {
+	case dag.IsFatal(err):
+		return Fatal
+	case !ran || exit.ExitCode() <= 0 || slices.Contains([]int{dag.SkipExitCode, NotYet, Fatal}, exit.ExitCode()):
+		return 1
+	default:
 		return exit.ExitCode()
 	}
-	return 1
 }
 
 func (j *job) do(ctx context.Context, name dag.StepName, extras []Extra) (err error) {

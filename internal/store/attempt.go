@@ -64,6 +64,7 @@ type Result struct {
 	Due      bool        `json:"due,omitempty"`
 	Reason   string      `json:"reason,omitempty"`
 	Final    bool        `json:"final,omitempty"`
+	Fatal    bool        `json:"fatal,omitempty"`
 	ExitCode *int        `json:"exit_code,omitempty"`
 	Outputs  models.JSON `json:"outputs,omitempty"`
 	EndedAt  time.Time   `json:"ended_at"`
@@ -104,9 +105,9 @@ func (s *Store) finish(tx *gorm.DB, result *Result) (bool, error) {
 		wakeAt = new(stored(result.EndedAt))
 	}
 	update := tx.Exec(`
-		UPDATE attempts SET state = ?, phase = ?, reason = ?, final = ?, exit_code = ?, outputs = ?, wake_at = coalesce(wake_at, ?), ended_at = ?
+		UPDATE attempts SET state = ?, phase = ?, reason = ?, final = ?, fatal = ?, exit_code = ?, outputs = ?, wake_at = coalesce(wake_at, ?), ended_at = ?
 		WHERE ? AND token = ? AND state = 'running'`,
-		result.State, result.Phase, cleanText(result.Reason), result.Final, result.ExitCode, cleanText(string(result.Outputs)), wakeAt, endedAt,
+		result.State, result.Phase, cleanText(result.Reason), result.Final, result.Fatal, result.ExitCode, cleanText(string(result.Outputs)), wakeAt, endedAt,
 		isAttempt(result.Attempt), result.Token)
 	return update.RowsAffected == 1, update.Error
 }

@@ -201,10 +201,10 @@ func updateRun(tx *gorm.DB, run *models.DagRun) error {
 	lapsed, _ := json.Marshal(run.Lapsed) // Numbers always encode.
 	return tx.Exec(`
 		UPDATE dag_runs SET state = ?, ending = ?, reason = ?, version = ?, tree = ?, params = ?, backfill = ?, ignore_past = ?,
-			outputs = ?, worker = ?, pinned_to = ?, deadline_watch = ?, lapsed = ?, started_at = ?, ended_at = ?
+			outputs = ?, worker = ?, pinned_to = ?, deadline_watch = ?, lapsed = ?, reruns = ?, started_at = ?, ended_at = ?
 		WHERE run_key = ?`,
 		run.State, run.Ending, cleanText(run.Reason), run.Version, run.Tree, run.Params, run.Backfill, run.IgnorePast,
-		run.Outputs, run.Worker, run.PinnedTo, run.DeadlineWatch, string(lapsed), run.StartedAt, run.EndedAt, run.Key).Error
+		run.Outputs, run.Worker, run.PinnedTo, run.DeadlineWatch, string(lapsed), run.Reruns, run.StartedAt, run.EndedAt, run.Key).Error
 }
 
 // markAssets passes over the DAGs that have been deleted meanwhile.
