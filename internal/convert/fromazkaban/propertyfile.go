@@ -7,6 +7,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/properties"
 )
 
 var (
@@ -21,19 +22,19 @@ func (s *script) propertyLines() []string {
 	if !code.matches(propertyFilePattern) {
 		return nil
 	}
-	properties := maps.Clone(s.plan.Properties)
-	maps.DeleteFunc(properties, func(key, _ string) bool {
+	values := maps.Clone(s.plan.Properties)
+	maps.DeleteFunc(values, func(key, _ string) bool {
 		_, ofSite := s.flow.site.Properties[key]
 		return (isBuiltIn(key) || key == proxyUserKey || ofSite || key == "command" || strings.HasPrefix(key, "command.")) && !code.hasName(key)
 	})
 	// A value that no other property uses can be set by a run or a parent all the same.
 	s.opens = func(name string) bool { return !s.flow.fixed[name] }
-	for key, value := range properties {
+	for key, value := range values {
 		if standIn, ok := s.Variable(key, value, true); ok && code.hasName(key) && convert.IsPlain(value) && !strings.ContainsAny(value, ":=") {
-			properties[key] = standIn
+			values[key] = standIn
 		}
 	}
-	encoded := encodedMark.ReplaceAllString(string(job.EncodeProperties(properties)), markStart+"${1}"+markEnd)
+	encoded := encodedMark.ReplaceAllString(string(properties.Encode(values)), markStart+"${1}"+markEnd)
 	return strings.Split(strings.TrimSuffix(encoded, "\n"), "\n")
 }
 
