@@ -37,11 +37,11 @@ func Open(from io.ReaderAt, size int64) (*Zip, error) {
 	return &Zip{reader: reader, size: size}, nil
 }
 
-// Holds reports whether the path of any file matches, be it safe or not.
-func (z *Zip) Holds(matches func(path string) bool) bool {
+// Holds reports whether any file matches, be its path safe or not.
+func (z *Zip) Holds(matches func(Entry) bool) bool {
 	return slices.ContainsFunc(z.reader.File, func(file *zip.File) bool {
 		e := entryOf(file)
-		return !e.IsDir && !e.isLitter() && matches(e.Path)
+		return !e.IsDir && !e.isLitter() && matches(e)
 	})
 }
 

@@ -71,6 +71,8 @@ type Task struct {
 	Notify   []Notify           `json:"notify,omitempty"`
 
 	Retry Retry `json:"retry,omitzero"`
+	// RetryAs, if set, gives the Retry for failures, where that depends on the run. The planner evaluates it.
+	RetryAs Expr `json:"retry_as,omitzero"`
 	// Timeout is per attempt.
 	Timeout time.Duration `json:"timeout,omitempty"`
 
@@ -129,6 +131,8 @@ type Retry struct {
 	Delay time.Duration `json:"delay,omitempty"`
 	// Backoff multiplies the delay after each failure; zero keeps it constant.
 	Backoff float64 `json:"backoff,omitempty"`
+	// Steady leaves out the jitter of a backoff.
+	Steady bool `json:"steady,omitempty"`
 	// MaxDelay caps the backoff.
 	MaxDelay time.Duration `json:"max_delay,omitempty"`
 	// LostLimit is the number of further attempts after a worker was lost.

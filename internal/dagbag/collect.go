@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 )
 
@@ -30,11 +31,11 @@ type collector struct {
 	folder *folder
 	top    *entry
 	reach  reach
-	wants  func(path string) bool
+	wants  func(path string, file *entry) bool
 }
 
 // collect finds the files below top that are wanted, by their path from there, and not ignored.
-func (f *folder) collect(top *entry, reach reach, wants func(path string) bool) collection {
+func (f *folder) collect(top *entry, reach reach, wants func(path string, file *entry) bool) collection {
 	c := collector{collection: collection{unreadable: map[string]error{}}, folder: f, top: top, reach: reach, wants: wants}
 	var rules []ignoreRule
 	if top.parent != nil {
@@ -42,6 +43,16 @@ func (f *folder) collect(top *entry, reach reach, wants func(path string) bool) 
 	}
 	c.walk(top, rules)
 	return c.collection
+}
+
+// collectMarks finds the files that make top a project of the format.
+func (f *folder) collectMarks(top *entry, format dag.ProjectFormat) collection {
+	return f.collect(top, visibleFolders, func(path string, file *entry) bool { return f.marks(format, path, file) })
+}
+
+// collectDefining finds those that the format reads.
+func (f *folder) collectDefining(top *entry, reach reach, format dag.ProjectFormat) collection {
+	return f.collect(top, reach, func(path string, _ *entry) bool { return format.Defines(path) })
 }
 
 func (c *collector) walk(dir *entry, rules []ignoreRule) {
@@ -58,7 +69,7 @@ func (c *collector) walk(dir *entry, rules []ignoreRule) {
 	}
 	for _, child := range listed.children {
 		switch {
-		case !child.isDir && !c.wants(pathFrom(c.top, child)) || !c.reaches(child) || ignores(rules, child):
+		case !child.isDir && !c.wants(pathFrom(c.top, child), child) || !c.reaches(child) || ignores(rules, child):
 		case child.isDir:
 			c.walk(child, rules)
 		default:

@@ -19,6 +19,8 @@ type folder struct {
 	formats []dag.ProjectFormat
 	// upload is set if the folder holds just that.
 	upload *models.Upload
+	// named is set if someone has named a project in it, and not the folder.
+	named bool
 	// outer holds the defaults from above the root.
 	outer  scope
 	scopes map[string]*scope
@@ -37,13 +39,14 @@ type parses struct {
 	sources  map[string]*source
 	defaults map[string]defaultsFile
 	zips     map[string]*zipFolder
+	glances  map[string]glance
 }
 
 func newFolder(l *listing, formats []dag.ProjectFormat, earlier parses) *folder {
 	return &folder{
 		listing: l, formats: formats, earlier: earlier, scopes: map[string]*scope{},
 		projects: map[string]bool{}, markings: map[string]*marking{}, heldDAGs: map[string]bool{},
-		parses: parses{sources: map[string]*source{}, defaults: map[string]defaultsFile{}, zips: map[string]*zipFolder{}},
+		parses: parses{sources: map[string]*source{}, defaults: map[string]defaultsFile{}, zips: map[string]*zipFolder{}, glances: map[string]glance{}},
 	}
 }
 

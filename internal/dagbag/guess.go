@@ -1,6 +1,7 @@
 package dagbag
 
 import (
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -45,7 +46,9 @@ func (l *loader) inProjectAbove(now time.Time) *Report {
 	for dir := l.folder.dir; dir != filepath.Dir(dir); dir, within = filepath.Dir(dir), path.Join(filepath.Base(dir), within) {
 		// A folder that cannot be listed is no project.
 		children, _ := os.ReadDir(dir)
-		if slices.ContainsFunc(children, func(child fs.DirEntry) bool { return !child.IsDir() && l.folder.isMark(child.Name()) }) {
+		if slices.ContainsFunc(children, func(child fs.DirEntry) bool {
+			return child.Type().IsRegular() && l.folder.isMark(child.Name(), func() (io.ReadCloser, error) { return os.Open(filepath.Join(dir, child.Name())) })
+		}) {
 			return l.inProject(dir, within, []string{within}, now)
 		}
 	}

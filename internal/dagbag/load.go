@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tideway-scheduler/tideway/internal/archive"
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -79,6 +80,7 @@ type loader struct {
 }
 
 func newLoader(at *location) *loader {
+	at.folder.named = at.isProject
 	return &loader{location: at, report: &Report{Root: at.folder.dir, location: at}, catalog: newCatalog(), owners: map[models.DagID]*source{}}
 }
 
@@ -111,7 +113,7 @@ func (l *loader) loadProjectOfFile() {
 		Position: dag.Position{File: top.path},
 		Message:  "no file in it makes this zip file a project: unpack it, or check DAG files in it with `tideway deploy --dry-run`",
 	})
-	if zipped, _ := unfold(top, l.isProjectFile); zipped != nil {
+	if zipped, _ := unfold(top, func(e archive.Entry) bool { return l.isProjectFile(e.Path) }); zipped != nil {
 		l.warnings = append(l.warnings, l.folder.nearMisses(zipped)...)
 	}
 }
@@ -178,7 +180,7 @@ func (l *loader) claim(src *source, i int) (claimed Entry, valid bool) {
 	if src.whole != nil {
 		file = src.Definitions[i].At.File
 	}
-	return Entry{DAG: d, File: l.openable(file), Project: src.project, source: src, index: i}, len(src.Errors) == 0
+	return Entry{DAG: d, File: l.openable(file), Project: src.project, Main: src.Definitions[i].Main, source: src, index: i}, len(src.Errors) == 0
 }
 
 // loadOthers adds the rest of the root, whose errors do not count.

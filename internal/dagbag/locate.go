@@ -83,7 +83,7 @@ func (at *location) fitsDagsDir() bool {
 func (at *location) mayBeZippedProject(name string) bool { return len(at.formats) > 0 && isZip(name) }
 
 func (at *location) isProjectFile(name string) bool {
-	return slices.ContainsFunc(at.formats, func(format dag.ProjectFormat) bool { return format.Marks(name) || format.Defines(name) })
+	return slices.ContainsFunc(at.formats, func(format dag.ProjectFormat) bool { return format.Defines(name) })
 }
 
 // openProject opens a folder or a zip file as the only thing in a DAG folder. The target lies within it.

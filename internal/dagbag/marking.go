@@ -2,6 +2,7 @@ package dagbag
 
 import (
 	"fmt"
+	"io"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -59,7 +60,7 @@ func (f *folder) searchMarks(e *entry) *marking {
 		return nil
 	}
 	for _, format := range f.formats {
-		marks := f.collect(m.top, visibleFolders, format.Marks)
+		marks := f.collectMarks(m.top, format)
 		if len(marks.files) > 0 {
 			return &marking{top: m.top, format: format}
 		}
@@ -72,15 +73,51 @@ func (f *folder) searchMarks(e *entry) *marking {
 	return nil
 }
 
+// glance is what the beginning of a file has said to a format. Later scans share it.
+type glance struct {
+	stamp stamp
+	marks bool
+}
+
+// marks reports whether a file with this path in a project marks it for a format.
+func (f *folder) marks(format dag.ProjectFormat, path string, file *entry) bool {
+	if !format.Defines(path) {
+		return false
+	}
+	key := format.Name() + " " + file.path
+	known, seen := f.earlier.glances[key]
+	if !seen || known.stamp != file.stamp {
+		var err error
+		known = glance{stamp: file.stamp, marks: format.Marks(path, func() (head []byte) {
+			head, err = file.content(dag.HeadSize)
+			return head
+		})}
+		if err != nil {
+			return known.marks
+		}
+	}
+	f.glances[key] = known
+	return known.marks
+}
+
 // isMark reports whether a file with this path in a project marks it for any format.
-func (f *folder) isMark(path string) bool {
-	return !strings.Contains("/"+path, "/.") && slices.ContainsFunc(f.formats, func(format dag.ProjectFormat) bool { return format.Marks(path) })
+func (f *folder) isMark(path string, open func() (io.ReadCloser, error)) bool {
+	head := func() (content []byte) {
+		// What cannot be read is judged by its name.
+		if file, err := open(); err == nil {
+			defer file.Close()
+			content, _ = io.ReadAll(io.LimitReader(file, dag.HeadSize))
+		}
+		return content
+	}
+	return !strings.Contains("/"+path, "/.") && slices.ContainsFunc(f.formats, func(format dag.ProjectFormat) bool { return format.Marks(path, head) })
 }
 
 // misplaced reports the marks among entries at the top of the DAG folder, where they make no project.
 func (f *folder) misplaced(entries ...*entry) []dag.Problem {
 	marks := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool {
-		return e.isDir || e.parent != f.root || !f.isMark(e.name) || !f.scope(f.root).searches(e)
+		return e.isDir || e.parent != f.root || !f.scope(f.root).searches(e) ||
+			!slices.ContainsFunc(f.formats, func(format dag.ProjectFormat) bool { return f.marks(format, e.name, e) })
 	})
 	if len(marks) == 0 {
 		return nil
@@ -97,17 +134,17 @@ func (f *folder) misplaced(entries ...*entry) []dag.Problem {
 func (f *folder) looksLikeProject() bool {
 	return slices.ContainsFunc(f.formats, func(format dag.ProjectFormat) bool {
 		return slices.ContainsFunc(f.list(f.root).children, func(e *entry) bool {
-			return !e.isDir && (format.Marks(e.name) || format.Defines(e.name)) && f.scope(f.root).searches(e)
-		}) && len(f.collect(f.root, visibleFolders, format.Marks).files) > 0
+			return !e.isDir && format.Defines(e.name) && f.scope(f.root).searches(e)
+		}) && len(f.collectMarks(f.root, format).files) > 0
 	})
 }
 
 // nearMisses returns the warnings of the formats about a folder that has files of theirs, but no mark.
 func (f *folder) nearMisses(dir *entry) (warnings []dag.Problem) {
 	for _, format := range f.formats {
-		p := wholeProject{top: dir, format: format, collection: f.collect(dir, visibleFolders, format.Defines)}
+		p := wholeProject{top: dir, format: format, facts: dag.ProjectFiles{Name: models.ProjectName(dir.name)}, collection: f.collectDefining(dir, visibleFolders, format)}
 		if files := p.readFiles(); len(files) > 0 {
-			warnings = append(warnings, p.parse(dag.ProjectFiles{Name: models.ProjectName(dir.name), Files: files}).Warnings...)
+			warnings = append(warnings, p.parse(files).Warnings...)
 		}
 	}
 	return warnings

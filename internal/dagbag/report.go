@@ -44,6 +44,8 @@ type Entry struct {
 	// File is the one that the DAG begins in.
 	File    string
 	Project models.ProjectName
+	// Main is set for what a project's own files say that it is there to run.
+	Main bool
 
 	source *source
 	index  int

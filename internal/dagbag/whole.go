@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -27,7 +28,8 @@ var errTooMuchText = fmt.Errorf("its DAGs are made from more than %s of text: sp
 type wholeProject struct {
 	top    *entry
 	format dag.ProjectFormat
-	upload *models.Upload
+	// facts has no files yet.
+	facts dag.ProjectFiles
 	// collection has the files that the format reads.
 	collection
 	// rival is the path of a folder or zip file that gives a project of the same name.
@@ -40,13 +42,16 @@ func (f *folder) wholeSource(e *entry) *source {
 		return known
 	}
 	m := f.marking(e)
-	p := &wholeProject{top: m.top, format: m.format, upload: f.upload, collection: collection{unreadable: m.unreadable}, rival: f.rivalOf(e)}
+	p := &wholeProject{top: m.top, format: m.format, collection: collection{unreadable: m.unreadable}, rival: f.rivalOf(e)}
 	if m.format != nil {
-		p.collection = f.collect(m.top, shippedFolders, m.format.Defines)
+		p.collection = f.collectDefining(m.top, shippedFolders, m.format)
 	}
 	s := &source{entry: e, whole: p, project: models.ProjectName(e.name), modified: e.stamp.modified}
 	if !e.isDir {
 		s.project = ProjectOf(e.path)
+	}
+	if p.facts = (dag.ProjectFiles{Name: s.project, Upload: f.upload, Named: f.named}); f.upload == nil {
+		p.facts.Dir = filepath.Join(f.dir, e.path)
 	}
 	s.signature = sign(sign(sign(0, e.stamp), p.rival), len(p.unreadable))
 	for _, file := range p.files {
@@ -88,7 +93,7 @@ func (s *source) loadWhole(earlier *source) {
 		s.parsed = earlier.parsed
 		return
 	}
-	s.parsed = &parsed{Parsed: p.parse(dag.ProjectFiles{Name: s.project, Upload: p.upload, Files: files}), hash: hash}
+	s.parsed = &parsed{Parsed: p.parse(files), hash: hash}
 	s.compileWhole(files)
 }
 
@@ -135,7 +140,9 @@ func hashOfFiles(format dag.ProjectFormat, files []dag.File) models.Hash {
 }
 
 // parse has the format read the project, and gives its positions paths within the root.
-func (p *wholeProject) parse(project dag.ProjectFiles) dag.Parsed {
+func (p *wholeProject) parse(files []dag.File) dag.Parsed {
+	project := p.facts
+	project.Files = files
 	read := p.format.Read(project)
 	for _, problems := range [][]dag.Problem{read.Errors, read.Warnings} {
 		for i := range problems {

@@ -56,14 +56,14 @@ func (f *folder) openZip(file *entry) *zipFolder {
 	z, before := f.earlier.zips[file.path], f.earlier.sources[file.path]
 	if z == nil || !sameEntry(z.file, file) || z.err != nil && (before == nil || !before.trusted) {
 		z = &zipFolder{file: file}
-		z.top, z.err = unfold(file, f.isMark)
+		z.top, z.err = unfold(file, func(e archive.Entry) bool { return f.isMark(e.Path, e.Open) })
 	}
 	f.zips[file.path] = z
 	return z
 }
 
 // unfold returns a zip file as a folder, or nil if it holds no wanted file. Such a one is held to no limits.
-func unfold(file *entry, wanted func(path string) bool) (*entry, error) {
+func unfold(file *entry, wanted func(archive.Entry) bool) (*entry, error) {
 	if file.err != nil {
 		return nil, file.err
 	}

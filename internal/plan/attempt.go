@@ -169,6 +169,7 @@ func (s *State) conclude(n *node) {
 		s.endRun(n.run, models.RunFailed, n.describeFailure())
 	default:
 		row.Failures++
-		s.retryOrFail(n, a, row.Failures <= n.task.Retry.Limit && !a.Final && stop == "", retryDelay(n))
+		retry := s.retryOf(n, a)
+		s.retryOrFail(n, a, row.Failures <= retry.Limit && !a.Final && stop == "", retryDelay(n, retry))
 	}
 }

@@ -30,6 +30,19 @@ func (s *State) retryOrFail(n *node, a *models.Attempt, retry bool, delay time.D
 	s.tellOfRetry(n)
 }
 
+// retryOf returns how an instance's failures are retried. If that cannot be worked out, the failure's reason says so.
+func (s *State) retryOf(n *node, failed *models.Attempt) dag.Retry {
+	if n.task.RetryAs.IsZero() {
+		return n.task.Retry
+	}
+	value, err := evaluate(s, n, n.task.RetryAs, dag.Languages.Value)
+	if err != nil {
+		failed.Reason += "; it is not retried: " + err.Error()
+	}
+	retry, _ := value.(dag.Retry)
+	return retry
+}
+
 // tryAgain makes an instance pending, so that it waits for an upstream that was cleared meanwhile, or at its gate.
 func (s *State) tryAgain(n *node) {
 	s.setState(n, models.TaskPending)
@@ -39,8 +52,8 @@ func (s *State) tryAgain(n *node) {
 
 // retryDelay returns the wait after the instance's latest failure. With backoff it lies between one and two times
 // the grown delay, picked by a hash so that tasks that failed together do not return together.
-func retryDelay(n *node) time.Duration {
-	return backOff(n.task.Retry, n.row.Failures, fmt.Sprint(n.run.row.DagID, n.name(), n.run.row.LogicalDate.Unix()))
+func retryDelay(n *node, retry dag.Retry) time.Duration {
+	return backOff(retry, n.row.Failures, fmt.Sprint(n.run.row.DagID, n.name(), n.run.row.LogicalDate.Unix()))
 }
 
 func backOff(retry dag.Retry, failures int, seed string) time.Duration {
@@ -52,6 +65,10 @@ func backOff(retry dag.Retry, failures int, seed string) time.Duration {
 	const steps = 1000
 	spread := 1 + float64(hash.Sum64()%steps)/steps
 	// Growth from zero would go nowhere.
-	grown := float64(cmp.Or(retry.Delay, time.Second)) * math.Pow(retry.Backoff, float64(failures-1)) * spread
+	base := cmp.Or(retry.Delay, time.Second)
+	if retry.Steady {
+		base, spread = retry.Delay, 1
+	}
+	grown := float64(base) * math.Pow(retry.Backoff, float64(failures-1)) * spread
 	return time.Duration(min(grown, float64(cmp.Or(retry.MaxDelay, maxBackoff))))
 }

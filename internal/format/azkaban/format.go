@@ -17,7 +17,7 @@ type Format struct{ Site Site }
 func (Format) Name() string { return Syntax }
 
 // Marks reports whether a file makes its project one of Azkaban's.
-func (Format) Marks(path string) bool { return project.Marks(path) }
+func (Format) Marks(path string, _ func() []byte) bool { return project.Marks(path) }
 
 // Defines reports whether Read needs a file.
 func (Format) Defines(path string) bool { return project.Defines(path) }
