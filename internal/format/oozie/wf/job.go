@@ -1,0 +1,131 @@
+// Package wf gives the expressions of a workflow their variables and functions.
+package wf
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+)
+
+// Constants are variables in every workflow, and so cannot be properties.
+var Constants = map[string]el.Value{
+	"KB": int64(1 << 10), "MB": int64(1 << 20), "GB": int64(1 << 30), "TB": int64(1 << 40), "PB": int64(1 << 50),
+	"MINUTES": int64(1), "HOURS": int64(60), "DAYS": int64(1440),
+	"RECORDS": "org.apache.hadoop.mapred.Task$Counter", "MAP_IN": "MAP_INPUT_RECORDS", "MAP_OUT": "MAP_OUTPUT_RECORDS",
+	"REDUCE_IN": "REDUCE_INPUT_RECORDS", "REDUCE_OUT": "REDUCE_OUTPUT_RECORDS", "GROUPS": "REDUCE_INPUT_GROUPS",
+}
+
+// Job is a run of a workflow as one of its nodes sees it. It travels to a step as JSON.
+type Job struct {
+	ID string `json:"id"`
+	// Name may hold expressions.
+	Name       string          `json:"name"`
+	Run        int             `json:"run"`
+	Properties conf.Properties `json:"properties"`
+	// Nodes need hold only those that Reads names.
+	Nodes     map[string]Node `json:"nodes,omitempty"`
+	LastError string          `json:"last_error,omitempty"`
+	// Callback is the URL by which the action's job may report its end, if it has one.
+	Callback string `json:"-"`
+}
+
+// Node is what has come of one that has finished. An empty field reads as null.
+type Node struct {
+	Transition     string `json:"transition,omitempty"`
+	ErrorCode      string `json:"error_code,omitempty"`
+	ErrorMessage   string `json:"error_message,omitempty"`
+	Data           el.Map `json:"data,omitempty"`
+	ExternalID     string `json:"external_id,omitempty"`
+	TrackerURI     string `json:"tracker_uri,omitempty"`
+	ExternalStatus string `json:"external_status,omitempty"`
+}
+
+const lastErrorNode = "wf:lastErrorNode"
+
+// nodeFunctions take the name of a node.
+var nodeFunctions = map[string]func(Node) el.Value{
+	"wf:transition":           func(n Node) el.Value { return orNull(n.Transition) },
+	"wf:errorCode":            func(n Node) el.Value { return orNull(n.ErrorCode) },
+	"wf:errorMessage":         func(n Node) el.Value { return orNull(n.ErrorMessage) },
+	"wf:actionData":           func(n Node) el.Value { return n.Data },
+	"wf:actionExternalId":     func(n Node) el.Value { return orNull(n.ExternalID) },
+	"wf:actionTrackerUri":     func(n Node) el.Value { return orNull(n.TrackerURI) },
+	"wf:actionExternalStatus": func(n Node) el.Value { return orNull(n.ExternalStatus) },
+}
+
+func orNull(text string) el.Value {
+	if text == "" {
+		return nil
+	}
+	return text
+}
+
+// Reads returns the nodes whose results some texts can ask for, or true if that may be any.
+func Reads(texts ...string) (nodes []string, all bool) {
+	for _, text := range texts {
+		template, err := el.Parse(text)
+		if err != nil {
+			continue
+		}
+		for call := range template.Calls() {
+			if call.Name == lastErrorNode {
+				return nil, true
+			}
+			if nodeFunctions[call.Name] == nil || len(call.Args) == 0 {
+				continue
+			}
+			name, literal := call.Args[0].(el.Literal)
+			if !literal {
+				return nil, true
+			}
+			nodes = append(nodes, el.ToText(name.Value))
+		}
+	}
+	return nodes, false
+}
+
+// Env returns the job's variables and functions, with further ones such as those of fs:.
+func (j *Job) Env(further el.Functions) *el.Env {
+	env := &el.Env{Variable: j.variable, Functions: BasicFunctions()}
+	property := func(name string) (el.Value, error) { return orNull(j.Properties.Get(name)), nil }
+	named := func(name string) el.Function {
+		return el.Function{Call: func(el.Args) (el.Value, error) { return property(name) }}
+	}
+	maps.Copy(env.Functions, el.Functions{
+		"wf:id": el.Constant(j.ID), "wf:run": el.Constant(int64(j.Run)), lastErrorNode: el.Constant(orNull(j.LastError)),
+		"wf:appPath": named(conf.WorkflowPath), "wf:user": named(conf.User), "wf:conf": el.OfText(property),
+		"wf:group":    el.Constant(orNull(cmp.Or(j.Properties.Get("oozie.job.acl"), j.Properties.Get("group.name")))),
+		"wf:callback": el.OfText(func(string) (el.Value, error) { return j.Callback, nil }),
+
+		"hadoop:counters": needsJVM("hadoop:counters", 1, "have the job write what is needed to a file, or print it from a shell action with capture-output"),
+		"hadoop:conf":     needsJVM("hadoop:conf", 2, "set the value as a property"),
+		"hcat:exists":     needsJVM("hcat:exists", 1, "test for the partition's folder with fs:exists"),
+	})
+	for name, read := range nodeFunctions {
+		env.Functions[name] = el.OfText(func(node string) (el.Value, error) { return read(j.Nodes[node]), nil })
+	}
+	maps.Copy(env.Functions, further)
+	// The name cannot refer to itself, as this is added after.
+	name, err := el.Evaluate(j.Name, env)
+	if err != nil {
+		name = j.Name
+	}
+	env.Functions["wf:name"] = el.Constant(name)
+	return env
+}
+
+func (j *Job) variable(name string) (el.Value, bool) {
+	if constant, found := Constants[name]; found {
+		return constant, true
+	}
+	return j.Properties.Lookup(name)
+}
+
+func needsJVM(name string, params int, fix string) el.Function {
+	return el.Function{Params: make([]el.Type, params), Call: func(el.Args) (el.Value, error) {
+		return nil, fmt.Errorf("%s works only within Oozie's server: %s", name, fix)
+	}}
+}
