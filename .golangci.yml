@@ -70,6 +70,7 @@ linters:
             - "**/internal/queue/**"
             - "**/internal/proc/**"
             - "**/internal/step/**"
+            - "**/internal/filesys/**"
             - "**/internal/mail/**"
             - "**/internal/secret/**"
             - "**/internal/auth/**"
@@ -86,7 +87,7 @@ linters:
             - pkg: github.com/tideway-scheduler/tideway/scheduler
             - pkg: github.com/tideway-scheduler/tideway/worker
         adapters:
-          files: ["**/internal/store/**", "**/internal/queue/**", "**/internal/proc/**", "**/internal/step/**", "**/internal/mail/**", "**/internal/secret/**", "**/internal/format/**", "!$test"]
+          files: ["**/internal/store/**", "**/internal/queue/**", "**/internal/proc/**", "**/internal/step/**", "**/internal/filesys/**", "**/internal/mail/**", "**/internal/secret/**", "**/internal/format/**", "!$test"]
           deny:
             - pkg: github.com/tideway-scheduler/tideway/internal/dagbag
         decisions:

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/filesys"
 	"github.com/tideway-scheduler/tideway/internal/mail"
 )
 
@@ -50,11 +51,11 @@ func (j *job) sendEmail(ctx context.Context) error {
 }
 
 func attachments(ctx context.Context, pattern string) ([]string, error) {
-	pattern, err := localPath(pattern)
+	pattern, err := filesys.LocalPath(pattern)
 	if err != nil {
 		return nil, err
 	}
-	matches, err := matchLocal(ctx, pattern, mail.MaxAttachments)
+	matches, err := filesys.MatchLocal(ctx, pattern, mail.MaxAttachments)
 	if err != nil {
 		return nil, err
 	}

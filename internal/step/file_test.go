@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/filesys"
 )
 
 func TestFileSensor(t *testing.T) {
@@ -37,7 +38,7 @@ func TestFileSensor(t *testing.T) {
 	}
 	sensor(t, dag.FileStep, object{"path": ""}).ended(t, 1, "the path is empty")
 
-	matches, err := matchLocal(t.Context(), "in/**", 1)
+	matches, err := filesys.MatchLocal(t.Context(), "in/**", 1)
 	require.NoError(t, err)
 	assert.Len(t, matches, 2)
 }

@@ -4,20 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/filesys"
 )
-
-// fileSystem is the local one or HDFS. No path is a glob.
-type fileSystem interface {
-	remove(ctx context.Context, at location) error
-	mkdir(ctx context.Context, at location) error
-	touch(ctx context.Context, at location) error
-	move(ctx context.Context, from, to location) error
-	chmod(ctx context.Context, at location, mode uint32, recursive bool) error
-}
 
 // operation is one change, checked and ready to be made.
 type operation struct {
@@ -56,11 +49,11 @@ func (j *job) changeFiles(ctx context.Context) error {
 func (j *job) plan(name string, fields input) ([]operation, error) {
 	switch name {
 	case "delete":
-		return j.planEach(name, fields, fileSystem.remove)
+		return j.planEach(name, fields, j.remove)
 	case "mkdir":
-		return j.planEach(name, fields, fileSystem.mkdir)
+		return j.planEach(name, fields, filesys.System.Mkdir)
 	case "touch":
-		return j.planEach(name, fields, fileSystem.touch)
+		return j.planEach(name, fields, filesys.System.Touch)
 	case "move", "chmod":
 		operands, err := fields.object(name)
 		if err != nil {
@@ -75,8 +68,15 @@ func (j *job) plan(name string, fields input) ([]operation, error) {
 	}
 }
 
+func (j *job) remove(system filesys.System, ctx context.Context, at filesys.Location) error { //nolint:revive // It has the form of a method expression.
+	if _, err := os.Lstat(at.Path); !at.OnHDFS() && filesys.IsAbsent(err) && filesys.HasGlob(at.Path) {
+		j.logf("  nothing has this name; fs does not expand globs")
+	}
+	return system.Remove(ctx, at)
+}
+
 // planEach plans an operation on one path, or on each of a list that a template gave.
-func (j *job) planEach(name string, fields input, apply func(fileSystem, context.Context, location) error) (planned []operation, err error) {
+func (j *job) planEach(name string, fields input, apply func(filesys.System, context.Context, filesys.Location) error) (planned []operation, err error) {
 	paths, isList := fields[name].([]dag.Value)
 	if !isList {
 		paths = []dag.Value{fields[name]}
@@ -100,10 +100,10 @@ func (j *job) planMove(operands input) ([]operation, error) {
 	if err != nil {
 		return nil, fmt.Errorf("to: %w", err)
 	}
-	if to.onHDFS() {
+	if to.OnHDFS() {
 		system = other
 	}
-	return []operation{{fmt.Sprintf("move %s to %s", from, to), func(ctx context.Context) error { return system.move(ctx, from, to) }}}, nil
+	return []operation{{fmt.Sprintf("move %s to %s", from, to), func(ctx context.Context) error { return system.Move(ctx, from, to) }}}, nil
 }
 
 func (j *job) planChmod(operands input) ([]operation, error) {
@@ -122,23 +122,23 @@ func (j *job) planChmod(operands input) ([]operation, error) {
 	}
 	return []operation{{
 		fmt.Sprintf("chmod %s %s", digits, at),
-		func(ctx context.Context) error { return system.chmod(ctx, at, uint32(mode), recursive) },
+		func(ctx context.Context) error { return system.Chmod(ctx, at, uint32(mode), recursive) },
 	}}, nil
 }
 
 // operand reads a path. guarded is set where all that is below it would be lost or changed.
-func (j *job) operand(value dag.Value, guarded bool) (location, fileSystem, error) {
+func (j *job) operand(value dag.Value, guarded bool) (filesys.Location, filesys.System, error) {
 	switch value.(type) {
 	case []dag.Value, dag.Values, bool:
-		return location{}, nil, fmt.Errorf("the path is %s: give text", dag.Describe(value))
+		return filesys.Location{}, nil, fmt.Errorf("the path is %s: give text", dag.Describe(value))
 	}
-	at, err := parseLocation(textOf(value))
+	at, err := filesys.Parse(textOf(value))
 	if err == nil && guarded {
-		err = at.checkExpendable()
+		err = at.CheckExpendable()
 	}
-	if err != nil || !at.onHDFS() {
-		return at, localFiles{j}, err
+	if err != nil || !at.OnHDFS() {
+		return at, filesys.Local{}, err
 	}
-	client, err := newHDFS(j)
+	client, err := filesys.NewHDFS(j.log)
 	return at, client, err
 }

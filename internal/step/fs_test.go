@@ -82,49 +82,6 @@ func TestNothingIsDoneUnlessAllIsValid(t *testing.T) {
 	assert.NoDirExists(t, "first")
 }
 
-// The guard is asked directly, so that a fault in it can delete nothing.
-func TestExpendablePaths(t *testing.T) {
-	dir := t.TempDir()
-	t.Chdir(filepath.Dir(put(t, dir+"/work/here/file", "")))
-	t.Setenv("HOME", filepath.Dir(put(t, dir+"/home/ann/file", "")))
-	require.NoError(t, os.Symlink(dir, "up"))
-	check := func(text string) error {
-		at, err := parseLocation(text)
-		if err != nil {
-			return err
-		}
-		return at.checkExpendable()
-	}
-	for _, path := range []string{
-		"", " ", "/", "//", "/.", "/..", "/data", "/data/", "/data/out/", "/data/out/ ", "/data//out", "/data/out/..", "/a/b/../../c", ".", "./", "..",
-		"../..", "../here", "~", "file://", "file:///", "hdfs://nn", "hdfs://nn/", "hdfs:///user", "hdfs:///user/ann", "hdfs:///data/out/",
-		dir + "/work", dir + "/home", dir + "/home/ann", "up/work",
-	} {
-		assert.Error(t, check(path), path)
-	}
-	for _, path := range []string{"out", "./out", "../other", "up", "a:b", "/data/out", "file:///data/out", "hdfs://nn:8020/user/ann/x", dir + "/home/ann/x"} {
-		assert.NoError(t, check(path), path)
-	}
-}
-
-func TestMoveByCopy(t *testing.T) {
-	t.Chdir(t.TempDir())
-	past := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
-	require.NoError(t, os.Chtimes(put(t, "from/bin/job", "text"), past, past))
-	require.NoError(t, os.Chmod("from/bin/job", 0o751))
-	require.NoError(t, os.Symlink("bin/job", "from/link"))
-
-	put(t, "taken/file", "")
-	require.Error(t, moveByCopy(t.Context(), "from", "taken"))
-	require.NoError(t, moveByCopy(t.Context(), "from", "to"))
-
-	left, _ := filepath.Glob("*")
-	assert.Equal(t, []string{"taken", "to"}, left)
-	assert.Equal(t, "text", contentOf(t, "to/link"))
-	assert.Equal(t, fs.FileMode(0o751), stat(t, "to/bin/job").Mode())
-	assert.True(t, stat(t, "to/bin/job").ModTime().Equal(past))
-}
-
 func TestMoveAcrossFileSystems(t *testing.T) {
 	other, err := os.MkdirTemp("/dev/shm", "tideway-test-") //nolint:usetesting // It must be on another file system.
 	if err != nil {

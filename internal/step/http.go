@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/filesys"
 )
 
 const (
@@ -36,7 +37,7 @@ func (j *job) callHTTP(ctx context.Context) error {
 	}
 	saveTo := ""
 	if j.input.has("save_to") {
-		if saveTo, err = localPath(j.input.text("save_to")); err != nil {
+		if saveTo, err = filesys.LocalPath(j.input.text("save_to")); err != nil {
 			return fmt.Errorf("save_to: %w", err)
 		}
 	}
@@ -131,7 +132,7 @@ func saveFile(path string, content io.Reader) (int64, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return 0, err
 	}
-	temporary := temporarySibling(path)
+	temporary := filesys.TemporarySibling(path)
 	defer os.Remove(temporary)
 	size, err := writeFile(temporary, content)
 	if err != nil {

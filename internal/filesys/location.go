@@ -1,4 +1,4 @@
-package step
+package filesys
 
 import (
 	"errors"
@@ -9,26 +9,27 @@ import (
 	"strings"
 )
 
-// location is a path on this host or on HDFS.
-type location struct {
-	// cluster is "hdfs://" and the name node, if one is named. It is empty for a local path.
-	cluster string
-	path    string
+// Location is a path on this host or on HDFS.
+type Location struct {
+	// Cluster is "hdfs://" and the name node, if one is named. It is empty for a local path.
+	Cluster string
+	Path    string
 }
 
-func (l location) onHDFS() bool { return l.cluster != "" }
+// OnHDFS reports whether the path is reached through Hadoop's client.
+func (l Location) OnHDFS() bool { return l.Cluster != "" }
 
-func (l location) String() string { return l.cluster + l.path }
+func (l Location) String() string { return l.Cluster + l.Path }
 
-// parseLocation takes the path in a URL as it is written, as Hadoop does.
-func parseLocation(text string) (location, error) {
+// Parse takes the path in a URL as it is written, as Hadoop does.
+func Parse(text string) (Location, error) {
 	switch {
 	case strings.TrimSpace(text) == "":
-		return location{}, errors.New("the path is empty: check the template that gives it")
+		return Location{}, errors.New("the path is empty: check the template that gives it")
 	case strings.ContainsAny(text, "\x00\r\n"):
-		return location{}, fmt.Errorf("the path %q holds a line break or a NUL byte: remove it, as with trim()", text)
+		return Location{}, fmt.Errorf("the path %q holds a line break or a NUL byte: remove it, as with trim()", text)
 	case text == "~" || strings.HasPrefix(text, "~/"):
-		return location{}, fmt.Errorf("~ is not expanded in %s: write the full path", text)
+		return Location{}, fmt.Errorf("~ is not expanded in %s: write the full path", text)
 	}
 	scheme, rest, _ := strings.Cut(text, ":")
 	host, path := "", rest
@@ -39,51 +40,52 @@ func parseLocation(text string) (location, error) {
 	}
 	switch scheme = strings.ToLower(scheme); {
 	case !strings.HasPrefix(rest, "/") || strings.Contains(scheme, "/"):
-		return location{path: text}, nil
+		return Location{Path: text}, nil
 	case (scheme == "hdfs" || scheme == "file") && path == "":
-		return location{}, fmt.Errorf("%s has no path: write it as %s:///folder/name", text, scheme)
+		return Location{}, fmt.Errorf("%s has no path: write it as %s:///folder/name", text, scheme)
 	case scheme == "hdfs":
-		return location{cluster: "hdfs://" + host, path: path}, nil
+		return Location{Cluster: "hdfs://" + host, Path: path}, nil
 	case scheme == "file" && host != "" && host != "localhost":
-		return location{}, fmt.Errorf("%s names the host %q: write three slashes, as in file:///folder/name", text, host)
+		return Location{}, fmt.Errorf("%s names the host %q: write three slashes, as in file:///folder/name", text, host)
 	case scheme == "file":
-		return location{path: path}, nil
+		return Location{Path: path}, nil
 	case isURL:
-		return location{}, fmt.Errorf("%s:// paths are not supported: use a local or an hdfs:// path, or that store's client in a run task", scheme)
+		return Location{}, fmt.Errorf("%s:// paths are not supported: use a local or an hdfs:// path, or that store's client in a run task", scheme)
 	default:
-		return location{path: text}, nil
+		return Location{Path: text}, nil
 	}
 }
 
-func localPath(text string) (string, error) {
-	l, err := parseLocation(text)
-	if l.onHDFS() {
+// LocalPath is Parse for what must be on this host.
+func LocalPath(text string) (string, error) {
+	l, err := Parse(text)
+	if l.OnHDFS() {
 		return "", fmt.Errorf("%s is on HDFS: give a local path", l)
 	}
-	return l.path, err
+	return l.Path, err
 }
 
-// checkExpendable refuses a path that is more likely the result of a template that gave nothing than a thing to
+// CheckExpendable refuses a path that is more likely the result of a template that gave nothing than a thing to
 // delete, to move away or to change throughout.
-func (l location) checkExpendable() error {
-	names := strings.Split(strings.TrimPrefix(l.path, "/"), "/")
-	for len(names) > 1 && !filepath.IsAbs(l.path) && (names[0] == "." || names[0] == "..") {
+func (l Location) CheckExpendable() error {
+	names := strings.Split(strings.TrimPrefix(l.Path, "/"), "/")
+	for len(names) > 1 && !filepath.IsAbs(l.Path) && (names[0] == "." || names[0] == "..") {
 		names = names[1:]
 	}
 	switch {
-	case filepath.IsAbs(l.path) && strings.Count(filepath.Clean(l.path), "/") == 1:
+	case filepath.IsAbs(l.Path) && strings.Count(filepath.Clean(l.Path), "/") == 1:
 		return fmt.Errorf("%s is the root or directly in it: name something further down", l)
 	case slices.ContainsFunc(names, func(name string) bool { return strings.TrimSpace(name) == "" }):
 		return fmt.Errorf("%q has an empty name after a /, as when a template gives nothing: check the template, or remove the extra /", l)
 	case slices.Contains(names, "..") || names[len(names)-1] == ".":
 		return fmt.Errorf("%s leads back to a folder through . or ..: name that folder itself", l)
-	case l.onHDFS() && len(names) == 2 && names[0] == "user":
+	case l.OnHDFS() && len(names) == 2 && names[0] == "user":
 		return fmt.Errorf("%s is a home folder: name something in it", l)
-	case l.onHDFS():
+	case l.OnHDFS():
 		return nil
 	}
 	// Only the parent is resolved, since a link itself may go.
-	parent, name := filepath.Split(l.path)
+	parent, name := filepath.Split(l.Path)
 	target := filepath.Join(resolve(parent), name)
 	home, _ := os.UserHomeDir()
 	for _, kept := range []string{resolve("."), resolve(home)} {

@@ -1,10 +1,11 @@
-package step
+package filesys
 
 import (
 	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"os"
 	"os/exec"
@@ -13,27 +14,35 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
-// hdfs works through Hadoop's own client, which knows the cluster's settings and credentials.
-type hdfs struct {
-	*job
+// stopTimeout is how long a client has to end once it is asked to.
+const stopTimeout = 3 * time.Second
+
+// ErrDenied is a refusal by the cluster, which waiting does not mend.
+var ErrDenied = errors.New("access is denied")
+
+// HDFS works through Hadoop's own client, which knows the cluster's settings and credentials.
+type HDFS struct {
+	log     io.Writer
 	program string
 }
 
-func newHDFS(j *job) (hdfs, error) {
+// NewHDFS finds the client. What it says when it fails goes to log.
+func NewHDFS(log io.Writer) (HDFS, error) {
 	program, err := exec.LookPath("hdfs")
 	if err != nil {
-		return hdfs{}, errors.New("an hdfs:// path needs the hdfs program: install Hadoop's client on the worker, and add it to PATH")
+		return HDFS{}, errors.New("an hdfs:// path needs the hdfs program: install Hadoop's client on the worker, and add it to PATH")
 	}
-	return hdfs{j, program}, nil
+	return HDFS{log, program}, nil
 }
 
 // dfs runs "hdfs dfs" and returns what it printed.
-func (h hdfs) dfs(ctx context.Context, args ...string) (string, error) {
+func (h HDFS) dfs(ctx context.Context, args ...string) (string, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, h.program, append([]string{"dfs"}, args...)...)
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, cleanUpTimeout
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, stopTimeout
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	err := cmd.Run()
 	if err == nil {
@@ -53,70 +62,75 @@ func (h hdfs) dfs(ctx context.Context, args ...string) (string, error) {
 	return "", fmt.Errorf("hdfs dfs %s: %s (%w)", args[0], cause, err)
 }
 
-func (h hdfs) do(ctx context.Context, args ...string) error {
+func (h HDFS) do(ctx context.Context, args ...string) error {
 	_, err := h.dfs(ctx, args...)
 	return err
 }
 
 // argument keeps the client from reading a path as a glob or as an option.
-func argument(l location) string {
-	if !l.onHDFS() {
-		absolute, _ := filepath.Abs(l.path)
+func argument(l Location) string {
+	if !l.OnHDFS() {
+		absolute, _ := filepath.Abs(l.Path)
 		return (&url.URL{Scheme: "file", Path: absolute}).String()
 	}
 	var escaped strings.Builder
-	for _, c := range []byte(l.path) {
+	for _, c := range []byte(l.Path) {
 		if strings.IndexByte(globCharacters, c) >= 0 {
 			escaped.WriteByte('\\')
 		}
 		escaped.WriteByte(c)
 	}
-	return l.cluster + escaped.String()
+	return l.Cluster + escaped.String()
 }
 
-func (h hdfs) remove(ctx context.Context, at location) error {
+// Remove deletes a tree, if there is one.
+func (h HDFS) Remove(ctx context.Context, at Location) error {
 	return h.do(ctx, "-rm", "-r", "-f", argument(at))
 }
 
-func (h hdfs) mkdir(ctx context.Context, at location) error {
-	if !at.onHDFS() {
-		return os.MkdirAll(at.path, 0o777)
+// Mkdir also makes the parents.
+func (h HDFS) Mkdir(ctx context.Context, at Location) error {
+	if !at.OnHDFS() {
+		return os.MkdirAll(at.Path, 0o777)
 	}
 	return h.do(ctx, "-mkdir", "-p", argument(at))
 }
 
-func (h hdfs) makeParent(ctx context.Context, of location) error {
-	return h.mkdir(ctx, location{of.cluster, path.Dir(of.path)})
+func (h HDFS) makeParent(ctx context.Context, of Location) error {
+	return h.Mkdir(ctx, Location{of.Cluster, path.Dir(of.Path)})
 }
 
-func (h hdfs) touch(ctx context.Context, at location) error {
+// Touch makes an empty file.
+func (h HDFS) Touch(ctx context.Context, at Location) error {
 	if err := h.makeParent(ctx, at); err != nil {
 		return err
 	}
 	return h.do(ctx, "-touchz", argument(at))
 }
 
-func (h hdfs) move(ctx context.Context, from, to location) error {
+// Move also goes to and from this host, and between clusters.
+func (h HDFS) Move(ctx context.Context, from, to Location) error {
 	if err := h.makeParent(ctx, to); err != nil {
 		return err
 	}
 	const defaultCluster = "hdfs://"
 	copyCommand := "-cp"
 	switch {
-	case !from.onHDFS():
+	case !from.OnHDFS():
 		return h.do(ctx, "-moveFromLocal", argument(from), argument(to))
-	case !to.onHDFS():
+	case !to.OnHDFS():
 		copyCommand = "-get"
-	case from.cluster == to.cluster || from.cluster == defaultCluster || to.cluster == defaultCluster:
+	case from.Cluster == to.Cluster || from.Cluster == defaultCluster || to.Cluster == defaultCluster:
 		return h.do(ctx, "-mv", argument(from), argument(to))
 	}
 	if err := h.do(ctx, copyCommand, argument(from), argument(to)); err != nil {
 		return err
 	}
-	return h.remove(ctx, from)
+	return h.Remove(ctx, from)
 }
 
-func (h hdfs) chmod(ctx context.Context, at location, mode uint32, recursive bool) error {
+// Chmod sets the permissions.
+func (h HDFS) Chmod(ctx context.Context, at Location, mode uint32, recursive bool) error {
 	args := []string{"-chmod"}
 	if recursive {
 		args = append(args, "-R")
@@ -124,8 +138,8 @@ func (h hdfs) chmod(ctx context.Context, at location, mode uint32, recursive boo
 	return h.do(ctx, append(args, fmt.Sprintf("%03o", mode), argument(at))...)
 }
 
-// match lists what has the name, or else what matches it as a glob.
-func (h hdfs) match(ctx context.Context, pattern location) (matches []string, err error) {
+// Match lists what has the name, or else what matches it as a glob.
+func (h HDFS) Match(ctx context.Context, pattern Location) (matches []string, err error) {
 	for _, candidate := range slices.Compact([]string{argument(pattern), pattern.String()}) {
 		listing, err := h.dfs(ctx, "-ls", "-d", "-C", candidate)
 		switch {
@@ -133,16 +147,16 @@ func (h hdfs) match(ctx context.Context, pattern location) (matches []string, er
 		case strings.Contains(err.Error(), "No such file or directory") || strings.Contains(err.Error(), "Illegal file pattern"):
 			continue
 		case strings.Contains(err.Error(), "Permission denied"):
-			return nil, err
+			return nil, fmt.Errorf("%w: %w", ErrDenied, err)
 		default:
-			return nil, notYetError{err}
+			return nil, err
 		}
 		for line := range strings.Lines(listing) {
 			// Some set-ups log to standard output.
 			if strings.HasPrefix(line, "hdfs:") {
 				matches = append(matches, strings.TrimRight(line, "\r\n"))
 			} else if strings.HasPrefix(line, "/") {
-				matches = append(matches, pattern.cluster+strings.TrimRight(line, "\r\n"))
+				matches = append(matches, pattern.Cluster+strings.TrimRight(line, "\r\n"))
 			}
 		}
 		break

@@ -1,4 +1,4 @@
-package step
+package filesys
 
 import (
 	"context"
@@ -16,63 +16,66 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-type localFiles struct{ *job }
+// Local is the file system of this host.
+type Local struct{}
 
-func isAbsent(err error) bool {
+// IsAbsent reports whether an error says that nothing has the name.
+func IsAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
-func (l localFiles) remove(_ context.Context, at location) error {
-	if _, err := os.Lstat(at.path); !isAbsent(err) {
-		return os.RemoveAll(at.path)
-	}
-	if hasGlob(at.path) {
-		l.logf("  nothing has this name; fs does not expand globs")
+// Remove deletes a tree, if there is one.
+func (Local) Remove(_ context.Context, at Location) error {
+	if _, err := os.Lstat(at.Path); !IsAbsent(err) {
+		return os.RemoveAll(at.Path)
 	}
 	return nil
 }
 
-func (localFiles) mkdir(_ context.Context, at location) error { return os.MkdirAll(at.path, 0o777) }
+// Mkdir also makes the parents.
+func (Local) Mkdir(_ context.Context, at Location) error { return os.MkdirAll(at.Path, 0o777) }
 
-func (localFiles) touch(_ context.Context, at location) error {
+// Touch makes an empty file, or sets the time of what is there.
+func (Local) Touch(_ context.Context, at Location) error {
 	// Unlike a given time, "now" may be set by anyone who may write the file.
-	if err := unix.Utimes(at.path, nil); !isAbsent(err) {
+	if err := unix.Utimes(at.Path, nil); !IsAbsent(err) {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(at.path), 0o777); err != nil {
+	if err := os.MkdirAll(filepath.Dir(at.Path), 0o777); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(at.path, os.O_WRONLY|os.O_CREATE, 0o666)
+	file, err := os.OpenFile(at.Path, os.O_WRONLY|os.O_CREATE, 0o666)
 	if err != nil {
 		return err
 	}
 	return file.Close()
 }
 
-func (localFiles) move(ctx context.Context, from, to location) error {
-	if _, err := os.Lstat(from.path); isAbsent(err) {
+// Move goes into a folder that exists, and replaces a file.
+func (Local) Move(ctx context.Context, from, to Location) error {
+	if _, err := os.Lstat(from.Path); IsAbsent(err) {
 		return fmt.Errorf("%s does not exist: correct from", from)
 	}
-	target := to.path
+	target := to.Path
 	if info, err := os.Stat(target); err == nil && info.IsDir() || strings.HasSuffix(target, "/") {
-		target = filepath.Join(target, filepath.Base(from.path))
+		target = filepath.Join(target, filepath.Base(from.Path))
 	}
-	parent, name := filepath.Split(from.path)
+	parent, name := filepath.Split(from.Path)
 	if strings.HasPrefix(resolve(filepath.Dir(target))+"/", filepath.Join(resolve(parent), name)+"/") {
 		return errors.New("a folder cannot be moved into itself: correct to")
 	}
 	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
 		return err
 	}
-	if err := os.Rename(from.path, target); !errors.Is(err, syscall.EXDEV) {
+	if err := os.Rename(from.Path, target); !errors.Is(err, syscall.EXDEV) {
 		return err
 	}
-	return moveByCopy(ctx, from.path, target)
+	return moveByCopy(ctx, from.Path, target)
 }
 
 // moveByCopy makes the target appear at once, and removes the source only then.
 func moveByCopy(ctx context.Context, source, target string) error {
-	temporary := temporarySibling(target)
+	temporary := TemporarySibling(target)
 	defer os.RemoveAll(temporary)
 	if err := copyTree(ctx, source, temporary); err != nil {
 		return err
@@ -83,7 +86,8 @@ func moveByCopy(ctx context.Context, source, target string) error {
 	return os.RemoveAll(source)
 }
 
-func temporarySibling(path string) string {
+// TemporarySibling returns an unused name from which a rename to path is atomic.
+func TemporarySibling(path string) string {
 	return filepath.Join(filepath.Dir(path), ".tideway-"+rand.Text())
 }
 
@@ -128,7 +132,7 @@ func copyFile(ctx context.Context, source, target string) error {
 	}
 	for err == nil {
 		if err = ctx.Err(); err == nil {
-			_, err = io.CopyN(out, in, 16*mebibyte)
+			_, err = io.CopyN(out, in, 16<<20)
 		}
 	}
 	if errors.Is(err, io.EOF) {
@@ -148,25 +152,25 @@ func eachEntry(ctx context.Context, folder string, visit func(fs.DirEntry) error
 	return err
 }
 
-// chmod follows no link below the path.
-func (l localFiles) chmod(ctx context.Context, at location, mode uint32, recursive bool) error {
-	info, err := os.Stat(at.path)
+// Chmod follows no link below the path.
+func (l Local) Chmod(ctx context.Context, at Location, mode uint32, recursive bool) error {
+	info, err := os.Stat(at.Path)
 	if err != nil {
 		return err
 	}
 	if recursive && info.IsDir() {
 		// The folder must let us in, whatever its mode was and is to be.
-		if err := setMode(at.path, mode|0o500); err != nil {
+		if err := setMode(at.Path, mode|0o500); err != nil {
 			return err
 		}
-		err = eachEntry(ctx, at.path, func(entry fs.DirEntry) error {
+		err = eachEntry(ctx, at.Path, func(entry fs.DirEntry) error {
 			if entry.Type()&fs.ModeSymlink != 0 {
 				return nil
 			}
-			return l.chmod(ctx, location{path: at.path + "/" + entry.Name()}, mode, true)
+			return l.Chmod(ctx, Location{Path: at.Path + "/" + entry.Name()}, mode, true)
 		})
 	}
-	return errors.Join(err, setMode(at.path, mode))
+	return errors.Join(err, setMode(at.Path, mode))
 }
 
 // setMode takes the bits as chmod(1) does; os.Chmod keeps the fourth digit elsewhere.
