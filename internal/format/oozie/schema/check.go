@@ -141,16 +141,17 @@ func (c checker) attributes(n *namespace, r *rule, e *xmltree.Element) {
 }
 
 // version checks that the namespace is neither too old nor too new for an "element" or an "@attribute".
-func (c checker) version(n *namespace, e *xmltree.Element, name, shown string) {
+func (c checker) version(n *namespace, e *xmltree.Element, name, shown string) (ok bool) {
 	other, lacking := n.lacks(name)
 	if !lacking {
-		return
+		return true
 	}
 	fix := fmt.Sprintf("change the namespace to %s, or remove it", n.uri(other))
 	if f := actionFamily(name); f != nil {
 		fix = fmt.Sprintf("add xmlns=%q to it", f.newest())
 	}
 	c.refuse(e, "%s does not exist in %s: %s", shown, n.uri(n.version), fix)
+	return false
 }
 
 // cluster checks that an action of an old version names its cluster itself.

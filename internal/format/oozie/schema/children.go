@@ -70,8 +70,9 @@ func (s *sequence) add(child *xmltree.Element) {
 	case foreignWord:
 		s.foreign(child)
 	default:
-		s.version(s.space, child, word, "<"+word+">")
-		s.element(s.space, s.parent.Name, child)
+		if s.version(s.space, child, word, "<"+word+">") {
+			s.element(s.space, s.parent.Name, child)
+		}
 	}
 }
 
@@ -116,7 +117,7 @@ func (s *sequence) stranger(child *xmltree.Element, word string) {
 	default:
 		s.refuse(child, "<%s> has no element <%s>: %s", s.parent.Name, child.Name, dag.Suggest(child.Name, known))
 	}
-	if takesForeign && child == s.parent.Children[0] {
+	if takesForeign && (child == s.parent.Children[0] || actionFamily(child.Name) != nil) {
 		s.meant[s.form[0].names()[0]] = true
 	}
 	nearest, _ := dag.Nearest(child.Name, known)

@@ -29,6 +29,12 @@ func action(name, versions, inheritsSince, words string) *family {
 	}
 }
 
+// adds notes the version that first has an element.
+func (f *family) adds(element, version string) *family {
+	f.since = map[string]string{element: version}
+	return f
+}
+
 // actionFamily returns the family of an action that has a namespace of its own, or nil.
 func actionFamily(element string) *family {
 	if i := slices.IndexFunc(actions, func(f *family) bool { return slices.Contains(f.bodies, element) }); i >= 0 {

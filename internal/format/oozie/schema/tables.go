@@ -36,7 +36,7 @@ var workflows = &family{
 		"credentials": "0.2.5", "@retry-max": "0.3", "@retry-interval": "0.3", "parameters": "0.4", "global": "0.4",
 		"@retry-policy": "0.5", "config-class": "0.5", "setrep": "0.5",
 	},
-	until: map[string]string{"ssh": "0.1", "setrep": "0.5"},
+	until: map[string]string{"ssh": "0.1", "email": "0.1", "http": "0.1", "setrep": "0.5"},
 	rules: map[string]string{
 		"workflow-app": "@name parameters? global? credentials? start decision,fork,join,kill,action* end sla:info?",
 		"global":       cluster + "launcher? job-xml* configuration?",
@@ -54,7 +54,7 @@ var workflows = &family{
 		"path":     "@start!",
 		"join":     "@name! @to!",
 		"action": "@name! @cred? @retry-max? @retry-interval? @retry-policy? " +
-			"map-reduce|pig|java|fs|sub-workflow|ssh|FOREIGN ok error sla:info?",
+			"map-reduce|pig|java|fs|sub-workflow|ssh|email|http|FOREIGN ok error sla:info?",
 		"ok":    "@to!",
 		"error": "@to!",
 
@@ -74,6 +74,11 @@ var workflows = &family{
 		"touchz":    "@path",
 		"setrep":    "@path @replication-factor",
 		"recursive": "",
+
+		// Version 0.1 declares these two, though Oozie cannot run them as they are written there.
+		"email": "to subject message?",
+		"http":  "http-url post? wait|continue capture-output",
+		"post":  "@content-type TEXT",
 	},
 }
 
@@ -130,7 +135,7 @@ var slas = &family{
 // actions are those with namespaces of their own: name, versions, inheritsSince and rule.
 var actions = []*family{
 	action("shell", "0.1 0.2 0.3 1.0", "0.3", head+"exec argument* env-var*"+files+"capture-output?"),
-	action("hive", "0.2 0.3 0.4 0.5 0.6 1.0", "0.4", head+"script|query param* argument*"+files),
+	action("hive", "0.2 0.3 0.4 0.5 0.6 1.0", "0.4", head+"script|query param* argument*"+files).adds("query", "0.6"),
 	action("hive2", "0.1 0.2 1.0", "", head+"jdbc-url password? script|query param* argument*"+files),
 	action("sqoop", "0.2 0.3 0.4 1.0", "0.4", head+"command|arg+"+files),
 	action("spark", "0.1 0.2 1.0", "0.2", head+"master mode? name class? jar spark-opts? arg*"+files),

@@ -1,0 +1,167 @@
+package workflow
+
+import (
+	"fmt"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+)
+
+const switchOff = "oozie.wf.validate.ForkJoin=false"
+
+// pairForks makes Oozie's checks of forks and joins, and gives each join its Paths. The checks run even when they are
+// switched off, so that a definition which passes them means the same either way.
+func (r *reader) pairForks() {
+	p := pairing{flow: r.flow, expanded: map[*Node]bool{}, arrivals: map[*Node]route{}, forkOf: map[*Node]*Node{}, joinsOf: map[*Node][]*Node{}}
+	found := compareCounts(r.order)
+	if found == nil {
+		found = p.visit(r.flow.Nodes[0], route{onlyOK: true})
+	}
+	switch {
+	case found == nil:
+		for join, fork := range p.forkOf {
+			join.Paths = len(fork.Transitions)
+		}
+		return
+	case r.options.SkipForkJoin:
+	case r.options.Called:
+		r.report.Warnf(found.at, "%s; Oozie refuses this unless the caller sets %s (%s)", found.message, switchOff, found.code)
+	default:
+		r.report.Errorf(found.at, found.code, "%s, or set %s", found.message, switchOff)
+		return
+	}
+	r.traceTokens()
+}
+
+// flaw is the first thing that the checks refuse. What they would find after it mostly follows from it.
+type flaw struct {
+	at      dag.Position
+	code    fault.Code
+	message string
+}
+
+func newFlaw(at dag.Position, code fault.Code, format string, args ...any) *flaw {
+	return &flaw{at: at, code: code, message: fmt.Sprintf(format, args...)}
+}
+
+func compareCounts(reachable []*Node) *flaw {
+	nodes := map[Kind][]*Node{}
+	for _, n := range reachable {
+		nodes[n.Kind] = append(nodes[n.Kind], n)
+	}
+	forks, joins := nodes[Fork], nodes[Join]
+	if len(forks) == len(joins) {
+		return nil
+	}
+	surplus := forks
+	if len(joins) > len(forks) {
+		surplus = joins
+	}
+	return newFlaw(surplus[len(surplus)-1].At, "E0730",
+		"the forks that can be reached number %d and the joins %d: give each fork one join of its own", len(forks), len(joins))
+}
+
+// route is how the walk came to a node.
+type route struct {
+	// fork is the innermost that is open, and decision the first that was passed. Either may be nil.
+	fork, decision *Node
+	// onlyOK is false once an error transition has been taken.
+	onlyOK bool
+	// at is the place of the last transition.
+	at dag.Position
+}
+
+// pairing expands each node once, so its cost is linear.
+type pairing struct {
+	flow     *Workflow
+	expanded map[*Node]bool
+	// arrivals has the first route to each node that took no error transition.
+	arrivals map[*Node]route
+	forkOf   map[*Node]*Node
+	joinsOf  map[*Node][]*Node
+}
+
+// follow takes one transition of a node.
+func (p *pairing) follow(n *Node, transition int, by route) *flaw {
+	by.at = n.transitionsAt[transition]
+	return p.visit(p.flow.Node(n.Transitions[transition]), by)
+}
+
+func (p *pairing) visit(n *Node, by route) *flaw {
+	switch {
+	case n.Kind == Join:
+		return p.join(n, by)
+	case n.Kind == End && by.fork != nil:
+		return newFlaw(by.at, "E0737", "this goes to %s from inside %s: go to the fork's join or to a kill node", n.title(), by.fork.title())
+	case n.Kind == End || n.Kind == Kill:
+		return nil
+	}
+	if found := p.arrive(n, by); found != nil || p.expanded[n] {
+		return found
+	}
+	p.expanded[n] = true
+	if n.Kind == Fork {
+		return p.fork(n, by)
+	}
+	if n.Kind == Decision && by.decision == nil {
+		by.decision = n
+	}
+	for i := range n.Transitions {
+		by.onlyOK = by.onlyOK && (n.Kind != Action || i == 0)
+		if found := p.follow(n, i, by); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+// arrive refuses a second way to a node, unless one decision chooses between the two.
+func (p *pairing) arrive(n *Node, by route) *flaw {
+	switch first, again := p.arrivals[n]; {
+	case !by.onlyOK:
+	case !again:
+		p.arrivals[n] = by
+	case by.decision == nil || by.decision != first.decision:
+		return newFlaw(by.at, "E0743", "%s could run twice, as line %d leads to it as well: let the two routes meet at a join",
+			n.title(), first.at.Line)
+	}
+	return nil
+}
+
+func (p *pairing) fork(n *Node, by route) *flaw {
+	seen := map[string]bool{}
+	for i, name := range n.Transitions {
+		if kind := p.flow.Node(name).Kind; seen[name] && kind != Join && kind != Kill {
+			return newFlaw(n.transitionsAt[i], "E0744", "%s has two paths to %q: remove one", n.title(), name)
+		}
+		seen[name] = true
+	}
+	inside := by
+	inside.fork = n
+	for i := range n.Transitions {
+		if found := p.follow(n, i, inside); found != nil {
+			return found
+		}
+	}
+	switch joins := p.joinsOf[n]; len(joins) {
+	case 0:
+		return newFlaw(n.At, "E0733", "no path of %s leads to a join: end them at one", n.title())
+	case 1:
+		return p.follow(joins[0], 0, by)
+	default:
+		return newFlaw(n.At, "E0757", "the paths of %s lead to both %s and %s: end them all at one", n.title(), joins[0].title(), joins[1].title())
+	}
+}
+
+func (p *pairing) join(n *Node, by route) *flaw {
+	switch paired := p.forkOf[n]; {
+	case by.fork == nil:
+		return newFlaw(by.at, "E0742", "this goes to %s from outside any fork: go to another node", n.title())
+	case paired == nil:
+		p.forkOf[n], p.joinsOf[by.fork] = by.fork, append(p.joinsOf[by.fork], n)
+	case paired != by.fork:
+		return newFlaw(by.at, "E0758", "this goes from inside %s to %s, which belongs to %s: give each fork a join of its own",
+			by.fork.title(), n.title(), paired.title())
+	}
+	return nil
+}

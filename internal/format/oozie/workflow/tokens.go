@@ -1,0 +1,79 @@
+package workflow
+
+import "cmp"
+
+// maxOpenForks bounds the nesting of forks that do not pair up with joins. It keeps the cost of a transition constant.
+const maxOpenForks = 100
+
+// tokens sums up all the tokens that can be at a node, by the forks that they are in. Nil stands for no token at all.
+// A value is never changed, so nodes can share it.
+type tokens struct {
+	// fork is the innermost of some token, and rival that of another, with a different number of paths. Either may be nil.
+	fork, rival *Node
+	// outside is whether a token can be in no fork.
+	outside bool
+	// joined is what the tokens become once a join has closed their innermost fork.
+	joined *tokens
+	// open is the most forks that a token is in.
+	open int
+}
+
+func merge(a, b *tokens) *tokens {
+	if a == nil || b == nil || a == b {
+		return cmp.Or(a, b)
+	}
+	both := tokens{
+		fork: cmp.Or(a.fork, b.fork), rival: a.rival, outside: a.outside || b.outside,
+		joined: merge(a.joined, b.joined), open: max(a.open, b.open),
+	}
+	for _, other := range []*Node{b.fork, b.rival} {
+		if both.rival == nil && other != nil && len(other.Transitions) != len(both.fork.Transitions) {
+			both.rival = other
+		}
+	}
+	if both == *a {
+		return a
+	}
+	return new(both)
+}
+
+// traceTokens gives each join its Paths where the forks and joins do not pair up. Oozie then counts a token against the
+// innermost fork that it is in.
+func (r *reader) traceTokens() {
+	arriving := map[*Node]*tokens{r.flow.Nodes[0]: {outside: true}}
+	for _, n := range r.order {
+		here := arriving[n]
+		switch {
+		case here == nil:
+			continue
+		case n.Kind == Fork && here.open == maxOpenForks:
+			r.report.Errorf(n.At, "", "%s is inside %d others that no join has closed: give each fork one join of its own", n.title(), maxOpenForks)
+			return
+		case n.Kind == Fork:
+			here = &tokens{fork: n, joined: here, open: here.open + 1}
+		case n.Kind == Join:
+			r.countPaths(n, here)
+			here = here.joined
+		}
+		for _, name := range n.Transitions {
+			next := r.flow.Node(name)
+			arriving[next] = merge(arriving[next], here)
+		}
+	}
+}
+
+func (r *reader) countPaths(join *Node, arriving *tokens) {
+	switch fork, rival := arriving.fork, arriving.rival; {
+	case fork == nil:
+		r.report.Warnf(join.At, "%s is in no fork, so a run that gets there fails: remove it, or add its fork (E0720)", join.title())
+	case rival != nil:
+		r.report.Errorf(join.At, "", "%s would have to wait for the %d paths of %s and for the %d of %s: give each fork a join of its own",
+			join.title(), len(fork.Transitions), fork.title(), len(rival.Transitions), rival.title())
+	default:
+		join.Paths = len(fork.Transitions)
+		if arriving.outside {
+			r.report.Warnf(join.At, "%s can be reached from outside any fork, which Oozie fails and which here counts as a path of %s: "+
+				"send that route to another node", join.title(), fork.title())
+		}
+	}
+}

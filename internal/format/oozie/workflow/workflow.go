@@ -1,0 +1,85 @@
+// Package workflow reads an Oozie workflow definition, and checks it as Oozie does when a job is submitted.
+package workflow
+
+import (
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
+)
+
+// StartName is the name of the start node, which has none in the file.
+const StartName = ":start:"
+
+// Workflow is a definition that passed the checks. No expression in it has been evaluated.
+type Workflow struct {
+	Name       string
+	Parameters []Parameter
+	// Global and SLA are nil if the definition has none.
+	Global, SLA *xmltree.Element
+	// Credentials are the <credential> elements.
+	Credentials []*xmltree.Element
+	// Nodes are in the order of the file, so start is the first and end the last.
+	Nodes []*Node
+	At    dag.Position
+
+	byName map[string]*Node
+}
+
+// Node returns the node of that name, or nil.
+func (w *Workflow) Node(name string) *Node { return w.byName[name] }
+
+// Parameter is a property that the definition asks for.
+type Parameter struct {
+	Name, Default string
+	// HasDefault is also true for an empty <value/>.
+	HasDefault bool
+	At         dag.Position
+}
+
+// Kind is the name of a node's element.
+type Kind string
+
+// The kinds of node.
+const (
+	Start    Kind = "start"
+	End      Kind = "end"
+	Kill     Kind = "kill"
+	Decision Kind = "decision"
+	Fork     Kind = "fork"
+	Join     Kind = "join"
+	Action   Kind = "action"
+)
+
+// Node is a step of a workflow. The fields that are not for its kind are zero.
+type Node struct {
+	Name string
+	Kind Kind
+	At   dag.Position
+	// Reachable is whether a route leads here from start. If none does, Transitions may name nodes that do not exist.
+	Reachable bool
+	// Transitions are an action's ok and error, a decision's cases and then its default, or a fork's paths.
+	// A name may come more than once.
+	Transitions []string
+
+	// Type is the name of an action's Body, such as shell.
+	Type      string
+	Body, SLA *xmltree.Element
+	// These are an action's attributes as they were written, or "".
+	Cred, RetryMax, RetryInterval, RetryPolicy string
+
+	// Cases are a decision's, each for the transition of the same index.
+	Cases []Case
+	// Message is that of a kill node.
+	Message string
+	// Paths is how many tokens a join waits for: as many as its fork has paths. It is 0 if no token of a fork gets there.
+	Paths int
+
+	element *xmltree.Element
+	// transitionsAt has the place of each transition.
+	transitionsAt []dag.Position
+}
+
+// Case is a condition of a decision.
+type Case struct {
+	Text string
+	At   dag.Position
+}
