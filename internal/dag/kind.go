@@ -102,10 +102,13 @@ type Approval struct {
 
 // External follows a job that runs elsewhere.
 type External struct {
-	// Poll prints running, success or failed.
+	// Poll prints a JobAnswer.
 	Poll   Command       `json:"poll"`
 	Cancel *Command      `json:"cancel,omitempty"`
 	Every  time.Duration `json:"every"`
+	// JobKey, if set, is the output by which a submit names its job, and lets the submit do the work itself. One that
+	// ends by itself is then followed by polls only if it has succeeded and named a job. Otherwise its result stands.
+	JobKey string `json:"job_key,omitempty"`
 }
 
 // SubDag runs another DAG. The planner evaluates its expressions.
@@ -161,4 +164,7 @@ const (
 	FSStep    StepName = "fs"
 	// FileStep looks for a file, and is only used as a check.
 	FileStep StepName = "file"
+	// YARNPollStep and YARNCancelStep follow what a tool has submitted.
+	YARNPollStep   StepName = "yarn-poll"
+	YARNCancelStep StepName = "yarn-cancel"
 )

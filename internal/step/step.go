@@ -29,7 +29,11 @@ const (
 	NotYet = 75
 	// Fatal is that of a dag.FatalError.
 	Fatal = 78
+	// Unsettled is that of a submit which cannot tell whether it has started a job.
+	Unsettled = 76
 )
+
+const outputVariable = "TIDEWAY_OUTPUT"
 
 // Request is one step with its evaluated input. The last line that a step prints says why it did not succeed.
 type Request struct {
@@ -37,6 +41,8 @@ type Request struct {
 	// Check is set when the step is the check of a sensor.
 	Check bool       `json:"check,omitempty"`
 	Input dag.Values `json:"input"`
+	// Outputs are those of the attempt so far, for a poll or a cancel.
+	Outputs dag.Values `json:"outputs,omitempty"`
 }
 
 // Extra is a step that a file format brings.
@@ -52,7 +58,7 @@ func RunIfStep(extras ...Extra) {
 		return
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
-	status := run(ctx, os.Args[2], os.Getenv("TIDEWAY_OUTPUT"), os.Stdout, extras...)
+	status := run(ctx, os.Args[2], os.Getenv(outputVariable), os.Stdout, extras...)
 	stop()
 	os.Exit(status)
 }
@@ -79,6 +85,8 @@ type job struct {
 	check   bool
 	log     io.Writer
 	outputs dag.Values
+	// earlier are the outputs of the submit and the polls before.
+	earlier dag.Values
 }
 
 // notYetError is a failure that may pass by itself, so that a sensor keeps waiting.
@@ -91,7 +99,7 @@ func run(ctx context.Context, requestFile, outputFile string, log io.Writer, ext
 	j := &job{log: log, outputs: dag.Values{}}
 	request, err := readRequest(requestFile)
 	if err == nil {
-		j.input, j.check = request.Input, request.Check
+		j.input, j.check, j.earlier = request.Input, request.Check, request.Outputs
 		err = j.do(ctx, request.Name, extras)
 	}
 	if err != nil && ctx.Err() != nil {
@@ -111,10 +119,12 @@ func run(ctx context.Context, requestFile, outputFile string, log io.Writer, ext
 // statusOf passes on the exit status of a command, unless that would mean more than a failure.
 func statusOf(err error) int {
 	exit, ran := errors.AsType[*exec.ExitError](err)
-	switch {
+	switch _, unsettled := errors.AsType[unsettledError](err); {
 	case dag.IsFatal(err):
 		return Fatal
-	case !ran || exit.ExitCode() <= 0 || slices.Contains([]int{dag.SkipExitCode, NotYet, Fatal}, exit.ExitCode()):
+	case unsettled:
+		return Unsettled
+	case !ran || exit.ExitCode() <= 0 || slices.Contains([]int{dag.SkipExitCode, NotYet, Fatal, Unsettled}, exit.ExitCode()):
 		return 1
 	default:
 		return exit.ExitCode()
@@ -137,6 +147,10 @@ func (j *job) do(ctx context.Context, name dag.StepName, extras []Extra) (err er
 		return j.changeFiles(ctx)
 	case dag.FileStep:
 		return j.findFile(ctx)
+	case dag.YARNPollStep:
+		return j.pollYARN(ctx)
+	case dag.YARNCancelStep:
+		return CancelYARN(ctx, j.earlier, Launch{Log: j.log})
 	default:
 		return fmt.Errorf("this binary has no step %q: upgrade tideway on the worker", name)
 	}
@@ -154,7 +168,8 @@ func readRequest(path string) (Request, error) {
 	}
 	name, _ := fields["name"].(string)
 	values, _ := fields["input"].(dag.Values)
-	return Request{Name: dag.StepName(name), Check: fields["check"] == true, Input: values}, nil
+	outputs, _ := fields["outputs"].(dag.Values)
+	return Request{Name: dag.StepName(name), Check: fields["check"] == true, Input: values, Outputs: outputs}, nil
 }
 
 // logf prints exactly one line, short enough for the worker to show all of it as a reason.

@@ -1,0 +1,45 @@
+package dag
+
+import (
+	"slices"
+	"strings"
+)
+
+// JobState is what a poll says of an external job.
+type JobState string
+
+// The states of a job. Only a step's poll can give the last two.
+const (
+	JobRunning   JobState = "running"
+	JobSucceeded JobState = "success"
+	JobFailed    JobState = "failed"
+	// JobUnknown fails the task with no retry, since the job may have done its work.
+	JobUnknown JobState = "unknown"
+	// JobLost says that the work was all in a submit that was cut off, so that the attempt is an ordinary lost one.
+	JobLost JobState = "lost"
+)
+
+// JobAnswer is the line that a poll prints.
+type JobAnswer struct {
+	State  JobState
+	Reason string
+}
+
+func (a JobAnswer) String() string { return strings.TrimSuffix(string(a.State)+": "+a.Reason, ": ") }
+
+// FindJobAnswer returns the last line of a poll's output that is an answer, since warnings may be mixed in.
+// Without one, its State is empty.
+func FindJobAnswer(output string, ofStep bool) JobAnswer {
+	for _, line := range slices.Backward(strings.Split(output, "\n")) {
+		word, reason, explained := strings.Cut(strings.TrimSpace(line), ": ")
+		// With a reason only lower case counts, since clients begin their own complaints with "FAILED: ".
+		if !explained {
+			word = strings.ToLower(word)
+		}
+		state := JobState(word)
+		if state == JobFailed || !explained && (state == JobRunning || state == JobSucceeded) || ofStep && (state == JobUnknown || state == JobLost) {
+			return JobAnswer{state, reason}
+		}
+	}
+	return JobAnswer{}
+}

@@ -1,0 +1,127 @@
+package step
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/tool"
+)
+
+// The outputs of a tool.
+const (
+	// ApplicationOutput is the latest application, and applicationsOutput lists them all if there are several.
+	ApplicationOutput  = "application_id"
+	applicationsOutput = "application_ids"
+	TrackingURLOutput  = "tracking_url"
+	// driverOutput is there until the client has succeeded. It tells a poll what was lost with the client.
+	driverOutput = "driver"
+)
+
+// The values of driverOutput.
+const (
+	driverInClient = "client"
+	driverLocal    = "local"
+)
+
+// longestLine bounds how much of a line is read for news.
+const longestLine = 16 << 10
+
+// watch logs what a client prints, and writes outputs as soon as that shows something, so that they outlast the worker.
+type watch struct {
+	mu sync.Mutex
+	tool.Sightings
+	launch  Launch
+	streams []*stream
+	// written is the length of the outputs in their file.
+	written int
+}
+
+func newWatch(relation tool.Relation, l Launch) *watch {
+	w := &watch{Sightings: tool.Sightings{Relation: relation}, launch: l}
+	w.save(w.outputs(true))
+	return w
+}
+
+func (w *watch) outputs(unfinished bool) dag.Values {
+	outputs := applicationOutputs(w.Applications)
+	if w.TrackingURL != "" {
+		outputs[TrackingURLOutput] = w.TrackingURL
+	}
+	switch {
+	case !unfinished || submitKey() == "":
+	case w.Relation == tool.Driven:
+		outputs[driverOutput] = driverInClient
+	case w.Relation == tool.Local:
+		outputs[driverOutput] = driverLocal
+	}
+	return outputs
+}
+
+func applicationOutputs(ids []tool.ApplicationID) dag.Values {
+	outputs := dag.Values{}
+	var all []dag.Value
+	for _, id := range ids {
+		outputs[ApplicationOutput], all = string(id), append(all, string(id))
+	}
+	if len(all) > 1 {
+		outputs[applicationsOutput] = all
+	}
+	return outputs
+}
+
+// save pads where it could truncate, since the worker may read the file at any moment.
+func (w *watch) save(outputs dag.Values) {
+	path := os.Getenv(outputVariable)
+	if len(outputs) == 0 && w.written == 0 || path == "" {
+		return
+	}
+	text, _ := dag.EncodeValue(outputs) // They are strings.
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err == nil {
+		defer file.Close()
+		w.written, err = fmt.Fprintf(file, "%-*s", w.written, text)
+	}
+	if err != nil {
+		w.launch.logf("tideway: the outputs cannot be written: %v", err)
+	}
+}
+
+// finish ends the lines that the client has left unfinished, since the step's last line gives its reason.
+func (w *watch) finish() {
+	for _, s := range w.streams {
+		if len(s.line) > 0 {
+			_, _ = s.Write([]byte{'\n'})
+		}
+	}
+}
+
+func (w *watch) stream() io.Writer {
+	w.streams = append(w.streams, &stream{watch: w})
+	return w.streams[len(w.streams)-1]
+}
+
+// stream is one pipe from the client.
+type stream struct {
+	watch *watch
+	line  []byte
+}
+
+func (s *stream) Write(data []byte) (int, error) {
+	s.watch.mu.Lock()
+	defer s.watch.mu.Unlock()
+	_, _ = s.watch.launch.Log.Write(data) // The job must not fail for its log.
+	for part := range bytes.Lines(data) {
+		s.line = append(s.line, part[:min(len(part), longestLine-len(s.line))]...)
+		if part[len(part)-1] == '\n' {
+			if s.watch.Read(string(s.line)) {
+				s.watch.save(s.watch.outputs(true))
+			}
+			s.line = s.line[:0]
+		}
+	}
+	return len(data), nil
+}

@@ -1,0 +1,88 @@
+package tool
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// arguments is a command line while it is built.
+type arguments []string
+
+func (a *arguments) add(args ...string) { *a = append(*a, args...) }
+
+// option adds nothing for an empty value.
+func (a *arguments) option(name, value string) {
+	if value != "" {
+		a.add(name, value)
+	}
+}
+
+func (a *arguments) list(name string, values []string) { a.option(name, strings.Join(values, ",")) }
+
+func (a *arguments) each(name string, values []string) {
+	for _, value := range values {
+		a.add(name, value)
+	}
+}
+
+// Pairs returns name=value for each property, in the order of the names.
+func (p Properties) Pairs() []string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(p)) {
+		pairs = append(pairs, name+"="+p[name])
+	}
+	return pairs
+}
+
+// operand checks a value that stands alone on a command line, where a leading - would make an option of it.
+func operand(what, value string) error {
+	switch {
+	case strings.TrimSpace(value) == "":
+		return fmt.Errorf("%s is empty: give it a value", what)
+	case strings.HasPrefix(value, "-"):
+		return fmt.Errorf("%s is %.60q, which would be taken for an option: it may not begin with -", what, value)
+	default:
+		return nil
+	}
+}
+
+func checkPairs(what string, pairs []string) error {
+	for _, pair := range pairs {
+		if strings.Index(pair, "=") < 1 {
+			return fmt.Errorf("%s %.60q has no name and value: write NAME=VALUE", what, pair)
+		}
+	}
+	return nil
+}
+
+var embeddedPassword = regexp.MustCompile(`(?i)password=([^;&]+)|://[^/:@]*:([^/@]+)@`)
+
+// passwordsIn finds those that follow one of the options, and those within properties and JDBC URLs.
+func passwordsIn(args []string, options ...string) (passwords []string) {
+	for i, arg := range args {
+		if i > 0 && arg != "" && slices.Contains(options, args[i-1]) {
+			passwords = append(passwords, arg)
+		}
+		for _, match := range embeddedPassword.FindAllStringSubmatch(arg, -1) {
+			passwords = append(passwords, match[1]+match[2])
+		}
+	}
+	return passwords
+}
+
+var plainWord = regexp.MustCompile(`^[\w%+,./:@-][\w%+,./:=@-]*$`)
+
+// Quote returns a command line that a POSIX shell splits into exactly these words.
+func Quote(words ...string) string {
+	quoted := slices.Clone(words)
+	for i, word := range words {
+		// A first word with = would be an assignment.
+		if !plainWord.MatchString(word) || i == 0 && strings.Contains(word, "=") {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}

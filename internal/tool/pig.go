@@ -1,0 +1,30 @@
+package tool
+
+import "cmp"
+
+// Pig is a script for Pig.
+type Pig struct {
+	Script string
+	// Conf is given as -D options. PropertyFile names a file of more.
+	Conf         Properties
+	PropertyFile string
+	// Params are NAME=VALUE.
+	Params, ParamFiles []string
+	Args               []string
+}
+
+// Invocation implements Tool.
+func (p Pig) Invocation() (Invocation, error) {
+	// Pig takes -D only before its other options.
+	var args arguments
+	for _, pair := range p.Conf.Pairs() {
+		args.add("-D" + pair)
+	}
+	args.option("-propertyFile", p.PropertyFile)
+	args.add("-file", p.Script)
+	args.each("-param", p.Params)
+	args.each("-param_file", p.ParamFiles)
+	args.add(p.Args...)
+	in := Invocation{Program: PigProgram, Args: args, Relation: Driven, Passwords: passwordsIn(args), Tagging: Tagging{Names: []string{mapReduceTags, tezTags}}}
+	return in, cmp.Or(operand("the Pig script", p.Script), checkPairs("the Pig parameter", p.Params))
+}

@@ -1,0 +1,85 @@
+package tool
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Spark is an application for spark-submit.
+type Spark struct {
+	// App is a jar or a Python file.
+	App, Class, Name string
+	// Master may be yarn-cluster or yarn-client, which stand for yarn and that DeployMode.
+	Master, DeployMode             string
+	Conf                           Properties
+	Jars, PyFiles, Files, Archives []string
+	// Options are further arguments that come before App, and Args those that come after it.
+	Options, Args []string
+}
+
+const waitForCompletion = "spark.yarn.submit.waitAppCompletion"
+
+// Invocation implements Tool. An application that may run in cluster mode is submitted without waiting for it.
+func (s Spark) Invocation() (Invocation, error) {
+	if err := operand("the Spark application", s.App); err != nil {
+		return Invocation{}, err
+	}
+	if mode, old := strings.CutPrefix(s.Master, "yarn-"); old && (mode == "cluster" || mode == "client") {
+		if s.DeployMode != "" && s.DeployMode != mode {
+			return Invocation{}, fmt.Errorf("the master %s contradicts the deploy mode %.60q: make the master yarn", s.Master, s.DeployMode)
+		}
+		s.Master, s.DeployMode = "yarn", mode
+	}
+	var options arguments
+	options.option("--master", s.Master)
+	options.option("--deploy-mode", s.DeployMode)
+	options.option("--name", s.Name)
+	options.option("--class", s.Class)
+	options.each("--conf", s.Conf.Pairs())
+	options.add(s.Options...)
+	options.list("--jars", s.Jars)
+	options.list("--py-files", s.PyFiles)
+	options.list("--files", s.Files)
+	options.list("--archives", s.Archives)
+
+	in := Invocation{Program: SparkSubmitProgram, Passwords: passwordsIn(options)}
+	in.Relation = SparkRelation(sparkSetting(options, "--master", "spark.master"), sparkSetting(options, "--deploy-mode", "spark.submit.deployMode"))
+	if in.Detaches = in.Relation == Submitted; in.Detaches && lastSetting(options, waitForCompletion) < 0 {
+		options.add("--conf", waitForCompletion+"=false")
+	}
+	if in.Relation.Followed() {
+		in.Tagging = Tagging{At: len(options), Option: "--conf", Names: []string{sparkTags}}
+	}
+	in.Args = slices.Concat(options, []string{s.App}, s.Args)
+	return in, nil
+}
+
+// SparkRelation takes "" for a master or a deploy mode that is not known, or is left to spark-defaults.conf.
+func SparkRelation(master, deployMode string) Relation {
+	switch {
+	case master != "" && !strings.HasPrefix(master, "yarn"):
+		return Local
+	case master == "yarn-client" || deployMode == "client":
+		return Driven
+	default:
+		return Submitted
+	}
+}
+
+// sparkSetting returns the last value of an option, or else that of the property which stands for it.
+func sparkSetting(options []string, option, property string) string {
+	var direct, configured string
+	for i, arg := range options {
+		if value, joined := strings.CutPrefix(arg, option+"="); joined {
+			direct = value
+		} else if i > 0 && options[i-1] == option {
+			direct = arg
+		}
+	}
+	if at := lastSetting(options, property); at >= 0 {
+		_, configured, _ = strings.Cut(options[at], property+"=")
+	}
+	return cmp.Or(direct, configured)
+}
