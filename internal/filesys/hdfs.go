@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/url"
 	"os"
 	"os/exec"
@@ -20,10 +21,8 @@ import (
 // stopTimeout is how long a client has to end once it is asked to.
 const stopTimeout = 3 * time.Second
 
-// ErrDenied is a refusal by the cluster, which waiting does not mend.
-var ErrDenied = errors.New("access is denied")
-
 // HDFS works through Hadoop's own client, which knows the cluster's settings and credentials.
+// A refusal by the cluster is an fs.ErrPermission, and a missing path an fs.ErrNotExist.
 type HDFS struct {
 	log     io.Writer
 	program string
@@ -59,8 +58,30 @@ func (h HDFS) dfs(ctx context.Context, args ...string) (string, error) {
 	if len(lines) > 1 {
 		_, _ = fmt.Fprintln(h.log, strings.Join(lines, "\n"))
 	}
-	return "", fmt.Errorf("hdfs dfs %s: %s (%w)", args[0], cause, err)
+	if strings.Contains(cause, "Permission denied") {
+		err = kindError{err, fs.ErrPermission}
+	} else if strings.Contains(cause, "No such file or directory") {
+		err = kindError{err, fs.ErrNotExist}
+	}
+	return "", &clientError{fmt.Errorf("hdfs dfs %s: %s (%w)", args[0], cause, err), stdout.String(), lines}
 }
+
+// clientError keeps what the client printed, since it goes on to the next path after one that fails.
+type clientError struct {
+	error
+	stdout string
+	stderr []string
+}
+
+func (e *clientError) Unwrap() error { return e.error }
+
+// kindError is also one of package fs, without saying so twice.
+type kindError struct {
+	error
+	kind error
+}
+
+func (e kindError) Unwrap() []error { return []error{e.error, e.kind} }
 
 func (h HDFS) do(ctx context.Context, args ...string) error {
 	_, err := h.dfs(ctx, args...)
@@ -146,8 +167,6 @@ func (h HDFS) Match(ctx context.Context, pattern Location) (matches []string, er
 		case err == nil:
 		case strings.Contains(err.Error(), "No such file or directory") || strings.Contains(err.Error(), "Illegal file pattern"):
 			continue
-		case strings.Contains(err.Error(), "Permission denied"):
-			return nil, fmt.Errorf("%w: %w", ErrDenied, err)
 		default:
 			return nil, err
 		}

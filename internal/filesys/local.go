@@ -77,7 +77,7 @@ func (Local) Move(ctx context.Context, from, to Location) error {
 func moveByCopy(ctx context.Context, source, target string) error {
 	temporary := TemporarySibling(target)
 	defer os.RemoveAll(temporary)
-	if err := copyTree(ctx, source, temporary); err != nil {
+	if err := CopyTree(ctx, source, temporary); err != nil {
 		return err
 	}
 	if err := os.Rename(temporary, target); err != nil {
@@ -91,8 +91,8 @@ func TemporarySibling(path string) string {
 	return filepath.Join(filepath.Dir(path), ".tideway-"+rand.Text())
 }
 
-// copyTree keeps links, permissions and times, which os.CopyFS does not.
-func copyTree(ctx context.Context, source, target string) error {
+// CopyTree keeps links, permissions and times, which os.CopyFS does not.
+func CopyTree(ctx context.Context, source, target string) error {
 	info, err := os.Lstat(source)
 	switch {
 	case err != nil:
@@ -106,7 +106,7 @@ func copyTree(ctx context.Context, source, target string) error {
 	case info.IsDir():
 		if err = os.Mkdir(target, 0o700); err == nil {
 			err = eachEntry(ctx, source, func(entry fs.DirEntry) error {
-				return copyTree(ctx, filepath.Join(source, entry.Name()), filepath.Join(target, entry.Name()))
+				return CopyTree(ctx, filepath.Join(source, entry.Name()), filepath.Join(target, entry.Name()))
 			})
 		}
 	case info.Mode().IsRegular():

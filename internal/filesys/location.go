@@ -11,7 +11,7 @@ import (
 
 // Location is a path on this host or on HDFS.
 type Location struct {
-	// Cluster is "hdfs://" and the name node, if one is named. It is empty for a local path.
+	// Cluster is a scheme such as "hdfs://", and the name node if one is named. It is empty for a local path.
 	Cluster string
 	Path    string
 }

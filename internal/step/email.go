@@ -15,16 +15,12 @@ import (
 )
 
 func (j *job) sendEmail(ctx context.Context) error {
-	address := os.Getenv("TIDEWAY_SMTP")
-	if address == "" {
-		return fmt.Errorf("no mail server is set: give the worker TIDEWAY_SMTP, as in %s", mail.URLForm)
-	}
-	server, err := mail.ParseServer(address)
+	server, sender, err := mail.FromEnvironment()
 	if err != nil {
-		return fmt.Errorf("TIDEWAY_SMTP: %w", err)
+		return err
 	}
 	message := mail.Message{
-		From: cmp.Or(strings.TrimSpace(j.input.text("from")), os.Getenv("TIDEWAY_SMTP_FROM")),
+		From: cmp.Or(strings.TrimSpace(j.input.text("from")), sender),
 		To:   j.input.texts("to"), Cc: j.input.texts("cc"), Bcc: j.input.texts("bcc"),
 		Subject: j.input.text("subject"), Text: j.input.text("body"), HTML: j.input.text("html"),
 	}

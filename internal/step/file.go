@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/filesys"
@@ -45,7 +46,7 @@ func (j *job) match(ctx context.Context, pattern filesys.Location) ([]string, er
 		return nil, err
 	}
 	matches, err := client.Match(ctx, pattern)
-	if err != nil && !errors.Is(err, filesys.ErrDenied) {
+	if err != nil && !errors.Is(err, fs.ErrPermission) {
 		return nil, notYetError{err}
 	}
 	return matches, err

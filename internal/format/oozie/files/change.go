@@ -1,0 +1,143 @@
+package files
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/filesys"
+)
+
+// CheckExpendable refuses a root, a folder directly in one, and a home folder.
+func (p Place) CheckExpendable() error {
+	// What is directly in the root of a mapped file system is further down on this host.
+	if atTop := p.uri.path != "/" && strings.Count(p.uri.path, "/") == 1; p.local != "" && p.uri.scheme != "file" && !atTop {
+		if err := (Place{uri: p.uri}).location().CheckExpendable(); err != nil {
+			return err
+		}
+	}
+	return p.location().CheckExpendable()
+}
+
+// system returns the one that reaches all the places.
+func system(places ...Place) (filesys.System, error) {
+	if slices.ContainsFunc(places, func(p Place) bool { return p.local == "" }) {
+		return client()
+	}
+	return filesys.Local{}, nil
+}
+
+// Mkdir also makes the parents.
+func (p Place) Mkdir(ctx context.Context) error {
+	files, err := system(p)
+	if err != nil {
+		return err
+	}
+	return files.Mkdir(ctx, p.location())
+}
+
+// Touch makes an empty file, and its parents.
+func (p Place) Touch(ctx context.Context) error {
+	files, err := system(p)
+	if err != nil {
+		return err
+	}
+	return files.Touch(ctx, p.location())
+}
+
+// Move gives it the name of target.
+func (p Place) Move(ctx context.Context, target Place) error {
+	files, err := system(p, target)
+	if err != nil {
+		return err
+	}
+	return files.Move(ctx, p.location(), target.location())
+}
+
+// each changes local entries one by one, and the others with a command of the client.
+func each(ctx context.Context, entries []Entry, command []string, change func(filesys.Location) error) error {
+	var remote []filesys.Location
+	for _, entry := range entries {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if entry.local == "" {
+			remote = append(remote, entry.location())
+		} else if err := change(entry.location()); err != nil {
+			return err
+		}
+	}
+	if remote == nil {
+		return nil
+	}
+	hdfs, err := client()
+	if err != nil {
+		return err
+	}
+	return hdfs.Each(ctx, command, remote)
+}
+
+// Delete removes whole trees, or none if one is not expendable. Only a cluster has a trash.
+func Delete(ctx context.Context, entries []Entry, skipTrash bool) error {
+	for _, entry := range entries {
+		if err := entry.CheckExpendable(); err != nil {
+			return err
+		}
+	}
+	command := []string{"-rm", "-r", "-f"}
+	if skipTrash {
+		command = append(command, "-skipTrash")
+	}
+	return each(ctx, entries, command, func(at filesys.Location) error { return filesys.Local{}.Remove(ctx, at) })
+}
+
+// Chmod sets the permissions.
+func Chmod(ctx context.Context, entries []Entry, mode uint32, recursive bool) error {
+	return each(ctx, entries, withDepth("-chmod", recursive, fmt.Sprintf("%03o", mode)), func(at filesys.Location) error {
+		return filesys.Local{}.Chmod(ctx, at, mode, recursive)
+	})
+}
+
+// Chgrp sets the group. It follows no link.
+func Chgrp(ctx context.Context, entries []Entry, group string, recursive bool) error {
+	if group == "" || strings.HasPrefix(group, "-") {
+		return fmt.Errorf("%q is not the name of a group", group)
+	}
+	return each(ctx, entries, withDepth("-chgrp", recursive, group), func(at filesys.Location) error {
+		known, err := user.LookupGroup(group)
+		if err != nil {
+			return fmt.Errorf("%w: add it on the worker, or name another", err)
+		}
+		id, err := strconv.Atoi(known.Gid)
+		if err != nil {
+			return err
+		}
+		if !recursive {
+			return os.Lchown(at.Path, -1, id)
+		}
+		return filepath.WalkDir(at.Path, func(path string, _ fs.DirEntry, err error) error {
+			if err != nil {
+				return err
+			}
+			return os.Lchown(path, -1, id)
+		})
+	})
+}
+
+func withDepth(command string, recursive bool, operand string) []string {
+	if recursive {
+		return []string{command, "-R", operand}
+	}
+	return []string{command, operand}
+}
+
+// SetReplication does nothing to a local file.
+func SetReplication(ctx context.Context, entries []Entry, factor int) error {
+	return each(ctx, entries, []string{"-setrep", strconv.Itoa(factor)}, func(filesys.Location) error { return nil })
+}

@@ -1,0 +1,109 @@
+package files
+
+import (
+	"context"
+
+	"github.com/tideway-scheduler/tideway/internal/filesys"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+)
+
+const (
+	// localBlockSize is the default of HDFS, for which a local folder stands in.
+	localBlockSize int64 = 128 << 20
+	noSize         int64 = -1
+)
+
+// Exists reports for each URI of data whether something has that name; none is a glob. It calls the client once
+// for many. A file system that does not answer is an error.
+func (s System) Exists(ctx context.Context, uris []string) ([]bool, error) {
+	found := make([]bool, len(uris))
+	var remote []filesys.Location
+	var positions []int
+	for i, uri := range uris {
+		place, err := s.Data(uri)
+		if err != nil {
+			return nil, err
+		}
+		if place.local == "" {
+			remote, positions = append(remote, place.location()), append(positions, i)
+			continue
+		}
+		entry, err := place.Stat(ctx)
+		if err != nil {
+			return nil, err
+		}
+		found[i] = entry != nil
+	}
+	if remote == nil {
+		return found, nil
+	}
+	hdfs, err := client()
+	if err != nil {
+		return nil, err
+	}
+	answers, err := hdfs.Exist(ctx, remote)
+	if err != nil {
+		return nil, err
+	}
+	for i, answer := range answers {
+		found[positions[i]] = answer
+	}
+	return found, nil
+}
+
+// Functions returns those with the prefix fs.
+func (s System) Functions(ctx context.Context) el.Functions {
+	ofPlace := func(call func(Place) (el.Value, error)) el.Function {
+		return el.OfText(func(uri string) (el.Value, error) {
+			place, err := s.Data(uri)
+			if err != nil {
+				return nil, err
+			}
+			return call(place)
+		})
+	}
+	ofEntry := func(missing el.Value, call func(*Entry) (el.Value, error)) el.Function {
+		return ofPlace(func(place Place) (el.Value, error) {
+			entry, err := place.Stat(ctx)
+			if entry == nil {
+				return missing, err
+			}
+			return call(entry)
+		})
+	}
+	return el.Functions{
+		"fs:exists": ofPlace(func(place Place) (el.Value, error) {
+			matches, err := place.Glob(ctx)
+			return len(matches) > 0, err
+		}),
+		"fs:isDir":     ofEntry(false, func(entry *Entry) (el.Value, error) { return entry.IsDir, nil }),
+		"fs:fileSize":  ofEntry(noSize, func(entry *Entry) (el.Value, error) { return entry.Size, nil }),
+		"fs:blockSize": ofEntry(noSize, func(entry *Entry) (el.Value, error) { return entry.blockSize(ctx) }),
+		"fs:dirSize":   ofEntry(noSize, func(entry *Entry) (el.Value, error) { return entry.dirSize(ctx) }),
+	}
+}
+
+func (e *Entry) blockSize(ctx context.Context) (int64, error) {
+	if e.IsDir {
+		return 0, nil
+	}
+	if e.local != "" {
+		return localBlockSize, nil
+	}
+	hdfs, err := client()
+	if err != nil {
+		return 0, err
+	}
+	return hdfs.BlockSize(ctx, e.location())
+}
+
+func (e *Entry) dirSize(ctx context.Context) (total int64, err error) {
+	if !e.IsDir {
+		return noSize, nil
+	}
+	children, err := e.Children(ctx)
+	for _, child := range children {
+		total += child.Size
+	}
+	return total, err
+}

@@ -1,0 +1,170 @@
+package files
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/tideway-scheduler/tideway/internal/filesys"
+)
+
+// Place is a resolved URI.
+type Place struct {
+	uri uri
+	// local is "" for what only Hadoop's client can reach.
+	local string
+}
+
+// Entry is a file or a folder that exists.
+type Entry struct {
+	Place
+	IsDir bool
+	// Size is 0 for a folder.
+	Size int64
+}
+
+func (p Place) String() string { return p.FileSystem() + p.uri.path }
+
+// FileSystem returns the scheme and the host.
+func (p Place) FileSystem() string { return p.uri.fileSystem() }
+
+// Name returns the last part of the path.
+func (p Place) Name() string { return path.Base(p.uri.path) }
+
+// Local returns the path on this host, if there is one.
+func (p Place) Local() (string, bool) { return p.local, p.local != "" }
+
+// Join returns the place at a relative path from this one.
+func (p Place) Join(relative string) Place {
+	p.uri.path = path.Join(p.uri.path, relative)
+	if p.local != "" {
+		p.local = filepath.Join(p.local, relative)
+	}
+	return p
+}
+
+func (p Place) location() filesys.Location {
+	if p.local != "" {
+		return filesys.Location{Path: p.local}
+	}
+	return filesys.Location{Cluster: p.FileSystem(), Path: p.uri.path}
+}
+
+// client logs nothing: its errors hold the cause, and it is as loud about a missing path as about a fault.
+func client() (filesys.HDFS, error) { return filesys.NewHDFS(io.Discard) }
+
+// Stat returns what has the name, or nil.
+func (p Place) Stat(ctx context.Context) (*Entry, error) {
+	var entries []Entry
+	var err error
+	if p.local == "" {
+		entries, err = p.ask(ctx, filesys.HDFS.Stat)
+	} else {
+		entries, err = p.describe(".")
+	}
+	if len(entries) == 0 {
+		return nil, err
+	}
+	return &entries[0], err
+}
+
+// Children returns what is directly in a folder: nothing if it is missing, and the file itself for a file.
+func (p Place) Children(ctx context.Context) ([]Entry, error) {
+	if p.local == "" {
+		return p.ask(ctx, filesys.HDFS.Children)
+	}
+	listed, err := os.ReadDir(p.local)
+	if filesys.IsAbsent(err) {
+		return p.describe(".")
+	} else if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, entry := range listed {
+		names = append(names, entry.Name())
+	}
+	return p.describe(names...)
+}
+
+// Glob returns what matches the path as a pattern of Hadoop's, in which * also matches a hidden name.
+func (p Place) Glob(ctx context.Context) ([]Entry, error) {
+	if p.local == "" {
+		return p.ask(ctx, filesys.HDFS.Glob)
+	}
+	// The name of a mapped folder is no part of the pattern.
+	base, pattern := p, ""
+	for filesys.HasGlob(base.uri.path) && base.Name() == filepath.Base(base.local) {
+		base, pattern = base.Join(".."), path.Join(base.Name(), pattern)
+	}
+	if pattern == "" {
+		return p.describe(".")
+	}
+	for strings.Contains(pattern, "**") {
+		pattern = strings.ReplaceAll(pattern, "**", "*")
+	}
+	if info, err := os.Stat(base.local); filesys.IsAbsent(err) || err == nil && !info.IsDir() {
+		return nil, nil
+	}
+	names, err := doublestar.Glob(onlyFolders{os.DirFS(base.local)}, pattern, doublestar.WithFailOnIOErrors())
+	if err != nil {
+		return nil, &fs.PathError{Op: "match", Path: p.String(), Err: err}
+	}
+	slices.Sort(names)
+	return base.describe(slices.Compact(names)...)
+}
+
+// onlyFolders takes a path that leads through a file as missing, where doublestar would see a fault.
+type onlyFolders struct{ fs.FS }
+
+func (f onlyFolders) Open(name string) (fs.File, error) {
+	file, err := f.FS.Open(name)
+	if filesys.IsAbsent(err) {
+		return nil, fs.ErrNotExist
+	}
+	return file, err
+}
+
+func (f onlyFolders) Stat(name string) (fs.FileInfo, error) {
+	info, err := fs.Stat(f.FS, name)
+	if filesys.IsAbsent(err) {
+		return nil, fs.ErrNotExist
+	}
+	return info, err
+}
+
+// describe returns those of the local paths from p that exist.
+func (p Place) describe(names ...string) (entries []Entry, err error) {
+	for _, name := range names {
+		place := p.Join(name)
+		switch info, err := os.Stat(place.local); {
+		case filesys.IsAbsent(err):
+		case err != nil:
+			return nil, err
+		case info.IsDir():
+			entries = append(entries, Entry{Place: place, IsDir: true})
+		default:
+			entries = append(entries, Entry{Place: place, Size: info.Size()})
+		}
+	}
+	return entries, nil
+}
+
+func (p Place) ask(ctx context.Context, list func(filesys.HDFS, context.Context, filesys.Location) ([]filesys.Entry, error)) (entries []Entry, err error) {
+	hdfs, err := client()
+	if err != nil {
+		return nil, err
+	}
+	listed, err := list(hdfs, ctx, p.location())
+	for _, entry := range listed {
+		p.uri.path = entry.Path
+		entries = append(entries, Entry{p, entry.IsDir, entry.Size})
+	}
+	return entries, err
+}
