@@ -103,7 +103,7 @@ linters:
             - {pkg: net, desc: the planner does no I/O}
             - {pkg: database/sql, desc: the planner does no I/O}
         domain:
-          files: ["**/internal/dag/**", "**/internal/timetable/**", "**/internal/template/**", "**/models/*.go", "**/migrations/*.go", "!$test"]
+          files: ["**/internal/dag/**", "**/internal/timetable/**", "**/internal/template/**", "**/internal/tool/**", "**/models/*.go", "**/migrations/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/tideway-scheduler/tideway/internal/dag$

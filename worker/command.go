@@ -51,6 +51,8 @@ func (e exit) killed() bool {
 	return e.signal != 0 || e.code > 128 && e.code <= 128+int(syscall.SIGTERM)
 }
 
+func (e exit) unsettled() bool { return e.builtIn && e.code == step.Unsettled }
+
 // renderError is a fault in a command's templates, which no other try would mend.
 type renderError struct{ error }
 
@@ -131,7 +133,7 @@ func (a *attempt) arguments(command *dag.Command, scope *dag.Scope) ([]string, e
 	case err != nil || len(rendered.Args) > 0:
 		return rendered.Args, err
 	case rendered.Step != "":
-		return a.stepArguments(step.Request{Name: rendered.Step, Check: a.Phase == models.PhaseCheck, Input: rendered.Input})
+		return a.stepArguments(step.Request{Name: rendered.Step, Check: a.Phase == models.PhaseCheck, Input: rendered.Input, Outputs: scope.Outputs})
 	}
 	path, err := a.space.writeFile("script", []byte(rendered.Script))
 	if len(command.Shell) > 0 {

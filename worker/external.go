@@ -1,15 +1,15 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/step"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -48,19 +48,27 @@ func (a *attempt) submit() store.Result {
 	}
 	polling := store.Result{State: models.AttemptWaiting, Phase: models.PhasePoll, Due: true, Outputs: a.Outputs}
 	switch {
-	case err != nil && (!end.started || cutOff(err)) || end.code == dag.SkipExitCode:
+	case err != nil && (!end.started || cutOff(err)) || end.code == dag.SkipExitCode || end.builtIn && end.code == step.Fatal:
 		return a.resultOf(end, err)
 	case malformed != nil && end.code == 0:
 		return store.Result{State: models.AttemptFailed, Phase: a.Phase, Final: true, Reason: "outcome unknown: " + malformed.Error()}
+	case a.task.External.JobKey != "" && err == nil && a.endsWithSubmit(end):
+		return a.resultOf(end, nil)
 	case end.code == 0 || a.Outputs != "":
 		// Once there is a job to ask about, how submit ended says nothing.
 		return polling
-	case end.killed() || malformed != nil:
+	case end.killed() || end.unsettled() || malformed != nil:
 		polling.Phase = models.PhaseFind
 		return polling
 	default:
 		return a.resultOf(end, err)
 	}
+}
+
+// endsWithSubmit reports whether a submit that may do the work itself has left nothing to poll for.
+func (a *attempt) endsWithSubmit(end exit) bool {
+	outputs, _ := dag.DecodeValues(a.Outputs) // The worker has encoded them.
+	return end.signal == 0 && !end.unsettled() && (end.code != 0 || outputs[a.task.External.JobKey] == nil)
 }
 
 func (a *attempt) saveOutputsAsTheyAppear() (stop func()) {
@@ -97,19 +105,25 @@ func (a *attempt) poll() store.Result {
 	}
 
 	result := store.Result{State: models.AttemptWaiting, Phase: models.PhasePoll, Outputs: a.Outputs}
-	answer := jobState(end.lastOutput)
+	answer := dag.FindJobAnswer(end.lastOutput, end.builtIn)
 	switch {
 	case err != nil:
 		result.Reason = "its poll " + err.Error()
 	case end.code != 0:
 		result.Reason = "its poll ended with " + end.String()
-	case answer == "":
+	case answer.State == "":
 		result.Reason = fmt.Sprintf("its poll printed %.100q, and not running, success or failed", lastLine(end.lastOutput))
-	case answer == "success":
+	case answer.State == dag.JobSucceeded:
 		result.State = models.AttemptSuccess
 		return result
-	case answer == "failed":
-		result.State, result.Reason = models.AttemptFailed, "the job failed"
+	case answer.State == dag.JobFailed:
+		result.State, result.Reason = models.AttemptFailed, cmp.Or(answer.Reason, "the job failed")
+		return result
+	case answer.State == dag.JobUnknown:
+		result.State, result.Final, result.Reason = models.AttemptFailed, true, "outcome unknown: "+answer.Reason
+		return result
+	case answer.State == dag.JobLost:
+		result.State, result.Reason = models.AttemptLost, answer.Reason
 		return result
 	default:
 		return result
@@ -129,16 +143,6 @@ func (a *attempt) recallSecrets() {
 	for i := 0; i < len(a.task.Commands) && err == nil; i++ {
 		_, err = a.Languages.Command(&a.task.Commands[i], scope)
 	}
-}
-
-// jobState returns the last line of a poll's output that is an answer, since warnings may be mixed in.
-func jobState(output string) string {
-	for _, line := range slices.Backward(strings.Split(output, "\n")) {
-		if word := strings.ToLower(strings.TrimSpace(line)); word == "running" || word == "success" || word == "failed" {
-			return word
-		}
-	}
-	return ""
 }
 
 // cancelJob ends an attempt whose job may be running. Unless that is known to be cancelled, there is no retry.

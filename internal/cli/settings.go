@@ -19,6 +19,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
 	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
 // settings are the flags that can also come from the environment and from files.
@@ -44,6 +45,7 @@ type settings struct {
 	logLimit, minFreeMemory        int64
 	maxLoad                        float64
 	smtp, smtpFrom                 string
+	tools                          tool.Locations
 
 	azkabanListen     string
 	azkabanProperties string
@@ -61,7 +63,7 @@ var (
 		"listen", "azkaban-listen", "base-url", "tls-cert", "tls-key", "trusted-proxies", "max-queued-runs",
 		"oidc-issuer", "oidc-client-id", "oidc-client-secret", "oidc-scopes", "oidc-user-claim", "oidc-groups-claim",
 	}
-	taskSettings   = []string{"slots", "kill-grace", "log-limit", "smtp", "smtp-from"}
+	taskSettings   = []string{"slots", "kill-grace", "log-limit", "smtp", "smtp-from", "tools"}
 	workerSettings = slices.Concat(taskSettings, []string{"name", "queues", "lease", "drain-timeout", "min-free-memory", "max-load", "run-as", "projects"})
 )
 
@@ -112,6 +114,7 @@ func (s *settings) flags() *pflag.FlagSet {
 	f.Var(newSize(&s.logLimit, 64<<20, 4<<10), "log-limit", "how much of one attempt's output is kept")
 	f.StringVar(&s.smtp, "smtp", "", "the mail server of notifications and email steps: an smtp:// or smtps:// `URL`")
 	f.StringVar(&s.smtpFrom, "smtp-from", "", "the `ADDRESS` that mail is sent from")
+	f.Var(toolsValue{&s.tools}, "tools", "where a tool such as spark-submit or yarn is, as `NAME=PATH`; may be repeated (default: on PATH)")
 	f.Var(newPath(&s.azkabanProperties, ""), "azkaban-properties", "a `FILE` of the properties that every Azkaban job inherits, and of the site's zone and limits")
 	f.Var(mappingValue{&s.azkabanTypes}, "azkaban-types", "an Azkaban job type of this site, as `TYPE=COMMAND`; may be repeated")
 	s.all = f
@@ -201,7 +204,7 @@ func settingText(node *yaml.Node, setting pflag.Value) (string, error) {
 	var one string
 	var list []string
 	var mapping map[string]string
-	switch _, takesMapping := setting.(mappingValue); {
+	switch takesMapping := setting.Type() == mappingType; {
 	case takesMapping && node.Decode(&mapping) != nil:
 		return "", errors.New("takes a mapping of names to text")
 	case takesMapping:
@@ -226,14 +229,19 @@ func (s *settings) homeDir() (string, error) {
 }
 
 // taskEnvironment is this process's, less Tideway's settings and whatever a task that started it was given.
+// The tools' locations stay, for steps to read.
 func (s *settings) taskEnvironment() []string {
 	private := map[string]bool{}
 	s.flags().VisitAll(func(flag *pflag.Flag) { private[variableOf(flag.Name)] = true })
 	for _, name := range []string{"submit-key", "callback-url"} {
 		private[variableOf(name)] = true
 	}
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return private[name]
 	})
+	if len(s.tools) > 0 {
+		env = append(env, tool.LocationsVariable+"="+s.tools.String())
+	}
+	return env
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
 // durationValue is a flag that is written as durations are in DAG files.
@@ -206,4 +207,30 @@ func (m mappingValue) Set(text string) error {
 
 func (m mappingValue) String() string { return dag.Join(slices.Sorted(maps.Keys(*m.value))) }
 
-func (mappingValue) Type() string { return "NAME=VALUE" }
+// mappingType marks the settings that a file gives as a mapping.
+const mappingType = "NAME=VALUE"
+
+func (mappingValue) Type() string { return mappingType }
+
+// toolsValue makes paths absolute, since tasks run in other directories.
+type toolsValue struct{ value *tool.Locations }
+
+func (t toolsValue) Set(text string) error {
+	locations, err := tool.ParseLocations(text)
+	if *t.value == nil {
+		*t.value = tool.Locations{}
+	}
+	for program, location := range locations {
+		if strings.Contains(location, "/") {
+			if location, err = filepath.Abs(location); err != nil {
+				break
+			}
+		}
+		(*t.value)[program] = location
+	}
+	return err
+}
+
+func (t toolsValue) String() string { return t.value.String() }
+
+func (toolsValue) Type() string { return mappingType }

@@ -3,7 +3,6 @@ package filesys
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -16,6 +15,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
 // stopTimeout is how long a client has to end once it is asked to.
@@ -30,9 +31,9 @@ type HDFS struct {
 
 // NewHDFS finds the client. What it says when it fails goes to log.
 func NewHDFS(log io.Writer) (HDFS, error) {
-	program, err := exec.LookPath("hdfs")
+	program, err := FindProgram(tool.HDFSProgram)
 	if err != nil {
-		return HDFS{}, errors.New("an hdfs:// path needs the hdfs program: install Hadoop's client on the worker, and add it to PATH")
+		return HDFS{}, fmt.Errorf("an hdfs:// path needs the hdfs program, but %w", err)
 	}
 	return HDFS{log, program}, nil
 }

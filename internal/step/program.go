@@ -3,7 +3,6 @@ package step
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/tideway-scheduler/tideway/internal/filesys"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
@@ -23,30 +23,6 @@ type Launch struct {
 	Log, Stdout io.Writer
 }
 
-// missingError says that the worker lacks a program.
-type missingError struct{ error }
-
-// Locate returns the path of a program, by the worker's setting or else its PATH.
-func Locate(program tool.Program) (string, error) {
-	const setting = "--tools (" + tool.LocationsVariable + ")"
-	locations, err := tool.ParseLocations(os.Getenv(tool.LocationsVariable))
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", setting, err)
-	}
-	if location, set := locations[program]; set {
-		path, err := exec.LookPath(location)
-		if err != nil {
-			return "", missingError{fmt.Errorf("%s cannot be run from %s (%w): correct the worker's %s", program, location, errors.Unwrap(err), setting)}
-		}
-		return path, nil
-	}
-	path, err := exec.LookPath(string(program))
-	if err != nil {
-		return "", missingError{fmt.Errorf("the worker's PATH has no %s program: install it, or give the worker %s %[1]s=PATH", program, setting)}
-	}
-	return path, nil
-}
-
 func (l Launch) environment(more map[string]string) []string {
 	env := os.Environ()
 	if l.Dir != "" {
@@ -57,7 +33,7 @@ func (l Launch) environment(more map[string]string) []string {
 
 // ask runs a program for its answer, which is what it prints on standard output whether or not it fails.
 func (l Launch) ask(ctx context.Context, program tool.Program, args ...string) (string, error) {
-	path, err := Locate(program)
+	path, err := filesys.FindProgram(program)
 	if err != nil {
 		return "", err
 	}

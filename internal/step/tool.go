@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/filesys"
 	"github.com/tideway-scheduler/tideway/internal/secret"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
@@ -29,7 +30,7 @@ const searchTimeout = 2 * time.Minute
 // name an application. An error is the task's result, and wraps the client's exec.ExitError if that is why.
 func RunTool(ctx context.Context, in tool.Invocation, l Launch) (dag.Values, error) {
 	in = in.Tagged(submitKey())
-	path, err := Locate(in.Program)
+	path, err := filesys.FindProgram(in.Program)
 	if err == nil {
 		err = l.prepare(ctx, &in)
 	}
@@ -58,7 +59,7 @@ func submitKey() string { return os.Getenv("TIDEWAY_SUBMIT_KEY") }
 func (l Launch) prepare(ctx context.Context, in *tool.Invocation) error {
 	if in.Hadoop != tool.WithoutHadoop {
 		output, err := l.ask(ctx, tool.HadoopProgram, "classpath")
-		if _, missing := errors.AsType[missingError](err); err != nil && (!missing || in.Hadoop == tool.WithHadoop) {
+		if _, missing := errors.AsType[filesys.MissingProgramError](err); err != nil && (!missing || in.Hadoop == tool.WithHadoop) {
 			return err
 		}
 		// Warnings may come first.
@@ -123,7 +124,7 @@ func (l Launch) settle(ctx context.Context, in tool.Invocation, w *watch, failur
 	case len(w.Applications) == 0:
 		// A client that logs only warnings does not name its application.
 		found, err := l.tagged(ctx, everyState)
-		_, missing := errors.AsType[missingError](err)
+		_, missing := errors.AsType[filesys.MissingProgramError](err)
 		if err != nil && !missing && (failure == nil && in.Detaches || wasKilled(failure)) {
 			return unsettledError{fmt.Errorf("%s named no application, and YARN cannot be asked for one: %w", in.Program, err)}
 		}
