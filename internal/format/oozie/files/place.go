@@ -30,6 +30,12 @@ type Entry struct {
 	Size int64
 }
 
+// IsLink reports whether it is a symbolic link on this host.
+func (e Entry) IsLink() bool {
+	_, err := os.Readlink(e.local)
+	return err == nil
+}
+
 func (p Place) String() string { return p.FileSystem() + p.uri.path }
 
 // FileSystem returns the scheme and the host.

@@ -66,11 +66,21 @@ func (s System) Data(uri string) (Place, error) {
 
 // Shipped resolves what an action takes along, such as a script or a jar. The project's copy comes first.
 func (s System) Shipped(reference string) (Place, error) {
+	return s.shipped(reference, func(local string) bool {
+		_, err := os.Stat(local)
+		return err == nil
+	})
+}
+
+// Expected is Shipped without I/O. It takes the project's copy to hold what lies in the application's folder.
+func (s System) Expected(reference string) (Place, error) {
+	return s.shipped(reference, func(local string) bool { return strings.HasPrefix(local, filepath.Join(s.Root, s.AppDir)+"/") })
+}
+
+func (s System) shipped(reference string, exists func(local string) bool) (Place, error) {
 	written, app := parse(reference), s.qualify(parse(s.AppURI))
-	if local, ok := s.InProject(reference); ok {
-		if _, err := os.Stat(local); err == nil || !path.IsAbs(written.path) {
-			return Place{uri: uri{scheme: "file", path: local}, local: local}, nil
-		}
+	if local, ok := s.InProject(reference); ok && (!path.IsAbs(written.path) || exists(local)) {
+		return Place{uri: uri{scheme: "file", path: local}, local: local}, nil
 	}
 	if written.scheme != "" || written.path == "" {
 		return s.Data(reference)
@@ -100,7 +110,7 @@ func (s System) InProject(reference string) (string, bool) {
 		relative, _ = filepath.Rel(app.path, written.path)
 	}
 	inside := filepath.Join(s.AppDir, relative)
-	return filepath.Join(s.Root, inside), s.Root != "" && relative != "" && filepath.IsLocal(inside)
+	return filepath.Join(s.Root, inside), relative != "" && filepath.IsLocal(inside)
 }
 
 // qualify fills in what a URI leaves to the default file system.

@@ -1,0 +1,104 @@
+package action
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/format/properties"
+)
+
+const (
+	captureLimitProperty = "oozie.action.max.output.data"
+	defaultCaptureLimit  = 2048
+	// maxCaptureLimit stays within what a task's outputs may hold.
+	maxCaptureLimit = 1 << 20
+)
+
+// capture keeps one byte more than its limit, and takes the rest without failing the program.
+type capture struct {
+	limit   int
+	content []byte
+}
+
+func (c *capture) Write(data []byte) (int, error) {
+	c.content = append(c.content, data[:min(len(data), c.limit+1-len(c.content))]...)
+	return len(data), nil
+}
+
+// newCapture returns nil for an action that captures nothing.
+func (a *action) newCapture() (*capture, error) {
+	if a.Body.Child("capture-output") == nil {
+		return nil, nil
+	}
+	text := cmp.Or(a.configuration.Get(captureLimitProperty), strconv.Itoa(defaultCaptureLimit))
+	limit, err := strconv.Atoi(text)
+	if err != nil || limit < 0 {
+		return nil, fault.New(codeMainThrew, "<capture-output>: %s is %.40q: give a number of bytes", captureLimitProperty, text)
+	}
+	return &capture{limit: min(limit, maxCaptureLimit)}, nil
+}
+
+// outputFile is where a Java program writes what is to be captured.
+func (a *action) outputFile() string { return filepath.Join(a.scratch, "output.properties") }
+
+func (a *action) readCapture(c *capture) (dag.Values, error) {
+	if a.Body.Name == "java" {
+		file, err := os.Open(a.outputFile())
+		if err == nil {
+			defer file.Close()
+			_, err = io.Copy(c, io.LimitReader(file, int64(c.limit)+1))
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, coded(codeIO, "capture-output", err)
+		}
+	}
+	const tooLong = "<capture-output>: the output is longer than %d bytes: print the rest to standard error"
+	switch {
+	case len(c.content) <= c.limit:
+	case a.Body.Name == "ssh":
+		return nil, fault.New("ERR_OUTPUT_EXCEED_MAX_LEN", tooLong, c.limit)
+	default:
+		return nil, fault.New(codeMainThrew, tooLong+", or raise %s, to at most %d", c.limit, captureLimitProperty, maxCaptureLimit)
+	}
+	// Stray output is common and harmless, so a line with a problem is taken as well as it can be.
+	read, _ := properties.Read("output", c.content)
+	outputs := dag.Values{}
+	for key, value := range read.Values() {
+		outputs[key] = value
+	}
+	return outputs, nil
+}
+
+// exceptionWatch passes on a log, and notes why a JVM has ended, as an exception and exit(1) have the same status.
+type exceptionWatch struct {
+	log       io.Writer
+	line      []byte
+	exception string
+}
+
+func (w *exceptionWatch) Write(data []byte) (int, error) {
+	const longestLine = 500
+	for part := range bytes.Lines(data) {
+		w.line = append(w.line, part[:min(len(part), longestLine-len(w.line))]...)
+		if part[len(part)-1] != '\n' {
+			continue
+		}
+		line := strings.TrimSpace(string(w.line))
+		if _, thrown, found := strings.Cut(line, `Exception in thread "main" `); found {
+			w.exception = thrown
+		} else if strings.HasPrefix(line, "Error: ") && strings.Contains(strings.ToLower(line), " main ") {
+			w.exception = line
+		}
+		w.line = w.line[:0]
+	}
+	return w.log.Write(data)
+}

@@ -1,0 +1,78 @@
+package action
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
+	"github.com/tideway-scheduler/tideway/internal/mail"
+)
+
+func (a *action) describeEmail() []string {
+	words := []string{"email"}
+	for _, e := range a.Body.Children {
+		words = append(words, "--"+e.Name, e.Text)
+	}
+	return words
+}
+
+func (a *action) sendEmail(ctx context.Context, log io.Writer) error {
+	list := func(name string) []string { return splitList(a.Body.TextOf(name)) }
+	message := mail.Message{To: list("to"), Cc: list("cc"), Bcc: list("bcc"), Subject: a.Body.TextOf("subject"), Text: a.Body.TextOf("body")}
+	if strings.HasPrefix(strings.ToLower(a.Body.TextOf("content_type")), "text/html") {
+		message.Text, message.HTML = "", message.Text
+	}
+	if message.To == nil {
+		return fault.New("EM001", "<to> is empty: give an address")
+	}
+	for _, name := range []string{"to", "cc", "bcc"} {
+		for _, address := range list(name) {
+			if err := mail.CheckAddresses("it", address); err != nil {
+				return coded("EM004", name, err)
+			}
+		}
+	}
+	server, sender, err := mail.FromEnvironment()
+	if err != nil {
+		return coded("EM006", "email", err)
+	}
+	if message.From = sender; strings.TrimSpace(sender) == "" {
+		return coded("EM002", "email", errors.New("the mail has no sender: give the worker TIDEWAY_SMTP_FROM"))
+	}
+	if err := mail.CheckAddresses("TIDEWAY_SMTP_FROM", sender); err != nil {
+		return coded("EM002", "email", err)
+	}
+	if err := a.makeDirectory(); err != nil {
+		return err
+	}
+	defer a.removeDirectory(ctx)
+	for _, uri := range list("attachment") {
+		path, err := a.fetchAttachment(ctx, uri)
+		if err != nil {
+			return coded("EM008", "attachment", err)
+		}
+		message.Attachments = append(message.Attachments, path)
+	}
+	if err := server.Send(ctx, message); err != nil {
+		return coded("EM007", "email", err)
+	}
+	fmt.Fprintf(log, "tideway: sent %q to %s\n", message.Subject, strings.Join(slices.Concat(message.To, message.Cc, message.Bcc), ", "))
+	return nil
+}
+
+func (a *action) fetchAttachment(ctx context.Context, uri string) (string, error) {
+	place, err := a.Files.Data(uri)
+	if err != nil {
+		return "", err
+	}
+	paths, err := files.Fetch(ctx, a.scratch, place)
+	if err != nil {
+		return "", fmt.Errorf("%w: name a file that exists when the mail is sent", err)
+	}
+	return paths[0], nil
+}

@@ -1,0 +1,53 @@
+package action
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/tideway-scheduler/tideway/internal/tool"
+)
+
+// The names of a git action's files in the scratch folder.
+const (
+	cloneFolder = "clone"
+	keyFile     = "key"
+)
+
+func (a *action) git() (tool.Tool, error) {
+	clone := tool.Clone{URI: a.Body.TextOf("git-uri"), Branch: a.Body.TextOf("branch"), Folder: filepath.Join(a.scratch, cloneFolder)}
+	if a.Body.TextOf("key-path") != "" {
+		clone.Identity = filepath.Join(a.scratch, keyFile)
+	}
+	_, err := a.Files.Data(a.Body.TextOf("destination-uri"))
+	return clone, coded(codeMainThrew, "destination-uri", err)
+}
+
+// fetchKey makes a copy, since ssh refuses a key that others may read.
+func (a *action) fetchKey(ctx context.Context) error {
+	reference := a.Body.TextOf("key-path")
+	if reference == "" {
+		return nil
+	}
+	path, err := a.fetch(ctx, reference)
+	if err == nil {
+		var key []byte
+		key, err = os.ReadFile(path)
+		a.generate(keyFile, key)
+	}
+	if err != nil {
+		return fileFault("key-path", reference, err)
+	}
+	return nil
+}
+
+func (a *action) deliverClone(ctx context.Context, log io.Writer) error {
+	destination, err := a.Files.Data(a.Body.TextOf("destination-uri"))
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(log, "tideway: copying the clone to %s\n", destination)
+	return destination.Fill(ctx, filepath.Join(a.scratch, cloneFolder))
+}

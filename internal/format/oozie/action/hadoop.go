@@ -1,0 +1,116 @@
+package action
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
+	"github.com/tideway-scheduler/tideway/internal/tool"
+)
+
+const hadoopClasspath = "HADOOP_CLASSPATH"
+
+// generic returns the options by which a tool of Hadoop's gets the configuration, and ships the files to its tasks.
+func (a *action) generic() tool.Generic {
+	a.extendClasspath(hadoopClasspath)
+	generic := tool.Generic{Conf: a.toolConf()}
+	generic.LibJars, generic.Files, generic.Archives = a.uris()
+	return generic
+}
+
+func (a *action) mapReduce() (tool.Tool, error) {
+	if a.Body.TextOf("config-class") != "" {
+		return nil, coded(codeMainThrew, "config-class", errors.New("it is not supported, as it needs Oozie's launcher: put its settings in <configuration>, or use a java action"))
+	}
+	generic := a.generic()
+	if generic.Conf["mapred.job.name"] == "" && generic.Conf["mapreduce.job.name"] == "" {
+		generic.Conf["mapreduce.job.name"] = a.JobID + "@" + a.Name
+	}
+	if streaming := a.Body.Child("streaming"); streaming != nil {
+		return a.streaming(streaming, generic), nil
+	}
+	if pipes := a.Body.Child("pipes"); pipes != nil {
+		return a.pipes(pipes, generic)
+	}
+	// The client applies no generic options to such a job, but these properties are what they would set.
+	for name, uris := range map[string][]string{"tmpjars": generic.LibJars, "tmpfiles": generic.Files, "tmparchives": generic.Archives} {
+		if all := append(splitList(generic.Conf[name]), uris...); all != nil {
+			generic.Conf[name] = strings.Join(all, ",")
+		}
+	}
+	// Oozie submits through the old API, in which these are off unless they are set.
+	for _, name := range []string{"mapred.mapper.new-api", "mapred.reducer.new-api"} {
+		generic.Conf[name] = cmp.Or(generic.Conf[name], "false")
+	}
+	return tool.ConfiguredJob{Conf: generic.Conf}, nil
+}
+
+// takeFolders removes the input and the output from the configuration, where the input would count a second time.
+func (a *action) takeFolders(conf tool.Properties) (input []string, output string) {
+	take := func(name, oldName string) string {
+		value := cmp.Or(conf[name], conf[oldName])
+		delete(conf, name)
+		delete(conf, oldName)
+		if value == "" && a.preview && a.settings.JobXML != nil {
+			return "(" + oldName + " of job-xml)"
+		}
+		return value
+	}
+	// Hadoop itself cuts the input at those commas that are not part of a glob.
+	if folders := take("mapreduce.input.fileinputformat.inputdir", "mapred.input.dir"); folders != "" {
+		input = []string{folders}
+	}
+	return input, take("mapreduce.output.fileoutputformat.outputdir", "mapred.output.dir")
+}
+
+func (a *action) streaming(e *xmltree.Element, generic tool.Generic) tool.Tool {
+	job := tool.Streaming{Generic: generic, Mapper: e.TextOf("mapper"), Reducer: e.TextOf("reducer"), Env: e.Texts("env")}
+	job.Input, job.Output = a.takeFolders(generic.Conf)
+	if reader := e.TextOf("record-reader"); reader != "" {
+		job.InputReader = strings.Join(append([]string{reader}, e.Texts("record-reader-mapping")...), ",")
+	}
+	return job
+}
+
+func (a *action) pipes(e *xmltree.Element, generic tool.Generic) (tool.Tool, error) {
+	job := tool.Pipes{
+		Generic: generic, Map: e.TextOf("map"), Reduce: e.TextOf("reduce"),
+		InputFormat: e.TextOf("inputformat"), Partitioner: e.TextOf("partitioner"), Writer: e.TextOf("writer"),
+	}
+	job.Input, job.Output = a.takeFolders(generic.Conf)
+	if program := e.TextOf("program"); program != "" {
+		s, err := a.add("program", program)
+		if err != nil {
+			return nil, err
+		}
+		job.Program = s.uri()
+	}
+	return job, nil
+}
+
+func (a *action) distcp() (tool.Tool, error) {
+	a.extendClasspath(hadoopClasspath)
+	options, err := a.javaOptions()
+	return tool.DistCp{Conf: a.toolConf(), JavaOptions: options, Args: a.Body.Texts("arg")}, err
+}
+
+func (a *action) sqoop() (tool.Tool, error) {
+	args := a.Body.Texts("arg")
+	if command := a.Body.TextOf("command"); strings.EqualFold(a.configuration.Get("oozie.action.sqoop.shellsplitter"), "true") {
+		words, err := splitWords(command)
+		if err != nil {
+			return nil, coded(codeMainThrew, "command", err)
+		}
+		args = append(args, words...)
+	} else {
+		args = append(args, strings.Fields(command)...)
+	}
+	if len(args) > 0 && strings.EqualFold(args[0], "sqoop") {
+		args = args[1:]
+	}
+	if len(args) == 0 {
+		return nil, errors.New("it names no tool: start the command with one, such as import")
+	}
+	return tool.Sqoop{Command: args[0], Generic: a.generic(), Args: args[1:]}, nil
+}

@@ -1,0 +1,138 @@
+package action
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/filesys"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/step"
+	"github.com/tideway-scheduler/tideway/internal/tool"
+)
+
+// launch runs the program of an action in a directory of its own.
+func (a *action) launch(ctx context.Context, log io.Writer) (dag.Values, error) {
+	if err := a.makeDirectory(); err != nil {
+		return nil, err
+	}
+	defer a.removeDirectory(ctx)
+	in, err := a.setUp(ctx, log)
+	if err != nil {
+		return nil, err
+	}
+	captured, err := a.newCapture()
+	if err != nil {
+		return nil, err
+	}
+	thrown := &exceptionWatch{log: log}
+	how := step.Launch{Dir: a.dir, Env: a.env, Log: thrown}
+	if captured != nil && a.Body.Name != "java" {
+		how.Stdout = captured
+	}
+	outputs, err := step.RunTool(ctx, in, how)
+	if errors.Is(err, syscall.ENOEXEC) && a.Body.Name == "shell" {
+		// Java gives a script without #! to the shell, and many rely on that.
+		in.Program, in.Args = "/bin/sh", slices.Concat([]string{string(in.Program)}, in.Args)
+		outputs, err = step.RunTool(ctx, in, how)
+	}
+	switch {
+	case err != nil:
+		return outputs, a.describeFailure(err, thrown.exception)
+	case a.Body.Name == "git":
+		return outputs, coded(codeMainThrew, "destination-uri", a.deliverClone(ctx, log))
+	case captured != nil:
+		return a.readCapture(captured)
+	default:
+		return outputs, nil
+	}
+}
+
+// setUp does all that comes before the program. <prepare> is last, so that a faulty action deletes nothing.
+func (a *action) setUp(ctx context.Context, log io.Writer) (in tool.Invocation, err error) {
+	if a.Body.Name != "ssh" {
+		jobXML, err := a.readJobXML(ctx)
+		if err != nil {
+			return in, err
+		}
+		a.configure(jobXML)
+		if err := a.listShipments(); err != nil {
+			return in, err
+		}
+		if err := a.listLibraries(ctx, log); err != nil {
+			return in, err
+		}
+	}
+	if in, err = a.invocation(); err != nil {
+		return in, err
+	}
+	if err := a.ship(ctx); err != nil {
+		return in, err
+	}
+	if err := a.fetchKey(ctx); err != nil {
+		return in, err
+	}
+	for path, content := range a.generated {
+		if err := os.WriteFile(path, content, 0o600); err != nil {
+			return in, coded(codeIO, a.Body.Name, err)
+		}
+	}
+	return in, a.prepare(ctx, log)
+}
+
+// makeDirectory prefers the folder of the task's outputs, which the worker removes even after a kill.
+func (a *action) makeDirectory() (err error) {
+	const pattern = "tideway-action-"
+	if outputs := os.Getenv("TIDEWAY_OUTPUT"); filepath.IsAbs(outputs) {
+		a.scratch, _ = os.MkdirTemp(filepath.Dir(outputs), pattern)
+	}
+	if a.scratch == "" {
+		a.scratch, err = os.MkdirTemp("", pattern)
+	}
+	if a.dir = filepath.Join(a.scratch, "work"); err == nil {
+		err = os.Mkdir(a.dir, 0o700)
+	}
+	return coded(codeIO, a.Body.Name, err)
+}
+
+func (a *action) removeDirectory(ctx context.Context) {
+	if os.RemoveAll(a.scratch) != nil {
+		// The program has left a folder that may not be written. What stays after this is no fault of the action.
+		_ = filesys.Local{}.Chmod(context.WithoutCancel(ctx), filesys.Location{Path: a.scratch}, 0o700, true)
+		_ = os.RemoveAll(a.scratch)
+	}
+}
+
+// generate returns the path of a file that will have the content.
+func (a *action) generate(name string, content []byte) string {
+	path := filepath.Join(a.scratch, name)
+	a.generated[path] = content
+	return path
+}
+
+// describeFailure gives the failure of a program its code. exception is what a main class has thrown, if any.
+func (a *action) describeFailure(err error, exception string) error {
+	code := a.failureCode()
+	switch exit, ran := errors.AsType[*exec.ExitError](err); {
+	case !ran || a.Body.Name == "ssh" || a.Body.Name == "git":
+	case a.Body.Name == "shell":
+		code = "1"
+	case exit.ExitCode() == 1 && exception != "":
+		err = fmt.Errorf("%w: %s", err, exception)
+	case exit.ExitCode() == 255:
+		code = "JA019"
+	case exit.ExitCode() < 0:
+		code = "JA017"
+	default:
+		code = fault.Code(strconv.Itoa(exit.ExitCode()))
+	}
+	return coded(code, a.Body.Name, err)
+}

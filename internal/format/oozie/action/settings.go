@@ -1,0 +1,161 @@
+package action
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
+	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
+	"github.com/tideway-scheduler/tideway/internal/tool"
+)
+
+const maxJobXMLSize = 4 << 20
+
+// Inherited is an evaluated <global>. It leaves out the resource manager, since the worker's own is used.
+type Inherited struct {
+	NameNode      string          `json:"name_node,omitempty"`
+	JobXML        []string        `json:"job_xml,omitempty"`
+	Configuration conf.Properties `json:"configuration,omitempty"`
+}
+
+// Inherit evaluates a <global>, which may be nil, and lays it over that of the parent workflow.
+func Inherit(global *xmltree.Element, parent Inherited, env *el.Env) (Inherited, error) {
+	if global == nil {
+		return parent, nil
+	}
+	evaluated, err := evaluate(&xmltree.Element{Name: global.Name, Children: global.All("name-node", "job-xml", "configuration")}, env)
+	if err != nil {
+		return Inherited{}, err
+	}
+	return parent.under(evaluated), nil
+}
+
+// under returns the settings with those of an evaluated element over them.
+func (s Inherited) under(e *xmltree.Element) Inherited {
+	own := slices.DeleteFunc(e.Texts("job-xml"), func(path string) bool { return path == "" })
+	// A file that is named twice counts where it is strongest.
+	weaker := slices.DeleteFunc(slices.Clone(s.JobXML), func(path string) bool { return slices.Contains(own, path) })
+	return Inherited{
+		NameNode:      cmp.Or(e.TextOf("name-node"), s.NameNode),
+		JobXML:        append(weaker, own...),
+		Configuration: conf.Merge(s.Configuration, conf.FromXML(e.Child("configuration"))),
+	}
+}
+
+// neededBy leaves out of a <global> what an action sets itself, since an expression there cannot fail that action.
+func neededBy(body, global *xmltree.Element) *xmltree.Element {
+	needed := &xmltree.Element{Name: "global", Children: global.All("job-xml")}
+	if body.TextOf("name-node") == "" {
+		needed.Children = append(needed.Children, global.All("name-node")...)
+	}
+	own := conf.FromXML(body.Child("configuration"))
+	properties := slices.DeleteFunc(global.Child("configuration").All("property"), func(property *xmltree.Element) bool {
+		return own[property.TextOf("name")] != ""
+	})
+	needed.Children = append(needed.Children, &xmltree.Element{Name: "configuration", Children: properties})
+	return needed
+}
+
+// evaluate returns a copy with the values of the expressions, which can thus never change its structure.
+func evaluate(e *xmltree.Element, env *el.Env) (*xmltree.Element, error) {
+	value := func(where, text string) (string, error) {
+		text, err := el.Evaluate(text, env)
+		if err != nil {
+			return "", fatal(codeExpression, fmt.Errorf("<%s>: %w", where, err))
+		}
+		return strings.TrimSpace(text), nil
+	}
+	text, err := value(e.Name, e.Text)
+	if err != nil {
+		return nil, err
+	}
+	evaluated := &xmltree.Element{Name: e.Name, Text: text, Attrs: map[string]string{}}
+	for _, name := range slices.Sorted(maps.Keys(e.Attrs)) {
+		if evaluated.Attrs[name], err = value(e.Name+" "+name, e.Attrs[name]); err != nil {
+			return nil, err
+		}
+	}
+	for _, child := range e.Children {
+		if child.Name == "launcher" {
+			continue
+		}
+		if child, err = evaluate(child, env); err != nil {
+			return nil, err
+		}
+		evaluated.Children = append(evaluated.Children, child)
+	}
+	return evaluated, nil
+}
+
+// readJobXML returns the properties of all the files, a later over an earlier.
+func (a *action) readJobXML(ctx context.Context) (merged conf.Properties, err error) {
+	for _, reference := range a.settings.JobXML {
+		root, err := a.readXML(ctx, reference)
+		if err != nil {
+			return nil, fileFault("job-xml", reference, err)
+		}
+		if root, err = evaluate(root, a.Env); err != nil {
+			return nil, fmt.Errorf("<job-xml> %s: %w", reference, err)
+		}
+		merged = conf.Merge(merged, conf.FromXML(root))
+	}
+	return merged, nil
+}
+
+func (a *action) readXML(ctx context.Context, reference string) (*xmltree.Element, error) {
+	path, err := a.fetch(ctx, reference)
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	root, problem := xmltree.Read(reference, file, maxJobXMLSize)
+	if problem != nil {
+		return nil, fmt.Errorf("line %d: %s", problem.Line, problem.Message)
+	}
+	if root.Name != "configuration" {
+		return nil, errors.New("its root is not <configuration>: name a file of Hadoop's settings")
+	}
+	return root, nil
+}
+
+// configure puts the action's configuration together.
+func (a *action) configure(jobXML conf.Properties) {
+	base, defaults := conf.Properties{}, conf.Properties{}
+	if files.HasScheme(a.settings.NameNode) {
+		base["fs.defaultFS"] = a.settings.NameNode
+	}
+	scope := conf.Merge(a.Properties, a.Defaults)
+	for name := range a.Defaults {
+		// What is left after the properties may be an expression, or be meant for Hadoop.
+		defaults[name] = scope.Get(name)
+		if value, err := el.Evaluate(defaults[name], a.Env); err == nil {
+			defaults[name] = value
+		}
+	}
+	a.configuration = conf.Merge(base, jobXML, defaults, a.settings.Configuration)
+}
+
+// toolConf is the configuration without what sizes Oozie's launcher.
+func (a *action) toolConf() tool.Properties {
+	properties := tool.Properties(conf.Merge(a.configuration))
+	maps.DeleteFunc(properties, func(name, _ string) bool { return strings.HasPrefix(name, "oozie.launcher.") })
+	return properties
+}
+
+// configurationFile returns the path of a file that will hold the configuration.
+func (a *action) configurationFile() string {
+	ids := conf.Properties{"oozie.job.id": a.JobID, "oozie.action.id": a.JobID + "@" + a.Name}
+	return a.generate("action.xml", conf.Merge(a.configuration, ids).XML())
+}

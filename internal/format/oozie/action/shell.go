@@ -1,0 +1,58 @@
+package action
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/tool"
+)
+
+func (a *action) shell() (tool.Tool, error) {
+	a.env["OOZIE_ACTION_CONF_XML"] = a.configurationFile()
+	if !a.preview {
+		a.env["PATH"] = a.dir + ":" + os.Getenv("PATH")
+	}
+	for _, pair := range a.Body.Texts("env-var") {
+		name, value, _ := strings.Cut(pair, "=")
+		if name == "" || value == "" {
+			return nil, fatal("JA010", fmt.Errorf("<env-var> %.60q has no name or no value: write NAME=VALUE", name))
+		}
+		a.env[name] = value
+	}
+	program, err := a.findExecutable(a.Body.TextOf("exec"))
+	return tool.Command{Program: program, Args: a.Body.Texts("argument")}, coded(codeMainThrew, "exec", err)
+}
+
+// findExecutable looks for the base name among the shipped files and on PATH, as Oozie does, and then for the path
+// as it is written: in a shipped folder or archive, on this host, or in the application.
+func (a *action) findExecutable(written string) (string, error) {
+	name := path.Base(written)
+	if s, shipped := a.shipment(name); shipped && !s.isArchive() {
+		return a.dir + "/" + name, nil
+	}
+	if a.preview || written == "" {
+		return written, nil
+	}
+	if found, err := exec.LookPath(name); err == nil {
+		return found, nil
+	}
+	top, _, _ := strings.Cut(path.Clean(written), "/")
+	if _, shipped := a.shipment(top); shipped {
+		return filepath.Join(a.dir, written), nil
+	}
+	if found, err := exec.LookPath(written); err == nil && path.IsAbs(written) {
+		return found, nil
+	}
+	if place, err := a.Files.Shipped(written); err == nil {
+		local, _ := place.Local()
+		if info, err := os.Stat(local); err == nil && !info.IsDir() {
+			_, err := a.add("exec", written)
+			return a.dir + "/" + name, err
+		}
+	}
+	return "", fmt.Errorf("there is no program %.100q in the application or on the worker's PATH: ship it with <file>, or install it", name)
+}

@@ -1,0 +1,119 @@
+package action
+
+import (
+	"errors"
+	"path"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
+	"github.com/tideway-scheduler/tideway/internal/tool"
+)
+
+var sparkOption = regexp.MustCompile(`^--[A-Za-z][\w.-]*(=|\s|$)`)
+
+func (a *action) spark() (tool.Tool, error) {
+	job := tool.Spark{
+		Master: a.Body.TextOf("master"), DeployMode: a.Body.TextOf("mode"), Name: a.Body.TextOf("name"),
+		Class: a.Body.TextOf("class"), Args: a.Body.Texts("arg"),
+	}
+	code := splitList(a.Body.TextOf("jar"))
+	if code == nil {
+		return nil, coded(codeMainThrew, "jar", errors.New("it is empty: name the application's jar or Python file"))
+	}
+	job.App = a.sparkFile(code[0])
+	for _, reference := range code[1:] {
+		if strings.HasSuffix(reference, ".jar") {
+			job.Jars = append(job.Jars, a.sparkFile(reference))
+		} else {
+			job.PyFiles = append(job.PyFiles, a.sparkFile(reference))
+		}
+	}
+	a.addSparkOptions(&job)
+	for _, s := range a.shipments {
+		switch {
+		case s.uri() == job.App || a.dir+"/"+s.name == job.App:
+		case s.isArchive():
+			job.Archives = append(job.Archives, s.uri())
+		case s.isJar() && s.name == s.place.Name():
+			job.Jars = append(job.Jars, s.uri())
+		default:
+			job.Files = append(job.Files, s.uri())
+		}
+	}
+	return job, nil
+}
+
+// addSparkOptions takes the lists apart from the other options, since spark-submit keeps only the last of each.
+func (a *action) addSparkOptions(job *tool.Spark) {
+	lists := map[string]*[]string{"--jars": &job.Jars, "--py-files": &job.PyFiles, "--files": &job.Files, "--archives": &job.Archives}
+	options := splitSparkOptions(a.Body.TextOf("spark-opts"))
+	for i := 0; i < len(options); i++ {
+		list := lists[options[i]]
+		if list == nil || i+1 == len(options) {
+			job.Options = append(job.Options, options[i])
+			continue
+		}
+		i++
+		for _, reference := range splitList(options[i]) {
+			*list = append(*list, a.sparkFile(reference))
+		}
+	}
+}
+
+// sparkFile returns where Spark finds a file: in the working directory, on this host, or where it is said to be.
+func (a *action) sparkFile(reference string) string {
+	written, alias, _ := strings.Cut(reference, "#")
+	if !files.HasScheme(written) && !path.IsAbs(written) {
+		for _, name := range []string{path.Clean(written), path.Base(written)} {
+			if s, shipped := a.shipment(name); shipped && !s.isArchive() && (name == path.Clean(written) || s.element == library) {
+				return a.dir + "/" + name + reference[len(written):]
+			}
+		}
+	}
+	place, err := a.locate(written)
+	if _, isLocal := place.Local(); err != nil || !isLocal || strings.Contains(written, "*") {
+		return reference
+	}
+	if alias == "" {
+		alias = place.Name()
+	}
+	return shipment{name: alias, place: place}.uri()
+}
+
+// splitSparkOptions cuts at each option that is outside double quotes. All the text up to the next is one value.
+func splitSparkOptions(text string) (args []string) {
+	start, quoted := 0, false
+	addValue := func(end int) {
+		if value := strings.TrimSpace(text[start:end]); value != "" {
+			args = append(args, unquote(value))
+		}
+	}
+	for i := range len(text) {
+		if text[i] == '"' {
+			quoted = !quoted
+		}
+		if quoted || i < start || i > 0 && !unicode.IsSpace(rune(text[i-1])) {
+			continue
+		}
+		if option := sparkOption.FindString(text[i:]); option != "" {
+			addValue(i)
+			args, start = append(args, strings.TrimSuffix(strings.TrimSpace(option), "=")), i+len(option)
+		}
+	}
+	addValue(len(text))
+	return args
+}
+
+// unquote removes double quotes round a whole value, or round the v of k=v.
+func unquote(value string) string {
+	key, rest := "", value
+	if at := strings.IndexAny(value, `="`); at >= 0 && value[at] == '=' {
+		key, rest = value[:at+1], value[at+1:]
+	}
+	if len(rest) > 1 && rest[0] == '"' && rest[len(rest)-1] == '"' {
+		return key + rest[1:len(rest)-1]
+	}
+	return value
+}
