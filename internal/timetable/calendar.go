@@ -19,7 +19,7 @@ const (
 func newPeriodic(text string, first time.Time, zone *time.Location) (series, error) {
 	count, err := strconv.Atoi(text[:len(text)-1])
 	if err == nil && count >= 1 && count <= maxPeriodCount {
-		c := calendar{first: first.UTC(), wall: first.Add(offsetOf(first.In(zone))).UTC(), zone: zone}
+		c := calendar{first: first.UTC(), wall: toWall(first, zone), zone: zone}
 		switch unit := text[len(text)-1]; unit {
 		case 'y', 'M':
 			c.months = count * map[byte]int{'y': 12, 'M': 1}[unit]
@@ -74,8 +74,13 @@ func (c calendar) at(steps int) time.Time {
 		date = min(date, time.Date(year, month+time.Month(i*c.months+1), 0, 0, 0, 0, 0, time.UTC).Day())
 	}
 	midnight := time.Date(year, month+time.Month(steps*c.months), date+steps*c.days, 0, 0, 0, 0, time.UTC)
+	return onDate(midnight, c.wall, c.zone)
+}
+
+// onDate returns when the clocks of zone show the time of day of wall on the date that begins at midnight.
+func onDate(midnight, wall time.Time, zone *time.Location) time.Time {
 	if midnight.After(endOfTime.Add(day)) {
 		return midnight
 	}
-	return fromWall(midnight.Add(c.wall.Sub(c.wall.Truncate(day))), c.zone)
+	return fromWall(midnight.Add(wall.Sub(wall.Truncate(day))), zone)
 }

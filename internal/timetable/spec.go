@@ -31,7 +31,7 @@ const (
 	IntervalStart LogicalDate = "interval_start"
 )
 
-// Spec is a schedule as plain data. With none of Crons, Quartz, Every and First it never fires.
+// Spec is a schedule as plain data. With none of Crons, Quartz, Every, First, Stride and UTCCron it never fires.
 type Spec struct {
 	// Crons are cron expressions or presets. The schedule fires when any of them does.
 	Crons  []string      `json:"crons,omitempty"`
@@ -40,9 +40,12 @@ type Spec struct {
 	// First is a fire time. Period, such as 3M, repeats it in calendar terms.
 	First  time.Time `json:"first,omitzero"`
 	Period string    `json:"period,omitempty"`
+	// Stride and UTCCron have beginnings of their own, so that they keep their times when Start is moved.
+	Stride  Stride  `json:"stride,omitzero"`
+	UTCCron UTCCron `json:"utc_cron,omitzero"`
 	// Seed decides the value of H in a cron field.
 	Seed string `json:"seed,omitempty"`
-	// Zone is an IANA name; empty means UTC.
+	// Zone is an IANA name, or an offset such as GMT+08:00; empty means UTC.
 	Zone string `json:"zone,omitempty"`
 	// Start and End bound the logical date, both inclusive.
 	Start time.Time `json:"start,omitzero"`
@@ -55,7 +58,7 @@ type Spec struct {
 
 // Fires reports whether s has a schedule at all.
 func (s Spec) Fires() bool {
-	return len(s.Crons) > 0 || s.Quartz != "" || s.Every != 0 || !s.First.IsZero()
+	return len(s.Crons) > 0 || s.Quartz != "" || s.Every != 0 || !s.First.IsZero() || s.Stride.Count != 0 || s.UTCCron.Expr != ""
 }
 
 // String returns the schedule as a person would write it, or "" if there is none.
@@ -70,15 +73,37 @@ func (s Spec) String() string {
 	if !s.First.IsZero() {
 		parts = append(parts, s.describeFirst())
 	}
+	if s.Stride.Count != 0 {
+		parts = append(parts, s.Stride.describe(s.zoneOrUTC()))
+	}
+	if s.UTCCron.Expr != "" {
+		parts = append(parts, "quartz in UTC: "+s.UTCCron.Expr)
+	}
 	// Crons hold commas of their own.
 	return strings.Join(parts, "; ")
 }
 
-func (s Spec) describeFirst() string {
-	first := s.First.UTC()
+func (s Spec) zoneOrUTC() *time.Location {
 	if zone, err := LoadZone(s.Zone); err == nil {
-		first = first.In(zone)
+		return zone
 	}
+	return time.UTC
+}
+
+// Ordinal returns how many times a Stride or a UTCCron has fired by t, from its own beginning. Other schedules have
+// no beginning to count from, and give 0.
+func (s Spec) Ordinal(t time.Time) int {
+	if s.Stride.check() == nil {
+		return s.Stride.Index(t, s.zoneOrUTC()) + 1
+	}
+	if cron, err := newShifting(s.UTCCron, s.zoneOrUTC()); err == nil {
+		return cron.count(t)
+	}
+	return 0
+}
+
+func (s Spec) describeFirst() string {
+	first := s.First.In(s.zoneOrUTC())
 	if s.Period == "" {
 		return "once at " + first.Format(time.DateTime)
 	}

@@ -92,6 +92,19 @@ func (s Spec) series(zone *time.Location) (series, error) {
 	if s.Every != 0 {
 		all = append(all, newEvery(s))
 	}
+	if s.Stride.Count != 0 {
+		if err := s.Stride.check(); err != nil {
+			return nil, err
+		}
+		all = append(all, striding{s.Stride, zone})
+	}
+	if s.UTCCron.Expr != "" {
+		cron, err := newShifting(s.UTCCron, zone)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, cron)
+	}
 	switch first := s.First.UTC().Truncate(resolution); {
 	case first.IsZero():
 	case s.Period == "":

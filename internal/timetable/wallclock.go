@@ -39,6 +39,8 @@ func offsetOf(t time.Time) time.Duration {
 // second occurrence.
 func (p period) wallEnd() time.Time { return p.end.Add(p.nextOffset) }
 
+func toWall(t time.Time, zone *time.Location) time.Time { return t.Add(offsetOf(t.In(zone))).UTC() }
+
 // fromWall returns the one instant that a wall time stands for, by the rule of wallEnd.
 func fromWall(wall time.Time, zone *time.Location) time.Time {
 	p := periodFrom(wall.Add(-maxClockChange), zone)

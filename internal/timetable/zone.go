@@ -17,7 +17,7 @@ const maxZoneLength = 64
 // zones maps the names loaded so far to their *time.Location.
 var zones sync.Map
 
-// LoadZone returns the time zone with an IANA name, or UTC for "".
+// LoadZone returns the time zone with an IANA name or an offset such as GMT+08:00, or UTC for "".
 func LoadZone(name string) (*time.Location, error) {
 	if name == "" {
 		return time.UTC, nil
@@ -45,7 +45,12 @@ func lookUpZone(name string) (*time.Location, bool) {
 	}
 	zone, err := time.LoadLocation(name)
 	if err != nil {
-		return nil, false
+		offset, isOffset := strings.CutPrefix(name, "GMT")
+		at, err := time.Parse("-07:00", offset)
+		if !isOffset || err != nil || offsetOf(at).Abs() >= day {
+			return nil, false
+		}
+		zone = time.FixedZone(name, int(offsetOf(at)/time.Second))
 	}
 	zones.Store(name, zone)
 	return zone, true
