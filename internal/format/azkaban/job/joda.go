@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/format/datepattern"
 )
 
 // isoLayout is how a Joda DateTime prints itself.
@@ -167,4 +169,13 @@ func (p dateProperty) call(name string, args []value) (value, error) {
 	default:
 		return nil, unsupportedMethod(name)
 	}
+}
+
+// formatDate prints t by a Joda pattern.
+func formatDate(t time.Time, pattern string) (value, error) {
+	text, err := datepattern.Joda(t, pattern)
+	if unknown, ok := errors.AsType[*datepattern.LetterError](err); ok {
+		return nil, &tokenError{"the date pattern has an unknown letter; put plain text in single quotes", unknown.Letters}
+	}
+	return bounded(text)
 }
