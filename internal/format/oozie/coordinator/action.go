@@ -1,0 +1,147 @@
+package coordinator
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+)
+
+// Action is what a Coordinator does for one nominal time.
+type Action struct {
+	Coordinator *Coordinator
+	// Actual is when the action was created. coord:latest counts back from it.
+	Nominal, Actual time.Time
+	// JobID is that of the coordinator, to which coord:actionId adds the number.
+	JobID string
+	// Properties lie over the coordinator's Defaults.
+	Properties conf.Properties
+	// Functions may be called beside the coord: ones.
+	Functions el.Functions
+	// Inputs are the URIs that Check has returned. Without them coord:dataIn takes every instance to exist, and so the
+	// first choice of an <or>; it fails for coord:latest and coord:future, which mean nothing without a look.
+	Inputs URIs
+}
+
+// URIs are listed by the name of an event, or of a part of the input logic. They have no done-flag.
+type URIs map[string][]string
+
+// slaConstants are lengths in minutes.
+var slaConstants = map[string]el.Value{"MINUTES": int64(1), "HOURS": int64(60), "DAYS": int64(24 * 60)}
+
+// evaluate ignores white space round the text and round its value.
+func evaluate(text string, env *el.Env) (string, error) {
+	value, err := el.Evaluate(text, env)
+	return strings.TrimSpace(value), err
+}
+
+func (a *Action) properties() conf.Properties {
+	return conf.Merge(a.Coordinator.Defaults, a.Properties)
+}
+
+// baseEnv has what any text of an action may use.
+func (a *Action) baseEnv() *el.Env {
+	properties := a.properties()
+	return newEnv(properties, a.Functions, propertyFunctions(properties), dateFunctions, a.ownFunctions())
+}
+
+// Env returns what the workflow's configuration and the SLA can read.
+func (a *Action) Env() *el.Env {
+	return extend(a.baseEnv(), slaConstants, a.dataFunctions(), a.hcatFunctions())
+}
+
+// Configuration returns the workflow's configuration, evaluated. The workflow's properties are
+// conf.Merge(Defaults, Properties, this).
+func (a *Action) Configuration() (conf.Properties, error) {
+	env, evaluated := a.Env(), conf.Properties{}
+	for _, property := range a.Coordinator.Configuration {
+		name, err := evaluate(property.Name, env)
+		if err == nil {
+			evaluated[name], err = evaluate(property.Value, env)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("property %s of the coordinator's <configuration>: %w", property.Name, err)
+		}
+	}
+	return evaluated, nil
+}
+
+// Outputs returns the URI of each output, or none for one before its dataset's first instance.
+func (a *Action) Outputs() (URIs, error) {
+	all := URIs{}
+	for _, event := range a.Coordinator.Outputs {
+		uris, err := a.output(event)
+		if err != nil {
+			return nil, err
+		}
+		all[event.Name] = uris
+	}
+	return all, nil
+}
+
+func (a *Action) output(event Event) ([]string, error) {
+	d, err := a.demand(event)
+	if err != nil {
+		return nil, err
+	}
+	if d.searches() {
+		return nil, &eventError{event.Name, errSearchedOutput}
+	}
+	return d.fixedURIs(), nil
+}
+
+func (a *Action) dataOut(name string) ([]string, error) {
+	event, err := findEvent(a.Coordinator.Outputs, "data-out", name)
+	if err != nil {
+		return nil, err
+	}
+	return a.output(event)
+}
+
+func (a *Action) dataIn(name string) ([]string, error) {
+	if uris, stored := a.Inputs[name]; stored {
+		return uris, nil
+	}
+	part := a.Coordinator.Logic.named(name)
+	if part == nil {
+		if _, err := findEvent(a.Coordinator.Inputs, "data-in", name); err != nil {
+			return nil, err
+		}
+		part = &Logic{Operator: Input, Inputs: []string{name}}
+	}
+	assumed, err := a.newCheck(nil).judge(part)
+	return assumed.uris, err
+}
+
+func findEvent(events []Event, element, name string) (Event, error) {
+	var names []string
+	for _, event := range events {
+		if event.Name == name {
+			return event, nil
+		}
+		names = append(names, event.Name)
+	}
+	return Event{}, &unknownEventError{element, name, names}
+}
+
+type unknownEventError struct {
+	element, name string
+	known         []string
+}
+
+func (e *unknownEventError) Error() string {
+	return fmt.Sprintf("there is no <%s> named %q: %s", e.element, e.name, dag.Suggest(e.name, e.known))
+}
+
+// eventError is why the instances of an event cannot be told.
+type eventError struct {
+	name string
+	err  error
+}
+
+func (e *eventError) Error() string { return fmt.Sprintf("event %q: %v", e.name, e.err) }
+
+func (e *eventError) Unwrap() error { return e.err }

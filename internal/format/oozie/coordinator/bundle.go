@@ -1,0 +1,85 @@
+package coordinator
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
+)
+
+// Bundle is coordinators that are submitted together.
+type Bundle struct {
+	Name string
+	// KickOff is when they are submitted. Zero means at once.
+	KickOff      time.Time
+	Coordinators []Member
+}
+
+// Member is a coordinator of a bundle.
+type Member struct {
+	// Name replaces the coordinator's own.
+	Name    string
+	Enabled bool
+	At      dag.Position
+	AppPath string
+	// AppPathAt is the place of <app-path>.
+	AppPathAt dag.Position
+	// Properties are those to Read it with: its configuration over the bundle's, with its path for that of the bundle.
+	Properties conf.Properties
+}
+
+// ReadBundle does what Oozie does when a bundle is submitted, and returns nil if it adds an error to report. It does
+// not read the coordinators.
+func ReadBundle(root *xmltree.Element, properties conf.Properties, report *fault.Report, extra ...el.Functions) *Bundle {
+	r := &reader{}
+	defer report.Add(&r.report)
+	if !r.conforms(root, "bundle-app") {
+		return nil
+	}
+	if r.parameters(root, properties); r.report.Failed() {
+		return nil
+	}
+	r.env = newEnv(r.properties, slices.Concat(extra, []el.Functions{{"bundle:conf": confFunction(r.properties)}})...)
+
+	b := &Bundle{}
+	b.Name, _ = r.text(attribute(root, "name"), r.env)
+	if kickOff := root.Child("controls").Child("kick-off-time"); kickOff != nil && kickOff.Text != "" {
+		b.KickOff, _ = r.time(content(kickOff), codeKickOff)
+	}
+	lines := map[string]int{}
+	for _, e := range root.All("coordinator") {
+		m := r.member(e)
+		if line, taken := lines[m.Name]; taken && m.Name != "" {
+			r.report.Errorf(e.At, codeSameName, "the coordinator in line %d is named %q too: rename one", line, m.Name)
+		}
+		lines[m.Name], b.Coordinators = e.At.Line, append(b.Coordinators, m)
+	}
+	if r.report.Failed() {
+		return nil
+	}
+	return b
+}
+
+func (r *reader) member(e *xmltree.Element) Member {
+	m := Member{At: e.At, AppPathAt: e.Child("app-path").At}
+	m.Name, _ = r.text(attribute(e, "name"), r.env)
+	m.AppPath, _ = r.text(content(e.Child("app-path")), r.env)
+	enabled, _ := r.text(attribute(e, "enabled"), r.env)
+	m.Enabled = enabled == "" || strings.EqualFold(enabled, "true")
+
+	own := conf.Properties{}
+	for _, property := range e.Child("configuration").All("property") {
+		name, _ := r.text(content(property.Child("name")), r.env)
+		if value := property.Child("value"); value != nil {
+			own[name], _ = r.text(content(value), r.env)
+		}
+	}
+	m.Properties = conf.Merge(r.properties, own, map[string]string{conf.CoordinatorPath: m.AppPath})
+	delete(m.Properties, conf.BundlePath)
+	return m
+}

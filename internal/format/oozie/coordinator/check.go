@@ -1,0 +1,281 @@
+package coordinator
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+var (
+	errUnchecked      = errors.New("coord:latest and coord:future have no value, as this run has not looked for its inputs: let it wait for them")
+	errCombinedSearch = errors.New("<combine> cannot take coord:latest or coord:future: use coord:current, or an <or>")
+)
+
+// Readiness is the result of a check. It has Inputs if it is Ready, and else Missing.
+type Readiness struct {
+	Ready bool
+	// Inputs is for the field of Action. It lists every input and every named part of the logic.
+	Inputs URIs
+	// Missing are paths with their done-flags. A search that has run out of instances is listed as its call.
+	Missing []string
+}
+
+// Check looks whether the action's inputs are there. It has waited from since, the later of its nominal time and its
+// creation, until now. An input of an <or> is looked for only if those before it are given up.
+func (a *Action) Check(exists Exists, now, since time.Time) (Readiness, error) {
+	c := a.newCheck(exists)
+	c.waited = now.Sub(since)
+	logic := a.Coordinator.Logic
+	if logic == nil {
+		logic = &Logic{Operator: And}
+		for _, input := range a.Coordinator.Inputs {
+			logic.Operands = append(logic.Operands, &Logic{Operator: Input, Inputs: []string{input.Name}})
+		}
+	}
+	v, err := c.judge(logic)
+	if err != nil {
+		return Readiness{}, err
+	}
+	if v.state != met {
+		return Readiness{Missing: distinct(v.missing)}, nil
+	}
+	inputs, err := c.inputs(logic)
+	return Readiness{Ready: err == nil, Inputs: inputs}, err
+}
+
+// check is one look at the inputs.
+type check struct {
+	action *Action
+	files  *files
+	waited time.Duration
+	// known are the demands by their input.
+	known map[string]*demand
+	// searched has the URIs of the inputs with searches, and named those of the parts that are met.
+	searched, named URIs
+}
+
+// state is that of a part of the logic.
+type state int
+
+const (
+	unmet state = iota
+	// holding is unmet, and keeps an <or> from trying the next choice.
+	holding
+	met
+)
+
+type verdict struct {
+	state         state
+	uris, missing []string
+}
+
+func (a *Action) newCheck(exists Exists) *check {
+	return &check{
+		action: a, files: &files{exists: exists, seen: map[string]bool{}},
+		known: map[string]*demand{}, searched: URIs{}, named: URIs{},
+	}
+}
+
+func (c *check) demand(input string) (*demand, error) {
+	if d, known := c.known[input]; known {
+		return d, nil
+	}
+	event, err := findEvent(c.action.Coordinator.Inputs, "data-in", input)
+	if err != nil {
+		return nil, err
+	}
+	d, err := c.action.demand(event)
+	if err == nil {
+		c.known[input] = d
+	}
+	return d, err
+}
+
+// demands returns those of the Inputs of l.
+func (c *check) demands(l *Logic) ([]*demand, error) {
+	var all []*demand
+	for _, input := range l.Inputs {
+		d, err := c.demand(input)
+		switch {
+		case err != nil:
+			return nil, err
+		case d.searches() && l.Operator == Combine:
+			return nil, fmt.Errorf("input %q: %w", input, errCombinedSearch)
+		case d.searches() && c.files.exists == nil:
+			return nil, fmt.Errorf("input %q: %w", input, errUnchecked)
+		}
+		all = append(all, d)
+	}
+	return all, nil
+}
+
+// certain returns the instances that judging l will look at, whatever it finds.
+func (c *check) certain(l *Logic) (instances []instance, err error) {
+	demands, err := c.demands(l)
+	if err != nil {
+		return nil, err
+	}
+	for _, d := range demands {
+		for _, i := range d.items {
+			more := []instance{i.instance}
+			if i.search != nil {
+				if more, err = newSearch(d.series, *i.search).next(0); err != nil {
+					return nil, err
+				}
+			}
+			instances = append(instances, more...)
+		}
+	}
+	for _, operand := range l.Operands {
+		more, err := c.certain(operand)
+		if instances = append(instances, more...); err != nil || l.Operator == Or {
+			return instances, err
+		}
+	}
+	return instances, nil
+}
+
+func (c *check) judge(l *Logic) (v verdict, err error) {
+	instances, err := c.certain(l)
+	if err == nil {
+		err = c.files.look(instances)
+	}
+	if err != nil {
+		return v, err
+	}
+	switch l.Operator {
+	case And:
+		v, err = c.judgeAnd(l)
+	case Or:
+		v, err = c.judgeOr(l)
+	default:
+		v, err = c.judgeInputs(l)
+	}
+	if l.Name != "" && v.state == met {
+		c.named[l.Name] = v.uris
+	}
+	return v, err
+}
+
+// judgeAnd has the state of the first operand that is not met, and goes on only to tell all that is missing.
+func (c *check) judgeAnd(l *Logic) (verdict, error) {
+	all := verdict{state: met}
+	for _, operand := range l.Operands {
+		v, err := c.judge(operand)
+		if err != nil {
+			return verdict{}, err
+		}
+		if all.state == met {
+			all.state = v.state
+		}
+		all.uris, all.missing = append(all.uris, v.uris...), append(all.missing, v.missing...)
+	}
+	return all, nil
+}
+
+func (c *check) judgeOr(l *Logic) (verdict, error) {
+	none := verdict{state: unmet}
+	for _, operand := range l.Operands {
+		v, err := c.judge(operand)
+		if err != nil || v.state == met {
+			return v, err
+		}
+		if none.state, none.missing = v.state, append(none.missing, v.missing...); v.state == holding {
+			break
+		}
+	}
+	return none, nil
+}
+
+// judgeInputs takes each instance of the first input from the first that has one done in the same place.
+func (c *check) judgeInputs(l *Logic) (v verdict, err error) {
+	demands, err := c.demands(l)
+	if err != nil {
+		return v, err
+	}
+	for place, i := range demands[0].items {
+		var uris, missing []string
+		if i.search == nil {
+			uris, missing = c.firstDone(demands, place)
+		} else if uris, missing, err = newSearch(demands[0].series, *i.search).run(c.files); err != nil {
+			return verdict{}, err
+		}
+		v.uris, v.missing = append(v.uris, uris...), append(v.missing, missing...)
+	}
+	if demands[0].searches() {
+		c.searched[l.Inputs[0]] = v.uris
+	}
+	switch {
+	case len(v.missing) > 0 && l.Wait > 0 && c.waited < l.Wait:
+		v.state = holding
+	case len(v.missing) == 0, l.Min != nil && len(v.uris) >= *l.Min:
+		v.state, v.missing = met, nil
+	}
+	return v, nil
+}
+
+func (c *check) firstDone(demands []*demand, place int) (uris, missing []string) {
+	for _, d := range demands {
+		if place >= len(d.items) {
+			continue
+		}
+		one := d.items[place].instance
+		if c.files.has(one) {
+			return []string{one.uri}, nil
+		}
+		missing = append(missing, one.done)
+	}
+	return nil, missing
+}
+
+// inputs returns what coord:dataIn gives once logic is met. The name of an input stands for all its instances, whether
+// they were needed or not; that of a part for those that met it, or none.
+func (c *check) inputs(logic *Logic) (URIs, error) {
+	all := URIs{}
+	for _, input := range c.action.Coordinator.Inputs {
+		d, err := c.demand(input.Name)
+		if err != nil {
+			return nil, err
+		}
+		all[input.Name] = d.fixedURIs()
+	}
+	maps.Copy(all, c.searched)
+	logic.each(func(part *Logic) {
+		if part.Name != "" {
+			all[part.Name] = c.named[part.Name]
+		}
+	})
+	return all, nil
+}
+
+// each visits l, which may be nil, and the parts in it.
+func (l *Logic) each(visit func(*Logic)) {
+	if l == nil {
+		return
+	}
+	visit(l)
+	for _, operand := range l.Operands {
+		operand.each(visit)
+	}
+}
+
+// named returns the part of that name, or nil.
+func (l *Logic) named(name string) (found *Logic) {
+	l.each(func(part *Logic) {
+		if found == nil && name != "" && part.Name == name {
+			found = part
+		}
+	})
+	return found
+}
+
+func distinct(paths []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(paths, func(path string) bool {
+		repeated := seen[path]
+		seen[path] = true
+		return repeated
+	})
+}

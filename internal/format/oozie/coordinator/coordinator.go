@@ -1,0 +1,114 @@
+// Package coordinator reads Oozie's coordinators and bundles, and works out what each action of a coordinator waits
+// for and hands to its workflow. It does no I/O and reads no clock.
+package coordinator
+
+import (
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+)
+
+// Coordinator is plain data. What is marked as text is evaluated anew for each Action.
+type Coordinator struct {
+	Name string `json:"name"`
+	// Defaults are those of <parameters>.
+	Defaults conf.Properties `json:"defaults,omitempty"`
+	// Schedule fires at the nominal times. Its Catchup is left to the caller.
+	Schedule timetable.Spec `json:"schedule"`
+	Controls Controls       `json:"controls"`
+	// Datasets holds those that an event names.
+	Datasets map[string]Dataset `json:"datasets,omitempty"`
+	Inputs   []Event            `json:"inputs,omitempty"`
+	Outputs  []Event            `json:"outputs,omitempty"`
+	// Logic is nil if every input is required.
+	Logic     *Logic       `json:"logic,omitempty"`
+	AppPath   string       `json:"app_path"`
+	AppPathAt dag.Position `json:"-"`
+	// Configuration and SLA, which is nil or the <sla:info>, are text.
+	Configuration []Property       `json:"configuration,omitempty"`
+	SLA           *xmltree.Element `json:"sla,omitempty"`
+}
+
+// Property is one of the workflow's configuration.
+type Property struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Controls have their defaults and caps applied.
+type Controls struct {
+	// Timeout is how long an action may wait for its inputs. With 0 they must be there within the first minute.
+	Timeout time.Duration `json:"timeout"`
+	// Concurrency is how many actions may run at once, or Unlimited.
+	Concurrency int       `json:"concurrency"`
+	Execution   Execution `json:"execution"`
+	// Throttle is how many actions may wait at once.
+	Throttle int `json:"throttle"`
+}
+
+// Unlimited is a Concurrency.
+const Unlimited = -1
+
+// Execution says which of the actions that are ready run, and in what order.
+type Execution string
+
+// The orders of execution.
+const (
+	FIFO Execution = "FIFO"
+	LIFO Execution = "LIFO"
+	// LastOnly skips an action that has not started by the next nominal time.
+	LastOnly Execution = "LAST_ONLY"
+	// None skips an action that is over a minute late.
+	None Execution = "NONE"
+)
+
+// Dataset is a series of instances, each with a URI.
+type Dataset struct {
+	Instances timetable.Stride `json:"instances"`
+	Zone      string           `json:"zone"`
+	// URITemplate and DoneFlag are text. With an empty flag, an instance is done once its URI exists.
+	URITemplate string `json:"uri_template"`
+	DoneFlag    string `json:"done_flag,omitempty"`
+}
+
+// Event is a <data-in> or a <data-out>. It has Instances, or else Start and End, all of them text.
+type Event struct {
+	Name      string   `json:"name"`
+	Dataset   string   `json:"dataset"`
+	Instances []string `json:"instances,omitempty"`
+	Start     string   `json:"start,omitempty"`
+	End       string   `json:"end,omitempty"`
+	// NoCleanup keeps an output when its action is run again.
+	NoCleanup bool `json:"no_cleanup,omitempty"`
+}
+
+// Operator is the kind of a Logic, and the name of its element.
+type Operator string
+
+// The operators. And and Or have Operands, Input has one of Inputs and Combine has several.
+const (
+	And     Operator = "and"
+	Or      Operator = "or"
+	Combine Operator = "combine"
+	Input   Operator = "data-in"
+)
+
+// Logic is a part of <input-logic>.
+type Logic struct {
+	Operator Operator `json:"operator"`
+	// Name, if there is one, is known to coord:dataIn.
+	Name     string   `json:"name,omitempty"`
+	Operands []*Logic `json:"operands,omitempty"`
+	Inputs   []string `json:"inputs,omitempty"`
+	// Min is how many instances suffice, or nil for all. Wait is how long to hold out for all. A part that sets none
+	// has that of the part round it.
+	Min  *int          `json:"min,omitempty"`
+	Wait time.Duration `json:"wait,omitempty"`
+}
+
+// Number returns that of the action for a nominal time, counted from 1. Any other time gets the number of the action
+// before it, or 0.
+func (c *Coordinator) Number(nominal time.Time) int { return c.Schedule.Ordinal(nominal) }

@@ -1,0 +1,134 @@
+package coordinator
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
+)
+
+// MaxIncludes bounds how many files of datasets a coordinator may include, directly or not.
+const MaxIncludes = 100
+
+// Includer returns the root of the file of datasets at uri, which the <include> from names.
+type Includer func(uri string, from *xmltree.Element) (*xmltree.Element, error)
+
+// declared is a dataset as it was read. One with an error is kept, so that its events cause no second one.
+type declared struct {
+	Dataset
+	element *xmltree.Element
+	// template has had its first pass.
+	template string
+}
+
+// catalog gathers the datasets of included files.
+type catalog struct {
+	*reader
+	include  Includer
+	files    int
+	datasets map[string]declared
+}
+
+func (r *reader) datasets(e *xmltree.Element, include Includer) map[string]declared {
+	c := &catalog{reader: r, include: include, datasets: map[string]declared{}}
+	c.includeAll(e, nil)
+	for _, dataset := range e.All("dataset") {
+		name, _ := r.text(attribute(dataset, "name"), r.env)
+		c.datasets[name] = r.dataset(dataset)
+	}
+	return c.datasets
+}
+
+// includeAll reads the includes of e, to which those of the URIs in trail have led.
+func (c *catalog) includeAll(e *xmltree.Element, trail []string) {
+	for _, include := range e.All("include") {
+		uri, ok := c.text(content(include), c.env)
+		switch c.files++; {
+		case !ok:
+		case slices.Contains(trail, uri):
+			c.report.Errorf(include.At, "", "%s includes itself: remove this <include>", uri)
+		case c.files == MaxIncludes+1:
+			c.report.Errorf(include.At, "", "more than %d files of datasets are included: merge some", MaxIncludes)
+		case c.files <= MaxIncludes:
+			root, err := c.include(uri, include)
+			if c.passes(content(include), "E1001", err) && c.conforms(root, "datasets") {
+				c.addAll(root)
+				c.includeAll(root, append(trail, uri))
+			}
+		}
+	}
+}
+
+func (c *catalog) addAll(root *xmltree.Element) {
+	for _, dataset := range root.All("dataset") {
+		name, _ := c.text(attribute(dataset, "name"), c.env)
+		if earlier, taken := c.datasets[name]; taken {
+			c.report.Errorf(dataset.At, "", "the dataset %q is already included from %s: rename one, or include its file only once", name, earlier.element.At)
+			continue
+		}
+		c.datasets[name] = c.dataset(dataset)
+	}
+}
+
+func (r *reader) dataset(e *xmltree.Element) declared {
+	d := declared{element: e, Dataset: Dataset{URITemplate: e.TextOf("uri-template"), DoneFlag: "_SUCCESS"}}
+	if flag := e.Child("done-flag"); flag != nil {
+		d.DoneFlag = flag.Text
+		r.text(content(flag), firstPass(r.env))
+	}
+	if template := e.Child("uri-template"); template != nil {
+		d.template, _ = r.text(content(template), firstPass(r.env))
+	}
+	f, hasFrequency := r.frequency(e)
+	initial, hasInitial := r.time(attribute(e, "initial-instance"), codeValue)
+	zone, hasZone := r.zone(attribute(e, "timezone"))
+	if hasInitial && initial.Before(time.Unix(0, 0)) {
+		r.report.Errorf(e.At, codeInstance, "initial-instance %s is before 1970: move it", formatTime(initial))
+	}
+	if hasFrequency && hasInitial && hasZone {
+		var err error
+		d.Zone = zone.String()
+		d.Instances, err = f.stride(initial, zone)
+		r.passes(attribute(e, "frequency"), codeValue, err)
+	}
+	return d
+}
+
+// inUse returns the datasets of the events of c.
+func (r *reader) inUse(datasets map[string]declared, c *Coordinator) map[string]Dataset {
+	used := map[string]Dataset{}
+	for i, event := range slices.Concat(c.Inputs, c.Outputs) {
+		d := datasets[event.Dataset]
+		used[event.Dataset] = d.Dataset
+		if i < len(c.Inputs) && strings.HasPrefix(d.template, hcatScheme) {
+			r.report.Warnf(d.element.Child("uri-template").At, "dataset %q: %v", event.Dataset, errHCat)
+		}
+	}
+	if len(used) == 0 {
+		return nil
+	}
+	return used
+}
+
+// timeLayouts print the variables of a uri-template.
+var timeLayouts = map[string]string{"YEAR": "2006", "MONTH": "01", "DAY": "02", "HOUR": "15", "MINUTE": "04"}
+
+// firstPass returns the Env that puts the properties into a uri-template, and leaves the parts of the time to a second pass.
+func firstPass(env *el.Env) *el.Env {
+	kept := map[string]el.Value{}
+	for name := range maps.Keys(timeLayouts) {
+		kept[name] = "${" + name + "}"
+	}
+	return extend(env, kept)
+}
+
+// secondPass returns the Env that puts the time of an instance into a uri-template.
+func secondPass(instance time.Time) *el.Env {
+	return &el.Env{Variable: func(name string) (el.Value, bool) {
+		layout, found := timeLayouts[name]
+		return instance.UTC().Format(layout), found
+	}}
+}

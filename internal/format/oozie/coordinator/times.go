@@ -1,0 +1,77 @@
+package coordinator
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+)
+
+// TimeLayout is how Oozie writes a time, which is in UTC.
+const TimeLayout = "2006-01-02T15:04Z"
+
+func formatTime(t time.Time) string { return t.UTC().Format(TimeLayout) }
+
+func parseTime(text string) (time.Time, error) {
+	const unpadded = "2006-1-2T15:4Z"
+	text = strings.TrimSpace(text)
+	if date, endsDay := strings.CutSuffix(text, "T24:00Z"); endsDay {
+		if t, err := time.Parse(unpadded, date+"T00:00Z"); err == nil {
+			return t.AddDate(0, 0, 1), nil
+		}
+	}
+	t, err := time.Parse(unpadded, text)
+	if err != nil || t.Year() < 2 {
+		return time.Time{}, fmt.Errorf("%.40q is not a time: write it in UTC and without seconds, as in 2026-01-31T14:30Z", text)
+	}
+	return t, nil
+}
+
+// addUnits returns t plus n of the unit that coord:offset and coord:dateOffset call name.
+func addUnits(t time.Time, n int, name string, zone *time.Location) (time.Time, error) {
+	n = clamp(n)
+	switch name {
+	case "MINUTE":
+		t = timetable.Minute.Add(t, n, zone)
+	case "HOUR":
+		t = timetable.Minute.Add(t, 60*n, zone)
+	case "DAY":
+		t = timetable.Day.Add(t, n, zone)
+	case "WEEK":
+		t = timetable.Week.Add(t, n, zone)
+	case "MONTH":
+		t = timetable.Month.Add(t, n, zone)
+	case "YEAR":
+		t = timetable.Month.Add(t, 12*n, zone)
+	default:
+		return t, fmt.Errorf("%.20q is not a unit: use MINUTE, HOUR, DAY, WEEK, MONTH or YEAR", name)
+	}
+	return t, nil
+}
+
+// clamp keeps a number of an expression to Java's int, so that arithmetic on it cannot overflow.
+func clamp(n int) int { return max(-1<<31, min(n, 1<<31-1)) }
+
+// shortZones are the ids that Java has beside IANA's.
+var shortZones = map[string]string{
+	"ACT": "Australia/Darwin", "AET": "Australia/Sydney", "AGT": "America/Argentina/Buenos_Aires", "ART": "Africa/Cairo",
+	"AST": "America/Anchorage", "BET": "America/Sao_Paulo", "BST": "Asia/Dhaka", "CAT": "Africa/Harare",
+	"CNT": "America/St_Johns", "CST": "America/Chicago", "CTT": "Asia/Shanghai", "EAT": "Africa/Addis_Ababa",
+	"ECT": "Europe/Paris", "IET": "America/Indiana/Indianapolis", "IST": "Asia/Kolkata", "JST": "Asia/Tokyo", //nolint:misspell // It is an id.
+	"MIT": "Pacific/Apia", "NET": "Asia/Yerevan", "NST": "Pacific/Auckland", "PLT": "Asia/Karachi",
+	"PNT": "America/Phoenix", "PRT": "America/Puerto_Rico", "PST": "America/Los_Angeles", "SST": "Pacific/Guadalcanal",
+	"VST": "Asia/Ho_Chi_Minh",
+}
+
+var offsetZone = regexp.MustCompile(`^GMT([+-])(\d\d?)(?::?(\d\d))?$`)
+
+// loadZone returns the zone with one of Java's ids. Its name is one that timetable knows.
+func loadZone(id string) (*time.Location, error) {
+	if parts := offsetZone.FindStringSubmatch(id); parts != nil {
+		id = fmt.Sprintf("GMT%s%02s:%02s", parts[1], parts[2], parts[3])
+	}
+	return timetable.LoadZone(cmp.Or(shortZones[id], id))
+}
