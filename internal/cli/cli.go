@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tideway-scheduler/tideway/internal/auth"
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/proc"
 	"github.com/tideway-scheduler/tideway/internal/step"
@@ -68,7 +67,7 @@ func Main() int {
 // runIfChild never returns in a process that a worker has started as its watcher or as a step.
 func runIfChild() {
 	proc.RunIfWatcher()
-	step.RunIfStep(step.Extra{Name: azkaban.JobStep, Run: azkaban.RunJob})
+	step.RunIfStep(formatSteps()...)
 }
 
 // localActor is an admin, since whoever runs a command has the database itself.

@@ -42,7 +42,7 @@ func (a *app) convertCommand() *cobra.Command {
 		return errFailed
 	})
 	command.Flags().StringVar(&out, "out", "", "the `folder` to write to, which must be new or empty")
-	a.declare(command.Flags(), azkabanSettings...)
+	a.declare(command.Flags(), formatSettings...)
 	return command
 }
 
@@ -63,7 +63,7 @@ func (a *app) convertProject(path string) (converter.Files, *converter.Report, e
 	if project == nil || project.Format != azkaban.Syntax {
 		return nil, nil, fmt.Errorf("%s is no Azkaban project: name a folder or a zip file with .job files, or with .flow files and a .project file", path)
 	}
-	files, report := converter.Assemble(fromazkaban.Translate(project.Definitions, project.Files, a.azkabanSite()), project.Files)
+	files, report := converter.Assemble(fromazkaban.Translate(project.Definitions, project.Files, a.azkaban), project.Files)
 	for i := range report.Notes {
 		report.Notes[i].File = project.Openable(report.Notes[i].File)
 	}

@@ -42,13 +42,13 @@ func (a *app) deployCommand() *cobra.Command {
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "only check it")
 	command.AddCommand(
 		a.projectCommand(spec{use: "list", short: "List a project's versions", example: "tideway deploy list --project sales"}, a.listVersions),
-		a.withAzkabanSettings(a.projectCommand(spec{
+		a.withFormatSettings(a.projectCommand(spec{
 			use: "rollback [VERSION]", short: "Deploy an earlier version again, as a new one", example: "tideway deploy rollback --project sales",
 			long: "By default that is the one before. A second rollback goes one further back.",
 		}, a.rollBack)),
 		a.downloadCommand(),
 	)
-	return a.withAzkabanSettings(command)
+	return a.withFormatSettings(command)
 }
 
 func (a *app) projectCommand(s spec, run func(context.Context, *client.Client, models.ProjectName, []string) error) *cobra.Command {

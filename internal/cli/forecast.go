@@ -46,7 +46,7 @@ func (a *app) forecastCommand() *cobra.Command {
 	}
 	command.Flags().Var(&countValue{value: &query.Hours, least: 1, most: ops.MaxForecastHours}, "hours", "how many hours to look ahead")
 	declareProject(command, &query.Project, "only the runs of this `PROJECT`")
-	return a.withAzkabanSettings(command)
+	return a.withFormatSettings(command)
 }
 
 func (a *app) fetchForecast(ctx context.Context, c *client.Client, query ops.ForecastQuery, edited bool) (ops.Forecast, error) {

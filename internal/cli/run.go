@@ -63,7 +63,7 @@ func (a *app) runCommand() *cobra.Command {
 	command.Flags().BoolVar(&r.inPlace, "in-place", false, "run in the DAG's own folder, and not in copies of it")
 	command.Flags().BoolVar(&r.logs, "logs", isTerminal(a.stderr), "print the tasks' output as it comes (default: on a terminal, for a small run)")
 	command.Flags().Lookup("logs").DefValue = "false"
-	a.declare(command.Flags(), slices.Concat(taskSettings, azkabanSettings)...)
+	a.declare(command.Flags(), slices.Concat(taskSettings, formatSettings)...)
 	return command
 }
 
@@ -114,9 +114,10 @@ func (r *oneRun) run(ctx context.Context, args []string) error {
 
 // load reads the files, and picks the DAG.
 func (r *oneRun) load(path string, id models.DagID) (err error) {
-	if r.report, err = r.loadPath(path, r.asProject); err != nil {
+	if r.report, err = r.loadPath(path, r.asProject, r.params); err != nil {
 		return err
 	}
+	r.oozie.DagFolder = r.report.Root
 	r.report.ForOneRun()
 	printProblems(r.stderr, r.report.Errors, r.report.Warnings)
 	errs, meant := r.report.Errors, dagsMeant(r.report.Dags, path, id)
@@ -142,10 +143,13 @@ func (r *oneRun) load(path string, id models.DagID) (err error) {
 }
 
 // dagsMeant returns the DAG with the id, or else those that their projects call so. With no id it returns those that
-// begin in the file at path, or else all.
+// begin in the file at path, or else those that the only project is there to run, or else all.
 func dagsMeant(all []dagbag.Entry, path string, id models.DagID) []dagbag.Entry {
 	tests := []func(*dagbag.Entry) bool{
 		func(e *dagbag.Entry) bool { return e.DAG.ID == id || id == "" && e.File == path },
+		func(e *dagbag.Entry) bool {
+			return e.Main && id == "" && e.Project == all[0].Project && e.Project == all[len(all)-1].Project
+		},
 		func(e *dagbag.Entry) bool { return e.DAG.Name == string(id) || id == "" },
 	}
 	for _, isMeant := range tests {

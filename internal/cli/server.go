@@ -60,7 +60,7 @@ func (a *app) serverCommand() *cobra.Command {
 		}
 		return unlessInterrupted(ctx, err)
 	})
-	a.declare(command.Flags(), slices.Concat(serverSettings, logSettings, keySettings, azkabanSettings)...)
+	a.declare(command.Flags(), slices.Concat(serverSettings, logSettings, keySettings, formatSettings)...)
 	return command
 }
 

@@ -28,7 +28,7 @@ func (a *app) standaloneCommand() *cobra.Command {
 			"Ctrl-C stops it at once, and tasks that were cut off run again at the next start. SIGTERM lets them finish first.",
 		example: "tideway standalone --dags dags",
 	}.command(a.standalone)
-	a.declare(command.Flags(), slices.Concat(workerSettings, serverSettings, logSettings, keySettings, azkabanSettings, []string{"retention"})...)
+	a.declare(command.Flags(), slices.Concat(workerSettings, serverSettings, logSettings, keySettings, formatSettings, []string{"retention"})...)
 	return command
 }
 
@@ -93,7 +93,7 @@ func (a *app) schedulerCommand() *cobra.Command {
 			})
 		})
 	})
-	a.declare(command.Flags(), slices.Concat(logSettings, keySettings, azkabanSettings, []string{"retention", "smtp", "smtp-from"})...)
+	a.declare(command.Flags(), slices.Concat(logSettings, keySettings, formatSettings, []string{"retention", "smtp", "smtp-from"})...)
 	a.declareMonitor(command)
 	return command
 }
@@ -113,7 +113,7 @@ func (a *app) workerCommand() *cobra.Command {
 			"tasks and its sticky and pinned runs have. A second signal stops it, and its tasks run again elsewhere.",
 		example: "tideway worker --slots 8 --queues default,gpu",
 	}.command(a.work)
-	a.declare(command.Flags(), slices.Concat(workerSettings, logSettings, keySettings, azkabanSettings, []string{"db-connections"})...)
+	a.declare(command.Flags(), slices.Concat(workerSettings, logSettings, keySettings, formatSettings, []string{"db-connections"})...)
 	a.declareMonitor(command)
 	return command
 }

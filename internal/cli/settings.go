@@ -18,6 +18,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/auth"
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
@@ -50,8 +51,10 @@ type settings struct {
 	azkabanListen     string
 	azkabanProperties string
 	azkabanTypes      map[string]string
-	// azkaban is made of the two above.
+	ooziePaths        map[string]string
+	// These are made of the three above.
 	azkaban azkaban.Site
+	oozie   oozie.Site
 
 	all *pflag.FlagSet
 }
@@ -116,6 +119,7 @@ func (s *settings) flags() *pflag.FlagSet {
 	f.StringVar(&s.smtpFrom, "smtp-from", "", "the `ADDRESS` that mail is sent from")
 	f.Var(toolsValue{&s.tools}, "tools", "where a tool such as spark-submit or yarn is, as `NAME=PATH`; may be repeated (default: on PATH)")
 	f.Var(newPath(&s.azkabanProperties, ""), "azkaban-properties", "a `FILE` of the properties that every Azkaban job inherits, and of the site's zone and limits")
+	f.Var(mappingValue{&s.ooziePaths}, "oozie-paths", "the folder that stands for the URIs with a prefix in Oozie applications, as `PREFIX=FOLDER`; may be repeated")
 	f.Var(mappingValue{&s.azkabanTypes}, "azkaban-types", "an Azkaban job type of this site, as `TYPE=COMMAND`; may be repeated")
 	s.all = f
 	return f
@@ -159,7 +163,7 @@ func (s *settings) resolve(command *cobra.Command) error {
 		}
 		flag.Changed = true
 	})
-	return errors.Join(append(errs, s.readAzkabanSite())...)
+	return errors.Join(append(errs, s.readSites())...)
 }
 
 // origin is a setting's value and where it was written.

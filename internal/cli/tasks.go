@@ -26,7 +26,7 @@ func (a *app) tasksCommand() *cobra.Command {
 		a.taskCommand(spec{
 			use: "show DAG_ID RUN_ID TASK_ID", short: "Show a task's outputs, and every attempt that it has had", example: "tideway tasks show sales latest report",
 		}, a.showTask),
-		a.withAzkabanSettings(a.taskCommand(spec{
+		a.withFormatSettings(a.taskCommand(spec{
 			use: "render DAG_ID RUN_ID TASK_ID", short: "Show what a task runs, with its templates evaluated", example: "tideway tasks render sales latest extract",
 		}, a.renderTask)),
 		a.clearCommand(),

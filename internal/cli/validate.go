@@ -32,12 +32,13 @@ type validDag struct {
 
 func (a *app) validateCommand() *cobra.Command {
 	var strict, asProject bool
+	var params []string
 	command := spec{
 		use: "validate [PATH]", short: "Check a DAG file, a project, or a folder of them",
 		long:    "It needs no database. The exit status is 1 if there are errors. PATH is the DAG folder unless given.",
 		example: "tideway validate dags --strict",
 	}.command(func(_ context.Context, args []string) error {
-		report, err := a.loadPath(append(args, a.dags)[0], asProject)
+		report, err := a.loadPath(append(args, a.dags)[0], asProject, params)
 		if err != nil {
 			return err
 		}
@@ -57,8 +58,9 @@ func (a *app) validateCommand() *cobra.Command {
 		return nil
 	})
 	command.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
+	command.Flags().StringArrayVar(&params, "param", nil, "a property of an Oozie application, as `NAME=VALUE`")
 	declareAsProject(command, &asProject)
-	a.declare(command.Flags(), azkabanSettings...)
+	a.declare(command.Flags(), formatSettings...)
 	return command
 }
 
@@ -66,11 +68,17 @@ func declareAsProject(command *cobra.Command, asProject *bool) {
 	command.Flags().BoolVar(asProject, "project", false, "read PATH as one project, and not as a folder of projects")
 }
 
-func (a *app) loadPath(path string, asProject bool) (*dagbag.Report, error) {
-	if asProject {
-		return dagbag.LoadProject(path, a.dags, a.formats()...)
+// loadPath takes the values of --param, which are an Oozie application's properties.
+func (a *app) loadPath(path string, asProject bool, params []string) (*dagbag.Report, error) {
+	properties, err := parsePairs("param", params)
+	switch {
+	case err != nil:
+		return nil, err
+	case asProject:
+		return dagbag.LoadProject(path, a.dags, a.formatsGiven(properties)...)
+	default:
+		return dagbag.Load(path, a.dags, a.formatsGiven(properties)...)
 	}
-	return dagbag.Load(path, a.dags, a.formats()...)
 }
 
 func (v *validation) print(w io.Writer) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -15,23 +14,15 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie"
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/queue"
 	"github.com/tideway-scheduler/tideway/internal/secret"
 	"github.com/tideway-scheduler/tideway/internal/store"
-	"github.com/tideway-scheduler/tideway/internal/template"
 	"github.com/tideway-scheduler/tideway/models"
 	"github.com/tideway-scheduler/tideway/worker"
 )
-
-// languages are the evaluators of every file format.
-func (a *app) languages() dag.Languages {
-	languages := azkaban.Languages(a.azkaban)
-	maps.Copy(languages, template.Languages())
-	return languages
-}
 
 func (a *app) newOps(db *store.Store) *ops.Ops {
 	return ops.New(ops.Config{Store: db, Formats: a.formats(), Languages: a.languages(), Keys: a.keys(), MaxQueuedRuns: a.maxQueuedRuns})
@@ -154,10 +145,11 @@ func (a *app) workerConfig(db *store.Store, q queue.Queue, log *zap.Logger, home
 		Keys: a.keys(), Private: a.privateSettings(), RunAs: a.runAs, Projects: convert[models.ProjectName](a.projects),
 	}
 	if a.smtp != "" {
-		config.StepEnv = map[dag.StepName][]string{dag.EmailStep: {variableOf("smtp") + "=" + a.smtp}}
-	}
-	if a.smtpFrom != "" && a.smtp != "" {
-		config.StepEnv[dag.EmailStep] = append(config.StepEnv[dag.EmailStep], variableOf("smtp-from")+"="+a.smtpFrom)
+		mail := []string{variableOf("smtp") + "=" + a.smtp}
+		if a.smtpFrom != "" {
+			mail = append(mail, variableOf("smtp-from")+"="+a.smtpFrom)
+		}
+		config.StepEnv = map[dag.StepName][]string{dag.EmailStep: mail, oozie.MailStep: mail}
 	}
 	return config
 }

@@ -33,6 +33,16 @@ func IsNameRune(r rune) bool {
 	return unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) || strings.ContainsRune("_-.", r)
 }
 
+// Spell puts _ for each character that an id cannot hold.
+func Spell(name string) string {
+	return strings.Map(func(r rune) rune {
+		if IsNameRune(r) {
+			return r
+		}
+		return '_'
+	}, name)
+}
+
 // Nearest returns the candidate that name is most likely a misspelling of.
 func Nearest[T ~string](name T, candidates []T) (T, bool) {
 	var best T

@@ -1,7 +1,6 @@
 package dag
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,8 +21,7 @@ func (r Rendered) Programs() (commands []Rendered, env map[string]string) {
 		Commands [][]string
 		Env      map[string]string
 	}
-	encoded, _ := EncodeValue(r.Input)
-	if json.Unmarshal([]byte(encoded), &input) != nil || len(input.Commands) == 0 {
+	if Recode(r.Input, &input) != nil || len(input.Commands) == 0 {
 		return []Rendered{r}, nil
 	}
 	for _, args := range input.Commands {

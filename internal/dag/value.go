@@ -83,6 +83,15 @@ func EncodeValue(value Value) (models.JSON, error) {
 	return models.JSON(strings.TrimSuffix(text.String(), "\n")), nil
 }
 
+// Recode fills a struct from a value that has its JSON form.
+func Recode(value Value, into any) error {
+	encoded, err := EncodeValue(value)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal([]byte(encoded), into)
+}
+
 // FormatValue returns the text that a template puts in place of value. Lists and objects become JSON.
 func FormatValue(value Value) (string, error) {
 	switch v := value.(type) {

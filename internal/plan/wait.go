@@ -93,6 +93,10 @@ func (s *State) followIdle(n *node) {
 
 func (s *State) timeOut(n *node) {
 	result := outcome{state: models.AttemptFailed, reason: describeTimeout(n), final: true}
+	if n.task.Gate && n.attempt.Reason != "" {
+		// That is all there is to say of its run.
+		result.reason += ": " + n.attempt.Reason
+	}
 	if n.task.Wait != nil && n.task.Wait.SkipOnTimeout {
 		result.state = models.AttemptSkipped
 	}

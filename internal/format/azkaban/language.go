@@ -40,7 +40,7 @@ func holds(source string, scope *dag.Scope) (dag.Value, error) {
 	}
 	outputs := map[string]job.Properties{}
 	for _, name := range condition.Jobs {
-		if outputs[name], err = outputsOf(scope, prefix+models.TaskID(spell(name))); err != nil {
+		if outputs[name], err = outputsOf(scope, prefix+models.TaskID(dag.Spell(name))); err != nil {
 			return nil, err
 		}
 	}

@@ -105,7 +105,7 @@ func (s Site) factsOf(scope *dag.Scope) job.Facts {
 	for _, link := range graph.Children(at) {
 		facts.OutNodes = append(facts.OutNodes, NodeName(&graph.Tasks[link.To]))
 	}
-	stem := fmt.Sprintf("_job.%d.%s", run.Key, spell(string(task.ID)))
+	stem := fmt.Sprintf("_job.%d.%s", run.Key, dag.Spell(string(task.ID)))
 	facts.LogFile, facts.AttachmentFile, facts.MetadataFile = path.Join(facts.Root, stem+".log"), path.Join(facts.Root, stem+".attach"), stem+".meta"
 	return facts
 }

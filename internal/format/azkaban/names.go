@@ -14,14 +14,14 @@ const Syntax = "azkaban"
 
 // DagID returns the id of a flow's DAG.
 func DagID(project models.ProjectName, flow string) models.DagID {
-	return models.DagID(spell(string(project)) + "." + spell(flow))
+	return models.DagID(dag.Spell(string(project)) + "." + dag.Spell(flow))
 }
 
 // TaskID returns the id of the task that Azkaban calls by a nested id, such as node:job.
 func TaskID(nestedID string) models.TaskID {
 	names := strings.Split(nestedID, dag.MemberSeparator)
 	for i := range names {
-		names[i] = spell(names[i])
+		names[i] = dag.Spell(names[i])
 	}
 	return models.TaskID(strings.Join(names, dag.MemberSeparator))
 }
@@ -40,16 +40,6 @@ func NestedID(graph *dag.Graph, task *dag.Task) string {
 		return NodeName(task)
 	}
 	return NestedID(graph, graph.Task(task.Within)) + dag.MemberSeparator + NodeName(task)
-}
-
-// spell puts _ for each character that an id cannot hold.
-func spell(name string) string {
-	return strings.Map(func(r rune) rune {
-		if dag.IsNameRune(r) {
-			return r
-		}
-		return '_'
-	}, name)
 }
 
 // ProjectID returns the number that stands for a project. It follows from the name, so a project of the DAG folder

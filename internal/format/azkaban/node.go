@@ -29,9 +29,9 @@ type placement struct {
 
 func idWithin(outer *placement, name string) models.TaskID {
 	if outer == nil {
-		return models.TaskID(spell(name))
+		return models.TaskID(dag.Spell(name))
 	}
-	return outer.id + dag.MemberSeparator + models.TaskID(spell(name))
+	return outer.id + dag.MemberSeparator + models.TaskID(dag.Spell(name))
 }
 
 // addNodes adds a task for each node of a flow, and writes embedded flows out as blocks.
@@ -62,7 +62,7 @@ func (d *draft) addNodes(flow *project.Flow, outer *placement) {
 
 func (d *draft) newTask(p *placement) dag.Task {
 	task := dag.Task{ID: p.id, Type: p.Type, AwaitAll: true, CancelUnmet: true}
-	if spell(p.Name) != p.Name {
+	if dag.Spell(p.Name) != p.Name {
 		task.Name = p.Name
 	}
 	if p.outer != nil {
@@ -79,15 +79,15 @@ func (d *draft) newTask(p *placement) dag.Task {
 }
 
 func (d *draft) checkName(p *placement, taken map[models.TaskID]string) {
-	switch other, err := taken[p.id], dag.CheckName(spell(p.Name)); {
+	switch other, err := taken[p.id], dag.CheckName(dag.Spell(p.Name)); {
 	case err != nil:
 		d.report(&d.Errors, p.At, "the job's task needs an id: %v", err)
 	case len(p.id) > maxIDBytes:
 		d.report(&d.Errors, p.At, "with the names of the flows that it is embedded in, the job's id has more than %d bytes: shorten them", maxIDBytes)
 	case other != "":
-		d.report(&d.Errors, p.At, "jobs %q and %q would both have the id %s: rename one of them", other, p.Name, spell(p.Name))
-	case spell(p.Name) != p.Name:
-		d.report(&d.Warnings, p.At, "an id holds only letters, digits, _, - and ., so job %q is the task %s: rename it to have one name", p.Name, spell(p.Name))
+		d.report(&d.Errors, p.At, "jobs %q and %q would both have the id %s: rename one of them", other, p.Name, dag.Spell(p.Name))
+	case dag.Spell(p.Name) != p.Name:
+		d.report(&d.Warnings, p.At, "an id holds only letters, digits, _, - and ., so job %q is the task %s: rename it to have one name", p.Name, dag.Spell(p.Name))
 	}
 	taken[p.id] = p.Name
 }

@@ -112,19 +112,25 @@ func Preview(r Request) (commands [][]string, env map[string]string, err error) 
 	return append(describeOperations(a.Body.Child("prepare")), in.Shown()), env, nil
 }
 
-// UsesYARN reports whether an unevaluated action may start applications. Its task must follow them, since Run may
-// return once they are submitted.
-func UsesYARN(body *xmltree.Element) bool {
+// Relation says how an action that is yet to be evaluated goes with YARN. Its task must follow what it starts there,
+// since Run may return once that is submitted.
+func Relation(body *xmltree.Element) tool.Relation {
 	known := func(name string) string {
 		if text := body.TextOf(name); !strings.Contains(text, "${") {
 			return text
 		}
 		return ""
 	}
-	if body.Name == "spark" {
-		return tool.SparkRelation(known("master"), known("mode")).Followed()
+	switch body.Name {
+	case "spark":
+		return tool.SparkRelation(known("master"), known("mode"))
+	case "map-reduce", "distcp":
+		return tool.Submitted
+	case "pig", "hive", "sqoop":
+		return tool.Driven
+	default:
+		return tool.Local
 	}
-	return slices.Contains([]string{"map-reduce", "pig", "hive", "sqoop", "distcp"}, body.Name)
 }
 
 func newAction(r Request) (*action, error) {

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie"
+	"github.com/tideway-scheduler/tideway/internal/step"
+	"github.com/tideway-scheduler/tideway/internal/template"
+)
+
+// formatSettings are for every command that reads Azkaban projects or Oozie applications, or runs them.
+var formatSettings = []string{"azkaban-properties", "azkaban-types", "oozie-paths"}
+
+// withFormatSettings is for a client command that does a server's work on such projects when it has no --server.
+func (a *app) withFormatSettings(command *cobra.Command) *cobra.Command {
+	a.declare(command.Flags(), formatSettings...)
+	return command
+}
+
+// readSites reads the settings that the formats' sites are made of.
+func (s *settings) readSites() (err error) {
+	if s.azkaban = azkaban.DefaultSite(); s.azkabanProperties != "" {
+		if s.azkaban, err = azkaban.ReadSite(s.azkabanProperties); err != nil {
+			return fmt.Errorf("--azkaban-properties (TIDEWAY_AZKABAN_PROPERTIES): %w", err)
+		}
+	}
+	s.azkaban.Types = s.azkabanTypes
+
+	s.oozie.Paths = map[string]string{}
+	for prefix, folder := range s.ooziePaths {
+		if !strings.Contains(prefix, "://") || folder == "" {
+			return fmt.Errorf("--oozie-paths (TIDEWAY_OOZIE_PATHS): write %.100q as in hdfs://namenode:8020/data=/mnt/data", prefix+"="+folder)
+		}
+		if s.oozie.Paths[prefix], err = filepath.Abs(folder); err != nil {
+			return err
+		}
+	}
+	s.oozie.DagFolder, err = filepath.Abs(s.dags)
+	return err
+}
+
+// formats are those whose projects are read as a whole.
+func (s *settings) formats() []dag.ProjectFormat { return s.formatsGiven(nil) }
+
+// formatsGiven is formats for a command that submits a project with some properties, unless they are nil.
+func (s *settings) formatsGiven(properties map[string]string) []dag.ProjectFormat {
+	return []dag.ProjectFormat{azkaban.Format{Site: s.azkaban}, oozie.Format{Site: s.oozie, Given: properties}}
+}
+
+// languages are the evaluators of every file format.
+func (s *settings) languages() dag.Languages {
+	languages := template.Languages()
+	maps.Copy(languages, azkaban.Languages(s.azkaban))
+	maps.Copy(languages, oozie.Languages(s.oozie))
+	return languages
+}
+
+// formatSteps are those that the formats bring.
+func formatSteps() []step.Extra {
+	return append(oozie.Steps(), step.Extra{Name: azkaban.JobStep, Run: azkaban.RunJob})
+}

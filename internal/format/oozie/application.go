@@ -1,0 +1,185 @@
+package oozie
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// defaultUser is user.name where nothing gives one.
+const defaultUser = "tideway"
+
+// The tables of a compiled definition.
+const (
+	factsTable      = "application"
+	parametersTable = "parameters"
+	defaultsTable   = "defaults"
+	submittedTable  = "submitted"
+	// workflowsTable has the paths of the project's workflows as its keys.
+	workflowsTable = "workflows"
+	// The values of these are JSON, under the id of a task, or "" for the whole definition.
+	partsTable = "parts"
+	slaTable   = "sla"
+)
+
+// application is a definition with the layers of its properties.
+type application struct {
+	kind    *kind
+	project models.ProjectName
+	// file is the definition's path within the project, and home the folder that the submitted path stands for.
+	file, home string
+	uploaded   bool
+	// user is user.name for the runs that nobody has triggered.
+	user                            string
+	parameters, defaults, submitted conf.Properties
+}
+
+func (a *application) dir() string { return path.Dir(a.file) }
+
+// applicationOf also returns the files that it is made from.
+func (p *project) applicationOf(d *document) (a *application, sources []string) {
+	a = &application{kind: d.kind, project: p.files.Name, file: d.path, home: d.dir(), uploaded: p.files.Upload != nil, user: p.user()}
+	target := d
+	if s := p.submissionOf(d); s != nil {
+		a.submitted, sources, target = s.keys.Values(), []string{s.path}, cmp.Or(s.target, d)
+	}
+	a.submitted, a.home = conf.Merge(a.submitted, p.Given), target.dir()
+	if target != d || !p.isMain(d) && p.submissionOf(d) == nil {
+		a.redirect()
+	}
+	return a, append(append(sources, d.path), p.addDefaults(a, d)...)
+}
+
+// otherPath holds the application path of the properties when that names another definition of the project.
+const otherPath = "tideway.submitted.application.path"
+
+// redirect keeps the submitted path from passing for the definition's own.
+func (a *application) redirect() {
+	for _, k := range kinds {
+		if uri, found := a.submitted[k.pathKey]; found {
+			delete(a.submitted, k.pathKey)
+			a.submitted[otherPath] = uri
+		}
+	}
+}
+
+// addDefaults reads config-default.xml and its like, and returns their paths.
+func (p *project) addDefaults(a *application, d *document) (sources []string) {
+	a.parameters = conf.FromXML(d.root.Child("parameters"))
+	known := a.known()
+	from := p.locator(a.dir(), folderOf(known.Get(a.kind.pathKey)))
+	found := []*document{p.document(path.Join(d.dir(), a.kind.defaults))}
+	if !p.has(d.path) {
+		found[0], _ = p.read(location{disk: filepath.Join(d.dir(), a.kind.defaults)}, "", d.root.At) // There need be none.
+	}
+	for uri := range strings.FieldsFuncSeq(known.Get("oozie.default.configuration.path"), func(r rune) bool { return r == ',' || r == ' ' }) {
+		other, err := p.fetch(from, uri, d.root.At)
+		if err != nil {
+			p.report.Errorf(d.root.At, "E0702", "oozie.default.configuration.path: %v", err)
+		}
+		found = append(found, other)
+	}
+	for _, file := range found {
+		if file == nil || !p.check(file) {
+			continue
+		}
+		for _, property := range file.root.All("property") {
+			if p.checkName(property.TextOf("name"), property.At); property.TextOf("name") == conf.User {
+				p.report.Errorf(property.At, "E0808", "a file of defaults may not set %s: move it to job.properties", conf.User)
+			}
+		}
+		a.defaults, sources = conf.Merge(a.defaults, conf.FromXML(file.root)), append(sources, file.path)
+	}
+	return sources
+}
+
+// known returns the properties of a run that is given none.
+func (a *application) known() conf.Properties { return a.properties(a.user, a.submitted, nil) }
+
+func (a *application) properties(user string, submitted, given conf.Properties) conf.Properties {
+	all := conf.Merge(conf.Properties{conf.User: user}, a.parameters, a.defaults, submitted, given)
+	if all[a.kind.pathKey] == "" {
+		all[a.kind.pathKey] = a.derivedPath(all.Get(otherPath))
+	}
+	delete(all, otherPath)
+	return all
+}
+
+// derivedPath returns the application path that follows from where the definition lies.
+func (a *application) derivedPath(submitted string) string {
+	base := ownScheme + path.Join("/", string(a.project), a.home)
+	if submitted != "" {
+		base = folderOf(submitted)
+	}
+	relative, _ := filepath.Rel(a.home, a.file) // Both lie in the project.
+	if path.Base(relative) == a.kind.file {
+		relative = path.Dir(relative)
+	}
+	return joinURI(base, relative)
+}
+
+// tables returns the form in which a compiled DAG holds it.
+func (a *application) tables() map[string]map[string]string {
+	tables := map[string]map[string]string{
+		factsTable: {"kind": a.kind.root, "project": string(a.project), "file": a.file, "home": a.home, "user": a.user, "uploaded": fmt.Sprint(a.uploaded)},
+		partsTable: {}, slaTable: {}, parametersTable: a.parameters, defaultsTable: a.defaults, submittedTable: a.submitted,
+	}
+	maps.DeleteFunc(tables, func(name string, table map[string]string) bool {
+		return len(table) == 0 && name != partsTable && name != slaTable
+	})
+	return tables
+}
+
+// applicationIn undoes tables.
+func applicationIn(d *dag.DAG) *application {
+	facts := d.Tables[factsTable]
+	return &application{
+		kind:    kinds[slices.IndexFunc(kinds, func(k *kind) bool { return k.root == facts["kind"] })],
+		project: models.ProjectName(facts["project"]), file: facts["file"], home: facts["home"], user: facts["user"], uploaded: facts["uploaded"] == "true",
+		parameters: d.Tables[parametersTable], defaults: d.Tables[defaultsTable], submitted: d.Tables[submittedTable],
+	}
+}
+
+// propertiesOf returns those of the run that a scope is for. One that another has started was not submitted.
+func (a *application) propertiesOf(scope *dag.Scope) conf.Properties {
+	given, submitted := conf.Properties{}, a.submitted
+	for name, value := range scope.Params {
+		given[name], _ = dag.FormatValue(value) // It was decoded from JSON.
+	}
+	if scope.Run.Kind == models.SubRun {
+		submitted = nil
+	}
+	return a.properties(cmp.Or(string(scope.Run.TriggeredBy), a.user), submitted, given)
+}
+
+// storePart keeps a part of the definition in a table, for when it is run.
+func storePart(d *dag.DAG, table string, id models.TaskID, part any) {
+	text, _ := dag.EncodeValue(part) // It is plain data.
+	d.Tables[table][string(id)] = string(text)
+}
+
+func loadPart[T any](d *dag.DAG, table string, id models.TaskID) (part T, err error) {
+	if err := json.Unmarshal([]byte(d.Tables[table][string(id)]), &part); err != nil {
+		return part, fmt.Errorf("read the compiled definition: %w", err)
+	}
+	return part, nil
+}
+
+// listWorkflows lets a DAG find the workflows that it starts.
+func (p *project) listWorkflows(d *dag.DAG) {
+	d.Tables[workflowsTable] = map[string]string{}
+	for _, definition := range p.definitions {
+		if definition.kind == workflowKind {
+			d.Tables[workflowsTable][definition.path] = ""
+		}
+	}
+}

@@ -1,0 +1,64 @@
+package oozie
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// addBundle compiles each coordinator that a bundle enables, under the bundle's id and the name that it gives.
+func (p *project) addBundle(d *document) {
+	a, sources := p.applicationOf(d)
+	known, main := a.known(), p.isMain(d)
+	bundle := coordinator.ReadBundle(d.root, known, &p.report, wf.BasicFunctions())
+	if bundle == nil {
+		return
+	}
+	if !main {
+		p.report.Warnf(d.root.At, "this is not what job.properties submits, so the DAGs of its coordinators begin paused: start them with `tideway dags unpause`")
+	}
+	from := p.locator(d.dir(), folderOf(known.Get(conf.BundlePath)))
+	for _, member := range bundle.Coordinators {
+		found := from.findOrOwn(member.AppPath, coordinatorKind)
+		if p.bundled[found.file] = true; !member.Enabled {
+			continue
+		}
+		file, err := p.read(found, fileOf(member.AppPath, coordinatorKind), member.AppPathAt)
+		if err != nil {
+			// Oozie accepts the bundle too, and finds that out later.
+			p.report.Warnf(member.AppPathAt, "the coordinator %s is not scheduled, as %v", member.Name, err)
+			continue
+		}
+		own := &application{
+			kind: coordinatorKind, project: a.project, uploaded: a.uploaded, user: a.user, submitted: member.Properties,
+			file: cmp.Or(found.file, found.beside, path.Join(d.dir(), coordinatorKind.file)),
+		}
+		own.home = own.dir()
+		defaults := p.addDefaults(own, file)
+		compiled, included := p.compileCoordinator(file, own, &p.report)
+		if compiled == nil {
+			continue
+		}
+		suffix := "." + dag.Spell(member.Name)
+		compiled.ID, compiled.Name = dagID(a.project, d.path)+models.DagID(suffix), nameOf(d.path)+suffix
+		compiled.Description, compiled.Paused = member.Name+" of the bundle "+bundle.Name, compiled.Paused || !main
+		holdUntil(compiled, bundle.KickOff)
+		p.add(compiled, member.At, main, slices.Concat(sources, defaults, included, []string{file.path})...)
+	}
+}
+
+// holdUntil has the actions that are due before a bundle's kick-off wait for it.
+func holdUntil(d *dag.DAG, kickOff time.Time) {
+	if !kickOff.After(d.Schedule.Start) {
+		return
+	}
+	d.Tasks[0].Upstream = []dag.Edge{{From: kickOffTask}}
+	d.Tasks = slices.Insert(d.Tasks, 0, dag.Task{ID: kickOffTask, Gate: true, Wait: &dag.Wait{Until: dag.Literal(kickOff.Format(time.RFC3339))}})
+}

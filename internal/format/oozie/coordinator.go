@@ -1,0 +1,116 @@
+package oozie
+
+import (
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
+	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// The tasks of a coordinator's action.
+const (
+	kickOffTask  models.TaskID = "kick-off"
+	inputsTask   models.TaskID = "inputs"
+	workflowTask models.TaskID = "workflow"
+)
+
+// addLoneCoordinator compiles one that is in no bundle, or is submitted by itself as well.
+func (p *project) addLoneCoordinator(d *document) {
+	main := p.isMain(d)
+	if s := p.submissionOf(d); p.bundled[d.path] && (s == nil || s.target != d) {
+		return
+	}
+	a, sources := p.applicationOf(d)
+	var report fault.Report
+	compiled, included := p.compileCoordinator(d, a, &report)
+	if !main {
+		// It must not keep the rest from loading, as it may need properties that it is never given.
+		for _, problem := range report.Errors {
+			report.Warnf(problem.Position, "this coordinator is not submitted, and cannot be: %s", problem.Message)
+		}
+		report.Errors = nil
+	}
+	if p.report.Add(&report); compiled == nil {
+		return
+	}
+	if compiled.ID, compiled.Name = dagID(p.files.Name, d.path), nameOf(d.path); !main {
+		compiled.Paused = true
+		p.report.Warnf(d.root.At, "this is not what job.properties submits, so its DAG begins paused: start it with `tideway dags unpause %s`", compiled.ID)
+	}
+	p.add(compiled, d.root.At, main, append(sources, included...)...)
+}
+
+// compileCoordinator returns a DAG with no id, or nil, and the files of its datasets.
+func (p *project) compileCoordinator(d *document, a *application, report *fault.Report) (compiled *dag.DAG, included []string) {
+	known := a.known()
+	from := p.locator(a.dir(), folderOf(known.Get(a.kind.pathKey)))
+	include := func(uri string, element *xmltree.Element) (*xmltree.Element, error) {
+		datasets, err := p.fetch(from, uri, element.At)
+		if err != nil {
+			return nil, err
+		}
+		included = append(included, datasets.path)
+		return datasets.root, nil
+	}
+	c := coordinator.Read(d.root, known, include, report, wf.BasicFunctions())
+	if c == nil {
+		return nil, nil
+	}
+	compiled = &dag.DAG{
+		Description: c.Name, Schedule: c.Schedule, OnFailure: dag.CancelOthers, Tables: a.tables(),
+		Notify: callRule(coordinatorURL, models.EventStart, models.EventSuccess, models.EventFailure, models.EventCancel),
+	}
+	applyControls(compiled, c)
+	declareURLs(compiled, a, coordinatorURL)
+	storePart(compiled, partsTable, "", c)
+	p.addPromises(compiled, "", c.SLA)
+	p.listWorkflows(compiled)
+	source := d.root.At.String()
+	call := dag.Task{ID: workflowTask, Type: "workflow", SubDag: &dag.SubDag{
+		ID: dag.Expr{Language: calleeLanguage, Source: c.AppPath}, Whole: dag.Expr{Language: handOverLanguage, Source: source},
+	}}
+	if len(c.Inputs) > 0 {
+		gate := dag.Task{ID: inputsTask, Type: "inputs", Gate: true, Timeout: max(c.Controls.Timeout, time.Minute), Wait: &dag.Wait{Every: p.paceOf(c, a)}}
+		onWorker(&gate, inputsStep, dag.Expr{Language: inputsLanguage, Source: source})
+		compiled.Tasks, call.Upstream = []dag.Task{gate}, []dag.Edge{{From: inputsTask}}
+	}
+	compiled.Tasks = append(compiled.Tasks, call)
+	if _, err := from.workflow(c.AppPath, true); err != nil {
+		report.Warnf(c.AppPathAt, "each action will fail, as %v", err)
+	}
+	return compiled, included
+}
+
+func applyControls(d *dag.DAG, c *coordinator.Coordinator) {
+	d.Schedule.Catchup, d.MaxActiveRuns, d.Paused = timetable.CatchupAll, max(0, c.Controls.Concurrency), c.Controls.Concurrency == 0
+	if len(c.Inputs) > 0 {
+		d.Line.Length = c.Controls.Throttle
+	}
+	switch c.Controls.Execution {
+	case coordinator.LIFO:
+		d.Line = dag.Line{Length: c.Controls.Throttle, NewestFirst: true}
+	case coordinator.LastOnly:
+		d.Schedule.Catchup, d.Overlap = timetable.CatchupLatest, dag.OverlapLatest
+	case coordinator.None:
+		d.Schedule.Catchup, d.Line.Patience = timetable.CatchupNone, time.Minute
+	default:
+	}
+}
+
+// paceOf returns the pause between two looks for the inputs. One on a cluster starts a JVM.
+func (p *project) paceOf(c *coordinator.Coordinator, a *application) time.Duration {
+	known := a.known()
+	system := files.System{Mapping: p.Site.Paths, NameNode: known.Get("nameNode")}
+	for _, input := range c.Inputs {
+		if _, local := system.Local(known.Substitute(c.Datasets[input.Dataset].URITemplate)); !local {
+			return time.Minute
+		}
+	}
+	return 5 * time.Second
+}

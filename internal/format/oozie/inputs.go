@@ -1,0 +1,115 @@
+package oozie
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/filesys"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
+	"github.com/tideway-scheduler/tideway/internal/step"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// inputsOrder is the input of inputsStep.
+type inputsOrder struct {
+	Nominal     time.Time                `json:"nominal_time"`
+	Actual      time.Time                `json:"actual_time"`
+	JobID       string                   `json:"job_id"`
+	Properties  conf.Properties          `json:"properties"`
+	Coordinator *coordinator.Coordinator `json:"coordinator"`
+	Files       files.System             `json:"files"`
+}
+
+func (o *inputsOrder) action() *coordinator.Action {
+	return &coordinator.Action{
+		Coordinator: o.Coordinator, Nominal: o.Nominal, Actual: o.Actual, JobID: o.JobID, Properties: o.Properties, Functions: wf.BasicFunctions(),
+	}
+}
+
+func (r *run) inputs(string) (dag.Value, error) { return r.inputsOrder() }
+
+func (r *run) inputsOrder() (*inputsOrder, error) {
+	c, err := loadPart[*coordinator.Coordinator](r.Graph.DAG, partsTable, "")
+	if err != nil {
+		return nil, err
+	}
+	return &inputsOrder{Nominal: nominalTime(r.Run, c.Schedule), Actual: r.Run.CreatedAt, JobID: r.jobID(), Properties: r.properties, Coordinator: c, Files: r.files()}, nil
+}
+
+// nominalTime is a run's logical date. One that was triggered with no date stands for the coordinator's latest action
+// so far, or else its first.
+func nominalTime(run *models.DagRun, schedule timetable.Spec) time.Time {
+	table, err := timetable.New(schedule)
+	if err != nil || run.Kind != models.ManualRun || run.LogicalDate.Sub(run.CreatedAt).Abs() > time.Second {
+		return run.LogicalDate
+	}
+	first, _ := table.Next(time.Time{})
+	switch until := run.LogicalDate; {
+	case until.Before(first.Fire):
+		return first.Fire
+	case until.After(schedule.End):
+		return table.At(schedule.End).Fire
+	default:
+		return table.At(until).Fire
+	}
+}
+
+// coordinatorAction has the URIs that the run's inputs were found at, if it has looked.
+func (r *run) coordinatorAction() (*coordinator.Action, error) {
+	o, err := r.inputsOrder()
+	if err != nil {
+		return nil, err
+	}
+	a := o.action()
+	found, _, err := r.Task(inputsTask)
+	if err == nil && found.State == models.TaskSuccess {
+		err = dag.Recode(found.Outputs, &a.Inputs)
+	}
+	return a, err
+}
+
+func (r *run) coordinatorCall() (string, conf.Properties, error) {
+	a, err := r.coordinatorAction()
+	if err != nil {
+		return "", nil, err
+	}
+	configuration, err := a.Configuration()
+	return a.Coordinator.AppPath, conf.Merge(r.properties.Resolved(), configuration), err
+}
+
+// checkInputs outputs the URIs of each input once all are there.
+func checkInputs(ctx context.Context, o *inputsOrder, _ io.Writer) (dag.Values, error) {
+	const shown = 5
+	exists := func(uris []string) ([]bool, error) {
+		found, err := o.Files.Exists(ctx, uris)
+		if err != nil && !errors.As(err, new(filesys.MissingProgramError)) {
+			// The file system may come back.
+			err = step.Awaits(err)
+		}
+		return found, err
+	}
+	since := o.Actual
+	if o.Nominal.After(since) {
+		since = o.Nominal
+	}
+	readiness, err := o.action().Check(exists, time.Now(), since)
+	switch {
+	case err != nil:
+		return nil, err
+	case !readiness.Ready:
+		return nil, step.Awaits(fmt.Errorf("it waits for %s", dag.JoinFew(readiness.Missing, shown)))
+	}
+	outputs := dag.Values{}
+	for name, uris := range readiness.Inputs {
+		outputs[name] = append([]string{}, uris...)
+	}
+	return outputs, nil
+}

@@ -1,0 +1,114 @@
+package oozie
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
+	"github.com/tideway-scheduler/tideway/internal/step"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// The outputs of an action that has failed.
+const (
+	errorCodeOutput    = "error_code"
+	errorMessageOutput = "error_message"
+)
+
+// chosenOutput is where the planner looks for the choice of a decision.
+const chosenOutput = "chosen"
+
+// job returns the run with the results of those nodes that some texts can ask for, as each takes a query on a worker.
+func (r *run) job(texts []string) (*wf.Job, error) {
+	whole, err := loadPart[workflowPart](r.Graph.DAG, partsTable, "")
+	if err != nil {
+		return nil, err
+	}
+	job := &wf.Job{ID: r.jobID(), Name: whole.Name, Run: r.Run.Reruns, Properties: r.properties, Nodes: map[string]wf.Node{}}
+	names, all := wf.Reads(texts...)
+	if all {
+		names = slices.Sorted(maps.Keys(r.Graph.Tables[partsTable]))
+	}
+	var lastError time.Time
+	for _, name := range names {
+		id := models.TaskID(name)
+		result, found, err := r.Task(id)
+		if err != nil {
+			return nil, err
+		}
+		if !found || result.State != models.TaskSuccess && result.State != models.TaskFailed {
+			continue
+		}
+		if job.Nodes[name], err = r.describe(id, result); err != nil {
+			return nil, err
+		}
+		if result.State == models.TaskFailed && r.Graph.Task(id).End == nil && !result.EndedAt.Before(lastError) {
+			job.LastError, lastError = name, result.EndedAt
+		}
+	}
+	return job, nil
+}
+
+// describe words the result of a task as Oozie does.
+func (r *run) describe(id models.TaskID, result dag.TaskResult) (node wf.Node, err error) {
+	part, err := r.part(id)
+	if err != nil || len(part.Transitions) == 0 {
+		return node, err
+	}
+	outputs, _ := result.Outputs.(dag.Values)
+	text := func(key string) string {
+		value, _ := dag.FormatValue(outputs[key]) // It was decoded from JSON.
+		return value
+	}
+	task, failed := r.Graph.Task(id), result.State == models.TaskFailed
+	switch {
+	case task.Type == "fork":
+		return wf.Node{Transition: "*"}, nil
+	case task.Type == "decision":
+		// With no choice it has gone the default way.
+		chosen, _ := outputs[chosenOutput].([]dag.Value)
+		to, _ := append(slices.Clip(chosen), part.Transitions[len(part.Transitions)-1])[0].(string)
+		return wf.Node{Transition: strings.TrimSuffix(to, lookUpSuffix)}, nil
+	case part.Body == nil:
+		return wf.Node{Transition: part.Transitions[0]}, nil
+	}
+	node = wf.Node{
+		Transition: part.Transitions[0], ExternalStatus: externalStatus(task.Type, failed),
+		ExternalID: text(step.ApplicationOutput), TrackerURI: text(step.TrackingURLOutput),
+	}
+	switch {
+	case failed && task.SubDag != nil:
+		node.Transition, node.ErrorMessage = part.Transitions[1], result.Reason
+	case failed:
+		// Without a code of its own it was lost or stopped, or has failed on YARN.
+		node.Transition, node.ErrorCode, node.ErrorMessage = part.Transitions[1], cmp.Or(text(errorCodeOutput), "JA018"), cmp.Or(text(errorMessageOutput), result.Reason)
+	case task.SubDag == nil:
+		node.Data = el.Map{}
+		for key := range outputs {
+			node.Data[key] = text(key)
+		}
+		if node.ExternalID != "" {
+			node.Data["hadoopJobs"] = strings.Replace(node.ExternalID, "application_", "job_", 1)
+		}
+	}
+	return node, nil
+}
+
+func externalStatus(actionType string, failed bool) string {
+	words := [2]string{"SUCCEEDED", "FAILED/KILLED"}
+	switch actionType {
+	case "ssh", "fs", "email":
+		words = [2]string{"OK", "ERROR"}
+	case subWorkflowType:
+		words[1] = "KILLED"
+	}
+	if failed {
+		return words[1]
+	}
+	return words[0]
+}

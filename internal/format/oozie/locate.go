@@ -1,0 +1,131 @@
+package oozie
+
+import (
+	"cmp"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// ownScheme begins the application path of a folder that was given none.
+const ownScheme = "app://"
+
+// locator finds the definitions that the URIs in one application name. It does no I/O.
+type locator struct {
+	site     Site
+	project  models.ProjectName
+	uploaded bool
+	has      func(file string) bool
+	// dir is the application's folder within the project, and uri is what it calls that.
+	dir, uri string
+}
+
+// location is where a URI leads. Any of its fields may be empty.
+type location struct {
+	// file is one that the project has.
+	file string
+	// beside is a file of another project of the DAG folder, from this one's folder. It may not exist.
+	beside string
+	// disk is an absolute path, in the DAG folder or a mapped one. It may not exist.
+	disk string
+	// mapped is set if a setting has said where in the DAG folder it is.
+	mapped bool
+}
+
+// find takes a URI that names a file, or with a kind, perhaps the folder of one.
+func (l locator) find(uri string, k *kind) (found location) {
+	uri = fileOf(uri, k)
+	authority, wanted := splitURI(uri)
+	if authority == "" && !path.IsAbs(wanted) {
+		return l.inDagFolder(path.Join(l.dir, wanted))
+	}
+	if disk, mapped := (files.System{Mapping: l.site.Paths}).Local(uri); mapped && !(l.uploaded && strings.HasPrefix(authority, "file:")) {
+		within, err := filepath.Rel(filepath.Join(l.site.DagFolder, string(l.project)), disk)
+		if err == nil && !l.uploaded {
+			found = l.inDagFolder(within)
+		}
+		if found.disk, found.mapped = disk, found.file != "" || found.beside != ""; found.mapped {
+			return found
+		}
+	}
+	near := location{}
+	if _, own := splitURI(l.uri); strings.HasPrefix(l.uri, ownScheme) == strings.HasPrefix(uri, ownScheme) {
+		relative, _ := filepath.Rel(path.Join("/", own), wanted) // Both are absolute.
+		near = l.inDagFolder(path.Join(l.dir, relative))
+	}
+	if near.disk = cmp.Or(found.disk, near.disk); near.file == "" {
+		near.file = l.byEnding(wanted, k)
+	}
+	return near
+}
+
+// inDagFolder takes a path from the project's folder.
+func (l locator) inDagFolder(file string) location {
+	project, rest, _ := strings.Cut(path.Join(string(l.project), file), "/")
+	switch {
+	case project == string(l.project) && l.has(rest):
+		return location{file: rest}
+	case project != string(l.project) && project != ".." && rest != "" && !l.uploaded:
+		return location{beside: file, disk: filepath.Join(l.site.DagFolder, project, rest)}
+	default:
+		return location{}
+	}
+}
+
+// byEnding returns the file of the project that the longest end of a path names, or "". The usual name of a definition
+// says nothing by itself.
+func (l locator) byEnding(wanted string, k *kind) string {
+	for rest, more := strings.TrimPrefix(wanted, "/"), true; more && (k == nil || rest != k.file); _, rest, more = strings.Cut(rest, "/") {
+		inProject, _ := strings.CutPrefix(rest, string(l.project)+"/")
+		for _, file := range []string{path.Join(l.dir, rest), rest, inProject} {
+			if l.has(file) {
+				return file
+			}
+		}
+	}
+	return ""
+}
+
+// findOrOwn is find for which a path that nothing maps means the application's own folder.
+func (l locator) findOrOwn(uri string, k *kind) location {
+	found := l.find(uri, k)
+	if own := path.Join(l.dir, path.Base(fileOf(uri, k))); found.file == "" && l.has(own) && !found.mapped {
+		found.file = own
+	}
+	return found
+}
+
+// fileOf returns the URI of the file that an application path stands for.
+func fileOf(uri string, k *kind) string {
+	if k == nil || strings.HasSuffix(uri, ".xml") {
+		return uri
+	}
+	return strings.TrimSuffix(uri, "/") + "/" + k.file
+}
+
+// folderOf returns the URI of the folder that an application path stands for.
+func folderOf(uri string) string {
+	if strings.HasSuffix(uri, ".xml") {
+		return joinURI(uri, "..")
+	}
+	return joinURI(uri, ".")
+}
+
+// splitURI cuts off the scheme and the host. Unlike url.Parse it takes a path as it is written, as Hadoop does.
+func splitURI(uri string) (authority, rest string) {
+	scheme, after, isURI := strings.Cut(uri, "://")
+	if !isURI {
+		rest, _ = strings.CutPrefix(uri, "file:")
+		return uri[:len(uri)-len(rest)], path.Clean(rest)
+	}
+	host, rest, _ := strings.Cut(after, "/")
+	return scheme + "://" + host, path.Clean("/" + rest)
+}
+
+func joinURI(uri, relative string) string {
+	authority, rest := splitURI(uri)
+	return authority + path.Join(rest, relative)
+}

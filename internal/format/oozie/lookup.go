@@ -1,0 +1,182 @@
+package oozie
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// The planner evaluates decisions, messages and the calls of sub-workflows, and it does not look at files. So a worker
+// makes a decision that calls a function of fs:, and answers such calls beforehand for the others.
+
+// lookUpOrder is the input of lookUpStep.
+type lookUpOrder struct {
+	At    string       `json:"at"`
+	Texts []string     `json:"texts"`
+	Job   *wf.Job      `json:"job"`
+	Files files.System `json:"files"`
+	// Then is set for a decision. It has a task for each text, and then the default.
+	Then []models.TaskID `json:"then,omitempty"`
+}
+
+// fatal is the error of an expression, which ends a workflow whatever its transitions say.
+func fatal(at string, err error) error {
+	return dag.FatalError{Err: fault.New("EL_ERROR", "%s: %w", at, err)}
+}
+
+func (r *run) lookUp(source string) (dag.Value, error) {
+	id, before := strings.CutSuffix(string(r.TaskID), lookUpSuffix)
+	part, err := r.part(models.TaskID(id))
+	if err != nil {
+		return nil, err
+	}
+	o := lookUpOrder{At: source, Texts: part.Texts, Files: r.files()}
+	if before {
+		o.Texts, err = r.textsOf(&part)
+		o.Texts = slices.DeleteFunc(o.Texts, func(text string) bool { return !looksAtFiles(text) })
+	} else {
+		for _, to := range part.Transitions {
+			o.Then = append(o.Then, r.entryOf(to))
+		}
+	}
+	if err == nil {
+		o.Job, err = r.job(o.Texts)
+	}
+	return o, err
+}
+
+// entryOf returns the task that the transitions to a node lead to.
+func (r *run) entryOf(node string) models.TaskID {
+	if before := models.TaskID(node + lookUpSuffix); r.Graph.Task(before) != nil {
+		return before
+	}
+	return models.TaskID(node)
+}
+
+// textsOf returns all that the planner evaluates for a node.
+func (r *run) textsOf(part *nodePart) ([]string, error) {
+	if part.Body.Child("propagate-configuration") == nil {
+		return part.texts(), nil
+	}
+	whole, err := loadPart[workflowPart](r.Graph.DAG, partsTable, "")
+	return append(part.texts(), textsIn(whole.Global)...), err
+}
+
+// callName stands for a call of a function of fs: among the outputs of a look-up.
+func callName(function string, args el.Args) string {
+	return fmt.Sprintf("%s(%s)", function, args.Text(0))
+}
+
+func runLookUp(ctx context.Context, o *lookUpOrder, log io.Writer) (dag.Values, error) {
+	answers, functions := dag.Values{}, o.Files.Functions(ctx)
+	for name, function := range functions {
+		functions[name] = el.Function{Params: function.Params, Call: func(args el.Args) (el.Value, error) {
+			value, err := function.Call(args)
+			if answers[callName(name, args)] = value; err == nil {
+				fmt.Fprintln(log, callName(name, args), "gives", value)
+			}
+			return value, err
+		}}
+	}
+	chosen, err := firstTrue(o.Texts, o.Job.Env(functions))
+	switch {
+	case err != nil:
+		return nil, fatal(o.At, err)
+	case o.Then != nil:
+		return dag.Values{chosenOutput: []models.TaskID{o.Then[chosen]}}, nil
+	default:
+		return answers, nil
+	}
+}
+
+// firstTrue evaluates all texts, and returns the place of the first that gives true, or else their number.
+func firstTrue(texts []string, env *el.Env) (int, error) {
+	first := len(texts)
+	for i, text := range texts {
+		value, err := el.Evaluate(text, env)
+		if err != nil {
+			return 0, err
+		}
+		if strings.TrimSpace(value) == "true" {
+			first = min(first, i)
+		}
+	}
+	return first, nil
+}
+
+// plannerEnv returns what the planner evaluates a node with.
+func (r *run) plannerEnv(part *nodePart) (*el.Env, error) {
+	texts, err := r.textsOf(part)
+	if err != nil {
+		return nil, err
+	}
+	job, err := r.job(texts)
+	if err != nil {
+		return nil, err
+	}
+	lookedUp, _, err := r.Task(r.TaskID + lookUpSuffix)
+	answers, _ := lookedUp.Outputs.(dag.Values)
+	return job.Env(fileFunctions(func(call string) (el.Value, error) {
+		switch answer := answers[call].(type) {
+		case nil:
+			return nil, errors.New("no worker has looked at that path yet")
+		case int:
+			return int64(answer), nil
+		default:
+			return answer, nil
+		}
+	})), err
+}
+
+// fileFunctions returns those of fs:, with their answers from elsewhere.
+func fileFunctions(answer func(call string) (el.Value, error)) el.Functions {
+	functions := files.System{}.Functions(context.Background())
+	for name, function := range functions {
+		functions[name] = el.Function{Params: function.Params, Call: func(args el.Args) (el.Value, error) { return answer(callName(name, args)) }}
+	}
+	return functions
+}
+
+// caseHolds reports whether source is the case that its decision takes.
+func (r *run) caseHolds(source string) (dag.Value, error) {
+	part, err := r.part(r.TaskID)
+	if err != nil {
+		return nil, err
+	}
+	env, err := r.plannerEnv(&part)
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := firstTrue(part.Texts, env)
+	if err != nil {
+		return nil, fatal(part.At, err)
+	}
+	return chosen < len(part.Texts) && part.Texts[chosen] == source, nil
+}
+
+func (r *run) killMessage(source string) (dag.Value, error) {
+	part, err := r.part(r.TaskID)
+	if err != nil {
+		return nil, err
+	}
+	env, err := r.plannerEnv(&part)
+	if err != nil {
+		return nil, err
+	}
+	message, err := el.Evaluate(part.Texts[0], env)
+	if err != nil {
+		return fmt.Sprintf("%s: the workflow was killed, and its message cannot be worked out: %v (E0756)", source, err), nil
+	}
+	const longest = 4000
+	return fmt.Sprintf("%.*s", longest, strings.TrimSpace(message)), nil
+}

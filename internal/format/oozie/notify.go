@@ -1,0 +1,99 @@
+package oozie
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// The properties that name a URL to be told of each change.
+const (
+	workflowURL    = "oozie.wf.workflow.notification.url"
+	actionURL      = "oozie.wf.action.notification.url"
+	coordinatorURL = "oozie.coord.action.notification.url"
+)
+
+// callRule applies to the runs that have the property as a parameter.
+func callRule(property string, events ...models.Event) []dag.Notify {
+	return []dag.Notify{{
+		When: events, Channel: models.WebhookChannel, Param: property,
+		To: dag.Expr{Language: urlLanguage, Source: property}, Request: dag.Request{Method: dag.Literal(http.MethodGet)},
+	}}
+}
+
+// declareURLs makes parameters of those properties that the files set, so that every run has them.
+func declareURLs(d *dag.DAG, a *application, names ...string) {
+	known := a.known()
+	for _, name := range names {
+		if known[name] != "" {
+			value, _ := dag.EncodeValue(known[name]) // Text always encodes.
+			d.Params = append(d.Params, dag.Param{Name: name, Type: dag.StringParam, Default: value})
+		}
+	}
+}
+
+// parentID is what a workflow that this run starts calls its parent.
+func (r *run) parentID() string {
+	if o, err := r.inputsOrder(); r.app.kind == coordinatorKind && err == nil {
+		return fmt.Sprintf("%s@%d", o.JobID, o.Coordinator.Number(o.Nominal))
+	}
+	return r.jobID()
+}
+
+func (r *run) url(property string) (dag.Value, error) {
+	event, _ := r.Notification["event"].(string)
+	status, err := r.status(property, models.Event(event))
+	var pairs []string
+	for token, value := range map[string]string{
+		"$jobId": r.jobID(), "$actionId": r.parentID(), "$parentId": r.properties.Get(parentProperty), "$nodeName": string(r.TaskID), "$status": status,
+	} {
+		// Oozie leaves : and @ as they are, and they are safe in a query.
+		pairs = append(pairs, token, strings.NewReplacer("%3A", ":", "%40", "@").Replace(url.QueryEscape(value)))
+	}
+	return strings.NewReplacer(pairs...).Replace(r.properties.Get(property)), err
+}
+
+// status words an event as Oozie does.
+func (r *run) status(property string, event models.Event) (string, error) {
+	switch {
+	case property == actionURL:
+		return r.nodeStatus(event)
+	case event == models.EventStart:
+		return "RUNNING", nil
+	case event == models.EventSuccess:
+		return "SUCCEEDED", nil
+	case event == models.EventCancel:
+		return "KILLED", nil
+	}
+	for i := range r.Graph.Tasks {
+		task := &r.Graph.Tasks[i]
+		status := map[string]string{"kill": "KILLED", "workflow": "KILLED", "inputs": "TIMEDOUT"}[task.Type]
+		if status == "" {
+			continue
+		}
+		if result, _, err := r.Task(task.ID); err != nil || result.State == models.TaskFailed {
+			return status, err
+		}
+	}
+	return "FAILED", nil
+}
+
+func (r *run) nodeStatus(event models.Event) (string, error) {
+	if event == models.EventStart {
+		return "S:RUNNING", nil
+	}
+	result, _, err := r.Task(r.TaskID)
+	if err != nil {
+		return "", err
+	}
+	// It may have been cleared since.
+	if result.State = models.TaskSuccess; event == models.EventFailure {
+		result.State = models.TaskFailed
+	}
+	node, err := r.describe(r.TaskID, result)
+	return "T:" + node.Transition, err
+}

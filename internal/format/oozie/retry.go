@@ -1,0 +1,49 @@
+package oozie
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+)
+
+// retryText is the attributes of an action as they were written. They may name properties.
+type retryText struct {
+	Max      string `json:"max,omitempty"`
+	Interval string `json:"interval,omitempty"`
+	Policy   string `json:"policy,omitempty"`
+}
+
+func (r retryText) evaluate(properties conf.Properties) (dag.Retry, error) {
+	const defaultMinutes = "10"
+	number := func(attribute, text string) (int, error) {
+		value, err := strconv.ParseInt(strings.TrimSpace(properties.Substitute(text)), 10, 24)
+		if err != nil {
+			return 0, fmt.Errorf("%s is %.60q: give a whole number, or a property that holds one", attribute, properties.Substitute(text))
+		}
+		return max(0, int(value)), nil
+	}
+	limit, errLimit := number("retry-max", r.Max)
+	minutes, errMinutes := number("retry-interval", cmp.Or(r.Interval, defaultMinutes))
+	retry := dag.Retry{Limit: limit, Delay: time.Duration(minutes) * time.Minute, LostLimit: lostRetries}
+	if strings.EqualFold(strings.TrimSpace(properties.Substitute(r.Policy)), "exponential") {
+		retry.Backoff, retry.Steady = 2, true
+	}
+	return retry, cmp.Or(errLimit, errMinutes)
+}
+
+func (r *run) retry(string) (dag.Value, error) {
+	part, err := r.part(r.TaskID)
+	if err != nil {
+		return nil, err
+	}
+	retry, err := part.Retry.evaluate(r.properties)
+	if err != nil {
+		return nil, err
+	}
+	return retry, nil
+}

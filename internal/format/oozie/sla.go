@@ -1,0 +1,118 @@
+package oozie
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
+	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// The elements of <sla:info> that say when something is due, in minutes.
+const (
+	shouldStart = "should-start"
+	shouldEnd   = "should-end"
+	maxDuration = "max-duration"
+)
+
+// missEvents has the word in <alert-events> for each.
+var missEvents = map[string]string{shouldStart: "start_miss", shouldEnd: "end_miss", maxDuration: "duration_miss"}
+
+// What is asked of an <sla:info> about one of those.
+const (
+	askDue     = "due"
+	askEmails  = "emails"
+	askMessage = "message"
+)
+
+// addPromises takes the <sla:info> of a task or a whole definition, or nil.
+func (p *project) addPromises(d *dag.DAG, id models.TaskID, info *xmltree.Element) {
+	if info == nil {
+		return
+	}
+	storePart(d, slaTable, id, info)
+	for _, limit := range info.All(shouldStart, shouldEnd, maxDuration) {
+		ask := func(what string) dag.Expr {
+			return dag.Expr{Language: slaLanguage, Source: strings.Join([]string{what, limit.Name, string(id)}, " ")}
+		}
+		d.Promises = append(d.Promises, dag.Promise{Task: id, Start: limit.Name == shouldStart, By: ask(askDue), Emails: ask(askEmails), Message: ask(askMessage)})
+	}
+	if events := info.Child("alert-events"); events != nil && strings.Contains(strings.ToLower(events.Text), "_met") {
+		p.report.Warnf(events.At, "only misses are mailed: remove the events that end in _met")
+	}
+}
+
+func (r *run) sla(source string) (dag.Value, error) {
+	words := strings.Split(source, " ")
+	what, limit, id := words[0], words[1], models.TaskID(words[2])
+	info, err := loadPart[*xmltree.Element](r.Graph.DAG, slaTable, id)
+	if err != nil {
+		return nil, err
+	}
+	env, err := r.slaEnv(textsIn(info))
+	if err != nil {
+		return nil, err
+	}
+	text := func(element string) (value string) {
+		if err == nil {
+			value, err = el.Evaluate(info.TextOf(element), env)
+		}
+		return strings.TrimSpace(value)
+	}
+	switch what {
+	case askMessage:
+		message := text("notification-msg")
+		return message, err
+	case askEmails:
+		// The first schema has an <app-name>, and no choice of events.
+		events, contacts := strings.Fields(strings.ReplaceAll(strings.ToLower(text("alert-events")), ",", " ")), text("alert-contact")
+		if info.Child("app-name") == nil && !slices.Contains(events, missEvents[limit]) {
+			contacts = ""
+		}
+		return contacts, err
+	}
+	nominal, minutes := text("nominal-time"), text(limit)
+	if err != nil {
+		return nil, err
+	}
+	return due(limit, nominal, minutes)
+}
+
+func (r *run) slaEnv(texts []string) (*el.Env, error) {
+	if r.app.kind == coordinatorKind {
+		a, err := r.coordinatorAction()
+		if err != nil {
+			return nil, err
+		}
+		return a.Env(), nil
+	}
+	job, err := r.job(texts)
+	if err != nil {
+		return nil, err
+	}
+	return job.Env(nil), nil
+}
+
+// due gives a time, or for the longest duration that.
+func due(limit, nominal, minutes string) (dag.Value, error) {
+	const mostMinutes = 100_000_000
+	count, err := strconv.ParseFloat(minutes, 64)
+	if err != nil || !(count >= 0 && count <= mostMinutes) {
+		return nil, fmt.Errorf("<sla:%s> is %.40q: give a number of minutes, such as ${30 * MINUTES}", limit, minutes)
+	}
+	allowed := time.Duration(count * float64(time.Minute))
+	if limit == maxDuration {
+		return allowed, nil
+	}
+	from, err := time.Parse(strings.Replace(wf.TimeLayout, "Z", "Z0700", 1), nominal)
+	if err != nil {
+		return nil, fmt.Errorf("<sla:nominal-time> is %.40q: give a time such as 2026-01-05T02:30Z", nominal)
+	}
+	return from.Add(allowed), nil
+}

@@ -1,0 +1,117 @@
+package oozie
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/action"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
+	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
+	"github.com/tideway-scheduler/tideway/internal/step"
+)
+
+const (
+	actionStep dag.StepName = "oozie"
+	// MailStep runs email actions. It has a name of its own so that no other is told of the mail server.
+	MailStep   dag.StepName = "oozie-email"
+	lookUpStep dag.StepName = "oozie-lookup"
+	inputsStep dag.StepName = "oozie-inputs"
+)
+
+// Steps returns the work that compiled definitions give to workers.
+func Steps() []step.Extra {
+	return []step.Extra{extra(actionStep, runAction), extra(MailStep, runAction), extra(lookUpStep, runLookUp), extra(inputsStep, checkInputs)}
+}
+
+func extra[Order any](name dag.StepName, do func(context.Context, *Order, io.Writer) (dag.Values, error)) step.Extra {
+	return step.Extra{Name: name, Run: func(ctx context.Context, input dag.Values, log io.Writer) (dag.Values, error) {
+		var order Order
+		if err := dag.Recode(input, &order); err != nil {
+			return nil, err
+		}
+		return do(ctx, &order, log)
+	}}
+}
+
+// actionOrder is the input of an action's step, which evaluates it: an expression may look at files, or stand in one.
+type actionOrder struct {
+	At        string           `json:"at"`
+	Name      string           `json:"name"`
+	Body      *xmltree.Element `json:"body"`
+	Global    *xmltree.Element `json:"global"`
+	Inherited action.Inherited `json:"inherited"`
+	Defaults  conf.Properties  `json:"defaults"`
+	Job       *wf.Job          `json:"job"`
+	Files     files.System     `json:"files"`
+}
+
+func (o *actionOrder) request(fileFunctions el.Functions) action.Request {
+	return action.Request{
+		Body: o.Body, Global: o.Global, Inherited: o.Inherited, Defaults: o.Defaults, Properties: o.Job.Properties,
+		Env: o.Job.Env(fileFunctions), Files: o.Files, JobID: o.Job.ID, Name: o.Name,
+	}
+}
+
+// global returns the workflow's <global>, and what its parent has handed down of its own.
+func (r *run) global() (own *xmltree.Element, inherited action.Inherited, err error) {
+	whole, err := loadPart[workflowPart](r.Graph.DAG, partsTable, "")
+	if text := r.properties[globalProperty]; err == nil && text != "" {
+		if err = json.Unmarshal([]byte(text), &inherited); err != nil {
+			err = fmt.Errorf("%s is set by a parent workflow alone: %w", globalProperty, err)
+		}
+	}
+	return whole.Global, inherited, err
+}
+
+// order gives an action's step its input. Away from a worker it gives the commands, which are only to be shown.
+func (r *run) order(source string) (dag.Value, error) {
+	part, errPart := r.part(r.TaskID)
+	global, inherited, errGlobal := r.global()
+	if err := cmp.Or(errPart, errGlobal); err != nil {
+		return nil, err
+	}
+	texts := slices.Concat(part.texts(), textsIn(global))
+	if len(part.Body.All("job-xml"))+len(global.All("job-xml"))+len(inherited.JobXML) > 0 {
+		// Those files may ask for any node.
+		texts = []string{"${wf:lastErrorNode()}"}
+	}
+	job, err := r.job(texts)
+	if err != nil {
+		return nil, err
+	}
+	o := actionOrder{At: source, Name: string(r.TaskID), Body: part.Body, Global: global, Inherited: inherited, Defaults: r.app.defaults, Job: job, Files: r.files()}
+	if r.Dir != "" {
+		return o, nil
+	}
+	o.Files.Root = "/project"
+	commands, env, err := action.Preview(o.request(fileFunctions(func(call string) (el.Value, error) {
+		return nil, fmt.Errorf("only a worker can answer %s", call)
+	})))
+	return dag.Values{"commands": commands, "env": env}, err
+}
+
+func runAction(ctx context.Context, o *actionOrder, log io.Writer) (dag.Values, error) {
+	o.Job.Callback = os.Getenv("TIDEWAY_CALLBACK_URL")
+	outputs, err := action.Run(ctx, o.request(o.Files.Functions(ctx)), log)
+	if err == nil {
+		return outputs, nil
+	}
+	if outputs == nil {
+		outputs = dag.Values{}
+	}
+	if coded, ok := errors.AsType[*fault.Error](err); ok {
+		outputs[errorCodeOutput], outputs[errorMessageOutput] = string(coded.Code), coded.Err.Error()
+	}
+	return outputs, fmt.Errorf("%s: %w", o.At, err)
+}

@@ -1,0 +1,164 @@
+package oozie
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
+	"github.com/tideway-scheduler/tideway/internal/format/properties"
+)
+
+// submission is a file of job properties: job.properties, or any other that names an application path.
+type submission struct {
+	path string
+	keys properties.Properties
+	// target is the definition that it submits, or nil if it names none.
+	target *document
+	// spare is set if another file of its folder goes before it.
+	spare bool
+}
+
+// withoutEffect holds the properties that Oozie's server would act on, each with what to do in its place.
+var withoutEffect = map[string]string{
+	"oozie.suspend.on.nodes":               "pause a run with `tideway runs pause`",
+	"oozie.wf.rerun.failnodes":             "run the failed nodes again with `tideway runs retry`",
+	"oozie.wf.rerun.skip.nodes":            "run chosen nodes again with `tideway tasks clear`, or pass over some with --skip",
+	"oozie.wf.workflow.notification.proxy": "set HTTP_PROXY for the scheduler",
+}
+
+func (p *project) findSubmissions() {
+	usual := func(s *submission) bool { return strings.HasPrefix(path.Base(s.path), "job.") }
+	for _, file := range slices.Sorted(maps.Keys(p.contents)) {
+		if s := p.readSubmission(file); s != nil {
+			p.submissions = append(p.submissions, s)
+			s.target = p.targetOf(s)
+		}
+	}
+	for _, s := range p.submissions {
+		// Of prod.properties and test.properties, neither is to start a coordinator unasked.
+		s.spare = !usual(s) && slices.ContainsFunc(p.submissions, func(other *submission) bool {
+			return other != s && path.Dir(other.path) == path.Dir(s.path) && (usual(other) && other.target != nil || other.target == s.target)
+		})
+	}
+}
+
+// readSubmission returns nil for any other file, whatever is wrong with that.
+func (p *project) readSubmission(file string) *submission {
+	s, namesPath := &submission{path: file, keys: properties.Properties{}}, false
+	var errs []dag.Problem
+	switch content := p.contents[file]; {
+	case path.Ext(file) == ".properties":
+		s.keys, errs = properties.Read(file, content)
+	case path.Base(file) == "job.xml" && bytes.Contains(content, []byte(".application.path")) && p.check(p.document(file)):
+		for _, property := range p.document(file).root.All("property") {
+			s.keys[property.TextOf("name")] = properties.Property{Value: property.TextOf("value"), At: property.At}
+		}
+	}
+	for _, k := range kinds {
+		namesPath = namesPath || s.keys[k.pathKey].Value != ""
+	}
+	if !namesPath && path.Base(file) != "job.properties" {
+		return nil
+	}
+	for _, problem := range errs {
+		p.report.Errorf(problem.Position, "", "%s", problem.Message)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.keys)) {
+		p.checkName(name, s.keys[name].At)
+	}
+	return s
+}
+
+func (p *project) checkName(name string, at dag.Position) {
+	if wf.Constants[name] != nil {
+		p.report.Errorf(at, "E0808", "%s is a constant of the expression language: give the property another name", name)
+	}
+	if fix := withoutEffect[name]; fix != "" {
+		p.report.Warnf(at, "%s has no effect: %s", name, fix)
+	}
+}
+
+func (p *project) targetOf(s *submission) *document {
+	named := slices.DeleteFunc(slices.Clone(kinds), func(k *kind) bool { return strings.TrimSpace(s.keys[k.pathKey].Value) == "" })
+	if len(named) == 0 {
+		return nil
+	}
+	k, at := named[0], s.keys[named[0].pathKey].At
+	if len(named) > 1 {
+		p.report.Errorf(at, "E0302", "both %s and %s are set: keep one of them", k.pathKey, named[1].pathKey)
+		return nil
+	}
+	uri := conf.Merge(conf.Properties{conf.User: p.user()}, s.keys.Values(), p.Given).Get(k.pathKey)
+	from := p.locator(path.Dir(s.path), folderOf(uri))
+	target := p.document(from.findOrOwn(uri, k).file)
+	switch {
+	case target == nil:
+		p.report.Warnf(at, "%s names %s, and the project has no such file: add it, or correct the path", k.pathKey, fileOf(uri, k))
+	case target.problem != nil:
+		p.check(target)
+	case target.kind != k:
+		p.report.Errorf(at, "E0701", "%s names %s, which begins with <%s> and not <%s>: correct the path or the key", k.pathKey, target.path, target.root.Name, k.root)
+	default:
+		return target
+	}
+	return nil
+}
+
+func (p *project) locator(dir, uri string) locator {
+	return locator{site: p.Site, project: p.files.Name, uploaded: p.files.Upload != nil, has: p.has, dir: dir, uri: uri}
+}
+
+// user is whom a run counts as submitted by that nobody has triggered.
+func (p *project) user() string {
+	if p.files.Upload != nil {
+		return cmp.Or(string(p.files.Upload.CreatedBy), defaultUser)
+	}
+	return defaultUser
+}
+
+// submissionOf returns the properties that go with a definition, or nil: those that submit it, or else the nearest.
+func (p *project) submissionOf(d *document) (found *submission) {
+	rank := func(s *submission) int {
+		points := 0
+		if s.target == d {
+			points = 2 * dag.MaxProjectFileSize
+		} else if !isWithin(path.Dir(s.path), d.dir()) {
+			return -1
+		}
+		if points += 2 * len(path.Join("/", s.path, "..")); !s.spare {
+			points++
+		}
+		return points
+	}
+	for _, s := range p.submissions {
+		if rank(s) >= 0 && (found == nil || rank(s) > rank(found)) {
+			found = s
+		}
+	}
+	return found
+}
+
+// isMain reports whether a definition is what its application is there to run, as opposed to a part or a spare.
+func (p *project) isMain(d *document) bool {
+	if s := p.submissionOf(d); s != nil && s.target != nil {
+		return s.target == d && !s.spare
+	}
+	return !slices.ContainsFunc(p.definitions, func(other *document) bool {
+		switch {
+		case other == d || !isWithin(other.dir(), d.dir()):
+			return false
+		case other.kind != d.kind:
+			return slices.Index(kinds, other.kind) < slices.Index(kinds, d.kind)
+		default:
+			return d.kind == workflowKind && (other.dir() != d.dir() || path.Base(d.path) != d.kind.file)
+		}
+	})
+}
+
+func isWithin(dir, inner string) bool { return dir == "." || strings.HasPrefix(inner+"/", dir+"/") }

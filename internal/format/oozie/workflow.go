@@ -1,0 +1,116 @@
+package oozie
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/workflow"
+	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// workflowPart is what a run needs of the workflow as a whole.
+type workflowPart struct {
+	Name   string           `json:"name"`
+	Global *xmltree.Element `json:"global,omitempty"`
+}
+
+// draft is a workflow that is being compiled.
+type draft struct {
+	*project
+	*dag.DAG
+	flow *workflow.Workflow
+	// known are the properties of a run that is given none.
+	known conf.Properties
+	// edges holds those that lead to each node.
+	edges map[string][]dag.Edge
+	// entries holds the look-ups that stand before nodes.
+	entries   map[models.TaskID]models.TaskID
+	functions el.Functions
+}
+
+func (p *project) addWorkflow(d *document) {
+	a, sources := p.applicationOf(d)
+	known, main := a.known(), p.isMain(d)
+	options := workflow.Options{Called: !main, SkipForkJoin: strings.EqualFold(known.Get("oozie.wf.validate.ForkJoin"), "false")}
+	flow := workflow.Read(d.root, options, &p.report)
+	if flow == nil {
+		return
+	}
+	w := &draft{project: p, flow: flow, known: known, edges: edgesOf(flow), DAG: &dag.DAG{
+		ID: dagID(p.files.Name, d.path), Name: nameOf(d.path), Description: flow.Name, MustEnd: true, Tables: a.tables(),
+		Notify: callRule(workflowURL, models.EventStart, models.EventSuccess, models.EventFailure, models.EventCancel),
+	}}
+	w.entries, w.functions = map[models.TaskID]models.TaskID{}, new(wf.Job).Env(fileFunctions(nil)).Functions
+	w.declareParameters(main && p.files.Named && p.Given != nil)
+	declareURLs(w.DAG, a, workflowURL, actionURL)
+	storePart(w.DAG, partsTable, "", workflowPart{Name: flow.Name, Global: flow.Global})
+	p.addPromises(w.DAG, "", flow.SLA)
+	for _, node := range flow.Nodes {
+		if node.Reachable && node.Kind != workflow.Start {
+			w.addNode(node)
+		}
+	}
+	for i := range w.Tasks {
+		for _, branch := range w.Tasks[i].Switch {
+			branch.Then[0] = cmp.Or(w.entries[branch.Then[0]], branch.Then[0])
+		}
+	}
+	p.add(w.DAG, flow.At, main, sources...)
+}
+
+// declareParameters has a run give those that the files do not. If one is being submitted, they must be there already.
+func (w *draft) declareParameters(submitted bool) {
+	required := map[string]bool{}
+	for _, parameter := range w.flow.Parameters {
+		if parameter.HasDefault || w.known[parameter.Name] != "" {
+			continue
+		}
+		if required[parameter.Name] = true; submitted {
+			w.report.Errorf(parameter.At, "E0738", "the parameter %s has no value: give it a <value>, set it in job.properties, or give --param %[1]s=VALUE", parameter.Name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(required)) {
+		w.Params = append(w.Params, dag.Param{Name: name, Type: dag.StringParam})
+	}
+}
+
+// edgesOf makes an edge of each transition of a node that can be reached, but of none from start.
+func edgesOf(flow *workflow.Workflow) map[string][]dag.Edge {
+	edges := map[string][]dag.Edge{}
+	for _, node := range flow.Nodes {
+		if !node.Reachable || node.Kind == workflow.Start {
+			continue
+		}
+		for i, to := range node.Transitions {
+			when := dag.OnSuccess
+			switch {
+			case node.Kind == workflow.Action && i == 1:
+				when = dag.OnFailure
+			case node.Kind == workflow.Decision && slices.Contains(node.Transitions[i+1:], to):
+				// However many cases lead there, a decision sends one token.
+				continue
+			case node.Kind == workflow.Decision && i == len(node.Cases):
+				when = dag.OnDefault
+			case node.Kind == workflow.Decision:
+				when = dag.OnChosen
+			}
+			edges[to] = append(edges[to], dag.Edge{From: models.TaskID(node.Name), When: when})
+		}
+	}
+	return edges
+}
+
+func (w *draft) newTask(node *workflow.Node) dag.Task {
+	task := dag.Task{ID: models.TaskID(node.Name), Type: cmp.Or(node.Type, string(node.Kind)), Upstream: w.edges[node.Name]}
+	if len(task.Upstream) > 0 {
+		task.Quorum = max(1, node.Paths)
+	}
+	return task
+}
