@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -73,6 +74,9 @@ func (a *action) fetchAttachment(ctx context.Context, uri string) (string, error
 	paths, err := files.Fetch(ctx, a.scratch, place)
 	if err != nil {
 		return "", fmt.Errorf("%w: name a file that exists when the mail is sent", err)
+	}
+	if info, err := os.Stat(paths[0]); err == nil && info.IsDir() {
+		return "", fmt.Errorf("%s is a folder: name a file in it", place)
 	}
 	return paths[0], nil
 }

@@ -45,21 +45,29 @@ func (a *action) spark() (tool.Tool, error) {
 	return job, nil
 }
 
-// addSparkOptions takes the lists apart from the other options, since spark-submit keeps only the last of each.
+// addSparkOptions takes the lists apart from the other options, since spark-submit keeps only one of each kind.
 func (a *action) addSparkOptions(job *tool.Spark) {
-	lists := map[string]*[]string{"--jars": &job.Jars, "--py-files": &job.PyFiles, "--files": &job.Files, "--archives": &job.Archives}
+	lists := map[string]*[]string{
+		"--jars": &job.Jars, "--py-files": &job.PyFiles, "--files": &job.Files, "--archives": &job.Archives,
+		"spark.jars": &job.Jars, "spark.submit.pyFiles": &job.PyFiles, "spark.files": &job.Files, "spark.yarn.dist.archives": &job.Archives,
+	}
 	options := splitSparkOptions(a.Body.TextOf("spark-opts"))
-	for i := 0; i < len(options); i++ {
-		list := lists[options[i]]
-		if list == nil || i+1 == len(options) {
-			job.Options = append(job.Options, options[i])
+	for len(options) > 1 {
+		name, value := options[0], options[1]
+		if name == "--conf" {
+			name, value, _ = strings.Cut(value, "=")
+		}
+		list := lists[name]
+		if list == nil {
+			job.Options, options = append(job.Options, options[0]), options[1:]
 			continue
 		}
-		i++
-		for _, reference := range splitList(options[i]) {
+		for _, reference := range splitList(value) {
 			*list = append(*list, a.sparkFile(reference))
 		}
+		options = options[2:]
 	}
+	job.Options = append(job.Options, options...)
 }
 
 // sparkFile returns where Spark finds a file: in the working directory, on this host, or where it is said to be.

@@ -149,7 +149,12 @@ func (f onlyFolders) Stat(name string) (fs.FileInfo, error) {
 func (p Place) describe(names ...string) (entries []Entry, err error) {
 	for _, name := range names {
 		place := p.Join(name)
-		switch info, err := os.Stat(place.local); {
+		info, err := os.Stat(place.local)
+		if filesys.IsAbsent(err) && name != "." {
+			// A link that leads nowhere is still in its folder.
+			info, err = os.Lstat(place.local)
+		}
+		switch {
 		case filesys.IsAbsent(err):
 		case err != nil:
 			return nil, err
