@@ -9,6 +9,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/template"
 	"github.com/tideway-scheduler/tideway/models"
@@ -21,6 +22,7 @@ const flowID models.DagID = "p.f"
 func allLanguages() dag.Languages {
 	languages := azkaban.Languages(azkaban.DefaultSite())
 	maps.Copy(languages, template.Languages())
+	maps.Copy(languages, oozie.Languages(oozie.Site{}))
 	return languages
 }
 

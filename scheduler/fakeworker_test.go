@@ -212,6 +212,9 @@ func (f *fakeWorker) commandOf(p *process) ([]string, error) {
 	if p.Phase.FollowsJob() {
 		command = &task.External.Poll
 	}
+	if task.Gate {
+		return []string{"need", run.LogicalDate.Format("15:04")}, nil
+	}
 	scope.WriteFile = func([]byte) (string, error) { return "", nil }
 	rendered, err := f.config.Languages.Command(command, scope)
 	programs, _ := rendered.Programs()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -96,7 +97,13 @@ func (s *simulation) edit(by *passes) {
 	flow := s.randomFlow()
 	s.publish(s.folder)
 	s.publishFlow(flow)
-	s.folder += "\n# f.flow\n" + flow
+	nodes, coordinator := s.randomApp()
+	if s.selfContained {
+		// It starts no sub-DAG, as it has no action.
+		coordinator = strings.Replace(coordinator, "2026-01-05T10:", "2999-01-05T10:", 2)
+	}
+	s.publishApp(nodes, "coordinator.xml", coordinator, "job.properties", "oozie.wf.workflow.notification.url=http://x\noozie.coord.action.notification.url=http://x")
+	s.folder += "\n# f.flow\n" + flow + "\n# workflow.xml\n" + nodes + "\n# coordinator.xml\n" + coordinator
 	s.passes = nil
 }
 
@@ -221,6 +228,7 @@ func (s *simulation) randomResult(p *process) store.Result {
 	case p.Phase != models.PhaseRun && p.Phase != models.PhaseSubmit && s.oneIn(2):
 		result.State = models.AttemptWaiting
 	}
+	result.Fatal = result.State == models.AttemptFailed && s.oneIn(8)
 	return result
 }
 
@@ -272,7 +280,10 @@ func (s *simulation) injectFault() {
 func (s *simulation) operate() {
 	id := models.DagID(pick(s.dice, randomDagIDs...))
 	if s.oneIn(2) {
-		id = flowID
+		id = pick(s.dice, flowID, flowID, workflowID, coordinatorID)
+	}
+	if id == coordinatorID && s.selfContained {
+		id = workflowID
 	}
 	if id == flowID && s.governFlow() {
 		return
@@ -362,7 +373,9 @@ func (s *simulation) heal() {
 	for _, id := range randomDagIDs {
 		got(s.ops.SetPaused(s.ctx, models.DagID(id), false)).must(s)
 	}
-	got(s.ops.SetPaused(s.ctx, flowID, false)).must(s)
+	for _, id := range []models.DagID{flowID, workflowID, coordinatorID} {
+		got(s.ops.SetPaused(s.ctx, id, false)).must(s)
+	}
 	for round := 0; ; round++ {
 		s.tick(4 * time.Second)
 		for range 9 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -75,7 +76,8 @@ func TaskDefinitions(d *dag.DAG) []TaskDefinition {
 	within = func(block models.TaskID) []TaskDefinition {
 		return views(members[block], func(t *dag.Task) TaskDefinition {
 			return TaskDefinition{
-				ID: t.ID, Kind: t.Kind(), Type: t.Type, Group: t.Group, DependsOn: views(t.Upstream, func(e *dag.Edge) models.TaskID { return e.From }), Tasks: within(t.ID),
+				ID: t.ID, Kind: t.Kind(), Type: t.Type, Group: t.Group,
+				DependsOn: slices.Compact(views(t.Upstream, func(e *dag.Edge) models.TaskID { return e.From })), Tasks: within(t.ID),
 			}
 		})
 	}

@@ -196,7 +196,8 @@ func (t *task) awaited() []*task {
 		}
 	}
 	if len(tasks) > 0 {
-		return tasks
+		// A task may have an edge for each of its results.
+		return slices.Compact(tasks)
 	}
 	for i := range r.tasks {
 		if other := &r.tasks[i]; !other.whole.row.State.Finished() && slices.Contains(other.holds, t) {
