@@ -164,6 +164,15 @@ const (
 	FSStep    StepName = "fs"
 	// FileStep looks for a file, and is only used as a check.
 	FileStep StepName = "file"
+	// The steps of tools.
+	SparkStep     StepName = "spark"
+	HiveStep      StepName = "hive"
+	PigStep       StepName = "pig"
+	SqoopStep     StepName = "sqoop"
+	MapReduceStep StepName = "mapreduce"
+	DistCpStep    StepName = "distcp"
+	JavaStep      StepName = "java"
+	SSHStep       StepName = "ssh"
 	// YARNPollStep and YARNCancelStep follow what a tool has submitted.
 	YARNPollStep   StepName = "yarn-poll"
 	YARNCancelStep StepName = "yarn-cancel"

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/secret"
+	"github.com/tideway-scheduler/tideway/internal/step"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/template"
 	"github.com/tideway-scheduler/tideway/models"
@@ -81,6 +82,11 @@ func (o *Ops) renderCommands(rendering *Rendering, found *foundTask, scope *dag.
 			return err
 		}
 		commands, env := rendered.Programs()
+		if invocation, err := step.InvocationOf(rendered.Step, rendered.Input); err != nil {
+			return err
+		} else if invocation != nil {
+			commands = []dag.Rendered{{Args: invocation.Tagged("SUBMIT_KEY").Shown()}}
+		}
 		maps.Copy(rendering.Env, env)
 		for _, command := range commands {
 			rendering.Commands = append(rendering.Commands, RenderedCommand{Role: role, Rendered: command, Readable: o.readable(task.Commands[i].Script, scope)})
@@ -92,7 +98,8 @@ func (o *Ops) renderCommands(rendering *Rendering, found *foundTask, scope *dag.
 			rendering.Commands[len(rendering.Commands)-1].Error = err.Error()
 		}
 	}
-	if job := task.External; job != nil {
+	// A tool is followed by steps that nobody wrote, and that tell nothing.
+	if job := task.External; job != nil && job.JobKey == "" {
 		if later("poll", &job.Poll); job.Cancel != nil {
 			later("cancel", job.Cancel)
 		}

@@ -21,6 +21,8 @@ type Launch struct {
 	Env map[string]string
 	// Log gets all that the tool prints, and Stdout, if any, a copy of its standard output.
 	Log, Stdout io.Writer
+	// Quiet keeps the command line out of the log, for one that may hold secrets of which the worker does not know.
+	Quiet bool
 }
 
 func (l Launch) environment(more map[string]string) []string {

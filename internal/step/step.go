@@ -119,10 +119,10 @@ func run(ctx context.Context, requestFile, outputFile string, log io.Writer, ext
 // statusOf passes on the exit status of a command, unless that would mean more than a failure.
 func statusOf(err error) int {
 	exit, ran := errors.AsType[*exec.ExitError](err)
-	switch _, unsettled := errors.AsType[unsettledError](err); {
+	switch {
 	case dag.IsFatal(err):
 		return Fatal
-	case unsettled:
+	case IsUnsettled(err):
 		return Unsettled
 	case !ran || exit.ExitCode() <= 0 || slices.Contains([]int{dag.SkipExitCode, NotYet, Fatal, Unsettled}, exit.ExitCode()):
 		return 1
@@ -135,6 +135,9 @@ func (j *job) do(ctx context.Context, name dag.StepName, extras []Extra) (err er
 	if at := slices.IndexFunc(extras, func(extra Extra) bool { return extra.Name == name }); at >= 0 {
 		j.outputs, err = extras[at].Run(ctx, j.input, j.log)
 		return err
+	}
+	if toolReaders[name] != nil {
+		return j.runTool(ctx, name)
 	}
 	switch name {
 	case dag.SQLStep:

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"context"
 	"encoding/xml"
 	"errors"
@@ -37,9 +38,18 @@ func RunTool(ctx context.Context, in tool.Invocation, l Launch) (dag.Values, err
 	if err != nil {
 		return dag.Values{}, err
 	}
-	l.logf("tideway: running %s", tool.Quote(in.Shown()...))
+	// The program gets a file of its own, since the step's is rewritten while it runs.
+	own, err := os.CreateTemp("", "tideway-outputs-")
+	if err != nil {
+		return dag.Values{}, err
+	}
+	defer os.Remove(own.Name())
+	defer own.Close()
+	if !l.Quiet {
+		l.logf("tideway: running %s", tool.Quote(in.Shown()...))
+	}
 	w := newWatch(in.Relation, l)
-	err = l.runClient(path, in, w)
+	err = l.runClient(path, in, w, own.Name())
 	if ctx.Err() != nil {
 		return w.outputs(true), context.Cause(ctx)
 	}
@@ -51,7 +61,44 @@ func RunTool(ctx context.Context, in tool.Invocation, l Launch) (dag.Values, err
 	// A client may have failed because the step is being stopped, and the step be yet to learn of that.
 	outputs := w.outputs(err != nil)
 	w.save(outputs)
-	return outputs, err
+	written, malformed := readOwnOutputs(own.Name())
+	if malformed != nil && err == nil && len(w.Applications) == 0 {
+		return outputs, malformed
+	} else if malformed != nil {
+		l.logf("tideway: %v", malformed)
+	}
+	return WithToolOutputs(written, outputs), err
+}
+
+func readOwnOutputs(path string) (dag.Values, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("$%s cannot be read: %w", outputVariable, err)
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxOutputBytes+1))
+	if err == nil && len(content) > maxOutputBytes {
+		err = fmt.Errorf("holds more than %d MiB: keep large data in a file or table, and pass on its name", maxOutputBytes/mebibyte)
+	}
+	encoded, malformed := dag.ParseOutputs(string(content))
+	if err := cmp.Or(err, malformed); err != nil {
+		return nil, fmt.Errorf("$%s %w", outputVariable, err)
+	}
+	return dag.DecodeValues(encoded)
+}
+
+// WithToolOutputs joins the outputs that a job gave itself to those of RunTool. The job's cannot pass for those by
+// which it is followed.
+func WithToolOutputs(own, ofTool dag.Values) dag.Values {
+	joined := dag.Values{}
+	maps.Copy(joined, own)
+	if submitKey() != "" {
+		for _, reserved := range []string{ApplicationOutput, applicationsOutput, driverOutput} {
+			delete(joined, reserved)
+		}
+	}
+	maps.Copy(joined, ofTool)
+	return joined
 }
 
 func submitKey() string { return os.Getenv("TIDEWAY_SUBMIT_KEY") }
@@ -87,13 +134,14 @@ func (l Launch) prepare(ctx context.Context, in *tool.Invocation) error {
 }
 
 // runClient takes no context, since the worker signals the step's whole process group.
-func (l Launch) runClient(path string, in tool.Invocation, w *watch) error {
+func (l Launch) runClient(path string, in tool.Invocation, w *watch, outputFile string) error {
 	var passwords secret.Masker
 	passwords.AddVerbatim(in.Passwords...)
 	stdout := passwords.Writer(w.stream())
 	stderr := stdout
 	cmd := exec.Command(path, in.Args...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = l.Dir, l.environment(in.Env), stdout, stderr, cleanUpTimeout
+	cmd.Env = append(cmd.Env, outputVariable+"="+outputFile)
 	if l.Stdout != nil {
 		stderr = passwords.Writer(w.stream())
 		cmd.Stdout, cmd.Stderr = io.MultiWriter(stdout, l.Stdout), stderr
@@ -146,3 +194,9 @@ func wasKilled(err error) bool {
 
 // unsettledError ends a submit that cannot tell whether it has started a job.
 type unsettledError struct{ error }
+
+// IsUnsettled reports whether an error of RunTool leaves the result to a poll. The step must return it.
+func IsUnsettled(err error) bool {
+	_, unsettled := errors.AsType[unsettledError](err)
+	return unsettled
+}

@@ -18,7 +18,7 @@ const (
 	applicationsOutput = "application_ids"
 	TrackingURLOutput  = "tracking_url"
 	// driverOutput is there until the client has succeeded. It tells a poll what was lost with the client.
-	driverOutput = "driver"
+	driverOutput = "tideway_driver"
 )
 
 // The values of driverOutput.
@@ -88,6 +88,14 @@ func (w *watch) save(outputs dag.Values) {
 	if err != nil {
 		w.launch.logf("tideway: the outputs cannot be written: %v", err)
 	}
+}
+
+// ForgetJob withdraws the outputs that RunTool has written, for a step whose success is to stand without a poll.
+func ForgetJob() error {
+	if submitKey() == "" {
+		return nil
+	}
+	return os.WriteFile(os.Getenv(outputVariable), nil, 0o600)
 }
 
 // finish ends the lines that the client has left unfinished, since the step's last line gives its reason.

@@ -18,10 +18,15 @@ type Hive struct {
 // Invocation implements Tool.
 func (h Hive) Invocation() (Invocation, error) {
 	args, err := h.arguments()
+	return HiveWith(args), err
+}
+
+// HiveWith runs the Hive CLI with arguments that are already made.
+func HiveWith(args []string) Invocation {
 	return Invocation{
-		Program: HiveProgram, Args: args, Relation: Driven, Passwords: passwordsIn(h.Conf.Pairs()),
+		Program: HiveProgram, Args: args, Relation: Driven, Passwords: passwordsIn(args),
 		Tagging: Tagging{Option: "--hiveconf", Names: []string{mapReduceTags, tezTags}},
-	}, err
+	}
 }
 
 func (h Hive) arguments() (args arguments, err error) {

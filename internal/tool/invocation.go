@@ -60,6 +60,8 @@ type Tagging struct {
 	Option string
 	// Names are the properties that hold tags.
 	Names []string
+	// Last is set if what follows At belongs to the job, and sets no property.
+	Last bool
 }
 
 // Properties are names and values of a tool's configuration.
@@ -82,9 +84,13 @@ func (in Invocation) Tagged(tag string) Invocation {
 		in.JobConf[mapReduceTags] = strings.TrimPrefix(in.JobConf[mapReduceTags]+","+tag, ",")
 	}
 	in.Args = slices.Clone(in.Args)
+	options := in.Args
+	if in.Tagging.Last {
+		options = options[:in.Tagging.At]
+	}
 	var added []string
 	for _, name := range in.Tagging.Names {
-		switch at := lastSetting(in.Args, name); {
+		switch at := lastSetting(options, name); {
 		case at >= 0 && strings.HasSuffix(in.Args[at], "="):
 			in.Args[at] += tag
 		case at >= 0:

@@ -25,6 +25,10 @@ func (p Pig) Invocation() (Invocation, error) {
 	args.each("-param", p.Params)
 	args.each("-param_file", p.ParamFiles)
 	args.add(p.Args...)
-	in := Invocation{Program: PigProgram, Args: args, Relation: Driven, Passwords: passwordsIn(args), Tagging: Tagging{Names: []string{mapReduceTags, tezTags}}}
-	return in, cmp.Or(operand("the Pig script", p.Script), checkPairs("the Pig parameter", p.Params))
+	return PigWith(args), cmp.Or(operand("the Pig script", p.Script), checkPairs("the Pig parameter", p.Params))
+}
+
+// PigWith runs Pig with arguments that are already made.
+func PigWith(args []string) Invocation {
+	return Invocation{Program: PigProgram, Args: args, Relation: Driven, Passwords: passwordsIn(args), Tagging: Tagging{Names: []string{mapReduceTags, tezTags}}}
 }

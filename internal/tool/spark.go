@@ -12,9 +12,9 @@ type Spark struct {
 	// App is a jar or a Python file.
 	App, Class, Name string
 	// Master may be yarn-cluster or yarn-client, which stand for yarn and that DeployMode.
-	Master, DeployMode             string
-	Conf                           Properties
-	Jars, PyFiles, Files, Archives []string
+	Master, DeployMode                       string
+	Conf                                     Properties
+	Jars, Packages, PyFiles, Files, Archives []string
 	// Options are further arguments that come before App, and Args those that come after it.
 	Options, Args []string
 }
@@ -40,6 +40,7 @@ func (s Spark) Invocation() (Invocation, error) {
 	options.each("--conf", s.Conf.Pairs())
 	options.add(s.Options...)
 	options.list("--jars", s.Jars)
+	options.list("--packages", s.Packages)
 	options.list("--py-files", s.PyFiles)
 	options.list("--files", s.Files)
 	options.list("--archives", s.Archives)
@@ -50,7 +51,7 @@ func (s Spark) Invocation() (Invocation, error) {
 		options.add("--conf", waitForCompletion+"=false")
 	}
 	if in.Relation.Followed() {
-		in.Tagging = Tagging{At: len(options), Option: "--conf", Names: []string{sparkTags}}
+		in.Tagging = Tagging{At: len(options), Option: "--conf", Names: []string{sparkTags}, Last: true}
 	}
 	in.Args = slices.Concat(options, []string{s.App}, s.Args)
 	return in, nil

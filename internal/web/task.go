@@ -37,10 +37,10 @@ type taskPage struct {
 	States []models.TaskState
 }
 
-// JobURL returns an address among the outputs of an external job: the one called url, or else any.
+// JobURL returns an address among the outputs of an external job: the one called url or tracking_url, or else any.
 func (p *taskPage) JobURL() (address string) {
 	for _, f := range p.Outputs {
-		if f.IsLink && p.Kind == dag.ExternalTask && (address == "" || f.Name == "url") {
+		if f.IsLink && p.Kind == dag.ExternalTask && (address == "" || f.Name == "url" || f.Name == "tracking_url") {
 			address = f.Value
 		}
 	}

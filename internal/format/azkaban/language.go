@@ -10,16 +10,21 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// The source of a job's two expressions is only where it is defined. Its properties are in the DAG's tables.
+// The source of a job's expressions is only where it is defined. Its properties are in the DAG's tables.
 const (
 	conditionLanguage dag.Language = "azkaban-condition"
 	jobLanguage       dag.Language = "azkaban-job"
+	pollLanguage      dag.Language = "azkaban-poll"
+	cancelLanguage    dag.Language = "azkaban-cancel"
 	userLanguage      dag.Language = "azkaban-user"
 )
 
 // Languages returns the evaluators of compiled flows.
 func Languages(site Site) dag.Languages {
-	return dag.Languages{conditionLanguage: evaluator(holds), jobLanguage: evaluator(site.order), userLanguage: evaluator(site.user)}
+	return dag.Languages{
+		conditionLanguage: evaluator(holds), jobLanguage: evaluator(site.order), userLanguage: evaluator(site.user),
+		pollLanguage: site.sequel(false), cancelLanguage: site.sequel(true),
+	}
 }
 
 type evaluator func(source string, scope *dag.Scope) (dag.Value, error)

@@ -104,6 +104,7 @@ func (d *draft) setJob(task *dag.Task, p *placement) {
 		return
 	}
 	task.Commands = []dag.Command{{Step: &dag.Step{Name: JobStep, Whole: dag.Expr{Language: jobLanguage, Source: p.At.String()}}}}
+	task.External = followYARN(d.site.Relation(p.Type), p.At.String())
 	task.RunAs = dag.Expr{Language: userLanguage, Source: p.At.String()}
 	if p.Dir != "." {
 		task.Cwd = dag.Literal(p.Dir)

@@ -30,35 +30,59 @@ func RunJob(ctx context.Context, input dag.Values, log io.Writer) (dag.Values, e
 	if err := cmp.Or(err, json.Unmarshal([]byte(encoded), &o)); err != nil {
 		return nil, err
 	}
+	if o.Sequel != nil {
+		return o.follow(ctx, log)
+	}
 	fmt.Fprint(log, o.Dump)
 	o.call(ctx, job.Running, log)
-	err = o.runCommands(ctx, log)
-	if err != nil {
-		// The last line gives the reason, and a command may have left its own unfinished.
-		fmt.Fprintln(log)
-	}
+	ofTool, err := o.run(ctx, log)
 	switch {
 	case err == nil:
-		o.call(ctx, job.Succeeded, log)
-		return o.readOutputs(log), nil
+		// With an application, the job ends when a poll says so.
+		if !o.Followed || ofTool[step.ApplicationOutput] == nil {
+			o.call(ctx, job.Succeeded, log)
+		}
+		return step.WithToolOutputs(o.readOutputs(log), ofTool), nil
+	case o.Followed && ctx.Err() != nil || step.IsUnsettled(err):
+		return ofTool, err
 	case ctx.Err() != nil:
 		o.call(ctx, job.Killed, log)
 		return nil, err
-	case !o.Forgiven:
+	case o.fail(ctx, err.Error(), log):
+		return nil, step.ForgetJob()
+	default:
+		return ofTool, err
+	}
+}
+
+// fail makes the callbacks of a failure, and reports whether the step is to pass it off as a success.
+func (o *order) fail(ctx context.Context, reason string, log io.Writer) bool {
+	if !o.Forgiven {
 		o.call(ctx, job.Failed, log)
-		return nil, err
+		return false
 	}
 	if o.call(ctx, job.FailedSucceeded, log); o.Hidden {
-		fmt.Fprintf(log, "tideway: job.succeed.on.failure makes a success of this: %v\n", err)
-		return nil, nil
+		fmt.Fprintf(log, "tideway: job.succeed.on.failure makes a success of this: %s\n", reason)
+	}
+	return o.Hidden
+}
+
+func (o *order) run(ctx context.Context, log io.Writer) (dag.Values, error) {
+	if info, err := os.Stat(o.Dir); err != nil || !info.IsDir() {
+		return nil, errors.New("working.dir names no folder: add it to the project, or make it in an earlier job")
+	}
+	if o.Tool != nil {
+		return step.RunTool(ctx, *o.Tool, step.Launch{Dir: o.Dir, Env: o.Env, Log: log, Quiet: true})
+	}
+	err := o.runCommands(ctx, log)
+	if err != nil {
+		// The last line gives the reason, and a command may have left its own unfinished.
+		fmt.Fprintln(log)
 	}
 	return nil, err
 }
 
 func (o *order) runCommands(ctx context.Context, log io.Writer) error {
-	if info, err := os.Stat(o.Dir); err != nil || !info.IsDir() {
-		return errors.New("working.dir names no folder: add it to the project, or make it in an earlier job")
-	}
 	env := append(os.Environ(), "PWD="+o.Dir)
 	for name, value := range o.Env {
 		env = append(env, name+"="+value)

@@ -56,7 +56,7 @@ var faultyFiles = []problemCase{
 
 	gives("schedule_interval: 1h\ndefault_args: {}\ncatchpu: true\nretries: 1"+oneTask,
 		`1:1 calls it "schedule"`, `2:1 calls it "defaults"`, `3:1 did you mean "catchup"?`, `4:1 under "defaults"`),
-	gives(inTask("bash_command: x", "retries: 1", "colour: a", "spark: {}"), `3:5 calls it "run"`, "5:5 unknown key", "6:5 unknown key"),
+	gives(inTask("bash_command: x", "retries: 1", "colour: a", "docker: {}"), `3:5 calls it "run"`, "5:5 unknown key", "6:5 unknown key"),
 	gives(inTask("wait: {file: f, timeout: 1h}"), "3:21 key of the task"),
 	gives("schedule: 1h", "1:1 no tasks"),
 	gives("tasks: [a]", "1:8 a mapping of ids to tasks"),

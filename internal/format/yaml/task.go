@@ -42,7 +42,7 @@ func newTask(id models.TaskID) dag.Task {
 func (t *taskDraft) setCommand(c dag.Command) { t.Commands = []dag.Command{c} }
 
 // kindKeys say what a task does. It has at most one of them.
-var kindKeys = []string{"run", "wait", "dag", "switch", "external", "sql", "http", "email", "fs", "end"}
+var kindKeys = []string{"run", "wait", "dag", "switch", "external", "sql", "http", "email", "fs", "spark", "hive", "pig", "sqoop", "mapreduce", "distcp", "java", "ssh", "end"}
 
 var taskShape = shape{says: `a mapping of task keys, as in "run: ./load.sh"`, keys: taskKeys.infos}
 
@@ -63,6 +63,14 @@ var taskKeys = newTable("a task", strayInTask,
 	define("http", "An HTTP request.", httpStep, (*taskDraft).setCommand),
 	define("email", "A mail to send.", emailStep, (*taskDraft).setCommand),
 	define("fs", "Operations on files.", fsStep, (*taskDraft).setCommand),
+	define("spark", "An application for spark-submit.", sparkTask, (*taskDraft).setTool).elsewhere("spark_submit", "pyspark"),
+	define("hive", "Statements for the Hive CLI, or for beeline.", hiveTask, (*taskDraft).setTool).elsewhere("beeline", "hive2", "hql"),
+	define("pig", "A Pig script.", pigTask, (*taskDraft).setTool),
+	define("sqoop", "A Sqoop command.", sqoopTask, (*taskDraft).setTool),
+	define("mapreduce", "A MapReduce job: a jar, streaming or pipes.", mapReduceTask, (*taskDraft).setTool).elsewhere("hadoop", "streaming"),
+	define("distcp", "A copy within or between clusters.", distCpTask, (*taskDraft).setTool),
+	define("java", "A Java program.", javaTask, (*taskDraft).setTool),
+	define("ssh", "A command on another host.", sshTask, (*taskDraft).setTool),
 	define("end", "Ends the run with this result.", oneOf(words(models.RunSuccess, models.RunFailed)),
 		func(t *taskDraft, v models.RunState) { t.End = &dag.End{Result: v} }),
 
@@ -71,7 +79,7 @@ var taskKeys = newTable("a task", strayInTask,
 			t.End.Message = v
 		}
 	}).onlyFor(ending),
-	define("every", "The pause between two checks or polls. 1m by default.", period, func(t *taskDraft, v time.Duration) {
+	define("every", "The pause between two checks or polls. 1m by default, and 10s for a job on YARN.", period, func(t *taskDraft, v time.Duration) {
 		if t.Wait != nil {
 			t.Wait.Every = v
 		} else if t.External != nil {

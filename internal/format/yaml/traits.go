@@ -56,6 +56,8 @@ func (r *reader) kindTraits(task *node, kind string) trait {
 		return process | scriptedIf(value)
 	case "external":
 		return process | polling | scriptedIf(value.get("submit"), value.get("poll"), value.get("cancel"))
+	case "spark", "hive", "pig", "sqoop", "mapreduce", "distcp":
+		return process | polling
 	case "wait":
 		gives := func(name string) bool { return value.given(name) != nil }
 		switch {

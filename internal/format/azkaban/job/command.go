@@ -22,11 +22,11 @@ func (l launch) commands() ([][]string, error) {
 }
 
 func (l launch) python() ([][]string, error) {
-	return l.interpreted("python", cmp.Or(l.props["python"], l.site.Python, "python"))
+	return l.interpreted("python", cmp.Or(l.props["python"], "python"))
 }
 
 func (l launch) ruby() ([][]string, error) {
-	return l.interpreted("ruby", cmp.Or(l.props["ruby"], l.site.Ruby, "ruby"))
+	return l.interpreted("ruby", cmp.Or(l.props["ruby"], "ruby"))
 }
 
 func (l launch) script() ([][]string, error) {

@@ -1,9 +1,11 @@
 package job
 
 import (
-	"cmp"
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
 // sparkOptions are the keys that are options of spark-submit by the same name.
@@ -16,13 +18,7 @@ func (l launch) spark() ([][]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	program := cmp.Or(l.site.SparkSubmit, "spark-submit")
-	if version := strings.TrimSpace(l.props["spark-version"]); version != "" && len(l.site.SparkVersions) > 0 {
-		if program = l.site.SparkVersions[version]; program == "" {
-			return nil, errorf("spark-version", "the site has no such version of Spark; add it to the site's versions, or remove the key")
-		}
-	}
-	args := []string{program}
+	var args []string
 	// Azkaban's wrapper is the driver's JVM, so jvm.args are the driver's options too.
 	if options := strings.TrimSpace(l.props["jvm.args"] + " " + l.props["driver-java-options"]); options != "" {
 		args = append(args, "--driver-java-options", options)
@@ -46,9 +42,12 @@ func (l launch) spark() ([][]string, error) {
 			args = append(args, "--"+name)
 		}
 	}
-	args = append(args, strings.TrimSpace(application))
-	args = append(args, strings.FieldsFunc(l.props["params"], func(r rune) bool { return r == ' ' })...)
-	return [][]string{args}, nil
+	spark := tool.Spark{App: strings.TrimSpace(application), Options: args, Args: strings.FieldsFunc(l.props["params"], func(r rune) bool { return r == ' ' })}
+	in, err := spark.Invocation()
+	if err != nil {
+		return nil, errorf("execution-jar", "it would be taken for an option; set it to the jar or Python file to submit")
+	}
+	return l.use(in, slices.Concat(args, []string{spark.App}, spark.Args)), nil
 }
 
 func (l launch) hive() ([][]string, error) {
@@ -56,12 +55,13 @@ func (l launch) hive() ([][]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	args := append([]string{cmp.Or(l.site.Hive, "hive")}, l.pairs("-hiveconf", "hiveconf.")...)
+	args := l.pairs("-hiveconf", "hiveconf.")
 	if l.props.isTrue("debug") {
 		args = append(args, "-hiveconf", "hive.root.logger=INFO,console")
 	}
 	args = append(args, l.pairs("-hivevar", "hivevar.")...)
-	return [][]string{append(args, source...)}, nil
+	args = append(args, source...)
+	return l.use(tool.HiveWith(args), args), nil
 }
 
 // hiveSource returns the arguments that say what to run, in either variant of the type.
@@ -102,7 +102,7 @@ func (l launch) pig() ([][]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	args := []string{cmp.Or(l.site.Pig, "pig")}
+	var args []string
 	// Pig takes -D only before its other options, and these lists only with colons.
 	for _, key := range []string{"udf.import.list", "pig.additional.jars"} {
 		if items := l.props.list(key); len(items) > 0 {
@@ -116,7 +116,8 @@ func (l launch) pig() ([][]string, error) {
 	if l.props.isTrue("debug") {
 		args = append(args, "-debug", "DEBUG") // Without a level it would take the script for one.
 	}
-	return [][]string{append(args, strings.TrimSpace(script))}, nil
+	args = append(args, strings.TrimSpace(script))
+	return l.use(tool.PigWith(args), args), nil
 }
 
 // pairs returns option and name=value for each key that is prefix and a name.

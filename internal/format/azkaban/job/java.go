@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
 func (l launch) javaProcess() ([][]string, error) {
@@ -20,8 +22,7 @@ func (l launch) javaProcess() ([][]string, error) {
 	if l.site.JavaLibraryPath != "" {
 		library = []string{"-Djava.library.path=" + l.site.JavaLibraryPath}
 	}
-	return [][]string{slices.Concat(
-		[]string{cmp.Or(l.site.Java, "java")},
+	args := slices.Concat(
 		Split(l.props["global.jvm.args"]),
 		library,
 		[]string{
@@ -37,7 +38,8 @@ func (l launch) javaProcess() ([][]string, error) {
 		},
 		Split(class),
 		Split(l.props["main.args"]),
-	)}, nil
+	)
+	return l.use(tool.Invocation{Program: tool.JavaProgram, Args: args}, args), nil
 }
 
 // classpath leaves lib/* as it is, since java expands that itself.

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
 // The variables that name a job's two files. The caller makes the files, so it
@@ -26,6 +28,8 @@ type Plan struct {
 	Properties Properties
 	// Commands run in order, without a shell, until one fails. A noop has none.
 	Commands [][]string
+	// Tool, if any, is how the only command runs when it is followed on YARN, or found by the worker's settings.
+	Tool *tool.Invocation
 	// Env is added to the worker's environment.
 	Env map[string]string
 	// Dir is the working directory. It lies inside the default one by its
@@ -46,6 +50,13 @@ type launch struct {
 	facts Facts
 	site  Site
 	files workspace
+	plan  *Plan
+}
+
+// use makes a tool's job of the plan, and returns its command with the arguments that Azkaban would give.
+func (l launch) use(in tool.Invocation, args []string) [][]string {
+	l.plan.Tool = &in
+	return [][]string{append([]string{string(in.Program)}, args...)}
 }
 
 // Prepare plans one attempt of a job. Date expressions read now, in the zone of
@@ -96,7 +107,7 @@ func (r *resolver) plan(facts Facts, site Site, dir fs.FS) (*Plan, error) {
 	if template, ok := site.Types[jobType]; ok {
 		plan.Commands, err = siteCommand(r, jobType, template)
 	} else {
-		plan.Commands, err = builtinTypes()[jobType](launch{props, facts, site, files})
+		plan.Commands, err = builtinTypes()[jobType](launch{props, facts, site, files, plan})
 	}
 	if err != nil {
 		return nil, err

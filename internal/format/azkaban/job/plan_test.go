@@ -160,10 +160,10 @@ func TestCommands(t *testing.T) {
 			want:  "java|" + ids + "|-Xms64M|-Xmx256M|-cp|a.jar:b.jar|a.Main",
 		},
 		"java in full": {
-			site: job.Site{Java: "/opt/java", JavaLibraryPath: "/native"},
+			site: job.Site{JavaLibraryPath: "/native"},
 			props: props("type=javaprocess", "java.class=a.Main", "global.jvm.args=-server", "jvm.args=-Da='1 2' -ea", "Xms=1G", "Xmx=2G",
 				"global.classpaths=/g", `classpath="lib/*", my conf`, `main.args=x "y z"`),
-			want: "/opt/java|-server|-Djava.library.path=/native|" + ids + "|-Da=1 2|-ea|-Xms1G|-Xmx2G|-cp|/g:lib/*:my conf|a.Main|x|y z",
+			want: "java|-server|-Djava.library.path=/native|" + ids + "|-Da=1 2|-ea|-Xms1G|-Xmx2G|-cp|/g:lib/*:my conf|a.Main|x|y z",
 		},
 		"spark": {
 			props: props("type=spark", "execution-jar=app.jar", "class=a.Main", "master=yarn", "name=my job", "jars=../lib/*, hdfs:///l/*.jar,/opt/*,c.jar",
@@ -171,17 +171,13 @@ func TestCommands(t *testing.T) {
 			want: "spark-submit|--driver-java-options|-ea -Db=1|--master|yarn|--class|a.Main|--name|my job|" +
 				`--jars|../lib/x.jar,../lib/库.jar,hdfs:///l/*.jar,/opt/*,c.jar|--conf|a=2 3|--conf|z=1|--verbose|app.jar|x|"y|z"`,
 		},
-		"spark version": {
-			site:  job.Site{SparkVersions: map[string]string{"3": "/spark3"}},
-			props: props("type=spark", "execution-jar=a.py", "spark-version=3"), want: "/spark3|a.py",
-		},
 		"hive script": {
 			props: props("type=hive", "hive.script=a.hql", "hiveconf.b=1", "hivevar.dt=2", "debug=true"),
 			want:  "hive|-hiveconf|b=1|-hiveconf|hive.root.logger=INFO,console|-hivevar|dt=2|-f|a.hql",
 		},
 		"hive query": {props: props("type=hive", "azk.hive.action=execute.query", "hive.query=select 'a b'"), want: "hive|-e|select 'a b'"},
 		"hive lines": {props: props("type=hive", "azk.hive.action=execute.query", "hive.query.10=b;", "hive.query.01=a;"), want: "hive|-e|a;\nb;"},
-		"hive file":  {site: job.Site{Hive: "/h"}, props: props("type=hive", "azk.hive.action=execute.query", "hive.query.file=q"), want: "/h|-f|q"},
+		"hive file":  {props: props("type=hive", "azk.hive.action=execute.query", "hive.query.file=q"), want: "hive|-f|q"},
 		"pig": {
 			props: props("type=pig-0.12.0", "pig.script=a.pig", "param.b=2", "param.a=1", "param.override.c=3", "paramfile=p, q", "debug=true",
 				"udf.import.list=u.,v.", "pig.additional.jars=a.jar"),
@@ -209,11 +205,11 @@ func TestScripts(t *testing.T) {
 	for want, p := range map[string]job.Properties{
 		"python":  props("type=python"),
 		"python3": props("type=python", "python=python3"),
-		"/ruby":   props("type=ruby"),
+		"ruby":    props("type=ruby"),
 		"perl":    props("type=script", "executable=perl"),
 	} {
 		p["script"], p["a"] = "my file", "1 '2'"
-		plan, err := prepare(job.Site{Ruby: "/ruby"}, p)
+		plan, err := prepare(job.Site{}, p)
 		require.NoError(t, err)
 		args := plan.Commands[0]
 		assert.Equal(t, []string{want, "my file", "--a", "1 '2'", "--azkaban.flow.execid", "42"}, args[:6])
@@ -222,7 +218,7 @@ func TestScripts(t *testing.T) {
 }
 
 func TestPrepareErrors(t *testing.T) {
-	site := job.Site{Types: map[string]string{"sql": "psql -f ${file}", "blank": " "}, SparkVersions: map[string]string{"3": "/s"}}
+	site := job.Site{Types: map[string]string{"sql": "psql -f ${file}", "blank": " "}}
 	for want, p := range map[string]job.Properties{
 		`"type": it is missing`:                             props(),
 		`"type": "javajar" is not a known job type`:         props("type=javajar"),
@@ -243,7 +239,7 @@ func TestPrepareErrors(t *testing.T) {
 		`"executable": it is missing`:                       props("type=script", "script=a"),
 		`"execution-jar": it is missing`:                    props("type=spark"),
 		`"jars": a folder that should hold jars is missing`: props("type=spark", "execution-jar=a", "jars=none/*"),
-		`"spark-version": the site has no such version`:     props("type=spark", "execution-jar=a", "spark-version=2"),
+		`"execution-jar": it would be taken for an option`:  props("type=spark", "execution-jar=--kill"),
 		`"hive.script": it is missing`:                      props("type=hive"),
 		`"azk.hive.action": only execute.query`:             props("type=hive", "azk.hive.action=drop.all"),
 		`"azk.hive.action": execute.query needs one source`: props("type=hive", "azk.hive.action=execute.query", "hive.query=a", "hive.query.file=b"),

@@ -6,16 +6,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
 // Site holds an installation's settings. The zero value works.
 type Site struct {
-	// The programs, each one name or path. Empty means java, python, ruby,
-	// spark-submit, hive and pig.
-	Java, Python, Ruby, SparkSubmit, Hive, Pig string
-	// SparkVersions maps a job's spark-version to its spark-submit. Without
-	// any, spark-version is ignored.
-	SparkVersions map[string]string
 	// JavaLibraryPath becomes -Djava.library.path, unless it is empty.
 	JavaLibraryPath string
 	// Types maps a job type to a command line, which is resolved against the
@@ -27,6 +23,14 @@ type Site struct {
 func (s Site) Knows(jobType string) bool {
 	_, defined := s.Types[jobType]
 	return defined || builtinTypes()[jobType] != nil
+}
+
+// Relation returns how jobs of a type may relate to YARN.
+func (s Site) Relation(jobType string) tool.Relation {
+	if _, defined := s.Types[jobType]; defined {
+		return tool.Local
+	}
+	return map[string]tool.Relation{"spark": tool.Submitted, "hive": tool.Driven, "pig": tool.Driven, "pig-0.12.0": tool.Driven}[jobType]
 }
 
 func builtinTypes() map[string]func(launch) ([][]string, error) {

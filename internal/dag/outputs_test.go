@@ -1,4 +1,4 @@
-package worker
+package dag
 
 import (
 	"encoding/json"
@@ -35,12 +35,12 @@ var badOutputs = map[string]string{
 
 func TestParseOutputs(t *testing.T) {
 	for text, want := range goodOutputs {
-		got, err := parseOutputs(text)
+		got, err := ParseOutputs(text)
 		require.NoError(t, err, text)
 		assert.Equal(t, want, got, text)
 	}
 	for text, want := range badOutputs {
-		_, err := parseOutputs(text)
+		_, err := ParseOutputs(text)
 		assert.ErrorContains(t, err, want, text)
 	}
 }
@@ -54,12 +54,12 @@ func FuzzParseOutputs(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		outputs, err := parseOutputs(text)
+		outputs, err := ParseOutputs(text)
 		if err != nil || outputs == "" {
 			require.Empty(t, outputs)
 			return
 		}
-		again, err := parseOutputs(string(outputs))
+		again, err := ParseOutputs(string(outputs))
 		require.NoError(t, err)
 		var first, second map[string]any
 		require.NoError(t, json.Unmarshal([]byte(outputs), &first))

@@ -1,0 +1,54 @@
+package step
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/template"
+)
+
+var hiveName = regexp.MustCompile(`^[\pL\pN_ ]+(\.[\pL\pN_ ]+)*$`)
+
+// hiveQuery writes values as literals, since Hive's clients bind none.
+func hiveQuery(parts []dag.Value) (string, error) {
+	var query strings.Builder
+	for _, element := range parts {
+		part, _ := element.(dag.Values)
+		switch in := input(part); {
+		case in.has(template.PartSQL):
+			query.WriteString(in.text(template.PartSQL))
+		case !in.has(template.PartIdent):
+			query.WriteString(hiveLiteral(in[template.PartValue]))
+		case hiveName.MatchString(in.text(template.PartIdent)):
+			query.WriteString("`" + strings.ReplaceAll(in.text(template.PartIdent), ".", "`.`") + "`")
+		default:
+			return "", fmt.Errorf("%.60q cannot be a name in Hive: give ident() letters, digits and _, with dots between names", in.text(template.PartIdent))
+		}
+	}
+	return query.String(), nil
+}
+
+func hiveLiteral(value dag.Value) string {
+	text, isText := value.(string)
+	switch {
+	case value == nil:
+		return "NULL"
+	case !isText && strings.HasPrefix(textOf(value), "-"):
+		// After a minus it would begin a comment.
+		return "(" + textOf(value) + ")"
+	case !isText:
+		return textOf(value)
+	}
+	// The clients expand ${...}, and look for ; and comments, before they parse quotes.
+	var literal strings.Builder
+	for i, c := range []byte(text) {
+		if c < ' ' || strings.IndexByte("\\'\";$`", c) >= 0 || c == '-' && i > 0 && text[i-1] == '-' {
+			fmt.Fprintf(&literal, `\%03o`, c)
+		} else {
+			literal.WriteByte(c)
+		}
+	}
+	return "'" + literal.String() + "'"
+}

@@ -1,0 +1,101 @@
+package step
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/tool"
+)
+
+// standIns makes these scripts the only tools, for a task that is followed.
+func standIns(t *testing.T, scripts map[string]string) {
+	t.Helper()
+	dir := t.TempDir()
+	for name, script := range scripts {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+script), 0o755))
+	}
+	t.Setenv("PATH", dir)
+	t.Setenv(tool.LocationsVariable, "")
+	t.Setenv("TIDEWAY_SUBMIT_KEY", "key")
+	t.Setenv(outputVariable, filepath.Join(dir, "outputs"))
+}
+
+func runJob(t *testing.T, job tool.Tool, l Launch) (dag.Values, error) {
+	t.Helper()
+	in, err := job.Invocation()
+	require.NoError(t, err)
+	l.Log = t.Output()
+	return RunTool(t.Context(), in, l)
+}
+
+func TestConfiguredJobIsTaggedInItsFile(t *testing.T) {
+	standIns(t, map[string]string{"mapred": "echo Created job job_17_0001"})
+	dir := t.TempDir()
+	outputs, err := runJob(t, tool.ConfiguredJob{Conf: tool.Properties{"a": "<b>"}}, Launch{Dir: dir})
+	require.NoError(t, err)
+	assert.Equal(t, dag.Values{ApplicationOutput: "application_17_0001"}, outputs)
+	content, err := os.ReadFile(filepath.Join(dir, tool.JobFile))
+	require.NoError(t, err)
+	assert.Equal(t, "<configuration><property><name>a</name><value>&lt;b&gt;</value></property>"+
+		"<property><name>mapreduce.job.tags</name><value>key</value></property></configuration>", strings.Join(strings.Fields(string(content)), ""))
+}
+
+func TestStandardOutputIsCopiedAlone(t *testing.T) {
+	standIns(t, map[string]string{"java": `echo "$A $*"; echo warning >&2; echo application_id=own >> "$TIDEWAY_OUTPUT"`})
+	var stdout strings.Builder
+	outputs, err := runJob(t, tool.Java{Class: "C", Hadoop: tool.WithHadoopIfInstalled}, Launch{Stdout: &stdout, Env: map[string]string{"A": "a"}})
+	require.NoError(t, err)
+	assert.Equal(t, "a -cp . C\n", stdout.String())
+	assert.Empty(t, outputs)
+
+	_, err = runJob(t, tool.Java{Class: "C", Hadoop: tool.WithHadoop}, Launch{})
+	assert.ErrorContains(t, err, "give the worker --tools (TIDEWAY_TOOLS) hadoop=PATH")
+}
+
+func TestClientThatNamesNoApplicationWhileYARNIsDown(t *testing.T) {
+	for client, status := range map[string]int{"exit 0": Unsettled, "kill -KILL $$": Unsettled, "exit 3": 3} {
+		standIns(t, map[string]string{"spark-submit": client, "yarn": "echo Connection refused >&2; exit 255"})
+		_, err := runJob(t, tool.Spark{App: "a.jar"}, Launch{})
+		assert.Equal(t, status, statusOf(err), client)
+	}
+}
+
+func TestPollOfSeveralApplications(t *testing.T) {
+	standIns(t, map[string]string{"yarn": `case $3 in
+		good) printf '\tState : FINISHED\n\tFinal-State : SUCCEEDED\n';;
+		bad) printf '\tState : FAILED\n\tFinal-State : FAILED\n';;
+		busy) printf '\tState : RUNNING\n\tFinal-State : UNDEFINED\n';;
+		old) echo "doesn't exist in RM"; exit 255;;
+		*) printf 'ConnectException: refused\n\tat a.B\n' >&2; exit 255;;
+	esac`})
+	poll := func(earlier, latest string) (dag.JobAnswer, error) {
+		outputs := dag.Values{ApplicationOutput: latest, applicationsOutput: []dag.Value{earlier, latest}}
+		answer, _, err := PollYARN(t.Context(), tool.Submitted, outputs, Launch{Log: t.Output()})
+		return answer, err
+	}
+	for ids, want := range map[[2]string]string{
+		{"old", "good"}: "success", {"bad", "good"}: "failed: bad ended as FAILED", {"busy", "bad"}: "running", {"good", "old"}: "unknown: YARN does not know old",
+	} {
+		answer, err := poll(ids[0], ids[1])
+		require.NoError(t, err)
+		assert.Equal(t, want, answer.String())
+	}
+	_, err := poll("good", "unreachable")
+	assert.EqualError(t, err, "yarn application -status unreachable: ConnectException: refused (exit status 255)")
+}
+
+func TestHiveQuery(t *testing.T) {
+	query, err := hiveQuery([]dag.Value{
+		dag.Values{"ident": "db.t"}, dag.Values{"sql": " 1-"}, dag.Values{"value": int64(-2)}, dag.Values{"value": nil}, dag.Values{"value": "a-b--\\'${x};\né"},
+	})
+	require.NoError(t, err)
+	assert.Equal(t, "`db`.`t` 1-(-2)NULL"+`'a-b-\055\134\047\044{x}\073\012é'`, query)
+	_, err = hiveQuery([]dag.Value{dag.Values{"ident": "a`;"}})
+	assert.ErrorContains(t, err, "cannot be a name in Hive")
+}
