@@ -14,7 +14,7 @@ import (
 // The outputs of a tool.
 const (
 	// ApplicationOutput is the latest application, and applicationsOutput lists them all if there are several.
-	ApplicationOutput  = "application_id"
+	ApplicationOutput  = tool.ApplicationOutput
 	applicationsOutput = "application_ids"
 	TrackingURLOutput  = "tracking_url"
 	// driverOutput is there until the client has succeeded. It tells a poll what was lost with the client.

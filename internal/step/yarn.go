@@ -6,15 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
 const (
-	// yarnEvery is the pause between polls, each of which starts a JVM.
-	yarnEvery = 10 * time.Second
 	// mostAsked bounds the applications of one task that are asked after or killed by their ids. A client starts
 	// them more or less in turn, so earlier ones have ended.
 	mostAsked = 10
@@ -23,18 +20,8 @@ const (
 	openStates = "NEW,NEW_SAVING,SUBMITTED,ACCEPTED,RUNNING"
 )
 
-// FollowYARN returns what a task needs whose step calls RunTool, given the relation as far as it is known before the
-// task starts. It is nil if there is nothing to follow.
-func FollowYARN(relation tool.Relation) *dag.External {
-	if !relation.Followed() {
-		return nil
-	}
-	return &dag.External{
-		JobKey: ApplicationOutput, Every: yarnEvery,
-		Poll:   dag.Command{Step: &dag.Step{Name: dag.YARNPollStep, Input: map[string]dag.Expr{"relation": dag.Literal(string(relation))}}},
-		Cancel: &dag.Command{Step: &dag.Step{Name: dag.YARNCancelStep}},
-	}
-}
+// FollowYARN returns what a task needs whose step calls RunTool. It is nil if there is nothing to follow.
+func FollowYARN(relation tool.Relation) *dag.External { return relation.External() }
 
 func (j *job) pollYARN(ctx context.Context) (err error) {
 	var answer dag.JobAnswer

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	builtin "github.com/tideway-scheduler/tideway/internal/step"
 	"github.com/tideway-scheduler/tideway/internal/template"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
@@ -121,7 +120,7 @@ type toolUse struct {
 }
 
 func (t *taskDraft) setTool(use toolUse) {
-	t.Commands, t.External = []dag.Command{{Step: &use.step}}, builtin.FollowYARN(use.relation)
+	t.Commands, t.External = []dag.Command{{Step: &use.step}}, use.relation.External()
 }
 
 // toolCheck looks at a tool's keys together, once each is valid.
