@@ -19,6 +19,8 @@ type marking struct {
 	// format is nil if what is unreadable keeps it from being known.
 	format     dag.ProjectFormat
 	unreadable map[string]error
+	// foreign is the path in the project of a mark of another format, which is not read.
+	foreign string
 }
 
 // IsWholeProject reports whether dir would be a project in one of the formats if it lay in a DAG folder.
@@ -60,11 +62,17 @@ func (f *folder) searchMarks(e *entry) *marking {
 		return nil
 	}
 	for _, format := range f.formats {
-		marks := f.collectMarks(m.top, format)
-		if len(marks.files) > 0 {
-			return &marking{top: m.top, format: format}
+		switch marks := f.collectMarks(m.top, format); {
+		case len(marks.files) == 0:
+			maps.Copy(m.unreadable, marks.unreadable)
+		case m.format == nil:
+			m.format = format
+		default:
+			m.foreign = pathFrom(m.top, marks.files[0])
 		}
-		maps.Copy(m.unreadable, marks.unreadable)
+	}
+	if m.format != nil {
+		return &marking{top: m.top, format: m.format, foreign: m.foreign}
 	}
 	// The marks of a published project may lie in what cannot be read.
 	if len(m.unreadable) > 0 && f.heldDAGs[e.path] {

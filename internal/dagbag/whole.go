@@ -34,6 +34,8 @@ type wholeProject struct {
 	collection
 	// rival is the path of a folder or zip file that gives a project of the same name.
 	rival string
+	// foreign is as in its marking.
+	foreign string
 }
 
 // wholeSource returns the source of a first-level entry that has a marking.
@@ -42,7 +44,7 @@ func (f *folder) wholeSource(e *entry) *source {
 		return known
 	}
 	m := f.marking(e)
-	p := &wholeProject{top: m.top, format: m.format, collection: collection{unreadable: m.unreadable}, rival: f.rivalOf(e)}
+	p := &wholeProject{top: m.top, format: m.format, collection: collection{unreadable: m.unreadable}, rival: f.rivalOf(e), foreign: m.foreign}
 	if m.format != nil {
 		p.collection = f.collectDefining(m.top, shippedFolders, m.format)
 	}
@@ -53,7 +55,7 @@ func (f *folder) wholeSource(e *entry) *source {
 	if p.facts = (dag.ProjectFiles{Name: s.project, Upload: f.upload, Named: f.named}); f.upload == nil {
 		p.facts.Dir = filepath.Join(f.dir, e.path)
 	}
-	s.signature = sign(sign(sign(0, e.stamp), p.rival), len(p.unreadable))
+	s.signature = sign(sign(sign(0, e.stamp), p.rival+p.foreign), len(p.unreadable))
 	for _, file := range p.files {
 		s.signature, s.modified = sign(sign(s.signature, file.path), file.stamp), max(s.modified, file.stamp.modified)
 	}
@@ -88,7 +90,7 @@ func (s *source) loadWhole(earlier *source) {
 		return
 	}
 	s.trusted = s.settled
-	hash := hashOfFiles(p.format, files)
+	hash := p.hashOf(files)
 	if earlier != nil && earlier.hash == hash {
 		s.parsed = earlier.parsed
 		return
@@ -130,9 +132,9 @@ func (p *wholeProject) readFiles() (files []dag.File) {
 	return files
 }
 
-func hashOfFiles(format dag.ProjectFormat, files []dag.File) models.Hash {
+func (p *wholeProject) hashOf(files []dag.File) models.Hash {
 	sum := sha256.New()
-	fmt.Fprintln(sum, format.Name())
+	fmt.Fprintln(sum, p.format.Name(), p.foreign)
 	for _, file := range files {
 		fmt.Fprintf(sum, "%q %d\n%s", file.Path, len(file.Content), file.Content)
 	}
@@ -144,6 +146,10 @@ func (p *wholeProject) parse(files []dag.File) dag.Parsed {
 	project := p.facts
 	project.Files = files
 	read := p.format.Read(project)
+	if p.foreign != "" {
+		read.Warnings = append(read.Warnings, dag.Problem{Position: dag.Position{File: p.foreign}, Message: fmt.Sprintf(
+			"this is not loaded, as the project is read in the format %s: move it to a project of its own", p.format.Name())})
+	}
 	for _, problems := range [][]dag.Problem{read.Errors, read.Warnings} {
 		for i := range problems {
 			problems[i].Position = p.place(problems[i].Position)
