@@ -55,7 +55,7 @@ func TestOozieWorkflowForksJoinsDecidesAndMailsOfAnError(t *testing.T) {
 		assert.Equal(t, "cancelled", r.attempts("count"))
 		mail := mails.Next(t)
 		assert.Equal(t, "test failed", mail.Subject)
-		assert.Contains(t, mail.Body, "exit status 1")
+		assert.Contains(t, mail.Body, "<shell>: do.sh ended with exit status 1")
 
 		s.openGate("count")
 		s.openGate("mended")
@@ -74,12 +74,34 @@ func TestOozieWorkflowForksJoinsDecidesAndMailsOfAnError(t *testing.T) {
 func TestOozieExpressionErrorTakesNoErrorTransition(t *testing.T) {
 	t.Parallel()
 	s := newEmbedded(t)
-	s.writeWorkflow("etl", `<start to="a"/>`+shellAction("a", "note ${nope}", "end", "tidy")+shellAction("tidy", "note tidy", "end", "end"))
+	tidy := shellAction("tidy", "note tidy", "end", "end")
+	s.writeWorkflow("shell", `<start to="a"/>`+shellAction("a", "note ${nope}", "end", "tidy")+tidy)
+	s.writeWorkflow("yarn", `<start to="a"/>`+distcpAction("a", "${nope}", "end", "tidy")+tidy)
+	s.writeWorkflow("kill", `<start to="a"/><kill name="a"><message>${fs:fileSize(nope)}</message></kill>`)
 	s.start()
-	reason := s.trigger("etl.workflow").ends(models.RunFailed).Reason
-	assert.Contains(t, reason, "workflow.xml:2")
-	assert.Contains(t, reason, "there is no property nope")
+	for id, code := range map[string]string{"shell.workflow": "(EL_ERROR)", "yarn.workflow": "(EL_ERROR)", "kill.workflow": "(E0756)"} {
+		reason := s.trigger(id).ends(models.RunFailed).Reason
+		assert.Contains(t, reason, "workflow.xml:2")
+		assert.Contains(t, reason, "there is no property nope")
+		assert.Contains(t, reason, code)
+	}
 	assert.Empty(t, s.events())
+}
+
+func distcpAction(name, argument, ok, onError string) string {
+	return fmt.Sprintf(`<action name="%s"><distcp xmlns="uri:oozie:distcp-action:0.2"><arg>%s</arg><arg>/to</arg></distcp><ok to="%s"/><error to="%s"/></action>`,
+		name, argument, ok, onError)
+}
+
+func TestOozieActionNamesAllItsJobsAndNoOthers(t *testing.T) {
+	t.Parallel()
+	s := newEmbedded(t)
+	s.env = append(s.env, "CLIENT=for id in application_1700000000000_{1,2}; do submit FINISHED SUCCEEDED; announce; done")
+	s.writeWorkflow("etl", `<start to="copy"/>`+distcpAction("copy", "/from", "own", "fail")+shellAction("own", "echo application_id=mine", "tell", "fail")+
+		shellAction("tell", "note ${wf:actionData('copy').hadoopJobs} [${wf:actionData('own').hadoopJobs}${wf:actionExternalId('own')}]", "end", "fail")+killNode)
+	s.start(s.standInTools()...)
+	s.trigger("etl.workflow").ends(models.RunSuccess)
+	assert.Contains(t, s.events(), "job_1700000000000_1,job_1700000000000_2 []")
 }
 
 func TestOozieWorkflowCallsItselfAndLooksAtFiles(t *testing.T) {
@@ -96,7 +118,9 @@ func TestOozieWorkflowCallsItselfAndLooksAtFiles(t *testing.T) {
 			</configuration></sub-workflow><ok to="end"/><error to="fail"/></action>
 			<action name="mark"><fs><touchz path="/data/done-${n}"/></fs><ok to="end"/><error to="fail"/></action>`+killNode)
 		s.start("--slots", "1")
-		s.trigger("loop.workflow").ends(models.RunSuccess)
+		r := s.trigger("loop.workflow")
+		r.ends(models.RunSuccess)
+		assert.Contains(t, s.cli("tasks", "render", r.dag, r.id, "again.lookup"), "\nevaluate ")
 		assert.Equal(t, []string{"1", "2 -1", "3 3"}, s.events())
 		assert.FileExists(t, s.path("state", "done-3"))
 	})
@@ -135,6 +159,7 @@ func TestOozieCoordinatorWaitsForItsInput(t *testing.T) {
 			return strings.Contains(s.cli("why", "hourly.coordinator"), "it waits for hdfs://namenode/data/05/01/_SUCCESS")
 		})
 		require.Equal(t, models.RunQueued, first.show().State)
+		assert.Contains(t, s.cli("tasks", "render", first.dag, first.id, "inputs"), "\nwait-for hdfs://namenode/data/05/01/_SUCCESS\n")
 		s.await("two calls", func() bool { return len(calls) == 2 })
 		assert.Equal(t, []string{"GET load=S:RUNNING", "GET load=T:end"}, []string{<-calls, <-calls})
 

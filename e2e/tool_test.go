@@ -206,6 +206,7 @@ tasks:
 		s.awaitEvents("named#1", "tagged#1", "nowhere#1", "driven#1", "local#1")
 		r.awaitOutput("named", "application_")
 		r.awaitOutput("driven", "application_")
+		assert.Contains(t, s.cli("tasks", "show", r.dag, r.id, "driven"), `"application_1700000000000_`)
 		r.awaitOutput("local", "local")
 		worker.kill()
 		worker.again()

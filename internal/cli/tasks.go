@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -64,7 +65,7 @@ func (a *app) showTask(ctx context.Context, c *client.Client, ref ops.TaskRef, _
 			fields.add("Items", fmt.Sprintf("%d; see one with --index", task.Items))
 		}
 		fields.field("Item", printable(string(task.Item)))
-		fields.field("Outputs", printable(strings.TrimPrefix(string(task.Outputs), "{}")))
+		fields.field("Outputs", printable(strings.TrimPrefix(string(outputsOf(&task)), "{}")))
 		if child := childOf(&task); child != nil {
 			fields.add("Started", fmt.Sprintf("run %s of %s", child.RunID, child.DagID))
 		}
@@ -77,6 +78,14 @@ func (a *app) showTask(ctx context.Context, c *client.Client, ref ops.TaskRef, _
 			rows.print(w)
 		}
 	})
+}
+
+// outputsOf includes what an open attempt has stored so far, such as the id of a job that its client still follows.
+func outputsOf(task *ops.TaskDetail) json.RawMessage {
+	if n := len(task.Attempts); n > 0 && task.Attempts[n-1].EndedAt == nil && len(task.Attempts[n-1].Outputs) > 0 {
+		return task.Attempts[n-1].Outputs
+	}
+	return task.Outputs
 }
 
 // childOf returns the run that a task's newest attempt started, or nil.

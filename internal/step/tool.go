@@ -3,7 +3,6 @@ package step
 import (
 	"cmp"
 	"context"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
@@ -93,7 +92,7 @@ func WithToolOutputs(own, ofTool dag.Values) dag.Values {
 	joined := dag.Values{}
 	maps.Copy(joined, own)
 	if submitKey() != "" {
-		for _, reserved := range []string{ApplicationOutput, applicationsOutput, driverOutput} {
+		for _, reserved := range []string{ApplicationOutput, ApplicationsOutput, driverOutput} {
 			delete(joined, reserved)
 		}
 	}
@@ -118,19 +117,7 @@ func (l Launch) prepare(ctx context.Context, in *tool.Invocation) error {
 	if in.JobConf == nil {
 		return nil
 	}
-	type property struct {
-		Name  string `xml:"name"`
-		Value string `xml:"value"`
-	}
-	var conf struct {
-		XMLName    xml.Name   `xml:"configuration"`
-		Properties []property `xml:"property"`
-	}
-	for _, name := range slices.Sorted(maps.Keys(in.JobConf)) {
-		conf.Properties = append(conf.Properties, property{name, in.JobConf[name]})
-	}
-	content, _ := xml.MarshalIndent(conf, "", "  ") // Strings always encode.
-	return os.WriteFile(filepath.Join(l.Dir, tool.JobFile), content, 0o600)
+	return os.WriteFile(filepath.Join(l.Dir, tool.JobFile), in.JobConf.XML(), 0o600)
 }
 
 // runClient takes no context, since the worker signals the step's whole process group.
@@ -153,7 +140,7 @@ func (l Launch) runClient(path string, in tool.Invocation, w *watch, outputFile 
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
 		return nil
 	case ran:
-		return fmt.Errorf("%s ended with %w", in.Program, err)
+		return fmt.Errorf("%s ended with %w", filepath.Base(string(in.Program)), err)
 	default:
 		return fmt.Errorf("run %s: %w", in.Program, err)
 	}

@@ -75,7 +75,7 @@ func TestPollOfSeveralApplications(t *testing.T) {
 		*) printf 'ConnectException: refused\n\tat a.B\n' >&2; exit 255;;
 	esac`})
 	poll := func(earlier, latest string) (dag.JobAnswer, error) {
-		outputs := dag.Values{ApplicationOutput: latest, applicationsOutput: []dag.Value{earlier, latest}}
+		outputs := dag.Values{ApplicationOutput: latest, ApplicationsOutput: []dag.Value{earlier, latest}}
 		answer, _, err := PollYARN(t.Context(), tool.Submitted, outputs, Launch{Log: t.Output()})
 		return answer, err
 	}

@@ -13,9 +13,9 @@ import (
 
 // The outputs of a tool.
 const (
-	// ApplicationOutput is the latest application, and applicationsOutput lists them all if there are several.
+	// ApplicationOutput is the latest application, and ApplicationsOutput lists them all if there are several.
 	ApplicationOutput  = tool.ApplicationOutput
-	applicationsOutput = "application_ids"
+	ApplicationsOutput = "application_ids"
 	TrackingURLOutput  = "tracking_url"
 	// driverOutput is there until the client has succeeded. It tells a poll what was lost with the client.
 	driverOutput = "tideway_driver"
@@ -68,7 +68,7 @@ func applicationOutputs(ids []tool.ApplicationID) dag.Values {
 		outputs[ApplicationOutput], all = string(id), append(all, string(id))
 	}
 	if len(all) > 1 {
-		outputs[applicationsOutput] = all
+		outputs[ApplicationsOutput] = all
 	}
 	return outputs
 }

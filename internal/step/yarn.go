@@ -32,7 +32,7 @@ func (j *job) pollYARN(ctx context.Context) (err error) {
 }
 
 func applicationsIn(outputs dag.Values) (ids []tool.ApplicationID) {
-	for _, id := range slices.Concat(input(outputs).texts(applicationsOutput), input(outputs).texts(ApplicationOutput)) {
+	for _, id := range slices.Concat(input(outputs).texts(ApplicationsOutput), input(outputs).texts(ApplicationOutput)) {
 		if !slices.Contains(ids, tool.ApplicationID(id)) {
 			ids = append(ids, tool.ApplicationID(id))
 		}

@@ -42,7 +42,7 @@ func (p *project) addBundle(d *document) {
 		}
 		own.home = own.dir()
 		defaults := p.addDefaults(own, file)
-		compiled, included := p.compileCoordinator(file, own, &p.report)
+		compiled, included := p.compileCoordinator(file, own, member.Name)
 		if compiled == nil {
 			continue
 		}

@@ -1,11 +1,11 @@
 package oozie
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
@@ -27,16 +27,8 @@ func (p *project) addLoneCoordinator(d *document) {
 		return
 	}
 	a, sources := p.applicationOf(d)
-	var report fault.Report
-	compiled, included := p.compileCoordinator(d, a, &report)
-	if !main {
-		// It must not keep the rest from loading, as it may need properties that it is never given.
-		for _, problem := range report.Errors {
-			report.Warnf(problem.Position, "this coordinator is not submitted, and cannot be: %s", problem.Message)
-		}
-		report.Errors = nil
-	}
-	if p.report.Add(&report); compiled == nil {
+	compiled, included := p.compileCoordinator(d, a, "")
+	if compiled == nil {
 		return
 	}
 	if compiled.ID, compiled.Name = dagID(p.files.Name, d.path), nameOf(d.path); !main {
@@ -46,8 +38,8 @@ func (p *project) addLoneCoordinator(d *document) {
 	p.add(compiled, d.root.At, main, append(sources, included...)...)
 }
 
-// compileCoordinator returns a DAG with no id, or nil, and the files of its datasets.
-func (p *project) compileCoordinator(d *document, a *application, report *fault.Report) (compiled *dag.DAG, included []string) {
+// compileCoordinator returns a DAG with no id, or nil, and the files of its datasets. A name replaces its own.
+func (p *project) compileCoordinator(d *document, a *application, name string) (compiled *dag.DAG, included []string) {
 	known := a.known()
 	from := p.locator(a.dir(), folderOf(known.Get(a.kind.pathKey)))
 	include := func(uri string, element *xmltree.Element) (*xmltree.Element, error) {
@@ -58,10 +50,11 @@ func (p *project) compileCoordinator(d *document, a *application, report *fault.
 		included = append(included, datasets.path)
 		return datasets.root, nil
 	}
-	c := coordinator.Read(d.root, known, include, report, wf.BasicFunctions())
+	c := coordinator.Read(d.root, known, include, &p.report, wf.BasicFunctions())
 	if c == nil {
 		return nil, nil
 	}
+	c.Name = cmp.Or(name, c.Name)
 	compiled = &dag.DAG{
 		Description: c.Name, Schedule: c.Schedule, OnFailure: dag.CancelOthers, Tables: a.tables(),
 		Notify: callRule(coordinatorURL, models.EventStart, models.EventSuccess, models.EventFailure, models.EventCancel),
@@ -82,7 +75,7 @@ func (p *project) compileCoordinator(d *document, a *application, report *fault.
 	}
 	compiled.Tasks = append(compiled.Tasks, call)
 	if _, err := from.workflow(c.AppPath, true); err != nil {
-		report.Warnf(c.AppPathAt, "each action will fail, as %v", err)
+		p.report.Warnf(c.AppPathAt, "each action will fail, as %v", err)
 	}
 	return compiled, included
 }

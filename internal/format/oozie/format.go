@@ -85,11 +85,12 @@ func (Format) Defines(file string) bool {
 func (f Format) Read(files dag.ProjectFiles) dag.Parsed {
 	p := f.open(files)
 	for _, definition := range p.definitions {
-		switch definition.kind {
-		case bundleKind:
-			p.addBundle(definition)
-		case coordinatorKind:
-			p.addLoneCoordinator(definition)
+		switch {
+		case definition.problem != nil:
+		case definition.kind == bundleKind:
+			p.addScheduled(definition, "bundle", p.addBundle)
+		case definition.kind == coordinatorKind:
+			p.addScheduled(definition, "coordinator", p.addLoneCoordinator)
 		default:
 			p.addWorkflow(definition)
 		}

@@ -84,6 +84,10 @@ func TestWhatAFolderSubmits(t *testing.T) {
 			texts{"workflow.xml": idle, "coordinator.xml": coordinatorOf("/x"), "job.properties": "oozie.wf.application.path=/x"},
 			"p.workflow! \ncoordinator.xml:1: this coordinator is not submitted, and cannot be: start: ${from}",
 		},
+		"a bundle that cannot be submitted": {
+			texts{"workflow.xml": idle, "bundle.xml": bundle, "c/coordinator.xml": strings.Replace(coordinatorOf("/x"), "from", "nope", 1), "job.properties": conf.WorkflowPath + "=/x"},
+			"p.workflow! \nbundle.xml:1: this is not what job.properties submits",
+		},
 		"two environments": {
 			texts{"workflow.xml": idle, "coordinator.xml": coordinatorOf("/x"), "prod.properties": fromMidnight + conf.CoordinatorPath + "=/x", "test.properties": conf.CoordinatorPath + "=/y"},
 			"p.coordinator? p.workflow \ncoordinator.xml:1: this is not what",
@@ -200,4 +204,20 @@ func TestAManualRunOfACoordinatorThatHasEndedIsItsLastAction(t *testing.T) {
 		"from": "2026-01-05T00:00Z", "at": "2026-01-05T23:00Z", conf.User: "ann",
 		conf.WorkflowPath: "hdfs://n/wf", conf.CoordinatorPath: "app:///p", parentProperty: "p.coordinator-C@24",
 	}, properties)
+}
+
+func TestTheChildOfADamagedWorkflowIsNotJudgedAsSubmitted(t *testing.T) {
+	t.Parallel()
+	parsed := read(Format{Given: conf.Properties{}}, true, texts{"workflow.xml": strings.TrimSuffix(idle, "</workflow-app>"), "child/workflow.xml": needsDay})
+	require.Len(t, parsed.Errors, 1)
+	assert.Contains(t, parsed.Errors[0].String(), "(E0700)")
+}
+
+func TestABundleNamesItsCoordinators(t *testing.T) {
+	t.Parallel()
+	_, properties := call(t, Site{}, texts{
+		"bundle.xml":      `<bundle-app xmlns="uri:oozie:bundle:0.2" name="b"><coordinator name="eu"><app-path>/a</app-path></coordinator></bundle-app>`,
+		"coordinator.xml": strings.Replace(coordinatorOf("/a"), "nominalTime", "name", 1), "workflow.xml": idle, "job.properties": fromMidnight,
+	}, "p.bundle.eu", models.ScheduledRun, nil)
+	assert.Equal(t, "eu", properties["at"])
 }

@@ -34,7 +34,15 @@ func (o *inputsOrder) action() *coordinator.Action {
 	}
 }
 
-func (r *run) inputs(string) (dag.Value, error) { return r.inputsOrder() }
+// inputs gives the step its input. Away from a worker it gives what would be waited for if nothing were there.
+func (r *run) inputs(string) (dag.Value, error) {
+	o, err := r.inputsOrder()
+	if err != nil || r.Dir != "" {
+		return o, err
+	}
+	readiness, err := o.action().Check(func(uris []string) ([]bool, error) { return make([]bool, len(uris)), nil }, o.Actual, o.Actual)
+	return shownAs("wait-for", readiness.Missing), err
+}
 
 func (r *run) inputsOrder() (*inputsOrder, error) {
 	c, err := loadPart[*coordinator.Coordinator](r.Graph.DAG, partsTable, "")

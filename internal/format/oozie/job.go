@@ -2,6 +2,7 @@ package oozie
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -77,9 +78,10 @@ func (r *run) describe(id models.TaskID, result dag.TaskResult) (node wf.Node, e
 	case part.Body == nil:
 		return wf.Node{Transition: part.Transitions[0]}, nil
 	}
-	node = wf.Node{
-		Transition: part.Transitions[0], ExternalStatus: externalStatus(task.Type, failed),
-		ExternalID: text(step.ApplicationOutput), TrackerURI: text(step.TrackingURLOutput),
+	node = wf.Node{Transition: part.Transitions[0], ExternalStatus: externalStatus(task.Type, failed)}
+	// What was captured may have any name, and says nothing of a job.
+	if part.Body.Child("capture-output") == nil {
+		node.ExternalID, node.TrackerURI = text(step.ApplicationOutput), text(step.TrackingURLOutput)
 	}
 	switch {
 	case failed && task.SubDag != nil:
@@ -93,10 +95,23 @@ func (r *run) describe(id models.TaskID, result dag.TaskResult) (node wf.Node, e
 			node.Data[key] = text(key)
 		}
 		if node.ExternalID != "" {
-			node.Data["hadoopJobs"] = strings.Replace(node.ExternalID, "application_", "job_", 1)
+			node.Data["hadoopJobs"] = hadoopJobs(outputs)
 		}
 	}
 	return node, nil
+}
+
+// hadoopJobs lists all that an action has started, by the ids that MapReduce gives them.
+func hadoopJobs(outputs dag.Values) string {
+	all, several := outputs[step.ApplicationsOutput].([]dag.Value)
+	if !several {
+		all = []dag.Value{outputs[step.ApplicationOutput]}
+	}
+	var jobs []string
+	for _, id := range all {
+		jobs = append(jobs, strings.Replace(fmt.Sprint(id), "application_", "job_", 1))
+	}
+	return strings.Join(jobs, ",")
 }
 
 func externalStatus(actionType string, failed bool) string {

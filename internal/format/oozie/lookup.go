@@ -27,6 +27,8 @@ type lookUpOrder struct {
 	Files files.System `json:"files"`
 	// Then is set for a decision. It has a task for each text, and then the default.
 	Then []models.TaskID `json:"then,omitempty"`
+	// Lenient is set before a kill, which ends the run even if its message cannot be worked out.
+	Lenient bool `json:"lenient,omitempty"`
 }
 
 // fatal is the error of an expression, which ends a workflow whatever its transitions say.
@@ -40,7 +42,7 @@ func (r *run) lookUp(source string) (dag.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := lookUpOrder{At: source, Texts: part.Texts, Files: r.files()}
+	o := lookUpOrder{At: source, Texts: part.Texts, Files: r.files(), Lenient: r.Graph.Task(models.TaskID(id)).End != nil}
 	if before {
 		o.Texts, err = r.textsOf(&part)
 		o.Texts = slices.DeleteFunc(o.Texts, func(text string) bool { return !looksAtFiles(text) })
@@ -48,6 +50,9 @@ func (r *run) lookUp(source string) (dag.Value, error) {
 		for _, to := range part.Transitions {
 			o.Then = append(o.Then, r.entryOf(to))
 		}
+	}
+	if r.Dir == "" {
+		return shownAs("evaluate", o.Texts), err
 	}
 	if err == nil {
 		o.Job, err = r.job(o.Texts)
@@ -82,7 +87,8 @@ func runLookUp(ctx context.Context, o *lookUpOrder, log io.Writer) (dag.Values, 
 	for name, function := range functions {
 		functions[name] = el.Function{Params: function.Params, Call: func(args el.Args) (el.Value, error) {
 			value, err := function.Call(args)
-			if answers[callName(name, args)] = value; err == nil {
+			if err == nil {
+				answers[callName(name, args)] = value
 				fmt.Fprintln(log, callName(name, args), "gives", value)
 			}
 			return value, err
@@ -90,6 +96,9 @@ func runLookUp(ctx context.Context, o *lookUpOrder, log io.Writer) (dag.Values, 
 	}
 	chosen, err := firstTrue(o.Texts, o.Job.Env(functions))
 	switch {
+	case err != nil && o.Lenient:
+		fmt.Fprintln(log, err)
+		return answers, nil
 	case err != nil:
 		return nil, fatal(o.At, err)
 	case o.Then != nil:
@@ -129,7 +138,7 @@ func (r *run) plannerEnv(part *nodePart) (*el.Env, error) {
 	return job.Env(fileFunctions(func(call string) (el.Value, error) {
 		switch answer := answers[call].(type) {
 		case nil:
-			return nil, errors.New("no worker has looked at that path yet")
+			return nil, errors.New("no worker has found that out")
 		case int:
 			return int64(answer), nil
 		default:

@@ -23,7 +23,8 @@ type project struct {
 	contents map[string][]byte
 	// documents are the XML files, as far as they have been read.
 	documents map[string]*document
-	// definitions have each kind after those that start it.
+	// definitions have each kind after those that start it. A damaged one is among them, so that its parts do not pass
+	// for what is submitted.
 	definitions []*document
 	submissions []*submission
 	// bundled holds the files of the coordinators that a bundle has.
@@ -53,8 +54,10 @@ func (f Format) open(files dag.ProjectFiles) *project {
 		p.contents[file.Path] = file.Content
 	}
 	for _, file := range files.Files {
-		if f.Marks(file.Path, func() []byte { return file.Content[:min(len(file.Content), dag.HeadSize)] }) && p.check(p.document(file.Path)) {
-			p.definitions = append(p.definitions, p.document(file.Path))
+		if f.Marks(file.Path, func() []byte { return file.Content[:min(len(file.Content), dag.HeadSize)] }) {
+			if d := p.document(file.Path); p.check(d) || d.kind != nil {
+				p.definitions = append(p.definitions, d)
+			}
 		}
 	}
 	slices.SortFunc(p.definitions, func(a, b *document) int {
@@ -131,6 +134,19 @@ func readBounded(file string) ([]byte, error) {
 	default:
 		return os.ReadFile(file)
 	}
+}
+
+// addScheduled makes warnings of the errors of a coordinator or bundle that is not submitted. It must not keep the
+// rest from loading, as it may need properties that it is never given.
+func (p *project) addScheduled(d *document, noun string, add func(*document)) {
+	before := len(p.report.Errors)
+	if add(d); p.isMain(d) {
+		return
+	}
+	for _, problem := range p.report.Errors[before:] {
+		p.report.Warnf(problem.Position, "this %s is not submitted, and cannot be: %s", noun, problem.Message)
+	}
+	p.report.Errors = p.report.Errors[:before]
 }
 
 // add completes a DAG. Of its sources it keeps those that are files of the project.

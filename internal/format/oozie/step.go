@@ -101,6 +101,11 @@ func (r *run) order(source string) (dag.Value, error) {
 	return dag.Values{"commands": commands, "env": env}, err
 }
 
+// shownAs is the input of a step away from a worker, where people read it.
+func shownAs(verb string, words []string) dag.Values {
+	return dag.Values{"commands": [][]string{append([]string{verb}, words...)}}
+}
+
 func runAction(ctx context.Context, o *actionOrder, log io.Writer) (dag.Values, error) {
 	o.Job.Callback = os.Getenv("TIDEWAY_CALLBACK_URL")
 	outputs, err := action.Run(ctx, o.request(o.Files.Functions(ctx)), log)

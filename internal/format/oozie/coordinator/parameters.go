@@ -1,15 +1,16 @@
 package coordinator
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
 // reservedNames are those of the constants of expressions.
-var reservedNames = []string{
-	"KB", "MB", "GB", "TB", "PB", "DAYS", "HOURS", "MINUTES", "RECORDS", "MAP_IN", "MAP_OUT", "REDUCE_IN", "REDUCE_OUT", "GROUPS",
-	"YEAR", "MONTH", "DAY", "HOUR", "MINUTE",
-}
+var reservedNames = append(slices.Sorted(maps.Keys(wf.Constants)), "YEAR", "MONTH", "DAY", "HOUR", "MINUTE")
 
 // parameters sets the reader's properties: those given, over the defaults of root, which it returns.
 func (r *reader) parameters(root *xmltree.Element, given conf.Properties) conf.Properties {

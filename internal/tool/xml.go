@@ -1,0 +1,24 @@
+package tool
+
+import (
+	"encoding/xml"
+	"maps"
+	"slices"
+)
+
+// XML returns a file of Hadoop's configuration, sorted by name.
+func (p Properties) XML() []byte {
+	type property struct {
+		Name  string `xml:"name"`
+		Value string `xml:"value"`
+	}
+	var file struct {
+		XMLName    xml.Name   `xml:"configuration"`
+		Properties []property `xml:"property"`
+	}
+	for _, name := range slices.Sorted(maps.Keys(p)) {
+		file.Properties = append(file.Properties, property{name, p[name]})
+	}
+	content, _ := xml.MarshalIndent(file, "", "  ") // Strings always encode.
+	return content
+}
