@@ -249,7 +249,22 @@ tasks:
   by_default: {depends_on: local, spark: {app: sum.py, conf: *conf, args: [11, 0]}}
   failing: {depends_on: by_default, spark: {app: sum.py, conf: *conf, args: [5, 3]}}
 `)
+	s.write("dags/app/lib/say.py", `
+import sys
+from pyspark.sql import SparkSession
+
+spark = SparkSession.builder.getOrCreate()
+print(f"{spark.sparkContext.appName} counted {spark.range(int(sys.argv[1])).count()}")
+`)
+	s.writeWorkflow("app", `<start to="count"/><action name="count"><spark xmlns="uri:oozie:spark-action:0.2">
+		<master>local[1]</master><name>${wf:name()}</name><jar>say.py</jar>
+		<spark-opts>--conf spark.ui.enabled=false --conf spark.driver.host=127.0.0.1 --conf spark.driver.bindAddress=127.0.0.1</spark-opts>
+		<arg>${3 * 4}</arg></spark><ok to="end"/><error to="fail"/></action>`+killNode)
 	s.start("--tools", "spark-submit="+sparkSubmit)
+	action := s.trigger("app.workflow")
+	action.ends(models.RunSuccess)
+	assert.Contains(t, s.cli("tasks", "logs", action.dag, action.id, "count"), "test counted 12")
+
 	r := s.trigger("spark")
 	r.awaitTask("local", models.TaskSuccess)
 	r.awaitTask("by_default", models.TaskSuccess)

@@ -10,7 +10,7 @@ import (
 
 func TestOnlyAnExternalTaskLinksToItsJob(t *testing.T) {
 	t.Parallel()
-	page := taskPage{Outputs: fieldsOf(`{"report": "http://a.invalid/", "tracking_url": "http://rm.invalid/1", "url": "javascript:alert(1)"}`)}
+	page := taskPage{Outputs: fieldsOf([]byte(`{"report": "http://a.invalid/", "tracking_url": "http://rm.invalid/1", "url": "javascript:alert(1)"}`))}
 	assert.Empty(t, page.JobURL())
 	page.Kind = dag.ExternalTask
 	assert.Equal(t, "http://rm.invalid/1", page.JobURL())
