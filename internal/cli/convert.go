@@ -10,23 +10,25 @@ import (
 
 	converter "github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/convert/fromazkaban"
+	"github.com/tideway-scheduler/tideway/internal/convert/fromoozie"
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie"
 )
 
 func (a *app) convertCommand() *cobra.Command {
 	var out string
 	command := spec{
-		use: "convert PROJECT", short: "Write an Azkaban project as native DAG files",
-		long: "PROJECT is a folder or a zip file, and is not changed. The new folder gets a file for each flow, and the project's other files.\n" +
-			"The report lists what could not be carried over. If the project has errors, nothing is written and the exit status is 1.",
+		use: "convert PROJECT", short: "Write an Azkaban project or an Oozie application as native DAG files",
+		long: "PROJECT is a folder or a zip file, and is not changed. The new folder gets a file for each flow, workflow and coordinator,\n" +
+			"and the project's other files. " +
+			"The report lists what could not be carried over.\nIf the project has errors, nothing is written and the exit status is 1.",
 		example: "tideway convert sales.zip --out dags/sales",
 	}.command(func(_ context.Context, args []string) error {
 		if out == "" {
 			return usagef("missing --out, the folder to write to")
 		}
-		files, report, err := a.convertProject(args[0])
+		files, report, err := a.convertProject(args[0], out)
 		if err == nil && len(report.Errors) == 0 {
 			err = converter.Write(out, files)
 		}
@@ -47,7 +49,7 @@ func (a *app) convertCommand() *cobra.Command {
 }
 
 // convertProject returns a report whose positions open from where the project's path does.
-func (a *app) convertProject(path string) (converter.Files, *converter.Report, error) {
+func (a *app) convertProject(path, out string) (converter.Files, *converter.Report, error) {
 	loaded, err := dagbag.LoadProject(path, "", a.formats()...)
 	if err != nil {
 		return nil, nil, err
@@ -60,10 +62,20 @@ func (a *app) convertProject(path string) (converter.Files, *converter.Report, e
 	if err != nil {
 		return nil, nil, err
 	}
-	if project == nil || project.Format != azkaban.Syntax {
-		return nil, nil, fmt.Errorf("%s is no Azkaban project: name a folder or a zip file with .job files, or with .flow files and a .project file", path)
+	if out, err = filepath.Abs(out); err != nil {
+		return nil, nil, err
 	}
-	files, report := converter.Assemble(fromazkaban.Translate(project.Definitions, project.Files, a.azkaban), project.Files)
+	var translation converter.Translation
+	switch {
+	case project == nil:
+		return nil, nil, fmt.Errorf("%s is no Azkaban project and no Oozie application: name a folder or a zip file with .job files, "+
+			"with .flow files and a .project file, or with a workflow.xml", path)
+	case project.Format == oozie.Syntax:
+		translation = fromoozie.Translate(project.Definitions, project.Files, a.oozie, filepath.Base(out))
+	default:
+		translation = fromazkaban.Translate(project.Definitions, project.Files, a.azkaban)
+	}
+	files, report := converter.Assemble(translation, project.Files)
 	for i := range report.Notes {
 		report.Notes[i].File = project.Openable(report.Notes[i].File)
 	}
@@ -91,7 +103,7 @@ func printConversion(w io.Writer, report *converter.Report) {
 	}
 	fmt.Fprintf(w, "%s written, %s copied, %s", dag.Count(len(report.Dags), "DAG"), dag.Count(len(report.Copied), "file"), dag.Count(len(report.Notes), "note"))
 	if failing > 0 {
-		fmt.Fprintf(w, "; %s not converted, and will fail until written", dag.Count(failing, "job"))
+		fmt.Fprintf(w, "; %s not converted, and will fail until written", dag.Count(failing, "task"))
 	}
 	fmt.Fprintln(w)
 }

@@ -12,12 +12,18 @@ import (
 // DAG is a DAG file that is to be written. A key whose field is zero is left out.
 type DAG struct {
 	// Name is what the file is called after. It must be fit for an id.
-	Name    string
+	Name string
+	// ID is for a format whose DAGs name each other, which must then work from any folder.
+	ID      models.DagID
 	Comment string
 	// At is where the original begins.
 	At dag.Position
 
-	Quartz, Timezone              string
+	// Schedule is a cron or a duration.
+	Schedule, Quartz, Timezone    string
+	Start, End                    time.Time
+	Catchup                       Verbatim
+	Paused                        bool
 	Overlap                       dag.Overlap
 	MaxActiveRuns, MaxActiveTasks int
 	Timeout                       time.Duration
@@ -49,12 +55,14 @@ type Webhook struct {
 	Headers   map[string]Text
 }
 
-// Task is a task of a DAG. Without Run it does nothing.
+// Task is a task of a DAG. Without Run or Kind it does nothing.
 type Task struct {
 	ID             models.TaskID
 	Comment, Group string
 	DependsOn      []models.TaskID
-	Rule           dag.TriggerRule
+	// When has the conditions of those edges that have one.
+	When map[models.TaskID]dag.EdgeCondition
+	Rule dag.TriggerRule
 	// If is an expression.
 	If           string
 	AllowFailure bool
@@ -64,12 +72,20 @@ type Task struct {
 	Shell        string
 	Run          Text
 	Webhooks     []Webhook
+	// Kind is the key of any kind but run, and Body its value.
+	Kind    string
+	Body    Value
+	Message Text
+	ForEach List
+	Timeout time.Duration
 }
 
 // Retry says how a task is repeated after a failure.
 type Retry struct {
 	Limit int
 	Delay time.Duration
+	// Backoff doubles the delay after each failure.
+	Backoff bool
 }
 
 // Fail makes the task one that says why it could not be converted, and fails.

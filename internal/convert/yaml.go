@@ -9,17 +9,19 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
 // encode returns the content of the DAG's file. files is the value of that key.
 func (d *DAG) encode(files []string) ([]byte, error) {
 	shared := d.shared()
-	root := newMapping()
+	root := newMapping().set("id", optional(d.ID)).set("paused", flag(d.Paused)).set("schedule", optional(d.Schedule))
 	if d.Quartz != "" {
 		root.set("schedule", newMapping().set("quartz", text(d.Quartz)).inline())
 	}
-	root.set("timezone", optional(d.Timezone)).set("max_active_runs", count(d.MaxActiveRuns)).set("overlap", optional(d.Overlap))
+	root.set("timezone", optional(d.Timezone)).set("start_date", date(d.Start)).set("end_date", date(d.End)).set("catchup", d.Catchup.node())
+	root.set("max_active_runs", count(d.MaxActiveRuns)).set("overlap", optional(d.Overlap))
 	root.set("max_active_tasks", count(d.MaxActiveTasks))
 	if d.Timeout > 0 {
 		root.set("timeout", duration(d.Timeout))
@@ -38,7 +40,7 @@ func (d *DAG) encode(files []string) ([]byte, error) {
 
 // shared returns the retries and fixed variables that all of several commands have, which are written once.
 func (d *DAG) shared() (shared Task) {
-	commands := slices.DeleteFunc(slices.Clone(d.Tasks), func(t *Task) bool { return len(t.Run) == 0 })
+	commands := slices.DeleteFunc(slices.Clone(d.Tasks), func(t *Task) bool { return len(t.Run) == 0 && slices.Contains([]string{"", "switch", "end"}, t.Kind) })
 	if len(commands) < 2 {
 		return shared
 	}
@@ -67,16 +69,35 @@ func (t Task) without(shared Task) Task {
 }
 
 func (t Task) node() *yaml.Node {
-	m := newMapping().set("group", optional(t.Group)).set("depends_on", list(t.DependsOn))
+	m := newMapping().set("group", optional(t.Group)).set("depends_on", t.edges())
 	m.set("trigger_rule", optional(t.Rule)).set("if", optional(t.If)).set("allow_failure", flag(t.AllowFailure)).setRetry(t.Retry)
 	write := Text.Template
 	all := Join(slices.AppendSeq([]Text{t.Run, t.Cwd, t.RunAs}, maps.Values(t.Env)), " ")
-	if len(t.Webhooks) == 0 && !all.Has(ExpressionPart) && LooksLikeTemplate(all.literals()) {
+	if len(t.Webhooks) == 0 && t.Kind == "" && !all.Has(ExpressionPart) && LooksLikeTemplate(all.literals()) {
 		write = Text.literals
 		m.set("template", &yaml.Node{Kind: yaml.ScalarNode, Value: "false"})
 	}
 	m.set("run_as", optional(write(t.RunAs))).set("cwd", optional(write(t.Cwd))).set("env", texts(t.Env, write))
+	if m.set("for_each", t.ForEach.node()); t.Kind != "" {
+		m.set(t.Kind, t.Body.node()).set("message", t.Message.node())
+	}
+	if t.Timeout > 0 {
+		m.set("timeout", duration(t.Timeout))
+	}
 	return m.set("shell", optional(t.Shell)).set("run", script(write(t.Run))).set("notify", webhooks(t.Webhooks)).Node
+}
+
+func (t Task) edges() *yaml.Node {
+	node := list(t.DependsOn)
+	for i, from := range t.DependsOn {
+		if when := t.When[from]; when != dag.OnResult {
+			node.Content[i] = newMapping().set("task", text(from)).set("when", text(when)).inline()
+			if len(t.DependsOn) > 1 {
+				node.Style = 0
+			}
+		}
+	}
+	return node
 }
 
 // mapping keeps its keys in the order in which they are set.
@@ -94,7 +115,7 @@ func (m mapping) set(key string, value *yaml.Node) mapping {
 
 func (m mapping) setRetry(retry Retry) mapping {
 	if retry.Limit > 0 {
-		m.set("retries", count(retry.Limit)).set("retry_delay", duration(retry.Delay))
+		m.set("retries", count(retry.Limit)).set("retry_delay", duration(retry.Delay)).set("retry_backoff", flag(retry.Backoff))
 	}
 	return m
 }
@@ -151,6 +172,13 @@ func flag(on bool) *yaml.Node {
 }
 
 func duration(d time.Duration) *yaml.Node { return text(timetable.FormatDuration(d)) }
+
+func date(t time.Time) *yaml.Node {
+	if t.IsZero() {
+		return nil
+	}
+	return text(t.UTC().Format(time.RFC3339))
+}
 
 func list[T ~string](items []T) *yaml.Node {
 	if len(items) == 0 {

@@ -98,7 +98,7 @@ func (a *action) distcp() (tool.Tool, error) {
 func (a *action) sqoop() (tool.Tool, error) {
 	args := a.Body.Texts("arg")
 	if command := a.Body.TextOf("command"); strings.EqualFold(a.configuration.Get("oozie.action.sqoop.shellsplitter"), "true") {
-		words, err := splitWords(command)
+		words, err := SplitWords(command)
 		if err != nil {
 			return nil, coded(codeMainThrew, "command", err)
 		}

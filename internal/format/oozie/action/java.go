@@ -20,6 +20,6 @@ func (a *action) java() (tool.Tool, error) {
 
 // javaOptions reads both forms alike, since Oozie joins them into one line for a shell.
 func (a *action) javaOptions() ([]string, error) {
-	options, err := splitWords(strings.Join(a.Body.Texts("java-opts", "java-opt"), " "))
+	options, err := SplitWords(strings.Join(a.Body.Texts("java-opts", "java-opt"), " "))
 	return options, coded(codeMainThrew, "java-opts", err)
 }

@@ -51,7 +51,7 @@ func (a *action) addSparkOptions(job *tool.Spark) {
 		"--jars": &job.Jars, "--py-files": &job.PyFiles, "--files": &job.Files, "--archives": &job.Archives,
 		"spark.jars": &job.Jars, "spark.submit.pyFiles": &job.PyFiles, "spark.files": &job.Files, "spark.yarn.dist.archives": &job.Archives,
 	}
-	options := splitSparkOptions(a.Body.TextOf("spark-opts"))
+	options := SplitSparkOptions(a.Body.TextOf("spark-opts"))
 	for len(options) > 1 {
 		name, value := options[0], options[1]
 		if name == "--conf" {
@@ -90,8 +90,8 @@ func (a *action) sparkFile(reference string) string {
 	return shipment{name: alias, place: place}.uri()
 }
 
-// splitSparkOptions cuts at each option that is outside double quotes. All the text up to the next is one value.
-func splitSparkOptions(text string) (args []string) {
+// SplitSparkOptions cuts at each option that is outside double quotes. All the text up to the next is one value.
+func SplitSparkOptions(text string) (args []string) {
 	start, quoted := 0, false
 	addValue := func(end int) {
 		if value := strings.TrimSpace(text[start:end]); value != "" {

@@ -16,8 +16,8 @@ func splitList(text string) (items []string) {
 	return items
 }
 
-// splitWords honours quotes and backslashes as a shell does, and expands nothing.
-func splitWords(text string) (words []string, err error) {
+// SplitWords honours quotes and backslashes as a shell does, and expands nothing.
+func SplitWords(text string) (words []string, err error) {
 	var word strings.Builder
 	var quote rune
 	var begun, escaped bool

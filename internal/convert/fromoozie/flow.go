@@ -1,0 +1,150 @@
+package fromoozie
+
+import (
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/convert"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/workflow"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const (
+	subWorkflow = "sub-workflow"
+	// No node has a dot in its name, so a task with a suffix cannot clash with one.
+	prepareSuffix = ".prepare"
+)
+
+// flow is a workflow while it is translated.
+type flow struct {
+	*unit
+	// order has each node that can be reached after all that lead to it, and without start.
+	order    []*workflow.Node
+	incoming map[string][]edge
+	// node is the one that is being written.
+	node *workflow.Node
+	// detours has what detour has found.
+	detours map[string]string
+}
+
+func newFlow(u *unit) *flow {
+	f := &flow{unit: u, incoming: map[string][]edge{}, detours: map[string]string{}}
+	u.function = f.function
+	seen := map[string]bool{}
+	var visit func(name string)
+	visit = func(name string) {
+		if seen[name] {
+			return
+		}
+		seen[name] = true
+		for _, next := range slices.Backward(u.Workflow.Node(name).Transitions) {
+			visit(next)
+		}
+		f.order = append(f.order, u.Workflow.Node(name))
+	}
+	visit(u.Workflow.Nodes[0].Transitions[0])
+	slices.Reverse(f.order)
+	for _, node := range f.order {
+		f.addEdgesFrom(node)
+	}
+	return f
+}
+
+func (f *flow) addNodes() {
+	f.dropSLA(f.Workflow.SLA)
+	for _, node := range f.order {
+		f.node, f.at = node, node.At
+		task := &convert.Task{ID: models.TaskID(node.Name)}
+		var groups [][]edge
+		var prepare convert.Value
+		written := f.fill(task, func() {
+			groups = f.groupsOf(node)
+			prepare = f.write(task)
+		})
+		first := task
+		if hasPrepare(node) {
+			first = &convert.Task{ID: task.ID + prepareSuffix}
+			if task.DependsOn = []models.TaskID{first.ID}; written {
+				first.Kind, first.Body, first.Retry = "fs", prepare, task.Retry
+			} else {
+				first.Comment = "Write the <prepare> of the next task here."
+			}
+		}
+		f.connect(first, groups)
+		if f.out.Tasks = append(f.out.Tasks, first); first != task {
+			f.out.Tasks = append(f.out.Tasks, task)
+		}
+	}
+}
+
+func hasPrepare(node *workflow.Node) bool {
+	return len(node.Body.Child("prepare").All("delete", "mkdir")) > 0
+}
+
+// write gives a task its kind, and returns the operations of an action's <prepare>.
+func (f *flow) write(task *convert.Task) (prepare convert.Value) {
+	switch node := f.node; node.Kind {
+	case workflow.End:
+		end(task, models.RunSuccess, nil)
+	case workflow.Kill:
+		var message convert.Text
+		if obstacle := f.attempt(func() { message = f.text(node.Message) }); obstacle != nil {
+			message = convert.Literal(node.Message)
+			f.notef(convert.Changed, "the message is kept as it is written, since %s", obstacle.Message)
+		}
+		end(task, models.RunFailed, message)
+	case workflow.Decision:
+		var cases convert.List
+		for i, to := range node.Transitions {
+			target := convert.Verbatim(f.chosen(node, to))
+			if i == len(node.Cases) {
+				cases = append(cases, convert.Fields{}.With("else", target))
+				continue
+			}
+			f.at = node.Cases[i].At
+			cases = append(cases, convert.Fields{}.With("if", convert.Verbatim(f.condition(node.Cases[i].Text))).With("then", target))
+		}
+		task.Kind, task.Body = "switch", cases
+	case workflow.Action:
+		return f.writeAction(task)
+	default:
+	}
+	return nil
+}
+
+// upstream returns the nodes that lead to the one that is being written, the nearest first.
+func (f *flow) upstream() (nodes []*workflow.Node) {
+	leads := map[string]bool{f.node.Name: true}
+	for _, node := range slices.Backward(f.order) {
+		if slices.ContainsFunc(node.Transitions, func(to string) bool { return leads[to] }) {
+			leads[node.Name], nodes = true, append(nodes, node)
+		}
+	}
+	return nodes
+}
+
+// reachedBy reports whether a run can come to the node that is being written by the transitions that next gives.
+func (f *flow) reachedBy(next func(*workflow.Node) []string) bool {
+	reached := map[string]bool{f.order[0].Name: true}
+	for _, node := range f.order {
+		for _, to := range next(node) {
+			reached[to] = reached[to] || reached[node.Name]
+		}
+	}
+	return reached[f.node.Name]
+}
+
+// withoutError returns the transitions that a node takes when it has not failed.
+func withoutError(node *workflow.Node) []string {
+	if node.Kind == workflow.Action {
+		return node.Transitions[:1]
+	}
+	return node.Transitions
+}
+
+// withoutChoice is withoutError that also stops at a decision.
+func withoutChoice(node *workflow.Node) []string {
+	if node.Kind == workflow.Decision {
+		return nil
+	}
+	return withoutError(node)
+}

@@ -1,0 +1,171 @@
+package fromoozie
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/convert"
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
+	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
+)
+
+var reference = regexp.MustCompile(`\$\{[^}$ ]+\}`)
+
+// givenIn returns the properties that a call sets, other than to themselves, or that the files do not agree on.
+func givenIn(all []*oozie.Definition) map[string]bool {
+	given, seen := map[string]bool{}, conf.Properties{}
+	for _, d := range all {
+		for name, text := range d.Properties {
+			if other, found := seen[name]; found && other != text && !strings.HasSuffix(name, ".application.path") {
+				given[name] = true
+			}
+			seen[name] = text
+		}
+		for _, property := range handedOver(d) {
+			given[property.Name] = given[property.Name] || property.Value != "${"+property.Name+"}"
+		}
+	}
+	return given
+}
+
+// handedOver returns the configurations of all the calls in a definition.
+func handedOver(d *oozie.Definition) (all []setting) {
+	if d.Coordinator != nil {
+		if d.Root != nil {
+			return settingsIn(d.Root.Child("action").Child("workflow"))
+		}
+		for _, property := range d.Coordinator.Configuration {
+			all = append(all, setting{property, d.At})
+		}
+		return all
+	}
+	for _, node := range d.Workflow.Nodes {
+		if node.Type == subWorkflow {
+			all = append(all, settingsIn(node.Body)...)
+		}
+	}
+	return all
+}
+
+// setting is a <property> as it is written.
+type setting struct {
+	coordinator.Property
+	at dag.Position
+}
+
+// settingsIn returns those of an element's <configuration>.
+func settingsIn(parent *xmltree.Element) []setting { return settingsOf(parent.Child("configuration")) }
+
+func settingsOf(configuration *xmltree.Element) (all []setting) {
+	for _, e := range configuration.All("property") {
+		all = append(all, setting{coordinator.Property{Name: e.TextOf("name"), Value: e.TextOf("value")}, e.At})
+	}
+	return all
+}
+
+// property returns a parameter. One that is made of others is written out, so that it still follows them.
+func (u *unit) property(name string, optional bool) convert.Text {
+	return u.expand(name, optional, map[string]bool{})
+}
+
+// expand takes the names that are being written out, which ends a cycle.
+func (u *unit) expand(name string, optional bool, open map[string]bool) (text convert.Text) {
+	const maxParts = 1000
+	written, known := u.Properties[name]
+	if !reference.MatchString(written) || u.given[name] && u.Workflow != nil || open[name] {
+		return u.declare(name, known || optional)
+	}
+	open[name] = true
+	defer delete(open, name)
+	for rest := strings.TrimSpace(written); ; {
+		at := reference.FindStringIndex(rest)
+		if at == nil || u.obstacle != nil {
+			return convert.Concat(text, convert.Literal(rest))
+		}
+		inner := rest[at[0]+2 : at[1]-1]
+		if u.Properties[inner] == "" && !u.given[inner] {
+			return convert.Concat(text, convert.Literal(rest))
+		}
+		if text, rest = convert.Concat(text, convert.Literal(rest[:at[0]]), u.expand(inner, false, open)), rest[at[1]:]; len(text) > maxParts {
+			u.refuse("the property %s is made of too many others", name)
+		}
+	}
+}
+
+func (u *unit) declare(name string, hasDefault bool) convert.Text {
+	if err := dag.CheckName(name); err != nil {
+		u.refuse("the property %q cannot be a parameter: %v", name, err)
+	}
+	if !hasDefault && u.Coordinator != nil {
+		u.refuse("the property %s has no value: set it in job.properties, and convert again", name)
+	}
+	if old, declared := u.params[name]; !declared || old.Required {
+		u.params[name] = convert.Param{Name: name, Default: u.Properties.Get(name), Required: !hasDefault}
+	}
+	return convert.Expression(convert.Member("params", name))
+}
+
+// usual returns the value of a part in a run that is given no parameters, if that is known.
+func (u *unit) usual(part convert.Part) (string, bool) {
+	if part.Kind == convert.LiteralPart {
+		return part.Source, true
+	}
+	for name, param := range u.params {
+		if part.Source == convert.Member("params", name) {
+			return param.Default, !param.Required && (!u.given[name] || u.Coordinator != nil)
+		}
+	}
+	return "", false
+}
+
+// fixed evaluates now what shapes a task, such as the name of a file or of a program.
+func (u *unit) fixed(text string) string {
+	result, err := el.Evaluate(text, u.fixedEnv())
+	if err != nil {
+		u.refuse("%.100s must be known before a run: %v", text, err)
+	}
+	return strings.TrimSpace(result)
+}
+
+func (u *unit) fixedEnv() *el.Env {
+	lookUp := func(name string) (el.Value, bool) {
+		if constant, found := wf.Constants[name]; found {
+			return constant, true
+		}
+		text, found := u.Properties.Lookup(name)
+		if u.given[name] && u.Workflow != nil {
+			u.notef(convert.Changed, "%s is taken to be %q here, whatever a caller sets it to", name, text)
+		}
+		return text, found
+	}
+	property := el.OfText(func(name string) (el.Value, error) {
+		if text, _ := lookUp(name); text != "" {
+			return text, nil
+		}
+		return nil, nil
+	})
+	env := constants()
+	env.Variable, env.Functions["wf:conf"], env.Functions["coord:conf"] = lookUp, property, property
+	for call, name := range propertyCalls {
+		env.Functions[call] = el.Constant(u.Properties.Get(name))
+	}
+	return env
+}
+
+// propertyCalls are the functions that give a property.
+var propertyCalls = map[string]string{"wf:user": conf.User, "coord:user": conf.User, "wf:appPath": conf.WorkflowPath}
+
+// constants returns what is the same in every run.
+func constants() *el.Env {
+	functions := wf.BasicFunctions()
+	delete(functions, "timestamp")
+	return &el.Env{Functions: functions, Variable: func(name string) (el.Value, bool) {
+		constant, found := wf.Constants[name]
+		return constant, found
+	}}
+}

@@ -1,0 +1,133 @@
+package fromoozie
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/convert"
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+)
+
+const (
+	day = 24 * time.Hour
+	// manyRuns stands for no limit, which a DAG file cannot say.
+	manyRuns = 1000
+)
+
+func (t *timed) setSchedule() {
+	spec, out := t.DAG.Schedule, t.out
+	t.moveTo(t.Root)
+	t.zone, _ = timetable.LoadZone(spec.Zone) // It has been read.
+	if spec.UTCCron.Expr != "" {
+		t.setCron(strings.Fields(spec.UTCCron.Expr), spec.Start)
+	} else {
+		t.setStride(spec.Stride)
+	}
+	if t.zone.String() != "UTC" {
+		out.Timezone = t.zone.String()
+	}
+	t.sample(spec)
+	out.Paused, out.MaxActiveRuns = t.DAG.Paused, cmp.Or(t.DAG.MaxActiveRuns, manyRuns)
+	if throttle := t.Root.Child("controls").Child("throttle"); throttle != nil {
+		t.notes = append(t.notes, convert.Notef(convert.Dropped, throttle.At, "<throttle> has no counterpart: runs that wait now count towards max_active_runs"))
+	}
+	if out.Schedule+out.Quartz == "" {
+		t.notef(convert.Dropped, "no native schedule fires at the times of this frequency, so the DAG has none: write one")
+		return
+	}
+	out.Start, out.End, out.Catchup = t.samples[0], spec.End, "true"
+	if out.End.Before(out.Start) {
+		out.Start = spec.Start
+	}
+	t.moveTo(t.Root.Child("controls").Child("execution"))
+	switch t.Coordinator.Controls.Execution {
+	case coordinator.LastOnly:
+		out.Catchup, out.Overlap = "latest", dag.OverlapLatest
+	case coordinator.None:
+		out.Catchup, out.Overlap = "", dag.OverlapSkip
+	case coordinator.LIFO:
+		t.notef(convert.Changed, "LIFO has no counterpart: the oldest run now goes first")
+	default:
+	}
+}
+
+// setCron keeps a cron in UTC, where Oozie matches it.
+func (t *timed) setCron(fields []string, start time.Time) {
+	if changesClocks(t.zone, start) {
+		t.notef(convert.Changed, "the cron now stays on UTC all year: to follow the clocks of %s, write it in that zone", t.zone)
+	}
+	t.zone = time.UTC
+	if fields[4] == "*" && fields[2] != "?" {
+		fields[4] = "?"
+	} else if fields[2] == "*" && fields[4] != "?" {
+		fields[2] = "?"
+	}
+	quartz := "0 " + strings.Join(fields, " ")
+	if _, err := timetable.New(timetable.Spec{Quartz: quartz}); err == nil {
+		t.out.Quartz = quartz
+	}
+}
+
+func changesClocks(zone *time.Location, from time.Time) bool {
+	_, until := from.In(zone).ZoneBounds()
+	return !until.IsZero()
+}
+
+func (t *timed) setStride(s timetable.Stride) {
+	first, days := s.From.In(t.zone), s.Count
+	if s.Unit == timetable.Week {
+		days *= 7
+	}
+	clock := fmt.Sprintf("%d %d ", first.Minute(), first.Hour())
+	switch {
+	case s.Unit == timetable.Minute:
+		t.out.Schedule = timetable.FormatDuration(time.Duration(s.Count) * time.Minute)
+	case s.Unit == timetable.Month:
+		t.out.Schedule = monthly(clock, first, s.Count)
+	case days == 1:
+		t.out.Schedule = clock + "* * *"
+	case days == 7:
+		t.out.Schedule = clock + "* * " + strconv.Itoa(int(first.Weekday()))
+	default:
+		if t.out.Schedule = strconv.Itoa(days) + "d"; changesClocks(t.zone, first) {
+			t.notef(convert.Changed, "every %d days are now as many times 24 hours, so the local time moves with the clocks", days)
+		}
+	}
+}
+
+// monthly returns "" for times that no cron has.
+func monthly(clock string, first time.Time, count int) string {
+	if 12%count != 0 || first.Day() == 29 || first.Day() == 30 {
+		return ""
+	}
+	months := []string{"*"}
+	if count > 1 {
+		months = nil
+		for month := (int(first.Month())-1)%count + 1; month <= 12; month += count {
+			months = append(months, strconv.Itoa(month))
+		}
+	}
+	return clock + strings.Replace(strconv.Itoa(first.Day()), "31", "L", 1) + " " + strings.Join(months, ",") + " *"
+}
+
+// sample looks past the end too, as that is likely to be moved.
+func (t *timed) sample(spec timetable.Spec) {
+	const inARow, spread = 60, 160
+	spec.End = time.Time{}
+	table, _ := timetable.New(spec) // It has been read.
+	var after time.Time
+	for i := range inARow + spread {
+		tick, more := table.Next(after)
+		if !more {
+			return
+		}
+		if t.samples, after = append(t.samples, tick.Logical.In(t.zone)), tick.Fire; i >= inARow {
+			after = after.Add(5*day + 7*time.Hour)
+		}
+	}
+}

@@ -1,0 +1,163 @@
+package fromoozie
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/convert"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+)
+
+// kind is the type of a value, which is known for each expression since all properties are text.
+type kind int
+
+const (
+	textKind kind = iota
+	nullKind
+	boolKind
+	intKind
+	floatKind
+	// timeKind is text to Oozie. Its code gives a time, whose wall clock is what would be written.
+	timeKind
+)
+
+const timeFormat = "%Y-%m-%dT%H:%MZ"
+
+// value is a translated expression.
+type value struct {
+	kind kind
+	// text is for textKind, and code for the others.
+	text convert.Text
+	code string
+	// isNull is a condition for text that may be null, which then reads as empty.
+	isNull string
+	// output is set for text that is one output of a task, and reads it.
+	output string
+}
+
+func textOf(text convert.Text) value { return value{text: text} }
+
+func codef(k kind, format string, args ...any) value {
+	code := fmt.Sprintf(format, args...)
+	if k == textKind {
+		return textOf(convert.Expression(code))
+	}
+	return value{kind: k, code: code}
+}
+
+// orNull marks text that is null when it is empty.
+func orNull(v value) value {
+	v.isNull = v.operand() + ` == ""`
+	return v
+}
+
+func constant(v el.Value) value {
+	switch v := v.(type) {
+	case nil:
+		return value{kind: nullKind}
+	case bool:
+		return codef(boolKind, "%t", v)
+	case int64:
+		return codef(intKind, "%d", v)
+	case float64:
+		return codef(floatKind, "%s", el.ToText(v))
+	default:
+		return textOf(convert.Literal(el.ToText(v)))
+	}
+}
+
+// literal returns text that has no expressions.
+func literal(text convert.Text) (string, bool) {
+	if len(text) == 0 {
+		return "", true
+	}
+	return text[0].Source, !text.Has(convert.ExpressionPart)
+}
+
+// codeOf returns one expression for all of a text.
+func codeOf(text convert.Text) string {
+	var terms []string
+	for _, part := range text {
+		switch {
+		case part.Kind == convert.LiteralPart:
+			terms = append(terms, strconv.Quote(part.Source))
+		case len(text) > 1:
+			terms = append(terms, grouped(part.Source))
+		default:
+			terms = append(terms, part.Source)
+		}
+	}
+	return cmp.Or(strings.Join(terms, " + "), `""`)
+}
+
+var quoted = regexp.MustCompile(`"(\\.|[^"\\])*"`)
+
+// grouped puts parentheses round code that has an operator at its top, where alone it can have a space.
+func grouped(code string) string {
+	depth := 0
+	for _, c := range quoted.ReplaceAllString(code, "") {
+		switch {
+		case c == '(' || c == '[':
+			depth++
+		case c == ')' || c == ']':
+			depth--
+		case c == ' ' && depth == 0:
+			return "(" + code + ")"
+		}
+	}
+	return code
+}
+
+func (v value) operand() string {
+	if v.kind == textKind {
+		return grouped(codeOf(v.text))
+	}
+	return grouped(v.code)
+}
+
+func (u *unit) asText(v value) convert.Text {
+	switch v.kind {
+	case textKind, nullKind:
+		return v.text
+	case timeKind:
+		return convert.Expression(fmt.Sprintf("strftime(%s, %q)", v.code, timeFormat))
+	case floatKind:
+		u.notef(convert.Changed, "a decimal number is no longer written as Java does: 2.0 becomes 2")
+	default:
+	}
+	if _, err := strconv.Atoi(v.code); err == nil || v.code == "true" || v.code == "false" {
+		return convert.Literal(v.code)
+	}
+	return convert.Expression("string(" + v.code + ")")
+}
+
+// as coerces a value by the rules of EL, and returns its code.
+func (u *unit) as(k kind, v value) string {
+	switch {
+	case k == textKind:
+		return codeOf(u.asText(v))
+	case v.kind == k || k == floatKind && v.kind == intKind:
+		return v.code
+	case v.kind == nullKind && k == boolKind:
+		return "false"
+	case v.kind == nullKind:
+		return "0"
+	case v.kind != textKind:
+		return u.refuse("an expression takes a value for one of another type").code
+	case k == boolKind:
+		return "lower(" + codeOf(v.text) + `) == "true"`
+	}
+	code := codeOf(v.text)
+	if v.output != "" {
+		code = v.output + " ?? 0"
+	} else if v.isNull != "" {
+		code = v.operand() + ` == "" ? "0" : ` + v.operand()
+	}
+	if k == intKind {
+		return "int(" + code + ")"
+	}
+	return "float(" + code + ")"
+}

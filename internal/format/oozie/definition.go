@@ -1,0 +1,58 @@
+package oozie
+
+import (
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/workflow"
+	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
+)
+
+// Definition is a compiled DAG with what it was made from, for those who translate it.
+type Definition struct {
+	dag.Definition
+	// File is the path of its XML within the project. One of Workflow and Coordinator is set.
+	File        string
+	Workflow    *workflow.Workflow
+	Coordinator *coordinator.Coordinator
+	// Root is that of the file, or nil if it lies outside the project.
+	Root *xmltree.Element
+	// Properties are those of a run that is given none. Own are the ones that it also has when another starts it, and
+	// Defaults those of config-default.xml and its like.
+	Properties, Own, Defaults conf.Properties
+
+	from locator
+}
+
+// Definitions is Read that also returns each of the DAGs as a Definition.
+func (f Format) Definitions(files dag.ProjectFiles) ([]*Definition, dag.Parsed) {
+	p, parsed := f.open(files), f.Read(files)
+	var all []*Definition
+	for _, compiled := range parsed.Definitions {
+		a := applicationIn(compiled.DAG)
+		d := &Definition{Definition: compiled, File: a.file, Properties: a.known(), Own: conf.Merge(a.parameters, a.defaults), Defaults: a.defaults}
+		d.from = p.locator(a.dir(), folderOf(d.Properties.Get(a.kind.pathKey)))
+		if document := p.document(a.file); document != nil {
+			d.Root = document.root
+		}
+		if a.kind == workflowKind {
+			options := workflow.Options{Called: true, SkipForkJoin: strings.EqualFold(d.Properties.Get("oozie.wf.validate.ForkJoin"), "false")}
+			d.Workflow = workflow.Read(d.Root, options, new(fault.Report))
+		} else {
+			d.Coordinator, _ = loadPart[*coordinator.Coordinator](compiled.DAG, partsTable, "") // It has just been stored.
+		}
+		all = append(all, d)
+	}
+	return all, parsed
+}
+
+// URI returns what the application calls its folder.
+func (d *Definition) URI() string { return d.from.uri }
+
+// Callee returns the file of the workflow that an application path names, from the project's folder.
+func (d *Definition) Callee(uri string) (string, error) {
+	return d.from.workflow(uri, d.Coordinator != nil)
+}
