@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -81,6 +82,22 @@ func (t Text) Template() string {
 		}
 	}
 	return out.String()
+}
+
+// Code returns one expression for all of the text. term makes an expression fit to be added to text.
+func (t Text) Code(term func(source string) string) string {
+	var terms []string
+	for _, part := range t {
+		switch {
+		case part.Kind == LiteralPart:
+			terms = append(terms, strconv.Quote(part.Source))
+		case len(t) > 1:
+			terms = append(terms, term(part.Source))
+		default:
+			terms = append(terms, part.Source)
+		}
+	}
+	return cmp.Or(strings.Join(terms, " + "), `""`)
 }
 
 // literals returns the text without its other parts.

@@ -141,20 +141,7 @@ func (h hole) text() convert.Text {
 // expression returns the expression that gives marked text. There is none for the working directory.
 func (hs *holes) expression(marked string) (source string, ok bool) {
 	text := hs.value(marked)
-	var terms []string
-	for _, part := range text {
-		switch {
-		case part.Kind == convert.LiteralPart:
-			terms = append(terms, strconv.Quote(part.Source))
-		case len(text) > 1:
-			terms = append(terms, "string("+part.Source+")")
-		default:
-			terms = append(terms, part.Source)
-		}
-	}
-	if source = strings.Join(terms, " + "); source == "" {
-		source = `""`
-	}
+	source = text.Code(func(source string) string { return "string(" + source + ")" })
 	// A value that many others repeat could double the expression at each step.
 	return source, !text.Has(convert.VariablePart) && len(source) <= maxExpression
 }

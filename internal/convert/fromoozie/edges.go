@@ -120,14 +120,10 @@ func (f *flow) groupsOf(node *workflow.Node) [][]edge {
 // chosen returns the task that a switch names for a transition. A switch skips the children that it does not choose,
 // so one that can also be reached otherwise needs a task in between.
 func (f *flow) chosen(decision *workflow.Node, to string) string {
-	switch {
-	case len(f.incoming[to]) > 1:
+	if len(f.incoming[to]) > 1 {
 		return decision.Name + ".to." + to
-	case hasPrepare(f.Workflow.Node(to)):
-		return to + prepareSuffix
-	default:
-		return to
 	}
+	return string(entryOf(f.Workflow.Node(to)))
 }
 
 func (f *flow) connect(task *convert.Task, groups [][]edge) {

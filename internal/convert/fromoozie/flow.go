@@ -12,6 +12,7 @@ const (
 	subWorkflow = "sub-workflow"
 	// No node has a dot in its name, so a task with a suffix cannot clash with one.
 	prepareSuffix = ".prepare"
+	lookupSuffix  = ".lookup"
 )
 
 // flow is a workflow while it is translated.
@@ -22,6 +23,8 @@ type flow struct {
 	incoming map[string][]edge
 	// node is the one that is being written.
 	node *workflow.Node
+	// lookups has the commands that look for the paths which that node asks for.
+	lookups []convert.Text
 	// detours has what detour has found.
 	detours map[string]string
 }
@@ -52,7 +55,7 @@ func newFlow(u *unit) *flow {
 func (f *flow) addNodes() {
 	f.dropSLA(f.Workflow.SLA)
 	for _, node := range f.order {
-		f.node, f.at = node, node.At
+		f.node, f.at, f.lookups = node, node.At, nil
 		task := &convert.Task{ID: models.TaskID(node.Name)}
 		var groups [][]edge
 		var prepare convert.Value
@@ -61,18 +64,33 @@ func (f *flow) addNodes() {
 			prepare = f.write(task)
 		})
 		first := task
-		if hasPrepare(node) {
-			first = &convert.Task{ID: task.ID + prepareSuffix}
-			if task.DependsOn = []models.TaskID{first.ID}; written {
+		if id := entryOf(node); id != task.ID {
+			first, task.DependsOn = &convert.Task{ID: id}, []models.TaskID{id}
+			switch {
+			case !written:
+				first.Comment = "Write here what must be done before the next task."
+			case node.Kind == workflow.Decision:
+				first.Run = f.lookupScript()
+			default:
 				first.Kind, first.Body, first.Retry = "fs", prepare, task.Retry
-			} else {
-				first.Comment = "Write the <prepare> of the next task here."
 			}
 		}
 		f.connect(first, groups)
 		if f.out.Tasks = append(f.out.Tasks, first); first != task {
 			f.out.Tasks = append(f.out.Tasks, task)
 		}
+	}
+}
+
+// entryOf returns the first of a node's tasks, to which its transitions lead.
+func entryOf(node *workflow.Node) models.TaskID {
+	switch {
+	case hasPrepare(node):
+		return models.TaskID(node.Name + prepareSuffix)
+	case looksUp(node):
+		return models.TaskID(node.Name + lookupSuffix)
+	default:
+		return models.TaskID(node.Name)
 	}
 }
 

@@ -31,6 +31,11 @@ func (f *flow) function(c el.Call) (value, bool) {
 		node := f.earlier(f.name(c.Args[0]))
 		output := convert.Member(convert.Member("tasks", node)+".outputs", f.name(c.Args[1]))
 		return value{text: convert.Expression(output + ` ?? ""`), isNull: "(" + output + " ?? nil) == nil", output: output}, true
+	case existsCall:
+		if f.node.Kind != workflow.Decision {
+			return value{}, false
+		}
+		return f.exists(f.asText(f.value(c.Args[0]))), true
 	case "wf:lastErrorNode/0":
 		return f.lastError(), true
 	case "wf:errorMessage/1":

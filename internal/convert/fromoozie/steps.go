@@ -25,10 +25,8 @@ func (j *job) operations(parent *xmltree.Element) (list convert.List) {
 		j.at = e.At
 		at := func(attribute string) convert.Text {
 			uri := j.text(e.Attrs[attribute])
-			for _, part := range uri {
-				if usual, _ := j.usual(part); strings.ContainsAny(usual, "*?[{") && e.Name != "mkdir" && e.Name != "touchz" {
-					j.refuse("the step fs expands no pattern, as in <%s>: use a script", e.Name)
-				}
+			if j.hasPattern(uri) && e.Name != "mkdir" && e.Name != "touchz" {
+				j.refuse("the step fs expands no pattern, as in <%s>: use a script", e.Name)
 			}
 			return j.dataPath(uri, j.system)
 		}

@@ -1,11 +1,9 @@
 package fromoozie
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
-	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
@@ -77,21 +75,7 @@ func literal(text convert.Text) (string, bool) {
 	return text[0].Source, !text.Has(convert.ExpressionPart)
 }
 
-// codeOf returns one expression for all of a text.
-func codeOf(text convert.Text) string {
-	var terms []string
-	for _, part := range text {
-		switch {
-		case part.Kind == convert.LiteralPart:
-			terms = append(terms, strconv.Quote(part.Source))
-		case len(text) > 1:
-			terms = append(terms, grouped(part.Source))
-		default:
-			terms = append(terms, part.Source)
-		}
-	}
-	return cmp.Or(strings.Join(terms, " + "), `""`)
-}
+func codeOf(text convert.Text) string { return text.Code(grouped) }
 
 var quoted = regexp.MustCompile(`"(\\.|[^"\\])*"`)
 
