@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/convert"
 )
 
 // now takes the place of the clock, so that a retry or a backfill works on the same day.
@@ -161,25 +163,15 @@ var directives = map[string]string{
 // format gives each field a hole of its own, as the spaces between them may part arguments.
 func (hs *holes) format(time, pattern, inner string) (string, bool) {
 	var out strings.Builder
-	for quoted := false; pattern != ""; {
-		width := 1
-		switch c := pattern[0]; {
-		case strings.HasPrefix(pattern, "''"):
-			out.WriteByte(c)
-			width = 2
-		case c == '\'':
-			quoted = !quoted
-		case quoted || (c < 'a' || c > 'z') && (c < 'A' || c > 'Z'):
-			out.WriteByte(c)
-		default:
-			width = len(pattern) - len(strings.TrimLeft(pattern, pattern[:1]))
-			directive, known := directives[pattern[:width]]
-			if !known {
-				return "", false
-			}
+	for piece, isField := range convert.DatePattern(pattern) {
+		switch directive, known := directives[piece]; {
+		case !isField:
+			out.WriteString(piece)
+		case known:
 			out.WriteString(hs.mark(hole{kind: timeHole, source: time, format: directive, inner: inner}))
+		default:
+			return "", false
 		}
-		pattern = pattern[width:]
 	}
 	return out.String(), true
 }

@@ -167,23 +167,15 @@ var directives = map[string]string{
 // format translates a pattern of Java's SimpleDateFormat to one of strftime.
 func (t *timed) format(pattern string) string {
 	var out strings.Builder
-	for inQuotes := false; pattern != ""; {
-		first, length := pattern[:1], 1
-		switch {
-		case strings.HasPrefix(pattern, "''"):
-			out.WriteString(first)
-			length = 2
-		case first == "'":
-			inQuotes = !inQuotes
-		case inQuotes || strings.ToLower(first) == strings.ToUpper(first):
-			out.WriteString(strings.ReplaceAll(first, "%", "%%"))
+	for piece, isField := range convert.DatePattern(pattern) {
+		switch directive, known := directives[piece]; {
+		case !isField:
+			out.WriteString(strings.ReplaceAll(piece, "%", "%%"))
+		case known:
+			out.WriteString(directive)
 		default:
-			length = len(pattern) - len(strings.TrimLeft(pattern, first))
-			if out.WriteString(directives[pattern[:length]]); directives[pattern[:length]] == "" {
-				t.refuse("strftime has nothing for the %s of a date pattern", pattern[:length])
-			}
+			t.refuse("strftime has nothing for the %s of a date pattern: work it out in a script", piece)
 		}
-		pattern = pattern[length:]
 	}
 	return out.String()
 }
