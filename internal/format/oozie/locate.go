@@ -42,7 +42,8 @@ func (l locator) find(uri string, k *kind) (found location) {
 	if authority == "" && !path.IsAbs(wanted) {
 		return l.inDagFolder(path.Join(l.dir, wanted))
 	}
-	if disk, mapped := (files.System{Mapping: l.site.Paths}).Local(uri); mapped && !(l.uploaded && strings.HasPrefix(authority, "file:")) {
+	uploadReachesOut := l.uploaded && strings.HasPrefix(authority, "file:")
+	if disk, mapped := (files.System{Mapping: l.site.Paths}).Local(uri); mapped && !uploadReachesOut {
 		within, err := filepath.Rel(filepath.Join(l.site.DagFolder, string(l.project)), disk)
 		if err == nil && !l.uploaded {
 			found = l.inDagFolder(within)

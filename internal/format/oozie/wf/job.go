@@ -90,13 +90,11 @@ func Reads(texts ...string) (nodes []string, all bool) {
 // Env returns the job's variables and functions, with further ones such as those of fs:.
 func (j *Job) Env(further el.Functions) *el.Env {
 	env := &el.Env{Variable: j.variable, Functions: BasicFunctions()}
-	property := func(name string) (el.Value, error) { return orNull(j.Properties.Get(name)), nil }
-	named := func(name string) el.Function {
-		return el.Function{Call: func(el.Args) (el.Value, error) { return property(name) }}
-	}
+	property := func(name string) el.Value { return orNull(j.Properties.Get(name)) }
 	maps.Copy(env.Functions, el.Functions{
 		"wf:id": el.Constant(j.ID), "wf:run": el.Constant(int64(j.Run)), lastErrorNode: el.Constant(orNull(j.LastError)),
-		"wf:appPath": named(conf.WorkflowPath), "wf:user": named(conf.User), "wf:conf": el.OfText(property),
+		"wf:appPath": el.Constant(property(conf.WorkflowPath)), "wf:user": el.Constant(property(conf.User)),
+		"wf:conf":     el.OfText(func(name string) (el.Value, error) { return property(name), nil }),
 		"wf:group":    el.Constant(orNull(cmp.Or(j.Properties.Get("oozie.job.acl"), j.Properties.Get("group.name")))),
 		"wf:callback": el.OfText(func(string) (el.Value, error) { return j.Callback, nil }),
 
