@@ -125,6 +125,9 @@ func allows(task *dag.Task, outcomes map[models.TaskID]models.TaskState) bool {
 		}
 		finished++
 	}
+	if task.Quorum > 0 {
+		return succeeded >= task.Quorum
+	}
 	all := len(task.Upstream)
 	if task.Teardown != nil || all == 0 {
 		return finished == all
