@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -84,10 +85,7 @@ func (a *app) bench(ctx context.Context, names []string, size, rounds, workers i
 	report := benchReport{Mode: setup.Mode(), Slots: setup.Slots, Workloads: []bench.Tasks{}}
 	for _, name := range names {
 		a.remark("Measuring %s ...", name)
-		count := size
-		if count == 0 {
-			count = benchSizes[name]
-		}
+		count := cmp.Or(size, benchSizes[name])
 		if workload := benchShapes[name]; workload != nil {
 			var tasks bench.Tasks
 			tasks, err = bench.MeasureTasks(ctx, setup, workload(count), rounds)

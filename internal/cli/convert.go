@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	converter "github.com/tideway-scheduler/tideway/internal/convert"
+	"github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/convert/fromazkaban"
 	"github.com/tideway-scheduler/tideway/internal/convert/fromoozie"
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -30,7 +30,7 @@ func (a *app) convertCommand() *cobra.Command {
 		}
 		files, report, err := a.convertProject(args[0], out)
 		if err == nil && len(report.Errors) == 0 {
-			err = converter.Write(out, files)
+			err = convert.Write(out, files)
 		}
 		if err != nil {
 			return err
@@ -49,13 +49,13 @@ func (a *app) convertCommand() *cobra.Command {
 }
 
 // convertProject returns a report whose positions open from where the project's path does.
-func (a *app) convertProject(path, out string) (converter.Files, *converter.Report, error) {
+func (a *app) convertProject(path, out string) (convert.Files, *convert.Report, error) {
 	loaded, err := dagbag.LoadProject(path, "", a.formats()...)
 	if err != nil {
 		return nil, nil, err
 	}
 	if len(loaded.Errors) > 0 {
-		files, report := converter.Assemble(converter.Translation{Errors: loaded.Errors}, nil)
+		files, report := convert.Assemble(convert.Translation{Errors: loaded.Errors}, nil)
 		return files, report, nil
 	}
 	project, err := loaded.Contents()
@@ -65,7 +65,7 @@ func (a *app) convertProject(path, out string) (converter.Files, *converter.Repo
 	if out, err = filepath.Abs(out); err != nil {
 		return nil, nil, err
 	}
-	var translation converter.Translation
+	var translation convert.Translation
 	switch {
 	case project == nil:
 		return nil, nil, fmt.Errorf("%s is no Azkaban project and no Oozie application: name a folder or a zip file with .job files, "+
@@ -75,7 +75,7 @@ func (a *app) convertProject(path, out string) (converter.Files, *converter.Repo
 	default:
 		translation = fromazkaban.Translate(project.Definitions, project.Files, a.azkaban)
 	}
-	files, report := converter.Assemble(translation, project.Files)
+	files, report := convert.Assemble(translation, project.Files)
 	for i := range report.Notes {
 		report.Notes[i].File = project.Openable(report.Notes[i].File)
 	}
@@ -85,7 +85,7 @@ func (a *app) convertProject(path, out string) (converter.Files, *converter.Repo
 	return files, report, nil
 }
 
-func printConversion(w io.Writer, report *converter.Report) {
+func printConversion(w io.Writer, report *convert.Report) {
 	if len(report.Errors) > 0 {
 		printProblems(w, report.Errors, nil)
 		fmt.Fprintf(w, "%s, so nothing was written\n", dag.Count(len(report.Errors), "error"))
@@ -97,7 +97,7 @@ func printConversion(w io.Writer, report *converter.Report) {
 	failing := 0
 	for _, note := range report.Notes {
 		fmt.Fprintln(w, printable(fmt.Sprintf("%s: %s: %s", note.Position, note.Kind, note.Message)))
-		if note.Kind == converter.Fails {
+		if note.Kind == convert.Fails {
 			failing++
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/client"
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -151,7 +153,7 @@ func (l *labelledLines) Write(text []byte) (int, error) {
 
 // plainLine returns a line of a task's output as a terminal would have left it, with no colours or other commands.
 func plainLine(line string) string {
-	line = strings.TrimRight(stripStyles(line), "\r\n")
+	line = strings.TrimRight(ansi.Strip(line), "\r\n")
 	// A progress bar redraws its line.
 	return printable(line[strings.LastIndexByte(line, '\r')+1:])
 }

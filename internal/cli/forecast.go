@@ -93,7 +93,7 @@ func printForecast(w io.Writer, f *ops.Forecast, edited bool) {
 	}
 	busiest := table{{"BUSIEST AT", "RUNNING", "WAITING", "DAGS"}}
 	for _, load := range f.Busiest {
-		names := convert[string](load.Dags)
+		names := retype[string](load.Dags)
 		if load.AnotherProject {
 			names = append(names, "another project")
 		}

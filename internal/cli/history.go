@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -46,36 +45,5 @@ func historyCommand[In, Item any, P client.Paged[In]](a *app, h history[In, Item
 		return showList(a, items, h.empty, h.header, h.row)
 	})
 	command.Flags().Var(newNumber(limit), "limit", "at most `N`, or 0 for all (default: 50 on a terminal, else 1000)")
-	return command
-}
-
-func (a *app) auditCommand() *cobra.Command {
-	var query ops.AuditQuery
-	command := historyCommand(a, history[ops.AuditQuery, ops.AuditEntry]{
-		spec:  spec{use: "audit", short: "List who has changed what, the newest first", example: "tideway audit --project sales --since 2026-01-05"},
-		route: api.ListAudit, empty: "There are no such changes.", header: []string{"WHEN", "WHO", "VIA", "ACTION", "TARGET", "DETAIL"},
-		row: func(e *ops.AuditEntry) []string {
-			return []string{formatTime(&e.At), printable(e.Actor), printable(e.Via), string(e.Action), printable(e.Target), printable(fmt.Sprintf("%.100s", e.Detail))}
-		},
-	}, &query, nil)
-	declareProject(command, &query.Project, "only changes within this `PROJECT`")
-	command.Flags().Var(newName(&query.Actor), "user", "only changes by this `USER`")
-	command.Flags().Var(newName(&query.Action), "action", "only this `ACTION`, as in dag.pause")
-	command.Flags().StringVar(&query.Since, "since", "", "only changes from this `DATE` on")
-	return command
-}
-
-func (a *app) notificationsCommand() *cobra.Command {
-	var query ops.NotificationQuery
-	command := historyCommand(a, history[ops.NotificationQuery, ops.Notification]{
-		spec:  spec{use: "notifications [DAG_ID]", short: "List notifications, and why any was not sent", example: "tideway notifications --state failed"},
-		route: api.ListNotifications, empty: "There are no such notifications.", header: []string{"WHEN", "DAG", "RUN", "TASK", "EVENT", "CHANNEL", "STATE", "LAST ERROR"},
-		row: func(n *ops.Notification) []string {
-			return []string{
-				formatTime(&n.At), string(n.DagID), string(n.RunID), string(n.TaskID), string(n.Event), string(n.Channel), coloured(n.State), printable(n.LastError),
-			}
-		},
-	}, &query, &query.DagID)
-	command.Flags().Var(newChoice(&query.State, "", models.NotificationStates()...), "state", "only those in this `STATE`")
 	return command
 }

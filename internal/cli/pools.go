@@ -18,20 +18,6 @@ const (
 	mostSlots = 1_000_000
 )
 
-// listing makes a group list its things when it is given no command.
-func listing(group, list *cobra.Command) *cobra.Command {
-	unknown := group.RunE
-	group.AddCommand(list)
-	group.Example = list.Example
-	group.RunE = func(command *cobra.Command, args []string) error {
-		if len(args) > 0 {
-			return unknown(command, args)
-		}
-		return list.RunE(command, args)
-	}
-	return group
-}
-
 func (a *app) poolsCommand() *cobra.Command {
 	return listing(group("pools", "List and size the pools that limit tasks",
 		a.clientCommand(spec{
@@ -39,7 +25,9 @@ func (a *app) poolsCommand() *cobra.Command {
 			long: "SLOTS may be 0, which pauses the pool's tasks, or unlimited. A pool in _pools.yaml is changed there.",
 		}, a.setPool),
 		a.clientCommand(spec{use: "delete NAME", short: "Delete a pool; tasks that name it then fail", example: "tideway pools delete warehouse"}, a.deletePool),
-	), a.clientCommand(spec{use: "list", short: "List the pools and their use", example: "tideway pools list"}, a.listPools))
+	), listCommand(a, spec{use: "list", short: "List the pools and their use", example: "tideway pools list"}, api.ListPools,
+		"There are no pools. Define them in the DAG folder's _pools.yaml, or with `tideway pools set`.",
+		[]string{"POOL", "SLOTS", "USED", "DEFINED BY"}, poolRow))
 }
 
 func formatSlots(slots int) string {
@@ -49,19 +37,12 @@ func formatSlots(slots int) string {
 	return strconv.Itoa(slots)
 }
 
-func (a *app) listPools(ctx context.Context, c *client.Client, _ []string) error {
-	pools, err := client.List(ctx, c, api.ListPools, ops.Paging{})
-	if err != nil {
-		return err
+func poolRow(p *ops.Pool) []string {
+	source := "command"
+	if p.FromFile {
+		source = "_pools.yaml"
 	}
-	return showList(a, pools, "There are no pools. Define them in the DAG folder's _pools.yaml, or with `tideway pools set`.",
-		[]string{"POOL", "SLOTS", "USED", "DEFINED BY"}, func(p *ops.Pool) []string {
-			source := "command"
-			if p.FromFile {
-				source = "_pools.yaml"
-			}
-			return []string{string(p.Name), formatSlots(p.Slots), strconv.Itoa(p.Used), source}
-		})
+	return []string{string(p.Name), formatSlots(p.Slots), strconv.Itoa(p.Used), source}
 }
 
 func (a *app) setPool(ctx context.Context, c *client.Client, args []string) error {

@@ -69,7 +69,7 @@ func (a *app) roleChangeCommand(route api.Route[api.With[ops.RoleChange], ops.Ro
 		if (change.User == "") == (change.Group == "") {
 			return usagef("name either --user or --group")
 		}
-		change.Roles = convert[models.Role](strings.FieldsFunc(strings.ToLower(args[0]), func(r rune) bool { return r == ',' || r == ' ' }))
+		change.Roles = retype[models.Role](strings.FieldsFunc(strings.ToLower(args[0]), func(r rune) bool { return r == ',' || r == ' ' }))
 		done, err := client.Call(ctx, c, route, api.With[ops.RoleChange]{Body: change})
 		if err != nil {
 			return err
@@ -80,27 +80,4 @@ func (a *app) roleChangeCommand(route api.Route[api.With[ops.RoleChange], ops.Ro
 	command.Flags().Var(newName(&change.Group), "group", "the group's `NAME`")
 	declareProject(command, &change.Project, "the `PROJECT` that they are for (default: all)")
 	return command
-}
-
-func (a *app) groupsCommand() *cobra.Command {
-	return listing(group("groups", "Gather users who share roles",
-		a.memberCommand(api.AddMember, "is in", spec{
-			use: "add GROUP USER", short: "Put a user in a group", long: "A group exists while it has a member or a role.", example: "tideway groups add analysts ann",
-		}),
-		a.memberCommand(api.RemoveMember, "is no longer in", spec{use: "remove GROUP USER", short: "Take a user out of a group", example: "tideway groups remove analysts ann"}),
-	), listCommand(a, spec{use: "list", short: "List the groups", example: "tideway groups list"}, api.ListGroups,
-		"There are no groups.", []string{"GROUP", "MEMBERS", "ROLES"},
-		func(g *ops.Group) []string {
-			return []string{string(g.Name), dag.Join(g.Members), describeGrants(g.Grants)}
-		}))
-}
-
-func (a *app) memberCommand(route api.Route[ops.Member, ops.Member], result string, s spec) *cobra.Command {
-	return a.clientCommand(s, func(ctx context.Context, c *client.Client, args []string) error {
-		member, err := client.Call(ctx, c, route, ops.Member{Group: models.GroupName(args[0]), User: models.UserName(args[1])})
-		if err != nil {
-			return err
-		}
-		return a.tell(member, "User %s %s group %s.", member.User, result, member.Group)
-	})
 }

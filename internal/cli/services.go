@@ -3,18 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tideway-scheduler/tideway/internal/dagbag"
 	"github.com/tideway-scheduler/tideway/internal/metrics"
-	"github.com/tideway-scheduler/tideway/internal/notify"
 	"github.com/tideway-scheduler/tideway/internal/queue"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/scheduler"
@@ -98,14 +94,6 @@ func (a *app) schedulerCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) schedulerConfig(db *store.Store, q queue.Queue, registry *metrics.Registry, log *zap.Logger) scheduler.Config {
-	notifier := notify.New(notify.Config{Store: db, Languages: a.languages(), Keys: a.keys(), SMTP: a.smtp, From: a.smtpFrom, Log: log})
-	return scheduler.Config{
-		Store: db, Queue: q, Languages: a.languages(), Folder: dagbag.New(a.dags, db, log, a.formats()...), Retention: a.retention,
-		Notifier: notifier, Metrics: registry.Scheduler(), Log: log,
-	}
-}
-
 func (a *app) workerCommand() *cobra.Command {
 	command := spec{
 		use: "worker", short: "Run a cluster's tasks",
@@ -150,66 +138,4 @@ func (a *app) runWorker(ctx context.Context, home string, m *monitor, log *zap.L
 		config.Drain, config.Metrics = drain, m.registry
 		return worker.Run(ctx, config)
 	})
-}
-
-func migrate(ctx context.Context, db *store.Store, log *zap.Logger) error {
-	if err := db.Reserve(); err != nil {
-		return err
-	}
-	before, err := db.Migrate(ctx)
-	if err == nil && before.Have < before.Want && before.Have > 0 {
-		log.Info(fmt.Sprintf("migrated the database from schema version %d to %d", before.Have, before.Want))
-	}
-	return err
-}
-
-// withBackends opens the database and the queue for a service. One that cannot be reached at the start is an error.
-func (a *app) withBackends(ctx context.Context, log *zap.Logger, ready func(context.Context, *store.Store, *zap.Logger) error, run func(*store.Store, queue.Queue) error) error {
-	db, err := a.openStore(ctx)
-	if err != nil {
-		return unlessInterrupted(ctx, err)
-	}
-	defer db.Close()
-	// Redis is tried first, or a wrong URL would show only once the wait for the schema was over.
-	if err := a.pingRedis(ctx); err != nil {
-		return unlessInterrupted(ctx, err)
-	}
-	if err := ready(ctx, db, log); err != nil {
-		return unlessInterrupted(ctx, err)
-	}
-	q, err := a.openQueue(ctx, db, log)
-	if err != nil {
-		return unlessInterrupted(ctx, err)
-	}
-	defer q.Close()
-	return run(db, q)
-}
-
-// outwaitOutage keeps a worker with unreported results from failing at its start. They must reach the database
-// within a lease of its return, which whatever restarts the worker cannot be counted on for.
-func (a *app) outwaitOutage(ctx context.Context, home string, log *zap.Logger) {
-	for told := false; store.IsPostgres(a.db) && worker.HasResults(home); told = true {
-		db, err := a.openStore(ctx)
-		if err == nil {
-			db.Close()
-			err = a.pingRedis(ctx)
-		}
-		if err != nil && !told {
-			log.Warn("waiting, as there are results to report", zap.Error(err))
-		}
-		if err == nil || sleep(ctx, 200*time.Millisecond) != nil {
-			return
-		}
-	}
-}
-
-func (a *app) pingRedis(ctx context.Context) error {
-	if a.redis == "" {
-		return nil
-	}
-	q, err := queue.OpenRedis(ctx, a.redis, "ping", zap.NewNop())
-	if err != nil {
-		return err
-	}
-	return q.Close()
 }

@@ -6,17 +6,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/client"
-	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -94,96 +90,6 @@ func childOf(task *ops.TaskDetail) *ops.Child {
 		return nil
 	}
 	return task.Attempts[len(task.Attempts)-1].Child
-}
-
-func (a *app) renderTask(ctx context.Context, c *client.Client, ref ops.TaskRef, _ []string) error {
-	rendering, err := client.Call(ctx, c, api.RenderTask, ref)
-	if err != nil {
-		return err
-	}
-	return a.show(rendering, func(w io.Writer) {
-		for _, key := range slices.Sorted(maps.Keys(rendering.Values)) {
-			value, _ := dag.FormatValue(rendering.Values[key])
-			fmt.Fprintf(w, "# %s: %s\n", key, printable(value))
-		}
-		for _, name := range slices.Sorted(maps.Keys(rendering.Env)) {
-			fmt.Fprintf(w, "export %s=%s\n", name, shellWords(rendering.Env[name]))
-		}
-		for _, command := range rendering.Commands {
-			fmt.Fprintf(w, "# %s\n%s\n", command.Role, renderedText(&command))
-		}
-		if len(rendering.Values)+len(rendering.Commands) == 0 {
-			fmt.Fprintf(w, "# Task %s runs no command.\n", rendering.TaskName)
-		}
-	})
-}
-
-func renderedText(command *ops.RenderedCommand) string {
-	switch {
-	case command.Error != "":
-		return "# not yet known: " + printable(command.Error)
-	case command.Step != "":
-		input, _ := dag.EncodeValue(command.Input)
-		return string(command.Step) + " " + string(input)
-	case len(command.Args) > 0:
-		return shellWords(command.Args...)
-	default:
-		return strings.TrimSuffix(command.Script, "\n")
-	}
-}
-
-func shellWords(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		text, _ := syntax.Quote(word, syntax.LangBash)
-		quoted[i] = cmp.Or(text, strconv.Quote(word))
-	}
-	return strings.Join(quoted, " ")
-}
-
-func (a *app) clearCommand() *cobra.Command {
-	var request ops.ClearRange
-	var wait bool
-	command := a.taskCommand(spec{
-		use: "clear DAG_ID RUN_ID [TASK_ID]", short: "Run a task again",
-		long: "It gets a new budget of retries, and is stopped first if it runs. Its earlier attempts stay, with their logs.\n" +
-			"With --from and --to, leave RUN_ID out: the task is cleared in every run of those dates.",
-		example: "tideway tasks clear sales latest extract --downstream\ntideway tasks clear sales report --from 2026-01-01 --to 2026-01-31",
-	}, func(ctx context.Context, c *client.Client, ref ops.TaskRef, args []string) error {
-		if request.DateRange != (ops.DateRange{}) {
-			if len(args) != 2 || request.From == "" || request.To == "" || ref.Index.Given() || wait {
-				return usagef("a range takes DAG_ID TASK_ID --from DATE --to DATE, with no RUN_ID, --index or --wait")
-			}
-			return a.clearRange(ctx, c, api.ForDates{DagID: ref.DagID, TaskID: models.TaskID(args[1]), Body: request})
-		}
-		if len(args) != 3 {
-			return usagef("missing TASK_ID")
-		}
-		rerun, err := client.Call(ctx, c, api.ClearTask, api.ForTask[ops.Clear]{TaskRef: ref, Body: request.Clear})
-		if err != nil {
-			return err
-		}
-		return a.afterRerun(ctx, c, &rerun, request.DryRun, wait)
-	})
-	command.Use = "clear DAG_ID RUN_ID TASK_ID"
-	declareRetry(command, &request.Retry)
-	command.Flags().BoolVar(&request.Downstream, "downstream", false, "also clear all that lies behind it")
-	command.Flags().StringVar(&request.From, "from", "", "the first logical `DATE` of a range")
-	command.Flags().StringVar(&request.To, "to", "", "the last logical `DATE` of a range; without a time, all of that day")
-	command.Flags().BoolVar(&wait, "wait", false, "wait for the run to end")
-	return command
-}
-
-func (a *app) clearRange(ctx context.Context, c *client.Client, request api.ForDates) error {
-	reruns, err := client.Call(ctx, c, api.ClearTasks, request)
-	if err != nil {
-		return err
-	}
-	return a.show(reruns, func(w io.Writer) {
-		for i := range reruns {
-			fmt.Fprintln(w, describeRerun(&reruns[i], request.Body.DryRun))
-		}
-	})
 }
 
 func (a *app) markCommand() *cobra.Command {

@@ -144,10 +144,25 @@ func parseParams(pairs []string) (ops.Params, error) {
 	return params, err
 }
 
-func convert[To, From ~string](list []From) []To {
+// retype converts each element of a list of names.
+func retype[To, From ~string](list []From) []To {
 	converted := make([]To, len(list))
 	for i := range list {
 		converted[i] = To(list[i])
 	}
 	return converted
+}
+
+// listing makes a group list its things when it is given no command.
+func listing(group, list *cobra.Command) *cobra.Command {
+	unknown := group.RunE
+	group.AddCommand(list)
+	group.Example = list.Example
+	group.RunE = func(command *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return unknown(command, args)
+		}
+		return list.RunE(command, args)
+	}
+	return group
 }

@@ -79,7 +79,7 @@ func (a *app) createUserCommand() *cobra.Command {
 		use: "create NAME", short: "Add a user", example: "tideway users create ann --role read,execute --project sales",
 		long: "Without --password-stdin or --oidc, it prints a link by which they sign in and choose a password.",
 	}, func(ctx context.Context, c *client.Client, args []string) (err error) {
-		request.Name, request.Groups, request.Roles = models.UserName(args[0]), convert[models.GroupName](groups), convert[models.Role](roles)
+		request.Name, request.Groups, request.Roles = models.UserName(args[0]), retype[models.GroupName](groups), retype[models.Role](roles)
 		if oidc {
 			request.Provider = models.OIDCProvider
 		}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
-	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -100,15 +99,4 @@ func printProblems(w io.Writer, errs, warnings []dag.Problem) {
 	for _, problem := range warnings {
 		fmt.Fprintln(w, printable(problem.Position.String()+": warning: "+problem.Message))
 	}
-}
-
-func (a *app) schemaCommand() *cobra.Command {
-	return spec{
-		use: "schema", short: "Print the JSON Schema of DAG files, for editors",
-		long:    "Name it in a file's first line:  # yaml-language-server: $schema=tideway.schema.json",
-		example: "tideway schema > dags/tideway.schema.json",
-	}.command(func(context.Context, []string) error {
-		a.json = true
-		return a.show(yaml.Schema(), nil)
-	})
 }

@@ -19,17 +19,12 @@ func (a *app) varsCommand() *cobra.Command {
 			long: "Variables are stored and shown as plain text, and are no place for passwords: see `tideway secrets`.",
 		}, a.setVariable),
 		a.clientCommand(spec{use: "delete NAME", short: "Delete a variable", example: "tideway vars delete bucket"}, a.deleteVariable),
-	), a.clientCommand(spec{use: "list", short: "List the variables", example: "tideway vars list"}, a.listVariables))
+	), listCommand(a, spec{use: "list", short: "List the variables", example: "tideway vars list"}, api.ListVariables,
+		"There are no variables.", []string{"NAME", "VALUE"}, variableRow))
 }
 
-func (a *app) listVariables(ctx context.Context, c *client.Client, _ []string) error {
-	variables, err := client.List(ctx, c, api.ListVariables, ops.Paging{})
-	if err != nil {
-		return err
-	}
-	return showList(a, variables, "There are no variables.", []string{"NAME", "VALUE"}, func(v *ops.Variable) []string {
-		return []string{v.Name, printable(fmt.Sprintf("%.200s", v.Value))}
-	})
+func variableRow(v *ops.Variable) []string {
+	return []string{v.Name, printable(fmt.Sprintf("%.200s", v.Value))}
 }
 
 func (a *app) getVariable(ctx context.Context, c *client.Client, args []string) error {

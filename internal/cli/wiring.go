@@ -1,26 +1,25 @@
 package cli
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"net/url"
-	"path/filepath"
 	"slices"
-	"time"
 
 	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/dagbag"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie"
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
+	"github.com/tideway-scheduler/tideway/internal/metrics"
+	"github.com/tideway-scheduler/tideway/internal/notify"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/queue"
 	"github.com/tideway-scheduler/tideway/internal/secret"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
+	"github.com/tideway-scheduler/tideway/scheduler"
 	"github.com/tideway-scheduler/tideway/worker"
 )
 
@@ -40,109 +39,15 @@ func (a *app) keys() secret.Keys {
 	return secret.Keys{Text: a.secretKey, File: a.secretKeyFile}
 }
 
-func (a *app) openStore(ctx context.Context) (*store.Store, error) {
-	url := a.db
-	if url == "" {
-		home, err := a.homeDir()
-		if err != nil {
-			return nil, err
-		}
-		if url, err = filepath.Abs(filepath.Join(home, "tideway.db")); err != nil {
-			return nil, err
-		}
-	}
-	return a.open(ctx, store.Options{URL: url, Connections: a.poolSize})
-}
-
-func (a *app) open(ctx context.Context, options store.Options) (*store.Store, error) {
-	db, err := store.Open(ctx, options)
-	if err == nil {
-		a.sqliteFile = db.File()
-	}
-	return db, err
-}
-
-// openForClient creates a SQLite database that is missing, and never upgrades one or waits for one.
-func (a *app) openForClient(ctx context.Context) (*store.Store, error) {
-	db, err := a.openStore(ctx)
-	if err != nil {
-		return nil, err
-	}
-	schema, err := db.Schema(ctx)
-	if err == nil && schema.Have == 0 && db.Embedded() {
-		_, err = db.Migrate(ctx)
-	} else if err == nil {
-		err = schema.Check()
-	}
-	if err != nil {
-		db.Close()
-		return nil, err
-	}
-	return db, nil
-}
-
-// needCluster refuses the settings of a single process.
-func (a *app) needCluster(part string) error {
-	const alternative = "or use `tideway standalone`, which needs neither"
-	switch {
-	case !store.IsPostgres(a.db):
-		return fmt.Errorf("a %s needs Postgres and Redis: set --db (TIDEWAY_DB) to a postgres:// URL, %s", part, alternative)
-	case a.redis == "":
-		return fmt.Errorf("a %s needs Postgres and Redis: set --redis (TIDEWAY_REDIS) to a redis:// URL, %s", part, alternative)
-	default:
-		return nil
-	}
-}
-
-// awaitSchema waits until a scheduler has migrated the database.
-func awaitSchema(ctx context.Context, db *store.Store, log *zap.Logger) error {
-	for told := false; ; told = true {
-		schema, err := db.Schema(ctx)
-		if err == nil {
-			err = schema.Check()
-		}
-		if err == nil || errors.Is(err, store.ErrNewerSchema) {
-			return err
-		}
-		if !told {
-			log.Info("waiting for the database", zap.Error(err))
-		}
-		if err := sleep(ctx, 200*time.Millisecond); err != nil {
-			return err
-		}
-	}
-}
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(duration):
-		return nil
-	}
-}
-
-// openQueue returns the queue on Redis, or with no Redis, one within this process.
-func (a *app) openQueue(ctx context.Context, db *store.Store, log *zap.Logger) (queue.Queue, error) {
-	if a.redis == "" {
-		return queue.NewMemory(), nil
-	}
-	cluster, err := db.ClusterID(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return queue.OpenRedis(ctx, a.redis, cluster, log)
-}
-
 func (a *app) workerConfig(db *store.Store, q queue.Queue, log *zap.Logger, home string) worker.Config {
-	queues := convert[models.QueueName](a.queues)
+	queues := retype[models.QueueName](a.queues)
 	slices.Sort(queues)
 	config := worker.Config{
 		Store: db, Queue: q, Languages: a.languages(), Log: log, Home: home, Version: version(),
 		Name: models.WorkerName(a.name), Slots: a.slots, Queues: slices.Compact(queues),
 		Lease: a.lease, LogLimit: a.logLimit, KillGrace: a.killGrace, DrainTimeout: a.drainTimeout,
 		MinFreeMemory: uint64(a.minFreeMemory), MaxLoad: a.maxLoad, Env: a.taskEnvironment(),
-		Keys: a.keys(), Private: a.privateSettings(), RunAs: a.runAs, Projects: convert[models.ProjectName](a.projects),
+		Keys: a.keys(), Private: a.privateSettings(), RunAs: a.runAs, Projects: retype[models.ProjectName](a.projects),
 	}
 	if a.smtp != "" {
 		mail := []string{variableOf("smtp") + "=" + a.smtp}
@@ -180,16 +85,10 @@ func (a *app) checkWorkerSettings() error {
 	return a.keys().Check()
 }
 
-// newLogger writes lines for people to a terminal, and JSON anywhere else.
-func (a *app) newLogger(level zapcore.Level) *zap.Logger {
-	config := zapcore.EncoderConfig{
-		TimeKey: "time", LevelKey: "level", MessageKey: "msg", EncodeDuration: zapcore.StringDurationEncoder,
-		EncodeTime: zapcore.RFC3339NanoTimeEncoder, EncodeLevel: zapcore.LowercaseLevelEncoder,
+func (a *app) schedulerConfig(db *store.Store, q queue.Queue, registry *metrics.Registry, log *zap.Logger) scheduler.Config {
+	notifier := notify.New(notify.Config{Store: db, Languages: a.languages(), Keys: a.keys(), SMTP: a.smtp, From: a.smtpFrom, Log: log})
+	return scheduler.Config{
+		Store: db, Queue: q, Languages: a.languages(), Folder: dagbag.New(a.dags, db, log, a.formats()...), Retention: a.retention,
+		Notifier: notifier, Metrics: registry.Scheduler(), Log: log,
 	}
-	encoder := zapcore.NewJSONEncoder(config)
-	if isTerminal(a.stderr) {
-		config.EncodeTime, config.EncodeLevel, config.ConsoleSeparator = zapcore.TimeEncoderOfLayout(time.TimeOnly), zapcore.CapitalLevelEncoder, "  "
-		encoder = zapcore.NewConsoleEncoder(config)
-	}
-	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(a.stderr), level))
 }

@@ -21,21 +21,16 @@ func (a *app) workersCommand() *cobra.Command {
 				"and stays drained across restarts.",
 		}, a.drainWorker),
 		a.clientCommand(spec{use: "resume NAME", short: "Let a drained worker take work again", example: "tideway workers resume etl-3"}, a.resumeWorker),
-	), a.clientCommand(spec{use: "list", short: "List the workers and their load", example: "tideway workers list"}, a.listWorkers))
+	), listCommand(a, spec{use: "list", short: "List the workers and their load", example: "tideway workers list"}, api.ListWorkers,
+		"There are no workers. Start `tideway worker` or `tideway standalone`.",
+		[]string{"WORKER", "STATE", "TASKS", "QUEUES", "HOST", "VERSION", "LAST SEEN", "DETAIL"}, workerRow))
 }
 
-func (a *app) listWorkers(ctx context.Context, c *client.Client, _ []string) error {
-	workers, err := client.List(ctx, c, api.ListWorkers, ops.Paging{})
-	if err != nil {
-		return err
+func workerRow(w *ops.Worker) []string {
+	return []string{
+		string(w.Name), coloured(w.State), fmt.Sprintf("%d/%d", w.Running, w.Slots), dag.Join(w.Queues),
+		printable(w.Host), printable(w.Version), formatTime(&w.HeartbeatAt), workerDetail(w),
 	}
-	return showList(a, workers, "There are no workers. Start `tideway worker` or `tideway standalone`.",
-		[]string{"WORKER", "STATE", "TASKS", "QUEUES", "HOST", "VERSION", "LAST SEEN", "DETAIL"}, func(w *ops.Worker) []string {
-			return []string{
-				string(w.Name), coloured(w.State), fmt.Sprintf("%d/%d", w.Running, w.Slots), dag.Join(w.Queues),
-				printable(w.Host), printable(w.Version), formatTime(&w.HeartbeatAt), workerDetail(w),
-			}
-		})
 }
 
 func workerDetail(w *ops.Worker) string {

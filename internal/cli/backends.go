@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tideway-scheduler/tideway/internal/queue"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/worker"
+)
+
+func (a *app) openStore(ctx context.Context) (*store.Store, error) {
+	url := a.db
+	if url == "" {
+		home, err := a.homeDir()
+		if err != nil {
+			return nil, err
+		}
+		if url, err = filepath.Abs(filepath.Join(home, "tideway.db")); err != nil {
+			return nil, err
+		}
+	}
+	return a.open(ctx, store.Options{URL: url, Connections: a.poolSize})
+}
+
+func (a *app) open(ctx context.Context, options store.Options) (*store.Store, error) {
+	db, err := store.Open(ctx, options)
+	if err == nil {
+		a.sqliteFile = db.File()
+	}
+	return db, err
+}
+
+// openForClient creates a SQLite database that is missing, and never upgrades one or waits for one.
+func (a *app) openForClient(ctx context.Context) (*store.Store, error) {
+	db, err := a.openStore(ctx)
+	if err != nil {
+		return nil, err
+	}
+	schema, err := db.Schema(ctx)
+	if err == nil && schema.Have == 0 && db.Embedded() {
+		_, err = db.Migrate(ctx)
+	} else if err == nil {
+		err = schema.Check()
+	}
+	if err != nil {
+		db.Close()
+		return nil, err
+	}
+	return db, nil
+}
+
+// needCluster refuses the settings of a single process.
+func (a *app) needCluster(part string) error {
+	const alternative = "or use `tideway standalone`, which needs neither"
+	switch {
+	case !store.IsPostgres(a.db):
+		return fmt.Errorf("a %s needs Postgres and Redis: set --db (TIDEWAY_DB) to a postgres:// URL, %s", part, alternative)
+	case a.redis == "":
+		return fmt.Errorf("a %s needs Postgres and Redis: set --redis (TIDEWAY_REDIS) to a redis:// URL, %s", part, alternative)
+	default:
+		return nil
+	}
+}
+
+// withBackends opens the database and the queue for a service. One that cannot be reached at the start is an error.
+func (a *app) withBackends(ctx context.Context, log *zap.Logger, ready func(context.Context, *store.Store, *zap.Logger) error, run func(*store.Store, queue.Queue) error) error {
+	db, err := a.openStore(ctx)
+	if err != nil {
+		return unlessInterrupted(ctx, err)
+	}
+	defer db.Close()
+	// Redis is tried first, or a wrong URL would show only once the wait for the schema was over.
+	if err := a.pingRedis(ctx); err != nil {
+		return unlessInterrupted(ctx, err)
+	}
+	if err := ready(ctx, db, log); err != nil {
+		return unlessInterrupted(ctx, err)
+	}
+	q, err := a.openQueue(ctx, db, log)
+	if err != nil {
+		return unlessInterrupted(ctx, err)
+	}
+	defer q.Close()
+	return run(db, q)
+}
+
+func migrate(ctx context.Context, db *store.Store, log *zap.Logger) error {
+	if err := db.Reserve(); err != nil {
+		return err
+	}
+	before, err := db.Migrate(ctx)
+	if err == nil && before.Have < before.Want && before.Have > 0 {
+		log.Info(fmt.Sprintf("migrated the database from schema version %d to %d", before.Have, before.Want))
+	}
+	return err
+}
+
+// awaitSchema waits until a scheduler has migrated the database.
+func awaitSchema(ctx context.Context, db *store.Store, log *zap.Logger) error {
+	for told := false; ; told = true {
+		schema, err := db.Schema(ctx)
+		if err == nil {
+			err = schema.Check()
+		}
+		if err == nil || errors.Is(err, store.ErrNewerSchema) {
+			return err
+		}
+		if !told {
+			log.Info("waiting for the database", zap.Error(err))
+		}
+		if err := sleep(ctx, 200*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}
+
+// openQueue returns the queue on Redis, or with no Redis, one within this process.
+func (a *app) openQueue(ctx context.Context, db *store.Store, log *zap.Logger) (queue.Queue, error) {
+	if a.redis == "" {
+		return queue.NewMemory(), nil
+	}
+	cluster, err := db.ClusterID(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return queue.OpenRedis(ctx, a.redis, cluster, log)
+}
+
+func (a *app) pingRedis(ctx context.Context) error {
+	if a.redis == "" {
+		return nil
+	}
+	q, err := queue.OpenRedis(ctx, a.redis, "ping", zap.NewNop())
+	if err != nil {
+		return err
+	}
+	return q.Close()
+}
+
+// outwaitOutage keeps a worker with unreported results from failing at its start. They must reach the database
+// within a lease of its return, which whatever restarts the worker cannot be counted on for.
+func (a *app) outwaitOutage(ctx context.Context, home string, log *zap.Logger) {
+	for told := false; store.IsPostgres(a.db) && worker.HasResults(home); told = true {
+		db, err := a.openStore(ctx)
+		if err == nil {
+			db.Close()
+			err = a.pingRedis(ctx)
+		}
+		if err != nil && !told {
+			log.Warn("waiting, as there are results to report", zap.Error(err))
+		}
+		if err == nil || sleep(ctx, 200*time.Millisecond) != nil {
+			return
+		}
+	}
+}

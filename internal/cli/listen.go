@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strconv"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"github.com/tideway-scheduler/tideway/internal/server"
+)
+
+// listening is an address that answers probes from the start, and all else once its front is open.
+type listening struct {
+	server.Front
+	address *net.TCPAddr
+	// stop returns when the requests under way have ended. It may be called again.
+	stop func()
+}
+
+func listenOn(address string, certificate *server.Certificate, log *zap.Logger) (*listening, error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var serving sync.WaitGroup
+	l := &listening{address: listener.Addr().(*net.TCPAddr), stop: func() {
+		cancel()
+		serving.Wait()
+	}}
+	serving.Go(func() {
+		if err := server.Serve(ctx, listener, l, certificate, log); err != nil {
+			log.Error("cannot serve HTTP any more", zap.Error(err))
+		}
+	})
+	return l, nil
+}
+
+// listeners are the addresses of a server. azkaban is nil unless that API is switched on.
+type listeners struct{ main, azkaban *listening }
+
+func (l *listeners) stop() {
+	var stopping sync.WaitGroup
+	if l.azkaban != nil {
+		stopping.Go(l.azkaban.stop)
+	}
+	l.main.stop()
+	stopping.Wait()
+}
+
+// startHTTP listens on --listen and --azkaban-listen. With anyPort it takes a free port if the former is in use.
+func (a *app) startHTTP(log *zap.Logger, anyPort bool) (*listeners, error) {
+	certificate, err := a.certificate()
+	if err := cmp.Or(err, a.keys().Check()); err != nil {
+		return nil, err
+	}
+	l, err := listenOn(a.listen, certificate, log)
+	if err != nil && anyPort {
+		log.Warn("cannot listen on the default address, so a free port is used", zap.Error(err))
+		l, err = listenOn(anyLocalPort, certificate, log)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w; check --listen (TIDEWAY_LISTEN)", err)
+	}
+	if a.azkabanListen == "" {
+		return &listeners{main: l}, nil
+	}
+	azkaban, err := listenOn(a.azkabanListen, certificate, log)
+	if err != nil {
+		l.stop()
+		return nil, fmt.Errorf("%w; check --azkaban-listen (TIDEWAY_AZKABAN_LISTEN)", err)
+	}
+	return &listeners{main: l, azkaban: azkaban}, nil
+}
+
+func (a *app) urlOf(address *net.TCPAddr) string {
+	scheme, host := "http://", address.IP.String()
+	if a.tlsCert != "" {
+		scheme = "https://"
+	}
+	if name, err := os.Hostname(); err == nil && address.IP.IsUnspecified() {
+		host = name
+	}
+	return scheme + net.JoinHostPort(host, strconv.Itoa(address.Port))
+}
+
+func (a *app) certificate() (*server.Certificate, error) {
+	switch {
+	case a.tlsCert == "" && a.tlsKey == "":
+		return nil, nil
+	case a.tlsCert == "" || a.tlsKey == "":
+		return nil, errors.New("--tls-cert and --tls-key go together: give both")
+	}
+	certificate, err := server.LoadCertificate(a.tlsCert, a.tlsKey)
+	if err != nil {
+		return nil, fmt.Errorf("%w; check that --tls-cert and --tls-key name PEM files that belong together", err)
+	}
+	return certificate, nil
+}

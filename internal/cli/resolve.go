@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"go.yaml.in/yaml/v4"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+)
+
+// resolve fills the command's settings that no flag has set, from the environment or else the files.
+func (s *settings) resolve(command *cobra.Command) error {
+	if !s.all.Changed("config") {
+		s.configs = filepath.SplitList(os.Getenv(variableOf("config")))
+	}
+	filed := map[string]origin{}
+	for _, path := range slices.DeleteFunc(s.configs, func(path string) bool { return path == "" }) {
+		values, err := s.readConfig(path)
+		if err != nil {
+			return err
+		}
+		maps.Copy(filed, values)
+	}
+	var errs []error
+	s.all.VisitAll(func(flag *pflag.Flag) {
+		found := filed[flag.Name]
+		if value := os.Getenv(variableOf(flag.Name)); value != "" {
+			found = origin{value: value, where: variableOf(flag.Name)}
+		}
+		if found.value == "" || flag.Changed || flag.Name == "config" || command.Flags().Lookup(flag.Name) != flag {
+			return
+		}
+		if err := flag.Value.Set(found.value); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", found.where, err))
+		}
+		flag.Changed = true
+	})
+	return errors.Join(append(errs, s.readSites())...)
+}
+
+// origin is a setting's value and where it was written.
+type origin struct{ value, where string }
+
+// readConfig reads a mapping from the names of settings, with - or _, to values.
+func (s *settings) readConfig(path string) (map[string]origin, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the settings: %w; check --config (TIDEWAY_CONFIG)", err)
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal(content, &document); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if len(document.Content) == 0 || document.Content[0].Tag == "!!null" {
+		return nil, nil
+	}
+	root := document.Content[0]
+	if root.Kind != yaml.MappingNode {
+		return nil, fmt.Errorf("%s:%d: the file must map settings to values, as in \"slots: 8\"", path, root.Line)
+	}
+	var names []string
+	s.all.VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+	values := map[string]origin{}
+	for pair := range slices.Chunk(root.Content, 2) {
+		name, where := strings.ReplaceAll(pair[0].Value, "_", "-"), fmt.Sprintf("%s:%d", path, pair[0].Line)
+		if !slices.Contains(names, name) || name == "config" {
+			return nil, fmt.Errorf("%s: unknown setting %.60q: %s", where, pair[0].Value, dag.Suggest(name, names))
+		}
+		value, err := settingText(pair[1], s.all.Lookup(name).Value)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %s %w", where, name, err)
+		}
+		values[name] = origin{value: value, where: where + ": " + name}
+	}
+	return values, nil
+}
+
+// settingText returns a value of a settings file as the setting's variable would hold it.
+func settingText(node *yaml.Node, setting pflag.Value) (string, error) {
+	var one string
+	var list []string
+	var mapping map[string]string
+	switch takesMapping := setting.Type() == mappingType; {
+	case takesMapping && node.Decode(&mapping) != nil:
+		return "", errors.New("takes a mapping of names to text")
+	case takesMapping:
+		for name, value := range mapping {
+			one += name + "=" + strings.ReplaceAll(strings.TrimSpace(value), "\n", " ") + "\n"
+		}
+	case node.Decode(&one) != nil && node.Decode(&list) != nil:
+		return "", errors.New("takes one value, or a list")
+	}
+	return one + strings.Join(list, ","), nil
+}
