@@ -4,6 +4,7 @@ package metrics
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
-const namespace = "tideway"
+const prefix = "tideway_"
 
 // The bounds of histograms, in seconds: for Tideway's own work, and for that of tasks.
 var (
@@ -22,20 +23,40 @@ var (
 )
 
 // Registry holds the metrics of one process. A nil Registry, and each part that it gives, counts nothing.
-type Registry struct{ registry *prometheus.Registry }
+type Registry struct {
+	registry *prometheus.Registry
+	// onAdd is told the full name of each metric. Gathering would leave out those that have no series yet.
+	onAdd func(name string)
+}
+
+func newRegistry() *Registry { return &Registry{prometheus.NewRegistry(), func(string) {}} }
 
 // New returns a Registry with the metrics of the Go runtime and of the process.
 func New() *Registry {
-	r := &Registry{prometheus.NewRegistry()}
+	r := newRegistry()
 	r.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return r
+}
+
+// Names returns the sorted names of all of Tideway's own metrics.
+func Names() (names []string) {
+	r := newRegistry()
+	r.onAdd = func(name string) { names = append(names, name) }
+	r.Requests()
+	r.Scheduler()
+	r.Worker(0, nil)
+	r.addVitals(&Vitals{Cluster: &Cluster{}})
+	slices.Sort(names)
+	return names
 }
 
 // Serve writes the process's metrics and vitals, which may be nil. Vitals without a Cluster are written alone.
 func (r *Registry) Serve(w http.ResponseWriter, request *http.Request, vitals *Vitals) {
 	var all prometheus.Gatherers
 	if vitals != nil {
-		all = append(all, vitals.registry())
+		reading := newRegistry()
+		reading.addVitals(vitals)
+		all = append(all, reading.registry)
 	}
 	if r != nil && (vitals == nil || vitals.Cluster != nil) {
 		all = append(all, r.registry)
@@ -44,13 +65,19 @@ func (r *Registry) Serve(w http.ResponseWriter, request *http.Request, vitals *V
 	promhttp.HandlerFor(all, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(w, request)
 }
 
+func (r *Registry) fullName(name string) string {
+	name = prefix + name
+	r.onAdd(name)
+	return name
+}
+
 func (r *Registry) histogram(name, help string, buckets []float64, labels ...string) *prometheus.HistogramVec {
-	return promauto.With(r.registry).NewHistogramVec(prometheus.HistogramOpts{Namespace: namespace, Name: name, Help: help, Buckets: buckets}, labels)
+	return promauto.With(r.registry).NewHistogramVec(prometheus.HistogramOpts{Name: r.fullName(name), Help: help, Buckets: buckets}, labels)
 }
 
 // counter has a series for each of the states from the start, or the first increase of each would be missed.
 func counter[State ~string](r *Registry, name, help string, states ...State) *prometheus.CounterVec {
-	vec := promauto.With(r.registry).NewCounterVec(prometheus.CounterOpts{Namespace: namespace, Name: name, Help: help}, []string{"state"})
+	vec := promauto.With(r.registry).NewCounterVec(prometheus.CounterOpts{Name: r.fullName(name), Help: help}, []string{"state"})
 	for _, state := range states {
 		vec.WithLabelValues(string(state))
 	}
@@ -58,7 +85,7 @@ func counter[State ~string](r *Registry, name, help string, states ...State) *pr
 }
 
 func (r *Registry) gauge(name, help string, read func() int) {
-	promauto.With(r.registry).NewGaugeFunc(prometheus.GaugeOpts{Namespace: namespace, Name: name, Help: help}, func() float64 { return float64(read()) })
+	promauto.With(r.registry).NewGaugeFunc(prometheus.GaugeOpts{Name: r.fullName(name), Help: help}, func() float64 { return float64(read()) })
 }
 
 func seconds(from, to time.Time) float64 { return max(0, to.Sub(from).Seconds()) }

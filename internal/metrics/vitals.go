@@ -38,42 +38,38 @@ type Cluster struct {
 	Queued, PoolSlots, PoolSlotsUsed []Tally
 }
 
-// gauges makes constant metrics of one reading.
-type gauges struct{ *prometheus.Registry }
-
-func (v *Vitals) registry() *prometheus.Registry {
-	g := gauges{prometheus.NewRegistry()}
+// addVitals makes constant metrics of one reading.
+func (r *Registry) addVitals(v *Vitals) {
 	// A project with no errors reads 0, so that an alert can end.
 	errs := slices.Clone(v.Errors)
 	for _, dags := range v.Dags {
 		errs = append(errs, Tally{Name: dags.Name})
 	}
-	g.add("dags", "DAGs.", v.Dags, "project", "state")
-	g.add("dag_errors", "Errors in the files of the DAG folder.", errs, "project")
-	g.add("open_runs", "Runs that have yet to end.", v.Runs, "project", "state")
+	r.tallies("dags", "DAGs.", v.Dags, "project", "state")
+	r.tallies("dag_errors", "Errors in the files of the DAG folder.", errs, "project")
+	r.tallies("open_runs", "Runs that have yet to end.", v.Runs, "project", "state")
 	c := v.Cluster
 	if c == nil {
-		return g.Registry
+		return
 	}
 	schedulers := 0
 	if c.HasScheduler {
 		schedulers = 1
 	}
-	g.add("active_schedulers", "1 while a scheduler holds the lease.", []Tally{{Count: schedulers}})
-	g.add("workers", "Workers, with those that have gone in the last days.", c.Workers, "state")
-	g.add("slots", "Slots of the live workers.", []Tally{{Count: c.Slots}})
-	g.add("slots_used", "Attempts that run on a worker.", []Tally{{Count: c.SlotsUsed}})
-	g.add("open_tasks", "Unfinished tasks of open runs. Those in scheduled wait for a pool, a limit or a worker.", c.Tasks, "state")
-	g.add("queue_depth", "Attempts that are offered to workers, and not yet taken.", c.Queued, "queue")
-	g.add("pool_slots", "Slots of the pools that have a limit.", c.PoolSlots, "pool")
-	g.add("pool_slots_used", "Slots of pools that are taken.", c.PoolSlotsUsed, "pool")
-	g.add("notifications", "Notifications that wait to be sent, or were given up.", c.Notifications, "state")
-	return g.Registry
+	r.tallies("active_schedulers", "1 while a scheduler holds the lease.", []Tally{{Count: schedulers}})
+	r.tallies("workers", "Workers, with those that have gone in the last days.", c.Workers, "state")
+	r.tallies("slots", "Slots of the live workers.", []Tally{{Count: c.Slots}})
+	r.tallies("slots_used", "Attempts that run on a worker.", []Tally{{Count: c.SlotsUsed}})
+	r.tallies("open_tasks", "Unfinished tasks of open runs. Those in scheduled wait for a pool, a limit or a worker.", c.Tasks, "state")
+	r.tallies("queue_depth", "Attempts that are offered to workers, and not yet taken.", c.Queued, "queue")
+	r.tallies("pool_slots", "Slots of the pools that have a limit.", c.PoolSlots, "pool")
+	r.tallies("pool_slots_used", "Slots of pools that are taken.", c.PoolSlotsUsed, "pool")
+	r.tallies("notifications", "Notifications that wait to be sent, or were given up.", c.Notifications, "state")
 }
 
-// add fills the label "state" from the tallies' states, and any other from their names.
-func (g gauges) add(name, help string, tallies []Tally, labels ...string) {
-	gauge := promauto.With(g).NewGaugeVec(prometheus.GaugeOpts{Namespace: namespace, Name: name, Help: help}, labels)
+// tallies adds a gauge. It fills the label "state" from the tallies' states, and any other from their names.
+func (r *Registry) tallies(name, help string, tallies []Tally, labels ...string) {
+	gauge := promauto.With(r.registry).NewGaugeVec(prometheus.GaugeOpts{Name: r.fullName(name), Help: help}, labels)
 	slices.SortFunc(tallies, func(a, b Tally) int { return cmp.Compare(a.Name, b.Name) })
 	names := map[string]bool{}
 	for _, tally := range tallies {

@@ -36,24 +36,34 @@ type signInForm struct {
 	Error string
 }
 
-func (s *site) serveSignIn() {
-	s.mux.HandleFunc("GET "+signInPath, func(w http.ResponseWriter, r *http.Request) {
-		s.showSignIn(w, r, signInForm{Next: r.FormValue("next")}, nil)
-	})
-	s.mux.HandleFunc("POST "+signInPath, s.signIn)
-	// It takes a click, since chat and mail programs open the links that they are sent.
-	s.mux.HandleFunc("GET "+ops.SignInPath+"{link}", func(w http.ResponseWriter, r *http.Request) {
-		user, err := s.Ops.LinkUser(r.Context(), models.Token(r.PathValue("link")))
-		s.showSignIn(w, r, signInForm{User: user, ByLink: err == nil}, err)
-	})
-	s.mux.HandleFunc("POST "+ops.SignInPath+"{link}", s.signIn)
-	s.mux.HandleFunc("POST /sign-out", func(w http.ResponseWriter, r *http.Request) {
-		s.finishSignIn(w, r, signInForm{Next: signInPath}, auth.Session{}, s.Ops.SignOut(r.Context()))
-	})
-	if s.oidc != nil {
-		s.mux.HandleFunc("GET "+signInPath+"/oidc", s.askProvider)
-		s.mux.HandleFunc("GET "+OIDCCallbackPath, s.hearProvider)
+func (s *site) signInRoutes() routes {
+	const link = ops.SignInPath + "{link}"
+	all := routes{
+		"GET " + signInPath:  s.askPassword,
+		"POST " + signInPath: s.signIn,
+		"GET " + link:        s.offerLink,
+		"POST " + link:       s.signIn,
+		"POST /sign-out":     s.signOut,
 	}
+	if s.oidc != nil {
+		all["GET "+signInPath+"/oidc"] = s.askProvider
+		all["GET "+OIDCCallbackPath] = s.hearProvider
+	}
+	return all
+}
+
+func (s *site) askPassword(w http.ResponseWriter, r *http.Request) {
+	s.showSignIn(w, r, signInForm{Next: r.FormValue("next")}, nil)
+}
+
+// offerLink asks for a click, since chat and mail programs open the links that they are sent.
+func (s *site) offerLink(w http.ResponseWriter, r *http.Request) {
+	user, err := s.Ops.LinkUser(r.Context(), models.Token(r.PathValue("link")))
+	s.showSignIn(w, r, signInForm{User: user, ByLink: err == nil}, err)
+}
+
+func (s *site) signOut(w http.ResponseWriter, r *http.Request) {
+	s.finishSignIn(w, r, signInForm{Next: signInPath}, auth.Session{}, s.Ops.SignOut(r.Context()))
 }
 
 func (s *site) showSignIn(w http.ResponseWriter, r *http.Request, form signInForm, err error) {

@@ -23,12 +23,10 @@ func (s *site) staticURL(name string) string {
 	return s.Site.BasePath + "/static/" + staticVersion() + "/" + name
 }
 
-func (s *site) serveStatic() {
-	s.mux.HandleFunc("GET /static/{version}/{name}", func(w http.ResponseWriter, r *http.Request) {
-		// During an upgrade, another server may have rendered the page.
-		if r.PathValue("version") == staticVersion() {
-			w.Header().Set("Cache-Control", "max-age=31536000, immutable")
-		}
-		http.ServeFileFS(w, r, files, "static/"+r.PathValue("name"))
-	})
+func serveStatic(w http.ResponseWriter, r *http.Request) {
+	// During an upgrade, another server may have rendered the page.
+	if r.PathValue("version") == staticVersion() {
+		w.Header().Set("Cache-Control", "max-age=31536000, immutable")
+	}
+	http.ServeFileFS(w, r, files, "static/"+r.PathValue("name"))
 }

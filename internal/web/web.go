@@ -25,17 +25,33 @@ type site struct {
 	*api.API
 	// oidc is nil unless users can sign in that way.
 	oidc      *auth.OIDC
-	mux       *http.ServeMux
 	templates map[string]func() *template.Template
 }
 
 // New returns the handler of all pages. The actor comes with the request's context.
 func New(a *api.API, oidc *auth.OIDC) http.Handler {
-	const dag, run, task = "/dags/{dag}", "/dags/{dag}/runs/{run}", "/dags/{dag}/runs/{run}/tasks/{task}"
-	s := &site{API: a, oidc: oidc, mux: http.NewServeMux()}
+	s := &site{API: a, oidc: oidc}
 	s.templates = s.parseTemplates()
-	s.serveStatic()
-	s.serveSignIn()
+	mux := http.NewServeMux()
+	for pattern, handler := range s.routes() {
+		mux.Handle(pattern, handler)
+	}
+	return mux
+}
+
+// Routes returns the sorted patterns of all that New may serve.
+func Routes() []string {
+	return slices.Sorted(maps.Keys((&site{oidc: &auth.OIDC{}}).routes()))
+}
+
+// routes are the handlers by their patterns.
+type routes map[string]http.HandlerFunc
+
+func (s *site) routes() routes {
+	const dag, run, task = "/dags/{dag}", "/dags/{dag}/runs/{run}", "/dags/{dag}/runs/{run}/tasks/{task}"
+	all := s.signInRoutes()
+	all["GET /static/{version}/{name}"] = serveStatic
+	all["POST /forecast"] = s.page(s.forecastUpload)
 	for pattern, load := range map[string]loader{
 		"/{$}": s.home, "/runs": s.runs, "/runs/{key}": s.runByKey, "/forecast": s.forecast, "/assets": s.assets,
 		"/workers": s.workers, "/pools": s.pools, "/vars": s.variables, "/secrets": s.secrets, "/notifications": s.notifications,
@@ -49,10 +65,9 @@ func New(a *api.API, oidc *auth.OIDC) http.Handler {
 			return nil, &ops.Error{Refusal: ops.NotFound, Message: "there is no such page"}
 		},
 	} {
-		s.mux.HandleFunc("GET "+pattern, s.page(load))
+		all["GET "+pattern] = s.page(load)
 	}
-	s.mux.HandleFunc("POST /forecast", s.page(s.forecastUpload))
-	return s.mux
+	return all
 }
 
 // loader reads what a page shows.

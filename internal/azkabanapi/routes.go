@@ -1,0 +1,146 @@
+package azkabanapi
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// route is one thing that can be asked for.
+type route struct {
+	do func(*call) error
+	// texts and numbers name the parameters that it cannot do without.
+	texts, numbers string
+	changes        bool
+}
+
+// ajaxRoutes are found by the path and the parameter ajax.
+var ajaxRoutes = map[string]route{
+	"/index fetchallprojects":  {do: fetchAllProjects},
+	"/index fetchuserprojects": {do: fetchUserProjects},
+
+	"/manager upload":              {do: upload, changes: true},
+	"/manager getProjectId":        {do: inProject(func(*call) error { return nil }), texts: "project"},
+	"/manager fetchprojectflows":   {do: inProject(fetchProjectFlows), texts: "project"},
+	"/manager fetchflowgraph":      {do: inProject(fetchFlowGraph), texts: "project flow"},
+	"/manager fetchflowjobs":       {do: inProject(fetchFlowJobs), texts: "project flow"},
+	"/manager fetchFlowExecutions": {do: inProject(fetchFlowExecutions), texts: "project flow", numbers: "start length"},
+	"/manager setFlowLock":         {do: inProject(setFlowLock), texts: "project flowName isLocked", changes: true},
+	"/manager getPermissions":      {do: inProject(getPermissions), texts: "project"},
+	"/manager getGroupPermissions": {do: inProject(getGroupPermissions), texts: "project"},
+	"/manager addPermission":       {do: inProject(addPermission), texts: permissionParameters, changes: true},
+	"/manager changePermission":    {do: inProject(changePermission), texts: permissionParameters, changes: true},
+
+	"/executor getRunning":          {do: getRunning, texts: "project flow"},
+	"/executor executeFlow":         {do: executeFlow, texts: "project flow", changes: true},
+	"/executor cancelFlow":          {do: cancelFlow, numbers: "execid", changes: true},
+	"/executor pauseFlow":           {do: pauseFlow, numbers: "execid", changes: true},
+	"/executor resumeFlow":          {do: resumeFlow, numbers: "execid", changes: true},
+	"/executor retryFailedJobs":     {do: retryFailedJobs, numbers: "execid", changes: true},
+	"/executor fetchexecflow":       {do: fetchExecFlow, numbers: "execid"},
+	"/executor fetchexecflowupdate": {do: fetchExecFlowUpdate, numbers: "execid lastUpdateTime"},
+	"/executor fetchExecJobLogs":    {do: fetchExecJobLogs, texts: "jobId", numbers: "execid offset length"},
+	"/executor fetchExecFlowLogs":   {do: fetchExecFlowLogs, numbers: "execid offset length"},
+
+	"/schedule scheduleFlow":     periodRoute,
+	"/schedule scheduleCronFlow": cronRoute,
+	"/schedule fetchSchedule":    {do: fetchSchedule, texts: "flowId", numbers: "projectId"},
+	"/schedule setSla":           {do: setSLA, numbers: "scheduleId", changes: true},
+	"/schedule slaInfo":          {do: slaInfo, numbers: "scheduleId"},
+}
+
+// actionRoutes are found by the path and the parameter action of a POST.
+var actionRoutes = map[string]route{
+	"/manager create":            {do: createProject, texts: "name", changes: true},
+	"/manager upload":            {do: uploadFromForm, changes: true},
+	"/schedule scheduleFlow":     periodRoute,
+	"/schedule scheduleCronFlow": cronRoute,
+	"/schedule removeSched":      {do: removeSchedule, numbers: "scheduleId", changes: true},
+}
+
+// loginAction is taken on any path, and without a session.
+const loginAction = "login"
+
+// flagRoute is found by a parameter that a GET has.
+type flagRoute struct {
+	route
+	// An empty path stands for any, and so does an empty value.
+	path, parameter, value string
+}
+
+// flagRoutes are tried in order.
+var flagRoutes = []flagRoute{
+	{parameter: "logout", route: route{do: logout, changes: true}},
+	{path: "/manager", parameter: "delete", value: "true", route: route{do: deleteProject, texts: "project", changes: true}},
+	{path: "/manager", parameter: "download", route: route{do: download, texts: "project"}},
+}
+
+func (f *flagRoute) matches(c *call) bool {
+	return (f.path == "" || f.path == c.path) && c.has(f.parameter) && (f.value == "" || strings.EqualFold(f.value, c.text(f.parameter)))
+}
+
+// Calls returns all that can be asked for, sorted, each as a path and the parameter that selects it. What is taken
+// on any path stands under "/".
+func Calls() []string {
+	calls := []string{"/ action=" + loginAction}
+	for parameter, routes := range map[string]map[string]route{"ajax": ajaxRoutes, "action": actionRoutes} {
+		for key := range routes {
+			calls = append(calls, strings.Replace(key, " ", " "+parameter+"=", 1))
+		}
+	}
+	for _, flag := range flagRoutes {
+		calls = append(calls, cmp.Or(flag.path, "/")+" "+strings.TrimSuffix(flag.parameter+"="+flag.value, "="))
+	}
+	slices.Sort(calls)
+	return calls
+}
+
+var (
+	periodRoute = route{do: scheduleFlow, texts: "projectName flow scheduleTime scheduleDate", changes: true}
+	cronRoute   = route{do: scheduleCronFlow, texts: "projectName flow cronExpression", changes: true}
+)
+
+func (c *call) route() route {
+	switch {
+	case c.has("ajax"):
+		return lookUp(ajaxRoutes, c.path, c.text("ajax"))
+	case c.isPost() && c.has("action"):
+		return lookUp(actionRoutes, c.path, c.text("action"))
+	case c.isPost():
+		// This is how clients ask whether their session still holds.
+		return route{do: func(c *call) error { return c.sendText("") }}
+	}
+	for _, flag := range flagRoutes {
+		if flag.matches(c) {
+			return flag.route
+		}
+	}
+	return route{do: showPage}
+}
+
+func lookUp(routes map[string]route, path, name string) route {
+	if found, known := routes[path+" "+name]; known {
+		return found
+	}
+	return route{do: func(*call) error { return failf("Cannot execute command %s", name) }}
+}
+
+func (r *route) check(c *call) error {
+	if r.changes && c.byCookie && c.isCrossSite() {
+		c.status = http.StatusForbidden
+		return failf("The request comes from another site.")
+	}
+	for name := range strings.FieldsSeq(r.texts + " " + r.numbers) {
+		if !c.has(name) {
+			return malformedf("Missing required parameter '%s'.", name)
+		}
+	}
+	for name := range strings.FieldsSeq(r.numbers) {
+		if _, err := strconv.ParseInt(c.text(name), 10, 64); err != nil {
+			return notANumber(name)
+		}
+	}
+	return nil
+}
