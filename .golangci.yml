@@ -78,6 +78,7 @@ linters:
             - "**/internal/explain/**"
             - "**/internal/archive/**"
             - "**/internal/metrics/**"
+            - "**/internal/setup/**"
             - "**/internal/format/**"
             - "!$test"
           deny:

@@ -1,4 +1,3 @@
-// Package models holds the rows of the metadata database and their states.
 package models
 
 import (

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/queue"
+	"github.com/tideway-scheduler/tideway/internal/setup"
 	"github.com/tideway-scheduler/tideway/internal/store"
 )
 
@@ -23,7 +24,7 @@ const (
 
 // passes is the planner of one term, and what feeds it.
 type passes struct {
-	*Config
+	*setup.Scheduler
 	term          *store.Term
 	planner       *plan.State
 	workersReadAt time.Time
@@ -33,14 +34,14 @@ type passes struct {
 	changes atomic.Int64
 }
 
-func newPasses(ctx context.Context, config *Config, term *store.Term) (*passes, error) {
+func newPasses(ctx context.Context, config *setup.Scheduler, term *store.Term) (*passes, error) {
 	facts, err := config.Store.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
 	now := config.Store.Now()
 	return &passes{
-		Config: config, term: term, planner: plan.New(facts, config.Languages, now),
+		Scheduler: config, term: term, planner: plan.New(facts, config.Languages, now),
 		workersReadAt: now, backfillsDue: make(chan struct{}, 1),
 	}, nil
 }

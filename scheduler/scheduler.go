@@ -1,5 +1,8 @@
-// Package scheduler runs the planner against the database and the queue. Any number of schedulers may run:
-// one is active, and the others stand by.
+// Package scheduler is the service behind `tideway scheduler`: it creates the runs that are due, queues the tasks
+// that are ready, and settles their results. Any number may run: one is active, and the others stand by.
+//
+// The decisions are the planner's; this package feeds it from the database and carries out its plans. It is no
+// library: only the tideway command can put together what [Run] needs.
 package scheduler
 
 import (
@@ -14,10 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/dagbag"
-	"github.com/tideway-scheduler/tideway/internal/metrics"
-	"github.com/tideway-scheduler/tideway/internal/notify"
-	"github.com/tideway-scheduler/tideway/internal/queue"
+	"github.com/tideway-scheduler/tideway/internal/setup"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -31,24 +31,8 @@ const (
 	retryEvery = time.Second
 )
 
-// Config holds what a scheduler works with.
-type Config struct {
-	Store     *store.Store
-	Queue     queue.Queue
-	Languages dag.Languages
-	// Folder is nil when the DAGs are published already.
-	Folder *dagbag.Bag
-	// Retention is how long finished runs are kept. Zero means for ever.
-	Retention time.Duration
-	// Metrics may be nil.
-	Metrics *metrics.Scheduler
-	// Notifier is nil when no notifications are to be sent.
-	Notifier *notify.Sender
-	Log      *zap.Logger
-}
-
 type scheduler struct {
-	Config
+	setup.Scheduler
 	holder models.Token
 	host   string
 	// standing is what was last logged of this scheduler's role, so that each change is logged once.
@@ -57,9 +41,9 @@ type scheduler struct {
 
 // Run schedules until ctx ends. It outlasts outages of the database and the queue, and fails only on a
 // database that a newer release has written.
-func Run(ctx context.Context, config Config) error {
+func Run(ctx context.Context, config setup.Scheduler) error {
 	host, _ := os.Hostname()
-	s := &scheduler{Config: config, holder: models.Token(rand.Text()), host: cmp.Or(host, "unknown")}
+	s := &scheduler{Scheduler: config, holder: models.Token(rand.Text()), host: cmp.Or(host, "unknown")}
 	var standby folderWatch
 	for ctx.Err() == nil {
 		led, err := s.campaign(ctx)
@@ -154,7 +138,7 @@ func (s *scheduler) takeOver(ctx context.Context, term *store.Term) (*passes, er
 	if err != nil {
 		return nil, err
 	}
-	p, err := newPasses(ctx, &s.Config, term)
+	p, err := newPasses(ctx, &s.Scheduler, term)
 	if err == nil {
 		s.changeStanding("active")
 		s.Log.Info("this scheduler is active")

@@ -18,6 +18,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/queue"
+	"github.com/tideway-scheduler/tideway/internal/setup"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/store/storetest"
 	"github.com/tideway-scheduler/tideway/internal/testenv"
@@ -34,7 +35,7 @@ type world struct {
 	testing.TB
 	ctx     context.Context
 	elapsed atomic.Int64
-	config  Config
+	config  setup.Scheduler
 	store   *store.Store
 	ops     *ops.Ops
 	queue   *fakeQueue
@@ -49,7 +50,7 @@ func newWorld(tb testing.TB, url string) *world {
 	w := &world{TB: tb, ctx: ops.WithActor(tb.Context(), auth.Operator("ann")), queue: &fakeQueue{}, ledger: newLedger()}
 	w.store = storetest.Open(tb, store.Options{URL: url, Throwaway: true, Clock: w.now})
 	w.ops = ops.New(ops.Config{Store: w.store, Languages: allLanguages()})
-	w.config = Config{Store: w.store, Queue: w.queue, Languages: allLanguages(), Log: zap.NewNop()}
+	w.config = setup.Scheduler{Store: w.store, Queue: w.queue, Languages: allLanguages(), Log: zap.NewNop()}
 	return w
 }
 

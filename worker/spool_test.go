@@ -17,6 +17,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/internal/setup"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/store/storetest"
 	"github.com/tideway-scheduler/tideway/internal/template"
@@ -41,7 +42,7 @@ func newClaimFixture(t *testing.T) *claimFixture {
 	ctx, db, folder := t.Context(), storetest.SQLite(t), t.TempDir()
 	down, cancel := context.WithCancel(ctx)
 	cancel()
-	w := &worker{Config: Config{Store: db, Log: zap.NewNop(), Home: t.TempDir(), LogLimit: testLimit}, reporting: down}
+	w := &worker{Worker: setup.Worker{Store: db, Log: zap.NewNop(), Home: t.TempDir(), LogLimit: testLimit}, reporting: down}
 	w.outage.log = w.Log
 	w.row = models.Worker{Name: "w", Session: "s", Slots: 1, Queues: []models.QueueName{models.DefaultQueue}, Lease: time.Hour}
 	require.NoError(t, db.RegisterWorker(ctx, &w.row, ""))

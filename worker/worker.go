@@ -1,5 +1,8 @@
-// Package worker takes attempts from the queue and runs them as subprocesses. It needs no DAG folder: all that
-// it runs comes from the database.
+// Package worker is the service behind `tideway worker`: it claims attempts, runs them as subprocesses, and reports
+// their logs and results. It needs no DAG folder: all that it runs comes from the database.
+//
+// It is no library: only the tideway command can put together what [Run] needs, and the worker starts its own binary
+// again for its watcher and for the built-in steps.
 package worker
 
 import (
@@ -18,54 +21,13 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/proc"
 	"github.com/tideway-scheduler/tideway/internal/queue"
 	"github.com/tideway-scheduler/tideway/internal/secret"
+	"github.com/tideway-scheduler/tideway/internal/setup"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Config holds what a worker works with. Name, MinFreeMemory, MaxLoad, RunAs, Projects, InPlace, Drain, StepEnv,
-// Keys, Private and Metrics may be left out.
-type Config struct {
-	Store     *store.Store
-	Queue     queue.Queue
-	Languages dag.Languages
-	Log       *zap.Logger
-	// Home is the folder under which the worker keeps its name and its files.
-	Home string
-	// Name replaces the name that the worker would make up and keep.
-	Name    models.WorkerName
-	Version string
-	Slots   int
-	Queues  []models.QueueName
-	// Lease is how long the worker may be cut off from the database before its tasks are killed and called lost.
-	Lease time.Duration
-	// The worker takes no task while its host has fewer bytes of memory available than MinFreeMemory, or a
-	// one-minute load average above MaxLoad.
-	MinFreeMemory uint64
-	MaxLoad       float64
-	// RunAs lists the only users that tasks may run as. One that names none gets the first.
-	RunAs []string
-	// Projects lists the only projects whose tasks may run. Any other fails.
-	Projects []models.ProjectName
-	// LogLimit bounds the output that is kept of one attempt, in bytes.
-	LogLimit int64
-	// KillGrace is the time between SIGTERM and SIGKILL.
-	KillGrace time.Duration
-	// Env is what tasks inherit. StepEnv is given in addition to the built-in step that needs it.
-	Env     []string
-	StepEnv map[dag.StepName][]string
-	// Keys decrypt the secrets that tasks name. Private holds the worker's own, which are masked in every task's output.
-	Keys    secret.Keys
-	Private []string
-	Metrics *metrics.Registry
-	// InPlace names, for some DAGs, a folder to run in instead of a copy of their files.
-	InPlace map[models.DagID]string
-	// Once Drain is closed the worker takes no new work, and ends when it has none left or DrainTimeout has passed.
-	Drain        <-chan struct{}
-	DrainTimeout time.Duration
-}
-
 type worker struct {
-	Config
+	setup.Worker
 	row     models.Worker
 	home    *home
 	watcher *proc.Watcher
@@ -89,8 +51,8 @@ var errShutdown = errors.New("was stopped")
 
 // Run works until ctx ends or a drain is complete, and leaves no process behind. It outlasts outages of the
 // database and the queue.
-func Run(ctx context.Context, config Config) error {
-	w := &worker{Config: config, held: newHoldings(), runs: newRunCache()}
+func Run(ctx context.Context, config setup.Worker) error {
+	w := &worker{Worker: config, held: newHoldings(), runs: newRunCache()}
 	w.outage.log = config.Log
 	w.private.AddVerbatim(config.Private...)
 	w.counts = config.Metrics.Worker(config.Slots, w.held.count)

@@ -17,9 +17,9 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/queue"
+	"github.com/tideway-scheduler/tideway/internal/setup"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
-	"github.com/tideway-scheduler/tideway/scheduler"
 )
 
 // oneRun is the run command: a whole Tideway on a throwaway database, for as long as one run takes.
@@ -148,5 +148,5 @@ func (r *oneRun) runParts(ctx context.Context, db *store.Store, home string, log
 	if r.inPlace {
 		config.InPlace = r.report.Dirs()
 	}
-	return cmp.Or(runTogether(ctx, config, scheduler.Config{Store: db, Queue: q, Languages: r.languages(), Log: log}), context.Cause(ctx))
+	return cmp.Or(runTogether(ctx, config, setup.Scheduler{Store: db, Queue: q, Languages: r.languages(), Log: log}), context.Cause(ctx))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/metrics"
 	"github.com/tideway-scheduler/tideway/internal/queue"
+	"github.com/tideway-scheduler/tideway/internal/setup"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/scheduler"
 	"github.com/tideway-scheduler/tideway/worker"
@@ -59,7 +60,7 @@ func (a *app) standalone(ctx context.Context, _ []string) error {
 }
 
 // runTogether runs a worker until ctx ends or it has drained, and a scheduler for as long as it does.
-func runTogether(ctx context.Context, w worker.Config, s scheduler.Config) error {
+func runTogether(ctx context.Context, w setup.Worker, s setup.Scheduler) error {
 	parts, ctx := errgroup.WithContext(ctx)
 	others, stopOthers := context.WithCancel(context.WithoutCancel(ctx))
 	parts.Go(func() error {

@@ -17,10 +17,9 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/queue"
 	"github.com/tideway-scheduler/tideway/internal/secret"
+	"github.com/tideway-scheduler/tideway/internal/setup"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
-	"github.com/tideway-scheduler/tideway/scheduler"
-	"github.com/tideway-scheduler/tideway/worker"
 )
 
 func (a *app) newOps(db *store.Store) *ops.Ops {
@@ -39,10 +38,10 @@ func (a *app) keys() secret.Keys {
 	return secret.Keys{Text: a.secretKey, File: a.secretKeyFile}
 }
 
-func (a *app) workerConfig(db *store.Store, q queue.Queue, log *zap.Logger, home string) worker.Config {
+func (a *app) workerConfig(db *store.Store, q queue.Queue, log *zap.Logger, home string) setup.Worker {
 	queues := retype[models.QueueName](a.queues)
 	slices.Sort(queues)
-	config := worker.Config{
+	config := setup.Worker{
 		Store: db, Queue: q, Languages: a.languages(), Log: log, Home: home, Version: version(),
 		Name: models.WorkerName(a.name), Slots: a.slots, Queues: slices.Compact(queues),
 		Lease: a.lease, LogLimit: a.logLimit, KillGrace: a.killGrace, DrainTimeout: a.drainTimeout,
@@ -85,9 +84,9 @@ func (a *app) checkWorkerSettings() error {
 	return a.keys().Check()
 }
 
-func (a *app) schedulerConfig(db *store.Store, q queue.Queue, registry *metrics.Registry, log *zap.Logger) scheduler.Config {
+func (a *app) schedulerConfig(db *store.Store, q queue.Queue, registry *metrics.Registry, log *zap.Logger) setup.Scheduler {
 	notifier := notify.New(notify.Config{Store: db, Languages: a.languages(), Keys: a.keys(), SMTP: a.smtp, From: a.smtpFrom, Log: log})
-	return scheduler.Config{
+	return setup.Scheduler{
 		Store: db, Queue: q, Languages: a.languages(), Folder: dagbag.New(a.dags, db, log, a.formats()...), Retention: a.retention,
 		Notifier: notifier, Metrics: registry.Scheduler(), Log: log,
 	}

@@ -1,0 +1,8 @@
+// Package models holds the rows of the metadata database, their ids and their states. It does no I/O.
+//
+// A [Dag] has a [DagRun] for each execution, a run has a [TaskInstance] for each task, and an instance has an
+// [Attempt] for each try. A program may use these types to read the tables, but should change them only through the
+// REST API: a scheduler does not notice rows that are written behind its back.
+//
+// A release may add fields to a row, and values to a state.
+package models
