@@ -172,7 +172,7 @@ func TestEachPartServesProbesAndMetrics(t *testing.T) {
 	shared := []string{`tideway_pool_slots{pool="warehouse"} 3`, "tideway_slots 7", `tideway_queue_depth{queue="default"} 0`, `tideway_dag_errors{project="default"} 1`}
 	for p, lines := range map[*process][]string{
 		scheduler: append(shared, `tideway_task_results_total{state="failed"} 1`, `tideway_run_results_total{state="failed"} 1`, "tideway_scheduling_delay_seconds_count 2"),
-		worker:    {`tideway_worker_attempts_total{state="success"} 1`, "tideway_worker_attempt_seconds_count 2", "tideway_worker_slots 7"},
+		worker:    {`tideway_worker_attempts_total{state="success"} 1`, "tideway_worker_attempt_duration_seconds_count 2", "tideway_worker_slots 7"},
 		server:    shared,
 	} {
 		base := "http://" + p.logged("address")

@@ -34,7 +34,7 @@ var (
 	LockDag    = Route[ForDag[ops.NewLock], ops.Dag]{"lock-dag", http.MethodPost, dagPath + "/lock", "Refuse all new runs of a DAG"}
 	UnlockDag  = Route[OfDag, ops.Dag]{"unlock-dag", http.MethodPost, dagPath + "/unlock", "Unlock a DAG"}
 	TriggerDag = Route[ForDag[ops.Trigger], ops.Triggered]{"trigger-dag", http.MethodPost, dagPath + "/runs", "Start a manual run"}
-	FireTimes  = Route[ops.CronQuery, []time.Time]{"get-fire-times", http.MethodGet, Prefix + "/cron", "List the next fire times of a schedule"}
+	FireTimes  = Route[ops.CronQuery, ops.Page[time.Time]]{"list-fire-times", http.MethodGet, Prefix + "/cron", "List the next fire times of a schedule"}
 	DagSchema  = Route[None, any]{"get-dag-schema", http.MethodGet, Prefix + "/schema", "Get the JSON Schema of DAG files"}
 )
 
@@ -52,9 +52,9 @@ func serveDags(a *API, o *ops.Ops) {
 	serve(a, TriggerDag, func(ctx context.Context, in ForDag[ops.Trigger]) (ops.Triggered, error) {
 		return o.Trigger(ctx, in.DagID, in.Body)
 	})
-	serve(a, FireTimes, func(_ context.Context, in ops.CronQuery) ([]time.Time, error) {
+	serve(a, FireTimes, func(_ context.Context, in ops.CronQuery) (ops.Page[time.Time], error) {
 		times, _, err := ops.FireTimes(in, time.Now())
-		return times, err
+		return ops.Page[time.Time]{Items: times}, err
 	})
 	serve(a, DagSchema, func(context.Context, None) (any, error) { return a.DagSchema(), nil })
 }

@@ -29,10 +29,10 @@ var (
 	CreateProject = Route[With[ops.NewProject], ops.Project]{"create-project", http.MethodPost, Prefix + "/projects", "Create a project that has no upload yet"}
 	GetProject    = Route[OfProject, ops.Project]{"get-project", http.MethodGet, projectPath, "Describe a project, named in any case"}
 	DeleteProject = Route[OfProject, ops.Project]{"delete-project", http.MethodDelete, projectPath, "Delete an uploaded project"}
-	ListVersions  = Route[ops.VersionsQuery, ops.Page[ops.ProjectVersion]]{"list-versions", http.MethodGet, projectPath + "/versions", "List a project's versions, the newest first"}
-	Deploy        = Route[Upload, ops.Deployment]{"deploy", http.MethodPost, projectPath + "/versions", "Check a zip file, and make it the project's version"}
-	Rollback      = Route[ForProject[ops.Rollback], ops.Deployment]{"roll-back", http.MethodPost, projectPath + "/rollback", "Deploy an earlier version again"}
-	Download      = Route[ops.ArchiveRef, Stream]{"download", http.MethodGet, projectPath + "/archive.zip", "Download a version"}
+	ListVersions  = Route[ops.VersionsQuery, ops.Page[ops.ProjectVersion]]{"list-project-versions", http.MethodGet, projectPath + "/versions", "List a project's versions, the newest first"}
+	Deploy        = Route[Upload, ops.Deployment]{"deploy-project", http.MethodPost, projectPath + "/versions", "Check a zip file, and make it the project's version"}
+	Rollback      = Route[ForProject[ops.Rollback], ops.Deployment]{"roll-back-project", http.MethodPost, projectPath + "/rollback", "Deploy an earlier version again"}
+	Download      = Route[ops.ArchiveRef, Stream]{"download-project", http.MethodGet, projectPath + "/archive.zip", "Download a version"}
 )
 
 const zipType = "application/zip"

@@ -12,13 +12,13 @@ const schedulePath = dagPath + "/schedule"
 
 // OfSchedule names a stored schedule.
 type OfSchedule struct {
-	ID models.ScheduleID `path:"id"`
+	ID models.ScheduleID `path:"schedule_id"`
 }
 
 // The routes of stored schedules.
 var (
 	GetSchedule     = Route[OfDag, ops.Schedule]{"get-schedule", http.MethodGet, schedulePath, "Describe a DAG's stored schedule"}
-	GetScheduleByID = Route[OfSchedule, ops.Schedule]{"get-schedule-by-id", http.MethodGet, Prefix + "/schedules/{id}", "Describe a stored schedule"}
+	GetScheduleByID = Route[OfSchedule, ops.Schedule]{"get-schedule-by-id", http.MethodGet, Prefix + "/schedules/{schedule_id}", "Describe a stored schedule"}
 	SetSchedule     = Route[ForDag[ops.NewSchedule], ops.Schedule]{"set-schedule", http.MethodPut, schedulePath, "Store a schedule in place of the file's"}
 	RemoveSchedule  = Route[OfDag, ops.Schedule]{"remove-schedule", http.MethodDelete, schedulePath, "Go back to the file's schedule"}
 	SetTimeLimits   = Route[ForDag[ops.TimeLimits], ops.Schedule]{"set-time-limits", http.MethodPut, schedulePath + "/time-limits", "Replace the time limits of a stored schedule"}

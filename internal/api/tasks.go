@@ -40,7 +40,7 @@ var (
 	StreamLog   = Route[ops.LogStream, Stream]{"stream-log", http.MethodGet, taskPath + "/log.txt", "Read a log as text, or follow it"}
 	RenderTask  = Route[ops.TaskRef, ops.Rendering]{"render-task", http.MethodGet, taskPath + "/rendering", "Evaluate a task's templates"}
 	ClearTask   = Route[ForTask[ops.Clear], ops.Rerun]{"clear-task", http.MethodPost, taskPath + "/clear", "Run a task again"}
-	ClearTasks  = Route[ForDates, []ops.Rerun]{"clear-tasks", http.MethodPost, dagPath + "/tasks/{task_id}/clear", "Run a task again for a range of dates"}
+	ClearTasks  = Route[ForDates, ops.Page[ops.Rerun]]{"clear-tasks", http.MethodPost, dagPath + "/tasks/{task_id}/clear", "Run a task again for a range of dates"}
 	MarkTask    = Route[ForTask[ops.Mark], ops.RunDetail]{"mark-task", http.MethodPost, taskPath + "/mark", "Give a task a result"}
 	ApproveTask = Route[ForTask[ops.Answer], ops.RunDetail]{"approve-task", http.MethodPost, taskPath + "/approve", "Approve a task"}
 	RejectTask  = Route[ForTask[ops.Answer], ops.RunDetail]{"reject-task", http.MethodPost, taskPath + "/reject", "Reject a task"}
@@ -59,8 +59,9 @@ func serveTasks(a *API, o *ops.Ops) {
 	serve(a, ClearTask, func(ctx context.Context, in ForTask[ops.Clear]) (ops.Rerun, error) {
 		return o.ClearTask(ctx, in.TaskRef, in.Body)
 	})
-	serve(a, ClearTasks, func(ctx context.Context, in ForDates) ([]ops.Rerun, error) {
-		return o.ClearTasks(ctx, in.DagID, in.TaskID, in.Body)
+	serve(a, ClearTasks, func(ctx context.Context, in ForDates) (ops.Page[ops.Rerun], error) {
+		reruns, err := o.ClearTasks(ctx, in.DagID, in.TaskID, in.Body)
+		return ops.Page[ops.Rerun]{Items: reruns}, err
 	})
 	serve(a, MarkTask, func(ctx context.Context, in ForTask[ops.Mark]) (ops.RunDetail, error) {
 		return o.MarkTask(ctx, in.TaskRef, in.Body)

@@ -72,10 +72,11 @@ func (a *app) clearCommand() *cobra.Command {
 }
 
 func (a *app) clearRange(ctx context.Context, c *client.Client, request api.ForDates) error {
-	reruns, err := client.Call(ctx, c, api.ClearTasks, request)
+	page, err := client.Call(ctx, c, api.ClearTasks, request)
 	if err != nil {
 		return err
 	}
+	reruns := page.Items
 	return a.show(reruns, func(w io.Writer) {
 		for i := range reruns {
 			fmt.Fprintln(w, describeRerun(&reruns[i], request.Body.DryRun))

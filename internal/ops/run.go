@@ -35,7 +35,7 @@ type Run struct {
 	WaitingFor    string            `json:"waiting_for,omitempty"`
 	Params        json.RawMessage   `json:"params"`
 	Version       models.Hash       `json:"version"`
-	Backfill      models.BackfillID `json:"backfill,omitempty"`
+	Backfill      models.BackfillID `json:"backfill_id,omitempty"`
 	Parent        *Parent           `json:"parent,omitempty"`
 	Worker        models.WorkerName `json:"worker,omitempty" doc:"Where a sticky run is kept"`
 	PinnedTo      models.WorkerName `json:"pinned_to,omitempty" doc:"The worker that it was triggered for"`
