@@ -14,14 +14,18 @@ import (
 	"github.com/tideway-scheduler/tideway/worker"
 )
 
-func (a *app) openStore(ctx context.Context) (*store.Store, error) {
+func (a *app) defaultDatabase() (string, error) {
+	home, err := a.homeDir()
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(filepath.Join(home, "tideway.db"))
+}
+
+func (a *app) openStore(ctx context.Context) (_ *store.Store, err error) {
 	url := a.db
 	if url == "" {
-		home, err := a.homeDir()
-		if err != nil {
-			return nil, err
-		}
-		if url, err = filepath.Abs(filepath.Join(home, "tideway.db")); err != nil {
+		if url, err = a.defaultDatabase(); err != nil {
 			return nil, err
 		}
 	}

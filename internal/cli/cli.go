@@ -45,11 +45,13 @@ type app struct {
 	stdin, stdout, stderr *os.File
 }
 
+func newApp() *app { return &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr} }
+
 // Main runs the command that os.Args name, and returns its exit status.
 func Main() int {
 	runIfChild()
 
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	a := newApp()
 	command, err := a.rootCommand().ExecuteContextC(ops.WithActor(context.Background(), localActor()))
 	switch {
 	case err == nil:
@@ -86,7 +88,13 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(explainFlagError)
 	root.Version = version()
-	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error { return a.resolve(command) }
+	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
+		// A request for completions has yet to parse its flags.
+		if command.Name() == cobra.ShellCompRequestCmd {
+			return nil
+		}
+		return a.resolve(command)
+	}
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	a.declare(root.PersistentFlags(), "db", "redis", "dags", "home", "config", "server", "token", "tls-ca")
 
@@ -94,7 +102,7 @@ func (a *app) rootCommand() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Write DAGs:", []*cobra.Command{a.runCommand(), a.validateCommand(), a.convertCommand(), a.cronCommand(), a.schemaCommand()}},
+		{"Write DAGs:", []*cobra.Command{a.initCommand(), a.runCommand(), a.validateCommand(), a.convertCommand(), a.cronCommand(), a.schemaCommand()}},
 		{"Run Tideway:", []*cobra.Command{a.standaloneCommand(), a.schedulerCommand(), a.workerCommand(), a.serverCommand(), a.dbCommand(), a.benchCommand()}},
 		{"Operate it:", []*cobra.Command{
 			a.dagsCommand(), a.runsCommand(), a.tasksCommand(), a.backfillsCommand(), a.poolsCommand(), a.varsCommand(), a.workersCommand(),
@@ -111,5 +119,6 @@ func (a *app) rootCommand() *cobra.Command {
 		}
 	}
 	root.AddCommand(a.versionCommand())
+	a.teachCompletion(root)
 	return root
 }

@@ -20,20 +20,25 @@ import (
 // clientCommand returns a command that works through the API.
 func (a *app) clientCommand(s spec, run func(ctx context.Context, c *client.Client, args []string) error) *cobra.Command {
 	return s.command(func(ctx context.Context, args []string) error {
-		if a.server != "" {
-			c, err := a.remoteClient()
-			if err != nil {
-				return err
-			}
-			return a.explainRefusal(run(ctx, c, args))
-		}
-		db, err := a.openForClient(ctx)
+		return a.withClient(ctx, func(c *client.Client) error { return run(ctx, c, args) })
+	})
+}
+
+// withClient reaches the API over the network with --server, and else within this process.
+func (a *app) withClient(ctx context.Context, use func(*client.Client) error) error {
+	if a.server != "" {
+		c, err := a.remoteClient()
 		if err != nil {
 			return err
 		}
-		defer db.Close()
-		return run(ctx, client.InProcess(api.New(a.apiConfig(db))), args)
-	})
+		return a.explainRefusal(use(c))
+	}
+	db, err := a.openForClient(ctx)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return use(client.InProcess(api.New(a.apiConfig(db))))
 }
 
 func (a *app) remoteClient() (*client.Client, error) {

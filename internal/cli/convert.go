@@ -43,7 +43,7 @@ func (a *app) convertCommand() *cobra.Command {
 		}
 		return errFailed
 	})
-	command.Flags().StringVar(&out, "out", "", "the `folder` to write to, which must be new or empty")
+	command.Flags().StringVar(&out, "out", "", "the `DIR` to write to, which must be new or empty")
 	a.declare(command.Flags(), formatSettings...)
 	return command
 }

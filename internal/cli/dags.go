@@ -34,7 +34,7 @@ func (a *app) dagsCommand() *cobra.Command {
 		a.clientCommand(spec{use: "errors", short: "List what is wrong in the DAG folder", example: "tideway dags errors"}, a.listDagErrors),
 		a.clientCommand(spec{
 			use: "delete DAG_ID", short: "Delete a DAG and all its history", example: "tideway dags delete old_report",
-			long: "Remove its file first, or it comes back as a new DAG.",
+			long: "It is refused while the DAG has open runs, and the DAG is paused meanwhile.\nRemove its file first, or it comes back as a new DAG.",
 		}, a.deleteDag),
 	)
 }

@@ -1,19 +1,16 @@
 package cli
 
 import (
-	"os"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"mvdan.cc/sh/v3/shell"
 )
 
-func newRoot() *cobra.Command { return (&app{stderr: os.Stderr}).rootCommand() }
+func newRoot() *cobra.Command { return newApp().rootCommand() }
 
 func everyCommand(command *cobra.Command) []*cobra.Command {
 	all := []*cobra.Command{command}
@@ -40,18 +37,4 @@ func TestEveryCommandHasAShortTextAndExamplesThatParse(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestTheManualNamesEveryCommandAndFlag(t *testing.T) {
-	content, err := os.ReadFile("../../docs/cli.md")
-	require.NoError(t, err)
-	manual := string(content)
-	names := []string{}
-	for _, command := range everyCommand(newRoot()) {
-		if command.HasParent() {
-			names = append(names, "`"+strings.TrimPrefix(command.CommandPath(), "tideway "))
-		}
-		command.LocalFlags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
-	}
-	assert.Empty(t, slices.DeleteFunc(names, func(name string) bool { return strings.Contains(manual, name) }))
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -44,8 +45,9 @@ func (a *app) runCommand() *cobra.Command {
 	command := spec{
 		use: "run PATH [DAG_ID]", short: "Run a DAG once, here and now",
 		long: "PATH is a DAG file, or a project or folder with DAG_ID in it. The name of a flow will do for DAG_ID.\n" +
-			"Nothing is kept afterwards, and no other Tideway is touched.\n" +
-			"Approvals are asked for on the terminal. Ctrl-C cancels the run, and a second Ctrl-C skips its teardowns.",
+			"Nothing is kept afterwards, and no other Tideway is touched. No notification is sent, and no other DAG is started\n" +
+			"but sub-DAGs, so --skip a wait for one. Approvals are asked for on standard input, and rejected once that has ended.\n" +
+			"Ctrl-C cancels the run, and a second Ctrl-C skips its teardowns.",
 		example: "tideway run dags/sales.yaml --date 2026-01-05 --param region=us",
 	}.command(r.run)
 	r.declareTrigger(command)
@@ -53,10 +55,10 @@ func (a *app) runCommand() *cobra.Command {
 	declareAsProject(command, &r.asProject)
 	r.isSet = command.Flags().Changed
 	command.Flags().StringArrayVar(&r.vars, "var", nil, "a variable, as `NAME=VALUE`")
-	command.Flags().Var(newPath(&r.secretsFile, ""), "secrets-file", "a `FILE` of secrets: NAME=VALUE lines, or a mapping if it is called *.yaml or *.json")
+	command.Flags().Var(newPath(&r.secretsFile, ""), "secrets-file", "a `FILE` of secrets: NAME=VALUE lines with optional quotes and no escapes, or a mapping if it is called *.yaml or *.json")
 	command.Flags().StringSliceVar(&r.only, "only", nil, "run only this `TASK`, and pass over the others")
-	command.Flags().BoolVar(&r.inPlace, "in-place", false, "run in the DAG's own folder, and not in copies of it")
-	command.Flags().BoolVar(&r.logs, "logs", isTerminal(a.stderr), "print the tasks' output as it comes (default: on a terminal, for a small run)")
+	command.Flags().BoolVar(&r.inPlace, "in-place", false, "run in the DAG's own folder, and not in copies of it; not for a zip file")
+	command.Flags().BoolVar(&r.logs, "logs", isTerminal(a.stderr), fmt.Sprintf("print the tasks' output to stderr as it comes (default: on a terminal, for up to %d tasks)", mostEchoed))
 	command.Flags().Lookup("logs").DefValue = "false"
 	a.declare(command.Flags(), slices.Concat(taskSettings, formatSettings)...)
 	return command

@@ -8,10 +8,12 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 )
 
+const schemaLine = "# yaml-language-server: $schema=" + schemaFile
+
 func (a *app) schemaCommand() *cobra.Command {
 	return spec{
 		use: "schema", short: "Print the JSON Schema of DAG files, for editors",
-		long:    "Name it in a file's first line:  # yaml-language-server: $schema=tideway.schema.json",
+		long:    "`tideway init` writes it too. Name it in a DAG file's first line:\n\n  " + schemaLine,
 		example: "tideway schema > dags/tideway.schema.json",
 	}.command(func(context.Context, []string) error {
 		a.json = true

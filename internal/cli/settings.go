@@ -70,14 +70,14 @@ func (s *settings) flags() *pflag.FlagSet {
 		return s.all
 	}
 	f := pflag.NewFlagSet("settings", pflag.ContinueOnError)
-	f.Var(newPath(&s.db, ""), "db", "the database: a postgres:// `URL` (default: SQLite in the home folder)")
+	f.Var(newPath(&s.db, ""), "db", "the database: a postgres:// `URL`, or the path of a SQLite file (default: tideway.db in the home folder)")
 	f.StringVar(&s.redis, "redis", "", "the queue: a redis:// or rediss:// `URL`")
 	f.Var(newPath(&s.dags, "./dags"), "dags", "the DAG folder, a `DIR`")
-	f.Var(newPath(&s.home, ""), "home", "the `DIR` for the SQLite database and workers' files (default ~/.tideway)")
+	f.Var(newPath(&s.home, ""), "home", "the `DIR` for the SQLite database and workers' files (default: ~/.tideway)")
 	f.StringArrayVar(&s.configs, "config", nil, "a YAML `FILE` of settings; of several, the later wins")
 	f.Var(&levelValue{&s.logLevel}, "log-level", "debug, info, warn or error")
 
-	f.StringVar(&s.listen, "listen", defaultListen, "the `ADDR` to serve HTTP on")
+	f.StringVar(&s.listen, "listen", defaultListen, "the `ADDR` to serve HTTP on; standalone takes a free port if the default is in use")
 	f.StringVar(&s.azkabanListen, "azkaban-listen", "", "the `ADDR` to serve Azkaban's ajax API on (default: it is off)")
 	f.StringVar(&s.baseURL, "base-url", "", "the `URL` by which people and jobs reach this server, with any base path (default: from --listen)")
 	f.Var(newPath(&s.tlsCert, ""), "tls-cert", "serve HTTPS with the certificate chain in this PEM `FILE`")

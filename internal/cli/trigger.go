@@ -24,7 +24,7 @@ func (f *triggerFlags) declareTrigger(command *cobra.Command) {
 
 func (f *triggerFlags) declareChoices(command *cobra.Command) {
 	command.Flags().StringArrayVar(&f.params, "param", nil, "a parameter, as `NAME=VALUE`; lists and objects are JSON")
-	command.Flags().StringSliceVar(&f.skip, "skip", nil, "a `TASK` to pass over as if it had succeeded")
+	command.Flags().StringSliceVar(&f.skip, "skip", nil, "a `TASK` to pass over as if it had succeeded, with no outputs")
 }
 
 func (f *triggerFlags) request() (ops.Trigger, error) {

@@ -93,6 +93,8 @@ func (c *choiceValue[T]) Set(text string) error {
 
 func (c *choiceValue[T]) String() string { return string(*c.value) }
 
+func (c *choiceValue[T]) words() []string { return retype[string](c.choices) }
+
 func (*choiceValue[T]) Type() string { return "WORD" }
 
 // pathValue is a flag for a path, or for a URL. It reads ~/ as the home folder, since no shell has in a file or after =.

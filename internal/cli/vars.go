@@ -16,7 +16,8 @@ func (a *app) varsCommand() *cobra.Command {
 		a.clientCommand(spec{use: "get NAME", short: "Print a variable's value", example: "tideway vars get bucket"}, a.getVariable),
 		a.clientCommand(spec{
 			use: "set NAME VALUE", short: "Set a variable", example: "tideway vars set bucket s3://exports",
-			long: "Variables are stored and shown as plain text, and are no place for passwords: see `tideway secrets`.",
+			long: "Variables are stored and shown as plain text, and are no place for passwords: see `tideway secrets`.\n" +
+				"Put -- before a value that begins with a dash.",
 		}, a.setVariable),
 		a.clientCommand(spec{use: "delete NAME", short: "Delete a variable", example: "tideway vars delete bucket"}, a.deleteVariable),
 	), listCommand(a, spec{use: "list", short: "List the variables", example: "tideway vars list"}, api.ListVariables,
