@@ -75,7 +75,7 @@ func (s *settings) flags() *pflag.FlagSet {
 	f.Var(newPath(&s.dags, "./dags"), "dags", "the DAG folder, a `DIR`")
 	f.Var(newPath(&s.home, ""), "home", "the `DIR` for the SQLite database and workers' files (default: ~/.tideway)")
 	f.StringArrayVar(&s.configs, "config", nil, "a YAML `FILE` of settings; of several, the later wins")
-	f.Var(&levelValue{&s.logLevel}, "log-level", "debug, info, warn or error")
+	f.Var(&levelValue{&s.logLevel}, "log-level", "the least `LEVEL` that is logged: debug, info, warn or error")
 
 	f.StringVar(&s.listen, "listen", defaultListen, "the `ADDR` to serve HTTP on; standalone takes a free port if the default is in use")
 	f.StringVar(&s.azkabanListen, "azkaban-listen", "", "the `ADDR` to serve Azkaban's ajax API on (default: it is off)")

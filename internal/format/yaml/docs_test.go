@@ -19,8 +19,8 @@ func documentedExamples(tb testing.TB) (examples []string) {
 	tb.Helper()
 	pages, err := filepath.Glob(filepath.Join(docs, "*.md"))
 	require.NoError(tb, err)
-	block := regexp.MustCompile("(?ms)^```ya?ml\n(.*?)^```")
-	for _, page := range pages {
+	block := regexp.MustCompile("(?ms)^ *```ya?ml\n(.*?)^ *```")
+	for _, page := range append(pages, filepath.Join(docs, "../README.md")) {
 		text, err := os.ReadFile(page)
 		require.NoError(tb, err)
 		for _, match := range block.FindAllStringSubmatch(string(text), -1) {
@@ -34,6 +34,8 @@ func TestDocumentedExamplesAreValid(t *testing.T) {
 	dags := 0
 	for _, example := range documentedExamples(t) {
 		switch title, _, _ := strings.Cut(example, "\n"); {
+		case strings.HasPrefix(strings.TrimSpace(title), "# /etc/"):
+			// A file of settings, which the command line's tests check.
 		case strings.HasSuffix(title, DefaultsFile):
 			_, problems := ParseDefaults(DefaultsFile, []byte(example))
 			assert.Empty(t, problems, example)
@@ -44,6 +46,7 @@ func TestDocumentedExamplesAreValid(t *testing.T) {
 			parsed := parse(example)
 			assert.Empty(t, parsed.Errors, example)
 			assert.Empty(t, parsed.Warnings, example)
+			assert.NotEmpty(t, parsed.Definitions, "this is no DAG, and its first line names no other file:\n%s", example)
 			dags += len(parsed.Definitions)
 		}
 	}

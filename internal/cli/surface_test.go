@@ -1,0 +1,220 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+
+	"github.com/tideway-scheduler/tideway/internal/api"
+	"github.com/tideway-scheduler/tideway/internal/azkabanapi"
+	"github.com/tideway-scheduler/tideway/internal/format/yaml"
+	"github.com/tideway-scheduler/tideway/internal/metrics"
+	"github.com/tideway-scheduler/tideway/internal/server"
+	"github.com/tideway-scheduler/tideway/internal/web"
+)
+
+const (
+	surfaceFile   = docs + "/surface.txt"
+	surfaceHeader = "# The names that programs may rely on. A test fails when one is gone, and `task docs` only adds to them.\n"
+)
+
+// surface holds lines such as "flag tideway run --date".
+type surface []string
+
+func (s *surface) add(words ...string) { *s = append(*s, strings.Join(words, " ")) }
+
+func (s *surface) addAll(kind string, names []string) {
+	for _, name := range names {
+		s.add(kind, name)
+	}
+}
+
+// lacking returns the entries of s that other does not have.
+func (s *surface) lacking(other surface) surface {
+	return slices.DeleteFunc(slices.Clone(*s), func(entry string) bool { return slices.Contains(other, entry) })
+}
+
+func TestDocsListThePublicSurfaceAndNothingOfItIsGone(t *testing.T) {
+	content, err := os.ReadFile(surfaceFile)
+	require.NoError(t, err)
+	listed := surface(strings.FieldsFunc(strings.TrimPrefix(string(content), surfaceHeader), func(r rune) bool { return r == '\n' }))
+
+	var offered surface
+	offered.addCommandLine()
+	offered.addKeys("", yaml.Schema())
+	offered.addHTTP(t)
+	offered.addAll("page", web.Routes())
+	offered.addAll("ajax", azkabanapi.Calls())
+	offered.addAll("metric", metrics.Names())
+	for _, dir := range []string{"migrations", "models", "scheduler", "worker"} {
+		offered.addGoNames(t, dir)
+	}
+
+	assert.Empty(t, listed.lacking(offered), "these have been released, and must keep working")
+	if !*update {
+		assert.Empty(t, offered.lacking(listed), "these are new: run `task docs`")
+		return
+	}
+	all := slices.Compact(slices.Sorted(slices.Values(append(listed, offered...))))
+	require.NoError(t, os.WriteFile(surfaceFile, []byte(surfaceHeader+strings.Join(all, "\n")+"\n"), 0o666))
+}
+
+func (s *surface) addCommandLine() {
+	a := newApp()
+	root := a.rootCommand()
+	root.InitDefaultCompletionCmd()
+	for _, command := range everyCommand(root) {
+		s.add("command", command.CommandPath())
+		command.NonInheritedFlags().VisitAll(func(flag *pflag.Flag) {
+			if s.add("flag", command.CommandPath(), "--"+flag.Name); flag.Shorthand != "" {
+				s.add("flag", command.CommandPath(), "-"+flag.Shorthand)
+			}
+		})
+	}
+	a.all.VisitAll(func(flag *pflag.Flag) { s.add("setting", variableOf(flag.Name)) })
+}
+
+// addKeys writes * for a name of the author's, and nothing for a list, as one value will do for it.
+func (s *surface) addKeys(path string, schema *yaml.JSONSchema) {
+	if schema == nil {
+		return
+	}
+	for _, choice := range schema.Enum {
+		if choice != nil {
+			s.add("key", fmt.Sprint(path, "=", choice))
+		}
+	}
+	for name, value := range schema.Properties {
+		key := strings.TrimPrefix(path+"."+name, ".")
+		s.add("key", key)
+		s.addKeys(key, value)
+	}
+	s.addKeys(path, schema.Items)
+	if values, ok := schema.AdditionalProperties.(*yaml.JSONSchema); ok {
+		s.addKeys(path+".*", values)
+	}
+}
+
+func (s *surface) addHTTP(t *testing.T) {
+	t.Helper()
+	a := newApp()
+	a.home = t.TempDir()
+	db, err := a.openForClient(t.Context())
+	require.NoError(t, err)
+	defer db.Close()
+	config := server.Config{Config: a.apiConfig(db), Metrics: metrics.New()}
+	config.Log = zap.NewNop()
+	config.Site, err = api.ParseSite("http://127.0.0.1")
+	require.NoError(t, err)
+	handler, err := server.New(config)
+	require.NoError(t, err)
+	get := func(path string) *httptest.ResponseRecorder {
+		answer := httptest.NewRecorder()
+		handler.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, path, nil))
+		return answer
+	}
+	// An unknown path is taken for a page, which sends a stranger to sign in.
+	require.Equal(t, http.StatusSeeOther, get("/unknown").Code)
+	for _, path := range []string{"/healthz", "/readyz", "/metrics"} {
+		if get(path).Code != http.StatusSeeOther {
+			s.add("route GET", path)
+		}
+	}
+	s.add("route GET", api.Prefix+"/openapi.json")
+	s.addOpenAPI(t, get(api.Prefix+"/openapi.json").Body.Bytes())
+}
+
+func (s *surface) addOpenAPI(t *testing.T, content []byte) {
+	t.Helper()
+	var document struct {
+		Paths      map[string]map[string]struct{ Parameters []struct{ Name, In string } }
+		Components struct {
+			Schemas map[string]struct{ Properties map[string]json.RawMessage }
+		}
+	}
+	require.NoError(t, json.Unmarshal(content, &document))
+	require.NotEmpty(t, document.Paths)
+	for path, methods := range document.Paths {
+		for method, operation := range methods {
+			s.add("route", strings.ToUpper(method), path)
+			for _, parameter := range operation.Parameters {
+				if parameter.In == "query" {
+					s.add("route", strings.ToUpper(method), path+"?"+parameter.Name)
+				}
+			}
+		}
+	}
+	for name, schema := range document.Components.Schemas {
+		for key := range schema.Properties {
+			s.add("json", name+"."+key)
+		}
+	}
+}
+
+// addGoNames adds what a top-level package exports, with the fields and methods of its types.
+func (s *surface) addGoNames(t *testing.T, dir string) {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join("../..", dir, "*.go"))
+	require.NoError(t, err)
+	add := func(names ...string) {
+		if !slices.ContainsFunc(names, func(name string) bool { return !token.IsExported(name) }) {
+			s.add("go", dir+"."+strings.Join(names, "."))
+		}
+	}
+	for _, path := range slices.DeleteFunc(paths, func(path string) bool { return strings.HasSuffix(path, "_test.go") }) {
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
+		require.NoError(t, err)
+		ast.Inspect(file, func(node ast.Node) bool { return declared(node, add) })
+	}
+}
+
+// declared passes on the names that a node declares, and reports whether more may lie below it.
+func declared(node ast.Node, add func(names ...string)) bool {
+	switch node := node.(type) {
+	case *ast.FuncDecl:
+		if node.Recv == nil {
+			add(node.Name.Name)
+		} else {
+			add(firstName(node.Recv.List[0].Type), node.Name.Name)
+		}
+	case *ast.ValueSpec:
+		for _, name := range node.Names {
+			add(name.Name)
+		}
+	case *ast.TypeSpec:
+		add(node.Name.Name)
+		for inner := range ast.Preorder(node.Type) {
+			if field, ok := inner.(*ast.Field); ok {
+				for _, name := range field.Names {
+					add(node.Name.Name, name.Name)
+				}
+			}
+		}
+	default:
+		return true
+	}
+	return false
+}
+
+func firstName(expression ast.Expr) string {
+	for node := range ast.Preorder(expression) {
+		if name, ok := node.(*ast.Ident); ok {
+			return name.Name
+		}
+	}
+	return ""
+}
