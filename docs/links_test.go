@@ -40,7 +40,7 @@ func TestLinksLeadSomewhereAndTheReadmeListsEveryPage(t *testing.T) {
 	pages, err := filepath.Glob("*.md")
 	require.NoError(t, err)
 	for _, page := range pages {
-		assert.True(t, strings.Contains(prose(t, readme), "](docs/"+page+")"), "the README does not list %s", page)
+		assert.Contains(t, link.FindAllString(prose(t, readme), -1), "](docs/"+page+")", "the README does not list %s", page)
 	}
 	for _, page := range append(pages, readme) {
 		for _, match := range link.FindAllStringSubmatch(codeSpan.ReplaceAllString(prose(t, page), ""), -1) {
