@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
@@ -81,7 +82,7 @@ func (p *project) addDefaults(a *application, d *document) (sources []string) {
 	if !p.has(d.path) {
 		found[0], _ = p.read(location{disk: filepath.Join(d.dir(), a.kind.defaults)}, "", d.root.At) // There need be none.
 	}
-	for uri := range strings.FieldsFuncSeq(known.Get("oozie.default.configuration.path"), func(r rune) bool { return r == ',' || r == ' ' }) {
+	for uri := range strings.FieldsFuncSeq(known.Get("oozie.default.configuration.path"), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
 		other, err := p.fetch(from, uri, d.root.At)
 		if err != nil {
 			p.report.Errorf(d.root.At, "E0702", "oozie.default.configuration.path: %v", err)

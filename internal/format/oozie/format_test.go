@@ -3,6 +3,8 @@ package oozie
 import (
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -220,4 +222,25 @@ func TestABundleNamesItsCoordinators(t *testing.T) {
 		"coordinator.xml": strings.Replace(coordinatorOf("/a"), "nominalTime", "name", 1), "workflow.xml": idle, "job.properties": fromMidnight,
 	}, "p.bundle.eu", models.ScheduledRun, nil)
 	assert.Equal(t, "eu", properties["at"])
+}
+
+func TestAnUploadReadsNoFileOfTheServer(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "site.xml")
+	require.NoError(t, os.WriteFile(file, []byte("<configuration>"+property("k", "v")+"</configuration>"), 0o600))
+	for _, uri := range []string{"file://" + file, "FILE://" + file, `defaults.xml,\tfile://` + file} {
+		project := dag.ProjectFiles{Name: "p", Files: []dag.File{
+			{Path: "workflow.xml", Content: []byte(idle)},
+			{Path: "defaults.xml", Content: []byte("<configuration/>")},
+			{Path: "job.properties", Content: []byte("oozie.default.configuration.path=" + uri)},
+		}}
+		assert.Empty(t, Format{}.Read(project).Errors, uri)
+		project.Upload = &models.Upload{}
+		assert.Contains(t, outline(Format{}.Read(project)), "there is no file for", uri)
+	}
+}
+
+func TestAnEmptyDefinitionMayHaveNilContent(t *testing.T) {
+	t.Parallel()
+	assert.Contains(t, outline(Format{}.Read(dag.ProjectFiles{Name: "p", Files: []dag.File{{Path: "workflow.xml"}}})), "the file holds no XML element")
 }

@@ -42,8 +42,7 @@ func (l locator) find(uri string, k *kind) (found location) {
 	if authority == "" && !path.IsAbs(wanted) {
 		return l.inDagFolder(path.Join(l.dir, wanted))
 	}
-	uploadReachesOut := l.uploaded && strings.HasPrefix(authority, "file:")
-	if disk, mapped := (files.System{Mapping: l.site.Paths}).Local(uri); mapped && !uploadReachesOut {
+	if disk, reachable := l.onDisk(uri); reachable {
 		within, err := filepath.Rel(filepath.Join(l.site.DagFolder, string(l.project)), disk)
 		if err == nil && !l.uploaded {
 			found = l.inDagFolder(within)
@@ -61,6 +60,15 @@ func (l locator) find(uri string, k *kind) (found location) {
 		near.file = l.byEnding(wanted, k)
 	}
 	return near
+}
+
+// onDisk returns the path on this host of a URI. An upload may read only what a setting maps.
+func (l locator) onDisk(uri string) (string, bool) {
+	place, err := files.System{Mapping: l.site.Paths}.Data(uri)
+	if err != nil || l.uploaded && strings.HasPrefix(place.FileSystem(), "file:") {
+		return "", false
+	}
+	return place.Local()
 }
 
 // inDagFolder takes a path from the project's folder.

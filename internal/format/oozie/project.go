@@ -67,7 +67,10 @@ func (f Format) open(files dag.ProjectFiles) *project {
 	return p
 }
 
-func (p *project) has(file string) bool { return p.contents[file] != nil }
+func (p *project) has(file string) bool {
+	_, found := p.contents[file]
+	return found
+}
 
 // document returns nil for a file that the project does not have.
 func (p *project) document(file string) *document {

@@ -17,7 +17,7 @@ var (
 )
 
 func (o *operation) chmod(ctx context.Context) error {
-	mode, err := parseMode(o.Attrs["permissions"])
+	mode, err := ParseMode(o.Attrs["permissions"])
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,8 @@ func (o *operation) reach(ctx context.Context) (entries []files.Entry, recursive
 	return entries, recursive, nil
 }
 
-func parseMode(text string) (mode uint32, err error) {
+// ParseMode reads the permissions of a <chmod>.
+func ParseMode(text string) (mode uint32, err error) {
 	const sticky = 0o1000
 	switch {
 	case octalMode.MatchString(text):

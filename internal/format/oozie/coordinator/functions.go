@@ -36,7 +36,7 @@ var dateFunctions = el.Functions{
 		return formatTime(t), err
 	}, el.Int, el.Text),
 	"coord:dateTzOffset": ofTime(func(t time.Time, args el.Args) (string, error) {
-		zone, err := loadZone(args.Text(1))
+		zone, err := LoadZone(args.Text(1))
 		if err != nil {
 			return "", err
 		}

@@ -111,6 +111,6 @@ func (r *reader) zone(f field) (*time.Location, bool) {
 	if !ok {
 		return nil, false
 	}
-	zone, err := loadZone(id)
+	zone, err := LoadZone(id)
 	return zone, r.passes(f, codeValue, err)
 }

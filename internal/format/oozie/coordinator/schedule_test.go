@@ -58,7 +58,7 @@ func TestZones(t *testing.T) {
 		assert.Equal(t, want, app{zone: id}.load(t).Schedule.Zone)
 	}
 	for id := range shortZones {
-		_, err := loadZone(id)
+		_, err := LoadZone(id)
 		assert.NoError(t, err, id)
 	}
 	c := app{frequency: "${coord:endOfDays(1)}", zone: "GMT+08:00", end: "2020-01-11T00:00Z"}.load(t)

@@ -68,8 +68,8 @@ var shortZones = map[string]string{
 
 var offsetZone = regexp.MustCompile(`^GMT([+-])(\d\d?)(?::?(\d\d))?$`)
 
-// loadZone returns the zone with one of Java's ids. Its name is one that timetable knows.
-func loadZone(id string) (*time.Location, error) {
+// LoadZone returns the zone with one of Java's ids. Its name is one that timetable knows.
+func LoadZone(id string) (*time.Location, error) {
 	if parts := offsetZone.FindStringSubmatch(id); parts != nil {
 		id = fmt.Sprintf("GMT%s%02s:%02s", parts[1], parts[2], parts[3])
 	}

@@ -56,6 +56,16 @@ var nodeFunctions = map[string]func(Node) el.Value{
 	"wf:actionExternalStatus": func(n Node) el.Value { return orNull(n.ExternalStatus) },
 }
 
+// Unavailable are the functions that need Hadoop's classes. Why has the cause and the fix.
+var Unavailable = map[string]struct {
+	params int
+	Why    string
+}{
+	"hadoop:counters": {1, "the counters of Hadoop jobs are not kept: print the number in an action with <capture-output/>, and use wf:actionData"},
+	"hadoop:conf":     {2, "the cluster's settings are not read: set the value as a property"},
+	"hcat:exists":     {1, "the Hive metastore is not asked: test the partition's folder with fs:exists"},
+}
+
 func orNull(text string) el.Value {
 	if text == "" {
 		return nil
@@ -97,13 +107,14 @@ func (j *Job) Env(further el.Functions) *el.Env {
 		"wf:conf":     el.OfText(func(name string) (el.Value, error) { return property(name), nil }),
 		"wf:group":    el.Constant(orNull(cmp.Or(j.Properties.Get("oozie.job.acl"), j.Properties.Get("group.name")))),
 		"wf:callback": el.OfText(func(string) (el.Value, error) { return j.Callback, nil }),
-
-		"hadoop:counters": needsJVM("hadoop:counters", 1, "have the job write what is needed to a file, or print it from a shell action with capture-output"),
-		"hadoop:conf":     needsJVM("hadoop:conf", 2, "set the value as a property"),
-		"hcat:exists":     needsJVM("hcat:exists", 1, "test for the partition's folder with fs:exists"),
 	})
 	for name, read := range nodeFunctions {
 		env.Functions[name] = el.OfText(func(node string) (el.Value, error) { return read(j.Nodes[node]), nil })
+	}
+	for name, function := range Unavailable {
+		env.Functions[name] = el.Function{Params: make([]el.Type, function.params), Call: func(el.Args) (el.Value, error) {
+			return nil, fmt.Errorf("%s works only within Oozie's server, since here %s", name, function.Why)
+		}}
 	}
 	maps.Copy(env.Functions, further)
 	// The name cannot refer to itself, as this is added after.
@@ -120,10 +131,4 @@ func (j *Job) variable(name string) (el.Value, bool) {
 		return constant, true
 	}
 	return j.Properties.Lookup(name)
-}
-
-func needsJVM(name string, params int, fix string) el.Function {
-	return el.Function{Params: make([]el.Type, params), Call: func(el.Args) (el.Value, error) {
-		return nil, fmt.Errorf("%s works only within Oozie's server: %s", name, fix)
-	}}
 }

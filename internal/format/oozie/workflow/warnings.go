@@ -8,6 +8,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
@@ -16,12 +17,6 @@ const (
 		"size the worker instead"
 	ownTicket = " no effect, since no delegation tokens are fetched: give the worker a Kerberos ticket of its own"
 )
-
-// unavailable has the cause and the fix for each function that only works inside a Hadoop JVM.
-var unavailable = map[string]string{
-	"hadoop:counters": "the counters of Hadoop jobs are not kept: print the number in an action with <capture-output/>, and use wf:actionData",
-	"hcat:exists":     "the Hive metastore is not asked: test the partition's folder with fs:exists",
-}
 
 // warn reports what Oozie accepts, but what will fail or have no effect.
 func (r *reader) warn() {
@@ -98,8 +93,8 @@ func (w warner) text(at dag.Position, text string) {
 		return
 	}
 	for call := range template.Calls() {
-		if why, found := unavailable[call.Name]; found {
-			w.report.Warnf(at, "%s fails when it is evaluated, since %s", call.Name, why)
+		if function, found := wf.Unavailable[call.Name]; found {
+			w.report.Warnf(at, "%s fails when it is evaluated, since %s", call.Name, function.Why)
 		}
 	}
 }

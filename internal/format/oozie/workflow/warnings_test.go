@@ -21,6 +21,7 @@ func TestWhatWillNotWorkIsWarnedOfOnce(t *testing.T) {
 		{graph(acting("<fs>\n<mkdir path='${a'/></fs>")), "a run fails when it evaluates this: "},
 		{withHead("<global>\n<name-node>${)}</name-node></global>", graph("a end")), "a run fails when it evaluates this: "},
 		{decide("${hadoop:counters('a')[RECORDS][MAP_IN] gt 0}"), "hadoop:counters fails when it is evaluated"},
+		{decide("${hadoop:conf('nn', 'k') eq 'v'}"), "hadoop:conf fails when it is evaluated"},
 		{decide("${not hcat:exists(uri)}"), "hcat:exists fails when it is evaluated"},
 		{graph(acting("<fs>\n<delete path='hcat://h/db/t/k=v'/></fs>")), "an hcat:// URI cannot be"},
 		{graph(acting("<map-reduce>\n<config-class/></map-reduce>")), "<config-class> is Java code"},
