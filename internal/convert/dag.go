@@ -39,6 +39,8 @@ type Param struct {
 	Name, Default string
 	// Required is set for one without a default.
 	Required bool
+	// Pattern, if there is one, is what each value must match.
+	Pattern string
 }
 
 // Mail is an entry of notify.

@@ -202,9 +202,12 @@ func texts(byName map[string]Text, write func(Text) string) *yaml.Node {
 func params(all []Param) *yaml.Node {
 	m := newMapping()
 	for _, param := range all {
-		if param.Required {
-			m.set(param.Name, newMapping().set("type", text("string")).inline())
-		} else {
+		switch {
+		case param.Required:
+			m.set(param.Name, newMapping().set("type", text("string")).set("pattern", optional(param.Pattern)).inline())
+		case param.Pattern != "":
+			m.set(param.Name, newMapping().set("default", text(param.Default)).set("pattern", text(param.Pattern)).inline())
+		default:
 			m.set(param.Name, text(param.Default))
 		}
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
@@ -111,16 +110,4 @@ func fieldsOf(byName map[string]convert.Text) (fields convert.Fields) {
 		fields = fields.With(name, byName[name])
 	}
 	return fields
-}
-
-func (j *job) subWorkflow() {
-	propagate := j.body.Child("propagate-configuration") != nil
-	if propagate && len(j.Workflow.Global.All("configuration", "job-xml", "name-node")) > 0 {
-		j.notef(convert.Dropped, "<global> is no longer handed down: give the tasks of the sub-workflow what they need of it")
-	}
-	uri := j.fixedIn(j.body, "app-path")
-	if file, err := j.Callee(uri); err == nil && file == j.File && j.reachedBy(withoutChoice) {
-		j.refuse("%s is taken for this very workflow, which would run itself without end: set %s in job.properties, or add a decision", uri, conf.WorkflowPath)
-	}
-	j.start(j.task, uri, settingsIn(j.body), propagate)
 }

@@ -4,11 +4,47 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/workflow"
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
 )
+
+func (j *job) subWorkflow() {
+	propagate := j.body.Child("propagate-configuration") != nil
+	if propagate && len(j.Workflow.Global.All("configuration", "job-xml", "name-node")) > 0 {
+		j.notef(convert.Dropped, "<global> is no longer handed down: give the tasks of the sub-workflow what they need of it")
+	}
+	uri := j.fixedIn(j.body, "app-path")
+	switch file, err := j.Callee(uri); {
+	case err != nil || !j.reachedBy(withoutChoice):
+	case file == j.File:
+		j.refuse("%s is taken for this very workflow, which would run itself without end: set %s in job.properties, or add a decision", uri, conf.WorkflowPath)
+	case reachable(file, func(caller string) []string { return j.certainCalls[caller] })[j.File]:
+		j.refuse("%s always leads back to this workflow, so they would run each other without end: add a decision", file)
+	}
+	j.start(j.task, uri, settingsIn(j.body), propagate)
+}
+
+// certainCallsOf returns the files of the workflows that one starts with no decision or failure on the way.
+func (s *source) certainCallsOf(d *oozie.Definition) (files []string) {
+	u := &unit{source: s, Definition: d}
+	certain := reachable(workflow.StartName, func(name string) []string { return withoutChoice(d.Workflow.Node(name)) })
+	for _, node := range d.Workflow.Nodes {
+		if node.Type != subWorkflow || !certain[node.Name] {
+			continue
+		}
+		uri, errURI := el.Evaluate(node.Body.TextOf("app-path"), u.fixedEnv())
+		if file, err := d.Callee(strings.TrimSpace(uri)); errURI == nil && err == nil {
+			files = append(files, file)
+		}
+	}
+	return files
+}
 
 // start makes a task run the workflow at an application path. It is handed only what it has parameters for.
 func (u *unit) start(task *convert.Task, uri string, configuration []setting, propagate bool) {

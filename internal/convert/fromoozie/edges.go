@@ -70,14 +70,26 @@ func (f *flow) detour(node *workflow.Node) (to string) {
 	return to
 }
 
-// behind returns a node and all that it leads to, short of going through stop.
-func (f *flow) behind(name, stop string) map[string]bool {
+// reachable returns first, and all that next leads to from there.
+func reachable(first string, next func(string) []string) map[string]bool {
 	found := map[string]bool{}
-	for todo := []string{name}; len(todo) > 0; todo = todo[1:] {
-		if !found[todo[0]] && todo[0] != stop {
-			found[todo[0]], todo = true, append(todo, f.Workflow.Node(todo[0]).Transitions...)
+	for todo := []string{first}; len(todo) > 0; todo = todo[1:] {
+		if !found[todo[0]] {
+			found[todo[0]], todo = true, append(todo, next(todo[0])...)
 		}
 	}
+	return found
+}
+
+// behind returns a node and all that it leads to, short of going through stop.
+func (f *flow) behind(name, stop string) map[string]bool {
+	found := reachable(name, func(name string) []string {
+		if name == stop {
+			return nil
+		}
+		return f.Workflow.Node(name).Transitions
+	})
+	delete(found, stop)
 	return found
 }
 

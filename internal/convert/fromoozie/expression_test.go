@@ -24,12 +24,17 @@ import (
 // convertFiles converts an application, and returns the new files and the notes as "FILE:LINE KIND MESSAGE".
 func convertFiles(t *testing.T, contents map[string]string) (convert.Files, []string) {
 	t.Helper()
+	return convertAt(t, oozie.Site{}, contents)
+}
+
+func convertAt(t *testing.T, site oozie.Site, contents map[string]string) (convert.Files, []string) {
+	t.Helper()
 	definitions, files := dag.ProjectFiles{Name: "p"}, convert.Files{}
 	for name, content := range contents {
 		files[name] = &fstest.MapFile{Data: []byte(content)}
 		definitions.Files = append(definitions.Files, dag.File{Path: name, Content: []byte(content)})
 	}
-	out, report := convert.Assemble(Translate(definitions, files, oozie.Site{}, "p"), files)
+	out, report := convert.Assemble(Translate(definitions, files, site, "p"), files)
 	require.Empty(t, report.Errors)
 	var notes []string
 	for _, note := range report.Notes {
@@ -81,6 +86,9 @@ func TestAnExpressionKeepsItsValue(t *testing.T) {
 		{"${wf:actionData('count')['rows'] ne 0}", "== nil ||"},
 		{"${wf:actionData('count')['rows'] eq 0}", "!= nil"},
 		{"${wf:actionData('count')['rows'] ne '10'}", `(tasks.count.outputs.rows ?? "") != "10"`},
+		{"${wf:actionData('count')['rows'] ne ''}", `string((tasks.count.outputs.rows ?? nil) != "")`},
+		{"${'' eq wf:actionData('count')['rows']}", `string((tasks.count.outputs.rows ?? nil) == "")`},
+		{"${wf:lastErrorNode() eq null}", "V: 'true'"},
 	} {
 		t.Run(c.written, func(t *testing.T) {
 			out, notes := convertFiles(t, map[string]string{"workflow.xml": workflowOf(shellWith(c.written)), "job.properties": properties})
@@ -145,6 +153,8 @@ start="2026-03-27T05:30Z" end="2026-04-01T00:00Z" timezone="Europe/Berlin">
 		"${coord:dateOffset(coord:nominalTime(), -90, 'MINUTE')}":      "2026-03-29T03:00Z",
 		"${coord:dateOffset(coord:nominalTime(), 3, 'DAY')}":           "2026-04-01T04:30Z",
 		"${coord:dateTzOffset(coord:nominalTime(), 'Asia/Tokyo')}":     "2026-03-29T13:30Z",
+		"${coord:dateTzOffset(coord:nominalTime(), 'JST')}":            "2026-03-29T13:30Z",
+		"${coord:dateOffset('2026-01-31T08:01Z', 1, 'DAY')}":           "2026-02-01T08:01Z",
 		`${coord:formatTime(coord:nominalTime(), "yy/M/dd 'at' HH%")}`: "26/3/29 at 04%",
 		"${coord:epochTime(coord:nominalTime(), 'false')}":             "1774758600",
 		"${coord:dataOut('out')}":                                      "/d/2026-03-28/18",

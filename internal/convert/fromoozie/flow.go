@@ -105,7 +105,7 @@ func (f *flow) write(task *convert.Task) (prepare convert.Value) {
 		end(task, models.RunSuccess, nil)
 	case workflow.Kill:
 		var message convert.Text
-		if obstacle := f.attempt(func() { message = f.text(node.Message) }); obstacle != nil {
+		if obstacle := f.attempt(func() { message = f.prose(node.Message) }); obstacle != nil {
 			message = convert.Literal(node.Message)
 			f.notef(convert.Changed, "the message is kept as it is written, since %s", obstacle.Message)
 		}
@@ -142,13 +142,7 @@ func (f *flow) upstream() (nodes []*workflow.Node) {
 
 // reachedBy reports whether a run can come to the node that is being written by the transitions that next gives.
 func (f *flow) reachedBy(next func(*workflow.Node) []string) bool {
-	reached := map[string]bool{f.order[0].Name: true}
-	for _, node := range f.order {
-		for _, to := range next(node) {
-			reached[to] = reached[to] || reached[node.Name]
-		}
-	}
-	return reached[f.node.Name]
+	return reachable(workflow.StartName, func(name string) []string { return next(f.Workflow.Node(name)) })[f.node.Name]
 }
 
 // withoutError returns the transitions that a node takes when it has not failed.

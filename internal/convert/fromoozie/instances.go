@@ -45,7 +45,7 @@ func (t *timed) uris(event coordinator.Event) (uris []convert.Text) {
 // current returns the n of ${coord:current(n)}.
 func (t *timed) current(written string) int {
 	if parts := t.parse(written); len(parts) == 1 {
-		if call, isCall := parts[0].Node.(el.Call); isCall && signature(call) == "coord:current/1" {
+		if call, _ := parts[0].Node.(el.Call); signature(call) == "coord:current/1" {
 			if n, err := strconv.ParseInt(t.name(call.Args[0]), 10, 20); err == nil {
 				return int(n)
 			}

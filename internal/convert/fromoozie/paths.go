@@ -5,8 +5,14 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/format/oozie"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
@@ -85,14 +91,55 @@ func (u *unit) mayBeMapped(beginning string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(u.site.Paths)), func(prefix string) bool { return strings.HasPrefix(prefix, beginning) })
 }
 
-// mapLater returns the expression that does the same for a URI whose beginning only a run knows.
+// mapLater does the same for a URI whose beginning only a run knows. If that is a parameter which is always given
+// whole, a pattern keeps it so, and nothing need be put before it.
 func (u *unit) mapLater(uri convert.Text, system files.System) convert.Text {
-	root, _ := system.Data("/")
-	code := fmt.Sprintf(`let uri = %s; `, codeOf(uri))
-	full := fmt.Sprintf(`uri contains ":/" ? uri : %q + (hasPrefix(uri, "/") ? "" : %q) + uri`, root.FileSystem(), "/user/"+system.User+"/")
-	// Of two prefixes that both fit, the longer goes first.
-	for _, prefix := range slices.Backward(slices.Sorted(maps.Keys(u.site.Paths))) {
-		full = fmt.Sprintf("replace(%s, %q, %q, 1)", full, strings.TrimSuffix(prefix, "/")+"/", u.site.Paths[prefix]+"/")
+	declaration, code := "", codeOf(uri)
+	if param, found := u.paramOf(uri[0]); found && u.wholeURIs[param.Name] {
+		param.Pattern = wholeURI.String()
+		if u.params[param.Name] = param; len(u.site.Paths) == 0 {
+			return uri
+		}
+	} else {
+		root, _ := system.Data("/")
+		declaration = fmt.Sprintf(`let uri = %s; `, code)
+		code = fmt.Sprintf(`uri contains ":/" ? uri : %q + (hasPrefix(uri, "/") ? "" : %q) + uri`, root.FileSystem(), "/user/"+system.User+"/")
 	}
-	return convert.Expression(code + full)
+	folders := map[string]string{}
+	for written, folder := range u.site.Paths {
+		if prefix, err := system.Data(written); err == nil {
+			folders[strings.TrimSuffix(prefix.String(), "/")+"/"] = folder + "/"
+		}
+	}
+	// Of two prefixes that both fit, the longer goes first.
+	for _, prefix := range slices.Backward(slices.Sorted(maps.Keys(folders))) {
+		code = fmt.Sprintf("replace(%s, %q, %q, 1)", code, prefix, folders[prefix])
+	}
+	return convert.Expression(declaration + code)
+}
+
+// wholeURI matches a path that a native step takes for what Oozie does.
+var wholeURI = regexp.MustCompile(`^(hdfs|file):/`)
+
+// wholeURIsIn returns the properties that a call sets, and that are a whole URI in each call and in each file.
+func wholeURIsIn(all []*oozie.Definition) map[string]bool {
+	whole, bare := map[string]bool{}, map[string]bool{}
+	for _, d := range all {
+		for name := range d.Properties {
+			bare[name] = bare[name] || !wholeURI.MatchString(d.Properties.Get(name)) || d.Own[name] != "" && !wholeURI.MatchString(d.Properties.Substitute(d.Own[name]))
+		}
+		env := new(wf.Job{Properties: d.Properties}).Env(nil)
+		if c := d.Coordinator; c != nil {
+			// Unlike the first action, the last has no instances from before its datasets begin.
+			env = new(coordinator.Action{Coordinator: c, Nominal: c.Schedule.End, Properties: d.Properties, Functions: wf.BasicFunctions()}).Env()
+		}
+		for _, s := range handedOver(d) {
+			if s.Value != "${"+s.Name+"}" {
+				value, _ := el.Evaluate(s.Value, env) // What cannot be worked out now is empty.
+				whole[s.Name], bare[s.Name] = true, bare[s.Name] || !wholeURI.MatchString(value)
+			}
+		}
+	}
+	maps.DeleteFunc(whole, func(name string, _ bool) bool { return bare[name] })
+	return whole
 }

@@ -105,7 +105,7 @@ func (u *unit) declare(name string, hasDefault bool) convert.Text {
 		u.refuse("the property %s has no value: set it in job.properties, and convert again", name)
 	}
 	if old, declared := u.params[name]; !declared || old.Required {
-		u.params[name] = convert.Param{Name: name, Default: u.Properties.Get(name), Required: !hasDefault}
+		u.params[name] = convert.Param{Name: name, Default: u.Properties.Get(name), Required: !hasDefault, Pattern: old.Pattern}
 	}
 	return convert.Expression(convert.Member("params", name))
 }
@@ -115,12 +115,18 @@ func (u *unit) usual(part convert.Part) (string, bool) {
 	if part.Kind == convert.LiteralPart {
 		return part.Source, true
 	}
+	param, found := u.paramOf(part)
+	return param.Default, found && !param.Required && (!u.given[param.Name] || u.Coordinator != nil)
+}
+
+// paramOf returns the parameter that is all of a part.
+func (u *unit) paramOf(part convert.Part) (convert.Param, bool) {
 	for name, param := range u.params {
-		if part.Source == convert.Member("params", name) {
-			return param.Default, !param.Required && (!u.given[name] || u.Coordinator != nil)
+		if part == convert.Expression(convert.Member("params", name))[0] {
+			return param, true
 		}
 	}
-	return "", false
+	return convert.Param{}, false
 }
 
 // fixed evaluates now what shapes a task, such as the name of a file or of a program.

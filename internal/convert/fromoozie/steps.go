@@ -2,9 +2,9 @@ package fromoozie
 
 import (
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/action"
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
@@ -47,25 +47,17 @@ func (j *job) operations(parent *xmltree.Element) (list convert.List) {
 	return list
 }
 
-var (
-	octalMode    = regexp.MustCompile(`^[0-7]{3}$`)
-	symbolicMode = regexp.MustCompile(`^[-d]([-r][-w][-x]){3}$`)
-)
-
 func (j *job) chmod(e *xmltree.Element, target convert.Text) convert.Fields {
-	mode := j.fixed(e.Attrs["permissions"])
-	if symbolicMode.MatchString(mode) {
-		bits, _ := strconv.ParseUint(strings.NewReplacer("-", "0", "r", "1", "w", "1", "x", "1").Replace(mode[1:]), 2, 16) // It matched.
-		mode = fmt.Sprintf("%03o", bits)
+	mode, err := action.ParseMode(j.fixed(e.Attrs["permissions"]))
+	if err != nil {
+		j.refuse("%v", err)
 	}
-	if !octalMode.MatchString(mode) {
-		j.refuse("the permissions %q are no mode that the step fs takes", mode)
-	}
-	body := convert.Fields{}.With("path", target).With("mode", convert.Literal(mode))
-	switch withFiles := !strings.EqualFold(j.fixed(e.Attrs["dir-files"]), "false"); {
-	case withFiles && e.Child("recursive") != nil:
+	body := convert.Fields{}.With("path", target).With("mode", convert.Literal(fmt.Sprintf("%03o", mode)))
+	switch {
+	case strings.EqualFold(j.fixed(e.Attrs["dir-files"]), "false"):
+	case e.Child("recursive") != nil:
 		return body.With("recursive", convert.Verbatim("true"))
-	case withFiles || e.Child("recursive") != nil:
+	default:
 		j.notef(convert.Changed, "<chmod> no longer reaches into a folder: add recursive for all below it")
 	}
 	return body
@@ -86,6 +78,10 @@ func (j *job) email() {
 			attachments = append(attachments, file)
 		}
 	}
+	prose := func(name string) convert.Text {
+		j.moveTo(j.body.Child(name))
+		return j.prose(j.body.TextOf(name))
+	}
 	j.task.Kind, j.task.Body = "email", convert.Fields{}.With("to", j.one("to")).With("cc", j.one("cc")).With("bcc", j.one("bcc")).
-		With("subject", j.one("subject")).With(content, j.one("body")).With("attach", attachments)
+		With("subject", prose("subject")).With(content, prose("body")).With("attach", attachments)
 }

@@ -22,6 +22,10 @@ type source struct {
 	definitions []*oozie.Definition
 	// given holds the properties that a caller may set to something else than the files of the callee do.
 	given map[string]bool
+	// wholeURIs holds those of them that are always given with their file system.
+	wholeURIs map[string]bool
+	// certainCalls has what certainCallsOf gives for each workflow, by its file.
+	certainCalls map[string][]string
 	// params has those of each workflow by its file, as far as they are known.
 	params map[string]map[string]convert.Param
 }
@@ -34,7 +38,15 @@ func Translate(definitions dag.ProjectFiles, project convert.Files, site oozie.S
 	if len(parsed.Errors) > 0 {
 		return convert.Translation{Errors: parsed.Errors}
 	}
-	s := &source{folder: folder, site: site, files: project, definitions: all, given: givenIn(all), params: map[string]map[string]convert.Param{}}
+	s := &source{
+		folder: folder, site: site, files: project, definitions: all, given: givenIn(all), wholeURIs: wholeURIsIn(all),
+		certainCalls: map[string][]string{}, params: map[string]map[string]convert.Param{},
+	}
+	for _, d := range all {
+		if d.Workflow != nil {
+			s.certainCalls[d.File] = s.certainCallsOf(d)
+		}
+	}
 	t := convert.Translation{Replaces: func(file string) bool { return format.Marks(file, func() []byte { return project[file].Data }) }}
 	for _, warning := range parsed.Warnings {
 		t.Notes = append(t.Notes, convert.Note{Problem: warning, Kind: convert.Warning})
@@ -93,6 +105,13 @@ func (s *source) translate(d *oozie.Definition) *unit {
 		newFlow(u).addNodes()
 	} else {
 		(&timed{unit: u}).addTasks()
+	}
+	for name, param := range u.params {
+		// One that may be left out cannot be held to a pattern after all.
+		if param.Pattern != "" && !param.Required && param.Default == "" {
+			delete(s.wholeURIs, name)
+			return s.translate(d)
+		}
 	}
 	u.dropNotifications()
 	return u

@@ -1,0 +1,117 @@
+package fromoozie
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/convert"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+)
+
+// function translates the calls that only a coordinator has.
+func (t *timed) function(c el.Call) (value, bool) {
+	switch signature(c) {
+	case "coord:name/0":
+		return constant(t.Coordinator.Name), true
+	case "coord:actionId/0":
+		t.notef(convert.Changed, "coord:actionId() is now the id of the run, which has another form")
+		return codef(textKind, "run_id"), true
+	case "coord:actualTime/0":
+		t.notef(convert.Changed, "coord:actualTime() is now the nominal time")
+		return nominal, true
+	case "coord:nominalTime/0":
+		return nominal, true
+	case "coord:dataIn/1":
+		return t.data(t.Coordinator.Inputs, t.name(c.Args[0])), true
+	case "coord:dataOut/1":
+		return t.data(t.Coordinator.Outputs, t.name(c.Args[0])), true
+	case "coord:dateOffset/3":
+		return t.offset(t.time(c.Args[0]), t.name(c.Args[1]), t.name(c.Args[2])), true
+	case "coord:dateTzOffset/2":
+		zone, err := coordinator.LoadZone(t.name(c.Args[1]))
+		if err != nil {
+			return t.refuse("%v", err), true
+		}
+		return codef(timeKind, `date(strftime(%s, %q, %q)).UTC()`, t.time(c.Args[0]), "%Y-%m-%dT%H:%M:00Z", zone), true
+	case "coord:formatTime/2":
+		return codef(textKind, "strftime(%s, %q)", t.time(c.Args[0]), t.format(t.name(c.Args[1]))), true
+	case "coord:epochTime/2":
+		if strings.EqualFold(t.name(c.Args[1]), "true") {
+			return codef(textKind, "string(%s.UnixMilli())", t.time(c.Args[0])), true
+		}
+		return codef(textKind, "string(%s.Unix())", t.time(c.Args[0])), true
+	default:
+		return value{}, false
+	}
+}
+
+func (t *timed) data(events []coordinator.Event, name string) value {
+	at := slices.IndexFunc(events, func(event coordinator.Event) bool { return event.Name == name })
+	if at < 0 {
+		return t.refuse("%s is the name of no event", name)
+	}
+	return textOf(convert.Join(t.uris(events[at]), ","))
+}
+
+func (t *timed) time(node el.Node) string {
+	v := t.value(node)
+	if v.kind == timeKind {
+		return v.code
+	}
+	return "date(" + t.as(textKind, v) + ").UTC()"
+}
+
+func (t *timed) offset(from, count, unit string) value {
+	n, err := strconv.Atoi(count)
+	if length := map[string]time.Duration{"MINUTE": time.Minute, "HOUR": time.Hour}[unit]; err == nil && length > 0 {
+		return codef(timeKind, "%s", shifted(from, time.Duration(n)*length))
+	}
+	months := map[string]int{"MONTH": n, "YEAR": 12 * n}
+	switch _, inMonths := months[unit]; {
+	case err == nil && unit == "DAY":
+		return codef(timeKind, "%s.AddDate(0, 0, %d)", from, n)
+	case err != nil || !inMonths:
+		return t.refuse("coord:dateOffset cannot move by %s of %s", count, unit)
+	}
+	t.notef(convert.Changed, "coord:dateOffset now goes on into the next month from a day that the month lacks")
+	return codef(timeKind, "%s.AddDate(0, %d, 0)", from, months[unit])
+}
+
+func shifted(code string, by time.Duration) string {
+	switch {
+	case by == 0:
+		return code
+	case by%day == 0: // The code gives a time in UTC, whose days are all alike.
+		return fmt.Sprintf("%s.AddDate(0, 0, %d)", code, by/day)
+	case by%time.Hour == 0:
+		return fmt.Sprintf(`%s.Add(duration("%dh"))`, code, by/time.Hour)
+	default:
+		return fmt.Sprintf(`%s.Add(duration("%dm"))`, code, by/time.Minute)
+	}
+}
+
+var directives = map[string]string{
+	"y": "%Y", "yy": "%y", "yyy": "%Y", "yyyy": "%Y", "M": "%-m", "MM": "%m", "MMM": "%b", "MMMM": "%B", "d": "%-d", "dd": "%d",
+	"H": "%-H", "HH": "%H", "hh": "%I", "m": "%-M", "mm": "%M", "s": "%-S", "ss": "%S", "SSS": "000", "DDD": "%j",
+	"E": "%a", "EEE": "%a", "EEEE": "%A", "a": "%p", "u": "%u", "Z": "+0000", "X": "Z",
+}
+
+// format translates a pattern of Java's SimpleDateFormat to one of strftime.
+func (t *timed) format(pattern string) string {
+	var out strings.Builder
+	for piece, isField := range convert.DatePattern(pattern) {
+		switch directive, known := directives[piece]; {
+		case !isField:
+			out.WriteString(strings.ReplaceAll(piece, "%", "%%"))
+		case known:
+			out.WriteString(directive)
+		default:
+			t.refuse("strftime has nothing for the %s of a date pattern: work it out in a script", piece)
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,101 @@
+package fromoozie
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/convert"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/workflow"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const (
+	lastErrorCall       = "wf:lastErrorNode/0"
+	errorMessageCall    = "wf:errorMessage/1"
+	errorMessageChanged = "wf:errorMessage now only says which node failed: the reason is in that task's log"
+)
+
+// causes returns the actions whose failure can lead to the node that is being written, the nearest first.
+func (f *flow) causes() []*workflow.Node {
+	return slices.DeleteFunc(f.upstream(), func(node *workflow.Node) bool {
+		return node.Kind != workflow.Action || !f.behind(node.Transitions[1], "")[f.node.Name]
+	})
+}
+
+// firstFailed returns the code that gives the id of the first task of these actions that has failed, or else nil.
+func firstFailed(actions []*workflow.Node) string {
+	var ids []string
+	for _, node := range actions {
+		if ids = append(ids, strconv.Quote(node.Name)); hasPrepare(node) {
+			ids = append(ids, strconv.Quote(node.Name+prepareSuffix))
+		}
+	}
+	return fmt.Sprintf(`find([%s], tasks[#].state == %q)`, strings.Join(ids, ", "), models.TaskFailed)
+}
+
+// lastError returns the name of the nearest action whose failure has led here, which is null if none has failed.
+func (f *flow) lastError() value {
+	causes, certain := f.causes(), !f.reachedBy(withoutError)
+	if len(causes) == 0 {
+		return constant(nil)
+	} else if len(causes) == 1 && certain {
+		return constant(causes[0].Name)
+	}
+	code := firstFailed(causes) + ` ?? ""`
+	if slices.ContainsFunc(causes, hasPrepare) {
+		code = fmt.Sprintf("trimSuffix(%s, %q)", code, prepareSuffix)
+	}
+	if !certain {
+		return orNull(codef(textKind, "%s", code))
+	}
+	return codef(textKind, "%s", code)
+}
+
+// prose translates text that people read, where the usual wf:errorMessage(wf:lastErrorNode()) need not be able to be null.
+func (f *flow) prose(written string) (text convert.Text) {
+	for _, part := range f.parse(written) {
+		call, _ := part.Node.(el.Call)
+		if signature(call) != errorMessageCall || !isCall(call.Args[0], lastErrorCall) || !f.lastError().text.Has(convert.ExpressionPart) {
+			text = convert.Concat(text, f.part(part))
+			continue
+		}
+		f.notef(convert.Changed, errorMessageChanged)
+		text = convert.Concat(text, convert.Expression(firstFailed(f.causes())+` ?? "no task"`), convert.Literal(" failed"))
+	}
+	return text
+}
+
+// ofFailure words the failure of the node that an expression names, and is null if it has not failed.
+func (f *flow) ofFailure(which el.Node, word func(node convert.Text) convert.Text) value {
+	if isCall(which, lastErrorCall) {
+		last := f.lastError()
+		switch {
+		case last.kind == nullKind:
+			return last
+		case last.isNull == "":
+			return textOf(word(last.text))
+		default:
+			return f.choose(last.isNull, constant(nil), textOf(word(last.text)))
+		}
+	}
+	node := f.Workflow.Node(f.earlier(f.name(which)))
+	if node == nil || node.Kind != workflow.Action {
+		return constant(nil)
+	}
+	return f.choose(failed(node), textOf(word(convert.Literal(node.Name))), constant(nil))
+}
+
+func stateIs(id string, state models.TaskState) string {
+	return fmt.Sprintf("%s.state == %q", convert.Member("tasks", id), state)
+}
+
+// failed returns the condition that an action has failed by itself.
+func failed(node *workflow.Node) string {
+	if hasPrepare(node) {
+		return stateIs(node.Name, models.TaskFailed) + " || " + stateIs(node.Name+prepareSuffix, models.TaskFailed)
+	}
+	return stateIs(node.Name, models.TaskFailed)
+}

@@ -1,0 +1,144 @@
+package fromoozie
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/convert"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+)
+
+func (u *unit) operation(o el.Operation) value {
+	if o.Operator == el.Index {
+		if data, _ := o.Operands[0].(el.Call); signature(data) == "wf:actionData/1" {
+			// The key travels as a second argument, as no value is a whole map.
+			return u.call(el.Call{Name: data.Name, Args: []el.Node{data.Args[0], o.Operands[1]}})
+		}
+		u.value(o.Operands[0])
+		return u.refuse("only wf:actionData has keys: for a property with a dot in its name, write wf:conf('a.b')")
+	}
+	var v []value
+	for _, operand := range o.Operands {
+		v = append(v, u.value(operand))
+	}
+	switch o.Operator {
+	case el.Choose:
+		return u.choose(u.as(boolKind, v[0]), v[1], v[2])
+	case el.Not:
+		return codef(boolKind, "!%s", grouped(u.as(boolKind, v[0])))
+	case "&&", "||":
+		return codef(boolKind, "%s %s %s", grouped(u.as(boolKind, v[0])), o.Operator, grouped(u.as(boolKind, v[1])))
+	case el.Empty:
+		return codef(boolKind, `%s == ""`, grouped(u.as(textKind, v[0])))
+	case el.Negate:
+		return u.calculate("-", constant(int64(0)), v[0])
+	case "+=":
+		return textOf(convert.Concat(u.asText(v[0]), u.asText(v[1])))
+	case "==", "!=", "<", ">", "<=", ">=":
+		return u.relate(o.Operator, v[0], v[1])
+	default:
+		return u.calculate(o.Operator, v[0], v[1])
+	}
+}
+
+func (u *unit) choose(condition string, yes, no value) value {
+	k := yes.kind
+	if k != no.kind || k == nullKind {
+		k = textKind
+	}
+	v := codef(k, "%s ? %s : %s", condition, grouped(u.as(k, yes)), grouped(u.as(k, no)))
+	if yes.isNull+no.isNull != "" || yes.kind == nullKind || no.kind == nullKind {
+		return orNull(v)
+	}
+	return v
+}
+
+// calculate takes text for a whole number, unless its default is a decimal one.
+func (u *unit) calculate(operator el.Operator, a, b value) value {
+	decimal := func(v value) bool {
+		return v.kind == floatKind || slices.ContainsFunc(v.text, func(part convert.Part) bool {
+			usual, _ := u.usual(part)
+			return strings.ContainsAny(usual, ".eE")
+		})
+	}
+	k := intKind
+	if operator == "/" || decimal(a) || decimal(b) {
+		k = floatKind
+	}
+	if k == floatKind && operator == "%" {
+		return u.refuse("no template gives the remainder of a decimal number")
+	}
+	return codef(k, "%s %s %s", grouped(u.as(k, a)), operator, grouped(u.as(k, b)))
+}
+
+// relate compares as numbers if either is one, else as booleans if either is one, and else as text. Null is unlike all.
+func (u *unit) relate(operator el.Operator, a, b value) value {
+	equality, k := operator == "==" || operator == "!=", textKind
+	if a.kind == nullKind || b.kind == nullKind {
+		isNull := cmp.Or(a.isNull, b.isNull, strconv.FormatBool(a.kind == b.kind))
+		switch operator {
+		case "!=":
+			return codef(boolKind, "%s", negated(isNull))
+		case "==", "<=", ">=":
+			return codef(boolKind, "%s", isNull)
+		default:
+			return constant(false)
+		}
+	}
+	for _, stronger := range []kind{boolKind, intKind, floatKind} {
+		if a.kind == stronger || b.kind == stronger {
+			k = stronger
+		}
+	}
+	if k == boolKind && !equality {
+		return u.refuse("no template orders true and false")
+	}
+	code := fmt.Sprintf("%s %s %s", grouped(u.as(k, a)), operator, grouped(u.as(k, b)))
+	for i, pair := range [][2]value{{a, b}, {b, a}} {
+		other, isLiteral := literal(pair[1].text)
+		switch isNull := pair[0].isNull; {
+		case equality && pair[0].output != "" && pair[1].kind == textKind && isLiteral && other == "":
+			code = fmt.Sprintf(`(%s ?? nil) %s ""`, pair[0].output, operator)
+		case isNull == "", equality && k == textKind && (isLiteral && other != "" || pair[1].isNull != ""):
+		case zeroIsAsNull(operator, pair[1], i == 1):
+		case operator == "!=":
+			code = isNull + " || " + code
+		default:
+			code = negated(isNull) + " && " + code
+		}
+	}
+	return codef(boolKind, "%s", code)
+}
+
+// zeroIsAsNull reports whether 0, which null is read as, compares with a fixed number as null does. It then needs no test.
+func zeroIsAsNull(operator el.Operator, other value, otherIsFirst bool) bool {
+	n, err := strconv.ParseFloat(other.code, 64)
+	if otherIsFirst {
+		n = -n
+	}
+	switch operator {
+	case "<":
+		return err == nil && n <= 0
+	case "<=":
+		return err == nil && n < 0
+	case ">":
+		return err == nil && n >= 0
+	case ">=":
+		return err == nil && n > 0
+	default:
+		return err == nil && n != 0
+	}
+}
+
+// negated takes a value's isNull.
+func negated(isNull string) string {
+	for _, null := range []string{"nil", `""`} {
+		if operand, found := strings.CutSuffix(isNull, " == "+null); found {
+			return operand + " != " + null
+		}
+	}
+	return "!" + isNull
+}
