@@ -45,8 +45,8 @@ func (s *sketcher) fillTask() error {
 		return nil
 	}
 	f, n, task := s.flow, s.node, s.node.task
-	if slices.Contains([]string{"root", "azkaban"}, s.usually(k.User)) {
-		return &job.PropertyError{Key: proxyUserKey, Problem: "no job may run as root or azkaban; name another user"}
+	if user := s.usually(k.User); azkaban.IsRefusedUser(user) {
+		return &job.PropertyError{Key: proxyUserKey, Problem: "no job may run as " + user + "; name another user"}
 	}
 	var usual []string
 	for _, text := range k.texts() {
@@ -156,7 +156,7 @@ func (s *sketcher) noteSecrets(k sketch) {
 	}
 	texts := strings.Join(all, "\n")
 	for _, key := range slices.Sorted(maps.Keys(k.Properties)) {
-		if value := k.Properties[key]; isSecret(key) && value != "" && !hasMark(value) && strings.Contains(texts, value) {
+		if value := k.Properties[key]; job.IsSecret(key) && value != "" && !hasMark(value) && strings.Contains(texts, value) {
 			f.notef(convert.Changed, f.positionOf(n, key), "the value of %s is written into the DAG, where it is not masked: "+
 				"store it with `tideway secrets set`, and write {{ secrets.NAME }}", key)
 		}

@@ -25,8 +25,6 @@ func isBuiltIn(key string) bool {
 	return strings.HasPrefix(key, "azkaban.flow.") || strings.HasPrefix(key, "azkaban.job.") || key == workingDirKey
 }
 
-func isSecret(key string) bool { return strings.HasSuffix(key, "_X") }
-
 func (f *flow) layersOf(n *node) job.Layers {
 	layers := job.Layers{
 		Server: f.site.Properties, Folder: n.Inherited.Merged().Values(), FlowConfig: f.root.Config.Values(),
@@ -58,7 +56,7 @@ func (f *flow) factsOf(n *node) job.Facts {
 func (f *flow) propertiesOf(layers job.Layers, facts job.Facts, hs *holes) job.Properties {
 	layers.Server = maps.Clone(layers.Server)
 	for key := range layers.Server {
-		if isSecret(key) {
+		if job.IsSecret(key) {
 			layers.Server[key] = hs.mark(hole{name: key, source: convert.Member("secrets", key), remark: fmt.Sprintf(
 				"the site's %s is not written into the DAG: store it with `tideway secrets set %[1]s`", key)})
 		}

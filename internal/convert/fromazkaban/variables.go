@@ -28,7 +28,7 @@ func (u *unknowns) Variable(name, value string, defined bool) (string, bool) {
 	if !defined {
 		return u.mark(u.undefined(name, parents)), true
 	}
-	if !u.opens(name) || isBuiltIn(name) || isSecret(name) {
+	if !u.opens(name) || isBuiltIn(name) || job.IsSecret(name) {
 		return "", false
 	}
 	parents = slices.DeleteFunc(parents, func(p *node) bool { return !p.code.mentions(job.OutputFileVariable) })

@@ -1,7 +1,6 @@
 package fromoozie
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
@@ -13,8 +12,6 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
-
-var reference = regexp.MustCompile(`\$\{[^}$ ]+\}`)
 
 // givenIn returns the properties that a call sets, other than to themselves, or that the files do not agree on.
 func givenIn(all []*oozie.Definition) map[string]bool {
@@ -77,13 +74,13 @@ func (u *unit) property(name string, optional bool) convert.Text {
 func (u *unit) expand(name string, optional bool, open map[string]bool) (text convert.Text) {
 	const maxParts = 1000
 	written, known := u.Properties[name]
-	if !reference.MatchString(written) || u.given[name] && u.Workflow != nil || open[name] {
+	if !conf.Reference.MatchString(written) || u.given[name] && u.Workflow != nil || open[name] {
 		return u.declare(name, known || optional)
 	}
 	open[name] = true
 	defer delete(open, name)
 	for rest := strings.TrimSpace(written); ; {
-		at := reference.FindStringIndex(rest)
+		at := conf.Reference.FindStringIndex(rest)
 		if at == nil || u.obstacle != nil {
 			return convert.Concat(text, convert.Literal(rest))
 		}

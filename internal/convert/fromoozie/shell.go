@@ -5,10 +5,8 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/action"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
 )
 
@@ -92,21 +90,4 @@ func (j *job) makeRunnable(inPlace map[string]string, program string) (lines []c
 		lines = append(lines, convert.Literal(`PATH="$PWD:$PATH"`))
 	}
 	return lines
-}
-
-func (j *job) ssh() {
-	if j.body.Child("capture-output") != nil {
-		j.refuse("the kind ssh captures no output: run ssh in a script, and write to $TIDEWAY_OUTPUT")
-	}
-	line := []convert.Text{convert.Literal(j.fixedIn(j.body, "command"))}
-	split := func(text string) ([]string, error) {
-		if words, err := action.SplitWords(text); err == nil {
-			text = strings.Join(words, " ")
-		}
-		return atSpaces(text)
-	}
-	for _, arg := range append(j.words(split, "args"), j.all(j.body, "arg")...) {
-		line = append(line, convert.Word(arg))
-	}
-	j.task.Kind, j.task.Body = "ssh", convert.Fields{}.With("host", j.one("host")).With("command", convert.Join(line, " "))
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/action"
+
 	"github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
 )
@@ -47,10 +49,8 @@ func (j *job) locate(written string) shipment {
 func (j *job) shipments(element string) (all []shipment) {
 	for _, e := range j.body.All(element) {
 		j.at = e.At
-		for written := range strings.SplitSeq(j.fixed(e.Text), ",") {
-			if written = strings.TrimSpace(written); written != "" {
-				all = append(all, j.locate(written))
-			}
+		for _, written := range action.SplitList(j.fixed(e.Text)) {
+			all = append(all, j.locate(written))
 		}
 	}
 	return all

@@ -18,10 +18,8 @@ var sparkLists = map[string]string{
 
 func (j *job) spark() {
 	var code []string
-	for written := range strings.SplitSeq(j.fixedIn(j.body, "jar"), ",") {
-		if written = strings.TrimSpace(written); written != "" {
-			code = append(code, j.locate(j.orInLib(written)).from)
-		}
+	for _, written := range action.SplitList(j.fixedIn(j.body, "jar")) {
+		code = append(code, j.locate(j.orInLib(written)).from)
 	}
 	if code == nil {
 		j.refuse("<jar> is empty")
@@ -73,7 +71,7 @@ func (j *job) sparkOptions(lists map[string]convert.List) (options convert.List)
 		}
 		i++
 		if written, isLiteral := literal(listed); isLiteral {
-			for file := range strings.SplitSeq(written, ",") {
+			for _, file := range action.SplitList(written) {
 				lists[key] = append(lists[key], convert.Literal(j.orInLib(file)))
 			}
 		} else {

@@ -2,7 +2,6 @@ package azkaban
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
@@ -71,6 +70,9 @@ func outputsOf(scope *dag.Scope, ids ...models.TaskID) (job.Properties, error) {
 	return merged, nil
 }
 
+// IsRefusedUser reports whether no job may run as a user.
+func IsRefusedUser(name string) bool { return name == "root" || name == "azkaban" }
+
 // user gives the name of the user that a job runs as, or nothing for the worker's own.
 func (s Site) user(source string, scope *dag.Scope) (dag.Value, error) {
 	if s.Proxying == ProxyNone {
@@ -88,7 +90,7 @@ func (s Site) user(source string, scope *dag.Scope) (dag.Value, error) {
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", source, err)
-	case slices.Contains([]string{"root", "azkaban"}, name):
+	case IsRefusedUser(name):
 		return nil, fmt.Errorf("%s: no job may run as %s: name another under user.to.proxy, or set execute.as.user=false in --azkaban-properties", source, name)
 	case name == "":
 		return nil, nil

@@ -1,12 +1,9 @@
 package azkaban
 
 import (
-	"context"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
-	"net/http"
 	"os"
 	"time"
 
@@ -31,16 +28,6 @@ type order struct {
 	// Dump is logged before the commands start.
 	Dump      string                    `json:"dump,omitempty"`
 	Callbacks map[job.Status][]callback `json:"callbacks,omitempty"`
-}
-
-// callback is a request to make, or why it cannot be made.
-type callback struct {
-	Method string      `json:"method,omitempty"`
-	URL    string      `json:"url,omitempty"`
-	Host   string      `json:"host,omitempty"`
-	Header http.Header `json:"headers,omitempty"`
-	Body   string      `json:"body,omitempty"`
-	Fault  string      `json:"fault,omitempty"`
 }
 
 func (s Site) order(source string, scope *dag.Scope) (dag.Value, error) {
@@ -78,27 +65,4 @@ func (s Site) resolve(source string, scope *dag.Scope) (order, error) {
 		return order{}, err
 	}
 	return o, nil
-}
-
-func callbacksOf(plan *job.Plan) map[job.Status][]callback {
-	byStatus := map[job.Status][]callback{}
-	for _, status := range []job.Status{job.Running, job.Succeeded, job.FailedSucceeded, job.Failed, job.Killed} {
-		for _, c := range plan.Callbacks {
-			if c.Fires(status) {
-				byStatus[status] = append(byStatus[status], newCallback(c.Request(context.Background(), status)))
-			}
-		}
-	}
-	return byStatus
-}
-
-func newCallback(request *http.Request, err error) callback {
-	if err != nil {
-		return callback{Fault: err.Error()}
-	}
-	var body []byte
-	if request.Body != nil {
-		body, _ = io.ReadAll(request.Body) // It is in memory.
-	}
-	return callback{Method: request.Method, URL: request.URL.String(), Host: request.Host, Header: request.Header, Body: string(body)}
 }

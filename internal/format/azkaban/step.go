@@ -3,17 +3,12 @@ package azkaban
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
-	"net/http"
-	"net/url"
 	"os"
 	"os/exec"
-	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
@@ -26,8 +21,7 @@ const JobStep dag.StepName = "azkaban"
 // RunJob is the work of JobStep. The worker signals the commands itself, as they are in the step's process group.
 func RunJob(ctx context.Context, input dag.Values, log io.Writer) (dag.Values, error) {
 	var o order
-	encoded, err := dag.EncodeValue(input)
-	if err := cmp.Or(err, json.Unmarshal([]byte(encoded), &o)); err != nil {
+	if err := dag.Recode(input, &o); err != nil {
 		return nil, err
 	}
 	if o.Sequel != nil {
@@ -136,37 +130,4 @@ func (o *order) readOutputs(log io.Writer) dag.Values {
 		outputs[key] = value
 	}
 	return outputs
-}
-
-// call makes the callbacks of a status. They never affect the job.
-func (o *order) call(ctx context.Context, status job.Status, log io.Writer) {
-	for _, c := range o.Callbacks[status] {
-		if err := c.send(context.WithoutCancel(ctx)); err != nil {
-			fmt.Fprintf(log, "tideway: a callback for the status %s has failed: %v\n", status, err)
-		}
-	}
-}
-
-func (c callback) send(ctx context.Context) error {
-	if c.Fault != "" {
-		return errors.New(c.Fault)
-	}
-	request, err := http.NewRequestWithContext(ctx, c.Method, c.URL, strings.NewReader(c.Body))
-	if err != nil {
-		return err
-	}
-	maps.Copy(request.Header, c.Header)
-	request.Host = c.Host
-	response, err := (&http.Client{Timeout: job.CallbackTimeout}).Do(request)
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		// The whole error would quote the URL, which often carries a token.
-		return failed.Err
-	} else if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode >= http.StatusBadRequest {
-		return errors.New("the answer was " + response.Status)
-	}
-	return nil
 }

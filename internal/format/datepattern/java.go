@@ -2,17 +2,17 @@ package datepattern
 
 import (
 	"errors"
+	"strings"
 	"time"
 )
 
 // Java prints t in UTC as SimpleDateFormat does in the United States, where a week begins on Sunday and the first of
 // a year holds 1 January.
 func Java(t time.Time, pattern string) (string, error) {
-	text, quoted, err := format(t.UTC(), pattern, javaLetters)
-	if quoted {
+	if strings.Count(pattern, "'")%2 == 1 {
 		return "", errors.New("the date pattern has a quote that does not end: close it, or write '' for the sign itself")
 	}
-	return text, err
+	return format(t.UTC(), pattern, javaLetters)
 }
 
 func javaLetters(t time.Time, letter byte, count int) (string, bool) {

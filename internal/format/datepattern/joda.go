@@ -7,8 +7,7 @@ import (
 
 // Joda prints t as Joda-Time does. Its only error is a *LetterError.
 func Joda(t time.Time, pattern string) (string, error) {
-	text, _, err := format(t, pattern, jodaLetters)
-	return text, err
+	return format(t, pattern, jodaLetters)
 }
 
 func jodaLetters(t time.Time, letter byte, count int) (string, bool) {

@@ -3,6 +3,7 @@ package datepattern
 
 import (
 	"fmt"
+	"iter"
 	"strings"
 	"time"
 )
@@ -17,31 +18,44 @@ func (e *LetterError) Error() string {
 // dialect prints a run of count equal letters, if it knows the letter.
 type dialect func(t time.Time, letter byte, count int) (string, bool)
 
-// format also reports whether the pattern ends inside quotes.
-func format(t time.Time, pattern string, letters dialect) (text string, quoted bool, err error) {
-	var out strings.Builder
-	for pattern != "" {
-		c, width := pattern[0], 1
-		isLetter := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
-		switch {
-		case strings.HasPrefix(pattern, "''"):
-			out.WriteByte('\'')
-			width = 2
-		case c == '\'':
-			quoted = !quoted
-		case quoted || !isLetter:
-			out.WriteByte(c)
-		default:
-			width = len(pattern) - len(strings.TrimLeft(pattern, pattern[:1]))
-			text, ok := letters(t, c, width)
-			if !ok {
-				return "", false, &LetterError{pattern[:width]}
+// Pieces cuts a pattern, and says of each piece whether it is a field, such as yyyy. The others are text, without the
+// pattern's quotes.
+func Pieces(pattern string) iter.Seq2[string, bool] {
+	return func(yield func(piece string, isField bool) bool) {
+		for rest, quoted := pattern, false; rest != ""; {
+			piece, more := rest[:1], true
+			switch c := rest[0]; {
+			case strings.HasPrefix(rest, "''"):
+				piece, more = "''", yield("'", false)
+			case c == '\'':
+				quoted = !quoted
+			case quoted || (c < 'a' || c > 'z') && (c < 'A' || c > 'Z'):
+				more = yield(piece, false)
+			default:
+				piece = strings.TrimSuffix(rest, strings.TrimLeft(rest, piece))
+				more = yield(piece, true)
 			}
-			out.WriteString(text)
+			if !more {
+				return
+			}
+			rest = rest[len(piece):]
 		}
-		pattern = pattern[width:]
 	}
-	return out.String(), quoted, nil
+}
+
+func format(t time.Time, pattern string, letters dialect) (string, error) {
+	var out strings.Builder
+	for piece, isField := range Pieces(pattern) {
+		text, known := piece, true
+		if isField {
+			text, known = letters(t, piece[0], len(piece))
+		}
+		if !known {
+			return "", &LetterError{piece}
+		}
+		out.WriteString(text)
+	}
+	return out.String(), nil
 }
 
 // commonLetters is the dialect of the letters on which the others agree.

@@ -1,7 +1,6 @@
 package oozie
 
 import (
-	"fmt"
 	"path"
 	"strings"
 
@@ -48,23 +47,6 @@ func (r *run) locator() locator {
 		return found
 	}
 	return locator{site: r.site, project: r.app.project, uploaded: r.app.uploaded, has: has, dir: r.app.dir(), uri: r.appURI()}
-}
-
-// workflow returns the file that an application path names, from the project's folder. A path that nothing maps is the
-// application's own folder, unless a workflow that knows its own path names another: it would call itself by mistake.
-func (l locator) workflow(uri string, fromCoordinator bool) (string, error) {
-	found := l.find(uri, workflowKind)
-	if fromCoordinator || strings.HasPrefix(l.uri, ownScheme) && !strings.HasPrefix(uri, ownScheme) {
-		found = l.findOrOwn(uri, workflowKind)
-	}
-	switch {
-	case found.file != "":
-		return found.file, nil
-	case found.beside != "":
-		return found.beside, nil
-	default:
-		return "", fmt.Errorf("there is no workflow for %.300s: put it into the project, or map its path into the DAG folder with --oozie-paths", fileOf(uri, workflowKind))
-	}
 }
 
 // call returns the application path and the properties of the workflow that is to be started.

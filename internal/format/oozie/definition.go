@@ -1,12 +1,9 @@
 package oozie
 
 import (
-	"strings"
-
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/workflow"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
@@ -29,7 +26,8 @@ type Definition struct {
 
 // Definitions is Read that also returns each of the DAGs as a Definition.
 func (f Format) Definitions(files dag.ProjectFiles) ([]*Definition, dag.Parsed) {
-	p, parsed := f.open(files), f.Read(files)
+	p := f.open(files)
+	parsed := p.compile()
 	var all []*Definition
 	for _, compiled := range parsed.Definitions {
 		a := applicationIn(compiled.DAG)
@@ -39,8 +37,7 @@ func (f Format) Definitions(files dag.ProjectFiles) ([]*Definition, dag.Parsed) 
 			d.Root = document.root
 		}
 		if a.kind == workflowKind {
-			options := workflow.Options{Called: true, SkipForkJoin: strings.EqualFold(d.Properties.Get("oozie.wf.validate.ForkJoin"), "false")}
-			d.Workflow = workflow.Read(d.Root, options, new(fault.Report))
+			d.Workflow = p.document(a.file).flow
 		} else {
 			d.Coordinator, _ = loadPart[*coordinator.Coordinator](compiled.DAG, partsTable, "") // It has just been stored.
 		}

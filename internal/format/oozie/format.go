@@ -82,8 +82,9 @@ func (Format) Defines(file string) bool {
 }
 
 // Read compiles each workflow, each coordinator that no bundle has, and each coordinator of each bundle.
-func (f Format) Read(files dag.ProjectFiles) dag.Parsed {
-	p := f.open(files)
+func (f Format) Read(files dag.ProjectFiles) dag.Parsed { return f.open(files).compile() }
+
+func (p *project) compile() dag.Parsed {
 	for _, definition := range p.definitions {
 		switch {
 		case definition.problem != nil:

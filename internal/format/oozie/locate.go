@@ -2,6 +2,7 @@ package oozie
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"path/filepath"
 	"strings"
@@ -107,34 +108,19 @@ func (l locator) findOrOwn(uri string, k *kind) location {
 	return found
 }
 
-// fileOf returns the URI of the file that an application path stands for.
-func fileOf(uri string, k *kind) string {
-	if k == nil || strings.HasSuffix(uri, ".xml") {
-		return uri
+// workflow returns the file that an application path names, from the project's folder. A path that nothing maps is the
+// application's own folder, unless a workflow that knows its own path names another: it would call itself by mistake.
+func (l locator) workflow(uri string, fromCoordinator bool) (string, error) {
+	found := l.find(uri, workflowKind)
+	if fromCoordinator || strings.HasPrefix(l.uri, ownScheme) && !strings.HasPrefix(uri, ownScheme) {
+		found = l.findOrOwn(uri, workflowKind)
 	}
-	return strings.TrimSuffix(uri, "/") + "/" + k.file
-}
-
-// folderOf returns the URI of the folder that an application path stands for.
-func folderOf(uri string) string {
-	if strings.HasSuffix(uri, ".xml") {
-		return joinURI(uri, "..")
+	switch {
+	case found.file != "":
+		return found.file, nil
+	case found.beside != "":
+		return found.beside, nil
+	default:
+		return "", fmt.Errorf("there is no workflow for %.300s: put it into the project, or map its path into the DAG folder with --oozie-paths", fileOf(uri, workflowKind))
 	}
-	return joinURI(uri, ".")
-}
-
-// splitURI cuts off the scheme and the host. Unlike url.Parse it takes a path as it is written, as Hadoop does.
-func splitURI(uri string) (authority, rest string) {
-	scheme, after, isURI := strings.Cut(uri, "://")
-	if !isURI {
-		rest, _ = strings.CutPrefix(uri, "file:")
-		return uri[:len(uri)-len(rest)], path.Clean(rest)
-	}
-	host, rest, _ := strings.Cut(after, "/")
-	return scheme + "://" + host, path.Clean("/" + rest)
-}
-
-func joinURI(uri, relative string) string {
-	authority, rest := splitURI(uri)
-	return authority + path.Join(rest, relative)
 }

@@ -2,7 +2,6 @@ package oozie
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -68,15 +67,6 @@ func (r *run) entryOf(node string) models.TaskID {
 	return models.TaskID(node)
 }
 
-// textsOf returns all that the planner evaluates for a node.
-func (r *run) textsOf(part *nodePart) ([]string, error) {
-	if part.Body.Child("propagate-configuration") == nil {
-		return part.texts(), nil
-	}
-	whole, err := loadPart[workflowPart](r.Graph.DAG, partsTable, "")
-	return append(part.texts(), textsIn(whole.Global)...), err
-}
-
 // callName stands for a call of a function of fs: among the outputs of a look-up.
 func callName(function string, args el.Args) string {
 	return fmt.Sprintf("%s(%s)", function, args.Text(0))
@@ -108,45 +98,6 @@ func runLookUp(ctx context.Context, o *lookUpOrder, log io.Writer) (dag.Values, 
 	}
 }
 
-// firstTrue evaluates all texts, and returns the place of the first that gives true, or else their number.
-func firstTrue(texts []string, env *el.Env) (int, error) {
-	first := len(texts)
-	for i, text := range texts {
-		value, err := el.Evaluate(text, env)
-		if err != nil {
-			return 0, err
-		}
-		if strings.TrimSpace(value) == "true" {
-			first = min(first, i)
-		}
-	}
-	return first, nil
-}
-
-// plannerEnv returns what the planner evaluates a node with.
-func (r *run) plannerEnv(part *nodePart) (*el.Env, error) {
-	texts, err := r.textsOf(part)
-	if err != nil {
-		return nil, err
-	}
-	job, err := r.job(texts)
-	if err != nil {
-		return nil, err
-	}
-	lookedUp, _, err := r.Task(r.TaskID + lookUpSuffix)
-	answers, _ := lookedUp.Outputs.(dag.Values)
-	return job.Env(fileFunctions(func(call string) (el.Value, error) {
-		switch answer := answers[call].(type) {
-		case nil:
-			return nil, errors.New("no worker has found that out")
-		case int:
-			return int64(answer), nil
-		default:
-			return answer, nil
-		}
-	})), err
-}
-
 // fileFunctions returns those of fs:, with their answers from elsewhere.
 func fileFunctions(answer func(call string) (el.Value, error)) el.Functions {
 	functions := files.System{}.Functions(context.Background())
@@ -154,38 +105,4 @@ func fileFunctions(answer func(call string) (el.Value, error)) el.Functions {
 		functions[name] = el.Function{Params: function.Params, Call: func(args el.Args) (el.Value, error) { return answer(callName(name, args)) }}
 	}
 	return functions
-}
-
-// caseHolds reports whether source is the case that its decision takes.
-func (r *run) caseHolds(source string) (dag.Value, error) {
-	part, err := r.part(r.TaskID)
-	if err != nil {
-		return nil, err
-	}
-	env, err := r.plannerEnv(&part)
-	if err != nil {
-		return nil, err
-	}
-	chosen, err := firstTrue(part.Texts, env)
-	if err != nil {
-		return nil, fatal(part.At, err)
-	}
-	return chosen < len(part.Texts) && part.Texts[chosen] == source, nil
-}
-
-func (r *run) killMessage(source string) (dag.Value, error) {
-	part, err := r.part(r.TaskID)
-	if err != nil {
-		return nil, err
-	}
-	env, err := r.plannerEnv(&part)
-	if err != nil {
-		return nil, err
-	}
-	message, err := el.Evaluate(part.Texts[0], env)
-	if err != nil {
-		return fmt.Sprintf("%s: the workflow was killed, and its message cannot be worked out: %v (E0756)", source, err), nil
-	}
-	const longest = 4000
-	return fmt.Sprintf("%.*s", longest, strings.TrimSpace(message)), nil
 }

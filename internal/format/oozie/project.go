@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/workflow"
+
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
@@ -41,6 +43,8 @@ type document struct {
 	problem *dag.Problem
 	// kind is nil unless it is a definition.
 	kind *kind
+	// flow is set once it has been compiled as a workflow.
+	flow *workflow.Workflow
 }
 
 func (d *document) dir() string { return path.Dir(d.path) }

@@ -43,6 +43,7 @@ func (p *project) addWorkflow(d *document) {
 	if flow == nil {
 		return
 	}
+	d.flow = flow
 	w := &draft{project: p, flow: flow, known: known, edges: edgesOf(flow), DAG: &dag.DAG{
 		ID: dagID(p.files.Name, d.path), Name: nameOf(d.path), Description: flow.Name, MustEnd: true, Tables: a.tables(),
 		Notify: callRule(workflowURL, models.EventStart, models.EventSuccess, models.EventFailure, models.EventCancel),

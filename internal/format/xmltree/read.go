@@ -15,8 +15,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// MaxDepth bounds how deeply elements may be nested.
-const MaxDepth = 100
+// maxDepth bounds how deeply elements may be nested.
+const maxDepth = 100
 
 // Read returns the root of a file of at most maxSize bytes, or what is wrong. With a problem, the root is as much as
 // was read, or nil. No entity is expanded but XML's own five, and no message quotes text, which may be a password.
@@ -116,8 +116,8 @@ func (b *builder) begin(start xml.StartElement, at dag.Position) error {
 		}
 	}
 	switch depth := len(b.open); {
-	case depth == MaxDepth:
-		return fmt.Errorf("elements are nested more than %d deep: look for an end tag that is missing", MaxDepth)
+	case depth == maxDepth:
+		return fmt.Errorf("elements are nested more than %d deep: look for an end tag that is missing", maxDepth)
 	case depth > 0:
 		b.open[depth-1].Children = append(b.open[depth-1].Children, e)
 	case b.root != nil:

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/format/javanumber"
 )
 
 var (
@@ -133,26 +135,10 @@ func display(v value) string {
 	case int64:
 		return strconv.FormatInt(v, 10)
 	case float64:
-		return displayFloat(v)
+		return javanumber.Double(v)
 	case time.Time:
 		return v.Format(isoLayout)
 	default:
 		return ""
 	}
-}
-
-// displayFloat writes 3.0 and 1.5E7, as Java does.
-func displayFloat(f float64) string {
-	withPoint := func(digits string) string {
-		if strings.Contains(digits, ".") {
-			return digits
-		}
-		return digits + ".0"
-	}
-	if size := math.Abs(f); size == 0 || size >= 1e-3 && size < 1e7 {
-		return withPoint(strconv.FormatFloat(f, 'f', -1, 64))
-	}
-	mantissa, exponent, _ := strings.Cut(strconv.FormatFloat(f, 'E', -1, 64), "E")
-	power, _ := strconv.Atoi(exponent)
-	return withPoint(mantissa) + "E" + strconv.Itoa(power)
 }

@@ -162,7 +162,7 @@ func (r *resolver) spend(key string, size, added int) error {
 
 func undefined(key, written, name string) error {
 	switch {
-	case isSecret(key) || !strings.Contains(written, "${"+name+"}"):
+	case IsSecret(key) || !strings.Contains(written, "${"+name+"}"):
 		// A name that was built from other values would give them away.
 		return errorf(key, "a variable that it uses, or builds as in ${a${b}}, is not defined; "+
 			"define it in the project or pass it as a flow parameter")

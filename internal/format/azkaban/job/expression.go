@@ -81,7 +81,7 @@ func enclosed(text string) (expression string, closed bool) {
 
 // expressionError quotes only text that is written in the property itself.
 func expressionError(key, written, expression string, cause error) error {
-	if isSecret(key) {
+	if IsSecret(key) {
 		written = ""
 	}
 	if !strings.Contains(written, expression) {

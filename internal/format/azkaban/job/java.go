@@ -18,13 +18,8 @@ func (l launch) javaProcess() ([][]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	var library []string
-	if l.site.JavaLibraryPath != "" {
-		library = []string{"-Djava.library.path=" + l.site.JavaLibraryPath}
-	}
 	args := slices.Concat(
 		Split(l.props["global.jvm.args"]),
-		library,
 		[]string{
 			"-Dazkaban.flowid=" + l.facts.Flow,
 			"-Dazkaban.execid=" + strconv.FormatInt(l.facts.ExecutionID, 10),

@@ -10,7 +10,6 @@ import (
 // just above Folder, and the job's above everything.
 type Layers struct {
 	Server        Properties // the server's global properties
-	TypeDefaults  Properties // the defaults of the job's type
 	Folder        Properties // Flow 1.0: the .properties files over the job, already stacked
 	FlowConfig    Properties // Flow 2.0: the root flow's config
 	Parameters    Properties // the run's flow parameters
@@ -35,7 +34,7 @@ type Embedded struct {
 
 // Merge applies the precedence and adds the built-ins. It expands nothing.
 func (l Layers) Merge(facts Facts) Properties {
-	stack := []Properties{facts.defaults(), l.Server, l.TypeDefaults, l.Folder, facts.flowBuiltins(), l.FlowConfig, l.Parameters}
+	stack := []Properties{facts.defaults(), l.Server, l.Folder, facts.flowBuiltins(), l.FlowConfig, l.Parameters}
 	for _, flow := range l.Enclosing {
 		// The node's type=flow must not hide a type that the job inherits from its folder.
 		node := maps.Clone(flow.Node)
@@ -54,7 +53,7 @@ func (l Layers) Merge(facts Facts) Properties {
 		maps.Copy(merged, layer)
 	}
 	for key := range merged {
-		if l.Masked && isSecret(key) {
+		if l.Masked && IsSecret(key) {
 			merged[key] = mask
 		}
 	}

@@ -139,7 +139,7 @@ func dump(written, props Properties) string {
 	const maxSecrets = 256 // Past this, searching each value for each secret costs too much.
 	var secrets []string
 	for key, value := range props {
-		if isSecret(key) && value != "" {
+		if IsSecret(key) && value != "" {
 			secrets = append(secrets, value)
 		}
 	}
@@ -147,7 +147,7 @@ func dump(written, props Properties) string {
 	for key, value := range props.under("") {
 		holds := func(secret string) bool { return strings.Contains(value, secret) }
 		expanded := value != written[key]
-		if isSecret(key) || expanded && (len(secrets) > maxSecrets || slices.ContainsFunc(secrets, holds)) {
+		if IsSecret(key) || expanded && (len(secrets) > maxSecrets || slices.ContainsFunc(secrets, holds)) {
 			value = mask
 		}
 		text.WriteString(key + "=" + value + "\n")

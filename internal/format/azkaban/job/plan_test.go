@@ -40,15 +40,15 @@ func prepare(site job.Site, p job.Properties) (*job.Plan, error) {
 
 func TestPrecedence(t *testing.T) {
 	for eager, highestFirst := range map[bool]string{
-		false: "runtime job outputs innerRuntime innerNode innerOutputs outerRuntime outerNode outerOutputs parameters config folder type server",
-		true:  "runtime innerRuntime outerRuntime parameters job outputs innerNode innerOutputs outerNode outerOutputs config folder type server",
+		false: "runtime job outputs innerRuntime innerNode innerOutputs outerRuntime outerNode outerOutputs parameters config folder server",
+		true:  "runtime innerRuntime outerRuntime parameters job outputs innerNode innerOutputs outerNode outerOutputs config folder server",
 	} {
 		in := map[string]job.Properties{}
 		for name := range strings.FieldsSeq(highestFirst) {
 			in[name] = job.Properties{"k": name}
 		}
 		layers := job.Layers{
-			Server: in["server"], TypeDefaults: in["type"], Folder: in["folder"], FlowConfig: in["config"], Parameters: in["parameters"],
+			Server: in["server"], Folder: in["folder"], FlowConfig: in["config"], Parameters: in["parameters"],
 			Enclosing: []job.Embedded{
 				{ParentOutputs: in["outerOutputs"], Node: in["outerNode"], Runtime: in["outerRuntime"]},
 				{ParentOutputs: in["innerOutputs"], Node: in["innerNode"], Runtime: in["innerRuntime"]},
@@ -160,10 +160,9 @@ func TestCommands(t *testing.T) {
 			want:  "java|" + ids + "|-Xms64M|-Xmx256M|-cp|a.jar:b.jar|a.Main",
 		},
 		"java in full": {
-			site: job.Site{JavaLibraryPath: "/native"},
 			props: props("type=javaprocess", "java.class=a.Main", "global.jvm.args=-server", "jvm.args=-Da='1 2' -ea", "Xms=1G", "Xmx=2G",
 				"global.classpaths=/g", `classpath="lib/*", my conf`, `main.args=x "y z"`),
-			want: "java|-server|-Djava.library.path=/native|" + ids + "|-Da=1 2|-ea|-Xms1G|-Xmx2G|-cp|/g:lib/*:my conf|a.Main|x|y z",
+			want: "java|-server|" + ids + "|-Da=1 2|-ea|-Xms1G|-Xmx2G|-cp|/g:lib/*:my conf|a.Main|x|y z",
 		},
 		"spark": {
 			props: props("type=spark", "execution-jar=app.jar", "class=a.Main", "master=yarn", "name=my job", "jars=../lib/*, hdfs:///l/*.jar,/opt/*,c.jar",

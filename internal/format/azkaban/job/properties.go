@@ -49,8 +49,8 @@ func (p Properties) required(key, what string) (string, error) {
 // mask stands for the value of a secret.
 const mask = "****"
 
-// isSecret follows Azkaban's convention for keys that stay out of logs.
-func isSecret(key string) bool { return strings.HasSuffix(key, "_X") }
+// IsSecret follows Azkaban's convention for keys that stay out of logs.
+func IsSecret(key string) bool { return strings.HasSuffix(key, "_X") }
 
 // A PropertyError says what is wrong with a property and how to put it right.
 // The key lets a caller that knows the files point at the line.

@@ -12,8 +12,6 @@ import (
 
 // Site holds an installation's settings. The zero value works.
 type Site struct {
-	// JavaLibraryPath becomes -Djava.library.path, unless it is empty.
-	JavaLibraryPath string
 	// Types maps a job type to a command line, which is resolved against the
 	// job's properties and split like command. It beats a built-in type.
 	Types map[string]string

@@ -3,8 +3,6 @@
 package project
 
 import (
-	"time"
-
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
@@ -74,18 +72,8 @@ func (n *Node) Lookup(key string) (Property, bool) {
 // Trigger is the schedule that a .flow file gives itself.
 type Trigger struct {
 	// Cron is a Quartz expression that timetable accepts, and At is where it is written.
-	Cron         string
-	At           dag.Position
-	Dependencies []TriggerDependency
-	// MaxWait is how long a tick waits for the dependencies; 0 if it is not given.
-	MaxWait time.Duration
-}
-
-// TriggerDependency is an outside event that an Azkaban plugin would wait for.
-type TriggerDependency struct {
-	Name, Type string
-	Params     Properties
-	At         dag.Position
+	Cron string
+	At   dag.Position
 }
 
 // FailureAction says what becomes of the other jobs of a run when one fails for good.

@@ -3,7 +3,6 @@ package project
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -116,7 +115,6 @@ func TestFlowFiles(t *testing.T) {
 	assert.Equal(t, pairs{"dt": "今天"}, flow.Parameters.Values())
 	assert.Equal(t, CancelAll, flow.FailureAction)
 	assert.Equal(t, "0 30 2 * * ?", flow.Trigger.Cron)
-	assert.Equal(t, 240*time.Hour, flow.Trigger.MaxWait)
 	assert.Equal(t, "f:sub", nested.ID)
 	assert.Equal(t, []string{"e/f.flow"}, nested.Files)
 	assert.Equal(t, ".", nested.Nodes[0].Dir)

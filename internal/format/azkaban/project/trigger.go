@@ -6,13 +6,9 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
-
-// maxWaitMinutes is the ten days to which Azkaban shortens a longer wait.
-const maxWaitMinutes = 10 * 24 * 60
 
 func (d document) readTrigger(e entry) *Trigger {
 	d.kind = InvalidTrigger
@@ -23,8 +19,8 @@ func (d document) readTrigger(e entry) *Trigger {
 	trigger := &Trigger{At: e.at}
 	d.readSchedule(trigger, fields["schedule"])
 	dependencies := fields["triggerDependencies"]
-	trigger.Dependencies = d.readTriggerDependencies(dependencies)
-	if len(trigger.Dependencies) > 0 {
+	items := d.list(dependencies, "triggerDependencies")
+	if d.checkTriggerDependencies(items); len(items) > 0 {
 		d.warnings.addf(UnsupportedTrigger, dependencies.at,
 			"nothing implements trigger dependencies, so the flow does not wait for them: wait in its first job instead")
 	}
@@ -33,10 +29,8 @@ func (d document) readTrigger(e entry) *Trigger {
 		minutes, err := strconv.ParseInt(d.word(wait, "maxWaitMins"), 10, 64)
 		if errors.Is(err, strconv.ErrSyntax) || minutes < 1 {
 			d.errors.addf(InvalidTrigger, wait.at, "maxWaitMins is not a whole number above 0: write at least 1")
-			break
 		}
-		trigger.MaxWait = time.Duration(min(minutes, maxWaitMinutes)) * time.Minute
-	case len(trigger.Dependencies) > 0:
+	case len(items) > 0:
 		d.errors.addf(InvalidTrigger, e.at, "the trigger has dependencies but does not say how long to wait for them: add maxWaitMins")
 	}
 	return trigger
@@ -73,29 +67,24 @@ func (d document) readSchedule(trigger *Trigger, e entry) {
 	}
 }
 
-func (d document) readTriggerDependencies(e entry) []TriggerDependency {
-	var dependencies []TriggerDependency
+// checkTriggerDependencies refuses what Azkaban does, although nothing waits for them.
+func (d document) checkTriggerDependencies(items []entry) {
 	names, events := map[string]bool{}, map[string]string{}
-	for _, item := range d.list(e, "triggerDependencies") {
+	for _, item := range items {
 		fields := d.fields(item, "a trigger dependency", "name", "type", "params")
-		dependency := TriggerDependency{
-			Name: d.word(fields["name"], "name"), Type: d.word(fields["type"], "type"),
-			Params: d.properties(fields["params"], "params"), At: item.at,
-		}
+		name, kind := d.word(fields["name"], "name"), d.word(fields["type"], "type")
 		// Maps are printed in order of key.
-		event := fmt.Sprintf("%q %q", dependency.Type, dependency.Params.Values())
+		event := fmt.Sprintf("%q %q", kind, d.properties(fields["params"], "params").Values())
 		switch same, repeated := events[event]; {
-		case dependency.Name == "":
+		case name == "":
 			d.errors.addf(InvalidTrigger, item.at, `this trigger dependency has no name: add "name: ..."`)
-		case dependency.Type == "":
-			d.errors.addf(InvalidTrigger, item.at, `trigger dependency %.250q has no type: add "type: ..."`, dependency.Name)
-		case names[dependency.Name]:
-			d.errors.addf(InvalidTrigger, item.at, "there is already a trigger dependency %.250q: rename one of them", dependency.Name)
+		case kind == "":
+			d.errors.addf(InvalidTrigger, item.at, `trigger dependency %.250q has no type: add "type: ..."`, name)
+		case names[name]:
+			d.errors.addf(InvalidTrigger, item.at, "there is already a trigger dependency %.250q: rename one of them", name)
 		case repeated:
-			d.errors.addf(InvalidTrigger, item.at, "trigger dependency %.250q has the type and params of %.250q: delete one of them", dependency.Name, same)
+			d.errors.addf(InvalidTrigger, item.at, "trigger dependency %.250q has the type and params of %.250q: delete one of them", name, same)
 		}
-		names[dependency.Name], events[event] = true, dependency.Name
-		dependencies = append(dependencies, dependency)
+		names[name], events[event] = true, name
 	}
-	return dependencies
 }

@@ -91,7 +91,9 @@ func (a *app) fails(body string, code fault.Code, reason string) {
 	a.Helper()
 	_, err := a.run(body)
 	assert.ErrorContains(a, err, reason, body)
-	assert.Equal(a, code, fault.CodeOf(err, "none"), "%s: %v", body, err)
+	if coded := (*fault.Error)(nil); assert.ErrorAs(a, err, &coded, body) {
+		assert.Equal(a, code, coded.Code, "%s: %v", body, err)
+	}
 	assert.Equal(a, code == "EL_ERROR" || code == "JA010" || code == "E0723", dag.IsFatal(err), body)
 }
 

@@ -23,7 +23,7 @@ func (a *action) describeEmail() []string {
 }
 
 func (a *action) sendEmail(ctx context.Context, log io.Writer) error {
-	list := func(name string) []string { return splitList(a.Body.TextOf(name)) }
+	list := func(name string) []string { return SplitList(a.Body.TextOf(name)) }
 	message := mail.Message{To: list("to"), Cc: list("cc"), Bcc: list("bcc"), Subject: a.Body.TextOf("subject"), Text: a.Body.TextOf("body")}
 	if strings.HasPrefix(strings.ToLower(a.Body.TextOf("content_type")), "text/html") {
 		message.Text, message.HTML = "", message.Text

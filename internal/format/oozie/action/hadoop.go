@@ -35,7 +35,7 @@ func (a *action) mapReduce() (tool.Tool, error) {
 	}
 	// The client applies no generic options to such a job, but these properties are what they would set.
 	for name, uris := range map[string][]string{"tmpjars": generic.LibJars, "tmpfiles": generic.Files, "tmparchives": generic.Archives} {
-		if all := append(splitList(generic.Conf[name]), uris...); all != nil {
+		if all := append(SplitList(generic.Conf[name]), uris...); all != nil {
 			generic.Conf[name] = strings.Join(all, ",")
 		}
 	}

@@ -35,7 +35,7 @@ func (a *action) pig() (tool.Tool, error) {
 	// Oozie gives the jars to Pig's tasks too, so scripts leave out REGISTER.
 	if jars, _, _ := a.uris(); jars != nil {
 		const additionalJars = "pig.additional.jars.uris"
-		settings[additionalJars] = strings.Join(append(splitList(settings[additionalJars]), jars...), ",")
+		settings[additionalJars] = strings.Join(append(SplitList(settings[additionalJars]), jars...), ",")
 	}
 	return tool.Pig{
 		Script: script, PropertyFile: a.generate("pig.properties", properties.Encode(settings)),

@@ -101,7 +101,7 @@ func (a *action) add(element, reference string) (shipment, error) {
 
 func (a *action) listShipments() error {
 	for _, element := range a.Body.All("file", "archive") {
-		for _, reference := range splitList(element.Text) {
+		for _, reference := range SplitList(element.Text) {
 			if _, err := a.add(element.Name, reference); err != nil {
 				return err
 			}
@@ -115,7 +115,7 @@ func (a *action) listLibraries(ctx context.Context, log io.Writer) error {
 	if a.Body.Name == "git" {
 		return nil
 	}
-	folders := slices.Concat([]string{library}, splitList(a.configuration.Get("oozie.launcher.oozie.libpath")), splitList(a.Properties.Get("oozie.libpath")))
+	folders := slices.Concat([]string{library}, SplitList(a.configuration.Get("oozie.launcher.oozie.libpath")), SplitList(a.Properties.Get("oozie.libpath")))
 	for _, folder := range folders {
 		place, err := a.Files.Shipped(folder)
 		if err != nil {

@@ -18,7 +18,7 @@ func (a *action) spark() (tool.Tool, error) {
 		Master: a.Body.TextOf("master"), DeployMode: a.Body.TextOf("mode"), Name: a.Body.TextOf("name"),
 		Class: a.Body.TextOf("class"), Args: a.Body.Texts("arg"),
 	}
-	code := splitList(a.Body.TextOf("jar"))
+	code := SplitList(a.Body.TextOf("jar"))
 	if code == nil {
 		return nil, coded(codeMainThrew, "jar", errors.New("it is empty: name the application's jar or Python file"))
 	}
@@ -62,7 +62,7 @@ func (a *action) addSparkOptions(job *tool.Spark) {
 			job.Options, options = append(job.Options, options[0]), options[1:]
 			continue
 		}
-		for _, reference := range splitList(value) {
+		for _, reference := range SplitList(value) {
 			*list = append(*list, a.sparkFile(reference))
 		}
 		options = options[2:]

@@ -7,10 +7,14 @@ import (
 )
 
 func (a *action) ssh() (tool.Tool, error) {
-	// In Oozie the remote shell takes the quotes away, and a script then cuts at every space.
-	joined := strings.Join(a.Body.Texts("args"), " ")
-	if words, err := SplitWords(joined); err == nil {
-		joined = strings.Join(words, " ")
+	args := append(SplitRemoteArgs(strings.Join(a.Body.Texts("args"), " ")), a.Body.Texts("arg")...)
+	return tool.SSH{Host: a.Body.TextOf("host"), Command: a.Body.TextOf("command"), Args: args}, nil
+}
+
+// SplitRemoteArgs cuts <args>. In Oozie the remote shell takes the quotes away, and a script then cuts at every space.
+func SplitRemoteArgs(text string) []string {
+	if words, err := SplitWords(text); err == nil {
+		text = strings.Join(words, " ")
 	}
-	return tool.SSH{Host: a.Body.TextOf("host"), Command: a.Body.TextOf("command"), Args: append(strings.Fields(joined), a.Body.Texts("arg")...)}, nil
+	return strings.Fields(text)
 }

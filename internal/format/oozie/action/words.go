@@ -6,8 +6,8 @@ import (
 	"unicode"
 )
 
-// splitList cuts at commas, and drops what is empty.
-func splitList(text string) (items []string) {
+// SplitList cuts at commas, and drops what is empty.
+func SplitList(text string) (items []string) {
 	for item := range strings.SplitSeq(text, ",") {
 		if item = strings.TrimSpace(item); item != "" {
 			items = append(items, item)

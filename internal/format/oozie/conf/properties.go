@@ -21,7 +21,8 @@ const (
 	maxValueSize     = 4 << 20
 )
 
-var reference = regexp.MustCompile(`\$\{[^}$ ]+\}`)
+// Reference matches a ${name} in the value of a property.
+var Reference = regexp.MustCompile(`\$\{[^}$ ]+\}`)
 
 // Properties hold values as they were written.
 type Properties map[string]string
@@ -54,7 +55,7 @@ func (p Properties) Get(name string) string {
 // Substitute replaces each ${name} in text, up to the first that names no property.
 func (p Properties) Substitute(text string) string {
 	for range maxSubstitutions {
-		at := reference.FindStringIndex(text)
+		at := Reference.FindStringIndex(text)
 		if at == nil {
 			break
 		}

@@ -69,19 +69,6 @@ func (a *Action) Configuration() (conf.Properties, error) {
 	return evaluated, nil
 }
 
-// Outputs returns the URI of each output, or none for one before its dataset's first instance.
-func (a *Action) Outputs() (URIs, error) {
-	all := URIs{}
-	for _, event := range a.Coordinator.Outputs {
-		uris, err := a.output(event)
-		if err != nil {
-			return nil, err
-		}
-		all[event.Name] = uris
-	}
-	return all, nil
-}
-
 func (a *Action) output(event Event) ([]string, error) {
 	d, err := a.demand(event)
 	if err != nil {

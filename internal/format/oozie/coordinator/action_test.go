@@ -78,9 +78,9 @@ func TestAnActionTakesItsOwnProperties(t *testing.T) {
 	got, err = a.Configuration()
 	require.NoError(t, err)
 	assert.Equal(t, "/mine/x/day=3/02", got["in"])
-	outputs, err := a.Outputs()
+	outputs, err := a.dataOut("d")
 	require.NoError(t, err)
-	assert.Equal(t, URIs{"d": {"/mine/x/day=3/05"}}, outputs)
+	assert.Equal(t, []string{"/mine/x/day=3/05"}, outputs)
 
 	a.Properties = nil
 	_, err = a.Configuration()

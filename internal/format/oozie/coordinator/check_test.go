@@ -76,13 +76,13 @@ func TestLatestLooksBackSoFar(t *testing.T) {
 	back := func(minutes int) *disk {
 		return &disk{paths: []string{a.Actual.Add(-time.Duration(minutes) * time.Minute).Format("2006-01-02T15:04/_SUCCESS")}}
 	}
-	assert.True(t, checkAfter(t, a, back(MaxSearch-1), 0).Ready)
-	d := back(MaxSearch)
+	assert.True(t, checkAfter(t, a, back(maxSearch-1), 0).Ready)
+	d := back(maxSearch)
 	assert.False(t, checkAfter(t, a, d, 0).Ready)
-	assert.Len(t, slices.Concat(d.calls...), MaxSearch)
+	assert.Len(t, slices.Concat(d.calls...), maxSearch)
 	assert.Less(t, len(d.calls), 15)
 	for _, call := range d.calls {
-		assert.LessOrEqual(t, len(call), MaxBatch)
+		assert.LessOrEqual(t, len(call), maxBatch)
 	}
 }
 

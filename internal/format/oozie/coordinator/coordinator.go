@@ -81,8 +81,6 @@ type Event struct {
 	Instances []string `json:"instances,omitempty"`
 	Start     string   `json:"start,omitempty"`
 	End       string   `json:"end,omitempty"`
-	// NoCleanup keeps an output when its action is run again.
-	NoCleanup bool `json:"no_cleanup,omitempty"`
 }
 
 // Operator is the kind of a Logic, and the name of its element.

@@ -122,8 +122,11 @@ func (want corpusCoordinator) check(t *testing.T, c *Coordinator, given conf.Pro
 		a := &Action{Coordinator: c, Nominal: first, Actual: first, Properties: given}
 		ready, err := a.Check((&disk{all: true}).exists, first, first)
 		require.NoError(t, err)
-		uris, err := a.Outputs()
-		require.NoError(t, err)
+		uris := URIs{}
+		for _, event := range c.Outputs {
+			uris[event.Name], err = a.output(event)
+			require.NoError(t, err)
+		}
 		maps.Copy(uris, ready.Inputs)
 		assert.Equal(t, want.FirstActionURIs, uris)
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
-// MaxIncludes bounds how many files of datasets a coordinator may include, directly or not.
-const MaxIncludes = 100
+// maxIncludes bounds how many files of datasets a coordinator may include, directly or not.
+const maxIncludes = 100
 
 // Includer returns the root of the file of datasets at uri, which the <include> from names.
 type Includer func(uri string, from *xmltree.Element) (*xmltree.Element, error)
@@ -50,9 +50,9 @@ func (c *catalog) includeAll(e *xmltree.Element, trail []string) {
 		case !ok:
 		case slices.Contains(trail, uri):
 			c.report.Errorf(include.At, "", "%s includes itself: remove this <include>", uri)
-		case c.files == MaxIncludes+1:
-			c.report.Errorf(include.At, "", "more than %d files of datasets are included: merge some", MaxIncludes)
-		case c.files <= MaxIncludes:
+		case c.files == maxIncludes+1:
+			c.report.Errorf(include.At, "", "more than %d files of datasets are included: merge some", maxIncludes)
+		case c.files <= maxIncludes:
 			root, err := c.include(uri, include)
 			if c.passes(content(include), "E1001", err) && c.conforms(root, "datasets") {
 				c.addAll(root)

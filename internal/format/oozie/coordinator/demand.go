@@ -8,11 +8,11 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
 )
 
-// MaxInstances bounds those of one event.
-const MaxInstances = 50_000
+// maxInstances bounds those of one event.
+const maxInstances = 50_000
 
 var (
-	errTooMany        = fmt.Errorf("it has more than %d instances: shorten the range, or use a coarser dataset", MaxInstances)
+	errTooMany        = fmt.Errorf("it has more than %d instances: shorten the range, or use a coarser dataset", maxInstances)
 	errBackwards      = fault.New(codeRange, "the start-instance is later than the end-instance: swap them")
 	errSearchedOutput = errors.New("coord:latest and coord:future look for instances that exist, which an output does not: use coord:current")
 )
@@ -87,7 +87,7 @@ func (d *demand) addBetween(first, last int) error {
 		return nil
 	}
 	count := last - max(first, 0) + 1
-	if len(d.items)+count > MaxInstances {
+	if len(d.items)+count > maxInstances {
 		return errTooMany
 	}
 	instances, err := d.series.instances(last, -1, count)

@@ -3,7 +3,6 @@ package coordinator
 import (
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -25,8 +24,6 @@ func (r *reader) events(elements []*xmltree.Element, datasets map[string]declare
 		if _, known := datasets[event.Dataset]; ok && !known {
 			r.report.Errorf(e.At, "", "there is no dataset %q: %s", event.Dataset, dag.Suggest(event.Dataset, slices.Sorted(maps.Keys(datasets))))
 		}
-		keep, _ := r.text(attribute(e, "nocleanup"), r.env)
-		event.NoCleanup = strings.EqualFold(keep, "true") || keep == "1"
 		// Oozie looks at the first event only, and applications that it accepts must load.
 		if i == 0 {
 			r.checkSingle(e)

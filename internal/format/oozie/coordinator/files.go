@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// MaxBatch bounds the URIs of one call of an Exists.
-const MaxBatch = 1000
+// maxBatch bounds the URIs of one call of an Exists.
+const maxBatch = 1000
 
 // Exists tells for each URI whether there is a file or a folder.
 type Exists func(uris []string) ([]bool, error)
@@ -32,7 +32,7 @@ func (f *files) look(instances []instance) error {
 			f.seen[one.done], paths = false, append(paths, one.done)
 		}
 	}
-	for batch := range slices.Chunk(paths, MaxBatch) {
+	for batch := range slices.Chunk(paths, maxBatch) {
 		answers, err := f.exists(batch)
 		if err != nil {
 			return fmt.Errorf("look for the inputs: %w", err)

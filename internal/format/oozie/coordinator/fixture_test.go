@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
@@ -92,7 +94,7 @@ func stored[T any](t *testing.T, v T) (back T) {
 }
 
 func at(text string) time.Time {
-	t, err := time.Parse(TimeLayout, text)
+	t, err := time.Parse(wf.TimeLayout, text)
 	if err != nil {
 		panic(err)
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
+
 	"github.com/tideway-scheduler/tideway/internal/format/datepattern"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
@@ -40,7 +42,7 @@ var dateFunctions = el.Functions{
 		if err != nil {
 			return "", err
 		}
-		return t.In(zone).Format(TimeLayout), nil
+		return t.In(zone).Format(wf.TimeLayout), nil
 	}, el.Text),
 	"coord:formatTime": ofTime(func(t time.Time, args el.Args) (string, error) {
 		return datepattern.Java(t, args.Text(1))

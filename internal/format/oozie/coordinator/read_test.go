@@ -62,7 +62,7 @@ func TestErrors(t *testing.T) {
 		{including(map[string]string{"/1": "<configuration/>"}), "/1:1", "holds <configuration>", "(E0701)"},
 		{including(map[string]string{"/1": "<datasets><include>/2</include></datasets>", "/2": "<datasets>\n<include>/1</include></datasets>"}), "/2:2", "includes itself", ""},
 		{including(map[string]string{"/1": wrap("datasets", "<include>/2</include>"+daily("a")), "/2": wrap("datasets", daily("a"))}), "/2:1", "already included from /1:1", ""},
-		{including(map[string]string{"/1": wrap("datasets", strings.Repeat("<include>/2</include>", MaxIncludes+5)), "/2": "<datasets/>"}), "/1:1", "more than 100 files", ""},
+		{including(map[string]string{"/1": wrap("datasets", strings.Repeat("<include>/2</include>", maxIncludes+5)), "/2": "<datasets/>"}), "/1:1", "more than 100 files", ""},
 		{app{datasets: daily("logs"), inputs: in("log", currents("0"))}, "c.xml:5", `did you mean "logs"`, ""},
 		{app{datasets: daily("a"), outputs: out("a", currents("0")) + out("a", currents("1"))}, "c.xml:7", "already a <data-out>", ""},
 		{reading(""), "c.xml:5", "is empty", "(E1021)"},
@@ -133,7 +133,6 @@ func TestIncludes(t *testing.T) {
 	assert.Len(t, c.Datasets, 2)
 	assert.Equal(t, "/inline", c.Datasets["a"].URITemplate)
 	assert.Equal(t, "/b/${DAY}", c.Datasets["b"].URITemplate)
-	assert.True(t, c.Outputs[0].NoCleanup)
 }
 
 func TestExtraFunctionsAndEarlierErrors(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	// MaxSearch bounds how many instances coord:latest looks back, and coord:future ahead.
-	MaxSearch = 10_000
+	// maxSearch bounds how many instances coord:latest looks back, and coord:future ahead.
+	maxSearch = 10_000
 	// firstLook is how many instances more than it needs a search asks for at first. Most find theirs among them.
 	firstLook = 24
 )
@@ -25,13 +25,13 @@ type search struct {
 func newSearch(s *series, p pick) search {
 	if p.way == byLatest {
 		newest := s.index(s.action.Actual)
-		return search{series: s, text: p.text, first: newest, direction: -1, length: min(newest+1, MaxSearch), skip: -p.to, need: 1 - p.from}
+		return search{series: s, text: p.text, first: newest, direction: -1, length: min(newest+1, maxSearch), skip: -p.to, need: 1 - p.from}
 	}
 	if s.current < 0 {
 		// Like any instance of an action that precedes the dataset, it is not waited for.
 		return search{series: s}
 	}
-	return search{series: s, text: p.text, first: s.current, direction: 1, length: min(p.limit+1, MaxSearch), skip: p.from, need: p.to + 1}
+	return search{series: s, text: p.text, first: s.current, direction: 1, length: min(p.limit+1, maxSearch), skip: p.from, need: p.to + 1}
 }
 
 // next returns the instances to look at after so many have been. It gives ever more, to keep the looks few.

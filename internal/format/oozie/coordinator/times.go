@@ -7,13 +7,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
+
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
-// TimeLayout is how Oozie writes a time, which is in UTC.
-const TimeLayout = "2006-01-02T15:04Z"
-
-func formatTime(t time.Time) string { return t.UTC().Format(TimeLayout) }
+func formatTime(t time.Time) string { return t.UTC().Format(wf.TimeLayout) }
 
 func parseTime(text string) (time.Time, error) {
 	const unpadded = "2006-1-2T15:4Z"

@@ -8,8 +8,8 @@ import (
 	"unicode"
 )
 
-// MaxTokens bounds one expression, and so how deep its tree can be.
-const MaxTokens = 2000
+// maxTokens bounds one expression, and so how deep its tree can be.
+const maxTokens = 2000
 
 // binaryLevels lists the operators that stand between two operands, the loosest first.
 var binaryLevels = [][]string{{"||"}, {"&&"}, {"==", "!="}, {"<", ">", "<=", ">="}, {"+="}, {"+", "-"}, {"*", "/", "%"}}
@@ -69,8 +69,8 @@ func (p *parser) fail(err error) {
 func (p *parser) advance() {
 	p.rest = strings.TrimLeftFunc(p.rest, unicode.IsSpace)
 	next, err := scan(p.rest)
-	if p.tokens++; p.tokens > MaxTokens {
-		err = fmt.Errorf("it has more than %d parts: split it over several properties", MaxTokens)
+	if p.tokens++; p.tokens > maxTokens {
+		err = fmt.Errorf("it has more than %d parts: split it over several properties", maxTokens)
 	}
 	if p.next, p.rest = next, p.rest[len(next.source):]; err != nil {
 		p.fail(err)

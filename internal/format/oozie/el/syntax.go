@@ -54,11 +54,6 @@ const (
 	Choose Operator = "?:"
 )
 
-// IsPlain reports whether the template holds no expression.
-func (t *Template) IsPlain() bool {
-	return !slices.ContainsFunc(t.Parts, func(p Part) bool { return p.Node != nil })
-}
-
 // Nodes yields every node of every expression.
 func (t *Template) Nodes() iter.Seq[Node] {
 	return func(yield func(Node) bool) {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/format/javanumber"
 )
 
 // Value is nil, a bool, an int64, a float64, a string or a Map.
@@ -22,7 +24,7 @@ func ToText(value Value) string {
 	case nil:
 		return ""
 	case float64:
-		return formatFloat(v)
+		return javanumber.Double(v)
 	case Map:
 		var entries []string
 		for _, key := range slices.Sorted(maps.Keys(v)) {
@@ -31,30 +33,6 @@ func ToText(value Value) string {
 		return "{" + strings.Join(entries, ", ") + "}"
 	default:
 		return fmt.Sprint(v)
-	}
-}
-
-// formatFloat writes a double as Java does.
-func formatFloat(f float64) string {
-	withPoint := func(digits string) string {
-		if strings.Contains(digits, ".") {
-			return digits
-		}
-		return digits + ".0"
-	}
-	switch size := math.Abs(f); {
-	case math.IsNaN(f):
-		return "NaN"
-	case math.IsInf(f, 1):
-		return "Infinity"
-	case math.IsInf(f, -1):
-		return "-Infinity"
-	case size == 0 || size >= 1e-3 && size < 1e7:
-		return withPoint(strconv.FormatFloat(f, 'f', -1, 64))
-	default:
-		digits, exponent, _ := strings.Cut(strconv.FormatFloat(f, 'E', -1, 64), "E")
-		power, _ := strconv.Atoi(exponent)
-		return withPoint(digits) + "E" + strconv.Itoa(power)
 	}
 }
 

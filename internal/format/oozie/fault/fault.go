@@ -2,7 +2,6 @@
 package fault
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -26,14 +25,6 @@ func New(code Code, format string, args ...any) error {
 func (e *Error) Error() string { return fmt.Sprintf("%v (%s)", e.Err, e.Code) }
 
 func (e *Error) Unwrap() error { return e.Err }
-
-// CodeOf returns the code of an error, or else otherwise.
-func CodeOf(err error, otherwise Code) Code {
-	if coded, ok := errors.AsType[*Error](err); ok {
-		return coded.Code
-	}
-	return otherwise
-}
 
 // maxProblems bounds each list of a Report.
 const maxProblems = 100

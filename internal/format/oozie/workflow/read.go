@@ -9,8 +9,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
-// MaxNodes bounds the nodes of a definition, and so how deep the walks over them can go.
-const MaxNodes = 10_000
+// maxNodes bounds the nodes of a definition, and so how deep the walks over them can go.
+const maxNodes = 10_000
 
 // Options say how a definition is started.
 type Options struct {
@@ -62,18 +62,16 @@ func (r *reader) readHead() {
 		if name.Text == "" {
 			r.report.Errorf(name.At, "E0739", "a parameter has an empty name: give it one, or remove the <property>")
 		}
-		r.flow.Parameters = append(r.flow.Parameters, Parameter{
-			Name: name.Text, Default: property.TextOf("value"), HasDefault: property.Child("value") != nil, At: property.At,
-		})
+		r.flow.Parameters = append(r.flow.Parameters, Parameter{Name: name.Text, HasDefault: property.Child("value") != nil, At: property.At})
 	}
 }
 
 // readNodes makes the checks that hold for unreachable nodes too.
 func (r *reader) readNodes() {
 	elements := r.root.All(string(Start), string(Decision), string(Fork), string(Join), string(Kill), string(Action), string(End))
-	if len(elements) > MaxNodes {
-		r.report.Errorf(elements[MaxNodes].At, "", "the workflow has %d nodes, and at most %d are allowed: move some to sub-workflows",
-			len(elements), MaxNodes)
+	if len(elements) > maxNodes {
+		r.report.Errorf(elements[maxNodes].At, "", "the workflow has %d nodes, and at most %d are allowed: move some to sub-workflows",
+			len(elements), maxNodes)
 		return
 	}
 	types := schema.ActionTypes()

@@ -86,7 +86,7 @@ func TestEveryPartOfADefinitionIsRead(t *testing.T) {
 		<end name='e'/><sla:info><sla:nominal-time>w</sla:nominal-time><sla:should-end/></sla:info></w:workflow-app>`, Options{})
 	require.NotNil(t, flow)
 	assert.Equal(t, "loop_${x}_(${y})", flow.Name)
-	assert.Equal(t, []Parameter{{"x", "", false, line(2)}, {"y", "", true, line(3)}, {"z", "1", true, line(3)}}, flow.Parameters)
+	assert.Equal(t, []Parameter{{"x", false, line(2)}, {"y", true, line(3)}, {"z", true, line(3)}}, flow.Parameters)
 	assert.Equal(t, "nn", flow.Global.TextOf("name-node"))
 	assert.Equal(t, "w", flow.SLA.TextOf("nominal-time"))
 	assert.Len(t, flow.Credentials, 1)
@@ -160,7 +160,7 @@ func TestTheLargestWorkflowIsReadAndALargerOneRefused(t *testing.T) {
 		nodes[length-1] = fmt.Sprintf("a%d %s", length-1, last)
 		return graph(nodes...)
 	}
-	const actions = MaxNodes - 3
+	const actions = maxNodes - 3
 	_, report := read(t, chain(actions, "end"), Options{})
 	assert.Zero(t, *report)
 	_, report = read(t, chain(actions, "a0"), Options{})

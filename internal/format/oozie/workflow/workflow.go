@@ -29,7 +29,7 @@ func (w *Workflow) Node(name string) *Node { return w.byName[name] }
 
 // Parameter is a property that the definition asks for.
 type Parameter struct {
-	Name, Default string
+	Name string
 	// HasDefault is also true for an empty <value/>.
 	HasDefault bool
 	At         dag.Position

@@ -1,0 +1,80 @@
+package azkaban
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+)
+
+// callback is a request to make, or why it cannot be made.
+type callback struct {
+	Method string      `json:"method,omitempty"`
+	URL    string      `json:"url,omitempty"`
+	Host   string      `json:"host,omitempty"`
+	Header http.Header `json:"headers,omitempty"`
+	Body   string      `json:"body,omitempty"`
+	Fault  string      `json:"fault,omitempty"`
+}
+
+func callbacksOf(plan *job.Plan) map[job.Status][]callback {
+	byStatus := map[job.Status][]callback{}
+	for _, status := range []job.Status{job.Running, job.Succeeded, job.FailedSucceeded, job.Failed, job.Killed} {
+		for _, c := range plan.Callbacks {
+			if c.Fires(status) {
+				byStatus[status] = append(byStatus[status], newCallback(c.Request(context.Background(), status)))
+			}
+		}
+	}
+	return byStatus
+}
+
+func newCallback(request *http.Request, err error) callback {
+	if err != nil {
+		return callback{Fault: err.Error()}
+	}
+	var body []byte
+	if request.Body != nil {
+		body, _ = io.ReadAll(request.Body) // It is in memory.
+	}
+	return callback{Method: request.Method, URL: request.URL.String(), Host: request.Host, Header: request.Header, Body: string(body)}
+}
+
+// call makes the callbacks of a status. They never affect the job.
+func (o *order) call(ctx context.Context, status job.Status, log io.Writer) {
+	for _, c := range o.Callbacks[status] {
+		if err := c.send(context.WithoutCancel(ctx)); err != nil {
+			fmt.Fprintf(log, "tideway: a callback for the status %s has failed: %v\n", status, err)
+		}
+	}
+}
+
+func (c callback) send(ctx context.Context) error {
+	if c.Fault != "" {
+		return errors.New(c.Fault)
+	}
+	request, err := http.NewRequestWithContext(ctx, c.Method, c.URL, strings.NewReader(c.Body))
+	if err != nil {
+		return err
+	}
+	maps.Copy(request.Header, c.Header)
+	request.Host = c.Host
+	response, err := (&http.Client{Timeout: job.CallbackTimeout}).Do(request)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		// The whole error would quote the URL, which often carries a token.
+		return failed.Err
+	} else if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusBadRequest {
+		return errors.New("the answer was " + response.Status)
+	}
+	return nil
+}
