@@ -9,10 +9,24 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/plan"
 )
 
+// A reading is kept if it took over slowReading, and for its size rather than for being held up: it has more than
+// manyInstances. It then serves for keptTimes as long as it took.
+const (
+	slowReading   = 250 * time.Millisecond
+	manyInstances = 10_000
+	keptTimes     = 4
+)
+
 // Desk lets inquiries take turns at reading all open runs. A reading that was slow serves those that follow for a
 // while, so that pages which poll cannot keep a server busy.
 type Desk struct {
-	turn    *semaphore.Weighted
+	turn *semaphore.Weighted
+	// kept has no planner unless a slow reading still serves.
+	kept reading
+}
+
+// reading is the open runs, and a planner that is built from them.
+type reading struct {
 	planner *plan.State
 	open    []plan.RunFacts
 }
@@ -20,47 +34,45 @@ type Desk struct {
 // NewDesk returns the one that all of a process's Explainers share.
 func NewDesk() *Desk { return &Desk{turn: semaphore.NewWeighted(1)} }
 
-// consult gives the inquiry a planner until it calls leave, which it must do even after an error.
+// consult gives the inquiry a reading until it calls leave, which it must do even after an error.
 func (q *inquiry) consult(ctx context.Context) error {
-	const slow, keptTimes = 250 * time.Millisecond, 4
-	desk := q.Desk
-	if err := desk.turn.Acquire(ctx, 1); err != nil {
+	if err := q.Desk.turn.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	if q.seated, q.planner, q.open = true, desk.planner, desk.open; q.planner == nil {
+	q.seated, q.reading = true, q.Desk.kept
+	if q.planner == nil {
 		began := time.Now()
 		facts, err := q.Store.OpenSnapshot(ctx)
 		if err != nil {
 			return err
 		}
-		q.planner, q.open = plan.New(facts, q.Languages, q.Store.Now()), facts.Runs
-		if took := time.Since(began); took > slow && size(facts.Runs) > manyInstances {
-			desk.planner, desk.open = q.planner, q.open
-			time.AfterFunc(keptTimes*took, desk.clear)
-		}
+		q.reading = reading{planner: plan.New(facts, q.Languages, q.Store.Now()), open: facts.Runs}
+		q.Desk.keepIfSlow(q.reading, time.Since(began))
 	}
 	q.planner.ShowOnly(q.Visible)
 	return nil
-}
-
-// manyInstances tells a reading that was slow for its size from one that was held up.
-const manyInstances = 10_000
-
-func size(runs []plan.RunFacts) (instances int) {
-	for i := range runs {
-		instances += len(runs[i].Instances)
-	}
-	return instances
-}
-
-func (d *Desk) clear() {
-	_ = d.turn.Acquire(context.Background(), 1) // It fails only when its context ends.
-	defer d.turn.Release(1)
-	d.planner, d.open = nil, nil
 }
 
 func (q *inquiry) leave() {
 	if q.seated {
 		q.Desk.turn.Release(1)
 	}
+}
+
+// keepIfSlow is called by the inquiry whose turn it is.
+func (d *Desk) keepIfSlow(r reading, took time.Duration) {
+	instances := 0
+	for i := range r.open {
+		instances += len(r.open[i].Instances)
+	}
+	if took > slowReading && instances > manyInstances {
+		d.kept = r
+		time.AfterFunc(keptTimes*took, d.clear)
+	}
+}
+
+func (d *Desk) clear() {
+	_ = d.turn.Acquire(context.Background(), 1) // It fails only when its context ends.
+	defer d.turn.Release(1)
+	d.kept = reading{}
 }

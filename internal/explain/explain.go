@@ -3,8 +3,6 @@
 package explain
 
 import (
-	"time"
-
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
@@ -18,8 +16,6 @@ type Explainer struct {
 	// Visible says which projects the answers may name.
 	Visible func(models.ProjectName) bool
 }
-
-func describeTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // firstFew lists names, and counts those that would make the list long.
 func firstFew[Name ~string](names []Name) string {

@@ -91,7 +91,7 @@ func (e *expression) recollect(past *record) (dag.Value, bool) {
 		return timetable.FormatDuration(max(usual.Round(time.Second), time.Second)), known
 	case t.Wait != nil && e.source == t.Wait.Until.Source:
 		usual, known := past.usual()
-		return describeTime(e.now.Add(usual)), known
+		return plan.DescribeTime(e.now.Add(usual)), known
 	case t.SubDag != nil && e.source == t.SubDag.ID.Source:
 		return string(cmp.Or(past.child, unknownDag(e.projectOf(e.run.row.DagID)))), past.child != ""
 	case t.SubDag != nil && e.source == t.SubDag.Whole.Source:

@@ -60,11 +60,11 @@ func (q *inquiry) unpausing(d *plan.DagFacts) string {
 func describeBacklog(d *plan.DagFacts, ticks []timetable.Tick) string {
 	first := ticks[0].Fire
 	if len(ticks) == 1 {
-		return fmt.Sprintf("starts 1 run, for the missed tick at %s", describeTime(first))
+		return fmt.Sprintf("starts 1 run, for the missed tick at %s", plan.DescribeTime(first))
 	}
 	text := fmt.Sprintf("starts %d runs, for %s", len(ticks), describeTicks(first, ticks[len(ticks)-1].Fire))
 	if len(ticks) > maxCountedTicks {
-		text = fmt.Sprintf("starts more than %d runs, for the ticks since %s", maxCountedTicks, describeTime(first))
+		text = fmt.Sprintf("starts more than %d runs, for the ticks since %s", maxCountedTicks, plan.DescribeTime(first))
 	}
 	if most := d.Graph.MaxActiveRuns; most > 0 && most < len(ticks) {
 		text += fmt.Sprintf(", %d at a time", most)

@@ -1,13 +1,10 @@
 package explain
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/tideway-scheduler/tideway/internal/plan"
-	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -55,63 +52,4 @@ func summarise(head string, reasons []Reason) Why {
 		summary += "."
 	}
 	return Why{Summary: summary, Reasons: reasons}
-}
-
-// inquiry is the work on one answer.
-type inquiry struct {
-	Explainer
-	// These three are set by consult.
-	seated  bool
-	planner *plan.State
-	open    []plan.RunFacts
-	// descents counts the runs of sub-DAGs that have been looked into.
-	descents int
-}
-
-// lackOfScheduler returns the reason that outweighs all others, if it holds.
-func (q *inquiry) lackOfScheduler(ctx context.Context) ([]Reason, error) {
-	if host, err := q.Store.ActiveScheduler(ctx); host != "" || err != nil {
-		return nil, err
-	}
-	return []Reason{{Text: "no scheduler is running", Release: "start `tideway standalone`, or `tideway scheduler`, on this database"}}, nil
-}
-
-// conceal keeps a stored reason from naming a DAG of a project that the reader may not see.
-func (q *inquiry) conceal(ctx context.Context, reason string) string {
-	return plan.Conceal(reason, func(id models.DagID) bool { return q.shows(ctx, id) })
-}
-
-// shows hides a DAG whose project cannot be found out.
-func (q *inquiry) shows(ctx context.Context, id models.DagID) bool {
-	if all := q.Visible(models.AllProjects); all || id == "" {
-		return all
-	}
-	d, err := q.Store.Dag(ctx, id)
-	return errors.Is(err, store.ErrNotFound) || err == nil && q.Visible(d.Dag.Project)
-}
-
-// pausedBy says who paused a DAG or, if one is named, its run. It is "" if the audit log does not know.
-func (q *inquiry) pausedBy(ctx context.Context, d *models.Dag, run models.RunID) (string, error) {
-	like := models.AuditEntry{Project: d.Project, Action: "dag.pause", Target: string(d.ID)}
-	if run != "" {
-		like.Action, like.Target = "run.pause", like.Target+" "+string(run)
-	}
-	entry, err := q.Store.LastAct(ctx, like)
-	// An older entry is about a DAG of that name that has been deleted.
-	if entry == nil || entry.At.Before(d.CreatedAt) {
-		return "", err
-	}
-	return fmt.Sprintf("paused by %s at %s", entry.Actor, describeTime(entry.At)), nil
-}
-
-// pausedDag is the text for a DAG that is paused.
-func (q *inquiry) pausedDag(ctx context.Context, d *plan.DagFacts) (string, error) {
-	switch by, err := q.pausedBy(ctx, &d.Dag, ""); {
-	case by != "" || err != nil:
-		return "the DAG was " + by, err
-	case d.Graph.Paused:
-		return "the DAG has been paused since it was first seen, as its file says paused: true", nil
-	default:
-		return "the DAG is paused", nil
-	}
 }

@@ -96,7 +96,7 @@ func (q *inquiry) status(ctx context.Context, d *plan.DagFacts) (reasons []Reaso
 	}
 	if lock := d.Dag.Lock; lock != nil {
 		reasons = append(reasons, Reason{
-			Text:    fmt.Sprintf("the DAG has been %s since %s, and gets no new runs", lock, describeTime(lock.At)),
+			Text:    fmt.Sprintf("the DAG has been %s since %s, and gets no new runs", lock, plan.DescribeTime(lock.At)),
 			Release: fmt.Sprintf("an admin of its project can unlock it: `tideway dags unlock %s`", d.Dag.ID),
 		})
 	}
@@ -178,9 +178,9 @@ func (q *inquiry) droppedTicks(ctx context.Context, d *plan.DagFacts) ([]Reason,
 
 func describeTicks(first, last time.Time) string {
 	if first.Equal(last) {
-		return "the tick at " + describeTime(first)
+		return "the tick at " + plan.DescribeTime(first)
 	}
-	return fmt.Sprintf("the ticks from %s to %s", describeTime(first), describeTime(last))
+	return fmt.Sprintf("the ticks from %s to %s", plan.DescribeTime(first), plan.DescribeTime(last))
 }
 
 // nextRun says what starts the next run of a DAG that is scheduled.
@@ -224,19 +224,19 @@ func trigger(d *plan.DagFacts, now time.Time) Reason {
 	}
 	switch next, ok := table.Next(now); {
 	case d.Schedule != nil && ok:
-		return Reason{Text: fmt.Sprintf("its next tick is at %s, by the schedule that %s has set", describeTime(next.Fire), d.Schedule.SetBy)}
+		return Reason{Text: fmt.Sprintf("its next tick is at %s, by the schedule that %s has set", plan.DescribeTime(next.Fire), d.Schedule.SetBy)}
 	case d.Schedule != nil:
 		return Reason{
 			Text:    fmt.Sprintf("the schedule that %s has set has no more ticks", d.Schedule.SetBy),
 			Release: fmt.Sprintf("set another with `tideway dags schedule %s`, or go back to its file's with `tideway dags unschedule %[1]s`", d.Dag.ID),
 		}
 	case !ok && !spec.End.IsZero():
-		return Reason{Text: "its schedule has no more ticks, as its end_date is " + describeTime(spec.End), Release: "move end_date, or start a run: " + byHand}
+		return Reason{Text: "its schedule has no more ticks, as its end_date is " + plan.DescribeTime(spec.End), Release: "move end_date, or start a run: " + byHand}
 	case !ok:
 		return Reason{Text: "its schedule has no more ticks", Release: "change the schedule, or start a run: " + byHand}
 	case spec.Start.After(now):
-		return Reason{Text: fmt.Sprintf("its start_date is %s, so its first tick is at %s", describeTime(spec.Start), describeTime(next.Fire))}
+		return Reason{Text: fmt.Sprintf("its start_date is %s, so its first tick is at %s", plan.DescribeTime(spec.Start), plan.DescribeTime(next.Fire))}
 	default:
-		return Reason{Text: "its next tick is at " + describeTime(next.Fire)}
+		return Reason{Text: "its next tick is at " + plan.DescribeTime(next.Fire)}
 	}
 }

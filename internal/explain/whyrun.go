@@ -67,12 +67,6 @@ func (q *inquiry) openTask(ctx context.Context, run *models.DagRun, key models.I
 	return append(reasons, holds...), err
 }
 
-func (q *inquiry) answerQuestions(ctx context.Context, run models.RunKey) error {
-	answers, err := q.Store.Answer(ctx, q.planner.Questions(run))
-	q.planner.Apply(plan.Facts{Answers: answers})
-	return err
-}
-
 // openRun returns what a run waits for, and the failure that will be its result, if it has had one.
 func (q *inquiry) openRun(ctx context.Context, run *models.DagRun) ([]Reason, error) {
 	if err := q.answerQuestions(ctx, run.Key); err != nil {
@@ -115,21 +109,6 @@ func (q *inquiry) reasonsFor(ctx context.Context, run *models.DagRun, roots []pl
 		reasons = append(reasons, found...)
 	}
 	return reasons, nil
-}
-
-func (q *inquiry) describePause(ctx context.Context, run *models.DagRun, root *plan.Root) (string, error) {
-	d, err := q.Store.Dag(ctx, run.DagID)
-	if err != nil {
-		return "", err
-	}
-	if root.Cause == plan.DagPaused {
-		return q.pausedDag(ctx, d)
-	}
-	by, err := q.pausedBy(ctx, &d.Dag, run.RunID)
-	if by == "" {
-		return root.Text, err
-	}
-	return "the run was " + by, nil
 }
 
 // descend returns, in place of a wait for the run of a sub-DAG, what that run waits for. child may be nil.

@@ -40,8 +40,6 @@ type Ops struct {
 	maxQueued int
 	// deploying bounds the uploads that are in memory.
 	deploying *semaphore.Weighted
-	// explaining leaves connections for other requests, since an explanation reads all open runs.
-	explaining *semaphore.Weighted
 	// forecasting bounds the forecasts, each of which takes a core and holds all DAGs.
 	forecasting *semaphore.Weighted
 	expected    expectations
@@ -49,11 +47,11 @@ type Ops struct {
 
 // New returns the operations on a store.
 func New(config Config) *Ops {
-	const uploadsAtOnce, explanationsAtOnce, forecastsAtOnce = 4, 2, 2
+	const uploadsAtOnce, forecastsAtOnce = 4, 2
 	return &Ops{
 		store: config.Store, languages: config.Languages, formats: config.Formats, keys: config.Keys, gate: auth.Gate{Store: config.Store},
 		maxQueued: cmp.Or(config.MaxQueuedRuns, DefaultMaxQueuedRuns), deploying: semaphore.NewWeighted(uploadsAtOnce),
-		desk: explain.NewDesk(), explaining: semaphore.NewWeighted(explanationsAtOnce), forecasting: semaphore.NewWeighted(forecastsAtOnce),
+		desk: explain.NewDesk(), forecasting: semaphore.NewWeighted(forecastsAtOnce),
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -46,27 +45,20 @@ func (o *Ops) explain(ctx context.Context, run *models.DagRun, view *Run, tasks 
 	if run.State.Finished() {
 		return nil
 	}
-	if err := o.explaining.Acquire(ctx, 1); err != nil {
-		return err
+	keys := make([]models.InstanceKey, len(tasks))
+	for i := range tasks {
+		keys[i] = tasks[i].key(run.Key)
 	}
-	defer o.explaining.Release(1)
-	facts, err := o.store.OpenSnapshot(ctx)
+	waits, err := o.explainer(ctx).Waits(ctx, run.Key, keys)
 	if err != nil {
 		return err
 	}
-	planner := plan.New(facts, o.languages, o.store.Now())
-	planner.ShowOnly(readable(ctx))
-	answers, err := o.store.Answer(ctx, planner.Questions(run.Key))
-	if err != nil {
-		return err
-	}
-	planner.Apply(plan.Facts{Answers: answers})
 	for i := range tasks {
 		if !tasks[i].State.Finished() {
-			tasks[i].WaitingFor = planner.Explain(tasks[i].key(run.Key)).Text
+			tasks[i].WaitingFor = waits.Tasks[i]
 		}
 	}
-	view.WaitingFor = cmp.Or(o.lackOfScheduler(ctx), planner.ExplainRun(run.Key).Text)
+	view.WaitingFor = cmp.Or(o.lackOfScheduler(ctx), waits.Run)
 	return nil
 }
 

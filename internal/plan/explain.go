@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -132,7 +133,7 @@ func (s *State) explain(n *node) Hold {
 	case r.inTurn() || r.held():
 		return s.ExplainRun(r.row.Key)
 	case n.row.State == models.TaskUpForRetry && n.row.WakeAt != nil:
-		return Hold{AwaitsTime, "it is tried again at " + describeTime(*n.row.WakeAt), "to try at once, clear it: " + n.command("clear")}
+		return Hold{AwaitsTime, "it is tried again at " + DescribeTime(*n.row.WakeAt), "to try at once, clear it: " + n.command("clear")}
 	case n.row.State == models.TaskScheduled:
 		return s.explainLimit(n)
 	case n.isItem() && n.task.gateShut():
@@ -142,15 +143,6 @@ func (s *State) explain(n *node) Hold {
 	default:
 		return s.explainPending(n)
 	}
-}
-
-// command returns the command line that does something to the instance.
-func (n *node) command(verb string) string {
-	var index string
-	if n.isItem() {
-		index = fmt.Sprint(" --index ", n.row.MapIndex)
-	}
-	return fmt.Sprintf("`tideway tasks %s %s %s %s%s`", verb, n.run.row.DagID, n.run.row.RunID, n.task.ID, index)
 }
 
 func (s *State) explainPending(n *node) Hold {
@@ -247,13 +239,13 @@ func (s *State) explainWait(n *node) Hold {
 	case a.StartedAt != nil && a.WakeAt == nil:
 		return notSeenYet
 	case a.Phase == models.PhaseIdle:
-		return Hold{Cause: AwaitsTime, Text: "it waits until " + describeTime(*a.WakeAt)}
+		return Hold{Cause: AwaitsTime, Text: "it waits until " + DescribeTime(*a.WakeAt)}
 	case a.StartedAt == nil || !a.WakeAt.After(s.now):
 		return s.explainLimit(n)
 	case a.Phase.FollowsJob():
-		return Hold{AwaitsCheck, cmp.Or(a.Reason, "its job runs elsewhere") + "; the next poll is at " + describeTime(*a.WakeAt), "let the job end" + n.giveUp()}
+		return Hold{AwaitsCheck, cmp.Or(a.Reason, "its job runs elsewhere") + "; the next poll is at " + DescribeTime(*a.WakeAt), "let the job end" + n.giveUp()}
 	default:
-		return Hold{AwaitsCheck, cmp.Or(a.Reason, "its check has not passed") + "; the next check is at " + describeTime(*a.WakeAt), "provide what it checks for" + n.giveUp()}
+		return Hold{AwaitsCheck, cmp.Or(a.Reason, "its check has not passed") + "; the next check is at " + DescribeTime(*a.WakeAt), "provide what it checks for" + n.giveUp()}
 	}
 }
 
@@ -264,7 +256,7 @@ func (n *node) giveUp() string {
 	if n.task.Timeout == 0 || n.attempt.StartedAt == nil {
 		return ""
 	}
-	return "; it times out at " + describeTime(n.attempt.StartedAt.Add(n.task.Timeout))
+	return "; it times out at " + DescribeTime(n.attempt.StartedAt.Add(n.task.Timeout))
 }
 
 func (n *node) explainApproval() Hold {
@@ -293,4 +285,16 @@ func listNames(names []string) string {
 	return dag.JoinFew(names, shownNames)
 }
 
-func describeTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+// DescribeTime writes a time as all explanations do.
+func DescribeTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// TaskCommand returns the command line that does something to a task instance, in backquotes.
+func TaskCommand(verb string, run *models.DagRun, key models.InstanceKey, flags ...string) string {
+	words := []string{"tideway tasks", verb, string(run.DagID), string(run.RunID), string(key.TaskID)}
+	if key.MapIndex != models.NoIndex {
+		words = append(words, "--index", strconv.Itoa(key.MapIndex))
+	}
+	return "`" + strings.Join(append(words, flags...), " ") + "`"
+}
+
+func (n *node) command(verb string) string { return TaskCommand(verb, &n.run.row, n.row.InstanceKey) }

@@ -92,7 +92,7 @@ func (f *roots) add(n *node) (behind bool) {
 	case AwaitsTasks:
 		return true
 	case NoHold:
-		root.Text = fmt.Sprintf("it has been running on worker %s since %s", n.attempt.Worker, describeTime(n.activeSince()))
+		root.Text = fmt.Sprintf("it has been running on worker %s since %s", n.attempt.Worker, DescribeTime(n.activeSince()))
 	case AwaitsChild:
 		if child := f.children[n.attempt.AttemptKey]; child != nil && f.Shows(child.row.DagID) {
 			root.Child = &child.row

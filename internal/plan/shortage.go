@@ -134,7 +134,7 @@ func (s *State) describeHolders(pool models.PoolName) string {
 	var names, parts []string
 	for _, n := range holders {
 		if s.Shows(n.run.row.DagID) {
-			names = append(names, fmt.Sprintf("%s/%s since %s", n.run.row.DagID, n.name(), describeTime(n.activeSince())))
+			names = append(names, fmt.Sprintf("%s/%s since %s", n.run.row.DagID, n.name(), DescribeTime(n.activeSince())))
 		}
 	}
 	if len(names) > 0 {

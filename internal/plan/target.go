@@ -64,7 +64,7 @@ func judgeTarget(target *dag.Target, dates []time.Time, findings []Finding) sigh
 		at, found := slices.BinarySearchFunc(findings, date, func(f Finding, date time.Time) int { return f.LogicalDate.Compare(date) })
 		if !found {
 			if awaited == "" {
-				awaited = fmt.Sprintf("DAG %s has no run for %s", target.ID, date.Format(time.RFC3339))
+				awaited = fmt.Sprintf("DAG %s has no run for %s", target.ID, DescribeTime(date))
 			}
 			continue
 		}

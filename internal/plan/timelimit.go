@@ -81,12 +81,12 @@ func (r *run) timedBy(id models.TaskID) (timed, bool) {
 // breach says how a limit has been broken and since when, or returns "".
 func (s *State) breach(r *run, limit *timeLimit, subject timed) (cause string, due time.Time) {
 	allowed := timetable.FormatDuration(time.Duration(limit.Seconds) * time.Second)
-	goal, met, due := "end by "+describeTime(limit.by), subject.ended, limit.by
+	goal, met, due := "end by "+DescribeTime(limit.by), subject.ended, limit.by
 	switch {
 	case limit.fault != nil:
 		return fmt.Sprintf("there is no telling when %s is due: %v", subject.name, limit.fault), s.now
 	case limit.start:
-		goal, met = "start by "+describeTime(due), cmp.Or(subject.started, subject.ended)
+		goal, met = "start by "+DescribeTime(due), cmp.Or(subject.started, subject.ended)
 	case due.IsZero() && subject.started == nil:
 		return "", due
 	case due.IsZero():

@@ -57,11 +57,7 @@ func retry(run *models.DagRun) string {
 }
 
 func clearCommand(run *models.DagRun, key models.InstanceKey) string {
-	task := string(key.TaskID)
-	if key.MapIndex != models.NoIndex {
-		task += fmt.Sprint(" --index ", key.MapIndex)
-	}
-	return fmt.Sprintf("`tideway tasks clear %s %s %s --downstream`", run.DagID, run.RunID, task)
+	return plan.TaskCommand("clear", run, key, "--downstream")
 }
 
 // originOf says where the result of a finished instance came from.
@@ -87,7 +83,7 @@ func (q *inquiry) outcome(ctx context.Context, run *models.DagRun, row *models.T
 		reason.Text += fmt.Sprintf(" on try %d", row.Tries)
 	}
 	if row.EndedAt != nil {
-		reason.Text += " at " + describeTime(*row.EndedAt)
+		reason.Text += " at " + plan.DescribeTime(*row.EndedAt)
 	}
 	if row.Reason != "" {
 		reason.Text += ": " + q.conceal(ctx, row.Reason)
