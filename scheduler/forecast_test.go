@@ -133,6 +133,23 @@ func TestTheForecastSaysWhatWillNotRun(t *testing.T) {
 	})
 }
 
+func TestTheForecastRemembersAConditionThatCancelledItsTask(t *testing.T) {
+	const flow = `nodes:
+  - {name: a, type: command, config: {command: take 1m}}
+  - {name: rare, type: command, dependsOn: [a], condition: '${a:size} == "large"', config: {command: take 20m}}
+  - {name: z, type: noop, dependsOn: [a, rare], condition: one_success}`
+	flowScenario(t, flow, func(w *world) {
+		first := w.start(flowID)
+		w.live(1)
+		w.expect(first, "success: a=success rare=cancelled z=success")
+
+		w.start(flowID)
+		f := w.forecast(1)
+		assert.Equal(w, []string{"p.f 10:31-10:32"}, timeline(f))
+		assert.False(w, f.Runs[0].Guessed)
+	})
+}
+
 func TestAForecastIsBounded(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, sqliteURL(t))

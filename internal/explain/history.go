@@ -65,8 +65,15 @@ func (h *history) read(ctx context.Context, s *store.Store) error {
 		return err
 	}
 	// Runs that failed only make up the number: some of their tasks did not get their turn.
-	failed := func(run store.PastRun) bool { return run.State != models.RunSuccess }
-	runs = append(slices.DeleteFunc(slices.Clone(runs), failed), slices.DeleteFunc(runs, func(run store.PastRun) bool { return !failed(run) })...)
+	var succeeded, others []store.PastRun
+	for _, run := range runs {
+		if run.State == models.RunSuccess {
+			succeeded = append(succeeded, run)
+		} else {
+			others = append(others, run)
+		}
+	}
+	runs = slices.Concat(succeeded, others)
 	var keys []models.RunKey
 	taken, rank := map[models.DagID]int{}, map[models.RunKey]int{}
 	for i, run := range runs {

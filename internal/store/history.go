@@ -37,13 +37,15 @@ type PastTask struct {
 	StartedAt, EndedAt *time.Time
 }
 
-// PastTasks returns the instances of runs that succeeded or were skipped, with only the first items of a mapped task.
+// PastTasks returns those instances of runs that succeeded or were passed over, with only the first items of a mapped
+// task. One that was cancelled counts only in a run that succeeded, where a false condition is the likely cause.
 func (s *Store) PastTasks(ctx context.Context, runs []models.RunKey, items int) ([]PastTask, error) {
 	query := s.read(ctx).Table("task_instances i").
 		Select(`i.run_key, i.task_id, i.map_index, i.state, i.items, i.tries, CASE WHEN i.tries = 0 THEN i.outputs ELSE '' END AS choice,
 			coalesce(a.child, '') AS child, a.started_at, a.ended_at`).
 		Joins("LEFT JOIN attempts a ON a.run_key = i.run_key AND a.task_id = i.task_id AND a.map_index = i.map_index AND a.number = i.tries").
-		Where("i.map_index < ? AND i.state IN ('success', 'skipped')", items)
+		Where(`i.map_index < ? AND (i.state IN ('success', 'skipped')
+			OR i.state = 'cancelled' AND i.started_at IS NULL AND (SELECT state FROM dag_runs WHERE run_key = i.run_key) = 'success')`, items)
 	tasks, err := findIn[PastTask](query, "i.run_key", runs)
 	return tasks, wrap(err, "read the tasks of past runs")
 }
