@@ -3,12 +3,11 @@ package store
 import (
 	"context"
 	"fmt"
-	"time"
+	"slices"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
-	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -19,127 +18,6 @@ func isInstance(key models.InstanceKey) clause.Expr {
 
 func isAttempt(key models.AttemptKey) clause.Expr {
 	return gorm.Expr("run_key = ? AND task_id = ? AND map_index = ? AND number = ?", key.RunKey, key.TaskID, key.MapIndex, key.Number)
-}
-
-// Claimed is an attempt that a worker now holds.
-type Claimed struct {
-	models.Attempt
-	// RunRevision tells whether a copy of the run's row is still good.
-	RunRevision int64
-	Item        models.JSON
-}
-
-// Claim gives a queued attempt to a worker. It returns nil when the attempt is taken, stopped or gone,
-// when its DAG is too new for this binary, or when the worker's lease has run out. A claim that is
-// repeated with the same token succeeds again, whatever has become of the lease.
-func (s *Store) Claim(ctx context.Context, key models.AttemptKey, worker *models.Worker, token models.Token) (*Claimed, error) {
-	var claimed []Claimed
-	// A late message must not bring an attempt to a worker that it is no longer meant for.
-	queues := append([]models.QueueName{worker.Name.Queue()}, worker.Queues...)
-	err := s.db.WithContext(ctx).Raw(`
-		UPDATE attempts SET state = 'running', worker = ?, token = ?, wake_at = NULL, started_at = coalesce(started_at, ?)
-		WHERE ? AND (state = 'running' AND token = ? OR state = 'queued' AND token <> ? AND queue IN ?
-			AND (SELECT format FROM dag_versions WHERE hash = attempts.version) <= ?
-			AND EXISTS (SELECT 1 FROM workers WHERE name = ? AND session = ? AND state <> 'stopped' AND ?))
-		RETURNING *,
-			(SELECT revision FROM dag_runs WHERE run_key = ?) AS run_revision,
-			(SELECT item FROM task_instances WHERE ?) AS item`,
-		worker.Name, token, s.Now(), isAttempt(key), token, token, queues, dag.CurrentFormat, worker.Name, worker.Session, s.leaseRuns(),
-		key.RunKey, isInstance(key.InstanceKey)).Scan(&claimed).Error
-	if err != nil || len(claimed) == 0 {
-		return nil, wrap(err, "claim attempt %s", key)
-	}
-	s.nudger.nudgeSoon()
-	return &claimed[0], nil
-}
-
-// Result is how a worker leaves an attempt: ended, waiting for its next check, or queued, which hands back one of
-// which no process has started. It is kept on disk until reported.
-type Result struct {
-	Attempt models.AttemptKey   `json:"attempt"`
-	Token   models.Token        `json:"token"`
-	State   models.AttemptState `json:"state"`
-	Phase   models.Phase        `json:"phase"`
-	// Due has a waiting attempt go on at once.
-	Due      bool        `json:"due,omitempty"`
-	Reason   string      `json:"reason,omitempty"`
-	Final    bool        `json:"final,omitempty"`
-	Fatal    bool        `json:"fatal,omitempty"`
-	ExitCode *int        `json:"exit_code,omitempty"`
-	Outputs  models.JSON `json:"outputs,omitempty"`
-	EndedAt  time.Time   `json:"ended_at"`
-}
-
-// Finish records a result together with the end of its log. It returns false when the attempt is no longer
-// the worker's: it was called lost or deleted, or an earlier call landed and the attempt has gone on.
-func (s *Store) Finish(ctx context.Context, result Result, log ...models.LogChunk) (stands bool, err error) {
-	finish := func(tx *gorm.DB) error {
-		if err := appendLog(tx, log); err != nil {
-			return err
-		}
-		stands, err = s.finish(tx, &result)
-		return err
-	}
-	if db := s.db.WithContext(ctx); len(log) == 0 {
-		err = finish(db)
-	} else {
-		err = db.Transaction(finish)
-	}
-	if err != nil {
-		return false, wrap(err, "record the result of attempt %s", result.Attempt)
-	}
-	s.nudger.nudge()
-	return stands, nil
-}
-
-func (s *Store) finish(tx *gorm.DB, result *Result) (bool, error) {
-	if result.State == models.AttemptQueued {
-		// By way of waiting, so that the scheduler offers it anew.
-		update := tx.Exec("UPDATE attempts SET state = 'waiting', started_at = NULL WHERE ? AND token = ? AND state = 'running'", isAttempt(result.Attempt), result.Token)
-		return update.RowsAffected == 1, update.Error
-	}
-	var endedAt, wakeAt *time.Time
-	if !result.State.Open() {
-		endedAt = new(stored(result.EndedAt))
-	} else if result.Due {
-		wakeAt = new(stored(result.EndedAt))
-	}
-	update := tx.Exec(`
-		UPDATE attempts SET state = ?, phase = ?, reason = ?, final = ?, fatal = ?, exit_code = ?, outputs = ?, wake_at = coalesce(wake_at, ?), ended_at = ?
-		WHERE ? AND token = ? AND state = 'running'`,
-		result.State, result.Phase, cleanText(result.Reason), result.Final, result.Fatal, result.ExitCode, cleanText(string(result.Outputs)), wakeAt, endedAt,
-		isAttempt(result.Attempt), result.Token)
-	return update.RowsAffected == 1, update.Error
-}
-
-// SaveOutputs stores what a running attempt has written so far, so that it outlasts the worker.
-func (s *Store) SaveOutputs(ctx context.Context, key models.AttemptKey, token models.Token, outputs models.JSON) error {
-	err := s.db.WithContext(ctx).Exec("UPDATE attempts SET outputs = ? WHERE ? AND token = ? AND state = 'running'",
-		cleanText(string(outputs)), isAttempt(key), token).Error
-	return wrap(err, "store the outputs of attempt %s", key)
-}
-
-// RunningOn returns the claims of a worker's session, each with the reason to stop it or "".
-func (s *Store) RunningOn(ctx context.Context, worker *models.Worker) (map[models.Token]string, error) {
-	db := s.heartbeats
-	if s.Embedded() {
-		db = s.reader
-	}
-	var rows []models.Attempt
-	err := db.WithContext(ctx).Select("token, stop_reason").
-		Where(openAttempt+" AND state = 'running' AND worker = (SELECT name FROM workers WHERE ?)", isSession(worker)).Find(&rows).Error
-	held := make(map[models.Token]string, len(rows))
-	for i := range rows {
-		held[rows[i].Token] = rows[i].StopReason
-	}
-	return held, wrap(err, "list the attempts of worker %s", worker.Name)
-}
-
-// Disown calls lost the attempts that still run under these claims, of which no process is left.
-func (s *Store) Disown(ctx context.Context, claims []models.Token) error {
-	return wrap(s.write(ctx, func(tx *gorm.DB) error {
-		return s.loseAttempts(tx, "reported a result that the database has lost", gorm.Expr("token IN ?", claims))
-	}), "give up attempts")
 }
 
 // Attempts returns every attempt of a task instance, oldest first.
@@ -213,4 +91,40 @@ func (s *Store) OpenAttempts(ctx context.Context) ([]models.Attempt, error) {
 	var attempts []models.Attempt
 	err := s.read(ctx).Omit("outputs").Where(openAttempt).Find(&attempts).Error
 	return attempts, wrap(err, "list open attempts")
+}
+
+// IdleAttempt is an attempt that waits for a person or for another DAG.
+type IdleAttempt struct {
+	models.Attempt
+	DagID models.DagID
+	RunID models.RunID
+}
+
+// IdleAttempts returns those in some projects, or with nil in all, the oldest first.
+func (s *Store) IdleAttempts(ctx context.Context, projects []models.ProjectName) ([]IdleAttempt, error) {
+	query := s.read(ctx).Table("attempts a").Select("a.*, r.dag_id, r.run_id").Joins("JOIN dag_runs r ON r.run_key = a.run_key").
+		Where("a." + openAttempt + " AND a.phase = 'idle' AND a.wake_at IS NULL AND a.stop_reason = ''").Order("a.queued_at")
+	if projects != nil {
+		query = query.Where(ofProjects, projects)
+	}
+	var attempts []IdleAttempt
+	err := query.Scan(&attempts).Error
+	return attempts, wrap(err, "list the waiting attempts")
+}
+
+// AttemptTimes returns when and how the attempts of a run's tasks began and ended, by number. It leaves out those of items.
+func (s *Store) AttemptTimes(ctx context.Context, run models.RunKey) ([]models.Attempt, error) {
+	var attempts []models.Attempt
+	err := s.read(ctx).Select("task_id, number, state, reason, started_at, ended_at").Where("run_key = ? AND map_index = ?", run, models.NoIndex).
+		Order("number").Find(&attempts).Error
+	return attempts, wrap(err, "list the attempts of run %d", run)
+}
+
+// ItemTimes is AttemptTimes for up to limit attempts of items that have started, the earliest first.
+func (s *Store) ItemTimes(ctx context.Context, run models.RunKey, limit int) ([]models.Attempt, error) {
+	var attempts []models.Attempt
+	err := s.read(ctx).Select("task_id, state, started_at, ended_at").Where("run_key = ? AND map_index >= 0 AND started_at IS NOT NULL", run).
+		Limit(limit).Find(&attempts).Error
+	slices.SortFunc(attempts, func(a, b models.Attempt) int { return a.StartedAt.Compare(*b.StartedAt) })
+	return attempts, wrap(err, "list the attempts of run %d", run)
 }

@@ -8,17 +8,6 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// SetServerURLs records where people reach a server, and where it takes callbacks: the URL that a token is appended to.
-func (s *Store) SetServerURLs(ctx context.Context, base, callback string) error {
-	return wrap(s.db.WithContext(ctx).Exec("UPDATE cluster SET base_url = ?, callback_url = ?", base, callback).Error, "record the server's address")
-}
-
-// BaseURL returns where people reach a server, with no slash at its end, or "" if none has started yet.
-func (s *Store) BaseURL(ctx context.Context) (url string, err error) {
-	err = s.read(ctx).Raw("SELECT base_url FROM cluster").Scan(&url).Error
-	return url, wrap(err, "read the server's address")
-}
-
 // ExpectCallback gives a running attempt the hash of its callback token. It returns the URL for callbacks.
 func (s *Store) ExpectCallback(ctx context.Context, key models.AttemptKey, token models.Token, callback models.Hash) (url string, err error) {
 	err = s.db.WithContext(ctx).Raw("UPDATE attempts SET callback = ? WHERE ? AND token = ? AND state = 'running' RETURNING (SELECT callback_url FROM cluster)",

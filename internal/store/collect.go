@@ -28,7 +28,7 @@ type hold struct {
 // holdHashes keeps blobs, trees or versions from being collected for a while, whether or not they exist yet.
 // The lock on the cluster's row makes it wait for a batch of collect that is under way.
 func (s *Store) holdHashes(tx *gorm.DB, hashes []models.Hash) error {
-	if err := tx.Table("cluster").Clauses(forUpdate).Pluck("id", new([]string)).Error; err != nil {
+	if err := lockCluster(tx); err != nil {
 		return err
 	}
 	holds := make([]hold, 0, len(hashes))
@@ -67,7 +67,7 @@ func (s *Store) collect(ctx context.Context, cleaned *Cleaned) error {
 		}
 		for batch := range slices.Chunk(unnamed, kind.batch) {
 			err := db.Transaction(func(tx *gorm.DB) error {
-				if err := s.holdHashes(tx, nil); err != nil {
+				if err := lockCluster(tx); err != nil {
 					return err
 				}
 				result := tx.Exec("DELETE FROM "+kind.table+" WHERE hash IN ? AND hash NOT IN (SELECT hash FROM holds)", batch)

@@ -220,16 +220,3 @@ func markAssets(tx *gorm.DB, marks []models.AssetMark) error {
 	}
 	return nil
 }
-
-// insert writes any number of rows, or none.
-func insert[Row any](tx *gorm.DB, rows []Row) error {
-	if len(rows) == 0 {
-		return nil
-	}
-	return tx.Create(rows).Error
-}
-
-// insertNew writes those of the rows that do not exist.
-func insertNew[Row any](tx *gorm.DB, rows []Row) error {
-	return insert(tx.Clauses(clause.OnConflict{DoNothing: true}), rows)
-}

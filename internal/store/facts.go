@@ -201,11 +201,3 @@ func (s *Store) runFacts(db *gorm.DB, runs []models.DagRun) ([]plan.RunFacts, er
 	}
 	return slices.DeleteFunc(facts, func(run plan.RunFacts) bool { return run.Graph == nil }), nil
 }
-
-func setOf[T comparable](items []T) map[T]struct{} {
-	set := make(map[T]struct{}, len(items))
-	for _, item := range items {
-		set[item] = struct{}{}
-	}
-	return set
-}

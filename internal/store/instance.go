@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"time"
 
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -22,8 +24,8 @@ func (s *Store) Instances(ctx context.Context, run models.RunKey) ([]models.Task
 	return instances, wrap(err, "list the task instances of run %d", run)
 }
 
-// ItemOutputs returns the outputs of the first count items of a mapped task, in index order.
-func (s *Store) ItemOutputs(ctx context.Context, run models.RunKey, task models.TaskID, count int) ([]models.JSON, error) {
+// itemOutputs returns the outputs of the first count items of a mapped task, in index order.
+func (s *Store) itemOutputs(ctx context.Context, run models.RunKey, task models.TaskID, count int) ([]models.JSON, error) {
 	var outputs []models.JSON
 	err := s.read(ctx).Model(&models.TaskInstance{}).Where("run_key = ? AND task_id = ? AND map_index BETWEEN 0 AND ?", run, task, count-1).
 		Order("map_index").Pluck("outputs", &outputs).Error
@@ -56,4 +58,53 @@ func (s *Store) ActiveInstances(ctx context.Context, run models.RunKey, limit in
 		Where("run_key = ? AND items = 0 AND state IN ('scheduled', 'queued', 'running', 'waiting', 'up_for_retry')", run).
 		Order("CASE state WHEN 'running' THEN 0 WHEN 'waiting' THEN 1 ELSE 2 END, task_id, map_index").Limit(limit).Find(&instances).Error
 	return instances, wrap(err, "list the active task instances of run %d", run)
+}
+
+// Outcome is how a task has fared in a run. A mapped task has one for all its items.
+type Outcome struct {
+	Run                models.RunKey
+	Task               models.TaskID
+	State              models.TaskState
+	Excused            bool
+	StartedAt, EndedAt *time.Time
+}
+
+// Outcomes returns those of all tasks in some runs.
+func (s *Store) Outcomes(ctx context.Context, runs []models.RunKey) (outcomes []Outcome, err error) {
+	// There are tens of thousands, for which gorm's reflection would take most of the time.
+	rows, err := s.read(ctx).Raw("SELECT run_key, task_id, state, excused, started_at, ended_at FROM task_instances WHERE run_key IN ? AND map_index = ?", runs, models.NoIndex).Rows()
+	if err != nil {
+		return nil, wrap(err, "read the results of tasks")
+	}
+	defer rows.Close()
+	for err == nil && rows.Next() {
+		var o Outcome
+		err = rows.Scan(&o.Run, &o.Task, &o.State, &o.Excused, &o.StartedAt, &o.EndedAt)
+		outcomes = append(outcomes, o)
+	}
+	return outcomes, wrap(cmp.Or(err, rows.Err()), "read the results of tasks")
+}
+
+// WholeInstances returns the instances of a run that have no index, without their outputs.
+func (s *Store) WholeInstances(ctx context.Context, run models.RunKey) ([]models.TaskInstance, error) {
+	var instances []models.TaskInstance
+	err := s.read(ctx).Omit("outputs").Where("run_key = ? AND map_index = ?", run, models.NoIndex).Find(&instances).Error
+	return instances, wrap(err, "list the tasks of run %d", run)
+}
+
+// CountItems returns how many items of each mapped task of a run are in each state.
+func (s *Store) CountItems(ctx context.Context, run models.RunKey) ([]Tally, error) {
+	var tallies []Tally
+	err := s.read(ctx).Raw("SELECT i.task_id AS name, i.state, count(*) AS count FROM task_instances i WHERE i.run_key = ? AND i.map_index >= 0 AND "+counted+
+		" GROUP BY i.task_id, i.state", run).Scan(&tallies).Error
+	return tallies, wrap(err, "count the items of run %d", run)
+}
+
+// Items returns up to limit items of a mapped task from an index on, in one state unless that is "".
+func (s *Store) Items(ctx context.Context, whole *models.TaskInstance, state models.TaskState, from, limit int) ([]models.TaskInstance, error) {
+	var items []models.TaskInstance
+	err := s.read(ctx).Where(&models.TaskInstance{State: state}).
+		Where("run_key = ? AND task_id = ? AND map_index >= ? AND map_index < ?", whole.RunKey, whole.TaskID, min(from, whole.Items), whole.Items).
+		Order("map_index").Limit(limit).Find(&items).Error
+	return items, wrap(err, "list the items of task %s", whole.TaskID)
 }

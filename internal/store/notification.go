@@ -10,8 +10,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// MaxNotificationCount is where CountNotifications stops counting.
-const MaxNotificationCount = 100_000
+// maxNotificationCount is where CountNotifications stops counting.
+const maxNotificationCount = 100_000
 
 func writeAlerts(tx *gorm.DB, alerts plan.Alerts) error {
 	// The insert gives rows their ids, and a plan is not the store's to change.
@@ -40,12 +40,12 @@ func (s *Store) Notifications(ctx context.Context, filter NotificationFilter) ([
 	return rows, wrap(err, "list notifications")
 }
 
-// CountNotifications returns how many are in each state, up to MaxNotificationCount, so that its cost does not grow
+// CountNotifications returns how many are in each state, up to maxNotificationCount, so that its cost does not grow
 // with the history. Those that wait for a deadline to come are not counted.
 func (s *Store) CountNotifications(ctx context.Context) (map[models.NotificationState]int, error) {
 	counts := map[models.NotificationState]int{}
 	for _, state := range models.NotificationStates() {
-		rows := s.read(ctx).Table("notifications").Select("1").Where("state = ?", state).Limit(MaxNotificationCount)
+		rows := s.read(ctx).Table("notifications").Select("1").Where("state = ?", state).Limit(maxNotificationCount)
 		if state == models.NotificationPending {
 			rows = rows.Where("deadline IS NULL OR deadline <= ?", s.Now())
 		}

@@ -17,10 +17,10 @@ import (
 
 // Published returns the row of every DAG, and the errors of the DAG folder by their place.
 func (s *Store) Published(ctx context.Context) (dags []models.Dag, faults []models.DagError, err error) {
-	if err = s.read(ctx).Order("id").Find(&dags).Error; err == nil {
-		err = s.read(ctx).Order("file, line, col").Find(&faults).Error
+	if dags, err = s.Dags(ctx, DagFilter{}); err == nil {
+		faults, err = s.DagErrors(ctx)
 	}
-	return dags, faults, wrap(err, "read the published DAGs")
+	return dags, faults, err
 }
 
 // PublishedCount returns the number of DAGs, missing ones included.

@@ -32,7 +32,7 @@ func (s *Store) Scope(run *models.DagRun, graph *dag.Graph, key models.AttemptKe
 		var items []models.JSON
 		err := query(func(ctx context.Context) (err error) {
 			if whole, err = s.Instance(ctx, models.InstanceKey{RunKey: run.Key, TaskID: id, MapIndex: models.NoIndex}); err == nil && whole.Items > 0 {
-				items, err = s.ItemOutputs(ctx, run.Key, id, whole.Items)
+				items, err = s.itemOutputs(ctx, run.Key, id, whole.Items)
 			}
 			return err
 		})

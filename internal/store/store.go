@@ -8,7 +8,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -31,9 +30,6 @@ var (
 	// ErrExists says that a row with the same key is already there.
 	ErrExists = gorm.ErrDuplicatedKey
 )
-
-// batchSize keeps the bind parameters of a statement below the limits of both databases.
-const batchSize = 500
 
 // Options say which database to open, and how.
 type Options struct {
@@ -147,13 +143,6 @@ func (s *Store) Close() error {
 	return errors.Join(errs...)
 }
 
-// ClusterID returns the random name that the database was given when it was created.
-func (s *Store) ClusterID(ctx context.Context) (string, error) {
-	var id string
-	err := s.read(ctx).Raw("SELECT id FROM cluster").Scan(&id).Error
-	return id, wrap(err, "read the cluster id")
-}
-
 // adopt makes pool the store's to close, and returns its gorm handle.
 func (s *Store) adopt(pool *sql.DB, connections int, dialector gorm.Dialector) (*gorm.DB, error) {
 	pool.SetMaxOpenConns(connections)
@@ -182,49 +171,7 @@ func (s *Store) write(ctx context.Context, change func(tx *gorm.DB) error) error
 	return nil
 }
 
-// forUpdate locks the selected rows against other writers, but not against rows that refer to them.
-// SQLite drops the clause, and locks the whole database at the start of a transaction.
-var forUpdate = clause.Locking{Strength: "NO KEY UPDATE"}
-
-// forDelete also locks against new rows that would refer to them.
-var forDelete = clause.Locking{Strength: "UPDATE"}
-
-// findIn returns the rows of query whose column holds one of keys, however many those are.
-func findIn[Row, Key any](query *gorm.DB, column string, keys []Key) ([]Row, error) {
-	query = query.Session(&gorm.Session{})
-	var rows []Row
-	for batch := range slices.Chunk(keys, batchSize) {
-		var found []Row
-		if err := query.Where(column+" IN ?", batch).Find(&found).Error; err != nil {
-			return nil, err
-		}
-		rows = append(rows, found...)
-	}
-	return rows, nil
-}
-
 // Now returns this host's time, in the form that both databases keep exactly.
 func (s *Store) Now() time.Time { return stored(s.clock()) }
 
 func stored(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond) }
-
-// cleanText replaces what Postgres refuses in a text column.
-func cleanText(text string) string {
-	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
-}
-
-// wrap adds the failed action to err, unless that is nil.
-func wrap(err error, action string, args ...any) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", fmt.Sprintf(action, args...), err)
-}
-
-// needRows returns the error of a statement, or ErrNotFound if it changed no row.
-func needRows(result *gorm.DB) error {
-	if result.Error == nil && result.RowsAffected == 0 {
-		return ErrNotFound
-	}
-	return result.Error
-}

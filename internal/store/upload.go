@@ -11,8 +11,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// KeptUploads is how many versions of a project are kept.
-const KeptUploads = 25
+// keptUploads is how many versions of a project are kept.
+const keptUploads = 25
 
 // TakenError says that a DAG's id belongs to the DAG folder or to another project.
 type TakenError struct{ Dag models.Dag }
@@ -74,7 +74,7 @@ func (s *Store) Deploy(ctx context.Context, upload models.Upload, publications [
 		if err != nil {
 			return err
 		}
-		return tx.Exec("DELETE FROM uploads WHERE project = ? AND number <= ?", upload.Project, upload.Number-KeptUploads).Error
+		return tx.Exec("DELETE FROM uploads WHERE project = ? AND number <= ?", upload.Project, upload.Number-keptUploads).Error
 	}), "deploy project %s", upload.Project)
 }
 
@@ -123,7 +123,7 @@ func claimDags(tx *gorm.DB, project models.ProjectName, rows []models.Dag) (drop
 // and with ErrOpenRuns while there are any.
 func (s *Store) DeleteProject(ctx context.Context, project models.ProjectName) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
-		if err := s.holdHashes(tx, nil); err != nil {
+		if err := lockCluster(tx); err != nil {
 			return err
 		}
 		if err := needRows(tx.Exec("DELETE FROM projects WHERE name = ?", project)); err != nil {

@@ -72,3 +72,12 @@ func (s *Store) loadGraphs(db *gorm.DB, versions []models.Hash) (map[models.Hash
 	}
 	return graphs, nil
 }
+
+// Versions returns the versions that are kept of a DAG, the newest first, without what they compile to. It leaves out
+// those of an earlier DAG with the same id.
+func (s *Store) Versions(ctx context.Context, d *models.Dag) ([]models.DagVersion, error) {
+	var versions []models.DagVersion
+	err := s.read(ctx).Omit("compiled").Where("dag_id = ? AND (hash = ? OR created_at >= ?)", d.ID, d.Version, d.CreatedAt).
+		Order("created_at DESC").Find(&versions).Error
+	return versions, wrap(err, "list the versions of %s", d.ID)
+}

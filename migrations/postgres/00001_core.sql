@@ -313,7 +313,7 @@ CREATE TABLE secrets (
     PRIMARY KEY (project, name)
 );
 
--- The newest upload of a project is the one in use. Its archive is a blob.
+-- The projects that take uploads. One of the DAG folder has no row.
 CREATE TABLE projects (
     name        text COLLATE "C" PRIMARY KEY,
     folded      text COLLATE "C" NOT NULL UNIQUE,
@@ -322,6 +322,7 @@ CREATE TABLE projects (
     created_at  timestamptz NOT NULL
 );
 
+-- The newest upload of a project is the one in use. Its archive is a blob.
 CREATE TABLE uploads (
     project    text COLLATE "C" NOT NULL,
     number     integer NOT NULL,

@@ -312,7 +312,7 @@ CREATE TABLE secrets (
     PRIMARY KEY (project, name)
 );
 
--- The newest upload of a project is the one in use. Its archive is a blob.
+-- The projects that take uploads. One of the DAG folder has no row.
 CREATE TABLE projects (
     name        text PRIMARY KEY,
     folded      text NOT NULL UNIQUE,
@@ -321,6 +321,7 @@ CREATE TABLE projects (
     created_at  datetime NOT NULL
 );
 
+-- The newest upload of a project is the one in use. Its archive is a blob.
 CREATE TABLE uploads (
     project    text NOT NULL,
     number     integer NOT NULL,
