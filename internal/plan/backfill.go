@@ -10,8 +10,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// MaxBackfillDates bounds one backfill.
-const MaxBackfillDates = 100_000
+// maxBackfillDates bounds one backfill.
+const maxBackfillDates = 100_000
 
 // ticksBetween yields the ticks from first to last by logical date, both included, whatever the DAG's start and
 // end dates say.
@@ -51,8 +51,8 @@ func BackfillDates(spec timetable.Spec, first, last, now time.Time) ([]models.Ba
 		if tick.Fire.After(now) {
 			break
 		}
-		if len(dates) == MaxBackfillDates {
-			return nil, fmt.Errorf("the range holds more than %d ticks: backfill a part of it at a time", MaxBackfillDates)
+		if len(dates) == maxBackfillDates {
+			return nil, fmt.Errorf("the range holds more than %d ticks: backfill a part of it at a time", maxBackfillDates)
 		}
 		dates = append(dates, models.BackfillDate{
 			LogicalDate: stored(tick.Logical), IntervalStart: stored(tick.IntervalStart), IntervalEnd: stored(tick.Fire),
@@ -91,5 +91,5 @@ func BackfillRedo(launch Launch, facts RunFacts, d *DagFacts) (RunPlan, error) {
 	}
 	run := &facts.Run
 	run.Params, run.Backfill, run.IgnorePast, run.Worker = launch.Run.Params, launch.Run.Backfill, launch.Run.IgnorePast, ""
-	return Redo(facts, Rerun{Latest: d})
+	return redo(facts, Rerun{Latest: d})
 }

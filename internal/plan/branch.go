@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -87,24 +86,6 @@ func (t *task) sends(when dag.EdgeCondition, to *task) models.TaskState {
 		return models.TaskSuccess
 	}
 	return models.TaskSkipped
-}
-
-// decideRun settles an end task.
-func (s *State) decideRun(n *node) error {
-	end := n.task.End
-	message, err := evaluate(s, n, end.Message, dag.Languages.Text)
-	if err != nil {
-		return fmt.Errorf("message: %w", err)
-	}
-	message = cmp.Or(message, fmt.Sprintf("task %s ended the run", n.name()))
-	s.endRun(n.run, end.Result, message)
-	s.markStarted(n)
-	if end.Result == models.RunSuccess {
-		s.finish(n, models.TaskSuccess, message)
-	} else {
-		s.finish(n, models.TaskFailed, message)
-	}
-	return nil
 }
 
 // passedOver is the reason of a task that a switch did not choose.

@@ -1,10 +1,8 @@
 package plan
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
@@ -81,8 +79,8 @@ func (r *roster) pickFailures(tasks []int, picked dag.TaskSet) {
 	}
 }
 
-// Redo has a whole run go again.
-func Redo(facts RunFacts, how Rerun) (RunPlan, error) {
+// redo has a whole run go again.
+func redo(facts RunFacts, how Rerun) (RunPlan, error) {
 	r, err := prepareRerun(facts, how)
 	if err != nil {
 		return RunPlan{}, err
@@ -158,9 +156,7 @@ func (r *roster) repin(latest *DagFacts) error {
 	if err != nil {
 		return err
 	}
-	maps.DeleteFunc(given, func(name string, _ dag.Value) bool {
-		return !latest.Graph.OpenParams && !slices.ContainsFunc(latest.Graph.Params, func(p dag.Param) bool { return p.Name == name })
-	})
+	maps.DeleteFunc(given, func(name string, _ dag.Value) bool { return !takesParam(latest.Graph, name) })
 	if r.run.Params, err = latest.Graph.ResolveParams(given); err != nil {
 		return wrongState("the parameters of run %s do not fit the latest version, so use the original one: %v", r.run.RunID, err)
 	}
@@ -177,66 +173,4 @@ func (r *roster) repin(latest *DagFacts) error {
 		}
 	}
 	return nil
-}
-
-func (r *roster) find(key models.InstanceKey) (int, *models.TaskInstance, error) {
-	i, ok := r.graph.Index(key.TaskID)
-	if !ok {
-		return 0, nil, wrongState("this version of DAG %s has no task %s", r.run.DagID, key.TaskID)
-	}
-	if whole := r.whole(i); key.MapIndex >= whole.Items {
-		return 0, nil, wrongState("task %s has %d items, and none with index %d", key.TaskID, whole.Items, key.MapIndex)
-	}
-	return i, r.rows[key], nil
-}
-
-// Mark gives a task, or with an index one item, a result. What failed behind it is cleared.
-func Mark(facts RunFacts, key models.InstanceKey, state models.TaskState, by string, now time.Time) (RunPlan, error) {
-	r := newRoster(facts)
-	i, row, err := r.find(key)
-	if err != nil {
-		return RunPlan{}, err
-	}
-	reason := fmt.Sprintf("marked as %s by %s", state, by)
-	mark := func(row *models.TaskInstance) {
-		r.change(row)
-		row.State, row.Reason, row.WakeAt, row.EndedAt = state, reason, nil, new(stored(now))
-		row.Excused = state == models.TaskFailed && r.graph.Tasks[i].AllowFailure
-		if row.StartedAt == nil && state == models.TaskSuccess {
-			row.StartedAt = row.EndedAt
-		}
-	}
-	parts := r.items(row)
-	for _, member := range r.graph.AllMembers(i) {
-		parts = append(parts, r.whole(member))
-	}
-	for _, part := range parts {
-		if part.State != models.TaskSuccess && part.State != models.TaskSkipped {
-			mark(part)
-		}
-	}
-	mark(row)
-	r.reopenBlocks(i)
-	if key.MapIndex != models.NoIndex {
-		r.reopen(r.whole(i))
-	}
-	if r.run.Ending == "" {
-		cleared := dag.TaskSet{}
-		for _, j := range r.graph.Descendants(i).Sorted() {
-			if whole := r.whole(j); unsuccessful(whole) && (whole.State != models.TaskCancelled || r.graph.Tasks[j].CancelUnmet) {
-				cleared[j] = true
-				r.redoFailures(j)
-			}
-		}
-		if r.isSetup(i) && len(cleared) > 0 {
-			// Counting it as cleared already lets the mark stand.
-			cleared[i] = true
-		}
-		r.clearBrackets(cleared)
-	}
-	return r.plan(reason), nil
-}
-
-func (r *roster) isSetup(i int) bool {
-	return slices.ContainsFunc(r.graph.Brackets(), func(b dag.Bracket) bool { return b.Setup == i })
 }

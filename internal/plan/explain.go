@@ -49,22 +49,6 @@ const (
 
 var notSeenYet = Hold{Cause: InTransit, Text: "the scheduler has yet to look at it"}
 
-// ShowOnly keeps explanations from naming what belongs to the projects that visible refuses. A DAG whose project
-// is not known counts as one of models.AllProjects.
-func (s *State) ShowOnly(visible func(models.ProjectName) bool) {
-	s.visible = visible
-	clear(s.usage.holdersText)
-}
-
-// Shows reports whether explanations may name a DAG.
-func (s *State) Shows(id models.DagID) bool {
-	project := models.AllProjects
-	if d := s.dags[id]; d != nil {
-		project = d.Dag.Project
-	}
-	return s.visible == nil || s.visible(project)
-}
-
 // Questions returns what must be answered before Explain can say all about a run. It is for a State that makes no passes.
 func (s *State) Questions(key models.RunKey) []Question {
 	if r := s.runs[key]; r != nil {

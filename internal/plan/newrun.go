@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -46,4 +47,8 @@ func unattendedRun(d *DagFacts, kind models.RunKind, tick timetable.Tick, given 
 		run.Ending, run.Reason = models.RunFailed, err.Error()
 	}
 	return Launch{Run: run, Graph: d.Graph}
+}
+
+func takesParam(graph *dag.Graph, name string) bool {
+	return graph.OpenParams || slices.ContainsFunc(graph.Params, func(p dag.Param) bool { return p.Name == name })
 }

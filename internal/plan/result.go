@@ -125,3 +125,21 @@ func mergeOutputs(tasks []*task) models.JSON {
 	outputs, _ := dag.EncodeValue(merged)
 	return outputs
 }
+
+// decideRun settles an end task.
+func (s *State) decideRun(n *node) error {
+	end := n.task.End
+	message, err := evaluate(s, n, end.Message, dag.Languages.Text)
+	if err != nil {
+		return fmt.Errorf("message: %w", err)
+	}
+	message = cmp.Or(message, fmt.Sprintf("task %s ended the run", n.name()))
+	s.endRun(n.run, end.Result, message)
+	s.markStarted(n)
+	if end.Result == models.RunSuccess {
+		s.finish(n, models.TaskSuccess, message)
+	} else {
+		s.finish(n, models.TaskFailed, message)
+	}
+	return nil
+}

@@ -24,7 +24,8 @@ func newRoster(facts RunFacts) *roster {
 		run: facts.Run, graph: facts.Graph, attempts: facts.Attempts,
 		rows: make(map[models.InstanceKey]*models.TaskInstance, len(facts.Instances)), isChanged: map[models.InstanceKey]bool{},
 	}
-	for rows, i := slices.Clone(facts.Instances), 0; i < len(rows); i++ {
+	rows := slices.Clone(facts.Instances)
+	for i := range rows {
 		r.rows[rows[i].InstanceKey] = &rows[i]
 	}
 	return r
@@ -109,4 +110,15 @@ func (r *roster) plan(stopReason string) RunPlan {
 		}
 	}
 	return plan
+}
+
+func (r *roster) find(key models.InstanceKey) (int, *models.TaskInstance, error) {
+	i, ok := r.graph.Index(key.TaskID)
+	if !ok {
+		return 0, nil, wrongState("this version of DAG %s has no task %s", r.run.DagID, key.TaskID)
+	}
+	if whole := r.whole(i); key.MapIndex >= whole.Items {
+		return 0, nil, wrongState("task %s has %d items, and none with index %d", key.TaskID, whole.Items, key.MapIndex)
+	}
+	return i, r.rows[key], nil
 }

@@ -69,12 +69,12 @@ type Fit struct {
 	skip   []models.TaskID
 }
 
-// Fit needs a stored schedule.
+// Fit checks the stored schedule, which the DAG must have, against its current version.
 func (d *DagFacts) Fit() (fit Fit) {
 	row, graph := d.Schedule, d.Graph
 	given, err := dag.DecodeValues(row.Params)
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if !graph.OpenParams && !slices.ContainsFunc(graph.Params, func(p dag.Param) bool { return p.Name == name }) {
+		if !takesParam(graph, name) {
 			delete(given, name)
 			fit.PassedOver = append(fit.PassedOver, "parameter "+name)
 		}

@@ -157,3 +157,10 @@ func (s *State) advanceClock(now time.Time) {
 
 // stored returns t as every database gives it back.
 func stored(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond) }
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

@@ -158,10 +158,3 @@ func (t *task) every() time.Duration {
 		return 0
 	}
 }
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
