@@ -78,6 +78,7 @@ linters:
             - "**/internal/explain/**"
             - "**/internal/archive/**"
             - "**/internal/metrics/**"
+            - "**/internal/outage/**"
             - "**/internal/setup/**"
             - "**/internal/format/**"
             - "!$test"

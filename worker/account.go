@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"os/user"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"syscall"
@@ -17,25 +16,12 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/plan"
 )
 
 // account is a user other than the worker's that a task runs as.
 type account struct {
 	name, home string
 	credential syscall.Credential
-}
-
-// checkProject refuses a task of a project that the worker is not for.
-func (a *attempt) checkProject(ctx context.Context) error {
-	if len(a.Projects) == 0 {
-		return nil
-	}
-	d, err := fetch(ctx, a.worker, func(ctx context.Context) (*plan.DagFacts, error) { return a.Store.Dag(ctx, a.run.DagID) })
-	if err == nil && !slices.Contains(a.Projects, d.Dag.Project) {
-		err = fmt.Errorf("worker %s runs no task of project %s: send the task to another queue", a.row.Name, d.Dag.Project)
-	}
-	return err
 }
 
 // changesUser reports whether a task may run as another user than the worker's.
@@ -125,39 +111,4 @@ func (u *account) takeOver(dir string) error {
 		}
 		return err
 	})
-}
-
-// reachableLink points from a folder in the worker's home to its counterpart outside.
-const reachableLink = "reachable"
-
-// reachableDir returns a folder that other users can pass through, as they cannot through the worker's home.
-// It is removed together with dir.
-func reachableDir(dir string) (string, error) {
-	link := filepath.Join(dir, reachableLink)
-	if outside, ours := followReachable(dir); ours {
-		return outside, nil
-	}
-	outside, err := os.MkdirTemp("", "tideway-")
-	if err != nil {
-		return "", err
-	}
-	_ = os.Remove(link)
-	if err := os.Symlink(outside, link); err != nil {
-		return "", err
-	}
-	return outside, os.Chmod(outside, 0o711)
-}
-
-// followReachable checks the owner, since the temporary folder may have been emptied and the name taken by anyone.
-func followReachable(dir string) (outside string, ours bool) {
-	outside, err := os.Readlink(filepath.Join(dir, reachableLink))
-	if err != nil {
-		return "", false
-	}
-	info, err := os.Lstat(outside)
-	if err != nil {
-		return "", false
-	}
-	stat, known := info.Sys().(*syscall.Stat_t)
-	return outside, known && info.IsDir() && int(stat.Uid) == os.Geteuid()
 }

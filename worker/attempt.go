@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"go.uber.org/zap"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/secret"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
@@ -154,23 +155,14 @@ func (a *attempt) logResult(result *store.Result) {
 	}
 }
 
-// runCache spares each task of a run a query for the run's dates and parameters.
-type runCache struct {
-	rows *lru.Cache[models.RunKey, *models.DagRun]
-}
-
-func newRunCache() *runCache {
-	rows, _ := lru.New[models.RunKey, *models.DagRun](256) // Fails only for a size below 1.
-	return &runCache{rows: rows}
-}
-
-func (c *runCache) get(ctx context.Context, w *worker, key models.RunKey, revision int64) (*models.DagRun, error) {
-	if run, cached := c.rows.Get(key); cached && run.Revision == revision {
-		return run, nil
+// checkProject refuses a task of a project that the worker is not for.
+func (a *attempt) checkProject(ctx context.Context) error {
+	if len(a.Projects) == 0 {
+		return nil
 	}
-	run, err := fetch(ctx, w, func(ctx context.Context) (*models.DagRun, error) { return w.Store.Run(ctx, key) })
-	if err == nil {
-		c.rows.Add(key, run)
+	d, err := fetch(ctx, a.worker, func(ctx context.Context) (*plan.DagFacts, error) { return a.Store.Dag(ctx, a.run.DagID) })
+	if err == nil && !slices.Contains(a.Projects, d.Dag.Project) {
+		err = fmt.Errorf("worker %s runs no task of project %s: send the task to another queue", a.row.Name, d.Dag.Project)
 	}
-	return run, err
+	return err
 }

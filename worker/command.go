@@ -9,12 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
-	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/proc"
@@ -22,46 +18,10 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// exit is how a command ended.
-type exit struct {
-	// started is false if no process can have run.
-	started bool
-	code    int
-	signal  syscall.Signal
-	builtIn bool
-	// lastOutput is the end of what the command printed.
-	lastOutput string
-}
-
-func (e exit) String() string {
-	switch {
-	case e.signal == syscall.SIGKILL:
-		return "killed by SIGKILL, which may mean that the host ran out of memory"
-	case e.signal != 0:
-		return "killed by " + cmp.Or(unix.SignalName(e.signal), e.signal.String())
-	case e.builtIn && lastLine(e.lastOutput) != "":
-		return lastLine(e.lastOutput)
-	default:
-		return "exit status " + strconv.Itoa(e.code)
-	}
-}
-
-// killed includes the status by which a shell says that its child was.
-func (e exit) killed() bool {
-	return e.signal != 0 || e.code > 128 && e.code <= 128+int(syscall.SIGTERM)
-}
-
-func (e exit) unsettled() bool { return e.builtIn && e.code == step.Unsettled }
-
 // renderError is a fault in a command's templates, which no other try would mend.
 type renderError struct{ error }
 
 func (e renderError) Unwrap() error { return e.error }
-
-func lastLine(output string) string {
-	output = strings.TrimSpace(output)
-	return output[strings.LastIndexByte(output, '\n')+1:]
-}
 
 // execute runs one command. An error says why it could not start, or is the cause for which it was ended.
 func (a *attempt) execute(ctx context.Context, command *dag.Command) (exit, error) {

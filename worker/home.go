@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -67,10 +66,8 @@ func openHome(ctx context.Context, root, cluster string, name models.WorkerName)
 }
 
 func (h *home) prepare(ctx context.Context, name models.WorkerName) (err error) {
-	for h.tasksLock, err = tryLock(h.path("tasks.lock")); h.tasksLock == nil; h.tasksLock, err = tryLock(h.path("tasks.lock")) {
-		if err != nil || !pause(ctx, 10*time.Millisecond) {
-			return errors.Join(err, ctx.Err())
-		}
+	if h.tasksLock, err = awaitLock(ctx, h.path("tasks.lock")); err != nil {
+		return err
 	}
 	// The cache is not synced, so a crash of the machine may have spoilt it.
 	if err := os.RemoveAll(h.path("blobs")); err != nil {
@@ -135,18 +132,13 @@ func tryLock(path string) (*os.File, error) {
 	return nil, err
 }
 
-func readJSON(path string, into any) error {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return err
+func awaitLock(ctx context.Context, path string) (*os.File, error) {
+	for {
+		if file, err := tryLock(path); file != nil || err != nil {
+			return file, err
+		}
+		if !pause(ctx, 10*time.Millisecond) {
+			return nil, ctx.Err()
+		}
 	}
-	return json.Unmarshal(content, into)
-}
-
-func writeJSON(path string, value any) error {
-	content, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(path, content, 0o600)
 }

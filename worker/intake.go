@@ -80,3 +80,19 @@ func (w *worker) watchHost(ctx context.Context) {
 		}
 	}
 }
+
+// drain returns once the worker's sticky and pinned runs have ended and it holds no attempt.
+func (w *worker) drain(serving context.Context) {
+	w.intake.ending.Store(true)
+	w.Log.Info("draining: running tasks and sticky runs may finish; a second signal stops them", zap.Duration("for_at_most", w.DrainTimeout))
+	// A worker that holds nothing need not outstay an outage, at the risk of a sticky run waiting for its restart.
+	for announced := false; ; {
+		ctx, cancel := context.WithTimeout(serving, callTimeout)
+		announced = announced || w.Store.DrainWorker(ctx, &w.row) == nil
+		sticky, _ := w.Store.StickyRuns(ctx, w.row.Name)
+		cancel()
+		if len(sticky) == 0 && w.held.count() == 0 || !pause(serving, stopPoll/2) {
+			return
+		}
+	}
+}

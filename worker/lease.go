@@ -81,7 +81,7 @@ func (w *worker) keepLease(ctx context.Context, stop context.CancelCauseFunc) {
 		if ctx.Err() != nil {
 			return
 		}
-		w.outage.observe(err)
+		w.outage.Observe(err)
 		if !w.lease.runs() {
 			// The attempts of that time may have been given to other workers. The watcher kills the processes
 			// that they have; this keeps them from starting others under the new lease.

@@ -3,10 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 	"time"
-
-	"go.uber.org/zap"
 
 	"github.com/tideway-scheduler/tideway/internal/store"
 )
@@ -27,12 +24,12 @@ func (w *worker) persist(ctx context.Context, call func(context.Context) error) 
 		cancel()
 		switch {
 		case err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrNameTaken):
-			w.outage.observe(nil)
+			w.outage.Observe(nil)
 			return err
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		}
-		w.outage.observe(err)
+		w.outage.Observe(err)
 		if !pause(ctx, wait) {
 			return context.Cause(ctx)
 		}
@@ -55,20 +52,5 @@ func pause(ctx context.Context, duration time.Duration) bool {
 		return false
 	case <-time.After(duration):
 		return true
-	}
-}
-
-// outage logs when the database stops answering and when it is back, and not each failure in between.
-type outage struct {
-	log     *zap.Logger
-	ongoing atomic.Bool
-}
-
-func (o *outage) observe(err error) {
-	switch {
-	case err != nil && o.ongoing.CompareAndSwap(false, true):
-		o.log.Warn("cannot use the database; tasks go on, and their results are kept", zap.Error(err))
-	case err == nil && o.ongoing.CompareAndSwap(true, false):
-		o.log.Info("the database is back")
 	}
 }

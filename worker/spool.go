@@ -36,7 +36,7 @@ type spool struct {
 	file           *os.File
 	filed, written int64
 	tail           ring
-	endsInLine     bool
+	midLine        bool
 	// shipped is the part of file that has been made into chunks, and unsent those that may not have arrived.
 	shipped int64
 	unsent  []models.LogChunk
@@ -65,13 +65,13 @@ func (s *spool) Write(p []byte) (int, error) {
 	}
 	_, _ = s.tail.Write(rest)
 	s.written += int64(len(p))
-	s.endsInLine = len(p) > 0 && p[len(p)-1] != '\n'
+	s.midLine = len(p) > 0 && p[len(p)-1] != '\n'
 	return len(p), nil
 }
 
 // note adds a line of the worker's own.
 func (s *spool) note(text string) {
-	if text = "tideway: " + text + "\n"; s.endsInLine {
+	if text = "tideway: " + text + "\n"; s.midLine {
 		text = "\n" + text
 	}
 	_, _ = s.Write([]byte(text))

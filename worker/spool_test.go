@@ -16,6 +16,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/auth"
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
 	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/outage"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/setup"
 	"github.com/tideway-scheduler/tideway/internal/store"
@@ -43,7 +44,7 @@ func newClaimFixture(t *testing.T) *claimFixture {
 	down, cancel := context.WithCancel(ctx)
 	cancel()
 	w := &worker{Worker: setup.Worker{Store: db, Log: zap.NewNop(), Home: t.TempDir(), LogLimit: testLimit}, reporting: down}
-	w.outage.log = w.Log
+	w.outage = outage.New(w.Log, "down", "up")
 	w.row = models.Worker{Name: "w", Session: "s", Slots: 1, Queues: []models.QueueName{models.DefaultQueue}, Lease: time.Hour}
 	require.NoError(t, db.RegisterWorker(ctx, &w.row, ""))
 	var err error

@@ -18,6 +18,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/metrics"
+	"github.com/tideway-scheduler/tideway/internal/outage"
 	"github.com/tideway-scheduler/tideway/internal/proc"
 	"github.com/tideway-scheduler/tideway/internal/queue"
 	"github.com/tideway-scheduler/tideway/internal/secret"
@@ -37,7 +38,7 @@ type worker struct {
 	runs    *runCache
 	sticky  *stickyDirs
 	intake  intake
-	outage  outage
+	outage  *outage.Log
 	private secret.Masker
 	counts  *metrics.Worker
 	// stopping ends when tasks are to be killed, and reporting a little later.
@@ -53,7 +54,7 @@ var errShutdown = errors.New("was stopped")
 // database and the queue.
 func Run(ctx context.Context, config setup.Worker) error {
 	w := &worker{Worker: config, held: newHoldings(), runs: newRunCache()}
-	w.outage.log = config.Log
+	w.outage = outage.New(config.Log, "cannot use the database; tasks go on, and their results are kept", "the database is back")
 	w.private.AddVerbatim(config.Private...)
 	w.counts = config.Metrics.Worker(config.Slots, w.held.count)
 	if err := w.open(ctx); err != nil {
@@ -89,12 +90,9 @@ func Run(ctx context.Context, config setup.Worker) error {
 	return err
 }
 
-func (w *worker) open(ctx context.Context) (err error) {
-	var cluster string
-	if err := w.persist(ctx, func(ctx context.Context) (err error) {
-		cluster, err = w.Store.ClusterID(ctx)
-		return err
-	}); err != nil {
+func (w *worker) open(ctx context.Context) error {
+	cluster, err := fetch(ctx, w, w.Store.ClusterID)
+	if err != nil {
 		return err
 	}
 	if w.home, err = openHome(ctx, w.Home, cluster, w.Name); err != nil {
@@ -140,22 +138,6 @@ func (w *worker) serve(stop context.CancelCauseFunc) error {
 	return w.Queue.Receive(serving, queue.Receiver{
 		Queues: append([]models.QueueName{w.row.Name.Queue()}, w.Queues...), Takes: w.takes, Slots: w.Slots, Handle: w.handle,
 	})
-}
-
-// drain returns once the worker's sticky and pinned runs have ended and it holds no attempt.
-func (w *worker) drain(serving context.Context) {
-	w.intake.ending.Store(true)
-	w.Log.Info("draining: running tasks and sticky runs may finish; a second signal stops them", zap.Duration("for_at_most", w.DrainTimeout))
-	// A worker that holds nothing need not outstay an outage, at the risk of a sticky run waiting for its restart.
-	for announced := false; ; {
-		ctx, cancel := context.WithTimeout(serving, callTimeout)
-		announced = announced || w.Store.DrainWorker(ctx, &w.row) == nil
-		sticky, _ := w.Store.StickyRuns(ctx, w.row.Name)
-		cancel()
-		if len(sticky) == 0 && w.held.count() == 0 || !pause(serving, stopPoll/2) {
-			return
-		}
-	}
 }
 
 // signOff ends the lease, unless results are left on disk: the next start has until it runs out to report them.

@@ -10,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"go.uber.org/zap"
 
+	"github.com/tideway-scheduler/tideway/internal/outage"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -24,7 +25,7 @@ type gate struct {
 	takes     func(models.QueueName) bool
 	sources   map[string]*source // by the key of their list
 	nudged    chan struct{}
-	outage    outage
+	outage    *outage.Log
 
 	// asynq dequeues from a single goroutine, which alone uses these.
 	misses    int       // the queues that gave nothing in this round, in which asynq tries each once
@@ -46,7 +47,7 @@ func newGate(receiving context.Context, takes func(models.QueueName) bool, runni
 		takes:     takes,
 		sources:   map[string]*source{},
 		nudged:    make(chan struct{}, 1),
-		outage:    outage{log: log, began: "cannot receive tasks from Redis", ended: "receiving tasks from Redis again"},
+		outage:    outage.New(log, "cannot receive tasks from Redis", "receiving tasks from Redis again"),
 	}
 }
 
@@ -136,14 +137,14 @@ func (g *gate) awaitSlot() bool {
 func (g *gate) record(from *source, err error) {
 	switch {
 	case errors.Is(err, redis.Nil):
-		g.outage.observe(nil)
+		g.outage.Observe(nil)
 	case redis.HasErrorPrefix(err, "NOSCRIPT"):
 		// The client repeats the command at once, with the script's text.
 		from.empty.Store(false)
 	default:
 		from.empty.Store(false)
 		g.misses, g.failed = 0, err != nil
-		g.outage.observe(err)
+		g.outage.Observe(err)
 	}
 }
 

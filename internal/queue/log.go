@@ -8,25 +8,6 @@ import (
 	"go.uber.org/zap"
 )
 
-// An outage logs a run of failures twice: when it begins and when it ends.
-type outage struct {
-	log          *zap.Logger
-	began, ended string
-	ongoing      atomic.Bool
-}
-
-func (o *outage) observe(err error) {
-	failing := err != nil
-	if o.ongoing.Swap(failing) == failing {
-		return
-	}
-	if failing {
-		o.log.Warn(o.began, zap.Error(err))
-	} else {
-		o.log.Info(o.ended)
-	}
-}
-
 // asynqLog passes asynq's lines on at debug level. During an outage each of its loops complains every few seconds.
 type asynqLog struct{ *zap.SugaredLogger }
 

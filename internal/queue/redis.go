@@ -11,6 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"go.uber.org/zap"
 
+	"github.com/tideway-scheduler/tideway/internal/outage"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -31,7 +32,7 @@ type Redis struct {
 
 	client      *redis.Client
 	sender      *asynq.Client
-	sending     outage
+	sending     *outage.Log
 	stopSweeper context.CancelFunc
 	sweeper     sync.WaitGroup
 }
@@ -50,7 +51,7 @@ func OpenRedis(ctx context.Context, url, namespace string, log *zap.Logger) (*Re
 		options: options,
 		prefix:  "tideway:" + namespace + ":",
 		log:     log,
-		sending: outage{log: log, began: "cannot send tasks to Redis", ended: "sending tasks to Redis again"},
+		sending: outage.New(log, "cannot send tasks to Redis", "sending tasks to Redis again"),
 	}
 	driverLog.attach(log)
 	r.client = r.newClient()
@@ -85,7 +86,7 @@ func (r *Redis) Send(ctx context.Context, messages []Message) error {
 		err := r.send(ctx, message, !woken[message.Queue] || i == last[message.Queue])
 		woken[message.Queue] = true
 		if ctx.Err() == nil {
-			r.sending.observe(err)
+			r.sending.Observe(err)
 		}
 		if err != nil {
 			return fmt.Errorf("send attempt %s to Redis at %s: %w", message.Attempt, r.options.Addr, err)
