@@ -19,7 +19,7 @@ func (s *scheduler) runBackfills(ctx context.Context, term *store.Term, due <-ch
 		}
 		var poll <-chan time.Time
 		if running > 0 {
-			poll = time.After(tick)
+			poll = time.After(pollEvery)
 		}
 		select {
 		case <-ctx.Done():

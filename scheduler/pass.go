@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// tick is the longest pause between two passes, and between two readings of the workers.
-	tick = time.Second
+	// pollEvery is the longest pause between two passes, and between two readings of the workers.
+	pollEvery = time.Second
 	// A pass that queues more than there are free slots is followed by a rest of restShare times its length, up to
 	// longestRest. The next then takes in more results for the same number of statements.
 	restShare   = 3
@@ -85,7 +85,7 @@ func (p *passes) decide(ctx context.Context) (decision, error) {
 		return decision{}, err
 	}
 	// A lease runs out with no change to any row.
-	if now := p.Store.Now(); now.Sub(p.workersReadAt).Abs() >= tick {
+	if now := p.Store.Now(); now.Sub(p.workersReadAt).Abs() >= pollEvery {
 		if news.Facts.Workers, err = p.Store.Workers(ctx); err != nil {
 			return decision{}, err
 		}
@@ -149,7 +149,7 @@ func (p *passes) pause(last decision) time.Duration {
 		return 0
 	}
 	if wakeAt, ok := p.planner.WakeAt(); ok {
-		return min(tick, wakeAt.Sub(p.Store.Now()))
+		return min(pollEvery, wakeAt.Sub(p.Store.Now()))
 	}
-	return tick
+	return pollEvery
 }

@@ -15,7 +15,7 @@ const cleanEvery = time.Hour
 func (s *scheduler) runRetention(ctx context.Context) error {
 	pause := cleanEvery
 	if s.Retention > 0 {
-		pause = min(max(s.Retention/10, tick), cleanEvery)
+		pause = min(max(s.Retention/10, pollEvery), cleanEvery)
 	}
 	// The first round waits until the busy start is over.
 	for wait := min(pause, time.Minute); ; wait = pause {

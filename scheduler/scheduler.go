@@ -36,8 +36,16 @@ type scheduler struct {
 	holder models.Token
 	host   string
 	// standing is what was last logged of this scheduler's role, so that each change is logged once.
-	standing string
+	standing standing
 }
+
+type standing int
+
+const (
+	failing standing = iota + 1
+	standingBy
+	active
+)
 
 // Run schedules until ctx ends. It outlasts outages of the database and the queue, and fails only on a
 // database that a newer release has written.
@@ -56,11 +64,11 @@ func Run(ctx context.Context, config setup.Scheduler) error {
 			s.Log.Warn("another scheduler has taken over")
 		case err != nil:
 			pause = retryEvery
-			if s.changeStanding("failing") {
+			if s.changeStanding(failing) {
 				s.Log.Error("cannot schedule; trying again every second", zap.Error(err))
 			}
 		case !led:
-			if s.changeStanding("standby") {
+			if s.changeStanding(standingBy) {
 				s.Log.Info("standing by: another scheduler is active")
 			}
 			standby.check(ctx, s)
@@ -73,8 +81,8 @@ func Run(ctx context.Context, config setup.Scheduler) error {
 	return nil
 }
 
-func (s *scheduler) changeStanding(standing string) (changed bool) {
-	changed, s.standing = s.standing != standing, standing
+func (s *scheduler) changeStanding(to standing) (changed bool) {
+	changed, s.standing = s.standing != to, to
 	return changed
 }
 
@@ -140,7 +148,7 @@ func (s *scheduler) takeOver(ctx context.Context, term *store.Term) (*passes, er
 	}
 	p, err := newPasses(ctx, &s.Scheduler, term)
 	if err == nil {
-		s.changeStanding("active")
+		s.changeStanding(active)
 		s.Log.Info("this scheduler is active")
 	}
 	return p, err
