@@ -81,6 +81,14 @@ func TestHTTPFailuresKeepCredentials(t *testing.T) {
 	}
 }
 
+func TestHTTPFailuresQuoteWhatIsNoCredential(t *testing.T) {
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, r.UserAgent()+" sent "+r.Header.Get("Content-Type")+" for "+r.Header.Get("Accept"), http.StatusUnsupportedMediaType)
+	})
+	task(t, dag.HTTPStep, object{"url": url, "json": 1, "headers": object{"accept": "text/csv"}}).
+		ended(t, 1, "tideway sent application/json for text/csv")
+}
+
 func TestHTTPRedirects(t *testing.T) {
 	elsewhere := serve(t, echo)
 	url := serve(t, func(w http.ResponseWriter, r *http.Request) {

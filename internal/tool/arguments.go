@@ -60,8 +60,9 @@ func checkPairs(what string, pairs []string) error {
 
 var embeddedPassword = regexp.MustCompile(`(?i)password=([^;&]+)|://[^/:@]*:([^/@]+)@`)
 
-// passwordsIn finds those that follow one of the options, and those within properties and JDBC URLs.
-func passwordsIn(args []string, options ...string) (passwords []string) {
+// passwordsIn finds those that follow --password or a tool's own option for one, and those within properties and URLs.
+func passwordsIn(args []string, ownOptions ...string) (passwords []string) {
+	options := append([]string{"--password", "-password"}, ownOptions...)
 	for i, arg := range args {
 		if i > 0 && arg != "" && slices.Contains(options, args[i-1]) {
 			passwords = append(passwords, arg)

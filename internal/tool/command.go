@@ -8,7 +8,7 @@ type Command struct {
 
 // Invocation implements Tool.
 func (c Command) Invocation() (Invocation, error) {
-	return Invocation{Program: Program(c.Program), Args: c.Args, Passwords: passwordsIn(c.Args, "--password", "-password")}, operand("the program", c.Program)
+	return Invocation{Program: Program(c.Program), Args: c.Args, Passwords: passwordsIn(c.Args)}, operand("the program", c.Program)
 }
 
 // Clone is a new copy of a git repository.

@@ -45,7 +45,7 @@ func (s Spark) Invocation() (Invocation, error) {
 	options.list("--files", s.Files)
 	options.list("--archives", s.Archives)
 
-	in := Invocation{Program: SparkSubmitProgram, Passwords: passwordsIn(options)}
+	in := Invocation{Program: SparkSubmitProgram}
 	in.Relation = SparkRelation(sparkSetting(options, "--master", "spark.master"), sparkSetting(options, "--deploy-mode", "spark.submit.deployMode"))
 	if in.Detaches = in.Relation == Submitted; in.Detaches && lastSetting(options, waitForCompletion) < 0 {
 		options.add("--conf", waitForCompletion+"=false")
@@ -54,6 +54,7 @@ func (s Spark) Invocation() (Invocation, error) {
 		in.Tagging = Tagging{At: len(options), Option: "--conf", Names: []string{sparkTags}, Last: true}
 	}
 	in.Args = slices.Concat(options, []string{s.App}, s.Args)
+	in.Passwords = passwordsIn(in.Args)
 	return in, nil
 }
 

@@ -11,6 +11,6 @@ type Sqoop struct {
 // Invocation implements Tool.
 func (s Sqoop) Invocation() (Invocation, error) {
 	in := s.invocation(SqoopProgram, []string{s.Command}, s.Args)
-	in.Relation, in.Passwords = Driven, passwordsIn(in.Args, "--password")
+	in.Relation = Driven
 	return in, operand("the Sqoop command", s.Command)
 }

@@ -88,6 +88,25 @@ func TestCommandLines(t *testing.T) {
 	}
 }
 
+func TestEveryToolHidesPasswordsInItsArguments(t *testing.T) {
+	args := list("--password", "s3cret1", "-password", "s3cret2", "--url=jdbc:x://h/?password=s3cret3", "ftp://u:s3cret4@h")
+	for _, job := range []tool.Tool{
+		tool.Spark{App: "a.py", Args: args},
+		tool.Hive{Script: "a", Args: args},
+		tool.Beeline{Hive: tool.Hive{Script: "a", Args: args}, URL: "u"},
+		tool.Pig{Script: "a", Args: args},
+		tool.Sqoop{Command: "import", Args: args},
+		tool.Jar{Jar: "a.jar", Args: args},
+		tool.DistCp{Args: args},
+		tool.Java{Class: "C", Args: args},
+		tool.Command{Program: "p", Args: args},
+	} {
+		in, err := job.Invocation()
+		require.NoError(t, err)
+		assert.Contains(t, strings.Join(in.Shown(), " "), "--password *** -password *** --url=jdbc:x://h/?password=*** ftp://u:***@h")
+	}
+}
+
 func TestWhatIsRefused(t *testing.T) {
 	for want, job := range map[string]tool.Tool{
 		"application is empty":         tool.Spark{},
