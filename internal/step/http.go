@@ -91,10 +91,10 @@ func (j *job) httpClient(expected statusCodes) *http.Client {
 			return fmt.Errorf("there were more than %d redirects", maxRedirects)
 		}
 		next.Header.Del("Referer")
-		// Any header may be a key, and the client holds back only the well-known ones.
+		// The client itself holds back only the well-known credentials.
 		if first := earlier[0].URL; next.URL.Host != first.Host || first.Scheme == "https" && next.URL.Scheme != "https" {
 			for name := range next.Header {
-				if name != "Accept" && name != "Content-Type" && name != "User-Agent" {
+				if mayHoldCredential(name) {
 					next.Header.Del(name)
 				}
 			}

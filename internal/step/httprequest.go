@@ -119,6 +119,11 @@ func shownURL(u *url.URL) string {
 	return u.Scheme + "://" + u.Host + u.EscapedPath()
 }
 
+// mayHoldCredential takes a header's canonical name. Any but the most ordinary may be a key.
+func mayHoldCredential(header string) bool {
+	return header != "Accept" && header != "Content-Type" && header != "User-Agent"
+}
+
 // hideCredentials masks what a server may have repeated of the request's password and headers.
 func hideCredentials(text string, request *http.Request) string {
 	var secrets []string
@@ -127,7 +132,10 @@ func hideCredentials(text string, request *http.Request) string {
 	}
 	// Hiding a header such as "Version: 2" would only garble the text.
 	const shortestSecret = 4
-	for _, values := range request.Header {
+	for name, values := range request.Header {
+		if !mayHoldCredential(name) {
+			continue
+		}
 		for _, value := range values {
 			// A server may name only the token of "Bearer TOKEN".
 			for _, secret := range []string{value, value[strings.LastIndexAny(value, " =")+1:], value[strings.LastIndex(value, " ")+1:]} {
