@@ -10,7 +10,11 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-var anyShape = shape{says: "any value", open: true}
+var (
+	anyShape  = shape{says: "any value", open: true}
+	textDatum = datum(asText)
+	textList  = listOf("text, or a list of texts", textDatum)
+)
 
 // scalarRule decides the type of a scalar in a place that takes any.
 type scalarRule func(n *node) dag.Value

@@ -156,3 +156,13 @@ func shorthand[T any](name string, fm form[T]) form[T] {
 		return fm.convert(r, f)
 	}}
 }
+
+// nonEmpty refuses a list without items.
+func nonEmpty[V any](fm form[[]V]) form[[]V] {
+	return refine(fm, func(r *reader, f field, items []V) []V {
+		if len(items) == 0 {
+			r.errorf(f.node, "%s is empty: give it a value, or remove it", f.name)
+		}
+		return items
+	})
+}

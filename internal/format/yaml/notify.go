@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/mail"
 	"github.com/tideway-scheduler/tideway/internal/template"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
@@ -23,13 +22,6 @@ type notifyDraft struct {
 func (n *notifyDraft) sendBy(channel models.Channel, to dag.Expr) { n.Channel, n.To = channel, to }
 
 var (
-	recipient = refine(filled(textDatum), func(r *reader, f field, address dag.Value) dag.Value {
-		if err := mail.CheckAddresses(f.name, f.text); err != nil && r.isFixed(f.node) {
-			r.errorf(f.node, "%v", err)
-		}
-		return address
-	})
-
 	webhookKeys = newTable("a webhook", nil,
 		define("url", "Where the request goes.", urlTemplate, func(n *dag.Notify, v dag.Expr) { n.To = v }).must(),
 		define("method", "The request's method. POST by default.", method, func(n *dag.Notify, v dag.Expr) { n.Request.Method = v }),
@@ -43,7 +35,7 @@ var (
 	notifyKeys = newTable("an entry of notify", nil,
 		define("when", "The events to tell of. failure by default.", nonEmpty(listOf("an event, or a list of them", withPlace(oneOf(words(models.Events()...))))),
 			func(n *notifyDraft, v []placed[models.Event]) { n.events = v }).elsewhere("on", "event", "events"),
-		define("email", "The recipients of a mail.", dataTemplate(nonEmpty(listOf("an address, or a list of them", recipient))),
+		define("email", "The recipients of a mail.", addresses,
 			func(n *notifyDraft, v dag.Expr) { n.sendBy(models.EmailChannel, v) }).elsewhere("to", "mail"),
 		define("slack", "The URL of a Slack-style incoming webhook.", urlTemplate,
 			func(n *notifyDraft, v dag.Expr) { n.sendBy(models.SlackChannel, v) }),

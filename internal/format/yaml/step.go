@@ -1,0 +1,33 @@
+package yaml
+
+import (
+	"github.com/tideway-scheduler/tideway/internal/dag"
+)
+
+// input describes a key that becomes the input of the same name.
+func input(name, doc string, value form[dag.Expr]) key[dag.Step] {
+	return define(name, doc, value, func(s *dag.Step, v dag.Expr) { setInput(s, name, v) })
+}
+
+func setInput(s *dag.Step, name string, value dag.Expr) {
+	if s.Input == nil {
+		s.Input = map[string]dag.Expr{}
+	}
+	s.Input[name] = value
+}
+
+// step reads the keys of a built-in step. check looks at them together, once each is valid.
+func step(name dag.StepName, says string, keys *table[dag.Step], check func(r *reader, f field, s dag.Step)) form[dag.Command] {
+	return refine(object(says, keys), func(r *reader, f field, s dag.Step) dag.Command {
+		check(r, f, s)
+		s.Name = name
+		return dag.Command{Step: &s}
+	})
+}
+
+// simpleStep reads a step with one input.
+func simpleStep(name dag.StepName, input string, value form[dag.Expr]) form[dag.Command] {
+	return refine(value, func(_ *reader, _ field, v dag.Expr) dag.Command {
+		return dag.Command{Step: &dag.Step{Name: name, Input: map[string]dag.Expr{input: v}}}
+	})
+}
