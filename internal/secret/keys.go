@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -119,7 +120,14 @@ func (k Keys) Renew() error {
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
-	return os.Rename(file.Name(), k.File)
+	if err := os.Rename(file.Name(), k.File); err != nil {
+		return err
+	}
+	dir, err := os.Open(filepath.Dir(k.File))
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
 }
 
 // binding keeps a row's ciphertext from being of use in another row.
