@@ -111,7 +111,7 @@ func TestEveryUnsafeEntryIsNamed(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	many := make([]file, MaxEntries+1)
+	many := make([]file, maxEntries+1)
 	for i := range many {
 		many[i].name = strconv.Itoa(i)
 	}
@@ -126,7 +126,7 @@ func TestLimits(t *testing.T) {
 		require.NoError(t, errors.Join(err, w.Close()))
 		return out.Bytes()
 	}
-	assert.True(t, refusal(t, claiming(MaxUnpacked+1)).TooLarge)
+	assert.True(t, refusal(t, claiming(maxUnpacked+1)).TooLarge)
 	assert.True(t, refusal(t, claiming(math.MaxUint64)).TooLarge)
 	assert.Equal(t, "the archive is damaged", refusal(t, claiming(1)).Message)
 }

@@ -56,7 +56,7 @@ func (z *Zip) Entries() (entries []Entry, err error) {
 	isDir := map[string]bool{".": true}
 	for i, file := range z.reader.File {
 		// The library fails an entry that is longer than it says.
-		unpacked += min(file.UncompressedSize64, MaxUnpacked+1)
+		unpacked += min(file.UncompressedSize64, maxUnpacked+1)
 		if err := checkTotals(max(i+1, len(isDir)-1), unpacked); err != nil {
 			return nil, err
 		}

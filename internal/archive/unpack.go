@@ -19,8 +19,8 @@ import (
 // The limits of an archive.
 const (
 	MaxSize     = 100 << 20
-	MaxUnpacked = 256 << 20
-	MaxEntries  = 20_000
+	maxUnpacked = 256 << 20
+	maxEntries  = 20_000
 	// maxName and maxPath are in bytes.
 	maxName, maxPath = 255, 1000
 	// maxProblems bounds the entries that one refusal names.
@@ -49,10 +49,10 @@ func errTooBig() error { return tooLarge("the archive is", humanize.IBytes(MaxSi
 
 func checkTotals(entries int, unpacked uint64) error {
 	switch {
-	case entries > MaxEntries:
-		return tooLarge("the project has", humanize.Comma(MaxEntries)+" files and folders")
-	case unpacked > MaxUnpacked:
-		return tooLarge("the project unpacks to", humanize.IBytes(MaxUnpacked))
+	case entries > maxEntries:
+		return tooLarge("the project has", humanize.Comma(maxEntries)+" files and folders")
+	case unpacked > maxUnpacked:
+		return tooLarge("the project unpacks to", humanize.IBytes(maxUnpacked))
 	default:
 		return nil
 	}
@@ -74,6 +74,7 @@ func Receive(from io.Reader) (*os.File, error) {
 		return nil, err
 	}
 	if err = os.Remove(file.Name()); err == nil {
+		// The file's own ReadFrom would report a broken upload as an error of the file.
 		_, err = io.Copy(struct{ io.Writer }{file}, io.LimitReader(from, MaxSize+1))
 	}
 	if _, ours := errors.AsType[*fs.PathError](err); err != nil && !ours {

@@ -98,3 +98,11 @@ func Count(count int, noun string) string {
 	}
 	return fmt.Sprintf("%d %ss", count, noun)
 }
+
+// Shorten cuts text after so many characters, and marks the cut.
+func Shorten(text string, characters int) string {
+	if short := fmt.Sprintf("%.*s", characters, text); len(short) < len(text) {
+		return short + "..."
+	}
+	return text
+}

@@ -1,6 +1,7 @@
 package dag
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/tideway-scheduler/tideway/models"
@@ -31,6 +32,11 @@ type Problem struct {
 }
 
 func (p Problem) String() string { return p.Position.String() + ": " + p.Message }
+
+// CompareProblems orders problems by their place, and then by their message.
+func CompareProblems(a, b Problem) int {
+	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Message, b.Message))
+}
 
 // Definition is a DAG as a format read it, with the places of what only the whole folder can check.
 type Definition struct {

@@ -52,7 +52,7 @@ func (at *location) load(now time.Time) (*loader, error) {
 		if err := cmp.Or(at.target.err, at.folder.list(at.target).err); err != nil {
 			return nil, fmt.Errorf("%s: %s", at.typed, describe(err))
 		}
-		l.loadFolder()
+		l.loadBelow(l.target)
 	case at.isProject:
 		l.loadProjectOfFile()
 	default:
@@ -136,8 +136,6 @@ func (l *loader) loadFile() {
 		l.errors = append(l.errors, damage...)
 	}
 }
-
-func (l *loader) loadFolder() { l.loadBelow(l.target) }
 
 func (l *loader) loadBelow(dir *entry) {
 	found := l.folder.search(dir)
@@ -266,8 +264,6 @@ func (l *loader) present(problems []dag.Problem) []dag.Problem {
 }
 
 func sortProblems(problems []dag.Problem) []dag.Problem {
-	slices.SortFunc(problems, func(a, b dag.Problem) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Message, b.Message))
-	})
+	slices.SortFunc(problems, dag.CompareProblems)
 	return slices.Compact(problems)
 }

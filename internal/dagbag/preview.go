@@ -18,7 +18,7 @@ func ReadFolder(ctx context.Context, s *store.Store, dir string, formats ...dag.
 		return nil, err
 	}
 	l := newLoader(at)
-	l.loadFolder()
+	l.loadBelow(l.target)
 	dags, err := s.Dags(ctx, store.DagFilter{})
 	if err != nil {
 		return nil, err

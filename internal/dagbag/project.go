@@ -31,7 +31,7 @@ func ReadProject(ctx context.Context, s *store.Store, root string, upload models
 	}
 	at.folder.upload = &upload
 	l := newLoader(at)
-	l.loadFolder()
+	l.loadBelow(l.target)
 	dags, _, err := s.Published(ctx)
 	if err != nil {
 		return nil, err

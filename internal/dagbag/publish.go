@@ -36,12 +36,12 @@ func (b *Bag) publish(ctx context.Context, term *store.Term, s *survey) error {
 	}
 	if len(s.missing) > 0 {
 		slices.Sort(s.missing)
-		b.log.Warn("DAGs are no longer in the folder, and are not scheduled", zap.Int("count", len(s.missing)), zap.String("dags", firstFew(s.missing)))
+		b.log.Warn("DAGs are no longer in the folder, and are not scheduled", zap.Int("count", len(s.missing)), zap.String("dags", dag.JoinFew(s.missing, maxLogged)))
 	}
 	if len(s.restless) > 0 {
 		slices.Sort(s.restless)
 		b.log.Warn("files keep changing, so their changes are not shipped: move them out of the DAG folder, or leave them out with files",
-			zap.String("files", firstFew(slices.Compact(s.restless))))
+			zap.String("files", dag.JoinFew(slices.Compact(s.restless), maxLogged)))
 	}
 	b.logIdle(s.idle)
 	if err := b.checkReferences(ctx, s); err != nil {
@@ -96,7 +96,7 @@ func (b *Bag) publishDags(ctx context.Context, term *store.Term, s *survey) erro
 		b.published.dags[id] = models.Dag{ID: id, Project: r.Project, File: r.File, Version: r.Version.Hash, Tree: r.Tree}
 	}
 	if len(edited) > 0 {
-		b.log.Info("published DAGs", zap.Int("count", len(edited)), zap.String("dags", firstFew(edited)))
+		b.log.Info("published DAGs", zap.Int("count", len(edited)), zap.String("dags", dag.JoinFew(edited, maxLogged)))
 	}
 	return nil
 }
@@ -174,11 +174,4 @@ func storable(text string) string {
 
 func compareErrors(a, b models.DagError) int {
 	return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Message, b.Message))
-}
-
-func firstFew[Name ~string](names []Name) string {
-	if len(names) > maxLogged {
-		return dag.Join(names[:maxLogged]) + ", ..."
-	}
-	return dag.Join(names)
 }

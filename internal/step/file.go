@@ -10,9 +10,6 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/filesys"
 )
 
-// maxFiles is as many as a for_each takes.
-const maxFiles = 100_000
-
 func (j *job) findFile(ctx context.Context) error {
 	pattern, err := filesys.Parse(j.input.text("path"))
 	if err != nil {
@@ -26,9 +23,9 @@ func (j *job) findFile(ctx context.Context) error {
 		return notYetError{fmt.Errorf("nothing matches %s", pattern)}
 	case len(matches) == 0:
 		return notYetError{fmt.Errorf("%s does not exist", pattern)}
-	case len(matches) > maxFiles:
-		// A list with some missing would pass for all of them.
-		j.logf(`the output "files" is left out: it holds at most %d matches`, maxFiles)
+	case len(matches) > dag.MaxItems:
+		// No for_each takes so many, and a list with some missing would pass for all of them.
+		j.logf(`the output "files" is left out: it holds at most %d matches`, dag.MaxItems)
 	default:
 		j.outputs["files"] = matches
 		j.logf("found %s, starting with %s", dag.Count(len(matches), "path"), matches[0])
@@ -39,7 +36,7 @@ func (j *job) findFile(ctx context.Context) error {
 
 func (j *job) match(ctx context.Context, pattern filesys.Location) ([]string, error) {
 	if !pattern.OnHDFS() {
-		return filesys.MatchLocal(ctx, pattern.Path, maxFiles)
+		return filesys.MatchLocal(ctx, pattern.Path, dag.MaxItems)
 	}
 	client, err := filesys.NewHDFS(j.log)
 	if err != nil {

@@ -61,7 +61,7 @@ func (j *job) callHTTP(ctx context.Context) error {
 	}
 	text := j.setBody(head)
 	if !expected.allow(response.StatusCode) {
-		said := shorten(strings.Join(strings.Fields(hideCredentials(text, request)), " "), 300)
+		said := dag.Shorten(strings.Join(strings.Fields(hideCredentials(text, request)), " "), 300)
 		return notYetError{errors.New(strings.TrimSuffix(fmt.Sprintf("%s gave %s, not %s: %s", call, status, expected, said), ": "))}
 	}
 	j.logf("%s gave %s", call, status)

@@ -199,7 +199,7 @@ func explainPostgres(e *pgconn.PgError, s statement) error {
 			message += fmt.Sprintf(" on line %d", s.line+strings.Count(before[s.start:], "\n"))
 		}
 	}
-	parts := []string{fmt.Sprintf("%s (SQLSTATE %s)", message, e.Code), shorten(e.Detail, 300), advice}
+	parts := []string{fmt.Sprintf("%s (SQLSTATE %s)", message, e.Code), dag.Shorten(e.Detail, 300), advice}
 	err := errors.New(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": "))
 
 	// A mistyped alias has the same code as a missing table.

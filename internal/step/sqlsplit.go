@@ -34,7 +34,7 @@ func (s statement) summary() string {
 	if len(head) < len(s.text)-s.start {
 		head += "..."
 	}
-	return shorten(strings.Join(strings.Fields(head), " "), 120)
+	return dag.Shorten(strings.Join(strings.Fields(head), " "), 120)
 }
 
 func (s statement) changesRows() bool {

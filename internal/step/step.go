@@ -179,12 +179,5 @@ func readRequest(path string) (Request, error) {
 func (j *job) logf(format string, args ...any) {
 	const longest = 900
 	words := strings.FieldsFunc(fmt.Sprintf(format, args...), unicode.IsControl)
-	_, _ = fmt.Fprintln(j.log, shorten(strings.Join(words, " "), longest))
-}
-
-func shorten(text string, characters int) string {
-	if short := fmt.Sprintf("%.*s", characters, text); len(short) < len(text) {
-		return short + "..."
-	}
-	return text
+	_, _ = fmt.Fprintln(j.log, dag.Shorten(strings.Join(words, " "), longest))
 }

@@ -73,7 +73,7 @@ func describePath(path []any) string {
 	var text strings.Builder
 	for _, step := range path {
 		if key, ok := step.(string); ok {
-			text.WriteString("." + shorten(oneLine(key), 60))
+			text.WriteString("." + dag.Shorten(oneLine(key), 60))
 		} else {
 			fmt.Fprintf(&text, "[%d]", step)
 		}

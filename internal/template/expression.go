@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/checker"
@@ -168,16 +167,9 @@ func (x *expression) text(e *evaluation) (string, error) {
 func (x *expression) failure(cause error) error { return fmt.Errorf("%s: %w", x.quote(), cause) }
 
 // quote gives the expression for a message: on one line, and shortened.
-func (x *expression) quote() string { return "{{ " + shorten(oneLine(x.source), 120) + " }}" }
+func (x *expression) quote() string { return "{{ " + dag.Shorten(oneLine(x.source), 120) + " }}" }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
-func shorten(text string, characters int) string {
-	if utf8.RuneCountInString(text) <= characters {
-		return text
-	}
-	return fmt.Sprintf("%.*s...", characters, text)
-}
 
 // byteOffset converts a position of expr-lang, which counts characters.
 func byteOffset(text string, characters int) int {

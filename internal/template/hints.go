@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"github.com/expr-lang/expr/file"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
 const (
@@ -109,7 +111,7 @@ func runHint(err error) error {
 	if !ok {
 		return err
 	}
-	message := shorten(oneLine(located.Message), 400)
+	message := dag.Shorten(oneLine(located.Message), 400)
 	operation, invalid := strings.CutPrefix(message, "invalid operation: ")
 	switch {
 	case message == "memory budget exceeded":

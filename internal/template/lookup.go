@@ -139,9 +139,9 @@ func (e *evaluation) field(object dag.Values, arguments []any) (any, error) {
 		// Keys are data, and comparing long ones is slow.
 		keys := slices.Sorted(maps.Keys(object))
 		for i := range keys {
-			keys[i] = shorten(keys[i], 60)
+			keys[i] = dag.Shorten(keys[i], 60)
 		}
-		key = shorten(key, 60)
+		key = dag.Shorten(key, 60)
 		return fmt.Errorf("no such key %q (%s); if it may be absent, give a default with ??", key, dag.Suggest(key, keys))
 	})
 }

@@ -47,7 +47,8 @@ var runNames = sync.OnceValue(func() map[string]runName {
 })
 
 func allNames() []string {
-	return append(slices.Sorted(maps.Keys(runNames())), "params", "tasks", "vars", "secrets", "item", "index", "outputs")
+	// A message lists only the first few.
+	return slices.Concat([]string{"params", "tasks", "vars", "secrets"}, slices.Sorted(maps.Keys(runNames())), []string{"item", "index", "outputs"})
 }
 
 type useKind int

@@ -31,6 +31,12 @@ func ParseDate(text string, zone *time.Location) (t time.Time, hasTime bool, err
 	return t.In(zone), hasTime, nil
 }
 
+// ParseTimeOfDay reads 06:30 or 06:30:15, and returns it in the layout time.TimeOnly.
+func ParseTimeOfDay(text string) (string, bool) {
+	clock, err := parseAny(text, "15:04", time.TimeOnly)
+	return clock.Format(time.TimeOnly), err == nil
+}
+
 // withClock returns the instant at a time of day, perhaps with an offset, on date.
 func withClock(date time.Time, text string, zone *time.Location) (time.Time, error) {
 	clockText, offsetText := text, ""

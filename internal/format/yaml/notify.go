@@ -161,10 +161,8 @@ func parseDeadline(text string) (dag.Deadline, error) {
 		}
 		return dag.Deadline{After: after}, nil
 	}
-	for _, layout := range []string{"15:04", time.TimeOnly} {
-		if clock, err := time.Parse(layout, text); err == nil {
-			return dag.Deadline{At: clock.Format(time.TimeOnly)}, nil
-		}
+	if clock, ok := timetable.ParseTimeOfDay(text); ok {
+		return dag.Deadline{At: clock}, nil
 	}
 	return dag.Deadline{}, fmt.Errorf("%.40q is not a time of day: write it from 00:00 to 23:59, in the DAG's timezone", text)
 }

@@ -1,7 +1,6 @@
 package yaml
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -38,10 +37,7 @@ func (p *problems) addf(at dag.Position, format string, args ...any) {
 
 // sorted lists the problems by their place.
 func (p *problems) sorted() []dag.Problem {
-	return slices.SortedFunc(maps.Keys(p.seen), func(a, b dag.Problem) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line),
-			cmp.Compare(a.Column, b.Column), cmp.Compare(a.Message, b.Message))
-	})
+	return slices.SortedFunc(maps.Keys(p.seen), dag.CompareProblems)
 }
 
 // report lists the problems found in reading a file, and says so if there are more.

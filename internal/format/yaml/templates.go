@@ -181,19 +181,10 @@ var (
 	}))
 )
 
-// compileCondition also takes YAML's words for true and false, and one pair of {{ }} around the whole.
+// compileCondition also takes YAML's words for true and false.
 func compileCondition(source string, names template.Names) (dag.Expr, []template.Fault) {
-	bare := strings.TrimSpace(source)
-	if truth, ok := parseBool(bare); ok {
-		return template.CompileCondition(strconv.FormatBool(truth), names)
+	if truth, ok := parseBool(strings.TrimSpace(source)); ok {
+		source = strconv.FormatBool(truth)
 	}
-	if inner, ok := strings.CutPrefix(bare, "{{"); ok && strings.HasSuffix(inner, "}}") && !hasTemplate(inner) {
-		bare = strings.TrimSpace(strings.TrimSuffix(inner, "}}"))
-	}
-	expr, faults := template.CompileCondition(bare, names)
-	faults = slices.Clone(faults)
-	for i := range faults {
-		faults[i].Offset += strings.Index(source, bare)
-	}
-	return expr, faults
+	return template.CompileCondition(source, names)
 }

@@ -35,7 +35,7 @@ var (
 			(*waitDraft).setCheck).elsewhere("run", "bash_command"),
 		define("http", "A request that must succeed.", httpStep, (*waitDraft).setCheck).elsewhere("url"),
 		define("sql", "A query whose first row must be true.", sqlWait, (*waitDraft).setCheck),
-		define("until", "A date, a time, or a time of day.", planned(ifFixed(textTemplate, checked("a date or a time of day", parseUntil))),
+		define("until", "A date, a time, or a time of day.", planned(ifFixed(textTemplate, checked("a date or a time of day", checkUntil))),
 			func(w *waitDraft, v dag.Expr) { w.Until = v }).elsewhere("target_time", "time"),
 		define("delay", "A duration, counted from when the task starts.", planned(ifFixed(textTemplate, durationFrom(0))),
 			func(w *waitDraft, v dag.Expr) { w.Delay = v }).elsewhere("delta", "sleep"),
@@ -78,17 +78,15 @@ func shortApproval(r *reader, f field, message dag.Expr) dag.Approval {
 	return dag.Approval{}
 }
 
-func parseUntil(text string) (time.Time, error) {
-	for _, layout := range []string{"15:04", "15:04:05"} {
-		if clock, err := time.Parse(layout, text); err == nil {
-			return clock, nil
-		}
+func checkUntil(text string) (string, error) {
+	if _, ok := timetable.ParseTimeOfDay(text); ok {
+		return text, nil
 	}
-	date, _, err := timetable.ParseDate(text, time.UTC)
+	_, _, err := timetable.ParseDate(text, time.UTC)
 	if err != nil && !strings.Contains(text, "-") {
 		err = fmt.Errorf("%.40q is not a time of day or a date: write it like 06:30, 18:00:00 or 2026-01-31 06:30", text)
 	}
-	return date, err
+	return text, err
 }
 
 func settleWait(r *reader, f field, w waitDraft) waitDraft {
