@@ -3,9 +3,6 @@ package dag
 import (
 	"errors"
 	"fmt"
-	"time"
-
-	"github.com/tideway-scheduler/tideway/models"
 )
 
 // Language names the way in which an expression is evaluated. Each file format brings its own.
@@ -74,65 +71,4 @@ func (l Languages) Bool(e Expr, scope *Scope) (bool, error) {
 		return false, fmt.Errorf("%s gives %s, not true or false: compare it with something", e.Source, Describe(value))
 	}
 	return result, nil
-}
-
-// Scope is what the expressions of one task instance can read.
-type Scope struct {
-	DagID  models.DagID
-	RunID  models.RunID
-	TaskID models.TaskID
-	Try    int
-	// Run and Graph must not be changed.
-	Run   *models.DagRun
-	Graph *Graph
-	// The times are in the DAG's zone.
-	LogicalDate   time.Time
-	IntervalStart time.Time
-	IntervalEnd   time.Time
-	Params        Values
-	// Index is models.NoIndex unless the instance is an item of a mapped task.
-	Index int
-	Item  Value
-	// Outputs is what the submit command of an external job wrote. It is nil elsewhere.
-	Outputs Values
-	// Notification describes the event that a message is being made for. It is nil elsewhere.
-	Notification Values
-
-	// Task looks up another task of the run.
-	Task func(id models.TaskID) (result TaskResult, found bool, err error)
-	// Var looks up a variable. It is nil where there are none.
-	Var func(name string) (value string, found bool, err error)
-	// Secret looks up a secret. It is nil in the planner.
-	Secret func(name string) (value string, found bool, err error)
-	// Dir is the absolute path of the attempt's copy of the DAG's folder. It is empty except on a worker.
-	Dir string
-	// ReadFile reads a file, relative to the attempt's directory. It is nil in the planner.
-	ReadFile func(path string) ([]byte, error)
-	// WriteFile stores content for as long as the attempt runs, and returns its path. It is nil in the planner.
-	WriteFile func(content []byte) (path string, err error)
-}
-
-// TaskResult is what one task can see of another.
-type TaskResult struct {
-	State models.TaskState
-	// Outputs is an object, or for a mapped task a list of them in index order.
-	Outputs Value
-	// Reason says why it did not succeed. EndedAt is zero until it has finished.
-	Reason  string
-	EndedAt time.Time
-}
-
-// NewScope returns the scope of an instance in run, without its look-up functions.
-func NewScope(run *models.DagRun, zone *time.Location, key models.AttemptKey) (*Scope, error) {
-	params, err := DecodeValues(run.Params)
-	if err != nil {
-		return nil, fmt.Errorf("read the run's parameters: %w", err)
-	}
-	return &Scope{
-		DagID: run.DagID, RunID: run.RunID, TaskID: key.TaskID, Try: key.Number, Index: key.MapIndex,
-		LogicalDate:   run.LogicalDate.In(zone),
-		IntervalStart: run.IntervalStart.In(zone),
-		IntervalEnd:   run.IntervalEnd.In(zone),
-		Params:        params,
-	}, nil
 }

@@ -50,8 +50,8 @@ func newFolder(l *listing, formats []dag.ProjectFormat, earlier parses) *folder 
 	}
 }
 
-// findings is what a search for DAG files came across.
-type findings struct {
+// searchResult is what a search for DAG files came across.
+type searchResult struct {
 	// sources are sorted by path, and not loaded yet.
 	sources []*source
 	// unreadable holds the folders that could not be searched, by path.
@@ -63,7 +63,7 @@ type findings struct {
 }
 
 // search finds the YAML files in and below dir, and the whole projects that it holds or lies in.
-func (f *folder) search(dir *entry) findings {
+func (f *folder) search(dir *entry) searchResult {
 	found := f.searchYAML(dir)
 	firstLevel := []*entry{dir.firstLevel()}
 	if dir.parent == nil {
@@ -81,8 +81,8 @@ func (f *folder) search(dir *entry) findings {
 
 // searchYAML finds the YAML files in and below dir. It goes breadth first, so that the nearest are found even
 // when there is no room for all.
-func (f *folder) searchYAML(dir *entry) findings {
-	found := findings{unreadable: map[string]error{}}
+func (f *folder) searchYAML(dir *entry) searchResult {
+	found := searchResult{unreadable: map[string]error{}}
 	for queue := []*entry{dir}; len(queue) > 0; queue = queue[1:] {
 		dir := queue[0]
 		if dir.parent != nil && f.original(dir) != dir.path {

@@ -8,12 +8,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
-const (
-	// lineUpSteps covers a year of daily ticks, in which the clocks of two zones go through all their differences.
-	lineUpSteps = 400
-	// maxQuietCatchup is the number of runs that catchup: true may create without a warning.
-	maxQuietCatchup = 100
-)
+// lineUpSteps covers a year of daily ticks, in which the clocks of two zones go through all their differences.
+const lineUpSteps = 400
 
 // lineUp says why none of our coming runs could find the run that it waits for, or returns "".
 func lineUp(ourSpec, theirSpec timetable.Spec, wait *dag.Target, now time.Time) string {
@@ -83,19 +79,4 @@ func firstFrom(table *timetable.Timetable, logical time.Time) (timetable.Tick, b
 		tick, ok = table.Next(tick.Fire)
 	}
 	return tick, ok
-}
-
-// catchupWarning speaks up if a DAG would start many runs when it is first seen.
-func catchupWarning(definition *dag.Definition, now time.Time) (dag.Problem, bool) {
-	spec := definition.DAG.Schedule
-	if spec.Catchup != timetable.CatchupAll {
-		return dag.Problem{}, false
-	}
-	table, err := timetable.New(spec)
-	if err != nil || len(table.Due(timetable.Cursor{Since: now}, now, maxQuietCatchup+1).Ticks) <= maxQuietCatchup {
-		return dag.Problem{}, false
-	}
-	return dag.Problem{Position: definition.At, Message: fmt.Sprintf(
-		"catchup: true starts more than %d runs when the DAG is first seen, one for each tick since %s: if that is not meant, move start_date or remove catchup",
-		maxQuietCatchup, spec.Start.In(table.Zone()).Format(time.DateOnly))}, true
 }

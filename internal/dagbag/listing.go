@@ -52,8 +52,8 @@ func (e *entry) firstLevel() *entry {
 	return e
 }
 
-// contents is what a folder held when it was listed.
-type contents struct {
+// listedFolder is what a folder held when it was listed.
+type listedFolder struct {
 	dir *entry
 	// children are sorted by name.
 	children []*entry
@@ -66,7 +66,7 @@ type listing struct {
 	// dir is the root as it was given.
 	dir    string
 	root   *entry
-	listed map[string]*contents
+	listed map[string]*listedFolder
 	// room is the number of entries that may still be listed.
 	room int
 	// sole is set if the root is taken to hold nothing else.
@@ -91,12 +91,12 @@ func newListing(dir string, room int) (*listing, error) {
 		return nil, unix.ENOTDIR
 	}
 	root := &entry{name: ".", path: ".", real: resolved, isDir: true, stamp: stamp{id: stampOf(&status).id}}
-	return &listing{dir: absolute, root: root, listed: map[string]*contents{}, room: room}, nil
+	return &listing{dir: absolute, root: root, listed: map[string]*listedFolder{}, room: room}, nil
 }
 
 // narrowTo hides all that the root holds beside one entry.
 func (l *listing) narrowTo(sole *entry) {
-	l.sole, l.listed[l.root.path] = sole, &contents{dir: l.root, children: []*entry{sole}}
+	l.sole, l.listed[l.root.path] = sole, &listedFolder{dir: l.root, children: []*entry{sole}}
 }
 
 // rootMoved reports whether the root is now another folder, or none.
@@ -126,9 +126,9 @@ func sameEntry(a, b *entry) bool {
 	return a.name == b.name && a.real == b.real && a.stamp == b.stamp && (a.err == nil) == (b.err == nil)
 }
 
-func (l *listing) list(dir *entry) *contents {
+func (l *listing) list(dir *entry) *listedFolder {
 	if dir.zipped != nil {
-		return &contents{dir: dir, children: dir.zipped.children}
+		return &listedFolder{dir: dir, children: dir.zipped.children}
 	}
 	found := l.listed[dir.path]
 	if found == nil {
@@ -139,10 +139,10 @@ func (l *listing) list(dir *entry) *contents {
 	return found
 }
 
-func (l *listing) read(dir *entry, room int) *contents {
+func (l *listing) read(dir *entry, room int) *listedFolder {
 	folder, err := os.Open(dir.real)
 	if err != nil {
-		return &contents{dir: dir, err: err}
+		return &listedFolder{dir: dir, err: err}
 	}
 	defer folder.Close()
 	names, err := folder.Readdirnames(-1)
@@ -150,10 +150,10 @@ func (l *listing) read(dir *entry, room int) *contents {
 		err = errTooManyEntries
 	}
 	if err != nil {
-		return &contents{dir: dir, err: err}
+		return &listedFolder{dir: dir, err: err}
 	}
 	slices.Sort(names)
-	found := &contents{dir: dir}
+	found := &listedFolder{dir: dir}
 	if dir.parent != nil && isHome(dir, names) {
 		return found
 	}

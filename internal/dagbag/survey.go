@@ -18,7 +18,7 @@ type survey struct {
 	folder *folder
 	*settler
 	published *published
-	found     findings
+	found     searchResult
 	// owners holds the file that each id belongs to.
 	owners map[models.DagID]*source
 	// arriving holds the ids in files that have yet to settle.

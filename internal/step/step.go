@@ -17,7 +17,6 @@ import (
 	"unicode"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/models"
 )
 
 // Subcommand is the first argument of a step's process. The second is the path of its Request, in JSON.
@@ -34,16 +33,6 @@ const (
 )
 
 const outputVariable = "TIDEWAY_OUTPUT"
-
-// Request is one step with its evaluated input. The last line that a step prints says why it did not succeed.
-type Request struct {
-	Name dag.StepName `json:"name"`
-	// Check is set when the step is the check of a sensor.
-	Check bool       `json:"check,omitempty"`
-	Input dag.Values `json:"input"`
-	// Outputs are those of the attempt so far, for a poll or a cancel.
-	Outputs dag.Values `json:"outputs,omitempty"`
-}
 
 // Extra is a step that a file format brings.
 type Extra struct {
@@ -157,22 +146,6 @@ func (j *job) do(ctx context.Context, name dag.StepName, extras []Extra) (err er
 	default:
 		return fmt.Errorf("this binary has no step %q: upgrade tideway on the worker", name)
 	}
-}
-
-// readRequest does not use json.Unmarshal, which would round large whole numbers.
-func readRequest(path string) (Request, error) {
-	content, err := os.ReadFile(path)
-	var fields dag.Values
-	if err == nil {
-		fields, err = dag.DecodeValues(models.JSON(content))
-	}
-	if err != nil {
-		return Request{}, fmt.Errorf("read the step's request: %w", err)
-	}
-	name, _ := fields["name"].(string)
-	values, _ := fields["input"].(dag.Values)
-	outputs, _ := fields["outputs"].(dag.Values)
-	return Request{Name: dag.StepName(name), Check: fields["check"] == true, Input: values, Outputs: outputs}, nil
 }
 
 // logf prints exactly one line, short enough for the worker to show all of it as a reason.
