@@ -62,7 +62,7 @@ var (
 		object("", newTable("approval", strayBesideKind,
 			define("message", "The question that is shown.", approvalMessage,
 				func(a *dag.Approval, v dag.Expr) { a.Message = v }),
-			define("approvers", "The users who may answer. By default all who may operate the DAG.", listOf("a list of user names", filled(text)),
+			define("approvers", "The users or groups who may answer. By default all who may operate the DAG.", listOf("a list of users or groups", filled(text)),
 				func(a *dag.Approval, v []string) { a.Approvers = distinct(v) }).elsewhere("users", "assigned_users"),
 		)))
 )
