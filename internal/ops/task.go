@@ -154,19 +154,33 @@ type TaskDetail struct {
 	Attempts []Attempt       `json:"attempts"`
 }
 
-// Task describes one task instance, with every attempt that it has had.
+// Task describes one task instance, with every attempt that it has had and what it waits for.
 func (o *Ops) Task(ctx context.Context, ref TaskRef) (TaskDetail, error) {
+	found, detail, err := o.taskDetail(ctx, ref)
+	if err != nil {
+		return detail, err
+	}
+	tasks := []Task{detail.Task}
+	err = o.explain(ctx, found.run, &Run{}, tasks)
+	detail.Task = tasks[0]
+	return detail, err
+}
+
+// TaskAsStored is Task without WaitingFor, which costs a reading of all open runs.
+func (o *Ops) TaskAsStored(ctx context.Context, ref TaskRef) (TaskDetail, error) {
+	_, detail, err := o.taskDetail(ctx, ref)
+	return detail, err
+}
+
+func (o *Ops) taskDetail(ctx context.Context, ref TaskRef) (*foundTask, TaskDetail, error) {
 	found, err := o.findTask(ctx, ref, wholeOrItem, models.RoleRead)
 	if err != nil {
-		return TaskDetail{}, err
+		return nil, TaskDetail{}, err
 	}
 	attempts, err := o.store.Attempts(ctx, found.row.InstanceKey)
-	if err != nil {
-		return TaskDetail{}, err
-	}
-	tasks := []Task{taskView(found.row, found.task)}
-	err = o.explain(ctx, found.run, &Run{}, tasks)
-	return TaskDetail{Task: tasks[0], Items: found.row.Items, Item: json.RawMessage(found.row.Item), Attempts: views(attempts, attemptView)}, err
+	return found, TaskDetail{
+		Task: taskView(found.row, found.task), Items: found.row.Items, Item: json.RawMessage(found.row.Item), Attempts: views(attempts, attemptView),
+	}, err
 }
 
 func attemptView(a *models.Attempt) Attempt {

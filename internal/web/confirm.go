@@ -115,7 +115,7 @@ func (s *site) decide(r *http.Request) (_ *view, err error) {
 	}
 	if c.Effects, err = s.Ops.PreviewDecision(r.Context(), c.Ref); err == nil {
 		var task ops.TaskDetail
-		if task, err = s.Ops.Task(r.Context(), c.Ref); len(task.Attempts) > 0 {
+		if task, err = s.Ops.TaskAsStored(r.Context(), c.Ref); len(task.Attempts) > 0 {
 			c.Note = task.Attempts[len(task.Attempts)-1].Reason
 		}
 	}

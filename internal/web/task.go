@@ -69,7 +69,7 @@ func (s *site) task(r *http.Request) (_ *view, err error) {
 	}
 	ref := page.Ref
 	page.Whole = ops.TaskRef{RunRef: ref.RunRef, TaskID: ref.TaskID}
-	if page.TaskDetail, err = s.Ops.Task(ctx, ref); err != nil {
+	if page.TaskDetail, err = s.Ops.TaskAsStored(ctx, ref); err != nil {
 		return nil, err
 	}
 	if page.Offers, err = s.Ops.Offers(ctx, ref); err != nil {
