@@ -71,11 +71,14 @@ func openArchive(ctx huma.Context, body *io.Reader) []error {
 	return nil
 }
 
-// unstorable returns the name of a field of an input that holds text which no database takes, or "".
+// Storable reports whether every database takes a text: it is UTF-8, and has no NUL byte.
+func Storable(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }
+
+// unstorable returns the name of a field of an input whose text is not Storable, or "".
 func unstorable(value reflect.Value, name string) (field string) {
 	switch value.Kind() {
 	case reflect.String:
-		if text := value.String(); strings.ContainsRune(text, 0) || !utf8.ValidString(text) {
+		if !Storable(value.String()) {
 			return name
 		}
 	case reflect.Pointer:

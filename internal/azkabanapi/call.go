@@ -13,10 +13,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/archive"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -141,7 +141,7 @@ func (c *call) addEncoded(encoded string) error {
 
 // add refuses text that no database takes.
 func (c *call) add(name, value string) error {
-	if text := name + " " + value; !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+	if !api.Storable(name) || !api.Storable(value) {
 		return malformedf("Parameter %.100q holds a NUL byte, or is not UTF-8 text.", name)
 	}
 	c.form.Add(name, value)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"mime/multipart"
 	"net"
 	"net/http"
 	"net/url"
@@ -137,5 +138,21 @@ func TestABodyThatBreaksOffIsTheClientsFault(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, status, response.StatusCode, request)
 		require.NoError(t, errors.Join(response.Body.Close(), conn.Close()))
+	}
+}
+
+func TestTextThatNoDatabaseTakesIsRefusedInForms(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, testenv.Postgres(t), nil)
+	admin := r.user("boss", "", models.RoleAdmin)
+	for _, name := range []string{"a\x00", "a\xff"} {
+		signIn := url.Values{"user": {name}, "password": {"hunter2!"}}.Encode()
+		assert.Equal(t, http.StatusUnauthorized, r.call(nil, "POST /sign-in", signIn).status, "user %q", name)
+
+		var body strings.Builder
+		form := multipart.NewWriter(&body)
+		require.NoError(t, errors.Join(form.WriteField("project", name), form.WriteField("archive", ""), form.Close()))
+		got := r.call(admin.with("Content-Type", form.FormDataContentType()), "POST /forecast", body.String())
+		assert.Equal(t, http.StatusUnprocessableEntity, got.status, "project %q", name)
 	}
 }

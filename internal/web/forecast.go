@@ -64,6 +64,9 @@ func (s *site) forecastUpload(r *http.Request) (*view, error) {
 	if err != nil {
 		return nil, &ops.Error{Refusal: ops.Invalid, Message: "the form did not arrive whole: send it again"}
 	}
+	if !api.Storable(string(name)) {
+		return nil, &ops.Error{Refusal: ops.Invalid, Message: "the project's name holds a NUL byte, or is not UTF-8 text"}
+	}
 	query.Project = models.ProjectName(strings.TrimSpace(string(name)))
 	forecast, err := s.Ops.ForecastUpload(r.Context(), query, file)
 	page := forecastPageOf(forecast, query)

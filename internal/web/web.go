@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/auth"
@@ -101,7 +100,7 @@ func (s *site) page(load loader) http.HandlerFunc {
 // checkAddress refuses text that no database takes.
 func checkAddress(address *url.URL) error {
 	texts := slices.Concat(slices.Collect(maps.Values(address.Query()))...)
-	if text := address.Path + strings.Join(texts, " "); !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+	if !api.Storable(strings.Join(append(texts, address.Path), " ")) {
 		return &ops.Error{Refusal: ops.Invalid, Message: "the address holds a NUL byte, or is not UTF-8 text"}
 	}
 	return nil
