@@ -55,7 +55,7 @@ func TestAStoredScheduleStandsInForTheFiles(t *testing.T) {
 		w.expectRuns("d", "05T11:15=success 05T12:15=success 05T13:45=success")
 		assert.Empty(w, w.newestRow().TriggeredBy)
 		_, err := w.ops.ScheduleByID(w.ctx, set.ID)
-		assert.ErrorIs(w, err, ops.ErrNoSchedule)
+		assert.Equal(w, ops.NotFound, ops.RefusalOf(err))
 	})
 }
 

@@ -45,9 +45,7 @@ func serveRuns(a *API, o *ops.Ops) {
 		if err != nil {
 			return detail, err
 		}
-		runs := []ops.Run{detail.Run}
-		err = o.ExpectedEnds(ctx, runs)
-		detail.Run = runs[0]
+		err = o.ExpectedEnd(ctx, &detail.Run)
 		return detail, err
 	})
 	serve(a, GetProgress, func(ctx context.Context, in ProgressQuery) (ops.Progress, error) {

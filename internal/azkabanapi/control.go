@@ -15,7 +15,7 @@ func getRunning(c *call) error {
 		return reword(err, ops.NotFound, failf("Project '%s' not found.", project))
 	}
 	graph, err := c.findFlow(flow, models.RoleExecute)
-	if refusalOf(err) == ops.NotFound {
+	if ops.RefusalOf(err) == ops.NotFound {
 		return nil
 	}
 	if err != nil {
@@ -53,7 +53,7 @@ func executeFlow(c *call) error {
 		return failf("Error submitting flow %s. Flow %[1]s is already running. Skipping execution.", flow)
 	case errors.Is(err, ops.ErrLocked):
 		c.reply["message"] = c.lockedMessage(err, flow)
-	case refusalOf(err) == ops.TooMany:
+	case ops.RefusalOf(err) == ops.TooMany:
 		c.reply["message"] = fmt.Sprintf("Failed to submit %s for project %s. %v", flow, project, err)
 	default:
 		return refusedWith(err, failf, "Error submitting flow %s. %v", flow)
@@ -71,7 +71,7 @@ func (c *call) control(key string, act func(context.Context, ops.RunRef) (ops.Ru
 	if err != nil {
 		return err
 	}
-	if _, err = act(c.ctx, e.RunRef); refusalOf(err) != ops.Conflict {
+	if _, err = act(c.ctx, e.RunRef); ops.RefusalOf(err) != ops.Conflict {
 		return c.lacking(err, models.RoleExecute, e.Project)
 	}
 	// To pause a run that is paused, or to resume one that is not, is no error in Azkaban.
@@ -89,7 +89,7 @@ func retryFailedJobs(c *call) error {
 	// A client that wants a run that has ended done again starts a new one, so it must not be reopened as well.
 	_, err = c.Ops.RetryRun(c.ctx, e.RunRef, ops.Retry{Version: ops.OriginalVersion, DryRun: e.Ended})
 	switch {
-	case err != nil && (refusalOf(err) != ops.Conflict || e.Stopping):
+	case err != nil && (ops.RefusalOf(err) != ops.Conflict || e.Stopping):
 		return c.lacking(err, models.RoleExecute, e.Project)
 	case e.Ended:
 		return failf("Flow has already finished. Please re-execute.")

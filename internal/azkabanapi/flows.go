@@ -22,7 +22,7 @@ func flowName(project models.ProjectName, id models.DagID, name string) string {
 // findFlow returns a flow of the project that has been found, for someone who is to use a role on it.
 func (c *call) findFlow(name string, role models.Role) (*dag.Graph, error) {
 	graph, err := c.Ops.DefinitionIn(c.ctx, c.project, azkaban.DagID(c.project, name), role)
-	if refusalOf(err) == ops.NotFound {
+	if ops.RefusalOf(err) == ops.NotFound {
 		// A YAML DAG may have any id.
 		return c.Ops.DefinitionIn(c.ctx, c.project, models.DagID(name), role)
 	}

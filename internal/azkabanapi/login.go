@@ -65,7 +65,7 @@ func (c *call) admit() (admitted bool, err error) {
 	}
 	switch {
 	case c.isPost() && c.text("username") != "" && c.has("password"):
-		if err = c.usePassword(); refusalOf(err) != 0 {
+		if err = c.usePassword(); ops.RefusalOf(err) != 0 {
 			return false, c.sendText("Login error: " + err.Error())
 		}
 		return err == nil, err
@@ -88,7 +88,7 @@ func (c *call) useSession() (known bool, err error) {
 		// Another site can add a parameter, but cannot know the right one.
 		text, c.byCookie = cookie.Value, cookie.Value != text
 	}
-	if err = c.authenticate(models.Token(text)); refusalOf(err) != 0 {
+	if err = c.authenticate(models.Token(text)); ops.RefusalOf(err) != 0 {
 		err = nil
 	}
 	return ops.NeedSomeone(c.ctx) == nil, err

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
+	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -22,7 +23,7 @@ const (
 func (c *call) redirectWith(success string, err error) error {
 	const longest = 1000
 	name, message := successCookie, success
-	if _, worded := errors.AsType[*wordedError](err); worded || refusalOf(err) != 0 {
+	if _, worded := errors.AsType[*wordedError](err); worded || ops.RefusalOf(err) != 0 {
 		name, message = failureCookie, err.Error()
 	} else if err != nil {
 		return err

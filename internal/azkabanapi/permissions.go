@@ -121,7 +121,7 @@ func (c *call) setRoles(change ops.RoleChange, held []models.Role) (err error) {
 	if len(grant.Roles) > 0 {
 		_, err = c.Ops.Grant(c.ctx, grant)
 	}
-	if refusal := refusalOf(err); refusal == ops.NotFound || refusal == ops.Invalid {
+	if refusal := ops.RefusalOf(err); refusal == ops.NotFound || refusal == ops.Invalid {
 		return failf("%s is invalid.", c.holderKind())
 	}
 	if err == nil && len(revoke.Roles) > 0 {

@@ -51,17 +51,9 @@ func statusf(format string, args ...any) error {
 	return &wordedError{underStatus, fmt.Sprintf(format, args...)}
 }
 
-// refusalOf returns 0 for an error that is no refusal of package ops.
-func refusalOf(err error) ops.Refusal {
-	if refused, ok := errors.AsType[*ops.Error](err); ok {
-		return refused.Refusal
-	}
-	return 0
-}
-
 // reword replaces one kind of refusal, and leaves any other error alone.
 func reword(err error, refusal ops.Refusal, worded error) error {
-	if refusalOf(err) == refusal {
+	if ops.RefusalOf(err) == refusal {
 		return worded
 	}
 	return err
@@ -69,7 +61,7 @@ func reword(err error, refusal ops.Refusal, worded error) error {
 
 // refusedWith words every refusal of package ops by a format that takes its message.
 func refusedWith(err error, word func(string, ...any) error, format string, args ...any) error {
-	if refusalOf(err) != 0 {
+	if ops.RefusalOf(err) != 0 {
 		return word(format, append(args, err)...)
 	}
 	return err

@@ -113,7 +113,7 @@ func (c *call) schedule(setTimes func(*dag.Graph, *ops.NewSchedule) error) error
 // scheduledFlow is findFlow for whoever may see a schedule.
 func (c *call) scheduledFlow(name string) (*dag.Graph, error) {
 	graph, err := c.findFlow(name, models.RoleRead)
-	if refusalOf(err) == ops.Forbidden {
+	if ops.RefusalOf(err) == ops.Forbidden {
 		return c.findFlow(name, models.RoleSchedule)
 	}
 	return graph, err

@@ -23,7 +23,7 @@ func upload(c *call) error {
 	case name == "":
 		c.status = http.StatusBadRequest
 		return failf("No project name found.")
-	case refusalOf(err) == ops.NotFound:
+	case ops.RefusalOf(err) == ops.NotFound:
 		c.status = http.StatusGone
 		// The quote is unclosed in Azkaban too.
 		return failf("Installation Failed. Project '%s doesn't exist.", name)

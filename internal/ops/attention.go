@@ -12,7 +12,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Attention is what someone should look at, within the projects that they may read. Each list has the latest first.
+// Attention is what someone should look at, within the projects that they may read. What has a time has the latest first.
 type Attention struct {
 	// NoWorker is also set while all are draining.
 	NoScheduler, NoWorker bool
@@ -39,29 +39,33 @@ func (o *Ops) Attention(ctx context.Context, most int) (a Attention, err error) 
 	if err != nil || needAnywhere(ctx, models.RoleRead) != nil {
 		return a, err
 	}
-	const dayOfRetries = 24 * time.Hour
-	yesterday, first := o.store.Now().Add(-24*time.Hour), Paging{Limit: most}
-	workers, workersErr := o.store.Workers(ctx)
-	a.NoScheduler, a.NoWorker = o.lackOfScheduler(ctx) != "", !slices.ContainsFunc(workers, func(w models.Worker) bool { return w.State.Live() && w.State != models.WorkerDraining })
+	const day = 24 * time.Hour
+	yesterday, first := o.store.Now().Add(-day), Paging{Limit: most}
 
-	failed, failedErr := o.store.StandingFailures(ctx, "", store.Window{Projects: projects, Limit: most})
-	missed, missedErr := o.store.MissedDeadlines(ctx, store.MissedDeadlineFilter{Projects: projects, Since: yesterday, Limit: most})
-	unsent, unsentErr := o.Notifications(ctx, NotificationQuery{Paging: first, State: models.NotificationFailed})
-	faults, faultsErr := o.DagErrors(ctx, ProjectQuery{Paging: first})
-	listed := map[models.DagID]bool{}
-	for i := range failed {
-		if !listed[failed[i].DagID] {
-			listed[failed[i].DagID], a.Failed = true, append(a.Failed, runView(&failed[i]))
-		}
-	}
-	a.Missed, a.Errors = missed, faults.Items
+	workers, workersErr := o.store.Workers(ctx)
+	a.NoWorker = !slices.ContainsFunc(workers, func(w models.Worker) bool { return w.State.Live() && w.State != models.WorkerDraining })
+	a.NoScheduler = o.lackOfScheduler(ctx) != ""
 	var strandedErr error
 	if !a.NoScheduler && !a.NoWorker {
 		a.Stranded, strandedErr = o.explainer(ctx).Stranded(ctx)
 	}
-	a.Unsent = slices.DeleteFunc(unsent.Items, func(n Notification) bool { return n.At.Before(yesterday.Add(-dayOfRetries)) })
+
+	failed, failedErr := o.store.StandingFailures(ctx, "", store.Window{Projects: projects, Limit: most})
+	for i := range failed {
+		if !slices.ContainsFunc(a.Failed, func(listed Run) bool { return listed.DagID == failed[i].DagID }) {
+			a.Failed = append(a.Failed, runView(&failed[i]))
+		}
+	}
+
+	// A notification is tried for a day after its event, so one that was given up yesterday is two days old.
+	unsent, unsentErr := o.Notifications(ctx, NotificationQuery{Paging: first, State: models.NotificationFailed})
+	a.Unsent = slices.DeleteFunc(unsent.Items, func(n Notification) bool { return n.At.Before(yesterday.Add(-day)) })
+
+	missed, missedErr := o.store.MissedDeadlines(ctx, store.MissedDeadlineFilter{Projects: projects, Since: yesterday, Limit: most})
+	faults, faultsErr := o.DagErrors(ctx, ProjectQuery{Paging: first})
+	a.Missed, a.Errors = missed, faults.Items
 	a.Approvals, err = o.pendingApprovals(ctx, projects, most)
-	return a, cmp.Or(workersErr, failedErr, missedErr, unsentErr, faultsErr, strandedErr, err)
+	return a, cmp.Or(workersErr, strandedErr, failedErr, unsentErr, missedErr, faultsErr, err)
 }
 
 func (o *Ops) pendingApprovals(ctx context.Context, projects []models.ProjectName, most int) (pending []PendingApproval, err error) {

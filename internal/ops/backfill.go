@@ -128,7 +128,7 @@ func (o *Ops) newBackfill(d *plan.DagFacts, request NewBackfill) (*models.Backfi
 	case !d.Spec().Fires():
 		return nil, refuse(Invalid, "DAG %s has no schedule, and so no dates to fill: trigger it with a date instead", d.Dag.ID)
 	case d.Dag.Missing:
-		return nil, refuse(Conflict, "the file of DAG %s is missing: restore %s", d.Dag.ID, d.Dag.File)
+		return nil, errMissing(&d.Dag)
 	case request.Reverse && d.Graph.DependsOnPast():
 		return nil, invalidf("reverse", "DAG %s has a task with depends_on_past, so its dates cannot go in reverse", d.Dag.ID)
 	}

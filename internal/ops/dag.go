@@ -171,6 +171,10 @@ func (o *Ops) unknownDag(ctx context.Context, id models.DagID) error {
 	return refuse(NotFound, "there is no DAG %.250q: %s", id, fix)
 }
 
+func errMissing(d *models.Dag) error {
+	return refuse(Conflict, "the file of DAG %s is missing: restore %s", d.ID, d.File)
+}
+
 // SetPaused pauses or unpauses a DAG.
 func (o *Ops) SetPaused(ctx context.Context, id models.DagID, paused bool) (Dag, error) {
 	d, err := o.findDag(ctx, id, models.RoleSchedule)

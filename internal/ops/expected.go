@@ -60,6 +60,14 @@ func (o *Ops) ExpectedEnds(ctx context.Context, runs []Run) error {
 	return e.err
 }
 
+// ExpectedEnd is ExpectedEnds for one run.
+func (o *Ops) ExpectedEnd(ctx context.Context, run *Run) error {
+	runs := []Run{*run}
+	err := o.ExpectedEnds(ctx, runs)
+	*run = runs[0]
+	return err
+}
+
 // renewEnds starts a forecast if one is due, and returns what to wait for, or nil.
 func (o *Ops) renewEnds(ctx context.Context) context.Context {
 	e, now := &o.expected, o.store.Now()

@@ -14,7 +14,7 @@ import (
 
 // The sizes of a page.
 const (
-	DefaultPageSize = 100
+	defaultPageSize = 100
 	MaxPageSize     = 1000
 )
 
@@ -33,7 +33,7 @@ type Page[Item any] struct {
 	Next  string `json:"next_cursor,omitempty" doc:"Asks for the next page; absent on the last"`
 }
 
-func (p *Paging) size() int { return cmp.Or(p.Limit, DefaultPageSize) }
+func (p *Paging) size() int { return cmp.Or(p.Limit, defaultPageSize) }
 
 func errCursor() error {
 	return invalidf("cursor", "the cursor is not one of this list: pass on next_cursor as it is")

@@ -108,14 +108,7 @@ func recordOf(run *models.DagRun, graph *dag.Graph) RunRecord {
 func (o *Ops) addTasks(ctx context.Context, record *RunRecord) error {
 	instances, instancesErr := o.store.WholeInstances(ctx, record.Key)
 	attempts, err := o.store.AttemptTimes(ctx, record.Key)
-	record.Tasks = views(record.Graph.Tasks, func(task *dag.Task) TaskRecord {
-		return TaskRecord{Task: Task{TaskName: TaskName{TaskID: task.ID}, State: models.TaskPending}}
-	})
-	for i := range instances {
-		if at, known := record.Graph.Index(instances[i].TaskID); known {
-			record.Tasks[at].Task = taskView(&instances[i], &record.Graph.Tasks[at])
-		}
-	}
+	record.Tasks = views(wholeTasks(record.Graph, instances), func(task *Task) TaskRecord { return TaskRecord{Task: *task} })
 	for i := range attempts {
 		if at, known := record.Graph.Index(attempts[i].TaskID); known {
 			record.Tasks[at].Attempts = append(record.Tasks[at].Attempts, attemptView(&attempts[i]))

@@ -52,6 +52,14 @@ func (e *Error) Error() string { return e.Message }
 
 func (e *Error) Unwrap() error { return e.kind }
 
+// RefusalOf returns 0 for an error that is no refusal.
+func RefusalOf(err error) Refusal {
+	if refused, ok := errors.AsType[*Error](err); ok {
+		return refused.Refusal
+	}
+	return 0
+}
+
 func refuse(refusal Refusal, format string, args ...any) error {
 	return &Error{Refusal: refusal, Message: fmt.Sprintf(format, args...)}
 }

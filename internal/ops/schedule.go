@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -67,13 +66,6 @@ type Schedule struct {
 	SetAt time.Time       `json:"set_at"`
 }
 
-// ErrNoSchedule is matched by the refusal for a stored schedule that does not exist.
-var ErrNoSchedule = errors.New("there is no such stored schedule")
-
-func noSchedule(format string, args ...any) error {
-	return &Error{Refusal: NotFound, Message: fmt.Sprintf(format, args...), kind: ErrNoSchedule}
-}
-
 func (o *Ops) scheduleView(ctx context.Context, d *plan.DagFacts) Schedule {
 	row, spec, fit := d.Schedule, d.Spec(), d.Fit()
 	view := Schedule{
@@ -116,7 +108,9 @@ func (o *Ops) SetSchedule(ctx context.Context, id models.DagID, request NewSched
 		return Schedule{}, err
 	}
 	err = o.store.SetSchedule(audited(ctx, act{action: "schedule.set", project: d.Dag.Project, target: string(id), detail: request}), d.Schedule)
-	err = when(err, store.ErrMissing, Conflict, "the file of DAG %s is missing: restore %s", id, d.Dag.File)
+	if errors.Is(err, store.ErrMissing) {
+		err = errMissing(&d.Dag)
+	}
 	return o.scheduleView(ctx, d), gone(whenLocked(err))
 }
 
@@ -136,7 +130,7 @@ func (o *Ops) ScheduleByID(ctx context.Context, id models.ScheduleID) (Schedule,
 	}
 	row, err := o.store.Schedule(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
-		return Schedule{}, noSchedule("there is no schedule %d: `tideway dags schedule DAG_ID` shows that of a DAG", id)
+		return Schedule{}, refuse(NotFound, "there is no schedule %d: `tideway dags schedule DAG_ID` shows that of a DAG", id)
 	} else if err != nil {
 		return Schedule{}, err
 	}
@@ -177,7 +171,7 @@ func (o *Ops) SetTimeLimits(ctx context.Context, id models.DagID, request TimeLi
 func (o *Ops) findScheduled(ctx context.Context, id models.DagID, roles ...models.Role) (*plan.DagFacts, error) {
 	d, err := o.findDag(ctx, id, roles...)
 	if err == nil && d.Schedule == nil {
-		return nil, noSchedule("DAG %s has no stored schedule: `tideway dags schedule %[1]s --cron EXPR` sets one, and its file's is changed in %s", id, d.Dag.File)
+		return nil, refuse(NotFound, "DAG %s has no stored schedule: `tideway dags schedule %[1]s --cron EXPR` sets one, and its file's is changed in %s", id, d.Dag.File)
 	}
 	return d, err
 }

@@ -76,6 +76,20 @@ func taskView(row *models.TaskInstance, task *dag.Task) Task {
 	}
 }
 
+// wholeTasks returns one Task for each of a graph's, in their order. One that has no instance is pending.
+func wholeTasks(graph *dag.Graph, instances []models.TaskInstance) []Task {
+	tasks := views(graph.Tasks, func(task *dag.Task) Task {
+		key := models.InstanceKey{TaskID: task.ID, MapIndex: models.NoIndex}
+		return taskView(&models.TaskInstance{InstanceKey: key, State: models.TaskPending}, task)
+	})
+	for i := range instances {
+		if at, known := graph.Index(instances[i].TaskID); known {
+			tasks[at] = taskView(&instances[i], &graph.Tasks[at])
+		}
+	}
+	return tasks
+}
+
 // foundTask is a task instance with its run and its definition there.
 type foundTask struct {
 	*foundRun

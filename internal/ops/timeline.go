@@ -57,13 +57,8 @@ func (o *Ops) Timeline(ctx context.Context, ref RunRef) (*Timeline, error) {
 	if deadline, has := graph.DeadlineOf(run); has {
 		t.Deadline = &deadline
 	}
-	for i := range graph.Tasks {
-		t.Tasks[i].Task = taskView(&models.TaskInstance{InstanceKey: models.InstanceKey{TaskID: graph.Tasks[i].ID, MapIndex: models.NoIndex}, State: models.TaskPending}, &graph.Tasks[i])
-	}
-	for i := range instances {
-		if at, known := graph.Index(instances[i].TaskID); known {
-			t.Tasks[at].Task = taskView(&instances[i], &graph.Tasks[at])
-		}
+	for i, task := range wholeTasks(graph, instances) {
+		t.Tasks[i].Task = task
 	}
 	for _, tally := range items {
 		if at, known := graph.Index(models.TaskID(tally.Name)); known {

@@ -97,7 +97,7 @@ func (o *Ops) Trigger(ctx context.Context, id models.DagID, request Trigger) (Tr
 
 func (o *Ops) checkTrigger(ctx context.Context, d *plan.DagFacts, request Trigger) error {
 	if d.Dag.Missing {
-		return refuse(Conflict, "the file of DAG %s is missing: restore %s", d.Dag.ID, d.Dag.File)
+		return errMissing(&d.Dag)
 	}
 	return o.needForChoices(ctx, d, request)
 }

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
@@ -86,7 +85,7 @@ func (o *Ops) why(ctx context.Context, query WhyQuery) (explain.Why, error) {
 
 func (o *Ops) whyDag(ctx context.Context, id models.DagID) (explain.Why, error) {
 	d, refusal := o.findDag(ctx, id, models.RoleRead)
-	if unknown, ok := errors.AsType[*Error](refusal); refusal != nil && (!ok || unknown.Refusal != NotFound) {
+	if refusal != nil && RefusalOf(refusal) != NotFound {
 		return explain.Why{}, refusal
 	}
 	faults, err := o.readableFaults(ctx)

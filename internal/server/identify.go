@@ -1,7 +1,6 @@
 package server
 
 import (
-	"errors"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -26,7 +25,7 @@ func (s *Server) identified(next http.Handler) http.Handler {
 		}
 		ctx, err := s.Ops.Authenticate(r.Context(), models.Token(text), s.addressOf(r))
 		// A session that has ended leaves its browser free to sign in again.
-		if _, refused := errors.AsType[*ops.Error](err); err != nil && (isToken || !refused) {
+		if err != nil && (isToken || ops.RefusalOf(err) == 0) {
 			s.api.Problem(ctx, err).Write(w)
 			return
 		}

@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"errors"
 	"net/http"
 
 	"github.com/tideway-scheduler/tideway/internal/api"
@@ -89,7 +88,7 @@ func (s *site) project(r *http.Request) (_ *view, err error) {
 }
 
 func unlessNotFound(err error) error {
-	if refusal, ok := errors.AsType[*ops.Error](err); ok && refusal.Refusal == ops.NotFound {
+	if ops.RefusalOf(err) == ops.NotFound {
 		return nil
 	}
 	return err

@@ -61,14 +61,13 @@ func (b box) Indent() int {
 	return 30
 }
 
-// draw lays the diagram out. If it is too large, or the query asks for it, only a neighbourhood is kept: of the box
-// that the query names, or else of the one at focus.
+// draw lays the diagram out. If it is too large, only a neighbourhood is kept: of the box that the query names, or
+// else of the one at focus.
 func (d *diagram) draw(r *http.Request, focus int) {
 	// The widths of a column of each line's text, and of the glyph and the padding.
 	const labelColumn, noteColumn, frame = 7.9, 6.7, 40
 	query := r.URL.Query()
-	asked := slices.IndexFunc(d.Boxes, func(b box) bool { return b.Key == query.Get("around") })
-	if asked >= 0 {
+	if asked := slices.IndexFunc(d.Boxes, func(b box) bool { return b.Key == query.Get("around") }); asked >= 0 {
 		focus = asked
 	}
 	if len(d.Boxes) > mostBoxes || len(d.Arrows) > mostArrows {

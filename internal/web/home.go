@@ -86,6 +86,8 @@ func (s *site) home(r *http.Request) (_ *view, err error) {
 	return &view{Template: "home", Title: "DAGs", Live: true, Data: page}, err
 }
 
+const runsPerPage = 50
+
 type runsPage struct {
 	ops.Page[ops.Run]
 	States []models.RunState
@@ -95,7 +97,7 @@ func (s *site) runs(r *http.Request) (_ *view, err error) {
 	query := r.URL.Query()
 	page := runsPage{States: models.RunStates()}
 	page.Page, err = s.Ops.Runs(r.Context(), ops.RunQuery{
-		Paging: pagingOf(r, dagsPerPage), DagID: models.DagID(strings.TrimSpace(query.Get("dag"))), State: models.RunState(query.Get("state")),
+		Paging: pagingOf(r, runsPerPage), DagID: models.DagID(strings.TrimSpace(query.Get("dag"))), State: models.RunState(query.Get("state")),
 		From: query.Get("from"), To: query.Get("to"),
 	})
 	if err == nil {

@@ -51,9 +51,7 @@ func (s *site) run(r *http.Request) (*view, error) {
 	if timeline.State != models.RunSuccess {
 		page.Why, err = s.explain(ctx, ops.WhyQuery{DagID: timeline.DagID, RunID: timeline.RunID})
 	}
-	runs := []ops.Run{timeline.Run}
-	err = cmp.Or(err, s.Ops.ExpectedEnds(ctx, runs))
-	timeline.Run = runs[0]
+	err = cmp.Or(err, s.Ops.ExpectedEnd(ctx, &timeline.Run))
 	return &view{Template: "run", Title: fmt.Sprintf("%s %s · %s", glyph(timeline.State), timeline.DagID, timeline.RunID), Live: true, Data: page}, err
 }
 
@@ -61,7 +59,7 @@ func (s *site) run(r *http.Request) (*view, error) {
 func (s *site) runByKey(r *http.Request) (*view, error) {
 	key, err := strconv.ParseInt(r.PathValue("key"), 10, 64)
 	if err != nil {
-		return nil, &ops.Error{Refusal: ops.NotFound, Message: "there is no such page"}
+		return nil, errNoPage
 	}
 	place, err := s.Ops.LocateRun(r.Context(), models.RunKey(key))
 	if err != nil {

@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -83,8 +82,8 @@ func (s *site) signIn(w http.ResponseWriter, r *http.Request) {
 		User: models.UserName(strings.TrimSpace(r.PostFormValue("user"))), Password: r.PostFormValue("password"), Link: models.Token(r.PathValue("link")),
 	}
 	session, err := s.Ops.SignIn(r.Context(), given)
-	refusal, _ := errors.AsType[*ops.Error](err)
-	form := signInForm{User: given.User, ByLink: given.Link != "" && refusal != nil && refusal.Refusal == ops.Invalid, Next: r.PostFormValue("next")}
+	// A password that is refused leaves the link unused.
+	form := signInForm{User: given.User, ByLink: given.Link != "" && ops.RefusalOf(err) == ops.Invalid, Next: r.PostFormValue("next")}
 	s.finishSignIn(w, r, form, session, err)
 }
 

@@ -98,8 +98,8 @@ func (s *site) loadAttempt(ctx context.Context, page *taskPage, try int) error {
 		}
 	}
 	// The log is on the page.
-	for i := range page.Why.Reasons {
-		if page.Shown != nil && page.HasLog() && page.State == models.TaskFailed {
+	if page.Shown != nil && page.HasLog() && page.State == models.TaskFailed {
+		for i := range page.Why.Reasons {
 			page.Why.Reasons[i].Log = nil
 		}
 	}

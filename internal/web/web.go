@@ -60,14 +60,14 @@ func (s *site) routes() routes {
 		dag + "/trigger": s.trigger, dag + "/backfill": s.backfill, dag + "/unpause": s.unpause,
 		run: s.run, run + "/cancel": s.cancel, run + "/retry": s.retry,
 		task: s.task, task + "/clear": s.clear, task + "/mark": s.mark, task + "/decide": s.decide,
-		"/": func(*http.Request) (*view, error) {
-			return nil, &ops.Error{Refusal: ops.NotFound, Message: "there is no such page"}
-		},
+		"/": func(*http.Request) (*view, error) { return nil, errNoPage },
 	} {
 		all["GET "+pattern] = s.page(load)
 	}
 	return all
 }
+
+var errNoPage = &ops.Error{Refusal: ops.NotFound, Message: "there is no such page"}
 
 // loader reads what a page shows.
 type loader func(*http.Request) (*view, error)
