@@ -98,3 +98,16 @@ func inScope(projects []models.ProjectName, project models.ProjectName) bool {
 type OfProject struct {
 	Project models.ProjectName `query:"project" doc:"Only those of this project"`
 }
+
+func needSelfOrAdmin(ctx context.Context, name models.UserName) error {
+	if ActorOf(ctx).Is(name) {
+		return nil
+	}
+	return needAdmin(ctx)
+}
+
+// ProjectQuery selects what belongs to projects.
+type ProjectQuery struct {
+	Paging
+	OfProject
+}

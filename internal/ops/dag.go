@@ -195,11 +195,6 @@ func (o *Ops) SetPaused(ctx context.Context, id models.DagID, paused bool) (Dag,
 	return detail.Dag, err
 }
 
-// gone words the loss of a race against a deletion.
-func gone(err error) error {
-	return when(err, store.ErrNotFound, NotFound, "it has been deleted meanwhile")
-}
-
 // DeleteDag removes a DAG and all its history, and returns it as it was.
 func (o *Ops) DeleteDag(ctx context.Context, id models.DagID) (Dag, error) {
 	d, err := o.findDag(ctx, id, models.RoleAdmin)

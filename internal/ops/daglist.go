@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/dagbag"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
@@ -106,33 +104,4 @@ func (o *Ops) matchingDags(ctx context.Context, query *DagQuery) (found []plan.D
 		}
 		filter.After = rows[len(rows)-1].ID
 	}
-}
-
-// DagErrors lists what is wrong in the DAG folder.
-func (o *Ops) DagErrors(ctx context.Context, query ProjectQuery) (page Page[dag.Problem], err error) {
-	projects, err := scopeOf(ctx, query.Project, models.RoleRead)
-	if err != nil {
-		return page, err
-	}
-	faults, err := o.store.DagErrors(ctx)
-	if err != nil {
-		return page, err
-	}
-	faults = slices.DeleteFunc(faults, func(fault models.DagError) bool { return !inScope(projects, dagbag.ProjectOf(fault.File)) })
-	return pageOf(&query.Paging, views(faults, problemView), func(p *dag.Problem) string {
-		return keyOf(p.File, p.Line, p.Column, models.HashOf([]byte(p.Message))[:8])
-	})
-}
-
-func problemView(fault *models.DagError) dag.Problem {
-	return dag.Problem{Position: dag.Position{File: fault.File, Line: fault.Line, Column: fault.Column}, Message: fault.Message}
-}
-
-func problemsByFile(faults []models.DagError) map[string][]dag.Problem {
-	problems := map[string][]dag.Problem{}
-	for i := range faults {
-		file := dagbag.DagFileOf(faults[i].File)
-		problems[file] = append(problems[file], problemView(&faults[i]))
-	}
-	return problems
 }

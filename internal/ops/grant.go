@@ -24,12 +24,6 @@ func grantView(g *models.Grant) Grant {
 	return Grant{User: g.UserName, Group: g.GroupName, Role: g.Role, Project: g.Project}
 }
 
-// ProjectQuery selects what belongs to projects.
-type ProjectQuery struct {
-	Paging
-	OfProject
-}
-
 // Grants lists who has which role on the projects that the actor is an admin of.
 func (o *Ops) Grants(ctx context.Context, query ProjectQuery) (page Page[Grant], err error) {
 	projects, err := scopeOf(ctx, query.Project, models.RoleAdmin)

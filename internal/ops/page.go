@@ -2,12 +2,14 @@ package ops
 
 import (
 	"cmp"
+	"context"
 	"encoding/base64"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -87,4 +89,17 @@ func keyOf(parts ...any) string {
 		fmt.Fprint(&key, part, "\x00")
 	}
 	return key.String()
+}
+
+// windowOn returns the window of a list of what belongs to DAGs, and the zone of the one that it is limited to, if any.
+func (o *Ops) windowOn(ctx context.Context, paging *Paging, project models.ProjectName, id models.DagID) (_ store.Window, zone string, err error) {
+	projects, err := scopeOf(ctx, project, models.RoleRead)
+	if err == nil && id != "" {
+		var d *plan.DagFacts
+		if d, err = o.findDag(ctx, id, models.RoleRead); err == nil {
+			zone = d.Graph.Schedule.Zone
+		}
+	}
+	window, cursorErr := paging.window(projects)
+	return window, zone, cmp.Or(err, cursorErr)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/secret"
+	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -107,4 +108,9 @@ func when(err, is error, refusal Refusal, format string, args ...any) error {
 		return refuse(refusal, format, args...)
 	}
 	return err
+}
+
+// gone words the loss of a race against a deletion.
+func gone(err error) error {
+	return when(err, store.ErrNotFound, NotFound, "it has been deleted meanwhile")
 }

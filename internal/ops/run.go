@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -130,19 +129,6 @@ func (o *Ops) Runs(ctx context.Context, query RunQuery) (page Page[Run], err err
 	return turn(&query.Paging, rows, func(run *models.DagRun) models.RunKey { return run.Key }, runView), err
 }
 
-// windowOn returns the window of a list of what belongs to DAGs, and the zone of the one that it is limited to, if any.
-func (o *Ops) windowOn(ctx context.Context, paging *Paging, project models.ProjectName, id models.DagID) (_ store.Window, zone string, err error) {
-	projects, err := scopeOf(ctx, project, models.RoleRead)
-	if err == nil && id != "" {
-		var d *plan.DagFacts
-		if d, err = o.findDag(ctx, id, models.RoleRead); err == nil {
-			zone = d.Graph.Schedule.Zone
-		}
-	}
-	window, cursorErr := paging.window(projects)
-	return window, zone, cmp.Or(err, cursorErr)
-}
-
 // Run describes one run, with what each of its tasks waits for.
 func (o *Ops) Run(ctx context.Context, ref RunRef) (RunDetail, error) {
 	found, err := o.findRun(ctx, ref, models.RoleRead)
@@ -150,15 +136,6 @@ func (o *Ops) Run(ctx context.Context, ref RunRef) (RunDetail, error) {
 		return RunDetail{}, err
 	}
 	return o.describeRun(ctx, found)
-}
-
-// Pin returns the reference that names the same run by its id, and so will always do.
-func (o *Ops) Pin(ctx context.Context, ref RunRef) (RunRef, error) {
-	found, err := o.findRun(ctx, ref, models.RoleRead)
-	if err != nil {
-		return ref, err
-	}
-	return RunRef{DagID: ref.DagID, RunID: found.run.RunID}, nil
 }
 
 // describeRun leaves out what the actor may not read, since to act on a run does not take that role.
@@ -173,63 +150,4 @@ func (o *Ops) describeRun(ctx context.Context, found *foundRun) (RunDetail, erro
 	detail := runDetail(found.run, found.graph, instances)
 	err = o.explain(ctx, found.run, &detail.Run, detail.Tasks)
 	return detail, err
-}
-
-// foundRun is a run with its DAG as that is now, and the version that it is pinned to.
-type foundRun struct {
-	dag   *plan.DagFacts
-	run   *models.DagRun
-	graph *dag.Graph
-}
-
-// view shows a row of the run as far as the actor may read it.
-func (f *foundRun) view(ctx context.Context, row *models.DagRun) Run {
-	view := runView(row)
-	if !mayRead(ctx, f.dag.Dag.Project) {
-		view.Params, view.Reason, view.Parent = object(""), "", nil
-	}
-	return view
-}
-
-// act names an action on the run, or on one of its tasks, for the audit log.
-func (f *foundRun) act(action models.Action, task *models.InstanceKey, detail any) act {
-	target := string(f.run.DagID) + " " + string(f.run.RunID)
-	if task != nil {
-		target += " " + plan.InstanceName(*task)
-	}
-	return act{action: action, project: f.dag.Dag.Project, target: target, detail: detail}
-}
-
-func (o *Ops) findRun(ctx context.Context, ref RunRef, roles ...models.Role) (*foundRun, error) {
-	d, err := o.findDag(ctx, ref.DagID, roles...)
-	if err != nil {
-		return nil, err
-	}
-	run, err := o.runNamed(ctx, d, ref.RunID)
-	if err != nil {
-		return nil, err
-	}
-	return o.withVersion(ctx, d, run)
-}
-
-func (o *Ops) withVersion(ctx context.Context, d *plan.DagFacts, run *models.DagRun) (*foundRun, error) {
-	graph, err := o.store.Graph(ctx, run.Version)
-	return &foundRun{dag: d, run: run, graph: graph}, gone(err)
-}
-
-func (o *Ops) runNamed(ctx context.Context, d *plan.DagFacts, name models.RunID) (*models.DagRun, error) {
-	id := d.Dag.ID
-	filters := []store.RunFilter{{Dag: id, RunID: name}}
-	missing := refuse(NotFound, "DAG %s has no run %.250q: give a run id from `tideway runs list %s`, a logical date, or latest", id, name, id)
-	if name == latest {
-		filters[0].RunID, missing = "", refuse(NotFound, "DAG %s has no runs yet", id)
-	} else if first, last, notDate := parseSpan("", string(name), d.Graph.Schedule.Zone); notDate == nil {
-		filters = append(filters, store.RunFilter{Dag: id, From: first, To: last}, store.RunFilter{Dag: id, From: first, To: endOfSecond(last)})
-	}
-	for _, filter := range filters {
-		if run, err := o.store.NewestRun(ctx, filter); run != nil || err != nil {
-			return run, err
-		}
-	}
-	return nil, missing
 }

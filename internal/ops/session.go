@@ -3,19 +3,11 @@ package ops
 import (
 	"context"
 	"errors"
-	"slices"
-	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/auth"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
-
-// SignInPath is where a sign-in link leads, below the server's base URL. The link's token follows it.
-const SignInPath = "/sign-in/link/"
-
-// firstAdmin is the user that a new database gets.
-const firstAdmin models.UserName = "admin"
 
 // Credentials sign someone in: a user and a password, or a link.
 type Credentials struct {
@@ -59,12 +51,6 @@ func (o *Ops) SignInWith(ctx context.Context, provider auth.Provider, proof auth
 	return session, asRefusal(err)
 }
 
-// LinkUser returns whom a link would sign in, and leaves it unused.
-func (o *Ops) LinkUser(ctx context.Context, link models.Token) (models.UserName, error) {
-	user, _, err := o.gate.LinkUser(ctx, link)
-	return user.Name, asRefusal(err)
-}
-
 // SignOut ends the actor's session, if they came with one.
 func (o *Ops) SignOut(ctx context.Context) error {
 	actor := ActorOf(ctx)
@@ -76,67 +62,4 @@ func (o *Ops) SignOut(ctx context.Context) error {
 		return nil
 	}
 	return err
-}
-
-// Link signs a user in once.
-type Link struct {
-	User      models.UserName `json:"user"`
-	URL       string          `json:"url" doc:"Only a path while no server has started"`
-	ExpiresAt time.Time       `json:"expires_at"`
-}
-
-// CreateLink returns a link by which a local user signs in and may choose a password.
-func (o *Ops) CreateLink(ctx context.Context, name models.UserName) (Link, error) {
-	if err := needAdmin(ctx); err != nil {
-		return Link{}, err
-	}
-	user, err := o.findLocalUser(ctx, name)
-	if err != nil {
-		return Link{}, err
-	}
-	if user.Disabled {
-		return Link{}, refuse(Conflict, "user %s is disabled: enable them first", name)
-	}
-	base, err := o.store.BaseURL(ctx)
-	if err != nil {
-		return Link{}, err
-	}
-	credential, text := o.gate.NewCredential(models.LinkCredential, name, auth.LinkLife)
-	err = o.store.CreateCredential(audited(ctx, act{action: "user.link", target: string(name)}), credential)
-	return Link{User: name, URL: base + SignInPath + string(text), ExpiresAt: *credential.ExpiresAt}, unknownUser(err, name)
-}
-
-// Welcome creates an admin if there is none. For as long as that is the only one and has no way in, it returns a link.
-func (o *Ops) Welcome(ctx context.Context) (*Link, error) {
-	if err := needAdmin(ctx); err != nil {
-		return nil, err
-	}
-	grants, err := o.store.Grants(ctx)
-	if err != nil {
-		return nil, err
-	}
-	admins := slices.DeleteFunc(grants, func(g models.Grant) bool { return g.Role != models.RoleAdmin || g.Project != models.AllProjects })
-	own := models.Grant{UserName: firstAdmin, Role: models.RoleAdmin}
-	if len(admins) == 0 {
-		user := models.User{Name: firstAdmin, Provider: models.LocalProvider, CreatedAt: o.store.Now()}
-		err = o.store.CreateUser(audited(ctx, act{action: "user.create", target: string(firstAdmin), detail: "as the first admin"}), user, nil, []models.Grant{own})
-		// Another server that starts now prints its link.
-		if errors.Is(err, store.ErrExists) {
-			return nil, nil
-		}
-	} else if !slices.Equal(admins, []models.Grant{own}) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	user, err := o.store.User(ctx, firstAdmin)
-	if err != nil || user.PasswordHash != "" || user.SignedInAt != nil || user.Disabled || user.Provider != models.LocalProvider {
-		return nil, err
-	}
-	if tokens, err := o.store.Tokens(ctx, models.Credential{UserName: firstAdmin}); err != nil || len(tokens) > 0 {
-		return nil, err
-	}
-	link, err := o.CreateLink(ctx, firstAdmin)
-	return &link, err
 }

@@ -5,45 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/plan"
-	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
-
-// Definition returns a DAG as it is compiled now. It is shared, and must not be changed.
-func (o *Ops) Definition(ctx context.Context, id models.DagID) (*dag.Graph, error) {
-	d, err := o.findDag(ctx, id, models.RoleRead)
-	if err != nil {
-		return nil, err
-	}
-	return d.Graph, nil
-}
-
-// DefinitionIn is Definition for an actor who is about to use a role on a DAG, which must be in the project and not
-// be missing. It takes only that role.
-func (o *Ops) DefinitionIn(ctx context.Context, project models.ProjectName, id models.DagID, role models.Role) (*dag.Graph, error) {
-	if err := need(ctx, role, project); err != nil {
-		return nil, err
-	}
-	d, err := o.store.Dag(ctx, id)
-	if err == nil && (d.Dag.Project != project || d.Dag.Missing) {
-		err = store.ErrNotFound
-	}
-	if err != nil {
-		return nil, when(err, store.ErrNotFound, NotFound, "project %s has no DAG %.250q", project, id)
-	}
-	return d.Graph, nil
-}
-
-// Definitions returns those of a project's DAGs that are not missing.
-func (o *Ops) Definitions(ctx context.Context, project models.ProjectName) ([]*dag.Graph, error) {
-	if err := need(ctx, models.RoleRead, project); err != nil {
-		return nil, err
-	}
-	dags, err := o.store.DagFacts(ctx, []models.ProjectName{project})
-	return views(dags, func(d *plan.DagFacts) *dag.Graph { return d.Graph }), err
-}
 
 // DagVersion is one form that a DAG has had.
 type DagVersion struct {
@@ -82,59 +45,4 @@ func (o *Ops) Source(ctx context.Context, id models.DagID, version models.Hash) 
 	}
 	text, err := o.store.Blob(ctx, versions[at].source)
 	return string(text), gone(err)
-}
-
-// Relation is a way in which one DAG follows another.
-type Relation string
-
-// The relations.
-const (
-	ProducesAsset Relation = "produces"
-	OnAsset       Relation = "is scheduled on"
-	WaitsForDag   Relation = "waits for"
-	RunsDag       Relation = "runs"
-)
-
-// Dependency ties a DAG to an asset or to another DAG.
-type Dependency struct {
-	DagID    models.DagID
-	Relation Relation
-	// One of these is set.
-	Asset models.AssetName
-	Other models.DagID
-	// Awaited is set for an asset that has not been produced since the DAG's last run on assets.
-	Awaited bool
-}
-
-// Dependencies returns those of the DAGs that the actor may read, and that are not missing.
-func (o *Ops) Dependencies(ctx context.Context) (list []Dependency, err error) {
-	projects, err := scopeOf(ctx, models.AllProjects, models.RoleRead)
-	if err != nil {
-		return nil, err
-	}
-	dags, err := o.store.DagFacts(ctx, projects)
-	seen := map[Dependency]bool{}
-	add := func(d Dependency) {
-		if !seen[d] {
-			seen[d], list = true, append(list, d)
-		}
-	}
-	for i := range dags {
-		d, id := &dags[i], dags[i].Dag.ID
-		for _, asset := range d.Assets() {
-			add(Dependency{DagID: id, Relation: OnAsset, Asset: asset, Awaited: !slices.Contains(d.Marks, asset)})
-		}
-		for j := range d.Graph.Tasks {
-			task := &d.Graph.Tasks[j]
-			for _, asset := range task.Produces {
-				add(Dependency{DagID: id, Relation: ProducesAsset, Asset: asset})
-			}
-			if task.Kind() == dag.DagWait {
-				add(Dependency{DagID: id, Relation: WaitsForDag, Other: task.Wait.Dag.ID})
-			} else if task.SubDag != nil && task.SubDag.ID.Language == "" {
-				add(Dependency{DagID: id, Relation: RunsDag, Other: models.DagID(task.SubDag.ID.Source)})
-			}
-		}
-	}
-	return list, err
 }

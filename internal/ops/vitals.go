@@ -79,13 +79,3 @@ func (o *Ops) measureCluster(ctx context.Context, cluster *metrics.Cluster) erro
 	}
 	return cmp.Or(hostErr, poolsErr, workersErr, attemptsErr, notificationsErr)
 }
-
-// Ready returns why the database cannot be used, or nil. Anyone may ask.
-func (o *Ops) Ready(ctx context.Context) error {
-	schema, err := o.store.Schema(ctx)
-	// A process that runs goes on working while others are upgraded around it.
-	if err != nil || schema.Have > schema.Want {
-		return err
-	}
-	return schema.Check()
-}

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"context"
-	"slices"
 
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
 	"github.com/tideway-scheduler/tideway/internal/explain"
@@ -99,11 +98,6 @@ func (o *Ops) whyDag(ctx context.Context, id models.DagID) (explain.Why, error) 
 		return explain.Unloaded(id, dagbag.FaultsOf(faults, file)), nil
 	}
 	return explain.Why{}, refusal
-}
-
-func (o *Ops) readableFaults(ctx context.Context) ([]models.DagError, error) {
-	faults, err := o.store.DagErrors(ctx)
-	return slices.DeleteFunc(faults, func(fault models.DagError) bool { return !mayRead(ctx, dagbag.ProjectOf(fault.File)) }), err
 }
 
 // UnpausePreview says in one sentence what unpausing a DAG now would start.

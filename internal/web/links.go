@@ -1,12 +1,11 @@
 package web
 
 import (
-	"errors"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
 	"path"
-	"strconv"
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/ops"
@@ -64,34 +63,8 @@ func (s *site) routeURL(id string, values ...any) (string, error) {
 	return strings.TrimPrefix(line, http.MethodGet+" "), err
 }
 
-func dagOf(r *http.Request) models.DagID { return models.DagID(r.PathValue("dag")) }
-
-func runOf(r *http.Request) ops.RunRef {
-	return ops.RunRef{DagID: dagOf(r), RunID: models.RunID(r.PathValue("run"))}
-}
-
-func taskOf(r *http.Request) (ops.TaskRef, error) {
-	ref := ops.TaskRef{RunRef: runOf(r), TaskID: models.TaskID(r.PathValue("task"))}
-	if index := r.URL.Query().Get("index"); index != "" {
-		if err := ref.Index.UnmarshalText([]byte(index)); err != nil {
-			return ref, &ops.Error{Refusal: ops.Invalid, Message: err.Error()}
-		}
-	}
-	return ref, nil
-}
-
-// numberOf returns a query's number within bounds, or the default for anything else.
-func numberOf(r *http.Request, name string, fallback, least, most int) int {
-	if number, err := strconv.Atoi(r.URL.Query().Get(name)); err == nil && least <= number && number <= most {
-		return number
-	}
-	return fallback
-}
-
-// shown returns what a refusal says, for a page that goes on without what was refused.
-func shown(err error) (string, error) {
-	if refusal, ok := errors.AsType[*ops.Error](err); ok {
-		return refusal.Message, nil
-	}
-	return "", err
+// bodyOf returns a request for a form to send.
+func bodyOf(request any) string {
+	body, _ := json.Marshal(request) // The requests of the API are plain data.
+	return string(body)
 }

@@ -52,16 +52,6 @@ func (p *taskPage) HasLog() bool {
 	return p.Kind == dag.RunTask || p.Kind == dag.SensorTask || p.Kind == dag.ExternalTask
 }
 
-// pinned returns the task that a request names, in a run that is named by its id: "latest" may come to mean another.
-func (s *site) pinned(r *http.Request) (ops.TaskRef, error) {
-	ref, err := taskOf(r)
-	if err != nil {
-		return ref, err
-	}
-	ref.RunRef, err = s.Ops.Pin(r.Context(), ref.RunRef)
-	return ref, err
-}
-
 func (s *site) task(r *http.Request) (_ *view, err error) {
 	ctx, page := r.Context(), &taskPage{States: models.TaskStates()}
 	if page.Ref, err = s.pinned(r); err != nil {

@@ -4,17 +4,11 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
-	"html/template"
-	"io/fs"
 	"maps"
 	"net/http"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
-	"sync"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/tideway-scheduler/tideway/internal/auth"
 	"github.com/tideway-scheduler/tideway/internal/ops"
@@ -85,10 +79,6 @@ func (v *view) Pager(next string) (p pager) {
 	return p
 }
 
-func pagingOf(r *http.Request, size int) ops.Paging {
-	return ops.Paging{Limit: size, Cursor: r.URL.Query().Get("cursor")}
-}
-
 func (s *site) render(w http.ResponseWriter, r *http.Request, status int, v *view) {
 	v.Actor, v.Query, v.Path = ops.ActorOf(r.Context()), r.URL.Query(), s.Site.BasePath+r.URL.EscapedPath()
 	var page bytes.Buffer
@@ -116,27 +106,4 @@ func (s *site) render(w http.ResponseWriter, r *http.Request, status int, v *vie
 	compressor, _ := gzip.NewWriterLevel(w, gzip.BestSpeed)
 	_, _ = page.WriteTo(compressor)
 	_ = compressor.Close()
-}
-
-// parseTemplates gives each page a set of its own, with the parts that pages share. It is parsed when first shown.
-func (s *site) parseTemplates() map[string]func() *template.Template {
-	names, _ := fs.Glob(files, "templates/*.html") // The pattern is valid.
-	pages := make(map[string]func() *template.Template, len(names))
-	for _, name := range names {
-		pages[strings.TrimSuffix(path.Base(name), ".html")] = sync.OnceValue(func() *template.Template {
-			return template.Must(template.New("").Funcs(s.functions()).ParseFS(files, "templates/shared/*.html", name))
-		})
-	}
-	return pages
-}
-
-func (s *site) functions() template.FuncMap {
-	return template.FuncMap{
-		"base": func() string { return s.Site.BasePath }, "static": s.staticURL, "route": s.route,
-		"dagURL": s.dagURL, "runURL": s.runURL, "taskURL": s.taskURL, "projectURL": s.projectURL,
-		"glyph": glyph, "when": when, "day": day, "look": look, "until": until, "took": took, "duration": duration, "prose": prose, "plural": plural,
-		"size": func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }, "pretty": pretty,
-		"roles": models.Roles, "taskStates": models.TaskStates, "list": func(texts ...string) []string { return texts },
-		"last": func(runs []ops.Run) ops.Run { return runs[len(runs)-1] },
-	}
 }

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/auth"
@@ -95,15 +94,6 @@ func (s *site) page(load loader) http.HandlerFunc {
 		}
 		s.render(w, r, http.StatusOK, v)
 	}
-}
-
-// checkAddress refuses text that no database takes.
-func checkAddress(address *url.URL) error {
-	texts := slices.Concat(slices.Collect(maps.Values(address.Query()))...)
-	if !api.Storable(strings.Join(append(texts, address.Path), " ")) {
-		return &ops.Error{Refusal: ops.Invalid, Message: "the address holds a NUL byte, or is not UTF-8 text"}
-	}
-	return nil
 }
 
 func (s *site) redirect(w http.ResponseWriter, r *http.Request, path string) {

@@ -1,0 +1,48 @@
+package web
+
+import (
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// paramPrefix begins the names of the fields that hold parameters. The script knows it too.
+const paramPrefix = "param."
+
+// paramField is the input for one parameter. Each sends text, which the server reads as the parameter's type.
+type paramField struct {
+	dag.Param
+	Value     string
+	Choices   []string
+	Multiline bool
+}
+
+// textOf returns a value as it is typed.
+func textOf(value models.JSON) string {
+	decoded, _ := dag.DecodeValue(value) // It was checked when it was stored.
+	text, _ := dag.FormatValue(decoded)
+	return text
+}
+
+// paramFields fills each with what given has for it, or else its default.
+func paramFields(params []dag.Param, given func(name string) (string, bool)) (fields []paramField) {
+	for _, param := range params {
+		f := paramField{Param: param}
+		if param.Default != "" {
+			f.Value = textOf(param.Default)
+		}
+		if value, found := given(param.Name); found {
+			f.Value = value
+		}
+		for _, choice := range param.Enum {
+			f.Choices = append(f.Choices, textOf(choice))
+		}
+		if param.Type == dag.BooleanParam && f.Choices == nil {
+			f.Choices = []string{"true", "false"}
+		}
+		f.Multiline = param.Type == dag.ArrayParam || param.Type == dag.ObjectParam || strings.Contains(f.Value, "\n")
+		fields = append(fields, f)
+	}
+	return fields
+}

@@ -1,0 +1,38 @@
+package web
+
+import (
+	"net/http"
+
+	"github.com/tideway-scheduler/tideway/internal/api"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+type projectPage struct {
+	ops.Project
+	// Versions is empty before the first upload, and Grants unless the viewer is its admin.
+	Versions []ops.ProjectVersion
+	Grants   []ops.Grant
+	Archive  string
+}
+
+func (s *site) project(r *http.Request) (_ *view, err error) {
+	ctx, page := r.Context(), &projectPage{Project: ops.Project{Name: models.ProjectName(r.PathValue("project"))}}
+	versions, err := s.Ops.ProjectVersions(ctx, ops.VersionsQuery{Project: page.Name, Paging: everything})
+	if unlessNotFound(err) != nil {
+		return nil, err
+	}
+	// Roles may be given on a name that no project has yet.
+	if project, err := s.Ops.Project(ctx, page.Name); unlessNotFound(err) != nil {
+		return nil, err
+	} else if project.Name == page.Name {
+		page.Project = project
+	}
+	grants, err := s.Ops.Grants(ctx, ops.ProjectQuery{OfProject: ops.OfProject{Project: page.Name}, Paging: everything})
+	if _, err := shown(err); err != nil {
+		return nil, err
+	}
+	page.Versions, page.Grants = versions.Items, grants.Items
+	page.Archive, err = s.routeURL(api.Download.ID, page.Name)
+	return &view{Template: "project", Title: string(page.Name), Live: true, Data: page}, err
+}

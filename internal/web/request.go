@@ -1,0 +1,61 @@
+package web
+
+import (
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/api"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+func dagOf(r *http.Request) models.DagID { return models.DagID(r.PathValue("dag")) }
+
+func runOf(r *http.Request) ops.RunRef {
+	return ops.RunRef{DagID: dagOf(r), RunID: models.RunID(r.PathValue("run"))}
+}
+
+func taskOf(r *http.Request) (ops.TaskRef, error) {
+	ref := ops.TaskRef{RunRef: runOf(r), TaskID: models.TaskID(r.PathValue("task"))}
+	if index := r.URL.Query().Get("index"); index != "" {
+		if err := ref.Index.UnmarshalText([]byte(index)); err != nil {
+			return ref, &ops.Error{Refusal: ops.Invalid, Message: err.Error()}
+		}
+	}
+	return ref, nil
+}
+
+// numberOf returns a query's number within bounds, or the default for anything else.
+func numberOf(r *http.Request, name string, fallback, least, most int) int {
+	if number, err := strconv.Atoi(r.URL.Query().Get(name)); err == nil && least <= number && number <= most {
+		return number
+	}
+	return fallback
+}
+
+// pinned returns the task that a request names, in a run that is named by its id: "latest" may come to mean another.
+func (s *site) pinned(r *http.Request) (ops.TaskRef, error) {
+	ref, err := taskOf(r)
+	if err != nil {
+		return ref, err
+	}
+	ref.RunRef, err = s.Ops.Pin(r.Context(), ref.RunRef)
+	return ref, err
+}
+
+func pagingOf(r *http.Request, size int) ops.Paging {
+	return ops.Paging{Limit: size, Cursor: r.URL.Query().Get("cursor")}
+}
+
+// checkAddress refuses text that no database takes.
+func checkAddress(address *url.URL) error {
+	texts := slices.Concat(slices.Collect(maps.Values(address.Query()))...)
+	if !api.Storable(strings.Join(append(texts, address.Path), " ")) {
+		return &ops.Error{Refusal: ops.Invalid, Message: "the address holds a NUL byte, or is not UTF-8 text"}
+	}
+	return nil
+}
