@@ -63,7 +63,8 @@ func (g Gate) Identify(ctx context.Context, provider Provider, proof Proof, addr
 		if err != nil {
 			return Identity{}, err
 		}
-		if counted = append(counted, l); count.Count > l.most {
+		counted = append(counted, l)
+		if count.Count > l.most {
 			return Identity{}, ThrottledError{Wait: count.Until.Sub(g.Store.Now())}
 		}
 	}

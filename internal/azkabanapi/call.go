@@ -166,7 +166,8 @@ func (c *call) readParts() error {
 		if value, err = io.ReadAll(io.LimitReader(part, room)); err != nil {
 			break
 		}
-		if room -= int64(len(value) + len(part.FormName()) + partOverhead); room < 0 {
+		room -= int64(len(value) + len(part.FormName()) + partOverhead)
+		if room < 0 {
 			return c.unreadable(&http.MaxBytesError{Limit: maxForm})
 		}
 		if err := c.add(part.FormName(), string(value)); err != nil {

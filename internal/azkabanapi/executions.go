@@ -55,7 +55,8 @@ func executedNodes(run *ops.RunRecord, tasks []int) []object {
 	for _, i := range tasks {
 		task, node := &run.Graph.Tasks[i], jobProgress(run, i)
 		maps.Copy(node, definedNode(run.Graph, task))
-		if node["nestedId"] = azkaban.NestedID(run.Graph, task); task.Block != nil {
+		node["nestedId"] = azkaban.NestedID(run.Graph, task)
+		if task.Block != nil {
 			node["nodes"] = executedNodes(run, run.Graph.Members(i))
 		}
 		nodes = append(nodes, node)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -57,7 +58,7 @@ func showPage(c *call) error {
 // linkTarget returns the web page that stands for one of Azkaban's, as in azkaban.link.*, or "". It looks nothing
 // up, and so needs no session: the page asks for its own.
 func (c *call) linkTarget() string {
-	if c.isPost() || c.has("ajax") || c.has("delete") || c.has("download") || c.has("logout") {
+	if c.isPost() || c.has("ajax") || slices.ContainsFunc(flagRoutes, func(flag flagRoute) bool { return c.has(flag.parameter) }) {
 		return ""
 	}
 	project := models.ProjectName(c.text("project"))

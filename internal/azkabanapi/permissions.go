@@ -133,7 +133,8 @@ func (c *call) setRoles(change ops.RoleChange, held []models.Role) (err error) {
 func allPages[Item any](read func(ops.Paging) (ops.Page[Item], error)) (items []Item, _ error) {
 	for paging := (ops.Paging{Limit: ops.MaxPageSize}); ; {
 		page, err := read(paging)
-		if items, paging.Cursor = append(items, page.Items...), page.Next; err != nil || page.Next == "" {
+		items, paging.Cursor = append(items, page.Items...), page.Next
+		if err != nil || page.Next == "" {
 			return items, err
 		}
 	}

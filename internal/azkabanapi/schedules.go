@@ -47,7 +47,8 @@ func (c *call) firstTime() (_ time.Time, ok bool) {
 	const monthFirst = "1/2/2006"
 	day, err := time.Parse(monthFirst, cmp.Or(c.text("scheduleDate"), c.Ops.Now().In(zone).Format(monthFirst)))
 	ok = cmp.Or(hourErr, minuteErr, err) == nil && hour <= 24 && minute < 60
-	if hour %= 12; strings.EqualFold(parts[2], "pm") {
+	hour %= 12
+	if strings.EqualFold(parts[2], "pm") {
 		hour += 12
 	}
 	return time.Date(day.Year(), day.Month(), day.Day(), int(hour), int(minute), 0, 0, zone), ok

@@ -113,7 +113,8 @@ func slaInfo(c *call) error {
 			}
 		}
 	}
-	if c.reply["allJobNames"], c.reply["slaEmails"] = jobs, emails; len(stored.Options.Limits) > 0 {
+	c.reply["allJobNames"], c.reply["slaEmails"] = jobs, emails
+	if len(stored.Options.Limits) > 0 {
 		c.reply["settings"] = slaSettings(graph, stored.Options.Limits)
 	}
 	return nil

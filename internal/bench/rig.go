@@ -75,7 +75,8 @@ func withRig[T any](ctx context.Context, setup Setup, measure func(*rig) (T, err
 }
 
 func (r *rig) open(ctx context.Context) (err error) {
-	if r.url = r.path("tideway.db"); r.DB != "" {
+	r.url = r.path("tideway.db")
+	if r.DB != "" {
 		url, drop, err := store.Scratch(ctx, r.DB)
 		if err != nil {
 			return err

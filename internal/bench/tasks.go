@@ -82,7 +82,8 @@ func (r *rig) medianRound(ctx context.Context, w Workload, rounds int) (Tasks, e
 		if results[i], err = r.play(ctx, w); err != nil {
 			return Tasks{}, err
 		}
-		if results[i].Floor, results[i].Ratio = floor, results[i].TasksPerSecond/floor.TasksPerSecond; w.serial {
+		results[i].Floor, results[i].Ratio = floor, results[i].TasksPerSecond/floor.TasksPerSecond
+		if w.serial {
 			results[i].Ratio = results[i].GapP50 / floor.GapP50
 		}
 	}

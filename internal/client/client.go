@@ -102,7 +102,8 @@ func List[In, Item any, P Paged[In]](ctx context.Context, c *Client, route api.R
 	for wanted := cmp.Or(paging.Limit, math.MaxInt); ; {
 		paging.Limit = min(wanted-len(items), ops.MaxPageSize)
 		page, err := Call(ctx, c, route, in)
-		if items, paging.Cursor = append(items, page.Items...), page.Next; err != nil || page.Next == "" || len(items) >= wanted {
+		items, paging.Cursor = append(items, page.Items...), page.Next
+		if err != nil || page.Next == "" || len(items) >= wanted {
 			return items, err
 		}
 	}

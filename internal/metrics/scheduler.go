@@ -50,7 +50,8 @@ func (s *Scheduler) Passed(p *plan.Plan, outcome *plan.Facts, took time.Duration
 		run := &outcome.Runs[i].Run
 		// A tick from before its DAG was scheduled is not late.
 		from, planned := since[run.DagID]
-		if returned[run.Key] = true; planned && run.Kind == models.ScheduledRun && run.Revision == 0 && from.Before(run.IntervalEnd) {
+		returned[run.Key] = true
+		if planned && run.Kind == models.ScheduledRun && run.Revision == 0 && from.Before(run.IntervalEnd) {
 			s.delay.Observe(seconds(run.IntervalEnd, run.CreatedAt))
 		}
 	}
@@ -63,7 +64,8 @@ func (s *Scheduler) Passed(p *plan.Plan, outcome *plan.Facts, took time.Duration
 
 func (s *Scheduler) countResults(p *plan.RunPlan) {
 	ended := func(results *prometheus.CounterVec, state string, duration prometheus.Observer, start, end *time.Time) {
-		if results.WithLabelValues(state).Inc(); start != nil && end != nil {
+		results.WithLabelValues(state).Inc()
+		if start != nil && end != nil {
 			duration.Observe(seconds(*start, *end))
 		}
 	}

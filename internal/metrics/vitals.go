@@ -93,7 +93,8 @@ func (r *Registry) tallies(name, help string, tallies []Tally, labels ...string)
 		}
 		values := make([]string, len(labels))
 		for i, label := range labels {
-			if values[i] = tally.Name; label == "state" {
+			values[i] = tally.Name
+			if label == "state" {
 				values[i] = tally.State
 			}
 		}

@@ -61,7 +61,8 @@ func (l *lanes) take() (turn, bool) {
 
 func (l *lanes) release(to destination) {
 	l.busy--
-	if l.perHost[to.host]--; l.perHost[to.host] == 0 {
+	l.perHost[to.host]--
+	if l.perHost[to.host] == 0 {
 		delete(l.perHost, to.host)
 	}
 	if len(l.waiting[to]) == 0 {

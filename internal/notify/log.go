@@ -29,7 +29,8 @@ func lastLines(log string) string {
 		if len(line) > maxLogLine {
 			line = strings.ToValidUTF8(line[:maxLogLine], "") + "..."
 		}
-		if size += len(line) + 1; size > maxLog || len(kept) == logLines {
+		size += len(line) + 1
+		if size > maxLog || len(kept) == logLines {
 			break
 		}
 		kept = append(kept, line)

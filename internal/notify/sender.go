@@ -74,7 +74,8 @@ func (s *Sender) Run(ctx context.Context) {
 			d.finish(ended)
 		}
 		d.start(ctx)
-		if timer.Stop(); !d.lookAt.IsZero() {
+		timer.Stop()
+		if !d.lookAt.IsZero() {
 			timer.Reset(min(d.lookAt.Sub(s.config.Store.Now()), longestSleep))
 		}
 	}

@@ -57,7 +57,8 @@ type BackfillCounts struct {
 }
 
 func (c *BackfillCounts) add(action models.BackfillAction, state models.RunState, count int) {
-	switch c.Total += count; {
+	c.Total += count
+	switch {
 	case action == "":
 		c.Left += count
 	case action == models.BackfillKeep || state == "":

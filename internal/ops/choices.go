@@ -49,7 +49,8 @@ func (o *Ops) withOptionParams(ctx context.Context, graph *dag.Graph, request Tr
 	}
 	names, options := graph.OptionParams, &request.Options
 	err = cmp.Or(number(names.MaxActiveTasks, &options.MaxActiveTasks, 0), number(names.Priority, &options.Priority, names.UsualPriority))
-	if options.MaxActiveTasks = max(0, options.MaxActiveTasks); err != nil || names.Worker == "" || text(names.Worker) == "" {
+	options.MaxActiveTasks = max(0, options.MaxActiveTasks)
+	if err != nil || names.Worker == "" || text(names.Worker) == "" {
 		return request, err
 	}
 	if err := needAdmin(ctx); err != nil {

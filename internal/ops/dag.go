@@ -126,7 +126,8 @@ func (o *Ops) Dag(ctx context.Context, id models.DagID) (DagDetail, error) {
 	if d.Schedule != nil {
 		detail.StoredSchedule = new(o.scheduleView(ctx, d))
 	}
-	if detail.Errors = problemsByFile(faults)[d.Dag.File]; last != nil {
+	detail.Errors = problemsByFile(faults)[d.Dag.File]
+	if last != nil {
 		detail.LastRun = new(runView(last))
 	}
 	return detail, err
@@ -188,7 +189,8 @@ func (o *Ops) SetPaused(ctx context.Context, id models.DagID, paused bool) (Dag,
 	if err := o.store.SetPaused(audited(ctx, entry), id, paused); err != nil {
 		return Dag{}, gone(err)
 	}
-	if d.Dag.Paused = paused; !mayRead(ctx, d.Dag.Project) {
+	d.Dag.Paused = paused
+	if !mayRead(ctx, d.Dag.Project) {
 		return o.dagView(d), nil
 	}
 	detail, err := o.Dag(ctx, id)

@@ -76,7 +76,8 @@ func (o *Ops) History(ctx context.Context, id models.DagID, paging Paging) (Hist
 		}
 		run, _ := slices.BinarySearch(keys, found.Run)
 		outcome := &history.Tasks[places[found.Task]].Outcomes[run]
-		if outcome.State, outcome.Excused = found.State, found.Excused; found.StartedAt != nil && found.EndedAt != nil {
+		outcome.State, outcome.Excused = found.State, found.Excused
+		if found.StartedAt != nil && found.EndedAt != nil {
 			outcome.Took = found.EndedAt.Sub(*found.StartedAt)
 		}
 	}

@@ -124,7 +124,8 @@ func (o *Ops) lastLines(ctx context.Context, key models.AttemptKey, lines int, b
 				}
 			}
 			chunk.Position, chunk.Content = chunk.Position+int64(end+1), chunk.Content[end+1:]
-			if chunks, before, room = append(chunks, chunk), chunk.Position, room-len(chunk.Content); lines == 0 || before == 0 {
+			chunks, before, room = append(chunks, chunk), chunk.Position, room-len(chunk.Content)
+			if lines == 0 || before == 0 {
 				return chunks, nil
 			}
 		}

@@ -3,6 +3,7 @@ package ops
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,18 @@ import (
 const mostMatches, longestMatch = 1000, 2000
 
 var errEnoughMatches = errors.New("enough lines have matched")
+
+// searchLog is StreamLog for only the lines that match.
+func (o *Ops) searchLog(ctx context.Context, request LogStream, to io.Writer) error {
+	matches := &matchingLines{to: to, wanted: bytes.ToLower([]byte(request.Search))}
+	request.Search = ""
+	if err := o.StreamLog(ctx, request, matches); err != nil && !errors.Is(err, errEnoughMatches) {
+		return err
+	}
+	// The last line may lack its line break.
+	_, _ = matches.Write([]byte("\n"))
+	return nil
+}
 
 // matchingLines passes on the lines that show a text on a terminal, numbered from 1.
 type matchingLines struct {
@@ -37,12 +50,15 @@ func (m *matchingLines) Write(p []byte) (int, error) {
 		m.lines += bytes.Count(text[:whole], []byte("\n"))
 	} else {
 		for line := range bytes.Lines(text[:whole]) {
-			if m.lines++; bytes.ContainsAny(line, drawing) {
+			m.lines++
+			if bytes.ContainsAny(line, drawing) {
 				line = []byte(plain.Text(string(line)))
 			}
 			if at := bytes.Index(bytes.ToLower(line), m.wanted); at >= 0 && m.matches < mostMatches {
 				from := min(max(0, at-longestMatch/2), len(line))
-				out, m.matches = fmt.Appendf(out, "%d:%s\n", m.lines, bytes.TrimSuffix(line[from:min(len(line), from+longestMatch)], []byte("\n"))), m.matches+1
+				shown := bytes.TrimSuffix(line[from:min(len(line), from+longestMatch)], []byte("\n"))
+				out = fmt.Appendf(out, "%d:%s\n", m.lines, shown)
+				m.matches++
 			}
 		}
 	}

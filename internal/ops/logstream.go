@@ -1,9 +1,7 @@
 package ops
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"io"
 	"time"
 )
@@ -19,17 +17,10 @@ type LogStream struct {
 // who follows is cut off once they lose their role or their token.
 func (o *Ops) StreamLog(ctx context.Context, request LogStream, to io.Writer) error {
 	const pollEvery, recheckEvery = 250 * time.Millisecond, 5 * time.Second
-	query := request.LogQuery
 	if request.Search != "" {
-		matches := &matchingLines{to: to, wanted: bytes.ToLower([]byte(request.Search))}
-		request.Search = ""
-		if err := o.StreamLog(ctx, request, matches); err != nil && !errors.Is(err, errEnoughMatches) {
-			return err
-		}
-		// The last line may lack its line break.
-		_, _ = matches.Write([]byte("\n"))
-		return nil
+		return o.searchLog(ctx, request, to)
 	}
+	query := request.LogQuery
 	for checkedAt := o.store.Now(); ; {
 		page, err := o.Log(ctx, query)
 		if err != nil {

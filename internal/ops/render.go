@@ -94,13 +94,15 @@ func (o *Ops) renderCommands(rendering *Rendering, found *foundTask, scope *dag.
 	}
 	later := func(role string, command *dag.Command) {
 		rendered, err := o.languages.Command(command, scope)
-		if rendering.Commands = append(rendering.Commands, RenderedCommand{Role: role, Rendered: rendered}); err != nil {
+		rendering.Commands = append(rendering.Commands, RenderedCommand{Role: role, Rendered: rendered})
+		if err != nil {
 			rendering.Commands[len(rendering.Commands)-1].Error = err.Error()
 		}
 	}
 	// A tool is followed by steps that nobody wrote, and that tell nothing.
 	if job := task.External; job != nil && job.JobKey == "" {
-		if later("poll", &job.Poll); job.Cancel != nil {
+		later("poll", &job.Poll)
+		if job.Cancel != nil {
 			later("cancel", job.Cancel)
 		}
 	}

@@ -165,7 +165,8 @@ func clearedIn(instances []models.TaskInstance, graph *dag.Graph) []TaskName {
 	var whole models.TaskID
 	for i := range pending {
 		if row := &pending[i]; row.TaskID != whole {
-			if names = append(names, nameOf(row.InstanceKey)); row.MapIndex == models.NoIndex {
+			names = append(names, nameOf(row.InstanceKey))
+			if row.MapIndex == models.NoIndex {
 				whole = row.TaskID
 			}
 		}

@@ -127,7 +127,8 @@ func (o *Ops) RotateSecrets(ctx context.Context) (rotation Rotation, err error) 
 		if err == nil {
 			err = o.keys.Seal(row, value)
 		}
-		if rotation.KeyID = row.KeyID; row.KeyID != before {
+		rotation.KeyID = row.KeyID
+		if row.KeyID != before {
 			rotation.Changed++
 		}
 		return err

@@ -100,7 +100,8 @@ func (t *TimedTask) add(span Span) {
 		return
 	}
 	last := &t.Spans[len(t.Spans)-1]
-	if last.Failed = last.Failed || span.Failed; last.End != nil && (span.End == nil || span.End.After(*last.End)) {
+	last.Failed = last.Failed || span.Failed
+	if last.End != nil && (span.End == nil || span.End.After(*last.End)) {
 		last.End = span.End
 	}
 }

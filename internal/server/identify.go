@@ -36,7 +36,8 @@ func (s *Server) identified(next http.Handler) http.Handler {
 // bearerToken passes over other schemes, which may be for a proxy.
 func bearerToken(r *http.Request) (token string, found bool) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
+	token = strings.TrimSpace(token)
+	if !strings.EqualFold(scheme, "Bearer") || token == "" {
 		return "", false
 	}
 	return token, true

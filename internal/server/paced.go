@@ -44,7 +44,8 @@ func (p *pacedWriter) Write(content []byte) (written int, err error) {
 	for piece := range slices.Chunk(content, writePiece) {
 		p.arm()
 		n, err := p.ResponseWriter.Write(piece)
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return written, err
 		}
 	}

@@ -77,7 +77,8 @@ func (d *diagram) draw(r *http.Request, focus int) {
 	for i := range d.Boxes {
 		b := &d.Boxes[i]
 		b.Width = math.Ceil(frame + max(labelColumn*float64(ansi.StringWidth(b.ShortLabel())), noteColumn*float64(ansi.StringWidth(b.ShortNote()))))
-		if widths[i] = b.Width; b.Hidden > 0 {
+		widths[i] = b.Width
+		if b.Hidden > 0 {
 			query.Set("around", b.Key)
 			b.HiddenURL = withQuery("", query)
 		}
@@ -102,7 +103,8 @@ func pathOf(route []layout.Point) string {
 		if path.Len() == 0 {
 			command = "M"
 		}
-		if fmt.Fprintf(&path, "%s%.0f %.0f", command, from.X, from.Y); from != to {
+		fmt.Fprintf(&path, "%s%.0f %.0f", command, from.X, from.Y)
+		if from != to {
 			fmt.Fprintf(&path, "C%.0[1]f %.0[2]f %.0[1]f %.0[3]f %.0[4]f %.0[3]f", (from.X+to.X)/2, from.Y, to.Y, to.X)
 		}
 	}
@@ -131,7 +133,8 @@ func (d *diagram) narrow(focus int) {
 	for _, a := range d.Arrows {
 		from, hasFrom := kept[a.From]
 		to, hasTo := kept[a.To]
-		switch a.From, a.To = from, to; {
+		a.From, a.To = from, to
+		switch {
 		case hasFrom && hasTo:
 			arrows = append(arrows, a)
 		case hasFrom:

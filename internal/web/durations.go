@@ -79,7 +79,8 @@ func (s *site) seriesOf(task *ops.TaskHistory, runs []ops.Run) series {
 		}
 		b := barAt(i, max(len(runs), fewestPlaces), 0, max(2, 100*float64(outcome.Took)/float64(result.Longest)))
 		b.Class, b.Title = string(outcome.State), fmt.Sprintf("%s: %s, %s", runs[i].RunID, duration(outcome.Took), outcome.State)
-		if b.URL = s.runURL(runs[i].DagID, runs[i].RunID); task.ID != "" {
+		b.URL = s.runURL(runs[i].DagID, runs[i].RunID)
+		if task.ID != "" {
 			b.URL = s.taskURL(ops.TaskRef{RunRef: runs[i].Ref(), TaskID: task.ID})
 		}
 		if outcome.State != models.TaskSuccess {

@@ -70,7 +70,8 @@ func (s *site) forecastUpload(r *http.Request) (*view, error) {
 	query.Project = models.ProjectName(strings.TrimSpace(string(name)))
 	forecast, err := s.Ops.ForecastUpload(r.Context(), query, file)
 	page := forecastPageOf(forecast, query)
-	if page.Tried = cmp.Or(file.FileName(), "the upload"); err != nil {
+	page.Tried = cmp.Or(file.FileName(), "the upload")
+	if err != nil {
 		page.Refusal = s.Problem(r.Context(), err)
 	}
 	return &view{Template: "forecast", Title: "Forecast", Data: page}, nil

@@ -126,7 +126,8 @@ func (row *ganttRow) measure(run *ops.Timeline, axis scale) {
 			row.Ran, row.Segments = row.Ran+until.Sub(span.Start), append(row.Segments, axis.segment(span.Start, until, class))
 		}
 	}
-	if row.Waited = end.Sub(ready) - row.Ran; row.Earlier {
+	row.Waited = end.Sub(ready) - row.Ran
+	if row.Earlier {
 		row.Waited, row.Segments = 0, nil
 	}
 }

@@ -73,7 +73,8 @@ func (s *site) drawTasks(r *http.Request, graph *dag.Graph, run *ops.Timeline) *
 			g.Boxes = append(g.Boxes, box{Key: "/" + task.Group, Label: task.Group, Class: "folded", URL: withOpen(append(slices.Clip(open), task.Group))})
 		}
 		if run != nil {
-			if state = run.Tasks[i].State; run.Tasks[i].Excused && state == models.TaskFailed {
+			state = run.Tasks[i].State
+			if run.Tasks[i].Excused && state == models.TaskFailed {
 				state = models.TaskSuccess
 			}
 		}
@@ -150,7 +151,8 @@ func (s *site) taskBox(graph *dag.Graph, i int, run *ops.Timeline) box {
 		b.Class = "folded"
 	}
 	if run == nil {
-		if b.URL = s.dagURL(graph.ID) + "?task=" + url.QueryEscape(string(task.ID)); task.SubDag != nil && task.SubDag.ID.Language == "" {
+		b.URL = s.dagURL(graph.ID) + "?task=" + url.QueryEscape(string(task.ID))
+		if task.SubDag != nil && task.SubDag.ID.Language == "" {
 			b.URL = s.dagURL(models.DagID(task.SubDag.ID.Source)) + "/graph"
 		}
 		return b
