@@ -9,6 +9,11 @@ tasks:
     desc: Build bin/tideway
     cmd: CGO_ENABLED=0 go build -o bin/tideway ./cmd/tideway
 
+  dist:
+    desc: Build archives for Linux and macOS in dist/, with their checksums (VERSION, TARGETS)
+    env: {VERSION: "{{.VERSION}}", TARGETS: "{{.TARGETS}}"}
+    cmd: bash scripts/dist.sh
+
   test:
     desc: Run the tests; those that need Postgres or Redis skip when it is not installed
     cmd: go test {{.CLI_ARGS}} ./...

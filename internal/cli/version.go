@@ -8,7 +8,13 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// stampedVersion is set through the linker, by scripts/dist.sh and deploy/Dockerfile.
+var stampedVersion string
+
 func version() string {
+	if stampedVersion != "" {
+		return stampedVersion
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}
