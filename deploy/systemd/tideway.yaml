@@ -1,5 +1,5 @@
 # /etc/tideway/tideway.yaml
-# Every part reads it, and takes the settings that it knows. docs/cli.md lists them all.
+# Every part reads it, and takes the settings that it knows. docs/settings.md lists them all.
 home: /var/lib/tideway
 dags: /srv/dags
 
