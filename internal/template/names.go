@@ -120,6 +120,9 @@ func (r *rewriter) unknownName(n *ast.IdentifierNode, optional bool) ast.Node {
 		r.note(useUnknown, n.Value, n, true)
 		return &ast.NilNode{}
 	}
+	if slices.Contains([]string{"date", "day", "today", "run_date"}, n.Value) {
+		return r.fail(n, "unknown name %q: write ds, the logical date as text", n.Value)
+	}
 	return r.fail(n, "unknown name %q: %s", n.Value, habitOr(n.Value, dag.Suggest(n.Value, allNames())))
 }
 

@@ -140,6 +140,8 @@ func TestFaults(t *testing.T) {
 		"{{ params.n | ^default(1) }}":                "??",
 		"{{ ds | uppe^r }}":                           "needs parentheses",
 		"{{ ti.xcom_pull(task_ids^='a') }}":           "tasks.ID.outputs.KEY",
+		"{{ ^date }}":                                 "write ds",
+		"{{ ^today }}":                                "write ds",
 		"{{ ^execution_date }}":                       "write logical_date",
 		"{{ ^dag_run.conf['a'] ?? 1 }}":               "params.NAME",
 		"{{ logical_date.^strftime('%Y') }}":          "write strftime(x, ...)",

@@ -17,8 +17,18 @@ func operand[V any](name, doc string, value form[V]) key[dag.Values] {
 	})
 }
 
+// unexpanded refuses a path that counts on a shell to expand its beginning.
+func unexpanded[V any](fm form[V]) form[V] {
+	return refine(fm, func(r *reader, f field, path V) V {
+		if first, _, _ := strings.Cut(f.text, "/"); slices.Contains([]string{"~", "$HOME", "${HOME}", "$PWD", "${PWD}"}, first) {
+			r.errorf(f.node, "%s is not expanded here: write the full path, or keep its beginning in {{ vars.NAME }}", first)
+		}
+		return path
+	})
+}
+
 var (
-	pathDatum = filled(textDatum)
+	pathDatum = unexpanded(filled(textDatum))
 	modeDatum = ifFixed(textDatum, scalar(shape{says: "three or four octal digits, such as 755"}, func(text string) (string, bool) {
 		return text, (len(text) == 3 || len(text) == 4) && strings.Trim(text, "01234567") == ""
 	}))

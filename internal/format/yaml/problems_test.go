@@ -104,6 +104,8 @@ var faultyFiles = []problemCase{
 	gives(inTask("email: {subject: s}"), "3:12 no recipient"),
 	gives(inTask("email: {to: [a@x, ops], cc: 'a@x; b@x', bcc: '{{ ds }}', from: me}"),
 		"3:23 write name@example.com", "3:33 write name@example.com", "3:68 write name@example.com"),
+	gives(inTask(`wait: {file: "~/in/{{ ds }}"}`), "3:18 ~ is not expanded"),
+	gives(inTask("fs: {mkdir: $HOME/out}"), "3:17 $HOME is not expanded"),
 	gives(inTask("fs: [{chmod: {path: p, mode: rwx}}, {move: {from: a}}, {delete: ''}]"), "3:34 octal", `3:48 has no "to"`, "3:69 is empty"),
 
 	gives("tasks:\n  extract:\n  b: {depends_on: [extrct, 'a, b']}", `3:20 did you mean "extract"`, "3:28 write [a, b]"),

@@ -29,7 +29,7 @@ var (
 	targetKeys   = []string{"task", "offset", "match", "fail_fast"}
 
 	waitKeys = newTable("wait", strayBesideKind,
-		define("file", "A path or glob that must exist.", simpleStep(dag.FileStep, "path", filled(textTemplate)),
+		define("file", "A path or glob that must exist.", simpleStep(dag.FileStep, "path", unexpanded(filled(textTemplate))),
 			(*waitDraft).setCheck).elsewhere("filepath", "path"),
 		define("command", "A script or argument list that must exit with 0.", commandForm,
 			(*waitDraft).setCheck).elsewhere("run", "bash_command"),
