@@ -30,6 +30,10 @@ func (e exit) String() string {
 		return "killed by " + cmp.Or(unix.SignalName(e.signal), e.signal.String())
 	case e.builtIn && lastLine(e.lastOutput) != "":
 		return lastLine(e.lastOutput)
+	case e.code == 126 && strings.Contains(e.lastOutput, "Permission denied"):
+		return "exit status 126, which may mean that a script needs chmod +x"
+	case e.code == 127:
+		return "exit status 127, which may mean that a program was not found"
 	default:
 		return "exit status " + strconv.Itoa(e.code)
 	}

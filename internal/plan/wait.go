@@ -93,8 +93,8 @@ func (s *State) followIdle(n *node) {
 
 func (s *State) timeOut(n *node) {
 	result := outcome{state: models.AttemptFailed, reason: describeTimeout(n), final: true}
-	if n.task.Gate && n.attempt.Reason != "" {
-		// That is all there is to say of its run.
+	if (n.task.Gate || n.task.Kind() == dag.SensorTask) && n.attempt.Reason != "" {
+		// The last check says what never came.
 		result.reason += ": " + n.attempt.Reason
 	}
 	if n.task.Wait != nil && n.task.Wait.SkipOnTimeout {
