@@ -29,10 +29,13 @@ func fileReasons(faults []models.DagError, effect string) (reasons []Reason) {
 		if fault.Line > 0 {
 			text += fmt.Sprint(" at line ", fault.Line)
 		}
-		reasons = append(reasons, Reason{Text: text + ": " + fault.Message, Release: "correct the file" + effect})
+		reasons = append(reasons, Reason{Text: text + ": " + fault.Message})
 	}
 	if more := len(faults) - shown; more > 0 {
-		reasons = append(reasons, Reason{Text: "it has " + dag.Count(more, "more error"), Release: "see `tideway dags errors`"})
+		reasons = append(reasons, Reason{Text: "it has " + dag.Count(more, "more error") + ": see `tideway dags errors`"})
+	}
+	if len(reasons) > 0 {
+		reasons[len(reasons)-1].Release = "correct the file" + effect
 	}
 	return reasons
 }
@@ -50,13 +53,14 @@ func (e Explainer) Dag(ctx context.Context, d *plan.DagFacts, faults []models.Da
 	status, statusErr := q.status(ctx, d)
 	runs, runsErr := q.runReasons(ctx, d, open)
 	failure, failureErr := q.standingFailure(ctx, d.Dag.ID)
+	gaps, gapsErr := q.backfillFailures(ctx, d.Dag.ID)
 	dropped, droppedErr := q.droppedTicks(ctx, d)
 	// A paused DAG says so itself.
 	runs = slices.DeleteFunc(runs, func(r Reason) bool {
 		return slices.ContainsFunc(status, func(other Reason) bool { return other.Text == r.Text })
 	})
 	reasons := slices.Concat(lack, status, fileReasons(faults, "; its last good version stays in use meanwhile"), runs, failure)
-	rest := slices.Concat(nextRun(d, q.Store.Now()), misfits(d), dropped)
+	rest := slices.Concat(gaps, nextRun(d, q.Store.Now()), misfits(d), dropped)
 
 	head := fmt.Sprintf("DAG %s is not running", d.Dag.ID)
 	if len(open) > 0 {
@@ -64,7 +68,7 @@ func (e Explainer) Dag(ctx context.Context, d *plan.DagFacts, faults []models.Da
 	} else if len(failure) > 0 && len(failure) == len(reasons) {
 		head += ", and a run has failed"
 	}
-	return summarise(head, append(reasons, rest...)), cmp.Or(lackErr, statusErr, runsErr, failureErr, droppedErr)
+	return summarise(head, append(reasons, rest...)), cmp.Or(lackErr, statusErr, runsErr, failureErr, gapsErr, droppedErr)
 }
 
 // runsOf returns the open runs of a DAG, those that have started first.
@@ -155,6 +159,27 @@ func (q *inquiry) standingFailure(ctx context.Context, id models.DagID) ([]Reaso
 		reasons[i].RunID = last.RunID
 	}
 	return reasons, err
+}
+
+// backfillFailures names the failed dates of the newest backfill, which the success of later dates would hide.
+func (q *inquiry) backfillFailures(ctx context.Context, id models.DagID) ([]Reason, error) {
+	newest, err := q.Store.Backfills(ctx, models.Backfill{DagID: id}, store.Window{Limit: 1})
+	if len(newest) == 0 {
+		return nil, err
+	}
+	backfill := &newest[0]
+	failed, err := q.Store.FailedDates(ctx, backfill)
+	if len(failed) == 0 {
+		return nil, err
+	}
+	dates := make([]string, len(failed))
+	for i := range failed {
+		dates[i] = plan.DescribeTime(failed[i].LogicalDate)
+	}
+	return []Reason{{
+		Text:    fmt.Sprintf("backfill %d has %s: %s", backfill.ID, dag.Count(len(dates), "failed date"), firstFew(dates)),
+		Release: fmt.Sprintf("ask about each, as in `tideway why %s %s`; a backfill with `--reprocess failed` runs them all again", id, failed[0].RunID),
+	}}, nil
 }
 
 // droppedTicks tells of the newest ticks if they got no run.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
@@ -12,8 +13,9 @@ import (
 
 const (
 	logLines = 10
-	// maxLogLine counts characters.
+	// maxLogLine and maxItem count characters.
 	maxLogLine = 500
+	maxItem    = 200
 )
 
 // describeResult words the state of a run or a task that has ended.
@@ -85,6 +87,9 @@ func (q *inquiry) outcome(ctx context.Context, run *models.DagRun, row *models.T
 	if row.EndedAt != nil {
 		reason.Text += " at " + plan.DescribeTime(*row.EndedAt)
 	}
+	if row.MapIndex != models.NoIndex && len(row.Item) > 0 {
+		reason.Text += ", for the item " + dag.Shorten(string(row.Item), maxItem)
+	}
 	if row.Reason != "" {
 		reason.Text += ": " + q.conceal(ctx, row.Reason)
 	}
@@ -142,6 +147,10 @@ func (q *inquiry) lastLines(ctx context.Context, row *models.TaskInstance) ([]st
 		return nil, err
 	}
 	lines := strings.Split(tail, "\n")
+	// A built-in step logs its reason, and a sensor does so at each check.
+	for len(lines) > 0 && strings.HasSuffix(": "+row.Reason, ": "+lines[len(lines)-1]) {
+		lines = lines[:len(lines)-1]
+	}
 	lines = lines[max(0, len(lines)-logLines):]
 	for i, line := range lines {
 		if short := fmt.Sprintf("%.*s", maxLogLine, line); short != line {

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
 	"github.com/tideway-scheduler/tideway/internal/explain"
@@ -20,6 +21,15 @@ type WhyQuery struct {
 type Why struct {
 	Summary string   `json:"summary"`
 	Reasons []Reason `json:"reasons" doc:"The root causes first. Tasks that wait alike are one reason"`
+}
+
+// Heading returns the summary for where the reasons stand right below it: without the first of them.
+func (w *Why) Heading() string {
+	if len(w.Reasons) == 0 {
+		return w.Summary
+	}
+	heading, _, _ := strings.Cut(w.Summary, ": ")
+	return heading
 }
 
 // Reason is one cause.

@@ -60,6 +60,13 @@ func (s *Store) BackfillDates(ctx context.Context, backfill *models.Backfill) ([
 	return dates, wrap(err, "list the dates of backfill %d", backfill.ID)
 }
 
+// FailedDates returns the dates of a backfill whose runs have failed, in its order.
+func (s *Store) FailedDates(ctx context.Context, backfill *models.Backfill) ([]BackfillDate, error) {
+	var dates []BackfillDate
+	err := s.datesWithRuns(ctx, backfill).Where("r.state = ?", models.RunFailed).Select("d.*, r.run_id, r.state AS run_state").Order("d.position").Scan(&dates).Error
+	return dates, wrap(err, "list the failed dates of backfill %d", backfill.ID)
+}
+
 // DatesToDo returns the first dates that a backfill has not reached.
 func (s *Store) DatesToDo(ctx context.Context, backfill *models.Backfill, limit int) ([]BackfillDate, error) {
 	var dates []BackfillDate

@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
@@ -23,11 +22,7 @@ type link struct{ Text, URL string }
 
 func (s *site) explain(ctx context.Context, query ops.WhyQuery) (explanation, error) {
 	why, err := s.Ops.Why(ctx, query)
-	result := explanation{Summary: why.Summary}
-	if len(why.Reasons) > 0 {
-		// It goes on with the first reason, which stands right below.
-		result.Summary, _, _ = strings.Cut(why.Summary, ": ")
-	}
+	result := explanation{Summary: why.Heading()}
 	for _, cause := range why.Reasons {
 		linked, run := reason{Reason: cause}, ops.RunRef{DagID: query.DagID, RunID: query.RunID}
 		if cause.RunID != "" {
