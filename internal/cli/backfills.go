@@ -17,12 +17,11 @@ import (
 )
 
 func (a *app) backfillsCommand() *cobra.Command {
-	return group("backfills", "Run a DAG for a range of past dates",
+	return listing(group("backfills", "Run a DAG for a range of past dates",
 		a.createBackfillCommand(),
-		a.clientCommand(spec{use: "list [DAG_ID]", short: "List backfills, the newest first", example: "tideway backfills list sales"}, a.listBackfills),
 		a.showBackfillCommand(),
 		a.clientCommand(spec{use: "cancel ID", short: "Cancel a backfill and its open runs", example: "tideway backfills cancel 3"}, a.cancelBackfill),
-	)
+	), a.clientCommand(spec{use: "list [DAG_ID]", short: "List backfills, the newest first", example: "tideway backfills list sales"}, a.listBackfills))
 }
 
 func ofBackfill(args []string) (api.OfBackfill, error) {
@@ -103,6 +102,9 @@ func (a *app) awaitBackfill(ctx context.Context, c *client.Client, id api.OfBack
 	}
 	if err := a.show(b, func(w io.Writer) {
 		fmt.Fprintf(w, "Backfill %d of %s is %s: %s.\n", b.ID, b.DagID, coloured(b.State), describeDates(b.Counts))
+		if b.Counts.Failed > 0 {
+			fmt.Fprintf(w, "`tideway why %s` names the dates that failed.\n", b.DagID)
+		}
 	}); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -33,7 +34,7 @@ func (a *app) teachCompletion(command *cobra.Command) {
 		a.teachCompletion(sub)
 	}
 	names := strings.Fields(strings.NewReplacer("[", "", "]", "").Replace(command.Use))[1:]
-	offers := map[string]offer{"DAG_ID": a.storedDags, "RUN_ID": a.storedRuns, "TASK_ID": a.tasksOfRun, "--skip": a.tasksOfDag}
+	offers := a.storedNames(command)
 	if slices.Contains(names, "PATH") {
 		offers = map[string]offer{"DAG_ID": a.dagsAtPath, "--skip": a.tasksAtPath, "--only": a.tasksAtPath}
 	}
@@ -47,12 +48,56 @@ func (a *app) teachCompletion(command *cobra.Command) {
 	command.NonInheritedFlags().VisitAll(func(flag *pflag.Flag) {
 		words := offers["--"+flag.Name]
 		if choice, ok := flag.Value.(interface{ words() []string }); ok {
-			words = func(context.Context, []string) ([]cobra.Completion, error) { return choice.words(), nil }
+			words = fixed(choice.words())
 		}
 		if words != nil {
 			_ = command.RegisterFlagCompletionFunc(flag.Name, a.complete(words)) // The flag exists, and is visited once.
 		}
 	})
+}
+
+// storedNames returns what the database offers for each argument and flag of a command.
+func (a *app) storedNames(command *cobra.Command) map[string]offer {
+	dags := listed(a, api.ListDags, func(d *ops.Dag) cobra.Completion { return described(d.ID, d.Description) })
+	workers := listed(a, api.ListWorkers, func(w *ops.Worker) cobra.Completion { return described(w.Name, w.State) })
+	projects := listed(a, api.ListProjects, func(p *ops.Project) cobra.Completion { return printable(p.Name) })
+	users := listed(a, api.ListUsers, func(u *ops.User) cobra.Completion { return printable(u.Name) })
+	groups := listed(a, api.ListGroups, func(g *ops.Group) cobra.Completion { return printable(g.Name) })
+	offers := map[string]offer{
+		"DAG_ID": dags, "RUN_ID": a.storedRuns, "TASK_ID": a.tasksOfRun, "--skip": a.tasksOfDag, "STATE": fixed(retype[string](markStates)),
+		"USER": users, "--user": users, "GROUP": groups, "--group": groups, "--worker": workers, "--project": projects,
+	}
+	if command.HasParent() && command.Name() != "create" {
+		own := map[string]offer{
+			"workers": workers, "projects": projects, "users": users,
+			"pools":     listed(a, api.ListPools, func(p *ops.Pool) cobra.Completion { return printable(p.Name) }),
+			"vars":      listed(a, api.ListVariables, func(v *ops.Variable) cobra.Completion { return printable(v.Name) }),
+			"secrets":   listed(a, api.ListSecrets, func(s *ops.Secret) cobra.Completion { return described(s.Name, s.Project) }),
+			"tokens":    listed(a, api.ListTokens, func(t *ops.Token) cobra.Completion { return described(fmt.Sprint(t.ID), t.Name) }),
+			"backfills": listed(a, api.ListBackfills, func(b *ops.Backfill) cobra.Completion { return described(fmt.Sprint(b.ID), b.DagID) }),
+		}[command.Parent().Name()]
+		offers["NAME"], offers["ID"] = own, own
+	}
+	return offers
+}
+
+func fixed(words []string) offer {
+	return func(context.Context, []string) ([]cobra.Completion, error) { return slices.Clone(words), nil }
+}
+
+// listed offers a word for each item of a list.
+func listed[In, Item any, P client.Paged[In]](a *app, route api.Route[In, ops.Page[Item]], word func(*Item) cobra.Completion) offer {
+	return func(ctx context.Context, _ []string) (words []cobra.Completion, err error) {
+		err = a.lookUp(ctx, func(c *client.Client) error {
+			var all In
+			items, err := client.List[In, Item, P](ctx, c, route, all)
+			for i := range items {
+				words = append(words, word(&items[i]))
+			}
+			return err
+		})
+		return words, err
+	}
 }
 
 // complete offers nothing when anything goes wrong: the command itself will say what.
@@ -88,17 +133,6 @@ func (a *app) lookUp(ctx context.Context, read func(*client.Client) error) error
 		}
 	}
 	return a.withClient(ctx, read)
-}
-
-func (a *app) storedDags(ctx context.Context, _ []string) (words []cobra.Completion, err error) {
-	err = a.lookUp(ctx, func(c *client.Client) error {
-		dags, err := client.List(ctx, c, api.ListDags, ops.DagQuery{})
-		for i := range dags {
-			words = append(words, described(dags[i].ID, dags[i].Description))
-		}
-		return err
-	})
-	return words, err
 }
 
 func (a *app) storedRuns(ctx context.Context, args []string) (words []cobra.Completion, err error) {

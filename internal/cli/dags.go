@@ -18,8 +18,7 @@ import (
 )
 
 func (a *app) dagsCommand() *cobra.Command {
-	return group("dags", "List, trigger, schedule and pause DAGs",
-		a.listDagsCommand(),
+	return listing(group("dags", "List, trigger, schedule and pause DAGs",
 		a.clientCommand(spec{use: "show DAG_ID", short: "Describe a DAG", example: "tideway dags show sales"}, a.showDag),
 		a.triggerCommand(),
 		a.clientCommand(spec{
@@ -36,7 +35,7 @@ func (a *app) dagsCommand() *cobra.Command {
 			use: "delete DAG_ID", short: "Delete a DAG and all its history", example: "tideway dags delete old_report",
 			long: "It is refused while the DAG has open runs, and the DAG is paused meanwhile.\nRemove its file first, or it comes back as a new DAG.",
 		}, a.deleteDag),
-	)
+	), a.listDagsCommand())
 }
 
 func ofDag(args []string) api.OfDag { return api.OfDag{DagID: models.DagID(args[0])} }

@@ -21,8 +21,7 @@ import (
 const runIDHelp = "RUN_ID may be latest, or a logical date."
 
 func (a *app) runsCommand() *cobra.Command {
-	return group("runs", "List, follow, cancel and retry runs",
-		a.listRunsCommand(),
+	return listing(group("runs", "List, follow, cancel and retry runs",
 		a.clientCommand(spec{
 			use: "show DAG_ID RUN_ID", short: "Show a run's tasks, and what each waits for", long: runIDHelp, example: "tideway runs show sales latest",
 		}, a.showRun),
@@ -37,7 +36,7 @@ func (a *app) runsCommand() *cobra.Command {
 		}),
 		a.runAction(api.ResumeRun, spec{use: "resume DAG_ID RUN_ID", short: "Let a paused run go on", long: runIDHelp, example: "tideway runs resume sales latest"}),
 		a.retryCommand(),
-	)
+	), a.listRunsCommand())
 }
 
 func runRef(args []string) ops.RunRef {

@@ -73,7 +73,8 @@ func (a *app) writeLogTail(ctx context.Context, c *client.Client, w io.Writer, r
 		}
 	}
 	page, err := client.Call(ctx, c, api.GetLog, ops.LogQuery{TaskRef: ref, Tail: lines})
-	if err != nil {
+	// An empty log would only repeat the reason.
+	if err != nil || len(page.Content) == 0 {
 		return
 	}
 	fmt.Fprintf(w, "\nThe log of task %s of %s ends:\n", task.TaskName, ref.DagID)

@@ -42,10 +42,34 @@ func (a *app) taskCommand(s spec, run func(ctx context.Context, c *client.Client
 	var index ops.Index
 	s.long = strings.TrimSpace(s.long + "\n" + runIDHelp)
 	command := a.clientCommand(s, func(ctx context.Context, c *client.Client, args []string) error {
-		return run(ctx, c, ops.TaskRef{RunRef: runRef(args), TaskID: models.TaskID(optional(args, 2)), Index: index}, args)
+		id, err := parseTask(optional(args, 2), &index)
+		if err != nil {
+			return err
+		}
+		return run(ctx, c, ops.TaskRef{RunRef: runRef(args), TaskID: id, Index: index}, args)
 	})
-	command.Flags().TextVar(&index, "index", ops.Index{}, "item `N` of a task with for_each, from 0")
+	declareIndex(command, &index)
 	return command
+}
+
+func declareIndex(command *cobra.Command, index *ops.Index) {
+	command.Flags().TextVar(index, "index", ops.Index{}, "item `N` of a task with for_each, from 0")
+}
+
+// parseTask reads a task's name as it is printed, and sets index if that is an item's, such as load[1].
+func parseTask(name string, index *ops.Index) (models.TaskID, error) {
+	id, rest, _ := strings.Cut(name, "[")
+	number, isItem := strings.CutSuffix(rest, "]")
+	switch {
+	case !isItem || id == "":
+		return models.TaskID(name), nil
+	case index.Given():
+		return "", usagef("%q names an item already: leave --index out", name)
+	}
+	if err := index.UnmarshalText([]byte(number)); err != nil {
+		return "", usageError{err}
+	}
+	return models.TaskID(id), nil
 }
 
 func (a *app) showTask(ctx context.Context, c *client.Client, ref ops.TaskRef, _ []string) error {
@@ -58,7 +82,7 @@ func (a *app) showTask(ctx context.Context, c *client.Client, ref ops.TaskRef, _
 		fields.field("Reason", printable(task.Reason))
 		fields.field("Waiting", printable(task.WaitingFor))
 		if task.Items > 0 {
-			fields.add("Items", fmt.Sprintf("%d; see one with --index", task.Items))
+			fields.add("Items", fmt.Sprintf("%d; see one with --index, and all with `tideway runs show`", task.Items))
 		}
 		fields.field("Item", printable(string(task.Item)))
 		fields.field("Outputs", printable(strings.TrimPrefix(string(outputsOf(&task)), "{}")))
@@ -92,9 +116,11 @@ func childOf(task *ops.TaskDetail) *ops.Child {
 	return task.Attempts[len(task.Attempts)-1].Child
 }
 
+var markStates = []models.TaskState{models.TaskSuccess, models.TaskFailed, models.TaskSkipped}
+
 func (a *app) markCommand() *cobra.Command {
 	var mark ops.Mark
-	state := newChoice(&mark.State, "", models.TaskSuccess, models.TaskFailed, models.TaskSkipped)
+	state := newChoice(&mark.State, "", markStates...)
 	command := a.taskCommand(spec{
 		use: "mark DAG_ID RUN_ID TASK_ID [STATE]", short: "Give a task a result: success, failed or skipped",
 		long:    "The task is stopped if it runs, and what failed behind it is cleared.",

@@ -39,7 +39,7 @@ func (a *app) triggerCommand() *cobra.Command {
 	var options models.RunOptions
 	var wait bool
 	command := a.clientCommand(spec{
-		use: "trigger DAG_ID", short: "Start a run now", example: "tideway dags trigger sales --param region=us --wait",
+		use: "trigger DAG_ID", short: "Start a run now", long: editHelp, example: "tideway dags trigger sales --param region=us --wait",
 	}, func(ctx context.Context, c *client.Client, args []string) error {
 		request, err := flags.request()
 		if err != nil {

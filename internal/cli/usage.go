@@ -52,7 +52,7 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 		if len(args) == 0 {
 			command.SetOut(command.ErrOrStderr())
 			_ = command.Help()
-			return fmt.Errorf("name one of the commands of %s", command.CommandPath())
+			return errors.New("a command is missing: add one of those above")
 		}
 		var names []string
 		for _, sub := range command.Commands() {

@@ -20,20 +20,23 @@ func (a *app) whyCommand() *cobra.Command {
 		use: "why DAG_ID [RUN_ID [TASK_ID]]", short: "Say why a DAG, a run or a task is not running, and what would release it",
 		long:    "For a run that failed, it shows the first task that failed and its last log lines. " + runIDHelp,
 		example: "tideway why sales\ntideway why sales latest load",
-	}, func(ctx context.Context, c *client.Client, args []string) error {
-		query.DagID, query.RunID, query.TaskID = models.DagID(args[0]), models.RunID(optional(args, 1)), models.TaskID(optional(args, 2))
+	}, func(ctx context.Context, c *client.Client, args []string) (err error) {
+		query.DagID, query.RunID = models.DagID(args[0]), models.RunID(optional(args, 1))
+		if query.TaskID, err = parseTask(optional(args, 2), &query.Index); err != nil {
+			return err
+		}
 		why, err := client.Call(ctx, c, api.GetWhy, query)
 		if err != nil {
 			return err
 		}
 		return a.show(why, func(w io.Writer) {
-			fmt.Fprintln(w, printable(why.Summary))
+			fmt.Fprintln(w, printable(why.Heading()))
 			for i := range why.Reasons {
 				printReason(w, &why.Reasons[i])
 			}
 		})
 	})
-	command.Flags().TextVar(&query.Index, "index", ops.Index{}, "item `N` of a task with for_each, from 0")
+	declareIndex(command, &query.Index)
 	return command
 }
 
