@@ -26,6 +26,10 @@ tasks:
     desc: Write the generated parts of the docs, and add new names to docs/surface.txt
     cmd: go test ./internal/cli -run '^TestDocs' -count 1 -update
 
+  docs:
+    desc: Write the generated pages, and add new names to docs/surface.txt
+    cmd: go test ./internal/cli -run TestDocs -count 1 -update
+
   bench:
     desc: Run the benchmarks, one package at a time
     cmd: go test -p 1 -run '^$' -bench . -timeout 0 {{.CLI_ARGS}} ./...

@@ -141,7 +141,10 @@ func (s *surface) addHTTP(t *testing.T) {
 func (s *surface) addOpenAPI(t *testing.T, content []byte) {
 	t.Helper()
 	var document struct {
-		Paths      map[string]map[string]struct{ Parameters []struct{ Name, In string } }
+		Paths map[string]map[string]struct {
+			OperationID string
+			Parameters  []struct{ Name, In string }
+		}
 		Components struct {
 			Schemas map[string]struct{ Properties map[string]json.RawMessage }
 		}
@@ -151,6 +154,7 @@ func (s *surface) addOpenAPI(t *testing.T, content []byte) {
 	for path, methods := range document.Paths {
 		for method, operation := range methods {
 			s.add("route", strings.ToUpper(method), path)
+			s.add("operation", operation.OperationID)
 			for _, parameter := range operation.Parameters {
 				if parameter.In == "query" {
 					s.add("route", strings.ToUpper(method), path+"?"+parameter.Name)

@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -58,8 +57,6 @@ func Notef(kind Kind, at dag.Position, format string, args ...any) Note {
 
 // sortNotes also drops repeats, which a job has that is in several flows.
 func sortNotes(notes []Note) []Note {
-	slices.SortFunc(notes, func(a, b Note) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Message, b.Message))
-	})
+	slices.SortFunc(notes, func(a, b Note) int { return dag.CompareProblems(a.Problem, b.Problem) })
 	return slices.Compact(notes)
 }

@@ -124,6 +124,9 @@ type Command struct {
 	Step  *Step    `json:"step,omitempty"`
 }
 
+// DefaultLostLimit is the Retry.LostLimit of a task whose file gives none.
+const DefaultLostLimit = 2
+
 // Retry says how often and when a task is tried again.
 type Retry struct {
 	// Limit is the number of further attempts after a failure.

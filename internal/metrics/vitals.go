@@ -45,7 +45,7 @@ func (r *Registry) addVitals(v *Vitals) {
 	// What there is none of reads 0, so that an alert on it can begin and end.
 	dags, runs, errs := slices.Clone(v.Dags), slices.Clone(v.Runs), slices.Clone(v.Errors)
 	for _, some := range v.Dags {
-		dags = append(dags, zeros(some.Name, "active", "paused", "missing")...)
+		dags = append(dags, zeros(some.Name, "active", "paused", "locked", "missing")...)
 		runs = append(runs, zeros(some.Name, slices.DeleteFunc(models.RunStates(), models.RunState.Finished)...)...)
 		errs = append(errs, Tally{Name: some.Name})
 	}

@@ -48,10 +48,8 @@ func (s *State) endOfWait(n *node) (time.Time, error) {
 		return time.Time{}, err
 	}
 	text, day := strings.TrimSpace(text), n.run.scope.IntervalEnd
-	for _, layout := range []string{"15:04", time.TimeOnly} {
-		if clock, err := time.Parse(layout, text); err == nil {
-			text = day.Format(time.DateOnly) + "T" + clock.Format(time.TimeOnly)
-		}
+	if clock, ok := timetable.ParseTimeOfDay(text); ok {
+		text = day.Format(time.DateOnly) + "T" + clock
 	}
 	end, _, err := timetable.ParseDate(text, day.Location())
 	return end, err

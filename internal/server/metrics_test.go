@@ -27,3 +27,14 @@ func TestACountThatIsZeroHasASeries(t *testing.T) {
 	}
 	assert.NotContains(t, text, `state="success"`, "only states that are open")
 }
+
+func TestALockedDagIsCountedAsListsShowIt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, sqliteURL(t), nil)
+	r.deploy("sales", "daily.yaml", salesFile)
+	admin := r.user("root", "", models.RoleAdmin)
+	for _, step := range []struct{ action, body, state string }{{"lock", "{}", "locked"}, {"unlock", "", "active"}} {
+		r.call(admin, "POST /api/v1/dags/sales.daily/"+step.action, step.body)
+		assert.Contains(t, r.call(admin, "GET /metrics", "").body, `tideway_dags{project="sales",state="`+step.state+`"} 1`)
+	}
+}

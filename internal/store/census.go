@@ -19,7 +19,8 @@ type Census struct {
 // Census counts DAGs, their errors, and the runs and tasks that are open.
 func (s *Store) Census(ctx context.Context) (census Census, err error) {
 	for into, query := range map[*[]Tally]string{
-		&census.Dags: `SELECT project AS name, CASE WHEN missing THEN 'missing' WHEN paused THEN 'paused' ELSE 'active' END AS state,
+		&census.Dags: `SELECT project AS name,
+			CASE WHEN missing THEN 'missing' WHEN locked IS NOT NULL THEN 'locked' WHEN paused THEN 'paused' ELSE 'active' END AS state,
 			count(*) AS count FROM dags GROUP BY 1, 2`,
 		&census.Runs: `SELECT (SELECT project FROM dags WHERE id = dag_id) AS name, state, count(*) AS count
 			FROM dag_runs WHERE ` + openRun + ` GROUP BY 1, 2`,

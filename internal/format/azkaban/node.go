@@ -12,12 +12,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-const (
-	// maxIDBytes keeps a nested id within what Postgres can index.
-	maxIDBytes = 1000
-	// lostRetries is the default of native tasks.
-	lostRetries = 2
-)
+// maxIDBytes keeps a nested id within what Postgres can index.
+const maxIDBytes = 1000
 
 // placement is a node at one of the places where its flow is embedded.
 type placement struct {
@@ -121,7 +117,7 @@ func (d *draft) retryOf(p *placement) dag.Retry {
 	if wrong, ok := errors.AsType[*job.PropertyError](err); ok {
 		d.report(&d.Warnings, cmp.Or(d.lookUp(p, wrong.Key).At, p.At), "the job is not retried because of its %v", err)
 	}
-	return dag.Retry{Limit: limit, Delay: delay, LostLimit: lostRetries}
+	return dag.Retry{Limit: limit, Delay: delay, LostLimit: dag.DefaultLostLimit}
 }
 
 // lookUp returns the value that a job sees unless a run gives it another.

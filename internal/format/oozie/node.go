@@ -18,8 +18,6 @@ const (
 	subWorkflowType = "sub-workflow"
 	// lookUpSuffix names the task that evaluates on a worker what the planner cannot. No node has a dot in its name.
 	lookUpSuffix = ".lookup"
-	// lostRetries is the default of native tasks.
-	lostRetries = 2
 )
 
 // nodePart is what a run needs of a node.
@@ -105,7 +103,7 @@ func stepOf(name dag.StepName, input dag.Expr) []dag.Command {
 
 // onWorker makes a task a step that needs none of the project's files.
 func onWorker(task *dag.Task, name dag.StepName, input dag.Expr) {
-	task.Commands, task.Cwd, task.Retry.LostLimit = stepOf(name, input), dag.Literal("/"), lostRetries
+	task.Commands, task.Cwd, task.Retry.LostLimit = stepOf(name, input), dag.Literal("/"), dag.DefaultLostLimit
 }
 
 // lookUpFirst puts a task before this one that takes over its edges.
@@ -132,7 +130,7 @@ func (w *draft) setDecision(task *dag.Task, part *nodePart, node *workflow.Node)
 
 func (w *draft) setAction(task *dag.Task, part *nodePart, node *workflow.Node) {
 	source := node.At.String()
-	task.Retry.LostLimit = lostRetries
+	task.Retry.LostLimit = dag.DefaultLostLimit
 	if part.Retry.Max != "" {
 		task.RetryAs = dag.Expr{Language: retryLanguage, Source: source}
 		if retry, err := part.Retry.evaluate(w.known); err == nil {

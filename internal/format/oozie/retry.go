@@ -29,7 +29,7 @@ func (r retryText) evaluate(properties conf.Properties) (dag.Retry, error) {
 	}
 	limit, errLimit := number("retry-max", r.Max)
 	minutes, errMinutes := number("retry-interval", cmp.Or(r.Interval, defaultMinutes))
-	retry := dag.Retry{Limit: limit, Delay: time.Duration(minutes) * time.Minute, LostLimit: lostRetries}
+	retry := dag.Retry{Limit: limit, Delay: time.Duration(minutes) * time.Minute, LostLimit: dag.DefaultLostLimit}
 	if strings.EqualFold(strings.TrimSpace(properties.Substitute(r.Policy)), "exponential") {
 		retry.Backoff, retry.Steady = 2, true
 	}

@@ -10,11 +10,10 @@ import (
 )
 
 const (
-	defaultRetryDelay  = 5 * time.Minute
-	defaultLostRetries = 2
-	defaultPriority    = 1
-	defaultBackoff     = 2
-	maxBackoff         = 100
+	defaultRetryDelay = 5 * time.Minute
+	defaultPriority   = 1
+	defaultBackoff    = 2
+	maxBackoff        = 100
 )
 
 // taskDraft is a task while it is read, with the places that checks across tasks point to.
@@ -35,7 +34,7 @@ type taskDraft struct {
 func newTask(id models.TaskID) dag.Task {
 	return dag.Task{
 		ID: id, Rule: dag.AllSuccess, Priority: defaultPriority, Queue: models.DefaultQueue,
-		Retry: dag.Retry{Delay: defaultRetryDelay, LostLimit: defaultLostRetries},
+		Retry: dag.Retry{Delay: defaultRetryDelay, LostLimit: dag.DefaultLostLimit},
 	}
 }
 
