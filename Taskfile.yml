@@ -23,10 +23,6 @@ tasks:
     cmd: bash .ci/run linter format vet lint
 
   docs:
-    desc: Write the generated parts of the docs, and add new names to docs/surface.txt
-    cmd: go test ./internal/cli -run '^TestDocs' -count 1 -update
-
-  docs:
     desc: Write the generated pages, and add new names to docs/surface.txt
     cmd: go test ./internal/cli -run TestDocs -count 1 -update
 
