@@ -27,6 +27,7 @@ for target in "${targets[@]}"; do
 		-ldflags "-s -w -X github.com/tideway-scheduler/tideway/internal/cli.stampedVersion=$version" ./cmd/tideway
 	mkdir "dist/$name/deploy"
 	cp -R README.md docs dags "dist/$name"
+	rm "dist/$name"/docs/*.go
 	cp -R deploy/systemd "dist/$name/deploy"
 	# The variable and the format keep macOS's tar from adding extended attributes.
 	COPYFILE_DISABLE=1 tar --format ustar -czf "dist/$name.tar.gz" -C dist "$name"

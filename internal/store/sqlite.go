@@ -40,6 +40,11 @@ func (s *Store) connectSQLite(ctx context.Context, d *sqliteDialect, throwaway b
 	if err := os.MkdirAll(filepath.Dir(d.path), 0o700); err != nil {
 		return err
 	}
+	// It holds logs and password hashes, and SQLite would let everyone read it. Its journals get the same mode.
+	// One that exists is not opened, since closing that would drop this process's locks on it.
+	if file, err := os.OpenFile(d.path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		file.Close()
+	}
 	synchronous := "FULL"
 	if throwaway {
 		synchronous = "OFF"

@@ -96,3 +96,17 @@ func TestOnlyOneProcessReservesASQLiteDatabase(t *testing.T) {
 	require.NoError(t, storetest.Open(t, options).Reserve())
 	assert.ErrorContains(t, storetest.Open(t, options).Reserve(), "another tideway process")
 }
+
+func TestANewSQLiteDatabaseIsItsOwnersAlone(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "tideway.db")
+	s, err := store.Open(t.Context(), store.Options{URL: path})
+	require.NoError(t, err)
+	defer s.Close()
+	_, err = s.Migrate(t.Context())
+	require.NoError(t, err)
+	for _, suffix := range []string{"", "-wal", "-shm"} {
+		info, err := os.Stat(path + suffix)
+		require.NoError(t, err)
+		assert.Equal(t, os.FileMode(0o600), info.Mode(), info.Name())
+	}
+}
