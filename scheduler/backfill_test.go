@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/models"
@@ -82,4 +83,17 @@ func TestABackfillTakesOnlyTicksWhoseIntervalHasEnded(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAFailedDateAmidABackfillNeedsAttentionForADay(t *testing.T) {
+	const dag = `{schedule: "@daily", paused: true, tasks: {stop: {if: 'ds == "2025-01-02"', end: failed}}}`
+	scenario(t, dag, func(w *world) {
+		w.backfill("2025-01-01", "2025-01-03", ops.NewBackfill{})
+		w.advance(time.Minute)
+		failed := got(w.ops.Attention(w.ctx, 10)).must(w).Failed
+		require.Len(w, failed, 1)
+		assert.Equal(w, 2, failed[0].LogicalDate.Day())
+		w.advance(25 * time.Hour)
+		assert.Empty(w, got(w.ops.Attention(w.ctx, 10)).must(w).Failed)
+	})
 }

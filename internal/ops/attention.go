@@ -17,7 +17,7 @@ type Attention struct {
 	// NoWorker is also set while all are draining.
 	NoScheduler, NoWorker bool
 	Stranded              []explain.Stranded
-	// Failed holds, for each DAG, the failure that no later success has made up for.
+	// Failed holds, for each DAG, the failure that no later success has made up for, or one of a recent backfill.
 	Failed []Run
 	// Missed and Unsent are those of the last day.
 	Missed    []models.MissedDeadline
@@ -51,8 +51,11 @@ func (o *Ops) Attention(ctx context.Context, most int) (a Attention, err error) 
 	}
 
 	failed, failedErr := o.store.StandingFailures(ctx, "", store.Window{Projects: projects, Limit: most})
+	backfilled, backfilledErr := o.backfillFailures(ctx, store.Window{Projects: projects, Limit: most}, yesterday)
+	failed = append(failed, backfilled...)
+	slices.SortFunc(failed, func(a, b models.DagRun) int { return cmp.Compare(b.Key, a.Key) })
 	for i := range failed {
-		if !slices.ContainsFunc(a.Failed, func(listed Run) bool { return listed.DagID == failed[i].DagID }) {
+		if len(a.Failed) < most && !slices.ContainsFunc(a.Failed, func(listed Run) bool { return listed.DagID == failed[i].DagID }) {
 			a.Failed = append(a.Failed, runView(&failed[i]))
 		}
 	}
@@ -65,7 +68,26 @@ func (o *Ops) Attention(ctx context.Context, most int) (a Attention, err error) 
 	faults, faultsErr := o.DagErrors(ctx, ProjectQuery{Paging: first})
 	a.Missed, a.Errors = missed, faults.Items
 	a.Approvals, err = o.pendingApprovals(ctx, projects, most)
-	return a, cmp.Or(workersErr, strandedErr, failedErr, unsentErr, missedErr, faultsErr, err)
+	return a, cmp.Or(workersErr, strandedErr, failedErr, backfilledErr, unsentErr, missedErr, faultsErr, err)
+}
+
+// backfillFailures returns a failed run of each backfill that is running, or has ended since a time.
+func (o *Ops) backfillFailures(ctx context.Context, window store.Window, since time.Time) (failed []models.DagRun, err error) {
+	backfills, err := o.store.Backfills(ctx, models.Backfill{}, window)
+	for i := range backfills {
+		b := &backfills[i]
+		if b.EndedAt != nil && b.EndedAt.Before(since) {
+			continue
+		}
+		run, err := o.store.NewestRun(ctx, store.RunFilter{Dag: b.DagID, Kind: models.BackfillRun, State: models.RunFailed, From: b.FirstDate, To: b.LastDate})
+		if err != nil {
+			return nil, err
+		}
+		if run != nil {
+			failed = append(failed, *run)
+		}
+	}
+	return failed, err
 }
 
 func (o *Ops) pendingApprovals(ctx context.Context, projects []models.ProjectName, most int) (pending []PendingApproval, err error) {
