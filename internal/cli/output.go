@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"strconv"
 	"strings"
@@ -51,6 +52,15 @@ func write(file *os.File, text string) error {
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// widthOf returns the columns of a terminal, or 80 if it has fewer. Any other file has no limit.
+func widthOf(file *os.File) int {
+	width, _, err := term.GetSize(int(file.Fd()))
+	if err != nil {
+		return math.MaxInt
+	}
+	return max(width, 80)
+}
 
 // printable keeps users' text on its line, and from being taken for commands by a terminal.
 func printable[T ~string](text T) string {

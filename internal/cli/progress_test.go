@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
 func TestAScreenErasesExactlyWhatItDrew(t *testing.T) {
@@ -38,4 +40,13 @@ func TestLabelledLinesAreWholeAndPlain(t *testing.T) {
 		require.NoError(t, err)
 	}
 	assert.Equal(t, "load | half\nload | red\nload | 100%\nload | bell\uFFFD\n", out.String())
+}
+
+func TestOutputsFitTheTerminalAndReasonsStayWhole(t *testing.T) {
+	long := strings.Repeat("x", 60)
+	var text strings.Builder
+	printTasks(&text, []ops.Task{{Outputs: []byte(long)}, {Reason: long}}, 40)
+	lines := strings.Split(text.String(), "\n")
+	assert.Len(t, lines[1], 40)
+	assert.Contains(t, lines[2], long)
 }

@@ -44,6 +44,8 @@ func renderedText(command *ops.RenderedCommand) string {
 	switch {
 	case command.Error != "":
 		return "# not yet known: " + printable(command.Error)
+	case command.Step != "" && command.Readable != "":
+		return printableLines(command.Readable)
 	case command.Step != "":
 		input, _ := dag.EncodeValue(command.Input)
 		return string(command.Step) + " " + string(input)

@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
 	"github.com/tideway-scheduler/tideway/internal/api"
@@ -84,17 +86,25 @@ func (a *app) showRun(ctx context.Context, c *client.Client, args []string) erro
 		fields.field("Expected end", expectedEnd(&run.Run))
 		fields.print(w)
 		fmt.Fprintln(w)
-		printTasks(w, run.Tasks)
+		printTasks(w, run.Tasks, widthOf(a.stdout))
 	})
 }
 
-func printTasks(w io.Writer, tasks []ops.Task) {
+// printTasks cuts outputs off at width. A reason is never cut.
+func printTasks(w io.Writer, tasks []ops.Task, width int) {
 	rows := table{{"TASK", "STATE", "TRIES", "TOOK", "DETAIL"}}
 	for i := range tasks {
 		task := &tasks[i]
 		rows.add(taskLabel(task), coloured(task.State), strconv.Itoa(task.Tries), formatSpan(task.StartedAt, task.EndedAt), taskDetail(task))
 	}
-	rows.print(w)
+	var text strings.Builder
+	rows.print(&text)
+	for i, line := range slices.Collect(strings.Lines(text.String())) {
+		if i > 0 && tasks[i-1].Reason == "" && tasks[i-1].WaitingFor == "" {
+			line = ansi.Truncate(strings.TrimSuffix(line, "\n"), width, "...") + "\n"
+		}
+		fmt.Fprint(w, line)
+	}
 }
 
 func taskLabel(task *ops.Task) string {

@@ -42,9 +42,9 @@ func (a *app) summarize(ctx context.Context, c *client.Client, ref ops.RunRef) e
 	}
 	err = a.show(run, func(w io.Writer) {
 		if len(run.Tasks) <= tasksShown {
-			printTasks(w, run.Tasks)
+			printTasks(w, run.Tasks, widthOf(a.stdout))
 		} else if len(failed) > 0 {
-			printTasks(w, failed[:min(len(failed), tasksShown)])
+			printTasks(w, failed[:min(len(failed), tasksShown)], widthOf(a.stdout))
 		}
 		fmt.Fprintf(w, "%s\nRun %s of %s: %s after %s (%s)\n", &logs, run.RunID, run.DagID, coloured(run.State),
 			cmp.Or(formatSpan(run.StartedAt, run.EndedAt), "0ms"), describeCounts(counts))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/dagbag"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
@@ -156,13 +157,16 @@ func (o *Ops) unknownDag(ctx context.Context, id models.DagID) error {
 	if err != nil {
 		return err
 	}
-	faults, err := o.DagErrors(ctx, ProjectQuery{Paging: Paging{Limit: 1}})
+	faults, err := o.readableFaults(ctx)
 	if err != nil {
 		return err
 	}
+	if file := dagbag.BrokenFile(faults, id); file != "" {
+		return refuse(NotFound, "there is no DAG %.250q, and %s had errors when it was last read: see `tideway dags errors`", id, file)
+	}
 	fix := dag.Suggest(id, views(rows, func(row *models.Dag) models.DagID { return row.ID }))
 	switch {
-	case len(faults.Items) > 0:
+	case len(faults) > 0:
 		fix += " (some files have errors: see `tideway dags errors`)"
 	case len(rows) == 0 && mayRead(ctx, models.AllProjects):
 		fix += " (DAGs appear once `tideway standalone` or a scheduler has read them into this database)"

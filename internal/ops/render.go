@@ -29,7 +29,7 @@ type Rendering struct {
 type RenderedCommand struct {
 	Role string `json:"role"`
 	dag.Rendered
-	Readable string `json:"readable,omitempty" doc:"The script with its values written in, unquoted: for reading, and not for running"`
+	Readable string `json:"readable,omitempty" doc:"The script or the SQL with its values written in: for reading, and not for running"`
 	Error    string `json:"error,omitempty" doc:"Why a poll or cancel cannot be rendered yet"`
 }
 
@@ -89,7 +89,11 @@ func (o *Ops) renderCommands(rendering *Rendering, found *foundTask, scope *dag.
 		}
 		maps.Copy(rendering.Env, env)
 		for _, command := range commands {
-			rendering.Commands = append(rendering.Commands, RenderedCommand{Role: role, Rendered: command, Readable: o.readable(task.Commands[i].Script, scope)})
+			readable := o.readable(task.Commands[i].Script, scope)
+			if command.Step == dag.SQLStep {
+				readable = step.ReadableSQL(command.Input)
+			}
+			rendering.Commands = append(rendering.Commands, RenderedCommand{Role: role, Rendered: command, Readable: readable})
 		}
 	}
 	later := func(role string, command *dag.Command) {

@@ -237,6 +237,17 @@ func TestAnActionShowsFirstWhatItWillTouch(t *testing.T) {
 	assert.Equal(t, before, r.audit())
 }
 
+func TestTheTaskPageShowsSQLAsItReads(t *testing.T) {
+	onBothDatabases(t, func(r *rig) {
+		r.deploy("sales", "daily.yaml", `tasks: {a: {sql: {url: "sqlite:x.db", query: "SELECT {{ 1 + 1 }} FROM t", check: true}}}`)
+		must(r.ops.Trigger(r.ctx, "sales.daily", ops.Trigger{RunID: "open"}))(r)
+		r.pass()
+		page := r.page(r.user("ann", "sales", models.RoleRead), "/"+salesRun+"/tasks/a")
+		assert.Contains(t, page, "<dd>sql</dd>")
+		assert.Contains(t, page, "SELECT 2 FROM t\n-- check: true")
+	})
+}
+
 func TestTheHomePagePutsFirstWhatNeedsAttention(t *testing.T) {
 	onBothDatabases(t, func(r *rig) {
 		r.deploy("sales", "daily.yaml", "{params: {ok: false}, tasks: {stop: {if: '!params.ok', end: failed, message: No rows}}}")

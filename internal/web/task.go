@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -35,6 +36,14 @@ type taskPage struct {
 	// Mapped holds a page of the items of a mapped task.
 	Mapped ops.Page[ops.Item]
 	States []models.TaskState
+}
+
+// KindName calls a built-in step by its key in the DAG's file.
+func (p *taskPage) KindName() string {
+	if r := p.Rendering; p.Kind == dag.RunTask && r != nil && len(r.Commands) > 0 && r.Commands[0].Step != "" {
+		return string(r.Commands[0].Step)
+	}
+	return strings.ReplaceAll(string(p.Kind), "_", " ")
 }
 
 // JobURL returns an address among the outputs of an external job: the one called url or tracking_url, or else any.
