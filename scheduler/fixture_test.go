@@ -77,6 +77,18 @@ tasks:
 ---
 {id: other, schedule: "@daily", paused: true, max_active_runs: 1, tasks: {a: {wait: {delay: 10s}, produces: other}}}`
 
+// Each format stores its own expressions in a compiled DAG.
+const fixtureFlow = `config: {who: world}
+nodes:
+  - {name: a, type: command, config: {command: until go}}
+  - name: b
+    type: flow
+    dependsOn: [a]
+    nodes: [{name: x, type: command, config: {command: "emit '{\"said\":\"${who}\"}'"}}]`
+
+var fixtureWorkflow = forkOfTwo + shell("a", "until go", "join", "kill") + shell("b", "ok", "check", "kill") +
+	`<decision name="check"><switch><case to="join">${wf:name() eq 'w'}</case><default to="kill"/></switch></decision>` + killAndEnd
+
 // populate leaves a database with something of every kind under way.
 func populate(w *world) {
 	w.startScheduler()
@@ -86,6 +98,10 @@ func populate(w *world) {
 	w.publish(fixtureDags)
 	got(w.ops.CreateBackfill(w.ctx, "other", ops.NewBackfill{DateRange: ops.DateRange{From: "2026-01-01", To: "2026-01-02"}})).must(w)
 	w.set("a")
+	w.publishFlow(fixtureFlow)
+	w.publishApp(fixtureWorkflow)
+	w.start(flowID)
+	w.start(workflowID)
 
 	blob := models.Blob{Hash: models.HashOf([]byte("\x00\xff")), Content: []byte("\x00\xff")}
 	require.NoError(w, w.passes.term.PutBlobs(w.ctx, []models.Blob{blob}))
@@ -107,6 +123,8 @@ func finishFixture(w *world) {
 	w.expect(run, "success: list=success each[0]=success each[1]=success*2 each[2]=success*2 flaky=success*2 "+
 		"sensor=success job=success ask=success child=success last=success")
 	assert.JSONEq(w, `{"said":"eu größe 7"}`, string(w.task(run, "last").Outputs))
+	assert.JSONEq(w, `{"said":"world"}`, string(w.task(on(flowID, "latest"), "b:x").Outputs))
+	assert.Equal(w, models.RunSuccess, w.run(on(workflowID, "latest")).State)
 	w.expectRuns("other", "01T00:00=success 02T00:00=success")
 	w.expectRuns("report", "05T10:32=success")
 	assert.Equal(w, models.BackfillDone, got(w.ops.Backfill(w.ctx, 1, false)).must(w).State)

@@ -6,14 +6,14 @@ CREATE TABLE schema_versions (
 		is_applied INTEGER NOT NULL,
 		tstamp TIMESTAMP DEFAULT (datetime('now'))
 	);
-INSERT INTO schema_versions VALUES(1,0,1,'2026-12-26 16:33:50');
-INSERT INTO schema_versions VALUES(2,1,1,'2026-12-26 16:33:50');
+INSERT INTO schema_versions VALUES(1,0,1,'2026-12-29 02:58:40');
+INSERT INTO schema_versions VALUES(2,1,1,'2026-12-29 02:58:40');
 CREATE TABLE cluster (
     id           text PRIMARY KEY,
     base_url     text NOT NULL DEFAULT '',
     callback_url text NOT NULL DEFAULT ''
 );
-INSERT INTO cluster VALUES('6017f9bc6c311019','','');
+INSERT INTO cluster VALUES('09055097bb6382d6','','');
 CREATE TABLE scheduler_lease (
     fence      integer PRIMARY KEY,
     holder     text NOT NULL,
@@ -26,13 +26,13 @@ CREATE TABLE blobs (
     content    blob NOT NULL,
     created_at datetime NOT NULL
 );
-INSERT INTO blobs VALUES('06eb7d6a69ee19e5fbdf749018d3d2abfa04bcbd1365db312eb86dc7169389b8',X'00ff','2026-01-05 10:30:00+00:00');
+INSERT INTO blobs VALUES('06eb7d6a69ee19e5fbdf749018d3d2abfa04bcbd1365db312eb86dc7169389b8',X'00ff','2026-01-05 10:30:00.000002+00:00');
 CREATE TABLE trees (
     hash       text PRIMARY KEY,
     dir        text NOT NULL,
     created_at datetime NOT NULL
 );
-INSERT INTO trees VALUES('tree','.','2026-01-05 10:30:00+00:00');
+INSERT INTO trees VALUES('tree','.','2026-01-05 10:30:00.000002+00:00');
 CREATE TABLE tree_files (
     tree text NOT NULL REFERENCES trees ON DELETE CASCADE,
     path text NOT NULL,
@@ -53,15 +53,19 @@ INSERT INTO dag_versions VALUES('4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144
 INSERT INTO dag_versions VALUES('8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','e',1,'{"format":1,"id":"e","syntax":"yaml","schedule":{"seed":"e"},"max_active_runs":16,"sticky":true,"tasks":[{"id":"a","rule":"all_success","commands":[{"script":{"source":"need go"}}],"wait":{"every":60000000000},"retry":{"delay":300000000000,"lost_limit":2},"timeout":604800000000000,"priority":1,"queue":"default"}]}','','2026-01-05 10:30:00+00:00');
 INSERT INTO dag_versions VALUES('421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','other',1,'{"format":1,"id":"other","syntax":"yaml","paused":true,"schedule":{"crons":["@daily"],"seed":"other"},"max_active_runs":1,"tasks":[{"id":"a","rule":"all_success","wait":{"every":60000000000,"delay":{"source":"10s"}},"produces":["other"],"retry":{"delay":300000000000,"lost_limit":2},"timeout":604800000000000,"priority":1,"queue":"default"}]}','','2026-01-05 10:30:00+00:00');
 INSERT INTO dag_versions VALUES('be4fdde81655b016587017a492bc880dd2866bdecf3b87f3110c61fa8a403663','report',1,'{"format":1,"id":"report","syntax":"yaml","schedule":{"seed":"report"},"assets":["listed","other"],"max_active_runs":16,"tasks":[{"id":"a","rule":"all_success","retry":{"delay":300000000000,"lost_limit":2},"priority":1,"queue":"default"}]}','','2026-01-05 10:30:00+00:00');
+INSERT INTO dag_versions VALUES('673a988be4b7c763176335dbd60fce5f30b528573fa2ad9591630bbc811c1c9b','p.f',1,'{"format":1,"id":"p.f","syntax":"azkaban","name":"f","open_params":true,"option_params":{"max_active_tasks":"flow.num.job.threads","worker":"useExecutor","priority":"flowPriority","usual_priority":5},"max_active_runs":30,"overlap":"skip","on_failure":"finish_running","sticky":true,"max_active_tasks":10,"timeout":864000000000000,"tables":{"config":{"who":"world"},"task a":{"command":"until go","type":"command"},"task b":{"type":"flow"},"task b:x":{"command":"emit ''{\"said\":\"${who}\"}''","type":"command"},"upload":{"project":"p"}},"tasks":[{"id":"a","type":"command","await_all":true,"cancel_unmet":true,"commands":[{"step":{"name":"azkaban","whole":{"language":"azkaban-job","source":"f.flow:3:5"}}}],"run_as":{"language":"azkaban-user","source":"f.flow:3:5"},"retry":{"lost_limit":2}},{"id":"b","type":"flow","upstream":[{"from":"a"}],"await_all":true,"cancel_unmet":true,"block":{"name":"f:b"}},{"id":"b:x","type":"command","within":"b","await_all":true,"cancel_unmet":true,"commands":[{"step":{"name":"azkaban","whole":{"language":"azkaban-job","source":"f.flow:7:13"}}}],"run_as":{"language":"azkaban-user","source":"f.flow:7:13"},"retry":{"lost_limit":2}}]}','','2026-01-05 10:30:00+00:00');
+INSERT INTO dag_versions VALUES('52069daaa392e847decef1769bab3e38892ca8b0be4ddfac3068b1dcee3a3990','o.workflow',1,'{"format":1,"id":"o.workflow","syntax":"oozie","name":"workflow","description":"w","open_params":true,"must_end":true,"notify":[{"when":["start","success","failure","cancel"],"channel":"webhook","to":{"language":"oozie-url","source":"oozie.wf.workflow.notification.url"},"request":{"method":{"source":"GET"}},"param":"oozie.wf.workflow.notification.url"}],"tables":{"application":{"file":"workflow.xml","home":".","kind":"workflow-app","project":"o","uploaded":"false","user":"tideway"},"parts":{"":"{\"name\":\"w\",\"global\":{\"name\":\"global\",\"children\":[{\"name\":\"resource-manager\",\"text\":\"r\"},{\"name\":\"name-node\",\"text\":\"file:///\"}]}}","a":"{\"at\":\"workflow.xml:2\",\"transitions\":[\"join\",\"kill\"],\"body\":{\"name\":\"shell\",\"children\":[{\"name\":\"exec\",\"text\":\"until\"},{\"name\":\"argument\",\"text\":\"go\"}]}}","b":"{\"at\":\"workflow.xml:3\",\"transitions\":[\"check\",\"kill\"],\"body\":{\"name\":\"shell\",\"children\":[{\"name\":\"exec\",\"text\":\"ok\"},{\"name\":\"argument\"}]}}","check":"{\"at\":\"workflow.xml:4\",\"transitions\":[\"join\",\"kill\"],\"texts\":[\"${wf:name() eq ''w''}\"]}","end":"{\"at\":\"workflow.xml:4\"}","fork":"{\"at\":\"workflow.xml:2\",\"transitions\":[\"a\",\"b\"]}","join":"{\"at\":\"workflow.xml:2\",\"transitions\":[\"end\"]}","kill":"{\"at\":\"workflow.xml:4\",\"texts\":[\"${wf:lastErrorNode()}: ${wf:errorMessage(wf:lastErrorNode())}\"]}"},"sla":{}},"tasks":[{"id":"fork","type":"fork","notify":[{"when":["start","success","failure"],"channel":"webhook","to":{"language":"oozie-url","source":"oozie.wf.action.notification.url"},"request":{"method":{"source":"GET"}},"param":"oozie.wf.action.notification.url"}]},{"id":"join","type":"join","upstream":[{"from":"a","when":"success"},{"from":"check","when":"chosen"}],"quorum":2,"notify":[{"when":["start","success","failure"],"channel":"webhook","to":{"language":"oozie-url","source":"oozie.wf.action.notification.url"},"request":{"method":{"source":"GET"}},"param":"oozie.wf.action.notification.url"}]},{"id":"a","type":"shell","upstream":[{"from":"fork","when":"success"}],"quorum":1,"commands":[{"step":{"name":"oozie","whole":{"language":"oozie-action","source":"workflow.xml:2"}}}],"notify":[{"when":["start","success","failure"],"channel":"webhook","to":{"language":"oozie-url","source":"oozie.wf.action.notification.url"},"request":{"method":{"source":"GET"}},"param":"oozie.wf.action.notification.url"}],"retry":{"lost_limit":2}},{"id":"b","type":"shell","upstream":[{"from":"fork","when":"success"}],"quorum":1,"commands":[{"step":{"name":"oozie","whole":{"language":"oozie-action","source":"workflow.xml:3"}}}],"notify":[{"when":["start","success","failure"],"channel":"webhook","to":{"language":"oozie-url","source":"oozie.wf.action.notification.url"},"request":{"method":{"source":"GET"}},"param":"oozie.wf.action.notification.url"}],"retry":{"lost_limit":2}},{"id":"check","type":"decision","upstream":[{"from":"b","when":"success"}],"quorum":1,"switch":[{"if":{"language":"oozie-case","source":"${wf:name() eq ''w''}"},"then":["join"]},{"then":["kill"]}],"notify":[{"when":["start","success","failure"],"channel":"webhook","to":{"language":"oozie-url","source":"oozie.wf.action.notification.url"},"request":{"method":{"source":"GET"}},"param":"oozie.wf.action.notification.url"}]},{"id":"kill","type":"kill","upstream":[{"from":"a","when":"failure"},{"from":"b","when":"failure"},{"from":"check","when":"default"}],"quorum":1,"end":{"result":"failed","message":{"language":"oozie-message","source":"workflow.xml:4"}}},{"id":"end","type":"end","upstream":[{"from":"join","when":"success"}],"quorum":1,"end":{"result":"success","message":{"source":"the workflow has reached its end"}}}]}','','2026-01-05 10:30:00+00:00');
 CREATE TABLE holds (
     hash  text PRIMARY KEY,
     until datetime NOT NULL
 ) WITHOUT ROWID;
 INSERT INTO holds VALUES('421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','2026-01-05 10:45:00+00:00');
 INSERT INTO holds VALUES('4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','2026-01-05 10:45:00+00:00');
+INSERT INTO holds VALUES('52069daaa392e847decef1769bab3e38892ca8b0be4ddfac3068b1dcee3a3990','2026-01-05 10:45:00+00:00');
+INSERT INTO holds VALUES('673a988be4b7c763176335dbd60fce5f30b528573fa2ad9591630bbc811c1c9b','2026-01-05 10:45:00+00:00');
 INSERT INTO holds VALUES('8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','2026-01-05 10:45:00+00:00');
 INSERT INTO holds VALUES('be4fdde81655b016587017a492bc880dd2866bdecf3b87f3110c61fa8a403663','2026-01-05 10:45:00+00:00');
-INSERT INTO holds VALUES('tree','2026-01-05 10:45:00+00:00');
+INSERT INTO holds VALUES('tree','2026-01-05 10:45:00.000002+00:00');
 CREATE TABLE dags (
     id              text PRIMARY KEY,
     project         text NOT NULL,
@@ -82,6 +86,8 @@ INSERT INTO dags VALUES('d','default','d.yaml','4b7fa170422c3ad2219fc3a0a5230b62
 INSERT INTO dags VALUES('e','default','d.yaml','8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','',0,0,0,NULL,'e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855','2026-01-05 10:30:00+00:00',NULL,1,'2026-01-05 10:30:00+00:00');
 INSERT INTO dags VALUES('other','default','d.yaml','421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','',0,1,0,NULL,'87c7bc67453d509f6f538901339252cf6f5d5702ed3a47184fa67294e30cf755','2026-01-05 10:30:00+00:00',NULL,1,'2026-01-05 10:30:00+00:00');
 INSERT INTO dags VALUES('report','default','d.yaml','be4fdde81655b016587017a492bc880dd2866bdecf3b87f3110c61fa8a403663','',0,0,0,NULL,'e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855','2026-01-05 10:30:00+00:00',NULL,1,'2026-01-05 10:30:00+00:00');
+INSERT INTO dags VALUES('p.f','default','d.yaml','673a988be4b7c763176335dbd60fce5f30b528573fa2ad9591630bbc811c1c9b','',0,0,0,NULL,'e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855','2026-01-05 10:30:00+00:00',NULL,1,'2026-01-05 10:30:00+00:00');
+INSERT INTO dags VALUES('o.workflow','default','d.yaml','52069daaa392e847decef1769bab3e38892ca8b0be4ddfac3068b1dcee3a3990','',0,0,0,NULL,'e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855','2026-01-05 10:30:00+00:00',NULL,1,'2026-01-05 10:30:00+00:00');
 CREATE TABLE schedules (
     id           integer PRIMARY KEY AUTOINCREMENT,
     dag_id       text NOT NULL UNIQUE REFERENCES dags ON DELETE CASCADE,
@@ -148,6 +154,8 @@ CREATE TABLE dag_runs (
 INSERT INTO dag_runs VALUES(1,'d','scheduled__2026-01-05T00:00:00+00:00','scheduled','running','','',0,'4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','{"region":"eu"}',NULL,'{}','null',0,'',0,0,'waived',NULL,'','','','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
 INSERT INTO dag_runs VALUES(2,'other','backfill__2026-01-01T00:00:00+00:00','backfill','running','','',0,'421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','','{}',NULL,'{}','null',0,'',1,1,'',NULL,'','','','2026-01-01 00:00:00+00:00','2025-12-31 00:00:00+00:00','2026-01-01 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
 INSERT INTO dag_runs VALUES(3,'e','sub__1:child:1','sub','running','','',0,'8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','{}',NULL,'{}','null',0,'',0,0,'','{"run":1,"task":"child","index":-1,"attempt":1,"dag_id":"d","run_id":"scheduled__2026-01-05T00:00:00+00:00","depth":1}','','w1','','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO dag_runs VALUES(4,'p.f','manual__2026-01-05T10:30:00.000001+00:00','manual','running','','',0,'673a988be4b7c763176335dbd60fce5f30b528573fa2ad9591630bbc811c1c9b','','{}',NULL,'{}','null',0,'ann',0,0,'',NULL,'','w1','','2026-01-05 10:30:00.000001+00:00','2026-01-05 10:30:00.000001+00:00','2026-01-05 10:30:00.000001+00:00','2026-01-05 10:30:00.000001+00:00','2026-01-05 10:30:00.000001+00:00',NULL);
+INSERT INTO dag_runs VALUES(5,'o.workflow','manual__2026-01-05T10:30:00.000002+00:00','manual','running','','',0,'52069daaa392e847decef1769bab3e38892ca8b0be4ddfac3068b1dcee3a3990','','{}',NULL,'{}','null',0,'ann',0,0,'',NULL,'','','','2026-01-05 10:30:00.000002+00:00','2026-01-05 10:30:00.000002+00:00','2026-01-05 10:30:00.000002+00:00','2026-01-05 10:30:00.000002+00:00','2026-01-05 10:30:00.000002+00:00',NULL);
 CREATE TABLE task_instances (
     run_key    integer NOT NULL REFERENCES dag_runs ON DELETE CASCADE,
     task_id    text NOT NULL,
@@ -179,6 +187,16 @@ INSERT INTO task_instances VALUES(1,'list',-1,'success','',0,0,'',1,0,0,'{"items
 INSERT INTO task_instances VALUES(1,'sensor',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL);
 INSERT INTO task_instances VALUES(2,'a',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL);
 INSERT INTO task_instances VALUES(3,'a',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO task_instances VALUES(4,'a',-1,'running','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00.000001+00:00',NULL);
+INSERT INTO task_instances VALUES(4,'b',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL);
+INSERT INTO task_instances VALUES(4,'b:x',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL);
+INSERT INTO task_instances VALUES(5,'a',-1,'running','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00.000002+00:00',NULL);
+INSERT INTO task_instances VALUES(5,'b',-1,'queued','',0,0,'',1,0,0,'',NULL,NULL,NULL);
+INSERT INTO task_instances VALUES(5,'check',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL);
+INSERT INTO task_instances VALUES(5,'end',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL);
+INSERT INTO task_instances VALUES(5,'fork',-1,'success','',0,0,'',0,0,0,'',NULL,'2026-01-05 10:30:00.000002+00:00','2026-01-05 10:30:00.000002+00:00');
+INSERT INTO task_instances VALUES(5,'join',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL);
+INSERT INTO task_instances VALUES(5,'kill',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL);
 CREATE TABLE attempts (
     run_key     integer NOT NULL REFERENCES dag_runs ON DELETE CASCADE,
     task_id     text NOT NULL,
@@ -208,15 +226,18 @@ CREATE TABLE attempts (
 ) WITHOUT ROWID;
 INSERT INTO attempts VALUES(1,'ask',-1,1,'waiting','idle','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','',NULL,'','','','','','Ready?',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
 INSERT INTO attempts VALUES(1,'child',-1,1,'waiting','child','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','',NULL,'e','','','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'each',0,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','WKGJPPL4K46VG4TZYQ5A75CTOH','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
-INSERT INTO attempts VALUES(1,'each',1,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','DNBLY33ZQCKSACBWAZHMFCRDMN','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'each',2,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','3ZL4YM7EW2YS47VO27E353MTNN','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','IJTUMSUCIML47ZMY7FEK4EA7S3','','','exit status 1',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
-INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','NTGSBPYWAQN5UGQ6QGN4Y6RCH5','','','',0,0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','HLCMIC72YF4UNMIQ3UP6RSEQVS','','','',0,0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
-INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','ZZMDI5OYGJTSOPFEIK5KYGNIMR','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'each',0,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','6UYNSO35GQOSEPLJTTALNLSIY6','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO attempts VALUES(1,'each',1,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','YRERJTMQKCUWTA3GMYCUUFVRDB','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'each',2,1,'running','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default','[{"pool":"p","slots":1}]','','w1','ASD6X3IQMQQ2SVNQZAL4B6WG2L','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','7DNNGZILDLYLW3IMLN5O6BPBWI','','','exit status 1',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','BPBB5E7YT4IYELSY3L5OEAUOLY','','','',0,0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','PGFNYYJSLR3OQ3GBYYNAUH36TH','','','',0,0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00');
+INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','4b7fa170422c3ad2219fc3a0a5230b6230571b69c87d144b7430713519cfe467','','default',NULL,'','w1','GGDAITUY6NEG3I2PMZ5CHEKY5U','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
 INSERT INTO attempts VALUES(2,'a',-1,1,'waiting','idle','421db03f34dc872a2ce61ac5a98f5aabffea82e161e6368adad5b8f0aaa6a0e6','','',NULL,'','','','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:10+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','@w1',NULL,'','w1','FLOPKKVHQT6ETMOJ4XVX7WN3AN','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','8b3c713e7d29b2959736d9f53eb810cc6e426dbfe6ae7b96b9de8de561b083c1','','@w1',NULL,'','w1','NADYWTHCPJBJZK323VMQOPNGNF','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL);
+INSERT INTO attempts VALUES(4,'a',-1,1,'running','run','673a988be4b7c763176335dbd60fce5f30b528573fa2ad9591630bbc811c1c9b','','@w1',NULL,'','w1','UT7GMPQDNULJXLIB3BKAIBQFIK','','','',0,0,NULL,'','2026-01-05 10:30:00.000001+00:00',NULL,'2026-01-05 10:30:00.000001+00:00',NULL);
+INSERT INTO attempts VALUES(5,'a',-1,1,'running','run','52069daaa392e847decef1769bab3e38892ca8b0be4ddfac3068b1dcee3a3990','','default',NULL,'','w1','VFKBC2ULKXHDOCHADISNMWYS7U','','','',0,0,NULL,'','2026-01-05 10:30:00.000002+00:00',NULL,'2026-01-05 10:30:00.000002+00:00',NULL);
+INSERT INTO attempts VALUES(5,'b',-1,1,'queued','run','52069daaa392e847decef1769bab3e38892ca8b0be4ddfac3068b1dcee3a3990','','default',NULL,'','','','','','',0,0,NULL,'','2026-01-05 10:30:00.000002+00:00',NULL,NULL,NULL);
 CREATE TABLE log_chunks (
     run_key   integer NOT NULL,
     task_id   text NOT NULL,
@@ -286,7 +307,7 @@ CREATE TABLE workers (
     heartbeat_at datetime NOT NULL,
     expires_at   datetime NOT NULL
 );
-INSERT INTO workers VALUES('w1','RDM2D2WABF4TH7LNHUPBZ5CG7E','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00');
+INSERT INTO workers VALUES('w1','DRQPTFPG3HNBHEQBLKUB2RME75','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00');
 CREATE TABLE notifications (
     id             integer PRIMARY KEY AUTOINCREMENT,
     dag_id         text NOT NULL REFERENCES dags ON DELETE CASCADE,
@@ -394,6 +415,8 @@ CREATE TABLE audit_entries (
     detail  text NOT NULL
 );
 INSERT INTO audit_entries VALUES(1,'2026-01-05 10:30:00+00:00','ann','database','','backfill.create','default','other','{"from":"2026-01-01","to":"2026-01-02"}');
+INSERT INTO audit_entries VALUES(2,'2026-01-05 10:30:00.000001+00:00','ann','database','','run.trigger','default','p.f manual__2026-01-05T10:30:00.000001+00:00','');
+INSERT INTO audit_entries VALUES(3,'2026-01-05 10:30:00.000002+00:00','ann','database','','run.trigger','default','o.workflow manual__2026-01-05T10:30:00.000002+00:00','');
 CREATE TABLE changes (
     id        integer PRIMARY KEY,
     kind      text NOT NULL,
@@ -406,8 +429,8 @@ CREATE TABLE changes (
 DELETE FROM sqlite_sequence;
 INSERT INTO sqlite_sequence VALUES('schema_versions',2);
 INSERT INTO sqlite_sequence VALUES('backfills',1);
-INSERT INTO sqlite_sequence VALUES('audit_entries',1);
-INSERT INTO sqlite_sequence VALUES('dag_runs',3);
+INSERT INTO sqlite_sequence VALUES('audit_entries',3);
+INSERT INTO sqlite_sequence VALUES('dag_runs',5);
 CREATE INDEX tree_files_by_blob ON tree_files (blob);
 CREATE INDEX dag_versions_by_dag ON dag_versions (dag_id);
 CREATE INDEX dag_errors_by_file ON dag_errors (file);
