@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -154,7 +155,7 @@ func (a *app) tasksOfRun(ctx context.Context, args []string) (words []cobra.Comp
 		for i, task := range run.Tasks {
 			// The items of a for_each share an id.
 			if i == 0 || run.Tasks[i-1].TaskID != task.TaskID {
-				words = append(words, described(task.TaskID, task.Kind))
+				words = append(words, printable(task.TaskID))
 			}
 		}
 		return err
@@ -176,7 +177,7 @@ func (a *app) tasksOfDag(ctx context.Context, args []string) (words []cobra.Comp
 
 func taskWords(tasks []ops.TaskDefinition) (words []cobra.Completion) {
 	for _, task := range tasks {
-		words = slices.Concat(words, []cobra.Completion{described(task.ID, task.Kind)}, taskWords(task.Tasks))
+		words = slices.Concat(words, []cobra.Completion{described(task.ID, cmp.Or(task.Type, string(task.Kind)))}, taskWords(task.Tasks))
 	}
 	return words
 }

@@ -87,6 +87,14 @@ type Task struct {
 // Mapped reports whether the task runs once for each element of a list.
 func (t *Task) Mapped() bool { return !t.ForEach.IsZero() }
 
+// StepName returns the built-in step that the task runs, or "" if it is of another kind.
+func (t *Task) StepName() StepName {
+	if t.Kind() != RunTask || t.Commands[0].Step == nil {
+		return ""
+	}
+	return t.Commands[0].Step.Name
+}
+
 // Teardown makes a task run once its upstreams are finished, even when its run is being stopped.
 type Teardown struct {
 	// Setup, if any, is among the task's upstreams. Unless it started, the teardown is skipped.

@@ -80,6 +80,10 @@ func (q *inquiry) originOf(ctx context.Context, run *models.DagRun, row *models.
 
 // outcome describes an instance that did not succeed. It follows a failure into the run of a sub-DAG.
 func (q *inquiry) outcome(ctx context.Context, run *models.DagRun, row *models.TaskInstance) (Reason, error) {
+	graph, err := q.Store.Graph(ctx, run.Version)
+	if err != nil {
+		return Reason{}, err
+	}
 	reason := Reason{Task: &row.InstanceKey, Text: "it " + describeResult(row.State), Release: retry(run)}
 	if row.Tries > 1 {
 		reason.Text += fmt.Sprintf(" on try %d", row.Tries)
@@ -93,11 +97,14 @@ func (q *inquiry) outcome(ctx context.Context, run *models.DagRun, row *models.T
 	if row.Reason != "" {
 		reason.Text += ": " + q.conceal(ctx, row.Reason)
 	}
-	switch {
+	switch task := graph.Task(row.TaskID); {
 	case row.State == models.TaskSkipped:
 		reason.Release = "once the cause is gone, have it decided anew: " + clearCommand(run, plan.Decider(row))
 	case row.Excused:
 		reason.Text, reason.Release = reason.Text+" (the failure is allowed)", "to run it again: "+clearCommand(run, row.InstanceKey)
+	case row.State == models.TaskFailed && checksUpstream(task):
+		before := models.InstanceKey{TaskID: task.Upstream[0].From, MapIndex: models.NoIndex}
+		reason.Release += "; or if the data is to be made again, clear the task that makes it, as in " + clearCommand(run, before)
 	}
 	child, err := q.failedChild(ctx, row)
 	if err != nil {
@@ -114,6 +121,15 @@ func (q *inquiry) outcome(ctx context.Context, run *models.DagRun, row *models.T
 	// A retry of the parent starts a new run of the sub-DAG.
 	inner[0].Release = reason.Release
 	return inner[0].within(child, reason.Task), nil
+}
+
+// checksUpstream reports whether a task is an SQL check behind others. A retry would check the same rows again.
+func checksUpstream(task *dag.Task) bool {
+	if task == nil || task.StepName() != dag.SQLStep || len(task.Upstream) == 0 {
+		return false
+	}
+	input := task.Commands[0].Step.Input
+	return !input["check"].IsZero() || !input["check_query"].IsZero()
 }
 
 // failedChild returns the run that an instance failed with, if there is one and it may be shown.

@@ -77,7 +77,7 @@ func TaskDefinitions(d *dag.DAG) []TaskDefinition {
 	within = func(block models.TaskID) []TaskDefinition {
 		return views(members[block], func(t *dag.Task) TaskDefinition {
 			return TaskDefinition{
-				ID: t.ID, Kind: t.Kind(), Type: t.Type, Group: t.Group,
+				ID: t.ID, Kind: t.Kind(), Type: cmp.Or(t.Type, string(t.StepName())), Group: t.Group,
 				DependsOn: slices.Compact(views(t.Upstream, func(e *dag.Edge) models.TaskID { return e.From })), Tasks: within(t.ID),
 			}
 		})

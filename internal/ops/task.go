@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -120,7 +121,7 @@ func (o *Ops) findTask(ctx context.Context, ref TaskRef, rule indexRule, roles .
 	}
 	switch items := found.row.Items; {
 	case !ref.Index.given && items > 0 && rule == itemIfMapped:
-		return nil, invalidf("index", "task %s runs once for each item: give an index from 0 to %d", ref.TaskID, items-1)
+		return nil, o.askForIndex(ctx, found.row)
 	case !ref.Index.given:
 		return found, nil
 	case !found.task.Mapped():
@@ -133,6 +134,20 @@ func (o *Ops) findTask(ctx context.Context, ref TaskRef, rule indexRule, roles .
 	key.MapIndex = ref.Index.item
 	found.row, err = o.store.Instance(ctx, key)
 	return found, gone(err)
+}
+
+// askForIndex names the first items that failed, as those are most often the ones that are looked for.
+func (o *Ops) askForIndex(ctx context.Context, whole *models.TaskInstance) error {
+	const named = 5
+	failed, err := o.store.Items(ctx, whole, models.TaskFailed, 0, named)
+	if err != nil {
+		return err
+	}
+	hint := ""
+	if len(failed) > 0 {
+		hint = ", such as that of a failed one: " + dag.Join(views(failed, func(item *models.TaskInstance) string { return fmt.Sprint(item.MapIndex) }))
+	}
+	return invalidf("index", "task %s runs once for each item: give an index from 0 to %d%s", whole.TaskID, whole.Items-1, hint)
 }
 
 func errNotMapped(id models.TaskID) error {

@@ -120,6 +120,9 @@ func (row *ganttRow) measure(run *ops.Timeline, axis scale) {
 	if !slices.Contains([]dag.Kind{dag.SensorTask, dag.TimeWait, dag.DagWait, dag.ApprovalWait}, row.Kind) {
 		for _, span := range row.Spans {
 			class, until := string(row.State), *cmp.Or(span.End, &axis.to)
+			if until.Before(axis.from) && !row.Earlier {
+				continue
+			}
 			if span.Failed {
 				class = string(models.TaskFailed)
 			}

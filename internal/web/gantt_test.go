@@ -84,3 +84,11 @@ func TestAReopenedRunIsDrawnFromThen(t *testing.T) {
 	assert.Equal(t, []string{"first false 0 2", "slow false 0 8", "quick false 0 1", "last true 1 3"}, describeRows(g))
 	assert.Empty(t, g.Rows[0].Segments)
 }
+
+func TestItemsThatRanBeforeARunWasReopenedAreNotCounted(t *testing.T) {
+	run := diamond(ran(11, 20, 51, 54))
+	run.StartedAt = minute(50)
+	g := ganttOf(run, *minute(54), "", 0)
+	assert.Equal(t, "last true 1 3", describeRows(g)[3])
+	assert.Equal(t, []segment{{0, 100, "waited"}, {25, 75, "success"}}, g.Rows[3].Segments)
+}

@@ -175,8 +175,8 @@ func describeKind(task *dag.Task) string {
 		kind = "runs " + task.SubDag.ID.Source
 	case task.Kind() == dag.DagWait:
 		kind = "waits for " + string(task.Wait.Dag.ID)
-	case task.Kind() == dag.RunTask && task.Commands[0].Step != nil:
-		kind = string(task.Commands[0].Step.Name)
+	case task.StepName() != "":
+		kind = string(task.StepName())
 	}
 	if task.Mapped() {
 		return "for each: " + kind

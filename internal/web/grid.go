@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
 const runsInGrid = 25
@@ -21,7 +22,9 @@ type gridTab struct {
 	Why explanation
 	// Heights are those of the runs' bars, in percent.
 	Heights []float64
-	Rows    template.HTML
+	// Dates are the runs' logical dates, in the DAG's zone.
+	Dates []time.Time
+	Rows  template.HTML
 }
 
 func (s *site) grid(r *http.Request) (*view, error) {
@@ -29,6 +32,13 @@ func (s *site) grid(r *http.Request) (*view, error) {
 		var tab gridTab
 		if tab.History, err = s.Ops.History(ctx, d.ID, pagingOf(r, runsInGrid)); err != nil {
 			return nil, err
+		}
+		zone, err := timetable.LoadZone(d.Timezone)
+		if err != nil {
+			return nil, err
+		}
+		for i := range tab.Runs {
+			tab.Dates = append(tab.Dates, tab.Runs[i].LogicalDate.In(zone))
 		}
 		wanted := strings.ToLower(strings.TrimSpace(r.URL.Query().Get("task")))
 		tab.Tasks = slices.DeleteFunc(tab.Tasks, func(t ops.TaskHistory) bool {
