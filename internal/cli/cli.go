@@ -89,8 +89,9 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(explainFlagError)
 	root.Version = version()
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
-		// A request for completions has yet to parse its flags.
+		// A request for completions has yet to parse its flags, and no other command should pay for setting them up.
 		if command.Name() == cobra.ShellCompRequestCmd {
+			a.teachCompletion(root)
 			return nil
 		}
 		return a.resolve(command)
@@ -119,6 +120,5 @@ func (a *app) rootCommand() *cobra.Command {
 		}
 	}
 	root.AddCommand(a.versionCommand())
-	a.teachCompletion(root)
 	return root
 }

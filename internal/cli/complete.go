@@ -31,6 +31,9 @@ type offer func(ctx context.Context, args []string) ([]cobra.Completion, error)
 // teachCompletion has a command and all below it complete their arguments, by the names in their usage lines, and
 // their flags.
 func (a *app) teachCompletion(command *cobra.Command) {
+	if command.ValidArgsFunction != nil {
+		return // It is one of cobra's own, such as help.
+	}
 	for _, sub := range command.Commands() {
 		a.teachCompletion(sub)
 	}
