@@ -90,14 +90,13 @@ func (a *app) clean(ctx context.Context, request ops.Clean) error {
 }
 
 // cleanThere goes past the API where it has the database, so that it can show its progress.
-func (a *app) cleanThere(ctx context.Context, request ops.Clean) (ops.Cleaned, error) {
+func (a *app) cleanThere(ctx context.Context, request ops.Clean) (cleaned ops.Cleaned, err error) {
 	if a.server != "" {
-		c, err := a.remoteClient()
-		if err != nil {
-			return ops.Cleaned{}, err
-		}
-		cleaned, err := client.Call(ctx, c, api.Clean, api.With[ops.Clean]{Body: request})
-		return cleaned, a.explainRefusal(err)
+		err = a.withClient(ctx, func(c *client.Client) (err error) {
+			cleaned, err = client.Call(ctx, c, api.Clean, api.With[ops.Clean]{Body: request})
+			return err
+		})
+		return cleaned, err
 	}
 	db, err := a.openForClient(ctx)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/client"
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
@@ -121,10 +122,7 @@ func taskDetail(task *ops.Task) string {
 	if task.Excused && task.State == models.TaskFailed {
 		why += " (allowed)"
 	}
-	outputs := strings.TrimPrefix(string(task.Outputs), "{}")
-	if short := fmt.Sprintf("%.*s", outputsShown, outputs); short != outputs {
-		outputs = short + "..."
-	}
+	outputs := dag.Shorten(strings.TrimPrefix(string(task.Outputs), "{}"), outputsShown)
 	return printable(cmp.Or(why, outputs))
 }
 

@@ -169,9 +169,7 @@ func (q *inquiry) lastLines(ctx context.Context, row *models.TaskInstance) ([]st
 	}
 	lines = lines[max(0, len(lines)-logLines):]
 	for i, line := range lines {
-		if short := fmt.Sprintf("%.*s", maxLogLine, line); short != line {
-			lines[i] = short + "..."
-		}
+		lines[i] = dag.Shorten(line, maxLogLine)
 	}
 	return lines, err
 }
