@@ -33,7 +33,7 @@ func (w *world) deliver(smtp *mail.Server) {
 	defer running.Wait()
 	defer stop()
 	require.Eventually(w, func() bool {
-		counts, err := w.store.CountNotifications(w.ctx)
+		counts, err := w.store.Notifications.Count(w.ctx)
 		return err == nil && counts[models.NotificationPending] == 0
 	}, time.Minute, 5*time.Millisecond)
 }

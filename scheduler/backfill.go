@@ -31,12 +31,12 @@ func (s *scheduler) runBackfills(ctx context.Context, term *store.Term, due <-ch
 }
 
 func advanceBackfills(ctx context.Context, s *store.Store, term *store.Term) (running int, err error) {
-	backfills, err := s.Backfills(ctx, models.Backfill{State: models.BackfillRunning}, store.Window{})
+	backfills, err := s.Backfills.List(ctx, models.Backfill{State: models.BackfillRunning}, store.Window{})
 	if err != nil {
 		return 0, err
 	}
 	for i := range backfills {
-		d, err := s.Dag(ctx, backfills[i].DagID)
+		d, err := s.Dags.Get(ctx, backfills[i].DagID)
 		for more := true; more && err == nil; {
 			more, err = term.AdvanceBackfill(ctx, &backfills[i], d)
 		}

@@ -77,13 +77,13 @@ func TestARetryOfASubDagKeepsOnlyWorkThatStillCounts(t *testing.T) {
 ---
 {id: e, params: {v: ""}, tasks: {a: {run: ok}, b: {depends_on: a, run: need mended}}}`
 	scenario(t, dags, func(w *world) {
-		require.NoError(w, w.store.SetVariable(w.ctx, models.Variable{Name: "v", Value: "old"}))
+		require.NoError(w, w.store.Variables.Set(w.ctx, models.Variable{Name: "v", Value: "old"}))
 		run := w.start("d")
-		require.NoError(w, w.store.SetVariable(w.ctx, models.Variable{Name: "v", Value: "new"}))
+		require.NoError(w, w.store.Variables.Set(w.ctx, models.Variable{Name: "v", Value: "new"}))
 		got(w.ops.RetryRun(w.ctx, run, ops.Retry{})).must(w)
 		assert.Equal(w, "a b a b", w.started(), "other parameters")
 
-		require.NoError(w, w.store.DeleteDag(w.ctx, "e"))
+		require.NoError(w, w.store.Dags.Delete(w.ctx, "e"))
 		w.publish(dags)
 		got(w.ops.RetryRun(w.ctx, run, ops.Retry{})).must(w)
 		assert.Equal(w, "a b", w.started(), "its run was deleted")

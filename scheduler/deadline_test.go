@@ -21,7 +21,7 @@ func (w *world) expectMisses(want string) {
 	w.Helper()
 	w.settle()
 	var words []string
-	for _, miss := range got(w.store.MissedDeadlines(w.ctx, store.MissedDeadlineFilter{})).must(w) {
+	for _, miss := range got(w.store.Dags.MissedDeadlines(w.ctx, store.MissedDeadlineFilter{})).must(w) {
 		date := miss.LogicalDate.Format("15:04")
 		if miss.RunID == "" {
 			date = "(" + date + ")"
@@ -62,7 +62,7 @@ func TestAClearedRunKeepsOnlyADeadlineThatIsAhead(t *testing.T) {
 		got(w.ops.ClearTask(w.ctx, at(late, "a"), ops.Clear{})).must(w)
 		w.reach(5, 11, 5)
 		w.expectMisses("10:30>11:00")
-		assert.Equal(w, early.RunID, got(w.store.MissedDeadlines(w.ctx, store.MissedDeadlineFilter{Dag: "d"})).must(w)[0].RunID)
+		assert.Equal(w, early.RunID, got(w.store.Dags.MissedDeadlines(w.ctx, store.MissedDeadlineFilter{Dag: "d"})).must(w)[0].RunID)
 		w.expectNotices("")
 	})
 }
@@ -74,11 +74,11 @@ func TestASkippedTickAlertsAtItsDeadline(t *testing.T) {
 		w.set("go")
 		notice := w.expectNotices("deadline")[0]
 		assert.Equal(w, "the tick at 2026-01-05T12:00:00+00:00 got no run: max_active_runs were open, and overlap is skip", notice.Cause)
-		due, next, err := w.store.DueNotifications(w.ctx)
+		due, next, err := w.store.Notifications.Due(w.ctx)
 		require.NoError(w, err)
 		assert.Empty(w, due)
 		assert.Equal(w, epoch.Add(3*time.Hour), next.UTC())
-		assert.Zero(w, got(w.store.CountNotifications(w.ctx)).must(w)[models.NotificationPending])
+		assert.Zero(w, got(w.store.Notifications.Count(w.ctx)).must(w)[models.NotificationPending])
 		w.expectMisses("")
 
 		w.reach(5, 13, 30)
@@ -111,7 +111,7 @@ func TestCatchUpsBackfillsAndSubDagsHaveNoDeadline(t *testing.T) {
 	scenario(t, dags, func(w *world) {
 		got(w.ops.CreateBackfill(w.ctx, "d", ops.NewBackfill{DateRange: ops.DateRange{From: "2026-01-01", To: "2026-01-01"}})).must(w)
 		w.advance(10 * time.Second)
-		assert.Len(w, got(w.store.Runs(w.ctx, store.RunFilter{State: models.RunSuccess})).must(w), 8)
+		assert.Len(w, got(w.store.Runs.List(w.ctx, store.RunFilter{State: models.RunSuccess})).must(w), 8)
 		w.expectMisses("")
 	})
 }

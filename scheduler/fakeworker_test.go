@@ -76,7 +76,7 @@ func (f *fakeWorker) restart() {
 	}
 	previous := f.row.Session
 	f.row.Session, f.renewedAt = models.Token(rand.Text()), f.now()
-	require.NoError(f, f.store.RegisterWorker(f.ctx, &f.row, previous))
+	require.NoError(f, f.store.Workers.Register(f.ctx, &f.row, previous))
 }
 
 func (f *fakeWorker) online() bool { return !f.dead && !f.cutOff }
@@ -85,7 +85,7 @@ func (f *fakeWorker) online() bool { return !f.dead && !f.cutOff }
 func (f *fakeWorker) heartbeat() {
 	if f.online() {
 		f.renewedAt = f.now()
-		got(f.store.Heartbeat(f.ctx, &f.row)).must(f.world)
+		got(f.store.Workers.Heartbeat(f.ctx, &f.row)).must(f.world)
 	}
 	for _, p := range f.processes {
 		if p.result == nil && f.now().Sub(f.renewedAt) >= workerLease-2*time.Second {
@@ -111,7 +111,7 @@ func (f *fakeWorker) take() bool {
 }
 
 func (f *fakeWorker) claim(key models.AttemptKey, token models.Token) {
-	claimed := got(f.store.Claim(f.ctx, key, &f.row, token)).must(f)
+	claimed := got(f.store.Attempts.Claim(f.ctx, key, &f.row, token)).must(f)
 	if claimed == nil {
 		return
 	}
@@ -132,13 +132,13 @@ func (f *fakeWorker) end(p *process, result store.Result) {
 }
 
 func (f *fakeWorker) report(p *process) {
-	got(f.store.Finish(f.ctx, *p.result)).must(f)
+	got(f.store.Attempts.Finish(f.ctx, *p.result)).must(f)
 	f.processes = slices.DeleteFunc(f.processes, func(other *process) bool { return other == p })
 }
 
 // obey ends the processes that are to stop.
 func (f *fakeWorker) obey() {
-	running := got(f.store.RunningOn(f.ctx, &f.row)).must(f)
+	running := got(f.store.Attempts.RunningOn(f.ctx, &f.row)).must(f)
 	for _, p := range f.processes {
 		if reason := running[p.Token]; p.result == nil && reason != "" && !f.ledger.flags["deaf"] {
 			f.ledger.flags["cancelled job"] = f.ledger.flags["cancelled job"] || p.Phase.FollowsJob()
@@ -206,8 +206,8 @@ func (f *fakeWorker) interpret(p *process) {
 }
 
 func (f *fakeWorker) commandOf(p *process) ([]string, error) {
-	run, graph := got(f.store.Run(f.ctx, p.RunKey)).must(f), got(f.store.Graph(f.ctx, p.Attempt.Version)).must(f)
-	scope := got(f.store.Scope(run, graph, p.AttemptKey, p.Item, dag.MaskingVault{}, func(query func(context.Context) error) error { return query(f.ctx) })).must(f)
+	run, graph := got(f.store.Runs.Get(f.ctx, p.RunKey)).must(f), got(f.store.Versions.Graph(f.ctx, p.Attempt.Version)).must(f)
+	scope := got(f.store.Tasks.Scope(run, graph, p.AttemptKey, p.Item, dag.MaskingVault{}, func(query func(context.Context) error) error { return query(f.ctx) })).must(f)
 	task := graph.Task(p.TaskID)
 	command := &task.Commands[0]
 	if p.Phase.FollowsJob() {

@@ -93,8 +93,8 @@ var fixtureWorkflow = forkOfTwo + shell("a", "until go", "join", "kill") + shell
 func populate(w *world) {
 	w.startScheduler()
 	w.addWorker("w1", 4)
-	require.NoError(w, w.store.SetPool(w.ctx, "p", 2))
-	require.NoError(w, w.store.SetVariable(w.ctx, models.Variable{Name: "v", Value: "größe"}))
+	require.NoError(w, w.store.Pools.Set(w.ctx, "p", 2))
+	require.NoError(w, w.store.Variables.Set(w.ctx, models.Variable{Name: "v", Value: "größe"}))
 	w.publish(fixtureDags)
 	got(w.ops.CreateBackfill(w.ctx, "other", ops.NewBackfill{DateRange: ops.DateRange{From: "2026-01-01", To: "2026-01-02"}})).must(w)
 	w.set("a")
@@ -104,9 +104,9 @@ func populate(w *world) {
 	w.start(workflowID)
 
 	blob := models.Blob{Hash: models.HashOf([]byte("\x00\xff")), Content: []byte("\x00\xff")}
-	require.NoError(w, w.passes.term.PutBlobs(w.ctx, []models.Blob{blob}))
-	require.NoError(w, w.passes.term.PutTrees(w.ctx, []*models.Tree{{Hash: "tree", Dir: ".", Files: []models.TreeFile{{Tree: "tree", Path: "x.sh", Mode: 0o755, Blob: blob.Hash}}}}))
-	require.NoError(w, w.store.AppendLog(w.ctx, models.LogChunk{AttemptKey: w.workers[0].processes[0].AttemptKey, Content: []byte("so far \xff\n")}))
+	require.NoError(w, w.passes.term.Files.PutBlobs(w.ctx, []models.Blob{blob}))
+	require.NoError(w, w.passes.term.Files.PutTrees(w.ctx, []*models.Tree{{Hash: "tree", Dir: ".", Files: []models.TreeFile{{Tree: "tree", Path: "x.sh", Mode: 0o755, Blob: blob.Hash}}}}))
+	require.NoError(w, w.store.Logs.Append(w.ctx, models.LogChunk{AttemptKey: w.workers[0].processes[0].AttemptKey, Content: []byte("so far \xff\n")}))
 }
 
 func finishFixture(w *world) {
@@ -130,9 +130,9 @@ func finishFixture(w *world) {
 	assert.Equal(w, models.BackfillDone, got(w.ops.Backfill(w.ctx, 1, false)).must(w).State)
 	log := got(w.ops.Log(w.ctx, ops.LogQuery{TaskRef: w.task(run, "each[1]").In(run), Try: 1})).must(w)
 	assert.Equal(w, "so far \xff\n", string(log.Content))
-	tree := got(w.store.Tree(w.ctx, "tree")).must(w)
-	assert.Equal(w, []byte("\x00\xff"), got(w.store.Blob(w.ctx, tree.Files[0].Blob)).must(w))
-	assert.Empty(w, got(w.store.Runs(w.ctx, store.RunFilter{State: models.RunRunning})).must(w))
+	tree := got(w.store.Files.Tree(w.ctx, "tree")).must(w)
+	assert.Equal(w, []byte("\x00\xff"), got(w.store.Files.Blob(w.ctx, tree.Files[0].Blob)).must(w))
+	assert.Empty(w, got(w.store.Runs.List(w.ctx, store.RunFilter{State: models.RunRunning})).must(w))
 }
 
 func TestWriteFixtures(t *testing.T) {

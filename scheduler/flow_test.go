@@ -119,7 +119,7 @@ func TestAConditionThatFailsIsInTheLog(t *testing.T) {
 
 func TestRetriesWaitWithoutASlot(t *testing.T) {
 	scenario(t, `tasks: {a: {run: need mended, retries: 2, retry_delay: 10s, pool: p}}`, func(w *world) {
-		require.NoError(w, w.store.SetPool(w.ctx, "p", 1))
+		require.NoError(w, w.store.Pools.Set(w.ctx, "p", 1))
 		first, second := w.start("d"), w.start("d")
 		w.expect(second, "running: a=up_for_retry")
 		assert.Equal(w, "it is tried again at 2026-01-05T10:30:10Z", w.task(first, "a").WaitingFor)
@@ -187,8 +187,8 @@ func TestLimitsSayWhatTheyHoldBack(t *testing.T) {
   once: {max_active: 1, run: until go}
   gpu: {queue: gpu, run: ok}`
 	scenario(t, dag, func(w *world) {
-		require.NoError(w, w.store.SetPool(w.ctx, "p", 2))
-		require.NoError(w, w.store.SetPool(w.ctx, "q", 5))
+		require.NoError(w, w.store.Pools.Set(w.ctx, "p", 2))
+		require.NoError(w, w.store.Pools.Set(w.ctx, "q", 5))
 		first, second := w.start("d"), w.start("d")
 		w.expect(first, "running: both=running small=scheduled once=running gpu=scheduled")
 		assert.Equal(w, "it waits for 1 slot of pool p, held by d/both since 2026-01-05T10:30:00Z", w.task(first, "small").WaitingFor)
@@ -196,7 +196,7 @@ func TestLimitsSayWhatTheyHoldBack(t *testing.T) {
 		assert.Equal(w, "no live worker serves queue gpu", w.task(second, "gpu").WaitingFor)
 		assert.Equal(w, []ops.Pool{{Name: "p", Slots: 2, Used: 2}, {Name: "q", Slots: 5, Used: 1}}, got(w.ops.Pools(w.ctx, ops.Paging{})).must(w).Items)
 
-		require.NoError(w, w.store.SetPool(w.ctx, "p", 1))
+		require.NoError(w, w.store.Pools.Set(w.ctx, "p", 1))
 		w.expect(second, "running: both=failed small=scheduled once=scheduled gpu=scheduled")
 		assert.Contains(w, w.task(second, "both").Reason, "needs 2 slots of pool p, which has 1")
 	})
@@ -220,7 +220,7 @@ func TestAnOpenRunKeepsItsVersion(t *testing.T) {
 func TestVariablesReachThePlanner(t *testing.T) {
 	scenario(t, `tasks: {a: {if: '(vars.mode ?? "off") == "on"'}}`, func(w *world) {
 		w.expect(w.start("d"), "success: a=skipped")
-		require.NoError(w, w.store.SetVariable(w.ctx, models.Variable{Name: "mode", Value: "on"}))
+		require.NoError(w, w.store.Variables.Set(w.ctx, models.Variable{Name: "mode", Value: "on"}))
 		w.expect(w.start("d"), "success: a=success")
 	})
 }

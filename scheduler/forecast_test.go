@@ -71,7 +71,7 @@ tasks:
 ---
 {id: report, schedule: {assets: [loaded]}, tasks: {nap: {wait: {delay: 2m}}}}`
 	scenario(t, dags, func(w *world) {
-		require.NoError(w, w.store.SetPool(w.ctx, "p", 1))
+		require.NoError(w, w.store.Pools.Set(w.ctx, "p", 1))
 		first := w.forecast(1)
 		assert.Equal(w, models.RunSuccess, first.Runs[0].Result, first.Runs[0].Note)
 		assert.True(w, first.Runs[0].Guessed)
@@ -204,7 +204,7 @@ func BenchmarkWhy(b *testing.B) {
 	w := newWorld(b, sqliteURL(b))
 	w.startScheduler()
 	w.addWorker("w1", 4)
-	require.NoError(b, w.store.SetPool(w.ctx, "p", 1))
+	require.NoError(b, w.store.Pools.Set(w.ctx, "p", 1))
 	w.publish(`tasks: {each: {for_each: "{{ 1..100000 }}", pool: p, run: until go}}`)
 	w.start("d")
 	var times [2]float64

@@ -14,7 +14,7 @@ func (p *passes) readKeys(ctx context.Context, facts *plan.Facts) error {
 	if !facts.AnySealed() {
 		return nil
 	}
-	retired, err := p.Store.RetiredKeys(ctx)
+	retired, err := p.Store.Secrets.RetiredKeys(ctx)
 	if err == nil {
 		p.keyring = p.Keys.Keyring(retired)
 	}

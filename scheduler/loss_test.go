@@ -95,7 +95,7 @@ func TestLostMessagesAreSentAgain(t *testing.T) {
 
 func TestAQueuedTaskWithNoWorkerGivesUpItsPool(t *testing.T) {
 	scenario(t, `tasks: {gpu: {queue: gpu, pool: p, priority: 2, run: ok}, cpu: {pool: p, run: ok}}`, func(w *world) {
-		require.NoError(w, w.store.SetPool(w.ctx, "p", 1))
+		require.NoError(w, w.store.Pools.Set(w.ctx, "p", 1))
 		gpu := w.addWorker("gpu", 1, "gpu")
 		gpu.kill()
 		run := w.start("d")
@@ -113,7 +113,7 @@ func TestADeposedSchedulerWritesNothing(t *testing.T) {
 		stale := got(frozen.decide(w.ctx)).must(w)
 		require.Len(w, stale.plan.Dags, 1)
 		storetest.Lead(w, w.store)
-		assert.ErrorIs(w, frozen.commit(w.ctx, stale), store.ErrDeposed)
+		assert.ErrorIs(w, frozen.commit(w.ctx, stale), store.ErrLeaseLost)
 		w.passes = nil
 		w.expectRuns("d", "")
 	})
@@ -191,7 +191,7 @@ func TestAStickyRunThatHasNotBegunLeavesAWorkerThatIsGone(t *testing.T) {
 		run := w.trigger("d", ops.Trigger{})
 		placing := got(w.passes.decide(w.ctx)).must(w)
 		w.workers[0].kill()
-		require.NoError(w, w.store.StopWorker(w.ctx, &w.workers[0].row))
+		require.NoError(w, w.store.Workers.Stop(w.ctx, &w.workers[0].row))
 		require.NoError(w, w.passes.commit(w.ctx, placing))
 		w.addWorker("w2", 1)
 		w.expect(run, "success: a=success")

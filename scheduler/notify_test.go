@@ -23,7 +23,7 @@ const everything = "x-all: &all {when: [start, success, failure, retry, approval
 func (w *world) notices() []models.Notification {
 	w.Helper()
 	w.settle()
-	rows := got(w.store.Notifications(w.ctx, store.NotificationFilter{})).must(w)
+	rows := got(w.store.Notifications.List(w.ctx, store.NotificationFilter{})).must(w)
 	slices.Reverse(rows)
 	return rows
 }
@@ -117,11 +117,11 @@ func TestARunThatFailsWithoutStartingIsAFailure(t *testing.T) {
 	scenario(t, everything+"notify: *all\ntasks: {a: }", func(w *world) {
 		// This is how a run is created whose parameters do not fit.
 		doomed := func() ops.RunRef {
-			d := got(w.store.Dag(w.ctx, "d")).must(w)
+			d := got(w.store.Dags.Get(w.ctx, "d")).must(w)
 			w.jump(time.Second)
 			run := plan.NewRun(&d.Dag, models.AssetRun, timetable.Tick{Logical: epoch, IntervalStart: epoch, Fire: epoch}, "", w.now())
 			run.RunID, run.Ending, run.Reason = models.RunID(w.now().Format("150405")), models.RunFailed, "p has no value"
-			require.NoError(w, w.store.CreateRun(w.ctx, &run, d.Graph, 100))
+			require.NoError(w, w.store.Runs.Create(w.ctx, &run, d.Graph, 100))
 			return on("d", string(run.RunID))
 		}
 		w.expect(doomed(), "failed: a=cancelled")
@@ -154,21 +154,21 @@ func TestOnlyFinishedNotificationsAreCleaned(t *testing.T) {
 		w.advance(2 * time.Second)
 		rows := w.expectNotices("start deadline success")
 		rows[0].State, rows[0].Tries, rows[0].NextTryAt = models.NotificationSent, 1, nil
-		require.NoError(w, w.store.RecordTry(w.ctx, &rows[0]))
-		assert.Equal(w, map[models.NotificationState]int{"pending": 2, "sent": 1, "failed": 0}, got(w.store.CountNotifications(w.ctx)).must(w))
+		require.NoError(w, w.store.Notifications.RecordTry(w.ctx, &rows[0]))
+		assert.Equal(w, map[models.NotificationState]int{"pending": 2, "sent": 1, "failed": 0}, got(w.store.Notifications.Count(w.ctx)).must(w))
 		for want, filter := range map[int]store.NotificationFilter{
 			0: {Window: store.Window{Projects: []models.ProjectName{}}},
 			1: {State: models.NotificationPending, Window: store.Window{Before: int64(rows[2].ID)}},
 			2: {Dag: "d", Window: store.Window{Limit: 2}},
 			3: {Window: store.Window{Projects: []models.ProjectName{models.DefaultProject}}},
 		} {
-			assert.Len(w, got(w.store.Notifications(w.ctx, filter)).must(w), want)
+			assert.Len(w, got(w.store.Notifications.List(w.ctx, filter)).must(w), want)
 		}
 
-		got(w.store.Clean(w.ctx, w.now().Add(time.Second), nil)).must(w)
+		got(w.store.Retention.Clean(w.ctx, w.now().Add(time.Second), nil)).must(w)
 		w.expectNotices("deadline success")
 		w.expectMisses("")
-		require.NoError(w, w.store.DeleteDag(w.ctx, "d"))
+		require.NoError(w, w.store.Dags.Delete(w.ctx, "d"))
 		w.expectNotices("")
 	})
 }

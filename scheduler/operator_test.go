@@ -107,7 +107,7 @@ func TestAClearedTaskWaitsForItsOldAttempt(t *testing.T) {
 func TestAClearedListMayBeShorter(t *testing.T) {
 	scenario(t, `tasks: {m: {for_each: "{{ fromJSON(vars.list) }}", run: [emit, '{"v":{{ item }} }']}, r: {depends_on: m, run: [emit, '{"all":{{ tasks.m.outputs }} }']}}`, func(w *world) {
 		clearWith := func(list string) {
-			require.NoError(w, w.store.SetVariable(w.ctx, models.Variable{Name: "list", Value: list}))
+			require.NoError(w, w.store.Variables.Set(w.ctx, models.Variable{Name: "list", Value: list}))
 			got(w.ops.ClearTask(w.ctx, at(on("d", "latest"), "m"), ops.Clear{Downstream: true})).must(w)
 		}
 		run := w.trigger("d", ops.Trigger{})

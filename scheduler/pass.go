@@ -37,7 +37,7 @@ type passes struct {
 }
 
 func newPasses(ctx context.Context, config *setup.Scheduler, term *store.Term) (*passes, error) {
-	facts, err := config.Store.Snapshot(ctx)
+	facts, err := config.Store.Planner.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func (p *passes) loop(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-p.Store.Nudges():
+		case <-p.Store.Planner.Wakeups():
 		case <-timer.C:
 		}
 		d, err := p.decide(ctx)
@@ -77,14 +77,14 @@ func (p *passes) loop(ctx context.Context) error {
 // decision is a plan and the changes that it was made from.
 type decision struct {
 	plan  *plan.Plan
-	news  *store.News
+	news  *store.Changes
 	began time.Time
 }
 
 // decide reads what has changed and plans what follows from it.
 func (p *passes) decide(ctx context.Context) (decision, error) {
 	began := time.Now()
-	news, err := p.Store.News(ctx)
+	news, err := p.Store.Planner.Changes(ctx)
 	if err != nil {
 		return decision{}, err
 	}
@@ -93,7 +93,7 @@ func (p *passes) decide(ctx context.Context) (decision, error) {
 	}
 	// A lease runs out with no change to any row.
 	if now := p.Store.Now(); now.Sub(p.workersReadAt).Abs() >= pollEvery {
-		if news.Facts.Workers, err = p.Store.Workers(ctx); err != nil {
+		if news.Facts.Workers, err = p.Store.Workers.List(ctx); err != nil {
 			return decision{}, err
 		}
 		p.workersReadAt = now

@@ -28,7 +28,7 @@ func (s *scheduler) runRetention(ctx context.Context) error {
 		if s.Retention > 0 {
 			before = s.Store.Now().Add(-s.Retention)
 		}
-		cleaned, err := s.Store.Clean(ctx, before, nil)
+		cleaned, err := s.Store.Retention.Clean(ctx, before, nil)
 		if err != nil && ctx.Err() == nil {
 			s.Log.Warn("cannot delete old history", zap.Error(err))
 		} else if cleaned.Runs > 0 {

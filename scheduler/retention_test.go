@@ -25,9 +25,9 @@ func TestCleaningSparesWhatIsStillNeeded(t *testing.T) {
 		got(w.ops.PauseRun(w.ctx, reopened)).must(w)
 		w.jump(time.Hour)
 
-		assert.Zero(w, got(w.store.Clean(w.ctx, epoch, nil)).must(w).Runs)
-		assert.Equal(w, 3, got(w.store.CountExpired(w.ctx, w.now())).must(w))
-		assert.Equal(w, 3, got(w.store.Clean(w.ctx, w.now(), nil)).must(w).Runs)
+		assert.Zero(w, got(w.store.Retention.Clean(w.ctx, epoch, nil)).must(w).Runs)
+		assert.Equal(w, 3, got(w.store.Retention.CountExpired(w.ctx, w.now())).must(w))
+		assert.Equal(w, 3, got(w.store.Retention.Clean(w.ctx, w.now(), nil)).must(w).Runs)
 		w.startScheduler()
 		w.expectRuns("d", "31T00:00=success 01T00:00=paused 04T00:00=failed 05T00:00=running")
 	})
@@ -42,13 +42,13 @@ func TestCleaningCanBeInterruptedBesideLiveRuns(t *testing.T) {
 
 		interrupted, interrupt := context.WithCancel(w.ctx)
 		defer interrupt()
-		first, err := w.store.Clean(interrupted, w.now(), func(store.Cleaned) {
+		first, err := w.store.Retention.Clean(interrupted, w.now(), func(store.Cleaned) {
 			w.advance(time.Minute)
 			interrupt()
 		})
 		require.ErrorIs(w, err, context.Canceled)
 		assert.Equal(w, 200, first.Runs, "one batch")
-		assert.Equal(w, history-200, got(w.store.Clean(w.ctx, epoch.Add(time.Second), nil)).must(w).Runs)
+		assert.Equal(w, history-200, got(w.store.Retention.Clean(w.ctx, epoch.Add(time.Second), nil)).must(w).Runs)
 		w.startScheduler()
 		w.expectRuns("d", "05T10:31=success")
 	})
@@ -58,7 +58,7 @@ func TestABackfillRepeatsDeletedRunsOnlyWhenToldTo(t *testing.T) {
 	scenario(t, `{schedule: "@daily", start_date: 2026-01-02, catchup: true, tasks: {a: {run: ok}}}`, func(w *world) {
 		clean := func() int {
 			w.advance(time.Second)
-			return got(w.store.Clean(w.ctx, w.now(), nil)).must(w).Runs
+			return got(w.store.Retention.Clean(w.ctx, w.now(), nil)).must(w).Runs
 		}
 		w.settle()
 		require.Equal(w, 3, clean())
@@ -77,13 +77,13 @@ func TestVersionsGoOnceNothingNamesThem(t *testing.T) {
 		first := w.run(w.start("d")).Version
 		w.publish(`tasks: {unused: }`)
 		w.publish(`tasks: {current: }`)
-		assert.Zero(w, got(w.store.Clean(w.ctx, time.Time{}, nil)).must(w).Versions, "a trigger may be about to use one")
+		assert.Zero(w, got(w.store.Retention.Clean(w.ctx, time.Time{}, nil)).must(w).Versions, "a trigger may be about to use one")
 		w.jump(time.Hour)
-		assert.Equal(w, store.Cleaned{Versions: 1}, got(w.store.Clean(w.ctx, time.Time{}, nil)).must(w))
+		assert.Equal(w, store.Cleaned{Versions: 1}, got(w.store.Retention.Clean(w.ctx, time.Time{}, nil)).must(w))
 		assert.Equal(w, first, w.run(on("d", "latest")).Version)
 
 		w.expect(w.start("d"), "success: current=success")
-		assert.Equal(w, store.Cleaned{Runs: 1, Versions: 1}, got(w.store.Clean(w.ctx, w.now(), nil)).must(w))
+		assert.Equal(w, store.Cleaned{Runs: 1, Versions: 1}, got(w.store.Retention.Clean(w.ctx, w.now(), nil)).must(w))
 		assert.Equal(w, models.RunSuccess, w.run(on("d", "latest")).State)
 	})
 }

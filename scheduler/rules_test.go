@@ -32,7 +32,7 @@ func (s *simulation) checkCommit(p *plan.Plan) {
 }
 
 func (s *simulation) checkLimits() {
-	facts := got(s.store.Snapshot(s.ctx)).must(s)
+	facts := got(s.store.Planner.Snapshot(s.ctx)).must(s)
 	used, started := map[models.PoolName]int{}, map[models.DagID]int{}
 	ofTask := map[string]int{}
 	for _, run := range facts.Runs {
@@ -64,7 +64,7 @@ func (s *simulation) checkLimits() {
 	for _, d := range facts.Dags {
 		s.within(started[d.Dag.ID], d.Graph.MaxActiveRuns, "max_active_runs")
 	}
-	for _, a := range got(s.store.OpenAttempts(s.ctx)).must(s) {
+	for _, a := range got(s.store.Attempts.Open(s.ctx)).must(s) {
 		require.True(s, slices.ContainsFunc(facts.Runs, func(run plan.RunFacts) bool { return run.Run.Key == a.RunKey }), "attempt %s has outlived its run", a.AttemptKey)
 	}
 }
@@ -81,13 +81,13 @@ func (s *simulation) checkStarts(p *plan.Plan) {
 		if len(planned.Start) == 0 {
 			continue
 		}
-		run := got(s.store.Run(s.ctx, planned.Run.Key)).must(s)
+		run := got(s.store.Runs.Get(s.ctx, planned.Run.Key)).must(s)
 		last := planned.Start[0]
-		if run.Revision != planned.Run.Revision || len(got(s.store.Attempts(s.ctx, last.InstanceKey)).must(s)) < last.Number {
+		if run.Revision != planned.Run.Revision || len(got(s.store.Attempts.List(s.ctx, last.InstanceKey)).must(s)) < last.Number {
 			continue // The plan was void.
 		}
-		graph, outcomes := got(s.store.Graph(s.ctx, run.Version)).must(s), map[models.TaskID]models.TaskState{}
-		for _, row := range got(s.store.Instances(s.ctx, run.Key)).must(s) {
+		graph, outcomes := got(s.store.Versions.Graph(s.ctx, run.Version)).must(s), map[models.TaskID]models.TaskState{}
+		for _, row := range got(s.store.Tasks.List(s.ctx, run.Key)).must(s) {
 			if row.MapIndex == models.NoIndex && row.Excused {
 				outcomes[row.TaskID] = models.TaskSuccess
 			} else if row.MapIndex == models.NoIndex {
@@ -142,7 +142,7 @@ func allows(task *dag.Task, outcomes map[models.TaskID]models.TaskState) bool {
 }
 
 func (s *simulation) rebuiltPlan() *plan.Plan {
-	return plan.New(got(s.store.Snapshot(s.ctx)).must(s), s.config.Languages, s.now()).Next(s.now())
+	return plan.New(got(s.store.Planner.Snapshot(s.ctx)).must(s), s.config.Languages, s.now()).Next(s.now())
 }
 
 // checkAgainstRebuild holds that applying changes gives the same decisions about runs as building from rows.
@@ -192,7 +192,7 @@ func (s *simulation) help(run ops.RunDetail, overdue bool) {
 
 func (s *simulation) checkTicks() {
 	runs := map[time.Time]int{}
-	for _, run := range got(s.store.Runs(s.ctx, store.RunFilter{Dag: "main"})).must(s) {
+	for _, run := range got(s.store.Runs.List(s.ctx, store.RunFilter{Dag: "main"})).must(s) {
 		if run.Kind != models.ManualRun {
 			runs[run.LogicalDate.UTC()]++
 		}
@@ -205,14 +205,14 @@ func (s *simulation) checkTicks() {
 // checkNotices holds that the result of each run was told last, and told once unless an operator had a hand in it.
 func (s *simulation) checkNotices() {
 	results, deadlines := map[models.RunKey][]models.Event{}, map[models.RunKey]int{}
-	for _, n := range got(s.store.Notifications(s.ctx, store.NotificationFilter{})).must(s) {
+	for _, n := range got(s.store.Notifications.List(s.ctx, store.NotificationFilter{})).must(s) {
 		if n.Event == models.EventDeadline {
 			deadlines[n.RunKey]++
 		} else if n.TaskID == "" && n.Event != models.EventStart && n.Event != models.EventFirstFailure {
 			results[n.RunKey] = append(results[n.RunKey], n.Event)
 		}
 	}
-	for _, run := range got(s.store.Runs(s.ctx, store.RunFilter{})).must(s) {
+	for _, run := range got(s.store.Runs.List(s.ctx, store.RunFilter{})).must(s) {
 		want := map[models.RunState][]models.Event{
 			models.RunSuccess: {models.EventSuccess}, models.RunFailed: {models.EventFailure}, models.RunCancelled: {models.EventCancel},
 		}[run.State]

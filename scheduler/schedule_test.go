@@ -30,7 +30,7 @@ func (w *world) dropped(id models.DagID) (spans []string) {
 func (w *world) newestRow() *models.DagRun {
 	w.Helper()
 	w.settle()
-	row := got(w.store.NewestRun(w.ctx, store.RunFilter{})).must(w)
+	row := got(w.store.Runs.Newest(w.ctx, store.RunFilter{})).must(w)
 	require.NotNil(w, row)
 	return row
 }

@@ -60,7 +60,7 @@ func Run(ctx context.Context, config setup.Scheduler) error {
 		case ctx.Err() != nil:
 		case tooNew(err):
 			return err
-		case errors.Is(err, store.ErrDeposed):
+		case errors.Is(err, store.ErrLeaseLost):
 			s.Log.Warn("another scheduler has taken over")
 		case err != nil:
 			pause = retryEvery
@@ -94,7 +94,7 @@ func tooNew(err error) bool {
 // campaign tries once for the lease, and if it wins, leads until ctx ends or anything fails.
 func (s *scheduler) campaign(ctx context.Context) (led bool, err error) {
 	bounded, cancel := context.WithTimeout(ctx, lease)
-	term, err := s.Store.Lead(bounded, s.holder, s.host, lease)
+	term, err := s.Store.Cluster.Lead(bounded, s.holder, s.host, lease)
 	cancel()
 	if term == nil {
 		return false, err
@@ -114,7 +114,7 @@ func (s *scheduler) lead(ctx context.Context, term *store.Term) error {
 	roles, ctx := errgroup.WithContext(ctx)
 	roles.Go(func() error { return s.renew(ctx, term) })
 	roles.Go(func() error {
-		s.Store.Listen(ctx)
+		s.Store.Planner.Listen(ctx)
 		return nil
 	})
 	roles.Go(func() error {

@@ -83,7 +83,7 @@ func newSimulation(w *world, seed int) *simulation {
 
 func (s *simulation) begin() {
 	for name, slots := range s.pools {
-		require.NoError(s, s.store.SetPool(s.ctx, name, slots))
+		require.NoError(s, s.store.Pools.Set(s.ctx, name, slots))
 	}
 	s.addWorker("w1", 1+s.IntN(3))
 	s.addWorker("w2", 1+s.IntN(3), models.DefaultQueue, "special")
@@ -159,7 +159,7 @@ func (s *simulation) stepScheduler(i int) {
 	switch one := &s.schedulers[i]; {
 	case s.now().Before(one.frozenUntil):
 	case one.passes == nil:
-		if term := got(s.store.Lead(s.ctx, models.Token(fmt.Sprint(i)), "host", lease)).must(s); term != nil {
+		if term := got(s.store.Cluster.Lead(s.ctx, models.Token(fmt.Sprint(i)), "host", lease)).must(s); term != nil {
 			one.passes = got(newPasses(s.ctx, &s.config, term)).must(s)
 		} else if s.schedulers[1-i].passes != nil {
 			s.stepScheduler(1 - i)
@@ -175,7 +175,7 @@ func (s *simulation) stepScheduler(i int) {
 			s.checkCommit(one.decided.plan)
 			_, err = advanceBackfills(s.ctx, s.store, one.passes.term)
 		}
-		if errors.Is(err, store.ErrDeposed) {
+		if errors.Is(err, store.ErrLeaseLost) {
 			*one = simulatedScheduler{}
 		} else {
 			require.NoError(s, err)
@@ -194,7 +194,7 @@ func (s *simulation) stepWorker(f *fakeWorker, faults bool) {
 	}
 	if held := len(f.processes); f.take() && len(f.processes) > held && faults && s.oneIn(5) {
 		p := f.processes[held]
-		require.NotNil(s, got(s.store.Claim(s.ctx, p.AttemptKey, &f.row, p.Token)).must(s), "a claim must be safe to repeat")
+		require.NotNil(s, got(s.store.Attempts.Claim(s.ctx, p.AttemptKey, &f.row, p.Token)).must(s), "a claim must be safe to repeat")
 		if (p.Phase == models.PhaseRun || p.Phase == models.PhaseSubmit) && s.oneIn(2) {
 			// The worker was stopped before the process started.
 			s.ledger.starts[p.AttemptKey]--
@@ -211,7 +211,7 @@ func (s *simulation) stepWorker(f *fakeWorker, faults bool) {
 	case p.result == nil:
 		f.end(p, s.randomResult(p))
 	case f.online() && faults && s.oneIn(5):
-		got(s.store.Finish(s.ctx, *p.result)).must(s)
+		got(s.store.Attempts.Finish(s.ctx, *p.result)).must(s)
 	case f.online():
 		f.report(p)
 	}
@@ -266,9 +266,9 @@ func (s *simulation) injectFault() {
 			s.stepScheduler(s.IntN(2))
 		}
 	case 13:
-		require.NoError(s, s.store.SetDrained(s.ctx, worker.row.Name, s.oneIn(2)))
+		require.NoError(s, s.store.Workers.SetDrained(s.ctx, worker.row.Name, s.oneIn(2)))
 	case 14:
-		require.NoError(s, s.store.SetOverload(s.ctx, &worker.row, pick(s.dice, "", "the load is high")))
+		require.NoError(s, s.store.Workers.SetOverload(s.ctx, &worker.row, pick(s.dice, "", "the load is high")))
 	default:
 		if one.passes != nil && one.passes.term.Renew(s.ctx) == nil && s.oneIn(2) {
 			s.edit(one.passes)
@@ -338,7 +338,7 @@ func (s *simulation) operate() {
 // governFlow may change the flow's stored schedule or its lock. It reports whether it has, which it does for any lock.
 func (s *simulation) governFlow() bool {
 	var err error
-	switch locked := got(s.store.Dag(s.ctx, flowID)).must(s).Dag.Lock != nil; {
+	switch locked := got(s.store.Dags.Get(s.ctx, flowID)).must(s).Dag.Lock != nil; {
 	case locked:
 		_, err = s.ops.UnlockDag(s.ctx, flowID)
 	case s.oneIn(10):
@@ -367,8 +367,8 @@ func (s *simulation) heal() {
 		if worker.cutOff = false; worker.dead {
 			worker.restart()
 		}
-		require.NoError(s, s.store.SetDrained(s.ctx, worker.row.Name, false))
-		require.NoError(s, s.store.SetOverload(s.ctx, &worker.row, ""))
+		require.NoError(s, s.store.Workers.SetDrained(s.ctx, worker.row.Name, false))
+		require.NoError(s, s.store.Workers.SetOverload(s.ctx, &worker.row, ""))
 	}
 	for _, id := range randomDagIDs {
 		got(s.ops.SetPaused(s.ctx, models.DagID(id), false)).must(s)
@@ -382,7 +382,7 @@ func (s *simulation) heal() {
 			s.stepScheduler(0)
 			s.stepWorker(pick(s.dice, s.workers...), false)
 		}
-		open := slices.DeleteFunc(got(s.store.Runs(s.ctx, store.RunFilter{})).must(s), func(run models.DagRun) bool { return run.State.Finished() })
+		open := slices.DeleteFunc(got(s.store.Runs.List(s.ctx, store.RunFilter{})).must(s), func(run models.DagRun) bool { return run.State.Finished() })
 		if len(open) == 0 && s.now().After(epoch.Add(lastTick)) && s.atRest() {
 			return
 		}
@@ -398,6 +398,6 @@ func (s *simulation) atRest() bool {
 	if one.passes == nil {
 		one = &s.schedulers[1]
 	}
-	running := got(s.store.Backfills(s.ctx, models.Backfill{State: models.BackfillRunning}, store.Window{})).must(s)
+	running := got(s.store.Backfills.List(s.ctx, models.Backfill{State: models.BackfillRunning}, store.Window{})).must(s)
 	return len(running) == 0 && s.now().After(one.frozenUntil) && !s.rebuiltPlan().Writes()
 }

@@ -34,7 +34,7 @@ func (p *passes) runUpkeep(ctx context.Context) error {
 		if changes := p.changes.Load(); changes-tidiedAt >= tidyAfter {
 			tidiedAt = changes
 			// Autovacuum makes up for it, and the passes report an outage.
-			if err := p.Store.Tidy(ctx); err != nil {
+			if err := p.Store.Retention.Vacuum(ctx); err != nil {
 				p.Log.Debug("cannot tidy the database", zap.Error(err))
 			}
 		}

@@ -192,7 +192,7 @@ const job = `tasks: {job: {pool: p, timeout: 1h, external: {submit: until submit
 
 func TestAnExternalJobKeepsItsPoolButNoWorker(t *testing.T) {
 	scenario(t, job, func(w *world) {
-		require.NoError(w, w.store.SetPool(w.ctx, "p", 1))
+		require.NoError(w, w.store.Pools.Set(w.ctx, "p", 1))
 		w.set("submitted")
 		first, second := w.start("d"), w.start("d")
 		w.expect(first, "running: job=waiting")
@@ -212,16 +212,16 @@ func TestAnExternalJobKeepsItsPoolButNoWorker(t *testing.T) {
 
 func TestAJobIsNotAbandonedWhileItsWorkerIsOverloaded(t *testing.T) {
 	scenario(t, job, func(w *world) {
-		require.NoError(w, w.store.SetPool(w.ctx, "p", 1))
+		require.NoError(w, w.store.Pools.Set(w.ctx, "p", 1))
 		w.set("submitted")
 		run := w.start("d")
 		w.expect(run, "running: job=waiting")
-		require.NoError(w, w.store.SetOverload(w.ctx, &w.workers[0].row, "the load is high"))
+		require.NoError(w, w.store.Workers.SetOverload(w.ctx, &w.workers[0].row, "the load is high"))
 		got(w.ops.CancelRun(w.ctx, run)).must(w)
 		w.advance(12 * time.Minute)
 		assert.Contains(w, w.task(run, "job").WaitingFor, "its job is to be cancelled, but no worker of queue default takes tasks: w1 is overloaded")
 
-		require.NoError(w, w.store.SetOverload(w.ctx, &w.workers[0].row, ""))
+		require.NoError(w, w.store.Workers.SetOverload(w.ctx, &w.workers[0].row, ""))
 		w.expect(run, "cancelled: job=cancelled")
 		assert.NotContains(w, w.task(run, "job").Reason, "may still be running")
 	})
@@ -229,7 +229,7 @@ func TestAJobIsNotAbandonedWhileItsWorkerIsOverloaded(t *testing.T) {
 
 func TestALostSubmitIsLookedForAndNotRepeated(t *testing.T) {
 	scenario(t, job, func(w *world) {
-		require.NoError(w, w.store.SetPool(w.ctx, "p", 1))
+		require.NoError(w, w.store.Pools.Set(w.ctx, "p", 1))
 		run := w.start("d")
 		w.workers[0].restart()
 		w.set("done")
@@ -240,7 +240,7 @@ func TestALostSubmitIsLookedForAndNotRepeated(t *testing.T) {
 
 func TestAJobIsCancelledAtItsTimeout(t *testing.T) {
 	scenario(t, job, func(w *world) {
-		require.NoError(w, w.store.SetPool(w.ctx, "p", 1))
+		require.NoError(w, w.store.Pools.Set(w.ctx, "p", 1))
 		w.set("submitted")
 		run := w.start("d")
 		w.jump(time.Hour)
@@ -252,7 +252,7 @@ func TestAJobIsCancelledAtItsTimeout(t *testing.T) {
 
 func TestCancellingAJobEndsEvenWithNoWorker(t *testing.T) {
 	scenario(t, job, func(w *world) {
-		require.NoError(w, w.store.SetPool(w.ctx, "p", 1))
+		require.NoError(w, w.store.Pools.Set(w.ctx, "p", 1))
 		w.set("submitted")
 		run := w.start("d")
 		w.workers[0].kill()
@@ -267,12 +267,12 @@ func TestCancellingAJobEndsEvenWithNoWorker(t *testing.T) {
 
 func TestACallbackDuringSubmitOrAPollIsNotLost(t *testing.T) {
 	scenario(t, strings.Replace(job, "need done", "until answered", 1), func(w *world) {
-		require.NoError(w, w.store.SetPool(w.ctx, "p", 1))
+		require.NoError(w, w.store.Pools.Set(w.ctx, "p", 1))
 		w.set("submitted")
 		run := w.start("d")
 		worker := w.workers[0]
 		polling := worker.processes[0]
-		got(w.store.ExpectCallback(w.ctx, polling.AttemptKey, polling.Token, models.HashOf([]byte("token")))).must(w)
+		got(w.store.Attempts.ExpectCallback(w.ctx, polling.AttemptKey, polling.Token, models.HashOf([]byte("token")))).must(w)
 		require.NoError(w, w.ops.Callback(w.ctx, "token"))
 		assert.ErrorContains(w, w.ops.Callback(w.ctx, "token"), "it has been used")
 

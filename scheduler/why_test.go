@@ -99,7 +99,7 @@ tasks:
 ---
 {id: sales, tasks: {load: {pool: warehouse, run: until go}}}`
 	scenario(t, dags, func(w *world) {
-		require.NoError(w, w.store.SetPool(w.ctx, "warehouse", 1))
+		require.NoError(w, w.store.Pools.Set(w.ctx, "warehouse", 1))
 		w.start("sales")
 		w.advance(time.Second)
 		w.startAs("first")
@@ -150,7 +150,7 @@ func TestWhyShowsTheFirstFailureWithItsLog(t *testing.T) {
 		w.advance(10 * time.Second)
 		w.expect(run, "failed: child=failed after=upstream_failed last=upstream_failed never=skipped behind=skipped")
 		attempt := models.AttemptKey{InstanceKey: models.InstanceKey{RunKey: 2, TaskID: "load", MapIndex: models.NoIndex}, Number: 2}
-		require.NoError(w, w.store.AppendLog(w.ctx, models.LogChunk{AttemptKey: attempt, Content: []byte(strings.Repeat("fine\n", 50) + "\x1b[31mdisk full\x1b[0m\n")}))
+		require.NoError(w, w.store.Logs.Append(w.ctx, models.LogChunk{AttemptKey: attempt, Content: []byte(strings.Repeat("fine\n", 50) + "\x1b[31mdisk full\x1b[0m\n")}))
 		for _, why := range []ops.Why{w.why("d"), w.why("d", "r"), w.why("d", "r", "last")} {
 			assert.Equal(w, inChild+"task load: it failed on try 2 at 2026-01-05T10:31:10Z: exit status 1", reasons(why)[0])
 			assert.Equal(w, strings.Repeat("fine,", 9)+"disk full", strings.Join(why.Reasons[0].Log, ","))

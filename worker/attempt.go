@@ -53,7 +53,9 @@ func (w *worker) handle(key models.AttemptKey) {
 		row.Queues = nil
 	}
 	// A claim of unknown outcome is repeated even after a lapse, or the attempt could stay ours and never run.
-	claimed, _ := fetch(w.reporting, w, func(ctx context.Context) (*store.Claimed, error) { return w.Store.Claim(ctx, key, &row, token) })
+	claimed, _ := fetch(w.reporting, w, func(ctx context.Context) (*store.Claimed, error) {
+		return w.Store.Attempts.Claim(ctx, key, &row, token)
+	})
 	if claimed == nil {
 		return
 	}
@@ -103,11 +105,11 @@ func (a *attempt) prepare() (err error) {
 		ctx = a.hold.allowed
 	}
 	if a.Phase != models.PhaseRun {
-		if a.log.start, err = fetch(ctx, a.worker, func(ctx context.Context) (int64, error) { return a.Store.LogEnd(ctx, a.AttemptKey) }); err != nil {
+		if a.log.start, err = fetch(ctx, a.worker, func(ctx context.Context) (int64, error) { return a.Store.Logs.End(ctx, a.AttemptKey) }); err != nil {
 			return err
 		}
 	}
-	if a.graph, err = fetch(ctx, a.worker, func(ctx context.Context) (*dag.Graph, error) { return a.Store.Graph(ctx, a.Attempt.Version) }); err != nil {
+	if a.graph, err = fetch(ctx, a.worker, func(ctx context.Context) (*dag.Graph, error) { return a.Store.Versions.Graph(ctx, a.Attempt.Version) }); err != nil {
 		return err
 	}
 	if a.task = a.graph.Task(a.TaskID); a.task == nil {
@@ -167,7 +169,7 @@ func (a *attempt) checkProject(ctx context.Context) error {
 	if len(a.Projects) == 0 && !a.refusesUploads() {
 		return nil
 	}
-	d, err := fetch(ctx, a.worker, func(ctx context.Context) (*plan.DagFacts, error) { return a.Store.Dag(ctx, a.run.DagID) })
+	d, err := fetch(ctx, a.worker, func(ctx context.Context) (*plan.DagFacts, error) { return a.Store.Dags.Get(ctx, a.run.DagID) })
 	switch {
 	case err != nil:
 		return err

@@ -33,7 +33,7 @@ func (w *worker) clusterKey(key fmt.Stringer) string {
 func (a *attempt) submit() store.Result {
 	callback := newToken()
 	url, err := fetch(a.hold.wanted, a.worker, func(ctx context.Context) (string, error) {
-		return a.Store.ExpectCallback(ctx, a.AttemptKey, a.Token, models.HashOf([]byte(callback)))
+		return a.Store.Attempts.ExpectCallback(ctx, a.AttemptKey, a.Token, models.HashOf([]byte(callback)))
 	})
 	if err != nil {
 		return a.resultOfError(err)
@@ -82,7 +82,7 @@ func (a *attempt) saveOutputsAsTheyAppear() (stop func()) {
 	var saver sync.WaitGroup
 	saver.Go(func() {
 		for saved := models.JSON(""); pause(ctx, outputPoll); {
-			if outputs, err := a.readOutputs(); err == nil && outputs != saved && a.Store.SaveOutputs(ctx, a.AttemptKey, a.Token, outputs) == nil {
+			if outputs, err := a.readOutputs(); err == nil && outputs != saved && a.Store.Attempts.SaveOutputs(ctx, a.AttemptKey, a.Token, outputs) == nil {
 				saved = outputs
 			}
 		}

@@ -83,7 +83,7 @@ func (c *fileCache) tree(ctx context.Context, hash models.Hash) (*models.Tree, e
 	if tree, cached := c.trees.Get(hash); cached {
 		return tree, nil
 	}
-	tree, err := fetch(ctx, c.w, func(ctx context.Context) (*models.Tree, error) { return c.w.Store.Tree(ctx, hash) })
+	tree, err := fetch(ctx, c.w, func(ctx context.Context) (*models.Tree, error) { return c.w.Store.Files.Tree(ctx, hash) })
 	if err == nil {
 		c.trees.Add(hash, tree)
 	}
@@ -112,7 +112,9 @@ func (c *fileCache) fetchBatch(ctx context.Context, hashes []models.Hash) error 
 	if hashes = slices.DeleteFunc(hashes, c.has); len(hashes) == 0 {
 		return nil
 	}
-	blobs, err := fetch(ctx, c.w, func(ctx context.Context) ([]models.Blob, error) { return c.w.Store.SmallBlobs(ctx, hashes, smallBlob) })
+	blobs, err := fetch(ctx, c.w, func(ctx context.Context) ([]models.Blob, error) {
+		return c.w.Store.Files.SmallBlobs(ctx, hashes, smallBlob)
+	})
 	for i := 0; err == nil && i < len(blobs); i++ {
 		err = c.keep(blobs[i].Hash, blobs[i].Content)
 	}
@@ -169,7 +171,7 @@ func (c *fileCache) openBlob(ctx context.Context, hash models.Hash) (*os.File, e
 	if file, err := os.Open(path); err == nil {
 		return file, nil
 	}
-	content, err := fetch(ctx, c.w, func(ctx context.Context) ([]byte, error) { return c.w.Store.Blob(ctx, hash) })
+	content, err := fetch(ctx, c.w, func(ctx context.Context) ([]byte, error) { return c.w.Store.Files.Blob(ctx, hash) })
 	if err != nil {
 		return nil, err
 	}

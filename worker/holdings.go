@@ -97,7 +97,7 @@ func (w *worker) watchStops(ctx context.Context) {
 		}
 		askedAt = time.Now()
 		bounded, cancel := context.WithTimeout(ctx, callTimeout)
-		if running, err := w.Store.RunningOn(bounded, &w.row); err == nil {
+		if running, err := w.Store.Attempts.RunningOn(bounded, &w.row); err == nil {
 			for _, h := range claimed {
 				if reason, held := running[h.token]; !held {
 					h.revoke(errTaken)
@@ -119,6 +119,6 @@ func (w *worker) disownOthers(ctx context.Context, running map[models.Token]stri
 	}
 	// A worker that is stopping leaves results on disk. After an error, the next poll tries again.
 	if len(running) > 0 && w.stopping.Err() == nil {
-		_ = w.Store.Disown(ctx, slices.Collect(maps.Keys(running)))
+		_ = w.Store.Attempts.Disown(ctx, slices.Collect(maps.Keys(running)))
 	}
 }

@@ -75,7 +75,7 @@ func (w *worker) watchHost(ctx context.Context) {
 		w.setOverload(overload)
 		if overload != told || !sure {
 			bounded, cancel := context.WithTimeout(ctx, callTimeout)
-			told, sure = overload, w.Store.SetOverload(bounded, &w.row, overload) == nil
+			told, sure = overload, w.Store.Workers.SetOverload(bounded, &w.row, overload) == nil
 			cancel()
 		}
 	}
@@ -88,8 +88,8 @@ func (w *worker) drain(serving context.Context) {
 	// A worker that holds nothing need not outstay an outage, at the risk of a sticky run waiting for its restart.
 	for announced := false; ; {
 		ctx, cancel := context.WithTimeout(serving, callTimeout)
-		announced = announced || w.Store.DrainWorker(ctx, &w.row) == nil
-		sticky, _ := w.Store.StickyRuns(ctx, w.row.Name)
+		announced = announced || w.Store.Workers.Drain(ctx, &w.row) == nil
+		sticky, _ := w.Store.Workers.StickyRuns(ctx, w.row.Name)
 		cancel()
 		if len(sticky) == 0 && w.held.count() == 0 || !pause(serving, stopPoll/2) {
 			return

@@ -78,7 +78,7 @@ func (w *worker) report(ctx context.Context, log *spool, result *store.Result) {
 		if err := log.ship(ctx, 1); err != nil {
 			return err
 		}
-		_, err := w.Store.Finish(ctx, *result, log.unsent...)
+		_, err := w.Store.Attempts.Finish(ctx, *result, log.unsent...)
 		return err
 	})
 	if err == nil {
@@ -122,7 +122,7 @@ func (w *worker) reportLeftovers(ctx context.Context) error {
 }
 
 func (w *worker) reopenSpool(ctx context.Context, dir string, kept *journal) (*spool, error) {
-	stored, err := fetch(ctx, w, func(ctx context.Context) (int64, error) { return w.Store.LogEnd(ctx, kept.Attempt) })
+	stored, err := fetch(ctx, w, func(ctx context.Context) (int64, error) { return w.Store.Logs.End(ctx, kept.Attempt) })
 	if err != nil {
 		return nil, err
 	}

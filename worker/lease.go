@@ -44,7 +44,7 @@ func (w *worker) register(ctx context.Context) error {
 		var sent time.Time
 		err := w.persist(ctx, func(ctx context.Context) error {
 			sent = time.Now()
-			return w.Store.RegisterWorker(ctx, &w.row, w.home.identity.Session)
+			return w.Store.Workers.Register(ctx, &w.row, w.home.identity.Session)
 		})
 		switch {
 		case err == nil:
@@ -71,7 +71,7 @@ func (w *worker) keepLease(ctx context.Context, stop context.CancelCauseFunc) {
 	for wait := every; pause(ctx, wait); {
 		sent := time.Now()
 		bounded, cancel := context.WithTimeout(ctx, min(w.Lease/3, callTimeout))
-		drained, err := w.Store.Heartbeat(bounded, &w.row)
+		drained, err := w.Store.Workers.Heartbeat(bounded, &w.row)
 		cancel()
 		if errors.Is(err, store.ErrReplaced) {
 			w.watcher.Extend(time.Now())

@@ -22,7 +22,7 @@ func (c *runCache) get(ctx context.Context, w *worker, key models.RunKey, revisi
 	if run, cached := c.rows.Get(key); cached && run.Revision == revision {
 		return run, nil
 	}
-	run, err := fetch(ctx, w, func(ctx context.Context) (*models.DagRun, error) { return w.Store.Run(ctx, key) })
+	run, err := fetch(ctx, w, func(ctx context.Context) (*models.DagRun, error) { return w.Store.Runs.Get(ctx, key) })
 	if err == nil {
 		c.rows.Add(key, run)
 	}

@@ -115,12 +115,12 @@ func (s *spool) ship(ctx context.Context, keep int) error {
 		if len(s.unsent) == 0 || !more && len(s.unsent) <= keep && !s.overflows() {
 			return nil
 		}
-		if err := s.w.Store.AppendLog(ctx, s.unsent...); err != nil {
+		if err := s.w.Store.Logs.Append(ctx, s.unsent...); err != nil {
 			return err
 		}
 		last := s.unsent[len(s.unsent)-1]
 		if end := last.Position + int64(len(last.Content)); end > s.w.LogLimit {
-			if err := s.w.Store.CutLog(ctx, s.key, s.headEnd(), end-int64(s.tail.size)); err != nil {
+			if err := s.w.Store.Logs.Cut(ctx, s.key, s.headEnd(), end-int64(s.tail.size)); err != nil {
 				return err
 			}
 		}

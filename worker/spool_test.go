@@ -46,7 +46,7 @@ func newClaimFixture(t *testing.T) *claimFixture {
 	w := &worker{Worker: setup.Worker{Store: db, Log: zap.NewNop(), Home: t.TempDir(), LogLimit: testLimit}, reporting: down}
 	w.outage = outage.New(w.Log, "down", "up")
 	w.row = models.Worker{Name: "w", Session: "s", Slots: 1, Queues: []models.QueueName{models.DefaultQueue}, Lease: time.Hour}
-	require.NoError(t, db.RegisterWorker(ctx, &w.row, ""))
+	require.NoError(t, db.Workers.Register(ctx, &w.row, ""))
 	var err error
 	w.home, err = openHome(ctx, w.Home, "cluster", "w")
 	require.NoError(t, err)
@@ -59,15 +59,15 @@ func newClaimFixture(t *testing.T) *claimFixture {
 	require.NoError(t, report.Publish(ctx, term, false))
 	_, err = ops.New(ops.Config{Store: db, Languages: template.Languages()}).Trigger(ops.WithActor(ctx, auth.Operator("test")), "d", ops.Trigger{})
 	require.NoError(t, err)
-	facts, err := db.Snapshot(ctx)
+	facts, err := db.Planner.Snapshot(ctx)
 	require.NoError(t, err)
-	_, err = term.Commit(ctx, plan.New(facts, template.Languages(), db.Now()).Next(db.Now()), &store.News{})
+	_, err = term.Commit(ctx, plan.New(facts, template.Languages(), db.Now()).Next(db.Now()), &store.Changes{})
 	require.NoError(t, err)
-	open, err := db.OpenAttempts(ctx)
+	open, err := db.Attempts.Open(ctx)
 	require.NoError(t, err)
 	require.NotEmpty(t, open)
 	key := open[0].AttemptKey
-	claimed, err := db.Claim(ctx, key, &w.row, "token")
+	claimed, err := db.Attempts.Claim(ctx, key, &w.row, "token")
 	require.NoError(t, err)
 	require.NotNil(t, claimed)
 
@@ -87,7 +87,7 @@ func (f *claimFixture) ship() { require.NoError(f.t, f.log.ship(f.t.Context(), 0
 
 // stored shows the log in the database as runs of letters and gaps, as in "a50 _900 b50".
 func (f *claimFixture) stored() string {
-	chunks, err := f.Store.Log(f.t.Context(), f.log.key, 0, 1000)
+	chunks, err := f.Store.Logs.Read(f.t.Context(), f.log.key, 0, 1000)
 	require.NoError(f.t, err)
 	var text string
 	for _, chunk := range chunks {
@@ -103,7 +103,7 @@ func (f *claimFixture) stored() string {
 }
 
 func (f *claimFixture) state() models.AttemptState {
-	attempts, err := f.Store.Attempts(f.t.Context(), f.log.key.InstanceKey)
+	attempts, err := f.Store.Attempts.List(f.t.Context(), f.log.key.InstanceKey)
 	require.NoError(f.t, err)
 	return attempts[0].State
 }

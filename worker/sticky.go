@@ -100,7 +100,7 @@ func (s *stickyDirs) sweep(ctx context.Context, now time.Time) {
 	s.mu.Lock()
 	clear(s.entered)
 	s.mu.Unlock()
-	runs, err := s.w.Store.RunsByKey(ctx, keys)
+	runs, err := s.w.Store.Runs.ByKey(ctx, keys)
 	if err != nil {
 		return
 	}

@@ -98,7 +98,7 @@ func Run(ctx context.Context, config setup.Worker) error {
 }
 
 func (w *worker) open(ctx context.Context) error {
-	cluster, err := fetch(ctx, w, w.Store.ClusterID)
+	cluster, err := fetch(ctx, w, w.Store.Cluster.ID)
 	if err != nil {
 		return err
 	}
@@ -155,7 +155,7 @@ func (w *worker) signOff() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), reportGrace)
 	defer cancel()
-	if err := w.Store.StopWorker(ctx, &w.row); err != nil {
+	if err := w.Store.Workers.Stop(ctx, &w.row); err != nil {
 		w.Log.Warn("cannot sign off", zap.Error(err))
 	}
 	w.sticky.sweep(ctx, time.Now())

@@ -52,7 +52,7 @@ func (g Gate) Refresh(ctx context.Context, actor Actor) (Actor, error) {
 }
 
 func (g Gate) actorOf(ctx context.Context, hash models.Hash, address string) (Actor, error) {
-	credential, err := g.Store.Credential(ctx, hash)
+	credential, err := g.Store.Credentials.Get(ctx, hash)
 	if errors.Is(err, store.ErrNotFound) || credential.Kind == models.LinkCredential {
 		return Actor{}, errUnknownCredential
 	}
@@ -63,14 +63,14 @@ func (g Gate) actorOf(ctx context.Context, hash models.Hash, address string) (Ac
 		return Actor{}, err
 	}
 	actor := Actor{Name: credential.UserName, Credential: &credential, Address: address}
-	memberships, err := g.Store.Memberships(ctx, actor.Name)
+	memberships, err := g.Store.Users.Memberships(ctx, actor.Name)
 	if err != nil {
 		return Actor{}, err
 	}
 	for _, membership := range memberships {
 		actor.Groups = append(actor.Groups, membership.GroupName)
 	}
-	actor.Grants, err = g.Store.GrantsOf(ctx, actor.Name)
+	actor.Grants, err = g.Store.Grants.Of(ctx, actor.Name)
 	return actor, err
 }
 
@@ -82,5 +82,5 @@ func (g Gate) touch(ctx context.Context, credential *models.Credential) error {
 	if credential.Kind == models.SessionCredential {
 		credential.ExpiresAt = new(now.Add(min(sessionIdle, credential.CreatedAt.Add(SessionLife).Sub(now))))
 	}
-	return g.Store.TouchCredential(ctx, credential.ID, credential.ExpiresAt)
+	return g.Store.Credentials.Touch(ctx, credential.ID, credential.ExpiresAt)
 }

@@ -55,7 +55,7 @@ type Passwords struct{ Store *store.Store }
 
 // Identify checks a user's password.
 func (p Passwords) Identify(ctx context.Context, proof Proof) (Identity, error) {
-	user, err := p.Store.User(ctx, proof.User)
+	user, err := p.Store.Users.Get(ctx, proof.User)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return Identity{}, err
 	}

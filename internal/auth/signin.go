@@ -37,11 +37,11 @@ func (g Gate) SignIn(ctx context.Context, provider Provider, proof Proof, addres
 }
 
 func (g Gate) userOf(ctx context.Context, identity Identity, address string) (models.User, error) {
-	user, err := g.Store.UserBySubject(ctx, identity.Provider, identity.Subject)
+	user, err := g.Store.Users.BySubject(ctx, identity.Provider, identity.Subject)
 	if !errors.Is(err, store.ErrNotFound) {
 		return user, err
 	}
-	user, err = g.Store.UserLike(ctx, identity.Name)
+	user, err = g.Store.Users.Like(ctx, identity.Name)
 	switch {
 	case errors.Is(err, store.ErrNotFound) && identity.Subject != "":
 		return g.createUser(ctx, identity, address)
@@ -69,7 +69,7 @@ func (g Gate) createUser(ctx context.Context, identity Identity, address string)
 		return user, DeniedError(err.Error())
 	}
 	entry := models.AuditEntry{Actor: user.Name, Via: string(user.Provider), Address: address, Action: "user.create", Target: string(user.Name)}
-	err := g.Store.CreateUser(store.Audited(ctx, entry), user, nil, nil)
+	err := g.Store.Users.Create(store.Audited(ctx, entry), user, nil, nil)
 	if errors.Is(err, store.ErrExists) {
 		err = denyf("a user called %s has been added already: sign in again, or ask an admin to delete that one", user.Name)
 	}
@@ -80,14 +80,14 @@ const errUnknownLink DeniedError = "this link has been used or has expired: ask 
 
 // LinkUser returns whom a link would sign in, and leaves it unused.
 func (g Gate) LinkUser(ctx context.Context, link models.Token) (models.User, models.CredentialID, error) {
-	credential, err := g.Store.Credential(ctx, models.HashOf([]byte(link)))
+	credential, err := g.Store.Credentials.Get(ctx, models.HashOf([]byte(link)))
 	if errors.Is(err, store.ErrNotFound) || err == nil && credential.Kind != models.LinkCredential {
 		err = errUnknownLink
 	}
 	if err != nil {
 		return models.User{}, 0, err
 	}
-	user, err := g.Store.User(ctx, credential.UserName)
+	user, err := g.Store.Users.Get(ctx, credential.UserName)
 	return user, credential.ID, err
 }
 
@@ -116,7 +116,7 @@ func (g Gate) start(ctx context.Context, in store.SignIn, via, address string) (
 	for _, membership := range in.Groups {
 		entry.Detail = cmp.Or(entry.Detail, "in the groups") + " " + strconv.Quote(string(membership.GroupName))
 	}
-	err := g.Store.SignIn(store.Audited(ctx, entry), in)
+	err := g.Store.Credentials.SignIn(store.Audited(ctx, entry), in)
 	if errors.Is(err, store.ErrNotFound) {
 		return Session{}, errChanged
 	}

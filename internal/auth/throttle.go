@@ -55,11 +55,11 @@ func (g Gate) Identify(ctx context.Context, provider Provider, proof Proof, addr
 		}
 		for _, l := range counted {
 			// At worst the try stays counted.
-			_ = g.Store.UncountSignIn(context.WithoutCancel(ctx), l.source)
+			_ = g.Store.Credentials.UncountSignIn(context.WithoutCancel(ctx), l.source)
 		}
 	}()
 	for _, l := range limitsOf(proof.User, address) {
-		count, err := g.Store.CountSignIn(ctx, l.source, failureWindow)
+		count, err := g.Store.Credentials.CountSignIn(ctx, l.source, failureWindow)
 		if err != nil {
 			return Identity{}, err
 		}

@@ -144,7 +144,7 @@ func TestLinksLeadToTheWebPages(t *testing.T) {
 		r.web.ServeHTTP(recorder, request)
 		return recorder
 	}
-	run := "/base/dags/sales.daily/runs/" + string(must(r.store.Run(r.ctx, 1))(r).RunID)
+	run := "/base/dags/sales.daily/runs/" + string(must(r.store.Runs.Get(r.ctx, 1))(r).RunID)
 	for link, page := range map[string]string{
 		"/manager?project=sales":                     "/base/projects/sales",
 		"/manager?project=sales&flow=daily&job=side": "/base/dags/sales.daily/graph",

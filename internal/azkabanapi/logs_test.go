@@ -13,7 +13,7 @@ import (
 )
 
 func (r *rig) print(key models.AttemptKey, position int64, text string) {
-	require.NoError(r, r.store.AppendLog(r.ctx, models.LogChunk{AttemptKey: key, Position: position, Content: []byte(text)}))
+	require.NoError(r, r.store.Logs.Append(r.ctx, models.LogChunk{AttemptKey: key, Position: position, Content: []byte(text)}))
 }
 
 // follow reads a log as clients do: it adds each length to the offset until nothing comes.

@@ -104,7 +104,7 @@ func rigOn(t *testing.T, database string) *rig {
 	s := must(server.New(server.Config{Config: api.Config{Ops: r.ops, Site: must(api.ParseSite(webURL))(r), Log: zaptest.NewLogger(t)}}))(r)
 	r.web, r.ajax = s, s.Azkaban(site.Zone)
 	r.worker = &models.Worker{Name: "w1", Session: "s1", Slots: 10, Queues: []models.QueueName{models.DefaultQueue}, Lease: time.Hour}
-	require.NoError(t, r.store.RegisterWorker(r.ctx, r.worker, ""))
+	require.NoError(t, r.store.Workers.Register(r.ctx, r.worker, ""))
 	r.admin, r.stranger = r.user("boss", models.AllProjects, models.RoleAdmin), r.user("eve", "")
 	r.deploy("sales", salesFiles...)
 	return r
@@ -126,9 +126,9 @@ func at(seconds int) string { return strconv.FormatInt(began.UnixMilli()+int64(s
 // pass does what a scheduler would do now.
 func (r *rig) pass() {
 	term := storetest.Lead(r, r.store)
-	planner := plan.New(must(r.store.Snapshot(r.ctx))(r), r.languages, r.store.Now())
+	planner := plan.New(must(r.store.Planner.Snapshot(r.ctx))(r), r.languages, r.store.Now())
 	for range 3 {
-		planner.Apply(must(term.Commit(r.ctx, planner.Next(r.store.Now()), must(r.store.News(r.ctx))(r)))(r))
+		planner.Apply(must(term.Commit(r.ctx, planner.Next(r.store.Now()), must(r.store.Planner.Changes(r.ctx))(r)))(r))
 	}
 }
 
@@ -137,14 +137,14 @@ func (r *rig) begin(job models.TaskID) models.AttemptKey {
 	r.Helper()
 	r.pass()
 	key := r.attemptOf(job)
-	require.NotNil(r, must(r.store.Claim(r.ctx, key, r.worker, "claim"))(r))
+	require.NotNil(r, must(r.store.Attempts.Claim(r.ctx, key, r.worker, "claim"))(r))
 	r.pass()
 	return key
 }
 
 func (r *rig) attemptOf(job models.TaskID) models.AttemptKey {
 	r.Helper()
-	open := must(r.store.OpenAttempts(r.ctx))(r)
+	open := must(r.store.Attempts.Open(r.ctx))(r)
 	found := slices.IndexFunc(open, func(a models.Attempt) bool { return a.TaskID == job })
 	require.GreaterOrEqual(r, found, 0, "job %s has no open attempt", job)
 	return open[found].AttemptKey
@@ -158,7 +158,7 @@ func (r *rig) end(key models.AttemptKey, state models.AttemptState) {
 	if state == models.AttemptFailed {
 		result.Reason = "exit status 1"
 	}
-	require.True(r, must(r.store.Finish(r.ctx, result))(r))
+	require.True(r, must(r.store.Attempts.Finish(r.ctx, result))(r))
 	r.pass()
 }
 

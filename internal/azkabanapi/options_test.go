@@ -17,7 +17,7 @@ func (c client) submit(parameters ...string) *models.DagRun {
 	r.wait(time.Second)
 	id := c.post("/executor", append([]string{"ajax=executeFlow", "project=sales", "flow=daily"}, parameters...)...).text("execid")
 	c.executor("cancelFlow", "execid="+id).is(`{}`)
-	return must(r.store.Run(r.ctx, models.RunKey(must(strconv.Atoi(id))(r))))(r)
+	return must(r.store.Runs.Get(r.ctx, models.RunKey(must(strconv.Atoi(id))(r))))(r)
 }
 
 func TestRunOptionsBecomeThoseOfTheRun(t *testing.T) {

@@ -37,7 +37,7 @@ func MeasureFiles(ctx context.Context, setup Setup, count int, idle time.Duratio
 			if err != nil {
 				return result, err
 			}
-			if known, err := r.store.PublishedCount(ctx); err != nil || known != count {
+			if known, err := r.store.Dags.PublishedCount(ctx); err != nil || known != count {
 				return result, fmt.Errorf("the scheduler began with %d of %d DAGs (%v)", known, count, err) //nolint:errorlint // It may be nil.
 			}
 			*figure = milliseconds(took)
@@ -48,7 +48,7 @@ func MeasureFiles(ctx context.Context, setup Setup, count int, idle time.Duratio
 			return result, err
 		}
 		if err := r.await(ctx, func() (bool, error) {
-			known, err := r.store.PublishedCount(ctx)
+			known, err := r.store.Dags.PublishedCount(ctx)
 			return known > count, err
 		}); err != nil {
 			return result, err

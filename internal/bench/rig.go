@@ -111,7 +111,7 @@ func (r *rig) close() error {
 // purgeRedis reports nothing: a server that cannot be reached has failed the measurement already.
 func (r *rig) purgeRedis() {
 	ctx := context.Background()
-	cluster, err := r.store.ClusterID(ctx)
+	cluster, err := r.store.Cluster.ID(ctx)
 	if err != nil || r.Redis == "" {
 		return
 	}
@@ -159,7 +159,7 @@ func (r *rig) start(ctx context.Context) (time.Duration, error) {
 			return 0, err
 		}
 	}
-	faults, err := r.store.DagErrors(ctx)
+	faults, err := r.store.Dags.Errors(ctx)
 	if len(faults) > 0 {
 		err = fmt.Errorf("%s: %s", faults[0].File, faults[0].Message)
 	}

@@ -28,7 +28,7 @@ func BenchmarkSaturation(b *testing.B) {
 			_, err := r.start(b.Context())
 			require.NoError(b, err)
 			for i := range workers {
-				require.NoError(b, r.store.RegisterWorker(b.Context(), &models.Worker{
+				require.NoError(b, r.store.Workers.Register(b.Context(), &models.Worker{
 					Name: models.WorkerName(fmt.Sprint("w", i)), Slots: 16, Queues: []models.QueueName{models.DefaultQueue}, Lease: time.Hour,
 				}, ""))
 			}

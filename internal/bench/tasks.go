@@ -131,7 +131,7 @@ func (r *rig) awaitSuccess(ctx context.Context, id models.DagID) (ended time.Tim
 			return false, nil
 		}
 		askedAt = time.Now()
-		runs, err := r.store.Runs(ctx, store.RunFilter{Dag: id, Window: store.Window{Limit: 1}})
+		runs, err := r.store.Runs.List(ctx, store.RunFilter{Dag: id, Window: store.Window{Limit: 1}})
 		switch {
 		case err != nil || len(runs) == 0 || !runs[0].State.Finished():
 			return false, err

@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/tideway-scheduler/tideway/internal/dburl"
 	"github.com/tideway-scheduler/tideway/internal/queue"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/worker"
@@ -63,7 +64,7 @@ func (a *app) openForClient(ctx context.Context) (*store.Store, error) {
 func (a *app) needCluster(part string) error {
 	const alternative = "or use `tideway standalone`, which needs neither"
 	switch {
-	case !store.IsPostgres(a.db):
+	case !dburl.IsPostgres(a.db):
 		return fmt.Errorf("a %s needs Postgres and Redis: set --db (TIDEWAY_DB) to a postgres:// URL, %s", part, alternative)
 	case a.redis == "":
 		return fmt.Errorf("a %s needs Postgres and Redis: set --redis (TIDEWAY_REDIS) to a redis:// URL, %s", part, alternative)
@@ -129,7 +130,7 @@ func (a *app) openQueue(ctx context.Context, db *store.Store, log *zap.Logger) (
 	if a.redis == "" {
 		return queue.NewMemory(), nil
 	}
-	cluster, err := db.ClusterID(ctx)
+	cluster, err := db.Cluster.ID(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -150,7 +151,7 @@ func (a *app) pingRedis(ctx context.Context) error {
 // outwaitOutage keeps a worker with unreported results from failing at its start. They must reach the database
 // within a lease of its return, which whatever restarts the worker cannot be counted on for.
 func (a *app) outwaitOutage(ctx context.Context, home string, log *zap.Logger) {
-	for told := false; store.IsPostgres(a.db) && worker.HasResults(home); told = true {
+	for told := false; dburl.IsPostgres(a.db) && worker.HasResults(home); told = true {
 		db, err := a.openStore(ctx)
 		if err == nil {
 			db.Close()

@@ -15,7 +15,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/bench"
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/internal/dburl"
 )
 
 const benchIdle = 10 * time.Second
@@ -65,7 +65,7 @@ func (a *app) benchCommand() *cobra.Command {
 
 func (a *app) benchSetup(workers int) (setup bench.Setup, err error) {
 	setup = bench.Setup{Slots: a.slots, Workers: workers, Env: a.taskEnvironment()}
-	if store.IsPostgres(a.db) {
+	if dburl.IsPostgres(a.db) {
 		setup.DB, setup.Redis = a.db, a.redis
 	}
 	if setup.Dir, err = a.homeDir(); err != nil {

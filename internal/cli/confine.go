@@ -14,7 +14,6 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/confine"
 	"github.com/tideway-scheduler/tideway/internal/dburl"
 	"github.com/tideway-scheduler/tideway/internal/setup"
-	"github.com/tideway-scheduler/tideway/internal/store"
 )
 
 // confinement is the value of --confine.
@@ -70,7 +69,7 @@ func (a *app) hiddenPaths(home string) []string {
 	} else {
 		paths = append(paths, home)
 	}
-	if store.IsPostgres(a.db) {
+	if dburl.IsPostgres(a.db) {
 		paths = append(paths, a.postgresFiles()...)
 	} else {
 		file := cmp.Or(strings.TrimPrefix(a.db, "sqlite://"), filepath.Join(home, "tideway.db"))
@@ -88,7 +87,7 @@ func (a *app) privateFiles() []string {
 
 // postgresPassword returns Tideway's own password for Postgres, from the URL, PGPASSWORD or a password file.
 func (a *app) postgresPassword() string {
-	if !store.IsPostgres(a.db) {
+	if !dburl.IsPostgres(a.db) {
 		return ""
 	}
 	config, err := dburl.ParsePostgres(a.db)

@@ -96,7 +96,7 @@ func (r *oneRun) tasksToSkip(skip []models.TaskID) ([]models.TaskID, error) {
 }
 
 func (r *oneRun) publish(ctx context.Context, db *store.Store) error {
-	term, err := db.Lead(ctx, "run", "", time.Minute)
+	term, err := db.Cluster.Lead(ctx, "run", "", time.Minute)
 	if err != nil {
 		return err
 	}

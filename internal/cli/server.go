@@ -84,7 +84,7 @@ func (a *app) announce(ctx context.Context, l *listeners, db *store.Store, regis
 		return err
 	}
 	handler, err := server.New(config)
-	if err := cmp.Or(err, db.SetServerURLs(ctx, base, base+api.CallbackPath)); err != nil {
+	if err := cmp.Or(err, db.Cluster.SetServerURLs(ctx, base, base+api.CallbackPath)); err != nil {
 		return err
 	}
 	l.main.Open(handler)

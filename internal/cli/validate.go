@@ -15,8 +15,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/client"
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
+	"github.com/tideway-scheduler/tideway/internal/dburl"
 	"github.com/tideway-scheduler/tideway/internal/ops"
-	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -136,7 +136,7 @@ func (a *app) checkLookups(ctx context.Context, report *dagbag.Report, lookups [
 func (a *app) hasDatabase() bool {
 	file, _ := a.defaultDatabase() // Without a home there is no such file.
 	_, err := os.Stat(cmp.Or(strings.TrimPrefix(a.db, "sqlite://"), file))
-	return a.server != "" || store.IsPostgres(a.db) || err == nil
+	return a.server != "" || dburl.IsPostgres(a.db) || err == nil
 }
 
 func (v *validation) print(w io.Writer) {

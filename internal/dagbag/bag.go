@@ -116,26 +116,26 @@ func (b *Bag) databaseEdited(ctx context.Context) (bool, error) {
 	if p == nil {
 		return true, nil
 	}
-	count, err := b.store.PublishedCount(ctx)
+	count, err := b.store.Dags.PublishedCount(ctx)
 	if err != nil {
 		return false, err
 	}
-	uploads, err := b.store.CurrentUploads(ctx)
+	uploads, err := b.store.Projects.CurrentUploads(ctx)
 	if err != nil {
 		return false, err
 	}
-	pools, err := b.store.Pools(ctx)
+	pools, err := b.store.Pools.List(ctx)
 	return count != len(p.dags)+len(p.uploaded) || !slices.Equal(pools, p.pools) || !slices.Equal(uploads, p.uploads), err
 }
 
 func (b *Bag) readPublished(ctx context.Context) error {
 	b.published = nil
 	// They are read first, so that a deploy in between is seen as an edit.
-	uploads, err := b.store.CurrentUploads(ctx)
+	uploads, err := b.store.Projects.CurrentUploads(ctx)
 	if err != nil {
 		return err
 	}
-	dags, faults, err := b.store.Published(ctx)
+	dags, faults, err := b.store.Dags.Published(ctx)
 	if err != nil {
 		return err
 	}
@@ -156,7 +156,7 @@ func (b *Bag) readPublished(ctx context.Context) error {
 	for _, ofFile := range p.errors {
 		slices.SortFunc(ofFile, compareErrors)
 	}
-	if p.pools, err = b.store.Pools(ctx); err == nil {
+	if p.pools, err = b.store.Pools.List(ctx); err == nil {
 		b.published = p
 	}
 	return err

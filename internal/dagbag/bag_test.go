@@ -50,10 +50,10 @@ func TestSyncPublishesTheFolder(t *testing.T) {
 		assert.Equal(t, []any{models.DefaultProject, "top.yaml", true}, []any{top.Project, top.File, top.Paused})
 		assert.Equal(t, []any{models.ProjectName("sales"), "sales/eu/daily load.yml", false}, []any{daily.Project, daily.File, daily.Paused})
 		assert.True(t, daily.ScheduledSince.Equal(startTime()))
-		graph, err := s.Graph(t.Context(), daily.Version)
+		graph, err := s.Versions.Graph(t.Context(), daily.Version)
 		require.NoError(t, err)
 		assert.Equal(t, "data", graph.Owner)
-		source, err := s.Blob(t.Context(), models.HashOf([]byte(simple)))
+		source, err := s.Files.Blob(t.Context(), models.HashOf([]byte(simple)))
 		require.NoError(t, err)
 		assert.Equal(t, simple, string(source))
 
@@ -110,7 +110,7 @@ func TestEditingTheScheduleStartsNoPastRun(t *testing.T) {
 	r.edit(files{"a.yaml": "schedule: '@hourly'\n" + simple})
 	row := r.rows()["a"]
 	assert.True(t, row.LastTick.Equal(midnight))
-	graph, err := s.Graph(t.Context(), row.Version)
+	graph, err := s.Versions.Graph(t.Context(), row.Version)
 	require.NoError(t, err)
 	table, err := timetable.New(graph.Schedule)
 	require.NoError(t, err)
@@ -132,7 +132,7 @@ func TestFileRewrittenInPlaceIsNeverPublishedInPart(t *testing.T) {
 		require.Empty(t, r.errors())
 	}
 	r.after(100 * time.Millisecond)
-	graph, err := r.store.Graph(t.Context(), r.rows()["a"].Version)
+	graph, err := r.store.Versions.Graph(t.Context(), r.rows()["a"].Version)
 	require.NoError(t, err)
 	assert.Len(t, graph.Tasks, 2)
 	assert.Equal(t, before["b"], r.rows()["b"])
@@ -330,7 +330,7 @@ func TestDeposedTermPublishesNothing(t *testing.T) {
 		old := storetest.Lead(t, s)
 		storetest.Lead(t, s)
 		err := New(folderOf(t, files{"a.yaml": simple}), s, zap.NewNop()).Sync(t.Context(), old)
-		require.ErrorIs(t, err, store.ErrDeposed)
+		require.ErrorIs(t, err, store.ErrLeaseLost)
 		assert.Empty(t, rowsOf(t, s))
 	})
 }

@@ -43,7 +43,7 @@ func BenchmarkFirstSync(b *testing.B) {
 					term := storetest.Lead(b, s)
 					b.StartTimer()
 					require.NoError(b, New(dir, s, zap.NewNop()).Sync(b.Context(), term))
-					published, err := s.PublishedCount(b.Context())
+					published, err := s.Dags.PublishedCount(b.Context())
 					require.NoError(b, err)
 					require.Equal(b, count, published)
 				}
@@ -85,7 +85,7 @@ func BenchmarkLoadAzkabanProject(b *testing.B) {
 				term := storetest.Lead(b, s)
 				b.StartTimer()
 				require.NoError(b, New(filepath.Dir(dir), s, zap.NewNop(), formats()...).Sync(b.Context(), term))
-				published, err := s.PublishedCount(b.Context())
+				published, err := s.Dags.PublishedCount(b.Context())
 				require.NoError(b, err)
 				require.Equal(b, flows, published)
 			}
@@ -115,7 +115,7 @@ func BenchmarkDroppedFile(b *testing.B) {
 		writeFiles(b, dir, time.Now(), files{fmt.Sprint("p0/new", count, ".yaml"): simple})
 		for published := 0; published < count; {
 			time.Sleep(5 * time.Millisecond)
-			published, _ = s.PublishedCount(b.Context())
+			published, _ = s.Dags.PublishedCount(b.Context())
 		}
 	}
 }

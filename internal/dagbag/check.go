@@ -49,7 +49,7 @@ func (c *catalog) addPublished(ctx context.Context, s *store.Store, rows iter.Se
 			versions = append(versions, row.Version)
 		}
 	}
-	graphs, err := s.Graphs(ctx, versions)
+	graphs, err := s.Versions.Graphs(ctx, versions)
 	for _, graph := range graphs {
 		c.add(graph.DAG, false)
 	}

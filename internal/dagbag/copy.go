@@ -48,7 +48,7 @@ func (b *Bag) originalOf(ctx context.Context, r *release, sameText []*release) (
 	if i < 0 {
 		return "", nil
 	}
-	d, err := b.store.Dag(ctx, sameText[i].Version.DagID)
+	d, err := b.store.Dags.Get(ctx, sameText[i].Version.DagID)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		return "", nil

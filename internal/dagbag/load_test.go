@@ -139,7 +139,7 @@ func TestPublishForOneRun(t *testing.T) {
 	require.Len(t, rows, 3)
 	assert.True(t, rows["parent"].Paused && rows["sub.child"].Paused)
 	assert.Equal(t, files{"a.sh": "date"}, treeFiles(t, s, rows["sub.child"].Tree))
-	pools, err := s.Pools(t.Context())
+	pools, err := s.Pools.List(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, []models.Pool{{Name: "db", Slots: models.UnlimitedSlots}}, pools)
 }

@@ -139,7 +139,7 @@ func (r *rig) rows() map[models.DagID]models.Dag {
 
 func rowsOf(t *testing.T, s *store.Store) map[models.DagID]models.Dag {
 	t.Helper()
-	dags, _, err := s.Published(t.Context())
+	dags, _, err := s.Dags.Published(t.Context())
 	require.NoError(t, err)
 	rows := map[models.DagID]models.Dag{}
 	for _, row := range dags {
@@ -151,7 +151,7 @@ func rowsOf(t *testing.T, s *store.Store) map[models.DagID]models.Dag {
 // scheduled returns the ids of the DAGs that are not missing, sorted.
 func (r *rig) scheduled() []models.DagID {
 	r.t.Helper()
-	dags, _, err := r.store.Published(r.t.Context())
+	dags, _, err := r.store.Dags.Published(r.t.Context())
 	require.NoError(r.t, err)
 	var ids []models.DagID
 	for _, row := range dags {
@@ -165,7 +165,7 @@ func (r *rig) scheduled() []models.DagID {
 // errors returns the recorded errors as file:line: message.
 func (r *rig) errors() []string {
 	r.t.Helper()
-	_, faults, err := r.store.Published(r.t.Context())
+	_, faults, err := r.store.Dags.Published(r.t.Context())
 	require.NoError(r.t, err)
 	var lines []string
 	for _, fault := range faults {
@@ -193,14 +193,14 @@ func treeFiles(t *testing.T, s *store.Store, hash models.Hash) files {
 	if hash == "" {
 		return contents
 	}
-	tree, err := s.Tree(t.Context(), hash)
+	tree, err := s.Files.Tree(t.Context(), hash)
 	require.NoError(t, err)
 	for _, file := range tree.Files {
 		if file.Mode == fs.ModeDir|0o755 {
 			contents[file.Path+"/"] = ""
 			continue
 		}
-		content, err := s.Blob(t.Context(), file.Blob)
+		content, err := s.Files.Blob(t.Context(), file.Blob)
 		require.NoError(t, err)
 		suffix, known := map[fs.FileMode]string{0o644: "", 0o755: "*"}[file.Mode]
 		require.True(t, known, "%s has mode %v", file.Path, file.Mode)
@@ -211,7 +211,7 @@ func treeFiles(t *testing.T, s *store.Store, hash models.Hash) files {
 
 func (r *rig) pools() []models.Pool {
 	r.t.Helper()
-	pools, err := r.store.Pools(r.t.Context())
+	pools, err := r.store.Pools.List(r.t.Context())
 	require.NoError(r.t, err)
 	return pools
 }

@@ -54,7 +54,7 @@ func findMoves(
 	for i := range left {
 		hashes[i] = left[i].Version
 	}
-	versions, err := s.VersionsByHash(ctx, hashes)
+	versions, err := s.Versions.ByHash(ctx, hashes)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func findMoves(
 
 // findMoves looks for the YAML files that have been moved since the project was last deployed.
 func (p *Project) findMoves(ctx context.Context, releases []release) error {
-	rows, err := p.store.Dags(ctx, store.DagFilter{Projects: []models.ProjectName{p.location.folder.upload.Project}})
+	rows, err := p.store.Dags.List(ctx, store.DagFilter{Projects: []models.ProjectName{p.location.folder.upload.Project}})
 	if err != nil {
 		return err
 	}

@@ -28,14 +28,14 @@ func (r *rig) runTicks(id models.DagID) {
 	r.t.Helper()
 	row := r.rows()[id]
 	row.LastTick = new(r.now.Truncate(24 * time.Hour))
-	_, err := r.term.Commit(r.t.Context(), &plan.Plan{Dags: []plan.DagPlan{{Dag: row}}}, &store.News{})
+	_, err := r.term.Commit(r.t.Context(), &plan.Plan{Dags: []plan.DagPlan{{Dag: row}}}, &store.Changes{})
 	require.NoError(r.t, err)
 }
 
 // dueTicks counts the ticks that a DAG would run if it were not paused or locked.
 func (r *rig) dueTicks(id models.DagID) int {
 	r.t.Helper()
-	d, err := r.store.Dag(r.t.Context(), id)
+	d, err := r.store.Dags.Get(r.t.Context(), id)
 	require.NoError(r.t, err)
 	d.Dag.Paused, d.Dag.Lock = false, nil
 	return len(plan.DueTicks(d, r.now, 100))
@@ -46,9 +46,9 @@ func TestMovedFileWithoutAnIDGoesOnWhereItStood(t *testing.T) {
 		r := start(t, s, folderOf(t, files{"a.yaml": catchingUp}))
 		require.Equal(t, 5, r.dueTicks("a"))
 		r.runTicks("a")
-		require.NoError(t, s.SetSchedule(t.Context(), &models.Schedule{DagID: "a", Cron: "0 0 * * *", Zone: "UTC", SetAt: r.now}))
-		require.NoError(t, s.SetPaused(t.Context(), "a", true))
-		require.NoError(t, s.LockDag(t.Context(), "a", models.Lock{By: "ana"}))
+		require.NoError(t, s.Schedules.Set(t.Context(), &models.Schedule{DagID: "a", Cron: "0 0 * * *", Zone: "UTC", SetAt: r.now}))
+		require.NoError(t, s.Dags.SetPaused(t.Context(), "a", true))
+		require.NoError(t, s.Dags.Lock(t.Context(), "a", models.Lock{By: "ana"}))
 		before := r.rows()["a"]
 
 		for _, step := range []struct {
@@ -66,7 +66,7 @@ func TestMovedFileWithoutAnIDGoesOnWhereItStood(t *testing.T) {
 		} {
 			step.act()
 			require.Equal(t, ids{step.id}, r.scheduled())
-			d, err := s.Dag(t.Context(), step.id)
+			d, err := s.Dags.Get(t.Context(), step.id)
 			require.NoError(t, err)
 			assert.Equal(t, []any{true, before.Lock, before.LastTick, before.ScheduledSince},
 				[]any{d.Dag.Paused, d.Dag.Lock, d.Dag.LastTick, d.Dag.ScheduledSince}, step.id)
@@ -77,8 +77,8 @@ func TestMovedFileWithoutAnIDGoesOnWhereItStood(t *testing.T) {
 
 func TestMovedFoldersOfLikeFilesKeepTheirOwnState(t *testing.T) {
 	r := startWith(t, files{"eu/a.yaml": catchingUp, "us/a.yaml": catchingUp, "old.yaml": catchingUp + "    retries: 1\n"})
-	require.NoError(t, r.store.SetPaused(t.Context(), "us.a", true))
-	require.NoError(t, r.store.SetPaused(t.Context(), "old", true))
+	require.NoError(t, r.store.Dags.SetPaused(t.Context(), "us.a", true))
+	require.NoError(t, r.store.Dags.SetPaused(t.Context(), "old", true))
 	r.move("eu", "sales/eu")
 	r.move("us", "sales/us")
 	r.remove("old.yaml")
@@ -102,7 +102,7 @@ func TestFileThatComesBackLateUnderAnotherNameRunsNoPastTick(t *testing.T) {
 func TestNewDagWithOtherFilesTakesNothingFromOneThatLeftLongAgo(t *testing.T) {
 	r := startWith(t, files{"acme/load.yaml": catchingUp, "acme/customer.txt": "acme", "other.yaml": simple})
 	r.runTicks("acme.load")
-	require.NoError(t, r.store.SetPaused(t.Context(), "acme.load", true))
+	require.NoError(t, r.store.Dags.SetPaused(t.Context(), "acme.load", true))
 	r.remove("acme/load.yaml")
 	r.settle()
 	r.after(absenceTime)
@@ -115,7 +115,7 @@ func TestCopyThatReplacesItsOriginalIsAMove(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		r := start(t, s, folderOf(t, files{"a.yaml": catchingUp}))
 		r.runTicks("a")
-		require.NoError(t, s.SetPaused(t.Context(), "a", true))
+		require.NoError(t, s.Dags.SetPaused(t.Context(), "a", true))
 
 		r.edit(files{"b.yaml": catchingUp})
 		assert.Equal(t, ids{"a"}, r.scheduled(), "the copy waits for the deletion")
@@ -151,7 +151,7 @@ func TestCopyThatDoesOtherWorkCatchesUp(t *testing.T) {
 func TestMovedDagKeepsTheTimesOfH(t *testing.T) {
 	r := startWith(t, files{"a.yaml": "schedule: H H * * *\nstart_date: 2026-01-01\ncatchup: true\n" + simple})
 	ticks := func(id models.DagID) any {
-		d, err := r.store.Dag(t.Context(), id)
+		d, err := r.store.Dags.Get(t.Context(), id)
 		require.NoError(t, err)
 		return plan.DueTicks(d, r.now, 3)
 	}

@@ -94,7 +94,7 @@ func TestUploadOfAnEarlierReleaseIsCompiledAgain(t *testing.T) {
 		require.NoError(t, err)
 		current := publications[0].Version.Hash
 		publications[0].Version.Hash, publications[0].Version.Format = "earlier", dag.CurrentFormat-1
-		require.NoError(t, s.Deploy(t.Context(), upload, publications, nil))
+		require.NoError(t, s.Projects.Deploy(t.Context(), upload, publications, nil))
 
 		row := start(t, s, folderOf(t, nil)).rows()["p.a"]
 		assert.Equal(t, []any{current, true, upload.CreatedAt}, []any{row.Version, row.Uploaded, row.ScheduledSince})
@@ -121,11 +121,11 @@ func TestFileMovedBetweenUploadsGoesOnWhereItStood(t *testing.T) {
 			upload := models.Upload{Project: "p", Number: i + 1, Archive: models.HashOf(content), CreatedAt: r.now}
 			publications, err := readArchive(t, s, "p", content).Stage(t.Context(), models.Blob{Hash: upload.Archive, Content: content})
 			require.NoError(t, err)
-			require.NoError(t, s.Deploy(t.Context(), upload, publications, nil))
+			require.NoError(t, s.Projects.Deploy(t.Context(), upload, publications, nil))
 			id := models.DagID("p." + file)
 			require.Equal(t, ids{id}, r.scheduled())
 			if i == 0 {
-				require.NoError(t, s.SetPaused(t.Context(), id, true))
+				require.NoError(t, s.Dags.SetPaused(t.Context(), id, true))
 			} else {
 				assert.True(t, r.rows()[id].Paused, id)
 				assert.Equal(t, 1, r.dueTicks(id), "only the tick since the last deploy")

@@ -19,7 +19,7 @@ func ReadFolder(ctx context.Context, s *store.Store, dir string, formats ...dag.
 	}
 	l := newLoader(at)
 	l.loadBelow(l.target)
-	dags, err := s.Dags(ctx, store.DagFilter{})
+	dags, err := s.Dags.List(ctx, store.DagFilter{})
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func ReadFolder(ctx context.Context, s *store.Store, dir string, formats ...dag.
 	if err := l.catalog.addPublished(ctx, s, slices.Values(dags), l.definitions); err != nil {
 		return nil, err
 	}
-	pools, err := s.Pools(ctx)
+	pools, err := s.Pools.List(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func ReadFolder(ctx context.Context, s *store.Store, dir string, formats ...dag.
 	pools = append(pools, file.pools...)
 	l.catalog.pools, l.report.Pools, l.errors = pools, pools, append(l.errors, file.errors...)
 	l.finish(s.Now())
-	known, err := s.DagErrors(ctx)
+	known, err := s.Dags.Errors(ctx)
 	l.report.Errors = slices.DeleteFunc(l.report.Errors, func(problem dag.Problem) bool {
 		at := slices.IndexFunc(known, func(fault models.DagError) bool {
 			return fault.File == problem.File && fault.Message == problem.Message

@@ -75,14 +75,14 @@ func (b *Bag) publishPools(ctx context.Context, term *store.Term, s *survey) (er
 		return err
 	}
 	b.log.Info("published pools", zap.Int("set", len(s.setPools)), zap.Int("removed", len(s.removePools)))
-	b.published.pools, err = b.store.Pools(ctx)
+	b.published.pools, err = b.store.Pools.List(ctx)
 	return err
 }
 
 func (b *Bag) publishDags(ctx context.Context, term *store.Term, s *survey) error {
 	for _, src := range s.found.sources {
 		for i := range src.publications {
-			b.store.Lend(src.publications[i].Version.Hash, src.Definitions[i].DAG)
+			b.store.Versions.Share(src.publications[i].Version.Hash, src.Definitions[i].DAG)
 		}
 	}
 	done, lost, err := publishReleases(ctx, term, s.releases, b.now)

@@ -16,7 +16,7 @@ import (
 // recompileUploads compiles the archives of uploads again if an earlier release compiled their DAGs, so that they
 // follow the same rules as those of the DAG folder. One that no longer compiles stays as it is.
 func (b *Bag) recompileUploads(ctx context.Context, term *store.Term) error {
-	uploads, err := b.store.OutdatedUploads(ctx, dag.CurrentFormat)
+	uploads, err := b.store.Projects.OutdatedUploads(ctx, dag.CurrentFormat)
 	for i := 0; i < len(uploads) && err == nil; i++ {
 		if publications, fault := b.compileUpload(ctx, uploads[i]); fault == nil {
 			err = term.Republish(ctx, uploads[i], publications, b.now())
@@ -29,7 +29,7 @@ func (b *Bag) recompileUploads(ctx context.Context, term *store.Term) error {
 }
 
 func (b *Bag) compileUpload(ctx context.Context, upload models.Upload) ([]store.Publication, error) {
-	content, err := b.store.Blob(ctx, upload.Archive)
+	content, err := b.store.Files.Blob(ctx, upload.Archive)
 	if err != nil {
 		return nil, err
 	}

@@ -30,7 +30,7 @@ func newRelease(s *source, i int, files *packed) release {
 
 // publishReleases returns the releases that it has published, and the files for which it has left out the others.
 func publishReleases(ctx context.Context, term *store.Term, releases []release, at func() time.Time) (done []release, lost []string, err error) {
-	if done, lost, err = stageReleases(ctx, term.Stage, releases); err != nil {
+	if done, lost, err = stageReleases(ctx, term.Files, releases); err != nil {
 		return nil, nil, err
 	}
 	return done, lost, term.PublishDags(ctx, publicationsOf(done), at())
@@ -53,7 +53,7 @@ func errLost(lost []string) error {
 
 // stageReleases stores the files of releases, and returns those releases that are then whole. It leaves out any with
 // a file that has changed or gone since it was hashed, and returns those files too.
-func stageReleases(ctx context.Context, stage store.Stage, releases []release) (staged []release, lost []string, err error) {
+func stageReleases(ctx context.Context, stage store.Files, releases []release) (staged []release, lost []string, err error) {
 	if len(releases) == 0 {
 		return nil, nil, nil
 	}
@@ -95,7 +95,7 @@ func stageReleases(ctx context.Context, stage store.Stage, releases []release) (
 }
 
 // stageBlobs stores the contents that the database lacks, a few megabytes at a time.
-func stageBlobs(ctx context.Context, stage store.Stage, texts map[models.Hash][]byte, files map[models.Hash]*entry) (lost map[models.Hash]bool, err error) {
+func stageBlobs(ctx context.Context, stage store.Files, texts map[models.Hash][]byte, files map[models.Hash]*entry) (lost map[models.Hash]bool, err error) {
 	const batchBytes = 4 << 20
 	absent, err := stage.AbsentBlobs(ctx, slices.AppendSeq(slices.Collect(maps.Keys(texts)), maps.Keys(files)))
 	if err != nil {

@@ -30,7 +30,7 @@ func (b *Bag) Wake() {
 // AnswerBacklog answers the scan requests that were made before this scheduler became active. Call it after Sync and
 // before any run starts, since it may move runs to another version.
 func (b *Bag) AnswerBacklog(ctx context.Context, term *store.Term) error {
-	backlog, err := b.store.OpenScanRequests(ctx)
+	backlog, err := b.store.Scans.Open(ctx)
 	if len(backlog) == 0 {
 		return err
 	}
@@ -50,7 +50,7 @@ func (b *Bag) AnswerBacklog(ctx context.Context, term *store.Term) error {
 
 // serve scans the folder, and answers the requests that were made before the scan. It returns those that must wait.
 func (b *Bag) serve(ctx context.Context, term *store.Term) (scanned bool, waiting []models.ScanRequest, err error) {
-	requests, err := b.store.OpenScanRequests(ctx)
+	requests, err := b.store.Scans.Open(ctx)
 	if err == nil {
 		scanned, err = b.refresh(ctx, term)
 	}
@@ -110,7 +110,7 @@ func (b *Bag) lagFor(ctx context.Context, id models.DagID, received time.Time) (
 			unknown = true
 			continue
 		}
-		graph, err := b.store.Graph(ctx, row.Version)
+		graph, err := b.store.Versions.Graph(ctx, row.Version)
 		if err != nil {
 			return lag{}, err
 		}
@@ -143,13 +143,13 @@ func (b *Bag) needsUnknownDag(task *dag.Task) bool {
 
 // repin moves the run of a request to the version that is published now.
 func (b *Bag) repin(ctx context.Context, request models.ScanRequest) error {
-	run, err := b.store.NewestRun(ctx, store.RunFilter{Dag: request.DagID, RunID: request.RunID})
+	run, err := b.store.Runs.Newest(ctx, store.RunFilter{Dag: request.DagID, RunID: request.RunID})
 	if run == nil {
 		return err
 	}
-	latest, err := b.store.Dag(ctx, request.DagID)
+	latest, err := b.store.Dags.Get(ctx, request.DagID)
 	if err == nil && (request.Obstacle != "" || run.Version != latest.Dag.Version || run.Tree != latest.Dag.Tree) {
-		err = b.store.ChangeRun(ctx, run.Key, func(facts plan.RunFacts) (plan.RunPlan, error) { return plan.Repin(facts, latest, request, b.now()) })
+		err = b.store.Runs.Change(ctx, run.Key, func(facts plan.RunFacts) (plan.RunPlan, error) { return plan.Repin(facts, latest, request, b.now()) })
 	}
 	if _, tooLate := errors.AsType[plan.StateError](err); tooLate || errors.Is(err, store.ErrNotFound) {
 		return nil

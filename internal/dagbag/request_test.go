@@ -20,14 +20,14 @@ func (r *rig) ask(id models.DagID, meanwhile ...func()) (answer string, waited t
 	r.t.Helper()
 	const step = settleTime / 2
 	request := &models.ScanRequest{DagID: id}
-	require.NoError(r.t, r.store.RequestScan(r.t.Context(), request))
+	require.NoError(r.t, r.store.Scans.Request(r.t.Context(), request))
 	for ; waited < time.Minute; waited, r.now = waited+step, r.now.Add(step) {
 		for _, act := range meanwhile {
 			act()
 		}
 		_, _, err := r.bag.serve(r.t.Context(), r.term)
 		require.NoError(r.t, err)
-		row, err := r.store.ScanRequest(r.t.Context(), request.ID)
+		row, err := r.store.Scans.Get(r.t.Context(), request.ID)
 		require.NoError(r.t, err)
 		if row == nil {
 			return "met", waited
@@ -121,22 +121,22 @@ func TestRunAskedForWithoutASchedulerGetsTheSavedVersion(t *testing.T) {
 		const params = "params: {given: a, left: %s}\n"
 		r := start(t, s, folderOf(t, files{"a.yaml": fmt.Sprintf(params, "old") + simple, "b.yaml": simple}))
 		for id, resolved := range map[models.DagID]models.JSON{"a": `{"given":"b","left":"old"}`, "b": "{}"} {
-			d, err := s.Dag(t.Context(), id)
+			d, err := s.Dags.Get(t.Context(), id)
 			require.NoError(t, err)
 			run := plan.NewRun(&d.Dag, models.ManualRun, timetable.Tick{Logical: r.now}, resolved, r.now)
-			require.NoError(t, s.CreateRun(t.Context(), &run, d.Graph, 1))
-			require.NoError(t, s.RequestScan(t.Context(), &models.ScanRequest{DagID: id, RunID: run.RunID, Params: `{"given":"b"}`}))
+			require.NoError(t, s.Runs.Create(t.Context(), &run, d.Graph, 1))
+			require.NoError(t, s.Scans.Request(t.Context(), &models.ScanRequest{DagID: id, RunID: run.RunID, Params: `{"given":"b"}`}))
 		}
 		r.write(files{"a.yaml": fmt.Sprintf(params, "new") + simple, "b.yaml": "tasks: ["})
 		r.now = r.now.Add(time.Minute)
 		r.restart()
 		require.NoError(t, r.bag.AnswerBacklog(t.Context(), r.term))
 
-		run, err := s.NewestRun(t.Context(), store.RunFilter{Dag: "a"})
+		run, err := s.Runs.Newest(t.Context(), store.RunFilter{Dag: "a"})
 		require.NoError(t, err)
 		assert.Equal(t, r.rows()["a"].Version, run.Version)
 		assert.JSONEq(t, `{"given":"b","left":"new"}`, string(run.Params))
-		run, err = s.NewestRun(t.Context(), store.RunFilter{Dag: "b"})
+		run, err = s.Runs.Newest(t.Context(), store.RunFilter{Dag: "b"})
 		require.NoError(t, err)
 		assert.Equal(t, models.RunCancelled, run.State)
 		assert.Contains(t, run.Reason, "is broken")

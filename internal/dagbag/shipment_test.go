@@ -74,7 +74,7 @@ func TestPatterns(t *testing.T) {
 
 func TestTasksStartInTheFolderOfTheDagFile(t *testing.T) {
 	r := startWith(t, files{"p/a/b/x.yaml": "id: x\nfiles: [../../lib]\n" + simple, "p/lib/l.py": ""})
-	tree, err := r.store.Tree(t.Context(), r.rows()["x"].Tree)
+	tree, err := r.store.Files.Tree(t.Context(), r.rows()["x"].Tree)
 	require.NoError(t, err)
 	assert.Equal(t, "a/b", tree.Dir)
 }

@@ -37,11 +37,11 @@ func ReadProject(ctx context.Context, s *store.Store, root string, upload models
 	at.folder.upload = &upload
 	l := newLoader(at)
 	l.loadBelow(l.target)
-	dags, _, err := s.Published(ctx)
+	dags, _, err := s.Dags.Published(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if l.catalog.pools, err = s.Pools(ctx); err != nil {
+	if l.catalog.pools, err = s.Pools.List(ctx); err != nil {
 		return nil, err
 	}
 	others := slices.DeleteFunc(dags, func(row models.Dag) bool { return row.OpenTo(name) })
@@ -114,10 +114,10 @@ func (l *loader) checkAssetOwnership() {
 // Advise adds the warnings of Inspect, with those about secrets and variables.
 func (p *Project) Advise(ctx context.Context) (err error) {
 	var defined Defined
-	if defined.Secrets, err = p.store.Secrets(ctx); err != nil {
+	if defined.Secrets, err = p.store.Secrets.List(ctx); err != nil {
 		return err
 	}
-	defined.Variables, err = p.store.Variables(ctx)
+	defined.Variables, err = p.store.Variables.List(ctx)
 	p.CheckLookups(p.Inspect(), defined)
 	return err
 }
@@ -131,9 +131,9 @@ func (p *Project) Stage(ctx context.Context, zipped models.Blob) ([]store.Public
 	if err != nil {
 		return nil, err
 	}
-	if _, err := stageBlobs(ctx, p.store.Stage(), map[models.Hash][]byte{zipped.Hash: zipped.Content}, nil); err != nil {
+	if _, err := stageBlobs(ctx, p.store.Files, map[models.Hash][]byte{zipped.Hash: zipped.Content}, nil); err != nil {
 		return nil, err
 	}
-	staged, lost, err := stageReleases(ctx, p.store.Stage(), releases)
+	staged, lost, err := stageReleases(ctx, p.store.Files, releases)
 	return publicationsOf(staged), cmp.Or(err, errLost(lost))
 }

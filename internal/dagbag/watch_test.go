@@ -34,7 +34,7 @@ func TestWatchPublishesUntilStopped(t *testing.T) {
 
 	writeFiles(t, dir, time.Now(), files{"p/q/a.yaml": simple})
 	require.Eventually(t, func() bool {
-		count, err := s.PublishedCount(t.Context())
+		count, err := s.Dags.PublishedCount(t.Context())
 		return err == nil && count == 1
 	}, time.Minute, 10*time.Millisecond)
 	stop()
@@ -47,7 +47,7 @@ func TestWatchEndsWhenDeposed(t *testing.T) {
 	s := storetest.SQLite(t)
 	old := storetest.Lead(t, s)
 	storetest.Lead(t, s)
-	require.ErrorIs(t, hurried(New(folderOf(t, files{"a.yaml": simple}), s, zap.NewNop())).Watch(t.Context(), old), store.ErrDeposed)
+	require.ErrorIs(t, hurried(New(folderOf(t, files{"a.yaml": simple}), s, zap.NewNop())).Watch(t.Context(), old), store.ErrLeaseLost)
 }
 
 func TestEventsEndTheWait(t *testing.T) {

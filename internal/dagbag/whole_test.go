@@ -53,10 +53,10 @@ func zipOf(tb testing.TB, contents files) string {
 
 func (r *rig) text(id models.DagID) string {
 	r.t.Helper()
-	versions, err := r.store.Versions(r.t.Context(), new(r.rows()[id]))
+	versions, err := r.store.Versions.List(r.t.Context(), new(r.rows()[id]))
 	require.NoError(r.t, err)
 	require.Len(r.t, versions, 1)
-	text, err := r.store.Blob(r.t.Context(), versions[0].Source)
+	text, err := r.store.Files.Blob(r.t.Context(), versions[0].Source)
 	require.NoError(r.t, err)
 	return string(text)
 }
@@ -128,7 +128,7 @@ func TestABrokenProjectKeepsAllItsDags(t *testing.T) {
 	}
 	assert.NotEqual(t, good["p.own"].Version, r.rows()["p.own"].Version, "a DAG file stands alone")
 
-	faults, err := r.store.DagErrors(t.Context())
+	faults, err := r.store.Dags.Errors(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, faults, FaultsOf(faults, good["p.a"].File))
 	assert.Empty(t, FaultsOf(faults, good["p.own"].File))

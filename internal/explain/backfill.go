@@ -22,10 +22,10 @@ type backfill struct {
 }
 
 func (w *world) readBackfills(ctx context.Context) error {
-	rows, err := w.Store.Backfills(ctx, models.Backfill{State: models.BackfillRunning}, store.Window{})
+	rows, err := w.Store.Backfills.List(ctx, models.Backfill{State: models.BackfillRunning}, store.Window{})
 	for i := 0; i < len(rows) && err == nil; i++ {
 		b := &backfill{Backfill: rows[i]}
-		if b.toDo, err = w.Store.DatesToDo(ctx, &b.Backfill, maxBackfillDates); w.dags[b.DagID] != nil {
+		if b.toDo, err = w.Store.Backfills.DatesToDo(ctx, &b.Backfill, maxBackfillDates); w.dags[b.DagID] != nil {
 			w.backfills = append(w.backfills, b)
 		}
 		if len(b.toDo) == maxBackfillDates && w.lists(b.DagID, w.projectOf(b.DagID)) {

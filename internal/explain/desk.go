@@ -42,7 +42,7 @@ func (q *inquiry) consult(ctx context.Context) error {
 	q.seated, q.reading = true, q.Desk.kept
 	if q.planner == nil {
 		began := time.Now()
-		facts, err := q.Store.OpenSnapshot(ctx)
+		facts, err := q.Store.Planner.OpenSnapshot(ctx)
 		if err != nil {
 			return err
 		}

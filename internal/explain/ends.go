@@ -19,10 +19,10 @@ type End struct {
 // scheduler or no worker is running.
 func (e Explainer) Ends(ctx context.Context) (map[RunName]End, error) {
 	const horizon, patience = 7 * 24 * time.Hour, 300 * time.Millisecond
-	if host, err := e.Store.ActiveScheduler(ctx); host == "" {
+	if host, err := e.Store.Cluster.ActiveScheduler(ctx); host == "" {
 		return nil, err
 	}
-	facts, err := e.Store.Snapshot(ctx)
+	facts, err := e.Store.Planner.Snapshot(ctx)
 	if err != nil || len(facts.Runs) == 0 {
 		return nil, err
 	}

@@ -27,7 +27,7 @@ func (c treeComparer) compare(ctx context.Context, stored models.Hash, edited *m
 		return differences, nil
 	}
 	if stored != "" {
-		if before, err = c.store.Tree(ctx, stored); err != nil {
+		if before, err = c.store.Files.Tree(ctx, stored); err != nil {
 			return nil, err
 		}
 	}

@@ -59,7 +59,7 @@ type Request struct {
 
 // Forecast plays the schedule forward from now.
 func (e Explainer) Forecast(ctx context.Context, request Request) (Forecast, error) {
-	facts, err := e.Store.Snapshot(ctx)
+	facts, err := e.Store.Planner.Snapshot(ctx)
 	if err != nil {
 		return Forecast{}, err
 	}
@@ -76,7 +76,7 @@ func (e Explainer) Forecast(ctx context.Context, request Request) (Forecast, err
 	if err := w.play(ctx, patience, func() bool { return false }); err != nil {
 		return Forecast{}, err
 	}
-	host, err := e.Store.ActiveScheduler(ctx)
+	host, err := e.Store.Cluster.ActiveScheduler(ctx)
 	return w.report(host != ""), err
 }
 

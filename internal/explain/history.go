@@ -60,7 +60,7 @@ func (h *history) read(ctx context.Context, s *store.Store) error {
 	if len(h.unread) == 0 {
 		return nil
 	}
-	runs, err := s.PastRuns(ctx, h.unread, searchDepth*h.depth)
+	runs, err := s.Runs.Past(ctx, h.unread, searchDepth*h.depth)
 	if h.unread = nil; err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (h *history) read(ctx context.Context, s *store.Store) error {
 			keys, rank[run.RunKey] = append(keys, run.RunKey), i
 		}
 	}
-	tasks, err := s.PastTasks(ctx, keys, sampledItems)
+	tasks, err := s.Tasks.Past(ctx, keys, sampledItems)
 	slices.SortFunc(tasks, func(a, b store.PastTask) int {
 		return cmp.Or(cmp.Compare(rank[a.RunKey], rank[b.RunKey]), cmp.Compare(a.MapIndex, b.MapIndex))
 	})

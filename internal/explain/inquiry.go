@@ -21,7 +21,7 @@ type inquiry struct {
 
 // lackOfScheduler returns the reason that outweighs all others, if it holds.
 func (q *inquiry) lackOfScheduler(ctx context.Context) ([]Reason, error) {
-	if host, err := q.Store.ActiveScheduler(ctx); host != "" || err != nil {
+	if host, err := q.Store.Cluster.ActiveScheduler(ctx); host != "" || err != nil {
 		return nil, err
 	}
 	return []Reason{{Text: "no scheduler is running", Release: "start `tideway standalone`, or `tideway scheduler`, on this database"}}, nil
@@ -37,12 +37,12 @@ func (q *inquiry) shows(ctx context.Context, id models.DagID) bool {
 	if all := q.Visible(models.AllProjects); all || id == "" {
 		return all
 	}
-	d, err := q.Store.Dag(ctx, id)
+	d, err := q.Store.Dags.Get(ctx, id)
 	return errors.Is(err, store.ErrNotFound) || err == nil && q.Visible(d.Dag.Project)
 }
 
 func (q *inquiry) answerQuestions(ctx context.Context, run models.RunKey) error {
-	answers, err := q.Store.Answer(ctx, q.planner.Questions(run))
+	answers, err := q.Store.Planner.Answer(ctx, q.planner.Questions(run))
 	q.planner.Apply(plan.Facts{Answers: answers})
 	return err
 }

@@ -80,7 +80,7 @@ func (w *world) recall(ctx context.Context, q plan.Question) ([]plan.Finding, er
 	if findings, known := w.past.answers[q]; known {
 		return findings, nil
 	}
-	answers, err := w.Store.Answer(ctx, []plan.Question{q})
+	answers, err := w.Store.Planner.Answer(ctx, []plan.Question{q})
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func (w *world) tickTaken(ctx context.Context, tick *models.DagRun) (bool, error
 	}
 	if w.past.ticks[tick.DagID] == nil {
 		// Ticks come in order, so this is the earliest.
-		runs, err := w.Store.TickRuns(ctx, tick.DagID, tick.LogicalDate, w.from)
+		runs, err := w.Store.Runs.OfTicks(ctx, tick.DagID, tick.LogicalDate, w.from)
 		if err != nil {
 			return false, err
 		}

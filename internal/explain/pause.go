@@ -14,7 +14,7 @@ func (q *inquiry) pausedBy(ctx context.Context, d *models.Dag, run models.RunID)
 	if run != "" {
 		like.Action, like.Target = "run.pause", like.Target+" "+string(run)
 	}
-	entry, err := q.Store.LastAct(ctx, like)
+	entry, err := q.Store.Audit.Last(ctx, like)
 	// An older entry is about a DAG of that name that has been deleted.
 	if entry == nil || entry.At.Before(d.CreatedAt) {
 		return "", err
@@ -35,7 +35,7 @@ func (q *inquiry) pausedDag(ctx context.Context, d *plan.DagFacts) (string, erro
 }
 
 func (q *inquiry) describePause(ctx context.Context, run *models.DagRun, root *plan.Root) (string, error) {
-	d, err := q.Store.Dag(ctx, run.DagID)
+	d, err := q.Store.Dags.Get(ctx, run.DagID)
 	if err != nil {
 		return "", err
 	}

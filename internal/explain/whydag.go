@@ -149,7 +149,7 @@ func (q *inquiry) runReasons(ctx context.Context, d *plan.DagFacts, open []*mode
 
 // standingFailure explains the failed run that no later success has made up for, if there is one.
 func (q *inquiry) standingFailure(ctx context.Context, id models.DagID) ([]Reason, error) {
-	failed, err := q.Store.StandingFailures(ctx, id, store.Window{Limit: 1})
+	failed, err := q.Store.Runs.StandingFailures(ctx, id, store.Window{Limit: 1})
 	if len(failed) == 0 {
 		return nil, err
 	}
@@ -163,12 +163,12 @@ func (q *inquiry) standingFailure(ctx context.Context, id models.DagID) ([]Reaso
 
 // backfillFailures names the failed dates of the newest backfill, which the success of later dates would hide.
 func (q *inquiry) backfillFailures(ctx context.Context, id models.DagID) ([]Reason, error) {
-	newest, err := q.Store.Backfills(ctx, models.Backfill{DagID: id}, store.Window{Limit: 1})
+	newest, err := q.Store.Backfills.List(ctx, models.Backfill{DagID: id}, store.Window{Limit: 1})
 	if len(newest) == 0 {
 		return nil, err
 	}
 	backfill := &newest[0]
-	failed, err := q.Store.FailedDates(ctx, backfill)
+	failed, err := q.Store.Backfills.FailedDates(ctx, backfill)
 	if len(failed) == 0 {
 		return nil, err
 	}
@@ -184,7 +184,7 @@ func (q *inquiry) backfillFailures(ctx context.Context, id models.DagID) ([]Reas
 
 // droppedTicks tells of the newest ticks if they got no run.
 func (q *inquiry) droppedTicks(ctx context.Context, d *plan.DagFacts) ([]Reason, error) {
-	spans, err := q.Store.DroppedTicks(ctx, d.Dag.ID, 1)
+	spans, err := q.Store.Dags.DroppedTicks(ctx, d.Dag.ID, 1)
 	if len(spans) == 0 {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ func (q *inquiry) resultOf(ctx context.Context, run *models.DagRun) ([]Reason, e
 	if run.State == models.RunSuccess {
 		return nil, nil
 	}
-	facts, err := q.Store.RunFacts(ctx, run)
+	facts, err := q.Store.Runs.Facts(ctx, run)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (q *inquiry) originOf(ctx context.Context, run *models.DagRun, row *models.
 	if row.State == models.TaskSuccess {
 		return nil, nil
 	}
-	facts, err := q.Store.RunFacts(ctx, run)
+	facts, err := q.Store.Runs.Facts(ctx, run)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func (q *inquiry) originOf(ctx context.Context, run *models.DagRun, row *models.
 
 // outcome describes an instance that did not succeed. It follows a failure into the run of a sub-DAG.
 func (q *inquiry) outcome(ctx context.Context, run *models.DagRun, row *models.TaskInstance) (Reason, error) {
-	graph, err := q.Store.Graph(ctx, run.Version)
+	graph, err := q.Store.Versions.Graph(ctx, run.Version)
 	if err != nil {
 		return Reason{}, err
 	}
@@ -137,7 +137,7 @@ func (q *inquiry) failedChild(ctx context.Context, row *models.TaskInstance) (*m
 	if row.State != models.TaskFailed || q.descents >= maxDescents {
 		return nil, nil
 	}
-	attempts, err := q.Store.Attempts(ctx, row.InstanceKey)
+	attempts, err := q.Store.Attempts.List(ctx, row.InstanceKey)
 	if len(attempts) == 0 {
 		return nil, err
 	}
@@ -146,7 +146,7 @@ func (q *inquiry) failedChild(ctx context.Context, row *models.TaskInstance) (*m
 		return nil, nil
 	}
 	q.descents++
-	child, err := q.Store.NewestRun(ctx, store.RunFilter{Dag: last.Child, RunID: plan.ChildRunID(last)})
+	child, err := q.Store.Runs.Newest(ctx, store.RunFilter{Dag: last.Child, RunID: plan.ChildRunID(last)})
 	if child == nil || !child.State.Finished() || child.State == models.RunSuccess {
 		return nil, err
 	}
@@ -158,7 +158,7 @@ func (q *inquiry) lastLines(ctx context.Context, row *models.TaskInstance) ([]st
 	if row.Tries == 0 || row.StartedAt == nil {
 		return nil, nil
 	}
-	tail, err := q.Store.LogTail(ctx, models.AttemptKey{InstanceKey: row.InstanceKey, Number: row.Tries}, logLines)
+	tail, err := q.Store.Logs.Tail(ctx, models.AttemptKey{InstanceKey: row.InstanceKey, Number: row.Tries}, logLines)
 	if tail == "" {
 		return nil, err
 	}

@@ -31,11 +31,11 @@ func (d *delivery) cause(ctx context.Context) string {
 // mayName keeps the author of an upload, who chooses where its messages go, from learning of the runs of another
 // project that it waits for.
 func (d *delivery) mayName(ctx context.Context, id models.DagID) bool {
-	own, err := d.Store.Dag(ctx, d.row.DagID)
+	own, err := d.Store.Dags.Get(ctx, d.row.DagID)
 	if err != nil || !own.Dag.Uploaded {
 		return err == nil
 	}
-	other, err := d.Store.Dag(ctx, id)
+	other, err := d.Store.Dags.Get(ctx, id)
 	return errors.Is(err, store.ErrNotFound) || err == nil && other.Dag.Project == own.Dag.Project
 }
 

@@ -41,7 +41,7 @@ func TestOnlyTheDagFolderIsToldOfAnotherProjectsRuns(t *testing.T) {
 		require.NoError(t, err)
 		version := models.DagVersion{Hash: models.HashOf([]byte(compiled)), DagID: id, Format: dag.CurrentFormat, Compiled: compiled}
 		upload := models.Upload{Project: project, Number: 1, CreatedAt: epoch}
-		require.NoError(t, o.Store.Deploy(t.Context(), upload, []store.Publication{{Version: version, Project: project}}, nil))
+		require.NoError(t, o.Store.Projects.Deploy(t.Context(), upload, []store.Publication{{Version: version, Project: project}}, nil))
 	}
 	const cause = "the state of run plant-7 of DAG layoffs is failed"
 	for id, want := range map[models.DagID]string{"d": cause, "layoffs": cause, "daily": "the cause lies in another project"} {

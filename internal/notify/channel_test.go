@@ -182,7 +182,7 @@ func TestATickWithNoRunIsToldOfWithDefaultParameters(t *testing.T) {
 	o.flush()
 	assert.Equal(t, "sales 2026-01-05 [https://tideway.example.com/dags/d]", hook.next(t).body)
 
-	require.NoError(t, o.Store.SetServerURLs(t.Context(), "", ""))
+	require.NoError(t, o.Store.Cluster.SetServerURLs(t.Context(), "", ""))
 	o.post(notice)
 	o.flush()
 	assert.Equal(t, "sales 2026-01-05 []", hook.next(t).body)

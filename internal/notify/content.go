@@ -60,8 +60,8 @@ func happening(event models.Event) string {
 // compose completes the content. Call it after the rule's other templates, so that their secrets are masked in it.
 func (d *delivery) compose(ctx context.Context) error {
 	c := &d.content
-	cluster, err := d.Store.ClusterID(ctx)
-	base, baseErr := d.Store.BaseURL(ctx)
+	cluster, err := d.Store.Cluster.ID(ctx)
+	base, baseErr := d.Store.Cluster.BaseURL(ctx)
 	log, logErr := d.readLog(ctx)
 	if err := errors.Join(err, baseErr, logErr); err != nil {
 		return outageError{err}

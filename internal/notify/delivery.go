@@ -29,7 +29,7 @@ type delivery struct {
 }
 
 func (c *Config) destinationOf(ctx context.Context, id models.NotificationID) (destination, error) {
-	row, err := c.Store.Notification(ctx, id)
+	row, err := c.Store.Notifications.Get(ctx, id)
 	if err != nil {
 		return destination{}, asOutage(err)
 	}
@@ -76,8 +76,8 @@ func (d *delivery) load(ctx context.Context) (err error) {
 	if attempt := d.row.Attempt; attempt != nil {
 		key.TaskID, key.Number = attempt.TaskID, attempt.Number
 	}
-	lookup := &secret.Lookup{Store: d.Store, Keys: d.Keys, Dag: d.row.DagID, Masker: &d.masker, Query: query}
-	if d.scope, err = d.Store.Scope(run, graph, key, "", lookup, query); err != nil {
+	lookup := &secret.Lookup{Store: d.Store.Secrets, Keys: d.Keys, Dag: d.row.DagID, Masker: &d.masker, Query: query}
+	if d.scope, err = d.Store.Tasks.Scope(run, graph, key, "", lookup, query); err != nil {
 		return cmp.Or(d.outage, err)
 	}
 	d.scope.Secret = lookup.Secret
@@ -91,14 +91,14 @@ func (d *delivery) load(ctx context.Context) (err error) {
 // DAG's current version and default parameters.
 func (d *delivery) run(ctx context.Context) (*models.DagRun, *dag.Graph, error) {
 	row := d.row
-	run, err := d.Store.Run(ctx, row.RunKey)
+	run, err := d.Store.Runs.Get(ctx, row.RunKey)
 	if err == nil {
-		graph, err := d.Store.Graph(ctx, run.Version)
+		graph, err := d.Store.Versions.Graph(ctx, run.Version)
 		return run, graph, err
 	} else if !errors.Is(err, store.ErrNotFound) {
 		return nil, nil, err
 	}
-	current, err := d.Store.Dag(ctx, row.DagID)
+	current, err := d.Store.Dags.Get(ctx, row.DagID)
 	if err != nil {
 		return nil, nil, err
 	}

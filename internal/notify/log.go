@@ -15,7 +15,7 @@ func (d *delivery) readLog(ctx context.Context) (string, error) {
 	if d.row.Attempt == nil || d.rule.LogLines == 0 {
 		return "", nil
 	}
-	return d.Store.LogTail(ctx, *d.row.Attempt, d.rule.LogLines)
+	return d.Store.Logs.Tail(ctx, *d.row.Attempt, d.rule.LogLines)
 }
 
 // lastLines cuts a log down to what a message holds. Mask it first, as a secret that is cut is not recognised.

@@ -68,10 +68,10 @@ func newOfficeOn(t *testing.T, url, keys string) *office {
 	require.NoError(t, err)
 	o.run = plan.NewRun(&models.Dag{ID: "d", Version: version.Hash}, models.ManualRun, timetable.Tick{Logical: epoch, IntervalStart: epoch, Fire: epoch}, params, epoch)
 	o.run.RunID = "first try"
-	require.NoError(t, o.Store.CreateRun(t.Context(), &o.run, o.graph, 1))
+	require.NoError(t, o.Store.Runs.Create(t.Context(), &o.run, o.graph, 1))
 	o.attempt = models.AttemptKey{InstanceKey: models.InstanceKey{RunKey: o.run.Key, TaskID: "load", MapIndex: models.NoIndex}, Number: 1}
 	o.write(plan.RunPlan{Start: []models.Attempt{{AttemptKey: o.attempt, State: models.AttemptFailed, QueuedAt: epoch}}})
-	require.NoError(t, o.Store.SetServerURLs(t.Context(), "https://tideway.example.com", ""))
+	require.NoError(t, o.Store.Cluster.SetServerURLs(t.Context(), "https://tideway.example.com", ""))
 	return o
 }
 
@@ -79,21 +79,21 @@ func (o *office) now() time.Time { return epoch.Add(time.Duration(o.elapsed.Load
 
 func (o *office) write(p plan.RunPlan) {
 	o.Helper()
-	require.NoError(o, o.Store.ChangeRun(o.Context(), o.run.Key, func(plan.RunFacts) (plan.RunPlan, error) { return p, nil }))
+	require.NoError(o, o.Store.Runs.Change(o.Context(), o.run.Key, func(plan.RunFacts) (plan.RunPlan, error) { return p, nil }))
 }
 
 func (o *office) print(output string) {
 	o.Helper()
-	end, err := o.Store.LogEnd(o.Context(), o.attempt)
+	end, err := o.Store.Logs.End(o.Context(), o.attempt)
 	require.NoError(o, err)
-	require.NoError(o, o.Store.AppendLog(o.Context(), models.LogChunk{AttemptKey: o.attempt, Position: end, Content: []byte(output)}))
+	require.NoError(o, o.Store.Logs.Append(o.Context(), models.LogChunk{AttemptKey: o.attempt, Position: end, Content: []byte(output)}))
 }
 
 func (o *office) setSecret(name, value string) {
 	o.Helper()
 	row := models.Secret{Name: name, SetAt: epoch}
 	require.NoError(o, o.Keys.Seal(&row, value))
-	require.NoError(o, o.Store.SetSecret(o.Context(), row))
+	require.NoError(o, o.Store.Secrets.Set(o.Context(), row))
 }
 
 // failure returns a notice of the run's failure for one of the DAG's rules.
@@ -122,7 +122,7 @@ func (o *office) dispatch(d *dispatcher) {
 func (o *office) flush() models.Notification {
 	o.Helper()
 	o.dispatch(New(o.Config).newDispatcher())
-	rows, err := o.Store.Notifications(o.Context(), store.NotificationFilter{Window: store.Window{Limit: 1}})
+	rows, err := o.Store.Notifications.List(o.Context(), store.NotificationFilter{Window: store.Window{Limit: 1}})
 	require.NoError(o, err)
 	return rows[0]
 }

@@ -23,7 +23,7 @@ func (d *delivery) findAlerted(ctx context.Context) error {
 	if d.rule.Channel == models.WebhookChannel && d.rule.On(models.EventSuccess) {
 		return nil
 	}
-	earlier, err := d.Store.EarlierAlerts(ctx, d.row)
+	earlier, err := d.Store.Notifications.Earlier(ctx, d.row)
 	if err != nil {
 		return asOutage(err)
 	}

@@ -106,7 +106,7 @@ func (s *Sender) newDispatcher() *dispatcher {
 
 // look puts what is due in the lanes of its destinations.
 func (d *dispatcher) look(ctx context.Context) {
-	due, next, err := d.Store.DueNotifications(ctx)
+	due, next, err := d.Store.Notifications.Due(ctx)
 	d.lookAt = next
 	for _, id := range due {
 		if d.taken[id] || ctx.Err() != nil {

@@ -207,7 +207,7 @@ func TestASenderWakesItselfForWhatFallsDue(t *testing.T) {
 	assert.Contains(t, hook.next(t).body, `"cause":"later"`)
 	stop()
 
-	rows, err := o.Store.Notifications(t.Context(), store.NotificationFilter{State: models.NotificationSent})
+	rows, err := o.Store.Notifications.List(t.Context(), store.NotificationFilter{State: models.NotificationSent})
 	require.NoError(t, err)
 	assert.True(t, slices.ContainsFunc(rows, func(n models.Notification) bool { return n.Cause == "now" }))
 }

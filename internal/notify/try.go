@@ -41,7 +41,7 @@ type outageError struct{ error }
 // try sends a notification once and records the outcome. It returns when to try again, or zero for never, and
 // until when the destination has asked to be left alone, or zero.
 func (c *Config) try(ctx context.Context, id models.NotificationID) (again, busyUntil time.Time) {
-	row, err := c.Store.Notification(ctx, id)
+	row, err := c.Store.Notifications.Get(ctx, id)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		return time.Time{}, busyUntil
@@ -65,7 +65,7 @@ func (c *Config) try(ctx context.Context, id models.NotificationID) (again, busy
 	bounded, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
 	defer cancel()
 	// To try again would send again, so the write is repeated instead.
-	for err = c.Store.RecordTry(bounded, row); err != nil; err = c.Store.RecordTry(ctx, row) {
+	for err = c.Store.Notifications.RecordTry(bounded, row); err != nil; err = c.Store.Notifications.RecordTry(ctx, row) {
 		select {
 		case <-ctx.Done():
 			return time.Time{}, busyUntil

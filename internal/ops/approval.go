@@ -65,7 +65,7 @@ func needApprovers(ctx context.Context, d *models.Dag, graph *dag.Graph, id mode
 
 func (o *Ops) needToMark(ctx context.Context, found *foundTask) error {
 	return needApprovers(ctx, &found.dag.Dag, found.graph, found.task.ID, func(approval models.TaskID) bool {
-		row, err := o.store.Instance(ctx, models.InstanceKey{RunKey: found.run.Key, TaskID: approval, MapIndex: models.NoIndex})
+		row, err := o.store.Tasks.Get(ctx, models.InstanceKey{RunKey: found.run.Key, TaskID: approval, MapIndex: models.NoIndex})
 		return err == nil && row.State == models.TaskSuccess
 	})
 }

@@ -42,7 +42,7 @@ func (o *Ops) Attention(ctx context.Context, most int) (a Attention, err error) 
 	const day = 24 * time.Hour
 	yesterday, first := o.store.Now().Add(-day), Paging{Limit: most}
 
-	workers, workersErr := o.store.Workers(ctx)
+	workers, workersErr := o.store.Workers.List(ctx)
 	a.NoWorker = !slices.ContainsFunc(workers, func(w models.Worker) bool { return w.State.Live() && w.State != models.WorkerDraining })
 	a.NoScheduler = o.lackOfScheduler(ctx) != ""
 	var strandedErr error
@@ -50,7 +50,7 @@ func (o *Ops) Attention(ctx context.Context, most int) (a Attention, err error) 
 		a.Stranded, strandedErr = o.explainer(ctx).Stranded(ctx)
 	}
 
-	failed, failedErr := o.store.StandingFailures(ctx, "", store.Window{Projects: projects, Limit: most})
+	failed, failedErr := o.store.Runs.StandingFailures(ctx, "", store.Window{Projects: projects, Limit: most})
 	backfilled, backfilledErr := o.backfillFailures(ctx, store.Window{Projects: projects, Limit: most}, yesterday)
 	failed = append(failed, backfilled...)
 	slices.SortFunc(failed, func(a, b models.DagRun) int { return cmp.Compare(b.Key, a.Key) })
@@ -64,7 +64,7 @@ func (o *Ops) Attention(ctx context.Context, most int) (a Attention, err error) 
 	unsent, unsentErr := o.Notifications(ctx, NotificationQuery{Paging: first, State: models.NotificationFailed})
 	a.Unsent = slices.DeleteFunc(unsent.Items, func(n Notification) bool { return n.At.Before(yesterday.Add(-day)) })
 
-	missed, missedErr := o.store.MissedDeadlines(ctx, store.MissedDeadlineFilter{Projects: projects, Since: yesterday, Limit: most})
+	missed, missedErr := o.store.Dags.MissedDeadlines(ctx, store.MissedDeadlineFilter{Projects: projects, Since: yesterday, Limit: most})
 	faults, faultsErr := o.DagErrors(ctx, ProjectQuery{Paging: first})
 	a.Missed, a.Errors = missed, faults.Items
 	a.Approvals, err = o.pendingApprovals(ctx, projects, most)
@@ -73,13 +73,13 @@ func (o *Ops) Attention(ctx context.Context, most int) (a Attention, err error) 
 
 // backfillFailures returns a failed run of each backfill that is running, or has ended since a time.
 func (o *Ops) backfillFailures(ctx context.Context, window store.Window, since time.Time) (failed []models.DagRun, err error) {
-	backfills, err := o.store.Backfills(ctx, models.Backfill{}, window)
+	backfills, err := o.store.Backfills.List(ctx, models.Backfill{}, window)
 	for i := range backfills {
 		b := &backfills[i]
 		if b.EndedAt != nil && b.EndedAt.Before(since) {
 			continue
 		}
-		run, err := o.store.NewestRun(ctx, store.RunFilter{Dag: b.DagID, Kind: models.BackfillRun, State: models.RunFailed, From: b.FirstDate, To: b.LastDate})
+		run, err := o.store.Runs.Newest(ctx, store.RunFilter{Dag: b.DagID, Kind: models.BackfillRun, State: models.RunFailed, From: b.FirstDate, To: b.LastDate})
 		if err != nil {
 			return nil, err
 		}
@@ -91,11 +91,11 @@ func (o *Ops) backfillFailures(ctx context.Context, window store.Window, since t
 }
 
 func (o *Ops) pendingApprovals(ctx context.Context, projects []models.ProjectName, most int) (pending []PendingApproval, err error) {
-	attempts, err := o.store.IdleAttempts(ctx, projects)
+	attempts, err := o.store.Attempts.Idle(ctx, projects)
 	if err != nil {
 		return nil, err
 	}
-	graphs, err := o.store.Graphs(ctx, views(attempts, func(a *store.IdleAttempt) models.Hash { return a.Version }))
+	graphs, err := o.store.Versions.Graphs(ctx, views(attempts, func(a *store.IdleAttempt) models.Hash { return a.Version }))
 	for i := len(attempts) - 1; i >= 0 && len(pending) < most; i-- {
 		a := &attempts[i]
 		if graph := graphs[a.Version]; graph != nil && graph.Task(a.TaskID) != nil && graph.Task(a.TaskID).Kind() == dag.ApprovalWait {

@@ -47,7 +47,7 @@ func (o *Ops) Audit(ctx context.Context, query AuditQuery) (page Page[AuditEntry
 	if err != nil {
 		return page, err
 	}
-	rows, err := o.store.Audit(ctx, filter)
+	rows, err := o.store.Audit.List(ctx, filter)
 	return turn(&query.Paging, rows, func(e *models.AuditEntry) int64 { return e.ID }, func(e *models.AuditEntry) AuditEntry { return AuditEntry(*e) }), err
 }
 

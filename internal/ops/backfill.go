@@ -120,7 +120,7 @@ func (o *Ops) CreateBackfill(ctx context.Context, id models.DagID, request NewBa
 	}
 	row.State = models.BackfillRunning
 	entry := act{action: "backfill.create", project: d.Dag.Project, target: string(id), detail: request}
-	if err := o.store.CreateBackfill(audited(ctx, entry), row, dates); errors.Is(err, store.ErrExists) {
+	if err := o.store.Backfills.Create(audited(ctx, entry), row, dates); errors.Is(err, store.ErrExists) {
 		return Backfill{}, refuse(Conflict, "DAG %s has a backfill that is running: let it end, or cancel it", id)
 	} else if err != nil {
 		return Backfill{}, gone(whenLocked(err))
@@ -163,7 +163,7 @@ func (o *Ops) newBackfill(d *plan.DagFacts, request NewBackfill) (*models.Backfi
 }
 
 func (o *Ops) previewBackfill(ctx context.Context, row *models.Backfill, dates []models.BackfillDate) (Backfill, error) {
-	runs, err := o.store.TickRuns(ctx, row.DagID, row.FirstDate, row.LastDate)
+	runs, err := o.store.Runs.OfTicks(ctx, row.DagID, row.FirstDate, row.LastDate)
 	byDate := make(map[int64]models.DagRun, len(runs))
 	for _, run := range runs {
 		byDate[run.LogicalDate.UnixMicro()] = run
@@ -184,7 +184,7 @@ func (o *Ops) previewBackfill(ctx context.Context, row *models.Backfill, dates [
 
 // refuseDeletedDates keeps a backfill from taking a date whose run retention has deleted for one that never ran.
 func (o *Ops) refuseDeletedDates(ctx context.Context, preview *Backfill) error {
-	deleted, err := o.store.DeletedTicks(ctx, preview.DagID)
+	deleted, err := o.store.Dags.DeletedTicks(ctx, preview.DagID)
 	mayHaveRun := func(date BackfillDate) bool { return date.RunID == "" && deleted.Includes(date.LogicalDate) }
 	if err != nil || preview.Reprocess == models.ReprocessAll || !slices.ContainsFunc(preview.Dates, mayHaveRun) {
 		return err
@@ -207,7 +207,7 @@ func (o *Ops) Backfills(ctx context.Context, query BackfillsQuery) (page Page[Ba
 	if err != nil {
 		return page, err
 	}
-	rows, err := o.store.Backfills(ctx, models.Backfill{DagID: query.DagID, State: query.State}, window)
+	rows, err := o.store.Backfills.List(ctx, models.Backfill{DagID: query.DagID, State: query.State}, window)
 	page = turn(&query.Paging, rows, func(b *models.Backfill) models.BackfillID { return b.ID }, backfillView)
 	for i := 0; i < len(page.Items) && err == nil; i++ {
 		page.Items[i], err = o.countBackfill(ctx, &rows[i])
@@ -217,7 +217,7 @@ func (o *Ops) Backfills(ctx context.Context, query BackfillsQuery) (page Page[Ba
 
 func (o *Ops) countBackfill(ctx context.Context, row *models.Backfill) (Backfill, error) {
 	view := backfillView(row)
-	counts, err := o.store.CountBackfill(ctx, row)
+	counts, err := o.store.Backfills.Count(ctx, row)
 	for _, count := range counts {
 		view.Counts.add(count.Action, count.RunState, count.Count)
 	}
@@ -228,7 +228,7 @@ func (o *Ops) findBackfill(ctx context.Context, id models.BackfillID, role model
 	if err := NeedSomeone(ctx); err != nil {
 		return nil, nil, err
 	}
-	rows, err := o.store.Backfills(ctx, models.Backfill{ID: id}, store.Window{Limit: 1})
+	rows, err := o.store.Backfills.List(ctx, models.Backfill{ID: id}, store.Window{Limit: 1})
 	if err == nil && (len(rows) == 0 || id == 0) {
 		err = store.ErrNotFound
 	}
@@ -258,7 +258,7 @@ func (o *Ops) Backfill(ctx context.Context, id models.BackfillID, withDates bool
 	if err != nil || !withDates {
 		return view, err
 	}
-	dates, err := o.store.BackfillDates(ctx, row)
+	dates, err := o.store.Backfills.Dates(ctx, row)
 	view.Dates = views(dates, func(date *store.BackfillDate) BackfillDate {
 		return BackfillDate{LogicalDate: date.LogicalDate, Action: date.Action, RunID: date.RunID, State: date.RunState}
 	})
@@ -272,7 +272,7 @@ func (o *Ops) CancelBackfill(ctx context.Context, id models.BackfillID) (Backfil
 		return Backfill{}, err
 	}
 	entry := act{action: "backfill.cancel", project: d.Dag.Project, target: string(d.Dag.ID), detail: fmt.Sprint("backfill ", id)}
-	failure := o.store.CancelBackfill(audited(ctx, entry), id, "the backfill was cancelled by "+string(ActorOf(ctx).Name))
+	failure := o.store.Backfills.Cancel(audited(ctx, entry), id, "the backfill was cancelled by "+string(ActorOf(ctx).Name))
 	row, _, err := o.findBackfill(ctx, id, models.RoleExecute)
 	if err != nil {
 		return Backfill{}, err

@@ -56,7 +56,7 @@ func (o *Ops) withOptionParams(ctx context.Context, graph *dag.Graph, request Tr
 	if err := needAdmin(ctx); err != nil {
 		return request, err
 	}
-	workers, err := o.store.Workers(ctx)
+	workers, err := o.store.Workers.List(ctx)
 	if name := models.WorkerName(text(names.Worker)); slices.ContainsFunc(workers, func(w models.Worker) bool { return w.Name == name && w.State.Live() }) {
 		request.Worker = name
 	}

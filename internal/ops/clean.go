@@ -28,14 +28,14 @@ func (o *Ops) Clean(ctx context.Context, request Clean, progress func(runs, tota
 		return Cleaned{}, err
 	}
 	before := o.store.Now().Add(-age)
-	total, err := o.store.CountExpired(ctx, before)
+	total, err := o.store.Retention.CountExpired(ctx, before)
 	if err != nil || request.DryRun {
 		return Cleaned{Runs: total}, err
 	}
-	if err := o.store.Record(audited(ctx, act{action: "db.clean", target: "runs older than " + timetable.FormatDuration(age)})); err != nil {
+	if err := o.store.Audit.Record(audited(ctx, act{action: "db.clean", target: "runs older than " + timetable.FormatDuration(age)})); err != nil {
 		return Cleaned{}, err
 	}
-	cleaned, err := o.store.Clean(ctx, before, func(so store.Cleaned) {
+	cleaned, err := o.store.Retention.Clean(ctx, before, func(so store.Cleaned) {
 		if progress != nil {
 			progress(min(so.Runs, total), total)
 		}

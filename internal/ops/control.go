@@ -37,8 +37,8 @@ func (o *Ops) controlRun(ctx context.Context, ref RunRef, action models.Action, 
 
 // changeRun carries out an action, and returns the run as it then is.
 func (o *Ops) changeRun(ctx context.Context, found *foundRun, entry act, decide decision) (_ RunDetail, err error) {
-	if err = o.store.ChangeRun(audited(ctx, entry), found.run.Key, decide); err == nil {
-		found.run, err = o.store.Run(ctx, found.run.Key)
+	if err = o.store.Runs.Change(audited(ctx, entry), found.run.Key, decide); err == nil {
+		found.run, err = o.store.Runs.Get(ctx, found.run.Key)
 	}
 	if err != nil {
 		return RunDetail{}, gone(asRefusal(err))

@@ -108,7 +108,7 @@ func (o *Ops) Dag(ctx context.Context, id models.DagID) (DagDetail, error) {
 	if err != nil {
 		return DagDetail{}, err
 	}
-	last, err := o.store.NewestRun(ctx, store.RunFilter{Dag: id})
+	last, err := o.store.Runs.Newest(ctx, store.RunFilter{Dag: id})
 	if err != nil {
 		return DagDetail{}, err
 	}
@@ -116,7 +116,7 @@ func (o *Ops) Dag(ctx context.Context, id models.DagID) (DagDetail, error) {
 	if err != nil {
 		return DagDetail{}, err
 	}
-	dropped, err := o.store.DroppedTicks(ctx, id, droppedShown)
+	dropped, err := o.store.Dags.DroppedTicks(ctx, id, droppedShown)
 	detail := DagDetail{
 		Dag: o.dagView(d), MaxActiveRuns: d.Graph.MaxActiveRuns, Params: d.Graph.Params,
 		Tasks: TaskDefinitions(d.Graph.DAG), AwaitedAssets: d.AwaitedAssets(),
@@ -154,7 +154,7 @@ func (o *Ops) findDag(ctx context.Context, id models.DagID, roles ...models.Role
 
 // knownDag also fails with store.ErrNotFound for a DAG on whose project the actor has no role.
 func (o *Ops) knownDag(ctx context.Context, id models.DagID) (*plan.DagFacts, error) {
-	d, err := o.store.Dag(ctx, id)
+	d, err := o.store.Dags.Get(ctx, id)
 	if err == nil && !knows(ctx, d.Dag.Project) {
 		return nil, store.ErrNotFound
 	}
@@ -162,7 +162,7 @@ func (o *Ops) knownDag(ctx context.Context, id models.DagID) (*plan.DagFacts, er
 }
 
 func (o *Ops) unknownDag(ctx context.Context, id models.DagID) error {
-	rows, err := o.store.Dags(ctx, store.DagFilter{Projects: ActorOf(ctx).Projects(models.RoleRead)})
+	rows, err := o.store.Dags.List(ctx, store.DagFilter{Projects: ActorOf(ctx).Projects(models.RoleRead)})
 	if err != nil {
 		return err
 	}
@@ -199,7 +199,7 @@ func (o *Ops) SetPaused(ctx context.Context, id models.DagID, paused bool) (Dag,
 	if paused {
 		entry.action = "dag.pause"
 	}
-	if err := o.store.SetPaused(audited(ctx, entry), id, paused); err != nil {
+	if err := o.store.Dags.SetPaused(audited(ctx, entry), id, paused); err != nil {
 		return Dag{}, gone(err)
 	}
 	d.Dag.Paused = paused
@@ -216,7 +216,7 @@ func (o *Ops) DeleteDag(ctx context.Context, id models.DagID) (Dag, error) {
 	if err != nil {
 		return Dag{}, err
 	}
-	err = gone(o.store.DeleteDag(audited(ctx, act{action: "dag.delete", project: d.Dag.Project, target: string(id)}), id))
+	err = gone(o.store.Dags.Delete(audited(ctx, act{action: "dag.delete", project: d.Dag.Project, target: string(id)}), id))
 	err = when(err, store.ErrOpenRuns, Conflict, "DAG %s has open runs: pause it, and cancel them or let them end", id)
 	return o.dagView(d), err
 }

@@ -39,7 +39,7 @@ func problemsByFile(faults []models.DagError) map[string][]dag.Problem {
 }
 
 func (o *Ops) readableFaults(ctx context.Context) ([]models.DagError, error) {
-	faults, err := o.store.DagErrors(ctx)
+	faults, err := o.store.Dags.Errors(ctx)
 	faults = slices.DeleteFunc(faults, func(fault models.DagError) bool { return !mayRead(ctx, dagbag.ProjectOf(fault.File)) })
 	v := o.viewer(ctx)
 	for i := range faults {

@@ -59,7 +59,7 @@ func (o *Ops) Dags(ctx context.Context, query DagQuery) (page Page[Dag], err err
 		return page, err
 	}
 	idOf := func(d *plan.DagFacts) models.DagID { return d.Dag.ID }
-	runs, err := o.store.LastRuns(ctx, views(found, idOf))
+	runs, err := o.store.Runs.Last(ctx, views(found, idOf))
 	if err != nil {
 		return page, err
 	}
@@ -68,7 +68,7 @@ func (o *Ops) Dags(ctx context.Context, query DagQuery) (page Page[Dag], err err
 	for i := range runs {
 		lastRuns[runs[i].DagID] = new(v.run(&runs[i]))
 	}
-	schedules, err := o.store.SchedulesOf(ctx, views(found, idOf))
+	schedules, err := o.store.Schedules.Of(ctx, views(found, idOf))
 	if err != nil {
 		return page, err
 	}
@@ -90,11 +90,11 @@ func (o *Ops) matchingDags(ctx context.Context, query *DagQuery) (found []plan.D
 		return nil, err
 	}
 	for filter := (store.DagFilter{Projects: projects, After: models.DagID(after), Limit: query.size() + 1}); ; filter.Limit = MaxPageSize {
-		rows, err := o.store.Dags(ctx, filter)
+		rows, err := o.store.Dags.List(ctx, filter)
 		if err != nil {
 			return nil, err
 		}
-		graphs, err := o.store.Graphs(ctx, views(rows, func(row *models.Dag) models.Hash { return row.Version }))
+		graphs, err := o.store.Versions.Graphs(ctx, views(rows, func(row *models.Dag) models.Hash { return row.Version }))
 		for _, row := range rows {
 			if d := (plan.DagFacts{Dag: row, Graph: graphs[row.Version]}); d.Graph != nil && len(found) <= query.size() && query.matches(&d) {
 				found = append(found, d)

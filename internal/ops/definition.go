@@ -24,7 +24,7 @@ func (o *Ops) DefinitionIn(ctx context.Context, project models.ProjectName, id m
 	if err := need(ctx, role, project); err != nil {
 		return nil, err
 	}
-	d, err := o.store.Dag(ctx, id)
+	d, err := o.store.Dags.Get(ctx, id)
 	if err == nil && (d.Dag.Project != project || d.Dag.Missing) {
 		err = store.ErrNotFound
 	}
@@ -39,6 +39,6 @@ func (o *Ops) Definitions(ctx context.Context, project models.ProjectName) ([]*d
 	if err := need(ctx, models.RoleRead, project); err != nil {
 		return nil, err
 	}
-	dags, err := o.store.DagFacts(ctx, []models.ProjectName{project})
+	dags, err := o.store.Dags.Facts(ctx, []models.ProjectName{project})
 	return views(dags, func(d *plan.DagFacts) *dag.Graph { return d.Graph }), err
 }

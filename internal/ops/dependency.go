@@ -36,7 +36,7 @@ func (o *Ops) Dependencies(ctx context.Context) (list []Dependency, err error) {
 	if err != nil {
 		return nil, err
 	}
-	dags, err := o.store.DagFacts(ctx, projects)
+	dags, err := o.store.Dags.Facts(ctx, projects)
 	seen, v := map[Dependency]bool{}, o.viewer(ctx)
 	add := func(d Dependency) {
 		if !seen[d] && (d.Other == "" || v.shows(d.Other)) {

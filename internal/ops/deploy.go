@@ -128,18 +128,18 @@ type standing struct {
 }
 
 func (o *Ops) standingOf(ctx context.Context, project models.ProjectName) (s standing, err error) {
-	row, err := o.store.ProjectLike(ctx, project)
+	row, err := o.store.Projects.Like(ctx, project)
 	if err != nil {
 		return s, err
 	}
 	if row != nil && row.Name != project {
 		return s, projectExists(row.Name)
 	}
-	uploads, err := o.store.Uploads(ctx, project)
+	uploads, err := o.store.Projects.Uploads(ctx, project)
 	if err != nil {
 		return s, err
 	}
-	if s.dags, err = o.store.Dags(ctx, store.DagFilter{Projects: []models.ProjectName{project}}); err != nil {
+	if s.dags, err = o.store.Dags.List(ctx, store.DagFilter{Projects: []models.ProjectName{project}}); err != nil {
 		return s, err
 	}
 	if len(uploads) > 0 {
@@ -151,11 +151,11 @@ func (o *Ops) standingOf(ctx context.Context, project models.ProjectName) (s sta
 	if len(s.dags) > 0 {
 		return s, nil
 	}
-	secrets, err := o.store.Secrets(ctx)
+	secrets, err := o.store.Secrets.List(ctx)
 	if err != nil {
 		return s, err
 	}
-	grants, err := o.store.Grants(ctx)
+	grants, err := o.store.Grants.List(ctx)
 	s.unused = row == nil && !slices.ContainsFunc(secrets, func(row models.Secret) bool { return row.Project == project }) &&
 		!slices.ContainsFunc(grants, func(g models.Grant) bool { return g.Project == project })
 	return s, err
@@ -200,7 +200,7 @@ func (o *Ops) commitUpload(ctx context.Context, upload models.Upload, publicatio
 	if actor := ActorOf(ctx); creates && actor.Credential != nil && !actor.Can(models.RoleAdmin, upload.Project) {
 		grants, entry.detail = []models.Grant{{UserName: actor.Name, Project: upload.Project, Role: models.RoleAdmin}}, "and became its admin"
 	}
-	err := o.store.Deploy(audited(ctx, entry), upload, publications, grants)
+	err := o.store.Projects.Deploy(audited(ctx, entry), upload, publications, grants)
 	if taken, ok := errors.AsType[store.TakenError](err); ok {
 		return refuse(Conflict, "the id %s has just been taken by a DAG of another project: give this one another id", taken.Dag.ID)
 	}

@@ -57,7 +57,7 @@ func (o *Ops) findRun(ctx context.Context, ref RunRef, roles ...models.Role) (*f
 }
 
 func (o *Ops) withVersion(ctx context.Context, d *plan.DagFacts, run *models.DagRun) (*foundRun, error) {
-	graph, err := o.store.Graph(ctx, run.Version)
+	graph, err := o.store.Versions.Graph(ctx, run.Version)
 	return &foundRun{dag: d, run: run, graph: graph}, gone(err)
 }
 
@@ -71,7 +71,7 @@ func (o *Ops) runNamed(ctx context.Context, d *plan.DagFacts, name models.RunID)
 		filters = append(filters, store.RunFilter{Dag: id, From: first, To: last}, store.RunFilter{Dag: id, From: first, To: endOfSecond(last)})
 	}
 	for _, filter := range filters {
-		if run, err := o.store.NewestRun(ctx, filter); run != nil || err != nil {
+		if run, err := o.store.Runs.Newest(ctx, filter); run != nil || err != nil {
 			return run, err
 		}
 	}

@@ -105,7 +105,7 @@ func (o *Ops) ForecastUpload(ctx context.Context, query ForecastQuery, zipped io
 }
 
 func (o *Ops) checkUploadable(ctx context.Context, project models.ProjectName) error {
-	dags, err := o.store.Dags(ctx, store.DagFilter{Projects: []models.ProjectName{project}})
+	dags, err := o.store.Dags.List(ctx, store.DagFilter{Projects: []models.ProjectName{project}})
 	if slices.ContainsFunc(dags, func(d models.Dag) bool { return !d.OpenTo(project) }) {
 		return refuse(Conflict, "project %s is in the DAG folder, whose defaults and pools it needs: forecast the whole folder, and name no project", project)
 	}
@@ -140,7 +140,7 @@ func (o *Ops) readEdit(ctx context.Context, project models.ProjectName, file io.
 
 // readEditedProject reads an archive under the number of the version in use, so that a new number alone changes no DAG.
 func (o *Ops) readEditedProject(ctx context.Context, root string, name models.ProjectName, content []byte) (*dagbag.Report, error) {
-	uploads, err := o.store.Uploads(ctx, name)
+	uploads, err := o.store.Projects.Uploads(ctx, name)
 	if err != nil {
 		return nil, err
 	}

@@ -30,7 +30,7 @@ func (o *Ops) Grants(ctx context.Context, query ProjectQuery) (page Page[Grant],
 	if err := cmp.Or(err, needAnywhere(ctx, models.RoleAdmin)); err != nil {
 		return page, err
 	}
-	rows, err := o.store.Grants(ctx)
+	rows, err := o.store.Grants.List(ctx)
 	if err != nil {
 		return page, err
 	}
@@ -46,7 +46,7 @@ func (o *Ops) VisibleGrants(ctx context.Context, project models.ProjectName) ([]
 		return nil, err
 	}
 	actor := ActorOf(ctx)
-	rows, err := o.store.Grants(ctx)
+	rows, err := o.store.Grants.List(ctx)
 	return views(slices.DeleteFunc(rows, func(g models.Grant) bool {
 		visible := actor.Can(models.RoleAdmin, g.Project) || slices.Contains(actor.Grants, g)
 		return !visible || g.Project == models.AllProjects || !inScope(projects, g.Project)
@@ -98,7 +98,7 @@ func checkScope(project models.ProjectName) error {
 
 // Grant gives roles to a user or a group.
 func (o *Ops) Grant(ctx context.Context, change RoleChange) (RoleChange, error) {
-	return change, unknownUser(o.changeRoles(ctx, "role.grant", change, o.store.Grant), change.User)
+	return change, unknownUser(o.changeRoles(ctx, "role.grant", change, o.store.Grants.Add), change.User)
 }
 
 // Revoke takes roles away from a user or a group.
@@ -107,13 +107,13 @@ func (o *Ops) Revoke(ctx context.Context, change RoleChange) (RoleChange, error)
 		change.Project == models.AllProjects && slices.Contains(change.Roles, models.RoleAdmin) && needAdmin(ctx) == nil {
 		return change, refuse(Conflict, "you cannot take the role admin from yourself: ask another admin")
 	}
-	return change, when(o.changeRoles(ctx, "role.revoke", change, o.store.Revoke), store.ErrNotFound, NotFound,
+	return change, when(o.changeRoles(ctx, "role.revoke", change, o.store.Grants.Revoke), store.ErrNotFound, NotFound,
 		"%s was not granted all of these roles there, so none is revoked: see `tideway roles list`", change.Holder())
 }
 
 func (o *Ops) changeRoles(ctx context.Context, action models.Action, change RoleChange, write func(context.Context, []models.Grant) error) error {
 	// An unknown user is refused below, once it is known that the actor may ask.
-	if user, err := o.store.UserLike(ctx, change.User); err == nil {
+	if user, err := o.store.Users.Like(ctx, change.User); err == nil {
 		change.User = user.Name
 	}
 	grants, err := change.grants()

@@ -62,7 +62,7 @@ func (o *Ops) AddMember(ctx context.Context, m Member) (Member, error) {
 	if _, err := o.findUser(ctx, m.User); err != nil {
 		return m, err
 	}
-	err := o.store.AddMember(audited(ctx, act{action: "group.add", target: string(m.Group), detail: string(m.User)}), m.Group, m.User)
+	err := o.store.Users.AddMember(audited(ctx, act{action: "group.add", target: string(m.Group), detail: string(m.User)}), m.Group, m.User)
 	return m, unknownUser(err, m.User)
 }
 
@@ -71,6 +71,6 @@ func (o *Ops) RemoveMember(ctx context.Context, m Member) (Member, error) {
 	if err := needAdmin(ctx); err != nil {
 		return m, err
 	}
-	err := o.store.RemoveMember(audited(ctx, act{action: "group.remove", target: string(m.Group), detail: string(m.User)}), m.Group, m.User)
+	err := o.store.Users.RemoveMember(audited(ctx, act{action: "group.remove", target: string(m.Group), detail: string(m.User)}), m.Group, m.User)
 	return m, when(err, store.ErrNotFound, NotFound, "%.250q is not in group %.250q: see `tideway groups list`", m.User, m.Group)
 }

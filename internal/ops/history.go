@@ -13,7 +13,7 @@ import (
 // RecentRuns returns the latest runs of those of the DAGs that the actor may read, the oldest first.
 func (o *Ops) RecentRuns(ctx context.Context, dags []Dag, each int) (map[models.DagID][]Run, error) {
 	dags = slices.DeleteFunc(slices.Clone(dags), func(d Dag) bool { return !mayRead(ctx, d.Project) })
-	rows, err := o.store.RecentRuns(ctx, views(dags, func(d *Dag) models.DagID { return d.ID }), each)
+	rows, err := o.store.Runs.Recent(ctx, views(dags, func(d *Dag) models.DagID { return d.ID }), each)
 	runs, v := map[models.DagID][]Run{}, o.viewer(ctx)
 	for i := range rows {
 		runs[rows[i].DagID] = append(runs[rows[i].DagID], v.run(&rows[i]))
@@ -52,7 +52,7 @@ func (o *Ops) History(ctx context.Context, id models.DagID, paging Paging) (Hist
 	if err := cmp.Or(err, cursorErr); err != nil {
 		return History{}, err
 	}
-	rows, err := o.store.Runs(ctx, store.RunFilter{Dag: id, Window: window})
+	rows, err := o.store.Runs.List(ctx, store.RunFilter{Dag: id, Window: window})
 	if err != nil {
 		return History{}, err
 	}
@@ -69,7 +69,7 @@ func (o *Ops) History(ctx context.Context, id models.DagID, paging Paging) (Hist
 	for _, i := range d.Graph.Order() {
 		add(d.Graph.Tasks[i].ID, d.Graph.Tasks[i].Group)
 	}
-	outcomes, err := o.store.Outcomes(ctx, keys)
+	outcomes, err := o.store.Tasks.Outcomes(ctx, keys)
 	for _, found := range outcomes {
 		if _, known := places[found.Task]; !known {
 			add(found.Task, "")

@@ -24,7 +24,7 @@ func (o *Ops) Items(ctx context.Context, ref TaskRef, state models.TaskState, pa
 	if err := cmp.Or(err, cursorErr); err != nil {
 		return page, err
 	}
-	rows, err := o.store.Items(ctx, found.row, state, int(max(0, window.Before)), window.Limit)
+	rows, err := o.store.Tasks.Items(ctx, found.row, state, int(max(0, window.Before)), window.Limit)
 	v := o.viewer(ctx)
 	return turn(&paging, rows, func(row *models.TaskInstance) int { return row.MapIndex + 1 }, func(row *models.TaskInstance) Item {
 		return Item{Task: v.task(row, found.task), Item: json.RawMessage(dag.Masked(row.Item))}

@@ -42,13 +42,13 @@ func (o *Ops) CreateLink(ctx context.Context, name models.UserName) (Link, error
 	if user.Disabled {
 		return Link{}, refuse(Conflict, "user %s is disabled: enable them first", name)
 	}
-	base, err := o.store.BaseURL(ctx)
+	base, err := o.store.Cluster.BaseURL(ctx)
 	if err != nil {
 		return Link{}, err
 	}
 	credential, text := o.gate.NewCredential(models.LinkCredential, name, auth.LinkLife)
 	credential.MadeWith = ActorOf(ctx).Token()
-	err = o.store.CreateCredential(audited(ctx, act{action: "user.link", target: string(name)}), credential)
+	err = o.store.Credentials.Create(audited(ctx, act{action: "user.link", target: string(name)}), credential)
 	return Link{User: name, URL: base + SignInPath + string(text), ExpiresAt: *credential.ExpiresAt}, unknownUser(err, name)
 }
 
@@ -57,7 +57,7 @@ func (o *Ops) Welcome(ctx context.Context) (*Link, error) {
 	if err := needAdmin(ctx); err != nil {
 		return nil, err
 	}
-	grants, err := o.store.Grants(ctx)
+	grants, err := o.store.Grants.List(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (o *Ops) Welcome(ctx context.Context) (*Link, error) {
 	own := models.Grant{UserName: firstAdmin, Role: models.RoleAdmin}
 	if len(admins) == 0 {
 		user := models.User{Name: firstAdmin, Provider: models.LocalProvider, CreatedAt: o.store.Now()}
-		err = o.store.CreateUser(audited(ctx, act{action: "user.create", target: string(firstAdmin), detail: "as the first admin"}), user, nil, []models.Grant{own})
+		err = o.store.Users.Create(audited(ctx, act{action: "user.create", target: string(firstAdmin), detail: "as the first admin"}), user, nil, []models.Grant{own})
 		// Another server that starts now prints its link.
 		if errors.Is(err, store.ErrExists) {
 			return nil, nil
@@ -76,11 +76,11 @@ func (o *Ops) Welcome(ctx context.Context) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	user, err := o.store.User(ctx, firstAdmin)
+	user, err := o.store.Users.Get(ctx, firstAdmin)
 	if err != nil || user.PasswordHash != "" || user.SignedInAt != nil || user.Disabled || user.Provider != models.LocalProvider {
 		return nil, err
 	}
-	if tokens, err := o.store.Tokens(ctx, models.Credential{UserName: firstAdmin}); err != nil || len(tokens) > 0 {
+	if tokens, err := o.store.Credentials.Tokens(ctx, models.Credential{UserName: firstAdmin}); err != nil || len(tokens) > 0 {
 		return nil, err
 	}
 	link, err := o.CreateLink(ctx, firstAdmin)

@@ -29,7 +29,7 @@ func (o *Ops) LockDag(ctx context.Context, id models.DagID, request NewLock) (Da
 	}
 	d.Dag.Lock = &models.Lock{By: ActorOf(ctx).Name, At: o.store.Now(), Reason: strings.TrimSpace(request.Reason)}
 	entry := act{action: "dag.lock", project: d.Dag.Project, target: string(id), detail: d.Dag.Lock.Reason}
-	return o.dagView(d), gone(o.store.LockDag(audited(ctx, entry), id, *d.Dag.Lock))
+	return o.dagView(d), gone(o.store.Dags.Lock(audited(ctx, entry), id, *d.Dag.Lock))
 }
 
 // UnlockDag lifts a DAG's lock, if it has one.
@@ -39,7 +39,7 @@ func (o *Ops) UnlockDag(ctx context.Context, id models.DagID) (Dag, error) {
 		return Dag{}, err
 	}
 	d.Dag.Lock = nil
-	return o.dagView(d), gone(o.store.UnlockDag(audited(ctx, act{action: "dag.unlock", project: d.Dag.Project, target: string(id)}), id))
+	return o.dagView(d), gone(o.store.Dags.Unlock(audited(ctx, act{action: "dag.unlock", project: d.Dag.Project, target: string(id)}), id))
 }
 
 // whenLocked turns a plan.LockedError into a refusal, and leaves any other error alone.

@@ -54,7 +54,7 @@ func (o *Ops) Log(ctx context.Context, query LogQuery) (LogPage, error) {
 		return page, nil
 	}
 	// The attempt is read before its log, which is whole by the time it has ended.
-	attempts, err := o.store.Attempts(ctx, row.InstanceKey)
+	attempts, err := o.store.Attempts.List(ctx, row.InstanceKey)
 	if err != nil {
 		return page, err
 	}
@@ -80,7 +80,7 @@ func (o *Ops) fillPage(ctx context.Context, page *LogPage, key models.AttemptKey
 			page.Next = chunks[0].Position
 		}
 	} else {
-		chunks, err = o.store.Log(ctx, key, page.Next, chunksPerPage)
+		chunks, err = o.store.Logs.Read(ctx, key, page.Next, chunksPerPage)
 		page.More = len(chunks) == chunksPerPage
 	}
 	page.Start = page.Next
@@ -108,7 +108,7 @@ func (o *Ops) lastLines(ctx context.Context, key models.AttemptKey, lines int, b
 	defer func() { slices.Reverse(chunks) }()
 	room := min(max(lines, fewestLines), mostLines) * bytesPerLine
 	for batch := 2; room > 0; batch = min(2*batch, chunksPerPage) {
-		read, err := o.store.LastLogChunks(ctx, key, before, batch)
+		read, err := o.store.Logs.LastChunks(ctx, key, before, batch)
 		for i := 0; i < len(read) && room > 0; i++ {
 			chunk := read[i]
 			if before > 0 {

@@ -36,9 +36,9 @@ func (o *Ops) LogRange(ctx context.Context, ref TaskRef, try int, from, most int
 		}
 	}
 	// The chunk that holds the position may begin before it.
-	chunks, err := o.store.LastLogChunks(ctx, key, from+1, 1)
+	chunks, err := o.store.Logs.LastChunks(ctx, key, from+1, 1)
 	for take(chunks...); err == nil && most > 0; take(chunks...) {
-		if chunks, err = o.store.Log(ctx, key, next, chunksPerPage); len(chunks) == 0 {
+		if chunks, err = o.store.Logs.Read(ctx, key, next, chunksPerPage); len(chunks) == 0 {
 			take(last)
 			break
 		}
@@ -48,12 +48,12 @@ func (o *Ops) LogRange(ctx context.Context, ref TaskRef, try int, from, most int
 
 // reasonChunk returns an attempt's reason as if it had printed that last. It is empty until the attempt has ended.
 func (o *Ops) reasonChunk(ctx context.Context, key models.AttemptKey) (chunk models.LogChunk, _ error) {
-	attempts, err := o.store.Attempts(ctx, key.InstanceKey)
+	attempts, err := o.store.Attempts.List(ctx, key.InstanceKey)
 	at := slices.IndexFunc(attempts, func(a models.Attempt) bool { return a.Number == key.Number && !a.State.Open() && a.Reason != "" })
 	if at < 0 {
 		return chunk, err
 	}
-	if chunk.Position, err = o.store.LogEnd(ctx, key); chunk.Position > 0 {
+	if chunk.Position, err = o.store.Logs.End(ctx, key); chunk.Position > 0 {
 		chunk.Content = []byte("\n")
 	}
 	chunk.Content = fmt.Appendf(chunk.Content, "tideway: %s\n", o.viewer(ctx).reason(attempts[at].Reason))

@@ -38,7 +38,7 @@ func (o *Ops) Notifications(ctx context.Context, query NotificationQuery) (page 
 	if err != nil {
 		return page, err
 	}
-	rows, err := o.store.Notifications(ctx, store.NotificationFilter{Window: window, Dag: query.DagID, State: query.State})
+	rows, err := o.store.Notifications.List(ctx, store.NotificationFilter{Window: window, Dag: query.DagID, State: query.State})
 	return turn(&query.Paging, rows, func(n *models.Notification) models.NotificationID { return n.ID }, func(n *models.Notification) Notification {
 		return Notification{
 			ID: n.ID, DagID: n.DagID, RunID: n.RunID, TaskID: n.TaskID, Event: n.Event, At: n.HappenedAt(), Channel: n.Channel,

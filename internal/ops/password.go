@@ -40,7 +40,7 @@ func (o *Ops) SetPassword(ctx context.Context, name models.UserName, request New
 			return User{}, err
 		}
 	}
-	if err := o.store.SetPassword(audited(ctx, act{action: "user.password", target: string(name)}), name, hash, keep); err != nil {
+	if err := o.store.Users.SetPassword(audited(ctx, act{action: "user.password", target: string(name)}), name, hash, keep); err != nil {
 		return User{}, unknownUser(err, name)
 	}
 	return o.User(ctx, name)

@@ -36,11 +36,11 @@ func (o *Ops) Pools(ctx context.Context, paging Paging) (page Page[Pool], err er
 }
 
 func (o *Ops) pools(ctx context.Context) ([]Pool, error) {
-	rows, err := o.store.Pools(ctx)
+	rows, err := o.store.Pools.List(ctx)
 	if err != nil {
 		return nil, err
 	}
-	attempts, err := o.store.OpenAttempts(ctx)
+	attempts, err := o.store.Attempts.Open(ctx)
 	used := slotsUsed(attempts)
 	return views(rows, func(p *models.Pool) Pool {
 		return Pool{Name: p.Name, Slots: p.Slots, Used: used[p.Name], FromFile: p.FromFile}
@@ -72,7 +72,7 @@ func (o *Ops) SetPool(ctx context.Context, name models.PoolName, size PoolSize) 
 	if err := cmp.Or(needAdmin(ctx), invalid("name", dag.CheckName(string(name)))); err != nil {
 		return Pool{}, err
 	}
-	if err := o.store.SetPool(audited(ctx, act{action: "pool.set", target: string(name), detail: size}), name, size.Slots); err != nil {
+	if err := o.store.Pools.Set(audited(ctx, act{action: "pool.set", target: string(name), detail: size}), name, size.Slots); err != nil {
 		return Pool{}, belongsToFile(err, name)
 	}
 	return o.findPool(ctx, name)
@@ -87,7 +87,7 @@ func (o *Ops) DeletePool(ctx context.Context, name models.PoolName) (Pool, error
 	if err != nil {
 		return pool, err
 	}
-	return pool, belongsToFile(o.store.DeletePool(audited(ctx, act{action: "pool.delete", target: string(name)}), name), name)
+	return pool, belongsToFile(o.store.Pools.Delete(audited(ctx, act{action: "pool.delete", target: string(name)}), name), name)
 }
 
 func belongsToFile(err error, name models.PoolName) error {

@@ -36,7 +36,7 @@ func (o *Ops) Offers(ctx context.Context, ref TaskRef) (Offers, error) {
 
 // preview returns the rows of a run, and what an action would make of them.
 func (o *Ops) preview(ctx context.Context, found *foundRun, decide decision) (facts plan.RunFacts, decided plan.RunPlan, err error) {
-	if facts, err = o.store.RunFacts(ctx, found.run); err == nil {
+	if facts, err = o.store.Runs.Facts(ctx, found.run); err == nil {
 		// The planner changes the rows that it is given.
 		copied := facts
 		copied.Instances = slices.Clone(facts.Instances)

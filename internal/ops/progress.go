@@ -25,10 +25,10 @@ func (o *Ops) Progress(ctx context.Context, ref RunRef, explain bool) (Progress,
 	}
 	run, graph, v := found.run, found.graph, o.viewer(ctx)
 	progress := Progress{Run: v.run(run), Active: []Task{}}
-	if progress.Counts, err = o.store.CountInstances(ctx, run.Key); err != nil {
+	if progress.Counts, err = o.store.Tasks.Count(ctx, run.Key); err != nil {
 		return progress, err
 	}
-	active, err := o.store.ActiveInstances(ctx, run.Key, activeShown)
+	active, err := o.store.Tasks.Active(ctx, run.Key, activeShown)
 	for i := range active {
 		if task := graph.Task(active[i].TaskID); task != nil {
 			progress.Active = append(progress.Active, v.task(&active[i], task))
@@ -64,7 +64,7 @@ func (o *Ops) explain(ctx context.Context, run *models.DagRun, view *Run, tasks 
 
 // lackOfScheduler says that nothing can go on, or is "". It is only advice, so a failure to find out is no error.
 func (o *Ops) lackOfScheduler(ctx context.Context) string {
-	if host, err := o.store.ActiveScheduler(ctx); err == nil && host == "" {
+	if host, err := o.store.Cluster.ActiveScheduler(ctx); err == nil && host == "" {
 		return "no scheduler is running"
 	}
 	return ""

@@ -43,9 +43,9 @@ func (o *Ops) Projects(ctx context.Context, paging Paging) (page Page[Project], 
 }
 
 func (o *Ops) projectsIn(ctx context.Context, scope []models.ProjectName) (map[models.ProjectName]Project, error) {
-	dags, dagsErr := o.store.Dags(ctx, store.DagFilter{Projects: scope})
-	rows, rowsErr := o.store.Projects(ctx)
-	uploads, err := o.store.CurrentUploads(ctx)
+	dags, dagsErr := o.store.Dags.List(ctx, store.DagFilter{Projects: scope})
+	rows, rowsErr := o.store.Projects.List(ctx)
+	uploads, err := o.store.Projects.CurrentUploads(ctx)
 	projects := map[models.ProjectName]Project{}
 	for i := range rows {
 		if inScope(scope, rows[i].Name) {
@@ -94,14 +94,14 @@ func (o *Ops) Project(ctx context.Context, name models.ProjectName) (Project, er
 
 // projectLike returns the name of a project that has this one in any case, this very one if it can, or "".
 func (o *Ops) projectLike(ctx context.Context, name models.ProjectName) (models.ProjectName, error) {
-	row, err := o.store.ProjectLike(ctx, name)
+	row, err := o.store.Projects.Like(ctx, name)
 	if err != nil {
 		return "", err
 	}
 	if row != nil && row.Name == name {
 		return name, nil
 	}
-	names, err := o.store.FolderProjects(ctx)
+	names, err := o.store.Projects.InFolder(ctx)
 	if slices.Contains(names, name) {
 		return name, err
 	}
@@ -146,7 +146,7 @@ func (o *Ops) CreateProject(ctx context.Context, request NewProject) (Project, e
 		grants, entry.detail = []models.Grant{{UserName: actor.Name, Project: name, Role: models.RoleAdmin}}, "and became its admin"
 	}
 	row := models.Project{Name: name, Description: request.Description, CreatedBy: actor.Name, CreatedAt: o.store.Now()}
-	if err = o.store.CreateProject(audited(ctx, entry), row, grants); errors.Is(err, store.ErrExists) {
+	if err = o.store.Projects.Create(audited(ctx, entry), row, grants); errors.Is(err, store.ErrExists) {
 		err = projectExists(name)
 	}
 	return projectView(&row), err
@@ -162,7 +162,7 @@ func (o *Ops) DeleteProject(ctx context.Context, name models.ProjectName) (Proje
 	if err != nil {
 		return Project{}, err
 	}
-	err = o.store.DeleteProject(audited(ctx, act{action: "project.delete", project: name, target: string(name)}), name)
+	err = o.store.Projects.Delete(audited(ctx, act{action: "project.delete", project: name, target: string(name)}), name)
 	err = when(err, store.ErrOpenRuns, Conflict, "project %s has open runs: pause its DAGs, and cancel them or let them end", name)
 	return projects[name], when(err, store.ErrNotFound, NotFound, "nothing has been uploaded or created as project %.250q: see `tideway projects list`", name)
 }

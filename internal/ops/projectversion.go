@@ -50,7 +50,7 @@ func (o *Ops) findUploads(ctx context.Context, project models.ProjectName, role 
 	if err := need(ctx, role, project); err != nil {
 		return nil, err
 	}
-	uploads, err := o.store.Uploads(ctx, project)
+	uploads, err := o.store.Projects.Uploads(ctx, project)
 	if err == nil && len(uploads) == 0 {
 		err = refuse(NotFound, "nothing has been uploaded as project %.250q: see `tideway projects list`", project)
 	}
@@ -63,7 +63,7 @@ func (o *Ops) readArchive(ctx context.Context, uploads []models.Upload, number i
 	if at < 0 {
 		return nil, refuse(NotFound, "project %s has no version %d: those from %d to %d are kept", uploads[0].Project, number, uploads[len(uploads)-1].Number, uploads[0].Number)
 	}
-	return o.store.Blob(ctx, uploads[at].Archive)
+	return o.store.Files.Blob(ctx, uploads[at].Archive)
 }
 
 // ArchiveRef names the zip file of a project.

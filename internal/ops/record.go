@@ -27,7 +27,7 @@ func (o *Ops) LocateRun(ctx context.Context, key models.RunKey) (RunPlace, error
 	if err := NeedSomeone(ctx); err != nil {
 		return RunPlace{}, err
 	}
-	run, err := o.store.Run(ctx, key)
+	run, err := o.store.Runs.Get(ctx, key)
 	var d *plan.DagFacts
 	if err == nil {
 		d, err = o.knownDag(ctx, run.DagID)
@@ -46,7 +46,7 @@ func (o *Ops) OpenRuns(ctx context.Context, id models.DagID) ([]models.RunKey, e
 	if _, err := o.findDag(ctx, id, models.RoleRead, models.RoleExecute); err != nil {
 		return nil, err
 	}
-	return o.store.OpenRunKeys(ctx, id)
+	return o.store.Runs.OpenKeys(ctx, id)
 }
 
 // RunRecord is a run with all that its tasks have tried.
@@ -84,11 +84,11 @@ func (o *Ops) RecordsAt(ctx context.Context, id models.DagID, offset, limit int)
 	if _, err := o.findDag(ctx, id, models.RoleRead); err != nil {
 		return nil, 0, err
 	}
-	rows, total, err := o.store.RunsAt(ctx, id, offset, min(limit, MaxPageSize))
+	rows, total, err := o.store.Runs.At(ctx, id, offset, min(limit, MaxPageSize))
 	if err != nil {
 		return nil, 0, err
 	}
-	graphs, err := o.store.Graphs(ctx, slices.Compact(views(rows, func(run *models.DagRun) models.Hash { return run.Version })))
+	graphs, err := o.store.Versions.Graphs(ctx, slices.Compact(views(rows, func(run *models.DagRun) models.Hash { return run.Version })))
 	for i := 0; err == nil && i < len(rows); i++ {
 		// A version goes only with the last of its runs.
 		if graph := graphs[rows[i].Version]; graph != nil {
@@ -107,8 +107,8 @@ func (v viewer) record(run *models.DagRun, graph *dag.Graph) RunRecord {
 }
 
 func (o *Ops) addTasks(ctx context.Context, record *RunRecord) error {
-	instances, instancesErr := o.store.WholeInstances(ctx, record.Key)
-	attempts, err := o.store.AttemptTimes(ctx, record.Key)
+	instances, instancesErr := o.store.Tasks.Whole(ctx, record.Key)
+	attempts, err := o.store.Attempts.Times(ctx, record.Key)
 	v := o.viewer(ctx)
 	record.Tasks = views(v.wholeTasks(record.Graph, instances), func(task *Task) TaskRecord { return TaskRecord{Task: *task} })
 	for i := range attempts {

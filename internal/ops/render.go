@@ -41,7 +41,7 @@ func (o *Ops) RenderTask(ctx context.Context, ref TaskRef) (Rendering, error) {
 		return Rendering{}, err
 	}
 	key := models.AttemptKey{InstanceKey: found.row.InstanceKey, Number: max(1, found.row.Tries)}
-	scope, err := o.store.Scope(found.run, found.graph, key, found.row.Item, dag.MaskingVault{}, func(query func(context.Context) error) error { return query(ctx) })
+	scope, err := o.store.Tasks.Scope(found.run, found.graph, key, found.row.Item, dag.MaskingVault{}, func(query func(context.Context) error) error { return query(ctx) })
 	if err == nil {
 		scope.Outputs, err = dag.DecodeValues(dag.Masked(found.row.Outputs))
 	}
@@ -49,7 +49,7 @@ func (o *Ops) RenderTask(ctx context.Context, ref TaskRef) (Rendering, error) {
 		return Rendering{}, err
 	}
 	scope.Secret = func(name string) (string, bool, error) {
-		_, found, err := o.store.SecretFor(ctx, ref.DagID, name)
+		_, found, err := o.store.Secrets.For(ctx, ref.DagID, name)
 		return secret.Mask, found, err
 	}
 	known, inherited := scope.TaskVariables(), map[string]bool{}
@@ -165,7 +165,7 @@ func (o *Ops) readShipped(ctx context.Context, hash models.Hash, name string) ([
 	if hash == "" || path.IsAbs(name) {
 		return nil, notShipped
 	}
-	tree, err := o.store.Tree(ctx, hash)
+	tree, err := o.store.Files.Tree(ctx, hash)
 	if err != nil {
 		return nil, err
 	}
@@ -173,5 +173,5 @@ func (o *Ops) readShipped(ctx context.Context, hash models.Hash, name string) ([
 	if at < 0 {
 		return nil, notShipped
 	}
-	return o.store.Blob(ctx, tree.Files[at].Blob)
+	return o.store.Files.Blob(ctx, tree.Files[at].Blob)
 }

@@ -120,7 +120,7 @@ func (o *Ops) runsInRange(ctx context.Context, d *plan.DagFacts, task models.Tas
 	if err != nil {
 		return nil, err
 	}
-	runs, err := o.store.Runs(ctx, store.RunFilter{Dag: id, From: first, To: endOfSecond(last)})
+	runs, err := o.store.Runs.List(ctx, store.RunFilter{Dag: id, From: first, To: endOfSecond(last)})
 	if err == nil && len(runs) == 0 {
 		err = refuse(NotFound, "DAG %s has no run from %s to %s", id, request.From, request.To)
 	}
@@ -157,7 +157,7 @@ func (o *Ops) rerun(ctx context.Context, d *plan.DagFacts, runs []models.DagRun,
 	if request.DryRun {
 		err = o.rehearse(ctx, runs, describe)
 	} else {
-		err = o.store.ChangeRuns(ctx, views(runs, func(run *models.DagRun) models.RunKey { return run.Key }), describe)
+		err = o.store.Runs.ChangeMany(ctx, views(runs, func(run *models.DagRun) models.RunKey { return run.Key }), describe)
 		for i := 0; i < len(runs) && err == nil && how.Latest != nil; i++ {
 			err = o.repinLater(ctx, &d.Dag, runs[i].RunID, nil)
 		}
@@ -168,7 +168,7 @@ func (o *Ops) rerun(ctx context.Context, d *plan.DagFacts, runs []models.DagRun,
 // rehearse works out an action on each run, and writes nothing.
 func (o *Ops) rehearse(ctx context.Context, runs []models.DagRun, decide decision) error {
 	for i := range runs {
-		facts, err := o.store.RunFacts(ctx, &runs[i])
+		facts, err := o.store.Runs.Facts(ctx, &runs[i])
 		if err == nil {
 			_, err = decide(facts)
 		}

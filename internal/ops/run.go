@@ -126,7 +126,7 @@ func (o *Ops) Runs(ctx context.Context, query RunQuery) (page Page[Run], err err
 	if err != nil {
 		return page, err
 	}
-	rows, err := o.store.Runs(ctx, filter)
+	rows, err := o.store.Runs.List(ctx, filter)
 	return turn(&query.Paging, rows, func(run *models.DagRun) models.RunKey { return run.Key }, o.viewer(ctx).run), err
 }
 
@@ -144,7 +144,7 @@ func (o *Ops) describeRun(ctx context.Context, found *foundRun) (RunDetail, erro
 	if !mayRead(ctx, found.dag.Dag.Project) {
 		return RunDetail{Run: found.view(ctx, found.run), Tasks: []Task{}}, nil
 	}
-	instances, err := o.store.Instances(ctx, found.run.Key)
+	instances, err := o.store.Tasks.List(ctx, found.run.Key)
 	if err != nil {
 		return RunDetail{}, err
 	}

@@ -30,11 +30,11 @@ func (o *Ops) awaitSaved(ctx context.Context, id models.DagID) error {
 	if worthwhile, err := o.isWorthAScan(ctx, id); !worthwhile {
 		return err
 	}
-	if offered, err := o.store.ScansOffered(ctx); !offered {
+	if offered, err := o.store.Scans.Offered(ctx); !offered {
 		return err
 	}
 	request := &models.ScanRequest{DagID: id}
-	if err := o.store.RequestScan(ctx, request); err != nil {
+	if err := o.store.Scans.Request(ctx, request); err != nil {
 		return err
 	}
 	answer, err := o.awaitAnswer(ctx, request.ID)
@@ -42,7 +42,7 @@ func (o *Ops) awaitSaved(ctx context.Context, id models.DagID) error {
 		return nil
 	}
 	// A request that is left behind harms nothing.
-	_ = o.store.WithdrawScanRequest(context.WithoutCancel(ctx), request.ID)
+	_ = o.store.Scans.Withdraw(context.WithoutCancel(ctx), request.ID)
 	if err != nil || answer.Obstacle == "" {
 		return err
 	}
@@ -57,7 +57,7 @@ func (o *Ops) awaitSaved(ctx context.Context, id models.DagID) error {
 
 // isWorthAScan reports whether the DAG may lie in the DAG folder, and the actor may be allowed to run it.
 func (o *Ops) isWorthAScan(ctx context.Context, id models.DagID) (bool, error) {
-	d, err := o.store.Dag(ctx, id)
+	d, err := o.store.Dags.Get(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		// Its file may be new.
 		return needAnywhere(ctx, models.RoleExecute) == nil && dag.CheckName(string(id)) == nil, nil
@@ -84,11 +84,11 @@ func (o *Ops) awaitAnswer(ctx context.Context, id int64) (*models.ScanRequest, e
 			return nil, refuse(Unavailable, "the scheduler has not read the DAG folder within %s, so nothing was started: see its log", scanTimeout)
 		case <-time.After(pause):
 		}
-		request, err := o.store.ScanRequest(ctx, id)
+		request, err := o.store.Scans.Get(ctx, id)
 		if request == nil || request.Obstacle != "" {
 			return request, err
 		}
-		if offered, err := o.store.ScansOffered(ctx); !offered {
+		if offered, err := o.store.Scans.Offered(ctx); !offered {
 			return request, err
 		}
 	}
@@ -120,7 +120,7 @@ func (o *Ops) repinLater(ctx context.Context, d *models.Dag, run models.RunID, g
 	if d.Uploaded {
 		return nil
 	}
-	if offered, err := o.store.ScansOffered(ctx); offered || err != nil {
+	if offered, err := o.store.Scans.Offered(ctx); offered || err != nil {
 		return err
 	}
 	request := &models.ScanRequest{DagID: d.ID, RunID: run}
@@ -131,5 +131,5 @@ func (o *Ops) repinLater(ctx context.Context, d *models.Dag, run models.RunID, g
 		}
 		request.Params = models.JSON(encoded)
 	}
-	return o.store.RequestScan(ctx, request)
+	return o.store.Scans.Request(ctx, request)
 }

@@ -109,7 +109,7 @@ func (o *Ops) SetSchedule(ctx context.Context, id models.DagID, request NewSched
 	if err := cmp.Or(err, request.readTimes(d)); err != nil {
 		return Schedule{}, err
 	}
-	err = o.store.SetSchedule(audited(ctx, act{action: "schedule.set", project: d.Dag.Project, target: string(id), detail: request}), d.Schedule)
+	err = o.store.Schedules.Set(audited(ctx, act{action: "schedule.set", project: d.Dag.Project, target: string(id), detail: request}), d.Schedule)
 	if errors.Is(err, store.ErrMissing) {
 		err = errMissing(&d.Dag)
 	}
@@ -130,7 +130,7 @@ func (o *Ops) ScheduleByID(ctx context.Context, id models.ScheduleID) (Schedule,
 	if err := NeedSomeone(ctx); err != nil {
 		return Schedule{}, err
 	}
-	row, err := o.store.Schedule(ctx, id)
+	row, err := o.store.Schedules.Get(ctx, id)
 	if err == nil {
 		_, err = o.knownDag(ctx, row.DagID)
 	}
@@ -148,7 +148,7 @@ func (o *Ops) RemoveSchedule(ctx context.Context, id models.DagID) (Schedule, er
 	}
 	view := o.scheduleView(ctx, d)
 	entry := act{action: "schedule.remove", project: d.Dag.Project, target: string(id), detail: view.Text}
-	return view, gone(o.store.RemoveSchedule(audited(ctx, entry), d.Schedule))
+	return view, gone(o.store.Schedules.Remove(audited(ctx, entry), d.Schedule))
 }
 
 // TimeLimits are all those of a schedule.
@@ -166,7 +166,7 @@ func (o *Ops) SetTimeLimits(ctx context.Context, id models.DagID, request TimeLi
 		return Schedule{}, err
 	}
 	entry := act{action: "schedule.limits", project: d.Dag.Project, target: string(id), detail: request}
-	err = o.store.SetTimeLimits(audited(ctx, entry), d.Schedule, request.Limits)
+	err = o.store.Schedules.SetTimeLimits(audited(ctx, entry), d.Schedule, request.Limits)
 	return o.scheduleView(ctx, d), gone(err)
 }
 

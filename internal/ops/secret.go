@@ -55,7 +55,7 @@ func (o *Ops) Secrets(ctx context.Context, query ProjectQuery) (page Page[Secret
 	if err != nil {
 		return page, err
 	}
-	rows, err := o.store.Secrets(ctx)
+	rows, err := o.store.Secrets.List(ctx)
 	if err != nil {
 		return page, err
 	}
@@ -81,7 +81,7 @@ func (o *Ops) SetSecret(ctx context.Context, ref SecretRef, value SecretValue) (
 	if err := o.keys.Seal(&row, value.Value); err != nil {
 		return Secret{}, asRefusal(err)
 	}
-	return secretView(&row), o.store.SetSecret(audited(ctx, act{action: "secret.set", project: ref.Project, target: ref.Name}), row)
+	return secretView(&row), o.store.Secrets.Set(audited(ctx, act{action: "secret.set", project: ref.Project, target: ref.Name}), row)
 }
 
 // DeleteSecret removes a secret, and returns it as it was.
@@ -89,7 +89,7 @@ func (o *Ops) DeleteSecret(ctx context.Context, ref SecretRef) (Secret, error) {
 	if err := ref.need(ctx); err != nil {
 		return Secret{}, err
 	}
-	rows, err := o.store.Secrets(ctx)
+	rows, err := o.store.Secrets.List(ctx)
 	if err != nil {
 		return Secret{}, err
 	}
@@ -102,7 +102,7 @@ func (o *Ops) DeleteSecret(ctx context.Context, ref SecretRef) (Secret, error) {
 	if err != nil {
 		return found, err
 	}
-	err = o.store.DeleteSecret(audited(ctx, act{action: "secret.delete", project: ref.Project, target: ref.Name}), ref.Project, ref.Name)
+	err = o.store.Secrets.Delete(audited(ctx, act{action: "secret.delete", project: ref.Project, target: ref.Name}), ref.Project, ref.Name)
 	return found, when(err, store.ErrNotFound, NotFound, "secret %s is deleted already", ref.Name)
 }
 
@@ -122,14 +122,14 @@ func (o *Ops) RotateSecrets(ctx context.Context) (rotation Rotation, err error) 
 	if err := o.keys.Renew(); err != nil {
 		return rotation, asRefusal(err)
 	}
-	retired, err := o.store.RetiredKeys(ctx)
+	retired, err := o.store.Secrets.RetiredKeys(ctx)
 	if err == nil {
 		retired, err = o.keys.Retire(retired)
 	}
 	if err != nil {
 		return rotation, asRefusal(err)
 	}
-	rotation.Secrets, err = o.store.ResealSecrets(audited(ctx, act{action: "secret.rotate", target: "all secrets"}), retired, func(row *models.Secret) error {
+	rotation.Secrets, err = o.store.Secrets.Reseal(audited(ctx, act{action: "secret.rotate", target: "all secrets"}), retired, func(row *models.Secret) error {
 		before := row.KeyID
 		value, err := o.keys.Open(row)
 		if err == nil {

@@ -57,7 +57,7 @@ func (o *Ops) SignOut(ctx context.Context) error {
 	if actor.Credential == nil || actor.Credential.Kind != models.SessionCredential {
 		return nil
 	}
-	err := o.store.DeleteCredential(audited(ctx, act{action: "session.end", target: string(actor.Name)}), actor.Credential.ID)
+	err := o.store.Credentials.Delete(audited(ctx, act{action: "session.end", target: string(actor.Name)}), actor.Credential.ID)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}

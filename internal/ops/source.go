@@ -22,7 +22,7 @@ func (o *Ops) DagVersions(ctx context.Context, id models.DagID) ([]DagVersion, e
 	if err != nil {
 		return nil, err
 	}
-	rows, err := o.store.Versions(ctx, &d.Dag)
+	rows, err := o.store.Versions.List(ctx, &d.Dag)
 	versions := views(rows, func(v *models.DagVersion) DagVersion {
 		return DagVersion{Hash: v.Hash, At: v.CreatedAt, source: v.Source}
 	})
@@ -43,6 +43,6 @@ func (o *Ops) Source(ctx context.Context, id models.DagID, version models.Hash) 
 	if at < 0 {
 		return "", refuse(NotFound, "DAG %s has no version %.12q: only those that a run uses are kept", id, version)
 	}
-	text, err := o.store.Blob(ctx, versions[at].source)
+	text, err := o.store.Files.Blob(ctx, versions[at].source)
 	return string(text), gone(err)
 }

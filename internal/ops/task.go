@@ -116,7 +116,7 @@ func (o *Ops) findTask(ctx context.Context, ref TaskRef, rule indexRule, roles .
 	}
 	found := &foundTask{foundRun: in, task: in.graph.Task(ref.TaskID)}
 	key := models.InstanceKey{RunKey: in.run.Key, TaskID: ref.TaskID, MapIndex: models.NoIndex}
-	if found.row, err = o.store.Instance(ctx, key); err != nil {
+	if found.row, err = o.store.Tasks.Get(ctx, key); err != nil {
 		return nil, gone(err)
 	}
 	switch items := found.row.Items; {
@@ -132,14 +132,14 @@ func (o *Ops) findTask(ctx context.Context, ref TaskRef, rule indexRule, roles .
 		return nil, refuse(NotFound, "task %s has no item %d: give an index from 0 to %d", ref.TaskID, ref.Index.item, items-1)
 	}
 	key.MapIndex = ref.Index.item
-	found.row, err = o.store.Instance(ctx, key)
+	found.row, err = o.store.Tasks.Get(ctx, key)
 	return found, gone(err)
 }
 
 // askForIndex names the first items that failed, as those are most often the ones that are looked for.
 func (o *Ops) askForIndex(ctx context.Context, whole *models.TaskInstance) error {
 	const named = 5
-	failed, err := o.store.Items(ctx, whole, models.TaskFailed, 0, named)
+	failed, err := o.store.Tasks.Items(ctx, whole, models.TaskFailed, 0, named)
 	if err != nil {
 		return err
 	}
@@ -206,7 +206,7 @@ func (o *Ops) taskDetail(ctx context.Context, ref TaskRef) (*foundTask, TaskDeta
 	if err != nil {
 		return nil, TaskDetail{}, err
 	}
-	attempts, err := o.store.Attempts(ctx, found.row.InstanceKey)
+	attempts, err := o.store.Attempts.List(ctx, found.row.InstanceKey)
 	v := o.viewer(ctx)
 	return found, TaskDetail{
 		Task: v.task(found.row, found.task), Items: found.row.Items, Item: json.RawMessage(dag.Masked(found.row.Item)),

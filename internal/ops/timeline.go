@@ -46,9 +46,9 @@ func (o *Ops) Timeline(ctx context.Context, ref RunRef) (*Timeline, error) {
 		return nil, err
 	}
 	run, graph, v := found.run, found.graph, o.viewer(ctx)
-	instances, instancesErr := o.store.WholeInstances(ctx, run.Key)
-	items, itemsErr := o.store.CountItems(ctx, run.Key)
-	attempts, attemptsErr := o.store.AttemptTimes(ctx, run.Key)
+	instances, instancesErr := o.store.Tasks.Whole(ctx, run.Key)
+	items, itemsErr := o.store.Tasks.CountItems(ctx, run.Key)
+	attempts, attemptsErr := o.store.Attempts.Times(ctx, run.Key)
 	t := &Timeline{
 		Run: v.run(run), Project: found.dag.Dag.Project, Stopping: run.Ending != "", Missing: found.dag.Dag.Missing, CreatedAt: run.CreatedAt,
 		Graph: graph, Tasks: make([]TimedTask, len(graph.Tasks)),
@@ -69,7 +69,7 @@ func (o *Ops) Timeline(ctx context.Context, ref RunRef) (*Timeline, error) {
 	}
 	// Past this many, a mapped task gets one span from its start to its end.
 	const mostItemAttempts = 2000
-	ofItems, err := o.store.ItemTimes(ctx, run.Key, mostItemAttempts+1)
+	ofItems, err := o.store.Attempts.ItemTimes(ctx, run.Key, mostItemAttempts+1)
 	if len(ofItems) <= mostItemAttempts {
 		attempts = append(attempts, ofItems...)
 	}

@@ -41,7 +41,7 @@ func (o *Ops) Tokens(ctx context.Context, query TokenQuery) (page Page[Token], e
 	if err := needSelfOrAdmin(ctx, query.User); err != nil {
 		return page, err
 	}
-	rows, err := o.store.Tokens(ctx, models.Credential{UserName: query.User})
+	rows, err := o.store.Credentials.Tokens(ctx, models.Credential{UserName: query.User})
 	if err != nil {
 		return page, err
 	}
@@ -81,7 +81,7 @@ func (o *Ops) CreateToken(ctx context.Context, request NewToken) (Token, error) 
 		(credential.ExpiresAt == nil || credential.ExpiresAt.After(*parent.ExpiresAt)) {
 		credential.ExpiresAt = parent.ExpiresAt
 	}
-	if err := o.store.CreateCredential(audited(ctx, act{action: "token.create", target: string(request.User), detail: request.Name}), credential); err != nil {
+	if err := o.store.Credentials.Create(audited(ctx, act{action: "token.create", target: string(request.User), detail: request.Name}), credential); err != nil {
 		return Token{}, unknownUser(err, request.User)
 	}
 	view := tokenView(credential)
@@ -94,13 +94,13 @@ func (o *Ops) RevokeToken(ctx context.Context, id models.CredentialID) (Token, e
 	if err := NeedSomeone(ctx); err != nil {
 		return Token{}, err
 	}
-	rows, err := o.store.Tokens(ctx, models.Credential{ID: id})
+	rows, err := o.store.Credentials.Tokens(ctx, models.Credential{ID: id})
 	if err == nil && (id == 0 || len(rows) == 0 || needSelfOrAdmin(ctx, rows[0].UserName) != nil) {
 		err = store.ErrNotFound
 	}
 	var others []models.CredentialID
 	if err == nil {
-		others, err = o.store.RevokeToken(audited(ctx, act{action: "token.revoke", target: string(rows[0].UserName), detail: rows[0].Name}), id)
+		others, err = o.store.Credentials.RevokeToken(audited(ctx, act{action: "token.revoke", target: string(rows[0].UserName), detail: rows[0].Name}), id)
 	}
 	if err != nil {
 		return Token{}, when(err, store.ErrNotFound, NotFound, "there is no token %d: see `tideway tokens list`", id)

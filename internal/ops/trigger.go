@@ -85,7 +85,7 @@ func (o *Ops) Trigger(ctx context.Context, id models.DagID, request Trigger) (Tr
 	}
 	run.TriggeredBy = ActorOf(ctx).Name
 	found := &foundRun{dag: d, run: &run, graph: d.Graph}
-	err = o.store.CreateRun(audited(ctx, found.act("run.trigger", nil, request)), &run, d.Graph, o.maxQueued)
+	err = o.store.Runs.Create(audited(ctx, found.act("run.trigger", nil, request)), &run, d.Graph, o.maxQueued)
 	if errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrQueueFull) || errors.Is(err, store.ErrOpenRuns) {
 		// The same request may have been made at the same time.
 		if before, err := o.triggeredBefore(ctx, d, request); before != nil || err != nil {
@@ -123,7 +123,7 @@ func (o *Ops) triggeredBefore(ctx context.Context, d *plan.DagFacts, request Tri
 	if err := checkRunID(request.RunID); err != nil {
 		return nil, err
 	}
-	run, err := o.store.NewestRun(ctx, store.RunFilter{Dag: d.Dag.ID, RunID: request.RunID})
+	run, err := o.store.Runs.Newest(ctx, store.RunFilter{Dag: d.Dag.ID, RunID: request.RunID})
 	if run == nil {
 		return nil, err
 	}

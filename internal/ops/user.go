@@ -48,7 +48,7 @@ func (o *Ops) Users(ctx context.Context, paging Paging) (page Page[User], err er
 	if err := needAdmin(ctx); err != nil {
 		return page, err
 	}
-	rows, err := o.store.Users(ctx)
+	rows, err := o.store.Users.List(ctx)
 	if err != nil {
 		return page, err
 	}
@@ -61,11 +61,11 @@ func (o *Ops) Users(ctx context.Context, paging Paging) (page Page[User], err er
 }
 
 func (o *Ops) membershipsAndGrants(ctx context.Context) ([]models.Membership, []models.Grant, error) {
-	memberships, err := o.store.Memberships(ctx, "")
+	memberships, err := o.store.Users.Memberships(ctx, "")
 	if err != nil {
 		return nil, nil, err
 	}
-	grants, err := o.store.Grants(ctx)
+	grants, err := o.store.Grants.List(ctx)
 	return memberships, grants, err
 }
 
@@ -86,16 +86,16 @@ func (o *Ops) User(ctx context.Context, name models.UserName) (User, error) {
 	if err != nil {
 		return User{}, err
 	}
-	memberships, err := o.store.Memberships(ctx, name)
+	memberships, err := o.store.Users.Memberships(ctx, name)
 	if err != nil {
 		return User{}, err
 	}
-	grants, err := o.store.GrantsOf(ctx, name)
+	grants, err := o.store.Grants.Of(ctx, name)
 	return userView(&row, memberships, grants), err
 }
 
 func (o *Ops) findUser(ctx context.Context, name models.UserName) (models.User, error) {
-	user, err := o.store.User(ctx, name)
+	user, err := o.store.Users.Get(ctx, name)
 	return user, unknownUser(err, name)
 }
 
@@ -128,7 +128,7 @@ func (o *Ops) CreateUser(ctx context.Context, request NewUser) (User, error) {
 	if err := cmp.Or(needAdmin(ctx), invalid("name", auth.CheckName(request.Name))); err != nil {
 		return User{}, err
 	}
-	if same, err := o.store.UserLike(ctx, request.Name); !errors.Is(err, store.ErrNotFound) {
+	if same, err := o.store.Users.Like(ctx, request.Name); !errors.Is(err, store.ErrNotFound) {
 		return User{}, cmp.Or(err, refuse(Conflict, "there is a user %s already", same.Name))
 	}
 	row := models.User{Name: request.Name, Provider: cmp.Or(request.Provider, models.LocalProvider), Email: request.Email, CreatedAt: o.store.Now()}
@@ -150,7 +150,7 @@ func (o *Ops) CreateUser(ctx context.Context, request NewUser) (User, error) {
 		return User{}, err
 	}
 	request.Password = ""
-	if err := o.store.CreateUser(audited(ctx, act{action: "user.create", project: request.Project, target: string(row.Name), detail: request}), row, memberships, grants); err != nil {
+	if err := o.store.Users.Create(audited(ctx, act{action: "user.create", project: request.Project, target: string(row.Name), detail: request}), row, memberships, grants); err != nil {
 		return User{}, when(err, store.ErrExists, Conflict, "there is a user %s already", row.Name)
 	}
 	return o.User(ctx, row.Name)
@@ -170,7 +170,7 @@ func (o *Ops) UpdateUser(ctx context.Context, name models.UserName, change UserC
 	if ActorOf(ctx).Is(name) && change.Disabled != nil && *change.Disabled {
 		return User{}, refuse(Conflict, "you cannot disable yourself: ask another admin")
 	}
-	if err := o.store.UpdateUser(audited(ctx, act{action: "user.update", target: string(name), detail: change}), name, change.Email, change.Disabled); err != nil {
+	if err := o.store.Users.Update(audited(ctx, act{action: "user.update", target: string(name), detail: change}), name, change.Email, change.Disabled); err != nil {
 		return User{}, unknownUser(err, name)
 	}
 	return o.User(ctx, name)
@@ -188,5 +188,5 @@ func (o *Ops) DeleteUser(ctx context.Context, name models.UserName) (User, error
 	if err != nil {
 		return user, err
 	}
-	return user, unknownUser(o.store.DeleteUser(audited(ctx, act{action: "user.delete", target: string(name)}), name), name)
+	return user, unknownUser(o.store.Users.Delete(audited(ctx, act{action: "user.delete", target: string(name)}), name), name)
 }

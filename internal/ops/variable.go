@@ -27,7 +27,7 @@ func (o *Ops) Variables(ctx context.Context, paging Paging) (page Page[Variable]
 	if err := needAnywhere(ctx, models.RoleRead); err != nil {
 		return page, err
 	}
-	rows, err := o.store.Variables(ctx)
+	rows, err := o.store.Variables.List(ctx)
 	if err != nil {
 		return page, err
 	}
@@ -43,11 +43,11 @@ func (o *Ops) Variable(ctx context.Context, name string) (Variable, error) {
 }
 
 func (o *Ops) findVariable(ctx context.Context, name string) (Variable, error) {
-	row, err := o.store.Variable(ctx, name)
+	row, err := o.store.Variables.Get(ctx, name)
 	if !errors.Is(err, store.ErrNotFound) {
 		return Variable(row), err
 	}
-	rows, err := o.store.Variables(ctx)
+	rows, err := o.store.Variables.List(ctx)
 	if err != nil {
 		return Variable{}, err
 	}
@@ -63,7 +63,7 @@ func (o *Ops) SetVariable(ctx context.Context, name string, value VariableValue)
 		return Variable{}, invalidf("value", "the value of %s holds a NUL byte: encode binary values, as with base64", name)
 	}
 	variable := Variable{Name: name, Value: value.Value}
-	return variable, o.store.SetVariable(audited(ctx, act{action: "var.set", target: name, detail: value.Value}), models.Variable(variable))
+	return variable, o.store.Variables.Set(audited(ctx, act{action: "var.set", target: name, detail: value.Value}), models.Variable(variable))
 }
 
 // DeleteVariable removes a variable, and returns it as it was.
@@ -75,5 +75,5 @@ func (o *Ops) DeleteVariable(ctx context.Context, name string) (Variable, error)
 	if err != nil {
 		return variable, err
 	}
-	return variable, gone(o.store.DeleteVariable(audited(ctx, act{action: "var.delete", target: name}), name))
+	return variable, gone(o.store.Variables.Delete(audited(ctx, act{action: "var.delete", target: name}), name))
 }

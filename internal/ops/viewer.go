@@ -29,7 +29,7 @@ func (o *Ops) viewer(ctx context.Context) viewer {
 	return viewer{shows: func(id models.DagID) bool {
 		if _, asked := known[id]; !asked {
 			// A DAG whose project cannot be found out stays hidden.
-			d, err := o.store.Dag(ctx, id)
+			d, err := o.store.Dags.Get(ctx, id)
 			known[id] = errors.Is(err, store.ErrNotFound) || err == nil && mayRead(ctx, d.Dag.Project)
 		}
 		return known[id]

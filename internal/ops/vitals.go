@@ -17,7 +17,7 @@ func (o *Ops) Vitals(ctx context.Context) (*metrics.Vitals, error) {
 	if err := needAnywhere(ctx, models.RoleMetrics); err != nil {
 		return nil, err
 	}
-	census, err := o.store.Census(ctx)
+	census, err := o.store.Cluster.Counts(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -25,8 +25,8 @@ func (o *Ops) Vitals(ctx context.Context) (*metrics.Vitals, error) {
 		census.Errors[i].Name = string(dagbag.ProjectOf(census.Errors[i].Name))
 	}
 	scope := ActorOf(ctx).Projects(models.RoleMetrics)
-	byProject := func(tallies []store.Tally) []metrics.Tally {
-		return talliesOf(slices.DeleteFunc(tallies, func(t store.Tally) bool { return !inScope(scope, models.ProjectName(t.Name)) }))
+	byProject := func(tallies []store.Count) []metrics.Tally {
+		return talliesOf(slices.DeleteFunc(tallies, func(t store.Count) bool { return !inScope(scope, models.ProjectName(t.Name)) }))
 	}
 	vitals := &metrics.Vitals{Dags: byProject(census.Dags), Runs: byProject(census.Runs), Errors: byProject(census.Errors)}
 	if scope == nil {
@@ -36,16 +36,16 @@ func (o *Ops) Vitals(ctx context.Context) (*metrics.Vitals, error) {
 	return vitals, err
 }
 
-func talliesOf(rows []store.Tally) []metrics.Tally {
-	return views(rows, func(t *store.Tally) metrics.Tally { return metrics.Tally(*t) })
+func talliesOf(rows []store.Count) []metrics.Tally {
+	return views(rows, func(t *store.Count) metrics.Tally { return metrics.Tally(*t) })
 }
 
 func (o *Ops) measureCluster(ctx context.Context, cluster *metrics.Cluster) error {
-	host, hostErr := o.store.ActiveScheduler(ctx)
-	pools, poolsErr := o.store.Pools(ctx)
-	workers, workersErr := o.store.Workers(ctx)
-	attempts, attemptsErr := o.store.OpenAttempts(ctx)
-	notifications, notificationsErr := o.store.CountNotifications(ctx)
+	host, hostErr := o.store.Cluster.ActiveScheduler(ctx)
+	pools, poolsErr := o.store.Pools.List(ctx)
+	workers, workersErr := o.store.Workers.List(ctx)
+	attempts, attemptsErr := o.store.Attempts.Open(ctx)
+	notifications, notificationsErr := o.store.Notifications.Count(ctx)
 	for _, state := range []models.NotificationState{models.NotificationPending, models.NotificationFailed} {
 		cluster.Notifications = append(cluster.Notifications, metrics.Tally{State: string(state), Count: notifications[state]})
 	}

@@ -35,11 +35,11 @@ func (o *Ops) Workers(ctx context.Context, paging Paging) (page Page[Worker], er
 }
 
 func (o *Ops) workers(ctx context.Context) ([]Worker, error) {
-	rows, err := o.store.Workers(ctx)
+	rows, err := o.store.Workers.List(ctx)
 	if err != nil {
 		return nil, err
 	}
-	attempts, err := o.store.OpenAttempts(ctx)
+	attempts, err := o.store.Attempts.Open(ctx)
 	running := map[models.WorkerName]int{}
 	for i := range attempts {
 		if attempts[i].State == models.AttemptRunning {
@@ -74,7 +74,7 @@ func (o *Ops) SetDrained(ctx context.Context, name models.WorkerName, drained bo
 	if drained {
 		entry.action = "worker.drain"
 	}
-	if err := o.store.SetDrained(audited(ctx, entry), name, drained); err != nil {
+	if err := o.store.Workers.SetDrained(audited(ctx, entry), name, drained); err != nil {
 		return Worker{}, err
 	}
 	return o.findWorker(ctx, name)

@@ -9,7 +9,7 @@ import (
 
 // Store is the part of the database that a Lookup reads.
 type Store interface {
-	SecretFor(ctx context.Context, id models.DagID, name string) (row models.Secret, found bool, err error)
+	For(ctx context.Context, id models.DagID, name string) (row models.Secret, found bool, err error)
 	RetiredKeys(ctx context.Context) ([]models.Secret, error)
 }
 
@@ -35,7 +35,7 @@ func (l *Lookup) Secret(name string) (value string, found bool, err error) {
 	}
 	var row models.Secret
 	err = l.Query(func(ctx context.Context) (err error) {
-		row, found, err = l.Store.SecretFor(ctx, l.Dag, name)
+		row, found, err = l.Store.For(ctx, l.Dag, name)
 		return err
 	})
 	if err == nil && found {

@@ -46,19 +46,19 @@ func TestVersionsOfAProject(t *testing.T) {
 		assert.Equal(r, []models.DagID{"p.a", "p.b"}, get[ops.Deployment](r, ann, "POST projects/p/versions", first).DagIDs)
 		assert.Contains(r, get[ops.User](r, ann, "GET me", "").Grants, ops.Grant{User: "ann", Role: models.RoleAdmin, Project: "p"})
 		must(r.ops.SetPaused(r.ctx, "p.a", true))(r)
-		original := must(r.store.Dag(r.ctx, "p.a"))(r).Dag
+		original := must(r.store.Dags.Get(r.ctx, "p.a"))(r).Dag
 
 		second := get[ops.Deployment](r, ann, "POST projects/p/versions", zipOf("p/a.yaml", oneTask, "p/a.sh", "echo 2"))
 		assert.Equal(r, []any{2, []models.DagID{"p.b"}}, []any{second.Version, second.Removed})
 		assert.Equal(r, map[models.DagID]ops.DagStatus{"p.a": ops.DagPaused, "p.b": ops.DagMissing}, r.statuses())
-		assert.NotEqual(r, original.Tree, must(r.store.Dag(r.ctx, "p.a"))(r).Dag.Tree)
+		assert.NotEqual(r, original.Tree, must(r.store.Dags.Get(r.ctx, "p.a"))(r).Dag.Tree)
 
 		r.wait(time.Hour)
-		must(r.store.Clean(r.ctx, r.store.Now(), nil))(r)
+		must(r.store.Retention.Clean(r.ctx, r.store.Now(), nil))(r)
 		assert.Equal(r, first, r.call(ann, "GET projects/p/archive.zip?version=1", "").body)
 		assert.Equal(r, 1, get[ops.Deployment](r, ann, "POST projects/p/rollback", "").Restores)
 		assert.Equal(r, map[models.DagID]ops.DagStatus{"p.a": ops.DagPaused, "p.b": ops.DagActive}, r.statuses())
-		assert.Equal(r, original.Tree, must(r.store.Tree(r.ctx, must(r.store.Dag(r.ctx, "p.a"))(r).Dag.Tree))(r).Hash)
+		assert.Equal(r, original.Tree, must(r.store.Files.Tree(r.ctx, must(r.store.Dags.Get(r.ctx, "p.a"))(r).Dag.Tree))(r).Hash)
 		r.refused(http.StatusConflict, ann, "POST projects/p/rollback", "")
 		r.refused(http.StatusNotFound, ann, "POST projects/p/rollback", `{"version":9}`)
 		assert.Len(r, get[ops.Page[ops.ProjectVersion]](r, ann, "GET projects/p/versions", "").Items, 3)
@@ -69,7 +69,7 @@ func TestVersionsOfAProject(t *testing.T) {
 		must(r.ops.CancelRun(r.ctx, open.Ref()))(r)
 		get[ops.Project](r, ann, "DELETE projects/p", "")
 		assert.Equal(r, map[models.DagID]ops.DagStatus{"p.a": ops.DagMissing, "p.b": ops.DagMissing}, r.statuses())
-		assert.Empty(r, must(r.store.Secrets(r.ctx))(r))
+		assert.Empty(r, must(r.store.Secrets.List(r.ctx))(r))
 		get[ops.Deployment](r, ann, "POST projects/p/versions", first)
 		r.refused(http.StatusForbidden, ann, "GET dags/p.a", "")
 	})
@@ -93,7 +93,7 @@ func TestABadUploadChangesNothingAndListsAllItsErrors(t *testing.T) {
 		r.refused(http.StatusUnprocessableEntity, ann, "POST projects/p/versions", "not a zip file")
 		assert.Equal(r, before, r.statuses())
 		assert.Len(r, r.audit(), entries)
-		assert.Len(r, must(r.store.Uploads(r.ctx, "p"))(r), 1)
+		assert.Len(r, must(r.store.Projects.Uploads(r.ctx, "p"))(r), 1)
 	})
 }
 
@@ -133,26 +133,26 @@ func TestUploadsAndTheFolderLeaveEachOtherAlone(t *testing.T) {
 		}
 		r.deploy("p", "a.yaml", "tasks: {a: {produces: made}}")
 		publish("f/a.yaml", "{schedule: {assets: [made]}, tasks: {a: }}")
-		assert.Empty(r, must(r.store.DagErrors(r.ctx))(r), "the folder may refer to an upload")
+		assert.Empty(r, must(r.store.Dags.Errors(r.ctx))(r), "the folder may refer to an upload")
 		assert.Empty(r, must(bag.Compare(r.ctx))(r))
 		admin := r.user("boss", "", models.RoleAdmin)
 		r.refused(http.StatusConflict, admin, "POST projects/f/versions", zipOf("b.yaml", oneTask))
 		r.refused(http.StatusUnprocessableEntity, admin, "POST projects/default/versions", zipOf("b.yaml", oneTask))
 
 		publish("p/a.yaml", oneTask)
-		assert.Contains(r, must(r.store.DagErrors(r.ctx))(r)[0].Message, "there is an uploaded project p too")
-		assert.True(r, must(r.store.Dag(r.ctx, "p.a"))(r).Dag.Uploaded)
+		assert.Contains(r, must(r.store.Dags.Errors(r.ctx))(r)[0].Message, "there is an uploaded project p too")
+		assert.True(r, must(r.store.Dags.Get(r.ctx, "p.a"))(r).Dag.Uploaded)
 
 		must(r.ops.DeleteProject(r.ctx, "p"))(r)
 		publish("p/a.yaml", "tasks: {a: {produces: made}}")
-		moved := must(r.store.Dag(r.ctx, "p.a"))(r).Dag
+		moved := must(r.store.Dags.Get(r.ctx, "p.a"))(r).Dag
 		assert.False(r, moved.Uploaded || moved.Missing)
-		assert.Empty(r, must(r.store.DagErrors(r.ctx))(r))
+		assert.Empty(r, must(r.store.Dags.Errors(r.ctx))(r))
 
 		r.deploy("q", "a.yaml", "id: f.b\n"+oneTask)
 		r.deploy("q", "a.yaml", oneTask)
 		publish("f/b.yaml", oneTask)
-		assert.Contains(r, must(r.store.DagErrors(r.ctx))(r)[0].Message, "belongs to a DAG of the uploaded project q", "its runs would get the secrets of f")
+		assert.Contains(r, must(r.store.Dags.Errors(r.ctx))(r)[0].Message, "belongs to a DAG of the uploaded project q", "its runs would get the secrets of f")
 	})
 }
 
@@ -170,7 +170,7 @@ func TestOfSimultaneousDeploysEachIsWholeOrRefused(t *testing.T) {
 			})
 		}
 		deploys.Wait()
-		assert.Len(r, must(r.store.Uploads(r.ctx, "p"))(r), int(deployed.Load()))
+		assert.Len(r, must(r.store.Projects.Uploads(r.ctx, "p"))(r), int(deployed.Load()))
 		active := must(r.ops.Dags(r.ctx, ops.DagQuery{Status: ops.DagActive}))(r).Items
 		require.Len(r, active, 2)
 		assert.Equal(r, active[0].ID[len("p.a"):], active[1].ID[len("p.b"):])

@@ -19,7 +19,7 @@ func TestExplanationsNameNothingOfAnotherProject(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, sqliteURL(t), nil)
 	must(r.ops.SetPool(r.ctx, "p", ops.PoolSize{Slots: 1}))(r)
-	require.NoError(t, r.store.RegisterWorker(r.ctx, &models.Worker{Name: "w", Session: "s", Slots: 4, Lease: time.Hour, Queues: []models.QueueName{"default"}}, ""))
+	require.NoError(t, r.store.Workers.Register(r.ctx, &models.Worker{Name: "w", Session: "s", Slots: 4, Lease: time.Hour, Queues: []models.QueueName{"default"}}, ""))
 	r.deploy("hr", "layoffs.yaml", "tasks: {layoffs: {pool: p, run: x}}", "layoffs2.yaml", "tasks: {a: {end: failed}}")
 	r.deploy("sales", "daily.yaml", `tasks:
   load: {pool: p, run: x}
@@ -76,7 +76,7 @@ func TestAForecastOfEditedFilesStoresNothing(t *testing.T) {
 			assert.Equal(r, want, problem.Errors[0].File)
 		}
 		assert.Equal(r, before, get[ops.Page[ops.Dag]](r, writer, "GET dags", ""))
-		assert.Empty(r, must(r.store.Pools(r.ctx))(r))
+		assert.Empty(r, must(r.store.Pools.List(r.ctx))(r))
 	})
 }
 
@@ -91,10 +91,10 @@ func countRuns(f ops.Forecast) map[models.DagID]int {
 // passUntilAnswered makes passes with one planner, so that it hears the answers to its questions.
 func (r *rig) passUntilAnswered() {
 	term := storetest.Lead(r, r.store)
-	planner := plan.New(must(r.store.Snapshot(r.ctx))(r), template.Languages(), r.store.Now())
+	planner := plan.New(must(r.store.Planner.Snapshot(r.ctx))(r), template.Languages(), r.store.Now())
 	for asked := true; asked; {
 		next := planner.Next(r.store.Now())
-		planner.Apply(must(term.Commit(r.ctx, next, must(r.store.News(r.ctx))(r)))(r))
+		planner.Apply(must(term.Commit(r.ctx, next, must(r.store.Planner.Changes(r.ctx))(r)))(r))
 		asked = len(next.Questions) > 0
 	}
 }

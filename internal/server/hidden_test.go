@@ -62,7 +62,7 @@ func TestABrokenFileOfAnotherProjectAnswersAsIfItDidNotExist(t *testing.T) {
 
 	require.NoError(t, term.OfferScans(r.ctx))
 	go assert.Eventually(t, func() bool {
-		requests, _ := r.store.OpenScanRequests(r.ctx)
+		requests, _ := r.store.Scans.Open(r.ctx)
 		for i := range requests {
 			requests[i].Obstacle, requests[i].File = models.FileBroken, "sales/takeover.yaml"
 		}
@@ -79,7 +79,7 @@ func (r *rig) publish(project models.ProjectName, id models.DagID, text string) 
 	require.Empty(r, parsed.Errors)
 	compiled := must(parsed.Definitions[0].DAG.Encode())(r)
 	source := models.Blob{Hash: models.HashOf([]byte(text)), Content: []byte(text)}
-	require.NoError(r, r.store.Stage().PutBlobs(r.ctx, []models.Blob{source}))
+	require.NoError(r, r.store.Files.PutBlobs(r.ctx, []models.Blob{source}))
 	version := models.DagVersion{Hash: models.HashOf([]byte(compiled)), DagID: id, Source: source.Hash, Format: dag.CurrentFormat, Compiled: compiled}
 	publication := store.Publication{Version: version, Project: project, File: string(project) + "/" + string(id) + ".yaml"}
 	require.NoError(r, storetest.Lead(r, r.store).PublishDags(r.ctx, []store.Publication{publication}, r.store.Now()))

@@ -110,8 +110,8 @@ func (r *rig) wait(duration time.Duration) { r.elapsed.Add(int64(duration)) }
 // pass does what a scheduler would do now.
 func (r *rig) pass() {
 	term := storetest.Lead(r, r.store)
-	planner := plan.New(must(r.store.Snapshot(r.ctx))(r), template.Languages(), r.store.Now())
-	planner.Apply(must(term.Commit(r.ctx, planner.Next(r.store.Now()), must(r.store.News(r.ctx))(r)))(r))
+	planner := plan.New(must(r.store.Planner.Snapshot(r.ctx))(r), template.Languages(), r.store.Now())
+	planner.Apply(must(term.Commit(r.ctx, planner.Next(r.store.Now()), must(r.store.Planner.Changes(r.ctx))(r)))(r))
 }
 
 // zipOf takes names and contents in turn.

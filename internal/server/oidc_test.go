@@ -236,7 +236,7 @@ func TestAnAddressIsOneUserInAnyLetterCase(t *testing.T) {
 		assert.Len(r, must(r.ops.User(r.ctx, "bob@example.com"))(r).Grants, 1)
 
 		// An earlier release could store one address twice.
-		require.NoError(r, r.store.CreateUser(r.ctx, models.User{Name: "Bob@example.com", Provider: models.OIDCProvider, Subject: p.URL + " 5"}, nil, nil))
+		require.NoError(r, r.store.Users.Create(r.ctx, models.User{Name: "Bob@example.com", Provider: models.OIDCProvider, Subject: p.URL + " 5"}, nil, nil))
 		assert.Equal(r, "Bob@example.com", nameOf("5", "Bob@example.com"))
 		assert.Equal(r, "bob@example.com", nameOf("2", "Bob@example.com"))
 	})

@@ -298,7 +298,7 @@ func TestALogIsReadBackwardsAndSearched(t *testing.T) {
 	ann := r.populate()[holder{models.RoleRead, "sales"}]
 	attempt, position := models.AttemptKey{InstanceKey: models.InstanceKey{RunKey: 1, TaskID: "ask", MapIndex: models.NoIndex}, Number: 1}, 0
 	for _, piece := range []string{"one\ntwo \x1b[1mErr", "\x1b[0mor\nthree\nfo", "ur\nerror five"} {
-		require.NoError(t, r.store.AppendLog(r.ctx, models.LogChunk{AttemptKey: attempt, Position: int64(position), Content: []byte(piece)}))
+		require.NoError(t, r.store.Logs.Append(r.ctx, models.LogChunk{AttemptKey: attempt, Position: int64(position), Content: []byte(piece)}))
 		position += len(piece)
 	}
 	var pages []string
@@ -316,7 +316,7 @@ func TestTheHomePageNamesTasksThatNoWorkerTakes(t *testing.T) {
 	r.deploy("sales", "daily.yaml", "tasks: {train: {queue: gpu, run: x}, load: {run: x}}")
 	ann, bob := r.user("ann", "sales", models.RoleRead), r.user("bob", "hr", models.RoleRead)
 	worker := &models.Worker{Name: "w", Session: "s", Slots: 4, Lease: time.Hour, Queues: []models.QueueName{models.DefaultQueue}}
-	require.NoError(t, r.store.RegisterWorker(r.ctx, worker, ""))
+	require.NoError(t, r.store.Workers.Register(r.ctx, worker, ""))
 	must(r.ops.Trigger(r.ctx, "sales.daily", ops.Trigger{}))(r)
 	r.pass()
 	assert.Contains(t, r.page(ann, "/"), "no live worker serves queue gpu")

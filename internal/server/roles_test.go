@@ -208,7 +208,7 @@ func (r *rig) populate() map[holder]caller {
 	must(r.ops.SetPool(r.ctx, "p", ops.PoolSize{Slots: 1}))(r)
 	must(r.ops.SetVariable(r.ctx, "v", ops.VariableValue{Value: "x"}))(r)
 	must(r.ops.SetSecret(r.ctx, ops.SecretRef{Name: "s", Project: "sales"}, ops.SecretValue{Value: "hunter2!"}))(r)
-	require.NoError(r, r.store.RegisterWorker(r.ctx, &models.Worker{Name: "w", Session: "s", Slots: 1, Lease: time.Hour, Queues: []models.QueueName{"q"}}, ""))
+	require.NoError(r, r.store.Workers.Register(r.ctx, &models.Worker{Name: "w", Session: "s", Slots: 1, Lease: time.Hour, Queues: []models.QueueName{"q"}}, ""))
 	require.NoError(r, storetest.Lead(r, r.store).ReplaceDagErrors(r.ctx, map[string][]models.DagError{"sales/bad.yaml": {{Message: "broken"}}}))
 	callers := map[holder]caller{{}: r.user(holder{}.name(), "")}
 	for _, h := range holders()[1:] {

@@ -120,7 +120,7 @@ func TestAFollowedLogComesLiveAndEndsWithTheToken(t *testing.T) {
 	}()
 	lines := bufio.NewReader(output)
 	for i, line := range []string{"one\n", "two\n"} {
-		require.NoError(t, r.store.AppendLog(r.ctx, models.LogChunk{AttemptKey: attempt, Position: int64(4 * i), Content: []byte(line)}))
+		require.NoError(t, r.store.Logs.Append(r.ctx, models.LogChunk{AttemptKey: attempt, Position: int64(4 * i), Content: []byte(line)}))
 		assert.Equal(t, line, must(lines.ReadString('\n'))(r))
 	}
 	must(r.ops.RevokeToken(r.ctx, token.ID))(r)

@@ -12,10 +12,10 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// EarlierAlerts returns the notifications that have told, or are about to tell, of the same failure as n. They are
+// Earlier returns the notifications that have told, or are about to tell, of the same failure as n. They are
 // those of the task that failed its run, those of the sub-DAGs in which the failure began, and those that were sent
 // before a parent's retries reopened the run.
-func (s *Store) EarlierAlerts(ctx context.Context, n *models.Notification) ([]models.Notification, error) {
+func (s Notifications) Earlier(ctx context.Context, n *models.Notification) ([]models.Notification, error) {
 	if n.Event != models.EventFailure {
 		return nil, nil
 	}
@@ -27,8 +27,8 @@ func (s *Store) EarlierAlerts(ctx context.Context, n *models.Notification) ([]mo
 	return alerts, wrap(err, "list the alerts before notification %d", n.ID)
 }
 
-func (s *Store) earlierAlerts(ctx context.Context, n *models.Notification) (alerts []models.Notification, err error) {
-	run, err := s.Run(ctx, n.RunKey)
+func (s Notifications) earlierAlerts(ctx context.Context, n *models.Notification) (alerts []models.Notification, err error) {
+	run, err := s.store.Runs.Get(ctx, n.RunKey)
 	if err != nil || run.StartedAt == nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func (s *Store) earlierAlerts(ctx context.Context, n *models.Notification) (aler
 
 // alertsOfEarlierTries returns the notifications that the same task of a sub-DAG has caused in the earlier tries of the
 // dag tasks above it. A person's retry starts those tasks anew, so that a failure after it is a new one.
-func (s *Store) alertsOfEarlierTries(ctx context.Context, run *models.DagRun, n *models.Notification) ([]models.Notification, error) {
+func (s Notifications) alertsOfEarlierTries(ctx context.Context, run *models.DagRun, n *models.Notification) ([]models.Notification, error) {
 	var since time.Time
 	for parent := run.Parent; parent != nil && n.Attempt != nil; {
 		var attempt models.Attempt
@@ -69,7 +69,7 @@ func (s *Store) alertsOfEarlierTries(ctx context.Context, run *models.DagRun, n 
 		if attempt.ChildTry == 0 || task.StartedAt == nil || attempt.EndedAt != nil && attempt.EndedAt.Before(n.CreatedAt) {
 			break
 		}
-		above, err := s.Run(ctx, parent.RunKey)
+		above, err := s.store.Runs.Get(ctx, parent.RunKey)
 		if err != nil {
 			return nil, err
 		}
@@ -85,12 +85,12 @@ func (s *Store) alertsOfEarlierTries(ctx context.Context, run *models.DagRun, n 
 }
 
 // failureInChild returns the run that an attempt has started, and the attempt that failed first in it. Either may be nil.
-func (s *Store) failureInChild(ctx context.Context, a *models.Attempt) (*models.DagRun, *models.AttemptKey, error) {
-	child, err := s.NewestRun(ctx, RunFilter{Dag: a.Child, RunID: plan.ChildRunID(a)})
+func (s Notifications) failureInChild(ctx context.Context, a *models.Attempt) (*models.DagRun, *models.AttemptKey, error) {
+	child, err := s.store.Runs.Newest(ctx, RunFilter{Dag: a.Child, RunID: plan.ChildRunID(a)})
 	if child == nil {
 		return nil, nil, err
 	}
-	facts, err := s.RunFacts(ctx, child)
+	facts, err := s.store.Runs.Facts(ctx, child)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -101,7 +101,7 @@ func (s *Store) failureInChild(ctx context.Context, a *models.Attempt) (*models.
 }
 
 // alertsOf returns those of failureAlerts that are about the run as a whole, or about one attempt in it.
-func (s *Store) alertsOf(ctx context.Context, run *models.DagRun, culprit *models.AttemptKey, since time.Time, before models.NotificationID) ([]models.Notification, error) {
+func (s Notifications) alertsOf(ctx context.Context, run *models.DagRun, culprit *models.AttemptKey, since time.Time, before models.NotificationID) ([]models.Notification, error) {
 	alerts, err := s.failureAlerts(ctx, run, since, before)
 	return slices.DeleteFunc(alerts, func(alert models.Notification) bool {
 		return alert.TaskID != "" && !reflect.DeepEqual(alert.Attempt, culprit)
@@ -110,7 +110,7 @@ func (s *Store) alertsOf(ctx context.Context, run *models.DagRun, culprit *model
 
 // failureAlerts returns the notifications of failures in a run that were made since a time and before another
 // notification. It leaves out those that were given up.
-func (s *Store) failureAlerts(ctx context.Context, run *models.DagRun, since time.Time, before models.NotificationID) ([]models.Notification, error) {
+func (s Notifications) failureAlerts(ctx context.Context, run *models.DagRun, since time.Time, before models.NotificationID) ([]models.Notification, error) {
 	var alerts []models.Notification
 	err := s.read(ctx).Where("dag_id = ? AND id < ? AND run_key = ? AND event = ? AND state <> ? AND created_at >= ?",
 		run.DagID, before, run.Key, models.EventFailure, models.NotificationFailed, stored(since)).Order("id").Find(&alerts).Error

@@ -14,7 +14,7 @@ const allSkipped = `CASE WHEN r.state = 'success' THEN NOT EXISTS
 	ELSE FALSE END AS all_skipped`
 
 // Answer looks up what the planner asks about runs.
-func (s *Store) Answer(ctx context.Context, questions []plan.Question) ([]plan.Answer, error) {
+func (s Planner) Answer(ctx context.Context, questions []plan.Question) ([]plan.Answer, error) {
 	var answers []plan.Answer
 	// A mapped task may wait for thousands of runs by name, so those are read together.
 	named := map[models.DagID][]models.RunID{}
@@ -46,7 +46,7 @@ func (s *Store) Answer(ctx context.Context, questions []plan.Question) ([]plan.A
 	return answers, nil
 }
 
-func (s *Store) findByDate(ctx context.Context, q plan.Question) ([]plan.Finding, error) {
+func (s Planner) findByDate(ctx context.Context, q plan.Question) ([]plan.Finding, error) {
 	query := s.read(ctx).Table("dag_runs r").
 		Select("r.run_id, r.logical_date, r.state, r.reason, i.state AS task_state, i.excused, "+allSkipped).
 		Joins("LEFT JOIN task_instances i ON i.run_key = r.run_key AND i.task_id = ? AND i.map_index = ?", q.Task, models.NoIndex).

@@ -20,8 +20,8 @@ func isAttempt(key models.AttemptKey) clause.Expr {
 	return gorm.Expr("run_key = ? AND task_id = ? AND map_index = ? AND number = ?", key.RunKey, key.TaskID, key.MapIndex, key.Number)
 }
 
-// Attempts returns every attempt of a task instance, oldest first.
-func (s *Store) Attempts(ctx context.Context, key models.InstanceKey) ([]models.Attempt, error) {
+// List returns every attempt of a task instance, oldest first.
+func (s Attempts) List(ctx context.Context, key models.InstanceKey) ([]models.Attempt, error) {
 	var attempts []models.Attempt
 	err := s.read(ctx).Where(isInstance(key)).Order("number").Find(&attempts).Error
 	return attempts, wrap(err, "list the attempts of %s", key)
@@ -37,7 +37,7 @@ func parkAttempts(tx *gorm.DB, keys []models.AttemptKey) error {
 }
 
 // stopAttempts cancels those that have no process, job or run to end first.
-func (s *Store) stopAttempts(tx *gorm.DB, stops []plan.Stop) error {
+func (s *database) stopAttempts(tx *gorm.DB, stops []plan.Stop) error {
 	const busy = "(state = 'running' OR phase IN ('poll', 'find', 'child'))"
 	for _, stop := range stops {
 		reason := cleanText(stop.Reason)
@@ -55,7 +55,7 @@ func (s *Store) stopAttempts(tx *gorm.DB, stops []plan.Stop) error {
 }
 
 // loseExpired takes those of the attempts that still run on a worker with no lease away from it.
-func (s *Store) loseExpired(tx *gorm.DB, keys []models.AttemptKey) error {
+func (s *database) loseExpired(tx *gorm.DB, keys []models.AttemptKey) error {
 	for _, key := range keys {
 		err := s.loseAttempts(tx, "stopped answering", gorm.Expr(
 			"? AND NOT EXISTS (SELECT 1 FROM workers WHERE name = attempts.worker AND ?)", isAttempt(key), s.leaseRuns()))
@@ -67,7 +67,7 @@ func (s *Store) loseExpired(tx *gorm.DB, keys []models.AttemptKey) error {
 }
 
 // loseAttempts takes the running attempts that match away from their worker, saying what that did.
-func (s *Store) loseAttempts(tx *gorm.DB, what string, match clause.Expr) error {
+func (s *database) loseAttempts(tx *gorm.DB, what string, match clause.Expr) error {
 	var attempts []models.Attempt
 	if err := tx.Where(openAttempt+" AND state = 'running' AND ?", match).Clauses(forUpdate).Find(&attempts).Error; err != nil {
 		return err
@@ -86,8 +86,8 @@ func (s *Store) loseAttempts(tx *gorm.DB, what string, match clause.Expr) error 
 	return nil
 }
 
-// OpenAttempts returns every attempt that has yet to end, without its outputs.
-func (s *Store) OpenAttempts(ctx context.Context) ([]models.Attempt, error) {
+// Open returns every attempt that has yet to end, without its outputs.
+func (s Attempts) Open(ctx context.Context) ([]models.Attempt, error) {
 	var attempts []models.Attempt
 	err := s.read(ctx).Omit("outputs").Where(openAttempt).Find(&attempts).Error
 	return attempts, wrap(err, "list open attempts")
@@ -100,8 +100,8 @@ type IdleAttempt struct {
 	RunID models.RunID
 }
 
-// IdleAttempts returns those in some projects, or with nil in all, the oldest first.
-func (s *Store) IdleAttempts(ctx context.Context, projects []models.ProjectName) ([]IdleAttempt, error) {
+// Idle returns those in some projects, or with nil in all, the oldest first.
+func (s Attempts) Idle(ctx context.Context, projects []models.ProjectName) ([]IdleAttempt, error) {
 	query := s.read(ctx).Table("attempts a").Select("a.*, r.dag_id, r.run_id").Joins("JOIN dag_runs r ON r.run_key = a.run_key").
 		Where("a." + openAttempt + " AND a.phase = 'idle' AND a.wake_at IS NULL AND a.stop_reason = ''").Order("a.queued_at")
 	if projects != nil {
@@ -112,8 +112,8 @@ func (s *Store) IdleAttempts(ctx context.Context, projects []models.ProjectName)
 	return attempts, wrap(err, "list the waiting attempts")
 }
 
-// AttemptTimes returns when and how the attempts of a run's tasks began and ended, by number. It leaves out those of items.
-func (s *Store) AttemptTimes(ctx context.Context, run models.RunKey) ([]models.Attempt, error) {
+// Times returns when and how the attempts of a run's tasks began and ended, by number. It leaves out those of items.
+func (s Attempts) Times(ctx context.Context, run models.RunKey) ([]models.Attempt, error) {
 	var attempts []models.Attempt
 	err := s.read(ctx).Select("task_id, number, state, reason, started_at, ended_at").Where("run_key = ? AND map_index = ?", run, models.NoIndex).
 		Order("number").Find(&attempts).Error
@@ -121,7 +121,7 @@ func (s *Store) AttemptTimes(ctx context.Context, run models.RunKey) ([]models.A
 }
 
 // ItemTimes is AttemptTimes for up to limit attempts of items that have started, the earliest first.
-func (s *Store) ItemTimes(ctx context.Context, run models.RunKey, limit int) ([]models.Attempt, error) {
+func (s Attempts) ItemTimes(ctx context.Context, run models.RunKey, limit int) ([]models.Attempt, error) {
 	var attempts []models.Attempt
 	err := s.read(ctx).Select("task_id, state, started_at, ended_at").Where("run_key = ? AND map_index >= 0 AND started_at IS NOT NULL", run).
 		Limit(limit).Find(&attempts).Error

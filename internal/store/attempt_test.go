@@ -24,10 +24,10 @@ func queued(t *testing.T, s *store.Store, term *store.Term, format int) plan.Run
 	publication := publicationOf(t, "d", "", "")
 	publication.Version.Format = format
 	require.NoError(t, term.PublishDags(t.Context(), []store.Publication{publication}, s.Now()))
-	d, err := s.Dag(t.Context(), "d")
+	d, err := s.Dags.Get(t.Context(), "d")
 	require.NoError(t, err)
 	p := plan.RunPlan{Run: plan.NewRun(&d.Dag, models.ManualRun, timetable.Tick{Logical: s.Now()}, "", s.Now())}
-	require.NoError(t, s.CreateRun(t.Context(), &p.Run, d.Graph, 100))
+	require.NoError(t, s.Runs.Create(t.Context(), &p.Run, d.Graph, 100))
 	key := models.InstanceKey{RunKey: p.Run.Key, TaskID: "t"}
 	p.Instances = []models.TaskInstance{{InstanceKey: key, State: models.TaskQueued, Tries: 1, Item: "42"}}
 	p.Start = []models.Attempt{{
@@ -40,14 +40,14 @@ func queued(t *testing.T, s *store.Store, term *store.Term, format int) plan.Run
 
 func commit(t *testing.T, term *store.Term, p plan.RunPlan) {
 	t.Helper()
-	_, err := term.Commit(t.Context(), &plan.Plan{Runs: []plan.RunPlan{p}}, &store.News{})
+	_, err := term.Commit(t.Context(), &plan.Plan{Runs: []plan.RunPlan{p}}, &store.Changes{})
 	require.NoError(t, err)
 }
 
 func register(t *testing.T, s *store.Store, name models.WorkerName, queue models.QueueName) *models.Worker {
 	t.Helper()
 	worker := &models.Worker{Name: name, Session: "session", Slots: 1, Queues: []models.QueueName{queue}, Lease: time.Hour}
-	require.NoError(t, s.RegisterWorker(t.Context(), worker, ""))
+	require.NoError(t, s.Workers.Register(t.Context(), worker, ""))
 	return worker
 }
 
@@ -59,7 +59,7 @@ func TestOfManyClaimsOneWins(t *testing.T) {
 		for i := range 8 {
 			worker := register(t, s, models.WorkerName(fmt.Sprint("w", i)), models.DefaultQueue)
 			claims.Go(func() error {
-				claimed, err := s.Claim(t.Context(), key, worker, models.Token(worker.Name))
+				claimed, err := s.Attempts.Claim(t.Context(), key, worker, models.Token(worker.Name))
 				if claimed != nil {
 					wins.Add(1)
 					assert.EqualValues(t, "42", claimed.Item)
@@ -76,20 +76,20 @@ func TestAWorkerClaimsOnlyWhatItMay(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		key := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat).Start[0].AttemptKey
 		stopped, replaced := register(t, s, "stopped", models.DefaultQueue), register(t, s, "replaced", models.DefaultQueue)
-		require.NoError(t, s.StopWorker(t.Context(), stopped))
+		require.NoError(t, s.Workers.Stop(t.Context(), stopped))
 		successor := *replaced
 		successor.Session = "next"
-		require.ErrorIs(t, s.RegisterWorker(t.Context(), &successor, "guess"), store.ErrNameTaken)
-		require.NoError(t, s.RegisterWorker(t.Context(), &successor, replaced.Session))
-		_, renewal := s.Heartbeat(t.Context(), replaced)
+		require.ErrorIs(t, s.Workers.Register(t.Context(), &successor, "guess"), store.ErrNameTaken)
+		require.NoError(t, s.Workers.Register(t.Context(), &successor, replaced.Session))
+		_, renewal := s.Workers.Heartbeat(t.Context(), replaced)
 		require.ErrorIs(t, renewal, store.ErrReplaced)
 
 		for _, worker := range []*models.Worker{stopped, replaced, register(t, s, "elsewhere", "gpu")} {
-			claimed, err := s.Claim(t.Context(), key, worker, "token")
+			claimed, err := s.Attempts.Claim(t.Context(), key, worker, "token")
 			require.NoError(t, err)
 			assert.Nil(t, claimed, worker.Name)
 		}
-		claimed, err := s.Claim(t.Context(), key, &successor, "token")
+		claimed, err := s.Attempts.Claim(t.Context(), key, &successor, "token")
 		require.NoError(t, err)
 		assert.NotNil(t, claimed)
 	})
@@ -98,7 +98,7 @@ func TestAWorkerClaimsOnlyWhatItMay(t *testing.T) {
 func TestAWorkerLeavesADagOfANewerFormat(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		key := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat+1).Start[0].AttemptKey
-		claimed, err := s.Claim(t.Context(), key, register(t, s, "w", models.DefaultQueue), "token")
+		claimed, err := s.Attempts.Claim(t.Context(), key, register(t, s, "w", models.DefaultQueue), "token")
 		require.NoError(t, err)
 		assert.Nil(t, claimed)
 	})
@@ -107,18 +107,18 @@ func TestAWorkerLeavesADagOfANewerFormat(t *testing.T) {
 func TestOnlyTheClaimantReportsAndAnyTextIsStored(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		key := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat).Start[0].AttemptKey
-		_, err := s.Claim(t.Context(), key, register(t, s, "w", models.DefaultQueue), "mine")
+		_, err := s.Attempts.Claim(t.Context(), key, register(t, s, "w", models.DefaultQueue), "mine")
 		require.NoError(t, err)
 		for _, token := range []models.Token{"theirs", "mine"} {
 			result := store.Result{Attempt: key, Token: token, State: models.AttemptFailed, Reason: "a\x00b\xff", EndedAt: s.Now()}
-			stands, err := s.Finish(t.Context(), result, models.LogChunk{AttemptKey: key, Content: []byte("\x00\xff")})
+			stands, err := s.Attempts.Finish(t.Context(), result, models.LogChunk{AttemptKey: key, Content: []byte("\x00\xff")})
 			require.NoError(t, err)
 			assert.Equal(t, token == "mine", stands)
 		}
-		attempts, err := s.Attempts(t.Context(), key.InstanceKey)
+		attempts, err := s.Attempts.List(t.Context(), key.InstanceKey)
 		require.NoError(t, err)
 		assert.Equal(t, "a\uFFFDb\uFFFD", attempts[0].Reason)
-		log, err := s.Log(t.Context(), key, 0, 10)
+		log, err := s.Logs.Read(t.Context(), key, 0, 10)
 		require.NoError(t, err)
 		assert.Equal(t, []models.LogChunk{{AttemptKey: key, Content: []byte("\x00\xff")}}, log)
 	})
@@ -129,7 +129,7 @@ func TestATaskCannotHaveTwoOpenAttempts(t *testing.T) {
 		term := storetest.Lead(t, s)
 		p := queued(t, s, term, dag.CurrentFormat)
 		p.Start[0].Number++
-		_, err := term.Commit(t.Context(), &plan.Plan{Runs: []plan.RunPlan{p}}, &store.News{})
+		_, err := term.Commit(t.Context(), &plan.Plan{Runs: []plan.RunPlan{p}}, &store.Changes{})
 		assert.ErrorIs(t, err, store.ErrExists)
 	})
 }
@@ -140,30 +140,30 @@ func TestCleanDeletesLogsInBatchesAndThenUnusedFiles(t *testing.T) {
 		s := storetest.Open(t, store.Options{URL: url, Throwaway: true, Clock: func() time.Time { return time.Now().Add(time.Duration(skew.Load())) }})
 		term := storetest.Lead(t, s)
 		blob := models.Blob{Hash: "blob", Content: []byte("x")}
-		require.NoError(t, term.PutBlobs(t.Context(), []models.Blob{blob}))
-		require.NoError(t, term.PutTrees(t.Context(), []*models.Tree{{Hash: "tree", Files: []models.TreeFile{{Tree: "tree", Path: "x", Blob: blob.Hash}}}}))
+		require.NoError(t, term.Files.PutBlobs(t.Context(), []models.Blob{blob}))
+		require.NoError(t, term.Files.PutTrees(t.Context(), []*models.Tree{{Hash: "tree", Files: []models.TreeFile{{Tree: "tree", Path: "x", Blob: blob.Hash}}}}))
 		old, newest := queued(t, s, term, dag.CurrentFormat), queued(t, s, term, dag.CurrentFormat)
 		chunks := make([]models.LogChunk, 520)
 		for i := range chunks {
 			chunks[i] = models.LogChunk{AttemptKey: old.Start[0].AttemptKey, Position: int64(i), Content: []byte("x")}
 		}
-		require.NoError(t, s.AppendLog(t.Context(), chunks...))
+		require.NoError(t, s.Logs.Append(t.Context(), chunks...))
 		for _, p := range []plan.RunPlan{old, newest} {
 			p.Run.State, p.Run.EndedAt, p.Run.Tree = models.RunCancelled, new(s.Now()), map[bool]models.Hash{true: "tree"}[p.Run.Key == old.Run.Key]
 			commit(t, term, plan.RunPlan{Run: p.Run, RunChanged: true, Stops: []plan.Stop{{Attempt: p.Start[0].AttemptKey}}})
 		}
 		skew.Store(int64(time.Hour))
 
-		cleaned, err := s.Clean(t.Context(), time.Time{}, nil)
+		cleaned, err := s.Retention.Clean(t.Context(), time.Time{}, nil)
 		require.NoError(t, err)
 		assert.Zero(t, cleaned, "a run names the tree")
-		cleaned, err = s.Clean(t.Context(), s.Now(), nil)
+		cleaned, err = s.Retention.Clean(t.Context(), s.Now(), nil)
 		require.NoError(t, err)
 		assert.Equal(t, store.Cleaned{Runs: 1, Files: 1}, cleaned)
-		end, err := s.LogEnd(t.Context(), old.Start[0].AttemptKey)
+		end, err := s.Logs.End(t.Context(), old.Start[0].AttemptKey)
 		require.NoError(t, err)
 		assert.Zero(t, end)
-		_, err = s.Run(t.Context(), newest.Run.Key)
+		_, err = s.Runs.Get(t.Context(), newest.Run.Key)
 		assert.NoError(t, err)
 	})
 }

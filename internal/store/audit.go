@@ -25,7 +25,7 @@ func Audited(ctx context.Context, entry models.AuditEntry) context.Context {
 }
 
 // transact runs change in a transaction, and adds the audit entry that ctx has due.
-func (s *Store) transact(ctx context.Context, change func(tx *gorm.DB) error) error {
+func (s *database) transact(ctx context.Context, change func(tx *gorm.DB) error) error {
 	due, _ := ctx.Value(auditKey{}).(*dueEntry)
 	if due == nil || due.recorded {
 		return s.db.WithContext(ctx).Transaction(change)
@@ -46,12 +46,12 @@ func (s *Store) transact(ctx context.Context, change func(tx *gorm.DB) error) er
 }
 
 // Record adds the audit entry that ctx has due, ahead of a change that takes many transactions.
-func (s *Store) Record(ctx context.Context) error {
+func (s Audit) Record(ctx context.Context) error {
 	return wrap(s.transact(ctx, func(*gorm.DB) error { return nil }), "write to the audit log")
 }
 
-// LastAct returns the newest audit entry with the project, action and target of like, or nil.
-func (s *Store) LastAct(ctx context.Context, like models.AuditEntry) (*models.AuditEntry, error) {
+// Last returns the newest audit entry with the project, action and target of like, or nil.
+func (s Audit) Last(ctx context.Context, like models.AuditEntry) (*models.AuditEntry, error) {
 	var entries []models.AuditEntry
 	err := s.read(ctx).Where("project = ? AND action = ? AND target = ?", like.Project, like.Action, like.Target).Order("id DESC").Limit(1).Find(&entries).Error
 	if len(entries) == 0 {
@@ -68,8 +68,8 @@ type AuditFilter struct {
 	Since  time.Time
 }
 
-// Audit returns audit entries, the newest first.
-func (s *Store) Audit(ctx context.Context, filter AuditFilter) ([]models.AuditEntry, error) {
+// List returns audit entries, the newest first.
+func (s Audit) List(ctx context.Context, filter AuditFilter) ([]models.AuditEntry, error) {
 	query := filter.apply(s.read(ctx).Where(&models.AuditEntry{Actor: filter.Actor, Action: filter.Action}), "id", "project IN ?")
 	if !filter.Since.IsZero() {
 		query = query.Where("at >= ?", stored(filter.Since))

@@ -14,9 +14,9 @@ import (
 // isTick is the condition of the index that allows one run per tick.
 const isTick = "kind IN ('scheduled', 'backfill')"
 
-// CreateBackfill stores a backfill with its dates, and sets its id. It fails with ErrExists while the DAG has
+// Create stores a backfill with its dates, and sets its id. It fails with ErrExists while the DAG has
 // another that is running, and with a plan.LockedError.
-func (s *Store) CreateBackfill(ctx context.Context, backfill *models.Backfill, dates []models.BackfillDate) error {
+func (s Backfills) Create(ctx context.Context, backfill *models.Backfill, dates []models.BackfillDate) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		if err := needUnlocked(tx, backfill.DagID); err != nil {
 			return err
@@ -34,8 +34,8 @@ func (s *Store) CreateBackfill(ctx context.Context, backfill *models.Backfill, d
 	}), "create a backfill of %s", backfill.DagID)
 }
 
-// Backfills returns the backfills that match the fields set in like, the newest first.
-func (s *Store) Backfills(ctx context.Context, like models.Backfill, window Window) ([]models.Backfill, error) {
+// List returns the backfills that match the fields set in like, the newest first.
+func (s Backfills) List(ctx context.Context, like models.Backfill, window Window) ([]models.Backfill, error) {
 	var backfills []models.Backfill
 	err := window.apply(s.read(ctx).Where(&like), "id", ofProjects).Find(&backfills).Error
 	return backfills, wrap(err, "list backfills")
@@ -48,27 +48,27 @@ type BackfillDate struct {
 	RunState models.RunState
 }
 
-func (s *Store) datesWithRuns(ctx context.Context, backfill *models.Backfill) *gorm.DB {
+func (s Backfills) datesWithRuns(ctx context.Context, backfill *models.Backfill) *gorm.DB {
 	return s.read(ctx).Table("backfill_dates d").Where("d.backfill = ?", backfill.ID).
 		Joins("LEFT JOIN dag_runs r ON r.dag_id = ? AND r.logical_date = d.logical_date AND r."+isTick, backfill.DagID)
 }
 
-// BackfillDates returns the dates of a backfill, in its order.
-func (s *Store) BackfillDates(ctx context.Context, backfill *models.Backfill) ([]BackfillDate, error) {
+// Dates returns the dates of a backfill, in its order.
+func (s Backfills) Dates(ctx context.Context, backfill *models.Backfill) ([]BackfillDate, error) {
 	var dates []BackfillDate
 	err := s.datesWithRuns(ctx, backfill).Select("d.*, r.run_id, r.state AS run_state").Order("d.position").Scan(&dates).Error
 	return dates, wrap(err, "list the dates of backfill %d", backfill.ID)
 }
 
 // FailedDates returns the dates of a backfill whose runs have failed, in its order.
-func (s *Store) FailedDates(ctx context.Context, backfill *models.Backfill) ([]BackfillDate, error) {
+func (s Backfills) FailedDates(ctx context.Context, backfill *models.Backfill) ([]BackfillDate, error) {
 	var dates []BackfillDate
 	err := s.datesWithRuns(ctx, backfill).Where("r.state = ?", models.RunFailed).Select("d.*, r.run_id, r.state AS run_state").Order("d.position").Scan(&dates).Error
 	return dates, wrap(err, "list the failed dates of backfill %d", backfill.ID)
 }
 
 // DatesToDo returns the first dates that a backfill has not reached.
-func (s *Store) DatesToDo(ctx context.Context, backfill *models.Backfill, limit int) ([]BackfillDate, error) {
+func (s Backfills) DatesToDo(ctx context.Context, backfill *models.Backfill, limit int) ([]BackfillDate, error) {
 	var dates []BackfillDate
 	err := s.datesWithRuns(ctx, backfill).Where("d.action = ''").Select("d.*, r.run_id, r.state AS run_state").Order("d.position").Limit(limit).Scan(&dates).Error
 	return dates, wrap(err, "list the dates of backfill %d", backfill.ID)
@@ -81,27 +81,27 @@ type BackfillCount struct {
 	Count    int
 }
 
-// CountBackfill sums up BackfillDates.
-func (s *Store) CountBackfill(ctx context.Context, backfill *models.Backfill) ([]BackfillCount, error) {
+// Count sums up BackfillDates.
+func (s Backfills) Count(ctx context.Context, backfill *models.Backfill) ([]BackfillCount, error) {
 	var counts []BackfillCount
 	err := s.datesWithRuns(ctx, backfill).Select("d.action, r.state AS run_state, count(*) AS count").Group("d.action, r.state").Scan(&counts).Error
 	return counts, wrap(err, "count the dates of backfill %d", backfill.ID)
 }
 
-// TickRuns returns the scheduled and backfill runs of a DAG between two logical dates, both included.
-func (s *Store) TickRuns(ctx context.Context, id models.DagID, from, to time.Time) ([]models.DagRun, error) {
+// OfTicks returns the scheduled and backfill runs of a DAG between two logical dates, both included.
+func (s Runs) OfTicks(ctx context.Context, id models.DagID, from, to time.Time) ([]models.DagRun, error) {
 	var runs []models.DagRun
 	err := s.read(ctx).Select("run_key, run_id, state, logical_date").
 		Where(isTick+" AND dag_id = ? AND logical_date BETWEEN ? AND ?", id, stored(from), stored(to)).Find(&runs).Error
 	return runs, wrap(err, "list the runs of %s", id)
 }
 
-// CancelBackfill ends a running backfill and cancels its open runs. It fails with ErrNotFound if it is not running.
-func (s *Store) CancelBackfill(ctx context.Context, id models.BackfillID, reason string) error {
+// Cancel ends a running backfill and cancels its open runs. It fails with ErrNotFound if it is not running.
+func (s Backfills) Cancel(ctx context.Context, id models.BackfillID, reason string) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error { return s.cancelBackfill(tx, id, reason) }), "cancel backfill %d", id)
 }
 
-func (s *Store) cancelBackfill(tx *gorm.DB, id models.BackfillID, reason string) error {
+func (s *database) cancelBackfill(tx *gorm.DB, id models.BackfillID, reason string) error {
 	if err := s.endBackfill(tx, id, models.BackfillCancelled, reason); err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func (s *Store) cancelBackfill(tx *gorm.DB, id models.BackfillID, reason string)
 	return err
 }
 
-func (s *Store) endBackfill(tx *gorm.DB, id models.BackfillID, state models.BackfillState, reason string) error {
+func (s *database) endBackfill(tx *gorm.DB, id models.BackfillID, state models.BackfillState, reason string) error {
 	return needRows(tx.Exec("UPDATE backfills SET state = ?, reason = ?, ended_at = ? WHERE id = ? AND state = 'running'", state, cleanText(reason), s.Now(), id))
 }
 
@@ -166,7 +166,7 @@ func (t *Term) AdvanceBackfill(ctx context.Context, backfill *models.Backfill, d
 	return more, wrap(err, "advance backfill %d", backfill.ID)
 }
 
-func (s *Store) fillDate(tx *gorm.DB, backfill *models.Backfill, date *models.BackfillDate, d *plan.DagFacts) (models.BackfillAction, error) {
+func (s *database) fillDate(tx *gorm.DB, backfill *models.Backfill, date *models.BackfillDate, d *plan.DagFacts) (models.BackfillAction, error) {
 	var existing models.DagRun
 	err := tx.Where(isTick+" AND dag_id = ? AND logical_date = ?", backfill.DagID, date.LogicalDate).Clauses(forUpdate).Limit(1).Find(&existing).Error
 	if err != nil {

@@ -2,23 +2,23 @@ package store
 
 import "context"
 
-// Tally is how many rows have a name and a state.
-type Tally struct {
+// Count is how many rows have a name and a state.
+type Count struct {
 	Name, State string
 	Count       int
 }
 
-// Census counts what there is now. It costs what is open, and not the length of the history.
-type Census struct {
+// Counts counts what there is now. It costs what is open, and not the length of the history.
+type Counts struct {
 	// Dags and Runs are by project, and Errors by file. Runs holds only the open ones.
-	Dags, Runs, Errors []Tally
+	Dags, Runs, Errors []Count
 	// Tasks counts the unfinished instances of open runs, and has no names.
-	Tasks []Tally
+	Tasks []Count
 }
 
-// Census counts DAGs, their errors, and the runs and tasks that are open.
-func (s *Store) Census(ctx context.Context) (census Census, err error) {
-	for into, query := range map[*[]Tally]string{
+// Counts counts DAGs, their errors, and the runs and tasks that are open.
+func (s Cluster) Counts(ctx context.Context) (census Counts, err error) {
+	for into, query := range map[*[]Count]string{
 		&census.Dags: `SELECT project AS name,
 			CASE WHEN missing THEN 'missing' WHEN locked IS NOT NULL THEN 'locked' WHEN paused THEN 'paused' ELSE 'active' END AS state,
 			count(*) AS count FROM dags GROUP BY 1, 2`,

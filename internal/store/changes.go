@@ -41,8 +41,8 @@ func note(tx *gorm.DB, changes ...change) error {
 	return tx.Create(changes).Error
 }
 
-// News is what changed since the last commit of a term.
-type News struct {
+// Changes is what changed since the last commit of a term.
+type Changes struct {
 	Facts plan.Facts
 	// More is set when further changes wait.
 	More bool
@@ -54,8 +54,8 @@ type News struct {
 	ids []int64
 }
 
-// News reads the changes that wait, and the rows that they name. They wait until Commit is given them.
-func (s *Store) News(ctx context.Context) (*News, error) {
+// Changes reads the changes that wait, and the rows that they name. They wait until Commit is given them.
+func (s Planner) Changes(ctx context.Context) (*Changes, error) {
 	var rows []struct {
 		ChangeID  int64
 		Kind      changeKind
@@ -75,7 +75,7 @@ func (s *Store) News(ctx context.Context) (*News, error) {
 	if err != nil {
 		return nil, wrap(err, "read changes")
 	}
-	news := &News{More: len(rows) == changeLimit}
+	news := &Changes{More: len(rows) == changeLimit}
 	var wanted subjects
 	for i := range rows {
 		row := &rows[i]
@@ -105,9 +105,9 @@ func (s *Store) News(ctx context.Context) (*News, error) {
 }
 
 // Count returns the number of changes.
-func (n *News) Count() int { return len(n.ids) }
+func (n *Changes) Count() int { return len(n.ids) }
 
-func (n *News) delete(tx *gorm.DB) error {
+func (n *Changes) delete(tx *gorm.DB) error {
 	for batch := range slices.Chunk(n.ids, batchSize) {
 		if err := tx.Exec("DELETE FROM changes WHERE id IN ?", batch).Error; err != nil {
 			return err

@@ -21,7 +21,7 @@ type Claimed struct {
 // Claim gives a queued attempt to a worker. It returns nil when the attempt is taken, stopped or gone,
 // when its DAG is too new for this binary, or when the worker's lease has run out. A claim that is
 // repeated with the same token succeeds again, whatever has become of the lease.
-func (s *Store) Claim(ctx context.Context, key models.AttemptKey, worker *models.Worker, token models.Token) (*Claimed, error) {
+func (s Attempts) Claim(ctx context.Context, key models.AttemptKey, worker *models.Worker, token models.Token) (*Claimed, error) {
 	var claimed []Claimed
 	// A late message must not bring an attempt to a worker that it is no longer meant for.
 	queues := append([]models.QueueName{worker.Name.Queue()}, worker.Queues...)
@@ -38,7 +38,7 @@ func (s *Store) Claim(ctx context.Context, key models.AttemptKey, worker *models
 	if err != nil || len(claimed) == 0 {
 		return nil, wrap(err, "claim attempt %s", key)
 	}
-	s.nudger.nudgeSoon()
+	s.waker.wakeSoon()
 	return &claimed[0], nil
 }
 
@@ -63,7 +63,7 @@ type Result struct {
 // Finish records a result together with the end of its log. It returns false when the attempt is no longer
 // the worker's: it was called lost or deleted, or an earlier call landed and the attempt has gone on. A success
 // stands even after a loss, as long as nothing has come of that.
-func (s *Store) Finish(ctx context.Context, result Result, log ...models.LogChunk) (stands bool, err error) {
+func (s Attempts) Finish(ctx context.Context, result Result, log ...models.LogChunk) (stands bool, err error) {
 	finish := func(tx *gorm.DB) error {
 		if err := appendLog(tx, log); err != nil {
 			return err
@@ -82,11 +82,11 @@ func (s *Store) Finish(ctx context.Context, result Result, log ...models.LogChun
 	if err != nil {
 		return false, wrap(err, "record the result of attempt %s", result.Attempt)
 	}
-	s.nudger.nudge()
+	s.waker.wake()
 	return stands, nil
 }
 
-func (s *Store) finish(tx *gorm.DB, result *Result) (bool, error) {
+func (s *database) finish(tx *gorm.DB, result *Result) (bool, error) {
 	if result.State == models.AttemptQueued {
 		// By way of waiting, so that the scheduler offers it anew.
 		update := tx.Exec("UPDATE attempts SET state = 'waiting', started_at = NULL WHERE ? AND token = ? AND state = 'running'", isAttempt(result.Attempt), result.Token)
@@ -107,14 +107,14 @@ func (s *Store) finish(tx *gorm.DB, result *Result) (bool, error) {
 }
 
 // SaveOutputs stores what a running attempt has written so far, so that it outlasts the worker.
-func (s *Store) SaveOutputs(ctx context.Context, key models.AttemptKey, token models.Token, outputs models.JSON) error {
+func (s Attempts) SaveOutputs(ctx context.Context, key models.AttemptKey, token models.Token, outputs models.JSON) error {
 	err := s.db.WithContext(ctx).Exec("UPDATE attempts SET outputs = ? WHERE ? AND token = ? AND state = 'running'",
 		cleanText(string(outputs)), isAttempt(key), token).Error
 	return wrap(err, "store the outputs of attempt %s", key)
 }
 
 // RunningOn returns the claims of a worker's session, each with the reason to stop it or "".
-func (s *Store) RunningOn(ctx context.Context, worker *models.Worker) (map[models.Token]string, error) {
+func (s Attempts) RunningOn(ctx context.Context, worker *models.Worker) (map[models.Token]string, error) {
 	db := s.heartbeats
 	if s.Embedded() {
 		db = s.reader
@@ -130,7 +130,7 @@ func (s *Store) RunningOn(ctx context.Context, worker *models.Worker) (map[model
 }
 
 // Disown calls lost the attempts that still run under these claims, of which no process is left.
-func (s *Store) Disown(ctx context.Context, claims []models.Token) error {
+func (s Attempts) Disown(ctx context.Context, claims []models.Token) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		return s.loseAttempts(tx, "reported a result that the database has lost", gorm.Expr("token IN ?", claims))
 	}), "give up attempts")

@@ -56,13 +56,13 @@ func (d DeletedTicks) Includes(date time.Time) bool {
 }
 
 // DeletedTicks returns a DAG's range, which is zero if none of its runs was deleted.
-func (s *Store) DeletedTicks(ctx context.Context, id models.DagID) (deleted DeletedTicks, err error) {
+func (s Dags) DeletedTicks(ctx context.Context, id models.DagID) (deleted DeletedTicks, err error) {
 	err = s.read(ctx).Raw("SELECT first_date, last_date FROM deleted_ticks WHERE dag_id = ?", id).Scan(&deleted).Error
 	return deleted, wrap(err, "look up the deleted runs of %s", id)
 }
 
 // CountExpired returns how many runs Clean would delete.
-func (s *Store) CountExpired(ctx context.Context, before time.Time) (int, error) {
+func (s Retention) CountExpired(ctx context.Context, before time.Time) (int, error) {
 	var count int64
 	err := s.read(ctx).Table("dag_runs r").Where(expired, stored(before)).Count(&count).Error
 	return int(count), wrap(err, "count old runs")
@@ -71,7 +71,7 @@ func (s *Store) CountExpired(ctx context.Context, before time.Time) (int, error)
 // Clean deletes the runs that ended before a time, or none if that is zero, and then the versions and files that
 // nothing names. It may be interrupted anywhere: at worst a few old runs have lost their logs and attempts.
 // progress, if not nil, is called after each batch of runs.
-func (s *Store) Clean(ctx context.Context, before time.Time, progress func(Cleaned)) (cleaned Cleaned, err error) {
+func (s Retention) Clean(ctx context.Context, before time.Time, progress func(Cleaned)) (cleaned Cleaned, err error) {
 	if !before.IsZero() {
 		err = s.deleteRuns(ctx, gorm.Expr(expired, stored(before)), stored(before), func(deleted int) {
 			if cleaned.Runs += deleted; progress != nil {
@@ -90,7 +90,7 @@ func (s *Store) Clean(ctx context.Context, before time.Time, progress func(Clean
 }
 
 // deleteRuns deletes the runs r that match and that ended before a time, and reports each batch of them.
-func (s *Store) deleteRuns(ctx context.Context, match clause.Expr, before time.Time, report func(deleted int)) error {
+func (s *database) deleteRuns(ctx context.Context, match clause.Expr, before time.Time, report func(deleted int)) error {
 	for after := models.RunKey(0); ; {
 		var keys []models.RunKey
 		err := s.read(ctx).Table("dag_runs r").Where("r.run_key > ? AND ?", after, match).Order("r.run_key").Limit(runsPerBatch).Pluck("r.run_key", &keys).Error
@@ -112,7 +112,7 @@ func (s *Store) deleteRuns(ctx context.Context, match clause.Expr, before time.T
 
 // deleteSome deletes one batch of rows of these runs, logs first, and returns the runs that are left. It lets go
 // of any that an operator has reopened meanwhile.
-func (s *Store) deleteSome(ctx context.Context, keys []models.RunKey, before time.Time) (left []models.RunKey, deleted int, err error) {
+func (s *database) deleteSome(ctx context.Context, keys []models.RunKey, before time.Time) (left []models.RunKey, deleted int, err error) {
 	const attemptKey = "run_key, task_id, map_index, number"
 	err = s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
 		err := tx.Table("dag_runs").Where("run_key IN ? AND ended_at < ?", keys, before).Order("run_key").Clauses(forDelete).Pluck("run_key", &left).Error
@@ -147,7 +147,7 @@ func (s *Store) deleteSome(ctx context.Context, keys []models.RunKey, before tim
 	return left[deleted:], deleted, nil
 }
 
-func (s *Store) deleteOldRecords(ctx context.Context, before time.Time) error {
+func (s Retention) deleteOldRecords(ctx context.Context, before time.Time) error {
 	for _, statement := range []string{
 		"DELETE FROM dropped_ticks WHERE last_tick < ?",
 		"DELETE FROM missed_deadlines WHERE deadline < ?",

@@ -27,7 +27,7 @@ type hold struct {
 
 // holdHashes keeps blobs, trees or versions from being collected for a while, whether or not they exist yet.
 // The lock on the cluster's row makes it wait for a batch of collect that is under way.
-func (s *Store) holdHashes(tx *gorm.DB, hashes []models.Hash) error {
+func (s *database) holdHashes(tx *gorm.DB, hashes []models.Hash) error {
 	if err := lockCluster(tx); err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func (s *Store) holdHashes(tx *gorm.DB, hashes []models.Hash) error {
 }
 
 // collect deletes the versions, trees and blobs that no DAG and no run names.
-func (s *Store) collect(ctx context.Context, cleaned *Cleaned) error {
+func (s Retention) collect(ctx context.Context, cleaned *Cleaned) error {
 	db := s.db.WithContext(ctx)
 	if err := db.Exec("DELETE FROM holds WHERE until < ?", s.Now()).Error; err != nil {
 		return err

@@ -15,11 +15,11 @@ import (
 // Commit writes a plan and deletes the changes that it was made from, in one transaction. The planner
 // must be given the result: the runs that were created, the rows whose part of the plan was void, and
 // the answers to its questions. After an error, only a new term can know what was written.
-func (t *Term) Commit(ctx context.Context, p *plan.Plan, news *News) (facts plan.Facts, err error) {
+func (t *Term) Commit(ctx context.Context, p *plan.Plan, news *Changes) (facts plan.Facts, err error) {
 	var void subjects
 	if p.Writes() || len(news.ids) > 0 {
 		err = t.transact(ctx, func(tx *gorm.DB) (err error) {
-			if facts.Runs, void, err = t.store.writePlan(tx, p); err != nil {
+			if facts.Runs, void, err = t.writePlan(tx, p); err != nil {
 				return err
 			}
 			return news.delete(tx)
@@ -29,16 +29,16 @@ func (t *Term) Commit(ctx context.Context, p *plan.Plan, news *News) (facts plan
 		return facts, wrap(err, "write the plan")
 	}
 	if len(p.Lose) > 0 || slices.ContainsFunc(p.Runs, func(run plan.RunPlan) bool { return len(run.Stops)+len(run.Park)+len(run.Marks) > 0 }) {
-		t.store.nudger.nudge()
+		t.waker.wake()
 	}
-	if err := t.store.loadFacts(ctx, void, &facts); err != nil {
+	if err := t.loadFacts(ctx, void, &facts); err != nil {
 		return facts, err
 	}
-	facts.Answers, err = t.store.Answer(ctx, p.Questions)
+	facts.Answers, err = t.store.Planner.Answer(ctx, p.Questions)
 	return facts, err
 }
 
-func (s *Store) writePlan(tx *gorm.DB, p *plan.Plan) (created []plan.RunFacts, void subjects, err error) {
+func (s *database) writePlan(tx *gorm.DB, p *plan.Plan) (created []plan.RunFacts, void subjects, err error) {
 	dags, runs := p.Dags, p.Runs
 	if dags, void.dags, err = lockDags(tx, dags); err != nil {
 		return nil, void, err
@@ -134,7 +134,7 @@ func writeDagPlan(tx *gorm.DB, p *plan.DagPlan) error {
 
 // reopenChildren reopens the runs of sub-DAGs that are retried, and has them read again. It returns the runs that are
 // to be created instead, among them any that was deleted with old history.
-func (s *Store) reopenChildren(tx *gorm.DB, children []plan.Launch, reread *subjects) (fresh []plan.Launch, err error) {
+func (s *database) reopenChildren(tx *gorm.DB, children []plan.Launch, reread *subjects) (fresh []plan.Launch, err error) {
 	for _, child := range children {
 		var keys []models.RunKey
 		if child.Reopens {
@@ -174,7 +174,7 @@ func launch(tx *gorm.DB, launches []plan.Launch) ([]plan.RunFacts, error) {
 }
 
 // writeRunPlans needs the runs to be locked. It leaves their children to the caller.
-func (s *Store) writeRunPlans(tx *gorm.DB, plans []plan.RunPlan) error {
+func (s *database) writeRunPlans(tx *gorm.DB, plans []plan.RunPlan) error {
 	var instances []models.TaskInstance
 	var started, updated []models.Attempt
 	var marks []models.AssetMark

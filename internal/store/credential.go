@@ -11,27 +11,27 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// CreateCredential stores a credential, and sets its id.
-func (s *Store) CreateCredential(ctx context.Context, credential *models.Credential) error {
+// Create stores a credential, and sets its id.
+func (s Credentials) Create(ctx context.Context, credential *models.Credential) error {
 	return wrap(s.transact(ctx, func(tx *gorm.DB) error { return tx.Create(credential).Error }), "store a %s", credential.Kind)
 }
 
-// Credential returns the credential with a hash, unless it has expired or its user is disabled.
-func (s *Store) Credential(ctx context.Context, hash models.Hash) (models.Credential, error) {
+// Get returns the credential with a hash, unless it has expired or its user is disabled.
+func (s Credentials) Get(ctx context.Context, hash models.Hash) (models.Credential, error) {
 	var credential models.Credential
 	err := s.read(ctx).Take(&credential, `hash = ? AND (expires_at IS NULL OR expires_at > ?)
 		AND NOT (SELECT disabled FROM users WHERE users.name = user_name)`, hash, s.Now()).Error
 	return credential, wrap(err, "look up a credential")
 }
 
-// TouchCredential records that a credential is in use, and when it now expires.
-func (s *Store) TouchCredential(ctx context.Context, id models.CredentialID, expiresAt *time.Time) error {
+// Touch records that a credential is in use, and when it now expires.
+func (s Credentials) Touch(ctx context.Context, id models.CredentialID, expiresAt *time.Time) error {
 	err := s.db.WithContext(ctx).Exec("UPDATE credentials SET used_at = ?, expires_at = ? WHERE id = ?", s.Now(), expiresAt, id).Error
 	return wrap(err, "record the use of a credential")
 }
 
 // Tokens returns the tokens that match the fields set in like, the oldest first.
-func (s *Store) Tokens(ctx context.Context, like models.Credential) ([]models.Credential, error) {
+func (s Credentials) Tokens(ctx context.Context, like models.Credential) ([]models.Credential, error) {
 	like.Kind = models.TokenCredential
 	var tokens []models.Credential
 	err := s.read(ctx).Where(&like).Order("id").Find(&tokens).Error
@@ -39,7 +39,7 @@ func (s *Store) Tokens(ctx context.Context, like models.Credential) ([]models.Cr
 }
 
 // RevokeToken ends a token and all credentials that descend from it. It returns the ids of the other tokens among those.
-func (s *Store) RevokeToken(ctx context.Context, id models.CredentialID) (others []models.CredentialID, _ error) {
+func (s Credentials) RevokeToken(ctx context.Context, id models.CredentialID) (others []models.CredentialID, _ error) {
 	var ended []models.Credential
 	err := s.transact(ctx, func(tx *gorm.DB) error {
 		return needRows(tx.Raw(`
@@ -57,8 +57,8 @@ func (s *Store) RevokeToken(ctx context.Context, id models.CredentialID) (others
 	return others, wrap(err, "revoke token %d", id)
 }
 
-// DeleteCredential ends a session.
-func (s *Store) DeleteCredential(ctx context.Context, id models.CredentialID) error {
+// Delete ends a session.
+func (s Credentials) Delete(ctx context.Context, id models.CredentialID) error {
 	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
 		return needRows(tx.Exec("DELETE FROM credentials WHERE id = ?", id))
 	}), "delete a credential")
@@ -81,7 +81,7 @@ type SignIn struct {
 }
 
 // SignIn starts a session. It fails with ErrNotFound if the user has changed since the check, or the link is used.
-func (s *Store) SignIn(ctx context.Context, in SignIn) error {
+func (s Credentials) SignIn(ctx context.Context, in SignIn) error {
 	user := in.User
 	user.Subject, user.Email = cleanText(user.Subject), cleanText(user.Email)
 	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
@@ -119,7 +119,7 @@ type SignInCount struct {
 }
 
 // CountSignIn adds one to the count of a source, which lasts for window from its first.
-func (s *Store) CountSignIn(ctx context.Context, source models.Hash, window time.Duration) (count SignInCount, err error) {
+func (s Credentials) CountSignIn(ctx context.Context, source models.Hash, window time.Duration) (count SignInCount, err error) {
 	db := s.db.WithContext(ctx)
 	if err = db.Exec("DELETE FROM sign_in_counts WHERE until <= ?", s.Now()).Error; err == nil {
 		err = db.Raw(`
@@ -130,7 +130,7 @@ func (s *Store) CountSignIn(ctx context.Context, source models.Hash, window time
 }
 
 // UncountSignIn takes back CountSignIn.
-func (s *Store) UncountSignIn(ctx context.Context, source models.Hash) error {
+func (s Credentials) UncountSignIn(ctx context.Context, source models.Hash) error {
 	err := s.db.WithContext(ctx).Exec("UPDATE sign_in_counts SET count = count - 1 WHERE source = ? AND count > 0", source).Error
 	return wrap(err, "count a sign-in")
 }

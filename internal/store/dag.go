@@ -15,8 +15,8 @@ import (
 // ErrOpenRuns says that something cannot be done until a DAG's runs have ended.
 var ErrOpenRuns = errors.New("the DAG has open runs")
 
-// Dag returns one DAG with its current version.
-func (s *Store) Dag(ctx context.Context, id models.DagID) (*plan.DagFacts, error) {
+// Get returns one DAG with its current version.
+func (s Dags) Get(ctx context.Context, id models.DagID) (*plan.DagFacts, error) {
 	var facts plan.Facts
 	err := s.loadDags(ctx, []models.DagID{models.DagID(cleanText(string(id)))}, &facts)
 	if err == nil && len(facts.Dags) == 0 {
@@ -38,8 +38,8 @@ type DagFilter struct {
 	Limit int
 }
 
-// Dags returns DAGs by id.
-func (s *Store) Dags(ctx context.Context, filter DagFilter) ([]models.Dag, error) {
+// List returns DAGs by id.
+func (s Dags) List(ctx context.Context, filter DagFilter) ([]models.Dag, error) {
 	query := s.read(ctx).Where("id > ?", cleanText(string(filter.After))).Order("id").Limit(cmp.Or(filter.Limit, -1))
 	if filter.Projects != nil {
 		query = query.Where("project IN ?", filter.Projects)
@@ -49,9 +49,9 @@ func (s *Store) Dags(ctx context.Context, filter DagFilter) ([]models.Dag, error
 	return dags, wrap(err, "list DAGs")
 }
 
-// DagFacts returns the DAGs of some projects, or with nil of all, that are not missing.
-func (s *Store) DagFacts(ctx context.Context, projects []models.ProjectName) ([]plan.DagFacts, error) {
-	rows, err := s.Dags(ctx, DagFilter{Projects: projects})
+// Facts returns the DAGs of some projects, or with nil of all, that are not missing.
+func (s Dags) Facts(ctx context.Context, projects []models.ProjectName) ([]plan.DagFacts, error) {
+	rows, err := s.List(ctx, DagFilter{Projects: projects})
 	if err != nil {
 		return nil, err
 	}
@@ -67,22 +67,22 @@ func (s *Store) DagFacts(ctx context.Context, projects []models.ProjectName) ([]
 	return facts.Dags, wrap(err, "read DAGs")
 }
 
-// DagErrors returns the errors of the DAG folder by their place.
-func (s *Store) DagErrors(ctx context.Context) ([]models.DagError, error) {
+// Errors returns the errors of the DAG folder by their place.
+func (s Dags) Errors(ctx context.Context) ([]models.DagError, error) {
 	var faults []models.DagError
 	err := s.read(ctx).Order("file, line, col").Find(&faults).Error
 	return faults, wrap(err, "list the errors of the DAG folder")
 }
 
 // DroppedTicks returns a DAG's latest spans of ticks that got no run, the newest first.
-func (s *Store) DroppedTicks(ctx context.Context, id models.DagID, limit int) ([]models.DroppedTicks, error) {
+func (s Dags) DroppedTicks(ctx context.Context, id models.DagID, limit int) ([]models.DroppedTicks, error) {
 	var spans []models.DroppedTicks
 	err := s.read(ctx).Where("dag_id = ?", id).Order("first_tick DESC").Limit(limit).Find(&spans).Error
 	return spans, wrap(err, "list the dropped ticks of %s", id)
 }
 
 // SetPaused pauses a DAG or lets it go on. One that goes on is scheduled from now.
-func (s *Store) SetPaused(ctx context.Context, id models.DagID, paused bool) error {
+func (s Dags) SetPaused(ctx context.Context, id models.DagID, paused bool) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		err := needRows(tx.Exec(`
 			UPDATE dags SET revision = revision + 1, paused = ?,
@@ -104,9 +104,9 @@ func reviseDag(tx *gorm.DB, id models.DagID) (*models.Dag, error) {
 	return &d, note(tx, change{Kind: dagChanged, DagID: id})
 }
 
-// DeleteDag removes a DAG with its history. It fails with ErrOpenRuns while there are any. A long history goes in
+// Delete removes a DAG with its history. It fails with ErrOpenRuns while there are any. A long history goes in
 // batches that hold no one up, and the DAG is paused meanwhile.
-func (s *Store) DeleteDag(ctx context.Context, id models.DagID) error {
+func (s Dags) Delete(ctx context.Context, id models.DagID) error {
 	err := s.whileIdle(ctx, id, "UPDATE dags SET revision = revision + 1, paused = TRUE WHERE id = ?")
 	if err == nil {
 		err = s.deleteRuns(ctx, gorm.Expr("r.dag_id = ? AND r.ended_at IS NOT NULL", id), endOfTime, func(int) {})
@@ -118,7 +118,7 @@ func (s *Store) DeleteDag(ctx context.Context, id models.DagID) error {
 }
 
 // whileIdle runs a statement on a DAG that has no open run.
-func (s *Store) whileIdle(ctx context.Context, id models.DagID, statement string) error {
+func (s Dags) whileIdle(ctx context.Context, id models.DagID, statement string) error {
 	return s.write(ctx, func(tx *gorm.DB) error {
 		// The lock keeps new runs out, as it conflicts with their foreign key.
 		var locked []models.DagID

@@ -19,7 +19,7 @@ type MissedDeadlineFilter struct {
 }
 
 // MissedDeadlines returns missed deadlines, the latest first. That of a tick which got no run counts once it has come.
-func (s *Store) MissedDeadlines(ctx context.Context, filter MissedDeadlineFilter) ([]models.MissedDeadline, error) {
+func (s Dags) MissedDeadlines(ctx context.Context, filter MissedDeadlineFilter) ([]models.MissedDeadline, error) {
 	query := s.read(ctx).Where(&models.MissedDeadline{DagID: filter.Dag}).Where("deadline BETWEEN ? AND ?", stored(filter.Since), s.Now())
 	if filter.Projects != nil {
 		query = query.Where(ofProjects, filter.Projects)

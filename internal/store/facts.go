@@ -27,7 +27,7 @@ type subjects struct {
 }
 
 // Snapshot reads all that a new planner needs.
-func (s *Store) Snapshot(ctx context.Context) (facts plan.Facts, err error) {
+func (s Planner) Snapshot(ctx context.Context) (facts plan.Facts, err error) {
 	wanted := subjects{pools: true, workers: true, variables: true}
 	if wanted.runs, err = s.openRuns(ctx); err != nil {
 		return facts, err
@@ -40,7 +40,7 @@ func (s *Store) Snapshot(ctx context.Context) (facts plan.Facts, err error) {
 }
 
 // OpenSnapshot is Snapshot with only the DAGs that open runs belong to or wait for. It is enough to explain any wait.
-func (s *Store) OpenSnapshot(ctx context.Context) (facts plan.Facts, err error) {
+func (s Planner) OpenSnapshot(ctx context.Context) (facts plan.Facts, err error) {
 	wanted := subjects{pools: true, workers: true}
 	if wanted.runs, err = s.openRuns(ctx); err != nil {
 		return facts, err
@@ -63,12 +63,12 @@ func (s *Store) OpenSnapshot(ctx context.Context) (facts plan.Facts, err error) 
 	return facts, err
 }
 
-func (s *Store) openRuns(ctx context.Context) (keys []models.RunKey, err error) {
+func (s Planner) openRuns(ctx context.Context) (keys []models.RunKey, err error) {
 	err = s.read(ctx).Model(&models.DagRun{}).Where(openRun).Pluck("run_key", &keys).Error
 	return keys, wrap(err, "list open runs")
 }
 
-func (s *Store) loadFacts(ctx context.Context, wanted subjects, facts *plan.Facts) (err error) {
+func (s *database) loadFacts(ctx context.Context, wanted subjects, facts *plan.Facts) (err error) {
 	if err := s.loadDags(ctx, wanted.dags, facts); err != nil {
 		return wrap(err, "read DAGs")
 	}
@@ -76,22 +76,22 @@ func (s *Store) loadFacts(ctx context.Context, wanted subjects, facts *plan.Fact
 		return wrap(err, "read runs")
 	}
 	if wanted.pools {
-		if facts.Pools, err = s.Pools(ctx); err != nil {
+		if facts.Pools, err = s.store.Pools.List(ctx); err != nil {
 			return err
 		}
 	}
 	if wanted.variables {
-		if facts.Variables, err = s.Variables(ctx); err != nil {
+		if facts.Variables, err = s.store.Variables.List(ctx); err != nil {
 			return err
 		}
 	}
 	if wanted.workers {
-		facts.Workers, err = s.Workers(ctx)
+		facts.Workers, err = s.store.Workers.List(ctx)
 	}
 	return err
 }
 
-func (s *Store) loadDags(ctx context.Context, ids []models.DagID, facts *plan.Facts) error {
+func (s *database) loadDags(ctx context.Context, ids []models.DagID, facts *plan.Facts) error {
 	if len(ids) == 0 {
 		return nil
 	}
@@ -113,7 +113,7 @@ func (s *Store) loadDags(ctx context.Context, ids []models.DagID, facts *plan.Fa
 		return err
 	}
 	// After the DAGs, so that a plan made from a torn read has an old revision.
-	schedules, err := s.SchedulesOf(ctx, ids)
+	schedules, err := s.store.Schedules.Of(ctx, ids)
 	if err != nil {
 		return err
 	}
@@ -127,7 +127,7 @@ func (s *Store) loadDags(ctx context.Context, ids []models.DagID, facts *plan.Fa
 	return nil
 }
 
-func (s *Store) loadMarks(ctx context.Context, dags []models.Dag, graphs map[models.Hash]*dag.Graph) (map[models.DagID][]models.AssetName, error) {
+func (s *database) loadMarks(ctx context.Context, dags []models.Dag, graphs map[models.Hash]*dag.Graph) (map[models.DagID][]models.AssetName, error) {
 	var consumers []models.DagID
 	for i := range dags {
 		if graph := graphs[dags[i].Version]; graph != nil && len(graph.Assets) > 0 {
@@ -142,7 +142,7 @@ func (s *Store) loadMarks(ctx context.Context, dags []models.Dag, graphs map[mod
 	return marks, err
 }
 
-func (s *Store) loadRuns(ctx context.Context, keys []models.RunKey, facts *plan.Facts) error {
+func (s *database) loadRuns(ctx context.Context, keys []models.RunKey, facts *plan.Facts) error {
 	if len(keys) == 0 {
 		return nil
 	}
@@ -165,7 +165,7 @@ func (s *Store) loadRuns(ctx context.Context, keys []models.RunKey, facts *plan.
 
 // runFacts completes runs with their versions, instances and attempts. It leaves out a run whose DAG
 // has been deleted meanwhile.
-func (s *Store) runFacts(db *gorm.DB, runs []models.DagRun) ([]plan.RunFacts, error) {
+func (s *database) runFacts(db *gorm.DB, runs []models.DagRun) ([]plan.RunFacts, error) {
 	keys, hashes := make([]models.RunKey, len(runs)), make([]models.Hash, len(runs))
 	for i := range runs {
 		keys[i], hashes[i] = runs[i].Key, runs[i].Version

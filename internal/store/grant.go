@@ -10,23 +10,23 @@ import (
 
 const grantOrder = "project, group_name, user_name, role"
 
-// Grants returns all grants.
-func (s *Store) Grants(ctx context.Context) ([]models.Grant, error) {
+// List returns all grants.
+func (s Grants) List(ctx context.Context) ([]models.Grant, error) {
 	var grants []models.Grant
 	err := s.read(ctx).Order(grantOrder).Find(&grants).Error
 	return grants, wrap(err, "list grants")
 }
 
-// GrantsOf returns the grants of a user and of their groups.
-func (s *Store) GrantsOf(ctx context.Context, name models.UserName) ([]models.Grant, error) {
+// Of returns the grants of a user and of their groups.
+func (s Grants) Of(ctx context.Context, name models.UserName) ([]models.Grant, error) {
 	var grants []models.Grant
 	err := s.read(ctx).Where("user_name = ? OR user_name = '' AND group_name IN (SELECT group_name FROM memberships WHERE user_name = ?)", name, name).
 		Order(grantOrder).Find(&grants).Error
 	return grants, wrap(err, "read the roles of %s", name)
 }
 
-// Grant adds those of the grants that are new. It fails with ErrNotFound if one is for a user who does not exist.
-func (s *Store) Grant(ctx context.Context, grants []models.Grant) error {
+// Add adds those of the grants that are new. It fails with ErrNotFound if one is for a user who does not exist.
+func (s Grants) Add(ctx context.Context, grants []models.Grant) error {
 	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
 		for _, grant := range grants {
 			// The lock is against a deletion, after which a namesake would inherit the grant.
@@ -41,7 +41,7 @@ func (s *Store) Grant(ctx context.Context, grants []models.Grant) error {
 }
 
 // Revoke removes grants. It fails with ErrNotFound, and removes none, unless all of them exist.
-func (s *Store) Revoke(ctx context.Context, grants []models.Grant) error {
+func (s Grants) Revoke(ctx context.Context, grants []models.Grant) error {
 	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
 		for g := range setOf(grants) {
 			err := needRows(tx.Exec("DELETE FROM grants WHERE user_name = ? AND group_name = ? AND project = ? AND role = ?", g.UserName, g.GroupName, g.Project, g.Role))

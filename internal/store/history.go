@@ -14,9 +14,9 @@ type PastRun struct {
 	State  models.RunState
 }
 
-// PastRuns returns those of each DAG's newest runs that have ended, the newest first. It looks at no more than so
+// Past returns those of each DAG's newest runs that have ended, the newest first. It looks at no more than so
 // many of each.
-func (s *Store) PastRuns(ctx context.Context, ids []models.DagID, newest int) ([]PastRun, error) {
+func (s Runs) Past(ctx context.Context, ids []models.DagID, newest int) ([]PastRun, error) {
 	query := s.read(ctx).Table("dags d").Select("r.run_key, r.dag_id, r.state").
 		Joins(`JOIN dag_runs r ON r.dag_id = d.id AND r.run_key >=
 			coalesce((SELECT run_key FROM dag_runs WHERE dag_id = d.id ORDER BY run_key DESC LIMIT 1 OFFSET ?), 0)`, newest-1).
@@ -37,9 +37,9 @@ type PastTask struct {
 	StartedAt, EndedAt *time.Time
 }
 
-// PastTasks returns those instances of runs that succeeded or were passed over, with only the first items of a mapped
+// Past returns those instances of runs that succeeded or were passed over, with only the first items of a mapped
 // task. One that was cancelled counts only in a run that succeeded, where a false condition is the likely cause.
-func (s *Store) PastTasks(ctx context.Context, runs []models.RunKey, items int) ([]PastTask, error) {
+func (s Tasks) Past(ctx context.Context, runs []models.RunKey, items int) ([]PastTask, error) {
 	query := s.read(ctx).Table("task_instances i").
 		Select(`i.run_key, i.task_id, i.map_index, i.state, i.items, i.tries, CASE WHEN i.tries = 0 THEN i.outputs ELSE '' END AS choice,
 			coalesce(a.child, '') AS child, a.started_at, a.ended_at`).

@@ -8,8 +8,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Instance returns one task instance.
-func (s *Store) Instance(ctx context.Context, key models.InstanceKey) (*models.TaskInstance, error) {
+// Get returns one task instance.
+func (s Tasks) Get(ctx context.Context, key models.InstanceKey) (*models.TaskInstance, error) {
 	var instance models.TaskInstance
 	if err := s.read(ctx).Where(isInstance(key)).Take(&instance).Error; err != nil {
 		return nil, wrap(err, "read task instance %s", key)
@@ -17,15 +17,15 @@ func (s *Store) Instance(ctx context.Context, key models.InstanceKey) (*models.T
 	return &instance, nil
 }
 
-// Instances returns the task instances of a run, by task id and index.
-func (s *Store) Instances(ctx context.Context, run models.RunKey) ([]models.TaskInstance, error) {
+// List returns the task instances of a run, by task id and index.
+func (s Tasks) List(ctx context.Context, run models.RunKey) ([]models.TaskInstance, error) {
 	var instances []models.TaskInstance
 	err := s.read(ctx).Where("run_key = ?", run).Order("task_id, map_index").Find(&instances).Error
 	return instances, wrap(err, "list the task instances of run %d", run)
 }
 
 // itemOutputs returns the outputs of the first count items of a mapped task, in index order.
-func (s *Store) itemOutputs(ctx context.Context, run models.RunKey, task models.TaskID, count int) ([]models.JSON, error) {
+func (s Tasks) itemOutputs(ctx context.Context, run models.RunKey, task models.TaskID, count int) ([]models.JSON, error) {
 	var outputs []models.JSON
 	err := s.read(ctx).Model(&models.TaskInstance{}).Where("run_key = ? AND task_id = ? AND map_index BETWEEN 0 AND ?", run, task, count-1).
 		Order("map_index").Pluck("outputs", &outputs).Error
@@ -36,8 +36,8 @@ func (s *Store) itemOutputs(ctx context.Context, run models.RunKey, task models.
 const counted = `i.items = 0 AND (i.map_index = -1 OR i.map_index <
 	(SELECT w.items FROM task_instances w WHERE w.run_key = i.run_key AND w.task_id = i.task_id AND w.map_index = -1))`
 
-// CountInstances returns how many of a run's task instances are in each state.
-func (s *Store) CountInstances(ctx context.Context, run models.RunKey) (map[models.TaskState]int, error) {
+// Count returns how many of a run's task instances are in each state.
+func (s Tasks) Count(ctx context.Context, run models.RunKey) (map[models.TaskState]int, error) {
 	var rows []struct {
 		State models.TaskState
 		Count int
@@ -50,9 +50,9 @@ func (s *Store) CountInstances(ctx context.Context, run models.RunKey) (map[mode
 	return counts, wrap(err, "count the task instances of run %d", run)
 }
 
-// ActiveInstances returns up to limit instances of a run that are past pending and not finished, without their
+// Active returns up to limit instances of a run that are past pending and not finished, without their
 // outputs. Those that run come first, then those that wait.
-func (s *Store) ActiveInstances(ctx context.Context, run models.RunKey, limit int) ([]models.TaskInstance, error) {
+func (s Tasks) Active(ctx context.Context, run models.RunKey, limit int) ([]models.TaskInstance, error) {
 	var instances []models.TaskInstance
 	err := s.read(ctx).Omit("outputs", "item").
 		Where("run_key = ? AND items = 0 AND state IN ('scheduled', 'queued', 'running', 'waiting', 'up_for_retry')", run).
@@ -70,7 +70,7 @@ type Outcome struct {
 }
 
 // Outcomes returns those of all tasks in some runs.
-func (s *Store) Outcomes(ctx context.Context, runs []models.RunKey) (outcomes []Outcome, err error) {
+func (s Tasks) Outcomes(ctx context.Context, runs []models.RunKey) (outcomes []Outcome, err error) {
 	// There are tens of thousands, for which gorm's reflection would take most of the time.
 	rows, err := s.read(ctx).Raw("SELECT run_key, task_id, state, excused, started_at, ended_at FROM task_instances WHERE run_key IN ? AND map_index = ?", runs, models.NoIndex).Rows()
 	if err != nil {
@@ -85,23 +85,23 @@ func (s *Store) Outcomes(ctx context.Context, runs []models.RunKey) (outcomes []
 	return outcomes, wrap(cmp.Or(err, rows.Err()), "read the results of tasks")
 }
 
-// WholeInstances returns the instances of a run that have no index, without their outputs.
-func (s *Store) WholeInstances(ctx context.Context, run models.RunKey) ([]models.TaskInstance, error) {
+// Whole returns the instances of a run that have no index, without their outputs.
+func (s Tasks) Whole(ctx context.Context, run models.RunKey) ([]models.TaskInstance, error) {
 	var instances []models.TaskInstance
 	err := s.read(ctx).Omit("outputs").Where("run_key = ? AND map_index = ?", run, models.NoIndex).Find(&instances).Error
 	return instances, wrap(err, "list the tasks of run %d", run)
 }
 
 // CountItems returns how many items of each mapped task of a run are in each state.
-func (s *Store) CountItems(ctx context.Context, run models.RunKey) ([]Tally, error) {
-	var tallies []Tally
+func (s Tasks) CountItems(ctx context.Context, run models.RunKey) ([]Count, error) {
+	var tallies []Count
 	err := s.read(ctx).Raw("SELECT i.task_id AS name, i.state, count(*) AS count FROM task_instances i WHERE i.run_key = ? AND i.map_index >= 0 AND "+counted+
 		" GROUP BY i.task_id, i.state", run).Scan(&tallies).Error
 	return tallies, wrap(err, "count the items of run %d", run)
 }
 
 // Items returns up to limit items of a mapped task from an index on, in one state unless that is "".
-func (s *Store) Items(ctx context.Context, whole *models.TaskInstance, state models.TaskState, from, limit int) ([]models.TaskInstance, error) {
+func (s Tasks) Items(ctx context.Context, whole *models.TaskInstance, state models.TaskState, from, limit int) ([]models.TaskInstance, error) {
 	var items []models.TaskInstance
 	err := s.read(ctx).Where(&models.TaskInstance{State: state}).
 		Where("run_key = ? AND task_id = ? AND map_index >= ? AND map_index < ?", whole.RunKey, whole.TaskID, min(from, whole.Items), whole.Items).

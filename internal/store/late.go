@@ -13,7 +13,7 @@ import (
 
 // finishLate records the success of an attempt that was called lost while its worker was cut off, so that the work is
 // not done again. It returns false if a later attempt has been claimed, or the run has otherwise gone on.
-func (s *Store) finishLate(ctx context.Context, result *Result) (bool, error) {
+func (s Attempts) finishLate(ctx context.Context, result *Result) (bool, error) {
 	isLost := gorm.Expr("? AND token = ? AND state = 'lost' AND stop_reason = ''", isAttempt(result.Attempt), result.Token)
 	err := s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
 		// The run is locked before its attempts, as the scheduler does it.

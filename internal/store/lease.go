@@ -10,19 +10,20 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// ErrDeposed says that a later term has begun, so that this one can write nothing more.
-var ErrDeposed = errors.New("another scheduler has taken over")
+// ErrLeaseLost says that a later term has begun, so that this one can write nothing more.
+var ErrLeaseLost = errors.New("another scheduler has taken over")
 
 // Term is one spell as the active scheduler. All that a scheduler writes goes through its term.
 type Term struct {
-	Stage
+	*database
+	Files Files
 	fence int64
 	lease time.Duration
 }
 
 // Lead begins a term, unless another holder's lease still runs, in which case it returns nil. Every
 // transaction of an earlier term has ended when it returns one, also those of the same holder.
-func (s *Store) Lead(ctx context.Context, holder models.Token, host string, lease time.Duration) (*Term, error) {
+func (s Cluster) Lead(ctx context.Context, holder models.Token, host string, lease time.Duration) (*Term, error) {
 	var fences []int64
 	err := s.heartbeats.WithContext(ctx).Raw(`
 		UPDATE scheduler_lease SET fence = fence + 1, holder = ?, host = ?, expires_at = ?
@@ -32,27 +33,27 @@ func (s *Store) Lead(ctx context.Context, holder models.Token, host string, leas
 	if err != nil || len(fences) == 0 {
 		return nil, wrap(err, "take the scheduler's lease")
 	}
-	return &Term{Stage: s.Stage(), fence: fences[0], lease: lease}, nil
+	return &Term{database: s.database, Files: s.store.Files, fence: fences[0], lease: lease}, nil
 }
 
 // Renew extends the lease. It fails with ErrDeposed after a takeover.
 func (t *Term) Renew(ctx context.Context) error {
-	result := t.store.heartbeats.WithContext(ctx).Exec(
-		"UPDATE scheduler_lease SET expires_at = ? WHERE fence = ?", t.store.dialect.clock(t.lease), t.fence)
+	result := t.heartbeats.WithContext(ctx).Exec(
+		"UPDATE scheduler_lease SET expires_at = ? WHERE fence = ?", t.dialect.clock(t.lease), t.fence)
 	if result.Error == nil && result.RowsAffected == 0 {
-		return ErrDeposed
+		return ErrLeaseLost
 	}
 	return wrap(result.Error, "renew the scheduler's lease")
 }
 
 // Resign lets a standby take over at once.
 func (t *Term) Resign(ctx context.Context) error {
-	err := t.store.heartbeats.WithContext(ctx).Exec("UPDATE scheduler_lease SET expires_at = NULL WHERE fence = ?", t.fence).Error
+	err := t.heartbeats.WithContext(ctx).Exec("UPDATE scheduler_lease SET expires_at = NULL WHERE fence = ?", t.fence).Error
 	return wrap(err, "give up the scheduler's lease")
 }
 
 // ActiveScheduler returns the host of the scheduler whose lease runs, or "" when there is none.
-func (s *Store) ActiveScheduler(ctx context.Context) (string, error) {
+func (s Cluster) ActiveScheduler(ctx context.Context) (string, error) {
 	var host string
 	err := s.read(ctx).Raw("SELECT host FROM scheduler_lease WHERE expires_at >= ?", s.dialect.clock(0)).Scan(&host).Error
 	return host, wrap(err, "read the scheduler's lease")
@@ -61,16 +62,16 @@ func (s *Store) ActiveScheduler(ctx context.Context) (string, error) {
 // transact runs change in a transaction that holds off any takeover, or fails with ErrDeposed.
 func (t *Term) transact(ctx context.Context, change func(tx *gorm.DB) error) error {
 	query := "SELECT fence FROM scheduler_lease WHERE fence = ?"
-	if !t.store.Embedded() {
+	if !t.Embedded() {
 		query += " FOR KEY SHARE"
 	}
-	return t.store.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
+	return t.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
 		var fence int64
 		if err := tx.Raw(query, t.fence).Scan(&fence).Error; err != nil {
 			return err
 		}
 		if fence != t.fence {
-			return ErrDeposed
+			return ErrLeaseLost
 		}
 		return change(tx)
 	})
@@ -81,6 +82,6 @@ func (t *Term) write(ctx context.Context, change func(tx *gorm.DB) error) error 
 	if err := t.transact(ctx, change); err != nil {
 		return err
 	}
-	t.store.nudger.nudge()
+	t.waker.wake()
 	return nil
 }

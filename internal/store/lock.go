@@ -10,8 +10,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// LockDag locks a DAG, in place of any lock that it has.
-func (s *Store) LockDag(ctx context.Context, id models.DagID, lock models.Lock) error {
+// Lock locks a DAG, in place of any lock that it has.
+func (s Dags) Lock(ctx context.Context, id models.DagID, lock models.Lock) error {
 	lock.Reason = cleanText(lock.Reason)
 	text, _ := json.Marshal(lock) // Text and the present time always encode.
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
@@ -22,8 +22,8 @@ func (s *Store) LockDag(ctx context.Context, id models.DagID, lock models.Lock) 
 	}), "lock DAG %s", id)
 }
 
-// UnlockDag lifts a DAG's lock, if it has one. It is then scheduled from now.
-func (s *Store) UnlockDag(ctx context.Context, id models.DagID) error {
+// Unlock lifts a DAG's lock, if it has one. It is then scheduled from now.
+func (s Dags) Unlock(ctx context.Context, id models.DagID) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		if _, err := reviseDag(tx, id); err != nil {
 			return err

@@ -33,16 +33,16 @@ type NotificationFilter struct {
 	State models.NotificationState
 }
 
-// Notifications returns notifications, the newest first.
-func (s *Store) Notifications(ctx context.Context, filter NotificationFilter) ([]models.Notification, error) {
+// List returns notifications, the newest first.
+func (s Notifications) List(ctx context.Context, filter NotificationFilter) ([]models.Notification, error) {
 	var rows []models.Notification
 	err := filter.apply(s.read(ctx).Where(&models.Notification{DagID: filter.Dag, State: filter.State}), "id", ofProjects).Find(&rows).Error
 	return rows, wrap(err, "list notifications")
 }
 
-// CountNotifications returns how many are in each state, up to maxNotificationCount, so that its cost does not grow
+// Count returns how many are in each state, up to maxNotificationCount, so that its cost does not grow
 // with the history. Those that wait for a deadline to come are not counted.
-func (s *Store) CountNotifications(ctx context.Context) (map[models.NotificationState]int, error) {
+func (s Notifications) Count(ctx context.Context) (map[models.NotificationState]int, error) {
 	counts := map[models.NotificationState]int{}
 	for _, state := range models.NotificationStates() {
 		rows := s.read(ctx).Table("notifications").Select("1").Where("state = ?", state).Limit(maxNotificationCount)
@@ -58,8 +58,8 @@ func (s *Store) CountNotifications(ctx context.Context) (map[models.Notification
 	return counts, nil
 }
 
-// Notification returns one notification.
-func (s *Store) Notification(ctx context.Context, id models.NotificationID) (*models.Notification, error) {
+// Get returns one notification.
+func (s Notifications) Get(ctx context.Context, id models.NotificationID) (*models.Notification, error) {
 	var row models.Notification
 	if err := s.read(ctx).Take(&row, "id = ?", id).Error; err != nil {
 		return nil, wrap(err, "read notification %d", id)
@@ -67,9 +67,9 @@ func (s *Store) Notification(ctx context.Context, id models.NotificationID) (*mo
 	return &row, nil
 }
 
-// DueNotifications returns those that are to be tried by now, the longest due first, and when the next of the others
+// Due returns those that are to be tried by now, the longest due first, and when the next of the others
 // is. That time is zero if there are no others.
-func (s *Store) DueNotifications(ctx context.Context) (due []models.NotificationID, next time.Time, err error) {
+func (s Notifications) Due(ctx context.Context) (due []models.NotificationID, next time.Time, err error) {
 	now := s.Now()
 	var later []time.Time
 	err = s.read(ctx).Table("notifications").Where("next_try_at <= ?", now).Order("next_try_at, id").Pluck("id", &due).Error
@@ -83,7 +83,7 @@ func (s *Store) DueNotifications(ctx context.Context) (due []models.Notification
 }
 
 // RecordTry stores the outcome of a notification's try number n.Tries. It does nothing if that try has one already.
-func (s *Store) RecordTry(ctx context.Context, n *models.Notification) error {
+func (s Notifications) RecordTry(ctx context.Context, n *models.Notification) error {
 	err := s.db.WithContext(ctx).Exec(`
 		UPDATE notifications SET state = ?, tries = ?, next_try_at = ?, last_error = ?, sent_at = ?
 		WHERE id = ? AND state = 'pending' AND tries < ?`,
@@ -92,7 +92,7 @@ func (s *Store) RecordTry(ctx context.Context, n *models.Notification) error {
 }
 
 // deleteOldNotifications spares those that are pending.
-func (s *Store) deleteOldNotifications(ctx context.Context, before time.Time) error {
+func (s Retention) deleteOldNotifications(ctx context.Context, before time.Time) error {
 	for {
 		result := s.db.WithContext(ctx).Exec(`
 			DELETE FROM notifications WHERE id IN (SELECT id FROM notifications WHERE state <> 'pending' AND created_at < ? LIMIT ?)`,

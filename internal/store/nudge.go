@@ -8,14 +8,14 @@ import (
 )
 
 const (
-	// lazyNudge is how long news that starts nothing may wait for other news to travel with.
-	lazyNudge     = 25 * time.Millisecond
+	// lazyWakeDelay is how long news that starts nothing may wait for other news to travel with.
+	lazyWakeDelay = 25 * time.Millisecond
 	notifyTimeout = 2 * time.Second
 )
 
-// nudger tells the scheduler that changes were committed. A nudge only makes its next pass come
+// waker tells the scheduler that changes were committed. A nudge only makes its next pass come
 // sooner, so it is sent after the commit, merged with others, and never repeated.
-type nudger struct {
+type waker struct {
 	local, remote chan struct{}
 	// listening is set while the scheduler runs in this process.
 	listening atomic.Bool
@@ -25,11 +25,11 @@ type nudger struct {
 	sender    sync.WaitGroup
 }
 
-func startNudger(d dialect) *nudger {
-	n := &nudger{local: make(chan struct{}, 1), remote: make(chan struct{}, 1), closing: make(chan struct{})}
-	n.lazy = time.AfterFunc(lazyNudge, func() {
+func startWaker(d dialect) *waker {
+	n := &waker{local: make(chan struct{}, 1), remote: make(chan struct{}, 1), closing: make(chan struct{})}
+	n.lazy = time.AfterFunc(lazyWakeDelay, func() {
 		if n.lazyDue.Load() {
-			n.nudge()
+			n.wake()
 		}
 	})
 	notify := func() {
@@ -53,7 +53,7 @@ func startNudger(d dialect) *nudger {
 	return n
 }
 
-func (n *nudger) nudge() {
+func (n *waker) wake() {
 	n.lazyDue.Store(false)
 	if n.listening.Load() {
 		signal(n.local)
@@ -62,13 +62,13 @@ func (n *nudger) nudge() {
 	}
 }
 
-func (n *nudger) nudgeSoon() {
+func (n *waker) wakeSoon() {
 	if n.lazyDue.CompareAndSwap(false, true) {
-		n.lazy.Reset(lazyNudge)
+		n.lazy.Reset(lazyWakeDelay)
 	}
 }
 
-func (n *nudger) close() {
+func (n *waker) close() {
 	n.lazy.Stop()
 	close(n.closing)
 	n.sender.Wait()
@@ -81,12 +81,12 @@ func signal(c chan struct{}) {
 	}
 }
 
-// Nudges receives when there may be new changes. It is for the active scheduler, while Listen runs.
-func (s *Store) Nudges() <-chan struct{} { return s.nudger.local }
+// Wakeups receives when there may be new changes. It is for the active scheduler, while Listen runs.
+func (s Planner) Wakeups() <-chan struct{} { return s.waker.local }
 
 // Listen feeds Nudges until ctx ends.
-func (s *Store) Listen(ctx context.Context) {
-	s.nudger.listening.Store(true)
-	defer s.nudger.listening.Store(false)
-	s.dialect.listen(ctx, func() { signal(s.nudger.local) })
+func (s Planner) Listen(ctx context.Context) {
+	s.waker.listening.Store(true)
+	defer s.waker.listening.Store(false)
+	s.dialect.listen(ctx, func() { signal(s.waker.local) })
 }

@@ -8,15 +8,15 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Pools returns all pools by name, never nil.
-func (s *Store) Pools(ctx context.Context) ([]models.Pool, error) {
+// List returns all pools by name, never nil.
+func (s Pools) List(ctx context.Context) ([]models.Pool, error) {
 	pools := []models.Pool{}
 	err := s.read(ctx).Order("name").Find(&pools).Error
 	return pools, wrap(err, "list pools")
 }
 
-// SetPool creates or resizes a pool. It fails with ErrNotFound for one that the DAG folder defines.
-func (s *Store) SetPool(ctx context.Context, name models.PoolName, slots int) error {
+// Set creates or resizes a pool. It fails with ErrNotFound for one that the DAG folder defines.
+func (s Pools) Set(ctx context.Context, name models.PoolName, slots int) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		err := needRows(tx.Exec(`
 			INSERT INTO pools (name, slots, from_file) VALUES (?, ?, FALSE)
@@ -28,8 +28,8 @@ func (s *Store) SetPool(ctx context.Context, name models.PoolName, slots int) er
 	}), "set pool %s", name)
 }
 
-// DeletePool removes a pool that the DAG folder does not define.
-func (s *Store) DeletePool(ctx context.Context, name models.PoolName) error {
+// Delete removes a pool that the DAG folder does not define.
+func (s Pools) Delete(ctx context.Context, name models.PoolName) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		if err := needRows(tx.Exec("DELETE FROM pools WHERE name = ? AND NOT from_file", name)); err != nil {
 			return err

@@ -40,7 +40,7 @@ type postgresDialect struct {
 	fakeClock func() time.Time
 }
 
-func (s *Store) openPostgres(ctx context.Context, options Options) error {
+func (s *database) openPostgres(ctx context.Context, options Options) error {
 	config, err := dburl.ParsePostgres(options.URL)
 	if err != nil {
 		return fmt.Errorf("%s is not a valid URL: %w", setting, err)

@@ -9,15 +9,15 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Projects returns those that take uploads, by name.
-func (s *Store) Projects(ctx context.Context) ([]models.Project, error) {
+// List returns those that take uploads, by name.
+func (s Projects) List(ctx context.Context) ([]models.Project, error) {
 	var projects []models.Project
 	err := s.read(ctx).Order("name").Find(&projects).Error
 	return projects, wrap(err, "list projects")
 }
 
-// ProjectLike returns the project that takes uploads and has this name in any case, or nil.
-func (s *Store) ProjectLike(ctx context.Context, name models.ProjectName) (*models.Project, error) {
+// Like returns the project that takes uploads and has this name in any case, or nil.
+func (s Projects) Like(ctx context.Context, name models.ProjectName) (*models.Project, error) {
 	var projects []models.Project
 	err := s.read(ctx).Find(&projects, "folded = ?", cleanText(name.Folded())).Error
 	if len(projects) == 0 {
@@ -26,15 +26,15 @@ func (s *Store) ProjectLike(ctx context.Context, name models.ProjectName) (*mode
 	return &projects[0], nil
 }
 
-// FolderProjects returns the names of the projects that the DAG folder has.
-func (s *Store) FolderProjects(ctx context.Context) ([]models.ProjectName, error) {
+// InFolder returns the names of the projects that the DAG folder has.
+func (s Projects) InFolder(ctx context.Context) ([]models.ProjectName, error) {
 	var names []models.ProjectName
 	err := s.read(ctx).Model(&models.Dag{}).Where("NOT uploaded AND NOT missing").Distinct().Order("project").Pluck("project", &names).Error
 	return names, wrap(err, "list the projects of the DAG folder")
 }
 
-// CreateProject stores a project with no upload, and grants roles. It fails with ErrExists if one has that name in any case.
-func (s *Store) CreateProject(ctx context.Context, project models.Project, grants []models.Grant) error {
+// Create stores a project with no upload, and grants roles. It fails with ErrExists if one has that name in any case.
+func (s Projects) Create(ctx context.Context, project models.Project, grants []models.Grant) error {
 	project.Folded, project.Description = project.Name.Folded(), cleanText(project.Description)
 	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
 		if err := tx.Create(&project).Error; err != nil {

@@ -16,15 +16,15 @@ import (
 )
 
 // Published returns the row of every DAG, and the errors of the DAG folder by their place.
-func (s *Store) Published(ctx context.Context) (dags []models.Dag, faults []models.DagError, err error) {
-	if dags, err = s.Dags(ctx, DagFilter{}); err == nil {
-		faults, err = s.DagErrors(ctx)
+func (s Dags) Published(ctx context.Context) (dags []models.Dag, faults []models.DagError, err error) {
+	if dags, err = s.List(ctx, DagFilter{}); err == nil {
+		faults, err = s.Errors(ctx)
 	}
 	return dags, faults, err
 }
 
 // PublishedCount returns the number of DAGs, missing ones included.
-func (s *Store) PublishedCount(ctx context.Context) (int, error) {
+func (s Dags) PublishedCount(ctx context.Context) (int, error) {
 	var count int64
 	err := s.read(ctx).Model(&models.Dag{}).Count(&count).Error
 	return int(count), wrap(err, "count DAGs")
@@ -98,7 +98,7 @@ func (t *Term) PublishDags(ctx context.Context, publications []Publication, at t
 			versions[i], rows[i] = batch[i].Version, batch[i].row(at)
 		}
 		err := t.write(ctx, func(tx *gorm.DB) error {
-			if err := t.store.holdVersions(tx, rows); err != nil {
+			if err := t.holdVersions(tx, rows); err != nil {
 				return err
 			}
 			if err := insertNew(tx, versions); err != nil {
@@ -140,7 +140,7 @@ func upsertDags(tx *gorm.DB, rows []models.Dag) error {
 }
 
 // holdVersions holds the versions of these DAGs, and what they replace: a run may be about to be pinned to that.
-func (s *Store) holdVersions(tx *gorm.DB, dags []models.Dag) error {
+func (s *database) holdVersions(tx *gorm.DB, dags []models.Dag) error {
 	ids, hashes := make([]models.DagID, len(dags)), make([]models.Hash, len(dags))
 	for i := range dags {
 		ids[i], hashes[i] = dags[i].ID, dags[i].Version

@@ -29,7 +29,7 @@ func publicationOf(t *testing.T, id models.DagID, description string, schedule m
 // hearPublished returns what the scheduler is told of, and writes a plan in answer.
 func hearPublished(t *testing.T, s *store.Store, term *store.Term, answer *plan.Plan) plan.Facts {
 	t.Helper()
-	news, err := s.News(t.Context())
+	news, err := s.Planner.Changes(t.Context())
 	require.NoError(t, err)
 	_, err = term.Commit(t.Context(), answer, news)
 	require.NoError(t, err)
@@ -82,7 +82,7 @@ func TestPublishMoreDagsThanABatch(t *testing.T) {
 			publications = append(publications, publicationOf(t, models.DagID(fmt.Sprint("d", i)), "", ""))
 		}
 		require.NoError(t, term.PublishDags(t.Context(), publications, time.Now()))
-		count, err := s.PublishedCount(t.Context())
+		count, err := s.Dags.PublishedCount(t.Context())
 		require.NoError(t, err)
 		assert.Equal(t, 501, count)
 		assert.Len(t, hearPublished(t, s, term, &plan.Plan{}).Dags, 501)
@@ -94,16 +94,16 @@ func TestPutBlobsAndTreesTwice(t *testing.T) {
 		term := storetest.Lead(t, s)
 		rows := []models.TreeFile{{Tree: "t", Path: "a", Mode: 0o755, Blob: "binary"}, {Tree: "t", Path: "b", Mode: fs.ModeDir | 0o755}}
 		for range 2 {
-			require.NoError(t, term.PutBlobs(t.Context(), []models.Blob{{Hash: "empty"}, {Hash: "binary", Content: []byte{0, 0xff}}}))
-			require.NoError(t, term.PutTrees(t.Context(), []*models.Tree{{Hash: "t", Dir: "b", Files: rows}}))
+			require.NoError(t, term.Files.PutBlobs(t.Context(), []models.Blob{{Hash: "empty"}, {Hash: "binary", Content: []byte{0, 0xff}}}))
+			require.NoError(t, term.Files.PutTrees(t.Context(), []*models.Tree{{Hash: "t", Dir: "b", Files: rows}}))
 		}
-		absent, err := term.AbsentBlobs(t.Context(), []models.Hash{"new", "empty", "new", "binary"})
+		absent, err := term.Files.AbsentBlobs(t.Context(), []models.Hash{"new", "empty", "new", "binary"})
 		require.NoError(t, err)
 		assert.Equal(t, []models.Hash{"new"}, absent)
-		tree, err := s.Tree(t.Context(), "t")
+		tree, err := s.Files.Tree(t.Context(), "t")
 		require.NoError(t, err)
 		assert.Equal(t, []any{"b", rows}, []any{tree.Dir, tree.Files})
-		content, err := s.Blob(t.Context(), "binary")
+		content, err := s.Files.Blob(t.Context(), "binary")
 		require.NoError(t, err)
 		assert.Equal(t, []byte{0, 0xff}, content)
 	})
@@ -127,7 +127,7 @@ func TestReplaceDagErrors(t *testing.T) {
 			"a": {{Line: 1, Message: "old"}}, "b": {{Line: 2, Message: "mended"}}, "c\xff": {{Line: 3, Column: 4, Message: "x\x00"}},
 		}))
 		require.NoError(t, term.ReplaceDagErrors(t.Context(), map[string][]models.DagError{"a": {{Line: 5, Message: "new"}}, "b": nil}))
-		_, faults, err := s.Published(t.Context())
+		_, faults, err := s.Dags.Published(t.Context())
 		require.NoError(t, err)
 		assert.Equal(t, []models.DagError{{File: "a", Line: 5, Message: "new"}, {File: "c\uFFFD", Line: 3, Column: 4, Message: "x\uFFFD"}}, faults)
 	})

@@ -15,10 +15,10 @@ import (
 // ErrQueueFull says that a DAG has as many queued runs as it may.
 var ErrQueueFull = errors.New("too many runs are queued")
 
-// CreateRun stores a run with its task instances, and sets its key. It fails with ErrExists when the DAG has a run
+// Create stores a run with its task instances, and sets its key. It fails with ErrExists when the DAG has a run
 // with that id, with ErrQueueFull when it has maxQueued that are queued, and with ErrOpenRuns when it has any and the
 // run is to be skipped then. A locked DAG gives a plan.LockedError.
-func (s *Store) CreateRun(ctx context.Context, run *models.DagRun, graph *dag.Graph, maxQueued int) error {
+func (s Runs) Create(ctx context.Context, run *models.DagRun, graph *dag.Graph, maxQueued int) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		// The lock has triggers take turns.
 		if err := needUnlocked(tx, run.DagID); err != nil {
@@ -49,15 +49,15 @@ func (s *Store) CreateRun(ctx context.Context, run *models.DagRun, graph *dag.Gr
 	}), "create run %s of %s", run.RunID, run.DagID)
 }
 
-// ChangeRun carries out an operator's action. It locks the run, writes what decide makes of it, and
+// Change carries out an operator's action. It locks the run, writes what decide makes of it, and
 // raises its revision, which voids any plan that the scheduler has under way. An error of decide is
 // returned as it is.
-func (s *Store) ChangeRun(ctx context.Context, key models.RunKey, decide func(plan.RunFacts) (plan.RunPlan, error)) error {
+func (s Runs) Change(ctx context.Context, key models.RunKey, decide func(plan.RunFacts) (plan.RunPlan, error)) error {
 	return s.write(ctx, func(tx *gorm.DB) error { return s.changeRun(tx, key, decide) })
 }
 
-// ChangeRuns is ChangeRun for several runs, of which all or none are changed.
-func (s *Store) ChangeRuns(ctx context.Context, keys []models.RunKey, decide func(plan.RunFacts) (plan.RunPlan, error)) error {
+// ChangeMany is ChangeRun for several runs, of which all or none are changed.
+func (s Runs) ChangeMany(ctx context.Context, keys []models.RunKey, decide func(plan.RunFacts) (plan.RunPlan, error)) error {
 	return s.write(ctx, func(tx *gorm.DB) error {
 		// The scheduler locks runs in this order too, so that neither can deadlock the other.
 		for _, key := range slices.Sorted(slices.Values(keys)) {
@@ -69,7 +69,7 @@ func (s *Store) ChangeRuns(ctx context.Context, keys []models.RunKey, decide fun
 	})
 }
 
-func (s *Store) changeRun(tx *gorm.DB, key models.RunKey, decide func(plan.RunFacts) (plan.RunPlan, error)) error {
+func (s *database) changeRun(tx *gorm.DB, key models.RunKey, decide func(plan.RunFacts) (plan.RunPlan, error)) error {
 	facts, err := s.lockRun(tx, key)
 	if err != nil {
 		return wrap(err, "lock run %d", key)
@@ -84,7 +84,7 @@ func (s *Store) changeRun(tx *gorm.DB, key models.RunKey, decide func(plan.RunFa
 	return note(tx, change{Kind: runChanged, RunKey: key})
 }
 
-func (s *Store) lockRun(tx *gorm.DB, key models.RunKey) (plan.RunFacts, error) {
+func (s *database) lockRun(tx *gorm.DB, key models.RunKey) (plan.RunFacts, error) {
 	var runs []models.DagRun
 	if err := tx.Raw("UPDATE dag_runs SET revision = revision + 1 WHERE run_key = ? RETURNING *", key).Scan(&runs).Error; err != nil {
 		return plan.RunFacts{}, err
@@ -99,8 +99,8 @@ func (s *Store) lockRun(tx *gorm.DB, key models.RunKey) (plan.RunFacts, error) {
 	return facts[0], nil
 }
 
-// RunFacts returns a run with its version, instances and open attempts, as ChangeRun would find them.
-func (s *Store) RunFacts(ctx context.Context, run *models.DagRun) (plan.RunFacts, error) {
+// Facts returns a run with its version, instances and open attempts, as ChangeRun would find them.
+func (s Runs) Facts(ctx context.Context, run *models.DagRun) (plan.RunFacts, error) {
 	facts, err := s.runFacts(s.read(ctx), []models.DagRun{*run})
 	if err == nil && len(facts) == 0 {
 		err = ErrNotFound
@@ -111,8 +111,8 @@ func (s *Store) RunFacts(ctx context.Context, run *models.DagRun) (plan.RunFacts
 	return facts[0], nil
 }
 
-// Run returns the run with this key.
-func (s *Store) Run(ctx context.Context, key models.RunKey) (*models.DagRun, error) {
+// Get returns the run with this key.
+func (s Runs) Get(ctx context.Context, key models.RunKey) (*models.DagRun, error) {
 	var run models.DagRun
 	if err := s.read(ctx).Take(&run, "run_key = ?", key).Error; err != nil {
 		return nil, wrap(err, "read run %d", key)

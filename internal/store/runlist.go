@@ -22,8 +22,8 @@ type RunFilter struct {
 	From, To time.Time
 }
 
-// Runs returns runs, the one created last first.
-func (s *Store) Runs(ctx context.Context, filter RunFilter) ([]models.DagRun, error) {
+// List returns runs, the one created last first.
+func (s Runs) List(ctx context.Context, filter RunFilter) ([]models.DagRun, error) {
 	query := s.read(ctx).Where(&models.DagRun{DagID: filter.Dag, RunID: models.RunID(cleanText(string(filter.RunID))), State: filter.State, Kind: filter.Kind})
 	if !filter.From.IsZero() {
 		query = query.Where("logical_date >= ?", stored(filter.From))
@@ -36,34 +36,34 @@ func (s *Store) Runs(ctx context.Context, filter RunFilter) ([]models.DagRun, er
 	return runs, wrap(err, "list runs")
 }
 
-// NewestRun returns the run that Runs would list first, or nil.
-func (s *Store) NewestRun(ctx context.Context, filter RunFilter) (*models.DagRun, error) {
+// Newest returns the run that Runs would list first, or nil.
+func (s Runs) Newest(ctx context.Context, filter RunFilter) (*models.DagRun, error) {
 	filter.Limit = 1
-	runs, err := s.Runs(ctx, filter)
+	runs, err := s.List(ctx, filter)
 	if len(runs) == 0 {
 		return nil, err
 	}
 	return &runs[0], err
 }
 
-// RunsByKey returns those of the runs that exist.
-func (s *Store) RunsByKey(ctx context.Context, keys []models.RunKey) ([]models.DagRun, error) {
+// ByKey returns those of the runs that exist.
+func (s Runs) ByKey(ctx context.Context, keys []models.RunKey) ([]models.DagRun, error) {
 	runs, err := findIn[models.DagRun](s.read(ctx), "run_key", keys)
 	return runs, wrap(err, "read runs")
 }
 
-// LastRuns returns, for each of these DAGs that has any, the run that was created last.
-func (s *Store) LastRuns(ctx context.Context, ids []models.DagID) ([]models.DagRun, error) {
+// Last returns, for each of these DAGs that has any, the run that was created last.
+func (s Runs) Last(ctx context.Context, ids []models.DagID) ([]models.DagRun, error) {
 	newest := s.read(ctx).Table("dags").Select("coalesce((SELECT max(run_key) FROM dag_runs WHERE dag_id = dags.id), 0)")
 	keys, err := findIn[models.RunKey](newest, "id", ids)
 	if err != nil {
 		return nil, wrap(err, "list the latest runs")
 	}
-	return s.RunsByKey(ctx, keys)
+	return s.ByKey(ctx, keys)
 }
 
-// RecentRuns returns the latest runs of each of some DAGs, the oldest first.
-func (s *Store) RecentRuns(ctx context.Context, ids []models.DagID, each int) ([]models.DagRun, error) {
+// Recent returns the latest runs of each of some DAGs, the oldest first.
+func (s Runs) Recent(ctx context.Context, ids []models.DagID, each int) ([]models.DagRun, error) {
 	const latest = "FROM dag_runs WHERE dag_id = d.id ORDER BY run_key DESC LIMIT ?"
 	join := "CROSS JOIN LATERAL (SELECT * " + latest + ") r"
 	if s.Embedded() {
@@ -75,7 +75,7 @@ func (s *Store) RecentRuns(ctx context.Context, ids []models.DagID, each int) ([
 
 // StandingFailures returns the failed runs that are the newest result of a DAG, or with "" of any: by when they were
 // created or by their logical date, so that to run an old date again hides nothing. The newest comes first.
-func (s *Store) StandingFailures(ctx context.Context, id models.DagID, window Window) ([]models.DagRun, error) {
+func (s Runs) StandingFailures(ctx context.Context, id models.DagID, window Window) ([]models.DagRun, error) {
 	// The || keeps the index on states out of the plan, by which it would cost the length of the history.
 	const newest = `SELECT (SELECT run_key FROM dag_runs WHERE dag_id = dags.id AND state || '' IN ('success', 'failed') ORDER BY %s run_key DESC LIMIT 1)
 		FROM dags WHERE %s`
@@ -92,16 +92,16 @@ func (s *Store) StandingFailures(ctx context.Context, id models.DagID, window Wi
 	return runs, wrap(err, "list the latest failures")
 }
 
-// RunsAt returns how many runs a DAG has, and up to limit of them from an offset on, the one created last first.
-func (s *Store) RunsAt(ctx context.Context, id models.DagID, offset, limit int) (runs []models.DagRun, total int64, err error) {
+// At returns how many runs a DAG has, and up to limit of them from an offset on, the one created last first.
+func (s Runs) At(ctx context.Context, id models.DagID, offset, limit int) (runs []models.DagRun, total int64, err error) {
 	if err = s.read(ctx).Model(&models.DagRun{}).Where("dag_id = ?", id).Count(&total).Error; err == nil {
 		err = s.read(ctx).Where("dag_id = ?", id).Order("run_key DESC").Offset(offset).Limit(limit).Find(&runs).Error
 	}
 	return runs, total, wrap(err, "list the runs of %s", id)
 }
 
-// OpenRunKeys returns those of a DAG's runs that have not ended, the oldest first.
-func (s *Store) OpenRunKeys(ctx context.Context, id models.DagID) (keys []models.RunKey, err error) {
+// OpenKeys returns those of a DAG's runs that have not ended, the oldest first.
+func (s Runs) OpenKeys(ctx context.Context, id models.DagID) (keys []models.RunKey, err error) {
 	err = s.read(ctx).Model(&models.DagRun{}).Where(openRun+" AND dag_id = ?", id).Order("run_key").Pluck("run_key", &keys).Error
 	return keys, wrap(err, "list the open runs of %s", id)
 }

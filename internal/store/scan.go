@@ -16,15 +16,15 @@ func (t *Term) OfferScans(ctx context.Context) error {
 	}), "offer to scan the DAG folder")
 }
 
-// ScansOffered reports whether a scheduler is active that answers scan requests.
-func (s *Store) ScansOffered(ctx context.Context) (bool, error) {
+// Offered reports whether a scheduler is active that answers scan requests.
+func (s Scans) Offered(ctx context.Context) (bool, error) {
 	var count int64
 	err := s.read(ctx).Table("scheduler_lease").Where("scanning_fence = fence AND expires_at >= ?", s.dialect.clock(0)).Count(&count).Error
 	return count > 0, wrap(err, "read the scheduler's lease")
 }
 
-// RequestScan stores a request, and sets its id.
-func (s *Store) RequestScan(ctx context.Context, request *models.ScanRequest) error {
+// Request stores a request, and sets its id.
+func (s Scans) Request(ctx context.Context, request *models.ScanRequest) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		if err := tx.Create(request).Error; err != nil {
 			return err
@@ -33,8 +33,8 @@ func (s *Store) RequestScan(ctx context.Context, request *models.ScanRequest) er
 	}), "ask for a scan of the DAG folder")
 }
 
-// ScanRequest returns a request, or nil once the scheduler has found no obstacle.
-func (s *Store) ScanRequest(ctx context.Context, id int64) (*models.ScanRequest, error) {
+// Get returns a request, or nil once the scheduler has found no obstacle.
+func (s Scans) Get(ctx context.Context, id int64) (*models.ScanRequest, error) {
 	var rows []models.ScanRequest
 	if err := s.read(ctx).Find(&rows, "id = ?", id).Error; err != nil || len(rows) == 0 {
 		return nil, wrap(err, "read a scan request")
@@ -42,13 +42,13 @@ func (s *Store) ScanRequest(ctx context.Context, id int64) (*models.ScanRequest,
 	return &rows[0], nil
 }
 
-// WithdrawScanRequest deletes a request that nobody waits for any longer.
-func (s *Store) WithdrawScanRequest(ctx context.Context, id int64) error {
+// Withdraw deletes a request that nobody waits for any longer.
+func (s Scans) Withdraw(ctx context.Context, id int64) error {
 	return wrap(s.db.WithContext(ctx).Delete(&models.ScanRequest{ID: id}).Error, "delete a scan request")
 }
 
-// OpenScanRequests returns the requests that have no answer yet, the oldest first.
-func (s *Store) OpenScanRequests(ctx context.Context) ([]models.ScanRequest, error) {
+// Open returns the requests that have no answer yet, the oldest first.
+func (s Scans) Open(ctx context.Context) ([]models.ScanRequest, error) {
 	var rows []models.ScanRequest
 	err := s.read(ctx).Order("id").Find(&rows, "obstacle = ''").Error
 	return rows, wrap(err, "read the scan requests")

@@ -14,8 +14,8 @@ import (
 // ErrMissing says that a DAG's file is gone.
 var ErrMissing = errors.New("the DAG is missing")
 
-// Schedule returns the stored schedule with this id.
-func (s *Store) Schedule(ctx context.Context, id models.ScheduleID) (*models.Schedule, error) {
+// Get returns the stored schedule with this id.
+func (s Schedules) Get(ctx context.Context, id models.ScheduleID) (*models.Schedule, error) {
 	var row models.Schedule
 	if err := s.read(ctx).Take(&row, "id = ?", id).Error; err != nil {
 		return nil, wrap(err, "read schedule %d", id)
@@ -23,8 +23,8 @@ func (s *Store) Schedule(ctx context.Context, id models.ScheduleID) (*models.Sch
 	return &row, nil
 }
 
-// SchedulesOf returns the stored schedules of those of the DAGs that have one.
-func (s *Store) SchedulesOf(ctx context.Context, ids []models.DagID) (map[models.DagID]*models.Schedule, error) {
+// Of returns the stored schedules of those of the DAGs that have one.
+func (s Schedules) Of(ctx context.Context, ids []models.DagID) (map[models.DagID]*models.Schedule, error) {
 	rows, err := findIn[models.Schedule](s.read(ctx), "dag_id", ids)
 	byDag := make(map[models.DagID]*models.Schedule, len(rows))
 	for i := range rows {
@@ -33,9 +33,9 @@ func (s *Store) SchedulesOf(ctx context.Context, ids []models.DagID) (map[models
 	return byDag, wrap(err, "read schedules")
 }
 
-// SetSchedule stores a schedule in place of any that its DAG has, and sets its id. The DAG is scheduled from SetAt. It
+// Set stores a schedule in place of any that its DAG has, and sets its id. The DAG is scheduled from SetAt. It
 // fails with ErrMissing, or with a plan.LockedError.
-func (s *Store) SetSchedule(ctx context.Context, schedule *models.Schedule) error {
+func (s Schedules) Set(ctx context.Context, schedule *models.Schedule) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		d, err := reviseDag(tx, schedule.DagID)
 		if err != nil {
@@ -61,7 +61,7 @@ func (s *Store) SetSchedule(ctx context.Context, schedule *models.Schedule) erro
 }
 
 // SetTimeLimits replaces those of a stored schedule, and reads it anew. It fails with ErrNotFound if that is gone.
-func (s *Store) SetTimeLimits(ctx context.Context, schedule *models.Schedule, limits []models.TimeLimit) error {
+func (s Schedules) SetTimeLimits(ctx context.Context, schedule *models.Schedule, limits []models.TimeLimit) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		if _, err := reviseDag(tx, schedule.DagID); err != nil {
 			return err
@@ -76,8 +76,8 @@ func (s *Store) SetTimeLimits(ctx context.Context, schedule *models.Schedule, li
 	}), "set the time limits of the schedule of %s", schedule.DagID)
 }
 
-// RemoveSchedule has a DAG follow its file's schedule from now. It fails with ErrNotFound if the stored one is gone.
-func (s *Store) RemoveSchedule(ctx context.Context, schedule *models.Schedule) error {
+// Remove has a DAG follow its file's schedule from now. It fails with ErrNotFound if the stored one is gone.
+func (s Schedules) Remove(ctx context.Context, schedule *models.Schedule) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		if _, err := reviseDag(tx, schedule.DagID); err != nil {
 			return err

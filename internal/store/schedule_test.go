@@ -22,7 +22,7 @@ func deployDags(t *testing.T, s *store.Store, number int, ids ...models.DagID) {
 		p.Project = "p"
 		publications = append(publications, p)
 	}
-	require.NoError(t, s.Deploy(t.Context(), models.Upload{Project: "p", Number: number, CreatedAt: s.Now()}, publications, nil))
+	require.NoError(t, s.Projects.Deploy(t.Context(), models.Upload{Project: "p", Number: number, CreatedAt: s.Now()}, publications, nil))
 }
 
 func TestTheSchedulerHearsOfSchedulesAndLocks(t *testing.T) {
@@ -40,25 +40,25 @@ func TestTheSchedulerHearsOfSchedulesAndLocks(t *testing.T) {
 		}
 
 		schedule := &models.Schedule{DagID: "a", Period: "1M", FirstAt: new(s.Now()), Skip: []models.TaskID{"x"}, SetBy: "ann", SetAt: s.Now()}
-		assert.Equal(t, schedule, after(s.SetSchedule(ctx, schedule)).Schedule)
+		assert.Equal(t, schedule, after(s.Schedules.Set(ctx, schedule)).Schedule)
 		limits := []models.TimeLimit{{Seconds: 5}}
-		d := after(s.SetTimeLimits(ctx, schedule, limits))
+		d := after(s.Schedules.SetTimeLimits(ctx, schedule, limits))
 		assert.Equal(t, []any{limits, "1M", schedule.SetAt}, []any{d.Schedule.Options.Limits, d.Schedule.Period, d.Dag.ScheduledSince})
 
 		other := &models.Schedule{DagID: "a", Cron: "@daily", SetAt: s.Now()}
-		assert.Equal(t, other, after(s.SetSchedule(ctx, other)).Schedule)
+		assert.Equal(t, other, after(s.Schedules.Set(ctx, other)).Schedule)
 		assert.Equal(t, schedule.ID, other.ID)
 
 		lock := models.Lock{By: "ann", At: s.Now(), Reason: "why"}
-		assert.Equal(t, &lock, after(s.LockDag(ctx, "a", lock)).Dag.Lock)
-		assert.ErrorIs(t, s.SetSchedule(ctx, schedule), plan.LockedError{Dag: "a", Lock: lock})
-		assert.Nil(t, after(s.UnlockDag(ctx, "a")).Dag.Lock)
+		assert.Equal(t, &lock, after(s.Dags.Lock(ctx, "a", lock)).Dag.Lock)
+		assert.ErrorIs(t, s.Schedules.Set(ctx, schedule), plan.LockedError{Dag: "a", Lock: lock})
+		assert.Nil(t, after(s.Dags.Unlock(ctx, "a")).Dag.Lock)
 
-		assert.Nil(t, after(s.RemoveSchedule(ctx, other)).Schedule)
-		after(s.SetSchedule(ctx, schedule))
-		assert.ErrorIs(t, s.RemoveSchedule(ctx, other), store.ErrNotFound, "that one is gone, and its successor stays")
-		assert.ErrorIs(t, s.SetTimeLimits(ctx, other, nil), store.ErrNotFound)
-		assert.ErrorIs(t, s.LockDag(ctx, "unknown", lock), store.ErrNotFound)
+		assert.Nil(t, after(s.Schedules.Remove(ctx, other)).Schedule)
+		after(s.Schedules.Set(ctx, schedule))
+		assert.ErrorIs(t, s.Schedules.Remove(ctx, other), store.ErrNotFound, "that one is gone, and its successor stays")
+		assert.ErrorIs(t, s.Schedules.SetTimeLimits(ctx, other, nil), store.ErrNotFound)
+		assert.ErrorIs(t, s.Dags.Lock(ctx, "unknown", lock), store.ErrNotFound)
 	})
 }
 
@@ -68,20 +68,20 @@ func TestAScheduleGoesWithItsDag(t *testing.T) {
 		deployDags(t, s, 1, ids[:3]...)
 		require.NoError(t, term.PublishDags(ctx, []store.Publication{publicationOf(t, "file", "", "")}, s.Now()))
 		for _, id := range ids {
-			require.NoError(t, s.SetSchedule(ctx, &models.Schedule{DagID: id, Cron: "@daily", SetAt: s.Now()}))
+			require.NoError(t, s.Schedules.Set(ctx, &models.Schedule{DagID: id, Cron: "@daily", SetAt: s.Now()}))
 		}
 		scheduled := func() []models.DagID {
-			schedules, err := s.SchedulesOf(ctx, ids)
+			schedules, err := s.Schedules.Of(ctx, ids)
 			require.NoError(t, err)
 			return slices.Sorted(maps.Keys(schedules))
 		}
 
-		require.NoError(t, s.DeleteDag(ctx, "deleted"))
+		require.NoError(t, s.Dags.Delete(ctx, "deleted"))
 		require.NoError(t, term.MarkMissing(ctx, []models.DagID{"file"}))
 		deployDags(t, s, 2, "kept", "deleted")
 		assert.Equal(t, []models.DagID{"file", "kept"}, scheduled())
-		assert.ErrorIs(t, s.SetSchedule(ctx, &models.Schedule{DagID: "dropped"}), store.ErrMissing)
-		require.NoError(t, s.DeleteProject(ctx, "p"))
+		assert.ErrorIs(t, s.Schedules.Set(ctx, &models.Schedule{DagID: "dropped"}), store.ErrMissing)
+		require.NoError(t, s.Projects.Delete(ctx, "p"))
 		assert.Equal(t, []models.DagID{"file"}, scheduled())
 	})
 }
@@ -89,13 +89,13 @@ func TestAScheduleGoesWithItsDag(t *testing.T) {
 func TestAProjectHoldsItsNameInEveryCase(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		ctx := t.Context()
-		require.NoError(t, s.CreateProject(ctx, models.Project{Name: "Äpfel", CreatedAt: s.Now()}, nil))
-		require.ErrorIs(t, s.CreateProject(ctx, models.Project{Name: "äPFEL"}, nil), store.ErrExists)
-		require.ErrorIs(t, s.Deploy(ctx, models.Upload{Project: "äpfel", Number: 1}, nil, nil), store.ErrExists)
+		require.NoError(t, s.Projects.Create(ctx, models.Project{Name: "Äpfel", CreatedAt: s.Now()}, nil))
+		require.ErrorIs(t, s.Projects.Create(ctx, models.Project{Name: "äPFEL"}, nil), store.ErrExists)
+		require.ErrorIs(t, s.Projects.Deploy(ctx, models.Upload{Project: "äpfel", Number: 1}, nil, nil), store.ErrExists)
 		deployDags(t, s, 1, "a")
 		deployDags(t, s, 2, "a")
 
-		uploads, err := s.CurrentUploads(ctx)
+		uploads, err := s.Projects.CurrentUploads(ctx)
 		require.NoError(t, err)
 		require.Len(t, uploads, 2)
 		assert.Equal(t, 2, uploads[0].Number)

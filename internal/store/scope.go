@@ -12,7 +12,7 @@ import (
 
 // Scope returns the scope of an attempt, which reads tasks and variables from the database as they are named.
 // Each read is made through query, which gives it a context and may repeat it.
-func (s *Store) Scope(
+func (s Tasks) Scope(
 	run *models.DagRun, graph *dag.Graph, key models.AttemptKey, item models.JSON, opener dag.Opener, query func(func(context.Context) error) error,
 ) (*dag.Scope, error) {
 	zone, err := timetable.LoadZone(graph.Schedule.Zone)
@@ -33,7 +33,7 @@ func (s *Store) Scope(
 		var whole *models.TaskInstance
 		var items []models.JSON
 		err := query(func(ctx context.Context) (err error) {
-			if whole, err = s.Instance(ctx, models.InstanceKey{RunKey: run.Key, TaskID: id, MapIndex: models.NoIndex}); err == nil && whole.Items > 0 {
+			if whole, err = s.Get(ctx, models.InstanceKey{RunKey: run.Key, TaskID: id, MapIndex: models.NoIndex}); err == nil && whole.Items > 0 {
 				items, err = s.itemOutputs(ctx, run.Key, id, whole.Items)
 			}
 			return err
@@ -46,7 +46,7 @@ func (s *Store) Scope(
 	scope.Var = func(name string) (string, bool, error) {
 		var variable models.Variable
 		err := query(func(ctx context.Context) (err error) {
-			variable, err = s.Variable(ctx, name)
+			variable, err = s.store.Variables.Get(ctx, name)
 			return err
 		})
 		return variable.Value, err == nil, ignoreNotFound(err)

@@ -10,44 +10,44 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Secrets returns all secrets, by project and name.
-func (s *Store) Secrets(ctx context.Context) ([]models.Secret, error) {
+// List returns all secrets, by project and name.
+func (s Secrets) List(ctx context.Context) ([]models.Secret, error) {
 	var secrets []models.Secret
 	err := s.read(ctx).Where("project <> ?", models.RetiredKeys).Order("project, name").Find(&secrets).Error
 	return secrets, wrap(err, "list secrets")
 }
 
 // RetiredKeys returns the rows that rotations have left for the outputs that were encrypted before them.
-func (s *Store) RetiredKeys(ctx context.Context) ([]models.Secret, error) {
+func (s Secrets) RetiredKeys(ctx context.Context) ([]models.Secret, error) {
 	var keys []models.Secret
 	err := s.read(ctx).Where("project = ?", models.RetiredKeys).Find(&keys).Error
 	return keys, wrap(err, "read the retired keys")
 }
 
-// SecretFor returns the secret that a DAG means by a name: its project's, or else the global one.
-func (s *Store) SecretFor(ctx context.Context, id models.DagID, name string) (secret models.Secret, found bool, err error) {
+// For returns the secret that a DAG means by a name: its project's, or else the global one.
+func (s Secrets) For(ctx context.Context, id models.DagID, name string) (secret models.Secret, found bool, err error) {
 	err = s.read(ctx).Where("name = ? AND project IN ('', (SELECT project FROM dags WHERE id = ?))", cleanText(name), id).
 		Order("project DESC").Take(&secret).Error
 	return secret, err == nil, ignoreNotFound(wrap(err, "read secret %s", name))
 }
 
-// SetSecret creates or replaces a secret.
-func (s *Store) SetSecret(ctx context.Context, secret models.Secret) error {
+// Set creates or replaces a secret.
+func (s Secrets) Set(ctx context.Context, secret models.Secret) error {
 	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
 		return tx.Clauses(clause.OnConflict{UpdateAll: true}).Create(&secret).Error
 	}), "set secret %s", secret.Name)
 }
 
-// DeleteSecret removes a secret.
-func (s *Store) DeleteSecret(ctx context.Context, project models.ProjectName, name string) error {
+// Delete removes a secret.
+func (s Secrets) Delete(ctx context.Context, project models.ProjectName, name string) error {
 	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
 		return needRows(tx.Exec("DELETE FROM secrets WHERE project = ? AND name = ?", project, name))
 	}), "delete secret %s", name)
 }
 
-// ResealSecrets has reseal change every secret and stores the retired keys, all or none. It returns how many
+// Reseal has reseal change every secret and stores the retired keys, all or none. It returns how many
 // secrets there are. An error of reseal is returned as it is.
-func (s *Store) ResealSecrets(ctx context.Context, retired []models.Secret, reseal func(*models.Secret) error) (int, error) {
+func (s Secrets) Reseal(ctx context.Context, retired []models.Secret, reseal func(*models.Secret) error) (int, error) {
 	var secrets []models.Secret
 	err := s.transact(ctx, func(tx *gorm.DB) error {
 		if err := tx.Where("project <> ?", models.RetiredKeys).Order("project, name").Clauses(forUpdate).Find(&secrets).Error; err != nil {

@@ -24,7 +24,7 @@ type sqliteDialect struct {
 	now            func() time.Time
 }
 
-func (s *Store) openSQLite(ctx context.Context, path string, throwaway bool) error {
+func (s *database) openSQLite(ctx context.Context, path string, throwaway bool) error {
 	d := &sqliteDialect{path: path, now: s.Now}
 	s.dialect = d
 	if err := s.connectSQLite(ctx, d, throwaway); err != nil {
@@ -33,7 +33,7 @@ func (s *Store) openSQLite(ctx context.Context, path string, throwaway bool) err
 	return nil
 }
 
-func (s *Store) connectSQLite(ctx context.Context, d *sqliteDialect, throwaway bool) (err error) {
+func (s *database) connectSQLite(ctx context.Context, d *sqliteDialect, throwaway bool) (err error) {
 	if d.path, err = filepath.Abs(d.path); err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (s *Store) connectSQLite(ctx context.Context, d *sqliteDialect, throwaway b
 }
 
 // File returns the absolute path of a SQLite database, and "" for Postgres.
-func (s *Store) File() string {
+func (s *database) File() string {
 	if d, embedded := s.dialect.(*sqliteDialect); embedded {
 		return d.path
 	}
@@ -94,7 +94,7 @@ func (d *sqliteDialect) exclusively(setUp func() error) error {
 
 // Reserve makes this process the only one that schedules and runs tasks on a SQLite database, until
 // Close. On Postgres, leases do that job and it does nothing.
-func (s *Store) Reserve() error {
+func (s *database) Reserve() error {
 	d, embedded := s.dialect.(*sqliteDialect)
 	if !embedded {
 		return nil

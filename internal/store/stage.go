@@ -10,25 +10,18 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Stage stores files ahead of the DAGs that name them, and holds them for long enough. It is not fenced: a blob or
-// a tree does nothing until it is named, and a large one would hold off a takeover.
-type Stage struct{ store *Store }
-
-// Stage returns the store's Stage.
-func (s *Store) Stage() Stage { return Stage{s} }
-
 // hold keeps hashes from being collected, so that what is found to be stored stays so until it is named.
-func (s Stage) hold(ctx context.Context, hashes []models.Hash) error {
-	return wrap(s.store.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error { return s.store.holdHashes(tx, hashes) }), "hold stored files")
+func (s Files) hold(ctx context.Context, hashes []models.Hash) error {
+	return wrap(s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error { return s.holdHashes(tx, hashes) }), "hold stored files")
 }
 
 // AbsentBlobs returns those of the hashes that name no blob, each once.
-func (s Stage) AbsentBlobs(ctx context.Context, hashes []models.Hash) ([]models.Hash, error) {
+func (s Files) AbsentBlobs(ctx context.Context, hashes []models.Hash) ([]models.Hash, error) {
 	if err := s.hold(ctx, hashes); err != nil {
 		return nil, err
 	}
 	wanted := setOf(hashes)
-	found, err := findIn[models.Hash](s.store.read(ctx).Table("blobs").Select("hash"), "hash", slices.Collect(maps.Keys(wanted)))
+	found, err := findIn[models.Hash](s.read(ctx).Table("blobs").Select("hash"), "hash", slices.Collect(maps.Keys(wanted)))
 	for _, hash := range found {
 		delete(wanted, hash)
 	}
@@ -36,17 +29,17 @@ func (s Stage) AbsentBlobs(ctx context.Context, hashes []models.Hash) ([]models.
 }
 
 // PutBlobs stores the content of files.
-func (s Stage) PutBlobs(ctx context.Context, blobs []models.Blob) error {
+func (s Files) PutBlobs(ctx context.Context, blobs []models.Blob) error {
 	for i := range blobs {
 		if blobs[i].Content == nil {
 			blobs[i].Content = []byte{}
 		}
 	}
-	return wrap(insertNew(s.store.db.WithContext(ctx), blobs), "store files")
+	return wrap(insertNew(s.db.WithContext(ctx), blobs), "store files")
 }
 
 // PutTrees stores those of the trees that are new. Their blobs must be stored already.
-func (s Stage) PutTrees(ctx context.Context, trees []*models.Tree) error {
+func (s Files) PutTrees(ctx context.Context, trees []*models.Tree) error {
 	const filesPerTransaction = 10 * batchSize
 	absent := make(map[models.Hash]*models.Tree, len(trees))
 	for _, tree := range trees {
@@ -55,7 +48,7 @@ func (s Stage) PutTrees(ctx context.Context, trees []*models.Tree) error {
 	if err := s.hold(ctx, slices.Collect(maps.Keys(absent))); err != nil {
 		return err
 	}
-	found, err := findIn[models.Hash](s.store.read(ctx).Table("trees").Select("hash"), "hash", slices.Collect(maps.Keys(absent)))
+	found, err := findIn[models.Hash](s.read(ctx).Table("trees").Select("hash"), "hash", slices.Collect(maps.Keys(absent)))
 	if err != nil {
 		return wrap(err, "look for stored file trees")
 	}
@@ -71,7 +64,7 @@ func (s Stage) PutTrees(ctx context.Context, trees []*models.Tree) error {
 				break
 			}
 		}
-		err := s.store.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
+		err := s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
 			if err := insertNew(tx, rows); err != nil {
 				return err
 			}

@@ -58,18 +58,20 @@ func (l countingLogger) Trace(context.Context, time.Time, func() (string, int64)
 	}
 }
 
-// Store is the metadata database. It is safe for concurrent use.
-type Store struct {
+// database holds the connections and caches that all parts of a Store share.
+type database struct {
+	// store lets one part call another.
+	store *Store
 	// On Postgres db and reader are one pool. On SQLite db is the one connection that writes.
 	db, reader *gorm.DB
 	// heartbeats renews leases, so that a busy pool cannot make a process look dead.
 	heartbeats *gorm.DB
 	dialect    dialect
-	nudger     *nudger
+	waker      *waker
 	logger     logger.Interface
 	graphs     *lru.Cache[models.Hash, *dag.Graph]
-	// lent maps versions to weak pointers to their DAGs.
-	lent    *sync.Map
+	// shared maps versions to weak pointers to their DAGs.
+	shared  *sync.Map
 	closers []io.Closer
 	clock   func() time.Time
 	// reserved is set when a file lock keeps other processes off, so that no lease need run out.
@@ -96,12 +98,12 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{graphs: graphs, lent: &sync.Map{}, clock: options.Clock, logger: countingLogger{logger.Discard, options.Statements}}
+	s := newStore(&database{graphs: graphs, shared: &sync.Map{}, clock: options.Clock, logger: countingLogger{logger.Discard, options.Statements}})
 	if s.clock == nil {
 		s.clock = time.Now
 	}
 	switch path := strings.TrimPrefix(options.URL, "sqlite://"); {
-	case IsPostgres(options.URL):
+	case dburl.IsPostgres(options.URL):
 		err = s.openPostgres(ctx, options)
 	case path == "" || strings.Contains(path, "://") || strings.ContainsAny(path, "=@") && !strings.HasPrefix(path, "/"):
 		err = errors.New(setting + " is not understood: give postgres://USER:PASSWORD@HOST:PORT/DATABASE, or the path of a SQLite file")
@@ -111,18 +113,15 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	s.nudger = startNudger(s.dialect)
+	s.waker = startWaker(s.dialect)
 	return s, nil
 }
 
 // setting names Options.URL as users give it.
 const setting = "--db (TIDEWAY_DB)"
 
-// IsPostgres reports whether url names a Postgres database.
-func IsPostgres(url string) bool { return dburl.IsPostgres(url) }
-
 // Embedded reports whether the database is SQLite.
-func (s *Store) Embedded() bool {
+func (s *database) Embedded() bool {
 	_, embedded := s.dialect.(*sqliteDialect)
 	return embedded
 }
@@ -132,8 +131,8 @@ func (s *Store) Reserved() bool { return s.reserved }
 
 // Close sends a nudge that is still due, and disconnects.
 func (s *Store) Close() error {
-	if s.nudger != nil {
-		s.nudger.close()
+	if s.waker != nil {
+		s.waker.close()
 	}
 	var errs []error
 	for _, closer := range slices.Backward(s.closers) {
@@ -143,7 +142,7 @@ func (s *Store) Close() error {
 }
 
 // adopt makes pool the store's to close, and returns its gorm handle.
-func (s *Store) adopt(pool *sql.DB, connections int, dialector gorm.Dialector) (*gorm.DB, error) {
+func (s *database) adopt(pool *sql.DB, connections int, dialector gorm.Dialector) (*gorm.DB, error) {
 	pool.SetMaxOpenConns(connections)
 	pool.SetMaxIdleConns(connections)
 	s.closers = append(s.closers, pool)
@@ -158,19 +157,19 @@ func (s *Store) adopt(pool *sql.DB, connections int, dialector gorm.Dialector) (
 }
 
 // read returns a handle for queries.
-func (s *Store) read(ctx context.Context) *gorm.DB { return s.reader.WithContext(ctx) }
+func (s *database) read(ctx context.Context) *gorm.DB { return s.reader.WithContext(ctx) }
 
 // write runs change in a transaction, and then nudges the scheduler. On SQLite, change would wait
 // for itself if it wrote through any handle but tx.
-func (s *Store) write(ctx context.Context, change func(tx *gorm.DB) error) error {
+func (s *database) write(ctx context.Context, change func(tx *gorm.DB) error) error {
 	if err := s.transact(ctx, change); err != nil {
 		return err
 	}
-	s.nudger.nudge()
+	s.waker.wake()
 	return nil
 }
 
 // Now returns this host's time, in the form that both databases keep exactly.
-func (s *Store) Now() time.Time { return stored(s.clock()) }
+func (s *database) Now() time.Time { return stored(s.clock()) }
 
 func stored(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond) }

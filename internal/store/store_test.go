@@ -36,7 +36,7 @@ func TestSeveralMigrateAtOnce(t *testing.T) {
 				}
 				defer s.Close()
 				if _, err = s.Migrate(t.Context()); err == nil {
-					clusters[i], err = s.ClusterID(t.Context())
+					clusters[i], err = s.Cluster.ID(t.Context())
 				}
 				return err
 			})

@@ -2,10 +2,10 @@ package store
 
 import "context"
 
-// Tidy does for a busy Postgres what autovacuum, which comes once a minute, would do too late. It clears the changes
+// Vacuum does for a busy Postgres what autovacuum, which comes once a minute, would do too late. It clears the changes
 // table, whose dead rows every pass would step over. And it has the tables analysed that have doubled, which replaces
 // the plans that were made while reading all of a table was cheapest.
-func (s *Store) Tidy(ctx context.Context) error {
+func (s Retention) Vacuum(ctx context.Context) error {
 	if s.Embedded() {
 		return nil
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // Tree returns a file tree with its files, sorted by path.
-func (s *Store) Tree(ctx context.Context, hash models.Hash) (*models.Tree, error) {
+func (s Files) Tree(ctx context.Context, hash models.Hash) (*models.Tree, error) {
 	var tree models.Tree
 	err := s.read(ctx).Take(&tree, "hash = ?", hash).Error
 	if err == nil {
@@ -20,13 +20,13 @@ func (s *Store) Tree(ctx context.Context, hash models.Hash) (*models.Tree, error
 }
 
 // SmallBlobs returns those of some files that have at most a number of bytes.
-func (s *Store) SmallBlobs(ctx context.Context, hashes []models.Hash, largest int) (blobs []models.Blob, err error) {
+func (s Files) SmallBlobs(ctx context.Context, hashes []models.Hash, largest int) (blobs []models.Blob, err error) {
 	err = s.read(ctx).Where("hash IN ? AND length(content) <= ?", hashes, largest).Find(&blobs).Error
 	return blobs, wrap(err, "read %d files", len(hashes))
 }
 
 // Blob returns the content of a file.
-func (s *Store) Blob(ctx context.Context, hash models.Hash) ([]byte, error) {
+func (s Files) Blob(ctx context.Context, hash models.Hash) ([]byte, error) {
 	var blob models.Blob
 	err := s.read(ctx).Take(&blob, "hash = ?", hash).Error
 	return blob.Content, wrap(err, "read file %.12s", hash)

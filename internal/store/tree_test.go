@@ -12,10 +12,10 @@ import (
 
 func TestSmallBlobsAreMeasuredInBytes(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
-		require.NoError(t, s.Stage().PutBlobs(t.Context(), []models.Blob{
+		require.NoError(t, s.Files.PutBlobs(t.Context(), []models.Blob{
 			{Hash: "small", Content: []byte("abc")}, {Hash: "wide", Content: []byte("\x00中")}, {Hash: "unasked", Content: []byte("a")},
 		}))
-		blobs, err := s.SmallBlobs(t.Context(), []models.Hash{"small", "wide", "absent"}, 3)
+		blobs, err := s.Files.SmallBlobs(t.Context(), []models.Hash{"small", "wide", "absent"}, 3)
 		require.NoError(t, err)
 		require.Len(t, blobs, 1)
 		require.Equal(t, models.Hash("small"), blobs[0].Hash)

@@ -23,14 +23,14 @@ func (e TakenError) Error() string {
 }
 
 // Uploads returns the versions of a project, the newest first.
-func (s *Store) Uploads(ctx context.Context, project models.ProjectName) ([]models.Upload, error) {
+func (s Projects) Uploads(ctx context.Context, project models.ProjectName) ([]models.Upload, error) {
 	var uploads []models.Upload
 	err := s.read(ctx).Where("project = ?", project).Order("number DESC").Find(&uploads).Error
 	return uploads, wrap(err, "list the versions of project %s", project)
 }
 
 // CurrentUploads returns the newest version of each project that takes uploads. Of one that has none, only Project is set.
-func (s *Store) CurrentUploads(ctx context.Context) ([]models.Upload, error) {
+func (s Projects) CurrentUploads(ctx context.Context) ([]models.Upload, error) {
 	var uploads []models.Upload
 	err := s.read(ctx).Raw(`
 		SELECT p.name AS project, u.number, u.archive, u.size, u.dags, u.restores, u.created_by, u.created_at
@@ -41,7 +41,7 @@ func (s *Store) CurrentUploads(ctx context.Context) ([]models.Upload, error) {
 
 // Deploy makes an upload the version in use, all at once: its DAGs are published, and the project's others go missing.
 // Its blobs and trees must be stored already. It fails with ErrExists if the number is taken, or with a TakenError.
-func (s *Store) Deploy(ctx context.Context, upload models.Upload, publications []Publication, grants []models.Grant) error {
+func (s Projects) Deploy(ctx context.Context, upload models.Upload, publications []Publication, grants []models.Grant) error {
 	publications = sortedByID(publications)
 	rows := uploadedRows(publications, upload.CreatedAt)
 	if err := s.putVersions(ctx, publications); err != nil {
@@ -76,13 +76,13 @@ func (s *Store) Deploy(ctx context.Context, upload models.Upload, publications [
 }
 
 // putVersions stores and holds compiled DAGs that nothing names yet.
-func (s *Store) putVersions(ctx context.Context, publications []Publication) error {
+func (s *database) putVersions(ctx context.Context, publications []Publication) error {
 	for batch := range inBatches(publications) {
 		versions, hashes := make([]models.DagVersion, len(batch)), make([]models.Hash, len(batch))
 		for i := range batch {
 			versions[i], hashes[i] = batch[i].Version, batch[i].Version.Hash
 		}
-		if err := s.Stage().hold(ctx, hashes); err != nil {
+		if err := s.store.Files.hold(ctx, hashes); err != nil {
 			return err
 		}
 		if err := insertNew(s.db.WithContext(ctx), versions); err != nil {
@@ -115,10 +115,10 @@ func claimDags(tx *gorm.DB, project models.ProjectName, rows []models.Dag) (drop
 	return dropped, err
 }
 
-// DeleteProject removes a project with its uploads, and lets its uploaded DAGs go missing. Its secrets and grants go
+// Delete removes a project with its uploads, and lets its uploaded DAGs go missing. Its secrets and grants go
 // too, unless the DAG folder has a project of that name. It fails with ErrNotFound if there is none,
 // and with ErrOpenRuns while there are any.
-func (s *Store) DeleteProject(ctx context.Context, project models.ProjectName) error {
+func (s Projects) Delete(ctx context.Context, project models.ProjectName) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		if err := lockCluster(tx); err != nil {
 			return err
@@ -149,7 +149,7 @@ func (s *Store) DeleteProject(ctx context.Context, project models.ProjectName) e
 }
 
 // OutdatedUploads returns the versions in use that have a YAML DAG whose compiled form is older than format.
-func (s *Store) OutdatedUploads(ctx context.Context, format int) ([]models.Upload, error) {
+func (s Projects) OutdatedUploads(ctx context.Context, format int) ([]models.Upload, error) {
 	var uploads []models.Upload
 	err := s.read(ctx).Raw(`
 		SELECT * FROM uploads u WHERE number = (SELECT max(number) FROM uploads WHERE project = u.project) AND project IN (
@@ -163,12 +163,12 @@ func (s *Store) OutdatedUploads(ctx context.Context, format int) ([]models.Uploa
 // sources must be stored already.
 func (t *Term) Republish(ctx context.Context, upload models.Upload, publications []Publication, at time.Time) error {
 	publications = sortedByID(publications)
-	if err := t.store.putVersions(ctx, publications); err != nil {
+	if err := t.putVersions(ctx, publications); err != nil {
 		return wrap(err, "store the DAGs of project %s", upload.Project)
 	}
 	return wrap(t.write(ctx, func(tx *gorm.DB) error {
 		rows := uploadedRows(publications, at)
-		if err := t.store.holdVersions(tx, rows); err != nil {
+		if err := t.holdVersions(tx, rows); err != nil {
 			return err
 		}
 		var newest int

@@ -10,23 +10,23 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Users returns all users by name.
-func (s *Store) Users(ctx context.Context) ([]models.User, error) {
+// List returns all users by name.
+func (s Users) List(ctx context.Context) ([]models.User, error) {
 	var users []models.User
 	err := s.read(ctx).Order("name").Find(&users).Error
 	return users, wrap(err, "list users")
 }
 
-// User returns one user.
-func (s *Store) User(ctx context.Context, name models.UserName) (models.User, error) {
+// Get returns one user.
+func (s Users) Get(ctx context.Context, name models.UserName) (models.User, error) {
 	var user models.User
 	err := s.read(ctx).Take(&user, "name = ?", cleanText(string(name))).Error
 	return user, wrap(err, "read user %s", name)
 }
 
-// UserLike returns the user with a name, or else the oldest whose name is the same address in another letter case.
-func (s *Store) UserLike(ctx context.Context, name models.UserName) (models.User, error) {
-	user, err := s.User(ctx, name)
+// Like returns the user with a name, or else the oldest whose name is the same address in another letter case.
+func (s Users) Like(ctx context.Context, name models.UserName) (models.User, error) {
+	user, err := s.Get(ctx, name)
 	if !errors.Is(err, ErrNotFound) {
 		return user, err
 	}
@@ -35,15 +35,15 @@ func (s *Store) UserLike(ctx context.Context, name models.UserName) (models.User
 	return user, wrap(err, "read user %s", name)
 }
 
-// UserBySubject returns the user whom a provider knows by an id.
-func (s *Store) UserBySubject(ctx context.Context, provider models.Provider, subject string) (models.User, error) {
+// BySubject returns the user whom a provider knows by an id.
+func (s Users) BySubject(ctx context.Context, provider models.Provider, subject string) (models.User, error) {
 	var user models.User
 	err := s.read(ctx).Take(&user, "subject <> '' AND provider = ? AND subject = ?", provider, cleanText(subject)).Error
 	return user, wrap(err, "look up a user")
 }
 
-// CreateUser stores a user with groups and grants. It fails with ErrExists when the name is taken.
-func (s *Store) CreateUser(ctx context.Context, user models.User, groups []models.Membership, grants []models.Grant) error {
+// Create stores a user with groups and grants. It fails with ErrExists when the name is taken.
+func (s Users) Create(ctx context.Context, user models.User, groups []models.Membership, grants []models.Grant) error {
 	user.Subject, user.Email = cleanText(user.Subject), cleanText(user.Email)
 	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
 		if err := tx.Create(&user).Error; err != nil {
@@ -56,8 +56,8 @@ func (s *Store) CreateUser(ctx context.Context, user models.User, groups []model
 	}), "create user %s", user.Name)
 }
 
-// UpdateUser sets those of a user's address and standing that are not nil. To disable a user ends their sessions.
-func (s *Store) UpdateUser(ctx context.Context, name models.UserName, email *string, disabled *bool) error {
+// Update sets those of a user's address and standing that are not nil. To disable a user ends their sessions.
+func (s Users) Update(ctx context.Context, name models.UserName, email *string, disabled *bool) error {
 	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
 		err := needRows(tx.Exec("UPDATE users SET email = coalesce(?, email), disabled = coalesce(?, disabled) WHERE name = ?", email, disabled, name))
 		if err != nil || disabled == nil || !*disabled {
@@ -68,7 +68,7 @@ func (s *Store) UpdateUser(ctx context.Context, name models.UserName, email *str
 }
 
 // SetPassword replaces a user's password, and ends their links and their sessions but one.
-func (s *Store) SetPassword(ctx context.Context, name models.UserName, hash string, keep models.CredentialID) error {
+func (s Users) SetPassword(ctx context.Context, name models.UserName, hash string, keep models.CredentialID) error {
 	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
 		if err := needRows(tx.Exec("UPDATE users SET password_hash = ? WHERE name = ?", hash, name)); err != nil {
 			return err
@@ -77,8 +77,8 @@ func (s *Store) SetPassword(ctx context.Context, name models.UserName, hash stri
 	}), "set the password of %s", name)
 }
 
-// DeleteUser removes a user with their grants, memberships and credentials.
-func (s *Store) DeleteUser(ctx context.Context, name models.UserName) error {
+// Delete removes a user with their grants, memberships and credentials.
+func (s Users) Delete(ctx context.Context, name models.UserName) error {
 	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
 		if err := needRows(tx.Exec("DELETE FROM users WHERE name = ?", name)); err != nil {
 			return err
@@ -88,21 +88,21 @@ func (s *Store) DeleteUser(ctx context.Context, name models.UserName) error {
 }
 
 // Memberships returns the groups of a user, or with "" those of all, by group and user.
-func (s *Store) Memberships(ctx context.Context, name models.UserName) ([]models.Membership, error) {
+func (s Users) Memberships(ctx context.Context, name models.UserName) ([]models.Membership, error) {
 	var memberships []models.Membership
 	err := s.read(ctx).Where(&models.Membership{UserName: name}).Order("group_name, user_name").Find(&memberships).Error
 	return memberships, wrap(err, "list groups")
 }
 
 // AddMember puts a user in a group, whatever their provider says from now on.
-func (s *Store) AddMember(ctx context.Context, group models.GroupName, name models.UserName) error {
+func (s Users) AddMember(ctx context.Context, group models.GroupName, name models.UserName) error {
 	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
 		return tx.Clauses(clause.OnConflict{UpdateAll: true}).Create(&models.Membership{UserName: name, GroupName: group}).Error
 	}), "add %s to group %s", name, group)
 }
 
 // RemoveMember takes a user out of a group.
-func (s *Store) RemoveMember(ctx context.Context, group models.GroupName, name models.UserName) error {
+func (s Users) RemoveMember(ctx context.Context, group models.GroupName, name models.UserName) error {
 	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
 		return needRows(tx.Exec("DELETE FROM memberships WHERE user_name = ? AND group_name = ?", name, group))
 	}), "remove %s from group %s", name, group)

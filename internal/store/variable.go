@@ -9,22 +9,22 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Variables returns all variables by name, never nil.
-func (s *Store) Variables(ctx context.Context) ([]models.Variable, error) {
+// List returns all variables by name, never nil.
+func (s Variables) List(ctx context.Context) ([]models.Variable, error) {
 	variables := []models.Variable{}
 	err := s.read(ctx).Order("name").Find(&variables).Error
 	return variables, wrap(err, "list variables")
 }
 
-// Variable returns one variable.
-func (s *Store) Variable(ctx context.Context, name string) (models.Variable, error) {
+// Get returns one variable.
+func (s Variables) Get(ctx context.Context, name string) (models.Variable, error) {
 	var variable models.Variable
 	err := s.read(ctx).Take(&variable, "name = ?", cleanText(name)).Error
 	return variable, wrap(err, "read variable %s", name)
 }
 
-// SetVariable creates or replaces a variable.
-func (s *Store) SetVariable(ctx context.Context, variable models.Variable) error {
+// Set creates or replaces a variable.
+func (s Variables) Set(ctx context.Context, variable models.Variable) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		if err := tx.Clauses(clause.OnConflict{UpdateAll: true}).Create(&variable).Error; err != nil {
 			return err
@@ -33,8 +33,8 @@ func (s *Store) SetVariable(ctx context.Context, variable models.Variable) error
 	}), "set variable %s", variable.Name)
 }
 
-// DeleteVariable removes a variable.
-func (s *Store) DeleteVariable(ctx context.Context, name string) error {
+// Delete removes a variable.
+func (s Variables) Delete(ctx context.Context, name string) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		if err := needRows(tx.Exec("DELETE FROM variables WHERE name = ?", cleanText(name))); err != nil {
 			return err

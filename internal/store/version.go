@@ -13,7 +13,7 @@ import (
 )
 
 // Graph returns a compiled DAG. It is shared, and must not be changed.
-func (s *Store) Graph(ctx context.Context, version models.Hash) (*dag.Graph, error) {
+func (s Versions) Graph(ctx context.Context, version models.Hash) (*dag.Graph, error) {
 	if graph, cached := s.graphs.Get(version); cached {
 		return graph, nil
 	}
@@ -25,33 +25,33 @@ func (s *Store) Graph(ctx context.Context, version models.Hash) (*dag.Graph, err
 }
 
 // Graphs returns those of the compiled DAGs that exist.
-func (s *Store) Graphs(ctx context.Context, versions []models.Hash) (map[models.Hash]*dag.Graph, error) {
+func (s Versions) Graphs(ctx context.Context, versions []models.Hash) (map[models.Hash]*dag.Graph, error) {
 	graphs, err := s.loadGraphs(s.read(ctx), versions)
 	return graphs, wrap(err, "read DAG versions")
 }
 
-// Lend offers a compiled DAG that the caller keeps in memory anyway, and does not change. For as long as it does, the
+// Share offers a compiled DAG that the caller keeps in memory anyway, and does not change. For as long as it does, the
 // store hands out that one for the version, and reads no second copy.
-func (s *Store) Lend(version models.Hash, compiled *dag.DAG) {
+func (s Versions) Share(version models.Hash, compiled *dag.DAG) {
 	loan := weak.Make(compiled)
-	if earlier, found := s.lent.Swap(version, loan); !found || earlier != loan {
-		runtime.AddCleanup(compiled, func(lent *sync.Map) { lent.CompareAndDelete(version, loan) }, s.lent)
+	if earlier, found := s.shared.Swap(version, loan); !found || earlier != loan {
+		runtime.AddCleanup(compiled, func(lent *sync.Map) { lent.CompareAndDelete(version, loan) }, s.shared)
 	}
 }
 
-func (s *Store) borrow(version models.Hash) *dag.DAG {
-	found, _ := s.lent.Load(version)
+func (s *database) sharedDag(version models.Hash) *dag.DAG {
+	found, _ := s.shared.Load(version)
 	loan, _ := found.(weak.Pointer[dag.DAG])
 	return loan.Value()
 }
 
-func (s *Store) loadGraphs(db *gorm.DB, versions []models.Hash) (map[models.Hash]*dag.Graph, error) {
+func (s *database) loadGraphs(db *gorm.DB, versions []models.Hash) (map[models.Hash]*dag.Graph, error) {
 	graphs := make(map[models.Hash]*dag.Graph, len(versions))
 	var uncached []models.Hash
 	for version := range setOf(versions) {
 		if graph, cached := s.graphs.Get(version); cached {
 			graphs[version] = graph
-		} else if compiled := s.borrow(version); compiled != nil {
+		} else if compiled := s.sharedDag(version); compiled != nil {
 			graphs[version] = dag.NewGraph(compiled)
 			s.graphs.Add(version, graphs[version])
 		} else {
@@ -73,17 +73,17 @@ func (s *Store) loadGraphs(db *gorm.DB, versions []models.Hash) (map[models.Hash
 	return graphs, nil
 }
 
-// Versions returns the versions that are kept of a DAG, the newest first, without what they compile to. It leaves out
+// List returns the versions that are kept of a DAG, the newest first, without what they compile to. It leaves out
 // those of an earlier DAG with the same id.
-func (s *Store) Versions(ctx context.Context, d *models.Dag) ([]models.DagVersion, error) {
+func (s Versions) List(ctx context.Context, d *models.Dag) ([]models.DagVersion, error) {
 	var versions []models.DagVersion
 	err := s.read(ctx).Omit("compiled").Where("dag_id = ? AND (hash = ? OR created_at >= ?)", d.ID, d.Version, d.CreatedAt).
 		Order("created_at DESC").Find(&versions).Error
 	return versions, wrap(err, "list the versions of %s", d.ID)
 }
 
-// VersionsByHash returns those of the versions that exist.
-func (s *Store) VersionsByHash(ctx context.Context, hashes []models.Hash) (map[models.Hash]models.DagVersion, error) {
+// ByHash returns those of the versions that exist.
+func (s Versions) ByHash(ctx context.Context, hashes []models.Hash) (map[models.Hash]models.DagVersion, error) {
 	rows, err := findIn[models.DagVersion](s.read(ctx), "hash", hashes)
 	versions := make(map[models.Hash]models.DagVersion, len(rows))
 	for _, row := range rows {

@@ -22,18 +22,18 @@ var (
 )
 
 // leaseRuns is the condition that a worker's attempts may not be called lost.
-func (s *Store) leaseRuns() clause.Expr {
+func (s *database) leaseRuns() clause.Expr {
 	if s.reserved {
 		return gorm.Expr("TRUE")
 	}
 	return gorm.Expr("expires_at >= ?", s.dialect.clock(0))
 }
 
-// RegisterWorker starts a worker's lease, and calls lost whatever still ran under its name: the caller
+// Register starts a worker's lease, and calls lost whatever still ran under its name: the caller
 // has reported its kept results, and knows that no process of those attempts is left. While a lease
 // runs, the name is given only to whoever knows the session that holds it, passed as previous.
 // It sets worker.Drained to what it was before.
-func (s *Store) RegisterWorker(ctx context.Context, worker *models.Worker, previous models.Token) error {
+func (s Workers) Register(ctx context.Context, worker *models.Worker, previous models.Token) error {
 	queues, err := json.Marshal(worker.Queues)
 	if err != nil {
 		return err
@@ -75,7 +75,7 @@ func isSession(worker *models.Worker) clause.Expr {
 
 // Heartbeat renews a worker's lease, also one that has run out, and reports whether an operator has drained it.
 // It fails with ErrReplaced when the name is no longer the worker's.
-func (s *Store) Heartbeat(ctx context.Context, worker *models.Worker) (drained bool, err error) {
+func (s Workers) Heartbeat(ctx context.Context, worker *models.Worker) (drained bool, err error) {
 	result := s.heartbeats.WithContext(ctx).Raw("UPDATE workers SET heartbeat_at = ?, expires_at = ? WHERE ? RETURNING drained",
 		s.dialect.clock(0), s.dialect.clock(worker.Lease), isSession(worker)).Scan(&drained)
 	if result.Error == nil && result.RowsAffected == 0 {
@@ -84,22 +84,22 @@ func (s *Store) Heartbeat(ctx context.Context, worker *models.Worker) (drained b
 	return drained, wrap(result.Error, "renew the lease of worker %s", worker.Name)
 }
 
-// DrainWorker tells the scheduler that a worker is about to end.
-func (s *Store) DrainWorker(ctx context.Context, worker *models.Worker) error {
+// Drain tells the scheduler that a worker is about to end.
+func (s Workers) Drain(ctx context.Context, worker *models.Worker) error {
 	return s.updateWorker(ctx, worker.Name, gorm.Expr("state = 'draining' WHERE ?", isSession(worker)))
 }
 
 // SetDrained is an operator's order to a worker to take no new work, or its end.
-func (s *Store) SetDrained(ctx context.Context, name models.WorkerName, drained bool) error {
+func (s Workers) SetDrained(ctx context.Context, name models.WorkerName, drained bool) error {
 	return s.updateWorker(ctx, name, gorm.Expr("drained = ? WHERE name = ?", drained, name))
 }
 
 // SetOverload records why a worker takes no task, or with "" that it does again.
-func (s *Store) SetOverload(ctx context.Context, worker *models.Worker, overload string) error {
+func (s Workers) SetOverload(ctx context.Context, worker *models.Worker, overload string) error {
 	return s.updateWorker(ctx, worker.Name, gorm.Expr("overload = ? WHERE ?", overload, isSession(worker)))
 }
 
-func (s *Store) updateWorker(ctx context.Context, name models.WorkerName, update clause.Expr) error {
+func (s Workers) updateWorker(ctx context.Context, name models.WorkerName, update clause.Expr) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		if err := tx.Exec("UPDATE workers SET ?", update).Error; err != nil {
 			return err
@@ -108,8 +108,8 @@ func (s *Store) updateWorker(ctx context.Context, name models.WorkerName, update
 	}), "update worker %s", name)
 }
 
-// StopWorker ends the lease of a worker that has no process left, and calls lost what it has not reported.
-func (s *Store) StopWorker(ctx context.Context, worker *models.Worker) error {
+// Stop ends the lease of a worker that has no process left, and calls lost what it has not reported.
+func (s Workers) Stop(ctx context.Context, worker *models.Worker) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		result := tx.Exec("UPDATE workers SET state = 'stopped', expires_at = ? WHERE ?", s.dialect.clock(0), isSession(worker))
 		if result.Error != nil || result.RowsAffected == 0 {
@@ -122,8 +122,8 @@ func (s *Store) StopWorker(ctx context.Context, worker *models.Worker) error {
 	}), "sign off worker %s", worker.Name)
 }
 
-// Workers returns all workers by name, never nil. Their states take in leases, overloads and operators' drains.
-func (s *Store) Workers(ctx context.Context) ([]models.Worker, error) {
+// List returns all workers by name, never nil. Their states take in leases, overloads and operators' drains.
+func (s Workers) List(ctx context.Context) ([]models.Worker, error) {
 	workers := []models.Worker{}
 	err := s.read(ctx).Raw(`
 		SELECT name, session, host, version, format, slots, queues, lease, drained, overload, started_at, heartbeat_at, expires_at,
@@ -134,7 +134,7 @@ func (s *Store) Workers(ctx context.Context) ([]models.Worker, error) {
 }
 
 // StickyRuns returns the open runs that are kept on a worker or pinned to it.
-func (s *Store) StickyRuns(ctx context.Context, worker models.WorkerName) ([]models.RunKey, error) {
+func (s Workers) StickyRuns(ctx context.Context, worker models.WorkerName) ([]models.RunKey, error) {
 	var keys []models.RunKey
 	err := s.read(ctx).Model(&models.DagRun{}).Where(openRun+" AND ? IN (worker, pinned_to)", worker).Pluck("run_key", &keys).Error
 	return keys, wrap(err, "list the sticky runs of worker %s", worker)

@@ -45,7 +45,7 @@ func Open(tb testing.TB, options store.Options) *store.Store {
 // Lead begins a term that outlasts the test. Each call deposes the term of the one before.
 func Lead(tb testing.TB, s *store.Store) *store.Term {
 	tb.Helper()
-	term, err := s.Lead(tb.Context(), "test", "test", time.Hour)
+	term, err := s.Cluster.Lead(tb.Context(), "test", "test", time.Hour)
 	require.NoError(tb, err)
 	require.NotNil(tb, term)
 	return term
