@@ -70,7 +70,7 @@ tasks:
 		assert.Equal(w, []string{"/child", "/parent", "/parent", "/results", "/results", "/shared"}, received())
 
 		w.jump(time.Second)
-		got(w.ops.RetryRun(w.ctx, run, ops.Retry{})).must(w)
+		got(w.ops.Runs.Retry(w.ctx, run, ops.Retry{})).must(w)
 		assert.Equal(w, []string{"/child", "/parent", "/results", "/results", "/shared"}, received(), "it has failed anew")
 	})
 }
@@ -95,10 +95,10 @@ tasks: {call: {dag: middle, retries: 2, retry_delay: 1s}}
 		run := w.start("d")
 		assert.Equal(w, 1, received())
 
-		got(w.ops.RetryRun(w.ctx, on("inner", "latest"), ops.Retry{})).must(w)
+		got(w.ops.Runs.Retry(w.ctx, on("inner", "latest"), ops.Retry{})).must(w)
 		assert.Equal(w, 1, received(), "a person has retried the sub-DAG")
 
-		got(w.ops.RetryRun(w.ctx, run, ops.Retry{})).must(w)
+		got(w.ops.Runs.Retry(w.ctx, run, ops.Retry{})).must(w)
 		w.settle()
 		w.set("mended")
 		assert.Equal(w, 2, received(), "a person has retried the parent, and then another task has failed")

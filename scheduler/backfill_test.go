@@ -14,11 +14,11 @@ import (
 func (w *world) backfill(from, to string, request ops.NewBackfill) ops.Backfill {
 	w.Helper()
 	request.DateRange = ops.DateRange{From: from, To: to}
-	created := got(w.ops.CreateBackfill(w.ctx, "d", request)).must(w)
+	created := got(w.ops.Backfills.Create(w.ctx, "d", request)).must(w)
 	if w.settle(); request.DryRun {
 		return created
 	}
-	return got(w.ops.Backfill(w.ctx, created.ID, false)).must(w)
+	return got(w.ops.Backfills.Get(w.ctx, created.ID, false)).must(w)
 }
 
 func TestBackfillsReprocessWhatTheyAreTold(t *testing.T) {
@@ -48,9 +48,9 @@ func TestABackfillGivesWayToScheduledRuns(t *testing.T) {
 		w.set("05")
 		w.expectRuns("d", "05T05:00=success 05T04:00=running 05T11:00=running 05T03:00=queued")
 
-		_, err := w.ops.CreateBackfill(w.ctx, "d", ops.NewBackfill{DateRange: ops.DateRange{From: "2026-01-01", To: "2026-01-01"}})
+		_, err := w.ops.Backfills.Create(w.ctx, "d", ops.NewBackfill{DateRange: ops.DateRange{From: "2026-01-01", To: "2026-01-01"}})
 		assert.ErrorContains(w, err, "has a backfill that is running")
-		got(w.ops.CancelBackfill(w.ctx, b.ID)).must(w)
+		got(w.ops.Backfills.Cancel(w.ctx, b.ID)).must(w)
 		w.advance(2 * time.Second)
 		w.expectRuns("d", "05T05:00=success 05T04:00=cancelled 05T11:00=running 05T03:00=cancelled")
 	})
@@ -58,8 +58,8 @@ func TestABackfillGivesWayToScheduledRuns(t *testing.T) {
 
 func TestABackfillWithAPastGoesInDateOrder(t *testing.T) {
 	scenario(t, `{schedule: "@daily", tasks: {a: {depends_on_past: true, run: [until, "{{ ds }}"]}}}`, func(w *world) {
-		got(w.ops.CancelRun(w.ctx, w.trigger("d", ops.Trigger{Date: "2025-12-31"}))).must(w)
-		_, err := w.ops.CreateBackfill(w.ctx, "d", ops.NewBackfill{DateRange: ops.DateRange{From: "2026-01-01", To: "2026-01-03"}, Reverse: true})
+		got(w.ops.Runs.Cancel(w.ctx, w.trigger("d", ops.Trigger{Date: "2025-12-31"}))).must(w)
+		_, err := w.ops.Backfills.Create(w.ctx, "d", ops.NewBackfill{DateRange: ops.DateRange{From: "2026-01-01", To: "2026-01-03"}, Reverse: true})
 		assert.ErrorContains(w, err, "depends_on_past")
 
 		w.backfill("2026-01-01", "2026-01-03", ops.NewBackfill{})
@@ -90,11 +90,11 @@ func TestAFailedDateAmidABackfillNeedsAttentionForADay(t *testing.T) {
 	scenario(t, dag, func(w *world) {
 		w.backfill("2025-01-01", "2025-01-03", ops.NewBackfill{})
 		w.advance(time.Minute)
-		failed := got(w.ops.Attention(w.ctx, 10)).must(w).Failed
+		failed := got(w.ops.Cluster.Attention(w.ctx, 10)).must(w).Failed
 		require.Len(w, failed, 1)
 		assert.Equal(w, 2, failed[0].LogicalDate.Day())
 		w.advance(25 * time.Hour)
-		assert.Empty(w, got(w.ops.Attention(w.ctx, 10)).must(w).Failed)
+		assert.Empty(w, got(w.ops.Cluster.Attention(w.ctx, 10)).must(w).Failed)
 	})
 }
 
@@ -107,7 +107,7 @@ func TestABackfillKeepsTheParametersThatItIsNotGiven(t *testing.T) {
 		assert.JSONEq(w, `{"region":"us","mode":"full"}`, paramsOn("2026-01-01"))
 		assert.JSONEq(w, `{"region":"eu","mode":"full"}`, paramsOn("2026-01-02"))
 
-		got(w.ops.SetSchedule(w.ctx, "d", ops.NewSchedule{Cron: "@daily", Params: ops.Params{"region": []byte(`"asia"`)}})).must(w)
+		got(w.ops.Schedules.Set(w.ctx, "d", ops.NewSchedule{Cron: "@daily", Params: ops.Params{"region": []byte(`"asia"`)}})).must(w)
 		w.backfill("2026-01-03", "2026-01-03", ops.NewBackfill{})
 		assert.JSONEq(w, `{"region":"asia","mode":"delta"}`, paramsOn("2026-01-03"))
 
@@ -127,13 +127,13 @@ func TestClearingARangeTakesTheNewestRunOfEachDateOrNone(t *testing.T) {
 		w.trigger("caller", ops.Trigger{Date: "2026-01-03"})
 		stopping := w.trigger("d", ops.Trigger{Date: "2026-01-04", Params: ops.Params{"n": []byte("9")}})
 		w.set("deaf")
-		got(w.ops.CancelRun(w.ctx, stopping)).must(w)
+		got(w.ops.Runs.Cancel(w.ctx, stopping)).must(w)
 
-		_, err := w.ops.ClearTasks(w.ctx, "d", "a", ops.ClearRange{DateRange: ops.DateRange{From: "2026-01-01", To: "2026-01-04"}})
+		_, err := w.ops.Tasks.ClearRange(w.ctx, "d", "a", ops.ClearRange{DateRange: ops.DateRange{From: "2026-01-01", To: "2026-01-04"}})
 		require.ErrorContains(w, err, "is being stopped")
 		w.expect(manual, "success: a=success b=skipped")
 
-		assert.Len(w, got(w.ops.ClearTasks(w.ctx, "d", "a", ops.ClearRange{DateRange: ops.DateRange{From: "2026-01-01", To: "2026-01-03"}})).must(w), 4)
+		assert.Len(w, got(w.ops.Tasks.ClearRange(w.ctx, "d", "a", ops.ClearRange{DateRange: ops.DateRange{From: "2026-01-01", To: "2026-01-03"}})).must(w), 4)
 		w.expect(manual, "success: a=success*2 b=skipped")
 		w.expect(on("d", "backfill__2026-01-01T00:00:00+00:00"), "success: a=success b=skipped")
 		w.expect(on("d", "2026-01-02"), "success: a=success*2 b=skipped")

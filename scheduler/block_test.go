@@ -70,7 +70,7 @@ func TestABlockRunsItsMembersAndIsRetriedWhereItFailed(t *testing.T) {
 
 		w.set("mended")
 		w.startScheduler()
-		got(w.ops.RetryRun(w.ctx, run, ops.Retry{})).must(w)
+		got(w.ops.Runs.Retry(w.ctx, run, ops.Retry{})).must(w)
 		w.expect(run, "running: a=success b=success b:x=success b:y=success b:y:z=success*2 b:w=success c=running")
 		assert.JSONEq(w, `{"k":"w"}`, string(w.task(run, "b").Outputs))
 	})
@@ -81,16 +81,16 @@ func TestOperatingABlockOrItsMember(t *testing.T) {
 		w.set("first")
 		w.set("last")
 		run := w.start(flowID)
-		got(w.ops.MarkTask(w.ctx, at(run, "b:y:z"), ops.Mark{State: models.TaskSuccess})).must(w)
+		got(w.ops.Tasks.Mark(w.ctx, at(run, "b:y:z"), ops.Mark{State: models.TaskSuccess})).must(w)
 		w.expect(run, "success: a=success b=success b:x=success b:y=success b:y:z=success b:w=success c=success")
 
-		got(w.ops.ClearTask(w.ctx, at(run, "b:w"), ops.Clear{Downstream: true})).must(w)
+		got(w.ops.Tasks.Clear(w.ctx, at(run, "b:w"), ops.Clear{Downstream: true})).must(w)
 		w.expect(run, "success: a=success b=success b:x=success b:y=success b:y:z=success b:w=success*2 c=success*2")
 
-		got(w.ops.ClearTask(w.ctx, at(run, "b:y"), ops.Clear{})).must(w)
+		got(w.ops.Tasks.Clear(w.ctx, at(run, "b:y"), ops.Clear{})).must(w)
 		w.expect(run, "failed: a=success b=failed b:x=success b:y=failed b:y:z=failed*2 b:w=success*2 c=success*2")
 
-		got(w.ops.MarkTask(w.ctx, at(run, "b"), ops.Mark{State: models.TaskSuccess})).must(w)
+		got(w.ops.Tasks.Mark(w.ctx, at(run, "b"), ops.Mark{State: models.TaskSuccess})).must(w)
 		w.expect(run, "success: a=success b=success b:x=success b:y=success b:y:z=success*2 b:w=success*2 c=success*2")
 	})
 }
@@ -102,12 +102,12 @@ func TestABlockSharesItsRunsLimitPauseAndCancel(t *testing.T) {
 		run := w.trigger(flowID, ops.Trigger{Params: ops.Params{"flow.num.job.threads": []byte(`"1"`)}})
 		w.expect(run, "running: b=running b:x=running b:y=scheduled")
 		assert.Equal(w, "it waits for b:x, b:y", w.task(run, "b").WaitingFor)
-		got(w.ops.PauseRun(w.ctx, run)).must(w)
+		got(w.ops.Runs.Pause(w.ctx, run)).must(w)
 		w.set("one")
 		w.expect(run, "paused: b=running b:x=success b:y=scheduled")
-		got(w.ops.ResumeRun(w.ctx, run)).must(w)
+		got(w.ops.Runs.Resume(w.ctx, run)).must(w)
 		w.expect(run, "running: b=running b:x=success b:y=running")
-		got(w.ops.CancelRun(w.ctx, run)).must(w)
+		got(w.ops.Runs.Cancel(w.ctx, run)).must(w)
 		w.expect(run, "cancelled: b=cancelled b:x=success b:y=cancelled")
 	})
 }
@@ -143,7 +143,7 @@ func TestMacrosWaitForAllParentsAndHandleAFailure(t *testing.T) {
 		assert.Equal(w, "task g failed: exit status 1", w.run(run).Reason)
 
 		w.set("mended")
-		got(w.ops.RetryRun(w.ctx, run, ops.Retry{})).must(w)
+		got(w.ops.Runs.Retry(w.ctx, run, ops.Retry{})).must(w)
 		w.expect(run, "success: a=failed b=success c=success d=cancelled e=cancelled f=success g=success*2")
 	})
 }

@@ -57,9 +57,9 @@ func TestAClearedRunKeepsOnlyADeadlineThatIsAhead(t *testing.T) {
 	scenario(t, "timezone: Europe/Berlin\ndeadline: 12:00\ntasks: {a: {wait: {delay: 10m}}}", func(w *world) {
 		early, late := w.start("d"), w.start("d")
 		w.reach(5, 10, 55)
-		got(w.ops.ClearTask(w.ctx, at(early, "a"), ops.Clear{})).must(w)
+		got(w.ops.Tasks.Clear(w.ctx, at(early, "a"), ops.Clear{})).must(w)
 		w.reach(5, 11, 1)
-		got(w.ops.ClearTask(w.ctx, at(late, "a"), ops.Clear{})).must(w)
+		got(w.ops.Tasks.Clear(w.ctx, at(late, "a"), ops.Clear{})).must(w)
 		w.reach(5, 11, 5)
 		w.expectMisses("10:30>11:00")
 		assert.Equal(w, early.RunID, got(w.store.Dags.MissedDeadlines(w.ctx, store.MissedDeadlineFilter{Dag: "d"})).must(w)[0].RunID)
@@ -88,14 +88,14 @@ func TestASkippedTickAlertsAtItsDeadline(t *testing.T) {
 
 func TestTicksWithNoSchedulerAlertOnceAndThoseOfAPauseNever(t *testing.T) {
 	scenario(t, onDeadline+"schedule: '@hourly'\ndeadline: 45m\ntasks: {a: }", func(w *world) {
-		got(w.ops.SetPaused(w.ctx, "d", true)).must(w)
+		got(w.ops.Dags.SetPaused(w.ctx, "d", true)).must(w)
 		w.reach(5, 13, 30)
-		got(w.ops.SetPaused(w.ctx, "d", false)).must(w)
+		got(w.ops.Dags.SetPaused(w.ctx, "d", false)).must(w)
 		w.expectNotices("")
 
-		got(w.ops.SetPaused(w.ctx, "d", true)).must(w)
+		got(w.ops.Dags.SetPaused(w.ctx, "d", true)).must(w)
 		w.jump(2 * time.Hour)
-		got(w.ops.SetPaused(w.ctx, "d", false)).must(w)
+		got(w.ops.Dags.SetPaused(w.ctx, "d", false)).must(w)
 		w.jump(4 * time.Hour)
 		w.startScheduler()
 		w.expectRuns("d", "05T19:00=success")
@@ -109,7 +109,7 @@ func TestCatchUpsBackfillsAndSubDagsHaveNoDeadline(t *testing.T) {
 ---
 {id: e, deadline: 1s, tasks: {a: {wait: {delay: 5s}}}}`
 	scenario(t, dags, func(w *world) {
-		got(w.ops.CreateBackfill(w.ctx, "d", ops.NewBackfill{DateRange: ops.DateRange{From: "2026-01-01", To: "2026-01-01"}})).must(w)
+		got(w.ops.Backfills.Create(w.ctx, "d", ops.NewBackfill{DateRange: ops.DateRange{From: "2026-01-01", To: "2026-01-01"}})).must(w)
 		w.advance(10 * time.Second)
 		assert.Len(w, got(w.store.Runs.List(w.ctx, store.RunFilter{State: models.RunSuccess})).must(w), 8)
 		w.expectMisses("")

@@ -96,7 +96,7 @@ func populate(w *world) {
 	require.NoError(w, w.store.Pools.Set(w.ctx, "p", 2))
 	require.NoError(w, w.store.Variables.Set(w.ctx, models.Variable{Name: "v", Value: "größe"}))
 	w.publish(fixtureDags)
-	got(w.ops.CreateBackfill(w.ctx, "other", ops.NewBackfill{DateRange: ops.DateRange{From: "2026-01-01", To: "2026-01-02"}})).must(w)
+	got(w.ops.Backfills.Create(w.ctx, "other", ops.NewBackfill{DateRange: ops.DateRange{From: "2026-01-01", To: "2026-01-02"}})).must(w)
 	w.set("a")
 	w.publishFlow(fixtureFlow)
 	w.publishApp(fixtureWorkflow)
@@ -114,7 +114,7 @@ func finishFixture(w *world) {
 	w.startScheduler()
 	w.addWorker("w1", 4)
 	run := on("d", "2026-01-05")
-	got(w.ops.DecideApproval(w.ctx, at(run, "ask"), true, ops.Answer{})).must(w)
+	got(w.ops.Tasks.DecideApproval(w.ctx, at(run, "ask"), true, ops.Answer{})).must(w)
 	for _, flag := range []string{"b", "c", "go"} {
 		w.ledger.flags[flag] = true
 	}
@@ -127,8 +127,8 @@ func finishFixture(w *world) {
 	assert.Equal(w, models.RunSuccess, w.run(on(workflowID, "latest")).State)
 	w.expectRuns("other", "01T00:00=success 02T00:00=success")
 	w.expectRuns("report", "05T10:32=success")
-	assert.Equal(w, models.BackfillDone, got(w.ops.Backfill(w.ctx, 1, false)).must(w).State)
-	log := got(w.ops.Log(w.ctx, ops.LogQuery{TaskRef: w.task(run, "each[1]").In(run), Try: 1})).must(w)
+	assert.Equal(w, models.BackfillDone, got(w.ops.Backfills.Get(w.ctx, 1, false)).must(w).State)
+	log := got(w.ops.Logs.Read(w.ctx, ops.LogQuery{TaskRef: w.task(run, "each[1]").In(run), Try: 1})).must(w)
 	assert.Equal(w, "so far \xff\n", string(log.Content))
 	tree := got(w.store.Files.Tree(w.ctx, "tree")).must(w)
 	assert.Equal(w, []byte("\x00\xff"), got(w.store.Files.Blob(w.ctx, tree.Files[0].Blob)).must(w))

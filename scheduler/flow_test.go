@@ -112,7 +112,7 @@ func TestAConditionThatFailsIsInTheLog(t *testing.T) {
 	scenario(t, `tasks: {a: {run: ok}, b: {depends_on: a, if: tasks.a.outputs.rows > 0, run: ok}}`, func(w *world) {
 		run := w.start("d")
 		w.expect(run, "failed: a=success b=failed")
-		page := got(w.ops.Log(w.ctx, ops.LogQuery{TaskRef: at(run, "b")})).must(w)
+		page := got(w.ops.Logs.Read(w.ctx, ops.LogQuery{TaskRef: at(run, "b")})).must(w)
 		assert.Contains(w, page.Reason, "tasks.a.outputs.rows > 0")
 	})
 }
@@ -194,7 +194,7 @@ func TestLimitsSayWhatTheyHoldBack(t *testing.T) {
 		assert.Equal(w, "it waits for 1 slot of pool p, held by d/both since 2026-01-05T10:30:00Z", w.task(first, "small").WaitingFor)
 		assert.Equal(w, "the task is active 1 times, which is max_active", w.task(second, "once").WaitingFor)
 		assert.Equal(w, "no live worker serves queue gpu", w.task(second, "gpu").WaitingFor)
-		assert.Equal(w, []ops.Pool{{Name: "p", Slots: 2, Used: 2}, {Name: "q", Slots: 5, Used: 1}}, got(w.ops.Pools(w.ctx, ops.Paging{})).must(w).Items)
+		assert.Equal(w, []ops.Pool{{Name: "p", Slots: 2, Used: 2}, {Name: "q", Slots: 5, Used: 1}}, got(w.ops.Pools.List(w.ctx, ops.Paging{})).must(w).Items)
 
 		require.NoError(w, w.store.Pools.Set(w.ctx, "p", 1))
 		w.expect(second, "running: both=failed small=scheduled once=scheduled gpu=scheduled")
@@ -209,9 +209,9 @@ func TestAnOpenRunKeepsItsVersion(t *testing.T) {
 		w.set("go")
 		w.expect(run, "failed: a=success b=failed c=upstream_failed")
 
-		got(w.ops.RetryRun(w.ctx, run, ops.Retry{Version: ops.OriginalVersion})).must(w)
+		got(w.ops.Runs.Retry(w.ctx, run, ops.Retry{Version: ops.OriginalVersion})).must(w)
 		w.expect(run, "failed: a=success b=failed*2 c=upstream_failed")
-		rerun := got(w.ops.RetryRun(w.ctx, run, ops.Retry{})).must(w)
+		rerun := got(w.ops.Runs.Retry(w.ctx, run, ops.Retry{})).must(w)
 		assert.True(w, rerun.VersionChanged)
 		w.expect(run, "success: a=success added=success b=success*3")
 	})

@@ -17,7 +17,7 @@ import (
 
 func (w *world) forecast(hours int) ops.Forecast {
 	w.Helper()
-	return got(w.ops.Forecast(w.ctx, ops.ForecastQuery{Hours: hours})).must(w)
+	return got(w.ops.Forecasts.OfSchedule(w.ctx, ops.ForecastQuery{Hours: hours})).must(w)
 }
 
 // live lets minutes pass one at a time, with a scheduler whose term does not run out.
@@ -88,7 +88,7 @@ tasks:
 		assert.Equal(w, 2, f.Misses)
 		assert.Equal(w, ops.Load{At: f.From, Running: 1, Waiting: 2, Dags: []models.DagID{"d"}}, f.Busiest[0])
 		open := []ops.Run{w.run(on("d", "latest")).Run}
-		require.Eventually(w, func() bool { return w.ops.ExpectedEnds(w.ctx, open) == nil && open[0].ExpectedEnd != nil }, time.Minute, 10*time.Millisecond)
+		require.Eventually(w, func() bool { return w.ops.Forecasts.ExpectedEnds(w.ctx, open) == nil && open[0].ExpectedEnd != nil }, time.Minute, 10*time.Millisecond)
 		assert.Equal(w, "11:41", clock(open[0].ExpectedEnd))
 
 		w.live(60)
@@ -116,7 +116,7 @@ func TestTheForecastSaysWhatWillNotRun(t *testing.T) {
 {id: skips, schedule: "0,10 11 * * *", deadline: 15m, overlap: skip, max_active_runs: 1, tasks: {a: {wait: {delay: 12m}}}}`
 	scenario(t, dags, func(w *world) {
 		w.start("d")
-		got(w.ops.CreateBackfill(w.ctx, "off", ops.NewBackfill{DateRange: ops.DateRange{From: "2026-01-01T00:00", To: "2026-01-01T01:00"}})).must(w)
+		got(w.ops.Backfills.Create(w.ctx, "off", ops.NewBackfill{DateRange: ops.DateRange{From: "2026-01-01T00:00", To: "2026-01-01T01:00"}})).must(w)
 		w.advance(time.Second)
 		f := w.forecast(1)
 		require.Equal(w, []string{"d 10:30-?", "off 10:30-10:40", "off 10:40-10:50", "gpu 11:00-?", "skips 11:00-11:12", "skips ?-?"}, timeline(f))
@@ -163,7 +163,7 @@ func TestAForecastIsBounded(t *testing.T) {
 
 	ctx, cancel := context.WithCancel(w.ctx)
 	cancel()
-	_, err := w.ops.Forecast(ctx, ops.ForecastQuery{})
+	_, err := w.ops.Forecasts.OfSchedule(ctx, ops.ForecastQuery{})
 	assert.ErrorIs(t, err, context.Canceled)
 }
 

@@ -25,7 +25,7 @@ func TestLostAttemptsHaveTheirOwnBudget(t *testing.T) {
 		second.restart()
 		w.expect(run, "failed: a=failed*2 once=failed")
 
-		attempts := got(w.ops.Task(w.ctx, at(run, "a"))).must(w).Attempts
+		attempts := got(w.ops.Tasks.Get(w.ctx, at(run, "a"))).must(w).Attempts
 		assert.Equal(w, []models.AttemptState{models.AttemptLost, models.AttemptLost}, []models.AttemptState{attempts[0].State, attempts[1].State})
 		assert.Equal(w, []string{"worker w1 stopped answering", "worker w2 was restarted"}, []string{attempts[0].Reason, attempts[1].Reason})
 	})
@@ -130,9 +130,9 @@ func TestAStickyRunWaitsForItsWorkerAndThenFails(t *testing.T) {
 		w.expect(run, "failed: a=success ask=success b=cancelled")
 		assert.Equal(w, "worker w1, which holds the run's files, was gone for 10m", w.run(run).Reason)
 
-		_, err := w.ops.RetryRun(w.ctx, run, ops.Retry{})
+		_, err := w.ops.Runs.Retry(w.ctx, run, ops.Retry{})
 		require.ErrorContains(w, err, "is gone, with the files of task a")
-		got(w.ops.ClearTask(w.ctx, at(run, "a"), ops.Clear{Downstream: true})).must(w)
+		got(w.ops.Tasks.Clear(w.ctx, at(run, "a"), ops.Clear{Downstream: true})).must(w)
 		w.settle()
 		w.advance(6 * time.Second)
 		w.expect(run, "success: a=success*2 ask=success*2 b=success*2")
@@ -145,13 +145,13 @@ func TestPartOfAStickyRunRunsAgainOnlyWhileItsDirectoryIsKept(t *testing.T) {
 		early, late := w.start("d"), w.trigger("d", ops.Trigger{RunID: "late"})
 		w.expect(late, "failed: a=success b=failed")
 		w.set("go")
-		got(w.ops.RetryRun(w.ctx, early, ops.Retry{})).must(w)
+		got(w.ops.Runs.Retry(w.ctx, early, ops.Retry{})).must(w)
 		w.expect(early, "success: a=success b=success*2")
 
-		_, err := w.ops.ClearTask(w.ctx, at(early, "b"), ops.Clear{})
+		_, err := w.ops.Tasks.Clear(w.ctx, at(early, "b"), ops.Clear{})
 		require.ErrorContains(w, err, "is gone, with the files of task a", "a success removes the directory")
 		w.jump(25 * time.Hour)
-		_, err = w.ops.RetryRun(w.ctx, late, ops.Retry{})
+		_, err = w.ops.Runs.Retry(w.ctx, late, ops.Retry{})
 		require.ErrorContains(w, err, "is gone, with the files of task a")
 	})
 }
@@ -165,7 +165,7 @@ func TestAStickySubDagWhoseDirectoryIsGoneStartsOver(t *testing.T) {
 		w.expect(run, "failed: call=failed")
 		w.jump(25 * time.Hour)
 		w.set("go")
-		got(w.ops.RetryRun(w.ctx, run, ops.Retry{})).must(w)
+		got(w.ops.Runs.Retry(w.ctx, run, ops.Retry{})).must(w)
 		w.expect(on("child", "latest"), "success: a=success*2 b=success*2")
 	})
 }
@@ -181,7 +181,7 @@ func TestAPinnedRunWhoseWorkerIsGoneFailsAndIsTornDownElsewhere(t *testing.T) {
 		w.expect(run, "failed: a=cancelled tidy=success")
 		assert.Equal(w, "worker w1, which the run is pinned to, was gone for 10m", w.run(run).Reason)
 
-		_, err := w.ops.Trigger(w.ctx, "d", ops.Trigger{Worker: "w1"})
+		_, err := w.ops.Runs.Trigger(w.ctx, "d", ops.Trigger{Worker: "w1"})
 		assert.EqualError(w, err, "worker w1 is lost: start it, or name another")
 	})
 }

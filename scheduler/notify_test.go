@@ -47,16 +47,16 @@ tasks:
   load: {depends_on: ask, run: need go, retries: 1, retry_delay: 0s}`
 	scenario(t, dag, func(w *world) {
 		run := w.start("d")
-		got(w.ops.DecideApproval(w.ctx, at(run, "ask"), true, ops.Answer{})).must(w)
+		got(w.ops.Tasks.DecideApproval(w.ctx, at(run, "ask"), true, ops.Answer{})).must(w)
 		rows := w.expectNotices("start ask:approval load:retry failure")
 		assert.Equal(w, "Load 2026-01-05?", rows[1].Cause)
 		assert.Equal(w, "task load failed: exit status 1", rows[3].Cause)
 		assert.Equal(w, []int{1, 2}, []int{rows[2].Attempt.Number, rows[3].Attempt.Number})
 
 		w.startScheduler()
-		got(w.ops.RetryRun(w.ctx, run, ops.Retry{})).must(w)
+		got(w.ops.Runs.Retry(w.ctx, run, ops.Retry{})).must(w)
 		w.expectNotices("start ask:approval load:retry failure start load:retry failure")
-		got(w.ops.MarkTask(w.ctx, at(run, "load"), ops.Mark{State: models.TaskSuccess})).must(w)
+		got(w.ops.Tasks.Mark(w.ctx, at(run, "load"), ops.Mark{State: models.TaskSuccess})).must(w)
 		w.expectNotices("start ask:approval load:retry failure start load:retry failure success")
 	})
 }
@@ -74,7 +74,7 @@ tasks:
 		w.startScheduler()
 		w.set("go")
 		w.advance(time.Second)
-		got(w.ops.MarkTask(w.ctx, at(run, "marked"), ops.Mark{State: models.TaskFailed})).must(w)
+		got(w.ops.Tasks.Mark(w.ctx, at(run, "marked"), ops.Mark{State: models.TaskFailed})).must(w)
 		w.expect(run, "failed: sensor=success flaky=failed*2 marked=failed behind=upstream_failed")
 		w.expectNotices("sensor:start sensor:success flaky:start flaky:retry flaky:failure marked:start")
 	})
@@ -88,7 +88,7 @@ tasks:
 	scenario(t, dag, func(w *world) {
 		run := w.start("d")
 		for _, name := range []string{"ask[0]", "ask[1]", "ask[2]"} {
-			got(w.ops.DecideApproval(w.ctx, w.task(run, name).In(run), true, ops.Answer{})).must(w)
+			got(w.ops.Tasks.DecideApproval(w.ctx, w.task(run, name).In(run), true, ops.Answer{})).must(w)
 		}
 		// A new planner must know from the rows which retries have been told of.
 		for range 60 {
@@ -107,7 +107,7 @@ tasks:
 func TestACancelledRunIsNoFailure(t *testing.T) {
 	scenario(t, everything+"notify: *all\ntasks: {a: {run: until never}}", func(w *world) {
 		run := w.start("d")
-		got(w.ops.CancelRun(w.ctx, run)).must(w)
+		got(w.ops.Runs.Cancel(w.ctx, run)).must(w)
 		w.expect(run, "cancelled: a=cancelled")
 		w.expectNotices("start")
 	})
@@ -128,7 +128,7 @@ func TestARunThatFailsWithoutStartingIsAFailure(t *testing.T) {
 		assert.Equal(w, "p has no value", w.expectNotices("failure")[0].Cause)
 
 		// An operator who cancels it before the planner has settled it does not hide that.
-		got(w.ops.CancelRun(w.ctx, doomed())).must(w)
+		got(w.ops.Runs.Cancel(w.ctx, doomed())).must(w)
 		w.expectNotices("failure failure")
 	})
 }
@@ -142,7 +142,7 @@ func TestAVoidPlanTellsNothing(t *testing.T) {
 		stale := got(w.passes.decide(w.ctx)).must(w)
 		require.True(w, stale.plan.Notifies())
 
-		got(w.ops.MarkTask(w.ctx, at(run, "a"), ops.Mark{State: models.TaskSuccess})).must(w)
+		got(w.ops.Tasks.Mark(w.ctx, at(run, "a"), ops.Mark{State: models.TaskSuccess})).must(w)
 		require.NoError(w, w.passes.commit(w.ctx, stale))
 		w.expectNotices("success")
 	})

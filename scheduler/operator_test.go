@@ -35,10 +35,10 @@ func TestACancelEndsTheRunAtAnyMoment(t *testing.T) {
 			scenario(t, `tasks: {a: {run: until never, retries: 3}, b: {depends_on: a}}`, func(w *world) {
 				run := w.trigger("d", ops.Trigger{})
 				c.before(w)
-				got(w.ops.CancelRun(w.ctx, run)).must(w)
+				got(w.ops.Runs.Cancel(w.ctx, run)).must(w)
 				c.after(w)
 				w.expect(run, "cancelled: a=cancelled b=cancelled")
-				_, err := w.ops.CancelRun(w.ctx, run)
+				_, err := w.ops.Runs.Cancel(w.ctx, run)
 				assert.ErrorContains(w, err, "has ended as cancelled: only a run that is queued, running or paused can be cancelled")
 			})
 		})
@@ -50,11 +50,11 @@ func TestAPlanMadeBeforeAnActionIsVoid(t *testing.T) {
 		run := w.trigger("d", ops.Trigger{})
 		stale := got(w.passes.decide(w.ctx)).must(w)
 		require.Len(w, stale.plan.Runs[0].Start, 1)
-		got(w.ops.PauseRun(w.ctx, run)).must(w)
+		got(w.ops.Runs.Pause(w.ctx, run)).must(w)
 		require.NoError(w, w.passes.commit(w.ctx, stale))
 		w.expect(run, "paused: a=pending")
 		assert.Empty(w, w.queue.messages)
-		got(w.ops.ResumeRun(w.ctx, run)).must(w)
+		got(w.ops.Runs.Resume(w.ctx, run)).must(w)
 		w.expect(run, "success: a=success")
 	})
 }
@@ -62,12 +62,12 @@ func TestAPlanMadeBeforeAnActionIsVoid(t *testing.T) {
 func TestAPausedRunLetsItsTasksFinish(t *testing.T) {
 	scenario(t, `tasks: {a: {run: until go}, b: {depends_on: a, run: ok}}`, func(w *world) {
 		run := w.start("d")
-		_, err := w.ops.ResumeRun(w.ctx, run)
+		_, err := w.ops.Runs.Resume(w.ctx, run)
 		assert.ErrorContains(w, err, "is running: only a run that is paused can be resumed")
-		got(w.ops.PauseRun(w.ctx, run)).must(w)
+		got(w.ops.Runs.Pause(w.ctx, run)).must(w)
 		w.set("go")
 		w.expect(run, "paused: a=success b=pending")
-		got(w.ops.ResumeRun(w.ctx, run)).must(w)
+		got(w.ops.Runs.Resume(w.ctx, run)).must(w)
 		w.expect(run, "success: a=success b=success")
 	})
 }
@@ -83,11 +83,11 @@ func TestARetryRedoesFailuresAndWhatLayBehindThem(t *testing.T) {
 		run := w.start("d")
 		w.expect(run, "failed: kept=success m[0]=success m[1]=failed alert=success next=upstream_failed")
 		w.set("b")
-		preview := got(w.ops.RetryRun(w.ctx, run, ops.Retry{DryRun: true})).must(w)
+		preview := got(w.ops.Runs.Retry(w.ctx, run, ops.Retry{DryRun: true})).must(w)
 		assert.Equal(w, "[m[1] alert next]", fmt.Sprint(preview.Cleared))
 		w.expect(run, "failed: kept=success m[0]=success m[1]=failed alert=success next=upstream_failed")
 
-		got(w.ops.RetryRun(w.ctx, run, ops.Retry{})).must(w)
+		got(w.ops.Runs.Retry(w.ctx, run, ops.Retry{})).must(w)
 		w.expect(run, "success: kept=success m[0]=success m[1]=success*2 alert=skipped next=success")
 	})
 }
@@ -96,7 +96,7 @@ func TestAClearedTaskWaitsForItsOldAttempt(t *testing.T) {
 	scenario(t, `tasks: {a: {run: until go}}`, func(w *world) {
 		run := w.start("d")
 		w.ledger.flags["deaf"] = true
-		got(w.ops.ClearTask(w.ctx, at(run, "a"), ops.Clear{})).must(w)
+		got(w.ops.Tasks.Clear(w.ctx, at(run, "a"), ops.Clear{})).must(w)
 		w.expect(run, "running: a=pending")
 		assert.Equal(w, "try 1 has yet to stop", w.task(run, "a").WaitingFor)
 		w.set("go")
@@ -108,7 +108,7 @@ func TestAClearedListMayBeShorter(t *testing.T) {
 	scenario(t, `tasks: {m: {for_each: "{{ fromJSON(vars.list) }}", run: [emit, '{"v":{{ item }} }']}, r: {depends_on: m, run: [emit, '{"all":{{ tasks.m.outputs }} }']}}`, func(w *world) {
 		clearWith := func(list string) {
 			require.NoError(w, w.store.Variables.Set(w.ctx, models.Variable{Name: "list", Value: list}))
-			got(w.ops.ClearTask(w.ctx, at(on("d", "latest"), "m"), ops.Clear{Downstream: true})).must(w)
+			got(w.ops.Tasks.Clear(w.ctx, at(on("d", "latest"), "m"), ops.Clear{Downstream: true})).must(w)
 		}
 		run := w.trigger("d", ops.Trigger{})
 		clearWith("[1,2,3]")
@@ -131,7 +131,7 @@ func TestClearingWorkRedoesItsSetupAndTeardownInOrder(t *testing.T) {
 	scenario(t, dag, func(w *world) {
 		run := w.start("d")
 		w.ledger.order = nil
-		got(w.ops.ClearTask(w.ctx, at(run, "b"), ops.Clear{})).must(w)
+		got(w.ops.Tasks.Clear(w.ctx, at(run, "b"), ops.Clear{})).must(w)
 		w.expect(run, "success: down=success*2 c=success b=success*2 a=success up=success*2")
 		assert.Equal(w, []string{"up", "b", "down"}, w.ledger.order)
 	})
@@ -140,7 +140,7 @@ func TestClearingWorkRedoesItsSetupAndTeardownInOrder(t *testing.T) {
 func TestAClearedBranchIsSkippedAgain(t *testing.T) {
 	scenario(t, `tasks: {pick: {switch: [{if: "true", then: a}, {else: b}]}, a: {depends_on: pick}, b: {depends_on: pick}}`, func(w *world) {
 		run := w.start("d")
-		got(w.ops.ClearTask(w.ctx, at(run, "b"), ops.Clear{})).must(w)
+		got(w.ops.Tasks.Clear(w.ctx, at(run, "b"), ops.Clear{})).must(w)
 		w.expect(run, "success: pick=success a=success b=skipped")
 	})
 }
@@ -148,11 +148,11 @@ func TestAClearedBranchIsSkippedAgain(t *testing.T) {
 func TestAMarkStopsTheTaskAndFreesWhatIsBehindIt(t *testing.T) {
 	scenario(t, `tasks: {slow: {run: until never}, a: {run: fail}, b: {depends_on: [a, slow], run: ok}}`, func(w *world) {
 		run := w.start("d")
-		got(w.ops.MarkTask(w.ctx, at(run, "slow"), ops.Mark{State: models.TaskSuccess})).must(w)
+		got(w.ops.Tasks.Mark(w.ctx, at(run, "slow"), ops.Mark{State: models.TaskSuccess})).must(w)
 		w.expect(run, "failed: slow=success a=failed b=upstream_failed")
-		got(w.ops.MarkTask(w.ctx, at(run, "a"), ops.Mark{State: models.TaskSuccess})).must(w)
+		got(w.ops.Tasks.Mark(w.ctx, at(run, "a"), ops.Mark{State: models.TaskSuccess})).must(w)
 		w.expect(run, "success: slow=success a=success b=success")
-		got(w.ops.MarkTask(w.ctx, at(run, "b"), ops.Mark{State: models.TaskFailed})).must(w)
+		got(w.ops.Tasks.Mark(w.ctx, at(run, "b"), ops.Mark{State: models.TaskFailed})).must(w)
 		w.expect(run, "failed: slow=success a=success b=failed")
 	})
 }
@@ -183,11 +183,11 @@ func TestNoPlaceAmongTheActiveRunsLeaks(t *testing.T) {
 			}
 			switch open := slices.Concat(running, queued); random.IntN(5) {
 			case 0:
-				got(w.ops.CancelRun(w.ctx, open[random.IntN(len(open))].Ref())).must(w)
+				got(w.ops.Runs.Cancel(w.ctx, open[random.IntN(len(open))].Ref())).must(w)
 			case 1:
 				w.workers[0].restart()
 			case 2:
-				got(w.ops.CancelRun(w.ctx, running[0].Ref())).must(w)
+				got(w.ops.Runs.Cancel(w.ctx, running[0].Ref())).must(w)
 				w.pass()
 				w.startScheduler()
 			default:
@@ -206,7 +206,7 @@ func TestAPlaceIsNotGivenAwayByAPlanThatIsVoid(t *testing.T) {
 		w.workers[0].work()
 		handover := got(w.passes.decide(w.ctx)).must(w)
 		require.Len(w, handover.plan.Runs, 2)
-		got(w.ops.ClearTask(w.ctx, at(first, "a"), ops.Clear{})).must(w)
+		got(w.ops.Tasks.Clear(w.ctx, at(first, "a"), ops.Clear{})).must(w)
 		require.NoError(w, w.passes.commit(w.ctx, handover))
 		w.expect(first, "running: a=running*2")
 		w.expect(second, "queued: a=pending")

@@ -62,7 +62,7 @@ func TestARunMayBeSkippedWhileAnotherIsOpen(t *testing.T) {
 		skip := ops.Trigger{Options: models.RunOptions{Concurrency: models.SkipIfOpen}}
 		first := w.trigger("d", skip)
 		skip.RunID = "second"
-		_, err := w.ops.Trigger(w.ctx, "d", skip)
+		_, err := w.ops.Runs.Trigger(w.ctx, "d", skip)
 		require.ErrorIs(w, err, ops.ErrOtherRunOpen)
 		w.set("go")
 		w.expect(w.trigger("d", skip), "success: a=success")
@@ -102,7 +102,7 @@ tasks: {a: {run: fail}, b: {depends_on: a, trigger_rule: all_done, run: fail}}`
 		assert.Equal(w, "task a failed: exit status 1", rows[0].Cause)
 		assert.Contains(w, rows[1].Rule, "run@example.com")
 
-		_, err := w.ops.Trigger(w.ctx, "d", ops.Trigger{Options: models.RunOptions{Emails: map[models.Event][]string{models.EventFailure: {"no address"}}}})
+		_, err := w.ops.Runs.Trigger(w.ctx, "d", ops.Trigger{Options: models.RunOptions{Emails: map[models.Event][]string{models.EventFailure: {"no address"}}}})
 		assert.ErrorContains(w, err, "write name@example.com")
 	})
 }
@@ -144,7 +144,7 @@ func TestParametersMayStandForOptions(t *testing.T) {
 		assert.EqualValues(w, "w1", run.PinnedTo)
 		assert.Contains(w, string(run.Params), `"any":"other"`)
 		assert.Empty(w, w.run(w.trigger(flowID, text("useExecutor", "12"))).PinnedTo)
-		_, err := w.ops.Trigger(w.ctx, flowID, text("flowPriority", "high"))
+		_, err := w.ops.Runs.Trigger(w.ctx, flowID, text("flowPriority", "high"))
 		assert.ErrorContains(w, err, "flowPriority must be a whole number")
 	})
 }

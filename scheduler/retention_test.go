@@ -21,8 +21,8 @@ func TestCleaningSparesWhatIsStillNeeded(t *testing.T) {
 		}
 		w.expectRuns("d", "30T00:00=success 31T00:00=success 01T00:00=success 02T00:00=success 03T00:00=success 04T00:00=failed 05T00:00=running")
 		reopened := on("d", "2026-01-01")
-		got(w.ops.ClearTask(w.ctx, at(reopened, "a"), ops.Clear{})).must(w)
-		got(w.ops.PauseRun(w.ctx, reopened)).must(w)
+		got(w.ops.Tasks.Clear(w.ctx, at(reopened, "a"), ops.Clear{})).must(w)
+		got(w.ops.Runs.Pause(w.ctx, reopened)).must(w)
 		w.jump(time.Hour)
 
 		assert.Zero(w, got(w.store.Retention.Clean(w.ctx, epoch, nil)).must(w).Runs)
@@ -65,7 +65,7 @@ func TestABackfillRepeatsDeletedRunsOnlyWhenToldTo(t *testing.T) {
 		assert.Equal(w, ops.BackfillCounts{Total: 1, Success: 1}, w.backfill("2026-01-01", "2026-01-01", ops.NewBackfill{}).Counts)
 		require.Equal(w, 1, clean())
 
-		_, err := w.ops.CreateBackfill(w.ctx, "d", ops.NewBackfill{DateRange: ops.DateRange{From: "2026-01-04", To: "2026-01-05"}})
+		_, err := w.ops.Backfills.Create(w.ctx, "d", ops.NewBackfill{DateRange: ops.DateRange{From: "2026-01-04", To: "2026-01-05"}})
 		require.ErrorContains(w, err, "from 2026-01-01T00:00:00Z to 2026-01-04T00:00:00Z were deleted")
 		assert.Equal(w, ops.BackfillCounts{Total: 1, Success: 1}, w.backfill("2026-01-04", "2026-01-04", ops.NewBackfill{Reprocess: models.ReprocessAll}).Counts)
 		assert.Equal(w, ops.BackfillCounts{Total: 2, Kept: 2}, w.backfill("2026-01-04", "2026-01-05", ops.NewBackfill{}).Counts)

@@ -175,7 +175,7 @@ func normalized(p *plan.Plan) []plan.RunPlan {
 func (s *simulation) help(run ops.RunDetail, overdue bool) {
 	var waits []string
 	if run.State == models.RunPaused {
-		_, _ = s.ops.ResumeRun(s.ctx, run.Ref())
+		_, _ = s.ops.Runs.Resume(s.ctx, run.Ref())
 	}
 	for _, task := range run.Tasks {
 		if !task.State.Finished() && task.State != models.TaskRunning {
@@ -183,7 +183,7 @@ func (s *simulation) help(run ops.RunDetail, overdue bool) {
 		}
 		waits = append(waits, fmt.Sprintf("%s %s: %s", task.TaskName, task.State, task.WaitingFor))
 		if state := task.WaitingFor[strings.LastIndexByte(task.WaitingFor, ' ')+1:]; strings.Contains(task.WaitingFor, "its past") && models.TaskState(state).Finished() {
-			got(s.ops.MarkTask(s.ctx, task.In(run.Ref()), ops.Mark{State: models.TaskSkipped})).must(s)
+			got(s.ops.Tasks.Mark(s.ctx, task.In(run.Ref()), ops.Mark{State: models.TaskSkipped})).must(s)
 		}
 	}
 	// Not fatal, so that the run which holds this one up is reported too.

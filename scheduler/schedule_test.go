@@ -15,13 +15,13 @@ import (
 
 func (w *world) schedule(id models.DagID, request ops.NewSchedule) ops.Schedule {
 	w.Helper()
-	return got(w.ops.SetSchedule(w.ctx, id, request)).must(w)
+	return got(w.ops.Schedules.Set(w.ctx, id, request)).must(w)
 }
 
 func (w *world) dropped(id models.DagID) (spans []string) {
 	w.Helper()
 	w.settle()
-	for _, span := range got(w.ops.Dag(w.ctx, id)).must(w).DroppedTicks {
+	for _, span := range got(w.ops.Dags.Get(w.ctx, id)).must(w).DroppedTicks {
 		spans = append(spans, span.First.Format("15:04")+"-"+span.Last.Format("15:04")+" "+span.Reason)
 	}
 	return spans
@@ -48,13 +48,13 @@ func TestAStoredScheduleStandsInForTheFiles(t *testing.T) {
 		w.publish(`{schedule: "45 * * * *", tasks: {a: }}`)
 		w.advance(30 * time.Minute)
 		w.expectRuns("d", "05T11:15=success 05T12:15=success")
-		assert.Equal(w, "15 * * * *", got(w.ops.Dags(w.ctx, ops.DagQuery{})).must(w).Items[0].Schedule)
+		assert.Equal(w, "15 * * * *", got(w.ops.Dags.List(w.ctx, ops.DagQuery{})).must(w).Items[0].Schedule)
 
-		got(w.ops.RemoveSchedule(w.ctx, "d")).must(w)
+		got(w.ops.Schedules.Remove(w.ctx, "d")).must(w)
 		w.advance(time.Hour)
 		w.expectRuns("d", "05T11:15=success 05T12:15=success 05T13:45=success")
 		assert.Empty(w, w.newestRow().TriggeredBy)
-		_, err := w.ops.ScheduleByID(w.ctx, set.ID)
+		_, err := w.ops.Schedules.ByID(w.ctx, set.ID)
 		assert.Equal(w, ops.NotFound, ops.RefusalOf(err))
 	})
 }
@@ -77,8 +77,8 @@ func TestTheFormsOfAStoredSchedule(t *testing.T) {
 		w.expectRuns("period", "05T10:40=success 05T11:00=success")
 		w.expectRuns("once", "05T10:50=success")
 		w.expectRuns("behind", "05T10:10=success")
-		assert.Nil(w, got(w.ops.Schedule(w.ctx, "once")).must(w).NextRun)
-		assert.Contains(w, got(w.ops.Why(w.ctx, ops.WhyQuery{DagID: "once"})).must(w).Summary, "the schedule that ann has set has no more ticks")
+		assert.Nil(w, got(w.ops.Schedules.Get(w.ctx, "once")).must(w).NextRun)
+		assert.Contains(w, got(w.ops.Explanations.Why(w.ctx, ops.WhyQuery{DagID: "once"})).must(w).Summary, "the schedule that ann has set has no more ticks")
 	})
 }
 
@@ -100,11 +100,11 @@ func TestCatchupNoneDropsWhatAnOutageMissedButNotWhatARestartDid(t *testing.T) {
 func TestTheRunsOfAScheduleHaveItsChoices(t *testing.T) {
 	scenario(t, `{params: {region: eu, n: 1}, tasks: {a: {run: [until, go]}, b: {run: [until, never]}}}`, func(w *world) {
 		options := models.RunOptions{Concurrency: models.SkipIfOpen, Priority: 3, OnFailure: "cancel"}
-		got(w.ops.SetSchedule(ops.WithActor(w.ctx, auth.Operator("bob")), "d", ops.NewSchedule{
+		got(w.ops.Schedules.Set(ops.WithActor(w.ctx, auth.Operator("bob")), "d", ops.NewSchedule{
 			Cron: "*/10 * * * *", Params: ops.Params{"region": []byte(`"us"`)}, Skip: []models.TaskID{"b"}, Worker: "w1", Options: options,
 		})).must(w)
 		options.Limits = []models.TimeLimit{{Seconds: 15 * 60, Stop: true}}
-		got(w.ops.SetTimeLimits(w.ctx, "d", ops.TimeLimits{Limits: options.Limits})).must(w)
+		got(w.ops.Schedules.SetTimeLimits(w.ctx, "d", ops.TimeLimits{Limits: options.Limits})).must(w)
 		w.advance(11 * time.Minute)
 		row := w.newestRow()
 		assert.JSONEq(w, `{"region":"us","n":1}`, string(row.Params))
@@ -125,7 +125,7 @@ func TestAScheduleOutlivesWhatItsChoicesName(t *testing.T) {
 		})
 		w.publish(`{params: {region: eu}, tasks: {a: }}`)
 		w.advance(10 * time.Minute)
-		assert.Equal(w, []string{"parameter old", "the skip of task b", "the time limit of task b"}, got(w.ops.Schedule(w.ctx, "d")).must(w).PassedOver)
+		assert.Equal(w, []string{"parameter old", "the skip of task b", "the time limit of task b"}, got(w.ops.Schedules.Get(w.ctx, "d")).must(w).PassedOver)
 
 		w.publish(`{params: {region: {type: string, default: eu, enum: [eu]}}, tasks: {a: }}`)
 		w.advance(10 * time.Minute)
@@ -143,9 +143,9 @@ func TestAScheduleOutlivesWhatItsChoicesName(t *testing.T) {
 
 func TestATickPlannedBeforeAChangeIsVoid(t *testing.T) {
 	for name, change := range map[string]func(*world){
-		"removed":  func(w *world) { got(w.ops.RemoveSchedule(w.ctx, "d")).must(w) },
+		"removed":  func(w *world) { got(w.ops.Schedules.Remove(w.ctx, "d")).must(w) },
 		"replaced": func(w *world) { w.schedule("d", ops.NewSchedule{Cron: "@daily"}) },
-		"locked":   func(w *world) { got(w.ops.LockDag(w.ctx, "d", ops.NewLock{})).must(w) },
+		"locked":   func(w *world) { got(w.ops.Dags.Lock(w.ctx, "d", ops.NewLock{})).must(w) },
 		"run":      func(w *world) { w.trigger("d", ops.Trigger{}) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -167,8 +167,8 @@ func TestATickPlannedBeforeAChangeIsVoid(t *testing.T) {
 func TestAForecastFollowsSchedulesAndLocks(t *testing.T) {
 	scenario(t, "{id: a, schedule: '@hourly', tasks: {a: }}\n---\n{id: b, schedule: '@hourly', tasks: {a: }}", func(w *world) {
 		w.schedule("a", ops.NewSchedule{At: "2026-01-05 14:20"})
-		got(w.ops.LockDag(w.ctx, "b", ops.NewLock{})).must(w)
-		forecast := got(w.ops.Forecast(w.ctx, ops.ForecastQuery{})).must(w)
+		got(w.ops.Dags.Lock(w.ctx, "b", ops.NewLock{})).must(w)
+		forecast := got(w.ops.Forecasts.OfSchedule(w.ctx, ops.ForecastQuery{})).must(w)
 		require.Len(w, forecast.Runs, 1)
 		assert.Equal(w, models.RunID("scheduled__2026-01-05T14:20:00+00:00"), forecast.Runs[0].RunID)
 		assert.Contains(w, forecast.Notes, "Some ticks of b get no run: the DAG was locked by ann.")

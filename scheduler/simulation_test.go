@@ -288,14 +288,14 @@ func (s *simulation) operate() {
 	if id == flowID && s.governFlow() {
 		return
 	}
-	runs := got(s.ops.Runs(s.ctx, ops.RunQuery{Paging: ops.Paging{Limit: 6}})).must(s).Items
+	runs := got(s.ops.Runs.List(s.ctx, ops.RunQuery{Paging: ops.Paging{Limit: 6}})).must(s).Items
 	if len(runs) == 0 || s.oneIn(6) {
 		if !s.oneIn(4) {
 			s.trigger(id, ops.Trigger{Options: s.randomOptions()})
 			return
 		}
 		s.elapsed.Add(int64(time.Microsecond))
-		if _, err := s.ops.Trigger(s.ctx, id, ops.Trigger{Worker: pick(s.dice, s.workers...).row.Name}); err != nil {
+		if _, err := s.ops.Runs.Trigger(s.ctx, id, ops.Trigger{Worker: pick(s.dice, s.workers...).row.Name}); err != nil {
 			require.ErrorContains(s, err, "start it, or name another")
 		}
 		return
@@ -309,23 +309,23 @@ func (s *simulation) operate() {
 	var err error
 	switch s.IntN(11) {
 	case 0:
-		_, err = s.ops.CancelRun(s.ctx, run.Ref())
+		_, err = s.ops.Runs.Cancel(s.ctx, run.Ref())
 	case 1:
-		_, err = s.ops.PauseRun(s.ctx, run.Ref())
+		_, err = s.ops.Runs.Pause(s.ctx, run.Ref())
 	case 2:
-		_, err = s.ops.ResumeRun(s.ctx, run.Ref())
+		_, err = s.ops.Runs.Resume(s.ctx, run.Ref())
 	case 3, 4:
-		_, err = s.ops.RetryRun(s.ctx, run.Ref(), retry)
+		_, err = s.ops.Runs.Retry(s.ctx, run.Ref(), retry)
 	case 5, 6:
-		_, err = s.ops.ClearTask(s.ctx, task, ops.Clear{Retry: retry, Downstream: s.oneIn(2)})
+		_, err = s.ops.Tasks.Clear(s.ctx, task, ops.Clear{Retry: retry, Downstream: s.oneIn(2)})
 	case 7:
-		_, err = s.ops.MarkTask(s.ctx, task, ops.Mark{State: pick(s.dice, models.TaskSuccess, models.TaskFailed, models.TaskSkipped)})
+		_, err = s.ops.Tasks.Mark(s.ctx, task, ops.Mark{State: pick(s.dice, models.TaskSuccess, models.TaskFailed, models.TaskSkipped)})
 	case 8:
-		_, err = s.ops.DecideApproval(s.ctx, task, s.oneIn(2), ops.Answer{})
+		_, err = s.ops.Tasks.DecideApproval(s.ctx, task, s.oneIn(2), ops.Answer{})
 	case 9:
-		_, err = s.ops.SetPaused(s.ctx, id, s.oneIn(3))
+		_, err = s.ops.Dags.SetPaused(s.ctx, id, s.oneIn(3))
 	default:
-		_, err = s.ops.CreateBackfill(s.ctx, "main", ops.NewBackfill{
+		_, err = s.ops.Backfills.Create(s.ctx, "main", ops.NewBackfill{
 			DateRange: ops.DateRange{From: epoch.Add(-2 * tickEvery).Format(time.RFC3339), To: epoch.Add(tickEvery).Format(time.RFC3339)},
 			Reprocess: pick(s.dice, models.ReprocessNone, models.ReprocessFailed, models.ReprocessAll),
 		})
@@ -340,13 +340,13 @@ func (s *simulation) governFlow() bool {
 	var err error
 	switch locked := got(s.store.Dags.Get(s.ctx, flowID)).must(s).Dag.Lock != nil; {
 	case locked:
-		_, err = s.ops.UnlockDag(s.ctx, flowID)
+		_, err = s.ops.Dags.Unlock(s.ctx, flowID)
 	case s.oneIn(10):
-		_, err = s.ops.LockDag(s.ctx, flowID, ops.NewLock{})
+		_, err = s.ops.Dags.Lock(s.ctx, flowID, ops.NewLock{})
 	case s.oneIn(9):
-		_, err = s.ops.RemoveSchedule(s.ctx, flowID)
+		_, err = s.ops.Schedules.Remove(s.ctx, flowID)
 	case s.oneIn(4):
-		_, err = s.ops.SetSchedule(s.ctx, flowID, ops.NewSchedule{
+		_, err = s.ops.Schedules.Set(s.ctx, flowID, ops.NewSchedule{
 			At: epoch.Format(time.RFC3339), Period: pick(s.dice, "40s", "1m"), End: epoch.Add(lastTick).Format(time.RFC3339),
 			Catchup: pick(s.dice, ops.CatchupNewest, ops.CatchupNone), Options: s.randomOptions(),
 		})
@@ -371,10 +371,10 @@ func (s *simulation) heal() {
 		require.NoError(s, s.store.Workers.SetOverload(s.ctx, &worker.row, ""))
 	}
 	for _, id := range randomDagIDs {
-		got(s.ops.SetPaused(s.ctx, models.DagID(id), false)).must(s)
+		got(s.ops.Dags.SetPaused(s.ctx, models.DagID(id), false)).must(s)
 	}
 	for _, id := range []models.DagID{flowID, workflowID, coordinatorID} {
-		got(s.ops.SetPaused(s.ctx, id, false)).must(s)
+		got(s.ops.Dags.SetPaused(s.ctx, id, false)).must(s)
 	}
 	for round := 0; ; round++ {
 		s.tick(4 * time.Second)

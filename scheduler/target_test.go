@@ -83,7 +83,7 @@ tasks: {up: {wait: {dag: up}}}
 			w.trigger("up", ops.Trigger{Date: "2026-01-" + day})
 		}
 		w.settle()
-		got(w.ops.RetryRun(w.ctx, on("on_asset", "latest"), ops.Retry{})).must(w)
+		got(w.ops.Runs.Retry(w.ctx, on("on_asset", "latest"), ops.Retry{})).must(w)
 		w.settle()
 		for run := range awaited {
 			assert.Equal(w, models.RunSuccess, w.run(run).State, run)
@@ -118,7 +118,7 @@ tasks:
 			"itself=failed behind=failed last=upstream_failed to_come=waiting")
 		assert.Equal(w, "DAG busy has no run for 2026-01-05T12:00:00Z, and its schedule is past that tick: backfill it", w.task(run, "dropped").Reason)
 
-		got(w.ops.RetryRun(w.ctx, run, ops.Retry{})).must(w)
+		got(w.ops.Runs.Retry(w.ctx, run, ops.Retry{})).must(w)
 		w.settle()
 		assert.Equal(w, models.TaskWaiting, w.task(run, "dropped").State, "whoever retries it may backfill next")
 		assert.Contains(w, w.run(w.start("manual")).Reason, "no schedule that would give it one: use match: latest")

@@ -37,7 +37,7 @@ func TestCatchupPolicies(t *testing.T) {
 		w.expectRuns("latest", "05T10:00=success 05T13:00=success")
 		w.expectRuns("all", "05T08:00=success 05T09:00=success 05T10:00=success 05T11:00=success 05T12:00=success")
 		assert.Equal(w, []ops.DroppedTicks{{First: epoch.Add(30 * time.Minute), Last: epoch.Add(90 * time.Minute), Reason: "no scheduler was running"}},
-			got(w.ops.Dag(w.ctx, "none")).must(w).DroppedTicks)
+			got(w.ops.Dags.Get(w.ctx, "none")).must(w).DroppedTicks)
 	})
 }
 
@@ -69,9 +69,9 @@ func TestNoRunIsSkippedOrDoubledWhenClocksChange(t *testing.T) {
 
 func TestUnpausingStartsNothingFromThePast(t *testing.T) {
 	scenario(t, `{schedule: "@hourly", tasks: {a: }}`, func(w *world) {
-		got(w.ops.SetPaused(w.ctx, "d", true)).must(w)
+		got(w.ops.Dags.SetPaused(w.ctx, "d", true)).must(w)
 		w.reach(5, 11, 30)
-		d := got(w.ops.SetPaused(w.ctx, "d", false)).must(w)
+		d := got(w.ops.Dags.SetPaused(w.ctx, "d", false)).must(w)
 		assert.Equal(w, epoch.Add(90*time.Minute), *d.NextRun)
 		w.expectRuns("d", "")
 		w.reach(5, 12, 0)
@@ -92,13 +92,13 @@ func TestEditingTheScheduleStartsNothingFromThePast(t *testing.T) {
 func TestAPausedDagHoldsOnlyItsScheduledRuns(t *testing.T) {
 	scenario(t, `{schedule: "@hourly", catchup: latest, tasks: {a: {run: until go}, b: {depends_on: a, run: ok}}}`, func(w *world) {
 		w.settle()
-		got(w.ops.SetPaused(w.ctx, "d", true)).must(w)
+		got(w.ops.Dags.SetPaused(w.ctx, "d", true)).must(w)
 		manual, scheduled := w.start("d"), on("d", "2026-01-05T10:00")
 		w.set("go")
 		w.expect(manual, "success: a=success b=success")
 		w.expect(scheduled, "running: a=success b=pending")
 		assert.Equal(w, "the DAG is paused", w.task(scheduled, "b").WaitingFor)
-		got(w.ops.SetPaused(w.ctx, "d", false)).must(w)
+		got(w.ops.Dags.SetPaused(w.ctx, "d", false)).must(w)
 		w.expect(scheduled, "success: a=success b=success")
 	})
 }
@@ -134,7 +134,7 @@ func TestAssetsStartARunOnceAllAreNew(t *testing.T) {
 		}
 		produce("people", "people", "orders")
 		w.expectRuns("report", "")
-		assert.Equal(w, []models.AssetName{"orders"}, got(w.ops.Dag(w.ctx, "report")).must(w).AwaitedAssets)
+		assert.Equal(w, []models.AssetName{"orders"}, got(w.ops.Dags.Get(w.ctx, "report")).must(w).AwaitedAssets)
 
 		w.set("fine")
 		w.startScheduler()
@@ -145,9 +145,9 @@ func TestAssetsStartARunOnceAllAreNew(t *testing.T) {
 		w.set("go")
 		w.expectRuns("report", "05T10:30=success 05T10:30=success")
 
-		got(w.ops.SetPaused(w.ctx, "report", true)).must(w)
+		got(w.ops.Dags.SetPaused(w.ctx, "report", true)).must(w)
 		produce("orders", "people")
-		got(w.ops.SetPaused(w.ctx, "report", false)).must(w)
+		got(w.ops.Dags.SetPaused(w.ctx, "report", false)).must(w)
 		w.expectRuns("report", "05T10:30=success 05T10:30=success")
 	})
 }
@@ -158,7 +158,7 @@ func TestDependsOnPastWaitsUntilThatIsMended(t *testing.T) {
 		w.ledger.flags["2026-01-04"], w.ledger.flags["2026-01-05"] = true, true
 		w.expectRuns("d", "03T00:00=failed 04T00:00=running 05T00:00=running")
 		assert.Equal(w, "it depends on its past, and its state in run scheduled__2026-01-03T00:00:00+00:00 is failed", w.task(on("d", "2026-01-04"), "a").WaitingFor)
-		got(w.ops.MarkTask(w.ctx, at(on("d", "2026-01-03"), "a"), ops.Mark{State: models.TaskSuccess})).must(w)
+		got(w.ops.Tasks.Mark(w.ctx, at(on("d", "2026-01-03"), "a"), ops.Mark{State: models.TaskSuccess})).must(w)
 		w.expectRuns("d", "03T00:00=success 04T00:00=success 05T00:00=success")
 	})
 }
@@ -168,7 +168,7 @@ func TestARunThatWaitsForItsPastMakesWayForIt(t *testing.T) {
 	scenario(t, dag, func(w *world) {
 		w.expectRuns("d", "04T00:00=failed 05T00:00=running")
 		w.set("mended")
-		got(w.ops.RetryRun(w.ctx, on("d", "2026-01-04"), ops.Retry{})).must(w)
+		got(w.ops.Runs.Retry(w.ctx, on("d", "2026-01-04"), ops.Retry{})).must(w)
 		w.expectRuns("d", "04T00:00=success 05T00:00=success")
 	})
 }
@@ -181,7 +181,7 @@ func TestRunsMakeWayForTheirPastAfterAnEdit(t *testing.T) {
 				w.expectRuns("d", "03T00:00=failed 04T00:00=running 05T00:00=running")
 				w.publish(edited)
 				w.set("mended")
-				got(w.ops.RetryRun(w.ctx, on("d", "2026-01-03"), ops.Retry{})).must(w)
+				got(w.ops.Runs.Retry(w.ctx, on("d", "2026-01-03"), ops.Retry{})).must(w)
 				w.expectRuns("d", "03T00:00=success 04T00:00=success 05T00:00=success")
 			})
 		})
@@ -193,7 +193,7 @@ func TestTheTeardownOfACancelledRunDoesNotWaitForItsPast(t *testing.T) {
 	scenario(t, dag, func(w *world) {
 		w.expectRuns("d", "04T00:00=failed 05T00:00=running")
 		w.set("mended")
-		got(w.ops.CancelRun(w.ctx, on("d", "2026-01-05"))).must(w)
+		got(w.ops.Runs.Cancel(w.ctx, on("d", "2026-01-05"))).must(w)
 		w.expect(on("d", "2026-01-05"), "cancelled: a=success")
 	})
 }
@@ -209,14 +209,14 @@ func TestCatchupWithoutAStartDateLosesNoTick(t *testing.T) {
 	scenario(t, dags, func(w *world) {
 		w.publish(`{id: later, tasks: {a: }}`)
 		w.reach(5, 11, 0)
-		got(w.ops.SetPaused(w.ctx, "d", true)).must(w)
-		got(w.ops.LockDag(w.ctx, "locked", ops.NewLock{})).must(w)
+		got(w.ops.Dags.SetPaused(w.ctx, "d", true)).must(w)
+		got(w.ops.Dags.Lock(w.ctx, "locked", ops.NewLock{})).must(w)
 		require.NoError(w, w.passes.term.MarkMissing(w.ctx, []models.DagID{"gone"}))
 		w.reach(5, 13, 10)
 
-		got(w.ops.SetPaused(w.ctx, "d", false)).must(w)
-		got(w.ops.SetPaused(w.ctx, "new", false)).must(w)
-		got(w.ops.UnlockDag(w.ctx, "locked")).must(w)
+		got(w.ops.Dags.SetPaused(w.ctx, "d", false)).must(w)
+		got(w.ops.Dags.SetPaused(w.ctx, "new", false)).must(w)
+		got(w.ops.Dags.Unlock(w.ctx, "locked")).must(w)
 		w.publish(dags + "\n---\n" + `{id: later, schedule: "@hourly", catchup: true, tasks: {a: }}`)
 		for _, id := range []models.DagID{"d", "new", "locked", "gone"} {
 			w.expectRuns(id, "05T11:00=success 05T12:00=success 05T13:00=success")
@@ -227,7 +227,7 @@ func TestCatchupWithoutAStartDateLosesNoTick(t *testing.T) {
 
 func TestAMonthlyPeriodReturnsToTheEndOfTheMonth(t *testing.T) {
 	scenario(t, `tasks: {a: }`, func(w *world) {
-		got(w.ops.SetSchedule(w.ctx, "d", ops.NewSchedule{At: "2025-01-31 06:00", Period: "1M"})).must(w)
+		got(w.ops.Schedules.Set(w.ctx, "d", ops.NewSchedule{At: "2025-01-31 06:00", Period: "1M"})).must(w)
 		w.backfill("2025-01-01", "2025-04-30", ops.NewBackfill{})
 		w.expectRuns("d", "31T06:00=success 28T06:00=success 31T06:00=success 30T06:00=success")
 	})

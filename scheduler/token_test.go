@@ -65,7 +65,7 @@ func TestAJoinDoesNotFireWhileAPathIsOnItsWayToAKill(t *testing.T) {
 
 		w.set("mended")
 		w.set("second")
-		got(w.ops.RetryRun(w.ctx, run, ops.Retry{})).must(w)
+		got(w.ops.Runs.Retry(w.ctx, run, ops.Retry{})).must(w)
 		w.expect(run, "success: fork=success join=success a=success*2 b=success*2 mail=skipped kill=skipped end=success")
 	})
 }
@@ -176,7 +176,7 @@ func TestRunsWaitAtTheirGatesWithoutTakingAPlace(t *testing.T) {
 
 		late := w.runs(ops.RunQuery{DagID: coordinatorID})[3].Ref()
 		w.set("07:00")
-		got(w.ops.RetryRun(w.ctx, late, ops.Retry{})).must(w)
+		got(w.ops.Runs.Retry(w.ctx, late, ops.Retry{})).must(w)
 		w.expect(late, "queued: inputs=success*2 workflow=pending")
 		w.set("done-9")
 		w.expect(late, "running: inputs=success*2 workflow=waiting")

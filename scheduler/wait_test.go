@@ -86,16 +86,16 @@ func TestApprovals(t *testing.T) {
 	scenario(t, `tasks: {ask: {retries: 2, wait: {approval: {message: "Publish {{ ds }}?", approvers: raj}}}}`, func(w *world) {
 		approved, rejected := w.start("d"), w.start("d")
 		assert.Equal(w, "it waits for an approval: Publish 2026-01-05?", w.task(approved, "ask").WaitingFor)
-		_, err := w.ops.DecideApproval(ops.WithActor(w.ctx, reader("eve")), at(approved, "ask"), true, ops.Answer{})
+		_, err := w.ops.Tasks.DecideApproval(ops.WithActor(w.ctx, reader("eve")), at(approved, "ask"), true, ops.Answer{})
 		assert.EqualError(w, err, "eve is not among the approvers of task ask")
 
-		got(w.ops.DecideApproval(ops.WithActor(w.ctx, reader("raj")), at(approved, "ask"), true, ops.Answer{Note: "fine"})).must(w)
-		got(w.ops.DecideApproval(w.ctx, at(rejected, "ask"), false, ops.Answer{Note: "wrong"})).must(w)
+		got(w.ops.Tasks.DecideApproval(ops.WithActor(w.ctx, reader("raj")), at(approved, "ask"), true, ops.Answer{Note: "fine"})).must(w)
+		got(w.ops.Tasks.DecideApproval(w.ctx, at(rejected, "ask"), false, ops.Answer{Note: "wrong"})).must(w)
 		w.expect(approved, "success: ask=success")
 		w.expect(rejected, "failed: ask=failed")
 		assert.JSONEq(w, `{"by":"raj","note":"fine"}`, string(w.task(approved, "ask").Outputs))
 		assert.Equal(w, "rejected by ann: wrong", w.task(rejected, "ask").Reason)
-		_, err = w.ops.DecideApproval(w.ctx, at(rejected, "ask"), true, ops.Answer{})
+		_, err = w.ops.Tasks.DecideApproval(w.ctx, at(rejected, "ask"), true, ops.Answer{})
 		assert.EqualError(w, err, "the state of task ask is failed: it can be approved or rejected only while it is waiting")
 	})
 }
@@ -171,7 +171,7 @@ func TestCancellingAParentCancelsItsChildrenFirst(t *testing.T) {
 		w.addWorker("single", 1, "one")
 		parent := w.start("d")
 		w.ledger.flags["deaf"] = true
-		got(w.ops.CancelRun(w.ctx, parent)).must(w)
+		got(w.ops.Runs.Cancel(w.ctx, parent)).must(w)
 		w.expect(parent, "running: middle=waiting after=cancelled")
 		w.startScheduler()
 		w.ledger.flags["deaf"] = false
@@ -217,7 +217,7 @@ func TestAJobIsNotAbandonedWhileItsWorkerIsOverloaded(t *testing.T) {
 		run := w.start("d")
 		w.expect(run, "running: job=waiting")
 		require.NoError(w, w.store.Workers.SetOverload(w.ctx, &w.workers[0].row, "the load is high"))
-		got(w.ops.CancelRun(w.ctx, run)).must(w)
+		got(w.ops.Runs.Cancel(w.ctx, run)).must(w)
 		w.advance(12 * time.Minute)
 		assert.Contains(w, w.task(run, "job").WaitingFor, "its job is to be cancelled, but no worker of queue default takes tasks: w1 is overloaded")
 
@@ -256,12 +256,12 @@ func TestCancellingAJobEndsEvenWithNoWorker(t *testing.T) {
 		w.set("submitted")
 		run := w.start("d")
 		w.workers[0].kill()
-		got(w.ops.CancelRun(w.ctx, run)).must(w)
+		got(w.ops.Runs.Cancel(w.ctx, run)).must(w)
 		w.advance(9 * time.Minute)
 		assert.Equal(w, "its job is to be cancelled, but no live worker serves queue default", w.task(run, "job").WaitingFor)
 		w.advance(3 * time.Minute)
 		w.expect(run, "cancelled: job=cancelled")
-		assert.Contains(w, got(w.ops.Task(w.ctx, at(run, "job"))).must(w).Attempts[0].Reason, "may still be running")
+		assert.Contains(w, got(w.ops.Tasks.Get(w.ctx, at(run, "job"))).must(w).Attempts[0].Reason, "may still be running")
 	})
 }
 
@@ -273,8 +273,8 @@ func TestACallbackDuringSubmitOrAPollIsNotLost(t *testing.T) {
 		worker := w.workers[0]
 		polling := worker.processes[0]
 		got(w.store.Attempts.ExpectCallback(w.ctx, polling.AttemptKey, polling.Token, models.HashOf([]byte("token")))).must(w)
-		require.NoError(w, w.ops.Callback(w.ctx, "token"))
-		assert.ErrorContains(w, w.ops.Callback(w.ctx, "token"), "it has been used")
+		require.NoError(w, w.ops.Tasks.Callback(w.ctx, "token"))
+		assert.ErrorContains(w, w.ops.Tasks.Callback(w.ctx, "token"), "it has been used")
 
 		worker.end(polling, store.Result{State: models.AttemptWaiting, Phase: models.PhasePoll})
 		w.set("answered")

@@ -16,7 +16,7 @@ import (
 func (w *world) why(names ...string) ops.Why {
 	w.Helper()
 	names = append(names, "", "")
-	return got(w.ops.Why(w.ctx, ops.WhyQuery{DagID: models.DagID(names[0]), RunID: models.RunID(names[1]), TaskID: models.TaskID(names[2])})).must(w)
+	return got(w.ops.Explanations.Why(w.ctx, ops.WhyQuery{DagID: models.DagID(names[0]), RunID: models.RunID(names[1]), TaskID: models.TaskID(names[2])})).must(w)
 }
 
 // reasons returns the texts, each after its task if it has one.
@@ -64,10 +64,10 @@ func TestWhyADagIsNotRunning(t *testing.T) {
 		}
 
 		w.live(30)
-		got(w.ops.SetPaused(w.ctx, "d", true)).must(w)
+		got(w.ops.Dags.SetPaused(w.ctx, "d", true)).must(w)
 		w.live(120)
 		assert.Equal(w, []string{"the DAG was paused by ann at 2026-01-05T11:00:00Z"}, reasons(w.why("d")))
-		got(w.ops.SetPaused(w.ctx, "d", false)).must(w)
+		got(w.ops.Dags.SetPaused(w.ctx, "d", false)).must(w)
 		w.settle()
 		assert.Equal(w, []string{
 			"its next tick is at 2026-01-05T14:00:00Z",
@@ -83,7 +83,7 @@ func TestWhyADagIsNotRunning(t *testing.T) {
 			"no scheduler is running", "its file d.yaml is gone, or no longer defines it", "the file _defaults.yaml has an error at line 2: bad default",
 		}, reasons(w.why("manual")))
 		assert.Contains(w, reasons(w.why("hr.new")), "the file hr/new.yaml has an error at line 12: bad key")
-		_, err := w.ops.Why(w.ctx, ops.WhyQuery{DagID: "hr.old"})
+		_, err := w.ops.Explanations.Why(w.ctx, ops.WhyQuery{DagID: "hr.old"})
 		assert.ErrorContains(w, err, `there is no DAG "hr.old"`)
 	})
 }
@@ -123,7 +123,7 @@ tasks:
 		assert.Equal(w, []string{gpu, ask, pool, "max_active_runs is 1, and is taken up by first (the same in 1 more run)"}, reasons(w.why("d"))[:4])
 		assert.Equal(w, []string{"load: it has been running on worker w1 since 2026-01-05T10:30:00Z"}, reasons(w.why("sales", "latest")))
 
-		got(w.ops.PauseRun(w.ctx, on("d", "first"))).must(w)
+		got(w.ops.Runs.Pause(w.ctx, on("d", "first"))).must(w)
 		w.settle()
 		assert.Equal(w, []string{"the run was paused by ann at 2026-01-05T10:30:01Z", ask}, reasons(w.why("d", "first")))
 	})
@@ -159,7 +159,7 @@ func TestWhyShowsTheFirstFailureWithItsLog(t *testing.T) {
 		assert.Equal(w, []string{"never: it was skipped at 2026-01-05T10:30:00Z: its condition is false: false"}, reasons(w.why("d", "r", "behind")))
 
 		w.ledger.flags["go"] = false
-		got(w.ops.CancelRun(w.ctx, w.startAs("stopped"))).must(w)
+		got(w.ops.Runs.Cancel(w.ctx, w.startAs("stopped"))).must(w)
 		w.settle()
 		assert.Equal(w, "Run stopped of d was cancelled: cancelled by ann.", w.why("d", "stopped").Summary)
 	})
@@ -175,7 +175,7 @@ func TestUnpausingStartsWhatItsPreviewSays(t *testing.T) {
 {id: held, schedule: "0 11 * * *", tasks: {a: {run: until go}, b: {depends_on: a}}}`
 	scenario(t, dags, func(w *world) {
 		w.advance(2 * time.Hour)
-		got(w.ops.SetPaused(w.ctx, "held", true)).must(w)
+		got(w.ops.Dags.SetPaused(w.ctx, "held", true)).must(w)
 		w.set("go")
 		for id, want := range map[models.DagID][2]string{
 			"d":      {"starts nothing: its next tick is at 2026-01-05T13:00:00Z", ""},
@@ -186,8 +186,8 @@ func TestUnpausingStartsWhatItsPreviewSays(t *testing.T) {
 			},
 			"held": {"lets 1 held run go on", "05T11:00=success"},
 		} {
-			assert.Equal(w, "Unpausing now "+want[0]+".", got(w.ops.UnpausePreview(w.ctx, id)).must(w))
-			got(w.ops.SetPaused(w.ctx, id, false)).must(w)
+			assert.Equal(w, "Unpausing now "+want[0]+".", got(w.ops.Explanations.UnpausePreview(w.ctx, id)).must(w))
+			got(w.ops.Dags.SetPaused(w.ctx, id, false)).must(w)
 			w.expectRuns(id, want[1])
 		}
 	})

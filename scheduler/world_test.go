@@ -177,7 +177,7 @@ func (w *world) trigger(id models.DagID, request ops.Trigger) ops.RunRef {
 	w.Helper()
 	// Manual runs are named after the time.
 	w.elapsed.Add(int64(time.Microsecond))
-	run := got(w.ops.Trigger(w.ctx, id, request)).must(w)
+	run := got(w.ops.Runs.Trigger(w.ctx, id, request)).must(w)
 	return run.Ref()
 }
 
@@ -191,7 +191,7 @@ func (w *world) start(id models.DagID) ops.RunRef {
 
 func (w *world) run(ref ops.RunRef) ops.RunDetail {
 	w.Helper()
-	return got(w.ops.Run(w.ctx, ref)).must(w)
+	return got(w.ops.Runs.Get(w.ctx, ref)).must(w)
 }
 
 func (w *world) task(ref ops.RunRef, name string) ops.Task {
@@ -257,7 +257,7 @@ func (q *fakeQueue) Send(_ context.Context, messages []queue.Message) error {
 
 func (w *world) runs(query ops.RunQuery) (runs []ops.Run) {
 	for {
-		page := got(w.ops.Runs(w.ctx, query)).must(w)
+		page := got(w.ops.Runs.List(w.ctx, query)).must(w)
 		if runs, query.Cursor = append(runs, page.Items...), page.Next; page.Next == "" {
 			return runs
 		}

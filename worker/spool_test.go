@@ -57,7 +57,7 @@ func newClaimFixture(t *testing.T) *claimFixture {
 	require.NoError(t, err)
 	term := storetest.Lead(t, db)
 	require.NoError(t, report.Publish(ctx, term, false))
-	_, err = ops.New(ops.Config{Store: db, Languages: template.Languages()}).Trigger(ops.WithActor(ctx, auth.Operator("test")), "d", ops.Trigger{})
+	_, err = ops.New(ops.Config{Store: db, Languages: template.Languages()}).Runs.Trigger(ops.WithActor(ctx, auth.Operator("test")), "d", ops.Trigger{})
 	require.NoError(t, err)
 	facts, err := db.Planner.Snapshot(ctx)
 	require.NoError(t, err)

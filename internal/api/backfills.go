@@ -31,11 +31,11 @@ var (
 
 func serveBackfills(a *API, o *ops.Ops) {
 	serve(a, CreateBackfill, func(ctx context.Context, in ForDag[ops.NewBackfill]) (ops.Backfill, error) {
-		return o.CreateBackfill(ctx, in.DagID, in.Body)
+		return o.Backfills.Create(ctx, in.DagID, in.Body)
 	})
-	serve(a, ListBackfills, o.Backfills)
+	serve(a, ListBackfills, o.Backfills.List)
 	serve(a, GetBackfill, func(ctx context.Context, in BackfillQuery) (ops.Backfill, error) {
-		return o.Backfill(ctx, in.ID, in.Dates)
+		return o.Backfills.Get(ctx, in.ID, in.Dates)
 	})
-	serve(a, CancelBackfill, func(ctx context.Context, in OfBackfill) (ops.Backfill, error) { return o.CancelBackfill(ctx, in.ID) })
+	serve(a, CancelBackfill, func(ctx context.Context, in OfBackfill) (ops.Backfill, error) { return o.Backfills.Cancel(ctx, in.ID) })
 }

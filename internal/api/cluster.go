@@ -36,28 +36,30 @@ var (
 )
 
 func serveCluster(a *API, o *ops.Ops) {
-	serve(a, ListPools, o.Pools)
+	serve(a, ListPools, o.Pools.List)
 	serve(a, SetPool, func(ctx context.Context, in ForNamed[ops.PoolSize]) (ops.Pool, error) {
-		return o.SetPool(ctx, models.PoolName(in.Name), in.Body)
+		return o.Pools.Set(ctx, models.PoolName(in.Name), in.Body)
 	})
 	serve(a, DeletePool, func(ctx context.Context, in Named) (ops.Pool, error) {
-		return o.DeletePool(ctx, models.PoolName(in.Name))
+		return o.Pools.Delete(ctx, models.PoolName(in.Name))
 	})
-	serve(a, ListVariables, o.Variables)
-	serve(a, GetVariable, func(ctx context.Context, in Named) (ops.Variable, error) { return o.Variable(ctx, in.Name) })
+	serve(a, ListVariables, o.Variables.List)
+	serve(a, GetVariable, func(ctx context.Context, in Named) (ops.Variable, error) { return o.Variables.Get(ctx, in.Name) })
 	serve(a, SetVariable, func(ctx context.Context, in ForNamed[ops.VariableValue]) (ops.Variable, error) {
-		return o.SetVariable(ctx, in.Name, in.Body)
+		return o.Variables.Set(ctx, in.Name, in.Body)
 	})
-	serve(a, DeleteVariable, func(ctx context.Context, in Named) (ops.Variable, error) { return o.DeleteVariable(ctx, in.Name) })
-	serve(a, ListWorkers, o.Workers)
+	serve(a, DeleteVariable, func(ctx context.Context, in Named) (ops.Variable, error) { return o.Variables.Delete(ctx, in.Name) })
+	serve(a, ListWorkers, o.Workers.List)
 	serve(a, DrainWorker, func(ctx context.Context, in Named) (ops.Worker, error) {
-		return o.SetDrained(ctx, models.WorkerName(in.Name), true)
+		return o.Workers.SetDrained(ctx, models.WorkerName(in.Name), true)
 	})
 	serve(a, ResumeWorker, func(ctx context.Context, in Named) (ops.Worker, error) {
-		return o.SetDrained(ctx, models.WorkerName(in.Name), false)
+		return o.Workers.SetDrained(ctx, models.WorkerName(in.Name), false)
 	})
-	serve(a, ListNotifications, o.Notifications)
-	serve(a, ListAudit, o.Audit)
-	serve(a, Clean, func(ctx context.Context, in With[ops.Clean]) (ops.Cleaned, error) { return o.Clean(ctx, in.Body, nil) })
+	serve(a, ListNotifications, o.Notifications.List)
+	serve(a, ListAudit, o.Audit.List)
+	serve(a, Clean, func(ctx context.Context, in With[ops.Clean]) (ops.Cleaned, error) {
+		return o.Cluster.Clean(ctx, in.Body, nil)
+	})
 	serve(a, GetVersion, func(context.Context, None) (Version, error) { return Version{a.Version}, nil })
 }

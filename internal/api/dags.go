@@ -39,18 +39,18 @@ var (
 )
 
 func serveDags(a *API, o *ops.Ops) {
-	serve(a, ListDags, o.Dags)
-	serve(a, DagErrors, o.DagErrors)
-	serve(a, GetDag, func(ctx context.Context, in OfDag) (ops.DagDetail, error) { return o.Dag(ctx, in.DagID) })
-	serve(a, DeleteDag, func(ctx context.Context, in OfDag) (ops.Dag, error) { return o.DeleteDag(ctx, in.DagID) })
-	serve(a, PauseDag, func(ctx context.Context, in OfDag) (ops.Dag, error) { return o.SetPaused(ctx, in.DagID, true) })
-	serve(a, UnpauseDag, func(ctx context.Context, in OfDag) (ops.Dag, error) { return o.SetPaused(ctx, in.DagID, false) })
+	serve(a, ListDags, o.Dags.List)
+	serve(a, DagErrors, o.Dags.Errors)
+	serve(a, GetDag, func(ctx context.Context, in OfDag) (ops.DagDetail, error) { return o.Dags.Get(ctx, in.DagID) })
+	serve(a, DeleteDag, func(ctx context.Context, in OfDag) (ops.Dag, error) { return o.Dags.Delete(ctx, in.DagID) })
+	serve(a, PauseDag, func(ctx context.Context, in OfDag) (ops.Dag, error) { return o.Dags.SetPaused(ctx, in.DagID, true) })
+	serve(a, UnpauseDag, func(ctx context.Context, in OfDag) (ops.Dag, error) { return o.Dags.SetPaused(ctx, in.DagID, false) })
 	serve(a, LockDag, func(ctx context.Context, in ForDag[ops.NewLock]) (ops.Dag, error) {
-		return o.LockDag(ctx, in.DagID, in.Body)
+		return o.Dags.Lock(ctx, in.DagID, in.Body)
 	})
-	serve(a, UnlockDag, func(ctx context.Context, in OfDag) (ops.Dag, error) { return o.UnlockDag(ctx, in.DagID) })
+	serve(a, UnlockDag, func(ctx context.Context, in OfDag) (ops.Dag, error) { return o.Dags.Unlock(ctx, in.DagID) })
 	serve(a, TriggerDag, func(ctx context.Context, in ForDag[ops.Trigger]) (ops.Triggered, error) {
-		return o.Trigger(ctx, in.DagID, in.Body)
+		return o.Runs.Trigger(ctx, in.DagID, in.Body)
 	})
 	serve(a, FireTimes, func(_ context.Context, in ops.CronQuery) (ops.Page[time.Time], error) {
 		times, _, err := ops.FireTimes(in, time.Now())

@@ -33,14 +33,14 @@ var (
 )
 
 func serveExplanations(a *API, o *ops.Ops) {
-	serve(a, GetWhy, o.Why)
+	serve(a, GetWhy, o.Explanations.Why)
 	serve(a, PreviewUnpause, func(ctx context.Context, in OfDag) (Preview, error) {
-		text, err := o.UnpausePreview(ctx, in.DagID)
+		text, err := o.Explanations.UnpausePreview(ctx, in.DagID)
 		return Preview{Text: text}, err
 	})
-	serve(a, GetForecast, o.Forecast)
+	serve(a, GetForecast, o.Forecasts.OfSchedule)
 	register(a, ForecastUpload, takesZip, func(ctx context.Context, in EditedFiles) (*response[ops.Forecast], error) {
-		forecast, err := o.ForecastUpload(ctx, in.ForecastQuery, in.Archive)
+		forecast, err := o.Forecasts.OfUpload(ctx, in.ForecastQuery, in.Archive)
 		return &response[ops.Forecast]{Body: forecast}, err
 	})
 }

@@ -119,7 +119,7 @@ func (a *API) Problem(ctx context.Context, err error) *Problem {
 		return NewProblem(http.StatusRequestTimeout, "the request was cut off")
 	case !ok:
 		a.Log.Error("cannot answer a request", zap.Error(err))
-		if a.Ops.Ready(ctx) != nil {
+		if a.Ops.Cluster.Ready(ctx) != nil {
 			return NewProblem(http.StatusServiceUnavailable, "the server cannot use its database: try again")
 		}
 		return NewProblem(http.StatusInternalServerError, "the server has failed: its log says why")

@@ -42,21 +42,21 @@ func takesZip(operation *huma.Operation) {
 }
 
 func serveProjects(a *API, o *ops.Ops) {
-	serve(a, ListProjects, o.Projects)
+	serve(a, ListProjects, o.Projects.List)
 	serve(a, CreateProject, func(ctx context.Context, in With[ops.NewProject]) (ops.Project, error) {
-		return o.CreateProject(ctx, in.Body)
+		return o.Projects.Create(ctx, in.Body)
 	})
-	serve(a, GetProject, func(ctx context.Context, in OfProject) (ops.Project, error) { return o.Project(ctx, in.Project) })
+	serve(a, GetProject, func(ctx context.Context, in OfProject) (ops.Project, error) { return o.Projects.Get(ctx, in.Project) })
 	serve(a, DeleteProject, func(ctx context.Context, in OfProject) (ops.Project, error) {
-		return o.DeleteProject(ctx, in.Project)
+		return o.Projects.Delete(ctx, in.Project)
 	})
-	serve(a, ListVersions, o.ProjectVersions)
+	serve(a, ListVersions, o.Projects.Versions)
 	register(a, Deploy, takesZip, func(ctx context.Context, in Upload) (*response[ops.Deployment], error) {
-		deployment, err := o.Deploy(ctx, in.Upload)
+		deployment, err := o.Projects.Deploy(ctx, in.Upload)
 		return &response[ops.Deployment]{Body: deployment}, err
 	})
 	serve(a, Rollback, func(ctx context.Context, in ForProject[ops.Rollback]) (ops.Deployment, error) {
-		return o.Rollback(ctx, in.Project, in.Body)
+		return o.Projects.Rollback(ctx, in.Project, in.Body)
 	})
-	serveStream(a, Download, zipType, o.Download)
+	serveStream(a, Download, zipType, o.Projects.Download)
 }

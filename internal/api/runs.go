@@ -34,27 +34,27 @@ var (
 
 func serveRuns(a *API, o *ops.Ops) {
 	serve(a, ListRuns, func(ctx context.Context, in ops.RunQuery) (ops.Page[ops.Run], error) {
-		page, err := o.Runs(ctx, in)
+		page, err := o.Runs.List(ctx, in)
 		if err != nil {
 			return page, err
 		}
-		return page, o.ExpectedEnds(ctx, page.Items)
+		return page, o.Forecasts.ExpectedEnds(ctx, page.Items)
 	})
 	serve(a, GetRun, func(ctx context.Context, in ops.RunRef) (ops.RunDetail, error) {
-		detail, err := o.Run(ctx, in)
+		detail, err := o.Runs.Get(ctx, in)
 		if err != nil {
 			return detail, err
 		}
-		err = o.ExpectedEnd(ctx, &detail.Run)
+		err = o.Forecasts.ExpectedEnd(ctx, &detail.Run)
 		return detail, err
 	})
 	serve(a, GetProgress, func(ctx context.Context, in ProgressQuery) (ops.Progress, error) {
-		return o.Progress(ctx, in.RunRef, in.Explain)
+		return o.Runs.Progress(ctx, in.RunRef, in.Explain)
 	})
-	serve(a, CancelRun, o.CancelRun)
-	serve(a, PauseRun, o.PauseRun)
-	serve(a, ResumeRun, o.ResumeRun)
+	serve(a, CancelRun, o.Runs.Cancel)
+	serve(a, PauseRun, o.Runs.Pause)
+	serve(a, ResumeRun, o.Runs.Resume)
 	serve(a, RetryRun, func(ctx context.Context, in ForRun[ops.Retry]) (ops.Rerun, error) {
-		return o.RetryRun(ctx, in.RunRef, in.Body)
+		return o.Runs.Retry(ctx, in.RunRef, in.Body)
 	})
 }

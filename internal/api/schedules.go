@@ -25,13 +25,13 @@ var (
 )
 
 func serveSchedules(a *API, o *ops.Ops) {
-	serve(a, GetSchedule, func(ctx context.Context, in OfDag) (ops.Schedule, error) { return o.Schedule(ctx, in.DagID) })
-	serve(a, GetScheduleByID, func(ctx context.Context, in OfSchedule) (ops.Schedule, error) { return o.ScheduleByID(ctx, in.ID) })
+	serve(a, GetSchedule, func(ctx context.Context, in OfDag) (ops.Schedule, error) { return o.Schedules.Get(ctx, in.DagID) })
+	serve(a, GetScheduleByID, func(ctx context.Context, in OfSchedule) (ops.Schedule, error) { return o.Schedules.ByID(ctx, in.ID) })
 	serve(a, SetSchedule, func(ctx context.Context, in ForDag[ops.NewSchedule]) (ops.Schedule, error) {
-		return o.SetSchedule(ctx, in.DagID, in.Body)
+		return o.Schedules.Set(ctx, in.DagID, in.Body)
 	})
-	serve(a, RemoveSchedule, func(ctx context.Context, in OfDag) (ops.Schedule, error) { return o.RemoveSchedule(ctx, in.DagID) })
+	serve(a, RemoveSchedule, func(ctx context.Context, in OfDag) (ops.Schedule, error) { return o.Schedules.Remove(ctx, in.DagID) })
 	serve(a, SetTimeLimits, func(ctx context.Context, in ForDag[ops.TimeLimits]) (ops.Schedule, error) {
-		return o.SetTimeLimits(ctx, in.DagID, in.Body)
+		return o.Schedules.SetTimeLimits(ctx, in.DagID, in.Body)
 	})
 }

@@ -22,10 +22,10 @@ var (
 )
 
 func serveSecrets(a *API, o *ops.Ops) {
-	serve(a, ListSecrets, o.Secrets)
+	serve(a, ListSecrets, o.Secrets.List)
 	serve(a, SetSecret, func(ctx context.Context, in ForSecret) (ops.Secret, error) {
-		return o.SetSecret(ctx, in.SecretRef, in.Body)
+		return o.Secrets.Set(ctx, in.SecretRef, in.Body)
 	})
-	serve(a, DeleteSecret, o.DeleteSecret)
-	serve(a, RotateSecrets, func(ctx context.Context, _ None) (ops.Rotation, error) { return o.RotateSecrets(ctx) })
+	serve(a, DeleteSecret, o.Secrets.Delete)
+	serve(a, RotateSecrets, func(ctx context.Context, _ None) (ops.Rotation, error) { return o.Secrets.Rotate(ctx) })
 }

@@ -35,16 +35,16 @@ type sessionResponse struct {
 
 func serveSessions(a *API, o *ops.Ops) {
 	register(a, SignIn, nil, func(ctx context.Context, in With[ops.Credentials]) (*sessionResponse, error) {
-		session, err := o.SignIn(ctx, in.Body)
+		session, err := o.Sessions.SignIn(ctx, in.Body)
 		return &sessionResponse{Cookie: a.Site.Session(session.Text).String(), Body: SignedIn{session.User}}, err
 	})
 	register(a, SignOut, nil, func(ctx context.Context, _ None) (*sessionResponse, error) {
-		return &sessionResponse{Cookie: a.Site.Session("").String()}, o.SignOut(ctx)
+		return &sessionResponse{Cookie: a.Site.Session("").String()}, o.Sessions.SignOut(ctx)
 	})
-	serve(a, GetMe, func(ctx context.Context, _ None) (ops.User, error) { return o.Me(ctx) })
-	serve(a, ListTokens, o.Tokens)
+	serve(a, GetMe, func(ctx context.Context, _ None) (ops.User, error) { return o.Users.Me(ctx) })
+	serve(a, ListTokens, o.Tokens.List)
 	serve(a, CreateToken, func(ctx context.Context, in With[ops.NewToken]) (ops.Token, error) {
-		return o.CreateToken(ctx, in.Body)
+		return o.Tokens.Create(ctx, in.Body)
 	})
-	serve(a, RevokeToken, func(ctx context.Context, in OfToken) (ops.Token, error) { return o.RevokeToken(ctx, in.ID) })
+	serve(a, RevokeToken, func(ctx context.Context, in OfToken) (ops.Token, error) { return o.Tokens.Revoke(ctx, in.ID) })
 }

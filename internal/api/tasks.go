@@ -52,29 +52,29 @@ var (
 const plainText = "text/plain; charset=utf-8"
 
 func serveTasks(a *API, o *ops.Ops) {
-	serve(a, GetTask, o.Task)
-	serve(a, GetLog, o.Log)
-	serveStream(a, StreamLog, plainText, o.StreamLog)
-	serve(a, RenderTask, o.RenderTask)
+	serve(a, GetTask, o.Tasks.Get)
+	serve(a, GetLog, o.Logs.Read)
+	serveStream(a, StreamLog, plainText, o.Logs.Stream)
+	serve(a, RenderTask, o.Tasks.Render)
 	serve(a, ClearTask, func(ctx context.Context, in ForTask[ops.Clear]) (ops.Rerun, error) {
-		return o.ClearTask(ctx, in.TaskRef, in.Body)
+		return o.Tasks.Clear(ctx, in.TaskRef, in.Body)
 	})
 	serve(a, ClearTasks, func(ctx context.Context, in ForDates) (ops.Page[ops.Rerun], error) {
-		reruns, err := o.ClearTasks(ctx, in.DagID, in.TaskID, in.Body)
+		reruns, err := o.Tasks.ClearRange(ctx, in.DagID, in.TaskID, in.Body)
 		return ops.Page[ops.Rerun]{Items: reruns}, err
 	})
 	serve(a, MarkTask, func(ctx context.Context, in ForTask[ops.Mark]) (ops.RunDetail, error) {
-		return o.MarkTask(ctx, in.TaskRef, in.Body)
+		return o.Tasks.Mark(ctx, in.TaskRef, in.Body)
 	})
 	serve(a, ApproveTask, func(ctx context.Context, in ForTask[ops.Answer]) (ops.RunDetail, error) {
-		return o.DecideApproval(ctx, in.TaskRef, true, in.Body)
+		return o.Tasks.DecideApproval(ctx, in.TaskRef, true, in.Body)
 	})
 	serve(a, RejectTask, func(ctx context.Context, in ForTask[ops.Answer]) (ops.RunDetail, error) {
-		return o.DecideApproval(ctx, in.TaskRef, false, in.Body)
+		return o.Tasks.DecideApproval(ctx, in.TaskRef, false, in.Body)
 	})
 	for _, route := range []Route[OfCallback, Stream]{Callback, CallbackByGet} {
 		serveStream(a, route, plainText, func(ctx context.Context, in OfCallback, w io.Writer) error {
-			err := o.Callback(ctx, in.Token)
+			err := o.Tasks.Callback(ctx, in.Token)
 			if err == nil {
 				_, err = io.WriteString(w, "the job will be polled now\n")
 			}

@@ -33,29 +33,31 @@ var (
 )
 
 func serveUsers(a *API, o *ops.Ops) {
-	serve(a, ListUsers, o.Users)
-	serve(a, CreateUser, func(ctx context.Context, in With[ops.NewUser]) (ops.User, error) { return o.CreateUser(ctx, in.Body) })
-	serve(a, GetUser, func(ctx context.Context, in Named) (ops.User, error) { return o.User(ctx, models.UserName(in.Name)) })
+	serve(a, ListUsers, o.Users.List)
+	serve(a, CreateUser, func(ctx context.Context, in With[ops.NewUser]) (ops.User, error) { return o.Users.Create(ctx, in.Body) })
+	serve(a, GetUser, func(ctx context.Context, in Named) (ops.User, error) {
+		return o.Users.Get(ctx, models.UserName(in.Name))
+	})
 	serve(a, UpdateUser, func(ctx context.Context, in ForNamed[ops.UserChange]) (ops.User, error) {
-		return o.UpdateUser(ctx, models.UserName(in.Name), in.Body)
+		return o.Users.Update(ctx, models.UserName(in.Name), in.Body)
 	})
 	serve(a, DeleteUser, func(ctx context.Context, in Named) (ops.User, error) {
-		return o.DeleteUser(ctx, models.UserName(in.Name))
+		return o.Users.Delete(ctx, models.UserName(in.Name))
 	})
 	serve(a, SetPassword, func(ctx context.Context, in ForNamed[ops.NewPassword]) (ops.User, error) {
-		return o.SetPassword(ctx, models.UserName(in.Name), in.Body)
+		return o.Users.SetPassword(ctx, models.UserName(in.Name), in.Body)
 	})
 	serve(a, CreateLink, func(ctx context.Context, in Named) (ops.Link, error) {
-		return o.CreateLink(ctx, models.UserName(in.Name))
+		return o.Users.CreateLink(ctx, models.UserName(in.Name))
 	})
-	serve(a, ListGroups, o.Groups)
-	serve(a, AddMember, o.AddMember)
-	serve(a, RemoveMember, o.RemoveMember)
-	serve(a, ListGrants, o.Grants)
+	serve(a, ListGroups, o.Groups.List)
+	serve(a, AddMember, o.Groups.AddMember)
+	serve(a, RemoveMember, o.Groups.RemoveMember)
+	serve(a, ListGrants, o.Grants.List)
 	serve(a, Grant, func(ctx context.Context, in With[ops.RoleChange]) (ops.RoleChange, error) {
-		return o.Grant(ctx, in.Body)
+		return o.Grants.Add(ctx, in.Body)
 	})
 	serve(a, Revoke, func(ctx context.Context, in With[ops.RoleChange]) (ops.RoleChange, error) {
-		return o.Revoke(ctx, in.Body)
+		return o.Grants.Revoke(ctx, in.Body)
 	})
 }

@@ -21,7 +21,7 @@ func getRunning(c *call) error {
 	if err != nil {
 		return c.lacking(err, models.RoleExecute, c.project)
 	}
-	keys, err := c.Ops.OpenRuns(c.ctx, graph.ID)
+	keys, err := c.Ops.Runs.Open(c.ctx, graph.ID)
 	if len(keys) > 0 {
 		c.reply["execIds"] = keys
 	}
@@ -44,7 +44,7 @@ func executeFlow(c *call) error {
 	if err != nil {
 		return err
 	}
-	run, err := c.Ops.Trigger(c.ctx, graph.ID, request)
+	run, err := c.Ops.Runs.Trigger(c.ctx, graph.ID, request)
 	c.reply["execid"] = -1
 	switch {
 	case err == nil:
@@ -61,9 +61,9 @@ func executeFlow(c *call) error {
 	return nil
 }
 
-func cancelFlow(c *call) error { return c.control("error", c.Ops.CancelRun) }
-func pauseFlow(c *call) error  { return c.control("error", c.Ops.PauseRun) }
-func resumeFlow(c *call) error { return c.control("resume", c.Ops.ResumeRun) }
+func cancelFlow(c *call) error { return c.control("error", c.Ops.Runs.Cancel) }
+func pauseFlow(c *call) error  { return c.control("error", c.Ops.Runs.Pause) }
+func resumeFlow(c *call) error { return c.control("resume", c.Ops.Runs.Resume) }
 
 // control acts on an execution, and says under key if that has ended.
 func (c *call) control(key string, act func(context.Context, ops.RunRef) (ops.RunDetail, error)) error {
@@ -87,7 +87,7 @@ func retryFailedJobs(c *call) error {
 		return err
 	}
 	// A client that wants a run that has ended done again starts a new one, so it must not be reopened as well.
-	_, err = c.Ops.RetryRun(c.ctx, e.RunRef, ops.Retry{Version: ops.OriginalVersion, DryRun: e.Ended})
+	_, err = c.Ops.Runs.Retry(c.ctx, e.RunRef, ops.Retry{Version: ops.OriginalVersion, DryRun: e.Ended})
 	switch {
 	case err != nil && (ops.RefusalOf(err) != ops.Conflict || e.Stopping):
 		return c.lacking(err, models.RoleExecute, e.Project)

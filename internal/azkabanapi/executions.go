@@ -17,7 +17,7 @@ type execution struct {
 
 func (c *call) findExecution() (execution, error) {
 	id := c.number("execid")
-	place, err := c.Ops.LocateRun(c.ctx, models.RunKey(id))
+	place, err := c.Ops.Runs.Locate(c.ctx, models.RunKey(id))
 	return execution{RunPlace: place, id: id, flow: flowName(place.Project, place.DagID, place.DagName)},
 		reword(err, ops.NotFound, failf("Cannot find execution '%d'", id))
 }
@@ -32,7 +32,7 @@ func (c *call) readExecution() (execution, *ops.RunRecord, error) {
 	if err != nil {
 		return e, nil, err
 	}
-	run, err := c.Ops.Record(c.ctx, e.RunRef)
+	run, err := c.Ops.Runs.Record(c.ctx, e.RunRef)
 	return e, &run, c.lacking(err, models.RoleRead, e.Project)
 }
 

@@ -21,10 +21,10 @@ func flowName(project models.ProjectName, id models.DagID, name string) string {
 
 // findFlow returns a flow of the project that has been found, for someone who is to use a role on it.
 func (c *call) findFlow(name string, role models.Role) (*dag.Graph, error) {
-	graph, err := c.Ops.DefinitionIn(c.ctx, c.project, azkaban.DagID(c.project, name), role)
+	graph, err := c.Ops.Dags.DefinitionIn(c.ctx, c.project, azkaban.DagID(c.project, name), role)
 	if ops.RefusalOf(err) == ops.NotFound {
 		// A YAML DAG may have any id.
-		return c.Ops.DefinitionIn(c.ctx, c.project, models.DagID(name), role)
+		return c.Ops.Dags.DefinitionIn(c.ctx, c.project, models.DagID(name), role)
 	}
 	return graph, err
 }
@@ -36,7 +36,7 @@ func (c *call) managedFlow(name string, role models.Role) (*dag.Graph, error) {
 }
 
 func fetchProjectFlows(c *call) error {
-	graphs, err := c.Ops.Definitions(c.ctx, c.project)
+	graphs, err := c.Ops.Dags.Definitions(c.ctx, c.project)
 	if err != nil {
 		return denied(err, models.RoleRead)
 	}
@@ -114,7 +114,7 @@ func fetchFlowJobs(c *call) error {
 	if err != nil {
 		return err
 	}
-	detail, err := c.Ops.Dag(c.ctx, graph.ID)
+	detail, err := c.Ops.Dags.Get(c.ctx, graph.ID)
 	if err != nil {
 		return err
 	}
@@ -145,7 +145,7 @@ func fetchFlowExecutions(c *call) error {
 		return err
 	}
 	bounded := func(n int64) int { return int(min(max(n, 0), math.MaxInt32)) }
-	records, total, err := c.Ops.RecordsAt(c.ctx, graph.ID, bounded(from), bounded(length))
+	records, total, err := c.Ops.Runs.RecordsAt(c.ctx, graph.ID, bounded(from), bounded(length))
 	executions := []object{}
 	for i := range records {
 		run := &records[i]
@@ -167,9 +167,9 @@ func setFlowLock(c *call) error {
 	}
 	if locked {
 		reason = c.text("flowLockErrorMessage")
-		_, err = c.Ops.LockDag(c.ctx, graph.ID, ops.NewLock{Reason: reason})
+		_, err = c.Ops.Dags.Lock(c.ctx, graph.ID, ops.NewLock{Reason: reason})
 	} else {
-		_, err = c.Ops.UnlockDag(c.ctx, graph.ID)
+		_, err = c.Ops.Dags.Unlock(c.ctx, graph.ID)
 	}
 	if err == nil {
 		c.reply["flowId"], c.reply["isLocked"], c.reply["flowLockErrorMessage"] = flow, locked, reason

@@ -14,7 +14,7 @@ import (
 func TestNoCallNamesWhatBelongsToAnotherProject(t *testing.T) {
 	r := newRig(t)
 	r.admin.executor("executeFlow")
-	must(r.ops.SetSchedule(r.ctx, "sales.daily", ops.NewSchedule{Cron: "@daily"}))(r)
+	must(r.ops.Schedules.Set(r.ctx, "sales.daily", ops.NewSchedule{Cron: "@daily"}))(r)
 	stranger := r.user("hugo", "hr", models.RoleAdmin)
 
 	for _, call := range azkabanapi.Calls() {

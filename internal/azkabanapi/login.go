@@ -47,11 +47,11 @@ func login(c *call) error {
 }
 
 func (c *call) signIn() (auth.Session, error) {
-	return c.Ops.SignIn(c.ctx, ops.Credentials{User: models.UserName(c.text("username")), Password: c.text("password")})
+	return c.Ops.Sessions.SignIn(c.ctx, ops.Credentials{User: models.UserName(c.text("username")), Password: c.text("password")})
 }
 
 func logout(c *call) error {
-	if err := c.Ops.SignOut(c.ctx); err != nil {
+	if err := c.Ops.Sessions.SignOut(c.ctx); err != nil {
 		return err
 	}
 	c.setCookie(sessionCookie, "")
@@ -103,13 +103,13 @@ func (c *call) usePassword() error {
 	c.byCookie = false
 	c.undo = append(c.undo, func() {
 		// At worst it expires unused: nobody has been told of it.
-		_ = c.Ops.SignOut(context.WithoutCancel(c.ctx))
+		_ = c.Ops.Sessions.SignOut(context.WithoutCancel(c.ctx))
 	})
 	return c.authenticate(session.Text)
 }
 
 func (c *call) authenticate(text models.Token) (err error) {
-	c.ctx, err = c.Ops.Authenticate(c.ctx, text, ops.ActorOf(c.ctx).Address)
+	c.ctx, err = c.Ops.Sessions.Authenticate(c.ctx, text, ops.ActorOf(c.ctx).Address)
 	return err
 }
 

@@ -16,7 +16,7 @@ import (
 const dummyPassword = "correct; horse"
 
 func (r *rig) addAnn() {
-	must(r.ops.CreateUser(r.ctx, ops.NewUser{Name: "ann", Password: dummyPassword, Roles: []models.Role{models.RoleRead, models.RoleExecute}}))(r)
+	must(r.ops.Users.Create(r.ctx, ops.NewUser{Name: "ann", Password: dummyPassword, Roles: []models.Role{models.RoleRead, models.RoleExecute}}))(r)
 }
 
 func (r *rig) login(path, password string) answer {

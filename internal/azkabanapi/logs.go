@@ -42,7 +42,7 @@ func fetchExecJobLogs(c *call) error {
 	}
 	job := c.text("jobId")
 	offset, length := c.logWindow()
-	content, next, err := c.Ops.LogRange(c.ctx, ops.TaskRef{RunRef: e.RunRef, TaskID: azkaban.TaskID(job)}, attempt+1, offset, length)
+	content, next, err := c.Ops.Logs.Range(c.ctx, ops.TaskRef{RunRef: e.RunRef, TaskID: azkaban.TaskID(job)}, attempt+1, offset, length)
 	if err == nil {
 		c.replyLog(content, offset, next)
 	}

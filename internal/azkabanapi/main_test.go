@@ -183,7 +183,7 @@ func zipOf(files ...string) string {
 
 func (r *rig) deploy(project models.ProjectName, files ...string) {
 	r.Helper()
-	must(r.ops.Deploy(r.ctx, ops.Upload{Project: project, Archive: strings.NewReader(zipOf(files...))}))(r)
+	must(r.ops.Projects.Deploy(r.ctx, ops.Upload{Project: project, Archive: strings.NewReader(zipOf(files...))}))(r)
 }
 
 // deployFlow makes a Flow 2.0 project with the one flow f.
@@ -194,7 +194,7 @@ func (r *rig) deployFlow(project models.ProjectName, flow string) {
 
 // audited returns who did what to which target, the oldest first, apart from what the rig itself has done.
 func (r *rig) audited() (lines []string) {
-	for _, e := range slices.Backward(must(r.ops.Audit(r.ctx, ops.AuditQuery{}))(r).Items) {
+	for _, e := range slices.Backward(must(r.ops.Audit.List(r.ctx, ops.AuditQuery{}))(r).Items) {
 		if e.Actor != "root" {
 			assert.Equal(r, "192.0.2.1", e.Address)
 			target, _, _ := strings.Cut(e.Target, " manual__")
@@ -214,9 +214,9 @@ type client struct {
 func (r *rig) nobody() client { return client{rig: r, header: http.Header{}} }
 
 func (r *rig) user(name models.UserName, project models.ProjectName, roles ...models.Role) client {
-	must(r.ops.CreateUser(r.ctx, ops.NewUser{Name: name, Project: project, Roles: roles}))(r)
+	must(r.ops.Users.Create(r.ctx, ops.NewUser{Name: name, Project: project, Roles: roles}))(r)
 	c := r.nobody()
-	c.session = string(must(r.ops.CreateToken(r.ctx, ops.NewToken{Name: "test", User: name}))(r).Token)
+	c.session = string(must(r.ops.Tokens.Create(r.ctx, ops.NewToken{Name: "test", User: name}))(r).Token)
 	return c
 }
 

@@ -45,7 +45,7 @@ func getPermissions(c *call) error      { return listPermissions(c, false) }
 func getGroupPermissions(c *call) error { return listPermissions(c, true) }
 
 func listPermissions(c *call, groups bool) error {
-	grants, err := c.Ops.VisibleGrants(c.ctx, c.project)
+	grants, err := c.Ops.Grants.Visible(c.ctx, c.project)
 	if err != nil {
 		return denied(err, models.RoleRead)
 	}
@@ -99,7 +99,7 @@ func (c *call) heldRoles() (change ops.RoleChange, held []models.Role, err error
 		change.User, change.Group = "", models.GroupName(c.text("name"))
 	}
 	grants, err := allPages(func(paging ops.Paging) (ops.Page[ops.Grant], error) {
-		return c.Ops.Grants(c.ctx, ops.ProjectQuery{Paging: paging, OfProject: ops.OfProject{Project: c.project}})
+		return c.Ops.Grants.List(c.ctx, ops.ProjectQuery{Paging: paging, OfProject: ops.OfProject{Project: c.project}})
 	})
 	for _, g := range grants {
 		if g.User == change.User && g.Group == change.Group && slices.Contains(settableRoles, g.Role) {
@@ -119,13 +119,13 @@ func (c *call) setRoles(change ops.RoleChange, held []models.Role) (err error) {
 		}
 	}
 	if len(grant.Roles) > 0 {
-		_, err = c.Ops.Grant(c.ctx, grant)
+		_, err = c.Ops.Grants.Add(c.ctx, grant)
 	}
 	if refusal := ops.RefusalOf(err); refusal == ops.NotFound || refusal == ops.Invalid {
 		return failf("%s is invalid.", c.holderKind())
 	}
 	if err == nil && len(revoke.Roles) > 0 {
-		_, err = c.Ops.Revoke(c.ctx, revoke)
+		_, err = c.Ops.Grants.Revoke(c.ctx, revoke)
 	}
 	return err
 }

@@ -21,7 +21,7 @@ func (c *call) findProject(name string) error {
 		// To package ops that would be all projects.
 		return &ops.Error{Refusal: ops.NotFound, Message: "No project name found."}
 	}
-	project, err := c.Ops.Project(c.ctx, c.project)
+	project, err := c.Ops.Projects.Get(c.ctx, c.project)
 	if err == nil {
 		c.project = project.Name
 	}
@@ -53,7 +53,7 @@ func createProject(c *call) error {
 	case !projectName().MatchString(name):
 		return statusf("Project names must start with a letter, followed by any number of letters, digits, '-' or '_'.")
 	}
-	switch _, err := c.Ops.CreateProject(c.ctx, ops.NewProject{Name: models.ProjectName(name), Description: description}); {
+	switch _, err := c.Ops.Projects.Create(c.ctx, ops.NewProject{Name: models.ProjectName(name), Description: description}); {
 	case errors.Is(err, ops.ErrProjectExists):
 		return statusf("Project already exists.")
 	case err != nil:
@@ -67,14 +67,14 @@ func deleteProject(c *call) error {
 	name := c.text("project")
 	err := reword(c.findProject(name), ops.NotFound, failf("Project %s doesn't exist.", name))
 	if err == nil {
-		_, err = c.Ops.DeleteProject(c.ctx, c.project)
+		_, err = c.Ops.Projects.Delete(c.ctx, c.project)
 	}
 	return c.redirectWith(fmt.Sprintf("Project '%s' was successfully deleted and associated schedules are removed.", name),
 		reword(err, ops.Forbidden, failf("Cannot delete. User '%s' is not an ADMIN.", c.user())))
 }
 
 func (c *call) allProjects() ([]ops.Project, error) {
-	return allPages(func(paging ops.Paging) (ops.Page[ops.Project], error) { return c.Ops.Projects(c.ctx, paging) })
+	return allPages(func(paging ops.Paging) (ops.Page[ops.Project], error) { return c.Ops.Projects.List(c.ctx, paging) })
 }
 
 func fetchAllProjects(c *call) error { return listProjects(c, "") }
@@ -92,7 +92,7 @@ func listProjects(c *call, user models.UserName) error {
 	if err != nil {
 		return err
 	}
-	visible, err := c.Ops.VisibleGrants(c.ctx, models.AllProjects)
+	visible, err := c.Ops.Grants.Visible(c.ctx, models.AllProjects)
 	grants := map[models.ProjectName][]ops.Grant{}
 	for _, g := range visible {
 		grants[g.Project] = append(grants[g.Project], g)

@@ -101,7 +101,7 @@ func (c *call) schedule(setTimes func(*dag.Graph, *ops.NewSchedule) error) error
 		}
 		request.End = time.UnixMilli(end).UTC().Format(time.RFC3339)
 	}
-	stored, err := c.Ops.SetSchedule(c.ctx, graph.ID, request)
+	stored, err := c.Ops.Schedules.Set(c.ctx, graph.ID, request)
 	if locked := c.lockedMessage(err, flow); locked != "" {
 		return statusf("%s", locked)
 	}
@@ -130,7 +130,7 @@ func fetchSchedule(c *call) error {
 	graph, err := c.scheduledFlow(c.text("flowId"))
 	var stored ops.Schedule
 	if err == nil {
-		stored, err = c.Ops.Schedule(c.ctx, graph.ID)
+		stored, err = c.Ops.Schedules.Get(c.ctx, graph.ID)
 	}
 	// Azkaban forgets a schedule that has no tick left.
 	if err != nil || stored.NextRun == nil {
@@ -162,7 +162,7 @@ func describePeriod(period string) string {
 }
 
 func (c *call) findSchedule() (ops.Schedule, error) {
-	stored, err := c.Ops.ScheduleByID(c.ctx, models.ScheduleID(c.number("scheduleId")))
+	stored, err := c.Ops.Schedules.ByID(c.ctx, models.ScheduleID(c.number("scheduleId")))
 	c.project = stored.Project
 	return stored, err
 }
@@ -170,7 +170,7 @@ func (c *call) findSchedule() (ops.Schedule, error) {
 func removeSchedule(c *call) error {
 	stored, err := c.findSchedule()
 	if err == nil {
-		_, err = c.Ops.RemoveSchedule(c.ctx, stored.DagID)
+		_, err = c.Ops.Schedules.Remove(c.ctx, stored.DagID)
 	}
 	if id := c.number("scheduleId"); err != nil {
 		err = reword(err, ops.Forbidden, statusf("Permission denied. Cannot remove schedule with id %d", id))
@@ -178,7 +178,7 @@ func removeSchedule(c *call) error {
 	}
 	var name string
 	// The schedule is gone by now, so the name that follows from the id has to do if there is no better.
-	if graph, err := c.Ops.DefinitionIn(c.ctx, c.project, stored.DagID, models.RoleSchedule); err == nil {
+	if graph, err := c.Ops.Dags.DefinitionIn(c.ctx, c.project, stored.DagID, models.RoleSchedule); err == nil {
 		name = graph.Name
 	}
 	c.reply = object{"status": "success", "message": fmt.Sprintf("flow %s removed from Schedules.", flowName(c.project, stored.DagID, name))}

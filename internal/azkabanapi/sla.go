@@ -88,7 +88,7 @@ func setSLA(c *call) error {
 	case len(limits) == 0:
 		return failf("No correct SLA settings found for schedule %d", stored.ID)
 	}
-	_, err = c.Ops.SetTimeLimits(c.ctx, stored.DagID, ops.TimeLimits{Limits: limits})
+	_, err = c.Ops.Schedules.SetTimeLimits(c.ctx, stored.DagID, ops.TimeLimits{Limits: limits})
 	return c.slaError(err, models.RoleSchedule)
 }
 

@@ -39,7 +39,7 @@ func upload(c *call) error {
 		c.status = http.StatusBadRequest
 		return failf("File type %s unrecognized. Send a .zip file as application/zip.", c.file.mediaType)
 	}
-	deployment, err := c.Ops.Deploy(c.ctx, ops.Upload{Project: c.project, Archive: c.file.content})
+	deployment, err := c.Ops.Projects.Deploy(c.ctx, ops.Upload{Project: c.project, Archive: c.file.content})
 	switch refused, isRefusal := errors.AsType[*ops.Error](err); {
 	case isRefusal && refused.Refusal == ops.Forbidden:
 		c.status = http.StatusBadRequest
@@ -75,7 +75,7 @@ func download(c *call) error {
 		return err
 	}
 	if err = c.findProject(c.text("project")); err == nil {
-		err = c.Ops.Download(c.ctx, ops.ArchiveRef{Project: c.project, Version: version}, zipWriter{c})
+		err = c.Ops.Projects.Download(c.ctx, ops.ArchiveRef{Project: c.project, Version: version}, zipWriter{c})
 	}
 	if err == nil || c.sent {
 		return nil

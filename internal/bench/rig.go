@@ -95,7 +95,7 @@ func (r *rig) open(ctx context.Context) (err error) {
 }
 
 func (r *rig) trigger(ctx context.Context, id models.DagID) error {
-	_, err := r.ops.Trigger(ops.WithActor(ctx, auth.Operator("bench")), id, ops.Trigger{})
+	_, err := r.ops.Runs.Trigger(ops.WithActor(ctx, auth.Operator("bench")), id, ops.Trigger{})
 	return err
 }
 

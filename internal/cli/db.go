@@ -105,5 +105,5 @@ func (a *app) cleanThere(ctx context.Context, request ops.Clean) (cleaned ops.Cl
 	defer db.Close()
 	view := &screen{file: a.stderr, live: isTerminal(a.stderr)}
 	defer view.clear()
-	return a.newOps(db).Clean(ctx, request, func(runs, total int) { view.draw(progressBar(runs, total) + " runs\n") })
+	return a.newOps(db).Cluster.Clean(ctx, request, func(runs, total int) { view.draw(progressBar(runs, total) + " runs\n") })
 }

@@ -48,9 +48,11 @@ func (a *app) openMonitor(m *monitor, db *store.Store, log *zap.Logger, vitals b
 		return
 	}
 	o := a.newOps(db)
-	served := server.Monitor{Metrics: m.registry, Log: log, Ready: func(ctx context.Context) error { return cmp.Or(o.Ready(ctx), a.pingRedis(ctx)) }}
+	served := server.Monitor{Metrics: m.registry, Log: log, Ready: func(ctx context.Context) error { return cmp.Or(o.Cluster.Ready(ctx), a.pingRedis(ctx)) }}
 	if vitals {
-		served.Vitals = func(ctx context.Context) (*metrics.Vitals, error) { return o.Vitals(ops.WithActor(ctx, localActor())) }
+		served.Vitals = func(ctx context.Context) (*metrics.Vitals, error) {
+			return o.Cluster.Metrics(ops.WithActor(ctx, localActor()))
+		}
 	}
 	m.Open(served.Handler())
 }

@@ -107,7 +107,7 @@ func (a *app) openAzkaban(l *listening, handler *server.Server, log *zap.Logger)
 }
 
 func (a *app) welcome(ctx context.Context, o *ops.Ops, log *zap.Logger) error {
-	link, err := o.Welcome(ctx)
+	link, err := o.Users.Welcome(ctx)
 	switch {
 	case err != nil || link == nil:
 	case isTerminal(a.stderr):

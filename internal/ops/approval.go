@@ -15,7 +15,7 @@ type Answer struct {
 }
 
 // DecideApproval approves or rejects a task that waits for that.
-func (o *Ops) DecideApproval(ctx context.Context, ref TaskRef, approved bool, answer Answer) (RunDetail, error) {
+func (o Tasks) DecideApproval(ctx context.Context, ref TaskRef, approved bool, answer Answer) (RunDetail, error) {
 	found, err := o.findTask(ctx, ref, itemIfMapped, models.RoleExecute, models.RoleRead)
 	if err == nil {
 		err = needApprover(ctx, &found.dag.Dag, found.task)
@@ -63,7 +63,7 @@ func needApprovers(ctx context.Context, d *models.Dag, graph *dag.Graph, id mode
 	return nil
 }
 
-func (o *Ops) needToMark(ctx context.Context, found *foundTask) error {
+func (o Tasks) needToMark(ctx context.Context, found *foundTask) error {
 	return needApprovers(ctx, &found.dag.Dag, found.graph, found.task.ID, func(approval models.TaskID) bool {
 		row, err := o.store.Tasks.Get(ctx, models.InstanceKey{RunKey: found.run.Key, TaskID: approval, MapIndex: models.NoIndex})
 		return err == nil && row.State == models.TaskSuccess

@@ -34,7 +34,7 @@ type PendingApproval struct {
 }
 
 // Attention returns up to most of each kind.
-func (o *Ops) Attention(ctx context.Context, most int) (a Attention, err error) {
+func (o Cluster) Attention(ctx context.Context, most int) (a Attention, err error) {
 	projects, err := scopeOf(ctx, models.AllProjects, models.RoleRead)
 	if err != nil || needAnywhere(ctx, models.RoleRead) != nil {
 		return a, err
@@ -61,18 +61,18 @@ func (o *Ops) Attention(ctx context.Context, most int) (a Attention, err error) 
 	}
 
 	// A notification is tried for a day after its event, so one that was given up yesterday is two days old.
-	unsent, unsentErr := o.Notifications(ctx, NotificationQuery{Paging: first, State: models.NotificationFailed})
+	unsent, unsentErr := o.notifications.List(ctx, NotificationQuery{Paging: first, State: models.NotificationFailed})
 	a.Unsent = slices.DeleteFunc(unsent.Items, func(n Notification) bool { return n.At.Before(yesterday.Add(-day)) })
 
 	missed, missedErr := o.store.Dags.MissedDeadlines(ctx, store.MissedDeadlineFilter{Projects: projects, Since: yesterday, Limit: most})
-	faults, faultsErr := o.DagErrors(ctx, ProjectQuery{Paging: first})
+	faults, faultsErr := o.dags.Errors(ctx, ProjectQuery{Paging: first})
 	a.Missed, a.Errors = missed, faults.Items
 	a.Approvals, err = o.pendingApprovals(ctx, projects, most)
 	return a, cmp.Or(workersErr, strandedErr, failedErr, backfilledErr, unsentErr, missedErr, faultsErr, err)
 }
 
 // backfillFailures returns a failed run of each backfill that is running, or has ended since a time.
-func (o *Ops) backfillFailures(ctx context.Context, window store.Window, since time.Time) (failed []models.DagRun, err error) {
+func (o Cluster) backfillFailures(ctx context.Context, window store.Window, since time.Time) (failed []models.DagRun, err error) {
 	backfills, err := o.store.Backfills.List(ctx, models.Backfill{}, window)
 	for i := range backfills {
 		b := &backfills[i]
@@ -90,7 +90,7 @@ func (o *Ops) backfillFailures(ctx context.Context, window store.Window, since t
 	return failed, err
 }
 
-func (o *Ops) pendingApprovals(ctx context.Context, projects []models.ProjectName, most int) (pending []PendingApproval, err error) {
+func (o Cluster) pendingApprovals(ctx context.Context, projects []models.ProjectName, most int) (pending []PendingApproval, err error) {
 	attempts, err := o.store.Attempts.Idle(ctx, projects)
 	if err != nil {
 		return nil, err

@@ -34,8 +34,8 @@ type AuditQuery struct {
 	Since  string          `query:"since" doc:"An ISO date, with or without a time; UTC unless it names a zone"`
 }
 
-// Audit lists the changes within the projects that the actor is an admin of, the newest first.
-func (o *Ops) Audit(ctx context.Context, query AuditQuery) (page Page[AuditEntry], err error) {
+// List lists the changes within the projects that the actor is an admin of, the newest first.
+func (o Audit) List(ctx context.Context, query AuditQuery) (page Page[AuditEntry], err error) {
 	projects, err := scopeOf(ctx, query.Project, models.RoleAdmin)
 	if err := cmp.Or(err, needAnywhere(ctx, models.RoleAdmin)); err != nil {
 		return page, err

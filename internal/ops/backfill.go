@@ -89,8 +89,8 @@ func backfillView(b *models.Backfill) Backfill {
 	}
 }
 
-// CreateBackfill hands a backfill to the scheduler.
-func (o *Ops) CreateBackfill(ctx context.Context, id models.DagID, request NewBackfill) (Backfill, error) {
+// Create hands a backfill to the scheduler.
+func (o Backfills) Create(ctx context.Context, id models.DagID, request NewBackfill) (Backfill, error) {
 	if err := o.awaitSaved(ctx, id); err != nil {
 		return Backfill{}, err
 	}
@@ -131,7 +131,7 @@ func (o *Ops) CreateBackfill(ctx context.Context, id models.DagID, request NewBa
 	return view, nil
 }
 
-func (o *Ops) newBackfill(d *plan.DagFacts, request NewBackfill) (*models.Backfill, error) {
+func (o Backfills) newBackfill(d *plan.DagFacts, request NewBackfill) (*models.Backfill, error) {
 	switch {
 	case !d.Spec().Fires():
 		return nil, refuse(Invalid, "DAG %s has no schedule, and so no dates to fill: trigger it with a date instead", d.Dag.ID)
@@ -162,7 +162,7 @@ func (o *Ops) newBackfill(d *plan.DagFacts, request NewBackfill) (*models.Backfi
 	return row, err
 }
 
-func (o *Ops) previewBackfill(ctx context.Context, row *models.Backfill, dates []models.BackfillDate) (Backfill, error) {
+func (o Backfills) previewBackfill(ctx context.Context, row *models.Backfill, dates []models.BackfillDate) (Backfill, error) {
 	runs, err := o.store.Runs.OfTicks(ctx, row.DagID, row.FirstDate, row.LastDate)
 	byDate := make(map[int64]models.DagRun, len(runs))
 	for _, run := range runs {
@@ -183,7 +183,7 @@ func (o *Ops) previewBackfill(ctx context.Context, row *models.Backfill, dates [
 }
 
 // refuseDeletedDates keeps a backfill from taking a date whose run retention has deleted for one that never ran.
-func (o *Ops) refuseDeletedDates(ctx context.Context, preview *Backfill) error {
+func (o Backfills) refuseDeletedDates(ctx context.Context, preview *Backfill) error {
 	deleted, err := o.store.Dags.DeletedTicks(ctx, preview.DagID)
 	mayHaveRun := func(date BackfillDate) bool { return date.RunID == "" && deleted.Includes(date.LogicalDate) }
 	if err != nil || preview.Reprocess == models.ReprocessAll || !slices.ContainsFunc(preview.Dates, mayHaveRun) {
@@ -201,8 +201,8 @@ type BackfillsQuery struct {
 	State models.BackfillState `query:"state" enum:"running,done,cancelled"`
 }
 
-// Backfills lists backfills, the newest first.
-func (o *Ops) Backfills(ctx context.Context, query BackfillsQuery) (page Page[Backfill], err error) {
+// List lists backfills, the newest first.
+func (o Backfills) List(ctx context.Context, query BackfillsQuery) (page Page[Backfill], err error) {
 	window, _, err := o.windowOn(ctx, &query.Paging, query.Project, query.DagID)
 	if err != nil {
 		return page, err
@@ -215,7 +215,7 @@ func (o *Ops) Backfills(ctx context.Context, query BackfillsQuery) (page Page[Ba
 	return page, err
 }
 
-func (o *Ops) countBackfill(ctx context.Context, row *models.Backfill) (Backfill, error) {
+func (o Backfills) countBackfill(ctx context.Context, row *models.Backfill) (Backfill, error) {
 	view := backfillView(row)
 	counts, err := o.store.Backfills.Count(ctx, row)
 	for _, count := range counts {
@@ -224,7 +224,7 @@ func (o *Ops) countBackfill(ctx context.Context, row *models.Backfill) (Backfill
 	return view, err
 }
 
-func (o *Ops) findBackfill(ctx context.Context, id models.BackfillID, role models.Role) (*models.Backfill, *plan.DagFacts, error) {
+func (o Backfills) findBackfill(ctx context.Context, id models.BackfillID, role models.Role) (*models.Backfill, *plan.DagFacts, error) {
 	if err := NeedSomeone(ctx); err != nil {
 		return nil, nil, err
 	}
@@ -242,8 +242,8 @@ func (o *Ops) findBackfill(ctx context.Context, id models.BackfillID, role model
 	return &rows[0], d, need(ctx, role, d.Dag.Project)
 }
 
-// Backfill describes one backfill, with each of its dates if asked.
-func (o *Ops) Backfill(ctx context.Context, id models.BackfillID, withDates bool) (Backfill, error) {
+// Get describes one backfill, with each of its dates if asked.
+func (o Backfills) Get(ctx context.Context, id models.BackfillID, withDates bool) (Backfill, error) {
 	row, d, err := o.findBackfill(ctx, id, models.RoleRead)
 	if err != nil {
 		return Backfill{}, err
@@ -265,8 +265,8 @@ func (o *Ops) Backfill(ctx context.Context, id models.BackfillID, withDates bool
 	return view, err
 }
 
-// CancelBackfill ends a backfill and cancels its open runs.
-func (o *Ops) CancelBackfill(ctx context.Context, id models.BackfillID) (Backfill, error) {
+// Cancel ends a backfill and cancels its open runs.
+func (o Backfills) Cancel(ctx context.Context, id models.BackfillID) (Backfill, error) {
 	_, d, err := o.findBackfill(ctx, id, models.RoleExecute)
 	if err != nil {
 		return Backfill{}, err

@@ -15,7 +15,7 @@ import (
 )
 
 // checkChoices checks what a request chooses for its runs, and returns it with the options that parameters stand for.
-func (o *Ops) checkChoices(ctx context.Context, d *plan.DagFacts, request Trigger) (Trigger, error) {
+func (o Schedules) checkChoices(ctx context.Context, d *plan.DagFacts, request Trigger) (Trigger, error) {
 	request, err := o.withOptionParams(ctx, d.Graph, request)
 	if err == nil {
 		_, err = o.manualRun(d, request)
@@ -27,7 +27,7 @@ func (o *Ops) checkChoices(ctx context.Context, d *plan.DagFacts, request Trigge
 }
 
 // withOptionParams sets the options that the DAG takes as parameters. A worker that is not there is passed over.
-func (o *Ops) withOptionParams(ctx context.Context, graph *dag.Graph, request Trigger) (Trigger, error) {
+func (o *core) withOptionParams(ctx context.Context, graph *dag.Graph, request Trigger) (Trigger, error) {
 	given, err := request.Params.values()
 	if err != nil {
 		return request, err
@@ -84,7 +84,7 @@ func checkOptions(graph *dag.Graph, options *models.RunOptions) error {
 }
 
 // needForChoices refuses what takes more than the right to start a run.
-func (o *Ops) needForChoices(ctx context.Context, d *plan.DagFacts, request Trigger) error {
+func (o *core) needForChoices(ctx context.Context, d *plan.DagFacts, request Trigger) error {
 	for _, task := range request.Skip {
 		if err := needApprovers(ctx, &d.Dag, d.Graph, task, func(models.TaskID) bool { return false }); err != nil {
 			return err

@@ -19,7 +19,7 @@ type Clean struct {
 type Cleaned store.Cleaned
 
 // Clean deletes old runs, and the versions and files that nothing uses. progress may be nil.
-func (o *Ops) Clean(ctx context.Context, request Clean, progress func(runs, total int)) (Cleaned, error) {
+func (o Cluster) Clean(ctx context.Context, request Clean, progress func(runs, total int)) (Cleaned, error) {
 	age, err := timetable.ParseDuration(request.OlderThan)
 	if err == nil && age < 0 {
 		err = errors.New("the age is negative: write it as in 90d")

@@ -7,27 +7,27 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// CancelRun stops a run. It may still be open when this returns.
-func (o *Ops) CancelRun(ctx context.Context, ref RunRef) (RunDetail, error) {
+// Cancel stops a run. It may still be open when this returns.
+func (o Runs) Cancel(ctx context.Context, ref RunRef) (RunDetail, error) {
 	return o.controlRun(ctx, ref, "run.cancel", func(facts plan.RunFacts) (plan.RunPlan, error) {
 		return plan.Cancel(facts, "cancelled by "+string(ActorOf(ctx).Name), o.store.Now())
 	})
 }
 
-// PauseRun keeps a run from starting tasks.
-func (o *Ops) PauseRun(ctx context.Context, ref RunRef) (RunDetail, error) {
+// Pause keeps a run from starting tasks.
+func (o Runs) Pause(ctx context.Context, ref RunRef) (RunDetail, error) {
 	return o.controlRun(ctx, ref, "run.pause", plan.Pause)
 }
 
-// ResumeRun lets a paused run go on.
-func (o *Ops) ResumeRun(ctx context.Context, ref RunRef) (RunDetail, error) {
+// Resume lets a paused run go on.
+func (o Runs) Resume(ctx context.Context, ref RunRef) (RunDetail, error) {
 	return o.controlRun(ctx, ref, "run.resume", plan.Resume)
 }
 
 // decision works out what an action does to a run.
 type decision func(plan.RunFacts) (plan.RunPlan, error)
 
-func (o *Ops) controlRun(ctx context.Context, ref RunRef, action models.Action, decide decision) (RunDetail, error) {
+func (o Runs) controlRun(ctx context.Context, ref RunRef, action models.Action, decide decision) (RunDetail, error) {
 	found, err := o.findRun(ctx, ref, models.RoleExecute)
 	if err != nil {
 		return RunDetail{}, err
@@ -36,7 +36,7 @@ func (o *Ops) controlRun(ctx context.Context, ref RunRef, action models.Action, 
 }
 
 // changeRun carries out an action, and returns the run as it then is.
-func (o *Ops) changeRun(ctx context.Context, found *foundRun, entry act, decide decision) (_ RunDetail, err error) {
+func (o *core) changeRun(ctx context.Context, found *foundRun, entry act, decide decision) (_ RunDetail, err error) {
 	if err = o.store.Runs.Change(audited(ctx, entry), found.run.Key, decide); err == nil {
 		found.run, err = o.store.Runs.Get(ctx, found.run.Key)
 	}
@@ -51,8 +51,8 @@ type Mark struct {
 	State models.TaskState `json:"state" enum:"success,failed,skipped"`
 }
 
-// MarkTask gives a task a result, stopping it if it runs. What failed behind it is cleared.
-func (o *Ops) MarkTask(ctx context.Context, ref TaskRef, mark Mark) (RunDetail, error) {
+// Mark gives a task a result, stopping it if it runs. What failed behind it is cleared.
+func (o Tasks) Mark(ctx context.Context, ref TaskRef, mark Mark) (RunDetail, error) {
 	found, err := o.findTask(ctx, ref, wholeOrItem, models.RoleExecute)
 	if err == nil {
 		err = o.needToMark(ctx, found)

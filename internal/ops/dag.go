@@ -85,7 +85,7 @@ func TaskDefinitions(d *dag.DAG) []TaskDefinition {
 	return within("")
 }
 
-func (o *Ops) dagView(d *plan.DagFacts) Dag {
+func (o Dags) dagView(d *plan.DagFacts) Dag {
 	row, graph, spec := &d.Dag, d.Graph, d.Spec()
 	view := Dag{
 		ID: row.ID, Project: row.Project, File: row.File, Uploaded: row.Uploaded, Paused: row.Paused, Missing: row.Missing, Version: row.Version,
@@ -101,8 +101,8 @@ func (o *Ops) dagView(d *plan.DagFacts) Dag {
 	return view
 }
 
-// Dag describes one DAG.
-func (o *Ops) Dag(ctx context.Context, id models.DagID) (DagDetail, error) {
+// Get describes one DAG.
+func (o Dags) Get(ctx context.Context, id models.DagID) (DagDetail, error) {
 	const droppedShown = 10
 	d, err := o.findDag(ctx, id, models.RoleRead)
 	if err != nil {
@@ -135,7 +135,7 @@ func (o *Ops) Dag(ctx context.Context, id models.DagID) (DagDetail, error) {
 }
 
 // findDag returns a DAG on whose project the actor has any of the roles. Whatever concerns a DAG begins here.
-func (o *Ops) findDag(ctx context.Context, id models.DagID, roles ...models.Role) (*plan.DagFacts, error) {
+func (o *core) findDag(ctx context.Context, id models.DagID, roles ...models.Role) (*plan.DagFacts, error) {
 	if err := NeedSomeone(ctx); err != nil {
 		return nil, err
 	}
@@ -153,7 +153,7 @@ func (o *Ops) findDag(ctx context.Context, id models.DagID, roles ...models.Role
 }
 
 // knownDag also fails with store.ErrNotFound for a DAG on whose project the actor has no role.
-func (o *Ops) knownDag(ctx context.Context, id models.DagID) (*plan.DagFacts, error) {
+func (o *core) knownDag(ctx context.Context, id models.DagID) (*plan.DagFacts, error) {
 	d, err := o.store.Dags.Get(ctx, id)
 	if err == nil && !knows(ctx, d.Dag.Project) {
 		return nil, store.ErrNotFound
@@ -161,7 +161,7 @@ func (o *Ops) knownDag(ctx context.Context, id models.DagID) (*plan.DagFacts, er
 	return d, err
 }
 
-func (o *Ops) unknownDag(ctx context.Context, id models.DagID) error {
+func (o *core) unknownDag(ctx context.Context, id models.DagID) error {
 	rows, err := o.store.Dags.List(ctx, store.DagFilter{Projects: ActorOf(ctx).Projects(models.RoleRead)})
 	if err != nil {
 		return err
@@ -190,7 +190,7 @@ func errMissing(d *models.Dag) error {
 }
 
 // SetPaused pauses or unpauses a DAG.
-func (o *Ops) SetPaused(ctx context.Context, id models.DagID, paused bool) (Dag, error) {
+func (o Dags) SetPaused(ctx context.Context, id models.DagID, paused bool) (Dag, error) {
 	d, err := o.findDag(ctx, id, models.RoleSchedule)
 	if err != nil {
 		return Dag{}, err
@@ -206,12 +206,12 @@ func (o *Ops) SetPaused(ctx context.Context, id models.DagID, paused bool) (Dag,
 	if !mayRead(ctx, d.Dag.Project) {
 		return o.dagView(d), nil
 	}
-	detail, err := o.Dag(ctx, id)
+	detail, err := o.Get(ctx, id)
 	return detail.Dag, err
 }
 
-// DeleteDag removes a DAG and all its history, and returns it as it was.
-func (o *Ops) DeleteDag(ctx context.Context, id models.DagID) (Dag, error) {
+// Delete removes a DAG and all its history, and returns it as it was.
+func (o Dags) Delete(ctx context.Context, id models.DagID) (Dag, error) {
 	d, err := o.findDag(ctx, id, models.RoleAdmin)
 	if err != nil {
 		return Dag{}, err

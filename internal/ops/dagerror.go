@@ -9,8 +9,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// DagErrors lists what is wrong in the DAG folder.
-func (o *Ops) DagErrors(ctx context.Context, query ProjectQuery) (page Page[dag.Problem], err error) {
+// Errors lists what is wrong in the DAG folder.
+func (o Dags) Errors(ctx context.Context, query ProjectQuery) (page Page[dag.Problem], err error) {
 	projects, err := scopeOf(ctx, query.Project, models.RoleRead)
 	if err != nil {
 		return page, err
@@ -38,7 +38,7 @@ func problemsByFile(faults []models.DagError) map[string][]dag.Problem {
 	return problems
 }
 
-func (o *Ops) readableFaults(ctx context.Context) ([]models.DagError, error) {
+func (o *core) readableFaults(ctx context.Context) ([]models.DagError, error) {
 	faults, err := o.store.Dags.Errors(ctx)
 	faults = slices.DeleteFunc(faults, func(fault models.DagError) bool { return !mayRead(ctx, dagbag.ProjectOf(fault.File)) })
 	v := o.viewer(ctx)

@@ -52,8 +52,8 @@ func (q *DagQuery) matches(d *plan.DagFacts) bool {
 		strings.Contains(strings.ToLower(string(d.Dag.ID)+"\n"+d.Graph.Description+"\n"+d.Graph.Owner), strings.ToLower(q.Search))
 }
 
-// Dags lists DAGs by id.
-func (o *Ops) Dags(ctx context.Context, query DagQuery) (page Page[Dag], err error) {
+// List lists DAGs by id.
+func (o Dags) List(ctx context.Context, query DagQuery) (page Page[Dag], err error) {
 	found, err := o.matchingDags(ctx, &query)
 	if err != nil {
 		return page, err
@@ -83,7 +83,7 @@ func (o *Ops) Dags(ctx context.Context, query DagQuery) (page Page[Dag], err err
 }
 
 // matchingDags reads on until it has one more than a page.
-func (o *Ops) matchingDags(ctx context.Context, query *DagQuery) (found []plan.DagFacts, err error) {
+func (o Dags) matchingDags(ctx context.Context, query *DagQuery) (found []plan.DagFacts, err error) {
 	projects, scopeErr := scopeOf(ctx, query.Project, models.RoleRead)
 	after, err := query.after()
 	if err := cmp.Or(scopeErr, err); err != nil {

@@ -10,7 +10,7 @@ import (
 )
 
 // Definition returns a DAG as it is compiled now. It is shared, and must not be changed.
-func (o *Ops) Definition(ctx context.Context, id models.DagID) (*dag.Graph, error) {
+func (o Dags) Definition(ctx context.Context, id models.DagID) (*dag.Graph, error) {
 	d, err := o.findDag(ctx, id, models.RoleRead)
 	if err != nil {
 		return nil, err
@@ -20,7 +20,7 @@ func (o *Ops) Definition(ctx context.Context, id models.DagID) (*dag.Graph, erro
 
 // DefinitionIn is Definition for an actor who is about to use a role on a DAG, which must be in the project and not
 // be missing. It takes only that role.
-func (o *Ops) DefinitionIn(ctx context.Context, project models.ProjectName, id models.DagID, role models.Role) (*dag.Graph, error) {
+func (o Dags) DefinitionIn(ctx context.Context, project models.ProjectName, id models.DagID, role models.Role) (*dag.Graph, error) {
 	if err := need(ctx, role, project); err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func (o *Ops) DefinitionIn(ctx context.Context, project models.ProjectName, id m
 }
 
 // Definitions returns those of a project's DAGs that are not missing.
-func (o *Ops) Definitions(ctx context.Context, project models.ProjectName) ([]*dag.Graph, error) {
+func (o Dags) Definitions(ctx context.Context, project models.ProjectName) ([]*dag.Graph, error) {
 	if err := need(ctx, models.RoleRead, project); err != nil {
 		return nil, err
 	}

@@ -31,7 +31,7 @@ type Dependency struct {
 }
 
 // Dependencies returns those of the DAGs that the actor may read, and that are not missing.
-func (o *Ops) Dependencies(ctx context.Context) (list []Dependency, err error) {
+func (o Dags) Dependencies(ctx context.Context) (list []Dependency, err error) {
 	projects, err := scopeOf(ctx, models.AllProjects, models.RoleRead)
 	if err != nil {
 		return nil, err

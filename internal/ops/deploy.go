@@ -33,7 +33,7 @@ type Deployment struct {
 }
 
 // Deploy checks an upload, and makes it the version in use. One that has any error changes nothing.
-func (o *Ops) Deploy(ctx context.Context, request Upload) (Deployment, error) {
+func (o Projects) Deploy(ctx context.Context, request Upload) (Deployment, error) {
 	if err := cmp.Or(need(ctx, models.RoleWrite, request.Project), CheckProjectName(request.Project)); err != nil {
 		return Deployment{}, err
 	}
@@ -67,7 +67,7 @@ type Rollback struct {
 }
 
 // Rollback deploys the archive of an earlier version again, as a new one.
-func (o *Ops) Rollback(ctx context.Context, project models.ProjectName, request Rollback) (Deployment, error) {
+func (o Projects) Rollback(ctx context.Context, project models.ProjectName, request Rollback) (Deployment, error) {
 	uploads, err := o.findUploads(ctx, project, models.RoleWrite)
 	if err != nil {
 		return Deployment{}, err
@@ -80,7 +80,7 @@ func (o *Ops) Rollback(ctx context.Context, project models.ProjectName, request 
 	return o.deploy(ctx, models.Upload{Project: project, Restores: number}, false, func() ([]byte, error) { return o.readArchive(ctx, uploads, number) })
 }
 
-func (o *Ops) deploy(ctx context.Context, upload models.Upload, dryRun bool, read func() ([]byte, error)) (Deployment, error) {
+func (o Projects) deploy(ctx context.Context, upload models.Upload, dryRun bool, read func() ([]byte, error)) (Deployment, error) {
 	if err := o.deploying.Acquire(ctx, 1); err != nil {
 		return Deployment{}, err
 	}
@@ -127,7 +127,7 @@ type standing struct {
 	unused bool
 }
 
-func (o *Ops) standingOf(ctx context.Context, project models.ProjectName) (s standing, err error) {
+func (o Projects) standingOf(ctx context.Context, project models.ProjectName) (s standing, err error) {
 	row, err := o.store.Projects.Like(ctx, project)
 	if err != nil {
 		return s, err
@@ -161,7 +161,7 @@ func (o *Ops) standingOf(ctx context.Context, project models.ProjectName) (s sta
 	return s, err
 }
 
-func (o *Ops) readUpload(ctx context.Context, root string, upload models.Upload, content []byte) (*dagbag.Project, error) {
+func (o *core) readUpload(ctx context.Context, root string, upload models.Upload, content []byte) (*dagbag.Project, error) {
 	project, err := dagbag.ReadProject(ctx, o.store, root, upload, content, o.formats...)
 	switch {
 	case err != nil:
@@ -191,7 +191,7 @@ func deploymentOf(upload *models.Upload, project *dagbag.Project, before []model
 }
 
 // commitUpload makes the user who creates a project its admin.
-func (o *Ops) commitUpload(ctx context.Context, upload models.Upload, publications []store.Publication, creates bool) error {
+func (o Projects) commitUpload(ctx context.Context, upload models.Upload, publications []store.Publication, creates bool) error {
 	entry := act{action: "project.deploy", project: upload.Project, target: fmt.Sprintf("%s version %d", upload.Project, upload.Number)}
 	if upload.Restores > 0 {
 		entry.action, entry.detail = "project.rollback", fmt.Sprintf("to version %d", upload.Restores)

@@ -33,7 +33,7 @@ type expectations struct {
 
 // ExpectedEnds fills in when those of the runs that are open are expected to end. It may leave that out, as for a run
 // that is only seconds old, and never takes much over a second.
-func (o *Ops) ExpectedEnds(ctx context.Context, runs []Run) error {
+func (o Forecasts) ExpectedEnds(ctx context.Context, runs []Run) error {
 	if !slices.ContainsFunc(runs, func(r Run) bool { return !r.State.Finished() }) {
 		return nil
 	}
@@ -47,7 +47,7 @@ func (o *Ops) ExpectedEnds(ctx context.Context, runs []Run) error {
 			return ctx.Err()
 		}
 	}
-	e, now := &o.expected, o.store.Now()
+	e, now := o.expected, o.store.Now()
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	for i := range runs {
@@ -61,7 +61,7 @@ func (o *Ops) ExpectedEnds(ctx context.Context, runs []Run) error {
 }
 
 // ExpectedEnd is ExpectedEnds for one run.
-func (o *Ops) ExpectedEnd(ctx context.Context, run *Run) error {
+func (o Forecasts) ExpectedEnd(ctx context.Context, run *Run) error {
 	runs := []Run{*run}
 	err := o.ExpectedEnds(ctx, runs)
 	*run = runs[0]
@@ -69,8 +69,8 @@ func (o *Ops) ExpectedEnd(ctx context.Context, run *Run) error {
 }
 
 // renewEnds starts a forecast if one is due, and returns what to wait for, or nil.
-func (o *Ops) renewEnds(ctx context.Context) context.Context {
-	e, now := &o.expected, o.store.Now()
+func (o Forecasts) renewEnds(ctx context.Context) context.Context {
+	e, now := o.expected, o.store.Now()
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	if e.making != nil || now.Before(e.staleAt) && !now.Before(e.madeAt) {

@@ -10,7 +10,7 @@ import (
 )
 
 // Pin returns the reference that names the same run by its id, and so will always do.
-func (o *Ops) Pin(ctx context.Context, ref RunRef) (RunRef, error) {
+func (o Runs) Pin(ctx context.Context, ref RunRef) (RunRef, error) {
 	found, err := o.findRun(ctx, ref, models.RoleRead)
 	if err != nil {
 		return ref, err
@@ -44,7 +44,7 @@ func (f *foundRun) act(action models.Action, task *models.InstanceKey, detail an
 	return act{action: action, project: f.dag.Dag.Project, target: target, detail: detail}
 }
 
-func (o *Ops) findRun(ctx context.Context, ref RunRef, roles ...models.Role) (*foundRun, error) {
+func (o *core) findRun(ctx context.Context, ref RunRef, roles ...models.Role) (*foundRun, error) {
 	d, err := o.findDag(ctx, ref.DagID, roles...)
 	if err != nil {
 		return nil, err
@@ -56,12 +56,12 @@ func (o *Ops) findRun(ctx context.Context, ref RunRef, roles ...models.Role) (*f
 	return o.withVersion(ctx, d, run)
 }
 
-func (o *Ops) withVersion(ctx context.Context, d *plan.DagFacts, run *models.DagRun) (*foundRun, error) {
+func (o *core) withVersion(ctx context.Context, d *plan.DagFacts, run *models.DagRun) (*foundRun, error) {
 	graph, err := o.store.Versions.Graph(ctx, run.Version)
 	return &foundRun{dag: d, run: run, graph: graph}, gone(err)
 }
 
-func (o *Ops) runNamed(ctx context.Context, d *plan.DagFacts, name models.RunID) (*models.DagRun, error) {
+func (o *core) runNamed(ctx context.Context, d *plan.DagFacts, name models.RunID) (*models.DagRun, error) {
 	id := d.Dag.ID
 	filters := []store.RunFilter{{Dag: id, RunID: name}}
 	missing := refuse(NotFound, "DAG %s has no run %.250q: give a run id from `tideway runs list %s`, a logical date, or latest", id, name, id)

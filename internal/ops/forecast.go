@@ -57,8 +57,8 @@ func (q ForecastQuery) request() (explain.Request, error) {
 	return explain.Request{Horizon: time.Duration(cmp.Or(q.Hours, DefaultForecastHours)) * time.Hour, Project: q.Project, DagID: q.DagID}, nil
 }
 
-// Forecast plays the coming schedule forward with the real pools, workers and past durations.
-func (o *Ops) Forecast(ctx context.Context, query ForecastQuery) (Forecast, error) {
+// OfSchedule plays the coming schedule forward with the real pools, workers and past durations.
+func (o Forecasts) OfSchedule(ctx context.Context, query ForecastQuery) (Forecast, error) {
 	request, err := query.request()
 	_, scopeErr := scopeOf(ctx, query.Project, models.RoleRead)
 	if err = cmp.Or(needAnywhere(ctx, models.RoleRead), scopeErr, err); err == nil && query.DagID != "" {
@@ -74,9 +74,9 @@ func (o *Ops) Forecast(ctx context.Context, query ForecastQuery) (Forecast, erro
 	return o.explainer(ctx).Forecast(ctx, request)
 }
 
-// ForecastUpload is Forecast as if a zip file had taken the place of the DAG folder or, with query.Project, had been
+// OfUpload is Forecast as if a zip file had taken the place of the DAG folder or, with query.Project, had been
 // deployed as that project. It stores nothing.
-func (o *Ops) ForecastUpload(ctx context.Context, query ForecastQuery, zipped io.Reader) (Forecast, error) {
+func (o Forecasts) OfUpload(ctx context.Context, query ForecastQuery, zipped io.Reader) (Forecast, error) {
 	request, err := query.request()
 	if err = cmp.Or(need(ctx, models.RoleWrite, query.Project), err); err == nil && query.Project != models.AllProjects {
 		err = o.checkUploadable(ctx, query.Project)
@@ -104,7 +104,7 @@ func (o *Ops) ForecastUpload(ctx context.Context, query ForecastQuery, zipped io
 	return forecast, err
 }
 
-func (o *Ops) checkUploadable(ctx context.Context, project models.ProjectName) error {
+func (o Forecasts) checkUploadable(ctx context.Context, project models.ProjectName) error {
 	dags, err := o.store.Dags.List(ctx, store.DagFilter{Projects: []models.ProjectName{project}})
 	if slices.ContainsFunc(dags, func(d models.Dag) bool { return !d.OpenTo(project) }) {
 		return refuse(Conflict, "project %s is in the DAG folder, whose defaults and pools it needs: forecast the whole folder, and name no project", project)
@@ -112,7 +112,7 @@ func (o *Ops) checkUploadable(ctx context.Context, project models.ProjectName) e
 	return cmp.Or(err, CheckProjectName(project))
 }
 
-func (o *Ops) readEdit(ctx context.Context, project models.ProjectName, file io.Reader) (*explain.Edit, error) {
+func (o Forecasts) readEdit(ctx context.Context, project models.ProjectName, file io.Reader) (*explain.Edit, error) {
 	content, err := archive.Read(file)
 	if err != nil {
 		return nil, asRefusal(err)
@@ -139,7 +139,7 @@ func (o *Ops) readEdit(ctx context.Context, project models.ProjectName, file io.
 }
 
 // readEditedProject reads an archive under the number of the version in use, so that a new number alone changes no DAG.
-func (o *Ops) readEditedProject(ctx context.Context, root string, name models.ProjectName, content []byte) (*dagbag.Report, error) {
+func (o Forecasts) readEditedProject(ctx context.Context, root string, name models.ProjectName, content []byte) (*dagbag.Report, error) {
 	uploads, err := o.store.Projects.Uploads(ctx, name)
 	if err != nil {
 		return nil, err
@@ -152,7 +152,7 @@ func (o *Ops) readEditedProject(ctx context.Context, root string, name models.Pr
 	return project.Report, nil
 }
 
-func (o *Ops) readFolder(ctx context.Context, dir string, content []byte) (*dagbag.Report, error) {
+func (o Forecasts) readFolder(ctx context.Context, dir string, content []byte) (*dagbag.Report, error) {
 	if err := archive.Unpack(content, dir); err != nil {
 		return nil, asRefusal(err)
 	}

@@ -24,8 +24,8 @@ func grantView(g *models.Grant) Grant {
 	return Grant{User: g.UserName, Group: g.GroupName, Role: g.Role, Project: g.Project}
 }
 
-// Grants lists who has which role on the projects that the actor is an admin of.
-func (o *Ops) Grants(ctx context.Context, query ProjectQuery) (page Page[Grant], err error) {
+// List lists who has which role on the projects that the actor is an admin of.
+func (o Grants) List(ctx context.Context, query ProjectQuery) (page Page[Grant], err error) {
 	projects, err := scopeOf(ctx, query.Project, models.RoleAdmin)
 	if err := cmp.Or(err, needAnywhere(ctx, models.RoleAdmin)); err != nil {
 		return page, err
@@ -38,9 +38,9 @@ func (o *Ops) Grants(ctx context.Context, query ProjectQuery) (page Page[Grant],
 	return pageOf(&query.Paging, views(rows, grantView), func(g *Grant) string { return keyOf(g.Project, g.Group, g.User, g.Role) })
 }
 
-// VisibleGrants returns the roles that are granted on a project that the actor may read, or with AllProjects on each.
+// Visible returns the roles that are granted on a project that the actor may read, or with AllProjects on each.
 // Where the actor is no admin, those are their own and their groups'.
-func (o *Ops) VisibleGrants(ctx context.Context, project models.ProjectName) ([]Grant, error) {
+func (o Grants) Visible(ctx context.Context, project models.ProjectName) ([]Grant, error) {
 	projects, err := scopeOf(ctx, project, models.RoleRead)
 	if err != nil {
 		return nil, err
@@ -96,13 +96,13 @@ func checkScope(project models.ProjectName) error {
 	return nil
 }
 
-// Grant gives roles to a user or a group.
-func (o *Ops) Grant(ctx context.Context, change RoleChange) (RoleChange, error) {
+// Add gives roles to a user or a group.
+func (o Grants) Add(ctx context.Context, change RoleChange) (RoleChange, error) {
 	return change, unknownUser(o.changeRoles(ctx, "role.grant", change, o.store.Grants.Add), change.User)
 }
 
 // Revoke takes roles away from a user or a group.
-func (o *Ops) Revoke(ctx context.Context, change RoleChange) (RoleChange, error) {
+func (o Grants) Revoke(ctx context.Context, change RoleChange) (RoleChange, error) {
 	if actor := ActorOf(ctx); actor.Credential != nil && actor.Name.Matches(change.User) &&
 		change.Project == models.AllProjects && slices.Contains(change.Roles, models.RoleAdmin) && needAdmin(ctx) == nil {
 		return change, refuse(Conflict, "you cannot take the role admin from yourself: ask another admin")
@@ -111,7 +111,7 @@ func (o *Ops) Revoke(ctx context.Context, change RoleChange) (RoleChange, error)
 		"%s was not granted all of these roles there, so none is revoked: see `tideway roles list`", change.Holder())
 }
 
-func (o *Ops) changeRoles(ctx context.Context, action models.Action, change RoleChange, write func(context.Context, []models.Grant) error) error {
+func (o Grants) changeRoles(ctx context.Context, action models.Action, change RoleChange, write func(context.Context, []models.Grant) error) error {
 	// An unknown user is refused below, once it is known that the actor may ask.
 	if user, err := o.store.Users.Like(ctx, change.User); err == nil {
 		change.User = user.Name

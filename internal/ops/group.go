@@ -24,8 +24,8 @@ type Member struct {
 	User  models.UserName  `path:"user" json:"user"`
 }
 
-// Groups lists the groups by name.
-func (o *Ops) Groups(ctx context.Context, paging Paging) (page Page[Group], err error) {
+// List lists the groups by name.
+func (o Groups) List(ctx context.Context, paging Paging) (page Page[Group], err error) {
 	if err := needAdmin(ctx); err != nil {
 		return page, err
 	}
@@ -55,7 +55,7 @@ func (o *Ops) Groups(ctx context.Context, paging Paging) (page Page[Group], err 
 }
 
 // AddMember puts a user in a group.
-func (o *Ops) AddMember(ctx context.Context, m Member) (Member, error) {
+func (o Groups) AddMember(ctx context.Context, m Member) (Member, error) {
 	if err := cmp.Or(needAdmin(ctx), invalid("group", auth.CheckGroupName(m.Group))); err != nil {
 		return m, err
 	}
@@ -67,7 +67,7 @@ func (o *Ops) AddMember(ctx context.Context, m Member) (Member, error) {
 }
 
 // RemoveMember takes a user out of a group.
-func (o *Ops) RemoveMember(ctx context.Context, m Member) (Member, error) {
+func (o Groups) RemoveMember(ctx context.Context, m Member) (Member, error) {
 	if err := needAdmin(ctx); err != nil {
 		return m, err
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// RecentRuns returns the latest runs of those of the DAGs that the actor may read, the oldest first.
-func (o *Ops) RecentRuns(ctx context.Context, dags []Dag, each int) (map[models.DagID][]Run, error) {
+// Recent returns the latest runs of those of the DAGs that the actor may read, the oldest first.
+func (o Runs) Recent(ctx context.Context, dags []Dag, each int) (map[models.DagID][]Run, error) {
 	dags = slices.DeleteFunc(slices.Clone(dags), func(d Dag) bool { return !mayRead(ctx, d.Project) })
 	rows, err := o.store.Runs.Recent(ctx, views(dags, func(d *Dag) models.DagID { return d.ID }), each)
 	runs, v := map[models.DagID][]Run{}, o.viewer(ctx)
@@ -46,7 +46,7 @@ type Outcome struct {
 }
 
 // History returns the tasks of a DAG by its runs, in a number of queries that depends on neither.
-func (o *Ops) History(ctx context.Context, id models.DagID, paging Paging) (History, error) {
+func (o Dags) History(ctx context.Context, id models.DagID, paging Paging) (History, error) {
 	d, err := o.findDag(ctx, id, models.RoleRead)
 	window, cursorErr := paging.window(nil)
 	if err := cmp.Or(err, cursorErr); err != nil {

@@ -16,7 +16,7 @@ type Item struct {
 }
 
 // Items lists the items of a mapped task by index, in one state unless that is "".
-func (o *Ops) Items(ctx context.Context, ref TaskRef, state models.TaskState, paging Paging) (page Page[Item], err error) {
+func (o Tasks) Items(ctx context.Context, ref TaskRef, state models.TaskState, paging Paging) (page Page[Item], err error) {
 	ref.Index = Index{}
 	found, err := o.findTask(ctx, ref, wholeOrItem, models.RoleRead)
 	// The keys of a window are not 0, so they count from 1.

@@ -17,8 +17,8 @@ const SignInPath = "/sign-in/link/"
 // firstAdmin is the user that a new database gets.
 const firstAdmin models.UserName = "admin"
 
-// LinkUser returns whom a link would sign in, and leaves it unused.
-func (o *Ops) LinkUser(ctx context.Context, link models.Token) (models.UserName, error) {
+// OfLink returns whom a link would sign in, and leaves it unused.
+func (o Users) OfLink(ctx context.Context, link models.Token) (models.UserName, error) {
 	user, _, err := o.gate.LinkUser(ctx, link)
 	return user.Name, asRefusal(err)
 }
@@ -31,7 +31,7 @@ type Link struct {
 }
 
 // CreateLink returns a link by which a local user signs in and may choose a password.
-func (o *Ops) CreateLink(ctx context.Context, name models.UserName) (Link, error) {
+func (o Users) CreateLink(ctx context.Context, name models.UserName) (Link, error) {
 	if err := needAdmin(ctx); err != nil {
 		return Link{}, err
 	}
@@ -53,7 +53,7 @@ func (o *Ops) CreateLink(ctx context.Context, name models.UserName) (Link, error
 }
 
 // Welcome creates an admin if there is none. For as long as that is the only one and has no way in, it returns a link.
-func (o *Ops) Welcome(ctx context.Context) (*Link, error) {
+func (o Users) Welcome(ctx context.Context) (*Link, error) {
 	if err := needAdmin(ctx); err != nil {
 		return nil, err
 	}

@@ -18,8 +18,8 @@ type NewLock struct {
 	Reason string `json:"reason,omitempty" doc:"Told to whoever is refused"`
 }
 
-// LockDag keeps a DAG from getting new runs and schedules. Locking it again replaces the reason.
-func (o *Ops) LockDag(ctx context.Context, id models.DagID, request NewLock) (Dag, error) {
+// Lock keeps a DAG from getting new runs and schedules. Locking it again replaces the reason.
+func (o Dags) Lock(ctx context.Context, id models.DagID, request NewLock) (Dag, error) {
 	d, err := o.findDag(ctx, id, models.RoleAdmin)
 	if err == nil {
 		err = checkRemark("reason", request.Reason)
@@ -32,8 +32,8 @@ func (o *Ops) LockDag(ctx context.Context, id models.DagID, request NewLock) (Da
 	return o.dagView(d), gone(o.store.Dags.Lock(audited(ctx, entry), id, *d.Dag.Lock))
 }
 
-// UnlockDag lifts a DAG's lock, if it has one.
-func (o *Ops) UnlockDag(ctx context.Context, id models.DagID) (Dag, error) {
+// Unlock lifts a DAG's lock, if it has one.
+func (o Dags) Unlock(ctx context.Context, id models.DagID) (Dag, error) {
 	d, err := o.findDag(ctx, id, models.RoleAdmin)
 	if err != nil {
 		return Dag{}, err

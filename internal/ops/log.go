@@ -41,8 +41,8 @@ type LogPage struct {
 	Child  *Child `json:"child,omitempty" doc:"The run that the attempt started, whose tasks have the logs"`
 }
 
-// Log returns a page of a log. Where output was left out for its size, a line says so.
-func (o *Ops) Log(ctx context.Context, query LogQuery) (LogPage, error) {
+// Read returns a page of a log. Where output was left out for its size, a line says so.
+func (o Logs) Read(ctx context.Context, query LogQuery) (LogPage, error) {
 	found, err := o.findTask(ctx, query.TaskRef, itemIfMapped, models.RoleRead)
 	if err != nil {
 		return LogPage{}, err
@@ -73,7 +73,7 @@ func (o *Ops) Log(ctx context.Context, query LogQuery) (LogPage, error) {
 	return page, nil
 }
 
-func (o *Ops) fillPage(ctx context.Context, page *LogPage, key models.AttemptKey, query *LogQuery) (err error) {
+func (o Logs) fillPage(ctx context.Context, page *LogPage, key models.AttemptKey, query *LogQuery) (err error) {
 	var chunks []models.LogChunk
 	if query.Tail > 0 {
 		if chunks, err = o.lastLines(ctx, key, query.Tail, query.Before); len(chunks) > 0 {
@@ -102,7 +102,7 @@ func appendGap(content []byte, size int64) []byte {
 }
 
 // lastLines returns, in order, chunks that hold the last lines before a position, or with 0 of all. It reads little more.
-func (o *Ops) lastLines(ctx context.Context, key models.AttemptKey, lines int, before int64) (chunks []models.LogChunk, err error) {
+func (o Logs) lastLines(ctx context.Context, key models.AttemptKey, lines int, before int64) (chunks []models.LogChunk, err error) {
 	// Lines that are longer than this on average end the page early.
 	const bytesPerLine, fewestLines, mostLines = 1 << 10, 1 << 10, 64 << 10
 	defer func() { slices.Reverse(chunks) }()

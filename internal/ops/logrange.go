@@ -9,10 +9,10 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// LogRange returns up to most bytes of a try's log from any position on, and the position that follows them. Where
+// Range returns up to most bytes of a try's log from any position on, and the position that follows them. Where
 // output was left out for its size, a line says so, and the last one says why the try has not succeeded. A try that
 // has not begun has no log.
-func (o *Ops) LogRange(ctx context.Context, ref TaskRef, try int, from, most int64) (content []byte, next int64, err error) {
+func (o Logs) Range(ctx context.Context, ref TaskRef, try int, from, most int64) (content []byte, next int64, err error) {
 	found, err := o.findTask(ctx, ref, itemIfMapped, models.RoleRead)
 	if err != nil {
 		return nil, from, err
@@ -47,7 +47,7 @@ func (o *Ops) LogRange(ctx context.Context, ref TaskRef, try int, from, most int
 }
 
 // reasonChunk returns an attempt's reason as if it had printed that last. It is empty until the attempt has ended.
-func (o *Ops) reasonChunk(ctx context.Context, key models.AttemptKey) (chunk models.LogChunk, _ error) {
+func (o Logs) reasonChunk(ctx context.Context, key models.AttemptKey) (chunk models.LogChunk, _ error) {
 	attempts, err := o.store.Attempts.List(ctx, key.InstanceKey)
 	at := slices.IndexFunc(attempts, func(a models.Attempt) bool { return a.Number == key.Number && !a.State.Open() && a.Reason != "" })
 	if at < 0 {

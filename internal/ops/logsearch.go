@@ -18,10 +18,10 @@ const mostMatches, longestMatch = 1000, 2000
 var errEnoughMatches = errors.New("enough lines have matched")
 
 // searchLog is StreamLog for only the lines that match.
-func (o *Ops) searchLog(ctx context.Context, request LogStream, to io.Writer) error {
+func (o Logs) searchLog(ctx context.Context, request LogStream, to io.Writer) error {
 	matches := &matchingLines{to: to, wanted: bytes.ToLower([]byte(request.Search))}
 	request.Search = ""
-	if err := o.StreamLog(ctx, request, matches); err != nil && !errors.Is(err, errEnoughMatches) {
+	if err := o.Stream(ctx, request, matches); err != nil && !errors.Is(err, errEnoughMatches) {
 		return err
 	}
 	// The last line may lack its line break.

@@ -13,16 +13,16 @@ type LogStream struct {
 	Search string `query:"search" maxLength:"1000" doc:"Only the first 1,000 lines that hold this text in any case, without colours, each after its number and a colon"`
 }
 
-// StreamLog writes a log as it is read. The first write, which may be empty, says that the request is granted. One
+// Stream writes a log as it is read. The first write, which may be empty, says that the request is granted. One
 // who follows is cut off once they lose their role or their token.
-func (o *Ops) StreamLog(ctx context.Context, request LogStream, to io.Writer) error {
+func (o Logs) Stream(ctx context.Context, request LogStream, to io.Writer) error {
 	const pollEvery, recheckEvery = 250 * time.Millisecond, 5 * time.Second
 	if request.Search != "" {
 		return o.searchLog(ctx, request, to)
 	}
 	query := request.LogQuery
 	for checkedAt := o.store.Now(); ; {
-		page, err := o.Log(ctx, query)
+		page, err := o.Read(ctx, query)
 		if err != nil {
 			return err
 		}

@@ -32,8 +32,8 @@ type NotificationQuery struct {
 	State models.NotificationState `query:"state" enum:"pending,sent,failed"`
 }
 
-// Notifications lists notifications, the newest first.
-func (o *Ops) Notifications(ctx context.Context, query NotificationQuery) (page Page[Notification], err error) {
+// List lists notifications, the newest first.
+func (o Notifications) List(ctx context.Context, query NotificationQuery) (page Page[Notification], err error) {
 	window, _, err := o.windowOn(ctx, &query.Paging, query.Project, query.DagID)
 	if err != nil {
 		return page, err

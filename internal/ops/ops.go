@@ -29,29 +29,105 @@ type Config struct {
 	MaxQueuedRuns int
 }
 
-// Ops carries out requests against one database. It is safe for concurrent use.
+// Ops carries out requests against one database, in one part for each noun. It is safe for concurrent use.
 type Ops struct {
+	*core
+	Audit         Audit
+	Backfills     Backfills
+	Cluster       Cluster
+	Dags          Dags
+	Explanations  Explanations
+	Forecasts     Forecasts
+	Grants        Grants
+	Groups        Groups
+	Logs          Logs
+	Notifications Notifications
+	Pools         Pools
+	Projects      Projects
+	Runs          Runs
+	Schedules     Schedules
+	Secrets       Secrets
+	Sessions      Sessions
+	Tasks         Tasks
+	Tokens        Tokens
+	Users         Users
+	Variables     Variables
+	Workers       Workers
+}
+
+// The parts of Ops.
+type (
+	Audit     struct{ *core }
+	Backfills struct{ *core }
+	// Cluster is the installation as a whole: its health, its metrics, its retention and what needs attention.
+	Cluster struct {
+		*core
+		dags          Dags
+		notifications Notifications
+	}
+	Dags struct{ *core }
+	// Explanations say why something is not running.
+	Explanations struct{ *core }
+	Forecasts    struct {
+		*core
+		// forecasting bounds the forecasts, each of which takes a core and holds all DAGs.
+		forecasting *semaphore.Weighted
+		expected    *expectations
+	}
+	Grants        struct{ *core }
+	Groups        struct{ *core }
+	Logs          struct{ *core }
+	Notifications struct{ *core }
+	Pools         struct{ *core }
+	Projects      struct {
+		*core
+		// deploying bounds the uploads that are in memory.
+		deploying *semaphore.Weighted
+	}
+	Runs struct {
+		*core
+		maxQueued int
+	}
+	Schedules struct{ *core }
+	Secrets   struct {
+		*core
+		keys secret.Keys
+	}
+	Sessions  struct{ *core }
+	Tasks     struct{ *core }
+	Tokens    struct{ *core }
+	Users     struct{ *core }
+	Variables struct{ *core }
+	Workers   struct{ *core }
+)
+
+// core is what all parts of Ops share.
+type core struct {
 	desk      *explain.Desk
 	store     *store.Store
 	languages dag.Languages
 	formats   []dag.ProjectFormat
-	keys      secret.Keys
 	gate      auth.Gate
-	maxQueued int
-	// deploying bounds the uploads that are in memory.
-	deploying *semaphore.Weighted
-	// forecasting bounds the forecasts, each of which takes a core and holds all DAGs.
-	forecasting *semaphore.Weighted
-	expected    expectations
 }
 
 // New returns the operations on a store.
 func New(config Config) *Ops {
 	const uploadsAtOnce, forecastsAtOnce = 4, 2
+	c := &core{
+		store: config.Store, languages: config.Languages, formats: config.Formats, gate: auth.Gate{Store: config.Store},
+		desk: explain.NewDesk(),
+	}
 	return &Ops{
-		store: config.Store, languages: config.Languages, formats: config.Formats, keys: config.Keys, gate: auth.Gate{Store: config.Store},
-		maxQueued: cmp.Or(config.MaxQueuedRuns, DefaultMaxQueuedRuns), deploying: semaphore.NewWeighted(uploadsAtOnce),
-		desk: explain.NewDesk(), forecasting: semaphore.NewWeighted(forecastsAtOnce),
+		core:  c,
+		Audit: Audit{c}, Backfills: Backfills{c}, Dags: Dags{c}, Explanations: Explanations{c},
+		Grants: Grants{c}, Groups: Groups{c}, Logs: Logs{c}, Notifications: Notifications{c}, Pools: Pools{c},
+		Schedules: Schedules{c}, Sessions: Sessions{c}, Tasks: Tasks{c}, Tokens: Tokens{c}, Users: Users{c},
+		Variables: Variables{c}, Workers: Workers{c},
+		Cluster:   Cluster{c, Dags{c}, Notifications{c}},
+		Forecasts: Forecasts{c, semaphore.NewWeighted(forecastsAtOnce), &expectations{}},
+		Projects:  Projects{c, semaphore.NewWeighted(uploadsAtOnce)},
+		Runs:      Runs{c, cmp.Or(config.MaxQueuedRuns, DefaultMaxQueuedRuns)},
+		Secrets:   Secrets{c, config.Keys},
 	}
 }
 

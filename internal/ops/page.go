@@ -92,7 +92,7 @@ func keyOf(parts ...any) string {
 }
 
 // windowOn returns the window of a list of what belongs to DAGs, and the zone of the one that it is limited to, if any.
-func (o *Ops) windowOn(ctx context.Context, paging *Paging, project models.ProjectName, id models.DagID) (_ store.Window, zone string, err error) {
+func (o *core) windowOn(ctx context.Context, paging *Paging, project models.ProjectName, id models.DagID) (_ store.Window, zone string, err error) {
 	projects, err := scopeOf(ctx, project, models.RoleRead)
 	if err == nil && id != "" {
 		var d *plan.DagFacts

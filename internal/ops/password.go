@@ -22,7 +22,7 @@ type NewPassword struct {
 }
 
 // SetPassword replaces a user's password, and ends their other sessions.
-func (o *Ops) SetPassword(ctx context.Context, name models.UserName, request NewPassword) (User, error) {
+func (o Users) SetPassword(ctx context.Context, name models.UserName, request NewPassword) (User, error) {
 	if err := needSelfOrAdmin(ctx, name); err != nil {
 		return User{}, err
 	}
@@ -43,11 +43,11 @@ func (o *Ops) SetPassword(ctx context.Context, name models.UserName, request New
 	if err := o.store.Users.SetPassword(audited(ctx, act{action: "user.password", target: string(name)}), name, hash, keep); err != nil {
 		return User{}, unknownUser(err, name)
 	}
-	return o.User(ctx, name)
+	return o.Get(ctx, name)
 }
 
 // confirm keeps a stolen session or token from being turned into a password.
-func (o *Ops) confirm(ctx context.Context, user *models.User, password string) error {
+func (o Users) confirm(ctx context.Context, user *models.User, password string) error {
 	actor := ActorOf(ctx)
 	if user.PasswordHash == "" && actor.Credential.Kind == models.SessionCredential {
 		return nil

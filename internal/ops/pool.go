@@ -23,8 +23,8 @@ type PoolSize struct {
 	Slots int `json:"slots" minimum:"-1" maximum:"1000000000" doc:"0 pauses its tasks, and -1 means no limit"`
 }
 
-// Pools lists the pools by name.
-func (o *Ops) Pools(ctx context.Context, paging Paging) (page Page[Pool], err error) {
+// List lists the pools by name.
+func (o Pools) List(ctx context.Context, paging Paging) (page Page[Pool], err error) {
 	if err := needAnywhere(ctx, models.RoleRead); err != nil {
 		return page, err
 	}
@@ -35,7 +35,7 @@ func (o *Ops) Pools(ctx context.Context, paging Paging) (page Page[Pool], err er
 	return pageOf(&paging, pools, func(p *Pool) models.PoolName { return p.Name })
 }
 
-func (o *Ops) pools(ctx context.Context) ([]Pool, error) {
+func (o Pools) pools(ctx context.Context) ([]Pool, error) {
 	rows, err := o.store.Pools.List(ctx)
 	if err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func slotsUsed(attempts []models.Attempt) map[models.PoolName]int {
 	return used
 }
 
-func (o *Ops) findPool(ctx context.Context, name models.PoolName) (Pool, error) {
+func (o Pools) findPool(ctx context.Context, name models.PoolName) (Pool, error) {
 	pools, err := o.pools(ctx)
 	if err != nil {
 		return Pool{}, err
@@ -67,8 +67,8 @@ func (o *Ops) findPool(ctx context.Context, name models.PoolName) (Pool, error) 
 	return named(pools, "pool", name, func(p *Pool) models.PoolName { return p.Name })
 }
 
-// SetPool creates or resizes a pool.
-func (o *Ops) SetPool(ctx context.Context, name models.PoolName, size PoolSize) (Pool, error) {
+// Set creates or resizes a pool.
+func (o Pools) Set(ctx context.Context, name models.PoolName, size PoolSize) (Pool, error) {
 	if err := cmp.Or(needAdmin(ctx), invalid("name", dag.CheckName(string(name)))); err != nil {
 		return Pool{}, err
 	}
@@ -78,8 +78,8 @@ func (o *Ops) SetPool(ctx context.Context, name models.PoolName, size PoolSize) 
 	return o.findPool(ctx, name)
 }
 
-// DeletePool removes a pool, and returns it as it was.
-func (o *Ops) DeletePool(ctx context.Context, name models.PoolName) (Pool, error) {
+// Delete removes a pool, and returns it as it was.
+func (o Pools) Delete(ctx context.Context, name models.PoolName) (Pool, error) {
 	if err := needAdmin(ctx); err != nil {
 		return Pool{}, err
 	}

@@ -21,8 +21,8 @@ type Effect struct {
 // Offers says which actions on a task the actor may take, as far as roles go.
 type Offers struct{ Clear, Mark, Decide bool }
 
-// Offers returns what the actor may do about a task.
-func (o *Ops) Offers(ctx context.Context, ref TaskRef) (Offers, error) {
+// Actions returns what the actor may do about a task.
+func (o Tasks) Actions(ctx context.Context, ref TaskRef) (Offers, error) {
 	found, err := o.findTask(ctx, ref, wholeOrItem, models.RoleRead)
 	if err != nil {
 		return Offers{}, err
@@ -35,7 +35,7 @@ func (o *Ops) Offers(ctx context.Context, ref TaskRef) (Offers, error) {
 }
 
 // preview returns the rows of a run, and what an action would make of them.
-func (o *Ops) preview(ctx context.Context, found *foundRun, decide decision) (facts plan.RunFacts, decided plan.RunPlan, err error) {
+func (o *core) preview(ctx context.Context, found *foundRun, decide decision) (facts plan.RunFacts, decided plan.RunPlan, err error) {
 	if facts, err = o.store.Runs.Facts(ctx, found.run); err == nil {
 		// The planner changes the rows that it is given.
 		copied := facts
@@ -62,7 +62,7 @@ func effects(facts *plan.RunFacts, result func(*models.TaskInstance, *dag.Task) 
 }
 
 // PreviewCancel returns what CancelRun would touch.
-func (o *Ops) PreviewCancel(ctx context.Context, ref RunRef) ([]Effect, error) {
+func (o Runs) PreviewCancel(ctx context.Context, ref RunRef) ([]Effect, error) {
 	found, err := o.findRun(ctx, ref, models.RoleExecute)
 	if err != nil {
 		return nil, err
@@ -95,7 +95,7 @@ func stoppedBy(decided *plan.RunPlan) map[models.InstanceKey]bool {
 }
 
 // PreviewMark returns what MarkTask would touch.
-func (o *Ops) PreviewMark(ctx context.Context, ref TaskRef, mark Mark) ([]Effect, error) {
+func (o Tasks) PreviewMark(ctx context.Context, ref TaskRef, mark Mark) ([]Effect, error) {
 	if !slices.Contains([]models.TaskState{models.TaskSuccess, models.TaskFailed, models.TaskSkipped}, mark.State) {
 		return nil, invalidf("state", "a task can be marked as success, failed or skipped")
 	}
@@ -131,7 +131,7 @@ func (o *Ops) PreviewMark(ctx context.Context, ref TaskRef, mark Mark) ([]Effect
 }
 
 // PreviewDecision returns the tasks that wait behind an approval.
-func (o *Ops) PreviewDecision(ctx context.Context, ref TaskRef) ([]Effect, error) {
+func (o Tasks) PreviewDecision(ctx context.Context, ref TaskRef) ([]Effect, error) {
 	found, err := o.findTask(ctx, ref, itemIfMapped, models.RoleRead)
 	if err == nil && found.task.Kind() == dag.ApprovalWait {
 		err = needApprover(ctx, &found.dag.Dag, found.task)

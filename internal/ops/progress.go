@@ -18,7 +18,7 @@ type Progress struct {
 }
 
 // Progress returns how far a run has come. Explaining its waits costs a reading of all open runs.
-func (o *Ops) Progress(ctx context.Context, ref RunRef, explain bool) (Progress, error) {
+func (o Runs) Progress(ctx context.Context, ref RunRef, explain bool) (Progress, error) {
 	found, err := o.findRun(ctx, ref, models.RoleRead)
 	if err != nil {
 		return Progress{}, err
@@ -41,7 +41,7 @@ func (o *Ops) Progress(ctx context.Context, ref RunRef, explain bool) (Progress,
 }
 
 // explain fills in what a run and these of its tasks wait for, as the planner sees it.
-func (o *Ops) explain(ctx context.Context, run *models.DagRun, view *Run, tasks []Task) error {
+func (o *core) explain(ctx context.Context, run *models.DagRun, view *Run, tasks []Task) error {
 	if run.State.Finished() {
 		return nil
 	}
@@ -63,7 +63,7 @@ func (o *Ops) explain(ctx context.Context, run *models.DagRun, view *Run, tasks 
 }
 
 // lackOfScheduler says that nothing can go on, or is "". It is only advice, so a failure to find out is no error.
-func (o *Ops) lackOfScheduler(ctx context.Context) string {
+func (o *core) lackOfScheduler(ctx context.Context) string {
 	if host, err := o.store.Cluster.ActiveScheduler(ctx); err == nil && host == "" {
 		return "no scheduler is running"
 	}

@@ -29,8 +29,8 @@ func projectView(p *models.Project) Project {
 	return Project{Name: p.Name, Uploaded: true, Description: p.Description, CreatedBy: p.CreatedBy, CreatedAt: &p.CreatedAt}
 }
 
-// Projects lists the projects on which the actor has any role.
-func (o *Ops) Projects(ctx context.Context, paging Paging) (page Page[Project], err error) {
+// List lists the projects on which the actor has any role.
+func (o Projects) List(ctx context.Context, paging Paging) (page Page[Project], err error) {
 	scope, err := scopeOf(ctx, models.AllProjects, models.Roles()...)
 	if err != nil {
 		return page, err
@@ -42,7 +42,7 @@ func (o *Ops) Projects(ctx context.Context, paging Paging) (page Page[Project], 
 	return pageOf(&paging, slices.Collect(maps.Values(projects)), func(p *Project) models.ProjectName { return p.Name })
 }
 
-func (o *Ops) projectsIn(ctx context.Context, scope []models.ProjectName) (map[models.ProjectName]Project, error) {
+func (o Projects) projectsIn(ctx context.Context, scope []models.ProjectName) (map[models.ProjectName]Project, error) {
 	dags, dagsErr := o.store.Dags.List(ctx, store.DagFilter{Projects: scope})
 	rows, rowsErr := o.store.Projects.List(ctx)
 	uploads, err := o.store.Projects.CurrentUploads(ctx)
@@ -67,8 +67,8 @@ func (o *Ops) projectsIn(ctx context.Context, scope []models.ProjectName) (map[m
 	return projects, cmp.Or(dagsErr, rowsErr, err)
 }
 
-// Project describes the project with this name, or else with this name in another case. The actor needs any role on it.
-func (o *Ops) Project(ctx context.Context, name models.ProjectName) (Project, error) {
+// Get describes the project with this name, or else with this name in another case. The actor needs any role on it.
+func (o Projects) Get(ctx context.Context, name models.ProjectName) (Project, error) {
 	if err := NeedSomeone(ctx); err != nil {
 		return Project{}, err
 	}
@@ -93,7 +93,7 @@ func (o *Ops) Project(ctx context.Context, name models.ProjectName) (Project, er
 }
 
 // projectLike returns the name of a project that has this one in any case, this very one if it can, or "".
-func (o *Ops) projectLike(ctx context.Context, name models.ProjectName) (models.ProjectName, error) {
+func (o Projects) projectLike(ctx context.Context, name models.ProjectName) (models.ProjectName, error) {
 	row, err := o.store.Projects.Like(ctx, name)
 	if err != nil {
 		return "", err
@@ -127,8 +127,8 @@ type NewProject struct {
 	Description string             `json:"description,omitempty"`
 }
 
-// CreateProject makes an empty project. As with a first upload, the actor becomes its admin if nothing bore its name.
-func (o *Ops) CreateProject(ctx context.Context, request NewProject) (Project, error) {
+// Create makes an empty project. As with a first upload, the actor becomes its admin if nothing bore its name.
+func (o Projects) Create(ctx context.Context, request NewProject) (Project, error) {
 	name := request.Name
 	if err := cmp.Or(need(ctx, models.RoleWrite, name), CheckProjectName(name), checkRemark("description", request.Description)); err != nil {
 		return Project{}, err
@@ -152,9 +152,9 @@ func (o *Ops) CreateProject(ctx context.Context, request NewProject) (Project, e
 	return projectView(&row), err
 }
 
-// DeleteProject removes a project that takes uploads, with its versions, secrets, roles and stored schedules, and returns
+// Delete removes a project that takes uploads, with its versions, secrets, roles and stored schedules, and returns
 // it as it was. Its DAGs go missing, and keep their history.
-func (o *Ops) DeleteProject(ctx context.Context, name models.ProjectName) (Project, error) {
+func (o Projects) Delete(ctx context.Context, name models.ProjectName) (Project, error) {
 	if err := need(ctx, models.RoleAdmin, name); err != nil {
 		return Project{}, err
 	}

@@ -36,8 +36,8 @@ type VersionsQuery struct {
 	Project models.ProjectName `path:"project"`
 }
 
-// ProjectVersions lists the uploads that are kept of a project, the newest first.
-func (o *Ops) ProjectVersions(ctx context.Context, query VersionsQuery) (page Page[ProjectVersion], err error) {
+// Versions lists the uploads that are kept of a project, the newest first.
+func (o Projects) Versions(ctx context.Context, query VersionsQuery) (page Page[ProjectVersion], err error) {
 	uploads, err := o.findUploads(ctx, query.Project, models.RoleRead)
 	if err != nil {
 		return page, err
@@ -46,7 +46,7 @@ func (o *Ops) ProjectVersions(ctx context.Context, query VersionsQuery) (page Pa
 }
 
 // findUploads returns at least one version, the newest first.
-func (o *Ops) findUploads(ctx context.Context, project models.ProjectName, role models.Role) ([]models.Upload, error) {
+func (o Projects) findUploads(ctx context.Context, project models.ProjectName, role models.Role) ([]models.Upload, error) {
 	if err := need(ctx, role, project); err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func (o *Ops) findUploads(ctx context.Context, project models.ProjectName, role 
 }
 
 // readArchive returns the zip file of one of the uploads.
-func (o *Ops) readArchive(ctx context.Context, uploads []models.Upload, number int) ([]byte, error) {
+func (o Projects) readArchive(ctx context.Context, uploads []models.Upload, number int) ([]byte, error) {
 	at := slices.IndexFunc(uploads, func(u models.Upload) bool { return u.Number == number })
 	if at < 0 {
 		return nil, refuse(NotFound, "project %s has no version %d: those from %d to %d are kept", uploads[0].Project, number, uploads[len(uploads)-1].Number, uploads[0].Number)
@@ -73,7 +73,7 @@ type ArchiveRef struct {
 }
 
 // Download writes the zip file that was uploaded.
-func (o *Ops) Download(ctx context.Context, ref ArchiveRef, to io.Writer) error {
+func (o Projects) Download(ctx context.Context, ref ArchiveRef, to io.Writer) error {
 	uploads, err := o.findUploads(ctx, ref.Project, models.RoleRead)
 	if err != nil {
 		return err

@@ -5,7 +5,7 @@ import (
 )
 
 // Ready returns why the database cannot be used, or nil. Anyone may ask.
-func (o *Ops) Ready(ctx context.Context) error {
+func (o Cluster) Ready(ctx context.Context) error {
 	schema, err := o.store.Schema(ctx)
 	// A process that runs goes on working while others are upgraded around it.
 	if err != nil || schema.Have > schema.Want {

@@ -22,8 +22,8 @@ type RunPlace struct {
 	Ended, Stopping bool
 }
 
-// LocateRun finds a run by its key. Any role on its project will do, as whatever is then done with the run checks its own.
-func (o *Ops) LocateRun(ctx context.Context, key models.RunKey) (RunPlace, error) {
+// Locate finds a run by its key. Any role on its project will do, as whatever is then done with the run checks its own.
+func (o Runs) Locate(ctx context.Context, key models.RunKey) (RunPlace, error) {
 	if err := NeedSomeone(ctx); err != nil {
 		return RunPlace{}, err
 	}
@@ -41,8 +41,8 @@ func (o *Ops) LocateRun(ctx context.Context, key models.RunKey) (RunPlace, error
 	}, nil
 }
 
-// OpenRuns returns the keys of a DAG's runs that have not ended, the oldest first.
-func (o *Ops) OpenRuns(ctx context.Context, id models.DagID) ([]models.RunKey, error) {
+// Open returns the keys of a DAG's runs that have not ended, the oldest first.
+func (o Runs) Open(ctx context.Context, id models.DagID) ([]models.RunKey, error) {
 	if _, err := o.findDag(ctx, id, models.RoleRead, models.RoleExecute); err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ type TaskRecord struct {
 }
 
 // Record returns what has happened in a run so far.
-func (o *Ops) Record(ctx context.Context, ref RunRef) (RunRecord, error) {
+func (o Runs) Record(ctx context.Context, ref RunRef) (RunRecord, error) {
 	found, err := o.findRun(ctx, ref, models.RoleRead)
 	if err != nil {
 		return RunRecord{}, err
@@ -80,7 +80,7 @@ func (o *Ops) Record(ctx context.Context, ref RunRef) (RunRecord, error) {
 
 // RecordsAt returns how many runs a DAG has, and up to MaxPageSize of them from an offset on, the one created last
 // first. Only those that are running come with their tasks.
-func (o *Ops) RecordsAt(ctx context.Context, id models.DagID, offset, limit int) (records []RunRecord, total int64, err error) {
+func (o Runs) RecordsAt(ctx context.Context, id models.DagID, offset, limit int) (records []RunRecord, total int64, err error) {
 	if _, err := o.findDag(ctx, id, models.RoleRead); err != nil {
 		return nil, 0, err
 	}
@@ -106,7 +106,7 @@ func (v viewer) record(run *models.DagRun, graph *dag.Graph) RunRecord {
 	return RunRecord{Run: v.run(run), CreatedAt: run.CreatedAt, Stopping: run.Ending != "", Skip: run.Skip, Graph: graph}
 }
 
-func (o *Ops) addTasks(ctx context.Context, record *RunRecord) error {
+func (o Runs) addTasks(ctx context.Context, record *RunRecord) error {
 	instances, instancesErr := o.store.Tasks.Whole(ctx, record.Key)
 	attempts, err := o.store.Attempts.Times(ctx, record.Key)
 	v := o.viewer(ctx)

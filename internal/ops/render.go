@@ -33,9 +33,9 @@ type RenderedCommand struct {
 	Error    string `json:"error,omitempty" doc:"Why a poll or cancel cannot be rendered yet"`
 }
 
-// RenderTask evaluates a task's templates as its latest attempt would, and runs nothing. Secrets are not even
+// Render evaluates a task's templates as its latest attempt would, and runs nothing. Secrets are not even
 // decrypted: each reads as its mask, also within an output.
-func (o *Ops) RenderTask(ctx context.Context, ref TaskRef) (Rendering, error) {
+func (o Tasks) Render(ctx context.Context, ref TaskRef) (Rendering, error) {
 	found, err := o.findTask(ctx, ref, itemIfMapped, models.RoleRead)
 	if err != nil {
 		return Rendering{}, err
@@ -81,7 +81,7 @@ func (o *Ops) RenderTask(ctx context.Context, ref TaskRef) (Rendering, error) {
 	return rendering, nil
 }
 
-func (o *Ops) renderCommands(rendering *Rendering, found *foundTask, scope *dag.Scope) error {
+func (o Tasks) renderCommands(rendering *Rendering, found *foundTask, scope *dag.Scope) error {
 	task := found.task
 	role := map[dag.Kind]string{dag.RunTask: "run", dag.SensorTask: "check", dag.ExternalTask: "submit"}[task.Kind()]
 	for i := range task.Commands {
@@ -125,7 +125,7 @@ func (o *Ops) renderCommands(rendering *Rendering, found *foundTask, scope *dag.
 }
 
 // readable returns "" for what is no shell script with templates.
-func (o *Ops) readable(script dag.Expr, scope *dag.Scope) string {
+func (o Tasks) readable(script dag.Expr, scope *dag.Scope) string {
 	if script.Language != template.Script {
 		return ""
 	}
@@ -135,7 +135,7 @@ func (o *Ops) readable(script dag.Expr, scope *dag.Scope) string {
 	return text
 }
 
-func (o *Ops) renderValues(values dag.Values, task *dag.Task, scope *dag.Scope) (err error) {
+func (o Tasks) renderValues(values dag.Values, task *dag.Task, scope *dag.Scope) (err error) {
 	expressions := map[string]dag.Expr{"cwd": task.Cwd, "run_as": task.RunAs}
 	switch {
 	case task.Wait != nil && task.Wait.Approval != nil:
@@ -160,7 +160,7 @@ func (o *Ops) renderValues(values dag.Values, task *dag.Task, scope *dag.Scope) 
 }
 
 // readShipped reads one of the files that a task of the run starts with.
-func (o *Ops) readShipped(ctx context.Context, hash models.Hash, name string) ([]byte, error) {
+func (o Tasks) readShipped(ctx context.Context, hash models.Hash, name string) ([]byte, error) {
 	notShipped := fmt.Errorf("%s is not among the DAG's files, so only a worker can read it", name)
 	if hash == "" || path.IsAbs(name) {
 		return nil, notShipped

@@ -47,8 +47,8 @@ type Rerun struct {
 	Cleared        []TaskName `json:"cleared"`
 }
 
-// RetryRun has what failed in a run, and what lay behind that, run again.
-func (o *Ops) RetryRun(ctx context.Context, ref RunRef, request Retry) (Rerun, error) {
+// Retry has what failed in a run, and what lay behind that, run again.
+func (o Runs) Retry(ctx context.Context, ref RunRef, request Retry) (Rerun, error) {
 	if err := o.awaitVersion(ctx, ref.DagID, request.Version); err != nil {
 		return Rerun{}, err
 	}
@@ -59,8 +59,8 @@ func (o *Ops) RetryRun(ctx context.Context, ref RunRef, request Retry) (Rerun, e
 	return o.rerunOne(audited(ctx, found.act("run.retry", nil, request)), found, request, plan.Retry)
 }
 
-// ClearTask has a task run again.
-func (o *Ops) ClearTask(ctx context.Context, ref TaskRef, request Clear) (Rerun, error) {
+// Clear has a task run again.
+func (o Tasks) Clear(ctx context.Context, ref TaskRef, request Clear) (Rerun, error) {
 	if err := o.awaitVersion(ctx, ref.DagID, request.Version); err != nil {
 		return Rerun{}, err
 	}
@@ -93,9 +93,9 @@ func (c Clear) of(task models.TaskID, index int) rerunDecision {
 	}
 }
 
-// ClearTasks has a task run again in the newest run of each date in a range, and lists them by date. It changes
+// ClearRange has a task run again in the newest run of each date in a range, and lists them by date. It changes
 // all of them or none.
-func (o *Ops) ClearTasks(ctx context.Context, id models.DagID, task models.TaskID, request ClearRange) ([]Rerun, error) {
+func (o Tasks) ClearRange(ctx context.Context, id models.DagID, task models.TaskID, request ClearRange) ([]Rerun, error) {
 	if err := o.awaitVersion(ctx, id, request.Version); err != nil {
 		return nil, err
 	}
@@ -111,7 +111,7 @@ func (o *Ops) ClearTasks(ctx context.Context, id models.DagID, task models.TaskI
 	return o.rerun(audited(ctx, entry), d, plan.NewestOfEachDate(runs), request.Retry, request.of(task, models.NoIndex))
 }
 
-func (o *Ops) runsInRange(ctx context.Context, d *plan.DagFacts, task models.TaskID, request ClearRange) ([]models.DagRun, error) {
+func (o Tasks) runsInRange(ctx context.Context, d *plan.DagFacts, task models.TaskID, request ClearRange) ([]models.DagRun, error) {
 	id := d.Dag.ID
 	if err := checkTask(d.Graph, task); err != nil && request.Version != OriginalVersion {
 		return nil, err
@@ -127,13 +127,13 @@ func (o *Ops) runsInRange(ctx context.Context, d *plan.DagFacts, task models.Tas
 	return runs, err
 }
 
-func (o *Ops) rerunOne(ctx context.Context, found *foundRun, request Retry, decide rerunDecision) (Rerun, error) {
+func (o *core) rerunOne(ctx context.Context, found *foundRun, request Retry, decide rerunDecision) (Rerun, error) {
 	reruns, err := o.rerun(ctx, found.dag, []models.DagRun{*found.run}, request, decide)
 	return reruns[0], err
 }
 
 // rerun changes runs of one DAG in one transaction. It returns an entry for each, also with an error.
-func (o *Ops) rerun(ctx context.Context, d *plan.DagFacts, runs []models.DagRun, request Retry, decide rerunDecision) (_ []Rerun, err error) {
+func (o *core) rerun(ctx context.Context, d *plan.DagFacts, runs []models.DagRun, request Retry, decide rerunDecision) (_ []Rerun, err error) {
 	version, how := cmp.Or(request.Version, LatestVersion), plan.Rerun{Reason: "cleared by " + string(ActorOf(ctx).Name), Now: o.store.Now()}
 	if version == LatestVersion {
 		how.Latest = d
@@ -166,7 +166,7 @@ func (o *Ops) rerun(ctx context.Context, d *plan.DagFacts, runs []models.DagRun,
 }
 
 // rehearse works out an action on each run, and writes nothing.
-func (o *Ops) rehearse(ctx context.Context, runs []models.DagRun, decide decision) error {
+func (o *core) rehearse(ctx context.Context, runs []models.DagRun, decide decision) error {
 	for i := range runs {
 		facts, err := o.store.Runs.Facts(ctx, &runs[i])
 		if err == nil {

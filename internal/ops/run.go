@@ -112,8 +112,8 @@ type RunQuery struct {
 	To    string          `query:"to" doc:"The latest logical date. Without a time it includes that whole day"`
 }
 
-// Runs lists runs, the one created last first.
-func (o *Ops) Runs(ctx context.Context, query RunQuery) (page Page[Run], err error) {
+// List lists runs, the one created last first.
+func (o Runs) List(ctx context.Context, query RunQuery) (page Page[Run], err error) {
 	filter := store.RunFilter{Dag: query.DagID, State: query.State, Kind: query.Kind}
 	var zone string
 	if filter.Window, zone, err = o.windowOn(ctx, &query.Paging, query.Project, query.DagID); err == nil && query.From != "" {
@@ -130,8 +130,8 @@ func (o *Ops) Runs(ctx context.Context, query RunQuery) (page Page[Run], err err
 	return turn(&query.Paging, rows, func(run *models.DagRun) models.RunKey { return run.Key }, o.viewer(ctx).run), err
 }
 
-// Run describes one run, with what each of its tasks waits for.
-func (o *Ops) Run(ctx context.Context, ref RunRef) (RunDetail, error) {
+// Get describes one run, with what each of its tasks waits for.
+func (o Runs) Get(ctx context.Context, ref RunRef) (RunDetail, error) {
 	found, err := o.findRun(ctx, ref, models.RoleRead)
 	if err != nil {
 		return RunDetail{}, err
@@ -140,7 +140,7 @@ func (o *Ops) Run(ctx context.Context, ref RunRef) (RunDetail, error) {
 }
 
 // describeRun leaves out what the actor may not read, since to act on a run does not take that role.
-func (o *Ops) describeRun(ctx context.Context, found *foundRun) (RunDetail, error) {
+func (o *core) describeRun(ctx context.Context, found *foundRun) (RunDetail, error) {
 	if !mayRead(ctx, found.dag.Dag.Project) {
 		return RunDetail{Run: found.view(ctx, found.run), Tasks: []Task{}}, nil
 	}

@@ -26,7 +26,7 @@ var errOutdated = errors.New("the published version is not the saved one")
 // awaitSaved has the active scheduler publish what has been saved of a DAG and of its sub-DAGs, and refuses if that
 // cannot be done. It returns at once if no scheduler is there to ask. It leaves it to the caller to refuse an actor
 // who may not run the DAG.
-func (o *Ops) awaitSaved(ctx context.Context, id models.DagID) error {
+func (o *core) awaitSaved(ctx context.Context, id models.DagID) error {
 	if worthwhile, err := o.isWorthAScan(ctx, id); !worthwhile {
 		return err
 	}
@@ -56,7 +56,7 @@ func (o *Ops) awaitSaved(ctx context.Context, id models.DagID) error {
 }
 
 // isWorthAScan reports whether the DAG may lie in the DAG folder, and the actor may be allowed to run it.
-func (o *Ops) isWorthAScan(ctx context.Context, id models.DagID) (bool, error) {
+func (o *core) isWorthAScan(ctx context.Context, id models.DagID) (bool, error) {
 	d, err := o.store.Dags.Get(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		// Its file may be new.
@@ -66,7 +66,7 @@ func (o *Ops) isWorthAScan(ctx context.Context, id models.DagID) (bool, error) {
 }
 
 // awaitVersion is awaitSaved for a rerun, which needs nothing from the folder if it keeps its original version.
-func (o *Ops) awaitVersion(ctx context.Context, id models.DagID, version VersionChoice) error {
+func (o *core) awaitVersion(ctx context.Context, id models.DagID, version VersionChoice) error {
 	if version == OriginalVersion {
 		return nil
 	}
@@ -74,7 +74,7 @@ func (o *Ops) awaitVersion(ctx context.Context, id models.DagID, version Version
 }
 
 // awaitAnswer returns nil if the request was met, and the request without an obstacle if the scheduler has gone.
-func (o *Ops) awaitAnswer(ctx context.Context, id int64) (*models.ScanRequest, error) {
+func (o *core) awaitAnswer(ctx context.Context, id int64) (*models.ScanRequest, error) {
 	timeout := time.After(scanTimeout)
 	for pause := minScanPoll; ; pause = min(2*pause, maxScanPoll) {
 		select {
@@ -94,7 +94,7 @@ func (o *Ops) awaitAnswer(ctx context.Context, id int64) (*models.ScanRequest, e
 	}
 }
 
-func (o *Ops) refuseOutdated(ctx context.Context, answer *models.ScanRequest) error {
+func (o *core) refuseOutdated(ctx context.Context, answer *models.ScanRequest) error {
 	file, fix := "a file of the DAG", "see `tideway dags errors`"
 	if mayRead(ctx, dagbag.ProjectOf(answer.File)) {
 		file = answer.File
@@ -116,7 +116,7 @@ func (o *Ops) refuseOutdated(ctx context.Context, answer *models.ScanRequest) er
 
 // repinLater has the next scheduler move a run to the saved version of its DAG, if none is there now. given are the
 // parameters that a new run was given, and nil for a rerun.
-func (o *Ops) repinLater(ctx context.Context, d *models.Dag, run models.RunID, given Params) error {
+func (o *core) repinLater(ctx context.Context, d *models.Dag, run models.RunID, given Params) error {
 	if d.Uploaded {
 		return nil
 	}

@@ -68,7 +68,7 @@ type Schedule struct {
 	SetAt time.Time       `json:"set_at"`
 }
 
-func (o *Ops) scheduleView(ctx context.Context, d *plan.DagFacts) Schedule {
+func (o *core) scheduleView(ctx context.Context, d *plan.DagFacts) Schedule {
 	row, spec, fit := d.Schedule, d.Spec(), d.Fit()
 	view := Schedule{
 		ID: row.ID, DagID: row.DagID, Project: d.Dag.Project, Text: spec.String(), Cron: row.Cron, Quartz: row.Quartz, At: row.FirstAt, Period: row.Period,
@@ -88,8 +88,8 @@ func (o *Ops) scheduleView(ctx context.Context, d *plan.DagFacts) Schedule {
 	return view
 }
 
-// SetSchedule stores a schedule for a DAG. It replaces all of an earlier one but its id.
-func (o *Ops) SetSchedule(ctx context.Context, id models.DagID, request NewSchedule) (Schedule, error) {
+// Set stores a schedule for a DAG. It replaces all of an earlier one but its id.
+func (o Schedules) Set(ctx context.Context, id models.DagID, request NewSchedule) (Schedule, error) {
 	d, err := o.findDag(ctx, id, models.RoleSchedule)
 	if err != nil {
 		return Schedule{}, err
@@ -116,8 +116,8 @@ func (o *Ops) SetSchedule(ctx context.Context, id models.DagID, request NewSched
 	return o.scheduleView(ctx, d), gone(whenLocked(err))
 }
 
-// Schedule returns the stored schedule of a DAG.
-func (o *Ops) Schedule(ctx context.Context, id models.DagID) (Schedule, error) {
+// Get returns the stored schedule of a DAG.
+func (o Schedules) Get(ctx context.Context, id models.DagID) (Schedule, error) {
 	d, err := o.findScheduled(ctx, id, models.RoleRead, models.RoleSchedule)
 	if err != nil {
 		return Schedule{}, err
@@ -125,8 +125,8 @@ func (o *Ops) Schedule(ctx context.Context, id models.DagID) (Schedule, error) {
 	return o.scheduleView(ctx, d), nil
 }
 
-// ScheduleByID returns a stored schedule.
-func (o *Ops) ScheduleByID(ctx context.Context, id models.ScheduleID) (Schedule, error) {
+// ByID returns a stored schedule.
+func (o Schedules) ByID(ctx context.Context, id models.ScheduleID) (Schedule, error) {
 	if err := NeedSomeone(ctx); err != nil {
 		return Schedule{}, err
 	}
@@ -137,11 +137,11 @@ func (o *Ops) ScheduleByID(ctx context.Context, id models.ScheduleID) (Schedule,
 	if err != nil {
 		return Schedule{}, when(err, store.ErrNotFound, NotFound, "there is no schedule %d: `tideway dags schedule DAG_ID` shows that of a DAG", id)
 	}
-	return o.Schedule(ctx, row.DagID)
+	return o.Get(ctx, row.DagID)
 }
 
-// RemoveSchedule has a DAG follow its file's schedule again, and returns the stored one as it was.
-func (o *Ops) RemoveSchedule(ctx context.Context, id models.DagID) (Schedule, error) {
+// Remove has a DAG follow its file's schedule again, and returns the stored one as it was.
+func (o Schedules) Remove(ctx context.Context, id models.DagID) (Schedule, error) {
 	d, err := o.findScheduled(ctx, id, models.RoleSchedule)
 	if err != nil {
 		return Schedule{}, err
@@ -157,7 +157,7 @@ type TimeLimits struct {
 }
 
 // SetTimeLimits replaces the time limits of a DAG's stored schedule, and nothing else of it.
-func (o *Ops) SetTimeLimits(ctx context.Context, id models.DagID, request TimeLimits) (Schedule, error) {
+func (o Schedules) SetTimeLimits(ctx context.Context, id models.DagID, request TimeLimits) (Schedule, error) {
 	d, err := o.findScheduled(ctx, id, models.RoleSchedule)
 	if err == nil {
 		err = checkOptions(d.Graph, &models.RunOptions{Limits: request.Limits})
@@ -171,7 +171,7 @@ func (o *Ops) SetTimeLimits(ctx context.Context, id models.DagID, request TimeLi
 }
 
 // findScheduled is findDag for one that has a stored schedule.
-func (o *Ops) findScheduled(ctx context.Context, id models.DagID, roles ...models.Role) (*plan.DagFacts, error) {
+func (o Schedules) findScheduled(ctx context.Context, id models.DagID, roles ...models.Role) (*plan.DagFacts, error) {
 	d, err := o.findDag(ctx, id, roles...)
 	if err == nil && d.Schedule == nil {
 		return nil, refuse(NotFound, "DAG %s has no stored schedule: `tideway dags schedule %[1]s --cron EXPR` sets one, and its file's is changed in %s", id, d.Dag.File)

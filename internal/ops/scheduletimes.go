@@ -70,7 +70,7 @@ func (r *NewSchedule) form() (field string, err error) {
 }
 
 // nextTick returns the next fire time of a schedule, or nil.
-func (o *Ops) nextTick(spec timetable.Spec) *time.Time {
+func (o *core) nextTick(spec timetable.Spec) *time.Time {
 	if table, err := timetable.New(spec); err == nil {
 		if next, ok := table.Next(o.store.Now()); ok {
 			return &next.Fire

@@ -49,8 +49,8 @@ type SecretValue struct {
 	Value string `json:"value"`
 }
 
-// Secrets lists the secrets of the projects that the actor may read or write, and the global ones, which those use too.
-func (o *Ops) Secrets(ctx context.Context, query ProjectQuery) (page Page[Secret], err error) {
+// List lists the secrets of the projects that the actor may read or write, and the global ones, which those use too.
+func (o Secrets) List(ctx context.Context, query ProjectQuery) (page Page[Secret], err error) {
 	projects, err := scopeOf(ctx, query.Project, models.RoleRead, models.RoleWrite)
 	if err != nil {
 		return page, err
@@ -66,8 +66,8 @@ func (o *Ops) Secrets(ctx context.Context, query ProjectQuery) (page Page[Secret
 	return pageOf(&query.Paging, views(rows, secretView), func(s *Secret) string { return keyOf(s.Project, s.Name) })
 }
 
-// SetSecret creates or replaces a secret.
-func (o *Ops) SetSecret(ctx context.Context, ref SecretRef, value SecretValue) (Secret, error) {
+// Set creates or replaces a secret.
+func (o Secrets) Set(ctx context.Context, ref SecretRef, value SecretValue) (Secret, error) {
 	if err := cmp.Or(ref.need(ctx), invalid("name", dag.CheckName(ref.Name)), checkScope(ref.Project)); err != nil {
 		return Secret{}, err
 	}
@@ -84,8 +84,8 @@ func (o *Ops) SetSecret(ctx context.Context, ref SecretRef, value SecretValue) (
 	return secretView(&row), o.store.Secrets.Set(audited(ctx, act{action: "secret.set", project: ref.Project, target: ref.Name}), row)
 }
 
-// DeleteSecret removes a secret, and returns it as it was.
-func (o *Ops) DeleteSecret(ctx context.Context, ref SecretRef) (Secret, error) {
+// Delete removes a secret, and returns it as it was.
+func (o Secrets) Delete(ctx context.Context, ref SecretRef) (Secret, error) {
 	if err := ref.need(ctx); err != nil {
 		return Secret{}, err
 	}
@@ -113,9 +113,9 @@ type Rotation struct {
 	KeyID   string `json:"key_id,omitempty" doc:"Names the key that all have now"`
 }
 
-// RotateSecrets encrypts all secrets with the first key, after which sealed outputs need no other either. In embedded
+// Rotate encrypts all secrets with the first key, after which sealed outputs need no other either. In embedded
 // mode it makes a new one first.
-func (o *Ops) RotateSecrets(ctx context.Context) (rotation Rotation, err error) {
+func (o Secrets) Rotate(ctx context.Context) (rotation Rotation, err error) {
 	if err := needAdmin(ctx); err != nil {
 		return rotation, err
 	}

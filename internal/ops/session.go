@@ -17,7 +17,7 @@ type Credentials struct {
 }
 
 // Authenticate returns a context whose actor is whom a token or a session stands for. With no text that is nobody.
-func (o *Ops) Authenticate(ctx context.Context, text models.Token, address string) (context.Context, error) {
+func (o Sessions) Authenticate(ctx context.Context, text models.Token, address string) (context.Context, error) {
 	nobody := WithActor(ctx, auth.Actor{Address: address})
 	if text == "" {
 		return nobody, nil
@@ -30,7 +30,7 @@ func (o *Ops) Authenticate(ctx context.Context, text models.Token, address strin
 }
 
 // SignIn starts a session for a local user, or for whoever has a link.
-func (o *Ops) SignIn(ctx context.Context, given Credentials) (auth.Session, error) {
+func (o Sessions) SignIn(ctx context.Context, given Credentials) (auth.Session, error) {
 	switch {
 	case given.Link == "" && given.User == "":
 		return auth.Session{}, invalidf("user", "give a user and a password, or a link")
@@ -46,13 +46,13 @@ func (o *Ops) SignIn(ctx context.Context, given Credentials) (auth.Session, erro
 }
 
 // SignInWith starts a session for whom a provider vouches for.
-func (o *Ops) SignInWith(ctx context.Context, provider auth.Provider, proof auth.Proof) (auth.Session, error) {
+func (o Sessions) SignInWith(ctx context.Context, provider auth.Provider, proof auth.Proof) (auth.Session, error) {
 	session, err := o.gate.SignIn(ctx, provider, proof, ActorOf(ctx).Address)
 	return session, asRefusal(err)
 }
 
 // SignOut ends the actor's session, if they came with one.
-func (o *Ops) SignOut(ctx context.Context) error {
+func (o Sessions) SignOut(ctx context.Context) error {
 	actor := ActorOf(ctx)
 	if actor.Credential == nil || actor.Credential.Kind != models.SessionCredential {
 		return nil

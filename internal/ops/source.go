@@ -16,8 +16,8 @@ type DagVersion struct {
 	source models.Hash
 }
 
-// DagVersions returns the current version of a DAG, and then those that its runs still use, the newest first.
-func (o *Ops) DagVersions(ctx context.Context, id models.DagID) ([]DagVersion, error) {
+// Versions returns the current version of a DAG, and then those that its runs still use, the newest first.
+func (o Dags) Versions(ctx context.Context, id models.DagID) ([]DagVersion, error) {
 	d, err := o.findDag(ctx, id, models.RoleRead)
 	if err != nil {
 		return nil, err
@@ -34,8 +34,8 @@ func (o *Ops) DagVersions(ctx context.Context, id models.DagID) ([]DagVersion, e
 }
 
 // Source returns the text of the file that a version of a DAG came from.
-func (o *Ops) Source(ctx context.Context, id models.DagID, version models.Hash) (string, error) {
-	versions, err := o.DagVersions(ctx, id)
+func (o Dags) Source(ctx context.Context, id models.DagID, version models.Hash) (string, error) {
+	versions, err := o.Versions(ctx, id)
 	if err != nil {
 		return "", err
 	}

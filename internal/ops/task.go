@@ -106,7 +106,7 @@ const (
 	itemIfMapped indexRule = true
 )
 
-func (o *Ops) findTask(ctx context.Context, ref TaskRef, rule indexRule, roles ...models.Role) (*foundTask, error) {
+func (o *core) findTask(ctx context.Context, ref TaskRef, rule indexRule, roles ...models.Role) (*foundTask, error) {
 	in, err := o.findRun(ctx, ref.RunRef, roles...)
 	if err != nil {
 		return nil, err
@@ -137,7 +137,7 @@ func (o *Ops) findTask(ctx context.Context, ref TaskRef, rule indexRule, roles .
 }
 
 // askForIndex names the first items that failed, as those are most often the ones that are looked for.
-func (o *Ops) askForIndex(ctx context.Context, whole *models.TaskInstance) error {
+func (o *core) askForIndex(ctx context.Context, whole *models.TaskInstance) error {
 	const named = 5
 	failed, err := o.store.Tasks.Items(ctx, whole, models.TaskFailed, 0, named)
 	if err != nil {
@@ -183,8 +183,8 @@ type TaskDetail struct {
 	Attempts []Attempt       `json:"attempts"`
 }
 
-// Task describes one task instance, with every attempt that it has had and what it waits for.
-func (o *Ops) Task(ctx context.Context, ref TaskRef) (TaskDetail, error) {
+// Get describes one task instance, with every attempt that it has had and what it waits for.
+func (o Tasks) Get(ctx context.Context, ref TaskRef) (TaskDetail, error) {
 	found, detail, err := o.taskDetail(ctx, ref)
 	if err != nil {
 		return detail, err
@@ -195,13 +195,13 @@ func (o *Ops) Task(ctx context.Context, ref TaskRef) (TaskDetail, error) {
 	return detail, err
 }
 
-// TaskAsStored is Task without WaitingFor, which costs a reading of all open runs.
-func (o *Ops) TaskAsStored(ctx context.Context, ref TaskRef) (TaskDetail, error) {
+// GetStored is Task without WaitingFor, which costs a reading of all open runs.
+func (o Tasks) GetStored(ctx context.Context, ref TaskRef) (TaskDetail, error) {
 	_, detail, err := o.taskDetail(ctx, ref)
 	return detail, err
 }
 
-func (o *Ops) taskDetail(ctx context.Context, ref TaskRef) (*foundTask, TaskDetail, error) {
+func (o Tasks) taskDetail(ctx context.Context, ref TaskRef) (*foundTask, TaskDetail, error) {
 	found, err := o.findTask(ctx, ref, wholeOrItem, models.RoleRead)
 	if err != nil {
 		return nil, TaskDetail{}, err

@@ -40,7 +40,7 @@ type Span struct {
 }
 
 // Timeline describes one run for drawing.
-func (o *Ops) Timeline(ctx context.Context, ref RunRef) (*Timeline, error) {
+func (o Runs) Timeline(ctx context.Context, ref RunRef) (*Timeline, error) {
 	found, err := o.findRun(ctx, ref, models.RoleRead)
 	if err != nil {
 		return nil, err

@@ -33,8 +33,8 @@ type TokenQuery struct {
 	User models.UserName `query:"user" doc:"If absent, everyone's for an admin, and else your own"`
 }
 
-// Tokens lists tokens, the oldest first.
-func (o *Ops) Tokens(ctx context.Context, query TokenQuery) (page Page[Token], err error) {
+// List lists tokens, the oldest first.
+func (o Tokens) List(ctx context.Context, query TokenQuery) (page Page[Token], err error) {
 	if query.User == "" && needAdmin(ctx) != nil {
 		query.User = ActorOf(ctx).Name
 	}
@@ -55,8 +55,8 @@ type NewToken struct {
 	ExpiresIn string          `json:"expires_in,omitempty" doc:"A duration such as 90d; never if absent"`
 }
 
-// CreateToken makes a token. One that is made with another token expires no later than that, and is revoked with it.
-func (o *Ops) CreateToken(ctx context.Context, request NewToken) (Token, error) {
+// Create makes a token. One that is made with another token expires no later than that, and is revoked with it.
+func (o Tokens) Create(ctx context.Context, request NewToken) (Token, error) {
 	actor := ActorOf(ctx)
 	if request.User == "" && actor.Credential == nil && actor.Name != "" {
 		return Token{}, invalidf("user", "say which user the token is for, with --user")
@@ -89,8 +89,8 @@ func (o *Ops) CreateToken(ctx context.Context, request NewToken) (Token, error) 
 	return view, nil
 }
 
-// RevokeToken ends a token and those that were made with it, and returns it as it was.
-func (o *Ops) RevokeToken(ctx context.Context, id models.CredentialID) (Token, error) {
+// Revoke ends a token and those that were made with it, and returns it as it was.
+func (o Tokens) Revoke(ctx context.Context, id models.CredentialID) (Token, error) {
 	if err := NeedSomeone(ctx); err != nil {
 		return Token{}, err
 	}

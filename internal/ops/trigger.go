@@ -53,7 +53,7 @@ type Triggered struct {
 }
 
 // Trigger creates a manual run. With a run id it does so at most once, however often it is asked.
-func (o *Ops) Trigger(ctx context.Context, id models.DagID, request Trigger) (Triggered, error) {
+func (o Runs) Trigger(ctx context.Context, id models.DagID, request Trigger) (Triggered, error) {
 	outdated := o.awaitSaved(ctx, id)
 	if outdated != nil && !errors.Is(outdated, errOutdated) {
 		return Triggered{}, outdated
@@ -108,7 +108,7 @@ func (o *Ops) Trigger(ctx context.Context, id models.DagID, request Trigger) (Tr
 	return Triggered{RunDetail: detail, Created: true}, nil
 }
 
-func (o *Ops) checkTrigger(ctx context.Context, d *plan.DagFacts, request Trigger) error {
+func (o Runs) checkTrigger(ctx context.Context, d *plan.DagFacts, request Trigger) error {
 	if d.Dag.Missing {
 		return errMissing(&d.Dag)
 	}
@@ -116,7 +116,7 @@ func (o *Ops) checkTrigger(ctx context.Context, d *plan.DagFacts, request Trigge
 }
 
 // triggeredBefore returns the run that has the request's id, or nil. It refuses if another request has made that.
-func (o *Ops) triggeredBefore(ctx context.Context, d *plan.DagFacts, request Trigger) (*foundRun, error) {
+func (o Runs) triggeredBefore(ctx context.Context, d *plan.DagFacts, request Trigger) (*foundRun, error) {
 	if request.RunID == "" {
 		return nil, nil
 	}
@@ -140,14 +140,14 @@ func (o *Ops) triggeredBefore(ctx context.Context, d *plan.DagFacts, request Tri
 	return found, nil
 }
 
-func (o *Ops) repeat(ctx context.Context, before *foundRun, err error) (again Triggered, _ error) {
+func (o Runs) repeat(ctx context.Context, before *foundRun, err error) (again Triggered, _ error) {
 	if err == nil {
 		again.RunDetail, err = o.describeRun(ctx, before)
 	}
 	return again, err
 }
 
-func (o *Ops) manualRun(d *plan.DagFacts, request Trigger) (models.DagRun, error) {
+func (o *core) manualRun(d *plan.DagFacts, request Trigger) (models.DagRun, error) {
 	given, err := request.Params.values()
 	if err != nil {
 		return models.DagRun{}, err
@@ -175,7 +175,7 @@ func (o *Ops) manualRun(d *plan.DagFacts, request Trigger) (models.DagRun, error
 }
 
 // manualTick gives a date without a time the first tick of that day, if it has one, and else its midnight.
-func (o *Ops) manualTick(d *plan.DagFacts, date string) (timetable.Tick, error) {
+func (o *core) manualTick(d *plan.DagFacts, date string) (timetable.Tick, error) {
 	table, err := timetable.New(d.Spec())
 	if err != nil {
 		return timetable.Tick{}, err

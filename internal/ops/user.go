@@ -43,8 +43,8 @@ func userView(row *models.User, memberships []models.Membership, grants []models
 	return view
 }
 
-// Users lists the users by name.
-func (o *Ops) Users(ctx context.Context, paging Paging) (page Page[User], err error) {
+// List lists the users by name.
+func (o Users) List(ctx context.Context, paging Paging) (page Page[User], err error) {
 	if err := needAdmin(ctx); err != nil {
 		return page, err
 	}
@@ -60,7 +60,7 @@ func (o *Ops) Users(ctx context.Context, paging Paging) (page Page[User], err er
 	return Page[User]{Items: views(shown.Items, func(u *models.User) User { return userView(u, memberships, grants) }), Next: shown.Next}, err
 }
 
-func (o *Ops) membershipsAndGrants(ctx context.Context) ([]models.Membership, []models.Grant, error) {
+func (o *core) membershipsAndGrants(ctx context.Context) ([]models.Membership, []models.Grant, error) {
 	memberships, err := o.store.Users.Memberships(ctx, "")
 	if err != nil {
 		return nil, nil, err
@@ -70,15 +70,15 @@ func (o *Ops) membershipsAndGrants(ctx context.Context) ([]models.Membership, []
 }
 
 // Me describes the actor.
-func (o *Ops) Me(ctx context.Context) (User, error) {
+func (o Users) Me(ctx context.Context) (User, error) {
 	if actor := ActorOf(ctx); actor.Credential == nil {
 		return User{Name: actor.Name, Groups: []models.GroupName{}, Grants: views(actor.Grants, grantView)}, NeedSomeone(ctx)
 	}
-	return o.User(ctx, ActorOf(ctx).Name)
+	return o.Get(ctx, ActorOf(ctx).Name)
 }
 
-// User describes one user.
-func (o *Ops) User(ctx context.Context, name models.UserName) (User, error) {
+// Get describes one user.
+func (o Users) Get(ctx context.Context, name models.UserName) (User, error) {
 	if err := needSelfOrAdmin(ctx, name); err != nil {
 		return User{}, err
 	}
@@ -94,7 +94,7 @@ func (o *Ops) User(ctx context.Context, name models.UserName) (User, error) {
 	return userView(&row, memberships, grants), err
 }
 
-func (o *Ops) findUser(ctx context.Context, name models.UserName) (models.User, error) {
+func (o *core) findUser(ctx context.Context, name models.UserName) (models.User, error) {
 	user, err := o.store.Users.Get(ctx, name)
 	return user, unknownUser(err, name)
 }
@@ -103,7 +103,7 @@ func unknownUser(err error, name models.UserName) error {
 	return when(err, store.ErrNotFound, NotFound, "there is no user %.250q: an admin can add one with `tideway users create`", name)
 }
 
-func (o *Ops) findLocalUser(ctx context.Context, name models.UserName) (models.User, error) {
+func (o Users) findLocalUser(ctx context.Context, name models.UserName) (models.User, error) {
 	user, err := o.findUser(ctx, name)
 	if err == nil && user.Provider != models.LocalProvider {
 		err = refuse(Conflict, "user %s signs in through OpenID Connect, and has no password or link", name)
@@ -123,8 +123,8 @@ type NewUser struct {
 	Project  models.ProjectName `json:"project,omitempty" doc:"What the roles are granted on; everything if absent"`
 }
 
-// CreateUser adds a user.
-func (o *Ops) CreateUser(ctx context.Context, request NewUser) (User, error) {
+// Create adds a user.
+func (o Users) Create(ctx context.Context, request NewUser) (User, error) {
 	if err := cmp.Or(needAdmin(ctx), invalid("name", auth.CheckName(request.Name))); err != nil {
 		return User{}, err
 	}
@@ -153,7 +153,7 @@ func (o *Ops) CreateUser(ctx context.Context, request NewUser) (User, error) {
 	if err := o.store.Users.Create(audited(ctx, act{action: "user.create", project: request.Project, target: string(row.Name), detail: request}), row, memberships, grants); err != nil {
 		return User{}, when(err, store.ErrExists, Conflict, "there is a user %s already", row.Name)
 	}
-	return o.User(ctx, row.Name)
+	return o.Get(ctx, row.Name)
 }
 
 // UserChange asks for what it names to change.
@@ -162,8 +162,8 @@ type UserChange struct {
 	Disabled *bool   `json:"disabled,omitempty" doc:"A disabled user cannot sign in, and their tokens do not work"`
 }
 
-// UpdateUser changes a user's address, or disables or enables them.
-func (o *Ops) UpdateUser(ctx context.Context, name models.UserName, change UserChange) (User, error) {
+// Update changes a user's address, or disables or enables them.
+func (o Users) Update(ctx context.Context, name models.UserName, change UserChange) (User, error) {
 	if err := needAdmin(ctx); err != nil {
 		return User{}, err
 	}
@@ -173,18 +173,18 @@ func (o *Ops) UpdateUser(ctx context.Context, name models.UserName, change UserC
 	if err := o.store.Users.Update(audited(ctx, act{action: "user.update", target: string(name), detail: change}), name, change.Email, change.Disabled); err != nil {
 		return User{}, unknownUser(err, name)
 	}
-	return o.User(ctx, name)
+	return o.Get(ctx, name)
 }
 
-// DeleteUser removes a user with their roles and tokens, and returns them as they were.
-func (o *Ops) DeleteUser(ctx context.Context, name models.UserName) (User, error) {
+// Delete removes a user with their roles and tokens, and returns them as they were.
+func (o Users) Delete(ctx context.Context, name models.UserName) (User, error) {
 	if err := needAdmin(ctx); err != nil {
 		return User{}, err
 	}
 	if ActorOf(ctx).Is(name) {
 		return User{}, refuse(Conflict, "you cannot delete yourself: ask another admin")
 	}
-	user, err := o.User(ctx, name)
+	user, err := o.Get(ctx, name)
 	if err != nil {
 		return user, err
 	}

@@ -22,8 +22,8 @@ type VariableValue struct {
 	Value string `json:"value" maxLength:"262144"`
 }
 
-// Variables lists the variables by name.
-func (o *Ops) Variables(ctx context.Context, paging Paging) (page Page[Variable], err error) {
+// List lists the variables by name.
+func (o Variables) List(ctx context.Context, paging Paging) (page Page[Variable], err error) {
 	if err := needAnywhere(ctx, models.RoleRead); err != nil {
 		return page, err
 	}
@@ -34,15 +34,15 @@ func (o *Ops) Variables(ctx context.Context, paging Paging) (page Page[Variable]
 	return pageOf(&paging, views(rows, func(v *models.Variable) Variable { return Variable(*v) }), func(v *Variable) string { return v.Name })
 }
 
-// Variable returns one variable.
-func (o *Ops) Variable(ctx context.Context, name string) (Variable, error) {
+// Get returns one variable.
+func (o Variables) Get(ctx context.Context, name string) (Variable, error) {
 	if err := needAnywhere(ctx, models.RoleRead); err != nil {
 		return Variable{}, err
 	}
 	return o.findVariable(ctx, name)
 }
 
-func (o *Ops) findVariable(ctx context.Context, name string) (Variable, error) {
+func (o Variables) findVariable(ctx context.Context, name string) (Variable, error) {
 	row, err := o.store.Variables.Get(ctx, name)
 	if !errors.Is(err, store.ErrNotFound) {
 		return Variable(row), err
@@ -54,8 +54,8 @@ func (o *Ops) findVariable(ctx context.Context, name string) (Variable, error) {
 	return Variable{}, refuse(NotFound, "there is no variable %.250q: %s", name, dag.Suggest(name, views(rows, func(v *models.Variable) string { return v.Name })))
 }
 
-// SetVariable creates or replaces a variable.
-func (o *Ops) SetVariable(ctx context.Context, name string, value VariableValue) (Variable, error) {
+// Set creates or replaces a variable.
+func (o Variables) Set(ctx context.Context, name string, value VariableValue) (Variable, error) {
 	if err := cmp.Or(need(ctx, models.RoleWrite, models.AllProjects), invalid("name", dag.CheckName(name))); err != nil {
 		return Variable{}, err
 	}
@@ -66,8 +66,8 @@ func (o *Ops) SetVariable(ctx context.Context, name string, value VariableValue)
 	return variable, o.store.Variables.Set(audited(ctx, act{action: "var.set", target: name, detail: value.Value}), models.Variable(variable))
 }
 
-// DeleteVariable removes a variable, and returns it as it was.
-func (o *Ops) DeleteVariable(ctx context.Context, name string) (Variable, error) {
+// Delete removes a variable, and returns it as it was.
+func (o Variables) Delete(ctx context.Context, name string) (Variable, error) {
 	if err := need(ctx, models.RoleWrite, models.AllProjects); err != nil {
 		return Variable{}, err
 	}

@@ -21,7 +21,7 @@ type viewer struct {
 }
 
 // viewer returns one for a single request. It reads the database, so it must not be used within a transaction.
-func (o *Ops) viewer(ctx context.Context) viewer {
+func (o *core) viewer(ctx context.Context) viewer {
 	if mayRead(ctx, models.AllProjects) {
 		return viewer{shows: func(models.DagID) bool { return true }}
 	}

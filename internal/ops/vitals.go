@@ -11,9 +11,9 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Vitals returns the figures of the projects on which the actor has the role metrics. With the role for everything,
+// Metrics returns the figures of the projects on which the actor has the role metrics. With the role for everything,
 // they include those of the cluster.
-func (o *Ops) Vitals(ctx context.Context) (*metrics.Vitals, error) {
+func (o Cluster) Metrics(ctx context.Context) (*metrics.Vitals, error) {
 	if err := needAnywhere(ctx, models.RoleMetrics); err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func talliesOf(rows []store.Count) []metrics.Tally {
 	return views(rows, func(t *store.Count) metrics.Tally { return metrics.Tally(*t) })
 }
 
-func (o *Ops) measureCluster(ctx context.Context, cluster *metrics.Cluster) error {
+func (o Cluster) measureCluster(ctx context.Context, cluster *metrics.Cluster) error {
 	host, hostErr := o.store.Cluster.ActiveScheduler(ctx)
 	pools, poolsErr := o.store.Pools.List(ctx)
 	workers, workersErr := o.store.Workers.List(ctx)

@@ -53,12 +53,12 @@ func reasonView(r *explain.Reason) Reason {
 	return view
 }
 
-func (o *Ops) explainer(ctx context.Context) explain.Explainer {
+func (o *core) explainer(ctx context.Context) explain.Explainer {
 	return explain.Explainer{Desk: o.desk, Store: o.store, Languages: o.languages, Visible: readable(ctx)}
 }
 
 // Why says why a DAG, a run or a task is not running, and what would release it.
-func (o *Ops) Why(ctx context.Context, query WhyQuery) (Why, error) {
+func (o Explanations) Why(ctx context.Context, query WhyQuery) (Why, error) {
 	switch {
 	case query.TaskID != "" && query.RunID == "":
 		return Why{}, invalidf("run_id", "a task belongs to a run: name one, as with latest")
@@ -72,7 +72,7 @@ func (o *Ops) Why(ctx context.Context, query WhyQuery) (Why, error) {
 	return Why{Summary: why.Summary, Reasons: views(why.Reasons, reasonView)}, nil
 }
 
-func (o *Ops) why(ctx context.Context, query WhyQuery) (explain.Why, error) {
+func (o Explanations) why(ctx context.Context, query WhyQuery) (explain.Why, error) {
 	ref := RunRef{DagID: query.DagID, RunID: query.RunID}
 	switch {
 	case query.TaskID != "":
@@ -92,7 +92,7 @@ func (o *Ops) why(ctx context.Context, query WhyQuery) (explain.Why, error) {
 	}
 }
 
-func (o *Ops) whyDag(ctx context.Context, id models.DagID) (explain.Why, error) {
+func (o Explanations) whyDag(ctx context.Context, id models.DagID) (explain.Why, error) {
 	d, refusal := o.findDag(ctx, id, models.RoleRead)
 	if refusal != nil && RefusalOf(refusal) != NotFound {
 		return explain.Why{}, refusal
@@ -111,7 +111,7 @@ func (o *Ops) whyDag(ctx context.Context, id models.DagID) (explain.Why, error) 
 }
 
 // UnpausePreview says in one sentence what unpausing a DAG now would start.
-func (o *Ops) UnpausePreview(ctx context.Context, id models.DagID) (string, error) {
+func (o Explanations) UnpausePreview(ctx context.Context, id models.DagID) (string, error) {
 	d, err := o.findDag(ctx, id, models.RoleRead, models.RoleSchedule)
 	if err != nil {
 		return "", err

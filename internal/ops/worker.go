@@ -22,8 +22,8 @@ type Worker struct {
 	HeartbeatAt time.Time          `json:"heartbeat_at"`
 }
 
-// Workers lists the workers by name, with those that have gone in the last days.
-func (o *Ops) Workers(ctx context.Context, paging Paging) (page Page[Worker], err error) {
+// List lists the workers by name, with those that have gone in the last days.
+func (o Workers) List(ctx context.Context, paging Paging) (page Page[Worker], err error) {
 	if err := needAnywhere(ctx, models.RoleRead); err != nil {
 		return page, err
 	}
@@ -34,7 +34,7 @@ func (o *Ops) Workers(ctx context.Context, paging Paging) (page Page[Worker], er
 	return pageOf(&paging, workers, func(w *Worker) models.WorkerName { return w.Name })
 }
 
-func (o *Ops) workers(ctx context.Context) ([]Worker, error) {
+func (o *core) workers(ctx context.Context) ([]Worker, error) {
 	rows, err := o.store.Workers.List(ctx)
 	if err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ func (o *Ops) workers(ctx context.Context) ([]Worker, error) {
 	}), err
 }
 
-func (o *Ops) findWorker(ctx context.Context, name models.WorkerName) (Worker, error) {
+func (o *core) findWorker(ctx context.Context, name models.WorkerName) (Worker, error) {
 	workers, err := o.workers(ctx)
 	if err != nil {
 		return Worker{}, err
@@ -63,7 +63,7 @@ func (o *Ops) findWorker(ctx context.Context, name models.WorkerName) (Worker, e
 }
 
 // SetDrained has a worker take no new work, or lets it again. It holds across the worker's restarts.
-func (o *Ops) SetDrained(ctx context.Context, name models.WorkerName, drained bool) (Worker, error) {
+func (o Workers) SetDrained(ctx context.Context, name models.WorkerName, drained bool) (Worker, error) {
 	if err := needAdmin(ctx); err != nil {
 		return Worker{}, err
 	}

@@ -25,7 +25,7 @@ const oneTask = "tasks: {a: {run: ./a.sh}}"
 
 func (r *rig) statuses() map[models.DagID]ops.DagStatus {
 	statuses := map[models.DagID]ops.DagStatus{}
-	for _, d := range must(r.ops.Dags(r.ctx, ops.DagQuery{}))(r).Items {
+	for _, d := range must(r.ops.Dags.List(r.ctx, ops.DagQuery{}))(r).Items {
 		statuses[d.ID] = d.Status()
 	}
 	return statuses
@@ -45,7 +45,7 @@ func TestVersionsOfAProject(t *testing.T) {
 		assert.Empty(r, r.statuses())
 		assert.Equal(r, []models.DagID{"p.a", "p.b"}, get[ops.Deployment](r, ann, "POST projects/p/versions", first).DagIDs)
 		assert.Contains(r, get[ops.User](r, ann, "GET me", "").Grants, ops.Grant{User: "ann", Role: models.RoleAdmin, Project: "p"})
-		must(r.ops.SetPaused(r.ctx, "p.a", true))(r)
+		must(r.ops.Dags.SetPaused(r.ctx, "p.a", true))(r)
 		original := must(r.store.Dags.Get(r.ctx, "p.a"))(r).Dag
 
 		second := get[ops.Deployment](r, ann, "POST projects/p/versions", zipOf("p/a.yaml", oneTask, "p/a.sh", "echo 2"))
@@ -63,10 +63,10 @@ func TestVersionsOfAProject(t *testing.T) {
 		r.refused(http.StatusNotFound, ann, "POST projects/p/rollback", `{"version":9}`)
 		assert.Len(r, get[ops.Page[ops.ProjectVersion]](r, ann, "GET projects/p/versions", "").Items, 3)
 
-		must(r.ops.SetSecret(r.ctx, ops.SecretRef{Name: "s", Project: "p"}, ops.SecretValue{Value: "hunter2"}))(r)
-		open := must(r.ops.Trigger(r.ctx, "p.a", ops.Trigger{}))(r)
+		must(r.ops.Secrets.Set(r.ctx, ops.SecretRef{Name: "s", Project: "p"}, ops.SecretValue{Value: "hunter2"}))(r)
+		open := must(r.ops.Runs.Trigger(r.ctx, "p.a", ops.Trigger{}))(r)
 		r.refused(http.StatusConflict, ann, "DELETE projects/p", "")
-		must(r.ops.CancelRun(r.ctx, open.Ref()))(r)
+		must(r.ops.Runs.Cancel(r.ctx, open.Ref()))(r)
 		get[ops.Project](r, ann, "DELETE projects/p", "")
 		assert.Equal(r, map[models.DagID]ops.DagStatus{"p.a": ops.DagMissing, "p.b": ops.DagMissing}, r.statuses())
 		assert.Empty(r, must(r.store.Secrets.List(r.ctx))(r))
@@ -102,9 +102,9 @@ func TestAnUploadCannotRunAnotherProjectsDagByATemplate(t *testing.T) {
 	r := newRig(t, sqliteURL(t), nil)
 	r.deploy("other", "x.yaml", oneTask)
 	r.deploy("p", "a.yaml", `{params: {id: other.x}, tasks: {a: {dag: "{{ params.id }}"}}}`)
-	run := must(r.ops.Trigger(r.ctx, "p.a", ops.Trigger{}))(r)
+	run := must(r.ops.Runs.Trigger(r.ctx, "p.a", ops.Trigger{}))(r)
 	r.pass()
-	assert.Contains(t, must(r.ops.Run(r.ctx, run.Ref()))(r).Reason, "an upload may run only its own DAGs")
+	assert.Contains(t, must(r.ops.Runs.Get(r.ctx, run.Ref()))(r).Reason, "an upload may run only its own DAGs")
 }
 
 func TestAnUploadCannotProduceAnotherProjectsAsset(t *testing.T) {
@@ -143,7 +143,7 @@ func TestUploadsAndTheFolderLeaveEachOtherAlone(t *testing.T) {
 		assert.Contains(r, must(r.store.Dags.Errors(r.ctx))(r)[0].Message, "there is an uploaded project p too")
 		assert.True(r, must(r.store.Dags.Get(r.ctx, "p.a"))(r).Dag.Uploaded)
 
-		must(r.ops.DeleteProject(r.ctx, "p"))(r)
+		must(r.ops.Projects.Delete(r.ctx, "p"))(r)
 		publish("p/a.yaml", "tasks: {a: {produces: made}}")
 		moved := must(r.store.Dags.Get(r.ctx, "p.a"))(r).Dag
 		assert.False(r, moved.Uploaded || moved.Missing)
@@ -171,7 +171,7 @@ func TestOfSimultaneousDeploysEachIsWholeOrRefused(t *testing.T) {
 		}
 		deploys.Wait()
 		assert.Len(r, must(r.store.Projects.Uploads(r.ctx, "p"))(r), int(deployed.Load()))
-		active := must(r.ops.Dags(r.ctx, ops.DagQuery{Status: ops.DagActive}))(r).Items
+		active := must(r.ops.Dags.List(r.ctx, ops.DagQuery{Status: ops.DagActive}))(r).Items
 		require.Len(r, active, 2)
 		assert.Equal(r, active[0].ID[len("p.a"):], active[1].ID[len("p.b"):])
 	})

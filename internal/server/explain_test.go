@@ -18,7 +18,7 @@ import (
 func TestExplanationsNameNothingOfAnotherProject(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, sqliteURL(t), nil)
-	must(r.ops.SetPool(r.ctx, "p", ops.PoolSize{Slots: 1}))(r)
+	must(r.ops.Pools.Set(r.ctx, "p", ops.PoolSize{Slots: 1}))(r)
 	require.NoError(t, r.store.Workers.Register(r.ctx, &models.Worker{Name: "w", Session: "s", Slots: 4, Lease: time.Hour, Queues: []models.QueueName{"default"}}, ""))
 	r.deploy("hr", "layoffs.yaml", "tasks: {layoffs: {pool: p, run: x}}", "layoffs2.yaml", "tasks: {a: {end: failed}}")
 	r.deploy("sales", "daily.yaml", `tasks:
@@ -26,7 +26,7 @@ func TestExplanationsNameNothingOfAnotherProject(t *testing.T) {
   slow: {wait: {dag: hr.layoffs}}
   fast: {wait: {dag: hr.layoffs2, fail_fast: true}}`)
 	for _, id := range []models.DagID{"hr.layoffs", "hr.layoffs2", "sales.daily"} {
-		must(r.ops.Trigger(r.ctx, id, ops.Trigger{RunID: "open"}))(r)
+		must(r.ops.Runs.Trigger(r.ctx, id, ops.Trigger{RunID: "open"}))(r)
 		r.pass()
 	}
 	r.passUntilAnswered()

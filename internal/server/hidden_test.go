@@ -90,16 +90,16 @@ func TestRunsAndErrorsNameNoDagOfAnotherProject(t *testing.T) {
 	r := newRig(t, sqliteURL(t), nil)
 	r.publish("hr", "layoffs", "tasks: {a: {end: failed, message: 40 people}}")
 	r.publish("sales", "takeover", `tasks: {call: {dag: "{{ vars.callee }}"}, typo: {dag: "{{ 'layofs' }}"}}`)
-	must(r.ops.SetVariable(r.ctx, "callee", ops.VariableValue{Value: "layoffs"}))(r)
+	must(r.ops.Variables.Set(r.ctx, "callee", ops.VariableValue{Value: "layoffs"}))(r)
 	require.NoError(r, storetest.Lead(r, r.store).ReplaceDagErrors(r.ctx, map[string][]models.DagError{
 		"sales/takeover.yaml": {{Message: `there is no DAG "layofs": did you mean "layoffs"? If not, add its file to the DAG folder`}},
 	}))
-	must(r.ops.Trigger(r.ctx, "takeover", ops.Trigger{RunID: "first"}))(r)
+	must(r.ops.Runs.Trigger(r.ctx, "takeover", ops.Trigger{RunID: "first"}))(r)
 	for range 4 {
 		r.passUntilAnswered()
 	}
 	// Every reader may see the variables, and what a task of theirs renders to.
-	must(r.ops.SetVariable(r.ctx, "callee", ops.VariableValue{Value: "other"}))(r)
+	must(r.ops.Variables.Set(r.ctx, "callee", ops.VariableValue{Value: "other"}))(r)
 
 	const run = "dags/takeover/runs/first"
 	everyone := r.user("adam", models.AllProjects, models.RoleRead)

@@ -23,7 +23,7 @@ func (s *Server) identified(next http.Handler) http.Handler {
 			api.NewProblem(http.StatusForbidden, "the request comes from another site: if it is from this one, check --base-url").Write(w)
 			return
 		}
-		ctx, err := s.Ops.Authenticate(r.Context(), models.Token(text), s.addressOf(r))
+		ctx, err := s.Ops.Sessions.Authenticate(r.Context(), models.Token(text), s.addressOf(r))
 		// A session that has ended leaves its browser free to sign in again.
 		if err != nil && (isToken || ops.RefusalOf(err) == 0) {
 			s.api.Problem(ctx, err).Write(w)

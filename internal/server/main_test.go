@@ -128,13 +128,13 @@ func zipOf(files ...string) string {
 
 func (r *rig) deploy(project models.ProjectName, files ...string) {
 	r.Helper()
-	must(r.ops.Deploy(r.ctx, ops.Upload{Project: project, Archive: strings.NewReader(zipOf(files...))}))(r)
+	must(r.ops.Projects.Deploy(r.ctx, ops.Upload{Project: project, Archive: strings.NewReader(zipOf(files...))}))(r)
 }
 
 // user creates a user, and returns a token of theirs.
 func (r *rig) user(name models.UserName, project models.ProjectName, roles ...models.Role) caller {
-	must(r.ops.CreateUser(r.ctx, ops.NewUser{Name: name, Project: project, Roles: roles}))(r)
-	return bearer(must(r.ops.CreateToken(r.ctx, ops.NewToken{Name: "test", User: name}))(r).Token)
+	must(r.ops.Users.Create(r.ctx, ops.NewUser{Name: name, Project: project, Roles: roles}))(r)
+	return bearer(must(r.ops.Tokens.Create(r.ctx, ops.NewToken{Name: "test", User: name}))(r).Token)
 }
 
 // caller is the headers of someone's requests.
@@ -211,5 +211,5 @@ func (r *rig) problemIn(got answer) (problem api.Problem) {
 }
 
 func (r *rig) audit() []ops.AuditEntry {
-	return must(r.ops.Audit(r.ctx, ops.AuditQuery{Paging: ops.Paging{Limit: ops.MaxPageSize}}))(r).Items
+	return must(r.ops.Audit.List(r.ctx, ops.AuditQuery{Paging: ops.Paging{Limit: ops.MaxPageSize}}))(r).Items
 }

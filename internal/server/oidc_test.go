@@ -127,13 +127,13 @@ func TestOpenIDConnect(t *testing.T) {
 	onBothDatabases(t, func(r *rig) {
 		p := startProvider(r)
 		r = p.serverFor(r)
-		must(r.ops.Grant(r.ctx, ops.RoleChange{Group: "Data Team", Roles: []models.Role{models.RoleRead}}))(r)
+		must(r.ops.Grants.Add(r.ctx, ops.RoleChange{Group: "Data Team", Roles: []models.Role{models.RoleRead}}))(r)
 		first := p.user(r, map[string]any{"sub": "1", "email": "ann@example.com", "groups": []string{"Data Team"}})
 		assert.Equal(r, []any{models.UserName("ann@example.com"), []ops.Grant{{Group: "Data Team", Role: models.RoleRead}}}, []any{first.Name, first.Grants})
 		renamed := p.user(r, map[string]any{"sub": "1", "email": "ann.b@example.com", "groups": "other"})
 		assert.Equal(r, []any{first.Name, []models.GroupName{"other"}, []ops.Grant{}}, []any{renamed.Name, renamed.Groups, renamed.Grants})
 
-		must(r.ops.CreateUser(r.ctx, ops.NewUser{Name: "new@example.com", Provider: models.OIDCProvider, Roles: []models.Role{models.RoleAdmin}}))(r)
+		must(r.ops.Users.Create(r.ctx, ops.NewUser{Name: "new@example.com", Provider: models.OIDCProvider, Roles: []models.Role{models.RoleAdmin}}))(r)
 		assert.Contains(r, p.signIn(r, map[string]any{"sub": "4", "email": "new@example.com"}).body, "does not say that it has verified")
 		assert.Len(r, p.user(r, map[string]any{"sub": "2", "email": "new@example.com", "email_verified": true}).Grants, 1)
 
@@ -166,9 +166,9 @@ func TestClaimsComeFromUserinfoWhereTheTokenLacksThem(t *testing.T) {
 	r = p.serverFor(r)
 	groups := []models.GroupName{"/Vertrieb/Süd", "CN=R&D (EU),OU=Groups", `CORP\Data #1`}
 	for _, name := range []models.UserName{"ann@example.com", "boss@example.com"} {
-		must(r.ops.CreateUser(r.ctx, ops.NewUser{Name: name, Provider: models.OIDCProvider}))(r)
+		must(r.ops.Users.Create(r.ctx, ops.NewUser{Name: name, Provider: models.OIDCProvider}))(r)
 	}
-	must(r.ops.Grant(r.ctx, ops.RoleChange{Group: groups[1], Roles: []models.Role{models.RoleRead}}))(r)
+	must(r.ops.Grants.Add(r.ctx, ops.RoleChange{Group: groups[1], Roles: []models.Role{models.RoleRead}}))(r)
 
 	p.setUserinfo(0, map[string]any{"sub": "1", "email": "ann@example.com", "email_verified": "true", "groups": groups})
 	ann := p.user(r, map[string]any{"sub": "1"})
@@ -181,7 +181,7 @@ func TestClaimsComeFromUserinfoWhereTheTokenLacksThem(t *testing.T) {
 
 	p.setUserinfo(http.StatusBadGateway, nil)
 	assert.Equal(t, http.StatusBadGateway, p.signIn(r, map[string]any{"sub": "1", "email": "ann@example.com"}).status)
-	assert.Equal(t, groups, must(r.ops.User(r.ctx, ann.Name))(r).Groups)
+	assert.Equal(t, groups, must(r.ops.Users.Get(r.ctx, ann.Name))(r).Groups)
 }
 
 func TestOnlyAVerifiedAddressBecomesAUserWhoWasMadeBeforehand(t *testing.T) {
@@ -203,7 +203,7 @@ func TestOnlyAVerifiedAddressBecomesAUserWhoWasMadeBeforehand(t *testing.T) {
 		"other-provider": {map[string]any{"preferred_username": "other-provider@example.com"}, false},
 	} {
 		address := models.UserName(name + "@example.com")
-		must(r.ops.CreateUser(r.ctx, ops.NewUser{Name: address, Provider: models.OIDCProvider}))(r)
+		must(r.ops.Users.Create(r.ctx, ops.NewUser{Name: address, Provider: models.OIDCProvider}))(r)
 		c.claims["sub"], c.claims["email"] = name, address
 		assert.Equal(t, c.passes, p.signIn(r, c.claims).status == http.StatusSeeOther, name)
 	}
@@ -223,17 +223,17 @@ func TestAnAddressIsOneUserInAnyLetterCase(t *testing.T) {
 			return string(p.user(r, map[string]any{"sub": subject, "email": address, "email_verified": true}).Name)
 		}
 		for _, name := range []models.UserName{"Ann.Lee@example.com", "kim@example.com"} {
-			must(r.ops.CreateUser(r.ctx, ops.NewUser{Name: name, Provider: models.OIDCProvider}))(r)
+			must(r.ops.Users.Create(r.ctx, ops.NewUser{Name: name, Provider: models.OIDCProvider}))(r)
 		}
 		assert.Equal(r, "Ann.Lee@example.com", nameOf("1", "ann.lee@EXAMPLE.com"))
 		assert.Equal(r, "bob@example.com", nameOf("2", "Bob@Example.com"))
 		assert.Equal(r, "\u212aim@example.com", nameOf("3", "\u212aim@example.com"), "the Kelvin sign is not a k")
 		assert.Contains(r, p.signIn(r, map[string]any{"sub": "4", "email": "BOB@example.com", "email_verified": true}).body, "another user is called bob@")
 
-		_, err := r.ops.CreateUser(r.ctx, ops.NewUser{Name: "BOB@example.com", Provider: models.OIDCProvider})
+		_, err := r.ops.Users.Create(r.ctx, ops.NewUser{Name: "BOB@example.com", Provider: models.OIDCProvider})
 		assert.Equal(r, ops.Conflict, ops.RefusalOf(err))
-		must(r.ops.Grant(r.ctx, ops.RoleChange{User: "Bob@Example.com", Roles: []models.Role{models.RoleRead}}))(r)
-		assert.Len(r, must(r.ops.User(r.ctx, "bob@example.com"))(r).Grants, 1)
+		must(r.ops.Grants.Add(r.ctx, ops.RoleChange{User: "Bob@Example.com", Roles: []models.Role{models.RoleRead}}))(r)
+		assert.Len(r, must(r.ops.Users.Get(r.ctx, "bob@example.com"))(r).Grants, 1)
 
 		// An earlier release could store one address twice.
 		require.NoError(r, r.store.Users.Create(r.ctx, models.User{Name: "Bob@example.com", Provider: models.OIDCProvider, Subject: p.URL + " 5"}, nil, nil))

@@ -119,11 +119,11 @@ tasks:
   step: {run: [echo, TEXT]}
   stop: {depends_on: ask, end: failed, message: TEXT}
 `, "TEXT", fmt.Sprintf("%q", markup)))
-	must(r.ops.Trigger(r.ctx, "sales.daily", ops.Trigger{RunID: "open"}))(r)
-	must(r.ops.SetVariable(r.ctx, "v", ops.VariableValue{Value: markup}))(r)
+	must(r.ops.Runs.Trigger(r.ctx, "sales.daily", ops.Trigger{RunID: "open"}))(r)
+	must(r.ops.Variables.Set(r.ctx, "v", ops.VariableValue{Value: markup}))(r)
 	r.pass()
 	admin := r.user("ann", models.AllProjects, models.RoleAdmin)
-	must(r.ops.CreateToken(r.ctx, ops.NewToken{Name: markup, User: "ann"}))(r)
+	must(r.ops.Tokens.Create(r.ctx, ops.NewToken{Name: markup, User: "ann"}))(r)
 
 	pages, showing := r.crawl(admin), 0
 	for _, address := range []string{"/?search=", "/runs?dag=", "/" + salesDag + "?task=", "/" + salesDag + "/graph?open=", "/forecast?dag=", "/dags/"} {
@@ -177,9 +177,9 @@ func TestPagesTakeAFixedNumberOfQueries(t *testing.T) {
 		r.deploy("sales", files...)
 		for i := range size {
 			run := ops.RunRef{DagID: "sales.d0", RunID: models.RunID(fmt.Sprint("r", i))}
-			must(r.ops.Trigger(r.ctx, run.DagID, ops.Trigger{RunID: run.RunID}))(r)
+			must(r.ops.Runs.Trigger(r.ctx, run.DagID, ops.Trigger{RunID: run.RunID}))(r)
 			r.pass()
-			must(r.ops.MarkTask(r.ctx, ops.TaskRef{RunRef: run, TaskID: "t0"}, ops.Mark{State: models.TaskSuccess}))(r)
+			must(r.ops.Tasks.Mark(r.ctx, ops.TaskRef{RunRef: run, TaskID: "t0"}, ops.Mark{State: models.TaskSuccess}))(r)
 			r.pass()
 		}
 		ann := r.user("ann", "sales", models.RoleRead)
@@ -216,7 +216,7 @@ func TestAnActionShowsFirstWhatItWillTouch(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, sqliteURL(t), nil)
 	r.deploy("sales", "daily.yaml", "tasks: {first: , ask: {depends_on: first, wait: {approval: true}}, last: {depends_on: ask}, aside: }")
-	must(r.ops.Trigger(r.ctx, "sales.daily", ops.Trigger{RunID: "open"}))(r)
+	must(r.ops.Runs.Trigger(r.ctx, "sales.daily", ops.Trigger{RunID: "open"}))(r)
 	r.pass()
 	ann := r.user("ann", "sales", models.RoleRead, models.RoleExecute)
 	touched := func(address string) []string { return found(`<tr><td>([^<]*)`, r.page(ann, "/"+address)) }
@@ -226,7 +226,7 @@ func TestAnActionShowsFirstWhatItWillTouch(t *testing.T) {
 	assert.Equal(t, []string{"last"}, touched(salesTask+"/decide"))
 	assert.Equal(t, before, r.audit())
 
-	must(r.ops.MarkTask(r.ctx, ops.TaskRef{RunRef: ops.RunRef{DagID: "sales.daily", RunID: "open"}, TaskID: "ask"}, ops.Mark{State: models.TaskFailed}))(r)
+	must(r.ops.Tasks.Mark(r.ctx, ops.TaskRef{RunRef: ops.RunRef{DagID: "sales.daily", RunID: "open"}, TaskID: "ask"}, ops.Mark{State: models.TaskFailed}))(r)
 	r.pass()
 	before = r.audit()
 	assert.Equal(t, []string{"ask", "last"}, touched(salesRun+"/retry"))
@@ -240,7 +240,7 @@ func TestAnActionShowsFirstWhatItWillTouch(t *testing.T) {
 func TestTheTaskPageShowsSQLAsItReads(t *testing.T) {
 	onBothDatabases(t, func(r *rig) {
 		r.deploy("sales", "daily.yaml", `tasks: {a: {sql: {url: "sqlite:x.db", query: "SELECT {{ 1 + 1 }} FROM t", check: true}}}`)
-		must(r.ops.Trigger(r.ctx, "sales.daily", ops.Trigger{RunID: "open"}))(r)
+		must(r.ops.Runs.Trigger(r.ctx, "sales.daily", ops.Trigger{RunID: "open"}))(r)
 		r.pass()
 		page := r.page(r.user("ann", "sales", models.RoleRead), "/"+salesRun+"/tasks/a")
 		assert.Contains(t, page, "<dd>sql</dd>")
@@ -254,7 +254,7 @@ func TestTheHomePagePutsFirstWhatNeedsAttention(t *testing.T) {
 		ann := r.user("ann", "sales", models.RoleRead)
 		run := func(ok, date string) string {
 			r.wait(time.Second)
-			must(r.ops.Trigger(r.ctx, "sales.daily", ops.Trigger{Date: date, Params: ops.Params{"ok": []byte(ok)}}))(r)
+			must(r.ops.Runs.Trigger(r.ctx, "sales.daily", ops.Trigger{Date: date, Params: ops.Params{"ok": []byte(ok)}}))(r)
 			r.pass()
 			return r.page(ann, "/")
 		}
@@ -269,7 +269,7 @@ func TestTheSourceShowsWhatAVersionChanged(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, sqliteURL(t), nil)
 	r.deploy("sales", "daily.yaml", "tasks:\n  kept:\n  old:\n")
-	run := must(r.ops.Trigger(r.ctx, "sales.daily", ops.Trigger{}))(r)
+	run := must(r.ops.Runs.Trigger(r.ctx, "sales.daily", ops.Trigger{}))(r)
 	r.deploy("sales", "daily.yaml", "tasks:\n  kept:\n  new:\n")
 	page := r.page(r.user("ann", "sales", models.RoleRead), "/"+salesDag+"/source?against="+string(run.Version))
 	assert.Equal(t, []string{"-  old:", "+  new:"}, found(`class="(?:added|removed)">([^<\n]*)`, page))
@@ -317,7 +317,7 @@ func TestTheHomePageNamesTasksThatNoWorkerTakes(t *testing.T) {
 	ann, bob := r.user("ann", "sales", models.RoleRead), r.user("bob", "hr", models.RoleRead)
 	worker := &models.Worker{Name: "w", Session: "s", Slots: 4, Lease: time.Hour, Queues: []models.QueueName{models.DefaultQueue}}
 	require.NoError(t, r.store.Workers.Register(r.ctx, worker, ""))
-	must(r.ops.Trigger(r.ctx, "sales.daily", ops.Trigger{}))(r)
+	must(r.ops.Runs.Trigger(r.ctx, "sales.daily", ops.Trigger{}))(r)
 	r.pass()
 	assert.Contains(t, r.page(ann, "/"), "no live worker serves queue gpu")
 	assert.NotContains(t, r.page(ann, "/"), "Redis")
@@ -349,7 +349,7 @@ tasks:
   each: {for_each: [1, 2], if: item == 1}
   tolerated: {allow_failure: true, dag: "{{ run_id }}"}
 `)
-	must(r.ops.Trigger(r.ctx, "sales.daily", ops.Trigger{RunID: "r"}))(r)
+	must(r.ops.Runs.Trigger(r.ctx, "sales.daily", ops.Trigger{RunID: "r"}))(r)
 	r.pass()
 	ann := r.user("ann", "sales", models.RoleRead)
 	for task, want := range map[string]string{"branch": "pick", "each&index=1": "each --index 1", "tolerated": "tolerated"} {

@@ -194,20 +194,20 @@ func steps() map[string]step {
 // populate makes the fixture, and returns a token for each holder.
 func (r *rig) populate() map[holder]caller {
 	r.user("ann", "sales", models.RoleRead)
-	must(r.ops.AddMember(r.ctx, ops.Member{Group: "g", User: "ann"}))(r)
+	must(r.ops.Groups.AddMember(r.ctx, ops.Member{Group: "g", User: "ann"}))(r)
 	r.deploy("sales", "daily.yaml", salesFile, "idle.yaml", salesFile)
 	r.deploy("hr", "a.yaml", "tasks: {a: }")
 	for _, id := range []models.RunID{"open", "paused", "cancelled"} {
-		must(r.ops.Trigger(r.ctx, "sales.daily", ops.Trigger{RunID: id, Date: "2026-01-02"}))(r)
+		must(r.ops.Runs.Trigger(r.ctx, "sales.daily", ops.Trigger{RunID: id, Date: "2026-01-02"}))(r)
 	}
-	must(r.ops.CancelRun(r.ctx, ops.RunRef{DagID: "sales.daily", RunID: "cancelled"}))(r)
+	must(r.ops.Runs.Cancel(r.ctx, ops.RunRef{DagID: "sales.daily", RunID: "cancelled"}))(r)
 	r.pass()
-	must(r.ops.PauseRun(r.ctx, ops.RunRef{DagID: "sales.daily", RunID: "paused"}))(r)
-	must(r.ops.CreateBackfill(r.ctx, "sales.daily", ops.NewBackfill{DateRange: ops.DateRange{From: "2025-01-01", To: "2025-01-01"}}))(r)
-	must(r.ops.SetSchedule(r.ctx, "sales.daily", ops.NewSchedule{Cron: "@daily", Params: ops.Params{"note": []byte(`"confidential"`)}}))(r)
-	must(r.ops.SetPool(r.ctx, "p", ops.PoolSize{Slots: 1}))(r)
-	must(r.ops.SetVariable(r.ctx, "v", ops.VariableValue{Value: "x"}))(r)
-	must(r.ops.SetSecret(r.ctx, ops.SecretRef{Name: "s", Project: "sales"}, ops.SecretValue{Value: "hunter2!"}))(r)
+	must(r.ops.Runs.Pause(r.ctx, ops.RunRef{DagID: "sales.daily", RunID: "paused"}))(r)
+	must(r.ops.Backfills.Create(r.ctx, "sales.daily", ops.NewBackfill{DateRange: ops.DateRange{From: "2025-01-01", To: "2025-01-01"}}))(r)
+	must(r.ops.Schedules.Set(r.ctx, "sales.daily", ops.NewSchedule{Cron: "@daily", Params: ops.Params{"note": []byte(`"confidential"`)}}))(r)
+	must(r.ops.Pools.Set(r.ctx, "p", ops.PoolSize{Slots: 1}))(r)
+	must(r.ops.Variables.Set(r.ctx, "v", ops.VariableValue{Value: "x"}))(r)
+	must(r.ops.Secrets.Set(r.ctx, ops.SecretRef{Name: "s", Project: "sales"}, ops.SecretValue{Value: "hunter2!"}))(r)
 	require.NoError(r, r.store.Workers.Register(r.ctx, &models.Worker{Name: "w", Session: "s", Slots: 1, Lease: time.Hour, Queues: []models.QueueName{"q"}}, ""))
 	require.NoError(r, storetest.Lead(r, r.store).ReplaceDagErrors(r.ctx, map[string][]models.DagError{"sales/bad.yaml": {{Message: "broken"}}}))
 	callers := map[holder]caller{{}: r.user(holder{}.name(), "")}
@@ -303,17 +303,17 @@ func TestRolesComeThroughGroupsAndGoAtOnce(t *testing.T) {
 	onBothDatabases(t, func(r *rig) {
 		r.deploy("sales", "daily.yaml", salesFile)
 		bob, grant := r.user("bob", ""), ops.RoleChange{Group: "analysts", Roles: []models.Role{models.RoleRead}, Project: "sales"}
-		must(r.ops.Grant(r.ctx, grant))(r)
+		must(r.ops.Grants.Add(r.ctx, grant))(r)
 		r.refused(http.StatusNotFound, bob, "GET "+salesDag, "")
 		assert.NotContains(r, r.refused(http.StatusNotFound, bob, "GET dags/sales.dail", "").Detail, "daily")
 		assert.Empty(r, get[ops.Page[ops.Run]](r, bob, "GET runs", "").Items)
 
-		must(r.ops.AddMember(r.ctx, ops.Member{Group: "analysts", User: "bob"}))(r)
+		must(r.ops.Groups.AddMember(r.ctx, ops.Member{Group: "analysts", User: "bob"}))(r)
 		assert.Len(r, get[ops.Page[ops.Dag]](r, bob, "GET dags", "").Items, 1)
 		assert.Contains(r, r.refused(http.StatusNotFound, bob, "GET dags/sales.dail", "").Detail, `did you mean "sales.daily"`)
 		r.refused(http.StatusForbidden, bob, "GET dags?project=hr", "")
 
-		must(r.ops.Revoke(r.ctx, grant))(r)
+		must(r.ops.Grants.Revoke(r.ctx, grant))(r)
 		r.refused(http.StatusNotFound, bob, "GET runs?dag_id=sales.daily", "")
 	})
 }
@@ -323,7 +323,7 @@ func TestOnlyApproversPassAnApproval(t *testing.T) {
 	r := newRig(t, sqliteURL(t), nil)
 	r.deploy("sales", "daily.yaml", "tasks: {ask: {wait: {approval: {message: Ready?, approvers: [managers]}}}, next: {depends_on: ask}}")
 	operator, manager := r.user("otto", "sales", models.RoleExecute), r.user("mia", "sales", models.RoleRead)
-	must(r.ops.AddMember(r.ctx, ops.Member{Group: "managers", User: "mia"}))(r)
+	must(r.ops.Groups.AddMember(r.ctx, ops.Member{Group: "managers", User: "mia"}))(r)
 	get[ops.Triggered](r, operator, "POST "+salesDag+"/runs", `{"run_id":"open"}`)
 	r.pass()
 

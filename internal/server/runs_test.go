@@ -42,7 +42,7 @@ func TestATriggerWithARunIDIsSafeToRepeat(t *testing.T) {
 		r.refused(http.StatusConflict, ci, line, `{"run_id":"once","params":{"note":"b"}}`)
 		r.refused(http.StatusConflict, ci, line, `{"run_id":"once","params":{"note":"a"},"date":"2020-01-01"}`)
 		assert.Len(r, get[ops.Page[ops.Run]](r, ci, "GET runs", "").Items, 1)
-		assert.Len(r, must(r.ops.Audit(r.ctx, ops.AuditQuery{Action: "run.trigger"}))(r).Items, 1)
+		assert.Len(r, must(r.ops.Audit.List(r.ctx, ops.AuditQuery{Action: "run.trigger"}))(r).Items, 1)
 	})
 }
 
@@ -80,7 +80,7 @@ func TestPagesAndFilters(t *testing.T) {
 		const plain, tagged = "tasks: {a: }", "{tags: nightly, owner: Zoë, tasks: {a: }}"
 		r.deploy("p", "a.yaml", tagged, "b.yaml", plain, "C.yaml", plain, "d.yaml", plain, "é.yaml", tagged, "f.yaml", tagged)
 		r.deploy("q", "a.yaml", tagged)
-		must(r.ops.SetPaused(r.ctx, "p.b", true))(r)
+		must(r.ops.Dags.SetPaused(r.ctx, "p.b", true))(r)
 		reader := r.user("reader", "", models.RoleRead)
 		dags := func(query string) []string {
 			return walk(r, reader, "dags?"+query, func(d ops.Dag) models.DagID { return d.ID }, func() {})
@@ -91,17 +91,17 @@ func TestPagesAndFilters(t *testing.T) {
 		assert.Equal(r, []string{"p.b"}, dags("status=paused"))
 
 		for day := 1; day <= 5; day++ {
-			must(r.ops.Trigger(r.ctx, "p.a", ops.Trigger{RunID: models.RunID(fmt.Sprint("r", day)), Date: fmt.Sprint("2026-01-0", day)}))(r)
+			must(r.ops.Runs.Trigger(r.ctx, "p.a", ops.Trigger{RunID: models.RunID(fmt.Sprint("r", day)), Date: fmt.Sprint("2026-01-0", day)}))(r)
 		}
 		runID := func(run ops.Run) models.RunID { return run.RunID }
 		assert.Equal(r, []string{"r4", "r3", "r2"}, walk(r, reader, "runs?dag_id=p.a&from=2026-01-02&to=2026-01-04&kind=manual", runID, func() {}))
 		assert.Equal(r, []string{"r5", "r4", "r3", "r2", "r1"}, walk(r, reader, "runs?state=queued", runID, func() {
 			r.wait(time.Second)
-			must(r.ops.Trigger(r.ctx, "q.a", ops.Trigger{}))(r)
+			must(r.ops.Runs.Trigger(r.ctx, "q.a", ops.Trigger{}))(r)
 		}), "new runs do not shift the pages")
 
 		for _, name := range []string{"x", "y", "z"} {
-			must(r.ops.SetVariable(r.ctx, name, ops.VariableValue{}))(r)
+			must(r.ops.Variables.Set(r.ctx, name, ops.VariableValue{}))(r)
 		}
 		assert.Equal(r, []string{"x", "y", "z"}, walk(r, reader, "vars?", func(v ops.Variable) string { return v.Name }, func() {}))
 	})
@@ -111,7 +111,7 @@ func TestAFollowedLogComesLiveAndEndsWithTheToken(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, sqliteURL(t), nil)
 	r.populate()
-	token := must(r.ops.CreateToken(r.ctx, ops.NewToken{Name: "follower", User: "ann"}))(r)
+	token := must(r.ops.Tokens.Create(r.ctx, ops.NewToken{Name: "follower", User: "ann"}))(r)
 	attempt := models.AttemptKey{InstanceKey: models.InstanceKey{RunKey: 1, TaskID: "ask", MapIndex: models.NoIndex}, Number: 1}
 	output, input := io.Pipe()
 	go func() {
@@ -123,7 +123,7 @@ func TestAFollowedLogComesLiveAndEndsWithTheToken(t *testing.T) {
 		require.NoError(t, r.store.Logs.Append(r.ctx, models.LogChunk{AttemptKey: attempt, Position: int64(4 * i), Content: []byte(line)}))
 		assert.Equal(t, line, must(lines.ReadString('\n'))(r))
 	}
-	must(r.ops.RevokeToken(r.ctx, token.ID))(r)
+	must(r.ops.Tokens.Revoke(r.ctx, token.ID))(r)
 	r.wait(time.Minute)
 	_, err := lines.ReadByte()
 	assert.ErrorIs(t, err, io.ErrUnexpectedEOF)

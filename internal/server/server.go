@@ -41,7 +41,7 @@ func New(config Config) (*Server, error) {
 		return nil, err
 	}
 	mux := http.NewServeMux()
-	serveProbes(mux, s.Ops.Ready, s.Log)
+	serveProbes(mux, s.Ops.Cluster.Ready, s.Log)
 	mux.Handle("GET /metrics", s.identified(http.HandlerFunc(s.serveMetrics)))
 	mux.Handle("/api/", s.identified(s.api))
 	mux.Handle("/", s.identified(web.New(s.api, config.OIDC)))
@@ -54,7 +54,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.answer(w,
 // Azkaban returns the handler of Azkaban's ajax API, which takes an address of its own. Its times are in zone.
 func (s *Server) Azkaban(zone *time.Location) http.Handler {
 	mux := http.NewServeMux()
-	serveProbes(mux, s.Ops.Ready, s.Log)
+	serveProbes(mux, s.Ops.Cluster.Ready, s.Log)
 	ajax := azkabanapi.New(s.api, zone)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// The mux would answer //manager with a redirect, which scripts do not follow.
@@ -95,7 +95,7 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
-	vitals, err := s.Ops.Vitals(r.Context())
+	vitals, err := s.Ops.Cluster.Metrics(r.Context())
 	if err != nil {
 		s.api.Problem(r.Context(), err).Write(w)
 		return

@@ -24,7 +24,7 @@ import (
 const annsPassword = `{"user":"ann","password":"correct horse"}`
 
 func (r *rig) createAnn() {
-	must(r.ops.CreateUser(r.ctx, ops.NewUser{Name: "ann", Password: "correct horse", Roles: []models.Role{models.RoleWrite}}))(r)
+	must(r.ops.Users.Create(r.ctx, ops.NewUser{Name: "ann", Password: "correct horse", Roles: []models.Role{models.RoleWrite}}))(r)
 }
 
 func (r *rig) signIn(who caller, body string) caller {
@@ -36,7 +36,7 @@ func (r *rig) signIn(who caller, body string) caller {
 
 func TestTheFirstAdminSignsInByALinkOnce(t *testing.T) {
 	onBothDatabases(t, func(r *rig) {
-		stale, link := must(r.ops.Welcome(r.ctx))(r), must(r.ops.Welcome(r.ctx))(r)
+		stale, link := must(r.ops.Users.Welcome(r.ctx))(r), must(r.ops.Users.Welcome(r.ctx))(r)
 		r.refused(http.StatusUnauthorized, nil, "POST session", `{"user":"admin","password":""}`)
 		r.refused(http.StatusUnauthorized, bearer(models.Token(path.Base(link.URL))), "GET me", "")
 		assert.Contains(r, r.call(nil, "GET "+link.URL, "").body, "Welcome, admin")
@@ -49,9 +49,9 @@ func TestTheFirstAdminSignsInByALinkOnce(t *testing.T) {
 			assert.Equal(r, http.StatusUnauthorized, r.call(nil, "POST "+used.URL, "").status)
 		}
 		r.signIn(nil, `{"user":"admin","password":"long enough"}`)
-		assert.Nil(r, must(r.ops.Welcome(r.ctx))(r))
+		assert.Nil(r, must(r.ops.Users.Welcome(r.ctx))(r))
 
-		late := must(r.ops.CreateLink(r.ctx, "admin"))(r)
+		late := must(r.ops.Users.CreateLink(r.ctx, "admin"))(r)
 		r.wait(auth.LinkLife)
 		assert.Equal(r, http.StatusUnauthorized, r.call(nil, "POST "+late.URL, "").status)
 	})
@@ -92,17 +92,17 @@ func TestPasswordsAndTokens(t *testing.T) {
 	get[ops.User](r, here, "GET me", "")
 	r.refused(http.StatusUnauthorized, elsewhere, "GET me", "")
 
-	must(r.ops.SetSecret(r.ctx, ops.SecretRef{Name: "s"}, ops.SecretValue{Value: "hunter2!"}))(r)
+	must(r.ops.Secrets.Set(r.ctx, ops.SecretRef{Name: "s"}, ops.SecretValue{Value: "hunter2!"}))(r)
 	stored := string(must(os.ReadFile(database))(r)) + string(must(os.ReadFile(database+"-wal"))(r))
 	require.Contains(t, stored, "token.create")
 	for _, clear := range []string{"correct horse", "battery staple", "hunter2", string(token.Token), here["Cookie"][len(api.SessionCookie)+1:]} {
 		assert.NotContains(t, stored, clear)
 	}
 
-	must(r.ops.UpdateUser(r.ctx, "ann", ops.UserChange{Disabled: new(true)}))(r)
+	must(r.ops.Users.Update(r.ctx, "ann", ops.UserChange{Disabled: new(true)}))(r)
 	r.refused(http.StatusUnauthorized, bearer(token.Token), "GET me", "")
 	r.refused(http.StatusUnauthorized, nil, "POST session", `{"user":"ann","password":"battery staple"}`)
-	must(r.ops.UpdateUser(r.ctx, "ann", ops.UserChange{Disabled: new(false)}))(r)
+	must(r.ops.Users.Update(r.ctx, "ann", ops.UserChange{Disabled: new(false)}))(r)
 	get[ops.User](r, bearer(token.Token), "GET me", "")
 	r.refused(http.StatusUnauthorized, here, "GET me", "")
 	r.wait(time.Hour)

@@ -17,7 +17,7 @@ type assetsPage struct {
 
 func (s *site) assets(r *http.Request) (*view, error) {
 	const listed = 500
-	dependencies, err := s.Ops.Dependencies(r.Context())
+	dependencies, err := s.Ops.Dags.Dependencies(r.Context())
 	page, places := assetsPage{diagram: &diagram{}, More: max(0, len(dependencies)-listed)}, map[string]int{}
 	place := func(id models.DagID, asset models.AssetName) int {
 		b := box{Key: string(id), Label: string(id), Note: "DAG", URL: s.dagURL(id)}

@@ -27,7 +27,7 @@ func (s *site) backfill(r *http.Request) (*view, error) {
 	query := r.URL.Query()
 	asked := query.Get("from") != "" && query.Get("to") != ""
 	return s.dagView(r, "dag-backfill", !asked, func(ctx context.Context, d *ops.DagDetail) (any, error) {
-		earlier, err := s.Ops.Backfills(ctx, ops.BackfillsQuery{DagID: d.ID, Paging: ops.Paging{Limit: earlierShown}})
+		earlier, err := s.Ops.Backfills.List(ctx, ops.BackfillsQuery{DagID: d.ID, Paging: ops.Paging{Limit: earlierShown}})
 		tab := backfillTab{Earlier: earlier.Items, Fields: paramFields(d.Params, func(name string) (string, bool) {
 			// A form sends line breaks as CRLF.
 			return strings.ReplaceAll(query.Get(paramPrefix+name), "\r\n", "\n"), query.Has(paramPrefix + name)
@@ -43,7 +43,7 @@ func (s *site) backfill(r *http.Request) (*view, error) {
 			request.Params[f.Name], _ = json.Marshal(f.Value) // A string always encodes.
 		}
 		tab.Request, request.DryRun = bodyOf(request), true
-		preview, err := s.Ops.CreateBackfill(ctx, d.ID, request)
+		preview, err := s.Ops.Backfills.Create(ctx, d.ID, request)
 		if tab.Refusal, err = shown(err); tab.Refusal == "" {
 			tab.More = max(0, len(preview.Dates)-datesShown)
 			preview.Dates, tab.Preview = preview.Dates[:len(preview.Dates)-tab.More], &preview

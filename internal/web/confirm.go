@@ -52,10 +52,10 @@ func (s *site) confirm(r *http.Request, c *confirmation, title, route string, re
 
 func (s *site) cancel(r *http.Request) (_ *view, err error) {
 	c := &confirmation{Action: "cancel", Button: "Cancel the run"}
-	if c.Ref.RunRef, err = s.Ops.Pin(r.Context(), runOf(r)); err != nil {
+	if c.Ref.RunRef, err = s.Ops.Runs.Pin(r.Context(), runOf(r)); err != nil {
 		return nil, err
 	}
-	c.Effects, err = s.Ops.PreviewCancel(r.Context(), c.Ref.RunRef)
+	c.Effects, err = s.Ops.Runs.PreviewCancel(r.Context(), c.Ref.RunRef)
 	return s.confirm(r, c, "Cancel the run", api.CancelRun.ID, api.None{}, err)
 }
 
@@ -77,10 +77,10 @@ func (c *confirmation) take(rerun *ops.Rerun) {
 
 func (s *site) retry(r *http.Request) (_ *view, err error) {
 	c, request := &confirmation{Action: "retry", Button: "Retry"}, retryOf(r)
-	if c.Ref.RunRef, err = s.Ops.Pin(r.Context(), runOf(r)); err != nil {
+	if c.Ref.RunRef, err = s.Ops.Runs.Pin(r.Context(), runOf(r)); err != nil {
 		return nil, err
 	}
-	rerun, err := s.Ops.RetryRun(r.Context(), c.Ref.RunRef, ops.Retry{Version: request.Version, DryRun: true})
+	rerun, err := s.Ops.Runs.Retry(r.Context(), c.Ref.RunRef, ops.Retry{Version: request.Version, DryRun: true})
 	c.take(&rerun)
 	return s.confirm(r, c, "Retry what failed", api.RetryRun.ID, request, err)
 }
@@ -93,7 +93,7 @@ func (s *site) clear(r *http.Request) (_ *view, err error) {
 	request := ops.Clear{Retry: retryOf(r), Downstream: r.URL.Query().Get("scope") != "task"}
 	dryRun := request
 	dryRun.DryRun = true
-	rerun, err := s.Ops.ClearTask(r.Context(), c.Ref, dryRun)
+	rerun, err := s.Ops.Tasks.Clear(r.Context(), c.Ref, dryRun)
 	c.take(&rerun)
 	return s.confirm(r, c, "Clear "+c.Ref.Name().String(), api.ClearTask.ID, request, err)
 }
@@ -104,7 +104,7 @@ func (s *site) mark(r *http.Request) (_ *view, err error) {
 	if c.Ref, err = s.pinned(r); err != nil {
 		return nil, err
 	}
-	c.Effects, err = s.Ops.PreviewMark(r.Context(), c.Ref, request)
+	c.Effects, err = s.Ops.Tasks.PreviewMark(r.Context(), c.Ref, request)
 	return s.confirm(r, c, "Mark "+c.Ref.Name().String(), api.MarkTask.ID, request, err)
 }
 
@@ -113,9 +113,9 @@ func (s *site) decide(r *http.Request) (_ *view, err error) {
 	if c.Ref, err = s.pinned(r); err != nil {
 		return nil, err
 	}
-	if c.Effects, err = s.Ops.PreviewDecision(r.Context(), c.Ref); err == nil {
+	if c.Effects, err = s.Ops.Tasks.PreviewDecision(r.Context(), c.Ref); err == nil {
 		var task ops.TaskDetail
-		if task, err = s.Ops.TaskAsStored(r.Context(), c.Ref); len(task.Attempts) > 0 {
+		if task, err = s.Ops.Tasks.GetStored(r.Context(), c.Ref); len(task.Attempts) > 0 {
 			c.Note = task.Attempts[len(task.Attempts)-1].Reason
 		}
 	}

@@ -17,7 +17,7 @@ type dagPage struct {
 // dagView loads a page of a DAG. tab is given the DAG, and returns what the template of that name shows.
 func (s *site) dagView(r *http.Request, template string, live bool, tab func(context.Context, *ops.DagDetail) (any, error)) (_ *view, err error) {
 	var page dagPage
-	if page.DagDetail, err = s.Ops.Dag(r.Context(), dagOf(r)); err == nil {
+	if page.DagDetail, err = s.Ops.Dags.Get(r.Context(), dagOf(r)); err == nil {
 		page.Tab, err = tab(r.Context(), &page.DagDetail)
 	} else if why, refusal := s.explain(r.Context(), ops.WhyQuery{DagID: dagOf(r)}); refusal == nil {
 		// Its file has never been without errors.
@@ -28,7 +28,7 @@ func (s *site) dagView(r *http.Request, template string, live bool, tab func(con
 
 func (s *site) dagGraph(r *http.Request) (*view, error) {
 	return s.dagView(r, "dag-graph", true, func(ctx context.Context, d *ops.DagDetail) (any, error) {
-		graph, err := s.Ops.Definition(ctx, d.ID)
+		graph, err := s.Ops.Dags.Definition(ctx, d.ID)
 		if err != nil {
 			return nil, err
 		}
@@ -37,5 +37,7 @@ func (s *site) dagGraph(r *http.Request) (*view, error) {
 }
 
 func (s *site) unpause(r *http.Request) (*view, error) {
-	return s.dagView(r, "dag-unpause", true, func(ctx context.Context, d *ops.DagDetail) (any, error) { return s.Ops.UnpausePreview(ctx, d.ID) })
+	return s.dagView(r, "dag-unpause", true, func(ctx context.Context, d *ops.DagDetail) (any, error) {
+		return s.Ops.Explanations.UnpausePreview(ctx, d.ID)
+	})
 }

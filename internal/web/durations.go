@@ -35,7 +35,7 @@ type series struct {
 
 func (s *site) durations(r *http.Request) (*view, error) {
 	return s.dagView(r, "dag-durations", true, func(ctx context.Context, d *ops.DagDetail) (any, error) {
-		history, err := s.Ops.History(ctx, d.ID, pagingOf(r, runsInChart))
+		history, err := s.Ops.Dags.History(ctx, d.ID, pagingOf(r, runsInChart))
 		tab := durationsTab{Runs: history.Runs, Older: history.Older, AllTasks: len(history.Tasks)}
 		whole := ops.TaskHistory{}
 		for i, took := range runDurations(history.Runs) {

@@ -41,7 +41,7 @@ func forecastQuery(r *http.Request) ops.ForecastQuery {
 
 func (s *site) forecast(r *http.Request) (*view, error) {
 	query := forecastQuery(r)
-	forecast, err := s.Ops.Forecast(r.Context(), query)
+	forecast, err := s.Ops.Forecasts.OfSchedule(r.Context(), query)
 	return &view{Template: "forecast", Title: "Forecast", Data: forecastPageOf(forecast, query)}, err
 }
 
@@ -68,7 +68,7 @@ func (s *site) forecastUpload(r *http.Request) (*view, error) {
 		return nil, &ops.Error{Refusal: ops.Invalid, Message: "the project's name holds a NUL byte, or is not UTF-8 text"}
 	}
 	query.Project = models.ProjectName(strings.TrimSpace(string(name)))
-	forecast, err := s.Ops.ForecastUpload(r.Context(), query, file)
+	forecast, err := s.Ops.Forecasts.OfUpload(r.Context(), query, file)
 	page := forecastPageOf(forecast, query)
 	page.Tried = cmp.Or(file.FileName(), "the upload")
 	if err != nil {

@@ -30,7 +30,7 @@ type gridTab struct {
 func (s *site) grid(r *http.Request) (*view, error) {
 	return s.dagView(r, "dag-grid", true, func(ctx context.Context, d *ops.DagDetail) (_ any, err error) {
 		var tab gridTab
-		if tab.History, err = s.Ops.History(ctx, d.ID, pagingOf(r, runsInGrid)); err != nil {
+		if tab.History, err = s.Ops.Dags.History(ctx, d.ID, pagingOf(r, runsInGrid)); err != nil {
 			return nil, err
 		}
 		zone, err := timetable.LoadZone(d.Timezone)

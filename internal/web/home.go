@@ -76,12 +76,12 @@ func (s *site) home(r *http.Request) (_ *view, err error) {
 	}
 	page := &homePage{Filtered: filter != ops.DagQuery{}}
 	filter.Paging = pagingOf(r, dagsPerPage)
-	if page.Attention, err = s.Ops.Attention(ctx, mostNoticed); err != nil {
+	if page.Attention, err = s.Ops.Cluster.Attention(ctx, mostNoticed); err != nil {
 		return nil, err
 	}
-	if page.Dags, err = s.Ops.Dags(ctx, filter); err != nil {
+	if page.Dags, err = s.Ops.Dags.List(ctx, filter); err != nil {
 		return nil, err
 	}
-	page.Runs, err = s.Ops.RecentRuns(ctx, page.Dags.Items, runsInStrip)
+	page.Runs, err = s.Ops.Runs.Recent(ctx, page.Dags.Items, runsInStrip)
 	return &view{Template: "home", Title: "DAGs", Live: true, Data: page}, err
 }

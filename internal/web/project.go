@@ -18,17 +18,17 @@ type projectPage struct {
 
 func (s *site) project(r *http.Request) (_ *view, err error) {
 	ctx, page := r.Context(), &projectPage{Project: ops.Project{Name: models.ProjectName(r.PathValue("project"))}}
-	versions, err := s.Ops.ProjectVersions(ctx, ops.VersionsQuery{Project: page.Name, Paging: everything})
+	versions, err := s.Ops.Projects.Versions(ctx, ops.VersionsQuery{Project: page.Name, Paging: everything})
 	if unlessNotFound(err) != nil {
 		return nil, err
 	}
 	// Roles may be given on a name that no project has yet.
-	if project, err := s.Ops.Project(ctx, page.Name); unlessNotFound(err) != nil {
+	if project, err := s.Ops.Projects.Get(ctx, page.Name); unlessNotFound(err) != nil {
 		return nil, err
 	} else if project.Name == page.Name {
 		page.Project = project
 	}
-	grants, err := s.Ops.Grants(ctx, ops.ProjectQuery{OfProject: ops.OfProject{Project: page.Name}, Paging: everything})
+	grants, err := s.Ops.Grants.List(ctx, ops.ProjectQuery{OfProject: ops.OfProject{Project: page.Name}, Paging: everything})
 	if _, err := shown(err); err != nil {
 		return nil, err
 	}

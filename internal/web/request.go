@@ -43,7 +43,7 @@ func (s *site) pinned(r *http.Request) (ops.TaskRef, error) {
 	if err != nil {
 		return ref, err
 	}
-	ref.RunRef, err = s.Ops.Pin(r.Context(), ref.RunRef)
+	ref.RunRef, err = s.Ops.Runs.Pin(r.Context(), ref.RunRef)
 	return ref, err
 }
 

@@ -30,7 +30,7 @@ type stateCount struct {
 
 func (s *site) run(r *http.Request) (*view, error) {
 	ctx := r.Context()
-	timeline, err := s.Ops.Timeline(ctx, runOf(r))
+	timeline, err := s.Ops.Runs.Timeline(ctx, runOf(r))
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func (s *site) run(r *http.Request) (*view, error) {
 	if timeline.State != models.RunSuccess {
 		page.Why, err = s.explain(ctx, ops.WhyQuery{DagID: timeline.DagID, RunID: timeline.RunID})
 	}
-	err = cmp.Or(err, s.Ops.ExpectedEnd(ctx, &timeline.Run))
+	err = cmp.Or(err, s.Ops.Forecasts.ExpectedEnd(ctx, &timeline.Run))
 	return &view{Template: "run", Title: fmt.Sprintf("%s %s · %s", glyph(timeline.State), timeline.DagID, timeline.RunID), Live: true, Data: page}, err
 }
 
@@ -61,11 +61,11 @@ func (s *site) runByKey(r *http.Request) (*view, error) {
 	if err != nil {
 		return nil, errNoPage
 	}
-	place, err := s.Ops.LocateRun(r.Context(), models.RunKey(key))
+	place, err := s.Ops.Runs.Locate(r.Context(), models.RunKey(key))
 	if err != nil {
 		return nil, err
 	}
-	ref, err := s.Ops.Pin(r.Context(), place.RunRef)
+	ref, err := s.Ops.Runs.Pin(r.Context(), place.RunRef)
 	task := models.TaskID(r.FormValue("task"))
 	if task == "" {
 		return &view{Moved: s.runURL(ref.DagID, ref.RunID)}, err

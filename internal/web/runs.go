@@ -18,12 +18,12 @@ type runsPage struct {
 func (s *site) runs(r *http.Request) (_ *view, err error) {
 	query := r.URL.Query()
 	page := runsPage{States: models.RunStates()}
-	page.Page, err = s.Ops.Runs(r.Context(), ops.RunQuery{
+	page.Page, err = s.Ops.Runs.List(r.Context(), ops.RunQuery{
 		Paging: pagingOf(r, runsPerPage), DagID: models.DagID(strings.TrimSpace(query.Get("dag"))), State: models.RunState(query.Get("state")),
 		From: query.Get("from"), To: query.Get("to"),
 	})
 	if err == nil {
-		err = s.Ops.ExpectedEnds(r.Context(), page.Items)
+		err = s.Ops.Forecasts.ExpectedEnds(r.Context(), page.Items)
 	}
 	return &view{Template: "runs", Title: "Runs", Live: true, Data: page}, err
 }

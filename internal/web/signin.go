@@ -57,12 +57,12 @@ func (s *site) askPassword(w http.ResponseWriter, r *http.Request) {
 
 // offerLink asks for a click, since chat and mail programs open the links that they are sent.
 func (s *site) offerLink(w http.ResponseWriter, r *http.Request) {
-	user, err := s.Ops.LinkUser(r.Context(), models.Token(r.PathValue("link")))
+	user, err := s.Ops.Users.OfLink(r.Context(), models.Token(r.PathValue("link")))
 	s.showSignIn(w, r, signInForm{User: user, ByLink: err == nil}, err)
 }
 
 func (s *site) signOut(w http.ResponseWriter, r *http.Request) {
-	s.finishSignIn(w, r, signInForm{Next: signInPath}, auth.Session{}, s.Ops.SignOut(r.Context()))
+	s.finishSignIn(w, r, signInForm{Next: signInPath}, auth.Session{}, s.Ops.Sessions.SignOut(r.Context()))
 }
 
 func (s *site) showSignIn(w http.ResponseWriter, r *http.Request, form signInForm, err error) {
@@ -81,7 +81,7 @@ func (s *site) signIn(w http.ResponseWriter, r *http.Request) {
 	given := ops.Credentials{
 		User: models.UserName(strings.TrimSpace(r.PostFormValue("user"))), Password: r.PostFormValue("password"), Link: models.Token(r.PathValue("link")),
 	}
-	session, err := s.Ops.SignIn(r.Context(), given)
+	session, err := s.Ops.Sessions.SignIn(r.Context(), given)
 	// A password that is refused leaves the link unused.
 	form := signInForm{User: given.User, ByLink: given.Link != "" && ops.RefusalOf(err) == ops.Invalid, Next: r.PostFormValue("next")}
 	s.finishSignIn(w, r, form, session, err)
@@ -132,7 +132,7 @@ func (s *site) hearProvider(w http.ResponseWriter, r *http.Request) {
 	case r.FormValue("error") != "":
 		err = &ops.Error{Refusal: ops.Unauthenticated, Message: fmt.Sprintf("the sign-in provider refused: %.200s", cmp.Or(r.FormValue("error_description"), r.FormValue("error")))}
 	default:
-		session, err = s.Ops.SignInWith(r.Context(), s.oidc, auth.Proof{Code: r.FormValue("code"), Challenge: challenge})
+		session, err = s.Ops.Sessions.SignInWith(r.Context(), s.oidc, auth.Proof{Code: r.FormValue("code"), Challenge: challenge})
 	}
 	s.finishSignIn(w, r, signInForm{Next: kept.Get("next")}, session, err)
 }

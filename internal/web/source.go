@@ -29,13 +29,13 @@ func (s *site) source(r *http.Request) (*view, error) {
 	return s.dagView(r, "dag-source", false, func(ctx context.Context, d *ops.DagDetail) (_ any, err error) {
 		query := r.URL.Query()
 		tab := sourceTab{Shown: cmp.Or(models.Hash(query.Get("version")), d.Version), Against: models.Hash(query.Get("against"))}
-		if tab.Versions, err = s.Ops.DagVersions(ctx, d.ID); err != nil {
+		if tab.Versions, err = s.Ops.Dags.Versions(ctx, d.ID); err != nil {
 			return nil, err
 		}
-		text, err := s.Ops.Source(ctx, d.ID, tab.Shown)
+		text, err := s.Ops.Dags.Source(ctx, d.ID, tab.Shown)
 		if err == nil && tab.Against != "" {
 			var before string
-			before, err = s.Ops.Source(ctx, d.ID, tab.Against)
+			before, err = s.Ops.Dags.Source(ctx, d.ID, tab.Against)
 			text = udiff.Unified("", "", before, text)
 		}
 		classes := map[byte]string{'+': "added", '-': "removed", '@': "hunk"}

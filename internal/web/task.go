@@ -68,10 +68,10 @@ func (s *site) task(r *http.Request) (_ *view, err error) {
 	}
 	ref := page.Ref
 	page.Whole = ops.TaskRef{RunRef: ref.RunRef, TaskID: ref.TaskID}
-	if page.TaskDetail, err = s.Ops.TaskAsStored(ctx, ref); err != nil {
+	if page.TaskDetail, err = s.Ops.Tasks.GetStored(ctx, ref); err != nil {
 		return nil, err
 	}
-	if page.Offers, err = s.Ops.Offers(ctx, ref); err != nil {
+	if page.Offers, err = s.Ops.Tasks.Actions(ctx, ref); err != nil {
 		return nil, err
 	}
 	if page.State != models.TaskSuccess && (page.State != models.TaskRunning || page.Items > 0) {
@@ -80,7 +80,7 @@ func (s *site) task(r *http.Request) (_ *view, err error) {
 		}
 	}
 	if page.Items > 0 {
-		page.Mapped, err = s.Ops.Items(ctx, ref, models.TaskState(r.URL.Query().Get("state")), pagingOf(r, itemsPerPage))
+		page.Mapped, err = s.Ops.Tasks.Items(ctx, ref, models.TaskState(r.URL.Query().Get("state")), pagingOf(r, itemsPerPage))
 	} else {
 		err = s.loadAttempt(ctx, page, numberOf(r, "try", page.Tries, 1, page.Tries))
 	}
@@ -92,7 +92,7 @@ func (s *site) loadAttempt(ctx context.Context, page *taskPage, try int) error {
 		page.Shown, page.Outputs = &page.Attempts[at], fieldsOf(page.Attempts[at].Outputs)
 	}
 	if page.Shown != nil && page.Shown.Child != nil {
-		if _, refusal := s.Ops.Pin(ctx, ops.RunRef(*page.Shown.Child)); refusal == nil {
+		if _, refusal := s.Ops.Runs.Pin(ctx, ops.RunRef(*page.Shown.Child)); refusal == nil {
 			page.Child = page.Shown.Child
 		}
 	}
@@ -109,7 +109,7 @@ func (s *site) loadAttempt(ctx context.Context, page *taskPage, try int) error {
 		query = "&" + query[1:]
 	}
 	page.LogURL, page.TextURL = logURL+query, textURL+query
-	rendering, err := s.Ops.RenderTask(ctx, page.Ref)
+	rendering, err := s.Ops.Tasks.Render(ctx, page.Ref)
 	if page.Unrendered, err = shown(err); page.Unrendered == "" {
 		page.Rendering = &rendering
 	}

@@ -18,7 +18,7 @@ func (s *site) trigger(r *http.Request) (*view, error) {
 	return s.dagView(r, "dag-trigger", false, func(ctx context.Context, d *ops.DagDetail) (any, error) {
 		var earlier ops.Params
 		if like := models.RunID(r.URL.Query().Get("like")); like != "" {
-			run, err := s.Ops.Progress(ctx, ops.RunRef{DagID: d.ID, RunID: like}, false)
+			run, err := s.Ops.Runs.Progress(ctx, ops.RunRef{DagID: d.ID, RunID: like}, false)
 			if err := cmp.Or(err, json.Unmarshal(run.Params, &earlier)); err != nil {
 				return nil, err
 			}

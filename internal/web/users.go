@@ -16,10 +16,10 @@ type usersPage struct {
 
 func (s *site) users(r *http.Request) (*view, error) {
 	ctx := r.Context()
-	users, usersErr := s.Ops.Users(ctx, pagingOf(r, rowsPerPage))
-	groups, groupsErr := s.Ops.Groups(ctx, everything)
-	grants, grantsErr := s.Ops.Grants(ctx, ops.ProjectQuery{Paging: everything})
-	tokens, tokensErr := s.Ops.Tokens(ctx, ops.TokenQuery{Paging: everything})
+	users, usersErr := s.Ops.Users.List(ctx, pagingOf(r, rowsPerPage))
+	groups, groupsErr := s.Ops.Groups.List(ctx, everything)
+	grants, grantsErr := s.Ops.Grants.List(ctx, ops.ProjectQuery{Paging: everything})
+	tokens, tokensErr := s.Ops.Tokens.List(ctx, ops.TokenQuery{Paging: everything})
 	page := usersPage{Page: users, Groups: groups.Items, Grants: grants.Items, Tokens: tokens.Items}
 	return &view{Template: "users", Title: "Users", Live: true, Data: page}, cmp.Or(usersErr, groupsErr, grantsErr, tokensErr)
 }
@@ -30,10 +30,10 @@ type accountPage struct {
 }
 
 func (s *site) account(r *http.Request) (*view, error) {
-	me, err := s.Ops.Me(r.Context())
+	me, err := s.Ops.Users.Me(r.Context())
 	if err != nil {
 		return nil, err
 	}
-	tokens, err := s.Ops.Tokens(r.Context(), ops.TokenQuery{User: me.Name, Paging: everything})
+	tokens, err := s.Ops.Tokens.List(r.Context(), ops.TokenQuery{User: me.Name, Paging: everything})
 	return &view{Template: "account", Title: "Account", Data: accountPage{User: me, Tokens: tokens.Items}}, err
 }

@@ -21,7 +21,7 @@ type reason struct {
 type link struct{ Text, URL string }
 
 func (s *site) explain(ctx context.Context, query ops.WhyQuery) (explanation, error) {
-	why, err := s.Ops.Why(ctx, query)
+	why, err := s.Ops.Explanations.Why(ctx, query)
 	result := explanation{Summary: why.Heading()}
 	for _, cause := range why.Reasons {
 		linked, run := reason{Reason: cause}, ops.RunRef{DagID: query.DagID, RunID: query.RunID}
