@@ -121,6 +121,9 @@ linters:
             - {pkg: gorm.io, desc: all SQL lives in the store}
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # A comment is written where it says more than the name does.
+      - {linters: [revive], text: "^exported: exported .* should have comment"}
 
 formatters:
   enable: [gofmt, goimports]
