@@ -162,7 +162,7 @@ func normalized(p *plan.Plan) []plan.RunPlan {
 		for _, attempts := range [][]models.Attempt{run.Start, run.Update} {
 			slices.SortFunc(attempts, func(a, b models.Attempt) int { return cmp.Compare(a.String(), b.String()) })
 		}
-		run.Notices = slices.SortedStableFunc(slices.Values(run.Notices), func(a, b models.Notification) int {
+		run.Notifications = slices.SortedStableFunc(slices.Values(run.Notifications), func(a, b models.Notification) int {
 			return cmp.Or(cmp.Compare(a.TaskID, b.TaskID), cmp.Compare(a.MapIndex, b.MapIndex))
 		})
 		runs = append(runs, run)

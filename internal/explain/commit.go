@@ -25,7 +25,7 @@ func (w *world) commit(ctx context.Context, p *plan.Plan) error {
 		if err != nil {
 			return err
 		}
-		w.news.Answers = append(w.news.Answers, plan.Answer{Question: question, Findings: findings})
+		w.news.Answers = append(w.news.Answers, plan.Answer{Question: question, Runs: findings})
 	}
 	return nil
 }

@@ -54,6 +54,6 @@ func (w *world) isSettled(r *run) bool {
 		return true
 	}
 	// A run that is held still ends if its last tasks are under way.
-	cause := w.planner.ExplainRun(r.row.Key).Cause
+	cause := w.planner.ExplainRun(r.row.Key).Kind
 	return (cause == plan.RunPaused || cause == plan.DagPaused) && r.attempts == 0
 }

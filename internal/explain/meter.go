@@ -102,7 +102,7 @@ func (w *world) measure() {
 		if r.row.CreatedAt.Before(w.now) && w.now.After(w.from) {
 			break
 		}
-		if hold := w.planner.ExplainRun(r.row.Key); hold.Cause == plan.AtLimit {
+		if hold := w.planner.ExplainRun(r.row.Key); hold.Kind == plan.AtLimit {
 			r.delay.queued = hold.Text
 		}
 	}

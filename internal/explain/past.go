@@ -12,20 +12,20 @@ import (
 
 // past keeps what the database has said about runs that ended before the forecast began.
 type past struct {
-	answers map[plan.Question][]plan.Finding
+	answers map[plan.Question][]plan.FoundRun
 	// ticks holds, for a DAG that is catching up, the logical dates that have a run, in Unix microseconds.
 	ticks map[models.DagID]map[int64]bool
 }
 
 func newPast() past {
-	return past{answers: map[plan.Question][]plan.Finding{}, ticks: map[models.DagID]map[int64]bool{}}
+	return past{answers: map[plan.Question][]plan.FoundRun{}, ticks: map[models.DagID]map[int64]bool{}}
 }
 
 // answer is Store.Answer for the runs of the world and of the database together.
-func (w *world) answer(ctx context.Context, q plan.Question) ([]plan.Finding, error) {
+func (w *world) answer(ctx context.Context, q plan.Question) ([]plan.FoundRun, error) {
 	if q.Run != "" {
 		if r := w.byName[RunName{DagID: q.Dag, RunID: q.Run}]; r != nil {
-			return []plan.Finding{r.finding("")}, nil
+			return []plan.FoundRun{r.finding("")}, nil
 		}
 		return w.recall(ctx, q)
 	}
@@ -43,8 +43,8 @@ func (w *world) answer(ctx context.Context, q plan.Question) ([]plan.Finding, er
 		findings = append(findings, stored...)
 	}
 	// Of several runs for a date the first counts, which is the newest.
-	slices.SortStableFunc(findings, func(a, b plan.Finding) int { return a.LogicalDate.Compare(b.LogicalDate) })
-	findings = slices.CompactFunc(findings, func(a, b plan.Finding) bool { return a.LogicalDate.Equal(b.LogicalDate) })
+	slices.SortStableFunc(findings, func(a, b plan.FoundRun) int { return a.LogicalDate.Compare(b.LogicalDate) })
+	findings = slices.CompactFunc(findings, func(a, b plan.FoundRun) bool { return a.LogicalDate.Equal(b.LogicalDate) })
 	if q.Latest {
 		findings = findings[max(0, len(findings)-1):]
 	}
@@ -52,7 +52,7 @@ func (w *world) answer(ctx context.Context, q plan.Question) ([]plan.Finding, er
 }
 
 // findByDate returns the world's runs that a question asks about, the latest first.
-func (w *world) findByDate(q plan.Question) (findings []plan.Finding) {
+func (w *world) findByDate(q plan.Question) (findings []plan.FoundRun) {
 	dated := w.byDate[q.Dag]
 	end := sort.Search(len(dated), func(i int) bool { return dated[i].row.LogicalDate.After(q.To) })
 	for _, r := range slices.Backward(dated[:end]) {
@@ -66,8 +66,8 @@ func (w *world) findByDate(q plan.Question) (findings []plan.Finding) {
 	return findings
 }
 
-func (r *run) finding(id models.TaskID) plan.Finding {
-	found := plan.Finding{RunID: r.row.RunID, LogicalDate: r.row.LogicalDate, State: r.row.State, Reason: r.row.Reason}
+func (r *run) finding(id models.TaskID) plan.FoundRun {
+	found := plan.FoundRun{RunID: r.row.RunID, LogicalDate: r.row.LogicalDate, State: r.row.State, Reason: r.row.Reason}
 	found.AllSkipped = r.row.State == models.RunSuccess &&
 		!slices.ContainsFunc(r.tasks, func(t task) bool { return t.state != models.TaskSkipped || t.excused })
 	if at, known := r.graph.Index(id); known {
@@ -76,7 +76,7 @@ func (r *run) finding(id models.TaskID) plan.Finding {
 	return found
 }
 
-func (w *world) recall(ctx context.Context, q plan.Question) ([]plan.Finding, error) {
+func (w *world) recall(ctx context.Context, q plan.Question) ([]plan.FoundRun, error) {
 	if findings, known := w.past.answers[q]; known {
 		return findings, nil
 	}
@@ -84,8 +84,8 @@ func (w *world) recall(ctx context.Context, q plan.Question) ([]plan.Finding, er
 	if err != nil {
 		return nil, err
 	}
-	w.past.answers[q] = answers[0].Findings
-	return answers[0].Findings, nil
+	w.past.answers[q] = answers[0].Runs
+	return answers[0].Runs, nil
 }
 
 // tickTaken reports whether a tick that is caught up on has a run already, as from a backfill.

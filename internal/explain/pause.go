@@ -34,12 +34,12 @@ func (q *inquiry) pausedDag(ctx context.Context, d *plan.DagFacts) (string, erro
 	}
 }
 
-func (q *inquiry) describePause(ctx context.Context, run *models.DagRun, root *plan.Root) (string, error) {
+func (q *inquiry) describePause(ctx context.Context, run *models.DagRun, root *plan.RootCause) (string, error) {
 	d, err := q.Store.Dags.Get(ctx, run.DagID)
 	if err != nil {
 		return "", err
 	}
-	if root.Cause == plan.DagPaused {
+	if root.Kind == plan.DagPaused {
 		return q.pausedDag(ctx, d)
 	}
 	by, err := q.pausedBy(ctx, &d.Dag, run.RunID)

@@ -91,7 +91,7 @@ func (r *run) view() ForecastRun {
 func (w *world) noteOn(r *run) string {
 	row := &r.row
 	if !row.State.Finished() {
-		if roots := w.planner.Roots(row.Key); len(roots) > 0 && roots[0].Cause != plan.NoHold {
+		if roots := w.planner.RootCauses(row.Key); len(roots) > 0 && roots[0].Kind != plan.NotWaiting {
 			reason := Reason{Text: roots[0].Text}
 			if roots[0].Instance != nil {
 				reason.Task = &roots[0].Instance.InstanceKey

@@ -26,9 +26,9 @@ func (e Explainer) Stranded(ctx context.Context) (found []Stranded, err error) {
 		if !q.planner.Shows(run.DagID) {
 			continue
 		}
-		for _, root := range q.planner.Roots(run.Key) {
-			if root.Cause == plan.NoWorker && !seen[root.Text] {
-				seen[root.Text], found = true, append(found, Stranded{DagID: run.DagID, RunID: run.RunID, Text: root.Text, Release: root.Release})
+		for _, root := range q.planner.RootCauses(run.Key) {
+			if root.Kind == plan.NoWorker && !seen[root.Text] {
+				seen[root.Text], found = true, append(found, Stranded{DagID: run.DagID, RunID: run.RunID, Text: root.Text, Release: root.Remedy})
 			}
 		}
 	}

@@ -38,7 +38,7 @@ func (q *inquiry) unpausing(d *plan.DagFacts) string {
 	}
 	held := 0
 	for _, run := range q.runsOf(d.Dag.ID) {
-		if q.planner.ExplainRun(run.Key).Cause == plan.DagPaused {
+		if q.planner.ExplainRun(run.Key).Kind == plan.DagPaused {
 			held++
 		}
 	}

@@ -121,8 +121,8 @@ func (q *inquiry) runReasons(ctx context.Context, d *plan.DagFacts, open []*mode
 		var found []Reason
 		if hold := q.planner.ExplainRun(run.Key); i < maxRuns {
 			found, err = q.openRun(ctx, run)
-		} else if hold.Cause == plan.AtLimit {
-			found = []Reason{{Text: hold.Text, Release: hold.Release}}
+		} else if hold.Kind == plan.AtLimit {
+			found = []Reason{{Text: hold.Text, Release: hold.Remedy}}
 		}
 		if err != nil {
 			return nil, err
@@ -221,12 +221,12 @@ func misfits(d *plan.DagFacts) (reasons []Reason) {
 	if d.Schedule == nil {
 		return nil
 	}
-	fit, release := d.Fit(), fmt.Sprintf("set it again with `tideway dags schedule %s`", d.Dag.ID)
-	if fit.Fault != nil {
-		reasons = append(reasons, Reason{Text: "each tick fails: " + fit.Fault.Error(), Release: release})
+	fit, release := d.CheckSchedule(), fmt.Sprintf("set it again with `tideway dags schedule %s`", d.Dag.ID)
+	if fit.Err != nil {
+		reasons = append(reasons, Reason{Text: "each tick fails: " + fit.Err.Error(), Release: release})
 	}
-	if len(fit.PassedOver) > 0 {
-		reasons = append(reasons, Reason{Text: "its stored schedule names what the DAG no longer has, which is passed over: " + firstFew(fit.PassedOver), Release: release})
+	if len(fit.Ignored) > 0 {
+		reasons = append(reasons, Reason{Text: "its stored schedule names what the DAG no longer has, which is passed over: " + firstFew(fit.Ignored), Release: release})
 	}
 	return reasons
 }

@@ -63,7 +63,7 @@ func (q *inquiry) openTask(ctx context.Context, run *models.DagRun, key models.I
 	if err != nil {
 		return nil, err
 	}
-	holds, err := q.reasonsFor(ctx, run, q.planner.RootsOf(key))
+	holds, err := q.reasonsFor(ctx, run, q.planner.RootCausesOf(key))
 	return append(reasons, holds...), err
 }
 
@@ -72,7 +72,7 @@ func (q *inquiry) openRun(ctx context.Context, run *models.DagRun) ([]Reason, er
 	if err := q.answerQuestions(ctx, run.Key); err != nil {
 		return nil, err
 	}
-	reasons, err := q.reasonsFor(ctx, run, q.planner.Roots(run.Key))
+	reasons, err := q.reasonsFor(ctx, run, q.planner.RootCauses(run.Key))
 	if failed := q.planner.Failure(run.Key); failed != nil && err == nil {
 		var failure Reason
 		failure, err = q.outcome(ctx, run, failed)
@@ -81,14 +81,14 @@ func (q *inquiry) openRun(ctx context.Context, run *models.DagRun) ([]Reason, er
 	return reasons, err
 }
 
-func (q *inquiry) reasonsFor(ctx context.Context, run *models.DagRun, roots []plan.Root) (reasons []Reason, err error) {
+func (q *inquiry) reasonsFor(ctx context.Context, run *models.DagRun, roots []plan.RootCause) (reasons []Reason, err error) {
 	for i := range roots {
 		root := &roots[i]
-		reason := Reason{Text: root.Text, Release: root.Release}
+		reason := Reason{Text: root.Text, Release: root.Remedy}
 		if root.Instance != nil {
 			reason.Task = &root.Instance.InstanceKey
 		}
-		if root.Cause == plan.DagPaused || root.Cause == plan.RunPaused {
+		if root.Kind == plan.DagPaused || root.Kind == plan.RunPaused {
 			if reason.Text, err = q.describePause(ctx, run, root); err != nil {
 				return nil, err
 			}

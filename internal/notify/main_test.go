@@ -107,7 +107,7 @@ func (o *office) failure(rule int, cause string) models.Notification {
 
 func (o *office) post(notices ...models.Notification) {
 	o.Helper()
-	o.write(plan.RunPlan{Alerts: plan.Alerts{Notices: notices}})
+	o.write(plan.RunPlan{Alerts: plan.Alerts{Notifications: notices}})
 }
 
 // dispatch makes all the tries that may be made now.

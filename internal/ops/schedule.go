@@ -69,17 +69,17 @@ type Schedule struct {
 }
 
 func (o *core) scheduleView(ctx context.Context, d *plan.DagFacts) Schedule {
-	row, spec, fit := d.Schedule, d.Spec(), d.Fit()
+	row, spec, fit := d.Schedule, d.Spec(), d.CheckSchedule()
 	view := Schedule{
 		ID: row.ID, DagID: row.DagID, Project: d.Dag.Project, Text: spec.String(), Cron: row.Cron, Quartz: row.Quartz, At: row.FirstAt, Period: row.Period,
 		End: row.EndAt, Timezone: row.Zone, Catchup: CatchupNewest, NextRun: o.nextTick(spec),
-		Params: row.Params, Skip: row.Skip, Worker: row.PinnedTo, Options: row.Options, PassedOver: fit.PassedOver, SetBy: row.SetBy, SetAt: row.SetAt,
+		Params: row.Params, Skip: row.Skip, Worker: row.PinnedTo, Options: row.Options, PassedOver: fit.Ignored, SetBy: row.SetBy, SetAt: row.SetAt,
 	}
 	if row.DropsMissed {
 		view.Catchup = CatchupNone
 	}
-	if fit.Fault != nil {
-		view.Fault = fit.Fault.Error()
+	if fit.Err != nil {
+		view.Fault = fit.Err.Error()
 	}
 	if !mayRead(ctx, d.Dag.Project) {
 		// A fault may quote a value.

@@ -11,28 +11,28 @@ type dagState struct {
 	alarm
 	// timetable is nil when this host cannot read the schedule.
 	timetable *timetable.Timetable
-	// lookingBack counts the open runs in whose version a task depends on its past.
-	lookingBack int
+	// runsDependingOnPast counts the open runs in whose version a task depends on its past.
+	runsDependingOnPast int
 
 	runs map[models.RunKey]*run
 	// started holds the runs that take up one of max_active_runs, and line those that wait for one.
-	started map[models.RunKey]*run
-	line    ranking[*run, byTurn]
+	started  map[models.RunKey]*run
+	runQueue indexedHeap[*run, byStartOrder]
 	// atGate holds the runs that are not in the line yet, as their gates have not finished.
 	atGate map[models.RunKey]*run
-	// regular counts the open runs that neither a backfill nor another run asked for.
-	regular int
+	// regularRuns counts the open runs that neither a backfill nor another run asked for.
+	regularRuns int
 	// plannedIn is the latest pass that made a DagPlan for it.
 	plannedIn int
-	toDo      place
+	inReview  heapIndex
 }
 
-func (d *dagState) wake(s *State) { s.dagsToDo.add(d) }
+func (d *dagState) markForReview(s *State) { s.dagsToReview.add(d) }
 
 type byDagID struct{}
 
-func (byDagID) before(a, b *dagState) bool { return a.Dag.ID < b.Dag.ID }
-func (byDagID) place(d *dagState) *place   { return &d.toDo }
+func (byDagID) before(a, b *dagState) bool   { return a.Dag.ID < b.Dag.ID }
+func (byDagID) index(d *dagState) *heapIndex { return &d.inReview }
 
 func (s *State) dag(id models.DagID) *dagState {
 	d := s.dags[id]
@@ -59,19 +59,19 @@ func (s *State) applyDag(facts *DagFacts) {
 	versionChanged := d.Graph == nil || d.Dag.Version != facts.Dag.Version
 	if versionChanged || d.Schedule != nil || facts.Schedule != nil {
 		d.timetable, _ = timetable.New(facts.Spec())
-		s.expireDag(d.Dag.ID)
+		s.askAgainAboutDag(d.Dag.ID)
 	}
 	if d.newestFirst() != facts.Graph.Line.NewestFirst {
-		s.breakUpLine(d)
+		s.requeueRuns(d)
 	}
 	d.DagFacts = *facts
 	s.subscribe(d)
 	if pauseChanged {
 		for _, r := range d.runs {
-			s.wakeAll(r)
+			s.markAllForReview(r)
 		}
 	}
-	d.wake(s)
+	d.markForReview(s)
 }
 
 func (s *State) dropDag(id models.DagID) {
@@ -83,9 +83,9 @@ func (s *State) dropDag(id models.DagID) {
 		s.dropRun(r)
 	}
 	s.unsubscribe(d)
-	s.expireDag(id)
+	s.askAgainAboutDag(id)
 	s.alarms.remove(d)
-	s.dagsToDo.remove(d)
+	s.dagsToReview.remove(d)
 	delete(s.dags, id)
 }
 

@@ -16,20 +16,20 @@ import (
 // shownNames bounds the tasks that one explanation lists.
 const shownNames = 3
 
-// Hold is why a run or a task instance does not go on. Its zero value is that of one that runs or has finished.
-type Hold struct {
-	Cause Cause
-	Text  string
-	// Release says what would end the hold, or is "" if only time will.
-	Release string
+// WaitReason is why a run or a task instance does not go on. Its zero value is that of one that runs or has finished.
+type WaitReason struct {
+	Kind WaitKind
+	Text string
+	// Remedy says what would end the hold, or is "" if only time will.
+	Remedy string
 }
 
-// Cause is a kind of hold. The more it needs a person, the lower it is.
-type Cause int
+// WaitKind is a kind of hold. The more it needs a person, the lower it is.
+type WaitKind int
 
 // The causes.
 const (
-	NoHold Cause = iota
+	NotWaiting WaitKind = iota
 	DagPaused
 	RunPaused
 	NoWorker
@@ -47,113 +47,113 @@ const (
 	AwaitsTasks
 )
 
-var notSeenYet = Hold{Cause: InTransit, Text: "the scheduler has yet to look at it"}
+var notSeenYet = WaitReason{Kind: InTransit, Text: "the scheduler has yet to look at it"}
 
 // Questions returns what must be answered before Explain can say all about a run. It is for a State that makes no passes.
 func (s *State) Questions(key models.RunKey) []Question {
 	if r := s.runs[key]; r != nil {
-		for n := range r.nodes() {
-			if n.task.DependsOnPast || n.task.Kind() == dag.DagWait {
-				s.explain(n)
+		for ti := range r.instances() {
+			if ti.task.DependsOnPast || ti.task.Kind() == dag.DagWait {
+				s.explain(ti)
 			}
 		}
 	}
-	return s.inquiries.takeUnanswered()
+	return s.questions.takeUnanswered()
 }
 
 // ExplainRun says why a run as a whole is not going on.
-func (s *State) ExplainRun(key models.RunKey) Hold {
+func (s *State) ExplainRun(key models.RunKey) WaitReason {
 	r := s.runs[key]
 	switch {
 	case r == nil:
-		return Hold{}
+		return WaitReason{}
 	case r.row.Ending != "":
-		return Hold{Cause: Stopping, Text: "the run is being stopped, and waits for its tasks and teardowns to end"}
+		return WaitReason{Kind: Stopping, Text: "the run is being stopped, and waits for its tasks and teardowns to end"}
 	case r.row.State == models.RunPaused:
-		return Hold{RunPaused, "the run is paused", fmt.Sprintf("resume it: `tideway runs resume %s %s`", r.row.DagID, r.row.RunID)}
-	case r.heldByDag():
-		return Hold{DagPaused, "the DAG is paused", fmt.Sprintf("unpause it: `tideway dags unpause %s`", r.row.DagID)}
-	case !r.inTurn():
-		return Hold{}
+		return WaitReason{RunPaused, "the run is paused", fmt.Sprintf("resume it: `tideway runs resume %s %s`", r.row.DagID, r.row.RunID)}
+	case r.pausedByDag():
+		return WaitReason{DagPaused, "the DAG is paused", fmt.Sprintf("unpause it: `tideway dags unpause %s`", r.row.DagID)}
+	case !r.awaitsRunSlot():
+		return WaitReason{}
 	case r.dag.Graph != nil && r.dag.full() && r.row.Kind != models.SubRun:
 		return r.dag.explainFull()
 	default:
-		return Hold{Cause: InTransit, Text: "the scheduler has yet to start the run"}
+		return WaitReason{Kind: InTransit, Text: "the scheduler has yet to start the run"}
 	}
 }
 
-func (d *dagState) explainFull() Hold {
+func (d *dagState) explainFull() WaitReason {
 	var names []string
 	for _, key := range slices.Sorted(maps.Keys(d.started)) {
 		names = append(names, string(d.started[key].row.RunID))
 	}
-	return Hold{
+	return WaitReason{
 		AtLimit, fmt.Sprintf("max_active_runs is %d, and is taken up by %s", d.Graph.MaxActiveRuns, listNames(names)),
 		"let an active run end, cancel one, or raise max_active_runs",
 	}
 }
 
 // Explain says what a task instance waits for.
-func (s *State) Explain(key models.InstanceKey) Hold {
-	if n := s.node(key); n != nil {
-		return s.explain(n)
+func (s *State) Explain(key models.InstanceKey) WaitReason {
+	if ti := s.instance(key); ti != nil {
+		return s.explain(ti)
 	}
-	return Hold{}
+	return WaitReason{}
 }
 
-func (s *State) explain(n *node) Hold {
-	r := n.run
+func (s *State) explain(ti *instance) WaitReason {
+	r := ti.run
 	switch {
-	case !n.live() || n.row.State.Finished() || n.row.Items > 0:
-		return Hold{}
-	case n.isOpenBlock() && n.task.membersLeft > 0:
-		return n.task.explainAwaited()
-	case n.isOpenBlock():
+	case !ti.live() || ti.row.State.Finished() || ti.row.Items > 0:
+		return WaitReason{}
+	case ti.isOpenBlock() && ti.task.membersLeft > 0:
+		return ti.task.explainAwaited()
+	case ti.isOpenBlock():
 		return notSeenYet
-	case n.attempt != nil && !n.owns():
-		return Hold{Cause: Stopping, Text: fmt.Sprintf("try %d has yet to stop", n.attempt.Number)}
-	case n.attempt != nil:
-		return s.explainAttempt(n)
-	case r.inTurn() || r.held():
+	case ti.attempt != nil && !ti.ownsAttempt():
+		return WaitReason{Kind: Stopping, Text: fmt.Sprintf("try %d has yet to stop", ti.attempt.Number)}
+	case ti.attempt != nil:
+		return s.explainAttempt(ti)
+	case r.awaitsRunSlot() || r.paused():
 		return s.ExplainRun(r.row.Key)
-	case n.row.State == models.TaskUpForRetry && n.row.WakeAt != nil:
-		return Hold{AwaitsTime, "it is tried again at " + DescribeTime(*n.row.WakeAt), "to try at once, clear it: " + n.command("clear")}
-	case n.row.State == models.TaskScheduled:
-		return s.explainLimit(n)
-	case n.isItem() && n.task.gateShut():
-		return Hold{AwaitsTasks, fmt.Sprintf("%d items are under way, which is max_parallel", n.task.inFlight), "let one of them end"}
-	case n.isItem():
+	case ti.row.State == models.TaskUpForRetry && ti.row.WakeAt != nil:
+		return WaitReason{AwaitsTime, "it is tried again at " + DescribeTime(*ti.row.WakeAt), "to try at once, clear it: " + ti.command("clear")}
+	case ti.row.State == models.TaskScheduled:
+		return s.explainLimit(ti)
+	case ti.isItem() && ti.task.atMaxParallel():
+		return WaitReason{AwaitsTasks, fmt.Sprintf("%d items are under way, which is max_parallel", ti.task.inFlight), "let one of them end"}
+	case ti.isItem():
 		return notSeenYet
 	default:
-		return s.explainPending(n)
+		return s.explainPending(ti)
 	}
 }
 
-func (s *State) explainPending(n *node) Hold {
-	if result, _ := n.task.judge(); result == undecided {
-		return n.task.explainAwaited()
+func (s *State) explainPending(ti *instance) WaitReason {
+	if result, _ := ti.task.decide(); result == undecided {
+		return ti.task.explainAwaited()
 	}
-	if other, waits := aheadOf(n); waits {
+	if other, waits := predecessorOf(ti); waits {
 		return other.explain()
 	}
-	if n.dependsOnPast() {
-		if previous, _ := s.ask(n, pastQuestion(n)); pastObstacle(previous) != "" {
+	if ti.dependsOnPast() {
+		if previous, _ := s.ask(ti, pastQuestion(ti)); pastObstacle(previous) != "" {
 			release := "have it succeed there, or mark it: `tideway tasks mark %s %s %s success`"
 			if !previous[0].TaskState.Finished() {
 				release = "see what it waits for there: `tideway why %s %s %s`"
 			}
-			return Hold{AwaitsRun, pastObstacle(previous), fmt.Sprintf(release, n.run.row.DagID, previous[0].RunID, n.task.ID)}
+			return WaitReason{AwaitsRun, pastObstacle(previous), fmt.Sprintf(release, ti.run.row.DagID, previous[0].RunID, ti.task.ID)}
 		}
 	}
 	return notSeenYet
 }
 
-func (t *task) explainAwaited() Hold {
+func (t *task) explainAwaited() WaitReason {
 	var names []string
 	for _, other := range t.awaited() {
 		names = append(names, string(other.ID))
 	}
-	return Hold{Cause: AwaitsTasks, Text: "it waits for " + listNames(names)}
+	return WaitReason{Kind: AwaitsTasks, Text: "it waits for " + listNames(names)}
 }
 
 // awaited returns the unfinished tasks that t depends on.
@@ -176,92 +176,92 @@ func (t *task) awaited() []*task {
 		return slices.Compact(tasks)
 	}
 	for i := range r.tasks {
-		if other := &r.tasks[i]; !other.whole.row.State.Finished() && slices.Contains(other.holds, t) {
+		if other := &r.tasks[i]; !other.whole.row.State.Finished() && slices.Contains(other.mustPrecede, t) {
 			tasks = append(tasks, other)
 		}
 	}
 	return tasks
 }
 
-func (s *State) explainAttempt(n *node) Hold {
-	switch a := n.attempt; {
+func (s *State) explainAttempt(ti *instance) WaitReason {
+	switch a := ti.attempt; {
 	case !a.State.Open():
 		return notSeenYet
-	case a.State == models.AttemptRunning && !s.fleet.live(a.Worker):
-		return Hold{NoWorker, fmt.Sprintf("worker %s has stopped answering", a.Worker), "bring that worker back, or let the scheduler give the attempt up as lost"}
-	case a.StopReason != "" && a.State != models.AttemptRunning && a.Phase.FollowsJob() && !s.served(n):
-		hold := s.explainLimit(n)
+	case a.State == models.AttemptRunning && !s.workers.live(a.Worker):
+		return WaitReason{NoWorker, fmt.Sprintf("worker %s has stopped answering", a.Worker), "bring that worker back, or let the scheduler give the attempt up as lost"}
+	case a.StopReason != "" && a.State != models.AttemptRunning && a.Phase.FollowsJob() && !s.hasWorker(ti):
+		hold := s.explainLimit(ti)
 		hold.Text = "its job is to be cancelled, but " + hold.Text
 		return hold
 	case a.StopReason != "":
-		return Hold{Cause: Stopping, Text: "it is being stopped: " + s.Conceal(a.StopReason)}
-	case a.State == models.AttemptRunning && n.row.State == models.TaskWaiting:
-		return Hold{Cause: AwaitsCheck, Text: "worker " + string(a.Worker) + " is checking on it"}
-	case a.State == models.AttemptRunning && n.row.State != models.TaskRunning:
-		return Hold{Cause: InTransit, Text: "worker " + string(a.Worker) + " has just taken it"}
+		return WaitReason{Kind: Stopping, Text: "it is being stopped: " + s.Conceal(a.StopReason)}
+	case a.State == models.AttemptRunning && ti.row.State == models.TaskWaiting:
+		return WaitReason{Kind: AwaitsCheck, Text: "worker " + string(a.Worker) + " is checking on it"}
+	case a.State == models.AttemptRunning && ti.row.State != models.TaskRunning:
+		return WaitReason{Kind: InTransit, Text: "worker " + string(a.Worker) + " has just taken it"}
 	case a.State == models.AttemptRunning:
-		return Hold{}
+		return WaitReason{}
 	case a.State == models.AttemptQueued:
-		return s.explainOffer(n)
+		return s.explainOffer(ti)
 	default:
-		return s.explainWait(n)
+		return s.explainWait(ti)
 	}
 }
 
-func (s *State) explainWait(n *node) Hold {
-	switch a := n.attempt; {
+func (s *State) explainWait(ti *instance) WaitReason {
+	switch a := ti.attempt; {
 	case a.Phase == models.PhaseChild && !s.Shows(a.Child):
-		return Hold{Cause: AwaitsChild, Text: awaitsStranger}
+		return WaitReason{Kind: AwaitsChild, Text: awaitsOtherProject}
 	case a.Phase == models.PhaseChild:
-		return Hold{Cause: AwaitsChild, Text: fmt.Sprintf("it waits for run %s of DAG %s", ChildRunID(a), a.Child)}
-	case a.Phase == models.PhaseIdle && n.task.Kind() == dag.ApprovalWait:
-		return n.explainApproval()
-	case a.Phase == models.PhaseIdle && n.task.Kind() == dag.DagWait:
-		return s.explainTarget(n)
-	case a.StartedAt == nil && n.run.held():
-		return s.ExplainRun(n.run.row.Key)
+		return WaitReason{Kind: AwaitsChild, Text: fmt.Sprintf("it waits for run %s of DAG %s", ChildRunID(a), a.Child)}
+	case a.Phase == models.PhaseIdle && ti.task.Kind() == dag.ApprovalWait:
+		return ti.explainApproval()
+	case a.Phase == models.PhaseIdle && ti.task.Kind() == dag.DagWait:
+		return s.explainTarget(ti)
+	case a.StartedAt == nil && ti.run.paused():
+		return s.ExplainRun(ti.run.row.Key)
 	case a.StartedAt != nil && a.WakeAt == nil:
 		return notSeenYet
 	case a.Phase == models.PhaseIdle:
-		return Hold{Cause: AwaitsTime, Text: "it waits until " + DescribeTime(*a.WakeAt)}
+		return WaitReason{Kind: AwaitsTime, Text: "it waits until " + DescribeTime(*a.WakeAt)}
 	case a.StartedAt == nil || !a.WakeAt.After(s.now):
-		return s.explainLimit(n)
+		return s.explainLimit(ti)
 	case a.Phase.FollowsJob():
-		return Hold{AwaitsCheck, cmp.Or(a.Reason, "its job runs elsewhere") + "; the next poll is at " + DescribeTime(*a.WakeAt), "let the job end" + n.giveUp()}
+		return WaitReason{AwaitsCheck, cmp.Or(a.Reason, "its job runs elsewhere") + "; the next poll is at " + DescribeTime(*a.WakeAt), "let the job end" + ti.timeoutNote()}
 	default:
-		return Hold{AwaitsCheck, cmp.Or(a.Reason, "its check has not passed") + "; the next check is at " + DescribeTime(*a.WakeAt), "provide what it checks for" + n.giveUp()}
+		return WaitReason{AwaitsCheck, cmp.Or(a.Reason, "its check has not passed") + "; the next check is at " + DescribeTime(*a.WakeAt), "provide what it checks for" + ti.timeoutNote()}
 	}
 }
 
-const awaitsStranger = "it waits for a run in another project"
+const awaitsOtherProject = "it waits for a run in another project"
 
-// giveUp ends the release of a wait that has a timeout.
-func (n *node) giveUp() string {
-	if n.task.Timeout == 0 || n.attempt.StartedAt == nil {
+// timeoutNote ends the release of a wait that has a timeout.
+func (ti *instance) timeoutNote() string {
+	if ti.task.Timeout == 0 || ti.attempt.StartedAt == nil {
 		return ""
 	}
-	return "; it times out at " + DescribeTime(n.attempt.StartedAt.Add(n.task.Timeout))
+	return "; it times out at " + DescribeTime(ti.attempt.StartedAt.Add(ti.task.Timeout))
 }
 
-func (n *node) explainApproval() Hold {
+func (ti *instance) explainApproval() WaitReason {
 	release := "approve it: "
-	if approvers := n.task.Wait.Approval.Approvers; len(approvers) > 0 {
+	if approvers := ti.task.Wait.Approval.Approvers; len(approvers) > 0 {
 		release = "have one of its approvers (" + listNames(approvers) + ") approve it: "
 	}
-	return Hold{AwaitsApproval, strings.TrimSuffix("it waits for an approval: "+n.attempt.Reason, ": "), release + n.command("approve") + n.giveUp()}
+	return WaitReason{AwaitsApproval, strings.TrimSuffix("it waits for an approval: "+ti.attempt.Reason, ": "), release + ti.command("approve") + ti.timeoutNote()}
 }
 
-func (s *State) explainTarget(n *node) Hold {
-	id := n.task.Wait.Dag.ID
-	switch sight, answered := s.lookAtTarget(n); {
+func (s *State) explainTarget(ti *instance) WaitReason {
+	id := ti.task.Wait.Dag.ID
+	switch sight, answered := s.checkTarget(ti); {
 	case !answered || sight.ended():
 		return notSeenYet
 	case s.published(id) == nil:
-		return Hold{AwaitsRun, sight.reason, "add that DAG, or correct the wait" + n.giveUp()}
+		return WaitReason{AwaitsRun, sight.reason, "add that DAG, or correct the wait" + ti.timeoutNote()}
 	case !s.Shows(id):
-		return Hold{AwaitsRun, awaitsStranger, "have it succeed" + n.giveUp()}
+		return WaitReason{AwaitsRun, awaitsOtherProject, "have it succeed" + ti.timeoutNote()}
 	default:
-		return Hold{AwaitsRun, sight.reason, fmt.Sprintf("have it succeed: see `tideway why %s`", id) + n.giveUp()}
+		return WaitReason{AwaitsRun, sight.reason, fmt.Sprintf("have it succeed: see `tideway why %s`", id) + ti.timeoutNote()}
 	}
 }
 
@@ -281,4 +281,6 @@ func TaskCommand(verb string, run *models.DagRun, key models.InstanceKey, flags 
 	return "`" + strings.Join(append(words, flags...), " ") + "`"
 }
 
-func (n *node) command(verb string) string { return TaskCommand(verb, &n.run.row, n.row.InstanceKey) }
+func (ti *instance) command(verb string) string {
+	return TaskCommand(verb, &ti.run.row, ti.row.InstanceKey)
+}

@@ -23,16 +23,16 @@ type Plan struct {
 // Writes reports whether there is anything to write.
 func (p *Plan) Writes() bool { return len(p.Dags)+len(p.Runs)+len(p.Lose) > 0 }
 
-// Notifies reports whether there are notices to write.
+// Notifies reports whether there are notifications to write.
 func (p *Plan) Notifies() bool {
-	return slices.ContainsFunc(p.Dags, func(d DagPlan) bool { return len(d.Notices) > 0 }) ||
-		slices.ContainsFunc(p.Runs, func(r RunPlan) bool { return len(r.Notices) > 0 })
+	return slices.ContainsFunc(p.Dags, func(d DagPlan) bool { return len(d.Notifications) > 0 }) ||
+		slices.ContainsFunc(p.Runs, func(r RunPlan) bool { return len(r.Notifications) > 0 })
 }
 
 // Alerts are what people are to learn of a change. They are written with it, and are void if it is.
 type Alerts struct {
-	Notices []models.Notification
-	Misses  []models.MissedDeadline
+	Notifications []models.Notification
+	Misses        []models.MissedDeadline
 }
 
 // DagPlan gives a DAG new runs. It is void unless the DAG still has the revision of Dag.

@@ -15,8 +15,8 @@ type run struct {
 	dag   *dagState
 	alarm
 	// tasks are in the order of the graph. strays are those that a newer version has dropped while they ran.
-	tasks  []task
-	strays map[models.TaskID]*task
+	tasks        []task
+	removedTasks map[models.TaskID]*task
 	// These are made when first needed.
 	scope      *dag.Scope
 	vault      dag.Vault
@@ -32,37 +32,37 @@ type run struct {
 	// outputSize is the bytes of the finished instances' outputs.
 	outputSize int
 	// failure is the instance that failed first, not counting allowed failures.
-	failure *node
+	failure *instance
 	// followers are the instances of later runs that wait for a task of this one, or under nil, for its end.
 	followers map[*task]map[models.InstanceKey]bool
 
-	toReview     ranking[*node, byRank]
-	toDo, inLine place
-	out          *output
+	toReview             indexedHeap[*instance, byRank]
+	inReview, inRunQueue heapIndex
+	pending              *pendingPlan
 }
 
-func (r *run) wake(s *State) { s.runsToDo.add(r) }
+func (r *run) markForReview(s *State) { s.runsToReview.add(r) }
 
 type byRunKey struct{}
 
-func (byRunKey) before(a, b *run) bool { return a.row.Key < b.row.Key }
-func (byRunKey) place(r *run) *place   { return &r.toDo }
+func (byRunKey) before(a, b *run) bool   { return a.row.Key < b.row.Key }
+func (byRunKey) index(r *run) *heapIndex { return &r.inReview }
 
 func (r *run) task(id models.TaskID) *task {
 	if i, ok := r.graph.Index(id); ok {
 		return &r.tasks[i]
 	}
-	return r.strays[id]
+	return r.removedTasks[id]
 }
 
-func (r *run) nodes() iter.Seq[*node] {
-	return func(yield func(*node) bool) {
+func (r *run) instances() iter.Seq[*instance] {
+	return func(yield func(*instance) bool) {
 		for i := range r.tasks {
 			if !r.tasks[i].each(yield) {
 				return
 			}
 		}
-		for _, stray := range r.strays {
+		for _, stray := range r.removedTasks {
 			if !stray.each(yield) {
 				return
 			}
@@ -70,55 +70,55 @@ func (r *run) nodes() iter.Seq[*node] {
 	}
 }
 
-// wakeAll has the run and all that is unsettled in it reviewed.
-func (s *State) wakeAll(r *run) {
-	r.wake(s)
-	for n := range r.nodes() {
-		if n.attempt != nil || n.live() && !n.row.State.Finished() {
-			n.wake(s)
+// markAllForReview has the run and all that is unsettled in it reviewed.
+func (s *State) markAllForReview(r *run) {
+	r.markForReview(s)
+	for ti := range r.instances() {
+		if ti.attempt != nil || ti.live() && !ti.row.State.Finished() {
+			ti.markForReview(s)
 		}
 	}
 }
 
-// held reports whether the run may start no task for now.
-func (r *run) held() bool {
-	return r.row.Ending == "" && (r.row.State == models.RunPaused || r.heldByDag())
+// paused reports whether the run may start no task for now.
+func (r *run) paused() bool {
+	return r.row.Ending == "" && (r.row.State == models.RunPaused || r.pausedByDag())
 }
 
-func (r *run) heldByDag() bool {
+func (r *run) pausedByDag() bool {
 	unasked := r.row.Kind == models.ScheduledRun || r.row.Kind == models.AssetRun
 	return r.dag.Dag.Paused && unasked && r.row.Backfill == 0
 }
 
 func (s *State) reviewRun(r *run) {
 	s.alarms.remove(r)
-	r.dag.line.remove(r)
+	r.dag.runQueue.remove(r)
 	s.watchDeadline(r)
 	if r.row.Ending == "" {
-		s.checkRun(r)
+		s.stopRunIfDue(r)
 	}
 	s.checkPlacement(r)
 	for r.awaitsStart() && !r.toReview.empty() {
-		if n := r.toReview.take(); n.task.Gate {
-			s.review(n)
+		if ti := r.toReview.pop(); ti.task.Gate {
+			s.review(ti)
 		}
 	}
 	if r.awaitsStart() {
 		s.watchLimits(r)
-		s.awaitTurn(r)
+		s.queueRun(r)
 		return
 	}
 	for !r.toReview.empty() {
-		s.review(r.toReview.take())
+		s.review(r.toReview.pop())
 	}
-	s.runsToDo.remove(r)
+	s.runsToReview.remove(r)
 	if r.unfinished == 0 && r.open == 0 {
-		s.settle(r)
+		s.finishRun(r)
 		return
 	}
 	s.watchLimits(r)
-	if !r.dag.line.empty() && r.dag.inDateOrder() {
-		r.dag.wake(s)
+	if !r.dag.runQueue.empty() && r.dag.inDateOrder() {
+		r.dag.markForReview(s)
 	}
 }
 
@@ -126,48 +126,48 @@ func (r *run) awaitsStart() bool {
 	return r.row.State == models.RunQueued && r.row.Ending == "" && r.unfinished > 0
 }
 
-// inTurn reports whether the run's tasks wait for it to be started.
-func (r *run) inTurn() bool { return r.row.State == models.RunQueued && r.gatesLeft == 0 }
+// awaitsRunSlot reports whether the run's tasks wait for it to be started.
+func (r *run) awaitsRunSlot() bool { return r.row.State == models.RunQueued && r.gatesLeft == 0 }
 
-func (s *State) awaitTurn(r *run) {
+func (s *State) queueRun(r *run) {
 	switch {
 	case r.gatesLeft > 0:
 	case r.row.Kind == models.SubRun:
 		s.startRun(r)
-	case !r.held():
-		r.dag.line.add(r)
-		r.dag.wake(s)
+	case !r.paused():
+		r.dag.runQueue.add(r)
+		r.dag.markForReview(s)
 	}
 }
 
-// checkRun ends a run for a cause outside its tasks.
-func (s *State) checkRun(r *run) {
+// stopRunIfDue ends a run for a cause outside its tasks.
+func (s *State) stopRunIfDue(r *run) {
 	if r.unfinished == 0 {
 		return
 	}
 	timeout := r.graph.Timeout
 	if reason := s.parentStop(r); reason != "" {
-		s.endRun(r, models.RunCancelled, reason)
+		s.stopRun(r, models.RunCancelled, reason)
 	} else if r.row.StartedAt != nil && timeout > 0 && s.reached(r, r.row.StartedAt.Add(timeout)) {
-		s.endRun(r, models.RunFailed, "the run timed out after "+timetable.FormatDuration(timeout))
+		s.stopRun(r, models.RunFailed, "the run timed out after "+timetable.FormatDuration(timeout))
 	} else if patience := r.graph.Line.Patience; patience > 0 && r.isUntouchedTick() && s.reached(r, r.row.IntervalEnd.Add(patience)) {
-		s.endRun(r, models.RunCancelled, "the run had not started "+timetable.FormatDuration(patience)+" after its time")
+		s.stopRun(r, models.RunCancelled, "the run had not started "+timetable.FormatDuration(patience)+" after its time")
 	} else if r.failure != nil && r.graph.OnFailureOf(&r.row) == dag.CancelOthers {
-		s.endRun(r, models.RunFailed, r.failure.describeFailure())
+		s.stopRun(r, models.RunFailed, r.failure.describeFailure())
 	}
 }
 
-// endRun gives a run its result. It stays open until its attempts have stopped and its teardowns have run.
-func (s *State) endRun(r *run, result models.RunState, reason string) {
+// stopRun gives a run its result. It stays open until its attempts have stopped and its teardowns have run.
+func (s *State) stopRun(r *run, result models.RunState, reason string) {
 	if r.row.Ending != "" {
 		return
 	}
 	row := s.editRun(r)
 	row.Ending, row.Reason = result, reason
-	s.wakeAll(r)
+	s.markAllForReview(r)
 }
 
-func (s *State) settle(r *run) {
+func (s *State) finishRun(r *run) {
 	row := s.editRun(r)
 	if row.State = row.Ending; row.State == "" {
 		row.State, row.Reason = r.result()
@@ -176,8 +176,8 @@ func (s *State) settle(r *run) {
 	if row.Kind == models.SubRun && row.State == models.RunSuccess {
 		row.Outputs = r.outputs()
 	}
-	s.output(r).Frees = true
+	s.planFor(r).Frees = true
 	s.watchLimits(r)
-	s.tellOfRun(r, resultEvent(row.State))
+	s.notifyOfRun(r, resultEvent(row.State))
 	s.dropRun(r)
 }

@@ -28,33 +28,33 @@ type State struct {
 	// now is the time of the latest pass.
 	now    time.Time
 	passes int
-	// awake and steady are since when there has been no gap of sleepGap and of stallGap.
-	awake, steady time.Time
+	// runningSince and steady are since when there has been no gap of sleepGap and of stallGap.
+	runningSince, steadySince time.Time
 
-	dags      map[models.DagID]*dagState
-	runs      map[models.RunKey]*run
-	children  map[models.AttemptKey]*run
-	consumers map[models.AssetName]map[models.DagID]bool
-	pools     map[models.PoolName]models.Pool
-	variables map[string]string
-	fleet     fleet
-	usage     usage
-	lanes     map[laneKey]*lane
-	paces     map[models.QueueName]pace
-	offers    offers
-	inquiries inquiries
+	dags        map[models.DagID]*dagState
+	runs        map[models.RunKey]*run
+	children    map[models.AttemptKey]*run
+	consumers   map[models.AssetName]map[models.DagID]bool
+	pools       map[models.PoolName]models.Pool
+	variables   map[string]string
+	workers     workerSet
+	usage       usage
+	readyQueues map[readyKey]*readyQueue
+	checkRates  map[models.QueueName]checkRate
+	offers      offers
+	questions   questionIndex
 
-	alarms   ranking[sleeper, byAlarm]
-	dagsToDo ranking[*dagState, byDagID]
-	runsToDo ranking[*run, byRunKey]
+	alarms       indexedHeap[reviewable, byAlarm]
+	dagsToReview indexedHeap[*dagState, byDagID]
+	runsToReview indexedHeap[*run, byRunKey]
 	// plan and written collect the outcome of the pass under way.
-	plan    Plan
-	written []*run
-	spent   spent
+	plan        Plan
+	changedRuns []*run
+	thisPass    passCounts
 }
 
-// spent counts, for the limits on them, what the pass under way has done.
-type spent struct {
+// passCounts counts, for the limits on them, what the pass under way has done.
+type passCounts struct {
 	children       map[models.DagID]int
 	itemConditions int
 }
@@ -63,16 +63,16 @@ type spent struct {
 func New(facts Facts, languages dag.Languages, now time.Time) *State {
 	now = stored(now)
 	s := &State{
-		languages: languages, now: now, awake: now, steady: now,
-		dags:      map[models.DagID]*dagState{},
-		runs:      map[models.RunKey]*run{},
-		children:  map[models.AttemptKey]*run{},
-		consumers: map[models.AssetName]map[models.DagID]bool{},
-		usage:     newUsage(),
-		lanes:     map[laneKey]*lane{},
-		paces:     map[models.QueueName]pace{},
-		offers:    newOffers(),
-		inquiries: newInquiries(),
+		languages: languages, now: now, runningSince: now, steadySince: now,
+		dags:        map[models.DagID]*dagState{},
+		runs:        map[models.RunKey]*run{},
+		children:    map[models.AttemptKey]*run{},
+		consumers:   map[models.AssetName]map[models.DagID]bool{},
+		usage:       newUsage(),
+		readyQueues: map[readyKey]*readyQueue{},
+		checkRates:  map[models.QueueName]checkRate{},
+		offers:      newOffers(),
+		questions:   newQuestionIndex(),
 	}
 	s.Apply(facts)
 	return s
@@ -117,26 +117,26 @@ func (s *State) Apply(facts Facts) {
 // Next decides all that can be decided at now.
 func (s *State) Next(now time.Time) *Plan {
 	s.passes++
-	s.spent = spent{children: map[models.DagID]int{}}
+	s.thisPass = passCounts{children: map[models.DagID]int{}}
 	s.advanceClock(stored(now))
 	s.ringAlarms()
 	for s.busy() {
 		// Runs come first: those that end make room for the ones that their DAG starts.
-		if !s.runsToDo.empty() {
-			s.reviewRun(s.runsToDo.take())
+		if !s.runsToReview.empty() {
+			s.reviewRun(s.runsToReview.pop())
 		} else {
-			s.reviewDag(s.dagsToDo.take())
+			s.reviewDag(s.dagsToReview.pop())
 		}
 	}
 	s.admit()
 
 	plan := s.plan
 	plan.Lose = s.lostAttempts()
-	plan.Questions = s.inquiries.takeUnanswered()
-	for _, r := range s.written {
+	plan.Questions = s.questions.takeUnanswered()
+	for _, r := range s.changedRuns {
 		plan.Runs = append(plan.Runs, r.takePlan())
 	}
-	s.plan, s.written = Plan{}, nil
+	s.plan, s.changedRuns = Plan{}, nil
 	return &plan
 }
 
@@ -144,15 +144,15 @@ func (s *State) Next(now time.Time) *Plan {
 // its next event without that counting as an outage.
 func (s *State) Elapse(until time.Time) { s.now = stored(until) }
 
-func (s *State) busy() bool { return !s.runsToDo.empty() || !s.dagsToDo.empty() }
+func (s *State) busy() bool { return !s.runsToReview.empty() || !s.dagsToReview.empty() }
 
 func (s *State) advanceClock(now time.Time) {
 	gap := now.Sub(s.now)
 	if gap > stallGap {
-		s.steady = now
+		s.steadySince = now
 	}
 	if gap > sleepGap {
-		s.awake = now
+		s.runningSince = now
 	}
 	s.now = now
 }

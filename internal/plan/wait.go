@@ -11,46 +11,46 @@ import (
 )
 
 // beginWait opens the attempt of a task that waits with no process.
-func (s *State) beginWait(n *node) (err error) {
+func (s *State) beginWait(ti *instance) (err error) {
 	attempt := models.Attempt{State: models.AttemptWaiting, Phase: models.PhaseIdle, StartedAt: new(s.now)}
-	switch wait := n.task.Wait; n.task.Kind() {
+	switch wait := ti.task.Wait; ti.task.Kind() {
 	case dag.ApprovalWait:
-		attempt.Reason, err = s.message(n, wait.Approval.Message)
+		attempt.Reason, err = s.message(ti, wait.Approval.Message)
 	case dag.TimeWait:
 		var end time.Time
-		end, err = s.endOfWait(n)
+		end, err = s.endOfWait(ti)
 		attempt.WakeAt = new(stored(end))
 	default:
 	}
 	if err != nil {
 		return fmt.Errorf("wait: %w", err)
 	}
-	s.beginAttempt(n, attempt)
-	s.mirror(n)
-	if n.task.Kind() == dag.ApprovalWait {
-		s.tellOfApproval(n)
+	s.beginAttempt(ti, attempt)
+	s.copyAttemptState(ti)
+	if ti.task.Kind() == dag.ApprovalWait {
+		s.notifyOfApproval(ti)
 	}
-	n.wake(s)
+	ti.markForReview(s)
 	return nil
 }
 
-func (s *State) endOfWait(n *node) (time.Time, error) {
-	if delay := n.task.Wait.Delay; !delay.IsZero() {
-		text, err := evaluate(s, n, delay, dag.Languages.Text)
+func (s *State) endOfWait(ti *instance) (time.Time, error) {
+	if delay := ti.task.Wait.Delay; !delay.IsZero() {
+		text, err := evaluate(s, ti, delay, dag.Languages.Text)
 		if err != nil {
 			return time.Time{}, err
 		}
 		duration, err := timetable.ParseCalendarDuration(text)
-		return duration.AddTo(s.now, n.run.zone()), err
+		return duration.AddTo(s.now, ti.run.zone()), err
 	}
-	text, err := evaluate(s, n, n.task.Wait.Until, dag.Languages.Text)
+	text, err := evaluate(s, ti, ti.task.Wait.Until, dag.Languages.Text)
 	if err != nil {
 		return time.Time{}, err
 	}
 	if clock, ok := timetable.ParseTimeOfDay(strings.TrimSpace(text)); ok {
-		return n.run.atTimeOfDay(clock)
+		return ti.run.atTimeOfDay(clock)
 	}
-	end, _, err := timetable.ParseDate(text, n.run.zone())
+	end, _, err := timetable.ParseDate(text, ti.run.zone())
 	return end, err
 }
 
@@ -80,93 +80,93 @@ func isOnlyTickOfDay(spec timetable.Spec, t time.Time) (found bool) {
 }
 
 // followWait looks after an attempt that no worker holds or has been offered.
-func (s *State) followWait(n *node) {
-	switch a := n.attempt; {
+func (s *State) followWait(ti *instance) {
+	switch a := ti.attempt; {
 	case a.Phase == models.PhaseChild:
-		s.followChild(n)
+		s.followChild(ti)
 	case a.Phase.FollowsJob():
-		s.followJob(n)
+		s.followJob(ti)
 	case a.StopReason != "":
-		s.close(n, outcome{state: models.AttemptCancelled, reason: a.StopReason})
+		s.endAttempt(ti, attemptResult{state: models.AttemptCancelled, reason: a.StopReason})
 	case a.Phase == models.PhaseIdle:
-		s.followIdle(n)
+		s.followIdle(ti)
 	case a.StartedAt != nil:
-		s.followSensor(n)
-	case !n.run.held():
-		s.enterLane(n)
+		s.followSensor(ti)
+	case !ti.run.paused():
+		s.addToReadyQueue(ti)
 	}
 }
 
-func (s *State) followIdle(n *node) {
-	switch wakeAt := n.attempt.WakeAt; {
-	case wakeAt != nil && s.reached(n, *wakeAt):
-		s.close(n, outcome{state: models.AttemptSuccess})
-	case n.task.Kind() == dag.DagWait:
+func (s *State) followIdle(ti *instance) {
+	switch wakeAt := ti.attempt.WakeAt; {
+	case wakeAt != nil && s.reached(ti, *wakeAt):
+		s.endAttempt(ti, attemptResult{state: models.AttemptSuccess})
+	case ti.task.Kind() == dag.DagWait:
 		// It times out only on an answer, so that there is always one check.
-		if sight, answered := s.lookAtTarget(n); answered && sight.ended() {
-			s.close(n, sight.outcome)
-		} else if answered && s.timedOut(n) {
-			s.timeOut(n)
+		if sight, answered := s.checkTarget(ti); answered && sight.ended() {
+			s.endAttempt(ti, sight.attemptResult)
+		} else if answered && s.timedOut(ti) {
+			s.timeOut(ti)
 		}
-	case s.timedOut(n):
-		s.timeOut(n)
+	case s.timedOut(ti):
+		s.timeOut(ti)
 	}
 }
 
-func (s *State) timeOut(n *node) {
-	result := outcome{state: models.AttemptFailed, reason: describeTimeout(n), final: true}
-	if (n.task.Gate || n.task.Kind() == dag.SensorTask) && n.attempt.Reason != "" {
+func (s *State) timeOut(ti *instance) {
+	result := attemptResult{state: models.AttemptFailed, reason: describeTimeout(ti), final: true}
+	if (ti.task.Gate || ti.task.Kind() == dag.SensorTask) && ti.attempt.Reason != "" {
 		// The last check says what never came.
-		result.reason += ": " + n.attempt.Reason
+		result.reason += ": " + ti.attempt.Reason
 	}
-	if n.task.Wait != nil && n.task.Wait.SkipOnTimeout {
+	if ti.task.Wait != nil && ti.task.Wait.SkipOnTimeout {
 		result.state = models.AttemptSkipped
 	}
-	s.close(n, result)
+	s.endAttempt(ti, result)
 }
 
 // followSensor has a check made when one is due. The last is made at the timeout.
-func (s *State) followSensor(n *node) {
-	if n.attempt.WakeAt == nil {
-		if s.timedOut(n) {
-			s.timeOut(n)
+func (s *State) followSensor(ti *instance) {
+	if ti.attempt.WakeAt == nil {
+		if s.timedOut(ti) {
+			s.timeOut(ti)
 			return
 		}
-		next := s.now.Add(n.task.every())
-		if deadline := n.attempt.StartedAt.Add(n.task.Timeout); n.task.Timeout > 0 && deadline.Before(next) {
+		next := s.now.Add(ti.task.every())
+		if deadline := ti.attempt.StartedAt.Add(ti.task.Timeout); ti.task.Timeout > 0 && deadline.Before(next) {
 			next = deadline
 		}
-		s.setWake(n, next)
+		s.setWake(ti, next)
 	}
-	if s.reached(n, *n.attempt.WakeAt) {
-		s.enterLane(n)
+	if s.reached(ti, *ti.attempt.WakeAt) {
+		s.addToReadyQueue(ti)
 	}
 }
 
 // followJob has an external job polled when that is due, or cancelled at once when it is to stop.
-func (s *State) followJob(n *node) {
-	a := n.attempt
+func (s *State) followJob(ti *instance) {
+	a := ti.attempt
 	switch {
 	case a.StopReason != "" && (a.WakeAt == nil || a.WakeAt.After(s.now)):
-		s.setWake(n, s.now)
+		s.setWake(ti, s.now)
 	case a.WakeAt == nil:
-		s.setWake(n, s.now.Add(n.task.every()))
+		s.setWake(ti, s.now.Add(ti.task.every()))
 	}
-	if !s.reached(n, *a.WakeAt) {
+	if !s.reached(ti, *a.WakeAt) {
 		return
 	}
-	if a.StopReason != "" && !s.served(n) && !s.fleet.mayServe(n.queue()) && s.reached(n, later(*a.WakeAt, s.awake).Add(absenceLimit)) {
-		s.close(n, outcome{
+	if a.StopReason != "" && !s.hasWorker(ti) && !s.workers.mayServe(ti.queue()) && s.reached(ti, later(*a.WakeAt, s.runningSince).Add(absenceLimit)) {
+		s.endAttempt(ti, attemptResult{
 			state: models.AttemptCancelled, final: true,
 			reason: a.StopReason + "; no worker was there to cancel the job, which may still be running",
 		})
 		return
 	}
-	s.enterLane(n)
+	s.addToReadyQueue(ti)
 }
 
-func (s *State) setWake(n *node, at time.Time) {
-	s.editAttempt(n, func(a *models.Attempt) { a.WakeAt = new(stored(at)) })
+func (s *State) setWake(ti *instance, at time.Time) {
+	s.editAttempt(ti, func(a *models.Attempt) { a.WakeAt = new(stored(at)) })
 }
 
 // every is the pause between two checks or polls.

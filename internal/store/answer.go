@@ -27,26 +27,26 @@ func (s Planner) Answer(ctx context.Context, questions []plan.Question) ([]plan.
 		if err != nil {
 			return nil, wrap(err, "look up the runs of %s", q.Dag)
 		}
-		answers = append(answers, plan.Answer{Question: q, Findings: findings})
+		answers = append(answers, plan.Answer{Question: q, Runs: findings})
 	}
 	for id, runs := range named {
 		query := s.read(ctx).Table("dag_runs r").Select("run_id, logical_date, state, reason, outputs, "+allSkipped).Where("dag_id = ?", id)
-		findings, err := findIn[plan.Finding](query, "run_id", runs)
+		findings, err := findIn[plan.FoundRun](query, "run_id", runs)
 		if err != nil {
 			return nil, wrap(err, "look up the runs of %s", id)
 		}
-		found := make(map[models.RunID][]plan.Finding, len(findings))
+		found := make(map[models.RunID][]plan.FoundRun, len(findings))
 		for i := range findings {
 			found[findings[i].RunID] = findings[i : i+1]
 		}
 		for _, run := range runs {
-			answers = append(answers, plan.Answer{Question: plan.Question{Dag: id, Run: run}, Findings: found[run]})
+			answers = append(answers, plan.Answer{Question: plan.Question{Dag: id, Run: run}, Runs: found[run]})
 		}
 	}
 	return answers, nil
 }
 
-func (s Planner) findByDate(ctx context.Context, q plan.Question) ([]plan.Finding, error) {
+func (s Planner) findByDate(ctx context.Context, q plan.Question) ([]plan.FoundRun, error) {
 	query := s.read(ctx).Table("dag_runs r").
 		Select("r.run_id, r.logical_date, r.state, r.reason, i.state AS task_state, i.excused, "+allSkipped).
 		Joins("LEFT JOIN task_instances i ON i.run_key = r.run_key AND i.task_id = ? AND i.map_index = ?", q.Task, models.NoIndex).
@@ -61,9 +61,9 @@ func (s Planner) findByDate(ctx context.Context, q plan.Question) ([]plan.Findin
 	if q.Latest {
 		query = query.Limit(1)
 	}
-	var findings []plan.Finding
+	var findings []plan.FoundRun
 	err := query.Scan(&findings).Error
-	findings = slices.CompactFunc(findings, func(a, b plan.Finding) bool { return a.LogicalDate.Equal(b.LogicalDate) })
+	findings = slices.CompactFunc(findings, func(a, b plan.FoundRun) bool { return a.LogicalDate.Equal(b.LogicalDate) })
 	slices.Reverse(findings)
 	return findings, err
 }

@@ -183,7 +183,7 @@ func (s *database) writeRunPlans(tx *gorm.DB, plans []plan.RunPlan) error {
 		p := &plans[i]
 		instances, marks = append(instances, p.Instances...), append(marks, p.Marks...)
 		started, updated = append(started, p.Start...), append(updated, p.Update...)
-		alerts.Notices, alerts.Misses = append(alerts.Notices, p.Notices...), append(alerts.Misses, p.Misses...)
+		alerts.Notifications, alerts.Misses = append(alerts.Notifications, p.Notifications...), append(alerts.Misses, p.Misses...)
 		if p.RunChanged {
 			if err := updateRun(tx, &p.Run); err != nil {
 				return err

@@ -15,8 +15,8 @@ const maxNotificationCount = 100_000
 
 func writeAlerts(tx *gorm.DB, alerts plan.Alerts) error {
 	// The insert gives rows their ids, and a plan is not the store's to change.
-	notices := make([]models.Notification, len(alerts.Notices))
-	for i, notice := range alerts.Notices {
+	notices := make([]models.Notification, len(alerts.Notifications))
+	for i, notice := range alerts.Notifications {
 		notice.Cause = cleanText(notice.Cause)
 		notices[i] = notice
 	}

@@ -1,0 +1,119 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// StateError says that an action does not fit the state of its run or task, and which state it needs.
+type StateError string
+
+func (e StateError) Error() string { return string(e) }
+
+func wrongState(format string, args ...any) error { return StateError(fmt.Sprintf(format, args...)) }
+
+func needsRun(run *models.DagRun, action, needed string) error {
+	state := "is " + string(run.State)
+	if run.Ending != "" {
+		state = "is being stopped"
+	} else if run.State.Finished() {
+		state = "has ended as " + string(run.State)
+	}
+	return wrongState("run %s %s: only a run that is %s can be %s", run.RunID, state, needed, action)
+}
+
+// Cancel stops a run. It ends here and now unless attempts have to stop or teardowns have to run.
+func Cancel(facts RunFacts, reason string, now time.Time) (RunPlan, error) {
+	plan := RunPlan{Run: facts.Run, RunChanged: true}
+	run := &plan.Run
+	switch {
+	case run.State.Finished():
+		return plan, needsRun(run, "cancelled", "queued, running or paused")
+	case run.Ending == "":
+		run.Ending, run.Reason = models.RunCancelled, reason
+	}
+	isTeardown := func(id models.TaskID) bool {
+		task := facts.Graph.Task(id)
+		return task != nil && task.Teardown != nil && run.StartedAt != nil
+	}
+	for i := range facts.Attempts {
+		if a := &facts.Attempts[i]; a.State.Open() && a.StopReason == "" && !isTeardown(a.TaskID) {
+			plan.Stops = append(plan.Stops, Stop{Attempt: a.AttemptKey, Reason: run.Reason})
+		}
+	}
+	unfinished := slices.DeleteFunc(newRunEdit(facts).live(), func(row *models.TaskInstance) bool { return row.State.Finished() })
+	if len(facts.Attempts) > 0 || slices.ContainsFunc(unfinished, func(row *models.TaskInstance) bool { return isTeardown(row.TaskID) }) {
+		return plan, nil
+	}
+
+	now = stored(now)
+	for _, row := range unfinished {
+		row.State, row.Reason, row.WakeAt, row.EndedAt = models.TaskCancelled, run.Reason, nil, &now
+		plan.Instances = append(plan.Instances, *row)
+	}
+	run.State, run.Ending, run.EndedAt = run.Ending, "", &now
+	// It may have had another result before it was cancelled.
+	plan.Notifications = copyPerRule(newNotification(run, resultEvent(run.State), run.Reason, now), facts.Graph.NotifyOf(run))
+	return plan, nil
+}
+
+// Pause keeps a run from starting tasks. Those that have started go on.
+func Pause(facts RunFacts) (RunPlan, error) {
+	run := facts.Run
+	if run.State.Finished() || run.Ending != "" || run.State == models.RunPaused {
+		return RunPlan{}, needsRun(&run, "paused", "queued or running")
+	}
+	if run.State == models.RunQueued {
+		// It holds no place among the active runs, and must not seem to.
+		run.StartedAt = nil
+	}
+	run.State = models.RunPaused
+	return RunPlan{Run: run, RunChanged: true}, nil
+}
+
+// Resume undoes Pause.
+func Resume(facts RunFacts) (RunPlan, error) {
+	run := facts.Run
+	if run.State != models.RunPaused || run.Ending != "" {
+		return RunPlan{}, needsRun(&run, "resumed", "paused")
+	}
+	if run.State = models.RunRunning; run.StartedAt == nil {
+		run.State = models.RunQueued
+	}
+	return RunPlan{Run: run, RunChanged: true}, nil
+}
+
+// Decision is a person's answer to an approval.
+type Decision struct {
+	Approved bool
+	By, Note string
+}
+
+// Decide ends a wait for an approval.
+func Decide(facts RunFacts, key models.InstanceKey, decision Decision, now time.Time) (RunPlan, error) {
+	task, row := facts.Graph.Task(key.TaskID), newRunEdit(facts).rows[key]
+	if task == nil || row == nil || task.Kind() != dag.ApprovalWait {
+		return RunPlan{}, wrongState("task %s is not a wait for an approval", InstanceName(key))
+	}
+	at := slices.IndexFunc(facts.Attempts, func(a models.Attempt) bool { return a.InstanceKey == key })
+	if at < 0 || row.State != models.TaskWaiting {
+		return RunPlan{}, wrongState("the state of task %s is %s: it can be approved or rejected only while it is waiting", InstanceName(key), row.State)
+	}
+	attempt := facts.Attempts[at]
+	if attempt.State != models.AttemptWaiting || attempt.StopReason != "" {
+		return RunPlan{}, wrongState("task %s has had its answer or was stopped: it can be approved or rejected only while it is waiting", InstanceName(key))
+	}
+	outputs, err := dag.EncodeValue(dag.Values{"by": decision.By, "note": decision.Note})
+	// A seal that is pasted into the note must not be opened for the tasks behind.
+	attempt.State, attempt.Reason, attempt.Outputs, attempt.EndedAt = models.AttemptSuccess, "", dag.Masked(outputs), new(stored(now))
+	if !decision.Approved {
+		attempt.State, attempt.Final = models.AttemptFailed, true
+		attempt.Reason = fmt.Sprintf("rejected by %s: %s", decision.By, cmp.Or(decision.Note, "no reason was given"))
+	}
+	return RunPlan{Run: facts.Run, Update: []models.Attempt{attempt}}, err
+}

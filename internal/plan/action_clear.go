@@ -1,0 +1,224 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Rerun is what the actions that run tasks again have in common.
+type Rerun struct {
+	// Latest, when set, moves the run to the DAG's current version and files.
+	Latest *DagFacts
+	// Reason is given to the attempts that have to stop.
+	Reason string
+	// Now tells whether the directory of a sticky run is still there.
+	Now time.Time
+}
+
+// Clear has one task, or with an index one item, run again.
+func Clear(facts RunFacts, key models.InstanceKey, downstream bool, how Rerun) (RunPlan, error) {
+	r, err := prepareRerun(facts, how)
+	if err != nil {
+		return RunPlan{}, err
+	}
+	i, row, err := r.find(key)
+	if err != nil {
+		return RunPlan{}, err
+	}
+	cleared := dag.TaskSet{i: true}
+	if key.MapIndex == models.NoIndex {
+		r.clearTask(i)
+	} else {
+		reset(r.change(row))
+		r.reopen(r.whole(i))
+	}
+	if downstream {
+		r.clearAll(r.graph.Descendants(i), cleared)
+	}
+	r.clearBrackets(cleared)
+	return r.plan(how.Reason), r.needEarlierFiles(cleared, how.Now)
+}
+
+// Retry has what failed or was cancelled run again, with all that lies behind it.
+func Retry(facts RunFacts, how Rerun) (RunPlan, error) {
+	if how.Latest != nil {
+		return retry(facts, how, models.RetryOnLatest)
+	}
+	return retry(facts, how, models.RetryOnOriginal)
+}
+
+func retry(facts RunFacts, how Rerun, children models.ChildRetry) (RunPlan, error) {
+	if facts.Run.State == models.RunSuccess {
+		return RunPlan{}, needsRun(&facts.Run, "retried", "failed, cancelled, or open with a failed task")
+	}
+	r, err := prepareRerun(facts, how)
+	if err != nil {
+		return RunPlan{}, err
+	}
+	cleared := dag.TaskSet{}
+	r.pickFailures(slices.DeleteFunc(r.graph.Order(), func(i int) bool { return r.graph.Tasks[i].Within != "" }), cleared)
+	if len(cleared) == 0 && !facts.Run.State.Finished() {
+		return RunPlan{}, needsRun(&facts.Run, "retried", "failed, cancelled, or open with a failed task")
+	}
+	behind := r.graph.Descendants(cleared.Sorted()...)
+	for _, i := range cleared.Sorted() {
+		r.redoFailures(i, children)
+	}
+	r.clearAll(behind, cleared)
+	r.clearBrackets(cleared)
+	return r.plan(how.Reason), r.needEarlierFiles(cleared, how.Now)
+}
+
+// pickFailures picks those of the tasks of one block, or of none, that did not succeed. It leaves one whose result
+// the tasks behind it have made good.
+func (r *runEdit) pickFailures(tasks []int, picked dag.TaskSet) {
+	ranks := r.graph.Ranks()
+	for _, i := range slices.SortedFunc(slices.Values(tasks), func(a, b int) int { return ranks[b] - ranks[a] }) {
+		whole := r.whole(i)
+		needed := slices.ContainsFunc(r.graph.Children(i), func(link dag.Link) bool { return picked[link.To] })
+		if countsAsFailure(r.graph, i, whole) || needed && unsuccessful(whole) || slices.ContainsFunc(r.items(whole), unsuccessful) {
+			picked[i] = true
+		}
+		if picked[i] || whole.State == models.TaskRunning {
+			r.pickFailures(r.graph.Members(i), picked)
+		}
+	}
+}
+
+// redo has a whole run go again.
+func redo(facts RunFacts, how Rerun) (RunPlan, error) {
+	r, err := prepareRerun(facts, how)
+	if err != nil {
+		return RunPlan{}, err
+	}
+	for i := range r.graph.Tasks {
+		r.clearTask(i)
+	}
+	return r.plan(how.Reason), nil
+}
+
+func unsuccessful(row *models.TaskInstance) bool {
+	outcome := outcomeOf(row)
+	return outcome == models.TaskFailed || outcome == models.TaskUpstreamFailed || outcome == models.TaskCancelled
+}
+
+// redoFailures clears a task, but of a mapped one that has its list, only the items that did not succeed, and of a
+// block that has started, no member. The run of a sub-DAG is kept, to be reopened.
+func (r *runEdit) redoFailures(i int, children models.ChildRetry) {
+	whole := r.whole(i)
+	if whole.Items == 0 && (r.graph.Tasks[i].Block == nil || whole.StartedAt == nil) {
+		childTry := whole.ChildTry
+		r.clearTask(i)
+		keepChild(whole, childTry, children)
+		return
+	}
+	for _, item := range r.items(whole) {
+		if childTry := item.ChildTry; unsuccessful(item) {
+			reset(r.change(item))
+			keepChild(item, childTry, children)
+		}
+	}
+	r.reopen(whole)
+	r.reopenBlocks(i)
+}
+
+func keepChild(row *models.TaskInstance, try int, how models.ChildRetry) {
+	if try > 0 {
+		row.ChildTry, row.ChildRetry = try, how
+	}
+}
+
+func (r *runEdit) clearAll(tasks, cleared dag.TaskSet) {
+	for _, i := range tasks.Sorted() {
+		r.clearTask(i)
+	}
+	maps.Copy(cleared, tasks)
+}
+
+// clearBrackets clears the setup and the teardown around each cleared task, and those around them in turn.
+func (r *runEdit) clearBrackets(cleared dag.TaskSet) {
+	for before := -1; before != len(cleared); {
+		before = len(cleared)
+		for _, bracket := range r.graph.Brackets() {
+			if !cleared[bracket.Setup] && !slices.ContainsFunc(bracket.Between, func(i int) bool { return cleared[i] }) {
+				continue
+			}
+			for _, i := range []int{bracket.Setup, bracket.Teardown} {
+				if !cleared[i] {
+					cleared[i] = true
+					r.clearTask(i)
+				}
+			}
+		}
+	}
+}
+
+func prepareRerun(facts RunFacts, how Rerun) (*runEdit, error) {
+	if facts.Run.Ending != "" {
+		return nil, wrongState("run %s is being stopped: wait until it has ended", facts.Run.RunID)
+	}
+	r := newRunEdit(facts)
+	if how.Latest == nil {
+		return r, nil
+	}
+	return r, r.repin(how.Latest)
+}
+
+// carryParams returns those of the earlier values that a version still takes, with the new values laid over them.
+func carryParams(graph *dag.Graph, earlier, anew models.JSON) (dag.Values, error) {
+	kept, keptErr := dag.DecodeValues(earlier)
+	given, givenErr := dag.DecodeValues(anew)
+	values := dag.Values{}
+	for name, value := range kept {
+		if takesParam(graph, name) {
+			values[name] = value
+		}
+	}
+	maps.Copy(values, given)
+	return values, cmp.Or(keptErr, givenErr)
+}
+
+// paramsFor returns the parameters that a run of the old version has in the latest.
+func paramsFor(latest, old *dag.Graph, params models.JSON) (models.JSON, error) {
+	if dag.IsSealed(params) {
+		// They cannot be checked without a key, but they have passed the old version's checks.
+		if !reflect.DeepEqual(latest.Params, old.Params) || latest.OpenParams != old.OpenParams {
+			return "", errors.New("they hold a secret, and that version declares other parameters")
+		}
+		return params, nil
+	}
+	given, err := carryParams(latest, params, "")
+	if err != nil {
+		return "", err
+	}
+	return latest.ResolveParams(given)
+}
+
+// repin moves the run to another version. Finished tasks keep their results.
+func (r *runEdit) repin(latest *DagFacts) error {
+	old := r.graph
+	params, err := paramsFor(latest.Graph, old, r.run.Params)
+	if err != nil {
+		return wrongState("the parameters of run %s do not fit the latest version, so use the original one: %v", r.run.RunID, err)
+	}
+	r.graph, r.run.Version, r.run.Tree, r.run.Params = latest.Graph, latest.Dag.Version, latest.Dag.Tree, params
+	if !r.graph.Sticky {
+		r.run.Worker = ""
+	}
+	for i := range r.graph.Tasks {
+		task, whole := &r.graph.Tasks[i], r.whole(i)
+		was := old.Task(task.ID)
+		changedKind := was == nil || was.Kind() != task.Kind() || was.Mapped() != task.Mapped()
+		if changedKind && (was == nil || !whole.State.Finished()) {
+			r.clearTask(i)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,124 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// runEdit is a copy of a run's rows that an operator's action is worked out on.
+type runEdit struct {
+	run      models.DagRun
+	graph    *dag.Graph
+	rows     map[models.InstanceKey]*models.TaskInstance
+	attempts []models.Attempt
+	// changed lists the rows to write. Their open attempts are stopped.
+	changed   []*models.TaskInstance
+	isChanged map[models.InstanceKey]bool
+}
+
+func newRunEdit(facts RunFacts) *runEdit {
+	r := &runEdit{
+		run: facts.Run, graph: facts.Graph, attempts: facts.Attempts,
+		rows: make(map[models.InstanceKey]*models.TaskInstance, len(facts.Instances)), isChanged: map[models.InstanceKey]bool{},
+	}
+	rows := slices.Clone(facts.Instances)
+	for i := range rows {
+		r.rows[rows[i].InstanceKey] = &rows[i]
+	}
+	return r
+}
+
+// whole returns the instance with no index of task i. A task that is new to the run gets one.
+func (r *runEdit) whole(i int) *models.TaskInstance {
+	fresh := newInstance(r.run.Key, r.graph.Tasks[i].ID, models.NoIndex)
+	if r.rows[fresh.InstanceKey] == nil {
+		r.rows[fresh.InstanceKey] = r.change(&fresh)
+	}
+	return r.rows[fresh.InstanceKey]
+}
+
+func (r *runEdit) items(whole *models.TaskInstance) []*models.TaskInstance {
+	items := make([]*models.TaskInstance, 0, whole.Items)
+	for key := whole.InstanceKey; key.MapIndex+1 < whole.Items; {
+		if key.MapIndex++; r.rows[key] != nil {
+			items = append(items, r.rows[key])
+		}
+	}
+	return items
+}
+
+func (r *runEdit) live() []*models.TaskInstance {
+	var rows []*models.TaskInstance
+	for i := range r.graph.Tasks {
+		rows = append(append(rows, r.whole(i)), r.items(r.whole(i))...)
+	}
+	return rows
+}
+
+func (r *runEdit) change(row *models.TaskInstance) *models.TaskInstance {
+	if !r.isChanged[row.InstanceKey] {
+		r.isChanged[row.InstanceKey], r.changed = true, append(r.changed, row)
+	}
+	return row
+}
+
+// clearTask makes a task pending, with its members. A mapped one will read its list anew.
+func (r *runEdit) clearTask(i int) {
+	whole := r.whole(i)
+	for _, item := range r.items(whole) {
+		reset(r.change(item))
+	}
+	reset(r.change(whole))
+	for _, member := range r.graph.Members(i) {
+		r.clearTask(member)
+	}
+	r.reopenBlocks(i)
+}
+
+// reopen has a mapped task or a block gather the results of its items or members anew.
+func (r *runEdit) reopen(whole *models.TaskInstance) {
+	row := r.change(whole)
+	row.State, row.Reason, row.Excused, row.EndedAt = models.TaskRunning, "", false, nil
+}
+
+// reset makes an instance as new, with a full budget of retries. Only the numbers of its attempts carry on.
+func reset(row *models.TaskInstance) {
+	*row = models.TaskInstance{InstanceKey: row.InstanceKey, State: models.TaskPending, Tries: row.Tries, Item: row.Item}
+}
+
+// plan returns what to write. A finished run is queued again, with its timeout starting over if it has work to do.
+func (r *runEdit) plan(stopReason string) RunPlan {
+	plan := RunPlan{Run: r.run, RunChanged: true}
+	for _, row := range r.changed {
+		plan.Instances = append(plan.Instances, *row)
+	}
+	for i := range r.attempts {
+		a := &r.attempts[i]
+		if a.State.Open() && a.StopReason == "" && (r.isChanged[a.InstanceKey] || r.graph.Task(a.TaskID) == nil) {
+			plan.Stops = append(plan.Stops, Stop{Attempt: a.AttemptKey, Reason: stopReason})
+		}
+	}
+	if run := &plan.Run; run.State.Finished() {
+		run.State, run.Reason, run.Outputs, run.EndedAt = models.RunQueued, "", "", nil
+		run.Reruns++
+		run.DeadlineWatch = cmp.Or(run.DeadlineWatch, models.DeadlineWaived)
+		if slices.ContainsFunc(r.changed, func(row *models.TaskInstance) bool { return !row.State.Finished() }) {
+			run.StartedAt = nil
+		}
+	}
+	return plan
+}
+
+func (r *runEdit) find(key models.InstanceKey) (int, *models.TaskInstance, error) {
+	i, ok := r.graph.Index(key.TaskID)
+	if !ok {
+		return 0, nil, wrongState("this version of DAG %s has no task %s", r.run.DagID, key.TaskID)
+	}
+	if whole := r.whole(i); key.MapIndex >= whole.Items {
+		return 0, nil, wrongState("task %s has %d items, and none with index %d", key.TaskID, whole.Items, key.MapIndex)
+	}
+	return i, r.rows[key], nil
+}

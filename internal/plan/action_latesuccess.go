@@ -1,0 +1,55 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// ErrTooLate says that a run has gone on in a way that a late success cannot undo.
+const ErrTooLate StateError = "the run has gone on without the attempt"
+
+// UndoLoss takes a task instance back to an attempt that was called lost, and whose worker now reports its success.
+// The planner then concludes that like any other. No later attempt of the instance may have been claimed.
+func UndoLoss(facts RunFacts, lost *models.Attempt) (RunPlan, error) {
+	r := newRunEdit(facts)
+	i, row, err := r.find(lost.InstanceKey)
+	if err != nil || row == nil || r.run.Ending != "" {
+		return RunPlan{}, ErrTooLate
+	}
+	switch failedOfIt := row.State == models.TaskFailed && row.Reason == lost.Reason; {
+	case row.Tries == lost.Number && (row.State == models.TaskQueued || row.State == models.TaskRunning):
+		// The planner has yet to see the loss.
+		return RunPlan{Run: r.run}, nil
+	case row.Losses == 0, row.State.Finished() && !failedOfIt:
+		// It was cleared, marked or cancelled since.
+		return RunPlan{}, ErrTooLate
+	case failedOfIt && !r.undoFailure(i, row):
+		return RunPlan{}, ErrTooLate
+	}
+	r.reopen(row)
+	row.Tries, row.Losses, row.WakeAt = lost.Number, row.Losses-1, nil
+	return r.plan(""), nil
+}
+
+// undoFailure lets what could not run behind a failed instance of task i run after all. It returns false if the run
+// has acted on the failure, as by rolling back or by cancelling other tasks.
+func (r *runEdit) undoFailure(i int, row *models.TaskInstance) bool {
+	if slices.ContainsFunc(r.live(), func(other *models.TaskInstance) bool { return other.State == models.TaskCancelled }) {
+		return false
+	}
+	for _, j := range r.graph.Descendants(i).Sorted() {
+		switch r.whole(j).State {
+		case models.TaskPending:
+		case models.TaskUpstreamFailed:
+			r.clearTask(j)
+		default:
+			return false
+		}
+	}
+	if whole := r.whole(i); whole != row {
+		r.reopen(whole)
+	}
+	r.reopenBlocks(i)
+	return true
+}

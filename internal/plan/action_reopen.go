@@ -1,0 +1,67 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Reopen hands the run of a sub-DAG to the attempt that retries it, and has what failed in it run again. fresh is the
+// run that the attempt would have started otherwise.
+func Reopen(facts RunFacts, fresh *Launch) RunPlan {
+	facts.Run.Parent = fresh.Run.Parent
+	plan, err := rerunChild(facts, fresh)
+	if err != nil {
+		// Nobody is there to be refused, so the run fails and says why.
+		plan = newRunEdit(facts).plan("")
+		plan.Run.Ending, plan.Run.Reason = models.RunFailed, err.Error()
+	}
+	return plan
+}
+
+func rerunChild(facts RunFacts, fresh *Launch) (RunPlan, error) {
+	run := &facts.Run
+	latest := &DagFacts{Dag: models.Dag{Version: fresh.Run.Version, Tree: fresh.Run.Tree}, Graph: fresh.Graph}
+	how := Rerun{Reason: "the task that started the run was retried", Now: fresh.Run.CreatedAt}
+	if fresh.Retry == models.RetryOnLatest {
+		how.Latest = latest
+	}
+	sameWork := hasParams(facts, fresh)
+	if sameWork && dag.IsSealed(run.Params) {
+		// The secret may have been corrected since.
+		run.Params = fresh.Run.Params
+	}
+	switch {
+	case run.Ending != "":
+	case !sameWork:
+		// What has succeeded was done on other values.
+		run.Params, facts.Graph, how.Latest = fresh.Run.Params, fresh.Graph, latest
+		return redo(facts, how)
+	case run.State == models.RunSuccess || !run.State.Finished():
+		// Someone has retried the sub-DAG itself.
+	case fresh.Retry == models.RetryAutomatically && failedByEndTask(facts):
+		// On the same results, the end task would only decide the same again.
+		return redo(facts, how)
+	case facts.Graph.SharesFiles && !KeepsDirectory(run, how.Now):
+		// The files of the tasks that have succeeded are gone.
+		return redo(facts, how)
+	default:
+		return retry(facts, how, fresh.Retry)
+	}
+	return RunPlan{Run: *run, RunChanged: true}, nil
+}
+
+// hasParams reports whether a run, if it were moved to the version of a fresh one, would have that one's parameters.
+func hasParams(facts RunFacts, fresh *Launch) bool {
+	params, err := paramsFor(fresh.Graph, facts.Graph, facts.Run.Params)
+	// The key may have been rotated or the secret corrected, so only what lies around a secret is compared.
+	return err == nil && dag.Masked(params) == dag.Masked(fresh.Run.Params)
+}
+
+func failedByEndTask(facts RunFacts) bool {
+	return slices.ContainsFunc(facts.Instances, func(row models.TaskInstance) bool {
+		task := facts.Graph.Task(row.TaskID)
+		return row.State == models.TaskFailed && task != nil && task.Kind() == dag.EndTask
+	})
+}

@@ -1,0 +1,45 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// checksPerSecond is how many repeated checks of sensors each worker is given while tasks are being started. A check
+// is a process, and thousands that fall due together would otherwise take every slot and every core.
+const checksPerSecond = 20
+
+// checkRate is what was lately put on a queue. It is not stored: a new State lets the checks of its first second through.
+type checkRate struct {
+	lastTask time.Time
+	// checks counts those since second, which is less than a second ago while they count.
+	second time.Time
+	checks int
+}
+
+// isRecheck reports whether the instance is a sensor that has been checked before.
+func (ti *instance) isRecheck() bool {
+	return ti.attempt != nil && ti.attempt.Phase == models.PhaseCheck && ti.attempt.StartedAt != nil
+}
+
+// overCheckRate reports whether a repeated check must wait for the next second.
+func (s *State) overCheckRate(queue models.QueueName) bool {
+	p := s.checkRates[queue]
+	return s.withinSecond(p.lastTask) && s.withinSecond(p.second) && p.checks >= checksPerSecond*len(s.workers.serving(queue))
+}
+
+func (s *State) withinSecond(t time.Time) bool { return s.now.Sub(t).Abs() < time.Second }
+
+func (s *State) countForCheckRate(ti *instance, queue models.QueueName) {
+	p := s.checkRates[queue]
+	switch {
+	case ti.attempt == nil:
+		p.lastTask = s.now
+	case ti.isRecheck() && s.withinSecond(p.second):
+		p.checks++
+	case ti.isRecheck():
+		p.second, p.checks = s.now, 1
+	}
+	s.checkRates[queue] = p
+}

@@ -1,0 +1,144 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// readyQueue holds ready instances that are under the same limits. When the first cannot go, none can, so a pass
+// looks past any number of blocked instances at the cost of one.
+type readyQueue struct {
+	key       readyKey
+	instances indexedHeap[*instance, byPriority]
+	// inPass is the lane's place among those that a pass has yet to look at.
+	inPass heapIndex
+}
+
+type readyKey struct {
+	queue models.QueueName
+	pools string
+	// format is that of the compiled DAG, which decides during an upgrade which workers can take the instances.
+	format int
+	// run and task are set when they have a limit or a worker of their own.
+	run  models.RunKey
+	task dagTask
+	// holdsSlots is set for external jobs, which hold their slots already and need only a worker.
+	holdsSlots bool
+	// isRecheck is set for the repeated checks of sensors.
+	isRecheck bool
+}
+
+// byPriority orders a lane. Repeated checks go as they fell due, or the last would never have their turn.
+type byPriority struct{}
+
+func (byPriority) before(a, b *instance) bool {
+	if a.dueAt != b.dueAt {
+		return a.dueAt < b.dueAt
+	}
+	return outranks(a, b)
+}
+
+func (byPriority) index(ti *instance) *heapIndex { return &ti.inReadyQueue }
+
+// outranks goes by the priority of runs and then by the weight of tasks, and puts a backfill's behind all others.
+func outranks(a, b *instance) bool {
+	if a.run == b.run {
+		return cmp.Or(cmp.Compare(b.task.weight, a.task.weight), cmp.Compare(a.row.MapIndex, b.row.MapIndex), cmp.Compare(a.task.index, b.task.index)) < 0
+	}
+	x, y := &a.run.row, &b.run.row
+	return cmp.Or(
+		cmp.Compare(min(x.Backfill, 1), min(y.Backfill, 1)), cmp.Compare(y.Options.Priority, x.Options.Priority), cmp.Compare(b.task.weight, a.task.weight),
+		x.LogicalDate.Compare(y.LogicalDate), cmp.Compare(x.Key, y.Key),
+	) < 0
+}
+
+// byFirstInstance orders lanes. Polls come first: they are short, and may free slots.
+type byFirstInstance struct{}
+
+func (byFirstInstance) before(a, b *readyQueue) bool {
+	if a.key.holdsSlots != b.key.holdsSlots {
+		return a.key.holdsSlots
+	}
+	return outranks(a.instances.peek(), b.instances.peek())
+}
+
+func (byFirstInstance) index(l *readyQueue) *heapIndex { return &l.inPass }
+
+func (ti *instance) holdsSlots() bool { return ti.attempt != nil && ti.attempt.Phase.FollowsJob() }
+
+// schedule has an instance wait for a worker.
+func (s *State) schedule(ti *instance) error {
+	if err := s.checkPools(ti); err != nil {
+		return err
+	}
+	s.setState(ti, models.TaskScheduled)
+	s.addToReadyQueue(ti)
+	return nil
+}
+
+// checkPools returns why an instance could never have its slots. A pool of no slots only pauses its tasks.
+func (s *State) checkPools(ti *instance) error {
+	for _, claim := range ti.task.Pools {
+		switch pool, known := s.pools[claim.Pool]; {
+		case !known:
+			return fmt.Errorf("there is no pool %q: add it to _pools.yaml, or run `tideway pools set %s SLOTS`", claim.Pool, claim.Pool)
+		case pool.Slots != 0 && !pool.Holds(claim.Slots):
+			return fmt.Errorf("the task needs %d slots of pool %s, which has %d: ask for fewer, or enlarge the pool", claim.Slots, pool.Name, pool.Slots)
+		}
+	}
+	return nil
+}
+
+func (s *State) addToReadyQueue(ti *instance) {
+	key := readyKey{queue: ti.queue(), format: ti.run.graph.Format, holdsSlots: ti.holdsSlots(), isRecheck: ti.isRecheck()}
+	if ti.dueAt = 0; key.isRecheck {
+		ti.dueAt = ti.attempt.WakeAt.UnixMicro()
+	}
+	if ti.run.graph.Sticky || ti.run.graph.MaxActiveTasksOf(&ti.run.row) > 0 && !key.holdsSlots {
+		key.run = ti.run.row.Key
+	}
+	if ti.task.MaxActive > 0 && !key.holdsSlots {
+		key.task = ti.dagTask()
+	}
+	if len(ti.task.Pools) > 0 && !key.holdsSlots {
+		if err := s.checkPools(ti); err != nil {
+			s.endAttempt(ti, attemptResult{state: models.AttemptFailed, reason: err.Error(), final: true})
+			return
+		}
+		key.pools = fmt.Sprint(ti.task.Pools)
+	}
+	if ti.readyQueue = s.readyQueues[key]; ti.readyQueue == nil {
+		ti.readyQueue = &readyQueue{key: key}
+		s.readyQueues[key] = ti.readyQueue
+	}
+	ti.readyQueue.instances.add(ti)
+}
+
+func (s *State) removeFromReadyQueue(ti *instance) {
+	if l := ti.readyQueue; l != nil {
+		ti.readyQueue = nil
+		if l.instances.remove(ti); l.instances.empty() {
+			delete(s.readyQueues, l.key)
+		}
+	}
+}
+
+func (l *readyQueue) markAllForReview(s *State) {
+	for _, ti := range l.instances.elements {
+		ti.markForReview(s)
+	}
+}
+
+func (s *State) applyPools(pools []models.Pool) {
+	s.pools = make(map[models.PoolName]models.Pool, len(pools))
+	for _, pool := range pools {
+		s.pools[pool.Name] = pool
+	}
+	for key, l := range s.readyQueues {
+		if key.pools != "" && s.checkPools(l.instances.peek()) != nil {
+			l.markAllForReview(s)
+		}
+	}
+}

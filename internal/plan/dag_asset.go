@@ -1,0 +1,55 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+func (s *State) subscribe(d *dagState) {
+	if d.Dag.Paused || d.Dag.Missing {
+		return
+	}
+	for _, asset := range d.Assets() {
+		if s.consumers[asset] == nil {
+			s.consumers[asset] = map[models.DagID]bool{}
+		}
+		s.consumers[asset][d.Dag.ID] = true
+	}
+}
+
+func (s *State) unsubscribe(d *dagState) {
+	if d.Graph == nil {
+		return
+	}
+	for _, asset := range d.Assets() {
+		if delete(s.consumers[asset], d.Dag.ID); len(s.consumers[asset]) == 0 {
+			delete(s.consumers, asset)
+		}
+	}
+}
+
+// produce marks the DAGs that are scheduled on a task's assets. The marks are written with the task's
+// success, and count once they come back as facts.
+func (s *State) produce(ti *instance) {
+	for _, asset := range ti.task.Produces {
+		for _, id := range slices.Sorted(maps.Keys(s.consumers[asset])) {
+			out := s.planFor(ti.run)
+			out.Marks = append(out.Marks, models.AssetMark{DagID: id, Asset: asset})
+		}
+	}
+}
+
+// AwaitedAssets returns those that have not been produced since the DAG's last run on assets.
+func (d *DagFacts) AwaitedAssets() []models.AssetName {
+	return slices.DeleteFunc(slices.Clone(d.Assets()), func(asset models.AssetName) bool { return slices.Contains(d.Marks, asset) })
+}
+
+func (s *State) planAssetRun(d *dagState, plan *DagPlan) {
+	if len(d.Assets()) == 0 || len(d.AwaitedAssets()) > 0 || d.Dag.Lock != nil || d.runsAllowed() <= len(plan.Runs) {
+		return
+	}
+	plan.Runs = append(plan.Runs, unattendedRun(&d.DagFacts, models.AssetRun, d.timetable.Manual(s.now), nil, s.now))
+	plan.UsesMarks, d.Marks = true, nil
+}

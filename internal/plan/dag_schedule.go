@@ -1,0 +1,124 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Spec returns the schedule in force: the stored one, or else the file's.
+func (d *DagFacts) Spec() timetable.Spec {
+	row := d.Schedule
+	if row == nil {
+		spec := d.Graph.Schedule
+		spec.Seed = cmp.Or(string(d.Dag.Seed), spec.Seed)
+		return spec
+	}
+	spec := timetable.Spec{Quartz: row.Quartz, Period: row.Period, KeepsDay: row.KeepsDay, Zone: row.Zone, Seed: string(cmp.Or(d.Dag.Seed, d.Dag.ID))}
+	if row.Cron != "" {
+		spec.Crons = []string{row.Cron}
+	}
+	if row.FirstAt != nil {
+		spec.First = *row.FirstAt
+	}
+	if row.EndAt != nil {
+		spec.End = *row.EndAt
+	}
+	if row.DropsMissed {
+		spec.Catchup = timetable.CatchupNone
+	}
+	// The tasks are written for what their date means. A single time has no interval to name a run after.
+	if row.FirstAt == nil || row.Period != "" {
+		spec.LogicalDate = d.Graph.Schedule.LogicalDate
+	}
+	return spec
+}
+
+// Assets returns those that the DAG is scheduled on. A stored schedule replaces them too.
+func (d *DagFacts) Assets() []models.AssetName {
+	if d.Schedule != nil {
+		return nil
+	}
+	return d.Graph.Assets
+}
+
+// ApprovalsSkipped returns the approvals that skipping these tasks gets around.
+func ApprovalsSkipped(graph *dag.Graph, skip []models.TaskID) (approvals []models.TaskID) {
+	for i := 0; i < len(graph.Tasks) && len(skip) > 0; i++ {
+		if t := &graph.Tasks[i]; t.Kind() == dag.ApprovalWait {
+			behind := graph.Descendants(i)
+			if slices.ContainsFunc(skip, func(id models.TaskID) bool { at, has := graph.Index(id); return has && (at == i || behind[at]) }) {
+				approvals = append(approvals, t.ID)
+			}
+		}
+	}
+	return approvals
+}
+
+// ScheduleFit is what the DAG's current version makes of the choices of its stored schedule.
+type ScheduleFit struct {
+	// Ignored names the choices that are about something which it no longer has.
+	Ignored []string
+	// Err is why each run fails as it is created, or nil.
+	Err error
+
+	params models.JSON
+	skip   []models.TaskID
+}
+
+// CheckSchedule checks the stored schedule, which the DAG must have, against its current version.
+func (d *DagFacts) CheckSchedule() (fit ScheduleFit) {
+	row, graph := d.Schedule, d.Graph
+	given, err := dag.DecodeValues(row.Params)
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if !takesParam(graph, name) {
+			delete(given, name)
+			fit.Ignored = append(fit.Ignored, "parameter "+name)
+		}
+	}
+	for _, id := range row.Skip {
+		if graph.Task(id) != nil {
+			fit.skip = append(fit.skip, id)
+		} else {
+			fit.Ignored = append(fit.Ignored, "the skip of task "+string(id))
+		}
+	}
+	for _, limit := range row.Options.Limits {
+		if limit.Task != "" && graph.Task(limit.Task) == nil {
+			fit.Ignored = append(fit.Ignored, "the time limit of task "+string(limit.Task))
+		}
+	}
+	if err == nil {
+		fit.params, err = graph.ResolveParams(given)
+	}
+	for _, id := range ApprovalsSkipped(graph, fit.skip) {
+		if err == nil && !slices.Contains(row.Waived, id) {
+			err = fmt.Errorf("it skips a task at or behind the approval %s", id)
+		}
+	}
+	if err != nil {
+		fit.Err = fmt.Errorf("the stored schedule no longer fits the DAG, and must be set again: %w", err)
+	}
+	return fit
+}
+
+// tickRun returns the run of a tick, with the choices of the stored schedule if there is one.
+func tickRun(d *DagFacts, tick timetable.Tick, now time.Time) Launch {
+	if d.Schedule == nil {
+		return unattendedRun(d, models.ScheduledRun, tick, nil, now)
+	}
+	fit := d.CheckSchedule()
+	run := NewRun(&d.Dag, models.ScheduledRun, tick, fit.params, now)
+	run.Skip, run.Options, run.PinnedTo, run.TriggeredBy = fit.skip, d.Schedule.Options, d.Schedule.PinnedTo, d.Schedule.SetBy
+	if fit.Err != nil {
+		// Without its skips, a retry gets around no approval either.
+		run.Ending, run.Reason, run.Skip = models.RunFailed, fit.Err.Error(), nil
+	}
+	return Launch{Run: run, Graph: d.Graph}
+}

@@ -1,0 +1,126 @@
+package plan
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const (
+	// ticksPerPass bounds the runs that one DAG gets in one pass.
+	ticksPerPass = 100
+	// maxWaitingRuns bounds the runs that pile up behind max_active_runs while a DAG is stuck.
+	maxWaitingRuns = 1000
+)
+
+func (d *DagFacts) cursor(awake time.Time) timetable.Cursor {
+	cursor := timetable.Cursor{Since: d.Dag.ScheduledSince, Changed: d.Dag.ScheduleChangedAt.UTC(), Awake: awake}
+	if d.Dag.LastTick != nil {
+		cursor.Last = *d.Dag.LastTick
+	}
+	return cursor
+}
+
+// DueTicks returns up to limit ticks that a scheduler which began now would give runs to, as it has room for them.
+func DueTicks(d *DagFacts, now time.Time, limit int) []timetable.Tick {
+	table, err := timetable.New(d.Spec())
+	if err != nil || d.Dag.Paused || d.Dag.Missing || d.Dag.Lock != nil {
+		return nil
+	}
+	return table.Due(d.cursor(now), now, limit).Ticks
+}
+
+// planTicks gives runs to the ticks that are due, and records those that get none.
+func (s *State) planTicks(d *dagState, plan *DagPlan) {
+	spec := d.Spec()
+	if !spec.Fires() {
+		return
+	}
+	cursor := d.cursor(s.runningSince)
+	// A catch-up may be years long, so its ticks wait in the timetable and not as rows.
+	limit := ticksPerPass
+	if spec.Catchup == timetable.CatchupAll {
+		if d.Dag.Lock != nil {
+			return
+		}
+		limit = min(limit, d.runsAllowed())
+	}
+	due := d.timetable.Due(cursor, s.now, limit)
+
+	if span := due.Dropped; !span.First.IsZero() {
+		reason := "no scheduler was running"
+		s.missTicks(d, plan, span, reason)
+		if !span.First.After(cursor.Since) {
+			reason = "the DAG was paused, locked or missing, or had another schedule"
+		}
+		d.dropTicks(plan, span, reason)
+	}
+	for i, tick := range due.Ticks {
+		if reason := d.reasonToDropTick(i); reason != "" {
+			span := timetable.Span{First: tick.Fire, Last: due.Ticks[len(due.Ticks)-1].Fire}
+			s.missTicks(d, plan, span, reason)
+			d.dropTicks(plan, span, reason)
+			break
+		}
+		launch := tickRun(&d.DagFacts, tick, s.now)
+		if !tick.Fire.After(cursor.Since) {
+			launch.Run.DeadlineWatch = models.DeadlineWaived
+		}
+		plan.Runs = append(plan.Runs, launch)
+		d.Dag.LastTick = new(stored(tick.Fire))
+	}
+
+	if len(plan.Dropped) > 0 {
+		// Tasks may be waiting for the runs that these ticks will not get.
+		s.askAgainAboutDag(d.Dag.ID)
+	}
+
+	if limit > 0 && len(due.Ticks) == limit {
+		s.setAlarm(d, s.now)
+	} else if next, ok := d.timetable.Next(s.now); ok {
+		s.setAlarm(d, next.Fire)
+	}
+}
+
+// reasonToDropTick says why a tick gets no run when this pass has planned so many already, or is "".
+func (d *dagState) reasonToDropTick(planned int) string {
+	switch waiting := d.regularRuns + planned - d.Graph.MaxActiveRuns; {
+	case d.Dag.Lock != nil:
+		return "the DAG was " + d.Dag.Lock.String()
+	case d.Schedule != nil && d.Schedule.Options.Concurrency == models.SkipIfOpen && len(d.runs)+planned > 0:
+		return "a run was open, and the schedule's concurrency is skip"
+	case d.Graph.MaxActiveRuns == 0:
+		return ""
+	case waiting >= 0 && d.Graph.Overlap == dag.OverlapSkip:
+		return "max_active_runs were open, and overlap is skip"
+	case waiting >= maxWaitingRuns:
+		return fmt.Sprintf("%d runs were waiting for max_active_runs", maxWaitingRuns)
+	default:
+		return ""
+	}
+}
+
+// runsAllowed is how many more runs a catch-up or an asset may open. Unless the DAG has a line, none then waits for another.
+func (d *dagState) runsAllowed() int {
+	switch line := d.Graph.Line; {
+	case line.Length > 0 && line.NewestFirst:
+		return max(0, min(line.Length-len(d.atGate), maxWaitingRuns-d.regularRuns))
+	case line.Length > 0:
+		return max(0, line.Length-len(d.atGate)-len(d.runQueue.elements))
+	case d.Graph.MaxActiveRuns == 0:
+		return math.MaxInt
+	default:
+		return max(0, d.Graph.MaxActiveRuns-d.regularRuns)
+	}
+}
+
+func (d *dagState) dropTicks(plan *DagPlan, span timetable.Span, reason string) {
+	plan.Dropped = append(plan.Dropped, models.DroppedTicks{
+		DagID: d.Dag.ID, FirstTick: stored(span.First), LastTick: stored(span.Last), Reason: reason,
+	})
+	d.Dag.LastTick = new(stored(span.Last))
+}

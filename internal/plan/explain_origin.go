@@ -1,0 +1,90 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// inspect builds a run, which may have ended, on its own.
+func inspect(facts RunFacts) (*State, *run) {
+	s := New(Facts{Runs: []RunFacts{facts}}, nil, time.Time{})
+	return s, s.runs[facts.Run.Key]
+}
+
+// Failure returns the instance that failed first in an open run, not counting allowed failures, or nil.
+func (s *State) Failure(key models.RunKey) *models.TaskInstance {
+	if r := s.runs[key]; r != nil && r.failure != nil {
+		return &r.failure.row
+	}
+	return nil
+}
+
+// FirstFailure returns the instance that failed first in a run, not counting allowed failures, or nil. In a run that
+// failed without one, as by a timeout, it is one that was cut off.
+func FirstFailure(facts RunFacts) *models.TaskInstance {
+	_, r := inspect(facts)
+	culprit := r.failure
+	if culprit == nil && r.row.State == models.RunFailed {
+		culprit = r.firstTried(models.TaskCancelled)
+	}
+	if culprit == nil {
+		return nil
+	}
+	return &culprit.row
+}
+
+// Origin follows the result of a finished instance back to where it arose: upstream for one that could not run or
+// was skipped with its upstream, and to the first item that failed for a mapped task. It is nil for no such instance.
+func Origin(facts RunFacts, key models.InstanceKey) *models.TaskInstance {
+	s, _ := inspect(facts)
+	ti := s.instance(key)
+	if ti == nil {
+		return nil
+	}
+	for next := ti; next != nil; next = ti.inheritedFrom() {
+		ti = next
+	}
+	return &ti.row
+}
+
+// inheritedFrom returns the instance whose result decided this one's, or nil.
+func (ti *instance) inheritedFrom() *instance {
+	t := ti.task
+	switch {
+	case ti.isItem():
+		return nil
+	case t.block != nil && t.block.whole.row.StartedAt == nil:
+		return &t.block.whole
+	case t.Block != nil && ti.row.StartedAt != nil:
+		return firstUnsuccessful(slices.Values(t.members))
+	case ti.row.State == models.TaskCancelled && t.CancelUnmet && ti.row.StartedAt == nil && t.rule() == dag.AllSuccess:
+		return t.upstreamThat(models.TaskFailed, models.TaskUpstreamFailed, models.TaskCancelled)
+	case ti.row.State == models.TaskFailed:
+		return t.firstFailedItem()
+	case ti.row.State == models.TaskUpstreamFailed:
+		if from := t.upstreamThat(models.TaskFailed, models.TaskUpstreamFailed, models.TaskCancelled); from != nil || t.failedSetup == nil {
+			return from
+		}
+		return &t.failedSetup.whole
+	case ti.row.State == models.TaskSkipped && t.skippedBySwitch == nil && !ti.row.Excused && ti.row.StartedAt == nil:
+		if result, _ := t.decide(); result == skip {
+			return t.upstreamThat(models.TaskSkipped)
+		}
+	}
+	return nil
+}
+
+// upstreamThat returns an upstream with the first of these outcomes that any has, or nil.
+func (t *task) upstreamThat(outcomes ...models.TaskState) *instance {
+	for _, outcome := range outcomes {
+		for _, edge := range t.Upstream {
+			if from := t.whole.run.task(edge.From); outcomeOf(&from.whole.row) == outcome && from.resultOnEdge(edge.When, t) != models.TaskSuccess {
+				return &from.whole
+			}
+		}
+	}
+	return nil
+}

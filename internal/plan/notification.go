@@ -1,0 +1,163 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// A notification is made where its state changes, and so is written with that change or not at all.
+
+// maxCause bounds the characters of a notification's cause.
+const maxCause = 2000
+
+// newNotification returns a notification about a run that is yet to be addressed.
+func newNotification(run *models.DagRun, event models.Event, cause string, now time.Time) models.Notification {
+	return models.Notification{
+		DagID: run.DagID, RunKey: run.Key, RunID: run.RunID, MapIndex: models.NoIndex,
+		Event: event, Cause: fmt.Sprintf("%.*s", maxCause, cause), CreatedAt: now,
+		LogicalDate: run.LogicalDate, IntervalStart: run.IntervalStart, IntervalEnd: run.IntervalEnd,
+	}
+}
+
+func wanted(rules []dag.Notify, event models.Event) bool {
+	return slices.ContainsFunc(rules, func(rule dag.Notify) bool { return rule.On(event) })
+}
+
+// copyPerRule returns a copy of the notification for each rule that wants it.
+func copyPerRule(notification models.Notification, rules []dag.Notify) (notifications []models.Notification) {
+	notification.State, notification.NextTryAt = models.NotificationPending, new(notification.HappenedAt())
+	for i := range rules {
+		// A DAG may repeat an entry that it also gets from its defaults.
+		if rule := &rules[i]; rule.On(notification.Event) && !slices.ContainsFunc(notifications, func(n models.Notification) bool { return n.Rule == rule.Encode() }) {
+			notification.Channel, notification.Rule = rule.Channel, rule.Encode()
+			notifications = append(notifications, notification)
+		}
+	}
+	return notifications
+}
+
+func (s *State) addNotifications(r *run, notification models.Notification, rules []dag.Notify) {
+	out := s.planFor(r)
+	out.Notifications = append(out.Notifications, copyPerRule(notification, rules)...)
+}
+
+// resultEvent returns the event of a run that has ended.
+func resultEvent(state models.RunState) models.Event {
+	switch state {
+	case models.RunSuccess:
+		return models.EventSuccess
+	case models.RunFailed:
+		return models.EventFailure
+	default:
+		return models.EventCancel
+	}
+}
+
+func (s *State) notifyOfRun(r *run, event models.Event) {
+	rules := r.graph.NotifyOf(&r.row)
+	if !wanted(rules, event) {
+		return
+	}
+	notification := newNotification(&r.row, event, r.row.Reason, s.now)
+	if event == models.EventFailure {
+		// A run that timed out has no failed task, but one that was cut off.
+		culprit := r.failure
+		if culprit == nil {
+			culprit = r.firstTried(models.TaskCancelled)
+		}
+		notification.Attempt = culprit.lastAttempt()
+	}
+	s.addNotifications(r, notification, rules)
+}
+
+func (s *State) notifyOfFirstFailure(ti *instance) {
+	if rules := ti.run.graph.NotifyOf(&ti.run.row); wanted(rules, models.EventFirstFailure) {
+		notification := newNotification(&ti.run.row, models.EventFirstFailure, ti.describeFailure(), s.now)
+		notification.Attempt = ti.lastAttempt()
+		s.addNotifications(ti.run, notification, rules)
+	}
+}
+
+// firstTried returns the first instance in a state that has had an attempt, or nil.
+func (r *run) firstTried(state models.TaskState) *instance {
+	for ti := range r.instances() {
+		if ti.live() && ti.row.State == state && ti.row.Tries > 0 && ti.row.StartedAt != nil {
+			return ti
+		}
+	}
+	return nil
+}
+
+func (ti *instance) lastAttempt() *models.AttemptKey {
+	if ti == nil || ti.row.Tries == 0 {
+		return nil
+	}
+	return &models.AttemptKey{InstanceKey: ti.row.InstanceKey, Number: ti.row.Tries}
+}
+
+// notifyOfTask also tells the DAG's rules of retries and approvals, which a run does not have itself.
+func (s *State) notifyOfTask(ti *instance, event models.Event, cause string) {
+	rules := dag.RulesFor(&ti.run.row, ti.task.Notify)
+	if event == models.EventRetry || event == models.EventApproval {
+		rules = slices.Concat(ti.run.graph.NotifyOf(&ti.run.row), rules)
+	}
+	if !wanted(rules, event) {
+		return
+	}
+	logged := ti
+	if item := ti.task.firstFailedItem(); event == models.EventFailure && item != nil {
+		logged, cause = item, cause+"; "+item.describeFailure()
+	}
+	notification := newNotification(&ti.run.row, event, cause, s.now)
+	notification.TaskID, notification.MapIndex, notification.Attempt = ti.row.TaskID, ti.row.MapIndex, logged.lastAttempt()
+	s.addNotifications(ti.run, notification, rules)
+}
+
+func (t *task) firstFailedItem() (first *instance) {
+	for _, item := range t.liveItems() {
+		if item.row.State == models.TaskFailed && (first == nil || failedBefore(item, first)) {
+			first = item
+		}
+	}
+	return first
+}
+
+func (s *State) notifyOfResult(ti *instance) {
+	switch ti.row.State {
+	case models.TaskSuccess:
+		s.notifyOfTask(ti, models.EventSuccess, ti.row.Reason)
+	case models.TaskFailed:
+		s.notifyOfTask(ti, models.EventFailure, ti.row.Reason)
+	default:
+	}
+}
+
+// notifyOfRetry speaks for a mapped task only of the first item to need a first retry, a second, and so on.
+func (s *State) notifyOfRetry(ti *instance) {
+	if ti.isItem() {
+		if ti.retries() <= ti.task.mostRetries {
+			return
+		}
+		ti.task.mostRetries = ti.retries()
+	}
+	s.notifyOfTask(ti, models.EventRetry, ti.row.Reason)
+}
+
+// retries counts the times that an instance was up for retry, since it was created or last cleared.
+func (ti *instance) retries() int {
+	if ti.row.State == models.TaskFailed {
+		return ti.row.Failures + ti.row.Losses - 1
+	}
+	return ti.row.Failures + ti.row.Losses
+}
+
+// notifyOfApproval speaks of an item only if no other of its task is waiting already.
+func (s *State) notifyOfApproval(ti *instance) {
+	if !ti.isItem() || ti.task.inFlight == 1 {
+		s.notifyOfTask(ti, models.EventApproval, ti.attempt.Reason)
+	}
+}

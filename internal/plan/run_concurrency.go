@@ -1,0 +1,102 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// predecessor is what a task waits for in an earlier run of its DAG. With no task it is that run's end.
+type predecessor struct {
+	run  *run
+	task *task
+}
+
+// predecessorOf returns what keeps an instance behind the earlier runs, if its own run is to follow them.
+func predecessorOf(ti *instance) (predecessor, bool) {
+	r, how := ti.run, ti.run.row.Options.Concurrency
+	if how == models.SideBySide || how == models.SkipIfOpen || ti.task.Block != nil || ti.retrying() || r.row.Ending != "" {
+		return predecessor{}, false
+	}
+	for _, key := range slices.Sorted(maps.Keys(r.dag.started)) {
+		earlier := r.dag.started[key]
+		// One with a later date might wait for this one in turn, by depends_on_past.
+		if key >= r.row.Key || earlier.row.LogicalDate.After(r.row.LogicalDate) {
+			continue
+		}
+		if how == models.BehindRun {
+			return predecessor{run: earlier}, true
+		}
+		if t := earlier.unfinishedAt(ti.task.ID, how); t != nil {
+			return predecessor{earlier, t}, true
+		}
+	}
+	return predecessor{}, false
+}
+
+// unfinishedAt returns a task, or with BehindChildren one of its children, that has yet to finish, or nil.
+func (r *run) unfinishedAt(id models.TaskID, how models.Concurrency) *task {
+	i, known := r.graph.Index(id)
+	if !known {
+		return nil
+	}
+	t := &r.tasks[i]
+	if !t.whole.row.State.Finished() {
+		return t
+	}
+	if how != models.BehindChildren {
+		return nil
+	}
+	// What comes after the last member of a block is what comes after the block.
+	for len(r.graph.Children(t.index)) == 0 && t.block != nil {
+		t = t.block
+	}
+	for _, link := range r.graph.Children(t.index) {
+		if child := &r.tasks[link.To]; !child.whole.row.State.Finished() {
+			return child
+		}
+	}
+	return nil
+}
+
+// waitsForEarlierRun reports whether an instance must wait for an earlier run, and if so has it reviewed after that.
+func waitsForEarlierRun(ti *instance) bool {
+	a, waits := predecessorOf(ti)
+	if waits {
+		if a.run.followers == nil {
+			a.run.followers = map[*task]map[models.InstanceKey]bool{}
+		}
+		include(a.run.followers, a.task, ti.row.InstanceKey, +1)
+	}
+	return waits
+}
+
+// releaseFollowers has the instances reviewed that wait for a task of the run. They are known by key, as their own
+// runs may have been built anew since.
+func (s *State) releaseFollowers(r *run, t *task) {
+	for key := range r.followers[t] {
+		if ti := s.instance(key); ti != nil {
+			ti.markForReview(s)
+		}
+	}
+	delete(r.followers, t)
+}
+
+func (s *State) releaseAllFollowers(r *run) {
+	for t := range r.followers {
+		s.releaseFollowers(r, t)
+	}
+}
+
+func (a predecessor) explain() WaitReason {
+	row := &a.run.row
+	if a.task == nil {
+		return WaitReason{AwaitsRun, fmt.Sprintf("it follows run %s, which has not ended", row.RunID), fmt.Sprintf("see what that waits for: `tideway why %s %s`", row.DagID, row.RunID)}
+	}
+	return WaitReason{
+		AwaitsRun, fmt.Sprintf("it follows run %s, where task %s has not finished", row.RunID, a.task.ID),
+		fmt.Sprintf("see what that waits for: `tideway why %s %s %s`", row.DagID, row.RunID, a.task.ID),
+	}
+}

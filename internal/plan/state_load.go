@@ -1,0 +1,140 @@
+package plan
+
+import (
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// applyRun builds a run from its rows, in place of what was known of it.
+func (s *State) applyRun(facts *RunFacts) {
+	if old := s.runs[facts.Run.Key]; old != nil {
+		s.dropRun(old)
+	}
+	r := &run{row: facts.Run, graph: facts.Graph, dag: s.dag(facts.Run.DagID)}
+	r.addTasks()
+	for _, row := range facts.Instances {
+		if t := r.task(row.TaskID); t != nil {
+			t.instance(row.MapIndex).row = row
+		}
+	}
+	for _, attempt := range facts.Attempts {
+		s.setAttempt(r.taskOrRemoved(attempt.TaskID).instance(attempt.MapIndex), &attempt)
+	}
+	for i := range r.tasks {
+		s.countTask(&r.tasks[i])
+	}
+	s.indexRun(r, +1)
+	s.markAllForReview(r)
+}
+
+func (r *run) addTasks() {
+	ranks, weights := r.graph.Ranks(), r.graph.Weights()
+	r.tasks = make([]task, len(r.graph.Tasks))
+	for i := range r.tasks {
+		t := &r.tasks[i]
+		*t = task{Task: &r.graph.Tasks[i], index: i, rank: ranks[i], weight: weights[i]}
+		t.whole = instance{run: r, task: t, row: newInstance(r.row.Key, t.ID, models.NoIndex)}
+		t.upstream.total = len(t.Upstream)
+	}
+	for i := range r.tasks {
+		for _, member := range r.graph.Members(i) {
+			block := &r.tasks[i]
+			block.members, r.tasks[member].block = append(block.members, &r.tasks[member]), block
+			block.membersLeft++
+		}
+	}
+	// On a first run the edges see to this order. After a clear, finished tasks in between would break the chain.
+	for _, bracket := range r.graph.Brackets() {
+		setup, teardown := &r.tasks[bracket.Setup], &r.tasks[bracket.Teardown]
+		for _, i := range bracket.Between {
+			setup.precede(&r.tasks[i])
+			r.tasks[i].precede(teardown)
+		}
+	}
+}
+
+func (r *run) taskOrRemoved(id models.TaskID) *task {
+	if t := r.task(id); t != nil {
+		return t
+	}
+	t := &task{Task: &dag.Task{ID: id}, index: removedTask}
+	t.whole = instance{run: r, task: t, row: newInstance(r.row.Key, id, models.NoIndex)}
+	if r.removedTasks == nil {
+		r.removedTasks = map[models.TaskID]*task{}
+	}
+	r.removedTasks[id] = t
+	return t
+}
+
+// countTask derives from a task's rows what setState keeps up to date.
+func (s *State) countTask(t *task) {
+	r := t.whole.run
+	if t.whole.row.Items > 0 {
+		t.instance(t.whole.row.Items - 1)
+	}
+	for _, item := range t.liveItems() {
+		t.countItem(item.row.State, +1)
+		t.mostRetries = max(t.mostRetries, item.retries())
+		r.noteFailure(item)
+		if item.row.State.Finished() {
+			r.outputSize += len(item.row.Outputs)
+		}
+	}
+	if t.whole.row.State.Finished() {
+		r.outputSize += len(t.whole.row.Outputs)
+		r.noteFailure(&t.whole)
+		s.propagateResult(t)
+	} else {
+		r.unfinished++
+		if t.Gate {
+			r.gatesLeft++
+		}
+	}
+}
+
+func (s *State) dropRun(r *run) {
+	for ti := range r.instances() {
+		s.setAttempt(ti, nil)
+		s.stopWaiting(ti)
+		s.dropQuestion(ti)
+	}
+	s.indexRun(r, -1)
+	s.releaseAllFollowers(r)
+	s.alarms.remove(r)
+	s.runsToReview.remove(r)
+	r.dag.runQueue.remove(r)
+}
+
+// indexRun enters a run in the State's indexes, or with sign -1 takes it out of them.
+func (s *State) indexRun(r *run, sign int) {
+	d, key := r.dag, r.row.Key
+	if sign > 0 {
+		s.runs[key], d.runs[key] = r, r
+		if r.row.StartedAt != nil && r.row.State != models.RunQueued {
+			r.countAsStarted()
+		}
+		if r.gatesLeft > 0 && r.row.StartedAt == nil {
+			d.atGate[key] = r
+		}
+		if r.row.Parent != nil {
+			s.children[r.row.Parent.AttemptKey] = r
+		}
+	} else {
+		delete(s.runs, key)
+		delete(d.runs, key)
+		delete(d.started, key)
+		delete(d.atGate, key)
+		if r.row.Parent != nil {
+			delete(s.children, r.row.Parent.AttemptKey)
+		}
+	}
+	if r.row.Kind != models.SubRun && r.row.Backfill == 0 {
+		d.regularRuns += sign
+	}
+	if r.graph.DependsOnPast() {
+		s.countDependsOnPast(d, sign)
+	}
+	s.usage.countSticky(r, sign)
+	s.askAgainAboutRun(r)
+	d.markForReview(s)
+}

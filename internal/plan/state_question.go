@@ -1,0 +1,162 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Question asks about runs that may have ended, which the planner does not hold.
+type Question struct {
+	Dag models.DagID
+	// Run, when set, asks about that run alone.
+	Run models.RunID
+	// From and To bound the logical date, both included.
+	From, To time.Time
+	// EndsOnly says that the dates between From and To are of no interest.
+	EndsOnly bool
+	// Latest asks only about the latest date.
+	Latest bool
+	// SkipManual leaves out the runs that people triggered.
+	SkipManual bool
+	// Task, when set, asks for that task's state in each run.
+	Task models.TaskID
+}
+
+// Answer holds the newest run of each date that a Question asked about, by date.
+type Answer struct {
+	Question
+	Runs []FoundRun
+}
+
+// FoundRun is a run, and a task in it if one was asked about and the run has it.
+type FoundRun struct {
+	RunID       models.RunID
+	LogicalDate time.Time
+	State       models.RunState
+	Reason      string
+	Outputs     models.JSON
+	TaskState   models.TaskState
+	Excused     bool
+	// AllSkipped is set for a run that succeeded only because all its tasks were skipped.
+	AllSkipped bool
+}
+
+// openQuestion is a question that instances wait on. It is asked again whenever its answer may have changed.
+type openQuestion struct {
+	Answer
+	answered, toAsk bool
+	askers          map[*instance]bool
+}
+
+type questionIndex struct {
+	all map[Question]*openQuestion
+	// byDate indexes the questions about dates by their DAG and task.
+	byDate     map[models.DagID]map[models.TaskID]map[*openQuestion]bool
+	unanswered []*openQuestion
+}
+
+func newQuestionIndex() questionIndex {
+	return questionIndex{all: map[Question]*openQuestion{}, byDate: map[models.DagID]map[models.TaskID]map[*openQuestion]bool{}}
+}
+
+// ask returns the answer to a question if it is at hand. The node is reviewed whenever a new one comes.
+func (s *State) ask(ti *instance, q Question) ([]FoundRun, bool) {
+	if ti.question == nil || ti.question.Question != q {
+		s.dropQuestion(ti)
+		ti.question = s.questions.open(q)
+		ti.question.askers[ti] = true
+	}
+	return ti.question.Runs, ti.question.answered
+}
+
+func (is *questionIndex) open(q Question) *openQuestion {
+	if known := is.all[q]; known != nil {
+		return known
+	}
+	opened := &openQuestion{Answer: Answer{Question: q}, askers: map[*instance]bool{}}
+	is.all[q] = opened
+	is.askAgain(opened)
+	if q.Run == "" {
+		if is.byDate[q.Dag] == nil {
+			is.byDate[q.Dag] = map[models.TaskID]map[*openQuestion]bool{}
+		}
+		if is.byDate[q.Dag][q.Task] == nil {
+			is.byDate[q.Dag][q.Task] = map[*openQuestion]bool{}
+		}
+		is.byDate[q.Dag][q.Task][opened] = true
+	}
+	return opened
+}
+
+// dropQuestion ends a node's interest in its question.
+func (s *State) dropQuestion(ti *instance) {
+	i := ti.question
+	if i == nil {
+		return
+	}
+	ti.question = nil
+	if delete(i.askers, ti); len(i.askers) > 0 {
+		return
+	}
+	delete(s.questions.all, i.Question)
+	byTask := s.questions.byDate[i.Dag]
+	if delete(byTask[i.Task], i); len(byTask[i.Task]) == 0 {
+		delete(byTask, i.Task)
+	}
+}
+
+func (is *questionIndex) askAgain(i *openQuestion) {
+	i.answered = false
+	if !i.toAsk {
+		i.toAsk = true
+		is.unanswered = append(is.unanswered, i)
+	}
+}
+
+func (is *questionIndex) takeUnanswered() []Question {
+	var questions []Question
+	for _, i := range is.unanswered {
+		if i.toAsk = false; len(i.askers) > 0 {
+			questions = append(questions, i.Question)
+		}
+	}
+	is.unanswered = nil
+	return questions
+}
+
+func (s *State) applyAnswer(answer Answer) {
+	i := s.questions.all[answer.Question]
+	if i == nil {
+		return
+	}
+	i.Answer, i.answered = answer, true
+	for ti := range i.askers {
+		ti.markForReview(s)
+	}
+}
+
+func (s *State) askAgainAboutTask(r *run, id models.TaskID) {
+	for i := range s.questions.byDate[r.row.DagID][id] {
+		if date := r.row.LogicalDate; !date.Before(i.From) && !date.After(i.To) {
+			s.questions.askAgain(i)
+		}
+	}
+}
+
+func (s *State) askAgainAboutRun(r *run) {
+	if i := s.questions.all[Question{Dag: r.row.DagID, Run: r.row.RunID}]; i != nil {
+		s.questions.askAgain(i)
+	}
+	for id := range s.questions.byDate[r.row.DagID] {
+		s.askAgainAboutTask(r, id)
+	}
+}
+
+func (s *State) askAgainAboutDag(id models.DagID) {
+	for _, byTask := range s.questions.byDate[id] {
+		for i := range byTask {
+			s.questions.askAgain(i)
+		}
+	}
+}

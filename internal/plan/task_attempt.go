@@ -1,0 +1,175 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// maxRunOutputs bounds the outputs of one run, which the planner holds while that is open.
+const maxRunOutputs = 256 << 20
+
+// applyAttempt takes in news of an attempt. That of one which is concluded already is only an echo.
+func (s *State) applyAttempt(attempt models.Attempt) {
+	ti := s.instance(attempt.InstanceKey)
+	if ti == nil || ti.attempt == nil || ti.attempt.Number != attempt.Number {
+		return
+	}
+	if attempt.State != models.AttemptQueued && attempt.Token != ti.attempt.Token {
+		s.offers.claimed(attempt.AttemptKey, s.workers.byName[attempt.Worker])
+	}
+	if attempt.State == models.AttemptQueued && ti.attempt.State == models.AttemptQueued {
+		*ti.attempt = attempt
+		return
+	}
+	s.setAttempt(ti, &attempt)
+	ti.markForReview(s)
+}
+
+// ownsAttempt reports whether the attempt's outcome is the instance's. After a clear or a mark it no longer is.
+func (ti *instance) ownsAttempt() bool {
+	switch ti.row.State {
+	case models.TaskScheduled, models.TaskQueued, models.TaskRunning, models.TaskWaiting:
+		return ti.live() && ti.row.Items == 0 && !ti.isOpenBlock()
+	default:
+		return false
+	}
+}
+
+func (s *State) followAttempt(ti *instance) {
+	a := ti.attempt
+	if !a.State.Open() {
+		s.applyAttemptResult(ti)
+		return
+	}
+	if a.StopReason == "" {
+		if reason := s.reasonToStop(ti); reason != "" {
+			s.stop(ti, reason)
+		}
+	}
+	switch {
+	case a.State == models.AttemptWaiting:
+		s.followWait(ti)
+	case a.State == models.AttemptQueued && len(s.workers.serving(a.Queue)) == 0:
+		// Its pool slots may be of use to a task that has a worker.
+		out := s.planFor(ti.run)
+		out.Park = append(out.Park, a.AttemptKey)
+	}
+	if ti.attempt != nil && ti.ownsAttempt() {
+		s.copyAttemptState(ti)
+	}
+}
+
+func (s *State) reasonToStop(ti *instance) string {
+	a := ti.attempt
+	// A worker times its own processes, and a sensor's timeout has its own outcome.
+	timed := a.Phase == models.PhaseSubmit || a.Phase.FollowsJob() || a.Phase == models.PhaseChild
+	switch {
+	case !ti.ownsAttempt():
+		return "the task was cleared or marked"
+	case ti.stopReason() != "":
+		return ti.stopReason()
+	case timed && s.timedOut(ti):
+		return describeTimeout(ti)
+	default:
+		return ""
+	}
+}
+
+func (s *State) timedOut(ti *instance) bool {
+	return ti.task.Timeout > 0 && ti.attempt.StartedAt != nil && s.reached(ti, ti.attempt.StartedAt.Add(ti.task.Timeout))
+}
+
+func describeTimeout(ti *instance) string {
+	return "timed out after " + timetable.FormatDuration(ti.task.Timeout)
+}
+
+func (s *State) stop(ti *instance, reason string) {
+	if ti.attempt.State == models.AttemptWaiting {
+		s.editAttempt(ti, func(a *models.Attempt) { a.StopReason = reason })
+		return
+	}
+	ti.attempt.StopReason = reason
+	out := s.planFor(ti.run)
+	out.Stops = append(out.Stops, Stop{Attempt: ti.attempt.AttemptKey, Reason: reason})
+}
+
+// copyAttemptState shows the state of an open attempt in its instance. Once waiting, that stays so during checks and polls.
+func (s *State) copyAttemptState(ti *instance) {
+	a := ti.attempt
+	s.markStartedAt(ti, a.StartedAt)
+	switch {
+	case a.State == models.AttemptWaiting && a.StartedAt == nil:
+		s.setState(ti, models.TaskScheduled)
+	case a.State == models.AttemptWaiting || ti.row.State == models.TaskWaiting:
+		s.setState(ti, models.TaskWaiting)
+		if ti.row.Outputs != a.Outputs {
+			s.edit(ti).Outputs = a.Outputs
+		}
+	case a.State == models.AttemptQueued:
+		s.setState(ti, models.TaskQueued)
+	default:
+		s.setState(ti, models.TaskRunning)
+	}
+}
+
+// attemptResult is how the planner ends a waiting attempt.
+type attemptResult struct {
+	state   models.AttemptState
+	reason  string
+	outputs models.JSON
+	final   bool
+}
+
+func (s *State) endAttempt(ti *instance, o attemptResult) {
+	if Active(ti.attempt) {
+		s.planFor(ti.run).Frees = true
+	}
+	s.editAttempt(ti, func(a *models.Attempt) {
+		a.State, a.Reason, a.Final, a.Outputs = o.state, o.reason, o.final, cmp.Or(o.outputs, a.Outputs)
+		a.WakeAt, a.EndedAt = nil, new(s.now)
+	})
+	s.applyAttemptResult(ti)
+}
+
+// applyAttemptResult draws the consequences of an attempt that has ended.
+func (s *State) applyAttemptResult(ti *instance) {
+	a := ti.attempt
+	s.setAttempt(ti, nil)
+	s.dropQuestion(ti)
+	ti.markForReview(s)
+	if !ti.ownsAttempt() {
+		return
+	}
+	s.markStartedAt(ti, a.StartedAt)
+	row := s.edit(ti)
+	row.Outputs, row.EndedAt = "", a.EndedAt
+	fits := a.Outputs == "" || ti.run.outputSize+len(a.Outputs) <= maxRunOutputs
+	if fits {
+		row.Outputs = a.Outputs
+	}
+
+	switch stop := ti.stopReason(); {
+	case a.State == models.AttemptSuccess && !fits:
+		s.finish(ti, models.TaskFailed, fmt.Sprintf("its outputs take the run's past %d MiB: write data to a file, and output its path", maxRunOutputs>>20))
+	case a.State == models.AttemptSuccess:
+		s.finish(ti, models.TaskSuccess, "")
+	case a.State == models.AttemptSkipped:
+		s.finish(ti, models.TaskSkipped, a.Reason)
+	case stop != "" && a.State != models.AttemptFailed:
+		s.finish(ti, models.TaskCancelled, stop)
+	case a.State == models.AttemptLost && a.StopReason == "":
+		row.Losses++
+		s.retryOrFail(ti, a, row.Losses <= ti.task.Retry.LostLimit, 0)
+	case a.Fatal:
+		row.Failures++
+		s.finish(ti, models.TaskFailed, a.Reason)
+		s.stopRun(ti.run, models.RunFailed, ti.describeFailure())
+	default:
+		row.Failures++
+		retry := s.retryOf(ti, a)
+		s.retryOrFail(ti, a, row.Failures <= retry.Limit && !a.Final && stop == "", retryDelay(ti, retry))
+	}
+}

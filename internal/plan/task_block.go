@@ -1,0 +1,77 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// membership is a task's place among blocks.
+type membership struct {
+	// block is the one that the task is a member of, or nil.
+	block   *task
+	members []*task
+	// membersLeft counts those that are unfinished.
+	membersLeft int
+}
+
+// isOpenBlock reports whether the instance is a block that has started and waits for its members.
+func (ti *instance) isOpenBlock() bool {
+	return ti.task.Block != nil && ti.row.State == models.TaskRunning
+}
+
+func (s *State) beginBlock(ti *instance) {
+	s.markStarted(ti)
+	s.setState(ti, models.TaskRunning)
+	s.markMembersForReview(ti.task)
+	ti.markForReview(s)
+}
+
+func (s *State) markMembersForReview(block *task) {
+	for _, member := range block.members {
+		member.whole.markForReview(s)
+	}
+}
+
+// finishBlock gives a block its result once every member has one.
+func (s *State) finishBlock(ti *instance) {
+	t := ti.task
+	if t.membersLeft > 0 {
+		return
+	}
+	switch culprit := firstUnsuccessful(slices.Values(t.members)); {
+	case culprit == nil:
+		ends := slices.DeleteFunc(slices.Clone(t.members), func(member *task) bool { return len(ti.run.graph.Children(member.index)) > 0 })
+		s.edit(ti).Outputs = mergeOutputs(ends)
+		s.finish(ti, models.TaskSuccess, "")
+	case culprit.row.State == models.TaskCancelled:
+		s.finish(ti, models.TaskCancelled, culprit.describeNoSuccess())
+	default:
+		s.finish(ti, models.TaskFailed, shorten(culprit.describeNoSuccess()))
+	}
+}
+
+// finishWithBlock gives a pending member the result of a block that has ended without it.
+func (s *State) finishWithBlock(ti *instance) {
+	block := &ti.task.block.whole
+	state, why := block.row.State, fmt.Sprintf("its block %s was %s", block.name(), block.row.State)
+	switch state {
+	case models.TaskSuccess:
+		state, why = models.TaskSkipped, fmt.Sprintf("its block %s has succeeded without it", block.name())
+	case models.TaskFailed, models.TaskUpstreamFailed:
+		state, why = models.TaskUpstreamFailed, fmt.Sprintf("its block %s could not run", block.name())
+	default:
+	}
+	s.edit(ti).Excused = outcomeOf(&block.row) == models.TaskSuccess
+	s.finish(ti, state, why)
+}
+
+// reopenBlocks has the blocks around a task gather their members' results anew, if they have started.
+func (r *runEdit) reopenBlocks(i int) {
+	for block := range r.graph.BlocksAround(i) {
+		if row := r.whole(block); row.State.Finished() && row.StartedAt != nil {
+			r.reopen(row)
+		}
+	}
+}

@@ -1,0 +1,74 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"hash/fnv"
+	"math"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// maxBackoff caps a retry delay that grows, unless the task names its own cap.
+const maxBackoff = 24 * time.Hour
+
+func (s *State) retryOrFail(ti *instance, a *models.Attempt, retry bool, delay time.Duration) {
+	if !retry {
+		s.finish(ti, models.TaskFailed, a.Reason)
+		return
+	}
+	s.setState(ti, models.TaskUpForRetry)
+	// A worker whose clock is ahead does not put the retry off.
+	from := s.now
+	if a.EndedAt != nil && a.EndedAt.Before(from) {
+		from = *a.EndedAt
+	}
+	row := s.edit(ti)
+	row.Reason, row.WakeAt, row.EndedAt = a.Reason, new(stored(from.Add(delay))), nil
+	s.notifyOfRetry(ti)
+}
+
+// retryOf returns how an instance's failures are retried. If that cannot be worked out, the failure's reason says so.
+func (s *State) retryOf(ti *instance, failed *models.Attempt) dag.Retry {
+	if ti.task.RetryAs.IsZero() {
+		return ti.task.Retry
+	}
+	value, err := evaluate(s, ti, ti.task.RetryAs, dag.Languages.Value)
+	if err != nil {
+		failed.Reason += "; it is not retried: " + s.vaultOf(ti.run).Message(err.Error())
+	}
+	retry, _ := value.(dag.Retry)
+	return retry
+}
+
+// tryAgain makes an instance pending, so that it waits for an upstream that was cleared meanwhile, or at its gate.
+func (s *State) tryAgain(ti *instance) {
+	s.setState(ti, models.TaskPending)
+	s.edit(ti).WakeAt = nil
+	ti.markForReview(s)
+}
+
+// retryDelay returns the wait after the instance's latest failure. With backoff it lies between one and two times
+// the grown delay, picked by a hash so that tasks that failed together do not return together.
+func retryDelay(ti *instance, retry dag.Retry) time.Duration {
+	return backOff(retry, ti.row.Failures, fmt.Sprint(ti.run.row.DagID, ti.name(), ti.run.row.LogicalDate.Unix()))
+}
+
+func backOff(retry dag.Retry, failures int, seed string) time.Duration {
+	if retry.Backoff == 0 {
+		return retry.Delay
+	}
+	hash := fnv.New64a()
+	fmt.Fprint(hash, failures, seed)
+	const steps = 1000
+	spread := 1 + float64(hash.Sum64()%steps)/steps
+	// Growth from zero would go nowhere.
+	base := cmp.Or(retry.Delay, time.Second)
+	if retry.Steady {
+		base, spread = retry.Delay, 1
+	}
+	grown := float64(base) * math.Pow(retry.Backoff, float64(failures-1)) * spread
+	return time.Duration(min(grown, float64(cmp.Or(retry.MaxDelay, maxBackoff))))
+}

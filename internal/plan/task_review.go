@@ -1,0 +1,186 @@
+package plan
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// review takes a task instance one step further, if it can go.
+func (s *State) review(ti *instance) {
+	s.stopWaiting(ti)
+	switch {
+	case ti.attempt != nil:
+		s.followAttempt(ti)
+	case !ti.live() || ti.row.State.Finished():
+	case ti.row.Items > 0:
+		s.finishMapped(ti.task)
+	case ti.isOpenBlock():
+		s.finishBlock(ti)
+	case ti.task.block != nil && ti.task.block.whole.row.State.Finished():
+		s.finishWithBlock(ti)
+	case ti.row.State == models.TaskPending && !ti.isItem():
+		s.considerTask(ti)
+	case ti.stopReason() != "":
+		s.finish(ti, models.TaskCancelled, ti.stopReason())
+	case ti.run.paused():
+	case ti.row.State == models.TaskPending:
+		s.considerItem(ti)
+	case ti.row.State == models.TaskUpForRetry:
+		if ti.row.WakeAt == nil || s.reached(ti, *ti.row.WakeAt) {
+			s.tryAgain(ti)
+		}
+	default:
+		s.resume(ti)
+	}
+	if ti.isItem() {
+		s.releaseNextItem(ti.task)
+	}
+}
+
+// stopWaiting takes a node out of whatever it waits in. A review puts it back, if need be.
+func (s *State) stopWaiting(ti *instance) {
+	s.alarms.remove(ti)
+	s.removeFromReadyQueue(ti)
+	ti.task.throttled.remove(ti)
+}
+
+// stopReason says why the instance must not go on, or is "".
+func (ti *instance) stopReason() string {
+	r := ti.run
+	switch {
+	case ti.task.Teardown != nil && r.row.StartedAt != nil:
+		return ""
+	case r.row.Ending != "" && r.row.Reason != "":
+		return r.row.Reason
+	case r.row.Ending != "":
+		return "the run has ended"
+	case r.failure != nil && r.graph.OnFailureOf(&r.row) == dag.FinishRunning && !ti.underWay():
+		return fmt.Sprintf("task %s failed, and on_failure is finish_running", r.failure.name())
+	default:
+		return ""
+	}
+}
+
+// underWay reports whether the instance is doing work, here or elsewhere, as opposed to waiting for something.
+func (ti *instance) underWay() bool {
+	a := ti.attempt
+	return a != nil && a.State.Open() && a.StartedAt != nil && a.Phase != models.PhaseCheck && a.Phase != models.PhaseIdle
+}
+
+// considerTask decides whether a pending task is to run.
+func (s *State) considerTask(ti *instance) {
+	result, why := ti.task.decide()
+	stop := ti.stopReason()
+	switch {
+	case stop != "" && (result == proceed || result == undecided || ti.task.upstream.cancelled > 0):
+		s.finish(ti, models.TaskCancelled, stop)
+	case result == skip:
+		s.finish(ti, models.TaskSkipped, why)
+	case result == cancel:
+		s.finish(ti, models.TaskCancelled, why)
+	case result == upstreamFailed:
+		s.finish(ti, models.TaskUpstreamFailed, why)
+	case result == undecided || ti.run.paused():
+		s.dropQuestion(ti)
+	case ti.run.skips(ti.task.ID):
+		s.edit(ti).Excused = true
+		s.finish(ti, models.TaskSkipped, "the run was told to skip it")
+	case !s.pastAllows(ti) || waitsForEarlierRun(ti):
+	case ti.task.Mapped():
+		s.expand(ti.task)
+	case s.conditionHolds(ti):
+		s.begin(ti)
+	}
+}
+
+// resume goes on with an instance that is scheduled, unless an upstream has been cleared or added since.
+func (s *State) resume(ti *instance) {
+	if result, _ := ti.task.decide(); result == proceed || ti.isItem() {
+		s.begin(ti)
+	} else {
+		s.tryAgain(ti)
+	}
+}
+
+func (r *run) skips(id models.TaskID) bool {
+	if r.skipped == nil && len(r.row.Skip) > 0 {
+		r.skipped = make(map[models.TaskID]bool, len(r.row.Skip))
+		for _, id := range r.row.Skip {
+			r.skipped[id] = true
+		}
+	}
+	return r.skipped[id]
+}
+
+// retrying reports whether the instance was let through before, since it was created or last cleared.
+func (ti *instance) retrying() bool { return ti.row.Failures+ti.row.Losses > 0 }
+
+// conditionHolds evaluates `if`, and finishes the instance unless that is true.
+func (s *State) conditionHolds(ti *instance) bool {
+	if ti.task.If.IsZero() || ti.retrying() {
+		return true
+	}
+	holds, err := evaluate(s, ti, ti.task.If, dag.Languages.Bool)
+	switch {
+	case err != nil:
+		s.failToStart(ti, fmt.Errorf("if: %w", err))
+	case !holds:
+		state := models.TaskSkipped
+		if ti.task.CancelUnmet {
+			state = models.TaskCancelled
+		}
+		s.finish(ti, state, fmt.Sprintf("its condition is false: %.200s", ti.task.If.Source))
+	}
+	return err == nil && holds
+}
+
+// begin sets going an instance that nothing in its run holds back.
+func (s *State) begin(ti *instance) {
+	var err error
+	switch ti.task.Kind() {
+	case dag.RunTask, dag.SensorTask, dag.ExternalTask:
+		err = s.schedule(ti)
+	case dag.TimeWait, dag.DagWait, dag.ApprovalWait:
+		err = s.beginWait(ti)
+	case dag.SubDagTask:
+		err = s.beginChild(ti)
+	case dag.BlockTask:
+		s.beginBlock(ti)
+	case dag.SwitchTask:
+		err = s.choose(ti)
+	case dag.EndTask:
+		err = s.runEndTask(ti)
+	case dag.NoOp:
+		s.markStarted(ti)
+		s.finish(ti, models.TaskSuccess, "")
+	}
+	if err != nil {
+		s.failToStart(ti, err)
+	}
+}
+
+func (s *State) markStarted(ti *instance) { s.markStartedAt(ti, new(s.now)) }
+
+// markStartedAt keeps the first start since the instance was created or last cleared. at is nil for no start.
+func (s *State) markStartedAt(ti *instance, at *time.Time) {
+	if at == nil || ti.row.StartedAt != nil {
+		return
+	}
+	s.edit(ti).StartedAt = at
+	if !ti.isItem() {
+		s.notifyOfTask(ti, models.EventStart, "")
+	}
+}
+
+// failToStart fails an instance that cannot be started. The failure is an attempt, so that it stays in the history.
+func (s *State) failToStart(ti *instance, cause error) {
+	reason := s.vaultOf(ti.run).Message(cause.Error())
+	s.setState(ti, models.TaskScheduled)
+	s.beginAttempt(ti, models.Attempt{
+		State: models.AttemptFailed, Phase: models.PhaseIdle, Reason: reason, Final: true, Fatal: dag.IsFatal(cause), EndedAt: new(s.now),
+	})
+	s.applyAttemptResult(ti)
+}

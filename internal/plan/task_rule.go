@@ -1,0 +1,193 @@
+package plan
+
+import (
+	"fmt"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// resultCounts counts a task's edges by the result that came across them.
+type resultCounts struct {
+	total, success, skipped, failed, upstreamFailed, cancelled int
+}
+
+func (t *resultCounts) add(outcome models.TaskState) {
+	switch outcome {
+	case models.TaskSuccess:
+		t.success++
+	case models.TaskSkipped:
+		t.skipped++
+	case models.TaskFailed:
+		t.failed++
+	case models.TaskUpstreamFailed:
+		t.upstreamFailed++
+	case models.TaskCancelled:
+		t.cancelled++
+	default:
+	}
+}
+
+// bad counts the edges that trigger rules take for failures.
+func (t *resultCounts) bad() int { return t.failed + t.upstreamFailed + t.cancelled }
+
+func (t *resultCounts) done() bool { return t.success+t.skipped+t.bad() == t.total }
+
+// resultAcrossEdge returns what a result counts as at the far end of an edge. An edge that is taken counts as a success.
+func resultAcrossEdge(when dag.EdgeCondition, outcome models.TaskState) models.TaskState {
+	switch {
+	case when == dag.OnAlways:
+		return models.TaskSuccess
+	case when != dag.OnFailure || outcome == models.TaskCancelled:
+		return outcome
+	case outcome == models.TaskFailed || outcome == models.TaskUpstreamFailed:
+		return models.TaskSuccess
+	default:
+		return models.TaskSkipped
+	}
+}
+
+// verdict is what its upstreams mean for a pending task.
+type verdict int
+
+const (
+	undecided verdict = iota
+	proceed
+	skip
+	upstreamFailed
+	// cancel is skip for a task with CancelUnmet, or doomed where no failure is passed on.
+	cancel
+)
+
+// firstMatch returns the verdict of the first case that holds.
+func firstMatch(cases ...when) verdict {
+	for _, c := range cases {
+		if c.holds {
+			return c.verdict
+		}
+	}
+	return undecided
+}
+
+type when struct {
+	holds   bool
+	verdict verdict
+}
+
+// applyRule applies a trigger rule. As in Airflow, a rule decides as soon as the other upstreams cannot matter.
+func applyRule(rule dag.TriggerRule, t resultCounts) verdict {
+	if t.total == 0 {
+		return proceed
+	}
+	done, succeeded, skipped, failed := t.done(), t.success > 0, t.skipped > 0, t.bad() > 0
+	switch rule {
+	case dag.AllFailed:
+		return firstMatch(when{succeeded || skipped, skip}, when{done, proceed})
+	case dag.AllDone:
+		return firstMatch(when{done, proceed})
+	case dag.AllDoneMinOneSuccess:
+		return firstMatch(when{skipped, skip}, when{done && succeeded, proceed}, when{done, upstreamFailed})
+	case dag.AllSkipped:
+		return firstMatch(when{succeeded || failed, skip}, when{done, proceed})
+	case dag.OneSuccess:
+		return firstMatch(when{succeeded, proceed}, when{done && failed, upstreamFailed}, when{done, skip})
+	case dag.OneFailed:
+		return firstMatch(when{failed, proceed}, when{done, skip})
+	case dag.OneDone:
+		return firstMatch(when{succeeded || t.failed > 0, proceed}, when{done, skip})
+	case dag.NoneFailed:
+		return firstMatch(when{failed, upstreamFailed}, when{done, proceed})
+	case dag.NoneFailedMinOneSuccess:
+		return firstMatch(when{failed, upstreamFailed}, when{done && succeeded, proceed}, when{done, skip})
+	case dag.NoneSkipped:
+		return firstMatch(when{skipped, skip}, when{done, proceed})
+	case dag.Always:
+		return proceed
+	default:
+		return firstMatch(when{failed, upstreamFailed}, when{skipped, skip}, when{done, proceed})
+	}
+}
+
+// decide returns what its upstreams mean for t, and for any verdict but proceed and undecided, why.
+func (t *task) decide() (verdict, string) {
+	switch {
+	case t.block != nil && !t.block.whole.isOpenBlock(), t.AwaitAll && !t.upstream.done():
+		return undecided, ""
+	case t.Teardown != nil:
+		return t.decideTeardown()
+	case t.skippedBySwitch != nil:
+		return skip, fmt.Sprintf(passedOver, t.skippedBySwitch.ID)
+	case t.AwaitAll && t.whole.run.skips(t.ID):
+		return proceed, ""
+	}
+	result := applyRule(t.Rule, t.upstream)
+	if t.Quorum > 0 {
+		up := t.upstream
+		result = firstMatch(when{up.success >= t.Quorum, proceed}, when{up.total-up.skipped-up.bad() < t.Quorum, skip})
+	}
+	switch {
+	case (result == skip || result == upstreamFailed) && t.CancelUnmet && !t.inheritsFailure():
+		return cancel, t.explainVerdict(result)
+	case result == skip || result == upstreamFailed:
+		return result, t.explainVerdict(result)
+	case t.mustFollow > 0:
+		return undecided, ""
+	case result == proceed && t.failedSetup != nil && t.rule() == dag.AllSuccess:
+		return upstreamFailed, "its setup " + string(t.failedSetup.ID) + " failed"
+	default:
+		return result, ""
+	}
+}
+
+func (t *task) inheritsFailure() bool {
+	return t.rule() == dag.AllSuccess && t.upstream.failed+t.upstream.upstreamFailed > 0
+}
+
+func (t *task) rule() dag.TriggerRule {
+	if t.Rule == "" {
+		return dag.AllSuccess
+	}
+	return t.Rule
+}
+
+func (t *task) decideTeardown() (verdict, string) {
+	if !t.upstream.done() || t.mustFollow > 0 {
+		return undecided, ""
+	}
+	if setup := t.whole.run.task(t.Teardown.Setup); setup != nil && setup.whole.row.StartedAt == nil {
+		return skip, "its setup " + string(setup.ID) + " did not start"
+	}
+	return proceed, ""
+}
+
+// explainVerdict names the upstream that keeps an all_success task from running. For other rules it names the rule.
+func (t *task) explainVerdict(result verdict) string {
+	switch {
+	case t.Quorum > 1:
+		return fmt.Sprintf("fewer than %d paths can reach it", t.Quorum)
+	case t.Quorum == 1 && len(t.Upstream) > 1:
+		return "no path has led to it"
+	case t.rule() != dag.AllSuccess:
+		return "its trigger rule " + string(t.rule()) + " cannot be met"
+	}
+	for _, edge := range t.Upstream {
+		from := t.whole.run.task(edge.From)
+		came, outcome := from.resultOnEdge(edge.When, t), outcomeOf(&from.whole.row)
+		if !outcome.Finished() || came == models.TaskSuccess || t.Quorum == 0 && (came == models.TaskSkipped) != (result == skip) {
+			continue
+		}
+		switch {
+		case edge.When == dag.OnFailure && came == models.TaskSkipped:
+			return "task " + string(edge.From) + " did not fail"
+		case outcome == models.TaskSuccess:
+			return fmt.Sprintf(passedOver, edge.From)
+		case came == models.TaskFailed:
+			return "task " + string(edge.From) + " failed"
+		case came == models.TaskUpstreamFailed:
+			return "task " + string(edge.From) + " could not run"
+		default:
+			return "task " + string(edge.From) + " was " + string(came)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,89 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// evaluate works out an expression of an instance with one of the methods of dag.Languages.
+func evaluate[T any](s *State, ti *instance, e dag.Expr, as func(dag.Languages, dag.Expr, *dag.Scope) (T, error)) (T, error) {
+	scope, err := s.scopeOf(ti)
+	if err != nil {
+		var none T
+		return none, err
+	}
+	return as(s.languages, e, scope)
+}
+
+func (s *State) scopeOf(ti *instance) (*dag.Scope, error) {
+	r, vault := ti.run, s.vaultOf(ti.run)
+	if r.scope == nil {
+		zone, err := timetable.LoadZone(r.graph.Schedule.Zone)
+		if err != nil {
+			return nil, err
+		}
+		if r.scope, err = dag.NewScope(&r.row, zone, models.AttemptKey{}, vault); err != nil {
+			return nil, err
+		}
+		r.scope.Run, r.scope.Graph = &r.row, r.graph
+		r.scope.Task = func(id models.TaskID) (dag.TaskResult, bool, error) { return r.lookUp(id, vault) }
+		r.scope.Var = func(name string) (string, bool, error) {
+			value, found := s.variables[name]
+			return value, found, nil
+		}
+	}
+	scope := *r.scope
+	scope.TaskID, scope.Index, scope.Try = ti.row.TaskID, ti.row.MapIndex, ti.row.Tries+1
+	if !ti.isItem() {
+		return &scope, nil
+	}
+	var err error
+	scope.Item, err = dag.OpenValue(vault, ti.row.Item)
+	return &scope, err
+}
+
+func (r *run) lookUp(id models.TaskID, opener dag.Opener) (dag.TaskResult, bool, error) {
+	t := r.task(id)
+	switch {
+	case t == nil:
+		return dag.TaskResult{}, false, nil
+	case t.result != nil:
+		return *t.result, true, nil
+	}
+	items := make([]models.JSON, t.whole.row.Items)
+	for i, item := range t.liveItems() {
+		items[i] = item.row.Outputs
+	}
+	result, err := ResultOf(t.Task, &t.whole.row, items, opener)
+	if err == nil && result.State.Finished() {
+		t.result = &result
+	}
+	return result, true, err
+}
+
+// ResultOf returns what expressions see of a task, given its instance with no index and the outputs of its items.
+func ResultOf(t *dag.Task, whole *models.TaskInstance, items []models.JSON, opener dag.Opener) (dag.TaskResult, error) {
+	var err error
+	result := dag.TaskResult{State: whole.State, Reason: whole.Reason}
+	result.Sealed = dag.IsSealed(whole.Outputs) || slices.ContainsFunc(items, dag.IsSealed)
+	if whole.EndedAt != nil && whole.State.Finished() {
+		result.EndedAt = *whole.EndedAt
+	}
+	if t.Mapped() {
+		list := make([]dag.Value, len(items))
+		for i := 0; i < len(items) && err == nil; i++ {
+			list[i], err = dag.OpenValues(opener, items[i])
+		}
+		result.Outputs = list
+	} else {
+		result.Outputs, err = dag.OpenValues(opener, whole.Outputs)
+	}
+	if err != nil {
+		return result, fmt.Errorf("read the outputs of task %s: %w", t.ID, err)
+	}
+	return result, nil
+}

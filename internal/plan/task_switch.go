@@ -1,0 +1,101 @@
+package plan
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// choice is the outputs of a switch. Keeping it there makes it hold after a restart or a clear.
+type choice struct {
+	Chosen []models.TaskID `json:"chosen"`
+}
+
+// choose settles a switch.
+func (s *State) choose(ti *instance) error {
+	made := choice{Chosen: []models.TaskID{}}
+	for _, c := range ti.task.Switch {
+		holds, err := true, error(nil)
+		if !c.If.IsZero() {
+			holds, err = evaluate(s, ti, c.If, dag.Languages.Bool)
+		}
+		if err != nil {
+			return fmt.Errorf("switch: %w", err)
+		}
+		if holds {
+			made.Chosen = append(made.Chosen, c.Then...)
+			break
+		}
+	}
+	outputs, err := dag.EncodeValue(made)
+	if err != nil {
+		return err
+	}
+	s.edit(ti).Outputs = outputs
+	s.markStarted(ti)
+	s.finish(ti, models.TaskSuccess, "")
+	return nil
+}
+
+// Chosen returns the tasks that a switch with these outputs chose, or false if it made no choice.
+func Chosen(outputs models.JSON) ([]models.TaskID, bool) {
+	var made choice
+	err := json.Unmarshal([]byte(outputs), &made)
+	return made.Chosen, err == nil && made.Chosen != nil
+}
+
+// skipUnchosen marks the direct children of a switch that it did not choose, unless they descend from one that
+// it did. A switch that an operator marked as a success has made no choice, and passes over none.
+func skipUnchosen(t *task) {
+	ids, made := Chosen(t.whole.row.Outputs)
+	if !made {
+		return
+	}
+	r := t.whole.run
+	chosen := dag.TaskSet{}
+	for _, id := range ids {
+		if i, ok := r.graph.Index(id); ok {
+			chosen[i] = true
+		}
+	}
+	var behindChosen dag.TaskSet
+	for _, link := range r.graph.Children(t.index) {
+		child := &r.tasks[link.To]
+		if link.When == dag.OnChosen || link.When == dag.OnDefault {
+			continue
+		}
+		if behindChosen == nil && !chosen[link.To] && len(child.Upstream) > 1 {
+			behindChosen = r.graph.Descendants(chosen.Sorted()...)
+		}
+		if !chosen[link.To] && !behindChosen[link.To] {
+			child.skippedBySwitch = t
+		}
+	}
+}
+
+// resultOnEdge returns what the result of the finished task t counts as at the far end of an edge to another.
+func (t *task) resultOnEdge(when dag.EdgeCondition, to *task) models.TaskState {
+	outcome := outcomeOf(&t.whole.row)
+	if when != dag.OnChosen && when != dag.OnDefault || outcome != models.TaskSuccess {
+		return resultAcrossEdge(when, outcome)
+	}
+	if ids, made := Chosen(t.whole.row.Outputs); slices.Contains(ids, to.ID) || !made && when == dag.OnDefault {
+		return models.TaskSuccess
+	}
+	return models.TaskSkipped
+}
+
+// passedOver is the reason of a task that a switch did not choose.
+const passedOver = "switch %s chose another branch"
+
+// Decider returns the instance to clear if a skipped one is to be decided anew: its switch, or else itself.
+func Decider(row *models.TaskInstance) models.InstanceKey {
+	key := models.InstanceKey{RunKey: row.RunKey, MapIndex: models.NoIndex}
+	if _, err := fmt.Sscanf(row.Reason, passedOver, &key.TaskID); err != nil {
+		return row.InstanceKey
+	}
+	return key
+}

@@ -1,0 +1,172 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// publishGrace is how much later than the waiting DAG its target may appear, since a large folder is published in batches.
+const publishGrace = 10 * time.Second
+
+// waitStatus is what a wait on another DAG finds: an outcome, or with no state, the reason to go on waiting.
+type waitStatus struct{ attemptResult }
+
+func (v waitStatus) ended() bool { return v.state != "" }
+
+var targetMet = waitStatus{attemptResult{state: models.AttemptSuccess}}
+
+func awaiting(format string, args ...any) waitStatus {
+	return waitStatus{attemptResult{reason: fmt.Sprintf(format, args...)}}
+}
+
+// endedAs ends a wait for the reason that it gives. No retry would find anything else.
+func (v waitStatus) endedAs(state models.AttemptState) waitStatus {
+	v.state, v.final = state, state == models.AttemptFailed
+	return v
+}
+
+func (s *State) checkTarget(ti *instance) (_ waitStatus, answered bool) {
+	target := ti.task.Wait.Dag
+	d := s.published(target.ID)
+	if d == nil {
+		// The answer is of no use, but a new one comes when the DAG is published.
+		_, answered = s.ask(ti, Question{Dag: target.ID})
+		unknown := awaiting("there is no DAG %s", target.ID)
+		if s.reached(ti, ti.run.dag.Dag.CreatedAt.Add(publishGrace)) {
+			return unknown.endedAs(models.AttemptFailed), answered
+		}
+		return unknown, answered
+	}
+	dates := ti.targetDates(d)
+	switch {
+	case target.Match == dag.MatchLatest:
+		return s.checkLatest(ti, d, dates[0])
+	case target.Match == dag.MatchExact:
+		return s.checkExact(ti, d, dates[0])
+	case !d.hasTicks():
+		return awaiting("DAG %s has no schedule, so none of its ticks can fall in this run's interval: use match: latest", target.ID).endedAs(models.AttemptFailed), true
+	case len(dates) > maxTargetTicks:
+		return awaiting("DAG %s has more than %d ticks in this run's interval: use match: latest", target.ID, maxTargetTicks).endedAs(models.AttemptFailed), true
+	}
+	findings, answered := s.ask(ti, Question{Dag: target.ID, Task: target.Task, From: dates[0], To: dates[len(dates)-1]})
+	return s.statusOfDates(ti, d, dates, findings), answered
+}
+
+// checkExact looks at the run for a tick's date. A run with the very date of the waiting one comes first, as when
+// one manual run has started both.
+func (s *State) checkExact(ti *instance, d *dagState, date time.Time) (_ waitStatus, answered bool) {
+	own := ti.offset(ti.run.row.LogicalDate, d)
+	q := Question{Dag: d.Dag.ID, Task: ti.task.Wait.Dag.Task, From: date, To: own, EndsOnly: true}
+	if own.Before(date) {
+		q.From, q.To = own, date
+	}
+	findings, answered := s.ask(ti, q)
+	if runOn(findings, own) != nil {
+		date = own
+	}
+	return s.statusOfDates(ti, d, []time.Time{date}, findings), answered
+}
+
+// checkLatest looks at the newest run up to a date. While a DAG is catching up, its newest run is not yet that one.
+func (s *State) checkLatest(ti *instance, d *dagState, date time.Time) (_ waitStatus, answered bool) {
+	findings, answered := s.ask(ti, Question{Dag: d.Dag.ID, Task: ti.task.Wait.Dag.Task, To: date, Latest: true})
+	if d.hasTicks() && d.Spec().Catchup == timetable.CatchupAll && !d.Dag.Missing {
+		due := d.timetable.Due(d.cursor(s.runningSince), s.now, 1).Ticks
+		behind := len(due) > 0 && !due[0].Logical.After(date) && (len(findings) == 0 || due[0].Logical.After(findings[0].LogicalDate))
+		if behind || s.justPlanned(d) {
+			return awaiting("DAG %s has yet to catch up to %s", d.Dag.ID, DescribeTime(date)), answered
+		}
+	}
+	switch {
+	case len(findings) > 0:
+		date = findings[0].LogicalDate
+	case d.hasTicks():
+		date = stored(d.timetable.TickOf(d.timetable.At(date)).Logical)
+	}
+	return s.statusOfDates(ti, d, []time.Time{date}, findings), answered
+}
+
+func runOn(findings []FoundRun, date time.Time) *FoundRun {
+	at, found := slices.BinarySearchFunc(findings, date, func(f FoundRun, date time.Time) int { return f.LogicalDate.Compare(date) })
+	if !found {
+		return nil
+	}
+	return &findings[at]
+}
+
+// statusOfDates passes once the run of every date does. One that fails or skips the wait does so at once.
+func (s *State) statusOfDates(ti *instance, d *dagState, dates []time.Time, findings []FoundRun) waitStatus {
+	first, absent := map[models.AttemptState]waitStatus{}, false
+	for _, date := range dates {
+		var v waitStatus
+		switch f := runOn(findings, date); {
+		case f != nil:
+			v = s.statusOfRun(ti, f)
+		case absent:
+			// Ticks get their runs in order, so the first that has none speaks for the rest.
+			continue
+		default:
+			v, absent = s.statusWithoutRun(ti, d, date), true
+		}
+		first[v.state] = cmp.Or(first[v.state], v)
+	}
+	return cmp.Or(first[models.AttemptFailed], first[models.AttemptSkipped], first[""], targetMet)
+}
+
+func (s *State) statusOfRun(ti *instance, f *FoundRun) waitStatus {
+	target := ti.task.Wait.Dag
+	v := f.statusFor(target)
+	if !v.ended() && s.waitsForItself(ti, f) {
+		const circle = "run %s of DAG %s cannot get that far before this wait has ended: wait for an earlier task, or give an offset"
+		return awaiting(circle, f.RunID, target.ID).endedAs(models.AttemptFailed)
+	}
+	return v
+}
+
+// statusFor says what a run means for a wait.
+func (f *FoundRun) statusFor(target *dag.Target) waitStatus {
+	run := fmt.Sprintf("run %s of DAG %s", f.RunID, target.ID)
+	switch whole := target.Task == ""; {
+	case whole && f.AllSkipped:
+		return ifSkipped(target, awaiting("all tasks of %s were skipped", run))
+	case whole && f.State == models.RunSuccess:
+		return targetMet
+	case whole:
+		return failFast(target, f.State.Finished(), awaiting("the state of %s is %s", run, f.State))
+	case f.TaskState == "":
+		return awaiting("%s has no task %s", run, target.Task).endedAs(models.AttemptFailed)
+	case f.TaskState == models.TaskFailed && f.Excused:
+		// Its run goes on to succeed, so nobody is told to retry it.
+		return awaiting("task %s in %s failed, and its allow_failure counts only within that run", target.Task, run).endedAs(models.AttemptFailed)
+	case f.TaskState == models.TaskSuccess || f.Excused:
+		return targetMet
+	case f.TaskState == models.TaskSkipped:
+		return ifSkipped(target, awaiting("task %s in %s was skipped", target.Task, run))
+	default:
+		return failFast(target, f.TaskState.Finished(), awaiting("the state of task %s in %s is %s", target.Task, run, f.TaskState))
+	}
+}
+
+func ifSkipped(target *dag.Target, v waitStatus) waitStatus {
+	switch target.IfSkipped {
+	case dag.PassIfSkipped:
+		return targetMet
+	case dag.FailIfSkipped:
+		return v.endedAs(models.AttemptFailed)
+	default:
+		return v.endedAs(models.AttemptSkipped)
+	}
+}
+
+func failFast(target *dag.Target, failed bool, v waitStatus) waitStatus {
+	if failed && target.FailFast {
+		return v.endedAs(models.AttemptFailed)
+	}
+	return v
+}

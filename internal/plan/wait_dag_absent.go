@@ -1,0 +1,148 @@
+package plan
+
+import (
+	"iter"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// statusWithoutRun says what it means for a wait that DAG d has no run for a date. A wait for a run that will never come
+// ends at once, as it would at its timeout.
+func (s *State) statusWithoutRun(ti *instance, d *dagState, date time.Time) waitStatus {
+	v := awaiting("DAG %s has no run for %s", d.Dag.ID, DescribeTime(date))
+	why, possible := s.whyNoRun(d, date, ti.task.Wait.Dag.Match)
+	if why == "" || s.mayCall(ti.run, d) {
+		return v
+	}
+	v.reason += ", and " + why
+	switch {
+	case possible && !s.unattended(ti.run):
+		// Whoever started or retried this run may be about to start the other.
+		return v
+	case ti.task.Wait.SkipOnTimeout:
+		return v.endedAs(models.AttemptSkipped)
+	default:
+		return v.endedAs(models.AttemptFailed)
+	}
+}
+
+// whyNoRun says why the scheduler will not create a run for a date that has none, or returns "". It also reports
+// whether a person might well create it.
+func (s *State) whyNoRun(d *dagState, date time.Time, match dag.Match) (why string, possible bool) {
+	// A date with a fraction of a second is the moment of a manual trigger. Nobody will type it to start the other DAG.
+	typable := date.Nanosecond() == 0
+	switch {
+	case !d.hasTicks() && match == dag.MatchLatest && date.After(s.now):
+		return "", true
+	case !d.hasTicks() && match == dag.MatchLatest:
+		return "none before: trigger it with such a date", typable
+	case !d.hasTicks() && !typable:
+		return "no schedule that would give it one: use match: latest", false
+	case len(d.Assets()) > 0:
+		return "runs on assets, at no fixed time: use match: latest", true
+	case !d.hasTicks():
+		return "", true
+	case !d.timetable.Has(date):
+		return "its schedule has no tick then: correct the offset, or use match: latest", false
+	}
+	switch fire, last := d.timetable.At(date).Fire, d.Dag.LastTick; {
+	case s.justPlanned(d) || d.isBackfilled():
+		return "", true
+	case !d.timetable.Allows(fire):
+		return "that lies outside its start_date and end_date: backfill it", true
+	case last != nil && !fire.After(*last), !fire.After(d.Dag.ScheduledSince) && d.Spec().Catchup == timetable.CatchupDowntime:
+		return "its schedule is past that tick: backfill it", true
+	default:
+		return "", true
+	}
+}
+
+// justPlanned reports whether this pass has created runs of the DAG. The database does not hold those yet, so it
+// also has the questions about the DAG's runs asked again.
+func (s *State) justPlanned(d *dagState) bool {
+	if s.passes == 0 || d.plannedIn != s.passes {
+		return false
+	}
+	s.askAgainAboutDag(d.Dag.ID)
+	return true
+}
+
+func (d *dagState) isBackfilled() bool {
+	for _, r := range d.runs {
+		if r.row.Backfill != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// withCallers yields a task instance, and then the open ones that started its run, the nearest first.
+func (s *State) withCallers(ti *instance) iter.Seq[*instance] {
+	return func(yield func(*instance) bool) {
+		for ti := ti; ti != nil && yield(ti) && ti.run.row.Parent != nil; {
+			ti = s.instance(ti.run.row.Parent.InstanceKey)
+		}
+	}
+}
+
+// unattended reports whether the scheduler started a run, or its outermost parent run, and no person has acted on
+// any of them since.
+func (s *State) unattended(r *run) (yes bool) {
+	for caller := range s.withCallers(&r.tasks[0].whole) {
+		row := &caller.run.row
+		if row.Revision > 0 {
+			return false
+		}
+		yes = row.Kind == models.ScheduledRun || row.Kind == models.AssetRun
+	}
+	return yes
+}
+
+// mayCall reports whether an unfinished dag task of a run, or of its parent runs, may yet run DAG d.
+func (s *State) mayCall(r *run, d *dagState) bool {
+	seen := map[*dagState]bool{}
+	for caller := range s.withCallers(&r.tasks[0].whole) {
+		for i := range caller.run.tasks {
+			if t := &caller.run.tasks[i]; !t.whole.row.State.Finished() && s.leadsTo(t.Task, d, seen) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (s *State) leadsTo(t *dag.Task, d *dagState, seen map[*dagState]bool) bool {
+	if t.SubDag == nil {
+		return false
+	}
+	callee := s.published(models.DagID(t.SubDag.ID.Source))
+	if isTemplate := t.SubDag.ID.Language != ""; isTemplate || callee == d {
+		return true
+	}
+	if callee == nil || seen[callee] {
+		return false
+	}
+	seen[callee] = true
+	for i := range callee.Graph.Tasks {
+		if s.leadsTo(&callee.Graph.Tasks[i], d, seen) {
+			return true
+		}
+	}
+	return false
+}
+
+// waitsForItself reports whether what a wait has found cannot finish before the wait has: its own run, a parent
+// run, or a task behind it in one of them.
+func (s *State) waitsForItself(ti *instance, found *FoundRun) bool {
+	target := ti.task.Wait.Dag
+	for caller := range s.withCallers(ti) {
+		if r := caller.run; r.row.DagID == target.ID && r.row.RunID == found.RunID {
+			awaited := r.task(target.Task)
+			return awaited == nil || awaited == caller.task || caller.live() && r.graph.Descendants(caller.task.index)[awaited.index]
+		}
+	}
+	return false
+}

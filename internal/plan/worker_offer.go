@@ -1,0 +1,156 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const (
+	// resendAfter is how long a message may seem to be lost before it is sent again.
+	resendAfter = 5 * time.Second
+	// After promptResends the wait doubles up to maxResendAfter: the workers may be cut off from the queue.
+	promptResends  = 3
+	maxResendAfter = 5 * time.Minute
+	// resendCheck is how often lost messages are looked for, and failed ones are tried again.
+	resendCheck = 500 * time.Millisecond
+)
+
+// Offer tells the workers of a queue about a queued attempt. The queue is the attempt's, or one worker's own.
+type Offer struct {
+	Queue   models.QueueName
+	Attempt models.AttemptKey
+}
+
+// offers tracks the messages of the queued attempts. None of this is stored: a new State offers them all again.
+type offers struct {
+	open   map[models.AttemptKey]*offer
+	fresh  []*offer
+	queues map[models.QueueName]*queueProgress
+	// pending counts the open offers by the queue that their latest message was put on.
+	pending      map[models.QueueName]int
+	unresponsive map[models.WorkerName]missedOffer
+	// serial numbers offers as they are made, and again as they are sent.
+	serial    int
+	checkedAt time.Time
+}
+
+type offer struct {
+	Offer
+	serial, sends int
+	sentAt        time.Time
+	// via is the queue of the latest message, and addressee is set if that was meant for one worker of several.
+	via    models.QueueName
+	sentTo models.WorkerName
+}
+
+// queueProgress is what shows that a queue has lost messages.
+type queueProgress struct {
+	// freeSince is since when a worker has had a free slot, or zero.
+	freeSince time.Time
+	// claimed is the highest serial of a message, of any queue, that has reached one of this queue's workers.
+	claimed int
+}
+
+func newOffers() offers {
+	return offers{
+		open: map[models.AttemptKey]*offer{}, queues: map[models.QueueName]*queueProgress{},
+		pending: map[models.QueueName]int{}, unresponsive: map[models.WorkerName]missedOffer{},
+	}
+}
+
+func (o *offers) count(a *models.Attempt, sign int) {
+	if sign < 0 {
+		o.withdraw(o.open[a.AttemptKey])
+		delete(o.open, a.AttemptKey)
+		return
+	}
+	o.serial++
+	made := &offer{Offer: Offer{Queue: a.Queue, Attempt: a.AttemptKey}, serial: o.serial}
+	o.open[a.AttemptKey], o.fresh = made, append(o.fresh, made)
+	if o.queues[a.Queue] == nil {
+		o.queues[a.Queue] = &queueProgress{}
+	}
+}
+
+// claimed notes that a message has arrived. The worker is nil if it is not known yet.
+func (o *offers) claimed(key models.AttemptKey, worker *models.Worker) {
+	// Of several copies, there is no telling which arrived.
+	taken := o.open[key]
+	if taken == nil || taken.sends != 1 || worker == nil {
+		return
+	}
+	for _, queue := range append([]models.QueueName{worker.Name.Queue()}, worker.Queues...) {
+		if f := o.queues[queue]; f != nil {
+			f.claimed = max(f.claimed, taken.serial)
+		}
+	}
+}
+
+// Offers returns the messages to send once the latest plan is written: the new ones, and those that seem to be
+// lost. A backlog that merely waits for busy workers is not sent again.
+func (s *State) Offers() []Offer {
+	o := &s.offers
+	due := slices.DeleteFunc(o.fresh, func(fresh *offer) bool { return o.open[fresh.Attempt] != fresh })
+	o.fresh = nil
+	if s.now.Sub(o.checkedAt).Abs() >= resendCheck {
+		o.checkedAt = s.now
+		due = s.overdueOffers()
+	}
+	list := make([]Offer, len(due))
+	for i := range due {
+		s.offers.withdraw(due[i])
+	}
+	// Those that only one worker may take are counted against it before any choice is made.
+	for _, own := range []bool{true, false} {
+		for i := range due {
+			if due[i].Queue.IsOwn() == own {
+				list[i] = s.routeOffer(due[i])
+			}
+		}
+	}
+	return list
+}
+
+func (s *State) overdueOffers() []*offer {
+	for queue, f := range s.offers.queues {
+		switch {
+		case len(s.usage.queued[queue]) == 0:
+			delete(s.offers.queues, queue)
+		case s.freeSlots(queue) == 0:
+			f.freeSince = time.Time{}
+		case f.freeSince.IsZero():
+			f.freeSince = s.now
+		}
+	}
+	var due []*offer
+	for _, o := range s.offers.open {
+		if o.sends == 0 || s.unanswered(o) || o.seemsLost(s.offers.queues[o.Queue], s.now) {
+			due = append(due, o)
+		}
+	}
+	slices.SortFunc(due, func(a, b *offer) int { return cmp.Compare(a.serial, b.serial) })
+	return due
+}
+
+// seemsLost reports whether a later message has overtaken this one, or a worker has long been free for it.
+func (o *offer) seemsLost(f *queueProgress, now time.Time) bool {
+	wait := min(resendAfter<<min(max(0, o.sends-promptResends), 8), maxResendAfter)
+	if now.Sub(o.sentAt) < wait {
+		return false
+	}
+	return f.claimed > o.serial || !f.freeSince.IsZero() && now.Sub(f.freeSince) >= resendAfter
+}
+
+// Sent records that the queue has accepted these offers, which may be well after their pass began.
+func (s *State) Sent(sent []Offer, now time.Time) {
+	for _, message := range sent {
+		if o := s.offers.open[message.Attempt]; o != nil {
+			s.offers.serial++
+			o.serial, o.sentAt = s.offers.serial, stored(now)
+			o.sends++
+		}
+	}
+}

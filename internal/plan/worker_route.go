@@ -1,0 +1,81 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Workers that race for the messages of one queue do not share them fairly, and each message wakes them all. So
+// while a worker has a free slot, an attempt's first message goes to the least busy one alone. The attempt stays
+// open to all: if that worker does not take it soon, the others are told.
+const (
+	// answerWithin is how long an attempt is left to one worker.
+	answerWithin = time.Second
+	// avoidFor is the least time in which a worker that did not answer is not singled out again.
+	avoidFor = 10 * time.Second
+)
+
+// missedOffer is when a worker left a message unanswered, and its latest heartbeat then.
+type missedOffer struct{ at, heartbeatAt time.Time }
+
+// routeOffer decides which queue an offer's next message goes on.
+func (s *State) routeOffer(o *offer) Offer {
+	o.via = o.Queue
+	r, workers := s.runs[o.Attempt.RunKey], s.workers.serving(o.Queue)
+	if unfit := func(w *models.Worker) bool { return !r.readableBy(w) }; slices.ContainsFunc(workers, unfit) {
+		// A worker of an earlier release would take the message from the common queue, and drop it.
+		if fit := slices.DeleteFunc(slices.Clone(workers), unfit); len(fit) > 0 {
+			o.via = cmp.Or(s.leastBusy(fit), fit[o.serial%len(fit)]).Name.Queue()
+		}
+	} else if o.sends == 0 && !o.Queue.IsOwn() && s.offers.pending[o.Queue] == 0 {
+		// Otherwise the next free slot belongs to a message that is on the common queue already.
+		if w := s.leastBusy(workers); w != nil {
+			o.via, o.sentTo = w.Name.Queue(), w.Name
+		}
+	}
+	addTo(s.offers.pending, o.via, +1)
+	return Offer{Queue: o.via, Attempt: o.Attempt}
+}
+
+// withdraw stops counting an offer's latest message.
+func (o *offers) withdraw(one *offer) {
+	if one.via != "" {
+		addTo(o.pending, one.via, -1)
+		one.via, one.sentTo = "", ""
+	}
+}
+
+// leastBusy returns the worker that uses the smallest share of its slots, or nil if none has a free one.
+func (s *State) leastBusy(workers []*models.Worker) (best *models.Worker) {
+	least := 1.0
+	for _, w := range workers {
+		if share := float64(len(s.usage.running[w.Name])+s.offers.pending[w.Name.Queue()]) / float64(w.Slots); share < least && !s.avoids(w) {
+			best, least = w, share
+		}
+	}
+	return best
+}
+
+// avoids is lasting for a worker that has died, whose lease may run for a good while yet.
+func (s *State) avoids(w *models.Worker) bool {
+	last, found := s.offers.unresponsive[w.Name]
+	if found && s.now.Sub(last.at) >= avoidFor && !w.HeartbeatAt.Equal(last.heartbeatAt) {
+		delete(s.offers.unresponsive, w.Name)
+		return false
+	}
+	return found
+}
+
+// unanswered reports whether an offer has been left to one worker for too long, and holds that against the worker.
+func (s *State) unanswered(o *offer) bool {
+	if o.sentTo == "" || s.now.Sub(o.sentAt) < answerWithin {
+		return false
+	}
+	if w := s.workers.byName[o.sentTo]; w != nil {
+		s.offers.unresponsive[w.Name] = missedOffer{at: s.now, heartbeatAt: w.HeartbeatAt}
+	}
+	return true
+}
