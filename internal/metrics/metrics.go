@@ -18,7 +18,7 @@ const prefix = "tideway_"
 
 // The bounds of histograms, in seconds: for Tideway's own work, and for that of tasks.
 var (
-	briefBuckets = []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 15, 60, 300}
+	shortBuckets = []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 15, 60, 300}
 	longBuckets  = []float64{.1, 1, 5, 15, 60, 300, 900, 1800, 3600, 7200, 14400, 43200, 86400}
 )
 
@@ -45,17 +45,17 @@ func Names() (names []string) {
 	r.Requests()
 	r.Scheduler()
 	r.Worker(0, nil)
-	r.addVitals(&Vitals{Cluster: &Cluster{}})
+	r.addSnapshot(&Snapshot{Cluster: &Cluster{}})
 	slices.Sort(names)
 	return names
 }
 
 // Serve writes the process's metrics and vitals, which may be nil. Vitals without a Cluster are written alone.
-func (r *Registry) Serve(w http.ResponseWriter, request *http.Request, vitals *Vitals) {
+func (r *Registry) Serve(w http.ResponseWriter, request *http.Request, vitals *Snapshot) {
 	var all prometheus.Gatherers
 	if vitals != nil {
 		reading := newRegistry()
-		reading.addVitals(vitals)
+		reading.addSnapshot(vitals)
 		all = append(all, reading.registry)
 	}
 	if r != nil && (vitals == nil || vitals.Cluster != nil) {
@@ -98,11 +98,11 @@ func (r *Registry) Requests() *Requests {
 	if r == nil {
 		return nil
 	}
-	return &Requests{r.histogram("http_request_duration_seconds", "Time taken to answer requests.", briefBuckets, "code")}
+	return &Requests{r.histogram("http_request_duration_seconds", "Time taken to answer requests.", shortBuckets, "code")}
 }
 
-// Answered counts one request.
-func (r *Requests) Answered(status int, took time.Duration) {
+// Observe counts one request.
+func (r *Requests) Observe(status int, took time.Duration) {
 	if r != nil {
 		r.duration.WithLabelValues(strconv.Itoa(status)).Observe(took.Seconds())
 	}

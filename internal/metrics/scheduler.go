@@ -21,8 +21,8 @@ func (r *Registry) Scheduler() *Scheduler {
 		return nil
 	}
 	return &Scheduler{
-		pass:         r.histogram("scheduler_pass_duration_seconds", "Time taken by the scheduler's passes.", briefBuckets).WithLabelValues(),
-		delay:        r.histogram("scheduling_delay_seconds", "Time from a tick to the creation of its run.", briefBuckets).WithLabelValues(),
+		pass:         r.histogram("scheduler_pass_duration_seconds", "Time taken by the scheduler's passes.", shortBuckets).WithLabelValues(),
+		delay:        r.histogram("scheduling_delay_seconds", "Time from a tick to the creation of its run.", shortBuckets).WithLabelValues(),
 		runDuration:  r.histogram("run_duration_seconds", "Time from the start of runs to their end.", longBuckets).WithLabelValues(),
 		taskDuration: r.histogram("task_duration_seconds", "Time from the start of tasks to their end, with their retries.", longBuckets).WithLabelValues(),
 		runs:         counter(r, "run_results_total", "Runs that the scheduler has ended.", models.RunSuccess, models.RunFailed, models.RunCancelled),

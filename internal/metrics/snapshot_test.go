@@ -11,12 +11,12 @@ import (
 )
 
 func TestLabelsAreBounded(t *testing.T) {
-	vitals := &Vitals{Cluster: &Cluster{}}
+	vitals := &Snapshot{Cluster: &Cluster{}}
 	for i := range 500 {
-		vitals.Cluster.PoolSlots = append(vitals.Cluster.PoolSlots, Tally{Name: fmt.Sprintf("p%03d", i), Count: 2})
+		vitals.Cluster.PoolSlots = append(vitals.Cluster.PoolSlots, Sample{Name: fmt.Sprintf("p%03d", i), Count: 2})
 	}
 	out := httptest.NewRecorder()
 	New().Serve(out, httptest.NewRequest(http.MethodGet, "/metrics", nil), vitals)
-	assert.Equal(t, mostNames+1, strings.Count(out.Body.String(), "\ntideway_pool_slots{"))
+	assert.Equal(t, maxLabelValues+1, strings.Count(out.Body.String(), "\ntideway_pool_slots{"))
 	assert.Contains(t, out.Body.String(), `tideway_pool_slots{pool="(other)"} 800`)
 }

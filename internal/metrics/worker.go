@@ -22,7 +22,7 @@ func (r *Registry) Worker(slots int, used func() int) *Worker {
 	r.gauge("worker_slots", "Slots of this worker.", func() int { return slots })
 	r.gauge("worker_slots_used", "Slots of this worker that are taken.", used)
 	return &Worker{
-		delay:    r.histogram("worker_start_delay_seconds", "Time from the queueing of tasks to their start on this worker.", briefBuckets).WithLabelValues(),
+		delay:    r.histogram("worker_start_delay_seconds", "Time from the queueing of tasks to their start on this worker.", shortBuckets).WithLabelValues(),
 		duration: r.histogram("worker_attempt_duration_seconds", "Time taken by this worker's attempts, checks and polls.", longBuckets).WithLabelValues(),
 		results: counter(r, "worker_attempts_total", "Attempts, checks and polls, by the state that this worker left them in.",
 			models.AttemptSuccess, models.AttemptFailed, models.AttemptSkipped, models.AttemptCancelled, models.AttemptLost, models.AttemptWaiting),

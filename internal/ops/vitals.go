@@ -13,7 +13,7 @@ import (
 
 // Metrics returns the figures of the projects on which the actor has the role metrics. With the role for everything,
 // they include those of the cluster.
-func (o Cluster) Metrics(ctx context.Context) (*metrics.Vitals, error) {
+func (o Cluster) Metrics(ctx context.Context) (*metrics.Snapshot, error) {
 	if err := needAnywhere(ctx, models.RoleMetrics); err != nil {
 		return nil, err
 	}
@@ -25,10 +25,10 @@ func (o Cluster) Metrics(ctx context.Context) (*metrics.Vitals, error) {
 		census.Errors[i].Name = string(dagbag.ProjectOf(census.Errors[i].Name))
 	}
 	scope := ActorOf(ctx).Projects(models.RoleMetrics)
-	byProject := func(tallies []store.Count) []metrics.Tally {
+	byProject := func(tallies []store.Count) []metrics.Sample {
 		return talliesOf(slices.DeleteFunc(tallies, func(t store.Count) bool { return !inScope(scope, models.ProjectName(t.Name)) }))
 	}
-	vitals := &metrics.Vitals{Dags: byProject(census.Dags), Runs: byProject(census.Runs), Errors: byProject(census.Errors)}
+	vitals := &metrics.Snapshot{Dags: byProject(census.Dags), Runs: byProject(census.Runs), Errors: byProject(census.Errors)}
 	if scope == nil {
 		vitals.Cluster = &metrics.Cluster{Tasks: talliesOf(census.Tasks)}
 		err = o.measureCluster(ctx, vitals.Cluster)
@@ -36,8 +36,8 @@ func (o Cluster) Metrics(ctx context.Context) (*metrics.Vitals, error) {
 	return vitals, err
 }
 
-func talliesOf(rows []store.Count) []metrics.Tally {
-	return views(rows, func(t *store.Count) metrics.Tally { return metrics.Tally(*t) })
+func talliesOf(rows []store.Count) []metrics.Sample {
+	return views(rows, func(t *store.Count) metrics.Sample { return metrics.Sample(*t) })
 }
 
 func (o Cluster) measureCluster(ctx context.Context, cluster *metrics.Cluster) error {
@@ -47,22 +47,22 @@ func (o Cluster) measureCluster(ctx context.Context, cluster *metrics.Cluster) e
 	attempts, attemptsErr := o.store.Attempts.Open(ctx)
 	notifications, notificationsErr := o.store.Notifications.Count(ctx)
 	for _, state := range []models.NotificationState{models.NotificationPending, models.NotificationFailed} {
-		cluster.Notifications = append(cluster.Notifications, metrics.Tally{State: string(state), Count: notifications[state]})
+		cluster.Notifications = append(cluster.Notifications, metrics.Sample{State: string(state), Count: notifications[state]})
 	}
 	cluster.HasScheduler = host != ""
 	used := slotsUsed(attempts)
 	for _, pool := range pools {
-		cluster.PoolSlotsUsed = append(cluster.PoolSlotsUsed, metrics.Tally{Name: string(pool.Name), Count: used[pool.Name]})
+		cluster.PoolSlotsUsed = append(cluster.PoolSlotsUsed, metrics.Sample{Name: string(pool.Name), Count: used[pool.Name]})
 		if pool.Slots != models.UnlimitedSlots {
-			cluster.PoolSlots = append(cluster.PoolSlots, metrics.Tally{Name: string(pool.Name), Count: pool.Slots})
+			cluster.PoolSlots = append(cluster.PoolSlots, metrics.Sample{Name: string(pool.Name), Count: pool.Slots})
 		}
 	}
 	for i := range workers {
-		cluster.Workers = append(cluster.Workers, metrics.Tally{State: string(workers[i].State), Count: 1})
+		cluster.Workers = append(cluster.Workers, metrics.Sample{State: string(workers[i].State), Count: 1})
 		if workers[i].State.Live() {
 			cluster.Slots += workers[i].Slots
 			for _, queue := range workers[i].Queues {
-				cluster.Queued = append(cluster.Queued, metrics.Tally{Name: string(queue)})
+				cluster.Queued = append(cluster.Queued, metrics.Sample{Name: string(queue)})
 			}
 		}
 	}
@@ -72,9 +72,9 @@ func (o Cluster) measureCluster(ctx context.Context, cluster *metrics.Cluster) e
 			cluster.SlotsUsed++
 		case a.State == models.AttemptQueued && a.Queue.IsOwn():
 			// A worker's name would be a new label each time.
-			cluster.Queued = append(cluster.Queued, metrics.Tally{Name: "@worker", Count: 1})
+			cluster.Queued = append(cluster.Queued, metrics.Sample{Name: "@worker", Count: 1})
 		case a.State == models.AttemptQueued:
-			cluster.Queued = append(cluster.Queued, metrics.Tally{Name: string(a.Queue), Count: 1})
+			cluster.Queued = append(cluster.Queued, metrics.Sample{Name: string(a.Queue), Count: 1})
 		}
 	}
 	return cmp.Or(hostErr, poolsErr, workersErr, attemptsErr, notificationsErr)

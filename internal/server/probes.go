@@ -35,7 +35,7 @@ type Monitor struct {
 	Ready   func(context.Context) error
 	Metrics *metrics.Registry
 	// Vitals is nil where the figures of the database are not wanted.
-	Vitals func(context.Context) (*metrics.Vitals, error)
+	Vitals func(context.Context) (*metrics.Snapshot, error)
 	Log    *zap.Logger
 }
 
@@ -44,7 +44,7 @@ func (m Monitor) Handler() http.Handler {
 	mux := http.NewServeMux()
 	serveProbes(mux, m.Ready, m.Log)
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
-		var vitals *metrics.Vitals
+		var vitals *metrics.Snapshot
 		if m.Vitals != nil {
 			ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
 			defer cancel()

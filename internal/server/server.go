@@ -71,7 +71,7 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, next http.Handle
 	began, out := time.Now(), newPacedWriter(w)
 	defer func() {
 		out.finish()
-		s.requests.Answered(out.status, time.Since(began))
+		s.requests.Observe(out.status, time.Since(began))
 	}()
 	header := w.Header()
 	header.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "+
