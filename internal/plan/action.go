@@ -27,7 +27,7 @@ func needsRun(run *models.DagRun, action, needed string) error {
 	return wrongState("run %s %s: only a run that is %s can be %s", run.RunID, state, needed, action)
 }
 
-// Cancel stops a run. It ends here and now unless attempts have to stop or teardowns have to run.
+// Cancel stops a run. The run ends at once, unless attempts must stop or teardowns must run first.
 func Cancel(facts RunFacts, reason string, now time.Time) (RunPlan, error) {
 	plan := RunPlan{Run: facts.Run, RunChanged: true}
 	run := &plan.Run
@@ -57,7 +57,7 @@ func Cancel(facts RunFacts, reason string, now time.Time) (RunPlan, error) {
 		plan.Instances = append(plan.Instances, *row)
 	}
 	run.State, run.Ending, run.EndedAt = run.Ending, "", &now
-	// It may have had another result before it was cancelled.
+	// The run may have been given another result before it was cancelled, and that result stands.
 	plan.Notifications = copyPerRule(newNotification(run, resultEvent(run.State), run.Reason, now), facts.Graph.NotifyOf(run))
 	return plan, nil
 }
@@ -69,7 +69,7 @@ func Pause(facts RunFacts) (RunPlan, error) {
 		return RunPlan{}, needsRun(&run, "paused", "queued or running")
 	}
 	if run.State == models.RunQueued {
-		// It holds no place among the active runs, and must not seem to.
+		// A start time would make the paused run count towards max_active_runs.
 		run.StartedAt = nil
 	}
 	run.State = models.RunPaused
@@ -109,7 +109,8 @@ func Decide(facts RunFacts, key models.InstanceKey, decision Decision, now time.
 		return RunPlan{}, wrongState("task %s has had its answer or was stopped: it can be approved or rejected only while it is waiting", InstanceName(key))
 	}
 	outputs, err := dag.EncodeValue(dag.Values{"by": decision.By, "note": decision.Note})
-	// A seal that is pasted into the note must not be opened for the tasks behind.
+	// The note is masked, so that an encrypted value that someone pastes into it is not decrypted for the downstream
+	// tasks.
 	attempt.State, attempt.Reason, attempt.Outputs, attempt.EndedAt = models.AttemptSuccess, "", dag.Masked(outputs), new(stored(now))
 	if !decision.Approved {
 		attempt.State, attempt.Final = models.AttemptFailed, true

@@ -12,17 +12,17 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Rerun is what the actions that run tasks again have in common.
+// Rerun holds the options of the actions that run tasks again.
 type Rerun struct {
 	// Latest, when set, moves the run to the DAG's current version and files.
 	Latest *DagFacts
 	// Reason is given to the attempts that have to stop.
 	Reason string
-	// Now tells whether the directory of a sticky run is still there.
+	// Now is needed to tell whether the directory of a sticky run has been deleted.
 	Now time.Time
 }
 
-// Clear has one task, or with an index one item, run again.
+// Clear runs one task again, or one item of it if the key has an index.
 func Clear(facts RunFacts, key models.InstanceKey, downstream bool, how Rerun) (RunPlan, error) {
 	r, err := prepareRerun(facts, how)
 	if err != nil {
@@ -46,7 +46,7 @@ func Clear(facts RunFacts, key models.InstanceKey, downstream bool, how Rerun) (
 	return r.plan(how.Reason), r.needEarlierFiles(cleared, how.Now)
 }
 
-// Retry has what failed or was cancelled run again, with all that lies behind it.
+// Retry runs the failed and cancelled tasks of a run again, with all tasks downstream of them.
 func Retry(facts RunFacts, how Rerun) (RunPlan, error) {
 	if how.Latest != nil {
 		return retry(facts, how, models.RetryOnLatest)
@@ -76,8 +76,8 @@ func retry(facts RunFacts, how Rerun, children models.ChildRetry) (RunPlan, erro
 	return r.plan(how.Reason), r.needEarlierFiles(cleared, how.Now)
 }
 
-// pickFailures picks those of the tasks of one block, or of none, that did not succeed. It leaves one whose result
-// the tasks behind it have made good.
+// pickFailures adds to picked the unsuccessful tasks among those given, and among their members. It leaves out a
+// failure that its downstream tasks have handled.
 func (r *runEdit) pickFailures(tasks []int, picked dag.TaskSet) {
 	ranks := r.graph.Ranks()
 	for _, i := range slices.SortedFunc(slices.Values(tasks), func(a, b int) int { return ranks[b] - ranks[a] }) {
@@ -92,7 +92,7 @@ func (r *runEdit) pickFailures(tasks []int, picked dag.TaskSet) {
 	}
 }
 
-// redo has a whole run go again.
+// redo clears every task of a run.
 func redo(facts RunFacts, how Rerun) (RunPlan, error) {
 	r, err := prepareRerun(facts, how)
 	if err != nil {
@@ -109,8 +109,8 @@ func unsuccessful(row *models.TaskInstance) bool {
 	return outcome == models.TaskFailed || outcome == models.TaskUpstreamFailed || outcome == models.TaskCancelled
 }
 
-// redoFailures clears a task, but of a mapped one that has its list, only the items that did not succeed, and of a
-// block that has started, no member. The run of a sub-DAG is kept, to be reopened.
+// redoFailures clears the unsuccessful part of a task. A mapped task keeps its successful items, a started block keeps
+// its members, and a dag task keeps its sub-DAG's run, which the retry reopens.
 func (r *runEdit) redoFailures(i int, children models.ChildRetry) {
 	whole := r.whole(i)
 	if whole.Items == 0 && (r.graph.Tasks[i].Block == nil || whole.StartedAt == nil) {
@@ -171,7 +171,7 @@ func prepareRerun(facts RunFacts, how Rerun) (*runEdit, error) {
 	return r, r.repin(how.Latest)
 }
 
-// carryParams returns those of the earlier values that a version still takes, with the new values laid over them.
+// carryParams returns the earlier values of the parameters that a version still has, overridden by the new values.
 func carryParams(graph *dag.Graph, earlier, anew models.JSON) (dag.Values, error) {
 	kept, keptErr := dag.DecodeValues(earlier)
 	given, givenErr := dag.DecodeValues(anew)
@@ -188,7 +188,8 @@ func carryParams(graph *dag.Graph, earlier, anew models.JSON) (dag.Values, error
 // paramsFor returns the parameters that a run of the old version has in the latest.
 func paramsFor(latest, old *dag.Graph, params models.JSON) (models.JSON, error) {
 	if dag.IsSealed(params) {
-		// They cannot be checked without a key, but they have passed the old version's checks.
+		// Encrypted values cannot be checked here. They passed the old version's checks, which is enough if the
+		// declarations are the same.
 		if !reflect.DeepEqual(latest.Params, old.Params) || latest.OpenParams != old.OpenParams {
 			return "", errors.New("they hold a secret, and that version declares other parameters")
 		}

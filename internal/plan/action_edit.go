@@ -8,7 +8,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// runEdit is a copy of a run's rows that an operator's action is worked out on.
+// runEdit is a copy of a run's rows, which an action changes and then turns into a RunPlan.
 type runEdit struct {
 	run      models.DagRun
 	graph    *dag.Graph
@@ -31,7 +31,7 @@ func newRunEdit(facts RunFacts) *runEdit {
 	return r
 }
 
-// whole returns the instance with no index of task i. A task that is new to the run gets one.
+// whole returns the instance of task i that has no index. It creates one if the task is new to the run.
 func (r *runEdit) whole(i int) *models.TaskInstance {
 	fresh := newInstance(r.run.Key, r.graph.Tasks[i].ID, models.NoIndex)
 	if r.rows[fresh.InstanceKey] == nil {
@@ -78,7 +78,7 @@ func (r *runEdit) clearTask(i int) {
 	r.reopenBlocks(i)
 }
 
-// reopen has a mapped task or a block gather the results of its items or members anew.
+// reopen sets a mapped task or a block running again, so that it takes its result from its items or members anew.
 func (r *runEdit) reopen(whole *models.TaskInstance) {
 	row := r.change(whole)
 	row.State, row.Reason, row.Excused, row.EndedAt = models.TaskRunning, "", false, nil

@@ -6,11 +6,12 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// ErrTooLate says that a run has gone on in a way that a late success cannot undo.
+// ErrTooLate says that a run has acted on the loss of an attempt in a way that cannot be undone.
 const ErrTooLate StateError = "the run has gone on without the attempt"
 
-// UndoLoss takes a task instance back to an attempt that was called lost, and whose worker now reports its success.
-// The planner then concludes that like any other. No later attempt of the instance may have been claimed.
+// UndoLoss is for an attempt that was marked as lost, and whose worker now reports a success. It takes the task
+// instance back to that attempt, so that the next pass applies the result as usual. The caller makes sure that no later
+// attempt has been claimed.
 func UndoLoss(facts RunFacts, lost *models.Attempt) (RunPlan, error) {
 	r := newRunEdit(facts)
 	i, row, err := r.find(lost.InstanceKey)
@@ -32,8 +33,8 @@ func UndoLoss(facts RunFacts, lost *models.Attempt) (RunPlan, error) {
 	return r.plan(""), nil
 }
 
-// undoFailure lets what could not run behind a failed instance of task i run after all. It returns false if the run
-// has acted on the failure, as by rolling back or by cancelling other tasks.
+// undoFailure clears the tasks that could not run because an instance of task i failed. It returns false if the run has
+// acted on the failure, as by running a rollback or by cancelling other tasks.
 func (r *runEdit) undoFailure(i int, row *models.TaskInstance) bool {
 	if slices.ContainsFunc(r.live(), func(other *models.TaskInstance) bool { return other.State == models.TaskCancelled }) {
 		return false

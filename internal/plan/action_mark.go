@@ -9,7 +9,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Mark gives a task, or with an index one item, a result. What failed behind it is cleared.
+// Mark gives a result to a task, or to one item of it if the key has an index. Downstream tasks that failed are
+// cleared.
 func Mark(facts RunFacts, key models.InstanceKey, state models.TaskState, by string, now time.Time) (RunPlan, error) {
 	r := newRunEdit(facts)
 	i, row, err := r.find(key)
@@ -48,7 +49,7 @@ func Mark(facts RunFacts, key models.InstanceKey, state models.TaskState, by str
 			}
 		}
 		if r.isSetup(i) && len(cleared) > 0 {
-			// Counting it as cleared already lets the mark stand.
+			// clearBrackets would clear this setup and undo the mark, unless it counts as cleared already.
 			cleared[i] = true
 		}
 		r.clearBrackets(cleared)

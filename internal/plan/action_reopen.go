@@ -7,13 +7,13 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Reopen hands the run of a sub-DAG to the attempt that retries it, and has what failed in it run again. fresh is the
-// run that the attempt would have started otherwise.
+// Reopen retries the failed tasks in the run of a sub-DAG, on behalf of a new attempt of its dag task. fresh is the run
+// that this attempt would have created if there were none.
 func Reopen(facts RunFacts, fresh *Launch) RunPlan {
 	facts.Run.Parent = fresh.Run.Parent
 	plan, err := rerunChild(facts, fresh)
 	if err != nil {
-		// Nobody is there to be refused, so the run fails and says why.
+		// There is no caller to return the error to, so the run fails and says why.
 		plan = newRunEdit(facts).plan("")
 		plan.Run.Ending, plan.Run.Reason = models.RunFailed, err.Error()
 	}
@@ -35,7 +35,7 @@ func rerunChild(facts RunFacts, fresh *Launch) (RunPlan, error) {
 	switch {
 	case run.Ending != "":
 	case !sameWork:
-		// What has succeeded was done on other values.
+		// The tasks that succeeded ran with other parameters, so all tasks run again.
 		run.Params, facts.Graph, how.Latest = fresh.Run.Params, fresh.Graph, latest
 		return redo(facts, how)
 	case run.State == models.RunSuccess || !run.State.Finished():
@@ -52,7 +52,7 @@ func rerunChild(facts RunFacts, fresh *Launch) (RunPlan, error) {
 	return RunPlan{Run: *run, RunChanged: true}, nil
 }
 
-// hasParams reports whether a run, if it were moved to the version of a fresh one, would have that one's parameters.
+// hasParams reports whether an existing run would have the same parameters as the fresh run, once moved to its version.
 func hasParams(facts RunFacts, fresh *Launch) bool {
 	params, err := paramsFor(fresh.Graph, facts.Graph, facts.Run.Params)
 	// The key may have been rotated or the secret corrected, so only what lies around a secret is compared.

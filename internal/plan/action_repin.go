@@ -7,8 +7,9 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Repin moves a run that was asked for while no scheduler read the DAG folder to the version that was saved there by
-// then. If that version cannot be used, a run that has yet to start is cancelled, since it would do outdated work.
+// Repin is for a run that was triggered while no scheduler read the DAG folder. It moves the run to the version that
+// was in the folder at that time. If that version cannot be used, a run that has not started is cancelled, since it
+// would do outdated work.
 func Repin(facts RunFacts, latest *DagFacts, request models.ScanRequest, now time.Time) (RunPlan, error) {
 	if facts.Run.State.Finished() {
 		return RunPlan{}, needsRun(&facts.Run, "moved to another version", "queued, running or paused")

@@ -7,7 +7,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// limit is what keeps a ready instance from being queued.
+// limit names what keeps a ready task instance from being queued.
 type limit int
 
 const (
@@ -19,12 +19,12 @@ const (
 	poolLimit
 )
 
-// admission is the state of one round of queueing.
+// admission decides, once in each pass, which ready task instances are queued for the workers.
 type admission struct {
 	*State
 	capacities map[models.QueueName]int
-	// reserved pools are short of slots for a task that outranks all those still to be looked at. Smaller
-	// tasks would otherwise take each slot as it came free.
+	// reserved holds the pools whose free slots are kept for a task of higher priority that needs several. Smaller
+	// tasks would otherwise take each slot as it came free, and starve that task.
 	reserved map[models.PoolName]bool
 }
 
@@ -40,7 +40,7 @@ func (s *State) admit() {
 	round := s.newAdmission()
 	var lanes indexedHeap[*readyQueue, byFirstInstance]
 	for _, l := range s.readyQueues {
-		// Pools are left to their turn, which is when a reservation is made.
+		// Pools are checked below, in order of priority, because that order decides which task may reserve a pool.
 		if round.limitBeforePools(l.instances.peek()) == noLimit {
 			lanes.add(l)
 		}
@@ -93,7 +93,7 @@ func (a *admission) capacityOf(queue models.QueueName) int {
 	return a.capacities[queue]
 }
 
-// shortPools returns the claims of an instance that cannot be met now.
+// shortPools returns the pool claims of a task instance for which there are not enough free slots.
 func (a *admission) shortPools(ti *instance) []models.PoolClaim {
 	if ti.holdsSlots() {
 		return nil
@@ -107,6 +107,8 @@ func (a *admission) shortPools(ti *instance) []models.PoolClaim {
 	return short
 }
 
+// reserve keeps the pools that an instance is short of from tasks of lower priority. It reserves none if one of them
+// has no slots at all, since the instance could then wait forever.
 func (a *admission) reserve(ti *instance) {
 	short := a.shortPools(ti)
 	for _, claim := range short {
@@ -171,7 +173,7 @@ func (ti *instance) queue() models.QueueName {
 	}
 }
 
-// hasWorker reports whether any worker could take the instance, were it free.
+// hasWorker reports whether any worker could take the instance, whether or not it has a free slot now.
 func (s *State) hasWorker(ti *instance) bool {
 	if ti.needsPlacement() {
 		return len(s.candidates(ti.run)) > 0

@@ -6,14 +6,16 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// checksPerSecond is how many repeated checks of sensors each worker is given while tasks are being started. A check
-// is a process, and thousands that fall due together would otherwise take every slot and every core.
+// checksPerSecond limits the repeated checks of sensors for each worker, while ordinary tasks are being started. Each
+// check is a process, and thousands that fall due together would otherwise take every slot and every core.
 const checksPerSecond = 20
 
-// checkRate is what was lately put on a queue. It is not stored: a new State lets the checks of its first second through.
+// checkRate counts the checks that were put on one queue in the last second. It is not stored, so a new State starts at
+// zero.
 type checkRate struct {
+	// lastTask is when an ordinary task was last put on the queue.
 	lastTask time.Time
-	// checks counts those since second, which is less than a second ago while they count.
+	// checks counts the checks since the time in second.
 	second time.Time
 	checks int
 }

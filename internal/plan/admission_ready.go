@@ -7,12 +7,12 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// readyQueue holds ready instances that are under the same limits. When the first cannot go, none can, so a pass
-// looks past any number of blocked instances at the cost of one.
+// readyQueue holds the ready task instances that are under the same limits. If its first instance cannot be admitted,
+// none can, so a pass skips any number of blocked instances by looking at one.
 type readyQueue struct {
 	key       readyKey
 	instances indexedHeap[*instance, byPriority]
-	// inPass is the lane's place among those that a pass has yet to look at.
+	// inPass is the queue's position among the queues that the current admission has yet to look at.
 	inPass heapIndex
 }
 
@@ -21,16 +21,17 @@ type readyKey struct {
 	pools string
 	// format is that of the compiled DAG, which decides during an upgrade which workers can take the instances.
 	format int
-	// run and task are set when they have a limit or a worker of their own.
+	// run and task are set only if the run or the task has a limit of its own, or the run is sticky.
 	run  models.RunKey
 	task dagTask
-	// holdsSlots is set for external jobs, which hold their slots already and need only a worker.
+	// holdsSlots is set for the polls of external jobs, which hold their pool slots already and need only a worker.
 	holdsSlots bool
-	// isRecheck is set for the repeated checks of sensors.
+	// isRecheck is set for every check of a sensor but the first.
 	isRecheck bool
 }
 
-// byPriority orders a lane. Repeated checks go as they fell due, or the last would never have their turn.
+// byPriority orders a ready queue. The checks of sensors go in the order in which they fell due, or those of low
+// priority would starve.
 type byPriority struct{}
 
 func (byPriority) before(a, b *instance) bool {
@@ -42,7 +43,7 @@ func (byPriority) before(a, b *instance) bool {
 
 func (byPriority) index(ti *instance) *heapIndex { return &ti.inReadyQueue }
 
-// outranks goes by the priority of runs and then by the weight of tasks, and puts a backfill's behind all others.
+// outranks compares the priority of the runs and then the weight of the tasks. The tasks of backfills come last.
 func outranks(a, b *instance) bool {
 	if a.run == b.run {
 		return cmp.Or(cmp.Compare(b.task.weight, a.task.weight), cmp.Compare(a.row.MapIndex, b.row.MapIndex), cmp.Compare(a.task.index, b.task.index)) < 0
@@ -54,7 +55,8 @@ func outranks(a, b *instance) bool {
 	) < 0
 }
 
-// byFirstInstance orders lanes. Polls come first: they are short, and may free slots.
+// byFirstInstance orders the ready queues. The polls of external jobs come first, since they are short and may free
+// pool slots.
 type byFirstInstance struct{}
 
 func (byFirstInstance) before(a, b *readyQueue) bool {
@@ -68,7 +70,7 @@ func (byFirstInstance) index(l *readyQueue) *heapIndex { return &l.inPass }
 
 func (ti *instance) holdsSlots() bool { return ti.attempt != nil && ti.attempt.Phase.FollowsJob() }
 
-// schedule has an instance wait for a worker.
+// schedule makes a task instance ready, so that admission can queue it for a worker.
 func (s *State) schedule(ti *instance) error {
 	if err := s.checkPools(ti); err != nil {
 		return err
@@ -78,7 +80,8 @@ func (s *State) schedule(ti *instance) error {
 	return nil
 }
 
-// checkPools returns why an instance could never have its slots. A pool of no slots only pauses its tasks.
+// checkPools returns an error if a task instance could never get its pool slots. A pool with zero slots is no error: it
+// pauses its tasks.
 func (s *State) checkPools(ti *instance) error {
 	for _, claim := range ti.task.Pools {
 		switch pool, known := s.pools[claim.Pool]; {

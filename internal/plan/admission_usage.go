@@ -4,7 +4,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// usage is counted from the open attempts and runs. None of it is ever stored.
+// usage says which slots, workers and queues are in use. It is counted from the open attempts and runs and never
+// stored, so it cannot drift from them.
 type usage struct {
 	poolSlots map[models.PoolName]int
 	active    map[dagTask]int
@@ -12,7 +13,7 @@ type usage struct {
 	queued    map[models.QueueName]map[*instance]bool
 	sticky    map[models.WorkerName]map[*run]bool
 	holders   map[models.PoolName]map[*instance]bool
-	// holdersText keeps the words for a pool's holders until they change, as any number of tasks may wait for them.
+	// holdersText caches the description of a pool's holders, because thousands of tasks may be waiting for one pool.
 	holdersText map[models.PoolName]string
 }
 
@@ -41,7 +42,7 @@ func Active(a *models.Attempt) bool {
 	return a.State == models.AttemptQueued || a.State == models.AttemptRunning || a.State == models.AttemptWaiting && a.Phase.FollowsJob()
 }
 
-// setAttempt is the only way in which a node's attempt is replaced.
+// setAttempt replaces the attempt of an instance and updates the usage. Nothing else may replace it.
 func (s *State) setAttempt(ti *instance, attempt *models.Attempt) {
 	s.countAttempt(ti, -1)
 	ti.attempt = attempt

@@ -5,24 +5,24 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// dagState is a DAG with its open runs. It has no Graph while only its runs are known.
+// dagState is a DAG with its open runs. Its Graph is nil if runs of the DAG were loaded but the DAG itself was not.
 type dagState struct {
 	DagFacts
 	alarm
 	// timetable is nil when this host cannot read the schedule.
 	timetable *timetable.Timetable
-	// runsDependingOnPast counts the open runs in whose version a task depends on its past.
+	// runsDependingOnPast counts the open runs that have a task with depends_on_past.
 	runsDependingOnPast int
 
 	runs map[models.RunKey]*run
-	// started holds the runs that take up one of max_active_runs, and line those that wait for one.
+	// started holds the runs that count towards max_active_runs, and runQueue holds the runs that wait to be started.
 	started  map[models.RunKey]*run
 	runQueue indexedHeap[*run, byStartOrder]
-	// atGate holds the runs that are not in the line yet, as their gates have not finished.
+	// atGate holds the runs that are not in runQueue yet, because their gates have not finished.
 	atGate map[models.RunKey]*run
-	// regularRuns counts the open runs that neither a backfill nor another run asked for.
+	// regularRuns counts the open runs that belong to no backfill and are no sub-DAG.
 	regularRuns int
-	// plannedIn is the latest pass that made a DagPlan for it.
+	// plannedIn is the number of the latest pass that made a DagPlan for this DAG.
 	plannedIn int
 	inReview  heapIndex
 }
@@ -99,7 +99,8 @@ func (s *State) reviewDag(d *dagState) {
 		return
 	}
 	if d.plannedIn == s.passes {
-		// The runs that this pass creates are not counted until they come back as facts.
+		// The runs that this pass has created are not counted until they come back as facts, so look again in the next
+		// pass.
 		s.setAlarm(d, s.now)
 		return
 	}

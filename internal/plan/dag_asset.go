@@ -30,8 +30,8 @@ func (s *State) unsubscribe(d *dagState) {
 	}
 }
 
-// produce marks the DAGs that are scheduled on a task's assets. The marks are written with the task's
-// success, and count once they come back as facts.
+// produce records a task's assets for each DAG that is scheduled on them. The marks are written together with the
+// task's success, and take effect when they come back as facts.
 func (s *State) produce(ti *instance) {
 	for _, asset := range ti.task.Produces {
 		for _, id := range slices.Sorted(maps.Keys(s.consumers[asset])) {
@@ -41,7 +41,7 @@ func (s *State) produce(ti *instance) {
 	}
 }
 
-// AwaitedAssets returns those that have not been produced since the DAG's last run on assets.
+// AwaitedAssets returns the assets that must still be produced before the DAG gets its next run.
 func (d *DagFacts) AwaitedAssets() []models.AssetName {
 	return slices.DeleteFunc(slices.Clone(d.Assets()), func(asset models.AssetName) bool { return slices.Contains(d.Marks, asset) })
 }

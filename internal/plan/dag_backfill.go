@@ -16,7 +16,8 @@ const maxBackfillDates = 100_000
 // ticksBetween yields the ticks from first to last by logical date, both included, whatever the DAG's start and
 // end dates say.
 func ticksBetween(spec timetable.Spec, first, last time.Time) iter.Seq[timetable.Tick] {
-	// Elapsed time counts from the start date, which is moved back by whole steps so that the ticks stay the same.
+	// A fixed interval counts from the start date, so that date is moved back by whole intervals to keep the same
+	// ticks.
 	if spec.Every == 0 {
 		spec.Start = time.Time{}
 	} else if early := spec.Start.Sub(first); early > 0 && !spec.KeepsTimeOfDay() {
@@ -78,8 +79,8 @@ func BackfillAction(reprocess models.Reprocess, existing models.RunState) models
 	}
 }
 
-// BackfillParams returns the values for the runs that a backfill creates: those that it was given, laid over those
-// of the stored schedule whose ticks it fills.
+// BackfillParams returns the parameters of the runs that a backfill creates: those of the stored schedule, overridden
+// by the given ones.
 func (d *DagFacts) BackfillParams(given models.JSON) (dag.Values, error) {
 	var scheduled models.JSON
 	if d.Schedule != nil {
@@ -97,8 +98,8 @@ func BackfillLaunch(b *models.Backfill, date *models.BackfillDate, d *DagFacts, 
 	return launch, err
 }
 
-// BackfillRedo has a finished run go again as a backfill's, on the latest version. It keeps the parameters that the
-// backfill does not give anew.
+// BackfillRedo runs a finished run again as part of a backfill, on the DAG's latest version. The run keeps the
+// parameters that the backfill does not set.
 func BackfillRedo(b *models.Backfill, date *models.BackfillDate, facts RunFacts, d *DagFacts) (RunPlan, error) {
 	run := &facts.Run
 	values, err := carryParams(d.Graph, run.Params, b.Params)

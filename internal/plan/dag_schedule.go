@@ -33,14 +33,15 @@ func (d *DagFacts) Spec() timetable.Spec {
 	if row.DropsMissed {
 		spec.Catchup = timetable.CatchupNone
 	}
-	// The tasks are written for what their date means. A single time has no interval to name a run after.
+	// The DAG's tasks rely on whether the logical date is the start or the end of the interval, so a stored schedule
+	// keeps the file's choice. A schedule that fires only once has no interval.
 	if row.FirstAt == nil || row.Period != "" {
 		spec.LogicalDate = d.Graph.Schedule.LogicalDate
 	}
 	return spec
 }
 
-// Assets returns those that the DAG is scheduled on. A stored schedule replaces them too.
+// Assets returns the assets that the DAG is scheduled on. There are none while a stored schedule replaces the file's.
 func (d *DagFacts) Assets() []models.AssetName {
 	if d.Schedule != nil {
 		return nil
@@ -48,7 +49,7 @@ func (d *DagFacts) Assets() []models.AssetName {
 	return d.Graph.Assets
 }
 
-// ApprovalsSkipped returns the approvals that skipping these tasks gets around.
+// ApprovalsSkipped returns the approvals that a run would bypass by skipping these tasks.
 func ApprovalsSkipped(graph *dag.Graph, skip []models.TaskID) (approvals []models.TaskID) {
 	for i := 0; i < len(graph.Tasks) && len(skip) > 0; i++ {
 		if t := &graph.Tasks[i]; t.Kind() == dag.ApprovalWait {
@@ -61,18 +62,18 @@ func ApprovalsSkipped(graph *dag.Graph, skip []models.TaskID) (approvals []model
 	return approvals
 }
 
-// ScheduleFit is what the DAG's current version makes of the choices of its stored schedule.
+// ScheduleFit says how well the parameters, skips and limits of a stored schedule fit the DAG's current version.
 type ScheduleFit struct {
-	// Ignored names the choices that are about something which it no longer has.
+	// Ignored names the settings that refer to a parameter or a task that the DAG no longer has.
 	Ignored []string
-	// Err is why each run fails as it is created, or nil.
+	// Err is set if the schedule cannot be used. Each of its runs then fails as soon as it is created.
 	Err error
 
 	params models.JSON
 	skip   []models.TaskID
 }
 
-// CheckSchedule checks the stored schedule, which the DAG must have, against its current version.
+// CheckSchedule checks the DAG's stored schedule, which must not be nil, against the DAG's current version.
 func (d *DagFacts) CheckSchedule() (fit ScheduleFit) {
 	row, graph := d.Schedule, d.Graph
 	given, err := dag.DecodeValues(row.Params)
@@ -117,7 +118,7 @@ func tickRun(d *DagFacts, tick timetable.Tick, now time.Time) Launch {
 	run := NewRun(&d.Dag, models.ScheduledRun, tick, fit.params, now)
 	run.Skip, run.Options, run.PinnedTo, run.TriggeredBy = fit.skip, d.Schedule.Options, d.Schedule.PinnedTo, d.Schedule.SetBy
 	if fit.Err != nil {
-		// Without its skips, a retry gets around no approval either.
+		// The skips are dropped, so that a retry of the failed run cannot bypass an approval either.
 		run.Ending, run.Reason, run.Skip = models.RunFailed, fit.Err.Error(), nil
 	}
 	return Launch{Run: run, Graph: d.Graph}

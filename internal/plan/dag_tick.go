@@ -25,7 +25,7 @@ func (d *DagFacts) cursor(awake time.Time) timetable.Cursor {
 	return cursor
 }
 
-// DueTicks returns up to limit ticks that a scheduler which began now would give runs to, as it has room for them.
+// DueTicks returns up to limit ticks that would get runs if a scheduler started now, ignoring max_active_runs.
 func DueTicks(d *DagFacts, now time.Time, limit int) []timetable.Tick {
 	table, err := timetable.New(d.Spec())
 	if err != nil || d.Dag.Paused || d.Dag.Missing || d.Dag.Lock != nil {
@@ -34,14 +34,14 @@ func DueTicks(d *DagFacts, now time.Time, limit int) []timetable.Tick {
 	return table.Due(d.cursor(now), now, limit).Ticks
 }
 
-// planTicks gives runs to the ticks that are due, and records those that get none.
+// planTicks creates runs for the ticks that are due, and records the ticks that are dropped.
 func (s *State) planTicks(d *dagState, plan *DagPlan) {
 	spec := d.Spec()
 	if !spec.Fires() {
 		return
 	}
 	cursor := d.cursor(s.runningSince)
-	// A catch-up may be years long, so its ticks wait in the timetable and not as rows.
+	// A catch-up may span years, so it creates only as many runs as can start. The other ticks stay due.
 	limit := ticksPerPass
 	if spec.Catchup == timetable.CatchupAll {
 		if d.Dag.Lock != nil {
@@ -75,7 +75,7 @@ func (s *State) planTicks(d *dagState, plan *DagPlan) {
 	}
 
 	if len(plan.Dropped) > 0 {
-		// Tasks may be waiting for the runs that these ticks will not get.
+		// A task of another DAG may be waiting for the run of a dropped tick, and must learn that it will not come.
 		s.askAgainAboutDag(d.Dag.ID)
 	}
 
@@ -86,7 +86,8 @@ func (s *State) planTicks(d *dagState, plan *DagPlan) {
 	}
 }
 
-// reasonToDropTick says why a tick gets no run when this pass has planned so many already, or is "".
+// reasonToDropTick says why a tick gets no run, or returns "". planned is the number of runs that this pass has already
+// created for the DAG.
 func (d *dagState) reasonToDropTick(planned int) string {
 	switch waiting := d.regularRuns + planned - d.Graph.MaxActiveRuns; {
 	case d.Dag.Lock != nil:
@@ -104,7 +105,8 @@ func (d *dagState) reasonToDropTick(planned int) string {
 	}
 }
 
-// runsAllowed is how many more runs a catch-up or an asset may open. Unless the DAG has a line, none then waits for another.
+// runsAllowed is how many more runs a catch-up or an asset update may create. That is as many as can start at once,
+// unless the DAG sets a length for its queue of runs.
 func (d *dagState) runsAllowed() int {
 	switch line := d.Graph.Line; {
 	case line.Length > 0 && line.NewestFirst:

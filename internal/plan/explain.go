@@ -16,18 +16,18 @@ import (
 // shownNames bounds the tasks that one explanation lists.
 const shownNames = 3
 
-// WaitReason is why a run or a task instance does not go on. Its zero value is that of one that runs or has finished.
+// WaitReason says why a run or a task instance is not running. It is zero for one that is running or has finished.
 type WaitReason struct {
 	Kind WaitKind
 	Text string
-	// Remedy says what would end the hold, or is "" if only time will.
+	// Remedy says what would end the wait. It is empty if only time will.
 	Remedy string
 }
 
-// WaitKind is a kind of hold. The more it needs a person, the lower it is.
+// WaitKind classifies a WaitReason. The kinds that most need a person come first, and explanations are sorted in this
+// order.
 type WaitKind int
 
-// The causes.
 const (
 	NotWaiting WaitKind = iota
 	DagPaused
@@ -43,13 +43,14 @@ const (
 	Stopping
 	// InTransit lasts only until a scheduler or a worker gets to it.
 	InTransit
-	// AwaitsTasks is no cause of its own, as other tasks of the run have one or are running.
+	// AwaitsTasks is never a root cause: the awaited tasks are running, or have a reason of their own.
 	AwaitsTasks
 )
 
 var notSeenYet = WaitReason{Kind: InTransit, Text: "the scheduler has yet to look at it"}
 
-// Questions returns what must be answered before Explain can say all about a run. It is for a State that makes no passes.
+// Questions returns the questions that must be answered before Explain can explain a run in full. It is for a State
+// that only explains, and makes no passes.
 func (s *State) Questions(key models.RunKey) []Question {
 	if r := s.runs[key]; r != nil {
 		for ti := range r.instances() {
@@ -190,9 +191,9 @@ func (s *State) explainAttempt(ti *instance) WaitReason {
 	case a.State == models.AttemptRunning && !s.workers.live(a.Worker):
 		return WaitReason{NoWorker, fmt.Sprintf("worker %s has stopped answering", a.Worker), "bring that worker back, or let the scheduler give the attempt up as lost"}
 	case a.StopReason != "" && a.State != models.AttemptRunning && a.Phase.FollowsJob() && !s.hasWorker(ti):
-		hold := s.explainLimit(ti)
-		hold.Text = "its job is to be cancelled, but " + hold.Text
-		return hold
+		reason := s.explainLimit(ti)
+		reason.Text = "its job is to be cancelled, but " + reason.Text
+		return reason
 	case a.StopReason != "":
 		return WaitReason{Kind: Stopping, Text: "it is being stopped: " + s.Conceal(a.StopReason)}
 	case a.State == models.AttemptRunning && ti.row.State == models.TaskWaiting:
@@ -235,7 +236,7 @@ func (s *State) explainWait(ti *instance) WaitReason {
 
 const awaitsOtherProject = "it waits for a run in another project"
 
-// timeoutNote ends the release of a wait that has a timeout.
+// timeoutNote is the end of the remedy for a wait that has a timeout.
 func (ti *instance) timeoutNote() string {
 	if ti.task.Timeout == 0 || ti.attempt.StartedAt == nil {
 		return ""
@@ -253,15 +254,15 @@ func (ti *instance) explainApproval() WaitReason {
 
 func (s *State) explainTarget(ti *instance) WaitReason {
 	id := ti.task.Wait.Dag.ID
-	switch sight, answered := s.checkTarget(ti); {
-	case !answered || sight.ended():
+	switch status, answered := s.checkTarget(ti); {
+	case !answered || status.ended():
 		return notSeenYet
 	case s.published(id) == nil:
-		return WaitReason{AwaitsRun, sight.reason, "add that DAG, or correct the wait" + ti.timeoutNote()}
+		return WaitReason{AwaitsRun, status.reason, "add that DAG, or correct the wait" + ti.timeoutNote()}
 	case !s.Shows(id):
 		return WaitReason{AwaitsRun, awaitsOtherProject, "have it succeed" + ti.timeoutNote()}
 	default:
-		return WaitReason{AwaitsRun, sight.reason, fmt.Sprintf("have it succeed: see `tideway why %s`", id) + ti.timeoutNote()}
+		return WaitReason{AwaitsRun, status.reason, fmt.Sprintf("have it succeed: see `tideway why %s`", id) + ti.timeoutNote()}
 	}
 }
 

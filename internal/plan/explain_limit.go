@@ -39,7 +39,7 @@ func (s *State) explainLimit(ti *instance) WaitReason {
 }
 
 func (s *State) explainOffer(ti *instance) WaitReason {
-	// An offer that was lost has been sent again well before this.
+	// A lost message would have been sent again well within this time, so something else is wrong.
 	const untaken = 15 * time.Second
 	switch queue := ti.attempt.Queue; {
 	case s.freeSlots(queue) == 0 || !s.hasWorker(ti):

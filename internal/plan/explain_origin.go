@@ -8,7 +8,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// inspect builds a run, which may have ended, on its own.
+// inspect loads one run, which may have ended, into a State of its own.
 func inspect(facts RunFacts) (*State, *run) {
 	s := New(Facts{Runs: []RunFacts{facts}}, nil, time.Time{})
 	return s, s.runs[facts.Run.Key]

@@ -8,28 +8,31 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// RootCause is a hold that other tasks of the run are not the cause of. With NoHold it is a task that is running.
+// RootCause is a reason for waiting that is not due to other tasks of the run. With the kind NotWaiting it stands for a
+// running task.
 type RootCause struct {
 	WaitReason
-	// Instance is the first that it applies to, and Others counts the rest. It is nil for a hold on the whole run.
+	// Instance is the first task instance with this reason, and Others counts the rest. Instance is nil if the whole
+	// run waits.
 	Instance *models.TaskInstance
 	Others   int
 	// Child is the open run that the instance waits for, if it may be shown.
 	Child *models.DagRun
 }
 
-// RootCauses returns what a run waits for in the end, with what most needs a person first and running tasks last.
+// RootCauses returns what a run waits for in the end. The causes that most need a person come first, and running tasks
+// last.
 func (s *State) RootCauses(key models.RunKey) []RootCause {
 	r := s.runs[key]
 	if r == nil {
 		return nil
 	}
 	found := s.newRootCauses(r)
-	if hold := s.ExplainRun(key); hold.Kind != NotWaiting {
-		found.list, found.byText[hold.Text+hold.Remedy] = []RootCause{{WaitReason: hold}}, 0
+	if reason := s.ExplainRun(key); reason.Kind != NotWaiting {
+		found.list, found.byText[reason.Text+reason.Remedy] = []RootCause{{WaitReason: reason}}, 0
 	}
 	for ti := range r.instances() {
-		// What has not begun shares the run's hold.
+		// A task that has not begun waits for the same reason as its run, which is listed already.
 		if ti.attempt != nil || !r.awaitsRunSlot() && !r.paused() {
 			found.add(ti)
 		}
@@ -37,7 +40,7 @@ func (s *State) RootCauses(key models.RunKey) []RootCause {
 	return found.sorted()
 }
 
-// RootCausesOf is Roots for one task instance, whose unfinished upstreams it follows.
+// RootCausesOf returns what one task instance waits for in the end, by following its unfinished upstream tasks.
 func (s *State) RootCausesOf(key models.InstanceKey) []RootCause {
 	start := s.instance(key)
 	if start == nil {
@@ -63,14 +66,14 @@ func (s *State) RootCausesOf(key models.InstanceKey) []RootCause {
 	return found.sorted()
 }
 
-// rootCauses gathers the holds of a run's instances. Those with the same words are one, as are the items of a task that
-// have the same cause.
+// rootCauses collects the reasons of a run's task instances. It merges equal reasons, and the reasons of one kind among
+// the items of a task.
 type rootCauses struct {
 	*State
-	runHold WaitReason
-	list    []RootCause
-	byText  map[string]int
-	byItems map[itemGroup]int
+	runReason WaitReason
+	list      []RootCause
+	byText    map[string]int
+	byItems   map[itemGroup]int
 }
 
 type itemGroup struct {
@@ -79,10 +82,11 @@ type itemGroup struct {
 }
 
 func (s *State) newRootCauses(r *run) *rootCauses {
-	return &rootCauses{State: s, runHold: s.ExplainRun(r.row.Key), byText: map[string]int{}, byItems: map[itemGroup]int{}}
+	return &rootCauses{State: s, runReason: s.ExplainRun(r.row.Key), byText: map[string]int{}, byItems: map[itemGroup]int{}}
 }
 
-// add reports whether the instance only waits for other tasks, and so was left out.
+// add records the reason of an instance. If the instance only waits for other tasks, it records nothing and returns
+// true.
 func (f *rootCauses) add(ti *instance) (behind bool) {
 	if !ti.live() || ti.row.State.Finished() || ti.row.Items > 0 {
 		return false
@@ -99,7 +103,7 @@ func (f *rootCauses) add(ti *instance) (behind bool) {
 		}
 	default:
 	}
-	if root.WaitReason == f.runHold {
+	if root.WaitReason == f.runReason {
 		root.Instance = nil
 	}
 	group := itemGroup{ti.task, root.Kind}

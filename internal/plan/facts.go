@@ -5,9 +5,9 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Facts are rows as the database holds them now. They replace what the planner knew of the same things.
+// Facts are rows as the database holds them now. They replace the planner's earlier copies of the same rows.
 type Facts struct {
-	// Attempts are applied first, so Runs may have been read later.
+	// Attempts are applied before Runs, because the runs may have been read later and then hold the newer rows.
 	Attempts []models.Attempt
 	Dags     []DagFacts
 	Runs     []RunFacts
@@ -15,7 +15,7 @@ type Facts struct {
 	GoneDags []models.DagID
 	// GoneRuns are finished or deleted.
 	GoneRuns []models.RunKey
-	// Pools, Workers and Variables are whole lists, or nil for no news.
+	// Pools, Workers and Variables are complete lists, or nil if they have not changed.
 	Pools     []models.Pool
 	Workers   []models.Worker
 	Variables []models.Variable
@@ -26,9 +26,9 @@ type Facts struct {
 type DagFacts struct {
 	Dag   models.Dag
 	Graph *dag.Graph
-	// Schedule is the stored one, or nil. Read fire times through Spec.
+	// Schedule is the schedule that a user stored in place of the file's, or nil. Spec returns whichever applies.
 	Schedule *models.Schedule
-	// Marks are the assets that were produced since its last run on assets.
+	// Marks are the assets that were produced since they last started a run of the DAG.
 	Marks []models.AssetName
 }
 
@@ -37,6 +37,6 @@ type RunFacts struct {
 	Run       models.DagRun
 	Graph     *dag.Graph
 	Instances []models.TaskInstance
-	// Attempts holds those that are open, and those whose end their instance does not show yet.
+	// Attempts holds the open attempts, and the ended ones whose result has not been copied to their task instance yet.
 	Attempts []models.Attempt
 }

@@ -9,12 +9,12 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// A notification is made where its state changes, and so is written with that change or not at all.
+// A notification is created in the same plan as the change that it reports, so neither is written without the other.
 
 // maxCause bounds the characters of a notification's cause.
 const maxCause = 2000
 
-// newNotification returns a notification about a run that is yet to be addressed.
+// newNotification returns a notification about a run, without a channel or a rule.
 func newNotification(run *models.DagRun, event models.Event, cause string, now time.Time) models.Notification {
 	return models.Notification{
 		DagID: run.DagID, RunKey: run.Key, RunID: run.RunID, MapIndex: models.NoIndex,
@@ -99,7 +99,8 @@ func (ti *instance) lastAttempt() *models.AttemptKey {
 	return &models.AttemptKey{InstanceKey: ti.row.InstanceKey, Number: ti.row.Tries}
 }
 
-// notifyOfTask also tells the DAG's rules of retries and approvals, which a run does not have itself.
+// notifyOfTask notifies by the task's own rules. Retries and approvals also go by the DAG's rules, since a run has no
+// such events of its own.
 func (s *State) notifyOfTask(ti *instance, event models.Event, cause string) {
 	rules := dag.RulesFor(&ti.run.row, ti.task.Notify)
 	if event == models.EventRetry || event == models.EventApproval {
@@ -136,7 +137,8 @@ func (s *State) notifyOfResult(ti *instance) {
 	}
 }
 
-// notifyOfRetry speaks for a mapped task only of the first item to need a first retry, a second, and so on.
+// notifyOfRetry notifies of a retry. For a mapped task, only the first item to reach each number of retries does, so
+// that a long list sends few messages.
 func (s *State) notifyOfRetry(ti *instance) {
 	if ti.isItem() {
 		if ti.retries() <= ti.task.mostRetries {
@@ -155,7 +157,8 @@ func (ti *instance) retries() int {
 	return ti.row.Failures + ti.row.Losses
 }
 
-// notifyOfApproval speaks of an item only if no other of its task is waiting already.
+// notifyOfApproval notifies of a wait for an approval. For a mapped task it does so only if no other item is waiting
+// already.
 func (s *State) notifyOfApproval(ti *instance) {
 	if !ti.isItem() || ti.task.inFlight == 1 {
 		s.notifyOfTask(ti, models.EventApproval, ti.attempt.Reason)

@@ -1,6 +1,3 @@
-// Package plan makes every scheduling decision. It does no I/O and reads no clock: a State is built
-// from rows, Apply tells it of rows that changed, Next returns what to write, and Explain says why
-// something waits. What operators ask for is decided here too, by functions of one run's rows.
 package plan
 
 import (
@@ -10,65 +7,66 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Plan is what one pass writes, in one transaction.
+// Plan is everything that one pass of the scheduler writes, in one transaction.
 type Plan struct {
 	Dags []DagPlan
 	Runs []RunPlan
-	// Lose names running attempts whose worker's lease has run out. The store checks that again.
+	// Lose names the running attempts whose worker's lease has run out. The store checks the lease again before it
+	// marks them as lost.
 	Lose []models.AttemptKey
-	// Questions are to be answered once the rest is written.
+	// Questions are looked up after the rest is written, so that the answers include this pass's changes.
 	Questions []Question
 }
 
-// Writes reports whether there is anything to write.
 func (p *Plan) Writes() bool { return len(p.Dags)+len(p.Runs)+len(p.Lose) > 0 }
 
-// Notifies reports whether there are notifications to write.
 func (p *Plan) Notifies() bool {
 	return slices.ContainsFunc(p.Dags, func(d DagPlan) bool { return len(d.Notifications) > 0 }) ||
 		slices.ContainsFunc(p.Runs, func(r RunPlan) bool { return len(r.Notifications) > 0 })
 }
 
-// Alerts are what people are to learn of a change. They are written with it, and are void if it is.
+// Alerts are the notifications and missed deadlines that a change causes. They are written with that change or not at
+// all.
 type Alerts struct {
 	Notifications []models.Notification
 	Misses        []models.MissedDeadline
 }
 
-// DagPlan gives a DAG new runs. It is void unless the DAG still has the revision of Dag.
+// DagPlan gives a DAG new runs. The store skips it if the DAG's revision has changed since the planner read it.
 type DagPlan struct {
 	// Dag has the new LastTick.
 	Dag     models.Dag
 	Runs    []Launch
 	Dropped []models.DroppedTicks
-	// UsesMarks is set when a run consumes the DAG's asset marks.
+	// UsesMarks is set when a new run is due to the DAG's asset marks, which the store then deletes.
 	UsesMarks bool
 	Alerts
 }
 
-// Launch is a run to create, with its task instances. One whose id or tick has a run already is passed over.
+// Launch is a run to create, with its task instances. The store skips it if its id or its tick already has a run.
 type Launch struct {
 	Run   models.DagRun
 	Graph *dag.Graph
-	// Reopens is set for the retry of a sub-DAG. If a run has its id, that is changed as Reopen says.
+	// Reopens is set when a dag task retries its sub-DAG. The existing run with the same id is then changed by Reopen.
 	Reopens bool
 	Retry   models.ChildRetry
 }
 
-// RunPlan changes one run. It is void unless the run still has the revision of Run.
+// RunPlan changes one run. The store skips it if the run's revision has changed since the planner read it.
 type RunPlan struct {
 	Run models.DagRun
 	// RunChanged is set when Run itself must be written.
 	RunChanged bool
-	// Frees is set when the run gives up a place or slots that others in the Plan may have been given. If this
-	// part is void, so are all.
+	// Frees is set when the run gives up pool slots or a place under max_active_runs, which the same Plan may have
+	// given to another run. If the store skips this RunPlan, it must therefore skip the whole Plan.
 	Frees     bool
 	Instances []models.TaskInstance
-	// Start holds new attempts, and Update those that were waiting. No worker can be changing either.
+	// Start holds new attempts, and Update holds changes to waiting ones. No worker can be writing either at the same
+	// time.
 	Start  []models.Attempt
 	Update []models.Attempt
-	// Park takes queued attempts back to waiting. Park and Stops race with workers, so the planner learns
-	// their outcome from Facts.
+	// Park takes queued attempts back to waiting. A worker may claim or finish an attempt just before it is parked or
+	// stopped, so the planner learns from later Facts what became of it.
 	Park     []models.AttemptKey
 	Stops    []Stop
 	Children []Launch
@@ -76,7 +74,7 @@ type RunPlan struct {
 	Alerts
 }
 
-// Stop asks an attempt to stop. One that has no process, job or run to end is cancelled there and then.
+// Stop asks an attempt to stop. An attempt that has no process, job or sub-DAG to wait for is cancelled at once.
 type Stop struct {
 	Attempt models.AttemptKey
 	Reason  string

@@ -14,26 +14,28 @@ type run struct {
 	graph *dag.Graph
 	dag   *dagState
 	alarm
-	// tasks are in the order of the graph. strays are those that a newer version has dropped while they ran.
+	// tasks are in the order of the graph. removedTasks still have an open attempt, although the run has moved to a
+	// version that lacks them.
 	tasks        []task
 	removedTasks map[models.TaskID]*task
-	// These are made when first needed.
+	// These four are computed when they are first needed.
 	scope      *dag.Scope
 	vault      dag.Vault
 	skipped    map[models.TaskID]bool
 	usedQueues []models.QueueName
 
-	// unfinished counts tasks; open and active count attempts.
+	// unfinished counts the unfinished tasks, open the open attempts, and active the attempts for which Active is true.
 	unfinished, open, active int
 	// gatesLeft counts the unfinished tasks that are gates.
 	gatesLeft int
 	// limits are worked out when first needed.
 	limits []timeLimit
-	// outputSize is the bytes of the finished instances' outputs.
+	// outputSize is the size in bytes of the outputs of all finished task instances.
 	outputSize int
 	// failure is the instance that failed first, not counting allowed failures.
 	failure *instance
-	// followers are the instances of later runs that wait for a task of this one, or under nil, for its end.
+	// followers are the task instances of later runs that wait for a task of this run. Those under the key nil wait for
+	// the whole run.
 	followers map[*task]map[models.InstanceKey]bool
 
 	toReview             indexedHeap[*instance, byRank]
@@ -62,15 +64,15 @@ func (r *run) instances() iter.Seq[*instance] {
 				return
 			}
 		}
-		for _, stray := range r.removedTasks {
-			if !stray.each(yield) {
+		for _, removed := range r.removedTasks {
+			if !removed.each(yield) {
 				return
 			}
 		}
 	}
 }
 
-// markAllForReview has the run and all that is unsettled in it reviewed.
+// markAllForReview marks the run for review, with every task instance that is unfinished or still has an attempt.
 func (s *State) markAllForReview(r *run) {
 	r.markForReview(s)
 	for ti := range r.instances() {
@@ -80,11 +82,13 @@ func (s *State) markAllForReview(r *run) {
 	}
 }
 
-// paused reports whether the run may start no task for now.
+// paused reports whether the run may start no task, because the run or its DAG is paused.
 func (r *run) paused() bool {
 	return r.row.Ending == "" && (r.row.State == models.RunPaused || r.pausedByDag())
 }
 
+// pausedByDag is true only for runs that the scheduler started on its own. What a person asked for goes on in a paused
+// DAG.
 func (r *run) pausedByDag() bool {
 	unasked := r.row.Kind == models.ScheduledRun || r.row.Kind == models.AssetRun
 	return r.dag.Dag.Paused && unasked && r.row.Backfill == 0
@@ -126,7 +130,7 @@ func (r *run) awaitsStart() bool {
 	return r.row.State == models.RunQueued && r.row.Ending == "" && r.unfinished > 0
 }
 
-// awaitsRunSlot reports whether the run's tasks wait for it to be started.
+// awaitsRunSlot reports whether the run waits only for a place under max_active_runs.
 func (r *run) awaitsRunSlot() bool { return r.row.State == models.RunQueued && r.gatesLeft == 0 }
 
 func (s *State) queueRun(r *run) {
@@ -140,7 +144,7 @@ func (s *State) queueRun(r *run) {
 	}
 }
 
-// stopRunIfDue ends a run for a cause outside its tasks.
+// stopRunIfDue stops a run whose parent was stopped, whose time is up, or whose failure policy cancels the other tasks.
 func (s *State) stopRunIfDue(r *run) {
 	if r.unfinished == 0 {
 		return
@@ -157,7 +161,7 @@ func (s *State) stopRunIfDue(r *run) {
 	}
 }
 
-// stopRun gives a run its result. It stays open until its attempts have stopped and its teardowns have run.
+// stopRun decides a run's result early. The run stays open until its attempts have stopped and its teardowns have run.
 func (s *State) stopRun(r *run, result models.RunState, reason string) {
 	if r.row.Ending != "" {
 		return
@@ -167,6 +171,7 @@ func (s *State) stopRun(r *run, result models.RunState, reason string) {
 	s.markAllForReview(r)
 }
 
+// finishRun ends a run that has no unfinished task and no open attempt, and forgets it.
 func (s *State) finishRun(r *run) {
 	row := s.editRun(r)
 	if row.State = row.Ending; row.State == "" {

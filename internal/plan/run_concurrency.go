@@ -8,13 +8,14 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// predecessor is what a task waits for in an earlier run of its DAG. With no task it is that run's end.
+// predecessor is the task of an earlier run that a task instance waits for. If task is nil, it waits for that whole
+// run.
 type predecessor struct {
 	run  *run
 	task *task
 }
 
-// predecessorOf returns what keeps an instance behind the earlier runs, if its own run is to follow them.
+// predecessorOf returns what a task instance must wait for under its run's concurrency option, or false if nothing.
 func predecessorOf(ti *instance) (predecessor, bool) {
 	r, how := ti.run, ti.run.row.Options.Concurrency
 	if how == models.SideBySide || how == models.SkipIfOpen || ti.task.Block != nil || ti.retrying() || r.row.Ending != "" {
@@ -22,7 +23,7 @@ func predecessorOf(ti *instance) (predecessor, bool) {
 	}
 	for _, key := range slices.Sorted(maps.Keys(r.dag.started)) {
 		earlier := r.dag.started[key]
-		// One with a later date might wait for this one in turn, by depends_on_past.
+		// A run with a later date is not waited for, because depends_on_past may make it wait for this run.
 		if key >= r.row.Key || earlier.row.LogicalDate.After(r.row.LogicalDate) {
 			continue
 		}
@@ -61,7 +62,8 @@ func (r *run) unfinishedAt(id models.TaskID, how models.Concurrency) *task {
 	return nil
 }
 
-// waitsForEarlierRun reports whether an instance must wait for an earlier run, and if so has it reviewed after that.
+// waitsForEarlierRun reports whether a task instance has a predecessor. If so, the instance is marked for review when
+// the predecessor finishes.
 func waitsForEarlierRun(ti *instance) bool {
 	a, waits := predecessorOf(ti)
 	if waits {
@@ -73,8 +75,8 @@ func waitsForEarlierRun(ti *instance) bool {
 	return waits
 }
 
-// releaseFollowers has the instances reviewed that wait for a task of the run. They are known by key, as their own
-// runs may have been built anew since.
+// releaseFollowers marks for review the instances that wait for a task of the run. They are looked up by key, because
+// their own runs may have been reloaded since.
 func (s *State) releaseFollowers(r *run, t *task) {
 	for key := range r.followers[t] {
 		if ti := s.instance(key); ti != nil {

@@ -26,7 +26,6 @@ func NewRun(d *models.Dag, kind models.RunKind, tick timetable.Tick, params mode
 	}
 }
 
-// NewInstances returns the task instances that a run begins with.
 func NewInstances(run models.RunKey, graph *dag.Graph) []models.TaskInstance {
 	instances := make([]models.TaskInstance, len(graph.Tasks))
 	for i := range graph.Tasks {
@@ -39,7 +38,8 @@ func newInstance(run models.RunKey, task models.TaskID, index int) models.TaskIn
 	return models.TaskInstance{InstanceKey: models.InstanceKey{RunKey: run, TaskID: task, MapIndex: index}, State: models.TaskPending}
 }
 
-// unattendedRun is a run that nobody is there to give parameters. If one lacks a value, the run fails and says so.
+// unattendedRun returns a run that the scheduler creates on its own. Nobody can be asked for a missing parameter, so
+// such a run fails and says why.
 func unattendedRun(d *DagFacts, kind models.RunKind, tick timetable.Tick, given dag.Values, now time.Time) Launch {
 	params, err := d.Graph.ResolveParams(given)
 	run := NewRun(&d.Dag, kind, tick, params, now)

@@ -9,7 +9,9 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// byStartOrder orders the queued runs of a DAG. Priorities count and a backfill's come last, unless later dates would wait for earlier ones.
+// byStartOrder orders the queued runs of a DAG: by priority and then by date, with the runs of backfills last. If a
+// task depends on its past, only the date counts, since a later run would otherwise hold a place while it waits for an
+// earlier one.
 type byStartOrder struct{}
 
 func (byStartOrder) before(a, b *run) bool {
@@ -29,7 +31,8 @@ func (byStartOrder) index(r *run) *heapIndex { return &r.inRunQueue }
 
 func (d *dagState) inDateOrder() bool { return d.runsDependingOnPast > 0 }
 
-// countDependsOnPast has the line formed anew if that changes its order.
+// countDependsOnPast counts a run that has a task with depends_on_past, and sorts the queue again if that changes its
+// order.
 func (s *State) countDependsOnPast(d *dagState, sign int) {
 	before := d.inDateOrder()
 	d.runsDependingOnPast += sign
@@ -38,7 +41,7 @@ func (s *State) countDependsOnPast(d *dagState, sign int) {
 	}
 }
 
-// requeueRuns has each run find its place anew.
+// requeueRuns empties the DAG's queue of runs. The review of each run puts it back, in the new order.
 func (s *State) requeueRuns(d *dagState) {
 	for !d.runQueue.empty() {
 		d.runQueue.pop().markForReview(s)
@@ -61,7 +64,7 @@ func (d *dagState) full() bool {
 // startRuns starts queued runs within max_active_runs.
 func (s *State) startRuns(d *dagState) {
 	for !d.runQueue.empty() && (!d.full() || s.yieldToEarlierRun(d)) {
-		// It is still full if the limit has been lowered.
+		// One run may have yielded its place and left the DAG full all the same, if max_active_runs was lowered.
 		if !d.full() {
 			s.startRun(d.runQueue.pop())
 		}
@@ -91,8 +94,8 @@ func (r *run) countAsStarted() {
 	}
 }
 
-// yieldToEarlierRun sends a run that does nothing but wait for its past back to the line, if an earlier run is first
-// there. Otherwise each would wait for the other.
+// yieldToEarlierRun puts a started run back in the queue if it only waits on depends_on_past, and an earlier run is
+// first in the queue. Otherwise the two would wait for each other forever.
 func (s *State) yieldToEarlierRun(d *dagState) bool {
 	if !d.inDateOrder() {
 		return false
@@ -133,7 +136,7 @@ func (r *run) waitsOnlyForPast() bool {
 	return blocked
 }
 
-// keepLatestTick cancels all but the newest of the ticks that wait. It spares those that an operator has touched.
+// keepLatestTick cancels all queued scheduled runs but the newest. It spares the runs that a person has acted on.
 func (s *State) keepLatestTick(d *dagState) {
 	waiting := slices.AppendSeq(slices.Clone(d.runQueue.elements), maps.Values(d.atGate))
 	ticks := slices.DeleteFunc(waiting, func(r *run) bool { return !r.isUntouchedTick() })
@@ -149,7 +152,7 @@ func (s *State) keepLatestTick(d *dagState) {
 	}
 }
 
-// isUntouchedTick reports whether the run is a scheduled one that has yet to start, and that no operator has acted on.
+// isUntouchedTick reports whether the run is a scheduled run that has not started, and that no person has acted on.
 func (r *run) isUntouchedTick() bool {
 	return r.row.Kind == models.ScheduledRun && r.row.Revision == 0 && r.row.StartedAt == nil
 }

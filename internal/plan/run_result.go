@@ -10,7 +10,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// result is that of a run whose tasks all finished without its being told to stop.
+// result decides the result of a run whose tasks have all finished, and that was not stopped early.
 func (r *run) result() (models.RunState, string) {
 	for i := range r.tasks {
 		if t := &r.tasks[i]; t.End != nil && t.End.Result == models.RunSuccess && t.whole.row.State == models.TaskSuccess {
@@ -33,7 +33,7 @@ func (r *run) result() (models.RunState, string) {
 	}
 }
 
-// describeDeadEnd says why a run that must reach an end task has come to rest without.
+// describeDeadEnd says why a run that must reach an end task has finished without reaching one.
 func (r *run) describeDeadEnd() string {
 	const stuck = "the run has reached none of its ends"
 	for _, i := range r.graph.Order() {
@@ -56,7 +56,8 @@ func (r *run) outermost(yield func(*task) bool) {
 	}
 }
 
-// firstUnsuccessful returns the one of some finished tasks that keeps them from being a success together, or nil.
+// firstUnsuccessful returns the task to blame if these finished tasks are not a success together, or nil. A failed task
+// is blamed before a cancelled one, and a cancelled one before one that could not run.
 func firstUnsuccessful(tasks iter.Seq[*task]) *instance {
 	var failed, cancelled, doomed *instance
 	for t := range tasks {
@@ -73,7 +74,8 @@ func firstUnsuccessful(tasks iter.Seq[*task]) *instance {
 	return cmp.Or(failed, cancelled, doomed)
 }
 
-// countsAsFailure reports whether the result of task i counts against its block or run, whatever the tasks behind make of it.
+// countsAsFailure reports whether the result of task i keeps its block or run from succeeding, even if later tasks
+// succeed.
 func countsAsFailure(graph *dag.Graph, i int, row *models.TaskInstance) bool {
 	switch task := &graph.Tasks[i]; outcomeOf(row) {
 	case models.TaskFailed:
@@ -85,7 +87,6 @@ func countsAsFailure(graph *dag.Graph, i int, row *models.TaskInstance) bool {
 	}
 }
 
-// describeNoSuccess says how an instance came not to succeed.
 func (ti *instance) describeNoSuccess() string {
 	switch {
 	case ti.row.State == models.TaskFailed:
@@ -99,7 +100,7 @@ func (ti *instance) describeNoSuccess() string {
 	}
 }
 
-// outputs returns those of a run, in which a later task's key wins.
+// outputs merges the outputs of a run's tasks. If two tasks set the same key, the later task wins.
 func (r *run) outputs() models.JSON {
 	var tasks []*task
 	for _, i := range r.graph.Order() {
@@ -126,7 +127,7 @@ func mergeOutputs(tasks []*task) models.JSON {
 	return outputs
 }
 
-// runEndTask settles an end task.
+// runEndTask finishes an end task, and gives the run the result that the task names.
 func (s *State) runEndTask(ti *instance) error {
 	end := ti.task.End
 	message, err := s.message(ti, end.Message)

@@ -8,17 +8,17 @@ import (
 )
 
 const (
-	// stallGap is a silence between two passes after which workers, too, may have been kept from the database.
+	// stallGap is a pause between two passes so long that the workers may have been cut off from the database too.
 	stallGap = 5 * time.Second
-	// sleepGap is a silence that counts as a time in which no scheduler ran.
+	// sleepGap is a pause between two passes so long that it counts as downtime of the scheduler.
 	sleepGap = time.Minute
 )
 
-// State is what the planner knows: the DAGs and the open runs. Next assumes that its plan is written, so
-// after a failed commit the State must be built anew. It is not safe for concurrent use.
+// State is what the planner knows: the DAGs and the open runs. Next assumes that its plan gets written, so the State
+// must be rebuilt after a failed commit. It is not safe for concurrent use.
 //
-// A pass costs what changed. Whatever a fact, an alarm or another decision may affect is put on a to-do
-// list and reviewed, and a review decides from rows alone, so that one too many does no harm.
+// A pass costs only what changed. A new fact, an alarm or a decision marks each DAG, run and task instance that it may
+// affect for review. A review decides from the current rows alone, so a needless review does no harm.
 type State struct {
 	languages dag.Languages
 	// newVault is nil until UseVaults is called.
@@ -28,7 +28,7 @@ type State struct {
 	// now is the time of the latest pass.
 	now    time.Time
 	passes int
-	// runningSince and steady are since when there has been no gap of sleepGap and of stallGap.
+	// runningSince is the end of the last sleepGap, and steadySince is the end of the last stallGap.
 	runningSince, steadySince time.Time
 
 	dags        map[models.DagID]*dagState
@@ -47,13 +47,13 @@ type State struct {
 	alarms       indexedHeap[reviewable, byAlarm]
 	dagsToReview indexedHeap[*dagState, byDagID]
 	runsToReview indexedHeap[*run, byRunKey]
-	// plan and written collect the outcome of the pass under way.
+	// plan and changedRuns collect the decisions of the current pass.
 	plan        Plan
 	changedRuns []*run
 	thisPass    passCounts
 }
 
-// passCounts counts, for the limits on them, what the pass under way has done.
+// passCounts counts the kinds of work that are limited in each pass.
 type passCounts struct {
 	children       map[models.DagID]int
 	itemConditions int
@@ -114,14 +114,14 @@ func (s *State) Apply(facts Facts) {
 	}
 }
 
-// Next decides all that can be decided at now.
+// Next makes one pass: it takes every decision that is due at now, and returns what to write.
 func (s *State) Next(now time.Time) *Plan {
 	s.passes++
 	s.thisPass = passCounts{children: map[models.DagID]int{}}
 	s.advanceClock(stored(now))
 	s.ringAlarms()
 	for s.busy() {
-		// Runs come first: those that end make room for the ones that their DAG starts.
+		// Runs are reviewed before DAGs, because a run that ends makes room for its DAG to start another.
 		if !s.runsToReview.empty() {
 			s.reviewRun(s.runsToReview.pop())
 		} else {
@@ -140,8 +140,8 @@ func (s *State) Next(now time.Time) *Plan {
 	return &plan
 }
 
-// Elapse moves the clock as if passes with nothing to do had been made all the while. It lets a simulation jump to
-// its next event without that counting as an outage.
+// Elapse moves the clock forward without a gap, so that a simulation can jump to its next event and not have the jump
+// count as downtime.
 func (s *State) Elapse(until time.Time) { s.now = stored(until) }
 
 func (s *State) busy() bool { return !s.runsToReview.empty() || !s.dagsToReview.empty() }
@@ -157,7 +157,7 @@ func (s *State) advanceClock(now time.Time) {
 	s.now = now
 }
 
-// stored returns t as every database gives it back.
+// stored rounds t to what both databases keep, so that a time compares equal after it is read back.
 func stored(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond) }
 
 func later(a, b time.Time) time.Time {

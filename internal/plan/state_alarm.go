@@ -2,7 +2,7 @@ package plan
 
 import "time"
 
-// reviewable is a DAG, a run or a node: something that is reviewed again when its alarm rings.
+// reviewable is a DAG, a run or a task instance. Each has one alarm, which marks it for review at a set time.
 type reviewable interface {
 	ownAlarm() *alarm
 	markForReview(*State)
@@ -20,20 +20,21 @@ type byAlarm struct{}
 func (byAlarm) before(a, b reviewable) bool   { return a.ownAlarm().ringsAt.Before(b.ownAlarm().ringsAt) }
 func (byAlarm) index(a reviewable) *heapIndex { return &a.ownAlarm().inAlarms }
 
-// reached reports whether the time has come. If not, it sees to it that the sleeper is reviewed by then.
-func (s *State) reached(sleeper reviewable, at time.Time) bool {
+// reached reports whether a time has come. If it has not, reached sets the alarm, so that the question is asked again
+// then.
+func (s *State) reached(r reviewable, at time.Time) bool {
 	if !s.now.Before(at) {
 		return true
 	}
-	s.setAlarm(sleeper, at)
+	s.setAlarm(r, at)
 	return false
 }
 
-func (s *State) setAlarm(sleeper reviewable, at time.Time) {
-	if a := sleeper.ownAlarm(); a.inAlarms == 0 || at.Before(a.ringsAt) {
-		s.alarms.remove(sleeper)
+func (s *State) setAlarm(r reviewable, at time.Time) {
+	if a := r.ownAlarm(); a.inAlarms == 0 || at.Before(a.ringsAt) {
+		s.alarms.remove(r)
 		a.ringsAt = at
-		s.alarms.add(sleeper)
+		s.alarms.add(r)
 	}
 }
 

@@ -2,16 +2,16 @@ package plan
 
 import "container/heap"
 
-// heapIndex is where an element stands in a heap, counted from 1. Zero means that it is not in it.
+// heapIndex is an element's position in a heap, counted from 1. Zero means that the element is not in the heap.
 type heapIndex int
 
-// ordering is how one kind of heap compares its elements, and where they keep their place.
+// ordering says how one kind of heap compares its elements, and in which field an element keeps its heapIndex.
 type ordering[T any] interface {
 	before(a, b T) bool
 	index(T) *heapIndex
 }
 
-// indexedHeap is a heap from which any element can be removed. Its zero value is empty.
+// indexedHeap is a priority queue from which any element can be removed. Its zero value is empty.
 type indexedHeap[T any, O ordering[T]] struct {
 	order    O
 	elements []T
@@ -21,14 +21,14 @@ func (r *indexedHeap[T, O]) empty() bool { return len(r.elements) == 0 }
 
 func (r *indexedHeap[T, O]) peek() T { return r.elements[0] }
 
-// add does nothing to an element that is there already.
+// add does nothing if the element is in the heap already.
 func (r *indexedHeap[T, O]) add(element T) {
 	if *r.order.index(element) == 0 {
 		heap.Push(r, element)
 	}
 }
 
-// remove does nothing to an element that is not there.
+// remove does nothing if the element is not in the heap.
 func (r *indexedHeap[T, O]) remove(element T) {
 	if at := *r.order.index(element); at != 0 {
 		heap.Remove(r, int(at)-1)

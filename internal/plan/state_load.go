@@ -5,7 +5,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// applyRun builds a run from its rows, in place of what was known of it.
+// applyRun builds a run from its rows, and replaces the planner's earlier copy.
 func (s *State) applyRun(facts *RunFacts) {
 	if old := s.runs[facts.Run.Key]; old != nil {
 		s.dropRun(old)
@@ -43,7 +43,8 @@ func (r *run) addTasks() {
 			block.membersLeft++
 		}
 	}
-	// On a first run the edges see to this order. After a clear, finished tasks in between would break the chain.
+	// A setup must finish before the tasks that it covers, and those before the teardown. The edges usually ensure
+	// that, but not after a clear that leaves finished tasks in between.
 	for _, bracket := range r.graph.Brackets() {
 		setup, teardown := &r.tasks[bracket.Setup], &r.tasks[bracket.Teardown]
 		for _, i := range bracket.Between {
@@ -66,7 +67,7 @@ func (r *run) taskOrRemoved(id models.TaskID) *task {
 	return t
 }
 
-// countTask derives from a task's rows what setState keeps up to date.
+// countTask computes, for a freshly loaded task, the counters that setState and finish keep up to date afterwards.
 func (s *State) countTask(t *task) {
 	r := t.whole.run
 	if t.whole.row.Items > 0 {
@@ -105,7 +106,7 @@ func (s *State) dropRun(r *run) {
 	r.dag.runQueue.remove(r)
 }
 
-// indexRun enters a run in the State's indexes, or with sign -1 takes it out of them.
+// indexRun adds a run to the State's indexes and counters, or removes it if sign is -1.
 func (s *State) indexRun(r *run, sign int) {
 	d, key := r.dag, r.row.Key
 	if sign > 0 {

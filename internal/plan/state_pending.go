@@ -4,7 +4,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// pendingPlan is a RunPlan in the making. It points at rows, since a pass may change one several times and writes it once.
+// pendingPlan collects the changes to one run during a pass. It points at the rows, because a pass may change a row
+// several times but writes it only once.
 type pendingPlan struct {
 	RunPlan
 	instances        []*instance
@@ -20,13 +21,14 @@ func (s *State) planFor(r *run) *pendingPlan {
 	return r.pending
 }
 
-// editRun returns a run's row, to be written as it stands at the end of the pass.
+// editRun returns a run's row for changing. The row is written as it stands at the end of the pass.
 func (s *State) editRun(r *run) *models.DagRun {
 	s.planFor(r).RunChanged = true
 	return &r.row
 }
 
-// edit does the same for a task instance. Change its state only with setState.
+// edit returns a task instance's row for changing. Its state must be changed with setState, which keeps the counters
+// right.
 func (s *State) edit(ti *instance) *models.TaskInstance {
 	if !ti.edited {
 		ti.edited = true
@@ -36,7 +38,6 @@ func (s *State) edit(ti *instance) *models.TaskInstance {
 	return &ti.row
 }
 
-// beginAttempt gives an instance its next attempt.
 func (s *State) beginAttempt(ti *instance, attempt models.Attempt) {
 	row := s.edit(ti)
 	row.Tries++
@@ -49,7 +50,8 @@ func (s *State) beginAttempt(ti *instance, attempt models.Attempt) {
 	out.attempts[&attempt], out.started = true, append(out.started, &attempt)
 }
 
-// editAttempt changes an attempt that is waiting.
+// editAttempt changes a waiting attempt. An attempt in any other state may be written by a worker, and must not be
+// edited.
 func (s *State) editAttempt(ti *instance, change func(*models.Attempt)) {
 	attempt := ti.attempt
 	s.setAttempt(ti, nil)

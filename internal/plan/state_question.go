@@ -6,14 +6,15 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Question asks about runs that may have ended, which the planner does not hold.
+// Question asks the store about the runs of a DAG. The planner holds only open runs, but depends_on_past, waits for
+// DAGs and sub-DAGs also need finished ones.
 type Question struct {
 	Dag models.DagID
 	// Run, when set, asks about that run alone.
 	Run models.RunID
 	// From and To bound the logical date, both included.
 	From, To time.Time
-	// EndsOnly says that the dates between From and To are of no interest.
+	// EndsOnly asks only about the dates From and To, and not about those between them.
 	EndsOnly bool
 	// Latest asks only about the latest date.
 	Latest bool
@@ -29,7 +30,8 @@ type Answer struct {
 	Runs []FoundRun
 }
 
-// FoundRun is a run, and a task in it if one was asked about and the run has it.
+// FoundRun is a run that matches a Question. TaskState is empty if the Question names no task, or the run lacks that
+// task.
 type FoundRun struct {
 	RunID       models.RunID
 	LogicalDate time.Time
@@ -42,7 +44,7 @@ type FoundRun struct {
 	AllSkipped bool
 }
 
-// openQuestion is a question that instances wait on. It is asked again whenever its answer may have changed.
+// openQuestion is a Question that task instances wait on. It is asked again whenever its answer may have changed.
 type openQuestion struct {
 	Answer
 	answered, toAsk bool
@@ -60,7 +62,8 @@ func newQuestionIndex() questionIndex {
 	return questionIndex{all: map[Question]*openQuestion{}, byDate: map[models.DagID]map[models.TaskID]map[*openQuestion]bool{}}
 }
 
-// ask returns the answer to a question if it is at hand. The node is reviewed whenever a new one comes.
+// ask returns the answer to a question, or false if it has not come yet. The instance is marked for review whenever a
+// new answer comes.
 func (s *State) ask(ti *instance, q Question) ([]FoundRun, bool) {
 	if ti.question == nil || ti.question.Question != q {
 		s.dropQuestion(ti)
@@ -89,7 +92,7 @@ func (is *questionIndex) open(q Question) *openQuestion {
 	return opened
 }
 
-// dropQuestion ends a node's interest in its question.
+// dropQuestion stops an instance from waiting on its question, and forgets a question that no instance waits on.
 func (s *State) dropQuestion(ti *instance) {
 	i := ti.question
 	if i == nil {

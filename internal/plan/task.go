@@ -15,20 +15,22 @@ const removedTask = -1
 type task struct {
 	*dag.Task
 	index, rank, weight int
-	// whole is the task's only instance, or the one that stands for all items of a mapped task.
+	// whole is the task's only instance. For a mapped task it is the instance without an index, which sums up the
+	// items.
 	whole instance
 	mapping
 	membership
 
 	upstream resultCounts
-	// skippedBySwitch is a switch that chose another branch.
+	// skippedBySwitch is the upstream switch that did not choose this task, or nil.
 	skippedBySwitch *task
-	// mustPrecede are the tasks that wait for this one, and heldBy counts the reverse, by way of a setup and teardown.
+	// mustPrecede lists the tasks that wait for this one because of a setup or a teardown, whether or not an edge joins
+	// them. mustFollow counts the unfinished tasks that this one waits for in that way.
 	mustPrecede []*task
 	mustFollow  int
-	// failedSetup is the setup that the task lies behind, if that failed.
+	// failedSetup is the setup that covers this task, if that setup has failed.
 	failedSetup *task
-	// result is what expressions see of the finished task, once one has looked.
+	// result caches what expressions see of the task once it has finished.
 	result *dag.TaskResult
 }
 
@@ -37,7 +39,7 @@ func (t *task) precede(other *task) {
 	other.mustFollow++
 }
 
-// instance is a task instance, with its attempt while that is open or has yet to be concluded.
+// instance is a task instance. Its attempt is nil unless one is open, or has ended and its result is yet to be applied.
 type instance struct {
 	run     *run
 	task    *task
@@ -48,7 +50,8 @@ type instance struct {
 	question   *openQuestion
 
 	inReview, inReadyQueue, inThrottled heapIndex
-	// dueAt is when a repeated check that is in a lane fell due, in Unix microseconds.
+	// dueAt is when a sensor's next check fell due, in Unix microseconds. It is zero for other instances in a ready
+	// queue.
 	dueAt  int64
 	edited bool
 }
@@ -58,7 +61,7 @@ func (ti *instance) markForReview(s *State) {
 	ti.run.markForReview(s)
 }
 
-// byRank has upstream tasks reviewed first, so that a task sees together all that happened before it.
+// byRank reviews upstream tasks first, so that a task is decided on all the results that the pass gives its upstreams.
 type byRank struct{}
 
 func (byRank) before(a, b *instance) bool {
@@ -80,7 +83,7 @@ func (s *State) instance(key models.InstanceKey) *instance {
 
 func (ti *instance) isItem() bool { return ti.row.MapIndex != models.NoIndex }
 
-// live reports whether the instance is part of the run as it is now defined.
+// live is false for an instance that is left over from a task that was removed, or from a longer for_each list.
 func (ti *instance) live() bool {
 	return ti.task.index != removedTask && ti.row.MapIndex < ti.task.whole.row.Items
 }
@@ -113,7 +116,7 @@ func (s *State) setState(ti *instance, state models.TaskState) {
 	s.edit(ti).State = state
 }
 
-// finish gives an instance its result, and has all that depends on it reviewed.
+// finish gives a task instance its result, and marks everything that depends on it for review.
 func (s *State) finish(ti *instance, state models.TaskState, reason string) {
 	s.setState(ti, state)
 	s.dropQuestion(ti)
@@ -143,7 +146,7 @@ func (s *State) finish(ti *instance, state models.TaskState, reason string) {
 	s.askAgainAboutTask(r, ti.task.ID)
 }
 
-// noteFailure reports whether n is the first failure to count against the run.
+// noteFailure keeps r.failure up to date, and reports whether this is the first failure that counts against the run.
 func (r *run) noteFailure(ti *instance) bool {
 	if ti.row.State != models.TaskFailed || ti.row.Excused || ti.task.FailureHandled {
 		return false
@@ -156,12 +159,12 @@ func (r *run) noteFailure(ti *instance) bool {
 }
 
 func failedBefore(a, b *instance) bool {
-	// A member says more than its block does.
+	// The failure of a member says more than the failure of its block.
 	if (a.task.Block == nil) != (b.task.Block == nil) {
 		return a.task.Block == nil
 	}
 	if a.row.EndedAt == nil || b.row.EndedAt == nil || a.row.EndedAt.Equal(*b.row.EndedAt) {
-		// An item says more than its mapped task does.
+		// The failure of an item says more than the failure of its mapped task.
 		if a.task == b.task && a.isItem() != b.isItem() {
 			return a.isItem()
 		}
@@ -180,7 +183,7 @@ func (s *State) applyFailurePolicy(r *run) {
 	}
 }
 
-// propagateResult tells the tasks behind t that it has finished.
+// propagateResult passes the result of a finished task on to its downstream tasks, its members and its block.
 func (s *State) propagateResult(t *task) {
 	r, outcome := t.whole.run, outcomeOf(&t.whole.row)
 	if len(t.Switch) > 0 && t.whole.row.State == models.TaskSuccess {
@@ -205,7 +208,7 @@ func (s *State) propagateResult(t *task) {
 	}
 }
 
-// outcomeOf returns the state that an instance counts as.
+// outcomeOf returns the state that downstream tasks see. An allowed failure and a requested skip count as a success.
 func outcomeOf(row *models.TaskInstance) models.TaskState {
 	if row.Excused {
 		return models.TaskSuccess

@@ -11,7 +11,7 @@ import (
 // maxRunOutputs bounds the outputs of one run, which the planner holds while that is open.
 const maxRunOutputs = 256 << 20
 
-// applyAttempt takes in news of an attempt. That of one which is concluded already is only an echo.
+// applyAttempt takes in a changed attempt. It ignores an attempt whose result has been applied already.
 func (s *State) applyAttempt(attempt models.Attempt) {
 	ti := s.instance(attempt.InstanceKey)
 	if ti == nil || ti.attempt == nil || ti.attempt.Number != attempt.Number {
@@ -28,7 +28,8 @@ func (s *State) applyAttempt(attempt models.Attempt) {
 	ti.markForReview(s)
 }
 
-// ownsAttempt reports whether the attempt's outcome is the instance's. After a clear or a mark it no longer is.
+// ownsAttempt reports whether the result of the attempt will become the result of the instance. After a clear or a mark
+// it will not.
 func (ti *instance) ownsAttempt() bool {
 	switch ti.row.State {
 	case models.TaskScheduled, models.TaskQueued, models.TaskRunning, models.TaskWaiting:
@@ -64,7 +65,8 @@ func (s *State) followAttempt(ti *instance) {
 
 func (s *State) reasonToStop(ti *instance) string {
 	a := ti.attempt
-	// A worker times its own processes, and a sensor's timeout has its own outcome.
+	// The planner times only external jobs and sub-DAGs here. A worker times its own processes, and followSensor times
+	// sensors.
 	timed := a.Phase == models.PhaseSubmit || a.Phase.FollowsJob() || a.Phase == models.PhaseChild
 	switch {
 	case !ti.ownsAttempt():
@@ -96,7 +98,8 @@ func (s *State) stop(ti *instance, reason string) {
 	out.Stops = append(out.Stops, Stop{Attempt: ti.attempt.AttemptKey, Reason: reason})
 }
 
-// copyAttemptState shows the state of an open attempt in its instance. Once waiting, that stays so during checks and polls.
+// copyAttemptState sets the state of an instance from its open attempt. A waiting instance stays waiting during its
+// checks and polls.
 func (s *State) copyAttemptState(ti *instance) {
 	a := ti.attempt
 	s.markStartedAt(ti, a.StartedAt)
@@ -115,7 +118,7 @@ func (s *State) copyAttemptState(ti *instance) {
 	}
 }
 
-// attemptResult is how the planner ends a waiting attempt.
+// attemptResult is the result that the planner itself gives to a waiting attempt.
 type attemptResult struct {
 	state   models.AttemptState
 	reason  string
@@ -134,7 +137,7 @@ func (s *State) endAttempt(ti *instance, o attemptResult) {
 	s.applyAttemptResult(ti)
 }
 
-// applyAttemptResult draws the consequences of an attempt that has ended.
+// applyAttemptResult finishes an instance whose attempt has ended, or sets it up for a retry.
 func (s *State) applyAttemptResult(ti *instance) {
 	a := ti.attempt
 	s.setAttempt(ti, nil)

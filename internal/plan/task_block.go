@@ -7,12 +7,12 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// membership is a task's place among blocks.
+// membership links a block and its members.
 type membership struct {
-	// block is the one that the task is a member of, or nil.
+	// block is the block that the task is a member of, or nil.
 	block   *task
 	members []*task
-	// membersLeft counts those that are unfinished.
+	// membersLeft counts the unfinished members.
 	membersLeft int
 }
 
@@ -52,7 +52,7 @@ func (s *State) finishBlock(ti *instance) {
 	}
 }
 
-// finishWithBlock gives a pending member the result of a block that has ended without it.
+// finishWithBlock ends a member whose block has finished without running it, as when the block was skipped.
 func (s *State) finishWithBlock(ti *instance) {
 	block := &ti.task.block.whole
 	state, why := block.row.State, fmt.Sprintf("its block %s was %s", block.name(), block.row.State)
@@ -67,7 +67,8 @@ func (s *State) finishWithBlock(ti *instance) {
 	s.finish(ti, state, why)
 }
 
-// reopenBlocks has the blocks around a task gather their members' results anew, if they have started.
+// reopenBlocks sets the finished blocks around a task running again, so that they take their result from their members
+// anew.
 func (r *runEdit) reopenBlocks(i int) {
 	for block := range r.graph.BlocksAround(i) {
 		if row := r.whole(block); row.State.Finished() && row.StartedAt != nil {

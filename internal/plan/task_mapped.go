@@ -13,11 +13,11 @@ const conditionsPerPass = 1000
 
 // mapping holds the items of a mapped task.
 type mapping struct {
-	// items may hold more than are live.
+	// items may end with leftovers from a longer list, as after a clear.
 	items []*instance
 	// itemsLeft counts the live items that are unfinished, and inFlight those that count towards max_parallel.
 	itemsLeft, inFlight int
-	// mostRetries is the most that any live item has had.
+	// mostRetries is the highest number of retries of any live item.
 	mostRetries int
 	// throttled holds the items that max_parallel keeps pending.
 	throttled indexedHeap[*instance, byIndex]
@@ -68,7 +68,7 @@ func (s *State) expand(t *task) {
 	whole := &t.whole
 	elements, err := s.listOf(whole)
 	if err != nil {
-		// A condition may be there to guard the list.
+		// The task's `if` may exist to skip it when there is no list, so a false condition wins over the error.
 		if holds, failed := evaluate(s, whole, t.If, dag.Languages.Bool); t.If.IsZero() || failed != nil || holds {
 			s.failToStart(whole, fmt.Errorf("for_each: %w", err))
 		} else {
@@ -141,7 +141,7 @@ func (s *State) considerItem(ti *instance) {
 	}
 }
 
-// releaseNextItem lets one item through. Its review lets the next one through, and so on while there is room.
+// releaseNextItem lets one throttled item start if max_parallel allows. The review of that item releases the next.
 func (s *State) releaseNextItem(t *task) {
 	if !t.throttled.empty() && !t.atMaxParallel() {
 		t.throttled.pop().markForReview(s)

@@ -8,7 +8,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// dependsOnPast is false for the teardowns of a run that is being stopped, which might else never end.
+// dependsOnPast reports whether the instance must wait for the previous run. The teardowns of a run that is being
+// stopped do not, or that run might never end.
 func (ti *instance) dependsOnPast() bool {
 	return ti.task.DependsOnPast && !ti.run.row.IgnorePast && !ti.retrying() && ti.run.row.Ending == ""
 }
@@ -32,7 +33,8 @@ func (s *State) pastAllows(ti *instance) bool {
 	return true
 }
 
-// pastObstacle says why the previous run holds a task back, or is "". A run that lacks the task does not.
+// pastObstacle says why the previous run keeps a task from starting, or returns "". A previous run that lacks the task
+// is no obstacle, or a new task could never run.
 func pastObstacle(previous []FoundRun) string {
 	if len(previous) == 0 || previous[0].TaskState == "" || previous[0].taskPassed() {
 		return ""

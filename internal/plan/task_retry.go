@@ -20,7 +20,7 @@ func (s *State) retryOrFail(ti *instance, a *models.Attempt, retry bool, delay t
 		return
 	}
 	s.setState(ti, models.TaskUpForRetry)
-	// A worker whose clock is ahead does not put the retry off.
+	// The delay counts from the attempt's end, but not from later than now: the worker's clock may be ahead.
 	from := s.now
 	if a.EndedAt != nil && a.EndedAt.Before(from) {
 		from = *a.EndedAt
@@ -30,7 +30,8 @@ func (s *State) retryOrFail(ti *instance, a *models.Attempt, retry bool, delay t
 	s.notifyOfRetry(ti)
 }
 
-// retryOf returns how an instance's failures are retried. If that cannot be worked out, the failure's reason says so.
+// retryOf returns the retry settings of an instance. If they cannot be evaluated there is no retry, and the error is
+// added to the failed attempt's reason.
 func (s *State) retryOf(ti *instance, failed *models.Attempt) dag.Retry {
 	if ti.task.RetryAs.IsZero() {
 		return ti.task.Retry
@@ -43,7 +44,8 @@ func (s *State) retryOf(ti *instance, failed *models.Attempt) dag.Retry {
 	return retry
 }
 
-// tryAgain makes an instance pending, so that it waits for an upstream that was cleared meanwhile, or at its gate.
+// tryAgain makes an instance pending, so that it waits again for max_parallel and for any upstream task that was
+// cleared meanwhile.
 func (s *State) tryAgain(ti *instance) {
 	s.setState(ti, models.TaskPending)
 	s.edit(ti).WakeAt = nil
@@ -64,7 +66,7 @@ func backOff(retry dag.Retry, failures int, seed string) time.Duration {
 	fmt.Fprint(hash, failures, seed)
 	const steps = 1000
 	spread := 1 + float64(hash.Sum64()%steps)/steps
-	// Growth from zero would go nowhere.
+	// A delay of zero would never grow.
 	base := cmp.Or(retry.Delay, time.Second)
 	if retry.Steady {
 		base, spread = retry.Delay, 1

@@ -8,7 +8,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// review takes a task instance one step further, if it can go.
+// review decides the next step of a task instance from its current rows, and takes that step if it can.
 func (s *State) review(ti *instance) {
 	s.stopWaiting(ti)
 	switch {
@@ -40,14 +40,15 @@ func (s *State) review(ti *instance) {
 	}
 }
 
-// stopWaiting takes a node out of whatever it waits in. A review puts it back, if need be.
+// stopWaiting takes an instance out of the alarms, the ready queues and the items that wait for max_parallel. Its
+// review puts it back if it must still wait.
 func (s *State) stopWaiting(ti *instance) {
 	s.alarms.remove(ti)
 	s.removeFromReadyQueue(ti)
 	ti.task.throttled.remove(ti)
 }
 
-// stopReason says why the instance must not go on, or is "".
+// stopReason says why the instance's run does not let it go on, or returns "". Teardowns of a started run always go on.
 func (ti *instance) stopReason() string {
 	r := ti.run
 	switch {
@@ -70,7 +71,7 @@ func (ti *instance) underWay() bool {
 	return a != nil && a.State.Open() && a.StartedAt != nil && a.Phase != models.PhaseCheck && a.Phase != models.PhaseIdle
 }
 
-// considerTask decides whether a pending task is to run.
+// considerTask decides whether a pending task starts, goes on waiting, or ends without running.
 func (s *State) considerTask(ti *instance) {
 	result, why := ti.task.decide()
 	stop := ti.stopReason()
@@ -96,7 +97,8 @@ func (s *State) considerTask(ti *instance) {
 	}
 }
 
-// resume goes on with an instance that is scheduled, unless an upstream has been cleared or added since.
+// resume puts a scheduled instance back in its ready queue. If an upstream task has been cleared or added since, the
+// instance becomes pending again.
 func (s *State) resume(ti *instance) {
 	if result, _ := ti.task.decide(); result == proceed || ti.isItem() {
 		s.begin(ti)
@@ -115,7 +117,8 @@ func (r *run) skips(id models.TaskID) bool {
 	return r.skipped[id]
 }
 
-// retrying reports whether the instance was let through before, since it was created or last cleared.
+// retrying reports whether an attempt has failed or was lost since the instance was created or last cleared. Its
+// conditions were met then, and are not checked again.
 func (ti *instance) retrying() bool { return ti.row.Failures+ti.row.Losses > 0 }
 
 // conditionHolds evaluates `if`, and finishes the instance unless that is true.
@@ -137,7 +140,7 @@ func (s *State) conditionHolds(ti *instance) bool {
 	return err == nil && holds
 }
 
-// begin sets going an instance that nothing in its run holds back.
+// begin starts a task instance whose upstream tasks and conditions allow it. A new kind of task gets its case here.
 func (s *State) begin(ti *instance) {
 	var err error
 	switch ti.task.Kind() {
@@ -164,7 +167,8 @@ func (s *State) begin(ti *instance) {
 
 func (s *State) markStarted(ti *instance) { s.markStartedAt(ti, new(s.now)) }
 
-// markStartedAt keeps the first start since the instance was created or last cleared. at is nil for no start.
+// markStartedAt records the first start of an instance since it was created or last cleared. It does nothing if at is
+// nil.
 func (s *State) markStartedAt(ti *instance, at *time.Time) {
 	if at == nil || ti.row.StartedAt != nil {
 		return
@@ -175,7 +179,8 @@ func (s *State) markStartedAt(ti *instance, at *time.Time) {
 	}
 }
 
-// failToStart fails an instance that cannot be started. The failure is an attempt, so that it stays in the history.
+// failToStart fails an instance that cannot be started. It records a failed attempt, so that the failure stays in the
+// history after a clear.
 func (s *State) failToStart(ti *instance, cause error) {
 	reason := s.vaultOf(ti.run).Message(cause.Error())
 	s.setState(ti, models.TaskScheduled)

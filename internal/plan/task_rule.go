@@ -7,7 +7,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// resultCounts counts a task's edges by the result that came across them.
+// resultCounts counts the incoming edges of a task by the result that each carries.
 type resultCounts struct {
 	total, success, skipped, failed, upstreamFailed, cancelled int
 }
@@ -33,7 +33,8 @@ func (t *resultCounts) bad() int { return t.failed + t.upstreamFailed + t.cancel
 
 func (t *resultCounts) done() bool { return t.success+t.skipped+t.bad() == t.total }
 
-// resultAcrossEdge returns what a result counts as at the far end of an edge. An edge that is taken counts as a success.
+// resultAcrossEdge returns what an upstream result counts as for the downstream task. An edge whose condition is met
+// counts as a success.
 func resultAcrossEdge(when dag.EdgeCondition, outcome models.TaskState) models.TaskState {
 	switch {
 	case when == dag.OnAlways:
@@ -47,7 +48,7 @@ func resultAcrossEdge(when dag.EdgeCondition, outcome models.TaskState) models.T
 	}
 }
 
-// verdict is what its upstreams mean for a pending task.
+// verdict is what the results of its upstream tasks mean for a pending task.
 type verdict int
 
 const (
@@ -55,7 +56,7 @@ const (
 	proceed
 	skip
 	upstreamFailed
-	// cancel is skip for a task with CancelUnmet, or doomed where no failure is passed on.
+	// cancel is for a task that is cancelled, and not skipped, when its trigger rule cannot be met.
 	cancel
 )
 
@@ -74,7 +75,8 @@ type when struct {
 	verdict verdict
 }
 
-// applyRule applies a trigger rule. As in Airflow, a rule decides as soon as the other upstreams cannot matter.
+// applyRule applies a trigger rule. As in Airflow, a rule decides as soon as the unfinished upstream tasks cannot
+// change the outcome.
 func applyRule(rule dag.TriggerRule, t resultCounts) verdict {
 	if t.total == 0 {
 		return proceed
@@ -108,7 +110,7 @@ func applyRule(rule dag.TriggerRule, t resultCounts) verdict {
 	}
 }
 
-// decide returns what its upstreams mean for t, and for any verdict but proceed and undecided, why.
+// decide returns the verdict on a pending task. If the task is to end without running, it also returns why.
 func (t *task) decide() (verdict, string) {
 	switch {
 	case t.block != nil && !t.block.whole.isOpenBlock(), t.AwaitAll && !t.upstream.done():

@@ -7,12 +7,12 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// UseVaults lets expressions read the true values of sealed outputs, items and parameters. Until then they read them
-// masked, which will do only for a State whose plans are not written.
+// UseVaults lets expressions read the secrets within outputs, items and parameters. Without it they read masked values,
+// which is right only for a State whose plans are not written.
 func (s *State) UseVaults(newVault func() dag.Vault) { s.newVault = newVault }
 
-// vaultOf returns the vault that knows the secrets in all that the run's expressions have read. Whatever is stored of
-// their values or errors must pass through it.
+// vaultOf returns the run's vault, which remembers every secret that the run's expressions have read. Each value or
+// error of an expression must pass through the vault before it is stored.
 func (s *State) vaultOf(r *run) dag.Vault {
 	if s.newVault == nil {
 		return dag.MaskingVault{}
@@ -23,7 +23,7 @@ func (s *State) vaultOf(r *run) dag.Vault {
 	return r.vault
 }
 
-// adoptOutputs returns the outputs of a sub-DAG's run as the run that started it stores them.
+// adoptOutputs returns the outputs of a sub-DAG's run, with their secrets encrypted anew for the parent run's DAG.
 func (s *State) adoptOutputs(r *run, child models.DagID, outputs models.JSON) (models.JSON, error) {
 	if !dag.IsSealed(outputs) {
 		return outputs, nil
@@ -35,13 +35,13 @@ func (s *State) adoptOutputs(r *run, child models.DagID, outputs models.JSON) (m
 	return s.vaultOf(r).Seal(opened)
 }
 
-// message evaluates a text that is for people.
+// message evaluates a text that people will read, and masks the secrets in it.
 func (s *State) message(ti *instance, e dag.Expr) (string, error) {
 	text, err := evaluate(s, ti, e, dag.Languages.Text)
 	return s.vaultOf(ti.run).Message(text), err
 }
 
-// AnySealed reports whether a key may be needed to plan from the facts.
+// AnySealed reports whether the facts hold an encrypted value, so that planning from them needs the keys.
 func (f *Facts) AnySealed() bool {
 	inAttempt := func(a models.Attempt) bool { return dag.IsSealed(a.Outputs) }
 	inInstance := func(row models.TaskInstance) bool { return dag.IsSealed(row.Outputs) || dag.IsSealed(row.Item) }

@@ -9,12 +9,12 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// choice is the outputs of a switch. Keeping it there makes it hold after a restart or a clear.
+// choice is what a switch stores as its outputs, so that the decision survives a restart of the scheduler.
 type choice struct {
 	Chosen []models.TaskID `json:"chosen"`
 }
 
-// choose settles a switch.
+// choose runs a switch: it picks the first case whose condition is true.
 func (s *State) choose(ti *instance) error {
 	made := choice{Chosen: []models.TaskID{}}
 	for _, c := range ti.task.Switch {
@@ -76,7 +76,7 @@ func skipUnchosen(t *task) {
 	}
 }
 
-// resultOnEdge returns what the result of the finished task t counts as at the far end of an edge to another.
+// resultOnEdge returns what the result of the finished task t counts as for one of its downstream tasks.
 func (t *task) resultOnEdge(when dag.EdgeCondition, to *task) models.TaskState {
 	outcome := outcomeOf(&t.whole.row)
 	if when != dag.OnChosen && when != dag.OnDefault || outcome != models.TaskSuccess {

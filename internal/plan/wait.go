@@ -54,8 +54,8 @@ func (s *State) endOfWait(ti *instance) (time.Time, error) {
 	return end, err
 }
 
-// atTimeOfDay returns that time on the day on which the run's interval ends. If the day's only tick is later, the
-// time could never hold a run back, so the next day is meant, as with 06:00 in a DAG that fires at 22:00.
+// atTimeOfDay returns a time of day on the day on which the run's interval ends. If the DAG fires once a day and later
+// than that time, the next day is meant, as with 06:00 in a DAG that fires at 22:00.
 func (r *run) atTimeOfDay(clock string) (time.Time, error) {
 	fire := r.scope.IntervalEnd
 	on := func(day time.Time) (time.Time, error) {
@@ -79,7 +79,7 @@ func isOnlyTickOfDay(spec timetable.Spec, t time.Time) (found bool) {
 	return found
 }
 
-// followWait looks after an attempt that no worker holds or has been offered.
+// followWait takes the next step for a waiting attempt, which no worker holds or has been offered.
 func (s *State) followWait(ti *instance) {
 	switch a := ti.attempt; {
 	case a.Phase == models.PhaseChild:
@@ -102,9 +102,9 @@ func (s *State) followIdle(ti *instance) {
 	case wakeAt != nil && s.reached(ti, *wakeAt):
 		s.endAttempt(ti, attemptResult{state: models.AttemptSuccess})
 	case ti.task.Kind() == dag.DagWait:
-		// It times out only on an answer, so that there is always one check.
-		if sight, answered := s.checkTarget(ti); answered && sight.ended() {
-			s.endAttempt(ti, sight.attemptResult)
+		// The wait times out only after an answer, so that the other DAG is checked at least once.
+		if status, answered := s.checkTarget(ti); answered && status.ended() {
+			s.endAttempt(ti, status.attemptResult)
 		} else if answered && s.timedOut(ti) {
 			s.timeOut(ti)
 		}
@@ -116,7 +116,7 @@ func (s *State) followIdle(ti *instance) {
 func (s *State) timeOut(ti *instance) {
 	result := attemptResult{state: models.AttemptFailed, reason: describeTimeout(ti), final: true}
 	if (ti.task.Gate || ti.task.Kind() == dag.SensorTask) && ti.attempt.Reason != "" {
-		// The last check says what never came.
+		// The reason of the last check says what the task was waiting for.
 		result.reason += ": " + ti.attempt.Reason
 	}
 	if ti.task.Wait != nil && ti.task.Wait.SkipOnTimeout {
@@ -125,7 +125,7 @@ func (s *State) timeOut(ti *instance) {
 	s.endAttempt(ti, result)
 }
 
-// followSensor has a check made when one is due. The last is made at the timeout.
+// followSensor makes a sensor ready when its next check is due. The last check is made at the timeout.
 func (s *State) followSensor(ti *instance) {
 	if ti.attempt.WakeAt == nil {
 		if s.timedOut(ti) {
@@ -143,7 +143,7 @@ func (s *State) followSensor(ti *instance) {
 	}
 }
 
-// followJob has an external job polled when that is due, or cancelled at once when it is to stop.
+// followJob makes an external job ready when its next poll is due, or at once if the job is to be cancelled.
 func (s *State) followJob(ti *instance) {
 	a := ti.attempt
 	switch {

@@ -11,10 +11,12 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// publishGrace is how much later than the waiting DAG its target may appear, since a large folder is published in batches.
+// publishGrace is how long a new DAG waits for the DAG that it names to appear, since a large folder is published in
+// batches.
 const publishGrace = 10 * time.Second
 
-// waitStatus is what a wait on another DAG finds: an outcome, or with no state, the reason to go on waiting.
+// waitStatus is where a wait for another DAG stands. An empty state means that it goes on waiting, for the reason
+// given.
 type waitStatus struct{ attemptResult }
 
 func (v waitStatus) ended() bool { return v.state != "" }
@@ -25,7 +27,8 @@ func awaiting(format string, args ...any) waitStatus {
 	return waitStatus{attemptResult{reason: fmt.Sprintf(format, args...)}}
 }
 
-// endedAs ends a wait for the reason that it gives. No retry would find anything else.
+// endedAs turns the status into a result with the same reason. A failure is not retried, since a retry would find the
+// same.
 func (v waitStatus) endedAs(state models.AttemptState) waitStatus {
 	v.state, v.final = state, state == models.AttemptFailed
 	return v
@@ -35,7 +38,7 @@ func (s *State) checkTarget(ti *instance) (_ waitStatus, answered bool) {
 	target := ti.task.Wait.Dag
 	d := s.published(target.ID)
 	if d == nil {
-		// The answer is of no use, but a new one comes when the DAG is published.
+		// The question is asked only so that the task is reviewed again when the DAG is published.
 		_, answered = s.ask(ti, Question{Dag: target.ID})
 		unknown := awaiting("there is no DAG %s", target.ID)
 		if s.reached(ti, ti.run.dag.Dag.CreatedAt.Add(publishGrace)) {
@@ -58,8 +61,8 @@ func (s *State) checkTarget(ti *instance) (_ waitStatus, answered bool) {
 	return s.statusOfDates(ti, d, dates, findings), answered
 }
 
-// checkExact looks at the run for a tick's date. A run with the very date of the waiting one comes first, as when
-// one manual run has started both.
+// checkExact checks the other DAG's run for a tick's date. A run with exactly the waiting run's logical date is
+// preferred, as when one manual run has started both.
 func (s *State) checkExact(ti *instance, d *dagState, date time.Time) (_ waitStatus, answered bool) {
 	own := ti.offset(ti.run.row.LogicalDate, d)
 	q := Question{Dag: d.Dag.ID, Task: ti.task.Wait.Dag.Task, From: date, To: own, EndsOnly: true}
@@ -73,7 +76,8 @@ func (s *State) checkExact(ti *instance, d *dagState, date time.Time) (_ waitSta
 	return s.statusOfDates(ti, d, []time.Time{date}, findings), answered
 }
 
-// checkLatest looks at the newest run up to a date. While a DAG is catching up, its newest run is not yet that one.
+// checkLatest checks the other DAG's newest run up to a date. While that DAG is catching up, it waits for the runs that
+// are still to come.
 func (s *State) checkLatest(ti *instance, d *dagState, date time.Time) (_ waitStatus, answered bool) {
 	findings, answered := s.ask(ti, Question{Dag: d.Dag.ID, Task: ti.task.Wait.Dag.Task, To: date, Latest: true})
 	if d.hasTicks() && d.Spec().Catchup == timetable.CatchupAll && !d.Dag.Missing {
@@ -100,7 +104,7 @@ func runOn(findings []FoundRun, date time.Time) *FoundRun {
 	return &findings[at]
 }
 
-// statusOfDates passes once the run of every date does. One that fails or skips the wait does so at once.
+// statusOfDates passes when the run of every date passes. One run that fails or skips the wait decides it at once.
 func (s *State) statusOfDates(ti *instance, d *dagState, dates []time.Time, findings []FoundRun) waitStatus {
 	first, absent := map[models.AttemptState]waitStatus{}, false
 	for _, date := range dates {
@@ -129,7 +133,6 @@ func (s *State) statusOfRun(ti *instance, f *FoundRun) waitStatus {
 	return v
 }
 
-// statusFor says what a run means for a wait.
 func (f *FoundRun) statusFor(target *dag.Target) waitStatus {
 	run := fmt.Sprintf("run %s of DAG %s", f.RunID, target.ID)
 	switch whole := target.Task == ""; {
@@ -142,7 +145,7 @@ func (f *FoundRun) statusFor(target *dag.Target) waitStatus {
 	case f.TaskState == "":
 		return awaiting("%s has no task %s", run, target.Task).endedAs(models.AttemptFailed)
 	case f.TaskState == models.TaskFailed && f.Excused:
-		// Its run goes on to succeed, so nobody is told to retry it.
+		// Nobody will retry the task, since its own run succeeds. Waiting longer would be of no use.
 		return awaiting("task %s in %s failed, and its allow_failure counts only within that run", target.Task, run).endedAs(models.AttemptFailed)
 	case f.TaskState == models.TaskSuccess || f.Excused:
 		return targetMet

@@ -9,8 +9,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// statusWithoutRun says what it means for a wait that DAG d has no run for a date. A wait for a run that will never come
-// ends at once, as it would at its timeout.
+// statusWithoutRun is the status of a wait for a date on which DAG d has no run. If that run will never come, the wait
+// ends at once, with the result that its timeout would give.
 func (s *State) statusWithoutRun(ti *instance, d *dagState, date time.Time) waitStatus {
 	v := awaiting("DAG %s has no run for %s", d.Dag.ID, DescribeTime(date))
 	why, possible := s.whyNoRun(d, date, ti.task.Wait.Dag.Match)
@@ -32,7 +32,8 @@ func (s *State) statusWithoutRun(ti *instance, d *dagState, date time.Time) wait
 // whyNoRun says why the scheduler will not create a run for a date that has none, or returns "". It also reports
 // whether a person might well create it.
 func (s *State) whyNoRun(d *dagState, date time.Time, match dag.Match) (why string, possible bool) {
-	// A date with a fraction of a second is the moment of a manual trigger. Nobody will type it to start the other DAG.
+	// A date with a fraction of a second is the moment of a manual trigger, and nobody will trigger the other DAG for
+	// exactly that date.
 	typable := date.Nanosecond() == 0
 	switch {
 	case !d.hasTicks() && match == dag.MatchLatest && date.After(s.now):
@@ -60,8 +61,8 @@ func (s *State) whyNoRun(d *dagState, date time.Time, match dag.Match) (why stri
 	}
 }
 
-// justPlanned reports whether this pass has created runs of the DAG. The database does not hold those yet, so it
-// also has the questions about the DAG's runs asked again.
+// justPlanned reports whether this pass has created runs of the DAG. The answers at hand do not include those runs, so
+// it also asks the questions about the DAG again.
 func (s *State) justPlanned(d *dagState) bool {
 	if s.passes == 0 || d.plannedIn != s.passes {
 		return false
@@ -79,7 +80,7 @@ func (d *dagState) isBackfilled() bool {
 	return false
 }
 
-// withCallers yields a task instance, and then the open ones that started its run, the nearest first.
+// withCallers yields a task instance, then the dag task that started its run, and so on up to the outermost open run.
 func (s *State) withCallers(ti *instance) iter.Seq[*instance] {
 	return func(yield func(*instance) bool) {
 		for ti := ti; ti != nil && yield(ti) && ti.run.row.Parent != nil; {
@@ -134,8 +135,8 @@ func (s *State) leadsTo(t *dag.Task, d *dagState, seen map[*dagState]bool) bool 
 	return false
 }
 
-// waitsForItself reports whether what a wait has found cannot finish before the wait has: its own run, a parent
-// run, or a task behind it in one of them.
+// waitsForItself detects a deadlock: the awaited run is the waiting run or one of its parents, and the awaited task
+// cannot finish before the wait does.
 func (s *State) waitsForItself(ti *instance, found *FoundRun) bool {
 	target := ti.task.Wait.Dag
 	for caller := range s.withCallers(ti) {

@@ -62,8 +62,8 @@ func (ti *instance) targetDates(d *dagState) []time.Time {
 	}
 }
 
-// datesWithin returns the dates of the ticks whose intervals end within another interval, or too many if they are
-// more than maxTargetTicks. If none does, the last one that ended before holds the newest data that there is.
+// datesWithin returns the dates of the ticks whose intervals end between start and end. It stops one past
+// maxTargetTicks. If there is no such tick, it returns the last earlier one, which holds the newest data.
 func (d *dagState) datesWithin(start, end time.Time) (dates []time.Time) {
 	for tick, ok := d.timetable.Next(start); ok && !tick.Fire.After(end) && len(dates) <= maxTargetTicks; tick, ok = d.timetable.Next(tick.Fire) {
 		dates = append(dates, stored(tick.Logical))

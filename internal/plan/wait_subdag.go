@@ -104,7 +104,7 @@ func (s *State) childOf(ti *instance) (Launch, error) {
 	return Launch{Run: child, Graph: d.Graph}, nil
 }
 
-// within reports whether a run, or one that it was started for, belongs to the DAG.
+// within reports whether a run or any of its parent runs belongs to the DAG.
 func (s *State) within(r *run, d *dagState) bool {
 	for r != nil && r.dag != d && r.row.Parent != nil {
 		r = s.runs[r.row.Parent.RunKey]
@@ -112,7 +112,7 @@ func (s *State) within(r *run, d *dagState) bool {
 	return r != nil && r.dag == d
 }
 
-// asDeclared turns into text what is given to a text parameter, as a command line would.
+// asDeclared converts the values given to string parameters into text, as if they came from a command line.
 func asDeclared(given dag.Values, params []dag.Param) dag.Values {
 	for _, param := range params {
 		if value := given[param.Name]; value != nil && param.Type == dag.StringParam {
@@ -128,7 +128,8 @@ func childQuestion(a *models.Attempt) Question {
 	return Question{Dag: a.Child, Run: ChildRunID(a)}
 }
 
-// followChild ends an attempt with the run that it started, also when it is to stop: the child stops first.
+// followChild ends the attempt of a dag task when its sub-DAG's run has ended. An attempt that is to stop waits for
+// that too.
 func (s *State) followChild(ti *instance) {
 	a := ti.attempt
 	if child := s.children[a.AttemptKey]; child != nil && a.StopReason != "" && child.row.Ending == "" {

@@ -9,15 +9,16 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// absenceLimit is how long a sticky run waits for its worker, and a job that is to be cancelled for any.
+// absenceLimit is how long a sticky run waits for its worker to return. An external job that is to be cancelled waits
+// as long for any worker.
 const absenceLimit = 10 * time.Minute
 
-// workerSet is the workers as last read.
+// workerSet holds the workers as they were last read.
 type workerSet struct {
 	list    []models.Worker
 	byName  map[models.WorkerName]*models.Worker
 	byQueue map[models.QueueName][]*models.Worker
-	// unchecked is set from a reading until the pass that looks for lost attempts.
+	// unchecked is true until a pass has looked for lost attempts among these workers.
 	unchecked bool
 }
 
@@ -26,13 +27,13 @@ func (f *workerSet) live(name models.WorkerName) bool {
 	return w != nil && w.State.Live()
 }
 
-// serving returns the workers that take tasks from a queue. One that is draining serves only its own.
+// serving returns the workers that take tasks from a queue. A draining worker serves only its own queue.
 func (f *workerSet) serving(queue models.QueueName) []*models.Worker { return f.byQueue[queue] }
 
 // readableBy is false for a worker of an earlier release that does not know the format of the run's DAG.
 func (r *run) readableBy(w *models.Worker) bool { return w.Reads(r.graph.Format) }
 
-// mayServe reports whether a live worker has the queue, even one that takes nothing from it for now.
+// mayServe reports whether a live worker is set up for a queue, even if it is drained or overloaded now.
 func (f *workerSet) mayServe(queue models.QueueName) bool {
 	return slices.ContainsFunc(f.list, func(w models.Worker) bool {
 		return w.State.Live() && (w.Name.Queue() == queue || slices.Contains(w.Queues, queue))
@@ -62,10 +63,11 @@ func (s *State) applyWorkers(workers []models.Worker) {
 	}
 }
 
-// recheckQueuedTasks has all that reviewed which may have lost its last worker.
+// recheckQueuedTasks marks queued tasks, sticky runs and due polls for review after the set of workers changed, since
+// the last worker that could take them may be gone.
 func (s *State) recheckQueuedTasks() {
-	for _, nodes := range s.usage.queued {
-		for ti := range nodes {
+	for _, instances := range s.usage.queued {
+		for ti := range instances {
 			ti.markForReview(s)
 		}
 	}
@@ -81,19 +83,19 @@ func (s *State) recheckQueuedTasks() {
 	}
 }
 
-// lostAttempts returns those that run on a worker with no lease. After a start or a stall, every worker is
-// first given one whole lease in which to report.
+// lostAttempts returns the attempts whose worker's lease has run out. After the scheduler has started or stalled, each
+// worker first gets one whole lease to report, since it may have been cut off from the database too.
 func (s *State) lostAttempts() []models.AttemptKey {
 	if !s.workers.unchecked {
 		return nil
 	}
 	s.workers.unchecked = false
 	var lost []models.AttemptKey
-	for name, nodes := range s.usage.running {
+	for name, instances := range s.usage.running {
 		if w := s.workers.byName[name]; s.workers.live(name) || w != nil && s.now.Before(s.steadySince.Add(w.Lease)) {
 			continue
 		}
-		for ti := range nodes {
+		for ti := range instances {
 			lost = append(lost, ti.attempt.AttemptKey)
 		}
 	}
@@ -114,8 +116,8 @@ func (s *State) freeSlots(queue models.QueueName) int {
 	return free
 }
 
-// queueCapacity is how many more attempts may be put on a queue. It allows a window beyond the free slots, so that a
-// worker need not wait for a pass between two tasks.
+// queueCapacity is how many more attempts may be put on a queue. It allows half as many again as the workers have
+// slots, so that a worker need not wait for a pass between two tasks.
 func (s *State) queueCapacity(queue models.QueueName) int {
 	room := s.freeSlots(queue) - len(s.usage.queued[queue])
 	for _, w := range s.workers.serving(queue) {

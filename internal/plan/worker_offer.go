@@ -9,16 +9,18 @@ import (
 )
 
 const (
-	// resendAfter is how long a message may seem to be lost before it is sent again.
+	// resendAfter is the least time after which a message that seems lost is sent again.
 	resendAfter = 5 * time.Second
-	// After promptResends the wait doubles up to maxResendAfter: the workers may be cut off from the queue.
+	// After promptResends the wait doubles up to maxResendAfter, since the workers may be cut off from Redis and copies
+	// would only pile up.
 	promptResends  = 3
 	maxResendAfter = 5 * time.Minute
-	// resendCheck is how often lost messages are looked for, and failed ones are tried again.
+	// resendCheck is how often the planner looks for messages that were lost or could not be sent.
 	resendCheck = 500 * time.Millisecond
 )
 
-// Offer tells the workers of a queue about a queued attempt. The queue is the attempt's, or one worker's own.
+// Offer is a queue message that tells workers about a queued attempt. It goes on the attempt's queue, or on one
+// worker's own queue.
 type Offer struct {
 	Queue   models.QueueName
 	Attempt models.AttemptKey
@@ -41,14 +43,15 @@ type offer struct {
 	Offer
 	serial, sends int
 	sentAt        time.Time
-	// via is the queue of the latest message, and addressee is set if that was meant for one worker of several.
+	// via is the queue of the latest message. sentTo is set if the planner chose one worker for that message.
 	via    models.QueueName
 	sentTo models.WorkerName
 }
 
-// queueProgress is what shows that a queue has lost messages.
+// queueProgress holds the two signs that a queue has lost a message: a worker stays idle, or a later message arrives
+// first.
 type queueProgress struct {
-	// freeSince is since when a worker has had a free slot, or zero.
+	// freeSince is when a worker of the queue came to have a free slot, or zero if none has one.
 	freeSince time.Time
 	// claimed is the highest serial of a message, of any queue, that has reached one of this queue's workers.
 	claimed int
@@ -75,9 +78,10 @@ func (o *offers) count(a *models.Attempt, sign int) {
 	}
 }
 
-// claimed notes that a message has arrived. The worker is nil if it is not known yet.
+// claimed records that a worker has received an attempt's message. worker is nil if the planner has not read that
+// worker yet.
 func (o *offers) claimed(key models.AttemptKey, worker *models.Worker) {
-	// Of several copies, there is no telling which arrived.
+	// If the message was sent several times, it is unknown which copy arrived, so nothing is learnt.
 	taken := o.open[key]
 	if taken == nil || taken.sends != 1 || worker == nil {
 		return
@@ -103,7 +107,7 @@ func (s *State) Offers() []Offer {
 	for i := range due {
 		s.offers.withdraw(due[i])
 	}
-	// Those that only one worker may take are counted against it before any choice is made.
+	// Attempts that only one worker may take are routed first, so that they count when the least busy worker is chosen.
 	for _, own := range []bool{true, false} {
 		for i := range due {
 			if due[i].Queue.IsOwn() == own {
@@ -144,7 +148,7 @@ func (o *offer) seemsLost(f *queueProgress, now time.Time) bool {
 	return f.claimed > o.serial || !f.freeSince.IsZero() && now.Sub(f.freeSince) >= resendAfter
 }
 
-// Sent records that the queue has accepted these offers, which may be well after their pass began.
+// Sent records that the queue has accepted these offers. now may be well after the start of the pass that made them.
 func (s *State) Sent(sent []Offer, now time.Time) {
 	for _, message := range sent {
 		if o := s.offers.open[message.Attempt]; o != nil {

@@ -12,13 +12,13 @@ import (
 // while a worker has a free slot, an attempt's first message goes to the least busy one alone. The attempt stays
 // open to all: if that worker does not take it soon, the others are told.
 const (
-	// answerWithin is how long an attempt is left to one worker.
+	// answerWithin is how long the chosen worker has to claim an attempt before the others are told.
 	answerWithin = time.Second
-	// avoidFor is the least time in which a worker that did not answer is not singled out again.
+	// avoidFor is the least time for which a worker that missed an offer is not chosen again.
 	avoidFor = 10 * time.Second
 )
 
-// missedOffer is when a worker left a message unanswered, and its latest heartbeat then.
+// missedOffer records when a worker failed to claim an attempt in time, and its latest heartbeat at that moment.
 type missedOffer struct{ at, heartbeatAt time.Time }
 
 // routeOffer decides which queue an offer's next message goes on.
@@ -31,7 +31,8 @@ func (s *State) routeOffer(o *offer) Offer {
 			o.via = cmp.Or(s.leastBusy(fit), fit[o.serial%len(fit)]).Name.Queue()
 		}
 	} else if o.sends == 0 && !o.Queue.IsOwn() && s.offers.pending[o.Queue] == 0 {
-		// Otherwise the next free slot belongs to a message that is on the common queue already.
+		// A worker is chosen only while the common queue is empty, so that this attempt overtakes none that waits
+		// there.
 		if w := s.leastBusy(workers); w != nil {
 			o.via, o.sentTo = w.Name.Queue(), w.Name
 		}
@@ -59,7 +60,8 @@ func (s *State) leastBusy(workers []*models.Worker) (best *models.Worker) {
 	return best
 }
 
-// avoids is lasting for a worker that has died, whose lease may run for a good while yet.
+// avoids reports whether a worker has missed an offer lately. It stays true until the worker sends a new heartbeat,
+// because a dead worker's lease may run for a while yet.
 func (s *State) avoids(w *models.Worker) bool {
 	last, found := s.offers.unresponsive[w.Name]
 	if found && s.now.Sub(last.at) >= avoidFor && !w.HeartbeatAt.Equal(last.heartbeatAt) {
@@ -69,7 +71,8 @@ func (s *State) avoids(w *models.Worker) bool {
 	return found
 }
 
-// unanswered reports whether an offer has been left to one worker for too long, and holds that against the worker.
+// unanswered reports whether the chosen worker has failed to claim an offer in time, and records that against the
+// worker.
 func (s *State) unanswered(o *offer) bool {
 	if o.sentTo == "" || s.now.Sub(o.sentAt) < answerWithin {
 		return false

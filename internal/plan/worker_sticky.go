@@ -15,14 +15,14 @@ import (
 // retryWindow is how long the directory of a sticky run that did not succeed is kept for a retry.
 const retryWindow = 24 * time.Hour
 
-// KeepsDirectory reports whether a sticky run has a directory that its worker is to keep.
+// KeepsDirectory reports whether the worker of a sticky run must still keep the run's directory.
 func KeepsDirectory(run *models.DagRun, now time.Time) bool {
 	awaitsRetry := run.State != models.RunSuccess && run.EndedAt != nil && now.Sub(*run.EndedAt) < retryWindow
 	return run.Worker != "" && (!run.State.Finished() || awaitsRetry)
 }
 
-// needEarlierFiles refuses to run cleared tasks again without the files of the tasks before them. Those tasks are
-// not cleared unasked, since they may not be safe to repeat.
+// needEarlierFiles refuses a rerun in a sticky run whose directory is gone, if a cleared task needs the files of an
+// earlier one. It does not clear the earlier tasks itself, since they may not be safe to repeat.
 func (r *runEdit) needEarlierFiles(cleared dag.TaskSet, now time.Time) error {
 	if !r.graph.SharesFiles || KeepsDirectory(&r.run, now) {
 		return nil
@@ -83,7 +83,8 @@ func (r *run) queues() []models.QueueName {
 
 func (t *task) queue() models.QueueName { return cmp.Or(t.Queue, models.DefaultQueue) }
 
-// bestWorker picks the least loaded candidate that has room, by counts that include this pass's own placements.
+// bestWorker picks the least loaded candidate that can take another attempt. The load includes the runs that this pass
+// has placed.
 func (s *State) bestWorker(r *run) *models.Worker {
 	candidates := slices.DeleteFunc(s.candidates(r), func(w *models.Worker) bool { return s.queueCapacity(w.Name.Queue()) <= 0 })
 	if len(candidates) == 0 {
