@@ -99,20 +99,9 @@ func inScope(projects []models.ProjectName, project models.ProjectName) bool {
 	return projects == nil || slices.Contains(projects, project)
 }
 
-// OfProject limits a list to one project.
-type OfProject struct {
-	Project models.ProjectName `query:"project" doc:"Only those of this project"`
-}
-
 func needSelfOrAdmin(ctx context.Context, name models.UserName) error {
 	if ActorOf(ctx).Is(name) {
 		return nil
 	}
 	return needAdmin(ctx)
-}
-
-// ProjectQuery selects what belongs to projects.
-type ProjectQuery struct {
-	Paging
-	OfProject
 }

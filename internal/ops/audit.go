@@ -12,6 +12,9 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
+// Audit is the log of the changes that people have made.
+type Audit struct{ *core }
+
 // AuditEntry is one change that someone has asked for.
 type AuditEntry struct {
 	ID      int64              `json:"id"`

@@ -10,9 +10,9 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/auth"
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/explain"
 	"github.com/tideway-scheduler/tideway/internal/secret"
 	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/internal/why"
 )
 
 // DefaultMaxQueuedRuns is the default of Config.MaxQueuedRuns.
@@ -55,55 +55,9 @@ type Ops struct {
 	Workers       Workers
 }
 
-// The parts of Ops.
-type (
-	Audit     struct{ *core }
-	Backfills struct{ *core }
-	// Cluster is the installation as a whole: its health, its metrics, its retention and what needs attention.
-	Cluster struct {
-		*core
-		dags          Dags
-		notifications Notifications
-	}
-	Dags struct{ *core }
-	// Explanations say why something is not running.
-	Explanations struct{ *core }
-	Forecasts    struct {
-		*core
-		// forecasting bounds the forecasts, each of which takes a core and holds all DAGs.
-		forecasting *semaphore.Weighted
-		expected    *expectations
-	}
-	Grants        struct{ *core }
-	Groups        struct{ *core }
-	Logs          struct{ *core }
-	Notifications struct{ *core }
-	Pools         struct{ *core }
-	Projects      struct {
-		*core
-		// deploying bounds the uploads that are in memory.
-		deploying *semaphore.Weighted
-	}
-	Runs struct {
-		*core
-		maxQueued int
-	}
-	Schedules struct{ *core }
-	Secrets   struct {
-		*core
-		keys secret.Keys
-	}
-	Sessions  struct{ *core }
-	Tasks     struct{ *core }
-	Tokens    struct{ *core }
-	Users     struct{ *core }
-	Variables struct{ *core }
-	Workers   struct{ *core }
-)
-
 // core is what all parts of Ops share.
 type core struct {
-	desk      *explain.Desk
+	desk      *why.Desk
 	store     *store.Store
 	languages dag.Languages
 	formats   []dag.ProjectFormat
@@ -115,7 +69,7 @@ func New(config Config) *Ops {
 	const uploadsAtOnce, forecastsAtOnce = 4, 2
 	c := &core{
 		store: config.Store, languages: config.Languages, formats: config.Formats, gate: auth.Gate{Store: config.Store},
-		desk: explain.NewDesk(),
+		desk: why.NewDesk(),
 	}
 	return &Ops{
 		core:  c,

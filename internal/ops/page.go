@@ -103,3 +103,14 @@ func (o *core) windowOn(ctx context.Context, paging *Paging, project models.Proj
 	window, cursorErr := paging.window(projects)
 	return window, zone, cmp.Or(err, cursorErr)
 }
+
+// OfProject limits a list to one project.
+type OfProject struct {
+	Project models.ProjectName `query:"project" doc:"Only those of this project"`
+}
+
+// ProjectQuery selects what belongs to projects.
+type ProjectQuery struct {
+	Paging
+	OfProject
+}

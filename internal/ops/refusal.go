@@ -114,3 +114,11 @@ func when(err, is error, refusal Refusal, format string, args ...any) error {
 func gone(err error) error {
 	return when(err, store.ErrNotFound, NotFound, "it has been deleted meanwhile")
 }
+
+// whenLocked turns a plan.LockedError into a refusal, and leaves any other error alone.
+func whenLocked(err error) error {
+	if locked, ok := errors.AsType[plan.LockedError](err); ok {
+		return &Error{Refusal: Conflict, Message: locked.Error(), Lock: &locked.Lock, kind: ErrLocked}
+	}
+	return err
+}

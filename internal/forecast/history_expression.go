@@ -1,0 +1,152 @@
+package forecast
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// standIn is a language whose expressions go by history when they read what a played task would have written.
+type standIn struct {
+	*world
+	language dag.Evaluator
+}
+
+func (w *world) standInLanguages() dag.Languages {
+	languages := dag.Languages{}
+	for name, evaluator := range w.Languages {
+		languages[name] = standIn{world: w, language: evaluator}
+	}
+	return languages
+}
+
+func (s standIn) Evaluate(source string, scope *dag.Scope) (dag.Value, error) {
+	r := s.byName[RunName{DagID: scope.DagID, RunID: scope.RunID}]
+	at, _ := r.graph.Index(scope.TaskID)
+	// A forecast reads sealed values masked, so it can trust them no more than those that it has made up.
+	unreal := scope.Index != models.NoIndex && r.tasks[at].madeUp || dag.IsSealed(scope.Run.Params)
+	watched := *scope
+	watched.Task = func(id models.TaskID) (dag.TaskResult, bool, error) {
+		result, found, err := scope.Task(id)
+		if i, known := r.graph.Index(id); known && !r.tasks[i].real || result.Sealed {
+			unreal = true
+		}
+		return result, found, err
+	}
+	value, err := s.language.Evaluate(source, &watched)
+	e := expression{world: s.world, run: r, task: &r.graph.Tasks[at], source: source, index: scope.Index}
+	if unreal || r.blind && (err != nil || e.task.SubDag == nil) {
+		value, err = e.replace(value, err, unreal), nil
+		r.tasks[at].madeUp = r.tasks[at].madeUp || source == e.task.ForEach.Source || e.task.SubDag != nil && source != e.task.If.Source
+	}
+	if e.task.SubDag != nil && source == e.task.SubDag.ID.Source {
+		text, _ := dag.FormatValue(value)
+		s.callee = models.DagID(text)
+	}
+	return value, err
+}
+
+// expression is one of a task's, which is known by its source.
+type expression struct {
+	*world
+	run    *run
+	task   *dag.Task
+	source string
+	index  int
+}
+
+// replace returns what the expression gave in the latest history. With none it keeps what it gave now, or else guesses.
+func (e *expression) replace(value dag.Value, err error, unreal bool) dag.Value {
+	replacement, known := e.recollect(e.history.of(e.run.row.DagID, e.task.ID))
+	if known {
+		return replacement
+	}
+	e.run.guessed = e.run.guessed || unreal || err != nil
+	if err == nil && !unreal {
+		return value
+	}
+	return replacement
+}
+
+// recollect returns false with a guess.
+func (e *expression) recollect(past *record) (dag.Value, bool) {
+	t := e.task
+	switch latest := past.instance(e.index); {
+	case e.source == t.If.Source:
+		unmet := latest != nil && (latest.State == models.TaskSkipped || latest.State == models.TaskCancelled && t.CancelUnmet)
+		return !unmet || latest.Tries > 0, latest != nil
+	case e.source == t.ForEach.Source && past.latest != nil:
+		return slices.Repeat([]dag.Value{""}, past.latest.Items), true
+	case e.source == t.ForEach.Source:
+		return []dag.Value{""}, false
+	case len(t.Switch) > 0:
+		return e.recollectCase(past)
+	case t.Wait != nil && e.source == t.Wait.Delay.Source:
+		usual, known := past.usual()
+		return timetable.FormatDuration(max(usual.Round(time.Second), time.Second)), known
+	case t.Wait != nil && e.source == t.Wait.Until.Source:
+		usual, known := past.usual()
+		return plan.DescribeTime(e.now.Add(usual)), known
+	case t.SubDag != nil && e.source == t.SubDag.ID.Source:
+		return string(cmp.Or(past.child, unknownDag(e.projectOf(e.run.row.DagID)))), past.child != ""
+	case t.SubDag != nil && e.source == t.SubDag.Whole.Source:
+		return e.parameters(), true
+	case t.SubDag != nil:
+		return e.parameter(), true
+	default:
+		// It is a message.
+		return "", true
+	}
+}
+
+// recollectCase guesses that a case holds, so that the first is followed.
+func (e *expression) recollectCase(past *record) (dag.Value, bool) {
+	if past.latest == nil {
+		return true, false
+	}
+	chosen, made := plan.Chosen(past.latest.Choice)
+	return !made || slices.ContainsFunc(e.task.Switch, func(c dag.Case) bool { return c.If.Source == e.source && slices.Equal(c.Then, chosen) }), made
+}
+
+// parameters returns any value for each parameter of the sub-DAG.
+func (e *expression) parameters() dag.Values {
+	id, values := e.callee, dag.Values{}
+	if e.task.SubDag.ID.Language == "" {
+		id = models.DagID(e.task.SubDag.ID.Source)
+	}
+	if callee := e.dags[id]; callee != nil {
+		for _, param := range callee.Graph.Params {
+			values[param.Name] = anyValue(param)
+		}
+	}
+	return values
+}
+
+// parameter returns the one of those that the expression is given to.
+func (e *expression) parameter() dag.Value {
+	values := e.parameters()
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if e.task.SubDag.Params[name].Source == e.source {
+			return values[name]
+		}
+	}
+	return ""
+}
+
+func anyValue(param dag.Param) dag.Value {
+	text := map[dag.ParamType]models.JSON{
+		dag.StringParam: `""`, dag.IntegerParam: "1", dag.NumberParam: "1", dag.BooleanParam: "true", dag.ArrayParam: `[""]`, dag.ObjectParam: "{}",
+	}[param.Type]
+	if len(param.Enum) > 0 {
+		text = param.Enum[0]
+	}
+	// A compiled DAG holds valid JSON.
+	value, _ := dag.DecodeValue(cmp.Or(param.Default, text))
+	return value
+}

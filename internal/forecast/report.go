@@ -1,0 +1,173 @@
+package forecast
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// runsShown bounds the runs of one forecast.
+const runsShown = 1000
+
+// listed is a line of a forecast, with its run if it has one.
+type listed struct {
+	ForecastRun
+	run *run
+}
+
+// rank is lower for what is shown ahead of all else.
+func (l *listed) rank() int {
+	switch {
+	case l.Open:
+		return 0
+	case l.MissesDeadline:
+		return 1
+	default:
+		return 2
+	}
+}
+
+func (w *world) report(scheduled bool) Forecast {
+	f := Forecast{From: w.from, To: w.until, Slots: w.crew.slots, Changes: w.describeChanges()}
+	f.Load, f.Busiest = w.load()
+	var all []*listed
+	for _, r := range w.runs {
+		if w.lists(r.row.DagID, w.projectOf(r.row.DagID)) {
+			all = append(all, &listed{ForecastRun: r.view(), run: r})
+		}
+	}
+	for _, lost := range w.lost {
+		all = append(all, &listed{ForecastRun: lost})
+	}
+	guessed := map[models.DagID]bool{}
+	for _, l := range all {
+		if l.MissesDeadline {
+			f.Misses++
+		}
+		if l.Guessed {
+			guessed[l.DagID] = true
+		}
+	}
+	byDue := func(a, b *listed) int { return cmp.Or(a.Due.Compare(b.Due), cmp.Compare(a.DagID, b.DagID)) }
+	if f.MoreRuns = max(0, len(all)-runsShown); f.MoreRuns > 0 {
+		slices.SortStableFunc(all, func(a, b *listed) int { return cmp.Or(cmp.Compare(a.rank(), b.rank()), byDue(a, b)) })
+		all = all[:runsShown]
+	}
+	slices.SortStableFunc(all, byDue)
+	f.Runs = make([]ForecastRun, len(all))
+	for i, l := range all {
+		if f.Runs[i] = l.ForecastRun; l.run != nil {
+			f.Runs[i].Note = w.noteOn(l.run)
+		}
+	}
+	f.Notes = append([]string{}, slices.Concat(w.assumptions(scheduled, slices.Sorted(maps.Keys(guessed))), w.omissions(), w.notes)...)
+	return f
+}
+
+func (r *run) view() ForecastRun {
+	row := &r.row
+	view := ForecastRun{
+		DagID: row.DagID, RunID: row.RunID, Kind: row.Kind, Open: r.real, Due: row.CreatedAt, Start: row.StartedAt, End: row.EndedAt,
+		MissesDeadline: row.DeadlineWatch == models.DeadlineMissed, Guessed: r.guessed,
+	}
+	if row.Kind == models.ScheduledRun {
+		view.Due = row.IntervalEnd
+	}
+	if row.State.Finished() {
+		view.Result = row.State
+	}
+	if deadline, has := r.graph.DeadlineOf(row); has && row.DeadlineWatch != models.DeadlineWaived {
+		view.Deadline = &deadline
+	}
+	return view
+}
+
+func (w *world) noteOn(r *run) string {
+	row := &r.row
+	if !row.State.Finished() {
+		if roots := w.planner.RootCauses(row.Key); len(roots) > 0 && roots[0].Kind != plan.NotWaiting {
+			text := roots[0].Text
+			if instance := roots[0].Instance; instance != nil {
+				text = "task " + plan.InstanceName(instance.InstanceKey) + ": " + text
+			}
+			return "at the end of the forecast, " + text
+		}
+		return "it is still running at the end of the forecast"
+	}
+	var late time.Duration
+	if row.StartedAt != nil && r.delay.queued != "" {
+		late = row.StartedAt.Sub(row.CreatedAt)
+	}
+	switch {
+	case row.State == models.RunFailed:
+		return "it fails: " + plan.Conceal(row.Reason, w.shows)
+	case row.State == models.RunCancelled:
+		return "it is cancelled: " + plan.Conceal(row.Reason, w.shows)
+	case late >= max(r.delay.length, time.Second):
+		return fmt.Sprintf("it starts %s late: %s", describeDuration(late), r.delay.queued)
+	case r.delay.length >= time.Second:
+		return fmt.Sprintf("task %s is held up for %s: %s", plan.InstanceName(r.delay.task), describeDuration(r.delay.length), r.delay.why)
+	default:
+		return ""
+	}
+}
+
+func describeDuration(d time.Duration) string { return timetable.FormatDuration(d.Round(time.Second)) }
+
+// assumptions says where the forecast does not rest on facts.
+func (w *world) assumptions(scheduled bool, guessed []models.DagID) (notes []string) {
+	if reached := w.until.Sub(w.from); reached < w.request.Horizon {
+		notes = append(notes, fmt.Sprintf("There is too much to play through, so the forecast ends after %s.", describeDuration(reached)))
+	}
+	if !scheduled {
+		notes = append(notes, "No scheduler is running. The forecast assumes that one starts now.")
+	}
+	if w.crew.assumed {
+		notes = append(notes, fmt.Sprintf("No worker is live. The forecast assumes one with %d slots that serves every queue.", assumedSlots))
+	}
+	if len(guessed) > 0 {
+		notes = append(notes, fmt.Sprintf("Some durations in %s are guesses: a task with no history counts as %s, and one that is overdue as nearly done.",
+			firstFew(guessed), describeDuration(guess)))
+	}
+	return notes
+}
+
+// omissions tells of the ticks that get no run.
+func (w *world) omissions() (notes []string) {
+	var paused []models.DagID
+	for id, d := range w.dags {
+		if d.Dag.Paused && !d.Dag.Missing && (d.Spec().Fires() || len(d.Assets()) > 0) && w.lists(id, d.Dag.Project) {
+			paused = append(paused, id)
+		}
+	}
+	if slices.Sort(paused); len(paused) > 0 {
+		notes = append(notes, "Paused, and taken to stay so: "+firstFew(paused)+".")
+	}
+	byReason := map[string]map[models.DagID]bool{}
+	for _, ticks := range w.dropped {
+		if !w.lists(ticks.DagID, w.projectOf(ticks.DagID)) {
+			continue
+		}
+		if byReason[ticks.Reason] == nil {
+			byReason[ticks.Reason] = map[models.DagID]bool{}
+		}
+		byReason[ticks.Reason][ticks.DagID] = true
+	}
+	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
+		notes = append(notes, fmt.Sprintf("Some ticks of %s get no run: %s.", firstFew(slices.Sorted(maps.Keys(byReason[reason]))), reason))
+	}
+	return notes
+}
+
+// firstFew lists names, and counts those that would make the list long.
+func firstFew[Name ~string](names []Name) string {
+	const shown = 5
+	return dag.JoinFew(names, shown)
+}

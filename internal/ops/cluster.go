@@ -1,0 +1,69 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
+)
+
+// Cluster is the installation as a whole: its health, its metrics, its retention and what needs attention.
+type Cluster struct {
+	*core
+	dags          Dags
+	notifications Notifications
+}
+
+// Clean asks for old history to be deleted.
+type Clean struct {
+	OlderThan string `json:"older_than" doc:"A duration such as 90d. Runs that ended longer ago are deleted"`
+	DryRun    bool   `json:"dry_run,omitempty" doc:"Only count the runs"`
+}
+
+// Cleaned counts what has been deleted.
+type Cleaned store.Cleaned
+
+// Clean deletes old runs, and the versions and files that nothing uses. progress may be nil.
+func (o Cluster) Clean(ctx context.Context, request Clean, progress func(runs, total int)) (Cleaned, error) {
+	age, err := timetable.ParseDuration(request.OlderThan)
+	if err == nil && age < 0 {
+		err = errors.New("the age is negative: write it as in 90d")
+	}
+	if err := cmp.Or(needAdmin(ctx), invalid("older_than", err)); err != nil {
+		return Cleaned{}, err
+	}
+	before := o.store.Now().Add(-age)
+	total, err := o.store.Retention.CountExpired(ctx, before)
+	if err != nil || request.DryRun {
+		return Cleaned{Runs: total}, err
+	}
+	if err := o.store.Audit.Record(audited(ctx, act{action: "db.clean", target: "runs older than " + timetable.FormatDuration(age)})); err != nil {
+		return Cleaned{}, err
+	}
+	cleaned, err := o.store.Retention.Clean(ctx, before, func(so store.Cleaned) {
+		if progress != nil {
+			progress(min(so.Runs, total), total)
+		}
+	})
+	return Cleaned(cleaned), err
+}
+
+// Ready returns why the database cannot be used, or nil. Anyone may ask.
+func (o Cluster) Ready(ctx context.Context) error {
+	schema, err := o.store.Schema(ctx)
+	// A process that runs goes on working while others are upgraded around it.
+	if err != nil || schema.Have > schema.Want {
+		return err
+	}
+	return schema.Check()
+}
+
+// lackOfScheduler says that nothing can go on, or is "". It is only advice, so a failure to find out is no error.
+func (o *core) lackOfScheduler(ctx context.Context) string {
+	if host, err := o.store.Cluster.ActiveScheduler(ctx); err == nil && host == "" {
+		return "no scheduler is running"
+	}
+	return ""
+}

@@ -1,0 +1,106 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/internal/why"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Attention is what someone should look at, within the projects that they may read. What has a time has the latest first.
+type Attention struct {
+	// NoWorker is also set while all are draining.
+	NoScheduler, NoWorker bool
+	Stranded              []why.Stranded
+	// Failed holds, for each DAG, the failure that no later success has made up for, or one of a recent backfill.
+	Failed []Run
+	// Missed and Unsent are those of the last day.
+	Missed    []models.MissedDeadline
+	Unsent    []Notification
+	Errors    []dag.Problem
+	Approvals []PendingApproval
+}
+
+// PendingApproval is a task that waits for a person.
+type PendingApproval struct {
+	TaskRef
+	Message string
+	Since   time.Time
+}
+
+// Attention returns up to most of each kind.
+func (o Cluster) Attention(ctx context.Context, most int) (a Attention, err error) {
+	projects, err := scopeOf(ctx, models.AllProjects, models.RoleRead)
+	if err != nil || needAnywhere(ctx, models.RoleRead) != nil {
+		return a, err
+	}
+	const day = 24 * time.Hour
+	yesterday, first := o.store.Now().Add(-day), Paging{Limit: most}
+
+	workers, workersErr := o.store.Workers.List(ctx)
+	a.NoWorker = !slices.ContainsFunc(workers, func(w models.Worker) bool { return w.State.Live() && w.State != models.WorkerDraining })
+	a.NoScheduler = o.lackOfScheduler(ctx) != ""
+	var strandedErr error
+	if !a.NoScheduler && !a.NoWorker {
+		a.Stranded, strandedErr = o.explainer(ctx).Stranded(ctx)
+	}
+
+	failed, failedErr := o.store.Runs.StandingFailures(ctx, "", store.Window{Projects: projects, Limit: most})
+	backfilled, backfilledErr := o.backfillFailures(ctx, store.Window{Projects: projects, Limit: most}, yesterday)
+	failed = append(failed, backfilled...)
+	slices.SortFunc(failed, func(a, b models.DagRun) int { return cmp.Compare(b.Key, a.Key) })
+	for i := range failed {
+		if len(a.Failed) < most && !slices.ContainsFunc(a.Failed, func(listed Run) bool { return listed.DagID == failed[i].DagID }) {
+			a.Failed = append(a.Failed, o.viewer(ctx).run(&failed[i]))
+		}
+	}
+
+	// A notification is tried for a day after its event, so one that was given up yesterday is two days old.
+	unsent, unsentErr := o.notifications.List(ctx, NotificationQuery{Paging: first, State: models.NotificationFailed})
+	a.Unsent = slices.DeleteFunc(unsent.Items, func(n Notification) bool { return n.At.Before(yesterday.Add(-day)) })
+
+	missed, missedErr := o.store.Dags.MissedDeadlines(ctx, store.MissedDeadlineFilter{Projects: projects, Since: yesterday, Limit: most})
+	faults, faultsErr := o.dags.Errors(ctx, ProjectQuery{Paging: first})
+	a.Missed, a.Errors = missed, faults.Items
+	a.Approvals, err = o.pendingApprovals(ctx, projects, most)
+	return a, cmp.Or(workersErr, strandedErr, failedErr, backfilledErr, unsentErr, missedErr, faultsErr, err)
+}
+
+// backfillFailures returns a failed run of each backfill that is running, or has ended since a time.
+func (o Cluster) backfillFailures(ctx context.Context, window store.Window, since time.Time) (failed []models.DagRun, err error) {
+	backfills, err := o.store.Backfills.List(ctx, models.Backfill{}, window)
+	for i := range backfills {
+		b := &backfills[i]
+		if b.EndedAt != nil && b.EndedAt.Before(since) {
+			continue
+		}
+		run, err := o.store.Runs.Newest(ctx, store.RunFilter{Dag: b.DagID, Kind: models.BackfillRun, State: models.RunFailed, From: b.FirstDate, To: b.LastDate})
+		if err != nil {
+			return nil, err
+		}
+		if run != nil {
+			failed = append(failed, *run)
+		}
+	}
+	return failed, err
+}
+
+func (o Cluster) pendingApprovals(ctx context.Context, projects []models.ProjectName, most int) (pending []PendingApproval, err error) {
+	attempts, err := o.store.Attempts.Idle(ctx, projects)
+	if err != nil {
+		return nil, err
+	}
+	graphs, err := o.store.Versions.Graphs(ctx, views(attempts, func(a *store.IdleAttempt) models.Hash { return a.Version }))
+	for i := len(attempts) - 1; i >= 0 && len(pending) < most; i-- {
+		a := &attempts[i]
+		if graph := graphs[a.Version]; graph != nil && graph.Task(a.TaskID) != nil && graph.Task(a.TaskID).Kind() == dag.ApprovalWait {
+			pending = append(pending, PendingApproval{TaskRef: nameOf(a.InstanceKey).In(RunRef{DagID: a.DagID, RunID: a.RunID}), Message: a.Reason, Since: a.QueuedAt})
+		}
+	}
+	return pending, err
+}

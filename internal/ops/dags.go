@@ -1,0 +1,167 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+type Dags struct{ *core }
+
+// Dag is a DAG as lists show it.
+type Dag struct {
+	ID          models.DagID       `json:"id"`
+	Project     models.ProjectName `json:"project"`
+	File        string             `json:"file"`
+	Uploaded    bool               `json:"uploaded" doc:"It comes from an upload, and not from the DAG folder"`
+	Description string             `json:"description,omitempty"`
+	Owner       string             `json:"owner,omitempty"`
+	Tags        []string           `json:"tags,omitempty"`
+	Schedule    string             `json:"schedule,omitempty"`
+	Timezone    string             `json:"timezone"`
+	Assets      []models.AssetName `json:"assets,omitempty" doc:"The assets that it is scheduled on"`
+	Paused      bool               `json:"paused"`
+	Missing     bool               `json:"missing" doc:"Its file is gone, so it is not scheduled"`
+	Version     models.Hash        `json:"version"`
+	NextRun     *time.Time         `json:"next_run,omitempty"`
+	LastRun     *Run               `json:"last_run,omitempty"`
+	Errors      []dag.Problem      `json:"errors,omitempty" doc:"What is wrong in its file now; the last good version stays in use"`
+
+	ScheduleSetBy models.UserName `json:"schedule_set_by,omitempty" doc:"Present if the schedule is a stored one, and not its file's"`
+	ScheduleZone  string          `json:"schedule_timezone,omitempty" doc:"The zone of a stored schedule"`
+	Lock          *models.Lock    `json:"lock,omitempty" doc:"Present while it gets no new runs"`
+}
+
+// DagDetail is a DAG with its definition.
+type DagDetail struct {
+	Dag
+	MaxActiveRuns int                `json:"max_active_runs"`
+	Params        []dag.Param        `json:"params,omitempty"`
+	Tasks         []TaskDefinition   `json:"tasks"`
+	AwaitedAssets []models.AssetName `json:"awaited_assets,omitempty"`
+	DroppedTicks  []DroppedTicks     `json:"dropped_ticks,omitempty" doc:"The latest ticks that got no run"`
+
+	StoredSchedule *Schedule `json:"stored_schedule,omitempty"`
+}
+
+// TaskDefinition is a task's place in its DAG.
+type TaskDefinition struct {
+	ID        models.TaskID    `json:"id"`
+	Kind      dag.Kind         `json:"kind"`
+	Type      string           `json:"type,omitempty" doc:"What the DAG's format calls this sort of task"`
+	Group     string           `json:"group,omitempty"`
+	DependsOn []models.TaskID  `json:"depends_on"`
+	Tasks     []TaskDefinition `json:"tasks,omitempty" doc:"The members of a block"`
+}
+
+// DroppedTicks is consecutive fire times that got no run.
+type DroppedTicks struct {
+	First  time.Time `json:"first"`
+	Last   time.Time `json:"last"`
+	Reason string    `json:"reason"`
+}
+
+// TaskDefinitions lists the tasks of d, with the members of each block inside it.
+func TaskDefinitions(d *dag.DAG) []TaskDefinition {
+	members := map[models.TaskID][]dag.Task{}
+	for _, t := range d.Tasks {
+		members[t.Within] = append(members[t.Within], t)
+	}
+	var within func(block models.TaskID) []TaskDefinition
+	within = func(block models.TaskID) []TaskDefinition {
+		return views(members[block], func(t *dag.Task) TaskDefinition {
+			return TaskDefinition{
+				ID: t.ID, Kind: t.Kind(), Type: cmp.Or(t.Type, string(t.StepName())), Group: t.Group,
+				DependsOn: slices.Compact(views(t.Upstream, func(e *dag.Edge) models.TaskID { return e.From })), Tasks: within(t.ID),
+			}
+		})
+	}
+	return within("")
+}
+
+func (o Dags) dagView(d *plan.DagFacts) Dag {
+	row, graph, spec := &d.Dag, d.Graph, d.Spec()
+	view := Dag{
+		ID: row.ID, Project: row.Project, File: row.File, Uploaded: row.Uploaded, Paused: row.Paused, Missing: row.Missing, Version: row.Version,
+		Description: graph.Description, Owner: graph.Owner, Tags: graph.Tags,
+		Schedule: spec.String(), Timezone: cmp.Or(graph.Schedule.Zone, "UTC"), Assets: d.Assets(), Lock: row.Lock,
+	}
+	if d.Schedule != nil {
+		view.ScheduleSetBy, view.ScheduleZone = d.Schedule.SetBy, d.Schedule.Zone
+	}
+	if view.Status() == DagActive {
+		view.NextRun = o.nextTick(spec)
+	}
+	return view
+}
+
+// Get describes one DAG.
+func (o Dags) Get(ctx context.Context, id models.DagID) (DagDetail, error) {
+	const droppedShown = 10
+	d, err := o.findDag(ctx, id, models.RoleRead)
+	if err != nil {
+		return DagDetail{}, err
+	}
+	last, err := o.store.Runs.Newest(ctx, store.RunFilter{Dag: id})
+	if err != nil {
+		return DagDetail{}, err
+	}
+	faults, err := o.readableFaults(ctx)
+	if err != nil {
+		return DagDetail{}, err
+	}
+	dropped, err := o.store.Dags.DroppedTicks(ctx, id, droppedShown)
+	detail := DagDetail{
+		Dag: o.dagView(d), MaxActiveRuns: d.Graph.MaxActiveRuns, Params: d.Graph.Params,
+		Tasks: TaskDefinitions(d.Graph.DAG), AwaitedAssets: d.AwaitedAssets(),
+		DroppedTicks: views(dropped, func(t *models.DroppedTicks) DroppedTicks {
+			return DroppedTicks{First: t.FirstTick, Last: t.LastTick, Reason: t.Reason}
+		}),
+	}
+	if d.Schedule != nil {
+		detail.StoredSchedule = new(o.scheduleView(ctx, d))
+	}
+	detail.Errors = problemsByFile(faults)[d.Dag.File]
+	if last != nil {
+		detail.LastRun = new(o.viewer(ctx).run(last))
+	}
+	return detail, err
+}
+
+// SetPaused pauses or unpauses a DAG.
+func (o Dags) SetPaused(ctx context.Context, id models.DagID, paused bool) (Dag, error) {
+	d, err := o.findDag(ctx, id, models.RoleSchedule)
+	if err != nil {
+		return Dag{}, err
+	}
+	entry := act{action: "dag.unpause", project: d.Dag.Project, target: string(id)}
+	if paused {
+		entry.action = "dag.pause"
+	}
+	if err := o.store.Dags.SetPaused(audited(ctx, entry), id, paused); err != nil {
+		return Dag{}, gone(err)
+	}
+	d.Dag.Paused = paused
+	if !mayRead(ctx, d.Dag.Project) {
+		return o.dagView(d), nil
+	}
+	detail, err := o.Get(ctx, id)
+	return detail.Dag, err
+}
+
+// Delete removes a DAG and all its history, and returns it as it was.
+func (o Dags) Delete(ctx context.Context, id models.DagID) (Dag, error) {
+	d, err := o.findDag(ctx, id, models.RoleAdmin)
+	if err != nil {
+		return Dag{}, err
+	}
+	err = gone(o.store.Dags.Delete(audited(ctx, act{action: "dag.delete", project: d.Dag.Project, target: string(id)}), id))
+	err = when(err, store.ErrOpenRuns, Conflict, "DAG %s has open runs: pause it, and cancel them or let them end", id)
+	return o.dagView(d), err
+}

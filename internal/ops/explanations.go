@@ -1,0 +1,123 @@
+package ops
+
+import (
+	"context"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dagbag"
+	"github.com/tideway-scheduler/tideway/internal/why"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Explanations say why a DAG, a run or a task is not running.
+type Explanations struct{ *core }
+
+// WhyQuery names a DAG, one of its runs, or a task of that.
+type WhyQuery struct {
+	DagID  models.DagID  `path:"dag_id"`
+	RunID  models.RunID  `query:"run_id" doc:"A run id, latest, or a logical date"`
+	TaskID models.TaskID `query:"task_id" doc:"Needs run_id"`
+	Index  Index         `query:"index" doc:"The item of a mapped task"`
+}
+
+// Why says why something is not running.
+type Why struct {
+	Summary string   `json:"summary"`
+	Reasons []Reason `json:"reasons" doc:"The root causes first. Tasks that wait alike are one reason"`
+}
+
+// Heading returns the summary for where the reasons stand right below it: without the first of them.
+func (w *Why) Heading() string {
+	if len(w.Reasons) == 0 {
+		return w.Summary
+	}
+	heading, _, _ := strings.Cut(w.Summary, ": ")
+	return heading
+}
+
+// Reason is one cause.
+type Reason struct {
+	RunID   models.RunID `json:"run_id,omitempty" doc:"The run that it is about, if a DAG was asked about"`
+	Task    *TaskName    `json:"task,omitempty" doc:"The task that it is about, unless that was asked about"`
+	Child   *Child       `json:"child,omitempty" doc:"The run of a sub-DAG, below that task, in which the cause lies"`
+	Text    string       `json:"text"`
+	Release string       `json:"release,omitempty" doc:"What would release it; absent if only time will"`
+	Log     []string     `json:"log,omitempty" doc:"The last lines of a try that failed, without colours"`
+}
+
+func reasonView(r *why.Reason) Reason {
+	view := Reason{RunID: r.RunID, Text: r.Text, Release: r.Release, Log: r.Log}
+	if r.Task != nil {
+		view.Task = new(nameOf(*r.Task))
+	}
+	if r.Child != nil {
+		view.Child = &Child{DagID: r.Child.DagID, RunID: r.Child.RunID}
+	}
+	return view
+}
+
+func (o *core) explainer(ctx context.Context) why.Explainer {
+	return why.Explainer{Desk: o.desk, Store: o.store, Languages: o.languages, Visible: readable(ctx)}
+}
+
+// Why says why a DAG, a run or a task is not running, and what would release it.
+func (o Explanations) Why(ctx context.Context, query WhyQuery) (Why, error) {
+	switch {
+	case query.TaskID != "" && query.RunID == "":
+		return Why{}, invalidf("run_id", "a task belongs to a run: name one, as with latest")
+	case query.Index.given && query.TaskID == "":
+		return Why{}, invalidf("index", "an index belongs to a task: name one, or leave the index out")
+	}
+	answer, err := o.answer(ctx, query)
+	if err != nil {
+		return Why{}, gone(err)
+	}
+	return Why{Summary: answer.Summary, Reasons: views(answer.Reasons, reasonView)}, nil
+}
+
+func (o Explanations) answer(ctx context.Context, query WhyQuery) (why.Why, error) {
+	ref := RunRef{DagID: query.DagID, RunID: query.RunID}
+	switch {
+	case query.TaskID != "":
+		found, err := o.findTask(ctx, TaskRef{RunRef: ref, TaskID: query.TaskID, Index: query.Index}, wholeOrItem, models.RoleRead)
+		if err != nil {
+			return why.Why{}, err
+		}
+		return o.explainer(ctx).Task(ctx, found.run, found.row)
+	case query.RunID != "":
+		found, err := o.findRun(ctx, ref, models.RoleRead)
+		if err != nil {
+			return why.Why{}, err
+		}
+		return o.explainer(ctx).Run(ctx, found.run)
+	default:
+		return o.whyDag(ctx, query.DagID)
+	}
+}
+
+func (o Explanations) whyDag(ctx context.Context, id models.DagID) (why.Why, error) {
+	d, refusal := o.findDag(ctx, id, models.RoleRead)
+	if refusal != nil && RefusalOf(refusal) != NotFound {
+		return why.Why{}, refusal
+	}
+	faults, err := o.readableFaults(ctx)
+	if err != nil {
+		return why.Why{}, err
+	}
+	if d != nil {
+		return o.explainer(ctx).Dag(ctx, d, dagbag.FaultsOf(faults, d.Dag.File))
+	}
+	if file := dagbag.BrokenFile(faults, id); file != "" {
+		return why.Unloaded(id, dagbag.FaultsOf(faults, file)), nil
+	}
+	return why.Why{}, refusal
+}
+
+// UnpausePreview says in one sentence what unpausing a DAG now would start.
+func (o Explanations) UnpausePreview(ctx context.Context, id models.DagID) (string, error) {
+	d, err := o.findDag(ctx, id, models.RoleRead, models.RoleSchedule)
+	if err != nil {
+		return "", err
+	}
+	return o.explainer(ctx).Unpause(ctx, d)
+}

@@ -1,0 +1,186 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tideway-scheduler/tideway/internal/archive"
+	"github.com/tideway-scheduler/tideway/internal/dagbag"
+	"github.com/tideway-scheduler/tideway/internal/forecast"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Forecasts say what is expected to run, and when.
+type Forecasts struct {
+	*core
+	// forecasting bounds the forecasts that are made at once, since each takes a core and holds all DAGs in memory.
+	forecasting *semaphore.Weighted
+	expected    *expectations
+}
+
+const (
+	// DefaultForecastHours is the default of ForecastQuery.Hours.
+	DefaultForecastHours = 24
+	// MaxForecastHours is its limit.
+	MaxForecastHours = 168
+	// FolderInArchive is the one folder that the archive of a DAG folder may be wrapped in.
+	FolderInArchive = "dags"
+)
+
+type (
+	// Forecast is what is expected to run.
+	Forecast = forecast.Forecast
+	// ForecastRun is a run that is open or expected.
+	ForecastRun = forecast.ForecastRun
+	// Load is how much work there is at a time.
+	Load = forecast.Load
+	// DagChange is what edited files do to one DAG.
+	DagChange = forecast.DagChange
+)
+
+// The values of DagChange.Change.
+const (
+	DagAdded   = forecast.Added
+	DagChanged = forecast.Changed
+	DagRemoved = forecast.Removed
+)
+
+// ForecastQuery asks for a forecast. All DAGs are played, whatever it lists.
+type ForecastQuery struct {
+	Hours   int                `query:"hours" minimum:"0" maximum:"168" doc:"24 if absent"`
+	Project models.ProjectName `query:"project" doc:"List only the runs of this project. An archive is then that project's"`
+	DagID   models.DagID       `query:"dag_id" doc:"List only the runs of this DAG"`
+}
+
+func (q ForecastQuery) request() (forecast.Request, error) {
+	if q.Hours < 0 || q.Hours > MaxForecastHours {
+		return forecast.Request{}, invalidf("hours", "a forecast cannot be for %d hours: ask for 1 to %d", q.Hours, MaxForecastHours)
+	}
+	return forecast.Request{Horizon: time.Duration(cmp.Or(q.Hours, DefaultForecastHours)) * time.Hour, Project: q.Project, DagID: q.DagID}, nil
+}
+
+// OfSchedule plays the coming schedule forward with the real pools, workers and past durations.
+func (o Forecasts) OfSchedule(ctx context.Context, query ForecastQuery) (Forecast, error) {
+	request, err := query.request()
+	_, scopeErr := scopeOf(ctx, query.Project, models.RoleRead)
+	if err = cmp.Or(needAnywhere(ctx, models.RoleRead), scopeErr, err); err == nil && query.DagID != "" {
+		_, err = o.findDag(ctx, query.DagID, models.RoleRead)
+	}
+	if err == nil {
+		err = o.forecasting.Acquire(ctx, 1)
+	}
+	if err != nil {
+		return Forecast{}, err
+	}
+	defer o.forecasting.Release(1)
+	return o.forecaster(ctx).Forecast(ctx, request)
+}
+
+// OfUpload is Forecast as if a zip file had taken the place of the DAG folder or, with query.Project, had been
+// deployed as that project. It stores nothing.
+func (o Forecasts) OfUpload(ctx context.Context, query ForecastQuery, zipped io.Reader) (Forecast, error) {
+	request, err := query.request()
+	if err = cmp.Or(need(ctx, models.RoleWrite, query.Project), err); err == nil && query.Project != models.AllProjects {
+		err = o.checkUploadable(ctx, query.Project)
+	}
+	if err != nil {
+		return Forecast{}, err
+	}
+	// A slow sender holds only a file, and no place among the forecasts.
+	file, err := archive.Receive(zipped)
+	if err != nil {
+		return Forecast{}, asRefusal(err)
+	}
+	defer file.Close()
+	if err := o.forecasting.Acquire(ctx, 1); err != nil {
+		return Forecast{}, err
+	}
+	defer o.forecasting.Release(1)
+	if request.Edit, err = o.readEdit(ctx, query.Project, file); err != nil {
+		return Forecast{}, err
+	}
+	result, err := o.forecaster(ctx).Forecast(ctx, request)
+	if !mayRead(ctx, query.Project) {
+		result.Notes = append(result.Notes, "Only the runs and changes of projects that you may read are listed.")
+	}
+	return result, err
+}
+
+func (o Forecasts) checkUploadable(ctx context.Context, project models.ProjectName) error {
+	dags, err := o.store.Dags.List(ctx, store.DagFilter{Projects: []models.ProjectName{project}})
+	if slices.ContainsFunc(dags, func(d models.Dag) bool { return !d.OpenTo(project) }) {
+		return refuse(Conflict, "project %s is in the DAG folder, whose defaults and pools it needs: forecast the whole folder, and name no project", project)
+	}
+	return cmp.Or(err, CheckProjectName(project))
+}
+
+func (o Forecasts) readEdit(ctx context.Context, project models.ProjectName, file io.Reader) (*forecast.Edit, error) {
+	content, err := archive.Read(file)
+	if err != nil {
+		return nil, asRefusal(err)
+	}
+	root, err := os.MkdirTemp("", "tideway-forecast-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(root)
+	var report *dagbag.Report
+	if project == models.AllProjects {
+		report, err = o.readFolder(ctx, filepath.Join(root, FolderInArchive), content)
+	} else {
+		report, err = o.readEditedProject(ctx, root, project, content)
+	}
+	if err != nil {
+		return nil, err
+	}
+	trees, err := report.Trees()
+	keeps := func(file string) bool { return len(dagbag.FaultsOf(report.StillBroken, file)) > 0 }
+	return &forecast.Edit{Project: project, Pools: report.Pools, Keeps: keeps, Dags: views(report.Dags, func(e *dagbag.Entry) forecast.EditedDag {
+		return forecast.EditedDag{Publication: e.Publication(), DAG: e.DAG, Files: trees[e.DAG.ID]}
+	})}, err
+}
+
+// readEditedProject reads an archive under the number of the version in use, so that a new number alone changes no DAG.
+func (o Forecasts) readEditedProject(ctx context.Context, root string, name models.ProjectName, content []byte) (*dagbag.Report, error) {
+	uploads, err := o.store.Projects.Uploads(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	uploads = append(uploads, models.Upload{Project: name, Number: 1, CreatedBy: ActorOf(ctx).Name, CreatedAt: o.store.Now()})
+	project, err := o.readUpload(ctx, root, uploads[0], content)
+	if err != nil {
+		return nil, err
+	}
+	return project.Report, nil
+}
+
+func (o Forecasts) readFolder(ctx context.Context, dir string, content []byte) (*dagbag.Report, error) {
+	if err := archive.Unpack(content, dir); err != nil {
+		return nil, asRefusal(err)
+	}
+	if err := archive.Unwrap(dir); err != nil {
+		return nil, err
+	}
+	switch report, err := dagbag.ReadFolder(ctx, o.store, dir, o.formats...); {
+	case err != nil:
+		return nil, err
+	case len(report.Errors) > 0:
+		return nil, &Error{Refusal: Invalid, Message: "the folder has errors, so there is no forecast", Problems: report.Errors}
+	case len(report.Dags) == 0:
+		return nil, &Error{Refusal: Invalid, Message: "the folder holds no DAG: check the path", Problems: report.Warnings}
+	default:
+		return report, nil
+	}
+}
+
+func (o Forecasts) forecaster(ctx context.Context) forecast.Forecaster {
+	return forecast.Forecaster{Store: o.store, Languages: o.languages, Visible: readable(ctx)}
+}

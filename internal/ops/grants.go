@@ -1,0 +1,127 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/auth"
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Grants are the roles that users and groups have on projects.
+type Grants struct{ *core }
+
+// Grant is a role that a user or a group has.
+type Grant struct {
+	User    models.UserName    `json:"user,omitempty"`
+	Group   models.GroupName   `json:"group,omitempty"`
+	Role    models.Role        `json:"role"`
+	Project models.ProjectName `json:"project,omitempty" doc:"Absent for everything"`
+}
+
+func grantView(g *models.Grant) Grant {
+	return Grant{User: g.UserName, Group: g.GroupName, Role: g.Role, Project: g.Project}
+}
+
+// List lists who has which role on the projects that the actor is an admin of.
+func (o Grants) List(ctx context.Context, query ProjectQuery) (page Page[Grant], err error) {
+	projects, err := scopeOf(ctx, query.Project, models.RoleAdmin)
+	if err := cmp.Or(err, needAnywhere(ctx, models.RoleAdmin)); err != nil {
+		return page, err
+	}
+	rows, err := o.store.Grants.List(ctx)
+	if err != nil {
+		return page, err
+	}
+	rows = slices.DeleteFunc(rows, func(g models.Grant) bool { return !inScope(projects, g.Project) })
+	return pageOf(&query.Paging, views(rows, grantView), func(g *Grant) string { return keyOf(g.Project, g.Group, g.User, g.Role) })
+}
+
+// Visible returns the roles that are granted on a project that the actor may read, or with AllProjects on each.
+// Where the actor is no admin, those are their own and their groups'.
+func (o Grants) Visible(ctx context.Context, project models.ProjectName) ([]Grant, error) {
+	projects, err := scopeOf(ctx, project, models.RoleRead)
+	if err != nil {
+		return nil, err
+	}
+	actor := ActorOf(ctx)
+	rows, err := o.store.Grants.List(ctx)
+	return views(slices.DeleteFunc(rows, func(g models.Grant) bool {
+		visible := actor.Can(models.RoleAdmin, g.Project) || slices.Contains(actor.Grants, g)
+		return !visible || g.Project == models.AllProjects || !inScope(projects, g.Project)
+	}), grantView), err
+}
+
+// RoleChange names roles of a user, or else of a group.
+type RoleChange struct {
+	User    models.UserName    `json:"user,omitempty"`
+	Group   models.GroupName   `json:"group,omitempty"`
+	Roles   []models.Role      `json:"roles" minItems:"1" maxItems:"10" nullable:"false" enum:"read,write,execute,schedule,admin,metrics"`
+	Project models.ProjectName `json:"project,omitempty" doc:"It need not exist yet; everything if absent"`
+}
+
+// Holder names whose roles they are.
+func (c RoleChange) Holder() string {
+	if c.Group != "" {
+		return "group " + string(c.Group)
+	}
+	return "user " + string(c.User)
+}
+
+func (c RoleChange) grants() (grants []models.Grant, err error) {
+	switch {
+	case (c.User == "") == (c.Group == ""):
+		err = invalidf("user", "name either a user or a group")
+	case c.Group != "":
+		err = invalid("group", auth.CheckGroupName(c.Group))
+	default:
+		err = invalid("user", auth.CheckName(c.User))
+	}
+	for _, role := range c.Roles {
+		if !slices.Contains(models.Roles(), role) {
+			err = cmp.Or(err, invalidf("roles", "there is no role %.60q: %s", role, dag.Suggest(role, models.Roles())))
+		}
+		grants = append(grants, models.Grant{UserName: c.User, GroupName: c.Group, Project: c.Project, Role: role})
+	}
+	return grants, cmp.Or(err, checkScope(c.Project))
+}
+
+// checkScope allows the name of any folder, since that may be a project.
+func checkScope(project models.ProjectName) error {
+	const longestFolderName = 255
+	if len(project) > longestFolderName || strings.ContainsAny(string(project), "/*") {
+		return invalidf("project", "%.60q cannot be a project: name one, or leave it out to mean all", project)
+	}
+	return nil
+}
+
+// Add gives roles to a user or a group.
+func (o Grants) Add(ctx context.Context, change RoleChange) (RoleChange, error) {
+	return change, unknownUser(o.changeRoles(ctx, "role.grant", change, o.store.Grants.Add), change.User)
+}
+
+// Revoke takes roles away from a user or a group.
+func (o Grants) Revoke(ctx context.Context, change RoleChange) (RoleChange, error) {
+	if actor := ActorOf(ctx); actor.Credential != nil && actor.Name.Matches(change.User) &&
+		change.Project == models.AllProjects && slices.Contains(change.Roles, models.RoleAdmin) && needAdmin(ctx) == nil {
+		return change, refuse(Conflict, "you cannot take the role admin from yourself: ask another admin")
+	}
+	return change, when(o.changeRoles(ctx, "role.revoke", change, o.store.Grants.Revoke), store.ErrNotFound, NotFound,
+		"%s was not granted all of these roles there, so none is revoked: see `tideway roles list`", change.Holder())
+}
+
+func (o Grants) changeRoles(ctx context.Context, action models.Action, change RoleChange, write func(context.Context, []models.Grant) error) error {
+	// An unknown user is refused below, once it is known that the actor may ask.
+	if user, err := o.store.Users.Like(ctx, change.User); err == nil {
+		change.User = user.Name
+	}
+	grants, err := change.grants()
+	if err := cmp.Or(need(ctx, models.RoleAdmin, change.Project), err); err != nil {
+		return err
+	}
+	return write(audited(ctx, act{action: action, project: change.Project, target: change.Holder(), detail: dag.Join(change.Roles)}), grants)
+}

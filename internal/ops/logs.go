@@ -1,0 +1,140 @@
+package ops
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Logs are the output of attempts.
+type Logs struct{ *core }
+
+// chunksPerPage bounds one LogPage to a few megabytes.
+const chunksPerPage = 32
+
+// LogQuery asks for a part of an attempt's log.
+type LogQuery struct {
+	TaskRef
+	Try    int   `query:"try" minimum:"0" doc:"The newest if 0"`
+	From   int64 `query:"from" minimum:"0" doc:"The next of the previous page"`
+	Tail   int   `query:"tail" minimum:"0" doc:"Begin so many lines before the end, as far as one page reaches"`
+	Before int64 `query:"before" minimum:"0" doc:"With tail, end here: the start of the page that is to follow"`
+}
+
+// LogPage is a part of an attempt's log.
+type LogPage struct {
+	RunID     models.RunID     `json:"run_id"`
+	TaskState models.TaskState `json:"task_state"`
+	// Try is 0 while the task has had no attempt.
+	Try     int    `json:"try"`
+	Tries   int    `json:"tries"`
+	Content []byte `json:"content"`
+	Start   int64  `json:"start" doc:"Where the content begins; 0 at the beginning of the log"`
+	Next    int64  `json:"next"`
+	More    bool   `json:"more" doc:"The next page is there already"`
+	Ended   bool   `json:"ended" doc:"The attempt has ended, and this is its last page"`
+	// Reason is the attempt's once it has ended, or the task's if it has had none.
+	Reason string `json:"reason,omitempty"`
+	Child  *Child `json:"child,omitempty" doc:"The run that the attempt started, whose tasks have the logs"`
+}
+
+// Read returns a page of a log. Where output was left out for its size, a line says so.
+func (o Logs) Read(ctx context.Context, query LogQuery) (LogPage, error) {
+	found, err := o.findTask(ctx, query.TaskRef, itemIfMapped, models.RoleRead)
+	if err != nil {
+		return LogPage{}, err
+	}
+	row, v := found.row, o.viewer(ctx)
+	page := LogPage{RunID: found.run.RunID, TaskState: row.State, Try: cmp.Or(query.Try, row.Tries), Tries: row.Tries, Content: []byte{}, Next: query.From}
+	if page.Try == 0 {
+		page.Reason = v.reason(row.Reason)
+		return page, nil
+	}
+	// The attempt is read before its log, which is whole by the time it has ended.
+	attempts, err := o.store.Attempts.List(ctx, row.InstanceKey)
+	if err != nil {
+		return page, err
+	}
+	at := slices.IndexFunc(attempts, func(a models.Attempt) bool { return a.Number == page.Try })
+	if at < 0 {
+		return page, refuse(NotFound, "task %s has no try %d: its count of tries is %d", nameOf(row.InstanceKey), page.Try, row.Tries)
+	}
+	attempt := &attempts[at]
+	page.Child = v.child(attempt)
+	if err := o.fillPage(ctx, &page, attempt.AttemptKey, &query); err != nil {
+		return page, err
+	}
+	if page.Ended = !page.More && query.Before == 0 && !attempt.State.Open(); page.Ended {
+		page.Reason = v.reason(attempt.Reason)
+	}
+	return page, nil
+}
+
+func (o Logs) fillPage(ctx context.Context, page *LogPage, key models.AttemptKey, query *LogQuery) (err error) {
+	var chunks []models.LogChunk
+	if query.Tail > 0 {
+		if chunks, err = o.lastLines(ctx, key, query.Tail, query.Before); len(chunks) > 0 {
+			page.Next = chunks[0].Position
+		}
+	} else {
+		chunks, err = o.store.Logs.Read(ctx, key, page.Next, chunksPerPage)
+		page.More = len(chunks) == chunksPerPage
+	}
+	page.Start = page.Next
+	if query.Tail > 0 && query.Before > 0 {
+		// So that a gap at the end is told too.
+		chunks = append(chunks, models.LogChunk{Position: query.Before})
+	}
+	for _, chunk := range chunks {
+		if gap := chunk.Position - page.Next; gap > 0 {
+			page.Content = appendGap(page.Content, gap)
+		}
+		page.Content, page.Next = append(page.Content, chunk.Content...), chunk.Position+int64(len(chunk.Content))
+	}
+	return err
+}
+
+func appendGap(content []byte, size int64) []byte {
+	return fmt.Appendf(content, "\ntideway: %s of output were left out here\n", humanize.IBytes(uint64(size)))
+}
+
+// lastLines returns, in order, chunks that hold the last lines before a position, or with 0 of all. It reads little more.
+func (o Logs) lastLines(ctx context.Context, key models.AttemptKey, lines int, before int64) (chunks []models.LogChunk, err error) {
+	// Lines that are longer than this on average end the page early.
+	const bytesPerLine, fewestLines, mostLines = 1 << 10, 1 << 10, 64 << 10
+	defer func() { slices.Reverse(chunks) }()
+	room := min(max(lines, fewestLines), mostLines) * bytesPerLine
+	for batch := 2; room > 0; batch = min(2*batch, chunksPerPage) {
+		read, err := o.store.Logs.LastChunks(ctx, key, before, batch)
+		for i := 0; i < len(read) && room > 0; i++ {
+			chunk := read[i]
+			if before > 0 {
+				chunk.Content = chunk.Content[:min(int64(len(chunk.Content)), before-chunk.Position)]
+			}
+			end := len(chunk.Content)
+			if len(chunks) == 0 {
+				end = len(bytes.TrimSuffix(chunk.Content, []byte("\n")))
+			}
+			for ; lines > 0 && end >= 0; lines-- {
+				if end = bytes.LastIndexByte(chunk.Content[:end], '\n'); end < 0 {
+					break
+				}
+			}
+			chunk.Position, chunk.Content = chunk.Position+int64(end+1), chunk.Content[end+1:]
+			chunks, before, room = append(chunks, chunk), chunk.Position, room-len(chunk.Content)
+			if lines == 0 || before == 0 {
+				return chunks, nil
+			}
+		}
+		if len(read) < batch {
+			return chunks, err
+		}
+	}
+	return chunks, nil
+}

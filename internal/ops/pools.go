@@ -1,0 +1,97 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+type Pools struct{ *core }
+
+// Pool is a pool and its use.
+type Pool struct {
+	Name     models.PoolName `json:"name"`
+	Slots    int             `json:"slots" doc:"-1 for no limit"`
+	Used     int             `json:"used"`
+	FromFile bool            `json:"from_file" doc:"The DAG folder's _pools.yaml defines it"`
+}
+
+// PoolSize asks for a pool to have so many slots.
+type PoolSize struct {
+	Slots int `json:"slots" minimum:"-1" maximum:"1000000000" doc:"0 pauses its tasks, and -1 means no limit"`
+}
+
+// List lists the pools by name.
+func (o Pools) List(ctx context.Context, paging Paging) (page Page[Pool], err error) {
+	if err := needAnywhere(ctx, models.RoleRead); err != nil {
+		return page, err
+	}
+	pools, err := o.pools(ctx)
+	if err != nil {
+		return page, err
+	}
+	return pageOf(&paging, pools, func(p *Pool) models.PoolName { return p.Name })
+}
+
+func (o Pools) pools(ctx context.Context) ([]Pool, error) {
+	rows, err := o.store.Pools.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	attempts, err := o.store.Attempts.Open(ctx)
+	used := slotsUsed(attempts)
+	return views(rows, func(p *models.Pool) Pool {
+		return Pool{Name: p.Name, Slots: p.Slots, Used: used[p.Name], FromFile: p.FromFile}
+	}), err
+}
+
+func slotsUsed(attempts []models.Attempt) map[models.PoolName]int {
+	used := map[models.PoolName]int{}
+	for i := range attempts {
+		for _, claim := range attempts[i].Pools {
+			if plan.Active(&attempts[i]) {
+				used[claim.Pool] += claim.Slots
+			}
+		}
+	}
+	return used
+}
+
+func (o Pools) findPool(ctx context.Context, name models.PoolName) (Pool, error) {
+	pools, err := o.pools(ctx)
+	if err != nil {
+		return Pool{}, err
+	}
+	return named(pools, "pool", name, func(p *Pool) models.PoolName { return p.Name })
+}
+
+// Set creates or resizes a pool.
+func (o Pools) Set(ctx context.Context, name models.PoolName, size PoolSize) (Pool, error) {
+	if err := cmp.Or(needAdmin(ctx), invalid("name", dag.CheckName(string(name)))); err != nil {
+		return Pool{}, err
+	}
+	if err := o.store.Pools.Set(audited(ctx, act{action: "pool.set", target: string(name), detail: size}), name, size.Slots); err != nil {
+		return Pool{}, belongsToFile(err, name)
+	}
+	return o.findPool(ctx, name)
+}
+
+// Delete removes a pool, and returns it as it was.
+func (o Pools) Delete(ctx context.Context, name models.PoolName) (Pool, error) {
+	if err := needAdmin(ctx); err != nil {
+		return Pool{}, err
+	}
+	pool, err := o.findPool(ctx, name)
+	if err != nil {
+		return pool, err
+	}
+	return pool, belongsToFile(o.store.Pools.Delete(audited(ctx, act{action: "pool.delete", target: string(name)}), name), name)
+}
+
+func belongsToFile(err error, name models.PoolName) error {
+	return when(err, store.ErrNotFound, Conflict, "pool %s is defined in the DAG folder's _pools.yaml: change it there", name)
+}

@@ -1,0 +1,168 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+type Runs struct {
+	*core
+	maxQueued int
+}
+
+// latest stands for the run of a DAG that was created last.
+const latest = "latest"
+
+// RunRef names a run by its id, as "latest", or by a logical date, which means that date's newest run.
+type RunRef struct {
+	DagID models.DagID `path:"dag_id"`
+	RunID models.RunID `path:"run_id" doc:"A run id, latest, or a logical date"`
+}
+
+// Run is a run as lists show it.
+type Run struct {
+	Key           models.RunKey     `json:"-"`
+	DagID         models.DagID      `json:"dag_id"`
+	RunID         models.RunID      `json:"run_id"`
+	State         models.RunState   `json:"state"`
+	LogicalDate   time.Time         `json:"logical_date"`
+	IntervalStart time.Time         `json:"data_interval_start"`
+	IntervalEnd   time.Time         `json:"data_interval_end"`
+	Kind          models.RunKind    `json:"kind"`
+	Reason        string            `json:"reason,omitempty" doc:"Why it failed or was stopped"`
+	WaitingFor    string            `json:"waiting_for,omitempty"`
+	Params        json.RawMessage   `json:"params"`
+	Version       models.Hash       `json:"version"`
+	Backfill      models.BackfillID `json:"backfill_id,omitempty"`
+	Parent        *Parent           `json:"parent,omitempty"`
+	Worker        models.WorkerName `json:"worker,omitempty" doc:"Where a sticky run is kept"`
+	PinnedTo      models.WorkerName `json:"pinned_to,omitempty" doc:"The worker that it was triggered for"`
+	Options       models.RunOptions `json:"options,omitzero"`
+	TriggeredBy   models.UserName   `json:"triggered_by,omitempty" doc:"Who asked for it, or set the schedule that it is a tick of"`
+	StartedAt     *time.Time        `json:"started_at,omitempty"`
+	EndedAt       *time.Time        `json:"ended_at,omitempty"`
+	// These two are set by ExpectedEnds.
+	ExpectedEnd     *time.Time `json:"expected_end,omitempty" doc:"When an open run is forecast to end, if it is"`
+	ExpectedGuessed bool       `json:"expected_guessed,omitempty" doc:"That rests on durations that are guesses"`
+}
+
+// Parent is the task that started a run.
+type Parent struct {
+	DagID  models.DagID  `json:"dag_id"`
+	RunID  models.RunID  `json:"run_id"`
+	TaskID models.TaskID `json:"task_id"`
+}
+
+// Ref returns the reference that names this run and no other.
+func (r *Run) Ref() RunRef { return RunRef{DagID: r.DagID, RunID: r.RunID} }
+
+// RunDetail is a run with its tasks. A mapped task is listed as its items, once it has any.
+type RunDetail struct {
+	Run
+	Tasks []Task `json:"tasks"`
+}
+
+func (v viewer) run(row *models.DagRun) Run {
+	view := Run{
+		Key: row.Key, DagID: row.DagID, RunID: row.RunID, State: row.State, Kind: row.Kind, Reason: v.reason(row.Reason),
+		LogicalDate: row.LogicalDate, IntervalStart: row.IntervalStart, IntervalEnd: row.IntervalEnd,
+		Params: object(row.Params), Version: row.Version, Backfill: row.Backfill, Worker: row.Worker, PinnedTo: row.PinnedTo,
+		Options: row.Options, TriggeredBy: row.TriggeredBy, StartedAt: row.StartedAt, EndedAt: row.EndedAt,
+	}
+	if parent := row.Parent; parent != nil && v.shows(parent.DagID) {
+		view.Parent = &Parent{DagID: parent.DagID, RunID: parent.RunID, TaskID: parent.TaskID}
+	}
+	return view
+}
+
+// object returns stored outputs or parameters as people may see them.
+func object(text models.JSON) json.RawMessage { return json.RawMessage(cmp.Or(dag.Masked(text), "{}")) }
+
+// runDetail takes instances that are sorted by index within each task.
+func (v viewer) runDetail(run *models.DagRun, graph *dag.Graph, instances []models.TaskInstance) RunDetail {
+	byTask := make([][]*models.TaskInstance, len(graph.Tasks))
+	for i := range instances {
+		if at, ok := graph.Index(instances[i].TaskID); ok {
+			byTask[at] = append(byTask[at], &instances[i])
+		}
+	}
+	detail := RunDetail{Run: v.run(run), Tasks: make([]Task, 0, len(instances))}
+	for at, rows := range byTask {
+		if len(rows) > 0 && rows[0].Items > 0 {
+			rows = rows[1:min(len(rows), 1+rows[0].Items)]
+		} else {
+			rows = rows[:min(len(rows), 1)]
+		}
+		for _, row := range rows {
+			detail.Tasks = append(detail.Tasks, v.task(row, &graph.Tasks[at]))
+		}
+	}
+	return detail
+}
+
+// RunQuery selects runs.
+type RunQuery struct {
+	Paging
+	OfProject
+	DagID models.DagID    `query:"dag_id"`
+	State models.RunState `query:"state" enum:"queued,running,paused,success,failed,cancelled"`
+	Kind  models.RunKind  `query:"kind" enum:"scheduled,manual,backfill,asset,sub"`
+	From  string          `query:"from" doc:"The earliest logical date. With dag_id it is in that DAG's zone, and else in UTC"`
+	To    string          `query:"to" doc:"The latest logical date. Without a time it includes that whole day"`
+}
+
+// List lists runs, the one created last first.
+func (o Runs) List(ctx context.Context, query RunQuery) (page Page[Run], err error) {
+	filter := store.RunFilter{Dag: query.DagID, State: query.State, Kind: query.Kind}
+	var zone string
+	if filter.Window, zone, err = o.windowOn(ctx, &query.Paging, query.Project, query.DagID); err == nil && query.From != "" {
+		filter.From, _, err = parseSpan("from", query.From, zone)
+	}
+	if err == nil && query.To != "" {
+		_, filter.To, err = parseSpan("to", query.To, zone)
+		filter.To = endOfSecond(filter.To)
+	}
+	if err != nil {
+		return page, err
+	}
+	rows, err := o.store.Runs.List(ctx, filter)
+	return turn(&query.Paging, rows, func(run *models.DagRun) models.RunKey { return run.Key }, o.viewer(ctx).run), err
+}
+
+// Get describes one run, with what each of its tasks waits for.
+func (o Runs) Get(ctx context.Context, ref RunRef) (RunDetail, error) {
+	found, err := o.findRun(ctx, ref, models.RoleRead)
+	if err != nil {
+		return RunDetail{}, err
+	}
+	return o.describeRun(ctx, found)
+}
+
+// describeRun leaves out what the actor may not read, since to act on a run does not take that role.
+func (o *core) describeRun(ctx context.Context, found *foundRun) (RunDetail, error) {
+	if !mayRead(ctx, found.dag.Dag.Project) {
+		return RunDetail{Run: found.view(ctx, found.run), Tasks: []Task{}}, nil
+	}
+	instances, err := o.store.Tasks.List(ctx, found.run.Key)
+	if err != nil {
+		return RunDetail{}, err
+	}
+	detail := o.viewer(ctx).runDetail(found.run, found.graph, instances)
+	err = o.explain(ctx, found.run, &detail.Run, detail.Tasks)
+	return detail, err
+}
+
+// Pin returns the reference that names the same run by its id, and so will always do.
+func (o Runs) Pin(ctx context.Context, ref RunRef) (RunRef, error) {
+	found, err := o.findRun(ctx, ref, models.RoleRead)
+	if err != nil {
+		return ref, err
+	}
+	return RunRef{DagID: ref.DagID, RunID: found.run.RunID}, nil
+}

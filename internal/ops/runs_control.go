@@ -1,0 +1,79 @@
+package ops
+
+import (
+	"context"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Cancel stops a run. It may still be open when this returns.
+func (o Runs) Cancel(ctx context.Context, ref RunRef) (RunDetail, error) {
+	return o.controlRun(ctx, ref, "run.cancel", func(facts plan.RunFacts) (plan.RunPlan, error) {
+		return plan.Cancel(facts, "cancelled by "+string(ActorOf(ctx).Name), o.store.Now())
+	})
+}
+
+// Pause keeps a run from starting tasks.
+func (o Runs) Pause(ctx context.Context, ref RunRef) (RunDetail, error) {
+	return o.controlRun(ctx, ref, "run.pause", plan.Pause)
+}
+
+// Resume lets a paused run go on.
+func (o Runs) Resume(ctx context.Context, ref RunRef) (RunDetail, error) {
+	return o.controlRun(ctx, ref, "run.resume", plan.Resume)
+}
+
+func (o Runs) controlRun(ctx context.Context, ref RunRef, action models.Action, decide decision) (RunDetail, error) {
+	found, err := o.findRun(ctx, ref, models.RoleExecute)
+	if err != nil {
+		return RunDetail{}, err
+	}
+	return o.changeRun(ctx, found, found.act(action, nil, nil), decide)
+}
+
+// PreviewCancel returns what CancelRun would touch.
+func (o Runs) PreviewCancel(ctx context.Context, ref RunRef) ([]Effect, error) {
+	found, err := o.findRun(ctx, ref, models.RoleExecute)
+	if err != nil {
+		return nil, err
+	}
+	facts, decided, err := o.preview(ctx, found, func(facts plan.RunFacts) (plan.RunPlan, error) { return plan.Cancel(facts, "", o.store.Now()) })
+	if err != nil {
+		return nil, err
+	}
+	stopped := stoppedBy(&decided)
+	return effects(&facts, func(row *models.TaskInstance, task *dag.Task) string {
+		switch {
+		case row.State.Finished():
+			return ""
+		case stopped[row.InstanceKey]:
+			return "is stopped"
+		case task.Teardown != nil && facts.Run.StartedAt != nil:
+			return "is a teardown, and is not cancelled"
+		default:
+			return "is cancelled"
+		}
+	}), nil
+}
+
+func stoppedBy(decided *plan.RunPlan) map[models.InstanceKey]bool {
+	stopped := map[models.InstanceKey]bool{}
+	for _, stop := range decided.Stops {
+		stopped[stop.Attempt.InstanceKey] = true
+	}
+	return stopped
+}
+
+// Retry has what failed in a run, and what lay behind that, run again.
+func (o Runs) Retry(ctx context.Context, ref RunRef, request Retry) (Rerun, error) {
+	if err := o.awaitVersion(ctx, ref.DagID, request.Version); err != nil {
+		return Rerun{}, err
+	}
+	found, err := o.findRun(ctx, ref, models.RoleExecute)
+	if err != nil {
+		return Rerun{}, err
+	}
+	return o.rerunOne(audited(ctx, found.act("run.retry", nil, request)), found, request, plan.Retry)
+}

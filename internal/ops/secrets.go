@@ -1,0 +1,150 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/secret"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+type Secrets struct {
+	*core
+	keys secret.Keys
+}
+
+// MaxSecretSize bounds a secret, in bytes.
+const MaxSecretSize = 64 << 10
+
+// Secret is all that is ever shown of a secret.
+type Secret struct {
+	Name    string             `json:"name"`
+	Project models.ProjectName `json:"project,omitempty" doc:"Absent for a global secret"`
+	KeyID   string             `json:"key_id" doc:"Names the key that it is encrypted with"`
+	SetBy   models.UserName    `json:"set_by"`
+	SetAt   time.Time          `json:"set_at"`
+}
+
+func secretView(s *models.Secret) Secret {
+	return Secret{Name: s.Name, Project: s.Project, KeyID: s.KeyID, SetBy: s.SetBy, SetAt: s.SetAt}
+}
+
+// SecretRef names a secret.
+type SecretRef struct {
+	Name    string             `path:"name"`
+	Project models.ProjectName `query:"project" doc:"Absent for a global secret"`
+}
+
+// need asks no more for a project's secret than it takes to write a DAG that reads it.
+func (r SecretRef) need(ctx context.Context) error {
+	if r.Project == models.AllProjects {
+		return needAdmin(ctx)
+	}
+	return need(ctx, models.RoleWrite, r.Project)
+}
+
+// SecretValue asks for a secret to have a value.
+type SecretValue struct {
+	Value string `json:"value"`
+}
+
+// List lists the secrets of the projects that the actor may read or write, and the global ones, which those use too.
+func (o Secrets) List(ctx context.Context, query ProjectQuery) (page Page[Secret], err error) {
+	projects, err := scopeOf(ctx, query.Project, models.RoleRead, models.RoleWrite)
+	if err != nil {
+		return page, err
+	}
+	rows, err := o.store.Secrets.List(ctx)
+	if err != nil {
+		return page, err
+	}
+	if len(projects) > 0 {
+		projects = append(projects, models.AllProjects)
+	}
+	rows = slices.DeleteFunc(rows, func(s models.Secret) bool { return !inScope(projects, s.Project) })
+	return pageOf(&query.Paging, views(rows, secretView), func(s *Secret) string { return keyOf(s.Project, s.Name) })
+}
+
+// Set creates or replaces a secret.
+func (o Secrets) Set(ctx context.Context, ref SecretRef, value SecretValue) (Secret, error) {
+	if err := cmp.Or(ref.need(ctx), invalid("name", dag.CheckName(ref.Name)), checkScope(ref.Project)); err != nil {
+		return Secret{}, err
+	}
+	switch {
+	case len(value.Value) < secret.Shortest:
+		return Secret{}, invalidf("value", "a secret needs at least %d bytes, or it could not be masked: keep shorter values in variables", secret.Shortest)
+	case len(value.Value) > MaxSecretSize:
+		return Secret{}, invalidf("value", "a secret holds at most %s", humanize.IBytes(MaxSecretSize))
+	}
+	row := models.Secret{Project: ref.Project, Name: ref.Name, SetBy: ActorOf(ctx).Name, SetAt: o.store.Now()}
+	if err := o.keys.Seal(&row, value.Value); err != nil {
+		return Secret{}, asRefusal(err)
+	}
+	return secretView(&row), o.store.Secrets.Set(audited(ctx, act{action: "secret.set", project: ref.Project, target: ref.Name}), row)
+}
+
+// Delete removes a secret, and returns it as it was.
+func (o Secrets) Delete(ctx context.Context, ref SecretRef) (Secret, error) {
+	if err := ref.need(ctx); err != nil {
+		return Secret{}, err
+	}
+	rows, err := o.store.Secrets.List(ctx)
+	if err != nil {
+		return Secret{}, err
+	}
+	noun := "global secret"
+	if ref.Project != models.AllProjects {
+		noun = "secret of that project called"
+	}
+	rows = slices.DeleteFunc(rows, func(s models.Secret) bool { return s.Project != ref.Project })
+	found, err := named(views(rows, secretView), noun, ref.Name, func(s *Secret) string { return s.Name })
+	if err != nil {
+		return found, err
+	}
+	err = o.store.Secrets.Delete(audited(ctx, act{action: "secret.delete", project: ref.Project, target: ref.Name}), ref.Project, ref.Name)
+	return found, when(err, store.ErrNotFound, NotFound, "secret %s is deleted already", ref.Name)
+}
+
+// Rotation says what RotateSecrets did.
+type Rotation struct {
+	Secrets int    `json:"secrets"`
+	Changed int    `json:"changed" doc:"How many had another key before"`
+	KeyID   string `json:"key_id,omitempty" doc:"Names the key that all have now"`
+}
+
+// Rotate encrypts all secrets with the first key, after which sealed outputs need no other either. In embedded
+// mode it makes a new one first.
+func (o Secrets) Rotate(ctx context.Context) (rotation Rotation, err error) {
+	if err := needAdmin(ctx); err != nil {
+		return rotation, err
+	}
+	if err := o.keys.Renew(); err != nil {
+		return rotation, asRefusal(err)
+	}
+	retired, err := o.store.Secrets.RetiredKeys(ctx)
+	if err == nil {
+		retired, err = o.keys.Retire(retired)
+	}
+	if err != nil {
+		return rotation, asRefusal(err)
+	}
+	rotation.Secrets, err = o.store.Secrets.Reseal(audited(ctx, act{action: "secret.rotate", target: "all secrets"}), retired, func(row *models.Secret) error {
+		before := row.KeyID
+		value, err := o.keys.Open(row)
+		if err == nil {
+			err = o.keys.Seal(row, value)
+		}
+		rotation.KeyID = row.KeyID
+		if row.KeyID != before {
+			rotation.Changed++
+		}
+		return err
+	})
+	return rotation, asRefusal(err)
+}

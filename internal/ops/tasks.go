@@ -1,0 +1,147 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Tasks are the task instances of runs.
+type Tasks struct{ *core }
+
+// Task is a task instance.
+type Task struct {
+	TaskName
+	State      models.TaskState `json:"state"`
+	Tries      int              `json:"tries"`
+	Outputs    json.RawMessage  `json:"outputs"`
+	Kind       dag.Kind         `json:"kind"`
+	Group      string           `json:"group,omitempty"`
+	Reason     string           `json:"reason,omitempty" doc:"Why it failed, was skipped or is tried again"`
+	Excused    bool             `json:"counts_as_success,omitempty" doc:"The failure was allowed, or the skip was asked for"`
+	WaitingFor string           `json:"waiting_for,omitempty"`
+	StartedAt  *time.Time       `json:"started_at,omitempty"`
+	EndedAt    *time.Time       `json:"ended_at,omitempty"`
+}
+
+func (v viewer) task(row *models.TaskInstance, task *dag.Task) Task {
+	return Task{
+		TaskName: nameOf(row.InstanceKey), State: row.State, Tries: row.Tries, Outputs: object(row.Outputs),
+		Kind: task.Kind(), Group: task.Group, Reason: v.reason(row.Reason), Excused: row.Excused, StartedAt: row.StartedAt, EndedAt: row.EndedAt,
+	}
+}
+
+// wholeTasks returns one Task for each of a graph's, in their order. One that has no instance is pending.
+func (v viewer) wholeTasks(graph *dag.Graph, instances []models.TaskInstance) []Task {
+	tasks := views(graph.Tasks, func(task *dag.Task) Task {
+		key := models.InstanceKey{TaskID: task.ID, MapIndex: models.NoIndex}
+		return v.task(&models.TaskInstance{InstanceKey: key, State: models.TaskPending}, task)
+	})
+	for i := range instances {
+		if at, known := graph.Index(instances[i].TaskID); known {
+			tasks[at] = v.task(&instances[i], &graph.Tasks[at])
+		}
+	}
+	return tasks
+}
+
+// Attempt is one try of a task instance.
+type Attempt struct {
+	Try       int                 `json:"try"`
+	State     models.AttemptState `json:"state"`
+	Reason    string              `json:"reason,omitempty"`
+	ExitCode  *int                `json:"exit_code,omitempty"`
+	Worker    models.WorkerName   `json:"worker,omitempty"`
+	Outputs   json.RawMessage     `json:"outputs"`
+	Version   models.Hash         `json:"version"`
+	Child     *Child              `json:"child,omitempty" doc:"The run that it started"`
+	QueuedAt  time.Time           `json:"queued_at"`
+	StartedAt *time.Time          `json:"started_at,omitempty"`
+	EndedAt   *time.Time          `json:"ended_at,omitempty"`
+}
+
+// Child is the run of a sub-DAG.
+type Child struct {
+	DagID models.DagID `json:"dag_id"`
+	RunID models.RunID `json:"run_id"`
+}
+
+// TaskDetail is a task instance with its history.
+type TaskDetail struct {
+	Task
+	Items    int             `json:"items,omitempty" doc:"How many a mapped task has, when it is named without an index"`
+	Item     json.RawMessage `json:"item,omitempty"`
+	Attempts []Attempt       `json:"attempts"`
+}
+
+// Get describes one task instance, with every attempt that it has had and what it waits for.
+func (o Tasks) Get(ctx context.Context, ref TaskRef) (TaskDetail, error) {
+	found, detail, err := o.taskDetail(ctx, ref)
+	if err != nil {
+		return detail, err
+	}
+	tasks := []Task{detail.Task}
+	err = o.explain(ctx, found.run, &Run{}, tasks)
+	detail.Task = tasks[0]
+	return detail, err
+}
+
+// GetStored is Task without WaitingFor, which costs a reading of all open runs.
+func (o Tasks) GetStored(ctx context.Context, ref TaskRef) (TaskDetail, error) {
+	_, detail, err := o.taskDetail(ctx, ref)
+	return detail, err
+}
+
+func (o Tasks) taskDetail(ctx context.Context, ref TaskRef) (*foundTask, TaskDetail, error) {
+	found, err := o.findTask(ctx, ref, wholeOrItem, models.RoleRead)
+	if err != nil {
+		return nil, TaskDetail{}, err
+	}
+	attempts, err := o.store.Attempts.List(ctx, found.row.InstanceKey)
+	v := o.viewer(ctx)
+	return found, TaskDetail{
+		Task: v.task(found.row, found.task), Items: found.row.Items, Item: json.RawMessage(dag.Masked(found.row.Item)),
+		Attempts: views(attempts, v.attempt),
+	}, err
+}
+
+func (v viewer) attempt(a *models.Attempt) Attempt {
+	return Attempt{
+		Try: a.Number, State: a.State, Reason: v.reason(a.Reason), ExitCode: a.ExitCode, Worker: a.Worker, Outputs: object(a.Outputs),
+		Version: a.Version, QueuedAt: a.QueuedAt, StartedAt: a.StartedAt, EndedAt: a.EndedAt, Child: v.child(a),
+	}
+}
+
+func (v viewer) child(a *models.Attempt) *Child {
+	if a.Child == "" || !v.shows(a.Child) {
+		return nil
+	}
+	return &Child{DagID: a.Child, RunID: plan.ChildRunID(a)}
+}
+
+// Item is one instance of a mapped task.
+type Item struct {
+	Task
+	Item json.RawMessage
+}
+
+// Items lists the items of a mapped task by index, in one state unless that is "".
+func (o Tasks) Items(ctx context.Context, ref TaskRef, state models.TaskState, paging Paging) (page Page[Item], err error) {
+	ref.Index = Index{}
+	found, err := o.findTask(ctx, ref, wholeOrItem, models.RoleRead)
+	// The keys of a window are not 0, so they count from 1.
+	window, cursorErr := paging.window(nil)
+	if err := cmp.Or(err, cursorErr); err != nil {
+		return page, err
+	}
+	rows, err := o.store.Tasks.Items(ctx, found.row, state, int(max(0, window.Before)), window.Limit)
+	v := o.viewer(ctx)
+	return turn(&paging, rows, func(row *models.TaskInstance) int { return row.MapIndex + 1 }, func(row *models.TaskInstance) Item {
+		return Item{Task: v.task(row, found.task), Item: json.RawMessage(dag.Masked(row.Item))}
+	}), err
+}

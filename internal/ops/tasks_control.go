@@ -1,0 +1,178 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Mark asks for a task to be given a result.
+type Mark struct {
+	State models.TaskState `json:"state" enum:"success,failed,skipped"`
+}
+
+// Mark gives a task a result, stopping it if it runs. What failed behind it is cleared.
+func (o Tasks) Mark(ctx context.Context, ref TaskRef, mark Mark) (RunDetail, error) {
+	found, err := o.findTask(ctx, ref, wholeOrItem, models.RoleExecute)
+	if err == nil {
+		err = o.needToMark(ctx, found)
+	}
+	if err != nil {
+		return RunDetail{}, err
+	}
+	return o.changeRun(ctx, found.foundRun, found.act("task.mark", &found.row.InstanceKey, string(mark.State)), func(facts plan.RunFacts) (plan.RunPlan, error) {
+		return plan.Mark(facts, found.row.InstanceKey, mark.State, string(ActorOf(ctx).Name), o.store.Now())
+	})
+}
+
+// Answer comes with an approval or a rejection.
+type Answer struct {
+	Note string `json:"note,omitempty" maxLength:"10000"`
+}
+
+// DecideApproval approves or rejects a task that waits for that.
+func (o Tasks) DecideApproval(ctx context.Context, ref TaskRef, approved bool, answer Answer) (RunDetail, error) {
+	found, err := o.findTask(ctx, ref, itemIfMapped, models.RoleExecute, models.RoleRead)
+	if err == nil {
+		err = needApprover(ctx, &found.dag.Dag, found.task)
+	}
+	if err != nil {
+		return RunDetail{}, err
+	}
+	entry := found.act("task.reject", &found.row.InstanceKey, answer.Note)
+	if approved {
+		entry.action = "task.approve"
+	}
+	return o.changeRun(ctx, found.foundRun, entry, func(facts plan.RunFacts) (plan.RunPlan, error) {
+		return plan.Decide(facts, found.row.InstanceKey, plan.Decision{Approved: approved, By: string(ActorOf(ctx).Name), Note: answer.Note}, o.store.Now())
+	})
+}
+
+// needApprover lets those whom a task names as approvers decide about it, and admins. If it names none, that takes
+// the role execute.
+func needApprover(ctx context.Context, d *models.Dag, task *dag.Task) error {
+	if task.Kind() != dag.ApprovalWait || len(task.Wait.Approval.Approvers) == 0 {
+		return need(ctx, models.RoleExecute, d.Project)
+	}
+	actor := ActorOf(ctx)
+	if actor.Can(models.RoleAdmin, d.Project) || slices.ContainsFunc(task.Wait.Approval.Approvers, func(name string) bool {
+		return actor.Name.Matches(models.UserName(name)) || slices.Contains(actor.Groups, models.GroupName(name))
+	}) {
+		return nil
+	}
+	return refuse(Forbidden, "%s is not among the approvers of task %s", actor.Name, task.ID)
+}
+
+// needApprovers guards the giving of a result to a task, which would get round any approval that it is or lies behind.
+// given says whether an earlier approval has been given already.
+func needApprovers(ctx context.Context, d *models.Dag, graph *dag.Graph, id models.TaskID, given func(models.TaskID) bool) error {
+	at, _ := graph.Index(id)
+	for i := range graph.Tasks {
+		task := &graph.Tasks[i]
+		if task.Kind() != dag.ApprovalWait {
+			continue
+		}
+		if refusal := needApprover(ctx, d, task); refusal != nil && (i == at || graph.Descendants(i)[at] && !given(task.ID)) {
+			return refusal
+		}
+	}
+	return nil
+}
+
+func (o Tasks) needToMark(ctx context.Context, found *foundTask) error {
+	return needApprovers(ctx, &found.dag.Dag, found.graph, found.task.ID, func(approval models.TaskID) bool {
+		row, err := o.store.Tasks.Get(ctx, models.InstanceKey{RunKey: found.run.Key, TaskID: approval, MapIndex: models.NoIndex})
+		return err == nil && row.State == models.TaskSuccess
+	})
+}
+
+// Callback has the external job that was given this token polled now. The token is all the permission that it takes.
+func (o Tasks) Callback(ctx context.Context, token models.Token) error {
+	err := o.store.Attempts.UseCallback(ctx, models.HashOf([]byte(token)))
+	if errors.Is(err, store.ErrNotFound) {
+		return refuse(NotFound, "no task waits for this callback: it has been used, or the task has ended")
+	}
+	return err
+}
+
+// Offers says which actions on a task the actor may take, as far as roles go.
+type Offers struct{ Clear, Mark, Decide bool }
+
+// Actions returns what the actor may do about a task.
+func (o Tasks) Actions(ctx context.Context, ref TaskRef) (Offers, error) {
+	found, err := o.findTask(ctx, ref, wholeOrItem, models.RoleRead)
+	if err != nil {
+		return Offers{}, err
+	}
+	executes := ActorOf(ctx).Can(models.RoleExecute, found.dag.Dag.Project)
+	return Offers{
+		Clear: executes, Mark: executes && o.needToMark(ctx, found) == nil,
+		Decide: found.task.Kind() == dag.ApprovalWait && needApprover(ctx, &found.dag.Dag, found.task) == nil,
+	}, nil
+}
+
+// PreviewMark returns what MarkTask would touch.
+func (o Tasks) PreviewMark(ctx context.Context, ref TaskRef, mark Mark) ([]Effect, error) {
+	if !slices.Contains([]models.TaskState{models.TaskSuccess, models.TaskFailed, models.TaskSkipped}, mark.State) {
+		return nil, invalidf("state", "a task can be marked as success, failed or skipped")
+	}
+	found, err := o.findTask(ctx, ref, wholeOrItem, models.RoleExecute)
+	if err == nil {
+		err = o.needToMark(ctx, found)
+	}
+	if err != nil {
+		return nil, err
+	}
+	facts, decided, err := o.preview(ctx, found.foundRun, func(facts plan.RunFacts) (plan.RunPlan, error) {
+		return plan.Mark(facts, found.row.InstanceKey, mark.State, "", o.store.Now())
+	})
+	if err != nil {
+		return nil, err
+	}
+	after := map[models.InstanceKey]models.TaskState{}
+	for i := range decided.Instances {
+		after[decided.Instances[i].InstanceKey] = decided.Instances[i].State
+	}
+	return effects(&facts, func(row *models.TaskInstance, _ *dag.Task) string {
+		switch state := after[row.InstanceKey]; {
+		case state == "":
+			return ""
+		case !state.Finished():
+			return "is cleared"
+		case row.State == models.TaskRunning || row.State == models.TaskWaiting:
+			return "is stopped, and becomes " + string(state)
+		default:
+			return "becomes " + string(state)
+		}
+	}), nil
+}
+
+// PreviewDecision returns the tasks that wait behind an approval.
+func (o Tasks) PreviewDecision(ctx context.Context, ref TaskRef) ([]Effect, error) {
+	found, err := o.findTask(ctx, ref, itemIfMapped, models.RoleRead)
+	if err == nil && found.task.Kind() == dag.ApprovalWait {
+		err = needApprover(ctx, &found.dag.Dag, found.task)
+	}
+	if err != nil {
+		return nil, err
+	}
+	facts, _, err := o.preview(ctx, found.foundRun, func(facts plan.RunFacts) (plan.RunPlan, error) {
+		return plan.Decide(facts, found.row.InstanceKey, plan.Decision{}, o.store.Now())
+	})
+	if err != nil {
+		return nil, err
+	}
+	at, _ := found.graph.Index(ref.TaskID)
+	behind := found.graph.Descendants(at)
+	return effects(&facts, func(row *models.TaskInstance, task *dag.Task) string {
+		if at, _ := found.graph.Index(task.ID); !behind[at] || row.State.Finished() {
+			return ""
+		}
+		return "waits behind it"
+	}), nil
+}

@@ -1,0 +1,194 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/auth"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+type Users struct{ *core }
+
+// User is someone who may sign in.
+type User struct {
+	Name        models.UserName    `json:"name"`
+	Provider    models.Provider    `json:"provider,omitempty" doc:"Absent for someone who has the database itself"`
+	Email       string             `json:"email,omitempty"`
+	Disabled    bool               `json:"disabled"`
+	HasPassword bool               `json:"has_password"`
+	Groups      []models.GroupName `json:"groups"`
+	Grants      []Grant            `json:"grants" doc:"Their own, and those of their groups"`
+	SignedInAt  *time.Time         `json:"signed_in_at,omitempty"`
+}
+
+// userView picks the user's own from memberships and grants.
+func userView(row *models.User, memberships []models.Membership, grants []models.Grant) User {
+	view := User{
+		Name: row.Name, Provider: row.Provider, Email: row.Email, Disabled: row.Disabled, HasPassword: row.PasswordHash != "",
+		SignedInAt: row.SignedInAt, Groups: []models.GroupName{}, Grants: []Grant{},
+	}
+	for _, m := range memberships {
+		if m.UserName == row.Name {
+			view.Groups = append(view.Groups, m.GroupName)
+		}
+	}
+	for i := range grants {
+		if g := &grants[i]; g.UserName == row.Name || slices.Contains(view.Groups, g.GroupName) {
+			view.Grants = append(view.Grants, grantView(g))
+		}
+	}
+	return view
+}
+
+// List lists the users by name.
+func (o Users) List(ctx context.Context, paging Paging) (page Page[User], err error) {
+	if err := needAdmin(ctx); err != nil {
+		return page, err
+	}
+	rows, err := o.store.Users.List(ctx)
+	if err != nil {
+		return page, err
+	}
+	shown, err := pageOf(&paging, rows, func(u *models.User) models.UserName { return u.Name })
+	if err != nil {
+		return page, err
+	}
+	memberships, grants, err := o.membershipsAndGrants(ctx)
+	return Page[User]{Items: views(shown.Items, func(u *models.User) User { return userView(u, memberships, grants) }), Next: shown.Next}, err
+}
+
+func (o *core) membershipsAndGrants(ctx context.Context) ([]models.Membership, []models.Grant, error) {
+	memberships, err := o.store.Users.Memberships(ctx, "")
+	if err != nil {
+		return nil, nil, err
+	}
+	grants, err := o.store.Grants.List(ctx)
+	return memberships, grants, err
+}
+
+// Me describes the actor.
+func (o Users) Me(ctx context.Context) (User, error) {
+	if actor := ActorOf(ctx); actor.Credential == nil {
+		return User{Name: actor.Name, Groups: []models.GroupName{}, Grants: views(actor.Grants, grantView)}, NeedSomeone(ctx)
+	}
+	return o.Get(ctx, ActorOf(ctx).Name)
+}
+
+// Get describes one user.
+func (o Users) Get(ctx context.Context, name models.UserName) (User, error) {
+	if err := needSelfOrAdmin(ctx, name); err != nil {
+		return User{}, err
+	}
+	row, err := o.findUser(ctx, name)
+	if err != nil {
+		return User{}, err
+	}
+	memberships, err := o.store.Users.Memberships(ctx, name)
+	if err != nil {
+		return User{}, err
+	}
+	grants, err := o.store.Grants.Of(ctx, name)
+	return userView(&row, memberships, grants), err
+}
+
+func (o *core) findUser(ctx context.Context, name models.UserName) (models.User, error) {
+	user, err := o.store.Users.Get(ctx, name)
+	return user, unknownUser(err, name)
+}
+
+func unknownUser(err error, name models.UserName) error {
+	return when(err, store.ErrNotFound, NotFound, "there is no user %.250q: an admin can add one with `tideway users create`", name)
+}
+
+func (o Users) findLocalUser(ctx context.Context, name models.UserName) (models.User, error) {
+	user, err := o.findUser(ctx, name)
+	if err == nil && user.Provider != models.LocalProvider {
+		err = refuse(Conflict, "user %s signs in through OpenID Connect, and has no password or link", name)
+	}
+	return user, err
+}
+
+// NewUser asks for a user.
+type NewUser struct {
+	Name     models.UserName    `json:"name"`
+	Provider models.Provider    `json:"provider,omitempty" enum:"local,oidc" doc:"local if absent"`
+	Password string             `json:"password,omitempty"`
+	Imported bool               `json:"imported,omitempty" doc:"The password comes from another system, and is kept even if it is short"`
+	Email    string             `json:"email,omitempty" maxLength:"250"`
+	Groups   []models.GroupName `json:"groups,omitempty" maxItems:"1000"`
+	Roles    []models.Role      `json:"roles,omitempty" maxItems:"10" enum:"read,write,execute,schedule,admin,metrics"`
+	Project  models.ProjectName `json:"project,omitempty" doc:"What the roles are granted on; everything if absent"`
+}
+
+// Create adds a user.
+func (o Users) Create(ctx context.Context, request NewUser) (User, error) {
+	if err := cmp.Or(needAdmin(ctx), invalid("name", auth.CheckName(request.Name))); err != nil {
+		return User{}, err
+	}
+	if same, err := o.store.Users.Like(ctx, request.Name); !errors.Is(err, store.ErrNotFound) {
+		return User{}, cmp.Or(err, refuse(Conflict, "there is a user %s already", same.Name))
+	}
+	row := models.User{Name: request.Name, Provider: cmp.Or(request.Provider, models.LocalProvider), Email: request.Email, CreatedAt: o.store.Now()}
+	grants, err := RoleChange{User: row.Name, Roles: request.Roles, Project: request.Project}.grants()
+	switch {
+	case err != nil || request.Password == "":
+	case row.Provider != models.LocalProvider:
+		err = invalidf("password", "a user who signs in through OpenID Connect has no password: leave it out")
+	case request.Imported && auth.CheckOldPassword(request.Password) == nil:
+		row.PasswordHash, err = auth.HashPassword(request.Password)
+	default:
+		row.PasswordHash, err = hashPassword(request.Password)
+	}
+	memberships := views(request.Groups, func(group *models.GroupName) models.Membership {
+		err = cmp.Or(err, invalid("groups", auth.CheckGroupName(*group)))
+		return models.Membership{UserName: row.Name, GroupName: *group}
+	})
+	if err != nil {
+		return User{}, err
+	}
+	request.Password = ""
+	if err := o.store.Users.Create(audited(ctx, act{action: "user.create", project: request.Project, target: string(row.Name), detail: request}), row, memberships, grants); err != nil {
+		return User{}, when(err, store.ErrExists, Conflict, "there is a user %s already", row.Name)
+	}
+	return o.Get(ctx, row.Name)
+}
+
+// UserChange asks for what it names to change.
+type UserChange struct {
+	Email    *string `json:"email,omitempty" maxLength:"250"`
+	Disabled *bool   `json:"disabled,omitempty" doc:"A disabled user cannot sign in, and their tokens do not work"`
+}
+
+// Update changes a user's address, or disables or enables them.
+func (o Users) Update(ctx context.Context, name models.UserName, change UserChange) (User, error) {
+	if err := needAdmin(ctx); err != nil {
+		return User{}, err
+	}
+	if ActorOf(ctx).Is(name) && change.Disabled != nil && *change.Disabled {
+		return User{}, refuse(Conflict, "you cannot disable yourself: ask another admin")
+	}
+	if err := o.store.Users.Update(audited(ctx, act{action: "user.update", target: string(name), detail: change}), name, change.Email, change.Disabled); err != nil {
+		return User{}, unknownUser(err, name)
+	}
+	return o.Get(ctx, name)
+}
+
+// Delete removes a user with their roles and tokens, and returns them as they were.
+func (o Users) Delete(ctx context.Context, name models.UserName) (User, error) {
+	if err := needAdmin(ctx); err != nil {
+		return User{}, err
+	}
+	if ActorOf(ctx).Is(name) {
+		return User{}, refuse(Conflict, "you cannot delete yourself: ask another admin")
+	}
+	user, err := o.Get(ctx, name)
+	if err != nil {
+		return user, err
+	}
+	return user, unknownUser(o.store.Users.Delete(audited(ctx, act{action: "user.delete", target: string(name)}), name), name)
+}

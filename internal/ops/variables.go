@@ -1,0 +1,81 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+type Variables struct{ *core }
+
+// Variable is a text that templates read as vars.NAME.
+type Variable struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// VariableValue asks for a variable to have a value.
+type VariableValue struct {
+	Value string `json:"value" maxLength:"262144"`
+}
+
+// List lists the variables by name.
+func (o Variables) List(ctx context.Context, paging Paging) (page Page[Variable], err error) {
+	if err := needAnywhere(ctx, models.RoleRead); err != nil {
+		return page, err
+	}
+	rows, err := o.store.Variables.List(ctx)
+	if err != nil {
+		return page, err
+	}
+	return pageOf(&paging, views(rows, func(v *models.Variable) Variable { return Variable(*v) }), func(v *Variable) string { return v.Name })
+}
+
+// Get returns one variable.
+func (o Variables) Get(ctx context.Context, name string) (Variable, error) {
+	if err := needAnywhere(ctx, models.RoleRead); err != nil {
+		return Variable{}, err
+	}
+	return o.findVariable(ctx, name)
+}
+
+func (o Variables) findVariable(ctx context.Context, name string) (Variable, error) {
+	row, err := o.store.Variables.Get(ctx, name)
+	if !errors.Is(err, store.ErrNotFound) {
+		return Variable(row), err
+	}
+	rows, err := o.store.Variables.List(ctx)
+	if err != nil {
+		return Variable{}, err
+	}
+	return Variable{}, refuse(NotFound, "there is no variable %.250q: %s", name, dag.Suggest(name, views(rows, func(v *models.Variable) string { return v.Name })))
+}
+
+// Set creates or replaces a variable.
+func (o Variables) Set(ctx context.Context, name string, value VariableValue) (Variable, error) {
+	if err := cmp.Or(need(ctx, models.RoleWrite, models.AllProjects), invalid("name", dag.CheckName(name))); err != nil {
+		return Variable{}, err
+	}
+	if strings.ContainsRune(value.Value, 0) {
+		return Variable{}, invalidf("value", "the value of %s holds a NUL byte: encode binary values, as with base64", name)
+	}
+	variable := Variable{Name: name, Value: value.Value}
+	return variable, o.store.Variables.Set(audited(ctx, act{action: "var.set", target: name, detail: value.Value}), models.Variable(variable))
+}
+
+// Delete removes a variable, and returns it as it was.
+func (o Variables) Delete(ctx context.Context, name string) (Variable, error) {
+	if err := need(ctx, models.RoleWrite, models.AllProjects); err != nil {
+		return Variable{}, err
+	}
+	variable, err := o.findVariable(ctx, name)
+	if err != nil {
+		return variable, err
+	}
+	return variable, gone(o.store.Variables.Delete(audited(ctx, act{action: "var.delete", target: name}), name))
+}

@@ -1,0 +1,83 @@
+package ops
+
+import (
+	"context"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+type Workers struct{ *core }
+
+// Worker is a worker and its load.
+type Worker struct {
+	Name        models.WorkerName  `json:"name"`
+	State       models.WorkerState `json:"state"`
+	Drained     bool               `json:"drained" doc:"An operator has told it to take no new work"`
+	Overload    string             `json:"overload,omitempty" doc:"The limit on memory or load that its host is past"`
+	Host        string             `json:"host"`
+	Version     string             `json:"version"`
+	Slots       int                `json:"slots"`
+	Running     int                `json:"running"`
+	Queues      []models.QueueName `json:"queues"`
+	StartedAt   time.Time          `json:"started_at"`
+	HeartbeatAt time.Time          `json:"heartbeat_at"`
+}
+
+// List lists the workers by name, with those that have gone in the last days.
+func (o Workers) List(ctx context.Context, paging Paging) (page Page[Worker], err error) {
+	if err := needAnywhere(ctx, models.RoleRead); err != nil {
+		return page, err
+	}
+	workers, err := o.workers(ctx)
+	if err != nil {
+		return page, err
+	}
+	return pageOf(&paging, workers, func(w *Worker) models.WorkerName { return w.Name })
+}
+
+func (o *core) workers(ctx context.Context) ([]Worker, error) {
+	rows, err := o.store.Workers.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	attempts, err := o.store.Attempts.Open(ctx)
+	running := map[models.WorkerName]int{}
+	for i := range attempts {
+		if attempts[i].State == models.AttemptRunning {
+			running[attempts[i].Worker]++
+		}
+	}
+	return views(rows, func(w *models.Worker) Worker {
+		return Worker{
+			Name: w.Name, State: w.State, Host: w.Host, Version: w.Version, Slots: w.Slots, Running: running[w.Name],
+			Queues: w.Queues, Drained: w.Drained, Overload: w.Overload, StartedAt: w.StartedAt, HeartbeatAt: w.HeartbeatAt,
+		}
+	}), err
+}
+
+func (o *core) findWorker(ctx context.Context, name models.WorkerName) (Worker, error) {
+	workers, err := o.workers(ctx)
+	if err != nil {
+		return Worker{}, err
+	}
+	return named(workers, "worker", name, func(w *Worker) models.WorkerName { return w.Name })
+}
+
+// SetDrained has a worker take no new work, or lets it again. It holds across the worker's restarts.
+func (o Workers) SetDrained(ctx context.Context, name models.WorkerName, drained bool) (Worker, error) {
+	if err := needAdmin(ctx); err != nil {
+		return Worker{}, err
+	}
+	if _, err := o.findWorker(ctx, name); err != nil {
+		return Worker{}, err
+	}
+	entry := act{action: "worker.resume", target: string(name)}
+	if drained {
+		entry.action = "worker.drain"
+	}
+	if err := o.store.Workers.SetDrained(audited(ctx, entry), name, drained); err != nil {
+		return Worker{}, err
+	}
+	return o.findWorker(ctx, name)
+}

@@ -1,0 +1,175 @@
+package why
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const (
+	logLines = 10
+	// maxLogLine and maxItem count characters.
+	maxLogLine = 500
+	maxItem    = 200
+)
+
+// describeResult words the state of a run or a task that has ended.
+func describeResult[State ~string](state State) string {
+	switch models.TaskState(state) {
+	case models.TaskSuccess:
+		return "succeeded"
+	case models.TaskFailed:
+		return "failed"
+	case models.TaskUpstreamFailed:
+		return "could not run"
+	default:
+		return "was " + string(state)
+	}
+}
+
+// resultOf says why a run that has ended did not succeed.
+func (q *inquiry) resultOf(ctx context.Context, run *models.DagRun) ([]Reason, error) {
+	if run.State == models.RunSuccess {
+		return nil, nil
+	}
+	facts, err := q.Store.Runs.Facts(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	var reasons []Reason
+	culprit := plan.FirstFailure(facts)
+	// The run's own reason adds nothing if it is the culprit's failure.
+	if culprit == nil || run.State == models.RunCancelled || culprit.State != models.TaskFailed || !strings.HasSuffix(run.Reason, culprit.Reason) {
+		reasons = append(reasons, Reason{Text: q.conceal(ctx, run.Reason), Release: retry(run)})
+	}
+	if culprit == nil {
+		return reasons, nil
+	}
+	failure, err := q.outcome(ctx, run, culprit)
+	return append(reasons, failure), err
+}
+
+func retry(run *models.DagRun) string {
+	return fmt.Sprintf("run again what did not succeed: `tideway runs retry %s %s`", run.DagID, run.RunID)
+}
+
+func clearCommand(run *models.DagRun, key models.InstanceKey) string {
+	return plan.TaskCommand("clear", run, key, "--downstream")
+}
+
+// originOf says where the result of a finished instance came from.
+func (q *inquiry) originOf(ctx context.Context, run *models.DagRun, row *models.TaskInstance) ([]Reason, error) {
+	if row.State == models.TaskSuccess {
+		return nil, nil
+	}
+	facts, err := q.Store.Runs.Facts(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	if origin := plan.Origin(facts, row.InstanceKey); origin != nil {
+		row = origin
+	}
+	reason, err := q.outcome(ctx, run, row)
+	return []Reason{reason}, err
+}
+
+// outcome describes an instance that did not succeed. It follows a failure into the run of a sub-DAG.
+func (q *inquiry) outcome(ctx context.Context, run *models.DagRun, row *models.TaskInstance) (Reason, error) {
+	graph, err := q.Store.Versions.Graph(ctx, run.Version)
+	if err != nil {
+		return Reason{}, err
+	}
+	reason := Reason{Task: &row.InstanceKey, Text: "it " + describeResult(row.State), Release: retry(run)}
+	if row.Tries > 1 {
+		reason.Text += fmt.Sprintf(" on try %d", row.Tries)
+	}
+	if row.EndedAt != nil {
+		reason.Text += " at " + plan.DescribeTime(*row.EndedAt)
+	}
+	if row.MapIndex != models.NoIndex && len(row.Item) > 0 {
+		reason.Text += ", for the item " + dag.Shorten(string(dag.Masked(row.Item)), maxItem)
+	}
+	if row.Reason != "" {
+		reason.Text += ": " + q.conceal(ctx, row.Reason)
+	}
+	switch task := graph.Task(row.TaskID); {
+	case row.State == models.TaskSkipped:
+		reason.Release = "once the cause is gone, have it decided anew: " + clearCommand(run, plan.Decider(row))
+	case row.Excused:
+		reason.Text, reason.Release = reason.Text+" (the failure is allowed)", "to run it again: "+clearCommand(run, row.InstanceKey)
+	case row.State == models.TaskFailed && checksUpstream(task):
+		before := models.InstanceKey{TaskID: task.Upstream[0].From, MapIndex: models.NoIndex}
+		reason.Release += "; or if the data is to be made again, clear the task that makes it, as in " + clearCommand(run, before)
+	}
+	child, err := q.failedChild(ctx, row)
+	if err != nil {
+		return reason, err
+	}
+	if child == nil {
+		reason.Log, err = q.lastLines(ctx, row)
+		return reason, err
+	}
+	inner, err := q.resultOf(ctx, child)
+	if err != nil {
+		return reason, err
+	}
+	// A retry of the parent reopens the run of the sub-DAG.
+	inner[0].Release = reason.Release
+	return inner[0].within(child, reason.Task), nil
+}
+
+// checksUpstream reports whether a task is an SQL check behind others. A retry would check the same rows again.
+func checksUpstream(task *dag.Task) bool {
+	if task == nil || task.StepName() != dag.SQLStep || len(task.Upstream) == 0 {
+		return false
+	}
+	input := task.Commands[0].Step.Input
+	return !input["check"].IsZero() || !input["check_query"].IsZero()
+}
+
+// failedChild returns the run that an instance failed with, if there is one and it may be shown.
+func (q *inquiry) failedChild(ctx context.Context, row *models.TaskInstance) (*models.DagRun, error) {
+	if row.State != models.TaskFailed || q.descents >= maxDescents {
+		return nil, nil
+	}
+	attempts, err := q.Store.Attempts.List(ctx, row.InstanceKey)
+	if len(attempts) == 0 {
+		return nil, err
+	}
+	last := &attempts[len(attempts)-1]
+	if last.Child == "" || !q.shows(ctx, last.Child) {
+		return nil, nil
+	}
+	q.descents++
+	child, err := q.Store.Runs.Newest(ctx, store.RunFilter{Dag: last.Child, RunID: plan.ChildRunID(last)})
+	if child == nil || !child.State.Finished() || child.State == models.RunSuccess {
+		return nil, err
+	}
+	return child, nil
+}
+
+// lastLines returns the end of the log of an instance's newest attempt, unless it has not run since it was cleared.
+func (q *inquiry) lastLines(ctx context.Context, row *models.TaskInstance) ([]string, error) {
+	if row.Tries == 0 || row.StartedAt == nil {
+		return nil, nil
+	}
+	tail, err := q.Store.Logs.Tail(ctx, models.AttemptKey{InstanceKey: row.InstanceKey, Number: row.Tries}, logLines)
+	if tail == "" {
+		return nil, err
+	}
+	lines := strings.Split(tail, "\n")
+	// A built-in step logs its reason, and a sensor does so at each check.
+	for len(lines) > 0 && strings.HasSuffix(": "+row.Reason, ": "+lines[len(lines)-1]) {
+		lines = lines[:len(lines)-1]
+	}
+	lines = lines[max(0, len(lines)-logLines):]
+	for i, line := range lines {
+		lines[i] = dag.Shorten(line, maxLogLine)
+	}
+	return lines, err
+}
