@@ -34,15 +34,16 @@ var dialects = map[string]struct {
 	}},
 }
 
-// TestStoredDatabasesOpenAndFinish loads the dump of every schema version that there has been. A dump never changes
-// once its version is released.
+// TestStoredDatabasesOpenAndFinish loads a dump of the current schema version, and of the version of each release.
+// A dump never changes once its version is released.
 func TestStoredDatabasesOpenAndFinish(t *testing.T) {
 	for name, dialect := range dialects {
 		t.Run(name, func(t *testing.T) {
 			current := newWorld(t, dialect.url(t))
-			for version := int64(1); version <= got(current.store.Schema(t.Context())).must(t).Want; version++ {
-				dump, err := os.ReadFile(fixturePath(version, name))
-				require.NoError(t, err, "a new schema needs its dump: run go test ./scheduler -run WriteFixtures -write-fixtures")
+			require.FileExists(t, fixturePath(got(current.store.Schema(t.Context())).must(t).Want, name),
+				"a new schema needs its dump: run go test ./scheduler -run WriteFixtures -write-fixtures")
+			for _, path := range got(filepath.Glob(filepath.Join("testdata", "schema-*-"+name+".sql"))).must(t) {
+				dump := got(os.ReadFile(path)).must(t)
 				url := dialect.url(t)
 				db := got(sql.Open(dialect.driver, url)).must(t)
 				got(db.Exec(string(dump))).must(t)

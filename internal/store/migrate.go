@@ -40,12 +40,12 @@ func (v Schema) Check() error {
 
 // Schema reads the version of the database, and writes nothing.
 func (s *Store) Schema(ctx context.Context) (Schema, error) {
-	// Migrations are numbered from 1, alike in both dialects.
+	// Migrations are numbered from 1 with no gap, and both dialects have the same SQL files.
 	files, err := fs.ReadDir(migrations.Files, "postgres")
 	if err != nil {
 		return Schema{}, err
 	}
-	schema := Schema{Want: int64(len(files))}
+	schema := Schema{Want: int64(len(files) + len(dataMigrations()))}
 	tables, err := s.read(ctx).Migrator().GetTables()
 	if slices.Contains(tables, versionTable) {
 		err = s.read(ctx).Raw("SELECT coalesce(max(version_id), 0) FROM " + versionTable).Scan(&schema.Have).Error
@@ -71,7 +71,7 @@ func applyMigrations(ctx context.Context, dialect goose.Dialect, folder string, 
 	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(dialect, pool, files, goose.WithTableName(versionTable))
+	provider, err := goose.NewProvider(dialect, pool, files, goose.WithTableName(versionTable), goose.WithGoMigrations(dataMigrations()...))
 	if err != nil {
 		return err
 	}

@@ -6,15 +6,16 @@ CREATE TABLE schema_versions (
 		is_applied INTEGER NOT NULL,
 		tstamp TIMESTAMP DEFAULT (datetime('now'))
 	);
-INSERT INTO schema_versions VALUES(1,0,1,'2026-12-31 22:21:55');
-INSERT INTO schema_versions VALUES(2,1,1,'2026-12-31 22:21:55');
-INSERT INTO schema_versions VALUES(3,2,1,'2026-12-31 22:21:55');
+INSERT INTO schema_versions VALUES(1,0,1,'2027-01-01 00:11:50');
+INSERT INTO schema_versions VALUES(2,1,1,'2027-01-01 00:11:50');
+INSERT INTO schema_versions VALUES(3,2,1,'2027-01-01 00:11:50');
+INSERT INTO schema_versions VALUES(4,3,1,'2027-01-01 00:11:50');
 CREATE TABLE cluster (
     id           text PRIMARY KEY,
     base_url     text NOT NULL DEFAULT '',
     callback_url text NOT NULL DEFAULT ''
 );
-INSERT INTO cluster VALUES('d9fd9e6b0acb8d31','','');
+INSERT INTO cluster VALUES('a7cc190a674e43fe','','');
 CREATE TABLE scheduler_lease (
     fence      integer PRIMARY KEY,
     holder     text NOT NULL,
@@ -227,17 +228,17 @@ CREATE TABLE attempts (
 ) WITHOUT ROWID;
 INSERT INTO attempts VALUES(1,'ask',-1,1,'waiting','idle','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','',NULL,'','','','','','Ready?',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0);
 INSERT INTO attempts VALUES(1,'child',-1,1,'waiting','child','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','',NULL,'e','','','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0);
-INSERT INTO attempts VALUES(1,'each',0,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','VQPU6QNWFBRNSTVLSAKU4FU2D3','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0);
-INSERT INTO attempts VALUES(1,'each',1,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','GT4277MGTNLRZA434ZDX5BKG2S','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0);
-INSERT INTO attempts VALUES(1,'each',2,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','FQRY3X7TQRX2WNGS344DLFYKEN','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0);
-INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','IPPJYDETVJJJNG27IBZCXDYLHS','','','exit status 1',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0);
-INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','FQL3VIX7HZWA6AM5KIAJNRJOB6','','','',0,0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0);
-INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','MKD2UCUYYLE5X65PKXGJI2X7OW','','','',0,0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0);
-INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','QRKQE5556HQ46LU4RA3LWPF535','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0);
+INSERT INTO attempts VALUES(1,'each',0,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','OPTKLGBUBSV3SWBIRLMBY5R2OQ','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0);
+INSERT INTO attempts VALUES(1,'each',1,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','LC325K722ZBQZRA5M3MHWXHHQJ','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0);
+INSERT INTO attempts VALUES(1,'each',2,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','CYHKIW7722PLP4WYOGRSTRLP6Y','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0);
+INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','H7IKDLTPJEQY3DPALFCMOWU3H6','','','exit status 1',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0);
+INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','C24UNF7BPWFTD7FQZNB2F2VJRV','','','',0,0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0);
+INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','FVWRK5FC4QHJI45RSMQ6CDMR5X','','','',0,0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0);
+INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','5UVQDTXRITDVJXFNWV2EXCGHIE','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0);
 INSERT INTO attempts VALUES(2,'a',-1,1,'waiting','idle','cd1c45b2ce61605839fd55216ba0b40e50d7e320a71987ef5456af56d5a77849','','',NULL,'','','','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:10+00:00','2026-01-05 10:30:00+00:00',NULL,0);
-INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a','','@w1',NULL,'','w1','BQSYMUZR5D3T5VNY7GBWSKDBN2','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0);
-INSERT INTO attempts VALUES(4,'a',-1,1,'running','run','6c2760563e098a60fa1ef22662800c397e47268a36d4669db66a8f70e81ceb0b','','@w1',NULL,'','w1','3M3ISIED4IEF3LDGTWWZQYKSX3','','','',0,0,NULL,'','2026-01-05 10:30:00.000001+00:00',NULL,'2026-01-05 10:30:00.000001+00:00',NULL,0);
-INSERT INTO attempts VALUES(5,'a',-1,1,'running','run','02dc197a01dfa6253671c47957f9b52931ebea2f217aeec1711177736fa7e6e2','','default',NULL,'','w1','L4XJOILRQPICEK42O4P2ONKPZB','','','',0,0,NULL,'','2026-01-05 10:30:00.000002+00:00',NULL,'2026-01-05 10:30:00.000002+00:00',NULL,0);
+INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a','','@w1',NULL,'','w1','G52SQZKC3Q2X4WI2QHPGIZ7NPI','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0);
+INSERT INTO attempts VALUES(4,'a',-1,1,'running','run','6c2760563e098a60fa1ef22662800c397e47268a36d4669db66a8f70e81ceb0b','','@w1',NULL,'','w1','KKM43Z33AW52ZVIMHWD65726K5','','','',0,0,NULL,'','2026-01-05 10:30:00.000001+00:00',NULL,'2026-01-05 10:30:00.000001+00:00',NULL,0);
+INSERT INTO attempts VALUES(5,'a',-1,1,'running','run','02dc197a01dfa6253671c47957f9b52931ebea2f217aeec1711177736fa7e6e2','','default',NULL,'','w1','27YAYNLE5ZCTFTQNESDZUIHEOQ','','','',0,0,NULL,'','2026-01-05 10:30:00.000002+00:00',NULL,'2026-01-05 10:30:00.000002+00:00',NULL,0);
 INSERT INTO attempts VALUES(5,'b',-1,1,'queued','run','02dc197a01dfa6253671c47957f9b52931ebea2f217aeec1711177736fa7e6e2','','default',NULL,'','','','','','',0,0,NULL,'','2026-01-05 10:30:00.000002+00:00',NULL,NULL,NULL,0);
 CREATE TABLE log_chunks (
     run_key   integer NOT NULL,
@@ -308,7 +309,7 @@ CREATE TABLE workers (
     heartbeat_at datetime NOT NULL,
     expires_at   datetime NOT NULL
 , format integer NOT NULL DEFAULT 1);
-INSERT INTO workers VALUES('w1','CWFIEMYQWUW6BLFHUWYZJYSSEZ','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00',2);
+INSERT INTO workers VALUES('w1','27ALA26KTAAPVUZZ65LPBMPMFI','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00',2);
 CREATE TABLE notifications (
     id             integer PRIMARY KEY AUTOINCREMENT,
     dag_id         text NOT NULL REFERENCES dags ON DELETE CASCADE,
@@ -443,7 +444,7 @@ CREATE TABLE deleted_ticks (
     last_date  datetime NOT NULL
 );
 DELETE FROM sqlite_sequence;
-INSERT INTO sqlite_sequence VALUES('schema_versions',3);
+INSERT INTO sqlite_sequence VALUES('schema_versions',4);
 INSERT INTO sqlite_sequence VALUES('backfills',1);
 INSERT INTO sqlite_sequence VALUES('audit_entries',3);
 INSERT INTO sqlite_sequence VALUES('dag_runs',5);
