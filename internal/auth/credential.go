@@ -25,11 +25,11 @@ const (
 	errUnknownCredential DeniedError = "the token or session is unknown, revoked or expired"
 )
 
-// Gate lets users in. All that it knows is in the database, so any number of servers share it.
-type Gate struct{ Store *store.Store }
+// Authenticator lets users in. All that it knows is in the database, so any number of servers share it.
+type Authenticator struct{ Store *store.Store }
 
 // NewCredential returns a random credential, and the text that stands for it. A life of 0 is endless.
-func (g Gate) NewCredential(kind models.CredentialKind, user models.UserName, life time.Duration) (*models.Credential, models.Token) {
+func (g Authenticator) NewCredential(kind models.CredentialKind, user models.UserName, life time.Duration) (*models.Credential, models.Token) {
 	text := tokenPrefix + rand.Text()
 	credential := &models.Credential{Hash: models.HashOf([]byte(text)), Kind: kind, UserName: user, CreatedAt: g.Store.Now()}
 	if life > 0 {
@@ -39,19 +39,19 @@ func (g Gate) NewCredential(kind models.CredentialKind, user models.UserName, li
 }
 
 // Authenticate returns the actor that a token or a session stands for.
-func (g Gate) Authenticate(ctx context.Context, text models.Token, address string) (Actor, error) {
+func (g Authenticator) Authenticate(ctx context.Context, text models.Token, address string) (Actor, error) {
 	return g.actorOf(ctx, models.HashOf([]byte(text)), address)
 }
 
 // Refresh returns an actor as they are now, for a request that lasts.
-func (g Gate) Refresh(ctx context.Context, actor Actor) (Actor, error) {
+func (g Authenticator) Refresh(ctx context.Context, actor Actor) (Actor, error) {
 	if actor.Credential == nil {
 		return actor, nil
 	}
 	return g.actorOf(ctx, actor.Credential.Hash, actor.Address)
 }
 
-func (g Gate) actorOf(ctx context.Context, hash models.Hash, address string) (Actor, error) {
+func (g Authenticator) actorOf(ctx context.Context, hash models.Hash, address string) (Actor, error) {
 	credential, err := g.Store.Credentials.Get(ctx, hash)
 	if errors.Is(err, store.ErrNotFound) || credential.Kind == models.LinkCredential {
 		return Actor{}, errUnknownCredential
@@ -74,7 +74,7 @@ func (g Gate) actorOf(ctx context.Context, hash models.Hash, address string) (Ac
 	return actor, err
 }
 
-func (g Gate) touch(ctx context.Context, credential *models.Credential) error {
+func (g Authenticator) touch(ctx context.Context, credential *models.Credential) error {
 	now := g.Store.Now()
 	if credential.UsedAt != nil && now.Sub(*credential.UsedAt) < touchEvery {
 		return nil

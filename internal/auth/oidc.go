@@ -39,7 +39,7 @@ func NewChallenge() Challenge {
 	return Challenge{State: rand.Text(), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier()}
 }
 
-func bounded(ctx context.Context) context.Context {
+func withTimeout(ctx context.Context) context.Context {
 	return oidc.ClientContext(ctx, &http.Client{Timeout: providerTimeout})
 }
 
@@ -47,7 +47,7 @@ func (o *OIDC) discover(ctx context.Context) (*oidc.Provider, *oauth2.Config, er
 	provider := o.provider.Load()
 	if provider == nil {
 		var err error
-		if provider, err = oidc.NewProvider(bounded(ctx), o.Issuer); err != nil {
+		if provider, err = oidc.NewProvider(withTimeout(ctx), o.Issuer); err != nil {
 			return nil, nil, providerErrorf("the sign-in provider cannot be used: %.300v; check --oidc-issuer (TIDEWAY_OIDC_ISSUER)", err)
 		}
 		o.provider.Store(provider)
@@ -85,7 +85,7 @@ func (o *OIDC) Identify(ctx context.Context, proof Proof) (Identity, error) {
 	if err != nil {
 		return Identity{}, err
 	}
-	tokens, err := config.Exchange(bounded(ctx), proof.Code, oauth2.VerifierOption(proof.Challenge.Verifier))
+	tokens, err := config.Exchange(withTimeout(ctx), proof.Code, oauth2.VerifierOption(proof.Challenge.Verifier))
 	// The rest of a refusal may quote the client's secret.
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusal.ErrorCode == "invalid_grant" {
 		return Identity{}, DeniedError("the sign-in provider refused the code: sign in again")
@@ -95,7 +95,7 @@ func (o *OIDC) Identify(ctx context.Context, proof Proof) (Identity, error) {
 		return Identity{}, providerErrorf("the sign-in provider cannot be used: %.300v", err)
 	}
 	raw, _ := tokens.Extra("id_token").(string)
-	token, err := provider.Verifier(&oidc.Config{ClientID: o.ClientID}).Verify(bounded(ctx), raw)
+	token, err := provider.Verifier(&oidc.Config{ClientID: o.ClientID}).Verify(withTimeout(ctx), raw)
 	if err != nil {
 		return Identity{}, denyf("the sign-in provider's answer is not valid: %.300v", err)
 	}
@@ -116,7 +116,7 @@ func (o *OIDC) Identify(ctx context.Context, proof Proof) (Identity, error) {
 }
 
 func askUserinfo(ctx context.Context, provider *oidc.Provider, tokens *oauth2.Token, subject string) (said claims, _ error) {
-	userinfo, err := provider.UserInfo(bounded(ctx), oauth2.StaticTokenSource(tokens))
+	userinfo, err := provider.UserInfo(withTimeout(ctx), oauth2.StaticTokenSource(tokens))
 	switch {
 	case err != nil && (strings.HasPrefix(err.Error(), "401 ") || strings.HasPrefix(err.Error(), "403 ")):
 		// The provider does not serve this client there, as with AD FS, so the ID token is all that it says.

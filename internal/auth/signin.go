@@ -19,7 +19,7 @@ type Session struct {
 }
 
 // SignIn starts a session for whom a provider vouches for. A provider's user is created at their first sign-in.
-func (g Gate) SignIn(ctx context.Context, provider Provider, proof Proof, address string) (Session, error) {
+func (g Authenticator) SignIn(ctx context.Context, provider Provider, proof Proof, address string) (Session, error) {
 	identity, err := g.Identify(ctx, provider, proof, address)
 	if err != nil {
 		return Session{}, err
@@ -33,10 +33,10 @@ func (g Gate) SignIn(ctx context.Context, provider Provider, proof Proof, addres
 	for _, group := range identity.Groups {
 		in.Groups = append(in.Groups, models.Membership{UserName: user.Name, GroupName: group, FromProvider: true})
 	}
-	return g.start(ctx, in, string(identity.Provider), address)
+	return g.startSession(ctx, in, string(identity.Provider), address)
 }
 
-func (g Gate) userOf(ctx context.Context, identity Identity, address string) (models.User, error) {
+func (g Authenticator) userOf(ctx context.Context, identity Identity, address string) (models.User, error) {
 	user, err := g.Store.Users.BySubject(ctx, identity.Provider, identity.Subject)
 	if !errors.Is(err, store.ErrNotFound) {
 		return user, err
@@ -60,7 +60,7 @@ func (g Gate) userOf(ctx context.Context, identity Identity, address string) (mo
 // meant for its owner.
 const unverifiedPrefix = "unverified:"
 
-func (g Gate) createUser(ctx context.Context, identity Identity, address string) (models.User, error) {
+func (g Authenticator) createUser(ctx context.Context, identity Identity, address string) (models.User, error) {
 	user := models.User{Name: identity.Name, Provider: identity.Provider, Subject: identity.Subject, CreatedAt: g.Store.Now()}
 	if identity.trust == nameUnverified {
 		user.Name = unverifiedPrefix + user.Name
@@ -79,7 +79,7 @@ func (g Gate) createUser(ctx context.Context, identity Identity, address string)
 const errUnknownLink DeniedError = "this link has been used or has expired: ask an admin to run `tideway users link`"
 
 // LinkUser returns whom a link would sign in, and leaves it unused.
-func (g Gate) LinkUser(ctx context.Context, link models.Token) (models.User, models.CredentialID, error) {
+func (g Authenticator) LinkUser(ctx context.Context, link models.Token) (models.User, models.CredentialID, error) {
 	credential, err := g.Store.Credentials.Get(ctx, models.HashOf([]byte(link)))
 	if errors.Is(err, store.ErrNotFound) || err == nil && credential.Kind != models.LinkCredential {
 		err = errUnknownLink
@@ -92,7 +92,7 @@ func (g Gate) LinkUser(ctx context.Context, link models.Token) (models.User, mod
 }
 
 // SignInByLink uses up a link. It also sets the user's password, unless that is "".
-func (g Gate) SignInByLink(ctx context.Context, link models.Token, password, address string) (_ Session, err error) {
+func (g Authenticator) SignInByLink(ctx context.Context, link models.Token, password, address string) (_ Session, err error) {
 	var in store.SignIn
 	if in.User, in.Link, err = g.LinkUser(ctx, link); err == nil && password != "" {
 		in.NewPassword, err = HashPassword(password)
@@ -100,10 +100,10 @@ func (g Gate) SignInByLink(ctx context.Context, link models.Token, password, add
 	if err != nil {
 		return Session{}, err
 	}
-	return g.start(ctx, in, string(models.LinkCredential), address)
+	return g.startSession(ctx, in, string(models.LinkCredential), address)
 }
 
-func (g Gate) start(ctx context.Context, in store.SignIn, via, address string) (Session, error) {
+func (g Authenticator) startSession(ctx context.Context, in store.SignIn, via, address string) (Session, error) {
 	session := Session{User: in.User.Name}
 	if in.User.Disabled {
 		return session, denyf("user %s is disabled: ask an admin", session.User)

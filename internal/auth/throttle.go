@@ -26,12 +26,12 @@ func (e ThrottledError) Error() string {
 	return "too many sign-ins have failed: try again in " + timetable.FormatDuration(e.Wait.Truncate(time.Minute)+time.Minute)
 }
 
-type limit struct {
+type failureLimit struct {
 	source models.Hash
 	most   int
 }
 
-func limitsOf(user models.UserName, address string) []limit {
+func failureLimits(user models.UserName, address string) []failureLimit {
 	if ip, err := netip.ParseAddr(address); err == nil && ip.Is6() {
 		address = netip.PrefixFrom(ip, ipv6SubscriberBits).Masked().String()
 	}
@@ -40,15 +40,15 @@ func limitsOf(user models.UserName, address string) []limit {
 		return models.HashOf([]byte(address + " " + string(user)))
 	}
 	if user == "" {
-		return []limit{{source("", address), perAddress}}
+		return []failureLimit{{source("", address), perAddress}}
 	}
-	return []limit{{source("", address), perAddress}, {source(user, address), perUserAndAddress}, {source(user, "*"), perUser}}
+	return []failureLimit{{source("", address), perAddress}, {source(user, address), perUserAndAddress}, {source(user, "*"), perUser}}
 }
 
 // Identify asks a provider, within the limits on failures. A try counts from before it is made, or guesses that are
 // sent at once would all get through.
-func (g Gate) Identify(ctx context.Context, provider Provider, proof Proof, address string) (_ Identity, err error) {
-	var counted []limit
+func (g Authenticator) Identify(ctx context.Context, provider Provider, proof Proof, address string) (_ Identity, err error) {
+	var counted []failureLimit
 	defer func() {
 		if _, failed := errors.AsType[DeniedError](err); failed {
 			return
@@ -58,7 +58,7 @@ func (g Gate) Identify(ctx context.Context, provider Provider, proof Proof, addr
 			_ = g.Store.Credentials.UncountSignIn(context.WithoutCancel(ctx), l.source)
 		}
 	}()
-	for _, l := range limitsOf(proof.User, address) {
+	for _, l := range failureLimits(proof.User, address) {
 		count, err := g.Store.Credentials.CountSignIn(ctx, l.source, failureWindow)
 		if err != nil {
 			return Identity{}, err

@@ -57,7 +57,7 @@ func (e *Edit) replaces(row *models.Dag) bool {
 }
 
 // applyEdit does to facts what publishing the edit would do to the database.
-func (w *world) applyEdit(ctx context.Context, facts *plan.Facts, edit *Edit) error {
+func (w *simulation) applyEdit(ctx context.Context, facts *plan.Facts, edit *Edit) error {
 	before := make(map[models.DagID]plan.DagFacts, len(facts.Dags))
 	for _, d := range facts.Dags {
 		before[d.Dag.ID] = d
@@ -75,7 +75,7 @@ func (w *world) applyEdit(ctx context.Context, facts *plan.Facts, edit *Edit) er
 		next.Dag.Uploaded = edit.Project != models.AllProjects
 		facts.Dags = append(facts.Dags, next)
 		if !existed || old.Dag.Missing {
-			w.noteChange(&next.Dag, Added, describeNew(&next))
+			w.addChange(&next.Dag, Added, describeNew(&next))
 			continue
 		}
 		files, err := trees.compare(ctx, old.Dag.Tree, edited.Files)
@@ -87,7 +87,7 @@ func (w *world) applyEdit(ctx context.Context, facts *plan.Facts, edit *Edit) er
 			differences = append(differences, "its stored schedule stays in force")
 		}
 		if len(differences) > 0 {
-			w.noteChange(&next.Dag, Changed, strings.Join(differences, "; "))
+			w.addChange(&next.Dag, Changed, strings.Join(differences, "; "))
 		}
 	}
 	for _, d := range before {
@@ -97,7 +97,7 @@ func (w *world) applyEdit(ctx context.Context, facts *plan.Facts, edit *Edit) er
 			if d.Dag.Uploaded && d.Schedule != nil {
 				detail += "; its stored schedule is deleted"
 			}
-			w.noteChange(&d.Dag, Removed, detail)
+			w.addChange(&d.Dag, Removed, detail)
 		}
 		facts.Dags = append(facts.Dags, d)
 	}
@@ -107,20 +107,20 @@ func (w *world) applyEdit(ctx context.Context, facts *plan.Facts, edit *Edit) er
 	return nil
 }
 
-func (w *world) noteChange(d *models.Dag, change Change, detail string) {
+func (w *simulation) addChange(d *models.Dag, change Change, detail string) {
 	if w.lists(d.ID, d.Project) {
 		w.changes = append(w.changes, DagChange{DagID: d.ID, Change: change, Detail: detail})
 	}
 }
 
 // describeChanges adds to each change the runs that follow it at once.
-func (w *world) describeChanges() []DagChange {
+func (w *simulation) describeChanges() []DagChange {
 	changes := append([]DagChange{}, w.changes...)
 	for i := range changes {
 		change, atOnce, behind := &changes[i], 0, 0
 		for _, r := range w.byDate[change.DagID] {
 			switch {
-			case r.real || r.row.Kind != models.ScheduledRun && r.row.Kind != models.AssetRun:
+			case r.exists || r.row.Kind != models.ScheduledRun && r.row.Kind != models.AssetRun:
 			case r.row.CreatedAt.Equal(w.from):
 				atOnce++
 			case r.row.Kind == models.ScheduledRun && r.row.IntervalEnd.Before(w.from):

@@ -26,8 +26,8 @@ func (f Forecaster) Ends(ctx context.Context) (map[RunName]End, error) {
 	if err != nil || len(facts.Runs) == 0 {
 		return nil, err
 	}
-	w := newWorld(f, Request{Horizon: horizon})
-	if err := w.begin(ctx, facts); err != nil || w.crew.assumed {
+	w := newSimulation(f, Request{Horizon: horizon})
+	if err := w.start(ctx, facts); err != nil || w.workers.assumed {
 		return nil, err
 	}
 	open := w.runs[:len(facts.Runs):len(facts.Runs)]
@@ -49,7 +49,7 @@ func (f Forecaster) Ends(ctx context.Context) (map[RunName]End, error) {
 }
 
 // isSettled reports whether a run has ended, or is unlikely to without a person.
-func (w *world) isSettled(r *run) bool {
+func (w *simulation) isSettled(r *run) bool {
 	if r.row.State.Finished() || r.unanswered {
 		return true
 	}

@@ -73,13 +73,13 @@ func (f Forecaster) Forecast(ctx context.Context, request Request) (Forecast, er
 	if err != nil {
 		return Forecast{}, err
 	}
-	w := newWorld(f, request)
+	w := newSimulation(f, request)
 	if request.Edit != nil {
 		if err := w.applyEdit(ctx, &facts, request.Edit); err != nil {
 			return Forecast{}, err
 		}
 	}
-	if err := w.begin(ctx, facts); err != nil {
+	if err := w.start(ctx, facts); err != nil {
 		return Forecast{}, err
 	}
 	const patience = 4 * time.Second

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// guess is how long a task with no history is taken to last.
-	guess = time.Minute
+	// guessedDuration is how long a task with no history is taken to last.
+	guessedDuration = time.Minute
 	// sampledRuns of each DAG are read, or fewer if that would be more than about sampledTasks for all DAGs.
 	sampledRuns  = 7
 	sampledTasks = 100_000
@@ -27,13 +27,13 @@ const (
 type history struct {
 	// depth is how many runs of a DAG are read.
 	depth int
-	dags  map[models.DagID]map[models.TaskID]*record
+	dags  map[models.DagID]map[models.TaskID]*taskHistory
 	// unread lists the DAGs that are wanted.
 	unread []models.DagID
 }
 
-// record is the history of one task.
-type record struct {
+// taskHistory is the history of one task.
+type taskHistory struct {
 	durations []time.Duration
 	// latest is its instance with no index in the newest run that has it, and items is that run's first items by index.
 	latest *store.PastTask
@@ -47,12 +47,12 @@ func newHistory(dags []plan.DagFacts) history {
 	for i := range dags {
 		tasks += len(dags[i].Graph.Tasks)
 	}
-	return history{depth: min(max(sampledTasks/tasks, 1), sampledRuns), dags: map[models.DagID]map[models.TaskID]*record{}}
+	return history{depth: min(max(sampledTasks/tasks, 1), sampledRuns), dags: map[models.DagID]map[models.TaskID]*taskHistory{}}
 }
 
 func (h *history) want(id models.DagID) {
 	if h.dags[id] == nil {
-		h.dags[id], h.unread = map[models.TaskID]*record{}, append(h.unread, id)
+		h.dags[id], h.unread = map[models.TaskID]*taskHistory{}, append(h.unread, id)
 	}
 }
 
@@ -88,7 +88,7 @@ func (h *history) read(ctx context.Context, s *store.Store) error {
 	for i := range tasks {
 		records := h.dags[runs[rank[tasks[i].RunKey]].DagID]
 		if records[tasks[i].TaskID] == nil {
-			records[tasks[i].TaskID] = &record{}
+			records[tasks[i].TaskID] = &taskHistory{}
 		}
 		records[tasks[i].TaskID].add(&tasks[i])
 	}
@@ -96,7 +96,7 @@ func (h *history) read(ctx context.Context, s *store.Store) error {
 }
 
 // add takes the newest run first, and in each the instance with no index first.
-func (r *record) add(past *store.PastTask) {
+func (r *taskHistory) add(past *store.PastTask) {
 	switch {
 	case past.MapIndex == models.NoIndex && r.latest == nil:
 		r.latest = past
@@ -115,25 +115,25 @@ func (r *record) add(past *store.PastTask) {
 }
 
 // of returns an empty record for a task with no history.
-func (h *history) of(id models.DagID, task models.TaskID) *record {
+func (h *history) of(id models.DagID, task models.TaskID) *taskHistory {
 	if r := h.dags[id][task]; r != nil {
 		return r
 	}
-	return &record{}
+	return &taskHistory{}
 }
 
-// usual returns the median duration, or the guess and false.
-func (r *record) usual() (time.Duration, bool) {
+// median returns the median duration, or the guess and false.
+func (r *taskHistory) median() (time.Duration, bool) {
 	count := len(r.durations)
 	if count == 0 {
-		return guess, false
+		return guessedDuration, false
 	}
 	// Time must pass, or DAGs that start each other would never let it.
 	return max((r.durations[(count-1)/2]+r.durations[count/2])/2, time.Millisecond).Truncate(time.Microsecond), true
 }
 
 // instance returns the latest instance that stands for one with this index, or nil.
-func (r *record) instance(index int) *store.PastTask {
+func (r *taskHistory) instance(index int) *store.PastTask {
 	if index == models.NoIndex || r.latest == nil || r.latest.Items == 0 {
 		return r.latest
 	}

@@ -12,21 +12,21 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// standIn is a language whose expressions go by history when they read what a played task would have written.
-type standIn struct {
-	*world
+// historyEvaluator is a language whose expressions go by history when they read what a played task would have written.
+type historyEvaluator struct {
+	*simulation
 	language dag.Evaluator
 }
 
-func (w *world) standInLanguages() dag.Languages {
+func (w *simulation) historyLanguages() dag.Languages {
 	languages := dag.Languages{}
 	for name, evaluator := range w.Languages {
-		languages[name] = standIn{world: w, language: evaluator}
+		languages[name] = historyEvaluator{simulation: w, language: evaluator}
 	}
 	return languages
 }
 
-func (s standIn) Evaluate(source string, scope *dag.Scope) (dag.Value, error) {
+func (s historyEvaluator) Evaluate(source string, scope *dag.Scope) (dag.Value, error) {
 	r := s.byName[RunName{DagID: scope.DagID, RunID: scope.RunID}]
 	at, _ := r.graph.Index(scope.TaskID)
 	// A forecast reads sealed values masked, so it can trust them no more than those that it has made up.
@@ -34,27 +34,27 @@ func (s standIn) Evaluate(source string, scope *dag.Scope) (dag.Value, error) {
 	watched := *scope
 	watched.Task = func(id models.TaskID) (dag.TaskResult, bool, error) {
 		result, found, err := scope.Task(id)
-		if i, known := r.graph.Index(id); known && !r.tasks[i].real || result.Sealed {
+		if i, known := r.graph.Index(id); known && !r.tasks[i].realOutputs || result.Sealed {
 			unreal = true
 		}
 		return result, found, err
 	}
 	value, err := s.language.Evaluate(source, &watched)
-	e := expression{world: s.world, run: r, task: &r.graph.Tasks[at], source: source, index: scope.Index}
-	if unreal || r.blind && (err != nil || e.task.SubDag == nil) {
+	e := expression{simulation: s.simulation, run: r, task: &r.graph.Tasks[at], source: source, index: scope.Index}
+	if unreal || r.madeUpParams && (err != nil || e.task.SubDag == nil) {
 		value, err = e.replace(value, err, unreal), nil
 		r.tasks[at].madeUp = r.tasks[at].madeUp || source == e.task.ForEach.Source || e.task.SubDag != nil && source != e.task.If.Source
 	}
 	if e.task.SubDag != nil && source == e.task.SubDag.ID.Source {
 		text, _ := dag.FormatValue(value)
-		s.callee = models.DagID(text)
+		s.subDag = models.DagID(text)
 	}
 	return value, err
 }
 
 // expression is one of a task's, which is known by its source.
 type expression struct {
-	*world
+	*simulation
 	run    *run
 	task   *dag.Task
 	source string
@@ -63,7 +63,7 @@ type expression struct {
 
 // replace returns what the expression gave in the latest history. With none it keeps what it gave now, or else guesses.
 func (e *expression) replace(value dag.Value, err error, unreal bool) dag.Value {
-	replacement, known := e.recollect(e.history.of(e.run.row.DagID, e.task.ID))
+	replacement, known := e.fromHistory(e.history.of(e.run.row.DagID, e.task.ID))
 	if known {
 		return replacement
 	}
@@ -74,8 +74,8 @@ func (e *expression) replace(value dag.Value, err error, unreal bool) dag.Value 
 	return replacement
 }
 
-// recollect returns false with a guess.
-func (e *expression) recollect(past *record) (dag.Value, bool) {
+// fromHistory returns false with a guess.
+func (e *expression) fromHistory(past *taskHistory) (dag.Value, bool) {
 	t := e.task
 	switch latest := past.instance(e.index); {
 	case e.source == t.If.Source:
@@ -86,15 +86,15 @@ func (e *expression) recollect(past *record) (dag.Value, bool) {
 	case e.source == t.ForEach.Source:
 		return []dag.Value{""}, false
 	case len(t.Switch) > 0:
-		return e.recollectCase(past)
+		return e.caseFromHistory(past)
 	case t.Wait != nil && e.source == t.Wait.Delay.Source:
-		usual, known := past.usual()
+		usual, known := past.median()
 		return timetable.FormatDuration(max(usual.Round(time.Second), time.Second)), known
 	case t.Wait != nil && e.source == t.Wait.Until.Source:
-		usual, known := past.usual()
+		usual, known := past.median()
 		return plan.DescribeTime(e.now.Add(usual)), known
 	case t.SubDag != nil && e.source == t.SubDag.ID.Source:
-		return string(cmp.Or(past.child, unknownDag(e.projectOf(e.run.row.DagID)))), past.child != ""
+		return string(cmp.Or(past.child, placeholderID(e.projectOf(e.run.row.DagID)))), past.child != ""
 	case t.SubDag != nil && e.source == t.SubDag.Whole.Source:
 		return e.parameters(), true
 	case t.SubDag != nil:
@@ -105,8 +105,8 @@ func (e *expression) recollect(past *record) (dag.Value, bool) {
 	}
 }
 
-// recollectCase guesses that a case holds, so that the first is followed.
-func (e *expression) recollectCase(past *record) (dag.Value, bool) {
+// caseFromHistory guesses that a case holds, so that the first is followed.
+func (e *expression) caseFromHistory(past *taskHistory) (dag.Value, bool) {
 	if past.latest == nil {
 		return true, false
 	}
@@ -116,7 +116,7 @@ func (e *expression) recollectCase(past *record) (dag.Value, bool) {
 
 // parameters returns any value for each parameter of the sub-DAG.
 func (e *expression) parameters() dag.Values {
-	id, values := e.callee, dag.Values{}
+	id, values := e.subDag, dag.Values{}
 	if e.task.SubDag.ID.Language == "" {
 		id = models.DagID(e.task.SubDag.ID.Source)
 	}

@@ -10,19 +10,19 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// unknownPrefix begins no real id.
-const unknownPrefix = "(not known yet) "
+// placeholderPrefix begins no real id.
+const placeholderPrefix = "(not known yet) "
 
-// unknownDag names the DAG that stands for a project's sub-DAGs whose ids are not known yet.
-func unknownDag(project models.ProjectName) models.DagID {
-	return models.DagID(unknownPrefix + project)
+// placeholderID names the DAG that stands for a project's sub-DAGs whose ids are not known yet.
+func placeholderID(project models.ProjectName) models.DagID {
+	return models.DagID(placeholderPrefix + project)
 }
 
-func isUnknown(id models.DagID) bool { return strings.HasPrefix(string(id), unknownPrefix) }
+func isPlaceholder(id models.DagID) bool { return strings.HasPrefix(string(id), placeholderPrefix) }
 
-// withStandIns adds the unknown DAGs that may be needed, and drops the patterns of parameters, which no value that is
+// withPlaceholders adds the unknown DAGs that may be needed, and drops the patterns of parameters, which no value that is
 // made up could match.
-func withStandIns(dags []plan.DagFacts) []plan.DagFacts {
+func withPlaceholders(dags []plan.DagFacts) []plan.DagFacts {
 	unknown := map[models.ProjectName]*dag.DAG{}
 	for i := range dags {
 		d := &dags[i]
@@ -36,21 +36,21 @@ func withStandIns(dags []plan.DagFacts) []plan.DagFacts {
 		}
 		for j := range d.Graph.Tasks {
 			if call := d.Graph.Tasks[j].SubDag; call != nil && call.ID.Language != "" {
-				unknown[d.Dag.Project] = taking(unknown[d.Dag.Project], call)
+				unknown[d.Dag.Project] = withParamsOf(unknown[d.Dag.Project], call)
 			}
 		}
 	}
 	for project, d := range unknown {
-		d.ID = unknownDag(project)
+		d.ID = placeholderID(project)
 		dags = append(dags, plan.DagFacts{Dag: models.Dag{ID: d.ID, Project: project}, Graph: dag.NewGraph(d)})
 	}
 	return dags
 }
 
-// taking has an unknown DAG, which may be nil, take the parameters of a call.
-func taking(d *dag.DAG, call *dag.SubDag) *dag.DAG {
+// withParamsOf has an unknown DAG, which may be nil, take the parameters of a call.
+func withParamsOf(d *dag.DAG, call *dag.SubDag) *dag.DAG {
 	if d == nil {
-		d = &dag.DAG{Tasks: []dag.Task{{ID: "guess", Wait: &dag.Wait{Delay: dag.Literal(timetable.FormatDuration(guess))}}}}
+		d = &dag.DAG{Tasks: []dag.Task{{ID: "guess", Wait: &dag.Wait{Delay: dag.Literal(timetable.FormatDuration(guessedDuration))}}}}
 	}
 	for name := range call.Params {
 		if !slices.ContainsFunc(d.Params, func(p dag.Param) bool { return p.Name == name }) {

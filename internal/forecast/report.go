@@ -16,14 +16,14 @@ import (
 // runsShown bounds the runs of one forecast.
 const runsShown = 1000
 
-// listed is a line of a forecast, with its run if it has one.
-type listed struct {
+// reportRow is a line of a forecast, with its run if it has one.
+type reportRow struct {
 	ForecastRun
 	run *run
 }
 
 // rank is lower for what is shown ahead of all else.
-func (l *listed) rank() int {
+func (l *reportRow) rank() int {
 	switch {
 	case l.Open:
 		return 0
@@ -34,17 +34,17 @@ func (l *listed) rank() int {
 	}
 }
 
-func (w *world) report(scheduled bool) Forecast {
-	f := Forecast{From: w.from, To: w.until, Slots: w.crew.slots, Changes: w.describeChanges()}
-	f.Load, f.Busiest = w.load()
-	var all []*listed
+func (w *simulation) report(scheduled bool) Forecast {
+	f := Forecast{From: w.from, To: w.until, Slots: w.workers.slots, Changes: w.describeChanges()}
+	f.Load, f.Busiest = w.peakLoad()
+	var all []*reportRow
 	for _, r := range w.runs {
 		if w.lists(r.row.DagID, w.projectOf(r.row.DagID)) {
-			all = append(all, &listed{ForecastRun: r.view(), run: r})
+			all = append(all, &reportRow{ForecastRun: r.view(), run: r})
 		}
 	}
-	for _, lost := range w.lost {
-		all = append(all, &listed{ForecastRun: lost})
+	for _, lost := range w.missedTicks {
+		all = append(all, &reportRow{ForecastRun: lost})
 	}
 	guessed := map[models.DagID]bool{}
 	for _, l := range all {
@@ -55,16 +55,16 @@ func (w *world) report(scheduled bool) Forecast {
 			guessed[l.DagID] = true
 		}
 	}
-	byDue := func(a, b *listed) int { return cmp.Or(a.Due.Compare(b.Due), cmp.Compare(a.DagID, b.DagID)) }
+	byDue := func(a, b *reportRow) int { return cmp.Or(a.Due.Compare(b.Due), cmp.Compare(a.DagID, b.DagID)) }
 	if f.MoreRuns = max(0, len(all)-runsShown); f.MoreRuns > 0 {
-		slices.SortStableFunc(all, func(a, b *listed) int { return cmp.Or(cmp.Compare(a.rank(), b.rank()), byDue(a, b)) })
+		slices.SortStableFunc(all, func(a, b *reportRow) int { return cmp.Or(cmp.Compare(a.rank(), b.rank()), byDue(a, b)) })
 		all = all[:runsShown]
 	}
 	slices.SortStableFunc(all, byDue)
 	f.Runs = make([]ForecastRun, len(all))
 	for i, l := range all {
 		if f.Runs[i] = l.ForecastRun; l.run != nil {
-			f.Runs[i].Note = w.noteOn(l.run)
+			f.Runs[i].Note = w.runNote(l.run)
 		}
 	}
 	f.Notes = append([]string{}, slices.Concat(w.assumptions(scheduled, slices.Sorted(maps.Keys(guessed))), w.omissions(), w.notes)...)
@@ -74,7 +74,7 @@ func (w *world) report(scheduled bool) Forecast {
 func (r *run) view() ForecastRun {
 	row := &r.row
 	view := ForecastRun{
-		DagID: row.DagID, RunID: row.RunID, Kind: row.Kind, Open: r.real, Due: row.CreatedAt, Start: row.StartedAt, End: row.EndedAt,
+		DagID: row.DagID, RunID: row.RunID, Kind: row.Kind, Open: r.exists, Due: row.CreatedAt, Start: row.StartedAt, End: row.EndedAt,
 		MissesDeadline: row.DeadlineWatch == models.DeadlineMissed, Guessed: r.guessed,
 	}
 	if row.Kind == models.ScheduledRun {
@@ -89,7 +89,7 @@ func (r *run) view() ForecastRun {
 	return view
 }
 
-func (w *world) noteOn(r *run) string {
+func (w *simulation) runNote(r *run) string {
 	row := &r.row
 	if !row.State.Finished() {
 		if roots := w.planner.RootCauses(row.Key); len(roots) > 0 && roots[0].Kind != plan.NotWaiting {
@@ -102,7 +102,7 @@ func (w *world) noteOn(r *run) string {
 		return "it is still running at the end of the forecast"
 	}
 	var late time.Duration
-	if row.StartedAt != nil && r.delay.queued != "" {
+	if row.StartedAt != nil && r.delay.startReason != "" {
 		late = row.StartedAt.Sub(row.CreatedAt)
 	}
 	switch {
@@ -111,9 +111,9 @@ func (w *world) noteOn(r *run) string {
 	case row.State == models.RunCancelled:
 		return "it is cancelled: " + plan.Conceal(row.Reason, w.shows)
 	case late >= max(r.delay.length, time.Second):
-		return fmt.Sprintf("it starts %s late: %s", describeDuration(late), r.delay.queued)
+		return fmt.Sprintf("it starts %s late: %s", describeDuration(late), r.delay.startReason)
 	case r.delay.length >= time.Second:
-		return fmt.Sprintf("task %s is held up for %s: %s", plan.InstanceName(r.delay.task), describeDuration(r.delay.length), r.delay.why)
+		return fmt.Sprintf("task %s is held up for %s: %s", plan.InstanceName(r.delay.task), describeDuration(r.delay.length), r.delay.reason)
 	default:
 		return ""
 	}
@@ -122,25 +122,25 @@ func (w *world) noteOn(r *run) string {
 func describeDuration(d time.Duration) string { return timetable.FormatDuration(d.Round(time.Second)) }
 
 // assumptions says where the forecast does not rest on facts.
-func (w *world) assumptions(scheduled bool, guessed []models.DagID) (notes []string) {
+func (w *simulation) assumptions(scheduled bool, guessed []models.DagID) (notes []string) {
 	if reached := w.until.Sub(w.from); reached < w.request.Horizon {
 		notes = append(notes, fmt.Sprintf("There is too much to play through, so the forecast ends after %s.", describeDuration(reached)))
 	}
 	if !scheduled {
 		notes = append(notes, "No scheduler is running. The forecast assumes that one starts now.")
 	}
-	if w.crew.assumed {
+	if w.workers.assumed {
 		notes = append(notes, fmt.Sprintf("No worker is live. The forecast assumes one with %d slots that serves every queue.", assumedSlots))
 	}
 	if len(guessed) > 0 {
 		notes = append(notes, fmt.Sprintf("Some durations in %s are guesses: a task with no history counts as %s, and one that is overdue as nearly done.",
-			firstFew(guessed), describeDuration(guess)))
+			firstFew(guessed), describeDuration(guessedDuration)))
 	}
 	return notes
 }
 
 // omissions tells of the ticks that get no run.
-func (w *world) omissions() (notes []string) {
+func (w *simulation) omissions() (notes []string) {
 	var paused []models.DagID
 	for id, d := range w.dags {
 		if d.Dag.Paused && !d.Dag.Missing && (d.Spec().Fires() || len(d.Assets()) > 0) && w.lists(id, d.Dag.Project) {

@@ -17,15 +17,15 @@ const (
 	dagsShown    = 5
 )
 
-// meter records how much work a world has.
-type meter struct {
+// loadLog records how much work a world has.
+type loadLog struct {
 	// samples has one for each change, which holds until the next.
 	samples []sample
 	// spans are the times for which tasks ran or waited, as far as they are over.
 	spans []span
 	// waiting holds the instances that are ready and have no worker, and fresh those that began to at this moment.
-	waiting map[models.InstanceKey]*wait
-	fresh   []*wait
+	waiting   map[models.InstanceKey]*wait
+	justBegun []*wait
 }
 
 type sample struct {
@@ -41,81 +41,81 @@ type span struct {
 }
 
 type wait struct {
-	run   *run
-	key   models.InstanceKey
-	since time.Time
-	why   string
+	run    *run
+	key    models.InstanceKey
+	since  time.Time
+	reason string
 }
 
 // delay is the longest that anything in a run was held up.
 type delay struct {
 	length time.Duration
 	task   models.InstanceKey
-	why    string
-	// queued says why the run did not start at once.
-	queued string
+	reason string
+	// startReason says why the run did not start at once.
+	startReason string
 }
 
-func newMeter() meter { return meter{waiting: map[models.InstanceKey]*wait{}} }
+func newLoadLog() loadLog { return loadLog{waiting: map[models.InstanceKey]*wait{}} }
 
-func (w *world) noteReadiness(r *run, row *models.TaskInstance) {
+func (w *simulation) trackReadiness(r *run, row *models.TaskInstance) {
 	switch ready := row.State == models.TaskScheduled || row.State == models.TaskQueued; {
 	case !ready:
 		w.endWait(row.InstanceKey)
-	case w.meter.waiting[row.InstanceKey] == nil:
+	case w.load.waiting[row.InstanceKey] == nil:
 		began := &wait{run: r, key: row.InstanceKey, since: w.now}
-		w.meter.waiting[row.InstanceKey], w.meter.fresh = began, append(w.meter.fresh, began)
+		w.load.waiting[row.InstanceKey], w.load.justBegun = began, append(w.load.justBegun, began)
 	}
 }
 
-func (w *world) endWait(key models.InstanceKey) {
-	ended := w.meter.waiting[key]
+func (w *simulation) endWait(key models.InstanceKey) {
+	ended := w.load.waiting[key]
 	if ended == nil {
 		return
 	}
-	delete(w.meter.waiting, key)
+	delete(w.load.waiting, key)
 	if length, r := w.now.Sub(ended.since), ended.run; length > 0 {
-		w.meter.spans = append(w.meter.spans, span{dag: r.row.DagID, from: ended.since, to: w.now})
+		w.load.spans = append(w.load.spans, span{dag: r.row.DagID, from: ended.since, to: w.now})
 		if length > r.delay.length {
-			r.delay.length, r.delay.task, r.delay.why = length, key, ended.why
+			r.delay.length, r.delay.task, r.delay.reason = length, key, ended.reason
 		}
 	}
 }
 
-// measure records a moment at which all has come to rest, with the reasons of the waits that began at it.
-func (w *world) measure() {
-	m := &w.meter
+// recordLoad records a moment at which all has come to rest, with the reasons of the waits that began at it.
+func (w *simulation) recordLoad() {
+	m := &w.load
 	var previous *wait
-	for _, began := range m.fresh {
+	for _, began := range m.justBegun {
 		switch {
 		case m.waiting[began.key] != began:
 			continue
 		case previous != nil && previous.run == began.run && previous.key.TaskID == began.key.TaskID:
-			began.why = previous.why
+			began.reason = previous.reason
 		default:
-			began.why = w.planner.Explain(began.key).Text
+			began.reason = w.planner.Explain(began.key).Text
 		}
 		previous = began
 	}
-	m.fresh = nil
+	m.justBegun = nil
 	for _, r := range slices.Backward(w.runs) {
 		if r.row.CreatedAt.Before(w.now) && w.now.After(w.from) {
 			break
 		}
 		if hold := w.planner.ExplainRun(r.row.Key); hold.Kind == plan.AtLimit {
-			r.delay.queued = hold.Text
+			r.delay.startReason = hold.Text
 		}
 	}
-	now := sample{at: w.now, running: w.crew.busy, waiting: len(m.waiting)}
+	now := sample{at: w.now, running: w.workers.busy, waiting: len(m.waiting)}
 	if last := len(m.samples) - 1; last < 0 || m.samples[last].running != now.running || m.samples[last].waiting != now.waiting {
 		m.samples = append(m.samples, now)
 	}
 }
 
-// load returns the peak of each part of the forecast, and the highest of those that stand out from their neighbours.
-func (w *world) load() (parts, busiest []Load) {
+// peakLoad returns the peak of each part of the forecast, and the highest of those that stand out from their neighbours.
+func (w *simulation) peakLoad() (parts, busiest []Load) {
 	parts, moments := make([]Load, loadParts), make([]sample, loadParts)
-	samples, step := w.meter.samples, w.until.Sub(w.from)/loadParts
+	samples, step := w.load.samples, w.until.Sub(w.from)/loadParts
 	for i := range parts {
 		start := w.from.Add(time.Duration(i) * step)
 		for len(samples) > 1 && !samples[1].at.After(start) {
@@ -132,7 +132,7 @@ func (w *world) load() (parts, busiest []Load) {
 	}
 	busiest = []Load{}
 	for i, tasks := range w.tasksAt(moments, parts) {
-		parts[i].Dags, parts[i].AnotherProject = w.leading(tasks)
+		parts[i].Dags, parts[i].AnotherProject = w.busiestDags(tasks)
 		moment := moments[i]
 		if moment.total() > 0 && (i == 0 || moment.total() > moments[i-1].total()) && (i == loadParts-1 || moment.total() >= moments[i+1].total()) {
 			busiest = append(busiest, Load{At: moment.at, Running: moment.running, Waiting: moment.waiting, Dags: parts[i].Dags, AnotherProject: parts[i].AnotherProject})
@@ -143,7 +143,7 @@ func (w *world) load() (parts, busiest []Load) {
 }
 
 // tasksAt counts by DAG the tasks that run or wait at the busiest moment of each part.
-func (w *world) tasksAt(moments []sample, parts []Load) []map[models.DagID]int {
+func (w *simulation) tasksAt(moments []sample, parts []Load) []map[models.DagID]int {
 	// A sample may be older than its part, and other tasks may since have taken the same places.
 	times, counts := make([]time.Time, len(parts)), make([]map[models.DagID]int, len(parts))
 	for i := range parts {
@@ -154,14 +154,14 @@ func (w *world) tasksAt(moments []sample, parts []Load) []map[models.DagID]int {
 			counts[i][s.dag]++
 		}
 	}
-	for _, s := range w.meter.spans {
+	for _, s := range w.load.spans {
 		count(s)
 	}
 	beyond := w.until.Add(time.Second)
-	for _, still := range w.meter.waiting {
+	for _, still := range w.load.waiting {
 		count(span{dag: still.run.row.DagID, from: still.since, to: beyond})
 	}
-	for _, a := range w.crew.attempts {
+	for _, a := range w.workers.attempts {
 		if a.worker != nil {
 			count(span{dag: w.open[a.RunKey].row.DagID, from: a.since, to: beyond})
 		}
@@ -169,8 +169,8 @@ func (w *world) tasksAt(moments []sample, parts []Load) []map[models.DagID]int {
 	return counts
 }
 
-// leading returns the DAGs with the most tasks among those that the reader may see, and whether there are others.
-func (w *world) leading(tasks map[models.DagID]int) (ids []models.DagID, hidden bool) {
+// busiestDags returns the DAGs with the most tasks among those that the reader may see, and whether there are others.
+func (w *simulation) busiestDags(tasks map[models.DagID]int) (ids []models.DagID, hidden bool) {
 	ids = slices.DeleteFunc(slices.AppendSeq([]models.DagID{}, maps.Keys(tasks)), func(id models.DagID) bool { return !w.shows(id) })
 	slices.SortFunc(ids, func(a, b models.DagID) int { return cmp.Or(cmp.Compare(tasks[b], tasks[a]), cmp.Compare(a, b)) })
 	return slices.Clone(ids[:min(len(ids), dagsShown)]), len(ids) < len(tasks)

@@ -12,9 +12,9 @@ import (
 // maxInstances bounds the memory of one forecast.
 const maxInstances = 500_000
 
-// world stands in for the database and the workers of a planner whose clock is run forward. It decides nothing that
+// simulation stands in for the database and the workers of a planner whose clock is run forward. It decides nothing that
 // the planner does.
-type world struct {
+type simulation struct {
 	Forecaster
 	request Request
 	planner *plan.State
@@ -28,24 +28,24 @@ type world struct {
 	byName  map[RunName]*run
 	byDate  map[models.DagID][]*run
 	lastKey models.RunKey
-	// news is what the planner has yet to hear.
-	news plan.Facts
+	// unapplied is what the planner has yet to hear.
+	unapplied plan.Facts
 
 	history   history
-	past      past
-	crew      crew
-	meter     meter
+	stored    storedRuns
+	workers   workerSet
+	load      loadLog
 	backfills []*backfill
-	// callee is the DAG whose parameters the planner is about to work out.
-	callee models.DagID
+	// subDag is the DAG whose parameters the planner is about to work out.
+	subDag models.DagID
 
 	// instances counts the task instances that have been made.
 	instances int
 	// dropped holds the ticks that get no run, and lost those of them that have a deadline.
-	dropped []models.DroppedTicks
-	lost    []ForecastRun
-	changes []DagChange
-	notes   []string
+	dropped     []models.DroppedTicks
+	missedTicks []ForecastRun
+	changes     []DagChange
+	notes       []string
 }
 
 // run is a run of the world.
@@ -54,8 +54,8 @@ type run struct {
 	graph *dag.Graph
 	// tasks is in the order of the graph.
 	tasks []task
-	// real is set if it exists outside the world. blind is set if its parameters may be made up.
-	real, blind, guessed bool
+	// exists is set if it exists outside the world. blind is set if its parameters may be made up.
+	exists, madeUpParams, guessed bool
 	// unanswered is set if it waits for an approval that is not expected.
 	unanswered bool
 	// attempts counts those that are open.
@@ -67,57 +67,57 @@ type run struct {
 type task struct {
 	state   models.TaskState
 	excused bool
-	// real is set if its outputs are, and madeUp if its items, or the parameters that it gives to a sub-DAG, are not.
-	real, madeUp bool
+	// realOutputs is set if its outputs are, and madeUp if its items, or the parameters that it gives to a sub-DAG, are not.
+	realOutputs, madeUp bool
 }
 
-func newWorld(f Forecaster, request Request) *world {
+func newSimulation(f Forecaster, request Request) *simulation {
 	now := f.Store.Now()
-	return &world{
+	return &simulation{
 		Forecaster: f, request: request, from: now, now: now, until: now.Add(request.Horizon),
 		dags: map[models.DagID]*plan.DagFacts{}, open: map[models.RunKey]*run{}, byName: map[RunName]*run{}, byDate: map[models.DagID][]*run{},
-		past: newPast(), meter: newMeter(),
+		stored: newStoredRuns(), load: newLoadLog(),
 	}
 }
 
-// begin takes in the present. It changes facts.
-func (w *world) begin(ctx context.Context, facts plan.Facts) error {
-	facts.Dags = withStandIns(facts.Dags)
+// start takes in the present. It changes facts.
+func (w *simulation) start(ctx context.Context, facts plan.Facts) error {
+	facts.Dags = withPlaceholders(facts.Dags)
 	for _, d := range facts.Dags {
 		w.dags[d.Dag.ID] = &d
 	}
 	w.history = newHistory(facts.Dags)
-	w.crew = newCrew(&facts)
+	w.workers = newWorkerSet(&facts)
 	for i := range facts.Runs {
-		w.adopt(&facts.Runs[i])
+		w.adoptRun(&facts.Runs[i])
 	}
 	if err := w.history.read(ctx, w.Store); err != nil {
 		return err
 	}
-	w.planner = plan.New(facts, w.standInLanguages(), w.now)
+	w.planner = plan.New(facts, w.historyLanguages(), w.now)
 	w.planner.ShowOnly(w.Visible)
 	for i := range facts.Runs {
 		for _, attempt := range facts.Runs[i].Attempts {
-			w.inherit(attempt)
+			w.adoptAttempt(attempt)
 		}
 	}
 	return w.readBackfills(ctx)
 }
 
-func (w *world) adopt(facts *plan.RunFacts) {
-	r := w.enter(facts.Run, facts.Graph)
-	r.real, w.lastKey = true, max(w.lastKey, r.row.Key)
+func (w *simulation) adoptRun(facts *plan.RunFacts) {
+	r := w.addRun(facts.Run, facts.Graph)
+	r.exists, w.lastKey = true, max(w.lastKey, r.row.Key)
 	for i := range facts.Instances {
 		row := &facts.Instances[i]
-		if t := w.noteInstance(r, row); t != nil {
-			t.real = row.State.Finished()
+		if t := w.trackInstance(r, row); t != nil {
+			t.realOutputs = row.State.Finished()
 		}
 	}
 }
 
 // play goes from event to event until the horizon, or until it is done. It brings the horizon forward when it runs
 // out of patience.
-func (w *world) play(ctx context.Context, patience time.Duration, done func() bool) error {
+func (w *simulation) play(ctx context.Context, patience time.Duration, done func() bool) error {
 	// Taking in a large present may use up all patience, and must not leave the forecast with no time at all.
 	const slowStart = 3
 	began := time.Now()
@@ -133,7 +133,7 @@ func (w *world) play(ctx context.Context, patience time.Duration, done func() bo
 		if ok && !next.After(w.now) && spent < slowStart*patience && w.instances < 2*maxInstances {
 			continue
 		}
-		w.measure()
+		w.recordLoad()
 		switch {
 		case done() || !ok || next.After(w.until):
 			return nil
@@ -147,13 +147,13 @@ func (w *world) play(ctx context.Context, patience time.Duration, done func() bo
 }
 
 // pass is one pass of the scheduler, with all that the workers do at that moment.
-func (w *world) pass(ctx context.Context) error {
+func (w *simulation) pass(ctx context.Context) error {
 	w.endDueAttempts()
 	if err := w.history.read(ctx, w.Store); err != nil {
 		return err
 	}
-	w.planner.Apply(w.news)
-	w.news = plan.Facts{}
+	w.planner.Apply(w.unapplied)
+	w.unapplied = plan.Facts{}
 	if err := w.commit(ctx, w.planner.Next(w.now)); err != nil {
 		return err
 	}
@@ -162,18 +162,18 @@ func (w *world) pass(ctx context.Context) error {
 	return nil
 }
 
-func (w *world) nextEvent() (time.Time, bool) {
-	if news := &w.news; len(news.Attempts)+len(news.Runs)+len(news.Dags)+len(news.Answers) > 0 {
+func (w *simulation) nextEvent() (time.Time, bool) {
+	if news := &w.unapplied; len(news.Attempts)+len(news.Runs)+len(news.Dags)+len(news.Answers) > 0 {
 		return w.now, true
 	}
 	next, ok := w.planner.WakeAt()
-	if end, due := w.crew.nextEnd(); due && (!ok || end.Before(next)) {
+	if end, due := w.workers.nextEnd(); due && (!ok || end.Before(next)) {
 		return end, true
 	}
 	return next, ok
 }
 
-func (w *world) projectOf(id models.DagID) models.ProjectName {
+func (w *simulation) projectOf(id models.DagID) models.ProjectName {
 	if d := w.dags[id]; d != nil {
 		return d.Dag.Project
 	}
@@ -181,10 +181,10 @@ func (w *world) projectOf(id models.DagID) models.ProjectName {
 }
 
 // shows reports whether the reader may see a DAG.
-func (w *world) shows(id models.DagID) bool { return w.Visible(w.projectOf(id)) }
+func (w *simulation) shows(id models.DagID) bool { return w.Visible(w.projectOf(id)) }
 
 // lists reports whether the reader may see a DAG of a project, and has asked for it.
-func (w *world) lists(id models.DagID, project models.ProjectName) bool {
+func (w *simulation) lists(id models.DagID, project models.ProjectName) bool {
 	asked := w.request
-	return w.Visible(project) && !isUnknown(id) && (asked.Project == "" || asked.Project == project) && (asked.DagID == "" || asked.DagID == id)
+	return w.Visible(project) && !isPlaceholder(id) && (asked.Project == "" || asked.Project == project) && (asked.DagID == "" || asked.DagID == id)
 }

@@ -21,7 +21,7 @@ type backfill struct {
 	open int
 }
 
-func (w *world) readBackfills(ctx context.Context) error {
+func (w *simulation) readBackfills(ctx context.Context) error {
 	rows, err := w.Store.Backfills.List(ctx, models.Backfill{State: models.BackfillRunning}, store.Window{})
 	for i := 0; i < len(rows) && err == nil; i++ {
 		b := &backfill{Backfill: rows[i]}
@@ -38,7 +38,7 @@ func (w *world) readBackfills(ctx context.Context) error {
 	return err
 }
 
-func (w *world) countForBackfill(r *run, sign int) {
+func (w *simulation) countForBackfill(r *run, sign int) {
 	for _, b := range w.backfills {
 		if b.ID == r.row.Backfill {
 			b.open += sign
@@ -47,7 +47,7 @@ func (w *world) countForBackfill(r *run, sign int) {
 }
 
 // advanceBackfills is Term.AdvanceBackfill. A run that is to go again is played as a new one.
-func (w *world) advanceBackfills() {
+func (w *simulation) advanceBackfills() {
 	for _, b := range w.backfills {
 		for ; b.open < b.MaxActiveRuns && len(b.toDo) > 0 && w.dags[b.DagID].Dag.Lock == nil; b.toDo = b.toDo[1:] {
 			date := &b.toDo[0]
@@ -56,7 +56,7 @@ func (w *world) advanceBackfills() {
 			}
 			if launch, err := plan.BackfillLaunch(&b.Backfill, &date.BackfillDate, w.dags[b.DagID], w.now); err == nil {
 				launch.Run.RunID = cmp.Or(date.RunID, launch.Run.RunID)
-				w.launch(launch)
+				w.createRun(launch)
 			}
 		}
 	}

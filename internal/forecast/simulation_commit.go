@@ -11,7 +11,7 @@ import (
 )
 
 // commit does with a plan what the store would.
-func (w *world) commit(ctx context.Context, p *plan.Plan) error {
+func (w *simulation) commit(ctx context.Context, p *plan.Plan) error {
 	for i := range p.Dags {
 		if err := w.commitDag(ctx, &p.Dags[i]); err != nil {
 			return err
@@ -25,12 +25,12 @@ func (w *world) commit(ctx context.Context, p *plan.Plan) error {
 		if err != nil {
 			return err
 		}
-		w.news.Answers = append(w.news.Answers, plan.Answer{Question: question, Runs: findings})
+		w.unapplied.Answers = append(w.unapplied.Answers, plan.Answer{Question: question, Runs: findings})
 	}
 	return nil
 }
 
-func (w *world) commitDag(ctx context.Context, p *plan.DagPlan) error {
+func (w *simulation) commitDag(ctx context.Context, p *plan.DagPlan) error {
 	d := w.dags[p.Dag.ID]
 	if d.Dag = p.Dag; p.UsesMarks {
 		d.Marks = nil
@@ -39,14 +39,14 @@ func (w *world) commitDag(ctx context.Context, p *plan.DagPlan) error {
 		if taken, err := w.tickTaken(ctx, &launch.Run); err != nil {
 			return err
 		} else if !taken {
-			w.launch(launch)
+			w.createRun(launch)
 		}
 	}
 	w.dropped = append(w.dropped, p.Dropped...)
 	for _, miss := range p.Misses {
 		span := p.Dropped[len(p.Dropped)-1]
 		if !span.FirstTick.Before(w.from) && w.lists(miss.DagID, d.Dag.Project) {
-			w.lost = append(w.lost, ForecastRun{
+			w.missedTicks = append(w.missedTicks, ForecastRun{
 				DagID: miss.DagID, Kind: models.ScheduledRun, Due: span.FirstTick, Deadline: &miss.Deadline, MissesDeadline: true,
 				Note: "it gets no run: " + span.Reason,
 			})
@@ -55,14 +55,14 @@ func (w *world) commitDag(ctx context.Context, p *plan.DagPlan) error {
 	return nil
 }
 
-func (w *world) commitRun(p *plan.RunPlan) {
+func (w *simulation) commitRun(p *plan.RunPlan) {
 	r := w.open[p.Run.Key]
 	r.row = p.Run
 	for i := range p.Instances {
-		w.noteInstance(r, &p.Instances[i])
+		w.trackInstance(r, &p.Instances[i])
 	}
 	for _, attempt := range slices.Concat(p.Update, p.Start) {
-		w.follow(attempt)
+		w.trackAttempt(attempt)
 	}
 	for _, key := range p.Park {
 		w.park(key)
@@ -71,35 +71,35 @@ func (w *world) commitRun(p *plan.RunPlan) {
 		w.stop(stop)
 	}
 	for _, launch := range p.Children {
-		if child := w.launch(launch); child != nil {
+		if child := w.createRun(launch); child != nil {
 			at, _ := r.graph.Index(launch.Run.Parent.TaskID)
-			child.blind = r.blind || r.tasks[at].madeUp
+			child.madeUpParams = r.madeUpParams || r.tasks[at].madeUp
 		}
 	}
 	for _, mark := range p.Marks {
 		if d := w.dags[mark.DagID]; !slices.Contains(d.Marks, mark.Asset) {
 			d.Marks = append(slices.Clone(d.Marks), mark.Asset)
-			w.news.Dags = append(w.news.Dags, *d)
+			w.unapplied.Dags = append(w.unapplied.Dags, *d)
 		}
 	}
 	if r.row.State.Finished() {
-		w.close(r)
+		w.closeRun(r)
 	}
 }
 
-// launch creates a run. It returns nil if the id is taken.
-func (w *world) launch(launch plan.Launch) *run {
+// createRun creates a run. It returns nil if the id is taken.
+func (w *simulation) createRun(launch plan.Launch) *run {
 	if w.byName[nameOf(&launch.Run)] != nil {
 		return nil
 	}
 	w.lastKey++
 	launch.Run.Key = w.lastKey
 	// The planner makes the instances that it is not given.
-	w.news.Runs = append(w.news.Runs, plan.RunFacts{Run: launch.Run, Graph: launch.Graph})
-	return w.enter(launch.Run, launch.Graph)
+	w.unapplied.Runs = append(w.unapplied.Runs, plan.RunFacts{Run: launch.Run, Graph: launch.Graph})
+	return w.addRun(launch.Run, launch.Graph)
 }
 
-func (w *world) enter(row models.DagRun, graph *dag.Graph) *run {
+func (w *simulation) addRun(row models.DagRun, graph *dag.Graph) *run {
 	r := &run{row: row, graph: graph, tasks: slices.Repeat([]task{{state: models.TaskPending}}, len(graph.Tasks))}
 	w.runs, w.open[row.Key], w.byName[nameOf(&row)] = append(w.runs, r), r, r
 	dated := w.byDate[row.DagID]
@@ -113,7 +113,7 @@ func (w *world) enter(row models.DagRun, graph *dag.Graph) *run {
 	return r
 }
 
-func (w *world) close(r *run) {
+func (w *simulation) closeRun(r *run) {
 	delete(w.open, r.row.Key)
 	w.countForBackfill(r, -1)
 	if parent := r.row.Parent; parent != nil && w.open[parent.RunKey] != nil && r.guessed {
@@ -121,9 +121,9 @@ func (w *world) close(r *run) {
 	}
 }
 
-// noteInstance takes in a row, and returns its task unless it is an item's or the run has no such task.
-func (w *world) noteInstance(r *run, row *models.TaskInstance) *task {
-	w.noteReadiness(r, row)
+// trackInstance takes in a row, and returns its task unless it is an item's or the run has no such task.
+func (w *simulation) trackInstance(r *run, row *models.TaskInstance) *task {
+	w.trackReadiness(r, row)
 	at, known := r.graph.Index(row.TaskID)
 	if !known || row.MapIndex != models.NoIndex {
 		return nil

@@ -17,8 +17,8 @@ const assumedWorker models.WorkerName = "assumed"
 // assumedSlots is what a worker has by default.
 const assumedSlots = 16
 
-// crew is the workers of a world, and the attempts that are open.
-type crew struct {
+// workerSet is the workers of a world, and the attempts that are open.
+type workerSet struct {
 	// assumed is set if no worker is live.
 	assumed bool
 	// slots counts those of the workers that take any task, and busy the tasks that are on workers.
@@ -29,7 +29,7 @@ type crew struct {
 	attempts map[models.InstanceKey]*attempt
 	// queued is in the order of the offers. It and ends may hold attempts that have since been replaced.
 	queued []*attempt
-	ends   byEnd
+	ends   endHeap
 }
 
 type worker struct {
@@ -43,13 +43,13 @@ type attempt struct {
 	// worker is set while it holds a slot, which it has since since.
 	worker     *worker
 	since, end time.Time
-	// late is set if it ends by its timeout.
-	late bool
+	// timesOut is set if it ends by its timeout.
+	timesOut bool
 }
 
-// newCrew takes an overload to pass, and with no live worker puts into facts one that serves every queue.
-func newCrew(facts *plan.Facts) crew {
-	c := crew{byName: map[models.WorkerName]*worker{}, byQueue: map[models.QueueName][]*worker{}, attempts: map[models.InstanceKey]*attempt{}}
+// newWorkerSet takes an overload to pass, and with no live worker puts into facts one that serves every queue.
+func newWorkerSet(facts *plan.Facts) workerSet {
+	c := workerSet{byName: map[models.WorkerName]*worker{}, byQueue: map[models.QueueName][]*worker{}, attempts: map[models.InstanceKey]*attempt{}}
 	if c.assumed = !slices.ContainsFunc(facts.Workers, func(w models.Worker) bool { return w.State.Live() }); c.assumed {
 		assumeWorker(facts)
 	}
@@ -94,7 +94,7 @@ func assumeWorker(facts *plan.Facts) {
 }
 
 // freest returns the worker of a queue with the most free slots, or nil if none has any.
-func (c *crew) freest(queue models.QueueName) (best *worker) {
+func (c *workerSet) freest(queue models.QueueName) (best *worker) {
 	for _, w := range c.byQueue[queue] {
 		if w.free > 0 && (best == nil || w.free > best.free) {
 			best = w
@@ -103,10 +103,10 @@ func (c *crew) freest(queue models.QueueName) (best *worker) {
 	return best
 }
 
-func (c *crew) current(a *attempt) bool { return c.attempts[a.InstanceKey] == a }
+func (c *workerSet) isCurrent(a *attempt) bool { return c.attempts[a.InstanceKey] == a }
 
-func (c *crew) nextEnd() (time.Time, bool) {
-	for len(c.ends) > 0 && !c.current(c.ends[0]) {
+func (c *workerSet) nextEnd() (time.Time, bool) {
+	for len(c.ends) > 0 && !c.isCurrent(c.ends[0]) {
 		heap.Pop(&c.ends)
 	}
 	if len(c.ends) == 0 {
@@ -115,15 +115,15 @@ func (c *crew) nextEnd() (time.Time, bool) {
 	return c.ends[0].end, true
 }
 
-// byEnd is a heap.
-type byEnd []*attempt
+// endHeap is a heap.
+type endHeap []*attempt
 
-func (h byEnd) Len() int           { return len(h) }
-func (h byEnd) Less(i, j int) bool { return h[i].end.Before(h[j].end) }
-func (h byEnd) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *byEnd) Push(a any)        { *h = append(*h, a.(*attempt)) }
+func (h endHeap) Len() int           { return len(h) }
+func (h endHeap) Less(i, j int) bool { return h[i].end.Before(h[j].end) }
+func (h endHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *endHeap) Push(a any)        { *h = append(*h, a.(*attempt)) }
 
-func (h *byEnd) Pop() any {
+func (h *endHeap) Pop() any {
 	last := len(*h) - 1
 	a := (*h)[last]
 	(*h)[last], *h = nil, (*h)[:last]

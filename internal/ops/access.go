@@ -31,7 +31,7 @@ func NeedSomeone(ctx context.Context) error {
 	return nil
 }
 
-func lacks(ctx context.Context, role models.Role, where string) error {
+func errLacksRole(ctx context.Context, role models.Role, where string) error {
 	return cmp.Or(NeedSomeone(ctx), refuse(Forbidden, "%s lacks the role %s %s: ask an admin for it", ActorOf(ctx).Name, role, where))
 }
 
@@ -41,9 +41,9 @@ func need(ctx context.Context, role models.Role, project models.ProjectName) err
 	case ActorOf(ctx).Can(role, project):
 		return nil
 	case project == models.AllProjects:
-		return lacks(ctx, role, "for all projects")
+		return errLacksRole(ctx, role, "for all projects")
 	default:
-		return lacks(ctx, role, fmt.Sprintf("on project %.250s", project))
+		return errLacksRole(ctx, role, fmt.Sprintf("on project %.250s", project))
 	}
 }
 
@@ -53,13 +53,13 @@ func needAdmin(ctx context.Context) error { return need(ctx, models.RoleAdmin, m
 // needAnywhere refuses an actor who has a role on no project.
 func needAnywhere(ctx context.Context, role models.Role) error {
 	if projects := ActorOf(ctx).Projects(role); projects != nil && len(projects) == 0 {
-		return lacks(ctx, role, "on any project")
+		return errLacksRole(ctx, role, "on any project")
 	}
 	return nil
 }
 
-// knows reports whether the actor has any role on a project. To others, whatever belongs to it answers as if it did not exist.
-func knows(ctx context.Context, project models.ProjectName) bool {
+// hasAnyRole reports whether the actor has any role on a project. To others, whatever belongs to it answers as if it did not exist.
+func hasAnyRole(ctx context.Context, project models.ProjectName) bool {
 	return inScope(ActorOf(ctx).Projects(models.Roles()...), project)
 }
 

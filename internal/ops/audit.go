@@ -51,11 +51,11 @@ func (o Audit) List(ctx context.Context, query AuditQuery) (page Page[AuditEntry
 		return page, err
 	}
 	rows, err := o.store.Audit.List(ctx, filter)
-	return turn(&query.Paging, rows, func(e *models.AuditEntry) int64 { return e.ID }, func(e *models.AuditEntry) AuditEntry { return AuditEntry(*e) }), err
+	return newPage(&query.Paging, rows, func(e *models.AuditEntry) int64 { return e.ID }, func(e *models.AuditEntry) AuditEntry { return AuditEntry(*e) }), err
 }
 
-// act is what the audit log is to say of a change.
-type act struct {
+// auditEvent is what the audit log is to say of a change.
+type auditEvent struct {
 	action  models.Action
 	project models.ProjectName
 	target  string
@@ -64,7 +64,7 @@ type act struct {
 }
 
 // audited returns the context to make a change with. The store commits the entry together with it.
-func audited(ctx context.Context, a act) context.Context {
+func audited(ctx context.Context, a auditEvent) context.Context {
 	const longestDetail = 1000
 	detail, isText := a.detail.(string)
 	if !isText && a.detail != nil {

@@ -94,7 +94,7 @@ func backfillView(b *models.Backfill) Backfill {
 
 // Create hands a backfill to the scheduler.
 func (o Backfills) Create(ctx context.Context, id models.DagID, request NewBackfill) (Backfill, error) {
-	if err := o.awaitSaved(ctx, id); err != nil {
+	if err := o.awaitPublished(ctx, id); err != nil {
 		return Backfill{}, err
 	}
 	d, err := o.findDag(ctx, id, models.RoleExecute)
@@ -122,15 +122,15 @@ func (o Backfills) Create(ctx context.Context, id models.DagID, request NewBackf
 		return preview, err
 	}
 	row.State = models.BackfillRunning
-	entry := act{action: "backfill.create", project: d.Dag.Project, target: string(id), detail: request}
+	entry := auditEvent{action: "backfill.create", project: d.Dag.Project, target: string(id), detail: request}
 	if err := o.store.Backfills.Create(audited(ctx, entry), row, dates); errors.Is(err, store.ErrExists) {
 		return Backfill{}, refuse(Conflict, "DAG %s has a backfill that is running: let it end, or cancel it", id)
 	} else if err != nil {
-		return Backfill{}, gone(whenLocked(err))
+		return Backfill{}, refuseIfDeleted(refuseIfLocked(err))
 	}
 	view := backfillView(row)
 	view.Counts.add("", "", len(dates))
-	view.WaitingFor = o.lackOfScheduler(ctx)
+	view.WaitingFor = o.noScheduler(ctx)
 	return view, nil
 }
 
@@ -172,7 +172,7 @@ func (o Backfills) previewBackfill(ctx context.Context, row *models.Backfill, da
 		byDate[run.LogicalDate.UnixMicro()] = run
 	}
 	view := backfillView(row)
-	view.Dates = views(dates, func(date *models.BackfillDate) BackfillDate {
+	view.Dates = mapRows(dates, func(date *models.BackfillDate) BackfillDate {
 		run := byDate[date.LogicalDate.UnixMicro()]
 		action := plan.BackfillAction(row.Reprocess, run.State)
 		if action == models.BackfillKeep {
@@ -206,12 +206,12 @@ type BackfillsQuery struct {
 
 // List lists backfills, the newest first.
 func (o Backfills) List(ctx context.Context, query BackfillsQuery) (page Page[Backfill], err error) {
-	window, _, err := o.windowOn(ctx, &query.Paging, query.Project, query.DagID)
+	window, _, err := o.dagWindow(ctx, &query.Paging, query.Project, query.DagID)
 	if err != nil {
 		return page, err
 	}
 	rows, err := o.store.Backfills.List(ctx, models.Backfill{DagID: query.DagID, State: query.State}, window)
-	page = turn(&query.Paging, rows, func(b *models.Backfill) models.BackfillID { return b.ID }, backfillView)
+	page = newPage(&query.Paging, rows, func(b *models.Backfill) models.BackfillID { return b.ID }, backfillView)
 	for i := 0; i < len(page.Items) && err == nil; i++ {
 		page.Items[i], err = o.countBackfill(ctx, &rows[i])
 	}
@@ -240,7 +240,7 @@ func (o Backfills) findBackfill(ctx context.Context, id models.BackfillID, role 
 		d, err = o.knownDag(ctx, rows[0].DagID)
 	}
 	if err != nil {
-		return nil, nil, when(err, store.ErrNotFound, NotFound, "there is no backfill %d: see `tideway backfills list`", id)
+		return nil, nil, refuseIf(err, store.ErrNotFound, NotFound, "there is no backfill %d: see `tideway backfills list`", id)
 	}
 	return &rows[0], d, need(ctx, role, d.Dag.Project)
 }
@@ -253,7 +253,7 @@ func (o Backfills) Get(ctx context.Context, id models.BackfillID, withDates bool
 	}
 	view, err := o.countBackfill(ctx, row)
 	if view.State == models.BackfillRunning {
-		view.WaitingFor = o.lackOfScheduler(ctx)
+		view.WaitingFor = o.noScheduler(ctx)
 		if lock := d.Dag.Lock; lock != nil && view.Counts.Left > 0 {
 			view.WaitingFor = cmp.Or(view.WaitingFor, "the DAG is "+lock.String())
 		}
@@ -262,7 +262,7 @@ func (o Backfills) Get(ctx context.Context, id models.BackfillID, withDates bool
 		return view, err
 	}
 	dates, err := o.store.Backfills.Dates(ctx, row)
-	view.Dates = views(dates, func(date *store.BackfillDate) BackfillDate {
+	view.Dates = mapRows(dates, func(date *store.BackfillDate) BackfillDate {
 		return BackfillDate{LogicalDate: date.LogicalDate, Action: date.Action, RunID: date.RunID, State: date.RunState}
 	})
 	return view, err
@@ -274,12 +274,12 @@ func (o Backfills) Cancel(ctx context.Context, id models.BackfillID) (Backfill, 
 	if err != nil {
 		return Backfill{}, err
 	}
-	entry := act{action: "backfill.cancel", project: d.Dag.Project, target: string(d.Dag.ID), detail: fmt.Sprint("backfill ", id)}
+	entry := auditEvent{action: "backfill.cancel", project: d.Dag.Project, target: string(d.Dag.ID), detail: fmt.Sprint("backfill ", id)}
 	failure := o.store.Backfills.Cancel(audited(ctx, entry), id, "the backfill was cancelled by "+string(ActorOf(ctx).Name))
 	row, _, err := o.findBackfill(ctx, id, models.RoleExecute)
 	if err != nil {
 		return Backfill{}, err
 	}
 	view, err := o.countBackfill(ctx, row)
-	return view, cmp.Or(err, when(failure, store.ErrNotFound, Conflict, "backfill %d is %s: only one that is running can be cancelled", id, view.State))
+	return view, cmp.Or(err, refuseIf(failure, store.ErrNotFound, Conflict, "backfill %d is %s: only one that is running can be cancelled", id, view.State))
 }

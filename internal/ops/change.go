@@ -26,7 +26,7 @@ func (o *core) preview(ctx context.Context, found *foundRun, decide decision) (f
 		copied.Instances = slices.Clone(facts.Instances)
 		decided, err = decide(copied)
 	}
-	return facts, decided, gone(asRefusal(err))
+	return facts, decided, refuseIfDeleted(asRefusal(err))
 }
 
 // effects lists the instances for which result is not "", in the DAG's order.
@@ -49,12 +49,12 @@ func effects(facts *plan.RunFacts, result func(*models.TaskInstance, *dag.Task) 
 type decision func(plan.RunFacts) (plan.RunPlan, error)
 
 // changeRun carries out an action, and returns the run as it then is.
-func (o *core) changeRun(ctx context.Context, found *foundRun, entry act, decide decision) (_ RunDetail, err error) {
+func (o *core) changeRun(ctx context.Context, found *foundRun, entry auditEvent, decide decision) (_ RunDetail, err error) {
 	if err = o.store.Runs.Change(audited(ctx, entry), found.run.Key, decide); err == nil {
 		found.run, err = o.store.Runs.Get(ctx, found.run.Key)
 	}
 	if err != nil {
-		return RunDetail{}, gone(asRefusal(err))
+		return RunDetail{}, refuseIfDeleted(asRefusal(err))
 	}
 	return o.describeRun(ctx, found)
 }

@@ -65,18 +65,18 @@ func (o *core) rerun(ctx context.Context, d *plan.DagFacts, runs []models.DagRun
 		return decided, err
 	}
 	if request.DryRun {
-		err = o.rehearse(ctx, runs, describe)
+		err = o.dryRun(ctx, runs, describe)
 	} else {
-		err = o.store.Runs.ChangeMany(ctx, views(runs, func(run *models.DagRun) models.RunKey { return run.Key }), describe)
+		err = o.store.Runs.ChangeMany(ctx, mapRows(runs, func(run *models.DagRun) models.RunKey { return run.Key }), describe)
 		for i := 0; i < len(runs) && err == nil && how.Latest != nil; i++ {
 			err = o.repinLater(ctx, &d.Dag, runs[i].RunID, nil)
 		}
 	}
-	return views(runs, func(run *models.DagRun) Rerun { return results[run.Key] }), gone(asRefusal(err))
+	return mapRows(runs, func(run *models.DagRun) Rerun { return results[run.Key] }), refuseIfDeleted(asRefusal(err))
 }
 
-// rehearse works out an action on each run, and writes nothing.
-func (o *core) rehearse(ctx context.Context, runs []models.DagRun, decide decision) error {
+// dryRun works out an action on each run, and writes nothing.
+func (o *core) dryRun(ctx context.Context, runs []models.DagRun, decide decision) error {
 	for i := range runs {
 		facts, err := o.store.Runs.Facts(ctx, &runs[i])
 		if err == nil {

@@ -39,7 +39,7 @@ func (o Cluster) Clean(ctx context.Context, request Clean, progress func(runs, t
 	if err != nil || request.DryRun {
 		return Cleaned{Runs: total}, err
 	}
-	if err := o.store.Audit.Record(audited(ctx, act{action: "db.clean", target: "runs older than " + timetable.FormatDuration(age)})); err != nil {
+	if err := o.store.Audit.Record(audited(ctx, auditEvent{action: "db.clean", target: "runs older than " + timetable.FormatDuration(age)})); err != nil {
 		return Cleaned{}, err
 	}
 	cleaned, err := o.store.Retention.Clean(ctx, before, func(so store.Cleaned) {
@@ -60,8 +60,8 @@ func (o Cluster) Ready(ctx context.Context) error {
 	return schema.Check()
 }
 
-// lackOfScheduler says that nothing can go on, or is "". It is only advice, so a failure to find out is no error.
-func (o *core) lackOfScheduler(ctx context.Context) string {
+// noScheduler says that nothing can go on, or is "". It is only advice, so a failure to find out is no error.
+func (o *core) noScheduler(ctx context.Context) string {
 	if host, err := o.store.Cluster.ActiveScheduler(ctx); err == nil && host == "" {
 		return "no scheduler is running"
 	}

@@ -44,7 +44,7 @@ func (o Cluster) Attention(ctx context.Context, most int) (a Attention, err erro
 
 	workers, workersErr := o.store.Workers.List(ctx)
 	a.NoWorker = !slices.ContainsFunc(workers, func(w models.Worker) bool { return w.State.Live() && w.State != models.WorkerDraining })
-	a.NoScheduler = o.lackOfScheduler(ctx) != ""
+	a.NoScheduler = o.noScheduler(ctx) != ""
 	var strandedErr error
 	if !a.NoScheduler && !a.NoWorker {
 		a.Stranded, strandedErr = o.explainer(ctx).Stranded(ctx)
@@ -95,7 +95,7 @@ func (o Cluster) pendingApprovals(ctx context.Context, projects []models.Project
 	if err != nil {
 		return nil, err
 	}
-	graphs, err := o.store.Versions.Graphs(ctx, views(attempts, func(a *store.IdleAttempt) models.Hash { return a.Version }))
+	graphs, err := o.store.Versions.Graphs(ctx, mapRows(attempts, func(a *store.IdleAttempt) models.Hash { return a.Version }))
 	for i := len(attempts) - 1; i >= 0 && len(pending) < most; i-- {
 		a := &attempts[i]
 		if graph := graphs[a.Version]; graph != nil && graph.Task(a.TaskID) != nil && graph.Task(a.TaskID).Kind() == dag.ApprovalWait {

@@ -75,10 +75,10 @@ func TaskDefinitions(d *dag.DAG) []TaskDefinition {
 	}
 	var within func(block models.TaskID) []TaskDefinition
 	within = func(block models.TaskID) []TaskDefinition {
-		return views(members[block], func(t *dag.Task) TaskDefinition {
+		return mapRows(members[block], func(t *dag.Task) TaskDefinition {
 			return TaskDefinition{
 				ID: t.ID, Kind: t.Kind(), Type: cmp.Or(t.Type, string(t.StepName())), Group: t.Group,
-				DependsOn: slices.Compact(views(t.Upstream, func(e *dag.Edge) models.TaskID { return e.From })), Tasks: within(t.ID),
+				DependsOn: slices.Compact(mapRows(t.Upstream, func(e *dag.Edge) models.TaskID { return e.From })), Tasks: within(t.ID),
 			}
 		})
 	}
@@ -112,7 +112,7 @@ func (o Dags) Get(ctx context.Context, id models.DagID) (DagDetail, error) {
 	if err != nil {
 		return DagDetail{}, err
 	}
-	faults, err := o.readableFaults(ctx)
+	faults, err := o.readableErrors(ctx)
 	if err != nil {
 		return DagDetail{}, err
 	}
@@ -120,7 +120,7 @@ func (o Dags) Get(ctx context.Context, id models.DagID) (DagDetail, error) {
 	detail := DagDetail{
 		Dag: o.dagView(d), MaxActiveRuns: d.Graph.MaxActiveRuns, Params: d.Graph.Params,
 		Tasks: TaskDefinitions(d.Graph.DAG), AwaitedAssets: d.AwaitedAssets(),
-		DroppedTicks: views(dropped, func(t *models.DroppedTicks) DroppedTicks {
+		DroppedTicks: mapRows(dropped, func(t *models.DroppedTicks) DroppedTicks {
 			return DroppedTicks{First: t.FirstTick, Last: t.LastTick, Reason: t.Reason}
 		}),
 	}
@@ -140,12 +140,12 @@ func (o Dags) SetPaused(ctx context.Context, id models.DagID, paused bool) (Dag,
 	if err != nil {
 		return Dag{}, err
 	}
-	entry := act{action: "dag.unpause", project: d.Dag.Project, target: string(id)}
+	entry := auditEvent{action: "dag.unpause", project: d.Dag.Project, target: string(id)}
 	if paused {
 		entry.action = "dag.pause"
 	}
 	if err := o.store.Dags.SetPaused(audited(ctx, entry), id, paused); err != nil {
-		return Dag{}, gone(err)
+		return Dag{}, refuseIfDeleted(err)
 	}
 	d.Dag.Paused = paused
 	if !mayRead(ctx, d.Dag.Project) {
@@ -161,7 +161,7 @@ func (o Dags) Delete(ctx context.Context, id models.DagID) (Dag, error) {
 	if err != nil {
 		return Dag{}, err
 	}
-	err = gone(o.store.Dags.Delete(audited(ctx, act{action: "dag.delete", project: d.Dag.Project, target: string(id)}), id))
-	err = when(err, store.ErrOpenRuns, Conflict, "DAG %s has open runs: pause it, and cancel them or let them end", id)
+	err = refuseIfDeleted(o.store.Dags.Delete(audited(ctx, auditEvent{action: "dag.delete", project: d.Dag.Project, target: string(id)}), id))
+	err = refuseIf(err, store.ErrOpenRuns, Conflict, "DAG %s has open runs: pause it, and cancel them or let them end", id)
 	return o.dagView(d), err
 }

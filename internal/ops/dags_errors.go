@@ -15,12 +15,12 @@ func (o Dags) Errors(ctx context.Context, query ProjectQuery) (page Page[dag.Pro
 	if err != nil {
 		return page, err
 	}
-	faults, err := o.readableFaults(ctx)
+	faults, err := o.readableErrors(ctx)
 	if err != nil {
 		return page, err
 	}
 	faults = slices.DeleteFunc(faults, func(fault models.DagError) bool { return !inScope(projects, dagbag.ProjectOf(fault.File)) })
-	return pageOf(&query.Paging, views(faults, problemView), func(p *dag.Problem) string {
+	return paginate(&query.Paging, mapRows(faults, problemView), func(p *dag.Problem) string {
 		return keyOf(p.File, p.Line, p.Column, models.HashOf([]byte(p.Message))[:8])
 	})
 }
@@ -38,7 +38,7 @@ func problemsByFile(faults []models.DagError) map[string][]dag.Problem {
 	return problems
 }
 
-func (o *core) readableFaults(ctx context.Context) ([]models.DagError, error) {
+func (o *core) readableErrors(ctx context.Context) ([]models.DagError, error) {
 	faults, err := o.store.Dags.Errors(ctx)
 	faults = slices.DeleteFunc(faults, func(fault models.DagError) bool { return !mayRead(ctx, dagbag.ProjectOf(fault.File)) })
 	v := o.viewer(ctx)

@@ -13,7 +13,7 @@ import (
 // Recent returns the latest runs of those of the DAGs that the actor may read, the oldest first.
 func (o Runs) Recent(ctx context.Context, dags []Dag, each int) (map[models.DagID][]Run, error) {
 	dags = slices.DeleteFunc(slices.Clone(dags), func(d Dag) bool { return !mayRead(ctx, d.Project) })
-	rows, err := o.store.Runs.Recent(ctx, views(dags, func(d *Dag) models.DagID { return d.ID }), each)
+	rows, err := o.store.Runs.Recent(ctx, mapRows(dags, func(d *Dag) models.DagID { return d.ID }), each)
 	runs, v := map[models.DagID][]Run{}, o.viewer(ctx)
 	for i := range rows {
 		runs[rows[i].DagID] = append(runs[rows[i].DagID], v.run(&rows[i]))
@@ -57,8 +57,8 @@ func (o Dags) History(ctx context.Context, id models.DagID, paging Paging) (Hist
 		return History{}, err
 	}
 	key := func(run *models.DagRun) models.RunKey { return run.Key }
-	page := turn(&paging, rows, key, o.viewer(ctx).run)
-	keys := views(rows[:len(page.Items)], key)
+	page := newPage(&paging, rows, key, o.viewer(ctx).run)
+	keys := mapRows(rows[:len(page.Items)], key)
 	slices.Reverse(keys)
 	slices.Reverse(page.Items)
 	history, places := History{Runs: page.Items, Older: page.Next}, map[models.TaskID]int{}

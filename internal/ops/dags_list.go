@@ -59,7 +59,7 @@ func (o Dags) List(ctx context.Context, query DagQuery) (page Page[Dag], err err
 		return page, err
 	}
 	idOf := func(d *plan.DagFacts) models.DagID { return d.Dag.ID }
-	runs, err := o.store.Runs.Last(ctx, views(found, idOf))
+	runs, err := o.store.Runs.Last(ctx, mapRows(found, idOf))
 	if err != nil {
 		return page, err
 	}
@@ -68,13 +68,13 @@ func (o Dags) List(ctx context.Context, query DagQuery) (page Page[Dag], err err
 	for i := range runs {
 		lastRuns[runs[i].DagID] = new(v.run(&runs[i]))
 	}
-	schedules, err := o.store.Schedules.Of(ctx, views(found, idOf))
+	schedules, err := o.store.Schedules.Of(ctx, mapRows(found, idOf))
 	if err != nil {
 		return page, err
 	}
-	faults, err := o.readableFaults(ctx)
+	faults, err := o.readableErrors(ctx)
 	problems := problemsByFile(faults)
-	return turn(&query.Paging, found, idOf, func(d *plan.DagFacts) Dag {
+	return newPage(&query.Paging, found, idOf, func(d *plan.DagFacts) Dag {
 		d.Schedule = schedules[d.Dag.ID]
 		view := o.dagView(d)
 		view.LastRun, view.Errors = lastRuns[view.ID], problems[view.File]
@@ -85,7 +85,7 @@ func (o Dags) List(ctx context.Context, query DagQuery) (page Page[Dag], err err
 // matchingDags reads on until it has one more than a page.
 func (o Dags) matchingDags(ctx context.Context, query *DagQuery) (found []plan.DagFacts, err error) {
 	projects, scopeErr := scopeOf(ctx, query.Project, models.RoleRead)
-	after, err := query.after()
+	after, err := query.cursorKey()
 	if err := cmp.Or(scopeErr, err); err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (o Dags) matchingDags(ctx context.Context, query *DagQuery) (found []plan.D
 		if err != nil {
 			return nil, err
 		}
-		graphs, err := o.store.Versions.Graphs(ctx, views(rows, func(row *models.Dag) models.Hash { return row.Version }))
+		graphs, err := o.store.Versions.Graphs(ctx, mapRows(rows, func(row *models.Dag) models.Hash { return row.Version }))
 		for _, row := range rows {
 			if d := (plan.DagFacts{Dag: row, Graph: graphs[row.Version]}); d.Graph != nil && len(found) <= query.size() && query.matches(&d) {
 				found = append(found, d)

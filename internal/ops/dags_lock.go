@@ -27,8 +27,8 @@ func (o Dags) Lock(ctx context.Context, id models.DagID, request NewLock) (Dag, 
 		return Dag{}, err
 	}
 	d.Dag.Lock = &models.Lock{By: ActorOf(ctx).Name, At: o.store.Now(), Reason: strings.TrimSpace(request.Reason)}
-	entry := act{action: "dag.lock", project: d.Dag.Project, target: string(id), detail: d.Dag.Lock.Reason}
-	return o.dagView(d), gone(o.store.Dags.Lock(audited(ctx, entry), id, *d.Dag.Lock))
+	entry := auditEvent{action: "dag.lock", project: d.Dag.Project, target: string(id), detail: d.Dag.Lock.Reason}
+	return o.dagView(d), refuseIfDeleted(o.store.Dags.Lock(audited(ctx, entry), id, *d.Dag.Lock))
 }
 
 // Unlock lifts a DAG's lock, if it has one.
@@ -38,7 +38,7 @@ func (o Dags) Unlock(ctx context.Context, id models.DagID) (Dag, error) {
 		return Dag{}, err
 	}
 	d.Dag.Lock = nil
-	return o.dagView(d), gone(o.store.Dags.Unlock(audited(ctx, act{action: "dag.unlock", project: d.Dag.Project, target: string(id)}), id))
+	return o.dagView(d), refuseIfDeleted(o.store.Dags.Unlock(audited(ctx, auditEvent{action: "dag.unlock", project: d.Dag.Project, target: string(id)}), id))
 }
 
 // checkRemark bounds a text that lists and messages repeat.

@@ -26,7 +26,7 @@ func (o Dags) Versions(ctx context.Context, id models.DagID) ([]DagVersion, erro
 		return nil, err
 	}
 	rows, err := o.store.Versions.List(ctx, &d.Dag)
-	versions := views(rows, func(v *models.DagVersion) DagVersion {
+	versions := mapRows(rows, func(v *models.DagVersion) DagVersion {
 		return DagVersion{Hash: v.Hash, At: v.CreatedAt, source: v.Source}
 	})
 	// After an edit has been undone, the current one is not the newest.
@@ -47,7 +47,7 @@ func (o Dags) Source(ctx context.Context, id models.DagID, version models.Hash) 
 		return "", refuse(NotFound, "DAG %s has no version %.12q: only those that a run uses are kept", id, version)
 	}
 	text, err := o.store.Files.Blob(ctx, versions[at].source)
-	return string(text), gone(err)
+	return string(text), refuseIfDeleted(err)
 }
 
 // Definition returns a DAG as it is compiled now. It is shared, and must not be changed.
@@ -70,7 +70,7 @@ func (o Dags) DefinitionIn(ctx context.Context, project models.ProjectName, id m
 		err = store.ErrNotFound
 	}
 	if err != nil {
-		return nil, when(err, store.ErrNotFound, NotFound, "project %s has no DAG %.250q", project, id)
+		return nil, refuseIf(err, store.ErrNotFound, NotFound, "project %s has no DAG %.250q", project, id)
 	}
 	return d.Graph, nil
 }
@@ -81,5 +81,5 @@ func (o Dags) Definitions(ctx context.Context, project models.ProjectName) ([]*d
 		return nil, err
 	}
 	dags, err := o.store.Dags.Facts(ctx, []models.ProjectName{project})
-	return views(dags, func(d *plan.DagFacts) *dag.Graph { return d.Graph }), err
+	return mapRows(dags, func(d *plan.DagFacts) *dag.Graph { return d.Graph }), err
 }

@@ -46,7 +46,7 @@ type Reason struct {
 }
 
 func reasonView(r *why.Reason) Reason {
-	view := Reason{RunID: r.RunID, Text: r.Text, Release: r.Release, Log: r.Log}
+	view := Reason{RunID: r.RunID, Text: r.Text, Release: r.Remedy, Log: r.Log}
 	if r.Task != nil {
 		view.Task = new(nameOf(*r.Task))
 	}
@@ -57,7 +57,7 @@ func reasonView(r *why.Reason) Reason {
 }
 
 func (o *core) explainer(ctx context.Context) why.Explainer {
-	return why.Explainer{Desk: o.desk, Store: o.store, Languages: o.languages, Visible: readable(ctx)}
+	return why.Explainer{Planners: o.planners, Store: o.store, Languages: o.languages, Visible: readable(ctx)}
 }
 
 // Why says why a DAG, a run or a task is not running, and what would release it.
@@ -70,24 +70,24 @@ func (o Explanations) Why(ctx context.Context, query WhyQuery) (Why, error) {
 	}
 	answer, err := o.answer(ctx, query)
 	if err != nil {
-		return Why{}, gone(err)
+		return Why{}, refuseIfDeleted(err)
 	}
-	return Why{Summary: answer.Summary, Reasons: views(answer.Reasons, reasonView)}, nil
+	return Why{Summary: answer.Summary, Reasons: mapRows(answer.Reasons, reasonView)}, nil
 }
 
-func (o Explanations) answer(ctx context.Context, query WhyQuery) (why.Why, error) {
+func (o Explanations) answer(ctx context.Context, query WhyQuery) (why.Answer, error) {
 	ref := RunRef{DagID: query.DagID, RunID: query.RunID}
 	switch {
 	case query.TaskID != "":
 		found, err := o.findTask(ctx, TaskRef{RunRef: ref, TaskID: query.TaskID, Index: query.Index}, wholeOrItem, models.RoleRead)
 		if err != nil {
-			return why.Why{}, err
+			return why.Answer{}, err
 		}
 		return o.explainer(ctx).Task(ctx, found.run, found.row)
 	case query.RunID != "":
 		found, err := o.findRun(ctx, ref, models.RoleRead)
 		if err != nil {
-			return why.Why{}, err
+			return why.Answer{}, err
 		}
 		return o.explainer(ctx).Run(ctx, found.run)
 	default:
@@ -95,14 +95,14 @@ func (o Explanations) answer(ctx context.Context, query WhyQuery) (why.Why, erro
 	}
 }
 
-func (o Explanations) whyDag(ctx context.Context, id models.DagID) (why.Why, error) {
+func (o Explanations) whyDag(ctx context.Context, id models.DagID) (why.Answer, error) {
 	d, refusal := o.findDag(ctx, id, models.RoleRead)
 	if refusal != nil && RefusalOf(refusal) != NotFound {
-		return why.Why{}, refusal
+		return why.Answer{}, refusal
 	}
-	faults, err := o.readableFaults(ctx)
+	faults, err := o.readableErrors(ctx)
 	if err != nil {
-		return why.Why{}, err
+		return why.Answer{}, err
 	}
 	if d != nil {
 		return o.explainer(ctx).Dag(ctx, d, dagbag.FaultsOf(faults, d.Dag.File))
@@ -110,7 +110,7 @@ func (o Explanations) whyDag(ctx context.Context, id models.DagID) (why.Why, err
 	if file := dagbag.BrokenFile(faults, id); file != "" {
 		return why.Unloaded(id, dagbag.FaultsOf(faults, file)), nil
 	}
-	return why.Why{}, refusal
+	return why.Answer{}, refusal
 }
 
 // UnpausePreview says in one sentence what unpausing a DAG now would start.

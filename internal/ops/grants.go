@@ -38,7 +38,7 @@ func (o Grants) List(ctx context.Context, query ProjectQuery) (page Page[Grant],
 		return page, err
 	}
 	rows = slices.DeleteFunc(rows, func(g models.Grant) bool { return !inScope(projects, g.Project) })
-	return pageOf(&query.Paging, views(rows, grantView), func(g *Grant) string { return keyOf(g.Project, g.Group, g.User, g.Role) })
+	return paginate(&query.Paging, mapRows(rows, grantView), func(g *Grant) string { return keyOf(g.Project, g.Group, g.User, g.Role) })
 }
 
 // Visible returns the roles that are granted on a project that the actor may read, or with AllProjects on each.
@@ -50,7 +50,7 @@ func (o Grants) Visible(ctx context.Context, project models.ProjectName) ([]Gran
 	}
 	actor := ActorOf(ctx)
 	rows, err := o.store.Grants.List(ctx)
-	return views(slices.DeleteFunc(rows, func(g models.Grant) bool {
+	return mapRows(slices.DeleteFunc(rows, func(g models.Grant) bool {
 		visible := actor.Can(models.RoleAdmin, g.Project) || slices.Contains(actor.Grants, g)
 		return !visible || g.Project == models.AllProjects || !inScope(projects, g.Project)
 	}), grantView), err
@@ -101,7 +101,7 @@ func checkScope(project models.ProjectName) error {
 
 // Add gives roles to a user or a group.
 func (o Grants) Add(ctx context.Context, change RoleChange) (RoleChange, error) {
-	return change, unknownUser(o.changeRoles(ctx, "role.grant", change, o.store.Grants.Add), change.User)
+	return change, refuseIfNoUser(o.changeRoles(ctx, "role.grant", change, o.store.Grants.Add), change.User)
 }
 
 // Revoke takes roles away from a user or a group.
@@ -110,7 +110,7 @@ func (o Grants) Revoke(ctx context.Context, change RoleChange) (RoleChange, erro
 		change.Project == models.AllProjects && slices.Contains(change.Roles, models.RoleAdmin) && needAdmin(ctx) == nil {
 		return change, refuse(Conflict, "you cannot take the role admin from yourself: ask another admin")
 	}
-	return change, when(o.changeRoles(ctx, "role.revoke", change, o.store.Grants.Revoke), store.ErrNotFound, NotFound,
+	return change, refuseIf(o.changeRoles(ctx, "role.revoke", change, o.store.Grants.Revoke), store.ErrNotFound, NotFound,
 		"%s was not granted all of these roles there, so none is revoked: see `tideway roles list`", change.Holder())
 }
 
@@ -123,5 +123,5 @@ func (o Grants) changeRoles(ctx context.Context, action models.Action, change Ro
 	if err := cmp.Or(need(ctx, models.RoleAdmin, change.Project), err); err != nil {
 		return err
 	}
-	return write(audited(ctx, act{action: action, project: change.Project, target: change.Holder(), detail: dag.Join(change.Roles)}), grants)
+	return write(audited(ctx, auditEvent{action: action, project: change.Project, target: change.Holder(), detail: dag.Join(change.Roles)}), grants)
 }

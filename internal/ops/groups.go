@@ -53,7 +53,7 @@ func (o Groups) List(ctx context.Context, paging Paging) (page Page[Group], err 
 			groups[group.Name] = group
 		}
 	}
-	return pageOf(&paging, slices.Collect(maps.Values(groups)), func(g *Group) models.GroupName { return g.Name })
+	return paginate(&paging, slices.Collect(maps.Values(groups)), func(g *Group) models.GroupName { return g.Name })
 }
 
 // AddMember puts a user in a group.
@@ -64,8 +64,8 @@ func (o Groups) AddMember(ctx context.Context, m Member) (Member, error) {
 	if _, err := o.findUser(ctx, m.User); err != nil {
 		return m, err
 	}
-	err := o.store.Users.AddMember(audited(ctx, act{action: "group.add", target: string(m.Group), detail: string(m.User)}), m.Group, m.User)
-	return m, unknownUser(err, m.User)
+	err := o.store.Users.AddMember(audited(ctx, auditEvent{action: "group.add", target: string(m.Group), detail: string(m.User)}), m.Group, m.User)
+	return m, refuseIfNoUser(err, m.User)
 }
 
 // RemoveMember takes a user out of a group.
@@ -73,6 +73,6 @@ func (o Groups) RemoveMember(ctx context.Context, m Member) (Member, error) {
 	if err := needAdmin(ctx); err != nil {
 		return m, err
 	}
-	err := o.store.Users.RemoveMember(audited(ctx, act{action: "group.remove", target: string(m.Group), detail: string(m.User)}), m.Group, m.User)
-	return m, when(err, store.ErrNotFound, NotFound, "%.250q is not in group %.250q: see `tideway groups list`", m.User, m.Group)
+	err := o.store.Users.RemoveMember(audited(ctx, auditEvent{action: "group.remove", target: string(m.Group), detail: string(m.User)}), m.Group, m.User)
+	return m, refuseIf(err, store.ErrNotFound, NotFound, "%.250q is not in group %.250q: see `tideway groups list`", m.User, m.Group)
 }

@@ -42,7 +42,7 @@ func (o Logs) Stream(ctx context.Context, request LogStream, to io.Writer) error
 		case <-time.After(pollEvery):
 		}
 		if now := o.store.Now(); now.Sub(checkedAt) >= recheckEvery {
-			actor, err := o.gate.Refresh(ctx, ActorOf(ctx))
+			actor, err := o.auth.Refresh(ctx, ActorOf(ctx))
 			if err != nil {
 				return asRefusal(err)
 			}

@@ -20,7 +20,7 @@ func (o *core) findDag(ctx context.Context, id models.DagID, roles ...models.Rol
 	}
 	d, err := o.knownDag(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
-		return nil, o.unknownDag(ctx, id)
+		return nil, o.errNoDag(ctx, id)
 	}
 	if err == nil {
 		err = needAny(ctx, d.Dag.Project, roles...)
@@ -34,25 +34,25 @@ func (o *core) findDag(ctx context.Context, id models.DagID, roles ...models.Rol
 // knownDag also fails with store.ErrNotFound for a DAG on whose project the actor has no role.
 func (o *core) knownDag(ctx context.Context, id models.DagID) (*plan.DagFacts, error) {
 	d, err := o.store.Dags.Get(ctx, id)
-	if err == nil && !knows(ctx, d.Dag.Project) {
+	if err == nil && !hasAnyRole(ctx, d.Dag.Project) {
 		return nil, store.ErrNotFound
 	}
 	return d, err
 }
 
-func (o *core) unknownDag(ctx context.Context, id models.DagID) error {
+func (o *core) errNoDag(ctx context.Context, id models.DagID) error {
 	rows, err := o.store.Dags.List(ctx, store.DagFilter{Projects: ActorOf(ctx).Projects(models.RoleRead)})
 	if err != nil {
 		return err
 	}
-	faults, err := o.readableFaults(ctx)
+	faults, err := o.readableErrors(ctx)
 	if err != nil {
 		return err
 	}
 	if file := dagbag.BrokenFile(faults, id); file != "" {
 		return refuse(NotFound, "there is no DAG %.250q, and %s had errors when it was last read: see `tideway dags errors`", id, file)
 	}
-	fix := dag.Suggest(id, views(rows, func(row *models.Dag) models.DagID { return row.ID }))
+	fix := dag.Suggest(id, mapRows(rows, func(row *models.Dag) models.DagID { return row.ID }))
 	switch {
 	case len(faults) > 0:
 		fix += " (some files have errors: see `tideway dags errors`)"
@@ -80,18 +80,18 @@ type foundRun struct {
 func (f *foundRun) view(ctx context.Context, row *models.DagRun) Run {
 	view := viewer{shows: func(id models.DagID) bool { return id == row.DagID || mayRead(ctx, models.AllProjects) }}.run(row)
 	if !mayRead(ctx, f.dag.Dag.Project) {
-		view.Params, view.Reason, view.Parent = object(""), "", nil
+		view.Params, view.Reason, view.Parent = maskedObject(""), "", nil
 	}
 	return view
 }
 
-// act names an action on the run, or on one of its tasks, for the audit log.
-func (f *foundRun) act(action models.Action, task *models.InstanceKey, detail any) act {
+// event names an action on the run, or on one of its tasks, for the audit log.
+func (f *foundRun) event(action models.Action, task *models.InstanceKey, detail any) auditEvent {
 	target := string(f.run.DagID) + " " + string(f.run.RunID)
 	if task != nil {
 		target += " " + plan.InstanceName(*task)
 	}
-	return act{action: action, project: f.dag.Dag.Project, target: target, detail: detail}
+	return auditEvent{action: action, project: f.dag.Dag.Project, target: target, detail: detail}
 }
 
 func (o *core) findRun(ctx context.Context, ref RunRef, roles ...models.Role) (*foundRun, error) {
@@ -103,12 +103,12 @@ func (o *core) findRun(ctx context.Context, ref RunRef, roles ...models.Role) (*
 	if err != nil {
 		return nil, err
 	}
-	return o.withVersion(ctx, d, run)
+	return o.pinnedRun(ctx, d, run)
 }
 
-func (o *core) withVersion(ctx context.Context, d *plan.DagFacts, run *models.DagRun) (*foundRun, error) {
+func (o *core) pinnedRun(ctx context.Context, d *plan.DagFacts, run *models.DagRun) (*foundRun, error) {
 	graph, err := o.store.Versions.Graph(ctx, run.Version)
-	return &foundRun{dag: d, run: run, graph: graph}, gone(err)
+	return &foundRun{dag: d, run: run, graph: graph}, refuseIfDeleted(err)
 }
 
 func (o *core) runNamed(ctx context.Context, d *plan.DagFacts, name models.RunID) (*models.DagRun, error) {
@@ -128,9 +128,9 @@ func (o *core) runNamed(ctx context.Context, d *plan.DagFacts, name models.RunID
 	return nil, missing
 }
 
-// named returns the thing with a name, or a refusal that suggests the nearest.
-func named[Thing any, Name ~string](things []Thing, noun string, name Name, nameOf func(*Thing) Name) (none Thing, err error) {
-	names := views(things, nameOf)
+// findNamed returns the thing with a name, or a refusal that suggests the nearest.
+func findNamed[Thing any, Name ~string](things []Thing, noun string, name Name, nameOf func(*Thing) Name) (none Thing, err error) {
+	names := mapRows(things, nameOf)
 	if at := slices.Index(names, name); at >= 0 {
 		return things[at], nil
 	}
@@ -163,7 +163,7 @@ func (o *core) findTask(ctx context.Context, ref TaskRef, rule indexRule, roles 
 	found := &foundTask{foundRun: in, task: in.graph.Task(ref.TaskID)}
 	key := models.InstanceKey{RunKey: in.run.Key, TaskID: ref.TaskID, MapIndex: models.NoIndex}
 	if found.row, err = o.store.Tasks.Get(ctx, key); err != nil {
-		return nil, gone(err)
+		return nil, refuseIfDeleted(err)
 	}
 	switch items := found.row.Items; {
 	case !ref.Index.given && items > 0 && rule == itemIfMapped:
@@ -179,7 +179,7 @@ func (o *core) findTask(ctx context.Context, ref TaskRef, rule indexRule, roles 
 	}
 	key.MapIndex = ref.Index.item
 	found.row, err = o.store.Tasks.Get(ctx, key)
-	return found, gone(err)
+	return found, refuseIfDeleted(err)
 }
 
 // askForIndex names the first items that failed, as those are most often the ones that are looked for.
@@ -191,7 +191,7 @@ func (o *core) askForIndex(ctx context.Context, whole *models.TaskInstance) erro
 	}
 	hint := ""
 	if len(failed) > 0 {
-		hint = ", such as that of a failed one: " + dag.Join(views(failed, func(item *models.TaskInstance) string { return fmt.Sprint(item.MapIndex) }))
+		hint = ", such as that of a failed one: " + dag.Join(mapRows(failed, func(item *models.TaskInstance) string { return fmt.Sprint(item.MapIndex) }))
 	}
 	return invalidf("index", "task %s runs once for each item: give an index from 0 to %d%s", whole.TaskID, whole.Items-1, hint)
 }
@@ -204,5 +204,5 @@ func checkTask(graph *dag.Graph, id models.TaskID) error {
 	if graph.Task(id) != nil {
 		return nil
 	}
-	return refuse(NotFound, "DAG %s has no task %.250q: %s", graph.ID, id, dag.Suggest(id, views(graph.Tasks, func(t *dag.Task) models.TaskID { return t.ID })))
+	return refuse(NotFound, "DAG %s has no task %.250q: %s", graph.ID, id, dag.Suggest(id, mapRows(graph.Tasks, func(t *dag.Task) models.TaskID { return t.ID })))
 }

@@ -36,12 +36,12 @@ type NotificationQuery struct {
 
 // List lists notifications, the newest first.
 func (o Notifications) List(ctx context.Context, query NotificationQuery) (page Page[Notification], err error) {
-	window, _, err := o.windowOn(ctx, &query.Paging, query.Project, query.DagID)
+	window, _, err := o.dagWindow(ctx, &query.Paging, query.Project, query.DagID)
 	if err != nil {
 		return page, err
 	}
 	rows, err := o.store.Notifications.List(ctx, store.NotificationFilter{Window: window, Dag: query.DagID, State: query.State})
-	return turn(&query.Paging, rows, func(n *models.Notification) models.NotificationID { return n.ID }, func(n *models.Notification) Notification {
+	return newPage(&query.Paging, rows, func(n *models.Notification) models.NotificationID { return n.ID }, func(n *models.Notification) Notification {
 		return Notification{
 			ID: n.ID, DagID: n.DagID, RunID: n.RunID, TaskID: n.TaskID, Event: n.Event, At: n.HappenedAt(), Channel: n.Channel,
 			State: n.State, Tries: n.Tries, NextTryAt: n.NextTryAt, LastError: n.LastError, SentAt: n.SentAt,

@@ -57,19 +57,19 @@ type Ops struct {
 
 // core is what all parts of Ops share.
 type core struct {
-	desk      *why.Desk
+	planners  *why.PlannerCache
 	store     *store.Store
 	languages dag.Languages
 	formats   []dag.ProjectFormat
-	gate      auth.Gate
+	auth      auth.Authenticator
 }
 
 // New returns the operations on a store.
 func New(config Config) *Ops {
 	const uploadsAtOnce, forecastsAtOnce = 4, 2
 	c := &core{
-		store: config.Store, languages: config.Languages, formats: config.Formats, gate: auth.Gate{Store: config.Store},
-		desk: why.NewDesk(),
+		store: config.Store, languages: config.Languages, formats: config.Formats, auth: auth.Authenticator{Store: config.Store},
+		planners: why.NewPlannerCache(),
 	}
 	return &Ops{
 		core:  c,
@@ -88,8 +88,8 @@ func New(config Config) *Ops {
 // Now returns the time by which the operations go.
 func (o *Ops) Now() time.Time { return o.store.Now() }
 
-// views maps rows to their views. The result is never nil, so that it is a list in JSON.
-func views[Row, View any](rows []Row, view func(*Row) View) []View {
+// mapRows maps rows to their views. The result is never nil, so that it is a list in JSON.
+func mapRows[Row, View any](rows []Row, view func(*Row) View) []View {
 	list := make([]View, len(rows))
 	for i := range rows {
 		list[i] = view(&rows[i])

@@ -41,8 +41,8 @@ func errCursor() error {
 	return invalidf("cursor", "the cursor is not one of this list: pass on next_cursor as it is")
 }
 
-// after returns the key of the last item of the previous page. A key outlasts changes to the list, unlike an offset.
-func (p *Paging) after() (string, error) {
+// cursorKey returns the key of the last item of the previous page. A key outlasts changes to the list, unlike an offset.
+func (p *Paging) cursorKey() (string, error) {
 	key, err := base64.RawURLEncoding.DecodeString(p.Cursor)
 	if err != nil {
 		return "", errCursor()
@@ -53,7 +53,7 @@ func (p *Paging) after() (string, error) {
 // window asks the store for the page, and for one more row that tells whether another page follows.
 func (p *Paging) window(projects []models.ProjectName) (store.Window, error) {
 	window := store.Window{Projects: projects, Limit: p.size() + 1}
-	key, err := p.after()
+	key, err := p.cursorKey()
 	if key != "" {
 		if window.Before, err = strconv.ParseInt(key, 10, 64); err != nil {
 			err = errCursor()
@@ -62,21 +62,21 @@ func (p *Paging) window(projects []models.ProjectName) (store.Window, error) {
 	return window, err
 }
 
-// turn makes a page of the rows that follow the cursor.
-func turn[Row, Item, Key any](p *Paging, rows []Row, key func(*Row) Key, view func(*Row) Item) Page[Item] {
+// newPage makes a page of the rows that follow the cursor.
+func newPage[Row, Item, Key any](p *Paging, rows []Row, key func(*Row) Key, view func(*Row) Item) Page[Item] {
 	if len(rows) <= p.size() {
-		return Page[Item]{Items: views(rows, view)}
+		return Page[Item]{Items: mapRows(rows, view)}
 	}
 	rows = rows[:p.size()]
-	return Page[Item]{Items: views(rows, view), Next: base64.RawURLEncoding.EncodeToString(fmt.Append(nil, key(&rows[len(rows)-1])))}
+	return Page[Item]{Items: mapRows(rows, view), Next: base64.RawURLEncoding.EncodeToString(fmt.Append(nil, key(&rows[len(rows)-1])))}
 }
 
-// pageOf makes a page of a whole list, in the order of its keys.
-func pageOf[Item any, Key ~string](p *Paging, items []Item, key func(*Item) Key) (Page[Item], error) {
-	after, err := p.after()
+// paginate makes a page of a whole list, in the order of its keys.
+func paginate[Item any, Key ~string](p *Paging, items []Item, key func(*Item) Key) (Page[Item], error) {
+	after, err := p.cursorKey()
 	items = slices.DeleteFunc(items, func(item Item) bool { return string(key(&item)) <= after })
 	slices.SortFunc(items, func(a, b Item) int { return cmp.Compare(key(&a), key(&b)) })
-	return turn(p, items, key, func(item *Item) Item { return *item }), err
+	return newPage(p, items, key, func(item *Item) Item { return *item }), err
 }
 
 // keyOf joins the parts of a key so that it sorts by each in turn. Numbers must not be negative.
@@ -91,8 +91,8 @@ func keyOf(parts ...any) string {
 	return key.String()
 }
 
-// windowOn returns the window of a list of what belongs to DAGs, and the zone of the one that it is limited to, if any.
-func (o *core) windowOn(ctx context.Context, paging *Paging, project models.ProjectName, id models.DagID) (_ store.Window, zone string, err error) {
+// dagWindow returns the window of a list of what belongs to DAGs, and the zone of the one that it is limited to, if any.
+func (o *core) dagWindow(ctx context.Context, paging *Paging, project models.ProjectName, id models.DagID) (_ store.Window, zone string, err error) {
 	projects, err := scopeOf(ctx, project, models.RoleRead)
 	if err == nil && id != "" {
 		var d *plan.DagFacts

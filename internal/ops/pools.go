@@ -34,7 +34,7 @@ func (o Pools) List(ctx context.Context, paging Paging) (page Page[Pool], err er
 	if err != nil {
 		return page, err
 	}
-	return pageOf(&paging, pools, func(p *Pool) models.PoolName { return p.Name })
+	return paginate(&paging, pools, func(p *Pool) models.PoolName { return p.Name })
 }
 
 func (o Pools) pools(ctx context.Context) ([]Pool, error) {
@@ -44,7 +44,7 @@ func (o Pools) pools(ctx context.Context) ([]Pool, error) {
 	}
 	attempts, err := o.store.Attempts.Open(ctx)
 	used := slotsUsed(attempts)
-	return views(rows, func(p *models.Pool) Pool {
+	return mapRows(rows, func(p *models.Pool) Pool {
 		return Pool{Name: p.Name, Slots: p.Slots, Used: used[p.Name], FromFile: p.FromFile}
 	}), err
 }
@@ -66,7 +66,7 @@ func (o Pools) findPool(ctx context.Context, name models.PoolName) (Pool, error)
 	if err != nil {
 		return Pool{}, err
 	}
-	return named(pools, "pool", name, func(p *Pool) models.PoolName { return p.Name })
+	return findNamed(pools, "pool", name, func(p *Pool) models.PoolName { return p.Name })
 }
 
 // Set creates or resizes a pool.
@@ -74,8 +74,8 @@ func (o Pools) Set(ctx context.Context, name models.PoolName, size PoolSize) (Po
 	if err := cmp.Or(needAdmin(ctx), invalid("name", dag.CheckName(string(name)))); err != nil {
 		return Pool{}, err
 	}
-	if err := o.store.Pools.Set(audited(ctx, act{action: "pool.set", target: string(name), detail: size}), name, size.Slots); err != nil {
-		return Pool{}, belongsToFile(err, name)
+	if err := o.store.Pools.Set(audited(ctx, auditEvent{action: "pool.set", target: string(name), detail: size}), name, size.Slots); err != nil {
+		return Pool{}, refuseIfFromFile(err, name)
 	}
 	return o.findPool(ctx, name)
 }
@@ -89,9 +89,9 @@ func (o Pools) Delete(ctx context.Context, name models.PoolName) (Pool, error) {
 	if err != nil {
 		return pool, err
 	}
-	return pool, belongsToFile(o.store.Pools.Delete(audited(ctx, act{action: "pool.delete", target: string(name)}), name), name)
+	return pool, refuseIfFromFile(o.store.Pools.Delete(audited(ctx, auditEvent{action: "pool.delete", target: string(name)}), name), name)
 }
 
-func belongsToFile(err error, name models.PoolName) error {
-	return when(err, store.ErrNotFound, Conflict, "pool %s is defined in the DAG folder's _pools.yaml: change it there", name)
+func refuseIfFromFile(err error, name models.PoolName) error {
+	return refuseIf(err, store.ErrNotFound, Conflict, "pool %s is defined in the DAG folder's _pools.yaml: change it there", name)
 }

@@ -47,7 +47,7 @@ func (o Projects) List(ctx context.Context, paging Paging) (page Page[Project], 
 	if err != nil {
 		return page, err
 	}
-	return pageOf(&paging, slices.Collect(maps.Values(projects)), func(p *Project) models.ProjectName { return p.Name })
+	return paginate(&paging, slices.Collect(maps.Values(projects)), func(p *Project) models.ProjectName { return p.Name })
 }
 
 func (o Projects) projectsIn(ctx context.Context, scope []models.ProjectName) (map[models.ProjectName]Project, error) {
@@ -84,7 +84,7 @@ func (o Projects) Get(ctx context.Context, name models.ProjectName) (Project, er
 	if err != nil {
 		return Project{}, err
 	}
-	if !knows(ctx, found) {
+	if !hasAnyRole(ctx, found) {
 		// The refusal must not give away that there is such a project, or how it is spelled.
 		found = ""
 	}
@@ -125,7 +125,7 @@ func (o Projects) projectLike(ctx context.Context, name models.ProjectName) (mod
 // ErrProjectExists is matched by the refusal of a name that a project has, in any case.
 var ErrProjectExists = errors.New("the project exists")
 
-func projectExists(name models.ProjectName) error {
+func errProjectExists(name models.ProjectName) error {
 	return &Error{Refusal: Conflict, Message: fmt.Sprintf("there is a project %s already: use that, or choose a name that differs in more than case", name), kind: ErrProjectExists}
 }
 
@@ -142,20 +142,20 @@ func (o Projects) Create(ctx context.Context, request NewProject) (Project, erro
 		return Project{}, err
 	}
 	if taken, err := o.projectLike(ctx, name); taken != "" || err != nil {
-		return Project{}, cmp.Or(err, projectExists(taken))
+		return Project{}, cmp.Or(err, errProjectExists(taken))
 	}
-	before, err := o.standingOf(ctx, name)
+	before, err := o.stateOf(ctx, name)
 	if err != nil {
 		return Project{}, err
 	}
-	actor, entry := ActorOf(ctx), act{action: "project.create", project: name, target: string(name)}
+	actor, entry := ActorOf(ctx), auditEvent{action: "project.create", project: name, target: string(name)}
 	var grants []models.Grant
 	if before.unused && actor.Credential != nil {
 		grants, entry.detail = []models.Grant{{UserName: actor.Name, Project: name, Role: models.RoleAdmin}}, "and became its admin"
 	}
 	row := models.Project{Name: name, Description: request.Description, CreatedBy: actor.Name, CreatedAt: o.store.Now()}
 	if err = o.store.Projects.Create(audited(ctx, entry), row, grants); errors.Is(err, store.ErrExists) {
-		err = projectExists(name)
+		err = errProjectExists(name)
 	}
 	return projectView(&row), err
 }
@@ -170,7 +170,7 @@ func (o Projects) Delete(ctx context.Context, name models.ProjectName) (Project,
 	if err != nil {
 		return Project{}, err
 	}
-	err = o.store.Projects.Delete(audited(ctx, act{action: "project.delete", project: name, target: string(name)}), name)
-	err = when(err, store.ErrOpenRuns, Conflict, "project %s has open runs: pause its DAGs, and cancel them or let them end", name)
-	return projects[name], when(err, store.ErrNotFound, NotFound, "nothing has been uploaded or created as project %.250q: see `tideway projects list`", name)
+	err = o.store.Projects.Delete(audited(ctx, auditEvent{action: "project.delete", project: name, target: string(name)}), name)
+	err = refuseIf(err, store.ErrOpenRuns, Conflict, "project %s has open runs: pause its DAGs, and cancel them or let them end", name)
+	return projects[name], refuseIf(err, store.ErrNotFound, NotFound, "nothing has been uploaded or created as project %.250q: see `tideway projects list`", name)
 }

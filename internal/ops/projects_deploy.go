@@ -94,7 +94,7 @@ func (o Projects) deploy(ctx context.Context, upload models.Upload, dryRun bool,
 		return Deployment{}, err
 	}
 	defer os.RemoveAll(root)
-	before, err := o.standingOf(ctx, upload.Project)
+	before, err := o.stateOf(ctx, upload.Project)
 	if err != nil {
 		return Deployment{}, err
 	}
@@ -119,21 +119,21 @@ func (o Projects) deploy(ctx context.Context, upload models.Upload, dryRun bool,
 	return result, o.commitUpload(ctx, upload, publications, before.unused)
 }
 
-// standing is what there is of a project before a deploy.
-type standing struct {
+// projectState is what there is of a project before a deploy.
+type projectState struct {
 	version int
 	dags    []models.Dag
 	// unused is set when nothing bears the project's name yet.
 	unused bool
 }
 
-func (o Projects) standingOf(ctx context.Context, project models.ProjectName) (s standing, err error) {
+func (o Projects) stateOf(ctx context.Context, project models.ProjectName) (s projectState, err error) {
 	row, err := o.store.Projects.Like(ctx, project)
 	if err != nil {
 		return s, err
 	}
 	if row != nil && row.Name != project {
-		return s, projectExists(row.Name)
+		return s, errProjectExists(row.Name)
 	}
 	uploads, err := o.store.Projects.Uploads(ctx, project)
 	if err != nil {
@@ -179,7 +179,7 @@ func (o *core) readUpload(ctx context.Context, root string, upload models.Upload
 func deploymentOf(upload *models.Upload, project *dagbag.Project, before []models.Dag) Deployment {
 	result := Deployment{
 		ProjectVersion: versionView(upload), Removed: []models.DagID{}, Warnings: append([]dag.Problem{}, project.Warnings...),
-		DagIDs: views(project.Dags, func(e *dagbag.Entry) models.DagID { return e.DAG.ID }),
+		DagIDs: mapRows(project.Dags, func(e *dagbag.Entry) models.DagID { return e.DAG.ID }),
 	}
 	slices.Sort(result.DagIDs)
 	for i := range before {
@@ -192,7 +192,7 @@ func deploymentOf(upload *models.Upload, project *dagbag.Project, before []model
 
 // commitUpload makes the user who creates a project its admin.
 func (o Projects) commitUpload(ctx context.Context, upload models.Upload, publications []store.Publication, creates bool) error {
-	entry := act{action: "project.deploy", project: upload.Project, target: fmt.Sprintf("%s version %d", upload.Project, upload.Number)}
+	entry := auditEvent{action: "project.deploy", project: upload.Project, target: fmt.Sprintf("%s version %d", upload.Project, upload.Number)}
 	if upload.Restores > 0 {
 		entry.action, entry.detail = "project.rollback", fmt.Sprintf("to version %d", upload.Restores)
 	}
@@ -204,5 +204,5 @@ func (o Projects) commitUpload(ctx context.Context, upload models.Upload, public
 	if taken, ok := errors.AsType[store.TakenError](err); ok {
 		return refuse(Conflict, "the id %s has just been taken by a DAG of another project: give this one another id", taken.Dag.ID)
 	}
-	return when(err, store.ErrExists, Conflict, "someone has deployed project %s meanwhile: look at that version, and deploy again", upload.Project)
+	return refuseIf(err, store.ErrExists, Conflict, "someone has deployed project %s meanwhile: look at that version, and deploy again", upload.Project)
 }

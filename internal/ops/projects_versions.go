@@ -42,7 +42,7 @@ func (o Projects) Versions(ctx context.Context, query VersionsQuery) (page Page[
 	if err != nil {
 		return page, err
 	}
-	return pageOf(&query.Paging, views(uploads, versionView), func(v *ProjectVersion) string { return keyOf(math.MaxInt32 - v.Version) })
+	return paginate(&query.Paging, mapRows(uploads, versionView), func(v *ProjectVersion) string { return keyOf(math.MaxInt32 - v.Version) })
 }
 
 // findUploads returns at least one version, the newest first.

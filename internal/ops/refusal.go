@@ -102,21 +102,21 @@ func asRefusal(err error) error {
 	return err
 }
 
-// when turns one error of the store into a refusal, and leaves any other alone.
-func when(err, is error, refusal Refusal, format string, args ...any) error {
+// refuseIf turns one error of the store into a refusal, and leaves any other alone.
+func refuseIf(err, is error, refusal Refusal, format string, args ...any) error {
 	if errors.Is(err, is) {
 		return refuse(refusal, format, args...)
 	}
 	return err
 }
 
-// gone words the loss of a race against a deletion.
-func gone(err error) error {
-	return when(err, store.ErrNotFound, NotFound, "it has been deleted meanwhile")
+// refuseIfDeleted words the loss of a race against a deletion.
+func refuseIfDeleted(err error) error {
+	return refuseIf(err, store.ErrNotFound, NotFound, "it has been deleted meanwhile")
 }
 
-// whenLocked turns a plan.LockedError into a refusal, and leaves any other error alone.
-func whenLocked(err error) error {
+// refuseIfLocked turns a plan.LockedError into a refusal, and leaves any other error alone.
+func refuseIfLocked(err error) error {
 	if locked, ok := errors.AsType[plan.LockedError](err); ok {
 		return &Error{Refusal: Conflict, Message: locked.Error(), Lock: &locked.Lock, kind: ErrLocked}
 	}

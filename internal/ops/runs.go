@@ -72,7 +72,7 @@ func (v viewer) run(row *models.DagRun) Run {
 	view := Run{
 		Key: row.Key, DagID: row.DagID, RunID: row.RunID, State: row.State, Kind: row.Kind, Reason: v.reason(row.Reason),
 		LogicalDate: row.LogicalDate, IntervalStart: row.IntervalStart, IntervalEnd: row.IntervalEnd,
-		Params: object(row.Params), Version: row.Version, Backfill: row.Backfill, Worker: row.Worker, PinnedTo: row.PinnedTo,
+		Params: maskedObject(row.Params), Version: row.Version, Backfill: row.Backfill, Worker: row.Worker, PinnedTo: row.PinnedTo,
 		Options: row.Options, TriggeredBy: row.TriggeredBy, StartedAt: row.StartedAt, EndedAt: row.EndedAt,
 	}
 	if parent := row.Parent; parent != nil && v.shows(parent.DagID) {
@@ -81,8 +81,10 @@ func (v viewer) run(row *models.DagRun) Run {
 	return view
 }
 
-// object returns stored outputs or parameters as people may see them.
-func object(text models.JSON) json.RawMessage { return json.RawMessage(cmp.Or(dag.Masked(text), "{}")) }
+// maskedObject returns stored outputs or parameters as people may see them.
+func maskedObject(text models.JSON) json.RawMessage {
+	return json.RawMessage(cmp.Or(dag.Masked(text), "{}"))
+}
 
 // runDetail takes instances that are sorted by index within each task.
 func (v viewer) runDetail(run *models.DagRun, graph *dag.Graph, instances []models.TaskInstance) RunDetail {
@@ -121,7 +123,7 @@ type RunQuery struct {
 func (o Runs) List(ctx context.Context, query RunQuery) (page Page[Run], err error) {
 	filter := store.RunFilter{Dag: query.DagID, State: query.State, Kind: query.Kind}
 	var zone string
-	if filter.Window, zone, err = o.windowOn(ctx, &query.Paging, query.Project, query.DagID); err == nil && query.From != "" {
+	if filter.Window, zone, err = o.dagWindow(ctx, &query.Paging, query.Project, query.DagID); err == nil && query.From != "" {
 		filter.From, _, err = parseSpan("from", query.From, zone)
 	}
 	if err == nil && query.To != "" {
@@ -132,7 +134,7 @@ func (o Runs) List(ctx context.Context, query RunQuery) (page Page[Run], err err
 		return page, err
 	}
 	rows, err := o.store.Runs.List(ctx, filter)
-	return turn(&query.Paging, rows, func(run *models.DagRun) models.RunKey { return run.Key }, o.viewer(ctx).run), err
+	return newPage(&query.Paging, rows, func(run *models.DagRun) models.RunKey { return run.Key }, o.viewer(ctx).run), err
 }
 
 // Get describes one run, with what each of its tasks waits for.
@@ -154,7 +156,7 @@ func (o *core) describeRun(ctx context.Context, found *foundRun) (RunDetail, err
 		return RunDetail{}, err
 	}
 	detail := o.viewer(ctx).runDetail(found.run, found.graph, instances)
-	err = o.explain(ctx, found.run, &detail.Run, detail.Tasks)
+	err = o.addWaits(ctx, found.run, &detail.Run, detail.Tasks)
 	return detail, err
 }
 

@@ -30,7 +30,7 @@ func (o Runs) controlRun(ctx context.Context, ref RunRef, action models.Action, 
 	if err != nil {
 		return RunDetail{}, err
 	}
-	return o.changeRun(ctx, found, found.act(action, nil, nil), decide)
+	return o.changeRun(ctx, found, found.event(action, nil, nil), decide)
 }
 
 // PreviewCancel returns what CancelRun would touch.
@@ -75,5 +75,5 @@ func (o Runs) Retry(ctx context.Context, ref RunRef, request Retry) (Rerun, erro
 	if err != nil {
 		return Rerun{}, err
 	}
-	return o.rerunOne(audited(ctx, found.act("run.retry", nil, request)), found, request, plan.Retry)
+	return o.rerunOne(audited(ctx, found.event("run.retry", nil, request)), found, request, plan.Retry)
 }

@@ -72,8 +72,8 @@ func checkOptions(graph *dag.Graph, options *models.RunOptions) error {
 	return invalid("options", cmp.Or(faults...))
 }
 
-// needForChoices refuses what takes more than the right to start a run.
-func (o *core) needForChoices(ctx context.Context, d *plan.DagFacts, request Trigger) error {
+// needRolesForOptions refuses what takes more than the right to start a run.
+func (o *core) needRolesForOptions(ctx context.Context, d *plan.DagFacts, request Trigger) error {
 	for _, task := range request.Skip {
 		if err := needApprovers(ctx, &d.Dag, d.Graph, task, func(models.TaskID) bool { return false }); err != nil {
 			return err

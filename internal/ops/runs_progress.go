@@ -35,13 +35,13 @@ func (o Runs) Progress(ctx context.Context, ref RunRef, explain bool) (Progress,
 		}
 	}
 	if err == nil && explain {
-		err = o.explain(ctx, run, &progress.Run, progress.Active)
+		err = o.addWaits(ctx, run, &progress.Run, progress.Active)
 	}
 	return progress, err
 }
 
-// explain fills in what a run and these of its tasks wait for, as the planner sees it.
-func (o *core) explain(ctx context.Context, run *models.DagRun, view *Run, tasks []Task) error {
+// addWaits fills in what a run and these of its tasks wait for, as the planner sees it.
+func (o *core) addWaits(ctx context.Context, run *models.DagRun, view *Run, tasks []Task) error {
 	if run.State.Finished() {
 		return nil
 	}
@@ -58,6 +58,6 @@ func (o *core) explain(ctx context.Context, run *models.DagRun, view *Run, tasks
 			tasks[i].WaitingFor = waits.Tasks[i]
 		}
 	}
-	view.WaitingFor = cmp.Or(o.lackOfScheduler(ctx), waits.Run)
+	view.WaitingFor = cmp.Or(o.noScheduler(ctx), waits.Run)
 	return nil
 }

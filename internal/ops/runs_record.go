@@ -33,7 +33,7 @@ func (o Runs) Locate(ctx context.Context, key models.RunKey) (RunPlace, error) {
 		d, err = o.knownDag(ctx, run.DagID)
 	}
 	if err != nil {
-		return RunPlace{}, when(err, store.ErrNotFound, NotFound, "there is no run with the number %d", key)
+		return RunPlace{}, refuseIf(err, store.ErrNotFound, NotFound, "there is no run with the number %d", key)
 	}
 	return RunPlace{
 		RunRef: RunRef{DagID: run.DagID, RunID: run.RunID}, Project: d.Dag.Project, DagName: d.Graph.Name,
@@ -88,7 +88,7 @@ func (o Runs) RecordsAt(ctx context.Context, id models.DagID, offset, limit int)
 	if err != nil {
 		return nil, 0, err
 	}
-	graphs, err := o.store.Versions.Graphs(ctx, slices.Compact(views(rows, func(run *models.DagRun) models.Hash { return run.Version })))
+	graphs, err := o.store.Versions.Graphs(ctx, slices.Compact(mapRows(rows, func(run *models.DagRun) models.Hash { return run.Version })))
 	for i := 0; err == nil && i < len(rows); i++ {
 		// A version goes only with the last of its runs.
 		if graph := graphs[rows[i].Version]; graph != nil {
@@ -110,7 +110,7 @@ func (o Runs) addTasks(ctx context.Context, record *RunRecord) error {
 	instances, instancesErr := o.store.Tasks.Whole(ctx, record.Key)
 	attempts, err := o.store.Attempts.Times(ctx, record.Key)
 	v := o.viewer(ctx)
-	record.Tasks = views(v.wholeTasks(record.Graph, instances), func(task *Task) TaskRecord { return TaskRecord{Task: *task} })
+	record.Tasks = mapRows(v.wholeTasks(record.Graph, instances), func(task *Task) TaskRecord { return TaskRecord{Task: *task} })
 	for i := range attempts {
 		if at, known := record.Graph.Index(attempts[i].TaskID); known {
 			record.Tasks[at].Attempts = append(record.Tasks[at].Attempts, v.attempt(&attempts[i]))

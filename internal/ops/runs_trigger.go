@@ -52,7 +52,7 @@ type Triggered struct {
 
 // Trigger creates a manual run. With a run id it does so at most once, however often it is asked.
 func (o Runs) Trigger(ctx context.Context, id models.DagID, request Trigger) (Triggered, error) {
-	outdated := o.awaitSaved(ctx, id)
+	outdated := o.awaitPublished(ctx, id)
 	if outdated != nil && !errors.Is(outdated, errOutdated) {
 		return Triggered{}, outdated
 	}
@@ -83,7 +83,7 @@ func (o Runs) Trigger(ctx context.Context, id models.DagID, request Trigger) (Tr
 	}
 	run.TriggeredBy = ActorOf(ctx).Name
 	found := &foundRun{dag: d, run: &run, graph: d.Graph}
-	err = o.store.Runs.Create(audited(ctx, found.act("run.trigger", nil, request)), &run, d.Graph, o.maxQueued)
+	err = o.store.Runs.Create(audited(ctx, found.event("run.trigger", nil, request)), &run, d.Graph, o.maxQueued)
 	if errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrQueueFull) || errors.Is(err, store.ErrOpenRuns) {
 		// The same request may have been made at the same time.
 		if before, err := o.triggeredBefore(ctx, d, request); before != nil || err != nil {
@@ -92,17 +92,17 @@ func (o Runs) Trigger(ctx context.Context, id models.DagID, request Trigger) (Tr
 		if errors.Is(err, store.ErrOpenRuns) {
 			return Triggered{}, ErrOtherRunOpen
 		}
-		err = when(err, store.ErrExists, Conflict, "DAG %s has just been given a run %s: trigger it again", id, run.RunID)
-		err = when(err, store.ErrQueueFull, TooMany, "DAG %s has %d queued runs, which is the limit (--max-queued-runs): let some start, or cancel them", id, o.maxQueued)
+		err = refuseIf(err, store.ErrExists, Conflict, "DAG %s has just been given a run %s: trigger it again", id, run.RunID)
+		err = refuseIf(err, store.ErrQueueFull, TooMany, "DAG %s has %d queued runs, which is the limit (--max-queued-runs): let some start, or cancel them", id, o.maxQueued)
 	}
 	if err != nil {
-		return Triggered{}, gone(whenLocked(err))
+		return Triggered{}, refuseIfDeleted(refuseIfLocked(err))
 	}
 	detail := RunDetail{Run: found.view(ctx, &run), Tasks: []Task{}}
 	if mayRead(ctx, d.Dag.Project) {
 		detail = o.viewer(ctx).runDetail(&run, d.Graph, plan.NewInstances(run.Key, d.Graph))
 	}
-	detail.WaitingFor = o.lackOfScheduler(ctx)
+	detail.WaitingFor = o.noScheduler(ctx)
 	return Triggered{RunDetail: detail, Created: true}, nil
 }
 
@@ -110,7 +110,7 @@ func (o Runs) checkTrigger(ctx context.Context, d *plan.DagFacts, request Trigge
 	if d.Dag.Missing {
 		return errMissing(&d.Dag)
 	}
-	return o.needForChoices(ctx, d, request)
+	return o.needRolesForOptions(ctx, d, request)
 }
 
 // triggeredBefore returns the run that has the request's id, or nil. It refuses if another request has made that.
@@ -125,7 +125,7 @@ func (o Runs) triggeredBefore(ctx context.Context, d *plan.DagFacts, request Tri
 	if run == nil {
 		return nil, err
 	}
-	found, err := o.withVersion(ctx, d, run)
+	found, err := o.pinnedRun(ctx, d, run)
 	if err != nil {
 		return nil, err
 	}

@@ -23,11 +23,11 @@ const (
 // errOutdated matches the refusal to run a DAG whose saved version cannot be published.
 var errOutdated = errors.New("the published version is not the saved one")
 
-// awaitSaved has the active scheduler publish what has been saved of a DAG and of its sub-DAGs, and refuses if that
+// awaitPublished has the active scheduler publish what has been saved of a DAG and of its sub-DAGs, and refuses if that
 // cannot be done. It returns at once if no scheduler is there to ask. It leaves it to the caller to refuse an actor
 // who may not run the DAG.
-func (o *core) awaitSaved(ctx context.Context, id models.DagID) error {
-	if worthwhile, err := o.isWorthAScan(ctx, id); !worthwhile {
+func (o *core) awaitPublished(ctx context.Context, id models.DagID) error {
+	if worthwhile, err := o.needsScan(ctx, id); !worthwhile {
 		return err
 	}
 	if offered, err := o.store.Scans.Offered(ctx); !offered {
@@ -55,8 +55,8 @@ func (o *core) awaitSaved(ctx context.Context, id models.DagID) error {
 	return o.refuseOutdated(ctx, answer)
 }
 
-// isWorthAScan reports whether the DAG may lie in the DAG folder, and the actor may be allowed to run it.
-func (o *core) isWorthAScan(ctx context.Context, id models.DagID) (bool, error) {
+// needsScan reports whether the DAG may lie in the DAG folder, and the actor may be allowed to run it.
+func (o *core) needsScan(ctx context.Context, id models.DagID) (bool, error) {
 	d, err := o.store.Dags.Get(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		// Its file may be new.
@@ -70,7 +70,7 @@ func (o *core) awaitVersion(ctx context.Context, id models.DagID, version Versio
 	if version == OriginalVersion {
 		return nil
 	}
-	return o.awaitSaved(ctx, id)
+	return o.awaitPublished(ctx, id)
 }
 
 // awaitAnswer returns nil if the request was met, and the request without an obstacle if the scheduler has gone.
@@ -99,7 +99,7 @@ func (o *core) refuseOutdated(ctx context.Context, answer *models.ScanRequest) e
 	if mayRead(ctx, dagbag.ProjectOf(answer.File)) {
 		file = answer.File
 	}
-	faults, err := o.readableFaults(ctx)
+	faults, err := o.readableErrors(ctx)
 	if err != nil {
 		return err
 	}

@@ -97,7 +97,7 @@ func (o Schedules) Set(ctx context.Context, id models.DagID, request NewSchedule
 	if err != nil {
 		return Schedule{}, err
 	}
-	choices, err := o.checkChoices(ctx, d, Trigger{Params: request.Params, Skip: request.Skip, Worker: request.Worker, Options: request.Options})
+	choices, err := o.checkRunOptions(ctx, d, Trigger{Params: request.Params, Skip: request.Skip, Worker: request.Worker, Options: request.Options})
 	if err != nil {
 		return Schedule{}, err
 	}
@@ -112,11 +112,11 @@ func (o Schedules) Set(ctx context.Context, id models.DagID, request NewSchedule
 	if err := cmp.Or(err, request.readTimes(d)); err != nil {
 		return Schedule{}, err
 	}
-	err = o.store.Schedules.Set(audited(ctx, act{action: "schedule.set", project: d.Dag.Project, target: string(id), detail: request}), d.Schedule)
+	err = o.store.Schedules.Set(audited(ctx, auditEvent{action: "schedule.set", project: d.Dag.Project, target: string(id), detail: request}), d.Schedule)
 	if errors.Is(err, store.ErrMissing) {
 		err = errMissing(&d.Dag)
 	}
-	return o.scheduleView(ctx, d), gone(whenLocked(err))
+	return o.scheduleView(ctx, d), refuseIfDeleted(refuseIfLocked(err))
 }
 
 // Get returns the stored schedule of a DAG.
@@ -138,7 +138,7 @@ func (o Schedules) ByID(ctx context.Context, id models.ScheduleID) (Schedule, er
 		_, err = o.knownDag(ctx, row.DagID)
 	}
 	if err != nil {
-		return Schedule{}, when(err, store.ErrNotFound, NotFound, "there is no schedule %d: `tideway dags schedule DAG_ID` shows that of a DAG", id)
+		return Schedule{}, refuseIf(err, store.ErrNotFound, NotFound, "there is no schedule %d: `tideway dags schedule DAG_ID` shows that of a DAG", id)
 	}
 	return o.Get(ctx, row.DagID)
 }
@@ -150,8 +150,8 @@ func (o Schedules) Remove(ctx context.Context, id models.DagID) (Schedule, error
 		return Schedule{}, err
 	}
 	view := o.scheduleView(ctx, d)
-	entry := act{action: "schedule.remove", project: d.Dag.Project, target: string(id), detail: view.Text}
-	return view, gone(o.store.Schedules.Remove(audited(ctx, entry), d.Schedule))
+	entry := auditEvent{action: "schedule.remove", project: d.Dag.Project, target: string(id), detail: view.Text}
+	return view, refuseIfDeleted(o.store.Schedules.Remove(audited(ctx, entry), d.Schedule))
 }
 
 // TimeLimits are all those of a schedule.
@@ -168,9 +168,9 @@ func (o Schedules) SetTimeLimits(ctx context.Context, id models.DagID, request T
 	if err != nil {
 		return Schedule{}, err
 	}
-	entry := act{action: "schedule.limits", project: d.Dag.Project, target: string(id), detail: request}
+	entry := auditEvent{action: "schedule.limits", project: d.Dag.Project, target: string(id), detail: request}
 	err = o.store.Schedules.SetTimeLimits(audited(ctx, entry), d.Schedule, request.Limits)
-	return o.scheduleView(ctx, d), gone(err)
+	return o.scheduleView(ctx, d), refuseIfDeleted(err)
 }
 
 // findScheduled is findDag for one that has a stored schedule.
@@ -182,14 +182,14 @@ func (o Schedules) findScheduled(ctx context.Context, id models.DagID, roles ...
 	return d, err
 }
 
-// checkChoices checks what a request chooses for its runs, and returns it with the options that parameters stand for.
-func (o Schedules) checkChoices(ctx context.Context, d *plan.DagFacts, request Trigger) (Trigger, error) {
+// checkRunOptions checks what a request chooses for its runs, and returns it with the options that parameters stand for.
+func (o Schedules) checkRunOptions(ctx context.Context, d *plan.DagFacts, request Trigger) (Trigger, error) {
 	request, err := o.withOptionParams(ctx, d.Graph, request)
 	if err == nil {
 		_, err = o.manualRun(d, request)
 	}
 	if err == nil {
-		err = o.needForChoices(ctx, d, request)
+		err = o.needRolesForOptions(ctx, d, request)
 	}
 	return request, err
 }

@@ -15,7 +15,7 @@ func (r *NewSchedule) readTimes(d *plan.DagFacts) error {
 	row.Cron, row.Quartz, row.Period, row.DropsMissed = r.Cron, r.Quartz, r.Period, r.Catchup == CatchupNone
 	row.KeepsDay = !r.AddsUp
 	row.Zone = cmp.Or(r.Timezone, d.Graph.Schedule.Zone, "UTC")
-	field, err := r.form()
+	field, err := r.timesField()
 	if err != nil {
 		return err
 	}
@@ -50,8 +50,8 @@ func (r *NewSchedule) readTimes(d *plan.DagFacts) error {
 	}
 }
 
-// form returns the field that says when the schedule fires.
-func (r *NewSchedule) form() (field string, err error) {
+// timesField returns the field that says when the schedule fires.
+func (r *NewSchedule) timesField() (field string, err error) {
 	switch {
 	case r.Catchup != "" && r.Catchup != CatchupNewest && r.Catchup != CatchupNone:
 		return "", invalidf("catchup", "there is no catchup %.60q: use newest or none", r.Catchup)

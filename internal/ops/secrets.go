@@ -68,7 +68,7 @@ func (o Secrets) List(ctx context.Context, query ProjectQuery) (page Page[Secret
 		projects = append(projects, models.AllProjects)
 	}
 	rows = slices.DeleteFunc(rows, func(s models.Secret) bool { return !inScope(projects, s.Project) })
-	return pageOf(&query.Paging, views(rows, secretView), func(s *Secret) string { return keyOf(s.Project, s.Name) })
+	return paginate(&query.Paging, mapRows(rows, secretView), func(s *Secret) string { return keyOf(s.Project, s.Name) })
 }
 
 // Set creates or replaces a secret.
@@ -86,7 +86,7 @@ func (o Secrets) Set(ctx context.Context, ref SecretRef, value SecretValue) (Sec
 	if err := o.keys.Seal(&row, value.Value); err != nil {
 		return Secret{}, asRefusal(err)
 	}
-	return secretView(&row), o.store.Secrets.Set(audited(ctx, act{action: "secret.set", project: ref.Project, target: ref.Name}), row)
+	return secretView(&row), o.store.Secrets.Set(audited(ctx, auditEvent{action: "secret.set", project: ref.Project, target: ref.Name}), row)
 }
 
 // Delete removes a secret, and returns it as it was.
@@ -103,12 +103,12 @@ func (o Secrets) Delete(ctx context.Context, ref SecretRef) (Secret, error) {
 		noun = "secret of that project called"
 	}
 	rows = slices.DeleteFunc(rows, func(s models.Secret) bool { return s.Project != ref.Project })
-	found, err := named(views(rows, secretView), noun, ref.Name, func(s *Secret) string { return s.Name })
+	found, err := findNamed(mapRows(rows, secretView), noun, ref.Name, func(s *Secret) string { return s.Name })
 	if err != nil {
 		return found, err
 	}
-	err = o.store.Secrets.Delete(audited(ctx, act{action: "secret.delete", project: ref.Project, target: ref.Name}), ref.Project, ref.Name)
-	return found, when(err, store.ErrNotFound, NotFound, "secret %s is deleted already", ref.Name)
+	err = o.store.Secrets.Delete(audited(ctx, auditEvent{action: "secret.delete", project: ref.Project, target: ref.Name}), ref.Project, ref.Name)
+	return found, refuseIf(err, store.ErrNotFound, NotFound, "secret %s is deleted already", ref.Name)
 }
 
 // Rotation says what RotateSecrets did.
@@ -134,7 +134,7 @@ func (o Secrets) Rotate(ctx context.Context) (rotation Rotation, err error) {
 	if err != nil {
 		return rotation, asRefusal(err)
 	}
-	rotation.Secrets, err = o.store.Secrets.Reseal(audited(ctx, act{action: "secret.rotate", target: "all secrets"}), retired, func(row *models.Secret) error {
+	rotation.Secrets, err = o.store.Secrets.Reseal(audited(ctx, auditEvent{action: "secret.rotate", target: "all secrets"}), retired, func(row *models.Secret) error {
 		before := row.KeyID
 		value, err := o.keys.Open(row)
 		if err == nil {

@@ -25,7 +25,7 @@ func (o Sessions) Authenticate(ctx context.Context, text models.Token, address s
 	if text == "" {
 		return nobody, nil
 	}
-	actor, err := o.gate.Authenticate(ctx, text, address)
+	actor, err := o.auth.Authenticate(ctx, text, address)
 	if err != nil {
 		return nobody, asRefusal(err)
 	}
@@ -44,13 +44,13 @@ func (o Sessions) SignIn(ctx context.Context, given Credentials) (auth.Session, 
 			return auth.Session{}, invalid("password", err)
 		}
 	}
-	session, err := o.gate.SignInByLink(ctx, given.Link, given.Password, ActorOf(ctx).Address)
+	session, err := o.auth.SignInByLink(ctx, given.Link, given.Password, ActorOf(ctx).Address)
 	return session, asRefusal(err)
 }
 
 // SignInWith starts a session for whom a provider vouches for.
 func (o Sessions) SignInWith(ctx context.Context, provider auth.Provider, proof auth.Proof) (auth.Session, error) {
-	session, err := o.gate.SignIn(ctx, provider, proof, ActorOf(ctx).Address)
+	session, err := o.auth.SignIn(ctx, provider, proof, ActorOf(ctx).Address)
 	return session, asRefusal(err)
 }
 
@@ -60,7 +60,7 @@ func (o Sessions) SignOut(ctx context.Context) error {
 	if actor.Credential == nil || actor.Credential.Kind != models.SessionCredential {
 		return nil
 	}
-	err := o.store.Credentials.Delete(audited(ctx, act{action: "session.end", target: string(actor.Name)}), actor.Credential.ID)
+	err := o.store.Credentials.Delete(audited(ctx, auditEvent{action: "session.end", target: string(actor.Name)}), actor.Credential.ID)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}

@@ -31,14 +31,14 @@ type Task struct {
 
 func (v viewer) task(row *models.TaskInstance, task *dag.Task) Task {
 	return Task{
-		TaskName: nameOf(row.InstanceKey), State: row.State, Tries: row.Tries, Outputs: object(row.Outputs),
+		TaskName: nameOf(row.InstanceKey), State: row.State, Tries: row.Tries, Outputs: maskedObject(row.Outputs),
 		Kind: task.Kind(), Group: task.Group, Reason: v.reason(row.Reason), Excused: row.Excused, StartedAt: row.StartedAt, EndedAt: row.EndedAt,
 	}
 }
 
 // wholeTasks returns one Task for each of a graph's, in their order. One that has no instance is pending.
 func (v viewer) wholeTasks(graph *dag.Graph, instances []models.TaskInstance) []Task {
-	tasks := views(graph.Tasks, func(task *dag.Task) Task {
+	tasks := mapRows(graph.Tasks, func(task *dag.Task) Task {
 		key := models.InstanceKey{TaskID: task.ID, MapIndex: models.NoIndex}
 		return v.task(&models.TaskInstance{InstanceKey: key, State: models.TaskPending}, task)
 	})
@@ -86,7 +86,7 @@ func (o Tasks) Get(ctx context.Context, ref TaskRef) (TaskDetail, error) {
 		return detail, err
 	}
 	tasks := []Task{detail.Task}
-	err = o.explain(ctx, found.run, &Run{}, tasks)
+	err = o.addWaits(ctx, found.run, &Run{}, tasks)
 	detail.Task = tasks[0]
 	return detail, err
 }
@@ -106,13 +106,13 @@ func (o Tasks) taskDetail(ctx context.Context, ref TaskRef) (*foundTask, TaskDet
 	v := o.viewer(ctx)
 	return found, TaskDetail{
 		Task: v.task(found.row, found.task), Items: found.row.Items, Item: json.RawMessage(dag.Masked(found.row.Item)),
-		Attempts: views(attempts, v.attempt),
+		Attempts: mapRows(attempts, v.attempt),
 	}, err
 }
 
 func (v viewer) attempt(a *models.Attempt) Attempt {
 	return Attempt{
-		Try: a.Number, State: a.State, Reason: v.reason(a.Reason), ExitCode: a.ExitCode, Worker: a.Worker, Outputs: object(a.Outputs),
+		Try: a.Number, State: a.State, Reason: v.reason(a.Reason), ExitCode: a.ExitCode, Worker: a.Worker, Outputs: maskedObject(a.Outputs),
 		Version: a.Version, QueuedAt: a.QueuedAt, StartedAt: a.StartedAt, EndedAt: a.EndedAt, Child: v.child(a),
 	}
 }
@@ -141,7 +141,7 @@ func (o Tasks) Items(ctx context.Context, ref TaskRef, state models.TaskState, p
 	}
 	rows, err := o.store.Tasks.Items(ctx, found.row, state, int(max(0, window.Before)), window.Limit)
 	v := o.viewer(ctx)
-	return turn(&paging, rows, func(row *models.TaskInstance) int { return row.MapIndex + 1 }, func(row *models.TaskInstance) Item {
+	return newPage(&paging, rows, func(row *models.TaskInstance) int { return row.MapIndex + 1 }, func(row *models.TaskInstance) Item {
 		return Item{Task: v.task(row, found.task), Item: json.RawMessage(dag.Masked(row.Item))}
 	}), err
 }

@@ -42,7 +42,7 @@ func (o Tasks) Clear(ctx context.Context, ref TaskRef, request Clear) (Rerun, er
 		return Rerun{}, errNotMapped(ref.TaskID)
 	}
 	key := models.InstanceKey{RunKey: found.run.Key, TaskID: ref.TaskID, MapIndex: ref.Index.mapIndex()}
-	return o.rerunOne(audited(ctx, found.act("task.clear", &key, request)), found, request.Retry, request.of(key.TaskID, key.MapIndex))
+	return o.rerunOne(audited(ctx, found.event("task.clear", &key, request)), found, request.Retry, request.of(key.TaskID, key.MapIndex))
 }
 
 func (c Clear) of(task models.TaskID, index int) rerunDecision {
@@ -65,7 +65,7 @@ func (o Tasks) ClearRange(ctx context.Context, id models.DagID, task models.Task
 	if err != nil {
 		return nil, err
 	}
-	entry := act{action: "task.clear", project: d.Dag.Project, target: string(id) + " " + string(task), detail: request}
+	entry := auditEvent{action: "task.clear", project: d.Dag.Project, target: string(id) + " " + string(task), detail: request}
 	return o.rerun(audited(ctx, entry), d, plan.NewestOfEachDate(runs), request.Retry, request.of(task, models.NoIndex))
 }
 

@@ -25,7 +25,7 @@ func (o Tasks) Mark(ctx context.Context, ref TaskRef, mark Mark) (RunDetail, err
 	if err != nil {
 		return RunDetail{}, err
 	}
-	return o.changeRun(ctx, found.foundRun, found.act("task.mark", &found.row.InstanceKey, string(mark.State)), func(facts plan.RunFacts) (plan.RunPlan, error) {
+	return o.changeRun(ctx, found.foundRun, found.event("task.mark", &found.row.InstanceKey, string(mark.State)), func(facts plan.RunFacts) (plan.RunPlan, error) {
 		return plan.Mark(facts, found.row.InstanceKey, mark.State, string(ActorOf(ctx).Name), o.store.Now())
 	})
 }
@@ -44,7 +44,7 @@ func (o Tasks) DecideApproval(ctx context.Context, ref TaskRef, approved bool, a
 	if err != nil {
 		return RunDetail{}, err
 	}
-	entry := found.act("task.reject", &found.row.InstanceKey, answer.Note)
+	entry := found.event("task.reject", &found.row.InstanceKey, answer.Note)
 	if approved {
 		entry.action = "task.approve"
 	}

@@ -61,7 +61,7 @@ func (o Tasks) Render(ctx context.Context, ref TaskRef) (Rendering, error) {
 		return "${" + name + "}", true, nil
 	}
 	scope.WriteFile = func([]byte) (string, error) { return "/temporary/file", nil }
-	scope.ReadFile = func(name string) ([]byte, error) { return o.readShipped(ctx, found.run.Tree, name) }
+	scope.ReadFile = func(name string) ([]byte, error) { return o.readBundled(ctx, found.run.Tree, name) }
 
 	rendering := Rendering{TaskName: nameOf(key.InstanceKey), Kind: found.task.Kind(), Values: dag.Values{}}
 	if len(found.task.Commands) > 0 {
@@ -97,7 +97,7 @@ func (o Tasks) renderCommands(rendering *Rendering, found *foundTask, scope *dag
 		}
 		maps.Copy(rendering.Env, env)
 		for _, command := range commands {
-			readable := o.readable(task.Commands[i].Script, scope)
+			readable := o.readableScript(task.Commands[i].Script, scope)
 			if command.Step == dag.SQLStep {
 				if address, isText := command.Input["url"].(string); isText {
 					command.Input["url"] = dburl.Redacted(address)
@@ -124,8 +124,8 @@ func (o Tasks) renderCommands(rendering *Rendering, found *foundTask, scope *dag
 	return nil
 }
 
-// readable returns "" for what is no shell script with templates.
-func (o Tasks) readable(script dag.Expr, scope *dag.Scope) string {
+// readableScript returns "" for what is no shell script with templates.
+func (o Tasks) readableScript(script dag.Expr, scope *dag.Scope) string {
 	if script.Language != template.Script {
 		return ""
 	}
@@ -159,8 +159,8 @@ func (o Tasks) renderValues(values dag.Values, task *dag.Task, scope *dag.Scope)
 	return err
 }
 
-// readShipped reads one of the files that a task of the run starts with.
-func (o Tasks) readShipped(ctx context.Context, hash models.Hash, name string) ([]byte, error) {
+// readBundled reads one of the files that a task of the run starts with.
+func (o Tasks) readBundled(ctx context.Context, hash models.Hash, name string) ([]byte, error) {
 	notShipped := fmt.Errorf("%s is not among the DAG's files, so only a worker can read it", name)
 	if hash == "" || path.IsAbs(name) {
 		return nil, notShipped

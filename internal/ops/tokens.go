@@ -47,7 +47,7 @@ func (o Tokens) List(ctx context.Context, query TokenQuery) (page Page[Token], e
 	if err != nil {
 		return page, err
 	}
-	return pageOf(&query.Paging, views(rows, tokenView), func(t *Token) string { return keyOf(int(t.ID)) })
+	return paginate(&query.Paging, mapRows(rows, tokenView), func(t *Token) string { return keyOf(int(t.ID)) })
 }
 
 // NewToken asks for a token.
@@ -77,14 +77,14 @@ func (o Tokens) Create(ctx context.Context, request NewToken) (Token, error) {
 			return Token{}, invalidf("expires_in", "%.60q is not a time to come: write it as in 90d or 12h", request.ExpiresIn)
 		}
 	}
-	credential, text := o.gate.NewCredential(models.TokenCredential, request.User, life)
+	credential, text := o.auth.NewCredential(models.TokenCredential, request.User, life)
 	credential.Name, credential.MadeWith = request.Name, actor.Token()
 	if parent := actor.Credential; credential.MadeWith != 0 && parent.ExpiresAt != nil &&
 		(credential.ExpiresAt == nil || credential.ExpiresAt.After(*parent.ExpiresAt)) {
 		credential.ExpiresAt = parent.ExpiresAt
 	}
-	if err := o.store.Credentials.Create(audited(ctx, act{action: "token.create", target: string(request.User), detail: request.Name}), credential); err != nil {
-		return Token{}, unknownUser(err, request.User)
+	if err := o.store.Credentials.Create(audited(ctx, auditEvent{action: "token.create", target: string(request.User), detail: request.Name}), credential); err != nil {
+		return Token{}, refuseIfNoUser(err, request.User)
 	}
 	view := tokenView(credential)
 	view.Token = text
@@ -102,10 +102,10 @@ func (o Tokens) Revoke(ctx context.Context, id models.CredentialID) (Token, erro
 	}
 	var others []models.CredentialID
 	if err == nil {
-		others, err = o.store.Credentials.RevokeToken(audited(ctx, act{action: "token.revoke", target: string(rows[0].UserName), detail: rows[0].Name}), id)
+		others, err = o.store.Credentials.RevokeToken(audited(ctx, auditEvent{action: "token.revoke", target: string(rows[0].UserName), detail: rows[0].Name}), id)
 	}
 	if err != nil {
-		return Token{}, when(err, store.ErrNotFound, NotFound, "there is no token %d: see `tideway tokens list`", id)
+		return Token{}, refuseIf(err, store.ErrNotFound, NotFound, "there is no token %d: see `tideway tokens list`", id)
 	}
 	view := tokenView(&rows[0])
 	view.AlsoRevoked = others

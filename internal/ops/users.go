@@ -54,12 +54,12 @@ func (o Users) List(ctx context.Context, paging Paging) (page Page[User], err er
 	if err != nil {
 		return page, err
 	}
-	shown, err := pageOf(&paging, rows, func(u *models.User) models.UserName { return u.Name })
+	shown, err := paginate(&paging, rows, func(u *models.User) models.UserName { return u.Name })
 	if err != nil {
 		return page, err
 	}
 	memberships, grants, err := o.membershipsAndGrants(ctx)
-	return Page[User]{Items: views(shown.Items, func(u *models.User) User { return userView(u, memberships, grants) }), Next: shown.Next}, err
+	return Page[User]{Items: mapRows(shown.Items, func(u *models.User) User { return userView(u, memberships, grants) }), Next: shown.Next}, err
 }
 
 func (o *core) membershipsAndGrants(ctx context.Context) ([]models.Membership, []models.Grant, error) {
@@ -74,7 +74,7 @@ func (o *core) membershipsAndGrants(ctx context.Context) ([]models.Membership, [
 // Me describes the actor.
 func (o Users) Me(ctx context.Context) (User, error) {
 	if actor := ActorOf(ctx); actor.Credential == nil {
-		return User{Name: actor.Name, Groups: []models.GroupName{}, Grants: views(actor.Grants, grantView)}, NeedSomeone(ctx)
+		return User{Name: actor.Name, Groups: []models.GroupName{}, Grants: mapRows(actor.Grants, grantView)}, NeedSomeone(ctx)
 	}
 	return o.Get(ctx, ActorOf(ctx).Name)
 }
@@ -98,11 +98,11 @@ func (o Users) Get(ctx context.Context, name models.UserName) (User, error) {
 
 func (o *core) findUser(ctx context.Context, name models.UserName) (models.User, error) {
 	user, err := o.store.Users.Get(ctx, name)
-	return user, unknownUser(err, name)
+	return user, refuseIfNoUser(err, name)
 }
 
-func unknownUser(err error, name models.UserName) error {
-	return when(err, store.ErrNotFound, NotFound, "there is no user %.250q: an admin can add one with `tideway users create`", name)
+func refuseIfNoUser(err error, name models.UserName) error {
+	return refuseIf(err, store.ErrNotFound, NotFound, "there is no user %.250q: an admin can add one with `tideway users create`", name)
 }
 
 func (o Users) findLocalUser(ctx context.Context, name models.UserName) (models.User, error) {
@@ -144,7 +144,7 @@ func (o Users) Create(ctx context.Context, request NewUser) (User, error) {
 	default:
 		row.PasswordHash, err = hashPassword(request.Password)
 	}
-	memberships := views(request.Groups, func(group *models.GroupName) models.Membership {
+	memberships := mapRows(request.Groups, func(group *models.GroupName) models.Membership {
 		err = cmp.Or(err, invalid("groups", auth.CheckGroupName(*group)))
 		return models.Membership{UserName: row.Name, GroupName: *group}
 	})
@@ -152,8 +152,8 @@ func (o Users) Create(ctx context.Context, request NewUser) (User, error) {
 		return User{}, err
 	}
 	request.Password = ""
-	if err := o.store.Users.Create(audited(ctx, act{action: "user.create", project: request.Project, target: string(row.Name), detail: request}), row, memberships, grants); err != nil {
-		return User{}, when(err, store.ErrExists, Conflict, "there is a user %s already", row.Name)
+	if err := o.store.Users.Create(audited(ctx, auditEvent{action: "user.create", project: request.Project, target: string(row.Name), detail: request}), row, memberships, grants); err != nil {
+		return User{}, refuseIf(err, store.ErrExists, Conflict, "there is a user %s already", row.Name)
 	}
 	return o.Get(ctx, row.Name)
 }
@@ -172,8 +172,8 @@ func (o Users) Update(ctx context.Context, name models.UserName, change UserChan
 	if ActorOf(ctx).Is(name) && change.Disabled != nil && *change.Disabled {
 		return User{}, refuse(Conflict, "you cannot disable yourself: ask another admin")
 	}
-	if err := o.store.Users.Update(audited(ctx, act{action: "user.update", target: string(name), detail: change}), name, change.Email, change.Disabled); err != nil {
-		return User{}, unknownUser(err, name)
+	if err := o.store.Users.Update(audited(ctx, auditEvent{action: "user.update", target: string(name), detail: change}), name, change.Email, change.Disabled); err != nil {
+		return User{}, refuseIfNoUser(err, name)
 	}
 	return o.Get(ctx, name)
 }
@@ -190,5 +190,5 @@ func (o Users) Delete(ctx context.Context, name models.UserName) (User, error) {
 	if err != nil {
 		return user, err
 	}
-	return user, unknownUser(o.store.Users.Delete(audited(ctx, act{action: "user.delete", target: string(name)}), name), name)
+	return user, refuseIfNoUser(o.store.Users.Delete(audited(ctx, auditEvent{action: "user.delete", target: string(name)}), name), name)
 }

@@ -19,7 +19,7 @@ const firstAdmin models.UserName = "admin"
 
 // OfLink returns whom a link would sign in, and leaves it unused.
 func (o Users) OfLink(ctx context.Context, link models.Token) (models.UserName, error) {
-	user, _, err := o.gate.LinkUser(ctx, link)
+	user, _, err := o.auth.LinkUser(ctx, link)
 	return user.Name, asRefusal(err)
 }
 
@@ -46,10 +46,10 @@ func (o Users) CreateLink(ctx context.Context, name models.UserName) (Link, erro
 	if err != nil {
 		return Link{}, err
 	}
-	credential, text := o.gate.NewCredential(models.LinkCredential, name, auth.LinkLife)
+	credential, text := o.auth.NewCredential(models.LinkCredential, name, auth.LinkLife)
 	credential.MadeWith = ActorOf(ctx).Token()
-	err = o.store.Credentials.Create(audited(ctx, act{action: "user.link", target: string(name)}), credential)
-	return Link{User: name, URL: base + SignInPath + string(text), ExpiresAt: *credential.ExpiresAt}, unknownUser(err, name)
+	err = o.store.Credentials.Create(audited(ctx, auditEvent{action: "user.link", target: string(name)}), credential)
+	return Link{User: name, URL: base + SignInPath + string(text), ExpiresAt: *credential.ExpiresAt}, refuseIfNoUser(err, name)
 }
 
 // Welcome creates an admin if there is none. For as long as that is the only one and has no way in, it returns a link.
@@ -65,7 +65,7 @@ func (o Users) Welcome(ctx context.Context) (*Link, error) {
 	own := models.Grant{UserName: firstAdmin, Role: models.RoleAdmin}
 	if len(admins) == 0 {
 		user := models.User{Name: firstAdmin, Provider: models.LocalProvider, CreatedAt: o.store.Now()}
-		err = o.store.Users.Create(audited(ctx, act{action: "user.create", target: string(firstAdmin), detail: "as the first admin"}), user, nil, []models.Grant{own})
+		err = o.store.Users.Create(audited(ctx, auditEvent{action: "user.create", target: string(firstAdmin), detail: "as the first admin"}), user, nil, []models.Grant{own})
 		// Another server that starts now prints its link.
 		if errors.Is(err, store.ErrExists) {
 			return nil, nil

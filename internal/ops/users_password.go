@@ -36,18 +36,18 @@ func (o Users) SetPassword(ctx context.Context, name models.UserName, request Ne
 	}
 	var keep models.CredentialID
 	if actor := ActorOf(ctx); actor.Is(name) {
-		if keep, err = actor.Credential.ID, o.confirm(ctx, &user, request.Current); err != nil {
+		if keep, err = actor.Credential.ID, o.checkCurrentPassword(ctx, &user, request.Current); err != nil {
 			return User{}, err
 		}
 	}
-	if err := o.store.Users.SetPassword(audited(ctx, act{action: "user.password", target: string(name)}), name, hash, keep); err != nil {
-		return User{}, unknownUser(err, name)
+	if err := o.store.Users.SetPassword(audited(ctx, auditEvent{action: "user.password", target: string(name)}), name, hash, keep); err != nil {
+		return User{}, refuseIfNoUser(err, name)
 	}
 	return o.Get(ctx, name)
 }
 
-// confirm keeps a stolen session or token from being turned into a password.
-func (o Users) confirm(ctx context.Context, user *models.User, password string) error {
+// checkCurrentPassword keeps a stolen session or token from being turned into a password.
+func (o Users) checkCurrentPassword(ctx context.Context, user *models.User, password string) error {
 	actor := ActorOf(ctx)
 	if user.PasswordHash == "" && actor.Credential.Kind == models.SessionCredential {
 		return nil
@@ -55,7 +55,7 @@ func (o Users) confirm(ctx context.Context, user *models.User, password string) 
 	if user.PasswordHash == "" {
 		return refuse(Forbidden, "a token cannot give its own user a first password: use a link from `tideway users link`")
 	}
-	_, err := o.gate.Identify(ctx, auth.Passwords{Store: o.store}, auth.Proof{User: user.Name, Password: password}, actor.Address)
+	_, err := o.auth.Identify(ctx, auth.Passwords{Store: o.store}, auth.Proof{User: user.Name, Password: password}, actor.Address)
 	if _, wrong := errors.AsType[auth.DeniedError](err); wrong {
 		return invalidf("current_password", "the current password is wrong")
 	}

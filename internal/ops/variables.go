@@ -33,7 +33,7 @@ func (o Variables) List(ctx context.Context, paging Paging) (page Page[Variable]
 	if err != nil {
 		return page, err
 	}
-	return pageOf(&paging, views(rows, func(v *models.Variable) Variable { return Variable(*v) }), func(v *Variable) string { return v.Name })
+	return paginate(&paging, mapRows(rows, func(v *models.Variable) Variable { return Variable(*v) }), func(v *Variable) string { return v.Name })
 }
 
 // Get returns one variable.
@@ -53,7 +53,7 @@ func (o Variables) findVariable(ctx context.Context, name string) (Variable, err
 	if err != nil {
 		return Variable{}, err
 	}
-	return Variable{}, refuse(NotFound, "there is no variable %.250q: %s", name, dag.Suggest(name, views(rows, func(v *models.Variable) string { return v.Name })))
+	return Variable{}, refuse(NotFound, "there is no variable %.250q: %s", name, dag.Suggest(name, mapRows(rows, func(v *models.Variable) string { return v.Name })))
 }
 
 // Set creates or replaces a variable.
@@ -65,7 +65,7 @@ func (o Variables) Set(ctx context.Context, name string, value VariableValue) (V
 		return Variable{}, invalidf("value", "the value of %s holds a NUL byte: encode binary values, as with base64", name)
 	}
 	variable := Variable{Name: name, Value: value.Value}
-	return variable, o.store.Variables.Set(audited(ctx, act{action: "var.set", target: name, detail: value.Value}), models.Variable(variable))
+	return variable, o.store.Variables.Set(audited(ctx, auditEvent{action: "var.set", target: name, detail: value.Value}), models.Variable(variable))
 }
 
 // Delete removes a variable, and returns it as it was.
@@ -77,5 +77,5 @@ func (o Variables) Delete(ctx context.Context, name string) (Variable, error) {
 	if err != nil {
 		return variable, err
 	}
-	return variable, gone(o.store.Variables.Delete(audited(ctx, act{action: "var.delete", target: name}), name))
+	return variable, refuseIfDeleted(o.store.Variables.Delete(audited(ctx, auditEvent{action: "var.delete", target: name}), name))
 }

@@ -37,7 +37,7 @@ func (o Cluster) Metrics(ctx context.Context) (*metrics.Snapshot, error) {
 }
 
 func talliesOf(rows []store.Count) []metrics.Sample {
-	return views(rows, func(t *store.Count) metrics.Sample { return metrics.Sample(*t) })
+	return mapRows(rows, func(t *store.Count) metrics.Sample { return metrics.Sample(*t) })
 }
 
 func (o Cluster) measureCluster(ctx context.Context, cluster *metrics.Cluster) error {

@@ -33,7 +33,7 @@ func (o Workers) List(ctx context.Context, paging Paging) (page Page[Worker], er
 	if err != nil {
 		return page, err
 	}
-	return pageOf(&paging, workers, func(w *Worker) models.WorkerName { return w.Name })
+	return paginate(&paging, workers, func(w *Worker) models.WorkerName { return w.Name })
 }
 
 func (o *core) workers(ctx context.Context) ([]Worker, error) {
@@ -48,7 +48,7 @@ func (o *core) workers(ctx context.Context) ([]Worker, error) {
 			running[attempts[i].Worker]++
 		}
 	}
-	return views(rows, func(w *models.Worker) Worker {
+	return mapRows(rows, func(w *models.Worker) Worker {
 		return Worker{
 			Name: w.Name, State: w.State, Host: w.Host, Version: w.Version, Slots: w.Slots, Running: running[w.Name],
 			Queues: w.Queues, Drained: w.Drained, Overload: w.Overload, StartedAt: w.StartedAt, HeartbeatAt: w.HeartbeatAt,
@@ -61,7 +61,7 @@ func (o *core) findWorker(ctx context.Context, name models.WorkerName) (Worker, 
 	if err != nil {
 		return Worker{}, err
 	}
-	return named(workers, "worker", name, func(w *Worker) models.WorkerName { return w.Name })
+	return findNamed(workers, "worker", name, func(w *Worker) models.WorkerName { return w.Name })
 }
 
 // SetDrained has a worker take no new work, or lets it again. It holds across the worker's restarts.
@@ -72,7 +72,7 @@ func (o Workers) SetDrained(ctx context.Context, name models.WorkerName, drained
 	if _, err := o.findWorker(ctx, name); err != nil {
 		return Worker{}, err
 	}
-	entry := act{action: "worker.resume", target: string(name)}
+	entry := auditEvent{action: "worker.resume", target: string(name)}
 	if drained {
 		entry.action = "worker.drain"
 	}

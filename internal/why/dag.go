@@ -16,7 +16,7 @@ import (
 const maxRuns = 32
 
 // Unloaded explains a DAG that has never been read, because its file has these errors.
-func Unloaded(id models.DagID, faults []models.DagError) Why {
+func Unloaded(id models.DagID, faults []models.DagError) Answer {
 	return summarise(fmt.Sprintf("DAG %s has not been loaded", id), fileReasons(faults, ""))
 }
 
@@ -33,22 +33,22 @@ func fileReasons(faults []models.DagError, effect string) (reasons []Reason) {
 		reasons = append(reasons, Reason{Text: "it has " + dag.Count(more, "more error") + ": see `tideway dags errors`"})
 	}
 	if len(reasons) > 0 {
-		reasons[len(reasons)-1].Release = "correct the file" + effect
+		reasons[len(reasons)-1].Remedy = "correct the file" + effect
 	}
 	return reasons
 }
 
 // Dag says what keeps a DAG from being scheduled, what its open runs wait for, why one has failed, and what
 // starts its next. faults are the errors of its files.
-func (e Explainer) Dag(ctx context.Context, d *plan.DagFacts, faults []models.DagError) (Why, error) {
-	q := &inquiry{Explainer: e}
-	defer q.leave()
-	if err := q.consult(ctx); err != nil {
-		return Why{}, err
+func (e Explainer) Dag(ctx context.Context, d *plan.DagFacts, faults []models.DagError) (Answer, error) {
+	q := &explanation{Explainer: e}
+	defer q.unlockPlanner()
+	if err := q.lockPlanner(ctx); err != nil {
+		return Answer{}, err
 	}
-	open := q.runsOf(d.Dag.ID)
-	lack, lackErr := q.lackOfScheduler(ctx)
-	status, statusErr := q.status(ctx, d)
+	open := q.openRunsOf(d.Dag.ID)
+	lack, lackErr := q.noScheduler(ctx)
+	status, statusErr := q.statusReasons(ctx, d)
 	runs, runsErr := q.runReasons(ctx, d, open)
 	failure, failureErr := q.standingFailure(ctx, d.Dag.ID)
 	gaps, gapsErr := q.backfillFailures(ctx, d.Dag.ID)
@@ -58,7 +58,7 @@ func (e Explainer) Dag(ctx context.Context, d *plan.DagFacts, faults []models.Da
 		return slices.ContainsFunc(status, func(other Reason) bool { return other.Text == r.Text })
 	})
 	reasons := slices.Concat(lack, status, fileReasons(faults, "; its last good version stays in use meanwhile"), runs, failure)
-	rest := slices.Concat(gaps, nextRun(d, q.Store.Now()), misfits(d), dropped)
+	rest := slices.Concat(gaps, nextRun(d, q.Store.Now()), scheduleMismatches(d), dropped)
 
 	head := fmt.Sprintf("DAG %s is not running", d.Dag.ID)
 	if len(open) > 0 {
@@ -69,40 +69,40 @@ func (e Explainer) Dag(ctx context.Context, d *plan.DagFacts, faults []models.Da
 	return summarise(head, append(reasons, rest...)), cmp.Or(lackErr, statusErr, runsErr, failureErr, gapsErr, droppedErr)
 }
 
-// status returns what keeps the DAG from being scheduled at all.
-func (q *inquiry) status(ctx context.Context, d *plan.DagFacts) (reasons []Reason, err error) {
+// statusReasons returns what keeps the DAG from being scheduled at all.
+func (q *explanation) statusReasons(ctx context.Context, d *plan.DagFacts) (reasons []Reason, err error) {
 	if d.Dag.Missing {
 		release := "put the file back into the DAG folder"
 		if d.Dag.Uploaded {
 			release = fmt.Sprintf("deploy a version of project %s that has it", d.Dag.Project)
 		}
-		reasons = append(reasons, Reason{Text: "its file " + d.Dag.File + " is gone, or no longer defines it", Release: release})
+		reasons = append(reasons, Reason{Text: "its file " + d.Dag.File + " is gone, or no longer defines it", Remedy: release})
 	}
 	if lock := d.Dag.Lock; lock != nil {
 		reasons = append(reasons, Reason{
-			Text:    fmt.Sprintf("the DAG has been %s since %s, and gets no new runs", lock, plan.DescribeTime(lock.At)),
-			Release: fmt.Sprintf("an admin of its project can unlock it: `tideway dags unlock %s`", d.Dag.ID),
+			Text:   fmt.Sprintf("the DAG has been %s since %s, and gets no new runs", lock, plan.DescribeTime(lock.At)),
+			Remedy: fmt.Sprintf("an admin of its project can unlock it: `tideway dags unlock %s`", d.Dag.ID),
 		})
 	}
 	if d.Dag.Paused {
-		text, err := q.pausedDag(ctx, d)
+		text, err := q.describeDagPause(ctx, d)
 		if err != nil {
 			return nil, err
 		}
-		reasons = append(reasons, Reason{Text: text, Release: fmt.Sprintf("unpause it: `tideway dags unpause %s`. %s", d.Dag.ID, q.unpausing(d))})
+		reasons = append(reasons, Reason{Text: text, Remedy: fmt.Sprintf("unpause it: `tideway dags unpause %s`. %s", d.Dag.ID, q.describeUnpause(d))})
 	}
 	return reasons, nil
 }
 
 // runReasons explains the open runs, with one reason for all that wait alike.
-func (q *inquiry) runReasons(ctx context.Context, d *plan.DagFacts, open []*models.DagRun) (reasons []Reason, err error) {
+func (q *explanation) runReasons(ctx context.Context, d *plan.DagFacts, open []*models.DagRun) (reasons []Reason, err error) {
 	first, others := map[string]int{}, map[int]int{}
 	for i, run := range open {
 		var found []Reason
 		if hold := q.planner.ExplainRun(run.Key); i < maxRuns {
 			found, err = q.openRun(ctx, run)
 		} else if hold.Kind == plan.AtLimit {
-			found = []Reason{{Text: hold.Text, Release: hold.Remedy}}
+			found = []Reason{{Text: hold.Text, Remedy: hold.Remedy}}
 		}
 		if err != nil {
 			return nil, err
@@ -122,19 +122,19 @@ func (q *inquiry) runReasons(ctx context.Context, d *plan.DagFacts, open []*mode
 		}
 	}
 	if more := len(open) - maxRuns; more > 0 && open[maxRuns].State != models.RunQueued {
-		reasons = append(reasons, Reason{Text: fmt.Sprintf("the tasks of %s were not looked at", dag.Count(more, "newer run")), Release: "ask about one of them"})
+		reasons = append(reasons, Reason{Text: fmt.Sprintf("the tasks of %s were not looked at", dag.Count(more, "newer run")), Remedy: "ask about one of them"})
 	}
 	return reasons, nil
 }
 
 // standingFailure explains the failed run that no later success has made up for, if there is one.
-func (q *inquiry) standingFailure(ctx context.Context, id models.DagID) ([]Reason, error) {
+func (q *explanation) standingFailure(ctx context.Context, id models.DagID) ([]Reason, error) {
 	failed, err := q.Store.Runs.StandingFailures(ctx, id, store.Window{Limit: 1})
 	if len(failed) == 0 {
 		return nil, err
 	}
 	last := &failed[0]
-	reasons, err := q.resultOf(ctx, last)
+	reasons, err := q.finishedRun(ctx, last)
 	for i := range reasons {
 		reasons[i].RunID = last.RunID
 	}
@@ -142,7 +142,7 @@ func (q *inquiry) standingFailure(ctx context.Context, id models.DagID) ([]Reaso
 }
 
 // backfillFailures names the failed dates of the newest backfill, which the success of later dates would hide.
-func (q *inquiry) backfillFailures(ctx context.Context, id models.DagID) ([]Reason, error) {
+func (q *explanation) backfillFailures(ctx context.Context, id models.DagID) ([]Reason, error) {
 	newest, err := q.Store.Backfills.List(ctx, models.Backfill{DagID: id}, store.Window{Limit: 1})
 	if len(newest) == 0 {
 		return nil, err
@@ -157,7 +157,7 @@ func (q *inquiry) backfillFailures(ctx context.Context, id models.DagID) ([]Reas
 		dates[i] = plan.DescribeTime(failed[i].LogicalDate)
 	}
 	return []Reason{{
-		Text:    fmt.Sprintf("backfill %d has %s: %s", backfill.ID, dag.Count(len(dates), "failed date"), firstFew(dates)),
-		Release: fmt.Sprintf("ask about each, as in `tideway why %s %s`; a backfill with `--reprocess failed` runs them all again", id, failed[0].RunID),
+		Text:   fmt.Sprintf("backfill %d has %s: %s", backfill.ID, dag.Count(len(dates), "failed date"), firstFew(dates)),
+		Remedy: fmt.Sprintf("ask about each, as in `tideway why %s %s`; a backfill with `--reprocess failed` runs them all again", id, failed[0].RunID),
 	}}, nil
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // droppedTicks tells of the newest ticks if they got no run.
-func (q *inquiry) droppedTicks(ctx context.Context, d *plan.DagFacts) ([]Reason, error) {
+func (q *explanation) droppedTicks(ctx context.Context, d *plan.DagFacts) ([]Reason, error) {
 	spans, err := q.Store.Dags.DroppedTicks(ctx, d.Dag.ID, 1)
 	if len(spans) == 0 {
 		return nil, err
@@ -23,8 +23,8 @@ func (q *inquiry) droppedTicks(ctx context.Context, d *plan.DagFacts) ([]Reason,
 		}
 	}
 	return []Reason{{
-		Text:    describeTicks(span.FirstTick, span.LastTick) + " got no run: " + span.Reason,
-		Release: fmt.Sprintf("to make up for that, use `tideway backfills create %s`", d.Dag.ID),
+		Text:   describeTicks(span.FirstTick, span.LastTick) + " got no run: " + span.Reason,
+		Remedy: fmt.Sprintf("to make up for that, use `tideway backfills create %s`", d.Dag.ID),
 	}}, nil
 }
 
@@ -40,52 +40,52 @@ func nextRun(d *plan.DagFacts, now time.Time) []Reason {
 	if d.Dag.Paused || d.Dag.Missing || d.Dag.Lock != nil {
 		return nil
 	}
-	return []Reason{trigger(d, now)}
+	return []Reason{nextRunCause(d, now)}
 }
 
-// misfits tells of the choices of a stored schedule that the DAG has outgrown.
-func misfits(d *plan.DagFacts) (reasons []Reason) {
+// scheduleMismatches tells of the choices of a stored schedule that the DAG has outgrown.
+func scheduleMismatches(d *plan.DagFacts) (reasons []Reason) {
 	if d.Schedule == nil {
 		return nil
 	}
 	fit, release := d.CheckSchedule(), fmt.Sprintf("set it again with `tideway dags schedule %s`", d.Dag.ID)
 	if fit.Err != nil {
-		reasons = append(reasons, Reason{Text: "each tick fails: " + fit.Err.Error(), Release: release})
+		reasons = append(reasons, Reason{Text: "each tick fails: " + fit.Err.Error(), Remedy: release})
 	}
 	if len(fit.Ignored) > 0 {
-		reasons = append(reasons, Reason{Text: "its stored schedule names what the DAG no longer has, which is passed over: " + firstFew(fit.Ignored), Release: release})
+		reasons = append(reasons, Reason{Text: "its stored schedule names what the DAG no longer has, which is passed over: " + firstFew(fit.Ignored), Remedy: release})
 	}
 	return reasons
 }
 
-// trigger says what a DAG's next run waits for.
-func trigger(d *plan.DagFacts, now time.Time) Reason {
+// nextRunCause says what a DAG's next run waits for.
+func nextRunCause(d *plan.DagFacts, now time.Time) Reason {
 	spec, byHand := d.Spec(), fmt.Sprintf("`tideway dags trigger %s`", d.Dag.ID)
 	if awaited := d.AwaitedAssets(); len(awaited) > 0 {
-		return Reason{Text: "it waits for these assets to be produced: " + firstFew(awaited), Release: "have the tasks that produce them succeed, or start a run: " + byHand}
+		return Reason{Text: "it waits for these assets to be produced: " + firstFew(awaited), Remedy: "have the tasks that produce them succeed, or start a run: " + byHand}
 	}
 	if len(d.Assets()) > 0 {
 		return Reason{Text: "its assets have been produced, and it gets a run once max_active_runs allows"}
 	}
 	if !spec.Fires() {
-		return Reason{Text: "it has no schedule, so it runs only when it is asked to", Release: "start a run: " + byHand}
+		return Reason{Text: "it has no schedule, so it runs only when it is asked to", Remedy: "start a run: " + byHand}
 	}
 	table, err := timetable.New(spec)
 	if err != nil {
-		return Reason{Text: "its schedule cannot be read: " + err.Error(), Release: "correct the schedule"}
+		return Reason{Text: "its schedule cannot be read: " + err.Error(), Remedy: "correct the schedule"}
 	}
 	switch next, ok := table.Next(now); {
 	case d.Schedule != nil && ok:
 		return Reason{Text: fmt.Sprintf("its next tick is at %s, by the schedule that %s has set", plan.DescribeTime(next.Fire), d.Schedule.SetBy)}
 	case d.Schedule != nil:
 		return Reason{
-			Text:    fmt.Sprintf("the schedule that %s has set has no more ticks", d.Schedule.SetBy),
-			Release: fmt.Sprintf("set another with `tideway dags schedule %s`, or go back to its file's with `tideway dags unschedule %[1]s`", d.Dag.ID),
+			Text:   fmt.Sprintf("the schedule that %s has set has no more ticks", d.Schedule.SetBy),
+			Remedy: fmt.Sprintf("set another with `tideway dags schedule %s`, or go back to its file's with `tideway dags unschedule %[1]s`", d.Dag.ID),
 		}
 	case !ok && !spec.End.IsZero():
-		return Reason{Text: "its schedule has no more ticks, as its end_date is " + plan.DescribeTime(spec.End), Release: "move end_date, or start a run: " + byHand}
+		return Reason{Text: "its schedule has no more ticks, as its end_date is " + plan.DescribeTime(spec.End), Remedy: "move end_date, or start a run: " + byHand}
 	case !ok:
-		return Reason{Text: "its schedule has no more ticks", Release: "change the schedule, or start a run: " + byHand}
+		return Reason{Text: "its schedule has no more ticks", Remedy: "change the schedule, or start a run: " + byHand}
 	case spec.Start.After(now):
 		return Reason{Text: fmt.Sprintf("its start_date is %s, so its first tick is at %s", plan.DescribeTime(spec.Start), plan.DescribeTime(next.Fire))}
 	default:

@@ -32,8 +32,8 @@ func describeResult[State ~string](state State) string {
 	}
 }
 
-// resultOf says why a run that has ended did not succeed.
-func (q *inquiry) resultOf(ctx context.Context, run *models.DagRun) ([]Reason, error) {
+// finishedRun says why a run that has ended did not succeed.
+func (q *explanation) finishedRun(ctx context.Context, run *models.DagRun) ([]Reason, error) {
 	if run.State == models.RunSuccess {
 		return nil, nil
 	}
@@ -45,16 +45,16 @@ func (q *inquiry) resultOf(ctx context.Context, run *models.DagRun) ([]Reason, e
 	culprit := plan.FirstFailure(facts)
 	// The run's own reason adds nothing if it is the culprit's failure.
 	if culprit == nil || run.State == models.RunCancelled || culprit.State != models.TaskFailed || !strings.HasSuffix(run.Reason, culprit.Reason) {
-		reasons = append(reasons, Reason{Text: q.conceal(ctx, run.Reason), Release: retry(run)})
+		reasons = append(reasons, Reason{Text: q.conceal(ctx, run.Reason), Remedy: retryRemedy(run)})
 	}
 	if culprit == nil {
 		return reasons, nil
 	}
-	failure, err := q.outcome(ctx, run, culprit)
+	failure, err := q.describeFailure(ctx, run, culprit)
 	return append(reasons, failure), err
 }
 
-func retry(run *models.DagRun) string {
+func retryRemedy(run *models.DagRun) string {
 	return fmt.Sprintf("run again what did not succeed: `tideway runs retry %s %s`", run.DagID, run.RunID)
 }
 
@@ -62,8 +62,8 @@ func clearCommand(run *models.DagRun, key models.InstanceKey) string {
 	return plan.TaskCommand("clear", run, key, "--downstream")
 }
 
-// originOf says where the result of a finished instance came from.
-func (q *inquiry) originOf(ctx context.Context, run *models.DagRun, row *models.TaskInstance) ([]Reason, error) {
+// finishedTask says where the result of a finished instance came from.
+func (q *explanation) finishedTask(ctx context.Context, run *models.DagRun, row *models.TaskInstance) ([]Reason, error) {
 	if row.State == models.TaskSuccess {
 		return nil, nil
 	}
@@ -74,17 +74,17 @@ func (q *inquiry) originOf(ctx context.Context, run *models.DagRun, row *models.
 	if origin := plan.Origin(facts, row.InstanceKey); origin != nil {
 		row = origin
 	}
-	reason, err := q.outcome(ctx, run, row)
+	reason, err := q.describeFailure(ctx, run, row)
 	return []Reason{reason}, err
 }
 
-// outcome describes an instance that did not succeed. It follows a failure into the run of a sub-DAG.
-func (q *inquiry) outcome(ctx context.Context, run *models.DagRun, row *models.TaskInstance) (Reason, error) {
+// describeFailure describes an instance that did not succeed. It follows a failure into the run of a sub-DAG.
+func (q *explanation) describeFailure(ctx context.Context, run *models.DagRun, row *models.TaskInstance) (Reason, error) {
 	graph, err := q.Store.Versions.Graph(ctx, run.Version)
 	if err != nil {
 		return Reason{}, err
 	}
-	reason := Reason{Task: &row.InstanceKey, Text: "it " + describeResult(row.State), Release: retry(run)}
+	reason := Reason{Task: &row.InstanceKey, Text: "it " + describeResult(row.State), Remedy: retryRemedy(run)}
 	if row.Tries > 1 {
 		reason.Text += fmt.Sprintf(" on try %d", row.Tries)
 	}
@@ -99,12 +99,12 @@ func (q *inquiry) outcome(ctx context.Context, run *models.DagRun, row *models.T
 	}
 	switch task := graph.Task(row.TaskID); {
 	case row.State == models.TaskSkipped:
-		reason.Release = "once the cause is gone, have it decided anew: " + clearCommand(run, plan.Decider(row))
+		reason.Remedy = "once the cause is gone, have it decided anew: " + clearCommand(run, plan.Decider(row))
 	case row.Excused:
-		reason.Text, reason.Release = reason.Text+" (the failure is allowed)", "to run it again: "+clearCommand(run, row.InstanceKey)
+		reason.Text, reason.Remedy = reason.Text+" (the failure is allowed)", "to run it again: "+clearCommand(run, row.InstanceKey)
 	case row.State == models.TaskFailed && checksUpstream(task):
 		before := models.InstanceKey{TaskID: task.Upstream[0].From, MapIndex: models.NoIndex}
-		reason.Release += "; or if the data is to be made again, clear the task that makes it, as in " + clearCommand(run, before)
+		reason.Remedy += "; or if the data is to be made again, clear the task that makes it, as in " + clearCommand(run, before)
 	}
 	child, err := q.failedChild(ctx, row)
 	if err != nil {
@@ -114,12 +114,12 @@ func (q *inquiry) outcome(ctx context.Context, run *models.DagRun, row *models.T
 		reason.Log, err = q.lastLines(ctx, row)
 		return reason, err
 	}
-	inner, err := q.resultOf(ctx, child)
+	inner, err := q.finishedRun(ctx, child)
 	if err != nil {
 		return reason, err
 	}
 	// A retry of the parent reopens the run of the sub-DAG.
-	inner[0].Release = reason.Release
+	inner[0].Remedy = reason.Remedy
 	return inner[0].within(child, reason.Task), nil
 }
 
@@ -133,8 +133,8 @@ func checksUpstream(task *dag.Task) bool {
 }
 
 // failedChild returns the run that an instance failed with, if there is one and it may be shown.
-func (q *inquiry) failedChild(ctx context.Context, row *models.TaskInstance) (*models.DagRun, error) {
-	if row.State != models.TaskFailed || q.descents >= maxDescents {
+func (q *explanation) failedChild(ctx context.Context, row *models.TaskInstance) (*models.DagRun, error) {
+	if row.State != models.TaskFailed || q.subRuns >= maxSubRuns {
 		return nil, nil
 	}
 	attempts, err := q.Store.Attempts.List(ctx, row.InstanceKey)
@@ -145,7 +145,7 @@ func (q *inquiry) failedChild(ctx context.Context, row *models.TaskInstance) (*m
 	if last.Child == "" || !q.shows(ctx, last.Child) {
 		return nil, nil
 	}
-	q.descents++
+	q.subRuns++
 	child, err := q.Store.Runs.Newest(ctx, store.RunFilter{Dag: last.Child, RunID: plan.ChildRunID(last)})
 	if child == nil || !child.State.Finished() || child.State == models.RunSuccess {
 		return nil, err
@@ -154,7 +154,7 @@ func (q *inquiry) failedChild(ctx context.Context, row *models.TaskInstance) (*m
 }
 
 // lastLines returns the end of the log of an instance's newest attempt, unless it has not run since it was cleared.
-func (q *inquiry) lastLines(ctx context.Context, row *models.TaskInstance) ([]string, error) {
+func (q *explanation) lastLines(ctx context.Context, row *models.TaskInstance) ([]string, error) {
 	if row.Tries == 0 || row.StartedAt == nil {
 		return nil, nil
 	}

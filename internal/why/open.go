@@ -9,37 +9,37 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// maxDescents bounds the runs of sub-DAGs that one answer looks into.
-const maxDescents = 2 * plan.MaxDepth
+// maxSubRuns bounds the runs of sub-DAGs that one answer looks into.
+const maxSubRuns = 2 * plan.MaxDepth
 
 // Run says what an open run waits for, or why one that has ended did not succeed.
-func (e Explainer) Run(ctx context.Context, run *models.DagRun) (Why, error) {
-	q, head := &inquiry{Explainer: e}, fmt.Sprintf("Run %s of %s ", run.RunID, run.DagID)
-	defer q.leave()
+func (e Explainer) Run(ctx context.Context, run *models.DagRun) (Answer, error) {
+	q, head := &explanation{Explainer: e}, fmt.Sprintf("Run %s of %s ", run.RunID, run.DagID)
+	defer q.unlockPlanner()
 	if run.State.Finished() {
-		reasons, err := q.resultOf(ctx, run)
+		reasons, err := q.finishedRun(ctx, run)
 		return summarise(head+describeResult(run.State), reasons), err
 	}
-	reasons, err := q.lackOfScheduler(ctx)
+	reasons, err := q.noScheduler(ctx)
 	if err == nil {
-		err = q.consult(ctx)
+		err = q.lockPlanner(ctx)
 	}
 	if err != nil {
-		return Why{}, err
+		return Answer{}, err
 	}
 	holds, err := q.openRun(ctx, run)
 	return summarise(head+"is "+string(run.State), append(reasons, holds...)), err
 }
 
 // Task says what a task instance waits for, or where its result came from.
-func (e Explainer) Task(ctx context.Context, run *models.DagRun, row *models.TaskInstance) (Why, error) {
-	q, head := &inquiry{Explainer: e}, fmt.Sprintf("Task %s of run %s ", plan.InstanceName(row.InstanceKey), run.RunID)
-	defer q.leave()
+func (e Explainer) Task(ctx context.Context, run *models.DagRun, row *models.TaskInstance) (Answer, error) {
+	q, head := &explanation{Explainer: e}, fmt.Sprintf("Task %s of run %s ", plan.InstanceName(row.InstanceKey), run.RunID)
+	defer q.unlockPlanner()
 	var reasons []Reason
 	var err error
 	if row.State.Finished() {
 		head += describeResult(row.State)
-		reasons, err = q.originOf(ctx, run, row)
+		reasons, err = q.finishedTask(ctx, run, row)
 	} else {
 		head += "is " + strings.ReplaceAll(string(row.State), "_", " ")
 		reasons, err = q.openTask(ctx, run, row.InstanceKey)
@@ -52,10 +52,10 @@ func (e Explainer) Task(ctx context.Context, run *models.DagRun, row *models.Tas
 	return summarise(head, reasons), err
 }
 
-func (q *inquiry) openTask(ctx context.Context, run *models.DagRun, key models.InstanceKey) ([]Reason, error) {
-	reasons, err := q.lackOfScheduler(ctx)
+func (q *explanation) openTask(ctx context.Context, run *models.DagRun, key models.InstanceKey) ([]Reason, error) {
+	reasons, err := q.noScheduler(ctx)
 	if err == nil {
-		err = q.consult(ctx)
+		err = q.lockPlanner(ctx)
 	}
 	if err == nil {
 		err = q.answerQuestions(ctx, run.Key)
@@ -68,23 +68,23 @@ func (q *inquiry) openTask(ctx context.Context, run *models.DagRun, key models.I
 }
 
 // openRun returns what a run waits for, and the failure that will be its result, if it has had one.
-func (q *inquiry) openRun(ctx context.Context, run *models.DagRun) ([]Reason, error) {
+func (q *explanation) openRun(ctx context.Context, run *models.DagRun) ([]Reason, error) {
 	if err := q.answerQuestions(ctx, run.Key); err != nil {
 		return nil, err
 	}
 	reasons, err := q.reasonsFor(ctx, run, q.planner.RootCauses(run.Key))
 	if failed := q.planner.Failure(run.Key); failed != nil && err == nil {
 		var failure Reason
-		failure, err = q.outcome(ctx, run, failed)
+		failure, err = q.describeFailure(ctx, run, failed)
 		reasons = append(reasons, failure)
 	}
 	return reasons, err
 }
 
-func (q *inquiry) reasonsFor(ctx context.Context, run *models.DagRun, roots []plan.RootCause) (reasons []Reason, err error) {
+func (q *explanation) reasonsFor(ctx context.Context, run *models.DagRun, roots []plan.RootCause) (reasons []Reason, err error) {
 	for i := range roots {
 		root := &roots[i]
-		reason := Reason{Text: root.Text, Release: root.Remedy}
+		reason := Reason{Text: root.Text, Remedy: root.Remedy}
 		if root.Instance != nil {
 			reason.Task = &root.Instance.InstanceKey
 		}
@@ -99,7 +99,7 @@ func (q *inquiry) reasonsFor(ctx context.Context, run *models.DagRun, roots []pl
 				return nil, err
 			}
 		}
-		found, err := q.descend(ctx, reason, root.Child)
+		found, err := q.followSubRun(ctx, reason, root.Child)
 		if err != nil {
 			return nil, err
 		}
@@ -111,12 +111,12 @@ func (q *inquiry) reasonsFor(ctx context.Context, run *models.DagRun, roots []pl
 	return reasons, nil
 }
 
-// descend returns, in place of a wait for the run of a sub-DAG, what that run waits for. child may be nil.
-func (q *inquiry) descend(ctx context.Context, wait Reason, child *models.DagRun) ([]Reason, error) {
-	if child == nil || q.descents >= maxDescents {
+// followSubRun returns, in place of a wait for the run of a sub-DAG, what that run waits for. child may be nil.
+func (q *explanation) followSubRun(ctx context.Context, wait Reason, child *models.DagRun) ([]Reason, error) {
+	if child == nil || q.subRuns >= maxSubRuns {
 		return []Reason{wait}, nil
 	}
-	q.descents++
+	q.subRuns++
 	reasons, err := q.openRun(ctx, child)
 	if len(reasons) == 0 {
 		return []Reason{wait}, err

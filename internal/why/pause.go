@@ -19,15 +19,15 @@ func (e Explainer) Unpause(ctx context.Context, d *plan.DagFacts) (string, error
 	if !d.Dag.Paused {
 		return "The DAG is not paused.", nil
 	}
-	q := &inquiry{Explainer: e}
-	defer q.leave()
-	if err := q.consult(ctx); err != nil {
+	q := &explanation{Explainer: e}
+	defer q.unlockPlanner()
+	if err := q.lockPlanner(ctx); err != nil {
 		return "", err
 	}
-	return q.unpausing(d), nil
+	return q.describeUnpause(d), nil
 }
 
-func (q *inquiry) unpausing(d *plan.DagFacts) string {
+func (q *explanation) describeUnpause(d *plan.DagFacts) string {
 	now, resumed := q.Store.Now(), *d
 	resumed.Dag.Paused, resumed.Dag.ScheduledSince = false, now
 	var effects []string
@@ -38,7 +38,7 @@ func (q *inquiry) unpausing(d *plan.DagFacts) string {
 		effects = append(effects, "starts a run for the assets that have been produced")
 	}
 	held := 0
-	for _, run := range q.runsOf(d.Dag.ID) {
+	for _, run := range q.openRunsOf(d.Dag.ID) {
 		if q.planner.ExplainRun(run.Key).Kind == plan.DagPaused {
 			held++
 		}
@@ -54,7 +54,7 @@ func (q *inquiry) unpausing(d *plan.DagFacts) string {
 	case d.Dag.Lock != nil:
 		return "Unpausing now starts nothing: it is locked."
 	default:
-		return "Unpausing now starts nothing: " + trigger(&resumed, now).Text + "."
+		return "Unpausing now starts nothing: " + nextRunCause(&resumed, now).Text + "."
 	}
 }
 
@@ -74,7 +74,7 @@ func describeBacklog(d *plan.DagFacts, ticks []timetable.Tick) string {
 }
 
 // pausedBy says who paused a DAG or, if one is named, its run. It is "" if the audit log does not know.
-func (q *inquiry) pausedBy(ctx context.Context, d *models.Dag, run models.RunID) (string, error) {
+func (q *explanation) pausedBy(ctx context.Context, d *models.Dag, run models.RunID) (string, error) {
 	like := models.AuditEntry{Project: d.Project, Action: "dag.pause", Target: string(d.ID)}
 	if run != "" {
 		like.Action, like.Target = "run.pause", like.Target+" "+string(run)
@@ -87,8 +87,8 @@ func (q *inquiry) pausedBy(ctx context.Context, d *models.Dag, run models.RunID)
 	return fmt.Sprintf("paused by %s at %s", entry.Actor, plan.DescribeTime(entry.At)), nil
 }
 
-// pausedDag is the text for a DAG that is paused.
-func (q *inquiry) pausedDag(ctx context.Context, d *plan.DagFacts) (string, error) {
+// describeDagPause is the text for a DAG that is paused.
+func (q *explanation) describeDagPause(ctx context.Context, d *plan.DagFacts) (string, error) {
 	switch by, err := q.pausedBy(ctx, &d.Dag, ""); {
 	case by != "" || err != nil:
 		return "the DAG was " + by, err
@@ -99,13 +99,13 @@ func (q *inquiry) pausedDag(ctx context.Context, d *plan.DagFacts) (string, erro
 	}
 }
 
-func (q *inquiry) describePause(ctx context.Context, run *models.DagRun, root *plan.RootCause) (string, error) {
+func (q *explanation) describePause(ctx context.Context, run *models.DagRun, root *plan.RootCause) (string, error) {
 	d, err := q.Store.Dags.Get(ctx, run.DagID)
 	if err != nil {
 		return "", err
 	}
 	if root.Kind == plan.DagPaused {
-		return q.pausedDag(ctx, d)
+		return q.describeDagPause(ctx, d)
 	}
 	by, err := q.pausedBy(ctx, &d.Dag, run.RunID)
 	if by == "" {

@@ -9,16 +9,16 @@ import (
 
 // Stranded is a task that is ready, and that no worker will take until someone acts.
 type Stranded struct {
-	DagID         models.DagID
-	RunID         models.RunID
-	Text, Release string
+	DagID        models.DagID
+	RunID        models.RunID
+	Text, Remedy string
 }
 
 // Stranded returns one for each cause, among the runs that the reader may see.
 func (e Explainer) Stranded(ctx context.Context) (found []Stranded, err error) {
-	q, seen := &inquiry{Explainer: e}, map[string]bool{}
-	defer q.leave()
-	if err := q.consult(ctx); err != nil {
+	q, seen := &explanation{Explainer: e}, map[string]bool{}
+	defer q.unlockPlanner()
+	if err := q.lockPlanner(ctx); err != nil {
 		return nil, err
 	}
 	for i := range q.open {
@@ -28,7 +28,7 @@ func (e Explainer) Stranded(ctx context.Context) (found []Stranded, err error) {
 		}
 		for _, root := range q.planner.RootCauses(run.Key) {
 			if root.Kind == plan.NoWorker && !seen[root.Text] {
-				seen[root.Text], found = true, append(found, Stranded{DagID: run.DagID, RunID: run.RunID, Text: root.Text, Release: root.Remedy})
+				seen[root.Text], found = true, append(found, Stranded{DagID: run.DagID, RunID: run.RunID, Text: root.Text, Remedy: root.Remedy})
 			}
 		}
 	}
@@ -43,9 +43,9 @@ type Waits struct {
 
 // Waits gives the nearest cause of each wait, where Run and Task follow it to its roots.
 func (e Explainer) Waits(ctx context.Context, run models.RunKey, tasks []models.InstanceKey) (Waits, error) {
-	q := &inquiry{Explainer: e}
-	defer q.leave()
-	if err := q.consult(ctx); err != nil {
+	q := &explanation{Explainer: e}
+	defer q.unlockPlanner()
+	if err := q.lockPlanner(ctx); err != nil {
 		return Waits{}, err
 	}
 	if err := q.answerQuestions(ctx, run); err != nil {

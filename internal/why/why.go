@@ -14,7 +14,7 @@ import (
 
 // Explainer answers for one reader.
 type Explainer struct {
-	Desk      *Desk
+	Planners  *PlannerCache
 	Store     *store.Store
 	Languages dag.Languages
 	// Visible says which projects the answers may name.
@@ -24,8 +24,8 @@ type Explainer struct {
 // maxReasons bounds one answer.
 const maxReasons = 20
 
-// Why says why something is not running.
-type Why struct {
+// Answer says why something is not running.
+type Answer struct {
 	Summary string
 	// Reasons has the root causes first.
 	Reasons []Reason
@@ -39,9 +39,9 @@ type Reason struct {
 	// Child is the sub-DAG's run, started by Task, in which the cause lies.
 	Child *models.DagRun
 	Text  string
-	// Release is "" if only time will release it.
-	Release string
-	Log     []string
+	// Remedy is "" if only time will release it.
+	Remedy string
+	Log    []string
 }
 
 // sentence returns the text with the task that it is about.
@@ -53,18 +53,18 @@ func (r *Reason) sentence() string {
 }
 
 // summarise returns reasons under a head, which it ends with the first of them.
-func summarise(head string, reasons []Reason) Why {
+func summarise(head string, reasons []Reason) Answer {
 	if len(reasons) == 0 {
-		return Why{Summary: head + "."}
+		return Answer{Summary: head + "."}
 	}
 	if more := len(reasons) - maxReasons; more > 1 {
-		reasons = append(reasons[:maxReasons], Reason{Text: fmt.Sprintf("there are %d more reasons", more), Release: "ask about one run or one task to see them"})
+		reasons = append(reasons[:maxReasons], Reason{Text: fmt.Sprintf("there are %d more reasons", more), Remedy: "ask about one run or one task to see them"})
 	}
 	summary := head + ": " + reasons[0].sentence()
 	if !slices.Contains([]byte(".?!"), summary[len(summary)-1]) {
 		summary += "."
 	}
-	return Why{Summary: summary, Reasons: reasons}
+	return Answer{Summary: summary, Reasons: reasons}
 }
 
 // firstFew lists names, and counts those that would make the list long.
@@ -73,31 +73,31 @@ func firstFew[Name ~string](names []Name) string {
 	return dag.JoinFew(names, shown)
 }
 
-// inquiry is the work on one answer.
-type inquiry struct {
+// explanation is the work on one answer.
+type explanation struct {
 	Explainer
 	// These two are set by consult.
-	seated bool
-	reading
-	// descents counts the runs of sub-DAGs that have been looked into.
-	descents int
+	locked bool
+	snapshot
+	// subRuns counts the runs of sub-DAGs that have been looked into.
+	subRuns int
 }
 
-// lackOfScheduler returns the reason that outweighs all others, if it holds.
-func (q *inquiry) lackOfScheduler(ctx context.Context) ([]Reason, error) {
+// noScheduler returns the reason that outweighs all others, if it holds.
+func (q *explanation) noScheduler(ctx context.Context) ([]Reason, error) {
 	if host, err := q.Store.Cluster.ActiveScheduler(ctx); host != "" || err != nil {
 		return nil, err
 	}
-	return []Reason{{Text: "no scheduler is running", Release: "start `tideway standalone`, or `tideway scheduler`, on this database"}}, nil
+	return []Reason{{Text: "no scheduler is running", Remedy: "start `tideway standalone`, or `tideway scheduler`, on this database"}}, nil
 }
 
 // conceal keeps a stored reason from naming a DAG of a project that the reader may not see.
-func (q *inquiry) conceal(ctx context.Context, reason string) string {
+func (q *explanation) conceal(ctx context.Context, reason string) string {
 	return plan.Conceal(reason, func(id models.DagID) bool { return q.shows(ctx, id) })
 }
 
 // shows hides a DAG whose project cannot be found out.
-func (q *inquiry) shows(ctx context.Context, id models.DagID) bool {
+func (q *explanation) shows(ctx context.Context, id models.DagID) bool {
 	if all := q.Visible(models.AllProjects); all || id == "" {
 		return all
 	}
