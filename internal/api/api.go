@@ -29,8 +29,8 @@ type Config struct {
 // API answers every request below Prefix. It signs nobody in: the actor comes with the request's context.
 type API struct {
 	Config
-	mux       *http.ServeMux
-	registers []func(huma.API)
+	mux           *http.ServeMux
+	registrations []func(huma.API)
 	// patterns holds the method and the path of each route, by its id.
 	patterns map[string]string
 }
@@ -43,16 +43,16 @@ func New(config Config) *API {
 	} {
 		serveSome(a, config.Ops)
 	}
-	document := sync.OnceValue(func() http.Handler { return a.build(a.registers...) })
+	document := sync.OnceValue(func() http.Handler { return a.build(a.registrations...) })
 	for _, extension := range []string{".json", ".yaml", "-3.0.json", "-3.0.yaml"} {
 		a.mux.HandleFunc("GET "+openAPIPath+extension, func(w http.ResponseWriter, r *http.Request) { document().ServeHTTP(w, r) })
 	}
 	return a
 }
 
-// add puts off describing a route to huma until it is used, which spares a command the cost of all the others.
-func (a *API) add(id, method, path string, register func(huma.API)) {
-	a.registers, a.patterns[id] = append(a.registers, register), method+" "+path
+// mount puts off describing a route to huma until it is used, which spares a command the cost of all the others.
+func (a *API) mount(id, method, path string, register func(huma.API)) {
+	a.registrations, a.patterns[id] = append(a.registrations, register), method+" "+path
 	handler := sync.OnceValue(func() http.Handler { return a.build(register) })
 	a.mux.HandleFunc(a.patterns[id], func(w http.ResponseWriter, r *http.Request) { handler().ServeHTTP(w, r) })
 }

@@ -74,24 +74,24 @@ func openArchive(ctx huma.Context, body *io.Reader) []error {
 // Storable reports whether every database takes a text: it is UTF-8, and has no NUL byte.
 func Storable(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }
 
-// unstorable returns the name of a field of an input whose text is not Storable, or "".
-func unstorable(value reflect.Value, name string) (field string) {
+// unstorableField returns the name of a field of an input whose text is not Storable, or "".
+func unstorableField(value reflect.Value, name string) (field string) {
 	switch value.Kind() {
 	case reflect.String:
 		if !Storable(value.String()) {
 			return name
 		}
 	case reflect.Pointer:
-		return unstorable(value.Elem(), name)
+		return unstorableField(value.Elem(), name)
 	case reflect.Slice:
 		for i := 0; field == "" && i < value.Len(); i++ {
-			field = unstorable(value.Index(i), name)
+			field = unstorableField(value.Index(i), name)
 		}
 	case reflect.Struct:
 		for i := 0; field == "" && i < value.NumField(); i++ {
 			tag := value.Type().Field(i).Tag
 			inJSON, _, _ := strings.Cut(tag.Get("json"), ",")
-			field = unstorable(value.Field(i), cmp.Or(tag.Get("path"), tag.Get("query"), inJSON, name))
+			field = unstorableField(value.Field(i), cmp.Or(tag.Get("path"), tag.Get("query"), inJSON, name))
 		}
 	default:
 	}

@@ -14,8 +14,8 @@ const Prefix = "/api/v1"
 
 const openAPIPath = Prefix + "/openapi"
 
-// public holds the routes that need no sign-in.
-var public = []string{SignIn.ID, SignOut.ID, Callback.ID, CallbackByGet.ID}
+// publicRoutes holds the routes that need no sign-in.
+var publicRoutes = []string{SignIn.ID, SignOut.ID, Callback.ID, CallbackByGet.ID}
 
 // The inputs that several kinds of route have.
 type (

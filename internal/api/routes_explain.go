@@ -39,7 +39,7 @@ func serveExplanations(a *API, o *ops.Ops) {
 		return Preview{Text: text}, err
 	})
 	serve(a, GetForecast, o.Forecasts.OfSchedule)
-	register(a, ForecastUpload, takesZip, func(ctx context.Context, in EditedFiles) (*response[ops.Forecast], error) {
+	register(a, ForecastUpload, acceptZip, func(ctx context.Context, in EditedFiles) (*response[ops.Forecast], error) {
 		forecast, err := o.Forecasts.OfUpload(ctx, in.ForecastQuery, in.Archive)
 		return &response[ops.Forecast]{Body: forecast}, err
 	})

@@ -37,7 +37,7 @@ var (
 
 const zipType = "application/zip"
 
-func takesZip(operation *huma.Operation) {
+func acceptZip(operation *huma.Operation) {
 	operation.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{zipType: {}}}
 }
 
@@ -51,7 +51,7 @@ func serveProjects(a *API, o *ops.Ops) {
 		return o.Projects.Delete(ctx, in.Project)
 	})
 	serve(a, ListVersions, o.Projects.Versions)
-	register(a, Deploy, takesZip, func(ctx context.Context, in Upload) (*response[ops.Deployment], error) {
+	register(a, Deploy, acceptZip, func(ctx context.Context, in Upload) (*response[ops.Deployment], error) {
 		deployment, err := o.Projects.Deploy(ctx, in.Upload)
 		return &response[ops.Deployment]{Body: deployment}, err
 	})

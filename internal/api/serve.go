@@ -26,9 +26,9 @@ func (a *API) operation(id, method, path, summary string) huma.Operation {
 		MaxBodyBytes: -1, BodyReadTimeout: -1,
 	}
 	limit := int64(maxPublicBody)
-	if !slices.Contains(public, id) {
+	if !slices.Contains(publicRoutes, id) {
 		limit, operation.Security = maxBody, []map[string][]string{{"token": {}}, {"session": {}}}
-		operation.Middlewares = append(operation.Middlewares, a.needSomeone)
+		operation.Middlewares = append(operation.Middlewares, a.requireSignIn)
 	}
 	if id != Deploy.ID && id != ForecastUpload.ID {
 		operation.Middlewares = append(operation.Middlewares, readJSON(limit))
@@ -36,8 +36,8 @@ func (a *API) operation(id, method, path, summary string) huma.Operation {
 	return operation
 }
 
-// needSomeone only keeps strangers from having their requests read. Package ops would refuse them too.
-func (a *API) needSomeone(ctx huma.Context, next func(huma.Context)) {
+// requireSignIn only keeps strangers from having their requests read. Package ops would refuse them too.
+func (a *API) requireSignIn(ctx huma.Context, next func(huma.Context)) {
 	if err := ops.NeedSomeone(ctx.Context()); err != nil {
 		_, w := humago.Unwrap(ctx)
 		a.Problem(ctx.Context(), err).Write(w)
@@ -52,13 +52,13 @@ type response[Body any] struct {
 
 // register serves a route whose handler makes the whole of huma's output. describe may be nil.
 func register[In, Out, Output any](a *API, route Route[In, Out], describe func(*huma.Operation), handle func(context.Context, In) (*Output, error)) {
-	a.add(route.ID, route.Method, route.Path, func(api huma.API) {
+	a.mount(route.ID, route.Method, route.Path, func(api huma.API) {
 		operation := a.operation(route.ID, route.Method, route.Path, route.Summary)
 		if describe != nil {
 			describe(&operation)
 		}
 		huma.Register(api, operation, func(ctx context.Context, in *In) (*Output, error) {
-			if field := unstorable(reflect.ValueOf(in), ""); field != "" {
+			if field := unstorableField(reflect.ValueOf(in), ""); field != "" {
 				return nil, fieldProblem(field, field+" holds a NUL byte, or is not UTF-8 text: encode binary values, as with base64")
 			}
 			output, err := handle(ctx, *in)
@@ -89,8 +89,8 @@ func serveStream[In any](a *API, route Route[In, Stream], contentType string, ha
 			w.Header().Set("Content-Type", contentType)
 			// Or nginx would hold it back.
 			w.Header().Set("X-Accel-Buffering", "no")
-			out := &flusher{to: w}
-			if err := handle(ctx, in, out); err != nil && !out.begun {
+			out := &flushWriter{to: w}
+			if err := handle(ctx, in, out); err != nil && !out.started {
 				a.Problem(ctx, err).Write(w)
 			} else if err != nil {
 				// Only a broken connection can say now that the answer is not whole.
@@ -100,13 +100,13 @@ func serveStream[In any](a *API, route Route[In, Stream], contentType string, ha
 	})
 }
 
-type flusher struct {
-	to    http.ResponseWriter
-	begun bool
+type flushWriter struct {
+	to      http.ResponseWriter
+	started bool
 }
 
-func (f *flusher) Write(p []byte) (int, error) {
-	f.begun = true
+func (f *flushWriter) Write(p []byte) (int, error) {
+	f.started = true
 	n, err := f.to.Write(p)
 	return n, cmp.Or(err, http.NewResponseController(f.to).Flush())
 }

@@ -17,14 +17,14 @@ type service struct {
 	// zone is the one that Azkaban's server would have.
 	zone    *time.Location
 	origins *http.CrossOriginProtection
-	// strangers bounds the files that are kept for senders who have yet to say who they are.
-	strangers *semaphore.Weighted
+	// anonymousUploads bounds the files that are kept for senders who have yet to say who they are.
+	anonymousUploads *semaphore.Weighted
 }
 
 // New returns the handler of all paths. It signs people in itself: a request's context gives only their address.
 func New(a *api.API, zone *time.Location) http.Handler {
 	const strangersAtOnce = 4
-	return &service{API: a, zone: zone, origins: http.NewCrossOriginProtection(), strangers: semaphore.NewWeighted(strangersAtOnce)}
+	return &service{API: a, zone: zone, origins: http.NewCrossOriginProtection(), anonymousUploads: semaphore.NewWeighted(strangersAtOnce)}
 }
 
 func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -38,7 +38,7 @@ func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if c.path == "/" {
 		c.path = "/index"
 	}
-	defer c.release()
+	defer c.cleanUp()
 	err := c.readParameters()
 	if err == nil {
 		err = c.serve()
@@ -55,7 +55,7 @@ func (c *call) serve() error {
 	case target != "":
 		return c.redirect(target)
 	}
-	if admitted, err := c.admit(); !admitted {
+	if admitted, err := c.identify(); !admitted {
 		return err
 	}
 	chosen := c.route()

@@ -39,7 +39,7 @@ type call struct {
 	// form has the parameters of the query, and then those of the body.
 	form      url.Values
 	multipart bool
-	file      *sentFile
+	file      *uploadedFile
 	// byCookie is set when the actor has shown nothing but what a browser sends of its own accord.
 	byCookie bool
 	// project is the one that the request names, once it has been found.
@@ -49,18 +49,18 @@ type call struct {
 	// reply is sent as JSON, unless something else has been.
 	reply object
 	sent  bool
-	// undo is called when the answer has been written.
-	undo []func()
+	// cleanups is called when the answer has been written.
+	cleanups []func()
 }
 
-// sentFile is the part of an upload that holds the archive.
-type sentFile struct {
+// uploadedFile is the part of an upload that holds the archive.
+type uploadedFile struct {
 	name, mediaType string
 	content         *os.File
 }
 
-func (c *call) release() {
-	for _, undo := range slices.Backward(c.undo) {
+func (c *call) cleanUp() {
+	for _, undo := range slices.Backward(c.cleanups) {
 		undo()
 	}
 }
@@ -187,18 +187,18 @@ func (c *call) receive(part *multipart.Part) error {
 		// It fails only where there is no connection.
 		_ = http.NewResponseController(c.w).SetReadDeadline(time.Now().Add(uploadTimeout))
 	} else {
-		if err := c.strangers.Acquire(c.ctx, 1); err != nil {
+		if err := c.anonymousUploads.Acquire(c.ctx, 1); err != nil {
 			return err
 		}
-		c.undo = append(c.undo, func() { c.strangers.Release(1) })
+		c.cleanups = append(c.cleanups, func() { c.anonymousUploads.Release(1) })
 	}
 	content, err := archive.Receive(part)
 	if err != nil {
 		return err
 	}
-	c.undo = append(c.undo, func() { content.Close() })
+	c.cleanups = append(c.cleanups, func() { content.Close() })
 	mediaType, _, _ := mime.ParseMediaType(part.Header.Get("Content-Type"))
-	c.file = &sentFile{name: part.FileName(), mediaType: mediaType, content: content}
+	c.file = &uploadedFile{name: part.FileName(), mediaType: mediaType, content: content}
 	return nil
 }
 

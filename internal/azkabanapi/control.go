@@ -12,14 +12,14 @@ import (
 func getRunning(c *call) error {
 	project, flow := c.text("project"), c.text("flow")
 	if err := c.findProject(project); err != nil {
-		return reword(err, ops.NotFound, failf("Project '%s' not found.", project))
+		return replaceRefusal(err, ops.NotFound, failf("Project '%s' not found.", project))
 	}
 	graph, err := c.findFlow(flow, models.RoleExecute)
 	if ops.RefusalOf(err) == ops.NotFound {
 		return nil
 	}
 	if err != nil {
-		return c.lacking(err, models.RoleExecute, c.project)
+		return c.deniedOnExecution(err, models.RoleExecute, c.project)
 	}
 	keys, err := c.Ops.Runs.Open(c.ctx, graph.ID)
 	if len(keys) > 0 {
@@ -33,11 +33,11 @@ func executeFlow(c *call) error {
 	noProject := failf("Project '%s' doesn't exist.", project)
 	c.reply["project"] = project
 	if err := c.findProject(project); err != nil {
-		return reword(err, ops.NotFound, noProject)
+		return replaceRefusal(err, ops.NotFound, noProject)
 	}
 	graph, err := c.findFlow(flow, models.RoleExecute)
 	if err != nil {
-		return reword(reword(err, ops.Forbidden, noProject), ops.NotFound, failf("Flow '%s' cannot be found in project %s", flow, project))
+		return replaceRefusal(replaceRefusal(err, ops.Forbidden, noProject), ops.NotFound, failf("Flow '%s' cannot be found in project %s", flow, project))
 	}
 	c.reply["flow"] = flow
 	request, err := c.runOptions(graph)
@@ -56,7 +56,7 @@ func executeFlow(c *call) error {
 	case ops.RefusalOf(err) == ops.TooMany:
 		c.reply["message"] = fmt.Sprintf("Failed to submit %s for project %s. %v", flow, project, err)
 	default:
-		return refusedWith(err, failf, "Error submitting flow %s. %v", flow)
+		return wrapRefusal(err, failf, "Error submitting flow %s. %v", flow)
 	}
 	return nil
 }
@@ -72,7 +72,7 @@ func (c *call) control(key string, act func(context.Context, ops.RunRef) (ops.Ru
 		return err
 	}
 	if _, err = act(c.ctx, e.RunRef); ops.RefusalOf(err) != ops.Conflict {
-		return c.lacking(err, models.RoleExecute, e.Project)
+		return c.deniedOnExecution(err, models.RoleExecute, e.Project)
 	}
 	// To pause a run that is paused, or to resume one that is not, is no error in Azkaban.
 	if e, err = c.findExecution(); e.Ended || e.Stopping {
@@ -90,7 +90,7 @@ func retryFailedJobs(c *call) error {
 	_, err = c.Ops.Runs.Retry(c.ctx, e.RunRef, ops.Retry{Version: ops.OriginalVersion, DryRun: e.Ended})
 	switch {
 	case err != nil && (ops.RefusalOf(err) != ops.Conflict || e.Stopping):
-		return c.lacking(err, models.RoleExecute, e.Project)
+		return c.deniedOnExecution(err, models.RoleExecute, e.Project)
 	case e.Ended:
 		return failf("Flow has already finished. Please re-execute.")
 	default:

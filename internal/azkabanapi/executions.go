@@ -19,12 +19,12 @@ func (c *call) findExecution() (execution, error) {
 	id := c.number("execid")
 	place, err := c.Ops.Runs.Locate(c.ctx, models.RunKey(id))
 	return execution{RunPlace: place, id: id, flow: flowName(place.Project, place.DagID, place.DagName)},
-		reword(err, ops.NotFound, failf("Cannot find execution '%d'", id))
+		replaceRefusal(err, ops.NotFound, failf("Cannot find execution '%d'", id))
 }
 
-// lacking words the lack of a role as the calls on an execution do.
-func (c *call) lacking(err error, role models.Role, project models.ProjectName) error {
-	return reword(err, ops.Forbidden, failf("User '%s' doesn't have %s permissions on %s", c.user(), permissionName(role), project))
+// deniedOnExecution words the lack of a role as the calls on an execution do.
+func (c *call) deniedOnExecution(err error, role models.Role, project models.ProjectName) error {
+	return replaceRefusal(err, ops.Forbidden, failf("User '%s' doesn't have %s permissions on %s", c.user(), permissionName(role), project))
 }
 
 func (c *call) readExecution() (execution, *ops.RunRecord, error) {
@@ -33,7 +33,7 @@ func (c *call) readExecution() (execution, *ops.RunRecord, error) {
 		return e, nil, err
 	}
 	run, err := c.Ops.Runs.Record(c.ctx, e.RunRef)
-	return e, &run, c.lacking(err, models.RoleRead, e.Project)
+	return e, &run, c.deniedOnExecution(err, models.RoleRead, e.Project)
 }
 
 func fetchExecFlow(c *call) error {

@@ -32,13 +32,13 @@ func (c *call) findFlow(name string, role models.Role) (*dag.Graph, error) {
 // managedFlow is findFlow with the errors of the calls on a project.
 func (c *call) managedFlow(name string, role models.Role) (*dag.Graph, error) {
 	graph, err := c.findFlow(name, role)
-	return graph, reword(denied(err, role), ops.NotFound, failf("Flow %s not found in project %s", name, c.project))
+	return graph, replaceRefusal(deniedOnProject(err, role), ops.NotFound, failf("Flow %s not found in project %s", name, c.project))
 }
 
 func fetchProjectFlows(c *call) error {
 	graphs, err := c.Ops.Dags.Definitions(c.ctx, c.project)
 	if err != nil {
-		return denied(err, models.RoleRead)
+		return deniedOnProject(err, models.RoleRead)
 	}
 	flows := []object{}
 	slices.SortFunc(graphs, func(a, b *dag.Graph) int { return cmp.Compare(a.ID, b.ID) })

@@ -39,7 +39,7 @@ func login(c *call) error {
 	}
 	session, err := c.signIn()
 	if err != nil {
-		return refusedWith(err, failf, "Incorrect Login. %v")
+		return wrapRefusal(err, failf, "Incorrect Login. %v")
 	}
 	c.setCookie(sessionCookie, string(session.Text))
 	c.reply["status"], c.reply[sessionParameter] = "success", session.Text
@@ -58,8 +58,8 @@ func logout(c *call) error {
 	return c.redirect("/")
 }
 
-// admit finds out who calls. If that is nobody, it tells them in the way that their kind of request expects.
-func (c *call) admit() (admitted bool, err error) {
+// identify finds out who calls. If that is nobody, it tells them in the way that their kind of request expects.
+func (c *call) identify() (admitted bool, err error) {
 	if admitted, err = c.useSession(); admitted || err != nil {
 		return admitted, err
 	}
@@ -101,7 +101,7 @@ func (c *call) usePassword() error {
 		return err
 	}
 	c.byCookie = false
-	c.undo = append(c.undo, func() {
+	c.cleanups = append(c.cleanups, func() {
 		// At worst it expires unused: nobody has been told of it.
 		_ = c.Ops.Sessions.SignOut(context.WithoutCancel(c.ctx))
 	})

@@ -46,7 +46,7 @@ func fetchExecJobLogs(c *call) error {
 	if err == nil {
 		c.replyLog(content, offset, next)
 	}
-	return reword(c.lacking(err, models.RoleRead, e.Project), ops.NotFound, failf("Job %s doesn't exist in %d", job, e.id))
+	return replaceRefusal(c.deniedOnExecution(err, models.RoleRead, e.Project), ops.NotFound, failf("Job %s doesn't exist in %d", job, e.id))
 }
 
 func fetchExecFlowLogs(c *call) error {

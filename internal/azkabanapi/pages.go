@@ -24,7 +24,7 @@ const (
 func (c *call) redirectWith(success string, err error) error {
 	const longest = 1000
 	name, message := successCookie, success
-	if _, worded := errors.AsType[*wordedError](err); worded || ops.RefusalOf(err) != 0 {
+	if _, worded := errors.AsType[*ajaxError](err); worded || ops.RefusalOf(err) != 0 {
 		name, message = failureCookie, err.Error()
 	} else if err != nil {
 		return err

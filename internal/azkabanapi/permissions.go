@@ -16,18 +16,18 @@ var settableRoles = []models.Role{models.RoleAdmin, models.RoleRead, models.Role
 
 func permissionName(role models.Role) string { return strings.ToUpper(string(role)) }
 
-// denied words the lack of a role as the calls on a project do.
-func denied(err error, role models.Role) error {
-	return reword(err, ops.Forbidden, failf("Permission denied. Need %s access.", permissionName(role)))
+// deniedOnProject words the lack of a role as the calls on a project do.
+func deniedOnProject(err error, role models.Role) error {
+	return replaceRefusal(err, ops.Forbidden, failf("Permission denied. Need %s access.", permissionName(role)))
 }
 
-// holder is a user or a group, with the names of their permissions on a project.
-type holder struct {
+// grantee is a user or a group, with the names of their permissions on a project.
+type grantee struct {
 	name        string
 	permissions []string
 }
 
-func holdersOf(grants []ops.Grant, groups bool) (holders []holder) {
+func granteesOf(grants []ops.Grant, groups bool) (holders []grantee) {
 	byName := map[string][]string{}
 	for _, g := range grants {
 		if groups == (g.Group != "") {
@@ -36,7 +36,7 @@ func holdersOf(grants []ops.Grant, groups bool) (holders []holder) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		holders = append(holders, holder{name, byName[name]})
+		holders = append(holders, grantee{name, byName[name]})
 	}
 	return holders
 }
@@ -47,10 +47,10 @@ func getGroupPermissions(c *call) error { return listPermissions(c, true) }
 func listPermissions(c *call, groups bool) error {
 	grants, err := c.Ops.Grants.Visible(c.ctx, c.project)
 	if err != nil {
-		return denied(err, models.RoleRead)
+		return deniedOnProject(err, models.RoleRead)
 	}
 	list := []object{}
-	for _, h := range holdersOf(grants, groups) {
+	for _, h := range granteesOf(grants, groups) {
 		list = append(list, object{"username": h.name, "permission": h.permissions})
 	}
 	c.reply["permissions"] = list
@@ -63,7 +63,7 @@ func addPermission(c *call) error {
 	case err != nil:
 		return err
 	case len(held) > 0:
-		return failf("%s permission already exists.", c.holderKind())
+		return failf("%s permission already exists.", c.granteeKind())
 	default:
 		return c.setRoles(change, nil)
 	}
@@ -81,7 +81,7 @@ func changePermission(c *call) error {
 	}
 }
 
-func (c *call) holderKind() string {
+func (c *call) granteeKind() string {
 	if c.isTrue("group") {
 		return "Group"
 	}
@@ -106,7 +106,7 @@ func (c *call) heldRoles() (change ops.RoleChange, held []models.Role, err error
 			held = append(held, g.Role)
 		}
 	}
-	return change, held, denied(err, models.RoleAdmin)
+	return change, held, deniedOnProject(err, models.RoleAdmin)
 }
 
 func (c *call) setRoles(change ops.RoleChange, held []models.Role) (err error) {
@@ -122,7 +122,7 @@ func (c *call) setRoles(change ops.RoleChange, held []models.Role) (err error) {
 		_, err = c.Ops.Grants.Add(c.ctx, grant)
 	}
 	if refusal := ops.RefusalOf(err); refusal == ops.NotFound || refusal == ops.Invalid {
-		return failf("%s is invalid.", c.holderKind())
+		return failf("%s is invalid.", c.granteeKind())
 	}
 	if err == nil && len(revoke.Roles) > 0 {
 		_, err = c.Ops.Grants.Revoke(c.ctx, revoke)

@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// pretty lays JSON out as Jackson does, since scripts pick it apart with grep: a line for each key, a space before
+// prettyJSON lays JSON out as Jackson does, since scripts pick it apart with grep: a line for each key, a space before
 // the colon, and lists within the line.
-func pretty(value object) string {
+func prettyJSON(value object) string {
 	var compact bytes.Buffer
 	encoder := json.NewEncoder(&compact)
 	encoder.SetEscapeHTML(false)

@@ -25,7 +25,7 @@ func (c *call) findProject(name string) error {
 	if err == nil {
 		c.project = project.Name
 	}
-	return reword(err, ops.Forbidden, nil)
+	return replaceRefusal(err, ops.Forbidden, nil)
 }
 
 // inProject makes a call of /manager, all of which echo their project.
@@ -34,7 +34,7 @@ func inProject(do func(*call) error) func(*call) error {
 		name := c.text("project")
 		c.reply["project"] = name
 		if err := c.findProject(name); err != nil {
-			return reword(err, ops.NotFound, failf("Project %s doesn't exist.", name))
+			return replaceRefusal(err, ops.NotFound, failf("Project %s doesn't exist.", name))
 		}
 		c.reply["projectId"] = azkaban.ProjectID(c.project)
 		return do(c)
@@ -57,7 +57,7 @@ func createProject(c *call) error {
 	case errors.Is(err, ops.ErrProjectExists):
 		return statusf("Project already exists.")
 	case err != nil:
-		return refusedWith(reword(err, ops.Forbidden, statusf("User %s doesn't have permission to create projects.", c.user())), statusf, "%v")
+		return wrapRefusal(replaceRefusal(err, ops.Forbidden, statusf("User %s doesn't have permission to create projects.", c.user())), statusf, "%v")
 	}
 	c.reply = object{"status": "success", "action": "redirect", "path": "manager?project=" + name}
 	return nil
@@ -65,12 +65,12 @@ func createProject(c *call) error {
 
 func deleteProject(c *call) error {
 	name := c.text("project")
-	err := reword(c.findProject(name), ops.NotFound, failf("Project %s doesn't exist.", name))
+	err := replaceRefusal(c.findProject(name), ops.NotFound, failf("Project %s doesn't exist.", name))
 	if err == nil {
 		_, err = c.Ops.Projects.Delete(c.ctx, c.project)
 	}
 	return c.redirectWith(fmt.Sprintf("Project '%s' was successfully deleted and associated schedules are removed.", name),
-		reword(err, ops.Forbidden, failf("Cannot delete. User '%s' is not an ADMIN.", c.user())))
+		replaceRefusal(err, ops.Forbidden, failf("Cannot delete. User '%s' is not an ADMIN.", c.user())))
 }
 
 func (c *call) allProjects() ([]ops.Project, error) {
@@ -102,7 +102,7 @@ func listProjects(c *call, user models.UserName) error {
 		if user == "" || p.CreatedBy == user || slices.ContainsFunc(grants[p.Name], func(g ops.Grant) bool { return g.User == user }) {
 			list = append(list, object{
 				"projectId": azkaban.ProjectID(p.Name), "projectName": p.Name, "createdBy": p.CreatedBy, "createdTime": millis(p.CreatedAt),
-				"userPermissions": pairsOf(holdersOf(grants[p.Name], false)), "groupPermissions": pairsOf(holdersOf(grants[p.Name], true)),
+				"userPermissions": pairsOf(granteesOf(grants[p.Name], false)), "groupPermissions": pairsOf(granteesOf(grants[p.Name], true)),
 			})
 		}
 	}
@@ -110,7 +110,7 @@ func listProjects(c *call, user models.UserName) error {
 	return err
 }
 
-func pairsOf(holders []holder) []object {
+func pairsOf(holders []grantee) []object {
 	pairs := []object{}
 	for _, h := range holders {
 		pairs = append(pairs, object{"first": h.name, "second": object{"types": h.permissions}})

@@ -15,7 +15,7 @@ type object map[string]any
 
 // finish answers a call that has not done so itself.
 func (c *call) finish(err error) {
-	worded, isWorded := errors.AsType[*wordedError](refusedWith(err, failf, "%v"))
+	worded, isWorded := errors.AsType[*ajaxError](wrapRefusal(err, failf, "%v"))
 	switch {
 	case c.sent:
 		return
@@ -23,15 +23,15 @@ func (c *call) finish(err error) {
 	case !isWorded:
 		problem := c.Problem(c.ctx, err)
 		c.status, c.reply = problem.Status, object{"error": problem.Detail}
-	case worded.shape == asPage:
+	case worded.format == errorPage:
 		c.send(http.StatusInternalServerError, htmlType, "<!DOCTYPE html>\n<title>Error 500</title>\n<p>"+escapeHTML(worded.text)+"</p>\n")
 		return
-	case worded.shape == underStatus:
+	case worded.format == statusKey:
 		c.reply["status"], c.reply["message"] = "error", worded.text
 	default:
 		c.reply["error"] = worded.text
 	}
-	c.send(c.status, "application/json", pretty(c.reply))
+	c.send(c.status, "application/json", prettyJSON(c.reply))
 }
 
 const (

@@ -7,7 +7,7 @@ import (
 )
 
 func TestJSONIsLaidOutAsJacksonDoes(t *testing.T) {
-	assert.Equal(t, "{ }", pretty(object{}))
+	assert.Equal(t, "{ }", prettyJSON(object{}))
 	//nolint:testifylint // The layout is what is tested.
 	assert.Equal(t, `{
   "ids" : [ 1, 2 ],
@@ -16,5 +16,5 @@ func TestJSONIsLaidOutAsJacksonDoes(t *testing.T) {
     "type" : null
   }, { } ],
   "text" : "<a>, \"{}\": [] \\"
-}`, pretty(object{"ids": []int{1, 2}, "nodes": []object{{"in": []int{}, "type": nil}, {}}, "text": `<a>, "{}": [] \`}))
+}`, prettyJSON(object{"ids": []int{1, 2}, "nodes": []object{{"in": []int{}, "type": nil}, {}}, "text": `<a>, "{}": [] \`}))
 }

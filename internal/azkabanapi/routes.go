@@ -13,7 +13,7 @@ type route struct {
 	do func(*call) error
 	// texts and numbers name the parameters that it cannot do without.
 	texts, numbers string
-	changes        bool
+	mutates        bool
 }
 
 // ajaxRoutes are found by the path and the parameter ajax.
@@ -21,24 +21,24 @@ var ajaxRoutes = map[string]route{
 	"/index fetchallprojects":  {do: fetchAllProjects},
 	"/index fetchuserprojects": {do: fetchUserProjects},
 
-	"/manager upload":              {do: upload, changes: true},
+	"/manager upload":              {do: upload, mutates: true},
 	"/manager getProjectId":        {do: inProject(func(*call) error { return nil }), texts: "project"},
 	"/manager fetchprojectflows":   {do: inProject(fetchProjectFlows), texts: "project"},
 	"/manager fetchflowgraph":      {do: inProject(fetchFlowGraph), texts: "project flow"},
 	"/manager fetchflowjobs":       {do: inProject(fetchFlowJobs), texts: "project flow"},
 	"/manager fetchFlowExecutions": {do: inProject(fetchFlowExecutions), texts: "project flow", numbers: "start length"},
-	"/manager setFlowLock":         {do: inProject(setFlowLock), texts: "project flowName isLocked", changes: true},
+	"/manager setFlowLock":         {do: inProject(setFlowLock), texts: "project flowName isLocked", mutates: true},
 	"/manager getPermissions":      {do: inProject(getPermissions), texts: "project"},
 	"/manager getGroupPermissions": {do: inProject(getGroupPermissions), texts: "project"},
-	"/manager addPermission":       {do: inProject(addPermission), texts: permissionParameters, changes: true},
-	"/manager changePermission":    {do: inProject(changePermission), texts: permissionParameters, changes: true},
+	"/manager addPermission":       {do: inProject(addPermission), texts: permissionParameters, mutates: true},
+	"/manager changePermission":    {do: inProject(changePermission), texts: permissionParameters, mutates: true},
 
 	"/executor getRunning":          {do: getRunning, texts: "project flow"},
-	"/executor executeFlow":         {do: executeFlow, texts: "project flow", changes: true},
-	"/executor cancelFlow":          {do: cancelFlow, numbers: "execid", changes: true},
-	"/executor pauseFlow":           {do: pauseFlow, numbers: "execid", changes: true},
-	"/executor resumeFlow":          {do: resumeFlow, numbers: "execid", changes: true},
-	"/executor retryFailedJobs":     {do: retryFailedJobs, numbers: "execid", changes: true},
+	"/executor executeFlow":         {do: executeFlow, texts: "project flow", mutates: true},
+	"/executor cancelFlow":          {do: cancelFlow, numbers: "execid", mutates: true},
+	"/executor pauseFlow":           {do: pauseFlow, numbers: "execid", mutates: true},
+	"/executor resumeFlow":          {do: resumeFlow, numbers: "execid", mutates: true},
+	"/executor retryFailedJobs":     {do: retryFailedJobs, numbers: "execid", mutates: true},
 	"/executor fetchexecflow":       {do: fetchExecFlow, numbers: "execid"},
 	"/executor fetchexecflowupdate": {do: fetchExecFlowUpdate, numbers: "execid lastUpdateTime"},
 	"/executor fetchExecJobLogs":    {do: fetchExecJobLogs, texts: "jobId", numbers: "execid offset length"},
@@ -47,17 +47,17 @@ var ajaxRoutes = map[string]route{
 	"/schedule scheduleFlow":     periodRoute,
 	"/schedule scheduleCronFlow": cronRoute,
 	"/schedule fetchSchedule":    {do: fetchSchedule, texts: "flowId", numbers: "projectId"},
-	"/schedule setSla":           {do: setSLA, numbers: "scheduleId", changes: true},
+	"/schedule setSla":           {do: setSLA, numbers: "scheduleId", mutates: true},
 	"/schedule slaInfo":          {do: slaInfo, numbers: "scheduleId"},
 }
 
 // actionRoutes are found by the path and the parameter action of a POST.
 var actionRoutes = map[string]route{
-	"/manager create":            {do: createProject, texts: "name", changes: true},
-	"/manager upload":            {do: uploadFromForm, changes: true},
+	"/manager create":            {do: createProject, texts: "name", mutates: true},
+	"/manager upload":            {do: uploadFromForm, mutates: true},
 	"/schedule scheduleFlow":     periodRoute,
 	"/schedule scheduleCronFlow": cronRoute,
-	"/schedule removeSched":      {do: removeSchedule, numbers: "scheduleId", changes: true},
+	"/schedule removeSched":      {do: removeSchedule, numbers: "scheduleId", mutates: true},
 }
 
 // loginAction is taken on any path, and without a session.
@@ -72,8 +72,8 @@ type flagRoute struct {
 
 // flagRoutes are tried in order.
 var flagRoutes = []flagRoute{
-	{parameter: "logout", route: route{do: logout, changes: true}},
-	{path: "/manager", parameter: "delete", value: "true", route: route{do: deleteProject, texts: "project", changes: true}},
+	{parameter: "logout", route: route{do: logout, mutates: true}},
+	{path: "/manager", parameter: "delete", value: "true", route: route{do: deleteProject, texts: "project", mutates: true}},
 	{path: "/manager", parameter: "download", route: route{do: download, texts: "project"}},
 }
 
@@ -98,8 +98,8 @@ func Calls() []string {
 }
 
 var (
-	periodRoute = route{do: scheduleFlow, texts: "projectName flow scheduleTime scheduleDate", changes: true}
-	cronRoute   = route{do: scheduleCronFlow, texts: "projectName flow cronExpression", changes: true}
+	periodRoute = route{do: scheduleFlow, texts: "projectName flow scheduleTime scheduleDate", mutates: true}
+	cronRoute   = route{do: scheduleCronFlow, texts: "projectName flow cronExpression", mutates: true}
 )
 
 func (c *call) route() route {
@@ -128,7 +128,7 @@ func lookUp(routes map[string]route, path, name string) route {
 }
 
 func (r *route) check(c *call) error {
-	if r.changes && c.byCookie && c.isCrossSite() {
+	if r.mutates && c.byCookie && c.isCrossSite() {
 		c.status = http.StatusForbidden
 		return failf("The request comes from another site.")
 	}

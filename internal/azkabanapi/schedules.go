@@ -79,12 +79,12 @@ func scheduleCronFlow(c *call) error {
 func (c *call) schedule(setTimes func(*dag.Graph, *ops.NewSchedule) error) error {
 	project, flow := c.text("projectName"), c.text("flow")
 	if err := c.findProject(project); err != nil {
-		return reword(err, ops.NotFound, statusf("Project %s does not exist", project))
+		return replaceRefusal(err, ops.NotFound, statusf("Project %s does not exist", project))
 	}
 	graph, err := c.findFlow(flow, models.RoleSchedule)
 	if err != nil {
-		err = reword(err, ops.Forbidden, statusf("Permission denied. Cannot execute %s", flow))
-		return reword(err, ops.NotFound, statusf("Flow %s cannot be found in project %s", flow, project))
+		err = replaceRefusal(err, ops.Forbidden, statusf("Permission denied. Cannot execute %s", flow))
+		return replaceRefusal(err, ops.NotFound, statusf("Flow %s cannot be found in project %s", flow, project))
 	}
 	chosen, err := c.runOptions(graph)
 	request := ops.NewSchedule{Params: chosen.Params, Skip: chosen.Skip, Options: chosen.Options, Catchup: ops.CatchupNone}
@@ -134,7 +134,7 @@ func fetchSchedule(c *call) error {
 	}
 	// Azkaban forgets a schedule that has no tick left.
 	if err != nil || stored.NextRun == nil {
-		return reword(denied(err, models.RoleRead), ops.NotFound, nil)
+		return replaceRefusal(deniedOnProject(err, models.RoleRead), ops.NotFound, nil)
 	}
 	chosen := ops.Trigger{Skip: stored.Skip, Options: stored.Options}
 	if err := json.Unmarshal([]byte(cmp.Or(stored.Params, "{}")), &chosen.Params); err != nil {
@@ -173,8 +173,8 @@ func removeSchedule(c *call) error {
 		_, err = c.Ops.Schedules.Remove(c.ctx, stored.DagID)
 	}
 	if id := c.number("scheduleId"); err != nil {
-		err = reword(err, ops.Forbidden, statusf("Permission denied. Cannot remove schedule with id %d", id))
-		return reword(err, ops.NotFound, statusf("Schedule with ID %d does not exist", id))
+		err = replaceRefusal(err, ops.Forbidden, statusf("Permission denied. Cannot remove schedule with id %d", id))
+		return replaceRefusal(err, ops.NotFound, statusf("Schedule with ID %d does not exist", id))
 	}
 	var name string
 	// The schedule is gone by now, so the name that follows from the id has to do if there is no better.

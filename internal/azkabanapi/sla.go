@@ -73,7 +73,7 @@ func slaSettings(graph *dag.Graph, limits []models.TimeLimit) []object {
 
 // slaError words the refusals of both calls.
 func (c *call) slaError(err error, role models.Role) error {
-	return reword(denied(err, role), ops.NotFound, failf("Error loading schedule. Schedule %d doesn't exist", c.number("scheduleId")))
+	return replaceRefusal(deniedOnProject(err, role), ops.NotFound, failf("Error loading schedule. Schedule %d doesn't exist", c.number("scheduleId")))
 }
 
 func setSLA(c *call) error {

@@ -50,22 +50,22 @@ func flowStatus(run *ops.RunRecord) status {
 		return paused
 	}
 	for i := range run.Tasks {
-		if dooms(run, i) {
+		if failsFlow(run, i) {
 			return failedFinishing
 		}
 	}
 	return running
 }
 
-// dooms reports whether a task has failed in a way that the flows around it cannot recover from.
-func dooms(run *ops.RunRecord, i int) bool {
+// failsFlow reports whether a task has failed in a way that the flows around it cannot recover from.
+func failsFlow(run *ops.RunRecord, i int) bool {
 	return run.Tasks[i].State == models.TaskFailed && !run.Tasks[i].Excused && !run.Graph.Tasks[i].FailureHandled
 }
 
 // onlyKillsFailed reports whether a run has failed jobs, and an SLA has killed each of them.
 func onlyKillsFailed(run *ops.RunRecord) (only bool) {
 	for i := range run.Tasks {
-		if dooms(run, i) && run.Graph.Tasks[i].Block == nil {
+		if failsFlow(run, i) && run.Graph.Tasks[i].Block == nil {
 			if only = wasKilled(&run.Tasks[i]); !only {
 				break
 			}
@@ -101,7 +101,7 @@ func jobStatus(run *ops.RunRecord, i int) status {
 		}
 		return failed
 	case models.TaskUpstreamFailed, models.TaskCancelled:
-		if task.State == models.TaskCancelled && wasUnderWay(task) {
+		if task.State == models.TaskCancelled && wasRunning(task) {
 			return killed
 		}
 		return cancelled
@@ -114,7 +114,7 @@ func activeStatus(run *ops.RunRecord, i int) status {
 	switch {
 	case run.Stopping:
 		return killing
-	case slices.ContainsFunc(run.Graph.AllMembers(i), func(member int) bool { return dooms(run, member) }):
+	case slices.ContainsFunc(run.Graph.AllMembers(i), func(member int) bool { return failsFlow(run, member) }):
 		return failedFinishing
 	default:
 		return running
@@ -127,8 +127,8 @@ func isDisabled(run *ops.RunRecord, i int) bool {
 	})
 }
 
-// wasUnderWay tells a task that was stopped from one that was cancelled before it began, or between two attempts.
-func wasUnderWay(task *ops.TaskRecord) bool {
+// wasRunning tells a task that was stopped from one that was cancelled before it began, or between two attempts.
+func wasRunning(task *ops.TaskRecord) bool {
 	if len(task.Attempts) == 0 {
 		return task.StartedAt != nil
 	}

@@ -80,7 +80,7 @@ func download(c *call) error {
 	if err == nil || c.sent {
 		return nil
 	}
-	return c.redirectWith("", reword(err, ops.Forbidden, failf("No permission to download project %s.", c.project)))
+	return c.redirectWith("", replaceRefusal(err, ops.Forbidden, failf("No permission to download project %s.", c.project)))
 }
 
 // zipWriter makes the answer a zip file only once there is one to send.

@@ -31,8 +31,8 @@ var glyphs = map[string]string{
 
 const allowedFailure = "allowed_failure"
 
-// look returns the state that a task is shown in, which sets apart a failure that does no harm.
-func look(state models.TaskState, excused bool) string {
+// displayState returns the state that a task is shown in, which sets apart a failure that does no harm.
+func displayState(state models.TaskState, excused bool) string {
 	if state == models.TaskFailed && excused {
 		return allowedFailure
 	}
@@ -41,8 +41,8 @@ func look(state models.TaskState, excused bool) string {
 
 func glyph(state any) string { return glyphs[fmt.Sprint(state)] }
 
-// moment returns a time that may be absent.
-func moment(value any) (t time.Time, given bool) {
+// optionalTime returns a time that may be absent.
+func optionalTime(value any) (t time.Time, given bool) {
 	switch v := value.(type) {
 	case time.Time:
 		t = v
@@ -54,7 +54,7 @@ func moment(value any) (t time.Time, given bool) {
 
 // when returns an element that the script puts into the viewer's zone.
 func when(value any) template.HTML {
-	t, given := moment(value)
+	t, given := optionalTime(value)
 	if !given {
 		return ""
 	}
@@ -72,7 +72,7 @@ func day(t time.Time, zone string) (string, error) {
 
 // until says roughly how far off a time is, so that it seldom changes.
 func until(value any) string {
-	t, given := moment(value)
+	t, given := optionalTime(value)
 	switch gap := time.Until(t); {
 	case !given:
 		return ""
@@ -89,8 +89,8 @@ func until(value any) string {
 
 // took returns how long something lasted, or has so far.
 func took(start, end any) string {
-	from, started := moment(start)
-	to, ended := moment(end)
+	from, started := optionalTime(start)
+	to, ended := optionalTime(end)
 	switch {
 	case !started:
 		return ""
@@ -115,14 +115,14 @@ func duration(d time.Duration) string {
 	}
 }
 
-// inProse finds the times and the commands in a message. A time within a run's id is left alone.
-var inProse = sync.OnceValue(func() *regexp.Regexp {
+// timeOrCode finds the times and the commands in a message. A time within a run's id is left alone.
+var timeOrCode = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile("`[^`]+`|\\b\\d{4}-\\d\\d-\\d\\dT\\d\\d:\\d\\d:\\d\\dZ")
 })
 
 // prose returns a message as text, with its times in the viewer's zone and its commands as code.
 func prose(message string) template.HTML {
-	return template.HTML(inProse().ReplaceAllStringFunc(template.HTMLEscapeString(message), func(found string) string {
+	return template.HTML(timeOrCode().ReplaceAllStringFunc(template.HTMLEscapeString(message), func(found string) string {
 		if t, err := time.Parse(time.RFC3339, found); err == nil {
 			return string(when(t))
 		}
@@ -151,10 +151,10 @@ func pretty(value any) string {
 		_ = encoder.Encode(value) // It has come from JSON.
 		text = strings.TrimSpace(out.String())
 	}
-	return clip(text, longestValue)
+	return truncate(text, longestValue)
 }
 
-func clip(text string, most int) string {
+func truncate(text string, most int) string {
 	if utf8.RuneCountInString(text) <= most {
 		return text
 	}

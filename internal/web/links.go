@@ -63,8 +63,8 @@ func (s *site) routeURL(id string, values ...any) (string, error) {
 	return strings.TrimPrefix(line, http.MethodGet+" "), err
 }
 
-// bodyOf returns a request for a form to send.
-func bodyOf(request any) string {
+// jsonBody returns a request for a form to send.
+func jsonBody(request any) string {
 	body, _ := json.Marshal(request) // The requests of the API are plain data.
 	return string(body)
 }

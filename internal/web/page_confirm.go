@@ -34,12 +34,12 @@ func (s *site) confirm(r *http.Request, c *confirmation, title, route string, re
 		if c.Ref.TaskID != "" {
 			address = s.taskURL(ops.TaskRef{RunRef: c.Ref.RunRef, TaskID: c.Ref.TaskID}, c.Action)
 		}
-		return &view{Moved: withQuery(address, r.URL.Query())}, nil
+		return &view{RedirectTo: withQuery(address, r.URL.Query())}, nil
 	}
-	if c.Refusal, err = shown(previewErr); err != nil {
+	if c.Refusal, err = refusalMessage(previewErr); err != nil {
 		return nil, err
 	}
-	c.Total, c.Effects, c.Body = len(c.Effects), c.Effects[:min(len(c.Effects), effectsShown)], bodyOf(request)
+	c.Total, c.Effects, c.Body = len(c.Effects), c.Effects[:min(len(c.Effects), effectsShown)], jsonBody(request)
 	if c.Ref.TaskID == "" {
 		c.Back = s.runURL(c.Ref.DagID, c.Ref.RunID)
 		c.Route, err = s.route(route, c.Ref.DagID, c.Ref.RunID)
@@ -66,7 +66,7 @@ func retryOf(r *http.Request) ops.Retry {
 	return ops.Retry{Version: ops.LatestVersion}
 }
 
-func (c *confirmation) take(rerun *ops.Rerun) {
+func (c *confirmation) addRerun(rerun *ops.Rerun) {
 	for _, name := range rerun.Cleared {
 		c.Effects = append(c.Effects, ops.Effect{TaskName: name, Result: "runs again"})
 	}
@@ -81,27 +81,27 @@ func (s *site) retry(r *http.Request) (_ *view, err error) {
 		return nil, err
 	}
 	rerun, err := s.Ops.Runs.Retry(r.Context(), c.Ref.RunRef, ops.Retry{Version: request.Version, DryRun: true})
-	c.take(&rerun)
+	c.addRerun(&rerun)
 	return s.confirm(r, c, "Retry what failed", api.RetryRun.ID, request, err)
 }
 
 func (s *site) clear(r *http.Request) (_ *view, err error) {
 	c := &confirmation{Action: "clear", Button: "Clear"}
-	if c.Ref, err = s.pinned(r); err != nil {
+	if c.Ref, err = s.pinnedTask(r); err != nil {
 		return nil, err
 	}
 	request := ops.Clear{Retry: retryOf(r), Downstream: r.URL.Query().Get("scope") != "task"}
 	dryRun := request
 	dryRun.DryRun = true
 	rerun, err := s.Ops.Tasks.Clear(r.Context(), c.Ref, dryRun)
-	c.take(&rerun)
+	c.addRerun(&rerun)
 	return s.confirm(r, c, "Clear "+c.Ref.Name().String(), api.ClearTask.ID, request, err)
 }
 
 func (s *site) mark(r *http.Request) (_ *view, err error) {
 	request := ops.Mark{State: cmp.Or(models.TaskState(r.URL.Query().Get("state")), models.TaskSuccess)}
 	c := &confirmation{Action: "mark", Button: "Mark as " + string(request.State)}
-	if c.Ref, err = s.pinned(r); err != nil {
+	if c.Ref, err = s.pinnedTask(r); err != nil {
 		return nil, err
 	}
 	c.Effects, err = s.Ops.Tasks.PreviewMark(r.Context(), c.Ref, request)
@@ -110,7 +110,7 @@ func (s *site) mark(r *http.Request) (_ *view, err error) {
 
 func (s *site) decide(r *http.Request) (_ *view, err error) {
 	c := &confirmation{Action: "decide", Button: "Approve"}
-	if c.Ref, err = s.pinned(r); err != nil {
+	if c.Ref, err = s.pinnedTask(r); err != nil {
 		return nil, err
 	}
 	if c.Effects, err = s.Ops.Tasks.PreviewDecision(r.Context(), c.Ref); err == nil {

@@ -37,14 +37,14 @@ func (s *site) backfill(r *http.Request) (*view, error) {
 		}
 		request := ops.NewBackfill{
 			DateRange: ops.DateRange{From: query.Get("from"), To: query.Get("to")}, Reprocess: models.Reprocess(query.Get("reprocess")),
-			Reverse: query.Has("reverse"), MaxActiveRuns: numberOf(r, "max_active_runs", 0, 1, math.MaxInt16), Params: ops.Params{},
+			Reverse: query.Has("reverse"), MaxActiveRuns: queryNumber(r, "max_active_runs", 0, 1, math.MaxInt16), Params: ops.Params{},
 		}
 		for _, f := range tab.Fields {
 			request.Params[f.Name], _ = json.Marshal(f.Value) // A string always encodes.
 		}
-		tab.Request, request.DryRun = bodyOf(request), true
+		tab.Request, request.DryRun = jsonBody(request), true
 		preview, err := s.Ops.Backfills.Create(ctx, d.ID, request)
-		if tab.Refusal, err = shown(err); tab.Refusal == "" {
+		if tab.Refusal, err = refusalMessage(err); tab.Refusal == "" {
 			tab.More = max(0, len(preview.Dates)-datesShown)
 			preview.Dates, tab.Preview = preview.Dates[:len(preview.Dates)-tab.More], &preview
 		}

@@ -66,7 +66,7 @@ func (s *site) gridRows(history *ops.History) template.HTML {
 			id, path := escape(string(task.ID)), escape(url.PathEscape(string(task.ID)))
 			fmt.Fprintf(&out, `<div role="row"><span role="rowheader" title="%s">%s <small>%s</small></span>`, id, id, escape(task.Group))
 			for i, outcome := range task.Outcomes {
-				if state := look(outcome.State, outcome.Excused); state == "" {
+				if state := displayState(outcome.State, outcome.Excused); state == "" {
 					out.WriteString(`<i role="gridcell"></i>`)
 				} else {
 					out.WriteString(`<a role="gridcell" tabindex="-1" class="` + state + `" title="` + state + `" href="` + links[i] + path + `">` + glyphs[state] + `</a>`)

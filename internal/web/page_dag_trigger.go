@@ -27,6 +27,6 @@ func (s *site) trigger(r *http.Request) (*view, error) {
 				return run.Kind == models.SubRun && strings.Contains(string(value), secret.Mask)
 			})
 		}
-		return paramFields(d.Params, func(name string) (string, bool) { return textOf(models.JSON(earlier[name])), earlier[name] != nil }), nil
+		return paramFields(d.Params, func(name string) (string, bool) { return paramText(models.JSON(earlier[name])), earlier[name] != nil }), nil
 	})
 }

@@ -24,7 +24,7 @@ type forecastPage struct {
 	Ticks   []tick
 	Rows    []forecastRow
 	// Late are the runs that will miss their deadline.
-	Late []folded[ops.ForecastRun]
+	Late []perDag[ops.ForecastRun]
 	// Tried names the upload that it is of, if any, and Refusal says why that gave none.
 	Tried   string
 	Refusal *api.Problem
@@ -36,7 +36,7 @@ type forecastRow struct {
 }
 
 func forecastQuery(r *http.Request) ops.ForecastQuery {
-	return ops.ForecastQuery{Hours: numberOf(r, "hours", ops.DefaultForecastHours, 1, ops.MaxForecastHours), DagID: models.DagID(strings.TrimSpace(r.URL.Query().Get("dag")))}
+	return ops.ForecastQuery{Hours: queryNumber(r, "hours", ops.DefaultForecastHours, 1, ops.MaxForecastHours), DagID: models.DagID(strings.TrimSpace(r.URL.Query().Get("dag")))}
 }
 
 func (s *site) forecast(r *http.Request) (*view, error) {
@@ -80,7 +80,7 @@ func (s *site) forecastUpload(r *http.Request) (*view, error) {
 func forecastPageOf(forecast ops.Forecast, query ops.ForecastQuery) *forecastPage {
 	page := &forecastPage{Forecast: forecast, Hours: query.Hours, Choices: []int{1, 6, ops.DefaultForecastHours, 72, ops.MaxForecastHours}}
 	axis := scale{from: forecast.From, to: forecast.To}
-	step := stepFor(axis.to.Sub(axis.from))
+	step := tickStep(axis.to.Sub(axis.from))
 	for at := axis.from.Truncate(step).Add(step); axis.at(at) < 92; at = at.Add(step) {
 		page.Ticks = append(page.Ticks, tick{X: axis.at(at), At: at})
 	}
@@ -99,7 +99,7 @@ func forecastPageOf(forecast ops.Forecast, query ops.ForecastQuery) *forecastPag
 	}
 	page.Chart.Bars = slices.DeleteFunc(page.Chart.Bars, func(b bar) bool { return b.Height == 0 })
 	late := slices.DeleteFunc(slices.Clone(forecast.Runs), func(run ops.ForecastRun) bool { return !run.MissesDeadline })
-	page.Late = foldByDag(late, func(run *ops.ForecastRun) models.DagID { return run.DagID })
+	page.Late = firstPerDag(late, func(run *ops.ForecastRun) models.DagID { return run.DagID })
 	for i, run := range forecast.Runs {
 		if i >= forecastRunsShown {
 			page.MoreRuns++

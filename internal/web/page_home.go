@@ -11,8 +11,8 @@ import (
 const (
 	dagsPerPage = 50
 	runsInStrip = 12
-	// mostNoticed bounds each kind of thing that needs attention.
-	mostNoticed = 50
+	// maxAttentionItems bounds each kind of thing that needs attention.
+	maxAttentionItems = 50
 )
 
 type homePage struct {
@@ -27,8 +27,8 @@ type homePage struct {
 func (p *homePage) Quiet() bool { return !p.NoScheduler && !p.NoWorker && p.Tally() == "" }
 
 // Late has one entry for each DAG.
-func (p *homePage) Late() []folded[models.MissedDeadline] {
-	return foldByDag(p.Missed, func(missed *models.MissedDeadline) models.DagID { return missed.DagID })
+func (p *homePage) Late() []perDag[models.MissedDeadline] {
+	return firstPerDag(p.Missed, func(missed *models.MissedDeadline) models.DagID { return missed.DagID })
 }
 
 // Tally counts each kind, since not all rows may be in sight.
@@ -41,7 +41,7 @@ func (p *homePage) Tally() string {
 		{len(p.Stranded), "worker problem"}, {len(p.Failed), "failure"}, {len(p.Missed), "missed deadline"},
 		{len(p.Errors), "file error"}, {len(p.Unsent), "unsent alert"}, {len(p.Approvals), "approval"},
 	} {
-		if kind.count >= mostNoticed {
+		if kind.count >= maxAttentionItems {
 			parts = append(parts, "at least "+plural(kind.count, kind.noun))
 		} else if kind.count > 0 {
 			parts = append(parts, plural(kind.count, kind.noun))
@@ -50,19 +50,19 @@ func (p *homePage) Tally() string {
 	return strings.Join(parts, ", ")
 }
 
-// folded is the first of a DAG's entries in a list, with the number of its others.
-type folded[T any] struct {
+// perDag is the first of a DAG's entries in a list, with the number of its others.
+type perDag[T any] struct {
 	First T
 	More  int
 }
 
-func foldByDag[T any](list []T, dagOf func(*T) models.DagID) (result []folded[T]) {
+func firstPerDag[T any](list []T, dagOf func(*T) models.DagID) (result []perDag[T]) {
 	places := map[models.DagID]int{}
 	for i := range list {
 		if at, seen := places[dagOf(&list[i])]; seen {
 			result[at].More++
 		} else {
-			places[dagOf(&list[i])], result = len(result), append(result, folded[T]{First: list[i]})
+			places[dagOf(&list[i])], result = len(result), append(result, perDag[T]{First: list[i]})
 		}
 	}
 	return result
@@ -76,7 +76,7 @@ func (s *site) home(r *http.Request) (_ *view, err error) {
 	}
 	page := &homePage{Filtered: filter != ops.DagQuery{}}
 	filter.Paging = pagingOf(r, dagsPerPage)
-	if page.Attention, err = s.Ops.Cluster.Attention(ctx, mostNoticed); err != nil {
+	if page.Attention, err = s.Ops.Cluster.Attention(ctx, maxAttentionItems); err != nil {
 		return nil, err
 	}
 	if page.Dags, err = s.Ops.Dags.List(ctx, filter); err != nil {

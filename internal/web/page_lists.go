@@ -53,5 +53,5 @@ func (s *site) audit(r *http.Request) (*view, error) {
 	return listView("audit", "Audit log", page, err)
 }
 
-// everything asks for as much of a short list as one page holds.
-var everything = ops.Paging{Limit: ops.MaxPageSize}
+// fullPage asks for as much of a short list as one page holds.
+var fullPage = ops.Paging{Limit: ops.MaxPageSize}

@@ -18,7 +18,7 @@ type projectPage struct {
 
 func (s *site) project(r *http.Request) (_ *view, err error) {
 	ctx, page := r.Context(), &projectPage{Project: ops.Project{Name: models.ProjectName(r.PathValue("project"))}}
-	versions, err := s.Ops.Projects.Versions(ctx, ops.VersionsQuery{Project: page.Name, Paging: everything})
+	versions, err := s.Ops.Projects.Versions(ctx, ops.VersionsQuery{Project: page.Name, Paging: fullPage})
 	if unlessNotFound(err) != nil {
 		return nil, err
 	}
@@ -28,8 +28,8 @@ func (s *site) project(r *http.Request) (_ *view, err error) {
 	} else if project.Name == page.Name {
 		page.Project = project
 	}
-	grants, err := s.Ops.Grants.List(ctx, ops.ProjectQuery{OfProject: ops.OfProject{Project: page.Name}, Paging: everything})
-	if _, err := shown(err); err != nil {
+	grants, err := s.Ops.Grants.List(ctx, ops.ProjectQuery{OfProject: ops.OfProject{Project: page.Name}, Paging: fullPage})
+	if _, err := refusalMessage(err); err != nil {
 		return nil, err
 	}
 	page.Versions, page.Grants = versions.Items, grants.Items

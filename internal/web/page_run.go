@@ -36,13 +36,13 @@ func (s *site) run(r *http.Request) (*view, error) {
 	}
 	page := &runPage{
 		Timeline: timeline, Fields: fieldsOf(timeline.Params), Picture: s.drawTasks(r, timeline.Graph, timeline),
-		Gantt: ganttOf(timeline, time.Now(), models.TaskState(r.URL.Query().Get("state")), numberOf(r, "row", 0, 0, math.MaxInt32)),
+		Gantt: ganttOf(timeline, time.Now(), models.TaskState(r.URL.Query().Get("state")), queryNumber(r, "row", 0, 0, math.MaxInt32)),
 	}
 	counts := map[models.TaskState]int{}
 	for i := range timeline.Tasks {
 		counts[timeline.Tasks[i].State]++
 	}
-	for _, state := range urgency {
+	for _, state := range statesByUrgency {
 		if counts[state] > 0 {
 			page.Counts = append(page.Counts, stateCount{state, counts[state]})
 		}
@@ -68,11 +68,11 @@ func (s *site) runByKey(r *http.Request) (*view, error) {
 	ref, err := s.Ops.Runs.Pin(r.Context(), place.RunRef)
 	task := models.TaskID(r.FormValue("task"))
 	if task == "" {
-		return &view{Moved: s.runURL(ref.DagID, ref.RunID)}, err
+		return &view{RedirectTo: s.runURL(ref.DagID, ref.RunID)}, err
 	}
 	address := s.taskURL(ops.TaskRef{RunRef: ref, TaskID: task})
-	if try := numberOf(r, "try", 0, 1, math.MaxInt32); try > 0 {
+	if try := queryNumber(r, "try", 0, 1, math.MaxInt32); try > 0 {
 		address += "?try=" + strconv.Itoa(try)
 	}
-	return &view{Moved: address}, err
+	return &view{RedirectTo: address}, err
 }

@@ -38,25 +38,25 @@ type signInForm struct {
 func (s *site) signInRoutes() routes {
 	const link = ops.SignInPath + "{link}"
 	all := routes{
-		"GET " + signInPath:  s.askPassword,
+		"GET " + signInPath:  s.passwordForm,
 		"POST " + signInPath: s.signIn,
-		"GET " + link:        s.offerLink,
+		"GET " + link:        s.linkForm,
 		"POST " + link:       s.signIn,
 		"POST /sign-out":     s.signOut,
 	}
 	if s.oidc != nil {
-		all["GET "+signInPath+"/oidc"] = s.askProvider
-		all["GET "+OIDCCallbackPath] = s.hearProvider
+		all["GET "+signInPath+"/oidc"] = s.oidcRedirect
+		all["GET "+OIDCCallbackPath] = s.oidcCallback
 	}
 	return all
 }
 
-func (s *site) askPassword(w http.ResponseWriter, r *http.Request) {
+func (s *site) passwordForm(w http.ResponseWriter, r *http.Request) {
 	s.showSignIn(w, r, signInForm{Next: r.FormValue("next")}, nil)
 }
 
-// offerLink asks for a click, since chat and mail programs open the links that they are sent.
-func (s *site) offerLink(w http.ResponseWriter, r *http.Request) {
+// linkForm asks for a click, since chat and mail programs open the links that they are sent.
+func (s *site) linkForm(w http.ResponseWriter, r *http.Request) {
 	user, err := s.Ops.Users.OfLink(r.Context(), models.Token(r.PathValue("link")))
 	s.showSignIn(w, r, signInForm{User: user, ByLink: err == nil}, err)
 }
@@ -93,11 +93,11 @@ func (s *site) finishSignIn(w http.ResponseWriter, r *http.Request, form signInF
 		return
 	}
 	http.SetCookie(w, s.Site.Session(session.Text))
-	s.redirect(w, r, ownPath(form.Next))
+	s.redirect(w, r, localPath(form.Next))
 }
 
-// ownPath returns next if it leads to one of our pages, and else the first page.
-func ownPath(next string) string {
+// localPath returns next if it leads to one of our pages, and else the first page.
+func localPath(next string) string {
 	u, err := url.Parse(next)
 	if err != nil || u.Host != "" || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.ContainsAny(next, `\#`) || path.Clean(u.Path) != u.Path {
 		return "/"
@@ -105,7 +105,7 @@ func ownPath(next string) string {
 	return next
 }
 
-func (s *site) askProvider(w http.ResponseWriter, r *http.Request) {
+func (s *site) oidcRedirect(w http.ResponseWriter, r *http.Request) {
 	challenge := auth.NewChallenge()
 	address, err := s.oidc.SignInURL(r.Context(), challenge)
 	if err != nil {
@@ -117,7 +117,7 @@ func (s *site) askProvider(w http.ResponseWriter, r *http.Request) {
 	http.Redirect(w, r, address, http.StatusSeeOther)
 }
 
-func (s *site) hearProvider(w http.ResponseWriter, r *http.Request) {
+func (s *site) oidcCallback(w http.ResponseWriter, r *http.Request) {
 	var kept url.Values
 	if cookie, err := r.Cookie(challengeCookie); err == nil {
 		kept, _ = url.ParseQuery(cookie.Value) // What is missing fails below.

@@ -63,7 +63,7 @@ func (p *taskPage) HasLog() bool {
 
 func (s *site) task(r *http.Request) (_ *view, err error) {
 	ctx, page := r.Context(), &taskPage{States: models.TaskStates()}
-	if page.Ref, err = s.pinned(r); err != nil {
+	if page.Ref, err = s.pinnedTask(r); err != nil {
 		return nil, err
 	}
 	ref := page.Ref
@@ -82,7 +82,7 @@ func (s *site) task(r *http.Request) (_ *view, err error) {
 	if page.Items > 0 {
 		page.Mapped, err = s.Ops.Tasks.Items(ctx, ref, models.TaskState(r.URL.Query().Get("state")), pagingOf(r, itemsPerPage))
 	} else {
-		err = s.loadAttempt(ctx, page, numberOf(r, "try", page.Tries, 1, page.Tries))
+		err = s.loadAttempt(ctx, page, queryNumber(r, "try", page.Tries, 1, page.Tries))
 	}
 	return &view{Template: "task", Title: fmt.Sprintf("%s %s · %s", glyph(page.State), ref.Name(), ref.DagID), Live: true, Data: page}, err
 }
@@ -110,7 +110,7 @@ func (s *site) loadAttempt(ctx context.Context, page *taskPage, try int) error {
 	}
 	page.LogURL, page.TextURL = logURL+query, textURL+query
 	rendering, err := s.Ops.Tasks.Render(ctx, page.Ref)
-	if page.Unrendered, err = shown(err); page.Unrendered == "" {
+	if page.Unrendered, err = refusalMessage(err); page.Unrendered == "" {
 		page.Rendering = &rendering
 	}
 	return cmp.Or(err, logErr, textErr)

@@ -17,9 +17,9 @@ type usersPage struct {
 func (s *site) users(r *http.Request) (*view, error) {
 	ctx := r.Context()
 	users, usersErr := s.Ops.Users.List(ctx, pagingOf(r, rowsPerPage))
-	groups, groupsErr := s.Ops.Groups.List(ctx, everything)
-	grants, grantsErr := s.Ops.Grants.List(ctx, ops.ProjectQuery{Paging: everything})
-	tokens, tokensErr := s.Ops.Tokens.List(ctx, ops.TokenQuery{Paging: everything})
+	groups, groupsErr := s.Ops.Groups.List(ctx, fullPage)
+	grants, grantsErr := s.Ops.Grants.List(ctx, ops.ProjectQuery{Paging: fullPage})
+	tokens, tokensErr := s.Ops.Tokens.List(ctx, ops.TokenQuery{Paging: fullPage})
 	page := usersPage{Page: users, Groups: groups.Items, Grants: grants.Items, Tokens: tokens.Items}
 	return &view{Template: "users", Title: "Users", Live: true, Data: page}, cmp.Or(usersErr, groupsErr, grantsErr, tokensErr)
 }
@@ -34,6 +34,6 @@ func (s *site) account(r *http.Request) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	tokens, err := s.Ops.Tokens.List(r.Context(), ops.TokenQuery{User: me.Name, Paging: everything})
+	tokens, err := s.Ops.Tokens.List(r.Context(), ops.TokenQuery{User: me.Name, Paging: fullPage})
 	return &view{Template: "account", Title: "Account", Data: accountPage{User: me, Tokens: tokens.Items}}, err
 }

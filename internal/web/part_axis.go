@@ -30,8 +30,8 @@ func (s scale) segment(from, to time.Time, class string) segment {
 	return segment{X: x, Width: max(thinnest, round(s.at(to)-x)), Class: class}
 }
 
-// stepFor returns a round step that gives a span a few ticks.
-func stepFor(span time.Duration) time.Duration {
+// tickStep returns a round step that gives a span a few ticks.
+func tickStep(span time.Duration) time.Duration {
 	const most = 6
 	const ms, s, m, h = time.Millisecond, time.Second, time.Minute, time.Hour
 	for _, step := range []time.Duration{

@@ -14,8 +14,8 @@ import (
 
 // The most that is drawn whole, and the most boxes in the neighbourhood that is drawn otherwise.
 const (
-	mostBoxes, mostArrows = 150, 600
-	neighbourhood         = 40
+	maxBoxes, maxArrows = 150, 600
+	maxNeighbourhood    = 40
 )
 
 // diagram is a graph to draw. draw fills in its measures.
@@ -50,8 +50,8 @@ type arrow struct {
 const longestLabel, longestNote = 28, 34
 
 // ShortLabel and ShortNote fit into the box.
-func (b box) ShortLabel() string { return clip(b.Label, longestLabel) }
-func (b box) ShortNote() string  { return clip(b.Note, longestNote) }
+func (b box) ShortLabel() string { return truncate(b.Label, longestLabel) }
+func (b box) ShortNote() string  { return truncate(b.Note, longestNote) }
 
 // Indent is where the text begins: after the glyph, or else as far in as it ends.
 func (b box) Indent() int {
@@ -70,8 +70,8 @@ func (d *diagram) draw(r *http.Request, focus int) {
 	if asked := slices.IndexFunc(d.Boxes, func(b box) bool { return b.Key == query.Get("around") }); asked >= 0 {
 		focus = asked
 	}
-	if len(d.Boxes) > mostBoxes || len(d.Arrows) > mostArrows {
-		d.narrow(focus)
+	if len(d.Boxes) > maxBoxes || len(d.Arrows) > maxArrows {
+		d.keepNeighbourhood(focus)
 	}
 	widths, edges := make([]float64, len(d.Boxes)), make([]layout.Edge, len(d.Arrows))
 	for i := range d.Boxes {
@@ -111,8 +111,8 @@ func pathOf(route []layout.Point) string {
 	return path.String()
 }
 
-// narrow keeps the boxes that are nearest before and behind one.
-func (d *diagram) narrow(focus int) {
+// keepNeighbourhood keeps the boxes that are nearest before and behind one.
+func (d *diagram) keepNeighbourhood(focus int) {
 	const mostPerBox = 12
 	type step struct{ box, side int }
 	sides := make([][2][]int, len(d.Boxes))
@@ -124,7 +124,7 @@ func (d *diagram) narrow(focus int) {
 	for todo := []step{{focus, 0}, {focus, 1}}; len(todo) > 0; todo = todo[1:] {
 		neighbours := sides[todo[0].box][todo[0].side]
 		for _, next := range neighbours[:min(len(neighbours), mostPerBox)] {
-			if _, has := kept[next]; !has && len(boxes) < neighbourhood {
+			if _, has := kept[next]; !has && len(boxes) < maxNeighbourhood {
 				kept[next], boxes, todo = len(boxes), append(boxes, d.Boxes[next]), append(todo, step{next, todo[0].side})
 			}
 		}

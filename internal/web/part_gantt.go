@@ -37,7 +37,7 @@ type ganttRow struct {
 func ganttOf(run *ops.Timeline, now time.Time, state models.TaskState, first int) (g gantt) {
 	// A run that has been reopened counts from then, and what it did before gets no bar.
 	axis := scale{from: *cmp.Or(run.StartedAt, &run.CreatedAt), to: *cmp.Or(run.EndedAt, &now)}
-	for since, step := time.Duration(0), stepFor(axis.to.Sub(axis.from)); axis.at(axis.from.Add(since)) < 92; since += step {
+	for since, step := time.Duration(0), tickStep(axis.to.Sub(axis.from)); axis.at(axis.from.Add(since)) < 92; since += step {
 		g.Ticks = append(g.Ticks, tick{X: axis.at(axis.from.Add(since)), Label: duration(since)})
 	}
 	critical := criticalPath(run, axis.to)
@@ -60,15 +60,15 @@ func endedBefore(task *ops.TimedTask, t time.Time) bool {
 	return task.EndedAt != nil && task.EndedAt.Before(t)
 }
 
-// released reports whether a task has run or waited, once its upstreams had let it go.
-func released(task *ops.TimedTask) bool {
+// becameReady reports whether a task has run or waited, once its upstreams had let it go.
+func becameReady(task *ops.TimedTask) bool {
 	return task.State != models.TaskPending && (task.StartedAt != nil || !task.State.Finished())
 }
 
-// releaser returns the upstream of a task, or of the block that it begins, that ended last before it started, or -1.
-func releaser(run *ops.Timeline, task int) int {
+// lastUpstream returns the upstream of a task, or of the block that it begins, that ended last before it started, or -1.
+func lastUpstream(run *ops.Timeline, task int) int {
 	if block, inside := run.Graph.Index(run.Graph.Tasks[task].Within); inside && len(run.Graph.Tasks[task].Upstream) == 0 {
-		return releaser(run, block)
+		return lastUpstream(run, block)
 	}
 	last, started := -1, run.Tasks[task].StartedAt
 	for _, edge := range run.Graph.Tasks[task].Upstream {
@@ -86,7 +86,7 @@ func criticalPath(run *ops.Timeline, now time.Time) dag.TaskSet {
 	lastAmong := func(tasks []int) int {
 		last := -1
 		for _, i := range tasks {
-			if released(&run.Tasks[i]) && (last < 0 || !endOf(i).Before(endOf(last))) {
+			if becameReady(&run.Tasks[i]) && (last < 0 || !endOf(i).Before(endOf(last))) {
 				last = i
 			}
 		}
@@ -98,7 +98,7 @@ func criticalPath(run *ops.Timeline, now time.Time) dag.TaskSet {
 		if member := lastAmong(run.Graph.Members(last)); member >= 0 {
 			last = member
 		} else {
-			path[last], last = true, releaser(run, last)
+			path[last], last = true, lastUpstream(run, last)
 		}
 	}
 	return path
@@ -106,12 +106,12 @@ func criticalPath(run *ops.Timeline, now time.Time) dag.TaskSet {
 
 func (row *ganttRow) measure(run *ops.Timeline, axis scale) {
 	row.Counts = describeCounts(row.Items)
-	if !released(row.TimedTask) {
+	if !becameReady(row.TimedTask) {
 		return
 	}
 	at, _ := run.Graph.Index(row.TaskID)
 	ready := axis.from
-	if before := releaser(run, at); before >= 0 && !endedBefore(&run.Tasks[before], ready) {
+	if before := lastUpstream(run, at); before >= 0 && !endedBefore(&run.Tasks[before], ready) {
 		ready = *run.Tasks[before].EndedAt
 	}
 	end := *cmp.Or(row.EndedAt, &axis.to)

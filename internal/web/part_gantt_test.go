@@ -71,7 +71,7 @@ func TestEveryStateHasAGlyphOfItsOwn(t *testing.T) {
 		assert.False(t, seen[glyph(state)], state)
 		seen[glyph(state)] = true
 	}
-	assert.ElementsMatch(t, models.TaskStates(), urgency)
+	assert.ElementsMatch(t, models.TaskStates(), statesByUrgency)
 	for _, state := range models.RunStates() {
 		assert.NotEmpty(t, glyph(state), state)
 	}

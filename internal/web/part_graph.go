@@ -22,24 +22,24 @@ type taskGraph struct {
 
 type openGroup struct{ Name, FoldURL string }
 
-// urgency orders states by which of them a folded group shows, and a large graph turns to.
-var urgency = []models.TaskState{
+// statesByUrgency orders states by which of them a folded group shows, and a large graph turns to.
+var statesByUrgency = []models.TaskState{
 	models.TaskFailed, models.TaskRunning, models.TaskUpForRetry, models.TaskWaiting, models.TaskQueued, models.TaskScheduled,
 	models.TaskUpstreamFailed, models.TaskCancelled, models.TaskPending, models.TaskSuccess, models.TaskSkipped,
 }
 
 func mostUrgent(counts map[models.TaskState]int) models.TaskState {
-	if at := slices.IndexFunc(urgency, func(state models.TaskState) bool { return counts[state] > 0 }); at >= 0 {
-		return urgency[at]
+	if at := slices.IndexFunc(statesByUrgency, func(state models.TaskState) bool { return counts[state] > 0 }); at >= 0 {
+		return statesByUrgency[at]
 	}
 	return ""
 }
 
-func rankOf(state string) int {
-	if at := slices.Index(urgency, models.TaskState(state)); at >= 0 {
+func urgencyRank(state string) int {
+	if at := slices.Index(statesByUrgency, models.TaskState(state)); at >= 0 {
 		return at
 	}
-	return len(urgency)
+	return len(statesByUrgency)
 }
 
 // drawTasks draws a DAG, with the states of a run unless that is nil. Groups are folded unless the query opens them.
@@ -87,7 +87,7 @@ func (s *site) drawTasks(r *http.Request, graph *dag.Graph, run *ops.Timeline) *
 	g.connect(graph, boxOf)
 	focus := 0
 	for i, b := range g.Boxes {
-		if rankOf(b.State) < rankOf(g.Boxes[focus].State) {
+		if urgencyRank(b.State) < urgencyRank(g.Boxes[focus].State) {
 			focus = i
 		}
 	}
@@ -123,7 +123,7 @@ func (g *taskGraph) connect(graph *dag.Graph, boxOf []int) {
 				draw(i, member, dag.OnResult)
 			}
 		}
-		for _, last := range lastOf(graph, i) {
+		for _, last := range finalTasks(graph, i) {
 			for _, link := range graph.Children(i) {
 				draw(last, link.To, link.When)
 			}
@@ -131,11 +131,11 @@ func (g *taskGraph) connect(graph *dag.Graph, boxOf []int) {
 	}
 }
 
-// lastOf returns task i, or for a block the tasks that it ends with.
-func lastOf(graph *dag.Graph, i int) (last []int) {
+// finalTasks returns task i, or for a block the tasks that it ends with.
+func finalTasks(graph *dag.Graph, i int) (last []int) {
 	for _, member := range graph.Members(i) {
 		if len(graph.Children(member)) == 0 {
-			last = append(last, lastOf(graph, member)...)
+			last = append(last, finalTasks(graph, member)...)
 		}
 	}
 	if last == nil {
@@ -158,7 +158,7 @@ func (s *site) taskBox(graph *dag.Graph, i int, run *ops.Timeline) box {
 		return b
 	}
 	timed := &run.Tasks[i]
-	b.State, b.URL = look(timed.State, timed.Excused), s.taskURL(timed.In(run.Ref()))
+	b.State, b.URL = displayState(timed.State, timed.Excused), s.taskURL(timed.In(run.Ref()))
 	b.Note = cmp.Or(describeCounts(timed.Items), b.State)
 	if timed.Items == nil && timed.State.Finished() && timed.StartedAt != nil {
 		b.Note += " in " + took(timed.StartedAt, timed.EndedAt)

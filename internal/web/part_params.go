@@ -18,8 +18,8 @@ type paramField struct {
 	Multiline bool
 }
 
-// textOf returns a value as it is typed.
-func textOf(value models.JSON) string {
+// paramText returns a value as it is typed.
+func paramText(value models.JSON) string {
 	decoded, _ := dag.DecodeValue(value) // It was checked when it was stored.
 	text, _ := dag.FormatValue(decoded)
 	return text
@@ -30,13 +30,13 @@ func paramFields(params []dag.Param, given func(name string) (string, bool)) (fi
 	for _, param := range params {
 		f := paramField{Param: param}
 		if param.Default != "" {
-			f.Value = textOf(param.Default)
+			f.Value = paramText(param.Default)
 		}
 		if value, found := given(param.Name); found {
 			f.Value = value
 		}
 		for _, choice := range param.Enum {
-			f.Choices = append(f.Choices, textOf(choice))
+			f.Choices = append(f.Choices, paramText(choice))
 		}
 		if param.Type == dag.BooleanParam && f.Choices == nil {
 			f.Choices = []string{"true", "false"}

@@ -6,8 +6,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
-// shown returns what a refusal says, for a page that goes on without what was refused.
-func shown(err error) (string, error) {
+// refusalMessage returns what a refusal says, for a page that goes on without what was refused.
+func refusalMessage(err error) (string, error) {
 	if refusal, ok := errors.AsType[*ops.Error](err); ok {
 		return refusal.Message, nil
 	}

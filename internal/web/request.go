@@ -29,16 +29,16 @@ func taskOf(r *http.Request) (ops.TaskRef, error) {
 	return ref, nil
 }
 
-// numberOf returns a query's number within bounds, or the default for anything else.
-func numberOf(r *http.Request, name string, fallback, least, most int) int {
+// queryNumber returns a query's number within bounds, or the default for anything else.
+func queryNumber(r *http.Request, name string, fallback, least, most int) int {
 	if number, err := strconv.Atoi(r.URL.Query().Get(name)); err == nil && least <= number && number <= most {
 		return number
 	}
 	return fallback
 }
 
-// pinned returns the task that a request names, in a run that is named by its id: "latest" may come to mean another.
-func (s *site) pinned(r *http.Request) (ops.TaskRef, error) {
+// pinnedTask returns the task that a request names, in a run that is named by its id: "latest" may come to mean another.
+func (s *site) pinnedTask(r *http.Request) (ops.TaskRef, error) {
 	ref, err := taskOf(r)
 	if err != nil {
 		return ref, err
@@ -51,8 +51,8 @@ func pagingOf(r *http.Request, size int) ops.Paging {
 	return ops.Paging{Limit: size, Cursor: r.URL.Query().Get("cursor")}
 }
 
-// checkAddress refuses text that no database takes.
-func checkAddress(address *url.URL) error {
+// checkURL refuses text that no database takes.
+func checkURL(address *url.URL) error {
 	texts := slices.Concat(slices.Collect(maps.Values(address.Query()))...)
 	if !api.Storable(strings.Join(append(texts, address.Path), " ")) {
 		return &ops.Error{Refusal: ops.Invalid, Message: "the address holds a NUL byte, or is not UTF-8 text"}

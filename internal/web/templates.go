@@ -29,7 +29,7 @@ func (s *site) functions() template.FuncMap {
 	return template.FuncMap{
 		"base": func() string { return s.Site.BasePath }, "static": s.staticURL, "route": s.route,
 		"dagURL": s.dagURL, "runURL": s.runURL, "taskURL": s.taskURL, "projectURL": s.projectURL,
-		"glyph": glyph, "when": when, "day": day, "look": look, "until": until, "took": took, "duration": duration, "prose": prose, "plural": plural,
+		"glyph": glyph, "when": when, "day": day, "look": displayState, "until": until, "took": took, "duration": duration, "prose": prose, "plural": plural,
 		"size": func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }, "pretty": pretty,
 		"roles": models.Roles, "taskStates": models.TaskStates, "list": func(texts ...string) []string { return texts },
 		"last": func(runs []ops.Run) ops.Run { return runs[len(runs)-1] },

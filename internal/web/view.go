@@ -23,8 +23,8 @@ type view struct {
 	// Live has the page keep itself up to date.
 	Live bool
 	Data any
-	// Moved is where to send the viewer instead.
-	Moved string
+	// RedirectTo is where to send the viewer instead.
+	RedirectTo string
 
 	// render fills in the rest.
 	Actor auth.Actor

@@ -79,7 +79,7 @@ func (s *site) page(load loader) http.HandlerFunc {
 			return
 		}
 		var v *view
-		err := checkAddress(r.URL)
+		err := checkURL(r.URL)
 		if err == nil {
 			v, err = load(r)
 		}
@@ -88,8 +88,8 @@ func (s *site) page(load loader) http.HandlerFunc {
 			s.render(w, r, problem.Status, &view{Template: "problem", Title: problem.Title, Data: problem})
 			return
 		}
-		if v.Moved != "" {
-			http.Redirect(w, r, v.Moved, http.StatusSeeOther)
+		if v.RedirectTo != "" {
+			http.Redirect(w, r, v.RedirectTo, http.StatusSeeOther)
 			return
 		}
 		s.render(w, r, http.StatusOK, v)

@@ -12,10 +12,10 @@ const (
 	NodeHeight = 44
 	columnGap  = 48
 	rowGap     = 14
-	// laneHeight is the room that an edge takes in a column that it passes through.
-	laneHeight = 2
-	margin     = 10
-	sweeps     = 4
+	// dummyHeight is the room that an edge takes in a column that it passes through.
+	dummyHeight = 2
+	margin      = 10
+	sweeps      = 4
 )
 
 // Edge leads from one node to another, by their places in the list of nodes.
@@ -44,10 +44,10 @@ type cell struct {
 // Draw lays out nodes of these widths.
 func Draw(widths []float64, edges []Edge) Drawing {
 	forward, order := breakCycles(len(widths), edges)
-	nodes := rank(order, forward)
-	columns, chains := fill(nodes, forward)
+	nodes := assignColumns(order, forward)
+	columns, chains := insertDummies(nodes, forward)
 	for sweep := range sweeps {
-		untangle(columns, sweep%2 == 0)
+		orderColumns(columns, sweep%2 == 0)
 	}
 	for sweep := range sweeps + 1 {
 		align(columns, sweep%2 == 0)
@@ -121,8 +121,8 @@ func breakCycles(count int, edges []Edge) (forward []Edge, order []int) {
 	return forward, order
 }
 
-// rank puts each node right of all that lead to it, and one that nothing leads to just left of its first child.
-func rank(order []int, edges []Edge) []*cell {
+// assignColumns puts each node right of all that lead to it, and one that nothing leads to just left of its first child.
+func assignColumns(order []int, edges []Edge) []*cell {
 	nodes, out, reached := make([]*cell, len(order)), make([][]int, len(order)), make([]bool, len(order))
 	for i := range nodes {
 		nodes[i] = &cell{height: NodeHeight}
@@ -145,8 +145,8 @@ func rank(order []int, edges []Edge) []*cell {
 	return nodes
 }
 
-// fill returns the cells by column, and for each edge those that it passes.
-func fill(nodes []*cell, edges []Edge) (columns, chains [][]*cell) {
+// insertDummies returns the cells by column, and for each edge those that it passes.
+func insertDummies(nodes []*cell, edges []Edge) (columns, chains [][]*cell) {
 	place := func(c *cell) *cell {
 		for len(columns) <= c.column {
 			columns = append(columns, nil)
@@ -164,7 +164,7 @@ func fill(nodes []*cell, edges []Edge) (columns, chains [][]*cell) {
 			next, key := nodes[e.To], [2]int{e.From, column}
 			if column < next.column {
 				if lanes[key] == nil {
-					lanes[key] = place(&cell{column: column, height: laneHeight})
+					lanes[key] = place(&cell{column: column, height: dummyHeight})
 				}
 				next = lanes[key]
 			}
@@ -202,8 +202,8 @@ func sweep(columns [][]*cell, rightwards bool, measure func(*cell) float64, visi
 	}
 }
 
-// untangle orders each column by where its cells' neighbours are.
-func untangle(columns [][]*cell, rightwards bool) {
+// orderColumns orders each column by where its cells' neighbours are.
+func orderColumns(columns [][]*cell, rightwards bool) {
 	place := func(c *cell) float64 { return (float64(c.order) + 0.5) / float64(len(columns[c.column])) }
 	sweep(columns, rightwards, place, func(column []*cell, mean func(*cell) float64) {
 		slices.SortStableFunc(column, func(a, b *cell) int { return cmp.Compare(mean(a), mean(b)) })
