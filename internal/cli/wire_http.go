@@ -17,7 +17,7 @@ import (
 
 // listening is an address that answers probes from the start, and all else once its front is open.
 type listening struct {
-	server.Front
+	server.StartupHandler
 	address *net.TCPAddr
 	// stop returns when the requests under way have ended. It may be called again.
 	stop func()

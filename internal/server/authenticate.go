@@ -11,8 +11,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// identified gives a request its actor, who is nobody unless it has a token or a session.
-func (s *Server) identified(next http.Handler) http.Handler {
+// authenticated gives a request its actor, who is nobody unless it has a token or a session.
+func (s *Server) authenticated(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		text, isToken := bearerToken(r)
 		if cookie, err := r.Cookie(api.SessionCookie); err == nil && !isToken {
@@ -23,7 +23,7 @@ func (s *Server) identified(next http.Handler) http.Handler {
 			api.NewProblem(http.StatusForbidden, "the request comes from another site: if it is from this one, check --base-url").Write(w)
 			return
 		}
-		ctx, err := s.Ops.Sessions.Authenticate(r.Context(), models.Token(text), s.addressOf(r))
+		ctx, err := s.Ops.Sessions.Authenticate(r.Context(), models.Token(text), s.clientAddress(r))
 		// A session that has ended leaves its browser free to sign in again.
 		if err != nil && (isToken || ops.RefusalOf(err) == 0) {
 			s.api.Problem(ctx, err).Write(w)
@@ -43,8 +43,8 @@ func bearerToken(r *http.Request) (token string, found bool) {
 	return token, true
 }
 
-// addressOf returns the nearest sender of a request that is not a trusted proxy.
-func (s *Server) addressOf(r *http.Request) string {
+// clientAddress returns the nearest sender of a request that is not a trusted proxy.
+func (s *Server) clientAddress(r *http.Request) string {
 	peer, err := netip.ParseAddrPort(r.RemoteAddr)
 	if err != nil {
 		return r.RemoteAddr

@@ -55,7 +55,7 @@ func TestSlowClientsAreCutOff(t *testing.T) {
 			began, listener := time.Now(), pipeListener{conns: make(chan net.Conn)}
 			gaveUp := make(chan time.Duration, 1)
 			handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				out := newPacedWriter(w)
+				out := newTimeoutWriter(w)
 				defer out.finish()
 				if _, err := io.ReadAll(r.Body); err == nil {
 					// A live log may be silent for long.

@@ -53,7 +53,7 @@ func (m Monitor) Handler() http.Handler {
 				vitals = read
 			}
 		}
-		out := newPacedWriter(w)
+		out := newTimeoutWriter(w)
 		defer out.finish()
 		m.Metrics.Serve(out, r, vitals)
 	})

@@ -42,14 +42,14 @@ func New(config Config) (*Server, error) {
 	}
 	mux := http.NewServeMux()
 	serveProbes(mux, s.Ops.Cluster.Ready, s.Log)
-	mux.Handle("GET /metrics", s.identified(http.HandlerFunc(s.serveMetrics)))
-	mux.Handle("/api/", s.identified(s.api))
-	mux.Handle("/", s.identified(web.New(s.api, config.OIDC)))
+	mux.Handle("GET /metrics", s.authenticated(http.HandlerFunc(s.serveMetrics)))
+	mux.Handle("/api/", s.authenticated(s.api))
+	mux.Handle("/", s.authenticated(web.New(s.api, config.OIDC)))
 	s.routes = mux
 	return s, nil
 }
 
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.answer(w, r, s.route) }
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.serve(w, r, s.route) }
 
 // Azkaban returns the handler of Azkaban's ajax API, which takes an address of its own. Its times are in zone.
 func (s *Server) Azkaban(zone *time.Location) http.Handler {
@@ -62,13 +62,13 @@ func (s *Server) Azkaban(zone *time.Location) http.Handler {
 		if r.URL.Path == "/healthz" || r.URL.Path == "/readyz" {
 			next = mux
 		}
-		s.answer(w, r.WithContext(ops.WithActor(r.Context(), auth.Actor{Address: s.addressOf(r)})), next.ServeHTTP)
+		s.serve(w, r.WithContext(ops.WithActor(r.Context(), auth.Actor{Address: s.clientAddress(r)})), next.ServeHTTP)
 	})
 }
 
-// answer does what every request needs, whichever address it has come to.
-func (s *Server) answer(w http.ResponseWriter, r *http.Request, next http.HandlerFunc) {
-	began, out := time.Now(), newPacedWriter(w)
+// serve does what every request needs, whichever address it has come to.
+func (s *Server) serve(w http.ResponseWriter, r *http.Request, next http.HandlerFunc) {
+	began, out := time.Now(), newTimeoutWriter(w)
 	defer func() {
 		out.finish()
 		s.requests.Observe(out.status, time.Since(began))

@@ -9,14 +9,14 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/api"
 )
 
-// Front is the handler of a process that listens before it has started, as a migration may take long. Until Open it is
+// StartupHandler is the handler of a process that listens before it has started, as a migration may take long. Until Open it is
 // alive, and answers all else with 503.
-type Front struct{ handler atomic.Pointer[http.Handler] }
+type StartupHandler struct{ handler atomic.Pointer[http.Handler] }
 
 // Open hands all requests on from now.
-func (f *Front) Open(handler http.Handler) { f.handler.Store(&handler) }
+func (f *StartupHandler) Open(handler http.Handler) { f.handler.Store(&handler) }
 
-func (f *Front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (f *StartupHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch handler := f.handler.Load(); {
 	case handler != nil:
 		(*handler).ServeHTTP(w, r)

@@ -12,34 +12,34 @@ const (
 	writePiece   = 256 << 10
 )
 
-// pacedWriter gives up on a client that stops reading, and notes the status. Its deadlines fail to be set only where
+// timeoutWriter gives up on a client that stops reading, and notes the status. Its deadlines fail to be set only where
 // there is no connection to wait for.
-type pacedWriter struct {
+type timeoutWriter struct {
 	http.ResponseWriter
 	control *http.ResponseController
 	status  int
 }
 
-func newPacedWriter(w http.ResponseWriter) *pacedWriter {
-	p := &pacedWriter{ResponseWriter: w, control: http.NewResponseController(w), status: http.StatusOK}
+func newTimeoutWriter(w http.ResponseWriter) *timeoutWriter {
+	p := &timeoutWriter{ResponseWriter: w, control: http.NewResponseController(w), status: http.StatusOK}
 	p.disarm()
 	return p
 }
 
-func (p *pacedWriter) arm()    { _ = p.control.SetWriteDeadline(time.Now().Add(writeTimeout)) }
-func (p *pacedWriter) disarm() { _ = p.control.SetWriteDeadline(time.Time{}) }
+func (p *timeoutWriter) arm()    { _ = p.control.SetWriteDeadline(time.Now().Add(writeTimeout)) }
+func (p *timeoutWriter) disarm() { _ = p.control.SetWriteDeadline(time.Time{}) }
 
 // finish bounds the writing of what is left in the buffer.
-func (p *pacedWriter) finish() { p.arm() }
+func (p *timeoutWriter) finish() { p.arm() }
 
-func (p *pacedWriter) Unwrap() http.ResponseWriter { return p.ResponseWriter }
+func (p *timeoutWriter) Unwrap() http.ResponseWriter { return p.ResponseWriter }
 
-func (p *pacedWriter) WriteHeader(status int) {
+func (p *timeoutWriter) WriteHeader(status int) {
 	p.status = status
 	p.ResponseWriter.WriteHeader(status)
 }
 
-func (p *pacedWriter) Write(content []byte) (written int, err error) {
+func (p *timeoutWriter) Write(content []byte) (written int, err error) {
 	defer p.disarm()
 	for piece := range slices.Chunk(content, writePiece) {
 		p.arm()
@@ -53,7 +53,7 @@ func (p *pacedWriter) Write(content []byte) (written int, err error) {
 }
 
 // FlushError is for http.ResponseController.
-func (p *pacedWriter) FlushError() error {
+func (p *timeoutWriter) FlushError() error {
 	p.arm()
 	defer p.disarm()
 	return p.control.Flush()
