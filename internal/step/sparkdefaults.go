@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/tideway-scheduler/tideway/internal/format/properties"
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
@@ -28,7 +28,7 @@ func (l Launch) sparkDefaults(sparkSubmit string, target tool.SparkTarget) tool.
 			path = filepath.Join(l.Dir, path)
 		}
 		content, _ := os.ReadFile(path)
-		read, _ := properties.Read(path, content)
+		read, _ := java.ReadProperties(path, content)
 		maps.Copy(settings, read.Values())
 	}
 	for name, value := range settings {

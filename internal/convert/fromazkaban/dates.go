@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tideway-scheduler/tideway/internal/format/datepattern"
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 )
 
 // now takes the place of the clock, so that a retry or a backfill works on the same day.
@@ -150,7 +150,7 @@ var directives = map[string]string{
 // format gives each field a hole of its own, as the spaces between them may part arguments.
 func (hs *holes) format(time, pattern, inner string) (string, bool) {
 	var out strings.Builder
-	for piece, isField := range datepattern.Pieces(pattern) {
+	for piece, isField := range java.PatternPieces(pattern) {
 		switch directive, known := directives[piece]; {
 		case !isField:
 			out.WriteString(piece)

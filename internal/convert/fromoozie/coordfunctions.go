@@ -7,9 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tideway-scheduler/tideway/internal/format/datepattern"
-
 	"github.com/tideway-scheduler/tideway/internal/convert"
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
 )
@@ -108,7 +107,7 @@ var directives = map[string]string{
 // format translates a pattern of Java's SimpleDateFormat to one of strftime.
 func (t *timed) format(pattern string) string {
 	var out strings.Builder
-	for piece, isField := range datepattern.Pieces(pattern) {
+	for piece, isField := range java.PatternPieces(pattern) {
 		switch directive, known := directives[piece]; {
 		case !isField:
 			out.WriteString(strings.ReplaceAll(piece, "%", "%%"))

@@ -9,8 +9,8 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie"
-	"github.com/tideway-scheduler/tideway/internal/format/properties"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
@@ -44,7 +44,7 @@ func (u *unit) dropNotifications() {
 func (u *unit) placeOfProperty(name string) (at dag.Position) {
 	for _, file := range u.Sources {
 		if content := u.files[file]; content != nil && path.Ext(file) == ".properties" {
-			read, _ := properties.Read(file, content.Data) // It has been read.
+			read, _ := java.ReadProperties(file, content.Data) // It has been read.
 			at = cmp.Or(at, read[name].At)
 		}
 	}
@@ -58,13 +58,13 @@ func (u *unit) dropSLA(sla *xmltree.Element) {
 }
 
 // dropConfiguration is for a program that could only have read it from a file of Oozie's.
-func (j *job) dropConfiguration(where string) {
+func (j *actionTranslator) dropConfiguration(where string) {
 	for _, e := range slices.Concat(j.Workflow.Global.All("configuration", "job-xml"), j.body.All("configuration", "job-xml")) {
 		j.notes = append(j.notes, convert.Notef(convert.Dropped, e.At, "<%s> no longer reaches a <%s> program in %s", e.Name, j.body.Name, where))
 	}
 }
 
-func (j *job) dropLibpaths() {
+func (j *actionTranslator) dropLibpaths() {
 	const shared, own = "oozie.libpath", "oozie.launcher.oozie.libpath"
 	const message = "the files of %s are no longer shipped: name those that a task needs"
 	if j.Properties.Get(shared) != "" {
@@ -78,7 +78,7 @@ func (j *job) dropLibpaths() {
 }
 
 // dropLibraries is for the kinds that have no key for them.
-func (j *job) dropLibraries() {
+func (j *actionTranslator) dropLibraries() {
 	if jars, others := j.libraries(); len(jars)+len(others) > 0 {
 		j.notes = append(j.notes, convert.Notef(convert.Dropped, j.body.At, "the files in lib no longer go with <%s>: have it add those that it needs", j.body.Name))
 	}

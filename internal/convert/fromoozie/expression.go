@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
 // text translates text with ${...} in it.
@@ -88,7 +88,7 @@ func (u *unit) call(c el.Call) value {
 	case "wf:conf/1", "coord:conf/1":
 		return orNull(textOf(u.property(u.name(c.Args[0]), true)))
 	case "wf:user/0", "coord:user/0":
-		return textOf(u.property(conf.User, false))
+		return textOf(u.property(job.UserName, false))
 	case "concat/2":
 		return textOf(convert.Concat(arg(0), arg(1)))
 	case "trim/1":

@@ -13,9 +13,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/internal/template"
 	"github.com/tideway-scheduler/tideway/models"
@@ -98,12 +97,12 @@ func TestAnExpressionKeepsItsValue(t *testing.T) {
 
 			d := yaml.Parse("workflow.yaml", out["workflow.yaml"].Data, nil).Definitions[0].DAG
 			params := dag.Values{"n": "10", "ratio": "0.5", "word": "a-b", "on": "TRUE", "my.key": "k", "absent": ""}
-			given := conf.Properties{}
+			given := job.Properties{}
 			for name, text := range params {
 				given[name] = text.(string)
 			}
 			for _, data := range []el.Map{{}, {"rows": "10"}, {"rows": "0"}} {
-				before, err := el.Evaluate(c.written, (&wf.Job{Properties: given, Nodes: map[string]wf.Node{"count": {Data: data}}}).Env(nil))
+				before, err := el.Evaluate(c.written, (&el.WorkflowJob{Properties: given, Nodes: map[string]el.NodeResult{"count": {Data: data}}}).Env(nil))
 				require.NoError(t, err)
 				outputs := dag.Values{}
 				for key, text := range data {

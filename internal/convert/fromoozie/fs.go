@@ -5,13 +5,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/action"
-
 	"github.com/tideway-scheduler/tideway/internal/convert"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/action"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
-func (j *job) fs() {
+func (j *actionTranslator) fs() {
 	if operations := j.operations(j.body); len(operations) > 0 {
 		j.task.Kind, j.task.Body = "fs", operations
 	} else {
@@ -20,7 +19,7 @@ func (j *job) fs() {
 }
 
 // operations translates the children of <fs> or <prepare>.
-func (j *job) operations(parent *xmltree.Element) (list convert.List) {
+func (j *actionTranslator) operations(parent *xmltree.Element) (list convert.List) {
 	for _, e := range parent.All("delete", "mkdir", "touchz", "move", "chmod", "chgrp", "setrep") {
 		j.at = e.At
 		at := func(attribute string) convert.Text {
@@ -47,7 +46,7 @@ func (j *job) operations(parent *xmltree.Element) (list convert.List) {
 	return list
 }
 
-func (j *job) chmod(e *xmltree.Element, target convert.Text) convert.Fields {
+func (j *actionTranslator) chmod(e *xmltree.Element, target convert.Text) convert.Fields {
 	mode, err := action.ParseMode(j.fixed(e.Attrs["permissions"]))
 	if err != nil {
 		j.refuse("%v", err)

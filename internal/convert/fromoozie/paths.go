@@ -9,20 +9,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
-
-	"github.com/tideway-scheduler/tideway/internal/convert"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
 // system resolves URIs with the project's folder as /.
 func (u *unit) system(nameNode string) files.System {
 	return files.System{
-		Mapping: u.site.Paths, Root: "/", AppDir: path.Dir(u.File), AppURI: u.URI(), User: u.Properties.Get(conf.User),
+		Mapping: u.site.Paths, Root: "/", AppDir: path.Dir(u.File), AppURI: u.URI(), User: u.Properties.Get(job.UserName),
 		NameNode: cmp.Or(nameNode, u.Properties.Get("nameNode")),
 	}
 }
@@ -128,10 +126,10 @@ func wholeURIsIn(all []*oozie.Definition) map[string]bool {
 		for name := range d.Properties {
 			bare[name] = bare[name] || !wholeURI.MatchString(d.Properties.Get(name)) || d.Own[name] != "" && !wholeURI.MatchString(d.Properties.Substitute(d.Own[name]))
 		}
-		env := new(wf.Job{Properties: d.Properties}).Env(nil)
+		env := new(el.WorkflowJob{Properties: d.Properties}).Env(nil)
 		if c := d.Coordinator; c != nil {
 			// Unlike the first action, the last has no instances from before its datasets begin.
-			env = new(coordinator.Action{Coordinator: c, Nominal: c.Schedule.End, Properties: d.Properties, Functions: wf.BasicFunctions()}).Env()
+			env = new(coordinator.Action{Coordinator: c, Nominal: c.Schedule.End, Properties: d.Properties, Functions: el.BasicFunctions()}).Env()
 		}
 		for _, s := range handedOver(d) {
 			if s.Value != "${"+s.Name+"}" {

@@ -6,16 +6,15 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
 // givenIn returns the properties that a call sets, other than to themselves, or that the files do not agree on.
 func givenIn(all []*oozie.Definition) map[string]bool {
-	given, seen := map[string]bool{}, conf.Properties{}
+	given, seen := map[string]bool{}, job.Properties{}
 	for _, d := range all {
 		for name, text := range d.Properties {
 			if other, found := seen[name]; found && other != text && !strings.HasSuffix(name, ".application.path") {
@@ -74,13 +73,13 @@ func (u *unit) property(name string, optional bool) convert.Text {
 func (u *unit) expand(name string, optional bool, open map[string]bool) (text convert.Text) {
 	const maxParts = 1000
 	written, known := u.Properties[name]
-	if !conf.Reference.MatchString(written) || u.given[name] && u.Workflow != nil || open[name] {
+	if !job.Reference.MatchString(written) || u.given[name] && u.Workflow != nil || open[name] {
 		return u.declare(name, known || optional)
 	}
 	open[name] = true
 	defer delete(open, name)
 	for rest := strings.TrimSpace(written); ; {
-		at := conf.Reference.FindStringIndex(rest)
+		at := job.Reference.FindStringIndex(rest)
 		if at == nil || u.obstacle != nil {
 			return convert.Concat(text, convert.Literal(rest))
 		}
@@ -137,7 +136,7 @@ func (u *unit) fixed(text string) string {
 
 func (u *unit) fixedEnv() *el.Env {
 	lookUp := func(name string) (el.Value, bool) {
-		if constant, found := wf.Constants[name]; found {
+		if constant, found := el.Constants[name]; found {
 			return constant, true
 		}
 		text, found := u.Properties.Lookup(name)
@@ -161,14 +160,14 @@ func (u *unit) fixedEnv() *el.Env {
 }
 
 // propertyCalls are the functions that give a property.
-var propertyCalls = map[string]string{"wf:user": conf.User, "coord:user": conf.User, "wf:appPath": conf.WorkflowPath}
+var propertyCalls = map[string]string{"wf:user": job.UserName, "coord:user": job.UserName, "wf:appPath": job.WorkflowPath}
 
 // constants returns what is the same in every run.
 func constants() *el.Env {
-	functions := wf.BasicFunctions()
+	functions := el.BasicFunctions()
 	delete(functions, "timestamp")
 	return &el.Env{Functions: functions, Variable: func(name string) (el.Value, bool) {
-		constant, found := wf.Constants[name]
+		constant, found := el.Constants[name]
 		return constant, found
 	}}
 }

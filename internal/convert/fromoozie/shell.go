@@ -5,8 +5,10 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/action"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
 )
 
@@ -20,7 +22,7 @@ const (
 END_OF_VALUE/w '"$TIDEWAY_OUTPUT"`
 )
 
-func (j *job) shell() {
+func (j *actionTranslator) shell() {
 	j.is("", nil)
 	j.refuseArchives()
 	j.dropConfiguration("$OOZIE_ACTION_CONF_XML")
@@ -54,7 +56,7 @@ func command(program string, args ...string) convert.Text {
 }
 
 // gather returns the lines that bring the shipped files into the working directory, and where each name comes from.
-func (j *job) gather() (lines []convert.Text, inPlace map[string]string) {
+func (j *actionTranslator) gather() (lines []convert.Text, inPlace map[string]string) {
 	inPlace = map[string]string{}
 	for _, file := range slices.Concat(j.libraries()) {
 		inPlace[path.Base(file)] = file
@@ -74,7 +76,7 @@ func (j *job) gather() (lines []convert.Text, inPlace map[string]string) {
 }
 
 // makeRunnable returns the lines that let the program run, and let it call the other scripts by their names.
-func (j *job) makeRunnable(inPlace map[string]string, program string) (lines []convert.Text) {
+func (j *actionTranslator) makeRunnable(inPlace map[string]string, program string) (lines []convert.Text) {
 	var locked []string
 	var hasHelpers bool
 	for _, name := range slices.Sorted(maps.Keys(inPlace)) {
@@ -92,4 +94,23 @@ func (j *job) makeRunnable(inPlace map[string]string, program string) (lines []c
 		lines = append(lines, convert.Literal(`PATH="$PWD:$PATH"`))
 	}
 	return lines
+}
+
+func (j *actionTranslator) ssh() {
+	if j.body.Child("capture-output") != nil {
+		j.refuse("the kind ssh captures no output: run ssh in a script, and write to $TIDEWAY_OUTPUT")
+	}
+	// In Oozie only the last command decides the result.
+	command := j.fixedIn(j.body, "command")
+	if strings.Contains(command, "|") {
+		command = "set +e +o pipefail; " + command
+	} else if strings.ContainsAny(command, ";\n") {
+		command = "set +e; " + command
+	}
+	line := []convert.Text{convert.Literal(command)}
+	split := func(text string) ([]string, error) { return action.SplitRemoteArgs(text), nil }
+	for _, arg := range append(j.words(split, "args"), j.all(j.body, "arg")...) {
+		line = append(line, convert.Word(arg))
+	}
+	j.task.Kind, j.task.Body = "ssh", convert.Fields{}.With("host", j.one("host")).With("command", convert.Join(line, " "))
 }

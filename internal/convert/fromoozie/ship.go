@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/action"
-
 	"github.com/tideway-scheduler/tideway/internal/convert"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/action"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
 )
 
@@ -20,7 +19,7 @@ type shipment struct {
 }
 
 // inProject returns the path within the project of what a reference names, or "" if it is not there.
-func (j *job) inProject(uri string) string {
+func (j *actionTranslator) inProject(uri string) string {
 	name, inside := j.system.InProject(uri)
 	if _, err := j.files.Stat(strings.TrimPrefix(name, "/")); !inside || err != nil {
 		return ""
@@ -29,7 +28,7 @@ func (j *job) inProject(uri string) string {
 }
 
 // locate takes PATH or PATH#NAME.
-func (j *job) locate(written string) shipment {
+func (j *actionTranslator) locate(written string) shipment {
 	uri, alias, _ := strings.Cut(written, "#")
 	s := shipment{uri, cmp.Or(alias, path.Base(uri))}
 	switch own := j.inProject(uri); {
@@ -46,7 +45,7 @@ func (j *job) locate(written string) shipment {
 	return s
 }
 
-func (j *job) shipments(element string) (all []shipment) {
+func (j *actionTranslator) shipments(element string) (all []shipment) {
 	for _, e := range j.body.All(element) {
 		j.at = e.At
 		for _, written := range action.SplitList(j.fixed(e.Text)) {
@@ -57,7 +56,7 @@ func (j *job) shipments(element string) (all []shipment) {
 }
 
 // listed returns shipments as Hadoop's tools and Spark take them.
-func (j *job) listed(element string) (list []string) {
+func (j *actionTranslator) listed(element string) (list []string) {
 	for _, s := range j.shipments(element) {
 		if s.name != path.Base(s.from) {
 			s.from += "#" + s.name
@@ -68,7 +67,7 @@ func (j *job) listed(element string) (list []string) {
 }
 
 // libraries returns the files in lib.
-func (j *job) libraries() (jars, others []string) {
+func (j *actionTranslator) libraries() (jars, others []string) {
 	j.dropLibpaths()
 	entries, _ := j.files.ReadDir(path.Join(path.Dir(j.File), "lib")) // There need be none.
 	for _, entry := range entries {
@@ -84,7 +83,7 @@ func (j *job) libraries() (jars, others []string) {
 }
 
 // shipped returns the files of a tool that ships them itself, by their keys. It is given app otherwise.
-func (j *job) shipped(app string) map[string]convert.List {
+func (j *actionTranslator) shipped(app string) map[string]convert.List {
 	jars, others := j.libraries()
 	lists := map[string]convert.List{}
 	for _, file := range slices.Concat(jars, others, j.listed("file")) {
@@ -103,7 +102,7 @@ func (j *job) shipped(app string) map[string]convert.List {
 }
 
 // needInPlace is for the kinds that ship nothing, whose programs find only what lies in the application's folder.
-func (j *job) needInPlace() {
+func (j *actionTranslator) needInPlace() {
 	for _, s := range j.shipments("file") {
 		if s.from != s.name {
 			j.refuse("<%s> cannot be given %s as %s: put it into the application's folder under that name", j.body.Name, s.from, s.name)
@@ -112,7 +111,7 @@ func (j *job) needInPlace() {
 	j.refuseArchives()
 }
 
-func (j *job) refuseArchives() {
+func (j *actionTranslator) refuseArchives() {
 	if archive := j.body.Child("archive"); archive != nil {
 		j.at = archive.At
 		j.refuse("no archive is unpacked for <%s>: unpack it in a script", j.body.Name)

@@ -16,7 +16,7 @@ var sparkLists = map[string]string{
 	"spark.jars": "jars", "spark.files": "files", "spark.yarn.dist.archives": "archives", "spark.submit.pyFiles": "py_files",
 }
 
-func (j *job) spark() {
+func (j *actionTranslator) spark() {
 	var code []string
 	for _, written := range action.SplitList(j.fixedIn(j.body, "jar")) {
 		code = append(code, j.locate(j.orInLib(written)).from)
@@ -43,7 +43,7 @@ func (j *job) spark() {
 }
 
 // orInLib returns the path in lib of a file that the application has only there.
-func (j *job) orInLib(written string) string {
+func (j *actionTranslator) orInLib(written string) string {
 	if inLib := "lib/" + path.Base(written); !path.IsAbs(written) && !strings.Contains(written, ":") && j.inProject(written) == "" && j.inProject(inLib) != "" {
 		return inLib
 	}
@@ -51,7 +51,7 @@ func (j *job) orInLib(written string) string {
 }
 
 // sparkOptions adds to lists what <spark-opts> has for them, and returns the rest.
-func (j *job) sparkOptions(lists map[string]convert.List) (options convert.List) {
+func (j *actionTranslator) sparkOptions(lists map[string]convert.List) (options convert.List) {
 	words := j.words(func(text string) ([]string, error) { return action.SplitSparkOptions(text), nil }, "spark-opts")
 	for i := 0; i < len(words); i++ {
 		name, _ := literal(words[i])

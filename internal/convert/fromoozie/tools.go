@@ -1,16 +1,18 @@
 package fromoozie
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/action"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
-func (j *job) args(name string) convert.List { return convert.ListOf(j.all(j.body, name)) }
+func (j *actionTranslator) args(name string) convert.List { return convert.ListOf(j.all(j.body, name)) }
 
-func (j *job) java() {
+func (j *actionTranslator) java() {
 	if j.body.Child("capture-output") != nil {
 		j.refuse("the output of a Java program is not captured: have it write key=value lines to $TIDEWAY_OUTPUT")
 	}
@@ -28,7 +30,7 @@ func (j *job) java() {
 }
 
 // script returns the file of Hive's or Pig's statements.
-func (j *job) script() convert.Text {
+func (j *actionTranslator) script() convert.Text {
 	j.needInPlace()
 	j.dropLibraries()
 	written := j.fixedIn(j.body, "script")
@@ -39,7 +41,7 @@ func (j *job) script() convert.Text {
 }
 
 // query keeps values as code: in Oozie's one may be any part of a statement, and in a native one it would be a literal.
-func (j *job) query() convert.Text {
+func (j *actionTranslator) query() convert.Text {
 	query := j.one("query")
 	for i, part := range query {
 		if part.Kind == convert.ExpressionPart {
@@ -50,10 +52,10 @@ func (j *job) query() convert.Text {
 	return query
 }
 
-func (j *job) hive() {
+func (j *actionTranslator) hive() {
 	body := convert.Fields{}.With("script", j.script()).With("query", j.query())
 	if j.body.Name == "hive2" {
-		body = body.With("url", j.one("jdbc-url")).With("user", j.property(conf.User, false))
+		body = body.With("url", j.one("jdbc-url")).With("user", j.property(job.UserName, false))
 		if password := j.one("password"); password != nil {
 			body = body.With("password", password)
 			j.notef(convert.Changed, "the password is now in the DAG file: use a secret, or password_file")
@@ -64,20 +66,20 @@ func (j *job) hive() {
 	j.is("hive", body.With("vars", fieldsOf(j.pairs("param"))).With("args", j.args("argument")))
 }
 
-func (j *job) pig() {
+func (j *actionTranslator) pig() {
 	j.is("pig", convert.Fields{}.With("script", j.script()).With("params", fieldsOf(j.pairs("param"))).
 		With("conf", fieldsOf(j.configuration())).With("args", j.args("argument")))
 }
 
 // generic adds what Hadoop's generic options carry.
-func (j *job) generic(body convert.Fields, settings map[string]convert.Text) convert.Fields {
+func (j *actionTranslator) generic(body convert.Fields, settings map[string]convert.Text) convert.Fields {
 	lists := j.shipped("")
 	return body.With("conf", fieldsOf(settings)).With("jars", lists["jars"]).With("files", lists["files"]).With("archives", lists["archives"])
 }
 
-func (j *job) sqoop() {
+func (j *actionTranslator) sqoop() {
 	split := atSpaces
-	if strings.EqualFold(conf.FromXML(j.body.Child("configuration"))["oozie.action.sqoop.shellsplitter"], "true") {
+	if strings.EqualFold(job.PropertiesOf(j.body.Child("configuration"))["oozie.action.sqoop.shellsplitter"], "true") {
 		split = action.SplitWords
 	}
 	args := append(j.all(j.body, "arg"), j.words(split, "command")...)
@@ -91,7 +93,7 @@ func (j *job) sqoop() {
 	j.is("sqoop", j.generic(convert.Fields{}.With("command", args[0]), j.configuration()).With("args", convert.ListOf(args[1:])))
 }
 
-func (j *job) mapReduce() {
+func (j *actionTranslator) mapReduce() {
 	var body convert.Fields
 	var args convert.List
 	option := func(name string, values ...convert.Text) {
@@ -132,7 +134,7 @@ func (j *job) mapReduce() {
 	j.is("mapreduce", j.generic(body, settings).With("args", args))
 }
 
-func (j *job) distcp() {
+func (j *actionTranslator) distcp() {
 	args := j.all(j.body, "arg")
 	from := len(args) - 2
 	if from < 0 || strings.HasPrefix(args[from].Template(), "-") || strings.HasPrefix(args[from+1].Template(), "-") {
@@ -146,4 +148,62 @@ func (j *job) distcp() {
 	}
 	j.is("distcp", convert.Fields{}.With("from", args[from]).With("to", args[from+1]).
 		With("conf", fieldsOf(j.configuration())).With("args", convert.ListOf(args[:from])))
+}
+
+// keepToolPaths has a tool get its paths and arguments as Oozie would give them. A DAG file refuses a $NAME that
+// looks meant for a shell, and takes a wildcard in a value for text.
+func keepToolPaths(body convert.Fields) convert.Fields {
+	for i, field := range body {
+		switch field.Key {
+		case "from", "input":
+			body[i].Value = mapTexts(field.Value, func(path convert.Text) convert.Text { return quoteDollars(asGlob(path)) })
+		case "to", "output":
+			body[i].Value = mapTexts(field.Value, asName)
+		case "app", "script", "pipes", "jars", "files", "archives", "py_files", "args":
+			body[i].Value = mapTexts(field.Value, quoteDollars)
+		}
+	}
+	return body
+}
+
+func mapTexts(value convert.Value, change func(convert.Text) convert.Text) convert.Value {
+	switch v := value.(type) {
+	case convert.Text:
+		return change(v)
+	case convert.List:
+		changed := slices.Clone(v)
+		for i := range v {
+			changed[i] = mapTexts(v[i], change)
+		}
+		return changed
+	default:
+		return value
+	}
+}
+
+// asGlob lets the wildcards in values match.
+func asGlob(path convert.Text) convert.Text {
+	glob := slices.Clone(path)
+	for i, part := range path {
+		if part.Kind == convert.ExpressionPart {
+			glob[i].Source = "raw(" + part.Source + ")"
+		}
+	}
+	return glob
+}
+
+func quoteDollars(text convert.Text) (quoted convert.Text) {
+	for _, part := range text {
+		if part.Kind != convert.LiteralPart {
+			quoted = append(quoted, part)
+			continue
+		}
+		for i, between := range strings.Split(part.Source, "$") {
+			if i > 0 {
+				quoted = append(quoted, convert.Expression(strconv.Quote("$"))...)
+			}
+			quoted = append(quoted, convert.Literal(between)...)
+		}
+	}
+	return quoted
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/project"
-	"github.com/tideway-scheduler/tideway/internal/format/properties"
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
@@ -58,7 +58,7 @@ func ReadSite(path string) (Site, error) {
 	if err != nil {
 		return Site{}, err
 	}
-	keys, problems := properties.Read(path, content)
+	keys, problems := java.ReadProperties(path, content)
 	var faults []error
 	for _, problem := range problems {
 		faults = append(faults, errors.New(problem.String()))

@@ -12,7 +12,7 @@ import (
 	"unicode"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -41,7 +41,7 @@ type application struct {
 	uploaded   bool
 	// user is user.name for the runs that nobody has triggered.
 	user                            string
-	parameters, defaults, submitted conf.Properties
+	parameters, defaults, submitted job.Properties
 }
 
 func (a *application) dir() string { return path.Dir(a.file) }
@@ -53,7 +53,7 @@ func (p *project) applicationOf(d *document) (a *application, sources []string) 
 	if s := p.submissionOf(d); s != nil {
 		a.submitted, sources, target = s.keys.Values(), []string{s.path}, cmp.Or(s.target, d)
 	}
-	a.submitted, a.home = conf.Merge(a.submitted, p.Given), target.dir()
+	a.submitted, a.home = job.Merge(a.submitted, p.Given), target.dir()
 	if target != d || !p.isMain(d) && p.submissionOf(d) == nil {
 		a.redirect()
 	}
@@ -75,7 +75,7 @@ func (a *application) redirect() {
 
 // addDefaults reads config-default.xml and its like, and returns their paths.
 func (p *project) addDefaults(a *application, d *document) (sources []string) {
-	a.parameters = conf.FromXML(d.root.Child("parameters"))
+	a.parameters = job.PropertiesOf(d.root.Child("parameters"))
 	known := a.known()
 	from := p.locator(a.dir(), folderOf(known.Get(a.kind.pathKey)))
 	found := []*document{p.document(path.Join(d.dir(), a.kind.defaults))}
@@ -94,20 +94,20 @@ func (p *project) addDefaults(a *application, d *document) (sources []string) {
 			continue
 		}
 		for _, property := range file.root.All("property") {
-			if p.checkName(property.TextOf("name"), property.At); property.TextOf("name") == conf.User {
-				p.report.Errorf(property.At, "E0808", "a file of defaults may not set %s: move it to job.properties", conf.User)
+			if p.checkName(property.TextOf("name"), property.At); property.TextOf("name") == job.UserName {
+				p.report.Errorf(property.At, "E0808", "a file of defaults may not set %s: move it to job.properties", job.UserName)
 			}
 		}
-		a.defaults, sources = conf.Merge(a.defaults, conf.FromXML(file.root)), append(sources, file.path)
+		a.defaults, sources = job.Merge(a.defaults, job.PropertiesOf(file.root)), append(sources, file.path)
 	}
 	return sources
 }
 
 // known returns the properties of a run that is given none.
-func (a *application) known() conf.Properties { return a.properties(a.user, a.submitted, nil) }
+func (a *application) known() job.Properties { return a.properties(a.user, a.submitted, nil) }
 
-func (a *application) properties(user string, submitted, given conf.Properties) conf.Properties {
-	all := conf.Merge(conf.Properties{conf.User: user}, a.parameters, a.defaults, submitted, given)
+func (a *application) properties(user string, submitted, given job.Properties) job.Properties {
+	all := job.Merge(job.Properties{job.UserName: user}, a.parameters, a.defaults, submitted, given)
 	if all[a.kind.pathKey] == "" {
 		all[a.kind.pathKey] = a.derivedPath(all.Get(otherPath))
 	}
@@ -151,8 +151,8 @@ func applicationIn(d *dag.DAG) *application {
 }
 
 // propertiesOf returns those of the run that a scope is for. One that another has started was not submitted.
-func (a *application) propertiesOf(scope *dag.Scope) conf.Properties {
-	given, submitted := conf.Properties{}, a.submitted
+func (a *application) propertiesOf(scope *dag.Scope) job.Properties {
+	given, submitted := job.Properties{}, a.submitted
 	for name, value := range scope.Params {
 		given[name], _ = dag.FormatValue(value) // It was decoded from JSON.
 	}

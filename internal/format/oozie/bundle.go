@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -17,14 +17,14 @@ import (
 func (p *project) addBundle(d *document) {
 	a, sources := p.applicationOf(d)
 	known, main := a.known(), p.isMain(d)
-	bundle := coordinator.ReadBundle(d.root, known, &p.report, wf.BasicFunctions())
+	bundle := coordinator.ReadBundle(d.root, known, &p.report, el.BasicFunctions())
 	if bundle == nil {
 		return
 	}
 	if !main {
 		p.report.Warnf(d.root.At, "this is not what job.properties submits, so the DAGs of its coordinators begin paused: start them with `tideway dags unpause`")
 	}
-	from := p.locator(d.dir(), folderOf(known.Get(conf.BundlePath)))
+	from := p.locator(d.dir(), folderOf(known.Get(job.BundlePath)))
 	for _, member := range bundle.Coordinators {
 		found := from.findOrOwn(member.AppPath, coordinatorKind)
 		if p.bundled[found.file] = true; !member.Enabled {

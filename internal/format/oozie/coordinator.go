@@ -6,8 +6,8 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
@@ -50,7 +50,7 @@ func (p *project) compileCoordinator(d *document, a *application, name string) (
 		included = append(included, datasets.path)
 		return datasets.root, nil
 	}
-	c := coordinator.Read(d.root, known, include, &p.report, wf.BasicFunctions())
+	c := coordinator.Read(d.root, known, include, &p.report, el.BasicFunctions())
 	if c == nil {
 		return nil, nil
 	}

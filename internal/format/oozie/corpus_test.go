@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -40,7 +40,7 @@ type expectedDefinition struct {
 
 func readCorpusApp(t *testing.T, name string, site Site) dag.Parsed {
 	t.Helper()
-	format := Format{Site: site, Given: conf.Properties{conf.User: "test"}}
+	format := Format{Site: site, Given: job.Properties{job.UserName: "test"}}
 	project, folder := dag.ProjectFiles{Name: models.ProjectName(name), Named: true}, os.DirFS(corpusDir+"/"+name)
 	require.NoError(t, fs.WalkDir(folder, ".", func(file string, _ fs.DirEntry, err error) error {
 		if format.Defines(file) {
@@ -114,7 +114,7 @@ func nominalTimes(t *testing.T, d *dag.DAG, expected int) (times []string) {
 	table, err := timetable.New(d.Schedule)
 	require.NoError(t, err)
 	for tick, more := table.Next(time.Time{}); more && len(times) <= expected; tick, more = table.Next(tick.Fire) {
-		times = append(times, tick.Logical.Format(wf.TimeLayout))
+		times = append(times, tick.Logical.Format(el.TimeLayout))
 	}
 	return times
 }

@@ -2,8 +2,8 @@ package oozie
 
 import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/workflow"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
@@ -19,7 +19,7 @@ type Definition struct {
 	Root *xmltree.Element
 	// Properties are those of a run that is given none. Own are the ones that it also has when another starts it, and
 	// Defaults those of config-default.xml and its like.
-	Properties, Own, Defaults conf.Properties
+	Properties, Own, Defaults job.Properties
 
 	from locator
 }
@@ -31,7 +31,7 @@ func (f Format) Definitions(files dag.ProjectFiles) ([]*Definition, dag.Parsed) 
 	var all []*Definition
 	for _, compiled := range parsed.Definitions {
 		a := applicationIn(compiled.DAG)
-		d := &Definition{Definition: compiled, File: a.file, Properties: a.known(), Own: conf.Merge(a.parameters, a.defaults), Defaults: a.defaults}
+		d := &Definition{Definition: compiled, File: a.file, Properties: a.known(), Own: job.Merge(a.parameters, a.defaults), Defaults: a.defaults}
 		d.from = p.locator(a.dir(), folderOf(d.Properties.Get(a.kind.pathKey)))
 		if document := p.document(a.file); document != nil {
 			d.Root = document.root

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -30,7 +30,7 @@ type Format struct {
 	Site Site
 	// Given are properties from a command line. Unless it is nil, a project that is named counts as submitted with them,
 	// and so must have all its parameters.
-	Given conf.Properties
+	Given job.Properties
 }
 
 // kind is a sort of definition.
@@ -45,9 +45,9 @@ type kind struct {
 }
 
 var (
-	workflowKind    = &kind{"workflow-app", "workflow.xml", conf.WorkflowPath, "config-default.xml"}
-	coordinatorKind = &kind{"coordinator-app", "coordinator.xml", conf.CoordinatorPath, "coord-config-default.xml"}
-	bundleKind      = &kind{"bundle-app", "bundle.xml", conf.BundlePath, "bundle-config-default.xml"}
+	workflowKind    = &kind{"workflow-app", "workflow.xml", job.WorkflowPath, "config-default.xml"}
+	coordinatorKind = &kind{"coordinator-app", "coordinator.xml", job.CoordinatorPath, "coord-config-default.xml"}
+	bundleKind      = &kind{"bundle-app", "bundle.xml", job.BundlePath, "bundle-config-default.xml"}
 
 	// kinds has each after those that start it.
 	kinds = []*kind{bundleKind, coordinatorKind, workflowKind}

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -75,7 +75,7 @@ func TestWhatAFolderSubmits(t *testing.T) {
 		"a workflow and its child": {texts{"workflow.xml": idle, "child/workflow.xml": needsDay, "other.xml": idle, "pom.xml": "<project"}, "p.child.workflow p.other p.workflow!"},
 		"several applications":     {texts{"a/workflow.xml": idle, "b c/etl.xml": idle}, "p.a.workflow! p.b_c.etl!"},
 		"a file by its name":       {texts{"workflow.xml": idle, "etl.xml": idle, "job.properties": "oozie.wf.application.path=hdfs://n/x/etl.xml"}, "p.etl! p.workflow"},
-		"properties as XML":        {texts{"workflow.xml": idle, "sub/etl.xml": idle, "job.xml": "<configuration>" + property(conf.WorkflowPath, "/x/sub/etl.xml") + "</configuration>"}, "p.sub.etl! p.workflow"},
+		"properties as XML":        {texts{"workflow.xml": idle, "sub/etl.xml": idle, "job.xml": "<configuration>" + property(job.WorkflowPath, "/x/sub/etl.xml") + "</configuration>"}, "p.sub.etl! p.workflow"},
 		"a coordinator":            {texts{"workflow.xml": idle, "coordinator.xml": coordinatorOf("hdfs://n/elsewhere"), "job.properties": fromMidnight}, "p.coordinator! p.workflow"},
 		"a bundle":                 {texts{"bundle.xml": bundle, "c/coordinator.xml": coordinatorOf("hdfs://n/a/c"), "c/workflow.xml": idle}, "p.bundle.eu! p.c.workflow"},
 		"a coordinator left out": {
@@ -87,18 +87,18 @@ func TestWhatAFolderSubmits(t *testing.T) {
 			"p.workflow! \ncoordinator.xml:1: this coordinator is not submitted, and cannot be: start: ${from}",
 		},
 		"a bundle that cannot be submitted": {
-			texts{"workflow.xml": idle, "bundle.xml": bundle, "c/coordinator.xml": strings.Replace(coordinatorOf("/x"), "from", "nope", 1), "job.properties": conf.WorkflowPath + "=/x"},
+			texts{"workflow.xml": idle, "bundle.xml": bundle, "c/coordinator.xml": strings.Replace(coordinatorOf("/x"), "from", "nope", 1), "job.properties": job.WorkflowPath + "=/x"},
 			"p.workflow! \nbundle.xml:1: this is not what job.properties submits",
 		},
 		"two environments": {
-			texts{"workflow.xml": idle, "coordinator.xml": coordinatorOf("/x"), "prod.properties": fromMidnight + conf.CoordinatorPath + "=/x", "test.properties": conf.CoordinatorPath + "=/y"},
+			texts{"workflow.xml": idle, "coordinator.xml": coordinatorOf("/x"), "prod.properties": fromMidnight + job.CoordinatorPath + "=/x", "test.properties": job.CoordinatorPath + "=/y"},
 			"p.coordinator? p.workflow \ncoordinator.xml:1: this is not what",
 		},
 		"no workflow":       {texts{"coordinator.xml": coordinatorOf("hdfs://n/x"), "job.properties": fromMidnight}, "p.coordinator! \ncoordinator.xml:2: each action will fail, as there is no workflow for hdfs://n/x/workflow.xml"},
 		"no coordinator":    {texts{"bundle.xml": bundle}, "\nbundle.xml:2: the coordinator eu is not scheduled, as there is no file for hdfs://n/a/c/coordinator.xml"},
 		"an emptied file":   {texts{"workflow.xml": ""}, "\nworkflow.xml:1: the file holds no XML element: save it again, or remove it (E0700)"},
-		"two paths":         {texts{"workflow.xml": idle, "job.properties": conf.WorkflowPath + "=/a\n" + conf.BundlePath + "=/b"}, "\njob.properties:2: both oozie.bundle.application.path and"},
-		"the wrong kind":    {texts{"etl.xml": idle, "job.properties": conf.CoordinatorPath + "=/a/etl.xml"}, "\njob.properties:1: oozie.coord.application.path names etl.xml, which begins with <workflow-app>"},
+		"two paths":         {texts{"workflow.xml": idle, "job.properties": job.WorkflowPath + "=/a\n" + job.BundlePath + "=/b"}, "\njob.properties:2: both oozie.bundle.application.path and"},
+		"the wrong kind":    {texts{"etl.xml": idle, "job.properties": job.CoordinatorPath + "=/a/etl.xml"}, "\njob.properties:1: oozie.coord.application.path names etl.xml, which begins with <workflow-app>"},
 		"a reserved name":   {texts{"workflow.xml": idle, "job.properties": "\nGB=1"}, "\njob.properties:2: GB is a constant of the expression language: give the property another name (E0808)"},
 		"a user by default": {texts{"workflow.xml": idle, "config-default.xml": "<configuration>\n" + property("user.name", "x") + "</configuration>"}, "\nconfig-default.xml:2: a file of defaults may not set user.name"},
 		"no effect":         {texts{"workflow.xml": idle, "job.properties": "oozie.suspend.on.nodes=*"}, "p.workflow! \njob.properties:1: oozie.suspend.on.nodes has no effect"},
@@ -116,8 +116,8 @@ func TestAMissingParameterIsAnErrorOnlyInASubmission(t *testing.T) {
 	t.Parallel()
 	files := texts{"workflow.xml": needsDay}
 	assert.Equal(t, []dag.Param{{Name: "day", Type: dag.StringParam}}, read(Format{}, false, files).Definitions[0].DAG.Params)
-	assert.Contains(t, outline(read(Format{Given: conf.Properties{}}, true, files)), "workflow.xml:1: the parameter day has no value")
-	assert.Equal(t, "p.workflow!", outline(read(Format{Given: conf.Properties{"day": "5"}}, true, files)))
+	assert.Contains(t, outline(read(Format{Given: job.Properties{}}, true, files)), "workflow.xml:1: the parameter day has no value")
+	assert.Equal(t, "p.workflow!", outline(read(Format{Given: job.Properties{"day": "5"}}, true, files)))
 }
 
 func TestOnlyADefinitionIsAMark(t *testing.T) {
@@ -156,7 +156,7 @@ func call(t *testing.T, site Site, files texts, id models.DagID, kind models.Run
 
 func TestWhereAnApplicationPathLeads(t *testing.T) {
 	t.Parallel()
-	const submitted = conf.WorkflowPath + "=hdfs://n:8020/user/${user.name}/apps/p"
+	const submitted = job.WorkflowPath + "=hdfs://n:8020/user/${user.name}/apps/p"
 	site := Site{Paths: map[string]string{"hdfs://n:8020/shared": "/dags/common", "hdfs://n:8020/": "/mnt/data"}}
 	for _, c := range []struct{ properties, appPath, want string }{
 		{"", "${wf:appPath()}", "p.workflow"},
@@ -185,12 +185,12 @@ func TestTheLayersOfProperties(t *testing.T) {
 	files := texts{
 		"workflow.xml":       strings.Replace(calling("child", "<propagate-configuration/><configuration>"+property("e", "${d}+1")+"</configuration>"), "\n", parameters+global, 1),
 		"config-default.xml": "<configuration>" + property("b", "default") + property("c", "default") + "</configuration>",
-		"job.properties":     conf.WorkflowPath + "=hdfs://n/p\nc = job\nd=job\nall=${a} ${b} ${c} ${d}", "child/workflow.xml": idle,
+		"job.properties":     job.WorkflowPath + "=hdfs://n/p\nc = job\nd=job\nall=${a} ${b} ${c} ${d}", "child/workflow.xml": idle,
 	}
 	_, properties := call(t, Site{}, files, "p.workflow", models.ManualRun, dag.Values{"d": "run"})
 	assert.Equal(t, dag.Values{
-		"a": "parameter", "b": "default", "c": "job", "d": "run", "e": "run+1", "all": "parameter default job run", conf.User: "ann",
-		conf.WorkflowPath: "hdfs://n/p/child", parentProperty: "0000007-300101000000000-tideway-W", globalProperty: `{"name_node":"hdfs://job"}`,
+		"a": "parameter", "b": "default", "c": "job", "d": "run", "e": "run+1", "all": "parameter default job run", job.UserName: "ann",
+		job.WorkflowPath: "hdfs://n/p/child", parentProperty: "0000007-300101000000000-tideway-W", globalProperty: `{"name_node":"hdfs://job"}`,
 	}, properties)
 
 	_, properties = call(t, Site{}, files, "p.workflow", models.SubRun, dag.Values{"d": "parent"})
@@ -203,14 +203,14 @@ func TestAManualRunOfACoordinatorThatHasEndedIsItsLastAction(t *testing.T) {
 	callee, properties := call(t, Site{}, files, "p.coordinator", models.ManualRun, nil)
 	assert.Equal(t, "p.workflow", callee)
 	assert.Equal(t, dag.Values{
-		"from": "2026-01-05T00:00Z", "at": "2026-01-05T23:00Z", conf.User: "ann",
-		conf.WorkflowPath: "hdfs://n/wf", conf.CoordinatorPath: "app:///p", parentProperty: "p.coordinator-C@24",
+		"from": "2026-01-05T00:00Z", "at": "2026-01-05T23:00Z", job.UserName: "ann",
+		job.WorkflowPath: "hdfs://n/wf", job.CoordinatorPath: "app:///p", parentProperty: "p.coordinator-C@24",
 	}, properties)
 }
 
 func TestTheChildOfADamagedWorkflowIsNotJudgedAsSubmitted(t *testing.T) {
 	t.Parallel()
-	parsed := read(Format{Given: conf.Properties{}}, true, texts{"workflow.xml": strings.TrimSuffix(idle, "</workflow-app>"), "child/workflow.xml": needsDay})
+	parsed := read(Format{Given: job.Properties{}}, true, texts{"workflow.xml": strings.TrimSuffix(idle, "</workflow-app>"), "child/workflow.xml": needsDay})
 	require.Len(t, parsed.Errors, 1)
 	assert.Contains(t, parsed.Errors[0].String(), "(E0700)")
 }

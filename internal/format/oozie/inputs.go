@@ -9,10 +9,10 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/filesys"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/step"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
@@ -23,14 +23,14 @@ type inputsOrder struct {
 	Nominal     time.Time                `json:"nominal_time"`
 	Actual      time.Time                `json:"actual_time"`
 	JobID       string                   `json:"job_id"`
-	Properties  conf.Properties          `json:"properties"`
+	Properties  job.Properties           `json:"properties"`
 	Coordinator *coordinator.Coordinator `json:"coordinator"`
 	Files       files.System             `json:"files"`
 }
 
 func (o *inputsOrder) action() *coordinator.Action {
 	return &coordinator.Action{
-		Coordinator: o.Coordinator, Nominal: o.Nominal, Actual: o.Actual, JobID: o.JobID, Properties: o.Properties, Functions: wf.BasicFunctions(),
+		Coordinator: o.Coordinator, Nominal: o.Nominal, Actual: o.Actual, JobID: o.JobID, Properties: o.Properties, Functions: el.BasicFunctions(),
 	}
 }
 
@@ -84,13 +84,13 @@ func (r *run) coordinatorAction() (*coordinator.Action, error) {
 	return a, err
 }
 
-func (r *run) coordinatorCall() (string, conf.Properties, error) {
+func (r *run) coordinatorCall() (string, job.Properties, error) {
 	a, err := r.coordinatorAction()
 	if err != nil {
 		return "", nil, err
 	}
 	configuration, err := a.Configuration()
-	return a.Coordinator.AppPath, conf.Merge(r.properties.Resolved(), configuration), err
+	return a.Coordinator.AppPath, job.Merge(r.properties.Resolved(), configuration), err
 }
 
 // checkInputs outputs the URIs of each input once all are there.

@@ -9,9 +9,8 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -20,10 +19,10 @@ import (
 
 // lookUpOrder is the input of lookUpStep.
 type lookUpOrder struct {
-	At    string       `json:"at"`
-	Texts []string     `json:"texts"`
-	Job   *wf.Job      `json:"job"`
-	Files files.System `json:"files"`
+	At    string          `json:"at"`
+	Texts []string        `json:"texts"`
+	Job   *el.WorkflowJob `json:"job"`
+	Files files.System    `json:"files"`
 	// Then is set for a decision. It has a task for each text, and then the default.
 	Then []models.TaskID `json:"then,omitempty"`
 	// Lenient is set before a kill, which ends the run even if its message cannot be worked out.
@@ -32,7 +31,7 @@ type lookUpOrder struct {
 
 // fatal is the error of an expression, which ends a workflow whatever its transitions say.
 func fatal(at string, err error) error {
-	return dag.FatalError{Err: fault.New("EL_ERROR", "%s: %w", at, err)}
+	return dag.FatalError{Err: job.Errorf("EL_ERROR", "%s: %w", at, err)}
 }
 
 func (r *run) lookUp(source string) (dag.Value, error) {

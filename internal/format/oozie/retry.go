@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
 // retryText is the attributes of an action as they were written. They may name properties.
@@ -18,7 +18,7 @@ type retryText struct {
 	Policy   string `json:"policy,omitempty"`
 }
 
-func (r retryText) evaluate(properties conf.Properties) (dag.Retry, error) {
+func (r retryText) evaluate(properties job.Properties) (dag.Retry, error) {
 	const defaultMinutes = "10"
 	number := func(attribute, text string) (int, error) {
 		value, err := strconv.ParseInt(strings.TrimSpace(properties.Substitute(text)), 10, 24)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -92,11 +91,11 @@ func (r *run) slaEnv(texts []string) (*el.Env, error) {
 		}
 		return a.Env(), nil
 	}
-	job, err := r.job(texts)
+	workflowJob, err := r.job(texts)
 	if err != nil {
 		return nil, err
 	}
-	return job.Env(nil), nil
+	return workflowJob.Env(nil), nil
 }
 
 // due gives a time, or for the longest duration that.
@@ -110,7 +109,7 @@ func due(limit, nominal, minutes string) (dag.Value, error) {
 	if limit == maxDuration {
 		return allowed, nil
 	}
-	from, err := time.Parse(strings.Replace(wf.TimeLayout, "Z", "Z0700", 1), nominal)
+	from, err := time.Parse(strings.Replace(el.TimeLayout, "Z", "Z0700", 1), nominal)
 	if err != nil {
 		return nil, fmt.Errorf("<sla:nominal-time> is %.40q: give a time such as 2026-01-05T02:30Z", nominal)
 	}

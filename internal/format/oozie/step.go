@@ -12,11 +12,9 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/action"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 	"github.com/tideway-scheduler/tideway/internal/step"
 )
@@ -51,8 +49,8 @@ type actionOrder struct {
 	Body      *xmltree.Element `json:"body"`
 	Global    *xmltree.Element `json:"global"`
 	Inherited action.Inherited `json:"inherited"`
-	Defaults  conf.Properties  `json:"defaults"`
-	Job       *wf.Job          `json:"job"`
+	Defaults  job.Properties   `json:"defaults"`
+	Job       *el.WorkflowJob  `json:"job"`
 	Files     files.System     `json:"files"`
 }
 
@@ -86,11 +84,11 @@ func (r *run) order(source string) (dag.Value, error) {
 		// Those files may ask for any node.
 		texts = []string{"${wf:lastErrorNode()}"}
 	}
-	job, err := r.job(texts)
+	workflowJob, err := r.job(texts)
 	if err != nil {
 		return nil, err
 	}
-	o := actionOrder{At: source, Name: string(r.TaskID), Body: part.Body, Global: global, Inherited: inherited, Defaults: r.app.defaults, Job: job, Files: r.files()}
+	o := actionOrder{At: source, Name: string(r.TaskID), Body: part.Body, Global: global, Inherited: inherited, Defaults: r.app.defaults, Job: workflowJob, Files: r.files()}
 	if r.Dir != "" {
 		return o, nil
 	}
@@ -115,7 +113,7 @@ func runAction(ctx context.Context, o *actionOrder, log io.Writer) (dag.Values, 
 	if outputs == nil {
 		outputs = dag.Values{}
 	}
-	if coded, ok := errors.AsType[*fault.Error](err); ok {
+	if coded, ok := errors.AsType[*job.Error](err); ok {
 		outputs[errorCodeOutput], outputs[errorMessageOutput] = string(coded.Code), coded.Err.Error()
 	}
 	return outputs, fmt.Errorf("%s: %w", o.At, err)

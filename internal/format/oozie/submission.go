@@ -9,15 +9,15 @@ import (
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
-	"github.com/tideway-scheduler/tideway/internal/format/properties"
+	"github.com/tideway-scheduler/tideway/internal/format/java"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
 // submission is a file of job properties: job.properties, or any other that names an application path.
 type submission struct {
 	path string
-	keys properties.Properties
+	keys java.Properties
 	// target is the definition that it submits, or nil if it names none.
 	target *document
 	// spare is set if another file of its folder goes before it.
@@ -50,14 +50,14 @@ func (p *project) findSubmissions() {
 
 // readSubmission returns nil for any other file, whatever is wrong with that.
 func (p *project) readSubmission(file string) *submission {
-	s, namesPath := &submission{path: file, keys: properties.Properties{}}, false
+	s, namesPath := &submission{path: file, keys: java.Properties{}}, false
 	var errs []dag.Problem
 	switch content := p.contents[file]; {
 	case path.Ext(file) == ".properties":
-		s.keys, errs = properties.Read(file, content)
+		s.keys, errs = java.ReadProperties(file, content)
 	case path.Base(file) == "job.xml" && bytes.Contains(content, []byte(".application.path")) && p.check(p.document(file)):
 		for _, property := range p.document(file).root.All("property") {
-			s.keys[property.TextOf("name")] = properties.Property{Value: property.TextOf("value"), At: property.At}
+			s.keys[property.TextOf("name")] = java.Property{Value: property.TextOf("value"), At: property.At}
 		}
 	}
 	for _, k := range kinds {
@@ -76,7 +76,7 @@ func (p *project) readSubmission(file string) *submission {
 }
 
 func (p *project) checkName(name string, at dag.Position) {
-	if wf.Constants[name] != nil {
+	if el.Constants[name] != nil {
 		p.report.Errorf(at, "E0808", "%s is a constant of the expression language: give the property another name", name)
 	}
 	if fix := withoutEffect[name]; fix != "" {
@@ -94,7 +94,7 @@ func (p *project) targetOf(s *submission) *document {
 		p.report.Errorf(at, "E0302", "both %s and %s are set: keep one of them", k.pathKey, named[1].pathKey)
 		return nil
 	}
-	uri := conf.Merge(conf.Properties{conf.User: p.user()}, s.keys.Values(), p.Given).Get(k.pathKey)
+	uri := job.Merge(job.Properties{job.UserName: p.user()}, s.keys.Values(), p.Given).Get(k.pathKey)
 	from := p.locator(path.Dir(s.path), folderOf(uri))
 	target := p.document(from.findOrOwn(uri, k).file)
 	switch {

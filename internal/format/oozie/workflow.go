@@ -7,9 +7,8 @@ import (
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/workflow"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 	"github.com/tideway-scheduler/tideway/models"
@@ -27,7 +26,7 @@ type draft struct {
 	*dag.DAG
 	flow *workflow.Workflow
 	// known are the properties of a run that is given none.
-	known conf.Properties
+	known job.Properties
 	// edges holds those that lead to each node.
 	edges map[string][]dag.Edge
 	// entries holds the look-ups that stand before nodes.
@@ -48,7 +47,7 @@ func (p *project) addWorkflow(d *document) {
 		ID: dagID(p.files.Name, d.path), Name: nameOf(d.path), Description: flow.Name, MustEnd: true, Tables: a.tables(),
 		Notify: callRule(workflowURL, models.EventStart, models.EventSuccess, models.EventFailure, models.EventCancel),
 	}}
-	w.entries, w.functions = map[models.TaskID]models.TaskID{}, new(wf.Job).Env(fileFunctions(nil)).Functions
+	w.entries, w.functions = map[models.TaskID]models.TaskID{}, new(el.WorkflowJob).Env(fileFunctions(nil)).Functions
 	w.declareParameters(main && p.files.Named && p.Given != nil)
 	declareURLs(w.DAG, a, workflowURL, actionURL)
 	storePart(w.DAG, partsTable, "", workflowPart{Name: flow.Name, Global: flow.Global})

@@ -10,7 +10,7 @@ import (
 	"unicode"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/properties"
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 )
 
 // ParseCondition reads the condition of a node. Its error gives the cause and then the fix.
@@ -142,7 +142,7 @@ func quoted(token string) (value, error) {
 	if read := quotedRead.FindString(token); read != "" {
 		return nil, fmt.Errorf("the condition has %.60s inside quotes, where it is not read: remove the quotes", read)
 	}
-	unescaped, ok := properties.Unescape(token[1 : len(token)-1])
+	unescaped, ok := java.Unescape(token[1 : len(token)-1])
 	if !ok {
 		return nil, errors.New(`the condition has a \u without four hexadecimal digits: write \\ for a backslash`)
 	}

@@ -1,8 +1,6 @@
 package project
 
-import (
-	"github.com/tideway-scheduler/tideway/internal/dag"
-)
+import "github.com/tideway-scheduler/tideway/internal/dag"
 
 // The limits past which a project is refused with TooLarge.
 const (

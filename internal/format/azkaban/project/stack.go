@@ -4,6 +4,8 @@ import (
 	"maps"
 	"path"
 	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 )
 
 // Stack is what the jobs of a folder inherit. A nil Stack is empty.
@@ -103,4 +105,22 @@ func parameterDefaults(properties Properties) Properties {
 		}
 	}
 	return defaults
+}
+
+type (
+	// Property is a value as written, with its ${variables} unexpanded, and the place of its key.
+	Property = java.Property
+	// Properties are the keys of a properties file or of a config mapping.
+	Properties = java.Properties
+)
+
+func readProperties(file File, errs *problems) (keys Properties, read bool) {
+	if !fits(file, errs) {
+		return Properties{}, false
+	}
+	keys, faults := java.ReadProperties(file.Path, file.Content)
+	for _, fault := range faults {
+		errs.addf(InvalidProperties, fault.Position, "%s", fault.Message)
+	}
+	return keys, true
 }

@@ -12,20 +12,19 @@ import (
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
 // The codes that several types of action fail with.
 const (
-	codeExpression fault.Code = "EL_ERROR"
-	codeNotFound   fault.Code = "JA008"
-	codeIO         fault.Code = "JA009"
-	codeMainThrew  fault.Code = "JA018"
+	codeExpression job.ErrorCode = "EL_ERROR"
+	codeNotFound   job.ErrorCode = "JA008"
+	codeIO         job.ErrorCode = "JA009"
+	codeMainThrew  job.ErrorCode = "JA018"
 )
 
 // Request is one action of one job.
@@ -35,7 +34,7 @@ type Request struct {
 	// Inherited is what a parent workflow has handed down.
 	Inherited Inherited
 	// Defaults are those of config-default.xml, and Properties the job's.
-	Defaults, Properties conf.Properties
+	Defaults, Properties job.Properties
 	Env                  *el.Env
 	Files                files.System
 	JobID, Name          string
@@ -47,7 +46,7 @@ type action struct {
 	// settings are the action's own over the global ones.
 	settings Inherited
 	// configuration is the whole of the action's, as far as it has been read.
-	configuration conf.Properties
+	configuration job.Properties
 	// preview forbids I/O.
 	preview bool
 	// scratch holds dir, which is the working directory, and what a program reads but should not find in dir.
@@ -103,7 +102,7 @@ func Preview(r Request) (commands [][]string, env map[string]string, err error) 
 	if err != nil {
 		return nil, nil, err
 	}
-	env = conf.Merge(a.env, in.Env)
+	env = job.Merge(a.env, in.Env)
 	for name := range env {
 		if strings.Contains(strings.ToLower(name), "password") {
 			env[name] = tool.Mask
@@ -151,32 +150,34 @@ func newAction(r Request) (*action, error) {
 		a.settings = a.settings.under(body)
 	}
 	a.Files.NameNode = cmp.Or(a.settings.NameNode, r.Files.NameNode)
-	a.Files.User = cmp.Or(r.Files.User, r.Properties.Get(conf.User))
+	a.Files.User = cmp.Or(r.Files.User, r.Properties.Get(job.UserName))
 	return a, nil
 }
 
 // invocation returns the command of a type that has one, and notes the files and variables that it needs.
 func (a *action) invocation() (in tool.Invocation, err error) {
-	job, err := programs[a.Body.Name](a)
+	command, err := programs[a.Body.Name](a)
 	if err == nil {
-		in, err = job.Invocation()
+		in, err = command.Invocation()
 	}
 	return in, coded(a.failureCode(), a.Body.Name, err)
 }
 
-func (a *action) failureCode() fault.Code {
+func (a *action) failureCode() job.ErrorCode {
 	if a.Body.Name == "ssh" {
 		return "E1111"
 	}
 	return codeMainThrew
 }
 
-func fatal(code fault.Code, err error) error { return dag.FatalError{Err: fault.New(code, "%w", err)} }
+func fatal(code job.ErrorCode, err error) error {
+	return dag.FatalError{Err: job.Errorf(code, "%w", err)}
+}
 
 // coded gives an error a code and the name of its element, unless it is nil or has a code.
-func coded(code fault.Code, element string, err error) error {
-	if _, has := errors.AsType[*fault.Error](err); has || err == nil {
+func coded(code job.ErrorCode, element string, err error) error {
+	if _, has := errors.AsType[*job.Error](err); has || err == nil {
 		return err
 	}
-	return fault.New(code, "<%s>: %w", element, err)
+	return job.Errorf(code, "<%s>: %w", element, err)
 }

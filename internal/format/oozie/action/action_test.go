@@ -11,11 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
-	"github.com/tideway-scheduler/tideway/internal/format/properties"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 	"github.com/tideway-scheduler/tideway/internal/testenv"
 )
@@ -35,7 +34,7 @@ func newApp(t *testing.T) *app {
 		t.Setenv(name, "")
 	}
 	a := &app{T: t, dir: root + "/wf", data: data, Request: Request{
-		JobID: "job-W", Name: "node", Properties: conf.Properties{conf.User: "ann"},
+		JobID: "job-W", Name: "node", Properties: job.Properties{job.UserName: "ann"},
 		Files: files.System{Root: root, AppDir: "wf", AppURI: "hdfs://nn/apps/wf", Mapping: map[string]string{"hdfs://nn": data}},
 	}}
 	a.Env = &el.Env{Variable: func(name string) (el.Value, bool) { return a.Properties.Lookup(name) }}
@@ -64,7 +63,7 @@ func contentOf(t *testing.T, path string) string {
 
 // configuration takes NAME=VALUE.
 func configuration(pairs ...string) string {
-	settings := conf.Properties{}
+	settings := job.Properties{}
 	for _, pair := range pairs {
 		name, value, _ := strings.Cut(pair, "=")
 		settings[name] = value
@@ -87,11 +86,11 @@ func (a *app) succeeds(body string) dag.Values {
 	return outputs
 }
 
-func (a *app) fails(body string, code fault.Code, reason string) {
+func (a *app) fails(body string, code job.ErrorCode, reason string) {
 	a.Helper()
 	_, err := a.run(body)
 	assert.ErrorContains(a, err, reason, body)
-	if coded := (*fault.Error)(nil); assert.ErrorAs(a, err, &coded, body) {
+	if coded := (*job.Error)(nil); assert.ErrorAs(a, err, &coded, body) {
 		assert.Equal(a, code, coded.Code, "%s: %v", body, err)
 	}
 	assert.Equal(a, code == "EL_ERROR" || code == "JA010" || code == "E0723", dag.IsFatal(err), body)
@@ -119,7 +118,7 @@ func TestTheOrderOfTheConfiguration(t *testing.T) {
 	program := testenv.StandIn(t, "program", `cp "$OOZIE_ACTION_CONF_XML" "$0.xml"`)
 	// Each layer sets its own key, and those of all that are stronger.
 	layers := []string{"parentFile", "globalFile", "firstFile", "secondFile", "defaults", "parent", "global", "action"}
-	want, xml := conf.Properties{}, map[string]string{}
+	want, xml := job.Properties{}, map[string]string{}
 	for i, layer := range layers {
 		var pairs []string
 		for _, key := range layers[i:] {
@@ -130,7 +129,7 @@ func TestTheOrderOfTheConfiguration(t *testing.T) {
 	}
 	a.Properties["queue"] = "etl"
 	put(t, a.data+"/conf/site.xml", configuration("evaluated=${queue}"))
-	a.Defaults = conf.Merge(conf.FromXML(parse(t, xml["defaults"])), conf.Properties{"named": "${user.name}-${1 + 1}", "kept": "${hadoop.tmp.dir}"})
+	a.Defaults = job.Merge(job.PropertiesOf(parse(t, xml["defaults"])), job.Properties{"named": "${user.name}-${1 + 1}", "kept": "${hadoop.tmp.dir}"})
 	handedDown, err := Inherit(parse(t, `<global><name-node>hdfs://${queue}</name-node><job-xml>parentFile.xml</job-xml>`+xml["parent"]+`</global>`), Inherited{}, a.Env)
 	require.NoError(t, err)
 	encoded, err := json.Marshal(handedDown)
@@ -139,11 +138,11 @@ func TestTheOrderOfTheConfiguration(t *testing.T) {
 	a.Global = parse(t, `<global><job-xml>globalFile.xml</job-xml>`+xml["global"]+`</global>`)
 
 	a.succeeds(`<shell><job-xml>firstFile.xml</job-xml><job-xml>secondFile.xml</job-xml><job-xml>/conf/site.xml</job-xml>` + xml["action"] + `<exec>program</exec></shell>`)
-	assert.Equal(t, conf.Merge(want, conf.Properties{
+	assert.Equal(t, job.Merge(want, job.Properties{
 		"evaluated": "etl", "named": "ann-2", "kept": "${hadoop.tmp.dir}", "fs.defaultFS": "hdfs://etl", "oozie.job.id": "job-W", "oozie.action.id": "job-W@node",
-	}), conf.FromXML(parse(t, contentOf(t, program.Path+".xml"))))
+	}), job.PropertiesOf(parse(t, contentOf(t, program.Path+".xml"))))
 
-	for content, code := range map[string]fault.Code{"<configuration>": "JA009", "<other/>": "JA009", configuration("k=${no}"): "EL_ERROR"} {
+	for content, code := range map[string]job.ErrorCode{"<configuration>": "JA009", "<other/>": "JA009", configuration("k=${no}"): "EL_ERROR"} {
 		a.put("bad.xml", content)
 		a.fails(`<shell><job-xml>bad.xml</job-xml><exec>program</exec></shell>`, code, "<job-xml> bad.xml")
 	}
@@ -186,8 +185,8 @@ func TestPreviewOfTheExamples(t *testing.T) {
 			continue
 		}
 		content, _ := os.ReadFile(filepath.Join(filepath.Dir(path), "job.properties"))
-		read, _ := properties.Read(path, content)
-		given := conf.Merge(read.Values(), conf.Properties{conf.User: "ann"})
+		read, _ := java.ReadProperties(path, content)
+		given := job.Merge(read.Values(), job.Properties{job.UserName: "ann"})
 		request := Request{Global: root.Child("global"), Properties: given, Files: files.System{Root: "/copy"}, Env: &el.Env{
 			// A coordinator gives the rest.
 			Variable: func(name string) (el.Value, bool) {

@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
-	"github.com/tideway-scheduler/tideway/internal/format/properties"
+	"github.com/tideway-scheduler/tideway/internal/format/java"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
 const (
@@ -42,7 +42,7 @@ func (a *action) newCapture() (*capture, error) {
 	text := cmp.Or(a.configuration.Get(captureLimitProperty), strconv.Itoa(defaultCaptureLimit))
 	limit, err := strconv.Atoi(text)
 	if err != nil || limit < 0 {
-		return nil, fault.New(codeMainThrew, "<capture-output>: %s is %.40q: give a number of bytes", captureLimitProperty, text)
+		return nil, job.Errorf(codeMainThrew, "<capture-output>: %s is %.40q: give a number of bytes", captureLimitProperty, text)
 	}
 	return &capture{limit: min(limit, maxCaptureLimit)}, nil
 }
@@ -65,12 +65,12 @@ func (a *action) readCapture(c *capture) (dag.Values, error) {
 	switch {
 	case len(c.content) <= c.limit:
 	case a.Body.Name == "ssh":
-		return nil, fault.New("ERR_OUTPUT_EXCEED_MAX_LEN", tooLong, c.limit)
+		return nil, job.Errorf("ERR_OUTPUT_EXCEED_MAX_LEN", tooLong, c.limit)
 	default:
-		return nil, fault.New(codeMainThrew, tooLong+", or raise %s, to at most %d", c.limit, captureLimitProperty, maxCaptureLimit)
+		return nil, job.Errorf(codeMainThrew, tooLong+", or raise %s, to at most %d", c.limit, captureLimitProperty, maxCaptureLimit)
 	}
 	// Stray output is common and harmless, so a line with a problem is taken as well as it can be.
-	read, _ := properties.Read("output", c.content)
+	read, _ := java.ReadProperties("output", c.content)
 	outputs := dag.Values{}
 	for key, value := range read.Values() {
 		outputs[key] = value

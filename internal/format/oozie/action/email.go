@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/mail"
 )
 
@@ -23,7 +23,7 @@ func (a *action) describeEmail() []string {
 }
 
 // CodeNotSent is the code of an email action whose mail the server did not take.
-const CodeNotSent fault.Code = "EM007"
+const CodeNotSent job.ErrorCode = "EM007"
 
 // sendEmail leaves the mail in the outbox, from which the worker sends it.
 func (a *action) sendEmail(ctx context.Context, log io.Writer) error {
@@ -33,7 +33,7 @@ func (a *action) sendEmail(ctx context.Context, log io.Writer) error {
 		message.Text, message.HTML = "", message.Text
 	}
 	if message.To == nil {
-		return fault.New("EM001", "<to> is empty: give an address")
+		return job.Errorf("EM001", "<to> is empty: give an address")
 	}
 	for _, name := range []string{"to", "cc", "bcc"} {
 		for _, address := range list(name) {

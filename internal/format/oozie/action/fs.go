@@ -7,12 +7,13 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
@@ -20,7 +21,7 @@ import (
 // operations are the children of <fs>, each with the code of a failure that has no other.
 var operations = map[string]struct {
 	apply func(*operation, context.Context) error
-	code  fault.Code
+	code  job.ErrorCode
 }{
 	"delete": {(*operation).delete, "FS005"},
 	"mkdir":  {(*operation).mkdir, "FS004"},
@@ -69,9 +70,9 @@ func (a *action) changeFiles(ctx context.Context, log io.Writer) error {
 		switch {
 		case files.HasScheme(path):
 		case a.Files.NameNode == "":
-			return fault.New("FS001", "<%s>: the path %q has no scheme: start it with the name node, or add <name-node>", e.Name, path)
+			return job.Errorf("FS001", "<%s>: the path %q has no scheme: start it with the name node, or add <name-node>", e.Name, path)
 		case !strings.HasPrefix(path, "/"):
-			return fault.New("FS011", "<%s>: the path %q is relative: start it with /", e.Name, path)
+			return job.Errorf("FS011", "<%s>: the path %q is relative: start it with /", e.Name, path)
 		}
 		err := a.apply(ctx, e, path)
 		if errors.Is(err, fs.ErrPermission) {
@@ -136,7 +137,7 @@ func (o *operation) touchz(ctx context.Context) error {
 	}
 	if entry != nil && (entry.IsDir || entry.Size > 0) {
 		// Oozie has no code for this, and gives the name of Java's class.
-		return fault.New("Exception", "<touchz>: %s is a folder, or a file that is not empty: delete it first", o.place)
+		return job.Errorf("Exception", "<touchz>: %s is a folder, or a file that is not empty: delete it first", o.place)
 	}
 	return o.place.Touch(ctx)
 }
@@ -151,4 +152,149 @@ func (o *operation) setrep(ctx context.Context) error {
 		return err
 	}
 	return files.SetReplication(ctx, []files.Entry{*entry}, int(factor))
+}
+
+var (
+	octalMode    = regexp.MustCompile(`^[0-7]{3}$`)
+	symbolicMode = regexp.MustCompile(`^[-dl][-r][-w][-x][-r][-w][-x][-r][-w][-xtT]$`)
+)
+
+func (o *operation) chmod(ctx context.Context) error {
+	mode, err := ParseMode(o.Attrs["permissions"])
+	if err != nil {
+		return err
+	}
+	entries, recursive, err := o.reach(ctx)
+	if err != nil {
+		return err
+	}
+	return files.Chmod(ctx, entries, mode, recursive)
+}
+
+func (o *operation) chgrp(ctx context.Context) error {
+	entries, recursive, err := o.reach(ctx)
+	if err != nil {
+		return err
+	}
+	return files.Chgrp(ctx, entries, o.Attrs["group"], recursive)
+}
+
+// reach returns what a chmod or a chgrp changes. Children come first, as their folder may be about to close.
+func (o *operation) reach(ctx context.Context) (entries []files.Entry, recursive bool, err error) {
+	matches, err := o.place.Glob(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	if len(matches) == 0 {
+		return nil, false, job.Errorf("FS009", "<%s>: nothing matches %s: correct path", o.Name, o.place)
+	}
+	recursive = o.isOn("dir-files") && o.Child("recursive") != nil
+	for _, match := range matches {
+		var children []files.Entry
+		if recursive {
+			err = match.CheckExpendable()
+		} else if match.IsDir && o.isOn("dir-files") {
+			children, err = match.Children(ctx)
+		}
+		if err != nil {
+			return nil, false, err
+		}
+		entries = append(append(entries, slices.DeleteFunc(children, files.Entry.IsLink)...), match)
+	}
+	return entries, recursive, nil
+}
+
+// ParseMode reads the permissions of a <chmod>.
+func ParseMode(text string) (mode uint32, err error) {
+	const sticky = 0o1000
+	switch {
+	case octalMode.MatchString(text):
+		digits, _ := strconv.ParseUint(text, 8, 32)
+		return uint32(digits), nil
+	case !symbolicMode.MatchString(text):
+		return 0, job.Errorf("FS010", "<chmod>: permissions is %.20q: write it as 750 or as -rwxr-x---", text)
+	}
+	for _, c := range text[1:] {
+		if mode <<= 1; c != '-' && c != 'T' {
+			mode |= 1
+		}
+	}
+	if strings.ContainsAny(text, "tT") {
+		mode |= sticky
+	}
+	return mode, nil
+}
+
+func (o *operation) move(ctx context.Context) error {
+	o.system.NameNode = o.place.FileSystem()
+	target, err := o.system.Data(o.Attrs["target"])
+	if err != nil {
+		return err
+	}
+	if target.FileSystem() != o.place.FileSystem() {
+		return job.Errorf("FS007", "<move>: %s is on another file system than %s: use a distcp action", target, o.place)
+	}
+	sources, err := o.place.Glob(ctx)
+	if err != nil {
+		return err
+	}
+	if len(sources) == 0 {
+		return job.Errorf("FS006", "<move>: nothing matches %s: correct source", o.place)
+	}
+	names, err := newNames(ctx, sources, target)
+	for i := 0; i < len(sources) && err == nil; i++ {
+		if names[i] != sources[i].Place {
+			err = sources[i].Move(ctx, names[i])
+		}
+	}
+	return err
+}
+
+// newNames returns where each source goes. As on HDFS, a move replaces nothing and makes no folder.
+func newNames(ctx context.Context, sources []files.Entry, target files.Place) (names []files.Place, err error) {
+	existing, err := target.Stat(ctx)
+	if err != nil {
+		return nil, err
+	}
+	into := existing != nil && existing.IsDir
+	if !into {
+		if len(sources) > 1 {
+			return nil, job.Errorf("FS012", "<move>: %d paths match, and %s is not a folder: make it first", len(sources), target)
+		}
+		if err := checkParent(ctx, target); err != nil {
+			return nil, err
+		}
+	}
+	taken := map[files.Place]bool{target: existing != nil}
+	if into {
+		children, err := target.Children(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, child := range children {
+			taken[child.Place] = true
+		}
+	}
+	for _, source := range sources {
+		name := target
+		if into {
+			name = target.Join(source.Name())
+		}
+		if err := source.CheckExpendable(); err != nil {
+			return nil, err
+		}
+		if taken[name] && name != source.Place {
+			return nil, fmt.Errorf("%s exists: delete it first", name)
+		}
+		names, taken[name] = append(names, name), true
+	}
+	return names, nil
+}
+
+func checkParent(ctx context.Context, target files.Place) error {
+	parent, err := target.Join("..").Stat(ctx)
+	if err == nil && (parent == nil || !parent.IsDir) {
+		return fmt.Errorf("the folder of %s does not exist: make it first", target)
+	}
+	return err
 }

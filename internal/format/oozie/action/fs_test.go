@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/testenv"
 )
 
@@ -104,7 +104,7 @@ func TestFSFailures(t *testing.T) {
 	a.fails(`<fs><mkdir path="/d/new"/></fs>`, "FS001", "has no scheme")
 	for _, c := range []struct {
 		operation string
-		code      fault.Code
+		code      job.ErrorCode
 		reason    string
 	}{
 		{`<mkdir path="d/new"/>`, "FS011", "is relative"},

@@ -65,28 +65,28 @@ func (a *action) takeFolders(conf tool.Properties) (input []string, output strin
 }
 
 func (a *action) streaming(e *xmltree.Element, generic tool.Generic) tool.Tool {
-	job := tool.Streaming{Generic: generic, Mapper: e.TextOf("mapper"), Reducer: e.TextOf("reducer"), Env: e.Texts("env")}
-	job.Input, job.Output = a.takeFolders(generic.Conf)
+	command := tool.Streaming{Generic: generic, Mapper: e.TextOf("mapper"), Reducer: e.TextOf("reducer"), Env: e.Texts("env")}
+	command.Input, command.Output = a.takeFolders(generic.Conf)
 	if reader := e.TextOf("record-reader"); reader != "" {
-		job.InputReader = strings.Join(append([]string{reader}, e.Texts("record-reader-mapping")...), ",")
+		command.InputReader = strings.Join(append([]string{reader}, e.Texts("record-reader-mapping")...), ",")
 	}
-	return job
+	return command
 }
 
 func (a *action) pipes(e *xmltree.Element, generic tool.Generic) (tool.Tool, error) {
-	job := tool.Pipes{
+	command := tool.Pipes{
 		Generic: generic, Map: e.TextOf("map"), Reduce: e.TextOf("reduce"),
 		InputFormat: e.TextOf("inputformat"), Partitioner: e.TextOf("partitioner"), Writer: e.TextOf("writer"),
 	}
-	job.Input, job.Output = a.takeFolders(generic.Conf)
+	command.Input, command.Output = a.takeFolders(generic.Conf)
 	if program := e.TextOf("program"); program != "" {
 		s, err := a.add("program", program)
 		if err != nil {
 			return nil, err
 		}
-		job.Program = s.uri()
+		command.Program = s.uri()
 	}
-	return job, nil
+	return command, nil
 }
 
 func (a *action) distcp() (tool.Tool, error) {
@@ -113,4 +113,22 @@ func (a *action) sqoop() (tool.Tool, error) {
 		return nil, errors.New("it names no tool: start the command with one, such as import")
 	}
 	return tool.Sqoop{Command: args[0], Generic: a.generic(), Args: args[1:]}, nil
+}
+
+func (a *action) java() (tool.Tool, error) {
+	options, err := a.javaOptions()
+	return tool.Java{
+		Class: a.Body.TextOf("main-class"), Options: options, Args: a.Body.Texts("arg"),
+		Classpath: []string{a.dir, a.dir + "/*"}, Hadoop: tool.WithHadoopIfInstalled,
+		Properties: tool.Properties{
+			"oozie.action.conf.xml": a.configurationFile(), "oozie.action.output.properties": a.outputFile(),
+			"oozie.job.id": a.JobID, "oozie.action.id": a.JobID + "@" + a.Name,
+		},
+	}, err
+}
+
+// javaOptions reads both forms alike, since Oozie joins them into one line for a shell.
+func (a *action) javaOptions() ([]string, error) {
+	options, err := SplitWords(strings.Join(a.Body.Texts("java-opts", "java-opt"), " "))
+	return options, coded(codeMainThrew, "java-opts", err)
 }

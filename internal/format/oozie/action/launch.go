@@ -14,7 +14,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/filesys"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/step"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
@@ -132,7 +132,7 @@ func (a *action) describeFailure(err error, exception string) error {
 	case exit.ExitCode() < 0:
 		code = "JA017"
 	default:
-		code = fault.Code(strconv.Itoa(exit.ExitCode()))
+		code = job.ErrorCode(strconv.Itoa(exit.ExitCode()))
 	}
 	return coded(code, a.Body.Name, err)
 }

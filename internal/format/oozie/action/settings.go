@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
@@ -21,9 +21,9 @@ const maxJobXMLSize = 4 << 20
 
 // Inherited is an evaluated <global>. It leaves out the resource manager, since the worker's own is used.
 type Inherited struct {
-	NameNode      string          `json:"name_node,omitempty"`
-	JobXML        []string        `json:"job_xml,omitempty"`
-	Configuration conf.Properties `json:"configuration,omitempty"`
+	NameNode      string         `json:"name_node,omitempty"`
+	JobXML        []string       `json:"job_xml,omitempty"`
+	Configuration job.Properties `json:"configuration,omitempty"`
 }
 
 // Inherit evaluates a <global>, which may be nil, and lays it over that of the parent workflow.
@@ -46,7 +46,7 @@ func (s Inherited) under(e *xmltree.Element) Inherited {
 	return Inherited{
 		NameNode:      cmp.Or(e.TextOf("name-node"), s.NameNode),
 		JobXML:        append(weaker, own...),
-		Configuration: conf.Merge(s.Configuration, conf.FromXML(e.Child("configuration"))),
+		Configuration: job.Merge(s.Configuration, job.PropertiesOf(e.Child("configuration"))),
 	}
 }
 
@@ -56,7 +56,7 @@ func neededBy(body, global *xmltree.Element) *xmltree.Element {
 	if body.TextOf("name-node") == "" {
 		needed.Children = append(needed.Children, global.All("name-node")...)
 	}
-	own := conf.FromXML(body.Child("configuration"))
+	own := job.PropertiesOf(body.Child("configuration"))
 	properties := slices.DeleteFunc(global.Child("configuration").All("property"), func(property *xmltree.Element) bool {
 		return own[property.TextOf("name")] != ""
 	})
@@ -96,7 +96,7 @@ func evaluate(e *xmltree.Element, env *el.Env) (*xmltree.Element, error) {
 }
 
 // readJobXML returns the properties of all the files, a later over an earlier.
-func (a *action) readJobXML(ctx context.Context) (merged conf.Properties, err error) {
+func (a *action) readJobXML(ctx context.Context) (merged job.Properties, err error) {
 	for _, reference := range a.settings.JobXML {
 		root, err := a.readXML(ctx, reference)
 		if err != nil {
@@ -105,7 +105,7 @@ func (a *action) readJobXML(ctx context.Context) (merged conf.Properties, err er
 		if root, err = evaluate(root, a.Env); err != nil {
 			return nil, fmt.Errorf("<job-xml> %s: %w", reference, err)
 		}
-		merged = conf.Merge(merged, conf.FromXML(root))
+		merged = job.Merge(merged, job.PropertiesOf(root))
 	}
 	return merged, nil
 }
@@ -131,12 +131,12 @@ func (a *action) readXML(ctx context.Context, reference string) (*xmltree.Elemen
 }
 
 // configure puts the action's configuration together.
-func (a *action) configure(jobXML conf.Properties) {
-	base, defaults := conf.Properties{}, conf.Properties{}
+func (a *action) configure(jobXML job.Properties) {
+	base, defaults := job.Properties{}, job.Properties{}
 	if files.HasScheme(a.settings.NameNode) {
 		base["fs.defaultFS"] = a.settings.NameNode
 	}
-	scope := conf.Merge(a.Properties, a.Defaults)
+	scope := job.Merge(a.Properties, a.Defaults)
 	for name := range a.Defaults {
 		// What is left after the properties may be an expression, or be meant for Hadoop.
 		defaults[name] = scope.Get(name)
@@ -144,18 +144,18 @@ func (a *action) configure(jobXML conf.Properties) {
 			defaults[name] = value
 		}
 	}
-	a.configuration = conf.Merge(base, jobXML, defaults, a.settings.Configuration)
+	a.configuration = job.Merge(base, jobXML, defaults, a.settings.Configuration)
 }
 
 // toolConf is the configuration without what sizes Oozie's launcher.
 func (a *action) toolConf() tool.Properties {
-	properties := tool.Properties(conf.Merge(a.configuration))
+	properties := tool.Properties(job.Merge(a.configuration))
 	maps.DeleteFunc(properties, func(name, _ string) bool { return strings.HasPrefix(name, "oozie.launcher.") })
 	return properties
 }
 
 // configurationFile returns the path of a file that will hold the configuration.
 func (a *action) configurationFile() string {
-	ids := conf.Properties{"oozie.job.id": a.JobID, "oozie.action.id": a.JobID + "@" + a.Name}
-	return a.generate("action.xml", conf.Merge(a.configuration, ids).XML())
+	ids := job.Properties{"oozie.job.id": a.JobID, "oozie.action.id": a.JobID + "@" + a.Name}
+	return a.generate("action.xml", job.Merge(a.configuration, ids).XML())
 }

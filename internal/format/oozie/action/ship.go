@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/filesys"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
@@ -88,13 +88,13 @@ func (a *action) add(element, reference string) (shipment, error) {
 		s.name = place.Name()
 	}
 	if strings.Contains(s.name, "/") || s.name == "." || s.name == ".." {
-		return s, fault.New(codeIO, "<%s> %s: %q cannot be a name in the working directory: write PATH#NAME, with no / in NAME", element, reference, s.name)
+		return s, job.Errorf(codeIO, "<%s> %s: %q cannot be a name in the working directory: write PATH#NAME, with no / in NAME", element, reference, s.name)
 	}
 	switch other, taken := a.shipment(s.name); {
 	case !taken || other.element == library:
 		a.shipments = append(slices.DeleteFunc(a.shipments, func(old shipment) bool { return old.name == s.name }), s)
 	case other.place != place:
-		return s, fault.New(codeIO, "<%s> %s: %s is also called %s: give one of them an alias, as in PATH#NAME", element, reference, other.place, s.name)
+		return s, job.Errorf(codeIO, "<%s> %s: %s is also called %s: give one of them an alias, as in PATH#NAME", element, reference, other.place, s.name)
 	}
 	return s, nil
 }
@@ -197,9 +197,9 @@ func (a *action) extendClasspath(variable string) {
 // fileFault words why a file that an element names cannot be had.
 func fileFault(element, name string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return fault.New(codeNotFound, "<%s> %s: %w: add it to the application, or correct the path", element, name, err)
+		return job.Errorf(codeNotFound, "<%s> %s: %w: add it to the application, or correct the path", element, name, err)
 	}
-	return fault.New(codeIO, "<%s> %s: %w", element, name, err)
+	return job.Errorf(codeIO, "<%s> %s: %w", element, name, err)
 }
 
 // fetch returns a path on this host from which a file of the application can be read.

@@ -14,7 +14,7 @@ import (
 var sparkOption = regexp.MustCompile(`^--[A-Za-z][\w.-]*(=|\s|$)`)
 
 func (a *action) spark() (tool.Tool, error) {
-	job := tool.Spark{
+	command := tool.Spark{
 		Master: a.Body.TextOf("master"), DeployMode: a.Body.TextOf("mode"), Name: a.Body.TextOf("name"),
 		Class: a.Body.TextOf("class"), Args: a.Body.Texts("arg"),
 	}
@@ -22,34 +22,34 @@ func (a *action) spark() (tool.Tool, error) {
 	if code == nil {
 		return nil, coded(codeMainThrew, "jar", errors.New("it is empty: name the application's jar or Python file"))
 	}
-	job.App = a.sparkFile(code[0])
+	command.App = a.sparkFile(code[0])
 	for _, reference := range code[1:] {
 		if strings.HasSuffix(reference, ".jar") {
-			job.Jars = append(job.Jars, a.sparkFile(reference))
+			command.Jars = append(command.Jars, a.sparkFile(reference))
 		} else {
-			job.PyFiles = append(job.PyFiles, a.sparkFile(reference))
+			command.PyFiles = append(command.PyFiles, a.sparkFile(reference))
 		}
 	}
-	a.addSparkOptions(&job)
+	a.addSparkOptions(&command)
 	for _, s := range a.shipments {
 		switch {
-		case s.uri() == job.App || a.dir+"/"+s.name == job.App:
+		case s.uri() == command.App || a.dir+"/"+s.name == command.App:
 		case s.isArchive():
-			job.Archives = append(job.Archives, s.uri())
+			command.Archives = append(command.Archives, s.uri())
 		case s.isJar() && s.name == s.place.Name():
-			job.Jars = append(job.Jars, s.uri())
+			command.Jars = append(command.Jars, s.uri())
 		default:
-			job.Files = append(job.Files, s.uri())
+			command.Files = append(command.Files, s.uri())
 		}
 	}
-	return job, nil
+	return command, nil
 }
 
 // addSparkOptions takes the lists apart from the other options, since spark-submit keeps only one of each kind.
-func (a *action) addSparkOptions(job *tool.Spark) {
+func (a *action) addSparkOptions(command *tool.Spark) {
 	lists := map[string]*[]string{
-		"--jars": &job.Jars, "--py-files": &job.PyFiles, "--files": &job.Files, "--archives": &job.Archives,
-		"spark.jars": &job.Jars, "spark.submit.pyFiles": &job.PyFiles, "spark.files": &job.Files, "spark.yarn.dist.archives": &job.Archives,
+		"--jars": &command.Jars, "--py-files": &command.PyFiles, "--files": &command.Files, "--archives": &command.Archives,
+		"spark.jars": &command.Jars, "spark.submit.pyFiles": &command.PyFiles, "spark.files": &command.Files, "spark.yarn.dist.archives": &command.Archives,
 	}
 	options := SplitSparkOptions(a.Body.TextOf("spark-opts"))
 	for len(options) > 1 {
@@ -59,7 +59,7 @@ func (a *action) addSparkOptions(job *tool.Spark) {
 		}
 		list := lists[name]
 		if list == nil {
-			job.Options, options = append(job.Options, options[0]), options[1:]
+			command.Options, options = append(command.Options, options[0]), options[1:]
 			continue
 		}
 		for _, reference := range SplitList(value) {
@@ -67,7 +67,7 @@ func (a *action) addSparkOptions(job *tool.Spark) {
 		}
 		options = options[2:]
 	}
-	job.Options = append(job.Options, options...)
+	command.Options = append(command.Options, options...)
 }
 
 // sparkFile returns where Spark finds a file: in the working directory, on this host, or where it is said to be.

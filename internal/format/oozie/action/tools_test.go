@@ -11,8 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/testenv"
 )
 
@@ -106,10 +105,10 @@ func TestTools(t *testing.T) {
 			for name, content := range c.files {
 				assert.Equal(t, expand(content), contentOf(t, program.Path+".saw/"+name))
 			}
-			job, err := newAction(a.Request)
+			command, err := newAction(a.Request)
 			require.NoError(t, err)
-			job.configure(nil)
-			in, err := job.invocation()
+			command.configure(nil)
+			in, err := command.invocation()
 			require.NoError(t, err)
 			if in.Relation.Followed() {
 				assert.Equal(t, in.Relation, Relation(a.Body))
@@ -128,10 +127,10 @@ func TestPlainMapReduce(t *testing.T) {
 	outputs := a.succeeds(`<map-reduce>` + configuration("mapred.mapper.class=M", "mapred.reducer.new-api=true", "tmpfiles=/own") + `<file>hdfs://far/f#g</file></map-reduce>`)
 	assert.Equal(t, "application_1700000000000_0042", outputs["application_id"])
 	assert.Equal(t, []string{"job|-submit|job.xml"}, mapred.Lines())
-	assert.Equal(t, conf.Properties{
+	assert.Equal(t, job.Properties{
 		"mapred.mapper.class": "M", "mapred.mapper.new-api": "false", "mapred.reducer.new-api": "true", "mapreduce.job.name": "job-W@node",
 		"mapreduce.job.tags": "key", "tmpjars": "file://" + a.dir + "/lib/job.jar", "tmpfiles": "/own,hdfs://far/f#g",
-	}, conf.FromXML(parse(t, contentOf(t, mapred.Path+".saw/work/job.xml"))))
+	}, job.PropertiesOf(parse(t, contentOf(t, mapred.Path+".saw/work/job.xml"))))
 }
 
 func TestFailuresOfTools(t *testing.T) {
@@ -143,7 +142,7 @@ func TestFailuresOfTools(t *testing.T) {
 	a.put("q", "")
 	for _, c := range []struct {
 		body   string
-		code   fault.Code
+		code   job.ErrorCode
 		reason string
 	}{
 		{`<hive><script>q</script></hive>`, "64", "<hive>: hive ended with exit status 64"},

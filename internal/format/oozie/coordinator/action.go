@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
 // Action is what a Coordinator does for one nominal time.
@@ -18,7 +18,7 @@ type Action struct {
 	// JobID is that of the coordinator, to which coord:actionId adds the number.
 	JobID string
 	// Properties lie over the coordinator's Defaults.
-	Properties conf.Properties
+	Properties job.Properties
 	// Functions may be called beside the coord: ones.
 	Functions el.Functions
 	// Inputs are the URIs that Check has returned. Without them coord:dataIn takes every instance to exist, and so the
@@ -38,8 +38,8 @@ func evaluate(text string, env *el.Env) (string, error) {
 	return strings.TrimSpace(value), err
 }
 
-func (a *Action) properties() conf.Properties {
-	return conf.Merge(a.Coordinator.Defaults, a.Properties)
+func (a *Action) properties() job.Properties {
+	return job.Merge(a.Coordinator.Defaults, a.Properties)
 }
 
 // baseEnv has what any text of an action may use.
@@ -54,9 +54,9 @@ func (a *Action) Env() *el.Env {
 }
 
 // Configuration returns the workflow's configuration, evaluated. The workflow's properties are
-// conf.Merge(Defaults, Properties, this).
-func (a *Action) Configuration() (conf.Properties, error) {
-	env, evaluated := a.Env(), conf.Properties{}
+// job.Merge(Defaults, Properties, this).
+func (a *Action) Configuration() (job.Properties, error) {
+	env, evaluated := a.Env(), job.Properties{}
 	for _, property := range a.Coordinator.Configuration {
 		name, err := evaluate(property.Name, env)
 		if err == nil {

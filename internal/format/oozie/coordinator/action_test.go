@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
 func TestFunctions(t *testing.T) {
@@ -17,7 +17,7 @@ func TestFunctions(t *testing.T) {
 	a := app{
 		datasets: partitioned("i") + partitioned("one") + partitioned("o") + daily("plain"),
 		inputs:   in("i", "${coord:current(-1)} .. ${coord:current(0)}") + in("one", currents("0")) + in("plain", currents("0")),
-		outputs:  out("o", currents("1")), properties: conf.Properties{conf.User: "ann", "a.b": "${user.name}!"},
+		outputs:  out("o", currents("1")), properties: job.Properties{job.UserName: "ann", "a.b": "${user.name}!"},
 	}.action(t, "2020-01-10T02:00Z")
 	a.Actual = at("2021-02-03T04:05Z")
 	a.Functions = el.Functions{"mine": el.Constant("passed in")}
@@ -68,13 +68,13 @@ func TestAnActionTakesItsOwnProperties(t *testing.T) {
 		datasets:   dataset("d", "60", "2020-01-01T00:00Z", la, `${root}/${layout}/day=${"$"}{DAY + 0}/${HOUR}`, ""),
 		inputs:     in("d", "${coord:current(-back)}"), outputs: out("d", currents("1")),
 		configuration: property("in", "${coord:dataIn('d')}") + property("out", "${coord:dataOut('d')}"),
-		properties:    conf.Properties{"layout": "${YEAR}"},
+		properties:    job.Properties{"layout": "${YEAR}"},
 	}.action(t, "2020-02-03T04:00Z")
 	got, err := a.Configuration()
 	require.NoError(t, err)
-	assert.Equal(t, conf.Properties{"in": "/default/2020/day=3/04", "out": "/default/2020/day=3/05"}, got)
+	assert.Equal(t, job.Properties{"in": "/default/2020/day=3/04", "out": "/default/2020/day=3/05"}, got)
 
-	a.Properties = conf.Properties{"root": "/mine", "layout": "x", "back": "2"}
+	a.Properties = job.Properties{"root": "/mine", "layout": "x", "back": "2"}
 	got, err = a.Configuration()
 	require.NoError(t, err)
 	assert.Equal(t, "/mine/x/day=3/02", got["in"])

@@ -6,9 +6,8 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
@@ -30,12 +29,12 @@ type Member struct {
 	// AppPathAt is the place of <app-path>.
 	AppPathAt dag.Position
 	// Properties are those to Read it with: its configuration over the bundle's, with its path for that of the bundle.
-	Properties conf.Properties
+	Properties job.Properties
 }
 
 // ReadBundle does what Oozie does when a bundle is submitted, and returns nil if it adds an error to report. It does
 // not read the coordinators.
-func ReadBundle(root *xmltree.Element, properties conf.Properties, report *fault.Report, extra ...el.Functions) *Bundle {
+func ReadBundle(root *xmltree.Element, properties job.Properties, report *job.Report, extra ...el.Functions) *Bundle {
 	r := &reader{}
 	defer report.Add(&r.report)
 	if !r.conforms(root, "bundle-app") {
@@ -72,14 +71,14 @@ func (r *reader) member(e *xmltree.Element) Member {
 	enabled, _ := r.text(attribute(e, "enabled"), r.env)
 	m.Enabled = enabled == "" || strings.EqualFold(enabled, "true")
 
-	own := conf.Properties{}
+	own := job.Properties{}
 	for _, property := range e.Child("configuration").All("property") {
 		name, _ := r.text(content(property.Child("name")), r.env)
 		if value := property.Child("value"); value != nil {
 			own[name], _ = r.text(content(value), r.env)
 		}
 	}
-	m.Properties = conf.Merge(r.properties, own, map[string]string{conf.CoordinatorPath: m.AppPath})
-	delete(m.Properties, conf.BundlePath)
+	m.Properties = job.Merge(r.properties, own, map[string]string{job.CoordinatorPath: m.AppPath})
+	delete(m.Properties, job.BundlePath)
 	return m
 }

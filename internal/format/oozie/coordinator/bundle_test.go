@@ -6,8 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
 func TestBundle(t *testing.T) {
@@ -18,15 +17,15 @@ func TestBundle(t *testing.T) {
 			<configuration>`+property("env", "${env}-1")+`</configuration></coordinator>
 		<coordinator name="${second}" enabled="${env eq 'prod'}"><app-path>/c</app-path></coordinator>
 	</bundle-app>`)
-	given := conf.Properties{conf.User: "ann", conf.BundlePath: "/b", "second": "two", "kick": tenth}
+	given := job.Properties{job.UserName: "ann", job.BundlePath: "/b", "second": "two", "kick": tenth}
 
-	var report fault.Report
+	var report job.Report
 	b := ReadBundle(root, given, &report)
 	require.NotNil(t, b, report.Errors)
 	assert.Equal(t, "b-dev", b.Name)
 	assert.Equal(t, at(tenth), b.KickOff)
 	one, two := b.Coordinators[0], b.Coordinators[1]
-	assert.Equal(t, conf.Properties{conf.User: "ann", conf.CoordinatorPath: "/ann/c", "second": "two", "kick": tenth, "env": "dev-1"}, one.Properties)
+	assert.Equal(t, job.Properties{job.UserName: "ann", job.CoordinatorPath: "/ann/c", "second": "two", "kick": tenth, "env": "dev-1"}, one.Properties)
 	assert.Equal(t, []any{"one", true, "/ann/c", 4}, []any{one.Name, one.Enabled, one.AppPath, one.AppPathAt.Line})
 	assert.Equal(t, []any{"two", false, "dev"}, []any{two.Name, two.Enabled, two.Properties["env"]})
 
@@ -36,7 +35,7 @@ func TestBundle(t *testing.T) {
 		{"kick", "now"}:   {place: "b.xml:3", holds: "not a time", ending: "(E1301)"},
 		{"kick", ""}:      {place: "b.xml:3", holds: "no property kick", ending: "(E1004)"},
 	} {
-		changed, report := conf.Merge(given), fault.Report{}
+		changed, report := job.Merge(given), job.Report{}
 		changed[change[0]] = change[1]
 		assert.Nil(t, ReadBundle(root, changed, &report))
 		want.assertOnly(t, report.Errors)

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
@@ -15,7 +15,7 @@ import (
 type Coordinator struct {
 	Name string `json:"name"`
 	// Defaults are those of <parameters>.
-	Defaults conf.Properties `json:"defaults,omitempty"`
+	Defaults job.Properties `json:"defaults,omitempty"`
 	// Schedule fires at the nominal times. Its Catchup is left to the caller.
 	Schedule timetable.Spec `json:"schedule"`
 	Controls Controls       `json:"controls"`

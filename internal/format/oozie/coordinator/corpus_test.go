@@ -12,9 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
-	"github.com/tideway-scheduler/tideway/internal/format/properties"
+	"github.com/tideway-scheduler/tideway/internal/format/java"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
@@ -65,13 +64,13 @@ func TestCorpus(t *testing.T) {
 }
 
 func (want corpusDefinition) check(t *testing.T, dir string) {
-	given := conf.Properties{conf.User: "test"}
+	given := job.Properties{job.UserName: "test"}
 	if want.Properties != "" {
 		content, err := os.ReadFile(filepath.Join(dir, want.Properties))
 		require.NoError(t, err)
-		read, problems := properties.Read(want.Properties, content)
+		read, problems := java.ReadProperties(want.Properties, content)
 		require.Empty(t, problems)
-		given = conf.Merge(read.Values(), given)
+		given = job.Merge(read.Values(), given)
 	}
 	file, err := os.Open(filepath.Join(dir, want.File))
 	require.NoError(t, err)
@@ -79,7 +78,7 @@ func (want corpusDefinition) check(t *testing.T, dir string) {
 	root, problem := xmltree.Read(want.File, file, 1<<20)
 	require.Nil(t, problem)
 
-	var report fault.Report
+	var report job.Report
 	if want.Type == "bundle" {
 		b := ReadBundle(root, given, &report)
 		require.Empty(t, report.Errors)
@@ -101,7 +100,7 @@ func (want corpusDefinition) check(t *testing.T, dir string) {
 	want.Coordinator.check(t, stored(t, c), given)
 }
 
-func (want corpusCoordinator) check(t *testing.T, c *Coordinator, given conf.Properties) {
+func (want corpusCoordinator) check(t *testing.T, c *Coordinator, given job.Properties) {
 	assert.Equal(t, want.Name, c.Name)
 	assert.Equal(t, want.AppPath, c.AppPath)
 	assert.Equal(t, want.Timezone, c.Schedule.Zone)

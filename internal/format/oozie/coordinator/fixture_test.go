@@ -10,12 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
-
 	"github.com/stretchr/testify/require"
 
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
@@ -34,7 +32,7 @@ type app struct {
 	configuration               string // 8
 	sla                         string // 9
 
-	properties conf.Properties
+	properties job.Properties
 	files      map[string]string
 }
 
@@ -52,7 +50,7 @@ func parse(t *testing.T, file, text string) *xmltree.Element {
 	return root
 }
 
-func (a app) read(t *testing.T) (*Coordinator, *fault.Report) {
+func (a app) read(t *testing.T) (*Coordinator, *job.Report) {
 	t.Helper()
 	text := strings.Join([]string{
 		fmt.Sprintf(`<coordinator-app xmlns="uri:oozie:coordinator:0.5" name="c" frequency=%q start=%q end=%q timezone=%q>`,
@@ -68,7 +66,7 @@ func (a app) read(t *testing.T) (*Coordinator, *fault.Report) {
 		}
 		return parse(t, uri, a.files[uri]), nil
 	}
-	report := &fault.Report{}
+	report := &job.Report{}
 	return Read(parse(t, "c.xml", text), a.properties, include, report), report
 }
 
@@ -94,7 +92,7 @@ func stored[T any](t *testing.T, v T) (back T) {
 }
 
 func at(text string) time.Time {
-	t, err := time.Parse(wf.TimeLayout, text)
+	t, err := time.Parse(el.TimeLayout, text)
 	if err != nil {
 		panic(err)
 	}

@@ -6,16 +6,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
-
-	"github.com/tideway-scheduler/tideway/internal/format/datepattern"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
 // propertyFunctions need no action.
-func propertyFunctions(properties conf.Properties) el.Functions {
-	return el.Functions{"coord:conf": confFunction(properties), "coord:user": el.Constant(properties.Get(conf.User))}
+func propertyFunctions(properties job.Properties) el.Functions {
+	return el.Functions{"coord:conf": confFunction(properties), "coord:user": el.Constant(properties.Get(job.UserName))}
 }
 
 // ofTime returns a function of a time and further parameters.
@@ -42,10 +40,10 @@ var dateFunctions = el.Functions{
 		if err != nil {
 			return "", err
 		}
-		return t.In(zone).Format(wf.TimeLayout), nil
+		return t.In(zone).Format(el.TimeLayout), nil
 	}, el.Text),
 	"coord:formatTime": ofTime(func(t time.Time, args el.Args) (string, error) {
-		return datepattern.Java(t, args.Text(1))
+		return java.FormatDate(t, args.Text(1))
 	}, el.Text),
 	"coord:epochTime": ofTime(func(t time.Time, args el.Args) (string, error) {
 		if strings.EqualFold(args.Text(1), "true") {

@@ -10,9 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/conf"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
 func reading(text string) app { return app{datasets: daily("a"), inputs: in("a", text)} }
@@ -43,7 +42,7 @@ func TestErrors(t *testing.T) {
 		{app{controls: "<speed/>"}, "c.xml:3", "speed", "(E0701)"},
 		{app{parameters: property("p", "")}, "c.xml:2", "parameter p has no value", "(E0738)"},
 		{app{parameters: property("", "v")}, "c.xml:2", "no name", "(E0739)"},
-		{app{properties: conf.Properties{"YEAR": "2020"}}, "c.xml:1", "named YEAR", "(E0808)"},
+		{app{properties: job.Properties{"YEAR": "2020"}}, "c.xml:1", "named YEAR", "(E0808)"},
 		{app{start: "${from}"}, "c.xml:1", "no property from", "(E1004)"},
 		{app{start: "2020-01-01T00:00+0800"}, "c.xml:1", "write it in UTC", "(E1003)"},
 		{app{end: tenth}, "c.xml:1", "not before end", "(E1003)"},
@@ -128,7 +127,7 @@ func TestIncludes(t *testing.T) {
 		},
 		inputs:     in("a", currents("0")),
 		outputs:    `<data-out name="o" dataset="b" nocleanup="true">` + instances(currents("0")) + "</data-out>",
-		properties: conf.Properties{"dir": "/sets"},
+		properties: job.Properties{"dir": "/sets"},
 	}.load(t)
 	assert.Len(t, c.Datasets, 2)
 	assert.Equal(t, "/inline", c.Datasets["a"].URITemplate)
@@ -136,7 +135,7 @@ func TestIncludes(t *testing.T) {
 }
 
 func TestExtraFunctionsAndEarlierErrors(t *testing.T) {
-	report := &fault.Report{}
+	report := &job.Report{}
 	report.Errorf(dag.Position{File: "other.xml"}, "", "an error elsewhere")
 	c := Read(parse(t, "c.xml", `<coordinator-app xmlns="uri:oozie:coordinator:0.4" name="${mine()}" frequency="5" timezone="UTC"
 		start="2020-01-01T00:00Z" end="2021-01-01T00:00Z"><action><workflow>

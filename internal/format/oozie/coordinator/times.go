@@ -7,12 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
-
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
-func formatTime(t time.Time) string { return t.UTC().Format(wf.TimeLayout) }
+func formatTime(t time.Time) string { return t.UTC().Format(el.TimeLayout) }
 
 func parseTime(text string) (time.Time, error) {
 	const unpadded = "2006-1-2T15:4Z"

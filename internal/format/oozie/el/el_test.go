@@ -76,7 +76,7 @@ var faults = map[string]string{
 	"${" + strings.Repeat("(", 5000): "more than 2000 parts",
 }
 
-func TestFaults(t *testing.T) {
+func TestErrors(t *testing.T) {
 	t.Parallel()
 	for text, want := range faults {
 		_, err := Evaluate(text, testEnv)

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tideway-scheduler/tideway/internal/format/javanumber"
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 )
 
 // Value is nil, a bool, an int64, a float64, a string or a Map.
@@ -24,7 +24,7 @@ func ToText(value Value) string {
 	case nil:
 		return ""
 	case float64:
-		return javanumber.Double(v)
+		return java.FormatDouble(v)
 	case Map:
 		var entries []string
 		for _, key := range slices.Sorted(maps.Keys(v)) {

@@ -8,11 +8,11 @@ import (
 	"slices"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
-const violation fault.Code = "E0701"
+const violation job.ErrorCode = "E0701"
 
 const includedRoot = "datasets"
 
@@ -20,7 +20,7 @@ var identifier = regexp.MustCompile(`^[A-Za-z_][-_A-Za-z0-9]*$`)
 
 // Check reports what Oozie's schemas refuse in a workflow, a coordinator, a bundle or an included file of datasets.
 // Oozie holds an included file against no schema, so there only what is missing is an error, and the rest are warnings.
-func Check(root *xmltree.Element, report *fault.Report) {
+func Check(root *xmltree.Element, report *job.Report) {
 	c := checker{report: report}
 	switch f := roots[root.Name]; {
 	case f != nil:
@@ -34,7 +34,7 @@ func Check(root *xmltree.Element, report *fault.Report) {
 }
 
 type checker struct {
-	report   *fault.Report
+	report   *job.Report
 	included bool
 }
 

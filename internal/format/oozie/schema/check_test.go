@@ -8,11 +8,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
-func check(t *testing.T, text string) (report fault.Report) {
+func check(t *testing.T, text string) (report job.Report) {
 	t.Helper()
 	root, problem := xmltree.Read("app.xml", strings.NewReader(text), 1<<20)
 	require.Nil(t, problem)

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
@@ -28,7 +28,7 @@ func TestCoordinatorsAndBundlesOfTheCorpus(t *testing.T) {
 	require.NoError(t, err)
 	var expected map[string][]struct {
 		File, Type string
-		Error      struct{ Code fault.Code }
+		Error      struct{ Code job.ErrorCode }
 	}
 	require.NoError(t, json.Unmarshal(index, &expected))
 	checked := 0
@@ -42,7 +42,7 @@ func TestCoordinatorsAndBundlesOfTheCorpus(t *testing.T) {
 			require.NoError(t, err)
 			root, problem := xmltree.Read(file, bytes.NewReader(content), 1<<20)
 			require.Nil(t, problem)
-			var report fault.Report
+			var report job.Report
 			Check(root, &report)
 			assert.Equal(t, want.Error.Code == violation, report.Failed(), "%s: %v", file, report.Errors)
 			checked++

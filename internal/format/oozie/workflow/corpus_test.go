@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
@@ -72,7 +72,7 @@ func checkEntry(t *testing.T, file string, entry corpusEntry) {
 	}
 }
 
-func judge(root *xmltree.Element, options Options) (v verdict, report fault.Report) {
+func judge(root *xmltree.Element, options Options) (v verdict, report job.Report) {
 	flow := Read(root, options, &report)
 	if flow == nil {
 		message := report.Errors[0].Message

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
 const switchOff = "oozie.wf.validate.ForkJoin=false"
@@ -36,11 +36,11 @@ func (r *reader) pairForks() {
 // flaw is the first thing that the checks refuse. What they would find after it mostly follows from it.
 type flaw struct {
 	at      dag.Position
-	code    fault.Code
+	code    job.ErrorCode
 	message string
 }
 
-func newFlaw(at dag.Position, code fault.Code, format string, args ...any) *flaw {
+func newFlaw(at dag.Position, code job.ErrorCode, format string, args ...any) *flaw {
 	return &flaw{at: at, code: code, message: fmt.Sprintf(format, args...)}
 }
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/schema"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
@@ -23,7 +23,7 @@ type Options struct {
 
 // Read returns the workflow in root, or nil if it adds an error to the report. It stops after the first stage of checks
 // that finds any. Whether the parameters have values is left to the caller.
-func Read(root *xmltree.Element, options Options, report *fault.Report) *Workflow {
+func Read(root *xmltree.Element, options Options, report *job.Report) *Workflow {
 	r := &reader{root: root, options: options}
 	defer report.Add(&r.report)
 	for _, stage := range []func(){r.checkSchema, r.readHead, r.readNodes, r.followRoutes, r.checkClusters, r.pairForks, r.warn} {
@@ -38,7 +38,7 @@ type reader struct {
 	root    *xmltree.Element
 	options Options
 	// report is its own, since the caller's may hold the errors of other files.
-	report fault.Report
+	report job.Report
 	flow   *Workflow
 	// order has the reachable nodes, each after all that lead to it.
 	order []*Node

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
@@ -20,9 +20,9 @@ func parse(t *testing.T, text string) *xmltree.Element {
 	return root
 }
 
-func read(t *testing.T, text string, options Options) (*Workflow, *fault.Report) {
+func read(t *testing.T, text string, options Options) (*Workflow, *job.Report) {
 	t.Helper()
-	var report fault.Report
+	var report job.Report
 	flow := Read(parse(t, text), options, &report)
 	require.Equal(t, flow == nil, report.Failed())
 	return flow, &report
@@ -144,7 +144,7 @@ func TestACalledWorkflowMayInheritItsCluster(t *testing.T) {
 
 func TestErrorsOfOtherFilesDoNotCount(t *testing.T) {
 	t.Parallel()
-	var report fault.Report
+	var report job.Report
 	report.Errorf(dag.Position{File: "other.xml"}, "", "bad")
 	assert.NotNil(t, Read(parse(t, graph("a end")), Options{}, &report))
 }

@@ -7,8 +7,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/fault"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/wf"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
@@ -41,7 +40,7 @@ func (r *reader) warn() {
 }
 
 type warner struct {
-	report *fault.Report
+	report *job.Report
 	said   map[string]bool
 }
 
@@ -93,7 +92,7 @@ func (w warner) text(at dag.Position, text string) {
 		return
 	}
 	for call := range template.Calls() {
-		if function, found := wf.Unavailable[call.Name]; found {
+		if function, found := el.Unavailable[call.Name]; found {
 			w.report.Warnf(at, "%s fails when it is evaluated, since %s", call.Name, function.Why)
 		}
 	}

@@ -1,0 +1,190 @@
+package java
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+	"time"
+)
+
+// PatternError is that of letters which mean nothing in a pattern.
+type PatternError struct{ Letters string }
+
+func (e *PatternError) Error() string {
+	return fmt.Sprintf("%.20q means nothing in a date pattern: put plain text in single quotes", e.Letters)
+}
+
+// dialect prints a run of count equal letters, if it knows the letter.
+type dialect func(t time.Time, letter byte, count int) (string, bool)
+
+// PatternPieces cuts a pattern, and says of each piece whether it is a field, such as yyyy. The others are text, without the
+// pattern's quotes.
+func PatternPieces(pattern string) iter.Seq2[string, bool] {
+	return func(yield func(piece string, isField bool) bool) {
+		for rest, quoted := pattern, false; rest != ""; {
+			piece, more := rest[:1], true
+			switch c := rest[0]; {
+			case strings.HasPrefix(rest, "''"):
+				piece, more = "''", yield("'", false)
+			case c == '\'':
+				quoted = !quoted
+			case quoted || (c < 'a' || c > 'z') && (c < 'A' || c > 'Z'):
+				more = yield(piece, false)
+			default:
+				piece = strings.TrimSuffix(rest, strings.TrimLeft(rest, piece))
+				more = yield(piece, true)
+			}
+			if !more {
+				return
+			}
+			rest = rest[len(piece):]
+		}
+	}
+}
+
+func formatDate(t time.Time, pattern string, letters dialect) (string, error) {
+	var out strings.Builder
+	for piece, isField := range PatternPieces(pattern) {
+		text, known := piece, true
+		if isField {
+			text, known = letters(t, piece[0], len(piece))
+		}
+		if !known {
+			return "", &PatternError{piece}
+		}
+		out.WriteString(text)
+	}
+	return out.String(), nil
+}
+
+// commonLetters is the dialect of the letters on which the others agree.
+func commonLetters(t time.Time, letter byte, count int) (string, bool) {
+	switch {
+	case letter == 'G':
+		return "AD", true
+	case letter == 'y':
+		return year(t.Year(), count), true
+	case letter == 'M' && count >= 4:
+		return t.Format("January"), true
+	case letter == 'M' && count == 3:
+		return t.Format("Jan"), true
+	case letter == 'E' && count >= 4:
+		return t.Format("Monday"), true
+	case letter == 'E':
+		return t.Format("Mon"), true
+	case letter == 'a':
+		return t.Format("PM"), true
+	case letter == 'z' && count < 4:
+		return t.Format("MST"), true
+	}
+	n, ok := commonNumber(t, letter)
+	return padded(n, count), ok
+}
+
+func commonNumber(t time.Time, letter byte) (int, bool) {
+	switch letter {
+	case 'D':
+		return t.YearDay(), true
+	case 'M':
+		return int(t.Month()), true
+	case 'd':
+		return t.Day(), true
+	case 'H':
+		return t.Hour(), true
+	case 'k':
+		return (t.Hour()+23)%24 + 1, true
+	case 'K':
+		return t.Hour() % 12, true
+	case 'h':
+		return (t.Hour()+11)%12 + 1, true
+	case 'm':
+		return t.Minute(), true
+	case 's':
+		return t.Second(), true
+	default:
+		return 0, false
+	}
+}
+
+func padded(n, count int) string { return fmt.Sprintf("%0*d", count, n) }
+
+func year(n, count int) string {
+	if count == 2 {
+		n %= 100
+	}
+	return padded(n, count)
+}
+
+// dayFromMonday counts from 1.
+func dayFromMonday(t time.Time) int { return (int(t.Weekday())+6)%7 + 1 }
+
+func millis(t time.Time) int { return t.Nanosecond() / int(time.Millisecond) }
+
+// FormatDate prints t in UTC as SimpleDateFormat does in the United States, where a week begins on Sunday and the first of
+// a year holds 1 January.
+func FormatDate(t time.Time, pattern string) (string, error) {
+	if strings.Count(pattern, "'")%2 == 1 {
+		return "", errors.New("the date pattern has a quote that does not end: close it, or write '' for the sign itself")
+	}
+	return formatDate(t.UTC(), pattern, javaLetters)
+}
+
+func javaLetters(t time.Time, letter byte, count int) (string, bool) {
+	saturday := t.AddDate(0, 0, int(time.Saturday-t.Weekday()))
+	switch {
+	case letter == 'Y':
+		return year(saturday.Year(), count), true
+	case letter == 'w':
+		return padded((saturday.YearDay()+6)/7, count), true
+	case letter == 'W':
+		return padded((t.Day()+int(time.Saturday-t.Weekday())+6)/7, count), true
+	case letter == 'F':
+		return padded((t.Day()+6)/7, count), true
+	case letter == 'u':
+		return padded(dayFromMonday(t), count), true
+	case letter == 'S':
+		return padded(millis(t), count), true
+	case letter == 'L':
+		return commonLetters(t, 'M', count)
+	case letter == 'z' && count >= 4:
+		return "Coordinated Universal Time", true
+	case letter == 'Z':
+		return "+0000", true
+	case letter == 'X':
+		return "Z", count <= 3
+	default:
+		return commonLetters(t, letter, count)
+	}
+}
+
+// FormatJodaDate prints t as Joda-Time does. Its only error is a *LetterError.
+func FormatJodaDate(t time.Time, pattern string) (string, error) {
+	return formatDate(t, pattern, jodaLetters)
+}
+
+func jodaLetters(t time.Time, letter byte, count int) (string, bool) {
+	weekYear, week := t.ISOWeek()
+	switch {
+	case letter == 'Z' && count == 1:
+		return t.Format("-0700"), true
+	case letter == 'Z' && count == 2:
+		return t.Format("-07:00"), true
+	case letter == 'Z':
+		return t.Location().String(), true
+	case letter == 'S': // A fraction, so it is cut and padded on the right.
+		return (padded(millis(t), 3) + strings.Repeat("0", count))[:count], true
+	case letter == 'Y': // The year of the era here, not Java's week year.
+		return year(t.Year(), count), true
+	case letter == 'x':
+		return year(weekYear, count), true
+	case letter == 'C':
+		return padded(t.Year()/100, count), true
+	case letter == 'w':
+		return padded(week, count), true
+	case letter == 'e':
+		return padded(dayFromMonday(t), count), true
+	default:
+		return commonLetters(t, letter, count)
+	}
+}

@@ -1,0 +1,166 @@
+package oozie
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/workflow"
+	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
+)
+
+// project is the state of one call of Read.
+type project struct {
+	Format
+	files    dag.ProjectFiles
+	contents map[string][]byte
+	// documents are the XML files, as far as they have been read.
+	documents map[string]*document
+	// definitions have each kind after those that start it. A damaged one is among them, so that its parts do not pass
+	// for what is submitted.
+	definitions []*document
+	submissions []*submission
+	// bundled holds the files of the coordinators that a bundle has.
+	bundled  map[string]bool
+	report   job.Report
+	compiled []dag.Definition
+}
+
+// document is an XML file.
+type document struct {
+	path string
+	// root is incomplete or nil if there is a problem.
+	root    *xmltree.Element
+	problem *dag.Problem
+	// kind is nil unless it is a definition.
+	kind *kind
+	// flow is set once it has been compiled as a workflow.
+	flow *workflow.Workflow
+}
+
+func (d *document) dir() string { return path.Dir(d.path) }
+
+func (f Format) open(files dag.ProjectFiles) *project {
+	p := &project{Format: f, files: files, contents: map[string][]byte{}, documents: map[string]*document{}, bundled: map[string]bool{}}
+	if files.Dir != "" {
+		p.Site.DagFolder = filepath.Dir(files.Dir)
+	}
+	for _, file := range files.Files {
+		p.contents[file.Path] = file.Content
+	}
+	for _, file := range files.Files {
+		if f.Marks(file.Path, func() []byte { return file.Content[:min(len(file.Content), dag.HeadSize)] }) {
+			if d := p.document(file.Path); p.check(d) || d.kind != nil {
+				p.definitions = append(p.definitions, d)
+			}
+		}
+	}
+	slices.SortFunc(p.definitions, func(a, b *document) int {
+		return cmp.Or(slices.Index(kinds, a.kind)-slices.Index(kinds, b.kind), cmp.Compare(a.path, b.path))
+	})
+	p.findSubmissions()
+	return p
+}
+
+func (p *project) has(file string) bool {
+	_, found := p.contents[file]
+	return found
+}
+
+// document returns nil for a file that the project does not have.
+func (p *project) document(file string) *document {
+	if p.documents[file] == nil && p.has(file) {
+		p.documents[file] = readDocument(file, p.contents[file])
+	}
+	return p.documents[file]
+}
+
+func readDocument(file string, content []byte) *document {
+	root, problem := xmltree.Read(file, bytes.NewReader(content), dag.MaxProjectFileSize)
+	return &document{path: file, root: root, problem: problem, kind: kindOf(file, root)}
+}
+
+// check reports whether a file is XML, and adds an error if not.
+func (p *project) check(d *document) bool {
+	if d.problem != nil {
+		p.report.Errorf(d.problem.Position, "E0700", "%s", d.problem.Message)
+	}
+	return d.problem == nil
+}
+
+// errNotFound is that of a URI for which there is no file to read.
+var errNotFound = errors.New("put the file into the application's folder, or map its path to a folder with --oozie-paths")
+
+// fetch returns the file that a URI names, other than a definition.
+func (p *project) fetch(from locator, uri string, at dag.Position) (*document, error) {
+	return p.read(from.find(uri, nil), uri, at)
+}
+
+// read places all elements of a file from outside the project at the one that names it, as only the project's
+// files can be shown.
+func (p *project) read(found location, uri string, at dag.Position) (*document, error) {
+	d := p.document(found.file)
+	if d == nil && found.disk != "" {
+		content, err := readBounded(found.disk)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("there is no file for %s: %w", uri, errNotFound)
+		} else if err != nil {
+			return nil, fmt.Errorf("%s cannot be read: %w", uri, err)
+		}
+		d = readDocument(found.disk, content)
+		for e := range d.root.Walk() {
+			e.At = at
+		}
+		p.report.Warnf(at, "%s lies outside the project, so a change to it counts only once the project changes or the scheduler restarts", found.disk)
+	}
+	switch {
+	case d == nil:
+		return nil, fmt.Errorf("there is no file for %s: %w", uri, errNotFound)
+	case d.problem != nil:
+		return nil, errors.New(d.problem.String())
+	default:
+		return d, nil
+	}
+}
+
+func readBounded(file string) ([]byte, error) {
+	switch info, err := os.Stat(file); {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular() || info.Size() > dag.MaxProjectFileSize:
+		return nil, fmt.Errorf("%s is no file of at most %d MiB", file, dag.MaxProjectFileSize>>20)
+	default:
+		return os.ReadFile(file)
+	}
+}
+
+// addScheduled makes warnings of the errors of a coordinator or bundle that is not submitted. It must not keep the
+// rest from loading, as it may need properties that it is never given.
+func (p *project) addScheduled(d *document, noun string, add func(*document)) {
+	before := len(p.report.Errors)
+	if add(d); p.isMain(d) {
+		return
+	}
+	for _, problem := range p.report.Errors[before:] {
+		p.report.Warnf(problem.Position, "this %s is not submitted, and cannot be: %s", noun, problem.Message)
+	}
+	p.report.Errors = p.report.Errors[:before]
+}
+
+// add completes a DAG. Of its sources it keeps those that are files of the project.
+func (p *project) add(d *dag.DAG, at dag.Position, main bool, sources ...string) {
+	if err := dag.CheckName(string(d.ID)); err != nil {
+		p.report.Errorf(at, "", "the DAG needs an id: %v", err)
+	}
+	d.Format, d.Syntax, d.OpenParams = dag.CurrentFormat, Syntax, true
+	sources = slices.DeleteFunc(sources, func(file string) bool { return !p.has(file) })
+	p.compiled = append(p.compiled, dag.Definition{DAG: d, At: at, Main: main, Sources: slices.Compact(slices.Sorted(slices.Values(sources)))})
+}

@@ -1,0 +1,115 @@
+package coordinator
+
+import (
+	"maps"
+	"strconv"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
+	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
+)
+
+// Oozie's codes for what is wrong with a coordinator or a bundle.
+const (
+	codeValue      job.ErrorCode = "E1003"
+	codeExpression job.ErrorCode = "E1004"
+	codeRange      job.ErrorCode = "E1010"
+	codeInstance   job.ErrorCode = "E1021"
+	codeLogic      job.ErrorCode = "E1028"
+	codeKickOff    job.ErrorCode = "E1301"
+	codeSameName   job.ErrorCode = "E1304 in E1310"
+)
+
+// reader evaluates what a definition fixes when it is submitted. Its methods report what they cannot read, and then
+// return false.
+type reader struct {
+	// report is its own, so that it tells whether this definition has failed.
+	report     job.Report
+	properties job.Properties
+	env        *el.Env
+}
+
+// newEnv returns an Env whose variables are the properties. A later function hides an earlier.
+func newEnv(properties job.Properties, functions ...el.Functions) *el.Env {
+	return extend(&el.Env{Variable: func(name string) (el.Value, bool) { return properties.Lookup(name) }}, nil, functions...)
+}
+
+// extend returns env with more variables and functions.
+func extend(env *el.Env, variables map[string]el.Value, functions ...el.Functions) *el.Env {
+	all := el.Functions{}
+	maps.Copy(all, env.Functions)
+	for _, more := range functions {
+		maps.Copy(all, more)
+	}
+	return &el.Env{Functions: all, Variable: func(name string) (el.Value, bool) {
+		if value, found := variables[name]; found || env.Variable == nil {
+			return value, found
+		}
+		return env.Variable(name)
+	}}
+}
+
+// confFunction gives any property, or null.
+func confFunction(properties job.Properties) el.Function {
+	return el.OfText(func(name string) (el.Value, error) {
+		if value, found := properties.Lookup(name); found {
+			return value, nil
+		}
+		return nil, nil
+	})
+}
+
+// field is an attribute or the text of an element.
+type field struct {
+	of   *xmltree.Element
+	name string
+	text string
+}
+
+func attribute(e *xmltree.Element, name string) field { return field{e, name, e.Attrs[name]} }
+
+func content(e *xmltree.Element) field { return field{e, "<" + e.Name + ">", e.Text} }
+
+// passes reports an error of f, if there is one.
+func (r *reader) passes(f field, code job.ErrorCode, err error) bool {
+	if err != nil {
+		r.report.Errorf(f.of.At, code, "%s: %v", f.name, err)
+	}
+	return err == nil
+}
+
+func (r *reader) text(f field, env *el.Env) (string, bool) {
+	text, err := evaluate(f.text, env)
+	return text, r.passes(f, codeExpression, err)
+}
+
+func (r *reader) number(f field, env *el.Env) (int, bool) {
+	text, ok := r.text(f, env)
+	if !ok {
+		return 0, false
+	}
+	n, err := strconv.ParseInt(text, 10, 32)
+	if err != nil {
+		r.report.Errorf(f.of.At, codeValue, "%s is %.40q: write a whole number", f.name, text)
+	}
+	return int(n), err == nil
+}
+
+func (r *reader) time(f field, code job.ErrorCode) (time.Time, bool) {
+	text, ok := r.text(f, r.env)
+	if !ok {
+		return time.Time{}, false
+	}
+	t, err := parseTime(text)
+	return t, r.passes(f, code, err)
+}
+
+func (r *reader) zone(f field) (*time.Location, bool) {
+	id, ok := r.text(f, r.env)
+	if !ok {
+		return nil, false
+	}
+	zone, err := LoadZone(id)
+	return zone, r.passes(f, codeValue, err)
+}

@@ -1,0 +1,92 @@
+package oozie
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+)
+
+// plannerEnv returns what the planner evaluates a node with.
+func (r *run) plannerEnv(part *nodePart) (*el.Env, error) {
+	texts, err := r.textsOf(part)
+	if err != nil {
+		return nil, err
+	}
+	workflowJob, err := r.job(texts)
+	if err != nil {
+		return nil, err
+	}
+	lookedUp, _, err := r.Task(r.TaskID + lookUpSuffix)
+	answers, _ := lookedUp.Outputs.(dag.Values)
+	return workflowJob.Env(fileFunctions(func(call string) (el.Value, error) {
+		switch answer := answers[call].(type) {
+		case nil:
+			return nil, errors.New("no worker has found that out")
+		case int:
+			return int64(answer), nil
+		default:
+			return answer, nil
+		}
+	})), err
+}
+
+// textsOf returns all that the planner evaluates for a node.
+func (r *run) textsOf(part *nodePart) ([]string, error) {
+	if part.Body.Child("propagate-configuration") == nil {
+		return part.texts(), nil
+	}
+	whole, err := loadPart[workflowPart](r.Graph.DAG, partsTable, "")
+	return append(part.texts(), textsIn(whole.Global)...), err
+}
+
+// caseHolds reports whether source is the case that its decision takes.
+func (r *run) caseHolds(source string) (dag.Value, error) {
+	part, err := r.part(r.TaskID)
+	if err != nil {
+		return nil, err
+	}
+	env, err := r.plannerEnv(&part)
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := firstTrue(part.Texts, env)
+	if err != nil {
+		return nil, fatal(part.At, err)
+	}
+	return chosen < len(part.Texts) && part.Texts[chosen] == source, nil
+}
+
+// firstTrue evaluates all texts, and returns the place of the first that gives true, or else their number.
+func firstTrue(texts []string, env *el.Env) (int, error) {
+	first := len(texts)
+	for i, text := range texts {
+		value, err := el.Evaluate(text, env)
+		if err != nil {
+			return 0, err
+		}
+		if strings.TrimSpace(value) == "true" {
+			first = min(first, i)
+		}
+	}
+	return first, nil
+}
+
+func (r *run) killMessage(source string) (dag.Value, error) {
+	part, err := r.part(r.TaskID)
+	if err != nil {
+		return nil, err
+	}
+	env, err := r.plannerEnv(&part)
+	if err != nil {
+		return nil, err
+	}
+	message, err := el.Evaluate(part.Texts[0], env)
+	if err != nil {
+		return fmt.Sprintf("%s: the workflow was killed, and its message cannot be worked out: %v (E0756)", source, err), nil
+	}
+	const longest = 4000
+	return fmt.Sprintf("%.*s", longest, strings.TrimSpace(message)), nil
+}

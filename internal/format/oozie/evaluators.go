@@ -1,0 +1,77 @@
+package oozie
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// What these expressions are about is in the DAG's tables. Their source is for people, or says which part is meant.
+const (
+	actionLanguage   dag.Language = "oozie-action"
+	caseLanguage     dag.Language = "oozie-case"
+	messageLanguage  dag.Language = "oozie-message"
+	lookUpLanguage   dag.Language = "oozie-lookup"
+	retryLanguage    dag.Language = "oozie-retry"
+	calleeLanguage   dag.Language = "oozie-callee"
+	handOverLanguage dag.Language = "oozie-properties"
+	inputsLanguage   dag.Language = "oozie-inputs"
+	slaLanguage      dag.Language = "oozie-sla"
+	urlLanguage      dag.Language = "oozie-url"
+)
+
+// Languages returns the evaluators of compiled definitions.
+func Languages(site Site) dag.Languages {
+	languages := dag.Languages{}
+	for language, evaluate := range map[dag.Language]func(*run, string) (dag.Value, error){
+		actionLanguage: (*run).order, caseLanguage: (*run).caseHolds, messageLanguage: (*run).killMessage, lookUpLanguage: (*run).lookUp,
+		retryLanguage: (*run).retry, calleeLanguage: (*run).callee, handOverLanguage: (*run).handOver, inputsLanguage: (*run).inputs,
+		slaLanguage: (*run).sla, urlLanguage: (*run).url,
+	} {
+		languages[language] = evaluator{site, evaluate}
+	}
+	return languages
+}
+
+type evaluator struct {
+	site     Site
+	evaluate func(*run, string) (dag.Value, error)
+}
+
+func (e evaluator) Evaluate(source string, scope *dag.Scope) (dag.Value, error) {
+	a := applicationIn(scope.Graph.DAG)
+	return e.evaluate(&run{Scope: scope, site: e.site, app: a, properties: a.propertiesOf(scope)}, source)
+}
+
+// run is a run of a workflow or a coordinator, as one of its tasks sees it.
+type run struct {
+	*dag.Scope
+	site       Site
+	app        *application
+	properties job.Properties
+}
+
+func (r *run) part(id models.TaskID) (nodePart, error) {
+	return loadPart[nodePart](r.Graph.DAG, partsTable, id)
+}
+
+// jobID has the form of Oozie's, since scripts make file names of it.
+func (r *run) jobID() string {
+	if r.app.kind == coordinatorKind {
+		return string(r.DagID) + "-C"
+	}
+	return fmt.Sprintf("%07d-%s-tideway-W", r.Run.Key, strings.Replace(r.Run.CreatedAt.UTC().Format("060102150405.000"), ".", "", 1))
+}
+
+func (r *run) appURI() string { return folderOf(r.properties.Get(r.app.kind.pathKey)) }
+
+func (r *run) files() files.System {
+	return files.System{
+		Mapping: r.site.Paths, Root: r.Dir, AppDir: r.app.dir(), AppURI: r.appURI(),
+		NameNode: r.properties.Get("nameNode"), User: r.properties.Get(job.UserName),
+	}
+}

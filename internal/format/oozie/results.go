@@ -1,0 +1,133 @@
+package oozie
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/action"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/step"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// The outputs of an action that has failed.
+const (
+	errorCodeOutput    = "error_code"
+	errorMessageOutput = "error_message"
+)
+
+// chosenOutput is where the planner looks for the choice of a decision.
+const chosenOutput = "chosen"
+
+// job returns the run with the results of those nodes that some texts can ask for, as each takes a query on a worker.
+func (r *run) job(texts []string) (*el.WorkflowJob, error) {
+	whole, err := loadPart[workflowPart](r.Graph.DAG, partsTable, "")
+	if err != nil {
+		return nil, err
+	}
+	workflowJob := &el.WorkflowJob{ID: r.jobID(), Name: whole.Name, Run: r.Run.Reruns, Properties: r.properties, Nodes: map[string]el.NodeResult{}}
+	names, all := el.NodesReadBy(texts...)
+	if all {
+		names = slices.Sorted(maps.Keys(r.Graph.Tables[partsTable]))
+	}
+	var lastError time.Time
+	for _, name := range names {
+		id := models.TaskID(name)
+		result, found, err := r.Task(id)
+		if err != nil {
+			return nil, err
+		}
+		if !found || result.State != models.TaskSuccess && result.State != models.TaskFailed {
+			continue
+		}
+		if workflowJob.Nodes[name], err = r.describe(id, result); err != nil {
+			return nil, err
+		}
+		if result.State == models.TaskFailed && r.Graph.Task(id).End == nil && !result.EndedAt.Before(lastError) {
+			workflowJob.LastErrorNode, lastError = name, result.EndedAt
+		}
+	}
+	return workflowJob, nil
+}
+
+// describe words the result of a task as Oozie does.
+func (r *run) describe(id models.TaskID, result dag.TaskResult) (node el.NodeResult, err error) {
+	part, err := r.part(id)
+	if err != nil || len(part.Transitions) == 0 {
+		return node, err
+	}
+	outputs, _ := result.Outputs.(dag.Values)
+	text := func(key string) string {
+		value, _ := dag.FormatValue(outputs[key]) // It was decoded from JSON.
+		return value
+	}
+	task, failed := r.Graph.Task(id), result.State == models.TaskFailed
+	switch {
+	case task.Type == "fork":
+		return el.NodeResult{Transition: "*"}, nil
+	case task.Type == "decision":
+		// With no choice it has gone the default way.
+		chosen, _ := outputs[chosenOutput].([]dag.Value)
+		to, _ := append(slices.Clip(chosen), part.Transitions[len(part.Transitions)-1])[0].(string)
+		return el.NodeResult{Transition: strings.TrimSuffix(to, lookUpSuffix)}, nil
+	case part.Body == nil:
+		return el.NodeResult{Transition: part.Transitions[0]}, nil
+	}
+	node = el.NodeResult{Transition: part.Transitions[0], ExternalStatus: externalStatus(task.Type, failed)}
+	// What was captured may have any name, and says nothing of a job.
+	if part.Body.Child("capture-output") == nil {
+		node.ExternalID, node.TrackerURI = text(step.ApplicationOutput), text(step.TrackingURLOutput)
+	}
+	switch {
+	case failed && task.SubDag != nil:
+		node.Transition, node.ErrorMessage = part.Transitions[1], result.Reason
+	case failed:
+		// Without a code of its own it was lost or stopped, has failed on YARN, or the worker could not send its mail.
+		code := "JA018"
+		if part.Body.Name == "email" {
+			code = string(action.CodeNotSent)
+		}
+		node.Transition, node.ErrorCode, node.ErrorMessage = part.Transitions[1], cmp.Or(text(errorCodeOutput), code), cmp.Or(text(errorMessageOutput), result.Reason)
+	case task.SubDag == nil:
+		node.Data = el.Map{}
+		for key := range outputs {
+			node.Data[key] = text(key)
+		}
+		if node.ExternalID != "" {
+			node.Data["hadoopJobs"] = hadoopJobs(outputs)
+		}
+	}
+	return node, nil
+}
+
+// hadoopJobs lists all that an action has started, by the ids that MapReduce gives them.
+func hadoopJobs(outputs dag.Values) string {
+	all, several := outputs[step.ApplicationsOutput].([]dag.Value)
+	if !several {
+		all = []dag.Value{outputs[step.ApplicationOutput]}
+	}
+	var jobs []string
+	for _, id := range all {
+		jobs = append(jobs, strings.Replace(fmt.Sprint(id), "application_", "job_", 1))
+	}
+	return strings.Join(jobs, ",")
+}
+
+func externalStatus(actionType string, failed bool) string {
+	words := [2]string{"SUCCEEDED", "FAILED/KILLED"}
+	switch actionType {
+	case "ssh", "fs", "email":
+		words = [2]string{"OK", "ERROR"}
+	case subWorkflowType:
+		words[1] = "KILLED"
+	}
+	if failed {
+		return words[1]
+	}
+	return words[0]
+}

@@ -1,0 +1,96 @@
+package oozie
+
+import (
+	"path"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/action"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
+)
+
+const (
+	// globalProperty carries a <global> down to a sub-workflow, as JSON.
+	globalProperty = "oozie.wf.globalconf"
+	parentProperty = "oozie.wf.parent.id"
+)
+
+// callee gives the id of the DAG that a coordinator or a sub-workflow action starts.
+func (r *run) callee(string) (dag.Value, error) {
+	uri, _, err := r.call()
+	if err != nil {
+		return nil, err
+	}
+	file, err := r.locator().workflow(uri, r.app.kind == coordinatorKind)
+	if err != nil {
+		return nil, err
+	}
+	return string(dagID(r.app.project, file)), nil
+}
+
+// handOver gives that workflow's properties.
+func (r *run) handOver(string) (dag.Value, error) {
+	uri, properties, err := r.call()
+	if err != nil {
+		return nil, err
+	}
+	if authority, rest := splitURI(uri); authority == "" && !path.IsAbs(rest) {
+		uri = joinURI(r.appURI(), rest)
+	}
+	return job.Merge(properties, job.Properties{job.WorkflowPath: uri, parentProperty: r.parentID()}), nil
+}
+
+func (r *run) locator() locator {
+	has := func(file string) bool {
+		_, found := r.Graph.Tables[workflowsTable][file]
+		return found
+	}
+	return locator{site: r.site, project: r.app.project, uploaded: r.app.uploaded, has: has, dir: r.app.dir(), uri: r.appURI()}
+}
+
+// call returns the application path and the properties of the workflow that is to be started.
+func (r *run) call() (uri string, properties job.Properties, err error) {
+	if r.app.kind == coordinatorKind {
+		return r.coordinatorCall()
+	}
+	part, err := r.part(r.TaskID)
+	if err != nil {
+		return "", nil, err
+	}
+	env, err := r.plannerEnv(&part)
+	if err != nil {
+		return "", nil, err
+	}
+	evaluate := func(text string) (value string) {
+		if err == nil {
+			value, err = el.Evaluate(text, env)
+		}
+		return strings.TrimSpace(value)
+	}
+	uri, properties = evaluate(part.Body.TextOf("app-path")), job.Properties{job.UserName: r.properties.Get(job.UserName)}
+	if err == nil && part.Body.Child("propagate-configuration") != nil {
+		properties = r.properties.Resolved()
+		properties[globalProperty], err = r.globalToHandDown(env)
+	}
+	own := job.Properties{}
+	for _, property := range part.Body.Child("configuration").All("property") {
+		own[evaluate(property.TextOf("name"))] = evaluate(property.TextOf("value"))
+	}
+	if err != nil {
+		return "", nil, fatal(part.At, err)
+	}
+	return uri, job.Merge(properties, own), nil
+}
+
+func (r *run) globalToHandDown(env *el.Env) (string, error) {
+	own, inherited, err := r.global()
+	if err == nil {
+		inherited, err = action.Inherit(own, inherited, env)
+	}
+	if err != nil {
+		return "", err
+	}
+	text, err := dag.EncodeValue(inherited)
+	return strings.TrimPrefix(string(text), "{}"), err
+}
