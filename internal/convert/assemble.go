@@ -56,10 +56,10 @@ func Assemble(t Translation, project Files) (Files, *Report) {
 		report.Notes = append(report.Notes, Notef(Changed, dag.Position{File: yaml.DefaultsFile},
 			"its keys now apply to the converted DAGs: check that they should, or rename it"))
 	}
-	files := patternsFor(out)
+	files := filePatterns(out)
 	for _, d := range t.Dags {
 		name := freeName(d.Name, taken)
-		if content := report.check(d, name, files); content != nil {
+		if content := report.encodeAndParse(d, name, files); content != nil {
 			out[name], report.Dags = &fstest.MapFile{Data: content, Mode: 0o644}, append(report.Dags, Written{File: name, Tasks: len(d.Tasks)})
 		}
 	}
@@ -72,8 +72,8 @@ func Assemble(t Translation, project Files) (Files, *Report) {
 	return out, report
 }
 
-// check returns the content of a DAG file once it has been read back, or else adds errors.
-func (r *Report) check(d *DAG, name string, files []string) []byte {
+// encodeAndParse returns the content of a DAG file once it has been read back, or else adds errors.
+func (r *Report) encodeAndParse(d *DAG, name string, files []string) []byte {
 	content, err := d.encode(files)
 	if err != nil {
 		r.Errors = append(r.Errors, dag.Problem{Position: d.At, Message: fmt.Sprintf("%s cannot be written as YAML: %v", name, err)})
@@ -104,8 +104,8 @@ func freeName(stem string, taken map[string]bool) string {
 
 var globCharacter = regexp.MustCompile(`[][*?{}\\!]`)
 
-// patternsFor returns the value of files that ships the hidden folders too, or nil if there are none.
-func patternsFor(files Files) []string {
+// filePatterns returns the value of files that ships the hidden folders too, or nil if there are none.
+func filePatterns(files Files) []string {
 	hidden := map[string]bool{}
 	for name, file := range files {
 		if !file.Mode.IsDir() {

@@ -94,6 +94,6 @@ type Retry struct {
 func (t *Task) Fail(why string) {
 	*t = Task{
 		ID: t.ID, Comment: "This could not be converted: write what it should run.", Group: t.Group, DependsOn: t.DependsOn, Rule: t.Rule, If: t.If,
-		Run: Concat(Literal("echo "), Word(Literal("Not converted: "+visible(why))), Literal(" >&2\nexit 1")),
+		Run: Concat(Literal("echo "), Word(Literal("Not converted: "+singleLine(why))), Literal(" >&2\nexit 1")),
 	}
 }

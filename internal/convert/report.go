@@ -32,26 +32,26 @@ type Written struct {
 // Note is something at a place in the project that was not carried over as it is.
 type Note struct {
 	dag.Problem
-	Kind Kind `json:"kind"`
+	Kind NoteKind `json:"kind"`
 }
 
-// Kind says what a note means for a run.
-type Kind string
+// NoteKind says what a note means for a run.
+type NoteKind string
 
 // The kinds of notes.
 const (
 	// Fails is for a task that fails until someone has written it.
-	Fails Kind = "fails"
+	Fails NoteKind = "fails"
 	// Dropped is for something that no longer happens.
-	Dropped Kind = "dropped"
+	Dropped NoteKind = "dropped"
 	// Changed is for something that is carried over, and may behave otherwise.
-	Changed Kind = "changed"
+	Changed NoteKind = "changed"
 	// Warning is for something that was amiss before, and is kept.
-	Warning Kind = "warning"
+	Warning NoteKind = "warning"
 )
 
 // Notef returns a note.
-func Notef(kind Kind, at dag.Position, format string, args ...any) Note {
+func Notef(kind NoteKind, at dag.Position, format string, args ...any) Note {
 	return Note{Kind: kind, Problem: dag.Problem{Position: at, Message: fmt.Sprintf(format, args...)}}
 }
 

@@ -84,8 +84,8 @@ func (t Text) Template() string {
 	return out.String()
 }
 
-// unexpanded returns the text as it is written under env or cwd, where $, ~/ and backticks have a meaning.
-func (t Text) unexpanded() (escaped Text) {
+// escapeEnv returns the text as it is written under env or cwd, where $, ~/ and backticks have a meaning.
+func (t Text) escapeEnv() (escaped Text) {
 	for i, part := range t {
 		if part.Kind != LiteralPart {
 			escaped = append(escaped, part)
@@ -146,8 +146,8 @@ func Member[Key ~string](object string, key Key) string {
 	return object + "[" + strconv.Quote(string(key)) + "]"
 }
 
-// visible keeps text to one line, which a comment cannot be left by.
-func visible(text string) string {
+// singleLine keeps text to one line, which a comment cannot be left by.
+func singleLine(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {
 			return r

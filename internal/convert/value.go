@@ -72,5 +72,5 @@ func (f Fields) node() *yaml.Node {
 	for _, field := range f {
 		m.set(field.Key, field.Value.node())
 	}
-	return m.filled()
+	return m.nilIfEmpty()
 }

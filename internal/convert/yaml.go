@@ -27,14 +27,14 @@ func (d *DAG) encode(files []string) ([]byte, error) {
 		root.set("timeout", duration(d.Timeout))
 	}
 	root.set("on_failure", optional(d.OnFailure)).set("sticky", flag(d.Sticky)).set("files", list(files))
-	root.set("notify", mails(d.Mails)).set("params", params(d.Params)).set("env", texts(unexpanded(shared.Env), Text.Template))
-	root.set("defaults", newMapping().setRetry(shared.Retry).filled())
+	root.set("notify", mails(d.Mails)).set("params", params(d.Params)).set("env", texts(escapeEnv(shared.Env), Text.Template))
+	root.set("defaults", newMapping().setRetry(shared.Retry).nilIfEmpty())
 	tasks := newMapping()
 	for _, task := range d.Tasks {
 		tasks.set(string(task.ID), task.without(shared).node())
-		tasks.Content[len(tasks.Content)-2].HeadComment = visible(task.Comment)
+		tasks.Content[len(tasks.Content)-2].HeadComment = singleLine(task.Comment)
 	}
-	root.set("tasks", tasks.Node).Content[0].HeadComment = visible(d.Comment)
+	root.set("tasks", tasks.Node).Content[0].HeadComment = singleLine(d.Comment)
 	return yaml.Dump(root.Node, yaml.WithIndent(2), yaml.WithLineWidth(-1), yaml.WithUnicode(true), yaml.WithCompactSeqIndent(false))
 }
 
@@ -71,7 +71,7 @@ func (t Task) without(shared Task) Task {
 func (t Task) node() *yaml.Node {
 	m := newMapping().set("group", optional(t.Group)).set("depends_on", t.edges())
 	m.set("trigger_rule", optional(t.Rule)).set("if", optional(t.If)).set("allow_failure", flag(t.AllowFailure)).setRetry(t.Retry)
-	t.Cwd, t.Env = t.Cwd.unexpanded(), unexpanded(t.Env)
+	t.Cwd, t.Env = t.Cwd.escapeEnv(), escapeEnv(t.Env)
 	write := Text.Template
 	all := Join(slices.AppendSeq([]Text{t.Run, t.Cwd, t.RunAs}, maps.Values(t.Env)), " ")
 	if len(t.Webhooks) == 0 && t.Kind == "" && !all.Has(ExpressionPart) && LooksLikeTemplate(all.literals()) {
@@ -88,10 +88,10 @@ func (t Task) node() *yaml.Node {
 	return m.set("shell", optional(t.Shell)).set("run", script(write(t.Run))).set("notify", webhooks(t.Webhooks)).Node
 }
 
-func unexpanded(env map[string]Text) map[string]Text {
+func escapeEnv(env map[string]Text) map[string]Text {
 	escaped := make(map[string]Text, len(env))
 	for name, value := range env {
-		escaped[name] = value.unexpanded()
+		escaped[name] = value.escapeEnv()
 	}
 	return escaped
 }
@@ -134,7 +134,7 @@ func (m mapping) inline() *yaml.Node {
 	return m.Node
 }
 
-func (m mapping) filled() *yaml.Node {
+func (m mapping) nilIfEmpty() *yaml.Node {
 	if len(m.Content) == 0 {
 		return nil
 	}
@@ -205,7 +205,7 @@ func texts(byName map[string]Text, write func(Text) string) *yaml.Node {
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		m.set(name, text(write(byName[name])))
 	}
-	return m.filled()
+	return m.nilIfEmpty()
 }
 
 func params(all []Param) *yaml.Node {
@@ -220,7 +220,7 @@ func params(all []Param) *yaml.Node {
 			m.set(param.Name, text(param.Default))
 		}
 	}
-	return m.filled()
+	return m.nilIfEmpty()
 }
 
 func mails(all []Mail) *yaml.Node {

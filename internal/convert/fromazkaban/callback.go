@@ -14,44 +14,44 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// occasion is a status of a job's attempt, with the events of its task that stand for it.
-type occasion struct {
+// callbackTrigger is a status of a job's attempt, with the events of its task that stand for it.
+type callbackTrigger struct {
 	status job.Status
 	events []models.Event
 }
 
-func (n *node) occasions() []occasion {
-	success := occasion{job.Succeeded, []models.Event{models.EventSuccess}}
+func (n *node) callbackTriggers() []callbackTrigger {
+	success := callbackTrigger{job.Succeeded, []models.Event{models.EventSuccess}}
 	if len(n.task.Run) == 0 {
-		return []occasion{success}
+		return []callbackTrigger{success}
 	}
-	failure := occasion{job.Failed, []models.Event{models.EventFailure}}
-	if n.forgiven {
+	failure := callbackTrigger{job.Failed, []models.Event{models.EventFailure}}
+	if n.succeedOnFailure {
 		failure.status = job.FailedSucceeded
 	} else if n.task.Retry.Limit > 0 {
 		failure.events = append(failure.events, models.EventRetry)
 	}
-	return []occasion{{job.Running, []models.Event{models.EventStart}}, success, failure}
+	return []callbackTrigger{{job.Running, []models.Event{models.EventStart}}, success, failure}
 }
 
 // addWebhooks gives the task a webhook for each status that a callback is made for, and returns the holes in them.
-func (s *sketcher) addWebhooks(k sketch) (used []hole) {
-	f, n := s.flow, s.node
-	for _, callback := range k.Callbacks {
+func (j *jobPlanner) addWebhooks(plan jobPlan) (used []placeholder) {
+	f, n := j.flow, j.node
+	for _, callback := range plan.Callbacks {
 		at := f.positionOf(n, callback.Key())
 		if callback.Event == job.OnStarted && len(n.task.Run) == 0 {
 			f.notef(convert.Dropped, at, "this callback is no longer made, as a task that runs nothing has no start")
 		}
-		for _, o := range n.occasions() {
+		for _, o := range n.callbackTriggers() {
 			if !callback.Fires(o.status) {
 				continue
 			}
-			hook, holes, err := s.webhook(callback.Rewritten(s.settle), o)
+			hook, found, err := j.webhook(callback.Rewrite(j.markCallback), o)
 			if err != nil {
 				f.notef(convert.Dropped, at, "this callback is no longer made (%v): give the task a notify entry with a webhook", err)
 				break
 			}
-			n.task.Webhooks, used = append(n.task.Webhooks, hook), append(used, holes...)
+			n.task.Webhooks, used = append(n.task.Webhooks, hook), append(used, found...)
 			f.notef(convert.Changed, at, "this callback is now a webhook, which the scheduler sends and tries again: "+
 				"there is none for the start of a retry, or for a task that is cancelled")
 		}
@@ -59,15 +59,15 @@ func (s *sketcher) addWebhooks(k sketch) (used []hole) {
 	return used
 }
 
-// settle writes out the values that may give a request its shape or hold a token, and makes a hole of the run's number.
-func (s *sketcher) settle(marked string) string {
+// markCallback writes out the values that may give a request its shape or hold a token, and makes a hole of the run's number.
+func (j *jobPlanner) markCallback(marked string) string {
 	settled := markPattern.ReplaceAllStringFunc(marked, func(mark string) string {
-		if usual := s.usually(mark); strings.ContainsAny(usual, ":/?&\n") {
-			return usual
+		if defaults := j.withDefaults(mark); strings.ContainsAny(defaults, ":/?&\n") {
+			return defaults
 		}
 		return mark
 	})
-	return strings.ReplaceAll(settled, "?{executionId}", s.written[executionKey])
+	return strings.ReplaceAll(settled, "?{executionId}", j.written[executionKey])
 }
 
 // unescapeMarks undoes what a URL does to marks.
@@ -86,11 +86,11 @@ func pastedIntoPath(address convert.Text) convert.Text {
 	return address
 }
 
-func (s *sketcher) webhook(callback job.Callback, o occasion) (convert.Webhook, []hole, error) {
+func (j *jobPlanner) webhook(callback job.Callback, o callbackTrigger) (convert.Webhook, []placeholder, error) {
 	request, err := callback.Request(context.Background(), o.status)
 	if err != nil {
 		// A hole cannot stand everywhere in an address, as for its port.
-		if request, err = callback.Rewritten(s.usually).Request(context.Background(), o.status); err != nil {
+		if request, err = callback.Rewrite(j.withDefaults).Request(context.Background(), o.status); err != nil {
 			return convert.Webhook{}, nil, err
 		}
 	}
@@ -102,14 +102,14 @@ func (s *sketcher) webhook(callback job.Callback, o occasion) (convert.Webhook, 
 		request.Header.Set("Host", request.Host)
 	}
 	address := unescapeMarks.Replace(request.URL.String())
-	hook := convert.Webhook{When: o.events, Method: request.Method, URL: pastedIntoPath(s.value(address)), Body: s.value(string(body)), Headers: map[string]convert.Text{}}
+	hook := convert.Webhook{When: o.events, Method: request.Method, URL: pastedIntoPath(j.value(address)), Body: j.value(string(body)), Headers: map[string]convert.Text{}}
 	texts := []string{address, string(body)}
 	for _, name := range slices.Sorted(maps.Keys(request.Header)) {
 		value := strings.Join(request.Header[name], ", ")
-		hook.Headers[name], texts = s.value(value), append(texts, value)
+		hook.Headers[name], texts = j.value(value), append(texts, value)
 	}
 	if strings.Contains(strings.Join(texts, ""), projectRoot) {
 		return convert.Webhook{}, nil, errors.New("it names the working directory")
 	}
-	return hook, s.in(texts...), s.faultIn(texts...)
+	return hook, j.usedIn(texts...), j.checkTranslatable(texts...)
 }

@@ -17,14 +17,14 @@ var errUntyped = errors.New("its condition relies on JavaScript's conversions be
 // translateCondition returns the expression for a condition whose macro has been met.
 func (n *node) translateCondition() (string, error) {
 	if len(n.Condition.Jobs) == 0 {
-		return strconv.FormatBool(n.Condition.Holds(nil)), nil
+		return strconv.FormatBool(n.Condition.Evaluate(nil)), nil
 	}
 	for _, name := range n.Condition.Jobs {
-		if asked := n.level.nodes[name]; asked != nil && !n.follows(asked) {
+		if asked := n.parentFlow.nodes[name]; asked != nil && !n.follows(asked) {
 			return "", fmt.Errorf("its condition reads the outputs of %s, which need not have run by then: make it depend on %[1]s", name)
 		}
 	}
-	return n.truth(n.Condition.Root)
+	return n.booleanTerm(n.Condition.Root)
 }
 
 func (n *node) follows(ancestor *node) bool {
@@ -37,8 +37,8 @@ func (n *node) follows(ancestor *node) bool {
 	return seen[ancestor]
 }
 
-// truth translates a term that gives true or false.
-func (n *node) truth(t *project.Term) (string, error) {
+// booleanTerm translates a term that gives true or false.
+func (n *node) booleanTerm(t *project.Term) (string, error) {
 	switch t.Operator {
 	case "":
 		if constant, ok := t.Constant().(bool); ok {
@@ -49,11 +49,11 @@ func (n *node) truth(t *project.Term) (string, error) {
 		if t.Left.Job != "" {
 			return n.output(t.Left, false) + ` == ""`, nil
 		}
-		operand, err := n.truth(t.Left)
+		operand, err := n.booleanTerm(t.Left)
 		return "!(" + operand + ")", err
 	case "&&", "||":
-		left, leftErr := n.truth(t.Left)
-		right, rightErr := n.truth(t.Right)
+		left, leftErr := n.booleanTerm(t.Left)
+		right, rightErr := n.booleanTerm(t.Right)
 		return combine(t.Operator, left, right), cmp.Or(leftErr, rightErr)
 	default:
 		numeric := !isText(t.Left) || !isText(t.Right)
@@ -101,17 +101,17 @@ func (n *node) operand(t *project.Term, numeric bool) (string, error) {
 // output reads an output. One that is missing is the text null, which is no number.
 func (n *node) output(t *project.Term, numeric bool) string {
 	var jobs []*node
-	if asked := n.level.nodes[t.Job]; asked != nil {
+	if asked := n.parentFlow.nodes[t.Job]; asked != nil {
 		jobs = asked.jobs()
 	}
 	if numeric {
-		return "float(" + firstOf(jobs, t.Key, `"NaN"`) + ")"
+		return "float(" + firstOutput(jobs, t.Key, `"NaN"`) + ")"
 	}
-	return "string(" + firstOf(jobs, t.Key, `"null"`) + ")"
+	return "string(" + firstOutput(jobs, t.Key, `"null"`) + ")"
 }
 
-// firstOf returns the expression for an output of the first job that has it, or else for otherwise, unless that is "".
-func firstOf(jobs []*node, key, otherwise string) string {
+// firstOutput returns the expression for an output of the first job that has it, or else for otherwise, unless that is "".
+func firstOutput(jobs []*node, key, otherwise string) string {
 	for _, job := range slices.Backward(jobs) {
 		output := convert.Member(convert.Member("tasks", job.task.ID)+".outputs", key)
 		if otherwise != "" {

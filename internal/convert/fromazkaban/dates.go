@@ -25,27 +25,27 @@ var (
 type call struct{ name, argument string }
 
 // date translates a chain of calls on a new DateTime to marked text.
-func (hs *holes) date(source string) (marked string, ok bool) {
+func (ps *placeholders) date(source string) (marked string, ok bool) {
 	start := newPattern.FindStringSubmatch(source)
 	if start == nil {
 		return "", false
 	}
 	time := now
 	if start[1] != "" {
-		if time, ok = hs.expression(start[1]); !ok {
+		if time, ok = ps.expression(start[1]); !ok {
 			return "", false
 		}
 		time = "date(" + time + ")"
 	}
 	calls, last, ok := parseCalls(source[len(start[0]):])
 	for i := 0; ok && i < len(calls); i++ {
-		time, ok = hs.change(time, calls[i])
+		time, ok = ps.applyCall(time, calls[i])
 		ok = ok && len(time) <= maxExpression
 	}
 	if !ok {
 		return "", false
 	}
-	return hs.read(time, last, strings.Join(markPattern.FindAllString(source, -1), ""))
+	return ps.finishDate(time, last, strings.Join(markPattern.FindAllString(source, -1), ""))
 }
 
 // parseCalls returns the calls that change a date, and the one that makes text of it.
@@ -65,8 +65,8 @@ func parseCalls(rest string) (calls []call, last call, ok bool) {
 	return calls, last, strings.TrimSpace(rest) == ""
 }
 
-// change applies a call to the expression of a time.
-func (hs *holes) change(time string, c call) (string, bool) {
+// applyCall applies a call to the expression of a time.
+func (ps *placeholders) applyCall(time string, c call) (string, bool) {
 	switch c.name {
 	case "withTimeAtStartOfDay":
 		return "date(" + formatTime(time, "%Y-%m-%d") + ")", true
@@ -75,7 +75,7 @@ func (hs *holes) change(time string, c call) (string, bool) {
 	case "dayOfMonth.withMaximumValue":
 		return fmt.Sprintf("%s.AddDate(0, 1, -%[1]s.Day())", time), true
 	}
-	n, ok := hs.integer(c.argument)
+	n, ok := ps.integer(c.argument)
 	switch day, _ := strconv.Atoi(n); {
 	// Joda refuses a day that the month lacks, where AddDate would run over.
 	case c.name == "withDayOfMonth" && 1 <= day && day <= 28:
@@ -117,26 +117,26 @@ func times(n string, factor int) string {
 	return fmt.Sprintf("%d * (%s)", factor, n)
 }
 
-// read applies the last call.
-func (hs *holes) read(time string, c call, inner string) (marked string, ok bool) {
+// finishDate applies the last call.
+func (ps *placeholders) finishDate(time string, c call, inner string) (marked string, ok bool) {
 	getters := map[string]string{
 		"getMillis": "%s.UnixMilli()", "getYear": "%s.Year()", "getMonthOfYear": `strftime(%s, "%%m")`, "getDayOfMonth": "%s.Day()",
 		"getDayOfWeek": `strftime(%s, "%%u")`, "getDayOfYear": "%s.YearDay()", "getHourOfDay": "%s.Hour()", "getMinuteOfHour": "%s.Minute()",
 	}
 	switch getter, gets := getters[c.name]; {
 	case gets && c.argument == "":
-		return hs.mark(hole{source: "int(" + fmt.Sprintf(getter, time) + ")", inner: inner}), true
+		return ps.mark(placeholder{source: "int(" + fmt.Sprintf(getter, time) + ")", inner: inner}), true
 	case c.name == "toString" && c.argument == "":
-		return hs.mark(isoHole(time, inner)), true
+		return ps.mark(isoPlaceholder(time, inner)), true
 	case c.name == "toString" && quotedText.MatchString(c.argument) && !hasMark(c.argument):
-		return hs.format(time, c.argument[1:len(c.argument)-1], inner)
+		return ps.format(time, c.argument[1:len(c.argument)-1], inner)
 	default:
 		return "", false
 	}
 }
 
-func isoHole(time, inner string) hole {
-	return hole{source: time + `.Format("2006-01-02T15:04:05.000Z07:00")`, inner: inner}
+func isoPlaceholder(time, inner string) placeholder {
+	return placeholder{source: time + `.Format("2006-01-02T15:04:05.000Z07:00")`, inner: inner}
 }
 
 // directives has strftime's for each run of letters in a Joda pattern.
@@ -148,14 +148,14 @@ var directives = map[string]string{
 }
 
 // format gives each field a hole of its own, as the spaces between them may part arguments.
-func (hs *holes) format(time, pattern, inner string) (string, bool) {
+func (ps *placeholders) format(time, pattern, inner string) (string, bool) {
 	var out strings.Builder
 	for piece, isField := range java.PatternPieces(pattern) {
 		switch directive, known := directives[piece]; {
 		case !isField:
 			out.WriteString(piece)
 		case known:
-			out.WriteString(hs.mark(hole{kind: timeHole, source: time, format: directive, inner: inner}))
+			out.WriteString(ps.mark(placeholder{kind: timePlaceholder, source: time, format: directive, inner: inner}))
 		default:
 			return "", false
 		}

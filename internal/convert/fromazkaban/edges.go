@@ -15,13 +15,13 @@ func hasMacro(n *project.Node) bool {
 }
 
 // setEdges says when a node's task runs, or returns why that cannot be said.
-func (f *flow) setEdges(n *node) *dag.Problem {
-	task, l := n.task, n.level
+func (f *flowTranslator) setEdges(n *node) *dag.Problem {
+	task, l := n.task, n.parentFlow
 	for _, parent := range n.parents {
 		task.DependsOn, n.mayBeSkipped = append(task.DependsOn, parent.task.ID), n.mayBeSkipped || parent.mayBeSkipped
 	}
-	if len(n.parents) == 0 && l.gate != nil {
-		task.DependsOn = []models.TaskID{l.gate.ID}
+	if len(n.parents) == 0 && l.startTask != nil {
+		task.DependsOn = []models.TaskID{l.startTask.ID}
 	}
 	if n.Condition == nil {
 		f.noteSkip(n)
@@ -36,8 +36,8 @@ func (f *flow) setEdges(n *node) *dag.Problem {
 		task.Rule, terms = n.translateMacro()
 		n.mayBeSkipped = n.Condition.Macro != project.AllDone
 		// A rule that lets a skipped parent pass must not start a part of a flow that never started.
-		if l.gate != nil {
-			terms = slices.Insert(terms, 0, stateOf(l.gate)+` == "success"`)
+		if l.startTask != nil {
+			terms = slices.Insert(terms, 0, stateOf(l.startTask)+` == "success"`)
 		}
 	}
 	if asked != "true" {
@@ -52,9 +52,9 @@ func (f *flow) setEdges(n *node) *dag.Problem {
 }
 
 // noteSkip speaks of the last jobs of a run, as only those decided its result.
-func (f *flow) noteSkip(n *node) {
-	for at := n; at != nil; at = at.level.outer {
-		if len(at.level.children[at.Name]) > 0 {
+func (f *flowTranslator) noteSkip(n *node) {
+	for at := n; at != nil; at = at.parentFlow.embeddedBy {
+		if len(at.parentFlow.children[at.Name]) > 0 {
 			return
 		}
 	}
@@ -68,13 +68,13 @@ func (f *flow) noteSkip(n *node) {
 // parents have finished, and take neither a skipped task nor an allowed failure for a failure, so they fit only plain cases.
 func (n *node) translateMacro() (dag.TriggerRule, []string) {
 	macro := n.Condition.Macro
-	plain := !slices.ContainsFunc(n.parents, func(p *node) bool { return p.mayBeSkipped || p.task.AllowFailure && !p.forgiven })
+	plain := !slices.ContainsFunc(n.parents, func(p *node) bool { return p.mayBeSkipped || p.task.AllowFailure && !p.succeedOnFailure })
 	if macro == project.AllDone || plain && len(n.parents) == 1 {
 		return dag.TriggerRule(macro), nil
 	}
 	var terms []string
 	for _, parent := range n.parents {
-		terms = append(terms, parent.ended(macro == project.OneSuccess))
+		terms = append(terms, parent.endedCondition(macro == project.OneSuccess))
 	}
 	if macro == project.AllFailed {
 		return dag.AllDone, terms
@@ -82,12 +82,12 @@ func (n *node) translateMacro() (dag.TriggerRule, []string) {
 	return dag.AllDone, []string{strings.Join(terms, " || ")}
 }
 
-// ended returns the expression that says whether Azkaban would count the node as a success, or as none.
-func (n *node) ended(well bool) string {
+// endedCondition returns the expression that says whether Azkaban would count the node as a success, or as none.
+func (n *node) endedCondition(well bool) string {
 	switch state := stateOf(n.task); {
-	case n.forgiven && well:
+	case n.succeedOnFailure && well:
 		return state + ` in ["success", "failed"]`
-	case n.forgiven:
+	case n.succeedOnFailure:
 		return state + ` not in ["success", "failed"]`
 	case well:
 		return state + ` == "success"`

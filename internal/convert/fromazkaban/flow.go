@@ -14,50 +14,50 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// flow is one try at translating a flow.
-type flow struct {
-	*source
+// flowTranslator is one try at translating a flow.
+type flowTranslator struct {
+	*projectTranslator
 	*convert.DAG
 	root     *project.Flow
 	compiled *dag.Graph
 	ids      template.TaskSet
 	params   map[string]convert.Param
-	// fixed are the properties whose values are written out wherever they are defined.
-	fixed map[string]bool
-	notes []convert.Note
+	// inlined are the properties whose values are written out wherever they are defined.
+	inlined map[string]bool
+	notes   []convert.Note
 }
 
 // node is a job or an embedded flow, at one of the places where it runs.
 type node struct {
 	*project.Node
-	level   *level
-	parents []*node
+	parentFlow *flowInstance
+	parents    []*node
 	// task is the job, or for an embedded flow the task that follows all of it.
 	task *convert.Task
 	// ends are the last nodes of an embedded flow.
 	ends []*node
-	// forgiven says that a failure counts as a success, and mayBeSkipped that a condition lies on the way here.
-	forgiven, mayBeSkipped bool
+	// succeedOnFailure says that a failure counts as a success, and mayBeSkipped that a condition lies on the way here.
+	succeedOnFailure, mayBeSkipped bool
 	// code is what a job's commands are seen to run.
-	code code
+	code jobCode
 }
 
-// level is a flow at one of the places where it runs.
-type level struct {
+// flowInstance is a flow at one of the places where it runs.
+type flowInstance struct {
 	*project.Flow
-	// outer is the node that embeds it, or nil.
-	outer *node
-	// gate is the task that all of it follows, or nil if it starts with the run.
-	gate     *convert.Task
-	nodes    map[string]*node
-	children map[string][]string
-	handled  map[string]bool
-	// asked are the nodes whose outputs a condition reads.
-	asked map[string]bool
+	// embeddedBy is the node that embeds it, or nil.
+	embeddedBy *node
+	// startTask is the task that all of it follows, or nil if it starts with the run.
+	startTask *convert.Task
+	nodes     map[string]*node
+	children  map[string][]string
+	handled   map[string]bool
+	// readByCondition are the nodes whose outputs a condition reads.
+	readByCondition map[string]bool
 }
 
-func newFlow(s *source, compiled *dag.DAG, fixed map[string]bool) *flow {
-	root := s.flows[compiled.Name]
+func newFlow(t *projectTranslator, compiled *dag.DAG, fixed map[string]bool) *flowTranslator {
+	root := t.flows[compiled.Name]
 	d := &convert.DAG{
 		Name: spell(root.ID), At: root.At, Comment: fmt.Sprintf("Converted from the Azkaban flow %s, in %s.", root.ID, root.At.File),
 		Quartz: compiled.Schedule.Quartz, Timezone: compiled.Schedule.Zone, MaxActiveRuns: compiled.MaxActiveRuns,
@@ -70,7 +70,7 @@ func newFlow(s *source, compiled *dag.DAG, fixed map[string]bool) *flow {
 	for _, rule := range compiled.Notify {
 		d.Mails = append(d.Mails, convert.Mail{When: rule.When, To: strings.Split(rule.To.Source, ", ")})
 	}
-	return &flow{source: s, DAG: d, root: root, compiled: dag.NewGraph(compiled), ids: template.TaskSet{}, params: map[string]convert.Param{}, fixed: fixed}
+	return &flowTranslator{projectTranslator: t, DAG: d, root: root, compiled: dag.NewGraph(compiled), ids: template.TaskSet{}, params: map[string]convert.Param{}, inlined: fixed}
 }
 
 // spell returns a name as it is in an id.
@@ -78,12 +78,12 @@ func spell(name string) string {
 	return strings.ReplaceAll(string(azkaban.TaskID(name)), dag.MemberSeparator, "_")
 }
 
-func (f *flow) notef(kind convert.Kind, at dag.Position, format string, args ...any) {
+func (f *flowTranslator) notef(kind convert.NoteKind, at dag.Position, format string, args ...any) {
 	f.notes = append(f.notes, convert.Notef(kind, at, format, args...))
 }
 
 // newID returns the id that is wanted, or one like it if that is taken.
-func (f *flow) newID(wanted string) models.TaskID {
+func (f *flowTranslator) newID(wanted string) models.TaskID {
 	id := models.TaskID(wanted)
 	for n := 2; f.ids[id]; n++ {
 		id = models.TaskID(fmt.Sprint(wanted, "_", n))
@@ -93,58 +93,58 @@ func (f *flow) newID(wanted string) models.TaskID {
 }
 
 // addNodes adds the tasks of a flow. An embedded flow is written out, as a DAG of its own would not share the run's files.
-func (f *flow) addNodes(of *project.Flow, embedding *level) {
+func (f *flowTranslator) addNodes(of *project.Flow, embedding *flowInstance) {
 	l := embedding
 	if l == nil {
-		l = &level{}
+		l = &flowInstance{}
 	}
-	l.Flow, l.nodes, l.children, l.handled, l.asked = of, map[string]*node{}, map[string][]string{}, of.HandledFailures(), map[string]bool{}
+	l.Flow, l.nodes, l.children, l.handled, l.readByCondition = of, map[string]*node{}, map[string][]string{}, of.HandledFailures(), map[string]bool{}
 	ordered := of.InOrder()
 	for _, defined := range ordered {
-		f.place(defined, l)
+		f.addNode(defined, l)
 	}
 	for _, defined := range ordered {
 		n := l.nodes[defined.Name]
-		refusal := f.setEdges(n)
+		problem := f.setEdges(n)
 		if n.Type == project.FlowType {
-			f.embed(n, refusal)
+			f.embed(n, problem)
 			continue
 		}
 		f.Tasks = append(f.Tasks, n.task)
-		if refusal == nil {
-			refusal = f.setJob(n)
+		if problem == nil {
+			problem = f.setJob(n)
 		}
-		f.refuse(n, n.task, refusal)
+		f.failTask(n, n.task, problem)
 	}
 }
 
-// place gives a node its id. All of a flow have theirs before those of embedded flows are made up.
-func (f *flow) place(defined *project.Node, l *level) {
-	n := &node{Node: defined, level: l, task: &convert.Task{}}
-	if l.outer == nil {
+// addNode gives a node its id. All of a flow have theirs before those of embedded flows are made up.
+func (f *flowTranslator) addNode(defined *project.Node, in *flowInstance) {
+	n := &node{Node: defined, parentFlow: in, task: &convert.Task{}}
+	if in.embeddedBy == nil {
 		n.task.ID = f.newID(spell(n.Name))
 	} else {
-		n.task.ID, n.task.Group = f.newID(string(l.outer.task.ID)+"."+spell(n.Name)), string(l.outer.task.ID)
+		n.task.ID, n.task.Group = f.newID(string(in.embeddedBy.task.ID)+"."+spell(n.Name)), string(in.embeddedBy.task.ID)
 	}
 	for _, parent := range n.DependsOn {
-		n.parents, l.children[parent] = append(n.parents, l.nodes[parent]), append(l.children[parent], n.Name)
+		n.parents, in.children[parent] = append(n.parents, in.nodes[parent]), append(in.children[parent], n.Name)
 	}
 	if n.Condition != nil {
 		for _, name := range n.Condition.Jobs {
-			l.asked[name] = true
+			in.readByCondition[name] = true
 		}
 	}
-	l.nodes[n.Name] = n
+	in.nodes[n.Name] = n
 }
 
 // embed adds the tasks of an embedded flow. The node's edges and condition go to a task in front of them.
-func (f *flow) embed(n *node, refusal *dag.Problem) {
-	inner := &level{outer: n, gate: n.level.gate}
-	if len(n.parents) > 0 || n.task.If != "" || refusal != nil {
-		gate := *n.task
-		gate.ID, gate.Group, inner.gate = f.newID(string(gate.ID)+".start"), string(gate.ID), &gate
-		f.Tasks = append(f.Tasks, &gate)
-		f.refuse(n, &gate, refusal)
+func (f *flowTranslator) embed(n *node, problem *dag.Problem) {
+	inner := &flowInstance{embeddedBy: n, startTask: n.parentFlow.startTask}
+	if len(n.parents) > 0 || n.task.If != "" || problem != nil {
+		start := *n.task
+		start.ID, start.Group, inner.startTask = f.newID(string(start.ID)+".start"), string(start.ID), &start
+		f.Tasks = append(f.Tasks, &start)
+		f.failTask(n, &start, problem)
 	}
 	f.addNodes(f.flows[n.FlowID], inner)
 	n.task.DependsOn, n.task.Rule = nil, ""
@@ -160,28 +160,28 @@ func (f *flow) embed(n *node, refusal *dag.Problem) {
 			unharmed, n.mayBeSkipped = append(unharmed, stateOf(member.task)+` != "failed"`), true
 		}
 	}
-	if len(n.ends) == 0 && inner.gate != nil {
-		n.task.DependsOn = []models.TaskID{inner.gate.ID}
+	if len(n.ends) == 0 && inner.startTask != nil {
+		n.task.DependsOn = []models.TaskID{inner.startTask.ID}
 	}
 	n.task.If = strings.Join(unharmed, " && ")
 	f.Tasks = append(f.Tasks, n.task)
 }
 
-// refuse makes a task fail for a reason, unless that is nil.
-func (f *flow) refuse(n *node, task *convert.Task, why *dag.Problem) {
+// failTask makes a task fail for a reason, unless that is nil.
+func (f *flowTranslator) failTask(n *node, task *convert.Task, why *dag.Problem) {
 	if why != nil {
 		task.Fail(why.String())
-		n.forgiven = false
+		n.succeedOnFailure = false
 		f.notef(convert.Fails, why.Position, "job %s: %s", n.Name, why.Message)
 	}
 }
 
 // nestedID returns what Azkaban calls the node.
 func (n *node) nestedID() string {
-	if n.level.outer == nil {
+	if n.parentFlow.embeddedBy == nil {
 		return n.Name
 	}
-	return n.level.outer.nestedID() + dag.MemberSeparator + n.Name
+	return n.parentFlow.embeddedBy.nestedID() + dag.MemberSeparator + n.Name
 }
 
 // jobs returns those whose outputs are the node's, the one that wins first.
@@ -199,8 +199,8 @@ func jobsOf(nodes []*node) (jobs []*node) {
 	return jobs
 }
 
-// isAsked reports whether a condition reads the node's outputs.
-func (n *node) isAsked() bool {
-	l := n.level
-	return l.asked[n.Name] || l.outer != nil && len(l.children[n.Name]) == 0 && l.outer.isAsked()
+// isReadByCondition reports whether a condition reads the node's outputs.
+func (n *node) isReadByCondition() bool {
+	l := n.parentFlow
+	return l.readByCondition[n.Name] || l.embeddedBy != nil && len(l.children[n.Name]) == 0 && l.embeddedBy.isReadByCondition()
 }

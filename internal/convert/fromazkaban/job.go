@@ -14,8 +14,8 @@ import (
 )
 
 // setJob gives a job's task what it runs, or returns why that cannot be done.
-func (f *flow) setJob(n *node) *dag.Problem {
-	s, err := f.newSketcher(n)
+func (f *flowTranslator) setJob(n *node) *dag.Problem {
+	s, err := f.newJobPlanner(n)
 	if err == nil {
 		err = s.fillTask()
 	}
@@ -31,88 +31,88 @@ func (f *flow) setJob(n *node) *dag.Problem {
 }
 
 func (n *node) mayHaveOutputs() bool {
-	return n.code.mentions(job.OutputFileVariable) || n.code.hasUnseen() || len(n.code) > 0 && n.isAsked()
+	return n.code.mentions(job.OutputFileVariable) || n.code.hasOpaqueCode() || len(n.code) > 0 && n.isReadByCondition()
 }
 
-func (s *sketcher) fillTask() error {
-	k, err := s.best()
+func (j *jobPlanner) fillTask() error {
+	plan, err := j.planJob()
 	if err != nil {
 		return err
 	}
-	if len(k.Commands) == 0 {
-		s.use(s.addWebhooks(k))
-		s.noteSecrets(k)
+	if len(plan.Commands) == 0 {
+		j.use(j.addWebhooks(plan))
+		j.noteSecrets(plan)
 		return nil
 	}
-	f, n, task := s.flow, s.node, s.node.task
-	if user := s.usually(k.User); azkaban.IsRefusedUser(user) {
+	f, n, task := j.flow, j.node, j.node.task
+	if user := j.withDefaults(plan.User); azkaban.IsRefusedUser(user) {
 		return &job.PropertyError{Key: proxyUserKey, Problem: "no job may run as " + user + "; name another user"}
 	}
-	var usual []string
-	for _, text := range k.texts() {
-		usual = append(usual, s.usually(text))
+	var defaults []string
+	for _, text := range plan.texts() {
+		defaults = append(defaults, j.withDefaults(text))
 	}
-	n.code = f.code.of(usual)
-	script := newScript(s, k)
+	n.code = f.code.of(defaults)
+	script := newScript(j, plan)
 	if err := script.write(); err != nil {
 		return err
 	}
-	if dir, _ := filepath.Rel(projectRoot, k.Dir); dir != "." { // Planning has checked that it lies inside.
-		task.Cwd = s.value(dir)
+	if dir, _ := filepath.Rel(projectRoot, plan.Dir); dir != "." { // Planning has checked that it lies inside.
+		task.Cwd = j.value(dir)
 	}
-	task.RunAs = s.value(k.User)
-	n.forgiven, task.AllowFailure = k.SucceedOnFailure, k.SucceedOnFailure || n.level.handled[n.Name]
-	if retry := f.compiled.Task(azkaban.TaskID(n.nestedID())).Retry; retry.Limit > 0 && !n.forgiven {
+	task.RunAs = j.value(plan.User)
+	n.succeedOnFailure, task.AllowFailure = plan.SucceedOnFailure, plan.SucceedOnFailure || n.parentFlow.handled[n.Name]
+	if retry := f.compiled.Task(azkaban.TaskID(n.nestedID())).Retry; retry.Limit > 0 && !n.succeedOnFailure {
 		task.Retry = convert.Retry{Limit: retry.Limit, Delay: retry.Delay}
 	}
-	s.use(slices.Concat(script.used, s.addWebhooks(k)))
-	s.noteSettings(k)
-	s.noteSecrets(k)
+	j.use(slices.Concat(script.used, j.addWebhooks(plan)))
+	j.noteSettings(plan)
+	j.noteSecrets(plan)
 	return nil
 }
 
 // use declares the parameters of the holes that a task has, and reports on them.
-func (s *sketcher) use(used []hole) {
-	for _, h := range used {
-		s.flow.declare(h.param)
+func (j *jobPlanner) use(used []placeholder) {
+	for _, p := range used {
+		j.flow.declare(p.param)
 	}
-	if len(s.node.task.Run)+len(used) > 0 {
-		s.noteHoles(used)
+	if len(j.node.task.Run)+len(used) > 0 {
+		j.notePlaceholders(used)
 	}
 }
 
 // declare adds a parameter. Jobs that see different values of a property cannot share one.
-func (f *flow) declare(param convert.Param) {
+func (f *flowTranslator) declare(param convert.Param) {
 	switch other, known := f.params[param.Name]; {
 	case param.Name == "":
 	case known && other.Default != param.Default:
-		f.fixed[param.Name] = true
+		f.inlined[param.Name] = true
 	default:
 		param.Required = param.Required || other.Required
 		f.params[param.Name] = param
 	}
 }
 
-func (s *sketcher) noteHoles(used []hole) {
-	f, n := s.flow, s.node
+func (j *jobPlanner) notePlaceholders(used []placeholder) {
+	f, n := j.flow, j.node
 	var constants []string
-	for _, h := range used {
-		if h.remark != "" {
-			f.notef(convert.Changed, s.useOf(h.name), "%s", h.remark)
+	for _, p := range used {
+		if p.note != "" {
+			f.notef(convert.Changed, j.useOf(p.name), "%s", p.note)
 		}
-		if h.kind == constantHole && !slices.Contains(constants, h.name) {
-			constants = append(constants, h.name)
+		if p.kind == constantPlaceholder && !slices.Contains(constants, p.name) {
+			constants = append(constants, p.name)
 		}
 	}
 	if slices.Sort(constants); len(constants) > 0 {
-		f.notef(convert.Changed, s.useOf(constants[0]), "a DAG has nothing like %s, so the task has fixed text instead: check it", dag.Join(constants))
+		f.notef(convert.Changed, j.useOf(constants[0]), "a DAG has nothing like %s, so the task has fixed text instead: check it", dag.Join(constants))
 	}
-	for _, name := range slices.Sorted(maps.Keys(f.fixed)) {
+	for _, name := range slices.Sorted(maps.Keys(f.inlined)) {
 		_, declared := f.root.Parameters[name]
-		parents, own := s.overriders(name)
+		parents, own := j.overriders(name)
 		settable := !own && (declared || f.params[name].Name != "") ||
-			slices.ContainsFunc(parents, func(p *node) bool { return p.code.mentions(job.OutputFileVariable) })
-		if _, defined := s.written[name]; defined && settable && s.userOf(name) != "" {
+			slices.ContainsFunc(parents, func(parent *node) bool { return parent.code.mentions(job.OutputFileVariable) })
+		if _, defined := j.written[name]; defined && settable && j.userOf(name) != "" {
 			f.notef(convert.Changed, f.positionOf(n, name), "the value of %s is written out, and no parameter or output changes it: "+
 				"it is not one piece of an argument, or not the same for all jobs", name)
 		}
@@ -120,26 +120,28 @@ func (s *sketcher) noteHoles(used []hole) {
 }
 
 // userOf returns the first key whose value uses a variable, or "".
-func (s *sketcher) userOf(name string) string {
-	for _, key := range slices.Sorted(maps.Keys(s.written)) {
-		if strings.Contains(s.written[key], "${"+name+"}") {
+func (j *jobPlanner) userOf(name string) string {
+	for _, key := range slices.Sorted(maps.Keys(j.written)) {
+		if strings.Contains(j.written[key], "${"+name+"}") {
 			return key
 		}
 	}
 	return ""
 }
 
-func (s *sketcher) useOf(name string) dag.Position { return s.flow.positionOf(s.node, s.userOf(name)) }
+func (j *jobPlanner) useOf(name string) dag.Position {
+	return j.flow.positionOf(j.node, j.userOf(name))
+}
 
-func (s *sketcher) noteSettings(k sketch) {
-	f, n := s.flow, s.node
-	if _, set := k.Env["PATH"]; set {
+func (j *jobPlanner) noteSettings(plan jobPlan) {
+	f, n := j.flow, j.node
+	if _, set := plan.Env["PATH"]; set {
 		f.notef(convert.Changed, f.positionOf(n, "env.PATH"), "this PATH now also finds the command's own program: write that as a whole path if it is not in it")
 	}
-	if k.Dump != "" {
+	if plan.Dump != "" {
 		f.notef(convert.Dropped, f.positionOf(n, "job.dump.properties"), "the properties are no longer logged: `tideway tasks render` shows what a task runs")
 	}
-	if k.User == "" && f.site.Proxying == azkaban.ProxyAll {
+	if plan.User == "" && f.site.Proxying == azkaban.ProxyAll {
 		f.notef(convert.Changed, n.At, "job %s runs as the worker's user, and no longer as whoever started the run: give it run_as", n.Name)
 	}
 	if _, redefined := f.site.Types[n.Type]; !redefined && slices.Contains([]string{"python", "ruby", "script"}, n.Type) {
@@ -148,15 +150,15 @@ func (s *sketcher) noteSettings(k sketch) {
 	}
 }
 
-func (s *sketcher) noteSecrets(k sketch) {
-	f, n := s.flow, s.node
-	all := k.texts()
+func (j *jobPlanner) noteSecrets(plan jobPlan) {
+	f, n := j.flow, j.node
+	all := plan.texts()
 	for _, hook := range n.task.Webhooks {
 		all = append(all, convert.Join(slices.AppendSeq([]convert.Text{hook.URL, hook.Body}, maps.Values(hook.Headers)), "\n").Template())
 	}
 	texts := strings.Join(all, "\n")
-	for _, key := range slices.Sorted(maps.Keys(k.Properties)) {
-		if value := k.Properties[key]; job.IsSecret(key) && value != "" && !hasMark(value) && strings.Contains(texts, value) {
+	for _, key := range slices.Sorted(maps.Keys(plan.Properties)) {
+		if value := plan.Properties[key]; job.IsSecret(key) && value != "" && !hasMark(value) && strings.Contains(texts, value) {
 			f.notef(convert.Changed, f.positionOf(n, key), "the value of %s is written into the DAG, where it is not masked: "+
 				"store it with `tideway secrets set`, and write {{ secrets.NAME }}", key)
 		}

@@ -14,15 +14,15 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/project"
 )
 
-// code is the text that a job is seen to run: its commands, and the project's files that they name, directly or not.
-type code []*snippet
+// jobCode is the text that a job is seen to run: its commands, and the project's files that they name, directly or not.
+type jobCode []*snippet
 
 // snippet is a command line or a file.
 type snippet struct {
 	file, text string
 	// named are the files whose names it holds, once they have been looked for.
-	named []*snippet
-	known bool
+	named    []*snippet
+	searched bool
 	// found remembers where a pattern first matches, or -1.
 	found map[string]int
 }
@@ -32,12 +32,12 @@ type codeIndex struct {
 	// byName has each file under its base name, and a Python file also under that by which it is imported.
 	byName map[string][]*snippet
 	// unnamed are the files that no job is seen to run. Any might, through a loop or a computed name.
-	unnamed code
+	unnamed jobCode
 }
 
 func newCodeIndex(files convert.Files) *codeIndex {
 	x := &codeIndex{byName: map[string][]*snippet{}}
-	var all, definitions code
+	var all, definitions jobCode
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		content, base := files[name].Data, path.Base(name)
 		isText := len(content) > 0 && len(content) <= dag.MaxProjectFileSize && !bytes.Contains(content, []byte{0})
@@ -55,7 +55,7 @@ func newCodeIndex(files convert.Files) *codeIndex {
 		}
 	}
 	reached := map[*snippet]bool{}
-	for _, s := range x.reach(definitions) {
+	for _, s := range x.withNamedFiles(definitions) {
 		reached[s] = true
 	}
 	x.unnamed = slices.DeleteFunc(all, func(s *snippet) bool { return reached[s] })
@@ -63,13 +63,13 @@ func newCodeIndex(files convert.Files) *codeIndex {
 }
 
 // of returns the code that a job with these texts runs.
-func (x *codeIndex) of(texts []string) code {
-	return x.reach(append(code{{text: strings.Join(texts, " ")}}, x.unnamed...))
+func (x *codeIndex) of(texts []string) jobCode {
+	return x.withNamedFiles(append(jobCode{{text: strings.Join(texts, " ")}}, x.unnamed...))
 }
 
-func (x *codeIndex) reach(from code) code {
+func (x *codeIndex) withNamedFiles(from jobCode) jobCode {
 	seen := map[*snippet]bool{}
-	var reached code
+	var reached jobCode
 	for queue := from; len(queue) > 0; queue = queue[1:] {
 		if s := queue[0]; !seen[s] {
 			seen[s], reached, queue = true, append(reached, s), append(queue, x.namedIn(s)...)
@@ -79,7 +79,7 @@ func (x *codeIndex) reach(from code) code {
 }
 
 func (x *codeIndex) namedIn(s *snippet) []*snippet {
-	if !s.known {
+	if !s.searched {
 		words := map[string]bool{}
 		for word := range strings.FieldsFuncSeq(s.text, func(r rune) bool {
 			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.", r)
@@ -88,13 +88,13 @@ func (x *codeIndex) namedIn(s *snippet) []*snippet {
 				words[word], s.named = true, append(s.named, files...)
 			}
 		}
-		s.known = true
+		s.searched = true
 	}
 	return s.named
 }
 
 // find returns the first place that matches a pattern. That in a job's own commands has no file.
-func (c code) find(pattern *regexp.Regexp) (dag.Position, bool) {
+func (c jobCode) find(pattern *regexp.Regexp) (dag.Position, bool) {
 	for _, s := range c {
 		offset, searched := s.found[pattern.String()]
 		if !searched {
@@ -111,26 +111,26 @@ func (c code) find(pattern *regexp.Regexp) (dag.Position, bool) {
 	return dag.Position{}, false
 }
 
-func (c code) matches(pattern *regexp.Regexp) bool {
+func (c jobCode) matches(pattern *regexp.Regexp) bool {
 	_, found := c.find(pattern)
 	return found
 }
 
-func (c code) mentions(word string) bool {
+func (c jobCode) mentions(word string) bool {
 	return c.matches(regexp.MustCompile(regexp.QuoteMeta(word)))
 }
 
 // hasName reports whether the code holds a property's name as a word, perhaps with its dots escaped.
-func (c code) hasName(key string) bool {
+func (c jobCode) hasName(key string) bool {
 	return c.matches(regexp.MustCompile(`\b` + strings.ReplaceAll(regexp.QuoteMeta(key), `\.`, `\\*\.`) + `\b`))
 }
 
 // hasKey reports whether the code spells out a key of a JSON object.
-func (c code) hasKey(key string) bool {
+func (c jobCode) hasKey(key string) bool {
 	return c.matches(regexp.MustCompile(`["']` + regexp.QuoteMeta(key) + `\\*["']\s*:`))
 }
 
-var unseenPattern = regexp.MustCompile(`(?:^|[\s'"=])/[^\s'"]*\.(?:sh|py|pl|rb)\b|\.jar\b|(?:^|\s)java\s`)
+var opaquePattern = regexp.MustCompile(`(?:^|[\s'"=])/[^\s'"]*\.(?:sh|py|pl|rb)\b|\.jar\b|(?:^|\s)java\s`)
 
-// hasUnseen reports whether the job's commands name code that cannot be searched: a jar, or a script outside the project.
-func (c code) hasUnseen() bool { return len(c) > 0 && c[:1].matches(unseenPattern) }
+// hasOpaqueCode reports whether the job's commands name code that cannot be searched: a jar, or a script outside the project.
+func (c jobCode) hasOpaqueCode() bool { return len(c) > 0 && c[:1].matches(opaquePattern) }

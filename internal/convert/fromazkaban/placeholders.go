@@ -14,9 +14,9 @@ const markStart, markEnd = "\uFDD0", "\uFDD1"
 
 var markPattern = regexp.MustCompile(markStart + `(\d+)` + markEnd)
 
-// hole is a value that is only known when a job starts.
-type hole struct {
-	kind holeKind
+// placeholder is a value that is only known when a job starts.
+type placeholder struct {
+	kind placeholderKind
 	// name is that of the property which it stands for, if any.
 	name string
 	// source depends on kind.
@@ -25,122 +25,124 @@ type hole struct {
 	format string
 	// inner has the marks of the holes that source is made from.
 	inner string
-	// usual is the marked text that the hole gives unless a run or a parent says otherwise, if it hasUsual.
-	usual    string
-	hasUsual bool
+	// defaultText is the marked text that the hole gives unless a run or a parent says otherwise, if it hasUsual.
+	defaultText string
+	hasDefault  bool
 	// param is what must be declared for source, if it has a name.
 	param convert.Param
 	// mayBeUnset says that source gives "" when nothing has defined the property.
 	mayBeUnset bool
 	// written is the text that a faultyHole stands for.
 	written string
-	// remark is for the report.
-	remark string
+	// note is for the report.
+	note string
 }
 
-type holeKind int
+type placeholderKind int
 
 const (
-	// expressionHole has an expression for source.
-	expressionHole holeKind = iota
-	// timeHole has an expression that gives a time.
-	timeHole
-	// directoryHole is the working directory.
-	directoryHole
-	// constantHole has text that takes the place of something which Tideway does not have.
-	constantHole
-	// faultyHole has why it cannot be translated. That matters only if it is used.
-	faultyHole
+	// expressionPlaceholder has an expression for source.
+	expressionPlaceholder placeholderKind = iota
+	// timePlaceholder has an expression that gives a time.
+	timePlaceholder
+	// directoryPlaceholder is the working directory.
+	directoryPlaceholder
+	// constantPlaceholder has text that takes the place of something which Tideway does not have.
+	constantPlaceholder
+	// untranslatable has why it cannot be translated. That matters only if it is used.
+	untranslatable
 )
 
-// holes are those of one job. Equal holes have one mark.
-type holes struct {
-	list    []hole
-	numbers map[hole]int
+// placeholders are those of one job. Equal holes have one mark.
+type placeholders struct {
+	list    []placeholder
+	numbers map[placeholder]int
 }
 
-func (hs *holes) mark(h hole) string {
-	number, known := hs.numbers[h]
+func (ps *placeholders) mark(p placeholder) string {
+	number, known := ps.numbers[p]
 	if !known {
-		number = len(hs.list)
-		hs.list, hs.numbers[h] = append(hs.list, h), number
+		number = len(ps.list)
+		ps.list, ps.numbers[p] = append(ps.list, p), number
 	}
 	return markStart + strconv.Itoa(number) + markEnd
 }
 
-func (hs *holes) at(mark string) hole {
+func (ps *placeholders) at(mark string) placeholder {
 	number, _ := strconv.Atoi(strings.Trim(mark, markStart+markEnd)) // Only mark makes them.
-	return hs.list[number]
+	return ps.list[number]
 }
 
 func hasMark(text string) bool { return strings.Contains(text, markStart) }
 
-// in returns the holes that marked texts use, directly or not, each once.
-func (hs *holes) in(texts ...string) (used []hole) {
+// usedIn returns the holes that marked texts use, directly or not, each once.
+func (ps *placeholders) usedIn(texts ...string) (used []placeholder) {
 	seen := map[string]bool{}
 	for queue := slices.Clone(texts); len(queue) > 0; queue = queue[1:] {
 		for _, mark := range markPattern.FindAllString(queue[0], -1) {
-			if h := hs.at(mark); !seen[mark] {
-				seen[mark], used, queue = true, append(used, h), append(queue, h.inner)
+			if p := ps.at(mark); !seen[mark] {
+				seen[mark], used, queue = true, append(used, p), append(queue, p.inner)
 			}
 		}
 	}
 	return used
 }
 
-// usually returns marked text as it is unless a run or a parent says otherwise.
-func (hs *holes) usually(text string) string {
+// withDefaults returns marked text as it is unless a run or a parent says otherwise.
+func (ps *placeholders) withDefaults(text string) string {
 	return markPattern.ReplaceAllStringFunc(text, func(mark string) string {
-		if h := hs.at(mark); h.hasUsual {
-			return hs.usually(h.usual)
+		if p := ps.at(mark); p.hasDefault {
+			return ps.withDefaults(p.defaultText)
 		}
 		return mark
 	})
 }
 
 // text turns marked text into parts. Fields of one time become one part where a character of glue, or none, joins them.
-func (hs *holes) text(marked, glue string, part func(hole) convert.Text) convert.Text {
+func (ps *placeholders) text(marked, separators string, part func(placeholder) convert.Text) convert.Text {
 	literals, marks := markPattern.Split(marked, -1), markPattern.FindAllString(marked, -1)
 	pieces := []convert.Text{convert.Literal(literals[0])}
 	for i := 0; i < len(marks); i++ {
-		h := hs.at(marks[i])
-		for ; h.kind == timeHole && i+1 < len(marks); i++ {
-			next, between := hs.at(marks[i+1]), literals[i+1]
-			if next.kind != timeHole || next.source != h.source || len(between) > 1 || !strings.Contains(glue, between) {
+		p := ps.at(marks[i])
+		for ; p.kind == timePlaceholder && i+1 < len(marks); i++ {
+			next, between := ps.at(marks[i+1]), literals[i+1]
+			if next.kind != timePlaceholder || next.source != p.source || len(between) > 1 || !strings.Contains(separators, between) {
 				break
 			}
-			h.format += between + next.format
+			p.format += between + next.format
 		}
-		pieces = append(pieces, part(h), convert.Literal(literals[i+1]))
+		pieces = append(pieces, part(p), convert.Literal(literals[i+1]))
 	}
 	return convert.Concat(pieces...)
 }
 
 // The characters that may lie between the fields of a date. In a script's own text, a space parts words.
 const (
-	codeGlue  = "-/:_.T"
-	valueGlue = codeGlue + " "
+	codeSeparators  = "-/:_.T"
+	valueSeparators = codeSeparators + " "
 )
 
 // value turns marked text into a value of a DAG file.
-func (hs *holes) value(marked string) convert.Text { return hs.text(marked, valueGlue, hole.text) }
+func (ps *placeholders) value(marked string) convert.Text {
+	return ps.text(marked, valueSeparators, placeholder.text)
+}
 
-func (h hole) text() convert.Text {
-	switch h.kind {
-	case timeHole:
-		return convert.Expression(formatTime(h.source, h.format))
-	case directoryHole:
+func (p placeholder) text() convert.Text {
+	switch p.kind {
+	case timePlaceholder:
+		return convert.Expression(formatTime(p.source, p.format))
+	case directoryPlaceholder:
 		return convert.Variable("PWD")
-	case constantHole:
-		return convert.Literal(h.source)
+	case constantPlaceholder:
+		return convert.Literal(p.source)
 	default:
-		return convert.Expression(h.source)
+		return convert.Expression(p.source)
 	}
 }
 
 // expression returns the expression that gives marked text. There is none for the working directory.
-func (hs *holes) expression(marked string) (source string, ok bool) {
-	text := hs.value(marked)
+func (ps *placeholders) expression(marked string) (source string, ok bool) {
+	text := ps.value(marked)
 	source = text.Code(func(source string) string { return "string(" + source + ")" })
 	// A value that many others repeat could double the expression at each step.
 	return source, !text.Has(convert.VariablePart) && len(source) <= maxExpression

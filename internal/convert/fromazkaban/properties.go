@@ -25,77 +25,77 @@ func isBuiltIn(key string) bool {
 	return strings.HasPrefix(key, "azkaban.flow.") || strings.HasPrefix(key, "azkaban.job.") || key == workingDirKey
 }
 
-func (f *flow) layersOf(n *node) job.Layers {
+func (f *flowTranslator) layersOf(n *node) job.Layers {
 	layers := job.Layers{
 		Server: f.site.Properties, Folder: n.Inherited.Merged().Values(), FlowConfig: f.root.Config.Values(),
 		Parameters: f.root.Parameters.Values(), Job: job.Properties{"type": n.Type}, Eager: f.site.Eager,
 	}
 	maps.Copy(layers.Job, n.Own.Values())
-	for at := n.level.outer; at != nil; at = at.level.outer {
+	for at := n.parentFlow.embeddedBy; at != nil; at = at.parentFlow.embeddedBy {
 		layers.Enclosing = slices.Insert(layers.Enclosing, 0, job.Embedded{Node: at.Own.Values()})
 	}
 	return layers
 }
 
 // factsOf has a value for each built-in. Those that differ from run to run are replaced by holes.
-func (f *flow) factsOf(n *node) job.Facts {
+func (f *flowTranslator) factsOf(n *node) job.RunInfo {
 	stem := "_job." + string(n.task.ID)
-	facts := job.Facts{
+	facts := job.RunInfo{
 		Project: string(f.name), ProjectID: azkaban.ProjectID(f.name), ProjectVersion: 1, Flow: f.root.ID, User: "tideway", Source: "adhoc",
-		Start: time.Unix(0, 0).In(f.site.Zone), JobID: n.Name, InNodes: n.DependsOn, OutNodes: n.level.children[n.Name],
+		Start: time.Unix(0, 0).In(f.site.Zone), JobID: n.Name, InNodes: n.DependsOn, OutNodes: n.parentFlow.children[n.Name],
 		LogFile: stem + ".log", AttachmentFile: stem + ".attach", MetadataFile: stem + ".meta",
 		Root: projectRoot, Folder: n.Dir, ServerURL: f.site.URL,
 	}
-	if n.level.outer != nil {
+	if n.parentFlow.embeddedBy != nil {
 		facts.NestedPath = n.nestedID()
 	}
 	return facts
 }
 
 // propertiesOf returns a job's merged properties, with holes for the built-ins and for the site's secrets.
-func (f *flow) propertiesOf(layers job.Layers, facts job.Facts, hs *holes) job.Properties {
+func (f *flowTranslator) propertiesOf(layers job.Layers, facts job.RunInfo, ps *placeholders) job.Properties {
 	layers.Server = maps.Clone(layers.Server)
 	for key := range layers.Server {
 		if job.IsSecret(key) {
-			layers.Server[key] = hs.mark(hole{name: key, source: convert.Member("secrets", key), remark: fmt.Sprintf(
+			layers.Server[key] = ps.mark(placeholder{name: key, source: convert.Member("secrets", key), note: fmt.Sprintf(
 				"the site's %s is not written into the DAG: store it with `tideway secrets set %[1]s`", key)})
 		}
 	}
 	written := layers.Merge(facts)
 	for key, value := range (job.Layers{}).Merge(facts) {
-		if h, ok := builtIn(key, value); ok && written[key] == value {
-			written[key] = hs.mark(h)
+		if p, ok := builtIn(key, value); ok && written[key] == value {
+			written[key] = ps.mark(p)
 		}
 	}
 	return written
 }
 
 // builtIn returns the hole for a built-in property, unless its value is right as it is.
-func builtIn(key, value string) (hole, bool) {
+func builtIn(key, value string) (placeholder, bool) {
 	fields := map[string]string{"year": "%Y", "month": "%m", "day": "%d", "hour": "%H", "minute": "%M", "second": "%S", "milliseconds": "%L"}
 	if format, ok := fields[strings.TrimPrefix(key, "azkaban.flow.start.")]; ok {
-		return hole{kind: timeHole, source: now, format: format}, true
+		return placeholder{kind: timePlaceholder, source: now, format: format}, true
 	}
 	switch key {
 	case "azkaban.flow.start.timestamp":
-		return isoHole(now, ""), true
+		return isoPlaceholder(now, ""), true
 	case "azkaban.job.attempt":
-		return hole{source: "try_number - 1"}, true
+		return placeholder{source: "try_number - 1"}, true
 	case executionKey, "azkaban.flow.uuid":
-		return hole{name: key, source: "run_id", remark: key + " is now the run's id, which is text that is unique only within the DAG"}, true
+		return placeholder{name: key, source: "run_id", note: key + " is now the run's id, which is text that is unique only within the DAG"}, true
 	case proxyUserKey, "azkaban.flow.submituser", "azkaban.flow.executionsource", "azkaban.flow.projectversion",
 		"azkaban.flow.projectlastchangedby", "azkaban.flow.projectlastchangeddate", "azkaban.job.log.file", "azkaban.job.attachment.file",
 		"azkaban.job.metadata.file", "azkaban.link.execution.url", "azkaban.link.jobexec.url", "azkaban.link.attempt.url":
-		return hole{kind: constantHole, name: key, source: value}, true
+		return placeholder{kind: constantPlaceholder, name: key, source: value}, true
 	default:
-		return hole{}, false
+		return placeholder{}, false
 	}
 }
 
-// rehome puts holes for what planning has written into a text itself: the job's folder, and the number of the run.
-func rehome(text string, n *node, written job.Properties, hs *holes) string {
+// markRuntimeValues puts holes for what planning has written into a text itself: the job's folder, and the number of the run.
+func markRuntimeValues(text string, n *node, written job.Properties, ps *placeholders) string {
 	if text == "-Dazkaban.execid=0" && hasMark(written[executionKey]) {
 		return "-Dazkaban.execid=" + written[executionKey]
 	}
-	return strings.ReplaceAll(text, path.Join(projectRoot, n.Dir), hs.mark(hole{kind: directoryHole}))
+	return strings.ReplaceAll(text, path.Join(projectRoot, n.Dir), ps.mark(placeholder{kind: directoryPlaceholder}))
 }

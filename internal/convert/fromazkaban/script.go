@@ -18,16 +18,16 @@ import (
 
 // script writes the run and env of a job's task.
 type script struct {
-	*sketcher
-	plan  sketch
+	*jobPlanner
+	plan  jobPlan
 	lines []convert.Text
 	// used are the holes that the task has.
-	used []hole
+	used []placeholder
 }
 
-func newScript(s *sketcher, plan sketch) *script {
-	s.node.task.Env = map[string]convert.Text{}
-	return &script{sketcher: s, plan: plan}
+func newScript(j *jobPlanner, plan jobPlan) *script {
+	j.node.task.Env = map[string]convert.Text{}
+	return &script{jobPlanner: j, plan: plan}
 }
 
 // skipStatus matches code that may end with the status by which a task is skipped. For a job it is a failure.
@@ -35,10 +35,10 @@ var skipStatus = regexp.MustCompile(`(?i)(?:exit|return)\W{1,3}99\b`)
 
 func (s *script) write() error {
 	properties := s.propertyLines()
-	if err := s.faultIn(properties...); err != nil {
+	if err := s.checkTranslatable(properties...); err != nil {
 		return err
 	}
-	s.used = s.in(append(s.plan.texts(), properties...)...)
+	s.used = s.usedIn(append(s.plan.texts(), properties...)...)
 	s.addGuards()
 	if err := s.setEnv(); err != nil {
 		return err
@@ -48,7 +48,7 @@ func (s *script) write() error {
 	}
 	s.addPropertyFile(properties)
 	maySkip := s.node.code.matches(skipStatus)
-	if maySkip || !s.unwrap() {
+	if maySkip || !s.inlineShellScript() {
 		for _, args := range s.plan.Commands {
 			line := s.command(args)
 			if maySkip {
@@ -65,10 +65,10 @@ func (s *script) addLine(code string) { s.lines = append(s.lines, convert.Litera
 
 // addGuards has the task fail for a variable that nothing has defined, as the job would.
 func (s *script) addGuards() {
-	for _, h := range s.used {
-		if h.mayBeUnset {
-			s.lines = append(s.lines, convert.Concat(convert.Literal("test -n "), h.text(),
-				convert.Literal(fmt.Sprintf(` || { echo "%s is not set: give --param %[1]s=VALUE" >&2; exit 1; }`, h.name))))
+	for _, p := range s.used {
+		if p.mayBeUnset {
+			s.lines = append(s.lines, convert.Concat(convert.Literal("test -n "), p.text(),
+				convert.Literal(fmt.Sprintf(` || { echo "%s is not set: give --param %[1]s=VALUE" >&2; exit 1; }`, p.name))))
 		}
 	}
 }
@@ -77,7 +77,7 @@ func (s *script) setEnv() error {
 	const jobName = "JOB_NAME"
 	for _, name := range slices.Sorted(maps.Keys(s.plan.Env)) {
 		switch value := s.value(s.plan.Env[name]); {
-		case name == jobName && !s.node.code.mentions(jobName) && !s.node.code.hasUnseen():
+		case name == jobName && !s.node.code.mentions(jobName) && !s.node.code.hasOpaqueCode():
 		case value.Has(convert.VariablePart) && syntax.ValidName(name):
 			s.lines = append(s.lines, convert.Concat(convert.Literal("export "+name+"="), convert.Word(value)))
 		case value.Has(convert.VariablePart) || len(strings.Fields(name)) != 1 || name != strings.TrimSpace(name):
@@ -89,18 +89,18 @@ func (s *script) setEnv() error {
 	return nil
 }
 
-// unwrap makes a task's script of the one in `bash -c "..."`, where templates keep values from being read as code.
-func (s *script) unwrap() bool {
+// inlineShellScript makes a task's script of the one in `bash -c "..."`, where templates keep values from being read as code.
+func (s *script) inlineShellScript() bool {
 	args := s.plan.Commands[0]
 	if len(s.plan.Commands) > 1 || len(args) != 3 || args[1] != "-c" || !slices.Contains([]string{"sh", "bash", "/bin/sh", "/bin/bash"}, args[0]) {
 		return false
 	}
-	text := s.text(args[2], codeGlue, hole.text)
+	text := s.text(args[2], codeSeparators, placeholder.text)
 	// The shell would no longer see what is special in a value.
-	isCode := func(h hole) bool {
-		return h.hasUsual && !convert.IsPlain(markPattern.ReplaceAllString(s.usually(h.usual), "0"))
+	isCode := func(p placeholder) bool {
+		return p.hasDefault && !convert.IsPlain(markPattern.ReplaceAllString(s.withDefaults(p.defaultText), "0"))
 	}
-	if strings.TrimSpace(args[2]) == "" || text.Has(convert.VariablePart) || slices.ContainsFunc(s.in(args[2]), isCode) || !s.isSafe(text) {
+	if strings.TrimSpace(args[2]) == "" || text.Has(convert.VariablePart) || slices.ContainsFunc(s.usedIn(args[2]), isCode) || !s.isSafe(text) {
 		return false
 	}
 	// With shell, there is neither -e nor pipefail.
@@ -111,45 +111,45 @@ func (s *script) unwrap() bool {
 // isSafe reports whether no value in some code is read as code itself.
 func (s *script) isSafe(code convert.Text) bool {
 	names := template.Names{Tasks: s.flow.ids}
-	for _, h := range s.used {
-		names.Params = append(names.Params, h.param.Name)
+	for _, p := range s.used {
+		names.Params = append(names.Params, p.param.Name)
 	}
-	_, faults := template.CompileScript(code.Template(), nil, names)
-	return len(faults) == 0
+	_, problems := template.CompileScript(code.Template(), nil, names)
+	return len(problems) == 0
 }
 
 // command returns the line for an argument list. Where its program would read a template's value as code, the values
 // go through the environment. That keeps them from the task's shell, and leaves the program what it had.
 func (s *script) command(args []string) convert.Text {
-	line := func(part func(hole) convert.Text) convert.Text {
+	line := func(part func(placeholder) convert.Text) convert.Text {
 		var words []convert.Text
 		for _, arg := range args {
-			words = append(words, s.text(arg, valueGlue, part))
+			words = append(words, s.text(arg, valueSeparators, part))
 		}
 		return convert.Command(words[0], words[1:]...)
 	}
-	if direct := line(hole.text); s.isSafe(direct) {
+	if direct := line(placeholder.text); s.isSafe(direct) {
 		return direct
 	}
-	return line(func(h hole) convert.Text {
-		if h.kind != expressionHole {
-			return h.text()
+	return line(func(p placeholder) convert.Text {
+		if p.kind != expressionPlaceholder {
+			return p.text()
 		}
-		if h.name != "" {
-			s.flow.notef(convert.Warning, s.useOf(h.name), "a program may read the value of ${%s} as code, as it could before: "+
-				"pass it as an argument of its own, or give its parameter a pattern", h.name)
+		if p.name != "" {
+			s.flow.notef(convert.Warning, s.useOf(p.name), "a program may read the value of ${%s} as code, as it could before: "+
+				"pass it as an argument of its own, or give its parameter a pattern", p.name)
 		}
-		return convert.Variable(s.variableFor(h))
+		return convert.Variable(s.variableFor(p))
 	})
 }
 
 var notInName = regexp.MustCompile(`\W`)
 
-func (s *script) variableFor(h hole) string {
-	env, stem := s.node.task.Env, "VALUE_"+strings.ToUpper(notInName.ReplaceAllString(cmp.Or(h.name, "1"), "_"))
+func (s *script) variableFor(p placeholder) string {
+	env, stem := s.node.task.Env, "VALUE_"+strings.ToUpper(notInName.ReplaceAllString(cmp.Or(p.name, "1"), "_"))
 	for name, n := stem, 2; ; name, n = fmt.Sprint(stem, "_", n), n+1 {
-		if _, own := s.plan.Env[name]; !own && (env[name] == nil || slices.Equal(env[name], h.text())) {
-			env[name] = h.text()
+		if _, own := s.plan.Env[name]; !own && (env[name] == nil || slices.Equal(env[name], p.text())) {
+			env[name] = p.text()
 			return name
 		}
 	}
@@ -173,7 +173,7 @@ func (s *script) propertyLines() []string {
 		return (isBuiltIn(key) || key == proxyUserKey || ofSite || key == "command" || strings.HasPrefix(key, "command.")) && !code.hasName(key)
 	})
 	// A value that no other property uses can be set by a run or a parent all the same.
-	s.opens = func(name string) bool { return !s.flow.fixed[name] }
+	s.mayVary = func(name string) bool { return !s.flow.inlined[name] }
 	for key, value := range values {
 		if standIn, ok := s.Variable(key, value, true); ok && code.hasName(key) && convert.IsPlain(value) && !strings.ContainsAny(value, ":=") {
 			values[key] = standIn
@@ -188,7 +188,7 @@ func (s *script) addPropertyFile(lines []string) {
 	f, n := s.flow, s.node
 	at, reads := n.code.find(propertyFilePattern)
 	if !reads {
-		if n.code.hasUnseen() {
+		if n.code.hasOpaqueCode() {
 			f.notef(convert.Changed, n.At, "job %s runs a jar, or a script outside the project, and no longer has JOB_PROP_FILE: "+
 				"if that reads it, pass the values as arguments or under env", n.Name)
 		}

@@ -14,8 +14,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// source is the project that is being translated.
-type source struct {
+// projectTranslator is the project that is being translated.
+type projectTranslator struct {
 	name  models.ProjectName
 	site  azkaban.Site
 	files convert.Files
@@ -30,7 +30,7 @@ func Translate(definitions dag.ProjectFiles, files convert.Files, site azkaban.S
 		return convert.Translation{Errors: compiled.Errors}
 	}
 	read := site.Server().Read(definitions.Files)
-	s := &source{name: definitions.Name, site: site, files: files, flows: map[string]*project.Flow{}, code: newCodeIndex(files)}
+	s := &projectTranslator{name: definitions.Name, site: site, files: files, flows: map[string]*project.Flow{}, code: newCodeIndex(files)}
 	for _, flow := range read.Flows {
 		s.flows[flow.ID] = flow
 	}
@@ -64,16 +64,16 @@ func notesOf(warnings []dag.Problem, classified []project.Problem) (notes []conv
 }
 
 // translate starts again whenever a job shows that a property, which others have taken as a parameter, cannot be one.
-func (s *source) translate(compiled *dag.DAG) *flow {
+func (t *projectTranslator) translate(compiled *dag.DAG) *flowTranslator {
 	for fixed := map[string]bool{}; ; {
-		f := newFlow(s, compiled, maps.Clone(fixed))
+		f := newFlow(t, compiled, maps.Clone(fixed))
 		f.addNodes(f.root, nil)
-		if len(f.fixed) == len(fixed) {
+		if len(f.inlined) == len(fixed) {
 			for _, name := range slices.Sorted(maps.Keys(f.params)) {
 				f.Params = append(f.Params, f.params[name])
 			}
 			return f
 		}
-		fixed = f.fixed
+		fixed = f.inlined
 	}
 }

@@ -229,7 +229,7 @@ func TestDatesAreThoseOfTheJob(t *testing.T) {
 			time.Date(2024, 2, 29, 0, 5, 7, 8e6, berlin), time.Date(2026, 3, 31, 13, 30, 0, 0, berlin),
 			time.Date(2027, 1, 3, 23, 59, 59, 0, berlin), time.Date(2026, 10, 26, 12, 0, 0, 0, berlin),
 		} {
-			plan, err := job.Prepare(job.Layers{Job: job.Properties{"type": "noop", "env.V": value}}, job.Facts{Start: at, Root: "/p"}, job.Site{}, at, nil)
+			plan, err := job.Prepare(job.Layers{Job: job.Properties{"type": "noop", "env.V": value}}, job.RunInfo{Start: at, Root: "/p"}, job.Site{}, at, nil)
 			require.NoError(t, err)
 			env, err := template.Languages().Env(got.DAG, &got.Tasks[0], &dag.Scope{LogicalDate: at})
 			require.NoError(t, err, value)
@@ -251,7 +251,7 @@ func TestConditionsHoldWhenTheyDid(t *testing.T) {
 				Task: func(models.TaskID) (dag.TaskResult, bool, error) { return dag.TaskResult{Outputs: outputs}, true, nil },
 			})
 			require.NoError(t, err, source)
-			assert.Equal(t, condition.Holds(func(_, key string) (string, bool) {
+			assert.Equal(t, condition.Evaluate(func(_, key string) (string, bool) {
 				value, found := outputs[key]
 				return fmt.Sprint(value), found
 			}), holds, "%s with %v", source, outputs)

@@ -12,47 +12,47 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
 )
 
-// unknowns puts holes in the place of a job's variables and expressions. It is a job.Unknowns.
-type unknowns struct {
-	*holes
-	flow    *flow
+// variables puts holes in the place of a job's variables and expressions. It is a job.Unknowns.
+type variables struct {
+	*placeholders
+	flow    *flowTranslator
 	node    *node
 	written job.Properties
-	// opens reports whether a property that is defined may become a hole.
-	opens func(name string) bool
+	// mayVary reports whether a property that is defined may become a hole.
+	mayVary func(name string) bool
 }
 
 // Variable makes a hole of what a run or a parent could set.
-func (u *unknowns) Variable(name, value string, defined bool) (string, bool) {
-	parents, own := u.overriders(name)
+func (v *variables) Variable(name, value string, defined bool) (string, bool) {
+	parents, own := v.overriders(name)
 	if !defined {
-		return u.mark(u.undefined(name, parents)), true
+		return v.mark(v.undefined(name, parents)), true
 	}
-	if !u.opens(name) || isBuiltIn(name) || job.IsSecret(name) {
+	if !v.mayVary(name) || isBuiltIn(name) || job.IsSecret(name) {
 		return "", false
 	}
-	parents = slices.DeleteFunc(parents, func(p *node) bool { return !p.code.mentions(job.OutputFileVariable) })
-	h := hole{name: name, usual: value, hasUsual: true}
-	_, declared := u.flow.root.Parameters[name]
-	fixed := !hasMark(value) && !strings.Contains(u.written[name], "$") && !convert.LooksLikeTemplate(value)
+	parents = slices.DeleteFunc(parents, func(parent *node) bool { return !parent.code.mentions(job.OutputFileVariable) })
+	p := placeholder{name: name, defaultText: value, hasDefault: true}
+	_, declared := v.flow.root.Parameters[name]
+	fixed := !hasMark(value) && !strings.Contains(v.written[name], "$") && !convert.LooksLikeTemplate(value)
 	parameter := !own && dag.CheckName(name) == nil && (fixed || declared)
-	otherwise, expressible := u.expression(value)
+	otherwise, expressible := v.expression(value)
 	switch read := convert.Member("params", name); {
 	case parameter && fixed:
-		h.param, otherwise = convert.Param{Name: name, Default: value}, read
+		p.param, otherwise = convert.Param{Name: name, Default: value}, read
 	case !parameter && len(parents) == 0:
 		return "", false
 	case !expressible:
-		h.kind, h.source = faultyHole, "no expression gives the value of "+name
-		return u.mark(h), true
+		p.kind, p.source = untranslatable, "no expression gives the value of "+name
+		return v.mark(p), true
 	case parameter:
 		// A default is no template.
-		h.param, h.inner, otherwise = convert.Param{Name: name}, value, fmt.Sprintf(`%s != "" ? %[1]s : %s`, read, otherwise)
+		p.param, p.inner, otherwise = convert.Param{Name: name}, value, fmt.Sprintf(`%s != "" ? %[1]s : %s`, read, otherwise)
 	default:
-		h.inner = value
+		p.inner = value
 	}
-	h.source = firstOf(parents, name, enclose(otherwise, len(parents) > 0))
-	return u.mark(h), true
+	p.source = firstOutput(parents, name, enclose(otherwise, len(parents) > 0))
+	return v.mark(p), true
 }
 
 var singleTerm = regexp.MustCompile(`^(?:[\w.]+|"[^"]*")$`)
@@ -67,11 +67,11 @@ func enclose(source string, isOperand bool) string {
 
 // overriders returns the jobs whose outputs would beat a property, the strongest first. own says that the key of
 // the job, or of a node that embeds it, would beat a parameter.
-func (u *unknowns) overriders(name string) (jobs []*node, own bool) {
-	if _, declared := u.flow.root.Parameters[name]; declared && u.flow.site.Eager {
+func (v *variables) overriders(name string) (jobs []*node, own bool) {
+	if _, declared := v.flow.root.Parameters[name]; declared && v.flow.site.Eager {
 		return nil, false
 	}
-	for at := u.node; at != nil; at = at.level.outer {
+	for at := v.node; at != nil; at = at.parentFlow.embeddedBy {
 		if _, own := at.Own[name]; own {
 			return jobs, true
 		}
@@ -81,41 +81,41 @@ func (u *unknowns) overriders(name string) (jobs []*node, own bool) {
 }
 
 // undefined returns the hole for a property that only a parent or a run can give.
-func (u *unknowns) undefined(name string, parents []*node) hole {
-	parents = slices.DeleteFunc(parents, func(p *node) bool { return !p.mayHaveOutputs() })
-	h := hole{name: name, param: convert.Param{Name: name}}
+func (v *variables) undefined(name string, parents []*node) placeholder {
+	parents = slices.DeleteFunc(parents, func(parent *node) bool { return !parent.mayHaveOutputs() })
+	p := placeholder{name: name, param: convert.Param{Name: name}}
 	read := convert.Member("params", name)
 	const whole = "Its value is no longer split at spaces"
 	switch {
-	case slices.ContainsFunc(parents, func(p *node) bool { return p.code.hasKey(name) }):
-		h.param, h.source = convert.Param{}, firstOf(parents, name, "")
+	case slices.ContainsFunc(parents, func(parent *node) bool { return parent.code.hasKey(name) }):
+		p.param, p.source = convert.Param{}, firstOutput(parents, name, "")
 	case len(parents) > 0:
-		h.source, h.mayBeUnset = firstOf(parents, name, read), true
-		h.remark = fmt.Sprintf("${%s} is not defined, so it is a parent's output or else a parameter, and the task fails without either. %s", name, whole)
-	case u.flow.Quartz != "":
-		h.source, h.mayBeUnset = read, true
-		h.remark = fmt.Sprintf("${%s} is not defined, so it is a parameter, and scheduled runs fail until that has a default. %s", name, whole)
+		p.source, p.mayBeUnset = firstOutput(parents, name, read), true
+		p.note = fmt.Sprintf("${%s} is not defined, so it is a parent's output or else a parameter, and the task fails without either. %s", name, whole)
+	case v.flow.Quartz != "":
+		p.source, p.mayBeUnset = read, true
+		p.note = fmt.Sprintf("${%s} is not defined, so it is a parameter, and scheduled runs fail until that has a default. %s", name, whole)
 	default:
-		h.source, h.param.Required = read, true
-		h.remark = fmt.Sprintf("${%s} is not defined, so each run needs --param %[1]s=VALUE; if the server defined it, convert with --azkaban-properties. %s", name, whole)
+		p.source, p.param.Required = read, true
+		p.note = fmt.Sprintf("${%s} is not defined, so each run needs --param %[1]s=VALUE; if the server defined it, convert with --azkaban-properties. %s", name, whole)
 	}
-	return h
+	return p
 }
 
 // wholeArithmetic matches sums and products, once each mark has become a digit.
 var wholeArithmetic = regexp.MustCompile(`^\s*-?\d+(?:\s*[-+*]\s*\d+)*\s*$`)
 
 // Expression makes holes of a $(...) that reads the clock or another hole.
-func (u *unknowns) Expression(source string) (string, bool) {
+func (v *variables) Expression(source string) (string, bool) {
 	if !hasMark(source) && !clockPattern.MatchString(source) {
 		return "", false
 	}
-	if number, ok := u.integer(source); ok {
-		return u.mark(hole{source: number, inner: source}), true
+	if number, ok := v.integer(source); ok {
+		return v.mark(placeholder{source: number, inner: source}), true
 	}
-	marked, ok := u.date(source)
+	marked, ok := v.date(source)
 	if !ok {
-		marked = u.mark(hole{kind: faultyHole, written: source, source: "no template gives what its $(...) computes as the job starts; compute that in the task's script"})
+		marked = v.mark(placeholder{kind: untranslatable, written: source, source: "no template gives what its $(...) computes as the job starts; compute that in the task's script"})
 	}
 	return marked, true
 }
@@ -123,8 +123,8 @@ func (u *unknowns) Expression(source string) (string, bool) {
 var leadingZeros = regexp.MustCompile(`\b0+(\d)`)
 
 // integer translates arithmetic on whole numbers and holes.
-func (hs *holes) integer(source string) (string, bool) {
-	text := hs.value(source)
+func (ps *placeholders) integer(source string) (string, bool) {
+	text := ps.value(source)
 	var shape, translated strings.Builder
 	for _, part := range text {
 		if part.Kind == convert.LiteralPart {
@@ -139,8 +139,8 @@ func (hs *holes) integer(source string) (string, bool) {
 }
 
 // positionOf returns where a property that a job sees is written, or else where the job is.
-func (f *flow) positionOf(n *node, key string) dag.Position {
-	for at := n; at != nil; at = at.level.outer {
+func (f *flowTranslator) positionOf(n *node, key string) dag.Position {
+	for at := n; at != nil; at = at.parentFlow.embeddedBy {
 		if property, ok := at.Own[key]; ok {
 			return property.At
 		}

@@ -15,38 +15,38 @@ import (
 )
 
 // configuration returns the action's settings of Hadoop, with the precedence that they have in a run.
-func (j *actionTranslator) configuration() map[string]convert.Text {
-	texts, global := map[string]convert.Text{}, j.Workflow.Global
-	if files.HasScheme(j.system.NameNode) && j.nameNode() != "" {
-		texts["fs.defaultFS"] = j.text(j.nameNode())
+func (a *actionTranslator) configuration() map[string]convert.Text {
+	texts, global := map[string]convert.Text{}, a.Workflow.Global
+	if files.HasScheme(a.resolver.NameNode) && a.nameNode() != "" {
+		texts["fs.defaultFS"] = a.text(a.nameNode())
 	}
 	// Only the strongest setting of a name is translated, so that one which it hides is no obstacle.
 	strongest := map[string]setting{}
 	add := func(settings []setting) {
 		for _, s := range settings {
-			if j.at = s.at; s.Value != "" {
-				strongest[j.fixed(s.Name)] = s
+			if a.at = s.at; s.Value != "" {
+				strongest[a.evaluateNow(s.Name)] = s
 			}
 		}
 	}
-	for _, e := range slices.Concat(global.All("job-xml"), j.body.All("job-xml")) {
-		j.at = e.At
-		add(settingsOf(j.readXML(j.fixed(e.Text))))
+	for _, e := range slices.Concat(global.All("job-xml"), a.body.All("job-xml")) {
+		a.at = e.At
+		add(settingsOf(a.readXML(a.evaluateNow(e.Text))))
 	}
-	j.at = j.body.At
-	for _, name := range slices.Sorted(maps.Keys(j.Defaults)) {
+	a.at = a.body.At
+	for _, name := range slices.Sorted(maps.Keys(a.Defaults)) {
 		delete(strongest, name)
-		texts[name] = j.fromDefaults(name)
+		texts[name] = a.fromDefaults(name)
 	}
-	add(slices.Concat(settingsIn(global), settingsIn(j.body)))
+	add(slices.Concat(settingsIn(global), settingsIn(a.body)))
 	for _, name := range slices.Sorted(maps.Keys(strongest)) {
 		if s := strongest[name]; !strings.HasPrefix(name, launcherPrefix) {
-			j.at = s.at
-			texts[name] = j.text(s.Value)
+			a.at = s.at
+			texts[name] = a.text(s.Value)
 		}
 	}
 	maps.DeleteFunc(texts, func(name string, _ convert.Text) bool { return strings.HasPrefix(name, launcherPrefix) })
-	j.at = j.body.At
+	a.at = a.body.At
 	return texts
 }
 
@@ -54,23 +54,23 @@ func (j *actionTranslator) configuration() map[string]convert.Text {
 const launcherPrefix = "oozie.launcher."
 
 // fromDefaults keeps as text what is no expression, since that may be meant for Hadoop.
-func (j *actionTranslator) fromDefaults(name string) convert.Text {
-	written := job.Merge(j.Properties, j.Defaults).Get(name)
-	if _, err := el.Evaluate(written, new(el.WorkflowJob{Properties: j.Properties}).Env(nil)); err != nil {
+func (a *actionTranslator) fromDefaults(name string) convert.Text {
+	written := job.Merge(a.Properties, a.Defaults).Get(name)
+	if _, err := el.Evaluate(written, new(el.WorkflowJob{Properties: a.Properties}).Env(nil)); err != nil {
 		return convert.Literal(written)
 	}
-	return j.text(written)
+	return a.text(written)
 }
 
-func (j *actionTranslator) readXML(uri string) *xmltree.Element {
-	file := j.files[j.inProject(uri)]
+func (a *actionTranslator) readXML(uri string) *xmltree.Element {
+	file := a.files[a.inProject(uri)]
 	if file == nil {
-		j.refuse("<job-xml> %s is not in the application: put it there, and convert again", uri)
+		a.cannotConvert("<job-xml> %s is not in the application: put it there, and convert again", uri)
 		return nil
 	}
-	root, problem := xmltree.Read(j.inProject(uri), bytes.NewReader(file.Data), dag.MaxProjectFileSize)
+	root, problem := xmltree.Read(a.inProject(uri), bytes.NewReader(file.Data), dag.MaxProjectFileSize)
 	if problem != nil {
-		j.refuse("%s", problem)
+		a.cannotConvert("%s", problem)
 	}
 	return root
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // function translates the calls that only a coordinator has.
-func (t *timed) function(c el.Call) (value, bool) {
+func (t *coordinatorTranslator) function(c el.Call) (value, bool) {
 	switch signature(c) {
 	case "coord:name/0":
 		return constant(t.Coordinator.Name), true
@@ -27,25 +27,25 @@ func (t *timed) function(c el.Call) (value, bool) {
 	case "coord:nominalTime/0":
 		return nominal, true
 	case "coord:dataIn/1":
-		return t.data(t.Coordinator.Inputs, t.name(c.Args[0])), true
+		return t.data(t.Coordinator.Inputs, t.staticArgument(c.Args[0])), true
 	case "coord:dataOut/1":
-		return t.data(t.Coordinator.Outputs, t.name(c.Args[0])), true
+		return t.data(t.Coordinator.Outputs, t.staticArgument(c.Args[0])), true
 	case "coord:dateOffset/3":
-		return t.offset(t.time(c.Args[0]), t.name(c.Args[1]), t.name(c.Args[2])), true
+		return t.offset(t.time(c.Args[0]), t.staticArgument(c.Args[1]), t.staticArgument(c.Args[2])), true
 	case "coord:dateTzOffset/2":
-		zone, err := coordinator.LoadZone(t.name(c.Args[1]))
+		zone, err := coordinator.LoadZone(t.staticArgument(c.Args[1]))
 		if err != nil {
-			return t.refuse("%v", err), true
+			return t.cannotConvert("%v", err), true
 		}
 		return codef(timeKind, `date(strftime(%s, %q, %q)).UTC()`, t.time(c.Args[0]), "%Y-%m-%dT%H:%M:00Z", zone), true
 	case "coord:formatTime/2":
-		at, format := t.time(c.Args[0]), t.format(t.name(c.Args[1]))
+		at, format := t.time(c.Args[0]), t.format(t.staticArgument(c.Args[1]))
 		if !strings.Contains(format, "%") { // strftime refuses a format without a directive.
 			return textOf(convert.Literal(format)), true
 		}
 		return codef(textKind, "strftime(%s, %q)", at, format), true
 	case "coord:epochTime/2":
-		if strings.EqualFold(t.name(c.Args[1]), "true") {
+		if strings.EqualFold(t.staticArgument(c.Args[1]), "true") {
 			return codef(textKind, "string(%s.UnixMilli())", t.time(c.Args[0])), true
 		}
 		return codef(textKind, "string(%s.Unix())", t.time(c.Args[0])), true
@@ -54,23 +54,23 @@ func (t *timed) function(c el.Call) (value, bool) {
 	}
 }
 
-func (t *timed) data(events []coordinator.Event, name string) value {
+func (t *coordinatorTranslator) data(events []coordinator.Event, name string) value {
 	at := slices.IndexFunc(events, func(event coordinator.Event) bool { return event.Name == name })
 	if at < 0 {
-		return t.refuse("%s is the name of no event", name)
+		return t.cannotConvert("%s is the name of no event", name)
 	}
 	return textOf(convert.Join(t.uris(events[at]), ","))
 }
 
-func (t *timed) time(node el.Node) string {
+func (t *coordinatorTranslator) time(node el.Node) string {
 	v := t.value(node)
 	if v.kind == timeKind {
 		return v.code
 	}
-	return "date(" + t.as(textKind, v) + ").UTC()"
+	return "date(" + t.coerce(textKind, v) + ").UTC()"
 }
 
-func (t *timed) offset(from, count, unit string) value {
+func (t *coordinatorTranslator) offset(from, count, unit string) value {
 	n, err := strconv.Atoi(count)
 	if length := map[string]time.Duration{"MINUTE": time.Minute, "HOUR": time.Hour}[unit]; err == nil && length > 0 {
 		return codef(timeKind, "%s", shifted(from, time.Duration(n)*length))
@@ -80,7 +80,7 @@ func (t *timed) offset(from, count, unit string) value {
 	case err == nil && unit == "DAY":
 		return codef(timeKind, "%s.AddDate(0, 0, %d)", from, n)
 	case err != nil || !inMonths:
-		return t.refuse("coord:dateOffset cannot move by %s of %s", count, unit)
+		return t.cannotConvert("coord:dateOffset cannot move by %s of %s", count, unit)
 	}
 	return codef(timeKind, "%s.AddDate(0, %d, 0)", from, months[unit])
 }
@@ -105,7 +105,7 @@ var directives = map[string]string{
 }
 
 // format translates a pattern of Java's SimpleDateFormat to one of strftime.
-func (t *timed) format(pattern string) string {
+func (t *coordinatorTranslator) format(pattern string) string {
 	var out strings.Builder
 	for piece, isField := range java.PatternPieces(pattern) {
 		switch directive, known := directives[piece]; {
@@ -114,7 +114,7 @@ func (t *timed) format(pattern string) string {
 		case known:
 			out.WriteString(directive)
 		default:
-			t.refuse("strftime has nothing for the %s of a date pattern: work it out in a script", piece)
+			t.cannotConvert("strftime has nothing for the %s of a date pattern: work it out in a script", piece)
 		}
 	}
 	return out.String()

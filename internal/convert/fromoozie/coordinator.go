@@ -10,9 +10,9 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// timed is a coordinator while it is translated.
-type timed struct {
-	*unit
+// coordinatorTranslator is a coordinator while it is translated.
+type coordinatorTranslator struct {
+	*translator
 	zone *time.Location
 	// samples are nominal times in the DAG's zone: the first ones, and others from all seasons.
 	samples []time.Time
@@ -20,9 +20,9 @@ type timed struct {
 
 var nominal = codef(timeKind, "logical_date.UTC()")
 
-func (t *timed) addTasks() {
+func (t *coordinatorTranslator) addTasks() {
 	c := t.Coordinator
-	t.unit.function = t.function
+	t.translator.function = t.function
 	t.setSchedule()
 	t.dropSLA(cmp.Or(t.Root.Child("action").Child("info"), c.SLA))
 	var after []models.TaskID
@@ -35,18 +35,18 @@ func (t *timed) addTasks() {
 	for _, event := range c.Inputs {
 		task := &convert.Task{ID: models.TaskID("input." + dag.Spell(event.Name))}
 		t.moveToEvent(event.Name)
-		t.fill(task, func() { t.await(task, event) })
+		t.fillTask(task, func() { t.waitForInput(task, event) })
 		task.DependsOn, inputs, t.out.Tasks = after, append(inputs, task.ID), append(t.out.Tasks, task)
 	}
 	t.moveTo(t.Root.Child("action").Child("workflow").Child("app-path"))
-	t.fill(call, func() { t.start(call, c.AppPath, handedOver(t.Definition), true) })
+	t.fillTask(call, func() { t.startWorkflow(call, c.AppPath, childSettings(t.Definition), true) })
 	if call.DependsOn = inputs; inputs == nil {
 		call.DependsOn = after
 	}
 	t.out.Tasks = append(t.out.Tasks, call)
 }
 
-func (t *timed) moveToEvent(name string) {
+func (t *coordinatorTranslator) moveToEvent(name string) {
 	for _, e := range t.Root.Child("input-events").All("data-in") {
 		if e.Attrs["name"] == name {
 			t.moveTo(e)
@@ -54,10 +54,10 @@ func (t *timed) moveToEvent(name string) {
 	}
 }
 
-func (t *timed) await(task *convert.Task, event coordinator.Event) {
+func (t *coordinatorTranslator) waitForInput(task *convert.Task, event coordinator.Event) {
 	if t.Coordinator.Logic != nil {
 		t.moveTo(t.Root.Child("input-logic"))
-		t.refuse("<input-logic> has no counterpart: write the waits, and a trigger_rule")
+		t.cannotConvert("<input-logic> has no counterpart: write the waits, and a trigger_rule")
 	}
 	var paths []convert.Text
 	flag := t.text(t.Coordinator.Datasets[event.Dataset].DoneFlag)
@@ -65,11 +65,11 @@ func (t *timed) await(task *convert.Task, event coordinator.Event) {
 		if flag != nil {
 			uri = convert.Concat(trimSlash(uri), convert.Literal("/"), flag)
 		}
-		paths = append(paths, t.dataPath(uri, t.system("")))
+		paths = append(paths, t.dataPath(uri, t.newResolver("")))
 	}
 	file := convert.Expression("item")
 	if len(paths) == 1 {
-		file = asName(paths[0])
+		file = literalPath(paths[0])
 	} else {
 		task.ForEach = convert.ListOf(paths)
 	}

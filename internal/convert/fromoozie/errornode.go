@@ -18,10 +18,10 @@ const (
 	errorMessageChanged = "wf:errorMessage now only says which node failed: the reason is in that task's log"
 )
 
-// causes returns the actions whose failure can lead to the node that is being written, the nearest first.
-func (f *flow) causes() []*workflow.Node {
-	return slices.DeleteFunc(f.upstream(), func(node *workflow.Node) bool {
-		return node.Kind != workflow.Action || !f.behind(node.Transitions[1], "")[f.node.Name]
+// errorSources returns the actions whose failure can lead to the node that is being written, the nearest first.
+func (w *workflowTranslator) errorSources() []*workflow.Node {
+	return slices.DeleteFunc(w.upstream(), func(node *workflow.Node) bool {
+		return node.Kind != workflow.Action || !w.downstream(node.Transitions[1], "")[w.node.Name]
 	})
 }
 
@@ -37,8 +37,8 @@ func firstFailed(actions []*workflow.Node) string {
 }
 
 // lastError returns the name of the nearest action whose failure has led here, which is null if none has failed.
-func (f *flow) lastError() value {
-	causes, certain := f.causes(), !f.reachedBy(withoutError)
+func (w *workflowTranslator) lastError() value {
+	causes, certain := w.errorSources(), !w.reachedBy(withoutError)
 	if len(causes) == 0 {
 		return constant(nil)
 	} else if len(causes) == 1 && certain {
@@ -54,38 +54,38 @@ func (f *flow) lastError() value {
 	return codef(textKind, "%s", code)
 }
 
-// prose translates text that people read, where the usual wf:errorMessage(wf:lastErrorNode()) need not be able to be null.
-func (f *flow) prose(written string) (text convert.Text) {
-	for _, part := range f.parse(written) {
+// messageText translates text that people read, where the usual wf:errorMessage(wf:lastErrorNode()) need not be able to be null.
+func (w *workflowTranslator) messageText(written string) (text convert.Text) {
+	for _, part := range w.parse(written) {
 		call, _ := part.Node.(el.Call)
-		if signature(call) != errorMessageCall || !isCall(call.Args[0], lastErrorCall) || !f.lastError().text.Has(convert.ExpressionPart) {
-			text = convert.Concat(text, f.part(part))
+		if signature(call) != errorMessageCall || !isCall(call.Args[0], lastErrorCall) || !w.lastError().text.Has(convert.ExpressionPart) {
+			text = convert.Concat(text, w.part(part))
 			continue
 		}
-		f.notef(convert.Changed, errorMessageChanged)
-		text = convert.Concat(text, convert.Expression(firstFailed(f.causes())+` ?? "no task"`), convert.Literal(" failed"))
+		w.notef(convert.Changed, errorMessageChanged)
+		text = convert.Concat(text, convert.Expression(firstFailed(w.errorSources())+` ?? "no task"`), convert.Literal(" failed"))
 	}
 	return text
 }
 
 // ofFailure words the failure of the node that an expression names, and is null if it has not failed.
-func (f *flow) ofFailure(which el.Node, word func(node convert.Text) convert.Text) value {
+func (w *workflowTranslator) ofFailure(which el.Node, word func(node convert.Text) convert.Text) value {
 	if isCall(which, lastErrorCall) {
-		last := f.lastError()
+		last := w.lastError()
 		switch {
 		case last.kind == nullKind:
 			return last
 		case last.isNull == "":
 			return textOf(word(last.text))
 		default:
-			return f.choose(last.isNull, constant(nil), textOf(word(last.text)))
+			return w.choose(last.isNull, constant(nil), textOf(word(last.text)))
 		}
 	}
-	node := f.Workflow.Node(f.earlier(f.name(which)))
+	node := w.Workflow.Node(w.requireUpstream(w.staticArgument(which)))
 	if node == nil || node.Kind != workflow.Action {
 		return constant(nil)
 	}
-	return f.choose(failed(node), textOf(word(convert.Literal(node.Name))), constant(nil))
+	return w.choose(failed(node), textOf(word(convert.Literal(node.Name))), constant(nil))
 }
 
 func stateIs(id string, state models.TaskState) string {

@@ -15,9 +15,9 @@ const (
 	lookupSuffix  = ".lookup"
 )
 
-// flow is a workflow while it is translated.
-type flow struct {
-	*unit
+// workflowTranslator is a workflow while it is translated.
+type workflowTranslator struct {
+	*translator
 	// order has each node that can be reached after all that lead to it, and without start.
 	order    []*workflow.Node
 	incoming map[string][]edge
@@ -25,13 +25,13 @@ type flow struct {
 	node *workflow.Node
 	// lookups has the commands that look for the paths which that node asks for.
 	lookups []convert.Text
-	// detours has what detour has found.
-	detours map[string]string
+	// errorTargets has what detour has found.
+	errorTargets map[string]string
 }
 
-func newFlow(u *unit) *flow {
-	f := &flow{unit: u, incoming: map[string][]edge{}, detours: map[string]string{}}
-	u.function = f.function
+func newFlow(t *translator) *workflowTranslator {
+	f := &workflowTranslator{translator: t, incoming: map[string][]edge{}, errorTargets: map[string]string{}}
+	t.function = f.function
 	seen := map[string]bool{}
 	var visit func(name string)
 	visit = func(name string) {
@@ -39,12 +39,12 @@ func newFlow(u *unit) *flow {
 			return
 		}
 		seen[name] = true
-		for _, next := range slices.Backward(u.Workflow.Node(name).Transitions) {
+		for _, next := range slices.Backward(t.Workflow.Node(name).Transitions) {
 			visit(next)
 		}
-		f.order = append(f.order, u.Workflow.Node(name))
+		f.order = append(f.order, t.Workflow.Node(name))
 	}
-	visit(u.Workflow.Nodes[0].Transitions[0])
+	visit(t.Workflow.Nodes[0].Transitions[0])
 	slices.Reverse(f.order)
 	for _, node := range f.order {
 		f.addEdgesFrom(node)
@@ -52,16 +52,16 @@ func newFlow(u *unit) *flow {
 	return f
 }
 
-func (f *flow) addNodes() {
-	f.dropSLA(f.Workflow.SLA)
-	for _, node := range f.order {
-		f.node, f.at, f.lookups = node, node.At, nil
+func (w *workflowTranslator) addNodes() {
+	w.dropSLA(w.Workflow.SLA)
+	for _, node := range w.order {
+		w.node, w.at, w.lookups = node, node.At, nil
 		task := &convert.Task{ID: models.TaskID(node.Name)}
 		var groups [][]edge
 		var prepare convert.Value
-		written := f.fill(task, func() {
-			groups = f.groupsOf(node)
-			prepare = f.write(task)
+		written := w.fillTask(task, func() {
+			groups = w.groupsOf(node)
+			prepare = w.write(task)
 		})
 		first := task
 		if id := entryOf(node); id != task.ID {
@@ -70,14 +70,14 @@ func (f *flow) addNodes() {
 			case !written:
 				first.Comment = "Write here what must be done before the next task."
 			case node.Kind == workflow.Decision:
-				first.Run = f.lookupScript()
+				first.Run = w.lookupScript()
 			default:
 				first.Kind, first.Body, first.Retry = "fs", prepare, task.Retry
 			}
 		}
-		f.connect(first, groups)
-		if f.out.Tasks = append(f.out.Tasks, first); first != task {
-			f.out.Tasks = append(f.out.Tasks, task)
+		w.connect(first, groups)
+		if w.out.Tasks = append(w.out.Tasks, first); first != task {
+			w.out.Tasks = append(w.out.Tasks, task)
 		}
 	}
 }
@@ -99,40 +99,40 @@ func hasPrepare(node *workflow.Node) bool {
 }
 
 // write gives a task its kind, and returns the operations of an action's <prepare>.
-func (f *flow) write(task *convert.Task) (prepare convert.Value) {
-	switch node := f.node; node.Kind {
+func (w *workflowTranslator) write(task *convert.Task) (prepare convert.Value) {
+	switch node := w.node; node.Kind {
 	case workflow.End:
 		end(task, models.RunSuccess, nil)
 	case workflow.Kill:
 		var message convert.Text
-		if obstacle := f.attempt(func() { message = f.prose(node.Message) }); obstacle != nil {
+		if blocker := w.try(func() { message = w.messageText(node.Message) }); blocker != nil {
 			message = convert.Literal(node.Message)
-			f.notef(convert.Changed, "the message is kept as it is written, since %s", obstacle.Message)
+			w.notef(convert.Changed, "the message is kept as it is written, since %s", blocker.Message)
 		}
 		end(task, models.RunFailed, message)
 	case workflow.Decision:
 		var cases convert.List
 		for i, to := range node.Transitions {
-			target := convert.Verbatim(f.chosen(node, to))
+			target := convert.Verbatim(w.switchTarget(node, to))
 			if i == len(node.Cases) {
 				cases = append(cases, convert.Fields{}.With("else", target))
 				continue
 			}
-			f.at = node.Cases[i].At
-			cases = append(cases, convert.Fields{}.With("if", convert.Verbatim(f.condition(node.Cases[i].Text))).With("then", target))
+			w.at = node.Cases[i].At
+			cases = append(cases, convert.Fields{}.With("if", convert.Verbatim(w.condition(node.Cases[i].Text))).With("then", target))
 		}
 		task.Kind, task.Body = "switch", cases
 	case workflow.Action:
-		return f.writeAction(task)
+		return w.writeAction(task)
 	default:
 	}
 	return nil
 }
 
 // upstream returns the nodes that lead to the one that is being written, the nearest first.
-func (f *flow) upstream() (nodes []*workflow.Node) {
-	leads := map[string]bool{f.node.Name: true}
-	for _, node := range slices.Backward(f.order) {
+func (w *workflowTranslator) upstream() (nodes []*workflow.Node) {
+	leads := map[string]bool{w.node.Name: true}
+	for _, node := range slices.Backward(w.order) {
 		if slices.ContainsFunc(node.Transitions, func(to string) bool { return leads[to] }) {
 			leads[node.Name], nodes = true, append(nodes, node)
 		}
@@ -141,8 +141,8 @@ func (f *flow) upstream() (nodes []*workflow.Node) {
 }
 
 // reachedBy reports whether a run can come to the node that is being written by the transitions that next gives.
-func (f *flow) reachedBy(next func(*workflow.Node) []string) bool {
-	return reachable(workflow.StartName, func(name string) []string { return next(f.Workflow.Node(name)) })[f.node.Name]
+func (w *workflowTranslator) reachedBy(next func(*workflow.Node) []string) bool {
+	return reachable(workflow.StartName, func(name string) []string { return next(w.Workflow.Node(name)) })[w.node.Name]
 }
 
 // withoutError returns the transitions that a node takes when it has not failed.

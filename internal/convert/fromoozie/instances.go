@@ -19,7 +19,7 @@ import (
 const maxInstances = 200
 
 // uris returns those of an event in Oozie's order, in which a range begins with its newest.
-func (t *timed) uris(event coordinator.Event) (uris []convert.Text) {
+func (t *coordinatorTranslator) uris(event coordinator.Event) (uris []convert.Text) {
 	var steps []int
 	for _, written := range event.Instances {
 		steps = append(steps, t.current(written))
@@ -30,9 +30,9 @@ func (t *timed) uris(event coordinator.Event) (uris []convert.Text) {
 		}
 	}
 	if len(steps) == 0 || len(steps) > maxInstances {
-		t.refuse("the event %s must have 1 to %d instances to be written out", event.Name, maxInstances)
+		t.cannotConvert("the event %s must have 1 to %d instances to be written out", event.Name, maxInstances)
 	}
-	if t.obstacle != nil {
+	if t.blocker != nil {
 		return nil
 	}
 	dataset := t.Coordinator.Datasets[event.Dataset]
@@ -43,26 +43,26 @@ func (t *timed) uris(event coordinator.Event) (uris []convert.Text) {
 }
 
 // current returns the n of ${coord:current(n)}.
-func (t *timed) current(written string) int {
+func (t *coordinatorTranslator) current(written string) int {
 	if parts := t.parse(written); len(parts) == 1 {
 		if call, _ := parts[0].Node.(el.Call); signature(call) == "coord:current/1" {
-			if n, err := strconv.ParseInt(t.name(call.Args[0]), 10, 20); err == nil {
+			if n, err := strconv.ParseInt(t.staticArgument(call.Args[0]), 10, 20); err == nil {
 				return int(n)
 			}
 		}
 	}
-	t.refuse("of instances only coord:current with a fixed number can be written as a path, and not %.100s", written)
+	t.cannotConvert("of instances only coord:current with a fixed number can be written as a path, and not %.100s", written)
 	return 0
 }
 
-// reckoning is a way from the logical date to a time, as code and as what that does.
-type reckoning struct {
+// timeFormula is a way from the logical date to a time, as code and as what that does.
+type timeFormula struct {
 	code  string
 	apply func(time.Time) time.Time
 }
 
 // instanceTime returns the code for the time of an instance: the simplest that is right for all the samples.
-func (t *timed) instanceTime(event string, dataset coordinator.Dataset, n int) string {
+func (t *coordinatorTranslator) instanceTime(event string, dataset coordinator.Dataset, n int) string {
 	zone, _ := timetable.LoadZone(dataset.Zone) // It has been read.
 	stride := dataset.Instances
 	if first := stride.Index(t.samples[0], zone); first < 0 || first+n < 0 {
@@ -74,7 +74,7 @@ func (t *timed) instanceTime(event string, dataset coordinator.Dataset, n int) s
 	if template := t.Properties.Substitute(dataset.URITemplate); !strings.Contains(template, "HOUR") && !strings.Contains(template, "MINUTE") {
 		precision = day
 	}
-	for _, r := range reckonings(stride, n) {
+	for _, r := range timeFormulas(stride, n) {
 		gaps := map[time.Duration]bool{}
 		for _, at := range samples {
 			gaps[stride.At(stride.Index(at, zone)+n, zone).Truncate(precision).Sub(r.apply(at).Truncate(precision))] = true
@@ -83,10 +83,10 @@ func (t *timed) instanceTime(event string, dataset coordinator.Dataset, n int) s
 			return shifted(r.code, slices.Collect(maps.Keys(gaps))[0])
 		}
 	}
-	return t.refuse("the instances of %s keep no fixed distance from the nominal time: write their paths", event).code
+	return t.cannotConvert("the instances of %s keep no fixed distance from the nominal time: write their paths", event).code
 }
 
-func reckonings(stride timetable.Stride, n int) []reckoning {
+func timeFormulas(stride timetable.Stride, n int) []timeFormula {
 	days, months, length := 0, 0, time.Duration(stride.Count)*day
 	switch stride.Unit {
 	case timetable.Minute:
@@ -100,7 +100,7 @@ func reckonings(stride timetable.Stride, n int) []reckoning {
 	}
 	// Truncate counts from the zero time, so the dataset's own phase is taken off first.
 	phase := stride.From.Sub(stride.From.Truncate(length))
-	return []reckoning{
+	return []timeFormula{
 		{nominal.code, time.Time.UTC},
 		{
 			fmt.Sprintf("logical_date.AddDate(0, %d, %d).UTC()", months, days),
@@ -123,7 +123,7 @@ var (
 )
 
 // uri makes both passes over a uri-template: one for the properties, and one for the time of the instance.
-func (t *timed) uri(template, at string) (uri convert.Text) {
+func (t *coordinatorTranslator) uri(template, at string) (uri convert.Text) {
 	var first convert.Text
 	for _, part := range t.parse(template) {
 		if variable, _ := part.Node.(el.Variable); part.Node == nil || timeVariables[variable.Name] != "" {
@@ -134,7 +134,7 @@ func (t *timed) uri(template, at string) (uri convert.Text) {
 	}
 	for _, part := range first {
 		if part.Kind == convert.LiteralPart && strings.Contains(timeVariable.ReplaceAllString(part.Source, ""), "${") {
-			t.refuse("the uri-template %.100s works out more than the parts of a time: write the path", template)
+			t.cannotConvert("the uri-template %.100s works out more than the parts of a time: write the path", template)
 		}
 		found := timeVariable.FindAllStringIndex(part.Source, -1)
 		if part.Kind != convert.LiteralPart || found == nil {

@@ -11,45 +11,45 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
 )
 
-func (u *unit) operation(o el.Operation) value {
+func (t *translator) operation(o el.Operation) value {
 	if o.Operator == el.Index {
 		if data, _ := o.Operands[0].(el.Call); signature(data) == "wf:actionData/1" {
 			// The key travels as a second argument, as no value is a whole map.
-			return u.call(el.Call{Name: data.Name, Args: []el.Node{data.Args[0], o.Operands[1]}})
+			return t.call(el.Call{Name: data.Name, Args: []el.Node{data.Args[0], o.Operands[1]}})
 		}
-		u.value(o.Operands[0])
-		return u.refuse("only wf:actionData has keys: for a property with a dot in its name, write wf:conf('a.b')")
+		t.value(o.Operands[0])
+		return t.cannotConvert("only wf:actionData has keys: for a property with a dot in its name, write wf:conf('a.b')")
 	}
 	var v []value
 	for _, operand := range o.Operands {
-		v = append(v, u.value(operand))
+		v = append(v, t.value(operand))
 	}
 	switch o.Operator {
 	case el.Choose:
-		return u.choose(u.as(boolKind, v[0]), v[1], v[2])
+		return t.choose(t.coerce(boolKind, v[0]), v[1], v[2])
 	case el.Not:
-		return codef(boolKind, "!%s", grouped(u.as(boolKind, v[0])))
+		return codef(boolKind, "!%s", grouped(t.coerce(boolKind, v[0])))
 	case "&&", "||":
-		return codef(boolKind, "%s %s %s", grouped(u.as(boolKind, v[0])), o.Operator, grouped(u.as(boolKind, v[1])))
+		return codef(boolKind, "%s %s %s", grouped(t.coerce(boolKind, v[0])), o.Operator, grouped(t.coerce(boolKind, v[1])))
 	case el.Empty:
-		return codef(boolKind, `%s == ""`, grouped(u.as(textKind, v[0])))
+		return codef(boolKind, `%s == ""`, grouped(t.coerce(textKind, v[0])))
 	case el.Negate:
-		return u.calculate("-", constant(int64(0)), v[0])
+		return t.calculate("-", constant(int64(0)), v[0])
 	case "+=":
-		return textOf(convert.Concat(u.asText(v[0]), u.asText(v[1])))
+		return textOf(convert.Concat(t.asText(v[0]), t.asText(v[1])))
 	case "==", "!=", "<", ">", "<=", ">=":
-		return u.relate(o.Operator, v[0], v[1])
+		return t.relate(o.Operator, v[0], v[1])
 	default:
-		return u.calculate(o.Operator, v[0], v[1])
+		return t.calculate(o.Operator, v[0], v[1])
 	}
 }
 
-func (u *unit) choose(condition string, yes, no value) value {
+func (t *translator) choose(condition string, yes, no value) value {
 	k := yes.kind
 	if k != no.kind || k == nullKind {
 		k = textKind
 	}
-	v := codef(k, "%s ? %s : %s", condition, grouped(u.as(k, yes)), grouped(u.as(k, no)))
+	v := codef(k, "%s ? %s : %s", condition, grouped(t.coerce(k, yes)), grouped(t.coerce(k, no)))
 	if yes.isNull+no.isNull != "" || yes.kind == nullKind || no.kind == nullKind {
 		return orNull(v)
 	}
@@ -57,11 +57,11 @@ func (u *unit) choose(condition string, yes, no value) value {
 }
 
 // calculate takes text for a whole number, unless its default is a decimal one.
-func (u *unit) calculate(operator el.Operator, a, b value) value {
+func (t *translator) calculate(operator el.Operator, a, b value) value {
 	decimal := func(v value) bool {
 		return v.kind == floatKind || slices.ContainsFunc(v.text, func(part convert.Part) bool {
-			usual, _ := u.usual(part)
-			return strings.ContainsAny(usual, ".eE")
+			byDefault, _ := t.defaultValue(part)
+			return strings.ContainsAny(byDefault, ".eE")
 		})
 	}
 	k := intKind
@@ -69,13 +69,13 @@ func (u *unit) calculate(operator el.Operator, a, b value) value {
 		k = floatKind
 	}
 	if k == floatKind && operator == "%" {
-		return u.refuse("no template gives the remainder of a decimal number")
+		return t.cannotConvert("no template gives the remainder of a decimal number")
 	}
-	return codef(k, "%s %s %s", grouped(u.as(k, a)), operator, grouped(u.as(k, b)))
+	return codef(k, "%s %s %s", grouped(t.coerce(k, a)), operator, grouped(t.coerce(k, b)))
 }
 
 // relate compares as numbers if either is one, else as booleans if either is one, and else as text. Null is unlike all.
-func (u *unit) relate(operator el.Operator, a, b value) value {
+func (t *translator) relate(operator el.Operator, a, b value) value {
 	equality, k := operator == "==" || operator == "!=", textKind
 	if a.kind == nullKind || b.kind == nullKind {
 		isNull := cmp.Or(a.isNull, b.isNull, strconv.FormatBool(a.kind == b.kind))
@@ -88,20 +88,20 @@ func (u *unit) relate(operator el.Operator, a, b value) value {
 			return constant(false)
 		}
 	}
-	for _, stronger := range []kind{boolKind, intKind, floatKind} {
+	for _, stronger := range []valueKind{boolKind, intKind, floatKind} {
 		if a.kind == stronger || b.kind == stronger {
 			k = stronger
 		}
 	}
 	if k == boolKind && !equality {
-		return u.refuse("no template orders true and false")
+		return t.cannotConvert("no template orders true and false")
 	}
-	left := u.as(k, a)
+	left := t.coerce(k, a)
 	if k == textKind && (!equality || a.output != "" && b.output != "") {
 		// A template would look at the numbers that the texts hold, and Oozie does not.
 		left = "string(" + left + ")"
 	}
-	code := fmt.Sprintf("%s %s %s", grouped(left), operator, grouped(u.as(k, b)))
+	code := fmt.Sprintf("%s %s %s", grouped(left), operator, grouped(t.coerce(k, b)))
 	for i, pair := range [][2]value{{a, b}, {b, a}} {
 		other, isLiteral := literal(pair[1].text)
 		switch isNull := pair[0].isNull; {

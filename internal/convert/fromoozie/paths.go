@@ -17,50 +17,50 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
-// system resolves URIs with the project's folder as /.
-func (u *unit) system(nameNode string) files.System {
-	return files.System{
-		Mapping: u.site.Paths, Root: "/", AppDir: path.Dir(u.File), AppURI: u.URI(), User: u.Properties.Get(job.UserName),
-		NameNode: cmp.Or(nameNode, u.Properties.Get("nameNode")),
+// newResolver resolves URIs with the project's folder as /.
+func (t *translator) newResolver(nameNode string) files.Resolver {
+	return files.Resolver{
+		Mapping: t.site.Paths, Root: "/", AppDir: path.Dir(t.File), AppURI: t.URI(), User: t.Properties.Get(job.UserName),
+		NameNode: cmp.Or(nameNode, t.Properties.Get("nameNode")),
 	}
 }
 
 // dataPath returns a URI as a native step takes it: mapped to a folder, or else with its file system, since a bare
 // path would be one of the worker.
-func (u *unit) dataPath(uri convert.Text, system files.System) convert.Text {
+func (t *translator) dataPath(uri convert.Text, resolver files.Resolver) convert.Text {
 	known, rest := "", uri
 	for len(rest) > 0 {
-		usual, isKnown := u.usual(rest[0])
+		byDefault, isKnown := t.defaultValue(rest[0])
 		if !isKnown {
 			break
 		}
-		known, rest = known+usual, rest[1:]
+		known, rest = known+byDefault, rest[1:]
 	}
 	// The mark keeps a / at the end, and a half name from passing for a whole one.
 	mark := ""
 	if len(rest) > 0 {
 		mark = "_"
 	}
-	place, err := system.Data(known + mark)
-	local, isLocal := place.Local()
+	resolved, err := resolver.DataPath(known + mark)
+	local, isLocal := resolved.Local()
 	switch {
-	case len(rest) > 0 && (known == "" || !isLocal && u.mayBeMapped(known)):
-		return u.mapLater(uri, system)
+	case len(rest) > 0 && (known == "" || !isLocal && t.mayBeMapped(known)):
+		return t.mapAtRunTime(uri, resolver)
 	case err != nil:
-		return u.refuse("%v", err).text
+		return t.cannotConvert("%v", err).text
 	case isLocal:
-		return u.moved(uri, known+mark, local, mark, rest)
-	case !files.HasScheme(known) && system.NameNode == "":
-		return u.refuse("the path %s names no file system: start it with the name node, or add <name-node>", known).text
-	case !strings.HasPrefix(place.String(), "hdfs://"):
-		return u.refuse("%s is neither local nor on HDFS: map it with --oozie-paths, or use a script", place.FileSystem()).text
+		return t.replacePrefix(uri, known+mark, local, mark, rest)
+	case !files.HasScheme(known) && resolver.NameNode == "":
+		return t.cannotConvert("the path %s names no file system: start it with the name node, or add <name-node>", known).text
+	case !strings.HasPrefix(resolved.String(), "hdfs://"):
+		return t.cannotConvert("%s is neither local nor on HDFS: map it with --oozie-paths, or use a script", resolved.FileSystem()).text
 	default:
-		return u.moved(uri, known+mark, place.String(), mark, rest)
+		return t.replacePrefix(uri, known+mark, resolved.String(), mark, rest)
 	}
 }
 
-// moved rewrites the beginning of a URI, and keeps the parameters behind what has changed.
-func (u *unit) moved(uri convert.Text, old, now, mark string, rest convert.Text) convert.Text {
+// replacePrefix rewrites the beginning of a URI, and keeps the parameters behind what has changed.
+func (t *translator) replacePrefix(uri convert.Text, old, now, mark string, rest convert.Text) convert.Text {
 	old, now = strings.TrimSuffix(old, mark), strings.TrimSuffix(now, mark)
 	if mark == "" && strings.HasSuffix(old, "/") {
 		old, uri = strings.TrimRight(old, "/"), trimSlash(uri)
@@ -70,8 +70,8 @@ func (u *unit) moved(uri convert.Text, old, now, mark string, rest convert.Text)
 		if head, kept := strings.CutSuffix(now, tail); kept {
 			return convert.Concat(convert.Literal(head), uri[i:])
 		}
-		usual, _ := u.usual(part)
-		tail = strings.TrimPrefix(tail, usual)
+		byDefault, _ := t.defaultValue(part)
+		tail = strings.TrimPrefix(tail, byDefault)
 	}
 	return convert.Concat(convert.Literal(now), rest)
 }
@@ -85,27 +85,27 @@ func trimSlash(uri convert.Text) convert.Text {
 	return convert.Concat(uri[:last], convert.Literal(strings.TrimRight(uri[last].Source, "/")))
 }
 
-func (u *unit) mayBeMapped(beginning string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(u.site.Paths)), func(prefix string) bool { return strings.HasPrefix(prefix, beginning) })
+func (t *translator) mayBeMapped(beginning string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(t.site.Paths)), func(prefix string) bool { return strings.HasPrefix(prefix, beginning) })
 }
 
-// mapLater does the same for a URI whose beginning only a run knows. If that is a parameter which is always given
+// mapAtRunTime does the same for a URI whose beginning only a run knows. If that is a parameter which is always given
 // whole, a pattern keeps it so, and nothing need be put before it.
-func (u *unit) mapLater(uri convert.Text, system files.System) convert.Text {
+func (t *translator) mapAtRunTime(uri convert.Text, resolver files.Resolver) convert.Text {
 	declaration, code := "", codeOf(uri)
-	if param, found := u.paramOf(uri[0]); found && u.wholeURIs[param.Name] {
+	if param, found := t.paramOf(uri[0]); found && t.wholeURIs[param.Name] {
 		param.Pattern = wholeURI.String()
-		if u.params[param.Name] = param; len(u.site.Paths) == 0 {
+		if t.params[param.Name] = param; len(t.site.Paths) == 0 {
 			return uri
 		}
 	} else {
-		root, _ := system.Data("/")
+		root, _ := resolver.DataPath("/")
 		declaration = fmt.Sprintf(`let uri = %s; `, code)
-		code = fmt.Sprintf(`uri contains ":/" ? uri : %q + (hasPrefix(uri, "/") ? "" : %q) + uri`, root.FileSystem(), "/user/"+system.User+"/")
+		code = fmt.Sprintf(`uri contains ":/" ? uri : %q + (hasPrefix(uri, "/") ? "" : %q) + uri`, root.FileSystem(), "/user/"+resolver.User+"/")
 	}
 	folders := map[string]string{}
-	for written, folder := range u.site.Paths {
-		if prefix, err := system.Data(written); err == nil {
+	for written, folder := range t.site.Paths {
+		if prefix, err := resolver.DataPath(written); err == nil {
 			folders[strings.TrimSuffix(prefix.String(), "/")+"/"] = folder + "/"
 		}
 	}
@@ -131,7 +131,7 @@ func wholeURIsIn(all []*oozie.Definition) map[string]bool {
 			// Unlike the first action, the last has no instances from before its datasets begin.
 			env = new(coordinator.Action{Coordinator: c, Nominal: c.Schedule.End, Properties: d.Properties, Functions: el.BasicFunctions()}).Env()
 		}
-		for _, s := range handedOver(d) {
+		for _, s := range childSettings(d) {
 			if s.Value != "${"+s.Name+"}" {
 				value, _ := el.Evaluate(s.Value, env) // What cannot be worked out now is empty.
 				whole[s.Name], bare[s.Name] = true, bare[s.Name] || !wholeURI.MatchString(value)

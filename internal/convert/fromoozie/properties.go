@@ -12,8 +12,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
-// givenIn returns the properties that a call sets, other than to themselves, or that the files do not agree on.
-func givenIn(all []*oozie.Definition) map[string]bool {
+// propertiesSetByCallers returns the properties that a call sets, other than to themselves, or that the files do not agree on.
+func propertiesSetByCallers(all []*oozie.Definition) map[string]bool {
 	given, seen := map[string]bool{}, job.Properties{}
 	for _, d := range all {
 		for name, text := range d.Properties {
@@ -22,15 +22,15 @@ func givenIn(all []*oozie.Definition) map[string]bool {
 			}
 			seen[name] = text
 		}
-		for _, property := range handedOver(d) {
+		for _, property := range childSettings(d) {
 			given[property.Name] = given[property.Name] || property.Value != "${"+property.Name+"}"
 		}
 	}
 	return given
 }
 
-// handedOver returns the configurations of all the calls in a definition.
-func handedOver(d *oozie.Definition) (all []setting) {
+// childSettings returns the configurations of all the calls in a definition.
+func childSettings(d *oozie.Definition) (all []setting) {
 	if d.Coordinator != nil {
 		if d.Root != nil {
 			return settingsIn(d.Root.Child("action").Child("workflow"))
@@ -65,59 +65,59 @@ func settingsOf(configuration *xmltree.Element) (all []setting) {
 }
 
 // property returns a parameter. One that is made of others is written out, so that it still follows them.
-func (u *unit) property(name string, optional bool) convert.Text {
-	return u.expand(name, optional, map[string]bool{})
+func (t *translator) property(name string, optional bool) convert.Text {
+	return t.expand(name, optional, map[string]bool{})
 }
 
 // expand takes the names that are being written out, which ends a cycle.
-func (u *unit) expand(name string, optional bool, open map[string]bool) (text convert.Text) {
+func (t *translator) expand(name string, optional bool, open map[string]bool) (text convert.Text) {
 	const maxParts = 1000
-	written, known := u.Properties[name]
-	if !job.Reference.MatchString(written) || u.given[name] && u.Workflow != nil || open[name] {
-		return u.declare(name, known || optional)
+	written, known := t.Properties[name]
+	if !job.Reference.MatchString(written) || t.setByCaller[name] && t.Workflow != nil || open[name] {
+		return t.declare(name, known || optional)
 	}
 	open[name] = true
 	defer delete(open, name)
 	for rest := strings.TrimSpace(written); ; {
 		at := job.Reference.FindStringIndex(rest)
-		if at == nil || u.obstacle != nil {
+		if at == nil || t.blocker != nil {
 			return convert.Concat(text, convert.Literal(rest))
 		}
 		inner := rest[at[0]+2 : at[1]-1]
-		if u.Properties[inner] == "" && !u.given[inner] {
+		if t.Properties[inner] == "" && !t.setByCaller[inner] {
 			return convert.Concat(text, convert.Literal(rest))
 		}
-		if text, rest = convert.Concat(text, convert.Literal(rest[:at[0]]), u.expand(inner, false, open)), rest[at[1]:]; len(text) > maxParts {
-			u.refuse("the property %s is made of too many others", name)
+		if text, rest = convert.Concat(text, convert.Literal(rest[:at[0]]), t.expand(inner, false, open)), rest[at[1]:]; len(text) > maxParts {
+			t.cannotConvert("the property %s is made of too many others", name)
 		}
 	}
 }
 
-func (u *unit) declare(name string, hasDefault bool) convert.Text {
+func (t *translator) declare(name string, hasDefault bool) convert.Text {
 	if err := dag.CheckName(name); err != nil {
-		u.refuse("the property %q cannot be a parameter: %v", name, err)
+		t.cannotConvert("the property %q cannot be a parameter: %v", name, err)
 	}
-	if !hasDefault && u.Coordinator != nil {
-		u.refuse("the property %s has no value: set it in job.properties, and convert again", name)
+	if !hasDefault && t.Coordinator != nil {
+		t.cannotConvert("the property %s has no value: set it in job.properties, and convert again", name)
 	}
-	if old, declared := u.params[name]; !declared || old.Required {
-		u.params[name] = convert.Param{Name: name, Default: u.Properties.Get(name), Required: !hasDefault, Pattern: old.Pattern}
+	if old, declared := t.params[name]; !declared || old.Required {
+		t.params[name] = convert.Param{Name: name, Default: t.Properties.Get(name), Required: !hasDefault, Pattern: old.Pattern}
 	}
 	return convert.Expression(convert.Member("params", name))
 }
 
-// usual returns the value of a part in a run that is given no parameters, if that is known.
-func (u *unit) usual(part convert.Part) (string, bool) {
+// defaultValue returns the value of a part in a run that is given no parameters, if that is known.
+func (t *translator) defaultValue(part convert.Part) (string, bool) {
 	if part.Kind == convert.LiteralPart {
 		return part.Source, true
 	}
-	param, found := u.paramOf(part)
-	return param.Default, found && !param.Required && (!u.given[param.Name] || u.Coordinator != nil)
+	param, found := t.paramOf(part)
+	return param.Default, found && !param.Required && (!t.setByCaller[param.Name] || t.Coordinator != nil)
 }
 
 // paramOf returns the parameter that is all of a part.
-func (u *unit) paramOf(part convert.Part) (convert.Param, bool) {
-	for name, param := range u.params {
+func (t *translator) paramOf(part convert.Part) (convert.Param, bool) {
+	for name, param := range t.params {
 		if part == convert.Expression(convert.Member("params", name))[0] {
 			return param, true
 		}
@@ -125,23 +125,23 @@ func (u *unit) paramOf(part convert.Part) (convert.Param, bool) {
 	return convert.Param{}, false
 }
 
-// fixed evaluates now what shapes a task, such as the name of a file or of a program.
-func (u *unit) fixed(text string) string {
-	result, err := el.Evaluate(text, u.fixedEnv())
+// evaluateNow evaluates now what shapes a task, such as the name of a file or of a program.
+func (t *translator) evaluateNow(text string) string {
+	result, err := el.Evaluate(text, t.staticEnv())
 	if err != nil {
-		u.refuse("%.100s must be known before a run: %v", text, err)
+		t.cannotConvert("%.100s must be known before a run: %v", text, err)
 	}
 	return strings.TrimSpace(result)
 }
 
-func (u *unit) fixedEnv() *el.Env {
+func (t *translator) staticEnv() *el.Env {
 	lookUp := func(name string) (el.Value, bool) {
 		if constant, found := el.Constants[name]; found {
 			return constant, true
 		}
-		text, found := u.Properties.Lookup(name)
-		if u.given[name] && u.Workflow != nil {
-			u.notef(convert.Changed, "%s is taken to be %q here, whatever a caller sets it to", name, text)
+		text, found := t.Properties.Lookup(name)
+		if t.setByCaller[name] && t.Workflow != nil {
+			t.notef(convert.Changed, "%s is taken to be %q here, whatever a caller sets it to", name, text)
 		}
 		return text, found
 	}
@@ -154,7 +154,7 @@ func (u *unit) fixedEnv() *el.Env {
 	env := constants()
 	env.Variable, env.Functions["wf:conf"], env.Functions["coord:conf"] = lookUp, property, property
 	for call, name := range propertyCalls {
-		env.Functions[call] = el.Constant(u.Properties.Get(name))
+		env.Functions[call] = el.Constant(t.Properties.Get(name))
 	}
 	return env
 }

@@ -19,7 +19,7 @@ const (
 	manyRuns = 1000
 )
 
-func (t *timed) setSchedule() {
+func (t *coordinatorTranslator) setSchedule() {
 	spec, out := t.DAG.Schedule, t.out
 	t.moveTo(t.Root)
 	t.zone, _ = timetable.LoadZone(spec.Zone) // It has been read.
@@ -57,7 +57,7 @@ func (t *timed) setSchedule() {
 }
 
 // setCron keeps a cron in UTC, where Oozie matches it.
-func (t *timed) setCron(fields []string, start time.Time) {
+func (t *coordinatorTranslator) setCron(fields []string, start time.Time) {
 	if changesClocks(t.zone, start) {
 		t.notef(convert.Changed, "the cron now stays on UTC all year: to follow the clocks of %s, write it in that zone", t.zone)
 	}
@@ -78,7 +78,7 @@ func changesClocks(zone *time.Location, from time.Time) bool {
 	return !until.IsZero()
 }
 
-func (t *timed) setStride(s timetable.Stride) {
+func (t *coordinatorTranslator) setStride(s timetable.Stride) {
 	first, days := s.From.In(t.zone), s.Count
 	if s.Unit == timetable.Week {
 		days *= 7
@@ -114,7 +114,7 @@ func monthly(clock string, first time.Time, count int) string {
 }
 
 // sample looks past the end too, as that is likely to be moved.
-func (t *timed) sample(spec timetable.Spec) {
+func (t *coordinatorTranslator) sample(spec timetable.Spec) {
 	const inARow, spread = 60, 160
 	spec.End = time.Time{}
 	table, _ := timetable.New(spec) // It has been read.

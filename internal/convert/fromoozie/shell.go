@@ -22,29 +22,29 @@ const (
 END_OF_VALUE/w '"$TIDEWAY_OUTPUT"`
 )
 
-func (j *actionTranslator) shell() {
-	j.is("", nil)
-	j.refuseArchives()
-	j.dropConfiguration("$OOZIE_ACTION_CONF_XML")
-	lines, inPlace := j.gather()
-	program := j.fixedIn(j.body, "exec")
+func (a *actionTranslator) shell() {
+	a.setKind("", nil)
+	a.refuseArchives()
+	a.dropConfiguration("$OOZIE_ACTION_CONF_XML")
+	lines, inPlace := a.copyCommands()
+	program := a.evaluateChild(a.body, "exec")
 	if program == "" {
-		j.refuse("<exec> is empty")
+		a.cannotConvert("<exec> is empty")
 	}
 	// A bare name that is not shipped is more likely on PATH, unless the application has it.
 	if name := path.Base(program); inPlace[name] != "" {
 		program = "./" + name
-	} else if j.inProject(program) != "" {
-		from := j.locate(program).from
+	} else if a.inProject(program) != "" {
+		from := a.locate(program).from
 		inPlace[from], program = from, "./"+from
 	}
-	lines = append(lines, j.makeRunnable(inPlace, program)...)
-	line := convert.Command(convert.Literal(program), j.all(j.body, "argument")...)
-	if j.body.Child("capture-output") != nil {
+	lines = append(lines, a.makeRunnable(inPlace, program)...)
+	line := convert.Command(convert.Literal(program), a.childTexts(a.body, "argument")...)
+	if a.body.Child("capture-output") != nil {
 		line = convert.Concat(convert.Literal(beforeCapture), line, convert.Literal(afterCapture))
 	}
 	// Exit status 99 would skip the task.
-	j.task.Run, j.task.Env = convert.Join(append(lines, convert.Concat(line, convert.Literal(" || exit 1"))), "\n"), j.pairs("env-var")
+	a.task.Run, a.task.Env = convert.Join(append(lines, convert.Concat(line, convert.Literal(" || exit 1"))), "\n"), a.pairs("env-var")
 }
 
 func command(program string, args ...string) convert.Text {
@@ -55,16 +55,16 @@ func command(program string, args ...string) convert.Text {
 	return convert.Command(convert.Literal(program), words...)
 }
 
-// gather returns the lines that bring the shipped files into the working directory, and where each name comes from.
-func (j *actionTranslator) gather() (lines []convert.Text, inPlace map[string]string) {
+// copyCommands returns the lines that bring the shipped files into the working directory, and where each name comes from.
+func (a *actionTranslator) copyCommands() (lines []convert.Text, inPlace map[string]string) {
 	inPlace = map[string]string{}
-	for _, file := range slices.Concat(j.libraries()) {
+	for _, file := range slices.Concat(a.libraries()) {
 		inPlace[path.Base(file)] = file
 	}
 	if len(inPlace) > 0 {
 		lines = append(lines, convert.Literal("cp -R lib/* ."))
 	}
-	for _, s := range j.shipments("file") {
+	for _, s := range a.shippedFiles("file") {
 		switch inPlace[s.name] = s.from; {
 		case files.HasScheme(s.from):
 			lines = append(lines, command("hdfs", "dfs", "-get", s.from, "./"+s.name))
@@ -76,11 +76,11 @@ func (j *actionTranslator) gather() (lines []convert.Text, inPlace map[string]st
 }
 
 // makeRunnable returns the lines that let the program run, and let it call the other scripts by their names.
-func (j *actionTranslator) makeRunnable(inPlace map[string]string, program string) (lines []convert.Text) {
+func (a *actionTranslator) makeRunnable(inPlace map[string]string, program string) (lines []convert.Text) {
 	var locked []string
 	var hasHelpers bool
 	for _, name := range slices.Sorted(maps.Keys(inPlace)) {
-		file := j.files[path.Join(path.Dir(j.File), inPlace[name])]
+		file := a.files[path.Join(path.Dir(a.File), inPlace[name])]
 		isHelper := "./"+name != program && (path.Ext(name) == ".sh" || file != nil && bytes.HasPrefix(file.Data, []byte("#!")))
 		if (isHelper || "./"+name == program) && (file == nil || file.Mode&0o100 == 0) {
 			locked = append(locked, "./"+name)
@@ -96,12 +96,12 @@ func (j *actionTranslator) makeRunnable(inPlace map[string]string, program strin
 	return lines
 }
 
-func (j *actionTranslator) ssh() {
-	if j.body.Child("capture-output") != nil {
-		j.refuse("the kind ssh captures no output: run ssh in a script, and write to $TIDEWAY_OUTPUT")
+func (a *actionTranslator) ssh() {
+	if a.body.Child("capture-output") != nil {
+		a.cannotConvert("the kind ssh captures no output: run ssh in a script, and write to $TIDEWAY_OUTPUT")
 	}
 	// In Oozie only the last command decides the result.
-	command := j.fixedIn(j.body, "command")
+	command := a.evaluateChild(a.body, "command")
 	if strings.Contains(command, "|") {
 		command = "set +e +o pipefail; " + command
 	} else if strings.ContainsAny(command, ";\n") {
@@ -109,8 +109,8 @@ func (j *actionTranslator) ssh() {
 	}
 	line := []convert.Text{convert.Literal(command)}
 	split := func(text string) ([]string, error) { return action.SplitRemoteArgs(text), nil }
-	for _, arg := range append(j.words(split, "args"), j.all(j.body, "arg")...) {
+	for _, arg := range append(a.words(split, "args"), a.childTexts(a.body, "arg")...) {
 		line = append(line, convert.Word(arg))
 	}
-	j.task.Kind, j.task.Body = "ssh", convert.Fields{}.With("host", j.one("host")).With("command", convert.Join(line, " "))
+	a.task.Kind, a.task.Body = "ssh", convert.Fields{}.With("host", a.childText("host")).With("command", convert.Join(line, " "))
 }

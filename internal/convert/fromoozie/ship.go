@@ -12,52 +12,52 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
 )
 
-// shipment is a file that an action finds in its working directory.
-type shipment struct {
+// shippedFile is a file that an action finds in its working directory.
+type shippedFile struct {
 	// from is a path from the application's folder, a path of the worker or a URI, and name what it is called.
 	from, name string
 }
 
 // inProject returns the path within the project of what a reference names, or "" if it is not there.
-func (j *actionTranslator) inProject(uri string) string {
-	name, inside := j.system.InProject(uri)
-	if _, err := j.files.Stat(strings.TrimPrefix(name, "/")); !inside || err != nil {
+func (a *actionTranslator) inProject(uri string) string {
+	name, inside := a.resolver.InProject(uri)
+	if _, err := a.files.Stat(strings.TrimPrefix(name, "/")); !inside || err != nil {
 		return ""
 	}
 	return strings.TrimPrefix(name, "/")
 }
 
 // locate takes PATH or PATH#NAME.
-func (j *actionTranslator) locate(written string) shipment {
+func (a *actionTranslator) locate(written string) shippedFile {
 	uri, alias, _ := strings.Cut(written, "#")
-	s := shipment{uri, cmp.Or(alias, path.Base(uri))}
-	switch own := j.inProject(uri); {
+	s := shippedFile{uri, cmp.Or(alias, path.Base(uri))}
+	switch own := a.inProject(uri); {
 	case own != "":
-		s.from, _ = filepath.Rel(path.Dir(j.File), own) // Both lie in the project.
+		s.from, _ = filepath.Rel(path.Dir(a.File), own) // Both lie in the project.
 	case !files.HasScheme(uri) && !path.IsAbs(uri):
-		j.notef(convert.Warning, "%s is not in the application: put it there", uri)
+		a.notef(convert.Warning, "%s is not in the application: put it there", uri)
 	default:
-		if place, err := j.system.Data(uri); err == nil {
-			local, _ := place.Local()
-			s.from = cmp.Or(local, place.String())
+		if resolved, err := a.resolver.DataPath(uri); err == nil {
+			local, _ := resolved.Local()
+			s.from = cmp.Or(local, resolved.String())
 		}
 	}
 	return s
 }
 
-func (j *actionTranslator) shipments(element string) (all []shipment) {
-	for _, e := range j.body.All(element) {
-		j.at = e.At
-		for _, written := range action.SplitList(j.fixed(e.Text)) {
-			all = append(all, j.locate(written))
+func (a *actionTranslator) shippedFiles(element string) (all []shippedFile) {
+	for _, e := range a.body.All(element) {
+		a.at = e.At
+		for _, written := range action.SplitList(a.evaluateNow(e.Text)) {
+			all = append(all, a.locate(written))
 		}
 	}
 	return all
 }
 
 // listed returns shipments as Hadoop's tools and Spark take them.
-func (j *actionTranslator) listed(element string) (list []string) {
-	for _, s := range j.shipments(element) {
+func (a *actionTranslator) listed(element string) (list []string) {
+	for _, s := range a.shippedFiles(element) {
 		if s.name != path.Base(s.from) {
 			s.from += "#" + s.name
 		}
@@ -67,9 +67,9 @@ func (j *actionTranslator) listed(element string) (list []string) {
 }
 
 // libraries returns the files in lib.
-func (j *actionTranslator) libraries() (jars, others []string) {
-	j.dropLibpaths()
-	entries, _ := j.files.ReadDir(path.Join(path.Dir(j.File), "lib")) // There need be none.
+func (a *actionTranslator) libraries() (jars, others []string) {
+	a.dropLibpaths()
+	entries, _ := a.files.ReadDir(path.Join(path.Dir(a.File), "lib")) // There need be none.
 	for _, entry := range entries {
 		switch file := "lib/" + entry.Name(); {
 		case entry.IsDir():
@@ -82,11 +82,11 @@ func (j *actionTranslator) libraries() (jars, others []string) {
 	return jars, others
 }
 
-// shipped returns the files of a tool that ships them itself, by their keys. It is given app otherwise.
-func (j *actionTranslator) shipped(app string) map[string]convert.List {
-	jars, others := j.libraries()
+// shippedLists returns the files of a tool that ships them itself, by their keys. It is given app otherwise.
+func (a *actionTranslator) shippedLists(app string) map[string]convert.List {
+	jars, others := a.libraries()
 	lists := map[string]convert.List{}
-	for _, file := range slices.Concat(jars, others, j.listed("file")) {
+	for _, file := range slices.Concat(jars, others, a.listed("file")) {
 		key := "files"
 		if path.Ext(file) == ".jar" && !strings.Contains(file, "#") {
 			key = "jars"
@@ -95,25 +95,25 @@ func (j *actionTranslator) shipped(app string) map[string]convert.List {
 			lists[key] = append(lists[key], convert.Literal(file))
 		}
 	}
-	for _, file := range j.listed("archive") {
+	for _, file := range a.listed("archive") {
 		lists["archives"] = append(lists["archives"], convert.Literal(file))
 	}
 	return lists
 }
 
-// needInPlace is for the kinds that ship nothing, whose programs find only what lies in the application's folder.
-func (j *actionTranslator) needInPlace() {
-	for _, s := range j.shipments("file") {
+// requireInPlace is for the kinds that ship nothing, whose programs find only what lies in the application's folder.
+func (a *actionTranslator) requireInPlace() {
+	for _, s := range a.shippedFiles("file") {
 		if s.from != s.name {
-			j.refuse("<%s> cannot be given %s as %s: put it into the application's folder under that name", j.body.Name, s.from, s.name)
+			a.cannotConvert("<%s> cannot be given %s as %s: put it into the application's folder under that name", a.body.Name, s.from, s.name)
 		}
 	}
-	j.refuseArchives()
+	a.refuseArchives()
 }
 
-func (j *actionTranslator) refuseArchives() {
-	if archive := j.body.Child("archive"); archive != nil {
-		j.at = archive.At
-		j.refuse("no archive is unpacked for <%s>: unpack it in a script", j.body.Name)
+func (a *actionTranslator) refuseArchives() {
+	if archive := a.body.Child("archive"); archive != nil {
+		a.at = archive.At
+		a.cannotConvert("no archive is unpacked for <%s>: unpack it in a script", a.body.Name)
 	}
 }

@@ -16,16 +16,16 @@ var sparkLists = map[string]string{
 	"spark.jars": "jars", "spark.files": "files", "spark.yarn.dist.archives": "archives", "spark.submit.pyFiles": "py_files",
 }
 
-func (j *actionTranslator) spark() {
+func (a *actionTranslator) spark() {
 	var code []string
-	for _, written := range action.SplitList(j.fixedIn(j.body, "jar")) {
-		code = append(code, j.locate(j.orInLib(written)).from)
+	for _, written := range action.SplitList(a.evaluateChild(a.body, "jar")) {
+		code = append(code, a.locate(a.orInLib(written)).from)
 	}
 	if code == nil {
-		j.refuse("<jar> is empty")
+		a.cannotConvert("<jar> is empty")
 		return
 	}
-	lists := j.shipped(code[0])
+	lists := a.shippedLists(code[0])
 	for _, file := range code[1:] {
 		key := "py_files"
 		if path.Ext(file) == ".jar" {
@@ -33,26 +33,26 @@ func (j *actionTranslator) spark() {
 		}
 		lists[key] = append(lists[key], convert.Literal(file))
 	}
-	options := j.sparkOptions(lists)
-	body := convert.Fields{}.With("app", convert.Literal(code[0])).With("class", j.one("class")).With("name", j.one("name")).
-		With("master", j.one("master")).With("deploy_mode", j.one("mode"))
+	options := a.sparkOptions(lists)
+	body := convert.Fields{}.With("app", convert.Literal(code[0])).With("class", a.childText("class")).With("name", a.childText("name")).
+		With("master", a.childText("master")).With("deploy_mode", a.childText("mode"))
 	for _, key := range slices.Sorted(maps.Keys(lists)) {
 		body = body.With(key, lists[key])
 	}
-	j.is("spark", body.With("options", options).With("args", j.args("arg")))
+	a.setKind("spark", body.With("options", options).With("args", a.args("arg")))
 }
 
 // orInLib returns the path in lib of a file that the application has only there.
-func (j *actionTranslator) orInLib(written string) string {
-	if inLib := "lib/" + path.Base(written); !path.IsAbs(written) && !strings.Contains(written, ":") && j.inProject(written) == "" && j.inProject(inLib) != "" {
+func (a *actionTranslator) orInLib(written string) string {
+	if inLib := "lib/" + path.Base(written); !path.IsAbs(written) && !strings.Contains(written, ":") && a.inProject(written) == "" && a.inProject(inLib) != "" {
 		return inLib
 	}
 	return written
 }
 
 // sparkOptions adds to lists what <spark-opts> has for them, and returns the rest.
-func (j *actionTranslator) sparkOptions(lists map[string]convert.List) (options convert.List) {
-	words := j.words(func(text string) ([]string, error) { return action.SplitSparkOptions(text), nil }, "spark-opts")
+func (a *actionTranslator) sparkOptions(lists map[string]convert.List) (options convert.List) {
+	words := a.words(func(text string) ([]string, error) { return action.SplitSparkOptions(text), nil }, "spark-opts")
 	for i := 0; i < len(words); i++ {
 		name, _ := literal(words[i])
 		var listed convert.Text
@@ -72,7 +72,7 @@ func (j *actionTranslator) sparkOptions(lists map[string]convert.List) (options 
 		i++
 		if written, isLiteral := literal(listed); isLiteral {
 			for _, file := range action.SplitList(written) {
-				lists[key] = append(lists[key], convert.Literal(j.orInLib(file)))
+				lists[key] = append(lists[key], convert.Literal(a.orInLib(file)))
 			}
 		} else {
 			lists[key] = append(lists[key], listed)

@@ -13,19 +13,19 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// source is the project that is being translated.
-type source struct {
+// projectTranslator is the project that is being translated.
+type projectTranslator struct {
 	// folder is the name of the new project, with which the ids of its DAGs begin.
 	folder      string
 	site        oozie.Site
 	files       convert.Files
 	definitions []*oozie.Definition
-	// given holds the properties that a caller may set to something else than the files of the callee do.
-	given map[string]bool
+	// setByCaller holds the properties that a caller may set to something else than the files of the callee do.
+	setByCaller map[string]bool
 	// wholeURIs holds those of them that are always given with their file system.
 	wholeURIs map[string]bool
-	// certainCalls has what certainCallsOf gives for each workflow, by its file.
-	certainCalls map[string][]string
+	// unconditionalCalls has what certainCallsOf gives for each workflow, by its file.
+	unconditionalCalls map[string][]string
 	// params has those of each workflow by its file, as far as they are known.
 	params map[string]map[string]convert.Param
 }
@@ -38,13 +38,13 @@ func Translate(definitions dag.ProjectFiles, project convert.Files, site oozie.S
 	if len(parsed.Errors) > 0 {
 		return convert.Translation{Errors: parsed.Errors}
 	}
-	s := &source{
-		folder: folder, site: site, files: project, definitions: all, given: givenIn(all), wholeURIs: wholeURIsIn(all),
-		certainCalls: map[string][]string{}, params: map[string]map[string]convert.Param{},
+	s := &projectTranslator{
+		folder: folder, site: site, files: project, definitions: all, setByCaller: propertiesSetByCallers(all), wholeURIs: wholeURIsIn(all),
+		unconditionalCalls: map[string][]string{}, params: map[string]map[string]convert.Param{},
 	}
 	for _, d := range all {
 		if d.Workflow != nil {
-			s.certainCalls[d.File] = s.certainCallsOf(d)
+			s.unconditionalCalls[d.File] = s.unconditionalCallsOf(d)
 		}
 	}
 	t := convert.Translation{Replaces: func(file string) bool { return format.Marks(file, func() []byte { return project[file].Data }) }}
@@ -53,7 +53,7 @@ func Translate(definitions dag.ProjectFiles, project convert.Files, site oozie.S
 	}
 	for name := range project {
 		if t.Replaces(name) {
-			t.Notes = append(t.Notes, s.leftOut(name)...)
+			t.Notes = append(t.Notes, s.noteUnconverted(name)...)
 		}
 	}
 	for _, u := range s.translateAll() {
@@ -67,14 +67,14 @@ func Translate(definitions dag.ProjectFiles, project convert.Files, site oozie.S
 
 // translateAll goes round until no caller learns of another parameter that it must hand on. Each round carries that
 // one level up, so it needs no more rounds than there are definitions.
-func (s *source) translateAll() (units []*unit) {
-	for range len(s.definitions) + 1 {
+func (p *projectTranslator) translateAll() (units []*translator) {
+	for range len(p.definitions) + 1 {
 		settled := true
 		units = nil
-		for _, d := range s.definitions {
-			u := s.translate(d)
-			if units = append(units, u); d.Workflow != nil && !maps.Equal(u.params, s.params[d.File]) {
-				s.params[d.File], settled = u.params, false
+		for _, d := range p.definitions {
+			u := p.translate(d)
+			if units = append(units, u); d.Workflow != nil && !maps.Equal(u.params, p.params[d.File]) {
+				p.params[d.File], settled = u.params, false
 			}
 		}
 		if settled {
@@ -84,82 +84,82 @@ func (s *source) translateAll() (units []*unit) {
 	return units
 }
 
-// unit is one definition while it is translated.
-type unit struct {
-	*source
+// translator is one definition while it is translated.
+type translator struct {
+	*projectTranslator
 	*oozie.Definition
 	out    *convert.DAG
 	params map[string]convert.Param
 	notes  []convert.Note
 	// at is the place of what is being read, and obstacle the first thing that keeps its task from being written.
-	at       dag.Position
-	obstacle *convert.Note
+	at      dag.Position
+	blocker *convert.Note
 	// function translates the calls that only this kind of definition has.
 	function func(el.Call) (value, bool)
 }
 
-func (s *source) translate(d *oozie.Definition) *unit {
-	u := &unit{source: s, Definition: d, at: d.At, params: map[string]convert.Param{}}
-	u.out = &convert.DAG{Name: d.DAG.Name, ID: s.idOf(d), Comment: "Converted from " + d.File + ".", At: d.At}
+func (p *projectTranslator) translate(d *oozie.Definition) *translator {
+	u := &translator{projectTranslator: p, Definition: d, at: d.At, params: map[string]convert.Param{}}
+	u.out = &convert.DAG{Name: d.DAG.Name, ID: p.idOf(d), Comment: "Converted from " + d.File + ".", At: d.At}
 	if d.Workflow != nil {
 		newFlow(u).addNodes()
 	} else {
-		(&timed{unit: u}).addTasks()
+		(&coordinatorTranslator{translator: u}).addTasks()
 	}
 	for name, param := range u.params {
 		// One that may be left out cannot be held to a pattern after all.
 		if param.Pattern != "" && !param.Required && param.Default == "" {
-			delete(s.wholeURIs, name)
-			return s.translate(d)
+			delete(p.wholeURIs, name)
+			return p.translate(d)
 		}
 	}
 	u.dropNotifications()
 	return u
 }
 
-func (s *source) idOf(d *oozie.Definition) models.DagID {
-	return models.DagID(dag.Spell(s.folder) + "." + d.DAG.Name)
+func (p *projectTranslator) idOf(d *oozie.Definition) models.DagID {
+	return models.DagID(dag.Spell(p.folder) + "." + d.DAG.Name)
 }
 
 // moveTo makes an element the place of what follows, if there is one.
-func (u *unit) moveTo(e *xmltree.Element) {
+func (t *translator) moveTo(e *xmltree.Element) {
 	if e != nil {
-		u.at = e.At
+		t.at = e.At
 	}
 }
 
-func (u *unit) notef(kind convert.Kind, format string, args ...any) {
-	u.notes = append(u.notes, convert.Notef(kind, u.at, format, args...))
+func (t *translator) notef(kind convert.NoteKind, format string, args ...any) {
+	t.notes = append(t.notes, convert.Notef(kind, t.at, format, args...))
 }
 
-// refuse gives up on the task that is being written.
-func (u *unit) refuse(format string, args ...any) value {
-	if u.obstacle == nil {
-		u.obstacle = new(convert.Notef(convert.Fails, u.at, format, args...))
+// cannotConvert gives up on the task that is being written.
+func (t *translator) cannotConvert(format string, args ...any) value {
+	if t.blocker == nil {
+		t.blocker = new(convert.Notef(convert.Fails, t.at, format, args...))
 	}
 	return value{}
 }
 
-// attempt returns what kept write from its end, if anything, and then takes back its parameters and notes.
-func (u *unit) attempt(write func()) (obstacle *convert.Note) {
-	params, notes := maps.Clone(u.params), len(u.notes)
+// try returns what kept write from its end, if anything, and then takes back its parameters and notes.
+func (t *translator) try(write func()) (blocker *convert.Note) {
+	params, notes := maps.Clone(t.params), len(t.notes)
 	write()
-	if obstacle, u.obstacle = u.obstacle, nil; obstacle != nil {
-		u.params, u.notes = params, u.notes[:notes]
+	if blocker, t.blocker = t.blocker, nil; blocker != nil {
+		t.params, t.notes = params, t.notes[:notes]
 	}
-	return obstacle
+	return blocker
 }
 
-// fill completes a task, and reports whether it could. If not, the task ends the run: a mere failure would take an
+// fillTask completes a task, and reports whether it could. If not, the task ends the run: a mere failure would take an
 // error transition, which may lead to success.
-func (u *unit) fill(task *convert.Task, write func()) bool {
-	obstacle := u.attempt(write)
-	if obstacle != nil {
-		u.notes = append(u.notes, *obstacle)
+func (t *translator) fillTask(task *convert.Task, write func()) bool {
+	blocker := t.try(write)
+	if blocker != nil {
+		t.notes = append(t.notes, *blocker)
 		*task = convert.Task{ID: task.ID, Comment: "This could not be converted: write what it should do."}
-		end(task, models.RunFailed, convert.Literal("Not converted: "+obstacle.String()))
+		end(task, models.RunFailed, convert.Literal("Not converted: "+blocker.String()))
 	}
-	return obstacle == nil
+	return blocker == nil
 }
 
 func end(task *convert.Task, result models.RunState, message convert.Text) {

@@ -75,9 +75,9 @@ func TestAPathThatACallerGives(t *testing.T) {
 }
 
 func TestWorkflowsThatAlwaysCallEachOtherAreReported(t *testing.T) {
-	calling := func(first, callee string) string {
+	calling := func(first, child string) string {
 		return `<workflow-app xmlns="uri:oozie:workflow:1.0" name="w"><start to="` + first + `"/>
-<action name="call"><sub-workflow><app-path>` + callee + `</app-path></sub-workflow><ok to="end"/><error to="end"/></action>
+<action name="call"><sub-workflow><app-path>` + child + `</app-path></sub-workflow><ok to="end"/><error to="end"/></action>
 <decision name="ask"><switch><case to="call">${wf:conf('more')}</case><default to="end"/></switch></decision><end name="end"/></workflow-app>`
 	}
 	failing := func(firstOfB string) []string {

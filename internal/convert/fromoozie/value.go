@@ -11,11 +11,11 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
 )
 
-// kind is the type of a value, which is known for each expression since all properties are text.
-type kind int
+// valueKind is the type of a value, which is known for each expression since all properties are text.
+type valueKind int
 
 const (
-	textKind kind = iota
+	textKind valueKind = iota
 	nullKind
 	boolKind
 	intKind
@@ -28,7 +28,7 @@ const timeFormat = "%Y-%m-%dT%H:%MZ"
 
 // value is a translated expression.
 type value struct {
-	kind kind
+	kind valueKind
 	// text is for textKind, and code for the others.
 	text convert.Text
 	code string
@@ -40,7 +40,7 @@ type value struct {
 
 func textOf(text convert.Text) value { return value{text: text} }
 
-func codef(k kind, format string, args ...any) value {
+func codef(k valueKind, format string, args ...any) value {
 	code := fmt.Sprintf(format, args...)
 	if k == textKind {
 		return textOf(convert.Expression(code))
@@ -111,14 +111,14 @@ func (v value) operand() string {
 	return grouped(v.code)
 }
 
-func (u *unit) asText(v value) convert.Text {
+func (t *translator) asText(v value) convert.Text {
 	switch v.kind {
 	case textKind, nullKind:
 		return v.text
 	case timeKind:
 		return convert.Expression(fmt.Sprintf("strftime(%s, %q)", v.code, timeFormat))
 	case floatKind:
-		u.notef(convert.Changed, "a decimal number is no longer written as Java does: 2.0 becomes 2")
+		t.notef(convert.Changed, "a decimal number is no longer written as Java does: 2.0 becomes 2")
 	default:
 	}
 	if _, err := strconv.Atoi(v.code); err == nil || v.code == "true" || v.code == "false" {
@@ -127,11 +127,11 @@ func (u *unit) asText(v value) convert.Text {
 	return convert.Expression("string(" + v.code + ")")
 }
 
-// as coerces a value by the rules of EL, and returns its code.
-func (u *unit) as(k kind, v value) string {
+// coerce coerces a value by the rules of EL, and returns its code.
+func (t *translator) coerce(k valueKind, v value) string {
 	switch {
 	case k == textKind:
-		return codeOf(u.asText(v))
+		return codeOf(t.asText(v))
 	case v.kind == k || k == floatKind && v.kind == intKind:
 		return v.code
 	case v.kind == nullKind && k == boolKind:
@@ -139,7 +139,7 @@ func (u *unit) as(k kind, v value) string {
 	case v.kind == nullKind:
 		return "0"
 	case v.kind != textKind:
-		return u.refuse("an expression takes a value for one of another type").code
+		return t.cannotConvert("an expression takes a value for one of another type").code
 	case k == boolKind:
 		return "lower(" + codeOf(v.text) + `) == "true"`
 	}

@@ -20,7 +20,7 @@ type callback struct {
 	Host   string      `json:"host,omitempty"`
 	Header http.Header `json:"headers,omitempty"`
 	Body   string      `json:"body,omitempty"`
-	Fault  string      `json:"fault,omitempty"`
+	Error  string      `json:"fault,omitempty"`
 }
 
 func callbacksOf(plan *job.Plan) map[job.Status][]callback {
@@ -37,7 +37,7 @@ func callbacksOf(plan *job.Plan) map[job.Status][]callback {
 
 func newCallback(request *http.Request, err error) callback {
 	if err != nil {
-		return callback{Fault: err.Error()}
+		return callback{Error: err.Error()}
 	}
 	var body []byte
 	if request.Body != nil {
@@ -46,9 +46,9 @@ func newCallback(request *http.Request, err error) callback {
 	return callback{Method: request.Method, URL: request.URL.String(), Host: request.Host, Header: request.Header, Body: string(body)}
 }
 
-// call makes the callbacks of a status. They never affect the job.
-func (o *order) call(ctx context.Context, status job.Status, log io.Writer) {
-	for _, c := range o.Callbacks[status] {
+// sendCallbacks makes the callbacks of a status. They never affect the job.
+func (in *jobInput) sendCallbacks(ctx context.Context, status job.Status, log io.Writer) {
+	for _, c := range in.Callbacks[status] {
 		if err := c.send(context.WithoutCancel(ctx)); err != nil {
 			fmt.Fprintf(log, "tideway: a callback for the status %s has failed: %v\n", status, err)
 		}
@@ -56,8 +56,8 @@ func (o *order) call(ctx context.Context, status job.Status, log io.Writer) {
 }
 
 func (c callback) send(ctx context.Context) error {
-	if c.Fault != "" {
-		return errors.New(c.Fault)
+	if c.Error != "" {
+		return errors.New(c.Error)
 	}
 	request, err := http.NewRequestWithContext(ctx, c.Method, c.URL, strings.NewReader(c.Body))
 	if err != nil {

@@ -21,8 +21,8 @@ const (
 // Languages returns the evaluators of compiled flows.
 func Languages(site Site) dag.Languages {
 	return dag.Languages{
-		conditionLanguage: evaluator(holds), jobLanguage: evaluator(site.order), userLanguage: evaluator(site.user),
-		pollLanguage: site.sequel(false), cancelLanguage: site.sequel(true),
+		conditionLanguage: evaluator(evaluateCondition), jobLanguage: evaluator(site.evaluateJob), userLanguage: evaluator(site.runAsUser),
+		pollLanguage: site.yarnEvaluator(false), cancelLanguage: site.yarnEvaluator(true),
 	}
 }
 
@@ -32,8 +32,8 @@ func (e evaluator) Evaluate(source string, scope *dag.Scope) (dag.Value, error) 
 	return e(source, scope)
 }
 
-// holds evaluates a condition whose macro has been met.
-func holds(source string, scope *dag.Scope) (dag.Value, error) {
+// evaluateCondition evaluates a condition whose macro has been met.
+func evaluateCondition(source string, scope *dag.Scope) (dag.Value, error) {
 	condition, err := project.ParseCondition(source)
 	if err != nil {
 		return nil, err
@@ -48,7 +48,7 @@ func holds(source string, scope *dag.Scope) (dag.Value, error) {
 			return nil, err
 		}
 	}
-	return condition.Holds(func(name, key string) (string, bool) {
+	return condition.Evaluate(func(name, key string) (string, bool) {
 		value, found := outputs[name][key]
 		return value, found
 	}), nil
@@ -73,8 +73,8 @@ func outputsOf(scope *dag.Scope, ids ...models.TaskID) (job.Properties, error) {
 // IsRefusedUser reports whether no job may run as a user.
 func IsRefusedUser(name string) bool { return name == "root" || name == "azkaban" }
 
-// user gives the name of the user that a job runs as, or nothing for the worker's own.
-func (s Site) user(source string, scope *dag.Scope) (dag.Value, error) {
+// runAsUser gives the name of the user that a job runs as, or nothing for the worker's own.
+func (s Site) runAsUser(source string, scope *dag.Scope) (dag.Value, error) {
 	if s.Proxying == ProxyNone {
 		return nil, nil
 	}
@@ -82,10 +82,10 @@ func (s Site) user(source string, scope *dag.Scope) (dag.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	facts := s.factsOf(scope)
-	name, err := job.ProxyUser(layers, facts)
+	info := s.runInfo(scope)
+	name, err := job.ProxyUser(layers, info)
 	if name == "" && s.Proxying == ProxyAll {
-		name = facts.User
+		name = info.User
 	}
 	switch {
 	case err != nil:

@@ -21,7 +21,7 @@ const (
 	threadsParameter  = "flow.num.job.threads"
 	priorityParameter = "flowPriority"
 	executorParameter = "useExecutor"
-	usualPriority     = 5
+	defaultPriority   = 5
 )
 
 // The tables of a compiled flow. Those of tasks and folders have the task's id or the folder's path after the prefix.
@@ -32,9 +32,9 @@ const (
 	folderPrefix = "folder "
 )
 
-// draft is a flow that is being compiled.
-type draft struct {
-	*compiler
+// flowCompiler is a flow that is being compiled.
+type flowCompiler struct {
+	*projectCompiler
 	*dag.DAG
 	root    *project.Flow
 	sources map[string]bool
@@ -42,13 +42,13 @@ type draft struct {
 	needsWorker map[string]bool
 }
 
-func (c *compiler) compile(flow *project.Flow) dag.Definition {
-	d := &draft{compiler: c, root: flow, sources: map[string]bool{}, needsWorker: map[string]bool{}, DAG: &dag.DAG{
+func (c *projectCompiler) compile(flow *project.Flow) dag.Definition {
+	d := &flowCompiler{projectCompiler: c, root: flow, sources: map[string]bool{}, needsWorker: map[string]bool{}, DAG: &dag.DAG{
 		Format: dag.CurrentFormat, ID: DagID(c.files.Name, flow.ID), Syntax: Syntax, Name: flow.ID,
-		Schedule: c.scheduleOf(flow), Overlap: dag.OverlapSkip, Sticky: true, OnFailure: PolicyOf(flow.FailureAction),
-		MaxActiveRuns: c.site.RunsAtOnce, MaxActiveTasks: c.site.JobsAtOnce, Timeout: c.site.LongestRun,
-		Params: paramsOf(flow), OpenParams: true, Notify: c.mailsOf(flow), Tasks: []dag.Task{},
-		OptionParams: dag.OptionParams{MaxActiveTasks: threadsParameter, Worker: executorParameter, Priority: priorityParameter, UsualPriority: usualPriority},
+		Schedule: c.scheduleOf(flow), Overlap: dag.OverlapSkip, Sticky: true, OnFailure: failurePolicy(flow.FailureAction),
+		MaxActiveRuns: c.site.MaxConcurrentRuns, MaxActiveTasks: c.site.MaxConcurrentJobs, Timeout: c.site.MaxRunTime,
+		Params: paramsOf(flow), OpenParams: true, Notify: c.mailRules(flow), Tasks: []dag.Task{},
+		OptionParams: dag.OptionParams{MaxActiveTasks: threadsParameter, Worker: executorParameter, Priority: priorityParameter, UsualPriority: defaultPriority},
 		Tables:       map[string]map[string]string{uploadTable: c.describeUpload()},
 	}}
 	// Nothing waits for the dependencies of a trigger, so its ticks would run the flow before its data is there.
@@ -58,8 +58,8 @@ func (c *compiler) compile(flow *project.Flow) dag.Definition {
 	return dag.Definition{DAG: d.DAG, At: flow.At, Sources: slices.Sorted(maps.Keys(d.sources))}
 }
 
-// PolicyOf returns the failure policy that stands for a failure action.
-func PolicyOf(action project.FailureAction) dag.FailurePolicy {
+// failurePolicy returns the failure policy that stands for a failure action.
+func failurePolicy(action project.FailureAction) dag.FailurePolicy {
 	switch action {
 	case project.CancelAll:
 		return dag.CancelOthers
@@ -70,7 +70,7 @@ func PolicyOf(action project.FailureAction) dag.FailurePolicy {
 	}
 }
 
-func (c *compiler) scheduleOf(flow *project.Flow) (spec timetable.Spec) {
+func (c *projectCompiler) scheduleOf(flow *project.Flow) (spec timetable.Spec) {
 	if zone := c.site.Zone.String(); zone != "UTC" {
 		spec.Zone = zone
 	}
@@ -88,31 +88,31 @@ func paramsOf(flow *project.Flow) (params []dag.Param) {
 	return params
 }
 
-func (c *compiler) describeUpload() map[string]string {
-	facts := map[string]string{"project": string(c.files.Name)}
+func (c *projectCompiler) describeUpload() map[string]string {
+	info := map[string]string{"project": string(c.files.Name)}
 	if upload := c.files.Upload; upload != nil {
-		facts["version"], facts["by"], facts["at"] = strconv.Itoa(upload.Number), string(upload.CreatedBy), upload.CreatedAt.UTC().Format(time.RFC3339Nano)
+		info["version"], info["by"], info["at"] = strconv.Itoa(upload.Number), string(upload.CreatedBy), upload.CreatedAt.UTC().Format(time.RFC3339Nano)
 	}
-	return facts
+	return info
 }
 
 // addTable stores properties under a name, unless that has been done, and reports whether they give a noop anything
 // to do: a callback to make, or a variable that might not be defined.
-func (d *draft) addTable(name string, properties project.Properties) bool {
-	needs, stored := d.needsWorker[name]
+func (f *flowCompiler) addTable(name string, properties project.Properties) bool {
+	needs, stored := f.needsWorker[name]
 	if stored || len(properties) == 0 {
 		return needs
 	}
 	for key, property := range properties {
-		d.bytes += len(key) + len(property.Value)
+		f.bytes += len(key) + len(property.Value)
 		needs = needs || strings.Contains(property.Value, "$") || strings.HasPrefix(key, "job.notification.")
 	}
-	d.Tables[name], d.needsWorker[name] = properties.Values(), needs
+	f.Tables[name], f.needsWorker[name] = properties.Values(), needs
 	return needs
 }
 
-// mailsOf reads the addresses of a Flow 2.0 from its config, and those of a Flow 1.0 from its last job.
-func (c *compiler) mailsOf(flow *project.Flow) []dag.Notify {
+// mailRules reads the addresses of a Flow 2.0 from its config, and those of a Flow 1.0 from its last job.
+func (c *projectCompiler) mailRules(flow *project.Flow) []dag.Notify {
 	properties := flow.Config
 	if at := slices.IndexFunc(flow.Nodes, func(n *project.Node) bool { return n.Name == flow.ID && path.Ext(n.At.File) == ".job" }); at >= 0 {
 		properties = project.Properties{}
@@ -128,7 +128,7 @@ func (c *compiler) mailsOf(flow *project.Flow) []dag.Notify {
 }
 
 // validAddresses leaves out what is no address, since that would keep the mail from all the others.
-func (c *compiler) validAddresses(key string, list project.Property) string {
+func (c *projectCompiler) validAddresses(key string, list project.Property) string {
 	var valid []string
 	for address := range strings.SplitSeq(list.Value, ",") {
 		switch address = strings.TrimSpace(address); {

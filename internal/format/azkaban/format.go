@@ -25,7 +25,7 @@ func (Format) Defines(path string) bool { return project.Defines(path) }
 // Read compiles each flow that can be run alone.
 func (f Format) Read(files dag.ProjectFiles) dag.Parsed {
 	read := f.Site.Server().Read(files.Files)
-	c := &compiler{site: f.Site, files: files, flows: map[string]*project.Flow{}, reported: map[dag.Problem]bool{}}
+	c := &projectCompiler{site: f.Site, files: files, flows: map[string]*project.Flow{}, reported: map[dag.Problem]bool{}}
 	for _, problem := range read.Errors {
 		c.Errors = append(c.Errors, problem.Problem)
 	}
@@ -49,8 +49,8 @@ func (s *Site) Server() project.Server {
 // maxCompiledBytes bounds the properties in all DAGs of a project, which shared jobs and embedded flows multiply.
 const maxCompiledBytes = 256 << 20
 
-// compiler is the state of one call of Read.
-type compiler struct {
+// projectCompiler is the state of one call of Read.
+type projectCompiler struct {
 	dag.Parsed
 	site     Site
 	files    dag.ProjectFiles
@@ -59,7 +59,7 @@ type compiler struct {
 	bytes    int
 }
 
-func (c *compiler) compileFlows(flows []*project.Flow) {
+func (c *projectCompiler) compileFlows(flows []*project.Flow) {
 	for _, flow := range flows {
 		c.flows[flow.ID] = flow
 	}
@@ -78,7 +78,7 @@ func (c *compiler) compileFlows(flows []*project.Flow) {
 	}
 }
 
-func (c *compiler) checkID(taken map[models.DagID]string, id models.DagID, flow *project.Flow) {
+func (c *projectCompiler) checkID(taken map[models.DagID]string, id models.DagID, flow *project.Flow) {
 	switch other, err := taken[id], dag.CheckName(string(id)); {
 	case err != nil:
 		c.report(&c.Errors, flow.At, "the flow's DAG needs an id: %v", err)
@@ -89,7 +89,7 @@ func (c *compiler) checkID(taken map[models.DagID]string, id models.DagID, flow 
 }
 
 // report adds a problem once, however many flows share its job.
-func (c *compiler) report(list *[]dag.Problem, at dag.Position, format string, args ...any) {
+func (c *projectCompiler) report(list *[]dag.Problem, at dag.Position, format string, args ...any) {
 	problem := dag.Problem{Position: at, Message: fmt.Sprintf(format, args...)}
 	if !c.reported[problem] && len(*list) < project.MaxProblems {
 		c.reported[problem], *list = true, append(*list, problem)

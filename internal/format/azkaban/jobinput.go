@@ -13,32 +13,32 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// order is a job with its properties resolved. It is the input of the job's step, and what `tasks render` shows.
-type order struct {
+// jobInput is a job with its properties resolved. It is the input of the job's step, and what `tasks render` shows.
+type jobInput struct {
 	Commands [][]string        `json:"commands"`
 	Dir      string            `json:"dir"`
 	Env      map[string]string `json:"env"`
 	// Tool, if any, runs in place of Commands. Followed is set if its task has a poll and a cancel.
 	Tool     *tool.Invocation `json:"tool,omitempty"`
 	Followed bool             `json:"followed,omitempty"`
-	Sequel   *sequel          `json:"sequel,omitempty"`
-	// Forgiven is set when a failure counts as a success, and Hidden when the task would not know of that itself.
-	Forgiven bool `json:"succeed_on_failure,omitempty"`
-	Hidden   bool `json:"hide_failure,omitempty"`
+	YARNCall *yarnCall        `json:"sequel,omitempty"`
+	// SucceedOnFailure is set when a failure counts as a success, and Hidden when the task would not know of that itself.
+	SucceedOnFailure bool `json:"succeed_on_failure,omitempty"`
+	HideFailure      bool `json:"hide_failure,omitempty"`
 	// Dump is logged before the commands start.
 	Dump      string                    `json:"dump,omitempty"`
 	Callbacks map[job.Status][]callback `json:"callbacks,omitempty"`
 }
 
-func (s Site) order(source string, scope *dag.Scope) (dag.Value, error) {
+func (s Site) evaluateJob(source string, scope *dag.Scope) (dag.Value, error) {
 	return s.resolve(source, scope)
 }
 
 // resolve makes a job's order. Away from a worker it is only to be shown, and has no files and no secret values.
-func (s Site) resolve(source string, scope *dag.Scope) (order, error) {
+func (s Site) resolve(source string, scope *dag.Scope) (jobInput, error) {
 	layers, err := s.layersOf(scope)
 	if err != nil {
-		return order{}, err
+		return jobInput{}, err
 	}
 	var files fs.FS
 	if scope.Dir != "" {
@@ -46,23 +46,23 @@ func (s Site) resolve(source string, scope *dag.Scope) (order, error) {
 	} else {
 		layers.Masked = true
 	}
-	plan, err := job.Prepare(layers, s.factsOf(scope), s.Site, s.timeIn(scope.Run, time.Now()), files)
+	plan, err := job.Prepare(layers, s.runInfo(scope), s.Site, s.jobClock(scope.Run, time.Now()), files)
 	if err != nil {
-		return order{}, fmt.Errorf("%s: %w", source, err)
+		return jobInput{}, fmt.Errorf("%s: %w", source, err)
 	}
-	o := order{
+	in := jobInput{
 		Commands: plan.Commands, Dir: plan.Dir, Env: maps.Clone(plan.Env), Dump: plan.Dump, Callbacks: callbacksOf(plan),
-		Forgiven: plan.SucceedOnFailure, Hidden: plan.SucceedOnFailure && !scope.Graph.Task(scope.TaskID).AllowFailure,
+		SucceedOnFailure: plan.SucceedOnFailure, HideFailure: plan.SucceedOnFailure && !scope.Graph.Task(scope.TaskID).AllowFailure,
 	}
 	// A run's parameters can give a job another type than its task was made for.
-	if o.Followed = scope.Graph.Task(scope.TaskID).External != nil; plan.Tool != nil && (o.Followed || !plan.Tool.Relation.Followed()) {
-		o.Tool = plan.Tool
+	if in.Followed = scope.Graph.Task(scope.TaskID).External != nil; plan.Tool != nil && (in.Followed || !plan.Tool.Relation.Followed()) {
+		in.Tool = plan.Tool
 	}
-	if o.Env[job.PropFileVariable], err = scope.WriteFile(java.EncodeProperties(plan.Properties)); err != nil {
-		return order{}, err
+	if in.Env[job.PropFileVariable], err = scope.WriteFile(java.EncodeProperties(plan.Properties)); err != nil {
+		return jobInput{}, err
 	}
-	if o.Env[job.OutputFileVariable], err = scope.WriteFile(nil); err != nil {
-		return order{}, err
+	if in.Env[job.OutputFileVariable], err = scope.WriteFile(nil); err != nil {
+		return jobInput{}, err
 	}
-	return o, nil
+	return in, nil
 }

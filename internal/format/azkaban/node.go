@@ -15,15 +15,15 @@ import (
 // maxIDBytes keeps a nested id within what Postgres can index.
 const maxIDBytes = 1000
 
-// placement is a node at one of the places where its flow is embedded.
-type placement struct {
+// nestedNode is a node at one of the places where its flow is embedded.
+type nestedNode struct {
 	*project.Node
 	id models.TaskID
-	// outer is nil in the root flow.
-	outer *placement
+	// enclosing is nil in the root flow.
+	enclosing *nestedNode
 }
 
-func idWithin(outer *placement, name string) models.TaskID {
+func idWithin(outer *nestedNode, name string) models.TaskID {
 	if outer == nil {
 		return models.TaskID(dag.Spell(name))
 	}
@@ -31,109 +31,109 @@ func idWithin(outer *placement, name string) models.TaskID {
 }
 
 // addNodes adds a task for each node of a flow, and writes embedded flows out as blocks.
-func (d *draft) addNodes(flow *project.Flow, outer *placement) {
+func (f *flowCompiler) addNodes(flow *project.Flow, outer *nestedNode) {
 	for _, file := range flow.Files {
-		d.sources[file] = true
+		f.sources[file] = true
 	}
 	handled, taken := flow.HandledFailures(), map[models.TaskID]string{}
 	for _, node := range flow.InOrder() {
-		if d.bytes > maxCompiledBytes {
+		if f.bytes > maxCompiledBytes {
 			return
 		}
-		p := &placement{Node: node, id: idWithin(outer, node.Name), outer: outer}
-		task := d.newTask(p)
-		d.checkName(p, taken)
-		d.addTable(taskPrefix+string(p.id), node.Own)
+		p := &nestedNode{Node: node, id: idWithin(outer, node.Name), enclosing: outer}
+		task := f.newTask(p)
+		f.checkName(p, taken)
+		f.addTable(taskPrefix+string(p.id), node.Own)
 		if node.Type == project.FlowType {
 			task.Block = &dag.Block{Name: node.FlowID}
-			d.Tasks = append(d.Tasks, task)
-			d.addNodes(d.flows[node.FlowID], p)
+			f.Tasks = append(f.Tasks, task)
+			f.addNodes(f.flows[node.FlowID], p)
 			continue
 		}
 		task.FailureHandled = handled[node.Name]
-		d.setJob(&task, p)
-		d.Tasks = append(d.Tasks, task)
+		f.setJob(&task, p)
+		f.Tasks = append(f.Tasks, task)
 	}
 }
 
-func (d *draft) newTask(p *placement) dag.Task {
-	task := dag.Task{ID: p.id, Type: p.Type, AwaitAll: true, CancelUnmet: true}
-	if dag.Spell(p.Name) != p.Name {
-		task.Name = p.Name
+func (f *flowCompiler) newTask(n *nestedNode) dag.Task {
+	task := dag.Task{ID: n.id, Type: n.Type, AwaitAll: true, CancelUnmet: true}
+	if dag.Spell(n.Name) != n.Name {
+		task.Name = n.Name
 	}
-	if p.outer != nil {
-		task.Within = p.outer.id
+	if n.enclosing != nil {
+		task.Within = n.enclosing.id
 	}
-	for _, parent := range p.DependsOn {
-		task.Upstream = append(task.Upstream, dag.Edge{From: idWithin(p.outer, parent)})
+	for _, parent := range n.DependsOn {
+		task.Upstream = append(task.Upstream, dag.Edge{From: idWithin(n.enclosing, parent)})
 	}
-	if condition := p.Condition; condition != nil {
+	if condition := n.Condition; condition != nil {
 		// Each macro has the name of the trigger rule that it is, once all parents have finished.
 		task.Rule, task.If = dag.TriggerRule(condition.Macro), dag.Expr{Language: conditionLanguage, Source: condition.Source}
 	}
 	return task
 }
 
-func (d *draft) checkName(p *placement, taken map[models.TaskID]string) {
-	switch other, err := taken[p.id], dag.CheckName(dag.Spell(p.Name)); {
+func (f *flowCompiler) checkName(n *nestedNode, taken map[models.TaskID]string) {
+	switch other, err := taken[n.id], dag.CheckName(dag.Spell(n.Name)); {
 	case err != nil:
-		d.report(&d.Errors, p.At, "the job's task needs an id: %v", err)
-	case len(p.id) > maxIDBytes:
-		d.report(&d.Errors, p.At, "with the names of the flows that it is embedded in, the job's id has more than %d bytes: shorten them", maxIDBytes)
+		f.report(&f.Errors, n.At, "the job's task needs an id: %v", err)
+	case len(n.id) > maxIDBytes:
+		f.report(&f.Errors, n.At, "with the names of the flows that it is embedded in, the job's id has more than %d bytes: shorten them", maxIDBytes)
 	case other != "":
-		d.report(&d.Errors, p.At, "jobs %q and %q would both have the id %s: rename one of them", other, p.Name, dag.Spell(p.Name))
-	case dag.Spell(p.Name) != p.Name:
-		d.report(&d.Warnings, p.At, "an id holds only letters, digits, _, - and ., so job %q is the task %s: rename it to have one name", p.Name, dag.Spell(p.Name))
+		f.report(&f.Errors, n.At, "jobs %q and %q would both have the id %s: rename one of them", other, n.Name, dag.Spell(n.Name))
+	case dag.Spell(n.Name) != n.Name:
+		f.report(&f.Warnings, n.At, "an id holds only letters, digits, _, - and ., so job %q is the task %s: rename it to have one name", n.Name, dag.Spell(n.Name))
 	}
-	taken[p.id] = p.Name
+	taken[n.id] = n.Name
 }
 
-func (d *draft) setJob(task *dag.Task, p *placement) {
-	needsWorker := d.needsWorker[configTable]
-	for at := p; at != nil; at = at.outer {
-		needsWorker = needsWorker || d.needsWorker[taskPrefix+string(at.id)]
+func (f *flowCompiler) setJob(task *dag.Task, n *nestedNode) {
+	needsWorker := f.needsWorker[configTable]
+	for at := n; at != nil; at = at.enclosing {
+		needsWorker = needsWorker || f.needsWorker[taskPrefix+string(at.id)]
 	}
-	for stack := p.Inherited; stack != nil; stack = stack.Parent {
-		needsWorker = d.addTable(folderPrefix+path.Dir(stack.Files[0]), stack.Properties) || needsWorker
+	for stack := n.Inherited; stack != nil; stack = stack.Parent {
+		needsWorker = f.addTable(folderPrefix+path.Dir(stack.Files[0]), stack.Properties) || needsWorker
 	}
-	if _, redefined := d.site.Types[p.Type]; p.Type == "noop" && !needsWorker && !redefined {
+	if _, redefined := f.site.Types[n.Type]; n.Type == "noop" && !needsWorker && !redefined {
 		return
 	}
-	task.Commands = []dag.Command{{Step: &dag.Step{Name: JobStep, Whole: dag.Expr{Language: jobLanguage, Source: p.At.String()}}}}
-	task.External = followYARN(d.site.Relation(p.Type), p.At.String())
-	task.RunAs = dag.Expr{Language: userLanguage, Source: p.At.String()}
-	if p.Dir != "." {
-		task.Cwd = dag.Literal(p.Dir)
+	task.Commands = []dag.Command{{Step: &dag.Step{Name: JobStep, Whole: dag.Expr{Language: jobLanguage, Source: n.At.String()}}}}
+	task.External = followYARN(f.site.Relation(n.Type), n.At.String())
+	task.RunAs = dag.Expr{Language: userLanguage, Source: n.At.String()}
+	if n.Dir != "." {
+		task.Cwd = dag.Literal(n.Dir)
 	}
-	task.Retry = d.retryOf(p)
+	task.Retry = f.retryOf(n)
 	// Such a job has no failure to retry.
-	if task.AllowFailure = strings.EqualFold(strings.TrimSpace(d.lookUp(p, "job.succeed.on.failure").Value), "true"); task.AllowFailure {
+	if task.AllowFailure = strings.EqualFold(strings.TrimSpace(f.property(n, "job.succeed.on.failure").Value), "true"); task.AllowFailure {
 		task.Retry.Limit = 0
 	}
 }
 
-func (d *draft) retryOf(p *placement) dag.Retry {
-	limit, delay, err := job.Retries(job.Properties{"retries": d.lookUp(p, "retries").Value, "retry.backoff": d.lookUp(p, "retry.backoff").Value})
+func (f *flowCompiler) retryOf(n *nestedNode) dag.Retry {
+	limit, delay, err := job.Retries(job.Properties{"retries": f.property(n, "retries").Value, "retry.backoff": f.property(n, "retry.backoff").Value})
 	if wrong, ok := errors.AsType[*job.PropertyError](err); ok {
-		d.report(&d.Warnings, cmp.Or(d.lookUp(p, wrong.Key).At, p.At), "the job is not retried because of its %v", err)
+		f.report(&f.Warnings, cmp.Or(f.property(n, wrong.Key).At, n.At), "the job is not retried because of its %v", err)
 	}
 	return dag.Retry{Limit: limit, Delay: delay, LostLimit: dag.DefaultLostLimit}
 }
 
-// lookUp returns the value that a job sees unless a run gives it another.
-func (d *draft) lookUp(p *placement, key string) project.Property {
-	for at := p; at != nil; at = at.outer {
+// property returns the value that a job sees unless a run gives it another.
+func (f *flowCompiler) property(n *nestedNode, key string) project.Property {
+	for at := n; at != nil; at = at.enclosing {
 		if property, ok := at.Own[key]; ok {
 			return property
 		}
 	}
-	for _, layer := range []project.Properties{d.root.Parameters, d.root.Config} {
+	for _, layer := range []project.Properties{f.root.Parameters, f.root.Config} {
 		if property, ok := layer[key]; ok {
 			return property
 		}
 	}
-	if property, ok := p.Inherited.Lookup(key); ok {
+	if property, ok := n.Inherited.Lookup(key); ok {
 		return property
 	}
-	return project.Property{Value: d.site.Properties[key]}
+	return project.Property{Value: f.site.Properties[key]}
 }

@@ -80,37 +80,37 @@ func splitParameters(params dag.Values) (parameters job.Properties, runtime map[
 	return runtime[root], runtime
 }
 
-// factsOf describes the run and the attempt that a scope is for.
-func (s Site) factsOf(scope *dag.Scope) job.Facts {
+// runInfo describes the run and the attempt that a scope is for.
+func (s Site) runInfo(scope *dag.Scope) job.RunInfo {
 	run, graph, upload := scope.Run, scope.Graph, scope.Graph.Tables[uploadTable]
 	at, _ := graph.Index(scope.TaskID)
 	task := &graph.Tasks[at]
 	// A project of the DAG folder has neither.
 	version, _ := strconv.Atoi(upload["version"])
 	changed, _ := time.Parse(time.RFC3339Nano, upload["at"])
-	facts := job.Facts{
+	info := job.RunInfo{
 		Project: upload["project"], ProjectID: ProjectID(models.ProjectName(upload["project"])),
 		ProjectVersion: max(1, version), ChangedBy: upload["by"], ChangedAt: changed,
-		Flow: graph.Name, ExecutionID: int64(run.Key), User: SubmitUser(graph, run.TriggeredBy), Source: sourceOf(run),
+		Flow: graph.Name, ExecutionID: int64(run.Key), User: SubmitUser(graph, run.TriggeredBy), Source: executionSource(run),
 		UUID:  uuid.NewSHA1(uuid.Nil, fmt.Append(nil, run.DagID, run.Key, run.CreatedAt.UnixMicro())).String(),
-		Start: s.timeIn(run, *cmp.Or(run.StartedAt, &run.CreatedAt)),
+		Start: s.jobClock(run, *cmp.Or(run.StartedAt, &run.CreatedAt)),
 		JobID: NodeName(task), Attempt: scope.Try - 1, Root: cmp.Or(scope.Dir, "/project"), Folder: task.Cwd.Source, ServerURL: s.URL,
 	}
 	if task.Within != "" {
-		facts.NestedPath = NestedID(graph, task)
+		info.NestedPath = NestedID(graph, task)
 	}
 	for _, edge := range task.Upstream {
-		facts.InNodes = append(facts.InNodes, NodeName(graph.Task(edge.From)))
+		info.InNodes = append(info.InNodes, NodeName(graph.Task(edge.From)))
 	}
 	for _, link := range graph.Children(at) {
-		facts.OutNodes = append(facts.OutNodes, NodeName(&graph.Tasks[link.To]))
+		info.OutNodes = append(info.OutNodes, NodeName(&graph.Tasks[link.To]))
 	}
 	stem := fmt.Sprintf("_job.%d.%s", run.Key, dag.Spell(string(task.ID)))
-	facts.LogFile, facts.AttachmentFile, facts.MetadataFile = path.Join(facts.Root, stem+".log"), path.Join(facts.Root, stem+".attach"), stem+".meta"
-	return facts
+	info.LogFile, info.AttachmentFile, info.MetadataFile = path.Join(info.Root, stem+".log"), path.Join(info.Root, stem+".attach"), stem+".meta"
+	return info
 }
 
-func sourceOf(run *models.DagRun) string {
+func executionSource(run *models.DagRun) string {
 	switch {
 	case run.Backfill != 0:
 		return "backfill"
@@ -121,8 +121,8 @@ func sourceOf(run *models.DagRun) string {
 	}
 }
 
-// timeIn returns what the clock shows to the jobs of a run: the actual time, unless the run was asked for a date.
-func (s Site) timeIn(run *models.DagRun, actual time.Time) time.Time {
+// jobClock returns what the clock shows to the jobs of a run: the actual time, unless the run was asked for a date.
+func (s Site) jobClock(run *models.DagRun, actual time.Time) time.Time {
 	// Without a date, a run has that of its trigger. So near that, either reading would do.
 	dated := run.Kind != models.ScheduledRun && run.LogicalDate.Sub(run.CreatedAt).Abs() > time.Minute
 	if dated || run.Backfill != 0 {

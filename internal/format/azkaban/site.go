@@ -25,10 +25,10 @@ type Site struct {
 	Proxying   Proxying
 	// Eager lets a run's parameters beat a job's own keys.
 	Eager bool
-	// JobsAtOnce is counted per run, and RunsAtOnce per flow.
-	JobsAtOnce, RunsAtOnce int
-	// LongestRun is 0 for no limit.
-	LongestRun time.Duration
+	// MaxConcurrentJobs is counted per run, and RunsAtOnce per flow.
+	MaxConcurrentJobs, MaxConcurrentRuns int
+	// MaxRunTime is 0 for no limit.
+	MaxRunTime time.Duration
 	// MaxXms and MaxXmx are in bytes, or 0 for Azkaban's.
 	MaxXms, MaxXmx uint64
 	// URL is that of the ajax API, which the links in jobs' properties point to.
@@ -49,7 +49,7 @@ const (
 
 // DefaultSite returns the site of a server as it is shipped, but in UTC.
 func DefaultSite() Site {
-	return Site{Zone: time.UTC, JobsAtOnce: 10, RunsAtOnce: 30, LongestRun: 10 * 24 * time.Hour}
+	return Site{Zone: time.UTC, MaxConcurrentJobs: 10, MaxConcurrentRuns: 30, MaxRunTime: 10 * 24 * time.Hour}
 }
 
 // ReadSite returns the site that a file of server-wide properties describes.
@@ -79,18 +79,18 @@ func (s *Site) set(key, value string) (err error) {
 		s.Zone, err = timetable.LoadZone(value)
 	case "execute.as.user":
 		var all bool
-		all, err = parseSwitch(value)
+		all, err = parseBool(value)
 		s.Proxying = map[bool]Proxying{true: ProxyAll, false: ProxyNone}[all]
 	case "azkaban.executor.runtimeProps.override.eager":
-		s.Eager, err = parseSwitch(value)
+		s.Eager, err = parseBool(value)
 	case threadsParameter:
-		s.JobsAtOnce, err = parseLimit(value)
+		s.MaxConcurrentJobs, err = parseLimit(value)
 	case "azkaban.max.concurrent.runs.oneflow":
-		s.RunsAtOnce, err = parseLimit(value)
+		s.MaxConcurrentRuns, err = parseLimit(value)
 	case "azkaban.server.flow.max.running.minutes":
 		var minutes int
 		minutes, err = parseLimit(value)
-		s.LongestRun = time.Duration(min(minutes, 100_000_000)) * time.Minute
+		s.MaxRunTime = time.Duration(min(minutes, 100_000_000)) * time.Minute
 	case "job.max.Xms":
 		s.MaxXms, err = project.ParseMemory(value)
 	case "job.max.Xmx":
@@ -101,7 +101,7 @@ func (s *Site) set(key, value string) (err error) {
 	return err
 }
 
-func parseSwitch(value string) (bool, error) {
+func parseBool(value string) (bool, error) {
 	on, err := strconv.ParseBool(value)
 	if err != nil {
 		return false, fmt.Errorf("write true or false, not %.60q", value)

@@ -20,55 +20,55 @@ const JobStep dag.StepName = "azkaban"
 
 // RunJob is the work of JobStep. The worker signals the commands itself, as they are in the step's process group.
 func RunJob(ctx context.Context, input dag.Values, log io.Writer) (dag.Values, error) {
-	var o order
-	if err := dag.Recode(input, &o); err != nil {
+	var in jobInput
+	if err := dag.Recode(input, &in); err != nil {
 		return nil, err
 	}
-	if o.Sequel != nil {
-		return o.follow(ctx, log)
+	if in.YARNCall != nil {
+		return in.pollOrCancel(ctx, log)
 	}
-	fmt.Fprint(log, o.Dump)
-	o.call(ctx, job.Running, log)
-	ofTool, err := o.run(ctx, log)
+	fmt.Fprint(log, in.Dump)
+	in.sendCallbacks(ctx, job.Running, log)
+	ofTool, err := in.run(ctx, log)
 	switch {
 	case err == nil:
 		// With an application, the job ends when a poll says so.
-		if !o.Followed || ofTool[step.ApplicationOutput] == nil {
-			o.call(ctx, job.Succeeded, log)
+		if !in.Followed || ofTool[step.ApplicationOutput] == nil {
+			in.sendCallbacks(ctx, job.Succeeded, log)
 		}
-		return step.WithToolOutputs(o.readOutputs(log), ofTool), nil
-	case o.Followed && ctx.Err() != nil || step.IsUnsettled(err):
+		return step.WithToolOutputs(in.readOutputs(log), ofTool), nil
+	case in.Followed && ctx.Err() != nil || step.IsUnsettled(err):
 		return ofTool, err
 	case ctx.Err() != nil:
-		o.call(ctx, job.Killed, log)
+		in.sendCallbacks(ctx, job.Killed, log)
 		return nil, err
-	case o.fail(ctx, err.Error(), log):
+	case in.reportFailure(ctx, err.Error(), log):
 		return nil, step.ForgetJob()
 	default:
 		return ofTool, err
 	}
 }
 
-// fail makes the callbacks of a failure, and reports whether the step is to pass it off as a success.
-func (o *order) fail(ctx context.Context, reason string, log io.Writer) bool {
-	if !o.Forgiven {
-		o.call(ctx, job.Failed, log)
+// reportFailure makes the callbacks of a failure, and reports whether the step is to pass it off as a success.
+func (in *jobInput) reportFailure(ctx context.Context, reason string, log io.Writer) bool {
+	if !in.SucceedOnFailure {
+		in.sendCallbacks(ctx, job.Failed, log)
 		return false
 	}
-	if o.call(ctx, job.FailedSucceeded, log); o.Hidden {
+	if in.sendCallbacks(ctx, job.FailedSucceeded, log); in.HideFailure {
 		fmt.Fprintf(log, "tideway: job.succeed.on.failure makes a success of this: %s\n", reason)
 	}
-	return o.Hidden
+	return in.HideFailure
 }
 
-func (o *order) run(ctx context.Context, log io.Writer) (dag.Values, error) {
-	if info, err := os.Stat(o.Dir); err != nil || !info.IsDir() {
+func (in *jobInput) run(ctx context.Context, log io.Writer) (dag.Values, error) {
+	if info, err := os.Stat(in.Dir); err != nil || !info.IsDir() {
 		return nil, errors.New("working.dir names no folder: add it to the project, or make it in an earlier job")
 	}
-	if o.Tool != nil {
-		return step.RunTool(ctx, *o.Tool, step.Launch{Dir: o.Dir, Env: o.Env, Log: log, Quiet: true})
+	if in.Tool != nil {
+		return step.RunTool(ctx, *in.Tool, step.Launch{Dir: in.Dir, Env: in.Env, Log: log, Quiet: true})
 	}
-	err := o.runCommands(ctx, log)
+	err := in.runCommands(ctx, log)
 	if err != nil {
 		// The last line gives the reason, and a command may have left its own unfinished.
 		fmt.Fprintln(log)
@@ -76,17 +76,17 @@ func (o *order) run(ctx context.Context, log io.Writer) (dag.Values, error) {
 	return nil, err
 }
 
-func (o *order) runCommands(ctx context.Context, log io.Writer) error {
-	env := append(os.Environ(), "PWD="+o.Dir)
-	for name, value := range o.Env {
+func (in *jobInput) runCommands(ctx context.Context, log io.Writer) error {
+	env := append(os.Environ(), "PWD="+in.Dir)
+	for name, value := range in.Env {
 		env = append(env, name+"="+value)
 	}
-	for i, args := range o.Commands {
+	for i, args := range in.Commands {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		command := exec.Command(args[0], args[1:]...)
-		command.Dir, command.Env, command.Stdout, command.Stderr = o.Dir, env, log, log
+		command.Dir, command.Env, command.Stdout, command.Stderr = in.Dir, env, log, log
 		if err := command.Run(); err != nil {
 			step.AwaitStop(ctx, err)
 			return describeFailure(i, args[0], err)
@@ -113,8 +113,8 @@ func describeFailure(i int, program string, err error) error {
 }
 
 // readOutputs only logs what is wrong with them, as the job succeeds all the same.
-func (o *order) readOutputs(log io.Writer) dag.Values {
-	file, err := os.Open(o.Env[job.OutputFileVariable])
+func (in *jobInput) readOutputs(log io.Writer) dag.Values {
+	file, err := os.Open(in.Env[job.OutputFileVariable])
 	if err != nil {
 		return nil
 	}

@@ -11,9 +11,9 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// sequel makes an order one to poll or cancel what its job has on YARN. These are the job's own steps, and not
+// yarnCall makes an order one to poll or cancel what its job has on YARN. These are the job's own steps, and not
 // the built-in ones, because the job's callbacks and its env are needed there too.
-type sequel struct {
+type yarnCall struct {
 	Cancel   bool          `json:"cancel,omitempty"`
 	Relation tool.Relation `json:"relation"`
 	Outputs  dag.Values    `json:"outputs,omitempty"`
@@ -29,33 +29,33 @@ func followYARN(relation tool.Relation, source string) *dag.External {
 	return external
 }
 
-func (s Site) sequel(cancel bool) evaluator {
+func (s Site) yarnEvaluator(cancel bool) evaluator {
 	return func(source string, scope *dag.Scope) (dag.Value, error) {
 		// A job that no longer resolves, as when its jars are gone, must still be followed.
-		o, _ := s.resolve(source, scope)
-		return order{
-			Env: o.Env, Forgiven: o.Forgiven, Hidden: o.Hidden, Callbacks: o.Callbacks,
-			Sequel: &sequel{Cancel: cancel, Relation: s.Relation(scope.Graph.Task(scope.TaskID).Type), Outputs: scope.Outputs},
+		in, _ := s.resolve(source, scope)
+		return jobInput{
+			Env: in.Env, SucceedOnFailure: in.SucceedOnFailure, HideFailure: in.HideFailure, Callbacks: in.Callbacks,
+			YARNCall: &yarnCall{Cancel: cancel, Relation: s.Relation(scope.Graph.Task(scope.TaskID).Type), Outputs: scope.Outputs},
 		}, nil
 	}
 }
 
-func (o *order) follow(ctx context.Context, log io.Writer) (dag.Values, error) {
-	launch := step.Launch{Env: o.Env, Log: log}
-	if o.Sequel.Cancel {
-		err := step.CancelYARN(ctx, o.Sequel.Outputs, launch)
-		o.call(ctx, job.Killed, log)
+func (in *jobInput) pollOrCancel(ctx context.Context, log io.Writer) (dag.Values, error) {
+	launch := step.Launch{Env: in.Env, Log: log}
+	if in.YARNCall.Cancel {
+		err := step.CancelYARN(ctx, in.YARNCall.Outputs, launch)
+		in.sendCallbacks(ctx, job.Killed, log)
 		return nil, err
 	}
-	answer, outputs, err := step.PollYARN(ctx, o.Sequel.Relation, o.Sequel.Outputs, launch)
+	answer, outputs, err := step.PollYARN(ctx, in.YARNCall.Relation, in.YARNCall.Outputs, launch)
 	if err != nil {
 		return outputs, err
 	}
 	switch answer.State {
 	case dag.JobSucceeded:
-		o.call(ctx, job.Succeeded, log)
+		in.sendCallbacks(ctx, job.Succeeded, log)
 	case dag.JobFailed, dag.JobUnknown:
-		if o.fail(ctx, answer.Reason, log) {
+		if in.reportFailure(ctx, answer.Reason, log) {
 			answer = dag.JobAnswer{State: dag.JobSucceeded}
 		}
 	default:

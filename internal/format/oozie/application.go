@@ -21,20 +21,20 @@ const defaultUser = "tideway"
 
 // The tables of a compiled definition.
 const (
-	factsTable      = "application"
-	parametersTable = "parameters"
-	defaultsTable   = "defaults"
-	submittedTable  = "submitted"
+	applicationTable = "application"
+	parametersTable  = "parameters"
+	defaultsTable    = "defaults"
+	submittedTable   = "submitted"
 	// workflowsTable has the paths of the project's workflows as its keys.
 	workflowsTable = "workflows"
 	// The values of these are JSON, under the id of a task, or "" for the whole definition.
-	partsTable = "parts"
-	slaTable   = "sla"
+	definitionTable = "parts"
+	slaTable        = "sla"
 )
 
 // application is a definition with the layers of its properties.
 type application struct {
-	kind    *kind
+	kind    *definitionKind
 	project models.ProjectName
 	// file is the definition's path within the project, and home the folder that the submitted path stands for.
 	file, home string
@@ -47,42 +47,42 @@ type application struct {
 func (a *application) dir() string { return path.Dir(a.file) }
 
 // applicationOf also returns the files that it is made from.
-func (p *project) applicationOf(d *document) (a *application, sources []string) {
+func (p *projectCompiler) applicationOf(d *document) (a *application, sources []string) {
 	a = &application{kind: d.kind, project: p.files.Name, file: d.path, home: d.dir(), uploaded: p.files.Upload != nil, user: p.user()}
 	target := d
 	if s := p.submissionOf(d); s != nil {
 		a.submitted, sources, target = s.keys.Values(), []string{s.path}, cmp.Or(s.target, d)
 	}
 	a.submitted, a.home = job.Merge(a.submitted, p.Given), target.dir()
-	if target != d || !p.isMain(d) && p.submissionOf(d) == nil {
-		a.redirect()
+	if target != d || !p.isSubmitted(d) && p.submissionOf(d) == nil {
+		a.moveSubmittedPath()
 	}
 	return a, append(append(sources, d.path), p.addDefaults(a, d)...)
 }
 
-// otherPath holds the application path of the properties when that names another definition of the project.
-const otherPath = "tideway.submitted.application.path"
+// submittedPathKey holds the application path of the properties when that names another definition of the project.
+const submittedPathKey = "tideway.submitted.application.path"
 
-// redirect keeps the submitted path from passing for the definition's own.
-func (a *application) redirect() {
+// moveSubmittedPath keeps the submitted path from passing for the definition's own.
+func (a *application) moveSubmittedPath() {
 	for _, k := range kinds {
 		if uri, found := a.submitted[k.pathKey]; found {
 			delete(a.submitted, k.pathKey)
-			a.submitted[otherPath] = uri
+			a.submitted[submittedPathKey] = uri
 		}
 	}
 }
 
 // addDefaults reads config-default.xml and its like, and returns their paths.
-func (p *project) addDefaults(a *application, d *document) (sources []string) {
+func (p *projectCompiler) addDefaults(a *application, d *document) (sources []string) {
 	a.parameters = job.PropertiesOf(d.root.Child("parameters"))
-	known := a.known()
-	from := p.locator(a.dir(), folderOf(known.Get(a.kind.pathKey)))
+	static := a.staticProperties()
+	from := p.locator(a.dir(), folderOf(static.Get(a.kind.pathKey)))
 	found := []*document{p.document(path.Join(d.dir(), a.kind.defaults))}
 	if !p.has(d.path) {
 		found[0], _ = p.read(location{disk: filepath.Join(d.dir(), a.kind.defaults)}, "", d.root.At) // There need be none.
 	}
-	for uri := range strings.FieldsFuncSeq(known.Get("oozie.default.configuration.path"), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+	for uri := range strings.FieldsFuncSeq(static.Get("oozie.default.configuration.path"), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
 		other, err := p.fetch(from, uri, d.root.At)
 		if err != nil {
 			p.report.Errorf(d.root.At, "E0702", "oozie.default.configuration.path: %v", err)
@@ -90,7 +90,7 @@ func (p *project) addDefaults(a *application, d *document) (sources []string) {
 		found = append(found, other)
 	}
 	for _, file := range found {
-		if file == nil || !p.check(file) {
+		if file == nil || !p.checkXML(file) {
 			continue
 		}
 		for _, property := range file.root.All("property") {
@@ -103,15 +103,17 @@ func (p *project) addDefaults(a *application, d *document) (sources []string) {
 	return sources
 }
 
-// known returns the properties of a run that is given none.
-func (a *application) known() job.Properties { return a.properties(a.user, a.submitted, nil) }
+// staticProperties returns the properties of a run that is given none.
+func (a *application) staticProperties() job.Properties {
+	return a.properties(a.user, a.submitted, nil)
+}
 
 func (a *application) properties(user string, submitted, given job.Properties) job.Properties {
 	all := job.Merge(job.Properties{job.UserName: user}, a.parameters, a.defaults, submitted, given)
 	if all[a.kind.pathKey] == "" {
-		all[a.kind.pathKey] = a.derivedPath(all.Get(otherPath))
+		all[a.kind.pathKey] = a.derivedPath(all.Get(submittedPathKey))
 	}
-	delete(all, otherPath)
+	delete(all, submittedPathKey)
 	return all
 }
 
@@ -131,20 +133,20 @@ func (a *application) derivedPath(submitted string) string {
 // tables returns the form in which a compiled DAG holds it.
 func (a *application) tables() map[string]map[string]string {
 	tables := map[string]map[string]string{
-		factsTable: {"kind": a.kind.root, "project": string(a.project), "file": a.file, "home": a.home, "user": a.user, "uploaded": fmt.Sprint(a.uploaded)},
-		partsTable: {}, slaTable: {}, parametersTable: a.parameters, defaultsTable: a.defaults, submittedTable: a.submitted,
+		applicationTable: {"kind": a.kind.root, "project": string(a.project), "file": a.file, "home": a.home, "user": a.user, "uploaded": fmt.Sprint(a.uploaded)},
+		definitionTable:  {}, slaTable: {}, parametersTable: a.parameters, defaultsTable: a.defaults, submittedTable: a.submitted,
 	}
 	maps.DeleteFunc(tables, func(name string, table map[string]string) bool {
-		return len(table) == 0 && name != partsTable && name != slaTable
+		return len(table) == 0 && name != definitionTable && name != slaTable
 	})
 	return tables
 }
 
-// applicationIn undoes tables.
-func applicationIn(d *dag.DAG) *application {
-	facts := d.Tables[factsTable]
+// loadApplication undoes tables.
+func loadApplication(d *dag.DAG) *application {
+	facts := d.Tables[applicationTable]
 	return &application{
-		kind:    kinds[slices.IndexFunc(kinds, func(k *kind) bool { return k.root == facts["kind"] })],
+		kind:    kinds[slices.IndexFunc(kinds, func(k *definitionKind) bool { return k.root == facts["kind"] })],
 		project: models.ProjectName(facts["project"]), file: facts["file"], home: facts["home"], user: facts["user"], uploaded: facts["uploaded"] == "true",
 		parameters: d.Tables[parametersTable], defaults: d.Tables[defaultsTable], submitted: d.Tables[submittedTable],
 	}
@@ -162,21 +164,21 @@ func (a *application) propertiesOf(scope *dag.Scope) job.Properties {
 	return a.properties(cmp.Or(string(scope.Run.TriggeredBy), a.user), submitted, given)
 }
 
-// storePart keeps a part of the definition in a table, for when it is run.
-func storePart(d *dag.DAG, table string, id models.TaskID, part any) {
-	text, _ := dag.EncodeValue(part) // It is plain data.
+// storeJSON keeps a part of the definition in a table, for when it is run.
+func storeJSON(d *dag.DAG, table string, id models.TaskID, stored any) {
+	text, _ := dag.EncodeValue(stored) // It is plain data.
 	d.Tables[table][string(id)] = string(text)
 }
 
-func loadPart[T any](d *dag.DAG, table string, id models.TaskID) (part T, err error) {
-	if err := json.Unmarshal([]byte(d.Tables[table][string(id)]), &part); err != nil {
-		return part, fmt.Errorf("read the compiled definition: %w", err)
+func loadJSON[T any](d *dag.DAG, table string, id models.TaskID) (stored T, err error) {
+	if err := json.Unmarshal([]byte(d.Tables[table][string(id)]), &stored); err != nil {
+		return stored, fmt.Errorf("read the compiled definition: %w", err)
 	}
-	return part, nil
+	return stored, nil
 }
 
 // listWorkflows lets a DAG find the workflows that it starts.
-func (p *project) listWorkflows(d *dag.DAG) {
+func (p *projectCompiler) listWorkflows(d *dag.DAG) {
 	d.Tables[workflowsTable] = map[string]string{}
 	for _, definition := range p.definitions {
 		if definition.kind == workflowKind {

@@ -14,17 +14,17 @@ import (
 )
 
 // addBundle compiles each coordinator that a bundle enables, under the bundle's id and the name that it gives.
-func (p *project) addBundle(d *document) {
+func (p *projectCompiler) addBundle(d *document) {
 	a, sources := p.applicationOf(d)
-	known, main := a.known(), p.isMain(d)
-	bundle := coordinator.ReadBundle(d.root, known, &p.report, el.BasicFunctions())
+	static, submitted := a.staticProperties(), p.isSubmitted(d)
+	bundle := coordinator.ReadBundle(d.root, static, &p.report, el.BasicFunctions())
 	if bundle == nil {
 		return
 	}
-	if !main {
+	if !submitted {
 		p.report.Warnf(d.root.At, "this is not what job.properties submits, so the DAGs of its coordinators begin paused: start them with `tideway dags unpause`")
 	}
-	from := p.locator(d.dir(), folderOf(known.Get(job.BundlePath)))
+	from := p.locator(d.dir(), folderOf(static.Get(job.BundlePath)))
 	for _, member := range bundle.Coordinators {
 		found := from.findOrOwn(member.AppPath, coordinatorKind)
 		if p.bundled[found.file] = true; !member.Enabled {
@@ -38,7 +38,7 @@ func (p *project) addBundle(d *document) {
 		}
 		own := &application{
 			kind: coordinatorKind, project: a.project, uploaded: a.uploaded, user: a.user, submitted: member.Properties,
-			file: cmp.Or(found.file, found.beside, path.Join(d.dir(), coordinatorKind.file)),
+			file: cmp.Or(found.file, found.sibling, path.Join(d.dir(), coordinatorKind.file)),
 		}
 		own.home = own.dir()
 		defaults := p.addDefaults(own, file)
@@ -48,14 +48,14 @@ func (p *project) addBundle(d *document) {
 		}
 		suffix := "." + dag.Spell(member.Name)
 		compiled.ID, compiled.Name = dagID(a.project, d.path)+models.DagID(suffix), nameOf(d.path)+suffix
-		compiled.Description, compiled.Paused = member.Name+" of the bundle "+bundle.Name, compiled.Paused || !main
-		holdUntil(compiled, bundle.KickOff)
-		p.add(compiled, member.At, main, slices.Concat(sources, defaults, included, []string{file.path})...)
+		compiled.Description, compiled.Paused = member.Name+" of the bundle "+bundle.Name, compiled.Paused || !submitted
+		waitForKickOff(compiled, bundle.KickOff)
+		p.add(compiled, member.At, submitted, slices.Concat(sources, defaults, included, []string{file.path})...)
 	}
 }
 
-// holdUntil has the actions that are due before a bundle's kick-off wait for it.
-func holdUntil(d *dag.DAG, kickOff time.Time) {
+// waitForKickOff has the actions that are due before a bundle's kick-off wait for it.
+func waitForKickOff(d *dag.DAG, kickOff time.Time) {
 	if !kickOff.After(d.Schedule.Start) {
 		return
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
-// project is the state of one call of Read.
-type project struct {
+// projectCompiler is the state of one call of Read.
+type projectCompiler struct {
 	Format
 	files    dag.ProjectFiles
 	contents map[string][]byte
@@ -41,15 +41,15 @@ type document struct {
 	root    *xmltree.Element
 	problem *dag.Problem
 	// kind is nil unless it is a definition.
-	kind *kind
+	kind *definitionKind
 	// flow is set once it has been compiled as a workflow.
 	flow *workflow.Workflow
 }
 
 func (d *document) dir() string { return path.Dir(d.path) }
 
-func (f Format) open(files dag.ProjectFiles) *project {
-	p := &project{Format: f, files: files, contents: map[string][]byte{}, documents: map[string]*document{}, bundled: map[string]bool{}}
+func (f Format) open(files dag.ProjectFiles) *projectCompiler {
+	p := &projectCompiler{Format: f, files: files, contents: map[string][]byte{}, documents: map[string]*document{}, bundled: map[string]bool{}}
 	if files.Dir != "" {
 		p.Site.DagFolder = filepath.Dir(files.Dir)
 	}
@@ -58,7 +58,7 @@ func (f Format) open(files dag.ProjectFiles) *project {
 	}
 	for _, file := range files.Files {
 		if f.Marks(file.Path, func() []byte { return file.Content[:min(len(file.Content), dag.HeadSize)] }) {
-			if d := p.document(file.Path); p.check(d) || d.kind != nil {
+			if d := p.document(file.Path); p.checkXML(d) || d.kind != nil {
 				p.definitions = append(p.definitions, d)
 			}
 		}
@@ -70,13 +70,13 @@ func (f Format) open(files dag.ProjectFiles) *project {
 	return p
 }
 
-func (p *project) has(file string) bool {
+func (p *projectCompiler) has(file string) bool {
 	_, found := p.contents[file]
 	return found
 }
 
 // document returns nil for a file that the project does not have.
-func (p *project) document(file string) *document {
+func (p *projectCompiler) document(file string) *document {
 	if p.documents[file] == nil && p.has(file) {
 		p.documents[file] = readDocument(file, p.contents[file])
 	}
@@ -88,8 +88,8 @@ func readDocument(file string, content []byte) *document {
 	return &document{path: file, root: root, problem: problem, kind: kindOf(file, root)}
 }
 
-// check reports whether a file is XML, and adds an error if not.
-func (p *project) check(d *document) bool {
+// checkXML reports whether a file is XML, and adds an error if not.
+func (p *projectCompiler) checkXML(d *document) bool {
 	if d.problem != nil {
 		p.report.Errorf(d.problem.Position, "E0700", "%s", d.problem.Message)
 	}
@@ -100,13 +100,13 @@ func (p *project) check(d *document) bool {
 var errNotFound = errors.New("put the file into the application's folder, or map its path to a folder with --oozie-paths")
 
 // fetch returns the file that a URI names, other than a definition.
-func (p *project) fetch(from locator, uri string, at dag.Position) (*document, error) {
+func (p *projectCompiler) fetch(from locator, uri string, at dag.Position) (*document, error) {
 	return p.read(from.find(uri, nil), uri, at)
 }
 
 // read places all elements of a file from outside the project at the one that names it, as only the project's
 // files can be shown.
-func (p *project) read(found location, uri string, at dag.Position) (*document, error) {
+func (p *projectCompiler) read(found location, uri string, at dag.Position) (*document, error) {
 	d := p.document(found.file)
 	if d == nil && found.disk != "" {
 		content, err := readBounded(found.disk)
@@ -144,9 +144,9 @@ func readBounded(file string) ([]byte, error) {
 
 // addScheduled makes warnings of the errors of a coordinator or bundle that is not submitted. It must not keep the
 // rest from loading, as it may need properties that it is never given.
-func (p *project) addScheduled(d *document, noun string, add func(*document)) {
+func (p *projectCompiler) addScheduled(d *document, noun string, add func(*document)) {
 	before := len(p.report.Errors)
-	if add(d); p.isMain(d) {
+	if add(d); p.isSubmitted(d) {
 		return
 	}
 	for _, problem := range p.report.Errors[before:] {
@@ -156,11 +156,11 @@ func (p *project) addScheduled(d *document, noun string, add func(*document)) {
 }
 
 // add completes a DAG. Of its sources it keeps those that are files of the project.
-func (p *project) add(d *dag.DAG, at dag.Position, main bool, sources ...string) {
+func (p *projectCompiler) add(d *dag.DAG, at dag.Position, submitted bool, sources ...string) {
 	if err := dag.CheckName(string(d.ID)); err != nil {
 		p.report.Errorf(at, "", "the DAG needs an id: %v", err)
 	}
 	d.Format, d.Syntax, d.OpenParams = dag.CurrentFormat, Syntax, true
 	sources = slices.DeleteFunc(sources, func(file string) bool { return !p.has(file) })
-	p.compiled = append(p.compiled, dag.Definition{DAG: d, At: at, Main: main, Sources: slices.Compact(slices.Sorted(slices.Values(sources)))})
+	p.compiled = append(p.compiled, dag.Definition{DAG: d, At: at, Main: submitted, Sources: slices.Compact(slices.Sorted(slices.Values(sources)))})
 }

@@ -20,9 +20,9 @@ const (
 	workflowTask models.TaskID = "workflow"
 )
 
-// addLoneCoordinator compiles one that is in no bundle, or is submitted by itself as well.
-func (p *project) addLoneCoordinator(d *document) {
-	main := p.isMain(d)
+// addCoordinator compiles one that is in no bundle, or is submitted by itself as well.
+func (p *projectCompiler) addCoordinator(d *document) {
+	submitted := p.isSubmitted(d)
 	if s := p.submissionOf(d); p.bundled[d.path] && (s == nil || s.target != d) {
 		return
 	}
@@ -31,17 +31,17 @@ func (p *project) addLoneCoordinator(d *document) {
 	if compiled == nil {
 		return
 	}
-	if compiled.ID, compiled.Name = dagID(p.files.Name, d.path), nameOf(d.path); !main {
+	if compiled.ID, compiled.Name = dagID(p.files.Name, d.path), nameOf(d.path); !submitted {
 		compiled.Paused = true
 		p.report.Warnf(d.root.At, "this is not what job.properties submits, so its DAG begins paused: start it with `tideway dags unpause %s`", compiled.ID)
 	}
-	p.add(compiled, d.root.At, main, append(sources, included...)...)
+	p.add(compiled, d.root.At, submitted, append(sources, included...)...)
 }
 
 // compileCoordinator returns a DAG with no id, or nil, and the files of its datasets. A name replaces its own.
-func (p *project) compileCoordinator(d *document, a *application, name string) (compiled *dag.DAG, included []string) {
-	known := a.known()
-	from := p.locator(a.dir(), folderOf(known.Get(a.kind.pathKey)))
+func (p *projectCompiler) compileCoordinator(d *document, a *application, name string) (compiled *dag.DAG, included []string) {
+	static := a.staticProperties()
+	from := p.locator(a.dir(), folderOf(static.Get(a.kind.pathKey)))
 	include := func(uri string, element *xmltree.Element) (*xmltree.Element, error) {
 		datasets, err := p.fetch(from, uri, element.At)
 		if err != nil {
@@ -50,28 +50,28 @@ func (p *project) compileCoordinator(d *document, a *application, name string) (
 		included = append(included, datasets.path)
 		return datasets.root, nil
 	}
-	c := coordinator.Read(d.root, known, include, &p.report, el.BasicFunctions())
+	c := coordinator.Read(d.root, static, include, &p.report, el.BasicFunctions())
 	if c == nil {
 		return nil, nil
 	}
 	c.Name = cmp.Or(name, c.Name)
 	compiled = &dag.DAG{
 		Description: c.Name, Schedule: c.Schedule, OnFailure: dag.CancelOthers, Tables: a.tables(),
-		Notify: callRule(coordinatorURL, models.EventStart, models.EventSuccess, models.EventFailure, models.EventCancel),
+		Notify: notificationRule(coordinatorURL, models.EventStart, models.EventSuccess, models.EventFailure, models.EventCancel),
 	}
 	applyControls(compiled, c)
 	declareURLs(compiled, a, coordinatorURL)
-	storePart(compiled, partsTable, "", c)
+	storeJSON(compiled, definitionTable, "", c)
 	p.addPromises(compiled, "", c.SLA)
 	p.listWorkflows(compiled)
 	source := d.root.At.String()
 	call := dag.Task{ID: workflowTask, Type: "workflow", SubDag: &dag.SubDag{
-		ID: dag.Expr{Language: calleeLanguage, Source: c.AppPath}, Whole: dag.Expr{Language: handOverLanguage, Source: source},
+		ID: dag.Expr{Language: childDagLanguage, Source: c.AppPath}, Whole: dag.Expr{Language: childPropertiesLanguage, Source: source},
 	}}
 	if len(c.Inputs) > 0 {
-		gate := dag.Task{ID: inputsTask, Type: "inputs", Gate: true, Timeout: max(c.Controls.Timeout, time.Minute), Wait: &dag.Wait{Every: p.paceOf(c, a)}}
-		onWorker(&gate, inputsStep, dag.Expr{Language: inputsLanguage, Source: source})
-		compiled.Tasks, call.Upstream = []dag.Task{gate}, []dag.Edge{{From: inputsTask}}
+		wait := dag.Task{ID: inputsTask, Type: "inputs", Gate: true, Timeout: max(c.Controls.Timeout, time.Minute), Wait: &dag.Wait{Every: p.pollInterval(c, a)}}
+		onWorker(&wait, inputsStep, dag.Expr{Language: inputsLanguage, Source: source})
+		compiled.Tasks, call.Upstream = []dag.Task{wait}, []dag.Edge{{From: inputsTask}}
 	}
 	compiled.Tasks = append(compiled.Tasks, call)
 	if _, err := from.workflow(c.AppPath, true); err != nil {
@@ -96,12 +96,12 @@ func applyControls(d *dag.DAG, c *coordinator.Coordinator) {
 	}
 }
 
-// paceOf returns the pause between two looks for the inputs. One on a cluster starts a JVM.
-func (p *project) paceOf(c *coordinator.Coordinator, a *application) time.Duration {
-	known := a.known()
-	system := files.System{Mapping: p.Site.Paths, NameNode: known.Get("nameNode")}
+// pollInterval returns the pause between two looks for the inputs. One on a cluster starts a JVM.
+func (p *projectCompiler) pollInterval(c *coordinator.Coordinator, a *application) time.Duration {
+	static := a.staticProperties()
+	resolver := files.Resolver{Mapping: p.Site.Paths, NameNode: static.Get("nameNode")}
 	for _, input := range c.Inputs {
-		if _, local := system.Local(known.Substitute(c.Datasets[input.Dataset].URITemplate)); !local {
+		if _, local := resolver.Local(static.Substitute(c.Datasets[input.Dataset].URITemplate)); !local {
 			return time.Minute
 		}
 	}

@@ -9,17 +9,17 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
 )
 
-// plannerEnv returns what the planner evaluates a node with.
-func (r *run) plannerEnv(part *nodePart) (*el.Env, error) {
-	texts, err := r.textsOf(part)
+// nodeEnv returns what the planner evaluates a node with.
+func (r *runScope) nodeEnv(stored *storedNode) (*el.Env, error) {
+	texts, err := r.textsOf(stored)
 	if err != nil {
 		return nil, err
 	}
-	workflowJob, err := r.job(texts)
+	workflowJob, err := r.workflowJob(texts)
 	if err != nil {
 		return nil, err
 	}
-	lookedUp, _, err := r.Task(r.TaskID + lookUpSuffix)
+	lookedUp, _, err := r.Task(r.TaskID + lookupSuffix)
 	answers, _ := lookedUp.Outputs.(dag.Values)
 	return workflowJob.Env(fileFunctions(func(call string) (el.Value, error) {
 		switch answer := answers[call].(type) {
@@ -34,29 +34,29 @@ func (r *run) plannerEnv(part *nodePart) (*el.Env, error) {
 }
 
 // textsOf returns all that the planner evaluates for a node.
-func (r *run) textsOf(part *nodePart) ([]string, error) {
-	if part.Body.Child("propagate-configuration") == nil {
-		return part.texts(), nil
+func (r *runScope) textsOf(stored *storedNode) ([]string, error) {
+	if stored.Body.Child("propagate-configuration") == nil {
+		return stored.texts(), nil
 	}
-	whole, err := loadPart[workflowPart](r.Graph.DAG, partsTable, "")
-	return append(part.texts(), textsIn(whole.Global)...), err
+	whole, err := loadJSON[storedWorkflow](r.Graph.DAG, definitionTable, "")
+	return append(stored.texts(), textsIn(whole.Global)...), err
 }
 
 // caseHolds reports whether source is the case that its decision takes.
-func (r *run) caseHolds(source string) (dag.Value, error) {
-	part, err := r.part(r.TaskID)
+func (r *runScope) caseHolds(source string) (dag.Value, error) {
+	stored, err := r.node(r.TaskID)
 	if err != nil {
 		return nil, err
 	}
-	env, err := r.plannerEnv(&part)
+	env, err := r.nodeEnv(&stored)
 	if err != nil {
 		return nil, err
 	}
-	chosen, err := firstTrue(part.Texts, env)
+	chosen, err := firstTrue(stored.Texts, env)
 	if err != nil {
-		return nil, fatal(part.At, err)
+		return nil, fatal(stored.At, err)
 	}
-	return chosen < len(part.Texts) && part.Texts[chosen] == source, nil
+	return chosen < len(stored.Texts) && stored.Texts[chosen] == source, nil
 }
 
 // firstTrue evaluates all texts, and returns the place of the first that gives true, or else their number.
@@ -74,16 +74,16 @@ func firstTrue(texts []string, env *el.Env) (int, error) {
 	return first, nil
 }
 
-func (r *run) killMessage(source string) (dag.Value, error) {
-	part, err := r.part(r.TaskID)
+func (r *runScope) killMessage(source string) (dag.Value, error) {
+	stored, err := r.node(r.TaskID)
 	if err != nil {
 		return nil, err
 	}
-	env, err := r.plannerEnv(&part)
+	env, err := r.nodeEnv(&stored)
 	if err != nil {
 		return nil, err
 	}
-	message, err := el.Evaluate(part.Texts[0], env)
+	message, err := el.Evaluate(stored.Texts[0], env)
 	if err != nil {
 		return fmt.Sprintf("%s: the workflow was killed, and its message cannot be worked out: %v (E0756)", source, err), nil
 	}

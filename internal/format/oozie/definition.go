@@ -21,7 +21,7 @@ type Definition struct {
 	// Defaults those of config-default.xml and its like.
 	Properties, Own, Defaults job.Properties
 
-	from locator
+	locator locator
 }
 
 // Definitions is Read that also returns each of the DAGs as a Definition.
@@ -30,16 +30,16 @@ func (f Format) Definitions(files dag.ProjectFiles) ([]*Definition, dag.Parsed) 
 	parsed := p.compile()
 	var all []*Definition
 	for _, compiled := range parsed.Definitions {
-		a := applicationIn(compiled.DAG)
-		d := &Definition{Definition: compiled, File: a.file, Properties: a.known(), Own: job.Merge(a.parameters, a.defaults), Defaults: a.defaults}
-		d.from = p.locator(a.dir(), folderOf(d.Properties.Get(a.kind.pathKey)))
+		a := loadApplication(compiled.DAG)
+		d := &Definition{Definition: compiled, File: a.file, Properties: a.staticProperties(), Own: job.Merge(a.parameters, a.defaults), Defaults: a.defaults}
+		d.locator = p.locator(a.dir(), folderOf(d.Properties.Get(a.kind.pathKey)))
 		if document := p.document(a.file); document != nil {
 			d.Root = document.root
 		}
 		if a.kind == workflowKind {
 			d.Workflow = p.document(a.file).flow
 		} else {
-			d.Coordinator, _ = loadPart[*coordinator.Coordinator](compiled.DAG, partsTable, "") // It has just been stored.
+			d.Coordinator, _ = loadJSON[*coordinator.Coordinator](compiled.DAG, definitionTable, "") // It has just been stored.
 		}
 		all = append(all, d)
 	}
@@ -47,9 +47,9 @@ func (f Format) Definitions(files dag.ProjectFiles) ([]*Definition, dag.Parsed) 
 }
 
 // URI returns what the application calls its folder.
-func (d *Definition) URI() string { return d.from.uri }
+func (d *Definition) URI() string { return d.locator.uri }
 
-// Callee returns the file of the workflow that an application path names, from the project's folder.
-func (d *Definition) Callee(uri string) (string, error) {
-	return d.from.workflow(uri, d.Coordinator != nil)
+// ChildWorkflow returns the file of the workflow that an application path names, from the project's folder.
+func (d *Definition) ChildWorkflow(uri string) (string, error) {
+	return d.locator.workflow(uri, d.Coordinator != nil)
 }

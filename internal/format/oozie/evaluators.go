@@ -12,25 +12,25 @@ import (
 
 // What these expressions are about is in the DAG's tables. Their source is for people, or says which part is meant.
 const (
-	actionLanguage   dag.Language = "oozie-action"
-	caseLanguage     dag.Language = "oozie-case"
-	messageLanguage  dag.Language = "oozie-message"
-	lookUpLanguage   dag.Language = "oozie-lookup"
-	retryLanguage    dag.Language = "oozie-retry"
-	calleeLanguage   dag.Language = "oozie-callee"
-	handOverLanguage dag.Language = "oozie-properties"
-	inputsLanguage   dag.Language = "oozie-inputs"
-	slaLanguage      dag.Language = "oozie-sla"
-	urlLanguage      dag.Language = "oozie-url"
+	actionLanguage          dag.Language = "oozie-action"
+	caseLanguage            dag.Language = "oozie-case"
+	messageLanguage         dag.Language = "oozie-message"
+	lookupLanguage          dag.Language = "oozie-lookup"
+	retryLanguage           dag.Language = "oozie-retry"
+	childDagLanguage        dag.Language = "oozie-callee"
+	childPropertiesLanguage dag.Language = "oozie-properties"
+	inputsLanguage          dag.Language = "oozie-inputs"
+	slaLanguage             dag.Language = "oozie-sla"
+	urlLanguage             dag.Language = "oozie-url"
 )
 
 // Languages returns the evaluators of compiled definitions.
 func Languages(site Site) dag.Languages {
 	languages := dag.Languages{}
-	for language, evaluate := range map[dag.Language]func(*run, string) (dag.Value, error){
-		actionLanguage: (*run).order, caseLanguage: (*run).caseHolds, messageLanguage: (*run).killMessage, lookUpLanguage: (*run).lookUp,
-		retryLanguage: (*run).retry, calleeLanguage: (*run).callee, handOverLanguage: (*run).handOver, inputsLanguage: (*run).inputs,
-		slaLanguage: (*run).sla, urlLanguage: (*run).url,
+	for language, evaluate := range map[dag.Language]func(*runScope, string) (dag.Value, error){
+		actionLanguage: (*runScope).actionInput, caseLanguage: (*runScope).caseHolds, messageLanguage: (*runScope).killMessage, lookupLanguage: (*runScope).lookupInput,
+		retryLanguage: (*runScope).retry, childDagLanguage: (*runScope).childDagID, childPropertiesLanguage: (*runScope).childProperties, inputsLanguage: (*runScope).inputs,
+		slaLanguage: (*runScope).sla, urlLanguage: (*runScope).notificationURL,
 	} {
 		languages[language] = evaluator{site, evaluate}
 	}
@@ -39,38 +39,38 @@ func Languages(site Site) dag.Languages {
 
 type evaluator struct {
 	site     Site
-	evaluate func(*run, string) (dag.Value, error)
+	evaluate func(*runScope, string) (dag.Value, error)
 }
 
 func (e evaluator) Evaluate(source string, scope *dag.Scope) (dag.Value, error) {
-	a := applicationIn(scope.Graph.DAG)
-	return e.evaluate(&run{Scope: scope, site: e.site, app: a, properties: a.propertiesOf(scope)}, source)
+	a := loadApplication(scope.Graph.DAG)
+	return e.evaluate(&runScope{Scope: scope, site: e.site, app: a, properties: a.propertiesOf(scope)}, source)
 }
 
-// run is a run of a workflow or a coordinator, as one of its tasks sees it.
-type run struct {
+// runScope is a run of a workflow or a coordinator, as one of its tasks sees it.
+type runScope struct {
 	*dag.Scope
 	site       Site
 	app        *application
 	properties job.Properties
 }
 
-func (r *run) part(id models.TaskID) (nodePart, error) {
-	return loadPart[nodePart](r.Graph.DAG, partsTable, id)
+func (r *runScope) node(id models.TaskID) (storedNode, error) {
+	return loadJSON[storedNode](r.Graph.DAG, definitionTable, id)
 }
 
 // jobID has the form of Oozie's, since scripts make file names of it.
-func (r *run) jobID() string {
+func (r *runScope) jobID() string {
 	if r.app.kind == coordinatorKind {
 		return string(r.DagID) + "-C"
 	}
 	return fmt.Sprintf("%07d-%s-tideway-W", r.Run.Key, strings.Replace(r.Run.CreatedAt.UTC().Format("060102150405.000"), ".", "", 1))
 }
 
-func (r *run) appURI() string { return folderOf(r.properties.Get(r.app.kind.pathKey)) }
+func (r *runScope) appURI() string { return folderOf(r.properties.Get(r.app.kind.pathKey)) }
 
-func (r *run) files() files.System {
-	return files.System{
+func (r *runScope) files() files.Resolver {
+	return files.Resolver{
 		Mapping: r.site.Paths, Root: r.Dir, AppDir: r.app.dir(), AppURI: r.appURI(),
 		NameNode: r.properties.Get("nameNode"), User: r.properties.Get(job.UserName),
 	}

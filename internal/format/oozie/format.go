@@ -33,8 +33,8 @@ type Format struct {
 	Given job.Properties
 }
 
-// kind is a sort of definition.
-type kind struct {
+// definitionKind is a sort of definition.
+type definitionKind struct {
 	// root is the name of its element.
 	root string
 	// file is what it is called where an application path names a folder.
@@ -45,17 +45,17 @@ type kind struct {
 }
 
 var (
-	workflowKind    = &kind{"workflow-app", "workflow.xml", job.WorkflowPath, "config-default.xml"}
-	coordinatorKind = &kind{"coordinator-app", "coordinator.xml", job.CoordinatorPath, "coord-config-default.xml"}
-	bundleKind      = &kind{"bundle-app", "bundle.xml", job.BundlePath, "bundle-config-default.xml"}
+	workflowKind    = &definitionKind{"workflow-app", "workflow.xml", job.WorkflowPath, "config-default.xml"}
+	coordinatorKind = &definitionKind{"coordinator-app", "coordinator.xml", job.CoordinatorPath, "coord-config-default.xml"}
+	bundleKind      = &definitionKind{"bundle-app", "bundle.xml", job.BundlePath, "bundle-config-default.xml"}
 
 	// kinds has each after those that start it.
-	kinds = []*kind{bundleKind, coordinatorKind, workflowKind}
+	kinds = []*definitionKind{bundleKind, coordinatorKind, workflowKind}
 )
 
 // kindOf returns nil for what is no definition. A file with no root at all is judged by its name, so that a definition
 // that has been damaged is an error.
-func kindOf(file string, root *xmltree.Element) *kind {
+func kindOf(file string, root *xmltree.Element) *definitionKind {
 	for _, k := range kinds {
 		if root == nil && path.Base(file) == k.file || root != nil && root.Name == k.root {
 			return k
@@ -84,14 +84,14 @@ func (Format) Defines(file string) bool {
 // Read compiles each workflow, each coordinator that no bundle has, and each coordinator of each bundle.
 func (f Format) Read(files dag.ProjectFiles) dag.Parsed { return f.open(files).compile() }
 
-func (p *project) compile() dag.Parsed {
+func (p *projectCompiler) compile() dag.Parsed {
 	for _, definition := range p.definitions {
 		switch {
 		case definition.problem != nil:
 		case definition.kind == bundleKind:
 			p.addScheduled(definition, "bundle", p.addBundle)
 		case definition.kind == coordinatorKind:
-			p.addScheduled(definition, "coordinator", p.addLoneCoordinator)
+			p.addScheduled(definition, "coordinator", p.addCoordinator)
 		default:
 			p.addWorkflow(definition)
 		}

@@ -18,38 +18,38 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// inputsOrder is the input of inputsStep.
-type inputsOrder struct {
+// inputCheck is the input of inputsStep.
+type inputCheck struct {
 	Nominal     time.Time                `json:"nominal_time"`
 	Actual      time.Time                `json:"actual_time"`
 	JobID       string                   `json:"job_id"`
 	Properties  job.Properties           `json:"properties"`
 	Coordinator *coordinator.Coordinator `json:"coordinator"`
-	Files       files.System             `json:"files"`
+	Files       files.Resolver           `json:"files"`
 }
 
-func (o *inputsOrder) action() *coordinator.Action {
+func (in *inputCheck) action() *coordinator.Action {
 	return &coordinator.Action{
-		Coordinator: o.Coordinator, Nominal: o.Nominal, Actual: o.Actual, JobID: o.JobID, Properties: o.Properties, Functions: el.BasicFunctions(),
+		Coordinator: in.Coordinator, Nominal: in.Nominal, Actual: in.Actual, JobID: in.JobID, Properties: in.Properties, Functions: el.BasicFunctions(),
 	}
 }
 
 // inputs gives the step its input. Away from a worker it gives what would be waited for if nothing were there.
-func (r *run) inputs(string) (dag.Value, error) {
-	o, err := r.inputsOrder()
+func (r *runScope) inputs(string) (dag.Value, error) {
+	in, err := r.inputCheck()
 	if err != nil || r.Dir != "" {
-		return o, err
+		return in, err
 	}
-	readiness, err := o.action().Check(func(uris []string) ([]bool, error) { return make([]bool, len(uris)), nil }, o.Actual, o.Actual)
-	return shownAs("wait-for", readiness.Missing), err
+	readiness, err := in.action().Check(func(uris []string) ([]bool, error) { return make([]bool, len(uris)), nil }, in.Actual, in.Actual)
+	return previewCommand("wait-for", readiness.Missing), err
 }
 
-func (r *run) inputsOrder() (*inputsOrder, error) {
-	c, err := loadPart[*coordinator.Coordinator](r.Graph.DAG, partsTable, "")
+func (r *runScope) inputCheck() (*inputCheck, error) {
+	c, err := loadJSON[*coordinator.Coordinator](r.Graph.DAG, definitionTable, "")
 	if err != nil {
 		return nil, err
 	}
-	return &inputsOrder{Nominal: nominalTime(r.Run, c.Schedule), Actual: r.Run.CreatedAt, JobID: r.jobID(), Properties: r.properties, Coordinator: c, Files: r.files()}, nil
+	return &inputCheck{Nominal: nominalTime(r.Run, c.Schedule), Actual: r.Run.CreatedAt, JobID: r.jobID(), Properties: r.properties, Coordinator: c, Files: r.files()}, nil
 }
 
 // nominalTime is a run's logical date. One that was triggered with no date stands for the coordinator's latest action
@@ -71,12 +71,12 @@ func nominalTime(run *models.DagRun, schedule timetable.Spec) time.Time {
 }
 
 // coordinatorAction has the URIs that the run's inputs were found at, if it has looked.
-func (r *run) coordinatorAction() (*coordinator.Action, error) {
-	o, err := r.inputsOrder()
+func (r *runScope) coordinatorAction() (*coordinator.Action, error) {
+	in, err := r.inputCheck()
 	if err != nil {
 		return nil, err
 	}
-	a := o.action()
+	a := in.action()
 	found, _, err := r.Task(inputsTask)
 	if err == nil && found.State == models.TaskSuccess {
 		err = dag.Recode(found.Outputs, &a.Inputs)
@@ -84,7 +84,7 @@ func (r *run) coordinatorAction() (*coordinator.Action, error) {
 	return a, err
 }
 
-func (r *run) coordinatorCall() (string, job.Properties, error) {
+func (r *runScope) coordinatorWorkflow() (string, job.Properties, error) {
 	a, err := r.coordinatorAction()
 	if err != nil {
 		return "", nil, err
@@ -94,21 +94,21 @@ func (r *run) coordinatorCall() (string, job.Properties, error) {
 }
 
 // checkInputs outputs the URIs of each input once all are there.
-func checkInputs(ctx context.Context, o *inputsOrder, _ io.Writer) (dag.Values, error) {
+func checkInputs(ctx context.Context, in *inputCheck, _ io.Writer) (dag.Values, error) {
 	const shown = 5
 	exists := func(uris []string) ([]bool, error) {
-		found, err := o.Files.Exists(ctx, uris)
+		found, err := in.Files.Exists(ctx, uris)
 		if err != nil && !errors.As(err, new(filesys.MissingProgramError)) {
 			// The file system may come back.
 			err = step.Awaits(err)
 		}
 		return found, err
 	}
-	since := o.Actual
-	if o.Nominal.After(since) {
-		since = o.Nominal
+	since := in.Actual
+	if in.Nominal.After(since) {
+		since = in.Nominal
 	}
-	readiness, err := o.action().Check(exists, time.Now(), since)
+	readiness, err := in.action().Check(exists, time.Now(), since)
 	switch {
 	case err != nil:
 		return nil, err

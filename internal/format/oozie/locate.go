@@ -28,8 +28,8 @@ type locator struct {
 type location struct {
 	// file is one that the project has.
 	file string
-	// beside is a file of another project of the DAG folder, from this one's folder. It may not exist.
-	beside string
+	// sibling is a file of another project of the DAG folder, from this one's folder. It may not exist.
+	sibling string
 	// disk is an absolute path, in the DAG folder or a mapped one. It may not exist.
 	disk string
 	// mapped is set if a setting has said where in the DAG folder it is.
@@ -37,7 +37,7 @@ type location struct {
 }
 
 // find takes a URI that names a file, or with a kind, perhaps the folder of one.
-func (l locator) find(uri string, k *kind) (found location) {
+func (l locator) find(uri string, k *definitionKind) (found location) {
 	uri = fileOf(uri, k)
 	authority, wanted := splitURI(uri)
 	if authority == "" && !path.IsAbs(wanted) {
@@ -48,7 +48,7 @@ func (l locator) find(uri string, k *kind) (found location) {
 		if err == nil && !l.uploaded {
 			found = l.inDagFolder(within)
 		}
-		if found.disk, found.mapped = disk, found.file != "" || found.beside != ""; found.mapped {
+		if found.disk, found.mapped = disk, found.file != "" || found.sibling != ""; found.mapped {
 			return found
 		}
 	}
@@ -58,18 +58,18 @@ func (l locator) find(uri string, k *kind) (found location) {
 		near = l.inDagFolder(path.Join(l.dir, relative))
 	}
 	if near.disk = cmp.Or(found.disk, near.disk); near.file == "" {
-		near.file = l.byEnding(wanted, k)
+		near.file = l.bySuffix(wanted, k)
 	}
 	return near
 }
 
 // onDisk returns the path on this host of a URI. An upload may read only what a setting maps.
 func (l locator) onDisk(uri string) (string, bool) {
-	place, err := files.System{Mapping: l.site.Paths}.Data(uri)
-	if err != nil || l.uploaded && strings.HasPrefix(place.FileSystem(), "file:") {
+	resolved, err := files.Resolver{Mapping: l.site.Paths}.DataPath(uri)
+	if err != nil || l.uploaded && strings.HasPrefix(resolved.FileSystem(), "file:") {
 		return "", false
 	}
-	return place.Local()
+	return resolved.Local()
 }
 
 // inDagFolder takes a path from the project's folder.
@@ -79,15 +79,15 @@ func (l locator) inDagFolder(file string) location {
 	case project == string(l.project) && l.has(rest):
 		return location{file: rest}
 	case project != string(l.project) && project != ".." && rest != "" && !l.uploaded:
-		return location{beside: file, disk: filepath.Join(l.site.DagFolder, project, rest)}
+		return location{sibling: file, disk: filepath.Join(l.site.DagFolder, project, rest)}
 	default:
 		return location{}
 	}
 }
 
-// byEnding returns the file of the project that the longest end of a path names, or "". The usual name of a definition
+// bySuffix returns the file of the project that the longest end of a path names, or "". The usual name of a definition
 // says nothing by itself.
-func (l locator) byEnding(wanted string, k *kind) string {
+func (l locator) bySuffix(wanted string, k *definitionKind) string {
 	for rest, more := strings.TrimPrefix(wanted, "/"), true; more && (k == nil || rest != k.file); _, rest, more = strings.Cut(rest, "/") {
 		inProject, _ := strings.CutPrefix(rest, string(l.project)+"/")
 		for _, file := range []string{path.Join(l.dir, rest), rest, inProject} {
@@ -100,7 +100,7 @@ func (l locator) byEnding(wanted string, k *kind) string {
 }
 
 // findOrOwn is find for which a path that nothing maps means the application's own folder.
-func (l locator) findOrOwn(uri string, k *kind) location {
+func (l locator) findOrOwn(uri string, k *definitionKind) location {
 	found := l.find(uri, k)
 	if own := path.Join(l.dir, path.Base(fileOf(uri, k))); found.file == "" && l.has(own) && !found.mapped {
 		found.file = own
@@ -118,15 +118,15 @@ func (l locator) workflow(uri string, fromCoordinator bool) (string, error) {
 	switch {
 	case found.file != "":
 		return found.file, nil
-	case found.beside != "":
-		return found.beside, nil
+	case found.sibling != "":
+		return found.sibling, nil
 	default:
 		return "", fmt.Errorf("there is no workflow for %.300s: put it into the project, or map its path into the DAG folder with --oozie-paths", fileOf(uri, workflowKind))
 	}
 }
 
 // fileOf returns the URI of the file that an application path stands for.
-func fileOf(uri string, k *kind) string {
+func fileOf(uri string, k *definitionKind) string {
 	if k == nil || strings.HasSuffix(uri, ".xml") {
 		return uri
 	}

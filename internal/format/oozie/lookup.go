@@ -17,12 +17,12 @@ import (
 // The planner evaluates decisions, messages and the calls of sub-workflows, and it does not look at files. So a worker
 // makes a decision that calls a function of fs:, and answers such calls beforehand for the others.
 
-// lookUpOrder is the input of lookUpStep.
-type lookUpOrder struct {
+// lookupInput is the input of lookUpStep.
+type lookupInput struct {
 	At    string          `json:"at"`
 	Texts []string        `json:"texts"`
 	Job   *el.WorkflowJob `json:"job"`
-	Files files.System    `json:"files"`
+	Files files.Resolver  `json:"files"`
 	// Then is set for a decision. It has a task for each text, and then the default.
 	Then []models.TaskID `json:"then,omitempty"`
 	// Lenient is set before a kill, which ends the run even if its message cannot be worked out.
@@ -34,33 +34,33 @@ func fatal(at string, err error) error {
 	return dag.FatalError{Err: job.Errorf("EL_ERROR", "%s: %w", at, err)}
 }
 
-func (r *run) lookUp(source string) (dag.Value, error) {
-	id, before := strings.CutSuffix(string(r.TaskID), lookUpSuffix)
-	part, err := r.part(models.TaskID(id))
+func (r *runScope) lookupInput(source string) (dag.Value, error) {
+	id, before := strings.CutSuffix(string(r.TaskID), lookupSuffix)
+	stored, err := r.node(models.TaskID(id))
 	if err != nil {
 		return nil, err
 	}
-	o := lookUpOrder{At: source, Texts: part.Texts, Files: r.files(), Lenient: r.Graph.Task(models.TaskID(id)).End != nil}
+	in := lookupInput{At: source, Texts: stored.Texts, Files: r.files(), Lenient: r.Graph.Task(models.TaskID(id)).End != nil}
 	if before {
-		o.Texts, err = r.textsOf(&part)
-		o.Texts = slices.DeleteFunc(o.Texts, func(text string) bool { return !looksAtFiles(text) })
+		in.Texts, err = r.textsOf(&stored)
+		in.Texts = slices.DeleteFunc(in.Texts, func(text string) bool { return !callsFS(text) })
 	} else {
-		for _, to := range part.Transitions {
-			o.Then = append(o.Then, r.entryOf(to))
+		for _, to := range stored.Transitions {
+			in.Then = append(in.Then, r.entryTask(to))
 		}
 	}
 	if r.Dir == "" {
-		return shownAs("evaluate", o.Texts), err
+		return previewCommand("evaluate", in.Texts), err
 	}
 	if err == nil {
-		o.Job, err = r.job(o.Texts)
+		in.Job, err = r.workflowJob(in.Texts)
 	}
-	return o, err
+	return in, err
 }
 
-// entryOf returns the task that the transitions to a node lead to.
-func (r *run) entryOf(node string) models.TaskID {
-	if before := models.TaskID(node + lookUpSuffix); r.Graph.Task(before) != nil {
+// entryTask returns the task that the transitions to a node lead to.
+func (r *runScope) entryTask(node string) models.TaskID {
+	if before := models.TaskID(node + lookupSuffix); r.Graph.Task(before) != nil {
 		return before
 	}
 	return models.TaskID(node)
@@ -71,8 +71,8 @@ func callName(function string, args el.Args) string {
 	return fmt.Sprintf("%s(%s)", function, args.Text(0))
 }
 
-func runLookUp(ctx context.Context, o *lookUpOrder, log io.Writer) (dag.Values, error) {
-	answers, functions := dag.Values{}, o.Files.Functions(ctx)
+func runLookup(ctx context.Context, in *lookupInput, log io.Writer) (dag.Values, error) {
+	answers, functions := dag.Values{}, in.Files.Functions(ctx)
 	for name, function := range functions {
 		functions[name] = el.Function{Params: function.Params, Call: func(args el.Args) (el.Value, error) {
 			value, err := function.Call(args)
@@ -83,15 +83,15 @@ func runLookUp(ctx context.Context, o *lookUpOrder, log io.Writer) (dag.Values, 
 			return value, err
 		}}
 	}
-	chosen, err := firstTrue(o.Texts, o.Job.Env(functions))
+	chosen, err := firstTrue(in.Texts, in.Job.Env(functions))
 	switch {
-	case err != nil && o.Lenient:
+	case err != nil && in.Lenient:
 		fmt.Fprintln(log, err)
 		return answers, nil
 	case err != nil:
-		return nil, fatal(o.At, err)
-	case o.Then != nil:
-		return dag.Values{chosenOutput: []models.TaskID{o.Then[chosen]}}, nil
+		return nil, fatal(in.At, err)
+	case in.Then != nil:
+		return dag.Values{chosenOutput: []models.TaskID{in.Then[chosen]}}, nil
 	default:
 		return answers, nil
 	}
@@ -99,7 +99,7 @@ func runLookUp(ctx context.Context, o *lookUpOrder, log io.Writer) (dag.Values, 
 
 // fileFunctions returns those of fs:, with their answers from elsewhere.
 func fileFunctions(answer func(call string) (el.Value, error)) el.Functions {
-	functions := files.System{}.Functions(context.Background())
+	functions := files.Resolver{}.Functions(context.Background())
 	for name, function := range functions {
 		functions[name] = el.Function{Params: function.Params, Call: func(args el.Args) (el.Value, error) { return answer(callName(name, args)) }}
 	}

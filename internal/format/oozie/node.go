@@ -16,22 +16,22 @@ import (
 
 const (
 	subWorkflowType = "sub-workflow"
-	// lookUpSuffix names the task that evaluates on a worker what the planner cannot. No node has a dot in its name.
-	lookUpSuffix = ".lookup"
+	// lookupSuffix names the task that evaluates on a worker what the planner cannot. No node has a dot in its name.
+	lookupSuffix = ".lookup"
 )
 
-// nodePart is what a run needs of a node.
-type nodePart struct {
+// storedNode is what a run needs of a node.
+type storedNode struct {
 	At          string           `json:"at"`
 	Transitions []string         `json:"transitions,omitempty"`
 	Body        *xmltree.Element `json:"body,omitempty"`
 	// Texts are the cases of a decision, or the message of a kill.
-	Texts []string  `json:"texts,omitempty"`
-	Retry retryText `json:"retry,omitzero"`
+	Texts []string        `json:"texts,omitempty"`
+	Retry retryAttributes `json:"retry,omitzero"`
 }
 
 // texts returns all in the node that may hold an expression.
-func (n *nodePart) texts() []string { return append(textsIn(n.Body), n.Texts...) }
+func (n *storedNode) texts() []string { return append(textsIn(n.Body), n.Texts...) }
 
 func textsIn(top *xmltree.Element) (texts []string) {
 	for e := range top.Walk() {
@@ -44,8 +44,8 @@ func textsIn(top *xmltree.Element) (texts []string) {
 	return slices.Compact(texts)
 }
 
-// looksAtFiles reports whether a text calls a function that only a worker can answer.
-func looksAtFiles(text string) bool {
+// callsFS reports whether a text calls a function that only a worker can answer.
+func callsFS(text string) bool {
 	template, err := el.Parse(text)
 	if err != nil {
 		return false
@@ -58,39 +58,39 @@ func looksAtFiles(text string) bool {
 	return false
 }
 
-func (w *draft) addNode(node *workflow.Node) {
+func (w *workflowCompiler) addNode(node *workflow.Node) {
 	task := w.newTask(node)
-	part := nodePart{At: node.At.String(), Transitions: node.Transitions, Body: node.Body, Retry: retryText{node.RetryMax, node.RetryInterval, node.RetryPolicy}}
+	stored := storedNode{At: node.At.String(), Transitions: node.Transitions, Body: node.Body, Retry: retryAttributes{node.RetryMax, node.RetryInterval, node.RetryPolicy}}
 	here := func(language dag.Language) dag.Expr { return dag.Expr{Language: language, Source: node.At.String()} }
 	switch node.Kind {
 	case workflow.End:
 		task.End = &dag.End{Result: models.RunSuccess, Message: dag.Literal("the workflow has reached its end")}
 	case workflow.Kill:
-		part.Texts = []string{node.Message}
+		stored.Texts = []string{node.Message}
 		task.End = &dag.End{Result: models.RunFailed, Message: here(messageLanguage)}
 	case workflow.Join:
 		if node.Paths == 0 {
 			task.End = &dag.End{Result: models.RunFailed, Message: dag.Literal(node.At.String() + ": the join " + node.Name + " was reached outside any fork (E0720)")}
 		}
 	case workflow.Decision:
-		w.setDecision(&task, &part, node)
+		w.setDecision(&task, &stored, node)
 	case workflow.Action:
-		w.setAction(&task, &part, node)
+		w.setAction(&task, &stored, node)
 	default:
 	}
 	if task.End == nil {
-		task.Notify = callRule(actionURL, models.EventStart, models.EventSuccess, models.EventFailure)
+		task.Notify = notificationRule(actionURL, models.EventStart, models.EventSuccess, models.EventFailure)
 	}
-	w.checkCalls(node, part.texts())
-	storePart(w.DAG, partsTable, task.ID, part)
-	if len(task.Commands) == 0 && slices.ContainsFunc(slices.Concat(part.texts(), w.handedDown(node)), looksAtFiles) {
-		w.lookUpFirst(&task, here(lookUpLanguage))
+	w.checkCalls(node, stored.texts())
+	storeJSON(w.DAG, definitionTable, task.ID, stored)
+	if len(task.Commands) == 0 && slices.ContainsFunc(slices.Concat(stored.texts(), w.propagatedTexts(node)), callsFS) {
+		w.insertLookup(&task, here(lookupLanguage))
 	}
 	w.Tasks = append(w.Tasks, task)
 }
 
-// handedDown returns the texts of <global> if the node evaluates them for a sub-workflow.
-func (w *draft) handedDown(node *workflow.Node) []string {
+// propagatedTexts returns the texts of <global> if the node evaluates them for a sub-workflow.
+func (w *workflowCompiler) propagatedTexts(node *workflow.Node) []string {
 	if node.Body.Child("propagate-configuration") == nil {
 		return nil
 	}
@@ -106,43 +106,43 @@ func onWorker(task *dag.Task, name dag.StepName, input dag.Expr) {
 	task.Commands, task.Cwd, task.Retry.LostLimit = stepOf(name, input), dag.Literal("/"), dag.DefaultLostLimit
 }
 
-// lookUpFirst puts a task before this one that takes over its edges.
-func (w *draft) lookUpFirst(task *dag.Task, input dag.Expr) {
-	before := dag.Task{ID: task.ID + lookUpSuffix, Type: "lookup", Upstream: task.Upstream, Quorum: task.Quorum}
-	onWorker(&before, lookUpStep, input)
+// insertLookup puts a task before this one that takes over its edges.
+func (w *workflowCompiler) insertLookup(task *dag.Task, input dag.Expr) {
+	before := dag.Task{ID: task.ID + lookupSuffix, Type: "lookup", Upstream: task.Upstream, Quorum: task.Quorum}
+	onWorker(&before, lookupStep, input)
 	task.Upstream, task.Quorum = []dag.Edge{{From: before.ID, When: dag.OnSuccess}}, 1
-	w.Tasks, w.entries[task.ID] = append(w.Tasks, before), before.ID
+	w.Tasks, w.lookupTasks[task.ID] = append(w.Tasks, before), before.ID
 }
 
-func (w *draft) setDecision(task *dag.Task, part *nodePart, node *workflow.Node) {
+func (w *workflowCompiler) setDecision(task *dag.Task, stored *storedNode, node *workflow.Node) {
 	for i, to := range node.Transitions {
 		branch := dag.Case{Then: []models.TaskID{models.TaskID(to)}}
 		if i < len(node.Cases) {
-			part.Texts, branch.If = append(part.Texts, node.Cases[i].Text), dag.Expr{Language: caseLanguage, Source: node.Cases[i].Text}
+			stored.Texts, branch.If = append(stored.Texts, node.Cases[i].Text), dag.Expr{Language: caseLanguage, Source: node.Cases[i].Text}
 		}
 		task.Switch = append(task.Switch, branch)
 	}
-	if slices.ContainsFunc(part.Texts, looksAtFiles) {
+	if slices.ContainsFunc(stored.Texts, callsFS) {
 		task.Switch = nil
-		onWorker(task, lookUpStep, dag.Expr{Language: lookUpLanguage, Source: node.At.String()})
+		onWorker(task, lookupStep, dag.Expr{Language: lookupLanguage, Source: node.At.String()})
 	}
 }
 
-func (w *draft) setAction(task *dag.Task, part *nodePart, node *workflow.Node) {
+func (w *workflowCompiler) setAction(task *dag.Task, stored *storedNode, node *workflow.Node) {
 	source := node.At.String()
 	task.Retry.LostLimit = dag.DefaultLostLimit
-	if part.Retry.Max != "" {
+	if stored.Retry.Max != "" {
 		task.RetryAs = dag.Expr{Language: retryLanguage, Source: source}
-		if retry, err := part.Retry.evaluate(w.known); err == nil {
+		if retry, err := stored.Retry.evaluate(w.properties); err == nil {
 			task.Retry = retry
-		} else if !strings.Contains(part.Retry.Max+part.Retry.Interval, "${") {
+		} else if !strings.Contains(stored.Retry.Max+stored.Retry.Interval, "${") {
 			w.report.Errorf(node.At, "E0701", "%v", err)
 		}
 	}
 	w.addPromises(w.DAG, task.ID, node.SLA)
 	if node.Type == subWorkflowType {
 		task.SubDag = &dag.SubDag{
-			ID: dag.Expr{Language: calleeLanguage, Source: node.Body.TextOf("app-path")}, Whole: dag.Expr{Language: handOverLanguage, Source: source},
+			ID: dag.Expr{Language: childDagLanguage, Source: node.Body.TextOf("app-path")}, Whole: dag.Expr{Language: childPropertiesLanguage, Source: source},
 			Afresh: true,
 		}
 		w.listWorkflows(w.DAG)
@@ -156,7 +156,7 @@ func (w *draft) setAction(task *dag.Task, part *nodePart, node *workflow.Node) {
 }
 
 // checkCalls warns of functions that there are not. Oozie accepts them too, until it gets there.
-func (w *draft) checkCalls(node *workflow.Node, texts []string) {
+func (w *workflowCompiler) checkCalls(node *workflow.Node, texts []string) {
 	for _, text := range texts {
 		template, err := el.Parse(text)
 		if err != nil {
@@ -164,13 +164,13 @@ func (w *draft) checkCalls(node *workflow.Node, texts []string) {
 		}
 		for call := range template.Calls() {
 			if err := w.functions.Check(call); err != nil {
-				w.report.Warnf(placeOf(node, text), "a run fails when it evaluates this: %v", err)
+				w.report.Warnf(positionOf(node, text), "a run fails when it evaluates this: %v", err)
 			}
 		}
 	}
 }
 
-func placeOf(node *workflow.Node, text string) (at dag.Position) {
+func positionOf(node *workflow.Node, text string) (at dag.Position) {
 	for _, c := range node.Cases {
 		if c.Text == text {
 			at = c.At

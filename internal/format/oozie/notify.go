@@ -17,8 +17,8 @@ const (
 	coordinatorURL = "oozie.coord.action.notification.url"
 )
 
-// callRule applies to the runs that have the property as a parameter.
-func callRule(property string, events ...models.Event) []dag.Notify {
+// notificationRule applies to the runs that have the property as a parameter.
+func notificationRule(property string, events ...models.Event) []dag.Notify {
 	return []dag.Notify{{
 		When: events, Channel: models.WebhookChannel, Param: property,
 		To: dag.Expr{Language: urlLanguage, Source: property}, Request: dag.Request{Method: dag.Literal(http.MethodGet)},
@@ -27,24 +27,24 @@ func callRule(property string, events ...models.Event) []dag.Notify {
 
 // declareURLs makes parameters of those properties that the files set, so that every run has them.
 func declareURLs(d *dag.DAG, a *application, names ...string) {
-	known := a.known()
+	static := a.staticProperties()
 	for _, name := range names {
-		if known[name] != "" {
-			value, _ := dag.EncodeValue(known[name]) // Text always encodes.
+		if static[name] != "" {
+			value, _ := dag.EncodeValue(static[name]) // Text always encodes.
 			d.Params = append(d.Params, dag.Param{Name: name, Type: dag.StringParam, Default: value})
 		}
 	}
 }
 
 // parentID is what a workflow that this run starts calls its parent.
-func (r *run) parentID() string {
-	if o, err := r.inputsOrder(); r.app.kind == coordinatorKind && err == nil {
-		return fmt.Sprintf("%s@%d", o.JobID, o.Coordinator.Number(o.Nominal))
+func (r *runScope) parentID() string {
+	if in, err := r.inputCheck(); r.app.kind == coordinatorKind && err == nil {
+		return fmt.Sprintf("%s@%d", in.JobID, in.Coordinator.Number(in.Nominal))
 	}
 	return r.jobID()
 }
 
-func (r *run) url(property string) (dag.Value, error) {
+func (r *runScope) notificationURL(property string) (dag.Value, error) {
 	event, _ := r.Notification["event"].(string)
 	status, err := r.status(property, models.Event(event))
 	var pairs []string
@@ -58,7 +58,7 @@ func (r *run) url(property string) (dag.Value, error) {
 }
 
 // status words an event as Oozie does.
-func (r *run) status(property string, event models.Event) (string, error) {
+func (r *runScope) status(property string, event models.Event) (string, error) {
 	switch {
 	case property == actionURL:
 		return r.nodeStatus(event)
@@ -82,7 +82,7 @@ func (r *run) status(property string, event models.Event) (string, error) {
 	return "FAILED", nil
 }
 
-func (r *run) nodeStatus(event models.Event) (string, error) {
+func (r *runScope) nodeStatus(event models.Event) (string, error) {
 	if event == models.EventStart {
 		return "S:RUNNING", nil
 	}
@@ -94,6 +94,6 @@ func (r *run) nodeStatus(event models.Event) (string, error) {
 	if result.State = models.TaskSuccess; event == models.EventFailure {
 		result.State = models.TaskFailed
 	}
-	node, err := r.describe(r.TaskID, result)
+	node, err := r.nodeResult(r.TaskID, result)
 	return "T:" + node.Transition, err
 }

@@ -24,16 +24,16 @@ const (
 // chosenOutput is where the planner looks for the choice of a decision.
 const chosenOutput = "chosen"
 
-// job returns the run with the results of those nodes that some texts can ask for, as each takes a query on a worker.
-func (r *run) job(texts []string) (*el.WorkflowJob, error) {
-	whole, err := loadPart[workflowPart](r.Graph.DAG, partsTable, "")
+// workflowJob returns the run with the results of those nodes that some texts can ask for, as each takes a query on a worker.
+func (r *runScope) workflowJob(texts []string) (*el.WorkflowJob, error) {
+	whole, err := loadJSON[storedWorkflow](r.Graph.DAG, definitionTable, "")
 	if err != nil {
 		return nil, err
 	}
 	workflowJob := &el.WorkflowJob{ID: r.jobID(), Name: whole.Name, Run: r.Run.Reruns, Properties: r.properties, Nodes: map[string]el.NodeResult{}}
 	names, all := el.NodesReadBy(texts...)
 	if all {
-		names = slices.Sorted(maps.Keys(r.Graph.Tables[partsTable]))
+		names = slices.Sorted(maps.Keys(r.Graph.Tables[definitionTable]))
 	}
 	var lastError time.Time
 	for _, name := range names {
@@ -45,7 +45,7 @@ func (r *run) job(texts []string) (*el.WorkflowJob, error) {
 		if !found || result.State != models.TaskSuccess && result.State != models.TaskFailed {
 			continue
 		}
-		if workflowJob.Nodes[name], err = r.describe(id, result); err != nil {
+		if workflowJob.Nodes[name], err = r.nodeResult(id, result); err != nil {
 			return nil, err
 		}
 		if result.State == models.TaskFailed && r.Graph.Task(id).End == nil && !result.EndedAt.Before(lastError) {
@@ -55,10 +55,10 @@ func (r *run) job(texts []string) (*el.WorkflowJob, error) {
 	return workflowJob, nil
 }
 
-// describe words the result of a task as Oozie does.
-func (r *run) describe(id models.TaskID, result dag.TaskResult) (node el.NodeResult, err error) {
-	part, err := r.part(id)
-	if err != nil || len(part.Transitions) == 0 {
+// nodeResult words the result of a task as Oozie does.
+func (r *runScope) nodeResult(id models.TaskID, result dag.TaskResult) (node el.NodeResult, err error) {
+	stored, err := r.node(id)
+	if err != nil || len(stored.Transitions) == 0 {
 		return node, err
 	}
 	outputs, _ := result.Outputs.(dag.Values)
@@ -73,26 +73,26 @@ func (r *run) describe(id models.TaskID, result dag.TaskResult) (node el.NodeRes
 	case task.Type == "decision":
 		// With no choice it has gone the default way.
 		chosen, _ := outputs[chosenOutput].([]dag.Value)
-		to, _ := append(slices.Clip(chosen), part.Transitions[len(part.Transitions)-1])[0].(string)
-		return el.NodeResult{Transition: strings.TrimSuffix(to, lookUpSuffix)}, nil
-	case part.Body == nil:
-		return el.NodeResult{Transition: part.Transitions[0]}, nil
+		to, _ := append(slices.Clip(chosen), stored.Transitions[len(stored.Transitions)-1])[0].(string)
+		return el.NodeResult{Transition: strings.TrimSuffix(to, lookupSuffix)}, nil
+	case stored.Body == nil:
+		return el.NodeResult{Transition: stored.Transitions[0]}, nil
 	}
-	node = el.NodeResult{Transition: part.Transitions[0], ExternalStatus: externalStatus(task.Type, failed)}
+	node = el.NodeResult{Transition: stored.Transitions[0], ExternalStatus: externalStatus(task.Type, failed)}
 	// What was captured may have any name, and says nothing of a job.
-	if part.Body.Child("capture-output") == nil {
+	if stored.Body.Child("capture-output") == nil {
 		node.ExternalID, node.TrackerURI = text(step.ApplicationOutput), text(step.TrackingURLOutput)
 	}
 	switch {
 	case failed && task.SubDag != nil:
-		node.Transition, node.ErrorMessage = part.Transitions[1], result.Reason
+		node.Transition, node.ErrorMessage = stored.Transitions[1], result.Reason
 	case failed:
 		// Without a code of its own it was lost or stopped, has failed on YARN, or the worker could not send its mail.
 		code := "JA018"
-		if part.Body.Name == "email" {
+		if stored.Body.Name == "email" {
 			code = string(action.CodeNotSent)
 		}
-		node.Transition, node.ErrorCode, node.ErrorMessage = part.Transitions[1], cmp.Or(text(errorCodeOutput), code), cmp.Or(text(errorMessageOutput), result.Reason)
+		node.Transition, node.ErrorCode, node.ErrorMessage = stored.Transitions[1], cmp.Or(text(errorCodeOutput), code), cmp.Or(text(errorMessageOutput), result.Reason)
 	case task.SubDag == nil:
 		node.Data = el.Map{}
 		for key := range outputs {

@@ -11,14 +11,14 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
-// retryText is the attributes of an action as they were written. They may name properties.
-type retryText struct {
+// retryAttributes is the attributes of an action as they were written. They may name properties.
+type retryAttributes struct {
 	Max      string `json:"max,omitempty"`
 	Interval string `json:"interval,omitempty"`
 	Policy   string `json:"policy,omitempty"`
 }
 
-func (r retryText) evaluate(properties job.Properties) (dag.Retry, error) {
+func (r retryAttributes) evaluate(properties job.Properties) (dag.Retry, error) {
 	const defaultMinutes = "10"
 	number := func(attribute, text string) (int, error) {
 		value, err := strconv.ParseInt(strings.TrimSpace(properties.Substitute(text)), 10, 24)
@@ -36,12 +36,12 @@ func (r retryText) evaluate(properties job.Properties) (dag.Retry, error) {
 	return retry, cmp.Or(errLimit, errMinutes)
 }
 
-func (r *run) retry(string) (dag.Value, error) {
-	part, err := r.part(r.TaskID)
+func (r *runScope) retry(string) (dag.Value, error) {
+	stored, err := r.node(r.TaskID)
 	if err != nil {
 		return nil, err
 	}
-	retry, err := part.Retry.evaluate(r.properties)
+	retry, err := stored.Retry.evaluate(r.properties)
 	if err != nil {
 		return nil, err
 	}

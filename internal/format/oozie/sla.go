@@ -31,11 +31,11 @@ const (
 )
 
 // addPromises takes the <sla:info> of a task or a whole definition, or nil.
-func (p *project) addPromises(d *dag.DAG, id models.TaskID, info *xmltree.Element) {
+func (p *projectCompiler) addPromises(d *dag.DAG, id models.TaskID, info *xmltree.Element) {
 	if info == nil {
 		return
 	}
-	storePart(d, slaTable, id, info)
+	storeJSON(d, slaTable, id, info)
 	for _, limit := range info.All(shouldStart, shouldEnd, maxDuration) {
 		ask := func(what string) dag.Expr {
 			return dag.Expr{Language: slaLanguage, Source: strings.Join([]string{what, limit.Name, string(id)}, " ")}
@@ -47,10 +47,10 @@ func (p *project) addPromises(d *dag.DAG, id models.TaskID, info *xmltree.Elemen
 	}
 }
 
-func (r *run) sla(source string) (dag.Value, error) {
+func (r *runScope) sla(source string) (dag.Value, error) {
 	words := strings.Split(source, " ")
 	what, limit, id := words[0], words[1], models.TaskID(words[2])
-	info, err := loadPart[*xmltree.Element](r.Graph.DAG, slaTable, id)
+	info, err := loadJSON[*xmltree.Element](r.Graph.DAG, slaTable, id)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func (r *run) sla(source string) (dag.Value, error) {
 	return due(limit, nominal, minutes)
 }
 
-func (r *run) slaEnv(texts []string) (*el.Env, error) {
+func (r *runScope) slaEnv(texts []string) (*el.Env, error) {
 	if r.app.kind == coordinatorKind {
 		a, err := r.coordinatorAction()
 		if err != nil {
@@ -91,7 +91,7 @@ func (r *run) slaEnv(texts []string) (*el.Env, error) {
 		}
 		return a.Env(), nil
 	}
-	workflowJob, err := r.job(texts)
+	workflowJob, err := r.workflowJob(texts)
 	if err != nil {
 		return nil, err
 	}

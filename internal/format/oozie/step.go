@@ -23,13 +23,13 @@ const (
 	actionStep dag.StepName = "oozie"
 	// MailStep runs email actions. It has a name of its own so that the worker sends mail for no other.
 	MailStep   dag.StepName = "oozie-email"
-	lookUpStep dag.StepName = "oozie-lookup"
+	lookupStep dag.StepName = "oozie-lookup"
 	inputsStep dag.StepName = "oozie-inputs"
 )
 
 // Steps returns the work that compiled definitions give to workers.
 func Steps() []step.Extra {
-	return []step.Extra{extra(actionStep, runAction), extra(MailStep, runAction), extra(lookUpStep, runLookUp), extra(inputsStep, checkInputs)}
+	return []step.Extra{extra(actionStep, runAction), extra(MailStep, runAction), extra(lookupStep, runLookup), extra(inputsStep, checkInputs)}
 }
 
 func extra[Order any](name dag.StepName, do func(context.Context, *Order, io.Writer) (dag.Values, error)) step.Extra {
@@ -42,28 +42,28 @@ func extra[Order any](name dag.StepName, do func(context.Context, *Order, io.Wri
 	}}
 }
 
-// actionOrder is the input of an action's step, which evaluates it: an expression may look at files, or stand in one.
-type actionOrder struct {
-	At        string           `json:"at"`
-	Name      string           `json:"name"`
-	Body      *xmltree.Element `json:"body"`
-	Global    *xmltree.Element `json:"global"`
-	Inherited action.Inherited `json:"inherited"`
-	Defaults  job.Properties   `json:"defaults"`
-	Job       *el.WorkflowJob  `json:"job"`
-	Files     files.System     `json:"files"`
+// actionInput is the input of an action's step, which evaluates it: an expression may look at files, or stand in one.
+type actionInput struct {
+	At        string                `json:"at"`
+	Name      string                `json:"name"`
+	Body      *xmltree.Element      `json:"body"`
+	Global    *xmltree.Element      `json:"global"`
+	Inherited action.GlobalSettings `json:"inherited"`
+	Defaults  job.Properties        `json:"defaults"`
+	Job       *el.WorkflowJob       `json:"job"`
+	Files     files.Resolver        `json:"files"`
 }
 
-func (o *actionOrder) request(fileFunctions el.Functions) action.Request {
+func (in *actionInput) request(fileFunctions el.Functions) action.Request {
 	return action.Request{
-		Body: o.Body, Global: o.Global, Inherited: o.Inherited, Defaults: o.Defaults, Properties: o.Job.Properties,
-		Env: o.Job.Env(fileFunctions), Files: o.Files, JobID: o.Job.ID, Name: o.Name,
+		Body: in.Body, Global: in.Global, Inherited: in.Inherited, Defaults: in.Defaults, Properties: in.Job.Properties,
+		Env: in.Job.Env(fileFunctions), Files: in.Files, JobID: in.Job.ID, Name: in.Name,
 	}
 }
 
 // global returns the workflow's <global>, and what its parent has handed down of its own.
-func (r *run) global() (own *xmltree.Element, inherited action.Inherited, err error) {
-	whole, err := loadPart[workflowPart](r.Graph.DAG, partsTable, "")
+func (r *runScope) global() (own *xmltree.Element, inherited action.GlobalSettings, err error) {
+	whole, err := loadJSON[storedWorkflow](r.Graph.DAG, definitionTable, "")
 	if text := r.properties[globalProperty]; err == nil && text != "" {
 		if err = json.Unmarshal([]byte(text), &inherited); err != nil {
 			err = fmt.Errorf("%s is set by a parent workflow alone: %w", globalProperty, err)
@@ -72,41 +72,41 @@ func (r *run) global() (own *xmltree.Element, inherited action.Inherited, err er
 	return whole.Global, inherited, err
 }
 
-// order gives an action's step its input. Away from a worker it gives the commands, which are only to be shown.
-func (r *run) order(source string) (dag.Value, error) {
-	part, errPart := r.part(r.TaskID)
+// actionInput gives an action's step its input. Away from a worker it gives the commands, which are only to be shown.
+func (r *runScope) actionInput(source string) (dag.Value, error) {
+	stored, errPart := r.node(r.TaskID)
 	global, inherited, errGlobal := r.global()
 	if err := cmp.Or(errPart, errGlobal); err != nil {
 		return nil, err
 	}
-	texts := slices.Concat(part.texts(), textsIn(global))
-	if len(part.Body.All("job-xml"))+len(global.All("job-xml"))+len(inherited.JobXML) > 0 {
+	texts := slices.Concat(stored.texts(), textsIn(global))
+	if len(stored.Body.All("job-xml"))+len(global.All("job-xml"))+len(inherited.JobXML) > 0 {
 		// Those files may ask for any node.
 		texts = []string{"${wf:lastErrorNode()}"}
 	}
-	workflowJob, err := r.job(texts)
+	workflowJob, err := r.workflowJob(texts)
 	if err != nil {
 		return nil, err
 	}
-	o := actionOrder{At: source, Name: string(r.TaskID), Body: part.Body, Global: global, Inherited: inherited, Defaults: r.app.defaults, Job: workflowJob, Files: r.files()}
+	in := actionInput{At: source, Name: string(r.TaskID), Body: stored.Body, Global: global, Inherited: inherited, Defaults: r.app.defaults, Job: workflowJob, Files: r.files()}
 	if r.Dir != "" {
-		return o, nil
+		return in, nil
 	}
-	o.Files.Root = "/project"
-	commands, env, err := action.Preview(o.request(fileFunctions(func(call string) (el.Value, error) {
+	in.Files.Root = "/project"
+	commands, env, err := action.Preview(in.request(fileFunctions(func(call string) (el.Value, error) {
 		return nil, fmt.Errorf("only a worker can answer %s", call)
 	})))
 	return dag.Values{"commands": commands, "env": env}, err
 }
 
-// shownAs is the input of a step away from a worker, where people read it.
-func shownAs(verb string, words []string) dag.Values {
+// previewCommand is the input of a step away from a worker, where people read it.
+func previewCommand(verb string, words []string) dag.Values {
 	return dag.Values{"commands": [][]string{append([]string{verb}, words...)}}
 }
 
-func runAction(ctx context.Context, o *actionOrder, log io.Writer) (dag.Values, error) {
-	o.Job.Callback = os.Getenv("TIDEWAY_CALLBACK_URL")
-	outputs, err := action.Run(ctx, o.request(o.Files.Functions(ctx)), log)
+func runAction(ctx context.Context, in *actionInput, log io.Writer) (dag.Values, error) {
+	in.Job.Callback = os.Getenv("TIDEWAY_CALLBACK_URL")
+	outputs, err := action.Run(ctx, in.request(in.Files.Functions(ctx)), log)
 	if err == nil {
 		return outputs, nil
 	}
@@ -116,5 +116,5 @@ func runAction(ctx context.Context, o *actionOrder, log io.Writer) (dag.Values, 
 	if coded, ok := errors.AsType[*job.Error](err); ok {
 		outputs[errorCodeOutput], outputs[errorMessageOutput] = string(coded.Code), coded.Err.Error()
 	}
-	return outputs, fmt.Errorf("%s: %w", o.At, err)
+	return outputs, fmt.Errorf("%s: %w", in.At, err)
 }

@@ -20,19 +20,19 @@ type submission struct {
 	keys java.Properties
 	// target is the definition that it submits, or nil if it names none.
 	target *document
-	// spare is set if another file of its folder goes before it.
-	spare bool
+	// superseded is set if another file of its folder goes before it.
+	superseded bool
 }
 
-// withoutEffect holds the properties that Oozie's server would act on, each with what to do in its place.
-var withoutEffect = map[string]string{
+// ignoredProperties holds the properties that Oozie's server would act on, each with what to do in its place.
+var ignoredProperties = map[string]string{
 	"oozie.suspend.on.nodes":               "pause a run with `tideway runs pause`",
 	"oozie.wf.rerun.failnodes":             "run the failed nodes again with `tideway runs retry`",
 	"oozie.wf.rerun.skip.nodes":            "run chosen nodes again with `tideway tasks clear`, or pass over some with --skip",
 	"oozie.wf.workflow.notification.proxy": "set HTTP_PROXY for the scheduler",
 }
 
-func (p *project) findSubmissions() {
+func (p *projectCompiler) findSubmissions() {
 	usual := func(s *submission) bool { return strings.HasPrefix(path.Base(s.path), "job.") }
 	for _, file := range slices.Sorted(maps.Keys(p.contents)) {
 		if s := p.readSubmission(file); s != nil {
@@ -42,20 +42,20 @@ func (p *project) findSubmissions() {
 	}
 	for _, s := range p.submissions {
 		// Of prod.properties and test.properties, neither is to start a coordinator unasked.
-		s.spare = !usual(s) && slices.ContainsFunc(p.submissions, func(other *submission) bool {
+		s.superseded = !usual(s) && slices.ContainsFunc(p.submissions, func(other *submission) bool {
 			return other != s && path.Dir(other.path) == path.Dir(s.path) && (usual(other) && other.target != nil || other.target == s.target)
 		})
 	}
 }
 
 // readSubmission returns nil for any other file, whatever is wrong with that.
-func (p *project) readSubmission(file string) *submission {
+func (p *projectCompiler) readSubmission(file string) *submission {
 	s, namesPath := &submission{path: file, keys: java.Properties{}}, false
 	var errs []dag.Problem
 	switch content := p.contents[file]; {
 	case path.Ext(file) == ".properties":
 		s.keys, errs = java.ReadProperties(file, content)
-	case path.Base(file) == "job.xml" && bytes.Contains(content, []byte(".application.path")) && p.check(p.document(file)):
+	case path.Base(file) == "job.xml" && bytes.Contains(content, []byte(".application.path")) && p.checkXML(p.document(file)):
 		for _, property := range p.document(file).root.All("property") {
 			s.keys[property.TextOf("name")] = java.Property{Value: property.TextOf("value"), At: property.At}
 		}
@@ -75,17 +75,17 @@ func (p *project) readSubmission(file string) *submission {
 	return s
 }
 
-func (p *project) checkName(name string, at dag.Position) {
+func (p *projectCompiler) checkName(name string, at dag.Position) {
 	if el.Constants[name] != nil {
 		p.report.Errorf(at, "E0808", "%s is a constant of the expression language: give the property another name", name)
 	}
-	if fix := withoutEffect[name]; fix != "" {
+	if fix := ignoredProperties[name]; fix != "" {
 		p.report.Warnf(at, "%s has no effect: %s", name, fix)
 	}
 }
 
-func (p *project) targetOf(s *submission) *document {
-	named := slices.DeleteFunc(slices.Clone(kinds), func(k *kind) bool { return strings.TrimSpace(s.keys[k.pathKey].Value) == "" })
+func (p *projectCompiler) targetOf(s *submission) *document {
+	named := slices.DeleteFunc(slices.Clone(kinds), func(k *definitionKind) bool { return strings.TrimSpace(s.keys[k.pathKey].Value) == "" })
 	if len(named) == 0 {
 		return nil
 	}
@@ -101,7 +101,7 @@ func (p *project) targetOf(s *submission) *document {
 	case target == nil:
 		p.report.Warnf(at, "%s names %s, and the project has no such file: add it, or correct the path", k.pathKey, fileOf(uri, k))
 	case target.problem != nil:
-		p.check(target)
+		p.checkXML(target)
 	case target.kind != k:
 		p.report.Errorf(at, "E0701", "%s names %s, which begins with <%s> and not <%s>: correct the path or the key", k.pathKey, target.path, target.root.Name, k.root)
 	default:
@@ -110,12 +110,12 @@ func (p *project) targetOf(s *submission) *document {
 	return nil
 }
 
-func (p *project) locator(dir, uri string) locator {
+func (p *projectCompiler) locator(dir, uri string) locator {
 	return locator{site: p.Site, project: p.files.Name, uploaded: p.files.Upload != nil, has: p.has, dir: dir, uri: uri}
 }
 
 // user is whom a run counts as submitted by that nobody has triggered.
-func (p *project) user() string {
+func (p *projectCompiler) user() string {
 	if p.files.Upload != nil {
 		return cmp.Or(string(p.files.Upload.CreatedBy), defaultUser)
 	}
@@ -123,7 +123,7 @@ func (p *project) user() string {
 }
 
 // submissionOf returns the properties that go with a definition, or nil: those that submit it, or else the nearest.
-func (p *project) submissionOf(d *document) (found *submission) {
+func (p *projectCompiler) submissionOf(d *document) (found *submission) {
 	rank := func(s *submission) int {
 		points := 0
 		if s.target == d {
@@ -131,7 +131,7 @@ func (p *project) submissionOf(d *document) (found *submission) {
 		} else if !isWithin(path.Dir(s.path), d.dir()) {
 			return -1
 		}
-		if points += 2 * len(path.Join("/", s.path, "..")); !s.spare {
+		if points += 2 * len(path.Join("/", s.path, "..")); !s.superseded {
 			points++
 		}
 		return points
@@ -144,10 +144,10 @@ func (p *project) submissionOf(d *document) (found *submission) {
 	return found
 }
 
-// isMain reports whether a definition is what its application is there to run, as opposed to a part or a spare.
-func (p *project) isMain(d *document) bool {
+// isSubmitted reports whether a definition is what its application is there to run, as opposed to a part or a spare.
+func (p *projectCompiler) isSubmitted(d *document) bool {
 	if s := p.submissionOf(d); s != nil && s.target != nil {
-		return s.target == d && !s.spare
+		return s.target == d && !s.superseded
 	}
 	return !slices.ContainsFunc(p.definitions, func(other *document) bool {
 		switch {

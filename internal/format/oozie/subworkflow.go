@@ -16,9 +16,9 @@ const (
 	parentProperty = "oozie.wf.parent.id"
 )
 
-// callee gives the id of the DAG that a coordinator or a sub-workflow action starts.
-func (r *run) callee(string) (dag.Value, error) {
-	uri, _, err := r.call()
+// childDagID gives the id of the DAG that a coordinator or a sub-workflow action starts.
+func (r *runScope) childDagID(string) (dag.Value, error) {
+	uri, _, err := r.childWorkflow()
 	if err != nil {
 		return nil, err
 	}
@@ -29,9 +29,9 @@ func (r *run) callee(string) (dag.Value, error) {
 	return string(dagID(r.app.project, file)), nil
 }
 
-// handOver gives that workflow's properties.
-func (r *run) handOver(string) (dag.Value, error) {
-	uri, properties, err := r.call()
+// childProperties gives that workflow's properties.
+func (r *runScope) childProperties(string) (dag.Value, error) {
+	uri, properties, err := r.childWorkflow()
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func (r *run) handOver(string) (dag.Value, error) {
 	return job.Merge(properties, job.Properties{job.WorkflowPath: uri, parentProperty: r.parentID()}), nil
 }
 
-func (r *run) locator() locator {
+func (r *runScope) locator() locator {
 	has := func(file string) bool {
 		_, found := r.Graph.Tables[workflowsTable][file]
 		return found
@@ -49,16 +49,16 @@ func (r *run) locator() locator {
 	return locator{site: r.site, project: r.app.project, uploaded: r.app.uploaded, has: has, dir: r.app.dir(), uri: r.appURI()}
 }
 
-// call returns the application path and the properties of the workflow that is to be started.
-func (r *run) call() (uri string, properties job.Properties, err error) {
+// childWorkflow returns the application path and the properties of the workflow that is to be started.
+func (r *runScope) childWorkflow() (uri string, properties job.Properties, err error) {
 	if r.app.kind == coordinatorKind {
-		return r.coordinatorCall()
+		return r.coordinatorWorkflow()
 	}
-	part, err := r.part(r.TaskID)
+	stored, err := r.node(r.TaskID)
 	if err != nil {
 		return "", nil, err
 	}
-	env, err := r.plannerEnv(&part)
+	env, err := r.nodeEnv(&stored)
 	if err != nil {
 		return "", nil, err
 	}
@@ -68,25 +68,25 @@ func (r *run) call() (uri string, properties job.Properties, err error) {
 		}
 		return strings.TrimSpace(value)
 	}
-	uri, properties = evaluate(part.Body.TextOf("app-path")), job.Properties{job.UserName: r.properties.Get(job.UserName)}
-	if err == nil && part.Body.Child("propagate-configuration") != nil {
+	uri, properties = evaluate(stored.Body.TextOf("app-path")), job.Properties{job.UserName: r.properties.Get(job.UserName)}
+	if err == nil && stored.Body.Child("propagate-configuration") != nil {
 		properties = r.properties.Resolved()
-		properties[globalProperty], err = r.globalToHandDown(env)
+		properties[globalProperty], err = r.globalForChild(env)
 	}
 	own := job.Properties{}
-	for _, property := range part.Body.Child("configuration").All("property") {
+	for _, property := range stored.Body.Child("configuration").All("property") {
 		own[evaluate(property.TextOf("name"))] = evaluate(property.TextOf("value"))
 	}
 	if err != nil {
-		return "", nil, fatal(part.At, err)
+		return "", nil, fatal(stored.At, err)
 	}
 	return uri, job.Merge(properties, own), nil
 }
 
-func (r *run) globalToHandDown(env *el.Env) (string, error) {
+func (r *runScope) globalForChild(env *el.Env) (string, error) {
 	own, inherited, err := r.global()
 	if err == nil {
-		inherited, err = action.Inherit(own, inherited, env)
+		inherited, err = action.EvaluateGlobal(own, inherited, env)
 	}
 	if err != nil {
 		return "", err

@@ -14,43 +14,43 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// workflowPart is what a run needs of the workflow as a whole.
-type workflowPart struct {
+// storedWorkflow is what a run needs of the workflow as a whole.
+type storedWorkflow struct {
 	Name   string           `json:"name"`
 	Global *xmltree.Element `json:"global,omitempty"`
 }
 
-// draft is a workflow that is being compiled.
-type draft struct {
-	*project
+// workflowCompiler is a workflow that is being compiled.
+type workflowCompiler struct {
+	*projectCompiler
 	*dag.DAG
 	flow *workflow.Workflow
-	// known are the properties of a run that is given none.
-	known job.Properties
+	// properties are the properties of a run that is given none.
+	properties job.Properties
 	// edges holds those that lead to each node.
 	edges map[string][]dag.Edge
-	// entries holds the look-ups that stand before nodes.
-	entries   map[models.TaskID]models.TaskID
-	functions el.Functions
+	// lookupTasks holds the look-ups that stand before nodes.
+	lookupTasks map[models.TaskID]models.TaskID
+	functions   el.Functions
 }
 
-func (p *project) addWorkflow(d *document) {
+func (p *projectCompiler) addWorkflow(d *document) {
 	a, sources := p.applicationOf(d)
-	known, main := a.known(), p.isMain(d)
-	options := workflow.Options{Called: !main, SkipForkJoin: strings.EqualFold(known.Get("oozie.wf.validate.ForkJoin"), "false")}
+	static, submitted := a.staticProperties(), p.isSubmitted(d)
+	options := workflow.Options{Child: !submitted, SkipForkJoin: strings.EqualFold(static.Get("oozie.wf.validate.ForkJoin"), "false")}
 	flow := workflow.Read(d.root, options, &p.report)
 	if flow == nil {
 		return
 	}
 	d.flow = flow
-	w := &draft{project: p, flow: flow, known: known, edges: edgesOf(flow), DAG: &dag.DAG{
+	w := &workflowCompiler{projectCompiler: p, flow: flow, properties: static, edges: edgesOf(flow), DAG: &dag.DAG{
 		ID: dagID(p.files.Name, d.path), Name: nameOf(d.path), Description: flow.Name, MustEnd: true, Tables: a.tables(),
-		Notify: callRule(workflowURL, models.EventStart, models.EventSuccess, models.EventFailure, models.EventCancel),
+		Notify: notificationRule(workflowURL, models.EventStart, models.EventSuccess, models.EventFailure, models.EventCancel),
 	}}
-	w.entries, w.functions = map[models.TaskID]models.TaskID{}, new(el.WorkflowJob).Env(fileFunctions(nil)).Functions
-	w.declareParameters(main && p.files.Named && p.Given != nil)
+	w.lookupTasks, w.functions = map[models.TaskID]models.TaskID{}, new(el.WorkflowJob).Env(fileFunctions(nil)).Functions
+	w.declareParameters(submitted && p.files.Named && p.Given != nil)
 	declareURLs(w.DAG, a, workflowURL, actionURL)
-	storePart(w.DAG, partsTable, "", workflowPart{Name: flow.Name, Global: flow.Global})
+	storeJSON(w.DAG, definitionTable, "", storedWorkflow{Name: flow.Name, Global: flow.Global})
 	p.addPromises(w.DAG, "", flow.SLA)
 	for _, node := range flow.Nodes {
 		if node.Reachable && node.Kind != workflow.Start {
@@ -59,17 +59,17 @@ func (p *project) addWorkflow(d *document) {
 	}
 	for i := range w.Tasks {
 		for _, branch := range w.Tasks[i].Switch {
-			branch.Then[0] = cmp.Or(w.entries[branch.Then[0]], branch.Then[0])
+			branch.Then[0] = cmp.Or(w.lookupTasks[branch.Then[0]], branch.Then[0])
 		}
 	}
-	p.add(w.DAG, flow.At, main, sources...)
+	p.add(w.DAG, flow.At, submitted, sources...)
 }
 
 // declareParameters has a run give those that the files do not. If one is being submitted, they must be there already.
-func (w *draft) declareParameters(submitted bool) {
+func (w *workflowCompiler) declareParameters(submitted bool) {
 	required := map[string]bool{}
 	for _, parameter := range w.flow.Parameters {
-		if parameter.HasDefault || w.known[parameter.Name] != "" {
+		if parameter.HasDefault || w.properties[parameter.Name] != "" {
 			continue
 		}
 		if required[parameter.Name] = true; submitted {
@@ -107,7 +107,7 @@ func edgesOf(flow *workflow.Workflow) map[string][]dag.Edge {
 	return edges
 }
 
-func (w *draft) newTask(node *workflow.Node) dag.Task {
+func (w *workflowCompiler) newTask(node *workflow.Node) dag.Task {
 	task := dag.Task{ID: models.TaskID(node.Name), Type: cmp.Or(node.Type, string(node.Kind)), Upstream: w.edges[node.Name]}
 	if len(task.Upstream) > 0 {
 		task.Quorum = max(1, node.Paths)

@@ -10,9 +10,9 @@ import (
 	"time"
 )
 
-// Facts describe a run and one attempt of a job in it. The built-in azkaban.*
+// RunInfo describe a run and one attempt of a job in it. The built-in azkaban.*
 // properties are made of them.
-type Facts struct {
+type RunInfo struct {
 	Project        string
 	ProjectID      int64
 	ProjectVersion int
@@ -48,74 +48,74 @@ type Facts struct {
 	ServerURL string
 }
 
-func (f Facts) defaultDir() string { return filepath.Join(f.Root, f.Folder) }
+func (r RunInfo) defaultDir() string { return filepath.Join(r.Root, r.Folder) }
 
 // defaults are the values that are filled in when no layer has them.
-func (f Facts) defaults() Properties {
-	return Properties{"working.dir": f.defaultDir(), "user.to.proxy": f.User}
+func (r RunInfo) defaults() Properties {
+	return Properties{"working.dir": r.defaultDir(), "user.to.proxy": r.User}
 }
 
-func (f Facts) flowBuiltins() Properties {
+func (r RunInfo) flowBuiltins() Properties {
 	changed := int64(-1)
-	if !f.ChangedAt.IsZero() {
-		changed = f.ChangedAt.UnixMilli()
+	if !r.ChangedAt.IsZero() {
+		changed = r.ChangedAt.UnixMilli()
 	}
 	return Properties{
-		"azkaban.flow.flowid":                 f.Flow,
-		"azkaban.flow.execid":                 strconv.FormatInt(f.ExecutionID, 10),
-		"azkaban.flow.projectid":              strconv.FormatInt(f.ProjectID, 10),
-		"azkaban.flow.projectname":            f.Project,
-		"azkaban.flow.projectversion":         strconv.Itoa(f.ProjectVersion),
-		"azkaban.flow.submituser":             f.User,
-		"azkaban.flow.uuid":                   f.UUID,
-		"azkaban.flow.projectlastchangedby":   f.ChangedBy,
+		"azkaban.flow.flowid":                 r.Flow,
+		"azkaban.flow.execid":                 strconv.FormatInt(r.ExecutionID, 10),
+		"azkaban.flow.projectid":              strconv.FormatInt(r.ProjectID, 10),
+		"azkaban.flow.projectname":            r.Project,
+		"azkaban.flow.projectversion":         strconv.Itoa(r.ProjectVersion),
+		"azkaban.flow.submituser":             r.User,
+		"azkaban.flow.uuid":                   r.UUID,
+		"azkaban.flow.projectlastchangedby":   r.ChangedBy,
 		"azkaban.flow.projectlastchangeddate": strconv.FormatInt(changed, 10),
-		"azkaban.flow.executionsource":        f.Source,
-		"azkaban.flow.start.year":             f.Start.Format("2006"),
-		"azkaban.flow.start.month":            f.Start.Format("01"),
-		"azkaban.flow.start.day":              f.Start.Format("02"),
-		"azkaban.flow.start.hour":             f.Start.Format("15"),
-		"azkaban.flow.start.minute":           f.Start.Format("04"),
-		"azkaban.flow.start.second":           f.Start.Format("05"),
-		"azkaban.flow.start.milliseconds":     fmt.Sprintf("%03d", millisOfSecond(f.Start)),
-		"azkaban.flow.start.timestamp":        f.Start.Format(isoLayout),
-		"azkaban.flow.start.timezone":         f.Start.Location().String(),
+		"azkaban.flow.executionsource":        r.Source,
+		"azkaban.flow.start.year":             r.Start.Format("2006"),
+		"azkaban.flow.start.month":            r.Start.Format("01"),
+		"azkaban.flow.start.day":              r.Start.Format("02"),
+		"azkaban.flow.start.hour":             r.Start.Format("15"),
+		"azkaban.flow.start.minute":           r.Start.Format("04"),
+		"azkaban.flow.start.second":           r.Start.Format("05"),
+		"azkaban.flow.start.milliseconds":     fmt.Sprintf("%03d", millisOfSecond(r.Start)),
+		"azkaban.flow.start.timestamp":        r.Start.Format(isoLayout),
+		"azkaban.flow.start.timezone":         r.Start.Location().String(),
 	}
 }
 
-func (f Facts) jobBuiltins() Properties {
+func (r RunInfo) jobBuiltins() Properties {
 	p := Properties{
-		"azkaban.job.id":              f.JobID,
-		"azkaban.job.attempt":         strconv.Itoa(f.Attempt),
-		"azkaban.job.innodes":         strings.Join(f.InNodes, ","),
-		"azkaban.job.outnodes":        strings.Join(f.OutNodes, ","),
-		"azkaban.job.log.file":        f.LogFile,
-		"azkaban.job.attachment.file": f.AttachmentFile,
-		"azkaban.job.metadata.file":   f.MetadataFile,
+		"azkaban.job.id":              r.JobID,
+		"azkaban.job.attempt":         strconv.Itoa(r.Attempt),
+		"azkaban.job.innodes":         strings.Join(r.InNodes, ","),
+		"azkaban.job.outnodes":        strings.Join(r.OutNodes, ","),
+		"azkaban.job.log.file":        r.LogFile,
+		"azkaban.job.attachment.file": r.AttachmentFile,
+		"azkaban.job.metadata.file":   r.MetadataFile,
 	}
-	if f.NestedPath != "" {
-		p["azkaban.flow.nested.path"] = f.NestedPath
+	if r.NestedPath != "" {
+		p["azkaban.flow.nested.path"] = r.NestedPath
 	}
-	if f.ServerURL == "" {
+	if r.ServerURL == "" {
 		return p
 	}
-	base := strings.TrimRight(f.ServerURL, "/")
-	execution := fmt.Sprintf("%s/executor?execid=%d", base, f.ExecutionID)
-	jobExecution := execution + "&job=" + url.QueryEscape(cmp.Or(f.NestedPath, f.JobID))
-	flow := base + "/manager?project=" + url.QueryEscape(f.Project) + "&flow=" + url.QueryEscape(f.Flow)
+	base := strings.TrimRight(r.ServerURL, "/")
+	execution := fmt.Sprintf("%s/executor?execid=%d", base, r.ExecutionID)
+	jobExecution := execution + "&job=" + url.QueryEscape(cmp.Or(r.NestedPath, r.JobID))
+	flow := base + "/manager?project=" + url.QueryEscape(r.Project) + "&flow=" + url.QueryEscape(r.Flow)
 	p["azkaban.url"] = base
-	p["azkaban.webserverhost"] = f.server().Hostname()
+	p["azkaban.webserverhost"] = r.server().Hostname()
 	p["azkaban.link.execution.url"] = execution
 	p["azkaban.link.jobexec.url"] = jobExecution
-	p["azkaban.link.attempt.url"] = jobExecution + "&attempt=" + strconv.Itoa(f.Attempt)
+	p["azkaban.link.attempt.url"] = jobExecution + "&attempt=" + strconv.Itoa(r.Attempt)
 	p["azkaban.link.workflow.url"] = flow
-	p["azkaban.link.job.url"] = flow + "&job=" + url.QueryEscape(f.JobID)
+	p["azkaban.link.job.url"] = flow + "&job=" + url.QueryEscape(r.JobID)
 	return p
 }
 
 // server is empty for a malformed URL: a bad link is no reason to fail a job.
-func (f Facts) server() *url.URL {
-	if parsed, err := url.Parse(f.ServerURL); err == nil {
+func (r RunInfo) server() *url.URL {
+	if parsed, err := url.Parse(r.ServerURL); err == nil {
 		return parsed
 	}
 	return &url.URL{}

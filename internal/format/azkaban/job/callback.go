@@ -53,12 +53,12 @@ type Callback struct {
 	key                        string // such as job.notification.started.1
 	url, method, body, headers string
 	brokenHeader               bool // a variable put a line break into a header
-	facts                      Facts
+	info                       RunInfo
 }
 
 func callbackKey(event Event, n int) string { return fmt.Sprintf("job.notification.%s.%d", event, n) }
 
-func callbacks(written, props Properties, facts Facts) []Callback {
+func callbacks(written, props Properties, info RunInfo) []Callback {
 	var all []Callback
 	for _, event := range events() {
 		for n := 1; n <= maxCallbacks; n++ {
@@ -77,7 +77,7 @@ func callbacks(written, props Properties, facts Facts) []Callback {
 				body:         props[key+".body"],
 				headers:      headers,
 				brokenHeader: strings.Contains(before, ":") && strings.Count(headers, "\n") > strings.Count(before, "\n"),
-				facts:        facts,
+				info:         info,
 			})
 		}
 	}
@@ -87,8 +87,8 @@ func callbacks(written, props Properties, facts Facts) []Callback {
 // Key returns the property that holds the callback's address.
 func (c Callback) Key() string { return c.key + ".url" }
 
-// Rewritten returns the callback with another address, body and headers.
-func (c Callback) Rewritten(rewrite func(text string) string) Callback {
+// Rewrite returns the callback with another address, body and headers.
+func (c Callback) Rewrite(rewrite func(text string) string) Callback {
 	c.url, c.body, c.headers = rewrite(c.url), rewrite(c.body), rewrite(c.headers)
 	return c
 }
@@ -135,15 +135,15 @@ func (c Callback) Request(ctx context.Context, status Status) (*http.Request, er
 		// err would quote the URL, which often carries a token.
 		return nil, errorf(c.key+".url", "it is not an HTTP address; write it as https://host/path")
 	}
-	request.URL.RawQuery = escapeStrays(request.URL.RawQuery)
+	request.URL.RawQuery = escapeQuery(request.URL.RawQuery)
 	if err := c.addHeaders(request, status); err != nil {
 		return nil, err
 	}
 	return request, nil
 }
 
-// escapeStrays escapes the spaces and non-ASCII text that net/http would send as they are.
-func escapeStrays(query string) string {
+// escapeQuery escapes the spaces and non-ASCII text that net/http would send as they are.
+func escapeQuery(query string) string {
 	var out []byte
 	for _, c := range []byte(query) {
 		if c == ' ' || c >= utf8.RuneSelf {
@@ -187,11 +187,11 @@ func isHeaderName(name string) bool {
 
 func (c Callback) tokens(status Status, escape func(string) string) *strings.Replacer {
 	return strings.NewReplacer(
-		"?{server}", escape(c.facts.server().Host),
-		"?{project}", escape(c.facts.Project),
-		"?{flow}", escape(c.facts.Flow),
-		"?{executionId}", strconv.FormatInt(c.facts.ExecutionID, 10),
-		"?{job}", escape(c.facts.JobID),
+		"?{server}", escape(c.info.server().Host),
+		"?{project}", escape(c.info.Project),
+		"?{flow}", escape(c.info.Flow),
+		"?{executionId}", strconv.FormatInt(c.info.ExecutionID, 10),
+		"?{job}", escape(c.info.JobID),
 		"?{status}", escape(string(status)),
 	)
 }

@@ -10,14 +10,14 @@ import (
 )
 
 // commands stops at the first gap: a command.2 without a command.1 has never run.
-func (l launch) commands() ([][]string, error) {
+func (b commandBuilder) commands() ([][]string, error) {
 	var commands [][]string
 	for key := "command"; ; key = "command." + strconv.Itoa(len(commands)) {
-		line, ok := l.props[key]
+		line, ok := b.props[key]
 		if !ok && len(commands) > 0 {
 			return commands, nil
 		}
-		args := Split(line)
+		args := SplitCommand(line)
 		if len(args) == 0 {
 			return nil, errorf(key, "it is missing or empty; set it to the program to run and its arguments")
 		}
@@ -25,30 +25,30 @@ func (l launch) commands() ([][]string, error) {
 	}
 }
 
-func (l launch) python() ([][]string, error) {
-	return l.interpreted("python", cmp.Or(l.props["python"], "python"))
+func (b commandBuilder) python() ([][]string, error) {
+	return b.interpreted("python", cmp.Or(b.props["python"], "python"))
 }
 
-func (l launch) ruby() ([][]string, error) {
-	return l.interpreted("ruby", cmp.Or(l.props["ruby"], "ruby"))
+func (b commandBuilder) ruby() ([][]string, error) {
+	return b.interpreted("ruby", cmp.Or(b.props["ruby"], "ruby"))
 }
 
-func (l launch) script() ([][]string, error) {
-	program, err := l.props.required("executable", "the program that runs the script")
+func (b commandBuilder) script() ([][]string, error) {
+	program, err := b.props.required("executable", "the program that runs the script")
 	if err != nil {
 		return nil, err
 	}
-	return l.interpreted("executable", program)
+	return b.interpreted("executable", program)
 }
 
 // interpreted passes the script every other property as --key value.
-func (l launch) interpreted(programKey, program string) ([][]string, error) {
-	script, err := l.props.required("script", "the file to run")
+func (b commandBuilder) interpreted(programKey, program string) ([][]string, error) {
+	script, err := b.props.required("script", "the file to run")
 	if err != nil {
 		return nil, err
 	}
 	args := []string{program, script}
-	for key, value := range l.props.under("") {
+	for key, value := range b.props.withPrefix("") {
 		if key != "type" && key != "script" && key != programKey {
 			args = append(args, "--"+key, value)
 		}
@@ -56,44 +56,44 @@ func (l launch) interpreted(programKey, program string) ([][]string, error) {
 	return [][]string{args}, nil
 }
 
-func (l launch) javaProcess() ([][]string, error) {
-	class, err := l.props.required("java.class", "the class with the main method")
+func (b commandBuilder) javaProcess() ([][]string, error) {
+	class, err := b.props.required("java.class", "the class with the main method")
 	if err != nil {
 		return nil, err
 	}
-	classpath, err := l.classpath()
+	classpath, err := b.classpath()
 	if err != nil {
 		return nil, err
 	}
 	args := slices.Concat(
-		Split(l.props["global.jvm.args"]),
+		SplitCommand(b.props["global.jvm.args"]),
 		[]string{
-			"-Dazkaban.flowid=" + l.facts.Flow,
-			"-Dazkaban.execid=" + strconv.FormatInt(l.facts.ExecutionID, 10),
-			"-Dazkaban.jobid=" + l.facts.JobID,
+			"-Dazkaban.flowid=" + b.info.Flow,
+			"-Dazkaban.execid=" + strconv.FormatInt(b.info.ExecutionID, 10),
+			"-Dazkaban.jobid=" + b.info.JobID,
 		},
-		Split(l.props["jvm.args"]),
+		SplitCommand(b.props["jvm.args"]),
 		[]string{
-			"-Xms" + cmp.Or(strings.TrimSpace(l.props["Xms"]), "64M"),
-			"-Xmx" + cmp.Or(strings.TrimSpace(l.props["Xmx"]), "256M"),
+			"-Xms" + cmp.Or(strings.TrimSpace(b.props["Xms"]), "64M"),
+			"-Xmx" + cmp.Or(strings.TrimSpace(b.props["Xmx"]), "256M"),
 			"-cp", classpath,
 		},
-		Split(class),
-		Split(l.props["main.args"]),
+		SplitCommand(class),
+		SplitCommand(b.props["main.args"]),
 	)
-	return l.use(tool.Invocation{Program: tool.JavaProgram, Args: args}, args), nil
+	return b.useTool(tool.Invocation{Program: tool.JavaProgram, Args: args}, args), nil
 }
 
 // classpath leaves lib/* as it is, since java expands that itself.
-func (l launch) classpath() (string, error) {
-	own := l.props.list("classpath")
-	entries := append(l.props.list("global.classpaths"), own...)
+func (b commandBuilder) classpath() (string, error) {
+	own := b.props.list("classpath")
+	entries := append(b.props.list("global.classpaths"), own...)
 	for i, entry := range entries {
 		// Quotes go, as they do when Azkaban splits its line; a space does not end the path.
-		entries[i] = strings.Join(Split(entry), " ")
+		entries[i] = strings.Join(SplitCommand(entry), " ")
 	}
 	if len(own) == 0 {
-		jars, err := l.files.jars("classpath", "*.jar")
+		jars, err := b.files.jars("classpath", "*.jar")
 		if err != nil {
 			return "", err
 		}
@@ -105,11 +105,11 @@ func (l launch) classpath() (string, error) {
 	return strings.Join(entries, ":"), nil
 }
 
-// Split cuts a command line into arguments exactly as Azkaban does, which is not
+// SplitCommand cuts a command line into arguments exactly as Azkaban does, which is not
 // as a shell does. Only spaces separate. Quotes of either kind group and are
 // removed, an unclosed one runs to the end, empty arguments are dropped and a
 // backslash is an ordinary character.
-func Split(command string) []string {
+func SplitCommand(command string) []string {
 	var (
 		args  []string
 		arg   []byte

@@ -21,22 +21,22 @@ var variablePattern = sync.OnceValue(func() *regexp.Regexp {
 
 // A resolver replaces the ${variables} and $(expressions) of one job.
 type resolver struct {
-	written   Properties
-	now       time.Time
-	unknowns  Unknowns   // nil for a job that is starting
-	expanded  Properties // with variables replaced, so that each key is expanded once
-	path      []string   // the keys being expanded, outermost first
-	work      int        // counts towards maxWork
-	evaluated int        // counts towards maxExpressionTotal
+	written      Properties
+	now          time.Time
+	placeholders Placeholders // nil for a job that is starting
+	expanded     Properties   // with variables replaced, so that each key is expanded once
+	path         []string     // the keys being expanded, outermost first
+	work         int          // counts towards maxWork
+	evaluated    int          // counts towards maxExpressionTotal
 }
 
 func newResolver(written Properties, now time.Time) *resolver {
 	return &resolver{written: written, now: now, expanded: Properties{}}
 }
 
-// all resolves every property, used or not, as Azkaban does.
-func (r *resolver) all() (Properties, error) {
-	for key := range r.written.under("") {
+// resolveAll resolves every property, used or not, as Azkaban does.
+func (r *resolver) resolveAll() (Properties, error) {
+	for key := range r.written.withPrefix("") {
 		if _, err := r.expand(key); err != nil {
 			return nil, err
 		}
@@ -45,7 +45,7 @@ func (r *resolver) all() (Properties, error) {
 	// one it is written in, and the others only if there is none.
 	var included error
 	resolved := make(Properties, len(r.written))
-	for key, text := range r.expanded.under("") {
+	for key, text := range r.expanded.withPrefix("") {
 		value, err := r.evaluateAll(key, r.written[key], text)
 		switch {
 		case err == nil:
@@ -62,8 +62,8 @@ func (r *resolver) all() (Properties, error) {
 	return resolved, nil
 }
 
-// template resolves text that is not a property; errors call it name.
-func (r *resolver) template(name, text string) (string, error) {
+// resolveText resolves text that is not a property; errors call it name.
+func (r *resolver) resolveText(name, text string) (string, error) {
 	expanded, err := r.expandText(name, text)
 	if err != nil {
 		return "", err
@@ -112,14 +112,14 @@ func (r *resolver) substitute(key, written, text string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if err := r.spend(key, out.Len(), at[0]+len(value)); err != nil {
+		if err := r.countBytes(key, out.Len(), at[0]+len(value)); err != nil {
 			return "", err
 		}
 		out.WriteString(text[:at[0]])
 		out.WriteString(value)
 		text = text[at[1]:]
 	}
-	if err := r.spend(key, out.Len(), len(text)); err != nil {
+	if err := r.countBytes(key, out.Len(), len(text)); err != nil {
 		return "", err
 	}
 	out.WriteString(text)
@@ -134,22 +134,22 @@ func (r *resolver) variable(key, written, name string) (value string, err error)
 			return "", err
 		}
 	}
-	if r.unknowns != nil {
+	if r.placeholders != nil {
 		// An expression that fails is reported with the property that it is written in.
 		if evaluated, err := r.evaluateAll(name, r.written[name], value); err == nil {
-			if standIn, ok := r.unknowns.Variable(name, evaluated, defined); ok {
-				return standIn, nil
+			if placeholder, ok := r.placeholders.Variable(name, evaluated, defined); ok {
+				return placeholder, nil
 			}
 		}
 	}
 	if !defined {
-		return "", undefined(key, written, name)
+		return "", undefinedError(key, written, name)
 	}
 	return value, nil
 }
 
-// spend asks for room to add bytes to a value that has size bytes so far.
-func (r *resolver) spend(key string, size, added int) error {
+// countBytes asks for room to add bytes to a value that has size bytes so far.
+func (r *resolver) countBytes(key string, size, added int) error {
 	if size+added > maxValueSize {
 		return errorf(key, "it grows past %d MiB; keep large text in a file and pass its name", maxValueSize>>20)
 	}
@@ -160,7 +160,7 @@ func (r *resolver) spend(key string, size, added int) error {
 	return nil
 }
 
-func undefined(key, written, name string) error {
+func undefinedError(key, written, name string) error {
 	switch {
 	case IsSecret(key) || !strings.Contains(written, "${"+name+"}"):
 		// A name that was built from other values would give them away.

@@ -12,7 +12,7 @@ const (
 	maxExpressionTotal = 512 << 10 // bytes of expressions evaluated for one job
 )
 
-const supported = `$(...) is a JEXL expression, not a shell command: for a command's output use backquotes inside bash -c "...", ` +
+const jexlHelp = `$(...) is a JEXL expression, not a shell command: for a command's output use backquotes inside bash -c "...", ` +
 	`or a script. Supported are numbers, strings, + - * / %, parentheses, the string methods length, substring, replace, trim, ` +
 	`toUpperCase and toLowerCase, and new("org.joda.time.DateTime") with its plus, minus, with and get methods and toString("yyyy-MM-dd")`
 
@@ -30,7 +30,7 @@ func (r *resolver) evaluateAll(key, written, text string) (string, error) {
 		if start < 0 {
 			return text, nil
 		}
-		expression, closed := enclosed(text[start:])
+		expression, closed := leadingExpression(text[start:])
 		if !closed {
 			return "", expressionError(key, written, expression, errors.New("its parentheses are not balanced"))
 		}
@@ -45,8 +45,8 @@ func (r *resolver) evaluateAll(key, written, text string) (string, error) {
 			// This is how $(pwd) reaches a shell. Azkaban leaves all to its left as well.
 			return text, nil
 		}
-		text = text[:start] + display(result) + text[start+len(expression):]
-		if err := r.spend(key, 0, len(text)); err != nil {
+		text = text[:start] + toString(result) + text[start+len(expression):]
+		if err := r.countBytes(key, 0, len(text)); err != nil {
 			return "", err
 		}
 		end = min(start+len("$("), len(text))
@@ -54,17 +54,17 @@ func (r *resolver) evaluateAll(key, written, text string) (string, error) {
 }
 
 func (r *resolver) evaluate(source string) (value, error) {
-	if r.unknowns != nil {
-		if standIn, ok := r.unknowns.Expression(source); ok {
-			return standIn, nil
+	if r.placeholders != nil {
+		if placeholder, ok := r.placeholders.Expression(source); ok {
+			return placeholder, nil
 		}
 	}
 	return evaluate(source, r.now)
 }
 
-// enclosed returns the $(...) that text starts with, or all of text if it is not
+// leadingExpression returns the $(...) that text starts with, or all of text if it is not
 // closed. Like Azkaban, it counts the parentheses inside strings too.
-func enclosed(text string) (expression string, closed bool) {
+func leadingExpression(text string) (expression string, closed bool) {
 	depth := 0
 	for i := range len(text) {
 		switch text[i] {
@@ -89,7 +89,7 @@ func expressionError(key, written, expression string, cause error) error {
 		if start := strings.Index(written, "$("); start >= 0 {
 			expression = written[start:]
 			if strings.Count(written, "$(") == 1 {
-				expression, _ = enclosed(expression)
+				expression, _ = leadingExpression(expression)
 			}
 		}
 	}
@@ -97,5 +97,5 @@ func expressionError(key, written, expression string, cause error) error {
 	if e, ok := errors.AsType[*tokenError](cause); ok && strings.Contains(written, e.token) {
 		problem += fmt.Sprintf(" (%.60q)", e.token)
 	}
-	return errorf(key, "cannot evaluate %.300s: %s. %s", expression, problem, supported)
+	return errorf(key, "cannot evaluate %.300s: %s. %s", expression, problem, jexlHelp)
 }

@@ -13,13 +13,13 @@ import (
 // A value is nil, an int64, a float64, a string, a time.Time or a dateProperty.
 type value any
 
-// parser evaluates as it reads, since nothing in the subset of JEXL is lazy:
+// jexlParser evaluates as it reads, since nothing in the subset of JEXL is lazy:
 //
 //	sum     = product { ("+" | "-") product }
 //	product = unary { ("*" | "/" | "%") unary }
 //	unary   = "-" unary | primary { "." name [ "(" arguments ")" ] }
 //	primary = number | string | name | "new" "(" arguments ")" | "(" sum ")"
-type parser struct {
+type jexlParser struct {
 	rest  string
 	depth int
 	now   time.Time
@@ -29,7 +29,7 @@ func evaluate(source string, now time.Time) (value, error) {
 	if len(source) > maxExpressionSize {
 		return nil, fmt.Errorf("it is longer than %d bytes", maxExpressionSize)
 	}
-	p := &parser{rest: source, now: now.Truncate(time.Millisecond)}
+	p := &jexlParser{rest: source, now: now.Truncate(time.Millisecond)}
 	result, err := p.sum()
 	if err != nil {
 		return nil, err
@@ -43,10 +43,10 @@ func evaluate(source string, now time.Time) (value, error) {
 	return result, nil
 }
 
-func (p *parser) sum() (value, error)     { return p.chain("+-", p.product) }
-func (p *parser) product() (value, error) { return p.chain("*/%", p.unary) }
+func (p *jexlParser) sum() (value, error)     { return p.chain("+-", p.product) }
+func (p *jexlParser) product() (value, error) { return p.chain("*/%", p.unary) }
 
-func (p *parser) chain(operators string, operand func() (value, error)) (value, error) {
+func (p *jexlParser) chain(operators string, operand func() (value, error)) (value, error) {
 	left, err := operand()
 	for err == nil {
 		operator := p.accept(operators)
@@ -62,7 +62,7 @@ func (p *parser) chain(operators string, operand func() (value, error)) (value, 
 }
 
 // unary is on every recursive path, so the depth is counted here.
-func (p *parser) unary() (value, error) {
+func (p *jexlParser) unary() (value, error) {
 	if p.depth++; p.depth > maxExpressionDepth {
 		return nil, fmt.Errorf("it nests more than %d deep", maxExpressionDepth)
 	}
@@ -81,7 +81,7 @@ func (p *parser) unary() (value, error) {
 	return result, err
 }
 
-func (p *parser) primary() (value, error) {
+func (p *jexlParser) primary() (value, error) {
 	if quote := p.accept(`"'`); quote != 0 {
 		return p.quoted(quote)
 	}
@@ -115,7 +115,7 @@ func (p *parser) primary() (value, error) {
 	}
 }
 
-func (p *parser) member(receiver value) (value, error) {
+func (p *jexlParser) member(receiver value) (value, error) {
 	name := p.name()
 	if name == "" {
 		return nil, p.unexpected()
@@ -125,17 +125,17 @@ func (p *parser) member(receiver value) (value, error) {
 		if err != nil {
 			return nil, err
 		}
-		return call(receiver, name, args)
+		return callMethod(receiver, name, args)
 	}
 	if receiver == nil {
 		return nil, nil
 	}
 	// JEXL reads date.millis as date.getMillis().
-	return call(receiver, "get"+strings.ToUpper(name[:1])+name[1:], nil)
+	return callMethod(receiver, "get"+strings.ToUpper(name[:1])+name[1:], nil)
 }
 
 // arguments reads what follows an opening parenthesis.
-func (p *parser) arguments() ([]value, error) {
+func (p *jexlParser) arguments() ([]value, error) {
 	var args []value
 	for p.accept(")") == 0 {
 		if len(args) > 0 && p.accept(",") == 0 {
@@ -151,7 +151,7 @@ func (p *parser) arguments() ([]value, error) {
 }
 
 // number reads decimal even after a zero, so that a padded month such as 08 works.
-func (p *parser) number() (value, error) {
+func (p *jexlParser) number() (value, error) {
 	text := p.take(isDigit)
 	if len(p.rest) > 1 && p.rest[0] == '.' && isDigit(p.rest[1]) {
 		p.rest = p.rest[1:]
@@ -167,7 +167,7 @@ func (p *parser) number() (value, error) {
 
 // quoted reads a string after its opening quote. A backslash escapes that quote,
 // itself and \uXXXX; JEXL keeps it before anything else.
-func (p *parser) quoted(quote byte) (value, error) {
+func (p *jexlParser) quoted(quote byte) (value, error) {
 	var text []byte
 	for i := 0; i < len(p.rest); i++ {
 		c, after := p.rest[i], p.rest[i+1:]
@@ -192,11 +192,11 @@ func (p *parser) quoted(quote byte) (value, error) {
 	return nil, errors.New("a string is not closed")
 }
 
-func (p *parser) name() string {
+func (p *jexlParser) name() string {
 	return p.take(func(c byte) bool { return isLetter(c) || isDigit(c) || c == '_' || c == '$' })
 }
 
-func (p *parser) take(wanted func(byte) bool) string {
+func (p *jexlParser) take(wanted func(byte) bool) string {
 	n := 0
 	for n < len(p.rest) && wanted(p.rest[n]) {
 		n++
@@ -207,7 +207,7 @@ func (p *parser) take(wanted func(byte) bool) string {
 }
 
 // accept reads the next character if it is one of chars, and otherwise returns 0.
-func (p *parser) accept(chars string) byte {
+func (p *jexlParser) accept(chars string) byte {
 	if p.skipBlanks(); p.rest == "" || strings.IndexByte(chars, p.rest[0]) < 0 {
 		return 0
 	}
@@ -216,9 +216,9 @@ func (p *parser) accept(chars string) byte {
 	return c
 }
 
-func (p *parser) skipBlanks() { p.rest = strings.TrimLeft(p.rest, " \t\r\n\f") }
+func (p *jexlParser) skipBlanks() { p.rest = strings.TrimLeft(p.rest, " \t\r\n\f") }
 
-func (p *parser) unexpected() error {
+func (p *jexlParser) unexpected() error {
 	if p.rest == "" {
 		return errors.New("it ends too early")
 	}

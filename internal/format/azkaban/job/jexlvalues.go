@@ -28,7 +28,7 @@ func arithmetic(operator byte, left, right value) (value, error) {
 		if operator != '+' {
 			return nil, fmt.Errorf("%c needs numbers", operator)
 		}
-		return bounded(display(left) + display(right))
+		return checkLength(toString(left) + toString(right))
 	}
 	x, leftWhole := a.(int64)
 	y, rightWhole := b.(int64)
@@ -121,15 +121,15 @@ func toFloat(number value) float64 {
 	return f
 }
 
-func bounded(text string) (value, error) {
+func checkLength(text string) (value, error) {
 	if len(text) > maxExpressionSize {
 		return nil, errLongString
 	}
 	return text, nil
 }
 
-// display is Java's toString, with null as no text.
-func display(v value) string {
+// toString is Java's toString, with null as no text.
+func toString(v value) string {
 	switch v := v.(type) {
 	case string:
 		return v
@@ -144,9 +144,9 @@ func display(v value) string {
 	}
 }
 
-func call(receiver value, name string, args []value) (value, error) {
+func callMethod(receiver value, name string, args []value) (value, error) {
 	if name == "toString" && len(args) == 0 && receiver != nil {
-		return display(receiver), nil
+		return toString(receiver), nil
 	}
 	switch receiver := receiver.(type) {
 	case time.Time:
@@ -186,7 +186,7 @@ func callString(s, name string, args []value) (value, error) {
 		return string(utf16.Decode(units[n[0]:n[1]])), nil
 	}
 	if name == "replace" && len(args) == 2 {
-		old, replacement := display(args[0]), display(args[1])
+		old, replacement := toString(args[0]), toString(args[1])
 		if len(s)+strings.Count(s, old)*(len(replacement)-len(old)) > maxExpressionSize {
 			return nil, errLongString
 		}

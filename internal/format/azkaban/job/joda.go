@@ -18,25 +18,25 @@ func newDate(args []value, now time.Time) (value, error) {
 		return nil, errors.New("new makes no class but org.joda.time.DateTime")
 	}
 	if len(args) == 1 {
-		return inRange(now)
+		return checkYear(now)
 	}
 	if millis, ok := args[1].(int64); ok && len(args) == 2 {
-		return inRange(time.UnixMilli(millis).In(now.Location()))
+		return checkYear(time.UnixMilli(millis).In(now.Location()))
 	}
 	if text, ok := args[1].(string); ok && len(args) == 2 {
 		if t, err := time.Parse(time.RFC3339, text); err == nil {
-			return inRange(t.In(now.Location()))
+			return checkYear(t.In(now.Location()))
 		}
 		for _, layout := range []string{time.DateOnly, "2006-01-02T15:04:05"} {
 			if wall, err := time.Parse(layout, text); err == nil {
-				return inRange(inZone(wall, now.Location()))
+				return checkYear(inZone(wall, now.Location()))
 			}
 		}
 	}
 	return nil, errors.New("a DateTime is made from nothing, from epoch milliseconds or from an ISO date such as 2024-01-31")
 }
 
-func inRange(t time.Time) (value, error) {
+func checkYear(t time.Time) (value, error) {
 	if t.Year() < 1 || t.Year() > 9999 {
 		return nil, errors.New("a date falls outside the years 1 to 9999")
 	}
@@ -93,8 +93,8 @@ func changeDate(t time.Time, name string, n int) (value, error) {
 	}
 	for prefix, sign := range map[string]int{"plus": 1, "minus": -1} {
 		if unit, ok := strings.CutPrefix(name, prefix); ok {
-			if shifted, ok := shift(t, unit, sign*n); ok {
-				return inRange(shifted)
+			if shifted, ok := plus(t, unit, sign*n); ok {
+				return checkYear(shifted)
 			}
 		}
 	}
@@ -102,37 +102,37 @@ func changeDate(t time.Time, name string, n int) (value, error) {
 }
 
 // A field is one part of a date, with the range it has on that date.
-type field struct {
-	value, least, most int
-	unit               string
+type dateField struct {
+	value, minimum, maximum int
+	unit                    string
 }
 
-func fieldOf(t time.Time, name string) (field, bool) {
+func fieldOf(t time.Time, name string) (dateField, bool) {
 	switch name {
 	case "Year":
-		return field{t.Year(), 1, 9999, "Years"}, true
+		return dateField{t.Year(), 1, 9999, "Years"}, true
 	case "MonthOfYear":
-		return field{int(t.Month()), 1, 12, "Months"}, true
+		return dateField{int(t.Month()), 1, 12, "Months"}, true
 	case "WeekOfWeekyear":
 		year, week := t.ISOWeek()
 		_, weeks := time.Date(year, time.December, 28, 0, 0, 0, 0, time.UTC).ISOWeek()
-		return field{week, 1, weeks, "Weeks"}, true
+		return dateField{week, 1, weeks, "Weeks"}, true
 	case "DayOfYear":
-		return field{t.YearDay(), 1, lastOfMonth(t.Year(), time.December).YearDay(), "Days"}, true
+		return dateField{t.YearDay(), 1, lastOfMonth(t.Year(), time.December).YearDay(), "Days"}, true
 	case "DayOfMonth":
-		return field{t.Day(), 1, lastOfMonth(t.Year(), t.Month()).Day(), "Days"}, true
+		return dateField{t.Day(), 1, lastOfMonth(t.Year(), t.Month()).Day(), "Days"}, true
 	case "DayOfWeek":
-		return field{dayOfWeek(t), 1, 7, "Days"}, true
+		return dateField{dayOfWeek(t), 1, 7, "Days"}, true
 	case "HourOfDay":
-		return field{t.Hour(), 0, 23, "Hours"}, true
+		return dateField{t.Hour(), 0, 23, "Hours"}, true
 	case "MinuteOfHour":
-		return field{t.Minute(), 0, 59, "Minutes"}, true
+		return dateField{t.Minute(), 0, 59, "Minutes"}, true
 	case "SecondOfMinute":
-		return field{t.Second(), 0, 59, "Seconds"}, true
+		return dateField{t.Second(), 0, 59, "Seconds"}, true
 	case "MillisOfSecond":
-		return field{millisOfSecond(t), 0, 999, "Millis"}, true
+		return dateField{millisOfSecond(t), 0, 999, "Millis"}, true
 	default:
-		return field{}, false
+		return dateField{}, false
 	}
 }
 
@@ -140,16 +140,16 @@ func setFields(t time.Time, names []string, values []int) (value, error) {
 	wall := wallClock(t)
 	for i, name := range names {
 		f, _ := fieldOf(wall, name)
-		if values[i] < f.least || values[i] > f.most {
-			return nil, fmt.Errorf("%s must be from %d to %d", name, f.least, f.most)
+		if values[i] < f.minimum || values[i] > f.maximum {
+			return nil, fmt.Errorf("%s must be from %d to %d", name, f.minimum, f.maximum)
 		}
-		wall, _ = shift(wall, f.unit, values[i]-f.value)
+		wall, _ = plus(wall, f.unit, values[i]-f.value)
 	}
 	// In an hour that comes twice, Joda stays on the side it was on.
 	if same := t.Add(wall.Sub(wallClock(t))); wallClock(same).Equal(wall) {
-		return inRange(same)
+		return checkYear(same)
 	}
-	return inRange(inZone(wall, t.Location()))
+	return checkYear(inZone(wall, t.Location()))
 }
 
 // A dateProperty is what dayOfMonth() and its like return. It is the usual way
@@ -163,9 +163,9 @@ func (p dateProperty) call(name string, args []value) (value, error) {
 	f, _ := fieldOf(p.date, p.name)
 	switch {
 	case name == "withMinimumValue" && len(args) == 0:
-		return setFields(p.date, []string{p.name}, []int{f.least})
+		return setFields(p.date, []string{p.name}, []int{f.minimum})
 	case name == "withMaximumValue" && len(args) == 0:
-		return setFields(p.date, []string{p.name}, []int{f.most})
+		return setFields(p.date, []string{p.name}, []int{f.maximum})
 	default:
 		return nil, unsupportedMethod(name)
 	}
@@ -177,12 +177,12 @@ func formatDate(t time.Time, pattern string) (value, error) {
 	if unknown, ok := errors.AsType[*java.PatternError](err); ok {
 		return nil, &tokenError{"the date pattern has an unknown letter; put plain text in single quotes", unknown.Letters}
 	}
-	return bounded(text)
+	return checkLength(text)
 }
 
-// shift adds n units as Joda does: days and longer units keep the time of day,
+// plus adds n units as Joda does: days and longer units keep the time of day,
 // and shorter ones are elapsed time.
-func shift(t time.Time, unit string, n int) (time.Time, bool) {
+func plus(t time.Time, unit string, n int) (time.Time, bool) {
 	elapsed := func(step time.Duration) (time.Time, bool) {
 		// In milliseconds, because a Duration overflows after 292 years.
 		return time.UnixMilli(t.UnixMilli() + int64(n)*step.Milliseconds()).In(t.Location()), true

@@ -33,8 +33,8 @@ type Embedded struct {
 }
 
 // Merge applies the precedence and adds the built-ins. It expands nothing.
-func (l Layers) Merge(facts Facts) Properties {
-	stack := []Properties{facts.defaults(), l.Server, l.Folder, facts.flowBuiltins(), l.FlowConfig, l.Parameters}
+func (l Layers) Merge(info RunInfo) Properties {
+	stack := []Properties{info.defaults(), l.Server, l.Folder, info.flowBuiltins(), l.FlowConfig, l.Parameters}
 	for _, flow := range l.Enclosing {
 		// The node's type=flow must not hide a type that the job inherits from its folder.
 		node := maps.Clone(flow.Node)
@@ -49,7 +49,7 @@ func (l Layers) Merge(facts Facts) Properties {
 		}
 	}
 	merged := Properties{}
-	for _, layer := range append(stack, l.Runtime, facts.jobBuiltins()) {
+	for _, layer := range append(stack, l.Runtime, info.jobBuiltins()) {
 		maps.Copy(merged, layer)
 	}
 	for key := range merged {
@@ -61,13 +61,13 @@ func (l Layers) Merge(facts Facts) Properties {
 }
 
 // ProxyUser returns the user.to.proxy that any of the layers sets, or "".
-func ProxyUser(layers Layers, facts Facts) (string, error) {
+func ProxyUser(layers Layers, info RunInfo) (string, error) {
 	const key = "user.to.proxy"
 	// This takes the place of the default.
 	server := Properties{key: ""}
 	maps.Copy(server, layers.Server)
 	layers.Server = server
-	written := layers.Merge(facts)
-	name, err := newResolver(written, facts.Start).template(key, written[key])
+	written := layers.Merge(info)
+	name, err := newResolver(written, info.Start).resolveText(key, written[key])
 	return strings.TrimSpace(name), err
 }

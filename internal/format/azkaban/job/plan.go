@@ -44,53 +44,53 @@ type Plan struct {
 	Dump string
 }
 
-// launch is what the job types build their commands from.
-type launch struct {
+// commandBuilder is what the job types build their commands from.
+type commandBuilder struct {
 	props Properties
-	facts Facts
+	info  RunInfo
 	site  Site
 	files workspace
 	plan  *Plan
 }
 
-// use makes a tool's job of the plan, and returns its command with the arguments that Azkaban would give.
-func (l launch) use(in tool.Invocation, args []string) [][]string {
-	l.plan.Tool = &in
+// useTool makes a tool's job of the plan, and returns its command with the arguments that Azkaban would give.
+func (b commandBuilder) useTool(in tool.Invocation, args []string) [][]string {
+	b.plan.Tool = &in
 	return [][]string{append([]string{string(in.Program)}, args...)}
 }
 
 // Prepare plans one attempt of a job. Date expressions read now, in the zone of
 // facts.Start. dir holds the files under facts.Root; it is read only to find jars.
-func Prepare(layers Layers, facts Facts, site Site, now time.Time, dir fs.FS) (*Plan, error) {
-	return newResolver(layers.Merge(facts), now.In(facts.Start.Location())).plan(facts, site, dir)
+func Prepare(layers Layers, info RunInfo, site Site, now time.Time, dir fs.FS) (*Plan, error) {
+	return newResolver(layers.Merge(info), now.In(info.Start.Location())).plan(info, site, dir)
 }
 
-// Unknowns gives text that stands in for what has a value only once a job starts.
-type Unknowns interface {
+// Placeholders gives text that stands in for what has a value only once a job starts.
+type Placeholders interface {
 	// Variable is asked about each ${name}, with the value that it would have otherwise.
 	Variable(name, value string, defined bool) (standIn string, ok bool)
 	// Expression is asked about what each $(...) encloses.
 	Expression(source string) (standIn string, ok bool)
 }
 
-// Sketch is Prepare for a job that is not about to start. written are its merged properties.
-func Sketch(written Properties, unknowns Unknowns, facts Facts, site Site, dir fs.FS) (*Plan, error) {
-	resolver := newResolver(written, facts.Start)
-	resolver.unknowns = unknowns
-	return resolver.plan(facts, site, dir)
+// PrepareWithPlaceholders is Prepare for a job that is not about to start. written are its merged properties.
+func PrepareWithPlaceholders(written Properties, placeholders Placeholders, info RunInfo, site Site, dir fs.FS) (*Plan, error) {
+	resolver := newResolver(written, info.Start)
+	resolver.placeholders = placeholders
+	return resolver.plan(info, site, dir)
 }
 
-func (r *resolver) plan(facts Facts, site Site, dir fs.FS) (*Plan, error) {
+func (r *resolver) plan(info RunInfo, site Site, dir fs.FS) (*Plan, error) {
 	written := r.written
 	jobType := written["type"]
 	if !site.Knows(jobType) {
 		return nil, unknownType(jobType, site)
 	}
-	props, err := r.all()
+	props, err := r.resolveAll()
 	if err != nil {
 		return nil, err
 	}
-	files, err := newWorkspace(dir, facts, props["working.dir"])
+	files, err := newWorkspace(dir, info, props["working.dir"])
 	if err != nil {
 		return nil, err
 	}
@@ -99,15 +99,15 @@ func (r *resolver) plan(facts Facts, site Site, dir fs.FS) (*Plan, error) {
 		Dir:              files.dir,
 		User:             props["user.to.proxy"],
 		SucceedOnFailure: props.isTrue("job.succeed.on.failure"),
-		Callbacks:        callbacks(written, props, facts),
+		Callbacks:        callbacks(written, props, info),
 	}
-	if plan.Env, err = environment(props, facts); err != nil {
+	if plan.Env, err = environment(props, info); err != nil {
 		return nil, err
 	}
 	if template, ok := site.Types[jobType]; ok {
 		plan.Commands, err = siteCommand(r, jobType, template)
 	} else {
-		plan.Commands, err = builtinTypes()[jobType](launch{props, facts, site, files, plan})
+		plan.Commands, err = builtinTypes()[jobType](commandBuilder{props, info, site, files, plan})
 	}
 	if err != nil {
 		return nil, err
@@ -118,9 +118,9 @@ func (r *resolver) plan(facts Facts, site Site, dir fs.FS) (*Plan, error) {
 	return plan, nil
 }
 
-func environment(props Properties, facts Facts) (map[string]string, error) {
+func environment(props Properties, info RunInfo) (map[string]string, error) {
 	env := map[string]string{}
-	for name, value := range props.under("env.") {
+	for name, value := range props.withPrefix("env.") {
 		if name == "" || strings.ContainsAny(name, "=\x00") {
 			return nil, errorf("env."+name, "this is not the name of an environment variable; write env.NAME=value")
 		}
@@ -129,7 +129,7 @@ func environment(props Properties, facts Facts) (map[string]string, error) {
 		}
 		env[name] = value
 	}
-	env["JOB_NAME"] = facts.JobID
+	env["JOB_NAME"] = info.JobID
 	return env, nil
 }
 
@@ -144,7 +144,7 @@ func dump(written, props Properties) string {
 		}
 	}
 	var text strings.Builder
-	for key, value := range props.under("") {
+	for key, value := range props.withPrefix("") {
 		holds := func(secret string) bool { return strings.Contains(value, secret) }
 		expanded := value != written[key]
 		if IsSecret(key) || expanded && (len(secrets) > maxSecrets || slices.ContainsFunc(secrets, holds)) {

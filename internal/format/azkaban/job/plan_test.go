@@ -12,8 +12,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
 )
 
-func facts() job.Facts {
-	return job.Facts{
+func facts() job.RunInfo {
+	return job.RunInfo{
 		Project: "sales", ProjectID: 3, ProjectVersion: 7, ChangedBy: "bo", ChangedAt: time.UnixMilli(1700000000000),
 		Flow: "daily", ExecutionID: 42, User: "ann", UUID: "u-1", Source: "schedule",
 		Start: time.Date(2024, time.January, 2, 3, 4, 5, 6e6, time.FixedZone("Asia/Shanghai", 8*3600)),
@@ -91,7 +91,7 @@ func TestBuiltins(t *testing.T) {
 		"working.dir=/run/42/etl", "user.to.proxy=ann",
 	), job.Layers{}.Merge(facts()))
 
-	bare := job.Layers{}.Merge(job.Facts{})
+	bare := job.Layers{}.Merge(job.RunInfo{})
 	assert.NotContains(t, bare, "azkaban.url")
 	assert.NotContains(t, bare, "azkaban.flow.nested.path")
 }
@@ -142,7 +142,7 @@ func TestSplit(t *testing.T) {
 		`echo “你 好” > * $V`:          {"echo", "“你", "好”", ">", "*", "$V"},
 		"":                           nil,
 	} {
-		assert.Equal(t, want, job.Split(line), line)
+		assert.Equal(t, want, job.SplitCommand(line), line)
 	}
 }
 

@@ -30,8 +30,8 @@ func (p Properties) list(key string) []string {
 	return items
 }
 
-// under yields the properties whose keys start with prefix, in order and without it.
-func (p Properties) under(prefix string) iter.Seq2[string, string] {
+// withPrefix yields the properties whose keys start with prefix, in order and without it.
+func (p Properties) withPrefix(prefix string) iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
 		for _, key := range slices.Sorted(maps.Keys(p)) {
 			if name, ok := strings.CutPrefix(key, prefix); ok && !yield(name, p[key]) {

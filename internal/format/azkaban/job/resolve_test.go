@@ -61,7 +61,7 @@ func TestResolve(t *testing.T) {
 		`$(` + dateTime + `.minusDays(${a}).getYear())`: "2024",
 	} {
 		t.Run(written, func(t *testing.T) {
-			got, err := newResolver(Properties{"x": written, "a": "1", "deep": "<${a}>", "db1": "生产", "empty": ""}, sunday()).all()
+			got, err := newResolver(Properties{"x": written, "a": "1", "deep": "<${a}>", "db1": "生产", "empty": ""}, sunday()).resolveAll()
 			require.NoError(t, err)
 			assert.Equal(t, want, got["x"])
 		})
@@ -103,7 +103,7 @@ func TestDates(t *testing.T) {
 		t.Run(calls, func(t *testing.T) {
 			got, err := evaluate(dateTime+calls, sunday())
 			require.NoError(t, err)
-			assert.Equal(t, want, display(got))
+			assert.Equal(t, want, toString(got))
 		})
 	}
 }
@@ -124,7 +124,7 @@ func TestDatesAcrossClockChanges(t *testing.T) {
 			require.NoError(t, err)
 			got, err := evaluate(`new("org.joda.time.DateTime", `+c.from+`)`+c.calls, sunday().In(zone))
 			require.NoError(t, err)
-			assert.Equal(t, c.want, display(got))
+			assert.Equal(t, c.want, toString(got))
 		})
 	}
 }
@@ -162,7 +162,7 @@ func TestResolveErrors(t *testing.T) {
 		`$(` + dateTime + `.toString("ddTHH"))`:     `put plain text in single quotes ("T")`,
 	} {
 		t.Run(written, func(t *testing.T) {
-			_, err := newResolver(Properties{"a": "${x}", "x": written, "password": "hunter2"}, sunday()).all()
+			_, err := newResolver(Properties{"a": "${x}", "x": written, "password": "hunter2"}, sunday()).resolveAll()
 			require.ErrorContains(t, err, want)
 			assert.ErrorContains(t, err, `property "x": `)
 			assert.NotContains(t, err.Error(), "hunter2")
@@ -177,7 +177,7 @@ func TestErrorsQuoteNoSecret(t *testing.T) {
 		{"a": "$(1) ${password}", "password": "$(hunter2 b)"},
 		{"a": "${dollar}${rest}", "dollar": "$", "rest": "(b hunter2)"},
 	} {
-		_, err := newResolver(written, sunday()).all()
+		_, err := newResolver(written, sunday()).resolveAll()
 		if e := new(PropertyError); assert.ErrorAs(t, err, &e) {
 			assert.NotContains(t, e.Problem, "hunter2")
 		}
@@ -202,12 +202,12 @@ func TestResolveIsBounded(t *testing.T) {
 		"more than 512 KiB":       chain(140, "$(%d"+strings.Repeat(" ", 4000)+")", ""),
 	} {
 		t.Run(want, func(t *testing.T) {
-			_, err := newResolver(written, sunday()).all()
+			_, err := newResolver(written, sunday()).resolveAll()
 			assert.ErrorContains(t, err, want)
 		})
 	}
 	t.Run("doubling nothing takes no time", func(t *testing.T) {
-		got, err := newResolver(chain(90, "${k%[1]d}${k%[1]d}", ""), sunday()).all()
+		got, err := newResolver(chain(90, "${k%[1]d}${k%[1]d}", ""), sunday()).resolveAll()
 		require.NoError(t, err)
 		assert.Empty(t, got["k0"])
 	})
@@ -220,7 +220,7 @@ func FuzzResolve(f *testing.F) {
 	f.Add("$($(${b})", "中文)")
 	f.Add(`$("$" + "(1)")`, "$(pwd)")
 	f.Fuzz(func(t *testing.T, a, b string) {
-		got, err := newResolver(Properties{"a": a, "b": b}, sunday()).all()
+		got, err := newResolver(Properties{"a": a, "b": b}, sunday()).resolveAll()
 		if err != nil {
 			require.ErrorAs(t, err, new(*PropertyError))
 			return
@@ -244,7 +244,7 @@ func FuzzEvaluate(f *testing.F) {
 		if err != nil {
 			assert.NotEmpty(t, err.Error())
 		} else if utf8.ValidString(source) {
-			assert.True(t, utf8.ValidString(display(got)))
+			assert.True(t, utf8.ValidString(toString(got)))
 		}
 	})
 }

@@ -31,19 +31,19 @@ func (s Site) Relation(jobType string) tool.Relation {
 	return map[string]tool.Relation{"spark": tool.Submitted, "hive": tool.Driven, "pig": tool.Driven, "pig-0.12.0": tool.Driven}[jobType]
 }
 
-func builtinTypes() map[string]func(launch) ([][]string, error) {
-	return map[string]func(launch) ([][]string, error){
-		"noop":        func(launch) ([][]string, error) { return nil, nil },
-		"command":     launch.commands,
-		"hadoopShell": launch.commands,
-		"javaprocess": launch.javaProcess,
-		"python":      launch.python,
-		"ruby":        launch.ruby,
-		"script":      launch.script,
-		"spark":       launch.spark,
-		"hive":        launch.hive,
-		"pig":         launch.pig,
-		"pig-0.12.0":  launch.pig,
+func builtinTypes() map[string]func(commandBuilder) ([][]string, error) {
+	return map[string]func(commandBuilder) ([][]string, error){
+		"noop":        func(commandBuilder) ([][]string, error) { return nil, nil },
+		"command":     commandBuilder.commands,
+		"hadoopShell": commandBuilder.commands,
+		"javaprocess": commandBuilder.javaProcess,
+		"python":      commandBuilder.python,
+		"ruby":        commandBuilder.ruby,
+		"script":      commandBuilder.script,
+		"spark":       commandBuilder.spark,
+		"hive":        commandBuilder.hive,
+		"pig":         commandBuilder.pig,
+		"pig-0.12.0":  commandBuilder.pig,
 	}
 }
 
@@ -66,14 +66,14 @@ func unknownType(jobType string, site Site) error {
 }
 
 func siteCommand(r *resolver, jobType, template string) ([][]string, error) {
-	line, err := r.template("type", template)
+	line, err := r.resolveText("type", template)
 	if e, ok := errors.AsType[*PropertyError](err); ok {
 		e.Problem = fmt.Sprintf("in the site's command for %s jobs: %s", jobType, e.Problem)
 	}
 	if err != nil {
 		return nil, err
 	}
-	args := Split(line)
+	args := SplitCommand(line)
 	if len(args) == 0 {
 		return nil, errorf("type", "the site's command for %s jobs is empty; give it a program to run", jobType)
 	}

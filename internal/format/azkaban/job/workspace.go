@@ -14,14 +14,14 @@ type workspace struct {
 	dir   string // the working directory
 }
 
-func newWorkspace(files fs.FS, facts Facts, workingDir string) (workspace, error) {
-	base := facts.defaultDir()
+func newWorkspace(files fs.FS, info RunInfo, workingDir string) (workspace, error) {
+	base := info.defaultDir()
 	dir := absolute(base, workingDir)
-	if _, ok := below(base, dir); !ok {
+	if _, ok := relativeTo(base, dir); !ok {
 		return workspace{}, errorf("working.dir", "it lies outside the job's own folder; "+
 			`name a folder inside it, or change directory in the command, as in bash -c "cd /data && ..."`)
 	}
-	return workspace{files: files, root: facts.Root, dir: dir}, nil
+	return workspace{files: files, root: info.Root, dir: dir}, nil
 }
 
 // jars replaces each item whose last part has a * by the jars it matches, in
@@ -32,7 +32,7 @@ func (w workspace) jars(key string, items ...string) ([]string, error) {
 	seen := map[string]bool{}
 	for _, item := range items {
 		folder, pattern := path.Split(item)
-		inside, ok := below(w.root, absolute(w.dir, folder))
+		inside, ok := relativeTo(w.root, absolute(w.dir, folder))
 		if !ok || !strings.Contains(pattern, "*") || strings.ContainsAny(folder, ":*") {
 			jars = append(jars, item)
 			continue
@@ -64,8 +64,8 @@ func absolute(base, name string) string {
 	return filepath.Join(base, name)
 }
 
-// below returns name relative to base, in the form of io/fs, if it lies inside.
-func below(base, name string) (string, bool) {
+// relativeTo returns name relative to base, in the form of io/fs, if it lies inside.
+func relativeTo(base, name string) (string, bool) {
 	relative, err := filepath.Rel(base, name)
 	return filepath.ToSlash(relative), err == nil && filepath.IsLocal(relative)
 }

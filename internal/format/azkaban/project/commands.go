@@ -29,14 +29,14 @@ func commandNumbers(properties Properties) []int {
 }
 
 // checkCommands warns of commands that do not do what they seem to.
-func (r *reader) checkCommands(node *Node, keys *Stack) {
+func (r *reader) checkCommands(node *Node, keys *PropertyStack) {
 	number := 0
-	for ; r.spend(stepsPerItem, node.At); number++ {
+	for ; r.countSteps(stepsPerItem, node.At); number++ {
 		command, ok := keys.Lookup(commandKey(number))
 		if !ok && number > 0 {
 			break
 		}
-		if !ok || !r.unchecked(command) {
+		if !ok || !r.firstCheck(command) {
 			continue
 		}
 		if word := shellOperator(command.Value); word != "" {

@@ -61,9 +61,9 @@ func (t *Term) Constant() any {
 	}
 }
 
-// Holds reports whether the node runs, given that its parents have met its macro, which counts as true in the text.
+// Evaluate reports whether the node runs, given that its parents have met its macro, which counts as true in the text.
 // An output that is missing reads as the text "null", and a result that is not a boolean is false.
-func (c *Condition) Holds(output func(job, key string) (string, bool)) bool {
+func (c *Condition) Evaluate(output func(job, key string) (string, bool)) bool {
 	return c.Root.evaluate(output) == boolean(true)
 }
 

@@ -28,7 +28,7 @@ func TestConditionComparesLikeJavaScript(t *testing.T) {
 	for source, want := range comparisons {
 		condition, err := ParseCondition(source)
 		require.NoError(t, err, source)
-		assert.Equal(t, want, condition.Holds(sampleOutput), source)
+		assert.Equal(t, want, condition.Evaluate(sampleOutput), source)
 	}
 }
 
@@ -40,7 +40,7 @@ func TestMacroIsNamedAndCountsAsTrue(t *testing.T) {
 		condition, err := ParseCondition(source)
 		require.NoError(t, err, source)
 		assert.Equal(t, want, condition.Macro, source)
-		assert.Equal(t, source[0] != '!', condition.Holds(sampleOutput), source)
+		assert.Equal(t, source[0] != '!', condition.Evaluate(sampleOutput), source)
 	}
 }
 
@@ -81,7 +81,7 @@ func FuzzParseCondition(f *testing.F) {
 			assert.Nil(t, condition)
 			return
 		}
-		condition.Holds(func(job, key string) (string, bool) {
+		condition.Evaluate(func(job, key string) (string, bool) {
 			assert.Contains(t, condition.Jobs, job)
 			return sampleOutput(job, key)
 		})

@@ -23,7 +23,7 @@ func (r *reader) checkEmbedding() {
 		}
 		return inner
 	}
-	order := sortGraph(r.flows, embeds, func(cycle []*Flow) {
+	order := topologicalSort(r.flows, embeds, func(cycle []*Flow) {
 		name, _ := embedders[[2]*Flow{cycle[len(cycle)-1], cycle[0]}].Lookup("flow.name")
 		r.errors.addf(EmbeddedCycle, name.At, "a flow embeds itself (%s): embed another flow here",
 			describeCycle(cycle, func(flow *Flow) string { return flow.ID }))
@@ -51,16 +51,16 @@ func (r *reader) measureFlows(order []*Flow, byID map[string]*Flow) {
 		}
 		switch {
 		case m.depth > MaxNesting:
-			r.refuse(flow.At, "flow %.250q has more than %d levels of flows inside it: flatten some", flow.ID, MaxNesting)
+			r.exceedLimit(flow.At, "flow %.250q has more than %d levels of flows inside it: flatten some", flow.ID, MaxNesting)
 			return
 		case total > MaxFlowsSize:
-			r.refuseFlowsSize(flow.At)
+			r.exceedFlowsSize(flow.At)
 			return
 		}
 	}
 }
 
-func (r *reader) refuseFlowsSize(at dag.Position) {
-	r.refuse(at, "the flows have more than %d jobs and dependencies, counting a shared job or an embedded flow at each use: "+
+func (r *reader) exceedFlowsSize(at dag.Position) {
+	r.exceedLimit(at, "the flows have more than %d jobs and dependencies, counting a shared job or an embedded flow at each use: "+
 		"split the project, or join flows that share jobs with one last job", MaxFlowsSize)
 }

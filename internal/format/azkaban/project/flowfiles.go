@@ -29,7 +29,7 @@ func (r *reader) readFlowFiles(projectFiles, flowFiles []File) {
 	}
 	r.checkVersion(marker)
 	for _, file := range flowFiles {
-		if r.refused {
+		if r.overLimit {
 			return
 		}
 		if d, top, ok := r.loadYAML(file, InvalidFlowFile); ok {
@@ -46,105 +46,105 @@ func (r *reader) checkVersion(file File) {
 	version := d.mapping(top, "the file")["azkaban-flow-version"]
 	if version.isNull() {
 		r.errors.addf(InvalidFlowVersion, top.at, `the file gives no version: write the line "azkaban-flow-version: 2.0"`)
-	} else if number, err := strconv.ParseFloat(version.value.Value, 64); err != nil || number != 2 || version.value.ShortTag() != "!!float" {
+	} else if number, err := strconv.ParseFloat(version.node.Value, 64); err != nil || number != 2 || version.node.ShortTag() != "!!float" {
 		r.errors.addf(InvalidFlowVersion, version.at, "azkaban-flow-version is not the number 2.0: write 2.0, without quotes")
 	}
 }
 
-func (d document) readFlowFile(top entry) {
-	fields := d.fields(top, "a flow", nodeKeys...)
+func (y yamlFile) readFlowFile(top yamlValue) {
+	fields := y.fields(top, "a flow", nodeKeys...)
 	if fields == nil && !top.isNull() {
 		return
 	}
-	flow := &Flow{ID: stem(d.file), At: top.at, Config: d.properties(fields["config"], "config")}
-	flow.Trigger = d.readTrigger(fields["trigger"])
-	d.ignoreKeys(fields, "at the top of a file: move it into a node", "dependsOn", "condition")
-	d.readFlow(flow, fields["nodes"], (*Stack)(nil).over(flow.Config))
+	flow := &Flow{ID: nameOf(y.file), At: top.at, Config: y.properties(fields["config"], "config")}
+	flow.Trigger = y.readTrigger(fields["trigger"])
+	y.ignoreKeys(fields, "at the top of a file: move it into a node", "dependsOn", "condition")
+	y.readFlow(flow, fields["nodes"], (*PropertyStack)(nil).push(flow.Config))
 }
 
-func (d document) ignoreKeys(fields map[string]entry, where string, keys ...string) {
+func (y yamlFile) ignoreKeys(fields map[string]yamlValue, where string, keys ...string) {
 	for _, key := range keys {
 		if !fields[key].isNull() {
-			d.warnings.addf(Ignored, fields[key].at, "%s has no effect %s", key, where)
+			y.warnings.addf(Ignored, fields[key].at, "%s has no effect %s", key, where)
 		}
 	}
 }
 
 // readFlow fills in a flow and adds it to the project. Its jobs inherit keys.
-func (d document) readFlow(flow *Flow, nodes entry, keys *Stack) {
-	d.flows = append(d.flows, flow)
-	flow.Files = []string{d.file}
+func (y yamlFile) readFlow(flow *Flow, nodes yamlValue, keys *PropertyStack) {
+	y.flows = append(y.flows, flow)
+	flow.Files = []string{y.file}
 	flow.Parameters = parameterDefaults(flow.Config)
-	flow.FailureAction = d.failureAction(flow.Config["failure.action"])
+	flow.FailureAction = y.failureAction(flow.Config["failure.action"])
 	switch {
 	case nodes.isNull():
-		d.errors.addf(InvalidFlowFile, flow.At, `flow %.250q has no nodes: list its jobs below "nodes:"`, flow.ID)
-	case nodes.value.Kind == yaml.SequenceNode && len(nodes.value.Content) == 0:
-		d.warnings.addf(NoFlows, nodes.at, "flow %.250q has no jobs: add some, or delete it", flow.ID)
+		y.errors.addf(InvalidFlowFile, flow.At, `flow %.250q has no nodes: list its jobs below "nodes:"`, flow.ID)
+	case nodes.node.Kind == yaml.SequenceNode && len(nodes.node.Content) == 0:
+		y.warnings.addf(NoFlows, nodes.at, "flow %.250q has no jobs: add some, or delete it", flow.ID)
 	}
 	g := newGraph(fmt.Sprintf("flow %.250q", flow.ID))
-	for _, item := range d.list(nodes, "nodes") {
-		if !d.countJob(item.at) {
+	for _, item := range y.list(nodes, "nodes") {
+		if !y.countJob(item.at) {
 			return
 		}
-		if v := d.readNode(flow, item, keys); v != nil {
-			d.addVertex(g, v)
+		if v := y.readNode(flow, item, keys); v != nil {
+			y.addVertex(g, v)
 		}
 	}
-	d.link(g)
-	d.checkConditionOrder(g)
+	y.link(g)
+	y.checkConditionOrder(g)
 	for _, v := range g.vertices {
 		flow.Nodes = append(flow.Nodes, v.Node)
 	}
 	sortNodes(flow.Nodes)
 }
 
-func (d document) failureAction(property Property) FailureAction {
+func (y yamlFile) failureAction(property Property) FailureAction {
 	switch action := FailureAction(strings.ToLower(strings.TrimSpace(property.Value))); action {
 	case FinishRunning, CancelAll, FinishPossible:
 		return action
 	case "":
 	default:
-		d.warnings.addf(Ignored, property.At, "failure.action %.60q is unknown, so %s applies: %s", property.Value, FinishRunning,
+		y.warnings.addf(Ignored, property.At, "failure.action %.60q is unknown, so %s applies: %s", property.Value, FinishRunning,
 			"use "+dag.Join([]FailureAction{FinishRunning, CancelAll})+" or "+string(FinishPossible))
 	}
 	return FinishRunning
 }
 
 // readNode returns nil for a node without a usable name.
-func (d document) readNode(flow *Flow, item entry, inherited *Stack) *vertex {
-	fields := d.fields(item, "a node", nodeKeys...)
+func (y yamlFile) readNode(flow *Flow, item yamlValue, inherited *PropertyStack) *vertex {
+	fields := y.fields(item, "a node", nodeKeys...)
 	if fields == nil && !item.isNull() {
 		return nil
 	}
-	node := &Node{Name: d.word(fields["name"], "name"), Type: d.word(fields["type"], "type"), At: item.at, Dir: "."}
+	node := &Node{Name: y.trimmedText(fields["name"], "name"), Type: y.trimmedText(fields["type"], "type"), At: item.at, Dir: "."}
 	switch {
 	case node.Name == "":
-		d.errors.addf(InvalidFlowFile, item.at, `this node has no name: add "name: ..."`)
+		y.errors.addf(InvalidFlowFile, item.at, `this node has no name: add "name: ..."`)
 		return nil
 	case len([]rune(node.Name)) > dag.MaxNameLength:
 		// The name is repeated in the id of every flow below it.
-		d.errors.addf(TooLarge, fields["name"].at, "the name has more than %d characters: shorten it", dag.MaxNameLength)
+		y.errors.addf(TooLarge, fields["name"].at, "the name has more than %d characters: shorten it", dag.MaxNameLength)
 		return nil
 	case node.Type == "":
-		d.errors.addf(MissingType, item.at, `job %q has no type: add a line such as "type: command" beside its name`, node.Name)
+		y.errors.addf(MissingType, item.at, `job %q has no type: add a line such as "type: command" beside its name`, node.Name)
 	}
-	node.Own = d.properties(fields["config"], "config")
+	node.Own = y.properties(fields["config"], "config")
 	node.Own["type"] = Property{Value: node.Type, At: fields["type"].at}
 	v := &vertex{Node: node}
-	for _, name := range d.list(fields["dependsOn"], "dependsOn") {
-		v.dependOn(d.text(name, "this dependency"))
+	for _, name := range y.list(fields["dependsOn"], "dependsOn") {
+		v.dependOn(y.text(name, "this dependency"))
 	}
-	d.setCondition(node, d.text(fields["condition"], "condition"))
-	d.ignoreKeys(fields, "in a node: move it to the top of the file", "trigger")
+	y.setCondition(node, y.text(fields["condition"], "condition"))
+	y.ignoreKeys(fields, "in a node: move it to the top of the file", "trigger")
 
-	keys := inherited.over(node.Own)
+	keys := inherited.push(node.Own)
 	if node.Type == FlowType {
 		node.FlowID = flow.ID + ":" + node.Name
-		d.readFlow(&Flow{ID: node.FlowID, Nested: true, At: node.At, Config: node.Own}, fields["nodes"], keys)
+		y.readFlow(&Flow{ID: node.FlowID, Nested: true, At: node.At, Config: node.Own}, fields["nodes"], keys)
 		return v
 	}
-	d.ignoreKeys(fields, `in a job: write "type: flow" to run them`, "nodes")
-	d.checkJob(node, keys)
+	y.ignoreKeys(fields, `in a job: write "type: flow" to run them`, "nodes")
+	y.checkJob(node, keys)
 	return v
 }

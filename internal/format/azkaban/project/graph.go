@@ -18,8 +18,8 @@ type vertex struct {
 	duplicated  bool
 	// rank is higher than that of every ancestor, if there is no cycle.
 	rank int
-	// walk is the last walk of the graph that came by.
-	walk int
+	// lastWalk is the last walk of the graph that came by.
+	lastWalk int
 }
 
 func (v *vertex) dependOn(name Property) {
@@ -70,13 +70,13 @@ func (r *reader) link(g *graph) {
 			}
 		}
 	}
-	order := sortGraph(g.vertices, func(v *vertex) []*vertex { return v.parents }, func(cycle []*vertex) {
+	order := topologicalSort(g.vertices, func(v *vertex) []*vertex { return v.parents }, func(cycle []*vertex) {
 		if r.errors.full {
 			return
 		}
 		last := cycle[len(cycle)-1]
 		closing := slices.IndexFunc(last.written, func(name Property) bool { return name.Value == cycle[0].Name })
-		if r.spend(closing/stepsPerItem, last.At) {
+		if r.countSteps(closing/stepsPerItem, last.At) {
 			r.errors.addf(Cycle, last.written[closing].At, "jobs depend on each other in a cycle (%s): remove one of these dependencies",
 				describeCycle(cycle, func(v *vertex) string { return v.Name }))
 		}
@@ -112,16 +112,16 @@ func (r *reader) linkParents(g *graph, v *vertex) {
 	}
 }
 
-// lineage returns v and its ancestors, and the number of these and their dependencies.
-func (g *graph) lineage(v *vertex) (members []*vertex, size int) {
+// withAncestors returns v and its ancestors, and the number of these and their dependencies.
+func (g *graph) withAncestors(v *vertex) (members []*vertex, size int) {
 	g.walks++
-	v.walk = g.walks
+	v.lastWalk = g.walks
 	members = []*vertex{v}
 	for i := 0; i < len(members); i++ {
 		size += 1 + len(members[i].parents)
 		for _, parent := range members[i].parents {
-			if parent.walk != g.walks {
-				parent.walk = g.walks
+			if parent.lastWalk != g.walks {
+				parent.lastWalk = g.walks
 				members = append(members, parent)
 			}
 		}
@@ -140,8 +140,8 @@ func (r *reader) checkConditionOrder(g *graph) {
 			if source == nil || source.rank <= v.rank {
 				continue
 			}
-			members, size := g.lineage(source)
-			if !r.spend(size, v.ConditionAt) {
+			members, size := g.withAncestors(source)
+			if !r.countSteps(size, v.ConditionAt) {
 				return
 			}
 			if slices.Contains(members, v) {
@@ -151,9 +151,9 @@ func (r *reader) checkConditionOrder(g *graph) {
 	}
 }
 
-// sortGraph returns the items, each after those that it needs. For every edge that closes a cycle it
+// topologicalSort returns the items, each after those that it needs. For every edge that closes a cycle it
 // calls found with the cycle, in which each item needs the next and the last needs the first.
-func sortGraph[T comparable](items []T, needs func(T) []T, found func(cycle []T)) []T {
+func topologicalSort[T comparable](items []T, needs func(T) []T, found func(cycle []T)) []T {
 	const done = -1
 	var order, trail []T
 	// place is an item's index in trail, or done.

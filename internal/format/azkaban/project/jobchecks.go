@@ -19,7 +19,7 @@ const (
 )
 
 // checkJob checks the keys that a job sees, its own and those that it inherits.
-func (r *reader) checkJob(node *Node, keys *Stack) {
+func (r *reader) checkJob(node *Node, keys *PropertyStack) {
 	if node.Type != "" && node.Type != FlowType && r.server.Knows != nil && !r.server.Knows(node.Type) {
 		jobType, _ := keys.Lookup("type")
 		r.warnings.addf(UnknownType, jobType.At, "nothing runs jobs of type %.250q, so they fail when they start: correct the type, or define it with --azkaban-types", node.Type)
@@ -34,8 +34,8 @@ func (r *reader) checkJob(node *Node, keys *Stack) {
 	}
 }
 
-// unchecked is true the first time that it is asked about a property.
-func (r *reader) unchecked(property Property) bool {
+// firstCheck is true the first time that it is asked about a property.
+func (r *reader) firstCheck(property Property) bool {
 	first := !r.checked[property.At]
 	r.checked[property.At] = true
 	return first
@@ -56,9 +56,9 @@ func ParseMemory(size string) (uint64, error) {
 	return min(amount, math.MaxUint64>>shift) << shift, nil
 }
 
-func (r *reader) checkMemory(keys *Stack, key string, most uint64) {
+func (r *reader) checkMemory(keys *PropertyStack, key string, most uint64) {
 	property, ok := keys.Lookup(key)
-	if !ok || !r.unchecked(property) || strings.TrimSpace(property.Value) == "" || strings.Contains(property.Value, "${") {
+	if !ok || !r.firstCheck(property) || strings.TrimSpace(property.Value) == "" || strings.Contains(property.Value, "${") {
 		return
 	}
 	switch amount, err := ParseMemory(property.Value); {
@@ -70,7 +70,7 @@ func (r *reader) checkMemory(keys *Stack, key string, most uint64) {
 }
 
 // checkCallbacks checks the callbacks of one status, whose keys start with prefix.
-func (r *reader) checkCallbacks(keys *Stack, prefix string) {
+func (r *reader) checkCallbacks(keys *PropertyStack, prefix string) {
 	if url, ok := keys.Lookup(prefix + "0.url"); ok {
 		r.errors.addf(InvalidCallback, url.At, "callbacks are numbered from 1: write %s1.url", prefix)
 	}
@@ -84,17 +84,17 @@ func (r *reader) checkCallbacks(keys *Stack, prefix string) {
 			r.warnings.addf(Ignored, url.At, "%s.url is never called: number at most %d callbacks from 1, without a gap", callback, maxCallbacks)
 		default:
 			method, _ := keys.Lookup(callback + ".method")
-			if !r.spend(len(method.Value)/bytesPerValue, method.At) {
+			if !r.countSteps(len(method.Value)/bytesPerValue, method.At) {
 				return
 			}
-			if fault, at := callbackFault(keys, callback, method); fault != "" {
-				r.errors.addf(InvalidCallback, at.At, "%s", fault)
+			if problem, at := callbackProblem(keys, callback, method); problem != "" {
+				r.errors.addf(InvalidCallback, at.At, "%s", problem)
 			}
 		}
 	}
 }
 
-func callbackFault(keys *Stack, callback string, method Property) (fault string, in Property) {
+func callbackProblem(keys *PropertyStack, callback string, method Property) (problem string, in Property) {
 	body, _ := keys.Lookup(callback + ".body")
 	switch name := strings.TrimSpace(method.Value); {
 	case name == "" || strings.EqualFold(name, "GET"):
@@ -110,7 +110,7 @@ func callbackFault(keys *Stack, callback string, method Property) (fault string,
 
 // setCondition gives the node its condition, unless that is blank.
 func (r *reader) setCondition(node *Node, text Property) {
-	if !r.spend(len(text.Value)/bytesPerValue, node.At) || strings.TrimSpace(text.Value) == "" {
+	if !r.countSteps(len(text.Value)/bytesPerValue, node.At) || strings.TrimSpace(text.Value) == "" {
 		return
 	}
 	condition, parsed := r.conditions[text]

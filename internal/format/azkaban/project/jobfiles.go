@@ -20,7 +20,7 @@ func (r *reader) readJobFiles(jobFiles, propertiesFiles []File) {
 	g := newGraph("the project")
 	for _, file := range jobFiles {
 		v := r.readJob(file, folders)
-		if r.refused {
+		if r.overLimit {
 			return
 		}
 		r.addVertex(g, v)
@@ -30,7 +30,7 @@ func (r *reader) readJobFiles(jobFiles, propertiesFiles []File) {
 	lastJobs := map[string]*vertex{}
 	for _, v := range g.vertices {
 		root, _ := v.Lookup("root.node")
-		if !r.spend(len(root.Value)/bytesPerValue, root.At) {
+		if !r.countSteps(len(root.Value)/bytesPerValue, root.At) {
 			return
 		}
 		if !v.hasChildren || strings.EqualFold(strings.TrimSpace(root.Value), "true") {
@@ -41,14 +41,14 @@ func (r *reader) readJobFiles(jobFiles, propertiesFiles []File) {
 		if v.Type == FlowType {
 			r.checkFlowName(v, g, lastJobs)
 		}
-		if lastJobs[v.Name] != nil && !r.refused {
+		if lastJobs[v.Name] != nil && !r.overLimit {
 			r.flows = append(r.flows, r.flowEndingIn(v, g))
 		}
 	}
 }
 
 func (r *reader) readJob(file File, folders stacks) *vertex {
-	node := &Node{Name: stem(file.Path), At: dag.Position{File: file.Path, Line: 1}, Dir: path.Dir(file.Path)}
+	node := &Node{Name: nameOf(file.Path), At: dag.Position{File: file.Path, Line: 1}, Dir: path.Dir(file.Path)}
 	node.Inherited = folders.of(node.Dir)
 	v := &vertex{Node: node}
 	var read bool
@@ -64,7 +64,7 @@ func (r *reader) readJob(file File, folders stacks) *vertex {
 		node.FlowID = name.Value
 	}
 	dependencies, _ := node.Lookup("dependencies")
-	if !r.spend(stepsPerItem*strings.Count(dependencies.Value, ",")+(len(dependencies.Value)+len(node.Type)+len(node.FlowID))/bytesPerValue, node.At) {
+	if !r.countSteps(stepsPerItem*strings.Count(dependencies.Value, ",")+(len(dependencies.Value)+len(node.Type)+len(node.FlowID))/bytesPerValue, node.At) {
 		return v
 	}
 	for name := range strings.SplitSeq(dependencies.Value, ",") {
@@ -72,7 +72,7 @@ func (r *reader) readJob(file File, folders stacks) *vertex {
 	}
 	condition, _ := node.Lookup("condition")
 	r.setCondition(node, condition)
-	r.checkJob(node, node.Inherited.over(node.Own))
+	r.checkJob(node, node.Inherited.push(node.Own))
 	return v
 }
 
@@ -95,10 +95,10 @@ func (r *reader) checkFlowName(v *vertex, g *graph, lastJobs map[string]*vertex)
 // flowEndingIn returns the flow of a job and all its ancestors.
 func (r *reader) flowEndingIn(last *vertex, g *graph) *Flow {
 	flow := &Flow{ID: last.Name, At: last.At, FailureAction: FinishRunning}
-	seen := map[*Stack]bool{}
-	members, steps := g.lineage(last)
+	seen := map[*PropertyStack]bool{}
+	members, steps := g.withAncestors(last)
 	if g.flowsSize += steps; g.flowsSize > MaxFlowsSize {
-		r.refuseFlowsSize(last.At)
+		r.exceedFlowsSize(last.At)
 	}
 	for _, v := range members {
 		flow.Nodes = append(flow.Nodes, v.Node)
@@ -114,6 +114,6 @@ func (r *reader) flowEndingIn(last *vertex, g *graph) *Flow {
 	for stack := last.Inherited; stack != nil && flow.Parameters == nil; stack = stack.Parent {
 		flow.Parameters = stack.parameters
 	}
-	r.spend(len(flow.Files), last.At)
+	r.countSteps(len(flow.Files), last.At)
 	return flow
 }

@@ -55,7 +55,7 @@ type Node struct {
 	// Dir is the working folder within the project; "." is its root.
 	Dir string
 	// Inherited is the .properties stack of a 1.0 job's folder, or nil.
-	Inherited *Stack
+	Inherited *PropertyStack
 	Own       Properties
 }
 
@@ -92,7 +92,7 @@ func (f *Flow) InOrder() []*Node {
 	for _, node := range f.Nodes {
 		byName[node.Name] = node
 	}
-	return sortGraph(f.Nodes, func(node *Node) (parents []*Node) {
+	return topologicalSort(f.Nodes, func(node *Node) (parents []*Node) {
 		for _, name := range node.DependsOn {
 			parents = append(parents, byName[name])
 		}

@@ -31,16 +31,16 @@ func hasSuffix(file string, suffixes ...string) bool {
 	return !strings.HasPrefix(path.Base(file), ".") && slices.Contains(suffixes, path.Ext(file))
 }
 
-// stem returns the name that a file gives its job or flow.
-func stem(file string) string { return strings.TrimSuffix(path.Base(file), path.Ext(file)) }
+// nameOf returns the name that a file gives its job or flow.
+func nameOf(file string) string { return strings.TrimSuffix(path.Base(file), path.Ext(file)) }
 
 // reader is the state of one call of Read.
 type reader struct {
 	server           Server
 	errors, warnings problems
 	flows            []*Flow
-	// refused is set past a limit. No more work is done then.
-	refused bool
+	// overLimit is set past a limit. No more work is done then.
+	overLimit bool
 	// These count towards the limits.
 	jobs, yamlValues, steps, suggestionSteps int
 	// checked and conditions spare a value that many jobs inherit from being read for each.
@@ -59,13 +59,13 @@ type Server struct {
 // is false are passed over. A job type that the server does not know gets a warning.
 func (s Server) Read(files []File) *Project {
 	r := &reader{server: s, checked: map[dag.Position]bool{}, conditions: map[Property]*Condition{}}
-	bySuffix := r.admit(files)
+	bySuffix := r.selectDefinitions(files)
 	project := &Project{Version: 1}
 	if len(bySuffix[projectSuffix]) > 0 {
 		project.Version = 2
 	}
 	switch {
-	case r.refused:
+	case r.overLimit:
 	case project.Version == 2:
 		r.readFlowFiles(bySuffix[projectSuffix], bySuffix[flowSuffix])
 		r.ignore(bySuffix[jobSuffix], "a project with a .project file reads no .job files: move the jobs into a .flow file, or delete the .project file")
@@ -74,7 +74,7 @@ func (s Server) Read(files []File) *Project {
 		r.ignore(bySuffix[flowSuffix], `.flow files are read only with a .project file: add flow20.project with the line "azkaban-flow-version: 2.0"`)
 	}
 	slices.SortStableFunc(r.flows, func(a, b *Flow) int { return cmp.Compare(a.ID, b.ID) })
-	if !r.refused {
+	if !r.overLimit {
 		r.checkEmbedding()
 	}
 	if len(r.flows) == 0 && len(r.errors.list) == 0 {
@@ -84,15 +84,15 @@ func (s Server) Read(files []File) *Project {
 		}
 		r.warnings.addf(NoFlows, at, "the project has no flows: add .job files, or .flow files and a .project file")
 	}
-	if !r.refused {
+	if !r.overLimit {
 		project.Flows = r.flows
 	}
 	project.Errors, project.Warnings = r.errors.sorted(), r.warnings.sorted()
 	return project
 }
 
-// admit returns the files that define something, by suffix and sorted by path.
-func (r *reader) admit(files []File) map[string][]File {
+// selectDefinitions returns the files that define something, by suffix and sorted by path.
+func (r *reader) selectDefinitions(files []File) map[string][]File {
 	var defining []File
 	for _, file := range files {
 		if file.Path = path.Clean("/" + file.Path)[1:]; Defines(file.Path) {
@@ -107,9 +107,9 @@ func (r *reader) admit(files []File) map[string][]File {
 		total += len(file.Content)
 		switch {
 		case i == MaxFiles || total > MaxTotalSize:
-			r.refuse(at, "the project has more than %d files or %d MiB of definitions: split it", MaxFiles, MaxTotalSize>>20)
+			r.exceedLimit(at, "the project has more than %d files or %d MiB of definitions: split it", MaxFiles, MaxTotalSize>>20)
 		case strings.Count(file.Path, "/") > MaxFolderDepth:
-			r.refuse(at, "the file lies more than %d folders deep: move it up", MaxFolderDepth)
+			r.exceedLimit(at, "the file lies more than %d folders deep: move it up", MaxFolderDepth)
 		case at.File != file.Path:
 			r.errors.addf(InvalidEncoding, at, "the file's name is not UTF-8: rename it, or zip the project with UTF-8 names")
 		}
@@ -126,10 +126,10 @@ func (r *reader) ignore(files []File, why string) {
 	}
 }
 
-// refuse reports the first limit that is passed.
-func (r *reader) refuse(at dag.Position, format string, args ...any) {
-	if !r.refused {
-		r.refused = true
+// exceedLimit reports the first limit that is passed.
+func (r *reader) exceedLimit(at dag.Position, format string, args ...any) {
+	if !r.overLimit {
+		r.overLimit = true
 		r.errors.addf(TooLarge, at, format, args...)
 	}
 }
@@ -137,17 +137,17 @@ func (r *reader) refuse(at dag.Position, format string, args ...any) {
 // countJob reports whether there is room for one more job.
 func (r *reader) countJob(at dag.Position) bool {
 	if r.jobs++; r.jobs > MaxJobs {
-		r.refuse(at, "the project has more than %d jobs: split it", MaxJobs)
+		r.exceedLimit(at, "the project has more than %d jobs: split it", MaxJobs)
 	}
-	return !r.refused
+	return !r.overLimit
 }
 
-// spend counts steps of work, and reports whether to go on.
-func (r *reader) spend(steps int, at dag.Position) bool {
+// countSteps counts steps of work, and reports whether to go on.
+func (r *reader) countSteps(steps int, at dag.Position) bool {
 	if r.steps += steps; r.steps > maxSteps {
-		r.refuse(at, "checking the project takes more than %d steps: split it, or let fewer jobs inherit long lists", maxSteps)
+		r.exceedLimit(at, "checking the project takes more than %d steps: split it, or let fewer jobs inherit long lists", maxSteps)
 	}
-	return !r.refused
+	return !r.overLimit
 }
 
 // suggest words the fix for an unknown name. It stops guessing once that has become slow.

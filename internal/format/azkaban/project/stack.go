@@ -8,10 +8,10 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/java"
 )
 
-// Stack is what the jobs of a folder inherit. A nil Stack is empty.
-type Stack struct {
+// PropertyStack is what the jobs of a folder inherit. A nil Stack is empty.
+type PropertyStack struct {
 	// Parent is the stack of the nearest folder above that has .properties files.
-	Parent *Stack
+	Parent *PropertyStack
 	// Files are the folder's .properties files, in order of name.
 	Files []string
 	// Properties are their keys, a later file's over an earlier one's.
@@ -23,7 +23,7 @@ type Stack struct {
 }
 
 // Lookup returns the value of the nearest folder that has key.
-func (s *Stack) Lookup(key string) (Property, bool) {
+func (s *PropertyStack) Lookup(key string) (Property, bool) {
 	for ; s != nil; s = s.Parent {
 		if property, ok := s.Properties[key]; ok {
 			return property, true
@@ -33,7 +33,7 @@ func (s *Stack) Lookup(key string) (Property, bool) {
 }
 
 // Merged returns a new map of every key that Lookup finds.
-func (s *Stack) Merged() Properties {
+func (s *PropertyStack) Merged() Properties {
 	if s == nil {
 		return Properties{}
 	}
@@ -42,20 +42,20 @@ func (s *Stack) Merged() Properties {
 	return merged
 }
 
-// over returns a stack of properties on top of s.
-func (s *Stack) over(properties Properties) *Stack {
-	return &Stack{Parent: s, Properties: properties, commands: commandNumbers(properties)}
+// push returns a stack of properties on top of s.
+func (s *PropertyStack) push(properties Properties) *PropertyStack {
+	return &PropertyStack{Parent: s, Properties: properties, commands: commandNumbers(properties)}
 }
 
 // stacks holds the stack of each folder that has .properties files.
-type stacks map[string]*Stack
+type stacks map[string]*PropertyStack
 
 func (r *reader) readStacks(files []File) stacks {
 	all := stacks{}
 	for _, file := range files {
 		dir := path.Dir(file.Path)
 		if all[dir] == nil {
-			all[dir] = &Stack{Properties: Properties{}}
+			all[dir] = &PropertyStack{Properties: Properties{}}
 		}
 		stack := all[dir]
 		properties, _ := r.readDefinition(file)
@@ -74,7 +74,7 @@ func (r *reader) readStacks(files []File) stacks {
 	return all
 }
 
-func (all stacks) of(dir string) *Stack {
+func (all stacks) of(dir string) *PropertyStack {
 	for all[dir] == nil && dir != "." {
 		dir = path.Dir(dir)
 	}
@@ -119,8 +119,8 @@ func readProperties(file File, errs *problems) (keys Properties, read bool) {
 		return Properties{}, false
 	}
 	keys, faults := java.ReadProperties(file.Path, file.Content)
-	for _, fault := range faults {
-		errs.addf(InvalidProperties, fault.Position, "%s", fault.Message)
+	for _, problem := range faults {
+		errs.addf(InvalidProperties, problem.Position, "%s", problem.Message)
 	}
 	return keys, true
 }

@@ -20,8 +20,8 @@ import (
 // so the library drops it with a comment and hands it back in anything else.
 const badBytes = "\U0010FFFD"
 
-// document is a YAML file whose aliases are safe to follow.
-type document struct {
+// yamlFile is a YAML file whose aliases are safe to follow.
+type yamlFile struct {
 	*reader
 	file string
 	// kind is that of the errors in its shape.
@@ -30,37 +30,37 @@ type document struct {
 	badLines []int
 }
 
-// entry is a key of a mapping with its value, which is no alias. For a missing key it is zero.
-type entry struct {
-	at    dag.Position
-	value *yaml.Node
+// yamlValue is a key of a mapping with its value, which is no alias. For a missing key it is zero.
+type yamlValue struct {
+	at   dag.Position
+	node *yaml.Node
 }
 
-func (e entry) isNull() bool {
-	return e.value == nil || e.value.Kind == yaml.ScalarNode && e.value.ShortTag() == "!!null"
+func (v yamlValue) isNull() bool {
+	return v.node == nil || v.node.Kind == yaml.ScalarNode && v.node.ShortTag() == "!!null"
 }
 
 // loadYAML returns the top value of a file, or reports why it has none.
-func (r *reader) loadYAML(file File, kind Kind) (d document, top entry, ok bool) {
-	d = document{reader: r, file: file.Path, kind: kind}
+func (r *reader) loadYAML(file File, kind Kind) (y yamlFile, top yamlValue, ok bool) {
+	y = yamlFile{reader: r, file: file.Path, kind: kind}
 	text, ok := decode(file, &r.errors)
 	if !ok {
-		return d, top, false
+		return y, top, false
 	}
-	text, d.badLines = markBadBytes(text)
+	text, y.badLines = markBadBytes(text)
 	roots, err := parseYAML(text)
 	top.at = dag.Position{File: file.Path, Line: 1}
 	switch {
 	case err != nil:
-		d.explainSyntax(text, err)
-		return d, top, false
+		y.explainSyntax(text, err)
+		return y, top, false
 	case len(roots) == 0:
-		return d, top, true
+		return y, top, true
 	case len(roots) > 1:
-		r.errors.addf(kind, d.at(roots[1]), "a second YAML document begins here: remove the --- above it, or move it to a file of its own")
+		r.errors.addf(kind, y.at(roots[1]), "a second YAML document begins here: remove the --- above it, or move it to a file of its own")
 	}
-	top.value = roots[0]
-	return d, top, d.inspect(top.value, 0, false)
+	top.node = roots[0]
+	return y, top, y.checkLimits(top.node, 0, false)
 }
 
 func markBadBytes(text string) (marked string, lines []int) {
@@ -98,7 +98,7 @@ func parseYAML(text string) (roots []*yaml.Node, err error) {
 	loader, err := yaml.NewLoader(strings.NewReader(text), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(maxYAMLDepth))))
 	for err == nil {
 		var parsed yaml.Node
-		if err = loader.Load(&parsed); err == nil && len(parsed.Content) > 0 && !(entry{value: parsed.Content[0]}).isNull() {
+		if err = loader.Load(&parsed); err == nil && len(parsed.Content) > 0 && !(yamlValue{node: parsed.Content[0]}).isNull() {
 			roots = append(roots, parsed.Content[0])
 		}
 	}
@@ -108,10 +108,10 @@ func parseYAML(text string) (roots []*yaml.Node, err error) {
 	return nil, err
 }
 
-func (d document) explainSyntax(text string, err error) {
+func (y yamlFile) explainSyntax(text string, err error) {
 	cause, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
-		d.errors.addf(d.kind, dag.Position{File: d.file, Line: 1}, "the file is not valid YAML (%v): check its syntax", err)
+		y.errors.addf(y.kind, dag.Position{File: y.file, Line: 1}, "the file is not valid YAML (%v): check its syntax", err)
 		return
 	}
 	mark := cause.Mark
@@ -122,13 +122,13 @@ func (d document) explainSyntax(text string, err error) {
 	if cause.Stage == yaml.ReaderStage {
 		mark = yaml.Mark{Line: 1 + strings.Count(text[:max(0, min(mark.Index, len(text)))], "\n")}
 	}
-	at := dag.Position{File: d.file, Line: max(1, mark.Line), Column: mark.Column}
+	at := dag.Position{File: y.file, Line: max(1, mark.Line), Column: mark.Column}
 	lines := strings.SplitN(text, "\n", at.Line+1)
 	line := lines[min(at.Line, len(lines))-1]
 	fix := "line it up with the keys or items beside it, and put a value that holds \": \" or starts with a sign in quotes"
 	switch {
 	case says("max depth"):
-		d.refuseDepth(at)
+		y.exceedDepth(at)
 		return
 	case says("a tab character") || strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 		fix = "indent with spaces, not tabs"
@@ -146,46 +146,46 @@ func (d document) explainSyntax(text string, err error) {
 	case strings.HasPrefix(line, "```"):
 		fix = "delete the lines that start with ```, which belong to the Markdown around an example"
 	}
-	d.errors.addf(d.kind, at, "this is not valid YAML (%.200s): %s", cause.Message, fix)
+	y.errors.addf(y.kind, at, "this is not valid YAML (%.200s): %s", cause.Message, fix)
 }
 
-func (d document) refuseDepth(at dag.Position) {
-	d.refuse(at, "values are nested more than %d deep: flatten them, or remove an alias that lies inside its own anchor", maxYAMLDepth)
+func (y yamlFile) exceedDepth(at dag.Position) {
+	y.exceedLimit(at, "values are nested more than %d deep: flatten them, or remove an alias that lies inside its own anchor", maxYAMLDepth)
 }
 
-// inspect walks a value as if its aliases were written out, and reports whether it is within the limits.
-func (d document) inspect(n *yaml.Node, depth int, aliased bool) bool {
-	d.yamlValues += 1 + len(n.Value)/bytesPerValue
+// checkLimits walks a value as if its aliases were written out, and reports whether it is within the limits.
+func (y yamlFile) checkLimits(n *yaml.Node, depth int, aliased bool) bool {
+	y.yamlValues += 1 + len(n.Value)/bytesPerValue
 	switch {
 	case depth > maxYAMLDepth:
-		d.refuseDepth(d.at(n))
+		y.exceedDepth(y.at(n))
 		return false
-	case d.yamlValues > MaxYAMLValues:
-		d.refuse(d.at(n), "the YAML files hold more than %d values with their aliases written out: use fewer aliases, or split the project", MaxYAMLValues)
+	case y.yamlValues > MaxYAMLValues:
+		y.exceedLimit(y.at(n), "the YAML files hold more than %d values with their aliases written out: use fewer aliases, or split the project", MaxYAMLValues)
 		return false
 	case n.Kind == yaml.AliasNode:
-		return d.inspect(n.Alias, depth+1, true)
+		return y.checkLimits(n.Alias, depth+1, true)
 	case aliased:
 		// It was checked where its anchor stands.
-	case len(d.badLines) > 0 && strings.Contains(n.Value, badBytes):
-		i, _ := slices.BinarySearch(d.badLines, n.Line)
-		d.errors.addf(InvalidEncoding, dag.Position{File: d.file, Line: d.badLines[min(i, len(d.badLines)-1)]}, notUTF8)
+	case len(y.badLines) > 0 && strings.Contains(n.Value, badBytes):
+		i, _ := slices.BinarySearch(y.badLines, n.Line)
+		y.errors.addf(InvalidEncoding, dag.Position{File: y.file, Line: y.badLines[min(i, len(y.badLines)-1)]}, notUTF8)
 	case strings.HasPrefix(n.Tag, "!") && !strings.HasPrefix(n.Tag, "!!"):
-		d.errors.addf(d.kind, d.at(n), "YAML reads a value that starts with ! as a tag: put the whole value in quotes")
+		y.errors.addf(y.kind, y.at(n), "YAML reads a value that starts with ! as a tag: put the whole value in quotes")
 	}
 	for _, child := range n.Content {
-		if !d.inspect(child, depth+1, aliased) {
+		if !y.checkLimits(child, depth+1, aliased) {
 			return false
 		}
 	}
 	return true
 }
 
-func (d document) at(n *yaml.Node) dag.Position {
-	return dag.Position{File: d.file, Line: n.Line, Column: n.Column}
+func (y yamlFile) at(n *yaml.Node) dag.Position {
+	return dag.Position{File: y.file, Line: n.Line, Column: n.Column}
 }
 
-func resolve(n *yaml.Node) *yaml.Node {
+func followAlias(n *yaml.Node) *yaml.Node {
 	if n.Kind == yaml.AliasNode {
 		return n.Alias
 	}

@@ -48,7 +48,7 @@ type element struct {
 // Read never quotes a password in a message.
 func Read(file string, content io.Reader) *Directory {
 	d, roles := &Directory{}, map[string][]models.Role{}
-	elements := d.latest(d.decode(file, content))
+	elements := d.dropDuplicates(d.decode(file, content))
 	for _, e := range elements {
 		if e.Kind == "role" {
 			roles[e.Name] = d.permissions(e)
@@ -100,8 +100,8 @@ func (d *Directory) decode(file string, content io.Reader) (elements []*element)
 	return elements
 }
 
-// latest returns the elements that count: of two with one name, the later.
-func (d *Directory) latest(elements []*element) (kept []*element) {
+// dropDuplicates returns the elements that count: of two with one name, the later.
+func (d *Directory) dropDuplicates(elements []*element) (kept []*element) {
 	places := map[[2]string]int{}
 	for _, e := range elements {
 		kind, attribute := e.Kind, "name"

@@ -32,11 +32,11 @@ type Request struct {
 	// Body is the element that names the type, and Global the workflow's, or nil. Neither has been evaluated.
 	Body, Global *xmltree.Element
 	// Inherited is what a parent workflow has handed down.
-	Inherited Inherited
+	Inherited GlobalSettings
 	// Defaults are those of config-default.xml, and Properties the job's.
 	Defaults, Properties job.Properties
 	Env                  *el.Env
-	Files                files.System
+	Files                files.Resolver
 	JobID, Name          string
 }
 
@@ -44,14 +44,14 @@ type Request struct {
 type action struct {
 	Request
 	// settings are the action's own over the global ones.
-	settings Inherited
+	settings GlobalSettings
 	// configuration is the whole of the action's, as far as it has been read.
 	configuration job.Properties
 	// preview forbids I/O.
 	preview bool
 	// scratch holds dir, which is the working directory, and what a program reads but should not find in dir.
 	scratch, dir string
-	shipments    []shipment
+	shipped      []shippedFile
 	// generated has the contents of files in scratch, by their paths.
 	generated map[string][]byte
 	env       map[string]string
@@ -72,7 +72,7 @@ func Run(ctx context.Context, r Request, log io.Writer) (dag.Values, error) {
 	case err != nil:
 		return nil, err
 	case a.Body.Name == "fs":
-		return nil, a.changeFiles(ctx, log)
+		return nil, a.runFS(ctx, log)
 	case a.Body.Name == "email":
 		return nil, a.sendEmail(ctx, log)
 	default:
@@ -95,7 +95,7 @@ func Preview(r Request) (commands [][]string, env map[string]string, err error) 
 		return [][]string{a.describeEmail()}, nil, nil
 	}
 	a.configure(nil)
-	if err := a.listShipments(); err != nil {
+	if err := a.listShipped(); err != nil {
 		return nil, nil, err
 	}
 	in, err := a.invocation()
@@ -144,10 +144,10 @@ func newAction(r Request) (*action, error) {
 	}
 	a := &action{Request: r, generated: map[string][]byte{}, env: map[string]string{}}
 	if a.Body = body; kind != "ssh" && kind != "email" {
-		if a.settings, err = Inherit(neededBy(body, r.Global), r.Inherited, r.Env); err != nil {
+		if a.settings, err = EvaluateGlobal(withoutOverridden(body, r.Global), r.Inherited, r.Env); err != nil {
 			return nil, err
 		}
-		a.settings = a.settings.under(body)
+		a.settings = a.settings.overriddenBy(body)
 	}
 	a.Files.NameNode = cmp.Or(a.settings.NameNode, r.Files.NameNode)
 	a.Files.User = cmp.Or(r.Files.User, r.Properties.Get(job.UserName))
@@ -160,7 +160,7 @@ func (a *action) invocation() (in tool.Invocation, err error) {
 	if err == nil {
 		in, err = command.Invocation()
 	}
-	return in, coded(a.failureCode(), a.Body.Name, err)
+	return in, withCode(a.failureCode(), a.Body.Name, err)
 }
 
 func (a *action) failureCode() job.ErrorCode {
@@ -174,8 +174,8 @@ func fatal(code job.ErrorCode, err error) error {
 	return dag.FatalError{Err: job.Errorf(code, "%w", err)}
 }
 
-// coded gives an error a code and the name of its element, unless it is nil or has a code.
-func coded(code job.ErrorCode, element string, err error) error {
+// withCode gives an error a code and the name of its element, unless it is nil or has a code.
+func withCode(code job.ErrorCode, element string, err error) error {
 	if _, has := errors.AsType[*job.Error](err); has || err == nil {
 		return err
 	}

@@ -35,7 +35,7 @@ func newApp(t *testing.T) *app {
 	}
 	a := &app{T: t, dir: root + "/wf", data: data, Request: Request{
 		JobID: "job-W", Name: "node", Properties: job.Properties{job.UserName: "ann"},
-		Files: files.System{Root: root, AppDir: "wf", AppURI: "hdfs://nn/apps/wf", Mapping: map[string]string{"hdfs://nn": data}},
+		Files: files.Resolver{Root: root, AppDir: "wf", AppURI: "hdfs://nn/apps/wf", Mapping: map[string]string{"hdfs://nn": data}},
 	}}
 	a.Env = &el.Env{Variable: func(name string) (el.Value, bool) { return a.Properties.Lookup(name) }}
 	return a
@@ -130,7 +130,7 @@ func TestTheOrderOfTheConfiguration(t *testing.T) {
 	a.Properties["queue"] = "etl"
 	put(t, a.data+"/conf/site.xml", configuration("evaluated=${queue}"))
 	a.Defaults = job.Merge(job.PropertiesOf(parse(t, xml["defaults"])), job.Properties{"named": "${user.name}-${1 + 1}", "kept": "${hadoop.tmp.dir}"})
-	handedDown, err := Inherit(parse(t, `<global><name-node>hdfs://${queue}</name-node><job-xml>parentFile.xml</job-xml>`+xml["parent"]+`</global>`), Inherited{}, a.Env)
+	handedDown, err := EvaluateGlobal(parse(t, `<global><name-node>hdfs://${queue}</name-node><job-xml>parentFile.xml</job-xml>`+xml["parent"]+`</global>`), GlobalSettings{}, a.Env)
 	require.NoError(t, err)
 	encoded, err := json.Marshal(handedDown)
 	require.NoError(t, err)
@@ -187,7 +187,7 @@ func TestPreviewOfTheExamples(t *testing.T) {
 		content, _ := os.ReadFile(filepath.Join(filepath.Dir(path), "job.properties"))
 		read, _ := java.ReadProperties(path, content)
 		given := job.Merge(read.Values(), job.Properties{job.UserName: "ann"})
-		request := Request{Global: root.Child("global"), Properties: given, Files: files.System{Root: "/copy"}, Env: &el.Env{
+		request := Request{Global: root.Child("global"), Properties: given, Files: files.Resolver{Root: "/copy"}, Env: &el.Env{
 			// A coordinator gives the rest.
 			Variable: func(name string) (el.Value, bool) {
 				if value, found := given.Lookup(name); found {

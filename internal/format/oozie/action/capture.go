@@ -58,7 +58,7 @@ func (a *action) readCapture(c *capture) (dag.Values, error) {
 			_, err = io.Copy(c, io.LimitReader(file, int64(c.limit)+1))
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, coded(codeIO, "capture-output", err)
+			return nil, withCode(codeIO, "capture-output", err)
 		}
 	}
 	const tooLong = "<capture-output>: the output is longer than %d bytes: print the rest to standard error"
@@ -78,14 +78,14 @@ func (a *action) readCapture(c *capture) (dag.Values, error) {
 	return outputs, nil
 }
 
-// exceptionWatch passes on a log, and notes why a JVM has ended, as an exception and exit(1) have the same status.
-type exceptionWatch struct {
+// exceptionScanner passes on a log, and notes why a JVM has ended, as an exception and exit(1) have the same status.
+type exceptionScanner struct {
 	log       io.Writer
 	line      []byte
 	exception string
 }
 
-func (w *exceptionWatch) Write(data []byte) (int, error) {
+func (w *exceptionScanner) Write(data []byte) (int, error) {
 	const longestLine = 500
 	for part := range bytes.Lines(data) {
 		w.line = append(w.line, part[:min(len(part), longestLine-len(w.line))]...)

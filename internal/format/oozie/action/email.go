@@ -38,49 +38,49 @@ func (a *action) sendEmail(ctx context.Context, log io.Writer) error {
 	for _, name := range []string{"to", "cc", "bcc"} {
 		for _, address := range list(name) {
 			if err := mail.CheckAddresses("it", address); err != nil {
-				return coded("EM004", name, err)
+				return withCode("EM004", name, err)
 			}
 		}
 	}
 	outbox, err := mail.OpenOutbox()
 	if err != nil {
-		return coded("EM006", "email", err)
+		return withCode("EM006", "email", err)
 	}
 	if message.From = outbox.Sender; strings.TrimSpace(message.From) == "" {
-		return coded("EM002", "email", errors.New("the mail has no sender: give the worker TIDEWAY_SMTP_FROM"))
+		return withCode("EM002", "email", errors.New("the mail has no sender: give the worker TIDEWAY_SMTP_FROM"))
 	}
 	if err := mail.CheckAddresses(mail.SenderVariable, message.From); err != nil {
-		return coded("EM002", "email", err)
+		return withCode("EM002", "email", err)
 	}
-	if err := a.makeDirectory(); err != nil {
+	if err := a.makeScratch(); err != nil {
 		return err
 	}
-	defer a.removeDirectory(ctx)
+	defer a.removeScratch(ctx)
 	for _, uri := range list("attachment") {
 		path, err := a.fetchAttachment(ctx, uri)
 		if err != nil {
-			return coded("EM008", "attachment", err)
+			return withCode("EM008", "attachment", err)
 		}
 		message.Attachments = append(message.Attachments, path)
 	}
 	if err := outbox.Put(message); err != nil {
-		return coded(CodeNotSent, "email", err)
+		return withCode(CodeNotSent, "email", err)
 	}
 	fmt.Fprintf(log, "tideway: composed %q for %s\n", message.Subject, strings.Join(slices.Concat(message.To, message.Cc, message.Bcc), ", "))
 	return nil
 }
 
 func (a *action) fetchAttachment(ctx context.Context, uri string) (string, error) {
-	place, err := a.Files.Data(uri)
+	resolved, err := a.Files.DataPath(uri)
 	if err != nil {
 		return "", err
 	}
-	paths, err := files.Fetch(ctx, a.scratch, place)
+	paths, err := files.Fetch(ctx, a.scratch, resolved)
 	if err != nil {
 		return "", fmt.Errorf("%w: name a file that exists when the mail is sent", err)
 	}
 	if info, err := os.Stat(paths[0]); err == nil && info.IsDir() {
-		return "", fmt.Errorf("%s is a folder: name a file in it", place)
+		return "", fmt.Errorf("%s is a folder: name a file in it", resolved)
 	}
 	return paths[0], nil
 }

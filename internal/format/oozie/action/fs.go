@@ -35,8 +35,8 @@ var operations = map[string]struct {
 // operation is a child of <fs> or <prepare>, and place its path or its source.
 type operation struct {
 	*xmltree.Element
-	system files.System
-	place  files.Place
+	resolver files.Resolver
+	path     files.Path
 }
 
 func operationsOf(parent *xmltree.Element) []*xmltree.Element {
@@ -63,7 +63,7 @@ func describeOperation(parent, e *xmltree.Element) []string {
 	return words
 }
 
-func (a *action) changeFiles(ctx context.Context, log io.Writer) error {
+func (a *action) runFS(ctx context.Context, log io.Writer) error {
 	for _, e := range operationsOf(a.Body) {
 		fmt.Fprintln(log, "tideway:", tool.Quote(describeOperation(a.Body, e)...))
 		path := e.Attrs["path"] + e.Attrs["source"]
@@ -76,9 +76,9 @@ func (a *action) changeFiles(ctx context.Context, log io.Writer) error {
 		}
 		err := a.apply(ctx, e, path)
 		if errors.Is(err, fs.ErrPermission) {
-			return coded("FS014", e.Name, fmt.Errorf("%w: give the worker's user access", err))
+			return withCode("FS014", e.Name, fmt.Errorf("%w: give the worker's user access", err))
 		} else if err != nil {
-			return coded(operations[e.Name].code, e.Name, err)
+			return withCode(operations[e.Name].code, e.Name, err)
 		}
 	}
 	return nil
@@ -89,21 +89,21 @@ func (a *action) prepare(ctx context.Context, log io.Writer) error {
 	for _, e := range operationsOf(prepare) {
 		fmt.Fprintln(log, "tideway:", tool.Quote(describeOperation(prepare, e)...))
 		if err := a.apply(ctx, e, e.Attrs["path"]); err != nil {
-			return coded(codeMainThrew, "prepare", fmt.Errorf("<%s>: %w", e.Name, err))
+			return withCode(codeMainThrew, "prepare", fmt.Errorf("<%s>: %w", e.Name, err))
 		}
 	}
 	return nil
 }
 
 func (a *action) apply(ctx context.Context, e *xmltree.Element, path string) error {
-	place, err := a.Files.Data(path)
+	resolved, err := a.Files.DataPath(path)
 	if err == nil {
 		err = ctx.Err()
 	}
 	if err != nil {
 		return err
 	}
-	return operations[e.Name].apply(&operation{e, a.Files, place}, ctx)
+	return operations[e.Name].apply(&operation{e, a.Files, resolved}, ctx)
 }
 
 func (o *operation) isOn(attribute string) bool {
@@ -112,7 +112,7 @@ func (o *operation) isOn(attribute string) bool {
 }
 
 func (o *operation) delete(ctx context.Context) error {
-	matches, err := o.place.Glob(ctx)
+	matches, err := o.path.Glob(ctx)
 	if err != nil {
 		return err
 	}
@@ -120,10 +120,10 @@ func (o *operation) delete(ctx context.Context) error {
 }
 
 func (o *operation) mkdir(ctx context.Context) error {
-	err := o.place.Mkdir(ctx)
+	err := o.path.Mkdir(ctx)
 	if err != nil {
 		// Oozie is content with a file of that name.
-		if entry, _ := o.place.Stat(ctx); entry != nil {
+		if entry, _ := o.path.Stat(ctx); entry != nil {
 			return nil
 		}
 	}
@@ -131,15 +131,15 @@ func (o *operation) mkdir(ctx context.Context) error {
 }
 
 func (o *operation) touchz(ctx context.Context) error {
-	entry, err := o.place.Stat(ctx)
+	entry, err := o.path.Stat(ctx)
 	if err != nil {
 		return err
 	}
 	if entry != nil && (entry.IsDir || entry.Size > 0) {
 		// Oozie has no code for this, and gives the name of Java's class.
-		return job.Errorf("Exception", "<touchz>: %s is a folder, or a file that is not empty: delete it first", o.place)
+		return job.Errorf("Exception", "<touchz>: %s is a folder, or a file that is not empty: delete it first", o.path)
 	}
-	return o.place.Touch(ctx)
+	return o.path.Touch(ctx)
 }
 
 func (o *operation) setrep(ctx context.Context) error {
@@ -147,7 +147,7 @@ func (o *operation) setrep(ctx context.Context) error {
 	if err != nil || factor < 1 {
 		return fmt.Errorf("replication-factor is %.20q: give a whole number from 1", o.Attrs["replication-factor"])
 	}
-	entry, err := o.place.Stat(ctx)
+	entry, err := o.path.Stat(ctx)
 	if entry == nil || entry.IsDir {
 		return err
 	}
@@ -164,7 +164,7 @@ func (o *operation) chmod(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	entries, recursive, err := o.reach(ctx)
+	entries, recursive, err := o.targets(ctx)
 	if err != nil {
 		return err
 	}
@@ -172,21 +172,21 @@ func (o *operation) chmod(ctx context.Context) error {
 }
 
 func (o *operation) chgrp(ctx context.Context) error {
-	entries, recursive, err := o.reach(ctx)
+	entries, recursive, err := o.targets(ctx)
 	if err != nil {
 		return err
 	}
 	return files.Chgrp(ctx, entries, o.Attrs["group"], recursive)
 }
 
-// reach returns what a chmod or a chgrp changes. Children come first, as their folder may be about to close.
-func (o *operation) reach(ctx context.Context) (entries []files.Entry, recursive bool, err error) {
-	matches, err := o.place.Glob(ctx)
+// targets returns what a chmod or a chgrp changes. Children come first, as their folder may be about to close.
+func (o *operation) targets(ctx context.Context) (entries []files.Entry, recursive bool, err error) {
+	matches, err := o.path.Glob(ctx)
 	if err != nil {
 		return nil, false, err
 	}
 	if len(matches) == 0 {
-		return nil, false, job.Errorf("FS009", "<%s>: nothing matches %s: correct path", o.Name, o.place)
+		return nil, false, job.Errorf("FS009", "<%s>: nothing matches %s: correct path", o.Name, o.path)
 	}
 	recursive = o.isOn("dir-files") && o.Child("recursive") != nil
 	for _, match := range matches {
@@ -226,32 +226,32 @@ func ParseMode(text string) (mode uint32, err error) {
 }
 
 func (o *operation) move(ctx context.Context) error {
-	o.system.NameNode = o.place.FileSystem()
-	target, err := o.system.Data(o.Attrs["target"])
+	o.resolver.NameNode = o.path.FileSystem()
+	target, err := o.resolver.DataPath(o.Attrs["target"])
 	if err != nil {
 		return err
 	}
-	if target.FileSystem() != o.place.FileSystem() {
-		return job.Errorf("FS007", "<move>: %s is on another file system than %s: use a distcp action", target, o.place)
+	if target.FileSystem() != o.path.FileSystem() {
+		return job.Errorf("FS007", "<move>: %s is on another file system than %s: use a distcp action", target, o.path)
 	}
-	sources, err := o.place.Glob(ctx)
+	sources, err := o.path.Glob(ctx)
 	if err != nil {
 		return err
 	}
 	if len(sources) == 0 {
-		return job.Errorf("FS006", "<move>: nothing matches %s: correct source", o.place)
+		return job.Errorf("FS006", "<move>: nothing matches %s: correct source", o.path)
 	}
-	names, err := newNames(ctx, sources, target)
+	names, err := moveTargets(ctx, sources, target)
 	for i := 0; i < len(sources) && err == nil; i++ {
-		if names[i] != sources[i].Place {
+		if names[i] != sources[i].Path {
 			err = sources[i].Move(ctx, names[i])
 		}
 	}
 	return err
 }
 
-// newNames returns where each source goes. As on HDFS, a move replaces nothing and makes no folder.
-func newNames(ctx context.Context, sources []files.Entry, target files.Place) (names []files.Place, err error) {
+// moveTargets returns where each source goes. As on HDFS, a move replaces nothing and makes no folder.
+func moveTargets(ctx context.Context, sources []files.Entry, target files.Path) (names []files.Path, err error) {
 	existing, err := target.Stat(ctx)
 	if err != nil {
 		return nil, err
@@ -265,14 +265,14 @@ func newNames(ctx context.Context, sources []files.Entry, target files.Place) (n
 			return nil, err
 		}
 	}
-	taken := map[files.Place]bool{target: existing != nil}
+	taken := map[files.Path]bool{target: existing != nil}
 	if into {
 		children, err := target.Children(ctx)
 		if err != nil {
 			return nil, err
 		}
 		for _, child := range children {
-			taken[child.Place] = true
+			taken[child.Path] = true
 		}
 	}
 	for _, source := range sources {
@@ -283,7 +283,7 @@ func newNames(ctx context.Context, sources []files.Entry, target files.Place) (n
 		if err := source.CheckExpendable(); err != nil {
 			return nil, err
 		}
-		if taken[name] && name != source.Place {
+		if taken[name] && name != source.Path {
 			return nil, fmt.Errorf("%s exists: delete it first", name)
 		}
 		names, taken[name] = append(names, name), true
@@ -291,7 +291,7 @@ func newNames(ctx context.Context, sources []files.Entry, target files.Place) (n
 	return names, nil
 }
 
-func checkParent(ctx context.Context, target files.Place) error {
+func checkParent(ctx context.Context, target files.Path) error {
 	parent, err := target.Join("..").Stat(ctx)
 	if err == nil && (parent == nil || !parent.IsDir) {
 		return fmt.Errorf("the folder of %s does not exist: make it first", target)

@@ -21,8 +21,8 @@ func (a *action) git() (tool.Tool, error) {
 	if a.Body.TextOf("key-path") != "" {
 		clone.Identity = filepath.Join(a.scratch, keyFile)
 	}
-	_, err := a.Files.Data(a.Body.TextOf("destination-uri"))
-	return clone, coded(codeMainThrew, "destination-uri", err)
+	_, err := a.Files.DataPath(a.Body.TextOf("destination-uri"))
+	return clone, withCode(codeMainThrew, "destination-uri", err)
 }
 
 // fetchKey makes a copy, since ssh refuses a key that others may read.
@@ -35,19 +35,19 @@ func (a *action) fetchKey(ctx context.Context) error {
 	if err == nil {
 		var key []byte
 		key, err = os.ReadFile(path)
-		a.generate(keyFile, key)
+		a.addGeneratedFile(keyFile, key)
 	}
 	if err != nil {
-		return fileFault("key-path", reference, err)
+		return fileError("key-path", reference, err)
 	}
 	return nil
 }
 
-func (a *action) deliverClone(ctx context.Context, log io.Writer) error {
-	destination, err := a.Files.Data(a.Body.TextOf("destination-uri"))
+func (a *action) copyClone(ctx context.Context, log io.Writer) error {
+	destination, err := a.Files.DataPath(a.Body.TextOf("destination-uri"))
 	if err != nil {
 		return err
 	}
 	fmt.Fprintf(log, "tideway: copying the clone to %s\n", destination)
-	return destination.Fill(ctx, filepath.Join(a.scratch, cloneFolder))
+	return destination.CopyFrom(ctx, filepath.Join(a.scratch, cloneFolder))
 }

@@ -11,19 +11,19 @@ import (
 
 const hadoopClasspath = "HADOOP_CLASSPATH"
 
-// generic returns the options by which a tool of Hadoop's gets the configuration, and ships the files to its tasks.
-func (a *action) generic() tool.Generic {
+// genericOptions returns the options by which a tool of Hadoop's gets the configuration, and ships the files to its tasks.
+func (a *action) genericOptions() tool.Generic {
 	a.extendClasspath(hadoopClasspath)
 	generic := tool.Generic{Conf: a.toolConf()}
-	generic.LibJars, generic.Files, generic.Archives = a.uris()
+	generic.LibJars, generic.Files, generic.Archives = a.shippedURIs()
 	return generic
 }
 
 func (a *action) mapReduce() (tool.Tool, error) {
 	if a.Body.TextOf("config-class") != "" {
-		return nil, coded(codeMainThrew, "config-class", errors.New("it is not supported, as it needs Oozie's launcher: put its settings in <configuration>, or use a java action"))
+		return nil, withCode(codeMainThrew, "config-class", errors.New("it is not supported, as it needs Oozie's launcher: put its settings in <configuration>, or use a java action"))
 	}
-	generic := a.generic()
+	generic := a.genericOptions()
 	if generic.Conf["mapred.job.name"] == "" && generic.Conf["mapreduce.job.name"] == "" {
 		generic.Conf["mapreduce.job.name"] = a.JobID + "@" + a.Name
 	}
@@ -46,8 +46,8 @@ func (a *action) mapReduce() (tool.Tool, error) {
 	return tool.ConfiguredJob{Conf: generic.Conf}, nil
 }
 
-// takeFolders removes the input and the output from the configuration, where the input would count a second time.
-func (a *action) takeFolders(conf tool.Properties) (input []string, output string) {
+// takeInputOutput removes the input and the output from the configuration, where the input would count a second time.
+func (a *action) takeInputOutput(conf tool.Properties) (input []string, output string) {
 	take := func(name, oldName string) string {
 		value := cmp.Or(conf[name], conf[oldName])
 		delete(conf, name)
@@ -66,7 +66,7 @@ func (a *action) takeFolders(conf tool.Properties) (input []string, output strin
 
 func (a *action) streaming(e *xmltree.Element, generic tool.Generic) tool.Tool {
 	command := tool.Streaming{Generic: generic, Mapper: e.TextOf("mapper"), Reducer: e.TextOf("reducer"), Env: e.Texts("env")}
-	command.Input, command.Output = a.takeFolders(generic.Conf)
+	command.Input, command.Output = a.takeInputOutput(generic.Conf)
 	if reader := e.TextOf("record-reader"); reader != "" {
 		command.InputReader = strings.Join(append([]string{reader}, e.Texts("record-reader-mapping")...), ",")
 	}
@@ -78,9 +78,9 @@ func (a *action) pipes(e *xmltree.Element, generic tool.Generic) (tool.Tool, err
 		Generic: generic, Map: e.TextOf("map"), Reduce: e.TextOf("reduce"),
 		InputFormat: e.TextOf("inputformat"), Partitioner: e.TextOf("partitioner"), Writer: e.TextOf("writer"),
 	}
-	command.Input, command.Output = a.takeFolders(generic.Conf)
+	command.Input, command.Output = a.takeInputOutput(generic.Conf)
 	if program := e.TextOf("program"); program != "" {
-		s, err := a.add("program", program)
+		s, err := a.addShipped("program", program)
 		if err != nil {
 			return nil, err
 		}
@@ -100,7 +100,7 @@ func (a *action) sqoop() (tool.Tool, error) {
 	if command := a.Body.TextOf("command"); strings.EqualFold(a.configuration.Get("oozie.action.sqoop.shellsplitter"), "true") {
 		words, err := SplitWords(command)
 		if err != nil {
-			return nil, coded(codeMainThrew, "command", err)
+			return nil, withCode(codeMainThrew, "command", err)
 		}
 		args = append(args, words...)
 	} else {
@@ -112,7 +112,7 @@ func (a *action) sqoop() (tool.Tool, error) {
 	if len(args) == 0 {
 		return nil, errors.New("it names no tool: start the command with one, such as import")
 	}
-	return tool.Sqoop{Command: args[0], Generic: a.generic(), Args: args[1:]}, nil
+	return tool.Sqoop{Command: args[0], Generic: a.genericOptions(), Args: args[1:]}, nil
 }
 
 func (a *action) java() (tool.Tool, error) {
@@ -130,5 +130,5 @@ func (a *action) java() (tool.Tool, error) {
 // javaOptions reads both forms alike, since Oozie joins them into one line for a shell.
 func (a *action) javaOptions() ([]string, error) {
 	options, err := SplitWords(strings.Join(a.Body.Texts("java-opts", "java-opt"), " "))
-	return options, coded(codeMainThrew, "java-opts", err)
+	return options, withCode(codeMainThrew, "java-opts", err)
 }

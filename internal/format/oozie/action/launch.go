@@ -21,10 +21,10 @@ import (
 
 // launch runs the program of an action in a directory of its own.
 func (a *action) launch(ctx context.Context, log io.Writer) (dag.Values, error) {
-	if err := a.makeDirectory(); err != nil {
+	if err := a.makeScratch(); err != nil {
 		return nil, err
 	}
-	defer a.removeDirectory(ctx)
+	defer a.removeScratch(ctx)
 	in, err := a.setUp(ctx, log)
 	if err != nil {
 		return nil, err
@@ -33,7 +33,7 @@ func (a *action) launch(ctx context.Context, log io.Writer) (dag.Values, error) 
 	if err != nil {
 		return nil, err
 	}
-	thrown := &exceptionWatch{log: log}
+	thrown := &exceptionScanner{log: log}
 	how := step.Launch{Dir: a.dir, Env: a.env, Log: thrown}
 	if captured != nil && a.Body.Name != "java" {
 		how.Stdout = captured
@@ -48,7 +48,7 @@ func (a *action) launch(ctx context.Context, log io.Writer) (dag.Values, error) 
 	case err != nil:
 		return outputs, a.describeFailure(err, thrown.exception)
 	case a.Body.Name == "git":
-		return outputs, coded(codeMainThrew, "destination-uri", a.deliverClone(ctx, log))
+		return outputs, withCode(codeMainThrew, "destination-uri", a.copyClone(ctx, log))
 	case captured != nil:
 		return a.readCapture(captured)
 	default:
@@ -64,7 +64,7 @@ func (a *action) setUp(ctx context.Context, log io.Writer) (in tool.Invocation, 
 			return in, err
 		}
 		a.configure(jobXML)
-		if err := a.listShipments(); err != nil {
+		if err := a.listShipped(); err != nil {
 			return in, err
 		}
 		if err := a.listLibraries(ctx, log); err != nil {
@@ -82,14 +82,14 @@ func (a *action) setUp(ctx context.Context, log io.Writer) (in tool.Invocation, 
 	}
 	for path, content := range a.generated {
 		if err := os.WriteFile(path, content, 0o600); err != nil {
-			return in, coded(codeIO, a.Body.Name, err)
+			return in, withCode(codeIO, a.Body.Name, err)
 		}
 	}
 	return in, a.prepare(ctx, log)
 }
 
-// makeDirectory prefers the folder of the task's outputs, which the worker removes even after a kill.
-func (a *action) makeDirectory() (err error) {
+// makeScratch prefers the folder of the task's outputs, which the worker removes even after a kill.
+func (a *action) makeScratch() (err error) {
 	const pattern = "tideway-action-"
 	if outputs := os.Getenv("TIDEWAY_OUTPUT"); filepath.IsAbs(outputs) {
 		a.scratch, _ = os.MkdirTemp(filepath.Dir(outputs), pattern)
@@ -100,10 +100,10 @@ func (a *action) makeDirectory() (err error) {
 	if a.dir = filepath.Join(a.scratch, "work"); err == nil {
 		err = os.Mkdir(a.dir, 0o700)
 	}
-	return coded(codeIO, a.Body.Name, err)
+	return withCode(codeIO, a.Body.Name, err)
 }
 
-func (a *action) removeDirectory(ctx context.Context) {
+func (a *action) removeScratch(ctx context.Context) {
 	if os.RemoveAll(a.scratch) != nil {
 		// The program has left a folder that may not be written. What stays after this is no fault of the action.
 		_ = filesys.Local{}.Chmod(context.WithoutCancel(ctx), 0o700, true, filesys.Location{Path: a.scratch})
@@ -111,8 +111,8 @@ func (a *action) removeDirectory(ctx context.Context) {
 	}
 }
 
-// generate returns the path of a file that will have the content.
-func (a *action) generate(name string, content []byte) string {
+// addGeneratedFile returns the path of a file that will have the content.
+func (a *action) addGeneratedFile(name string, content []byte) string {
 	path := filepath.Join(a.scratch, name)
 	a.generated[path] = content
 	return path
@@ -134,5 +134,5 @@ func (a *action) describeFailure(err error, exception string) error {
 	default:
 		code = job.ErrorCode(strconv.Itoa(exit.ExitCode()))
 	}
-	return coded(code, a.Body.Name, err)
+	return withCode(code, a.Body.Name, err)
 }

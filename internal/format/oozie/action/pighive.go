@@ -19,9 +19,9 @@ var ownBeelineOptions = []string{"-u", "-n", "-p", "-d", "-e", "-f", "-a", "--he
 func (a *action) script() (string, error) {
 	if query := a.Body.Child("query"); query != nil {
 		// Beeline skips a last line that has no end.
-		return a.generate("query.hql", []byte(query.Text+"\n")), nil
+		return a.addGeneratedFile("query.hql", []byte(query.Text+"\n")), nil
 	}
-	s, err := a.add("script", a.Body.TextOf("script"))
+	s, err := a.addShipped("script", a.Body.TextOf("script"))
 	if strings.HasPrefix(s.name, "-") {
 		return "./" + s.name, err
 	}
@@ -33,12 +33,12 @@ func (a *action) pig() (tool.Tool, error) {
 	a.extendClasspath("PIG_CLASSPATH")
 	settings := a.toolConf()
 	// Oozie gives the jars to Pig's tasks too, so scripts leave out REGISTER.
-	if jars, _, _ := a.uris(); jars != nil {
+	if jars, _, _ := a.shippedURIs(); jars != nil {
 		const additionalJars = "pig.additional.jars.uris"
 		settings[additionalJars] = strings.Join(append(SplitList(settings[additionalJars]), jars...), ",")
 	}
 	return tool.Pig{
-		Script: script, PropertyFile: a.generate("pig.properties", java.EncodeProperties(settings)),
+		Script: script, PropertyFile: a.addGeneratedFile("pig.properties", java.EncodeProperties(settings)),
 		Params: a.Body.Texts("param"), Args: a.Body.Texts("argument"),
 	}, err
 }
@@ -58,13 +58,13 @@ func (a *action) hive2() (tool.Tool, error) {
 	}
 	for _, arg := range script.Args {
 		if slices.Contains(ownBeelineOptions, arg) {
-			return nil, coded(codeMainThrew, "argument", fmt.Errorf("%s is not allowed: use <jdbc-url>, <password>, <script> or <query>", arg))
+			return nil, withCode(codeMainThrew, "argument", fmt.Errorf("%s is not allowed: use <jdbc-url>, <password>, <script> or <query>", arg))
 		}
 	}
 	maps.DeleteFunc(script.Conf, func(name, _ string) bool { return !strings.HasPrefix(name, "oozie.") })
 	return tool.Beeline{
 		Hive: script, URL: a.Body.TextOf("jdbc-url"), User: a.Properties.Get(job.UserName), Driver: "org.apache.hive.jdbc.HiveDriver",
 		// In a file it stays out of the list of processes. Without any, Beeline would ask for one.
-		PasswordFile: a.generate("password", []byte(cmp.Or(a.Body.TextOf("password"), "DUMMY"))),
+		PasswordFile: a.addGeneratedFile("password", []byte(cmp.Or(a.Body.TextOf("password"), "DUMMY"))),
 	}, nil
 }

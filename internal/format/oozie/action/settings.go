@@ -19,39 +19,39 @@ import (
 
 const maxJobXMLSize = 4 << 20
 
-// Inherited is an evaluated <global>. It leaves out the resource manager, since the worker's own is used.
-type Inherited struct {
+// GlobalSettings is an evaluated <global>. It leaves out the resource manager, since the worker's own is used.
+type GlobalSettings struct {
 	NameNode      string         `json:"name_node,omitempty"`
 	JobXML        []string       `json:"job_xml,omitempty"`
 	Configuration job.Properties `json:"configuration,omitempty"`
 }
 
-// Inherit evaluates a <global>, which may be nil, and lays it over that of the parent workflow.
-func Inherit(global *xmltree.Element, parent Inherited, env *el.Env) (Inherited, error) {
+// EvaluateGlobal evaluates a <global>, which may be nil, and lays it over that of the parent workflow.
+func EvaluateGlobal(global *xmltree.Element, parent GlobalSettings, env *el.Env) (GlobalSettings, error) {
 	if global == nil {
 		return parent, nil
 	}
 	evaluated, err := evaluate(&xmltree.Element{Name: global.Name, Children: global.All("name-node", "job-xml", "configuration")}, env)
 	if err != nil {
-		return Inherited{}, err
+		return GlobalSettings{}, err
 	}
-	return parent.under(evaluated), nil
+	return parent.overriddenBy(evaluated), nil
 }
 
-// under returns the settings with those of an evaluated element over them.
-func (s Inherited) under(e *xmltree.Element) Inherited {
+// overriddenBy returns the settings with those of an evaluated element over them.
+func (s GlobalSettings) overriddenBy(e *xmltree.Element) GlobalSettings {
 	own := slices.DeleteFunc(e.Texts("job-xml"), func(path string) bool { return path == "" })
 	// A file that is named twice counts where it is strongest.
 	weaker := slices.DeleteFunc(slices.Clone(s.JobXML), func(path string) bool { return slices.Contains(own, path) })
-	return Inherited{
+	return GlobalSettings{
 		NameNode:      cmp.Or(e.TextOf("name-node"), s.NameNode),
 		JobXML:        append(weaker, own...),
 		Configuration: job.Merge(s.Configuration, job.PropertiesOf(e.Child("configuration"))),
 	}
 }
 
-// neededBy leaves out of a <global> what an action sets itself, since an expression there cannot fail that action.
-func neededBy(body, global *xmltree.Element) *xmltree.Element {
+// withoutOverridden leaves out of a <global> what an action sets itself, since an expression there cannot fail that action.
+func withoutOverridden(body, global *xmltree.Element) *xmltree.Element {
 	needed := &xmltree.Element{Name: "global", Children: global.All("job-xml")}
 	if body.TextOf("name-node") == "" {
 		needed.Children = append(needed.Children, global.All("name-node")...)
@@ -100,7 +100,7 @@ func (a *action) readJobXML(ctx context.Context) (merged job.Properties, err err
 	for _, reference := range a.settings.JobXML {
 		root, err := a.readXML(ctx, reference)
 		if err != nil {
-			return nil, fileFault("job-xml", reference, err)
+			return nil, fileError("job-xml", reference, err)
 		}
 		if root, err = evaluate(root, a.Env); err != nil {
 			return nil, fmt.Errorf("<job-xml> %s: %w", reference, err)
@@ -157,5 +157,5 @@ func (a *action) toolConf() tool.Properties {
 // configurationFile returns the path of a file that will hold the configuration.
 func (a *action) configurationFile() string {
 	ids := job.Properties{"oozie.job.id": a.JobID, "oozie.action.id": a.JobID + "@" + a.Name}
-	return a.generate("action.xml", job.Merge(a.configuration, ids).XML())
+	return a.addGeneratedFile("action.xml", job.Merge(a.configuration, ids).XML())
 }

@@ -24,14 +24,14 @@ func (a *action) shell() (tool.Tool, error) {
 		a.env[name] = value
 	}
 	program, err := a.findExecutable(a.Body.TextOf("exec"))
-	return tool.Command{Program: program, Args: a.Body.Texts("argument")}, coded(codeMainThrew, "exec", err)
+	return tool.Command{Program: program, Args: a.Body.Texts("argument")}, withCode(codeMainThrew, "exec", err)
 }
 
 // findExecutable looks for the base name among the shipped files and on PATH, as Oozie does, and then for the path
 // as it is written: in a shipped folder or archive, on this host, or in the application.
 func (a *action) findExecutable(written string) (string, error) {
 	name := path.Base(written)
-	if s, shipped := a.shipment(name); shipped && !s.isArchive() {
+	if s, shipped := a.findShipped(name); shipped && !s.isArchive() {
 		return a.dir + "/" + name, nil
 	}
 	if a.preview || written == "" {
@@ -41,16 +41,16 @@ func (a *action) findExecutable(written string) (string, error) {
 		return found, nil
 	}
 	top, _, _ := strings.Cut(path.Clean(written), "/")
-	if _, shipped := a.shipment(top); shipped {
+	if _, shipped := a.findShipped(top); shipped {
 		return filepath.Join(a.dir, written), nil
 	}
 	if found, err := exec.LookPath(written); err == nil && path.IsAbs(written) {
 		return found, nil
 	}
-	if place, err := a.Files.Shipped(written); err == nil {
-		local, _ := place.Local()
+	if resolved, err := a.Files.ShippedPath(written); err == nil {
+		local, _ := resolved.Local()
 		if info, err := os.Stat(local); err == nil && !info.IsDir() {
-			_, err := a.add("exec", written)
+			_, err := a.addShipped("exec", written)
 			return a.dir + "/" + name, err
 		}
 	}

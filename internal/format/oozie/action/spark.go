@@ -20,7 +20,7 @@ func (a *action) spark() (tool.Tool, error) {
 	}
 	code := SplitList(a.Body.TextOf("jar"))
 	if code == nil {
-		return nil, coded(codeMainThrew, "jar", errors.New("it is empty: name the application's jar or Python file"))
+		return nil, withCode(codeMainThrew, "jar", errors.New("it is empty: name the application's jar or Python file"))
 	}
 	command.App = a.sparkFile(code[0])
 	for _, reference := range code[1:] {
@@ -31,12 +31,12 @@ func (a *action) spark() (tool.Tool, error) {
 		}
 	}
 	a.addSparkOptions(&command)
-	for _, s := range a.shipments {
+	for _, s := range a.shipped {
 		switch {
 		case s.uri() == command.App || a.dir+"/"+s.name == command.App:
 		case s.isArchive():
 			command.Archives = append(command.Archives, s.uri())
-		case s.isJar() && s.name == s.place.Name():
+		case s.isJar() && s.name == s.path.Name():
 			command.Jars = append(command.Jars, s.uri())
 		default:
 			command.Files = append(command.Files, s.uri())
@@ -75,19 +75,19 @@ func (a *action) sparkFile(reference string) string {
 	written, alias, _ := strings.Cut(reference, "#")
 	if !files.HasScheme(written) && !path.IsAbs(written) {
 		for _, name := range []string{path.Clean(written), path.Base(written)} {
-			if s, shipped := a.shipment(name); shipped && !s.isArchive() && (name == path.Clean(written) || s.element == library) {
+			if s, shipped := a.findShipped(name); shipped && !s.isArchive() && (name == path.Clean(written) || s.element == library) {
 				return a.dir + "/" + name + reference[len(written):]
 			}
 		}
 	}
-	place, err := a.locate(written)
-	if _, isLocal := place.Local(); err != nil || !isLocal || strings.Contains(written, "*") {
+	resolved, err := a.locate(written)
+	if _, isLocal := resolved.Local(); err != nil || !isLocal || strings.Contains(written, "*") {
 		return reference
 	}
 	if alias == "" {
-		alias = place.Name()
+		alias = resolved.Name()
 	}
-	return shipment{name: alias, place: place}.uri()
+	return shippedFile{name: alias, path: resolved}.uri()
 }
 
 // SplitSparkOptions cuts at each option that is outside double quotes. All the text up to the next is one value.

@@ -45,7 +45,7 @@ func (a *Action) properties() job.Properties {
 // baseEnv has what any text of an action may use.
 func (a *Action) baseEnv() *el.Env {
 	properties := a.properties()
-	return newEnv(properties, a.Functions, propertyFunctions(properties), dateFunctions, a.ownFunctions())
+	return newEnv(properties, a.Functions, propertyFunctions(properties), dateFunctions, a.actionFunctions())
 }
 
 // Env returns what the workflow's configuration and the SLA can read.
@@ -70,14 +70,14 @@ func (a *Action) Configuration() (job.Properties, error) {
 }
 
 func (a *Action) output(event Event) ([]string, error) {
-	d, err := a.demand(event)
+	e, err := a.instancesOf(event)
 	if err != nil {
 		return nil, err
 	}
-	if d.searches() {
+	if e.searches() {
 		return nil, &eventError{event.Name, errSearchedOutput}
 	}
-	return d.fixedURIs(), nil
+	return e.fixedURIs(), nil
 }
 
 func (a *Action) dataOut(name string) ([]string, error) {
@@ -99,7 +99,7 @@ func (a *Action) dataIn(name string) ([]string, error) {
 		}
 		part = &Logic{Operator: Input, Inputs: []string{name}}
 	}
-	assumed, err := a.newCheck(nil).judge(part)
+	assumed, err := a.newCheck(nil).evaluate(part)
 	return assumed.uris, err
 }
 

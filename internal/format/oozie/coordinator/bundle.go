@@ -37,7 +37,7 @@ type Member struct {
 func ReadBundle(root *xmltree.Element, properties job.Properties, report *job.Report, extra ...el.Functions) *Bundle {
 	r := &reader{}
 	defer report.Add(&r.report)
-	if !r.conforms(root, "bundle-app") {
+	if !r.checkSchema(root, "bundle-app") {
 		return nil
 	}
 	if r.parameters(root, properties); r.report.Failed() {

@@ -35,7 +35,7 @@ func (a *Action) Check(exists Exists, now, since time.Time) (Readiness, error) {
 			logic.Operands = append(logic.Operands, &Logic{Operator: Input, Inputs: []string{input.Name}})
 		}
 	}
-	v, err := c.judge(logic)
+	v, err := c.evaluate(logic)
 	if err != nil {
 		return Readiness{}, err
 	}
@@ -46,83 +46,83 @@ func (a *Action) Check(exists Exists, now, since time.Time) (Readiness, error) {
 	return Readiness{Ready: err == nil, Inputs: inputs}, err
 }
 
-// check is one look at the inputs.
-type check struct {
+// inputCheck is one look at the inputs.
+type inputCheck struct {
 	action *Action
-	files  *files
+	paths  *pathCache
 	waited time.Duration
 	// known are the demands by their input.
-	known map[string]*demand
+	known map[string]*eventInstances
 	// searched has the URIs of the inputs with searches, and named those of the parts that are met.
 	searched, named URIs
 }
 
-// state is that of a part of the logic.
-type state int
+// logicState is that of a part of the logic.
+type logicState int
 
 const (
-	unmet state = iota
-	// holding is unmet, and keeps an <or> from trying the next choice.
-	holding
+	unmet logicState = iota
+	// waiting is unmet, and keeps an <or> from trying the next choice.
+	waiting
 	met
 )
 
-type verdict struct {
-	state         state
+type logicResult struct {
+	state         logicState
 	uris, missing []string
 }
 
-func (a *Action) newCheck(exists Exists) *check {
-	return &check{
-		action: a, files: &files{exists: exists, seen: map[string]bool{}},
-		known: map[string]*demand{}, searched: URIs{}, named: URIs{},
+func (a *Action) newCheck(exists Exists) *inputCheck {
+	return &inputCheck{
+		action: a, paths: &pathCache{exists: exists, seen: map[string]bool{}},
+		known: map[string]*eventInstances{}, searched: URIs{}, named: URIs{},
 	}
 }
 
-func (c *check) demand(input string) (*demand, error) {
-	if d, known := c.known[input]; known {
-		return d, nil
+func (c *inputCheck) instancesOf(input string) (*eventInstances, error) {
+	if e, known := c.known[input]; known {
+		return e, nil
 	}
 	event, err := findEvent(c.action.Coordinator.Inputs, "data-in", input)
 	if err != nil {
 		return nil, err
 	}
-	d, err := c.action.demand(event)
+	e, err := c.action.instancesOf(event)
 	if err == nil {
-		c.known[input] = d
+		c.known[input] = e
 	}
-	return d, err
+	return e, err
 }
 
-// demands returns those of the Inputs of l.
-func (c *check) demands(l *Logic) ([]*demand, error) {
-	var all []*demand
+// instancesOfInputs returns those of the Inputs of l.
+func (c *inputCheck) instancesOfInputs(l *Logic) ([]*eventInstances, error) {
+	var all []*eventInstances
 	for _, input := range l.Inputs {
-		d, err := c.demand(input)
+		e, err := c.instancesOf(input)
 		switch {
 		case err != nil:
 			return nil, err
-		case d.searches() && l.Operator == Combine:
+		case e.searches() && l.Operator == Combine:
 			return nil, fmt.Errorf("input %q: %w", input, errCombinedSearch)
-		case d.searches() && c.files.exists == nil:
+		case e.searches() && c.paths.exists == nil:
 			return nil, fmt.Errorf("input %q: %w", input, errUnchecked)
 		}
-		all = append(all, d)
+		all = append(all, e)
 	}
 	return all, nil
 }
 
-// certain returns the instances that judging l will look at, whatever it finds.
-func (c *check) certain(l *Logic) (instances []instance, err error) {
-	demands, err := c.demands(l)
+// neededInstances returns the instances that judging l will look at, whatever it finds.
+func (c *inputCheck) neededInstances(l *Logic) (instances []instance, err error) {
+	inputs, err := c.instancesOfInputs(l)
 	if err != nil {
 		return nil, err
 	}
-	for _, d := range demands {
-		for _, i := range d.items {
+	for _, e := range inputs {
+		for _, i := range e.items {
 			more := []instance{i.instance}
 			if i.search != nil {
-				if more, err = newSearch(d.series, *i.search).next(0); err != nil {
+				if more, err = newSearch(e.series, *i.search).next(0); err != nil {
 					return nil, err
 				}
 			}
@@ -130,7 +130,7 @@ func (c *check) certain(l *Logic) (instances []instance, err error) {
 		}
 	}
 	for _, operand := range l.Operands {
-		more, err := c.certain(operand)
+		more, err := c.neededInstances(operand)
 		if instances = append(instances, more...); err != nil || l.Operator == Or {
 			return instances, err
 		}
@@ -138,21 +138,21 @@ func (c *check) certain(l *Logic) (instances []instance, err error) {
 	return instances, nil
 }
 
-func (c *check) judge(l *Logic) (v verdict, err error) {
-	instances, err := c.certain(l)
+func (c *inputCheck) evaluate(l *Logic) (v logicResult, err error) {
+	instances, err := c.neededInstances(l)
 	if err == nil {
-		err = c.files.look(instances)
+		err = c.paths.fetch(instances)
 	}
 	if err != nil {
 		return v, err
 	}
 	switch l.Operator {
 	case And:
-		v, err = c.judgeAnd(l)
+		v, err = c.evaluateAnd(l)
 	case Or:
-		v, err = c.judgeOr(l)
+		v, err = c.evaluateOr(l)
 	default:
-		v, err = c.judgeInputs(l)
+		v, err = c.evaluateInputs(l)
 	}
 	if l.Name != "" && v.state == met {
 		c.named[l.Name] = v.uris
@@ -160,13 +160,13 @@ func (c *check) judge(l *Logic) (v verdict, err error) {
 	return v, err
 }
 
-// judgeAnd has the state of the first operand that is not met, and goes on only to tell all that is missing.
-func (c *check) judgeAnd(l *Logic) (verdict, error) {
-	all := verdict{state: met}
+// evaluateAnd has the state of the first operand that is not met, and goes on only to tell all that is missing.
+func (c *inputCheck) evaluateAnd(l *Logic) (logicResult, error) {
+	all := logicResult{state: met}
 	for _, operand := range l.Operands {
-		v, err := c.judge(operand)
+		v, err := c.evaluate(operand)
 		if err != nil {
-			return verdict{}, err
+			return logicResult{}, err
 		}
 		if all.state == met {
 			all.state = v.state
@@ -176,54 +176,54 @@ func (c *check) judgeAnd(l *Logic) (verdict, error) {
 	return all, nil
 }
 
-func (c *check) judgeOr(l *Logic) (verdict, error) {
-	none := verdict{state: unmet}
+func (c *inputCheck) evaluateOr(l *Logic) (logicResult, error) {
+	none := logicResult{state: unmet}
 	for _, operand := range l.Operands {
-		v, err := c.judge(operand)
+		v, err := c.evaluate(operand)
 		if err != nil || v.state == met {
 			return v, err
 		}
-		if none.state, none.missing = v.state, append(none.missing, v.missing...); v.state == holding {
+		if none.state, none.missing = v.state, append(none.missing, v.missing...); v.state == waiting {
 			break
 		}
 	}
 	return none, nil
 }
 
-// judgeInputs takes each instance of the first input from the first that has one done in the same place.
-func (c *check) judgeInputs(l *Logic) (v verdict, err error) {
-	demands, err := c.demands(l)
+// evaluateInputs takes each instance of the first input from the first that has one done in the same place.
+func (c *inputCheck) evaluateInputs(l *Logic) (v logicResult, err error) {
+	inputs, err := c.instancesOfInputs(l)
 	if err != nil {
 		return v, err
 	}
-	for place, i := range demands[0].items {
+	for position, i := range inputs[0].items {
 		var uris, missing []string
 		if i.search == nil {
-			uris, missing = c.firstDone(demands, place)
-		} else if uris, missing, err = newSearch(demands[0].series, *i.search).run(c.files); err != nil {
-			return verdict{}, err
+			uris, missing = c.firstDone(inputs, position)
+		} else if uris, missing, err = newSearch(inputs[0].series, *i.search).run(c.paths); err != nil {
+			return logicResult{}, err
 		}
 		v.uris, v.missing = append(v.uris, uris...), append(v.missing, missing...)
 	}
-	if demands[0].searches() {
+	if inputs[0].searches() {
 		c.searched[l.Inputs[0]] = v.uris
 	}
 	switch {
 	case len(v.missing) > 0 && l.Wait > 0 && c.waited < l.Wait:
-		v.state = holding
+		v.state = waiting
 	case len(v.missing) == 0, l.Min != nil && len(v.uris) >= *l.Min:
 		v.state, v.missing = met, nil
 	}
 	return v, nil
 }
 
-func (c *check) firstDone(demands []*demand, place int) (uris, missing []string) {
-	for _, d := range demands {
-		if place >= len(d.items) {
+func (c *inputCheck) firstDone(inputs []*eventInstances, position int) (uris, missing []string) {
+	for _, e := range inputs {
+		if position >= len(e.items) {
 			continue
 		}
-		one := d.items[place].instance
-		if c.files.has(one) {
+		one := e.items[position].instance
+		if c.paths.has(one) {
 			return []string{one.uri}, nil
 		}
 		missing = append(missing, one.done)
@@ -233,14 +233,14 @@ func (c *check) firstDone(demands []*demand, place int) (uris, missing []string)
 
 // inputs returns what coord:dataIn gives once logic is met. The name of an input stands for all its instances, whether
 // they were needed or not; that of a part for those that met it, or none.
-func (c *check) inputs(logic *Logic) (URIs, error) {
+func (c *inputCheck) inputs(logic *Logic) (URIs, error) {
 	all := URIs{}
 	for _, input := range c.action.Coordinator.Inputs {
-		d, err := c.demand(input.Name)
+		e, err := c.instancesOf(input.Name)
 		if err != nil {
 			return nil, err
 		}
-		all[input.Name] = d.fixedURIs()
+		all[input.Name] = e.fixedURIs()
 	}
 	maps.Copy(all, c.searched)
 	logic.each(func(part *Logic) {
@@ -287,15 +287,15 @@ const maxBatch = 1000
 // Exists tells for each URI whether there is a file or a folder.
 type Exists func(uris []string) ([]bool, error)
 
-// files remembers what one check has seen, so that it asks for no path twice. Without exists, all are taken to be there.
-type files struct {
+// pathCache remembers what one check has seen, so that it asks for no path twice. Without exists, all are taken to be there.
+type pathCache struct {
 	exists Exists
 	seen   map[string]bool
 }
 
-// look asks whether the instances are done, in as few calls as it can.
-func (f *files) look(instances []instance) error {
-	if f.exists == nil {
+// fetch asks whether the instances are done, in as few calls as it can.
+func (c *pathCache) fetch(instances []instance) error {
+	if c.exists == nil {
 		return nil
 	}
 	var paths []string
@@ -303,12 +303,12 @@ func (f *files) look(instances []instance) error {
 		if strings.HasPrefix(one.done, hcatScheme) {
 			return fmt.Errorf("%s: %w", one.done, errHCat)
 		}
-		if _, asked := f.seen[one.done]; !asked {
-			f.seen[one.done], paths = false, append(paths, one.done)
+		if _, asked := c.seen[one.done]; !asked {
+			c.seen[one.done], paths = false, append(paths, one.done)
 		}
 	}
 	for batch := range slices.Chunk(paths, maxBatch) {
-		answers, err := f.exists(batch)
+		answers, err := c.exists(batch)
 		if err != nil {
 			return fmt.Errorf("look for the inputs: %w", err)
 		}
@@ -316,10 +316,10 @@ func (f *files) look(instances []instance) error {
 			return fmt.Errorf("look for the inputs: got %d answers for %d paths", len(answers), len(batch))
 		}
 		for i, path := range batch {
-			f.seen[path] = answers[i]
+			c.seen[path] = answers[i]
 		}
 	}
 	return nil
 }
 
-func (f *files) has(one instance) bool { return f.exists == nil || f.seen[one.done] }
+func (c *pathCache) has(one instance) bool { return c.exists == nil || c.seen[one.done] }

@@ -13,9 +13,9 @@ import (
 
 const tenth = "2020-01-10T00:00Z"
 
-func checkAfter(t *testing.T, a *Action, d *disk, waited time.Duration) Readiness {
+func checkAfter(t *testing.T, a *Action, e *disk, waited time.Duration) Readiness {
 	t.Helper()
-	got, err := a.Check(d.exists, a.Nominal.Add(waited), a.Nominal)
+	got, err := a.Check(e.exists, a.Nominal.Add(waited), a.Nominal)
 	require.NoError(t, err)
 	return got
 }
@@ -34,19 +34,19 @@ func TestDoneFlags(t *testing.T) {
 		datasets: flagged("a", "") + flagged("b", "<done-flag/>") + flagged("c", "<done-flag>_PARTITIONED</done-flag>"),
 		inputs:   in("a", currents("0 1")) + in("b", currents("0")) + in("c", currents("0")),
 	}.action(t, tenth)
-	d := &disk{}
-	d.paths = checkAfter(t, a, d, 0).Missing
-	assert.Equal(t, []string{"/a/10/_SUCCESS", "/b/10/", "/c/10/_PARTITIONED"}, d.paths)
-	assert.Equal(t, [][]string{d.paths}, d.calls, "one call, with no path twice")
-	assert.Equal(t, Readiness{Ready: true, Inputs: URIs{"a": {"/a/10/", "/a/10/"}, "b": {"/b/10/"}, "c": {"/c/10/"}}}, checkAfter(t, a, d, 0))
+	e := &disk{}
+	e.paths = checkAfter(t, a, e, 0).Missing
+	assert.Equal(t, []string{"/a/10/_SUCCESS", "/b/10/", "/c/10/_PARTITIONED"}, e.paths)
+	assert.Equal(t, [][]string{e.paths}, e.calls, "one call, with no path twice")
+	assert.Equal(t, Readiness{Ready: true, Inputs: URIs{"a": {"/a/10/", "/a/10/"}, "b": {"/b/10/"}, "c": {"/c/10/"}}}, checkAfter(t, a, e, 0))
 }
 
 func TestNothingToWaitFor(t *testing.T) {
-	d := &disk{}
-	assert.True(t, checkAfter(t, app{}.action(t, tenth), d, 0).Ready)
+	e := &disk{}
+	assert.True(t, checkAfter(t, app{}.action(t, tenth), e, 0).Ready)
 	early := app{datasets: daily("a"), inputs: in("a", "${coord:current(0)} ; ${coord:future(0, 3)}")}.action(t, "2019-01-01T00:00Z")
-	assert.True(t, checkAfter(t, early, d, 0).Ready)
-	assert.Empty(t, d.calls)
+	assert.True(t, checkAfter(t, early, e, 0).Ready)
+	assert.Empty(t, e.calls)
 }
 
 func TestSearches(t *testing.T) {
@@ -63,9 +63,9 @@ func TestSearches(t *testing.T) {
 	} {
 		a := app{datasets: daily("a"), inputs: in("a", text)}.action(t, tenth)
 		a.Actual = at("2020-01-14T12:00Z")
-		d := &disk{paths: []string{"/a/03", "/a/08", "/a/11", "/a/13", "/a/16"}}
-		assert.Equal(t, want, outcome(checkAfter(t, a, d, 0), "a"), text)
-		assert.Len(t, d.calls, 1, text)
+		e := &disk{paths: []string{"/a/03", "/a/08", "/a/11", "/a/13", "/a/16"}}
+		assert.Equal(t, want, outcome(checkAfter(t, a, e, 0), "a"), text)
+		assert.Len(t, e.calls, 1, text)
 	}
 	a := app{datasets: daily("a"), inputs: in("a", "${coord:latest(0)}")}.action(t, "2019-01-01T00:00Z")
 	assert.Equal(t, []string{"coord:latest(0) of dataset a"}, checkAfter(t, a, &disk{all: true}, 0).Missing)
@@ -77,11 +77,11 @@ func TestLatestLooksBackSoFar(t *testing.T) {
 		return &disk{paths: []string{a.Actual.Add(-time.Duration(minutes) * time.Minute).Format("2006-01-02T15:04/_SUCCESS")}}
 	}
 	assert.True(t, checkAfter(t, a, back(maxSearch-1), 0).Ready)
-	d := back(maxSearch)
-	assert.False(t, checkAfter(t, a, d, 0).Ready)
-	assert.Len(t, slices.Concat(d.calls...), maxSearch)
-	assert.Less(t, len(d.calls), 15)
-	for _, call := range d.calls {
+	e := back(maxSearch)
+	assert.False(t, checkAfter(t, a, e, 0).Ready)
+	assert.Len(t, slices.Concat(e.calls...), maxSearch)
+	assert.Less(t, len(e.calls), 15)
+	for _, call := range e.calls {
 		assert.LessOrEqual(t, len(call), maxBatch)
 	}
 }

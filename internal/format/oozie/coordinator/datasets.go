@@ -16,24 +16,24 @@ const maxIncludes = 100
 // Includer returns the root of the file of datasets at uri, which the <include> from names.
 type Includer func(uri string, from *xmltree.Element) (*xmltree.Element, error)
 
-// declared is a dataset as it was read. One with an error is kept, so that its events cause no second one.
-type declared struct {
+// declaredDataset is a dataset as it was read. One with an error is kept, so that its events cause no second one.
+type declaredDataset struct {
 	Dataset
 	element *xmltree.Element
 	// template has had its first pass.
 	template string
 }
 
-// catalog gathers the datasets of included files.
-type catalog struct {
+// includeReader gathers the datasets of included files.
+type includeReader struct {
 	*reader
 	include  Includer
 	files    int
-	datasets map[string]declared
+	datasets map[string]declaredDataset
 }
 
-func (r *reader) datasets(e *xmltree.Element, include Includer) map[string]declared {
-	c := &catalog{reader: r, include: include, datasets: map[string]declared{}}
+func (r *reader) datasets(e *xmltree.Element, include Includer) map[string]declaredDataset {
+	c := &includeReader{reader: r, include: include, datasets: map[string]declaredDataset{}}
 	c.includeAll(e, nil)
 	for _, dataset := range e.All("dataset") {
 		name, _ := r.text(attribute(dataset, "name"), r.env)
@@ -43,7 +43,7 @@ func (r *reader) datasets(e *xmltree.Element, include Includer) map[string]decla
 }
 
 // includeAll reads the includes of e, to which those of the URIs in trail have led.
-func (c *catalog) includeAll(e *xmltree.Element, trail []string) {
+func (c *includeReader) includeAll(e *xmltree.Element, trail []string) {
 	for _, include := range e.All("include") {
 		uri, ok := c.text(content(include), c.env)
 		switch c.files++; {
@@ -54,7 +54,7 @@ func (c *catalog) includeAll(e *xmltree.Element, trail []string) {
 			c.report.Errorf(include.At, "", "more than %d files of datasets are included: merge some", maxIncludes)
 		case c.files <= maxIncludes:
 			root, err := c.include(uri, include)
-			if c.passes(content(include), "E1001", err) && c.conforms(root, "datasets") {
+			if c.reportError(content(include), "E1001", err) && c.checkSchema(root, "datasets") {
 				c.addAll(root)
 				c.includeAll(root, append(trail, uri))
 			}
@@ -62,7 +62,7 @@ func (c *catalog) includeAll(e *xmltree.Element, trail []string) {
 	}
 }
 
-func (c *catalog) addAll(root *xmltree.Element) {
+func (c *includeReader) addAll(root *xmltree.Element) {
 	for _, dataset := range root.All("dataset") {
 		name, _ := c.text(attribute(dataset, "name"), c.env)
 		if earlier, taken := c.datasets[name]; taken {
@@ -73,8 +73,8 @@ func (c *catalog) addAll(root *xmltree.Element) {
 	}
 }
 
-func (r *reader) dataset(e *xmltree.Element) declared {
-	d := declared{element: e, Dataset: Dataset{URITemplate: e.TextOf("uri-template"), DoneFlag: "_SUCCESS"}}
+func (r *reader) dataset(e *xmltree.Element) declaredDataset {
+	d := declaredDataset{element: e, Dataset: Dataset{URITemplate: e.TextOf("uri-template"), DoneFlag: "_SUCCESS"}}
 	if flag := e.Child("done-flag"); flag != nil {
 		d.DoneFlag = flag.Text
 		r.text(content(flag), firstPass(r.env))
@@ -92,13 +92,13 @@ func (r *reader) dataset(e *xmltree.Element) declared {
 		var err error
 		d.Zone = zone.String()
 		d.Instances, err = f.stride(initial, zone)
-		r.passes(attribute(e, "frequency"), codeValue, err)
+		r.reportError(attribute(e, "frequency"), codeValue, err)
 	}
 	return d
 }
 
-// inUse returns the datasets of the events of c.
-func (r *reader) inUse(datasets map[string]declared, c *Coordinator) map[string]Dataset {
+// usedDatasets returns the datasets of the events of c.
+func (r *reader) usedDatasets(datasets map[string]declaredDataset, c *Coordinator) map[string]Dataset {
 	used := map[string]Dataset{}
 	for i, event := range slices.Concat(c.Inputs, c.Outputs) {
 		d := datasets[event.Dataset]

@@ -10,9 +10,9 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
-// rehearse evaluates the text of the first action. What Oozie would refuse at once is an error. What it would accept,
+// dryRun evaluates the text of the first action. What Oozie would refuse at once is an error. What it would accept,
 // only to fail in that action, is a warning.
-func (r *reader) rehearse(c *Coordinator, root *xmltree.Element) {
+func (r *reader) dryRun(c *Coordinator, root *xmltree.Element) {
 	a := &Action{Coordinator: c, Nominal: c.Schedule.Start, Properties: r.properties, Functions: r.env.Functions}
 	if table, err := timetable.New(c.Schedule); err == nil {
 		if first, fires := table.Next(time.Time{}); fires {
@@ -24,34 +24,34 @@ func (r *reader) rehearse(c *Coordinator, root *xmltree.Element) {
 	a.Actual = a.Nominal
 
 	for i, e := range root.Child("input-events").All("data-in") {
-		r.rehearseEvent(a, c.Inputs[i], e, false)
+		r.dryRunEvent(a, c.Inputs[i], e, false)
 	}
 	for i, e := range root.Child("output-events").All("data-out") {
-		r.rehearseEvent(a, c.Outputs[i], e, true)
+		r.dryRunEvent(a, c.Outputs[i], e, true)
 	}
 	if r.report.Failed() {
 		return
 	}
 	if e := root.Child("input-logic"); e != nil && c.Logic != nil {
-		r.rehearseLogic(a, c.Logic, e)
+		r.dryRunLogic(a, c.Logic, e)
 	}
 	env := a.Env()
 	for _, property := range root.Child("action").Child("workflow").Child("configuration").All("property") {
 		for _, e := range property.All("name", "value") {
-			r.rehearseText(e, env)
+			r.dryRunText(e, env)
 		}
 	}
 	for e := range c.SLA.Walk() {
-		r.rehearseText(e, env)
+		r.dryRunText(e, env)
 	}
 }
 
-func (r *reader) rehearseEvent(a *Action, event Event, e *xmltree.Element, isOutput bool) {
+func (r *reader) dryRunEvent(a *Action, event Event, e *xmltree.Element, isOutput bool) {
 	s, err := a.series(event)
 	sound := err == nil
 	if sound {
-		for _, instance := range instancesOf(e) {
-			sound = r.rehearseText(instance, s.env(func(pick) {})) && sound
+		for _, instance := range instanceElements(e) {
+			sound = r.dryRunText(instance, s.env(func(instanceSpec) {})) && sound
 		}
 		if !sound {
 			return
@@ -59,7 +59,7 @@ func (r *reader) rehearseEvent(a *Action, event Event, e *xmltree.Element, isOut
 		if isOutput {
 			_, err = a.output(event)
 		} else {
-			_, err = a.demand(event)
+			_, err = a.instancesOf(event)
 		}
 	}
 	if coded, ok := errors.AsType[*job.Error](err); ok {
@@ -69,29 +69,29 @@ func (r *reader) rehearseEvent(a *Action, event Event, e *xmltree.Element, isOut
 	}
 }
 
-func (r *reader) rehearseLogic(a *Action, l *Logic, e *xmltree.Element) {
+func (r *reader) dryRunLogic(a *Action, l *Logic, e *xmltree.Element) {
 	for _, operand := range l.Operands {
-		r.rehearseLogic(a, operand, e)
+		r.dryRunLogic(a, operand, e)
 	}
 	if l.Operator == Combine {
-		if _, err := a.newCheck(nil).demands(l); errors.Is(err, errCombinedSearch) {
+		if _, err := a.newCheck(nil).instancesOfInputs(l); errors.Is(err, errCombinedSearch) {
 			r.report.Errorf(e.At, codeLogic, "%v", err)
 		}
 	}
 }
 
-// rehearseText reports whether the text of e could be evaluated.
-func (r *reader) rehearseText(e *xmltree.Element, env *el.Env) bool {
+// dryRunText reports whether the text of e could be evaluated.
+func (r *reader) dryRunText(e *xmltree.Element, env *el.Env) bool {
 	template, err := el.Parse(e.Text)
-	if !r.passes(content(e), codeExpression, err) {
+	if !r.reportError(content(e), codeExpression, err) {
 		return false
 	}
 	for call := range template.Calls() {
-		if !r.passes(content(e), codeExpression, env.Functions.Check(call)) {
+		if !r.reportError(content(e), codeExpression, env.Functions.Check(call)) {
 			return false
 		}
 	}
-	sound := true
+	ok := true
 	for _, part := range template.Parts {
 		_, err := part.Value(env)
 		_, undefined := errors.AsType[*el.UndefinedError](err)
@@ -102,11 +102,11 @@ func (r *reader) rehearseText(e *xmltree.Element, env *el.Env) bool {
 			// An event has had its own report.
 			continue
 		case undefined, unknown:
-			r.passes(content(e), codeExpression, err)
+			r.reportError(content(e), codeExpression, err)
 		default:
 			r.report.Warnf(e.At, "the first action will fail: %v", err)
 		}
-		sound = false
+		ok = false
 	}
-	return sound
+	return ok
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
-func (r *reader) events(elements []*xmltree.Element, datasets map[string]declared) (events []Event) {
+func (r *reader) events(elements []*xmltree.Element, datasets map[string]declaredDataset) (events []Event) {
 	names := map[string]bool{}
 	for i, e := range elements {
 		event := Event{Start: e.TextOf("start-instance"), End: e.TextOf("end-instance"), Instances: e.Texts("instance")}
@@ -33,13 +33,13 @@ func (r *reader) events(elements []*xmltree.Element, datasets map[string]declare
 	return events
 }
 
-func instancesOf(event *xmltree.Element) []*xmltree.Element {
+func instanceElements(event *xmltree.Element) []*xmltree.Element {
 	return event.All("instance", "start-instance", "end-instance")
 }
 
 // checkSingle makes sure that each instance of an event is one.
 func (r *reader) checkSingle(event *xmltree.Element) {
-	for _, instance := range instancesOf(event) {
+	for _, instance := range instanceElements(event) {
 		switch {
 		case instance.Text == "":
 			r.report.Errorf(instance.At, codeInstance, "<%s> is empty: write an instance, such as ${coord:current(0)}", instance.Name)

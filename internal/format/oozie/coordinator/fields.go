@@ -71,8 +71,8 @@ func attribute(e *xmltree.Element, name string) field { return field{e, name, e.
 
 func content(e *xmltree.Element) field { return field{e, "<" + e.Name + ">", e.Text} }
 
-// passes reports an error of f, if there is one.
-func (r *reader) passes(f field, code job.ErrorCode, err error) bool {
+// reportError reports an error of f, if there is one.
+func (r *reader) reportError(f field, code job.ErrorCode, err error) bool {
 	if err != nil {
 		r.report.Errorf(f.of.At, code, "%s: %v", f.name, err)
 	}
@@ -81,7 +81,7 @@ func (r *reader) passes(f field, code job.ErrorCode, err error) bool {
 
 func (r *reader) text(f field, env *el.Env) (string, bool) {
 	text, err := evaluate(f.text, env)
-	return text, r.passes(f, codeExpression, err)
+	return text, r.reportError(f, codeExpression, err)
 }
 
 func (r *reader) number(f field, env *el.Env) (int, bool) {
@@ -102,7 +102,7 @@ func (r *reader) time(f field, code job.ErrorCode) (time.Time, bool) {
 		return time.Time{}, false
 	}
 	t, err := parseTime(text)
-	return t, r.passes(f, code, err)
+	return t, r.reportError(f, code, err)
 }
 
 func (r *reader) zone(f field) (*time.Location, bool) {
@@ -111,5 +111,5 @@ func (r *reader) zone(f field) (*time.Location, bool) {
 		return nil, false
 	}
 	zone, err := LoadZone(id)
-	return zone, r.passes(f, codeValue, err)
+	return zone, r.reportError(f, codeValue, err)
 }

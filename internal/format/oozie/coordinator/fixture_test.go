@@ -149,10 +149,10 @@ type disk struct {
 	calls [][]string
 }
 
-func (d *disk) exists(uris []string) (answers []bool, _ error) {
-	d.calls = append(d.calls, uris)
+func (e *disk) exists(uris []string) (answers []bool, _ error) {
+	e.calls = append(e.calls, uris)
 	for _, uri := range uris {
-		answers = append(answers, d.all || slices.Contains(d.paths, uri))
+		answers = append(answers, e.all || slices.Contains(e.paths, uri))
 	}
 	return answers, nil
 }

@@ -60,7 +60,7 @@ func checkYear(t time.Time) error {
 	return nil
 }
 
-func (a *Action) ownFunctions() el.Functions {
+func (a *Action) actionFunctions() el.Functions {
 	return el.Functions{
 		"coord:nominalTime": el.Constant(formatTime(a.Nominal)),
 		"coord:actualTime":  el.Constant(formatTime(a.Actual)),

@@ -47,11 +47,11 @@ func (p partition) join(format, separator string) string {
 	return strings.Join(pairs, separator)
 }
 
-// cutter makes text of one partition or more, and of the function's second argument.
-type cutter func(all []partition, argument string) (string, error)
+// partitionFormatter makes text of one partition or more, and of the function's second argument.
+type partitionFormatter func(all []partition, argument string) (string, error)
 
 // ofPartitions returns a function of the name of an event and perhaps more text. An event without instances gives "".
-func ofPartitions(data func(string) ([]string, error), params int, cut cutter) el.Function {
+func ofPartitions(data func(string) ([]string, error), params int, cut partitionFormatter) el.Function {
 	return el.Function{Params: slices.Repeat([]el.Type{el.Text}, params), Call: func(args el.Args) (el.Value, error) {
 		uris, err := data(args.Text(0))
 		if err != nil || len(uris) == 0 {
@@ -108,7 +108,7 @@ func forExport(all []partition, kind string) (string, error) {
 }
 
 // partitionValue chooses among the values of a key, which are compared as text.
-func partitionValue(choose func([]string) string) cutter {
+func partitionValue(choose func([]string) string) partitionFormatter {
 	return func(all []partition, key string) (string, error) {
 		values := make([]string, len(all))
 		for i, p := range all {

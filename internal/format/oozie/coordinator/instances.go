@@ -17,25 +17,25 @@ var (
 	errSearchedOutput = errors.New("coord:latest and coord:future look for instances that exist, which an output does not: use coord:current")
 )
 
-// demand is what an event asks for, in the order in which coord:dataIn lists it.
-type demand struct {
-	series *series
-	items  []item
+// eventInstances is what an event asks for, in the order in which coord:dataIn lists it.
+type eventInstances struct {
+	series *datasetSeries
+	items  []instanceOrSearch
 }
 
-// item is an instance, or else a search for some.
-type item struct {
+// instanceOrSearch is an instance, or else a search for some.
+type instanceOrSearch struct {
 	instance
-	search *pick
+	search *instanceSpec
 }
 
-func (d *demand) searches() bool {
-	return slices.ContainsFunc(d.items, func(i item) bool { return i.search != nil })
+func (e *eventInstances) searches() bool {
+	return slices.ContainsFunc(e.items, func(i instanceOrSearch) bool { return i.search != nil })
 }
 
-func (d *demand) fixedURIs() []string {
+func (e *eventInstances) fixedURIs() []string {
 	uris := []string{}
-	for _, i := range d.items {
+	for _, i := range e.items {
 		if i.search == nil {
 			uris = append(uris, i.uri)
 		}
@@ -43,99 +43,99 @@ func (d *demand) fixedURIs() []string {
 	return uris
 }
 
-func (a *Action) demand(event Event) (*demand, error) {
+func (a *Action) instancesOf(event Event) (*eventInstances, error) {
 	s, err := a.series(event)
-	d := &demand{series: s}
+	e := &eventInstances{series: s}
 	if err == nil && len(event.Instances) == 0 {
-		err = d.addRange(event.Start, event.End)
+		err = e.addRange(event.Start, event.End)
 	}
 	for i := 0; err == nil && i < len(event.Instances); i++ {
-		var p pick
-		if p, err = s.pick(event.Instances[i]); err == nil {
-			err = d.add(p)
+		var p instanceSpec
+		if p, err = s.parseInstance(event.Instances[i]); err == nil {
+			err = e.add(p)
 		}
 	}
 	if err != nil {
 		return nil, &eventError{event.Name, err}
 	}
-	return d, nil
+	return e, nil
 }
 
-func (d *demand) add(p pick) error {
-	switch s := d.series; {
-	case p.from > p.to:
+func (e *eventInstances) add(spec instanceSpec) error {
+	switch s := e.series; {
+	case spec.from > spec.to:
 		return errBackwards
-	case p.searches():
-		d.items = append(d.items, item{search: &p})
+	case spec.searches():
+		e.items = append(e.items, instanceOrSearch{search: &spec})
 		return nil
-	case p.way == byCurrent:
-		return d.addBetween(s.current+p.from, s.current+p.to)
-	case p.way == byOffset:
-		return d.addBetween(s.index(p.at), s.index(p.at))
-	case p.text == "":
+	case spec.function == byCurrent:
+		return e.addBetween(s.current+spec.from, s.current+spec.to)
+	case spec.function == byOffset:
+		return e.addBetween(s.index(spec.at), s.index(spec.at))
+	case spec.text == "":
 		return nil
 	default:
-		one, err := s.instanceAt(p.at)
-		d.items = append(d.items, item{instance: one})
+		one, err := s.instanceAt(spec.at)
+		e.items = append(e.items, instanceOrSearch{instance: one})
 		return err
 	}
 }
 
 // addBetween adds the instances from last back to first, less those before the dataset's first.
-func (d *demand) addBetween(first, last int) error {
-	if d.series.current < 0 {
+func (e *eventInstances) addBetween(first, last int) error {
+	if e.series.current < 0 {
 		return nil
 	}
 	count := last - max(first, 0) + 1
-	if len(d.items)+count > maxInstances {
+	if len(e.items)+count > maxInstances {
 		return errTooMany
 	}
-	instances, err := d.series.instances(last, -1, count)
+	instances, err := e.series.instances(last, -1, count)
 	for _, one := range instances {
-		d.items = append(d.items, item{instance: one})
+		e.items = append(e.items, instanceOrSearch{instance: one})
 	}
 	return err
 }
 
-func (d *demand) addRange(startText, endText string) error {
-	s := d.series
-	start, err := s.pick(startText)
+func (e *eventInstances) addRange(startText, endText string) error {
+	s := e.series
+	start, err := s.parseInstance(startText)
 	if err != nil {
 		return err
 	}
-	end, err := s.pick(endText)
+	end, err := s.parseInstance(endText)
 	switch {
 	case err != nil:
 		return err
-	case start.way == end.way && (start.way == byCurrent || start.searches()):
+	case start.function == end.function && (start.function == byCurrent || start.searches()):
 		end.from = start.from
-		if end, err = s.counted(end); err != nil {
+		if end, err = s.checkNumbers(end); err != nil {
 			return err
 		}
-		return d.add(end)
-	case start.way == byOffset && end.way == byOffset:
+		return e.add(end)
+	case start.function == byOffset && end.function == byOffset:
 		if start.at.After(end.at) {
 			return errBackwards
 		}
-		return d.addBetween(s.indexFrom(start.at), s.index(end.at))
-	case (start.way == byAbsolute || start.way == byEndOf) && end.way == byCurrent:
-		return d.addSince(start, s.current+end.to)
+		return e.addBetween(s.indexFrom(start.at), s.index(end.at))
+	case (start.function == byAbsolute || start.function == byEndOf) && end.function == byCurrent:
+		return e.addSince(start, s.current+end.to)
 	default:
 		return job.Errorf(codeRange, "a range cannot go from %s to %s: use the same one of coord:current, offset, latest and future "+
-			"at both ends, or go from coord:absolute or coord:endOf... to coord:current", start.way, end.way)
+			"at both ends, or go from coord:absolute or coord:endOf... to coord:current", start.function, end.function)
 	}
 }
 
 // addSince adds the instances from the time of start to last.
-func (d *demand) addSince(start pick, last int) error {
-	s := d.series
+func (e *eventInstances) addSince(start instanceSpec, last int) error {
+	s := e.series
 	first := s.indexFrom(start.at)
 	switch {
-	case start.way == byAbsolute && !s.time(first).Equal(start.at):
+	case start.function == byAbsolute && !s.time(first).Equal(start.at):
 		return job.Errorf(codeRange, "%s is no instance of dataset %q: use one, such as %s", start.text, s.name, formatTime(s.time(first)))
 	case s.current >= 0 && last >= 0 && first > last:
 		return errBackwards
 	default:
-		return d.addBetween(first, last)
+		return e.addBetween(first, last)
 	}
 }

@@ -82,7 +82,7 @@ func TestCalendarFunctions(t *testing.T) {
 		a := timed(c.frequency, c.zone, c.initial, currents("0")).action(t, c.nominal)
 		s, err := a.series(a.Coordinator.Inputs[0])
 		require.NoError(t, err)
-		got, err := el.Evaluate(c.text, s.env(func(pick) {}))
+		got, err := el.Evaluate(c.text, s.env(func(instanceSpec) {}))
 		require.NoError(t, err)
 		assert.Equal(t, c.want, got, c.name)
 	}

@@ -16,7 +16,7 @@ import (
 func Read(root *xmltree.Element, properties job.Properties, include Includer, report *job.Report, extra ...el.Functions) *Coordinator {
 	r := &reader{}
 	defer report.Add(&r.report)
-	if !r.conforms(root, "coordinator-app") {
+	if !r.checkSchema(root, "coordinator-app") {
 		return nil
 	}
 	c := &Coordinator{Defaults: r.parameters(root, properties)}
@@ -32,7 +32,7 @@ func Read(root *xmltree.Element, properties job.Properties, include Includer, re
 	c.Inputs = r.events(root.Child("input-events").All("data-in"), datasets)
 	c.Outputs = r.events(root.Child("output-events").All("data-out"), datasets)
 	c.Logic = r.logic(root.Child("input-logic"), c.Inputs)
-	c.Datasets = r.inUse(datasets, c)
+	c.Datasets = r.usedDatasets(datasets, c)
 
 	workflow := root.Child("action").Child("workflow")
 	c.AppPath, _ = r.text(content(workflow.Child("app-path")), r.env)
@@ -41,7 +41,7 @@ func Read(root *xmltree.Element, properties job.Properties, include Includer, re
 		c.Configuration = append(c.Configuration, Property{Name: property.TextOf("name"), Value: property.TextOf("value")})
 	}
 	if !r.report.Failed() {
-		r.rehearse(c, root)
+		r.dryRun(c, root)
 	}
 	if r.report.Failed() {
 		return nil
@@ -49,8 +49,8 @@ func Read(root *xmltree.Element, properties job.Properties, include Includer, re
 	return c
 }
 
-// conforms reports whether root is the element of that name, and as its schema wants it.
-func (r *reader) conforms(root *xmltree.Element, name string) bool {
+// checkSchema reports whether root is the element of that name, and as its schema wants it.
+func (r *reader) checkSchema(root *xmltree.Element, name string) bool {
 	var report job.Report
 	if root.Name != name {
 		report.Errorf(root.At, "E0701", "the file holds <%s>: name one that holds <%s>", root.Name, name)

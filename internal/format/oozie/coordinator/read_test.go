@@ -37,7 +37,7 @@ func TestErrors(t *testing.T) {
 		a.logic = logic
 		return a
 	}
-	including := func(files map[string]string) app { return app{datasets: "<include>/1</include>", files: files} }
+	including := func(paths map[string]string) app { return app{datasets: "<include>/1</include>", files: paths} }
 	for _, c := range []problemCase{
 		{app{controls: "<speed/>"}, "c.xml:3", "speed", "(E0701)"},
 		{app{parameters: property("p", "")}, "c.xml:2", "parameter p has no value", "(E0738)"},

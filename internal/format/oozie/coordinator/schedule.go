@@ -73,7 +73,7 @@ func (r *reader) schedule(root *xmltree.Element) timetable.Spec {
 	}
 	// The end of a Spec is inclusive.
 	spec := timetable.Spec{Zone: zone.String(), Start: start, End: end.Add(-time.Second)}
-	r.passes(attribute(root, "frequency"), codeValue, f.addTo(&spec, zone))
+	r.reportError(attribute(root, "frequency"), codeValue, f.addTo(&spec, zone))
 	return spec
 }
 

@@ -8,13 +8,13 @@ import (
 const (
 	// maxSearch bounds how many instances coord:latest looks back, and coord:future ahead.
 	maxSearch = 10_000
-	// firstLook is how many instances more than it needs a search asks for at first. Most find theirs among them.
-	firstLook = 24
+	// firstBatchExtra is how many instances more than it needs a search asks for at first. Most find theirs among them.
+	firstBatchExtra = 24
 )
 
 // search finds the instances of coord:latest or coord:future.
 type search struct {
-	series *series
+	series *datasetSeries
 	text   string
 	// It looks at no more than length instances from first on, in a direction of 1 or -1.
 	first, direction, length int
@@ -22,36 +22,36 @@ type search struct {
 	skip, need int
 }
 
-func newSearch(s *series, p pick) search {
-	if p.way == byLatest {
+func newSearch(s *datasetSeries, spec instanceSpec) search {
+	if spec.function == byLatest {
 		newest := s.index(s.action.Actual)
-		return search{series: s, text: p.text, first: newest, direction: -1, length: min(newest+1, maxSearch), skip: -p.to, need: 1 - p.from}
+		return search{series: s, text: spec.text, first: newest, direction: -1, length: min(newest+1, maxSearch), skip: -spec.to, need: 1 - spec.from}
 	}
 	if s.current < 0 {
 		// Like any instance of an action that precedes the dataset, it is not waited for.
 		return search{series: s}
 	}
-	return search{series: s, text: p.text, first: s.current, direction: 1, length: min(p.limit+1, maxSearch), skip: p.from, need: p.to + 1}
+	return search{series: s, text: spec.text, first: s.current, direction: 1, length: min(spec.limit+1, maxSearch), skip: spec.from, need: spec.to + 1}
 }
 
 // next returns the instances to look at after so many have been. It gives ever more, to keep the looks few.
 func (s search) next(seen int) ([]instance, error) {
-	return s.series.instances(s.first+seen*s.direction, s.direction, min(s.need+firstLook+8*seen, s.length-seen))
+	return s.series.instances(s.first+seen*s.direction, s.direction, min(s.need+firstBatchExtra+8*seen, s.length-seen))
 }
 
 // run returns the URIs that it has found, and if they are too few, paths whose arrival would help.
-func (s search) run(files *files) (uris, missing []string, err error) {
+func (s search) run(paths *pathCache) (uris, missing []string, err error) {
 	found := 0
 	for seen := 0; seen < s.length && found < s.need; {
 		batch, err := s.next(seen)
 		if err == nil {
-			err = files.look(batch)
+			err = paths.fetch(batch)
 		}
 		if err != nil {
 			return nil, nil, err
 		}
 		for _, one := range batch {
-			if !files.has(one) {
+			if !paths.has(one) {
 				missing = append(missing, one.done)
 			} else if found++; found > s.skip && found <= s.need {
 				uris = append(uris, one.uri)

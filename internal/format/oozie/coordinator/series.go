@@ -12,8 +12,8 @@ import (
 
 var errFarOff = errors.New("the time is outside the years 1 to 9999: use a smaller number")
 
-// series is a dataset as one action sees it. Its instances are numbered from 0.
-type series struct {
+// datasetSeries is a dataset as one action sees it. Its instances are numbered from 0.
+type datasetSeries struct {
 	action *Action
 	base   *el.Env
 	name   string
@@ -29,9 +29,9 @@ type series struct {
 // instance has a URI, and a path whose existence says that it is done.
 type instance struct{ uri, done string }
 
-func (a *Action) series(event Event) (*series, error) {
+func (a *Action) series(event Event) (*datasetSeries, error) {
 	d := a.Coordinator.Datasets[event.Dataset]
-	s := &series{action: a, base: a.baseEnv(), name: event.Dataset, stride: d.Instances}
+	s := &datasetSeries{action: a, base: a.baseEnv(), name: event.Dataset, stride: d.Instances}
 	env := firstPass(s.base)
 	template, err := evaluate(d.URITemplate, env)
 	if err == nil {
@@ -50,22 +50,22 @@ func (a *Action) series(event Event) (*series, error) {
 	return s, nil
 }
 
-func (s *series) index(t time.Time) int { return s.stride.Index(t, s.zone) }
+func (s *datasetSeries) index(t time.Time) int { return s.stride.Index(t, s.zone) }
 
 // indexFrom returns the first instance no earlier than t.
-func (s *series) indexFrom(t time.Time) int { return s.index(t.Add(-time.Nanosecond)) + 1 }
+func (s *datasetSeries) indexFrom(t time.Time) int { return s.index(t.Add(-time.Nanosecond)) + 1 }
 
-func (s *series) time(index int) time.Time { return s.stride.At(index, s.zone) }
+func (s *datasetSeries) time(index int) time.Time { return s.stride.At(index, s.zone) }
 
 // text returns the time of an instance, or "" if the action can have none such.
-func (s *series) text(index int) string {
+func (s *datasetSeries) text(index int) string {
 	if s.current < 0 || index < 0 {
 		return ""
 	}
 	return formatTime(s.time(index))
 }
 
-func (s *series) instanceAt(t time.Time) (instance, error) {
+func (s *datasetSeries) instanceAt(t time.Time) (instance, error) {
 	if err := checkYear(t); err != nil {
 		return instance{}, err
 	}
@@ -80,7 +80,7 @@ func (s *series) instanceAt(t time.Time) (instance, error) {
 }
 
 // instances returns count of them from first on, in a direction of 1 or -1.
-func (s *series) instances(first, direction, count int) ([]instance, error) {
+func (s *datasetSeries) instances(first, direction, count int) ([]instance, error) {
 	all := make([]instance, max(count, 0))
 	for i := range all {
 		var err error
@@ -92,7 +92,7 @@ func (s *series) instances(first, direction, count int) ([]instance, error) {
 }
 
 // calendarFunctions tell of the dataset's calendar round the nominal time.
-func (s *series) calendarFunctions() el.Functions {
+func (s *datasetSeries) calendarFunctions() el.Functions {
 	nominal := s.action.Nominal
 	length := func(of timetable.Unit, in time.Duration) el.Function {
 		return el.Function{Params: []el.Type{el.Int}, Call: func(args el.Args) (el.Value, error) {

@@ -15,27 +15,27 @@ import (
 )
 
 // CheckExpendable refuses a root, a folder directly in one, and a home folder.
-func (p Place) CheckExpendable() error {
+func (p Path) CheckExpendable() error {
 	// What is directly in the root of a mapped file system is further down on this host.
 	if atTop := p.uri.path != "/" && strings.Count(p.uri.path, "/") == 1; p.local != "" && p.uri.scheme != "file" && !atTop {
-		if err := (Place{uri: p.uri}).location().CheckExpendable(); err != nil {
+		if err := (Path{uri: p.uri}).location().CheckExpendable(); err != nil {
 			return err
 		}
 	}
 	return p.location().CheckExpendable()
 }
 
-// system returns the one that reaches all the places.
-func system(places ...Place) (filesys.System, error) {
-	if slices.ContainsFunc(places, func(p Place) bool { return p.local == "" }) {
-		return client()
+// fileSystemOf returns the one that reaches all the places.
+func fileSystemOf(targets ...Path) (filesys.System, error) {
+	if slices.ContainsFunc(targets, func(p Path) bool { return p.local == "" }) {
+		return hdfsClient()
 	}
 	return filesys.Local{}, nil
 }
 
 // Mkdir also makes the parents.
-func (p Place) Mkdir(ctx context.Context) error {
-	files, err := system(p)
+func (p Path) Mkdir(ctx context.Context) error {
+	files, err := fileSystemOf(p)
 	if err != nil {
 		return err
 	}
@@ -43,8 +43,8 @@ func (p Place) Mkdir(ctx context.Context) error {
 }
 
 // Touch makes an empty file, and its parents.
-func (p Place) Touch(ctx context.Context) error {
-	files, err := system(p)
+func (p Path) Touch(ctx context.Context) error {
+	files, err := fileSystemOf(p)
 	if err != nil {
 		return err
 	}
@@ -52,16 +52,16 @@ func (p Place) Touch(ctx context.Context) error {
 }
 
 // Move gives it the name of target.
-func (p Place) Move(ctx context.Context, target Place) error {
-	files, err := system(p, target)
+func (p Path) Move(ctx context.Context, target Path) error {
+	files, err := fileSystemOf(p, target)
 	if err != nil {
 		return err
 	}
 	return files.Move(ctx, []filesys.Location{p.location()}, target.location())
 }
 
-// each changes local entries one by one, and the others with a command of the client.
-func each(ctx context.Context, entries []Entry, command []string, change func(filesys.Location) error) error {
+// applyAll changes local entries one by one, and the others with a command of the client.
+func applyAll(ctx context.Context, entries []Entry, command []string, change func(filesys.Location) error) error {
 	var remote []filesys.Location
 	for _, entry := range entries {
 		if err := ctx.Err(); err != nil {
@@ -76,7 +76,7 @@ func each(ctx context.Context, entries []Entry, command []string, change func(fi
 	if remote == nil {
 		return nil
 	}
-	hdfs, err := client()
+	hdfs, err := hdfsClient()
 	if err != nil {
 		return err
 	}
@@ -94,12 +94,12 @@ func Delete(ctx context.Context, entries []Entry, skipTrash bool) error {
 	if skipTrash {
 		command = append(command, "-skipTrash")
 	}
-	return each(ctx, entries, command, func(at filesys.Location) error { return filesys.Local{}.Remove(ctx, at) })
+	return applyAll(ctx, entries, command, func(at filesys.Location) error { return filesys.Local{}.Remove(ctx, at) })
 }
 
 // Chmod sets the permissions.
 func Chmod(ctx context.Context, entries []Entry, mode uint32, recursive bool) error {
-	return each(ctx, entries, withDepth("-chmod", recursive, fmt.Sprintf("%03o", mode)), func(at filesys.Location) error {
+	return applyAll(ctx, entries, withRecursive("-chmod", recursive, fmt.Sprintf("%03o", mode)), func(at filesys.Location) error {
 		return filesys.Local{}.Chmod(ctx, mode, recursive, at)
 	})
 }
@@ -109,7 +109,7 @@ func Chgrp(ctx context.Context, entries []Entry, group string, recursive bool) e
 	if group == "" || strings.HasPrefix(group, "-") {
 		return fmt.Errorf("%q is not the name of a group", group)
 	}
-	return each(ctx, entries, withDepth("-chgrp", recursive, group), func(at filesys.Location) error {
+	return applyAll(ctx, entries, withRecursive("-chgrp", recursive, group), func(at filesys.Location) error {
 		known, err := user.LookupGroup(group)
 		if err != nil {
 			return fmt.Errorf("%w: add it on the worker, or name another", err)
@@ -130,7 +130,7 @@ func Chgrp(ctx context.Context, entries []Entry, group string, recursive bool) e
 	})
 }
 
-func withDepth(command string, recursive bool, operand string) []string {
+func withRecursive(command string, recursive bool, operand string) []string {
 	if recursive {
 		return []string{command, "-R", operand}
 	}
@@ -139,5 +139,5 @@ func withDepth(command string, recursive bool, operand string) []string {
 
 // SetReplication does nothing to a local file.
 func SetReplication(ctx context.Context, entries []Entry, factor int) error {
-	return each(ctx, entries, []string{"-setrep", strconv.Itoa(factor)}, func(filesys.Location) error { return nil })
+	return applyAll(ctx, entries, []string{"-setrep", strconv.Itoa(factor)}, func(filesys.Location) error { return nil })
 }

@@ -12,23 +12,23 @@ import (
 
 // Fetch returns a path on this host for each place, to be read and not changed. What is on a cluster is copied
 // to a new folder in scratch, so the places must differ in name. One that is missing is an fs.ErrNotExist.
-func Fetch(ctx context.Context, scratch string, places ...Place) ([]string, error) {
+func Fetch(ctx context.Context, scratch string, targets ...Path) ([]string, error) {
 	var paths []string
 	var remote []filesys.Location
 	var folder string
-	for _, place := range places {
+	for _, resolved := range targets {
 		var err error
-		if place.local != "" {
-			_, err = os.Stat(place.local)
-			paths = append(paths, place.local)
+		if resolved.local != "" {
+			_, err = os.Stat(resolved.local)
+			paths = append(paths, resolved.local)
 		} else {
 			if folder == "" {
 				folder, err = os.MkdirTemp(scratch, "fetched-")
 			}
-			paths, remote = append(paths, filepath.Join(folder, place.Name())), append(remote, place.location())
+			paths, remote = append(paths, filepath.Join(folder, resolved.Name())), append(remote, resolved.location())
 		}
 		if filesys.IsAbsent(err) {
-			return nil, fmt.Errorf("%s: %w", place.local, fs.ErrNotExist)
+			return nil, fmt.Errorf("%s: %w", resolved.local, fs.ErrNotExist)
 		} else if err != nil {
 			return nil, err
 		}
@@ -36,15 +36,15 @@ func Fetch(ctx context.Context, scratch string, places ...Place) ([]string, erro
 	if remote == nil {
 		return paths, nil
 	}
-	hdfs, err := client()
+	hdfs, err := hdfsClient()
 	if err != nil {
 		return nil, err
 	}
 	return paths, hdfs.Copy(ctx, []string{"-get"}, remote, filesys.Location{Path: folder})
 }
 
-// Fill copies what a local folder holds into the place, over whatever has the same name there.
-func (p Place) Fill(ctx context.Context, folder string) error {
+// CopyFrom copies what a local folder holds into the place, over whatever has the same name there.
+func (p Path) CopyFrom(ctx context.Context, folder string) error {
 	entries, err := os.ReadDir(folder)
 	if err == nil {
 		err = p.Mkdir(ctx)
@@ -59,7 +59,7 @@ func (p Place) Fill(ctx context.Context, folder string) error {
 	for _, entry := range entries {
 		sources = append(sources, filesys.Location{Path: filepath.Join(folder, entry.Name())})
 	}
-	hdfs, err := client()
+	hdfs, err := hdfsClient()
 	if err != nil {
 		return err
 	}

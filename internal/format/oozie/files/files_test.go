@@ -20,18 +20,18 @@ func put(t *testing.T, path, content string) {
 }
 
 // where is the local path of a place, or else its URI, or else the error.
-func where(place Place, err error) string {
+func where(resolved Path, err error) string {
 	if err != nil {
 		return err.Error()
 	}
-	if local, ok := place.Local(); ok {
+	if local, ok := resolved.Local(); ok {
 		return local
 	}
-	return place.String()
+	return resolved.String()
 }
 
 func TestData(t *testing.T) {
-	s := System{Root: "/copy", NameNode: "hdfs://nn:8020", User: "ann", Mapping: map[string]string{
+	s := Resolver{Root: "/copy", NameNode: "hdfs://nn:8020", User: "ann", Mapping: map[string]string{
 		"hdfs://nn:8020/data/": "/srv/data", "hdfs://nn:8020/data/hot": "/ssd", "/user": "/srv/homes", "s3a://bucket": "bucket", "file:///old": "/new",
 	}}
 	for uri, want := range map[string]string{
@@ -52,29 +52,29 @@ func TestData(t *testing.T) {
 		"file:///tmp/a/":                "/tmp/a",
 		"file:/old/a":                   "/new/a",
 	} {
-		assert.Equal(t, want, where(s.Data(uri)), uri)
+		assert.Equal(t, want, where(s.DataPath(uri)), uri)
 	}
 	for uri, reason := range map[string]string{
 		"/data/../etc": "leaves its mapped folder", "file:///old/../etc": "leaves its mapped folder", " ": "is empty", "/a\nb": "line break",
 		"hcat://h/db/t/k=v": "HCatalog", "file://data/a": "three slashes",
 	} {
-		assert.Contains(t, where(s.Data(uri)), reason, uri)
+		assert.Contains(t, where(s.DataPath(uri)), reason, uri)
 		_, isLocal := s.Local(uri)
 		assert.False(t, isLocal, uri)
 	}
-	assert.Equal(t, "/srv/data/a", where(s.Data(" /data/a\n")))
-	assert.Contains(t, where(System{}.Data("out")), "is relative")
-	assert.Equal(t, "hdfs:///a", where(System{}.Data("/a")))
-	assert.Equal(t, "/a", where(System{NameNode: "file:///"}.Data("/a")))
-	assert.Equal(t, "hdfs://nn:1/a", where(System{NameNode: "nn:1"}.Data("/a")))
-	assert.Equal(t, "hdfs://app/a", where(System{AppURI: "hdfs://app/wf"}.Data("/a")))
+	assert.Equal(t, "/srv/data/a", where(s.DataPath(" /data/a\n")))
+	assert.Contains(t, where(Resolver{}.DataPath("out")), "is relative")
+	assert.Equal(t, "hdfs:///a", where(Resolver{}.DataPath("/a")))
+	assert.Equal(t, "/a", where(Resolver{NameNode: "file:///"}.DataPath("/a")))
+	assert.Equal(t, "hdfs://nn:1/a", where(Resolver{NameNode: "nn:1"}.DataPath("/a")))
+	assert.Equal(t, "hdfs://app/a", where(Resolver{AppURI: "hdfs://app/wf"}.DataPath("/a")))
 }
 
 func TestShipped(t *testing.T) {
 	root := t.TempDir()
 	put(t, root+"/wf/run.sh", "")
 	put(t, root+"/common/site.xml", "")
-	s := System{Root: root, AppDir: "wf", AppURI: "hdfs://nn/apps/etl/wf/", NameNode: "hdfs://data", Mapping: map[string]string{"hdfs://nn/apps": "/srv/apps"}}
+	s := Resolver{Root: root, AppDir: "wf", AppURI: "hdfs://nn/apps/etl/wf/", NameNode: "hdfs://data", Mapping: map[string]string{"hdfs://nn/apps": "/srv/apps"}}
 	for reference, want := range map[string]string{
 		"run.sh":                             root + "/wf/run.sh",
 		"absent.sh":                          root + "/wf/absent.sh",
@@ -87,12 +87,12 @@ func TestShipped(t *testing.T) {
 		"/share/a":                           "hdfs://nn/share/a",
 		"hdfs://data/apps/etl/wf/run.sh":     "hdfs://data/apps/etl/wf/run.sh",
 	} {
-		assert.Equal(t, want, where(s.Shipped(reference)), reference)
+		assert.Equal(t, want, where(s.ShippedPath(reference)), reference)
 	}
-	assert.Equal(t, "/srv/apps/etl/wf/run.sh", where(s.Data("hdfs://nn/apps/etl/wf/run.sh")), "data is never in the copy")
-	assert.Equal(t, root+"/wf/big.jar", where(s.Expected("hdfs://nn/apps/etl/wf/big.jar")))
+	assert.Equal(t, "/srv/apps/etl/wf/run.sh", where(s.DataPath("hdfs://nn/apps/etl/wf/run.sh")), "data is never in the copy")
+	assert.Equal(t, root+"/wf/big.jar", where(s.ExpectedPath("hdfs://nn/apps/etl/wf/big.jar")))
 	s.AppURI = ""
-	assert.Contains(t, where(s.Shipped("../../a")), "out of the project")
+	assert.Contains(t, where(s.ShippedPath("../../a")), "out of the project")
 }
 
 // cluster answers as Hadoop's client does, by the last part of each path.
@@ -121,7 +121,7 @@ exit $status`
 func TestExists(t *testing.T) {
 	hdfs, dir := testenv.StandIn(t, "hdfs", cluster), t.TempDir()
 	put(t, dir+"/file", "")
-	s := System{Mapping: map[string]string{"hdfs://nn/local": dir}}
+	s := Resolver{Mapping: map[string]string{"hdfs://nn/local": dir}}
 
 	found, err := s.Exists(t.Context(), []string{"hdfs://nn/local/file", "hdfs://nn/local/f*", "hdfs://nn/local/file/below"})
 	require.NoError(t, err)
@@ -149,7 +149,7 @@ func TestFunctions(t *testing.T) {
 	for name, content := range map[string]string{"dir/a": "12345", "dir/.b": "1234567", "dir/deep/c": "123"} {
 		put(t, filepath.Join(dir, name), content)
 	}
-	env := &el.Env{Functions: System{NameNode: "hdfs://nn", Mapping: map[string]string{"/local": dir}}.Functions(t.Context())}
+	env := &el.Env{Functions: Resolver{NameNode: "hdfs://nn", Mapping: map[string]string{"/local": dir}}.Functions(t.Context())}
 	for uri, want := range map[string]string{
 		"/local/dir/": "true true 0 0 12", "/local/dir/a": "true false 5 134217728 -1", "/local/absent": "false false -1 -1 -1",
 		"/local/d?r/*b": "true false -1 -1 -1", "/local/*/*/c": "true false -1 -1 -1", "/local/dir/{x,a}": "true false -1 -1 -1",
@@ -173,14 +173,14 @@ func TestFunctions(t *testing.T) {
 func TestExpendable(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("HOME", dir+"/home")
-	s := System{Mapping: map[string]string{"hdfs://mapped": dir + "/hdfs", "hdfs://nn/data/home": dir + "/home"}}
+	s := Resolver{Mapping: map[string]string{"hdfs://mapped": dir + "/hdfs", "hdfs://nn/data/home": dir + "/home"}}
 	for uri, expendable := range map[string]bool{
 		"hdfs://nn": false, "hdfs://nn/": false, "hdfs://nn/data/": false, "hdfs://nn/user/ann/": false, "hdfs://nn/data/out/..": false,
 		"file:///": false, "file:///data": false, "hdfs://nn/data/home": false, "hdfs://mapped/": false, "hdfs://mapped/user/ann": false,
 		"hdfs://nn/data/out/": true, "hdfs://nn//user/ann//out": true, "hdfs://mapped/out/": true, "file://" + dir + "/out/": true,
 	} {
-		place, err := s.Data(uri)
+		resolved, err := s.DataPath(uri)
 		require.NoError(t, err)
-		assert.Equal(t, expendable, place.CheckExpendable() == nil, uri)
+		assert.Equal(t, expendable, resolved.CheckExpendable() == nil, uri)
 	}
 }

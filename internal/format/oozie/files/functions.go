@@ -15,20 +15,20 @@ const (
 
 // Exists reports for each URI of data whether something has that name; none is a glob. It calls the client once
 // for many. A file system that does not answer is an error.
-func (s System) Exists(ctx context.Context, uris []string) ([]bool, error) {
+func (r Resolver) Exists(ctx context.Context, uris []string) ([]bool, error) {
 	found := make([]bool, len(uris))
 	var remote []filesys.Location
 	var positions []int
 	for i, uri := range uris {
-		place, err := s.Data(uri)
+		resolved, err := r.DataPath(uri)
 		if err != nil {
 			return nil, err
 		}
-		if place.local == "" {
-			remote, positions = append(remote, place.location()), append(positions, i)
+		if resolved.local == "" {
+			remote, positions = append(remote, resolved.location()), append(positions, i)
 			continue
 		}
-		entry, err := place.Stat(ctx)
+		entry, err := resolved.Stat(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -37,7 +37,7 @@ func (s System) Exists(ctx context.Context, uris []string) ([]bool, error) {
 	if remote == nil {
 		return found, nil
 	}
-	hdfs, err := client()
+	hdfs, err := hdfsClient()
 	if err != nil {
 		return nil, err
 	}
@@ -52,19 +52,19 @@ func (s System) Exists(ctx context.Context, uris []string) ([]bool, error) {
 }
 
 // Functions returns those with the prefix fs.
-func (s System) Functions(ctx context.Context) el.Functions {
-	ofPlace := func(call func(Place) (el.Value, error)) el.Function {
+func (r Resolver) Functions(ctx context.Context) el.Functions {
+	ofPath := func(call func(Path) (el.Value, error)) el.Function {
 		return el.OfText(func(uri string) (el.Value, error) {
-			place, err := s.Data(uri)
+			resolved, err := r.DataPath(uri)
 			if err != nil {
 				return nil, err
 			}
-			return call(place)
+			return call(resolved)
 		})
 	}
 	ofEntry := func(missing el.Value, call func(*Entry) (el.Value, error)) el.Function {
-		return ofPlace(func(place Place) (el.Value, error) {
-			entry, err := place.Stat(ctx)
+		return ofPath(func(resolved Path) (el.Value, error) {
+			entry, err := resolved.Stat(ctx)
 			if entry == nil {
 				return missing, err
 			}
@@ -72,8 +72,8 @@ func (s System) Functions(ctx context.Context) el.Functions {
 		})
 	}
 	return el.Functions{
-		"fs:exists": ofPlace(func(place Place) (el.Value, error) {
-			matches, err := place.Glob(ctx)
+		"fs:exists": ofPath(func(resolved Path) (el.Value, error) {
+			matches, err := resolved.Glob(ctx)
 			return len(matches) > 0, err
 		}),
 		"fs:isDir":     ofEntry(false, func(entry *Entry) (el.Value, error) { return entry.IsDir, nil }),
@@ -90,7 +90,7 @@ func (e *Entry) blockSize(ctx context.Context) (int64, error) {
 	if e.local != "" {
 		return localBlockSize, nil
 	}
-	hdfs, err := client()
+	hdfs, err := hdfsClient()
 	if err != nil {
 		return 0, err
 	}

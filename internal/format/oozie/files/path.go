@@ -15,8 +15,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/filesys"
 )
 
-// Place is a resolved URI.
-type Place struct {
+// Path is a resolved URI.
+type Path struct {
 	uri uri
 	// local is "" for what only Hadoop's client can reach.
 	local string
@@ -24,7 +24,7 @@ type Place struct {
 
 // Entry is a file or a folder that exists.
 type Entry struct {
-	Place
+	Path
 	IsDir bool
 	// Size is 0 for a folder.
 	Size int64
@@ -36,19 +36,19 @@ func (e Entry) IsLink() bool {
 	return err == nil
 }
 
-func (p Place) String() string { return p.FileSystem() + p.uri.path }
+func (p Path) String() string { return p.FileSystem() + p.uri.path }
 
 // FileSystem returns the scheme and the host.
-func (p Place) FileSystem() string { return p.uri.fileSystem() }
+func (p Path) FileSystem() string { return p.uri.fileSystem() }
 
 // Name returns the last part of the path.
-func (p Place) Name() string { return path.Base(p.uri.path) }
+func (p Path) Name() string { return path.Base(p.uri.path) }
 
 // Local returns the path on this host, if there is one.
-func (p Place) Local() (string, bool) { return p.local, p.local != "" }
+func (p Path) Local() (string, bool) { return p.local, p.local != "" }
 
 // Join returns the place at a relative path from this one.
-func (p Place) Join(relative string) Place {
+func (p Path) Join(relative string) Path {
 	p.uri.path = path.Join(p.uri.path, relative)
 	if p.local != "" {
 		p.local = filepath.Join(p.local, relative)
@@ -56,24 +56,24 @@ func (p Place) Join(relative string) Place {
 	return p
 }
 
-func (p Place) location() filesys.Location {
+func (p Path) location() filesys.Location {
 	if p.local != "" {
 		return filesys.Location{Path: p.local}
 	}
 	return filesys.Location{Cluster: p.FileSystem(), Path: p.uri.path}
 }
 
-// client logs nothing: its errors hold the cause, and it is as loud about a missing path as about a fault.
-func client() (filesys.HDFS, error) { return filesys.NewHDFS(io.Discard) }
+// hdfsClient logs nothing: its errors hold the cause, and it is as loud about a missing path as about a fault.
+func hdfsClient() (filesys.HDFS, error) { return filesys.NewHDFS(io.Discard) }
 
 // Stat returns what has the name, or nil.
-func (p Place) Stat(ctx context.Context) (*Entry, error) {
+func (p Path) Stat(ctx context.Context) (*Entry, error) {
 	var entries []Entry
 	var err error
 	if p.local == "" {
-		entries, err = p.ask(ctx, filesys.HDFS.Stat)
+		entries, err = p.listRemote(ctx, filesys.HDFS.Stat)
 	} else {
-		entries, err = p.describe(".")
+		entries, err = p.statLocal(".")
 	}
 	if len(entries) == 0 {
 		return nil, err
@@ -82,13 +82,13 @@ func (p Place) Stat(ctx context.Context) (*Entry, error) {
 }
 
 // Children returns what is directly in a folder: nothing if it is missing, and the file itself for a file.
-func (p Place) Children(ctx context.Context) ([]Entry, error) {
+func (p Path) Children(ctx context.Context) ([]Entry, error) {
 	if p.local == "" {
-		return p.ask(ctx, filesys.HDFS.Children)
+		return p.listRemote(ctx, filesys.HDFS.Children)
 	}
 	listed, err := os.ReadDir(p.local)
 	if filesys.IsAbsent(err) {
-		return p.describe(".")
+		return p.statLocal(".")
 	} else if err != nil {
 		return nil, err
 	}
@@ -96,13 +96,13 @@ func (p Place) Children(ctx context.Context) ([]Entry, error) {
 	for _, entry := range listed {
 		names = append(names, entry.Name())
 	}
-	return p.describe(names...)
+	return p.statLocal(names...)
 }
 
 // Glob returns what matches the path as a pattern of Hadoop's, in which * also matches a hidden name.
-func (p Place) Glob(ctx context.Context) ([]Entry, error) {
+func (p Path) Glob(ctx context.Context) ([]Entry, error) {
 	if p.local == "" {
-		return p.ask(ctx, filesys.HDFS.Glob)
+		return p.listRemote(ctx, filesys.HDFS.Glob)
 	}
 	// The name of a mapped folder is no part of the pattern.
 	base, pattern := p, ""
@@ -110,7 +110,7 @@ func (p Place) Glob(ctx context.Context) ([]Entry, error) {
 		base, pattern = base.Join(".."), path.Join(base.Name(), pattern)
 	}
 	if pattern == "" {
-		return p.describe(".")
+		return p.statLocal(".")
 	}
 	for strings.Contains(pattern, "**") {
 		pattern = strings.ReplaceAll(pattern, "**", "*")
@@ -123,33 +123,33 @@ func (p Place) Glob(ctx context.Context) ([]Entry, error) {
 		return nil, &fs.PathError{Op: "match", Path: p.String(), Err: err}
 	}
 	slices.Sort(names)
-	return base.describe(slices.Compact(names)...)
+	return base.statLocal(slices.Compact(names)...)
 }
 
-// describe returns those of the local paths from p that exist.
-func (p Place) describe(names ...string) (entries []Entry, err error) {
+// statLocal returns those of the local paths from p that exist.
+func (p Path) statLocal(names ...string) (entries []Entry, err error) {
 	for _, name := range names {
-		place := p.Join(name)
-		info, err := os.Stat(place.local)
+		resolved := p.Join(name)
+		info, err := os.Stat(resolved.local)
 		if filesys.IsAbsent(err) && name != "." {
 			// A link that leads nowhere is still in its folder.
-			info, err = os.Lstat(place.local)
+			info, err = os.Lstat(resolved.local)
 		}
 		switch {
 		case filesys.IsAbsent(err):
 		case err != nil:
 			return nil, err
 		case info.IsDir():
-			entries = append(entries, Entry{Place: place, IsDir: true})
+			entries = append(entries, Entry{Path: resolved, IsDir: true})
 		default:
-			entries = append(entries, Entry{Place: place, Size: info.Size()})
+			entries = append(entries, Entry{Path: resolved, Size: info.Size()})
 		}
 	}
 	return entries, nil
 }
 
-func (p Place) ask(ctx context.Context, list func(filesys.HDFS, context.Context, filesys.Location) ([]filesys.Entry, error)) (entries []Entry, err error) {
-	hdfs, err := client()
+func (p Path) listRemote(ctx context.Context, list func(filesys.HDFS, context.Context, filesys.Location) ([]filesys.Entry, error)) (entries []Entry, err error) {
+	hdfs, err := hdfsClient()
 	if err != nil {
 		return nil, err
 	}

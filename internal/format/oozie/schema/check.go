@@ -24,12 +24,12 @@ func Check(root *xmltree.Element, report *job.Report) {
 	c := checker{report: report}
 	switch f := roots[root.Name]; {
 	case f != nil:
-		c.enter(root, f)
+		c.checkNamespace(root, f)
 	case root.Name == includedRoot:
 		c.included = true
-		c.element(namespaces()[coordinators.newest()], "", root)
+		c.checkElement(namespaces()[coordinators.newest()], "", root)
 	default:
-		c.refuse(root, "a definition cannot begin with <%s>: %s", root.Name, dag.Suggest(root.Name, slices.Sorted(maps.Keys(roots))))
+		c.reportInvalid(root, "a definition cannot begin with <%s>: %s", root.Name, dag.Suggest(root.Name, slices.Sorted(maps.Keys(roots))))
 	}
 }
 
@@ -38,13 +38,13 @@ type checker struct {
 	included bool
 }
 
-// missing reports something that the element cannot do without.
-func (c checker) missing(e *xmltree.Element, format string, args ...any) {
+// reportMissing reports something that the element cannot do without.
+func (c checker) reportMissing(e *xmltree.Element, format string, args ...any) {
 	c.report.Errorf(e.At, violation, format, args...)
 }
 
-// refuse reports any other violation.
-func (c checker) refuse(e *xmltree.Element, format string, args ...any) {
+// reportInvalid reports any other violation.
+func (c checker) reportInvalid(e *xmltree.Element, format string, args ...any) {
 	if c.included {
 		c.report.Warnf(e.At, format, args...)
 		return
@@ -52,29 +52,29 @@ func (c checker) refuse(e *xmltree.Element, format string, args ...any) {
 	c.report.Errorf(e.At, violation, format, args...)
 }
 
-// enter checks an element that has to be in a namespace of the family.
-func (c checker) enter(e *xmltree.Element, f *family) {
+// checkNamespace checks an element that has to be in a namespace of the family.
+func (c checker) checkNamespace(e *xmltree.Element, f *family) {
 	switch n := namespaces()[e.Space]; {
 	case n != nil && n.family == f:
-		c.element(n, "", e)
+		c.checkElement(n, "", e)
 	case e.Space == "":
-		c.refuse(e, "<%s> has no namespace: add xmlns=%q", e.Name, f.newest())
+		c.reportInvalid(e, "<%s> has no namespace: add xmlns=%q", e.Name, f.newest())
 	default:
-		c.refuse(e, "<%s> cannot have the namespace %q: use %s, with V one of %s", e.Name, e.Space, f.uri("V"), dag.Join(f.versions))
+		c.reportInvalid(e, "<%s> cannot have the namespace %q: use %s, with V one of %s", e.Name, e.Space, f.uri("V"), dag.Join(f.versions))
 	}
 }
 
-// foreign checks the body of an action that is not in its workflow's namespace.
-func (c checker) foreign(e *xmltree.Element) {
+// checkExtension checks the body of an action that is not in its workflow's namespace.
+func (c checker) checkExtension(e *xmltree.Element) {
 	switch n := namespaces()[e.Space]; {
 	case n != nil && slices.Contains(n.bodies, e.Name) && has(n, e.Name):
-		c.element(n, "", e)
+		c.checkElement(n, "", e)
 	case actionFamily(e.Name) != nil:
-		c.enter(e, actionFamily(e.Name))
+		c.checkNamespace(e, actionFamily(e.Name))
 	case slices.Contains(workflows.bodies, e.Name):
-		c.refuse(e, "<%s> cannot have the namespace %q: give it that of <workflow-app>", e.Name, e.Space)
+		c.reportInvalid(e, "<%s> cannot have the namespace %q: give it that of <workflow-app>", e.Name, e.Space)
 	default:
-		c.refuse(e, "there is no action <%s> of the namespace %q, and a server's own kinds of action cannot be loaded: %s",
+		c.reportInvalid(e, "there is no action <%s> of the namespace %q, and a server's own kinds of action cannot be loaded: %s",
 			e.Name, e.Space, dag.Suggest(e.Name, ActionTypes()))
 	}
 }
@@ -94,23 +94,23 @@ func has(n *namespace, name string) bool {
 	return !lacking
 }
 
-func (c checker) element(n *namespace, parent string, e *xmltree.Element) {
+func (c checker) checkElement(n *namespace, parent string, e *xmltree.Element) {
 	r := n.rule(parent, e.Name)
-	c.attributes(n, r, e)
+	c.checkAttributes(n, r, e)
 	switch {
 	case r.text && len(e.Children) > 0:
-		c.refuse(e.Children[0], "<%s> holds text, not elements such as <%s>: move that out, or put the text in <![CDATA[ and ]]>",
+		c.reportInvalid(e.Children[0], "<%s> holds text, not elements such as <%s>: move that out, or put the text in <![CDATA[ and ]]>",
 			e.Name, e.Children[0].Name)
 	case !r.text:
 		if e.Text != "" {
-			c.refuse(e, "<%s> cannot hold text: remove it, or make it a comment", e.Name)
+			c.reportInvalid(e, "<%s> cannot hold text: remove it, or make it a comment", e.Name)
 		}
-		c.children(n, r, e)
-		c.cluster(n, r, e)
+		c.checkChildren(n, r, e)
+		c.checkCluster(n, r, e)
 	}
 }
 
-func (c checker) attributes(n *namespace, r *rule, e *xmltree.Element) {
+func (c checker) checkAttributes(n *namespace, r *rule, e *xmltree.Element) {
 	var known []string
 	for _, a := range r.attrs {
 		known = append(known, a.name)
@@ -120,11 +120,11 @@ func (c checker) attributes(n *namespace, r *rule, e *xmltree.Element) {
 	for _, name := range slices.Sorted(maps.Keys(e.Attrs)) {
 		switch {
 		case slices.Contains(known, name):
-			c.version(n, e, "@"+name, "the attribute "+name)
+			c.checkVersion(n, e, "@"+name, "the attribute "+name)
 		case len(known) == 0:
-			c.refuse(e, "<%s> takes no attributes: remove %s", e.Name, name)
+			c.reportInvalid(e, "<%s> takes no attributes: remove %s", e.Name, name)
 		default:
-			c.refuse(e, "<%s> has no attribute %s: %s", e.Name, name, dag.Suggest(name, known))
+			c.reportInvalid(e, "<%s> has no attribute %s: %s", e.Name, name, dag.Suggest(name, known))
 			nearest, _ := dag.Nearest(name, known)
 			meant[nearest] = !c.included
 		}
@@ -132,16 +132,16 @@ func (c checker) attributes(n *namespace, r *rule, e *xmltree.Element) {
 	for _, a := range r.attrs {
 		switch value, given := e.Attrs[a.name]; {
 		case !given && !a.optional && !meant[a.name]:
-			c.missing(e, `<%s> lacks the attribute %s: add %[2]s="..."`, e.Name, a.name)
+			c.reportMissing(e, `<%s> lacks the attribute %s: add %[2]s="..."`, e.Name, a.name)
 		case given && a.identifier && !identifier.MatchString(value):
-			c.refuse(e, "%s=%q of <%s> is not a valid name: begin with a letter, and use only letters, digits, - and _, with no ${...}",
+			c.reportInvalid(e, "%s=%q of <%s> is not a valid name: begin with a letter, and use only letters, digits, - and _, with no ${...}",
 				a.name, value, e.Name)
 		}
 	}
 }
 
-// version checks that the namespace is neither too old nor too new for an "element" or an "@attribute".
-func (c checker) version(n *namespace, e *xmltree.Element, name, shown string) (ok bool) {
+// checkVersion checks that the namespace is neither too old nor too new for an "element" or an "@attribute".
+func (c checker) checkVersion(n *namespace, e *xmltree.Element, name, shown string) (ok bool) {
 	other, lacking := n.lacks(name)
 	if !lacking {
 		return true
@@ -150,12 +150,12 @@ func (c checker) version(n *namespace, e *xmltree.Element, name, shown string) (
 	if f := actionFamily(name); f != nil {
 		fix = fmt.Sprintf("add xmlns=%q to it", f.newest())
 	}
-	c.refuse(e, "%s does not exist in %s: %s", shown, n.uri(n.version), fix)
+	c.reportInvalid(e, "%s does not exist in %s: %s", shown, n.uri(n.version), fix)
 	return false
 }
 
-// cluster checks that an action of an old version names its cluster itself.
-func (c checker) cluster(n *namespace, r *rule, e *xmltree.Element) {
+// checkCluster checks that an action of an old version names its cluster itself.
+func (c checker) checkCluster(n *namespace, r *rule, e *xmltree.Element) {
 	if n.version >= n.inheritsSince || !slices.Contains(n.bodies, e.Name) {
 		return
 	}
@@ -164,7 +164,7 @@ func (c checker) cluster(n *namespace, r *rule, e *xmltree.Element) {
 	}
 	for _, names := range [][]string{{"job-tracker", "resource-manager"}, {"name-node"}} {
 		if e.Child(names...) == nil {
-			c.missing(e, "<%s> lacks <%s>, which %s does not take from <global>: add it, or change the namespace to %s",
+			c.reportMissing(e, "<%s> lacks <%s>, which %s does not take from <global>: add it, or change the namespace to %s",
 				e.Name, names[0], n.uri(n.version), n.uri(n.inheritsSince))
 		}
 	}

@@ -8,9 +8,9 @@ import (
 
 // The words of a rule that are not names of elements in its own namespace.
 const (
-	textWord    = "TEXT"
-	foreignWord = "FOREIGN"
-	slaWord     = "sla:info"
+	textWord      = "TEXT"
+	extensionWord = "FOREIGN"
+	slaWord       = "sla:info"
 )
 
 const unbounded = math.MaxInt
@@ -80,10 +80,10 @@ func parseSlot(word string) (s slot) {
 
 // find returns the place of a child in the form, and its term or nil.
 func (f form) find(name string) (int, *term) {
-	for place, s := range f {
+	for position, s := range f {
 		for i := range s {
 			if slices.Contains(s[i].names, name) {
-				return place, &s[i]
+				return position, &s[i]
 			}
 		}
 	}
@@ -112,7 +112,7 @@ func (s slot) names() (names []string) {
 	for _, t := range s {
 		names = append(names, t.names...)
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return name == foreignWord })
+	return slices.DeleteFunc(names, func(name string) bool { return name == extensionWord })
 }
 
 func (s slot) optional() bool {

@@ -7,12 +7,12 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
-const switchOff = "oozie.wf.validate.ForkJoin=false"
+const skipForkJoinSetting = "oozie.wf.validate.ForkJoin=false"
 
 // pairForks makes Oozie's checks of forks and joins, and gives each join its Paths. The checks run even when they are
 // switched off, so that a definition which passes them means the same either way.
 func (r *reader) pairForks() {
-	p := pairing{flow: r.flow, expanded: map[*Node]bool{}, arrivals: map[*Node]route{}, forkOf: map[*Node]*Node{}, joinsOf: map[*Node][]*Node{}}
+	p := forkJoinCheck{flow: r.flow, expanded: map[*Node]bool{}, arrivals: map[*Node]route{}, forkOf: map[*Node]*Node{}, joinsOf: map[*Node][]*Node{}}
 	found := compareCounts(r.order)
 	if found == nil {
 		found = p.visit(r.flow.Nodes[0], route{onlyOK: true})
@@ -24,27 +24,27 @@ func (r *reader) pairForks() {
 		}
 		return
 	case r.options.SkipForkJoin:
-	case r.options.Called:
-		r.report.Warnf(found.at, "%s; Oozie refuses this unless the caller sets %s (%s)", found.message, switchOff, found.code)
+	case r.options.Child:
+		r.report.Warnf(found.at, "%s; Oozie refuses this unless the caller sets %s (%s)", found.message, skipForkJoinSetting, found.code)
 	default:
-		r.report.Errorf(found.at, found.code, "%s, or set %s", found.message, switchOff)
+		r.report.Errorf(found.at, found.code, "%s, or set %s", found.message, skipForkJoinSetting)
 		return
 	}
 	r.traceTokens()
 }
 
-// flaw is the first thing that the checks refuse. What they would find after it mostly follows from it.
-type flaw struct {
+// forkJoinError is the first thing that the checks refuse. What they would find after it mostly follows from it.
+type forkJoinError struct {
 	at      dag.Position
 	code    job.ErrorCode
 	message string
 }
 
-func newFlaw(at dag.Position, code job.ErrorCode, format string, args ...any) *flaw {
-	return &flaw{at: at, code: code, message: fmt.Sprintf(format, args...)}
+func forkJoinErrorf(at dag.Position, code job.ErrorCode, format string, args ...any) *forkJoinError {
+	return &forkJoinError{at: at, code: code, message: fmt.Sprintf(format, args...)}
 }
 
-func compareCounts(reachable []*Node) *flaw {
+func compareCounts(reachable []*Node) *forkJoinError {
 	nodes := map[Kind][]*Node{}
 	for _, n := range reachable {
 		nodes[n.Kind] = append(nodes[n.Kind], n)
@@ -57,7 +57,7 @@ func compareCounts(reachable []*Node) *flaw {
 	if len(joins) > len(forks) {
 		surplus = joins
 	}
-	return newFlaw(surplus[len(surplus)-1].At, "E0730",
+	return forkJoinErrorf(surplus[len(surplus)-1].At, "E0730",
 		"the forks that can be reached number %d and the joins %d: give each fork one join of its own", len(forks), len(joins))
 }
 
@@ -71,8 +71,8 @@ type route struct {
 	at dag.Position
 }
 
-// pairing expands each node once, so its cost is linear.
-type pairing struct {
+// forkJoinCheck expands each node once, so its cost is linear.
+type forkJoinCheck struct {
 	flow     *Workflow
 	expanded map[*Node]bool
 	// arrivals has the first route to each node that took no error transition.
@@ -82,17 +82,17 @@ type pairing struct {
 }
 
 // follow takes one transition of a node.
-func (p *pairing) follow(n *Node, transition int, by route) *flaw {
+func (p *forkJoinCheck) follow(n *Node, transition int, by route) *forkJoinError {
 	by.at = n.transitionsAt[transition]
 	return p.visit(p.flow.Node(n.Transitions[transition]), by)
 }
 
-func (p *pairing) visit(n *Node, by route) *flaw {
+func (p *forkJoinCheck) visit(n *Node, by route) *forkJoinError {
 	switch {
 	case n.Kind == Join:
 		return p.join(n, by)
 	case n.Kind == End && by.fork != nil:
-		return newFlaw(by.at, "E0737", "this goes to %s from inside %s: go to the fork's join or to a kill node", n.title(), by.fork.title())
+		return forkJoinErrorf(by.at, "E0737", "this goes to %s from inside %s: go to the fork's join or to a kill node", n.describe(), by.fork.describe())
 	case n.Kind == End || n.Kind == Kill:
 		return nil
 	}
@@ -116,23 +116,23 @@ func (p *pairing) visit(n *Node, by route) *flaw {
 }
 
 // arrive refuses a second way to a node, unless one decision chooses between the two.
-func (p *pairing) arrive(n *Node, by route) *flaw {
+func (p *forkJoinCheck) arrive(n *Node, by route) *forkJoinError {
 	switch first, again := p.arrivals[n]; {
 	case !by.onlyOK:
 	case !again:
 		p.arrivals[n] = by
 	case by.decision == nil || by.decision != first.decision:
-		return newFlaw(by.at, "E0743", "%s could run twice, as line %d leads to it as well: let the two routes meet at a join",
-			n.title(), first.at.Line)
+		return forkJoinErrorf(by.at, "E0743", "%s could run twice, as line %d leads to it as well: let the two routes meet at a join",
+			n.describe(), first.at.Line)
 	}
 	return nil
 }
 
-func (p *pairing) fork(n *Node, by route) *flaw {
+func (p *forkJoinCheck) fork(n *Node, by route) *forkJoinError {
 	seen := map[string]bool{}
 	for i, name := range n.Transitions {
 		if kind := p.flow.Node(name).Kind; seen[name] && kind != Join && kind != Kill {
-			return newFlaw(n.transitionsAt[i], "E0744", "%s has two paths to %q: remove one", n.title(), name)
+			return forkJoinErrorf(n.transitionsAt[i], "E0744", "%s has two paths to %q: remove one", n.describe(), name)
 		}
 		seen[name] = true
 	}
@@ -145,23 +145,23 @@ func (p *pairing) fork(n *Node, by route) *flaw {
 	}
 	switch joins := p.joinsOf[n]; len(joins) {
 	case 0:
-		return newFlaw(n.At, "E0733", "no path of %s leads to a join: end them at one", n.title())
+		return forkJoinErrorf(n.At, "E0733", "no path of %s leads to a join: end them at one", n.describe())
 	case 1:
 		return p.follow(joins[0], 0, by)
 	default:
-		return newFlaw(n.At, "E0757", "the paths of %s lead to both %s and %s: end them all at one", n.title(), joins[0].title(), joins[1].title())
+		return forkJoinErrorf(n.At, "E0757", "the paths of %s lead to both %s and %s: end them all at one", n.describe(), joins[0].describe(), joins[1].describe())
 	}
 }
 
-func (p *pairing) join(n *Node, by route) *flaw {
+func (p *forkJoinCheck) join(n *Node, by route) *forkJoinError {
 	switch paired := p.forkOf[n]; {
 	case by.fork == nil:
-		return newFlaw(by.at, "E0742", "this goes to %s from outside any fork: go to another node", n.title())
+		return forkJoinErrorf(by.at, "E0742", "this goes to %s from outside any fork: go to another node", n.describe())
 	case paired == nil:
 		p.forkOf[n], p.joinsOf[by.fork] = by.fork, append(p.joinsOf[by.fork], n)
 	case paired != by.fork:
-		return newFlaw(by.at, "E0758", "this goes from inside %s to %s, which belongs to %s: give each fork a join of its own",
-			by.fork.title(), n.title(), paired.title())
+		return forkJoinErrorf(by.at, "E0758", "this goes from inside %s to %s, which belongs to %s: give each fork a join of its own",
+			by.fork.describe(), n.describe(), paired.describe())
 	}
 	return nil
 }

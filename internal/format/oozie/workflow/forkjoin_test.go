@@ -34,7 +34,7 @@ func TestForksThatPairUp(t *testing.T) {
 		// Oozie overlooks that an error in the second fork leads to the join of the first.
 		"d f f2; f x j; x j; j end; f2 b j2 j2; b j2 x; j2 end": "j=2 j2=3",
 	} {
-		for _, options := range []Options{{}, {SkipForkJoin: true}, {Called: true}} {
+		for _, options := range []Options{{}, {SkipForkJoin: true}, {Child: true}} {
 			if flow, report := read(t, nodes(list), options); assert.Zero(t, *report, list) {
 				assert.Equal(t, want, paths(flow), list)
 			}
@@ -73,7 +73,7 @@ func TestForksThatDoNotPairUp(t *testing.T) {
 		require.Len(t, report.Errors, 1, c.list)
 		assert.Regexp(t, want, report.Errors[0].String())
 
-		flow, report = read(t, text, Options{Called: true})
+		flow, report = read(t, text, Options{Child: true})
 		require.NotNil(t, flow, c.list)
 		assert.Equal(t, c.paths, paths(flow), c.list)
 		assert.Regexp(t, want, report.Warnings[0].String())

@@ -16,9 +16,9 @@ const maxNodes = 10_000
 type Options struct {
 	// SkipForkJoin is for a job that sets oozie.wf.validate.ForkJoin=false.
 	SkipForkJoin bool
-	// Called is for a definition that only another one starts. It may inherit its name-node and resource-manager, and its
+	// Child is for a definition that only another one starts. It may inherit its name-node and resource-manager, and its
 	// caller may switch the checks of forks and joins off, so they give only a warning.
-	Called bool
+	Child bool
 }
 
 // Read returns the workflow in root, or nil if it adds an error to the report. It stops after the first stage of checks
@@ -26,7 +26,7 @@ type Options struct {
 func Read(root *xmltree.Element, options Options, report *job.Report) *Workflow {
 	r := &reader{root: root, options: options}
 	defer report.Add(&r.report)
-	for _, stage := range []func(){r.checkSchema, r.readHead, r.readNodes, r.followRoutes, r.checkClusters, r.pairForks, r.warn} {
+	for _, stage := range []func(){r.checkSchema, r.readHead, r.readNodes, r.followTransitions, r.checkClusters, r.pairForks, r.warn} {
 		if stage(); r.report.Failed() {
 			return nil
 		}
@@ -127,17 +127,17 @@ func (n *Node) addTransitions(attribute string, elements ...*xmltree.Element) {
 	}
 }
 
-// offCluster are the types of action that need neither a name-node nor a resource-manager.
-var offCluster = []string{"fs", "sub-workflow", "ssh", "email"}
+// needsNoCluster are the types of action that need neither a name-node nor a resource-manager.
+var needsNoCluster = []string{"fs", "sub-workflow", "ssh", "email"}
 
 // checkClusters covers unreachable actions too, as Oozie does.
 func (r *reader) checkClusters() {
-	if r.options.Called {
+	if r.options.Child {
 		return
 	}
 	manager := []string{"job-tracker", "resource-manager"}
 	for _, n := range r.flow.Nodes {
-		if n.Kind != Action || slices.Contains(offCluster, n.Type) {
+		if n.Kind != Action || slices.Contains(needsNoCluster, n.Type) {
 			continue
 		}
 		if n.Body.Child("name-node") == nil && r.flow.Global.Child("name-node") == nil {

@@ -138,7 +138,7 @@ func TestUnreachableNodesEscapeTheWalk(t *testing.T) {
 
 func TestACalledWorkflowMayInheritItsCluster(t *testing.T) {
 	t.Parallel()
-	_, report := read(t, graph(acting(java)), Options{Called: true})
+	_, report := read(t, graph(acting(java)), Options{Child: true})
 	assert.Zero(t, *report)
 }
 

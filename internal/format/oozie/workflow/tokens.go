@@ -9,7 +9,7 @@ const maxOpenForks = 100
 // A value is never changed, so nodes can share it.
 type tokens struct {
 	// fork is the innermost of some token, and rival that of another, with a different number of paths. Either may be nil.
-	fork, rival *Node
+	fork, conflicting *Node
 	// outside is whether a token can be in no fork.
 	outside bool
 	// joined is what the tokens become once a join has closed their innermost fork.
@@ -23,12 +23,12 @@ func merge(a, b *tokens) *tokens {
 		return cmp.Or(a, b)
 	}
 	both := tokens{
-		fork: cmp.Or(a.fork, b.fork), rival: a.rival, outside: a.outside || b.outside,
+		fork: cmp.Or(a.fork, b.fork), conflicting: a.conflicting, outside: a.outside || b.outside,
 		joined: merge(a.joined, b.joined), open: max(a.open, b.open),
 	}
-	for _, other := range []*Node{b.fork, b.rival} {
-		if both.rival == nil && other != nil && len(other.Transitions) != len(both.fork.Transitions) {
-			both.rival = other
+	for _, other := range []*Node{b.fork, b.conflicting} {
+		if both.conflicting == nil && other != nil && len(other.Transitions) != len(both.fork.Transitions) {
+			both.conflicting = other
 		}
 	}
 	if both == *a {
@@ -47,7 +47,7 @@ func (r *reader) traceTokens() {
 		case here == nil:
 			continue
 		case n.Kind == Fork && here.open == maxOpenForks:
-			r.report.Errorf(n.At, "", "%s is inside %d others that no join has closed: give each fork one join of its own", n.title(), maxOpenForks)
+			r.report.Errorf(n.At, "", "%s is inside %d others that no join has closed: give each fork one join of its own", n.describe(), maxOpenForks)
 			return
 		case n.Kind == Fork:
 			here = &tokens{fork: n, joined: here, open: here.open + 1}
@@ -63,17 +63,17 @@ func (r *reader) traceTokens() {
 }
 
 func (r *reader) countPaths(join *Node, arriving *tokens) {
-	switch fork, rival := arriving.fork, arriving.rival; {
+	switch fork, rival := arriving.fork, arriving.conflicting; {
 	case fork == nil:
-		r.report.Warnf(join.At, "%s is in no fork, so a run that gets there fails: remove it, or add its fork (E0720)", join.title())
+		r.report.Warnf(join.At, "%s is in no fork, so a run that gets there fails: remove it, or add its fork (E0720)", join.describe())
 	case rival != nil:
 		r.report.Errorf(join.At, "", "%s would have to wait for the %d paths of %s and for the %d of %s: give each fork a join of its own",
-			join.title(), len(fork.Transitions), fork.title(), len(rival.Transitions), rival.title())
+			join.describe(), len(fork.Transitions), fork.describe(), len(rival.Transitions), rival.describe())
 	default:
 		join.Paths = len(fork.Transitions)
 		if arriving.outside {
 			r.report.Warnf(join.At, "%s can be reached from outside any fork, which Oozie fails and which here counts as a path of %s: "+
-				"send that route to another node", join.title(), fork.title())
+				"send that route to another node", join.describe(), fork.describe())
 		}
 	}
 }

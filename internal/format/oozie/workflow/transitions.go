@@ -13,8 +13,8 @@ const (
 	maxBadTransitions = 20
 )
 
-// followRoutes walks from start, and marks and orders what it reaches.
-func (r *reader) followRoutes() {
+// followTransitions walks from start, and marks and orders what it reaches.
+func (r *reader) followTransitions() {
 	w := routeWalk{reader: r, depth: map[*Node]int{}}
 	w.visit(r.flow.Nodes[0])
 	slices.Reverse(r.order)
@@ -41,12 +41,12 @@ func (w *routeWalk) visit(n *Node) {
 		case w.bad == maxBadTransitions:
 		case next == nil:
 			w.bad++
-			w.report.Errorf(n.transitionsAt[i], "E0708", "%s goes to %.128q, which is not a node: %s", n.title(), name, w.suggest(name, n))
+			w.report.Errorf(n.transitionsAt[i], "E0708", "%s goes to %.128q, which is not a node: %s", n.describe(), name, w.suggest(name, n))
 		case onRoute:
 			w.bad++
 			w.report.Errorf(n.transitionsAt[i], "E0707",
 				"%s goes back to %q, which makes the cycle %s: go to a later node, and repeat work with retry-max or a sub-workflow",
-				n.title(), name, cycle(w.route[depth:]))
+				n.describe(), name, cycle(w.route[depth:]))
 		case !next.Reachable:
 			w.visit(next)
 		}
@@ -75,8 +75,8 @@ func cycle(names []string) string {
 	return strings.Join(names, " -> ") + " -> " + names[0]
 }
 
-// title names a node in a message.
-func (n *Node) title() string {
+// describe names a node in a message.
+func (n *Node) describe() string {
 	if n.Kind == Start {
 		return "<start>"
 	}

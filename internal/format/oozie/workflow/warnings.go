@@ -34,7 +34,7 @@ func (r *reader) warn() {
 	// These come last, so that many of them do not crowd the others out of the report.
 	for _, n := range r.flow.Nodes {
 		if !n.Reachable {
-			w.report.Warnf(n.At, "%s cannot be reached from <start>, so it never runs: add a transition to it, or remove it", n.title())
+			w.report.Warnf(n.At, "%s cannot be reached from <start>, so it never runs: add a transition to it, or remove it", n.describe())
 		}
 	}
 }

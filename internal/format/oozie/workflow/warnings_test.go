@@ -32,7 +32,7 @@ func TestWhatWillNotWorkIsWarnedOfOnce(t *testing.T) {
 		{graph("z end", acting("<fs>"+launcher+"<mkdir path='${'/></fs>")), `action "a" cannot be reached`},
 		{strings.Replace(graph(acting("\n<email><to/><subject/></email>")), "workflow:1.0", "workflow:0.1", 1), "the <email> of"},
 	} {
-		_, report := read(t, c.text, Options{Called: true})
+		_, report := read(t, c.text, Options{Child: true})
 		assert.Empty(t, report.Errors)
 		if assert.Len(t, report.Warnings, 1, c.text) {
 			assert.Contains(t, report.Warnings[0].String(), "w.xml:2: "+c.want)
