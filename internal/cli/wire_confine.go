@@ -2,10 +2,8 @@ package cli
 
 import (
 	"cmp"
-	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -52,7 +50,7 @@ func hideProcess(command string, log *zap.Logger) {
 func (a *app) confineTasks(config *setup.Worker) {
 	config.Confine, config.Hidden = a.confine == confineOn, a.hiddenPaths(config.Home)
 	// A variable of another name may hold the same as a setting, as after --db "$DATABASE_URL".
-	password := a.postgresPassword()
+	password := dburl.PostgresPassword(a.db)
 	config.Env = slices.DeleteFunc(config.Env, func(entry string) bool {
 		name, value, _ := strings.Cut(entry, "=")
 		return password != "" && value == password && strings.Contains(name, "PASS") ||
@@ -70,7 +68,7 @@ func (a *app) hiddenPaths(home string) []string {
 		paths = append(paths, home)
 	}
 	if dburl.IsPostgres(a.db) {
-		paths = append(paths, a.postgresFiles()...)
+		paths = append(paths, dburl.PostgresCredentialFiles(a.db)...)
 	} else {
 		file := cmp.Or(strings.TrimPrefix(a.db, "sqlite://"), filepath.Join(home, "tideway.db"))
 		// SQLite keeps its journals beside the file that a link leads to.
@@ -83,41 +81,4 @@ func (a *app) hiddenPaths(home string) []string {
 func (a *app) privateFiles() []string {
 	home, _ := a.homeDir() // Without one, there is no home to withhold.
 	return a.hiddenPaths(home)
-}
-
-// postgresPassword returns Tideway's own password for Postgres, from the URL, PGPASSWORD or a password file.
-func (a *app) postgresPassword() string {
-	if !dburl.IsPostgres(a.db) {
-		return ""
-	}
-	config, err := dburl.ParsePostgres(a.db)
-	if err != nil {
-		return ""
-	}
-	return config.Password
-}
-
-// postgresFiles returns the files that Tideway signs in to Postgres with.
-func (a *app) postgresFiles() []string {
-	option := func(name, variable string) string {
-		if match := regexp.MustCompile(`(?:^|[?& ])` + name + `='?([^&' ]+)`).FindStringSubmatch(a.db); match != nil {
-			path, _ := url.PathUnescape(match[1])
-			return path
-		}
-		return os.Getenv(variable)
-	}
-	userHome, _ := os.UserHomeDir()
-	files := []string{option("sslkey", "PGSSLKEY")}
-	if usual := filepath.Join(userHome, ".postgresql", "postgresql.key"); files[0] == "" {
-		if _, err := os.Stat(usual); err == nil {
-			files[0] = usual
-		}
-	}
-	if password := a.postgresPassword(); password != "" && password != os.Getenv("PGPASSWORD") && dburl.Redacted(a.db) == a.db {
-		files = append(files, cmp.Or(option("passfile", "PGPASSFILE"), filepath.Join(userHome, ".pgpass")))
-		if option("service", "PGSERVICE") != "" {
-			files = append(files, cmp.Or(option("servicefile", "PGSERVICEFILE"), filepath.Join(userHome, ".pg_service.conf")))
-		}
-	}
-	return files
 }
