@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 	"github.com/tideway-scheduler/tideway/internal/step"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
@@ -81,7 +82,7 @@ func (a *attempt) saveOutputsAsTheyAppear() (stop func()) {
 	ctx, cancel := context.WithCancel(a.hold.allowed)
 	var saver sync.WaitGroup
 	saver.Go(func() {
-		for saved := models.JSON(""); pause(ctx, outputPoll); {
+		for saved := models.JSON(""); sleep.For(ctx, outputPoll); {
 			if outputs, err := a.readOutputs(); err == nil && outputs != saved && a.Store.Attempts.SaveOutputs(ctx, a.AttemptKey, a.Token, outputs) == nil {
 				saved = outputs
 			}

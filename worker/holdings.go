@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -83,7 +84,7 @@ func (hs *holdings) revokeAll(cause error) {
 // watchStops passes on requests to stop, and settles any difference between what the worker holds and what the
 // database gives to it.
 func (w *worker) watchStops(ctx context.Context) {
-	for askedAt := time.Now(); pause(ctx, stopPoll); {
+	for askedAt := time.Now(); sleep.For(ctx, stopPoll); {
 		// Only those claimed before the query began are sure to be in its answer.
 		claimed := slices.DeleteFunc(w.held.list(), func(h *holding) bool { return !h.claimed.Load() })
 		if rest := idlePoll - time.Since(askedAt); rest > 0 && w.held.count() == 0 {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -137,7 +138,7 @@ func awaitLock(ctx context.Context, path string) (*os.File, error) {
 		if file, err := tryLock(path); file != nil || err != nil {
 			return file, err
 		}
-		if !pause(ctx, 10*time.Millisecond) {
+		if !sleep.For(ctx, 10*time.Millisecond) {
 			return nil, ctx.Err()
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/shirou/gopsutil/v4/mem"
 	"go.uber.org/zap"
 
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -70,7 +71,7 @@ func (w *worker) watchHost(ctx context.Context) {
 	}
 	// After an error there is no knowing what the database has.
 	told, sure := w.row.Overload, true
-	for pause(ctx, sampleEvery) {
+	for sleep.For(ctx, sampleEvery) {
 		overload := w.overload(ctx)
 		w.setOverload(overload)
 		if overload != told || !sure {
@@ -91,7 +92,7 @@ func (w *worker) drain(serving context.Context) {
 		announced = announced || w.Store.Workers.Drain(ctx, &w.row) == nil
 		sticky, _ := w.Store.Workers.StickyRuns(ctx, w.row.Name)
 		cancel()
-		if len(sticky) == 0 && w.held.count() == 0 || !pause(serving, stopPoll/2) {
+		if len(sticky) == 0 && w.held.count() == 0 || !sleep.For(serving, stopPoll/2) {
 			return
 		}
 	}

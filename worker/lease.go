@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 	"github.com/tideway-scheduler/tideway/internal/store"
 )
 
@@ -59,7 +60,7 @@ func (w *worker) register(ctx context.Context) error {
 		case !waited:
 			w.Log.Warn("a worker with this name still has a lease; waiting for it to run out", zap.String("name", string(w.row.Name)))
 		}
-		if !pause(ctx, longestRetryPause) {
+		if !sleep.For(ctx, longestRetryPause) {
 			return ctx.Err()
 		}
 	}
@@ -68,7 +69,7 @@ func (w *worker) register(ctx context.Context) error {
 // keepLease renews the lease until ctx ends.
 func (w *worker) keepLease(ctx context.Context, stop context.CancelCauseFunc) {
 	every := min(w.Lease/6, 2*time.Second)
-	for wait := every; pause(ctx, wait); {
+	for wait := every; sleep.For(ctx, wait); {
 		sent := time.Now()
 		bounded, cancel := context.WithTimeout(ctx, min(w.Lease/3, callTimeout))
 		drained, err := w.Store.Workers.Heartbeat(bounded, &w.row)
@@ -98,7 +99,7 @@ func (w *worker) keepLease(ctx context.Context, stop context.CancelCauseFunc) {
 // awaitLease reports whether the lease runs, waiting for a renewal if it has run out.
 func (w *worker) awaitLease() bool {
 	for !w.lease.runs() {
-		if !pause(w.stopping, 50*time.Millisecond) {
+		if !sleep.For(w.stopping, 50*time.Millisecond) {
 			return false
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/sethvargo/go-retry"
+
 	"github.com/tideway-scheduler/tideway/internal/store"
 )
 
@@ -18,22 +20,24 @@ const (
 
 // persist repeats a call to the database until it has an answer, or ctx ends.
 func (w *worker) persist(ctx context.Context, call func(context.Context) error) error {
-	for wait := 20 * time.Millisecond; ; wait = min(2*wait, longestRetryPause) {
+	backoff := retry.WithCappedDuration(longestRetryPause, retry.NewExponential(20*time.Millisecond))
+	err := retry.Do(ctx, backoff, func(ctx context.Context) error {
 		bounded, cancel := context.WithTimeout(ctx, transferTimeout)
+		defer cancel()
 		err := call(bounded)
-		cancel()
-		switch {
-		case err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrNameTaken):
+		if err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrNameTaken) {
 			w.outage.Observe(nil)
 			return err
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
 		}
-		w.outage.Observe(err)
-		if !pause(ctx, wait) {
-			return context.Cause(ctx)
+		if ctx.Err() == nil {
+			w.outage.Observe(err)
 		}
+		return retry.RetryableError(err)
+	})
+	if cause := context.Cause(ctx); cause != nil && errors.Is(err, cause) {
+		return cause // without the last failure, which the library joins to it
 	}
+	return err
 }
 
 // fetch is persist for a call that returns something.
@@ -43,14 +47,4 @@ func fetch[T any](ctx context.Context, w *worker, call func(context.Context) (T,
 		return err
 	})
 	return result, err
-}
-
-// pause reports whether it waited the whole time.
-func pause(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
-	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -90,7 +91,7 @@ func (s *spool) begin() {
 	ctx, s.stopShipper = context.WithCancel(s.w.reporting)
 	s.shipper.Go(func() {
 		// A call under way is let finish: cancelling it would cost the connection.
-		for pause(ctx, shipEvery) {
+		for sleep.For(ctx, shipEvery) {
 			bounded, cancel := context.WithTimeout(s.w.reporting, callTimeout)
 			_ = s.ship(bounded, 0)
 			cancel()

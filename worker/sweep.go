@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 )
 
 // How often a worker looks for files that it no longer needs. A run's directory may be large.
@@ -17,7 +19,7 @@ const (
 
 func (w *worker) sweepRegularly(ctx context.Context) {
 	blobsSweptAt := time.Now()
-	for ok := true; ok; ok = pause(ctx, sweepRunsEvery) {
+	for ok := true; ok; ok = sleep.For(ctx, sweepRunsEvery) {
 		w.sticky.sweep(ctx, time.Now())
 		if time.Since(blobsSweptAt) >= sweepBlobsEvery {
 			blobsSweptAt = time.Now()

@@ -9,6 +9,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/client"
 	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 )
 
 const (
@@ -39,8 +40,8 @@ func (a *app) poll(ctx context.Context, look func() (done bool, err error)) erro
 			failing = true
 			a.remark("tideway: %v; trying again", err)
 		}
-		if err := sleep(ctx, max(min(max(shortest, time.Since(began)/20), longest), min(5*time.Since(asked), 2*time.Second))); err != nil {
-			return err
+		if !sleep.For(ctx, max(min(max(shortest, time.Since(began)/20), longest), min(5*time.Since(asked), 2*time.Second))) {
+			return context.Cause(ctx)
 		}
 	}
 }
@@ -71,13 +72,4 @@ func (a *app) awaitRun(ctx context.Context, c *client.Client, ref ops.RunRef, at
 		return err
 	}
 	return a.summarize(ctx, c, ref)
-}
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(duration):
-		return nil
-	}
 }

@@ -5,12 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/sethvargo/go-retry"
+
 	"github.com/tideway-scheduler/tideway/internal/dburl"
 	"github.com/tideway-scheduler/tideway/internal/queue"
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/worker"
 )
@@ -106,9 +110,13 @@ func migrate(ctx context.Context, db *store.Store, log *zap.Logger) error {
 	return err
 }
 
+// backendPoll is how often a starting service asks again for a database that is not ready.
+const backendPoll = 200 * time.Millisecond
+
 // awaitSchema waits until a scheduler has migrated the database.
 func awaitSchema(ctx context.Context, db *store.Store, log *zap.Logger) error {
-	for told := false; ; told = true {
+	var once sync.Once
+	return retry.Constant(ctx, backendPoll, func(ctx context.Context) error {
 		schema, err := db.Schema(ctx)
 		if err == nil {
 			err = schema.Check()
@@ -116,13 +124,9 @@ func awaitSchema(ctx context.Context, db *store.Store, log *zap.Logger) error {
 		if err == nil || errors.Is(err, store.ErrNewerSchema) {
 			return err
 		}
-		if !told {
-			log.Info("waiting for the database", zap.Error(err))
-		}
-		if err := sleep(ctx, 200*time.Millisecond); err != nil {
-			return err
-		}
-	}
+		once.Do(func() { log.Info("waiting for the database", zap.Error(err)) })
+		return retry.RetryableError(err)
+	})
 }
 
 // openQueue returns the queue on Redis, or with no Redis, one within this process.
@@ -160,7 +164,7 @@ func (a *app) outwaitOutage(ctx context.Context, home string, log *zap.Logger) {
 		if err != nil && !told {
 			log.Warn("waiting, as there are results to report", zap.Error(err))
 		}
-		if err == nil || sleep(ctx, 200*time.Millisecond) != nil {
+		if err == nil || !sleep.For(ctx, backendPoll) {
 			return
 		}
 	}

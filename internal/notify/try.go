@@ -8,6 +8,8 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/sethvargo/go-retry"
+
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
@@ -65,12 +67,11 @@ func (c *Config) try(ctx context.Context, id models.NotificationID) (again, busy
 	bounded, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
 	defer cancel()
 	// To try again would send again, so the write is repeated instead.
-	for err = c.Store.Notifications.RecordTry(bounded, row); err != nil; err = c.Store.Notifications.RecordTry(ctx, row) {
-		select {
-		case <-ctx.Done():
-			return time.Time{}, busyUntil
-		case <-time.After(outagePause):
-		}
+	record := func(ctx context.Context) error {
+		return retry.RetryableError(c.Store.Notifications.RecordTry(ctx, row))
+	}
+	if record(bounded) != nil && retry.Constant(ctx, outagePause, record) != nil {
+		return time.Time{}, busyUntil
 	}
 	c.logTry(row)
 	if row.NextTryAt == nil {

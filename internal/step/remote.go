@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
@@ -76,16 +77,6 @@ func feed(ctx context.Context, input io.WriteCloser, first string) {
 		if _, err := io.WriteString(input, line); err != nil {
 			return
 		}
-		sleep(ctx, tool.RemoteHeartbeat)
-	}
-}
-
-// sleep reports whether the time has passed before ctx ended.
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
+		sleep.For(ctx, tool.RemoteHeartbeat)
 	}
 }

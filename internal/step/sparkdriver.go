@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
@@ -52,7 +53,7 @@ func (l Launch) settleDriver(ctx context.Context, w *watch, failure error) error
 		if answer, err = d.poll(ctx); err != nil {
 			return err
 		}
-		if answer.State == dag.JobRunning && !sleep(ctx, driverPause) {
+		if answer.State == dag.JobRunning && !sleep.For(ctx, driverPause) {
 			return context.Cause(ctx)
 		}
 	}
@@ -111,7 +112,7 @@ func (d sparkDriver) kill(ctx context.Context) error {
 		if state, err := d.state(ctx); err != nil || state.Ended() || state == tool.DriverGone {
 			return err
 		}
-		if !sleep(ctx, driverPause) {
+		if !sleep.For(ctx, driverPause) {
 			return context.Cause(ctx)
 		}
 	}

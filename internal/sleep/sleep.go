@@ -1,0 +1,17 @@
+// Package sleep has the sleep that a context can cut short. To repeat a call until it succeeds, use go-retry.
+package sleep
+
+import (
+	"context"
+	"time"
+)
+
+// For waits for a duration. It returns false as soon as ctx ends.
+func For(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(duration):
+		return true
+	}
+}
