@@ -9,8 +9,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// runBackfills gives backfills their runs, a few at a time. It polls only while there is one, for the runs that
-// end without a pass seeing it.
+// runBackfills creates the runs of backfills, a few at a time. While a backfill is running it also polls, because a
+// person may end one of its runs without a pass.
 func (s *scheduler) runBackfills(ctx context.Context, term *store.Term, due <-chan struct{}) error {
 	for {
 		running, err := advanceBackfills(ctx, s.Store, term)

@@ -8,9 +8,9 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/secret"
 )
 
-// readKeys reads the keys afresh if the facts hold a sealed value, which a worker may have encrypted with a key that
-// is new. It is done ahead of the pass, since the planner does no I/O.
-func (p *passes) readKeys(ctx context.Context, facts *plan.Facts) error {
+// readKeys reloads the keys if the facts hold an encrypted value, since a worker may have used a key that is new. It
+// runs before the pass, because the planner does no I/O.
+func (p *passLoop) readKeys(ctx context.Context, facts *plan.Facts) error {
 	if !facts.AnySealed() {
 		return nil
 	}
@@ -21,6 +21,6 @@ func (p *passes) readKeys(ctx context.Context, facts *plan.Facts) error {
 	return err
 }
 
-func (p *passes) newVault() dag.Vault {
+func (p *passLoop) newVault() dag.Vault {
 	return secret.Vault{Keyring: &p.keyring, Masker: &secret.Masker{}}
 }

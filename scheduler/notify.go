@@ -2,7 +2,7 @@ package scheduler
 
 import "context"
 
-// runNotifier sends notifications for as long as the term lasts. Nothing that goes wrong there ends it.
+// runNotifier sends notifications for as long as the term lasts. A failure to send does not end the term.
 func (s *scheduler) runNotifier(ctx context.Context) error {
 	if s.Notifier != nil {
 		s.Notifier.Run(ctx)
@@ -10,9 +10,10 @@ func (s *scheduler) runNotifier(ctx context.Context) error {
 	return nil
 }
 
-// wakeNotifier follows a commit. An operator who ends a run may have written notices too.
-func (p *passes) wakeNotifier(d decision) {
-	if p.Notifier != nil && (d.plan.Notifies() || len(d.news.Facts.GoneRuns) > 0) {
+// wakeNotifier is called after each commit. It also wakes the notifier when a run has ended outside the planner, since
+// a person's cancel writes notifications too.
+func (p *passLoop) wakeNotifier(d decision) {
+	if p.Notifier != nil && (d.plan.Notifies() || len(d.changes.Facts.GoneRuns) > 0) {
 		p.Notifier.Wake()
 	}
 }

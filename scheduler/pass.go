@@ -17,14 +17,15 @@ import (
 const (
 	// pollEvery is the longest pause between two passes, and between two readings of the workers.
 	pollEvery = time.Second
-	// A pass that queues more than there are free slots is followed by a rest of restShare times its length, up to
-	// longestRest. The next then takes in more results for the same number of statements.
+	// When all workers are busy, the loop rests after a pass for restShare times the length of that pass, up to
+	// longestRest. The next pass then handles more results with the same number of statements.
 	restShare   = 3
 	longestRest = 10 * time.Millisecond
 )
 
-// passes is the planner of one term, and what feeds it.
-type passes struct {
+// passLoop makes the passes of one term. Each pass reads the changes, asks the planner for a plan, commits the plan,
+// and sends the queue messages.
+type passLoop struct {
 	*setup.Scheduler
 	term          *store.Term
 	planner       *plan.State
@@ -32,17 +33,17 @@ type passes struct {
 	workersReadAt time.Time
 	// backfillsDue receives when a backfill may be able to go on.
 	backfillsDue chan struct{}
-	// changes counts those that have been dealt with.
+	// changes counts the rows of the changes table that were read and deleted.
 	changes atomic.Int64
 }
 
-func newPasses(ctx context.Context, config *setup.Scheduler, term *store.Term) (*passes, error) {
+func newPassLoop(ctx context.Context, config *setup.Scheduler, term *store.Term) (*passLoop, error) {
 	facts, err := config.Store.Planner.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
 	now := config.Store.Now()
-	p := &passes{
+	p := &passLoop{
 		Scheduler: config, term: term, planner: plan.New(facts, config.Languages, now),
 		workersReadAt: now, backfillsDue: make(chan struct{}, 1),
 	}
@@ -50,7 +51,7 @@ func newPasses(ctx context.Context, config *setup.Scheduler, term *store.Term) (
 	return p, p.readKeys(ctx, &facts)
 }
 
-func (p *passes) loop(ctx context.Context) error {
+func (p *passLoop) loop(ctx context.Context) error {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for {
@@ -76,37 +77,37 @@ func (p *passes) loop(ctx context.Context) error {
 
 // decision is a plan and the changes that it was made from.
 type decision struct {
-	plan  *plan.Plan
-	news  *store.Changes
-	began time.Time
+	plan    *plan.Plan
+	changes *store.Changes
+	began   time.Time
 }
 
 // decide reads what has changed and plans what follows from it.
-func (p *passes) decide(ctx context.Context) (decision, error) {
+func (p *passLoop) decide(ctx context.Context) (decision, error) {
 	began := time.Now()
-	news, err := p.Store.Planner.Changes(ctx)
+	changes, err := p.Store.Planner.Changes(ctx)
 	if err != nil {
 		return decision{}, err
 	}
-	if news.Scans && p.Folder != nil {
+	if changes.Scans && p.Folder != nil {
 		p.Folder.Wake()
 	}
-	// A lease runs out with no change to any row.
+	// The workers are read regularly, because a lease runs out without any change to a row.
 	if now := p.Store.Now(); now.Sub(p.workersReadAt).Abs() >= pollEvery {
-		if news.Facts.Workers, err = p.Store.Workers.List(ctx); err != nil {
+		if changes.Facts.Workers, err = p.Store.Workers.List(ctx); err != nil {
 			return decision{}, err
 		}
 		p.workersReadAt = now
 	}
-	if err := p.readKeys(ctx, &news.Facts); err != nil {
+	if err := p.readKeys(ctx, &changes.Facts); err != nil {
 		return decision{}, err
 	}
-	p.planner.Apply(news.Facts)
-	return decision{plan: p.planner.Next(p.Store.Now()), news: news, began: began}, nil
+	p.planner.Apply(changes.Facts)
+	return decision{plan: p.planner.Next(p.Store.Now()), changes: changes, began: began}, nil
 }
 
-func (p *passes) commit(ctx context.Context, d decision) error {
-	facts, err := p.term.Commit(ctx, d.plan, d.news)
+func (p *passLoop) commit(ctx context.Context, d decision) error {
+	facts, err := p.term.Commit(ctx, d.plan, d.changes)
 	if err == nil {
 		err = p.readKeys(ctx, &facts)
 	}
@@ -116,9 +117,9 @@ func (p *passes) commit(ctx context.Context, d decision) error {
 	p.Metrics.Passed(d.plan, &facts, time.Since(d.began))
 	p.planner.Apply(facts)
 	p.wakeNotifier(d)
-	p.changes.Add(int64(d.news.Count()))
+	p.changes.Add(int64(d.changes.Count()))
 
-	backfillsDue := d.news.Backfills
+	backfillsDue := d.changes.Backfills
 	for i := range d.plan.Runs {
 		if run := &d.plan.Runs[i].Run; run.State.Finished() {
 			backfillsDue = backfillsDue || run.Backfill != 0
@@ -139,9 +140,9 @@ func reasonField(reason string) zap.Field {
 	return zap.String("reason", reason)
 }
 
-// offer sends the messages that are due. The queue logs its own failures, and the planner offers those again.
-// It reports whether any was for no worker in particular, as when all are busy.
-func (p *passes) offer(ctx context.Context) (backlog bool) {
+// offer sends the queue messages that are due. After a failure, which the queue logs, the planner offers them again. It
+// reports whether any message went to a common queue, which happens when all workers are busy.
+func (p *passLoop) offer(ctx context.Context) (backlog bool) {
 	offers := p.planner.Offers()
 	if len(offers) == 0 {
 		return false
@@ -157,8 +158,8 @@ func (p *passes) offer(ctx context.Context) (backlog bool) {
 	return backlog
 }
 
-func (p *passes) pause(last decision) time.Duration {
-	if last.news.More {
+func (p *passLoop) pause(last decision) time.Duration {
+	if last.changes.More {
 		return 0
 	}
 	if wakeAt, ok := p.planner.WakeAt(); ok {

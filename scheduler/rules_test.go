@@ -148,7 +148,7 @@ func (s *simulation) rebuiltPlan() *plan.Plan {
 // checkAgainstRebuild holds that applying changes gives the same decisions about runs as building from rows.
 func (s *simulation) checkAgainstRebuild(applied decision) {
 	// The running planner sees a lease run out or come back only when it reads the workers, once a second.
-	if applied.news.Facts.Workers == nil {
+	if applied.changes.Facts.Workers == nil {
 		return
 	}
 	require.Equal(s, normalized(s.rebuiltPlan()), normalized(applied.plan))

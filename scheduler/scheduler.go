@@ -35,14 +35,14 @@ type scheduler struct {
 	setup.Scheduler
 	holder models.Token
 	host   string
-	// standing is what was last logged of this scheduler's role, so that each change is logged once.
-	standing standing
+	// role is the role that was last logged, so that each change of it is logged once.
+	role role
 }
 
-type standing int
+type role int
 
 const (
-	failing standing = iota + 1
+	failing role = iota + 1
 	standingBy
 	active
 )
@@ -52,7 +52,7 @@ const (
 func Run(ctx context.Context, config setup.Scheduler) error {
 	host, _ := os.Hostname()
 	s := &scheduler{Scheduler: config, holder: models.Token(rand.Text()), host: cmp.Or(host, "unknown")}
-	var standby folderWatch
+	var standby folderComparison
 	for ctx.Err() == nil {
 		led, err := s.campaign(ctx)
 		pause := campaignEvery
@@ -64,11 +64,11 @@ func Run(ctx context.Context, config setup.Scheduler) error {
 			s.Log.Warn("another scheduler has taken over")
 		case err != nil:
 			pause = retryEvery
-			if s.changeStanding(failing) {
+			if s.changeRole(failing) {
 				s.Log.Error("cannot schedule; trying again every second", zap.Error(err))
 			}
 		case !led:
-			if s.changeStanding(standingBy) {
+			if s.changeRole(standingBy) {
 				s.Log.Info("standing by: another scheduler is active")
 			}
 			standby.check(ctx, s)
@@ -81,8 +81,8 @@ func Run(ctx context.Context, config setup.Scheduler) error {
 	return nil
 }
 
-func (s *scheduler) changeStanding(to standing) (changed bool) {
-	changed, s.standing = s.standing != to, to
+func (s *scheduler) changeRole(to role) (changed bool) {
+	changed, s.role = s.role != to, to
 	return changed
 }
 
@@ -91,7 +91,7 @@ func tooNew(err error) bool {
 	return format || errors.Is(err, store.ErrNewerSchema)
 }
 
-// campaign tries once for the lease, and if it wins, leads until ctx ends or anything fails.
+// campaign tries once to take the scheduler's lease. If it succeeds, it schedules until ctx ends or anything fails.
 func (s *scheduler) campaign(ctx context.Context) (led bool, err error) {
 	bounded, cancel := context.WithTimeout(ctx, lease)
 	term, err := s.Store.Cluster.Lead(bounded, s.holder, s.host, lease)
@@ -101,15 +101,15 @@ func (s *scheduler) campaign(ctx context.Context) (led bool, err error) {
 	}
 	err = s.lead(ctx, term)
 
-	// After a failure too: it may be this host that is at fault, and a standby may do better.
+	// The lease is given up after a failure too, since this host may be at fault and a standby may do better.
 	bounded, cancel = context.WithTimeout(context.WithoutCancel(ctx), lease/2)
 	defer cancel()
 	_ = term.Resign(bounded)
 	return true, err
 }
 
-// lead runs the roles of the active scheduler. They all end with the first that fails, since only a new term
-// can know what a failed write has left.
+// lead runs the goroutines of the active scheduler. When one fails all end, because it is unknown what a failed write
+// has left, and a new term reads everything anew.
 func (s *scheduler) lead(ctx context.Context, term *store.Term) error {
 	roles, ctx := errgroup.WithContext(ctx)
 	roles.Go(func() error { return s.renew(ctx, term) })
@@ -128,14 +128,14 @@ func (s *scheduler) lead(ctx context.Context, term *store.Term) error {
 		roles.Go(func() error { return s.runBackfills(ctx, term, p.backfillsDue) })
 		roles.Go(func() error { return s.runRetention(ctx) })
 		roles.Go(func() error { return s.runNotifier(ctx) })
-		roles.Go(func() error { return p.runUpkeep(ctx) })
+		roles.Go(func() error { return p.runMaintenance(ctx) })
 		return p.loop(ctx)
 	})
 	return roles.Wait()
 }
 
 // takeOver publishes the folder before the first pass, so that no run starts from a file that has since changed.
-func (s *scheduler) takeOver(ctx context.Context, term *store.Term) (*passes, error) {
+func (s *scheduler) takeOver(ctx context.Context, term *store.Term) (*passLoop, error) {
 	schema, err := s.Store.Schema(ctx)
 	if err == nil {
 		err = schema.Check()
@@ -148,9 +148,9 @@ func (s *scheduler) takeOver(ctx context.Context, term *store.Term) (*passes, er
 	if err != nil {
 		return nil, err
 	}
-	p, err := newPasses(ctx, &s.Scheduler, term)
+	p, err := newPassLoop(ctx, &s.Scheduler, term)
 	if err == nil {
-		s.changeStanding(active)
+		s.changeRole(active)
 		s.Log.Info("this scheduler is active")
 	}
 	return p, err
@@ -168,7 +168,8 @@ func (s *scheduler) renew(ctx context.Context, term *store.Term) error {
 		bounded, cancel := context.WithTimeout(ctx, lease)
 		err := term.Renew(bounded)
 		cancel()
-		// On SQLite a long commit keeps the renewal waiting, and a file lock keeps rivals away meanwhile.
+		// On SQLite a renewal may time out behind a long commit. That does no harm, since a file lock keeps other
+		// schedulers out.
 		if err != nil && !s.Store.Reserved() {
 			return err
 		}

@@ -69,7 +69,7 @@ type simulation struct {
 
 // simulatedScheduler takes one step of a pass at a time, so that anything can happen between two.
 type simulatedScheduler struct {
-	passes      *passes
+	passes      *passLoop
 	decided     *decision
 	committed   bool
 	frozenUntil time.Time
@@ -92,7 +92,7 @@ func (s *simulation) begin() {
 	s.edited = false
 }
 
-func (s *simulation) edit(by *passes) {
+func (s *simulation) edit(by *passLoop) {
 	s.folder, s.edited, s.passes = s.randomFolder(s.selfContained), true, by
 	flow := s.randomFlow()
 	s.publish(s.folder)
@@ -160,7 +160,7 @@ func (s *simulation) stepScheduler(i int) {
 	case s.now().Before(one.frozenUntil):
 	case one.passes == nil:
 		if term := got(s.store.Cluster.Lead(s.ctx, models.Token(fmt.Sprint(i)), "host", lease)).must(s); term != nil {
-			one.passes = got(newPasses(s.ctx, &s.config, term)).must(s)
+			one.passes = got(newPassLoop(s.ctx, &s.config, term)).must(s)
 		} else if s.schedulers[1-i].passes != nil {
 			s.stepScheduler(1 - i)
 		}

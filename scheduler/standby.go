@@ -11,19 +11,20 @@ import (
 // compareEvery is how often a standby compares its DAG folder with what is published.
 const compareEvery = time.Minute
 
-// folderWatch warns when a standby would publish other DAGs than the active scheduler does.
-type folderWatch struct {
+// folderComparison warns when a standby would publish other DAGs than the active scheduler does.
+type folderComparison struct {
 	comparedAt     time.Time
 	seen, warnedOf []string
 }
 
-// check warns only of what two comparisons in a row have found, since a deploy reaches hosts at different times.
-func (w *folderWatch) check(ctx context.Context, s *scheduler) {
+// check warns only of differences that two comparisons in a row have found, since a deploy reaches hosts at different
+// times.
+func (w *folderComparison) check(ctx context.Context, s *scheduler) {
 	if s.Folder == nil || time.Since(w.comparedAt) < compareEvery {
 		return
 	}
 	w.comparedAt = time.Now()
-	// A takeover must not wait for long.
+	// The comparison is bounded, because it would delay a takeover.
 	ctx, cancel := context.WithTimeout(ctx, lease/2)
 	defer cancel()
 	differences, err := s.Folder.Compare(ctx)

@@ -41,7 +41,7 @@ type world struct {
 	queue   *fakeQueue
 	workers []*fakeWorker
 	// passes is nil while no scheduler runs.
-	passes *passes
+	passes *passLoop
 	ledger ledger
 }
 
@@ -92,7 +92,7 @@ func (r result[T]) must(tb testing.TB) T {
 
 func (w *world) startScheduler() {
 	w.Helper()
-	w.passes = got(newPasses(w.ctx, &w.config, storetest.Lead(w, w.store))).must(w)
+	w.passes = got(newPassLoop(w.ctx, &w.config, storetest.Lead(w, w.store))).must(w)
 }
 
 // publish takes the text of a DAG file, whose first DAG is named d.

@@ -36,7 +36,7 @@ func parkAttempts(tx *gorm.DB, keys []models.AttemptKey) error {
 	return nil
 }
 
-// stopAttempts cancels those that have no process, job or run to end first.
+// stopAttempts asks attempts to stop. An attempt with no process, job or sub-DAG to wait for is cancelled at once.
 func (s *database) stopAttempts(tx *gorm.DB, stops []plan.Stop) error {
 	const busy = "(state = 'running' OR phase IN ('poll', 'find', 'child'))"
 	for _, stop := range stops {
@@ -54,11 +54,11 @@ func (s *database) stopAttempts(tx *gorm.DB, stops []plan.Stop) error {
 	return nil
 }
 
-// loseExpired takes those of the attempts that still run on a worker with no lease away from it.
+// loseExpired marks these attempts as lost, if they still run on a worker whose lease has run out.
 func (s *database) loseExpired(tx *gorm.DB, keys []models.AttemptKey) error {
 	for _, key := range keys {
 		err := s.loseAttempts(tx, "stopped answering", gorm.Expr(
-			"? AND NOT EXISTS (SELECT 1 FROM workers WHERE name = attempts.worker AND ?)", isAttempt(key), s.leaseRuns()))
+			"? AND NOT EXISTS (SELECT 1 FROM workers WHERE name = attempts.worker AND ?)", isAttempt(key), s.leaseIsValid()))
 		if err != nil {
 			return err
 		}
@@ -66,7 +66,8 @@ func (s *database) loseExpired(tx *gorm.DB, keys []models.AttemptKey) error {
 	return nil
 }
 
-// loseAttempts takes the running attempts that match away from their worker, saying what that did.
+// loseAttempts takes the matching running attempts away from their worker. what says what happened to the worker, and
+// goes into their reason.
 func (s *database) loseAttempts(tx *gorm.DB, what string, match clause.Expr) error {
 	var attempts []models.Attempt
 	if err := tx.Where(openAttempt+" AND state = 'running' AND ?", match).Clauses(forUpdate).Find(&attempts).Error; err != nil {
@@ -100,7 +101,7 @@ type IdleAttempt struct {
 	RunID models.RunID
 }
 
-// Idle returns those in some projects, or with nil in all, the oldest first.
+// Idle returns the idle attempts of some projects, or of all if projects is nil, the oldest first.
 func (s Attempts) Idle(ctx context.Context, projects []models.ProjectName) ([]IdleAttempt, error) {
 	query := s.read(ctx).Table("attempts a").Select("a.*, r.dag_id, r.run_id").Joins("JOIN dag_runs r ON r.run_key = a.run_key").
 		Where("a." + openAttempt + " AND a.phase = 'idle' AND a.wake_at IS NULL AND a.stop_reason = ''").Order("a.queued_at")
@@ -112,7 +113,8 @@ func (s Attempts) Idle(ctx context.Context, projects []models.ProjectName) ([]Id
 	return attempts, wrap(err, "list the waiting attempts")
 }
 
-// Times returns when and how the attempts of a run's tasks began and ended, by number. It leaves out those of items.
+// Times returns the times and states of a run's attempts, ordered by number. It leaves out the attempts of mapped
+// items.
 func (s Attempts) Times(ctx context.Context, run models.RunKey) ([]models.Attempt, error) {
 	var attempts []models.Attempt
 	err := s.read(ctx).Select("task_id, number, state, reason, started_at, ended_at").Where("run_key = ? AND map_index = ?", run, models.NoIndex).
@@ -120,7 +122,7 @@ func (s Attempts) Times(ctx context.Context, run models.RunKey) ([]models.Attemp
 	return attempts, wrap(err, "list the attempts of run %d", run)
 }
 
-// ItemTimes is AttemptTimes for up to limit attempts of items that have started, the earliest first.
+// ItemTimes is like Times, for up to limit started attempts of mapped items, the earliest first.
 func (s Attempts) ItemTimes(ctx context.Context, run models.RunKey, limit int) ([]models.Attempt, error) {
 	var attempts []models.Attempt
 	err := s.read(ctx).Select("task_id, state, started_at, ended_at").Where("run_key = ? AND map_index >= 0 AND started_at IS NOT NULL", run).

@@ -12,21 +12,21 @@ import (
 
 type auditKey struct{}
 
-// dueEntry is an audit entry that waits for its change.
-type dueEntry struct {
+// pendingEntry is an audit entry that is yet to be written together with its change.
+type pendingEntry struct {
 	entry    models.AuditEntry
 	recorded bool
 }
 
-// Audited returns a context whose first change is committed together with entry, so that there is never one without
-// the other.
+// Audited returns a context whose first change is committed together with entry, so that no change lacks its audit
+// entry and no entry its change.
 func Audited(ctx context.Context, entry models.AuditEntry) context.Context {
-	return context.WithValue(ctx, auditKey{}, &dueEntry{entry: entry})
+	return context.WithValue(ctx, auditKey{}, &pendingEntry{entry: entry})
 }
 
-// transact runs change in a transaction, and adds the audit entry that ctx has due.
+// transact runs change in a transaction, which also writes the audit entry that Audited has put in ctx.
 func (s *database) transact(ctx context.Context, change func(tx *gorm.DB) error) error {
-	due, _ := ctx.Value(auditKey{}).(*dueEntry)
+	due, _ := ctx.Value(auditKey{}).(*pendingEntry)
 	if due == nil || due.recorded {
 		return s.db.WithContext(ctx).Transaction(change)
 	}
@@ -39,13 +39,13 @@ func (s *database) transact(ctx context.Context, change func(tx *gorm.DB) error)
 		return tx.Create(&entry).Error
 	})
 	if due.recorded = err == nil; errors.Is(err, gorm.ErrForeignKeyViolated) {
-		// What the change was for has just been deleted.
+		// The row that the change refers to has just been deleted.
 		return ErrNotFound
 	}
 	return err
 }
 
-// Record adds the audit entry that ctx has due, ahead of a change that takes many transactions.
+// Record writes the audit entry in ctx on its own. It is called before a change that takes many transactions.
 func (s Audit) Record(ctx context.Context) error {
 	return wrap(s.transact(ctx, func(*gorm.DB) error { return nil }), "write to the audit log")
 }

@@ -30,7 +30,7 @@ func (s Backfills) Create(ctx context.Context, backfill *models.Backfill, dates 
 		if err := insert(tx, dates); err != nil {
 			return err
 		}
-		return note(tx, change{Kind: backfillChanged})
+		return recordChange(tx, change{Kind: backfillChanged})
 	}), "create a backfill of %s", backfill.DagID)
 }
 
@@ -81,7 +81,7 @@ type BackfillCount struct {
 	Count    int
 }
 
-// Count sums up BackfillDates.
+// Count sums up what Dates would return.
 func (s Backfills) Count(ctx context.Context, backfill *models.Backfill) ([]BackfillCount, error) {
 	var counts []BackfillCount
 	err := s.datesWithRuns(ctx, backfill).Select("d.action, r.state AS run_state, count(*) AS count").Group("d.action, r.state").Scan(&counts).Error
@@ -117,13 +117,15 @@ func (s *database) endBackfill(tx *gorm.DB, id models.BackfillID, state models.B
 	return needRows(tx.Exec("UPDATE backfills SET state = ?, reason = ?, ended_at = ? WHERE id = ? AND state = 'running'", state, cleanText(reason), s.Now(), id))
 }
 
-// AdvanceBackfill takes a backfill through its next dates, as far as its limit allows, and ends it when all
-// is done. It reports whether it stopped only to keep the transaction short. That of a locked DAG waits.
+// AdvanceBackfill creates the runs of a backfill's next dates, as many as its limit allows, and ends the backfill when
+// all have finished. It reports whether it stopped early to keep the transaction short. The backfill of a locked DAG
+// waits.
 func (t *Term) AdvanceBackfill(ctx context.Context, backfill *models.Backfill, d *plan.DagFacts) (more bool, err error) {
 	const datesPerTransaction = 100
 	s := t.store
 	var open int64
-	// The lock on the backfill's row is against a cancel. Only this method adds to its open runs.
+	// The lock on the backfill's row keeps a cancel out. The count needs no lock, since only this method adds to the
+	// backfill's runs.
 	if err := s.read(ctx).Model(&models.DagRun{}).Where(openRun+" AND backfill = ?", backfill.ID).Count(&open).Error; err != nil {
 		return false, wrap(err, "count the runs of backfill %d", backfill.ID)
 	}
@@ -182,10 +184,10 @@ func (s *database) fillDate(tx *gorm.DB, backfill *models.Backfill, date *models
 		err = s.changeRun(tx, existing.Key, func(facts plan.RunFacts) (plan.RunPlan, error) { return plan.BackfillRedo(backfill, date, facts, d) })
 	case models.BackfillCreate:
 		var created []plan.RunFacts
-		if created, err = launch(tx, []plan.Launch{fresh}); len(created) == 0 {
+		if created, err = createRuns(tx, []plan.Launch{fresh}); len(created) == 0 {
 			action = models.BackfillKeep
 		} else if err == nil {
-			err = note(tx, change{Kind: runChanged, RunKey: created[0].Run.Key})
+			err = recordChange(tx, change{Kind: runChanged, RunKey: created[0].Run.Key})
 		}
 	default:
 	}

@@ -24,7 +24,39 @@ func (s Cluster) BaseURL(ctx context.Context) (url string, err error) {
 	return url, wrap(err, "read the server's address")
 }
 
-// lockCluster has the transactions that hold, publish or collect stored files take turns.
+// lockCluster serialises the transactions that protect, publish or delete stored files.
 func lockCluster(tx *gorm.DB) error {
 	return tx.Table("cluster").Clauses(forUpdate).Pluck("id", new([]string)).Error
+}
+
+// Count is how many rows have a name and a state.
+type Count struct {
+	Name, State string
+	Count       int
+}
+
+// Counts are the current numbers for the metrics. Reading them costs what is open, and does not grow with the history.
+type Counts struct {
+	// Dags and Runs are by project, and Errors by file. Runs holds only the open ones.
+	Dags, Runs, Errors []Count
+	// Tasks counts the unfinished instances of open runs, and has no names.
+	Tasks []Count
+}
+
+func (s Cluster) Counts(ctx context.Context) (counts Counts, err error) {
+	for into, query := range map[*[]Count]string{
+		&counts.Dags: `SELECT project AS name,
+			CASE WHEN missing THEN 'missing' WHEN locked IS NOT NULL THEN 'locked' WHEN paused THEN 'paused' ELSE 'active' END AS state,
+			count(*) AS count FROM dags GROUP BY 1, 2`,
+		&counts.Runs: `SELECT (SELECT project FROM dags WHERE id = dag_id) AS name, state, count(*) AS count
+			FROM dag_runs WHERE ` + openRun + ` GROUP BY 1, 2`,
+		&counts.Errors: "SELECT file AS name, count(*) AS count FROM dag_errors GROUP BY 1",
+		&counts.Tasks: `SELECT state, count(*) AS count FROM task_instances WHERE run_key IN (SELECT run_key FROM dag_runs WHERE ` + openRun + `)
+			AND items = 0 AND state IN ('pending', 'scheduled', 'queued', 'running', 'waiting', 'up_for_retry') GROUP BY 1`,
+	} {
+		if err := s.read(ctx).Raw(query).Scan(into).Error; err != nil {
+			return counts, wrap(err, "count DAGs, runs and tasks")
+		}
+	}
+	return counts, nil
 }

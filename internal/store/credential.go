@@ -38,7 +38,8 @@ func (s Credentials) Tokens(ctx context.Context, like models.Credential) ([]mode
 	return tokens, wrap(err, "list tokens")
 }
 
-// RevokeToken ends a token and all credentials that descend from it. It returns the ids of the other tokens among those.
+// RevokeToken ends a token, and every credential that was created with it directly or indirectly. It returns the ids of
+// the other tokens that were ended.
 func (s Credentials) RevokeToken(ctx context.Context, id models.CredentialID) (others []models.CredentialID, _ error) {
 	var ended []models.Credential
 	err := s.transact(ctx, func(tx *gorm.DB) error {
@@ -73,9 +74,9 @@ type SignIn struct {
 	Session *models.Credential
 	// User is the row that was checked, with the Subject and Email that its provider gave.
 	User models.User
-	// Groups replace those that came from the provider before.
+	// Groups replace the memberships that the provider gave at the last sign-in.
 	Groups []models.Membership
-	// Link is used up, unless it is 0. NewPassword may come with it, as a hash.
+	// Link is the sign-in link to use up, or 0. With a link, NewPassword may hold the hash of a new password.
 	Link        models.CredentialID
 	NewPassword string
 }
@@ -112,13 +113,13 @@ func (s Credentials) SignIn(ctx context.Context, in SignIn) error {
 	}), "sign in %s", user.Name)
 }
 
-// SignInCount is how many sign-ins from one source have failed or are under way, and when that is forgotten.
+// SignInCount is the number of failed or unfinished sign-ins from one source, and when that count expires.
 type SignInCount struct {
 	Count int
 	Until time.Time
 }
 
-// CountSignIn adds one to the count of a source, which lasts for window from its first.
+// CountSignIn adds one to the count of a source. The count expires when window has passed since its first sign-in.
 func (s Credentials) CountSignIn(ctx context.Context, source models.Hash, window time.Duration) (count SignInCount, err error) {
 	db := s.db.WithContext(ctx)
 	if err = db.Exec("DELETE FROM sign_in_counts WHERE until <= ?", s.Now()).Error; err == nil {

@@ -49,7 +49,7 @@ func (s Dags) List(ctx context.Context, filter DagFilter) ([]models.Dag, error) 
 	return dags, wrap(err, "list DAGs")
 }
 
-// Facts returns the DAGs of some projects, or with nil of all, that are not missing.
+// Facts returns the DAGs that are not missing, of some projects or of all if projects is nil.
 func (s Dags) Facts(ctx context.Context, projects []models.ProjectName) ([]plan.DagFacts, error) {
 	rows, err := s.List(ctx, DagFilter{Projects: projects})
 	if err != nil {
@@ -67,7 +67,7 @@ func (s Dags) Facts(ctx context.Context, projects []models.ProjectName) ([]plan.
 	return facts.Dags, wrap(err, "read DAGs")
 }
 
-// Errors returns the errors of the DAG folder by their place.
+// Errors returns the errors of the DAG folder, ordered by file and position.
 func (s Dags) Errors(ctx context.Context) ([]models.DagError, error) {
 	var faults []models.DagError
 	err := s.read(ctx).Order("file, line, col").Find(&faults).Error
@@ -81,7 +81,7 @@ func (s Dags) DroppedTicks(ctx context.Context, id models.DagID, limit int) ([]m
 	return spans, wrap(err, "list the dropped ticks of %s", id)
 }
 
-// SetPaused pauses a DAG or lets it go on. One that goes on is scheduled from now.
+// SetPaused pauses or unpauses a DAG. An unpaused DAG is scheduled from now on.
 func (s Dags) SetPaused(ctx context.Context, id models.DagID, paused bool) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		err := needRows(tx.Exec(`
@@ -91,21 +91,22 @@ func (s Dags) SetPaused(ctx context.Context, id models.DagID, paused bool) error
 		if err != nil {
 			return err
 		}
-		return note(tx, change{Kind: dagChanged, DagID: id})
+		return recordChange(tx, change{Kind: dagChanged, DagID: id})
 	}), "pause or unpause DAG %s", id)
 }
 
-// reviseDag locks a DAG's row and returns it, voids the plans that are under way for it, and has it read again.
-func reviseDag(tx *gorm.DB, id models.DagID) (*models.Dag, error) {
+// raiseRevision locks a DAG's row and returns it. The new revision makes any plan that is being made for the DAG stale,
+// and the scheduler reads the DAG again.
+func raiseRevision(tx *gorm.DB, id models.DagID) (*models.Dag, error) {
 	var d models.Dag
 	if err := needRows(tx.Raw("UPDATE dags SET revision = revision + 1 WHERE id = ? RETURNING *", id).Scan(&d)); err != nil {
 		return nil, err
 	}
-	return &d, note(tx, change{Kind: dagChanged, DagID: id})
+	return &d, recordChange(tx, change{Kind: dagChanged, DagID: id})
 }
 
-// Delete removes a DAG with its history. It fails with ErrOpenRuns while there are any. A long history goes in
-// batches that hold no one up, and the DAG is paused meanwhile.
+// Delete removes a DAG with its history. It fails with ErrOpenRuns if the DAG has open runs. A long history is deleted
+// in short transactions, and the DAG is paused meanwhile.
 func (s Dags) Delete(ctx context.Context, id models.DagID) error {
 	err := s.whileIdle(ctx, id, "UPDATE dags SET revision = revision + 1, paused = TRUE WHERE id = ?")
 	if err == nil {
@@ -131,7 +132,7 @@ func (s Dags) whileIdle(ctx context.Context, id models.DagID, statement string) 
 		if err := needRows(tx.Exec(statement, id)); err != nil {
 			return err
 		}
-		return note(tx, change{Kind: dagChanged, DagID: id})
+		return recordChange(tx, change{Kind: dagChanged, DagID: id})
 	})
 }
 

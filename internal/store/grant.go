@@ -10,7 +10,6 @@ import (
 
 const grantOrder = "project, group_name, user_name, role"
 
-// List returns all grants.
 func (s Grants) List(ctx context.Context) ([]models.Grant, error) {
 	var grants []models.Grant
 	err := s.read(ctx).Order(grantOrder).Find(&grants).Error
@@ -25,11 +24,12 @@ func (s Grants) Of(ctx context.Context, name models.UserName) ([]models.Grant, e
 	return grants, wrap(err, "read the roles of %s", name)
 }
 
-// Add adds those of the grants that are new. It fails with ErrNotFound if one is for a user who does not exist.
+// Add stores the grants that are new. It fails with ErrNotFound if a grant is for a user who does not exist.
 func (s Grants) Add(ctx context.Context, grants []models.Grant) error {
 	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
 		for _, grant := range grants {
-			// The lock is against a deletion, after which a namesake would inherit the grant.
+			// The lock keeps the user from being deleted meanwhile, since a later user of the same name would inherit
+			// the grant.
 			if grant.UserName != "" {
 				if err := tx.Clauses(forUpdate).Take(&models.User{}, "name = ?", grant.UserName).Error; err != nil {
 					return err

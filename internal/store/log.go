@@ -4,17 +4,19 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"gorm.io/gorm"
 
+	"github.com/tideway-scheduler/tideway/internal/plain"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
 // MaxLogChunk is the most that a worker puts in one chunk.
 const MaxLogChunk = 256 << 10
 
-// Append stores chunks of output. A chunk that is sent again must have the same content.
-// Those of an attempt that has been deleted are dropped.
+// Append stores chunks of output. A chunk may be sent again, with the same content. The chunks of a deleted attempt are
+// dropped.
 func (s Logs) Append(ctx context.Context, chunks ...models.LogChunk) error {
 	return wrap(appendLog(s.db.WithContext(ctx), chunks), "store a task's output")
 }
@@ -39,8 +41,8 @@ func (s Logs) Read(ctx context.Context, key models.AttemptKey, from int64, limit
 	return chunks, wrap(err, "read the log of attempt %s", key)
 }
 
-// LastChunks returns up to limit chunks of an attempt's output that begin before a position, or with 0 anywhere,
-// the last one first.
+// LastChunks returns up to limit chunks of an attempt's output, the last one first. Unless before is 0, it returns only
+// chunks that begin before that position.
 func (s Logs) LastChunks(ctx context.Context, key models.AttemptKey, before int64, limit int) ([]models.LogChunk, error) {
 	var chunks []models.LogChunk
 	err := s.read(ctx).Where("? AND position < ?", isAttempt(key), cmp.Or(before, math.MaxInt64)).Order("position DESC").Limit(limit).Find(&chunks).Error
@@ -58,4 +60,23 @@ func (s Logs) End(ctx context.Context, key models.AttemptKey) (int64, error) {
 func (s Logs) Cut(ctx context.Context, key models.AttemptKey, from, to int64) error {
 	err := s.db.WithContext(ctx).Exec("DELETE FROM log_chunks WHERE ? AND position >= ? AND position + length(content) <= ?", isAttempt(key), from, to).Error
 	return wrap(err, "cut the log of attempt %s", key)
+}
+
+// tailWindow is how many bytes of the end of a log are looked at.
+const tailWindow = 64 << 10
+
+// Tail returns the end of an attempt's output as plain text. It holds at least the given number of lines, unless those
+// exceed tailWindow.
+func (s Logs) Tail(ctx context.Context, key models.AttemptKey, lines int) (string, error) {
+	// A task that prints slowly has a chunk for each line.
+	chunks, err := s.LastChunks(ctx, key, 0, lines+1)
+	var text []byte
+	for i, chunk := range chunks {
+		gap := i > 0 && chunk.Position+int64(len(chunk.Content)) != chunks[i-1].Position
+		if gap || len(text) >= tailWindow {
+			break
+		}
+		text = slices.Concat(chunk.Content, text)
+	}
+	return plain.Text(string(text[max(0, len(text)-tailWindow):])), err
 }

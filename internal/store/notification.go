@@ -10,17 +10,17 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// maxNotificationCount is where CountNotifications stops counting.
+// maxNotificationCount is where Notifications.Count stops counting.
 const maxNotificationCount = 100_000
 
 func writeAlerts(tx *gorm.DB, alerts plan.Alerts) error {
-	// The insert gives rows their ids, and a plan is not the store's to change.
-	notices := make([]models.Notification, len(alerts.Notifications))
+	// The rows are copied, because the insert sets their ids and the plan must not be changed.
+	notifications := make([]models.Notification, len(alerts.Notifications))
 	for i, notice := range alerts.Notifications {
 		notice.Cause = cleanText(notice.Cause)
-		notices[i] = notice
+		notifications[i] = notice
 	}
-	if err := insert(tx, notices); err != nil {
+	if err := insert(tx, notifications); err != nil {
 		return err
 	}
 	return insertNew(tx, alerts.Misses)
@@ -40,8 +40,8 @@ func (s Notifications) List(ctx context.Context, filter NotificationFilter) ([]m
 	return rows, wrap(err, "list notifications")
 }
 
-// Count returns how many are in each state, up to maxNotificationCount, so that its cost does not grow
-// with the history. Those that wait for a deadline to come are not counted.
+// Count returns how many notifications are in each state. It stops at maxNotificationCount, so that its cost does not
+// grow with the history. Notifications that wait for a future deadline are not counted.
 func (s Notifications) Count(ctx context.Context) (map[models.NotificationState]int, error) {
 	counts := map[models.NotificationState]int{}
 	for _, state := range models.NotificationStates() {
@@ -58,7 +58,6 @@ func (s Notifications) Count(ctx context.Context) (map[models.NotificationState]
 	return counts, nil
 }
 
-// Get returns one notification.
 func (s Notifications) Get(ctx context.Context, id models.NotificationID) (*models.Notification, error) {
 	var row models.Notification
 	if err := s.read(ctx).Take(&row, "id = ?", id).Error; err != nil {
@@ -67,8 +66,8 @@ func (s Notifications) Get(ctx context.Context, id models.NotificationID) (*mode
 	return &row, nil
 }
 
-// Due returns those that are to be tried by now, the longest due first, and when the next of the others
-// is. That time is zero if there are no others.
+// Due returns the notifications to send now, the longest overdue first. next is when the next of the others falls due,
+// or zero if there are none.
 func (s Notifications) Due(ctx context.Context) (due []models.NotificationID, next time.Time, err error) {
 	now := s.Now()
 	var later []time.Time
@@ -91,7 +90,7 @@ func (s Notifications) RecordTry(ctx context.Context, n *models.Notification) er
 	return wrap(err, "record a try of notification %d", n.ID)
 }
 
-// deleteOldNotifications spares those that are pending.
+// deleteOldNotifications keeps the notifications that are still to be sent.
 func (s Retention) deleteOldNotifications(ctx context.Context, before time.Time) error {
 	for {
 		result := s.db.WithContext(ctx).Exec(`

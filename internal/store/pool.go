@@ -24,7 +24,7 @@ func (s Pools) Set(ctx context.Context, name models.PoolName, slots int) error {
 		if err != nil {
 			return err
 		}
-		return note(tx, change{Kind: poolsChanged})
+		return recordChange(tx, change{Kind: poolsChanged})
 	}), "set pool %s", name)
 }
 
@@ -34,6 +34,6 @@ func (s Pools) Delete(ctx context.Context, name models.PoolName) error {
 		if err := needRows(tx.Exec("DELETE FROM pools WHERE name = ? AND NOT from_file", name)); err != nil {
 			return err
 		}
-		return note(tx, change{Kind: poolsChanged})
+		return recordChange(tx, change{Kind: poolsChanged})
 	}), "delete pool %s", name)
 }

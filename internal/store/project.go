@@ -9,7 +9,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// List returns those that take uploads, by name.
+// List returns the projects that take uploads, by name.
 func (s Projects) List(ctx context.Context) ([]models.Project, error) {
 	var projects []models.Project
 	err := s.read(ctx).Order("name").Find(&projects).Error

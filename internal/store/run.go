@@ -15,12 +15,12 @@ import (
 // ErrQueueFull says that a DAG has as many queued runs as it may.
 var ErrQueueFull = errors.New("too many runs are queued")
 
-// Create stores a run with its task instances, and sets its key. It fails with ErrExists when the DAG has a run
-// with that id, with ErrQueueFull when it has maxQueued that are queued, and with ErrOpenRuns when it has any and the
-// run is to be skipped then. A locked DAG gives a plan.LockedError.
+// Create stores a run with its task instances, and sets its key. It fails with ErrExists if the id is taken, with
+// ErrQueueFull if the DAG has maxQueued queued runs, and with a plan.LockedError if the DAG is locked. A run that is to
+// be skipped while another is open fails with ErrOpenRuns.
 func (s Runs) Create(ctx context.Context, run *models.DagRun, graph *dag.Graph, maxQueued int) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
-		// The lock has triggers take turns.
+		// The lock on the DAG serialises triggers, so that the checks below cannot race.
 		if err := needUnlocked(tx, run.DagID); err != nil {
 			return err
 		}
@@ -36,7 +36,7 @@ func (s Runs) Create(ctx context.Context, run *models.DagRun, graph *dag.Graph, 
 				return err
 			}
 		}
-		if err := voidSkippingTick(tx, run.DagID); err != nil {
+		if err := replanSkippingTick(tx, run.DagID); err != nil {
 			return err
 		}
 		if err := tx.Create(run).Error; err != nil {
@@ -45,18 +45,18 @@ func (s Runs) Create(ctx context.Context, run *models.DagRun, graph *dag.Graph, 
 		if err := insert(tx, plan.NewInstances(run.Key, graph)); err != nil {
 			return err
 		}
-		return note(tx, change{Kind: runChanged, RunKey: run.Key})
+		return recordChange(tx, change{Kind: runChanged, RunKey: run.Key})
 	}), "create run %s of %s", run.RunID, run.DagID)
 }
 
-// Change carries out an operator's action. It locks the run, writes what decide makes of it, and
-// raises its revision, which voids any plan that the scheduler has under way. An error of decide is
-// returned as it is.
+// Change carries out a person's action on a run. It locks the run, writes the plan that decide returns, and raises the
+// run's revision, so that any plan which the scheduler is making for it becomes stale. An error of decide is returned
+// as it is.
 func (s Runs) Change(ctx context.Context, key models.RunKey, decide func(plan.RunFacts) (plan.RunPlan, error)) error {
 	return s.write(ctx, func(tx *gorm.DB) error { return s.changeRun(tx, key, decide) })
 }
 
-// ChangeMany is ChangeRun for several runs, of which all or none are changed.
+// ChangeMany is like Change for several runs, and changes all of them or none.
 func (s Runs) ChangeMany(ctx context.Context, keys []models.RunKey, decide func(plan.RunFacts) (plan.RunPlan, error)) error {
 	return s.write(ctx, func(tx *gorm.DB) error {
 		// The scheduler locks runs in this order too, so that neither can deadlock the other.
@@ -81,7 +81,7 @@ func (s *database) changeRun(tx *gorm.DB, key models.RunKey, decide func(plan.Ru
 	if err := s.writeRunPlans(tx, []plan.RunPlan{decided}); err != nil {
 		return wrap(err, "change run %s", facts.Run.RunID)
 	}
-	return note(tx, change{Kind: runChanged, RunKey: key})
+	return recordChange(tx, change{Kind: runChanged, RunKey: key})
 }
 
 func (s *database) lockRun(tx *gorm.DB, key models.RunKey) (plan.RunFacts, error) {
@@ -99,7 +99,7 @@ func (s *database) lockRun(tx *gorm.DB, key models.RunKey) (plan.RunFacts, error
 	return facts[0], nil
 }
 
-// Facts returns a run with its version, instances and open attempts, as ChangeRun would find them.
+// Facts returns a run with its version, task instances and open attempts, as Change would find them.
 func (s Runs) Facts(ctx context.Context, run *models.DagRun) (plan.RunFacts, error) {
 	facts, err := s.runFacts(s.read(ctx), []models.DagRun{*run})
 	if err == nil && len(facts) == 0 {
@@ -111,7 +111,6 @@ func (s Runs) Facts(ctx context.Context, run *models.DagRun) (plan.RunFacts, err
 	return facts[0], nil
 }
 
-// Get returns the run with this key.
 func (s Runs) Get(ctx context.Context, key models.RunKey) (*models.DagRun, error) {
 	var run models.DagRun
 	if err := s.read(ctx).Take(&run, "run_key = ?", key).Error; err != nil {

@@ -29,7 +29,7 @@ func (s Scans) Request(ctx context.Context, request *models.ScanRequest) error {
 		if err := tx.Create(request).Error; err != nil {
 			return err
 		}
-		return note(tx, change{Kind: scanRequested})
+		return recordChange(tx, change{Kind: scanRequested})
 	}), "ask for a scan of the DAG folder")
 }
 

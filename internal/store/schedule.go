@@ -14,7 +14,6 @@ import (
 // ErrMissing says that a DAG's file is gone.
 var ErrMissing = errors.New("the DAG is missing")
 
-// Get returns the stored schedule with this id.
 func (s Schedules) Get(ctx context.Context, id models.ScheduleID) (*models.Schedule, error) {
 	var row models.Schedule
 	if err := s.read(ctx).Take(&row, "id = ?", id).Error; err != nil {
@@ -23,7 +22,7 @@ func (s Schedules) Get(ctx context.Context, id models.ScheduleID) (*models.Sched
 	return &row, nil
 }
 
-// Of returns the stored schedules of those of the DAGs that have one.
+// Of returns the stored schedules of these DAGs. A DAG without one has no entry.
 func (s Schedules) Of(ctx context.Context, ids []models.DagID) (map[models.DagID]*models.Schedule, error) {
 	rows, err := findIn[models.Schedule](s.read(ctx), "dag_id", ids)
 	byDag := make(map[models.DagID]*models.Schedule, len(rows))
@@ -37,7 +36,7 @@ func (s Schedules) Of(ctx context.Context, ids []models.DagID) (map[models.DagID
 // fails with ErrMissing, or with a plan.LockedError.
 func (s Schedules) Set(ctx context.Context, schedule *models.Schedule) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
-		d, err := reviseDag(tx, schedule.DagID)
+		d, err := raiseRevision(tx, schedule.DagID)
 		if err != nil {
 			return err
 		}
@@ -47,7 +46,7 @@ func (s Schedules) Set(ctx context.Context, schedule *models.Schedule) error {
 		if err := plan.CheckUnlocked(d); err != nil {
 			return err
 		}
-		// No upsert, which would use up an id each time.
+		// An upsert would use up a schedule id each time.
 		var before models.Schedule
 		if err := tx.Select("id").Limit(1).Find(&before, "dag_id = ?", d.ID).Error; err != nil {
 			return err
@@ -60,10 +59,11 @@ func (s Schedules) Set(ctx context.Context, schedule *models.Schedule) error {
 	}), "set the schedule of %s", schedule.DagID)
 }
 
-// SetTimeLimits replaces those of a stored schedule, and reads it anew. It fails with ErrNotFound if that is gone.
+// SetTimeLimits replaces the time limits of a stored schedule, and reads the schedule again. It fails with ErrNotFound
+// if the schedule is gone.
 func (s Schedules) SetTimeLimits(ctx context.Context, schedule *models.Schedule, limits []models.TimeLimit) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
-		if _, err := reviseDag(tx, schedule.DagID); err != nil {
+		if _, err := raiseRevision(tx, schedule.DagID); err != nil {
 			return err
 		}
 		var row models.Schedule
@@ -79,7 +79,7 @@ func (s Schedules) SetTimeLimits(ctx context.Context, schedule *models.Schedule,
 // Remove has a DAG follow its file's schedule from now. It fails with ErrNotFound if the stored one is gone.
 func (s Schedules) Remove(ctx context.Context, schedule *models.Schedule) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
-		if _, err := reviseDag(tx, schedule.DagID); err != nil {
+		if _, err := raiseRevision(tx, schedule.DagID); err != nil {
 			return err
 		}
 		if err := needRows(tx.Exec("DELETE FROM schedules WHERE id = ?", schedule.ID)); err != nil {
@@ -89,8 +89,8 @@ func (s Schedules) Remove(ctx context.Context, schedule *models.Schedule) error 
 	}), "remove the schedule of %s", schedule.DagID)
 }
 
-// dropUploaded lets DAGs go missing, and deletes their schedules: unlike a file, they do not vanish by accident. It
-// needs them to be locked.
+// dropUploaded marks uploaded DAGs as missing. It also deletes their stored schedules, since an uploaded DAG does not
+// vanish by accident as a file can. The caller must have locked the DAGs.
 func dropUploaded(tx *gorm.DB, ids []models.DagID) error {
 	for batch := range slices.Chunk(ids, batchSize) {
 		if err := tx.Exec("DELETE FROM schedules WHERE dag_id IN ?", batch).Error; err != nil {
@@ -100,12 +100,13 @@ func dropUploaded(tx *gorm.DB, ids []models.DagID) error {
 	return markMissing(tx, ids)
 }
 
-// voidSkippingTick keeps a tick that is being planned from overlooking a new run, if it is to be skipped while any is open.
-func voidSkippingTick(tx *gorm.DB, id models.DagID) error {
+// replanSkippingTick makes the scheduler plan a DAG again if its ticks are skipped while a run is open. A plan that is
+// being made would otherwise overlook the run that the caller has just created.
+func replanSkippingTick(tx *gorm.DB, id models.DagID) error {
 	var schedule models.Schedule
 	err := tx.Select("options").Limit(1).Find(&schedule, "dag_id = ?", id).Error
 	if err == nil && schedule.Options.Concurrency == models.SkipIfOpen {
-		_, err = reviseDag(tx, id)
+		_, err = raiseRevision(tx, id)
 	}
 	return err
 }

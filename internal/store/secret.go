@@ -17,7 +17,8 @@ func (s Secrets) List(ctx context.Context) ([]models.Secret, error) {
 	return secrets, wrap(err, "list secrets")
 }
 
-// RetiredKeys returns the rows that rotations have left for the outputs that were encrypted before them.
+// RetiredKeys returns the keys that a rotation has replaced. They are kept for the outputs that were encrypted with
+// them.
 func (s Secrets) RetiredKeys(ctx context.Context) ([]models.Secret, error) {
 	var keys []models.Secret
 	err := s.read(ctx).Where("project = ?", models.RetiredKeys).Find(&keys).Error
@@ -38,15 +39,14 @@ func (s Secrets) Set(ctx context.Context, secret models.Secret) error {
 	}), "set secret %s", secret.Name)
 }
 
-// Delete removes a secret.
 func (s Secrets) Delete(ctx context.Context, project models.ProjectName, name string) error {
 	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
 		return needRows(tx.Exec("DELETE FROM secrets WHERE project = ? AND name = ?", project, name))
 	}), "delete secret %s", name)
 }
 
-// Reseal has reseal change every secret and stores the retired keys, all or none. It returns how many
-// secrets there are. An error of reseal is returned as it is.
+// Reseal calls reseal on every secret, and stores the results and the retired keys in one transaction. It returns the
+// number of secrets. An error of reseal is returned as it is.
 func (s Secrets) Reseal(ctx context.Context, retired []models.Secret, reseal func(*models.Secret) error) (int, error) {
 	var secrets []models.Secret
 	err := s.transact(ctx, func(tx *gorm.DB) error {

@@ -1,7 +1,8 @@
-// Package store holds all SQL, for Postgres and SQLite. A method is one state change or one query.
+// Package store holds all SQL, for Postgres and SQLite. [Store] has one part for each noun, and a method of a part is
+// one state change or one query. A file is named for its part, or for db if all parts share it.
 //
-// Every state change is safe to repeat after an error that leaves its outcome unknown. Each that the
-// scheduler must hear of adds a row to the changes table in the same transaction.
+// Every state change is safe to repeat after an error that leaves its outcome unknown. A change that the scheduler must
+// learn of adds a row to the changes table in the same transaction.
 package store
 
 import (
@@ -42,7 +43,7 @@ type Options struct {
 	Throwaway bool
 	// Clock stands in for this host's clock and the database's. Nil means the real ones.
 	Clock func() time.Time
-	// Statements counts those that are sent, unless it is nil.
+	// Statements, if not nil, counts the SQL statements that are sent.
 	Statements *atomic.Int64
 }
 
@@ -129,7 +130,7 @@ func (s *database) Embedded() bool {
 // Reserved reports whether Reserve has made this process the only scheduler and worker. No lease runs out then.
 func (s *Store) Reserved() bool { return s.reserved }
 
-// Close sends a nudge that is still due, and disconnects.
+// Close sends a wake-up that is still due, and disconnects.
 func (s *Store) Close() error {
 	if s.waker != nil {
 		s.waker.close()
@@ -141,8 +142,8 @@ func (s *Store) Close() error {
 	return errors.Join(errs...)
 }
 
-// adopt makes pool the store's to close, and returns its gorm handle.
-func (s *database) adopt(pool *sql.DB, connections int, dialector gorm.Dialector) (*gorm.DB, error) {
+// openPool returns the gorm handle of a connection pool, and has Close close that pool.
+func (s *database) openPool(pool *sql.DB, connections int, dialector gorm.Dialector) (*gorm.DB, error) {
 	pool.SetMaxOpenConns(connections)
 	pool.SetMaxIdleConns(connections)
 	s.closers = append(s.closers, pool)
@@ -159,8 +160,8 @@ func (s *database) adopt(pool *sql.DB, connections int, dialector gorm.Dialector
 // read returns a handle for queries.
 func (s *database) read(ctx context.Context) *gorm.DB { return s.reader.WithContext(ctx) }
 
-// write runs change in a transaction, and then nudges the scheduler. On SQLite, change would wait
-// for itself if it wrote through any handle but tx.
+// write runs change in a transaction, and then wakes the scheduler. change must write only through tx: SQLite has one
+// writing connection, so any other write would deadlock.
 func (s *database) write(ctx context.Context, change func(tx *gorm.DB) error) error {
 	if err := s.transact(ctx, change); err != nil {
 		return err

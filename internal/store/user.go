@@ -17,7 +17,6 @@ func (s Users) List(ctx context.Context) ([]models.User, error) {
 	return users, wrap(err, "list users")
 }
 
-// Get returns one user.
 func (s Users) Get(ctx context.Context, name models.UserName) (models.User, error) {
 	var user models.User
 	err := s.read(ctx).Take(&user, "name = ?", cleanText(string(name))).Error
@@ -56,7 +55,7 @@ func (s Users) Create(ctx context.Context, user models.User, groups []models.Mem
 	}), "create user %s", user.Name)
 }
 
-// Update sets those of a user's address and standing that are not nil. To disable a user ends their sessions.
+// Update sets a user's email address and disabled flag, each unless it is nil. Disabling a user ends their sessions.
 func (s Users) Update(ctx context.Context, name models.UserName, email *string, disabled *bool) error {
 	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
 		err := needRows(tx.Exec("UPDATE users SET email = coalesce(?, email), disabled = coalesce(?, disabled) WHERE name = ?", email, disabled, name))
@@ -67,7 +66,7 @@ func (s Users) Update(ctx context.Context, name models.UserName, email *string, 
 	}), "change user %s", name)
 }
 
-// SetPassword replaces a user's password, and ends their links and their sessions but one.
+// SetPassword replaces a user's password. It ends their sign-in links, and all their sessions except keep.
 func (s Users) SetPassword(ctx context.Context, name models.UserName, hash string, keep models.CredentialID) error {
 	return wrap(s.transact(ctx, func(tx *gorm.DB) error {
 		if err := needRows(tx.Exec("UPDATE users SET password_hash = ? WHERE name = ?", hash, name)); err != nil {
@@ -87,7 +86,7 @@ func (s Users) Delete(ctx context.Context, name models.UserName) error {
 	}), "delete user %s", name)
 }
 
-// Memberships returns the groups of a user, or with "" those of all, by group and user.
+// Memberships returns the groups of a user, or of all users if name is empty, ordered by group and user.
 func (s Users) Memberships(ctx context.Context, name models.UserName) ([]models.Membership, error) {
 	var memberships []models.Membership
 	err := s.read(ctx).Where(&models.Membership{UserName: name}).Order("group_name, user_name").Find(&memberships).Error

@@ -16,7 +16,6 @@ func (s Variables) List(ctx context.Context) ([]models.Variable, error) {
 	return variables, wrap(err, "list variables")
 }
 
-// Get returns one variable.
 func (s Variables) Get(ctx context.Context, name string) (models.Variable, error) {
 	var variable models.Variable
 	err := s.read(ctx).Take(&variable, "name = ?", cleanText(name)).Error
@@ -29,16 +28,15 @@ func (s Variables) Set(ctx context.Context, variable models.Variable) error {
 		if err := tx.Clauses(clause.OnConflict{UpdateAll: true}).Create(&variable).Error; err != nil {
 			return err
 		}
-		return note(tx, change{Kind: variablesChanged})
+		return recordChange(tx, change{Kind: variablesChanged})
 	}), "set variable %s", variable.Name)
 }
 
-// Delete removes a variable.
 func (s Variables) Delete(ctx context.Context, name string) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		if err := needRows(tx.Exec("DELETE FROM variables WHERE name = ?", cleanText(name))); err != nil {
 			return err
 		}
-		return note(tx, change{Kind: variablesChanged})
+		return recordChange(tx, change{Kind: variablesChanged})
 	}), "delete variable %s", name)
 }

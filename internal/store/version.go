@@ -24,14 +24,14 @@ func (s Versions) Graph(ctx context.Context, version models.Hash) (*dag.Graph, e
 	return graphs[version], err
 }
 
-// Graphs returns those of the compiled DAGs that exist.
+// Graphs is like Graph for several versions. A version that does not exist has no entry.
 func (s Versions) Graphs(ctx context.Context, versions []models.Hash) (map[models.Hash]*dag.Graph, error) {
 	graphs, err := s.loadGraphs(s.read(ctx), versions)
 	return graphs, wrap(err, "read DAG versions")
 }
 
-// Share offers a compiled DAG that the caller keeps in memory anyway, and does not change. For as long as it does, the
-// store hands out that one for the version, and reads no second copy.
+// Share lets the store use a compiled DAG that the caller keeps in memory anyway and does not change, so that the
+// process holds one copy and not two. The store keeps only a weak pointer to it.
 func (s Versions) Share(version models.Hash, compiled *dag.DAG) {
 	loan := weak.Make(compiled)
 	if earlier, found := s.shared.Swap(version, loan); !found || earlier != loan {
@@ -73,8 +73,8 @@ func (s *database) loadGraphs(db *gorm.DB, versions []models.Hash) (map[models.H
 	return graphs, nil
 }
 
-// List returns the versions that are kept of a DAG, the newest first, without what they compile to. It leaves out
-// those of an earlier DAG with the same id.
+// List returns the stored versions of a DAG, the newest first, without their compiled form. It leaves out the versions
+// of a deleted DAG that had the same id.
 func (s Versions) List(ctx context.Context, d *models.Dag) ([]models.DagVersion, error) {
 	var versions []models.DagVersion
 	err := s.read(ctx).Omit("compiled").Where("dag_id = ? AND (hash = ? OR created_at >= ?)", d.ID, d.Version, d.CreatedAt).
@@ -82,7 +82,7 @@ func (s Versions) List(ctx context.Context, d *models.Dag) ([]models.DagVersion,
 	return versions, wrap(err, "list the versions of %s", d.ID)
 }
 
-// ByHash returns those of the versions that exist.
+// ByHash returns the versions with these hashes. A version that does not exist has no entry.
 func (s Versions) ByHash(ctx context.Context, hashes []models.Hash) (map[models.Hash]models.DagVersion, error) {
 	rows, err := findIn[models.DagVersion](s.read(ctx), "hash", hashes)
 	versions := make(map[models.Hash]models.DagVersion, len(rows))

@@ -21,18 +21,18 @@ var (
 	ErrReplaced = errors.New("another process has taken the worker's name")
 )
 
-// leaseRuns is the condition that a worker's attempts may not be called lost.
-func (s *database) leaseRuns() clause.Expr {
+// leaseIsValid is the condition that a worker's lease has not run out.
+func (s *database) leaseIsValid() clause.Expr {
 	if s.reserved {
 		return gorm.Expr("TRUE")
 	}
 	return gorm.Expr("expires_at >= ?", s.dialect.clock(0))
 }
 
-// Register starts a worker's lease, and calls lost whatever still ran under its name: the caller
-// has reported its kept results, and knows that no process of those attempts is left. While a lease
-// runs, the name is given only to whoever knows the session that holds it, passed as previous.
-// It sets worker.Drained to what it was before.
+// Register starts a worker's lease, and marks as lost every attempt that still runs under its name. The caller must
+// have reported the results on its disk, and must know that no process of those attempts is left. While an earlier
+// lease is valid, the name is given only to a caller that passes its session as previous. Register sets worker.Drained
+// to the stored value.
 func (s Workers) Register(ctx context.Context, worker *models.Worker, previous models.Token) error {
 	queues, err := json.Marshal(worker.Queues)
 	if err != nil {
@@ -61,7 +61,7 @@ func (s Workers) Register(ctx context.Context, worker *models.Worker, previous m
 		if err := s.loseAttempts(tx, "was restarted", leftBehind); err != nil {
 			return err
 		}
-		return note(tx, change{Kind: workersChanged})
+		return recordChange(tx, change{Kind: workersChanged})
 	})
 	if errors.Is(err, ErrExists) {
 		err = ErrNameTaken
@@ -89,12 +89,12 @@ func (s Workers) Drain(ctx context.Context, worker *models.Worker) error {
 	return s.updateWorker(ctx, worker.Name, gorm.Expr("state = 'draining' WHERE ?", isSession(worker)))
 }
 
-// SetDrained is an operator's order to a worker to take no new work, or its end.
+// SetDrained tells a worker to take no new work, or to take work again.
 func (s Workers) SetDrained(ctx context.Context, name models.WorkerName, drained bool) error {
 	return s.updateWorker(ctx, name, gorm.Expr("drained = ? WHERE name = ?", drained, name))
 }
 
-// SetOverload records why a worker takes no task, or with "" that it does again.
+// SetOverload records why a worker takes no task. An empty text means that it takes tasks again.
 func (s Workers) SetOverload(ctx context.Context, worker *models.Worker, overload string) error {
 	return s.updateWorker(ctx, worker.Name, gorm.Expr("overload = ? WHERE ?", overload, isSession(worker)))
 }
@@ -104,11 +104,11 @@ func (s Workers) updateWorker(ctx context.Context, name models.WorkerName, updat
 		if err := tx.Exec("UPDATE workers SET ?", update).Error; err != nil {
 			return err
 		}
-		return note(tx, change{Kind: workersChanged})
+		return recordChange(tx, change{Kind: workersChanged})
 	}), "update worker %s", name)
 }
 
-// Stop ends the lease of a worker that has no process left, and calls lost what it has not reported.
+// Stop ends the lease of a worker that has no process left, and marks the attempts that it has not reported as lost.
 func (s Workers) Stop(ctx context.Context, worker *models.Worker) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		result := tx.Exec("UPDATE workers SET state = 'stopped', expires_at = ? WHERE ?", s.dialect.clock(0), isSession(worker))
@@ -118,11 +118,12 @@ func (s Workers) Stop(ctx context.Context, worker *models.Worker) error {
 		if err := s.loseAttempts(tx, "was stopped", gorm.Expr("worker = ?", worker.Name)); err != nil {
 			return err
 		}
-		return note(tx, change{Kind: workersChanged})
+		return recordChange(tx, change{Kind: workersChanged})
 	}), "sign off worker %s", worker.Name)
 }
 
-// List returns all workers by name, never nil. Their states take in leases, overloads and operators' drains.
+// List returns all workers by name, never nil. The state of each is computed from its lease, its overload and its
+// drained flag.
 func (s Workers) List(ctx context.Context) ([]models.Worker, error) {
 	workers := []models.Worker{}
 	err := s.read(ctx).Raw(`

@@ -29,7 +29,8 @@ func (s Projects) Uploads(ctx context.Context, project models.ProjectName) ([]mo
 	return uploads, wrap(err, "list the versions of project %s", project)
 }
 
-// CurrentUploads returns the newest version of each project that takes uploads. Of one that has none, only Project is set.
+// CurrentUploads returns the newest upload of each project that takes uploads. For a project with no upload yet, only
+// the field Project is set.
 func (s Projects) CurrentUploads(ctx context.Context) ([]models.Upload, error) {
 	var uploads []models.Upload
 	err := s.read(ctx).Raw(`
@@ -49,7 +50,7 @@ func (s Projects) Deploy(ctx context.Context, upload models.Upload, publications
 	}
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
 		// This locks the cluster's row, so that deploys and the publishing of the folder take turns.
-		if err := s.holdVersions(tx, rows); err != nil {
+		if err := s.protectVersions(tx, rows); err != nil {
 			return err
 		}
 		if err := ensureProject(tx, &upload); err != nil {
@@ -58,7 +59,7 @@ func (s Projects) Deploy(ctx context.Context, upload models.Upload, publications
 		if err := tx.Create(&upload).Error; err != nil {
 			return err
 		}
-		dropped, err := claimDags(tx, upload.Project, rows)
+		dropped, err := lockUploadedDags(tx, upload.Project, rows)
 		if err == nil {
 			err = upsertWithOrigins(tx, publications, rows, upload.CreatedAt)
 		}
@@ -75,14 +76,14 @@ func (s Projects) Deploy(ctx context.Context, upload models.Upload, publications
 	}), "deploy project %s", upload.Project)
 }
 
-// putVersions stores and holds compiled DAGs that nothing names yet.
+// putVersions stores compiled DAGs ahead of their publishing, and protects them from being deleted as unused.
 func (s *database) putVersions(ctx context.Context, publications []Publication) error {
 	for batch := range inBatches(publications) {
 		versions, hashes := make([]models.DagVersion, len(batch)), make([]models.Hash, len(batch))
 		for i := range batch {
 			versions[i], hashes[i] = batch[i].Version, batch[i].Version.Hash
 		}
-		if err := s.store.Files.hold(ctx, hashes); err != nil {
+		if err := s.store.Files.protect(ctx, hashes); err != nil {
 			return err
 		}
 		if err := insertNew(s.db.WithContext(ctx), versions); err != nil {
@@ -92,8 +93,9 @@ func (s *database) putVersions(ctx context.Context, publications []Publication) 
 	return nil
 }
 
-// claimDags locks the DAGs that an upload replaces or drops, in the order in which Commit does, and returns the latter.
-func claimDags(tx *gorm.DB, project models.ProjectName, rows []models.Dag) (dropped []models.DagID, err error) {
+// lockUploadedDags locks the DAGs that an upload replaces or drops, in the same order as Commit. It returns the dropped
+// ones.
+func lockUploadedDags(tx *gorm.DB, project models.ProjectName, rows []models.Dag) (dropped []models.DagID, err error) {
 	var ids []models.DagID
 	if err := tx.Model(&models.Dag{}).Where("project = ? AND uploaded AND NOT missing", project).Pluck("id", &ids).Error; err != nil {
 		return nil, err
@@ -135,11 +137,11 @@ func (s Projects) Delete(ctx context.Context, project models.ProjectName) error 
 				return err
 			}
 		}
-		dropped, err := claimDags(tx, project, nil)
+		dropped, err := lockUploadedDags(tx, project, nil)
 		if err != nil {
 			return err
 		}
-		// They would go on with the global secrets of the same names.
+		// An open run would go on with the global secrets in place of the project's secrets of the same names.
 		var open int64
 		if err := tx.Model(&models.DagRun{}).Where(openRun+" AND "+ofProjects, []models.ProjectName{project}).Count(&open).Error; err != nil || open > 0 {
 			return cmp.Or(err, ErrOpenRuns)
@@ -168,14 +170,14 @@ func (t *Term) Republish(ctx context.Context, upload models.Upload, publications
 	}
 	return wrap(t.write(ctx, func(tx *gorm.DB) error {
 		rows := uploadedRows(publications, at)
-		if err := t.holdVersions(tx, rows); err != nil {
+		if err := t.protectVersions(tx, rows); err != nil {
 			return err
 		}
 		var newest int
 		if err := tx.Raw("SELECT coalesce(max(number), 0) FROM uploads WHERE project = ?", upload.Project).Scan(&newest).Error; err != nil || newest != upload.Number {
 			return err
 		}
-		// A DAG that has been deleted since stays away.
+		// A DAG that has been deleted since the upload is not published again.
 		var kept []models.DagID
 		if err := tx.Model(&models.Dag{}).Where("project = ? AND uploaded AND NOT missing", upload.Project).Pluck("id", &kept).Error; err != nil {
 			return err

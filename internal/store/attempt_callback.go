@@ -29,6 +29,6 @@ func (s Attempts) UseCallback(ctx context.Context, callback models.Hash) error {
 		if err := needRows(tx.Exec("UPDATE attempts SET callback = '', wake_at = ? WHERE "+matches, s.Now(), callback)); err != nil {
 			return err
 		}
-		return note(tx, change{Kind: runChanged, RunKey: attempt.RunKey})
+		return recordChange(tx, change{Kind: runChanged, RunKey: attempt.RunKey})
 	}), "use a callback")
 }

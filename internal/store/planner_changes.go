@@ -10,13 +10,13 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// changeLimit bounds what one pass takes in.
+// changeLimit is the most changes that one pass reads.
 const changeLimit = 5000
 
 type changeKind string
 
 const (
-	// A trigger adds attemptChanged whenever an attempt's state changes.
+	// A database trigger records attemptChanged whenever an attempt's state changes.
 	attemptChanged   changeKind = "attempt"
 	runChanged       changeKind = "run"
 	dagChanged       changeKind = "dag"
@@ -27,34 +27,36 @@ const (
 	scanRequested    changeKind = "scan"
 )
 
-// change is a row of the changes table, as writers other than the trigger fill it.
+// change is a row of the changes table, which tells the scheduler what to read again.
 type change struct {
 	Kind   changeKind
 	DagID  models.DagID
 	RunKey models.RunKey
 }
 
-func note(tx *gorm.DB, changes ...change) error {
+func recordChange(tx *gorm.DB, changes ...change) error {
 	if len(changes) == 0 {
 		return nil
 	}
 	return tx.Create(changes).Error
 }
 
-// Changes is what changed since the last commit of a term.
+// Changes holds the rows that others have changed since the scheduler's last commit.
 type Changes struct {
 	Facts plan.Facts
 	// More is set when further changes wait.
 	More bool
-	// Backfills is set when one was created.
+	// Backfills is set when a backfill was created.
 	Backfills bool
 	// Scans is set when someone has asked for a scan of the DAG folder.
 	Scans bool
-	// ids are deleted one by one: a cursor would skip commits that land out of order.
+	// ids names each change that was read. Remembering only the highest would skip transactions that commit out of
+	// order.
 	ids []int64
 }
 
-// Changes reads the changes that wait, and the rows that they name. They wait until Commit is given them.
+// Changes reads the recorded changes, and the rows that they name. A change stays recorded until it is passed to
+// Commit.
 func (s Planner) Changes(ctx context.Context) (*Changes, error) {
 	var rows []struct {
 		ChangeID  int64
@@ -64,7 +66,8 @@ func (s Planner) Changes(ctx context.Context) (*Changes, error) {
 		models.Attempt
 	}
 	const isNamed = "a.run_key = c.run_key AND a.task_id = c.task_id AND a.map_index = c.map_index AND a.number = c.number"
-	// Postgres would rather hash all attempts while they are few, and keeps that plan as they grow.
+	// LATERAL forces an index lookup. Postgres would otherwise choose to scan all attempts while they are few, and keep
+	// that plan as the table grows.
 	attempt := "LATERAL (SELECT * FROM attempts a WHERE " + isNamed + " LIMIT 1) a ON TRUE"
 	if s.Embedded() {
 		attempt = "attempts a ON " + isNamed
@@ -76,7 +79,7 @@ func (s Planner) Changes(ctx context.Context) (*Changes, error) {
 		return nil, wrap(err, "read changes")
 	}
 	news := &Changes{More: len(rows) == changeLimit}
-	var wanted subjects
+	var wanted rowsToRead
 	for i := range rows {
 		row := &rows[i]
 		news.ids = append(news.ids, row.ChangeID)
@@ -104,7 +107,6 @@ func (s Planner) Changes(ctx context.Context) (*Changes, error) {
 	return news, s.loadFacts(ctx, wanted, &news.Facts)
 }
 
-// Count returns the number of changes.
 func (n *Changes) Count() int { return len(n.ids) }
 
 func (n *Changes) delete(tx *gorm.DB) error {

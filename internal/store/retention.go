@@ -26,9 +26,9 @@ type Cleaned struct {
 	Files    int `json:"files"`
 }
 
-// expired selects the finished runs r that ended before a time and that nothing needs. A run is needed while it
-// is what depends_on_past would look at, for a run that is open or yet to come, with manual runs or without.
-// It is also needed while a task may be waiting for it, or its backfill runs.
+// expired selects the finished runs r that ended before a time and are not needed. A run is needed if depends_on_past
+// would look at it, on behalf of an open or a future run, whether or not manual runs count. It is also needed while a
+// task may be waiting for it, and while its backfill is running.
 const expired = `r.ended_at < ? AND r.state IN ('success', 'failed', 'cancelled')
 	AND (SELECT n.ended_at FROM dag_runs n WHERE n.dag_id = r.dag_id AND n.logical_date > r.logical_date
 		ORDER BY n.logical_date LIMIT 1) IS NOT NULL
@@ -85,11 +85,11 @@ func (s Retention) Clean(ctx context.Context, before time.Time, progress func(Cl
 	if err != nil {
 		return cleaned, wrap(err, "delete old runs")
 	}
-	err = s.collect(ctx, &cleaned)
+	err = s.collectGarbage(ctx, &cleaned)
 	return cleaned, wrap(err, "delete unused versions and files")
 }
 
-// deleteRuns deletes the runs r that match and that ended before a time, and reports each batch of them.
+// deleteRuns deletes the matching runs r that ended before a time, and calls report after each batch.
 func (s *database) deleteRuns(ctx context.Context, match clause.Expr, before time.Time, report func(deleted int)) error {
 	for after := models.RunKey(0); ; {
 		var keys []models.RunKey
@@ -110,8 +110,8 @@ func (s *database) deleteRuns(ctx context.Context, match clause.Expr, before tim
 	}
 }
 
-// deleteSome deletes one batch of rows of these runs, logs first, and returns the runs that are left. It lets go
-// of any that an operator has reopened meanwhile.
+// deleteSome deletes one batch of these runs' rows, the logs first, and returns the runs that still have rows. It
+// leaves alone a run that a person has reopened meanwhile.
 func (s *database) deleteSome(ctx context.Context, keys []models.RunKey, before time.Time) (left []models.RunKey, deleted int, err error) {
 	const attemptKey = "run_key, task_id, map_index, number"
 	err = s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
@@ -128,7 +128,7 @@ func (s *database) deleteSome(ctx context.Context, keys []models.RunKey, before 
 				return result.Error
 			}
 		}
-		// A run goes with all its instances, or it would seem to have tasks left to do.
+		// A run is deleted together with all its task instances, or it would seem to have tasks left to do.
 		var last models.RunKey
 		if err := tx.Raw("SELECT run_key FROM task_instances WHERE run_key IN ? ORDER BY run_key LIMIT 1 OFFSET ?", left, rowsPerBatch).Scan(&last).Error; err != nil {
 			return err

@@ -54,7 +54,7 @@ type (
 	Runs      struct{ *database }
 	// Scans are requests that the scheduler read the DAG folder now.
 	Scans struct{ *database }
-	// Schedules are those that people stored in place of the schedule in a DAG's file.
+	// Schedules are the schedules that users stored in place of those in the DAG files.
 	Schedules struct{ *database }
 	Secrets   struct{ *database }
 	// Tasks are task instances.

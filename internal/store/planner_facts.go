@@ -12,15 +12,16 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// These conditions are spelt as in the partial indexes, which SQLite would not use otherwise.
+// These conditions must be spelt exactly as in the partial indexes, or SQLite would not use those indexes.
 const (
 	openRun     = "state IN ('queued', 'running', 'paused')"
 	openAttempt = "state IN ('queued', 'running', 'waiting')"
 )
 
-// subjects names what to read for the planner. The reads need no common snapshot: a run's row is read
-// before its instances, so a plan made from a torn read has an old revision, and a change follows.
-type subjects struct {
+// rowsToRead names what to read for the planner. The reads need no common snapshot, because a run's row is read before
+// its task instances. If someone writes in between, the plan has an old revision and is skipped, and the recorded
+// change has the run read again.
+type rowsToRead struct {
 	dags                      []models.DagID
 	runs                      []models.RunKey
 	pools, workers, variables bool
@@ -28,7 +29,7 @@ type subjects struct {
 
 // Snapshot reads all that a new planner needs.
 func (s Planner) Snapshot(ctx context.Context) (facts plan.Facts, err error) {
-	wanted := subjects{pools: true, workers: true, variables: true}
+	wanted := rowsToRead{pools: true, workers: true, variables: true}
 	if wanted.runs, err = s.openRuns(ctx); err != nil {
 		return facts, err
 	}
@@ -41,7 +42,7 @@ func (s Planner) Snapshot(ctx context.Context) (facts plan.Facts, err error) {
 
 // OpenSnapshot is Snapshot with only the DAGs that open runs belong to or wait for. It is enough to explain any wait.
 func (s Planner) OpenSnapshot(ctx context.Context) (facts plan.Facts, err error) {
-	wanted := subjects{pools: true, workers: true}
+	wanted := rowsToRead{pools: true, workers: true}
 	if wanted.runs, err = s.openRuns(ctx); err != nil {
 		return facts, err
 	}
@@ -59,7 +60,7 @@ func (s Planner) OpenSnapshot(ctx context.Context) (facts plan.Facts, err error)
 		}
 		dags, seen[graph] = append(dags, facts.Runs[i].Run.DagID), true
 	}
-	err = s.loadFacts(ctx, subjects{dags: dags}, &facts)
+	err = s.loadFacts(ctx, rowsToRead{dags: dags}, &facts)
 	return facts, err
 }
 
@@ -68,7 +69,7 @@ func (s Planner) openRuns(ctx context.Context) (keys []models.RunKey, err error)
 	return keys, wrap(err, "list open runs")
 }
 
-func (s *database) loadFacts(ctx context.Context, wanted subjects, facts *plan.Facts) (err error) {
+func (s *database) loadFacts(ctx context.Context, wanted rowsToRead, facts *plan.Facts) (err error) {
 	if err := s.loadDags(ctx, wanted.dags, facts); err != nil {
 		return wrap(err, "read DAGs")
 	}
@@ -112,7 +113,7 @@ func (s *database) loadDags(ctx context.Context, ids []models.DagID, facts *plan
 	if err != nil {
 		return err
 	}
-	// After the DAGs, so that a plan made from a torn read has an old revision.
+	// Schedules are read after the DAGs, so that a write in between leaves the plan with an old revision.
 	schedules, err := s.store.Schedules.Of(ctx, ids)
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Published returns the row of every DAG, and the errors of the DAG folder by their place.
+// Published returns the row of every DAG, and the errors of the DAG folder ordered by file and position.
 func (s Dags) Published(ctx context.Context) (dags []models.Dag, faults []models.DagError, err error) {
 	if dags, err = s.List(ctx, DagFilter{}); err == nil {
 		faults, err = s.Errors(ctx)
@@ -67,12 +67,12 @@ func (p *Publication) Over(before *plan.DagFacts, at time.Time) models.Dag {
 	return row
 }
 
-// sortedByID has rows locked in the order in which Commit locks them.
+// sortedByID returns the publications in the order in which Commit locks DAGs, so that the two cannot deadlock.
 func sortedByID(publications []Publication) []Publication {
 	return slices.SortedFunc(slices.Values(publications), func(a, b Publication) int { return cmp.Compare(a.Version.DagID, b.Version.DagID) })
 }
 
-// inBatches keeps the sending of compiled DAGs well below stallTimeout.
+// inBatches splits the publications, so that the transaction of each batch stays well below stallTimeout.
 func inBatches(publications []Publication) iter.Seq[[]Publication] {
 	const bytesPerBatch = 4 << 20
 	return func(yield func([]Publication) bool) {
@@ -89,8 +89,8 @@ func inBatches(publications []Publication) iter.Seq[[]Publication] {
 	}
 }
 
-// PublishDags creates or updates DAGs of the folder, a batch to a transaction. Their trees and sources must be
-// stored already. It passes over any whose id an upload has.
+// PublishDags creates or updates DAGs of the folder, in one transaction for each batch. Their trees and sources must be
+// stored already. It skips a DAG whose id belongs to an upload.
 func (t *Term) PublishDags(ctx context.Context, publications []Publication, at time.Time) error {
 	for batch := range inBatches(sortedByID(publications)) {
 		versions, rows := make([]models.DagVersion, len(batch)), make([]models.Dag, len(batch))
@@ -98,7 +98,7 @@ func (t *Term) PublishDags(ctx context.Context, publications []Publication, at t
 			versions[i], rows[i] = batch[i].Version, batch[i].row(at)
 		}
 		err := t.write(ctx, func(tx *gorm.DB) error {
-			if err := t.holdVersions(tx, rows); err != nil {
+			if err := t.protectVersions(tx, rows); err != nil {
 				return err
 			}
 			if err := insertNew(tx, versions); err != nil {
@@ -113,7 +113,8 @@ func (t *Term) PublishDags(ctx context.Context, publications []Publication, at t
 	return nil
 }
 
-// upsertDags has a DAG scheduled afresh if it is new, was missing, or has a new schedule in force. Its last tick stays.
+// upsertDags writes the rows of DAGs. A DAG is scheduled from now on if it is new, was missing, or has a new schedule.
+// Its last tick is kept.
 func upsertDags(tx *gorm.DB, rows []models.Dag) error {
 	upsert := clause.OnConflict{
 		Columns: []clause.Column{{Name: "id"}},
@@ -136,11 +137,12 @@ func upsertDags(tx *gorm.DB, rows []models.Dag) error {
 	for i := range rows {
 		changes[i] = change{Kind: dagChanged, DagID: rows[i].ID}
 	}
-	return note(tx, changes...)
+	return recordChange(tx, changes...)
 }
 
-// holdVersions holds the versions of these DAGs, and what they replace: a run may be about to be pinned to that.
-func (s *database) holdVersions(tx *gorm.DB, dags []models.Dag) error {
+// protectVersions protects the new versions of these DAGs, and also the versions that they replace, since a run may be
+// about to be pinned to one.
+func (s *database) protectVersions(tx *gorm.DB, dags []models.Dag) error {
 	ids, hashes := make([]models.DagID, len(dags)), make([]models.Hash, len(dags))
 	for i := range dags {
 		ids[i], hashes[i] = dags[i].ID, dags[i].Version
@@ -152,7 +154,7 @@ func (s *database) holdVersions(tx *gorm.DB, dags []models.Dag) error {
 	for i := range replaced {
 		hashes = append(hashes, replaced[i].Version, replaced[i].Tree)
 	}
-	return s.holdHashes(tx, hashes)
+	return s.protectHashes(tx, hashes)
 }
 
 // MarkMissing stops the scheduling of DAGs that the folder no longer defines.
@@ -183,10 +185,11 @@ func markMissing(tx *gorm.DB, ids []models.DagID) error {
 	for i, id := range ids {
 		changes[i] = change{Kind: dagChanged, DagID: id}
 	}
-	return note(tx, changes...)
+	return recordChange(tx, changes...)
 }
 
-// PublishPools sets pools, whoever set them before, and removes those of the named that came from the file.
+// PublishPools sets the pools of the pools file, even if a user created them first. It removes the named pools only if
+// they came from the file.
 func (t *Term) PublishPools(ctx context.Context, set []models.Pool, remove []models.PoolName) error {
 	if len(set)+len(remove) == 0 {
 		return nil
@@ -200,7 +203,7 @@ func (t *Term) PublishPools(ctx context.Context, set []models.Pool, remove []mod
 				return err
 			}
 		}
-		return note(tx, change{Kind: poolsChanged})
+		return recordChange(tx, change{Kind: poolsChanged})
 	}), "publish pools")
 }
 

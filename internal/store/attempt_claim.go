@@ -33,7 +33,7 @@ func (s Attempts) Claim(ctx context.Context, key models.AttemptKey, worker *mode
 		RETURNING *,
 			(SELECT revision FROM dag_runs WHERE run_key = ?) AS run_revision,
 			(SELECT item FROM task_instances WHERE ?) AS item`,
-		worker.Name, token, s.Now(), isAttempt(key), token, token, queues, dag.CurrentFormat, worker.Name, worker.Session, s.leaseRuns(),
+		worker.Name, token, s.Now(), isAttempt(key), token, token, queues, dag.CurrentFormat, worker.Name, worker.Session, s.leaseIsValid(),
 		key.RunKey, isInstance(key.InstanceKey)).Scan(&claimed).Error
 	if err != nil || len(claimed) == 0 {
 		return nil, wrap(err, "claim attempt %s", key)

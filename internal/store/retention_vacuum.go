@@ -2,9 +2,9 @@ package store
 
 import "context"
 
-// Vacuum does for a busy Postgres what autovacuum, which comes once a minute, would do too late. It clears the changes
-// table, whose dead rows every pass would step over. And it has the tables analysed that have doubled, which replaces
-// the plans that were made while reading all of a table was cheapest.
+// Vacuum does for a busy Postgres what autovacuum would do too late, since that runs once a minute. It vacuums the
+// changes table, whose dead rows would slow every pass. It also analyses the tables that have doubled, so that Postgres
+// drops the query plans that it made while they were small.
 func (s Retention) Vacuum(ctx context.Context) error {
 	if s.Embedded() {
 		return nil

@@ -11,8 +11,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// finishLate records the success of an attempt that was called lost while its worker was cut off, so that the work is
-// not done again. It returns false if a later attempt has been claimed, or the run has otherwise gone on.
+// finishLate records the success of an attempt that was marked as lost while its worker was cut off, so that the work
+// is not done again. It returns false if a later attempt has been claimed, or the run has acted on the loss.
 func (s Attempts) finishLate(ctx context.Context, result *Result) (bool, error) {
 	isLost := gorm.Expr("? AND token = ? AND state = 'lost' AND stop_reason = ''", isAttempt(result.Attempt), result.Token)
 	err := s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error {

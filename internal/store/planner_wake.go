@@ -8,13 +8,14 @@ import (
 )
 
 const (
-	// lazyWakeDelay is how long news that starts nothing may wait for other news to travel with.
+	// lazyWakeDelay is how long the scheduler is left asleep after a change that starts no task, so that one pass can
+	// take in several.
 	lazyWakeDelay = 25 * time.Millisecond
 	notifyTimeout = 2 * time.Second
 )
 
-// waker tells the scheduler that changes were committed. A nudge only makes its next pass come
-// sooner, so it is sent after the commit, merged with others, and never repeated.
+// waker tells the scheduler that changes were committed. A wake-up only makes the next pass come sooner, so it is sent
+// after the commit, merged with others, and not repeated if it fails.
 type waker struct {
 	local, remote chan struct{}
 	// listening is set while the scheduler runs in this process.
@@ -26,10 +27,10 @@ type waker struct {
 }
 
 func startWaker(d dialect) *waker {
-	n := &waker{local: make(chan struct{}, 1), remote: make(chan struct{}, 1), closing: make(chan struct{})}
-	n.lazy = time.AfterFunc(lazyWakeDelay, func() {
-		if n.lazyDue.Load() {
-			n.wake()
+	w := &waker{local: make(chan struct{}, 1), remote: make(chan struct{}, 1), closing: make(chan struct{})}
+	w.lazy = time.AfterFunc(lazyWakeDelay, func() {
+		if w.lazyDue.Load() {
+			w.wake()
 		}
 	})
 	notify := func() {
@@ -37,41 +38,41 @@ func startWaker(d dialect) *waker {
 		defer cancel()
 		_ = d.notify(ctx)
 	}
-	n.sender.Go(func() {
+	w.sender.Go(func() {
 		for {
 			select {
-			case <-n.remote:
+			case <-w.remote:
 				notify()
-			case <-n.closing:
-				if len(n.remote) > 0 {
+			case <-w.closing:
+				if len(w.remote) > 0 {
 					notify()
 				}
 				return
 			}
 		}
 	})
-	return n
+	return w
 }
 
-func (n *waker) wake() {
-	n.lazyDue.Store(false)
-	if n.listening.Load() {
-		signal(n.local)
+func (w *waker) wake() {
+	w.lazyDue.Store(false)
+	if w.listening.Load() {
+		signal(w.local)
 	} else {
-		signal(n.remote)
+		signal(w.remote)
 	}
 }
 
-func (n *waker) wakeSoon() {
-	if n.lazyDue.CompareAndSwap(false, true) {
-		n.lazy.Reset(lazyWakeDelay)
+func (w *waker) wakeSoon() {
+	if w.lazyDue.CompareAndSwap(false, true) {
+		w.lazy.Reset(lazyWakeDelay)
 	}
 }
 
-func (n *waker) close() {
-	n.lazy.Stop()
-	close(n.closing)
-	n.sender.Wait()
+func (w *waker) close() {
+	w.lazy.Stop()
+	close(w.closing)
+	w.sender.Wait()
 }
 
 func signal(c chan struct{}) {
@@ -84,7 +85,7 @@ func signal(c chan struct{}) {
 // Wakeups receives when there may be new changes. It is for the active scheduler, while Listen runs.
 func (s Planner) Wakeups() <-chan struct{} { return s.waker.local }
 
-// Listen feeds Nudges until ctx ends.
+// Listen passes the wake-ups of other processes on to Wakeups, until ctx ends.
 func (s Planner) Listen(ctx context.Context) {
 	s.waker.listening.Store(true)
 	defer s.waker.listening.Store(false)

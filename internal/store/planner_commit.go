@@ -12,17 +12,17 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Commit writes a plan and deletes the changes that it was made from, in one transaction. The planner
-// must be given the result: the runs that were created, the rows whose part of the plan was void, and
-// the answers to its questions. After an error, only a new term can know what was written.
-func (t *Term) Commit(ctx context.Context, p *plan.Plan, news *Changes) (facts plan.Facts, err error) {
-	var void subjects
-	if p.Writes() || len(news.ids) > 0 {
+// Commit writes a plan and deletes the changes that it was made from, in one transaction. The caller must apply the
+// returned facts to the planner: the new runs, the rows whose part of the plan was stale, and the answers to the plan's
+// questions. After an error it is unknown what was written, so the caller must begin a new term.
+func (t *Term) Commit(ctx context.Context, p *plan.Plan, changes *Changes) (facts plan.Facts, err error) {
+	var stale rowsToRead
+	if p.Writes() || len(changes.ids) > 0 {
 		err = t.transact(ctx, func(tx *gorm.DB) (err error) {
-			if facts.Runs, void, err = t.writePlan(tx, p); err != nil {
+			if facts.Runs, stale, err = t.writePlan(tx, p); err != nil {
 				return err
 			}
-			return news.delete(tx)
+			return changes.delete(tx)
 		})
 	}
 	if err != nil {
@@ -31,52 +31,53 @@ func (t *Term) Commit(ctx context.Context, p *plan.Plan, news *Changes) (facts p
 	if len(p.Lose) > 0 || slices.ContainsFunc(p.Runs, func(run plan.RunPlan) bool { return len(run.Stops)+len(run.Park)+len(run.Marks) > 0 }) {
 		t.waker.wake()
 	}
-	if err := t.loadFacts(ctx, void, &facts); err != nil {
+	if err := t.loadFacts(ctx, stale, &facts); err != nil {
 		return facts, err
 	}
 	facts.Answers, err = t.store.Planner.Answer(ctx, p.Questions)
 	return facts, err
 }
 
-func (s *database) writePlan(tx *gorm.DB, p *plan.Plan) (created []plan.RunFacts, void subjects, err error) {
+func (s *database) writePlan(tx *gorm.DB, p *plan.Plan) (created []plan.RunFacts, stale rowsToRead, err error) {
 	dags, runs := p.Dags, p.Runs
-	if dags, void.dags, err = lockDags(tx, dags); err != nil {
-		return nil, void, err
+	if dags, stale.dags, err = lockDags(tx, dags); err != nil {
+		return nil, stale, err
 	}
-	if runs, void.runs, err = lockRuns(tx, runs); err != nil {
-		return nil, void, err
+	if runs, stale.runs, err = lockRuns(tx, runs); err != nil {
+		return nil, stale, err
 	}
-	if slices.ContainsFunc(p.Runs, func(run plan.RunPlan) bool { return run.Frees && slices.Contains(void.runs, run.Run.Key) }) {
+	if slices.ContainsFunc(p.Runs, func(run plan.RunPlan) bool { return run.Frees && slices.Contains(stale.runs, run.Run.Key) }) {
 		for i := range dags {
-			void.dags = append(void.dags, dags[i].Dag.ID)
+			stale.dags = append(stale.dags, dags[i].Dag.ID)
 		}
 		for i := range runs {
-			void.runs = append(void.runs, runs[i].Run.Key)
+			stale.runs = append(stale.runs, runs[i].Run.Key)
 		}
 		dags, runs = nil, nil
 	}
-	// DAGs come first, so that an asset mark of this plan outlasts a run that uses up the earlier ones.
+	// DAGs are written first, so that a run which uses up a DAG's asset marks does not delete the marks that this plan
+	// adds.
 	var launches []plan.Launch
 	for i := range dags {
 		if err := writeDagPlan(tx, &dags[i]); err != nil {
-			return nil, void, err
+			return nil, stale, err
 		}
 		launches = append(launches, dags[i].Runs...)
 	}
 	if err := s.writeRunPlans(tx, runs); err != nil {
-		return nil, void, err
+		return nil, stale, err
 	}
 	for i := range runs {
-		children, err := s.reopenChildren(tx, runs[i].Children, &void)
+		children, err := s.reopenChildren(tx, runs[i].Children, &stale)
 		if err != nil {
-			return nil, void, err
+			return nil, stale, err
 		}
 		launches = append(launches, children...)
 	}
-	if created, err = launch(tx, launches); err != nil {
-		return nil, void, err
+	if created, err = createRuns(tx, launches); err != nil {
+		return nil, stale, err
 	}
-	return created, void, s.loseExpired(tx, p.Lose)
+	return created, stale, s.loseExpired(tx, p.Lose)
 }
 
 func lockDags(tx *gorm.DB, plans []plan.DagPlan) ([]plan.DagPlan, []models.DagID, error) {
@@ -87,9 +88,9 @@ func lockRuns(tx *gorm.DB, plans []plan.RunPlan) ([]plan.RunPlan, []models.RunKe
 	return lockRevisions(tx, "dag_runs", "run_key", plans, func(p *plan.RunPlan) (models.RunKey, int64) { return p.Run.Key, p.Run.Revision })
 }
 
-// lockRevisions locks the rows that plans were made from, and parts the plans that still hold from
-// the keys of those that are void.
-func lockRevisions[Plan any, Key comparable](tx *gorm.DB, table, column string, plans []Plan, basis func(*Plan) (Key, int64)) (valid []Plan, void []Key, err error) {
+// lockRevisions locks the rows that plans were made from. It returns the plans whose row still has the same revision,
+// and the keys of the stale ones.
+func lockRevisions[Plan any, Key comparable](tx *gorm.DB, table, column string, plans []Plan, basis func(*Plan) (Key, int64)) (valid []Plan, stale []Key, err error) {
 	if len(plans) == 0 {
 		return nil, nil, nil
 	}
@@ -111,10 +112,10 @@ func lockRevisions[Plan any, Key comparable](tx *gorm.DB, table, column string, 
 		if _, holds := current[revision{key, planned}]; holds {
 			valid = append(valid, plans[i])
 		} else {
-			void = append(void, key)
+			stale = append(stale, key)
 		}
 	}
-	return valid, void, nil
+	return valid, stale, nil
 }
 
 func writeDagPlan(tx *gorm.DB, p *plan.DagPlan) error {
@@ -132,9 +133,9 @@ func writeDagPlan(tx *gorm.DB, p *plan.DagPlan) error {
 	return insertNew(tx, p.Dropped)
 }
 
-// reopenChildren reopens the runs of sub-DAGs that are retried, and has them read again. It returns the runs that are
-// to be created instead, among them any that was deleted with old history.
-func (s *database) reopenChildren(tx *gorm.DB, children []plan.Launch, reread *subjects) (fresh []plan.Launch, err error) {
+// reopenChildren reopens the runs of retried sub-DAGs, and adds them to reread. It returns the sub-DAG runs that must
+// be created, which include any that retention has deleted.
+func (s *database) reopenChildren(tx *gorm.DB, children []plan.Launch, reread *rowsToRead) (fresh []plan.Launch, err error) {
 	for _, child := range children {
 		var keys []models.RunKey
 		if child.Reopens {
@@ -153,11 +154,11 @@ func (s *database) reopenChildren(tx *gorm.DB, children []plan.Launch, reread *s
 	return fresh, nil
 }
 
-// launch creates those of the runs whose id and tick are free.
-func launch(tx *gorm.DB, launches []plan.Launch) ([]plan.RunFacts, error) {
+// createRuns creates each run unless its id or its tick already has one.
+func createRuns(tx *gorm.DB, launches []plan.Launch) ([]plan.RunFacts, error) {
 	var created []plan.RunFacts
 	var instances []models.TaskInstance
-	// One by one, since gorm mixes up the returned keys of a batch in which a row is skipped.
+	// The runs are inserted one by one, since gorm mixes up the returned keys of a batch in which a row is skipped.
 	for _, l := range launches {
 		l.Run.Reason = cleanText(l.Run.Reason)
 		result := tx.Clauses(clause.OnConflict{DoNothing: true}).Create(&l.Run)
@@ -173,7 +174,7 @@ func launch(tx *gorm.DB, launches []plan.Launch) ([]plan.RunFacts, error) {
 	return created, insert(tx, instances)
 }
 
-// writeRunPlans needs the runs to be locked. It leaves their children to the caller.
+// writeRunPlans writes everything but the runs of sub-DAGs. The caller must have locked the runs.
 func (s *database) writeRunPlans(tx *gorm.DB, plans []plan.RunPlan) error {
 	var instances []models.TaskInstance
 	var started, updated []models.Attempt
@@ -237,12 +238,12 @@ func updateRun(tx *gorm.DB, run *models.DagRun) error {
 		run.Outputs, run.Worker, run.PinnedTo, run.DeadlineWatch, string(lapsed), run.Reruns, run.StartedAt, run.EndedAt, parent, run.Key).Error
 }
 
-// markAssets passes over the DAGs that have been deleted meanwhile.
+// markAssets writes asset marks, except for DAGs that have been deleted meanwhile.
 func markAssets(tx *gorm.DB, marks []models.AssetMark) error {
 	for mark := range setOf(marks) {
 		err := tx.Exec("INSERT INTO asset_marks (dag_id, asset) SELECT id, ? FROM dags WHERE id = ? ON CONFLICT DO NOTHING", mark.Asset, mark.DagID).Error
 		if err == nil {
-			err = note(tx, change{Kind: dagChanged, DagID: mark.DagID})
+			err = recordChange(tx, change{Kind: dagChanged, DagID: mark.DagID})
 		}
 		if err != nil {
 			return err

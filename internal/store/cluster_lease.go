@@ -13,7 +13,8 @@ import (
 // ErrLeaseLost says that a later term has begun, so that this one can write nothing more.
 var ErrLeaseLost = errors.New("another scheduler has taken over")
 
-// Term is one spell as the active scheduler. All that a scheduler writes goes through its term.
+// Term is the time for which one scheduler holds the lease. The scheduler writes only through its Term, and each write
+// fails once another term has begun.
 type Term struct {
 	*database
 	Files Files
@@ -21,8 +22,8 @@ type Term struct {
 	lease time.Duration
 }
 
-// Lead begins a term, unless another holder's lease still runs, in which case it returns nil. Every
-// transaction of an earlier term has ended when it returns one, also those of the same holder.
+// Lead begins a term, or returns nil if another scheduler holds the lease. When it returns a term, every transaction of
+// the earlier terms has ended, including those of the same scheduler.
 func (s Cluster) Lead(ctx context.Context, holder models.Token, host string, lease time.Duration) (*Term, error) {
 	var fences []int64
 	err := s.heartbeats.WithContext(ctx).Raw(`
@@ -36,7 +37,7 @@ func (s Cluster) Lead(ctx context.Context, holder models.Token, host string, lea
 	return &Term{database: s.database, Files: s.store.Files, fence: fences[0], lease: lease}, nil
 }
 
-// Renew extends the lease. It fails with ErrDeposed after a takeover.
+// Renew extends the lease. It fails with ErrLeaseLost after a takeover.
 func (t *Term) Renew(ctx context.Context) error {
 	result := t.heartbeats.WithContext(ctx).Exec(
 		"UPDATE scheduler_lease SET expires_at = ? WHERE fence = ?", t.dialect.clock(t.lease), t.fence)
@@ -59,7 +60,8 @@ func (s Cluster) ActiveScheduler(ctx context.Context) (string, error) {
 	return host, wrap(err, "read the scheduler's lease")
 }
 
-// transact runs change in a transaction that holds off any takeover, or fails with ErrDeposed.
+// transact runs change in a transaction during which no other scheduler can take over. It fails with ErrLeaseLost if
+// one already has.
 func (t *Term) transact(ctx context.Context, change func(tx *gorm.DB) error) error {
 	query := "SELECT fence FROM scheduler_lease WHERE fence = ?"
 	if !t.Embedded() {
@@ -77,7 +79,7 @@ func (t *Term) transact(ctx context.Context, change func(tx *gorm.DB) error) err
 	})
 }
 
-// write is transact for the scheduler's other roles, whose changes its passes must hear of.
+// write is like transact, and then wakes the loop of passes. The scheduler's other goroutines use it.
 func (t *Term) write(ctx context.Context, change func(tx *gorm.DB) error) error {
 	if err := t.transact(ctx, change); err != nil {
 		return err

@@ -7,15 +7,15 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// PastRun is a run that has ended.
+// PastRun is a finished run, as a forecast needs it.
 type PastRun struct {
 	RunKey models.RunKey
 	DagID  models.DagID
 	State  models.RunState
 }
 
-// Past returns those of each DAG's newest runs that have ended, the newest first. It looks at no more than so
-// many of each.
+// Past returns the finished runs among each DAG's newest, the newest first. The argument newest says how many to look
+// at for each DAG.
 func (s Runs) Past(ctx context.Context, ids []models.DagID, newest int) ([]PastRun, error) {
 	query := s.read(ctx).Table("dags d").Select("r.run_key, r.dag_id, r.state").
 		Joins(`JOIN dag_runs r ON r.dag_id = d.id AND r.run_key >=
@@ -25,20 +25,20 @@ func (s Runs) Past(ctx context.Context, ids []models.DagID, newest int) ([]PastR
 	return runs, wrap(err, "list past runs")
 }
 
-// PastTask is a task instance of such a run, with its last attempt if it had any.
+// PastTask is a task instance of a PastRun, with its last attempt if it had one.
 type PastTask struct {
 	models.InstanceKey
 	State        models.TaskState
 	Items, Tries int
-	// Choice holds the outputs of an instance that had no attempt, as a switch has none.
+	// Choice holds the outputs of an instance that had no attempt. For a switch they say which branch it chose.
 	Choice models.JSON
 	// Child and the times are the attempt's.
 	Child              models.DagID
 	StartedAt, EndedAt *time.Time
 }
 
-// Past returns those instances of runs that succeeded or were passed over, with only the first items of a mapped
-// task. One that was cancelled counts only in a run that succeeded, where a false condition is the likely cause.
+// Past returns the task instances of these runs that succeeded or were skipped, with only the first few items of a
+// mapped task. A cancelled instance is included if its run succeeded, where a false condition is the likely cause.
 func (s Tasks) Past(ctx context.Context, runs []models.RunKey, items int) ([]PastTask, error) {
 	query := s.read(ctx).Table("task_instances i").
 		Select(`i.run_key, i.task_id, i.map_index, i.state, i.items, i.tries, CASE WHEN i.tries = 0 THEN i.outputs ELSE '' END AS choice,

@@ -40,8 +40,8 @@ func (s *database) connectSQLite(ctx context.Context, d *sqliteDialect, throwawa
 	if err := os.MkdirAll(filepath.Dir(d.path), 0o700); err != nil {
 		return err
 	}
-	// It holds logs and password hashes, and SQLite would let everyone read it. Its journals get the same mode.
-	// One that exists is not opened, since closing that would drop this process's locks on it.
+	// The file is created here because SQLite would make it readable by everyone, and it holds logs and password
+	// hashes. An existing file must not be opened: closing it would drop this process's SQLite locks on it.
 	if file, err := os.OpenFile(d.path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		file.Close()
 	}
@@ -59,7 +59,7 @@ func (s *database) connectSQLite(ctx context.Context, d *sqliteDialect, throwawa
 	if d.writer, err = sql.Open(sqlite.DriverName, dsn); err != nil {
 		return err
 	}
-	if s.db, err = s.adopt(d.writer, 1, sqlite.New(sqlite.Config{Conn: d.writer})); err != nil {
+	if s.db, err = s.openPool(d.writer, 1, sqlite.New(sqlite.Config{Conn: d.writer})); err != nil {
 		return err
 	}
 	s.heartbeats = s.db
@@ -70,7 +70,7 @@ func (s *database) connectSQLite(ctx context.Context, d *sqliteDialect, throwawa
 	if d.reader, err = sql.Open(sqlite.DriverName, dsn); err != nil {
 		return err
 	}
-	s.reader, err = s.adopt(d.reader, 4, sqlite.New(sqlite.Config{Conn: d.reader}))
+	s.reader, err = s.openPool(d.reader, 4, sqlite.New(sqlite.Config{Conn: d.reader}))
 	return err
 }
 
@@ -115,12 +115,12 @@ func (d *sqliteDialect) clock(offset time.Duration) clause.Expr {
 	return gorm.Expr("?", stored(d.now().Add(offset)))
 }
 
-// nudgePipe is the named pipe through which other processes wake the scheduler.
-func (d *sqliteDialect) nudgePipe() string { return d.path + "-nudge" }
+// wakePipe is the named pipe through which other processes wake the scheduler.
+func (d *sqliteDialect) wakePipe() string { return d.path + "-nudge" }
 
 // notify fails at once when no scheduler listens.
 func (d *sqliteDialect) notify(context.Context) error {
-	pipe, err := syscall.Open(d.nudgePipe(), syscall.O_WRONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
+	pipe, err := syscall.Open(d.wakePipe(), syscall.O_WRONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
@@ -130,17 +130,17 @@ func (d *sqliteDialect) notify(context.Context) error {
 
 // listen gives up on a file system without named pipes, where the scheduler's own polling must do.
 func (d *sqliteDialect) listen(ctx context.Context, heard func()) {
-	_ = os.Remove(d.nudgePipe())
-	if syscall.Mkfifo(d.nudgePipe(), 0o600) != nil {
+	_ = os.Remove(d.wakePipe())
+	if syscall.Mkfifo(d.wakePipe(), 0o600) != nil {
 		return
 	}
-	// Being a writer too, it sees no end of file.
-	pipe, err := os.OpenFile(d.nudgePipe(), os.O_RDWR, 0)
+	// The pipe is opened for writing too, so that a read never sees the end of the file.
+	pipe, err := os.OpenFile(d.wakePipe(), os.O_RDWR, 0)
 	if err != nil {
 		return
 	}
 	defer pipe.Close()
-	// On macOS nothing else ends a read.
+	// On macOS closing the pipe does not end a blocked read, so a byte is written.
 	defer context.AfterFunc(ctx, func() { _, _ = pipe.Write([]byte{0}) })()
 	for nudges := make([]byte, 512); err == nil && ctx.Err() == nil; _, err = pipe.Read(nudges) {
 		heard()

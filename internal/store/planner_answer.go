@@ -8,7 +8,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// allSkipped selects Finding.AllSkipped of a run r. A skip that was asked for counts as a success.
+// allSkipped computes plan.FoundRun.AllSkipped for the run r. A skip that a person asked for counts as a success.
 const allSkipped = `CASE WHEN r.state = 'success' THEN NOT EXISTS
 	(SELECT 1 FROM task_instances t WHERE t.run_key = r.run_key AND (t.state <> 'skipped' OR t.excused) AND t.map_index = -1)
 	ELSE FALSE END AS all_skipped`

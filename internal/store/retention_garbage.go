@@ -12,34 +12,36 @@ import (
 )
 
 const (
-	// holdTime outlasts the publishing of a folder, and any action that has read a DAG just before it changed.
-	holdTime = 15 * time.Minute
+	// protectFor is longer than it takes to publish a folder, and than any action that has read a DAG just before it
+	// changed.
+	protectFor = 15 * time.Minute
 	// forgetWorker is how long a worker that is gone stays listed.
 	forgetWorker = 7 * 24 * time.Hour
 	// blobsPerBatch is small because a blob may be large.
 	blobsPerBatch = 50
 )
 
+// hold is a row of the table holds, which protects a hash until a time.
 type hold struct {
 	Hash  models.Hash `gorm:"primaryKey"`
 	Until time.Time
 }
 
-// holdHashes keeps blobs, trees or versions from being collected for a while, whether or not they exist yet.
-// The lock on the cluster's row makes it wait for a batch of collect that is under way.
-func (s *database) holdHashes(tx *gorm.DB, hashes []models.Hash) error {
+// protectHashes keeps blobs, trees or versions from being deleted as unused for a while, even if they do not exist yet.
+// The lock on the cluster's row makes it wait for a batch of collectGarbage that is under way.
+func (s *database) protectHashes(tx *gorm.DB, hashes []models.Hash) error {
 	if err := lockCluster(tx); err != nil {
 		return err
 	}
 	holds := make([]hold, 0, len(hashes))
 	for hash := range setOf(hashes) {
-		holds = append(holds, hold{Hash: hash, Until: s.Now().Add(holdTime)})
+		holds = append(holds, hold{Hash: hash, Until: s.Now().Add(protectFor)})
 	}
 	return insert(tx.Clauses(clause.OnConflict{UpdateAll: true}), holds)
 }
 
-// collect deletes the versions, trees and blobs that no DAG and no run names.
-func (s Retention) collect(ctx context.Context, cleaned *Cleaned) error {
+// collectGarbage deletes the versions, trees and blobs that no DAG and no run refers to.
+func (s Retention) collectGarbage(ctx context.Context, cleaned *Cleaned) error {
 	db := s.db.WithContext(ctx)
 	if err := db.Exec("DELETE FROM holds WHERE until < ?", s.Now()).Error; err != nil {
 		return err
@@ -60,7 +62,7 @@ func (s Retention) collect(ctx context.Context, cleaned *Cleaned) error {
 		{"trees", named("tree"), blobsPerBatch, &trees},
 		{"blobs", "SELECT blob FROM tree_files UNION SELECT source FROM dag_versions UNION SELECT archive FROM uploads", blobsPerBatch, &cleaned.Files},
 	} {
-		// What is unnamed now can come to be named only by being published, which holds it first.
+		// An unused hash can come into use only by being published, and publishing protects it first.
 		var unnamed []models.Hash
 		if err := s.read(ctx).Raw("SELECT hash FROM " + kind.table + " EXCEPT SELECT * FROM (" + kind.named + " UNION SELECT hash FROM holds) named").Scan(&unnamed).Error; err != nil {
 			return err

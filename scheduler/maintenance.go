@@ -10,30 +10,30 @@ import (
 )
 
 const (
-	upkeepEvery = 2 * time.Second
-	// tidyAfter is the number of changes after which the database is tidied.
-	tidyAfter = 1000
+	maintainEvery = 2 * time.Second
+	// vacuumAfter is the number of changes after which the database is vacuumed.
+	vacuumAfter = 1000
 	// releaseAfter is how much must have been allocated for it to be worth handing memory back.
 	releaseAfter = 8 << 20
 	// quietBelow is the most that a quiet scheduler allocates between two looks.
 	quietBelow = 2 << 20
 )
 
-// runUpkeep keeps a busy scheduler's queries fast, and an idle one small.
-func (p *passes) runUpkeep(ctx context.Context) error {
-	ticker := time.NewTicker(upkeepEvery)
+// runMaintenance keeps a busy scheduler's queries fast, and an idle one small.
+func (p *passLoop) runMaintenance(ctx context.Context) error {
+	ticker := time.NewTicker(maintainEvery)
 	defer ticker.Stop()
-	var memory releaser
-	for tidiedAt := int64(0); ; {
+	var memory memoryReleaser
+	for vacuumedAt := int64(0); ; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-ticker.C:
 		}
 		memory.releaseIfQuiet()
-		if changes := p.changes.Load(); changes-tidiedAt >= tidyAfter {
-			tidiedAt = changes
-			// Autovacuum makes up for it, and the passes report an outage.
+		if changes := p.changes.Load(); changes-vacuumedAt >= vacuumAfter {
+			vacuumedAt = changes
+			// A failure does little harm: autovacuum runs later, and the passes report an outage.
 			if err := p.Store.Retention.Vacuum(ctx); err != nil {
 				p.Log.Debug("cannot tidy the database", zap.Error(err))
 			}
@@ -41,13 +41,14 @@ func (p *passes) runUpkeep(ctx context.Context) error {
 	}
 }
 
-// releaser hands back the memory of a burst, such as parsing the folder. The runtime would keep about half of it.
-type releaser struct {
+// memoryReleaser returns memory to the system after a burst of work, such as parsing the folder. The Go runtime would
+// keep about half of it.
+type memoryReleaser struct {
 	// Both count the bytes that the process has ever allocated.
 	atLastLook, atLastRelease uint64
 }
 
-func (r *releaser) releaseIfQuiet() {
+func (r *memoryReleaser) releaseIfQuiet() {
 	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
 	allocated, live := sample[0].Value.Uint64(), sample[1].Value.Uint64()

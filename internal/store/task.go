@@ -8,7 +8,6 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Get returns one task instance.
 func (s Tasks) Get(ctx context.Context, key models.InstanceKey) (*models.TaskInstance, error) {
 	var instance models.TaskInstance
 	if err := s.read(ctx).Where(isInstance(key)).Take(&instance).Error; err != nil {
@@ -32,7 +31,7 @@ func (s Tasks) itemOutputs(ctx context.Context, run models.RunKey, task models.T
 	return outputs, wrap(err, "read the outputs of task %s", task)
 }
 
-// counted leaves out the instances that stand for a mapped task's items, and the items that are left over.
+// counted leaves out the instance that sums up a mapped task, and the items that are left over from a longer list.
 const counted = `i.items = 0 AND (i.map_index = -1 OR i.map_index <
 	(SELECT w.items FROM task_instances w WHERE w.run_key = i.run_key AND w.task_id = i.task_id AND w.map_index = -1))`
 
@@ -50,8 +49,8 @@ func (s Tasks) Count(ctx context.Context, run models.RunKey) (map[models.TaskSta
 	return counts, wrap(err, "count the task instances of run %d", run)
 }
 
-// Active returns up to limit instances of a run that are past pending and not finished, without their
-// outputs. Those that run come first, then those that wait.
+// Active returns up to limit instances of a run that are neither pending nor finished, without their outputs. Running
+// instances come first, then waiting ones.
 func (s Tasks) Active(ctx context.Context, run models.RunKey, limit int) ([]models.TaskInstance, error) {
 	var instances []models.TaskInstance
 	err := s.read(ctx).Omit("outputs", "item").
@@ -60,7 +59,7 @@ func (s Tasks) Active(ctx context.Context, run models.RunKey, limit int) ([]mode
 	return instances, wrap(err, "list the active task instances of run %d", run)
 }
 
-// Outcome is how a task has fared in a run. A mapped task has one for all its items.
+// Outcome is the state and the times of a task in a run. A mapped task has one Outcome for all its items.
 type Outcome struct {
 	Run                models.RunKey
 	Task               models.TaskID
@@ -69,9 +68,9 @@ type Outcome struct {
 	StartedAt, EndedAt *time.Time
 }
 
-// Outcomes returns those of all tasks in some runs.
+// Outcomes returns the outcome of every task in these runs.
 func (s Tasks) Outcomes(ctx context.Context, runs []models.RunKey) (outcomes []Outcome, err error) {
-	// There are tens of thousands, for which gorm's reflection would take most of the time.
+	// The rows are scanned by hand: there may be tens of thousands, and gorm's reflection would take most of the time.
 	rows, err := s.read(ctx).Raw("SELECT run_key, task_id, state, excused, started_at, ended_at FROM task_instances WHERE run_key IN ? AND map_index = ?", runs, models.NoIndex).Rows()
 	if err != nil {
 		return nil, wrap(err, "read the results of tasks")
@@ -100,7 +99,7 @@ func (s Tasks) CountItems(ctx context.Context, run models.RunKey) ([]Count, erro
 	return tallies, wrap(err, "count the items of run %d", run)
 }
 
-// Items returns up to limit items of a mapped task from an index on, in one state unless that is "".
+// Items returns up to limit items of a mapped task, beginning at an index. An empty state selects all states.
 func (s Tasks) Items(ctx context.Context, whole *models.TaskInstance, state models.TaskState, from, limit int) ([]models.TaskInstance, error) {
 	var items []models.TaskInstance
 	err := s.read(ctx).Where(&models.TaskInstance{State: state}).

@@ -36,7 +36,7 @@ func (s Runs) List(ctx context.Context, filter RunFilter) ([]models.DagRun, erro
 	return runs, wrap(err, "list runs")
 }
 
-// Newest returns the run that Runs would list first, or nil.
+// Newest returns the run that List would return first, or nil.
 func (s Runs) Newest(ctx context.Context, filter RunFilter) (*models.DagRun, error) {
 	filter.Limit = 1
 	runs, err := s.List(ctx, filter)
@@ -46,7 +46,7 @@ func (s Runs) Newest(ctx context.Context, filter RunFilter) (*models.DagRun, err
 	return &runs[0], err
 }
 
-// ByKey returns those of the runs that exist.
+// ByKey returns the runs with these keys, without those that do not exist.
 func (s Runs) ByKey(ctx context.Context, keys []models.RunKey) ([]models.DagRun, error) {
 	runs, err := findIn[models.DagRun](s.read(ctx), "run_key", keys)
 	return runs, wrap(err, "read runs")
@@ -73,10 +73,11 @@ func (s Runs) Recent(ctx context.Context, ids []models.DagID, each int) ([]model
 	return runs, wrap(err, "list the recent runs")
 }
 
-// StandingFailures returns the failed runs that are the newest result of a DAG, or with "" of any: by when they were
-// created or by their logical date, so that to run an old date again hides nothing. The newest comes first.
+// StandingFailures returns the failed runs that no later run has made good, the newest first. An empty id means all
+// DAGs. A failure stands if it is the DAG's newest result either by creation or by logical date, so that running an old
+// date again hides nothing.
 func (s Runs) StandingFailures(ctx context.Context, id models.DagID, window Window) ([]models.DagRun, error) {
-	// The || keeps the index on states out of the plan, by which it would cost the length of the history.
+	// The || keeps the database from using the index on states, with which the query would read the whole history.
 	const newest = `SELECT (SELECT run_key FROM dag_runs WHERE dag_id = dags.id AND state || '' IN ('success', 'failed') ORDER BY %s run_key DESC LIMIT 1)
 		FROM dags WHERE %s`
 	dags := "NOT missing"
@@ -100,7 +101,7 @@ func (s Runs) At(ctx context.Context, id models.DagID, offset, limit int) (runs 
 	return runs, total, wrap(err, "list the runs of %s", id)
 }
 
-// OpenKeys returns those of a DAG's runs that have not ended, the oldest first.
+// OpenKeys returns the keys of a DAG's open runs, the oldest first.
 func (s Runs) OpenKeys(ctx context.Context, id models.DagID) (keys []models.RunKey, err error) {
 	err = s.read(ctx).Model(&models.DagRun{}).Where(openRun+" AND dag_id = ?", id).Order("run_key").Pluck("run_key", &keys).Error
 	return keys, wrap(err, "list the open runs of %s", id)

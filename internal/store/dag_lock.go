@@ -10,12 +10,12 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Lock locks a DAG, in place of any lock that it has.
+// Lock locks a DAG, and replaces any earlier lock.
 func (s Dags) Lock(ctx context.Context, id models.DagID, lock models.Lock) error {
 	lock.Reason = cleanText(lock.Reason)
 	text, _ := json.Marshal(lock) // Text and the present time always encode.
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
-		if _, err := reviseDag(tx, id); err != nil {
+		if _, err := raiseRevision(tx, id); err != nil {
 			return err
 		}
 		return tx.Exec("UPDATE dags SET locked = ? WHERE id = ?", string(text), id).Error
@@ -25,7 +25,7 @@ func (s Dags) Lock(ctx context.Context, id models.DagID, lock models.Lock) error
 // Unlock lifts a DAG's lock, if it has one. It is then scheduled from now.
 func (s Dags) Unlock(ctx context.Context, id models.DagID) error {
 	return wrap(s.write(ctx, func(tx *gorm.DB) error {
-		if _, err := reviseDag(tx, id); err != nil {
+		if _, err := raiseRevision(tx, id); err != nil {
 			return err
 		}
 		return tx.Exec("UPDATE dags SET locked = NULL, scheduled_since = ? WHERE id = ? AND locked IS NOT NULL", s.Now(), id).Error

@@ -10,7 +10,7 @@ import (
 // MissedDeadlineFilter selects missed deadlines. Its zero value selects all.
 type MissedDeadlineFilter struct {
 	Dag models.DagID
-	// Projects is nil for all.
+	// Projects keeps the DAGs of these projects. Nil keeps all.
 	Projects []models.ProjectName
 	// Since is the earliest deadline to return.
 	Since time.Time
@@ -18,7 +18,8 @@ type MissedDeadlineFilter struct {
 	Limit int
 }
 
-// MissedDeadlines returns missed deadlines, the latest first. That of a tick which got no run counts once it has come.
+// MissedDeadlines returns missed deadlines, the latest first. The deadline of a dropped tick is recorded ahead of time,
+// and is listed only once it has passed.
 func (s Dags) MissedDeadlines(ctx context.Context, filter MissedDeadlineFilter) ([]models.MissedDeadline, error) {
 	query := s.read(ctx).Where(&models.MissedDeadline{DagID: filter.Dag}).Where("deadline BETWEEN ? AND ?", stored(filter.Since), s.Now())
 	if filter.Projects != nil {

@@ -74,7 +74,8 @@ func inherit(tx *gorm.DB, p *Publication, before map[models.DagID]models.Dag, at
 	if err := tx.Take(&heir, "id = ?", p.Version.DagID).Error; err != nil {
 		return err
 	}
-	// Under its own id the heir would fire at other times of a cron with H, and repeat or miss a period.
+	// A cron with H is hashed from the DAG's id. Under the new id the DAG would fire at other times, and repeat or miss
+	// a period.
 	heir.Seed = cmp.Or(origin.Seed, origin.ID)
 	switch own, known := before[heir.ID]; p.Origin.Kind {
 	case CopyEdited:
@@ -82,15 +83,16 @@ func inherit(tx *gorm.DB, p *Publication, before map[models.DagID]models.Dag, at
 	case Copied:
 		heir.CopyOf, heir.LastTick, heir.Paused, heir.Lock = origin.ID, origin.LastTick, heir.Paused || origin.Paused, origin.Lock
 	case Moved:
-		if err := succeed(tx, &heir, &origin, !known || own.Missing, p.Origin.SameSchedule); err != nil {
+		if err := replaceOrigin(tx, &heir, &origin, !known || own.Missing, p.Origin.SameSchedule); err != nil {
 			return err
 		}
 	}
 	return tx.Select("copy_of", "seed", "last_tick", "paused", "locked", "scheduled_since", "schedule_changed_at").Updates(&heir).Error
 }
 
-// succeed has heir take the place of origin. A DAG that was there already keeps its own pause flag and lock.
-func succeed(tx *gorm.DB, heir, origin *models.Dag, isNew, sameSchedule bool) error {
+// replaceOrigin makes a moved DAG take the place of the DAG that it was. If the new id existed already, it keeps its
+// own pause flag and lock.
+func replaceOrigin(tx *gorm.DB, heir, origin *models.Dag, isNew, sameSchedule bool) error {
 	schedule := tx.Exec("UPDATE schedules SET dag_id = ? WHERE dag_id = ? AND NOT EXISTS (SELECT 1 FROM schedules WHERE dag_id = ?)", heir.ID, origin.ID, heir.ID)
 	if schedule.Error != nil {
 		return schedule.Error
@@ -105,7 +107,7 @@ func succeed(tx *gorm.DB, heir, origin *models.Dag, isNew, sameSchedule bool) er
 			return err
 		}
 	}
-	// The ticks that are due but have no run yet are the heir's to run.
+	// The new DAG takes over the ticks that are due but have no run yet.
 	if !origin.Missing && (schedule.RowsAffected > 0 || isNew && sameSchedule) {
 		heir.ScheduledSince, heir.ScheduleChangedAt = origin.ScheduledSince, origin.ScheduleChangedAt
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Earlier returns the notifications that have told, or are about to tell, of the same failure as n. They are
-// those of the task that failed its run, those of the sub-DAGs in which the failure began, and those that were sent
-// before a parent's retries reopened the run.
+// Earlier returns the notifications that were sent, or are about to be, for the same failure as n. They come from the
+// task that failed the run, from the sub-DAGs in which the failure began, and from earlier tries of a parent's dag
+// task.
 func (s Notifications) Earlier(ctx context.Context, n *models.Notification) ([]models.Notification, error) {
 	if n.Event != models.EventFailure {
 		return nil, nil
@@ -52,8 +52,8 @@ func (s Notifications) earlierAlerts(ctx context.Context, n *models.Notification
 	return alerts, err
 }
 
-// alertsOfEarlierTries returns the notifications that the same task of a sub-DAG has caused in the earlier tries of the
-// dag tasks above it. A person's retry starts those tasks anew, so that a failure after it is a new one.
+// alertsOfEarlierTries returns the notifications that the same task of a sub-DAG caused in earlier automatic retries of
+// its parent tasks. A failure after a person's retry counts as a new one.
 func (s Notifications) alertsOfEarlierTries(ctx context.Context, run *models.DagRun, n *models.Notification) ([]models.Notification, error) {
 	var since time.Time
 	for parent := run.Parent; parent != nil && n.Attempt != nil; {
@@ -100,7 +100,7 @@ func (s Notifications) failureInChild(ctx context.Context, a *models.Attempt) (*
 	return child, nil, nil
 }
 
-// alertsOf returns those of failureAlerts that are about the run as a whole, or about one attempt in it.
+// alertsOf returns the failure notifications that are about a run as a whole, or about one attempt in it.
 func (s Notifications) alertsOf(ctx context.Context, run *models.DagRun, culprit *models.AttemptKey, since time.Time, before models.NotificationID) ([]models.Notification, error) {
 	alerts, err := s.failureAlerts(ctx, run, since, before)
 	return slices.DeleteFunc(alerts, func(alert models.Notification) bool {
@@ -108,8 +108,8 @@ func (s Notifications) alertsOf(ctx context.Context, run *models.DagRun, culprit
 	}), err
 }
 
-// failureAlerts returns the notifications of failures in a run that were made since a time and before another
-// notification. It leaves out those that were given up.
+// failureAlerts returns a run's failure notifications that were created after a time and before another notification.
+// It leaves out the notifications that could not be delivered.
 func (s Notifications) failureAlerts(ctx context.Context, run *models.DagRun, since time.Time, before models.NotificationID) ([]models.Notification, error) {
 	var alerts []models.Notification
 	err := s.read(ctx).Where("dag_id = ? AND id < ? AND run_key = ? AND event = ? AND state <> ? AND created_at >= ?",

@@ -29,7 +29,7 @@ const (
 	// stallTimeout ends a transaction whose process has frozen. It is below the scheduler's lease, so
 	// that the locks are free by the time a standby takes over.
 	stallTimeout = 4 * time.Second
-	// lockTimeout outlasts a frozen holder, and not much more.
+	// lockTimeout is just long enough to wait for the locks of a frozen process, which stallTimeout releases.
 	lockTimeout = 5 * time.Second
 )
 
@@ -53,12 +53,12 @@ func (s *database) openPostgres(ctx context.Context, options Options) error {
 	pool := stdlib.OpenDB(*limited, stdlib.OptionAfterConnect(scanTimesAsUTC))
 	pool.SetConnMaxIdleTime(time.Minute)
 	s.dialect = &postgresDialect{config: config, pool: pool, fakeClock: options.Clock}
-	if s.db, err = s.adopt(pool, cmp.Or(options.Connections, 8), postgres.New(postgres.Config{Conn: pool})); err != nil {
+	if s.db, err = s.openPool(pool, cmp.Or(options.Connections, 8), postgres.New(postgres.Config{Conn: pool})); err != nil {
 		return err
 	}
 	s.reader = s.db
 	spare := stdlib.OpenDB(*limited, stdlib.OptionAfterConnect(scanTimesAsUTC))
-	if s.heartbeats, err = s.adopt(spare, 1, postgres.New(postgres.Config{Conn: spare})); err != nil {
+	if s.heartbeats, err = s.openPool(spare, 1, postgres.New(postgres.Config{Conn: spare})); err != nil {
 		return err
 	}
 	if err := pool.PingContext(ctx); err != nil {
@@ -68,7 +68,7 @@ func (s *database) openPostgres(ctx context.Context, options Options) error {
 	return nil
 }
 
-// connectCause picks the cause out of pgx's account of every address and TLS mode that it tried.
+// connectCause picks the cause out of pgx's error, which lists every address and TLS mode that was tried.
 func connectCause(err error) string {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return refusal.Message
@@ -99,7 +99,7 @@ func (d *postgresDialect) clock(offset time.Duration) clause.Expr {
 	return gorm.Expr("(clock_timestamp() + make_interval(secs => ?))", offset.Seconds())
 }
 
-// channel keeps apart the Tideways that live in different schemas of one database.
+// channel names the channel for LISTEN. It holds the schema, since several installations may share one database.
 func (d *postgresDialect) channel() string {
 	return pgx.Identifier{"tideway_changes" + d.config.RuntimeParams["search_path"]}.Sanitize()
 }

@@ -10,14 +10,15 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// hold keeps hashes from being collected, so that what is found to be stored stays so until it is named.
-func (s Files) hold(ctx context.Context, hashes []models.Hash) error {
-	return wrap(s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error { return s.holdHashes(tx, hashes) }), "hold stored files")
+// protect keeps hashes from being deleted as unused, so that a file found to be stored is still there when its DAG is
+// published.
+func (s Files) protect(ctx context.Context, hashes []models.Hash) error {
+	return wrap(s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error { return s.protectHashes(tx, hashes) }), "hold stored files")
 }
 
-// AbsentBlobs returns those of the hashes that name no blob, each once.
+// AbsentBlobs returns the hashes for which no blob is stored, each once.
 func (s Files) AbsentBlobs(ctx context.Context, hashes []models.Hash) ([]models.Hash, error) {
-	if err := s.hold(ctx, hashes); err != nil {
+	if err := s.protect(ctx, hashes); err != nil {
 		return nil, err
 	}
 	wanted := setOf(hashes)
@@ -28,7 +29,6 @@ func (s Files) AbsentBlobs(ctx context.Context, hashes []models.Hash) ([]models.
 	return slices.Sorted(maps.Keys(wanted)), wrap(err, "look for stored files")
 }
 
-// PutBlobs stores the content of files.
 func (s Files) PutBlobs(ctx context.Context, blobs []models.Blob) error {
 	for i := range blobs {
 		if blobs[i].Content == nil {
@@ -38,14 +38,14 @@ func (s Files) PutBlobs(ctx context.Context, blobs []models.Blob) error {
 	return wrap(insertNew(s.db.WithContext(ctx), blobs), "store files")
 }
 
-// PutTrees stores those of the trees that are new. Their blobs must be stored already.
+// PutTrees stores the trees that are new. Their blobs must be stored already.
 func (s Files) PutTrees(ctx context.Context, trees []*models.Tree) error {
 	const filesPerTransaction = 10 * batchSize
 	absent := make(map[models.Hash]*models.Tree, len(trees))
 	for _, tree := range trees {
 		absent[tree.Hash] = tree
 	}
-	if err := s.hold(ctx, slices.Collect(maps.Keys(absent))); err != nil {
+	if err := s.protect(ctx, slices.Collect(maps.Keys(absent))); err != nil {
 		return err
 	}
 	found, err := findIn[models.Hash](s.read(ctx).Table("trees").Select("hash"), "hash", slices.Collect(maps.Keys(absent)))
@@ -75,4 +75,30 @@ func (s Files) PutTrees(ctx context.Context, trees []*models.Tree) error {
 		}
 	}
 	return nil
+}
+
+// Tree returns a file tree with its files, sorted by path.
+func (s Files) Tree(ctx context.Context, hash models.Hash) (*models.Tree, error) {
+	var tree models.Tree
+	err := s.read(ctx).Take(&tree, "hash = ?", hash).Error
+	if err == nil {
+		err = s.read(ctx).Where("tree = ?", hash).Order("path").Find(&tree.Files).Error
+	}
+	if err != nil {
+		return nil, wrap(err, "read file tree %.12s", hash)
+	}
+	return &tree, nil
+}
+
+// SmallBlobs returns the blobs with these hashes that have at most largest bytes.
+func (s Files) SmallBlobs(ctx context.Context, hashes []models.Hash, largest int) (blobs []models.Blob, err error) {
+	err = s.read(ctx).Where("hash IN ? AND length(content) <= ?", hashes, largest).Find(&blobs).Error
+	return blobs, wrap(err, "read %d files", len(hashes))
+}
+
+// Blob returns the content of a file.
+func (s Files) Blob(ctx context.Context, hash models.Hash) ([]byte, error) {
+	var blob models.Blob
+	err := s.read(ctx).Take(&blob, "hash = ?", hash).Error
+	return blob.Content, wrap(err, "read file %.12s", hash)
 }
