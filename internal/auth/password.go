@@ -51,11 +51,11 @@ var decoyHash = sync.OnceValue(func() string {
 })
 
 // Passwords is the Provider of local users.
-type Passwords struct{ Store *store.Store }
+type Passwords struct{ Users store.Users }
 
 // Identify checks a user's password.
 func (p Passwords) Identify(ctx context.Context, proof Proof) (Identity, error) {
-	user, err := p.Store.Users.Get(ctx, proof.User)
+	user, err := p.Users.Get(ctx, proof.User)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return Identity{}, err
 	}

@@ -19,12 +19,12 @@ type Session struct {
 }
 
 // SignIn starts a session for whom a provider vouches for. A provider's user is created at their first sign-in.
-func (g Authenticator) SignIn(ctx context.Context, provider Provider, proof Proof, address string) (Session, error) {
-	identity, err := g.Identify(ctx, provider, proof, address)
+func (a Authenticator) SignIn(ctx context.Context, provider Provider, proof Proof, address string) (Session, error) {
+	identity, err := a.Identify(ctx, provider, proof, address)
 	if err != nil {
 		return Session{}, err
 	}
-	user, err := g.userOf(ctx, identity, address)
+	user, err := a.userOf(ctx, identity, address)
 	if err != nil {
 		return Session{}, err
 	}
@@ -33,18 +33,18 @@ func (g Authenticator) SignIn(ctx context.Context, provider Provider, proof Proo
 	for _, group := range identity.Groups {
 		in.Groups = append(in.Groups, models.Membership{UserName: user.Name, GroupName: group, FromProvider: true})
 	}
-	return g.startSession(ctx, in, string(identity.Provider), address)
+	return a.startSession(ctx, in, string(identity.Provider), address)
 }
 
-func (g Authenticator) userOf(ctx context.Context, identity Identity, address string) (models.User, error) {
-	user, err := g.Store.Users.BySubject(ctx, identity.Provider, identity.Subject)
+func (a Authenticator) userOf(ctx context.Context, identity Identity, address string) (models.User, error) {
+	user, err := a.Users.BySubject(ctx, identity.Provider, identity.Subject)
 	if !errors.Is(err, store.ErrNotFound) {
 		return user, err
 	}
-	user, err = g.Store.Users.Like(ctx, identity.Name)
+	user, err = a.Users.Like(ctx, identity.Name)
 	switch {
 	case errors.Is(err, store.ErrNotFound) && identity.Subject != "":
-		return g.createUser(ctx, identity, address)
+		return a.createUser(ctx, identity, address)
 	case err == nil && (user.Provider != identity.Provider || user.Subject != ""):
 		// Whoever can choose their name at the provider must not become someone else here.
 		return user, denyf("another user is called %s here: ask an admin to delete that one", user.Name)
@@ -60,8 +60,8 @@ func (g Authenticator) userOf(ctx context.Context, identity Identity, address st
 // meant for its owner.
 const unverifiedPrefix = "unverified:"
 
-func (g Authenticator) createUser(ctx context.Context, identity Identity, address string) (models.User, error) {
-	user := models.User{Name: identity.Name, Provider: identity.Provider, Subject: identity.Subject, CreatedAt: g.Store.Now()}
+func (a Authenticator) createUser(ctx context.Context, identity Identity, address string) (models.User, error) {
+	user := models.User{Name: identity.Name, Provider: identity.Provider, Subject: identity.Subject, CreatedAt: a.Credentials.Now()}
 	if identity.trust == nameUnverified {
 		user.Name = unverifiedPrefix + user.Name
 	}
@@ -69,7 +69,7 @@ func (g Authenticator) createUser(ctx context.Context, identity Identity, addres
 		return user, DeniedError(err.Error())
 	}
 	entry := models.AuditEntry{Actor: user.Name, Via: string(user.Provider), Address: address, Action: "user.create", Target: string(user.Name)}
-	err := g.Store.Users.Create(store.Audited(ctx, entry), user, nil, nil)
+	err := a.Users.Create(store.Audited(ctx, entry), user, nil, nil)
 	if errors.Is(err, store.ErrExists) {
 		err = denyf("a user called %s has been added already: sign in again, or ask an admin to delete that one", user.Name)
 	}
@@ -79,36 +79,36 @@ func (g Authenticator) createUser(ctx context.Context, identity Identity, addres
 const errUnknownLink DeniedError = "this link has been used or has expired: ask an admin to run `tideway users link`"
 
 // LinkUser returns whom a link would sign in, and leaves it unused.
-func (g Authenticator) LinkUser(ctx context.Context, link models.Token) (models.User, models.CredentialID, error) {
-	credential, err := g.Store.Credentials.Get(ctx, models.HashOf([]byte(link)))
+func (a Authenticator) LinkUser(ctx context.Context, link models.Token) (models.User, models.CredentialID, error) {
+	credential, err := a.Credentials.Get(ctx, models.HashOf([]byte(link)))
 	if errors.Is(err, store.ErrNotFound) || err == nil && credential.Kind != models.LinkCredential {
 		err = errUnknownLink
 	}
 	if err != nil {
 		return models.User{}, 0, err
 	}
-	user, err := g.Store.Users.Get(ctx, credential.UserName)
+	user, err := a.Users.Get(ctx, credential.UserName)
 	return user, credential.ID, err
 }
 
 // SignInByLink uses up a link. It also sets the user's password, unless that is "".
-func (g Authenticator) SignInByLink(ctx context.Context, link models.Token, password, address string) (_ Session, err error) {
+func (a Authenticator) SignInByLink(ctx context.Context, link models.Token, password, address string) (_ Session, err error) {
 	var in store.SignIn
-	if in.User, in.Link, err = g.LinkUser(ctx, link); err == nil && password != "" {
+	if in.User, in.Link, err = a.LinkUser(ctx, link); err == nil && password != "" {
 		in.NewPassword, err = HashPassword(password)
 	}
 	if err != nil {
 		return Session{}, err
 	}
-	return g.startSession(ctx, in, string(models.LinkCredential), address)
+	return a.startSession(ctx, in, string(models.LinkCredential), address)
 }
 
-func (g Authenticator) startSession(ctx context.Context, in store.SignIn, via, address string) (Session, error) {
+func (a Authenticator) startSession(ctx context.Context, in store.SignIn, via, address string) (Session, error) {
 	session := Session{User: in.User.Name}
 	if in.User.Disabled {
 		return session, denyf("user %s is disabled: ask an admin", session.User)
 	}
-	in.Session, session.Text = g.NewCredential(models.SessionCredential, session.User, sessionIdle)
+	in.Session, session.Text = a.NewCredential(models.SessionCredential, session.User, sessionIdle)
 	entry := models.AuditEntry{Actor: session.User, Via: via, Address: address, Action: "session.start", Target: string(session.User)}
 	if in.NewPassword != "" {
 		entry.Detail = "and set a password"
@@ -116,7 +116,7 @@ func (g Authenticator) startSession(ctx context.Context, in store.SignIn, via, a
 	for _, membership := range in.Groups {
 		entry.Detail = cmp.Or(entry.Detail, "in the groups") + " " + strconv.Quote(string(membership.GroupName))
 	}
-	err := g.Store.Credentials.SignIn(store.Audited(ctx, entry), in)
+	err := a.Credentials.SignIn(store.Audited(ctx, entry), in)
 	if errors.Is(err, store.ErrNotFound) {
 		return Session{}, errChanged
 	}

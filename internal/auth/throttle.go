@@ -47,7 +47,7 @@ func failureLimits(user models.UserName, address string) []failureLimit {
 
 // Identify asks a provider, within the limits on failures. A try counts from before it is made, or guesses that are
 // sent at once would all get through.
-func (g Authenticator) Identify(ctx context.Context, provider Provider, proof Proof, address string) (_ Identity, err error) {
+func (a Authenticator) Identify(ctx context.Context, provider Provider, proof Proof, address string) (_ Identity, err error) {
 	var counted []failureLimit
 	defer func() {
 		if _, failed := errors.AsType[DeniedError](err); failed {
@@ -55,17 +55,17 @@ func (g Authenticator) Identify(ctx context.Context, provider Provider, proof Pr
 		}
 		for _, l := range counted {
 			// At worst the try stays counted.
-			_ = g.Store.Credentials.UncountSignIn(context.WithoutCancel(ctx), l.source)
+			_ = a.Credentials.UncountSignIn(context.WithoutCancel(ctx), l.source)
 		}
 	}()
 	for _, l := range failureLimits(proof.User, address) {
-		count, err := g.Store.Credentials.CountSignIn(ctx, l.source, failureWindow)
+		count, err := a.Credentials.CountSignIn(ctx, l.source, failureWindow)
 		if err != nil {
 			return Identity{}, err
 		}
 		counted = append(counted, l)
 		if count.Count > l.most {
-			return Identity{}, ThrottledError{Wait: count.Until.Sub(g.Store.Now())}
+			return Identity{}, ThrottledError{Wait: count.Until.Sub(a.Credentials.Now())}
 		}
 	}
 	return provider.Identify(ctx, proof)

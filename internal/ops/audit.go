@@ -13,7 +13,7 @@ import (
 )
 
 // Audit is the log of the changes that people have made.
-type Audit struct{ *core }
+type Audit struct{ store store.Audit }
 
 // AuditEntry is one change that someone has asked for.
 type AuditEntry struct {
@@ -50,7 +50,7 @@ func (o Audit) List(ctx context.Context, query AuditQuery) (page Page[AuditEntry
 	if err != nil {
 		return page, err
 	}
-	rows, err := o.store.Audit.List(ctx, filter)
+	rows, err := o.store.List(ctx, filter)
 	return newPage(&query.Paging, rows, func(e *models.AuditEntry) int64 { return e.ID }, func(e *models.AuditEntry) AuditEntry { return AuditEntry(*e) }), err
 }
 

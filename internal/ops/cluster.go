@@ -10,11 +10,7 @@ import (
 )
 
 // Cluster is the installation as a whole: its health, its metrics, its retention and what needs attention.
-type Cluster struct {
-	*core
-	dags          Dags
-	notifications Notifications
-}
+type Cluster struct{ *core }
 
 // Clean asks for old history to be deleted.
 type Clean struct {

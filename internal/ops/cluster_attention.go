@@ -50,10 +50,7 @@ func (o Cluster) Attention(ctx context.Context, most int) (a Attention, err erro
 		a.Stranded, strandedErr = o.explainer(ctx).Stranded(ctx)
 	}
 
-	failed, failedErr := o.store.Runs.StandingFailures(ctx, "", store.Window{Projects: projects, Limit: most})
-	backfilled, backfilledErr := o.backfillFailures(ctx, store.Window{Projects: projects, Limit: most}, yesterday)
-	failed = append(failed, backfilled...)
-	slices.SortFunc(failed, func(a, b models.DagRun) int { return cmp.Compare(b.Key, a.Key) })
+	failed, failedErr := o.failedRuns(ctx, store.Window{Projects: projects, Limit: most}, yesterday)
 	for i := range failed {
 		if len(a.Failed) < most && !slices.ContainsFunc(a.Failed, func(listed Run) bool { return listed.DagID == failed[i].DagID }) {
 			a.Failed = append(a.Failed, o.viewer(ctx).run(&failed[i]))
@@ -61,33 +58,14 @@ func (o Cluster) Attention(ctx context.Context, most int) (a Attention, err erro
 	}
 
 	// A notification is tried for a day after its event, so one that was given up yesterday is two days old.
-	unsent, unsentErr := o.notifications.List(ctx, NotificationQuery{Paging: first, State: models.NotificationFailed})
+	unsent, unsentErr := Notifications{o.core}.List(ctx, NotificationQuery{Paging: first, State: models.NotificationFailed})
 	a.Unsent = slices.DeleteFunc(unsent.Items, func(n Notification) bool { return n.At.Before(yesterday.Add(-day)) })
 
 	missed, missedErr := o.store.Dags.MissedDeadlines(ctx, store.MissedDeadlineFilter{Projects: projects, Since: yesterday, Limit: most})
-	faults, faultsErr := o.dags.Errors(ctx, ProjectQuery{Paging: first})
+	faults, faultsErr := Dags{o.core}.Errors(ctx, ProjectQuery{Paging: first})
 	a.Missed, a.Errors = missed, faults.Items
 	a.Approvals, err = o.pendingApprovals(ctx, projects, most)
-	return a, cmp.Or(workersErr, strandedErr, failedErr, backfilledErr, unsentErr, missedErr, faultsErr, err)
-}
-
-// backfillFailures returns a failed run of each backfill that is running, or has ended since a time.
-func (o Cluster) backfillFailures(ctx context.Context, window store.Window, since time.Time) (failed []models.DagRun, err error) {
-	backfills, err := o.store.Backfills.List(ctx, models.Backfill{}, window)
-	for i := range backfills {
-		b := &backfills[i]
-		if b.EndedAt != nil && b.EndedAt.Before(since) {
-			continue
-		}
-		run, err := o.store.Runs.Newest(ctx, store.RunFilter{Dag: b.DagID, Kind: models.BackfillRun, State: models.RunFailed, From: b.FirstDate, To: b.LastDate})
-		if err != nil {
-			return nil, err
-		}
-		if run != nil {
-			failed = append(failed, *run)
-		}
-	}
-	return failed, err
+	return a, cmp.Or(workersErr, strandedErr, failedErr, unsentErr, missedErr, faultsErr, err)
 }
 
 func (o Cluster) pendingApprovals(ctx context.Context, projects []models.ProjectName, most int) (pending []PendingApproval, err error) {
@@ -103,4 +81,23 @@ func (o Cluster) pendingApprovals(ctx context.Context, projects []models.Project
 		}
 	}
 	return pending, err
+}
+
+// failedRuns returns, the newest first, the failures that no later success has made up for, and the last failure of
+// each backfill that is running or has ended since the given time.
+func (o Cluster) failedRuns(ctx context.Context, window store.Window, since time.Time) ([]models.DagRun, error) {
+	failed, failedErr := o.store.Runs.StandingFailures(ctx, "", window)
+	backfills, err := why.BackfillFailures(ctx, o.store.Backfills, "", window, since)
+	for _, b := range backfills {
+		// A run that the backfill has left alone, or has yet to reach, is not the backfill's failure.
+		own := slices.DeleteFunc(b.Dates, func(date store.BackfillDate) bool { return date.Action == "" || date.Action == models.BackfillKeep })
+		if len(own) > 0 {
+			run, runErr := o.store.Runs.Newest(ctx, store.RunFilter{Dag: b.DagID, RunID: own[len(own)-1].RunID})
+			if err = cmp.Or(err, runErr); run != nil {
+				failed = append(failed, *run)
+			}
+		}
+	}
+	slices.SortFunc(failed, func(a, b models.DagRun) int { return cmp.Compare(b.Key, a.Key) })
+	return failed, cmp.Or(failedErr, err)
 }

@@ -96,7 +96,7 @@ func (o Dags) dagView(d *plan.DagFacts) Dag {
 		view.ScheduleSetBy, view.ScheduleZone = d.Schedule.SetBy, d.Schedule.Zone
 	}
 	if view.Status() == DagActive {
-		view.NextRun = o.nextTick(spec)
+		view.NextRun = nextTick(spec, o.store.Now())
 	}
 	return view
 }

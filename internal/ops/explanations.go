@@ -121,3 +121,18 @@ func (o Explanations) UnpausePreview(ctx context.Context, id models.DagID) (stri
 	}
 	return o.explainer(ctx).Unpause(ctx, d)
 }
+
+// addWaits fills in what the given tasks of a run wait for, and returns what the run itself waits for. It builds a
+// planner from all open runs, so only reads call it.
+func (o *core) addWaits(ctx context.Context, run *models.DagRun, tasks []Task) (string, error) {
+	if run.State.Finished() {
+		return "", nil
+	}
+	waits, err := o.explainer(ctx).Waits(ctx, run.Key, mapRows(tasks, func(t *Task) models.InstanceKey { return t.key(run.Key) }))
+	for i, wait := range waits.Tasks {
+		if !tasks[i].State.Finished() {
+			tasks[i].WaitingFor = wait
+		}
+	}
+	return waits.Run, err
+}

@@ -13,7 +13,10 @@ import (
 )
 
 // Grants are the roles that users and groups have on projects.
-type Grants struct{ *core }
+type Grants struct {
+	store store.Grants
+	users store.Users
+}
 
 // Grant is a role that a user or a group has.
 type Grant struct {
@@ -33,7 +36,7 @@ func (o Grants) List(ctx context.Context, query ProjectQuery) (page Page[Grant],
 	if err := cmp.Or(err, needAnywhere(ctx, models.RoleAdmin)); err != nil {
 		return page, err
 	}
-	rows, err := o.store.Grants.List(ctx)
+	rows, err := o.store.List(ctx)
 	if err != nil {
 		return page, err
 	}
@@ -49,7 +52,7 @@ func (o Grants) Visible(ctx context.Context, project models.ProjectName) ([]Gran
 		return nil, err
 	}
 	actor := ActorOf(ctx)
-	rows, err := o.store.Grants.List(ctx)
+	rows, err := o.store.List(ctx)
 	return mapRows(slices.DeleteFunc(rows, func(g models.Grant) bool {
 		visible := actor.Can(models.RoleAdmin, g.Project) || slices.Contains(actor.Grants, g)
 		return !visible || g.Project == models.AllProjects || !inScope(projects, g.Project)
@@ -101,7 +104,7 @@ func checkScope(project models.ProjectName) error {
 
 // Add gives roles to a user or a group.
 func (o Grants) Add(ctx context.Context, change RoleChange) (RoleChange, error) {
-	return change, refuseIfNoUser(o.changeRoles(ctx, "role.grant", change, o.store.Grants.Add), change.User)
+	return change, refuseIfNoUser(o.changeRoles(ctx, "role.grant", change, o.store.Add), change.User)
 }
 
 // Revoke takes roles away from a user or a group.
@@ -110,13 +113,13 @@ func (o Grants) Revoke(ctx context.Context, change RoleChange) (RoleChange, erro
 		change.Project == models.AllProjects && slices.Contains(change.Roles, models.RoleAdmin) && needAdmin(ctx) == nil {
 		return change, refuse(Conflict, "you cannot take the role admin from yourself: ask another admin")
 	}
-	return change, refuseIf(o.changeRoles(ctx, "role.revoke", change, o.store.Grants.Revoke), store.ErrNotFound, NotFound,
+	return change, refuseIf(o.changeRoles(ctx, "role.revoke", change, o.store.Revoke), store.ErrNotFound, NotFound,
 		"%s was not granted all of these roles there, so none is revoked: see `tideway roles list`", change.Holder())
 }
 
 func (o Grants) changeRoles(ctx context.Context, action models.Action, change RoleChange, write func(context.Context, []models.Grant) error) error {
 	// An unknown user is refused below, once it is known that the actor may ask.
-	if user, err := o.store.Users.Like(ctx, change.User); err == nil {
+	if user, err := o.users.Like(ctx, change.User); err == nil {
 		change.User = user.Name
 	}
 	grants, err := change.grants()

@@ -11,7 +11,10 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-type Groups struct{ *core }
+type Groups struct {
+	users  store.Users
+	grants store.Grants
+}
 
 // Group is users who share roles. It exists while it has a member or a role.
 type Group struct {
@@ -31,29 +34,24 @@ func (o Groups) List(ctx context.Context, paging Paging) (page Page[Group], err 
 	if err := needAdmin(ctx); err != nil {
 		return page, err
 	}
-	memberships, grants, err := o.membershipsAndGrants(ctx)
-	if err != nil {
-		return page, err
-	}
-	groups := map[models.GroupName]Group{}
-	of := func(name models.GroupName) Group {
-		if group, known := groups[name]; known {
-			return group
-		}
-		return Group{Name: name, Members: []models.UserName{}, Grants: []Grant{}}
-	}
+	memberships, membershipsErr := o.users.Memberships(ctx, "")
+	grants, grantsErr := o.grants.List(ctx)
+	members, granted := map[models.GroupName][]models.UserName{}, map[models.GroupName][]models.Grant{}
 	for _, m := range memberships {
-		group := of(m.GroupName)
-		group.Members = append(group.Members, m.UserName)
-		groups[group.Name] = group
+		members[m.GroupName] = append(members[m.GroupName], m.UserName)
 	}
-	for i := range grants {
-		if group := of(grants[i].GroupName); group.Name != "" {
-			group.Grants = append(group.Grants, grantView(&grants[i]))
-			groups[group.Name] = group
+	for _, g := range grants {
+		if g.GroupName != "" {
+			granted[g.GroupName] = append(granted[g.GroupName], g)
 		}
 	}
-	return paginate(&paging, slices.Collect(maps.Values(groups)), func(g *Group) models.GroupName { return g.Name })
+	names := slices.AppendSeq(slices.Collect(maps.Keys(members)), maps.Keys(granted))
+	slices.Sort(names)
+	groups := mapRows(slices.Compact(names), func(name *models.GroupName) Group {
+		return Group{Name: *name, Members: append([]models.UserName{}, members[*name]...), Grants: mapRows(granted[*name], grantView)}
+	})
+	page, err = paginate(&paging, groups, func(g *Group) models.GroupName { return g.Name })
+	return page, cmp.Or(membershipsErr, grantsErr, err)
 }
 
 // AddMember puts a user in a group.
@@ -61,10 +59,10 @@ func (o Groups) AddMember(ctx context.Context, m Member) (Member, error) {
 	if err := cmp.Or(needAdmin(ctx), invalid("group", auth.CheckGroupName(m.Group))); err != nil {
 		return m, err
 	}
-	if _, err := o.findUser(ctx, m.User); err != nil {
+	if _, err := findUser(ctx, o.users, m.User); err != nil {
 		return m, err
 	}
-	err := o.store.Users.AddMember(audited(ctx, auditEvent{action: "group.add", target: string(m.Group), detail: string(m.User)}), m.Group, m.User)
+	err := o.users.AddMember(audited(ctx, auditEvent{action: "group.add", target: string(m.Group), detail: string(m.User)}), m.Group, m.User)
 	return m, refuseIfNoUser(err, m.User)
 }
 
@@ -73,6 +71,6 @@ func (o Groups) RemoveMember(ctx context.Context, m Member) (Member, error) {
 	if err := needAdmin(ctx); err != nil {
 		return m, err
 	}
-	err := o.store.Users.RemoveMember(audited(ctx, auditEvent{action: "group.remove", target: string(m.Group), detail: string(m.User)}), m.Group, m.User)
+	err := o.users.RemoveMember(audited(ctx, auditEvent{action: "group.remove", target: string(m.Group), detail: string(m.User)}), m.Group, m.User)
 	return m, refuseIf(err, store.ErrNotFound, NotFound, "%.250q is not in group %.250q: see `tideway groups list`", m.User, m.Group)
 }

@@ -9,11 +9,15 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/tideway-scheduler/tideway/internal/auth"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
 // Logs are the output of attempts.
-type Logs struct{ *core }
+type Logs struct {
+	*core
+	auth auth.Authenticator
+}
 
 // chunksPerPage bounds one LogPage to a few megabytes.
 const chunksPerPage = 32

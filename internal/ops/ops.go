@@ -31,7 +31,9 @@ type Config struct {
 
 // Ops carries out requests against one database, in one part for each noun. It is safe for concurrent use.
 type Ops struct {
-	*core
+	// Now returns the time on the store's clock.
+	Now func() time.Time
+
 	Audit         Audit
 	Backfills     Backfills
 	Cluster       Cluster
@@ -55,38 +57,34 @@ type Ops struct {
 	Workers       Workers
 }
 
-// core is what all parts of Ops share.
+// core holds the store and the helpers that are shared by the nouns that belong to DAGs: DAGs, runs, tasks and so on.
+// The other nouns hold only the parts of the store that they touch.
 type core struct {
-	planners  *why.PlannerCache
 	store     *store.Store
 	languages dag.Languages
 	formats   []dag.ProjectFormat
-	auth      auth.Authenticator
+	planners  *why.PlannerCache
+	workers   Workers
 }
 
-// New returns the operations on a store.
 func New(config Config) *Ops {
 	const uploadsAtOnce, forecastsAtOnce = 4, 2
-	c := &core{
-		store: config.Store, languages: config.Languages, formats: config.Formats, auth: auth.Authenticator{Store: config.Store},
-		planners: why.NewPlannerCache(),
-	}
+	db := config.Store
+	authenticator := auth.Authenticator{Users: db.Users, Credentials: db.Credentials, Grants: db.Grants}
+	c := &core{db, config.Languages, config.Formats, why.NewPlannerCache(), Workers{db.Workers, db.Attempts}}
 	return &Ops{
-		core:  c,
-		Audit: Audit{c}, Backfills: Backfills{c}, Dags: Dags{c}, Explanations: Explanations{c},
-		Grants: Grants{c}, Groups: Groups{c}, Logs: Logs{c}, Notifications: Notifications{c}, Pools: Pools{c},
-		Schedules: Schedules{c}, Sessions: Sessions{c}, Tasks: Tasks{c}, Tokens: Tokens{c}, Users: Users{c},
-		Variables: Variables{c}, Workers: Workers{c},
-		Cluster:   Cluster{c, Dags{c}, Notifications{c}},
-		Forecasts: Forecasts{c, semaphore.NewWeighted(forecastsAtOnce), &expectations{}},
-		Projects:  Projects{c, semaphore.NewWeighted(uploadsAtOnce)},
+		Now:   db.Now,
+		Audit: Audit{db.Audit}, Variables: Variables{db.Variables}, Secrets: Secrets{db.Secrets, config.Keys},
+		Pools: Pools{db.Pools, db.Attempts}, Workers: c.workers,
+		Users: Users{db.Users, db.Grants, db.Cluster, authenticator}, Groups: Groups{db.Users, db.Grants}, Grants: Grants{db.Grants, db.Users},
+		Sessions: Sessions{authenticator}, Tokens: Tokens{authenticator},
+		Dags: Dags{c}, Schedules: Schedules{c}, Backfills: Backfills{c}, Tasks: Tasks{c}, Logs: Logs{c, authenticator},
+		Explanations: Explanations{c}, Notifications: Notifications{c}, Cluster: Cluster{c},
 		Runs:      Runs{c, cmp.Or(config.MaxQueuedRuns, DefaultMaxQueuedRuns)},
-		Secrets:   Secrets{c, config.Keys},
+		Projects:  Projects{c, semaphore.NewWeighted(uploadsAtOnce)},
+		Forecasts: Forecasts{c, semaphore.NewWeighted(forecastsAtOnce), &expectations{}},
 	}
 }
-
-// Now returns the time by which the operations go.
-func (o *Ops) Now() time.Time { return o.store.Now() }
 
 // mapRows maps rows to their views. The result is never nil, so that it is a list in JSON.
 func mapRows[Row, View any](rows []Row, view func(*Row) View) []View {

@@ -10,7 +10,10 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-type Pools struct{ *core }
+type Pools struct {
+	store    store.Pools
+	attempts store.Attempts
+}
 
 // Pool is a pool and its use.
 type Pool struct {
@@ -30,19 +33,19 @@ func (o Pools) List(ctx context.Context, paging Paging) (page Page[Pool], err er
 	if err := needAnywhere(ctx, models.RoleRead); err != nil {
 		return page, err
 	}
-	pools, err := o.pools(ctx)
+	pools, err := o.all(ctx)
 	if err != nil {
 		return page, err
 	}
 	return paginate(&paging, pools, func(p *Pool) models.PoolName { return p.Name })
 }
 
-func (o Pools) pools(ctx context.Context) ([]Pool, error) {
-	rows, err := o.store.Pools.List(ctx)
+func (o Pools) all(ctx context.Context) ([]Pool, error) {
+	rows, err := o.store.List(ctx)
 	if err != nil {
 		return nil, err
 	}
-	attempts, err := o.store.Attempts.Open(ctx)
+	attempts, err := o.attempts.Open(ctx)
 	used := slotsUsed(attempts)
 	return mapRows(rows, func(p *models.Pool) Pool {
 		return Pool{Name: p.Name, Slots: p.Slots, Used: used[p.Name], FromFile: p.FromFile}
@@ -61,8 +64,8 @@ func slotsUsed(attempts []models.Attempt) map[models.PoolName]int {
 	return used
 }
 
-func (o Pools) findPool(ctx context.Context, name models.PoolName) (Pool, error) {
-	pools, err := o.pools(ctx)
+func (o Pools) find(ctx context.Context, name models.PoolName) (Pool, error) {
+	pools, err := o.all(ctx)
 	if err != nil {
 		return Pool{}, err
 	}
@@ -74,10 +77,10 @@ func (o Pools) Set(ctx context.Context, name models.PoolName, size PoolSize) (Po
 	if err := cmp.Or(needAdmin(ctx), invalid("name", dag.CheckName(string(name)))); err != nil {
 		return Pool{}, err
 	}
-	if err := o.store.Pools.Set(audited(ctx, auditEvent{action: "pool.set", target: string(name), detail: size}), name, size.Slots); err != nil {
+	if err := o.store.Set(audited(ctx, auditEvent{action: "pool.set", target: string(name), detail: size}), name, size.Slots); err != nil {
 		return Pool{}, refuseIfFromFile(err, name)
 	}
-	return o.findPool(ctx, name)
+	return o.find(ctx, name)
 }
 
 // Delete removes a pool, and returns it as it was.
@@ -85,11 +88,11 @@ func (o Pools) Delete(ctx context.Context, name models.PoolName) (Pool, error) {
 	if err := needAdmin(ctx); err != nil {
 		return Pool{}, err
 	}
-	pool, err := o.findPool(ctx, name)
+	pool, err := o.find(ctx, name)
 	if err != nil {
 		return pool, err
 	}
-	return pool, refuseIfFromFile(o.store.Pools.Delete(audited(ctx, auditEvent{action: "pool.delete", target: string(name)}), name), name)
+	return pool, refuseIfFromFile(o.store.Delete(audited(ctx, auditEvent{action: "pool.delete", target: string(name)}), name), name)
 }
 
 func refuseIfFromFile(err error, name models.PoolName) error {

@@ -143,20 +143,23 @@ func (o Runs) Get(ctx context.Context, ref RunRef) (RunDetail, error) {
 	if err != nil {
 		return RunDetail{}, err
 	}
-	return o.describeRun(ctx, found)
+	detail, err := o.describeRun(ctx, found)
+	wait, waitErr := o.addWaits(ctx, found.run, detail.Tasks)
+	detail.WaitingFor = cmp.Or(detail.WaitingFor, wait)
+	return detail, cmp.Or(err, waitErr)
 }
 
-// describeRun leaves out what the actor may not read, since to act on a run does not take that role.
+// describeRun returns a run with its tasks as they are stored. It builds no planner, so that the reply to a write costs
+// the same however many other runs are open. An actor may act on a run without the role read, and then gets no tasks.
 func (o *core) describeRun(ctx context.Context, found *foundRun) (RunDetail, error) {
 	if !mayRead(ctx, found.dag.Dag.Project) {
 		return RunDetail{Run: found.view(ctx, found.run), Tasks: []Task{}}, nil
 	}
 	instances, err := o.store.Tasks.List(ctx, found.run.Key)
-	if err != nil {
-		return RunDetail{}, err
-	}
 	detail := o.viewer(ctx).runDetail(found.run, found.graph, instances)
-	err = o.addWaits(ctx, found.run, &detail.Run, detail.Tasks)
+	if !detail.State.Finished() {
+		detail.WaitingFor = o.noScheduler(ctx)
+	}
 	return detail, err
 }
 
@@ -167,4 +170,38 @@ func (o Runs) Pin(ctx context.Context, ref RunRef) (RunRef, error) {
 		return ref, err
 	}
 	return RunRef{DagID: ref.DagID, RunID: found.run.RunID}, nil
+}
+
+// activeShown bounds the tasks in a Progress.
+const activeShown = 50
+
+// Progress is how far a run has come. Its size does not grow with the run's.
+type Progress struct {
+	Run
+	Counts map[models.TaskState]int `json:"counts"`
+	Active []Task                   `json:"active" doc:"Some of the tasks that are past pending and not finished, without their outputs"`
+}
+
+// Progress returns how far a run has come. Explaining its waits costs a reading of all open runs.
+func (o Runs) Progress(ctx context.Context, ref RunRef, explain bool) (Progress, error) {
+	found, err := o.findRun(ctx, ref, models.RoleRead)
+	if err != nil {
+		return Progress{}, err
+	}
+	run, graph, v := found.run, found.graph, o.viewer(ctx)
+	progress := Progress{Run: v.run(run), Active: []Task{}}
+	if progress.Counts, err = o.store.Tasks.Count(ctx, run.Key); err != nil {
+		return progress, err
+	}
+	active, err := o.store.Tasks.Active(ctx, run.Key, activeShown)
+	for i := range active {
+		if task := graph.Task(active[i].TaskID); task != nil {
+			progress.Active = append(progress.Active, v.task(&active[i], task))
+		}
+	}
+	if err == nil && explain && !run.State.Finished() {
+		progress.WaitingFor, err = o.addWaits(ctx, run, progress.Active)
+		progress.WaitingFor = cmp.Or(o.noScheduler(ctx), progress.WaitingFor)
+	}
+	return progress, err
 }

@@ -86,7 +86,7 @@ func (o *core) needRolesForOptions(ctx context.Context, d *plan.DagFacts, reques
 	if err := needAdmin(ctx); err != nil || request.Worker == "" {
 		return err
 	}
-	worker, err := o.findWorker(ctx, request.Worker)
+	worker, err := o.workers.find(ctx, request.Worker)
 	if err == nil && !worker.State.Live() {
 		err = refuse(Conflict, "worker %s is %s: start it, or name another", worker.Name, worker.State)
 	}

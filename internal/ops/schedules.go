@@ -75,7 +75,7 @@ func (o *core) scheduleView(ctx context.Context, d *plan.DagFacts) Schedule {
 	row, spec, fit := d.Schedule, d.Spec(), d.CheckSchedule()
 	view := Schedule{
 		ID: row.ID, DagID: row.DagID, Project: d.Dag.Project, Text: spec.String(), Cron: row.Cron, Quartz: row.Quartz, At: row.FirstAt, Period: row.Period,
-		End: row.EndAt, Timezone: row.Zone, Catchup: CatchupNewest, NextRun: o.nextTick(spec),
+		End: row.EndAt, Timezone: row.Zone, Catchup: CatchupNewest, NextRun: nextTick(spec, o.store.Now()),
 		Params: row.Params, Skip: row.Skip, Worker: row.PinnedTo, Options: row.Options, PassedOver: fit.Ignored, SetBy: row.SetBy, SetAt: row.SetAt,
 	}
 	if row.DropsMissed {

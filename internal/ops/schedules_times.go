@@ -71,9 +71,9 @@ func (r *NewSchedule) timesField() (field string, err error) {
 }
 
 // nextTick returns the next fire time of a schedule, or nil.
-func (o *core) nextTick(spec timetable.Spec) *time.Time {
+func nextTick(spec timetable.Spec, now time.Time) *time.Time {
 	if table, err := timetable.New(spec); err == nil {
-		if next, ok := table.Next(o.store.Now()); ok {
+		if next, ok := table.Next(now); ok {
 			return &next.Fire
 		}
 	}

@@ -15,8 +15,8 @@ import (
 )
 
 type Secrets struct {
-	*core
-	keys secret.Keys
+	store store.Secrets
+	keys  secret.Keys
 }
 
 // MaxSecretSize bounds a secret, in bytes.
@@ -60,7 +60,7 @@ func (o Secrets) List(ctx context.Context, query ProjectQuery) (page Page[Secret
 	if err != nil {
 		return page, err
 	}
-	rows, err := o.store.Secrets.List(ctx)
+	rows, err := o.store.List(ctx)
 	if err != nil {
 		return page, err
 	}
@@ -86,7 +86,7 @@ func (o Secrets) Set(ctx context.Context, ref SecretRef, value SecretValue) (Sec
 	if err := o.keys.Seal(&row, value.Value); err != nil {
 		return Secret{}, asRefusal(err)
 	}
-	return secretView(&row), o.store.Secrets.Set(audited(ctx, auditEvent{action: "secret.set", project: ref.Project, target: ref.Name}), row)
+	return secretView(&row), o.store.Set(audited(ctx, auditEvent{action: "secret.set", project: ref.Project, target: ref.Name}), row)
 }
 
 // Delete removes a secret, and returns it as it was.
@@ -94,7 +94,7 @@ func (o Secrets) Delete(ctx context.Context, ref SecretRef) (Secret, error) {
 	if err := ref.need(ctx); err != nil {
 		return Secret{}, err
 	}
-	rows, err := o.store.Secrets.List(ctx)
+	rows, err := o.store.List(ctx)
 	if err != nil {
 		return Secret{}, err
 	}
@@ -107,7 +107,7 @@ func (o Secrets) Delete(ctx context.Context, ref SecretRef) (Secret, error) {
 	if err != nil {
 		return found, err
 	}
-	err = o.store.Secrets.Delete(audited(ctx, auditEvent{action: "secret.delete", project: ref.Project, target: ref.Name}), ref.Project, ref.Name)
+	err = o.store.Delete(audited(ctx, auditEvent{action: "secret.delete", project: ref.Project, target: ref.Name}), ref.Project, ref.Name)
 	return found, refuseIf(err, store.ErrNotFound, NotFound, "secret %s is deleted already", ref.Name)
 }
 
@@ -127,14 +127,14 @@ func (o Secrets) Rotate(ctx context.Context) (rotation Rotation, err error) {
 	if err := o.keys.Renew(); err != nil {
 		return rotation, asRefusal(err)
 	}
-	retired, err := o.store.Secrets.RetiredKeys(ctx)
+	retired, err := o.store.RetiredKeys(ctx)
 	if err == nil {
 		retired, err = o.keys.Retire(retired)
 	}
 	if err != nil {
 		return rotation, asRefusal(err)
 	}
-	rotation.Secrets, err = o.store.Secrets.Reseal(audited(ctx, auditEvent{action: "secret.rotate", target: "all secrets"}), retired, func(row *models.Secret) error {
+	rotation.Secrets, err = o.store.Reseal(audited(ctx, auditEvent{action: "secret.rotate", target: "all secrets"}), retired, func(row *models.Secret) error {
 		before := row.KeyID
 		value, err := o.keys.Open(row)
 		if err == nil {

@@ -10,7 +10,7 @@ import (
 )
 
 // Sessions sign people in and out, and find out who makes a request.
-type Sessions struct{ *core }
+type Sessions struct{ auth auth.Authenticator }
 
 // Credentials sign someone in: a user and a password, or a link.
 type Credentials struct {
@@ -38,7 +38,7 @@ func (o Sessions) SignIn(ctx context.Context, given Credentials) (auth.Session, 
 	case given.Link == "" && given.User == "":
 		return auth.Session{}, invalidf("user", "give a user and a password, or a link")
 	case given.Link == "":
-		return o.SignInWith(ctx, auth.Passwords{Store: o.store}, auth.Proof{User: given.User, Password: given.Password})
+		return o.SignInWith(ctx, auth.Passwords{Users: o.auth.Users}, auth.Proof{User: given.User, Password: given.Password})
 	case given.Password != "":
 		if err := auth.CheckPassword(given.Password); err != nil {
 			return auth.Session{}, invalid("password", err)
@@ -60,7 +60,7 @@ func (o Sessions) SignOut(ctx context.Context) error {
 	if actor.Credential == nil || actor.Credential.Kind != models.SessionCredential {
 		return nil
 	}
-	err := o.store.Credentials.Delete(audited(ctx, auditEvent{action: "session.end", target: string(actor.Name)}), actor.Credential.ID)
+	err := o.auth.Credentials.Delete(audited(ctx, auditEvent{action: "session.end", target: string(actor.Name)}), actor.Credential.ID)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}

@@ -86,7 +86,7 @@ func (o Tasks) Get(ctx context.Context, ref TaskRef) (TaskDetail, error) {
 		return detail, err
 	}
 	tasks := []Task{detail.Task}
-	err = o.addWaits(ctx, found.run, &Run{}, tasks)
+	_, err = o.addWaits(ctx, found.run, tasks)
 	detail.Task = tasks[0]
 	return detail, err
 }

@@ -5,12 +5,13 @@ import (
 	"context"
 	"time"
 
+	"github.com/tideway-scheduler/tideway/internal/auth"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-type Tokens struct{ *core }
+type Tokens struct{ auth auth.Authenticator }
 
 // Token lets a program act as a user, with the roles that the user has at the time.
 type Token struct {
@@ -43,7 +44,7 @@ func (o Tokens) List(ctx context.Context, query TokenQuery) (page Page[Token], e
 	if err := needSelfOrAdmin(ctx, query.User); err != nil {
 		return page, err
 	}
-	rows, err := o.store.Credentials.Tokens(ctx, models.Credential{UserName: query.User})
+	rows, err := o.auth.Credentials.Tokens(ctx, models.Credential{UserName: query.User})
 	if err != nil {
 		return page, err
 	}
@@ -67,7 +68,7 @@ func (o Tokens) Create(ctx context.Context, request NewToken) (Token, error) {
 	if err := needSelfOrAdmin(ctx, request.User); err != nil {
 		return Token{}, err
 	}
-	if _, err := o.findUser(ctx, request.User); err != nil {
+	if _, err := findUser(ctx, o.auth.Users, request.User); err != nil {
 		return Token{}, err
 	}
 	var life time.Duration
@@ -83,7 +84,7 @@ func (o Tokens) Create(ctx context.Context, request NewToken) (Token, error) {
 		(credential.ExpiresAt == nil || credential.ExpiresAt.After(*parent.ExpiresAt)) {
 		credential.ExpiresAt = parent.ExpiresAt
 	}
-	if err := o.store.Credentials.Create(audited(ctx, auditEvent{action: "token.create", target: string(request.User), detail: request.Name}), credential); err != nil {
+	if err := o.auth.Credentials.Create(audited(ctx, auditEvent{action: "token.create", target: string(request.User), detail: request.Name}), credential); err != nil {
 		return Token{}, refuseIfNoUser(err, request.User)
 	}
 	view := tokenView(credential)
@@ -96,13 +97,13 @@ func (o Tokens) Revoke(ctx context.Context, id models.CredentialID) (Token, erro
 	if err := NeedSomeone(ctx); err != nil {
 		return Token{}, err
 	}
-	rows, err := o.store.Credentials.Tokens(ctx, models.Credential{ID: id})
+	rows, err := o.auth.Credentials.Tokens(ctx, models.Credential{ID: id})
 	if err == nil && (id == 0 || len(rows) == 0 || needSelfOrAdmin(ctx, rows[0].UserName) != nil) {
 		err = store.ErrNotFound
 	}
 	var others []models.CredentialID
 	if err == nil {
-		others, err = o.store.Credentials.RevokeToken(audited(ctx, auditEvent{action: "token.revoke", target: string(rows[0].UserName), detail: rows[0].Name}), id)
+		others, err = o.auth.Credentials.RevokeToken(audited(ctx, auditEvent{action: "token.revoke", target: string(rows[0].UserName), detail: rows[0].Name}), id)
 	}
 	if err != nil {
 		return Token{}, refuseIf(err, store.ErrNotFound, NotFound, "there is no token %d: see `tideway tokens list`", id)

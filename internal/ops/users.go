@@ -12,7 +12,12 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-type Users struct{ *core }
+type Users struct {
+	store   store.Users
+	grants  store.Grants
+	cluster store.Cluster
+	auth    auth.Authenticator
+}
 
 // User is someone who may sign in.
 type User struct {
@@ -50,25 +55,12 @@ func (o Users) List(ctx context.Context, paging Paging) (page Page[User], err er
 	if err := needAdmin(ctx); err != nil {
 		return page, err
 	}
-	rows, err := o.store.Users.List(ctx)
-	if err != nil {
-		return page, err
-	}
+	rows, rowsErr := o.store.List(ctx)
+	memberships, membershipsErr := o.store.Memberships(ctx, "")
+	grants, grantsErr := o.grants.List(ctx)
 	shown, err := paginate(&paging, rows, func(u *models.User) models.UserName { return u.Name })
-	if err != nil {
-		return page, err
-	}
-	memberships, grants, err := o.membershipsAndGrants(ctx)
-	return Page[User]{Items: mapRows(shown.Items, func(u *models.User) User { return userView(u, memberships, grants) }), Next: shown.Next}, err
-}
-
-func (o *core) membershipsAndGrants(ctx context.Context) ([]models.Membership, []models.Grant, error) {
-	memberships, err := o.store.Users.Memberships(ctx, "")
-	if err != nil {
-		return nil, nil, err
-	}
-	grants, err := o.store.Grants.List(ctx)
-	return memberships, grants, err
+	page = Page[User]{Items: mapRows(shown.Items, func(u *models.User) User { return userView(u, memberships, grants) }), Next: shown.Next}
+	return page, cmp.Or(rowsErr, membershipsErr, grantsErr, err)
 }
 
 // Me describes the actor.
@@ -84,20 +76,20 @@ func (o Users) Get(ctx context.Context, name models.UserName) (User, error) {
 	if err := needSelfOrAdmin(ctx, name); err != nil {
 		return User{}, err
 	}
-	row, err := o.findUser(ctx, name)
+	row, err := findUser(ctx, o.store, name)
 	if err != nil {
 		return User{}, err
 	}
-	memberships, err := o.store.Users.Memberships(ctx, name)
+	memberships, err := o.store.Memberships(ctx, name)
 	if err != nil {
 		return User{}, err
 	}
-	grants, err := o.store.Grants.Of(ctx, name)
+	grants, err := o.grants.Of(ctx, name)
 	return userView(&row, memberships, grants), err
 }
 
-func (o *core) findUser(ctx context.Context, name models.UserName) (models.User, error) {
-	user, err := o.store.Users.Get(ctx, name)
+func findUser(ctx context.Context, users store.Users, name models.UserName) (models.User, error) {
+	user, err := users.Get(ctx, name)
 	return user, refuseIfNoUser(err, name)
 }
 
@@ -106,7 +98,7 @@ func refuseIfNoUser(err error, name models.UserName) error {
 }
 
 func (o Users) findLocalUser(ctx context.Context, name models.UserName) (models.User, error) {
-	user, err := o.findUser(ctx, name)
+	user, err := findUser(ctx, o.store, name)
 	if err == nil && user.Provider != models.LocalProvider {
 		err = refuse(Conflict, "user %s signs in through OpenID Connect, and has no password or link", name)
 	}
@@ -130,7 +122,7 @@ func (o Users) Create(ctx context.Context, request NewUser) (User, error) {
 	if err := cmp.Or(needAdmin(ctx), invalid("name", auth.CheckName(request.Name))); err != nil {
 		return User{}, err
 	}
-	if same, err := o.store.Users.Like(ctx, request.Name); !errors.Is(err, store.ErrNotFound) {
+	if same, err := o.store.Like(ctx, request.Name); !errors.Is(err, store.ErrNotFound) {
 		return User{}, cmp.Or(err, refuse(Conflict, "there is a user %s already", same.Name))
 	}
 	row := models.User{Name: request.Name, Provider: cmp.Or(request.Provider, models.LocalProvider), Email: request.Email, CreatedAt: o.store.Now()}
@@ -152,7 +144,7 @@ func (o Users) Create(ctx context.Context, request NewUser) (User, error) {
 		return User{}, err
 	}
 	request.Password = ""
-	if err := o.store.Users.Create(audited(ctx, auditEvent{action: "user.create", project: request.Project, target: string(row.Name), detail: request}), row, memberships, grants); err != nil {
+	if err := o.store.Create(audited(ctx, auditEvent{action: "user.create", project: request.Project, target: string(row.Name), detail: request}), row, memberships, grants); err != nil {
 		return User{}, refuseIf(err, store.ErrExists, Conflict, "there is a user %s already", row.Name)
 	}
 	return o.Get(ctx, row.Name)
@@ -172,7 +164,7 @@ func (o Users) Update(ctx context.Context, name models.UserName, change UserChan
 	if ActorOf(ctx).Is(name) && change.Disabled != nil && *change.Disabled {
 		return User{}, refuse(Conflict, "you cannot disable yourself: ask another admin")
 	}
-	if err := o.store.Users.Update(audited(ctx, auditEvent{action: "user.update", target: string(name), detail: change}), name, change.Email, change.Disabled); err != nil {
+	if err := o.store.Update(audited(ctx, auditEvent{action: "user.update", target: string(name), detail: change}), name, change.Email, change.Disabled); err != nil {
 		return User{}, refuseIfNoUser(err, name)
 	}
 	return o.Get(ctx, name)
@@ -190,5 +182,5 @@ func (o Users) Delete(ctx context.Context, name models.UserName) (User, error) {
 	if err != nil {
 		return user, err
 	}
-	return user, refuseIfNoUser(o.store.Users.Delete(audited(ctx, auditEvent{action: "user.delete", target: string(name)}), name), name)
+	return user, refuseIfNoUser(o.store.Delete(audited(ctx, auditEvent{action: "user.delete", target: string(name)}), name), name)
 }

@@ -42,13 +42,13 @@ func (o Users) CreateLink(ctx context.Context, name models.UserName) (Link, erro
 	if user.Disabled {
 		return Link{}, refuse(Conflict, "user %s is disabled: enable them first", name)
 	}
-	base, err := o.store.Cluster.BaseURL(ctx)
+	base, err := o.cluster.BaseURL(ctx)
 	if err != nil {
 		return Link{}, err
 	}
 	credential, text := o.auth.NewCredential(models.LinkCredential, name, auth.LinkLife)
 	credential.MadeWith = ActorOf(ctx).Token()
-	err = o.store.Credentials.Create(audited(ctx, auditEvent{action: "user.link", target: string(name)}), credential)
+	err = o.auth.Credentials.Create(audited(ctx, auditEvent{action: "user.link", target: string(name)}), credential)
 	return Link{User: name, URL: base + SignInPath + string(text), ExpiresAt: *credential.ExpiresAt}, refuseIfNoUser(err, name)
 }
 
@@ -57,7 +57,7 @@ func (o Users) Welcome(ctx context.Context) (*Link, error) {
 	if err := needAdmin(ctx); err != nil {
 		return nil, err
 	}
-	grants, err := o.store.Grants.List(ctx)
+	grants, err := o.grants.List(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (o Users) Welcome(ctx context.Context) (*Link, error) {
 	own := models.Grant{UserName: firstAdmin, Role: models.RoleAdmin}
 	if len(admins) == 0 {
 		user := models.User{Name: firstAdmin, Provider: models.LocalProvider, CreatedAt: o.store.Now()}
-		err = o.store.Users.Create(audited(ctx, auditEvent{action: "user.create", target: string(firstAdmin), detail: "as the first admin"}), user, nil, []models.Grant{own})
+		err = o.store.Create(audited(ctx, auditEvent{action: "user.create", target: string(firstAdmin), detail: "as the first admin"}), user, nil, []models.Grant{own})
 		// Another server that starts now prints its link.
 		if errors.Is(err, store.ErrExists) {
 			return nil, nil
@@ -76,11 +76,11 @@ func (o Users) Welcome(ctx context.Context) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	user, err := o.store.Users.Get(ctx, firstAdmin)
+	user, err := o.store.Get(ctx, firstAdmin)
 	if err != nil || user.PasswordHash != "" || user.SignedInAt != nil || user.Disabled || user.Provider != models.LocalProvider {
 		return nil, err
 	}
-	if tokens, err := o.store.Credentials.Tokens(ctx, models.Credential{UserName: firstAdmin}); err != nil || len(tokens) > 0 {
+	if tokens, err := o.auth.Credentials.Tokens(ctx, models.Credential{UserName: firstAdmin}); err != nil || len(tokens) > 0 {
 		return nil, err
 	}
 	link, err := o.CreateLink(ctx, firstAdmin)

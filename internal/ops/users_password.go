@@ -40,7 +40,7 @@ func (o Users) SetPassword(ctx context.Context, name models.UserName, request Ne
 			return User{}, err
 		}
 	}
-	if err := o.store.Users.SetPassword(audited(ctx, auditEvent{action: "user.password", target: string(name)}), name, hash, keep); err != nil {
+	if err := o.store.SetPassword(audited(ctx, auditEvent{action: "user.password", target: string(name)}), name, hash, keep); err != nil {
 		return User{}, refuseIfNoUser(err, name)
 	}
 	return o.Get(ctx, name)
@@ -55,7 +55,7 @@ func (o Users) checkCurrentPassword(ctx context.Context, user *models.User, pass
 	if user.PasswordHash == "" {
 		return refuse(Forbidden, "a token cannot give its own user a first password: use a link from `tideway users link`")
 	}
-	_, err := o.auth.Identify(ctx, auth.Passwords{Store: o.store}, auth.Proof{User: user.Name, Password: password}, actor.Address)
+	_, err := o.auth.Identify(ctx, auth.Passwords{Users: o.auth.Users}, auth.Proof{User: user.Name, Password: password}, actor.Address)
 	if _, wrong := errors.AsType[auth.DeniedError](err); wrong {
 		return invalidf("current_password", "the current password is wrong")
 	}

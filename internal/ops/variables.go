@@ -11,7 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-type Variables struct{ *core }
+type Variables struct{ store store.Variables }
 
 // Variable is a text that templates read as vars.NAME.
 type Variable struct {
@@ -29,7 +29,7 @@ func (o Variables) List(ctx context.Context, paging Paging) (page Page[Variable]
 	if err := needAnywhere(ctx, models.RoleRead); err != nil {
 		return page, err
 	}
-	rows, err := o.store.Variables.List(ctx)
+	rows, err := o.store.List(ctx)
 	if err != nil {
 		return page, err
 	}
@@ -41,15 +41,15 @@ func (o Variables) Get(ctx context.Context, name string) (Variable, error) {
 	if err := needAnywhere(ctx, models.RoleRead); err != nil {
 		return Variable{}, err
 	}
-	return o.findVariable(ctx, name)
+	return o.find(ctx, name)
 }
 
-func (o Variables) findVariable(ctx context.Context, name string) (Variable, error) {
-	row, err := o.store.Variables.Get(ctx, name)
+func (o Variables) find(ctx context.Context, name string) (Variable, error) {
+	row, err := o.store.Get(ctx, name)
 	if !errors.Is(err, store.ErrNotFound) {
 		return Variable(row), err
 	}
-	rows, err := o.store.Variables.List(ctx)
+	rows, err := o.store.List(ctx)
 	if err != nil {
 		return Variable{}, err
 	}
@@ -65,7 +65,7 @@ func (o Variables) Set(ctx context.Context, name string, value VariableValue) (V
 		return Variable{}, invalidf("value", "the value of %s holds a NUL byte: encode binary values, as with base64", name)
 	}
 	variable := Variable{Name: name, Value: value.Value}
-	return variable, o.store.Variables.Set(audited(ctx, auditEvent{action: "var.set", target: name, detail: value.Value}), models.Variable(variable))
+	return variable, o.store.Set(audited(ctx, auditEvent{action: "var.set", target: name, detail: value.Value}), models.Variable(variable))
 }
 
 // Delete removes a variable, and returns it as it was.
@@ -73,9 +73,9 @@ func (o Variables) Delete(ctx context.Context, name string) (Variable, error) {
 	if err := need(ctx, models.RoleWrite, models.AllProjects); err != nil {
 		return Variable{}, err
 	}
-	variable, err := o.findVariable(ctx, name)
+	variable, err := o.find(ctx, name)
 	if err != nil {
 		return variable, err
 	}
-	return variable, refuseIfDeleted(o.store.Variables.Delete(audited(ctx, auditEvent{action: "var.delete", target: name}), name))
+	return variable, refuseIfDeleted(o.store.Delete(audited(ctx, auditEvent{action: "var.delete", target: name}), name))
 }

@@ -4,10 +4,14 @@ import (
 	"context"
 	"time"
 
+	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-type Workers struct{ *core }
+type Workers struct {
+	store    store.Workers
+	attempts store.Attempts
+}
 
 // Worker is a worker and its load.
 type Worker struct {
@@ -29,19 +33,19 @@ func (o Workers) List(ctx context.Context, paging Paging) (page Page[Worker], er
 	if err := needAnywhere(ctx, models.RoleRead); err != nil {
 		return page, err
 	}
-	workers, err := o.workers(ctx)
+	workers, err := o.all(ctx)
 	if err != nil {
 		return page, err
 	}
 	return paginate(&paging, workers, func(w *Worker) models.WorkerName { return w.Name })
 }
 
-func (o *core) workers(ctx context.Context) ([]Worker, error) {
-	rows, err := o.store.Workers.List(ctx)
+func (o Workers) all(ctx context.Context) ([]Worker, error) {
+	rows, err := o.store.List(ctx)
 	if err != nil {
 		return nil, err
 	}
-	attempts, err := o.store.Attempts.Open(ctx)
+	attempts, err := o.attempts.Open(ctx)
 	running := map[models.WorkerName]int{}
 	for i := range attempts {
 		if attempts[i].State == models.AttemptRunning {
@@ -56,8 +60,8 @@ func (o *core) workers(ctx context.Context) ([]Worker, error) {
 	}), err
 }
 
-func (o *core) findWorker(ctx context.Context, name models.WorkerName) (Worker, error) {
-	workers, err := o.workers(ctx)
+func (o Workers) find(ctx context.Context, name models.WorkerName) (Worker, error) {
+	workers, err := o.all(ctx)
 	if err != nil {
 		return Worker{}, err
 	}
@@ -69,15 +73,15 @@ func (o Workers) SetDrained(ctx context.Context, name models.WorkerName, drained
 	if err := needAdmin(ctx); err != nil {
 		return Worker{}, err
 	}
-	if _, err := o.findWorker(ctx, name); err != nil {
+	if _, err := o.find(ctx, name); err != nil {
 		return Worker{}, err
 	}
 	entry := auditEvent{action: "worker.resume", target: string(name)}
 	if drained {
 		entry.action = "worker.drain"
 	}
-	if err := o.store.Workers.SetDrained(audited(ctx, entry), name, drained); err != nil {
+	if err := o.store.SetDrained(audited(ctx, entry), name, drained); err != nil {
 		return Worker{}, err
 	}
-	return o.findWorker(ctx, name)
+	return o.find(ctx, name)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/plan"
@@ -51,14 +52,14 @@ func (e Explainer) Dag(ctx context.Context, d *plan.DagFacts, faults []models.Da
 	status, statusErr := q.statusReasons(ctx, d)
 	runs, runsErr := q.runReasons(ctx, d, open)
 	failure, failureErr := q.standingFailure(ctx, d.Dag.ID)
-	gaps, gapsErr := q.backfillFailures(ctx, d.Dag.ID)
+	backfills, backfillsErr := BackfillFailures(ctx, e.Store.Backfills, d.Dag.ID, store.Window{Limit: 1}, time.Time{})
 	dropped, droppedErr := q.droppedTicks(ctx, d)
 	// A paused DAG says so itself.
 	runs = slices.DeleteFunc(runs, func(r Reason) bool {
 		return slices.ContainsFunc(status, func(other Reason) bool { return other.Text == r.Text })
 	})
 	reasons := slices.Concat(lack, status, fileReasons(faults, "; its last good version stays in use meanwhile"), runs, failure)
-	rest := slices.Concat(gaps, nextRun(d, q.Store.Now()), scheduleMismatches(d), dropped)
+	rest := slices.Concat(backfillReasons(backfills), nextRun(d, q.Store.Now()), scheduleMismatches(d), dropped)
 
 	head := fmt.Sprintf("DAG %s is not running", d.Dag.ID)
 	if len(open) > 0 {
@@ -66,7 +67,7 @@ func (e Explainer) Dag(ctx context.Context, d *plan.DagFacts, faults []models.Da
 	} else if len(failure) > 0 && len(failure) == len(reasons) {
 		head += ", and a run has failed"
 	}
-	return summarise(head, append(reasons, rest...)), cmp.Or(lackErr, statusErr, runsErr, failureErr, gapsErr, droppedErr)
+	return summarise(head, append(reasons, rest...)), cmp.Or(lackErr, statusErr, runsErr, failureErr, backfillsErr, droppedErr)
 }
 
 // statusReasons returns what keeps the DAG from being scheduled at all.
@@ -141,23 +142,38 @@ func (q *explanation) standingFailure(ctx context.Context, id models.DagID) ([]R
 	return reasons, err
 }
 
-// backfillFailures names the failed dates of the newest backfill, which the success of later dates would hide.
-func (q *explanation) backfillFailures(ctx context.Context, id models.DagID) ([]Reason, error) {
-	newest, err := q.Store.Backfills.List(ctx, models.Backfill{DagID: id}, store.Window{Limit: 1})
-	if len(newest) == 0 {
-		return nil, err
+// BackfillFailure is a backfill, with those of its dates whose runs have failed.
+type BackfillFailure struct {
+	models.Backfill
+	Dates []store.BackfillDate
+}
+
+// BackfillFailures finds the failed dates of backfills, which the success of later dates would otherwise hide. It looks
+// at the newest backfills of a DAG, or of all DAGs if id is "", and passes over those that ended before since.
+func BackfillFailures(ctx context.Context, backfills store.Backfills, id models.DagID, window store.Window, since time.Time) (failures []BackfillFailure, _ error) {
+	rows, err := backfills.List(ctx, models.Backfill{DagID: id}, window)
+	for i := 0; i < len(rows) && err == nil; i++ {
+		failure := BackfillFailure{Backfill: rows[i]}
+		if failure.EndedAt != nil && failure.EndedAt.Before(since) {
+			continue
+		}
+		if failure.Dates, err = backfills.FailedDates(ctx, &rows[i]); len(failure.Dates) > 0 {
+			failures = append(failures, failure)
+		}
 	}
-	backfill := &newest[0]
-	failed, err := q.Store.Backfills.FailedDates(ctx, backfill)
-	if len(failed) == 0 {
-		return nil, err
+	return failures, err
+}
+
+func backfillReasons(failures []BackfillFailure) (reasons []Reason) {
+	for _, b := range failures {
+		dates := make([]string, len(b.Dates))
+		for i := range b.Dates {
+			dates[i] = plan.DescribeTime(b.Dates[i].LogicalDate)
+		}
+		reasons = append(reasons, Reason{
+			Text:   fmt.Sprintf("backfill %d has %s: %s", b.ID, dag.Count(len(dates), "failed date"), firstFew(dates)),
+			Remedy: fmt.Sprintf("ask about each, as in `tideway why %s %s`; a backfill with `--reprocess failed` runs them all again", b.DagID, b.Dates[0].RunID),
+		})
 	}
-	dates := make([]string, len(failed))
-	for i := range failed {
-		dates[i] = plan.DescribeTime(failed[i].LogicalDate)
-	}
-	return []Reason{{
-		Text:   fmt.Sprintf("backfill %d has %s: %s", backfill.ID, dag.Count(len(dates), "failed date"), firstFew(dates)),
-		Remedy: fmt.Sprintf("ask about each, as in `tideway why %s %s`; a backfill with `--reprocess failed` runs them all again", id, failed[0].RunID),
-	}}, nil
+	return reasons
 }
