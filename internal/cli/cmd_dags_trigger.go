@@ -53,6 +53,7 @@ func (a *app) triggerCommand() *cobra.Command {
 		case wait:
 			return a.awaitRun(ctx, c, run.Ref(), nil)
 		case !run.Created:
+			run.RunDetail = a.withWaits(ctx, c, run.RunDetail)
 			return a.tell(run, "Run %s of %s was triggered before, and its state is %s.", run.RunID, run.DagID, run.State)
 		default:
 			defer a.remarkWait("The run", run.WaitingFor)

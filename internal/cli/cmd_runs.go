@@ -150,9 +150,23 @@ func (a *app) runAction(route api.Route[ops.RunRef, ops.RunDetail], s spec) *cob
 		case err != nil:
 			return err
 		case route.ID == api.CancelRun.ID && !run.State.Finished():
-			return a.tell(run, "Run %s of %s is being stopped. It ends once its tasks and teardowns have.", run.RunID, run.DagID)
+			return a.tell(a.withWaits(ctx, c, run), "Run %s of %s is being stopped. It ends once its tasks and teardowns have.", run.RunID, run.DagID)
 		default:
-			return a.tell(run, "Run %s of %s is %s.", run.RunID, run.DagID, run.State)
+			return a.tell(a.withWaits(ctx, c, run), "Run %s of %s is %s.", run.RunID, run.DagID, run.State)
 		}
 	})
+}
+
+// withWaits reads a run again for --json, because the reply to a write does not say what the run and its tasks wait for.
+// If the read fails, as it does without the role read, the reply stands: the write has succeeded.
+func (a *app) withWaits(ctx context.Context, c *client.Client, reply ops.RunDetail) ops.RunDetail {
+	if !a.json || reply.State.Finished() {
+		return reply
+	}
+	run, err := client.Call(ctx, c, api.GetRun, reply.Ref())
+	if err != nil {
+		return reply
+	}
+	run.ExpectedEnd, run.ExpectedGuessed = nil, false
+	return run
 }

@@ -136,7 +136,7 @@ func (a *app) markCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.tell(run, "Task %s in run %s is marked as %s.", ref.Name(), run.RunID, mark.State)
+		return a.tell(a.withWaits(ctx, c, run), "Task %s in run %s is marked as %s.", ref.Name(), run.RunID, mark.State)
 	})
 	command.Flags().Var(state, "state", "the `STATE`, in place of the argument")
 	return command
@@ -149,7 +149,7 @@ func (a *app) answerCommand(route api.Route[api.ForTask[ops.Answer], ops.RunDeta
 		if err != nil {
 			return err
 		}
-		return a.tell(run, "Task %s in run %s is %s.", ref.Name(), run.RunID, done)
+		return a.tell(a.withWaits(ctx, c, run), "Task %s in run %s is %s.", ref.Name(), run.RunID, done)
 	})
 	command.Flags().StringVar(&answer.Note, "note", "", "a `TEXT` that becomes the task's output note")
 	return command
