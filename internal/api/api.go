@@ -1,4 +1,8 @@
-// Package api offers the operations of package ops over HTTP. It has no rules of its own.
+// Package api serves the operations of package ops as a REST API. Permissions and all other rules live in ops.
+//
+// Each routes_*.go file declares the Routes of one noun and binds them to operations. The OpenAPI document and package
+// client are derived from those declarations. The other files are what all routes share: registering with huma
+// (serve.go), reading bodies (input.go), errors (problem.go), and the base URL and cookies (site.go).
 package api
 
 import (
@@ -15,34 +19,41 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
-// Config holds what the API works with.
 type Config struct {
 	Ops     *ops.Ops
 	Version string
 	Site    Site
 	// DagSchema returns the JSON Schema of DAG files.
 	DagSchema func() any
-	// Log is told of failures, whose cause is then kept from the client. Without it the client is told.
+	// Log receives internal errors, which are then hidden from the client. If Log is nil, as in the command line's
+	// in-process API, the client gets the error itself.
 	Log *zap.Logger
 }
 
-// API answers every request below Prefix. It signs nobody in: the actor comes with the request's context.
+// API handles every request below Prefix. It does not authenticate: the caller puts the actor in the request's context.
 type API struct {
 	Config
 	mux           *http.ServeMux
 	registrations []func(huma.API)
-	// patterns holds the method and the path of each route, by its id.
+	// patterns maps each route's ID to "METHOD /path".
 	patterns map[string]string
 }
 
-// New returns the API.
 func New(config Config) *API {
 	a := &API{Config: config, mux: http.NewServeMux(), patterns: map[string]string{}}
-	for _, serveSome := range []func(*API, *ops.Ops){
-		serveDags, serveSchedules, serveRuns, serveTasks, serveBackfills, serveCluster, serveProjects, serveSecrets, serveSessions, serveUsers, serveExplanations,
-	} {
-		serveSome(a, config.Ops)
-	}
+	o := config.Ops
+	serveDags(a, o.Dags)
+	serveSchedules(a, o.Schedules)
+	serveRuns(a, o.Runs, o.Forecasts)
+	serveTasks(a, o.Tasks, o.Logs)
+	serveBackfills(a, o.Backfills)
+	serveCluster(a, o)
+	serveProjects(a, o.Projects)
+	serveSecrets(a, o.Secrets)
+	serveSessions(a, o.Sessions, o.Tokens)
+	serveUsers(a, o.Users, o.Groups, o.Grants)
+	serveExplanations(a, o.Explanations, o.Forecasts)
+
 	document := sync.OnceValue(func() http.Handler { return a.build(a.registrations...) })
 	for _, extension := range []string{".json", ".yaml", "-3.0.json", "-3.0.yaml"} {
 		a.mux.HandleFunc("GET "+openAPIPath+extension, func(w http.ResponseWriter, r *http.Request) { document().ServeHTTP(w, r) })
@@ -50,14 +61,15 @@ func New(config Config) *API {
 	return a
 }
 
-// mount puts off describing a route to huma until it is used, which spares a command the cost of all the others.
+// mount adds a route, but registers it with huma only on its first request. Registering is slow, and a command that
+// calls one route in-process should not pay for all the others.
 func (a *API) mount(id, method, path string, register func(huma.API)) {
 	a.registrations, a.patterns[id] = append(a.registrations, register), method+" "+path
 	handler := sync.OnceValue(func() http.Handler { return a.build(register) })
 	a.mux.HandleFunc(a.patterns[id], func(w http.ResponseWriter, r *http.Request) { handler().ServeHTTP(w, r) })
 }
 
-// Pattern returns the method and the path of the route with an id, or "".
+// Pattern returns "METHOD /path" for a route's ID, or "" if there is no such route.
 func (a *API) Pattern(id string) string { return a.patterns[id] }
 
 func (a *API) build(registers ...func(huma.API)) http.Handler {
@@ -65,7 +77,7 @@ func (a *API) build(registers ...func(huma.API)) http.Handler {
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = openAPIPath, "", "", nil
 	config.Servers = []*huma.Server{{URL: cmp.Or(a.Site.BasePath, "/")}}
 	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", func(t reflect.Type, hint string) string {
-		// The problems of files have its name.
+		// dag.Problem already takes the schema name "Problem".
 		if t == reflect.TypeFor[Problem]() || t == reflect.TypeFor[*Problem]() {
 			return "Error"
 		}
@@ -89,7 +101,7 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		a.mux.ServeHTTP(w, r)
 		return
 	}
-	// Only the mux knows whether another method would do.
+	// Only the mux can tell a wrong method from an unknown path, so let it answer and turn that into a Problem.
 	refusal := httptest.NewRecorder()
 	fallback.ServeHTTP(refusal, r)
 	if allowed := refusal.Header().Get("Allow"); allowed != "" {

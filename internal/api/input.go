@@ -21,15 +21,15 @@ import (
 )
 
 const (
-	// maxBody bounds a request, which may hold a parameter with a long list.
+	// maxBody is large because a run's parameter may be a long list. Routes without sign-in get maxPublicBody.
 	maxBody       = 16 << 20
 	maxPublicBody = 64 << 10
 	// uploadTimeout is how long an archive may take to arrive.
 	uploadTimeout = 10 * time.Minute
 )
 
-// readJSON reads a body ahead of huma, which would answer one that breaks off with 500. Whatever it is called, it is
-// JSON, and none is an empty object.
+// readJSON is middleware that reads the body before huma does, because huma answers a truncated body with 500. The body
+// is taken as JSON whatever its Content-Type, and an empty body as an empty object.
 func readJSON(limit int64) func(huma.Context, func(huma.Context)) {
 	return func(ctx huma.Context, next func(huma.Context)) {
 		r, w := humago.Unwrap(ctx)
@@ -57,7 +57,7 @@ func readJSON(limit int64) func(huma.Context, func(huma.Context)) {
 // Upload is the input of a deploy, whose body is an archive.
 type Upload struct{ ops.Upload }
 
-// Resolve is called by huma. It leaves the body unread.
+// Resolve implements huma.Resolver, so that the archive is streamed and not read into memory.
 func (u *Upload) Resolve(ctx huma.Context) []error { return openArchive(ctx, &u.Archive) }
 
 func openArchive(ctx huma.Context, body *io.Reader) []error {
@@ -66,15 +66,15 @@ func openArchive(ctx huma.Context, body *io.Reader) []error {
 	if r.ContentLength > archive.MaxSize {
 		return []error{NewProblem(http.StatusRequestEntityTooLarge, "the archive is more than %s", humanize.IBytes(archive.MaxSize))}
 	}
-	// It fails only where there is no connection.
+	// This fails only for an in-process request, which has no connection to time out.
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(uploadTimeout))
 	return nil
 }
 
-// Storable reports whether every database takes a text: it is UTF-8, and has no NUL byte.
+// Storable reports whether both Postgres and SQLite can store text: it must be UTF-8 without NUL bytes.
 func Storable(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }
 
-// unstorableField returns the name of a field of an input whose text is not Storable, or "".
+// unstorableField returns the name of the first field of an input whose text is not Storable, or "".
 func unstorableField(value reflect.Value, name string) (field string) {
 	switch value.Kind() {
 	case reflect.String:

@@ -17,7 +17,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
-// Problem is the body of every answer that is no success, in the form of RFC 9457.
+// Problem is the body of every error response, in the form of RFC 9457.
 type Problem struct { //nolint:errname // The RFC's name.
 	Status int     `json:"status"`
 	Title  string  `json:"title"`
@@ -27,7 +27,7 @@ type Problem struct { //nolint:errname // The RFC's name.
 	retryAfter time.Duration
 }
 
-// Fault is what is wrong in one field of a request, or at one place in the files of an upload.
+// Fault is one error within a Problem: in a field of the request, or at a position in an uploaded file.
 type Fault struct {
 	Message string `json:"message"`
 	Field   string `json:"field,omitempty"`
@@ -38,7 +38,6 @@ type Fault struct {
 
 const problemType = "application/problem+json"
 
-// NewProblem returns a Problem with no faults.
 func NewProblem(status int, format string, args ...any) *Problem {
 	return &Problem{Status: status, Title: http.StatusText(status), Detail: fmt.Sprintf(format, args...)}
 }
@@ -51,13 +50,13 @@ func fieldProblem(field, message string) *Problem {
 
 func (p *Problem) Error() string { return p.Detail }
 
-// GetStatus is for huma.
+// GetStatus implements huma.StatusError.
 func (p *Problem) GetStatus() int { return p.Status }
 
-// ContentType is for huma.
+// ContentType implements huma.ContentTypeFilter.
 func (*Problem) ContentType(string) string { return problemType }
 
-// GetHeaders returns the headers that go with the status.
+// GetHeaders implements huma.HeadersError.
 func (p *Problem) GetHeaders() http.Header {
 	switch {
 	case p.Status == http.StatusUnauthorized:
@@ -69,22 +68,23 @@ func (p *Problem) GetHeaders() http.Header {
 	}
 }
 
-// Write answers a request.
+// Write sends the problem as the response.
 func (p *Problem) Write(w http.ResponseWriter) {
 	maps.Copy(w.Header(), p.GetHeaders())
 	w.Header().Set("Content-Type", problemType)
 	w.WriteHeader(p.Status)
-	_ = json.NewEncoder(w).Encode(p) // The client has gone.
+	_ = json.NewEncoder(w).Encode(p) // This fails only if the client has gone.
 }
 
-// huma has no other way to be given an error type. Its own would send back the values, which may be passwords.
+// huma's error type can only be replaced through this global. The default type echoes invalid values back to the
+// client, and those may be passwords.
 func init() { huma.NewError = validationProblem }
 
 func validationProblem(status int, message string, errs ...error) huma.StatusError {
-	const mostFaults = 20
+	const maxFaults = 20
 	problem := NewProblem(status, "%s", message)
 	var parts []string
-	for _, err := range errs[:min(len(errs), mostFaults)] {
+	for _, err := range errs[:min(len(errs), maxFaults)] {
 		if own, ok := errors.AsType[*Problem](err); ok {
 			return own
 		}
@@ -109,7 +109,7 @@ var statuses = map[ops.Refusal]int{
 	ops.TooLarge: http.StatusRequestEntityTooLarge, ops.TooMany: http.StatusTooManyRequests, ops.Unavailable: http.StatusBadGateway,
 }
 
-// Problem words an error of package ops for a client.
+// Problem turns an error of package ops into a response. An internal error is logged and hidden from the client.
 func (a *API) Problem(ctx context.Context, err error) *Problem {
 	refused, ok := errors.AsType[*ops.Error](err)
 	switch {

@@ -1,7 +1,15 @@
 package api
 
-// Route is one operation of the API. The server and the client are both made from it. In has fields that are
-// tagged path or query, and may have a Body.
+import (
+	"context"
+
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// Route is one operation of the API, from which both the server's handler and the client's call are made. The fields of
+// In are tagged path or query, and a field named Body is sent as JSON.
+//
+// By convention an input type named OfX only identifies an X, and one named ForX also has a body.
 type Route[In, Out any] struct {
 	ID, Method, Path, Summary string
 }
@@ -9,29 +17,54 @@ type Route[In, Out any] struct {
 // Stream is the Out of a route that does not answer with JSON.
 type Stream struct{}
 
-// Prefix begins the path of every route.
 const Prefix = "/api/v1"
 
 const openAPIPath = Prefix + "/openapi"
 
-// publicRoutes holds the routes that need no sign-in.
+// publicRoutes lists the IDs of the routes that need no sign-in.
 var publicRoutes = []string{SignIn.ID, SignOut.ID, Callback.ID, CallbackByGet.ID}
 
-// The inputs that several kinds of route have.
+// These inputs are shared by the routes of several nouns.
 type (
-	// None is the input of a route that has none.
+	// None is the input of a route without parameters.
 	None struct{}
 	// With is a request that has only a body.
 	With[Body any] struct {
 		Body Body
 	}
-	// Named names a pool, a variable, a worker or a user.
+	// Named identifies a pool, a variable, a worker or a user.
 	Named struct {
 		Name string `path:"name"`
 	}
-	// ForNamed is a request about one of those.
+	// ForNamed is Named with a body.
 	ForNamed[Body any] struct {
 		Name string `path:"name"`
 		Body Body
 	}
 )
+
+// handler does the work of a route. The functions below make one from an operation that takes the parts of a route's
+// input as separate arguments.
+type handler[In, Out any] = func(context.Context, In) (Out, error)
+
+func withBody[Body, Out any](operation handler[Body, Out]) handler[With[Body], Out] {
+	return func(ctx context.Context, in With[Body]) (Out, error) { return operation(ctx, in.Body) }
+}
+
+func withName[Name ~string, Out any](operation handler[Name, Out]) handler[Named, Out] {
+	return func(ctx context.Context, in Named) (Out, error) { return operation(ctx, Name(in.Name)) }
+}
+
+func withNameAndBody[Name ~string, Body, Out any](operation func(context.Context, Name, Body) (Out, error)) handler[ForNamed[Body], Out] {
+	return func(ctx context.Context, in ForNamed[Body]) (Out, error) {
+		return operation(ctx, Name(in.Name), in.Body)
+	}
+}
+
+func withDag[Out any](operation handler[models.DagID, Out]) handler[OfDag, Out] {
+	return func(ctx context.Context, in OfDag) (Out, error) { return operation(ctx, in.DagID) }
+}
+
+func withDagAndBody[Body, Out any](operation func(context.Context, models.DagID, Body) (Out, error)) handler[ForDag[Body], Out] {
+	return func(ctx context.Context, in ForDag[Body]) (Out, error) { return operation(ctx, in.DagID, in.Body) }
+}

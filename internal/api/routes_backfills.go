@@ -10,18 +10,15 @@ import (
 
 const backfillPath = Prefix + "/backfills/{backfill_id}"
 
-// OfBackfill names a backfill.
 type OfBackfill struct {
 	ID models.BackfillID `path:"backfill_id"`
 }
 
-// BackfillQuery asks about a backfill.
 type BackfillQuery struct {
 	OfBackfill
 	Dates bool `query:"dates" doc:"List each of its dates"`
 }
 
-// The routes of backfills.
 var (
 	CreateBackfill = Route[ForDag[ops.NewBackfill], ops.Backfill]{"create-backfill", http.MethodPost, dagPath + "/backfills", "Start a backfill"}
 	ListBackfills  = Route[ops.BackfillsQuery, ops.Page[ops.Backfill]]{"list-backfills", http.MethodGet, Prefix + "/backfills", "List backfills, the newest first"}
@@ -29,13 +26,11 @@ var (
 	CancelBackfill = Route[OfBackfill, ops.Backfill]{"cancel-backfill", http.MethodPost, backfillPath + "/cancel", "Cancel a backfill"}
 )
 
-func serveBackfills(a *API, o *ops.Ops) {
-	serve(a, CreateBackfill, func(ctx context.Context, in ForDag[ops.NewBackfill]) (ops.Backfill, error) {
-		return o.Backfills.Create(ctx, in.DagID, in.Body)
-	})
-	serve(a, ListBackfills, o.Backfills.List)
+func serveBackfills(a *API, backfills ops.Backfills) {
+	serve(a, CreateBackfill, withDagAndBody(backfills.Create))
+	serve(a, ListBackfills, backfills.List)
 	serve(a, GetBackfill, func(ctx context.Context, in BackfillQuery) (ops.Backfill, error) {
-		return o.Backfills.Get(ctx, in.ID, in.Dates)
+		return backfills.Get(ctx, in.ID, in.Dates)
 	})
-	serve(a, CancelBackfill, func(ctx context.Context, in OfBackfill) (ops.Backfill, error) { return o.Backfills.Cancel(ctx, in.ID) })
+	serve(a, CancelBackfill, func(ctx context.Context, in OfBackfill) (ops.Backfill, error) { return backfills.Cancel(ctx, in.ID) })
 }

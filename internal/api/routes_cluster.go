@@ -8,12 +8,11 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Version is that of a server.
 type Version struct {
 	Version string `json:"version"`
 }
 
-// The routes of what all projects share.
+// These routes are for the things that all projects share.
 var (
 	ListPools  = Route[ops.Paging, ops.Page[ops.Pool]]{"list-pools", http.MethodGet, Prefix + "/pools", "List the pools"}
 	SetPool    = Route[ForNamed[ops.PoolSize], ops.Pool]{"set-pool", http.MethodPut, Prefix + "/pools/{name}", "Create or resize a pool"}
@@ -37,18 +36,12 @@ var (
 
 func serveCluster(a *API, o *ops.Ops) {
 	serve(a, ListPools, o.Pools.List)
-	serve(a, SetPool, func(ctx context.Context, in ForNamed[ops.PoolSize]) (ops.Pool, error) {
-		return o.Pools.Set(ctx, models.PoolName(in.Name), in.Body)
-	})
-	serve(a, DeletePool, func(ctx context.Context, in Named) (ops.Pool, error) {
-		return o.Pools.Delete(ctx, models.PoolName(in.Name))
-	})
+	serve(a, SetPool, withNameAndBody(o.Pools.Set))
+	serve(a, DeletePool, withName(o.Pools.Delete))
 	serve(a, ListVariables, o.Variables.List)
-	serve(a, GetVariable, func(ctx context.Context, in Named) (ops.Variable, error) { return o.Variables.Get(ctx, in.Name) })
-	serve(a, SetVariable, func(ctx context.Context, in ForNamed[ops.VariableValue]) (ops.Variable, error) {
-		return o.Variables.Set(ctx, in.Name, in.Body)
-	})
-	serve(a, DeleteVariable, func(ctx context.Context, in Named) (ops.Variable, error) { return o.Variables.Delete(ctx, in.Name) })
+	serve(a, GetVariable, withName(o.Variables.Get))
+	serve(a, SetVariable, withNameAndBody(o.Variables.Set))
+	serve(a, DeleteVariable, withName(o.Variables.Delete))
 	serve(a, ListWorkers, o.Workers.List)
 	serve(a, DrainWorker, func(ctx context.Context, in Named) (ops.Worker, error) {
 		return o.Workers.SetDrained(ctx, models.WorkerName(in.Name), true)

@@ -10,13 +10,13 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
-// EditedFiles is the input of a forecast for an archive.
+// EditedFiles asks what the forecast would be with the DAG files in a zip archive.
 type EditedFiles struct {
 	ops.ForecastQuery
 	Archive io.Reader
 }
 
-// Resolve is called by huma. It leaves the body unread.
+// Resolve implements huma.Resolver, so that the archive is streamed and not read into memory.
 func (e *EditedFiles) Resolve(ctx huma.Context) []error { return openArchive(ctx, &e.Archive) }
 
 // Preview says what an action would do.
@@ -24,7 +24,6 @@ type Preview struct {
 	Text string `json:"text"`
 }
 
-// The routes that explain and predict.
 var (
 	GetWhy         = Route[ops.WhyQuery, ops.Why]{"get-why", http.MethodGet, dagPath + "/why", "Say why a DAG, a run or a task is not running"}
 	PreviewUnpause = Route[OfDag, Preview]{"preview-unpause", http.MethodGet, dagPath + "/unpause-preview", "Say what unpausing a DAG would start"}
@@ -32,15 +31,15 @@ var (
 	ForecastUpload = Route[EditedFiles, ops.Forecast]{"forecast-upload", http.MethodPost, Prefix + "/forecast", "Forecast with a zip file of an edited DAG folder or project"}
 )
 
-func serveExplanations(a *API, o *ops.Ops) {
-	serve(a, GetWhy, o.Explanations.Why)
+func serveExplanations(a *API, explanations ops.Explanations, forecasts ops.Forecasts) {
+	serve(a, GetWhy, explanations.Why)
 	serve(a, PreviewUnpause, func(ctx context.Context, in OfDag) (Preview, error) {
-		text, err := o.Explanations.UnpausePreview(ctx, in.DagID)
+		text, err := explanations.UnpausePreview(ctx, in.DagID)
 		return Preview{Text: text}, err
 	})
-	serve(a, GetForecast, o.Forecasts.OfSchedule)
+	serve(a, GetForecast, forecasts.OfSchedule)
 	register(a, ForecastUpload, acceptZip, func(ctx context.Context, in EditedFiles) (*response[ops.Forecast], error) {
-		forecast, err := o.Forecasts.OfUpload(ctx, in.ForecastQuery, in.Archive)
+		forecast, err := forecasts.OfUpload(ctx, in.ForecastQuery, in.Archive)
 		return &response[ops.Forecast]{Body: forecast}, err
 	})
 }

@@ -12,18 +12,15 @@ import (
 
 const projectPath = Prefix + "/projects/{project}"
 
-// OfProject names a project.
 type OfProject struct {
 	Project models.ProjectName `path:"project"`
 }
 
-// ForProject is a request about a project.
 type ForProject[Body any] struct {
 	Project models.ProjectName `path:"project"`
 	Body    Body
 }
 
-// The routes of projects.
 var (
 	ListProjects  = Route[ops.Paging, ops.Page[ops.Project]]{"list-projects", http.MethodGet, Prefix + "/projects", "List the projects"}
 	CreateProject = Route[With[ops.NewProject], ops.Project]{"create-project", http.MethodPost, Prefix + "/projects", "Create a project that has no upload yet"}
@@ -41,22 +38,18 @@ func acceptZip(operation *huma.Operation) {
 	operation.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{zipType: {}}}
 }
 
-func serveProjects(a *API, o *ops.Ops) {
-	serve(a, ListProjects, o.Projects.List)
-	serve(a, CreateProject, func(ctx context.Context, in With[ops.NewProject]) (ops.Project, error) {
-		return o.Projects.Create(ctx, in.Body)
-	})
-	serve(a, GetProject, func(ctx context.Context, in OfProject) (ops.Project, error) { return o.Projects.Get(ctx, in.Project) })
-	serve(a, DeleteProject, func(ctx context.Context, in OfProject) (ops.Project, error) {
-		return o.Projects.Delete(ctx, in.Project)
-	})
-	serve(a, ListVersions, o.Projects.Versions)
+func serveProjects(a *API, projects ops.Projects) {
+	serve(a, ListProjects, projects.List)
+	serve(a, CreateProject, withBody(projects.Create))
+	serve(a, GetProject, func(ctx context.Context, in OfProject) (ops.Project, error) { return projects.Get(ctx, in.Project) })
+	serve(a, DeleteProject, func(ctx context.Context, in OfProject) (ops.Project, error) { return projects.Delete(ctx, in.Project) })
+	serve(a, ListVersions, projects.Versions)
 	register(a, Deploy, acceptZip, func(ctx context.Context, in Upload) (*response[ops.Deployment], error) {
-		deployment, err := o.Projects.Deploy(ctx, in.Upload)
+		deployment, err := projects.Deploy(ctx, in.Upload)
 		return &response[ops.Deployment]{Body: deployment}, err
 	})
 	serve(a, Rollback, func(ctx context.Context, in ForProject[ops.Rollback]) (ops.Deployment, error) {
-		return o.Projects.Rollback(ctx, in.Project, in.Body)
+		return projects.Rollback(ctx, in.Project, in.Body)
 	})
-	serveStream(a, Download, zipType, o.Projects.Download)
+	serveStream(a, Download, zipType, projects.Download)
 }

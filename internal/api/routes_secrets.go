@@ -7,13 +7,12 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
-// ForSecret asks for a secret to have a value.
 type ForSecret struct {
 	ops.SecretRef
 	Body ops.SecretValue
 }
 
-// The routes of secrets. None gives a value back.
+// No route returns the value of a secret.
 var (
 	ListSecrets   = Route[ops.ProjectQuery, ops.Page[ops.Secret]]{"list-secrets", http.MethodGet, Prefix + "/secrets", "List the names of secrets"}
 	SetSecret     = Route[ForSecret, ops.Secret]{"set-secret", http.MethodPut, Prefix + "/secrets/{name}", "Set a secret"}
@@ -21,11 +20,11 @@ var (
 	RotateSecrets = Route[None, ops.Rotation]{"rotate-secrets", http.MethodPost, Prefix + "/secrets/rotate", "Encrypt all secrets with the newest key"}
 )
 
-func serveSecrets(a *API, o *ops.Ops) {
-	serve(a, ListSecrets, o.Secrets.List)
+func serveSecrets(a *API, secrets ops.Secrets) {
+	serve(a, ListSecrets, secrets.List)
 	serve(a, SetSecret, func(ctx context.Context, in ForSecret) (ops.Secret, error) {
-		return o.Secrets.Set(ctx, in.SecretRef, in.Body)
+		return secrets.Set(ctx, in.SecretRef, in.Body)
 	})
-	serve(a, DeleteSecret, o.Secrets.Delete)
-	serve(a, RotateSecrets, func(ctx context.Context, _ None) (ops.Rotation, error) { return o.Secrets.Rotate(ctx) })
+	serve(a, DeleteSecret, secrets.Delete)
+	serve(a, RotateSecrets, func(ctx context.Context, _ None) (ops.Rotation, error) { return secrets.Rotate(ctx) })
 }

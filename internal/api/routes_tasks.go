@@ -11,29 +11,27 @@ import (
 
 const (
 	taskPath = runPath + "/tasks/{task_id}"
-	// CallbackPath is followed by a token.
+	// CallbackPath, followed by an external job's token, is the path that the job calls when its state changes.
 	CallbackPath = Prefix + "/callbacks/"
 )
 
-// ForTask is a request about a task instance.
 type ForTask[Body any] struct {
 	ops.TaskRef
 	Body Body
 }
 
-// ForDates is a request about a task in a range of runs.
+// ForDates identifies a task in all runs within a range of logical dates.
 type ForDates struct {
 	DagID  models.DagID  `path:"dag_id"`
 	TaskID models.TaskID `path:"task_id"`
 	Body   ops.ClearRange
 }
 
-// OfCallback names the job that $TIDEWAY_CALLBACK_URL was made for.
+// OfCallback identifies an external job by the token in its $TIDEWAY_CALLBACK_URL.
 type OfCallback struct {
 	Token models.Token `path:"token"`
 }
 
-// The routes of tasks.
 var (
 	GetTask     = Route[ops.TaskRef, ops.TaskDetail]{"get-task", http.MethodGet, taskPath, "Describe a task and its attempts"}
 	GetLog      = Route[ops.LogQuery, ops.LogPage]{"get-log", http.MethodGet, taskPath + "/log", "Read a page of a log"}
@@ -51,30 +49,30 @@ var (
 
 const plainText = "text/plain; charset=utf-8"
 
-func serveTasks(a *API, o *ops.Ops) {
-	serve(a, GetTask, o.Tasks.Get)
-	serve(a, GetLog, o.Logs.Read)
-	serveStream(a, StreamLog, plainText, o.Logs.Stream)
-	serve(a, RenderTask, o.Tasks.Render)
+func serveTasks(a *API, tasks ops.Tasks, logs ops.Logs) {
+	serve(a, GetTask, tasks.Get)
+	serve(a, GetLog, logs.Read)
+	serveStream(a, StreamLog, plainText, logs.Stream)
+	serve(a, RenderTask, tasks.Render)
 	serve(a, ClearTask, func(ctx context.Context, in ForTask[ops.Clear]) (ops.Rerun, error) {
-		return o.Tasks.Clear(ctx, in.TaskRef, in.Body)
+		return tasks.Clear(ctx, in.TaskRef, in.Body)
 	})
 	serve(a, ClearTasks, func(ctx context.Context, in ForDates) (ops.Page[ops.Rerun], error) {
-		reruns, err := o.Tasks.ClearRange(ctx, in.DagID, in.TaskID, in.Body)
+		reruns, err := tasks.ClearRange(ctx, in.DagID, in.TaskID, in.Body)
 		return ops.Page[ops.Rerun]{Items: reruns}, err
 	})
 	serve(a, MarkTask, func(ctx context.Context, in ForTask[ops.Mark]) (ops.RunDetail, error) {
-		return o.Tasks.Mark(ctx, in.TaskRef, in.Body)
+		return tasks.Mark(ctx, in.TaskRef, in.Body)
 	})
 	serve(a, ApproveTask, func(ctx context.Context, in ForTask[ops.Answer]) (ops.RunDetail, error) {
-		return o.Tasks.DecideApproval(ctx, in.TaskRef, true, in.Body)
+		return tasks.DecideApproval(ctx, in.TaskRef, true, in.Body)
 	})
 	serve(a, RejectTask, func(ctx context.Context, in ForTask[ops.Answer]) (ops.RunDetail, error) {
-		return o.Tasks.DecideApproval(ctx, in.TaskRef, false, in.Body)
+		return tasks.DecideApproval(ctx, in.TaskRef, false, in.Body)
 	})
 	for _, route := range []Route[OfCallback, Stream]{Callback, CallbackByGet} {
 		serveStream(a, route, plainText, func(ctx context.Context, in OfCallback, w io.Writer) error {
-			err := o.Tasks.Callback(ctx, in.Token)
+			err := tasks.Callback(ctx, in.Token)
 			if err == nil {
 				_, err = io.WriteString(w, "the job will be polled now\n")
 			}

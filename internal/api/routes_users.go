@@ -5,7 +5,6 @@ import (
 	"net/http"
 
 	"github.com/tideway-scheduler/tideway/internal/ops"
-	"github.com/tideway-scheduler/tideway/models"
 )
 
 const (
@@ -13,8 +12,8 @@ const (
 	memberPath = Prefix + "/groups/{group}/members/{user}"
 )
 
-// The routes of users, groups and roles.
 var (
+	GetMe       = Route[None, ops.User]{"get-me", http.MethodGet, Prefix + "/me", "Describe the user who asks"}
 	ListUsers   = Route[ops.Paging, ops.Page[ops.User]]{"list-users", http.MethodGet, Prefix + "/users", "List the users"}
 	CreateUser  = Route[With[ops.NewUser], ops.User]{"create-user", http.MethodPost, Prefix + "/users", "Create a user"}
 	GetUser     = Route[Named, ops.User]{"get-user", http.MethodGet, userPath, "Describe a user"}
@@ -32,32 +31,21 @@ var (
 	Revoke     = Route[With[ops.RoleChange], ops.RoleChange]{"revoke-roles", http.MethodPost, Prefix + "/roles/revoke", "Take roles from a user or a group"}
 )
 
-func serveUsers(a *API, o *ops.Ops) {
-	serve(a, ListUsers, o.Users.List)
-	serve(a, CreateUser, func(ctx context.Context, in With[ops.NewUser]) (ops.User, error) { return o.Users.Create(ctx, in.Body) })
-	serve(a, GetUser, func(ctx context.Context, in Named) (ops.User, error) {
-		return o.Users.Get(ctx, models.UserName(in.Name))
-	})
-	serve(a, UpdateUser, func(ctx context.Context, in ForNamed[ops.UserChange]) (ops.User, error) {
-		return o.Users.Update(ctx, models.UserName(in.Name), in.Body)
-	})
-	serve(a, DeleteUser, func(ctx context.Context, in Named) (ops.User, error) {
-		return o.Users.Delete(ctx, models.UserName(in.Name))
-	})
-	serve(a, SetPassword, func(ctx context.Context, in ForNamed[ops.NewPassword]) (ops.User, error) {
-		return o.Users.SetPassword(ctx, models.UserName(in.Name), in.Body)
-	})
-	serve(a, CreateLink, func(ctx context.Context, in Named) (ops.Link, error) {
-		return o.Users.CreateLink(ctx, models.UserName(in.Name))
-	})
-	serve(a, ListGroups, o.Groups.List)
-	serve(a, AddMember, o.Groups.AddMember)
-	serve(a, RemoveMember, o.Groups.RemoveMember)
-	serve(a, ListGrants, o.Grants.List)
-	serve(a, Grant, func(ctx context.Context, in With[ops.RoleChange]) (ops.RoleChange, error) {
-		return o.Grants.Add(ctx, in.Body)
-	})
-	serve(a, Revoke, func(ctx context.Context, in With[ops.RoleChange]) (ops.RoleChange, error) {
-		return o.Grants.Revoke(ctx, in.Body)
-	})
+func serveUsers(a *API, users ops.Users, groups ops.Groups, grants ops.Grants) {
+	serve(a, GetMe, func(ctx context.Context, _ None) (ops.User, error) { return users.Me(ctx) })
+	serve(a, ListUsers, users.List)
+	serve(a, CreateUser, withBody(users.Create))
+	serve(a, GetUser, withName(users.Get))
+	serve(a, UpdateUser, withNameAndBody(users.Update))
+	serve(a, DeleteUser, withName(users.Delete))
+	serve(a, SetPassword, withNameAndBody(users.SetPassword))
+	serve(a, CreateLink, withName(users.CreateLink))
+
+	serve(a, ListGroups, groups.List)
+	serve(a, AddMember, groups.AddMember)
+	serve(a, RemoveMember, groups.RemoveMember)
+
+	serve(a, ListGrants, grants.List)
+	serve(a, Grant, withBody(grants.Add))
+	serve(a, Revoke, withBody(grants.Revoke))
 }

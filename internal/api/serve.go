@@ -20,9 +20,9 @@ func (a *API) operation(id, method, path, summary string) huma.Operation {
 	noun, _, _ := strings.Cut(strings.TrimPrefix(path, Prefix+"/"), "/")
 	operation := huma.Operation{
 		OperationID: id, Method: method, Path: path, Summary: summary, Tags: []string{noun},
-		// A misspelt filter or dry_run must not be passed over.
+		// Ignoring a misspelt filter or dry_run would do more than the caller asked for.
 		RejectUnknownQueryParameters: true,
-		// readJSON has read the body by then.
+		// huma's limits are off, because readJSON applies ours first.
 		MaxBodyBytes: -1, BodyReadTimeout: -1,
 	}
 	limit := int64(maxPublicBody)
@@ -36,7 +36,7 @@ func (a *API) operation(id, method, path, summary string) huma.Operation {
 	return operation
 }
 
-// requireSignIn only keeps strangers from having their requests read. Package ops would refuse them too.
+// requireSignIn refuses an anonymous request before its body is read. Package ops would refuse it too, but later.
 func (a *API) requireSignIn(ctx huma.Context, next func(huma.Context)) {
 	if err := ops.NeedSomeone(ctx.Context()); err != nil {
 		_, w := humago.Unwrap(ctx)
@@ -50,8 +50,9 @@ type response[Body any] struct {
 	Body Body
 }
 
-// register serves a route whose handler makes the whole of huma's output. describe may be nil.
-func register[In, Out, Output any](a *API, route Route[In, Out], describe func(*huma.Operation), handle func(context.Context, In) (*Output, error)) {
+// register serves a route whose handler builds huma's output itself, for instance to set a header. describe, if not
+// nil, adjusts the route's OpenAPI description.
+func register[In, Out, Output any](a *API, route Route[In, Out], describe func(*huma.Operation), handle handler[In, *Output]) {
 	a.mount(route.ID, route.Method, route.Path, func(api huma.API) {
 		operation := a.operation(route.ID, route.Method, route.Path, route.Summary)
 		if describe != nil {
@@ -71,14 +72,14 @@ func register[In, Out, Output any](a *API, route Route[In, Out], describe func(*
 }
 
 // serve serves a route that answers with JSON.
-func serve[In, Out any](a *API, route Route[In, Out], handle func(context.Context, In) (Out, error)) {
+func serve[In, Out any](a *API, route Route[In, Out], handle handler[In, Out]) {
 	register(a, route, nil, func(ctx context.Context, in In) (*response[Out], error) {
 		out, err := handle(ctx, in)
 		return &response[Out]{Body: out}, err
 	})
 }
 
-// serveStream serves a route that answers with whatever its handler writes, as that comes.
+// serveStream serves a route whose response is whatever the handler writes, flushed after each write.
 func serveStream[In any](a *API, route Route[In, Stream], contentType string, handle func(context.Context, In, io.Writer) error) {
 	describe := func(operation *huma.Operation) {
 		operation.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{contentType: {}}}}
@@ -87,13 +88,13 @@ func serveStream[In any](a *API, route Route[In, Stream], contentType string, ha
 		return &huma.StreamResponse{Body: func(exchange huma.Context) {
 			_, w := humago.Unwrap(exchange)
 			w.Header().Set("Content-Type", contentType)
-			// Or nginx would hold it back.
+			// Without this header nginx buffers the response.
 			w.Header().Set("X-Accel-Buffering", "no")
 			out := &flushWriter{to: w}
 			if err := handle(ctx, in, out); err != nil && !out.started {
 				a.Problem(ctx, err).Write(w)
 			} else if err != nil {
-				// Only a broken connection can say now that the answer is not whole.
+				// The status has been sent, so breaking the connection is the only way to say that the body is incomplete.
 				panic(http.ErrAbortHandler)
 			}
 		}}, nil

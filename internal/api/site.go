@@ -12,7 +12,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// SessionCookie holds a browser's session.
+// SessionCookie is the name of the cookie that holds a browser's session.
 const SessionCookie = "tideway_session"
 
 // Site is where browsers reach a server.
@@ -21,7 +21,6 @@ type Site struct {
 	Origin, BasePath string
 }
 
-// ParseSite reads a base URL.
 func ParseSite(base string) (Site, error) {
 	u, err := url.Parse(base)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || u.RawQuery+u.Fragment != "" ||
@@ -34,7 +33,7 @@ func ParseSite(base string) (Site, error) {
 // URL returns the base URL, with no slash at its end.
 func (s Site) URL() string { return s.Origin + s.BasePath }
 
-// Cookie returns one that neither scripts nor other sites' forms can use. An empty value removes it.
+// Cookie returns a cookie that scripts cannot read and other sites' forms do not send. An empty value deletes it.
 func (s Site) Cookie(name, value string, life time.Duration) *http.Cookie {
 	cookie := &http.Cookie{
 		Name: name, Value: value, Path: cmp.Or(s.BasePath, "/"), MaxAge: int(life.Seconds()),
@@ -46,7 +45,7 @@ func (s Site) Cookie(name, value string, life time.Duration) *http.Cookie {
 	return cookie
 }
 
-// Session returns the cookie that holds a session, or that removes it.
+// Session returns the session cookie. An empty token deletes it.
 func (s Site) Session(text models.Token) *http.Cookie {
 	return s.Cookie(SessionCookie, string(text), auth.SessionLife)
 }

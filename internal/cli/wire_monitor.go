@@ -50,7 +50,7 @@ func (a *app) openMonitor(m *monitor, db *store.Store, log *zap.Logger, vitals b
 	o := a.newOps(db)
 	served := server.Monitor{Metrics: m.registry, Log: log, Ready: func(ctx context.Context) error { return cmp.Or(o.Cluster.Ready(ctx), a.pingRedis(ctx)) }}
 	if vitals {
-		served.Vitals = func(ctx context.Context) (*metrics.Snapshot, error) {
+		served.Snapshot = func(ctx context.Context) (*metrics.Snapshot, error) {
 			return o.Cluster.Metrics(ops.WithActor(ctx, localActor()))
 		}
 	}

@@ -1,4 +1,4 @@
-// Package client calls the routes of package api.
+// Package client calls the routes that package api declares, over the network or within the process.
 package client
 
 import (
@@ -24,15 +24,13 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Client sends requests to one API.
 type Client struct {
 	base  string
 	token models.Token
-	// send makes one request.
-	send func(*http.Request) (*http.Response, error)
+	send  func(*http.Request) (*http.Response, error)
 }
 
-// InProcess returns a client that calls a handler directly, with the caller's context.
+// InProcess returns a client that calls handler directly. The handler sees the caller's context, and so its actor.
 func InProcess(handler http.Handler) *Client {
 	return &Client{base: "http://tideway", send: func(request *http.Request) (*http.Response, error) {
 		recorder := httptest.NewRecorder()
@@ -41,30 +39,31 @@ func InProcess(handler http.Handler) *Client {
 	}}
 }
 
-// Remote returns a client of the server at a base URL. Without a token it can sign in. roots may be nil.
+// Remote returns a client for the server at the URL base. It keeps cookies, so that without a token it can sign in with
+// a password. If roots is nil, the system's certificate authorities are used.
 func Remote(base string, token models.Token, roots *x509.CertPool) *Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
-	jar, _ := cookiejar.New(nil) // It never fails.
+	jar, _ := cookiejar.New(nil) // New never returns an error.
 	// A redirect would turn a POST into a GET that seems to succeed.
 	sender := &http.Client{Transport: transport, Jar: jar, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	return &Client{base: base, token: token, send: func(request *http.Request) (*http.Response, error) {
 		response, err := sender.Do(request)
 		if failed, ok := errors.AsType[*url.Error](err); ok && request.Context().Err() == nil {
-			err = api.NewProblem(http.StatusBadGateway, "cannot reach the server at %s: %v; check --server (TIDEWAY_SERVER)%s", base, failed.Err, advice(err))
+			err = api.NewProblem(http.StatusBadGateway, "cannot reach the server at %s: %v; check --server (TIDEWAY_SERVER)%s", base, failed.Err, certificateHint(err))
 		}
 		return response, err
 	}}
 }
 
-func advice(err error) string {
+func certificateHint(err error) string {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return ", or name its certificate's authority with --tls-ca"
 	}
 	return ""
 }
 
-// Call makes one request. A refusal is an *api.Problem.
+// Call makes one request and decodes the reply. An error response is returned as an *api.Problem.
 func Call[In, Out any](ctx context.Context, c *Client, route api.Route[In, Out], in In) (out Out, err error) {
 	body, err := c.do(ctx, route.Method, route.Path, in)
 	if err != nil {
@@ -79,7 +78,7 @@ func Call[In, Out any](ctx context.Context, c *Client, route api.Route[In, Out],
 	return out, nil
 }
 
-// Copy makes one request, and writes the answer as it comes.
+// Copy makes one request and streams the response to a writer.
 func Copy[In any](ctx context.Context, c *Client, route api.Route[In, api.Stream], in In, to io.Writer) error {
 	body, err := c.do(ctx, route.Method, route.Path, in)
 	if err != nil {
@@ -96,7 +95,7 @@ type Paged[In any] interface {
 	Paged() *ops.Paging
 }
 
-// List returns the items of a list, page after page. The query's Limit bounds them all, unless it is 0.
+// List fetches page after page of a list. The query's Limit caps the total number of items, and 0 means all.
 func List[In, Item any, P Paged[In]](ctx context.Context, c *Client, route api.Route[In, ops.Page[Item]], in In) ([]Item, error) {
 	paging, items := P(&in).Paged(), []Item{}
 	for wanted := cmp.Or(paging.Limit, math.MaxInt); ; {
@@ -127,14 +126,14 @@ func (c *Client) do(ctx context.Context, method, path string, in any) (io.ReadCl
 	defer response.Body.Close()
 	var problem api.Problem
 	if json.NewDecoder(response.Body).Decode(&problem) != nil || problem.Detail == "" {
-		// A proxy, or something else altogether, has answered.
+		// The response is not a Problem, so it comes from a proxy or from some other program.
 		return nil, api.NewProblem(response.StatusCode, "%s answered %s: check --server (TIDEWAY_SERVER)", c.base, response.Status)
 	}
 	problem.Status = response.StatusCode
 	return nil, &problem
 }
 
-// newRequest puts each field of a route's input where its tag says.
+// newRequest puts each field of a route's input into the path, the query or the body, as its tag or name says.
 func newRequest(ctx context.Context, method, base, path string, in reflect.Value) (*http.Request, error) {
 	query, header := url.Values{}, http.Header{}
 	var body io.Reader = http.NoBody
@@ -144,7 +143,7 @@ func newRequest(ctx context.Context, method, base, path string, in reflect.Value
 		switch {
 		case inPath != "":
 			text := fmt.Sprint(value)
-			// These would lead to another route.
+			// An empty value, "." or ".." would make the path match another route.
 			if strings.Trim(text, "./") == "" {
 				return nil, fmt.Errorf("%q is not a valid %s", text, strings.ReplaceAll(inPath, "_", " "))
 			}
@@ -158,7 +157,7 @@ func newRequest(ctx context.Context, method, base, path string, in reflect.Value
 			}
 			body, header["Content-Type"] = bytes.NewReader(content), []string{"application/json"}
 		case field.Name == "Archive":
-			// So that a refusal comes before the archive is sent.
+			// With Expect, the server can refuse the upload before the archive is sent.
 			body, header["Content-Type"], header["Expect"] = value.Interface().(io.Reader), []string{"application/zip"}, []string{"100-continue"}
 		}
 	}

@@ -1,5 +1,5 @@
-// Package metrics counts what a process does, and writes that and the figures of the database for Prometheus. No
-// label holds a DAG, a run or a task, so the number of series does not grow with them.
+// Package metrics exposes Prometheus metrics: counters and histograms of this process, and a Snapshot of the database
+// that is read for each scrape. No label holds a DAG, a run or a task, so the number of series stays small.
 package metrics
 
 import (
@@ -16,16 +16,17 @@ import (
 
 const prefix = "tideway_"
 
-// The bounds of histograms, in seconds: for Tideway's own work, and for that of tasks.
+// Histogram buckets, in seconds: shortBuckets for Tideway's own work, and longBuckets for tasks and runs.
 var (
 	shortBuckets = []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 15, 60, 300}
 	longBuckets  = []float64{.1, 1, 5, 15, 60, 300, 900, 1800, 3600, 7200, 14400, 43200, 86400}
 )
 
-// Registry holds the metrics of one process. A nil Registry, and each part that it gives, counts nothing.
+// Registry holds the metrics of one process. A nil Registry is valid and records nothing, and so do the nil Requests,
+// Scheduler and Worker that it returns.
 type Registry struct {
 	registry *prometheus.Registry
-	// onAdd is told the full name of each metric. Gathering would leave out those that have no series yet.
+	// onAdd is called with each metric's name, for Names. Gathering would miss the metrics that have no series yet.
 	onAdd func(name string)
 }
 
@@ -50,15 +51,16 @@ func Names() (names []string) {
 	return names
 }
 
-// Serve writes the process's metrics and vitals, which may be nil. Vitals without a Cluster are written alone.
-func (r *Registry) Serve(w http.ResponseWriter, request *http.Request, vitals *Snapshot) {
+// Serve writes the process's metrics and the snapshot, which may be nil. A snapshot without Cluster is for a user who
+// may see only some projects, so the process's metrics are then left out.
+func (r *Registry) Serve(w http.ResponseWriter, request *http.Request, snapshot *Snapshot) {
 	var all prometheus.Gatherers
-	if vitals != nil {
+	if snapshot != nil {
 		reading := newRegistry()
-		reading.addSnapshot(vitals)
+		reading.addSnapshot(snapshot)
 		all = append(all, reading.registry)
 	}
-	if r != nil && (vitals == nil || vitals.Cluster != nil) {
+	if r != nil && (snapshot == nil || snapshot.Cluster != nil) {
 		all = append(all, r.registry)
 	}
 	// A compressor would take more memory than all the metrics.
@@ -75,7 +77,7 @@ func (r *Registry) histogram(name, help string, buckets []float64, labels ...str
 	return promauto.With(r.registry).NewHistogramVec(prometheus.HistogramOpts{Name: r.fullName(name), Help: help, Buckets: buckets}, labels)
 }
 
-// counter has a series for each of the states from the start, or the first increase of each would be missed.
+// counter creates a series for each state up front. Otherwise Prometheus would miss the first increase of each.
 func counter[State ~string](r *Registry, name, help string, states ...State) *prometheus.CounterVec {
 	vec := promauto.With(r.registry).NewCounterVec(prometheus.CounterOpts{Name: r.fullName(name), Help: help}, []string{"state"})
 	for _, state := range states {
@@ -90,10 +92,9 @@ func (r *Registry) gauge(name, help string, read func() int) {
 
 func seconds(from, to time.Time) float64 { return max(0, to.Sub(from).Seconds()) }
 
-// Requests counts those that a server answers.
+// Requests holds the metrics of an HTTP server.
 type Requests struct{ duration *prometheus.HistogramVec }
 
-// Requests adds the metrics of a server.
 func (r *Registry) Requests() *Requests {
 	if r == nil {
 		return nil
@@ -101,7 +102,6 @@ func (r *Registry) Requests() *Requests {
 	return &Requests{r.histogram("http_request_duration_seconds", "Time taken to answer requests.", shortBuckets, "code")}
 }
 
-// Observe counts one request.
 func (r *Requests) Observe(status int, took time.Duration) {
 	if r != nil {
 		r.duration.WithLabelValues(strconv.Itoa(status)).Observe(took.Seconds())

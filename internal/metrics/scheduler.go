@@ -9,13 +9,12 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Scheduler counts what a scheduler does while it is the active one.
+// Scheduler holds the metrics of the active scheduler.
 type Scheduler struct {
 	pass, delay, runDuration, taskDuration prometheus.Observer
 	runs, tasks                            *prometheus.CounterVec
 }
 
-// Scheduler adds the metrics of a scheduler.
 func (r *Registry) Scheduler() *Scheduler {
 	if r == nil {
 		return nil
@@ -31,13 +30,14 @@ func (r *Registry) Scheduler() *Scheduler {
 	}
 }
 
-// Passed counts a pass, given its plan and what the store made of that.
+// Passed records one scheduler pass. outcome holds the rows that the store returned after applying the plan.
 func (s *Scheduler) Passed(p *plan.Plan, outcome *plan.Facts, took time.Duration) {
 	if s == nil {
 		return
 	}
 	s.pass.Observe(took.Seconds())
-	// A run that comes back was either created, or had a plan that was void.
+	// The store returns a run if it has created it, or if the run's plan was stale and was not applied. The results in a
+	// stale plan must not be counted.
 	since := map[models.DagID]time.Time{}
 	for i := range p.Dags {
 		since[p.Dags[i].Dag.ID] = p.Dags[i].Dag.ScheduledSince
@@ -48,7 +48,7 @@ func (s *Scheduler) Passed(p *plan.Plan, outcome *plan.Facts, took time.Duration
 	}
 	for i := range outcome.Runs {
 		run := &outcome.Runs[i].Run
-		// A tick from before its DAG was scheduled is not late.
+		// A tick from before the DAG was scheduled is catch-up, and says nothing about the scheduler's delay.
 		from, planned := since[run.DagID]
 		returned[run.Key] = true
 		if planned && run.Kind == models.ScheduledRun && run.Revision == 0 && from.Before(run.IntervalEnd) {

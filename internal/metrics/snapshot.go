@@ -10,23 +10,23 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// maxLabelValues bounds the projects, pools or queues that one metric tells apart. The rest are summed as otherName.
+// maxLabelValues caps the projects, pools or queues that one metric tells apart. The rest are summed as otherLabel.
 const (
 	maxLabelValues = 100
 	otherLabel     = "(other)"
 )
 
-// Sample is a count for a name and a state, either of which may be empty. Those that have the same add up.
+// Sample is a count for a name and a state, either of which may be empty. Samples with equal labels are summed.
 type Sample struct {
 	Name, State string
 	Count       int
 }
 
-// Snapshot are the figures that the database holds.
+// Snapshot holds the counts that were read from the database for one scrape.
 type Snapshot struct {
-	// These are by project.
+	// The samples of Dags, Runs and Errors are named by project.
 	Dags, Runs, Errors []Sample
-	// Cluster is nil for one who may see only some projects.
+	// Cluster is nil if the user may see only some projects.
 	Cluster *Cluster
 }
 
@@ -34,15 +34,14 @@ type Snapshot struct {
 type Cluster struct {
 	HasScheduler     bool
 	Slots, SlotsUsed int
-	// These are by state.
+	// The samples of Tasks, Workers and Notifications have only a state.
 	Tasks, Workers, Notifications []Sample
-	// These are by queue and by pool.
+	// The samples of Queued are named by queue, and the other two by pool.
 	Queued, PoolSlots, PoolSlotsUsed []Sample
 }
 
-// addSnapshot makes constant metrics of one reading.
 func (r *Registry) addSnapshot(v *Snapshot) {
-	// What there is none of reads 0, so that an alert on it can begin and end.
+	// Every state gets a series even if its count is 0, so that an alert on it can fire and resolve.
 	dags, runs, errs := slices.Clone(v.Dags), slices.Clone(v.Runs), slices.Clone(v.Errors)
 	for _, some := range v.Dags {
 		dags = append(dags, zeros(some.Name, "active", "paused", "locked", "missing")...)
@@ -73,31 +72,31 @@ func (r *Registry) addSnapshot(v *Snapshot) {
 	r.addSamples("notifications", "Notifications that wait to be sent, or were given up.", c.Notifications, "state")
 }
 
-func zeros[State ~string](name string, states ...State) (tallies []Sample) {
+func zeros[State ~string](name string, states ...State) (samples []Sample) {
 	for _, state := range states {
-		tallies = append(tallies, Sample{Name: name, State: string(state)})
+		samples = append(samples, Sample{Name: name, State: string(state)})
 	}
-	return tallies
+	return samples
 }
 
-// addSamples adds a gauge. It fills the label "state" from the tallies' states, and any other from their names.
-func (r *Registry) addSamples(name, help string, tallies []Sample, labels ...string) {
+// addSamples adds a gauge. The label "state" is filled from each sample's State, and any other label from its Name.
+func (r *Registry) addSamples(name, help string, samples []Sample, labels ...string) {
 	gauge := promauto.With(r.registry).NewGaugeVec(prometheus.GaugeOpts{Name: r.fullName(name), Help: help}, labels)
-	slices.SortFunc(tallies, func(a, b Sample) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(samples, func(a, b Sample) int { return cmp.Compare(a.Name, b.Name) })
 	names := map[string]bool{}
-	for _, tally := range tallies {
+	for _, sample := range samples {
 		if len(names) < maxLabelValues {
-			names[tally.Name] = true
-		} else if !names[tally.Name] {
-			tally.Name = otherLabel
+			names[sample.Name] = true
+		} else if !names[sample.Name] {
+			sample.Name = otherLabel
 		}
 		values := make([]string, len(labels))
 		for i, label := range labels {
-			values[i] = tally.Name
+			values[i] = sample.Name
 			if label == "state" {
-				values[i] = tally.State
+				values[i] = sample.State
 			}
 		}
-		gauge.WithLabelValues(values...).Add(float64(tally.Count))
+		gauge.WithLabelValues(values...).Add(float64(sample.Count))
 	}
 }

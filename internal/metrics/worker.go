@@ -8,13 +8,13 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Worker counts what a worker does.
+// Worker holds the metrics of a worker.
 type Worker struct {
 	delay, duration prometheus.Observer
 	results         *prometheus.CounterVec
 }
 
-// Worker adds the metrics of a worker, given its slots and how to find how many are in use.
+// Worker registers a worker's metrics. used returns the number of slots that are in use.
 func (r *Registry) Worker(slots int, used func() int) *Worker {
 	if r == nil {
 		return nil
@@ -29,7 +29,7 @@ func (r *Registry) Worker(slots int, used func() int) *Worker {
 	}
 }
 
-// Handled counts one claim of an attempt.
+// Handled records that the worker has finished with an attempt that it claimed.
 func (w *Worker) Handled(claimed *models.Attempt, claimedAt time.Time, result models.AttemptState) {
 	if w == nil {
 		return

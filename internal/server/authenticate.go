@@ -11,20 +11,20 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// authenticated gives a request its actor, who is nobody unless it has a token or a session.
+// authenticated puts the request's actor into its context. Without a token or a session, the actor is anonymous.
 func (s *Server) authenticated(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		text, isToken := bearerToken(r)
 		if cookie, err := r.Cookie(api.SessionCookie); err == nil && !isToken {
 			text = cookie.Value
 		}
-		// A browser sends its cookies along with another site's requests, but never a token.
+		// A browser adds its cookies to requests that other sites make, but never a token, so only cookies need this check.
 		if !isToken && s.origins.Check(r) != nil {
 			api.NewProblem(http.StatusForbidden, "the request comes from another site: if it is from this one, check --base-url").Write(w)
 			return
 		}
 		ctx, err := s.Ops.Sessions.Authenticate(r.Context(), models.Token(text), s.clientAddress(r))
-		// A session that has ended leaves its browser free to sign in again.
+		// An expired session counts as anonymous and is no error, so that the browser can reach the sign-in page.
 		if err != nil && (isToken || ops.RefusalOf(err) == 0) {
 			s.api.Problem(ctx, err).Write(w)
 			return
@@ -33,7 +33,7 @@ func (s *Server) authenticated(next http.Handler) http.Handler {
 	})
 }
 
-// bearerToken passes over other schemes, which may be for a proxy.
+// bearerToken ignores other authorization schemes, which may be meant for a proxy.
 func bearerToken(r *http.Request) (token string, found bool) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	token = strings.TrimSpace(token)
@@ -43,7 +43,7 @@ func bearerToken(r *http.Request) (token string, found bool) {
 	return token, true
 }
 
-// clientAddress returns the nearest sender of a request that is not a trusted proxy.
+// clientAddress walks X-Forwarded-For back from the peer, and returns the first address that is not a trusted proxy.
 func (s *Server) clientAddress(r *http.Request) string {
 	peer, err := netip.ParseAddrPort(r.RemoteAddr)
 	if err != nil {

@@ -5,14 +5,15 @@ import (
 	"sync/atomic"
 )
 
-// Certificate is a pair of PEM files. They are read for each connection, so that a renewal needs no restart.
+// Certificate is a TLS certificate and its key in PEM files. The files are read for each connection, so that a renewal
+// needs no restart.
 type Certificate struct {
 	certFile, keyFile string
-	// last stands in while the files do not match, as between the renewal of one and of the other.
+	// last is the latest pair that loaded. It is used while the files do not match, as in the middle of a renewal.
 	last atomic.Pointer[tls.Certificate]
 }
 
-// LoadCertificate checks that the files can be used.
+// LoadCertificate returns an error if the files cannot be used.
 func LoadCertificate(certFile, keyFile string) (*Certificate, error) {
 	c := &Certificate{certFile: certFile, keyFile: keyFile}
 	_, err := c.get(nil)

@@ -13,18 +13,19 @@ import (
 )
 
 const (
-	// A client has headerTimeout for its headers, readTimeout for the whole request, and idleTimeout between two.
+	// A client has headerTimeout to send its headers, readTimeout for the whole request, and idleTimeout between
+	// requests.
 	headerTimeout = 10 * time.Second
 	readTimeout   = time.Minute
 	idleTimeout   = 2 * time.Minute
 	maxHeaders    = 64 << 10
-	// shutdownGrace lets the requests under way finish.
+	// shutdownGrace is how long requests in progress may take to finish when the server stops.
 	shutdownGrace = 3 * time.Second
 )
 
 // Serve answers on a listener until ctx ends. certificate is nil for plain HTTP.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler, certificate *Certificate, log *zap.Logger) error {
-	// It would log each port scan and each client that distrusts the certificate.
+	// net/http logs every port scan and failed TLS handshake, so its messages are only for debugging.
 	errorLog, err := zap.NewStdLogAt(log, zap.DebugLevel)
 	if err != nil {
 		return err

@@ -1,4 +1,5 @@
-// Package server puts the API, the web pages and the probes on a listener, and finds out who each request is from.
+// Package server serves the REST API, the web pages, the Azkaban API, the health probes and /metrics over HTTP. It
+// authenticates requests, and adds the timeouts and security headers that they all share.
 package server
 
 import (
@@ -15,16 +16,16 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/web"
 )
 
-// Config holds what a server works with. OIDC, TrustedProxies and Metrics may be left out.
+// Config configures a Server. OIDC, TrustedProxies and Metrics are optional.
 type Config struct {
 	api.Config
 	OIDC *auth.OIDC
-	// TrustedProxies may say in X-Forwarded-For where a request came from.
+	// TrustedProxies are the peers whose X-Forwarded-For header is believed.
 	TrustedProxies []netip.Prefix
 	Metrics        *metrics.Registry
 }
 
-// Server is the handler of all that is served on the main address.
+// Server is the handler for the main address, --listen.
 type Server struct {
 	Config
 	api      *api.API
@@ -33,10 +34,9 @@ type Server struct {
 	origins  *http.CrossOriginProtection
 }
 
-// New returns a Server.
 func New(config Config) (*Server, error) {
 	s := &Server{Config: config, api: api.New(config.Config), requests: config.Metrics.Requests(), origins: http.NewCrossOriginProtection()}
-	// A proxy may pass on another Host than the browser named.
+	// A proxy may rewrite the Host header, which would make the site's own origin look foreign.
 	if err := s.origins.AddTrustedOrigin(config.Site.Origin); err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func New(config Config) (*Server, error) {
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.serve(w, r, s.route) }
 
-// Azkaban returns the handler of Azkaban's ajax API, which takes an address of its own. Its times are in zone.
+// Azkaban returns the handler for --azkaban-listen. Azkaban's ajax API reads and writes times in zone.
 func (s *Server) Azkaban(zone *time.Location) http.Handler {
 	mux := http.NewServeMux()
 	serveProbes(mux, s.Ops.Cluster.Ready, s.Log)
@@ -66,7 +66,7 @@ func (s *Server) Azkaban(zone *time.Location) http.Handler {
 	})
 }
 
-// serve does what every request needs, whichever address it has come to.
+// serve wraps next in what every request needs on either address: write timeouts, metrics and security headers.
 func (s *Server) serve(w http.ResponseWriter, r *http.Request, next http.HandlerFunc) {
 	began, out := time.Now(), newTimeoutWriter(w)
 	defer func() {
@@ -83,7 +83,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, next http.Handler
 }
 
 func (s *Server) route(w http.ResponseWriter, r *http.Request) {
-	// A proxy may pass the base path on, or take it off.
+	// A proxy may or may not strip the base path, so both forms are accepted.
 	switch base := s.Site.BasePath; {
 	case base != "" && r.URL.Path == base:
 		http.Redirect(w, r, base+"/", http.StatusTemporaryRedirect)
@@ -95,10 +95,10 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
-	vitals, err := s.Ops.Cluster.Metrics(r.Context())
+	snapshot, err := s.Ops.Cluster.Metrics(r.Context())
 	if err != nil {
 		s.api.Problem(r.Context(), err).Write(w)
 		return
 	}
-	s.Metrics.Serve(w, r, vitals)
+	s.Metrics.Serve(w, r, snapshot)
 }

@@ -9,15 +9,15 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/api"
 )
 
-// StartupHandler is the handler of a process that listens before it has started, as a migration may take long. Until Open it is
-// alive, and answers all else with 503.
+// StartupHandler lets a process listen before it is ready, since a migration may take long. Until Open is called,
+// /healthz succeeds and every other request gets 503.
 type StartupHandler struct{ handler atomic.Pointer[http.Handler] }
 
-// Open hands all requests on from now.
-func (f *StartupHandler) Open(handler http.Handler) { f.handler.Store(&handler) }
+// Open passes all further requests to handler.
+func (s *StartupHandler) Open(handler http.Handler) { s.handler.Store(&handler) }
 
-func (f *StartupHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	switch handler := f.handler.Load(); {
+func (s *StartupHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch handler := s.handler.Load(); {
 	case handler != nil:
 		(*handler).ServeHTTP(w, r)
 	case path.Base(r.URL.Path) == "healthz":

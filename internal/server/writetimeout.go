@@ -6,14 +6,15 @@ import (
 	"time"
 )
 
-// A client has writeTimeout to take each writePiece bytes. An answer as a whole may take any time, as a live log does.
+// A client has writeTimeout to accept each writePiece bytes. The whole response has no limit, since a live log may
+// stream for hours.
 const (
 	writeTimeout = 30 * time.Second
 	writePiece   = 256 << 10
 )
 
-// timeoutWriter gives up on a client that stops reading, and notes the status. Its deadlines fail to be set only where
-// there is no connection to wait for.
+// timeoutWriter drops a client that stops reading, and records the status for the metrics. It ignores errors from
+// setting a deadline, which occur only when there is no connection.
 type timeoutWriter struct {
 	http.ResponseWriter
 	control *http.ResponseController
@@ -21,29 +22,29 @@ type timeoutWriter struct {
 }
 
 func newTimeoutWriter(w http.ResponseWriter) *timeoutWriter {
-	p := &timeoutWriter{ResponseWriter: w, control: http.NewResponseController(w), status: http.StatusOK}
-	p.disarm()
-	return p
+	t := &timeoutWriter{ResponseWriter: w, control: http.NewResponseController(w), status: http.StatusOK}
+	t.clearDeadline()
+	return t
 }
 
-func (p *timeoutWriter) arm()    { _ = p.control.SetWriteDeadline(time.Now().Add(writeTimeout)) }
-func (p *timeoutWriter) disarm() { _ = p.control.SetWriteDeadline(time.Time{}) }
+func (t *timeoutWriter) setDeadline()   { _ = t.control.SetWriteDeadline(time.Now().Add(writeTimeout)) }
+func (t *timeoutWriter) clearDeadline() { _ = t.control.SetWriteDeadline(time.Time{}) }
 
-// finish bounds the writing of what is left in the buffer.
-func (p *timeoutWriter) finish() { p.arm() }
+// finish sets a deadline for the rest of the buffer, which net/http writes after the handler has returned.
+func (t *timeoutWriter) finish() { t.setDeadline() }
 
-func (p *timeoutWriter) Unwrap() http.ResponseWriter { return p.ResponseWriter }
+func (t *timeoutWriter) Unwrap() http.ResponseWriter { return t.ResponseWriter }
 
-func (p *timeoutWriter) WriteHeader(status int) {
-	p.status = status
-	p.ResponseWriter.WriteHeader(status)
+func (t *timeoutWriter) WriteHeader(status int) {
+	t.status = status
+	t.ResponseWriter.WriteHeader(status)
 }
 
-func (p *timeoutWriter) Write(content []byte) (written int, err error) {
-	defer p.disarm()
+func (t *timeoutWriter) Write(content []byte) (written int, err error) {
+	defer t.clearDeadline()
 	for piece := range slices.Chunk(content, writePiece) {
-		p.arm()
-		n, err := p.ResponseWriter.Write(piece)
+		t.setDeadline()
+		n, err := t.ResponseWriter.Write(piece)
 		written += n
 		if err != nil {
 			return written, err
@@ -52,9 +53,9 @@ func (p *timeoutWriter) Write(content []byte) (written int, err error) {
 	return written, nil
 }
 
-// FlushError is for http.ResponseController.
-func (p *timeoutWriter) FlushError() error {
-	p.arm()
-	defer p.disarm()
-	return p.control.Flush()
+// FlushError is called by http.ResponseController.Flush.
+func (t *timeoutWriter) FlushError() error {
+	t.setDeadline()
+	defer t.clearDeadline()
+	return t.control.Flush()
 }
