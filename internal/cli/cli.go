@@ -21,11 +21,11 @@ import (
 
 // The exit statuses.
 const (
-	exitDone = 0
+	exitOK = 0
 	// exitFailed says that a run failed or files are invalid.
 	exitFailed = 1
-	// exitUnable says that the usage was wrong or nothing could be done.
-	exitUnable = 2
+	// exitError says that the usage was wrong or nothing could be done.
+	exitError = 2
 )
 
 // errFailed ends a command with exitFailed, once it has said what failed.
@@ -41,8 +41,8 @@ type app struct {
 	sqliteFile string
 	// monitorFlag is the --listen of a scheduler or a worker.
 	monitorFlag string
-	// signsIn is set when the command sends a password in place of a token.
-	signsIn               bool
+	// usesPassword is set when the command sends a password in place of a token.
+	usesPassword          bool
 	stdin, stdout, stderr *os.File
 }
 
@@ -56,7 +56,7 @@ func Main() int {
 	command, err := a.rootCommand().ExecuteContextC(ops.WithActor(context.Background(), localActor()))
 	switch {
 	case err == nil:
-		return exitDone
+		return exitOK
 	case errors.Is(err, errFailed):
 		return exitFailed
 	}
@@ -64,7 +64,7 @@ func Main() int {
 	if _, wrongUsage := errors.AsType[usageError](err); wrongUsage {
 		fmt.Fprintf(a.stderr, "Usage: %s\nSee `%s --help`.\n", command.UseLine(), command.CommandPath())
 	}
-	return exitUnable
+	return exitError
 }
 
 // runIfChild never returns in a process that a worker has started as its watcher or as a step.
@@ -92,10 +92,10 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
 		// A request for completions has yet to parse its flags, and no other command should pay for setting them up.
 		if command.Name() == cobra.ShellCompRequestCmd {
-			a.teachCompletion(root)
+			a.addCompletions(root)
 			return nil
 		}
-		return a.resolve(command)
+		return a.loadSettings(command)
 	}
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	a.declare(root.PersistentFlags(), "db", "redis", "dags", "home", "config", "server", "token", "tls-ca")

@@ -17,7 +17,7 @@ import (
 )
 
 func (a *app) backfillsCommand() *cobra.Command {
-	return listing(group("backfills", "Run a DAG for a range of past dates",
+	return withList(group("backfills", "Run a DAG for a range of past dates",
 		a.createBackfillCommand(),
 		a.showBackfillCommand(),
 		a.clientCommand(spec{use: "cancel ID", short: "Cancel a backfill and its open runs", example: "tideway backfills cancel 3"}, a.cancelBackfill),
@@ -60,11 +60,11 @@ func (a *app) createBackfillCommand() *cobra.Command {
 				fmt.Fprintf(w, "\nThis would run %d of %s.\n", b.Counts.Left, dag.Count(b.Counts.Total, "date"))
 			})
 		case wait || !command.Flags().Changed("wait") && !a.json && isTerminal(a.stdout):
-			a.remark("%s It goes on if you stop watching.", created)
+			a.note("%s It goes on if you stop watching.", created)
 			return a.awaitBackfill(ctx, c, api.OfBackfill{ID: b.ID})
 		default:
-			defer a.remarkWait("The backfill", b.WaitingFor)
-			return a.tell(b, "%s Follow it with `tideway backfills show %d --wait`.", created, b.ID)
+			defer a.noteWait("The backfill", b.WaitingFor)
+			return a.showLine(b, "%s Follow it with `tideway backfills show %d --wait`.", created, b.ID)
 		}
 	})
 	flags := command.Flags()
@@ -91,7 +91,7 @@ func (a *app) awaitBackfill(ctx context.Context, c *client.Client, id api.OfBack
 		}
 		if b.WaitingFor != said {
 			view.clear()
-			a.remarkWait("The backfill", b.WaitingFor)
+			a.noteWait("The backfill", b.WaitingFor)
 			said = b.WaitingFor
 		}
 		view.draw(fmt.Sprintf("%s  %s  %s\n", b.DagID, progressBar(b.Counts.Total-b.Counts.Left-b.Counts.Open, b.Counts.Total), describeDates(b.Counts)))
@@ -136,7 +136,7 @@ func printBackfillDates(w io.Writer, dates []ops.BackfillDate) {
 }
 
 func (a *app) listBackfills(ctx context.Context, c *client.Client, args []string) error {
-	list, err := client.List(ctx, c, api.ListBackfills, ops.BackfillsQuery{DagID: models.DagID(optional(args, 0))})
+	list, err := client.List(ctx, c, api.ListBackfills, ops.BackfillsQuery{DagID: models.DagID(optionalArg(args, 0))})
 	if err != nil {
 		return err
 	}
@@ -163,8 +163,8 @@ func (a *app) showBackfillCommand() *cobra.Command {
 		}
 		return a.show(b, func(w io.Writer) {
 			fields := table{{"Backfill", fmt.Sprintf("%d of %s", b.ID, b.DagID)}, {"State", coloured(b.State)}}
-			fields.field("Reason", printable(b.Reason))
-			fields.field("Waiting", b.WaitingFor)
+			fields.addIfSet("Reason", printable(b.Reason))
+			fields.addIfSet("Waiting", b.WaitingFor)
 			fields.add("Dates", describeDates(b.Counts))
 			fields.add()
 			fields.print(w)
@@ -184,5 +184,5 @@ func (a *app) cancelBackfill(ctx context.Context, c *client.Client, args []strin
 	if err != nil {
 		return err
 	}
-	return a.tell(b, "Backfill %d of %s is cancelled, and so are its open runs.", b.ID, b.DagID)
+	return a.showLine(b, "Backfill %d of %s is cancelled, and so are its open runs.", b.ID, b.DagID)
 }

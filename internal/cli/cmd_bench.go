@@ -84,7 +84,7 @@ func (a *app) bench(ctx context.Context, names []string, size, rounds, workers i
 	}
 	report := benchReport{Mode: setup.Mode(), Slots: setup.Slots, Workloads: []bench.Tasks{}}
 	for _, name := range names {
-		a.remark("Measuring %s ...", name)
+		a.note("Measuring %s ...", name)
 		count := cmp.Or(size, benchSizes[name])
 		if workload := benchShapes[name]; workload != nil {
 			var tasks bench.Tasks

@@ -18,7 +18,7 @@ import (
 )
 
 func (a *app) dagsCommand() *cobra.Command {
-	return listing(group("dags", "List, trigger, schedule and pause DAGs",
+	return withList(group("dags", "List, trigger, schedule and pause DAGs",
 		a.clientCommand(spec{use: "show DAG_ID", short: "Describe a DAG", example: "tideway dags show sales"}, a.showDag),
 		a.triggerCommand(),
 		a.clientCommand(spec{
@@ -107,12 +107,12 @@ func (a *app) showDag(ctx context.Context, c *client.Client, args []string) erro
 		if d.Lock != nil {
 			fields.add("Lock", printable(d.Lock.String())+" since "+formatTime(&d.Lock.At))
 		}
-		fields.field("Description", printable(d.Description))
-		fields.field("Owner", printable(d.Owner))
-		fields.field("Tags", printable(dag.Join(d.Tags)))
-		fields.field("Next run", formatTime(d.NextRun))
-		fields.field("Waits for", dag.Join(d.AwaitedAssets))
-		fields.field("Last run", lastRun(&d.Dag))
+		fields.addIfSet("Description", printable(d.Description))
+		fields.addIfSet("Owner", printable(d.Owner))
+		fields.addIfSet("Tags", printable(dag.Join(d.Tags)))
+		fields.addIfSet("Next run", formatTime(d.NextRun))
+		fields.addIfSet("Waits for", dag.Join(d.AwaitedAssets))
+		fields.addIfSet("Last run", lastRun(&d.Dag))
 		for _, p := range d.Params {
 			fields.add("Parameter", printable(fmt.Sprintf("%s (%s) = %s  %s", p.Name, p.Type, cmp.Or(p.Default, "no default"), p.Description)))
 		}
@@ -137,7 +137,7 @@ func (a *app) pauseDag(ctx context.Context, c *client.Client, args []string) err
 	if err != nil {
 		return err
 	}
-	return a.tell(d, "DAG %s is paused.", d.ID)
+	return a.showLine(d, "DAG %s is paused.", d.ID)
 }
 
 func (a *app) unpauseCommand() *cobra.Command {
@@ -153,7 +153,7 @@ func (a *app) unpauseCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.tell(preview, "%s", preview.Text)
+		return a.showLine(preview, "%s", preview.Text)
 	})
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "only say what it would start")
 	return command
@@ -165,9 +165,9 @@ func (a *app) unpauseDag(ctx context.Context, c *client.Client, args []string) e
 	case err != nil:
 		return err
 	case d.NextRun == nil:
-		return a.tell(d, "DAG %s is not paused any more.", d.ID)
+		return a.showLine(d, "DAG %s is not paused any more.", d.ID)
 	default:
-		return a.tell(d, "DAG %s is not paused any more. Its next tick is at %s.", d.ID, formatTime(d.NextRun))
+		return a.showLine(d, "DAG %s is not paused any more. Its next tick is at %s.", d.ID, formatTime(d.NextRun))
 	}
 }
 
@@ -177,7 +177,7 @@ func (a *app) listDagErrors(ctx context.Context, c *client.Client, _ []string) e
 		return err
 	}
 	if len(problems) == 0 && !a.json {
-		a.remark("The DAG folder has no errors.")
+		a.note("The DAG folder has no errors.")
 	}
 	return a.show(problems, func(w io.Writer) {
 		for _, problem := range problems {
@@ -192,7 +192,7 @@ func (a *app) deleteDag(ctx context.Context, c *client.Client, args []string) er
 		return err
 	}
 	if d.Uploaded {
-		return a.tell(d, "DAG %s and its history are deleted. It comes back with the next upload that holds it.", d.ID)
+		return a.showLine(d, "DAG %s and its history are deleted. It comes back with the next upload that holds it.", d.ID)
 	}
-	return a.tell(d, "DAG %s and its history are deleted. It comes back if %s is still in the DAG folder.", d.ID, strconv.Quote(d.File))
+	return a.showLine(d, "DAG %s and its history are deleted. It comes back if %s is still in the DAG folder.", d.ID, strconv.Quote(d.File))
 }

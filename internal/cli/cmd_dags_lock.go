@@ -22,7 +22,7 @@ func (a *app) lockCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.tell(d, "DAG %s is locked.", d.ID)
+		return a.showLine(d, "DAG %s is locked.", d.ID)
 	})
 	command.Flags().StringVar(&request.Reason, "reason", "", "the `TEXT` that whoever is refused is told")
 	return command
@@ -35,6 +35,6 @@ func (a *app) unlockCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.tell(d, "DAG %s is not locked any more.", d.ID)
+			return a.showLine(d, "DAG %s is not locked any more.", d.ID)
 		})
 }

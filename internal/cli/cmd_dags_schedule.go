@@ -46,7 +46,7 @@ func (a *app) scheduleCommand() *cobra.Command {
 	flags.StringVar(&request.End, "end", "", "the last logical `DATE`; without a time it includes that day")
 	flags.StringVar(&request.Timezone, "timezone", "", "the `ZONE` in which these are read (default: the DAG's)")
 	flags.StringVar((*string)(&request.Catchup), "catchup", "", "`WHICH` ticks get a run after no scheduler ran: newest (the default) or none")
-	choices.declareChoices(command)
+	choices.declareParamsAndSkip(command)
 	declareRunOptions(command, &request.Worker, &request.Options)
 	return command
 }
@@ -58,9 +58,9 @@ func (a *app) setSchedule(ctx context.Context, c *client.Client, id models.DagID
 	}
 	// Whoever may only schedule cannot read the DAG, and goes without the remark.
 	if d, err := client.Call(ctx, c, api.GetDag, api.OfDag{DagID: id}); err == nil && d.Paused {
-		defer a.remark("The DAG is paused, so its ticks get no runs until `tideway dags unpause %s`.", id)
+		defer a.note("The DAG is paused, so its ticks get no runs until `tideway dags unpause %s`.", id)
 	}
-	return a.tell(s, "DAG %s has the schedule %s (%s). Its next tick is at %s.", s.DagID, s.Text, s.Timezone, formatTime(s.NextRun))
+	return a.showLine(s, "DAG %s has the schedule %s (%s). Its next tick is at %s.", s.DagID, s.Text, s.Timezone, formatTime(s.NextRun))
 }
 
 func (a *app) showSchedule(s ops.Schedule, err error) error {
@@ -69,7 +69,7 @@ func (a *app) showSchedule(s ops.Schedule, err error) error {
 	}
 	return a.show(s, func(w io.Writer) {
 		fields := table{{"DAG", string(s.DagID)}, {"Schedule", printable(s.Text) + " (" + s.Timezone + ")"}, {"Id", fmt.Sprint(s.ID)}}
-		fields.field("Next tick", formatTime(s.NextRun))
+		fields.addIfSet("Next tick", formatTime(s.NextRun))
 		fields.add("Catchup", string(s.Catchup))
 		describeSchedule(&fields, &s)
 		fields.print(w)
@@ -79,15 +79,15 @@ func (a *app) showSchedule(s ops.Schedule, err error) error {
 // describeSchedule adds what lists leave out of a stored schedule.
 func describeSchedule(fields *table, s *ops.Schedule) {
 	fields.add("Set by", printable(s.SetBy)+" at "+formatTime(&s.SetAt))
-	fields.field("Ends", formatTime(s.End))
+	fields.addIfSet("Ends", formatTime(s.End))
 	if s.Params != "{}" {
-		fields.field("Given", printable(s.Params))
+		fields.addIfSet("Given", printable(s.Params))
 	}
-	fields.field("Skips", dag.Join(s.Skip))
-	fields.field("Worker", printable(s.Worker))
+	fields.addIfSet("Skips", dag.Join(s.Skip))
+	fields.addIfSet("Worker", printable(s.Worker))
 	options := s.Options
-	fields.field("Concurrency", string(options.Concurrency))
-	fields.field("On failure", string(options.OnFailure))
+	fields.addIfSet("Concurrency", string(options.Concurrency))
+	fields.addIfSet("On failure", string(options.OnFailure))
 	if options.Priority != 0 {
 		fields.add("Priority", fmt.Sprint(options.Priority))
 	}
@@ -100,8 +100,8 @@ func describeSchedule(fields *table, s *ops.Schedule) {
 	for _, limit := range options.Limits {
 		fields.add("Time limit", fmt.Sprintf("%s for %s", timetable.FormatDuration(time.Duration(limit.Seconds)*time.Second), cmp.Or(limit.Task, "the run")))
 	}
-	fields.field("Passed over", printable(dag.Join(s.PassedOver)))
-	fields.field("Error", printable(s.Fault))
+	fields.addIfSet("Passed over", printable(dag.Join(s.PassedOver)))
+	fields.addIfSet("Error", printable(s.Fault))
 }
 
 func (a *app) unscheduleCommand() *cobra.Command {
@@ -113,6 +113,6 @@ func (a *app) unscheduleCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.tell(s, "The schedule %s is removed, and DAG %s follows its file again.", s.Text, s.DagID)
+		return a.showLine(s, "The schedule %s is removed, and DAG %s follows its file again.", s.Text, s.DagID)
 	})
 }

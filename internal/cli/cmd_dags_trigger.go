@@ -18,18 +18,18 @@ type triggerFlags struct {
 }
 
 func (f *triggerFlags) declareTrigger(command *cobra.Command) {
-	f.declareChoices(command)
+	f.declareParamsAndSkip(command)
 	command.Flags().StringVar(&f.date, "date", "", "the logical `DATE`; without a time, that day's first tick (default: now)")
 }
 
-func (f *triggerFlags) declareChoices(command *cobra.Command) {
+func (f *triggerFlags) declareParamsAndSkip(command *cobra.Command) {
 	command.Flags().StringArrayVar(&f.params, "param", nil, "a parameter, as `NAME=VALUE`; lists and objects are JSON")
 	command.Flags().StringSliceVar(&f.skip, "skip", nil, "a `TASK` to pass over as if it had succeeded, with no outputs")
 }
 
 func (f *triggerFlags) request() (ops.Trigger, error) {
 	params, err := parseParams(f.params)
-	return ops.Trigger{Params: params, Date: f.date, Skip: retype[models.TaskID](f.skip)}, err
+	return ops.Trigger{Params: params, Date: f.date, Skip: convertAll[models.TaskID](f.skip)}, err
 }
 
 func (a *app) triggerCommand() *cobra.Command {
@@ -54,10 +54,10 @@ func (a *app) triggerCommand() *cobra.Command {
 			return a.awaitRun(ctx, c, run.Ref(), nil)
 		case !run.Created:
 			run.RunDetail = a.withWaits(ctx, c, run.RunDetail)
-			return a.tell(run, "Run %s of %s was triggered before, and its state is %s.", run.RunID, run.DagID, run.State)
+			return a.showLine(run, "Run %s of %s was triggered before, and its state is %s.", run.RunID, run.DagID, run.State)
 		default:
-			defer a.remarkWait("The run", run.WaitingFor)
-			return a.tell(run, "Run %s of %s is queued.", run.RunID, run.DagID)
+			defer a.noteWait("The run", run.WaitingFor)
+			return a.showLine(run, "Run %s of %s is queued.", run.RunID, run.DagID)
 		}
 	})
 	flags.declareTrigger(command)
@@ -69,13 +69,13 @@ func (a *app) triggerCommand() *cobra.Command {
 
 func declareRunOptions(command *cobra.Command, worker *models.WorkerName, options *models.RunOptions) {
 	command.Flags().StringVar((*string)(worker), "worker", "", "run all its tasks on the worker with this `NAME`, even a drained one")
-	declareOwnOptions(command, options)
+	declareLocalRunOptions(command, options)
 	command.Flags().IntVar(&options.Priority, "priority", 0, "put it before the runs whose priority is below `N`")
 	command.Flags().StringVar((*string)(&options.Concurrency), "concurrency", "", "a `RULE` for while other runs are open: skip, behind_task, behind_children or behind_run")
 }
 
-// declareOwnOptions declares those that matter even if there is no other run.
-func declareOwnOptions(command *cobra.Command, options *models.RunOptions) {
+// declareLocalRunOptions declares those that matter even if there is no other run.
+func declareLocalRunOptions(command *cobra.Command, options *models.RunOptions) {
 	command.Flags().StringVar((*string)(&options.OnFailure), "on-failure", "", "in place of the DAG's `POLICY`: finish_possible, finish_running or cancel")
 	command.Flags().IntVar(&options.MaxActiveTasks, "max-active-tasks", 0, "let at most `N` of its tasks be active at once, if the DAG allows more")
 }

@@ -44,9 +44,9 @@ func (a *app) migrateDatabase(ctx context.Context, _ []string) error {
 		To   int64 `json:"to"`
 	}{before.Have, before.Want}
 	if before.Have == before.Want {
-		return a.tell(result, "The database is up to date, at schema version %d.", before.Want)
+		return a.showLine(result, "The database is up to date, at schema version %d.", before.Want)
 	}
-	return a.tell(result, "Migrated the database from schema version %d to %d.", before.Have, before.Want)
+	return a.showLine(result, "Migrated the database from schema version %d to %d.", before.Have, before.Want)
 }
 
 func (a *app) cleanCommand() *cobra.Command {
@@ -76,21 +76,21 @@ func (a *app) cleanCommand() *cobra.Command {
 func (a *app) clean(ctx context.Context, request ops.Clean) error {
 	ctx, _, release := onSignals(ctx)
 	defer release()
-	cleaned, err := a.cleanThere(ctx, request)
+	cleaned, err := a.cleanRuns(ctx, request)
 	switch {
 	case err != nil && cleaned.Runs > 0:
 		return fmt.Errorf("%w, after deleting %s: run it again to go on", cmp.Or(context.Cause(ctx), err), dag.Count(cleaned.Runs, "run"))
 	case err != nil:
 		return cmp.Or(context.Cause(ctx), err)
 	case request.DryRun:
-		return a.tell(cleaned, "This would delete %s.", dag.Count(cleaned.Runs, "run"))
+		return a.showLine(cleaned, "This would delete %s.", dag.Count(cleaned.Runs, "run"))
 	default:
-		return a.tell(cleaned, "Deleted %s, %s and %s.", dag.Count(cleaned.Runs, "run"), dag.Count(cleaned.Versions, "DAG version"), dag.Count(cleaned.Files, "file"))
+		return a.showLine(cleaned, "Deleted %s, %s and %s.", dag.Count(cleaned.Runs, "run"), dag.Count(cleaned.Versions, "DAG version"), dag.Count(cleaned.Files, "file"))
 	}
 }
 
-// cleanThere goes past the API where it has the database, so that it can show its progress.
-func (a *app) cleanThere(ctx context.Context, request ops.Clean) (cleaned ops.Cleaned, err error) {
+// cleanRuns goes past the API where it has the database, so that it can show its progress.
+func (a *app) cleanRuns(ctx context.Context, request ops.Clean) (cleaned ops.Cleaned, err error) {
 	if a.server != "" {
 		err = a.withClient(ctx, func(c *client.Client) (err error) {
 			cleaned, err = client.Call(ctx, c, api.Clean, api.With[ops.Clean]{Body: request})

@@ -77,7 +77,7 @@ func (a *app) readProject(path string, project models.ProjectName) ([]byte, erro
 	}
 	content, leftOut, err := a.packer().Project(path, project)
 	if len(leftOut) > 0 {
-		a.remark("Left out, as hidden or private: %s", firstFew(leftOut))
+		a.note("Left out, as hidden or private: %s", firstFew(leftOut))
 	}
 	return content, err
 }
@@ -93,7 +93,7 @@ func (a *app) showFileErrors(err error) error {
 		for _, fault := range refusal.Errors {
 			problems = append(problems, dag.Problem{Position: dag.Position{File: fault.File, Line: fault.Line, Column: fault.Column}, Message: fault.Message})
 		}
-		defer a.remark("tideway: %s", refusal.Detail)
+		defer a.note("tideway: %s", refusal.Detail)
 		return cmp.Or(a.show(refusal, func(w io.Writer) { printProblems(w, problems, nil) }), errFailed)
 	}
 	return err
@@ -142,8 +142,8 @@ func (a *app) listVersions(ctx context.Context, c *client.Client, project models
 	})
 }
 
-// versionIn returns the optional VERSION, or 0.
-func versionIn(args []string) (int, error) {
+// parseVersion returns the optional VERSION, or 0.
+func parseVersion(args []string) (int, error) {
 	if len(args) == 0 {
 		return 0, nil
 	}
@@ -155,7 +155,7 @@ func versionIn(args []string) (int, error) {
 }
 
 func (a *app) rollBack(ctx context.Context, c *client.Client, project models.ProjectName, args []string) error {
-	number, err := versionIn(args)
+	number, err := parseVersion(args)
 	if err != nil {
 		return err
 	}
@@ -168,7 +168,7 @@ func (a *app) downloadCommand() *cobra.Command {
 	command := a.projectCommand(spec{
 		use: "download [VERSION]", short: "Fetch the zip file of a version, by default the one in use", example: "tideway deploy download 3 --project sales --out old.zip",
 	}, func(ctx context.Context, c *client.Client, project models.ProjectName, args []string) error {
-		number, err := versionIn(args)
+		number, err := parseVersion(args)
 		var content bytes.Buffer
 		if err == nil {
 			err = client.Copy(ctx, c, api.Download, ops.ArchiveRef{Project: project, Version: number}, &content)
@@ -188,7 +188,7 @@ func (a *app) downloadCommand() *cobra.Command {
 		if err := os.WriteFile(path, content.Bytes(), 0o666); err != nil {
 			return err
 		}
-		return a.tell(struct {
+		return a.showLine(struct {
 			File string `json:"file"`
 		}{path}, "Wrote %s.", path)
 	})

@@ -29,7 +29,7 @@ func (a *app) forecastCommand() *cobra.Command {
 			"With --project too, the folder is that project's, as deploy would read it.",
 		example: "tideway forecast --hours 48\ntideway forecast --dags ./dags",
 	}, func(ctx context.Context, c *client.Client, args []string) error {
-		query.DagID = models.DagID(optional(args, 0))
+		query.DagID = models.DagID(optionalArg(args, 0))
 		forecast, err := a.fetchForecast(ctx, c, query, edited)
 		if err != nil {
 			return a.showFileErrors(err)
@@ -39,7 +39,7 @@ func (a *app) forecastCommand() *cobra.Command {
 	// The variable and the settings files say where the live folder is, and ask for no comparison.
 	command.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
 		edited = command.Flags().Changed("dags")
-		return a.resolve(command)
+		return a.loadSettings(command)
 	}
 	command.Flags().Var(&countValue{value: &query.Hours, least: 1, most: ops.MaxForecastHours}, "hours", "how many hours to look ahead")
 	declareProject(command, &query.Project, "only the runs of this `PROJECT`")
@@ -86,7 +86,7 @@ func printForecast(w io.Writer, f *ops.Forecast, edited bool) {
 	}
 	busiest := table{{"BUSIEST AT", "RUNNING", "WAITING", "DAGS"}}
 	for _, load := range f.Busiest {
-		names := retype[string](load.Dags)
+		names := convertAll[string](load.Dags)
 		if load.AnotherProject {
 			names = append(names, "another project")
 		}
@@ -106,24 +106,24 @@ func printSection(w io.Writer, rows table) {
 }
 
 func forecastRow(r *ops.ForecastRun) []string {
-	kind, deadline := string(r.Kind), formatBeside(r.Deadline, r.Due)
+	kind, deadline := string(r.Kind), formatShortTime(r.Deadline, r.Due)
 	if r.Open {
 		kind += ", open"
 	}
 	if r.MissesDeadline {
 		deadline = coloured("missed") + " " + deadline
 	}
-	end := formatBeside(r.End, r.Due)
+	end := formatShortTime(r.End, r.Due)
 	if r.Guessed && r.End != nil {
 		end += guessMark
 	}
-	return []string{string(r.DagID), kind, formatTime(&r.Due), formatBeside(r.Start, r.Due), end, deadline, printable(r.Note)}
+	return []string{string(r.DagID), kind, formatTime(&r.Due), formatShortTime(r.Start, r.Due), end, deadline, printable(r.Note)}
 }
 
 const guessMark = " (guess)"
 
-// formatBeside leaves out the date of a time that is on the same day as another.
-func formatBeside(t *time.Time, other time.Time) string {
+// formatShortTime leaves out the date of a time that is on the same day as another.
+func formatShortTime(t *time.Time, other time.Time) string {
 	if t != nil && t.UTC().Format(time.DateOnly) == other.UTC().Format(time.DateOnly) {
 		return t.UTC().Format(time.TimeOnly)
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 func (a *app) groupsCommand() *cobra.Command {
-	return listing(group("groups", "Gather users who share roles",
+	return withList(group("groups", "Gather users who share roles",
 		a.memberCommand(api.AddMember, "is in", spec{
 			use: "add GROUP USER", short: "Put a user in a group", long: "A group exists while it has a member or a role.", example: "tideway groups add analysts ann",
 		}),
@@ -31,6 +31,6 @@ func (a *app) memberCommand(route api.Route[ops.Member, ops.Member], result stri
 		if err != nil {
 			return err
 		}
-		return a.tell(member, "User %s %s group %s.", member.User, result, member.Group)
+		return a.showLine(member, "User %s %s group %s.", member.User, result, member.Group)
 	})
 }

@@ -23,8 +23,8 @@ const schemaFile = "tideway.schema.json"
 //go:embed all:starter
 var starter embed.FS
 
-// initialized is the result of init.
-type initialized struct {
+// initResult is the result of init.
+type initResult struct {
 	Folder string   `json:"folder"`
 	Files  []string `json:"files"`
 }
@@ -36,7 +36,7 @@ func (a *app) initCommand() *cobra.Command {
 			"A folder that has files already gets only the schema, so run this again after an upgrade.",
 		example: "tideway init",
 	}.command(func(_ context.Context, args []string) error {
-		result := initialized{Folder: append(args, a.dags)[0]}
+		result := initResult{Folder: append(args, a.dags)[0]}
 		if err := result.write(); err != nil {
 			return fmt.Errorf("cannot write the DAG folder: %w", err)
 		}
@@ -44,7 +44,7 @@ func (a *app) initCommand() *cobra.Command {
 	})
 }
 
-func (r *initialized) write() error {
+func (r *initResult) write() error {
 	if err := os.MkdirAll(r.Folder, 0o777); err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (r *initialized) write() error {
 	return os.WriteFile(filepath.Join(r.Folder, schemaFile), append(schema, '\n'), 0o666)
 }
 
-func (r initialized) print(w io.Writer) {
+func (r initResult) print(w io.Writer) {
 	for _, file := range r.Files {
 		fmt.Fprintln(w, "wrote", printable(filepath.Join(r.Folder, file)))
 	}

@@ -15,11 +15,11 @@ import (
 
 const (
 	unlimited = "unlimited"
-	mostSlots = 1_000_000
+	maxSlots  = 1_000_000
 )
 
 func (a *app) poolsCommand() *cobra.Command {
-	return listing(group("pools", "List and size the pools that limit tasks",
+	return withList(group("pools", "List and size the pools that limit tasks",
 		a.clientCommand(spec{
 			use: "set NAME SLOTS", short: "Create or resize a pool", example: "tideway pools set warehouse 4",
 			long: "SLOTS may be 0, which pauses the pool's tasks, or unlimited. A pool in _pools.yaml is changed there.",
@@ -49,17 +49,17 @@ func (a *app) setPool(ctx context.Context, c *client.Client, args []string) erro
 	slots, err := strconv.Atoi(args[1])
 	if args[1] == unlimited {
 		slots = models.UnlimitedSlots
-	} else if err != nil || slots < models.UnlimitedSlots || slots > mostSlots {
-		return usagef("%q is not a number of slots from 0 to %d, or %s", args[1], mostSlots, unlimited)
+	} else if err != nil || slots < models.UnlimitedSlots || slots > maxSlots {
+		return usagef("%q is not a number of slots from 0 to %d, or %s", args[1], maxSlots, unlimited)
 	}
 	pool, err := client.Call(ctx, c, api.SetPool, api.ForNamed[ops.PoolSize]{Name: args[0], Body: ops.PoolSize{Slots: slots}})
 	if err != nil {
 		return err
 	}
 	if pool.Slots == models.UnlimitedSlots {
-		return a.tell(pool, "Pool %s has no limit.", pool.Name)
+		return a.showLine(pool, "Pool %s has no limit.", pool.Name)
 	}
-	return a.tell(pool, "Pool %s has %s.", pool.Name, dag.Count(pool.Slots, "slot"))
+	return a.showLine(pool, "Pool %s has %s.", pool.Name, dag.Count(pool.Slots, "slot"))
 }
 
 func (a *app) deletePool(ctx context.Context, c *client.Client, args []string) error {
@@ -67,5 +67,5 @@ func (a *app) deletePool(ctx context.Context, c *client.Client, args []string) e
 	if err != nil {
 		return err
 	}
-	return a.tell(pool, "Pool %s is deleted.", pool.Name)
+	return a.showLine(pool, "Pool %s is deleted.", pool.Name)
 }

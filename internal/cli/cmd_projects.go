@@ -13,7 +13,7 @@ import (
 )
 
 func (a *app) projectsCommand() *cobra.Command {
-	return listing(group("projects", "List projects, and create and delete those that take uploads",
+	return withList(group("projects", "List projects, and create and delete those that take uploads",
 		a.createProjectCommand(),
 		a.clientCommand(spec{
 			use: "delete NAME", short: "Delete an uploaded project with its versions, secrets, roles and stored schedules", example: "tideway projects delete sales",
@@ -23,7 +23,7 @@ func (a *app) projectsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.tell(project, "Project %s is deleted.", project.Name)
+			return a.showLine(project, "Project %s is deleted.", project.Name)
 		}),
 	), listCommand(a, spec{use: "list", short: "List the projects", example: "tideway projects list"}, api.ListProjects,
 		"There are no projects.", []string{"PROJECT", "DAGS", "FROM", "DESCRIPTION"}, func(p *ops.Project) []string {
@@ -53,7 +53,7 @@ func (a *app) createProjectCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.tell(project, "Project %s is created. Fill it with `tideway deploy PATH --project %[1]s`.", project.Name)
+		return a.showLine(project, "Project %s is created. Fill it with `tideway deploy PATH --project %[1]s`.", project.Name)
 	})
 	command.Flags().StringVar(&request.Description, "description", "", "the `TEXT` that says what it is for")
 	return command

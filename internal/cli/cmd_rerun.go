@@ -88,9 +88,9 @@ func (a *app) clearRange(ctx context.Context, c *client.Client, request api.ForD
 
 func (a *app) afterRerun(ctx context.Context, c *client.Client, rerun *ops.Rerun, dryRun, wait bool) error {
 	if dryRun || !wait {
-		return a.tell(rerun, "%s", describeRerun(rerun, dryRun))
+		return a.showLine(rerun, "%s", describeRerun(rerun, dryRun))
 	}
-	a.remark("%s", describeRerun(rerun, false))
+	a.note("%s", describeRerun(rerun, false))
 	return a.awaitRun(ctx, c, rerun.Ref(), nil)
 }
 

@@ -17,7 +17,7 @@ import (
 )
 
 func (a *app) rolesCommand() *cobra.Command {
-	return listing(group("roles", "Grant and revoke what users and groups may do",
+	return withList(group("roles", "Grant and revoke what users and groups may do",
 		a.roleChangeCommand(api.Grant, "now has", spec{
 			use: "grant ROLES", short: "Give roles to a user or a group", example: "tideway roles grant read,execute --group analysts --project sales",
 			long: "ROLES are any of " + dag.Join(models.Roles()) + ", with commas between them. Only admin includes others.",
@@ -69,12 +69,12 @@ func (a *app) roleChangeCommand(route api.Route[api.With[ops.RoleChange], ops.Ro
 		if (change.User == "") == (change.Group == "") {
 			return usagef("name either --user or --group")
 		}
-		change.Roles = retype[models.Role](strings.FieldsFunc(strings.ToLower(args[0]), func(r rune) bool { return r == ',' || r == ' ' }))
+		change.Roles = convertAll[models.Role](strings.FieldsFunc(strings.ToLower(args[0]), func(r rune) bool { return r == ',' || r == ' ' }))
 		done, err := client.Call(ctx, c, route, api.With[ops.RoleChange]{Body: change})
 		if err != nil {
 			return err
 		}
-		return a.tell(done, "The %s %s %s on %s.", done.Holder(), result, dag.Join(done.Roles), describeScope(done.Project))
+		return a.showLine(done, "The %s %s %s on %s.", done.Holder(), result, dag.Join(done.Roles), describeScope(done.Project))
 	})
 	command.Flags().Var(newName(&change.User), "user", "the user's `NAME`")
 	command.Flags().Var(newName(&change.Group), "group", "the group's `NAME`")

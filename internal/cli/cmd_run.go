@@ -23,8 +23,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// oneRun is the run command: a whole Tideway on a throwaway database, for as long as one run takes.
-type oneRun struct {
+// localRun is the run command: a whole Tideway on a throwaway database, for as long as one run takes.
+type localRun struct {
 	*app
 	triggerFlags
 	options     models.RunOptions
@@ -41,7 +41,7 @@ type oneRun struct {
 }
 
 func (a *app) runCommand() *cobra.Command {
-	r := &oneRun{app: a}
+	r := &localRun{app: a}
 	command := spec{
 		use: "run PATH [DAG_ID]", short: "Run a DAG once, here and now",
 		long: "PATH is a DAG file, or a project or folder with DAG_ID in it. The name of a flow will do for DAG_ID.\n" +
@@ -51,21 +51,21 @@ func (a *app) runCommand() *cobra.Command {
 		example: "tideway run dags/sales.yaml --date 2026-01-05 --param region=us",
 	}.command(r.run)
 	r.declareTrigger(command)
-	declareOwnOptions(command, &r.options)
+	declareLocalRunOptions(command, &r.options)
 	declareAsProject(command, &r.asProject)
 	r.isSet = command.Flags().Changed
 	command.Flags().StringArrayVar(&r.vars, "var", nil, "a variable, as `NAME=VALUE`")
 	command.Flags().Var(newPath(&r.secretsFile, ""), "secrets-file", "a `FILE` of secrets: NAME=VALUE lines with optional quotes and no escapes, or a mapping if it is called *.yaml or *.json")
 	command.Flags().StringSliceVar(&r.only, "only", nil, "run only this `TASK`, and pass over the others")
 	command.Flags().BoolVar(&r.inPlace, "in-place", false, "run in the DAG's own folder, and not in copies of it; not for a zip file")
-	command.Flags().BoolVar(&r.logs, "logs", isTerminal(a.stderr), fmt.Sprintf("print the tasks' output to stderr as it comes (default: on a terminal, for up to %d tasks)", mostEchoed))
+	command.Flags().BoolVar(&r.logs, "logs", isTerminal(a.stderr), fmt.Sprintf("print the tasks' output to stderr as it comes (default: on a terminal, for up to %d tasks)", maxTasksWithLogs))
 	command.Flags().Lookup("logs").DefValue = "false"
 	a.declare(command.Flags(), slices.Concat(taskSettings, formatSettings)...)
 	return command
 }
 
-func (r *oneRun) run(ctx context.Context, args []string) error {
-	if err := r.load(args[0], models.DagID(optional(args, 1))); err != nil {
+func (r *localRun) run(ctx context.Context, args []string) error {
+	if err := r.load(args[0], models.DagID(optionalArg(args, 1))); err != nil {
 		return err
 	}
 	ctx, cancelRun, release := onSignals(ctx, syscall.SIGINT, syscall.SIGTERM)
@@ -96,20 +96,20 @@ func (r *oneRun) run(ctx context.Context, args []string) error {
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		stopWatching(r.runParts(running, db, home, log))
+		stopWatching(r.runServices(running, db, home, log))
 	}()
 	defer func() {
 		stopRunning()
 		<-ended
 	}()
-	attendant := newAttendant(r.app, c, cancelRun, r.asksForApprovals())
+	attendant := newConsole(r.app, c, cancelRun, r.asksForApprovals())
 	if r.logs {
-		attendant.echo = newEcho(c, r.stderr, r.isSet("logs"))
+		attendant.logs = newRunLogs(c, r.stderr, r.isSet("logs"))
 	}
-	return r.awaitRun(watching, c, ref, func(progress *ops.Progress, view *screen) error { return attendant.attend(watching, progress, view) })
+	return r.awaitRun(watching, c, ref, func(progress *ops.Progress, view *screen) error { return attendant.update(watching, progress, view) })
 }
 
-func (r *oneRun) tasks(yield func(*dag.Task) bool) {
+func (r *localRun) tasks(yield func(*dag.Task) bool) {
 	for _, entry := range slices.Concat(r.report.Dags, r.report.Others) {
 		for i := range entry.DAG.Tasks {
 			if !yield(&entry.DAG.Tasks[i]) {
@@ -119,7 +119,7 @@ func (r *oneRun) tasks(yield func(*dag.Task) bool) {
 	}
 }
 
-func (r *oneRun) asksForApprovals() bool {
+func (r *localRun) asksForApprovals() bool {
 	for task := range r.tasks {
 		if task.Kind() == dag.ApprovalWait {
 			return true
@@ -128,8 +128,8 @@ func (r *oneRun) asksForApprovals() bool {
 	return false
 }
 
-// runParts runs a scheduler, a worker that serves every queue, and a listener for callbacks.
-func (r *oneRun) runParts(ctx context.Context, db *store.Store, home string, log *zap.Logger) error {
+// runServices runs a scheduler, a worker that serves every queue, and a listener for callbacks.
+func (r *localRun) runServices(ctx context.Context, db *store.Store, home string, log *zap.Logger) error {
 	hasJobs := false
 	for task := range r.tasks {
 		r.queues, hasJobs = append(r.queues, string(cmp.Or(task.Queue, models.DefaultQueue))), hasJobs || task.External != nil
@@ -141,7 +141,7 @@ func (r *oneRun) runParts(ctx context.Context, db *store.Store, home string, log
 		}
 		defer l.stop()
 		// It has no users, so it lets in nothing but callbacks.
-		if err := r.announce(ctx, &listeners{main: l}, db, nil, log); err != nil {
+		if err := r.startServing(ctx, &endpoints{main: l}, db, nil, log); err != nil {
 			return err
 		}
 	}

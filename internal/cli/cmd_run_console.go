@@ -15,41 +15,41 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// attendant stands between the run command's run and the person at the terminal.
-type attendant struct {
+// console stands between the run command's run and the person at the terminal.
+type console struct {
 	*app
 	client *client.Client
 	// interrupted is closed by the first Ctrl-C.
 	interrupted <-chan struct{}
 	approvals   bool
-	// asking is the approval whose question is on the screen.
-	asking *ops.TaskRef
-	// lines come from standard input, which is read from the first question on.
-	lines chan string
-	// wasLive is whether the screen is drawn when no question is open.
-	wasLive bool
-	// echo is nil unless the tasks' output is shown.
-	echo *echo
+	// openQuestion is the approval whose question is on the screen.
+	openQuestion *ops.TaskRef
+	// input come from standard input, which is read from the first question on.
+	input chan string
+	// onTerminal is whether the screen is drawn when no question is open.
+	onTerminal bool
+	// logs is nil unless the tasks' output is shown.
+	logs *runLogs
 }
 
-func newAttendant(a *app, c *client.Client, interrupted <-chan struct{}, approvals bool) *attendant {
-	return &attendant{app: a, client: c, interrupted: interrupted, approvals: approvals, wasLive: isTerminal(a.stderr)}
+func newConsole(a *app, c *client.Client, interrupted <-chan struct{}, approvals bool) *console {
+	return &console{app: a, client: c, interrupted: interrupted, approvals: approvals, onTerminal: isTerminal(a.stderr)}
 }
 
-// attend never waits, so that the run is still followed while a question is open.
-func (t *attendant) attend(ctx context.Context, progress *ops.Progress, view *screen) error {
+// update never waits, so that the run is still followed while a question is open.
+func (t *console) update(ctx context.Context, progress *ops.Progress, view *screen) error {
 	select {
 	case <-t.interrupted:
-		t.interrupted, t.asking = nil, nil
+		t.interrupted, t.openQuestion = nil, nil
 		view.clear()
-		t.remark("Cancelling the run. Press Ctrl-C again to stop at once.")
+		t.note("Cancelling the run. Press Ctrl-C again to stop at once.")
 		_, err := client.Call(ctx, t.client, api.CancelRun, progress.Ref())
 		return ignoreConflict(err)
 	default:
 	}
 	// Output would bury an open question, so it is held back until the answer.
-	if t.echo != nil && (t.asking == nil || progress.State.Finished()) {
-		if err := t.echo.catchUp(ctx, view); err != nil {
+	if t.logs != nil && (t.openQuestion == nil || progress.State.Finished()) {
+		if err := t.logs.printNew(ctx, view); err != nil {
 			return err
 		}
 	}
@@ -57,18 +57,18 @@ func (t *attendant) attend(ctx context.Context, progress *ops.Progress, view *sc
 		return nil
 	}
 	var err error
-	if t.asking == nil {
+	if t.openQuestion == nil {
 		err = t.ask(ctx, view)
 	}
-	if t.asking != nil && err == nil {
-		err = t.takeAnswer(ctx)
+	if t.openQuestion != nil && err == nil {
+		err = t.readAnswer(ctx)
 	}
-	view.live = t.wasLive && t.asking == nil
+	view.live = t.onTerminal && t.openQuestion == nil
 	return err
 }
 
 // ask puts the question of the first approval that waits, in the run or in a sub-DAG of it.
-func (t *attendant) ask(ctx context.Context, view *screen) error {
+func (t *console) ask(ctx context.Context, view *screen) error {
 	runs, err := client.List(ctx, t.client, api.ListRuns, ops.RunQuery{State: models.RunRunning})
 	for i := 0; i < len(runs) && err == nil; i++ {
 		var progress ops.Progress
@@ -86,7 +86,7 @@ func (t *attendant) ask(ctx context.Context, view *screen) error {
 			if attempt := detail.Attempts[len(detail.Attempts)-1]; attempt.State == models.AttemptWaiting {
 				view.clear()
 				fmt.Fprintf(t.stderr, "Task %s asks for an approval. %s\nApprove? Type y or n, and a note if you like: ", task.TaskName, printable(attempt.Reason))
-				t.asking = &ref
+				t.openQuestion = &ref
 				return nil
 			}
 		}
@@ -94,19 +94,19 @@ func (t *attendant) ask(ctx context.Context, view *screen) error {
 	return err
 }
 
-func (t *attendant) takeAnswer(ctx context.Context) error {
-	if t.lines == nil {
-		t.lines = make(chan string)
+func (t *console) readAnswer(ctx context.Context) error {
+	if t.input == nil {
+		t.input = make(chan string)
 		go func() {
-			defer close(t.lines)
+			defer close(t.input)
 			for scanner := bufio.NewScanner(t.stdin); scanner.Scan(); {
-				t.lines <- scanner.Text()
+				t.input <- scanner.Text()
 			}
 		}()
 	}
 	var word, note string
 	select {
-	case line, open := <-t.lines:
+	case line, open := <-t.input:
 		if word, note, _ = strings.Cut(strings.TrimSpace(line), " "); !open {
 			word, note = "n", "standard input ended with no answer; use --skip to pass over an approval"
 		}
@@ -126,8 +126,8 @@ func (t *attendant) takeAnswer(ctx context.Context) error {
 		fmt.Fprint(t.stderr, "Type y or n: ")
 		return nil
 	}
-	_, err := client.Call(ctx, t.client, route, api.ForTask[ops.Answer]{TaskRef: *t.asking, Body: ops.Answer{Note: strings.TrimSpace(note)}})
-	t.asking = nil
+	_, err := client.Call(ctx, t.client, route, api.ForTask[ops.Answer]{TaskRef: *t.openQuestion, Body: ops.Answer{Note: strings.TrimSpace(note)}})
+	t.openQuestion = nil
 	return ignoreConflict(err)
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // load reads the files, and picks the DAG.
-func (r *oneRun) load(path string, id models.DagID) (err error) {
+func (r *localRun) load(path string, id models.DagID) (err error) {
 	if r.report, err = r.loadPath(path, r.asProject, r.params); err != nil {
 		return err
 	}
@@ -20,7 +20,7 @@ func (r *oneRun) load(path string, id models.DagID) (err error) {
 	if !r.inPlace {
 		printLeftBehind(r.stderr, r.report.LeftBehind())
 	}
-	errs, meant := r.report.Errors, dagsMeant(r.report.Dags, path, id)
+	errs, meant := r.report.Errors, matchingDags(r.report.Dags, path, id)
 	// Of a folder, another file's errors do not stand in the way of a DAG that is named.
 	if id != "" && len(meant) == 1 {
 		errs = r.report.ErrorsOf(&meant[0])
@@ -42,9 +42,9 @@ func (r *oneRun) load(path string, id models.DagID) (err error) {
 	}
 }
 
-// dagsMeant returns the DAG with the id, or else those that their projects call so. With no id it returns those that
+// matchingDags returns the DAG with the id, or else those that their projects call so. With no id it returns those that
 // begin in the file at path, or else those that the only project is there to run, or else all.
-func dagsMeant(all []dagbag.Entry, path string, id models.DagID) []dagbag.Entry {
+func matchingDags(all []dagbag.Entry, path string, id models.DagID) []dagbag.Entry {
 	tests := []func(*dagbag.Entry) bool{
 		func(e *dagbag.Entry) bool { return e.DAG.ID == id || id == "" && e.File == path },
 		func(e *dagbag.Entry) bool {
@@ -67,7 +67,7 @@ func idsOf(entries []dagbag.Entry) (ids []models.DagID) {
 	return ids
 }
 
-func (r *oneRun) checkInPlace() error {
+func (r *localRun) checkInPlace() error {
 	if r.inPlace && r.chosen.Zipped() {
 		return usagef("--in-place: DAG %s is in a zip file, so it has no folder to run in: unpack that, or leave out --in-place", r.chosen.DAG.ID)
 	}

@@ -18,15 +18,15 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
-// mostEchoed is the size of a run past which its output would only bury its progress, and slow it down.
-const mostEchoed = 200
+// maxTasksWithLogs is the size of a run past which its output would only bury its progress, and slow it down.
+const maxTasksWithLogs = 200
 
-// echo prints the output of every task in a throwaway database as it comes, each line after its task's name.
-type echo struct {
+// runLogs prints the output of every task in a throwaway database as it comes, each line after its task's name.
+type runLogs struct {
 	client *client.Client
 	out    io.Writer
-	// asked is set when the output is wanted whatever the size of the run, and off once that has proved too large.
-	asked, off bool
+	// forced is set when the output is wanted whatever the size of the run, and off once that has proved too large.
+	forced, disabled bool
 	// readers holds nil for a task, and ended true for a run, whose output has all been printed.
 	readers map[ops.TaskRef]*logReader
 	ended   map[ops.RunRef]bool
@@ -34,8 +34,8 @@ type echo struct {
 	lines bytes.Buffer
 }
 
-func newEcho(c *client.Client, out io.Writer, asked bool) *echo {
-	return &echo{client: c, out: out, asked: asked, readers: map[ops.TaskRef]*logReader{}, ended: map[ops.RunRef]bool{}}
+func newRunLogs(c *client.Client, out io.Writer, asked bool) *runLogs {
+	return &runLogs{client: c, out: out, forced: asked, readers: map[ops.TaskRef]*logReader{}, ended: map[ops.RunRef]bool{}}
 }
 
 // startedTask is a task that has a log, and the name that its lines get.
@@ -45,17 +45,17 @@ type startedTask struct {
 	started time.Time
 }
 
-func (e *echo) catchUp(ctx context.Context, view *screen) error {
-	if e.off {
+func (e *runLogs) printNew(ctx context.Context, view *screen) error {
+	if e.disabled {
 		return nil
 	}
 	tasks, ended, err := e.startedTasks(ctx)
 	if err != nil {
 		return err
 	}
-	if e.off {
+	if e.disabled {
 		view.clear()
-		fmt.Fprintf(e.out, "There are more than %d tasks, so their output is not shown. Use --logs to see it.\n", mostEchoed)
+		fmt.Fprintf(e.out, "There are more than %d tasks, so their output is not shown. Use --logs to see it.\n", maxTasksWithLogs)
 		return nil
 	}
 	slices.SortStableFunc(tasks, func(a, b startedTask) int { return a.started.Compare(b.started) })
@@ -75,7 +75,7 @@ func (e *echo) catchUp(ctx context.Context, view *screen) error {
 }
 
 // startedTasks looks at the runs that may have more to print, and also returns those of them that have ended.
-func (e *echo) startedTasks(ctx context.Context) (tasks []startedTask, ended []ops.RunRef, err error) {
+func (e *runLogs) startedTasks(ctx context.Context) (tasks []startedTask, ended []ops.RunRef, err error) {
 	runs, err := client.List(ctx, e.client, api.ListRuns, ops.RunQuery{})
 	if err != nil {
 		return nil, nil, err
@@ -89,7 +89,7 @@ func (e *echo) startedTasks(ctx context.Context) (tasks []startedTask, ended []o
 		if err != nil {
 			return nil, nil, err
 		}
-		if e.off = !e.asked && max(len(run.Tasks), len(runs)) > mostEchoed; e.off {
+		if e.disabled = !e.forced && max(len(run.Tasks), len(runs)) > maxTasksWithLogs; e.disabled {
 			return nil, nil, nil
 		}
 		if run.State.Finished() {
@@ -109,7 +109,7 @@ func (e *echo) startedTasks(ctx context.Context) (tasks []startedTask, ended []o
 	return tasks, ended, nil
 }
 
-func (e *echo) read(ctx context.Context, task startedTask) error {
+func (e *runLogs) read(ctx context.Context, task startedTask) error {
 	reader, known := e.readers[task.ref]
 	if !known {
 		lines := &labelledLines{label: task.label, out: &e.lines}
@@ -120,10 +120,10 @@ func (e *echo) read(ctx context.Context, task startedTask) error {
 	if reader == nil {
 		return nil
 	}
-	done, err := reader.catchUp(ctx)
+	done, err := reader.printNew(ctx)
 	if done {
 		e.readers[task.ref] = nil
-		if reader.inLine {
+		if reader.midLine {
 			fmt.Fprintln(reader.out)
 		}
 	}

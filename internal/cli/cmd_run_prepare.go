@@ -20,7 +20,7 @@ import (
 )
 
 // prepare fills the database: the DAGs, the variables, the secrets and the run.
-func (r *oneRun) prepare(ctx context.Context, db *store.Store, c *client.Client) (ops.RunRef, error) {
+func (r *localRun) prepare(ctx context.Context, db *store.Store, c *client.Client) (ops.RunRef, error) {
 	request, err := r.request()
 	if err != nil {
 		return ops.RunRef{}, err
@@ -48,7 +48,7 @@ func (r *oneRun) prepare(ctx context.Context, db *store.Store, c *client.Client)
 	return run.Ref(), err
 }
 
-func (r *oneRun) setSecrets(ctx context.Context, c *client.Client) error {
+func (r *localRun) setSecrets(ctx context.Context, c *client.Client) error {
 	if r.secretsFile == "" {
 		return nil
 	}
@@ -65,15 +65,15 @@ func (r *oneRun) setSecrets(ctx context.Context, c *client.Client) error {
 }
 
 // warnOfDagWaits names the tasks that would wait in vain, since the database holds no other runs.
-func (r *oneRun) warnOfDagWaits(skip []models.TaskID) {
+func (r *localRun) warnOfDagWaits(skip []models.TaskID) {
 	for i := range r.chosen.DAG.Tasks {
 		if task := &r.chosen.DAG.Tasks[i]; task.Kind() == dag.DagWait && !slices.Contains(skip, task.ID) {
-			r.remark("warning: task %s waits for DAG %s, which is not scheduled here: pass over it with --skip %[1]s", task.ID, task.Wait.Dag.ID)
+			r.note("warning: task %s waits for DAG %s, which is not scheduled here: pass over it with --skip %[1]s", task.ID, task.Wait.Dag.ID)
 		}
 	}
 }
 
-func (r *oneRun) tasksToSkip(skip []models.TaskID) ([]models.TaskID, error) {
+func (r *localRun) tasksToSkip(skip []models.TaskID) ([]models.TaskID, error) {
 	if len(r.only) == 0 {
 		return skip, nil
 	}
@@ -95,13 +95,13 @@ func (r *oneRun) tasksToSkip(skip []models.TaskID) ([]models.TaskID, error) {
 	return skip, nil
 }
 
-func (r *oneRun) publish(ctx context.Context, db *store.Store) error {
+func (r *localRun) publish(ctx context.Context, db *store.Store) error {
 	term, err := db.Cluster.Lead(ctx, "run", "", time.Minute)
 	if err != nil {
 		return err
 	}
 	if err = r.report.Publish(ctx, term, r.inPlace); errors.Is(err, dagbag.ErrTooLarge) {
-		r.remark("warning: running in place, without copies: %v", err)
+		r.note("warning: running in place, without copies: %v", err)
 		r.inPlace = true
 		err = r.report.Publish(ctx, term, true)
 	}

@@ -24,7 +24,7 @@ import (
 const runIDHelp = "RUN_ID may be latest, or a logical date."
 
 func (a *app) runsCommand() *cobra.Command {
-	return listing(group("runs", "List, follow, cancel and retry runs",
+	return withList(group("runs", "List, follow, cancel and retry runs",
 		a.clientCommand(spec{
 			use: "show DAG_ID RUN_ID", short: "Show a run's tasks, and what each waits for", long: runIDHelp, example: "tideway runs show sales latest",
 		}, a.showRun),
@@ -73,18 +73,18 @@ func (a *app) showRun(ctx context.Context, c *client.Client, args []string) erro
 	}
 	return a.show(run, func(w io.Writer) {
 		fields := table{{"Run", fmt.Sprintf("%s of %s", run.RunID, run.DagID)}, {"State", coloured(run.State)}}
-		fields.field("Reason", printable(run.Reason))
-		fields.field("Waiting", printable(run.WaitingFor))
+		fields.addIfSet("Reason", printable(run.Reason))
+		fields.addIfSet("Waiting", printable(run.WaitingFor))
 		fields.add("Logical date", formatTime(&run.LogicalDate))
 		fields.add("Interval", formatTime(&run.IntervalStart)+" to "+formatTime(&run.IntervalEnd))
-		fields.field("Parameters", printable(strings.TrimPrefix(string(run.Params), "{}")))
+		fields.addIfSet("Parameters", printable(strings.TrimPrefix(string(run.Params), "{}")))
 		if parent := run.Parent; parent != nil {
 			fields.add("Started by", fmt.Sprintf("task %s in run %s of %s", parent.TaskID, parent.RunID, parent.DagID))
 		}
-		fields.field("Worker", string(cmp.Or(run.Worker, run.PinnedTo)))
-		fields.field("Started", formatTime(run.StartedAt))
-		fields.field("Took", formatSpan(run.StartedAt, run.EndedAt))
-		fields.field("Expected end", expectedEnd(&run.Run))
+		fields.addIfSet("Worker", string(cmp.Or(run.Worker, run.PinnedTo)))
+		fields.addIfSet("Started", formatTime(run.StartedAt))
+		fields.addIfSet("Took", formatSpan(run.StartedAt, run.EndedAt))
+		fields.addIfSet("Expected end", expectedEnd(&run.Run))
 		fields.print(w)
 		fmt.Fprintln(w)
 		printTasks(w, run.Tasks, widthOf(a.stdout))
@@ -150,9 +150,9 @@ func (a *app) runAction(route api.Route[ops.RunRef, ops.RunDetail], s spec) *cob
 		case err != nil:
 			return err
 		case route.ID == api.CancelRun.ID && !run.State.Finished():
-			return a.tell(a.withWaits(ctx, c, run), "Run %s of %s is being stopped. It ends once its tasks and teardowns have.", run.RunID, run.DagID)
+			return a.showLine(a.withWaits(ctx, c, run), "Run %s of %s is being stopped. It ends once its tasks and teardowns have.", run.RunID, run.DagID)
 		default:
-			return a.tell(a.withWaits(ctx, c, run), "Run %s of %s is %s.", run.RunID, run.DagID, run.State)
+			return a.showLine(a.withWaits(ctx, c, run), "Run %s of %s is %s.", run.RunID, run.DagID, run.State)
 		}
 	})
 }

@@ -13,7 +13,7 @@ import (
 )
 
 func (a *app) secretsCommand() *cobra.Command {
-	command := listing(group("secrets", "Set the secrets that templates read as secrets.NAME",
+	command := withList(group("secrets", "Set the secrets that templates read as secrets.NAME",
 		a.secretCommand(spec{
 			use: "set NAME", short: "Set a secret, from standard input", example: "tideway secrets set warehouse_url --project sales",
 			long: "One line break at its end is dropped. No command shows it again.",
@@ -24,7 +24,7 @@ func (a *app) secretsCommand() *cobra.Command {
 			long: "Whoever has the key and the database can read every secret, so run `umask 077` before you write it to a file.",
 		}.command(func(context.Context, []string) error {
 			key := secret.NewKey()
-			return a.tell(key, "%s", key)
+			return a.showLine(key, "%s", key)
 		}),
 		a.clientCommand(spec{
 			use: "rotate", short: "Encrypt all secrets with the newest key", example: "tideway secrets rotate",
@@ -62,7 +62,7 @@ func (a *app) setSecret(ctx context.Context, c *client.Client, ref ops.SecretRef
 	if err != nil {
 		return err
 	}
-	return a.tell(set, "Secret %s is set for %s.", set.Name, describeScope(set.Project))
+	return a.showLine(set, "Secret %s is set for %s.", set.Name, describeScope(set.Project))
 }
 
 func (a *app) deleteSecret(ctx context.Context, c *client.Client, ref ops.SecretRef) error {
@@ -70,7 +70,7 @@ func (a *app) deleteSecret(ctx context.Context, c *client.Client, ref ops.Secret
 	if err != nil {
 		return err
 	}
-	return a.tell(deleted, "Secret %s of %s is deleted.", deleted.Name, describeScope(deleted.Project))
+	return a.showLine(deleted, "Secret %s of %s is deleted.", deleted.Name, describeScope(deleted.Project))
 }
 
 func (a *app) listSecretsCommand() *cobra.Command {
@@ -96,10 +96,10 @@ func (a *app) rotateSecrets(ctx context.Context, c *client.Client, _ []string) e
 	case err != nil:
 		return err
 	case rotation.Secrets == 0:
-		return a.tell(rotation, "There are no secrets to encrypt.")
+		return a.showLine(rotation, "There are no secrets to encrypt.")
 	case rotation.Changed == 0:
-		return a.tell(rotation, "Every secret has key %s already. To change that, put a new key first in --secret-key.", rotation.KeyID)
+		return a.showLine(rotation, "Every secret has key %s already. To change that, put a new key first in --secret-key.", rotation.KeyID)
 	default:
-		return a.tell(rotation, "Every secret now has key %s; %d of %d had another.", rotation.KeyID, rotation.Changed, rotation.Secrets)
+		return a.showLine(rotation, "Every secret now has key %s; %d of %d had another.", rotation.KeyID, rotation.Changed, rotation.Secrets)
 	}
 }

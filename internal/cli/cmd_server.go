@@ -62,15 +62,15 @@ func (a *app) serverCommand() *cobra.Command {
 }
 
 // openServer begins to serve, and sees to it that there is an admin.
-func (a *app) openServer(ctx context.Context, l *listeners, db *store.Store, registry *metrics.Registry, log *zap.Logger) error {
-	if err := a.announce(ctx, l, db, registry, log); err != nil {
+func (a *app) openServer(ctx context.Context, l *endpoints, db *store.Store, registry *metrics.Registry, log *zap.Logger) error {
+	if err := a.startServing(ctx, l, db, registry, log); err != nil {
 		return err
 	}
-	return a.welcome(ctx, a.newOps(db), log)
+	return a.printSignInLink(ctx, a.newOps(db), log)
 }
 
-// announce begins to serve, and records the address for the other parts.
-func (a *app) announce(ctx context.Context, l *listeners, db *store.Store, registry *metrics.Registry, log *zap.Logger) (err error) {
+// startServing begins to serve, and records the address for the other parts.
+func (a *app) startServing(ctx context.Context, l *endpoints, db *store.Store, registry *metrics.Registry, log *zap.Logger) (err error) {
 	config, address := server.Config{Config: a.apiConfig(db), Metrics: registry}, l.main.address
 	config.Log = log
 	if config.TrustedProxies, err = a.proxies(); err != nil {
@@ -98,7 +98,7 @@ func (a *app) announce(ctx context.Context, l *listeners, db *store.Store, regis
 	return nil
 }
 
-func (a *app) openAzkaban(l *listening, handler *server.Server, log *zap.Logger) {
+func (a *app) openAzkaban(l *endpoint, handler *server.Server, log *zap.Logger) {
 	l.Open(handler.Azkaban(a.azkaban.Zone))
 	log.Info("serving Azkaban's ajax API", zap.Stringer("address", l.address), zap.String("azkaban_url", a.urlOf(l.address)))
 	if !l.address.IP.IsLoopback() && a.tlsCert == "" && !strings.HasPrefix(a.azkaban.URL, "https:") {
@@ -106,7 +106,7 @@ func (a *app) openAzkaban(l *listening, handler *server.Server, log *zap.Logger)
 	}
 }
 
-func (a *app) welcome(ctx context.Context, o *ops.Ops, log *zap.Logger) error {
+func (a *app) printSignInLink(ctx context.Context, o *ops.Ops, log *zap.Logger) error {
 	link, err := o.Users.Welcome(ctx)
 	switch {
 	case err != nil || link == nil:

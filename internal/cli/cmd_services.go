@@ -24,12 +24,12 @@ func (a *app) standaloneCommand() *cobra.Command {
 		long: "It needs nothing else: the database is a SQLite file in the home folder, unless --db names another.\n" +
 			"Ctrl-C stops it at once, and tasks that were cut off run again at the next start. SIGTERM lets them finish first.",
 		example: "tideway standalone --dags dags",
-	}.command(a.standalone)
+	}.command(a.runStandalone)
 	a.declare(command.Flags(), slices.Concat(workerSettings, serverSettings, logSettings, keySettings, formatSettings, []string{"retention"})...)
 	return command
 }
 
-func (a *app) standalone(ctx context.Context, _ []string) error {
+func (a *app) runStandalone(ctx context.Context, _ []string) error {
 	if err := a.checkWorkerSettings(); err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (a *app) standalone(ctx context.Context, _ []string) error {
 		return err
 	}
 	defer h.stop()
-	a.outwaitOutage(ctx, home, log)
+	a.awaitBackends(ctx, home, log)
 	return a.withBackends(ctx, log, migrate, func(db *store.Store, q queue.Queue) error {
 		// Requests that are under way still need the database.
 		defer h.stop()
@@ -79,14 +79,14 @@ func (a *app) schedulerCommand() *cobra.Command {
 		long:    "It reads the DAG folder, and brings the database up to date. Start several: one is active, and the others stand by.",
 		example: "tideway scheduler --dags /srv/dags --db postgres://tideway@db/tideway --redis redis://cache",
 	}.command(func(ctx context.Context, _ []string) error {
-		if err := cmp.Or(a.needCluster("scheduler"), a.keys().Check()); err != nil {
+		if err := cmp.Or(a.requireCluster("scheduler"), a.keys().Check()); err != nil {
 			return err
 		}
 		ctx, _, release := onSignals(ctx)
 		defer release()
 		log := a.newLogger(a.logLevel)
 		hideProcess("scheduler", log)
-		return a.monitored(log, func(m *monitor) error {
+		return a.withMonitor(log, func(m *monitor) error {
 			return a.withBackends(ctx, log, migrate, func(db *store.Store, q queue.Queue) error {
 				a.openMonitor(m, db, log, true)
 				return scheduler.Run(ctx, a.schedulerConfig(db, q, m.registry, log))
@@ -104,17 +104,17 @@ func (a *app) workerCommand() *cobra.Command {
 		long: "It needs only --db and --redis. The first SIGTERM or Ctrl-C drains it: it takes no new work, and ends once its\n" +
 			"tasks and its sticky and pinned runs have. A second signal stops it, and its tasks run again elsewhere.",
 		example: "tideway worker --slots 8 --queues default,gpu",
-	}.command(a.work)
+	}.command(a.runWorker)
 	a.declare(command.Flags(), slices.Concat(workerSettings, logSettings, keySettings, formatSettings, []string{"db-connections"})...)
 	a.declareMonitor(command)
 	return command
 }
 
-func (a *app) work(ctx context.Context, _ []string) error {
+func (a *app) runWorker(ctx context.Context, _ []string) error {
 	if err := a.checkWorkerSettings(); err != nil {
 		return err
 	}
-	if err := a.needCluster("worker"); err != nil {
+	if err := a.requireCluster("worker"); err != nil {
 		return err
 	}
 	home, err := a.homeDir()
@@ -124,13 +124,13 @@ func (a *app) work(ctx context.Context, _ []string) error {
 	a.poolSize = a.connections
 	log := a.newLogger(a.logLevel)
 	a.prepareToConfine("worker", home, log)
-	return a.monitored(log, func(m *monitor) error { return a.runWorker(ctx, home, m, log) })
+	return a.withMonitor(log, func(m *monitor) error { return a.connectAndWork(ctx, home, m, log) })
 }
 
-func (a *app) runWorker(ctx context.Context, home string, m *monitor, log *zap.Logger) error {
+func (a *app) connectAndWork(ctx context.Context, home string, m *monitor, log *zap.Logger) error {
 	starting, _, started := onSignals(ctx)
 	defer started()
-	a.outwaitOutage(starting, home, log)
+	a.awaitBackends(starting, home, log)
 	return a.withBackends(starting, log, awaitSchema, func(db *store.Store, q queue.Queue) error {
 		ctx, drain, release := onSignals(ctx, syscall.SIGTERM, syscall.SIGINT)
 		defer release()

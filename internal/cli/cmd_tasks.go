@@ -42,7 +42,7 @@ func (a *app) taskCommand(s spec, run func(ctx context.Context, c *client.Client
 	var index ops.Index
 	s.long = strings.TrimSpace(s.long + "\n" + runIDHelp)
 	command := a.clientCommand(s, func(ctx context.Context, c *client.Client, args []string) error {
-		id, err := parseTask(optional(args, 2), &index)
+		id, err := parseTask(optionalArg(args, 2), &index)
 		if err != nil {
 			return err
 		}
@@ -79,13 +79,13 @@ func (a *app) showTask(ctx context.Context, c *client.Client, ref ops.TaskRef, _
 	}
 	return a.show(task, func(w io.Writer) {
 		fields := table{{"Task", taskLabel(&task.Task)}, {"State", coloured(task.State)}}
-		fields.field("Reason", printable(task.Reason))
-		fields.field("Waiting", printable(task.WaitingFor))
+		fields.addIfSet("Reason", printable(task.Reason))
+		fields.addIfSet("Waiting", printable(task.WaitingFor))
 		if task.Items > 0 {
 			fields.add("Items", fmt.Sprintf("%d; see one with --index, and all with `tideway runs show`", task.Items))
 		}
-		fields.field("Item", printable(string(task.Item)))
-		fields.field("Outputs", printable(strings.TrimPrefix(string(outputsOf(&task)), "{}")))
+		fields.addIfSet("Item", printable(string(task.Item)))
+		fields.addIfSet("Outputs", printable(strings.TrimPrefix(string(outputsOf(&task)), "{}")))
 		if child := childOf(&task); child != nil {
 			fields.add("Started", fmt.Sprintf("run %s of %s", child.RunID, child.DagID))
 		}
@@ -129,14 +129,14 @@ func (a *app) markCommand() *cobra.Command {
 		if (mark.State == "") == (len(args) == 3) {
 			return usagef("give the state once: success, failed or skipped")
 		}
-		if err := state.Set(cmp.Or(optional(args, 3), state.String())); err != nil {
+		if err := state.Set(cmp.Or(optionalArg(args, 3), state.String())); err != nil {
 			return usageError{err}
 		}
 		run, err := client.Call(ctx, c, api.MarkTask, api.ForTask[ops.Mark]{TaskRef: ref, Body: mark})
 		if err != nil {
 			return err
 		}
-		return a.tell(a.withWaits(ctx, c, run), "Task %s in run %s is marked as %s.", ref.Name(), run.RunID, mark.State)
+		return a.showLine(a.withWaits(ctx, c, run), "Task %s in run %s is marked as %s.", ref.Name(), run.RunID, mark.State)
 	})
 	command.Flags().Var(state, "state", "the `STATE`, in place of the argument")
 	return command
@@ -149,7 +149,7 @@ func (a *app) answerCommand(route api.Route[api.ForTask[ops.Answer], ops.RunDeta
 		if err != nil {
 			return err
 		}
-		return a.tell(a.withWaits(ctx, c, run), "Task %s in run %s is %s.", ref.Name(), run.RunID, done)
+		return a.showLine(a.withWaits(ctx, c, run), "Task %s in run %s is %s.", ref.Name(), run.RunID, done)
 	})
 	command.Flags().StringVar(&answer.Note, "note", "", "a `TEXT` that becomes the task's output note")
 	return command

@@ -25,11 +25,11 @@ func (a *app) logsCommand() *cobra.Command {
 	}, func(ctx context.Context, c *client.Client, ref ops.TaskRef, _ []string) error {
 		query.TaskRef = ref
 		var whole strings.Builder
-		reader := &logReader{client: c, query: query, follow: follow, pinned: query.Try != 0, out: a.stdout, note: a.remark}
+		reader := &logReader{client: c, query: query, follow: follow, oneAttempt: query.Try != 0, out: a.stdout, note: a.note}
 		if a.json {
 			reader.out = &whole
 		}
-		if err := a.poll(ctx, func() (bool, error) { return reader.catchUp(ctx) }); err != nil || !a.json {
+		if err := a.poll(ctx, func() (bool, error) { return reader.printNew(ctx) }); err != nil || !a.json {
 			return err
 		}
 		return a.show(struct {
@@ -53,16 +53,16 @@ type logReader struct {
 	out    io.Writer
 	// note prints what is no part of the log.
 	note func(format string, args ...any)
-	// pinned is set when one attempt was asked for.
-	follow, pinned bool
-	// inLine is set when the output does not end with a line break, and closed once the attempt's end is printed.
-	inLine, closed bool
+	// oneAttempt is set when one attempt was asked for.
+	follow, oneAttempt bool
+	// midLine is set when the output does not end with a line break, and closed once the attempt's end is printed.
+	midLine, endPrinted bool
 	// last is the latest page that was not empty.
 	last []byte
 }
 
-// catchUp prints what is there, and reports whether that is all that was asked for.
-func (r *logReader) catchUp(ctx context.Context) (done bool, err error) {
+// printNew prints what is there, and reports whether that is all that was asked for.
+func (r *logReader) printNew(ctx context.Context) (done bool, err error) {
 	for {
 		page, err := client.Call(ctx, r.client, api.GetLog, r.query)
 		if err != nil {
@@ -80,11 +80,11 @@ func (r *logReader) catchUp(ctx context.Context) (done bool, err error) {
 		case page.Try == 0 && (!r.follow || page.TaskState.Finished()):
 			r.note("Task %s has no log, as it has not run (%s).", r.query.Name(), strings.TrimSuffix(string(page.TaskState)+": "+page.Reason, ": "))
 			return true, nil
-		case r.follow && !r.pinned && page.Ended && page.Tries > page.Try:
-			r.query.Try, r.query.From, r.closed = page.Try+1, 0, false
+		case r.follow && !r.oneAttempt && page.Ended && page.Tries > page.Try:
+			r.query.Try, r.query.From, r.endPrinted = page.Try+1, 0, false
 			r.note("Try %d:", r.query.Try)
 		default:
-			return !r.follow || page.Ended && (r.pinned || page.TaskState.Finished()), nil
+			return !r.follow || page.Ended && (r.oneAttempt || page.TaskState.Finished()), nil
 		}
 	}
 }
@@ -92,15 +92,15 @@ func (r *logReader) catchUp(ctx context.Context) (done bool, err error) {
 func (r *logReader) print(page *ops.LogPage) error {
 	text := page.Content
 	if len(text) > 0 {
-		r.inLine, r.last = !bytes.HasSuffix(text, []byte("\n")), text
+		r.midLine, r.last = !bytes.HasSuffix(text, []byte("\n")), text
 	}
-	if page.Ended && !r.closed && page.Reason != "" && !endsWithLine(r.last, page.Reason) {
-		if r.inLine {
+	if page.Ended && !r.endPrinted && page.Reason != "" && !endsWithLine(r.last, page.Reason) {
+		if r.midLine {
 			text = append(text, '\n')
 		}
-		text, r.inLine = fmt.Appendf(text, "tideway: %s\n", page.Reason), false
+		text, r.midLine = fmt.Appendf(text, "tideway: %s\n", page.Reason), false
 	}
-	if r.closed = page.Ended; r.closed {
+	if r.endPrinted = page.Ended; r.endPrinted {
 		r.last = nil
 	}
 	_, err := r.out.Write(text)

@@ -15,7 +15,7 @@ import (
 )
 
 func (a *app) tokensCommand() *cobra.Command {
-	return listing(group("tokens", "Create and revoke the tokens that programs use",
+	return withList(group("tokens", "Create and revoke the tokens that programs use",
 		a.createTokenCommand(),
 		a.clientCommand(spec{use: "revoke ID", short: "Revoke a token, and those made with it", example: "tideway tokens revoke 7"}, a.revokeToken),
 	), a.listTokensCommand())
@@ -28,7 +28,7 @@ func (a *app) createTokenCommand() *cobra.Command {
 		long:    "NAME says what it is for. It is shown only now.\nWith --server and no token, the user's password is read from standard input.",
 		example: "tideway tokens create ci --user deployer --expires-in 90d",
 	}, func(ctx context.Context, c *client.Client, args []string) error {
-		if a.signsIn = a.server != "" && a.token == ""; a.signsIn {
+		if a.usesPassword = a.server != "" && a.token == ""; a.usesPassword {
 			if err := a.signIn(ctx, c, request.User); err != nil {
 				return err
 			}
@@ -39,7 +39,7 @@ func (a *app) createTokenCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.tell(token, "%s", token.Token)
+		return a.showLine(token, "%s", token.Token)
 	})
 	command.Flags().Var(newName(&request.User), "user", "the `USER` that it stands for (default: yourself)")
 	command.Flags().StringVar(&request.ExpiresIn, "expires-in", "", "the `DURATION` after which it stops working (default: never)")
@@ -85,8 +85,8 @@ func (a *app) revokeToken(ctx context.Context, c *client.Client, args []string) 
 		return err
 	}
 	if len(token.AlsoRevoked) > 0 {
-		return a.tell(token, "Token %d (%s) of %s is revoked, and so are the tokens that were made with it: %s.",
+		return a.showLine(token, "Token %d (%s) of %s is revoked, and so are the tokens that were made with it: %s.",
 			token.ID, token.Name, token.User, strings.Trim(fmt.Sprint(token.AlsoRevoked), "[]"))
 	}
-	return a.tell(token, "Token %d (%s) of %s is revoked.", token.ID, token.Name, token.User)
+	return a.showLine(token, "Token %d (%s) of %s is revoked.", token.ID, token.Name, token.User)
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func (a *app) usersCommand() *cobra.Command {
-	return listing(group("users", "Manage who may sign in",
+	return withList(group("users", "Manage who may sign in",
 		a.clientCommand(spec{use: "show [NAME]", short: "Show a user's groups and roles, by default your own", example: "tideway users show ann"}, a.showUser),
 		a.createUserCommand(), a.importUsersCommand(),
 		a.clientCommand(spec{
@@ -63,10 +63,10 @@ func (a *app) showUser(ctx context.Context, c *client.Client, args []string) (er
 	}
 	return a.show(user, func(w io.Writer) {
 		fields := table{{"User", printable(user.Name)}, {"Signs in by", signsInBy(&user)}}
-		fields.field("Email", printable(user.Email))
-		fields.field("Groups", dag.Join(user.Groups))
+		fields.addIfSet("Email", printable(user.Email))
+		fields.addIfSet("Groups", dag.Join(user.Groups))
 		fields.add("Roles", cmp.Or(describeGrants(user.Grants), "none"))
-		fields.field("Last sign-in", formatTime(user.SignedInAt))
+		fields.addIfSet("Last sign-in", formatTime(user.SignedInAt))
 		fields.print(w)
 	})
 }
@@ -79,7 +79,7 @@ func (a *app) createUserCommand() *cobra.Command {
 		use: "create NAME", short: "Add a user", example: "tideway users create ann --role read,execute --project sales",
 		long: "Without --password-stdin or --oidc, it prints a link by which they sign in and choose a password.",
 	}, func(ctx context.Context, c *client.Client, args []string) (err error) {
-		request.Name, request.Groups, request.Roles = models.UserName(args[0]), retype[models.GroupName](groups), retype[models.Role](roles)
+		request.Name, request.Groups, request.Roles = models.UserName(args[0]), convertAll[models.GroupName](groups), convertAll[models.Role](roles)
 		if oidc {
 			request.Provider = models.OIDCProvider
 		}
@@ -96,13 +96,13 @@ func (a *app) createUserCommand() *cobra.Command {
 			return err
 		}
 		if oidc || withPassword {
-			return a.tell(created, "User %s is created.", created.Name)
+			return a.showLine(created, "User %s is created.", created.Name)
 		}
 		link, err := a.createLink(ctx, c, args[0])
 		if created.Link = link.URL; err != nil {
 			return err
 		}
-		return a.tell(created, "User %s is created. This link signs them in once, within a day: %s", created.Name, link.URL)
+		return a.showLine(created, "User %s is created. This link signs them in once, within a day: %s", created.Name, link.URL)
 	})
 	flags := command.Flags()
 	flags.StringVar(&request.Email, "email", "", "their `ADDRESS`")
@@ -117,7 +117,7 @@ func (a *app) createUserCommand() *cobra.Command {
 func (a *app) createLink(ctx context.Context, c *client.Client, name string) (ops.Link, error) {
 	link, err := client.Call(ctx, c, api.CreateLink, api.Named{Name: name})
 	if strings.HasPrefix(link.URL, "/") {
-		a.remark("No server has started yet, so put its address before the link.")
+		a.note("No server has started yet, so put its address before the link.")
 	}
 	return link, err
 }
@@ -127,7 +127,7 @@ func (a *app) printLink(ctx context.Context, c *client.Client, args []string) er
 	if err != nil {
 		return err
 	}
-	return a.tell(link, "%s", link.URL)
+	return a.showLine(link, "%s", link.URL)
 }
 
 func (a *app) setPassword(ctx context.Context, c *client.Client, args []string) error {
@@ -151,7 +151,7 @@ func (a *app) setPassword(ctx context.Context, c *client.Client, args []string) 
 	if err != nil {
 		return err
 	}
-	return a.tell(user, "The password of %s is set, and their sessions have ended.", user.Name)
+	return a.showLine(user, "The password of %s is set, and their sessions have ended.", user.Name)
 }
 
 func (a *app) setDisabled(disabled bool) func(context.Context, *client.Client, []string) error {
@@ -161,9 +161,9 @@ func (a *app) setDisabled(disabled bool) func(context.Context, *client.Client, [
 		case err != nil:
 			return err
 		case disabled:
-			return a.tell(user, "User %s is disabled.", user.Name)
+			return a.showLine(user, "User %s is disabled.", user.Name)
 		default:
-			return a.tell(user, "User %s is enabled.", user.Name)
+			return a.showLine(user, "User %s is enabled.", user.Name)
 		}
 	}
 }
@@ -173,5 +173,5 @@ func (a *app) deleteUser(ctx context.Context, c *client.Client, args []string) e
 	if err != nil {
 		return err
 	}
-	return a.tell(user, "User %s is deleted.", user.Name)
+	return a.showLine(user, "User %s is deleted.", user.Name)
 }

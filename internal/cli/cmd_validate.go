@@ -52,8 +52,8 @@ func (a *app) validateCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := a.checkLookups(ctx, report, report.Inspect()); err != nil {
-			a.remark("Secrets and variables are not checked: %v", err)
+		if err := a.warnOfUnsetNames(ctx, report, report.Inspect()); err != nil {
+			a.note("Secrets and variables are not checked: %v", err)
 		}
 		result := validation{
 			LeftBehind: append([]string{}, report.LeftBehind()...),
@@ -99,8 +99,8 @@ func (a *app) loadPath(path string, asProject bool, params []string) (*dagbag.Re
 	return report, err
 }
 
-// checkLookups warns of the secrets and variables that are not set, if there is a database to ask.
-func (a *app) checkLookups(ctx context.Context, report *dagbag.Report, lookups []dagbag.Lookup) error {
+// warnOfUnsetNames warns of the secrets and variables that are not set, if there is a database to ask.
+func (a *app) warnOfUnsetNames(ctx context.Context, report *dagbag.Report, lookups []dagbag.Lookup) error {
 	const timeout = 5 * time.Second
 	if len(lookups) == 0 || !a.hasDatabase() {
 		return nil

@@ -12,7 +12,7 @@ import (
 )
 
 func (a *app) varsCommand() *cobra.Command {
-	return listing(group("vars", "List and set the variables that templates read as vars.NAME",
+	return withList(group("vars", "List and set the variables that templates read as vars.NAME",
 		a.clientCommand(spec{use: "get NAME", short: "Print a variable's value", example: "tideway vars get bucket"}, a.getVariable),
 		a.clientCommand(spec{
 			use: "set NAME VALUE", short: "Set a variable", example: "tideway vars set bucket s3://exports",
@@ -48,7 +48,7 @@ func (a *app) setVariable(ctx context.Context, c *client.Client, args []string) 
 	if err != nil {
 		return err
 	}
-	return a.tell(variable, "Variable %s is set.", variable.Name)
+	return a.showLine(variable, "Variable %s is set.", variable.Name)
 }
 
 func (a *app) deleteVariable(ctx context.Context, c *client.Client, args []string) error {
@@ -56,5 +56,5 @@ func (a *app) deleteVariable(ctx context.Context, c *client.Client, args []strin
 	if err != nil {
 		return err
 	}
-	return a.tell(variable, "Variable %s is deleted.", variable.Name)
+	return a.showLine(variable, "Variable %s is deleted.", variable.Name)
 }

@@ -28,6 +28,6 @@ func (a *app) versionCommand() *cobra.Command {
 			Go       string `json:"go"`
 			Platform string `json:"platform"`
 		}{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-		return a.tell(build, "tideway %s (%s, %s)", build.Version, build.Go, build.Platform)
+		return a.showLine(build, "tideway %s (%s, %s)", build.Version, build.Go, build.Platform)
 	})
 }

@@ -21,8 +21,8 @@ func (a *app) whyCommand() *cobra.Command {
 		long:    "For a run that failed, it shows the first task that failed and its last log lines.\n" + runIDHelp,
 		example: "tideway why sales\ntideway why sales latest load",
 	}, func(ctx context.Context, c *client.Client, args []string) (err error) {
-		query.DagID, query.RunID = models.DagID(args[0]), models.RunID(optional(args, 1))
-		if query.TaskID, err = parseTask(optional(args, 2), &query.Index); err != nil {
+		query.DagID, query.RunID = models.DagID(args[0]), models.RunID(optionalArg(args, 1))
+		if query.TaskID, err = parseTask(optionalArg(args, 2), &query.Index); err != nil {
 			return err
 		}
 		why, err := client.Call(ctx, c, api.GetWhy, query)

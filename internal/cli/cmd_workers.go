@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) workersCommand() *cobra.Command {
-	return listing(group("workers", "List and drain the workers",
+	return withList(group("workers", "List and drain the workers",
 		a.clientCommand(spec{
 			use: "drain NAME", short: "Have a worker take no new work", example: "tideway workers drain etl-3",
 			long: "It finishes its tasks, and still serves its sticky runs and the runs that are pinned to it. It keeps running,\n" +
@@ -49,7 +49,7 @@ func (a *app) drainWorker(ctx context.Context, c *client.Client, args []string) 
 	if err != nil {
 		return err
 	}
-	return a.tell(w, "Worker %s takes no new work, and has %s left.", w.Name, dag.Count(w.Running, "task"))
+	return a.showLine(w, "Worker %s takes no new work, and has %s left.", w.Name, dag.Count(w.Running, "task"))
 }
 
 func (a *app) resumeWorker(ctx context.Context, c *client.Client, args []string) error {
@@ -57,5 +57,5 @@ func (a *app) resumeWorker(ctx context.Context, c *client.Client, args []string)
 	if err != nil {
 		return err
 	}
-	return a.tell(w, "Worker %s is %s.", w.Name, w.State)
+	return a.showLine(w, "Worker %s is %s.", w.Name, w.State)
 }

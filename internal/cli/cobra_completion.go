@@ -22,28 +22,28 @@ import (
 const (
 	// completionTimeout keeps a database that does not answer from freezing the shell.
 	completionTimeout = 2 * time.Second
-	runsOffered       = 50
+	maxRunCompletions = 50
 )
 
-// offer lists the words that may come next, given the arguments so far.
-type offer func(ctx context.Context, args []string) ([]cobra.Completion, error)
+// completer lists the words that may come next, given the arguments so far.
+type completer func(ctx context.Context, args []string) ([]cobra.Completion, error)
 
-// teachCompletion has a command and all below it complete their arguments, by the names in their usage lines, and
+// addCompletions has a command and all below it complete their arguments, by the names in their usage lines, and
 // their flags.
-func (a *app) teachCompletion(command *cobra.Command) {
+func (a *app) addCompletions(command *cobra.Command) {
 	if command.ValidArgsFunction != nil {
 		return // It is one of cobra's own, such as help.
 	}
 	for _, sub := range command.Commands() {
-		a.teachCompletion(sub)
+		a.addCompletions(sub)
 	}
 	names := strings.Fields(strings.NewReplacer("[", "", "]", "").Replace(command.Use))[1:]
-	offers := a.storedNames(command)
+	offers := a.databaseCompleters(command)
 	if slices.Contains(names, "PATH") {
-		offers = map[string]offer{"DAG_ID": a.dagsAtPath, "--skip": a.tasksAtPath, "--only": a.tasksAtPath}
+		offers = map[string]completer{"DAG_ID": a.dagsAtPath, "--skip": a.tasksAtPath, "--only": a.tasksAtPath}
 	}
 	command.ValidArgsFunction = func(command *cobra.Command, args []string, begun string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		name := optional(names, len(args))
+		name := optionalArg(names, len(args))
 		if slices.Contains([]string{"PATH", "FILE", "DIR", "PROJECT"}, name) {
 			return nil, cobra.ShellCompDirectiveDefault
 		}
@@ -52,7 +52,7 @@ func (a *app) teachCompletion(command *cobra.Command) {
 	command.NonInheritedFlags().VisitAll(func(flag *pflag.Flag) {
 		words := offers["--"+flag.Name]
 		if choice, ok := flag.Value.(interface{ words() []string }); ok {
-			words = fixed(choice.words())
+			words = fixedWords(choice.words())
 		}
 		if words != nil {
 			_ = command.RegisterFlagCompletionFunc(flag.Name, a.complete(words)) // The flag exists, and is visited once.
@@ -60,37 +60,37 @@ func (a *app) teachCompletion(command *cobra.Command) {
 	})
 }
 
-// storedNames returns what the database offers for each argument and flag of a command.
-func (a *app) storedNames(command *cobra.Command) map[string]offer {
-	dags := listed(a, api.ListDags, func(d *ops.Dag) cobra.Completion { return described(d.ID, d.Description) })
-	workers := listed(a, api.ListWorkers, func(w *ops.Worker) cobra.Completion { return described(w.Name, w.State) })
-	projects := listed(a, api.ListProjects, func(p *ops.Project) cobra.Completion { return printable(p.Name) })
-	users := listed(a, api.ListUsers, func(u *ops.User) cobra.Completion { return printable(u.Name) })
-	groups := listed(a, api.ListGroups, func(g *ops.Group) cobra.Completion { return printable(g.Name) })
-	offers := map[string]offer{
-		"DAG_ID": dags, "RUN_ID": a.storedRuns, "TASK_ID": a.tasksOfRun, "--skip": a.tasksOfDag, "STATE": fixed(retype[string](markStates)),
+// databaseCompleters returns what the database offers for each argument and flag of a command.
+func (a *app) databaseCompleters(command *cobra.Command) map[string]completer {
+	dags := listCompleter(a, api.ListDags, func(d *ops.Dag) cobra.Completion { return withDescription(d.ID, d.Description) })
+	workers := listCompleter(a, api.ListWorkers, func(w *ops.Worker) cobra.Completion { return withDescription(w.Name, w.State) })
+	projects := listCompleter(a, api.ListProjects, func(p *ops.Project) cobra.Completion { return printable(p.Name) })
+	users := listCompleter(a, api.ListUsers, func(u *ops.User) cobra.Completion { return printable(u.Name) })
+	groups := listCompleter(a, api.ListGroups, func(g *ops.Group) cobra.Completion { return printable(g.Name) })
+	offers := map[string]completer{
+		"DAG_ID": dags, "RUN_ID": a.storedRuns, "TASK_ID": a.tasksOfRun, "--skip": a.tasksOfDag, "STATE": fixedWords(convertAll[string](markStates)),
 		"USER": users, "--user": users, "GROUP": groups, "--group": groups, "--worker": workers, "--project": projects,
 	}
 	if command.HasParent() && command.Name() != "create" {
-		own := map[string]offer{
+		own := map[string]completer{
 			"workers": workers, "projects": projects, "users": users,
-			"pools":     listed(a, api.ListPools, func(p *ops.Pool) cobra.Completion { return printable(p.Name) }),
-			"vars":      listed(a, api.ListVariables, func(v *ops.Variable) cobra.Completion { return printable(v.Name) }),
-			"secrets":   listed(a, api.ListSecrets, func(s *ops.Secret) cobra.Completion { return described(s.Name, s.Project) }),
-			"tokens":    listed(a, api.ListTokens, func(t *ops.Token) cobra.Completion { return described(fmt.Sprint(t.ID), t.Name) }),
-			"backfills": listed(a, api.ListBackfills, func(b *ops.Backfill) cobra.Completion { return described(fmt.Sprint(b.ID), b.DagID) }),
+			"pools":     listCompleter(a, api.ListPools, func(p *ops.Pool) cobra.Completion { return printable(p.Name) }),
+			"vars":      listCompleter(a, api.ListVariables, func(v *ops.Variable) cobra.Completion { return printable(v.Name) }),
+			"secrets":   listCompleter(a, api.ListSecrets, func(s *ops.Secret) cobra.Completion { return withDescription(s.Name, s.Project) }),
+			"tokens":    listCompleter(a, api.ListTokens, func(t *ops.Token) cobra.Completion { return withDescription(fmt.Sprint(t.ID), t.Name) }),
+			"backfills": listCompleter(a, api.ListBackfills, func(b *ops.Backfill) cobra.Completion { return withDescription(fmt.Sprint(b.ID), b.DagID) }),
 		}[command.Parent().Name()]
 		offers["NAME"], offers["ID"] = own, own
 	}
 	return offers
 }
 
-func fixed(words []string) offer {
+func fixedWords(words []string) completer {
 	return func(context.Context, []string) ([]cobra.Completion, error) { return slices.Clone(words), nil }
 }
 
-// listed offers a word for each item of a list.
-func listed[In, Item any, P client.Paged[In]](a *app, route api.Route[In, ops.Page[Item]], word func(*Item) cobra.Completion) offer {
+// listCompleter offers a word for each item of a list.
+func listCompleter[In, Item any, P client.Paged[In]](a *app, route api.Route[In, ops.Page[Item]], word func(*Item) cobra.Completion) completer {
 	return func(ctx context.Context, _ []string) (words []cobra.Completion, err error) {
 		err = a.lookUp(ctx, func(c *client.Client) error {
 			var all In
@@ -105,10 +105,10 @@ func listed[In, Item any, P client.Paged[In]](a *app, route api.Route[In, ops.Pa
 }
 
 // complete offers nothing when anything goes wrong: the command itself will say what.
-func (a *app) complete(words offer) cobra.CompletionFunc {
+func (a *app) complete(words completer) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, begun string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		const directive = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
-		if words == nil || a.resolve(command) != nil {
+		if words == nil || a.loadSettings(command) != nil {
 			return nil, directive
 		}
 		ctx, cancel := context.WithTimeout(command.Context(), completionTimeout)
@@ -121,7 +121,7 @@ func (a *app) complete(words offer) cobra.CompletionFunc {
 	}
 }
 
-func described[Word, Text ~string](word Word, text Text) cobra.Completion {
+func withDescription[Word, Text ~string](word Word, text Text) cobra.Completion {
 	return cobra.CompletionWithDesc(printable(word), printable(text))
 }
 
@@ -140,11 +140,11 @@ func (a *app) lookUp(ctx context.Context, read func(*client.Client) error) error
 }
 
 func (a *app) storedRuns(ctx context.Context, args []string) (words []cobra.Completion, err error) {
-	words = []cobra.Completion{described("latest", "the run created last")}
+	words = []cobra.Completion{withDescription("latest", "the run created last")}
 	err = a.lookUp(ctx, func(c *client.Client) error {
-		runs, err := client.List(ctx, c, api.ListRuns, ops.RunQuery{DagID: models.DagID(args[0]), Paging: ops.Paging{Limit: runsOffered}})
+		runs, err := client.List(ctx, c, api.ListRuns, ops.RunQuery{DagID: models.DagID(args[0]), Paging: ops.Paging{Limit: maxRunCompletions}})
 		for i := range runs {
-			words = append(words, described(runs[i].RunID, runs[i].State))
+			words = append(words, withDescription(runs[i].RunID, runs[i].State))
 		}
 		return err
 	})
@@ -180,7 +180,7 @@ func (a *app) tasksOfDag(ctx context.Context, args []string) (words []cobra.Comp
 
 func taskWords(tasks []ops.TaskDefinition) (words []cobra.Completion) {
 	for _, task := range tasks {
-		words = slices.Concat(words, []cobra.Completion{described(task.ID, cmp.Or(task.Type, string(task.Kind)))}, taskWords(task.Tasks))
+		words = slices.Concat(words, []cobra.Completion{withDescription(task.ID, cmp.Or(task.Type, string(task.Kind)))}, taskWords(task.Tasks))
 	}
 	return words
 }
@@ -199,14 +199,14 @@ func (a *app) entriesAtPath(args []string) ([]dagbag.Entry, error) {
 func (a *app) dagsAtPath(_ context.Context, args []string) (words []cobra.Completion, err error) {
 	entries, err := a.entriesAtPath(args)
 	for i := range entries {
-		words = append(words, described(entries[i].DAG.ID, entries[i].DAG.Description))
+		words = append(words, withDescription(entries[i].DAG.ID, entries[i].DAG.Description))
 	}
 	return words, err
 }
 
 func (a *app) tasksAtPath(_ context.Context, args []string) ([]cobra.Completion, error) {
 	entries, err := a.entriesAtPath(args)
-	if meant := dagsMeant(entries, optional(args, 0), models.DagID(optional(args, 1))); len(meant) == 1 {
+	if meant := matchingDags(entries, optionalArg(args, 0), models.DagID(optionalArg(args, 1))); len(meant) == 1 {
 		return taskWords(ops.TaskDefinitions(meant[0].DAG)), nil
 	}
 	return nil, err

@@ -93,7 +93,7 @@ func (c *choiceValue[T]) Set(text string) error {
 
 func (c *choiceValue[T]) String() string { return string(*c.value) }
 
-func (c *choiceValue[T]) words() []string { return retype[string](c.choices) }
+func (c *choiceValue[T]) words() []string { return convertAll[string](c.choices) }
 
 func (*choiceValue[T]) Type() string { return "WORD" }
 

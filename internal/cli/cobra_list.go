@@ -40,7 +40,7 @@ func historyCommand[In, Item any, P client.Paged[In]](a *app, h history[In, Item
 			return err
 		}
 		if capped && len(items) == *limit {
-			defer a.remark("These are the newest %d. Use --limit for more, or --limit 0 for all.", *limit)
+			defer a.note("These are the newest %d. Use --limit for more, or --limit 0 for all.", *limit)
 		}
 		return showList(a, items, h.empty, h.header, h.row)
 	})

@@ -100,7 +100,7 @@ func (s spec) command(run func(ctx context.Context, args []string) error) *cobra
 	}
 }
 
-func optional(args []string, i int) string {
+func optionalArg(args []string, i int) string {
 	if i < len(args) {
 		return args[i]
 	}
@@ -144,8 +144,8 @@ func parseParams(pairs []string) (ops.Params, error) {
 	return params, err
 }
 
-// retype converts each element of a list of names.
-func retype[To, From ~string](list []From) []To {
+// convertAll converts each element of a list of names.
+func convertAll[To, From ~string](list []From) []To {
 	converted := make([]To, len(list))
 	for i := range list {
 		converted[i] = To(list[i])
@@ -153,8 +153,8 @@ func retype[To, From ~string](list []From) []To {
 	return converted
 }
 
-// listing makes a group list its things when it is given no command.
-func listing(group, list *cobra.Command) *cobra.Command {
+// withList makes a group list its things when it is given no command.
+func withList(group, list *cobra.Command) *cobra.Command {
 	unknown := group.RunE
 	group.AddCommand(list)
 	group.Example = list.Example

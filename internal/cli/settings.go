@@ -135,7 +135,7 @@ func (s *settings) declare(flags *pflag.FlagSet, names ...string) {
 	}
 }
 
-func variableOf(setting string) string {
+func envName(setting string) string {
 	return "TIDEWAY_" + strings.ToUpper(strings.ReplaceAll(setting, "-", "_"))
 }
 
@@ -154,9 +154,9 @@ func (s *settings) homeDir() (string, error) {
 // The tools' locations stay, for steps to read.
 func (s *settings) taskEnvironment() []string {
 	private := map[string]bool{}
-	s.flags().VisitAll(func(flag *pflag.Flag) { private[variableOf(flag.Name)] = true })
+	s.flags().VisitAll(func(flag *pflag.Flag) { private[envName(flag.Name)] = true })
 	for _, name := range []string{"submit-key", "callback-url"} {
-		private[variableOf(name)] = true
+		private[envName(name)] = true
 	}
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")

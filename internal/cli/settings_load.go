@@ -17,12 +17,12 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/mail"
 )
 
-// resolve fills the command's settings that no flag has set, from the environment or else the files.
-func (s *settings) resolve(command *cobra.Command) error {
+// loadSettings fills the command's settings that no flag has set, from the environment or else the files.
+func (s *settings) loadSettings(command *cobra.Command) error {
 	if !s.all.Changed("config") {
-		s.configs = filepath.SplitList(os.Getenv(variableOf("config")))
+		s.configs = filepath.SplitList(os.Getenv(envName("config")))
 	}
-	filed := map[string]origin{}
+	filed := map[string]sourcedValue{}
 	for _, path := range slices.DeleteFunc(s.configs, func(path string) bool { return path == "" }) {
 		values, err := s.readConfig(path)
 		if err != nil {
@@ -33,8 +33,8 @@ func (s *settings) resolve(command *cobra.Command) error {
 	var errs []error
 	s.all.VisitAll(func(flag *pflag.Flag) {
 		found := filed[flag.Name]
-		if value := os.Getenv(variableOf(flag.Name)); value != "" {
-			found = origin{value: value, where: variableOf(flag.Name)}
+		if value := os.Getenv(envName(flag.Name)); value != "" {
+			found = sourcedValue{value: value, where: envName(flag.Name)}
 		}
 		// A worker must also hide the keys of a server with which it shares its settings.
 		if flag.Name == "secret-key-file" || flag.Name == "tls-key" {
@@ -48,7 +48,7 @@ func (s *settings) resolve(command *cobra.Command) error {
 		}
 		flag.Changed = true
 	})
-	return errors.Join(append(errs, s.readSites(), s.readMailServer())...)
+	return errors.Join(append(errs, s.readFormatSettings(), s.readMailServer())...)
 }
 
 // readMailServer is no part of the flag, whose errors would quote the URL with its password.
@@ -62,11 +62,11 @@ func (s *settings) readMailServer() (err error) {
 	return nil
 }
 
-// origin is a setting's value and where it was written.
-type origin struct{ value, where string }
+// sourcedValue is a setting's value and where it was written.
+type sourcedValue struct{ value, where string }
 
 // readConfig reads a mapping from the names of settings, with - or _, to values.
-func (s *settings) readConfig(path string) (map[string]origin, error) {
+func (s *settings) readConfig(path string) (map[string]sourcedValue, error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the settings: %w; check --config (TIDEWAY_CONFIG)", err)
@@ -84,7 +84,7 @@ func (s *settings) readConfig(path string) (map[string]origin, error) {
 	}
 	var names []string
 	s.all.VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
-	values := map[string]origin{}
+	values := map[string]sourcedValue{}
 	for pair := range slices.Chunk(root.Content, 2) {
 		name, where := strings.ReplaceAll(pair[0].Value, "_", "-"), fmt.Sprintf("%s:%d", path, pair[0].Line)
 		if !slices.Contains(names, name) || name == "config" {
@@ -94,7 +94,7 @@ func (s *settings) readConfig(path string) (map[string]origin, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %s %w", where, name, err)
 		}
-		values[name] = origin{value: value, where: where + ": " + name}
+		values[name] = sourcedValue{value: value, where: where + ": " + name}
 	}
 	return values, nil
 }

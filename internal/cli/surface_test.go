@@ -85,7 +85,7 @@ func (s *surface) addCommandLine() {
 			}
 		})
 	}
-	a.all.VisitAll(func(flag *pflag.Flag) { s.add("setting", variableOf(flag.Name)) })
+	a.all.VisitAll(func(flag *pflag.Flag) { s.add("setting", envName(flag.Name)) })
 }
 
 // addKeys writes * for a name of the author's, and nothing for a list, as one value will do for it.

@@ -15,8 +15,8 @@ import (
 const (
 	// explainEvery is how often a run's waits are explained anew.
 	explainEvery = 2 * time.Second
-	// patience is how long a command that follows something outlasts a database or a server that does not answer.
-	patience = 5 * time.Minute
+	// outageTolerance is how long a command that follows something outlasts a database or a server that does not answer.
+	outageTolerance = 5 * time.Minute
 )
 
 // poll calls look until it is done: often at first, then less so, and never so often that it adds much load.
@@ -34,11 +34,11 @@ func (a *app) poll(ctx context.Context, look func() (done bool, err error)) erro
 			return nil
 		case err == nil:
 			answeredAt, failing = time.Now(), false
-		case !answered || failure.Status < http.StatusInternalServerError || time.Since(answeredAt) > patience:
+		case !answered || failure.Status < http.StatusInternalServerError || time.Since(answeredAt) > outageTolerance:
 			return err
 		case !failing:
 			failing = true
-			a.remark("tideway: %v; trying again", err)
+			a.note("tideway: %v; trying again", err)
 		}
 		if !sleep.For(ctx, max(min(max(shortest, time.Since(began)/20), longest), min(5*time.Since(asked), 2*time.Second))) {
 			return context.Cause(ctx)
@@ -48,7 +48,7 @@ func (a *app) poll(ctx context.Context, look func() (done bool, err error)) erro
 
 // awaitRun follows a run to its end, and prints its summary. attend, if not nil, sees each state on the way.
 func (a *app) awaitRun(ctx context.Context, c *client.Client, ref ops.RunRef, attend func(*ops.Progress, *screen) error) error {
-	view := &progressView{screen: &screen{file: a.stderr, live: isTerminal(a.stderr)}, said: map[string]bool{}}
+	view := &progressView{screen: &screen{file: a.stderr, live: isTerminal(a.stderr)}, printed: map[string]bool{}}
 	explainedAt := time.Now()
 	err := a.poll(ctx, func() (bool, error) {
 		explain := time.Since(explainedAt) >= explainEvery
@@ -60,7 +60,7 @@ func (a *app) awaitRun(ctx context.Context, c *client.Client, ref ops.RunRef, at
 		// From here on "latest" must not come to mean another run.
 		if ref = progress.Ref(); explain {
 			explainedAt = time.Now()
-			view.takeWaits(&progress)
+			view.setWaits(&progress)
 		}
 		if attend != nil {
 			err = attend(&progress, view.screen)

@@ -28,20 +28,20 @@ func (a *app) show(result any, text func(w io.Writer)) error {
 	return encoder.Encode(result)
 }
 
-// tell prints a result that takes one line.
-func (a *app) tell(result any, format string, args ...any) error {
+// showLine prints a result that takes one line.
+func (a *app) showLine(result any, format string, args ...any) error {
 	return a.show(result, func(w io.Writer) { fmt.Fprintln(w, printable(fmt.Sprintf(format, args...))) })
 }
 
-// remark prints a line that is no part of the result.
-func (a *app) remark(format string, args ...any) {
+// note prints a line that is no part of the result.
+func (a *app) note(format string, args ...any) {
 	fmt.Fprintln(a.stderr, printable(fmt.Sprintf(format, args...)))
 }
 
-// remarkWait says why something cannot begin, if there is a reason.
-func (a *app) remarkWait(subject, reason string) {
+// noteWait says why something cannot begin, if there is a reason.
+func (a *app) noteWait(subject, reason string) {
 	if reason != "" {
-		a.remark("%s waits: %s", subject, reason)
+		a.note("%s waits: %s", subject, reason)
 	}
 }
 
@@ -107,8 +107,8 @@ type table [][]string
 
 func (t *table) add(cells ...string) { *t = append(*t, cells) }
 
-// field adds a named value, unless that is empty.
-func (t *table) field(name, value string) {
+// addIfSet adds a named value, unless that is empty.
+func (t *table) addIfSet(name, value string) {
 	if value != "" {
 		t.add(name, value)
 	}
@@ -136,7 +136,7 @@ func (t *table) print(w io.Writer) {
 // showList prints a list as a table, or says that it is empty.
 func showList[T any](a *app, list []T, empty string, header []string, row func(*T) []string) error {
 	if len(list) == 0 && !a.json {
-		a.remark("%s", empty)
+		a.note("%s", empty)
 		return nil
 	}
 	return a.show(list, func(w io.Writer) {

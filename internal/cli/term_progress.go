@@ -14,7 +14,7 @@ type progressView struct {
 	// The waits are those of the latest explanation. They are shown while the task's state stays the same.
 	runWait   string
 	taskWaits map[taskInState]string
-	said      map[string]bool
+	printed   map[string]bool
 }
 
 type taskInState struct {
@@ -22,21 +22,21 @@ type taskInState struct {
 	state models.TaskState
 }
 
-func (v *progressView) takeWaits(progress *ops.Progress) {
+func (v *progressView) setWaits(progress *ops.Progress) {
 	v.runWait, v.taskWaits = progress.WaitingFor, map[taskInState]string{}
-	v.sayOnce("run", "The run waits: "+progress.WaitingFor, progress.WaitingFor != "")
+	v.printOnce("run", "The run waits: "+progress.WaitingFor, progress.WaitingFor != "")
 	// While any task runs, those behind it are expected to wait.
 	stalled := progress.Counts[models.TaskRunning]+progress.Counts[models.TaskQueued] == 0 && progress.WaitingFor == ""
 	for i := range progress.Active {
 		task := &progress.Active[i]
 		v.taskWaits[taskInState{task.String(), task.State}] = task.WaitingFor
-		v.sayOnce(string(task.TaskID)+" "+string(task.State), fmt.Sprintf("Task %s: %s", task.TaskName, task.WaitingFor), stalled && task.WaitingFor != "")
+		v.printOnce(string(task.TaskID)+" "+string(task.State), fmt.Sprintf("Task %s: %s", task.TaskName, task.WaitingFor), stalled && task.WaitingFor != "")
 	}
 }
 
-func (v *progressView) sayOnce(subject, line string, due bool) {
-	if due && !v.live && !v.said[subject] {
-		v.said[subject] = true
+func (v *progressView) printOnce(subject, line string, due bool) {
+	if due && !v.live && !v.printed[subject] {
+		v.printed[subject] = true
 		fmt.Fprintln(v.file, printable(line))
 	}
 }

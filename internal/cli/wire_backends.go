@@ -64,8 +64,8 @@ func (a *app) openForClient(ctx context.Context) (*store.Store, error) {
 	return db, nil
 }
 
-// needCluster refuses the settings of a single process.
-func (a *app) needCluster(part string) error {
+// requireCluster refuses the settings of a single process.
+func (a *app) requireCluster(part string) error {
 	const alternative = "or use `tideway standalone`, which needs neither"
 	switch {
 	case !dburl.IsPostgres(a.db):
@@ -152,9 +152,9 @@ func (a *app) pingRedis(ctx context.Context) error {
 	return q.Close()
 }
 
-// outwaitOutage keeps a worker with unreported results from failing at its start. They must reach the database
+// awaitBackends keeps a worker with unreported results from failing at its start. They must reach the database
 // within a lease of its return, which whatever restarts the worker cannot be counted on for.
-func (a *app) outwaitOutage(ctx context.Context, home string, log *zap.Logger) {
+func (a *app) awaitBackends(ctx context.Context, home string, log *zap.Logger) {
 	for told := false; dburl.IsPostgres(a.db) && worker.HasResults(home); told = true {
 		db, err := a.openStore(ctx)
 		if err == nil {

@@ -31,7 +31,7 @@ func (a *app) withClient(ctx context.Context, use func(*client.Client) error) er
 		if err != nil {
 			return err
 		}
-		return a.explainRefusal(use(c))
+		return a.explainUnauthorized(use(c))
 	}
 	db, err := a.openForClient(ctx)
 	if err != nil {
@@ -61,11 +61,11 @@ func (a *app) remoteClient() (*client.Client, error) {
 
 var errNoToken = errors.New("the server needs a token: set TIDEWAY_TOKEN or --token; `tideway tokens create NAME --user YOU` makes one")
 
-// explainRefusal words for the command line what the server says to any client.
-func (a *app) explainRefusal(err error) error {
+// explainUnauthorized words for the command line what the server says to any client.
+func (a *app) explainUnauthorized(err error) error {
 	refusal, ok := errors.AsType[*api.Problem](err)
 	switch {
-	case !ok || refusal.Status != http.StatusUnauthorized || a.signsIn:
+	case !ok || refusal.Status != http.StatusUnauthorized || a.usesPassword:
 		return err
 	case a.token == "":
 		return errNoToken

@@ -24,8 +24,8 @@ func (a *app) withFormatSettings(command *cobra.Command) *cobra.Command {
 	return command
 }
 
-// readSites reads the settings that the formats' sites are made of.
-func (s *settings) readSites() (err error) {
+// readFormatSettings reads the settings that the formats' sites are made of.
+func (s *settings) readFormatSettings() (err error) {
 	if s.azkaban = azkaban.DefaultSite(); s.azkabanProperties != "" {
 		if s.azkaban, err = azkaban.ReadSite(s.azkabanProperties); err != nil {
 			return fmt.Errorf("--azkaban-properties (TIDEWAY_AZKABAN_PROPERTIES): %w", err)

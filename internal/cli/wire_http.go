@@ -15,22 +15,22 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/server"
 )
 
-// listening is an address that answers probes from the start, and all else once its front is open.
-type listening struct {
+// endpoint is an address that answers probes from the start, and all else once its front is open.
+type endpoint struct {
 	server.StartupHandler
 	address *net.TCPAddr
 	// stop returns when the requests under way have ended. It may be called again.
 	stop func()
 }
 
-func listenOn(address string, certificate *server.Certificate, log *zap.Logger) (*listening, error) {
+func listenOn(address string, certificate *server.Certificate, log *zap.Logger) (*endpoint, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
-	l := &listening{address: listener.Addr().(*net.TCPAddr), stop: func() {
+	l := &endpoint{address: listener.Addr().(*net.TCPAddr), stop: func() {
 		cancel()
 		serving.Wait()
 	}}
@@ -42,10 +42,10 @@ func listenOn(address string, certificate *server.Certificate, log *zap.Logger) 
 	return l, nil
 }
 
-// listeners are the addresses of a server. azkaban is nil unless that API is switched on.
-type listeners struct{ main, azkaban *listening }
+// endpoints are the addresses of a server. azkaban is nil unless that API is switched on.
+type endpoints struct{ main, azkaban *endpoint }
 
-func (l *listeners) stop() {
+func (l *endpoints) stop() {
 	var stopping sync.WaitGroup
 	if l.azkaban != nil {
 		stopping.Go(l.azkaban.stop)
@@ -55,7 +55,7 @@ func (l *listeners) stop() {
 }
 
 // startHTTP listens on --listen and --azkaban-listen. With anyPort it takes a free port if the former is in use.
-func (a *app) startHTTP(log *zap.Logger, anyPort bool) (*listeners, error) {
+func (a *app) startHTTP(log *zap.Logger, anyPort bool) (*endpoints, error) {
 	certificate, err := a.certificate()
 	if err := cmp.Or(err, a.keys().Check()); err != nil {
 		return nil, err
@@ -69,14 +69,14 @@ func (a *app) startHTTP(log *zap.Logger, anyPort bool) (*listeners, error) {
 		return nil, fmt.Errorf("%w; check --listen (TIDEWAY_LISTEN)", err)
 	}
 	if a.azkabanListen == "" {
-		return &listeners{main: l}, nil
+		return &endpoints{main: l}, nil
 	}
 	azkaban, err := listenOn(a.azkabanListen, certificate, log)
 	if err != nil {
 		l.stop()
 		return nil, fmt.Errorf("%w; check --azkaban-listen (TIDEWAY_AZKABAN_LISTEN)", err)
 	}
-	return &listeners{main: l, azkaban: azkaban}, nil
+	return &endpoints{main: l, azkaban: azkaban}, nil
 }
 
 func (a *app) urlOf(address *net.TCPAddr) string {

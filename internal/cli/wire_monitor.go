@@ -24,11 +24,11 @@ func (a *app) declareMonitor(command *cobra.Command) {
 // monitor is how a scheduler or a worker is watched. Its zero value serves and counts nothing.
 type monitor struct {
 	registry *metrics.Registry
-	*listening
+	*endpoint
 }
 
-// monitored runs a part, and listens for its probes and metrics from the start if an address was given.
-func (a *app) monitored(log *zap.Logger, run func(*monitor) error) error {
+// withMonitor runs a part, and listens for its probes and metrics from the start if an address was given.
+func (a *app) withMonitor(log *zap.Logger, run func(*monitor) error) error {
 	address := cmp.Or(a.monitorFlag, a.metricsListen)
 	if address == "" {
 		return run(&monitor{})
@@ -39,7 +39,7 @@ func (a *app) monitored(log *zap.Logger, run func(*monitor) error) error {
 	}
 	defer l.stop()
 	log.Info("listening", zap.Stringer("address", l.address))
-	return run(&monitor{registry: metrics.New(), listening: l})
+	return run(&monitor{registry: metrics.New(), endpoint: l})
 }
 
 // openMonitor ends the start of a part. With vitals its metrics include the figures of the database.

@@ -40,14 +40,14 @@ func (a *app) keys() secret.Keys {
 }
 
 func (a *app) workerConfig(db *store.Store, q queue.Queue, log *zap.Logger, home string) setup.Worker {
-	queues := retype[models.QueueName](a.queues)
+	queues := convertAll[models.QueueName](a.queues)
 	slices.Sort(queues)
 	config := setup.Worker{
 		Store: db, Queue: q, Languages: a.languages(), Log: log, Home: home, Version: version(),
 		Name: models.WorkerName(a.name), Slots: a.slots, Queues: slices.Compact(queues),
 		Lease: a.lease, LogLimit: a.logLimit, KillGrace: a.killGrace, DrainTimeout: a.drainTimeout,
 		MinFreeMemory: uint64(a.minFreeMemory), MaxLoad: a.maxLoad, Env: a.taskEnvironment(),
-		Keys: a.keys(), Private: a.privateSettings(), RunAs: a.runAs, Projects: retype[models.ProjectName](a.projects),
+		Keys: a.keys(), Private: a.privateSettings(), RunAs: a.runAs, Projects: convertAll[models.ProjectName](a.projects),
 	}
 	config.Mail = setup.Mail{Server: a.mailServer, From: a.smtpFrom, Steps: []dag.StepName{dag.EmailStep, oozie.MailStep}}
 	return config
