@@ -3,6 +3,7 @@ package worker
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"io"
 	"path/filepath"
 	"slices"
@@ -33,6 +34,13 @@ func (a *attempt) execute(ctx context.Context, command *dag.Command) (exit, erro
 	result, err := a.watcher.Run(ctx, process)
 	_ = output.Flush() // Neither the ring nor the spool fails.
 	end := exit{started: result.Started(), code: result.ExitCode, signal: result.Signal, builtIn: command.Step != nil, lastOutput: string(last.bytes())}
+	if end.builtIn && end.started && end.signal == 0 {
+		content, _ := readSmallFile(process.Args[3])
+		if json.Unmarshal(content, &end.step) != nil || end.step.ExitStatus() != end.code {
+			end.step = step.Result{State: step.Failed, ExitCode: max(end.code, 1), Reason: "the step ended without a result: see its log"}
+		}
+		end.code = max(end.code, end.step.ExitCode)
+	}
 	a.ran = a.ran || end.started
 	if !end.builtIn && a.task.Leftovers == dag.FailOnLeftovers {
 		end.leftovers = result.Leftovers
@@ -116,6 +124,10 @@ func (a *attempt) stepArguments(request step.Request) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	result, err := a.space.writeFile("result", nil)
+	if err != nil {
+		return nil, err
+	}
 	self, err := proc.Executable()
-	return []string{self, step.Subcommand, path}, err
+	return []string{self, step.Subcommand, path, result}, err
 }

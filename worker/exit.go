@@ -21,6 +21,8 @@ type exit struct {
 	code    int
 	signal  syscall.Signal
 	builtIn bool
+	// step is the result of a built-in step.
+	step step.Result
 	// lastOutput is the end of what the command printed.
 	lastOutput string
 	// leftovers names the processes that outlived it and were killed, unless the task allows that.
@@ -62,8 +64,8 @@ func (e exit) describe() string {
 		return "killed by SIGKILL, which may mean that the host ran out of memory"
 	case e.signal != 0:
 		return "killed by " + cmp.Or(unix.SignalName(e.signal), e.signal.String())
-	case e.builtIn && lastLine(e.lastOutput) != "":
-		return lastLine(e.lastOutput)
+	case e.step.Reason != "":
+		return e.step.Reason
 	case e.code == brokenPipe:
 		return "exit status 141: a command wrote to a pipe that was closed, as head closes it once it has read enough: " +
 			"read all of it, as with sed -n 1p, or put set +o pipefail before that pipeline"
@@ -83,7 +85,7 @@ func (e exit) killed() bool {
 	return e.signal != 0 || e.code > 128 && e.code <= 128+int(syscall.SIGTERM)
 }
 
-func (e exit) unsettled() bool { return e.builtIn && e.code == step.Unsettled }
+func (e exit) unsettled() bool { return e.step.State == step.Unsettled }
 
 func lastLine(output string) string {
 	output = strings.TrimSpace(output)

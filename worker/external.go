@@ -10,7 +10,6 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/sleep"
-	"github.com/tideway-scheduler/tideway/internal/step"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -52,7 +51,7 @@ func (a *attempt) submit() store.Result {
 	}
 	polling := store.Result{State: models.AttemptWaiting, Phase: models.PhasePoll, Due: true, Outputs: a.Outputs}
 	switch {
-	case err != nil && (!end.started || cutOff(err)) || end.code == dag.SkipExitCode || end.builtIn && end.code == step.Fatal:
+	case err != nil && (!end.started || cutOff(err)) || !end.builtIn && end.code == dag.SkipExitCode || end.step.Fatal:
 		return a.resultOf(end, err)
 	case end.cutWorkOff():
 		// What was killed may have been the job, or on its way to start one.
@@ -113,7 +112,10 @@ func (a *attempt) poll() store.Result {
 	}
 
 	result := store.Result{State: models.AttemptWaiting, Phase: models.PhasePoll, Outputs: a.Outputs}
-	answer := dag.FindJobAnswer(end.lastOutput, end.builtIn)
+	answer := end.step.Job
+	if answer.State == "" {
+		answer = dag.FindJobAnswer(end.lastOutput)
+	}
 	switch {
 	case err != nil:
 		result.Reason = "its poll " + err.Error()

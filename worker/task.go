@@ -52,7 +52,7 @@ func (a *attempt) check() store.Result {
 	switch {
 	case timedOut:
 		return store.Result{State: models.AttemptWaiting, Phase: a.Phase, Reason: "its check did not end in time"}
-	case err != nil || end.code == 0 || end.code == dag.SkipExitCode || end.builtIn && end.code != step.NotYet:
+	case err != nil || end.code == 0 || end.code == dag.SkipExitCode || end.builtIn && end.step.State != step.NotYet:
 		return a.resultOf(end, err)
 	case !end.builtIn && end.neverPasses():
 		return a.resultOf(end, nil)
@@ -68,9 +68,8 @@ func (a *attempt) check() store.Result {
 func (a *attempt) notYet(end exit) store.Result {
 	// If the outputs cannot be read, the next check starts anew after the usual pause.
 	_ = a.collectOutputs()
-	left, _ := dag.DecodeValues(a.Outputs)
 	result := store.Result{State: models.AttemptWaiting, Phase: a.Phase, Reason: end.String(), Outputs: a.Outputs}
-	recheck := step.RecheckIn(left)
+	recheck := end.step.RecheckIn
 	// A check that is due is always made, so asking for one past the timeout would keep the wait from ending.
 	inTime := a.task.Timeout == 0 || recheck < time.Until(a.StartedAt.Add(a.task.Timeout))
 	if recheck > 0 && recheck < a.task.Wait.Every && inTime {
@@ -105,9 +104,9 @@ func (a *attempt) resultOf(end exit, err error) store.Result {
 	}
 	switch {
 	case end.cutWorkOff():
-	case end.code == dag.SkipExitCode:
+	case !end.builtIn && end.code == dag.SkipExitCode:
 		result.State = models.AttemptSkipped
-	case end.builtIn && end.code == step.Fatal:
+	case end.step.Fatal:
 		result.Fatal, result.ExitCode = true, nil
 	case end.code == 0 && malformed != nil:
 		result.Reason = malformed.Error()

@@ -19,7 +19,7 @@ const (
 	JobLost JobState = "lost"
 )
 
-// JobAnswer is the line that a poll prints.
+// JobAnswer is what a poll says of a job. A script prints it as a line, and a step puts it in its result.
 type JobAnswer struct {
 	State  JobState
 	Reason string
@@ -29,7 +29,7 @@ func (a JobAnswer) String() string { return strings.TrimSuffix(string(a.State)+"
 
 // FindJobAnswer returns the last line of a poll's output that is an answer, since warnings may be mixed in.
 // Without one, its State is empty.
-func FindJobAnswer(output string, ofStep bool) JobAnswer {
+func FindJobAnswer(output string) JobAnswer {
 	for _, line := range slices.Backward(strings.Split(output, "\n")) {
 		word, reason, explained := strings.Cut(strings.TrimSpace(line), ": ")
 		// With a reason only lower case counts, since clients begin their own complaints with "FAILED: ".
@@ -37,7 +37,7 @@ func FindJobAnswer(output string, ofStep bool) JobAnswer {
 			word = strings.ToLower(word)
 		}
 		state := JobState(word)
-		if state == JobFailed || !explained && (state == JobRunning || state == JobSucceeded) || ofStep && (state == JobUnknown || state == JobLost) {
+		if state == JobFailed || !explained && (state == JobRunning || state == JobSucceeded) {
 			return JobAnswer{state, reason}
 		}
 	}

@@ -13,7 +13,6 @@ func TestFindJobAnswer(t *testing.T) {
 		"running\nFAILED: cannot renew\n":  {State: JobRunning},
 		"success: of something else\nlost": {},
 	} {
-		assert.Equal(t, want, FindJobAnswer(output, false), output)
+		assert.Equal(t, want, FindJobAnswer(output), output)
 	}
-	assert.Equal(t, JobAnswer{JobUnknown, "why"}, FindJobAnswer("unknown: why", true))
 }

@@ -18,12 +18,14 @@ func TestEmail(t *testing.T) {
 	in := object{"to": list{list{"a@example.com", "b@example.com"}, ""}, "cc": "c@example.com", "subject": 2026, "attach": list{"out/*", "out/a.csv"}}
 	t.Setenv(mail.DraftVariable, "")
 	t.Setenv(mail.SenderVariable, "")
-	task(t, dag.EmailStep, in).ended(t, 1, "give the worker TIDEWAY_SMTP,")
+	task(t, dag.EmailStep, in).ended(t, Failed, "give the worker TIDEWAY_SMTP,")
 	send := testenv.Outbox(t)
-	task(t, dag.EmailStep, in).ended(t, 1, "TIDEWAY_SMTP_FROM")
+	task(t, dag.EmailStep, in).ended(t, Failed, "TIDEWAY_SMTP_FROM")
 	t.Setenv(mail.SenderVariable, "tideway@example.com")
 
-	task(t, dag.EmailStep, in).ended(t, 0, "with 2 attachments")
+	composed := task(t, dag.EmailStep, in)
+	composed.succeeded(t)
+	assert.Contains(t, composed.log, "with 2 attachments")
 	received := send()
 	assert.Equal(t, "tideway@example.com", received.From)
 	assert.Equal(t, "<a@example.com>, <b@example.com>", received.Header.Get("To"))
@@ -32,6 +34,6 @@ func TestEmail(t *testing.T) {
 	assert.Regexp(t, `(?s)filename="a.csv".*filename="b.csv"`, received.Body)
 	for _, missing := range []string{"out/*.pdf", "out"} {
 		in["attach"] = missing
-		task(t, dag.EmailStep, in).ended(t, 1, "no file matches "+missing)
+		task(t, dag.EmailStep, in).ended(t, Failed, "no file matches "+missing)
 	}
 }

@@ -40,7 +40,7 @@ func TestFileSensor(t *testing.T) {
 	for _, pattern := range []string{"none", "none/*.csv", "in/*.txt", "in/a.csv/x", "even[", "in/a.csv/*", "in/*/x/*", "arriving/*", "arriving/**"} {
 		sensor(t, dag.FileStep, object{"path": pattern}).ended(t, NotYet, pattern)
 	}
-	sensor(t, dag.FileStep, object{"path": ""}).ended(t, 1, "the path is empty")
+	sensor(t, dag.FileStep, object{"path": ""}).ended(t, Failed, "the path is empty")
 
 	matches, err := filesys.Local{}.Match(t.Context(), filesys.Pattern{Glob: "in/**"}, filesys.Matching{Limit: 1})
 	require.NoError(t, err)
@@ -68,8 +68,8 @@ func TestAFileMustSettle(t *testing.T) {
 
 	first := sensor(t, dag.FileStep, object{"path": "in/a.csv"})
 	first.ended(t, NotYet, "waiting until in/a.csv has been unchanged for 5s")
-	assert.LessOrEqual(t, RecheckIn(first.outputs), defaultSettle)
-	assert.Positive(t, RecheckIn(first.outputs))
+	assert.LessOrEqual(t, first.RecheckIn, defaultSettle)
+	assert.Positive(t, first.RecheckIn)
 	sensor(t, dag.FileStep, object{"path": "in/a.csv", "settle": "1us"}).succeeded(t)
 
 	for path, changed := range map[string]string{"in/a.csv": "in/a.csv", "link": "in/a.csv", "in/*.csv": "in/b.csv", "in/day": "in/day/deep/.part"} {
@@ -78,7 +78,7 @@ func TestAFileMustSettle(t *testing.T) {
 		check = checkAfter(t, time.Hour, check, path)
 		check.ended(t, NotYet, "waiting until")
 		check = checkAfter(t, 59*time.Minute, check, path)
-		assert.InDelta(t, time.Minute, RecheckIn(check.outputs), float64(30*time.Second), path)
+		assert.InDelta(t, time.Minute, check.RecheckIn, float64(30*time.Second), path)
 		assert.NotContains(t, checkAfter(t, time.Minute, check, path).succeeded(t), settlingOutput)
 	}
 }

@@ -35,10 +35,6 @@ func settlingIn(outputs dag.Values) (s settling) {
 	return s
 }
 
-// RecheckIn reads the outputs of a check that ended with NotYet. It returns how soon another check could pass, or 0
-// if the check cannot tell.
-func RecheckIn(outputs dag.Values) time.Duration { return settlingIn(outputs).Recheck }
-
 func settleTime(in input) (time.Duration, error) {
 	if !in.has("settle") {
 		return defaultSettle, nil

@@ -59,8 +59,8 @@ func TestLocalOperations(t *testing.T) {
 	assert.Zero(t, stat(t, "kept/file").Mode()&0o100, "links are not followed")
 	assert.True(t, stat(t, "kept/file").ModTime().After(past))
 
-	change(t, move("absent", "x")).ended(t, 1, "absent does not exist")
-	change(t, move("out", "out/a/b")).ended(t, 1, "into itself")
+	change(t, move("absent", "x")).ended(t, Failed, "absent does not exist")
+	change(t, move("out", "out/a/b")).ended(t, Failed, "into itself")
 }
 
 // filesBelow lists the working directory's files and links.
@@ -116,7 +116,7 @@ func TestGlobsThatCannotBeCarriedOut(t *testing.T) {
 		{move("in/e*", "in/eu/"), "nothing but the target"},
 		{object{"delete": "../*1"}, "holds the working folder"},
 	} {
-		change(t, test.operation).ended(t, 1, test.reason)
+		change(t, test.operation).ended(t, Failed, test.reason)
 	}
 	assert.Equal(t, files, filesBelow(t))
 }
@@ -148,7 +148,7 @@ func TestNothingIsDoneUnlessAllIsValid(t *testing.T) {
 		"all of the working":    {"delete": "*"},
 		`did you mean "mkdir"`:  {"mkdri": "a"},
 	} {
-		change(t, object{"mkdir": "first"}, operation).ended(t, 1, reason)
+		change(t, object{"mkdir": "first"}, operation).ended(t, Failed, reason)
 	}
 	assert.NoDirExists(t, "first")
 }

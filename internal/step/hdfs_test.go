@@ -64,7 +64,7 @@ dfs|-cp|hdfs://nn/out/b|hdfs://other/out/b
 dfs|-rm|-r|-f|hdfs://nn/out/b
 `, contentOf(t, calls))
 
-	change(t, move("hdfs://nn/out/c", "hdfs://other/denied")).ended(t, 1, "cp: Permission denied")
+	change(t, move("hdfs://nn/out/c", "hdfs://other/denied")).ended(t, Failed, "cp: Permission denied")
 	assert.NotContains(t, contentOf(t, calls), "-f|hdfs://nn/out/c")
 }
 
@@ -78,9 +78,9 @@ func TestHDFSGlobs(t *testing.T) {
 	for _, call := range []string{"-rm|-r|-f|" + matches, "-touch|-c|" + matches, "-chmod|640|" + matches, "-mv|" + matches + "|hdfs://nn/out/"} {
 		assert.Contains(t, contentOf(t, calls), "dfs|"+call+"\n")
 	}
-	change(t, move(glob, "hdfs://nn/in/file")).ended(t, 1, "is no folder")
-	change(t, object{"delete": "hdfs://nn/in/*down"}).ended(t, 1, "connection exception")
-	change(t, object{"delete": "hdfs://nn/in/**/*.csv"}).ended(t, 1, "Hadoop reads as *")
+	change(t, move(glob, "hdfs://nn/in/file")).ended(t, Failed, "is no folder")
+	change(t, object{"delete": "hdfs://nn/in/*down"}).ended(t, Failed, "connection exception")
+	change(t, object{"delete": "hdfs://nn/in/**/*.csv"}).ended(t, Failed, "Hadoop reads as *")
 }
 
 func TestAFolderOnHDFSMustSettle(t *testing.T) {
@@ -106,5 +106,5 @@ func TestHDFSSensor(t *testing.T) {
 	assert.Equal(t, "hdfs://nn/in/r[1]", wait("/in/r[1]").succeeded(t)["path"])
 	wait("/in/_SUCCESS").ended(t, NotYet, "hdfs://nn/in/_SUCCESS does not exist")
 	wait("/down").ended(t, NotYet, "connection exception")
-	wait("/denied").ended(t, 1, "Permission denied")
+	wait("/denied").ended(t, Failed, "Permission denied")
 }

@@ -62,25 +62,26 @@ func TestHTTPFailuresKeepCredentials(t *testing.T) {
 	})
 	in := object{"url": strings.Replace(url, "//", "//ann:s3cret1@", 1) + "/p?key=s3cret2", "headers": object{"X-Key": "Bearer s3cret3"}}
 	failed := task(t, dag.HTTPStep, in)
-	assert.Equal(t, outcome{1, "GET " + url + "/p gave 403 Forbidden, not 2xx: unknown token ***\n", object{"status": 403, "body": "unknown token\ns3cret3\n"}}, failed)
+	reason := "GET " + url + "/p gave 403 Forbidden, not 2xx: unknown token ***"
+	assert.Equal(t, outcome{Result{State: Failed, Reason: reason, ExitCode: 1}, reason + "\n", object{"status": 403, "body": "unknown token\ns3cret3\n"}}, failed)
 	sensor(t, dag.HTTPStep, in).ended(t, NotYet, "gave 403")
 	sensor(t, dag.HTTPStep, object{"url": url, "expect": list{200, "403"}}).succeeded(t)
 
 	for _, test := range []struct {
 		in     object
-		status int
+		state  State
 		reason string
 	}{
 		{object{"url": "http://ann:s3cret@" + closedAddress(t) + "/?key=s3cret"}, NotYet, "connection refused"},
 		{object{"url": "http://" + closedAddress(t) + "/s3cret@host"}, NotYet, "connection refused"},
-		{object{"url": "http://ann:s3cret/x@host"}, 1, "url cannot be read"},
-		{object{"url": url, "headers": object{"X-Key": "s3cret\r\nX-Admin: 1"}}, 1, "the header X-Key holds a line break"},
-		{object{"url": url, "method": "GET /"}, 1, "method is"},
-		{object{"url": url, "expect": "ok"}, 1, `expect holds "ok"`},
-		{object{"url": url, "save_to": ""}, 1, "save_to: the path is empty"},
+		{object{"url": "http://ann:s3cret/x@host"}, Failed, "url cannot be read"},
+		{object{"url": url, "headers": object{"X-Key": "s3cret\r\nX-Admin: 1"}}, Failed, "the header X-Key holds a line break"},
+		{object{"url": url, "method": "GET /"}, Failed, "method is"},
+		{object{"url": url, "expect": "ok"}, Failed, `expect holds "ok"`},
+		{object{"url": url, "save_to": ""}, Failed, "save_to: the path is empty"},
 	} {
 		o := sensor(t, dag.HTTPStep, test.in)
-		o.ended(t, test.status, test.reason)
+		o.ended(t, test.state, test.reason)
 		assert.NotContains(t, o.log, "s3cret")
 	}
 }
@@ -90,7 +91,7 @@ func TestHTTPFailuresQuoteWhatIsNoCredential(t *testing.T) {
 		http.Error(w, r.UserAgent()+" sent "+r.Header.Get("Content-Type")+" for "+r.Header.Get("Accept"), http.StatusUnsupportedMediaType)
 	})
 	task(t, dag.HTTPStep, object{"url": url, "json": 1, "headers": object{"accept": "text/csv"}}).
-		ended(t, 1, "tideway sent application/json for text/csv")
+		ended(t, Failed, "tideway sent application/json for text/csv")
 }
 
 func TestHTTPRedirects(t *testing.T) {
@@ -106,7 +107,7 @@ func TestHTTPRedirects(t *testing.T) {
 		assert.Subset(t, task(t, dag.HTTPStep, object{"url": url + path, "headers": object{"X-Key": "k"}}).succeeded(t)["json"], object{"key": key})
 	}
 	assert.Equal(t, 302, task(t, dag.HTTPStep, object{"url": url + "/away", "expect": 302}).succeeded(t)["status"])
-	task(t, dag.HTTPStep, object{"url": url + "/loop"}).ended(t, 1, "more than 10 redirects")
+	task(t, dag.HTTPStep, object{"url": url + "/loop"}).ended(t, Failed, "more than 10 redirects")
 }
 
 func TestARedirectLosesNoRequest(t *testing.T) {
@@ -122,7 +123,7 @@ func TestARedirectLosesNoRequest(t *testing.T) {
 	}
 	for _, method := range []string{"POST", "PUT", "PATCH", "DELETE", "GET"} {
 		for _, path := range []string{"/301?to=/new", "/302?to=/new", "/307?to=/302?to=/new"} {
-			call(method, path).ended(t, 1, "/new, which does not say that the request was carried out")
+			call(method, path).ended(t, Failed, "/new, which does not say that the request was carried out")
 		}
 		for _, path := range []string{"/307?to=/new", "/308?to=/new"} {
 			assert.Subset(t, call(method, path).succeeded(t)["json"], object{"method": method, "body": "rows"})
@@ -131,8 +132,8 @@ func TestARedirectLosesNoRequest(t *testing.T) {
 	}
 	assert.Equal(t, 302, task(t, dag.HTTPStep, object{"url": url + "/302?to=/done", "method": "POST", "expect": 302}).succeeded(t)["status"])
 	for _, path := range []string{"/302?to=/login", "/303?to=/users/sign_in", "/307?to=/accounts/Login/", "/303?to=/idp?SAMLRequest=x"} {
-		call("POST", path).ended(t, 1, "the sign-in page")
-		task(t, dag.HTTPStep, object{"url": url + path}).ended(t, 1, "the sign-in page")
+		call("POST", path).ended(t, Failed, "the sign-in page")
+		task(t, dag.HTTPStep, object{"url": url + path}).ended(t, Failed, "the sign-in page")
 	}
 	task(t, dag.HTTPStep, object{"url": url + "/login"}).succeeded(t)
 }
@@ -161,7 +162,7 @@ func TestTokensInAURLAreNotLogged(t *testing.T) {
 		"/start": "/start",
 	} {
 		o := task(t, dag.HTTPStep, object{"url": url + path})
-		o.ended(t, 1, "GET "+url+shown+" gave 404")
+		o.ended(t, Failed, "GET "+url+shown+" gave 404")
 		assert.NotContains(t, o.log, "s3cret")
 	}
 }
@@ -209,7 +210,7 @@ func TestContentEncoding(t *testing.T) {
 	}
 	assert.Equal(t, rows, task(t, dag.HTTPStep, object{"url": url + "/once", "headers": object{"Accept-Encoding": "gzip, deflate"}}).succeeded(t)["body"])
 	for _, name := range []string{"cut.csv", "cut.csv.gz"} {
-		task(t, dag.HTTPStep, object{"url": url + "/cut", "save_to": name}).ended(t, 1, "broke off")
+		task(t, dag.HTTPStep, object{"url": url + "/cut", "save_to": name}).ended(t, Failed, "broke off")
 		assert.NoFileExists(t, name)
 	}
 }
@@ -240,14 +241,14 @@ func TestHTTPBodies(t *testing.T) {
 	outputs := task(t, dag.HTTPStep, object{"url": url + "/large", "save_to": path}).succeeded(t)
 	assert.Equal(t, object{"status": 200}, outputs)
 	assert.Equal(t, object{"status": 200}, task(t, dag.HTTPStep, object{"url": url + "/long"}).succeeded(t))
-	task(t, dag.HTTPStep, object{"url": url + "/broken"}).ended(t, 1, "broke off")
-	task(t, dag.HTTPStep, object{"url": url + "/unfinished"}).ended(t, 1, "its JSON is unfinished")
-	task(t, dag.HTTPStep, object{"url": url + "/part"}).ended(t, 1, "only a part")
+	task(t, dag.HTTPStep, object{"url": url + "/broken"}).ended(t, Failed, "broke off")
+	task(t, dag.HTTPStep, object{"url": url + "/unfinished"}).ended(t, Failed, "its JSON is unfinished")
+	task(t, dag.HTTPStep, object{"url": url + "/part"}).ended(t, Failed, "only a part")
 	assert.Len(t, contentOf(t, path), len(large))
 
 	assert.Equal(t, object{"status": 200}, task(t, dag.HTTPStep, object{"url": url + "/binary", "save_to": path}).succeeded(t))
-	task(t, dag.HTTPStep, object{"url": url + "/broken", "save_to": path}).ended(t, 1, "was not saved")
-	task(t, dag.HTTPStep, object{"url": url + "/none", "save_to": path}).ended(t, 1, "404")
+	task(t, dag.HTTPStep, object{"url": url + "/broken", "save_to": path}).ended(t, Failed, "was not saved")
+	task(t, dag.HTTPStep, object{"url": url + "/none", "save_to": path}).ended(t, Failed, "404")
 	assert.Equal(t, "PK\x00\xff", contentOf(t, path))
 	entries, err := os.ReadDir(filepath.Dir(path))
 	require.NoError(t, err)
@@ -260,5 +261,5 @@ func TestAStoppedCheckFails(t *testing.T) {
 		stop()
 		<-r.Context().Done()
 	})
-	perform(ctx, t, Request{Name: dag.HTTPStep, Check: true, Input: object{"url": url}}).ended(t, 1, "the http step was stopped")
+	perform(ctx, t, Request{Name: dag.HTTPStep, Check: true, Input: object{"url": url}}).ended(t, Failed, "the http step was stopped")
 }

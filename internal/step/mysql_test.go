@@ -70,7 +70,7 @@ func TestSQLOnMySQL(t *testing.T) {
 	testExactNumbers(t, db)
 	testMySQLLiterals(t, db)
 	testMySQLWarnings(t, db)
-	database{t, "mysql://etl:wrong@" + address + "/sales"}.wait("select 1").ended(t, 1, "Access denied")
+	database{t, "mysql://etl:wrong@" + address + "/sales"}.wait("select 1").ended(t, Failed, "Access denied")
 
 	assert.Subset(t, db.run(`drop table t; create table t (n int, flag bit(1), ratio float, large bigint unsigned);
 		create procedure twice(x int) begin
@@ -85,8 +85,8 @@ func TestSQLOnMySQL(t *testing.T) {
 	for _, query := range []string{"select * from t", "select * from t where n = {{ 2 }}"} {
 		assert.Subset(t, db.run(query), object{"n": 2, "flag": 0, "ratio": 0.1, "large": json.Number("18446744073709551615")})
 	}
-	db.try("create procedure late() begin select 1; signal sqlstate '45000' set message_text = 'too late'; end; call late()").ended(t, 1, "too late")
-	db.try("begin; create table other (n int); delete from t; select nonsense").ended(t, 1, "nonsense")
+	db.try("create procedure late() begin select 1; signal sqlstate '45000' set message_text = 'too late'; end; call late()").ended(t, Failed, "too late")
+	db.try("begin; create table other (n int); delete from t; select nonsense").ended(t, Failed, "nonsense")
 	assert.Equal(t, 1, db.run("delete from t; select row_count() as n")["n"])
 
 	testCancel(t, db, "select benchmark(100000000000, sha2('x', 256))", "select count(*) as n from information_schema.processlist where info like 'select benchmark%'")
@@ -110,8 +110,8 @@ func testMySQLLiterals(t *testing.T, db database) {
 		assert.Equal(t, want, db.value(expression), expression)
 	}
 	assert.Equal(t, `\t\'`, db.run(`set sql_mode = 'NO_BACKSLASH_ESCAPES'; select '\t{{ "\\'" }}' as v`)["v"])
-	db.try(`set names gbk; select {{ "é\\" }}`).ended(t, 1, "utf8mb4")
-	db.try(`set names gbk; select 1 as {{ ident("中") }}`).ended(t, 1, "utf8mb4")
+	db.try(`set names gbk; select {{ "é\\" }}`).ended(t, Failed, "utf8mb4")
+	db.try(`set names gbk; select 1 as {{ ident("中") }}`).ended(t, Failed, "utf8mb4")
 	assert.Subset(t, db.run(`create temporary table u (n int); insert into u values (1), (2); select row_count() as c, {{ "é\\" }} as v`),
 		object{"c": 2, "v": `é\`})
 	assert.Subset(t, db.run(`drop table t; create table t (n int, at timestamp null, note text); set time_zone = '+05:00';
@@ -131,7 +131,7 @@ func testMySQLWarnings(t *testing.T, db database) {
 		`select n from t where n in ({{ "1,2" }})`:                             "cut or misread data",
 		"set group_concat_max_len = 4; select group_concat(note, note) from t": "cut or misread data",
 	} {
-		db.try(query).ended(t, 1, reason)
+		db.try(query).ended(t, Failed, reason)
 	}
 	assert.Equal(t, list{object{"n": 1, "note": "abc"}}, db.run("select * from t")["rows"])
 	assert.Len(t, db.run("select group_concat(repeat(note, 1000)) as v from t")["v"], 3000)

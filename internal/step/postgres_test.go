@@ -56,7 +56,7 @@ func TestPostgresLiterals(t *testing.T) {
 		create table {{ ident("t_" + ds_nodash) }} partition of t for values from ('{{ ds }}') to ({{ ds_add(ds, 1) }});
 		comment on table t is {{ "a\\'b" }}; select obj_description('t'::regclass) as v`)["v"])
 
-	db.try(`set client_encoding = 'LATIN1'; select {{ "é" }}`).ended(t, 1, "UTF8")
+	db.try(`set client_encoding = 'LATIN1'; select {{ "é" }}`).ended(t, Failed, "UTF8")
 
 	config, err := dburl.ParsePostgres(db.url)
 	require.NoError(t, err)
@@ -84,11 +84,11 @@ func TestPostgresScripts(t *testing.T) {
 	db.run("call p()")
 	assert.Equal(t, 4, db.count())
 
-	db.try("select 1; call p()").ended(t, 1, "write COMMIT before and after")
-	db.try("copy t from stdin").ended(t, 1, "use psql")
-	db.try("select 1;\n-- é\nselect n,\n  nn from t").ended(t, 1, `query line 3: column "nn" does not exist on line 4`)
-	db.try("create table u (n int unique deferrable initially deferred); insert into u values (1), (1)").ended(t, 1, "commit: duplicate key")
-	database{t, db.url + "&dbname=other"}.wait("select 1").ended(t, 1, `database "other" does not exist`)
+	db.try("select 1; call p()").ended(t, Failed, "write COMMIT before and after")
+	db.try("copy t from stdin").ended(t, Failed, "use psql")
+	db.try("select 1;\n-- é\nselect n,\n  nn from t").ended(t, Failed, `query line 3: column "nn" does not exist on line 4`)
+	db.try("create table u (n int unique deferrable initially deferred); insert into u values (1), (1)").ended(t, Failed, "commit: duplicate key")
+	database{t, db.url + "&dbname=other"}.wait("select 1").ended(t, Failed, `database "other" does not exist`)
 }
 
 func TestSIGTERMCancelsOnPostgres(t *testing.T) {
@@ -102,7 +102,7 @@ func testCancel(t *testing.T, db database, slow, countRunning string) {
 	cmd, wait := start(t, Request{Name: dag.SQLStep, Input: db.input("insert into t values (1); " + slow)})
 	require.Eventually(t, func() bool { return db.run(countRunning)["n"] == 1 }, patience, pollTime)
 	require.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
-	wait().ended(t, 1, "the sql step was stopped")
+	wait().ended(t, Failed, "the sql step was stopped")
 	require.Eventually(t, func() bool { return db.run(countRunning)["n"] == 0 }, patience, pollTime)
 	assert.Equal(t, 0, db.count())
 }

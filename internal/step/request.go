@@ -8,7 +8,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Request is one step with its evaluated input. The last line that a step prints says why it did not succeed.
+// Request is one step with its evaluated input.
 type Request struct {
 	Name dag.StepName `json:"name"`
 	// Check is set when the step is the check of a sensor.

@@ -30,24 +30,26 @@ func driverEnds(state string) string {
 func TestResultOfASparkDriver(t *testing.T) {
 	for _, c := range []struct {
 		master, client, failure string
-		status                  int
+		state                   State
+		exitCode                int
 	}{
-		{"spark://h:1", submitted + driverEnds("FINISHED"), "", 0},
-		{"spark://h:1", submitted + driverEnds("FAILED"), "the driver driver-1-0 ended as FAILED", 1},
-		{"spark://h:1", submitted + driverEnds("KILLED"), "the driver driver-1-0 ended as KILLED", 1},
-		{"spark://h:1", submitted + "echo Exception from cluster was: x; exit 255", "the driver driver-1-0 ended as ERROR", 1},
-		{"spark://h:1", submitted + "exit 255", "the cluster will be asked", Unsettled},
-		{"spark://h:1", "exit 0", "the cluster will be asked", Unsettled},
-		{"spark://h:1", "exit 3", "spark-submit ended with exit status 3", 3},
-		{"k8s://h", podSubmitted + "echo 'status for a (phase: Succeeded)'", "", 0},
-		{"k8s://h", podSubmitted + "echo 'status for a (phase: Failed)'", "the driver ns:a-driver ended as Failed", 1},
-		{"k8s://h", podSubmitted, "the cluster will be asked", Unsettled},
+		{"spark://h:1", submitted + driverEnds("FINISHED"), "", Succeeded, 0},
+		{"spark://h:1", submitted + driverEnds("FAILED"), "the driver driver-1-0 ended as FAILED", Failed, 1},
+		{"spark://h:1", submitted + driverEnds("KILLED"), "the driver driver-1-0 ended as KILLED", Failed, 1},
+		{"spark://h:1", submitted + "echo Exception from cluster was: x; exit 255", "the driver driver-1-0 ended as ERROR", Failed, 1},
+		{"spark://h:1", submitted + "exit 255", "the cluster will be asked", Unsettled, 1},
+		{"spark://h:1", "exit 0", "the cluster will be asked", Unsettled, 1},
+		{"spark://h:1", "exit 3", "spark-submit ended with exit status 3", Failed, 3},
+		{"k8s://h", podSubmitted + "echo 'status for a (phase: Succeeded)'", "", Succeeded, 0},
+		{"k8s://h", podSubmitted + "echo 'status for a (phase: Failed)'", "the driver ns:a-driver ended as Failed", Failed, 1},
+		{"k8s://h", podSubmitted, "the cluster will be asked", Unsettled, 1},
 	} {
 		standIns(t, map[string]string{"spark-submit": c.client})
 		if _, err := runJob(t, tool.Spark{App: "a.jar", Master: c.master, DeployMode: "cluster"}, Launch{}); c.failure == "" {
 			assert.NoError(t, err, c.client)
 		} else if assert.ErrorContains(t, err, c.failure, c.client) {
-			assert.Equal(t, c.status, statusOf(err), c.client)
+			assert.Equal(t, c.state, failure(err).State, c.client)
+			assert.Equal(t, c.exitCode, failure(err).ExitCode, c.client)
 		}
 	}
 }

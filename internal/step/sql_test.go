@@ -96,8 +96,8 @@ func testValues(t *testing.T, db database) {
 		object{"a": 4, "b": 4, "c": "x", "d": 7, "e": 3.0, "f": ""})
 	assert.Equal(t, 2, db.run(`select 2 as {{ ident(params.name) }}`)["we\"i`rd; name"])
 	assert.Equal(t, 2, db.run(`select {{ ident("t.n") }} from t where note is null`)["n"])
-	db.try(`select {{ ident("nn") }} from t`).ended(t, 1, "nn")
-	db.try(`select {{ ident("t.") }} from t`).ended(t, 1, `ident() was given "t."`)
+	db.try(`select {{ ident("nn") }} from t`).ended(t, Failed, "nn")
+	db.try(`select {{ ident("t.") }} from t`).ended(t, Failed, `ident() was given "t."`)
 }
 
 func testResults(t *testing.T, db database) {
@@ -123,9 +123,9 @@ func testResults(t *testing.T, db database) {
 
 func testTransactions(t *testing.T, db database) {
 	t.Helper()
-	db.try("insert into t (n) values (1);\n\ninsert into t (n) values (1)").ended(t, 1, "query line 3: ")
-	db.try("insert into t (n) values (1);\nselect 'open").ended(t, 1, "query line 2: a quote or a comment begins here")
-	db.try("-- nothing").ended(t, 1, "holds no statement")
+	db.try("insert into t (n) values (1);\n\ninsert into t (n) values (1)").ended(t, Failed, "query line 3: ")
+	db.try("insert into t (n) values (1);\nselect 'open").ended(t, Failed, "query line 2: a quote or a comment begins here")
+	db.try("-- nothing").ended(t, Failed, "holds no statement")
 	db.run("begin; insert into t (n) values (1); rollback; commit")
 	assert.Equal(t, 0, db.count())
 
@@ -134,7 +134,7 @@ func testTransactions(t *testing.T, db database) {
 	assert.Equal(t, 2, db.count())
 
 	partial := db.try("insert into t (n) values (3);\ncommit;\ninsert into t (n) values (4); select nonsense")
-	partial.ended(t, 1, "nonsense")
+	partial.ended(t, Failed, "nonsense")
 	assert.Contains(t, partial.log, "rolled back what came after query line 2")
 	assert.Equal(t, 3, db.count())
 }
@@ -142,11 +142,11 @@ func testTransactions(t *testing.T, db database) {
 func testChecks(t *testing.T, db database) {
 	t.Helper()
 	const insert, check = "insert into t (n) values (1), (2)", "select 1, count(*) = {{ 3 }} as enough from t"
-	db.checked(insert, check).ended(t, 1, "the check is false: column 2 (enough)")
-	db.checked("begin; "+insert+"; commit;", check).ended(t, 1, "the check is false")
-	task(t, dag.SQLStep, object{"url": db.url, "query": db.parts(insert + "; select 0"), "check": true}).ended(t, 1, "the check is false")
-	task(t, dag.SQLStep, object{"url": db.url, "query": db.parts(insert), "check": true}).ended(t, 1, "no result to check")
-	db.checked(insert, "select n < 2 as small from t order by n").ended(t, 1, "column 1 (small) of row 2")
+	db.checked(insert, check).ended(t, Failed, "the check is false: column 2 (enough)")
+	db.checked("begin; "+insert+"; commit;", check).ended(t, Failed, "the check is false")
+	task(t, dag.SQLStep, object{"url": db.url, "query": db.parts(insert + "; select 0"), "check": true}).ended(t, Failed, "the check is false")
+	task(t, dag.SQLStep, object{"url": db.url, "query": db.parts(insert), "check": true}).ended(t, Failed, "no result to check")
+	db.checked(insert, "select n < 2 as small from t order by n").ended(t, Failed, "column 1 (small) of row 2")
 	assert.Equal(t, 0, db.count())
 
 	assert.Equal(t, object{"row_count": 3}, db.checked(insert+", (3)", check).succeeded(t))
@@ -162,18 +162,18 @@ func testSensors(t *testing.T, db database) {
 		db.wait(query).ended(t, NotYet, "the check is false")
 	}
 	db.wait("select 1 from later").ended(t, NotYet, "later")
-	db.try("select 1 from later").ended(t, 1, "later")
-	db.wait("select alias.n from t").ended(t, 1, "alias")
-	db.wait("selct 1").ended(t, 1, "syntax")
+	db.try("select 1 from later").ended(t, Failed, "later")
+	db.wait("select alias.n from t").ended(t, Failed, "alias")
+	db.wait("selct 1").ended(t, Failed, "syntax")
 	assert.Equal(t, "ready", db.wait("select true, -1, 'ready' as state").succeeded(t)["state"])
 }
 
 func TestDatabaseURLsKeepTheirPasswords(t *testing.T) {
 	address := closedAddress(t)
 	for _, scheme := range []string{"postgres", "mysql"} {
-		for password, status := range map[string]int{"s3cret": NotYet, "a@s3cret": NotYet, "1/s3cret": 1, "s3cret%zz": 1} {
+		for password, state := range map[string]State{"s3cret": NotYet, "a@s3cret": NotYet, "1/s3cret": Failed, "s3cret%zz": Failed} {
 			o := database{t, scheme + "://etl:" + password + "@" + address + "/db"}.wait("select 1")
-			o.ended(t, status, "url")
+			o.ended(t, state, "url")
 			assert.NotContains(t, o.log, "s3cret")
 		}
 	}
@@ -187,7 +187,7 @@ func TestDatabaseURLsKeepTheirPasswords(t *testing.T) {
 		"sqlite:":                                                "names no file",
 	} {
 		o := database{t, url}.wait("select 1")
-		o.ended(t, 1, reason)
+		o.ended(t, Failed, reason)
 		assert.NotContains(t, o.log, "s3cret")
 	}
 }

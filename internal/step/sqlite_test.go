@@ -36,7 +36,7 @@ func TestSQLiteScripts(t *testing.T) {
 		vacuum;
 		select count(*) as copies, at, x'ff00' as data from child join t using (n)`),
 		object{"copies": 2, "at": "2026-01-05 02:30:00", "data": `\xff00`})
-	db.try("pragma foreign_keys = on; insert into t (n) values (2); insert into child values (9)").ended(t, 1, "FOREIGN KEY")
+	db.try("pragma foreign_keys = on; insert into t (n) values (2); insert into child values (9)").ended(t, Failed, "FOREIGN KEY")
 	assert.Equal(t, 1, db.count())
 }
 
@@ -75,6 +75,6 @@ func TestAStopInterruptsSQLite(t *testing.T) {
 		"insert into t values (1); with recursive endless(n) as (select 1 union all select n from endless) select max(n) from endless")})
 	ctx, stop := context.WithCancel(t.Context())
 	log := &stopAt{text: "endless", stop: stop}
-	outcome{status: run(ctx, request, outputs, log), log: log.String()}.ended(t, 1, "stopped")
+	outcome{Result: run(ctx, request, outputs, log), log: log.String()}.ended(t, Failed, "stopped")
 	assert.Equal(t, 0, db.count())
 }

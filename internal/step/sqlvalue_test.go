@@ -71,7 +71,7 @@ func testLiterals(t *testing.T, db database) {
 	}
 	assert.Equal(t, db.value("0.1 + 0.2"), db.value("{{ 0.1 }} + {{ 0.2 }}"))
 	assert.Equal(t, secretKey, db.run("drop view if exists v; create view v as select {{ secrets.key }} as k; select k from v; drop view v")["k"])
-	db.try(`select n from t order by {{ "note" }} desc`).ended(t, 1, "ident(")
+	db.try(`select n from t order by {{ "note" }} desc`).ended(t, Failed, "ident(")
 }
 
 // testNumbersInText is about the outputs of scripts, which are all text.

@@ -4,6 +4,7 @@ package step
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -20,37 +21,39 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/secret"
 )
 
-// Subcommand is the first argument of a step's process. The second is the path of its Request, in JSON.
+// Subcommand is the first argument of a step's process. The second is the path of its Request, and the third the path
+// for its Result. The paths are not in the environment, so the tools that a step starts do not learn of them.
 const Subcommand = "__step"
-
-// The exit statuses of a step, beside 0 and those of an ordinary failure.
-const (
-	// NotYet is that of a check that found nothing.
-	NotYet = 75
-	// Fatal is that of a dag.FatalError.
-	Fatal = 78
-	// Unsettled is that of a submit which cannot tell whether it has started a job.
-	Unsettled = 76
-)
 
 const outputVariable = "TIDEWAY_OUTPUT"
 
 // Extra is a step that a file format brings.
 type Extra struct {
 	Name dag.StepName
-	// Run returns the task's outputs. If a command is why it fails, the error wraps that command's exec.ExitError.
-	Run func(ctx context.Context, input dag.Values, log io.Writer) (dag.Values, error)
+	// If a command is why Run fails, the error wraps that command's exec.ExitError.
+	Run func(ctx context.Context, input dag.Values, log io.Writer) (Reply, error)
+}
+
+// Reply is what an Extra returns. The outputs count even if it fails.
+type Reply struct {
+	Outputs dag.Values
+	// Job is set by a poll.
+	Job dag.JobAnswer
 }
 
 // RunIfStep never returns in a step's process, and does nothing in any other.
 func RunIfStep(extras ...Extra) {
-	if len(os.Args) != 3 || os.Args[1] != Subcommand {
+	if len(os.Args) != 4 || os.Args[1] != Subcommand {
 		return
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
-	status := run(ctx, os.Args[2], os.Getenv(outputVariable), os.Stdout, extras...)
+	result := run(ctx, os.Args[2], os.Getenv(outputVariable), os.Stdout, extras...)
+	content, _ := json.Marshal(result) // It holds only text and numbers.
+	if err := os.WriteFile(os.Args[3], content, 0o600); err != nil {
+		fmt.Println("write the step's result:", err)
+	}
 	stop()
-	os.Exit(status)
+	os.Exit(result.ExitStatus())
 }
 
 // AwaitStop is for an Extra whose command has failed. If that was by SIGTERM, the step may have been sent the same
@@ -77,6 +80,8 @@ type job struct {
 	outputs dag.Values
 	// earlier are the outputs of the submit and the polls before.
 	earlier dag.Values
+	// answer is set by a poll.
+	answer dag.JobAnswer
 }
 
 // notYetError is a failure that may pass by itself, so that a sensor keeps waiting.
@@ -84,8 +89,8 @@ type notYetError struct{ error }
 
 func (e notYetError) Unwrap() error { return e.error }
 
-// run carries out a request and returns the exit status.
-func run(ctx context.Context, requestFile, outputFile string, log io.Writer, extras ...Extra) int {
+// run carries out a request. It ends the log with the reason or the answer, for people to read.
+func run(ctx context.Context, requestFile, outputFile string, log io.Writer, extras ...Extra) Result {
 	j := &job{log: log, outputs: dag.Values{}}
 	request, err := readRequest(requestFile)
 	if err == nil {
@@ -101,33 +106,22 @@ func run(ctx context.Context, requestFile, outputFile string, log io.Writer, ext
 		if request.Name == dag.FileStep {
 			_ = j.writeOutputs(outputFile)
 		}
-		return NotYet
+		return Result{State: NotYet, Reason: oneLine(err.Error()), RecheckIn: settlingIn(j.outputs).Recheck}
 	}
 	if err = errors.Join(err, j.writeOutputs(outputFile)); err != nil {
 		j.logf("%v", err)
-		return statusOf(err)
+		return failure(err)
 	}
-	return 0
+	if j.answer.State != "" {
+		j.logf("%s", j.answer)
+	}
+	return Result{State: Succeeded, Job: dag.JobAnswer{State: j.answer.State, Reason: oneLine(j.answer.Reason)}}
 }
 
-// statusOf passes on the exit status of a command, unless that would mean more than a failure.
-func statusOf(err error) int {
-	exit, ran := errors.AsType[*exec.ExitError](err)
-	switch {
-	case dag.IsFatal(err):
-		return Fatal
-	case IsUnsettled(err):
-		return Unsettled
-	case !ran || exit.ExitCode() <= 0 || slices.Contains([]int{dag.SkipExitCode, NotYet, Fatal, Unsettled}, exit.ExitCode()):
-		return 1
-	default:
-		return exit.ExitCode()
-	}
-}
-
-func (j *job) do(ctx context.Context, name dag.StepName, extras []Extra) (err error) {
+func (j *job) do(ctx context.Context, name dag.StepName, extras []Extra) error {
 	if at := slices.IndexFunc(extras, func(extra Extra) bool { return extra.Name == name }); at >= 0 {
-		j.outputs, err = extras[at].Run(ctx, j.input, j.log)
+		reply, err := extras[at].Run(ctx, j.input, j.log)
+		j.outputs, j.answer = reply.Outputs, reply.Job
 		return err
 	}
 	if toolReaders[name] != nil {
@@ -153,9 +147,12 @@ func (j *job) do(ctx context.Context, name dag.StepName, extras []Extra) (err er
 	}
 }
 
-// logf prints exactly one line, short enough for the worker to show all of it as a reason.
 func (j *job) logf(format string, args ...any) {
+	_, _ = fmt.Fprintln(j.log, oneLine(fmt.Sprintf(format, args...)))
+}
+
+// oneLine makes a message fit to be shown as a reason: one line of limited length, with no password in it.
+func oneLine(message string) string {
 	const longest = 900
-	words := strings.FieldsFunc(secret.HidePasswords(fmt.Sprintf(format, args...)), unicode.IsControl)
-	_, _ = fmt.Fprintln(j.log, dag.Shorten(strings.Join(words, " "), longest))
+	return dag.Shorten(strings.Join(strings.FieldsFunc(secret.HidePasswords(message), unicode.IsControl), " "), longest)
 }

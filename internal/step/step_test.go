@@ -2,6 +2,7 @@ package step
 
 import (
 	"context"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,26 +29,22 @@ type (
 
 // outcome is what the worker sees of a step.
 type outcome struct {
-	status  int
+	Result
 	log     string
 	outputs dag.Values
 }
 
-func (o outcome) reason() string {
-	log := strings.TrimSpace(o.log)
-	return log[strings.LastIndexByte(log, '\n')+1:]
-}
-
 func (o outcome) succeeded(t *testing.T) dag.Values {
 	t.Helper()
-	require.Zero(t, o.status, o.log)
+	require.Equal(t, Succeeded, o.State, o.log)
 	return o.outputs
 }
 
-func (o outcome) ended(t *testing.T, status int, reason string) {
+func (o outcome) ended(t *testing.T, state State, reason string) {
 	t.Helper()
-	assert.Equal(t, status, o.status, o.log)
-	assert.Contains(t, o.reason(), reason)
+	assert.Equal(t, state, o.State, o.log)
+	assert.Contains(t, o.Reason, reason)
+	assert.True(t, strings.HasSuffix(o.log, o.Reason+"\n"), "the log ends with the reason: %s", o.log)
 }
 
 func writeRequest(t *testing.T, request Request) (requestFile, outputFile string) {
@@ -62,11 +59,11 @@ func perform(ctx context.Context, t *testing.T, request Request) outcome {
 	t.Helper()
 	requestFile, outputFile := writeRequest(t, request)
 	var log strings.Builder
-	status := run(ctx, requestFile, outputFile, &log)
+	result := run(ctx, requestFile, outputFile, &log)
 	text, _ := os.ReadFile(outputFile)
 	outputs, err := dag.DecodeValues(models.JSON(text))
 	require.NoError(t, err)
-	return outcome{status, log.String(), outputs}
+	return outcome{result, log.String(), outputs}
 }
 
 func task(t *testing.T, name dag.StepName, in object) outcome {
@@ -86,7 +83,7 @@ func start(t *testing.T, request Request) (cmd *exec.Cmd, wait func() outcome) {
 	self, err := os.Executable()
 	require.NoError(t, err)
 	var log strings.Builder
-	cmd = exec.CommandContext(t.Context(), self, Subcommand, requestFile)
+	cmd = exec.CommandContext(t.Context(), self, Subcommand, requestFile, requestFile+".result")
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "TIDEWAY_OUTPUT="+outputFile, "GORACE=atexit_sleep_ms=0"), &log, &log
 	require.NoError(t, cmd.Start())
 	return cmd, func() outcome {
@@ -94,7 +91,10 @@ func start(t *testing.T, request Request) (cmd *exec.Cmd, wait func() outcome) {
 		text, _ := os.ReadFile(outputFile)
 		outputs, err := dag.DecodeValues(models.JSON(text))
 		require.NoError(t, err)
-		return outcome{cmd.ProcessState.ExitCode(), log.String(), outputs}
+		var result Result
+		require.NoError(t, json.Unmarshal([]byte(contentOf(t, requestFile+".result")), &result))
+		assert.Equal(t, result.ExitStatus(), cmd.ProcessState.ExitCode())
+		return outcome{result, log.String(), outputs}
 	}
 }
 
@@ -123,7 +123,7 @@ func TestAStepAsAProcess(t *testing.T) {
 	assert.Equal(t, object{"path": path, "files": list{path}}, wait().succeeded(t))
 
 	_, wait = start(t, Request{Name: "ftp"})
-	wait().ended(t, 1, `no step "ftp"`)
+	wait().ended(t, Failed, `no step "ftp"`)
 }
 
 func TestTheLargestOutputsAreLeftOut(t *testing.T) {

@@ -71,10 +71,10 @@ func TestStandardOutputIsCopiedAlone(t *testing.T) {
 }
 
 func TestClientThatNamesNoApplicationWhileYARNIsDown(t *testing.T) {
-	for client, status := range map[string]int{"exit 0": Unsettled, "kill -KILL $$": Unsettled, "exit 3": 3} {
+	for client, state := range map[string]State{"exit 0": Unsettled, "kill -KILL $$": Unsettled, "exit 3": Failed, "exit 76": Failed} {
 		standIns(t, map[string]string{"spark-submit": client, "yarn": "echo Connection refused >&2; exit 255"})
 		_, err := runJob(t, tool.Spark{App: "a.jar", DeployMode: "cluster"}, Launch{})
-		assert.Equal(t, status, statusOf(err), client)
+		assert.Equal(t, state, failure(err).State, client)
 	}
 }
 

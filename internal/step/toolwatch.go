@@ -129,7 +129,7 @@ func ForgetJob() error {
 	return os.WriteFile(os.Getenv(outputVariable), nil, 0o600)
 }
 
-// finish ends the lines that the client has left unfinished, since the step's last line gives its reason.
+// finish ends the lines that the client has left unfinished, so that the step's own lines stand apart in the log.
 func (w *watch) finish() {
 	for _, s := range w.streams {
 		if len(s.line) > 0 {

@@ -25,10 +25,7 @@ const (
 func FollowYARN(relation tool.Relation) *dag.External { return relation.External() }
 
 func (j *job) pollYARN(ctx context.Context) (err error) {
-	var answer dag.JobAnswer
-	if answer, j.outputs, err = PollYARN(ctx, tool.Relation(j.input.text("relation")), j.earlier, Launch{Log: j.log}); err == nil {
-		j.logf("%s", answer)
-	}
+	j.answer, j.outputs, err = PollYARN(ctx, tool.Relation(j.input.text("relation")), j.earlier, Launch{Log: j.log})
 	return err
 }
 

@@ -19,14 +19,19 @@ import (
 const JobStep dag.StepName = "azkaban"
 
 // RunJob is the work of JobStep. The worker signals the commands itself, as they are in the step's process group.
-func RunJob(ctx context.Context, input dag.Values, log io.Writer) (dag.Values, error) {
+func RunJob(ctx context.Context, input dag.Values, log io.Writer) (step.Reply, error) {
 	var in jobInput
 	if err := dag.Recode(input, &in); err != nil {
-		return nil, err
+		return step.Reply{}, err
 	}
 	if in.YARNCall != nil {
 		return in.pollOrCancel(ctx, log)
 	}
+	outputs, err := in.runWithCallbacks(ctx, log)
+	return step.Reply{Outputs: outputs}, err
+}
+
+func (in *jobInput) runWithCallbacks(ctx context.Context, log io.Writer) (dag.Values, error) {
 	fmt.Fprint(log, in.Dump)
 	in.sendCallbacks(ctx, job.Running, log)
 	ofTool, err := in.run(ctx, log)
@@ -70,7 +75,7 @@ func (in *jobInput) run(ctx context.Context, log io.Writer) (dag.Values, error) 
 	}
 	err := in.runCommands(ctx, log)
 	if err != nil {
-		// The last line gives the reason, and a command may have left its own unfinished.
+		// The reason is logged next, and a command may have left its last line unfinished.
 		fmt.Fprintln(log)
 	}
 	return nil, err

@@ -2,7 +2,6 @@ package azkaban
 
 import (
 	"context"
-	"fmt"
 	"io"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -40,16 +39,16 @@ func (s Site) yarnEvaluator(cancel bool) evaluator {
 	}
 }
 
-func (in *jobInput) pollOrCancel(ctx context.Context, log io.Writer) (dag.Values, error) {
+func (in *jobInput) pollOrCancel(ctx context.Context, log io.Writer) (step.Reply, error) {
 	launch := step.Launch{Env: in.Env, Log: log}
 	if in.YARNCall.Cancel {
 		err := step.CancelYARN(ctx, in.YARNCall.Outputs, launch)
 		in.sendCallbacks(ctx, job.Killed, log)
-		return nil, err
+		return step.Reply{}, err
 	}
 	answer, outputs, err := step.PollYARN(ctx, in.YARNCall.Relation, in.YARNCall.Outputs, launch)
 	if err != nil {
-		return outputs, err
+		return step.Reply{Outputs: outputs}, err
 	}
 	switch answer.State {
 	case dag.JobSucceeded:
@@ -60,6 +59,5 @@ func (in *jobInput) pollOrCancel(ctx context.Context, log io.Writer) (dag.Values
 		}
 	default:
 	}
-	fmt.Fprintf(log, "%.900s\n", answer)
-	return outputs, nil
+	return step.Reply{Outputs: outputs, Job: answer}, nil
 }

@@ -33,12 +33,13 @@ func Steps() []step.Extra {
 }
 
 func extra[Order any](name dag.StepName, do func(context.Context, *Order, io.Writer) (dag.Values, error)) step.Extra {
-	return step.Extra{Name: name, Run: func(ctx context.Context, input dag.Values, log io.Writer) (dag.Values, error) {
+	return step.Extra{Name: name, Run: func(ctx context.Context, input dag.Values, log io.Writer) (step.Reply, error) {
 		var order Order
 		if err := dag.Recode(input, &order); err != nil {
-			return nil, err
+			return step.Reply{}, err
 		}
-		return do(ctx, &order, log)
+		outputs, err := do(ctx, &order, log)
+		return step.Reply{Outputs: outputs}, err
 	}}
 }
 

@@ -1,0 +1,62 @@
+package step
+
+import (
+	"errors"
+	"os/exec"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+)
+
+// State says how a step ended.
+type State string
+
+// The states of a step.
+const (
+	Succeeded State = "succeeded"
+	Failed    State = "failed"
+	// NotYet is the state of a sensor's check that has not found what it waits for.
+	NotYet State = "not_yet"
+	// Unsettled is the state of a submit that cannot tell whether it has started a job.
+	Unsettled State = "unsettled"
+)
+
+// Result is what a step tells the worker, as JSON in a file that it writes last of all. The worker does not read the
+// step's log. The step's outputs go to $TIDEWAY_OUTPUT, as those of any task do, since the worker must be able to
+// store a job's id while the step still runs.
+//
+// The step's exit status is 0 if it has succeeded and otherwise 1, and the worker believes only a result that agrees
+// with the status. So a step that is killed or crashes has failed, whatever a tool has left in the file.
+type Result struct {
+	State State `json:"state"`
+	// Reason says why the step did not succeed.
+	Reason string `json:"reason,omitempty"`
+	// Fatal is set on a failure that is not retried, and fails the run at once.
+	Fatal bool `json:"fatal,omitempty"`
+	// ExitCode is shown to people. It is the status of the program that made the step fail, or 1 if there was none.
+	ExitCode int `json:"exit_code,omitempty"`
+	// RecheckIn is how soon a check that is NotYet could pass, or 0 if the check cannot tell.
+	RecheckIn time.Duration `json:"recheck_in,omitempty"`
+	// Job is the answer of a poll.
+	Job dag.JobAnswer `json:"job,omitzero"`
+}
+
+// ExitStatus returns the status with which the step's process ends.
+func (r Result) ExitStatus() int {
+	if r.State == Succeeded {
+		return 0
+	}
+	return 1
+}
+
+// failure returns the result of a step that has ended with err.
+func failure(err error) Result {
+	result := Result{State: Failed, Reason: oneLine(err.Error()), Fatal: dag.IsFatal(err), ExitCode: 1}
+	if exit, ran := errors.AsType[*exec.ExitError](err); ran && exit.ExitCode() > 0 {
+		result.ExitCode = exit.ExitCode()
+	}
+	if IsUnsettled(err) {
+		result.State = Unsettled
+	}
+	return result
+}
