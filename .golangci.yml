@@ -48,74 +48,88 @@ linters:
       disable: [require-error]
     depguard:
       # A package imports nothing from a layer above its own. Tests may, to wire real parts together.
+      #
+      # The layers follow from top to bottom. Each rule names the packages of its layer in `files`, where "!" exempts
+      # them and the layers above, and in `deny`, which keeps them from everyone else. Add a new package to both.
       rules:
-        surfaces:
-          files: ["**/internal/api/**", "**/internal/azkabanapi/**", "**/internal/web/**", "**/internal/client/**", "**/internal/server/**", "!$test"]
+        entry:
+          files: ["!$test", &entry "!**/{cmd/tideway,scripts/test,internal/cli,internal/bench}/*.go"]
           deny:
             - pkg: github.com/tideway-scheduler/tideway/internal/cli$
-            - pkg: github.com/tideway-scheduler/tideway/internal/store
-              desc: surfaces go through ops
+            - pkg: github.com/tideway-scheduler/tideway/internal/bench
+        surfaces:
+          files: ["!$test", *entry, &surfaces "!**/internal/{server,api,azkabanapi,web,client}/**"]
+          deny:
+            - pkg: github.com/tideway-scheduler/tideway/internal/server
+            - pkg: github.com/tideway-scheduler/tideway/internal/api
+            - pkg: github.com/tideway-scheduler/tideway/internal/azkabanapi
+            - pkg: github.com/tideway-scheduler/tideway/internal/web
+            - pkg: github.com/tideway-scheduler/tideway/internal/client
         services:
-          files: ["**/scheduler/*.go", "**/worker/*.go", "**/internal/ops/**", "!$test"]
+          files: ["!$test", *entry, *surfaces, &services "!**/{scheduler,worker,internal/ops}/*.go"]
           deny:
-            - pkg: github.com/tideway-scheduler/tideway/internal/cli
-            - pkg: github.com/tideway-scheduler/tideway/internal/api
-            - pkg: github.com/tideway-scheduler/tideway/internal/format
-              desc: the wiring passes formats in
-        parts-and-adapters:
-          files:
-            - "**/internal/dagbag/**"
-            - "**/internal/convert/**"
-            - "**/internal/store/**"
-            - "**/internal/queue/**"
-            - "**/internal/proc/**"
-            - "**/internal/confine/**"
-            - "**/internal/dburl/**"
-            - "**/internal/step/**"
-            - "**/internal/filesys/**"
-            - "**/internal/mail/**"
-            - "**/internal/secret/**"
-            - "**/internal/auth/**"
-            - "**/internal/notify/**"
-            - "**/internal/why/**"
-            - "**/internal/forecast/**"
-            - "**/internal/archive/**"
-            - "**/internal/metrics/**"
-            - "**/internal/outage/**"
-            - "**/internal/setup/**"
-            - "**/internal/format/**"
-            - "!$test"
-          deny:
-            - pkg: github.com/tideway-scheduler/tideway/internal/cli
-            - pkg: github.com/tideway-scheduler/tideway/internal/api
-            - pkg: github.com/tideway-scheduler/tideway/internal/ops
             - pkg: github.com/tideway-scheduler/tideway/scheduler
             - pkg: github.com/tideway-scheduler/tideway/worker
-        adapters:
-          files: ["**/internal/store/**", "**/internal/queue/**", "**/internal/proc/**", "**/internal/confine/**", "**/internal/dburl/**", "**/internal/step/**", "**/internal/filesys/**", "**/internal/mail/**", "**/internal/secret/**", "**/internal/format/**", "!$test"]
+            - pkg: github.com/tideway-scheduler/tideway/internal/ops
+        parts:
+          files: ["!$test", *entry, *surfaces, *services, &parts "!**/internal/{dagbag,why,forecast,notify,auth,convert,metrics,setup}/**"]
           deny:
             - pkg: github.com/tideway-scheduler/tideway/internal/dagbag
-        decisions:
-          files: ["**/internal/plan/**", "!$test"]
-          list-mode: strict
-          allow:
-            - $gostd
-            - github.com/tideway-scheduler/tideway/internal/dag$
-            - github.com/tideway-scheduler/tideway/internal/timetable
-            - github.com/tideway-scheduler/tideway/models
-          deny:
-            - {pkg: os, desc: the planner does no I/O}
-            - {pkg: net, desc: the planner does no I/O}
-            - {pkg: database/sql, desc: the planner does no I/O}
-        domain:
-          files: ["**/internal/dag/**", "**/internal/timetable/**", "**/internal/template/**", "**/internal/tool/**", "**/models/*.go", "**/migrations/*.go", "!$test"]
+            - pkg: github.com/tideway-scheduler/tideway/internal/why
+            - pkg: github.com/tideway-scheduler/tideway/internal/forecast
+            - pkg: github.com/tideway-scheduler/tideway/internal/notify
+            - pkg: github.com/tideway-scheduler/tideway/internal/auth
+            - pkg: github.com/tideway-scheduler/tideway/internal/convert
+            - pkg: github.com/tideway-scheduler/tideway/internal/metrics
+            - pkg: github.com/tideway-scheduler/tideway/internal/setup
+        # Below the adapters it is shorter to list what may be imported, so a new adapter goes into `files` alone.
+        decisions-and-domain:
+          files:
+            - "!$test"
+            - *entry
+            - *surfaces
+            - *services
+            - *parts
+            - &adapters "!**/internal/{store,queue,archive,proc,confine,secret,step,filesys,mail,format,dburl,outage,plain,sleep,testenv}/**"
           list-mode: lax
           allow:
             - github.com/tideway-scheduler/tideway/internal/dag$
             - github.com/tideway-scheduler/tideway/internal/timetable
+            - github.com/tideway-scheduler/tideway/internal/sqllex
             - github.com/tideway-scheduler/tideway/models
           deny:
             - pkg: github.com/tideway-scheduler/tideway
+        no-layer:
+          files:
+            - "!$test"
+            - *entry
+            - *surfaces
+            - *services
+            - *parts
+            - *adapters
+            - "!**/internal/plan/**" # decisions
+            - "!**/{models,migrations,internal/dag,internal/timetable,internal/template,internal/tool,internal/sqllex}/*.go" # domain
+          deny:
+            - {pkg: $gostd, desc: &unplaced "this package is in no layer: add it to .golangci.yml"}
+            - {pkg: github.com, desc: *unplaced}
+
+        # Further limits.
+        permissions:
+          files: ["**/internal/{server,api,azkabanapi,web,client}/**", "!$test"]
+          deny:
+            - {pkg: github.com/tideway-scheduler/tideway/internal/store, desc: surfaces go through ops}
+        formats:
+          files: ["**/{scheduler,worker,internal/ops}/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/tideway-scheduler/tideway/internal/format, desc: the wiring passes formats in}
+        planner:
+          files: ["**/internal/plan/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/tideway-scheduler/tideway]
+          deny:
+            - {pkg: os, desc: the planner does no I/O}
+            - {pkg: net, desc: the planner does no I/O}
+            - {pkg: database/sql, desc: the planner does no I/O}
         sql:
           files: ["!**/internal/store/**", "!$test"]
           deny:
