@@ -35,12 +35,14 @@ func anchors(t *testing.T, page string) (names []string) {
 	return names
 }
 
-func TestLinksLeadSomewhereAndTheReadmeListsEveryPage(t *testing.T) {
-	const readme = "../README.md"
+func TestLinksLeadSomewhereAndTheIndexListsEveryPage(t *testing.T) {
+	const readme, index = "../README.md", "README.md"
 	pages, err := filepath.Glob("*.md")
 	require.NoError(t, err)
 	for _, page := range pages {
-		assert.Contains(t, link.FindAllString(prose(t, readme), -1), "](docs/"+page+")", "the README does not list %s", page)
+		if page != index {
+			assert.Contains(t, link.FindAllString(prose(t, index), -1), "]("+page+")", "the index does not list %s", page)
+		}
 	}
 	for _, page := range append(pages, readme) {
 		for _, match := range link.FindAllStringSubmatch(codeSpan.ReplaceAllString(prose(t, page), ""), -1) {
