@@ -34,7 +34,7 @@ func TestAnyTextArrivesAsItIs(t *testing.T) {
 			middle = Expression("params.p")
 		}
 		text := Concat(Literal(before), middle, Literal(after))
-		files, report := assemble(nil, &DAG{Name: "d", Comment: before, Params: []Param{{Name: "p", Required: true}}, Tasks: []*Task{{
+		files, report := assemble(nil, &DAG{Name: "d", Comment: before, Params: map[string]Param{"p": {Name: "p", Required: true}}, Tasks: []*Task{{
 			ID: "t", Comment: after, Env: map[string]Text{"V": text, "CLASSPATH": text}, Cwd: text,
 			Run: Command(Literal("printf"), Literal("[%s]"), text, Concat(Variable("V"), text)),
 		}}})
@@ -66,7 +66,7 @@ func TestAProgramIsNeverAWordOfTheShell(t *testing.T) {
 
 func TestWhatAllCommandsShareIsWrittenOnce(t *testing.T) {
 	retry := Retry{Limit: 2}
-	files, _ := assemble(nil, &DAG{Name: "d", Params: []Param{{Name: "n", Default: "010"}}, Tasks: []*Task{
+	files, _ := assemble(nil, &DAG{Name: "d", Params: map[string]Param{"n": {Name: "n", Default: "010"}}, Tasks: []*Task{
 		{ID: "a", Retry: retry, Env: map[string]Text{"LANG": Literal("C"), "N": Literal("1")}, Run: Literal("./a")},
 		{ID: "b", Retry: retry, Env: map[string]Text{"LANG": Literal("C"), "N": Literal("2")}, Run: Literal("./b {{x}}")},
 		{ID: "end"},

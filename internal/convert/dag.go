@@ -3,6 +3,7 @@
 package convert
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -29,7 +30,7 @@ type DAG struct {
 	Timeout                       time.Duration
 	OnFailure                     dag.FailurePolicy
 	Sticky                        bool
-	Params                        []Param
+	Params                        map[string]Param
 	Mails                         []Mail
 	Tasks                         []*Task
 }
@@ -96,4 +97,15 @@ func (t *Task) Fail(why string) {
 		ID: t.ID, Comment: "This could not be converted: write what it should run.", Group: t.Group, DependsOn: t.DependsOn, Rule: t.Rule, If: t.If,
 		Run: Concat(Literal("echo "), Word(Literal("Not converted: "+singleLine(why))), Literal(" >&2\nexit 1")),
 	}
+}
+
+// Reachable returns from and everything that next leads to from there, both in breadth-first order and as a set.
+func Reachable[T comparable](from []T, next func(T) []T) (order []T, set map[T]bool) {
+	set = map[T]bool{}
+	for queue := slices.Clone(from); len(queue) > 0; queue = queue[1:] {
+		if at := queue[0]; !set[at] {
+			set[at], order, queue = true, append(order, at), append(queue, next(at)...)
+		}
+	}
+	return order, set
 }

@@ -71,6 +71,35 @@ func (t Text) Has(kind PartKind) bool {
 	return slices.ContainsFunc(t, func(part Part) bool { return part.Kind == kind })
 }
 
+// Raw returns a copy whose expressions are wrapped in raw(), so that their values are neither quoted nor escaped.
+func (t Text) Raw() Text {
+	raw := slices.Clone(t)
+	for i, part := range t {
+		if part.Kind == ExpressionPart {
+			raw[i].Source = "raw(" + part.Source + ")"
+		}
+	}
+	return raw
+}
+
+// Protect turns each occurrence of special in the literal parts into a string expression. A DAG file takes the value
+// of an expression as plain text, so special loses its meaning there.
+func (t Text) Protect(special string) (protected Text) {
+	for _, part := range t {
+		if part.Kind != LiteralPart {
+			protected = append(protected, part)
+			continue
+		}
+		for i, between := range strings.Split(part.Source, special) {
+			if i > 0 {
+				protected = append(protected, Expression(strconv.Quote(special))...)
+			}
+			protected = append(protected, Literal(between)...)
+		}
+	}
+	return protected
+}
+
 // Template returns the text as it is written in a DAG file.
 func (t Text) Template() string {
 	var out strings.Builder
@@ -95,11 +124,7 @@ func (t Text) escapeEnv() (escaped Text) {
 		if i == 0 && strings.IndexAny(text, "~`") == 0 {
 			escaped, text = Expression(strconv.Quote(text[:1])), text[1:]
 		}
-		var pieces []Text
-		for piece := range strings.SplitSeq(text, ":~/") {
-			pieces = append(pieces, Literal(piece), Expression(`":~/"`))
-		}
-		escaped = Concat(escaped, Concat(pieces[:len(pieces)-1]...))
+		escaped = Concat(escaped, Literal(text).Protect(":~/"))
 	}
 	return escaped
 }

@@ -27,7 +27,7 @@ func (d *DAG) encode(files []string) ([]byte, error) {
 		root.set("timeout", duration(d.Timeout))
 	}
 	root.set("on_failure", optional(d.OnFailure)).set("sticky", flag(d.Sticky)).set("files", list(files))
-	root.set("notify", mails(d.Mails)).set("params", params(d.Params)).set("env", texts(escapeEnv(shared.Env), Text.Template))
+	root.set("notify", sequence(d.Mails, 0, Mail.node)).set("params", params(d.Params)).set("env", texts(escapeEnv(shared.Env), Text.Template))
 	root.set("defaults", newMapping().setRetry(shared.Retry).nilIfEmpty())
 	tasks := newMapping()
 	for _, task := range d.Tasks {
@@ -85,7 +85,7 @@ func (t Task) node() *yaml.Node {
 	if t.Timeout > 0 {
 		m.set("timeout", duration(t.Timeout))
 	}
-	return m.set("shell", optional(t.Shell)).set("run", script(write(t.Run))).set("notify", webhooks(t.Webhooks)).Node
+	return m.set("shell", optional(t.Shell)).set("run", script(write(t.Run))).set("notify", sequence(t.Webhooks, 0, Webhook.node)).Node
 }
 
 func escapeEnv(env map[string]Text) map[string]Text {
@@ -189,16 +189,19 @@ func date(t time.Time) *yaml.Node {
 	return text(t.UTC().Format(time.RFC3339))
 }
 
-func list[T ~string](items []T) *yaml.Node {
+// sequence returns nil for no items.
+func sequence[T any](items []T, style yaml.Style, node func(T) *yaml.Node) *yaml.Node {
 	if len(items) == 0 {
 		return nil
 	}
-	node := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
+	list := &yaml.Node{Kind: yaml.SequenceNode, Style: style}
 	for _, item := range items {
-		node.Content = append(node.Content, text(item))
+		list.Content = append(list.Content, node(item))
 	}
-	return node
+	return list
 }
+
+func list[T ~string](items []T) *yaml.Node { return sequence(items, yaml.FlowStyle, text) }
 
 func texts(byName map[string]Text, write func(Text) string) *yaml.Node {
 	m := newMapping()
@@ -208,10 +211,10 @@ func texts(byName map[string]Text, write func(Text) string) *yaml.Node {
 	return m.nilIfEmpty()
 }
 
-func params(all []Param) *yaml.Node {
+func params(byName map[string]Param) *yaml.Node {
 	m := newMapping()
-	for _, param := range all {
-		switch {
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		switch param := byName[name]; {
 		case param.Required:
 			m.set(param.Name, newMapping().set("type", text("string")).set("pattern", optional(param.Pattern)).inline())
 		case param.Pattern != "":
@@ -223,30 +226,13 @@ func params(all []Param) *yaml.Node {
 	return m.nilIfEmpty()
 }
 
-func mails(all []Mail) *yaml.Node {
-	if len(all) == 0 {
-		return nil
-	}
-	node := &yaml.Node{Kind: yaml.SequenceNode}
-	for _, mail := range all {
-		var addresses []string
-		for _, address := range mail.To {
-			addresses = append(addresses, Literal(address).Template())
-		}
-		node.Content = append(node.Content, newMapping().set("when", list(mail.When)).set("email", list(addresses)).Node)
-	}
-	return node
+func (m Mail) node() *yaml.Node {
+	addresses := sequence(m.To, yaml.FlowStyle, func(address string) *yaml.Node { return text(Literal(address).Template()) })
+	return newMapping().set("when", list(m.When)).set("email", addresses).Node
 }
 
-func webhooks(all []Webhook) *yaml.Node {
-	if len(all) == 0 {
-		return nil
-	}
-	node := &yaml.Node{Kind: yaml.SequenceNode}
-	for _, hook := range all {
-		request := newMapping().set("url", text(hook.URL.Template())).set("method", text(hook.Method))
-		request.set("headers", texts(hook.Headers, Text.Template)).set("body", optional(hook.Body.Template()))
-		node.Content = append(node.Content, newMapping().set("when", list(hook.When)).set("webhook", request.Node).Node)
-	}
-	return node
+func (w Webhook) node() *yaml.Node {
+	request := newMapping().set("url", text(w.URL.Template())).set("method", text(w.Method))
+	request.set("headers", texts(w.Headers, Text.Template)).set("body", optional(w.Body.Template()))
+	return newMapping().set("when", list(w.When)).set("webhook", request.Node).Node
 }

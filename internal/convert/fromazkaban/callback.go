@@ -73,17 +73,14 @@ func (j *jobPlanner) markCallback(marked string) string {
 // unescapeMarks undoes what a URL does to marks.
 var unescapeMarks = strings.NewReplacer(url.QueryEscape(markStart), markStart, url.QueryEscape(markEnd), markEnd)
 
-// pastedIntoPath keeps the values before the query from being percent-encoded, since Azkaban takes a / in them as it is.
-func pastedIntoPath(address convert.Text) convert.Text {
-	address = slices.Clone(address)
+// rawBeforeQuery keeps the values before the query from being percent-encoded, since Azkaban leaves a / in them alone.
+func rawBeforeQuery(address convert.Text) convert.Text {
 	for i, part := range address {
-		if part.Kind == convert.ExpressionPart {
-			address[i].Source = "raw(" + part.Source + ")"
-		} else if strings.Contains(part.Source, "?") {
-			break
+		if part.Kind != convert.ExpressionPart && strings.Contains(part.Source, "?") {
+			return append(address[:i].Raw(), address[i:]...)
 		}
 	}
-	return address
+	return address.Raw()
 }
 
 func (j *jobPlanner) webhook(callback job.Callback, o callbackTrigger) (convert.Webhook, []placeholder, error) {
@@ -102,7 +99,7 @@ func (j *jobPlanner) webhook(callback job.Callback, o callbackTrigger) (convert.
 		request.Header.Set("Host", request.Host)
 	}
 	address := unescapeMarks.Replace(request.URL.String())
-	hook := convert.Webhook{When: o.events, Method: request.Method, URL: pastedIntoPath(j.value(address)), Body: j.value(string(body)), Headers: map[string]convert.Text{}}
+	hook := convert.Webhook{When: o.events, Method: request.Method, URL: rawBeforeQuery(j.value(address)), Body: j.value(string(body)), Headers: map[string]convert.Text{}}
 	texts := []string{address, string(body)}
 	for _, name := range slices.Sorted(maps.Keys(request.Header)) {
 		value := strings.Join(request.Header[name], ", ")

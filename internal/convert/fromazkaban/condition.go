@@ -19,29 +19,20 @@ func (n *node) translateCondition() (string, error) {
 	if len(n.Condition.Jobs) == 0 {
 		return strconv.FormatBool(n.Condition.Evaluate(nil)), nil
 	}
+	_, ancestors := convert.Reachable(n.parents, func(at *node) []*node { return at.parents })
 	for _, name := range n.Condition.Jobs {
-		if asked := n.parentFlow.nodes[name]; asked != nil && !n.follows(asked) {
+		if asked := n.parentFlow.nodes[name]; asked != nil && !ancestors[asked] {
 			return "", fmt.Errorf("its condition reads the outputs of %s, which need not have run by then: make it depend on %[1]s", name)
 		}
 	}
 	return n.booleanTerm(n.Condition.Root)
 }
 
-func (n *node) follows(ancestor *node) bool {
-	seen := map[*node]bool{}
-	for queue := slices.Clone(n.parents); len(queue) > 0; queue = queue[1:] {
-		if at := queue[0]; !seen[at] {
-			seen[at], queue = true, append(queue, at.parents...)
-		}
-	}
-	return seen[ancestor]
-}
-
 // booleanTerm translates a term that gives true or false.
 func (n *node) booleanTerm(t *project.Term) (string, error) {
 	switch t.Operator {
 	case "":
-		if constant, ok := t.Constant().(bool); ok {
+		if constant, ok := t.Constant.(bool); ok {
 			return strconv.FormatBool(constant), nil
 		}
 		return "", errUntyped
@@ -80,7 +71,7 @@ func combine(operator, left, right string) string {
 }
 
 func isText(t *project.Term) bool {
-	_, quoted := t.Constant().(string)
+	_, quoted := t.Constant.(string)
 	return quoted || t.Job != ""
 }
 
@@ -89,10 +80,10 @@ func (n *node) operand(t *project.Term, numeric bool) (string, error) {
 	if t.Job != "" {
 		return n.output(t, numeric), nil
 	}
-	if number, ok := t.Constant().(float64); ok {
+	if number, ok := t.Constant.(float64); ok {
 		return strconv.FormatFloat(number, 'g', -1, 64), nil
 	}
-	if text, ok := t.Constant().(string); ok && !numeric {
+	if text, ok := t.Constant.(string); ok && !numeric {
 		return strconv.Quote(text), nil
 	}
 	return "", errUntyped

@@ -136,7 +136,7 @@ func (ps *placeholders) finishDate(time string, c call, inner string) (marked st
 }
 
 func isoPlaceholder(time, inner string) placeholder {
-	return placeholder{source: time + `.Format("2006-01-02T15:04:05.000Z07:00")`, inner: inner}
+	return placeholder{source: fmt.Sprintf("%s.Format(%q)", time, java.JodaLayout), inner: inner}
 }
 
 // directives has strftime's for each run of letters in a Joda pattern.

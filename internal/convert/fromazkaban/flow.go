@@ -8,7 +8,6 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/project"
 	"github.com/tideway-scheduler/tideway/internal/template"
 	"github.com/tideway-scheduler/tideway/models"
@@ -21,7 +20,6 @@ type flowTranslator struct {
 	root     *project.Flow
 	compiled *dag.Graph
 	ids      template.TaskSet
-	params   map[string]convert.Param
 	// inlined are the properties whose values are written out wherever they are defined.
 	inlined map[string]bool
 	notes   []convert.Note
@@ -59,10 +57,10 @@ type flowInstance struct {
 func newFlow(t *projectTranslator, compiled *dag.DAG, fixed map[string]bool) *flowTranslator {
 	root := t.flows[compiled.Name]
 	d := &convert.DAG{
-		Name: spell(root.ID), At: root.At, Comment: fmt.Sprintf("Converted from the Azkaban flow %s, in %s.", root.ID, root.At.File),
+		Name: dag.Spell(root.ID), At: root.At, Comment: fmt.Sprintf("Converted from the Azkaban flow %s, in %s.", root.ID, root.At.File),
 		Quartz: compiled.Schedule.Quartz, Timezone: compiled.Schedule.Zone, MaxActiveRuns: compiled.MaxActiveRuns,
 		MaxActiveTasks: compiled.MaxActiveTasks, Timeout: compiled.Timeout, OnFailure: compiled.OnFailure, Sticky: true,
-		Paused: compiled.Paused,
+		Paused: compiled.Paused, Params: map[string]convert.Param{},
 	}
 	if d.Quartz != "" {
 		d.Overlap = compiled.Overlap
@@ -70,12 +68,7 @@ func newFlow(t *projectTranslator, compiled *dag.DAG, fixed map[string]bool) *fl
 	for _, rule := range compiled.Notify {
 		d.Mails = append(d.Mails, convert.Mail{When: rule.When, To: strings.Split(rule.To.Source, ", ")})
 	}
-	return &flowTranslator{projectTranslator: t, DAG: d, root: root, compiled: dag.NewGraph(compiled), ids: template.TaskSet{}, params: map[string]convert.Param{}, inlined: fixed}
-}
-
-// spell returns a name as it is in an id.
-func spell(name string) string {
-	return strings.ReplaceAll(string(azkaban.TaskID(name)), dag.MemberSeparator, "_")
+	return &flowTranslator{projectTranslator: t, DAG: d, root: root, compiled: dag.NewGraph(compiled), ids: template.TaskSet{}, inlined: fixed}
 }
 
 func (f *flowTranslator) notef(kind convert.NoteKind, at dag.Position, format string, args ...any) {
@@ -122,9 +115,9 @@ func (f *flowTranslator) addNodes(of *project.Flow, embedding *flowInstance) {
 func (f *flowTranslator) addNode(defined *project.Node, in *flowInstance) {
 	n := &node{Node: defined, parentFlow: in, task: &convert.Task{}}
 	if in.embeddedBy == nil {
-		n.task.ID = f.newID(spell(n.Name))
+		n.task.ID = f.newID(dag.Spell(n.Name))
 	} else {
-		n.task.ID, n.task.Group = f.newID(string(in.embeddedBy.task.ID)+"."+spell(n.Name)), string(in.embeddedBy.task.ID)
+		n.task.ID, n.task.Group = f.newID(string(in.embeddedBy.task.ID)+"."+dag.Spell(n.Name)), string(in.embeddedBy.task.ID)
 	}
 	for _, parent := range n.DependsOn {
 		n.parents, in.children[parent] = append(n.parents, in.nodes[parent]), append(in.children[parent], n.Name)

@@ -83,13 +83,13 @@ func (j *jobPlanner) use(used []placeholder) {
 
 // declare adds a parameter. Jobs that see different values of a property cannot share one.
 func (f *flowTranslator) declare(param convert.Param) {
-	switch other, known := f.params[param.Name]; {
+	switch other, known := f.Params[param.Name]; {
 	case param.Name == "":
 	case known && other.Default != param.Default:
 		f.inlined[param.Name] = true
 	default:
 		param.Required = param.Required || other.Required
-		f.params[param.Name] = param
+		f.Params[param.Name] = param
 	}
 }
 
@@ -110,7 +110,7 @@ func (j *jobPlanner) notePlaceholders(used []placeholder) {
 	for _, name := range slices.Sorted(maps.Keys(f.inlined)) {
 		_, declared := f.root.Parameters[name]
 		parents, own := j.overriders(name)
-		settable := !own && (declared || f.params[name].Name != "") ||
+		settable := !own && (declared || f.Params[name].Name != "") ||
 			slices.ContainsFunc(parents, func(parent *node) bool { return parent.code.mentions(job.OutputFileVariable) })
 		if _, defined := j.written[name]; defined && settable && j.userOf(name) != "" {
 			f.notef(convert.Changed, f.positionOf(n, name), "the value of %s is written out, and no parameter or output changes it: "+

@@ -54,28 +54,15 @@ func newCodeIndex(files convert.Files) *codeIndex {
 			x.byName[stem] = append(x.byName[stem], s)
 		}
 	}
-	reached := map[*snippet]bool{}
-	for _, s := range x.withNamedFiles(definitions) {
-		reached[s] = true
-	}
+	_, reached := convert.Reachable(definitions, x.namedIn)
 	x.unnamed = slices.DeleteFunc(all, func(s *snippet) bool { return reached[s] })
 	return x
 }
 
 // of returns the code that a job with these texts runs.
 func (x *codeIndex) of(texts []string) jobCode {
-	return x.withNamedFiles(append(jobCode{{text: strings.Join(texts, " ")}}, x.unnamed...))
-}
-
-func (x *codeIndex) withNamedFiles(from jobCode) jobCode {
-	seen := map[*snippet]bool{}
-	var reached jobCode
-	for queue := from; len(queue) > 0; queue = queue[1:] {
-		if s := queue[0]; !seen[s] {
-			seen[s], reached, queue = true, append(reached, s), append(queue, x.namedIn(s)...)
-		}
-	}
-	return reached
+	code, _ := convert.Reachable(append(jobCode{{text: strings.Join(texts, " ")}}, x.unnamed...), x.namedIn)
+	return code
 }
 
 func (x *codeIndex) namedIn(s *snippet) []*snippet {

@@ -2,7 +2,6 @@ package fromazkaban
 
 import (
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -77,13 +76,10 @@ func hasMark(text string) bool { return strings.Contains(text, markStart) }
 
 // usedIn returns the holes that marked texts use, directly or not, each once.
 func (ps *placeholders) usedIn(texts ...string) (used []placeholder) {
-	seen := map[string]bool{}
-	for queue := slices.Clone(texts); len(queue) > 0; queue = queue[1:] {
-		for _, mark := range markPattern.FindAllString(queue[0], -1) {
-			if p := ps.at(mark); !seen[mark] {
-				seen[mark], used, queue = true, append(used, p), append(queue, p.inner)
-			}
-		}
+	marksIn := func(text string) []string { return markPattern.FindAllString(text, -1) }
+	marks, _ := convert.Reachable(marksIn(strings.Join(texts, "")), func(mark string) []string { return marksIn(ps.at(mark).inner) })
+	for _, mark := range marks {
+		used = append(used, ps.at(mark))
 	}
 	return used
 }

@@ -5,7 +5,6 @@ package fromazkaban
 import (
 	"maps"
 	"path"
-	"slices"
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -69,9 +68,6 @@ func (t *projectTranslator) translate(compiled *dag.DAG) *flowTranslator {
 		f := newFlow(t, compiled, maps.Clone(fixed))
 		f.addNodes(f.root, nil)
 		if len(f.inlined) == len(fixed) {
-			for _, name := range slices.Sorted(maps.Keys(f.params)) {
-				f.Params = append(f.Params, f.params[name])
-			}
 			return f
 		}
 		fixed = f.inlined

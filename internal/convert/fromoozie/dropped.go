@@ -32,10 +32,15 @@ func (p *projectTranslator) noteUnconverted(file string) (notes []convert.Note) 
 	return notes
 }
 
+// dropf notes something that no longer happens.
+func (t *translator) dropf(at dag.Position, format string, args ...any) {
+	t.notes = append(t.notes, convert.Notef(convert.Dropped, at, format, args...))
+}
+
 func (t *translator) dropNotifications() {
 	for name := range t.Properties {
 		if strings.HasPrefix(name, "oozie.") && strings.HasSuffix(name, ".notification.url") {
-			t.notes = append(t.notes, convert.Notef(convert.Dropped, t.positionOfProperty(name), "%s is no longer called: add a webhook under notify", name))
+			t.dropf(t.positionOfProperty(name), "%s is no longer called: add a webhook under notify", name)
 		}
 	}
 }
@@ -53,14 +58,14 @@ func (t *translator) positionOfProperty(name string) (at dag.Position) {
 
 func (t *translator) dropSLA(sla *xmltree.Element) {
 	if sla != nil {
-		t.notes = append(t.notes, convert.Notef(convert.Dropped, cmp.Or(sla.At, t.At), "the SLA is no longer watched: give the DAG a deadline, and notify"))
+		t.dropf(cmp.Or(sla.At, t.At), "the SLA is no longer watched: give the DAG a deadline, and notify")
 	}
 }
 
 // dropConfiguration is for a program that could only have read it from a file of Oozie's.
 func (a *actionTranslator) dropConfiguration(where string) {
 	for _, e := range slices.Concat(a.Workflow.Global.All("configuration", "job-xml"), a.body.All("configuration", "job-xml")) {
-		a.notes = append(a.notes, convert.Notef(convert.Dropped, e.At, "<%s> no longer reaches a <%s> program in %s", e.Name, a.body.Name, where))
+		a.dropf(e.At, "<%s> no longer reaches a <%s> program in %s", e.Name, a.body.Name, where)
 	}
 }
 
@@ -68,11 +73,11 @@ func (a *actionTranslator) dropLibpaths() {
 	const shared, own = "oozie.libpath", "oozie.launcher.oozie.libpath"
 	const message = "the files of %s are no longer shipped: name those that a task needs"
 	if a.Properties.Get(shared) != "" {
-		a.notes = append(a.notes, convert.Notef(convert.Dropped, a.positionOfProperty(shared), message, shared))
+		a.dropf(a.positionOfProperty(shared), message, shared)
 	}
 	for _, s := range slices.Concat(settingsIn(a.Workflow.Global), settingsIn(a.body)) {
 		if s.Name == own {
-			a.notes = append(a.notes, convert.Notef(convert.Dropped, s.at, message, own))
+			a.dropf(s.at, message, own)
 		}
 	}
 }
@@ -80,6 +85,6 @@ func (a *actionTranslator) dropLibpaths() {
 // dropLibraries is for the kinds that have no key for them.
 func (a *actionTranslator) dropLibraries() {
 	if jars, others := a.libraries(); len(jars)+len(others) > 0 {
-		a.notes = append(a.notes, convert.Notef(convert.Dropped, a.body.At, "the files in lib no longer go with <%s>: have it add those that it needs", a.body.Name))
+		a.dropf(a.body.At, "the files in lib no longer go with <%s>: have it add those that it needs", a.body.Name)
 	}
 }

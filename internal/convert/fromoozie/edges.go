@@ -72,12 +72,7 @@ func (w *workflowTranslator) errorTarget(node *workflow.Node) (to string) {
 
 // reachable returns first, and all that next leads to from there.
 func reachable(first string, next func(string) []string) map[string]bool {
-	found := map[string]bool{}
-	for todo := []string{first}; len(todo) > 0; todo = todo[1:] {
-		if !found[todo[0]] {
-			found[todo[0]], todo = true, append(todo, next(todo[0])...)
-		}
-	}
+	_, found := convert.Reachable([]string{first}, next)
 	return found
 }
 

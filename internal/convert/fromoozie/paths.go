@@ -129,7 +129,7 @@ func wholeURIsIn(all []*oozie.Definition) map[string]bool {
 		env := new(el.WorkflowJob{Properties: d.Properties}).Env(nil)
 		if c := d.Coordinator; c != nil {
 			// Unlike the first action, the last has no instances from before its datasets begin.
-			env = new(coordinator.Action{Coordinator: c, Nominal: c.Schedule.End, Properties: d.Properties, Functions: el.BasicFunctions()}).Env()
+			env = new(coordinator.Action{Coordinator: c, Nominal: c.Schedule.End, Properties: d.Properties}).Env()
 		}
 		for _, s := range childSettings(d) {
 			if s.Value != "${"+s.Name+"}" {

@@ -127,11 +127,11 @@ func (t *translator) paramOf(part convert.Part) (convert.Param, bool) {
 
 // evaluateNow evaluates now what shapes a task, such as the name of a file or of a program.
 func (t *translator) evaluateNow(text string) string {
-	result, err := el.Evaluate(text, t.staticEnv())
+	result, err := el.EvaluateTrimmed(text, t.staticEnv())
 	if err != nil {
 		t.cannotConvert("%.100s must be known before a run: %v", text, err)
 	}
-	return strings.TrimSpace(result)
+	return result
 }
 
 func (t *translator) staticEnv() *el.Env {
@@ -164,10 +164,7 @@ var propertyCalls = map[string]string{"wf:user": job.UserName, "coord:user": job
 
 // constants returns what is the same in every run.
 func constants() *el.Env {
-	functions := el.BasicFunctions()
-	delete(functions, "timestamp")
-	return &el.Env{Functions: functions, Variable: func(name string) (el.Value, bool) {
-		constant, found := el.Constants[name]
-		return constant, found
-	}}
+	env := el.NewEnv(nil).With(el.Constants)
+	delete(env.Functions, "timestamp")
+	return env
 }

@@ -34,7 +34,7 @@ func (t *coordinatorTranslator) setSchedule() {
 	t.sample(spec)
 	out.Paused, out.MaxActiveRuns = t.DAG.Paused, cmp.Or(t.DAG.MaxActiveRuns, manyRuns)
 	if throttle := t.Root.Child("controls").Child("throttle"); throttle != nil {
-		t.notes = append(t.notes, convert.Notef(convert.Dropped, throttle.At, "<throttle> has no counterpart: runs that wait now count towards max_active_runs"))
+		t.dropf(throttle.At, "<throttle> has no counterpart: runs that wait now count towards max_active_runs")
 	}
 	if out.Schedule+out.Quartz == "" {
 		t.notef(convert.Dropped, "no native schedule fires at the times of this frequency, so the DAG has none: write one")

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/action"
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
 )
 
@@ -48,7 +48,7 @@ func (a *actionTranslator) locate(written string) shippedFile {
 func (a *actionTranslator) shippedFiles(element string) (all []shippedFile) {
 	for _, e := range a.body.All(element) {
 		a.at = e.At
-		for _, written := range action.SplitList(a.evaluateNow(e.Text)) {
+		for _, written := range java.SplitList(a.evaluateNow(e.Text)) {
 			all = append(all, a.locate(written))
 		}
 	}

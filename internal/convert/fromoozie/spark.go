@@ -7,18 +7,13 @@ import (
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/action"
 )
 
-// sparkLists has the key for each option or setting that lists files, as spark-submit keeps only one list of each kind.
-var sparkLists = map[string]string{
-	"--jars": "jars", "--files": "files", "--archives": "archives", "--py-files": "py_files",
-	"spark.jars": "jars", "spark.files": "files", "spark.yarn.dist.archives": "archives", "spark.submit.pyFiles": "py_files",
-}
-
 func (a *actionTranslator) spark() {
 	var code []string
-	for _, written := range action.SplitList(a.evaluateChild(a.body, "jar")) {
+	for _, written := range java.SplitList(a.evaluateChild(a.body, "jar")) {
 		code = append(code, a.locate(a.orInLib(written)).from)
 	}
 	if code == nil {
@@ -64,14 +59,14 @@ func (a *actionTranslator) sparkOptions(lists map[string]convert.List) (options 
 			name, first, _ = strings.Cut(listed[0].Source, "=")
 			listed = convert.Concat(convert.Literal(first), listed[1:])
 		}
-		key := sparkLists[name]
+		key := action.SparkLists[name]
 		if key == "" || listed == nil {
 			options = append(options, words[i])
 			continue
 		}
 		i++
 		if written, isLiteral := literal(listed); isLiteral {
-			for _, file := range action.SplitList(written) {
+			for _, file := range java.SplitList(written) {
 				lists[key] = append(lists[key], convert.Literal(a.orInLib(file)))
 			}
 		} else {

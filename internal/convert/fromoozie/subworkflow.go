@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie"
@@ -37,8 +36,8 @@ func (p *projectTranslator) unconditionalCallsOf(d *oozie.Definition) (files []s
 		if node.Type != subWorkflow || !certain[node.Name] {
 			continue
 		}
-		uri, errURI := el.Evaluate(node.Body.TextOf("app-path"), u.staticEnv())
-		if file, err := d.ChildWorkflow(strings.TrimSpace(uri)); errURI == nil && err == nil {
+		uri, errURI := el.EvaluateTrimmed(node.Body.TextOf("app-path"), u.staticEnv())
+		if file, err := d.ChildWorkflow(uri); errURI == nil && err == nil {
 			files = append(files, file)
 		}
 	}

@@ -2,7 +2,6 @@ package fromoozie
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
@@ -45,13 +44,10 @@ func (a *actionTranslator) script() convert.Text {
 // query keeps values as code: in Oozie's one may be any part of a statement, and in a native one it would be a literal.
 func (a *actionTranslator) query() convert.Text {
 	query := a.childText("query")
-	for i, part := range query {
-		if part.Kind == convert.ExpressionPart {
-			query[i].Source = "raw(" + part.Source + ")"
-			a.notef(convert.Warning, "values are pasted into <query> as code: take raw() off those that are literals, and use ident() for names")
-		}
+	if query.Has(convert.ExpressionPart) {
+		a.notef(convert.Warning, "values are pasted into <query> as code: take raw() off those that are literals, and use ident() for names")
 	}
-	return query
+	return query.Raw()
 }
 
 func (a *actionTranslator) hive() {
@@ -158,11 +154,11 @@ func keepToolPaths(body convert.Fields) convert.Fields {
 	for i, field := range body {
 		switch field.Key {
 		case "from", "input":
-			body[i].Value = mapTexts(field.Value, func(path convert.Text) convert.Text { return quoteDollars(asGlob(path)) })
+			body[i].Value = mapTexts(field.Value, func(path convert.Text) convert.Text { return path.Raw().Protect("$") })
 		case "to", "output":
 			body[i].Value = mapTexts(field.Value, literalPath)
 		case "app", "script", "pipes", "jars", "files", "archives", "py_files", "args":
-			body[i].Value = mapTexts(field.Value, quoteDollars)
+			body[i].Value = mapTexts(field.Value, func(text convert.Text) convert.Text { return text.Protect("$") })
 		}
 	}
 	return body
@@ -181,31 +177,4 @@ func mapTexts(value convert.Value, change func(convert.Text) convert.Text) conve
 	default:
 		return value
 	}
-}
-
-// asGlob lets the wildcards in values match.
-func asGlob(path convert.Text) convert.Text {
-	glob := slices.Clone(path)
-	for i, part := range path {
-		if part.Kind == convert.ExpressionPart {
-			glob[i].Source = "raw(" + part.Source + ")"
-		}
-	}
-	return glob
-}
-
-func quoteDollars(text convert.Text) (quoted convert.Text) {
-	for _, part := range text {
-		if part.Kind != convert.LiteralPart {
-			quoted = append(quoted, part)
-			continue
-		}
-		for i, between := range strings.Split(part.Source, "$") {
-			if i > 0 {
-				quoted = append(quoted, convert.Expression(strconv.Quote("$"))...)
-			}
-			quoted = append(quoted, convert.Literal(between)...)
-		}
-	}
-	return quoted
 }

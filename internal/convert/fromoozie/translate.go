@@ -3,7 +3,6 @@ package fromoozie
 
 import (
 	"maps"
-	"slices"
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -57,9 +56,7 @@ func Translate(definitions dag.ProjectFiles, project convert.Files, site oozie.S
 		}
 	}
 	for _, u := range s.translateAll() {
-		for _, name := range slices.Sorted(maps.Keys(u.params)) {
-			u.out.Params = append(u.out.Params, u.params[name])
-		}
+		u.out.Params = u.params
 		t.Dags, t.Notes = append(t.Dags, u.out), append(t.Notes, u.notes...)
 	}
 	return t

@@ -72,14 +72,9 @@ const (
 
 // looksUp reports whether a decision asks for files, which a switch cannot do by itself.
 func looksUp(node *workflow.Node) bool {
-	for _, c := range node.Cases {
-		if template, err := el.Parse(c.Text); err == nil {
-			if slices.ContainsFunc(slices.Collect(template.Calls()), func(call el.Call) bool { return signature(call) == existsCall }) {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(node.Cases, func(c workflow.Case) bool {
+		return slices.ContainsFunc(el.Calls(c.Text), func(call el.Call) bool { return signature(call) == existsCall })
+	})
 }
 
 // exists has the task before a decision look for a path, and reads its answer.

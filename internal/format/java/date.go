@@ -116,10 +116,10 @@ func year(n, count int) string {
 	return padded(n, count)
 }
 
-// dayFromMonday counts from 1.
-func dayFromMonday(t time.Time) int { return (int(t.Weekday())+6)%7 + 1 }
+// DayOfWeek counts from 1.
+func DayOfWeek(t time.Time) int { return (int(t.Weekday())+6)%7 + 1 }
 
-func millis(t time.Time) int { return t.Nanosecond() / int(time.Millisecond) }
+func Millis(t time.Time) int { return t.Nanosecond() / int(time.Millisecond) }
 
 // FormatDate prints t in UTC as SimpleDateFormat does in the United States, where a week begins on Sunday and the first of
 // a year holds 1 January.
@@ -142,9 +142,9 @@ func javaLetters(t time.Time, letter byte, count int) (string, bool) {
 	case letter == 'F':
 		return padded((t.Day()+6)/7, count), true
 	case letter == 'u':
-		return padded(dayFromMonday(t), count), true
+		return padded(DayOfWeek(t), count), true
 	case letter == 'S':
-		return padded(millis(t), count), true
+		return padded(Millis(t), count), true
 	case letter == 'L':
 		return commonLetters(t, 'M', count)
 	case letter == 'z' && count >= 4:
@@ -173,7 +173,7 @@ func jodaLetters(t time.Time, letter byte, count int) (string, bool) {
 	case letter == 'Z':
 		return t.Location().String(), true
 	case letter == 'S': // A fraction, so it is cut and padded on the right.
-		return (padded(millis(t), 3) + strings.Repeat("0", count))[:count], true
+		return (padded(Millis(t), 3) + strings.Repeat("0", count))[:count], true
 	case letter == 'Y': // The year of the era here, not Java's week year.
 		return year(t.Year(), count), true
 	case letter == 'x':
@@ -183,8 +183,11 @@ func jodaLetters(t time.Time, letter byte, count int) (string, bool) {
 	case letter == 'w':
 		return padded(week, count), true
 	case letter == 'e':
-		return padded(dayFromMonday(t), count), true
+		return padded(DayOfWeek(t), count), true
 	default:
 		return commonLetters(t, letter, count)
 	}
 }
+
+// JodaLayout is the Go layout in which a Joda DateTime prints itself.
+const JodaLayout = "2006-01-02T15:04:05.000Z07:00"

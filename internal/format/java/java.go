@@ -1,4 +1,5 @@
-// Package javanumber prints numbers as Java does, which the expressions of both Azkaban and Oozie show.
+// Package java holds the Java behaviour that Azkaban and Oozie both expose to their users: properties files
+// (properties.go), date patterns (date.go), and the way that lists, booleans and doubles are read and printed.
 package java
 
 import (
@@ -30,3 +31,16 @@ func FormatDouble(f float64) string {
 		return withPoint(digits) + "E" + strconv.Itoa(power)
 	}
 }
+
+// SplitList splits a comma-separated value, trims each item and drops the empty ones.
+func SplitList(text string) (items []string) {
+	for item := range strings.SplitSeq(text, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// IsTrue reads a boolean value: only "true", in any case and with any blanks around it, is true.
+func IsTrue(text string) bool { return strings.EqualFold(strings.TrimSpace(text), "true") }

@@ -38,12 +38,17 @@ const blanks = " \t\f"
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
+// DecodeText strips a byte order mark and turns every line end into \n. Bytes that are not UTF-8 are kept, because
+// they are harmless in a comment and only the caller knows where the comments are.
+func DecodeText(content []byte) string {
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), content) // It replaces what it cannot decode.
+	return lineEnds.Replace(string(decoded))
+}
+
 // ReadProperties takes a file as UTF-8, and other bytes in its comments. The problems are errors. It keeps a faulty value as
 // well as it can, so that its absence causes no second error.
 func ReadProperties(path string, content []byte) (properties Properties, errs []dag.Problem) {
-	// Decoding cannot fail: what it cannot read it replaces or leaves.
-	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	text := lineEnds.Replace(string(decoded))
+	text := DecodeText(content)
 	properties = Properties{}
 	// entry is the lines of one key joined, and start is where they began.
 	var entry strings.Builder

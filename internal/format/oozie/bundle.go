@@ -8,7 +8,6 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -17,7 +16,7 @@ import (
 func (p *projectCompiler) addBundle(d *document) {
 	a, sources := p.applicationOf(d)
 	static, submitted := a.staticProperties(), p.isSubmitted(d)
-	bundle := coordinator.ReadBundle(d.root, static, &p.report, el.BasicFunctions())
+	bundle := coordinator.ReadBundle(d.root, static, &p.report)
 	if bundle == nil {
 		return
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
@@ -50,7 +49,7 @@ func (p *projectCompiler) compileCoordinator(d *document, a *application, name s
 		included = append(included, datasets.path)
 		return datasets.root, nil
 	}
-	c := coordinator.Read(d.root, static, include, &p.report, el.BasicFunctions())
+	c := coordinator.Read(d.root, static, include, &p.report)
 	if c == nil {
 		return nil, nil
 	}

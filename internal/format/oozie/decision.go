@@ -3,25 +3,29 @@ package oozie
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
 )
 
-// nodeEnv returns what the planner evaluates a node with.
-func (r *runScope) nodeEnv(stored *storedNode) (*el.Env, error) {
-	texts, err := r.textsOf(stored)
+// currentNode returns the node of the scope's task, and the Env in which the planner evaluates it. There the fs:
+// functions answer from the outputs of the node's lookup task.
+func (r *runScope) currentNode() (storedNode, *el.Env, error) {
+	stored, err := r.node(r.TaskID)
 	if err != nil {
-		return nil, err
+		return stored, nil, err
+	}
+	texts, err := r.textsOf(&stored)
+	if err != nil {
+		return stored, nil, err
 	}
 	workflowJob, err := r.workflowJob(texts)
 	if err != nil {
-		return nil, err
+		return stored, nil, err
 	}
 	lookedUp, _, err := r.Task(r.TaskID + lookupSuffix)
 	answers, _ := lookedUp.Outputs.(dag.Values)
-	return workflowJob.Env(fileFunctions(func(call string) (el.Value, error) {
+	return stored, workflowJob.Env(fileFunctions(func(call string) (el.Value, error) {
 		switch answer := answers[call].(type) {
 		case nil:
 			return nil, errors.New("no worker has found that out")
@@ -44,11 +48,7 @@ func (r *runScope) textsOf(stored *storedNode) ([]string, error) {
 
 // caseHolds reports whether source is the case that its decision takes.
 func (r *runScope) caseHolds(source string) (dag.Value, error) {
-	stored, err := r.node(r.TaskID)
-	if err != nil {
-		return nil, err
-	}
-	env, err := r.nodeEnv(&stored)
+	stored, env, err := r.currentNode()
 	if err != nil {
 		return nil, err
 	}
@@ -63,11 +63,11 @@ func (r *runScope) caseHolds(source string) (dag.Value, error) {
 func firstTrue(texts []string, env *el.Env) (int, error) {
 	first := len(texts)
 	for i, text := range texts {
-		value, err := el.Evaluate(text, env)
+		value, err := el.EvaluateTrimmed(text, env)
 		if err != nil {
 			return 0, err
 		}
-		if strings.TrimSpace(value) == "true" {
+		if value == "true" {
 			first = min(first, i)
 		}
 	}
@@ -75,18 +75,14 @@ func firstTrue(texts []string, env *el.Env) (int, error) {
 }
 
 func (r *runScope) killMessage(source string) (dag.Value, error) {
-	stored, err := r.node(r.TaskID)
+	stored, env, err := r.currentNode()
 	if err != nil {
 		return nil, err
 	}
-	env, err := r.nodeEnv(&stored)
-	if err != nil {
-		return nil, err
-	}
-	message, err := el.Evaluate(stored.Texts[0], env)
+	message, err := el.EvaluateTrimmed(stored.Texts[0], env)
 	if err != nil {
 		return fmt.Sprintf("%s: the workflow was killed, and its message cannot be worked out: %v (E0756)", source, err), nil
 	}
 	const longest = 4000
-	return fmt.Sprintf("%.*s", longest, strings.TrimSpace(message)), nil
+	return fmt.Sprintf("%.*s", longest, message), nil
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/filesys"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/step"
@@ -30,7 +29,7 @@ type inputCheck struct {
 
 func (in *inputCheck) action() *coordinator.Action {
 	return &coordinator.Action{
-		Coordinator: in.Coordinator, Nominal: in.Nominal, Actual: in.Actual, JobID: in.JobID, Properties: in.Properties, Functions: el.BasicFunctions(),
+		Coordinator: in.Coordinator, Nominal: in.Nominal, Actual: in.Actual, JobID: in.JobID, Properties: in.Properties,
 	}
 }
 

@@ -46,16 +46,7 @@ func textsIn(top *xmltree.Element) (texts []string) {
 
 // callsFS reports whether a text calls a function that only a worker can answer.
 func callsFS(text string) bool {
-	template, err := el.Parse(text)
-	if err != nil {
-		return false
-	}
-	for call := range template.Calls() {
-		if strings.HasPrefix(call.Name, "fs:") {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(el.Calls(text), func(call el.Call) bool { return strings.HasPrefix(call.Name, "fs:") })
 }
 
 func (w *workflowCompiler) addNode(node *workflow.Node) {
@@ -158,11 +149,7 @@ func (w *workflowCompiler) setAction(task *dag.Task, stored *storedNode, node *w
 // checkCalls warns of functions that there are not. Oozie accepts them too, until it gets there.
 func (w *workflowCompiler) checkCalls(node *workflow.Node, texts []string) {
 	for _, text := range texts {
-		template, err := el.Parse(text)
-		if err != nil {
-			continue
-		}
-		for call := range template.Calls() {
+		for _, call := range el.Calls(text) {
 			if err := w.functions.Check(call); err != nil {
 				w.report.Warnf(positionOf(node, text), "a run fails when it evaluates this: %v", err)
 			}

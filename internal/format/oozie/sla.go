@@ -60,9 +60,9 @@ func (r *runScope) sla(source string) (dag.Value, error) {
 	}
 	text := func(element string) (value string) {
 		if err == nil {
-			value, err = el.Evaluate(info.TextOf(element), env)
+			value, err = el.EvaluateTrimmed(info.TextOf(element), env)
 		}
-		return strings.TrimSpace(value)
+		return value
 	}
 	switch what {
 	case askMessage:

@@ -54,19 +54,15 @@ func (r *runScope) childWorkflow() (uri string, properties job.Properties, err e
 	if r.app.kind == coordinatorKind {
 		return r.coordinatorWorkflow()
 	}
-	stored, err := r.node(r.TaskID)
-	if err != nil {
-		return "", nil, err
-	}
-	env, err := r.nodeEnv(&stored)
+	stored, env, err := r.currentNode()
 	if err != nil {
 		return "", nil, err
 	}
 	evaluate := func(text string) (value string) {
 		if err == nil {
-			value, err = el.Evaluate(text, env)
+			value, err = el.EvaluateTrimmed(text, env)
 		}
-		return strings.TrimSpace(value)
+		return value
 	}
 	uri, properties = evaluate(stored.Body.TextOf("app-path")), job.Properties{job.UserName: r.properties.Get(job.UserName)}
 	if err == nil && stored.Body.Child("propagate-configuration") != nil {

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 )
 
 // RunInfo describe a run and one attempt of a job in it. The built-in azkaban.*
@@ -77,8 +79,8 @@ func (r RunInfo) flowBuiltins() Properties {
 		"azkaban.flow.start.hour":             r.Start.Format("15"),
 		"azkaban.flow.start.minute":           r.Start.Format("04"),
 		"azkaban.flow.start.second":           r.Start.Format("05"),
-		"azkaban.flow.start.milliseconds":     fmt.Sprintf("%03d", millisOfSecond(r.Start)),
-		"azkaban.flow.start.timestamp":        r.Start.Format(isoLayout),
+		"azkaban.flow.start.milliseconds":     fmt.Sprintf("%03d", java.Millis(r.Start)),
+		"azkaban.flow.start.timestamp":        r.Start.Format(java.JodaLayout),
 		"azkaban.flow.start.timezone":         r.Start.Location().String(),
 	}
 }

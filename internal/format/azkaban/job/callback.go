@@ -17,8 +17,8 @@ import (
 // CallbackTimeout is how long Azkaban waits for a callback.
 const CallbackTimeout = 3 * time.Second
 
-// maxCallbacks counts for each event.
-const maxCallbacks = 3
+// MaxCallbacks counts for each event.
+const MaxCallbacks = 3
 
 // An Event is what a callback is for: the S of job.notification.S.N.url.
 type Event string
@@ -31,7 +31,8 @@ const (
 	OnCompleted Event = "completed"
 )
 
-func events() []Event { return []Event{OnStarted, OnSuccess, OnFailure, OnCompleted} }
+// Events lists all events.
+var Events = []Event{OnStarted, OnSuccess, OnFailure, OnCompleted}
 
 // A Status is the state of an attempt, as ?{status} spells it.
 type Status string
@@ -60,8 +61,8 @@ func callbackKey(event Event, n int) string { return fmt.Sprintf("job.notificati
 
 func callbacks(written, props Properties, info RunInfo) []Callback {
 	var all []Callback
-	for _, event := range events() {
-		for n := 1; n <= maxCallbacks; n++ {
+	for _, event := range Events {
+		for n := 1; n <= MaxCallbacks; n++ {
 			key := callbackKey(event, n)
 			address := strings.TrimSpace(props[key+".url"])
 			if address == "" {

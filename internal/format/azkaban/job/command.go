@@ -6,13 +6,23 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
+
+// CommandKey returns the key of a job's command: command for number 0, then command.1 and so on.
+func CommandKey(number int) string {
+	if number == 0 {
+		return "command"
+	}
+	return "command." + strconv.Itoa(number)
+}
 
 // commands stops at the first gap: a command.2 without a command.1 has never run.
 func (b commandBuilder) commands() ([][]string, error) {
 	var commands [][]string
-	for key := "command"; ; key = "command." + strconv.Itoa(len(commands)) {
+	for {
+		key := CommandKey(len(commands))
 		line, ok := b.props[key]
 		if !ok && len(commands) > 0 {
 			return commands, nil
@@ -86,8 +96,8 @@ func (b commandBuilder) javaProcess() ([][]string, error) {
 
 // classpath leaves lib/* as it is, since java expands that itself.
 func (b commandBuilder) classpath() (string, error) {
-	own := b.props.list("classpath")
-	entries := append(b.props.list("global.classpaths"), own...)
+	own := java.SplitList(b.props["classpath"])
+	entries := append(java.SplitList(b.props["global.classpaths"]), own...)
 	for i, entry := range entries {
 		// Quotes go, as they do when Azkaban splits its line; a space does not end the path.
 		entries[i] = strings.Join(SplitCommand(entry), " ")

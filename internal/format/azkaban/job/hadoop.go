@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
@@ -26,7 +27,7 @@ func (b commandBuilder) spark() ([][]string, error) {
 	for key := range strings.FieldsSeq(sparkOptions) {
 		value := strings.TrimSpace(b.props[key])
 		if key == "jars" {
-			jars, err := b.files.jars(key, b.props.list(key)...)
+			jars, err := b.files.jars(key, java.SplitList(b.props[key])...)
 			if err != nil {
 				return nil, err
 			}
@@ -38,7 +39,7 @@ func (b commandBuilder) spark() ([][]string, error) {
 	}
 	args = append(args, b.optionPairs("--conf", "conf.")...)
 	for name := range b.props.withPrefix("flag.") {
-		if b.props.isTrue("flag." + name) {
+		if java.IsTrue(b.props["flag."+name]) {
 			args = append(args, "--"+name)
 		}
 	}
@@ -56,7 +57,7 @@ func (b commandBuilder) hive() ([][]string, error) {
 		return nil, err
 	}
 	args := b.optionPairs("-hiveconf", "hiveconf.")
-	if b.props.isTrue("debug") {
+	if java.IsTrue(b.props["debug"]) {
 		args = append(args, "-hiveconf", "hive.root.logger=INFO,console")
 	}
 	args = append(args, b.optionPairs("-hivevar", "hivevar.")...)
@@ -105,15 +106,15 @@ func (b commandBuilder) pig() ([][]string, error) {
 	var args []string
 	// Pig takes -D only before its other options, and these lists only with colons.
 	for _, key := range []string{"udf.import.list", "pig.additional.jars"} {
-		if items := b.props.list(key); len(items) > 0 {
+		if items := java.SplitList(b.props[key]); len(items) > 0 {
 			args = append(args, "-D"+key+"="+strings.Join(items, ":"))
 		}
 	}
 	args = append(args, b.optionPairs("-param", "param.")...)
-	for _, file := range b.props.list("paramfile") {
+	for _, file := range java.SplitList(b.props["paramfile"]) {
 		args = append(args, "-param_file", file)
 	}
-	if b.props.isTrue("debug") {
+	if java.IsTrue(b.props["debug"]) {
 		args = append(args, "-debug", "DEBUG") // Without a level it would take the script for one.
 	}
 	args = append(args, strings.TrimSpace(script))

@@ -138,7 +138,7 @@ func toString(v value) string {
 	case float64:
 		return java.FormatDouble(v)
 	case time.Time:
-		return v.Format(isoLayout)
+		return v.Format(java.JodaLayout)
 	default:
 		return ""
 	}

@@ -7,10 +7,8 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/format/java"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
-
-// isoLayout is how a Joda DateTime prints itself.
-const isoLayout = "2006-01-02T15:04:05.000Z07:00"
 
 // newDate is JEXL's new(class, ...): now, or the given epoch milliseconds or ISO date.
 func newDate(args []value, now time.Time) (value, error) {
@@ -122,7 +120,7 @@ func fieldOf(t time.Time, name string) (dateField, bool) {
 	case "DayOfMonth":
 		return dateField{t.Day(), 1, lastOfMonth(t.Year(), t.Month()).Day(), "Days"}, true
 	case "DayOfWeek":
-		return dateField{dayOfWeek(t), 1, 7, "Days"}, true
+		return dateField{java.DayOfWeek(t), 1, 7, "Days"}, true
 	case "HourOfDay":
 		return dateField{t.Hour(), 0, 23, "Hours"}, true
 	case "MinuteOfHour":
@@ -130,7 +128,7 @@ func fieldOf(t time.Time, name string) (dateField, bool) {
 	case "SecondOfMinute":
 		return dateField{t.Second(), 0, 59, "Seconds"}, true
 	case "MillisOfSecond":
-		return dateField{millisOfSecond(t), 0, 999, "Millis"}, true
+		return dateField{java.Millis(t), 0, 999, "Millis"}, true
 	default:
 		return dateField{}, false
 	}
@@ -190,9 +188,9 @@ func plus(t time.Time, unit string, n int) (time.Time, bool) {
 	wall := wallClock(t)
 	switch unit {
 	case "Years":
-		wall = addMonths(wall, 12*n)
+		wall = timetable.Month.Add(wall, 12*n, time.UTC)
 	case "Months":
-		wall = addMonths(wall, n)
+		wall = timetable.Month.Add(wall, n, time.UTC)
 	case "Weeks":
 		wall = wall.AddDate(0, 0, 7*n)
 	case "Days":
@@ -212,12 +210,6 @@ func plus(t time.Time, unit string, n int) (time.Time, bool) {
 		return t, true
 	}
 	return inZone(wall, t.Location()), true
-}
-
-// addMonths stops at the end of a shorter month, where AddDate would run over.
-func addMonths(wall time.Time, n int) time.Time {
-	last := lastOfMonth(wall.Year(), wall.Month()+time.Month(n))
-	return wall.AddDate(0, n, min(0, last.Day()-wall.Day()))
 }
 
 func lastOfMonth(year int, month time.Month) time.Time {
@@ -243,8 +235,3 @@ func inZone(wall time.Time, zone *time.Location) time.Time {
 	}
 	return before
 }
-
-// dayOfWeek counts from Monday, 1, to Sunday, 7.
-func dayOfWeek(t time.Time) int { return (int(t.Weekday())+6)%7 + 1 }
-
-func millisOfSecond(t time.Time) int { return t.Nanosecond() / int(time.Millisecond) }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
@@ -98,7 +99,7 @@ func (r *resolver) plan(info RunInfo, site Site, dir fs.FS) (*Plan, error) {
 		Properties:       props,
 		Dir:              files.dir,
 		User:             props["user.to.proxy"],
-		SucceedOnFailure: props.isTrue("job.succeed.on.failure"),
+		SucceedOnFailure: java.IsTrue(props["job.succeed.on.failure"]),
 		Callbacks:        callbacks(written, props, info),
 	}
 	if plan.Env, err = environment(props, info); err != nil {
@@ -112,7 +113,7 @@ func (r *resolver) plan(info RunInfo, site Site, dir fs.FS) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if props.isTrue("job.dump.properties") {
+	if java.IsTrue(props["job.dump.properties"]) {
 		plan.Dump = dump(written, props)
 	}
 	return plan, nil

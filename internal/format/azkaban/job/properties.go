@@ -9,26 +9,12 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 )
 
 // Properties are the settings of a job, by key.
 type Properties map[string]string
-
-// isTrue reads a boolean as Azkaban does: only "true", in any case.
-func (p Properties) isTrue(key string) bool {
-	return strings.EqualFold(strings.TrimSpace(p[key]), "true")
-}
-
-// list reads a comma-separated list, without its empty items.
-func (p Properties) list(key string) []string {
-	var items []string
-	for item := range strings.SplitSeq(p[key], ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
-}
 
 // withPrefix yields the properties whose keys start with prefix, in order and without it.
 func (p Properties) withPrefix(prefix string) iter.Seq2[string, string] {
@@ -102,7 +88,7 @@ func (p Properties) count(key, unit string, most int64) (int64, error) {
 // lower case and sorted. Those of notify.emails are in both lists.
 func Recipients(p Properties) (success, failure []string) {
 	read := func(key string) []string {
-		addresses := append(p.list(key), p.list("notify.emails")...)
+		addresses := append(java.SplitList(p[key]), java.SplitList(p["notify.emails"])...)
 		for i, address := range addresses {
 			addresses[i] = strings.ToLower(address)
 		}

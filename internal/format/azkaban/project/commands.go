@@ -5,21 +5,16 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-)
 
-func commandKey(number int) string {
-	if number == 0 {
-		return "command"
-	}
-	return "command." + strconv.Itoa(number)
-}
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+)
 
 // commandNumbers returns the N of each command.N, sorted.
 func commandNumbers(properties Properties) []int {
 	var numbers []int
 	for key := range properties {
 		if digits, ok := strings.CutPrefix(key, "command."); ok {
-			if number, err := strconv.Atoi(digits); err == nil && number > 0 && key == commandKey(number) {
+			if number, err := strconv.Atoi(digits); err == nil && number > 0 && key == job.CommandKey(number) {
 				numbers = append(numbers, number)
 			}
 		}
@@ -32,7 +27,7 @@ func commandNumbers(properties Properties) []int {
 func (r *reader) checkCommands(node *Node, keys *PropertyStack) {
 	number := 0
 	for ; r.countSteps(stepsPerItem, node.At); number++ {
-		command, ok := keys.Lookup(commandKey(number))
+		command, ok := keys.Lookup(job.CommandKey(number))
 		if !ok && number > 0 {
 			break
 		}
@@ -41,14 +36,14 @@ func (r *reader) checkCommands(node *Node, keys *PropertyStack) {
 		}
 		if word := shellOperator(command.Value); word != "" {
 			r.warnings.addf(NoShell, command.At, `%s runs without a shell, so %.60s is passed to the program as an argument: write bash -c "..." round the command`,
-				commandKey(number), word)
+				job.CommandKey(number), word)
 		}
 	}
 	for stack := keys; stack != nil; stack = stack.Parent {
 		if i, _ := slices.BinarySearch(stack.commands, number); i < len(stack.commands) {
-			key := commandKey(stack.commands[i])
+			key := job.CommandKey(stack.commands[i])
 			skipped, _ := keys.Lookup(key)
-			r.warnings.addf(SkippedCommand, skipped.At, "%s never runs, because there is no %s: number the commands without a gap, or delete it", key, commandKey(number))
+			r.warnings.addf(SkippedCommand, skipped.At, "%s never runs, because there is no %s: number the commands without a gap, or delete it", key, job.CommandKey(number))
 		}
 	}
 }

@@ -44,49 +44,27 @@ type Term struct {
 	Operator    string
 	Left, Right *Term
 	Job, Key    string
-	constant    value
-}
-
-// Constant returns a string, a float64 or a bool, or nil if the term is no constant. A macro is true.
-func (t *Term) Constant() any {
-	switch constant := t.constant.(type) {
-	case text:
-		return string(constant)
-	case numeral:
-		return float64(constant)
-	case boolean:
-		return bool(constant)
-	default:
-		return nil
-	}
+	// Constant is a string, a float64 or a bool, or nil if the term is not a constant. A macro is true.
+	Constant any
 }
 
 // Evaluate reports whether the node runs, given that its parents have met its macro, which counts as true in the text.
 // An output that is missing reads as the text "null", and a result that is not a boolean is false.
 func (c *Condition) Evaluate(output func(job, key string) (string, bool)) bool {
-	return c.Root.evaluate(output) == boolean(true)
+	return c.Root.evaluate(output) == true
 }
 
-// value is an operand with the conversions of JavaScript, in which Azkaban runs conditions.
-type value interface {
-	truthy() bool
-	number() float64
-}
+// truthy and toNumber convert a string, a float64 or a bool as JavaScript does, in which Azkaban runs conditions.
+func truthy(value any) bool { return value != "" && value != 0.0 && value != false }
 
-type (
-	text    string
-	numeral float64
-	boolean bool
-)
-
-func (t text) truthy() bool    { return t != "" }
-func (n numeral) truthy() bool { return n != 0 }
-func (b boolean) truthy() bool { return bool(b) }
-
-func (n numeral) number() float64 { return float64(n) }
-
-func (b boolean) number() float64 {
-	if b {
+func toNumber(value any) float64 {
+	switch value := value.(type) {
+	case string:
+		return parseNumber(value)
+	case float64:
+		return value
+	}
+	if value == true {
 		return 1
 	}
 	return 0
@@ -99,8 +77,8 @@ var (
 	hexadecimalText = regexp.MustCompile(`^0[xX][[:xdigit:]]+$`)
 )
 
-func (t text) number() float64 {
-	digits := strings.TrimFunc(string(t), func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' })
+func parseNumber(text string) float64 {
+	digits := strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' })
 	switch {
 	case digits == "":
 		return 0
@@ -115,13 +93,13 @@ func (t text) number() float64 {
 }
 
 // compare compares two texts by their UTF-16 units, and anything else as numbers.
-func compare(operator string, left, right value) boolean {
+func compare(operator string, left, right any) bool {
 	var a, b float64
-	leftText, leftOK := left.(text)
-	if rightText, rightOK := right.(text); leftOK && rightOK {
+	leftText, leftOK := left.(string)
+	if rightText, rightOK := right.(string); leftOK && rightOK {
 		a = float64(slices.Compare(utf16.Encode([]rune(leftText)), utf16.Encode([]rune(rightText))))
 	} else {
-		a, b = left.number(), right.number()
+		a, b = toNumber(left), toNumber(right)
 	}
 	switch operator {
 	case "==":
@@ -140,22 +118,22 @@ func compare(operator string, left, right value) boolean {
 }
 
 // evaluate gives, for && and ||, one of their operands, which may be no boolean.
-func (t *Term) evaluate(output outputs) value {
+func (t *Term) evaluate(output outputs) any {
 	switch {
-	case t.constant != nil:
-		return t.constant
+	case t.Constant != nil:
+		return t.Constant
 	case t.Operator == "":
 		if found, ok := output(t.Job, t.Key); ok {
-			return text(found)
+			return found
 		}
-		return text("null")
+		return "null"
 	}
 	switch first := t.Left.evaluate(output); {
 	case t.Operator == "!":
-		return boolean(!first.truthy())
+		return !truthy(first)
 	case t.Operator != "&&" && t.Operator != "||":
 		return compare(t.Operator, first, t.Right.evaluate(output))
-	case first.truthy() == (t.Operator == "||"):
+	case truthy(first) == (t.Operator == "||"):
 		return first
 	default:
 		return t.Right.evaluate(output)

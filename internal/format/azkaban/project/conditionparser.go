@@ -110,17 +110,17 @@ func (p *conditionParser) unary() (*Term, error) {
 		return &Term{Job: groups[1], Key: groups[2]}, nil
 	}
 	constant, err := p.constant()
-	return &Term{constant: constant}, err
+	return &Term{Constant: constant}, err
 }
 
-func (p *conditionParser) constant() (value, error) {
+func (p *conditionParser) constant() (any, error) {
 	const operands = "write ${job:key}, a number, a text in quotes, or a macro such as all_done"
 	if groups := p.match(numberToken); groups != nil {
 		// JavaScript reads a whole number with a leading zero as octal, if its digits allow.
 		if octal, err := strconv.ParseInt(groups[0], 8, 64); err == nil && strings.HasPrefix(strings.TrimPrefix(groups[0], "-"), "0") {
-			return numeral(octal), nil
+			return float64(octal), nil
 		}
-		return numeral(text(groups[0]).number()), nil
+		return parseNumber(groups[0]), nil
 	}
 	if groups := p.match(textToken); groups != nil {
 		return quoted(groups[0])
@@ -138,7 +138,7 @@ func (p *conditionParser) constant() (value, error) {
 	}
 }
 
-func quoted(token string) (value, error) {
+func quoted(token string) (any, error) {
 	if read := quotedRead.FindString(token); read != "" {
 		return nil, fmt.Errorf("the condition has %.60s inside quotes, where it is not read: remove the quotes", read)
 	}
@@ -146,19 +146,19 @@ func quoted(token string) (value, error) {
 	if !ok {
 		return nil, errors.New(`the condition has a \u without four hexadecimal digits: write \\ for a backslash`)
 	}
-	return text(unescaped), nil
+	return unescaped, nil
 }
 
-func (p *conditionParser) word(word string) (value, error) {
+func (p *conditionParser) word(word string) (any, error) {
 	macro := Macro(strings.ToLower(word))
 	switch {
 	case word == "true" || word == "false":
-		return boolean(word == "true"), nil
+		return word == "true", nil
 	case !slices.Contains(macros, macro):
 		return nil, fmt.Errorf("the condition has the unknown word %.60q: put it in quotes if it is a text; as a macro, %s", word, dag.Suggest(macro, macros))
 	case p.macro != "":
 		return nil, fmt.Errorf("the condition has both %s and %s: keep one macro", p.macro, macro)
 	}
 	p.macro = macro
-	return boolean(true), nil
+	return true, nil
 }

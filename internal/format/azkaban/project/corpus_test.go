@@ -11,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
 // The corpus is Azkaban's own test projects, which are kept beside the repository.
@@ -69,14 +71,14 @@ func TestCorpus(t *testing.T) {
 	}
 }
 
-func filesOf(t *testing.T, folder fs.FS) (files []File) {
+func filesOf(t *testing.T, folder fs.FS) (files []dag.File) {
 	t.Helper()
 	require.NoError(t, fs.WalkDir(folder, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
 		content, err := fs.ReadFile(folder, path)
-		files = append(files, File{Path: path, Content: content})
+		files = append(files, dag.File{Path: path, Content: content})
 		return err
 	}))
 	return files

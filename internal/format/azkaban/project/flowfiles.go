@@ -17,9 +17,9 @@ import (
 var nodeKeys = []string{"name", "type", "config", "dependsOn", "condition", "nodes", "trigger"}
 
 // readFlowFiles reads a Flow 2.0 project.
-func (r *reader) readFlowFiles(projectFiles, flowFiles []File) {
+func (r *reader) readFlowFiles(projectFiles, flowFiles []dag.File) {
 	// The file nearest the root counts.
-	marker := slices.MinFunc(projectFiles, func(a, b File) int {
+	marker := slices.MinFunc(projectFiles, func(a, b dag.File) int {
 		return cmp.Compare(strings.Count(a.Path, "/"), strings.Count(b.Path, "/"))
 	})
 	for _, file := range projectFiles {
@@ -38,7 +38,7 @@ func (r *reader) readFlowFiles(projectFiles, flowFiles []File) {
 	}
 }
 
-func (r *reader) checkVersion(file File) {
+func (r *reader) checkVersion(file dag.File) {
 	d, top, ok := r.loadYAML(file, InvalidFlowVersion)
 	if !ok {
 		return

@@ -8,13 +8,14 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
 )
 
 // The limits of an Azkaban server as it is shipped.
 const (
 	maxXms          = 1 << 30
 	maxXmx          = 2 << 30
-	maxCallbacks    = 3
 	maxCallbackBody = 4096
 )
 
@@ -26,8 +27,8 @@ func (r *reader) checkJob(node *Node, keys *PropertyStack) {
 	}
 	r.checkMemory(keys, "Xms", cmp.Or(r.server.MaxXms, maxXms))
 	r.checkMemory(keys, "Xmx", cmp.Or(r.server.MaxXmx, maxXmx))
-	for _, status := range []string{"started", "success", "failure", "completed"} {
-		r.checkCallbacks(keys, "job.notification."+status+".")
+	for _, event := range job.Events {
+		r.checkCallbacks(keys, "job.notification."+string(event)+".")
 	}
 	if node.Type == "command" || node.Type == "hadoopShell" {
 		r.checkCommands(node, keys)
@@ -75,13 +76,13 @@ func (r *reader) checkCallbacks(keys *PropertyStack, prefix string) {
 		r.errors.addf(InvalidCallback, url.At, "callbacks are numbered from 1: write %s1.url", prefix)
 	}
 	gap := false
-	for n := 1; n <= maxCallbacks+1; n++ {
+	for n := 1; n <= job.MaxCallbacks+1; n++ {
 		callback := prefix + strconv.Itoa(n)
 		switch url, _ := keys.Lookup(callback + ".url"); {
 		case url.Value == "":
 			gap = true
-		case gap || n > maxCallbacks:
-			r.warnings.addf(Ignored, url.At, "%s.url is never called: number at most %d callbacks from 1, without a gap", callback, maxCallbacks)
+		case gap || n > job.MaxCallbacks:
+			r.warnings.addf(Ignored, url.At, "%s.url is never called: number at most %d callbacks from 1, without a gap", callback, job.MaxCallbacks)
 		default:
 			method, _ := keys.Lookup(callback + ".method")
 			if !r.countSteps(len(method.Value)/bytesPerValue, method.At) {

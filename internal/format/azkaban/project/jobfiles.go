@@ -7,10 +7,11 @@ import (
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 )
 
 // readJobFiles reads a Flow 1.0 project, whose jobs form one graph from which the flows are cut.
-func (r *reader) readJobFiles(jobFiles, propertiesFiles []File) {
+func (r *reader) readJobFiles(jobFiles, propertiesFiles []dag.File) {
 	for _, file := range jobFiles {
 		if !r.countJob(dag.Position{File: file.Path}) {
 			return
@@ -33,7 +34,7 @@ func (r *reader) readJobFiles(jobFiles, propertiesFiles []File) {
 		if !r.countSteps(len(root.Value)/bytesPerValue, root.At) {
 			return
 		}
-		if !v.hasChildren || strings.EqualFold(strings.TrimSpace(root.Value), "true") {
+		if !v.hasChildren || java.IsTrue(root.Value) {
 			lastJobs[v.Name] = v
 		}
 	}
@@ -47,7 +48,7 @@ func (r *reader) readJobFiles(jobFiles, propertiesFiles []File) {
 	}
 }
 
-func (r *reader) readJob(file File, folders stacks) *vertex {
+func (r *reader) readJob(file dag.File, folders stacks) *vertex {
 	node := &Node{Name: nameOf(file.Path), At: dag.Position{File: file.Path, Line: 1}, Dir: path.Dir(file.Path)}
 	node.Inherited = folders.of(node.Dir)
 	v := &vertex{Node: node}

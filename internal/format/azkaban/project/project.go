@@ -4,9 +4,6 @@ package project
 
 import "github.com/tideway-scheduler/tideway/internal/dag"
 
-// File is one file of a project.
-type File = dag.File
-
 // Project is what Read makes of the files. Its parts share memory, so callers must not change them.
 type Project struct {
 	// Version is 1 for .job files and 2 for .flow files.

@@ -57,7 +57,7 @@ type Server struct {
 
 // Read loads and checks a project. The order of the files does not matter, and those for which Defines
 // is false are passed over. A job type that the server does not know gets a warning.
-func (s Server) Read(files []File) *Project {
+func (s Server) Read(files []dag.File) *Project {
 	r := &reader{server: s, checked: map[dag.Position]bool{}, conditions: map[Property]*Condition{}}
 	bySuffix := r.selectDefinitions(files)
 	project := &Project{Version: 1}
@@ -92,15 +92,15 @@ func (s Server) Read(files []File) *Project {
 }
 
 // selectDefinitions returns the files that define something, by suffix and sorted by path.
-func (r *reader) selectDefinitions(files []File) map[string][]File {
-	var defining []File
+func (r *reader) selectDefinitions(files []dag.File) map[string][]dag.File {
+	var defining []dag.File
 	for _, file := range files {
 		if file.Path = path.Clean("/" + file.Path)[1:]; Defines(file.Path) {
 			defining = append(defining, file)
 		}
 	}
-	slices.SortStableFunc(defining, func(a, b File) int { return cmp.Compare(a.Path, b.Path) })
-	bySuffix := map[string][]File{}
+	slices.SortStableFunc(defining, func(a, b dag.File) int { return cmp.Compare(a.Path, b.Path) })
+	bySuffix := map[string][]dag.File{}
 	total := 0
 	for i, file := range defining {
 		at := dag.Position{File: strings.ToValidUTF8(file.Path, "\uFFFD")}
@@ -120,7 +120,7 @@ func (r *reader) selectDefinitions(files []File) map[string][]File {
 }
 
 // ignore warns once of the files that belong to the other format.
-func (r *reader) ignore(files []File, why string) {
+func (r *reader) ignore(files []dag.File, why string) {
 	if len(files) > 0 {
 		r.warnings.addf(Ignored, dag.Position{File: files[0].Path, Line: 1}, "%s", why)
 	}
@@ -167,4 +167,12 @@ func (r *reader) suggest(name string, candidates iter.Seq[string]) string {
 		return fmt.Sprintf("did you mean %.250q?", nearest)
 	}
 	return fallback
+}
+
+// checkSize reports whether a file is small enough to be read, and adds an error if it is not.
+func (r *reader) checkSize(file dag.File) bool {
+	if len(file.Content) > MaxFileSize {
+		r.errors.addf(TooLarge, dag.Position{File: file.Path}, "the file is larger than %d MiB: split it", MaxFileSize>>20)
+	}
+	return len(file.Content) <= MaxFileSize
 }

@@ -6,13 +6,15 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
 type pairs = map[string]string
 
-func toFiles(contents pairs) (files []File) {
+func toFiles(contents pairs) (files []dag.File) {
 	for path, content := range contents {
-		files = append(files, File{Path: path, Content: []byte(content)})
+		files = append(files, dag.File{Path: path, Content: []byte(content)})
 	}
 	return files
 }

@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/java"
 )
 
@@ -50,7 +51,7 @@ func (s *PropertyStack) push(properties Properties) *PropertyStack {
 // stacks holds the stack of each folder that has .properties files.
 type stacks map[string]*PropertyStack
 
-func (r *reader) readStacks(files []File) stacks {
+func (r *reader) readStacks(files []dag.File) stacks {
 	all := stacks{}
 	for _, file := range files {
 		dir := path.Dir(file.Path)
@@ -82,15 +83,21 @@ func (all stacks) of(dir string) *PropertyStack {
 }
 
 // readDefinition reads a .job or .properties file. Blanks after a name are invisible and never meant.
-func (r *reader) readDefinition(file File) (properties Properties, read bool) {
-	properties, read = readProperties(file, &r.errors)
+func (r *reader) readDefinition(file dag.File) (properties Properties, read bool) {
+	if !r.checkSize(file) {
+		return Properties{}, false
+	}
+	properties, problems := java.ReadProperties(file.Path, file.Content)
+	for _, problem := range problems {
+		r.errors.addf(InvalidProperties, problem.Position, "%s", problem.Message)
+	}
 	for _, key := range []string{"type", "flow.name", "dependencies"} {
 		if property, ok := properties[key]; ok {
 			property.Value = strings.TrimSpace(property.Value)
 			properties[key] = property
 		}
 	}
-	return properties, read
+	return properties, true
 }
 
 // parameterDefaults returns the param.override.K keys by K, or nil.
@@ -113,14 +120,3 @@ type (
 	// Properties are the keys of a properties file or of a config mapping.
 	Properties = java.Properties
 )
-
-func readProperties(file File, errs *problems) (keys Properties, read bool) {
-	if !fits(file, errs) {
-		return Properties{}, false
-	}
-	keys, faults := java.ReadProperties(file.Path, file.Content)
-	for _, problem := range faults {
-		errs.addf(InvalidProperties, problem.Position, "%s", problem.Message)
-	}
-	return keys, true
-}

@@ -10,10 +10,9 @@ import (
 
 	"go.yaml.in/yaml/v4"
 	"go.yaml.in/yaml/v4/plugin/loaderlimits"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 )
 
 // badBytes stands in for bytes that are not UTF-8. It is a private character that YAML accepts,
@@ -41,13 +40,13 @@ func (v yamlValue) isNull() bool {
 }
 
 // loadYAML returns the top value of a file, or reports why it has none.
-func (r *reader) loadYAML(file File, kind Kind) (y yamlFile, top yamlValue, ok bool) {
+func (r *reader) loadYAML(file dag.File, kind Kind) (y yamlFile, top yamlValue, ok bool) {
 	y = yamlFile{reader: r, file: file.Path, kind: kind}
-	text, ok := decode(file, &r.errors)
-	if !ok {
+	if !r.checkSize(file) {
 		return y, top, false
 	}
-	text, y.badLines = markBadBytes(text)
+	text, badLines := markBadBytes(java.DecodeText(file.Content))
+	y.badLines = badLines
 	roots, err := parseYAML(text)
 	top.at = dag.Position{File: file.Path, Line: 1}
 	switch {
@@ -169,7 +168,7 @@ func (y yamlFile) checkLimits(n *yaml.Node, depth int, aliased bool) bool {
 		// It was checked where its anchor stands.
 	case len(y.badLines) > 0 && strings.Contains(n.Value, badBytes):
 		i, _ := slices.BinarySearch(y.badLines, n.Line)
-		y.errors.addf(InvalidEncoding, dag.Position{File: y.file, Line: y.badLines[min(i, len(y.badLines)-1)]}, notUTF8)
+		y.errors.addf(InvalidEncoding, dag.Position{File: y.file, Line: y.badLines[min(i, len(y.badLines)-1)]}, "this line is not UTF-8 text: save the file as UTF-8")
 	case strings.HasPrefix(n.Tag, "!") && !strings.HasPrefix(n.Tag, "!!"):
 		y.errors.addf(y.kind, y.at(n), "YAML reads a value that starts with ! as a tag: put the whole value in quotes")
 	}
@@ -190,26 +189,4 @@ func followAlias(n *yaml.Node) *yaml.Node {
 		return n.Alias
 	}
 	return n
-}
-
-const notUTF8 = "this line is not UTF-8 text: save the file as UTF-8"
-
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-
-// decode returns the text of a file without a BOM and with \n for each line end. Bytes that are
-// not UTF-8 stay, since only the syntax can tell whether they lie in a comment.
-func decode(file File, errs *problems) (text string, ok bool) {
-	if !fits(file, errs) {
-		return "", false
-	}
-	// Decoding cannot fail: what it cannot read it replaces or leaves.
-	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), file.Content)
-	return lineEnds.Replace(string(decoded)), true
-}
-
-func fits(file File, errs *problems) bool {
-	if len(file.Content) > MaxFileSize {
-		errs.addf(TooLarge, dag.Position{File: file.Path}, "the file is larger than %d MiB: split it", MaxFileSize>>20)
-	}
-	return len(file.Content) <= MaxFileSize
 }

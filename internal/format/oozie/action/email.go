@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/mail"
@@ -27,7 +28,7 @@ const CodeNotSent job.ErrorCode = "EM007"
 
 // sendEmail leaves the mail in the outbox, from which the worker sends it.
 func (a *action) sendEmail(ctx context.Context, log io.Writer) error {
-	list := func(name string) []string { return SplitList(a.Body.TextOf(name)) }
+	list := func(name string) []string { return java.SplitList(a.Body.TextOf(name)) }
 	message := mail.Message{To: list("to"), Cc: list("cc"), Bcc: list("bcc"), Subject: a.Body.TextOf("subject"), Text: a.Body.TextOf("body")}
 	if strings.HasPrefix(strings.ToLower(a.Body.TextOf("content_type")), "text/html") {
 		message.Text, message.HTML = "", message.Text

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
@@ -15,7 +16,7 @@ const hadoopClasspath = "HADOOP_CLASSPATH"
 func (a *action) genericOptions() tool.Generic {
 	a.extendClasspath(hadoopClasspath)
 	generic := tool.Generic{Conf: a.toolConf()}
-	generic.LibJars, generic.Files, generic.Archives = a.shippedURIs()
+	generic.LibJars, generic.Files, generic.Archives = a.shippedURIs("")
 	return generic
 }
 
@@ -35,7 +36,7 @@ func (a *action) mapReduce() (tool.Tool, error) {
 	}
 	// The client applies no generic options to such a job, but these properties are what they would set.
 	for name, uris := range map[string][]string{"tmpjars": generic.LibJars, "tmpfiles": generic.Files, "tmparchives": generic.Archives} {
-		if all := append(SplitList(generic.Conf[name]), uris...); all != nil {
+		if all := append(java.SplitList(generic.Conf[name]), uris...); all != nil {
 			generic.Conf[name] = strings.Join(all, ",")
 		}
 	}

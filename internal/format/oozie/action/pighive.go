@@ -33,9 +33,9 @@ func (a *action) pig() (tool.Tool, error) {
 	a.extendClasspath("PIG_CLASSPATH")
 	settings := a.toolConf()
 	// Oozie gives the jars to Pig's tasks too, so scripts leave out REGISTER.
-	if jars, _, _ := a.shippedURIs(); jars != nil {
+	if jars, _, _ := a.shippedURIs(""); jars != nil {
 		const additionalJars = "pig.additional.jars.uris"
-		settings[additionalJars] = strings.Join(append(SplitList(settings[additionalJars]), jars...), ",")
+		settings[additionalJars] = strings.Join(append(java.SplitList(settings[additionalJars]), jars...), ",")
 	}
 	return tool.Pig{
 		Script: script, PropertyFile: a.addGeneratedFile("pig.properties", java.EncodeProperties(settings)),

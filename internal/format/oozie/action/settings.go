@@ -67,11 +67,11 @@ func withoutOverridden(body, global *xmltree.Element) *xmltree.Element {
 // evaluate returns a copy with the values of the expressions, which can thus never change its structure.
 func evaluate(e *xmltree.Element, env *el.Env) (*xmltree.Element, error) {
 	value := func(where, text string) (string, error) {
-		text, err := el.Evaluate(text, env)
+		text, err := el.EvaluateTrimmed(text, env)
 		if err != nil {
 			return "", fatal(codeExpression, fmt.Errorf("<%s>: %w", where, err))
 		}
-		return strings.TrimSpace(text), nil
+		return text, nil
 	}
 	text, err := value(e.Name, e.Text)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/filesys"
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/tool"
@@ -47,9 +48,10 @@ func (f shippedFile) uri() string {
 }
 
 // shippedURIs returns those of the jars, of the other files, and of the archives.
-func (a *action) shippedURIs() (jars, others, archives []string) {
+func (a *action) shippedURIs(except string) (jars, others, archives []string) {
 	for _, s := range a.shipped {
 		switch {
+		case s.uri() == except || a.dir+"/"+s.name == except:
 		case s.isArchive():
 			archives = append(archives, s.uri())
 		case s.isJar() && s.name == s.path.Name():
@@ -101,7 +103,7 @@ func (a *action) addShipped(element, reference string) (shippedFile, error) {
 
 func (a *action) listShipped() error {
 	for _, element := range a.Body.All("file", "archive") {
-		for _, reference := range SplitList(element.Text) {
+		for _, reference := range java.SplitList(element.Text) {
 			if _, err := a.addShipped(element.Name, reference); err != nil {
 				return err
 			}
@@ -115,7 +117,7 @@ func (a *action) listLibraries(ctx context.Context, log io.Writer) error {
 	if a.Body.Name == "git" {
 		return nil
 	}
-	folders := slices.Concat([]string{library}, SplitList(a.configuration.Get("oozie.launcher.oozie.libpath")), SplitList(a.Properties.Get("oozie.libpath")))
+	folders := slices.Concat([]string{library}, java.SplitList(a.configuration.Get("oozie.launcher.oozie.libpath")), java.SplitList(a.Properties.Get("oozie.libpath")))
 	for _, folder := range folders {
 		resolved, err := a.Files.ShippedPath(folder)
 		if err != nil {

@@ -7,18 +7,25 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
 var sparkOption = regexp.MustCompile(`^--[A-Za-z][\w.-]*(=|\s|$)`)
 
+// SparkLists has the key for each option or setting that lists files, as spark-submit keeps only one list of each kind.
+var SparkLists = map[string]string{
+	"--jars": "jars", "--files": "files", "--archives": "archives", "--py-files": "py_files",
+	"spark.jars": "jars", "spark.files": "files", "spark.yarn.dist.archives": "archives", "spark.submit.pyFiles": "py_files",
+}
+
 func (a *action) spark() (tool.Tool, error) {
 	command := tool.Spark{
 		Master: a.Body.TextOf("master"), DeployMode: a.Body.TextOf("mode"), Name: a.Body.TextOf("name"),
 		Class: a.Body.TextOf("class"), Args: a.Body.Texts("arg"),
 	}
-	code := SplitList(a.Body.TextOf("jar"))
+	code := java.SplitList(a.Body.TextOf("jar"))
 	if code == nil {
 		return nil, withCode(codeMainThrew, "jar", errors.New("it is empty: name the application's jar or Python file"))
 	}
@@ -31,38 +38,27 @@ func (a *action) spark() (tool.Tool, error) {
 		}
 	}
 	a.addSparkOptions(&command)
-	for _, s := range a.shipped {
-		switch {
-		case s.uri() == command.App || a.dir+"/"+s.name == command.App:
-		case s.isArchive():
-			command.Archives = append(command.Archives, s.uri())
-		case s.isJar() && s.name == s.path.Name():
-			command.Jars = append(command.Jars, s.uri())
-		default:
-			command.Files = append(command.Files, s.uri())
-		}
-	}
+	jars, others, archives := a.shippedURIs(command.App)
+	command.Jars, command.Files = append(command.Jars, jars...), append(command.Files, others...)
+	command.Archives = append(command.Archives, archives...)
 	return command, nil
 }
 
 // addSparkOptions takes the lists apart from the other options, since spark-submit keeps only one of each kind.
 func (a *action) addSparkOptions(command *tool.Spark) {
-	lists := map[string]*[]string{
-		"--jars": &command.Jars, "--py-files": &command.PyFiles, "--files": &command.Files, "--archives": &command.Archives,
-		"spark.jars": &command.Jars, "spark.submit.pyFiles": &command.PyFiles, "spark.files": &command.Files, "spark.yarn.dist.archives": &command.Archives,
-	}
+	lists := map[string]*[]string{"jars": &command.Jars, "py_files": &command.PyFiles, "files": &command.Files, "archives": &command.Archives}
 	options := SplitSparkOptions(a.Body.TextOf("spark-opts"))
 	for len(options) > 1 {
 		name, value := options[0], options[1]
 		if name == "--conf" {
 			name, value, _ = strings.Cut(value, "=")
 		}
-		list := lists[name]
+		list := lists[SparkLists[name]]
 		if list == nil {
 			command.Options, options = append(command.Options, options[0]), options[1:]
 			continue
 		}
-		for _, reference := range SplitList(value) {
+		for _, reference := range java.SplitList(value) {
 			*list = append(*list, a.sparkFile(reference))
 		}
 		options = options[2:]

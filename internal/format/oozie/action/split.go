@@ -6,16 +6,6 @@ import (
 	"unicode"
 )
 
-// SplitList cuts at commas, and drops what is empty.
-func SplitList(text string) (items []string) {
-	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
-}
-
 // SplitWords honours quotes and backslashes as a shell does, and expands nothing.
 func SplitWords(text string) (words []string, err error) {
 	var word strings.Builder

@@ -2,7 +2,6 @@ package coordinator
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -19,8 +18,6 @@ type Action struct {
 	JobID string
 	// Properties lie over the coordinator's Defaults.
 	Properties job.Properties
-	// Functions may be called beside the coord: ones.
-	Functions el.Functions
 	// Inputs are the URIs that Check has returned. Without them coord:dataIn takes every instance to exist, and so the
 	// first choice of an <or>; it fails for coord:latest and coord:future, which mean nothing without a look.
 	Inputs URIs
@@ -32,12 +29,6 @@ type URIs map[string][]string
 // slaConstants are lengths in minutes.
 var slaConstants = map[string]el.Value{"MINUTES": int64(1), "HOURS": int64(60), "DAYS": int64(24 * 60)}
 
-// evaluate ignores white space round the text and round its value.
-func evaluate(text string, env *el.Env) (string, error) {
-	value, err := el.Evaluate(text, env)
-	return strings.TrimSpace(value), err
-}
-
 func (a *Action) properties() job.Properties {
 	return job.Merge(a.Coordinator.Defaults, a.Properties)
 }
@@ -45,12 +36,12 @@ func (a *Action) properties() job.Properties {
 // baseEnv has what any text of an action may use.
 func (a *Action) baseEnv() *el.Env {
 	properties := a.properties()
-	return newEnv(properties, a.Functions, propertyFunctions(properties), dateFunctions, a.actionFunctions())
+	return el.NewEnv(properties).With(nil, propertyFunctions(properties), dateFunctions, a.actionFunctions())
 }
 
 // Env returns what the workflow's configuration and the SLA can read.
 func (a *Action) Env() *el.Env {
-	return extend(a.baseEnv(), slaConstants, a.dataFunctions(), a.hcatFunctions())
+	return a.baseEnv().With(slaConstants, a.dataFunctions(), a.hcatFunctions())
 }
 
 // Configuration returns the workflow's configuration, evaluated. The workflow's properties are
@@ -58,9 +49,9 @@ func (a *Action) Env() *el.Env {
 func (a *Action) Configuration() (job.Properties, error) {
 	env, evaluated := a.Env(), job.Properties{}
 	for _, property := range a.Coordinator.Configuration {
-		name, err := evaluate(property.Name, env)
+		name, err := el.EvaluateTrimmed(property.Name, env)
 		if err == nil {
-			evaluated[name], err = evaluate(property.Value, env)
+			evaluated[name], err = el.EvaluateTrimmed(property.Value, env)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("property %s of the coordinator's <configuration>: %w", property.Name, err)

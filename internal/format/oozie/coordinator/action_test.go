@@ -20,7 +20,6 @@ func TestFunctions(t *testing.T) {
 		outputs:  out("o", currents("1")), properties: job.Properties{job.UserName: "ann", "a.b": "${user.name}!"},
 	}.action(t, "2020-01-10T02:00Z")
 	a.Actual = at("2021-02-03T04:05Z")
-	a.Functions = el.Functions{"mine": el.Constant("passed in")}
 
 	for text, want := range map[string]string{
 		// Oozie's own tests assert the first three.
@@ -33,7 +32,7 @@ func TestFunctions(t *testing.T) {
 		"coord:epochTime('1970-01-01T00:01Z', 'true')":             "60000",
 
 		"coord:actualTime()": "2021-02-03T04:05Z", "coord:actionId()": "job-C@3", "coord:name()": "c", "coord:user()": "ann",
-		"coord:conf('a.b')": "ann!", "empty coord:conf('none')": "true", "DAYS + 2 * HOURS + MINUTES": "1561", "mine()": "passed in",
+		"coord:conf('a.b')": "ann!", "empty coord:conf('none')": "true", "DAYS + 2 * HOURS + MINUTES": "1561", "concat('a', 1)": "a1",
 
 		"coord:databaseIn('i')": "db", "coord:databaseOut('o')": "db", "coord:tableIn('i')": "i", "coord:tableOut('o')": "o",
 		"coord:dataInPartitionMin('i', 'day')": "09", "coord:dataInPartitionMax('i', 'day')": "10",

@@ -1,7 +1,6 @@
 package coordinator
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -34,7 +33,7 @@ type Member struct {
 
 // ReadBundle does what Oozie does when a bundle is submitted, and returns nil if it adds an error to report. It does
 // not read the coordinators.
-func ReadBundle(root *xmltree.Element, properties job.Properties, report *job.Report, extra ...el.Functions) *Bundle {
+func ReadBundle(root *xmltree.Element, properties job.Properties, report *job.Report) *Bundle {
 	r := &reader{}
 	defer report.Add(&r.report)
 	if !r.checkSchema(root, "bundle-app") {
@@ -43,7 +42,7 @@ func ReadBundle(root *xmltree.Element, properties job.Properties, report *job.Re
 	if r.parameters(root, properties); r.report.Failed() {
 		return nil
 	}
-	r.env = newEnv(r.properties, slices.Concat(extra, []el.Functions{{"bundle:conf": confFunction(r.properties)}})...)
+	r.env = el.NewEnv(r.properties).With(nil, el.Functions{"bundle:conf": confFunction(r.properties)})
 
 	b := &Bundle{}
 	b.Name, _ = r.text(attribute(root, "name"), r.env)

@@ -122,7 +122,7 @@ func firstPass(env *el.Env) *el.Env {
 	for name := range maps.Keys(timeLayouts) {
 		kept[name] = "${" + name + "}"
 	}
-	return extend(env, kept)
+	return env.With(kept)
 }
 
 // secondPass returns the Env that puts the time of an instance into a uri-template.

@@ -13,7 +13,7 @@ import (
 // dryRun evaluates the text of the first action. What Oozie would refuse at once is an error. What it would accept,
 // only to fail in that action, is a warning.
 func (r *reader) dryRun(c *Coordinator, root *xmltree.Element) {
-	a := &Action{Coordinator: c, Nominal: c.Schedule.Start, Properties: r.properties, Functions: r.env.Functions}
+	a := &Action{Coordinator: c, Nominal: c.Schedule.Start, Properties: r.properties}
 	if table, err := timetable.New(c.Schedule); err == nil {
 		if first, fires := table.Next(time.Time{}); fires {
 			a.Nominal = first.Fire
@@ -86,7 +86,7 @@ func (r *reader) dryRunText(e *xmltree.Element, env *el.Env) bool {
 	if !r.reportError(content(e), codeExpression, err) {
 		return false
 	}
-	for call := range template.Calls() {
+	for _, call := range el.Calls(e.Text) {
 		if !r.reportError(content(e), codeExpression, env.Functions.Check(call)) {
 			return false
 		}

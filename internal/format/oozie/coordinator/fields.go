@@ -1,7 +1,6 @@
 package coordinator
 
 import (
-	"maps"
 	"strconv"
 	"time"
 
@@ -28,26 +27,6 @@ type reader struct {
 	report     job.Report
 	properties job.Properties
 	env        *el.Env
-}
-
-// newEnv returns an Env whose variables are the properties. A later function hides an earlier.
-func newEnv(properties job.Properties, functions ...el.Functions) *el.Env {
-	return extend(&el.Env{Variable: func(name string) (el.Value, bool) { return properties.Lookup(name) }}, nil, functions...)
-}
-
-// extend returns env with more variables and functions.
-func extend(env *el.Env, variables map[string]el.Value, functions ...el.Functions) *el.Env {
-	all := el.Functions{}
-	maps.Copy(all, env.Functions)
-	for _, more := range functions {
-		maps.Copy(all, more)
-	}
-	return &el.Env{Functions: all, Variable: func(name string) (el.Value, bool) {
-		if value, found := variables[name]; found || env.Variable == nil {
-			return value, found
-		}
-		return env.Variable(name)
-	}}
 }
 
 // confFunction gives any property, or null.
@@ -80,7 +59,7 @@ func (r *reader) reportError(f field, code job.ErrorCode, err error) bool {
 }
 
 func (r *reader) text(f field, env *el.Env) (string, bool) {
-	text, err := evaluate(f.text, env)
+	text, err := el.EvaluateTrimmed(f.text, env)
 	return text, r.reportError(f, codeExpression, err)
 }
 

@@ -43,10 +43,10 @@ func (spec instanceSpec) searches() bool {
 func (s *datasetSeries) parseInstance(text string) (instanceSpec, error) {
 	var specs []instanceSpec
 	env := s.env(func(spec instanceSpec) { specs = append(specs, spec) })
-	value, err := evaluate(text, env)
+	value, err := el.EvaluateTrimmed(text, env)
 	// As in a uri-template, a property may hold the expression.
 	if err == nil && strings.Contains(value, "${") {
-		value, err = evaluate(value, env)
+		value, err = el.EvaluateTrimmed(value, env)
 	}
 	if err != nil {
 		return instanceSpec{}, err
@@ -84,7 +84,7 @@ func (s *datasetSeries) env(report func(instanceSpec)) *el.Env {
 			return instanceSpec{function: byEndOf, text: formatTime(at), at: at}, checkYear(at)
 		}, el.Int)
 	}
-	return extend(s.base, nil, s.calendarFunctions(), el.Functions{
+	return s.base.With(nil, s.calendarFunctions(), el.Functions{
 		"coord:current": counted(byCurrent, 0, 0), "coord:currentRange": counted(byCurrent, 1, 1),
 		"coord:latest": counted(byLatest, 0, 0), "coord:latestRange": counted(byLatest, 1, 1),
 		"coord:future": counted(byFuture, 0, 1), "coord:futureRange": counted(byFuture, 1, 2),

@@ -13,7 +13,7 @@ import (
 
 // Read does what Oozie does when a coordinator is submitted, and returns nil if it adds an error to report.
 // Expressions may call the extra functions beside the coord: ones; give the same to each Action.
-func Read(root *xmltree.Element, properties job.Properties, include Includer, report *job.Report, extra ...el.Functions) *Coordinator {
+func Read(root *xmltree.Element, properties job.Properties, include Includer, report *job.Report) *Coordinator {
 	r := &reader{}
 	defer report.Add(&r.report)
 	if !r.checkSchema(root, "coordinator-app") {
@@ -23,7 +23,7 @@ func Read(root *xmltree.Element, properties job.Properties, include Includer, re
 	if r.report.Failed() {
 		return nil
 	}
-	r.env = newEnv(r.properties, slices.Concat(extra, []el.Functions{propertyFunctions(r.properties)})...)
+	r.env = el.NewEnv(r.properties).With(nil, propertyFunctions(r.properties))
 
 	c.Name, _ = r.text(attribute(root, "name"), r.env)
 	c.Schedule = r.schedule(root)
@@ -101,7 +101,7 @@ func (r *reader) controls(e *xmltree.Element) Controls {
 		return r.number(content(e.Child(name)), env)
 	}
 	minutes := func(factor int) el.Function { return lengthFunction(factor, func() {}) }
-	if n, given := number("timeout", extend(r.env, nil, el.Functions{
+	if n, given := number("timeout", r.env.With(nil, el.Functions{
 		"coord:minutes": minutes(1), "coord:hours": minutes(60), "coord:days": minutes(24 * 60), "coord:months": minutes(30 * 24 * 60),
 	})); given {
 		c.Timeout = maxTimeout

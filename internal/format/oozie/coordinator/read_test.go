@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
@@ -134,13 +133,13 @@ func TestIncludes(t *testing.T) {
 	assert.Equal(t, "/b/${DAY}", c.Datasets["b"].URITemplate)
 }
 
-func TestExtraFunctionsAndEarlierErrors(t *testing.T) {
+func TestBasicFunctionsAndEarlierErrors(t *testing.T) {
 	report := &job.Report{}
 	report.Errorf(dag.Position{File: "other.xml"}, "", "an error elsewhere")
-	c := Read(parse(t, "c.xml", `<coordinator-app xmlns="uri:oozie:coordinator:0.4" name="${mine()}" frequency="5" timezone="UTC"
+	c := Read(parse(t, "c.xml", `<coordinator-app xmlns="uri:oozie:coordinator:0.4" name="${trim(' x')}" frequency="5" timezone="UTC"
 		start="2020-01-01T00:00Z" end="2021-01-01T00:00Z"><action><workflow>
-		<app-path>/w</app-path><configuration>`+property("p", "${mine()}")+`</configuration></workflow></action></coordinator-app>`),
-		nil, nil, report, el.Functions{"mine": el.Constant("x")})
+		<app-path>/w</app-path><configuration>`+property("p", "${trim(' x')}")+`</configuration></workflow></action></coordinator-app>`),
+		nil, nil, report)
 	require.NotNil(t, c, report.Errors)
 	assert.Equal(t, "x", c.Name)
 	assert.Equal(t, 3, c.AppPathAt.Line)

@@ -39,7 +39,7 @@ func (r *reader) frequency(e *xmltree.Element) (f frequency, ok bool) {
 	in := func(factor int, unit timetable.Unit, atEnds bool) el.Function {
 		return lengthFunction(factor, func() { f.unit, f.atEnds = unit, atEnds })
 	}
-	f.text, ok = r.text(attribute(e, "frequency"), extend(r.env, nil, el.Functions{
+	f.text, ok = r.text(attribute(e, "frequency"), r.env.With(nil, el.Functions{
 		"coord:minutes": in(1, timetable.Minute, false), "coord:hours": in(60, timetable.Minute, false),
 		"coord:days": in(1, timetable.Day, false), "coord:months": in(1, timetable.Month, false),
 		"coord:endOfDays": in(1, timetable.Day, true), "coord:endOfWeeks": in(1, timetable.Week, true),

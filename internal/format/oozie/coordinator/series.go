@@ -33,12 +33,12 @@ func (a *Action) series(event Event) (*datasetSeries, error) {
 	d := a.Coordinator.Datasets[event.Dataset]
 	s := &datasetSeries{action: a, base: a.baseEnv(), name: event.Dataset, stride: d.Instances}
 	env := firstPass(s.base)
-	template, err := evaluate(d.URITemplate, env)
+	template, err := el.EvaluateTrimmed(d.URITemplate, env)
 	if err == nil {
 		s.template, err = el.Parse(template)
 	}
 	if err == nil {
-		s.doneFlag, err = evaluate(d.DoneFlag, env)
+		s.doneFlag, err = el.EvaluateTrimmed(d.DoneFlag, env)
 	}
 	if err == nil {
 		s.zone, err = timetable.LoadZone(d.Zone)

@@ -17,8 +17,8 @@ import (
 // TimeLayout is how Oozie writes a time, in UTC.
 const TimeLayout = "2006-01-02T15:04Z"
 
-// BasicFunctions returns those that have no prefix.
-func BasicFunctions() Functions {
+// basicFunctions returns those that have no prefix.
+func basicFunctions() Functions {
 	texts := func(count int, call func(Args) (Value, error)) Function {
 		return Function{Params: slices.Repeat([]Type{Text}, count), Call: call}
 	}

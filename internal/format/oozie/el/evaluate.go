@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
 // MaxTextSize bounds what a template or a function may give.
@@ -18,6 +19,26 @@ var errTooLong = fmt.Errorf("the result is longer than %d MiB", MaxTextSize>>20)
 type Env struct {
 	Variable  func(name string) (value Value, found bool)
 	Functions Functions
+}
+
+// With returns a copy of env with more variables and functions, which hide any earlier ones of the same name.
+func (env *Env) With(variables map[string]Value, functions ...Functions) *Env {
+	all := Functions{}
+	maps.Copy(all, env.Functions)
+	for _, more := range functions {
+		maps.Copy(all, more)
+	}
+	return &Env{Functions: all, Variable: func(name string) (Value, bool) {
+		if value, found := variables[name]; found || env.Variable == nil {
+			return value, found
+		}
+		return env.Variable(name)
+	}}
+}
+
+// NewEnv returns an Env with the basic functions, whose variables are a job's properties.
+func NewEnv(properties job.Properties) *Env {
+	return &Env{Functions: basicFunctions(), Variable: func(name string) (Value, bool) { return properties.Lookup(name) }}
 }
 
 // Functions are listed by their names with the prefix.
@@ -83,6 +104,12 @@ func Evaluate(text string, env *Env) (string, error) {
 		return "", err
 	}
 	return t.Text(env)
+}
+
+// EvaluateTrimmed is Evaluate without white space around the result, which is how Oozie reads an element.
+func EvaluateTrimmed(text string, env *Env) (string, error) {
+	value, err := Evaluate(text, env)
+	return strings.TrimSpace(value), err
 }
 
 // Text returns the template with the values of its expressions. An error quotes the one that failed.

@@ -1,11 +1,6 @@
 // Package el is Oozie's expression language: text with ${...} in it, by the rules of JSP's.
 package el
 
-import (
-	"iter"
-	"slices"
-)
-
 // Template is parsed text. It is safe for concurrent use.
 type Template struct{ Parts []Part }
 
@@ -54,35 +49,24 @@ const (
 	Choose Operator = "?:"
 )
 
-// Nodes yields every node of every expression.
-func (t *Template) Nodes() iter.Seq[Node] {
-	return func(yield func(Node) bool) {
-		for _, part := range t.Parts {
-			if part.Node != nil && !walk(part.Node, yield) {
-				return
+// Calls returns every function call in text, each before the calls in its arguments. Text that does not parse has none.
+func Calls(text string) (calls []Call) {
+	var visit func(nodes ...Node)
+	visit = func(nodes ...Node) {
+		for _, node := range nodes {
+			switch node := node.(type) {
+			case Call:
+				calls = append(calls, node)
+				visit(node.Args...)
+			case Operation:
+				visit(node.Operands...)
 			}
 		}
 	}
-}
-
-func walk(node Node, yield func(Node) bool) bool {
-	var below []Node
-	switch node := node.(type) {
-	case Call:
-		below = node.Args
-	case Operation:
-		below = node.Operands
-	}
-	return yield(node) && !slices.ContainsFunc(below, func(next Node) bool { return !walk(next, yield) })
-}
-
-// Calls yields every call of a function.
-func (t *Template) Calls() iter.Seq[Call] {
-	return func(yield func(Call) bool) {
-		for node := range t.Nodes() {
-			if call, ok := node.(Call); ok && !yield(call) {
-				return
-			}
+	if template, err := Parse(text); err == nil {
+		for _, part := range template.Parts {
+			visit(part.Node)
 		}
 	}
+	return calls
 }

@@ -74,11 +74,7 @@ func orNull(text string) Value {
 // NodesReadBy returns the nodes whose results some texts can ask for, or true if that may be any.
 func NodesReadBy(texts ...string) (nodes []string, all bool) {
 	for _, text := range texts {
-		template, err := Parse(text)
-		if err != nil {
-			continue
-		}
-		for call := range template.Calls() {
+		for _, call := range Calls(text) {
 			if call.Name == lastErrorNode {
 				return nil, true
 			}
@@ -97,7 +93,7 @@ func NodesReadBy(texts ...string) (nodes []string, all bool) {
 
 // Env returns the job's variables and functions, with further ones such as those of fs:.
 func (j *WorkflowJob) Env(further Functions) *Env {
-	env := &Env{Variable: j.variable, Functions: BasicFunctions()}
+	env := NewEnv(j.Properties).With(Constants)
 	property := func(name string) Value { return orNull(j.Properties.Get(name)) }
 	maps.Copy(env.Functions, Functions{
 		"wf:id": Constant(j.ID), "wf:run": Constant(int64(j.Run)), lastErrorNode: Constant(orNull(j.LastErrorNode)),
@@ -122,11 +118,4 @@ func (j *WorkflowJob) Env(further Functions) *Env {
 	}
 	env.Functions["wf:name"] = Constant(name)
 	return env
-}
-
-func (j *WorkflowJob) variable(name string) (Value, bool) {
-	if constant, found := Constants[name]; found {
-		return constant, true
-	}
-	return j.Properties.Lookup(name)
 }

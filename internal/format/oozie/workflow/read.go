@@ -55,7 +55,7 @@ func (r *reader) checkSchema() {
 func (r *reader) readHead() {
 	r.flow = &Workflow{
 		Name: r.root.Attrs["name"], At: r.root.At, byName: map[string]*Node{},
-		Global: r.root.Child("global"), SLA: r.root.Child("info"), Credentials: r.root.Child("credentials").All("credential"),
+		Global: r.root.Child("global"), SLA: r.root.Child("info"),
 	}
 	for _, property := range r.root.Child("parameters").All("property") {
 		name := property.Child("name")

@@ -89,7 +89,6 @@ func TestEveryPartOfADefinitionIsRead(t *testing.T) {
 	assert.Equal(t, []Parameter{{"x", false, line(2)}, {"y", true, line(3)}, {"z", true, line(3)}}, flow.Parameters)
 	assert.Equal(t, "nn", flow.Global.TextOf("name-node"))
 	assert.Equal(t, "w", flow.SLA.TextOf("nominal-time"))
-	assert.Len(t, flow.Credentials, 1)
 	var nodes []string
 	for _, n := range flow.Nodes {
 		nodes = append(nodes, fmt.Sprintln(n.At.Line, n.Kind, n.Name, n.Transitions, n.Reachable))

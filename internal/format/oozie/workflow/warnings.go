@@ -22,8 +22,8 @@ func (r *reader) warn() {
 	w := warner{report: &r.report, said: map[string]bool{}}
 	w.text(r.root.At, r.flow.Name)
 	w.tree(r.flow.Global)
-	if len(r.flow.Credentials) > 0 {
-		w.report.Warnf(r.root.Child("credentials").At, "<credentials> has"+ownTicket)
+	if credentials := r.root.Child("credentials"); credentials.Child("credential") != nil {
+		w.report.Warnf(credentials.At, "<credentials> has"+ownTicket)
 	}
 	for _, n := range r.flow.Nodes {
 		if n.Reachable {
@@ -83,15 +83,10 @@ func (w warner) text(at dag.Position, text string) {
 		w.report.Warnf(at, "an hcat:// URI cannot be looked up or deleted, since the Hive metastore is not asked: "+
 			"use the partition's folder, or a hive2 action")
 	}
-	if !strings.Contains(text, "${") {
-		return
-	}
-	template, err := el.Parse(text)
-	if err != nil {
+	if _, err := el.Parse(text); err != nil {
 		w.report.Warnf(at, "a run fails when it evaluates this: %v", err)
-		return
 	}
-	for call := range template.Calls() {
+	for _, call := range el.Calls(text) {
 		if function, found := el.Unavailable[call.Name]; found {
 			w.report.Warnf(at, "%s fails when it is evaluated, since %s", call.Name, function.Why)
 		}

@@ -15,8 +15,6 @@ type Workflow struct {
 	Parameters []Parameter
 	// Global and SLA are nil if the definition has none.
 	Global, SLA *xmltree.Element
-	// Credentials are the <credential> elements.
-	Credentials []*xmltree.Element
 	// Nodes are in the order of the file, so start is the first and end the last.
 	Nodes []*Node
 	At    dag.Position
