@@ -13,36 +13,33 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Edit is files that have not been deployed.
+// Edit is a set of DAG files that have not been deployed, for a forecast of what they would do.
 type Edit struct {
-	// Project is the upload that they would replace, or models.AllProjects for the DAG folder.
+	// Project is the uploaded project that the files would replace, or models.AllProjects for the DAG folder.
 	Project models.ProjectName
 	Dags    []EditedDag
-	// Keeps reports whether a file is as broken as it was, so that its last good version stays.
+	// Keeps reports whether a file has the same errors as the deployed one, so that its last good version stays in use.
 	Keeps func(file string) bool
-	// Pools is all that there would be, or nil if they stay as they are.
+	// Pools are all pools after the edit, or nil if the edit does not change them.
 	Pools []models.Pool
 }
 
-// EditedDag is a DAG as an edited file defines it.
 type EditedDag struct {
 	store.Publication
 	DAG *dag.DAG
-	// Files is nil if none go with it.
+	// Files is nil if the DAG has no files to bundle.
 	Files *models.Tree
 }
 
 // Change is what an edit does to a DAG.
 type Change string
 
-// The changes.
 const (
 	Added   Change = "added"
 	Changed Change = "changed"
 	Removed Change = "removed"
 )
 
-// DagChange is what an edit does to one DAG.
 type DagChange struct {
 	DagID  models.DagID `json:"dag_id"`
 	Change Change       `json:"change" enum:"added,changed,removed"`
@@ -57,25 +54,25 @@ func (e *Edit) replaces(row *models.Dag) bool {
 }
 
 // applyEdit does to facts what publishing the edit would do to the database.
-func (w *simulation) applyEdit(ctx context.Context, facts *plan.Facts, edit *Edit) error {
+func (s *simulation) applyEdit(ctx context.Context, facts *plan.Facts, edit *Edit) error {
 	before := make(map[models.DagID]plan.DagFacts, len(facts.Dags))
 	for _, d := range facts.Dags {
 		before[d.Dag.ID] = d
 	}
 	facts.Dags = nil
-	trees := treeComparer{store: w.Store, known: map[[2]models.Hash][]string{}}
+	trees := treeComparer{files: s.Store.Files, known: map[[2]models.Hash][]string{}}
 	for i := range edit.Dags {
 		edited := &edit.Dags[i]
 		old, existed := before[edited.DAG.ID]
 		delete(before, edited.DAG.ID)
-		next := plan.DagFacts{Dag: edited.Over(nil, w.now), Graph: dag.NewGraph(edited.DAG)}
+		next := plan.DagFacts{Dag: edited.Over(nil, s.now), Graph: dag.NewGraph(edited.DAG)}
 		if existed {
-			next.Dag, next.Schedule, next.Marks = edited.Over(&old, w.now), old.Schedule, old.Marks
+			next.Dag, next.Schedule, next.Marks = edited.Over(&old, s.now), old.Schedule, old.Marks
 		}
 		next.Dag.Uploaded = edit.Project != models.AllProjects
 		facts.Dags = append(facts.Dags, next)
 		if !existed || old.Dag.Missing {
-			w.addChange(&next.Dag, Added, describeNew(&next))
+			s.addChange(&next.Dag, Added, describeNew(&next))
 			continue
 		}
 		files, err := trees.compare(ctx, old.Dag.Tree, edited.Files)
@@ -87,7 +84,7 @@ func (w *simulation) applyEdit(ctx context.Context, facts *plan.Facts, edit *Edi
 			differences = append(differences, "its stored schedule stays in force")
 		}
 		if len(differences) > 0 {
-			w.addChange(&next.Dag, Changed, strings.Join(differences, "; "))
+			s.addChange(&next.Dag, Changed, strings.Join(differences, "; "))
 		}
 	}
 	for _, d := range before {
@@ -97,33 +94,33 @@ func (w *simulation) applyEdit(ctx context.Context, facts *plan.Facts, edit *Edi
 			if d.Dag.Uploaded && d.Schedule != nil {
 				detail += "; its stored schedule is deleted"
 			}
-			w.addChange(&d.Dag, Removed, detail)
+			s.addChange(&d.Dag, Removed, detail)
 		}
 		facts.Dags = append(facts.Dags, d)
 	}
 	if edit.Pools != nil {
-		w.notes, facts.Pools = append(w.notes, comparePools(facts.Pools, edit.Pools)...), edit.Pools
+		s.notes, facts.Pools = append(s.notes, comparePools(facts.Pools, edit.Pools)...), edit.Pools
 	}
 	return nil
 }
 
-func (w *simulation) addChange(d *models.Dag, change Change, detail string) {
-	if w.lists(d.ID, d.Project) {
-		w.changes = append(w.changes, DagChange{DagID: d.ID, Change: change, Detail: detail})
+func (s *simulation) addChange(d *models.Dag, change Change, detail string) {
+	if s.lists(d.ID, d.Project) {
+		s.changes = append(s.changes, DagChange{DagID: d.ID, Change: change, Detail: detail})
 	}
 }
 
-// describeChanges adds to each change the runs that follow it at once.
-func (w *simulation) describeChanges() []DagChange {
-	changes := append([]DagChange{}, w.changes...)
+// describeChanges returns the changes, each with the number of runs that it would start at once or catch up on.
+func (s *simulation) describeChanges() []DagChange {
+	changes := append([]DagChange{}, s.changes...)
 	for i := range changes {
 		change, atOnce, behind := &changes[i], 0, 0
-		for _, r := range w.byDate[change.DagID] {
+		for _, r := range s.byDate[change.DagID] {
 			switch {
 			case r.exists || r.row.Kind != models.ScheduledRun && r.row.Kind != models.AssetRun:
-			case r.row.CreatedAt.Equal(w.from):
+			case r.row.CreatedAt.Equal(s.from):
 				atOnce++
-			case r.row.Kind == models.ScheduledRun && r.row.IntervalEnd.Before(w.from):
+			case r.row.Kind == models.ScheduledRun && r.row.IntervalEnd.Before(s.from):
 				behind++
 			}
 		}

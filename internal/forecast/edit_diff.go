@@ -62,7 +62,8 @@ func compare(before, after *dag.Graph) (differences []string) {
 	return differences
 }
 
-// differingSettings leaves out the tasks and the fire times, and names the schedule's other settings as files do.
+// differingSettings returns the DAG file's keys whose values differ. It leaves out the tasks and the fire times, which
+// compare describes itself.
 func differingSettings(before, after dag.DAG) []string {
 	before.Tasks, after.Tasks = nil, nil
 	written := map[string]string{"zone": "timezone", "start": "start_date", "end": "end_date"}
@@ -75,11 +76,11 @@ func differingSettings(before, after dag.DAG) []string {
 	return keys
 }
 
-// differingKeys compares two parts of compiled DAGs in the form in which they are stored.
+// differingKeys returns the JSON keys in which two parts of compiled DAGs differ.
 func differingKeys[T any](before, after T) []string {
 	var fields [2]map[string]models.JSON
 	for i, value := range []T{before, after} {
-		// Both have been encoded before.
+		// This cannot fail, since both DAGs were encoded when they were compiled.
 		text, _ := json.Marshal(value)
 		_ = json.Unmarshal(text, &fields[i])
 	}
@@ -113,13 +114,14 @@ func comparePools(before, after []models.Pool) (notes []string) {
 	return notes
 }
 
-// treeComparer tells how the files that go with DAGs would change. Many DAGs share theirs.
+// treeComparer finds the changes in the files that are bundled with DAGs. It remembers its results, since many DAGs
+// share one tree.
 type treeComparer struct {
-	store *store.Store
+	files store.Files
 	known map[[2]models.Hash][]string
 }
 
-// compare returns a difference, or none, between a stored tree and an edited one. Either may be absent.
+// compare returns one line that names the changed files, or nil if there are none. Either tree may be absent.
 func (c treeComparer) compare(ctx context.Context, stored models.Hash, edited *models.Tree) (_ []string, err error) {
 	before, after := &models.Tree{}, &models.Tree{}
 	if edited != nil {
@@ -130,7 +132,7 @@ func (c treeComparer) compare(ctx context.Context, stored models.Hash, edited *m
 		return differences, nil
 	}
 	if stored != "" {
-		if before, err = c.store.Files.Tree(ctx, stored); err != nil {
+		if before, err = c.files.Tree(ctx, stored); err != nil {
 			return nil, err
 		}
 	}
@@ -141,7 +143,8 @@ func (c treeComparer) compare(ctx context.Context, stored models.Hash, edited *m
 	return c.known[pair], nil
 }
 
-// differingFiles leaves out hidden files, which the archive of a folder lacks.
+// differingFiles returns the paths that are not the same in all trees. It ignores hidden files, which the archive of an
+// edited folder does not include.
 func differingFiles(trees ...*models.Tree) []string {
 	count := map[models.TreeFile]int{}
 	for _, tree := range trees {

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/plan"
@@ -15,10 +16,10 @@ type End struct {
 	Project models.ProjectName
 }
 
-// Ends returns the ends of the open runs of all projects, as far as a short forecast reaches. It has none while no
+// ends runs a short simulation, and returns the ends of the open runs that finish within it. It returns none while no
 // scheduler or no worker is running.
-func (f Forecaster) Ends(ctx context.Context) (map[RunName]End, error) {
-	const horizon, patience = 7 * 24 * time.Hour, 300 * time.Millisecond
+func (f Forecaster) ends(ctx context.Context) (map[RunName]End, error) {
+	const horizon, budget = 7 * 24 * time.Hour, 300 * time.Millisecond
 	if host, err := f.Store.Cluster.ActiveScheduler(ctx); host == "" {
 		return nil, err
 	}
@@ -26,15 +27,15 @@ func (f Forecaster) Ends(ctx context.Context) (map[RunName]End, error) {
 	if err != nil || len(facts.Runs) == 0 {
 		return nil, err
 	}
-	w := newSimulation(f, Request{Horizon: horizon})
-	if err := w.start(ctx, facts); err != nil || w.workers.assumed {
+	s := newSimulation(f, Request{Horizon: horizon})
+	if err := s.start(ctx, facts); err != nil || s.workers.assumed {
 		return nil, err
 	}
-	open := w.runs[:len(facts.Runs):len(facts.Runs)]
-	// Those that have ended are passed over for good, so the test costs nothing per step.
+	open := s.runs[:len(facts.Runs):len(facts.Runs)]
+	// A settled run is never looked at again, so that a step does not cost the number of open runs.
 	rest := open
-	err = w.play(ctx, patience, func() bool {
-		for len(rest) > 0 && w.isSettled(rest[0]) {
+	err = s.play(ctx, budget, func() bool {
+		for len(rest) > 0 && s.isSettled(rest[0]) {
 			rest = rest[1:]
 		}
 		return len(rest) == 0
@@ -42,18 +43,83 @@ func (f Forecaster) Ends(ctx context.Context) (map[RunName]End, error) {
 	ends := make(map[RunName]End, len(open))
 	for _, r := range open {
 		if r.row.EndedAt != nil {
-			ends[nameOf(&r.row)] = End{At: *r.row.EndedAt, Guessed: r.guessed, Project: w.projectOf(r.row.DagID)}
+			ends[nameOf(&r.row)] = End{At: *r.row.EndedAt, Guessed: r.guessed, Project: s.projectOf(r.row.DagID)}
 		}
 	}
 	return ends, err
 }
 
 // isSettled reports whether a run has ended, or is unlikely to without a person.
-func (w *simulation) isSettled(r *run) bool {
+func (s *simulation) isSettled(r *run) bool {
 	if r.row.State.Finished() || r.unanswered {
 		return true
 	}
-	// A run that is held still ends if its last tasks are under way.
-	cause := w.planner.ExplainRun(r.row.Key).Kind
+	// A paused run can still end, if its last tasks are already running.
+	cause := s.planner.ExplainRun(r.row.Key).Kind
 	return (cause == plan.RunPaused || cause == plan.DagPaused) && r.attempts == 0
+}
+
+const (
+	// A forecast of the ends is reused for endsMaxAge, or for endsRestFactor times as long as it took if that is longer.
+	// This bounds the share of a core that pages which poll can use.
+	endsMaxAge     = 5 * time.Second
+	endsRestFactor = 10
+	// endsWait is how long after the start of such a forecast callers stop waiting for it.
+	endsWait    = time.Second
+	endsTimeout = 30 * time.Second
+)
+
+// EndsCache shares one forecast of the ends of open runs between all callers. Its zero value is ready to use.
+type EndsCache struct {
+	mutex           sync.Mutex
+	ends            map[RunName]End
+	err             error
+	madeAt, staleAt time.Time
+	// pending is nil unless a forecast is under way. It is done when the forecast is, or after endsWait.
+	pending context.Context
+}
+
+// Get returns the expected ends of the open runs of all projects, in a map that must not be changed. If a new forecast
+// takes longer than endsWait, it returns the previous one.
+func (c *EndsCache) Get(ctx context.Context, f Forecaster) (map[RunName]End, error) {
+	if pending := c.refresh(ctx, f); pending != nil {
+		select {
+		case <-pending.Done():
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return c.ends, c.err
+}
+
+// refresh starts a forecast if the last one is stale, and returns c.pending.
+func (c *EndsCache) refresh(ctx context.Context, f Forecaster) context.Context {
+	now := f.Store.Now()
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.pending != nil || now.Before(c.staleAt) && !now.Before(c.madeAt) {
+		return c.pending
+	}
+	// The forecast serves all callers, so it sees all projects and goes on if this caller gives up.
+	f.Visible = func(models.ProjectName) bool { return true }
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), endsTimeout)
+	pending, done := context.WithTimeout(ctx, endsWait)
+	c.pending, c.err = pending, nil
+	go func() {
+		defer cancel()
+		defer done()
+		began := time.Now()
+		ends, err := f.ends(ctx)
+		c.mutex.Lock()
+		defer c.mutex.Unlock()
+		c.ends, c.pending = ends, nil
+		c.madeAt, c.staleAt = now, f.Store.Now().Add(max(endsMaxAge, endsRestFactor*time.Since(began)))
+		if err != nil && ctx.Err() == nil {
+			// The database has failed. The next caller tries again, since it may be back by then.
+			c.err, c.staleAt = err, now
+		}
+	}()
+	return pending
 }

@@ -1,3 +1,8 @@
+// Package forecast predicts what will run and when. It runs the scheduler's own planner against a simulated clock,
+// database and workers, and writes nothing.
+//
+// The simulation files stand in for the database and the workers. The history files take durations and outputs from
+// past runs, the edit files apply DAG files that are not deployed yet, and the report files build the result.
 package forecast
 
 import (
@@ -32,7 +37,7 @@ type Forecast struct {
 }
 
 // ForecastRun is a run that is open or expected.
-type ForecastRun struct {
+type ForecastRun struct { //nolint:revive // The name is that of the OpenAPI schema.
 	DagID          models.DagID    `json:"dag_id"`
 	RunID          models.RunID    `json:"run_id" doc:"Empty for a tick that gets no run, and so misses its deadline"`
 	Kind           models.RunKind  `json:"kind"`
@@ -49,45 +54,42 @@ type ForecastRun struct {
 
 // Load is how much work there is at a time.
 type Load struct {
-	At      time.Time      `json:"at"`
-	Running int            `json:"running" doc:"Tasks on workers"`
-	Waiting int            `json:"waiting" doc:"Tasks that are ready, and wait for a pool, a limit or a worker"`
-	Dags    []models.DagID `json:"dags" doc:"Those with the most of these tasks, the first with the most"`
-	// AnotherProject stands in for the DAGs that the reader may not see.
-	AnotherProject bool `json:"another_project,omitempty" doc:"Some of the tasks are of a project that you may not read"`
+	At             time.Time      `json:"at"`
+	Running        int            `json:"running" doc:"Tasks on workers"`
+	Waiting        int            `json:"waiting" doc:"Tasks that are ready, and wait for a pool, a limit or a worker"`
+	Dags           []models.DagID `json:"dags" doc:"Those with the most of these tasks, the first with the most"`
+	AnotherProject bool           `json:"another_project,omitempty" doc:"Some of the tasks are of a project that you may not read"`
 }
 
-// Request asks for a forecast.
 type Request struct {
 	Horizon time.Duration
 	// Project and DagID, when set, limit the runs and changes that are listed.
 	Project models.ProjectName
 	DagID   models.DagID
-	// Edit may be nil.
-	Edit *Edit
+	Edit    *Edit
 }
 
-// Forecast plays the schedule forward from now.
+// Forecast simulates the schedule from now until the request's horizon, or as far as it gets in a few seconds.
 func (f Forecaster) Forecast(ctx context.Context, request Request) (Forecast, error) {
 	facts, err := f.Store.Planner.Snapshot(ctx)
 	if err != nil {
 		return Forecast{}, err
 	}
-	w := newSimulation(f, request)
+	s := newSimulation(f, request)
 	if request.Edit != nil {
-		if err := w.applyEdit(ctx, &facts, request.Edit); err != nil {
+		if err := s.applyEdit(ctx, &facts, request.Edit); err != nil {
 			return Forecast{}, err
 		}
 	}
-	if err := w.start(ctx, facts); err != nil {
+	if err := s.start(ctx, facts); err != nil {
 		return Forecast{}, err
 	}
-	const patience = 4 * time.Second
-	if err := w.play(ctx, patience, func() bool { return false }); err != nil {
+	const budget = 4 * time.Second
+	if err := s.play(ctx, budget, func() bool { return false }); err != nil {
 		return Forecast{}, err
 	}
 	host, err := f.Store.Cluster.ActiveScheduler(ctx)
-	return w.report(host != ""), err
+	return s.report(host != ""), err
 }
 
 // RunName names a run among those of all DAGs.

@@ -12,33 +12,33 @@ import (
 )
 
 const (
-	// guessedDuration is how long a task with no history is taken to last.
+	// guessedDuration is how long a task with no history is assumed to last.
 	guessedDuration = time.Minute
-	// sampledRuns of each DAG are read, or fewer if that would be more than about sampledTasks for all DAGs.
+	// sampledRuns is how many past runs of each DAG are read. It is lowered to keep the total to about sampledTasks.
 	sampledRuns  = 7
 	sampledTasks = 100_000
-	// sampledItems of a mapped task are read in each run.
+	// sampledItems is how many items of a mapped task are read from each run.
 	sampledItems = 20
-	// Successful runs are looked for among searchDepth times as many as are wanted.
+	// To find enough successful runs, searchDepth times as many runs are listed as are wanted.
 	searchDepth = 4
 )
 
-// history is how tasks went lately. It reads that of a DAG when the DAG first has a run.
+// history holds how tasks went in recent runs. A DAG's history is read when the DAG first has a run in the simulation.
 type history struct {
 	// depth is how many runs of a DAG are read.
 	depth int
 	dags  map[models.DagID]map[models.TaskID]*taskHistory
-	// unread lists the DAGs that are wanted.
+	// unread lists the DAGs whose history is needed and has not been read yet.
 	unread []models.DagID
 }
 
-// taskHistory is the history of one task.
 type taskHistory struct {
 	durations []time.Duration
-	// latest is its instance with no index in the newest run that has it, and items is that run's first items by index.
+	// latest is the task's instance in the newest run that has the task. For a mapped task, items holds the first items
+	// of the same run, by index.
 	latest *store.PastTask
 	items  map[int]*store.PastTask
-	// child is the DAG that it last ran.
+	// child is the sub-DAG that the task last ran.
 	child models.DagID
 }
 
@@ -64,7 +64,7 @@ func (h *history) read(ctx context.Context, s *store.Store) error {
 	if h.unread = nil; err != nil {
 		return err
 	}
-	// Runs that failed only make up the number: some of their tasks did not get their turn.
+	// Successful runs come first, since in a failed run some tasks never started.
 	var succeeded, others []store.PastRun
 	for _, run := range runs {
 		if run.State == models.RunSuccess {
@@ -95,7 +95,7 @@ func (h *history) read(ctx context.Context, s *store.Store) error {
 	return err
 }
 
-// add takes the newest run first, and in each the instance with no index first.
+// add must be given the newest run first, and within a run the mapped task itself before its items.
 func (r *taskHistory) add(past *store.PastTask) {
 	switch {
 	case past.MapIndex == models.NoIndex && r.latest == nil:
@@ -114,7 +114,7 @@ func (r *taskHistory) add(past *store.PastTask) {
 	}
 }
 
-// of returns an empty record for a task with no history.
+// of returns the history of a task, which is empty if the task has never run.
 func (h *history) of(id models.DagID, task models.TaskID) *taskHistory {
 	if r := h.dags[id][task]; r != nil {
 		return r
@@ -122,17 +122,17 @@ func (h *history) of(id models.DagID, task models.TaskID) *taskHistory {
 	return &taskHistory{}
 }
 
-// median returns the median duration, or the guess and false.
+// median returns the median duration, or guessedDuration and false if the task has never succeeded.
 func (r *taskHistory) median() (time.Duration, bool) {
 	count := len(r.durations)
 	if count == 0 {
 		return guessedDuration, false
 	}
-	// Time must pass, or DAGs that start each other would never let it.
+	// A duration is never zero. Otherwise DAGs that start each other would keep the simulated clock from advancing.
 	return max((r.durations[(count-1)/2]+r.durations[count/2])/2, time.Millisecond).Truncate(time.Microsecond), true
 }
 
-// instance returns the latest instance that stands for one with this index, or nil.
+// instance returns the past instance to go by for an instance with the given map index, or nil.
 func (r *taskHistory) instance(index int) *store.PastTask {
 	if index == models.NoIndex || r.latest == nil || r.latest.Items == 0 {
 		return r.latest

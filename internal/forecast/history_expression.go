@@ -12,47 +12,49 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// historyEvaluator is a language whose expressions go by history when they read what a played task would have written.
+// historyEvaluator wraps the evaluator of an expression language. A simulated task has no real outputs, so an
+// expression that reads them gets the result that it had in the task's latest run.
 type historyEvaluator struct {
 	*simulation
 	language dag.Evaluator
 }
 
-func (w *simulation) historyLanguages() dag.Languages {
+func (s *simulation) historyLanguages() dag.Languages {
 	languages := dag.Languages{}
-	for name, evaluator := range w.Languages {
-		languages[name] = historyEvaluator{simulation: w, language: evaluator}
+	for name, evaluator := range s.Languages {
+		languages[name] = historyEvaluator{simulation: s, language: evaluator}
 	}
 	return languages
 }
 
-func (s historyEvaluator) Evaluate(source string, scope *dag.Scope) (dag.Value, error) {
-	r := s.byName[RunName{DagID: scope.DagID, RunID: scope.RunID}]
+func (h historyEvaluator) Evaluate(source string, scope *dag.Scope) (dag.Value, error) {
+	r := h.byName[RunName{DagID: scope.DagID, RunID: scope.RunID}]
 	at, _ := r.graph.Index(scope.TaskID)
-	// A forecast reads sealed values masked, so it can trust them no more than those that it has made up.
-	unreal := scope.Index != models.NoIndex && r.tasks[at].madeUp || dag.IsSealed(scope.Run.Params)
+	// A forecast sees sealed values only as their mask, so it treats them like made-up values.
+	madeUp := scope.Index != models.NoIndex && r.tasks[at].madeUp || dag.IsSealed(scope.Run.Params)
 	watched := *scope
 	watched.Task = func(id models.TaskID) (dag.TaskResult, bool, error) {
 		result, found, err := scope.Task(id)
 		if i, known := r.graph.Index(id); known && !r.tasks[i].realOutputs || result.Sealed {
-			unreal = true
+			madeUp = true
 		}
 		return result, found, err
 	}
-	value, err := s.language.Evaluate(source, &watched)
-	e := expression{simulation: s.simulation, run: r, task: &r.graph.Tasks[at], source: source, index: scope.Index}
-	if unreal || r.madeUpParams && (err != nil || e.task.SubDag == nil) {
-		value, err = e.replace(value, err, unreal), nil
+	value, err := h.language.Evaluate(source, &watched)
+	e := expression{simulation: h.simulation, run: r, task: &r.graph.Tasks[at], source: source, index: scope.Index}
+	if madeUp || r.madeUpParams && (err != nil || e.task.SubDag == nil) {
+		value, err = e.replace(value, err, madeUp), nil
 		r.tasks[at].madeUp = r.tasks[at].madeUp || source == e.task.ForEach.Source || e.task.SubDag != nil && source != e.task.If.Source
 	}
 	if e.task.SubDag != nil && source == e.task.SubDag.ID.Source {
 		text, _ := dag.FormatValue(value)
-		s.subDag = models.DagID(text)
+		h.subDag = models.DagID(text)
 	}
 	return value, err
 }
 
-// expression is one of a task's, which is known by its source.
+// expression is one of a task's expressions. Which one it is can be told only by comparing its source with the task's
+// fields.
 type expression struct {
 	*simulation
 	run    *run
@@ -61,20 +63,22 @@ type expression struct {
 	index  int
 }
 
-// replace returns what the expression gave in the latest history. With none it keeps what it gave now, or else guesses.
-func (e *expression) replace(value dag.Value, err error, unreal bool) dag.Value {
+// replace returns the expression's result from history. Without history it keeps the evaluated value if that read only
+// real data, and otherwise guesses.
+func (e *expression) replace(value dag.Value, err error, madeUp bool) dag.Value {
 	replacement, known := e.fromHistory(e.history.of(e.run.row.DagID, e.task.ID))
 	if known {
 		return replacement
 	}
-	e.run.guessed = e.run.guessed || unreal || err != nil
-	if err == nil && !unreal {
+	e.run.guessed = e.run.guessed || madeUp || err != nil
+	if err == nil && !madeUp {
 		return value
 	}
 	return replacement
 }
 
-// fromHistory returns false with a guess.
+// fromHistory works out what the expression gave in the latest run. If history does not tell, it returns a guess and
+// false.
 func (e *expression) fromHistory(past *taskHistory) (dag.Value, bool) {
 	t := e.task
 	switch latest := past.instance(e.index); {
@@ -100,12 +104,13 @@ func (e *expression) fromHistory(past *taskHistory) (dag.Value, bool) {
 	case t.SubDag != nil:
 		return e.parameter(), true
 	default:
-		// It is a message.
+		// The remaining expressions are messages, which do not affect the schedule.
 		return "", true
 	}
 }
 
-// caseFromHistory guesses that a case holds, so that the first is followed.
+// caseFromHistory reports whether this case of a switch was taken last time. Without history it guesses true, so that
+// the first case is followed.
 func (e *expression) caseFromHistory(past *taskHistory) (dag.Value, bool) {
 	if past.latest == nil {
 		return true, false
@@ -114,7 +119,7 @@ func (e *expression) caseFromHistory(past *taskHistory) (dag.Value, bool) {
 	return !made || slices.ContainsFunc(e.task.Switch, func(c dag.Case) bool { return c.If.Source == e.source && slices.Equal(c.Then, chosen) }), made
 }
 
-// parameters returns any value for each parameter of the sub-DAG.
+// parameters makes up a valid value for each parameter of the task's sub-DAG.
 func (e *expression) parameters() dag.Values {
 	id, values := e.subDag, dag.Values{}
 	if e.task.SubDag.ID.Language == "" {
@@ -128,7 +133,7 @@ func (e *expression) parameters() dag.Values {
 	return values
 }
 
-// parameter returns the one of those that the expression is given to.
+// parameter makes up a value for the sub-DAG's parameter that this expression sets.
 func (e *expression) parameter() dag.Value {
 	values := e.parameters()
 	for _, name := range slices.Sorted(maps.Keys(values)) {
@@ -146,7 +151,7 @@ func anyValue(param dag.Param) dag.Value {
 	if len(param.Enum) > 0 {
 		text = param.Enum[0]
 	}
-	// A compiled DAG holds valid JSON.
+	// This cannot fail, since a compiled DAG holds valid JSON.
 	value, _ := dag.DecodeValue(cmp.Or(param.Default, text))
 	return value
 }

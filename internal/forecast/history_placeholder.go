@@ -10,18 +10,18 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// placeholderPrefix begins no real id.
+// placeholderPrefix has characters that no real DAG id can have.
 const placeholderPrefix = "(not known yet) "
 
-// placeholderID names the DAG that stands for a project's sub-DAGs whose ids are not known yet.
+// placeholderID names the DAG that stands in for each sub-DAG of a project whose id is computed during the run.
 func placeholderID(project models.ProjectName) models.DagID {
 	return models.DagID(placeholderPrefix + project)
 }
 
 func isPlaceholder(id models.DagID) bool { return strings.HasPrefix(string(id), placeholderPrefix) }
 
-// withPlaceholders adds the unknown DAGs that may be needed, and drops the patterns of parameters, which no value that is
-// made up could match.
+// withPlaceholders adds a placeholder DAG to each project that computes the id of a sub-DAG. It also removes the
+// patterns of parameters, which a made-up value would not match.
 func withPlaceholders(dags []plan.DagFacts) []plan.DagFacts {
 	unknown := map[models.ProjectName]*dag.DAG{}
 	for i := range dags {
@@ -47,7 +47,7 @@ func withPlaceholders(dags []plan.DagFacts) []plan.DagFacts {
 	return dags
 }
 
-// withParamsOf has an unknown DAG, which may be nil, take the parameters of a call.
+// withParamsOf adds the parameters of a sub-DAG call to a placeholder DAG. It creates the DAG if d is nil.
 func withParamsOf(d *dag.DAG, call *dag.SubDag) *dag.DAG {
 	if d == nil {
 		d = &dag.DAG{Tasks: []dag.Task{{ID: "guess", Wait: &dag.Wait{Delay: dag.Literal(timetable.FormatDuration(guessedDuration))}}}}

@@ -13,16 +13,16 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// runsShown bounds the runs of one forecast.
+// runsShown bounds the runs that a forecast lists.
 const runsShown = 1000
 
-// reportRow is a line of a forecast, with its run if it has one.
+// reportRow is a row of the forecast. run is nil for a tick that gets no run.
 type reportRow struct {
 	ForecastRun
 	run *run
 }
 
-// rank is lower for what is shown ahead of all else.
+// rank decides which rows are kept when there are too many. The lowest ranks are kept.
 func (l *reportRow) rank() int {
 	switch {
 	case l.Open:
@@ -34,16 +34,16 @@ func (l *reportRow) rank() int {
 	}
 }
 
-func (w *simulation) report(scheduled bool) Forecast {
-	f := Forecast{From: w.from, To: w.until, Slots: w.workers.slots, Changes: w.describeChanges()}
-	f.Load, f.Busiest = w.peakLoad()
+func (s *simulation) report(scheduled bool) Forecast {
+	f := Forecast{From: s.from, To: s.until, Slots: s.workers.slots, Changes: s.describeChanges()}
+	f.Load, f.Busiest = s.peakLoad()
 	var all []*reportRow
-	for _, r := range w.runs {
-		if w.lists(r.row.DagID, w.projectOf(r.row.DagID)) {
+	for _, r := range s.runs {
+		if s.lists(r.row.DagID, s.projectOf(r.row.DagID)) {
 			all = append(all, &reportRow{ForecastRun: r.view(), run: r})
 		}
 	}
-	for _, lost := range w.missedTicks {
+	for _, lost := range s.missedTicks {
 		all = append(all, &reportRow{ForecastRun: lost})
 	}
 	guessed := map[models.DagID]bool{}
@@ -64,10 +64,10 @@ func (w *simulation) report(scheduled bool) Forecast {
 	f.Runs = make([]ForecastRun, len(all))
 	for i, l := range all {
 		if f.Runs[i] = l.ForecastRun; l.run != nil {
-			f.Runs[i].Note = w.runNote(l.run)
+			f.Runs[i].Note = s.runNote(l.run)
 		}
 	}
-	f.Notes = append([]string{}, slices.Concat(w.assumptions(scheduled, slices.Sorted(maps.Keys(guessed))), w.omissions(), w.notes)...)
+	f.Notes = append([]string{}, slices.Concat(s.assumptions(scheduled, slices.Sorted(maps.Keys(guessed))), s.omissions(), s.notes)...)
 	return f
 }
 
@@ -89,10 +89,10 @@ func (r *run) view() ForecastRun {
 	return view
 }
 
-func (w *simulation) runNote(r *run) string {
+func (s *simulation) runNote(r *run) string {
 	row := &r.row
 	if !row.State.Finished() {
-		if roots := w.planner.RootCauses(row.Key); len(roots) > 0 && roots[0].Kind != plan.NotWaiting {
+		if roots := s.planner.RootCauses(row.Key); len(roots) > 0 && roots[0].Kind != plan.NotWaiting {
 			text := roots[0].Text
 			if instance := roots[0].Instance; instance != nil {
 				text = "task " + plan.InstanceName(instance.InstanceKey) + ": " + text
@@ -107,9 +107,9 @@ func (w *simulation) runNote(r *run) string {
 	}
 	switch {
 	case row.State == models.RunFailed:
-		return "it fails: " + plan.Conceal(row.Reason, w.shows)
+		return "it fails: " + plan.Conceal(row.Reason, s.shows)
 	case row.State == models.RunCancelled:
-		return "it is cancelled: " + plan.Conceal(row.Reason, w.shows)
+		return "it is cancelled: " + plan.Conceal(row.Reason, s.shows)
 	case late >= max(r.delay.length, time.Second):
 		return fmt.Sprintf("it starts %s late: %s", describeDuration(late), r.delay.startReason)
 	case r.delay.length >= time.Second:
@@ -121,15 +121,15 @@ func (w *simulation) runNote(r *run) string {
 
 func describeDuration(d time.Duration) string { return timetable.FormatDuration(d.Round(time.Second)) }
 
-// assumptions says where the forecast does not rest on facts.
-func (w *simulation) assumptions(scheduled bool, guessed []models.DagID) (notes []string) {
-	if reached := w.until.Sub(w.from); reached < w.request.Horizon {
+// assumptions returns notes on what the forecast had to assume or guess.
+func (s *simulation) assumptions(scheduled bool, guessed []models.DagID) (notes []string) {
+	if reached := s.until.Sub(s.from); reached < s.request.Horizon {
 		notes = append(notes, fmt.Sprintf("There is too much to play through, so the forecast ends after %s.", describeDuration(reached)))
 	}
 	if !scheduled {
 		notes = append(notes, "No scheduler is running. The forecast assumes that one starts now.")
 	}
-	if w.workers.assumed {
+	if s.workers.assumed {
 		notes = append(notes, fmt.Sprintf("No worker is live. The forecast assumes one with %d slots that serves every queue.", assumedSlots))
 	}
 	if len(guessed) > 0 {
@@ -139,11 +139,11 @@ func (w *simulation) assumptions(scheduled bool, guessed []models.DagID) (notes 
 	return notes
 }
 
-// omissions tells of the ticks that get no run.
-func (w *simulation) omissions() (notes []string) {
+// omissions returns notes on the paused DAGs and on the ticks that get no run.
+func (s *simulation) omissions() (notes []string) {
 	var paused []models.DagID
-	for id, d := range w.dags {
-		if d.Dag.Paused && !d.Dag.Missing && (d.Spec().Fires() || len(d.Assets()) > 0) && w.lists(id, d.Dag.Project) {
+	for id, d := range s.dags {
+		if d.Dag.Paused && !d.Dag.Missing && (d.Spec().Fires() || len(d.Assets()) > 0) && s.lists(id, d.Dag.Project) {
 			paused = append(paused, id)
 		}
 	}
@@ -151,8 +151,8 @@ func (w *simulation) omissions() (notes []string) {
 		notes = append(notes, "Paused, and taken to stay so: "+firstFew(paused)+".")
 	}
 	byReason := map[string]map[models.DagID]bool{}
-	for _, ticks := range w.dropped {
-		if !w.lists(ticks.DagID, w.projectOf(ticks.DagID)) {
+	for _, ticks := range s.dropped {
+		if !s.lists(ticks.DagID, s.projectOf(ticks.DagID)) {
 			continue
 		}
 		if byReason[ticks.Reason] == nil {
@@ -166,7 +166,7 @@ func (w *simulation) omissions() (notes []string) {
 	return notes
 }
 
-// firstFew lists names, and counts those that would make the list long.
+// firstFew lists the first names, and gives only the number of the rest.
 func firstFew[Name ~string](names []Name) string {
 	const shown = 5
 	return dag.JoinFew(names, shown)

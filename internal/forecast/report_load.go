@@ -12,18 +12,19 @@ import (
 
 const (
 	loadParts = 144
-	// busiestShown bounds the peaks of a forecast, and dagsShown the DAGs of one.
+	// busiestShown bounds the peaks that a forecast lists, and dagsShown the DAGs that are named for each peak.
 	busiestShown = 3
 	dagsShown    = 5
 )
 
-// loadLog records how much work a world has.
+// loadLog records how many tasks run and wait over the simulated time.
 type loadLog struct {
-	// samples has one for each change, which holds until the next.
+	// samples has an entry for each time at which the counts changed.
 	samples []sample
-	// spans are the times for which tasks ran or waited, as far as they are over.
+	// spans are the finished periods in which a task ran or waited.
 	spans []span
-	// waiting holds the instances that are ready and have no worker, and fresh those that began to at this moment.
+	// waiting holds the task instances that are ready but have no worker. justBegun lists the waits that began at the
+	// current time, and have no reason recorded yet.
 	waiting   map[models.InstanceKey]*wait
 	justBegun []*wait
 }
@@ -47,7 +48,7 @@ type wait struct {
 	reason string
 }
 
-// delay is the longest that anything in a run was held up.
+// delay is the longest wait of any task in a run.
 type delay struct {
 	length time.Duration
 	task   models.InstanceKey
@@ -56,35 +57,34 @@ type delay struct {
 	startReason string
 }
 
-func newLoadLog() loadLog { return loadLog{waiting: map[models.InstanceKey]*wait{}} }
-
-func (w *simulation) trackReadiness(r *run, row *models.TaskInstance) {
+func (s *simulation) trackReadiness(r *run, row *models.TaskInstance) {
 	switch ready := row.State == models.TaskScheduled || row.State == models.TaskQueued; {
 	case !ready:
-		w.endWait(row.InstanceKey)
-	case w.load.waiting[row.InstanceKey] == nil:
-		began := &wait{run: r, key: row.InstanceKey, since: w.now}
-		w.load.waiting[row.InstanceKey], w.load.justBegun = began, append(w.load.justBegun, began)
+		s.endWait(row.InstanceKey)
+	case s.load.waiting[row.InstanceKey] == nil:
+		began := &wait{run: r, key: row.InstanceKey, since: s.now}
+		s.load.waiting[row.InstanceKey], s.load.justBegun = began, append(s.load.justBegun, began)
 	}
 }
 
-func (w *simulation) endWait(key models.InstanceKey) {
-	ended := w.load.waiting[key]
+func (s *simulation) endWait(key models.InstanceKey) {
+	ended := s.load.waiting[key]
 	if ended == nil {
 		return
 	}
-	delete(w.load.waiting, key)
-	if length, r := w.now.Sub(ended.since), ended.run; length > 0 {
-		w.load.spans = append(w.load.spans, span{dag: r.row.DagID, from: ended.since, to: w.now})
+	delete(s.load.waiting, key)
+	if length, r := s.now.Sub(ended.since), ended.run; length > 0 {
+		s.load.spans = append(s.load.spans, span{dag: r.row.DagID, from: ended.since, to: s.now})
 		if length > r.delay.length {
 			r.delay.length, r.delay.task, r.delay.reason = length, key, ended.reason
 		}
 	}
 }
 
-// recordLoad records a moment at which all has come to rest, with the reasons of the waits that began at it.
-func (w *simulation) recordLoad() {
-	m := &w.load
+// recordLoad takes a sample, and asks the planner for the reasons of the waits that have just begun. It is called once
+// nothing more happens at the current time.
+func (s *simulation) recordLoad() {
+	m := &s.load
 	var previous *wait
 	for _, began := range m.justBegun {
 		switch {
@@ -93,31 +93,32 @@ func (w *simulation) recordLoad() {
 		case previous != nil && previous.run == began.run && previous.key.TaskID == began.key.TaskID:
 			began.reason = previous.reason
 		default:
-			began.reason = w.planner.Explain(began.key).Text
+			began.reason = s.planner.Explain(began.key).Text
 		}
 		previous = began
 	}
 	m.justBegun = nil
-	for _, r := range slices.Backward(w.runs) {
-		if r.row.CreatedAt.Before(w.now) && w.now.After(w.from) {
+	for _, r := range slices.Backward(s.runs) {
+		if r.row.CreatedAt.Before(s.now) && s.now.After(s.from) {
 			break
 		}
-		if hold := w.planner.ExplainRun(r.row.Key); hold.Kind == plan.AtLimit {
-			r.delay.startReason = hold.Text
+		if cause := s.planner.ExplainRun(r.row.Key); cause.Kind == plan.AtLimit {
+			r.delay.startReason = cause.Text
 		}
 	}
-	now := sample{at: w.now, running: w.workers.busy, waiting: len(m.waiting)}
+	now := sample{at: s.now, running: s.workers.busy, waiting: len(m.waiting)}
 	if last := len(m.samples) - 1; last < 0 || m.samples[last].running != now.running || m.samples[last].waiting != now.waiting {
 		m.samples = append(m.samples, now)
 	}
 }
 
-// peakLoad returns the peak of each part of the forecast, and the highest of those that stand out from their neighbours.
-func (w *simulation) peakLoad() (parts, busiest []Load) {
+// peakLoad divides the forecast into loadParts equal parts and returns the peak of each, and the highest local maxima
+// among the peaks.
+func (s *simulation) peakLoad() (parts, busiest []Load) {
 	parts, moments := make([]Load, loadParts), make([]sample, loadParts)
-	samples, step := w.load.samples, w.until.Sub(w.from)/loadParts
+	samples, step := s.load.samples, s.until.Sub(s.from)/loadParts
 	for i := range parts {
-		start := w.from.Add(time.Duration(i) * step)
+		start := s.from.Add(time.Duration(i) * step)
 		for len(samples) > 1 && !samples[1].at.After(start) {
 			samples = samples[1:]
 		}
@@ -131,8 +132,8 @@ func (w *simulation) peakLoad() (parts, busiest []Load) {
 		}
 	}
 	busiest = []Load{}
-	for i, tasks := range w.tasksAt(moments, parts) {
-		parts[i].Dags, parts[i].AnotherProject = w.busiestDags(tasks)
+	for i, tasks := range s.tasksAt(moments, parts) {
+		parts[i].Dags, parts[i].AnotherProject = s.busiestDags(tasks)
 		moment := moments[i]
 		if moment.total() > 0 && (i == 0 || moment.total() > moments[i-1].total()) && (i == loadParts-1 || moment.total() >= moments[i+1].total()) {
 			busiest = append(busiest, Load{At: moment.at, Running: moment.running, Waiting: moment.waiting, Dags: parts[i].Dags, AnotherProject: parts[i].AnotherProject})
@@ -143,35 +144,35 @@ func (w *simulation) peakLoad() (parts, busiest []Load) {
 }
 
 // tasksAt counts by DAG the tasks that run or wait at the busiest moment of each part.
-func (w *simulation) tasksAt(moments []sample, parts []Load) []map[models.DagID]int {
-	// A sample may be older than its part, and other tasks may since have taken the same places.
+func (s *simulation) tasksAt(moments []sample, parts []Load) []map[models.DagID]int {
+	// A sample may be from before its part. The counts are the same at the start of the part, but the tasks may not be.
 	times, counts := make([]time.Time, len(parts)), make([]map[models.DagID]int, len(parts))
 	for i := range parts {
 		times[i], counts[i] = slices.MaxFunc([]time.Time{moments[i].at, parts[i].At}, time.Time.Compare), map[models.DagID]int{}
 	}
-	count := func(s span) {
-		for i, _ := slices.BinarySearchFunc(times, s.from, time.Time.Compare); i < len(times) && times[i].Before(s.to); i++ {
-			counts[i][s.dag]++
+	count := func(busy span) {
+		for i, _ := slices.BinarySearchFunc(times, busy.from, time.Time.Compare); i < len(times) && times[i].Before(busy.to); i++ {
+			counts[i][busy.dag]++
 		}
 	}
-	for _, s := range w.load.spans {
-		count(s)
+	for _, busy := range s.load.spans {
+		count(busy)
 	}
-	beyond := w.until.Add(time.Second)
-	for _, still := range w.load.waiting {
+	beyond := s.until.Add(time.Second)
+	for _, still := range s.load.waiting {
 		count(span{dag: still.run.row.DagID, from: still.since, to: beyond})
 	}
-	for _, a := range w.workers.attempts {
+	for _, a := range s.workers.attempts {
 		if a.worker != nil {
-			count(span{dag: w.open[a.RunKey].row.DagID, from: a.since, to: beyond})
+			count(span{dag: s.open[a.RunKey].row.DagID, from: a.since, to: beyond})
 		}
 	}
 	return counts
 }
 
-// busiestDags returns the DAGs with the most tasks among those that the reader may see, and whether there are others.
-func (w *simulation) busiestDags(tasks map[models.DagID]int) (ids []models.DagID, hidden bool) {
-	ids = slices.DeleteFunc(slices.AppendSeq([]models.DagID{}, maps.Keys(tasks)), func(id models.DagID) bool { return !w.shows(id) })
+// busiestDags returns the visible DAGs that have the most tasks, and whether hidden DAGs have tasks too.
+func (s *simulation) busiestDags(tasks map[models.DagID]int) (ids []models.DagID, hidden bool) {
+	ids = slices.DeleteFunc(slices.AppendSeq([]models.DagID{}, maps.Keys(tasks)), func(id models.DagID) bool { return !s.shows(id) })
 	slices.SortFunc(ids, func(a, b models.DagID) int { return cmp.Or(cmp.Compare(tasks[b], tasks[a]), cmp.Compare(a, b)) })
 	return slices.Clone(ids[:min(len(ids), dagsShown)]), len(ids) < len(tasks)
 }

@@ -12,23 +12,24 @@ import (
 // maxInstances bounds the memory of one forecast.
 const maxInstances = 500_000
 
-// simulation stands in for the database and the workers of a planner whose clock is run forward. It decides nothing that
-// the planner does.
+// simulation stands in for the database and the workers while a planner's clock is run forward. All scheduling
+// decisions are left to the planner.
 type simulation struct {
 	Forecaster
 	request Request
 	planner *plan.State
-	// from is the real time, and until is where the forecast ends.
+	// from is the real time, now is the simulated time, and until is where the forecast ends.
 	from, now, until time.Time
 
 	dags map[models.DagID]*plan.DagFacts
-	// runs has those that are open at from first. open and byName index it, and byDate has each DAG's by logical date.
+	// runs holds all runs, beginning with the ones that are really open. open, byName and byDate index it. byDate is
+	// sorted by logical date.
 	runs    []*run
 	open    map[models.RunKey]*run
 	byName  map[RunName]*run
 	byDate  map[models.DagID][]*run
 	lastKey models.RunKey
-	// unapplied is what the planner has yet to hear.
+	// unapplied holds the changes that the planner is given at its next pass.
 	unapplied plan.Facts
 
 	history   history
@@ -36,38 +37,39 @@ type simulation struct {
 	workers   workerSet
 	load      loadLog
 	backfills []*backfill
-	// subDag is the DAG whose parameters the planner is about to work out.
+	// subDag is the latest result of a sub-DAG's id expression. The planner evaluates that DAG's parameters next.
 	subDag models.DagID
 
-	// instances counts the task instances that have been made.
+	// instances counts the task instances created so far, against maxInstances.
 	instances int
-	// dropped holds the ticks that get no run, and lost those of them that have a deadline.
+	// dropped holds the ticks that get no run, and missedTicks the ones among them that thereby miss a deadline.
 	dropped     []models.DroppedTicks
 	missedTicks []ForecastRun
 	changes     []DagChange
 	notes       []string
 }
 
-// run is a run of the world.
 type run struct {
 	row   models.DagRun
 	graph *dag.Graph
 	// tasks is in the order of the graph.
 	tasks []task
-	// exists is set if it exists outside the world. blind is set if its parameters may be made up.
+	// exists is set for a run that is in the database. madeUpParams is set if its parameters may be made up, and
+	// guessed if any of its durations or branches is a guess.
 	exists, madeUpParams, guessed bool
-	// unanswered is set if it waits for an approval that is not expected.
+	// unanswered is set if the run waits for an approval that nobody is expected to give.
 	unanswered bool
-	// attempts counts those that are open.
+	// attempts counts the run's open attempts.
 	attempts int
 	delay    delay
 }
 
-// task is what is kept of a task's instance with no index.
+// task is what the simulation keeps of a task instance. Items of mapped tasks are not kept.
 type task struct {
 	state   models.TaskState
 	excused bool
-	// realOutputs is set if its outputs are, and madeUp if its items, or the parameters that it gives to a sub-DAG, are not.
+	// realOutputs is set if the task finished before the forecast began. madeUp is set if its items, or the parameters
+	// that it gives to a sub-DAG, are made up.
 	realOutputs, madeUp bool
 }
 
@@ -76,115 +78,117 @@ func newSimulation(f Forecaster, request Request) *simulation {
 	return &simulation{
 		Forecaster: f, request: request, from: now, now: now, until: now.Add(request.Horizon),
 		dags: map[models.DagID]*plan.DagFacts{}, open: map[models.RunKey]*run{}, byName: map[RunName]*run{}, byDate: map[models.DagID][]*run{},
-		stored: newStoredRuns(), load: newLoadLog(),
+		stored: storedRuns{answers: map[plan.Question][]plan.FoundRun{}, ticks: map[models.DagID]map[int64]bool{}},
+		load:   loadLog{waiting: map[models.InstanceKey]*wait{}},
 	}
 }
 
-// start takes in the present. It changes facts.
-func (w *simulation) start(ctx context.Context, facts plan.Facts) error {
+// start loads the present state into the simulation and its planner. It changes facts.
+func (s *simulation) start(ctx context.Context, facts plan.Facts) error {
 	facts.Dags = withPlaceholders(facts.Dags)
 	for _, d := range facts.Dags {
-		w.dags[d.Dag.ID] = &d
+		s.dags[d.Dag.ID] = &d
 	}
-	w.history = newHistory(facts.Dags)
-	w.workers = newWorkerSet(&facts)
+	s.history = newHistory(facts.Dags)
+	s.workers = newWorkerSet(&facts)
 	for i := range facts.Runs {
-		w.adoptRun(&facts.Runs[i])
+		s.adoptRun(&facts.Runs[i])
 	}
-	if err := w.history.read(ctx, w.Store); err != nil {
+	if err := s.history.read(ctx, s.Store); err != nil {
 		return err
 	}
-	w.planner = plan.New(facts, w.historyLanguages(), w.now)
-	w.planner.ShowOnly(w.Visible)
+	s.planner = plan.New(facts, s.historyLanguages(), s.now)
+	s.planner.ShowOnly(s.Visible)
 	for i := range facts.Runs {
 		for _, attempt := range facts.Runs[i].Attempts {
-			w.adoptAttempt(attempt)
+			s.adoptAttempt(attempt)
 		}
 	}
-	return w.readBackfills(ctx)
+	return s.readBackfills(ctx)
 }
 
-func (w *simulation) adoptRun(facts *plan.RunFacts) {
-	r := w.addRun(facts.Run, facts.Graph)
-	r.exists, w.lastKey = true, max(w.lastKey, r.row.Key)
+func (s *simulation) adoptRun(facts *plan.RunFacts) {
+	r := s.addRun(facts.Run, facts.Graph)
+	r.exists, s.lastKey = true, max(s.lastKey, r.row.Key)
 	for i := range facts.Instances {
 		row := &facts.Instances[i]
-		if t := w.trackInstance(r, row); t != nil {
+		if t := s.trackInstance(r, row); t != nil {
 			t.realOutputs = row.State.Finished()
 		}
 	}
 }
 
-// play goes from event to event until the horizon, or until it is done. It brings the horizon forward when it runs
-// out of patience.
-func (w *simulation) play(ctx context.Context, patience time.Duration, done func() bool) error {
-	// Taking in a large present may use up all patience, and must not leave the forecast with no time at all.
+// play advances from event to event until the horizon is reached or done returns true. If that takes more real time
+// than budget, or too much memory, it stops early and moves the horizon to where it is.
+func (s *simulation) play(ctx context.Context, budget time.Duration, done func() bool) error {
+	// The passes at one simulated time may overrun the budget by this factor. Otherwise a large number of open runs
+	// could use it up before the first moment is complete.
 	const slowStart = 3
 	began := time.Now()
 	for {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := w.pass(ctx); err != nil {
+		if err := s.pass(ctx); err != nil {
 			return err
 		}
 		spent := time.Since(began)
-		next, ok := w.nextEvent()
-		if ok && !next.After(w.now) && spent < slowStart*patience && w.instances < 2*maxInstances {
+		next, ok := s.nextEvent()
+		if ok && !next.After(s.now) && spent < slowStart*budget && s.instances < 2*maxInstances {
 			continue
 		}
-		w.recordLoad()
+		s.recordLoad()
 		switch {
-		case done() || !ok || next.After(w.until):
+		case done() || !ok || next.After(s.until):
 			return nil
-		case spent > patience || w.instances > maxInstances:
-			w.until = w.now
+		case spent > budget || s.instances > maxInstances:
+			s.until = s.now
 			return nil
 		}
-		w.now = next
-		w.planner.Elapse(next)
+		s.now = next
+		s.planner.Elapse(next)
 	}
 }
 
 // pass is one pass of the scheduler, with all that the workers do at that moment.
-func (w *simulation) pass(ctx context.Context) error {
-	w.endDueAttempts()
-	if err := w.history.read(ctx, w.Store); err != nil {
+func (s *simulation) pass(ctx context.Context) error {
+	s.endDueAttempts()
+	if err := s.history.read(ctx, s.Store); err != nil {
 		return err
 	}
-	w.planner.Apply(w.unapplied)
-	w.unapplied = plan.Facts{}
-	if err := w.commit(ctx, w.planner.Next(w.now)); err != nil {
+	s.planner.Apply(s.unapplied)
+	s.unapplied = plan.Facts{}
+	if err := s.commit(ctx, s.planner.Next(s.now)); err != nil {
 		return err
 	}
-	w.advanceBackfills()
-	w.dispatch()
+	s.advanceBackfills()
+	s.dispatch()
 	return nil
 }
 
-func (w *simulation) nextEvent() (time.Time, bool) {
-	if news := &w.unapplied; len(news.Attempts)+len(news.Runs)+len(news.Dags)+len(news.Answers) > 0 {
-		return w.now, true
+func (s *simulation) nextEvent() (time.Time, bool) {
+	if news := &s.unapplied; len(news.Attempts)+len(news.Runs)+len(news.Dags)+len(news.Answers) > 0 {
+		return s.now, true
 	}
-	next, ok := w.planner.WakeAt()
-	if end, due := w.workers.nextEnd(); due && (!ok || end.Before(next)) {
+	next, ok := s.planner.WakeAt()
+	if end, due := s.workers.nextEnd(); due && (!ok || end.Before(next)) {
 		return end, true
 	}
 	return next, ok
 }
 
-func (w *simulation) projectOf(id models.DagID) models.ProjectName {
-	if d := w.dags[id]; d != nil {
+func (s *simulation) projectOf(id models.DagID) models.ProjectName {
+	if d := s.dags[id]; d != nil {
 		return d.Dag.Project
 	}
 	return models.AllProjects
 }
 
 // shows reports whether the reader may see a DAG.
-func (w *simulation) shows(id models.DagID) bool { return w.Visible(w.projectOf(id)) }
+func (s *simulation) shows(id models.DagID) bool { return s.Visible(s.projectOf(id)) }
 
-// lists reports whether the reader may see a DAG of a project, and has asked for it.
-func (w *simulation) lists(id models.DagID, project models.ProjectName) bool {
-	asked := w.request
-	return w.Visible(project) && !isPlaceholder(id) && (asked.Project == "" || asked.Project == project) && (asked.DagID == "" || asked.DagID == id)
+// lists reports whether a DAG belongs in the result: the reader may see it, and it matches the request's filters.
+func (s *simulation) lists(id models.DagID, project models.ProjectName) bool {
+	asked := s.request
+	return s.Visible(project) && !isPlaceholder(id) && (asked.Project == "" || asked.Project == project) && (asked.DagID == "" || asked.DagID == id)
 }

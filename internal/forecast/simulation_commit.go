@@ -10,43 +10,43 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// commit does with a plan what the store would.
-func (w *simulation) commit(ctx context.Context, p *plan.Plan) error {
+// commit applies a plan to the simulation, as the store would apply it to the database.
+func (s *simulation) commit(ctx context.Context, p *plan.Plan) error {
 	for i := range p.Dags {
-		if err := w.commitDag(ctx, &p.Dags[i]); err != nil {
+		if err := s.commitDag(ctx, &p.Dags[i]); err != nil {
 			return err
 		}
 	}
 	for i := range p.Runs {
-		w.commitRun(&p.Runs[i])
+		s.commitRun(&p.Runs[i])
 	}
 	for _, question := range p.Questions {
-		findings, err := w.answer(ctx, question)
+		found, err := s.answer(ctx, question)
 		if err != nil {
 			return err
 		}
-		w.unapplied.Answers = append(w.unapplied.Answers, plan.Answer{Question: question, Runs: findings})
+		s.unapplied.Answers = append(s.unapplied.Answers, plan.Answer{Question: question, Runs: found})
 	}
 	return nil
 }
 
-func (w *simulation) commitDag(ctx context.Context, p *plan.DagPlan) error {
-	d := w.dags[p.Dag.ID]
+func (s *simulation) commitDag(ctx context.Context, p *plan.DagPlan) error {
+	d := s.dags[p.Dag.ID]
 	if d.Dag = p.Dag; p.UsesMarks {
 		d.Marks = nil
 	}
 	for _, launch := range p.Runs {
-		if taken, err := w.tickTaken(ctx, &launch.Run); err != nil {
+		if taken, err := s.tickTaken(ctx, &launch.Run); err != nil {
 			return err
 		} else if !taken {
-			w.createRun(launch)
+			s.createRun(launch)
 		}
 	}
-	w.dropped = append(w.dropped, p.Dropped...)
+	s.dropped = append(s.dropped, p.Dropped...)
 	for _, miss := range p.Misses {
 		span := p.Dropped[len(p.Dropped)-1]
-		if !span.FirstTick.Before(w.from) && w.lists(miss.DagID, d.Dag.Project) {
-			w.missedTicks = append(w.missedTicks, ForecastRun{
+		if !span.FirstTick.Before(s.from) && s.lists(miss.DagID, d.Dag.Project) {
+			s.missedTicks = append(s.missedTicks, ForecastRun{
 				DagID: miss.DagID, Kind: models.ScheduledRun, Due: span.FirstTick, Deadline: &miss.Deadline, MissesDeadline: true,
 				Note: "it gets no run: " + span.Reason,
 			})
@@ -55,82 +55,83 @@ func (w *simulation) commitDag(ctx context.Context, p *plan.DagPlan) error {
 	return nil
 }
 
-func (w *simulation) commitRun(p *plan.RunPlan) {
-	r := w.open[p.Run.Key]
+func (s *simulation) commitRun(p *plan.RunPlan) {
+	r := s.open[p.Run.Key]
 	r.row = p.Run
 	for i := range p.Instances {
-		w.trackInstance(r, &p.Instances[i])
+		s.trackInstance(r, &p.Instances[i])
 	}
 	for _, attempt := range slices.Concat(p.Update, p.Start) {
-		w.trackAttempt(attempt)
+		s.trackAttempt(attempt)
 	}
 	for _, key := range p.Park {
-		w.park(key)
+		s.park(key)
 	}
 	for _, stop := range p.Stops {
-		w.stop(stop)
+		s.stop(stop)
 	}
 	for _, launch := range p.Children {
-		if child := w.createRun(launch); child != nil {
+		if child := s.createRun(launch); child != nil {
 			at, _ := r.graph.Index(launch.Run.Parent.TaskID)
 			child.madeUpParams = r.madeUpParams || r.tasks[at].madeUp
 		}
 	}
 	for _, mark := range p.Marks {
-		if d := w.dags[mark.DagID]; !slices.Contains(d.Marks, mark.Asset) {
+		if d := s.dags[mark.DagID]; !slices.Contains(d.Marks, mark.Asset) {
 			d.Marks = append(slices.Clone(d.Marks), mark.Asset)
-			w.unapplied.Dags = append(w.unapplied.Dags, *d)
+			s.unapplied.Dags = append(s.unapplied.Dags, *d)
 		}
 	}
 	if r.row.State.Finished() {
-		w.closeRun(r)
+		s.closeRun(r)
 	}
 }
 
-// createRun creates a run. It returns nil if the id is taken.
-func (w *simulation) createRun(launch plan.Launch) *run {
-	if w.byName[nameOf(&launch.Run)] != nil {
+// createRun returns nil if the run's id is taken.
+func (s *simulation) createRun(launch plan.Launch) *run {
+	if s.byName[nameOf(&launch.Run)] != nil {
 		return nil
 	}
-	w.lastKey++
-	launch.Run.Key = w.lastKey
-	// The planner makes the instances that it is not given.
-	w.unapplied.Runs = append(w.unapplied.Runs, plan.RunFacts{Run: launch.Run, Graph: launch.Graph})
-	return w.addRun(launch.Run, launch.Graph)
+	s.lastKey++
+	launch.Run.Key = s.lastKey
+	// The planner creates the task instances itself.
+	s.unapplied.Runs = append(s.unapplied.Runs, plan.RunFacts{Run: launch.Run, Graph: launch.Graph})
+	return s.addRun(launch.Run, launch.Graph)
 }
 
-func (w *simulation) addRun(row models.DagRun, graph *dag.Graph) *run {
+func (s *simulation) addRun(row models.DagRun, graph *dag.Graph) *run {
 	r := &run{row: row, graph: graph, tasks: slices.Repeat([]task{{state: models.TaskPending}}, len(graph.Tasks))}
-	w.runs, w.open[row.Key], w.byName[nameOf(&row)] = append(w.runs, r), r, r
-	dated := w.byDate[row.DagID]
+	s.runs, s.open[row.Key], s.byName[nameOf(&row)] = append(s.runs, r), r, r
+	dated := s.byDate[row.DagID]
 	at := sort.Search(len(dated), func(i int) bool { return dated[i].row.LogicalDate.After(row.LogicalDate) })
-	w.byDate[row.DagID] = slices.Insert(dated, at, r)
-	// A run takes the memory of a few instances.
+	s.byDate[row.DagID] = slices.Insert(dated, at, r)
+	// A run itself takes about as much memory as this many task instances.
 	const runWeight = 5
-	w.instances += runWeight + len(graph.Tasks)
-	w.history.want(row.DagID)
-	w.countForBackfill(r, +1)
+	s.instances += runWeight + len(graph.Tasks)
+	s.history.want(row.DagID)
+	s.countForBackfill(r, +1)
 	return r
 }
 
-func (w *simulation) closeRun(r *run) {
-	delete(w.open, r.row.Key)
-	w.countForBackfill(r, -1)
-	if parent := r.row.Parent; parent != nil && w.open[parent.RunKey] != nil && r.guessed {
-		w.open[parent.RunKey].guessed = true
+func (s *simulation) closeRun(r *run) {
+	delete(s.open, r.row.Key)
+	s.countForBackfill(r, -1)
+	if parent := r.row.Parent; parent != nil && s.open[parent.RunKey] != nil && r.guessed {
+		s.open[parent.RunKey].guessed = true
 	}
 }
 
-// trackInstance takes in a row, and returns its task unless it is an item's or the run has no such task.
-func (w *simulation) trackInstance(r *run, row *models.TaskInstance) *task {
-	w.trackReadiness(r, row)
+// trackInstance records the state of a task instance and returns its task. It returns nil for an item of a mapped task,
+// and for a task that the run's version lacks.
+func (s *simulation) trackInstance(r *run, row *models.TaskInstance) *task {
+	s.trackReadiness(r, row)
 	at, known := r.graph.Index(row.TaskID)
 	if !known || row.MapIndex != models.NoIndex {
 		return nil
 	}
 	t := &r.tasks[at]
 	if t.state == models.TaskPending {
-		w.instances += row.Items
+		s.instances += row.Items
 	}
 	t.state, t.excused = row.State, row.Excused
 	return t

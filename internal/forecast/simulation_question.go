@@ -10,60 +10,56 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// storedRuns keeps what the database has said about runs that ended before the forecast began.
+// storedRuns caches what the database has said about runs that ended before the forecast began.
 type storedRuns struct {
 	answers map[plan.Question][]plan.FoundRun
 	// ticks holds, for a DAG that is catching up, the logical dates that have a run, in Unix microseconds.
 	ticks map[models.DagID]map[int64]bool
 }
 
-func newStoredRuns() storedRuns {
-	return storedRuns{answers: map[plan.Question][]plan.FoundRun{}, ticks: map[models.DagID]map[int64]bool{}}
-}
-
-// answer is Store.Answer for the runs of the world and of the database together.
-func (w *simulation) answer(ctx context.Context, q plan.Question) ([]plan.FoundRun, error) {
+// answer finds the runs that the planner asks about, among the simulated runs and in the database.
+func (s *simulation) answer(ctx context.Context, q plan.Question) ([]plan.FoundRun, error) {
 	if q.Run != "" {
-		if r := w.byName[RunName{DagID: q.Dag, RunID: q.Run}]; r != nil {
+		if r := s.byName[RunName{DagID: q.Dag, RunID: q.Run}]; r != nil {
 			return []plan.FoundRun{r.asFound("")}, nil
 		}
-		return w.askDatabase(ctx, q)
+		return s.askDatabase(ctx, q)
 	}
-	findings := w.findByDate(q)
-	if !q.From.After(w.from) {
-		// All questions about the future then are one question to the database.
+	found := s.findByDate(q)
+	if !q.From.After(s.from) {
+		// The database has no later runs. Cutting the range off lets different questions share one cached answer.
 		asked := q
-		if asked.To.After(w.from) {
-			asked.To = w.from
+		if asked.To.After(s.from) {
+			asked.To = s.from
 		}
-		stored, err := w.askDatabase(ctx, asked)
+		stored, err := s.askDatabase(ctx, asked)
 		if err != nil {
 			return nil, err
 		}
-		findings = append(findings, stored...)
+		found = append(found, stored...)
 	}
-	// Of several runs for a date the first counts, which is the newest.
-	slices.SortStableFunc(findings, func(a, b plan.FoundRun) int { return a.LogicalDate.Compare(b.LogicalDate) })
-	findings = slices.CompactFunc(findings, func(a, b plan.FoundRun) bool { return a.LogicalDate.Equal(b.LogicalDate) })
+	// If a date has several runs, the newest counts, and it comes first.
+	slices.SortStableFunc(found, func(a, b plan.FoundRun) int { return a.LogicalDate.Compare(b.LogicalDate) })
+	found = slices.CompactFunc(found, func(a, b plan.FoundRun) bool { return a.LogicalDate.Equal(b.LogicalDate) })
 	if q.Latest {
-		findings = findings[max(0, len(findings)-1):]
+		found = found[max(0, len(found)-1):]
 	}
-	return findings, nil
+	return found, nil
 }
 
-// findByDate returns the world's runs that a question asks about, the latest first.
-func (w *simulation) findByDate(q plan.Question) (findings []plan.FoundRun) {
-	dated := w.byDate[q.Dag]
+// findByDate returns the simulated runs that match a question, the latest first.
+func (s *simulation) findByDate(q plan.Question) (found []plan.FoundRun) {
+	dated := s.byDate[q.Dag]
 	end := sort.Search(len(dated), func(i int) bool { return dated[i].row.LogicalDate.After(q.To) })
 	for _, r := range slices.Backward(dated[:end]) {
-		if r.row.LogicalDate.Before(q.From) || q.Latest && len(findings) > 0 {
+		if r.row.LogicalDate.Before(q.From) || q.Latest && len(found) > 0 {
 			break
 		}
 		if !q.SkipManual || r.row.Kind != models.ManualRun {
-			findings = append(findings, r.asFound(q.Task))
+			found = append(found, r.asFound(q.Task))
 		}
 	}
-	return findings
+	return found
 }
 
 func (r *run) asFound(id models.TaskID) plan.FoundRun {
@@ -76,26 +72,26 @@ func (r *run) asFound(id models.TaskID) plan.FoundRun {
 	return found
 }
 
-func (w *simulation) askDatabase(ctx context.Context, q plan.Question) ([]plan.FoundRun, error) {
-	if findings, known := w.stored.answers[q]; known {
-		return findings, nil
+func (s *simulation) askDatabase(ctx context.Context, q plan.Question) ([]plan.FoundRun, error) {
+	if found, known := s.stored.answers[q]; known {
+		return found, nil
 	}
-	answers, err := w.Store.Planner.Answer(ctx, []plan.Question{q})
+	answers, err := s.Store.Planner.Answer(ctx, []plan.Question{q})
 	if err != nil {
 		return nil, err
 	}
-	w.stored.answers[q] = answers[0].Runs
+	s.stored.answers[q] = answers[0].Runs
 	return answers[0].Runs, nil
 }
 
-// tickTaken reports whether a tick that is caught up on has a run already, as from a backfill.
-func (w *simulation) tickTaken(ctx context.Context, tick *models.DagRun) (bool, error) {
-	if tick.Kind != models.ScheduledRun || tick.IntervalEnd.After(w.from) {
+// tickTaken reports whether a past tick, which a DAG is catching up on, already has a run, for example from a backfill.
+func (s *simulation) tickTaken(ctx context.Context, tick *models.DagRun) (bool, error) {
+	if tick.Kind != models.ScheduledRun || tick.IntervalEnd.After(s.from) {
 		return false, nil
 	}
-	if w.stored.ticks[tick.DagID] == nil {
-		// Ticks come in order, so this is the earliest.
-		runs, err := w.Store.Runs.OfTicks(ctx, tick.DagID, tick.LogicalDate, w.from)
+	if s.stored.ticks[tick.DagID] == nil {
+		// Ticks arrive in order, so one query from this tick on covers all that follow.
+		runs, err := s.Store.Runs.OfTicks(ctx, tick.DagID, tick.LogicalDate, s.from)
 		if err != nil {
 			return false, err
 		}
@@ -103,14 +99,14 @@ func (w *simulation) tickTaken(ctx context.Context, tick *models.DagRun) (bool, 
 		for i := range runs {
 			taken[runs[i].LogicalDate.UnixMicro()] = true
 		}
-		w.stored.ticks[tick.DagID] = taken
+		s.stored.ticks[tick.DagID] = taken
 	}
-	return w.stored.ticks[tick.DagID][tick.LogicalDate.UnixMicro()] || w.hasTick(tick.DagID, tick.LogicalDate), nil
+	return s.stored.ticks[tick.DagID][tick.LogicalDate.UnixMicro()] || s.hasTick(tick.DagID, tick.LogicalDate), nil
 }
 
-// hasTick reports whether the world has a scheduled or backfill run for a date.
-func (w *simulation) hasTick(id models.DagID, date time.Time) bool {
-	dated := w.byDate[id]
+// hasTick reports whether the simulation has a scheduled or backfill run for a date.
+func (s *simulation) hasTick(id models.DagID, date time.Time) bool {
+	dated := s.byDate[id]
 	for at := sort.Search(len(dated), func(i int) bool { return !dated[i].row.LogicalDate.Before(date) }); at < len(dated) && dated[at].row.LogicalDate.Equal(date); at++ {
 		if kind := dated[at].row.Kind; kind == models.ScheduledRun || kind == models.BackfillRun {
 			return true

@@ -14,20 +14,21 @@ import (
 
 const assumedWorker models.WorkerName = "assumed"
 
-// assumedSlots is what a worker has by default.
+// assumedSlots is a worker's default number of slots.
 const assumedSlots = 16
 
-// workerSet is the workers of a world, and the attempts that are open.
+// workerSet holds the simulated workers and the open attempts.
 type workerSet struct {
-	// assumed is set if no worker is live.
+	// assumed is set if no real worker is live, so that one had to be made up.
 	assumed bool
-	// slots counts those of the workers that take any task, and busy the tasks that are on workers.
+	// slots is the total of the workers that are not draining, and busy is the number of slots in use.
 	slots, busy int
 	byName      map[models.WorkerName]*worker
 	byQueue     map[models.QueueName][]*worker
 
 	attempts map[models.InstanceKey]*attempt
-	// queued is in the order of the offers. It and ends may hold attempts that have since been replaced.
+	// queued is in the order in which the planner queued the attempts. queued and ends may hold outdated entries, which
+	// isCurrent tells apart.
 	queued []*attempt
 	ends   endHeap
 }
@@ -37,20 +38,20 @@ type worker struct {
 	free int
 }
 
-// attempt is one state of an open attempt. Each change makes a new one.
+// attempt is one state of an open attempt. Each change of state creates a new value.
 type attempt struct {
 	models.Attempt
-	// worker is set while it holds a slot, which it has since since.
+	// worker is set while the attempt holds a slot, and since is when it took the slot.
 	worker     *worker
 	since, end time.Time
-	// timesOut is set if it ends by its timeout.
-	timesOut bool
+	timesOut   bool
 }
 
-// newWorkerSet takes an overload to pass, and with no live worker puts into facts one that serves every queue.
+// newWorkerSet takes the live workers from facts, and assumes that any overload is over. If no worker is live, it puts
+// one into facts that serves every queue.
 func newWorkerSet(facts *plan.Facts) workerSet {
-	c := workerSet{byName: map[models.WorkerName]*worker{}, byQueue: map[models.QueueName][]*worker{}, attempts: map[models.InstanceKey]*attempt{}}
-	if c.assumed = !slices.ContainsFunc(facts.Workers, func(w models.Worker) bool { return w.State.Live() }); c.assumed {
+	ws := workerSet{byName: map[models.WorkerName]*worker{}, byQueue: map[models.QueueName][]*worker{}, attempts: map[models.InstanceKey]*attempt{}}
+	if ws.assumed = !slices.ContainsFunc(facts.Workers, func(w models.Worker) bool { return w.State.Live() }); ws.assumed {
 		assumeWorker(facts)
 	}
 	for i := range facts.Workers {
@@ -59,17 +60,17 @@ func newWorkerSet(facts *plan.Facts) workerSet {
 			continue
 		}
 		w := &worker{name: row.Name, free: row.Slots}
-		c.byName[w.name], c.byQueue[w.name.Queue()] = w, []*worker{w}
+		ws.byName[w.name], ws.byQueue[w.name.Queue()] = w, []*worker{w}
 		if row.Drained || row.State == models.WorkerDraining {
 			row.State = models.WorkerDraining
 			continue
 		}
-		row.State, c.slots = models.WorkerActive, c.slots+row.Slots
+		row.State, ws.slots = models.WorkerActive, ws.slots+row.Slots
 		for _, queue := range row.Queues {
-			c.byQueue[queue] = append(c.byQueue[queue], w)
+			ws.byQueue[queue] = append(ws.byQueue[queue], w)
 		}
 	}
-	return c
+	return ws
 }
 
 func assumeWorker(facts *plan.Facts) {
@@ -94,8 +95,8 @@ func assumeWorker(facts *plan.Facts) {
 }
 
 // freest returns the worker of a queue with the most free slots, or nil if none has any.
-func (c *workerSet) freest(queue models.QueueName) (best *worker) {
-	for _, w := range c.byQueue[queue] {
+func (ws *workerSet) freest(queue models.QueueName) (best *worker) {
+	for _, w := range ws.byQueue[queue] {
 		if w.free > 0 && (best == nil || w.free > best.free) {
 			best = w
 		}
@@ -103,19 +104,19 @@ func (c *workerSet) freest(queue models.QueueName) (best *worker) {
 	return best
 }
 
-func (c *workerSet) isCurrent(a *attempt) bool { return c.attempts[a.InstanceKey] == a }
+func (ws *workerSet) isCurrent(a *attempt) bool { return ws.attempts[a.InstanceKey] == a }
 
-func (c *workerSet) nextEnd() (time.Time, bool) {
-	for len(c.ends) > 0 && !c.isCurrent(c.ends[0]) {
-		heap.Pop(&c.ends)
+func (ws *workerSet) nextEnd() (time.Time, bool) {
+	for len(ws.ends) > 0 && !ws.isCurrent(ws.ends[0]) {
+		heap.Pop(&ws.ends)
 	}
-	if len(c.ends) == 0 {
+	if len(ws.ends) == 0 {
 		return time.Time{}, false
 	}
-	return c.ends[0].end, true
+	return ws.ends[0].end, true
 }
 
-// endHeap is a heap.
+// endHeap is a heap of attempts, with the one that ends first on top.
 type endHeap []*attempt
 
 func (h endHeap) Len() int           { return len(h) }

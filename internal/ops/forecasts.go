@@ -23,7 +23,7 @@ type Forecasts struct {
 	*core
 	// forecasting bounds the forecasts that are made at once, since each takes a core and holds all DAGs in memory.
 	forecasting *semaphore.Weighted
-	expected    *expectations
+	ends        *forecast.EndsCache
 }
 
 const (
@@ -183,4 +183,32 @@ func (o Forecasts) readFolder(ctx context.Context, dir string, content []byte) (
 
 func (o Forecasts) forecaster(ctx context.Context) forecast.Forecaster {
 	return forecast.Forecaster{Store: o.store, Languages: o.languages, Visible: readable(ctx)}
+}
+
+// ExpectedEnds fills in when the open runs among runs are expected to end. It never takes much over a second, and may
+// leave a run out, such as one that is only seconds old.
+func (o Forecasts) ExpectedEnds(ctx context.Context, runs []Run) error {
+	if !slices.ContainsFunc(runs, func(r Run) bool { return !r.State.Finished() }) {
+		return nil
+	}
+	if err := NeedSomeone(ctx); err != nil {
+		return err
+	}
+	ends, err := o.ends.Get(ctx, o.forecaster(ctx))
+	for i := range runs {
+		run := &runs[i]
+		if end, known := ends[forecast.RunName{DagID: run.DagID, RunID: run.RunID}]; known && !run.State.Finished() && mayRead(ctx, end.Project) {
+			// The forecast may be some seconds old, but a run that is still open cannot end in the past.
+			run.ExpectedEnd, run.ExpectedGuessed = new(slices.MaxFunc([]time.Time{end.At, o.store.Now()}, time.Time.Compare)), end.Guessed
+		}
+	}
+	return err
+}
+
+// ExpectedEnd is ExpectedEnds for one run.
+func (o Forecasts) ExpectedEnd(ctx context.Context, run *Run) error {
+	runs := []Run{*run}
+	err := o.ExpectedEnds(ctx, runs)
+	*run = runs[0]
+	return err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/auth"
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/forecast"
 	"github.com/tideway-scheduler/tideway/internal/secret"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/why"
@@ -82,7 +83,7 @@ func New(config Config) *Ops {
 		Explanations: Explanations{c}, Notifications: Notifications{c}, Cluster: Cluster{c},
 		Runs:      Runs{c, cmp.Or(config.MaxQueuedRuns, DefaultMaxQueuedRuns)},
 		Projects:  Projects{c, semaphore.NewWeighted(uploadsAtOnce)},
-		Forecasts: Forecasts{c, semaphore.NewWeighted(forecastsAtOnce), &expectations{}},
+		Forecasts: Forecasts{c, semaphore.NewWeighted(forecastsAtOnce), &forecast.EndsCache{}},
 	}
 }
 

@@ -13,24 +13,24 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// maxRuns bounds the open runs of a DAG whose tasks are looked at.
+// maxRuns bounds the open runs of a DAG whose tasks one answer looks at.
 const maxRuns = 32
 
-// Unloaded explains a DAG that has never been read, because its file has these errors.
-func Unloaded(id models.DagID, faults []models.DagError) Answer {
-	return summarise(fmt.Sprintf("DAG %s has not been loaded", id), fileReasons(faults, ""))
+// Unloaded explains a DAG that has never been published, because its file has the given errors.
+func Unloaded(id models.DagID, fileErrors []models.DagError) Answer {
+	return summarise(fmt.Sprintf("DAG %s has not been loaded", id), fileReasons(fileErrors, ""))
 }
 
-func fileReasons(faults []models.DagError, effect string) (reasons []Reason) {
+func fileReasons(fileErrors []models.DagError, effect string) (reasons []Reason) {
 	const shown = 3
-	for _, fault := range faults[:min(len(faults), shown)] {
-		text := "the file " + fault.File + " has an error"
-		if fault.Line > 0 {
-			text += fmt.Sprint(" at line ", fault.Line)
+	for _, fileError := range fileErrors[:min(len(fileErrors), shown)] {
+		text := "the file " + fileError.File + " has an error"
+		if fileError.Line > 0 {
+			text += fmt.Sprint(" at line ", fileError.Line)
 		}
-		reasons = append(reasons, Reason{Text: text + ": " + fault.Message})
+		reasons = append(reasons, Reason{Text: text + ": " + fileError.Message})
 	}
-	if more := len(faults) - shown; more > 0 {
+	if more := len(fileErrors) - shown; more > 0 {
 		reasons = append(reasons, Reason{Text: "it has " + dag.Count(more, "more error") + ": see `tideway dags errors`"})
 	}
 	if len(reasons) > 0 {
@@ -39,27 +39,30 @@ func fileReasons(faults []models.DagError, effect string) (reasons []Reason) {
 	return reasons
 }
 
-// Dag says what keeps a DAG from being scheduled, what its open runs wait for, why one has failed, and what
-// starts its next. faults are the errors of its files.
-func (e Explainer) Dag(ctx context.Context, d *plan.DagFacts, faults []models.DagError) (Answer, error) {
-	q := &explanation{Explainer: e}
-	defer q.unlockPlanner()
-	if err := q.lockPlanner(ctx); err != nil {
+// Dag says what keeps a DAG from being scheduled, what its open runs wait for, why a run has failed, and what starts
+// the next run. fileErrors are the errors in the DAG's files.
+func (e Explainer) Dag(ctx context.Context, d *plan.DagFacts, fileErrors []models.DagError) (Answer, error) {
+	x := &explanation{Explainer: e}
+	defer x.unlockPlanner()
+	if err := x.lockPlanner(ctx); err != nil {
 		return Answer{}, err
 	}
-	open := q.openRunsOf(d.Dag.ID)
-	lack, lackErr := q.noScheduler(ctx)
-	status, statusErr := q.statusReasons(ctx, d)
-	runs, runsErr := q.runReasons(ctx, d, open)
-	failure, failureErr := q.standingFailure(ctx, d.Dag.ID)
+	open := x.openRunsOf(d.Dag.ID)
+	stalled, stalledErr := x.noScheduler(ctx)
+	status, statusErr := x.statusReasons(ctx, d)
+	runs, runsErr := x.runReasons(ctx, d, open)
+	failure, failureErr := x.standingFailure(ctx, d.Dag.ID)
 	backfills, backfillsErr := BackfillFailures(ctx, e.Store.Backfills, d.Dag.ID, store.Window{Limit: 1}, time.Time{})
-	dropped, droppedErr := q.droppedTicks(ctx, d)
-	// A paused DAG says so itself.
+	dropped, droppedErr := x.droppedTicks(ctx, d)
+	// A pause is reported once for the DAG, and not again for its runs.
 	runs = slices.DeleteFunc(runs, func(r Reason) bool {
 		return slices.ContainsFunc(status, func(other Reason) bool { return other.Text == r.Text })
 	})
-	reasons := slices.Concat(lack, status, fileReasons(faults, "; its last good version stays in use meanwhile"), runs, failure)
-	rest := slices.Concat(backfillReasons(backfills), nextRun(d, q.Store.Now()), scheduleMismatches(d), dropped)
+	reasons := slices.Concat(stalled, status, fileReasons(fileErrors, "; its last good version stays in use meanwhile"), runs, failure)
+	rest := backfillReasons(backfills)
+	if len(status) == 0 {
+		rest = append(rest, nextRunCause(d, x.Store.Now()))
+	}
 
 	head := fmt.Sprintf("DAG %s is not running", d.Dag.ID)
 	if len(open) > 0 {
@@ -67,17 +70,17 @@ func (e Explainer) Dag(ctx context.Context, d *plan.DagFacts, faults []models.Da
 	} else if len(failure) > 0 && len(failure) == len(reasons) {
 		head += ", and a run has failed"
 	}
-	return summarise(head, append(reasons, rest...)), cmp.Or(lackErr, statusErr, runsErr, failureErr, backfillsErr, droppedErr)
+	return summarise(head, slices.Concat(reasons, rest, scheduleMismatches(d), dropped)), cmp.Or(stalledErr, statusErr, runsErr, failureErr, backfillsErr, droppedErr)
 }
 
-// statusReasons returns what keeps the DAG from being scheduled at all.
-func (q *explanation) statusReasons(ctx context.Context, d *plan.DagFacts) (reasons []Reason, err error) {
+// statusReasons returns what keeps the DAG from being scheduled at all: a missing file, a lock or a pause.
+func (x *explanation) statusReasons(ctx context.Context, d *plan.DagFacts) (reasons []Reason, err error) {
 	if d.Dag.Missing {
-		release := "put the file back into the DAG folder"
+		remedy := "put the file back into the DAG folder"
 		if d.Dag.Uploaded {
-			release = fmt.Sprintf("deploy a version of project %s that has it", d.Dag.Project)
+			remedy = fmt.Sprintf("deploy a version of project %s that has it", d.Dag.Project)
 		}
-		reasons = append(reasons, Reason{Text: "its file " + d.Dag.File + " is gone, or no longer defines it", Remedy: release})
+		reasons = append(reasons, Reason{Text: "its file " + d.Dag.File + " is gone, or no longer defines it", Remedy: remedy})
 	}
 	if lock := d.Dag.Lock; lock != nil {
 		reasons = append(reasons, Reason{
@@ -86,24 +89,24 @@ func (q *explanation) statusReasons(ctx context.Context, d *plan.DagFacts) (reas
 		})
 	}
 	if d.Dag.Paused {
-		text, err := q.describeDagPause(ctx, d)
+		text, err := x.describeDagPause(ctx, d)
 		if err != nil {
 			return nil, err
 		}
-		reasons = append(reasons, Reason{Text: text, Remedy: fmt.Sprintf("unpause it: `tideway dags unpause %s`. %s", d.Dag.ID, q.describeUnpause(d))})
+		reasons = append(reasons, Reason{Text: text, Remedy: fmt.Sprintf("unpause it: `tideway dags unpause %s`. %s", d.Dag.ID, x.describeUnpause(d))})
 	}
 	return reasons, nil
 }
 
-// runReasons explains the open runs, with one reason for all that wait alike.
-func (q *explanation) runReasons(ctx context.Context, d *plan.DagFacts, open []*models.DagRun) (reasons []Reason, err error) {
+// runReasons explains the open runs. Runs that wait for the same thing share one reason.
+func (x *explanation) runReasons(ctx context.Context, d *plan.DagFacts, open []*models.DagRun) (reasons []Reason, err error) {
 	first, others := map[string]int{}, map[int]int{}
 	for i, run := range open {
 		var found []Reason
-		if hold := q.planner.ExplainRun(run.Key); i < maxRuns {
-			found, err = q.openRun(ctx, run)
-		} else if hold.Kind == plan.AtLimit {
-			found = []Reason{{Text: hold.Text, Remedy: hold.Remedy}}
+		if wait := x.planner.ExplainRun(run.Key); i < maxRuns {
+			found, err = x.openRun(ctx, run)
+		} else if wait.Kind == plan.AtLimit {
+			found = []Reason{{Text: wait.Text, Remedy: wait.Remedy}}
 		}
 		if err != nil {
 			return nil, err
@@ -129,13 +132,13 @@ func (q *explanation) runReasons(ctx context.Context, d *plan.DagFacts, open []*
 }
 
 // standingFailure explains the failed run that no later success has made up for, if there is one.
-func (q *explanation) standingFailure(ctx context.Context, id models.DagID) ([]Reason, error) {
-	failed, err := q.Store.Runs.StandingFailures(ctx, id, store.Window{Limit: 1})
+func (x *explanation) standingFailure(ctx context.Context, id models.DagID) ([]Reason, error) {
+	failed, err := x.Store.Runs.StandingFailures(ctx, id, store.Window{Limit: 1})
 	if len(failed) == 0 {
 		return nil, err
 	}
 	last := &failed[0]
-	reasons, err := q.finishedRun(ctx, last)
+	reasons, err := x.finishedRun(ctx, last)
 	for i := range reasons {
 		reasons[i].RunID = last.RunID
 	}

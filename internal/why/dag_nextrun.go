@@ -9,13 +9,14 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
-// droppedTicks tells of the newest ticks if they got no run.
-func (q *explanation) droppedTicks(ctx context.Context, d *plan.DagFacts) ([]Reason, error) {
-	spans, err := q.Store.Dags.DroppedTicks(ctx, d.Dag.ID, 1)
+// droppedTicks reports the DAG's latest ticks if they got no run.
+func (x *explanation) droppedTicks(ctx context.Context, d *plan.DagFacts) ([]Reason, error) {
+	spans, err := x.Store.Dags.DroppedTicks(ctx, d.Dag.ID, 1)
 	if len(spans) == 0 {
 		return nil, err
 	}
-	// After an outage the newest tick runs and those before it are dropped, which is news until the next has fired.
+	// After an outage the newest tick gets a run and the earlier ones are dropped. They are reported until one more
+	// tick has fired.
 	span := &spans[0]
 	if table, err := timetable.New(d.Spec()); err == nil && d.Dag.LastTick != nil {
 		if next, ok := table.Next(span.LastTick); ok && next.Fire.Before(*d.Dag.LastTick) {
@@ -35,25 +36,17 @@ func describeTicks(first, last time.Time) string {
 	return fmt.Sprintf("the ticks from %s to %s", plan.DescribeTime(first), plan.DescribeTime(last))
 }
 
-// nextRun says what starts the next run of a DAG that is scheduled.
-func nextRun(d *plan.DagFacts, now time.Time) []Reason {
-	if d.Dag.Paused || d.Dag.Missing || d.Dag.Lock != nil {
-		return nil
-	}
-	return []Reason{nextRunCause(d, now)}
-}
-
-// scheduleMismatches tells of the choices of a stored schedule that the DAG has outgrown.
+// scheduleMismatches reports the parameters and tasks in a stored schedule that do not fit the DAG's current version.
 func scheduleMismatches(d *plan.DagFacts) (reasons []Reason) {
 	if d.Schedule == nil {
 		return nil
 	}
-	fit, release := d.CheckSchedule(), fmt.Sprintf("set it again with `tideway dags schedule %s`", d.Dag.ID)
-	if fit.Err != nil {
-		reasons = append(reasons, Reason{Text: "each tick fails: " + fit.Err.Error(), Remedy: release})
+	check, remedy := d.CheckSchedule(), fmt.Sprintf("set it again with `tideway dags schedule %s`", d.Dag.ID)
+	if check.Err != nil {
+		reasons = append(reasons, Reason{Text: "each tick fails: " + check.Err.Error(), Remedy: remedy})
 	}
-	if len(fit.Ignored) > 0 {
-		reasons = append(reasons, Reason{Text: "its stored schedule names what the DAG no longer has, which is passed over: " + firstFew(fit.Ignored), Remedy: release})
+	if len(check.Ignored) > 0 {
+		reasons = append(reasons, Reason{Text: "its stored schedule names what the DAG no longer has, which is passed over: " + firstFew(check.Ignored), Remedy: remedy})
 	}
 	return reasons
 }

@@ -18,7 +18,6 @@ const (
 	maxItem    = 200
 )
 
-// describeResult words the state of a run or a task that has ended.
 func describeResult[State ~string](state State) string {
 	switch models.TaskState(state) {
 	case models.TaskSuccess:
@@ -33,24 +32,24 @@ func describeResult[State ~string](state State) string {
 }
 
 // finishedRun says why a run that has ended did not succeed.
-func (q *explanation) finishedRun(ctx context.Context, run *models.DagRun) ([]Reason, error) {
+func (x *explanation) finishedRun(ctx context.Context, run *models.DagRun) ([]Reason, error) {
 	if run.State == models.RunSuccess {
 		return nil, nil
 	}
-	facts, err := q.Store.Runs.Facts(ctx, run)
+	facts, err := x.Store.Runs.Facts(ctx, run)
 	if err != nil {
 		return nil, err
 	}
 	var reasons []Reason
-	culprit := plan.FirstFailure(facts)
-	// The run's own reason adds nothing if it is the culprit's failure.
-	if culprit == nil || run.State == models.RunCancelled || culprit.State != models.TaskFailed || !strings.HasSuffix(run.Reason, culprit.Reason) {
-		reasons = append(reasons, Reason{Text: q.conceal(ctx, run.Reason), Remedy: retryRemedy(run)})
+	first := plan.FirstFailure(facts)
+	// The run's own reason is left out if it only repeats the first failure.
+	if first == nil || run.State == models.RunCancelled || first.State != models.TaskFailed || !strings.HasSuffix(run.Reason, first.Reason) {
+		reasons = append(reasons, Reason{Text: x.conceal(ctx, run.Reason), Remedy: retryRemedy(run)})
 	}
-	if culprit == nil {
+	if first == nil {
 		return reasons, nil
 	}
-	failure, err := q.describeFailure(ctx, run, culprit)
+	failure, err := x.describeFailure(ctx, run, first)
 	return append(reasons, failure), err
 }
 
@@ -62,25 +61,26 @@ func clearCommand(run *models.DagRun, key models.InstanceKey) string {
 	return plan.TaskCommand("clear", run, key, "--downstream")
 }
 
-// finishedTask says where the result of a finished instance came from.
-func (q *explanation) finishedTask(ctx context.Context, run *models.DagRun, row *models.TaskInstance) ([]Reason, error) {
+// finishedTask explains a finished task instance by the upstream instance that its result came from, or else by itself.
+func (x *explanation) finishedTask(ctx context.Context, run *models.DagRun, row *models.TaskInstance) ([]Reason, error) {
 	if row.State == models.TaskSuccess {
 		return nil, nil
 	}
-	facts, err := q.Store.Runs.Facts(ctx, run)
+	facts, err := x.Store.Runs.Facts(ctx, run)
 	if err != nil {
 		return nil, err
 	}
 	if origin := plan.Origin(facts, row.InstanceKey); origin != nil {
 		row = origin
 	}
-	reason, err := q.describeFailure(ctx, run, row)
+	reason, err := x.describeFailure(ctx, run, row)
 	return []Reason{reason}, err
 }
 
-// describeFailure describes an instance that did not succeed. It follows a failure into the run of a sub-DAG.
-func (q *explanation) describeFailure(ctx context.Context, run *models.DagRun, row *models.TaskInstance) (Reason, error) {
-	graph, err := q.Store.Versions.Graph(ctx, run.Version)
+// describeFailure describes a task instance that did not succeed. If it ran a sub-DAG, the reason is the failure within
+// the sub-DAG's run.
+func (x *explanation) describeFailure(ctx context.Context, run *models.DagRun, row *models.TaskInstance) (Reason, error) {
+	graph, err := x.Store.Versions.Graph(ctx, run.Version)
 	if err != nil {
 		return Reason{}, err
 	}
@@ -95,7 +95,7 @@ func (q *explanation) describeFailure(ctx context.Context, run *models.DagRun, r
 		reason.Text += ", for the item " + dag.Shorten(string(dag.Masked(row.Item)), maxItem)
 	}
 	if row.Reason != "" {
-		reason.Text += ": " + q.conceal(ctx, row.Reason)
+		reason.Text += ": " + x.conceal(ctx, row.Reason)
 	}
 	switch task := graph.Task(row.TaskID); {
 	case row.State == models.TaskSkipped:
@@ -106,24 +106,25 @@ func (q *explanation) describeFailure(ctx context.Context, run *models.DagRun, r
 		before := models.InstanceKey{TaskID: task.Upstream[0].From, MapIndex: models.NoIndex}
 		reason.Remedy += "; or if the data is to be made again, clear the task that makes it, as in " + clearCommand(run, before)
 	}
-	child, err := q.failedChild(ctx, row)
+	child, err := x.failedChild(ctx, row)
 	if err != nil {
 		return reason, err
 	}
 	if child == nil {
-		reason.Log, err = q.lastLines(ctx, row)
+		reason.Log, err = x.lastLines(ctx, row)
 		return reason, err
 	}
-	inner, err := q.finishedRun(ctx, child)
+	inner, err := x.finishedRun(ctx, child)
 	if err != nil {
 		return reason, err
 	}
-	// A retry of the parent reopens the run of the sub-DAG.
+	// The remedy is the parent's, since a retry of the parent also reopens the run of the sub-DAG.
 	inner[0].Remedy = reason.Remedy
 	return inner[0].within(child, reason.Task), nil
 }
 
-// checksUpstream reports whether a task is an SQL check behind others. A retry would check the same rows again.
+// checksUpstream reports whether a task is an SQL check with upstream tasks. Retrying only the check would test the
+// same rows again.
 func checksUpstream(task *dag.Task) bool {
 	if task == nil || task.StepName() != dag.SQLStep || len(task.Upstream) == 0 {
 		return false
@@ -132,21 +133,22 @@ func checksUpstream(task *dag.Task) bool {
 	return !input["check"].IsZero() || !input["check_query"].IsZero()
 }
 
-// failedChild returns the run that an instance failed with, if there is one and it may be shown.
-func (q *explanation) failedChild(ctx context.Context, row *models.TaskInstance) (*models.DagRun, error) {
-	if row.State != models.TaskFailed || q.subRuns >= maxSubRuns {
+// failedChild returns the sub-DAG run that made a task instance fail, or nil if there is none or the reader may not see
+// it.
+func (x *explanation) failedChild(ctx context.Context, row *models.TaskInstance) (*models.DagRun, error) {
+	if row.State != models.TaskFailed || x.subRuns >= maxSubRuns {
 		return nil, nil
 	}
-	attempts, err := q.Store.Attempts.List(ctx, row.InstanceKey)
+	attempts, err := x.Store.Attempts.List(ctx, row.InstanceKey)
 	if len(attempts) == 0 {
 		return nil, err
 	}
 	last := &attempts[len(attempts)-1]
-	if last.Child == "" || !q.shows(ctx, last.Child) {
+	if last.Child == "" || !x.shows(ctx, last.Child) {
 		return nil, nil
 	}
-	q.subRuns++
-	child, err := q.Store.Runs.Newest(ctx, store.RunFilter{Dag: last.Child, RunID: plan.ChildRunID(last)})
+	x.subRuns++
+	child, err := x.Store.Runs.Newest(ctx, store.RunFilter{Dag: last.Child, RunID: plan.ChildRunID(last)})
 	if child == nil || !child.State.Finished() || child.State == models.RunSuccess {
 		return nil, err
 	}
@@ -154,16 +156,16 @@ func (q *explanation) failedChild(ctx context.Context, row *models.TaskInstance)
 }
 
 // lastLines returns the end of the log of an instance's newest attempt, unless it has not run since it was cleared.
-func (q *explanation) lastLines(ctx context.Context, row *models.TaskInstance) ([]string, error) {
+func (x *explanation) lastLines(ctx context.Context, row *models.TaskInstance) ([]string, error) {
 	if row.Tries == 0 || row.StartedAt == nil {
 		return nil, nil
 	}
-	tail, err := q.Store.Logs.Tail(ctx, models.AttemptKey{InstanceKey: row.InstanceKey, Number: row.Tries}, logLines)
+	tail, err := x.Store.Logs.Tail(ctx, models.AttemptKey{InstanceKey: row.InstanceKey, Number: row.Tries}, logLines)
 	if tail == "" {
 		return nil, err
 	}
 	lines := strings.Split(tail, "\n")
-	// A built-in step logs its reason, and a sensor does so at each check.
+	// Lines that repeat the reason are dropped. A built-in step logs its reason, and a sensor does so at each check.
 	for len(lines) > 0 && strings.HasSuffix(": "+row.Reason, ": "+lines[len(lines)-1]) {
 		lines = lines[:len(lines)-1]
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// maxCountedTicks bounds the counting of a backlog.
+// maxCountedTicks bounds how many missed ticks are counted, since a short schedule can have millions.
 const maxCountedTicks = 10_000
 
 // Unpause says in one sentence what unpausing a DAG now would start.
@@ -19,16 +19,16 @@ func (e Explainer) Unpause(ctx context.Context, d *plan.DagFacts) (string, error
 	if !d.Dag.Paused {
 		return "The DAG is not paused.", nil
 	}
-	q := &explanation{Explainer: e}
-	defer q.unlockPlanner()
-	if err := q.lockPlanner(ctx); err != nil {
+	x := &explanation{Explainer: e}
+	defer x.unlockPlanner()
+	if err := x.lockPlanner(ctx); err != nil {
 		return "", err
 	}
-	return q.describeUnpause(d), nil
+	return x.describeUnpause(d), nil
 }
 
-func (q *explanation) describeUnpause(d *plan.DagFacts) string {
-	now, resumed := q.Store.Now(), *d
+func (x *explanation) describeUnpause(d *plan.DagFacts) string {
+	now, resumed := x.Store.Now(), *d
 	resumed.Dag.Paused, resumed.Dag.ScheduledSince = false, now
 	var effects []string
 	if ticks := plan.DueTicks(&resumed, now, maxCountedTicks+1); len(ticks) > 0 {
@@ -38,8 +38,8 @@ func (q *explanation) describeUnpause(d *plan.DagFacts) string {
 		effects = append(effects, "starts a run for the assets that have been produced")
 	}
 	held := 0
-	for _, run := range q.openRunsOf(d.Dag.ID) {
-		if q.planner.ExplainRun(run.Key).Kind == plan.DagPaused {
+	for _, run := range x.openRunsOf(d.Dag.ID) {
+		if x.planner.ExplainRun(run.Key).Kind == plan.DagPaused {
 			held++
 		}
 	}
@@ -73,23 +73,22 @@ func describeBacklog(d *plan.DagFacts, ticks []timetable.Tick) string {
 	return text
 }
 
-// pausedBy says who paused a DAG or, if one is named, its run. It is "" if the audit log does not know.
-func (q *explanation) pausedBy(ctx context.Context, d *models.Dag, run models.RunID) (string, error) {
+// pausedBy says who paused a run, or the DAG if run is "". It returns "" if the audit log has no entry.
+func (x *explanation) pausedBy(ctx context.Context, d *models.Dag, run models.RunID) (string, error) {
 	like := models.AuditEntry{Project: d.Project, Action: "dag.pause", Target: string(d.ID)}
 	if run != "" {
 		like.Action, like.Target = "run.pause", like.Target+" "+string(run)
 	}
-	entry, err := q.Store.Audit.Last(ctx, like)
-	// An older entry is about a DAG of that name that has been deleted.
+	entry, err := x.Store.Audit.Last(ctx, like)
+	// An entry that is older than the DAG is about a deleted DAG of the same name.
 	if entry == nil || entry.At.Before(d.CreatedAt) {
 		return "", err
 	}
 	return fmt.Sprintf("paused by %s at %s", entry.Actor, plan.DescribeTime(entry.At)), nil
 }
 
-// describeDagPause is the text for a DAG that is paused.
-func (q *explanation) describeDagPause(ctx context.Context, d *plan.DagFacts) (string, error) {
-	switch by, err := q.pausedBy(ctx, &d.Dag, ""); {
+func (x *explanation) describeDagPause(ctx context.Context, d *plan.DagFacts) (string, error) {
+	switch by, err := x.pausedBy(ctx, &d.Dag, ""); {
 	case by != "" || err != nil:
 		return "the DAG was " + by, err
 	case d.Graph.Paused:
@@ -99,15 +98,15 @@ func (q *explanation) describeDagPause(ctx context.Context, d *plan.DagFacts) (s
 	}
 }
 
-func (q *explanation) describePause(ctx context.Context, run *models.DagRun, root *plan.RootCause) (string, error) {
-	d, err := q.Store.Dags.Get(ctx, run.DagID)
+func (x *explanation) describePause(ctx context.Context, run *models.DagRun, root *plan.RootCause) (string, error) {
+	d, err := x.Store.Dags.Get(ctx, run.DagID)
 	if err != nil {
 		return "", err
 	}
 	if root.Kind == plan.DagPaused {
-		return q.describeDagPause(ctx, d)
+		return x.describeDagPause(ctx, d)
 	}
-	by, err := q.pausedBy(ctx, &d.Dag, run.RunID)
+	by, err := x.pausedBy(ctx, &d.Dag, run.RunID)
 	if by == "" {
 		return root.Text, err
 	}

@@ -12,94 +12,88 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// A reading is kept if it took over slowReading, and for its size rather than for being held up: it has more than
-// manyInstances. It then serves for keptTimes as long as it took.
+// A snapshot is cached if it took longer than slowSnapshot to build and has more than manyInstances, which shows that
+// its size made it slow and not a busy database. It is then reused for keepFactor times as long as it took.
 const (
 	slowSnapshot  = 250 * time.Millisecond
 	manyInstances = 10_000
 	keepFactor    = 4
 )
 
-// PlannerCache lets inquiries take turns at reading all open runs. A reading that was slow serves those that follow for a
-// while, so that pages which poll cannot keep a server busy.
+// PlannerCache lets one request at a time build a planner from all open runs, and reuses a planner that was slow to
+// build. Without it, pages that poll could keep a server busy. All Explainers of a process share one.
 type PlannerCache struct {
 	lock *semaphore.Weighted
-	// cached has no planner unless a slow reading still serves.
+	// cached has a nil planner unless a slow snapshot is being reused.
 	cached snapshot
 }
 
-// snapshot is the open runs, and a planner that is built from them.
 type snapshot struct {
 	planner *plan.State
 	open    []plan.RunFacts
 }
 
-// NewPlannerCache returns the one that all of a process's Explainers share.
 func NewPlannerCache() *PlannerCache { return &PlannerCache{lock: semaphore.NewWeighted(1)} }
 
-// lockPlanner gives the inquiry a reading until it calls leave, which it must do even after an error.
-func (q *explanation) lockPlanner(ctx context.Context) error {
-	if err := q.Planners.lock.Acquire(ctx, 1); err != nil {
+// lockPlanner gives the explanation a planner for its sole use, until it calls unlockPlanner.
+func (x *explanation) lockPlanner(ctx context.Context) error {
+	if err := x.Planners.lock.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	q.locked, q.snapshot = true, q.Planners.cached
-	if q.planner == nil {
+	if x.snapshot = x.Planners.cached; x.planner == nil {
 		began := time.Now()
-		facts, err := q.Store.Planner.OpenSnapshot(ctx)
+		facts, err := x.Store.Planner.OpenSnapshot(ctx)
 		if err != nil {
+			x.Planners.lock.Release(1)
 			return err
 		}
-		q.snapshot = snapshot{planner: plan.New(facts, q.Languages, q.Store.Now()), open: facts.Runs}
-		q.Planners.keepIfSlow(q.snapshot, time.Since(began))
+		x.snapshot = snapshot{planner: plan.New(facts, x.Languages, x.Store.Now()), open: facts.Runs}
+		x.Planners.keepIfSlow(x.snapshot, time.Since(began))
 	}
-	q.planner.ShowOnly(q.Visible)
+	x.planner.ShowOnly(x.Visible)
 	return nil
 }
 
-func (q *explanation) unlockPlanner() {
-	if q.locked {
-		q.Planners.lock.Release(1)
+// unlockPlanner does nothing if the planner was never locked.
+func (x *explanation) unlockPlanner() {
+	if x.planner != nil {
+		x.Planners.lock.Release(1)
 	}
 }
 
-// keepIfSlow is called by the inquiry whose turn it is.
-func (d *PlannerCache) keepIfSlow(r snapshot, took time.Duration) {
+// keepIfSlow must be called with the lock held.
+func (c *PlannerCache) keepIfSlow(r snapshot, took time.Duration) {
 	instances := 0
 	for i := range r.open {
 		instances += len(r.open[i].Instances)
 	}
 	if took > slowSnapshot && instances > manyInstances {
-		d.cached = r
-		time.AfterFunc(keepFactor*took, d.clear)
+		c.cached = r
+		time.AfterFunc(keepFactor*took, c.clear)
 	}
 }
 
-func (d *PlannerCache) clear() {
-	_ = d.lock.Acquire(context.Background(), 1) // It fails only when its context ends.
-	defer d.lock.Release(1)
-	d.cached = snapshot{}
+func (c *PlannerCache) clear() {
+	_ = c.lock.Acquire(context.Background(), 1) // It fails only when its context ends.
+	defer c.lock.Release(1)
+	c.cached = snapshot{}
 }
 
-func (q *explanation) answerQuestions(ctx context.Context, run models.RunKey) error {
-	answers, err := q.Store.Planner.Answer(ctx, q.planner.Questions(run))
-	q.planner.Apply(plan.Facts{Answers: answers})
+// answerQuestions looks up the runs of other DAGs and dates that a run's tasks wait for, and tells the planner.
+func (x *explanation) answerQuestions(ctx context.Context, run models.RunKey) error {
+	answers, err := x.Store.Planner.Answer(ctx, x.planner.Questions(run))
+	x.planner.Apply(plan.Facts{Answers: answers})
 	return err
 }
 
-// openRunsOf returns the open runs of a DAG, those that have started first.
-func (q *explanation) openRunsOf(id models.DagID) []*models.DagRun {
-	var started, queued []*models.DagRun
-	for i := range q.open {
-		switch run := &q.open[i].Run; {
-		case run.DagID != id:
-		case run.State == models.RunQueued:
-			queued = append(queued, run)
-		default:
-			started = append(started, run)
+// openRunsOf returns the open runs of a DAG: first the ones that have started and then the queued ones, each by age.
+func (x *explanation) openRunsOf(id models.DagID) (runs []*models.DagRun) {
+	for i := range x.open {
+		if x.open[i].Run.DagID == id {
+			runs = append(runs, &x.open[i].Run)
 		}
 	}
-	byKey := func(a, b *models.DagRun) int { return cmp.Compare(a.Key, b.Key) }
-	slices.SortFunc(started, byKey)
-	slices.SortFunc(queued, byKey)
-	return append(started, queued...)
+	rank := map[models.RunState]int{models.RunQueued: 1}
+	slices.SortFunc(runs, func(a, b *models.DagRun) int { return cmp.Or(rank[a.State]-rank[b.State], cmp.Compare(a.Key, b.Key)) })
+	return runs
 }

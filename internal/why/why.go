@@ -1,3 +1,5 @@
+// Package why explains why a DAG, a run or a task is not running. It only reads. For open runs it asks a planner that
+// it builds from the database, so its answers are the scheduler's own. For finished runs it reads the stored results.
 package why
 
 import (
@@ -12,39 +14,36 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Explainer answers for one reader.
+// Explainer answers the questions of one reader.
 type Explainer struct {
 	Planners  *PlannerCache
 	Store     *store.Store
 	Languages dag.Languages
-	// Visible says which projects the answers may name.
+	// Visible reports whether the reader may see a project. An answer names nothing of the other projects.
 	Visible func(models.ProjectName) bool
 }
 
-// maxReasons bounds one answer.
 const maxReasons = 20
 
-// Answer says why something is not running.
 type Answer struct {
 	Summary string
 	// Reasons has the root causes first.
 	Reasons []Reason
 }
 
-// Reason is one cause.
 type Reason struct {
-	// RunID and Task say what it is about, when that is narrower than what was asked about. They are always of that DAG.
+	// RunID and Task say which run and task of the DAG the reason is about, if that is narrower than the question.
 	RunID models.RunID
 	Task  *models.InstanceKey
-	// Child is the sub-DAG's run, started by Task, in which the cause lies.
+	// Child is set if the cause lies in the run of a sub-DAG that Task has started.
 	Child *models.DagRun
 	Text  string
-	// Remedy is "" if only time will release it.
+	// Remedy says what a person can do about the cause. It is "" if only waiting helps.
 	Remedy string
 	Log    []string
 }
 
-// sentence returns the text with the task that it is about.
+// sentence returns the text, preceded by the name of the task if the reason has one.
 func (r *Reason) sentence() string {
 	if r.Task == nil {
 		return r.Text
@@ -52,7 +51,7 @@ func (r *Reason) sentence() string {
 	return "task " + plan.InstanceName(*r.Task) + ": " + r.Text
 }
 
-// summarise returns reasons under a head, which it ends with the first of them.
+// summarise returns an answer whose summary is head followed by the first reason.
 func summarise(head string, reasons []Reason) Answer {
 	if len(reasons) == 0 {
 		return Answer{Summary: head + "."}
@@ -67,40 +66,39 @@ func summarise(head string, reasons []Reason) Answer {
 	return Answer{Summary: summary, Reasons: reasons}
 }
 
-// firstFew lists names, and counts those that would make the list long.
+// firstFew lists the first names, and gives only the number of the rest.
 func firstFew[Name ~string](names []Name) string {
 	const shown = 5
 	return dag.JoinFew(names, shown)
 }
 
-// explanation is the work on one answer.
+// explanation holds the state of one answer while it is worked out.
 type explanation struct {
 	Explainer
-	// These two are set by consult.
-	locked bool
+	// snapshot is set from lockPlanner on.
 	snapshot
 	// subRuns counts the runs of sub-DAGs that have been looked into.
 	subRuns int
 }
 
-// noScheduler returns the reason that outweighs all others, if it holds.
-func (q *explanation) noScheduler(ctx context.Context) ([]Reason, error) {
-	if host, err := q.Store.Cluster.ActiveScheduler(ctx); host != "" || err != nil {
+// noScheduler returns a reason if no scheduler is running. It goes first, since nothing else can happen then.
+func (x *explanation) noScheduler(ctx context.Context) ([]Reason, error) {
+	if host, err := x.Store.Cluster.ActiveScheduler(ctx); host != "" || err != nil {
 		return nil, err
 	}
 	return []Reason{{Text: "no scheduler is running", Remedy: "start `tideway standalone`, or `tideway scheduler`, on this database"}}, nil
 }
 
 // conceal keeps a stored reason from naming a DAG of a project that the reader may not see.
-func (q *explanation) conceal(ctx context.Context, reason string) string {
-	return plan.Conceal(reason, func(id models.DagID) bool { return q.shows(ctx, id) })
+func (x *explanation) conceal(ctx context.Context, reason string) string {
+	return plan.Conceal(reason, func(id models.DagID) bool { return x.shows(ctx, id) })
 }
 
-// shows hides a DAG whose project cannot be found out.
-func (q *explanation) shows(ctx context.Context, id models.DagID) bool {
-	if all := q.Visible(models.AllProjects); all || id == "" {
+// shows reports whether the reader may see a DAG. If the DAG's project cannot be read from the database, it is hidden.
+func (x *explanation) shows(ctx context.Context, id models.DagID) bool {
+	if all := x.Visible(models.AllProjects); all || id == "" {
 		return all
 	}
-	d, err := q.Store.Dags.Get(ctx, id)
-	return errors.Is(err, store.ErrNotFound) || err == nil && q.Visible(d.Dag.Project)
+	d, err := x.Store.Dags.Get(ctx, id)
+	return errors.Is(err, store.ErrNotFound) || err == nil && x.Visible(d.Dag.Project)
 }
