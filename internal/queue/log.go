@@ -8,7 +8,7 @@ import (
 	"go.uber.org/zap"
 )
 
-// asynqLog passes asynq's lines on at debug level. During an outage each of its loops complains every few seconds.
+// asynqLog lowers asynq's lines to debug level, because during an outage each of its loops complains every few seconds.
 type asynqLog struct{ *zap.SugaredLogger }
 
 func (l asynqLog) Info(args ...any)  { l.Debug(args...) }

@@ -2,6 +2,9 @@
 //
 // A message is only a hint: it may be lost, late or repeated. The database decides who runs an attempt, and the
 // scheduler sends again what nobody has claimed.
+//
+// Memory serves embedded mode, and Redis a cluster. Redis is built on asynq, whose workers only poll; a hook makes
+// them wait for a wake-up instead. All that depends on asynq's internals is in asynq.go.
 package queue
 
 import (
@@ -34,15 +37,14 @@ type Queue interface {
 // A Receiver is a worker, as its queues see it.
 type Receiver struct {
 	Queues []models.QueueName
-	// Takes reports whether messages of a queue are wanted now. One that becomes so is looked at within a second.
+	// Takes reports whether messages of a queue are wanted now. A change takes effect within a second.
 	Takes func(models.QueueName) bool
 	// Handle is called on its own goroutine, at most Slots times at once. A message is taken only when a slot is free.
 	Handle func(models.AttemptKey)
 	Slots  int
 }
 
-// recheck is the longest that a receiver leaves a queue alone. On Redis it bounds the delay after a lost nudge, and
-// must stay well below asynq's lease of 30 s, whose end is written into a command before the gate holds that.
+// recheck is the longest that a receiver leaves a queue alone. On Redis it bounds the delay after a lost wake-up.
 const recheck = time.Second
 
 // handlers runs the Handle function of one Receive within its slots.

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -19,8 +20,8 @@ import (
 const (
 	// patience bounds the wait for something that must happen.
 	patience = 20 * time.Second
-	// glance is how long a test watches for something that must not.
-	glance = 50 * time.Millisecond
+	// quietPeriod is how long a test watches for something that must not.
+	quietPeriod = 50 * time.Millisecond
 )
 
 func TestMain(m *testing.M) {
@@ -137,8 +138,20 @@ func assertSilent[T any](tb testing.TB, c <-chan T) {
 	select {
 	case value := <-c:
 		assert.Failf(tb, "nothing should arrive", "got %v", value)
-	case <-time.After(glance):
+	case <-time.After(quietPeriod):
 	}
+}
+
+// polling is a Redis queue that has fallen back to polling.
+type polling struct{ *Redis }
+
+func (p polling) Receive(ctx context.Context, receiver Receiver) error {
+	running, err := newHandlers(receiver)
+	if err != nil {
+		return err
+	}
+	defer running.drain()
+	return p.receiveByPolling(ctx, receiver, running)
 }
 
 func TestContract(t *testing.T) {
@@ -153,7 +166,12 @@ func TestContract(t *testing.T) {
 		"unwanted":        leavesAnUnwantedQueueAlone,
 		"arguments":       refusesToReceiveNothing,
 	}
-	for implementation, newQueue := range implementations {
+	tested := maps.Clone(implementations)
+	tested["polling"] = func(tb testing.TB) Queue {
+		tb.Helper()
+		return polling{open(tb, testenv.StartRedis(tb).URL, "test", zap.NewNop())}
+	}
+	for implementation, newQueue := range tested {
 		for clause, check := range clauses {
 			t.Run(implementation+"/"+clause, func(t *testing.T) { check(t, newQueue(t)) })
 		}

@@ -18,7 +18,9 @@ import (
 const (
 	// taskType labels the asynq tasks whose payload is an AttemptKey in JSON.
 	taskType = "attempt"
-	// noTimeout stands in for none: asynq reads zero as 30 minutes.
+	// wakeSuffix, behind a queue's name, names the channel on which senders wake the queue's receivers.
+	wakeSuffix = ":wake"
+	// noTimeout is needed because asynq reads a timeout of zero as 30 minutes.
 	noTimeout = 100 * 365 * 24 * time.Hour
 	// answerTimeout is how long Redis may take over one step before it counts as down.
 	answerTimeout = 3 * time.Second
@@ -29,6 +31,8 @@ type Redis struct {
 	options *redis.Options
 	prefix  string // of the cluster's asynq queue names
 	log     *zap.Logger
+	// recognizeDequeue is dequeuedQueue, except in the test of a hook that does not match.
+	recognizeDequeue func(redis.Cmder) string
 
 	client      *redis.Client
 	sender      *asynq.Client
@@ -52,6 +56,8 @@ func OpenRedis(ctx context.Context, url, namespace string, log *zap.Logger) (*Re
 		prefix:  "tideway:" + namespace + ":",
 		log:     log,
 		sending: outage.New(log, "cannot send tasks to Redis", "sending tasks to Redis again"),
+
+		recognizeDequeue: dequeuedQueue,
 	}
 	driverLog.attach(log)
 	r.client = r.newClient()
@@ -82,7 +88,8 @@ func (r *Redis) Send(ctx context.Context, messages []Message) error {
 	}
 	woken := map[models.QueueName]bool{}
 	for i, message := range messages {
-		// A queue's first message sets its workers going. Its last wakes those that outran the sender.
+		// The first message of a queue wakes its workers. The last wakes them again, in case they emptied the queue
+		// faster than it was filled.
 		err := r.send(ctx, message, !woken[message.Queue] || i == last[message.Queue])
 		woken[message.Queue] = true
 		if ctx.Err() == nil {
@@ -123,4 +130,4 @@ func (r *Redis) Close() error {
 
 func (r *Redis) asynqQueue(name models.QueueName) string { return r.prefix + string(name) }
 
-func (r *Redis) wakeChannel(name models.QueueName) string { return r.asynqQueue(name) + ":wake" }
+func (r *Redis) wakeChannel(name models.QueueName) string { return r.asynqQueue(name) + wakeSuffix }

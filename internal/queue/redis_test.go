@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -90,12 +89,12 @@ func TestAnIdleReceiverIssuesFewDequeues(t *testing.T) {
 	assert.LessOrEqual(t, f.calls("rpoplpush"), 2*(looks+1))
 }
 
-func TestNudgesWakeAnIdleReceiver(t *testing.T) {
+func TestWakeUpsReachAnIdleReceiver(t *testing.T) {
 	f := setup(t)
 	r := receive(t, f, 1, "a")
 	r.finishAll()
 	f.awaitSubscriber("a")
-	// Without nudges each of these messages would wait for recheck.
+	// Without wake-ups each of these messages would wait for recheck.
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	for n := range 2 * int(patience/recheck) {
@@ -105,13 +104,13 @@ func TestNudgesWakeAnIdleReceiver(t *testing.T) {
 	}
 }
 
-func TestABatchNudgesEachQueueAtItsFirstAndLastMessage(t *testing.T) {
+func TestABatchWakesEachQueueAtItsFirstAndLastMessage(t *testing.T) {
 	f := setup(t)
 	require.NoError(t, f.Send(t.Context(), append(batch("a", 1, 10), batch("b", 1, 1)...)))
 	assert.Equal(t, 3, f.calls("publish"))
 }
 
-func TestAMessageWithoutANudgeArrives(t *testing.T) {
+func TestAMessageWithoutAWakeUpArrives(t *testing.T) {
 	f := setup(t)
 	r := receive(t, f, 1, "a")
 	f.awaitSubscriber("a")
@@ -129,7 +128,7 @@ func TestARunningCallLeavesNothingInRedis(t *testing.T) {
 
 	dequeues := f.calls("rpoplpush")
 	send(t, f, "a", 2, 2)
-	time.Sleep(recheck + glance)
+	time.Sleep(recheck + quietPeriod)
 	assert.Equal(t, dequeues, f.calls("rpoplpush"), "a full receiver does not dequeue")
 	r.finishAll()
 	assert.Equal(t, 2, r.next().Number)
@@ -170,7 +169,7 @@ func TestDeliveryAfterARestart(t *testing.T) {
 		assert.Error(t, f.Send(t.Context(), batch("a", 2, 3)))
 	}
 	f.eventually(func() bool { return f.logs.Len() == 2 })
-	time.Sleep(recheck + glance) // for another failed dequeue, which must not be logged
+	time.Sleep(recheck + quietPeriod) // for another failed dequeue, which must not be logged
 
 	f.server.Start()
 	f.eventually(func() bool { return f.Send(t.Context(), batch("a", 4, 4)) == nil })
@@ -232,24 +231,6 @@ func TestMalformedMessagesAreDropped(t *testing.T) {
 	assert.Equal(t, "7/load[3]#2", receive(t, f, 1, "a").next().String())
 	assert.Equal(t, len(malformed), f.logs.FilterLevelExact(zap.WarnLevel).FilterMessageSnippet("malformed").Len())
 	f.eventually(func() bool { return len(f.keys("t:*")) == 0 })
-}
-
-func TestTheGateWaitsAfterAFailure(t *testing.T) {
-	t.Parallel()
-	running, err := newHandlers(Receiver{Queues: []models.QueueName{"a"}, Slots: 1})
-	require.NoError(t, err)
-	gate := newGate(t.Context(), func(models.QueueName) bool { return true }, running, zap.NewNop())
-	gate.add("a", "a")
-	var dequeues atomic.Int64
-	process := gate.ProcessHook(func(context.Context, redis.Cmder) error { dequeues.Add(1); return assert.AnError })
-
-	began := time.Now()
-	for range 2 {
-		cmd := redis.NewCmd(t.Context(), "evalsha", "sha", 4, "asynq:{a}:pending", "a:paused", "a:active", "a:lease", 0, "a:t:")
-		assert.ErrorIs(t, process(t.Context(), cmd), assert.AnError)
-	}
-	assert.EqualValues(t, 2, dequeues.Load())
-	assert.GreaterOrEqual(t, time.Since(began), recheck)
 }
 
 func TestSweepingExpiresLeftoversOfThisClusterOnly(t *testing.T) {

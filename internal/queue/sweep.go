@@ -7,11 +7,13 @@ import (
 
 	"github.com/hibiken/asynq"
 	"go.uber.org/zap"
+
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 )
 
-// asynq keeps some things for ever: messages on a queue that lost its last worker, those stranded or archived
-// because a worker died before acknowledging them, a counter per queue, and the names of queues and dead servers.
-// Since any message may be lost, one rule covers them: a key that a sweep has seen is gone a day later.
+// asynq keeps some things for ever: the messages of a queue that lost its last worker, messages that a worker took
+// and never acknowledged, a counter per queue, and the names of queues and dead servers. Since any message may be
+// lost, one rule covers them all: a key that a sweep has seen is gone a day later.
 const (
 	keyLifetime = 24 * time.Hour
 	// sweepInterval is the time between a cluster's sweeps, each of which scans the whole Redis database.
@@ -19,23 +21,14 @@ const (
 	// sweepCheck is how often each process looks whether a sweep is due.
 	sweepCheck = 5 * time.Minute
 
-	// asynq's keys for a queue are "asynq:{NAME}:...", and a set holds the names.
-	queueKeyStart, queueKeyEnd = "asynq:{", "}:"
-	queueNamesKey              = "asynq:queues"
-
 	// noExpiry is the answer of TTL for a key that is kept for ever.
 	noExpiry = -1
 )
 
 func (r *Redis) sweepRegularly(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(sweepCheck):
-			if err := r.sweepIfDue(ctx); err != nil {
-				r.log.Debug("cannot sweep Redis", zap.Error(err))
-			}
+	for sleep.For(ctx, sweepCheck) {
+		if err := r.sweepIfDue(ctx); err != nil {
+			r.log.Debug("cannot sweep Redis", zap.Error(err))
 		}
 	}
 }
@@ -52,7 +45,7 @@ func (r *Redis) sweepIfDue(ctx context.Context) error {
 	if err := r.forgetQueues(ctx, inUse); err != nil {
 		return err
 	}
-	_, err = asynq.NewInspectorFromRedisClient(r.client).Servers() // listing them removes the dead
+	_, err = asynq.NewInspectorFromRedisClient(r.client).Servers() // listing the servers removes the dead ones
 	return err
 }
 
@@ -68,9 +61,9 @@ func (r *Redis) Purge(ctx context.Context) error {
 // queues that had keys.
 func (r *Redis) expireKeys(ctx context.Context, lifetime time.Duration) (map[string]bool, error) {
 	inUse := map[string]bool{}
-	keys := r.client.Scan(ctx, 0, queueKeyStart+"*", 1000).Iterator()
+	keys := r.client.Scan(ctx, 0, queueKeyPattern, 1000).Iterator()
 	for key := range keys.Vals(ctx) {
-		name, _, _ := strings.Cut(strings.TrimPrefix(key, queueKeyStart), queueKeyEnd)
+		name := queueOfKey(key)
 		if !strings.HasPrefix(name, r.prefix) {
 			continue
 		}
@@ -86,7 +79,8 @@ func (r *Redis) expireKeys(ctx context.Context, lifetime time.Duration) (map[str
 	return inUse, keys.Err()
 }
 
-// forgetQueues removes the cluster's other queues from asynq's set of names, which delivery does not read.
+// forgetQueues removes the cluster's queues that are not in use from asynq's set of names. Delivery does not read
+// that set, so a race with a sender is harmless.
 func (r *Redis) forgetQueues(ctx context.Context, inUse map[string]bool) error {
 	names, err := r.client.SMembers(ctx, queueNamesKey).Result()
 	if err != nil {
