@@ -213,7 +213,7 @@ func (f *fakeWorker) commandOf(p *process) ([]string, error) {
 	if p.Phase.FollowsJob() {
 		command = &task.External.Poll
 	}
-	if task.Gate {
+	if task.Precondition {
 		return []string{"need", run.LogicalDate.Format("15:04")}, nil
 	}
 	scope.WriteFile = func([]byte) (string, error) { return "", nil }

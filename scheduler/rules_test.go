@@ -100,7 +100,7 @@ func (s *simulation) checkStarts(p *plan.Plan) {
 			require.True(s, a.MapIndex != models.NoIndex || allows(task, outcomes), "attempt %s began too early: %v", a.AttemptKey, outcomes)
 			require.True(s, task.Within == "" || outcomes[task.Within] == models.TaskRunning, "attempt %s began outside its block: %v", a.AttemptKey, outcomes)
 			if a.State == models.AttemptQueued {
-				require.True(s, run.State == models.RunRunning || task.Teardown != nil || task.Gate && run.State == models.RunQueued, "attempt %s began in a run that is %s", a.AttemptKey, run.State)
+				require.True(s, run.State == models.RunRunning || task.Teardown != nil || task.Precondition && run.State == models.RunQueued, "attempt %s began in a run that is %s", a.AttemptKey, run.State)
 				require.True(s, run.Ending == "" || task.Teardown != nil, "attempt %s began in a run that is ending", a.AttemptKey)
 			}
 		}

@@ -37,12 +37,12 @@ type DAG struct {
 	OpenParams   bool         `json:"open_params,omitempty"`
 	OptionParams OptionParams `json:"option_params,omitzero"`
 
-	MaxActiveRuns int     `json:"max_active_runs,omitempty"`
-	Overlap       Overlap `json:"overlap,omitempty"`
-	Line          Line    `json:"line,omitzero"`
-	// MustEnd fails a run in which no end task is reached.
-	MustEnd   bool          `json:"must_end,omitempty"`
-	OnFailure FailurePolicy `json:"on_failure,omitempty"`
+	MaxActiveRuns int      `json:"max_active_runs,omitempty"`
+	Overlap       Overlap  `json:"overlap,omitempty"`
+	RunQueue      RunQueue `json:"line,omitzero"`
+	// MustReachEnd fails a run in which no end task is reached.
+	MustReachEnd bool          `json:"must_end,omitempty"`
+	OnFailure    FailurePolicy `json:"on_failure,omitempty"`
 	// Sticky keeps the tasks of a run on one worker, in one directory.
 	Sticky bool `json:"sticky,omitempty"`
 	// SharesFiles says that a task of a sticky run counts on the files that earlier tasks left in that directory.
@@ -84,15 +84,15 @@ const (
 	OverlapLatest Overlap = "latest"
 )
 
-// Line says how runs wait to be started.
-type Line struct {
+// RunQueue says how runs wait to be started.
+type RunQueue struct {
 	// Length is how many runs a catch-up lets wait, at their gates or for MaxActiveRuns. With 0 it makes only those
 	// that can start.
 	Length int `json:"length,omitempty"`
 	// NewestFirst turns the order round. Length then counts only the runs at their gates.
 	NewestFirst bool `json:"newest_first,omitempty"`
-	// Patience cancels a scheduled run that has not started so long after its tick.
-	Patience time.Duration `json:"patience,omitempty"`
+	// StartWithin cancels a scheduled run that has not started so long after its tick.
+	StartWithin time.Duration `json:"patience,omitempty"`
 }
 
 // FailurePolicy says what becomes of a run's other tasks once one has failed for good.

@@ -18,9 +18,9 @@ type Graph struct {
 	members map[int][]int
 
 	// These are worked out when first needed, and shared by all runs of the version.
-	weights  func() []int
-	ranks    func() []int
-	brackets func() []Bracket
+	weights        func() []int
+	ranks          func() []int
+	setupTeardowns func() []SetupTeardown
 }
 
 // Link is an edge as seen from its upstream task.
@@ -48,7 +48,7 @@ func NewGraph(d *DAG) *Graph {
 			}
 		}
 	}
-	g.weights, g.ranks, g.brackets = sync.OnceValue(g.findWeights), sync.OnceValue(g.findRanks), sync.OnceValue(g.findBrackets)
+	g.weights, g.ranks, g.setupTeardowns = sync.OnceValue(g.findWeights), sync.OnceValue(g.findRanks), sync.OnceValue(g.findSetupTeardowns)
 	return g
 }
 

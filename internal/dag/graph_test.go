@@ -58,5 +58,5 @@ func TestCyclesNameOnlyTheirOwnTasks(t *testing.T) {
 func TestABracketHoldsWhatLiesBetween(t *testing.T) {
 	g := graphOf("up", "a:up", "b:a", "beside:up", "before", "down:up,b,before")
 	g.Tasks[5].Teardown = &Teardown{Setup: "up"}
-	assert.Equal(t, []Bracket{{Setup: 0, Teardown: 5, Between: []int{1, 2}}}, g.Brackets())
+	assert.Equal(t, []SetupTeardown{{Setup: 0, Teardown: 5, Between: []int{1, 2}}}, g.SetupTeardowns())
 }

@@ -128,9 +128,9 @@ type SubDag struct {
 	ID     Expr            `json:"id"`
 	Params map[string]Expr `json:"params,omitempty"`
 	// Whole, in place of Params, gives anything that encodes as the object of them.
-	Whole Expr `json:"whole,omitzero"`
-	// Afresh has an automatic retry start a new run. Otherwise it reopens the run that failed.
-	Afresh bool `json:"afresh,omitempty"`
+	ParamsObject Expr `json:"whole,omitzero"`
+	// RetryInNewRun has an automatic retry start a new run. Otherwise it reopens the run that failed.
+	RetryInNewRun bool `json:"afresh,omitempty"`
 }
 
 // Block is a task that is made of others in the same run: those that name it under Within. They start once it has,

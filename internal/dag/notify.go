@@ -22,7 +22,7 @@ type Notify struct {
 	// LogLines is how many of the last lines of the log the message quotes.
 	LogLines int `json:"log_lines,omitempty"`
 	// Param, if set, keeps the rule to the runs that have a parameter of this name.
-	Param string `json:"param,omitempty"`
+	OnlyWithParam string `json:"param,omitempty"`
 }
 
 // Request changes how a webhook is called. The zero value posts the standard document.
@@ -57,11 +57,11 @@ func MailTo(addresses []string, events ...models.Event) []Notify {
 // RulesFor leaves out the rules that are kept to other runs.
 func RulesFor(run *models.DagRun, rules []Notify) []Notify {
 	lacksParam := func(rule Notify) bool {
-		if rule.Param == "" || !strings.Contains(string(run.Params), rule.Param) {
-			return rule.Param != ""
+		if rule.OnlyWithParam == "" || !strings.Contains(string(run.Params), rule.OnlyWithParam) {
+			return rule.OnlyWithParam != ""
 		}
 		params, _ := DecodeValues(run.Params)
-		return params[rule.Param] == nil || params[rule.Param] == ""
+		return params[rule.OnlyWithParam] == nil || params[rule.OnlyWithParam] == ""
 	}
 	if !slices.ContainsFunc(rules, lacksParam) {
 		return rules

@@ -59,23 +59,23 @@ func (g *Graph) BlocksAround(i int) iter.Seq[int] {
 	}
 }
 
-// Bracket is a teardown with its setup, and the tasks on the paths from one to the other.
-type Bracket struct {
+// SetupTeardown is a teardown with its setup, and the tasks on the paths from one to the other.
+type SetupTeardown struct {
 	Setup, Teardown int
 	Between         []int
 }
 
-// Brackets returns one Bracket for each teardown that names its setup.
-func (g *Graph) Brackets() []Bracket { return g.brackets() }
+// SetupTeardowns returns one Bracket for each teardown that names its setup.
+func (g *Graph) SetupTeardowns() []SetupTeardown { return g.setupTeardowns() }
 
-func (g *Graph) findBrackets() []Bracket {
-	var brackets []Bracket
+func (g *Graph) findSetupTeardowns() []SetupTeardown {
+	var brackets []SetupTeardown
 	for i := range g.Tasks {
 		if g.Tasks[i].Teardown == nil {
 			continue
 		}
 		if setup, ok := g.index[g.Tasks[i].Teardown.Setup]; ok {
-			brackets = append(brackets, Bracket{Setup: setup, Teardown: i, Between: g.ancestorsAmong(i, g.Descendants(setup))})
+			brackets = append(brackets, SetupTeardown{Setup: setup, Teardown: i, Between: g.ancestorsAmong(i, g.Descendants(setup))})
 		}
 	}
 	return brackets

@@ -34,7 +34,7 @@ func (r Rendered) Programs() (commands []Rendered, env map[string]string) {
 func (l Languages) Command(c *Command, scope *Scope) (rendered Rendered, err error) {
 	if c.Step != nil {
 		rendered.Step = c.Step.Name
-		rendered.Input, err = l.object(c.Step.Whole, c.Step.Input, "", scope)
+		rendered.Input, err = l.object(c.Step.InputObject, c.Step.Input, "", scope)
 		return rendered, err
 	}
 	for _, arg := range c.Args {
@@ -50,7 +50,7 @@ func (l Languages) Command(c *Command, scope *Scope) (rendered Rendered, err err
 
 // Params evaluates the parameters that a task gives to its sub-DAG.
 func (l Languages) Params(sub *SubDag, scope *Scope) (Values, error) {
-	return l.object(sub.Whole, sub.Params, "parameter ", scope)
+	return l.object(sub.ParamsObject, sub.Params, "parameter ", scope)
 }
 
 // object evaluates an object that is given as a whole, or else by its parts.

@@ -6,7 +6,7 @@ type Step struct {
 	// Input is evaluated on the worker, and given to the step as one JSON object.
 	Input map[string]Expr `json:"input,omitempty"`
 	// Whole, in place of Input, gives anything that encodes as that object.
-	Whole Expr `json:"whole,omitzero"`
+	InputObject Expr `json:"whole,omitzero"`
 }
 
 // StepName names a built-in step.

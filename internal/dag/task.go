@@ -38,15 +38,15 @@ type Task struct {
 	AllowFailure  bool `json:"allow_failure,omitempty"`
 	// FailureHandled keeps a failure from counting against the run. Unlike an allowed one, the tasks behind see it.
 	FailureHandled bool `json:"failure_handled,omitempty"`
-	// AwaitAll decides nothing until every upstream has finished. A run that skips the task then does so whatever
+	// AwaitAllUpstreams decides nothing until every upstream has finished. A run that skips the task then does so whatever
 	// their results are.
-	AwaitAll bool `json:"await_all,omitempty"`
-	// CancelUnmet cancels the task where its rule or its If would skip it. That decides the run's result only if
+	AwaitAllUpstreams bool `json:"await_all,omitempty"`
+	// CancelIfUnmet cancels the task where its rule or its If would skip it. That decides the run's result only if
 	// nothing depends on the task.
-	CancelUnmet bool `json:"cancel_unmet,omitempty"`
-	// Gate has the task go on while its run is queued, and takes none of MaxActiveRuns. The run starts once its gates
+	CancelIfUnmet bool `json:"cancel_unmet,omitempty"`
+	// Precondition has the task go on while its run is queued, and takes none of MaxActiveRuns. The run starts once its gates
 	// have finished. All other tasks must lie behind them.
-	Gate bool `json:"gate,omitempty"`
+	Precondition bool `json:"gate,omitempty"`
 
 	// ForEach is evaluated by the planner, and gives a list. The task runs once for each element.
 	ForEach     Expr `json:"for_each,omitzero"`
@@ -74,7 +74,7 @@ type Task struct {
 
 	Retry Retry `json:"retry,omitzero"`
 	// RetryAs, if set, gives the Retry for failures, where that depends on the run. The planner evaluates it.
-	RetryAs Expr `json:"retry_as,omitzero"`
+	RetryExpr Expr `json:"retry_as,omitzero"`
 	// Timeout is per attempt.
 	Timeout time.Duration `json:"timeout,omitempty"`
 
@@ -155,8 +155,8 @@ type Retry struct {
 	Delay time.Duration `json:"delay,omitempty"`
 	// Backoff multiplies the delay after each failure; zero keeps it constant.
 	Backoff float64 `json:"backoff,omitempty"`
-	// Steady leaves out the jitter of a backoff.
-	Steady bool `json:"steady,omitempty"`
+	// NoJitter leaves out the jitter of a backoff.
+	NoJitter bool `json:"steady,omitempty"`
 	// MaxDelay caps the backoff.
 	MaxDelay time.Duration `json:"max_delay,omitempty"`
 	// LostLimit is the number of further attempts after a worker was lost.

@@ -83,7 +83,7 @@ func (e *expression) fromHistory(past *taskHistory) (dag.Value, bool) {
 	t := e.task
 	switch latest := past.instance(e.index); {
 	case e.source == t.If.Source:
-		unmet := latest != nil && (latest.State == models.TaskSkipped || latest.State == models.TaskCancelled && t.CancelUnmet)
+		unmet := latest != nil && (latest.State == models.TaskSkipped || latest.State == models.TaskCancelled && t.CancelIfUnmet)
 		return !unmet || latest.Tries > 0, latest != nil
 	case e.source == t.ForEach.Source && past.latest != nil:
 		return slices.Repeat([]dag.Value{""}, past.latest.Items), true
@@ -99,7 +99,7 @@ func (e *expression) fromHistory(past *taskHistory) (dag.Value, bool) {
 		return plan.DescribeTime(e.now.Add(usual)), known
 	case t.SubDag != nil && e.source == t.SubDag.ID.Source:
 		return string(cmp.Or(past.child, placeholderID(e.projectOf(e.run.row.DagID)))), past.child != ""
-	case t.SubDag != nil && e.source == t.SubDag.Whole.Source:
+	case t.SubDag != nil && e.source == t.SubDag.ParamsObject.Source:
 		return e.parameters(), true
 	case t.SubDag != nil:
 		return e.parameter(), true

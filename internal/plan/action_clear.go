@@ -146,7 +146,7 @@ func (r *runEdit) clearAll(tasks, cleared dag.TaskSet) {
 func (r *runEdit) clearBrackets(cleared dag.TaskSet) {
 	for before := -1; before != len(cleared); {
 		before = len(cleared)
-		for _, bracket := range r.graph.Brackets() {
+		for _, bracket := range r.graph.SetupTeardowns() {
 			if !cleared[bracket.Setup] && !slices.ContainsFunc(bracket.Between, func(i int) bool { return cleared[i] }) {
 				continue
 			}

@@ -43,7 +43,7 @@ func Mark(facts RunFacts, key models.InstanceKey, state models.TaskState, by str
 	if r.run.Ending == "" {
 		cleared := dag.TaskSet{}
 		for _, j := range r.graph.Descendants(i).Sorted() {
-			if whole := r.whole(j); unsuccessful(whole) && (whole.State != models.TaskCancelled || r.graph.Tasks[j].CancelUnmet) {
+			if whole := r.whole(j); unsuccessful(whole) && (whole.State != models.TaskCancelled || r.graph.Tasks[j].CancelIfUnmet) {
 				cleared[j] = true
 				r.redoFailures(j, models.RetryOnOriginal)
 			}
@@ -58,5 +58,5 @@ func Mark(facts RunFacts, key models.InstanceKey, state models.TaskState, by str
 }
 
 func (r *runEdit) isSetup(i int) bool {
-	return slices.ContainsFunc(r.graph.Brackets(), func(b dag.Bracket) bool { return b.Setup == i })
+	return slices.ContainsFunc(r.graph.SetupTeardowns(), func(b dag.SetupTeardown) bool { return b.Setup == i })
 }

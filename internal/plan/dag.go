@@ -18,8 +18,8 @@ type dagState struct {
 	// started holds the runs that count towards max_active_runs, and runQueue holds the runs that wait to be started.
 	started  map[models.RunKey]*run
 	runQueue indexedHeap[*run, byStartOrder]
-	// atGate holds the runs that are not in runQueue yet, because their gates have not finished.
-	atGate map[models.RunKey]*run
+	// awaitingPreconditions holds the runs that are not in runQueue yet, because their gates have not finished.
+	awaitingPreconditions map[models.RunKey]*run
 	// regularRuns counts the open runs that belong to no backfill and are no sub-DAG.
 	regularRuns int
 	// plannedIn is the number of the latest pass that made a DagPlan for this DAG.
@@ -37,7 +37,7 @@ func (byDagID) index(d *dagState) *heapIndex { return &d.inReview }
 func (s *State) dag(id models.DagID) *dagState {
 	d := s.dags[id]
 	if d == nil {
-		d = &dagState{runs: map[models.RunKey]*run{}, started: map[models.RunKey]*run{}, atGate: map[models.RunKey]*run{}}
+		d = &dagState{runs: map[models.RunKey]*run{}, started: map[models.RunKey]*run{}, awaitingPreconditions: map[models.RunKey]*run{}}
 		d.Dag.ID = id
 		s.dags[id] = d
 	}
@@ -61,7 +61,7 @@ func (s *State) applyDag(facts *DagFacts) {
 		d.timetable, _ = timetable.New(facts.Spec())
 		s.askAgainAboutDag(d.Dag.ID)
 	}
-	if d.newestFirst() != facts.Graph.Line.NewestFirst {
+	if d.newestFirst() != facts.Graph.RunQueue.NewestFirst {
 		s.requeueRuns(d)
 	}
 	d.DagFacts = *facts

@@ -108,11 +108,11 @@ func (d *dagState) reasonToDropTick(planned int) string {
 // runsAllowed is how many more runs a catch-up or an asset update may create. That is as many as can start at once,
 // unless the DAG sets a length for its queue of runs.
 func (d *dagState) runsAllowed() int {
-	switch line := d.Graph.Line; {
+	switch line := d.Graph.RunQueue; {
 	case line.Length > 0 && line.NewestFirst:
-		return max(0, min(line.Length-len(d.atGate), maxWaitingRuns-d.regularRuns))
+		return max(0, min(line.Length-len(d.awaitingPreconditions), maxWaitingRuns-d.regularRuns))
 	case line.Length > 0:
-		return max(0, line.Length-len(d.atGate)-len(d.runQueue.elements))
+		return max(0, line.Length-len(d.awaitingPreconditions)-len(d.runQueue.elements))
 	case d.Graph.MaxActiveRuns == 0:
 		return math.MaxInt
 	default:

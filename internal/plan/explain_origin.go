@@ -60,7 +60,7 @@ func (ti *instance) inheritedFrom() *instance {
 		return &t.block.whole
 	case t.Block != nil && ti.row.StartedAt != nil:
 		return firstUnsuccessful(slices.Values(t.members))
-	case ti.row.State == models.TaskCancelled && t.CancelUnmet && ti.row.StartedAt == nil && t.rule() == dag.AllSuccess:
+	case ti.row.State == models.TaskCancelled && t.CancelIfUnmet && ti.row.StartedAt == nil && t.rule() == dag.AllSuccess:
 		return t.upstreamThat(models.TaskFailed, models.TaskUpstreamFailed, models.TaskCancelled)
 	case ti.row.State == models.TaskFailed:
 		return t.firstFailedItem()

@@ -26,8 +26,8 @@ type run struct {
 
 	// unfinished counts the unfinished tasks, open the open attempts, and active the attempts for which Active is true.
 	unfinished, open, active int
-	// gatesLeft counts the unfinished tasks that are gates.
-	gatesLeft int
+	// preconditionsLeft counts the unfinished tasks that are gates.
+	preconditionsLeft int
 	// limits are worked out when first needed.
 	limits []timeLimit
 	// outputSize is the size in bytes of the outputs of all finished task instances.
@@ -103,7 +103,7 @@ func (s *State) reviewRun(r *run) {
 	}
 	s.checkPlacement(r)
 	for r.awaitsStart() && !r.toReview.empty() {
-		if ti := r.toReview.pop(); ti.task.Gate {
+		if ti := r.toReview.pop(); ti.task.Precondition {
 			s.review(ti)
 		}
 	}
@@ -131,11 +131,13 @@ func (r *run) awaitsStart() bool {
 }
 
 // awaitsRunSlot reports whether the run waits only for a place under max_active_runs.
-func (r *run) awaitsRunSlot() bool { return r.row.State == models.RunQueued && r.gatesLeft == 0 }
+func (r *run) awaitsRunSlot() bool {
+	return r.row.State == models.RunQueued && r.preconditionsLeft == 0
+}
 
 func (s *State) queueRun(r *run) {
 	switch {
-	case r.gatesLeft > 0:
+	case r.preconditionsLeft > 0:
 	case r.row.Kind == models.SubRun:
 		s.startRun(r)
 	case !r.paused():
@@ -154,7 +156,7 @@ func (s *State) stopRunIfDue(r *run) {
 		s.stopRun(r, models.RunCancelled, reason)
 	} else if r.row.StartedAt != nil && timeout > 0 && s.reached(r, r.row.StartedAt.Add(timeout)) {
 		s.stopRun(r, models.RunFailed, "the run timed out after "+timetable.FormatDuration(timeout))
-	} else if patience := r.graph.Line.Patience; patience > 0 && r.isUntouchedTick() && s.reached(r, r.row.IntervalEnd.Add(patience)) {
+	} else if patience := r.graph.RunQueue.StartWithin; patience > 0 && r.isUntouchedTick() && s.reached(r, r.row.IntervalEnd.Add(patience)) {
 		s.stopRun(r, models.RunCancelled, "the run had not started "+timetable.FormatDuration(patience)+" after its time")
 	} else if r.failure != nil && r.graph.OnFailureOf(&r.row) == dag.CancelOthers {
 		s.stopRun(r, models.RunFailed, r.failure.describeFailure())

@@ -48,11 +48,11 @@ func (s *State) requeueRuns(d *dagState) {
 	}
 }
 
-func (d *dagState) newestFirst() bool { return d.Graph != nil && d.Graph.Line.NewestFirst }
+func (d *dagState) newestFirst() bool { return d.Graph != nil && d.Graph.RunQueue.NewestFirst }
 
-func (s *State) passGate(r *run) {
-	if r.gatesLeft--; r.gatesLeft == 0 {
-		delete(r.dag.atGate, r.row.Key)
+func (s *State) finishPrecondition(r *run) {
+	if r.preconditionsLeft--; r.preconditionsLeft == 0 {
+		delete(r.dag.awaitingPreconditions, r.row.Key)
 		r.dag.markForReview(s)
 	}
 }
@@ -138,7 +138,7 @@ func (r *run) waitsOnlyForPast() bool {
 
 // keepLatestTick cancels all queued scheduled runs but the newest. It spares the runs that a person has acted on.
 func (s *State) keepLatestTick(d *dagState) {
-	waiting := slices.AppendSeq(slices.Clone(d.runQueue.elements), maps.Values(d.atGate))
+	waiting := slices.AppendSeq(slices.Clone(d.runQueue.elements), maps.Values(d.awaitingPreconditions))
 	ticks := slices.DeleteFunc(waiting, func(r *run) bool { return !r.isUntouchedTick() })
 	if len(ticks) < 2 {
 		return

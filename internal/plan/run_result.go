@@ -17,7 +17,7 @@ func (r *run) result() (models.RunState, string) {
 			return models.RunSuccess, t.whole.row.Reason
 		}
 	}
-	if r.graph.MustEnd {
+	if r.graph.MustReachEnd {
 		return models.RunFailed, r.describeDeadEnd()
 	}
 	if r.failure != nil {
@@ -81,7 +81,7 @@ func countsAsFailure(graph *dag.Graph, i int, row *models.TaskInstance) bool {
 	case models.TaskFailed:
 		return !task.FailureHandled
 	case models.TaskCancelled, models.TaskUpstreamFailed:
-		return !task.CancelUnmet || len(graph.Children(i)) == 0
+		return !task.CancelIfUnmet || len(graph.Children(i)) == 0
 	default:
 		return false
 	}
@@ -93,7 +93,7 @@ func (ti *instance) describeNoSuccess() string {
 		return ti.describeFailure()
 	case ti.row.State == models.TaskUpstreamFailed:
 		return fmt.Sprintf("task %s could not run: %s", ti.name(), ti.row.Reason)
-	case ti.task.CancelUnmet:
+	case ti.task.CancelIfUnmet:
 		return shorten(fmt.Sprintf("task %s was cancelled: %s", ti.name(), ti.row.Reason))
 	default:
 		return fmt.Sprintf("task %s was cancelled", ti.name())

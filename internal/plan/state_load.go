@@ -45,7 +45,7 @@ func (r *run) addTasks() {
 	}
 	// A setup must finish before the tasks that it covers, and those before the teardown. The edges usually ensure
 	// that, but not after a clear that leaves finished tasks in between.
-	for _, bracket := range r.graph.Brackets() {
+	for _, bracket := range r.graph.SetupTeardowns() {
 		setup, teardown := &r.tasks[bracket.Setup], &r.tasks[bracket.Teardown]
 		for _, i := range bracket.Between {
 			setup.precede(&r.tasks[i])
@@ -87,8 +87,8 @@ func (s *State) countTask(t *task) {
 		s.propagateResult(t)
 	} else {
 		r.unfinished++
-		if t.Gate {
-			r.gatesLeft++
+		if t.Precondition {
+			r.preconditionsLeft++
 		}
 	}
 }
@@ -114,8 +114,8 @@ func (s *State) indexRun(r *run, sign int) {
 		if r.row.StartedAt != nil && r.row.State != models.RunQueued {
 			r.countAsStarted()
 		}
-		if r.gatesLeft > 0 && r.row.StartedAt == nil {
-			d.atGate[key] = r
+		if r.preconditionsLeft > 0 && r.row.StartedAt == nil {
+			d.awaitingPreconditions[key] = r
 		}
 		if r.row.Parent != nil {
 			s.children[r.row.Parent.AttemptKey] = r
@@ -124,7 +124,7 @@ func (s *State) indexRun(r *run, sign int) {
 		delete(s.runs, key)
 		delete(d.runs, key)
 		delete(d.started, key)
-		delete(d.atGate, key)
+		delete(d.awaitingPreconditions, key)
 		if r.row.Parent != nil {
 			delete(s.children, r.row.Parent.AttemptKey)
 		}

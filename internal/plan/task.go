@@ -134,8 +134,8 @@ func (s *State) finish(ti *instance, state models.TaskState, reason string) {
 		ti.task.whole.markForReview(s)
 		return
 	}
-	if r.unfinished--; ti.task.Gate {
-		s.passGate(r)
+	if r.unfinished--; ti.task.Precondition {
+		s.finishPrecondition(r)
 	}
 	s.notifyOfResult(ti)
 	if state == models.TaskSuccess {

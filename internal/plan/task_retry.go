@@ -33,10 +33,10 @@ func (s *State) retryOrFail(ti *instance, a *models.Attempt, retry bool, delay t
 // retryOf returns the retry settings of an instance. If they cannot be evaluated there is no retry, and the error is
 // added to the failed attempt's reason.
 func (s *State) retryOf(ti *instance, failed *models.Attempt) dag.Retry {
-	if ti.task.RetryAs.IsZero() {
+	if ti.task.RetryExpr.IsZero() {
 		return ti.task.Retry
 	}
-	value, err := evaluate(s, ti, ti.task.RetryAs, dag.Languages.Value)
+	value, err := evaluate(s, ti, ti.task.RetryExpr, dag.Languages.Value)
 	if err != nil {
 		failed.Reason += "; it is not retried: " + s.vaultOf(ti.run).Message(err.Error())
 	}
@@ -68,7 +68,7 @@ func backOff(retry dag.Retry, failures int, seed string) time.Duration {
 	spread := 1 + float64(hash.Sum64()%steps)/steps
 	// A delay of zero would never grow.
 	base := cmp.Or(retry.Delay, time.Second)
-	if retry.Steady {
+	if retry.NoJitter {
 		base, spread = retry.Delay, 1
 	}
 	grown := float64(base) * math.Pow(retry.Backoff, float64(failures-1)) * spread

@@ -132,7 +132,7 @@ func (s *State) conditionHolds(ti *instance) bool {
 		s.failToStart(ti, fmt.Errorf("if: %w", err))
 	case !holds:
 		state := models.TaskSkipped
-		if ti.task.CancelUnmet {
+		if ti.task.CancelIfUnmet {
 			state = models.TaskCancelled
 		}
 		s.finish(ti, state, fmt.Sprintf("its condition is false: %.200s", ti.task.If.Source))

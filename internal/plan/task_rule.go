@@ -113,13 +113,13 @@ func applyRule(rule dag.TriggerRule, t resultCounts) verdict {
 // decide returns the verdict on a pending task. If the task is to end without running, it also returns why.
 func (t *task) decide() (verdict, string) {
 	switch {
-	case t.block != nil && !t.block.whole.isOpenBlock(), t.AwaitAll && !t.upstream.done():
+	case t.block != nil && !t.block.whole.isOpenBlock(), t.AwaitAllUpstreams && !t.upstream.done():
 		return undecided, ""
 	case t.Teardown != nil:
 		return t.decideTeardown()
 	case t.skippedBySwitch != nil:
 		return skip, fmt.Sprintf(passedOver, t.skippedBySwitch.ID)
-	case t.AwaitAll && t.whole.run.skips(t.ID):
+	case t.AwaitAllUpstreams && t.whole.run.skips(t.ID):
 		return proceed, ""
 	}
 	result := applyRule(t.Rule, t.upstream)
@@ -128,7 +128,7 @@ func (t *task) decide() (verdict, string) {
 		result = firstMatch(when{up.success >= t.Quorum, proceed}, when{up.total-up.skipped-up.bad() < t.Quorum, skip})
 	}
 	switch {
-	case (result == skip || result == upstreamFailed) && t.CancelUnmet && !t.inheritsFailure():
+	case (result == skip || result == upstreamFailed) && t.CancelIfUnmet && !t.inheritsFailure():
 		return cancel, t.explainVerdict(result)
 	case result == skip || result == upstreamFailed:
 		return result, t.explainVerdict(result)

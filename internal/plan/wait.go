@@ -115,7 +115,7 @@ func (s *State) followIdle(ti *instance) {
 
 func (s *State) timeOut(ti *instance) {
 	result := attemptResult{state: models.AttemptFailed, reason: describeTimeout(ti), final: true}
-	if (ti.task.Gate || ti.task.Kind() == dag.SensorTask) && ti.attempt.Reason != "" {
+	if (ti.task.Precondition || ti.task.Kind() == dag.SensorTask) && ti.attempt.Reason != "" {
 		// The reason of the last check says what the task was waiting for.
 		result.reason += ": " + ti.attempt.Reason
 	}

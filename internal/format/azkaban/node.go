@@ -57,7 +57,7 @@ func (f *flowCompiler) addNodes(flow *project.Flow, outer *nestedNode) {
 }
 
 func (f *flowCompiler) newTask(n *nestedNode) dag.Task {
-	task := dag.Task{ID: n.id, Type: n.Type, AwaitAll: true, CancelUnmet: true}
+	task := dag.Task{ID: n.id, Type: n.Type, AwaitAllUpstreams: true, CancelIfUnmet: true}
 	if dag.Spell(n.Name) != n.Name {
 		task.Name = n.Name
 	}
@@ -99,7 +99,7 @@ func (f *flowCompiler) setJob(task *dag.Task, n *nestedNode) {
 	if _, redefined := f.site.Types[n.Type]; n.Type == "noop" && !needsWorker && !redefined {
 		return
 	}
-	task.Commands = []dag.Command{{Step: &dag.Step{Name: JobStep, Whole: dag.Expr{Language: jobLanguage, Source: n.At.String()}}}}
+	task.Commands = []dag.Command{{Step: &dag.Step{Name: JobStep, InputObject: dag.Expr{Language: jobLanguage, Source: n.At.String()}}}}
 	task.External = followYARN(f.site.Relation(n.Type), n.At.String())
 	task.RunAs = dag.Expr{Language: userLanguage, Source: n.At.String()}
 	if n.Dir != "." {

@@ -22,8 +22,8 @@ type yarnCall struct {
 func followYARN(relation tool.Relation, source string) *dag.External {
 	external := step.FollowYARN(relation)
 	if external != nil {
-		external.Poll.Step = &dag.Step{Name: JobStep, Whole: dag.Expr{Language: pollLanguage, Source: source}}
-		external.Cancel.Step = &dag.Step{Name: JobStep, Whole: dag.Expr{Language: cancelLanguage, Source: source}}
+		external.Poll.Step = &dag.Step{Name: JobStep, InputObject: dag.Expr{Language: pollLanguage, Source: source}}
+		external.Cancel.Step = &dag.Step{Name: JobStep, InputObject: dag.Expr{Language: cancelLanguage, Source: source}}
 	}
 	return external
 }

@@ -65,10 +65,10 @@ func (p *projectCompiler) compileCoordinator(d *document, a *application, name s
 	p.listWorkflows(compiled)
 	source := d.root.At.String()
 	call := dag.Task{ID: workflowTask, Type: "workflow", SubDag: &dag.SubDag{
-		ID: dag.Expr{Language: childDagLanguage, Source: c.AppPath}, Whole: dag.Expr{Language: childPropertiesLanguage, Source: source},
+		ID: dag.Expr{Language: childDagLanguage, Source: c.AppPath}, ParamsObject: dag.Expr{Language: childPropertiesLanguage, Source: source},
 	}}
 	if len(c.Inputs) > 0 {
-		wait := dag.Task{ID: inputsTask, Type: "inputs", Gate: true, Timeout: max(c.Controls.Timeout, time.Minute), Wait: &dag.Wait{Every: p.pollInterval(c, a)}}
+		wait := dag.Task{ID: inputsTask, Type: "inputs", Precondition: true, Timeout: max(c.Controls.Timeout, time.Minute), Wait: &dag.Wait{Every: p.pollInterval(c, a)}}
 		onWorker(&wait, inputsStep, dag.Expr{Language: inputsLanguage, Source: source})
 		compiled.Tasks, call.Upstream = []dag.Task{wait}, []dag.Edge{{From: inputsTask}}
 	}
@@ -82,15 +82,15 @@ func (p *projectCompiler) compileCoordinator(d *document, a *application, name s
 func applyControls(d *dag.DAG, c *coordinator.Coordinator) {
 	d.Schedule.Catchup, d.MaxActiveRuns, d.Paused = timetable.CatchupAll, max(0, c.Controls.Concurrency), c.Controls.Concurrency == 0
 	if len(c.Inputs) > 0 {
-		d.Line.Length = c.Controls.Throttle
+		d.RunQueue.Length = c.Controls.Throttle
 	}
 	switch c.Controls.Execution {
 	case coordinator.LIFO:
-		d.Line = dag.Line{Length: c.Controls.Throttle, NewestFirst: true}
+		d.RunQueue = dag.RunQueue{Length: c.Controls.Throttle, NewestFirst: true}
 	case coordinator.LastOnly:
 		d.Schedule.Catchup, d.Overlap = timetable.CatchupLatest, dag.OverlapLatest
 	case coordinator.None:
-		d.Schedule.Catchup, d.Line.Patience = timetable.CatchupNone, time.Minute
+		d.Schedule.Catchup, d.RunQueue.StartWithin = timetable.CatchupNone, time.Minute
 	default:
 	}
 }

@@ -89,7 +89,7 @@ func (w *workflowCompiler) propagatedTexts(node *workflow.Node) []string {
 }
 
 func stepOf(name dag.StepName, input dag.Expr) []dag.Command {
-	return []dag.Command{{Step: &dag.Step{Name: name, Whole: input}}}
+	return []dag.Command{{Step: &dag.Step{Name: name, InputObject: input}}}
 }
 
 // onWorker makes a task a step that needs none of the project's files.
@@ -123,7 +123,7 @@ func (w *workflowCompiler) setAction(task *dag.Task, stored *storedNode, node *w
 	source := node.At.String()
 	task.Retry.LostLimit = dag.DefaultLostLimit
 	if stored.Retry.Max != "" {
-		task.RetryAs = dag.Expr{Language: retryLanguage, Source: source}
+		task.RetryExpr = dag.Expr{Language: retryLanguage, Source: source}
 		if retry, err := stored.Retry.evaluate(w.properties); err == nil {
 			task.Retry = retry
 		} else if !strings.Contains(stored.Retry.Max+stored.Retry.Interval, "${") {
@@ -133,8 +133,8 @@ func (w *workflowCompiler) setAction(task *dag.Task, stored *storedNode, node *w
 	w.addPromises(w.DAG, task.ID, node.SLA)
 	if node.Type == subWorkflowType {
 		task.SubDag = &dag.SubDag{
-			ID: dag.Expr{Language: childDagLanguage, Source: node.Body.TextOf("app-path")}, Whole: dag.Expr{Language: childPropertiesLanguage, Source: source},
-			Afresh: true,
+			ID: dag.Expr{Language: childDagLanguage, Source: node.Body.TextOf("app-path")}, ParamsObject: dag.Expr{Language: childPropertiesLanguage, Source: source},
+			RetryInNewRun: true,
 		}
 		w.listWorkflows(w.DAG)
 		return

@@ -20,7 +20,7 @@ const (
 // notificationRule applies to the runs that have the property as a parameter.
 func notificationRule(property string, events ...models.Event) []dag.Notify {
 	return []dag.Notify{{
-		When: events, Channel: models.WebhookChannel, Param: property,
+		When: events, Channel: models.WebhookChannel, OnlyWithParam: property,
 		To: dag.Expr{Language: urlLanguage, Source: property}, Request: dag.Request{Method: dag.Literal(http.MethodGet)},
 	}}
 }

@@ -31,7 +31,7 @@ func (r retryAttributes) evaluate(properties job.Properties) (dag.Retry, error) 
 	minutes, errMinutes := number("retry-interval", cmp.Or(r.Interval, defaultMinutes))
 	retry := dag.Retry{Limit: limit, Delay: time.Duration(minutes) * time.Minute, LostLimit: dag.DefaultLostLimit}
 	if strings.EqualFold(strings.TrimSpace(properties.Substitute(r.Policy)), "exponential") {
-		retry.Backoff, retry.Steady = 2, true
+		retry.Backoff, retry.NoJitter = 2, true
 	}
 	return retry, cmp.Or(errLimit, errMinutes)
 }

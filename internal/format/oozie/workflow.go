@@ -44,7 +44,7 @@ func (p *projectCompiler) addWorkflow(d *document) {
 	}
 	d.flow = flow
 	w := &workflowCompiler{projectCompiler: p, flow: flow, properties: static, edges: edgesOf(flow), DAG: &dag.DAG{
-		ID: dagID(p.files.Name, d.path), Name: nameOf(d.path), Description: flow.Name, MustEnd: true, Tables: a.tables(),
+		ID: dagID(p.files.Name, d.path), Name: nameOf(d.path), Description: flow.Name, MustReachEnd: true, Tables: a.tables(),
 		Notify: notificationRule(workflowURL, models.EventStart, models.EventSuccess, models.EventFailure, models.EventCancel),
 	}}
 	w.lookupTasks, w.functions = map[models.TaskID]models.TaskID{}, new(el.WorkflowJob).Env(fileFunctions(nil)).Functions
