@@ -63,12 +63,15 @@ type InstanceKey struct {
 	MapIndex int    `json:"index" gorm:"primaryKey;autoIncrement:false"`
 }
 
-func (k InstanceKey) String() string {
+// Name names the instance within its run, as in load or load[2].
+func (k InstanceKey) Name() string {
 	if k.MapIndex == NoIndex {
-		return fmt.Sprintf("%d/%s", k.RunKey, k.TaskID)
+		return string(k.TaskID)
 	}
-	return fmt.Sprintf("%d/%s[%d]", k.RunKey, k.TaskID, k.MapIndex)
+	return fmt.Sprintf("%s[%d]", k.TaskID, k.MapIndex)
 }
+
+func (k InstanceKey) String() string { return fmt.Sprintf("%d/%s", k.RunKey, k.Name()) }
 
 // AttemptKey identifies an attempt. Numbers start at 1 and are never reused.
 type AttemptKey struct {

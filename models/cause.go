@@ -1,0 +1,171 @@
+package models
+
+import (
+	"database/sql/driver"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Cause says why a run, a task or an attempt has ended, has stopped or is waiting. Code decides by the fields of a
+// Cause, and only people read its sentence. A nil Cause means that there is nothing to say.
+//
+// Rows share causes, so a Cause is never changed once it is made: its methods return copies.
+type Cause struct { //nolint:errname // It is a stored value first, and only travels as an error.
+	// Kind selects the wording, which uses some of the six fields that follow.
+	Kind CauseKind `json:"kind,omitempty"`
+	// Dag is the DAG that the cause tells of. A reader who may not see that DAG is told no part of the cause.
+	Dag   DagID       `json:"dag,omitempty"`
+	Run   RunID       `json:"run,omitempty"`
+	Task  InstanceKey `json:"task,omitzero"`
+	Count int         `json:"count,omitempty"`
+	Date  time.Time   `json:"date,omitzero"`
+	// Text holds words of Tideway's own, with no data and no id of another DAG in them.
+	Text string `json:"text,omitempty"`
+
+	// Outside is text that Tideway does not control, such as an error or a person's remark. It may hold private data.
+	Outside string `json:"outside,omitempty"`
+	// Excerpt is the part of Outside that holds no data. If it is empty, all of Outside counts as data.
+	Excerpt string `json:"excerpt,omitempty"`
+	// Repeats is a cause that Outside may quote. It is not put into words, but the DAGs that it tells of count.
+	Repeats *Cause `json:"repeats,omitempty"`
+
+	// Inner is the cause of this cause. It follows after a colon.
+	Inner *Cause `json:"inner,omitempty"`
+	// Abridge leaves out the middle of a sentence that has grown long on its way through nested runs or blocks.
+	Abridge bool `json:"abridge,omitempty"`
+	// Next is a further remark. It follows after a semicolon.
+	Next *Cause `json:"next,omitempty"`
+}
+
+// Causef returns a cause in Tideway's own words. Use [Quote] for outside text, and a [CauseKind] to name a DAG.
+func Causef(format string, args ...any) *Cause { return &Cause{Text: fmt.Sprintf(format, args...)} }
+
+// Quote returns the cause for outside text, or nil if that is empty. Whatever the text has in quotes counts as data.
+func Quote(text string) *Cause { return quote(text, text) }
+
+// Quotef is [Quote] for a formatted text. An argument that has a Redacted method, as [Data] does, counts as data too.
+func Quotef(format string, args ...any) *Cause {
+	redacted := make([]any, len(args))
+	for i, arg := range args {
+		redacted[i] = arg
+		if data, ok := arg.(interface{ Redacted() string }); ok {
+			redacted[i] = data.Redacted()
+		}
+	}
+	return quote(fmt.Sprintf(format, args...), fmt.Sprintf(format, redacted...))
+}
+
+// Data marks an argument of [Quotef] as private data, such as the body of a response.
+type Data string
+
+// Redacted returns what stands for the data where it is left out.
+func (Data) Redacted() string { return ellipsis }
+
+// CauseOf returns the cause for an error. If the error wraps a Cause, what that knows of data and DAGs is kept.
+func CauseOf(err error) *Cause {
+	inner, ok := errors.AsType[*Cause](err)
+	if !ok {
+		return Quote(err.Error())
+	}
+	switch before, after, found := strings.Cut(err.Error(), inner.String()); {
+	case !found:
+		return &Cause{Outside: err.Error(), Repeats: inner}
+	case before+after == "":
+		return inner
+	default:
+		return Quotef("%s%s%s", before, inner, after).Repeating(inner)
+	}
+}
+
+// openingQuote matches a quotation mark, but not an apostrophe within a word.
+var openingQuote = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"|\B'`) })
+
+// quote makes the cause for a text. The excerpt lacks the data that was marked, and here loses what is in quotes.
+func quote(text, excerpt string) *Cause {
+	if text == "" {
+		return nil
+	}
+	// Databases do not escape the quotes within a value, so everything from the first quote to the last is dropped.
+	if first := openingQuote().FindStringIndex(excerpt); first != nil {
+		last := strings.LastIndexAny(excerpt, `"'`)
+		// In a text that was cut short, the last quote may not be the closing one.
+		if cutShort := strings.HasSuffix(text, ellipsis) && strings.HasSuffix(text, excerpt[last:]); cutShort || last == first[0] {
+			excerpt = excerpt[:first[0]] + ellipsis
+		} else {
+			excerpt = excerpt[:first[0]] + `"` + ellipsis + `"` + excerpt[last+1:]
+		}
+	}
+	return &Cause{Outside: text, Excerpt: excerpt}
+}
+
+// Because returns c with inner as its cause.
+func (c Cause) Because(inner *Cause) *Cause {
+	c.Inner = inner
+	return &c
+}
+
+// Repeating returns c, marked as quoting another cause.
+func (c Cause) Repeating(other *Cause) *Cause {
+	c.Repeats = other
+	return &c
+}
+
+// Abridged returns c with a bound on the length of its sentence.
+func (c Cause) Abridged() *Cause {
+	c.Abridge = true
+	return &c
+}
+
+// And returns c followed by a further remark.
+func (c *Cause) And(next *Cause) *Cause {
+	if c == nil {
+		return next
+	}
+	joined := *c
+	joined.Next = c.Next.And(next)
+	return &joined
+}
+
+// Equal reports whether both causes say the same.
+func (c *Cause) Equal(other *Cause) bool { return reflect.DeepEqual(c, other) }
+
+// Wraps reports whether other is c itself, or one of the causes behind c.
+func (c *Cause) Wraps(other *Cause) bool { return c.Equal(other) || c != nil && c.Inner.Wraps(other) }
+
+// Masked returns c with mask applied to its texts, as to hide secrets.
+func (c *Cause) Masked(mask func(string) string) *Cause {
+	if c == nil {
+		return nil
+	}
+	m := *c
+	m.Text, m.Outside, m.Excerpt = mask(c.Text), mask(c.Outside), mask(c.Excerpt)
+	m.Repeats, m.Inner, m.Next = c.Repeats.Masked(mask), c.Inner.Masked(mask), c.Next.Masked(mask)
+	// The excerpt may hold only half of a secret, which mask does not recognise. Such an excerpt is dropped.
+	for piece := range strings.SplitSeq(m.Excerpt, ellipsis) {
+		if !strings.Contains(m.Outside, strings.Trim(piece, `"`)) {
+			m.Excerpt = ""
+		}
+	}
+	return &m
+}
+
+// Value stores a cause as JSON, and a nil one as NULL.
+func (c *Cause) Value() (driver.Value, error) {
+	if c == nil {
+		return nil, nil
+	}
+	encoded, err := json.Marshal(c)
+	return string(encoded), err
+}
+
+// Scan reads what [Cause.Value] has stored.
+func (c *Cause) Scan(stored any) error {
+	*c = Cause{}
+	return json.Unmarshal(fmt.Appendf(nil, "%s", stored), c)
+}

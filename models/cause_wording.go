@@ -1,0 +1,150 @@
+package models
+
+import (
+	"cmp"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// CauseKind selects the wording of a [Cause]. A cause needs a kind only if code must tell it from others, or if it
+// names a DAG. Kinds are stored, so their values never change.
+type CauseKind string
+
+// The kinds of cause. To add one, give it a constant here and a line in wording.
+const (
+	CauseText       CauseKind = ""
+	CauseNotChosen  CauseKind = "not_chosen"
+	CauseSuggestion CauseKind = "suggestion"
+
+	CauseFileMissing   CauseKind = "file_missing"
+	CauseLocked        CauseKind = "locked"
+	CauseRecursion     CauseKind = "recursion"
+	CauseChildFailed   CauseKind = "child_failed"
+	CauseChildDeleted  CauseKind = "child_deleted"
+	CauseChildOutputs  CauseKind = "child_outputs"
+	CauseParentStopped CauseKind = "parent_stopped"
+
+	CauseNoDag          CauseKind = "no_dag"
+	CauseNoSchedule     CauseKind = "no_schedule"
+	CauseTooManyTicks   CauseKind = "too_many_ticks"
+	CauseCatchingUp     CauseKind = "catching_up"
+	CauseNoRunYet       CauseKind = "no_run_yet"
+	CauseNoRunToCome    CauseKind = "no_run_to_come"
+	CauseCircularWait   CauseKind = "circular_wait"
+	CauseRunSkipped     CauseKind = "run_skipped"
+	CauseRunState       CauseKind = "run_state"
+	CauseNoTask         CauseKind = "no_task"
+	CauseTaskSkipped    CauseKind = "task_skipped"
+	CauseTaskState      CauseKind = "task_state"
+	CauseAllowedFailure CauseKind = "allowed_failure"
+)
+
+// wording holds the words for each kind. A $name stands for the field of that name.
+var wording = map[CauseKind]string{
+	CauseText:      "$text",
+	CauseNotChosen: "switch $task chose another branch",
+	// The text suggests DAGs of any project, so only a reader of all projects is shown it.
+	CauseSuggestion: "$text",
+
+	// Sub-DAGs.
+	CauseFileMissing:   "the file of DAG $dag is missing: restore $text",
+	CauseLocked:        "DAG $dag is locked: have it unlocked, and retry",
+	CauseRecursion:     "DAG $dag calls itself and has $count open runs: check the condition that should end the recursion",
+	CauseChildFailed:   "run $run of DAG $dag did not succeed",
+	CauseChildDeleted:  "run $run of DAG $dag was deleted",
+	CauseChildOutputs:  "read the outputs of run $run of DAG $dag",
+	CauseParentStopped: "task $task of DAG $dag was stopped",
+
+	// Waits for another DAG.
+	CauseNoDag:          "there is no DAG $dag",
+	CauseNoSchedule:     "DAG $dag has no schedule, so none of its ticks can fall in this run's interval: use match: latest",
+	CauseTooManyTicks:   "DAG $dag has more than $count ticks in this run's interval: use match: latest",
+	CauseCatchingUp:     "DAG $dag has yet to catch up to $date",
+	CauseNoRunYet:       "DAG $dag has no run for $date",
+	CauseNoRunToCome:    "DAG $dag has no run for $date, and $text",
+	CauseCircularWait:   "run $run of DAG $dag cannot get that far before this wait has ended: wait for an earlier task, or give an offset",
+	CauseRunSkipped:     "all tasks of run $run of DAG $dag were skipped",
+	CauseRunState:       "the state of run $run of DAG $dag is $text",
+	CauseNoTask:         "run $run of DAG $dag has no task $task",
+	CauseTaskSkipped:    "task $task in run $run of DAG $dag was skipped",
+	CauseTaskState:      "the state of task $task in run $run of DAG $dag is $text",
+	CauseAllowedFailure: "task $task in run $run of DAG $dag failed, and its allow_failure counts only within that run",
+}
+
+// ellipsis stands for text that is left out.
+const ellipsis = "..."
+
+// AnyDag is what [Cause.ShownTo] asks about to learn whether a reader may see every DAG.
+const AnyDag DagID = ""
+
+// ShownTo returns as much of c as a reader may be told, given which DAGs that reader may see.
+func (c *Cause) ShownTo(maySee func(DagID) bool) *Cause {
+	switch {
+	case c == nil || c.Kind == CauseSuggestion && !maySee(AnyDag):
+		return nil
+	case c.tellsOfHidden(maySee):
+		return Causef("the cause lies in another project")
+	}
+	shown := *c
+	shown.Inner, shown.Next = c.Inner.ShownTo(maySee), c.Next.ShownTo(maySee)
+	return &shown
+}
+
+func (c *Cause) tellsOfHidden(maySee func(DagID) bool) bool {
+	if c == nil {
+		return false
+	}
+	// A suggestion that is quoted in outside text cannot be left out alone.
+	return c.Dag != "" && !maySee(c.Dag) || !c.Repeats.ShownTo(maySee).Equal(c.Repeats) ||
+		c.Inner.tellsOfHidden(maySee) || c.Next.tellsOfHidden(maySee)
+}
+
+// String returns the whole sentence. Call [Cause.ShownTo] first, unless the reader may see every project.
+func (c *Cause) String() string { return c.sentence(true) }
+
+// Error lets a function return a cause as its error. [CauseOf] finds it again.
+func (c *Cause) Error() string { return c.String() }
+
+// Redacted returns the sentence with "..." for the data in its outside text.
+func (c *Cause) Redacted() string { return c.sentence(false) }
+
+func (c *Cause) sentence(withData bool) string {
+	if c == nil {
+		return ""
+	}
+	outside := c.Outside
+	if outside != "" && !withData {
+		outside = cmp.Or(c.Excerpt, ellipsis)
+	}
+	words := join(join(os.Expand(wording[c.Kind], c.field), ": ", outside), ": ", c.Inner.sentence(withData))
+	if keep := 400; c.Abridge && len(words) > 2*keep {
+		words = strings.ToValidUTF8(words[:keep]+" "+ellipsis+" "+words[len(words)-keep:], "")
+	}
+	return join(words, "; ", c.Next.sentence(withData))
+}
+
+func (c *Cause) field(name string) string {
+	switch name {
+	case "dag":
+		return string(c.Dag)
+	case "run":
+		return string(c.Run)
+	case "task":
+		return c.Task.Name()
+	case "count":
+		return strconv.Itoa(c.Count)
+	case "date":
+		return c.Date.UTC().Format(time.RFC3339)
+	default:
+		return c.Text
+	}
+}
+
+func join(left, separator, right string) string {
+	if left == "" || right == "" {
+		return left + right
+	}
+	return left + separator + right
+}
