@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-scheduler/tideway/internal/forecast"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -86,7 +87,7 @@ tasks:
 		assert.Equal(w, "d 11:30-11:41", timeline(f)[0])
 		assert.Empty(w, f.Notes)
 		assert.Equal(w, 2, f.Misses)
-		assert.Equal(w, ops.Load{At: f.From, Running: 1, Waiting: 2, Dags: []models.DagID{"d"}}, f.Busiest[0])
+		assert.Equal(w, forecast.Load{At: f.From, Running: 1, Waiting: 2, Dags: []models.DagID{"d"}}, f.Busiest[0])
 		open := []ops.Run{w.run(on("d", "latest")).Run}
 		require.Eventually(w, func() bool { return w.ops.Forecasts.ExpectedEnds(w.ctx, open) == nil && open[0].ExpectedEnd != nil }, time.Minute, 10*time.Millisecond)
 		assert.Equal(w, "11:41", clock(open[0].ExpectedEnd))

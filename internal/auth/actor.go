@@ -1,4 +1,7 @@
-// Package auth says who someone is, and which roles they have. Package ops decides what each request needs.
+// Package auth finds out who makes a request and which roles they have. Package ops decides which role a request needs.
+//
+// A Provider (passwords or OpenID Connect) identifies a user, within the limits in throttle.go. The Authenticator then
+// starts a session, and later turns the session or a token into an Actor.
 package auth
 
 import (
@@ -12,33 +15,35 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Actor is who makes a request. The zero value is nobody, and has no role.
+// Actor is whoever makes a request. The zero value is anonymous and has no role.
 type Actor struct {
 	Name   models.UserName
 	Groups []models.GroupName
-	// Grants are the user's own and those of their groups.
+	// Grants include the grants of the user's groups.
 	Grants []models.Grant
-	// Credential is what the actor has shown. It is nil for one who has the database itself.
+	// Credential is the token or session that the request came with. It is nil for an Operator.
 	Credential *models.Credential
 	// Address is where the request came from, if it came over the network.
 	Address string
 }
 
-// Operator returns an actor who has the database itself, and so may do anything. The name need not be a user's.
+// Operator returns an actor who has direct access to the database, and so may do anything. The name need not be a
+// user's.
 func Operator(name models.UserName) Actor {
 	return Actor{Name: name, Grants: []models.Grant{{Role: models.RoleAdmin}}}
 }
 
 func includes(held, needed models.Role) bool { return held == needed || held == models.RoleAdmin }
 
-// Can reports whether the actor has a role on a project. For AllProjects, one that is limited to a project will not do.
+// Can reports whether the actor has a role on a project. With AllProjects, the role must be granted on all projects.
 func (a Actor) Can(role models.Role, project models.ProjectName) bool {
 	return slices.ContainsFunc(a.Grants, func(g models.Grant) bool {
 		return includes(g.Role, role) && (g.Project == models.AllProjects || g.Project == project)
 	})
 }
 
-// Projects returns those on which the actor has any of the roles: nil for all, and an empty list for none.
+// Projects returns the projects on which the actor has any of the roles. nil means all projects, and an empty list
+// none.
 func (a Actor) Projects(roles ...models.Role) []models.ProjectName {
 	projects := []models.ProjectName{}
 	for _, g := range a.Grants {
@@ -56,7 +61,7 @@ func (a Actor) Projects(roles ...models.Role) []models.ProjectName {
 // Is reports whether the actor has signed in as this user.
 func (a Actor) Is(name models.UserName) bool { return a.Credential != nil && a.Name == name }
 
-// Token returns the id of the token that the actor has shown, or 0 if they have shown none.
+// Token returns the id of the token that the request came with, or 0 if it came with none.
 func (a Actor) Token() models.CredentialID {
 	if a.Credential == nil || a.Credential.Kind != models.TokenCredential {
 		return 0
@@ -64,7 +69,7 @@ func (a Actor) Token() models.CredentialID {
 	return a.Credential.ID
 }
 
-// Via says what the actor has shown.
+// Via says, for the audit log, how the actor was authenticated.
 func (a Actor) Via() string {
 	switch {
 	case a.Credential == nil:
@@ -76,7 +81,8 @@ func (a Actor) Via() string {
 	}
 }
 
-// CheckName returns why name cannot be that of a user, or nil. It allows what providers commonly send.
+// CheckName returns why a user cannot have this name, or nil. It allows the characters that OpenID providers commonly
+// send.
 func CheckName[Name ~string](name Name) error {
 	text := string(name)
 	allowed := func(r rune) bool { return dag.IsNameRune(r) || strings.ContainsRune("@+:/'| ", r) }
@@ -87,8 +93,8 @@ func CheckName[Name ~string](name Name) error {
 	return nil
 }
 
-// CheckGroupName returns why name cannot be that of a group, or nil. Directories allow nearly any text, and some send
-// a group's whole distinguished name.
+// CheckGroupName returns why a group cannot have this name, or nil. It allows nearly any text, because directories do,
+// and some send a group's whole distinguished name.
 func CheckGroupName[Name ~string](name Name) error {
 	const longest = 1000
 	text := string(name)

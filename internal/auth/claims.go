@@ -17,12 +17,12 @@ func (c claims) text(name string) string {
 	return text
 }
 
-// is reports whether a claim has a truth value, which some providers send as text.
+// is reports whether a boolean claim has the wanted value. Some providers send booleans as strings.
 func (c claims) is(name string, want bool) bool { return fmt.Sprint(c[name]) == fmt.Sprint(want) }
 
-// complete adds to the claims of an ID token those that only userinfo has.
+// complete adds the claims that only userinfo has to the claims of an ID token.
 func (c claims) complete(userinfo claims) {
-	// What userinfo has verified is its own address.
+	// If userinfo has a different address, its email_verified says nothing about the address in the ID token.
 	if c[emailClaim] != nil && !models.UserName(c.text(emailClaim)).Matches(models.UserName(userinfo.text(emailClaim))) {
 		delete(userinfo, "email_verified")
 	}
@@ -33,13 +33,14 @@ func (c claims) complete(userinfo claims) {
 	}
 }
 
-// addressVerified reports whether the provider vouches that the claim email is this user's address.
+// addressVerified reports whether the provider vouches that the email claim is this user's address.
 func (c claims) addressVerified() bool {
 	if c["email_verified"] != nil {
 		return c.is("email_verified", true)
 	}
-	// Entra ID sends no email_verified, and lets the address be anything. It does vouch for one with xms_edov, and
-	// for the sign-in name of a member of the tenant, which lies in a domain that the tenant owns. A guest has idp.
+	// Entra ID sends no email_verified, and its email claim can be anything. It vouches for the address with xms_edov.
+	// It also vouches for the sign-in name of a tenant's member, whose domain the tenant owns. Guests have an idp
+	// claim.
 	isMember := c.text("tid") != "" && strings.Contains(c.text("iss"), c.text("tid")) && c["idp"] == nil
 	return c.is("xms_edov", true) || isMember && models.UserName(c.text(emailClaim)).Matches(models.UserName(c.text("preferred_username")))
 }
@@ -66,7 +67,7 @@ func (o *OIDC) identityOf(subject string, c claims) (Identity, error) {
 		groups = []any{c[o.GroupsClaim]}
 	}
 	for _, group := range groups {
-		// No role can be granted to a group with any other name.
+		// Groups with invalid names are dropped, since no role can be granted to them.
 		if name, _ := group.(string); CheckGroupName(name) == nil {
 			identity.Groups = append(identity.Groups, models.GroupName(name))
 		}

@@ -12,14 +12,14 @@ import (
 
 const (
 	sessionIdle = 10 * time.Hour
-	// SessionLife is when a session ends that has never gone unused for sessionIdle.
+	// SessionLife ends even a session that is in use. An unused session ends after sessionIdle.
 	SessionLife = 7 * 24 * time.Hour
 	// LinkLife is how long a sign-in link works.
 	LinkLife = 24 * time.Hour
-	// touchEvery spares most requests a write.
+	// The use of a credential is recorded only once per touchEvery, so that most requests write nothing.
 	touchEvery = time.Minute
 
-	// tokenPrefix lets scanners for leaked secrets find ours.
+	// tokenPrefix lets scanners for leaked secrets recognise Tideway's tokens.
 	tokenPrefix = "tw_"
 
 	errUnknownCredential DeniedError = "the token or session is unknown, revoked or expired"
@@ -33,7 +33,8 @@ type Authenticator struct {
 	Grants      store.Grants
 }
 
-// NewCredential returns a random credential, and the text that stands for it. A life of 0 is endless.
+// NewCredential returns a random credential and its text. Only the text's hash is stored. With a life of 0 it never
+// expires.
 func (a Authenticator) NewCredential(kind models.CredentialKind, user models.UserName, life time.Duration) (*models.Credential, models.Token) {
 	text := tokenPrefix + rand.Text()
 	credential := &models.Credential{Hash: models.HashOf([]byte(text)), Kind: kind, UserName: user, CreatedAt: a.Credentials.Now()}
@@ -48,7 +49,7 @@ func (a Authenticator) Authenticate(ctx context.Context, text models.Token, addr
 	return a.actorOf(ctx, models.HashOf([]byte(text)), address)
 }
 
-// Refresh returns an actor as they are now, for a request that lasts.
+// Refresh authenticates an actor again, so that a long request notices a revoked token or role.
 func (a Authenticator) Refresh(ctx context.Context, actor Actor) (Actor, error) {
 	if actor.Credential == nil {
 		return actor, nil

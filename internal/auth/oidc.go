@@ -22,19 +22,19 @@ type OIDC struct {
 	Issuer, ClientID, ClientSecret string
 	// RedirectURL is where the provider sends people back to.
 	RedirectURL string
-	// Scopes are asked for beside openid.
+	// Scopes are requested in addition to openid.
 	Scopes []string
 	// UserClaim and GroupsClaim name the claims that hold a user's name and groups.
 	UserClaim, GroupsClaim string
 
-	// provider is discovered when first needed, so that a server starts while the provider is down.
+	// provider is discovered on first use, so that a server can start while the provider is down.
 	provider atomic.Pointer[oidc.Provider]
 }
 
-// Challenge ties the answer of a provider to the browser that asked. That keeps it, so that any server can go on.
+// Challenge ties a provider's answer to the browser that began the sign-in. The browser keeps it in a cookie, so that
+// any server can finish the sign-in.
 type Challenge struct{ State, Nonce, Verifier string }
 
-// NewChallenge returns a random Challenge.
 func NewChallenge() Challenge {
 	return Challenge{State: rand.Text(), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier()}
 }
@@ -58,8 +58,8 @@ func (o *OIDC) discover(ctx context.Context) (*oidc.Provider, *oauth2.Config, er
 	}, nil
 }
 
-// scopesFor leaves out the scope groups unless the provider offers it. It is not a standard one: some providers send
-// groups only with it, and others refuse the whole sign-in.
+// scopesFor drops the scope groups if the provider lists its scopes without it. That scope is not standard: some
+// providers send groups only with it, and others refuse the whole sign-in.
 func (o *OIDC) scopesFor(provider *oidc.Provider) []string {
 	var offered struct {
 		Scopes []string `json:"scopes_supported"`
@@ -70,7 +70,7 @@ func (o *OIDC) scopesFor(provider *oidc.Provider) []string {
 	})
 }
 
-// SignInURL returns where to send a browser.
+// SignInURL returns the provider's page to which the browser is sent.
 func (o *OIDC) SignInURL(ctx context.Context, challenge Challenge) (string, error) {
 	_, config, err := o.discover(ctx)
 	if err != nil {
@@ -79,14 +79,14 @@ func (o *OIDC) SignInURL(ctx context.Context, challenge Challenge) (string, erro
 	return config.AuthCodeURL(challenge.State, oidc.Nonce(challenge.Nonce), oauth2.S256ChallengeOption(challenge.Verifier)), nil
 }
 
-// Identify exchanges a code for an ID token, verifies that, and asks userinfo for what it lacks.
+// Identify exchanges a code for an ID token, verifies the token, and asks userinfo for the claims that it lacks.
 func (o *OIDC) Identify(ctx context.Context, proof Proof) (Identity, error) {
 	provider, config, err := o.discover(ctx)
 	if err != nil {
 		return Identity{}, err
 	}
 	tokens, err := config.Exchange(withTimeout(ctx), proof.Code, oauth2.VerifierOption(proof.Challenge.Verifier))
-	// The rest of a refusal may quote the client's secret.
+	// Only the code or status of a refusal is shown, since its body may quote the client secret.
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusal.ErrorCode == "invalid_grant" {
 		return Identity{}, DeniedError("the sign-in provider refused the code: sign in again")
 	} else if ok {
@@ -103,7 +103,7 @@ func (o *OIDC) Identify(ctx context.Context, proof Proof) (Identity, error) {
 	if token.Nonce != proof.Challenge.Nonce || token.Subject == "" || token.Claims(&said) != nil {
 		return Identity{}, DeniedError("the sign-in provider's answer is not for this request: sign in again")
 	}
-	// A provider may keep all but the subject out of the ID token.
+	// A provider may leave every claim but the subject out of the ID token.
 	isWhole := said[o.UserClaim] != nil && said[o.GroupsClaim] != nil && (o.UserClaim != emailClaim || said.addressVerified())
 	if !isWhole && provider.UserInfoEndpoint() != "" {
 		userinfo, err := askUserinfo(ctx, provider, tokens, token.Subject)
@@ -119,10 +119,10 @@ func askUserinfo(ctx context.Context, provider *oidc.Provider, tokens *oauth2.To
 	userinfo, err := provider.UserInfo(withTimeout(ctx), oauth2.StaticTokenSource(tokens))
 	switch {
 	case err != nil && (strings.HasPrefix(err.Error(), "401 ") || strings.HasPrefix(err.Error(), "403 ")):
-		// The provider does not serve this client there, as with AD FS, so the ID token is all that it says.
+		// Some providers, such as AD FS, refuse userinfo to this client. The ID token is then all there is.
 		return nil, nil
 	case err != nil:
-		// To go on would take the user out of their groups.
+		// Signing in without userinfo would remove the user from their groups.
 		return nil, providerErrorf("the sign-in provider's userinfo cannot be read: %.300v", err)
 	case userinfo.Subject != subject || userinfo.Claims(&said) != nil:
 		return nil, DeniedError("the sign-in provider's userinfo is about someone else: sign in again")

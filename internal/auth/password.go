@@ -16,7 +16,7 @@ import (
 
 const (
 	shortestPassword = 8
-	// longestPassword is all that bcrypt reads, in bytes.
+	// longestPassword is in bytes. bcrypt ignores anything beyond it.
 	longestPassword = 72
 
 	errWrongPassword DeniedError = "the name or the password is wrong"
@@ -30,7 +30,7 @@ func CheckPassword(password string) error {
 	return nil
 }
 
-// CheckOldPassword returns why a password that was chosen elsewhere cannot be kept, or nil.
+// CheckOldPassword returns why a password that is imported from another system cannot be kept, or nil. It may be short.
 func CheckOldPassword(password string) error {
 	if len(password) > longestPassword {
 		return fmt.Errorf("a password takes at most %d bytes: shorten it", longestPassword)
@@ -38,13 +38,12 @@ func CheckOldPassword(password string) error {
 	return nil
 }
 
-// HashPassword returns the form in which a password is stored.
 func HashPassword(password string) (string, error) {
 	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost)
 	return string(hash), err
 }
 
-// decoyHash makes a user who does not exist take as long to refuse as any other.
+// decoyHash is checked for an unknown user, so that the time of a refusal does not reveal whether the user exists.
 var decoyHash = sync.OnceValue(func() string {
 	hash, _ := HashPassword(rand.Text()) // Only a long password fails.
 	return hash
@@ -53,7 +52,6 @@ var decoyHash = sync.OnceValue(func() string {
 // Passwords is the Provider of local users.
 type Passwords struct{ Users store.Users }
 
-// Identify checks a user's password.
 func (p Passwords) Identify(ctx context.Context, proof Proof) (Identity, error) {
 	user, err := p.Users.Get(ctx, proof.User)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {

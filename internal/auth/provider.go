@@ -7,13 +7,13 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Provider vouches for users.
+// Provider identifies users.
 type Provider interface {
-	// Identify returns who has given the proof, or a DeniedError.
+	// Identify returns the user who has given the proof, or a DeniedError.
 	Identify(ctx context.Context, proof Proof) (Identity, error)
 }
 
-// Proof is what someone shows to sign in. Each provider reads its own fields.
+// Proof is what someone presents to sign in. Each provider reads only its own fields.
 type Proof struct {
 	User     models.UserName
 	Password string
@@ -26,34 +26,34 @@ type Proof struct {
 type Identity struct {
 	Provider models.Provider
 	Name     models.UserName
-	// Subject is an id that outlasts a change of name. It is empty for local users.
+	// Subject is the provider's id for the user, which stays the same when the name changes. Local users have none.
 	Subject string
 	Email   string
 	Groups  []models.GroupName
 	trust   nameTrust
-	// passwordHash is the one that was checked.
+	// passwordHash is the hash that the password was checked against. The sign-in fails if it has changed since.
 	passwordHash string
 }
 
-// nameTrust is how far a provider vouches that a name is its user's own.
+// nameTrust says how far a provider vouches that a name belongs to the user who signs in.
 type nameTrust int
 
 const (
 	nameVerified nameTrust = iota
-	// nameUnconfirmed is an address of which the provider does not say whether it has checked it.
+	// nameUnconfirmed is an address for which the provider does not say whether it has verified it.
 	nameUnconfirmed
-	// nameUnverified is an address that the provider says it has not checked.
+	// nameUnverified is an address that the provider says it has not verified.
 	nameUnverified
 )
 
-// DeniedError says that someone is not let in. It is worded for them.
+// DeniedError refuses a sign-in or a credential. Its text is meant for the person who was refused.
 type DeniedError string
 
 func (e DeniedError) Error() string { return string(e) }
 
 func denyf(format string, args ...any) error { return DeniedError(fmt.Sprintf(format, args...)) }
 
-// ProviderError says that a provider is down or is set up wrongly, which is no fault of whoever signs in.
+// ProviderError says that a provider is down or is set up wrongly. It does not count as a failed sign-in.
 type ProviderError struct{ error }
 
 func providerErrorf(format string, args ...any) error {

@@ -12,13 +12,13 @@ import (
 
 const errChanged DeniedError = "the link or the user has changed meanwhile: sign in again"
 
-// Session is a sign-in that has succeeded.
+// Session is the result of a successful sign-in.
 type Session struct {
 	User models.UserName
 	Text models.Token
 }
 
-// SignIn starts a session for whom a provider vouches for. A provider's user is created at their first sign-in.
+// SignIn starts a session for the user whom a provider identifies. An OpenID user is created at their first sign-in.
 func (a Authenticator) SignIn(ctx context.Context, provider Provider, proof Proof, address string) (Session, error) {
 	identity, err := a.Identify(ctx, provider, proof, address)
 	if err != nil {
@@ -46,7 +46,7 @@ func (a Authenticator) userOf(ctx context.Context, identity Identity, address st
 	case errors.Is(err, store.ErrNotFound) && identity.Subject != "":
 		return a.createUser(ctx, identity, address)
 	case err == nil && (user.Provider != identity.Provider || user.Subject != ""):
-		// Whoever can choose their name at the provider must not become someone else here.
+		// Someone who can choose their name at the provider must not be able to take over another user.
 		return user, denyf("another user is called %s here: ask an admin to delete that one", user.Name)
 	case err == nil && identity.trust != nameVerified:
 		return user, denyf("the sign-in provider does not say that it has verified the address %s, which a user here has: "+
@@ -56,8 +56,8 @@ func (a Authenticator) userOf(ctx context.Context, identity Identity, address st
 	}
 }
 
-// unverifiedPrefix keeps an address that anyone may have typed from being given the roles and approvals that are
-// meant for its owner.
+// unverifiedPrefix goes before an unverified address, which anyone may have typed. It keeps that user from getting the
+// roles and approvals that are meant for the address's owner.
 const unverifiedPrefix = "unverified:"
 
 func (a Authenticator) createUser(ctx context.Context, identity Identity, address string) (models.User, error) {
@@ -78,7 +78,7 @@ func (a Authenticator) createUser(ctx context.Context, identity Identity, addres
 
 const errUnknownLink DeniedError = "this link has been used or has expired: ask an admin to run `tideway users link`"
 
-// LinkUser returns whom a link would sign in, and leaves it unused.
+// LinkUser returns the user whom a link would sign in, without using the link up.
 func (a Authenticator) LinkUser(ctx context.Context, link models.Token) (models.User, models.CredentialID, error) {
 	credential, err := a.Credentials.Get(ctx, models.HashOf([]byte(link)))
 	if errors.Is(err, store.ErrNotFound) || err == nil && credential.Kind != models.LinkCredential {
@@ -91,7 +91,7 @@ func (a Authenticator) LinkUser(ctx context.Context, link models.Token) (models.
 	return user, credential.ID, err
 }
 
-// SignInByLink uses up a link. It also sets the user's password, unless that is "".
+// SignInByLink uses up a link and starts a session. If password is not "", it also becomes the user's password.
 func (a Authenticator) SignInByLink(ctx context.Context, link models.Token, password, address string) (_ Session, err error) {
 	var in store.SignIn
 	if in.User, in.Link, err = a.LinkUser(ctx, link); err == nil && password != "" {

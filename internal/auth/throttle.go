@@ -10,7 +10,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// The most sign-ins that may fail within failureWindow. A stranger needs many addresses to lock a user out.
+// These limits say how many sign-ins may fail within failureWindow. The limit for a user is ten times that for a user
+// and an address, so a stranger needs many addresses to lock a user out.
 const (
 	failureWindow      = 15 * time.Minute
 	perUserAndAddress  = 10
@@ -19,7 +20,6 @@ const (
 	ipv6SubscriberBits = 64
 )
 
-// ThrottledError says that too many sign-ins have failed.
 type ThrottledError struct{ Wait time.Duration }
 
 func (e ThrottledError) Error() string {
@@ -35,7 +35,7 @@ func failureLimits(user models.UserName, address string) []failureLimit {
 	if ip, err := netip.ParseAddr(address); err == nil && ip.Is6() {
 		address = netip.PrefixFrom(ip, ipv6SubscriberBits).Masked().String()
 	}
-	// What was typed for a name may be a password.
+	// Only a hash is stored, since people sometimes type their password as the name.
 	source := func(user models.UserName, address string) models.Hash {
 		return models.HashOf([]byte(address + " " + string(user)))
 	}
@@ -45,8 +45,8 @@ func failureLimits(user models.UserName, address string) []failureLimit {
 	return []failureLimit{{source("", address), perAddress}, {source(user, address), perUserAndAddress}, {source(user, "*"), perUser}}
 }
 
-// Identify asks a provider, within the limits on failures. A try counts from before it is made, or guesses that are
-// sent at once would all get through.
+// Identify asks a provider, unless too many sign-ins have failed. A try is counted before it is made and uncounted
+// unless it is denied. Otherwise guesses that are sent at the same time would all get through.
 func (a Authenticator) Identify(ctx context.Context, provider Provider, proof Proof, address string) (_ Identity, err error) {
 	var counted []failureLimit
 	defer func() {
@@ -54,7 +54,7 @@ func (a Authenticator) Identify(ctx context.Context, provider Provider, proof Pr
 			return
 		}
 		for _, l := range counted {
-			// At worst the try stays counted.
+			// If this fails, the try only stays counted until the window ends.
 			_ = a.Credentials.UncountSignIn(context.WithoutCancel(ctx), l.source)
 		}
 	}()

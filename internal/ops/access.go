@@ -17,13 +17,13 @@ func WithActor(ctx context.Context, actor auth.Actor) context.Context {
 	return context.WithValue(ctx, actorKey{}, actor)
 }
 
-// ActorOf returns who makes the requests of a context. That is nobody unless WithActor has said otherwise.
+// ActorOf returns who makes the requests of a context. Without WithActor that is the zero Actor, who has no role.
 func ActorOf(ctx context.Context) auth.Actor {
 	actor, _ := ctx.Value(actorKey{}).(auth.Actor)
 	return actor
 }
 
-// NeedSomeone refuses a request that nobody has signed in for.
+// NeedSomeone refuses a request from someone who has not signed in.
 func NeedSomeone(ctx context.Context) error {
 	if ActorOf(ctx).Name == "" {
 		return refuse(Unauthenticated, "sign in, or send a token as `Authorization: Bearer TOKEN`; `tideway tokens create` makes one")
@@ -35,7 +35,7 @@ func errLacksRole(ctx context.Context, role models.Role, where string) error {
 	return cmp.Or(NeedSomeone(ctx), refuse(Forbidden, "%s lacks the role %s %s: ask an admin for it", ActorOf(ctx).Name, role, where))
 }
 
-// need refuses an actor who lacks a role on a project, or for everything.
+// need refuses an actor who lacks a role on a project. With AllProjects, the role must be granted on all projects.
 func need(ctx context.Context, role models.Role, project models.ProjectName) error {
 	switch {
 	case ActorOf(ctx).Can(role, project):
@@ -47,10 +47,10 @@ func need(ctx context.Context, role models.Role, project models.ProjectName) err
 	}
 }
 
-// needAdmin refuses all but the admins of everything.
+// needAdmin refuses everyone but the admins of all projects.
 func needAdmin(ctx context.Context) error { return need(ctx, models.RoleAdmin, models.AllProjects) }
 
-// needAnywhere refuses an actor who has a role on no project.
+// needAnywhere refuses an actor who does not have the role on at least one project.
 func needAnywhere(ctx context.Context, role models.Role) error {
 	if projects := ActorOf(ctx).Projects(role); projects != nil && len(projects) == 0 {
 		return errLacksRole(ctx, role, "on any project")
@@ -58,12 +58,13 @@ func needAnywhere(ctx context.Context, role models.Role) error {
 	return nil
 }
 
-// hasAnyRole reports whether the actor has any role on a project. To others, whatever belongs to it answers as if it did not exist.
+// hasAnyRole reports whether the actor has any role on a project. If not, everything in the project must answer as if
+// it did not exist.
 func hasAnyRole(ctx context.Context, project models.ProjectName) bool {
 	return inScope(ActorOf(ctx).Projects(models.Roles()...), project)
 }
 
-// needAny is need where any of the roles will do.
+// needAny refuses an actor who has none of the roles on a project.
 func needAny(ctx context.Context, project models.ProjectName, roles ...models.Role) error {
 	if inScope(ActorOf(ctx).Projects(roles...), project) {
 		return nil
@@ -75,14 +76,14 @@ func mayRead(ctx context.Context, project models.ProjectName) bool {
 	return ActorOf(ctx).Can(models.RoleRead, project)
 }
 
-// readable returns mayRead for the actor of a context.
+// readable returns mayRead as a function of the project alone.
 func readable(ctx context.Context) func(models.ProjectName) bool {
 	actor := ActorOf(ctx)
 	return func(project models.ProjectName) bool { return actor.Can(models.RoleRead, project) }
 }
 
-// scopeOf returns the projects that a list may show: the one that is asked for, or else all on which the actor has any
-// of the roles, with nil for every project.
+// scopeOf returns the projects that a list may show. That is the project asked for, or else all projects on which the
+// actor has one of the roles. nil means every project.
 func scopeOf(ctx context.Context, asked models.ProjectName, roles ...models.Role) ([]models.ProjectName, error) {
 	projects := ActorOf(ctx).Projects(roles...)
 	switch {

@@ -15,7 +15,6 @@ import (
 // Audit is the log of the changes that people have made.
 type Audit struct{ store store.Audit }
 
-// AuditEntry is one change that someone has asked for.
 type AuditEntry struct {
 	ID      int64              `json:"id"`
 	At      time.Time          `json:"at"`
@@ -28,7 +27,6 @@ type AuditEntry struct {
 	Detail  string             `json:"detail,omitempty"`
 }
 
-// AuditQuery selects audit entries.
 type AuditQuery struct {
 	Paging
 	OfProject
@@ -37,7 +35,7 @@ type AuditQuery struct {
 	Since  string          `query:"since" doc:"An ISO date, with or without a time; UTC unless it names a zone"`
 }
 
-// List lists the changes within the projects that the actor is an admin of, the newest first.
+// List returns the changes in the projects that the actor is an admin of, the newest first.
 func (o Audit) List(ctx context.Context, query AuditQuery) (page Page[AuditEntry], err error) {
 	projects, err := scopeOf(ctx, query.Project, models.RoleAdmin)
 	if err := cmp.Or(err, needAnywhere(ctx, models.RoleAdmin)); err != nil {
@@ -54,27 +52,27 @@ func (o Audit) List(ctx context.Context, query AuditQuery) (page Page[AuditEntry
 	return newPage(&query.Paging, rows, func(e *models.AuditEntry) int64 { return e.ID }, func(e *models.AuditEntry) AuditEntry { return AuditEntry(*e) }), err
 }
 
-// auditEvent is what the audit log is to say of a change.
+// auditEvent describes a change for the audit log.
 type auditEvent struct {
 	action  models.Action
 	project models.ProjectName
 	target  string
-	// detail is written as JSON, unless it is text. It must hold no secret.
+	// detail is stored as JSON, unless it is a string. It must not hold a secret.
 	detail any
 }
 
-// audited returns the context to make a change with. The store commits the entry together with it.
-func audited(ctx context.Context, a auditEvent) context.Context {
+// audited returns the context to make a change with. The store then commits the audit entry in the same transaction.
+func audited(ctx context.Context, event auditEvent) context.Context {
 	const longestDetail = 1000
-	detail, isText := a.detail.(string)
-	if !isText && a.detail != nil {
-		// It was JSON when it was asked for.
-		encoded, _ := dag.EncodeValue(a.detail)
+	detail, isText := event.detail.(string)
+	if !isText && event.detail != nil {
+		// This cannot fail, since the detail is a request that was decoded from JSON.
+		encoded, _ := dag.EncodeValue(event.detail)
 		detail = strings.TrimPrefix(string(encoded), "{}")
 	}
 	actor := ActorOf(ctx)
 	return store.Audited(ctx, models.AuditEntry{
 		Actor: actor.Name, Via: actor.Via(), Address: actor.Address,
-		Action: a.action, Project: a.project, Target: a.target, Detail: fmt.Sprintf("%.*s", longestDetail, detail),
+		Action: event.action, Project: event.project, Target: event.target, Detail: fmt.Sprintf("%.*s", longestDetail, detail),
 	})
 }

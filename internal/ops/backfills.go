@@ -20,7 +20,6 @@ type Backfills struct{ *core }
 // defaultBackfillRuns bounds a backfill of a DAG that has no max_active_runs.
 const defaultBackfillRuns = 16
 
-// NewBackfill asks for a backfill.
 type NewBackfill struct {
 	DateRange
 	Reprocess     models.Reprocess `json:"reprocess,omitempty" enum:"none,failed,all" doc:"Which finished runs to run again; none if absent"`
@@ -30,7 +29,7 @@ type NewBackfill struct {
 	DryRun        bool             `json:"dry_run,omitempty" doc:"Only say what would be done"`
 }
 
-// Backfill is a backfill and how far it has come. That of a dry run has no id and no state.
+// Backfill is a backfill and its progress. The result of a dry run has no id and no state.
 type Backfill struct {
 	ID            models.BackfillID    `json:"id,omitempty"`
 	DagID         models.DagID         `json:"dag_id"`
@@ -48,7 +47,7 @@ type Backfill struct {
 	EndedAt       *time.Time           `json:"ended_at,omitempty"`
 }
 
-// BackfillCounts sorts the dates of a backfill. Total is the sum of the others.
+// BackfillCounts counts the dates of a backfill by their outcome. Total is the sum of the other fields.
 type BackfillCounts struct {
 	Total     int `json:"total"`
 	Left      int `json:"left" doc:"Not reached yet"`
@@ -77,7 +76,7 @@ func (c *BackfillCounts) add(action models.BackfillAction, state models.RunState
 	}
 }
 
-// BackfillDate is one date of a backfill, with the run that it has now.
+// BackfillDate is one date of a backfill, with the date's current run.
 type BackfillDate struct {
 	LogicalDate time.Time             `json:"logical_date"`
 	Action      models.BackfillAction `json:"action,omitempty"`
@@ -92,7 +91,7 @@ func backfillView(b *models.Backfill) Backfill {
 	}
 }
 
-// Create hands a backfill to the scheduler.
+// Create stores a backfill, whose runs the scheduler then starts. A dry run only returns what would be done.
 func (o Backfills) Create(ctx context.Context, id models.DagID, request NewBackfill) (Backfill, error) {
 	if err := o.awaitPublished(ctx, id); err != nil {
 		return Backfill{}, err
@@ -122,8 +121,8 @@ func (o Backfills) Create(ctx context.Context, id models.DagID, request NewBackf
 		return preview, err
 	}
 	row.State = models.BackfillRunning
-	entry := auditEvent{action: "backfill.create", project: d.Dag.Project, target: string(id), detail: request}
-	if err := o.store.Backfills.Create(audited(ctx, entry), row, dates); errors.Is(err, store.ErrExists) {
+	event := auditEvent{action: "backfill.create", project: d.Dag.Project, target: string(id), detail: request}
+	if err := o.store.Backfills.Create(audited(ctx, event), row, dates); errors.Is(err, store.ErrExists) {
 		return Backfill{}, refuse(Conflict, "DAG %s has a backfill that is running: let it end, or cancel it", id)
 	} else if err != nil {
 		return Backfill{}, refuseIfDeleted(refuseIfLocked(err))
@@ -185,7 +184,8 @@ func (o Backfills) previewBackfill(ctx context.Context, row *models.Backfill, da
 	return view, err
 }
 
-// refuseDeletedDates keeps a backfill from taking a date whose run retention has deleted for one that never ran.
+// refuseDeletedDates refuses a range in which retention has deleted runs. The backfill would otherwise run those dates
+// again, believing that they never ran.
 func (o Backfills) refuseDeletedDates(ctx context.Context, preview *Backfill) error {
 	deleted, err := o.store.Dags.DeletedTicks(ctx, preview.DagID)
 	mayHaveRun := func(date BackfillDate) bool { return date.RunID == "" && deleted.Includes(date.LogicalDate) }
@@ -196,7 +196,6 @@ func (o Backfills) refuseDeletedDates(ctx context.Context, preview *Backfill) er
 		"leave them out, or reprocess all", preview.DagID, plan.DescribeTime(deleted.FirstDate), plan.DescribeTime(deleted.LastDate))
 }
 
-// BackfillsQuery selects backfills.
 type BackfillsQuery struct {
 	Paging
 	OfProject
@@ -204,7 +203,7 @@ type BackfillsQuery struct {
 	State models.BackfillState `query:"state" enum:"running,done,cancelled"`
 }
 
-// List lists backfills, the newest first.
+// List returns backfills, the newest first.
 func (o Backfills) List(ctx context.Context, query BackfillsQuery) (page Page[Backfill], err error) {
 	window, _, err := o.dagWindow(ctx, &query.Paging, query.Project, query.DagID)
 	if err != nil {
@@ -245,7 +244,6 @@ func (o Backfills) findBackfill(ctx context.Context, id models.BackfillID, role 
 	return &rows[0], d, need(ctx, role, d.Dag.Project)
 }
 
-// Get describes one backfill, with each of its dates if asked.
 func (o Backfills) Get(ctx context.Context, id models.BackfillID, withDates bool) (Backfill, error) {
 	row, d, err := o.findBackfill(ctx, id, models.RoleRead)
 	if err != nil {
@@ -274,8 +272,8 @@ func (o Backfills) Cancel(ctx context.Context, id models.BackfillID) (Backfill, 
 	if err != nil {
 		return Backfill{}, err
 	}
-	entry := auditEvent{action: "backfill.cancel", project: d.Dag.Project, target: string(d.Dag.ID), detail: fmt.Sprint("backfill ", id)}
-	failure := o.store.Backfills.Cancel(audited(ctx, entry), id, "the backfill was cancelled by "+string(ActorOf(ctx).Name))
+	event := auditEvent{action: "backfill.cancel", project: d.Dag.Project, target: string(d.Dag.ID), detail: fmt.Sprint("backfill ", id)}
+	failure := o.store.Backfills.Cancel(audited(ctx, event), id, "the backfill was cancelled by "+string(ActorOf(ctx).Name))
 	row, _, err := o.findBackfill(ctx, id, models.RoleExecute)
 	if err != nil {
 		return Backfill{}, err

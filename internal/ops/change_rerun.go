@@ -3,7 +3,6 @@ package ops
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/plan"
@@ -13,13 +12,12 @@ import (
 // VersionChoice says which definition and files a run goes on with.
 type VersionChoice string
 
-// The versions that a run can go on with.
 const (
 	LatestVersion   VersionChoice = "latest"
 	OriginalVersion VersionChoice = "original"
 )
 
-// Retry asks for the failures of a run to run again.
+// Retry asks for the failed tasks of a run to run again.
 type Retry struct {
 	Version VersionChoice `json:"version,omitempty" enum:"latest,original" doc:"latest if absent"`
 	DryRun  bool          `json:"dry_run,omitempty" doc:"Only say what would be cleared"`
@@ -29,7 +27,7 @@ type Retry struct {
 type Rerun struct {
 	Run
 	VersionUsed VersionChoice `json:"version_used"`
-	// VersionChanged is set when the definition or the files are not those that the run had.
+	// VersionChanged is set if the run moves to another definition or other files.
 	VersionChanged bool       `json:"version_changed"`
 	Cleared        []TaskName `json:"cleared"`
 }
@@ -42,7 +40,7 @@ func (o *core) rerunOne(ctx context.Context, found *foundRun, request Retry, dec
 	return reruns[0], err
 }
 
-// rerun changes runs of one DAG in one transaction. It returns an entry for each, also with an error.
+// rerun clears tasks in runs of one DAG, in one transaction. It returns one Rerun for each run, even with an error.
 func (o *core) rerun(ctx context.Context, d *plan.DagFacts, runs []models.DagRun, request Retry, decide rerunDecision) (_ []Rerun, err error) {
 	version, how := cmp.Or(request.Version, LatestVersion), plan.Rerun{Reason: "cleared by " + string(ActorOf(ctx).Name), Now: o.store.Now()}
 	if version == LatestVersion {
@@ -75,7 +73,7 @@ func (o *core) rerun(ctx context.Context, d *plan.DagFacts, runs []models.DagRun
 	return mapRows(runs, func(run *models.DagRun) Rerun { return results[run.Key] }), refuseIfDeleted(asRefusal(err))
 }
 
-// dryRun works out an action on each run, and writes nothing.
+// dryRun works out a decision for each run, and writes nothing.
 func (o *core) dryRun(ctx context.Context, runs []models.DagRun, decide decision) error {
 	for i := range runs {
 		facts, err := o.store.Runs.Facts(ctx, &runs[i])
@@ -89,18 +87,12 @@ func (o *core) dryRun(ctx context.Context, runs []models.DagRun, decide decision
 	return nil
 }
 
-// clearedIn names the pending instances in the DAG's order. A mapped task that is cleared whole stands for its items.
+// clearedIn names the pending instances in the DAG's order. If a whole mapped task is cleared, its items are not named.
 func clearedIn(instances []models.TaskInstance, graph *dag.Graph) []TaskName {
-	pending := slices.DeleteFunc(slices.Clone(instances), func(row models.TaskInstance) bool { return row.State != models.TaskPending })
-	slices.SortFunc(pending, func(a, b models.TaskInstance) int {
-		x, _ := graph.Index(a.TaskID)
-		y, _ := graph.Index(b.TaskID)
-		return cmp.Or(cmp.Compare(x, y), cmp.Compare(a.MapIndex, b.MapIndex))
-	})
 	names := []TaskName{}
 	var whole models.TaskID
-	for i := range pending {
-		if row := &pending[i]; row.TaskID != whole {
+	for _, row := range inDagOrder(instances, graph) {
+		if row.State == models.TaskPending && row.TaskID != whole {
 			names = append(names, nameOf(row.InstanceKey))
 			if row.MapIndex == models.NoIndex {
 				whole = row.TaskID

@@ -18,10 +18,9 @@ type Clean struct {
 	DryRun    bool   `json:"dry_run,omitempty" doc:"Only count the runs"`
 }
 
-// Cleaned counts what has been deleted.
 type Cleaned store.Cleaned
 
-// Clean deletes old runs, and the versions and files that nothing uses. progress may be nil.
+// Clean deletes old runs, and the DAG versions and files that nothing uses any more. progress may be nil.
 func (o Cluster) Clean(ctx context.Context, request Clean, progress func(runs, total int)) (Cleaned, error) {
 	age, err := timetable.ParseDuration(request.OlderThan)
 	if err == nil && age < 0 {
@@ -46,17 +45,18 @@ func (o Cluster) Clean(ctx context.Context, request Clean, progress func(runs, t
 	return Cleaned(cleaned), err
 }
 
-// Ready returns why the database cannot be used, or nil. Anyone may ask.
+// Ready returns why the database cannot be used, or nil. It needs no role.
 func (o Cluster) Ready(ctx context.Context) error {
 	schema, err := o.store.Schema(ctx)
-	// A process that runs goes on working while others are upgraded around it.
+	// A newer schema is accepted, so that a running server keeps working while the cluster is upgraded.
 	if err != nil || schema.Have > schema.Want {
 		return err
 	}
 	return schema.Check()
 }
 
-// noScheduler says that nothing can go on, or is "". It is only advice, so a failure to find out is no error.
+// noScheduler returns a phrase if no scheduler is running, and otherwise "". The phrase is only advice, so a failed
+// query is ignored.
 func (o *core) noScheduler(ctx context.Context) string {
 	if host, err := o.store.Cluster.ActiveScheduler(ctx); err == nil && host == "" {
 		return "no scheduler is running"

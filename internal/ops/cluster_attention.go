@@ -12,28 +12,27 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Attention is what someone should look at, within the projects that they may read. What has a time has the latest first.
+// Attention lists what someone should look at, in the projects that they may read. Lists have the latest first.
 type Attention struct {
-	// NoWorker is also set while all are draining.
+	// NoWorker is also set while all workers are draining.
 	NoScheduler, NoWorker bool
 	Stranded              []why.Stranded
-	// Failed holds, for each DAG, the failure that no later success has made up for, or one of a recent backfill.
+	// Failed has at most one run of each DAG, from failedRuns.
 	Failed []Run
-	// Missed and Unsent are those of the last day.
+	// Missed and Unsent cover the last day.
 	Missed    []models.MissedDeadline
 	Unsent    []Notification
 	Errors    []dag.Problem
 	Approvals []PendingApproval
 }
 
-// PendingApproval is a task that waits for a person.
 type PendingApproval struct {
 	TaskRef
 	Message string
 	Since   time.Time
 }
 
-// Attention returns up to most of each kind.
+// Attention limits each of its lists to most entries.
 func (o Cluster) Attention(ctx context.Context, most int) (a Attention, err error) {
 	projects, err := scopeOf(ctx, models.AllProjects, models.RoleRead)
 	if err != nil || needAnywhere(ctx, models.RoleRead) != nil {
@@ -62,10 +61,10 @@ func (o Cluster) Attention(ctx context.Context, most int) (a Attention, err erro
 	a.Unsent = slices.DeleteFunc(unsent.Items, func(n Notification) bool { return n.At.Before(yesterday.Add(-day)) })
 
 	missed, missedErr := o.store.Dags.MissedDeadlines(ctx, store.MissedDeadlineFilter{Projects: projects, Since: yesterday, Limit: most})
-	faults, faultsErr := Dags{o.core}.Errors(ctx, ProjectQuery{Paging: first})
-	a.Missed, a.Errors = missed, faults.Items
+	fileErrors, filesErr := Dags{o.core}.Errors(ctx, ProjectQuery{Paging: first})
+	a.Missed, a.Errors = missed, fileErrors.Items
 	a.Approvals, err = o.pendingApprovals(ctx, projects, most)
-	return a, cmp.Or(workersErr, strandedErr, failedErr, unsentErr, missedErr, faultsErr, err)
+	return a, cmp.Or(workersErr, strandedErr, failedErr, unsentErr, missedErr, filesErr, err)
 }
 
 func (o Cluster) pendingApprovals(ctx context.Context, projects []models.ProjectName, most int) (pending []PendingApproval, err error) {

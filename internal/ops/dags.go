@@ -3,7 +3,7 @@ package ops
 import (
 	"cmp"
 	"context"
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -50,39 +50,11 @@ type DagDetail struct {
 	StoredSchedule *Schedule `json:"stored_schedule,omitempty"`
 }
 
-// TaskDefinition is a task's place in its DAG.
-type TaskDefinition struct {
-	ID        models.TaskID    `json:"id"`
-	Kind      dag.Kind         `json:"kind"`
-	Type      string           `json:"type,omitempty" doc:"What the DAG's format calls this sort of task"`
-	Group     string           `json:"group,omitempty"`
-	DependsOn []models.TaskID  `json:"depends_on"`
-	Tasks     []TaskDefinition `json:"tasks,omitempty" doc:"The members of a block"`
-}
-
-// DroppedTicks is consecutive fire times that got no run.
+// DroppedTicks is a range of consecutive fire times that got no run.
 type DroppedTicks struct {
 	First  time.Time `json:"first"`
 	Last   time.Time `json:"last"`
 	Reason string    `json:"reason"`
-}
-
-// TaskDefinitions lists the tasks of d, with the members of each block inside it.
-func TaskDefinitions(d *dag.DAG) []TaskDefinition {
-	members := map[models.TaskID][]dag.Task{}
-	for _, t := range d.Tasks {
-		members[t.Within] = append(members[t.Within], t)
-	}
-	var within func(block models.TaskID) []TaskDefinition
-	within = func(block models.TaskID) []TaskDefinition {
-		return mapRows(members[block], func(t *dag.Task) TaskDefinition {
-			return TaskDefinition{
-				ID: t.ID, Kind: t.Kind(), Type: cmp.Or(t.Type, string(t.StepName())), Group: t.Group,
-				DependsOn: slices.Compact(mapRows(t.Upstream, func(e *dag.Edge) models.TaskID { return e.From })), Tasks: within(t.ID),
-			}
-		})
-	}
-	return within("")
 }
 
 func (o Dags) dagView(d *plan.DagFacts) Dag {
@@ -101,21 +73,14 @@ func (o Dags) dagView(d *plan.DagFacts) Dag {
 	return view
 }
 
-// Get describes one DAG.
 func (o Dags) Get(ctx context.Context, id models.DagID) (DagDetail, error) {
 	const droppedShown = 10
 	d, err := o.findDag(ctx, id, models.RoleRead)
 	if err != nil {
 		return DagDetail{}, err
 	}
-	last, err := o.store.Runs.Newest(ctx, store.RunFilter{Dag: id})
-	if err != nil {
-		return DagDetail{}, err
-	}
-	faults, err := o.readableErrors(ctx)
-	if err != nil {
-		return DagDetail{}, err
-	}
+	last, lastErr := o.store.Runs.Newest(ctx, store.RunFilter{Dag: id})
+	fileErrors, filesErr := o.readableErrors(ctx)
 	dropped, err := o.store.Dags.DroppedTicks(ctx, id, droppedShown)
 	detail := DagDetail{
 		Dag: o.dagView(d), MaxActiveRuns: d.Graph.MaxActiveRuns, Params: d.Graph.Params,
@@ -127,24 +92,24 @@ func (o Dags) Get(ctx context.Context, id models.DagID) (DagDetail, error) {
 	if d.Schedule != nil {
 		detail.StoredSchedule = new(o.scheduleView(ctx, d))
 	}
-	detail.Errors = problemsByFile(faults)[d.Dag.File]
+	detail.Errors = problemsByFile(fileErrors)[d.Dag.File]
 	if last != nil {
 		detail.LastRun = new(o.viewer(ctx).run(last))
 	}
-	return detail, err
+	return detail, cmp.Or(lastErr, filesErr, err)
 }
 
-// SetPaused pauses or unpauses a DAG.
+// SetPaused pauses or unpauses a DAG. An actor without the role read gets the DAG without its last run and errors.
 func (o Dags) SetPaused(ctx context.Context, id models.DagID, paused bool) (Dag, error) {
 	d, err := o.findDag(ctx, id, models.RoleSchedule)
 	if err != nil {
 		return Dag{}, err
 	}
-	entry := auditEvent{action: "dag.unpause", project: d.Dag.Project, target: string(id)}
+	event := auditEvent{action: "dag.unpause", project: d.Dag.Project, target: string(id)}
 	if paused {
-		entry.action = "dag.pause"
+		event.action = "dag.pause"
 	}
-	if err := o.store.Dags.SetPaused(audited(ctx, entry), id, paused); err != nil {
+	if err := o.store.Dags.SetPaused(audited(ctx, event), id, paused); err != nil {
 		return Dag{}, refuseIfDeleted(err)
 	}
 	d.Dag.Paused = paused
@@ -164,4 +129,32 @@ func (o Dags) Delete(ctx context.Context, id models.DagID) (Dag, error) {
 	err = refuseIfDeleted(o.store.Dags.Delete(audited(ctx, auditEvent{action: "dag.delete", project: d.Dag.Project, target: string(id)}), id))
 	err = refuseIf(err, store.ErrOpenRuns, Conflict, "DAG %s has open runs: pause it, and cancel them or let them end", id)
 	return o.dagView(d), err
+}
+
+type NewLock struct {
+	Reason string `json:"reason,omitempty" doc:"Told to whoever is refused"`
+}
+
+// Lock keeps a DAG from getting new runs and schedules. Locking it again replaces the reason.
+func (o Dags) Lock(ctx context.Context, id models.DagID, request NewLock) (Dag, error) {
+	d, err := o.findDag(ctx, id, models.RoleAdmin)
+	if err == nil {
+		err = checkRemark("reason", request.Reason)
+	}
+	if err != nil {
+		return Dag{}, err
+	}
+	d.Dag.Lock = &models.Lock{By: ActorOf(ctx).Name, At: o.store.Now(), Reason: strings.TrimSpace(request.Reason)}
+	event := auditEvent{action: "dag.lock", project: d.Dag.Project, target: string(id), detail: d.Dag.Lock.Reason}
+	return o.dagView(d), refuseIfDeleted(o.store.Dags.Lock(audited(ctx, event), id, *d.Dag.Lock))
+}
+
+// Unlock also succeeds if the DAG is not locked.
+func (o Dags) Unlock(ctx context.Context, id models.DagID) (Dag, error) {
+	d, err := o.findDag(ctx, id, models.RoleAdmin)
+	if err != nil {
+		return Dag{}, err
+	}
+	d.Dag.Lock = nil
+	return o.dagView(d), refuseIfDeleted(o.store.Dags.Unlock(audited(ctx, auditEvent{action: "dag.unlock", project: d.Dag.Project, target: string(id)}), id))
 }

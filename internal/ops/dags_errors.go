@@ -9,41 +9,41 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Errors lists what is wrong in the DAG folder.
+// Errors lists the errors in the DAG folder, by file and line.
 func (o Dags) Errors(ctx context.Context, query ProjectQuery) (page Page[dag.Problem], err error) {
 	projects, err := scopeOf(ctx, query.Project, models.RoleRead)
 	if err != nil {
 		return page, err
 	}
-	faults, err := o.readableErrors(ctx)
+	fileErrors, err := o.readableErrors(ctx)
 	if err != nil {
 		return page, err
 	}
-	faults = slices.DeleteFunc(faults, func(fault models.DagError) bool { return !inScope(projects, dagbag.ProjectOf(fault.File)) })
-	return paginate(&query.Paging, mapRows(faults, problemView), func(p *dag.Problem) string {
+	fileErrors = slices.DeleteFunc(fileErrors, func(row models.DagError) bool { return !inScope(projects, dagbag.ProjectOf(row.File)) })
+	return paginate(&query.Paging, mapRows(fileErrors, problemView), func(p *dag.Problem) string {
 		return keyOf(p.File, p.Line, p.Column, models.HashOf([]byte(p.Message))[:8])
 	})
 }
 
-func problemView(fault *models.DagError) dag.Problem {
-	return dag.Problem{Position: dag.Position{File: fault.File, Line: fault.Line, Column: fault.Column}, Message: fault.Message}
+func problemView(row *models.DagError) dag.Problem {
+	return dag.Problem{Position: dag.Position{File: row.File, Line: row.Line, Column: row.Column}, Message: row.Message}
 }
 
-func problemsByFile(faults []models.DagError) map[string][]dag.Problem {
+func problemsByFile(fileErrors []models.DagError) map[string][]dag.Problem {
 	problems := map[string][]dag.Problem{}
-	for i := range faults {
-		file := dagbag.DagFileOf(faults[i].File)
-		problems[file] = append(problems[file], problemView(&faults[i]))
+	for i := range fileErrors {
+		file := dagbag.DagFileOf(fileErrors[i].File)
+		problems[file] = append(problems[file], problemView(&fileErrors[i]))
 	}
 	return problems
 }
 
 func (o *core) readableErrors(ctx context.Context) ([]models.DagError, error) {
-	faults, err := o.store.Dags.Errors(ctx)
-	faults = slices.DeleteFunc(faults, func(fault models.DagError) bool { return !mayRead(ctx, dagbag.ProjectOf(fault.File)) })
+	fileErrors, err := o.store.Dags.Errors(ctx)
+	fileErrors = slices.DeleteFunc(fileErrors, func(row models.DagError) bool { return !mayRead(ctx, dagbag.ProjectOf(row.File)) })
 	v := o.viewer(ctx)
-	for i := range faults {
-		faults[i].Message = v.fileError(faults[i].Message)
+	for i := range fileErrors {
+		fileErrors[i].Message = v.fileError(fileErrors[i].Message)
 	}
-	return faults, err
+	return fileErrors, err
 }

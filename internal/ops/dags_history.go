@@ -21,31 +21,31 @@ func (o Runs) Recent(ctx context.Context, dags []Dag, each int) (map[models.DagI
 	return runs, err
 }
 
-// History is how the tasks of a DAG have fared in a page of its runs.
+// History is a grid of the tasks of a DAG by one page of its runs.
 type History struct {
-	// Runs has the oldest first. Older is the cursor of the page before.
+	// Runs has the oldest first. Older is the cursor of the page of earlier runs.
 	Runs  []Run
 	Older string
-	// Tasks are those of the current version in their order, and then those that only these runs have.
+	// Tasks lists the tasks of the current version in order, followed by tasks that only older runs have.
 	Tasks []TaskHistory
 }
 
-// TaskHistory is one task in each of the runs of a History.
+// TaskHistory has one Outcome for each run of a History.
 type TaskHistory struct {
 	ID       models.TaskID
 	Group    string
 	Outcomes []Outcome
 }
 
-// Outcome is a task in one run. It has no state if the run lacks the task.
+// Outcome is the result of a task in one run. State is "" if the run does not have the task.
 type Outcome struct {
 	State   models.TaskState
 	Excused bool
-	// Took is 0 unless it has started and ended.
+	// Took is 0 unless the task has started and ended.
 	Took time.Duration
 }
 
-// History returns the tasks of a DAG by its runs, in a number of queries that depends on neither.
+// History takes the same number of queries however many tasks and runs there are.
 func (o Dags) History(ctx context.Context, id models.DagID, paging Paging) (History, error) {
 	d, err := o.findDag(ctx, id, models.RoleRead)
 	window, cursorErr := paging.window(nil)

@@ -11,7 +11,6 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// DagQuery selects DAGs.
 type DagQuery struct {
 	Paging
 	OfProject
@@ -23,7 +22,6 @@ type DagQuery struct {
 // DagStatus says whether a DAG is scheduled.
 type DagStatus string
 
-// The statuses of a DAG.
 const (
 	DagActive  DagStatus = "active"
 	DagPaused  DagStatus = "paused"
@@ -31,7 +29,6 @@ const (
 	DagMissing DagStatus = "missing"
 )
 
-// Status says whether the DAG is scheduled.
 func (d *Dag) Status() DagStatus { return statusOf(d.Paused, d.Lock != nil, d.Missing) }
 
 func statusOf(paused, locked, missing bool) DagStatus {
@@ -52,37 +49,32 @@ func (q *DagQuery) matches(d *plan.DagFacts) bool {
 		strings.Contains(strings.ToLower(string(d.Dag.ID)+"\n"+d.Graph.Description+"\n"+d.Graph.Owner), strings.ToLower(q.Search))
 }
 
-// List lists DAGs by id.
+// List returns DAGs in the order of their ids.
 func (o Dags) List(ctx context.Context, query DagQuery) (page Page[Dag], err error) {
 	found, err := o.matchingDags(ctx, &query)
 	if err != nil {
 		return page, err
 	}
 	idOf := func(d *plan.DagFacts) models.DagID { return d.Dag.ID }
-	runs, err := o.store.Runs.Last(ctx, mapRows(found, idOf))
-	if err != nil {
-		return page, err
-	}
+	runs, runsErr := o.store.Runs.Last(ctx, mapRows(found, idOf))
+	schedules, schedulesErr := o.store.Schedules.Of(ctx, mapRows(found, idOf))
 	v := o.viewer(ctx)
 	lastRuns := make(map[models.DagID]*Run, len(runs))
 	for i := range runs {
 		lastRuns[runs[i].DagID] = new(v.run(&runs[i]))
 	}
-	schedules, err := o.store.Schedules.Of(ctx, mapRows(found, idOf))
-	if err != nil {
-		return page, err
-	}
-	faults, err := o.readableErrors(ctx)
-	problems := problemsByFile(faults)
+	fileErrors, err := o.readableErrors(ctx)
+	problems := problemsByFile(fileErrors)
 	return newPage(&query.Paging, found, idOf, func(d *plan.DagFacts) Dag {
 		d.Schedule = schedules[d.Dag.ID]
 		view := o.dagView(d)
 		view.LastRun, view.Errors = lastRuns[view.ID], problems[view.File]
 		return view
-	}), err
+	}), cmp.Or(runsErr, schedulesErr, err)
 }
 
-// matchingDags reads on until it has one more than a page.
+// matchingDags returns one DAG more than fits on the page, if there is one. Tags and descriptions are in the compiled
+// DAG, so the filter cannot be left to the database.
 func (o Dags) matchingDags(ctx context.Context, query *DagQuery) (found []plan.DagFacts, err error) {
 	projects, scopeErr := scopeOf(ctx, query.Project, models.RoleRead)
 	after, err := query.cursorKey()

@@ -7,7 +7,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
-// parseSpan reads a field's date in a zone. Without a time it stands for the whole day.
+// parseSpan parses the date in the request's field called name. A date without a time spans the whole day in the zone.
 func parseSpan(name, text, zoneName string) (first, last time.Time, err error) {
 	zone, err := timetable.LoadZone(zoneName)
 	if err != nil {
@@ -20,7 +20,7 @@ func parseSpan(name, text, zoneName string) (first, last time.Time, err error) {
 	if hasTime {
 		return first, first, nil
 	}
-	// By way of noon, since some days have no midnight.
+	// The next day is found through its noon, since a change of the clocks can skip midnight.
 	year, month, day := first.In(zone).Date()
 	next, _, err := timetable.ParseDate(time.Date(year, month, day+1, 12, 0, 0, 0, time.UTC).Format(time.DateOnly), zone)
 	if err != nil {
@@ -29,7 +29,8 @@ func parseSpan(name, text, zoneName string) (first, last time.Time, err error) {
 	return first, next.Add(-time.Microsecond), nil
 }
 
-// endOfSecond lets a time as lists print it, without a fraction, reach a manual run's logical date, which has one.
+// endOfSecond extends a whole second to its last microsecond. Lists print times without a fraction, and such a time
+// must still match a manual run's logical date, which has one.
 func endOfSecond(t time.Time) time.Time {
 	if t.Nanosecond() != 0 {
 		return t

@@ -12,7 +12,7 @@ import (
 // Explanations say why a DAG, a run or a task is not running.
 type Explanations struct{ *core }
 
-// WhyQuery names a DAG, one of its runs, or a task of that.
+// WhyQuery names a DAG, and optionally one of its runs and a task of that run.
 type WhyQuery struct {
 	DagID  models.DagID  `path:"dag_id"`
 	RunID  models.RunID  `query:"run_id" doc:"A run id, latest, or a logical date"`
@@ -26,7 +26,7 @@ type Why struct {
 	Reasons []Reason `json:"reasons" doc:"The root causes first. Tasks that wait alike are one reason"`
 }
 
-// Heading returns the summary for where the reasons stand right below it: without the first of them.
+// Heading returns the summary without the first reason, for places that list the reasons right below it.
 func (w *Why) Heading() string {
 	if len(w.Reasons) == 0 {
 		return w.Summary
@@ -35,7 +35,6 @@ func (w *Why) Heading() string {
 	return heading
 }
 
-// Reason is one cause.
 type Reason struct {
 	RunID   models.RunID `json:"run_id,omitempty" doc:"The run that it is about, if a DAG was asked about"`
 	Task    *TaskName    `json:"task,omitempty" doc:"The task that it is about, unless that was asked about"`
@@ -100,15 +99,15 @@ func (o Explanations) whyDag(ctx context.Context, id models.DagID) (why.Answer, 
 	if refusal != nil && RefusalOf(refusal) != NotFound {
 		return why.Answer{}, refusal
 	}
-	faults, err := o.readableErrors(ctx)
+	fileErrors, err := o.readableErrors(ctx)
 	if err != nil {
 		return why.Answer{}, err
 	}
 	if d != nil {
-		return o.explainer(ctx).Dag(ctx, d, dagbag.FaultsOf(faults, d.Dag.File))
+		return o.explainer(ctx).Dag(ctx, d, dagbag.FaultsOf(fileErrors, d.Dag.File))
 	}
-	if file := dagbag.BrokenFile(faults, id); file != "" {
-		return why.Unloaded(id, dagbag.FaultsOf(faults, file)), nil
+	if file := dagbag.BrokenFile(fileErrors, id); file != "" {
+		return why.Unloaded(id, dagbag.FaultsOf(fileErrors, file)), nil
 	}
 	return why.Answer{}, refusal
 }

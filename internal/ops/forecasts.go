@@ -27,33 +27,20 @@ type Forecasts struct {
 }
 
 const (
-	// DefaultForecastHours is the default of ForecastQuery.Hours.
+	// DefaultForecastHours and MaxForecastHours apply to ForecastQuery.Hours.
 	DefaultForecastHours = 24
-	// MaxForecastHours is its limit.
-	MaxForecastHours = 168
-	// FolderInArchive is the one folder that the archive of a DAG folder may be wrapped in.
+	MaxForecastHours     = 168
+	// FolderInArchive is the name of the top folder that the archive of a DAG folder may have.
 	FolderInArchive = "dags"
 )
 
+// The JSON of a forecast is defined by package forecast.
 type (
-	// Forecast is what is expected to run.
-	Forecast = forecast.Forecast
-	// ForecastRun is a run that is open or expected.
+	Forecast    = forecast.Forecast
 	ForecastRun = forecast.ForecastRun
-	// Load is how much work there is at a time.
-	Load = forecast.Load
-	// DagChange is what edited files do to one DAG.
-	DagChange = forecast.DagChange
 )
 
-// The values of DagChange.Change.
-const (
-	DagAdded   = forecast.Added
-	DagChanged = forecast.Changed
-	DagRemoved = forecast.Removed
-)
-
-// ForecastQuery asks for a forecast. All DAGs are played, whatever it lists.
+// ForecastQuery asks for a forecast. Its filters only limit what is listed: all DAGs are simulated.
 type ForecastQuery struct {
 	Hours   int                `query:"hours" minimum:"0" maximum:"168" doc:"24 if absent"`
 	Project models.ProjectName `query:"project" doc:"List only the runs of this project. An archive is then that project's"`
@@ -67,7 +54,7 @@ func (q ForecastQuery) request() (forecast.Request, error) {
 	return forecast.Request{Horizon: time.Duration(cmp.Or(q.Hours, DefaultForecastHours)) * time.Hour, Project: q.Project, DagID: q.DagID}, nil
 }
 
-// OfSchedule plays the coming schedule forward with the real pools, workers and past durations.
+// OfSchedule simulates the coming schedule with the real pools, workers and past durations.
 func (o Forecasts) OfSchedule(ctx context.Context, query ForecastQuery) (Forecast, error) {
 	request, err := query.request()
 	_, scopeErr := scopeOf(ctx, query.Project, models.RoleRead)
@@ -84,8 +71,8 @@ func (o Forecasts) OfSchedule(ctx context.Context, query ForecastQuery) (Forecas
 	return o.forecaster(ctx).Forecast(ctx, request)
 }
 
-// OfUpload is Forecast as if a zip file had taken the place of the DAG folder or, with query.Project, had been
-// deployed as that project. It stores nothing.
+// OfUpload is OfSchedule as if a zip file had replaced the DAG folder or, with query.Project, had been deployed as that
+// project. It stores nothing.
 func (o Forecasts) OfUpload(ctx context.Context, query ForecastQuery, zipped io.Reader) (Forecast, error) {
 	request, err := query.request()
 	if err = cmp.Or(need(ctx, models.RoleWrite, query.Project), err); err == nil && query.Project != models.AllProjects {
@@ -94,7 +81,7 @@ func (o Forecasts) OfUpload(ctx context.Context, query ForecastQuery, zipped io.
 	if err != nil {
 		return Forecast{}, err
 	}
-	// A slow sender holds only a file, and no place among the forecasts.
+	// The upload goes to a file before the semaphore is taken, so that a slow sender does not block other forecasts.
 	file, err := archive.Receive(zipped)
 	if err != nil {
 		return Forecast{}, asRefusal(err)
@@ -148,7 +135,8 @@ func (o Forecasts) readEdit(ctx context.Context, project models.ProjectName, fil
 	})}, err
 }
 
-// readEditedProject reads an archive under the number of the version in use, so that a new number alone changes no DAG.
+// readEditedProject compiles an archive under the number of the deployed version. The number can be part of a compiled
+// DAG, and a new number alone must not count as a change.
 func (o Forecasts) readEditedProject(ctx context.Context, root string, name models.ProjectName, content []byte) (*dagbag.Report, error) {
 	uploads, err := o.store.Projects.Uploads(ctx, name)
 	if err != nil {

@@ -18,7 +18,6 @@ type Grants struct {
 	users store.Users
 }
 
-// Grant is a role that a user or a group has.
 type Grant struct {
 	User    models.UserName    `json:"user,omitempty"`
 	Group   models.GroupName   `json:"group,omitempty"`
@@ -30,7 +29,7 @@ func grantView(g *models.Grant) Grant {
 	return Grant{User: g.UserName, Group: g.GroupName, Role: g.Role, Project: g.Project}
 }
 
-// List lists who has which role on the projects that the actor is an admin of.
+// List returns who has which role on the projects that the actor is an admin of.
 func (o Grants) List(ctx context.Context, query ProjectQuery) (page Page[Grant], err error) {
 	projects, err := scopeOf(ctx, query.Project, models.RoleAdmin)
 	if err := cmp.Or(err, needAnywhere(ctx, models.RoleAdmin)); err != nil {
@@ -44,8 +43,8 @@ func (o Grants) List(ctx context.Context, query ProjectQuery) (page Page[Grant],
 	return paginate(&query.Paging, mapRows(rows, grantView), func(g *Grant) string { return keyOf(g.Project, g.Group, g.User, g.Role) })
 }
 
-// Visible returns the roles that are granted on a project that the actor may read, or with AllProjects on each.
-// Where the actor is no admin, those are their own and their groups'.
+// Visible returns the grants on a project that the actor may read, or with AllProjects on each such project. Unless the
+// actor is an admin of the project, it returns only the actor's own grants and their groups'.
 func (o Grants) Visible(ctx context.Context, project models.ProjectName) ([]Grant, error) {
 	projects, err := scopeOf(ctx, project, models.RoleRead)
 	if err != nil {
@@ -59,7 +58,7 @@ func (o Grants) Visible(ctx context.Context, project models.ProjectName) ([]Gran
 	}), grantView), err
 }
 
-// RoleChange names roles of a user, or else of a group.
+// RoleChange names roles to grant or revoke, of either a user or a group.
 type RoleChange struct {
 	User    models.UserName    `json:"user,omitempty"`
 	Group   models.GroupName   `json:"group,omitempty"`
@@ -67,7 +66,7 @@ type RoleChange struct {
 	Project models.ProjectName `json:"project,omitempty" doc:"It need not exist yet; everything if absent"`
 }
 
-// Holder names whose roles they are.
+// Holder returns "user NAME" or "group NAME".
 func (c RoleChange) Holder() string {
 	if c.Group != "" {
 		return "group " + string(c.Group)
@@ -93,7 +92,7 @@ func (c RoleChange) grants() (grants []models.Grant, err error) {
 	return grants, cmp.Or(err, checkScope(c.Project))
 }
 
-// checkScope allows the name of any folder, since that may be a project.
+// checkScope checks the project of a grant or a secret. Any folder can be a project, so it allows any folder's name.
 func checkScope(project models.ProjectName) error {
 	const longestFolderName = 255
 	if len(project) > longestFolderName || strings.ContainsAny(string(project), "/*") {
@@ -102,12 +101,11 @@ func checkScope(project models.ProjectName) error {
 	return nil
 }
 
-// Add gives roles to a user or a group.
 func (o Grants) Add(ctx context.Context, change RoleChange) (RoleChange, error) {
 	return change, refuseIfNoUser(o.changeRoles(ctx, "role.grant", change, o.store.Add), change.User)
 }
 
-// Revoke takes roles away from a user or a group.
+// Revoke takes all of the roles away, or none if one of them was not granted.
 func (o Grants) Revoke(ctx context.Context, change RoleChange) (RoleChange, error) {
 	if actor := ActorOf(ctx); actor.Credential != nil && actor.Name.Matches(change.User) &&
 		change.Project == models.AllProjects && slices.Contains(change.Roles, models.RoleAdmin) && needAdmin(ctx) == nil {
@@ -118,7 +116,7 @@ func (o Grants) Revoke(ctx context.Context, change RoleChange) (RoleChange, erro
 }
 
 func (o Grants) changeRoles(ctx context.Context, action models.Action, change RoleChange, write func(context.Context, []models.Grant) error) error {
-	// An unknown user is refused below, once it is known that the actor may ask.
+	// An unknown user is refused only by write, after the role check, so that others cannot probe for names.
 	if user, err := o.users.Like(ctx, change.User); err == nil {
 		change.User = user.Name
 	}

@@ -16,20 +16,18 @@ type Groups struct {
 	grants store.Grants
 }
 
-// Group is users who share roles. It exists while it has a member or a role.
+// Group is a set of users who share roles. It exists as long as it has a member or a role.
 type Group struct {
 	Name    models.GroupName  `json:"name"`
 	Members []models.UserName `json:"members"`
 	Grants  []Grant           `json:"grants"`
 }
 
-// Member names a user in a group.
 type Member struct {
 	Group models.GroupName `path:"group" json:"group"`
 	User  models.UserName  `path:"user" json:"user"`
 }
 
-// List lists the groups by name.
 func (o Groups) List(ctx context.Context, paging Paging) (page Page[Group], err error) {
 	if err := needAdmin(ctx); err != nil {
 		return page, err
@@ -54,7 +52,6 @@ func (o Groups) List(ctx context.Context, paging Paging) (page Page[Group], err 
 	return page, cmp.Or(membershipsErr, grantsErr, err)
 }
 
-// AddMember puts a user in a group.
 func (o Groups) AddMember(ctx context.Context, m Member) (Member, error) {
 	if err := cmp.Or(needAdmin(ctx), invalid("group", auth.CheckGroupName(m.Group))); err != nil {
 		return m, err
@@ -66,7 +63,6 @@ func (o Groups) AddMember(ctx context.Context, m Member) (Member, error) {
 	return m, refuseIfNoUser(err, m.User)
 }
 
-// RemoveMember takes a user out of a group.
 func (o Groups) RemoveMember(ctx context.Context, m Member) (Member, error) {
 	if err := needAdmin(ctx); err != nil {
 		return m, err

@@ -22,7 +22,6 @@ type Logs struct {
 // chunksPerPage bounds one LogPage to a few megabytes.
 const chunksPerPage = 32
 
-// LogQuery asks for a part of an attempt's log.
 type LogQuery struct {
 	TaskRef
 	Try    int   `query:"try" minimum:"0" doc:"The newest if 0"`
@@ -43,12 +42,12 @@ type LogPage struct {
 	Next    int64  `json:"next"`
 	More    bool   `json:"more" doc:"The next page is there already"`
 	Ended   bool   `json:"ended" doc:"The attempt has ended, and this is its last page"`
-	// Reason is the attempt's once it has ended, or the task's if it has had none.
+	// Reason says how the attempt ended. If the task has had no attempt, it is the task's reason.
 	Reason string `json:"reason,omitempty"`
 	Child  *Child `json:"child,omitempty" doc:"The run that the attempt started, whose tasks have the logs"`
 }
 
-// Read returns a page of a log. Where output was left out for its size, a line says so.
+// Read returns a page of a log. Where output was dropped because the log was too large, a line says so.
 func (o Logs) Read(ctx context.Context, query LogQuery) (LogPage, error) {
 	found, err := o.findTask(ctx, query.TaskRef, itemIfMapped, models.RoleRead)
 	if err != nil {
@@ -60,7 +59,7 @@ func (o Logs) Read(ctx context.Context, query LogQuery) (LogPage, error) {
 		page.Reason = v.reason(row.Reason)
 		return page, nil
 	}
-	// The attempt is read before its log, which is whole by the time it has ended.
+	// The attempt is read before its log: if it has ended by then, the log that is read next is complete.
 	attempts, err := o.store.Attempts.List(ctx, row.InstanceKey)
 	if err != nil {
 		return page, err
@@ -92,7 +91,7 @@ func (o Logs) fillPage(ctx context.Context, page *LogPage, key models.AttemptKey
 	}
 	page.Start = page.Next
 	if query.Tail > 0 && query.Before > 0 {
-		// So that a gap at the end is told too.
+		// An empty chunk at the end lets the loop report output that was dropped there.
 		chunks = append(chunks, models.LogChunk{Position: query.Before})
 	}
 	for _, chunk := range chunks {
@@ -108,9 +107,10 @@ func appendGap(content []byte, size int64) []byte {
 	return fmt.Appendf(content, "\ntideway: %s of output were left out here\n", humanize.IBytes(uint64(size)))
 }
 
-// lastLines returns, in order, chunks that hold the last lines before a position, or with 0 of all. It reads little more.
+// lastLines returns, in order, the chunks that hold the last lines before a position, or before the end if that is 0.
+// It reads in growing batches, so that a few lines cost little.
 func (o Logs) lastLines(ctx context.Context, key models.AttemptKey, lines int, before int64) (chunks []models.LogChunk, err error) {
-	// Lines that are longer than this on average end the page early.
+	// The page has a budget in bytes, so it has fewer lines if they are longer than bytesPerLine on average.
 	const bytesPerLine, fewestLines, mostLines = 1 << 10, 1 << 10, 64 << 10
 	defer func() { slices.Reverse(chunks) }()
 	room := min(max(lines, fewestLines), mostLines) * bytesPerLine

@@ -9,16 +9,16 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Range returns up to most bytes of a try's log from any position on, and the position that follows them. Where
-// output was left out for its size, a line says so, and the last one says why the try has not succeeded. A try that
-// has not begun has no log.
+// Range returns up to most bytes of a try's log from any position, and the position after them. A line marks where
+// output was dropped, and a last line gives the reason if the try did not succeed. The log of a try that has not begun
+// is empty.
 func (o Logs) Range(ctx context.Context, ref TaskRef, try int, from, most int64) (content []byte, next int64, err error) {
 	found, err := o.findTask(ctx, ref, itemIfMapped, models.RoleRead)
 	if err != nil {
 		return nil, from, err
 	}
 	key := models.AttemptKey{InstanceKey: found.row.InstanceKey, Number: cmp.Or(try, found.row.Tries)}
-	// The attempt is read before its log, which is whole by the time it has ended.
+	// The attempt is read before its log: if it has ended by then, the log that is read next is complete.
 	last, err := o.reasonChunk(ctx, key)
 	if err != nil {
 		return nil, from, err
@@ -46,7 +46,7 @@ func (o Logs) Range(ctx context.Context, ref TaskRef, try int, from, most int64)
 	return content, next, err
 }
 
-// reasonChunk returns an attempt's reason as if it had printed that last. It is empty until the attempt has ended.
+// reasonChunk returns an attempt's reason as a chunk at the end of its log. It is empty until the attempt has ended.
 func (o Logs) reasonChunk(ctx context.Context, key models.AttemptKey) (chunk models.LogChunk, _ error) {
 	attempts, err := o.store.Attempts.List(ctx, key.InstanceKey)
 	at := slices.IndexFunc(attempts, func(a models.Attempt) bool { return a.Number == key.Number && !a.State.Open() && a.Reason != "" })

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +14,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// findDag returns a DAG on whose project the actor has any of the roles. Whatever concerns a DAG begins here.
+// findDag returns a DAG if the actor has one of the roles on its project. Every operation on a DAG begins here.
 func (o *core) findDag(ctx context.Context, id models.DagID, roles ...models.Role) (*plan.DagFacts, error) {
 	if err := NeedSomeone(ctx); err != nil {
 		return nil, err
@@ -31,7 +32,7 @@ func (o *core) findDag(ctx context.Context, id models.DagID, roles ...models.Rol
 	return d, nil
 }
 
-// knownDag also fails with store.ErrNotFound for a DAG on whose project the actor has no role.
+// knownDag reads a DAG. If the actor has no role on its project, it returns store.ErrNotFound as for an unknown id.
 func (o *core) knownDag(ctx context.Context, id models.DagID) (*plan.DagFacts, error) {
 	d, err := o.store.Dags.Get(ctx, id)
 	if err == nil && !hasAnyRole(ctx, d.Dag.Project) {
@@ -45,16 +46,16 @@ func (o *core) errNoDag(ctx context.Context, id models.DagID) error {
 	if err != nil {
 		return err
 	}
-	faults, err := o.readableErrors(ctx)
+	fileErrors, err := o.readableErrors(ctx)
 	if err != nil {
 		return err
 	}
-	if file := dagbag.BrokenFile(faults, id); file != "" {
+	if file := dagbag.BrokenFile(fileErrors, id); file != "" {
 		return refuse(NotFound, "there is no DAG %.250q, and %s had errors when it was last read: see `tideway dags errors`", id, file)
 	}
 	fix := dag.Suggest(id, mapRows(rows, func(row *models.Dag) models.DagID { return row.ID }))
 	switch {
-	case len(faults) > 0:
+	case len(fileErrors) > 0:
 		fix += " (some files have errors: see `tideway dags errors`)"
 	case len(rows) == 0 && mayRead(ctx, models.AllProjects):
 		fix += " (DAGs appear once `tideway standalone` or a scheduler has read them into this database)"
@@ -68,15 +69,15 @@ func errMissing(d *models.Dag) error {
 	return refuse(Conflict, "the file of DAG %s is missing: restore %s", d.ID, d.File)
 }
 
-// foundRun is a run with its DAG as that is now, and the version that it is pinned to.
+// foundRun is a run with its DAG's current state, and with the compiled version that the run is pinned to.
 type foundRun struct {
 	dag   *plan.DagFacts
 	run   *models.DagRun
 	graph *dag.Graph
 }
 
-// view shows a row of the run as far as the actor may read it. It may be called within a transaction, where it cannot
-// look up other DAGs, so it names those only to an actor who may read all.
+// view returns as much of a run as the actor may read. It can be called within a transaction, where other DAGs cannot
+// be looked up, so it names other DAGs only to an actor who may read all projects.
 func (f *foundRun) view(ctx context.Context, row *models.DagRun) Run {
 	view := viewer{shows: func(id models.DagID) bool { return id == row.DagID || mayRead(ctx, models.AllProjects) }}.run(row)
 	if !mayRead(ctx, f.dag.Dag.Project) {
@@ -85,7 +86,7 @@ func (f *foundRun) view(ctx context.Context, row *models.DagRun) Run {
 	return view
 }
 
-// event names an action on the run, or on one of its tasks, for the audit log.
+// event returns the audit event for an action on the run, or on one of its tasks.
 func (f *foundRun) event(action models.Action, task *models.InstanceKey, detail any) auditEvent {
 	target := string(f.run.DagID) + " " + string(f.run.RunID)
 	if task != nil {
@@ -128,7 +129,7 @@ func (o *core) runNamed(ctx context.Context, d *plan.DagFacts, name models.RunID
 	return nil, missing
 }
 
-// findNamed returns the thing with a name, or a refusal that suggests the nearest.
+// findNamed returns the thing with the given name, or a refusal that suggests the closest name.
 func findNamed[Thing any, Name ~string](things []Thing, noun string, name Name, nameOf func(*Thing) Name) (none Thing, err error) {
 	names := mapRows(things, nameOf)
 	if at := slices.Index(names, name); at >= 0 {
@@ -137,7 +138,7 @@ func findNamed[Thing any, Name ~string](things []Thing, noun string, name Name, 
 	return none, refuse(NotFound, "there is no %s %.250q: %s", noun, name, dag.Suggest(name, names))
 }
 
-// foundTask is a task instance with its run and its definition there.
+// foundTask is a task instance with its run, and with its definition in the run's version.
 type foundTask struct {
 	*foundRun
 	task *dag.Task
@@ -182,7 +183,8 @@ func (o *core) findTask(ctx context.Context, ref TaskRef, rule indexRule, roles 
 	return found, refuseIfDeleted(err)
 }
 
-// askForIndex names the first items that failed, as those are most often the ones that are looked for.
+// askForIndex refuses a mapped task that was named without an index. It suggests the first failed items, since people
+// usually look for those.
 func (o *core) askForIndex(ctx context.Context, whole *models.TaskInstance) error {
 	const named = 5
 	failed, err := o.store.Tasks.Items(ctx, whole, models.TaskFailed, 0, named)
@@ -205,4 +207,18 @@ func checkTask(graph *dag.Graph, id models.TaskID) error {
 		return nil
 	}
 	return refuse(NotFound, "DAG %s has no task %.250q: %s", graph.ID, id, dag.Suggest(id, mapRows(graph.Tasks, func(t *dag.Task) models.TaskID { return t.ID })))
+}
+
+// dagWindow returns the store's window for a list of things that belong to DAGs. If the list is limited to one DAG, it
+// also returns that DAG's time zone.
+func (o *core) dagWindow(ctx context.Context, paging *Paging, project models.ProjectName, id models.DagID) (_ store.Window, zone string, err error) {
+	projects, err := scopeOf(ctx, project, models.RoleRead)
+	if err == nil && id != "" {
+		var d *plan.DagFacts
+		if d, err = o.findDag(ctx, id, models.RoleRead); err == nil {
+			zone = d.Graph.Schedule.Zone
+		}
+	}
+	window, cursorErr := paging.window(projects)
+	return window, zone, cmp.Or(err, cursorErr)
 }

@@ -26,7 +26,6 @@ type Notification struct {
 	SentAt    *time.Time               `json:"sent_at,omitempty"`
 }
 
-// NotificationQuery selects notifications.
 type NotificationQuery struct {
 	Paging
 	OfProject
@@ -34,7 +33,7 @@ type NotificationQuery struct {
 	State models.NotificationState `query:"state" enum:"pending,sent,failed"`
 }
 
-// List lists notifications, the newest first.
+// List returns notifications, the newest first.
 func (o Notifications) List(ctx context.Context, query NotificationQuery) (page Page[Notification], err error) {
 	window, _, err := o.dagWindow(ctx, &query.Paging, query.Project, query.DagID)
 	if err != nil {

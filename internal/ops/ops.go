@@ -1,5 +1,11 @@
-// Package ops holds what people can ask of Tideway. The command line, the API and the web pages all go through it,
-// and its types are their JSON. It alone checks roles, and it has every change recorded in the audit log.
+// Package ops holds the operations that people can ask of Tideway. The command line, the API and the web pages all go
+// through it, and its types are their JSON and their OpenAPI schemas. Only this package checks roles, and every change
+// that it makes goes into the audit log.
+//
+// Each noun has a type (Dags, Runs, Users, ...) that is declared with its methods in the files named after it. The
+// other files are shared: access checks roles, lookup finds a DAG, run or task for an actor, change applies a planner's
+// decision to a run, scan waits for saved files to be published, viewer hides other projects, and refusal, page and
+// date hold errors, paging and date parsing.
 package ops
 
 import (
@@ -19,18 +25,17 @@ import (
 // DefaultMaxQueuedRuns is the default of Config.MaxQueuedRuns.
 const DefaultMaxQueuedRuns = 1000
 
-// Config holds what the operations work with.
 type Config struct {
 	Store     *store.Store
 	Languages dag.Languages
-	// Formats are those that a whole upload or project folder may be in.
+	// Formats are the formats besides YAML that an upload or a project's folder may be in.
 	Formats []dag.ProjectFormat
 	Keys    secret.Keys
 	// MaxQueuedRuns is how many queued runs a DAG may have before a trigger is refused. Zero means the default.
 	MaxQueuedRuns int
 }
 
-// Ops carries out requests against one database, in one part for each noun. It is safe for concurrent use.
+// Ops has one field for each noun. It is safe for concurrent use.
 type Ops struct {
 	// Now returns the time on the store's clock.
 	Now func() time.Time
@@ -87,7 +92,7 @@ func New(config Config) *Ops {
 	}
 }
 
-// mapRows maps rows to their views. The result is never nil, so that it is a list in JSON.
+// mapRows converts each row with view. The result is never nil, so that it is [] and not null in JSON.
 func mapRows[Row, View any](rows []Row, view func(*Row) View) []View {
 	list := make([]View, len(rows))
 	for i := range rows {

@@ -2,25 +2,21 @@ package ops
 
 import (
 	"cmp"
-	"context"
 	"encoding/base64"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// The sizes of a page.
 const (
 	defaultPageSize = 100
 	MaxPageSize     = 1000
 )
 
-// Paging asks for one page of a list.
 type Paging struct {
 	Limit  int    `query:"limit" minimum:"1" maximum:"1000" doc:"The most items on the page; 100 if absent"`
 	Cursor string `query:"cursor" doc:"The next_cursor of the previous page"`
@@ -29,40 +25,39 @@ type Paging struct {
 // Paged returns the Paging that a query embeds.
 func (p *Paging) Paged() *Paging { return p }
 
-// Page is a part of a list.
 type Page[Item any] struct {
 	Items []Item `json:"items" nullable:"false"`
 	Next  string `json:"next_cursor,omitempty" doc:"Asks for the next page; absent on the last"`
 }
 
+var errCursor = invalidf("cursor", "the cursor is not one of this list: pass on next_cursor as it is")
+
 func (p *Paging) size() int { return cmp.Or(p.Limit, defaultPageSize) }
 
-func errCursor() error {
-	return invalidf("cursor", "the cursor is not one of this list: pass on next_cursor as it is")
-}
-
-// cursorKey returns the key of the last item of the previous page. A key outlasts changes to the list, unlike an offset.
+// cursorKey returns the key of the last item of the previous page. Unlike an offset, a key stays right when the list
+// changes.
 func (p *Paging) cursorKey() (string, error) {
 	key, err := base64.RawURLEncoding.DecodeString(p.Cursor)
 	if err != nil {
-		return "", errCursor()
+		return "", errCursor
 	}
 	return string(key), nil
 }
 
-// window asks the store for the page, and for one more row that tells whether another page follows.
+// window returns the store's window for the page. It has room for one more row, which shows whether another page
+// follows.
 func (p *Paging) window(projects []models.ProjectName) (store.Window, error) {
 	window := store.Window{Projects: projects, Limit: p.size() + 1}
 	key, err := p.cursorKey()
 	if key != "" {
 		if window.Before, err = strconv.ParseInt(key, 10, 64); err != nil {
-			err = errCursor()
+			err = errCursor
 		}
 	}
 	return window, err
 }
 
-// newPage makes a page of the rows that follow the cursor.
+// newPage makes a page of rows that were read from the cursor on. If there are more than fit, it sets the next cursor.
 func newPage[Row, Item, Key any](p *Paging, rows []Row, key func(*Row) Key, view func(*Row) Item) Page[Item] {
 	if len(rows) <= p.size() {
 		return Page[Item]{Items: mapRows(rows, view)}
@@ -71,7 +66,7 @@ func newPage[Row, Item, Key any](p *Paging, rows []Row, key func(*Row) Key, view
 	return Page[Item]{Items: mapRows(rows, view), Next: base64.RawURLEncoding.EncodeToString(fmt.Append(nil, key(&rows[len(rows)-1])))}
 }
 
-// paginate makes a page of a whole list, in the order of its keys.
+// paginate sorts a complete list by its keys, and returns the page that the cursor asks for.
 func paginate[Item any, Key ~string](p *Paging, items []Item, key func(*Item) Key) (Page[Item], error) {
 	after, err := p.cursorKey()
 	items = slices.DeleteFunc(items, func(item Item) bool { return string(key(&item)) <= after })
@@ -79,7 +74,7 @@ func paginate[Item any, Key ~string](p *Paging, items []Item, key func(*Item) Ke
 	return newPage(p, items, key, func(item *Item) Item { return *item }), err
 }
 
-// keyOf joins the parts of a key so that it sorts by each in turn. Numbers must not be negative.
+// keyOf joins parts into a key that sorts by each part in turn. Numbers must not be negative.
 func keyOf(parts ...any) string {
 	var key strings.Builder
 	for _, part := range parts {
@@ -91,25 +86,11 @@ func keyOf(parts ...any) string {
 	return key.String()
 }
 
-// dagWindow returns the window of a list of what belongs to DAGs, and the zone of the one that it is limited to, if any.
-func (o *core) dagWindow(ctx context.Context, paging *Paging, project models.ProjectName, id models.DagID) (_ store.Window, zone string, err error) {
-	projects, err := scopeOf(ctx, project, models.RoleRead)
-	if err == nil && id != "" {
-		var d *plan.DagFacts
-		if d, err = o.findDag(ctx, id, models.RoleRead); err == nil {
-			zone = d.Graph.Schedule.Zone
-		}
-	}
-	window, cursorErr := paging.window(projects)
-	return window, zone, cmp.Or(err, cursorErr)
-}
-
 // OfProject limits a list to one project.
 type OfProject struct {
 	Project models.ProjectName `query:"project" doc:"Only those of this project"`
 }
 
-// ProjectQuery selects what belongs to projects.
 type ProjectQuery struct {
 	Paging
 	OfProject

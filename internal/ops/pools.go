@@ -15,7 +15,6 @@ type Pools struct {
 	attempts store.Attempts
 }
 
-// Pool is a pool and its use.
 type Pool struct {
 	Name     models.PoolName `json:"name"`
 	Slots    int             `json:"slots" doc:"-1 for no limit"`
@@ -23,12 +22,10 @@ type Pool struct {
 	FromFile bool            `json:"from_file" doc:"The DAG folder's _pools.yaml defines it"`
 }
 
-// PoolSize asks for a pool to have so many slots.
 type PoolSize struct {
 	Slots int `json:"slots" minimum:"-1" maximum:"1000000000" doc:"0 pauses its tasks, and -1 means no limit"`
 }
 
-// List lists the pools by name.
 func (o Pools) List(ctx context.Context, paging Paging) (page Page[Pool], err error) {
 	if err := needAnywhere(ctx, models.RoleRead); err != nil {
 		return page, err
@@ -41,15 +38,12 @@ func (o Pools) List(ctx context.Context, paging Paging) (page Page[Pool], err er
 }
 
 func (o Pools) all(ctx context.Context) ([]Pool, error) {
-	rows, err := o.store.List(ctx)
-	if err != nil {
-		return nil, err
-	}
+	rows, rowsErr := o.store.List(ctx)
 	attempts, err := o.attempts.Open(ctx)
 	used := slotsUsed(attempts)
 	return mapRows(rows, func(p *models.Pool) Pool {
 		return Pool{Name: p.Name, Slots: p.Slots, Used: used[p.Name], FromFile: p.FromFile}
-	}), err
+	}), cmp.Or(rowsErr, err)
 }
 
 func slotsUsed(attempts []models.Attempt) map[models.PoolName]int {

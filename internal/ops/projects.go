@@ -37,7 +37,7 @@ func projectView(p *models.Project) Project {
 	return Project{Name: p.Name, Uploaded: true, Description: p.Description, CreatedBy: p.CreatedBy, CreatedAt: &p.CreatedAt}
 }
 
-// List lists the projects on which the actor has any role.
+// List returns the projects on which the actor has any role.
 func (o Projects) List(ctx context.Context, paging Paging) (page Page[Project], err error) {
 	scope, err := scopeOf(ctx, models.AllProjects, models.Roles()...)
 	if err != nil {
@@ -75,7 +75,7 @@ func (o Projects) projectsIn(ctx context.Context, scope []models.ProjectName) (m
 	return projects, cmp.Or(dagsErr, rowsErr, err)
 }
 
-// Get describes the project with this name, or else with this name in another case. The actor needs any role on it.
+// Get finds a project by its name, in any letter case. The actor needs any role on it.
 func (o Projects) Get(ctx context.Context, name models.ProjectName) (Project, error) {
 	if err := NeedSomeone(ctx); err != nil {
 		return Project{}, err
@@ -85,7 +85,7 @@ func (o Projects) Get(ctx context.Context, name models.ProjectName) (Project, er
 		return Project{}, err
 	}
 	if !hasAnyRole(ctx, found) {
-		// The refusal must not give away that there is such a project, or how it is spelled.
+		// The refusal must not reveal that the project exists, or how its name is spelled.
 		found = ""
 	}
 	scope, err := scopeOf(ctx, cmp.Or(found, name), models.Roles()...)
@@ -100,7 +100,7 @@ func (o Projects) Get(ctx context.Context, name models.ProjectName) (Project, er
 	return project, err
 }
 
-// projectLike returns the name of a project that has this one in any case, this very one if it can, or "".
+// projectLike returns the name of a project that equals name in any letter case, or "". An exact match is preferred.
 func (o Projects) projectLike(ctx context.Context, name models.ProjectName) (models.ProjectName, error) {
 	row, err := o.store.Projects.Like(ctx, name)
 	if err != nil {
@@ -122,7 +122,7 @@ func (o Projects) projectLike(ctx context.Context, name models.ProjectName) (mod
 	return "", err
 }
 
-// ErrProjectExists is matched by the refusal of a name that a project has, in any case.
+// ErrProjectExists matches the refusal of a name that a project already has, in any letter case.
 var ErrProjectExists = errors.New("the project exists")
 
 func errProjectExists(name models.ProjectName) error {
@@ -135,7 +135,7 @@ type NewProject struct {
 	Description string             `json:"description,omitempty"`
 }
 
-// Create makes an empty project. As with a first upload, the actor becomes its admin if nothing bore its name.
+// Create makes a project with no upload. As with a first upload, the actor becomes its admin if the name was unused.
 func (o Projects) Create(ctx context.Context, request NewProject) (Project, error) {
 	name := request.Name
 	if err := cmp.Or(need(ctx, models.RoleWrite, name), CheckProjectName(name), checkRemark("description", request.Description)); err != nil {
@@ -148,13 +148,13 @@ func (o Projects) Create(ctx context.Context, request NewProject) (Project, erro
 	if err != nil {
 		return Project{}, err
 	}
-	actor, entry := ActorOf(ctx), auditEvent{action: "project.create", project: name, target: string(name)}
+	actor, event := ActorOf(ctx), auditEvent{action: "project.create", project: name, target: string(name)}
 	var grants []models.Grant
 	if before.unused && actor.Credential != nil {
-		grants, entry.detail = []models.Grant{{UserName: actor.Name, Project: name, Role: models.RoleAdmin}}, "and became its admin"
+		grants, event.detail = []models.Grant{{UserName: actor.Name, Project: name, Role: models.RoleAdmin}}, "and became its admin"
 	}
 	row := models.Project{Name: name, Description: request.Description, CreatedBy: actor.Name, CreatedAt: o.store.Now()}
-	if err = o.store.Projects.Create(audited(ctx, entry), row, grants); errors.Is(err, store.ErrExists) {
+	if err = o.store.Projects.Create(audited(ctx, event), row, grants); errors.Is(err, store.ErrExists) {
 		err = errProjectExists(name)
 	}
 	return projectView(&row), err

@@ -20,7 +20,7 @@ import (
 type Upload struct {
 	Project models.ProjectName `path:"project"`
 	DryRun  bool               `query:"dry_run" doc:"Only check it"`
-	// Archive is a zip file. It is not read unless the actor may deploy.
+	// Archive is a zip file. It is read only if the actor may deploy.
 	Archive io.Reader
 }
 
@@ -32,12 +32,12 @@ type Deployment struct {
 	Warnings []dag.Problem  `json:"warnings"`
 }
 
-// Deploy checks an upload, and makes it the version in use. One that has any error changes nothing.
+// Deploy checks an upload and makes it the version in use. An upload with any error changes nothing.
 func (o Projects) Deploy(ctx context.Context, request Upload) (Deployment, error) {
 	if err := cmp.Or(need(ctx, models.RoleWrite, request.Project), CheckProjectName(request.Project)); err != nil {
 		return Deployment{}, err
 	}
-	// A slow sender holds only a file, and no place among those that are unpacked.
+	// The upload goes to a file before the semaphore is taken, so that a slow sender does not block other deploys.
 	file, err := archive.Receive(request.Archive)
 	if err != nil {
 		return Deployment{}, asRefusal(err)
@@ -46,7 +46,7 @@ func (o Projects) Deploy(ctx context.Context, request Upload) (Deployment, error
 	return o.deploy(ctx, models.Upload{Project: request.Project}, request.DryRun, func() ([]byte, error) { return archive.Read(file) })
 }
 
-// CheckProjectName refuses what cannot name an upload.
+// CheckProjectName refuses a name that an uploaded project cannot have.
 func CheckProjectName(name models.ProjectName) error {
 	const longest = 100
 	switch err := dag.CheckName(string(name)); {
@@ -61,12 +61,11 @@ func CheckProjectName(name models.ProjectName) error {
 	}
 }
 
-// Rollback asks for an earlier version of a project.
 type Rollback struct {
 	Version int `json:"version,omitempty" minimum:"1" doc:"If absent, the one before the version whose files are in use"`
 }
 
-// Rollback deploys the archive of an earlier version again, as a new one.
+// Rollback deploys the archive of an earlier version again, as a new version.
 func (o Projects) Rollback(ctx context.Context, project models.ProjectName, request Rollback) (Deployment, error) {
 	uploads, err := o.findUploads(ctx, project, models.RoleWrite)
 	if err != nil {
@@ -119,11 +118,12 @@ func (o Projects) deploy(ctx context.Context, upload models.Upload, dryRun bool,
 	return result, o.commitUpload(ctx, upload, publications, before.unused)
 }
 
-// projectState is what there is of a project before a deploy.
+// projectState is what exists of a project before a deploy.
 type projectState struct {
 	version int
 	dags    []models.Dag
-	// unused is set when nothing bears the project's name yet.
+	// unused is set if no project, DAG, secret or grant has the project's name. Only then may its creator become its
+	// admin.
 	unused bool
 }
 
@@ -190,17 +190,17 @@ func deploymentOf(upload *models.Upload, project *dagbag.Project, before []model
 	return result
 }
 
-// commitUpload makes the user who creates a project its admin.
+// commitUpload stores a new version. If that creates the project, the user who deploys it becomes its admin.
 func (o Projects) commitUpload(ctx context.Context, upload models.Upload, publications []store.Publication, creates bool) error {
-	entry := auditEvent{action: "project.deploy", project: upload.Project, target: fmt.Sprintf("%s version %d", upload.Project, upload.Number)}
+	event := auditEvent{action: "project.deploy", project: upload.Project, target: fmt.Sprintf("%s version %d", upload.Project, upload.Number)}
 	if upload.Restores > 0 {
-		entry.action, entry.detail = "project.rollback", fmt.Sprintf("to version %d", upload.Restores)
+		event.action, event.detail = "project.rollback", fmt.Sprintf("to version %d", upload.Restores)
 	}
 	var grants []models.Grant
 	if actor := ActorOf(ctx); creates && actor.Credential != nil && !actor.Can(models.RoleAdmin, upload.Project) {
-		grants, entry.detail = []models.Grant{{UserName: actor.Name, Project: upload.Project, Role: models.RoleAdmin}}, "and became its admin"
+		grants, event.detail = []models.Grant{{UserName: actor.Name, Project: upload.Project, Role: models.RoleAdmin}}, "and became its admin"
 	}
-	err := o.store.Projects.Deploy(audited(ctx, entry), upload, publications, grants)
+	err := o.store.Projects.Deploy(audited(ctx, event), upload, publications, grants)
 	if taken, ok := errors.AsType[store.TakenError](err); ok {
 		return refuse(Conflict, "the id %s has just been taken by a DAG of another project: give this one another id", taken.Dag.ID)
 	}

@@ -30,13 +30,12 @@ func versionView(u *models.Upload) ProjectVersion {
 	}
 }
 
-// VersionsQuery asks for the versions of a project.
 type VersionsQuery struct {
 	Paging
 	Project models.ProjectName `path:"project"`
 }
 
-// Versions lists the uploads that are kept of a project, the newest first.
+// Versions lists the uploads of a project that are still kept, the newest first.
 func (o Projects) Versions(ctx context.Context, query VersionsQuery) (page Page[ProjectVersion], err error) {
 	uploads, err := o.findUploads(ctx, query.Project, models.RoleRead)
 	if err != nil {
@@ -45,7 +44,7 @@ func (o Projects) Versions(ctx context.Context, query VersionsQuery) (page Page[
 	return paginate(&query.Paging, mapRows(uploads, versionView), func(v *ProjectVersion) string { return keyOf(math.MaxInt32 - v.Version) })
 }
 
-// findUploads returns at least one version, the newest first.
+// findUploads returns a project's uploads, the newest first. It refuses if there are none.
 func (o Projects) findUploads(ctx context.Context, project models.ProjectName, role models.Role) ([]models.Upload, error) {
 	if err := need(ctx, role, project); err != nil {
 		return nil, err
@@ -57,7 +56,6 @@ func (o Projects) findUploads(ctx context.Context, project models.ProjectName, r
 	return uploads, err
 }
 
-// readArchive returns the zip file of one of the uploads.
 func (o Projects) readArchive(ctx context.Context, uploads []models.Upload, number int) ([]byte, error) {
 	at := slices.IndexFunc(uploads, func(u models.Upload) bool { return u.Number == number })
 	if at < 0 {
@@ -66,7 +64,6 @@ func (o Projects) readArchive(ctx context.Context, uploads []models.Upload, numb
 	return o.store.Files.Blob(ctx, uploads[at].Archive)
 }
 
-// ArchiveRef names the zip file of a project.
 type ArchiveRef struct {
 	Project models.ProjectName `path:"project"`
 	Version int                `query:"version" minimum:"1" doc:"The one in use if absent"`

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"time"
+	"unicode/utf8"
 
 	"github.com/tideway-scheduler/tideway/internal/archive"
 	"github.com/tideway-scheduler/tideway/internal/auth"
@@ -14,10 +15,9 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Refusal is why a request was not carried out, as opposed to a failure in doing so.
+// Refusal is the reason that a request was declined, as opposed to a failure while carrying it out.
 type Refusal int
 
-// The kinds of refusal.
 const (
 	NotFound Refusal = iota + 1
 	Invalid
@@ -33,19 +33,19 @@ const (
 	Unavailable
 )
 
-// Error is a refusal, worded for whoever made the request.
+// Error is a refusal. Its message is meant for whoever made the request.
 type Error struct {
 	Refusal Refusal
 	Message string
 	// Field names the part of the request that is at fault, if one is.
 	Field string
-	// Problems are those of the files of an upload.
+	// Problems are the errors in the files of an upload.
 	Problems []dag.Problem
 	// RetryAfter may be set with TooMany.
 	RetryAfter time.Duration
-	// Lock is set when it matches ErrLocked.
+	// Lock is set if the error matches ErrLocked.
 	Lock *models.Lock
-	// kind is the sentinel that it matches, if any.
+	// kind is the sentinel error that errors.Is finds, if any.
 	kind error
 }
 
@@ -53,7 +53,7 @@ func (e *Error) Error() string { return e.Message }
 
 func (e *Error) Unwrap() error { return e.kind }
 
-// RefusalOf returns 0 for an error that is no refusal.
+// RefusalOf returns 0 if err is not a refusal.
 func RefusalOf(err error) Refusal {
 	if refused, ok := errors.AsType[*Error](err); ok {
 		return refused.Refusal
@@ -65,7 +65,7 @@ func refuse(refusal Refusal, format string, args ...any) error {
 	return &Error{Refusal: refusal, Message: fmt.Sprintf(format, args...)}
 }
 
-// invalid refuses a field for what err says, unless that is nil.
+// invalid turns err into a refusal of one field of the request. It returns nil if err is nil.
 func invalid(field string, err error) error {
 	if err == nil {
 		return nil
@@ -77,7 +77,8 @@ func invalidf(field, format string, args ...any) error {
 	return invalid(field, fmt.Errorf(format, args...))
 }
 
-// asRefusal turns the refusals of other packages into ours, and leaves any other error alone.
+// asRefusal turns the errors with which other packages decline a request into refusals. It returns any other error
+// unchanged.
 func asRefusal(err error) error {
 	if wrong, ok := errors.AsType[plan.StateError](err); ok {
 		return refuse(Conflict, "%s", wrong)
@@ -102,7 +103,7 @@ func asRefusal(err error) error {
 	return err
 }
 
-// refuseIf turns one error of the store into a refusal, and leaves any other alone.
+// refuseIf returns a refusal if err matches is, and otherwise err.
 func refuseIf(err, is error, refusal Refusal, format string, args ...any) error {
 	if errors.Is(err, is) {
 		return refuse(refusal, format, args...)
@@ -110,15 +111,27 @@ func refuseIf(err, is error, refusal Refusal, format string, args ...any) error 
 	return err
 }
 
-// refuseIfDeleted words the loss of a race against a deletion.
+// refuseIfDeleted is for a row that was found earlier in the request, and has been deleted since.
 func refuseIfDeleted(err error) error {
 	return refuseIf(err, store.ErrNotFound, NotFound, "it has been deleted meanwhile")
 }
 
-// refuseIfLocked turns a plan.LockedError into a refusal, and leaves any other error alone.
 func refuseIfLocked(err error) error {
 	if locked, ok := errors.AsType[plan.LockedError](err); ok {
 		return &Error{Refusal: Conflict, Message: locked.Error(), Lock: &locked.Lock, kind: ErrLocked}
 	}
 	return err
+}
+
+// ErrLocked matches the refusal of a run, a backfill or a schedule for a locked DAG. The refusal is an *Error with Lock
+// set.
+var ErrLocked = errors.New("the DAG is locked")
+
+// checkRemark bounds the length of a free text, such as a reason, that is repeated in lists and messages.
+func checkRemark(field, text string) error {
+	const longest = 2048
+	if length := utf8.RuneCountInString(text); length > longest {
+		return invalidf(field, "the %s has %d characters: use at most %d", field, length, longest)
+	}
+	return nil
 }

@@ -16,7 +16,7 @@ type Runs struct {
 	maxQueued int
 }
 
-// latest stands for the run of a DAG that was created last.
+// latest can be given in place of a run id, for the DAG's run that was created last.
 const latest = "latest"
 
 // RunRef names a run by its id, as "latest", or by a logical date, which means that date's newest run.
@@ -47,7 +47,7 @@ type Run struct {
 	TriggeredBy   models.UserName   `json:"triggered_by,omitempty" doc:"Who asked for it, or set the schedule that it is a tick of"`
 	StartedAt     *time.Time        `json:"started_at,omitempty"`
 	EndedAt       *time.Time        `json:"ended_at,omitempty"`
-	// These two are set by ExpectedEnds.
+	// Forecasts.ExpectedEnds sets these two fields.
 	ExpectedEnd     *time.Time `json:"expected_end,omitempty" doc:"When an open run is forecast to end, if it is"`
 	ExpectedGuessed bool       `json:"expected_guessed,omitempty" doc:"That rests on durations that are guesses"`
 }
@@ -81,12 +81,12 @@ func (v viewer) run(row *models.DagRun) Run {
 	return view
 }
 
-// maskedObject returns stored outputs or parameters as people may see them.
+// maskedObject returns stored outputs or parameters with their secrets masked, and {} if there are none.
 func maskedObject(text models.JSON) json.RawMessage {
 	return json.RawMessage(cmp.Or(dag.Masked(text), "{}"))
 }
 
-// runDetail takes instances that are sorted by index within each task.
+// runDetail needs the instances of each task sorted by index.
 func (v viewer) runDetail(run *models.DagRun, graph *dag.Graph, instances []models.TaskInstance) RunDetail {
 	byTask := make([][]*models.TaskInstance, len(graph.Tasks))
 	for i := range instances {
@@ -108,7 +108,6 @@ func (v viewer) runDetail(run *models.DagRun, graph *dag.Graph, instances []mode
 	return detail
 }
 
-// RunQuery selects runs.
 type RunQuery struct {
 	Paging
 	OfProject
@@ -119,7 +118,7 @@ type RunQuery struct {
 	To    string          `query:"to" doc:"The latest logical date. Without a time it includes that whole day"`
 }
 
-// List lists runs, the one created last first.
+// List returns runs, the one created last first.
 func (o Runs) List(ctx context.Context, query RunQuery) (page Page[Run], err error) {
 	filter := store.RunFilter{Dag: query.DagID, State: query.State, Kind: query.Kind}
 	var zone string
@@ -163,7 +162,7 @@ func (o *core) describeRun(ctx context.Context, found *foundRun) (RunDetail, err
 	return detail, err
 }
 
-// Pin returns the reference that names the same run by its id, and so will always do.
+// Pin resolves "latest" or a date to the run's id, so that the reference keeps naming the same run.
 func (o Runs) Pin(ctx context.Context, ref RunRef) (RunRef, error) {
 	found, err := o.findRun(ctx, ref, models.RoleRead)
 	if err != nil {
@@ -172,7 +171,7 @@ func (o Runs) Pin(ctx context.Context, ref RunRef) (RunRef, error) {
 	return RunRef{DagID: ref.DagID, RunID: found.run.RunID}, nil
 }
 
-// activeShown bounds the tasks in a Progress.
+// activeShown bounds the tasks that a Progress lists.
 const activeShown = 50
 
 // Progress is how far a run has come. Its size does not grow with the run's.
@@ -182,7 +181,8 @@ type Progress struct {
 	Active []Task                   `json:"active" doc:"Some of the tasks that are past pending and not finished, without their outputs"`
 }
 
-// Progress returns how far a run has come. Explaining its waits costs a reading of all open runs.
+// Progress returns how far a run has come. With explain it adds what the run waits for, for which all open runs have to
+// be read.
 func (o Runs) Progress(ctx context.Context, ref RunRef, explain bool) (Progress, error) {
 	found, err := o.findRun(ctx, ref, models.RoleRead)
 	if err != nil {

@@ -8,19 +8,18 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Cancel stops a run. It may still be open when this returns.
+// Cancel asks a run to stop. The run stays open until its tasks and teardowns have ended.
 func (o Runs) Cancel(ctx context.Context, ref RunRef) (RunDetail, error) {
 	return o.controlRun(ctx, ref, "run.cancel", func(facts plan.RunFacts) (plan.RunPlan, error) {
 		return plan.Cancel(facts, "cancelled by "+string(ActorOf(ctx).Name), o.store.Now())
 	})
 }
 
-// Pause keeps a run from starting tasks.
+// Pause keeps a run from starting more tasks.
 func (o Runs) Pause(ctx context.Context, ref RunRef) (RunDetail, error) {
 	return o.controlRun(ctx, ref, "run.pause", plan.Pause)
 }
 
-// Resume lets a paused run go on.
 func (o Runs) Resume(ctx context.Context, ref RunRef) (RunDetail, error) {
 	return o.controlRun(ctx, ref, "run.resume", plan.Resume)
 }
@@ -33,7 +32,7 @@ func (o Runs) controlRun(ctx context.Context, ref RunRef, action models.Action, 
 	return o.changeRun(ctx, found, found.event(action, nil, nil), decide)
 }
 
-// PreviewCancel returns what CancelRun would touch.
+// PreviewCancel returns the tasks that Cancel would affect.
 func (o Runs) PreviewCancel(ctx context.Context, ref RunRef) ([]Effect, error) {
 	found, err := o.findRun(ctx, ref, models.RoleExecute)
 	if err != nil {
@@ -43,7 +42,10 @@ func (o Runs) PreviewCancel(ctx context.Context, ref RunRef) ([]Effect, error) {
 	if err != nil {
 		return nil, err
 	}
-	stopped := stoppedBy(&decided)
+	stopped := map[models.InstanceKey]bool{}
+	for _, stop := range decided.Stops {
+		stopped[stop.Attempt.InstanceKey] = true
+	}
 	return effects(&facts, func(row *models.TaskInstance, task *dag.Task) string {
 		switch {
 		case row.State.Finished():
@@ -58,15 +60,7 @@ func (o Runs) PreviewCancel(ctx context.Context, ref RunRef) ([]Effect, error) {
 	}), nil
 }
 
-func stoppedBy(decided *plan.RunPlan) map[models.InstanceKey]bool {
-	stopped := map[models.InstanceKey]bool{}
-	for _, stop := range decided.Stops {
-		stopped[stop.Attempt.InstanceKey] = true
-	}
-	return stopped
-}
-
-// Retry has what failed in a run, and what lay behind that, run again.
+// Retry clears the failed tasks of a run and the tasks downstream of them, so that they run again.
 func (o Runs) Retry(ctx context.Context, ref RunRef, request Retry) (Rerun, error) {
 	if err := o.awaitVersion(ctx, ref.DagID, request.Version); err != nil {
 		return Rerun{}, err

@@ -15,7 +15,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// withOptionParams sets the options that the DAG takes as parameters. A worker that is not there is passed over.
+// withOptionParams sets the run options that the DAG's format takes from parameters, as Azkaban does. A parameter that
+// names a worker which is not live is ignored.
 func (o *core) withOptionParams(ctx context.Context, graph *dag.Graph, request Trigger) (Trigger, error) {
 	given, err := request.Params.values()
 	if err != nil {
@@ -53,26 +54,27 @@ func (o *core) withOptionParams(ctx context.Context, graph *dag.Graph, request T
 }
 
 func checkOptions(graph *dag.Graph, options *models.RunOptions) error {
-	var faults []error
+	var errs []error
 	for event, addresses := range options.Emails {
 		if !slices.Contains(models.Events(), event) {
 			return invalidf("options", "there is no event %.60q: %s", event, dag.Suggest(event, models.Events()))
 		}
-		faults = append(faults, mail.CheckAddresses("emails", dag.Join(addresses)))
+		errs = append(errs, mail.CheckAddresses("emails", dag.Join(addresses)))
 	}
 	for _, limit := range options.Limits {
 		if limit.Task != "" {
-			faults = append(faults, checkTask(graph, limit.Task))
+			errs = append(errs, checkTask(graph, limit.Task))
 		}
 		if limit.Seconds <= 0 {
-			faults = append(faults, errors.New("a time limit must be at least 1 second"))
+			errs = append(errs, errors.New("a time limit must be at least 1 second"))
 		}
-		faults = append(faults, mail.CheckAddresses("emails", dag.Join(limit.Emails)))
+		errs = append(errs, mail.CheckAddresses("emails", dag.Join(limit.Emails)))
 	}
-	return invalid("options", cmp.Or(faults...))
+	return invalid("options", cmp.Or(errs...))
 }
 
-// needRolesForOptions refuses what takes more than the right to start a run.
+// needRolesForOptions refuses the options that need more than the right to start a run: skipping past an approval,
+// choosing a worker, and raising the priority.
 func (o *core) needRolesForOptions(ctx context.Context, d *plan.DagFacts, request Trigger) error {
 	for _, task := range request.Skip {
 		if err := needApprovers(ctx, &d.Dag, d.Graph, task, func(models.TaskID) bool { return false }); err != nil {
@@ -82,7 +84,7 @@ func (o *core) needRolesForOptions(ctx context.Context, d *plan.DagFacts, reques
 	if request.Worker == "" && request.Options.Priority <= 0 {
 		return nil
 	}
-	// A pinned run escapes the queues that its tasks name, and a priority puts it before other projects' runs.
+	// A run that is pinned to a worker ignores its tasks' queues, and a priority puts it ahead of other projects' runs.
 	if err := needAdmin(ctx); err != nil || request.Worker == "" {
 		return err
 	}
@@ -120,7 +122,8 @@ func (o *core) manualRun(d *plan.DagFacts, request Trigger) (models.DagRun, erro
 	return run, nil
 }
 
-// manualTick gives a date without a time the first tick of that day, if it has one, and else its midnight.
+// manualTick returns the tick for a manual run's date. A date without a time gets the schedule's first tick of that
+// day, or midnight if there is none.
 func (o *core) manualTick(d *plan.DagFacts, date string) (timetable.Tick, error) {
 	table, err := timetable.New(d.Spec())
 	if err != nil {

@@ -16,13 +16,14 @@ import (
 type RunPlace struct {
 	RunRef
 	Project models.ProjectName
-	// DagName is what its format calls the DAG, or "".
+	// DagName is the DAG's name in its own format, such as an Azkaban flow's, or "".
 	DagName string
-	// Stopping is set while the run winds down.
+	// Stopping is set while the run is being cancelled or failed.
 	Ended, Stopping bool
 }
 
-// Locate finds a run by its key. Any role on its project will do, as whatever is then done with the run checks its own.
+// Locate finds a run by its key. Any role on the project is enough, since the operation that follows checks its own
+// role.
 func (o Runs) Locate(ctx context.Context, key models.RunKey) (RunPlace, error) {
 	if err := NeedSomeone(ctx); err != nil {
 		return RunPlace{}, err
@@ -41,7 +42,7 @@ func (o Runs) Locate(ctx context.Context, key models.RunKey) (RunPlace, error) {
 	}, nil
 }
 
-// Open returns the keys of a DAG's runs that have not ended, the oldest first.
+// Open returns the keys of a DAG's open runs, the oldest first.
 func (o Runs) Open(ctx context.Context, id models.DagID) ([]models.RunKey, error) {
 	if _, err := o.findDag(ctx, id, models.RoleRead, models.RoleExecute); err != nil {
 		return nil, err
@@ -49,25 +50,24 @@ func (o Runs) Open(ctx context.Context, id models.DagID) ([]models.RunKey, error
 	return o.store.Runs.OpenKeys(ctx, id)
 }
 
-// RunRecord is a run with all that its tasks have tried.
+// RunRecord is a run with the attempts of all its tasks.
 type RunRecord struct {
 	Run
 	CreatedAt time.Time
-	// Stopping is set while the run winds down.
+	// Stopping is set while the run is being cancelled or failed.
 	Stopping bool
 	Skip     []models.TaskID
-	// Graph is the version that the run is pinned to, and Tasks go with its tasks.
+	// Graph is the version that the run is pinned to. Tasks has the same order as its tasks.
 	Graph *dag.Graph
 	Tasks []TaskRecord
 }
 
-// TaskRecord is a task without its outputs and its items. Its attempts have only their times and results.
+// TaskRecord is a task without its outputs and items. Its attempts have only their times and results.
 type TaskRecord struct {
 	Task
 	Attempts []Attempt
 }
 
-// Record returns what has happened in a run so far.
 func (o Runs) Record(ctx context.Context, ref RunRef) (RunRecord, error) {
 	found, err := o.findRun(ctx, ref, models.RoleRead)
 	if err != nil {
@@ -78,8 +78,8 @@ func (o Runs) Record(ctx context.Context, ref RunRef) (RunRecord, error) {
 	return record, err
 }
 
-// RecordsAt returns how many runs a DAG has, and up to MaxPageSize of them from an offset on, the one created last
-// first. Only those that are running come with their tasks.
+// RecordsAt returns up to MaxPageSize runs of a DAG from an offset, the one created last first, and the total number of
+// its runs. Only running runs come with their tasks.
 func (o Runs) RecordsAt(ctx context.Context, id models.DagID, offset, limit int) (records []RunRecord, total int64, err error) {
 	if _, err := o.findDag(ctx, id, models.RoleRead); err != nil {
 		return nil, 0, err
@@ -90,7 +90,7 @@ func (o Runs) RecordsAt(ctx context.Context, id models.DagID, offset, limit int)
 	}
 	graphs, err := o.store.Versions.Graphs(ctx, slices.Compact(mapRows(rows, func(run *models.DagRun) models.Hash { return run.Version })))
 	for i := 0; err == nil && i < len(rows); i++ {
-		// A version goes only with the last of its runs.
+		// If the version is gone, the run has been deleted meanwhile.
 		if graph := graphs[rows[i].Version]; graph != nil {
 			record := o.viewer(ctx).record(&rows[i], graph)
 			if record.State == models.RunRunning {

@@ -9,15 +9,15 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Timeline is a run with what each of its tasks did when. Its size does not grow with the items of mapped tasks.
+// Timeline says when each task of a run was running. Its size does not grow with the items of mapped tasks.
 type Timeline struct {
 	Run
 	Project models.ProjectName
-	// Stopping is set while the run winds down, and Missing if its DAG is.
+	// Stopping is set while the run is being cancelled or failed. Missing is set if the DAG's file is gone.
 	Stopping, Missing bool
 	CreatedAt         time.Time
 	Deadline          *time.Time
-	// Graph is the version that the run is pinned to, and Tasks go with its tasks.
+	// Graph is the version that the run is pinned to. Tasks has the same order as its tasks.
 	Graph *dag.Graph
 	Tasks []TimedTask
 }
@@ -25,13 +25,13 @@ type Timeline struct {
 // TimedTask is a task of a Timeline, without its outputs.
 type TimedTask struct {
 	Task
-	// Items counts those of a mapped task by state.
+	// Items counts the items of a mapped task by state.
 	Items map[models.TaskState]int
-	// Spans are its attempts that have started, or for a mapped task the times in which any item ran.
+	// Spans are the attempts that have started. For a mapped task they are the periods in which any item ran.
 	Spans []Span
 }
 
-// Span is a time in which a task was under way. End is nil while it is.
+// Span is a period in which a task ran. End is nil while the task is still running.
 type Span struct {
 	Start time.Time
 	End   *time.Time
@@ -39,7 +39,6 @@ type Span struct {
 	Failed bool
 }
 
-// Timeline describes one run for drawing.
 func (o Runs) Timeline(ctx context.Context, ref RunRef) (*Timeline, error) {
 	found, err := o.findRun(ctx, ref, models.RoleRead)
 	if err != nil {
@@ -67,7 +66,7 @@ func (o Runs) Timeline(ctx context.Context, ref RunRef) (*Timeline, error) {
 			t.Tasks[at].Items[models.TaskState(tally.State)] = tally.Count
 		}
 	}
-	// Past this many, a mapped task gets one span from its start to its end.
+	// If a run has more attempts of items than this, each mapped task gets a single span from its start to its end.
 	const mostItemAttempts = 2000
 	ofItems, err := o.store.Attempts.ItemTimes(ctx, run.Key, mostItemAttempts+1)
 	if len(ofItems) <= mostItemAttempts {
@@ -77,7 +76,7 @@ func (o Runs) Timeline(ctx context.Context, ref RunRef) (*Timeline, error) {
 	return t, cmp.Or(instancesErr, itemsErr, attemptsErr, err)
 }
 
-// addSpans leaves out the attempts from before a task was cleared.
+// addSpans adds a span for each attempt, except for attempts from before their task was last cleared.
 func (t *Timeline) addSpans(attempts []models.Attempt) {
 	for i := range attempts {
 		a := &attempts[i]
@@ -93,7 +92,7 @@ func (t *Timeline) addSpans(attempts []models.Attempt) {
 	}
 }
 
-// add joins a span to the last one if they overlap.
+// add appends a span, or merges it into the last span if they overlap.
 func (t *TimedTask) add(span Span) {
 	if len(t.Spans) == 0 || t.Spans[len(t.Spans)-1].End != nil && !span.Start.Before(*t.Spans[len(t.Spans)-1].End) {
 		t.Spans = append(t.Spans, span)

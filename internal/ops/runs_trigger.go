@@ -41,16 +41,15 @@ type Trigger struct {
 	Options models.RunOptions `json:"options,omitzero"`
 }
 
-// ErrOtherRunOpen refuses a run whose concurrency is skip.
+// ErrOtherRunOpen refuses a run with the concurrency skip while another run of the DAG is open.
 var ErrOtherRunOpen = refuse(Conflict, "the DAG has an open run, and this one is to be skipped then: let that end, or choose another concurrency")
 
-// Triggered is a run that was asked for.
 type Triggered struct {
 	RunDetail
 	Created bool `json:"created" doc:"False if the same request had created it before"`
 }
 
-// Trigger creates a manual run. With a run id it does so at most once, however often it is asked.
+// Trigger creates a manual run. A request with a run id creates at most one run, however often it is repeated.
 func (o Runs) Trigger(ctx context.Context, id models.DagID, request Trigger) (Triggered, error) {
 	outdated := o.awaitPublished(ctx, id)
 	if outdated != nil && !errors.Is(outdated, errOutdated) {
@@ -63,15 +62,22 @@ func (o Runs) Trigger(ctx context.Context, id models.DagID, request Trigger) (Tr
 	if err != nil {
 		return Triggered{}, err
 	}
-	if before, err := o.triggeredBefore(ctx, d, request); before != nil || err != nil {
-		return o.repeat(ctx, before, err)
+	if before, err := o.triggeredBefore(ctx, d, request); before.RunID != "" || err != nil {
+		return Triggered{RunDetail: before}, err
 	}
 	if outdated != nil {
 		return Triggered{}, outdated
 	}
+	return o.create(ctx, d, request)
+}
+
+func (o Runs) create(ctx context.Context, d *plan.DagFacts, request Trigger) (Triggered, error) {
 	run, err := o.manualRun(d, request)
+	if err == nil && d.Dag.Missing {
+		err = errMissing(&d.Dag)
+	}
 	if err == nil {
-		err = o.checkTrigger(ctx, d, request)
+		err = o.needRolesForOptions(ctx, d, request)
 	}
 	if err == nil {
 		given := Params{}
@@ -85,15 +91,15 @@ func (o Runs) Trigger(ctx context.Context, id models.DagID, request Trigger) (Tr
 	found := &foundRun{dag: d, run: &run, graph: d.Graph}
 	err = o.store.Runs.Create(audited(ctx, found.event("run.trigger", nil, request)), &run, d.Graph, o.maxQueued)
 	if errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrQueueFull) || errors.Is(err, store.ErrOpenRuns) {
-		// The same request may have been made at the same time.
-		if before, err := o.triggeredBefore(ctx, d, request); before != nil || err != nil {
-			return o.repeat(ctx, before, err)
+		// The same request may have been made concurrently, and have won.
+		if before, err := o.triggeredBefore(ctx, d, request); before.RunID != "" || err != nil {
+			return Triggered{RunDetail: before}, err
 		}
 		if errors.Is(err, store.ErrOpenRuns) {
 			return Triggered{}, ErrOtherRunOpen
 		}
-		err = refuseIf(err, store.ErrExists, Conflict, "DAG %s has just been given a run %s: trigger it again", id, run.RunID)
-		err = refuseIf(err, store.ErrQueueFull, TooMany, "DAG %s has %d queued runs, which is the limit (--max-queued-runs): let some start, or cancel them", id, o.maxQueued)
+		err = refuseIf(err, store.ErrExists, Conflict, "DAG %s has just been given a run %s: trigger it again", run.DagID, run.RunID)
+		err = refuseIf(err, store.ErrQueueFull, TooMany, "DAG %s has %d queued runs, which is the limit (--max-queued-runs): let some start, or cancel them", run.DagID, o.maxQueued)
 	}
 	if err != nil {
 		return Triggered{}, refuseIfDeleted(refuseIfLocked(err))
@@ -106,43 +112,30 @@ func (o Runs) Trigger(ctx context.Context, id models.DagID, request Trigger) (Tr
 	return Triggered{RunDetail: detail, Created: true}, nil
 }
 
-func (o Runs) checkTrigger(ctx context.Context, d *plan.DagFacts, request Trigger) error {
-	if d.Dag.Missing {
-		return errMissing(&d.Dag)
-	}
-	return o.needRolesForOptions(ctx, d, request)
-}
-
-// triggeredBefore returns the run that has the request's id, or nil. It refuses if another request has made that.
-func (o Runs) triggeredBefore(ctx context.Context, d *plan.DagFacts, request Trigger) (*foundRun, error) {
+// triggeredBefore returns the run that already has the request's run id, or the zero value. It refuses if a different
+// request created that run.
+func (o Runs) triggeredBefore(ctx context.Context, d *plan.DagFacts, request Trigger) (none RunDetail, _ error) {
 	if request.RunID == "" {
-		return nil, nil
+		return none, nil
 	}
 	if err := checkRunID(request.RunID); err != nil {
-		return nil, err
+		return none, err
 	}
 	run, err := o.store.Runs.Newest(ctx, store.RunFilter{Dag: d.Dag.ID, RunID: request.RunID})
 	if run == nil {
-		return nil, err
+		return none, err
 	}
 	found, err := o.pinnedRun(ctx, d, run)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-	// The run's own version has the defaults that it was given.
+	// The request is compared under the run's own version, whose defaults the run was given.
 	again, err := o.manualRun(&plan.DagFacts{Dag: d.Dag, Graph: found.graph, Schedule: d.Schedule}, request)
 	if err != nil || again.Params != run.Params || again.PinnedTo != run.PinnedTo || !again.Options.Equal(&run.Options) || !slices.Equal(again.Skip, run.Skip) ||
 		request.Date != "" && !again.LogicalDate.Equal(run.LogicalDate) {
-		return nil, refuse(Conflict, "DAG %s already has a run %s, with other parameters or options: choose another id", d.Dag.ID, run.RunID)
+		return none, refuse(Conflict, "DAG %s already has a run %s, with other parameters or options: choose another id", d.Dag.ID, run.RunID)
 	}
-	return found, nil
-}
-
-func (o Runs) repeat(ctx context.Context, before *foundRun, err error) (again Triggered, _ error) {
-	if err == nil {
-		again.RunDetail, err = o.describeRun(ctx, before)
-	}
-	return again, err
+	return o.describeRun(ctx, found)
 }
 
 var runIDPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN\pM_.~:+-]{1,250}$`) })

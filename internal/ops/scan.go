@@ -14,18 +14,18 @@ import (
 )
 
 const (
-	// scanTimeout is well above the time that a scheduler waits for files to settle.
+	// scanTimeout is well above the time for which a scheduler waits until changing files have settled.
 	scanTimeout = 45 * time.Second
-	// The pause between two looks for the scheduler's answer doubles within these bounds.
+	// The pause between polls for the scheduler's answer doubles from the first of these to the second.
 	minScanPoll, maxScanPoll = time.Millisecond, 50 * time.Millisecond
 )
 
 // errOutdated matches the refusal to run a DAG whose saved version cannot be published.
 var errOutdated = errors.New("the published version is not the saved one")
 
-// awaitPublished has the active scheduler publish what has been saved of a DAG and of its sub-DAGs, and refuses if that
-// cannot be done. It returns at once if no scheduler is there to ask. It leaves it to the caller to refuse an actor
-// who may not run the DAG.
+// awaitPublished asks the active scheduler to publish the saved files of a DAG and its sub-DAGs, so that a run uses
+// what was just saved. It refuses if they cannot be published, and returns at once if no scheduler reads the folder.
+// The caller must still check the actor's role.
 func (o *core) awaitPublished(ctx context.Context, id models.DagID) error {
 	if worthwhile, err := o.needsScan(ctx, id); !worthwhile {
 		return err
@@ -41,13 +41,13 @@ func (o *core) awaitPublished(ctx context.Context, id models.DagID) error {
 	if answer == nil && err == nil {
 		return nil
 	}
-	// A request that is left behind harms nothing.
+	// The error is ignored, since a request that stays in the database does no harm.
 	_ = o.store.Scans.Withdraw(context.WithoutCancel(ctx), request.ID)
 	if err != nil || answer.Obstacle == "" {
 		return err
 	}
 	if !mayRead(ctx, dagbag.ProjectOf(answer.File)) {
-		// A DAG that another project has not published yet must be refused like one that does not exist.
+		// An unpublished DAG of a hidden project must be refused like a DAG that does not exist.
 		if _, err := o.findDag(ctx, id, models.RoleExecute); err != nil {
 			return err
 		}
@@ -55,17 +55,17 @@ func (o *core) awaitPublished(ctx context.Context, id models.DagID) error {
 	return o.refuseOutdated(ctx, answer)
 }
 
-// needsScan reports whether the DAG may lie in the DAG folder, and the actor may be allowed to run it.
+// needsScan reports whether the DAG may be in the DAG folder and the actor may be allowed to run it.
 func (o *core) needsScan(ctx context.Context, id models.DagID) (bool, error) {
 	d, err := o.store.Dags.Get(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
-		// Its file may be new.
+		// The DAG's file may be new.
 		return needAnywhere(ctx, models.RoleExecute) == nil && dag.CheckName(string(id)) == nil, nil
 	}
 	return err == nil && !d.Dag.Uploaded && ActorOf(ctx).Can(models.RoleExecute, d.Dag.Project), err
 }
 
-// awaitVersion is awaitSaved for a rerun, which needs nothing from the folder if it keeps its original version.
+// awaitVersion is awaitPublished for a rerun. A rerun on its original version needs nothing from the folder.
 func (o *core) awaitVersion(ctx context.Context, id models.DagID, version VersionChoice) error {
 	if version == OriginalVersion {
 		return nil
@@ -73,7 +73,8 @@ func (o *core) awaitVersion(ctx context.Context, id models.DagID, version Versio
 	return o.awaitPublished(ctx, id)
 }
 
-// awaitAnswer returns nil if the request was met, and the request without an obstacle if the scheduler has gone.
+// awaitAnswer polls a scan request. It returns nil once the files are published, the request with an obstacle if they
+// cannot be, and the request without one if the scheduler has gone.
 func (o *core) awaitAnswer(ctx context.Context, id int64) (*models.ScanRequest, error) {
 	timeout := time.After(scanTimeout)
 	for pause := minScanPoll; ; pause = min(2*pause, maxScanPoll) {
@@ -99,23 +100,23 @@ func (o *core) refuseOutdated(ctx context.Context, answer *models.ScanRequest) e
 	if mayRead(ctx, dagbag.ProjectOf(answer.File)) {
 		file = answer.File
 	}
-	faults, err := o.readableErrors(ctx)
+	fileErrors, err := o.readableErrors(ctx)
 	if err != nil {
 		return err
 	}
-	switch faults = dagbag.FaultsOf(faults, answer.File); {
+	switch fileErrors = dagbag.FaultsOf(fileErrors, answer.File); {
 	case answer.Obstacle == models.FileGone:
 		fix = "restore it"
 	case answer.Obstacle == models.FileChanging:
 		fix = "try again once it is complete"
-	case len(faults) > 0:
-		fix = problemView(&faults[0]).String()
+	case len(fileErrors) > 0:
+		fix = problemView(&fileErrors[0]).String()
 	}
 	return &Error{Refusal: Conflict, kind: errOutdated, Message: fmt.Sprintf("%s %s, so nothing was started: %s", file, answer.Obstacle.Phrase(), fix)}
 }
 
-// repinLater has the next scheduler move a run to the saved version of its DAG, if none is there now. given are the
-// parameters that a new run was given, and nil for a rerun.
+// repinLater does nothing while a scheduler reads the folder. Otherwise it leaves a request for the next scheduler to
+// move the run to the DAG's saved version. given holds the parameters of a new run, and is nil for a rerun.
 func (o *core) repinLater(ctx context.Context, d *models.Dag, run models.RunID, given Params) error {
 	if d.Uploaded {
 		return nil

@@ -19,9 +19,8 @@ type Schedules struct{ *core }
 // Catchup says what becomes of the ticks of a stored schedule that pass while no scheduler runs.
 type Catchup string
 
-// The choices of catch-up.
 const (
-	// CatchupNewest runs the newest of them, as a file's schedule does by default.
+	// CatchupNewest runs only the newest missed tick, as a file's schedule does by default.
 	CatchupNewest Catchup = "newest"
 	CatchupNone   Catchup = "none"
 )
@@ -35,7 +34,8 @@ type NewSchedule struct {
 	End      string  `json:"end,omitempty" doc:"The last logical date; without a time it includes that whole day"`
 	Timezone string  `json:"timezone,omitempty" doc:"The zone in which all these are read; the DAG's if absent"`
 	Catchup  Catchup `json:"catchup,omitempty" enum:"newest,none" doc:"Which of the ticks that pass while no scheduler runs get a run; newest if absent"`
-	// AddsUp has each step of Period add to the one before, as in Azkaban, so that 31 January leads to 28 March.
+	// AddsUp counts each Period from the previous tick and not from the first, as Azkaban does. A monthly schedule from
+	// 31 January then fires on 28 March.
 	AddsUp bool `json:"-"`
 
 	Params  Params            `json:"params,omitempty"`
@@ -44,7 +44,7 @@ type NewSchedule struct {
 	Options models.RunOptions `json:"options,omitzero"`
 }
 
-// Schedule is one that someone has set on a DAG, in place of its file's.
+// Schedule is a schedule that someone has stored for a DAG.
 type Schedule struct {
 	ID       models.ScheduleID  `json:"id"`
 	DagID    models.DagID       `json:"dag_id"`
@@ -63,7 +63,7 @@ type Schedule struct {
 	Skip    []models.TaskID   `json:"skip,omitempty"`
 	Worker  models.WorkerName `json:"worker,omitempty"`
 	Options models.RunOptions `json:"options,omitzero"`
-	// The DAG may have changed since the schedule was set.
+	// These two say how the DAG has changed since the schedule was set.
 	PassedOver []string `json:"passed_over,omitempty" doc:"Its choices about parameters and tasks that the DAG no longer has"`
 	Fault      string   `json:"fault,omitempty" doc:"Why its runs fail as they are created"`
 
@@ -72,26 +72,26 @@ type Schedule struct {
 }
 
 func (o *core) scheduleView(ctx context.Context, d *plan.DagFacts) Schedule {
-	row, spec, fit := d.Schedule, d.Spec(), d.CheckSchedule()
+	row, spec, check := d.Schedule, d.Spec(), d.CheckSchedule()
 	view := Schedule{
 		ID: row.ID, DagID: row.DagID, Project: d.Dag.Project, Text: spec.String(), Cron: row.Cron, Quartz: row.Quartz, At: row.FirstAt, Period: row.Period,
 		End: row.EndAt, Timezone: row.Zone, Catchup: CatchupNewest, NextRun: nextTick(spec, o.store.Now()),
-		Params: row.Params, Skip: row.Skip, Worker: row.PinnedTo, Options: row.Options, PassedOver: fit.Ignored, SetBy: row.SetBy, SetAt: row.SetAt,
+		Params: row.Params, Skip: row.Skip, Worker: row.PinnedTo, Options: row.Options, PassedOver: check.Ignored, SetBy: row.SetBy, SetAt: row.SetAt,
 	}
 	if row.DropsMissed {
 		view.Catchup = CatchupNone
 	}
-	if fit.Err != nil {
-		view.Fault = fit.Err.Error()
+	if check.Err != nil {
+		view.Fault = check.Err.Error()
 	}
 	if !mayRead(ctx, d.Dag.Project) {
-		// A fault may quote a value.
+		// The fault is hidden too, since it may quote a parameter's value.
 		view.Params, view.Fault = "", ""
 	}
 	return view
 }
 
-// Set stores a schedule for a DAG. It replaces all of an earlier one but its id.
+// Set stores a schedule for a DAG. An earlier schedule is replaced whole, and only its id is kept.
 func (o Schedules) Set(ctx context.Context, id models.DagID, request NewSchedule) (Schedule, error) {
 	d, err := o.findDag(ctx, id, models.RoleSchedule)
 	if err != nil {
@@ -119,7 +119,6 @@ func (o Schedules) Set(ctx context.Context, id models.DagID, request NewSchedule
 	return o.scheduleView(ctx, d), refuseIfDeleted(refuseIfLocked(err))
 }
 
-// Get returns the stored schedule of a DAG.
 func (o Schedules) Get(ctx context.Context, id models.DagID) (Schedule, error) {
 	d, err := o.findScheduled(ctx, id, models.RoleRead, models.RoleSchedule)
 	if err != nil {
@@ -128,7 +127,6 @@ func (o Schedules) Get(ctx context.Context, id models.DagID) (Schedule, error) {
 	return o.scheduleView(ctx, d), nil
 }
 
-// ByID returns a stored schedule.
 func (o Schedules) ByID(ctx context.Context, id models.ScheduleID) (Schedule, error) {
 	if err := NeedSomeone(ctx); err != nil {
 		return Schedule{}, err
@@ -143,23 +141,22 @@ func (o Schedules) ByID(ctx context.Context, id models.ScheduleID) (Schedule, er
 	return o.Get(ctx, row.DagID)
 }
 
-// Remove has a DAG follow its file's schedule again, and returns the stored one as it was.
+// Remove makes a DAG follow its file's schedule again, and returns the removed schedule.
 func (o Schedules) Remove(ctx context.Context, id models.DagID) (Schedule, error) {
 	d, err := o.findScheduled(ctx, id, models.RoleSchedule)
 	if err != nil {
 		return Schedule{}, err
 	}
 	view := o.scheduleView(ctx, d)
-	entry := auditEvent{action: "schedule.remove", project: d.Dag.Project, target: string(id), detail: view.Text}
-	return view, refuseIfDeleted(o.store.Schedules.Remove(audited(ctx, entry), d.Schedule))
+	event := auditEvent{action: "schedule.remove", project: d.Dag.Project, target: string(id), detail: view.Text}
+	return view, refuseIfDeleted(o.store.Schedules.Remove(audited(ctx, event), d.Schedule))
 }
 
-// TimeLimits are all those of a schedule.
 type TimeLimits struct {
 	Limits []models.TimeLimit `json:"time_limits" maxItems:"100"`
 }
 
-// SetTimeLimits replaces the time limits of a DAG's stored schedule, and nothing else of it.
+// SetTimeLimits replaces the time limits of a DAG's stored schedule, and leaves the rest of it alone.
 func (o Schedules) SetTimeLimits(ctx context.Context, id models.DagID, request TimeLimits) (Schedule, error) {
 	d, err := o.findScheduled(ctx, id, models.RoleSchedule)
 	if err == nil {
@@ -168,12 +165,12 @@ func (o Schedules) SetTimeLimits(ctx context.Context, id models.DagID, request T
 	if err != nil {
 		return Schedule{}, err
 	}
-	entry := auditEvent{action: "schedule.limits", project: d.Dag.Project, target: string(id), detail: request}
-	err = o.store.Schedules.SetTimeLimits(audited(ctx, entry), d.Schedule, request.Limits)
+	event := auditEvent{action: "schedule.limits", project: d.Dag.Project, target: string(id), detail: request}
+	err = o.store.Schedules.SetTimeLimits(audited(ctx, event), d.Schedule, request.Limits)
 	return o.scheduleView(ctx, d), refuseIfDeleted(err)
 }
 
-// findScheduled is findDag for one that has a stored schedule.
+// findScheduled is findDag, and also refuses a DAG that has no stored schedule.
 func (o Schedules) findScheduled(ctx context.Context, id models.DagID, roles ...models.Role) (*plan.DagFacts, error) {
 	d, err := o.findDag(ctx, id, roles...)
 	if err == nil && d.Schedule == nil {
@@ -182,7 +179,8 @@ func (o Schedules) findScheduled(ctx context.Context, id models.DagID, roles ...
 	return d, err
 }
 
-// checkRunOptions checks what a request chooses for its runs, and returns it with the options that parameters stand for.
+// checkRunOptions checks a schedule's parameters and options as a trigger's would be checked. It returns them with the
+// options that are taken from parameters.
 func (o Schedules) checkRunOptions(ctx context.Context, d *plan.DagFacts, request Trigger) (Trigger, error) {
 	request, err := o.withOptionParams(ctx, d.Graph, request)
 	if err == nil {

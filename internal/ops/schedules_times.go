@@ -9,7 +9,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// readTimes fills in when the stored schedule of d fires, and checks that it will.
+// readTimes copies the request's times into d.Schedule, and checks that the schedule has a tick in the future.
 func (r *NewSchedule) readTimes(d *plan.DagFacts) error {
 	row := d.Schedule
 	row.Cron, row.Quartz, row.Period, row.DropsMissed = r.Cron, r.Quartz, r.Period, r.Catchup == CatchupNone
@@ -50,7 +50,7 @@ func (r *NewSchedule) readTimes(d *plan.DagFacts) error {
 	}
 }
 
-// timesField returns the field that says when the schedule fires.
+// timesField checks that the request says in exactly one way when it fires, and returns the name of that field.
 func (r *NewSchedule) timesField() (field string, err error) {
 	switch {
 	case r.Catchup != "" && r.Catchup != CatchupNewest && r.Catchup != CatchupNone:
@@ -70,7 +70,7 @@ func (r *NewSchedule) timesField() (field string, err error) {
 	}
 }
 
-// nextTick returns the next fire time of a schedule, or nil.
+// nextTick returns the next fire time of a schedule, or nil if it has none.
 func nextTick(spec timetable.Spec, now time.Time) *time.Time {
 	if table, err := timetable.New(spec); err == nil {
 		if next, ok := table.Next(now); ok {
@@ -80,7 +80,6 @@ func nextTick(spec timetable.Spec, now time.Time) *time.Time {
 	return nil
 }
 
-// CronQuery asks for the next fire times of a schedule.
 type CronQuery struct {
 	Expression string       `query:"expression" required:"true" maxLength:"1000" doc:"A cron expression, a preset such as @daily, or a duration"`
 	Quartz     bool         `query:"quartz" doc:"Read it as Quartz does"`

@@ -19,10 +19,10 @@ type Secrets struct {
 	keys  secret.Keys
 }
 
-// MaxSecretSize bounds a secret, in bytes.
+// MaxSecretSize is in bytes.
 const MaxSecretSize = 64 << 10
 
-// Secret is all that is ever shown of a secret.
+// Secret describes a secret. No operation returns a secret's value.
 type Secret struct {
 	Name    string             `json:"name"`
 	Project models.ProjectName `json:"project,omitempty" doc:"Absent for a global secret"`
@@ -35,13 +35,13 @@ func secretView(s *models.Secret) Secret {
 	return Secret{Name: s.Name, Project: s.Project, KeyID: s.KeyID, SetBy: s.SetBy, SetAt: s.SetAt}
 }
 
-// SecretRef names a secret.
 type SecretRef struct {
 	Name    string             `path:"name"`
 	Project models.ProjectName `query:"project" doc:"Absent for a global secret"`
 }
 
-// need asks no more for a project's secret than it takes to write a DAG that reads it.
+// need checks the role for changing a secret. For a project's secret the role write is enough, since whoever has it
+// could deploy a DAG that reads the secret.
 func (r SecretRef) need(ctx context.Context) error {
 	if r.Project == models.AllProjects {
 		return needAdmin(ctx)
@@ -49,12 +49,12 @@ func (r SecretRef) need(ctx context.Context) error {
 	return need(ctx, models.RoleWrite, r.Project)
 }
 
-// SecretValue asks for a secret to have a value.
 type SecretValue struct {
 	Value string `json:"value"`
 }
 
-// List lists the secrets of the projects that the actor may read or write, and the global ones, which those use too.
+// List returns the secrets of the projects that the actor may read or write, and the global secrets, which those
+// projects can use too.
 func (o Secrets) List(ctx context.Context, query ProjectQuery) (page Page[Secret], err error) {
 	projects, err := scopeOf(ctx, query.Project, models.RoleRead, models.RoleWrite)
 	if err != nil {
@@ -71,7 +71,6 @@ func (o Secrets) List(ctx context.Context, query ProjectQuery) (page Page[Secret
 	return paginate(&query.Paging, mapRows(rows, secretView), func(s *Secret) string { return keyOf(s.Project, s.Name) })
 }
 
-// Set creates or replaces a secret.
 func (o Secrets) Set(ctx context.Context, ref SecretRef, value SecretValue) (Secret, error) {
 	if err := cmp.Or(ref.need(ctx), invalid("name", dag.CheckName(ref.Name)), checkScope(ref.Project)); err != nil {
 		return Secret{}, err
@@ -111,15 +110,15 @@ func (o Secrets) Delete(ctx context.Context, ref SecretRef) (Secret, error) {
 	return found, refuseIf(err, store.ErrNotFound, NotFound, "secret %s is deleted already", ref.Name)
 }
 
-// Rotation says what RotateSecrets did.
+// Rotation is the result of Secrets.Rotate.
 type Rotation struct {
 	Secrets int    `json:"secrets"`
 	Changed int    `json:"changed" doc:"How many had another key before"`
 	KeyID   string `json:"key_id,omitempty" doc:"Names the key that all have now"`
 }
 
-// Rotate encrypts all secrets with the first key, after which sealed outputs need no other either. In embedded
-// mode it makes a new one first.
+// Rotate encrypts all secrets again with the first key. After that, sealed outputs need no other key either. In
+// embedded mode it first generates a new key.
 func (o Secrets) Rotate(ctx context.Context) (rotation Rotation, err error) {
 	if err := needAdmin(ctx); err != nil {
 		return rotation, err

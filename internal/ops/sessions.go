@@ -19,7 +19,8 @@ type Credentials struct {
 	Link     models.Token    `json:"link,omitempty" maxLength:"100" doc:"The last part of a sign-in link"`
 }
 
-// Authenticate returns a context whose actor is whom a token or a session stands for. With no text that is nobody.
+// Authenticate returns a context whose actor is the owner of a token or session. If text is empty, the actor is
+// anonymous.
 func (o Sessions) Authenticate(ctx context.Context, text models.Token, address string) (context.Context, error) {
 	nobody := WithActor(ctx, auth.Actor{Address: address})
 	if text == "" {
@@ -32,7 +33,7 @@ func (o Sessions) Authenticate(ctx context.Context, text models.Token, address s
 	return WithActor(ctx, actor), nil
 }
 
-// SignIn starts a session for a local user, or for whoever has a link.
+// SignIn starts a session from a local user's password, or from a sign-in link.
 func (o Sessions) SignIn(ctx context.Context, given Credentials) (auth.Session, error) {
 	switch {
 	case given.Link == "" && given.User == "":
@@ -48,13 +49,13 @@ func (o Sessions) SignIn(ctx context.Context, given Credentials) (auth.Session, 
 	return session, asRefusal(err)
 }
 
-// SignInWith starts a session for whom a provider vouches for.
+// SignInWith starts a session for the user whom a provider identifies.
 func (o Sessions) SignInWith(ctx context.Context, provider auth.Provider, proof auth.Proof) (auth.Session, error) {
 	session, err := o.auth.SignIn(ctx, provider, proof, ActorOf(ctx).Address)
 	return session, asRefusal(err)
 }
 
-// SignOut ends the actor's session, if they came with one.
+// SignOut ends the actor's session. It does nothing for a token.
 func (o Sessions) SignOut(ctx context.Context) error {
 	actor := ActorOf(ctx)
 	if actor.Credential == nil || actor.Credential.Kind != models.SessionCredential {

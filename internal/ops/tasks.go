@@ -36,7 +36,8 @@ func (v viewer) task(row *models.TaskInstance, task *dag.Task) Task {
 	}
 }
 
-// wholeTasks returns one Task for each of a graph's, in their order. One that has no instance is pending.
+// wholeTasks returns one Task for each task of the graph, in the graph's order. A task that has no instance yet is
+// pending.
 func (v viewer) wholeTasks(graph *dag.Graph, instances []models.TaskInstance) []Task {
 	tasks := mapRows(graph.Tasks, func(task *dag.Task) Task {
 		key := models.InstanceKey{TaskID: task.ID, MapIndex: models.NoIndex}
@@ -65,13 +66,13 @@ type Attempt struct {
 	EndedAt   *time.Time          `json:"ended_at,omitempty"`
 }
 
-// Child is the run of a sub-DAG.
+// Child names the run of a sub-DAG.
 type Child struct {
 	DagID models.DagID `json:"dag_id"`
 	RunID models.RunID `json:"run_id"`
 }
 
-// TaskDetail is a task instance with its history.
+// TaskDetail is a task instance with its attempts.
 type TaskDetail struct {
 	Task
 	Items    int             `json:"items,omitempty" doc:"How many a mapped task has, when it is named without an index"`
@@ -79,35 +80,28 @@ type TaskDetail struct {
 	Attempts []Attempt       `json:"attempts"`
 }
 
-// Get describes one task instance, with every attempt that it has had and what it waits for.
+// Get describes one task instance, with all its attempts and what it waits for.
 func (o Tasks) Get(ctx context.Context, ref TaskRef) (TaskDetail, error) {
-	found, detail, err := o.taskDetail(ctx, ref)
-	if err != nil {
-		return detail, err
-	}
-	tasks := []Task{detail.Task}
-	_, err = o.addWaits(ctx, found.run, tasks)
-	detail.Task = tasks[0]
-	return detail, err
+	return o.describe(ctx, ref, true)
 }
 
-// GetStored is Task without WaitingFor, which costs a reading of all open runs.
+// GetStored is Get without WaitingFor, for which all open runs have to be read.
 func (o Tasks) GetStored(ctx context.Context, ref TaskRef) (TaskDetail, error) {
-	_, detail, err := o.taskDetail(ctx, ref)
-	return detail, err
+	return o.describe(ctx, ref, false)
 }
 
-func (o Tasks) taskDetail(ctx context.Context, ref TaskRef) (*foundTask, TaskDetail, error) {
+func (o Tasks) describe(ctx context.Context, ref TaskRef, withWaits bool) (TaskDetail, error) {
 	found, err := o.findTask(ctx, ref, wholeOrItem, models.RoleRead)
 	if err != nil {
-		return nil, TaskDetail{}, err
+		return TaskDetail{}, err
 	}
-	attempts, err := o.store.Attempts.List(ctx, found.row.InstanceKey)
 	v := o.viewer(ctx)
-	return found, TaskDetail{
-		Task: v.task(found.row, found.task), Items: found.row.Items, Item: json.RawMessage(dag.Masked(found.row.Item)),
-		Attempts: mapRows(attempts, v.attempt),
-	}, err
+	tasks := []Task{v.task(found.row, found.task)}
+	attempts, err := o.store.Attempts.List(ctx, found.row.InstanceKey)
+	if err == nil && withWaits {
+		_, err = o.addWaits(ctx, found.run, tasks)
+	}
+	return TaskDetail{Task: tasks[0], Items: found.row.Items, Item: json.RawMessage(dag.Masked(found.row.Item)), Attempts: mapRows(attempts, v.attempt)}, err
 }
 
 func (v viewer) attempt(a *models.Attempt) Attempt {
@@ -130,11 +124,11 @@ type Item struct {
 	Item json.RawMessage
 }
 
-// Items lists the items of a mapped task by index, in one state unless that is "".
+// Items lists the items of a mapped task by index. If state is not "", it lists only the items in that state.
 func (o Tasks) Items(ctx context.Context, ref TaskRef, state models.TaskState, paging Paging) (page Page[Item], err error) {
 	ref.Index = Index{}
 	found, err := o.findTask(ctx, ref, wholeOrItem, models.RoleRead)
-	// The keys of a window are not 0, so they count from 1.
+	// An item's key is its index plus 1, because a window takes the key 0 to mean no cursor.
 	window, cursorErr := paging.window(nil)
 	if err := cmp.Or(err, cursorErr); err != nil {
 		return page, err

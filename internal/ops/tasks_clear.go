@@ -20,7 +20,7 @@ type ClearRange struct {
 	DateRange
 }
 
-// Clear has a task run again.
+// Clear makes a task run again.
 func (o Tasks) Clear(ctx context.Context, ref TaskRef, request Clear) (Rerun, error) {
 	if err := o.awaitVersion(ctx, ref.DagID, request.Version); err != nil {
 		return Rerun{}, err
@@ -51,8 +51,8 @@ func (c Clear) of(task models.TaskID, index int) rerunDecision {
 	}
 }
 
-// ClearRange has a task run again in the newest run of each date in a range, and lists them by date. It changes
-// all of them or none.
+// ClearRange makes a task run again in the newest run of each date in a range, and returns these runs by date. It
+// changes all of them or none.
 func (o Tasks) ClearRange(ctx context.Context, id models.DagID, task models.TaskID, request ClearRange) ([]Rerun, error) {
 	if err := o.awaitVersion(ctx, id, request.Version); err != nil {
 		return nil, err
@@ -65,8 +65,8 @@ func (o Tasks) ClearRange(ctx context.Context, id models.DagID, task models.Task
 	if err != nil {
 		return nil, err
 	}
-	entry := auditEvent{action: "task.clear", project: d.Dag.Project, target: string(id) + " " + string(task), detail: request}
-	return o.rerun(audited(ctx, entry), d, plan.NewestOfEachDate(runs), request.Retry, request.of(task, models.NoIndex))
+	event := auditEvent{action: "task.clear", project: d.Dag.Project, target: string(id) + " " + string(task), detail: request}
+	return o.rerun(audited(ctx, event), d, plan.NewestOfEachDate(runs), request.Retry, request.of(task, models.NoIndex))
 }
 
 func (o Tasks) runsInRange(ctx context.Context, d *plan.DagFacts, task models.TaskID, request ClearRange) ([]models.DagRun, error) {

@@ -11,12 +11,11 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Mark asks for a task to be given a result.
 type Mark struct {
 	State models.TaskState `json:"state" enum:"success,failed,skipped"`
 }
 
-// Mark gives a task a result, stopping it if it runs. What failed behind it is cleared.
+// Mark gives a task a result, and stops it if it is running. Downstream tasks that failed because of it are cleared.
 func (o Tasks) Mark(ctx context.Context, ref TaskRef, mark Mark) (RunDetail, error) {
 	found, err := o.findTask(ctx, ref, wholeOrItem, models.RoleExecute)
 	if err == nil {
@@ -30,12 +29,12 @@ func (o Tasks) Mark(ctx context.Context, ref TaskRef, mark Mark) (RunDetail, err
 	})
 }
 
-// Answer comes with an approval or a rejection.
+// Answer is the body of an approval or a rejection.
 type Answer struct {
 	Note string `json:"note,omitempty" maxLength:"10000"`
 }
 
-// DecideApproval approves or rejects a task that waits for that.
+// DecideApproval approves or rejects a task that waits for an approval.
 func (o Tasks) DecideApproval(ctx context.Context, ref TaskRef, approved bool, answer Answer) (RunDetail, error) {
 	found, err := o.findTask(ctx, ref, itemIfMapped, models.RoleExecute, models.RoleRead)
 	if err == nil {
@@ -44,17 +43,17 @@ func (o Tasks) DecideApproval(ctx context.Context, ref TaskRef, approved bool, a
 	if err != nil {
 		return RunDetail{}, err
 	}
-	entry := found.event("task.reject", &found.row.InstanceKey, answer.Note)
+	event := found.event("task.reject", &found.row.InstanceKey, answer.Note)
 	if approved {
-		entry.action = "task.approve"
+		event.action = "task.approve"
 	}
-	return o.changeRun(ctx, found.foundRun, entry, func(facts plan.RunFacts) (plan.RunPlan, error) {
+	return o.changeRun(ctx, found.foundRun, event, func(facts plan.RunFacts) (plan.RunPlan, error) {
 		return plan.Decide(facts, found.row.InstanceKey, plan.Decision{Approved: approved, By: string(ActorOf(ctx).Name), Note: answer.Note}, o.store.Now())
 	})
 }
 
-// needApprover lets those whom a task names as approvers decide about it, and admins. If it names none, that takes
-// the role execute.
+// needApprover refuses everyone but the task's approvers and the project's admins. If the task names no approvers, the
+// role execute is needed instead.
 func needApprover(ctx context.Context, d *models.Dag, task *dag.Task) error {
 	if task.Kind() != dag.ApprovalWait || len(task.Wait.Approval.Approvers) == 0 {
 		return need(ctx, models.RoleExecute, d.Project)
@@ -68,8 +67,8 @@ func needApprover(ctx context.Context, d *models.Dag, task *dag.Task) error {
 	return refuse(Forbidden, "%s is not among the approvers of task %s", actor.Name, task.ID)
 }
 
-// needApprovers guards the giving of a result to a task, which would get round any approval that it is or lies behind.
-// given says whether an earlier approval has been given already.
+// needApprovers is the check for marking or skipping a task, which could bypass an approval. The actor must be allowed
+// to decide the task itself, if it is an approval, and each approval upstream of it for which given returns false.
 func needApprovers(ctx context.Context, d *models.Dag, graph *dag.Graph, id models.TaskID, given func(models.TaskID) bool) error {
 	at, _ := graph.Index(id)
 	for i := range graph.Tasks {
@@ -91,7 +90,7 @@ func (o Tasks) needToMark(ctx context.Context, found *foundTask) error {
 	})
 }
 
-// Callback has the external job that was given this token polled now. The token is all the permission that it takes.
+// Callback makes the external job that was given this token be polled at once. The token is the only permission needed.
 func (o Tasks) Callback(ctx context.Context, token models.Token) error {
 	err := o.store.Attempts.UseCallback(ctx, models.HashOf([]byte(token)))
 	if errors.Is(err, store.ErrNotFound) {
@@ -100,10 +99,9 @@ func (o Tasks) Callback(ctx context.Context, token models.Token) error {
 	return err
 }
 
-// Offers says which actions on a task the actor may take, as far as roles go.
+// Offers says which actions on a task the actor's roles allow.
 type Offers struct{ Clear, Mark, Decide bool }
 
-// Actions returns what the actor may do about a task.
 func (o Tasks) Actions(ctx context.Context, ref TaskRef) (Offers, error) {
 	found, err := o.findTask(ctx, ref, wholeOrItem, models.RoleRead)
 	if err != nil {
@@ -116,7 +114,7 @@ func (o Tasks) Actions(ctx context.Context, ref TaskRef) (Offers, error) {
 	}, nil
 }
 
-// PreviewMark returns what MarkTask would touch.
+// PreviewMark returns the tasks that Mark would affect.
 func (o Tasks) PreviewMark(ctx context.Context, ref TaskRef, mark Mark) ([]Effect, error) {
 	if !slices.Contains([]models.TaskState{models.TaskSuccess, models.TaskFailed, models.TaskSkipped}, mark.State) {
 		return nil, invalidf("state", "a task can be marked as success, failed or skipped")
@@ -152,7 +150,7 @@ func (o Tasks) PreviewMark(ctx context.Context, ref TaskRef, mark Mark) ([]Effec
 	}), nil
 }
 
-// PreviewDecision returns the tasks that wait behind an approval.
+// PreviewDecision returns the unfinished tasks downstream of an approval.
 func (o Tasks) PreviewDecision(ctx context.Context, ref TaskRef) ([]Effect, error) {
 	found, err := o.findTask(ctx, ref, itemIfMapped, models.RoleRead)
 	if err == nil && found.task.Kind() == dag.ApprovalWait {

@@ -15,7 +15,6 @@ type TaskRef struct {
 	Index  Index         `query:"index" doc:"The item of a mapped task"`
 }
 
-// Name returns the name of the instance within its run.
 func (r TaskRef) Name() TaskName {
 	return nameOf(models.InstanceKey{TaskID: r.TaskID, MapIndex: r.Index.mapIndex()})
 }
@@ -52,13 +51,12 @@ func (n TaskName) In(run RunRef) TaskRef {
 	return ref
 }
 
-// Index names one item of a mapped task. Its zero value names none, so that it cannot be taken for item 0.
+// Index names one item of a mapped task. Its zero value names no item, so that it cannot be mistaken for item 0.
 type Index struct {
 	item  int
 	given bool
 }
 
-// Given reports whether an item is named.
 func (i Index) Given() bool { return i.given }
 
 func (i Index) mapIndex() int {
@@ -75,10 +73,8 @@ func (i Index) String() string {
 	return strconv.Itoa(i.item)
 }
 
-// MarshalText is the reverse of UnmarshalText.
 func (i Index) MarshalText() ([]byte, error) { return []byte(i.String()), nil }
 
-// UnmarshalText reads the number of an item.
 func (i *Index) UnmarshalText(text []byte) error {
 	item, err := strconv.ParseUint(string(text), 10, 31)
 	if err != nil {

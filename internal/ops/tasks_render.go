@@ -33,8 +33,8 @@ type RenderedCommand struct {
 	Error    string `json:"error,omitempty" doc:"Why a poll or cancel cannot be rendered yet"`
 }
 
-// Render evaluates a task's templates as its latest attempt would, and runs nothing. Secrets are not even
-// decrypted: each reads as its mask, also within an output.
+// Render evaluates a task's templates as its latest attempt would, and runs nothing. Secrets are never decrypted: each
+// is rendered as its mask, also within an output.
 func (o Tasks) Render(ctx context.Context, ref TaskRef) (Rendering, error) {
 	found, err := o.findTask(ctx, ref, itemIfMapped, models.RoleRead)
 	if err != nil {
@@ -114,7 +114,7 @@ func (o Tasks) renderCommands(rendering *Rendering, found *foundTask, scope *dag
 			rendering.Commands[len(rendering.Commands)-1].Error = err.Error()
 		}
 	}
-	// A tool is followed by steps that nobody wrote, and that tell nothing.
+	// The job of a tool such as Spark is polled by built-in steps, which would tell the reader nothing.
 	if job := task.External; job != nil && job.JobKey == "" {
 		later("poll", &job.Poll)
 		if job.Cancel != nil {
@@ -124,13 +124,13 @@ func (o Tasks) renderCommands(rendering *Rendering, found *foundTask, scope *dag
 	return nil
 }
 
-// readableScript returns "" for what is no shell script with templates.
+// readableScript returns a shell script with the values of its templates written in, or "" for any other command.
 func (o Tasks) readableScript(script dag.Expr, scope *dag.Scope) string {
 	if script.Language != template.Script {
 		return ""
 	}
 	script.Language = template.Text
-	// It fails for a template in a comment, which the script leaves alone.
+	// The error is ignored. It can come from a template in a shell comment, which the script itself does not evaluate.
 	text, _ := o.languages.Text(script, scope)
 	return text
 }
@@ -159,7 +159,7 @@ func (o Tasks) renderValues(values dag.Values, task *dag.Task, scope *dag.Scope)
 	return err
 }
 
-// readBundled reads one of the files that a task of the run starts with.
+// readBundled reads one of the files that are bundled with a run.
 func (o Tasks) readBundled(ctx context.Context, hash models.Hash, name string) ([]byte, error) {
 	notShipped := fmt.Errorf("%s is not among the DAG's files, so only a worker can read it", name)
 	if hash == "" || path.IsAbs(name) {

@@ -13,7 +13,7 @@ import (
 
 type Tokens struct{ auth auth.Authenticator }
 
-// Token lets a program act as a user, with the roles that the user has at the time.
+// Token lets a program act as a user, with whatever roles the user has at the time of each request.
 type Token struct {
 	ID        models.CredentialID `json:"id"`
 	Name      string              `json:"name"`
@@ -30,13 +30,12 @@ func tokenView(c *models.Credential) Token {
 	return Token{ID: c.ID, Name: c.Name, User: c.UserName, CreatedAt: c.CreatedAt, UsedAt: c.UsedAt, ExpiresAt: c.ExpiresAt}
 }
 
-// TokenQuery selects tokens.
 type TokenQuery struct {
 	Paging
 	User models.UserName `query:"user" doc:"If absent, everyone's for an admin, and else your own"`
 }
 
-// List lists tokens, the oldest first.
+// List returns tokens, the oldest first.
 func (o Tokens) List(ctx context.Context, query TokenQuery) (page Page[Token], err error) {
 	if query.User == "" && needAdmin(ctx) != nil {
 		query.User = ActorOf(ctx).Name
@@ -51,14 +50,14 @@ func (o Tokens) List(ctx context.Context, query TokenQuery) (page Page[Token], e
 	return paginate(&query.Paging, mapRows(rows, tokenView), func(t *Token) string { return keyOf(int(t.ID)) })
 }
 
-// NewToken asks for a token.
 type NewToken struct {
 	Name      string          `json:"name" minLength:"1" maxLength:"100" doc:"What it is for"`
 	User      models.UserName `json:"user,omitempty" doc:"Yourself if absent"`
 	ExpiresIn string          `json:"expires_in,omitempty" doc:"A duration such as 90d; never if absent"`
 }
 
-// Create makes a token. One that is made with another token expires no later than that, and is revoked with it.
+// Create makes a token. If the actor came with a token, the new token expires no later than that one, and is revoked
+// with it.
 func (o Tokens) Create(ctx context.Context, request NewToken) (Token, error) {
 	actor := ActorOf(ctx)
 	if request.User == "" && actor.Credential == nil && actor.Name != "" {
@@ -92,7 +91,7 @@ func (o Tokens) Create(ctx context.Context, request NewToken) (Token, error) {
 	return view, nil
 }
 
-// Revoke ends a token and those that were made with it, and returns it as it was.
+// Revoke ends a token and the tokens that were made with it, and returns it as it was.
 func (o Tokens) Revoke(ctx context.Context, id models.CredentialID) (Token, error) {
 	if err := NeedSomeone(ctx); err != nil {
 		return Token{}, err

@@ -19,7 +19,6 @@ type Users struct {
 	auth    auth.Authenticator
 }
 
-// User is someone who may sign in.
 type User struct {
 	Name        models.UserName    `json:"name"`
 	Provider    models.Provider    `json:"provider,omitempty" doc:"Absent for someone who has the database itself"`
@@ -31,7 +30,7 @@ type User struct {
 	SignedInAt  *time.Time         `json:"signed_in_at,omitempty"`
 }
 
-// userView picks the user's own from memberships and grants.
+// userView takes from memberships and grants the ones that apply to the user.
 func userView(row *models.User, memberships []models.Membership, grants []models.Grant) User {
 	view := User{
 		Name: row.Name, Provider: row.Provider, Email: row.Email, Disabled: row.Disabled, HasPassword: row.PasswordHash != "",
@@ -50,7 +49,6 @@ func userView(row *models.User, memberships []models.Membership, grants []models
 	return view
 }
 
-// List lists the users by name.
 func (o Users) List(ctx context.Context, paging Paging) (page Page[User], err error) {
 	if err := needAdmin(ctx); err != nil {
 		return page, err
@@ -71,7 +69,6 @@ func (o Users) Me(ctx context.Context) (User, error) {
 	return o.Get(ctx, ActorOf(ctx).Name)
 }
 
-// Get describes one user.
 func (o Users) Get(ctx context.Context, name models.UserName) (User, error) {
 	if err := needSelfOrAdmin(ctx, name); err != nil {
 		return User{}, err
@@ -80,12 +77,9 @@ func (o Users) Get(ctx context.Context, name models.UserName) (User, error) {
 	if err != nil {
 		return User{}, err
 	}
-	memberships, err := o.store.Memberships(ctx, name)
-	if err != nil {
-		return User{}, err
-	}
+	memberships, membershipsErr := o.store.Memberships(ctx, name)
 	grants, err := o.grants.Of(ctx, name)
-	return userView(&row, memberships, grants), err
+	return userView(&row, memberships, grants), cmp.Or(membershipsErr, err)
 }
 
 func findUser(ctx context.Context, users store.Users, name models.UserName) (models.User, error) {
@@ -105,7 +99,6 @@ func (o Users) findLocalUser(ctx context.Context, name models.UserName) (models.
 	return user, err
 }
 
-// NewUser asks for a user.
 type NewUser struct {
 	Name     models.UserName    `json:"name"`
 	Provider models.Provider    `json:"provider,omitempty" enum:"local,oidc" doc:"local if absent"`
@@ -117,7 +110,6 @@ type NewUser struct {
 	Project  models.ProjectName `json:"project,omitempty" doc:"What the roles are granted on; everything if absent"`
 }
 
-// Create adds a user.
 func (o Users) Create(ctx context.Context, request NewUser) (User, error) {
 	if err := cmp.Or(needAdmin(ctx), invalid("name", auth.CheckName(request.Name))); err != nil {
 		return User{}, err
@@ -150,13 +142,13 @@ func (o Users) Create(ctx context.Context, request NewUser) (User, error) {
 	return o.Get(ctx, row.Name)
 }
 
-// UserChange asks for what it names to change.
+// UserChange changes only the fields that are not nil.
 type UserChange struct {
 	Email    *string `json:"email,omitempty" maxLength:"250"`
 	Disabled *bool   `json:"disabled,omitempty" doc:"A disabled user cannot sign in, and their tokens do not work"`
 }
 
-// Update changes a user's address, or disables or enables them.
+// Update changes a user's email address, or disables or enables the user.
 func (o Users) Update(ctx context.Context, name models.UserName, change UserChange) (User, error) {
 	if err := needAdmin(ctx); err != nil {
 		return User{}, err

@@ -19,12 +19,10 @@ type Variable struct {
 	Value string `json:"value"`
 }
 
-// VariableValue asks for a variable to have a value.
 type VariableValue struct {
 	Value string `json:"value" maxLength:"262144"`
 }
 
-// List lists the variables by name.
 func (o Variables) List(ctx context.Context, paging Paging) (page Page[Variable], err error) {
 	if err := needAnywhere(ctx, models.RoleRead); err != nil {
 		return page, err
@@ -36,7 +34,6 @@ func (o Variables) List(ctx context.Context, paging Paging) (page Page[Variable]
 	return paginate(&paging, mapRows(rows, func(v *models.Variable) Variable { return Variable(*v) }), func(v *Variable) string { return v.Name })
 }
 
-// Get returns one variable.
 func (o Variables) Get(ctx context.Context, name string) (Variable, error) {
 	if err := needAnywhere(ctx, models.RoleRead); err != nil {
 		return Variable{}, err
@@ -56,7 +53,6 @@ func (o Variables) find(ctx context.Context, name string) (Variable, error) {
 	return Variable{}, refuse(NotFound, "there is no variable %.250q: %s", name, dag.Suggest(name, mapRows(rows, func(v *models.Variable) string { return v.Name })))
 }
 
-// Set creates or replaces a variable.
 func (o Variables) Set(ctx context.Context, name string, value VariableValue) (Variable, error) {
 	if err := cmp.Or(need(ctx, models.RoleWrite, models.AllProjects), invalid("name", dag.CheckName(name))); err != nil {
 		return Variable{}, err

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -13,7 +14,6 @@ type Workers struct {
 	attempts store.Attempts
 }
 
-// Worker is a worker and its load.
 type Worker struct {
 	Name        models.WorkerName  `json:"name"`
 	State       models.WorkerState `json:"state"`
@@ -28,7 +28,7 @@ type Worker struct {
 	HeartbeatAt time.Time          `json:"heartbeat_at"`
 }
 
-// List lists the workers by name, with those that have gone in the last days.
+// List returns the workers by name, including workers that have gone in the last days.
 func (o Workers) List(ctx context.Context, paging Paging) (page Page[Worker], err error) {
 	if err := needAnywhere(ctx, models.RoleRead); err != nil {
 		return page, err
@@ -41,10 +41,7 @@ func (o Workers) List(ctx context.Context, paging Paging) (page Page[Worker], er
 }
 
 func (o Workers) all(ctx context.Context) ([]Worker, error) {
-	rows, err := o.store.List(ctx)
-	if err != nil {
-		return nil, err
-	}
+	rows, rowsErr := o.store.List(ctx)
 	attempts, err := o.attempts.Open(ctx)
 	running := map[models.WorkerName]int{}
 	for i := range attempts {
@@ -57,7 +54,7 @@ func (o Workers) all(ctx context.Context) ([]Worker, error) {
 			Name: w.Name, State: w.State, Host: w.Host, Version: w.Version, Slots: w.Slots, Running: running[w.Name],
 			Queues: w.Queues, Drained: w.Drained, Overload: w.Overload, StartedAt: w.StartedAt, HeartbeatAt: w.HeartbeatAt,
 		}
-	}), err
+	}), cmp.Or(rowsErr, err)
 }
 
 func (o Workers) find(ctx context.Context, name models.WorkerName) (Worker, error) {
@@ -68,7 +65,8 @@ func (o Workers) find(ctx context.Context, name models.WorkerName) (Worker, erro
 	return findNamed(workers, "worker", name, func(w *Worker) models.WorkerName { return w.Name })
 }
 
-// SetDrained has a worker take no new work, or lets it again. It holds across the worker's restarts.
+// SetDrained stops a worker from taking new work, or lets it take work again. The setting outlasts restarts of the
+// worker.
 func (o Workers) SetDrained(ctx context.Context, name models.WorkerName, drained bool) (Worker, error) {
 	if err := needAdmin(ctx); err != nil {
 		return Worker{}, err
@@ -76,11 +74,11 @@ func (o Workers) SetDrained(ctx context.Context, name models.WorkerName, drained
 	if _, err := o.find(ctx, name); err != nil {
 		return Worker{}, err
 	}
-	entry := auditEvent{action: "worker.resume", target: string(name)}
+	event := auditEvent{action: "worker.resume", target: string(name)}
 	if drained {
-		entry.action = "worker.drain"
+		event.action = "worker.drain"
 	}
-	if err := o.store.SetDrained(audited(ctx, entry), name, drained); err != nil {
+	if err := o.store.SetDrained(audited(ctx, event), name, drained); err != nil {
 		return Worker{}, err
 	}
 	return o.find(ctx, name)

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-scheduler/tideway/internal/forecast"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store/storetest"
@@ -55,13 +56,13 @@ func TestAForecastOfEditedFilesStoresNothing(t *testing.T) {
 			"daily.yaml", `{schedule: "@hourly", timezone: Asia/Tokyo, timeout: 1h, tasks: {a: {run: y}, c: }}`,
 			"new.yaml", `{schedule: "@daily", catchup: true, start_date: 2026-01-01, max_active_runs: 2, tasks: {a: {run: x}}}`,
 			"same.yaml", "# A comment.\ntasks: {a: }"))
-		assert.Equal(r, []ops.DagChange{
+		assert.Equal(r, []forecast.DagChange{
 			{
-				DagID: "sales.daily", Change: ops.DagChanged,
+				DagID: "sales.daily", Change: forecast.Changed,
 				Detail: "schedule from @daily to @hourly; tasks added: c; tasks changed: a; tasks removed: b; settings changed: timeout, timezone",
 			},
-			{DagID: "sales.new", Change: ops.DagAdded, Detail: "1 task, schedule @daily; it starts 2 runs at once; it catches up on 3 more past ticks within the forecast"},
-			{DagID: "sales.old", Change: ops.DagRemoved, Detail: "it is no longer scheduled, and keeps its history"},
+			{DagID: "sales.new", Change: forecast.Added, Detail: "1 task, schedule @daily; it starts 2 runs at once; it catches up on 3 more past ticks within the forecast"},
+			{DagID: "sales.old", Change: forecast.Removed, Detail: "it is no longer scheduled, and keeps its history"},
 		}, f.Changes)
 		assert.Equal(r, map[models.DagID]int{"sales.daily": 1, "sales.new": 5, "sales.old": 1}, countRuns(f), "only the open run of sales.old")
 
@@ -105,9 +106,9 @@ func TestAForecastOfEditedFilesNamesChangedScripts(t *testing.T) {
 	r := newRig(t, sqliteURL(t), nil)
 	r.deploy("sales", "daily.yaml", daily, "load.sh", "old", "same.sql", "x", "gone.sql", "x", ".env", "x")
 	writer := r.user("will", "sales", models.RoleWrite, models.RoleRead)
-	changes := func(files ...string) []ops.DagChange {
+	changes := func(files ...string) []forecast.DagChange {
 		return get[ops.Forecast](r, writer, "POST forecast?project=sales", zipOf(append(files, "daily.yaml", daily, "same.sql", "x")...)).Changes
 	}
 	assert.Empty(t, changes("load.sh", "old", "gone.sql", "x"))
-	assert.Equal(t, []ops.DagChange{{DagID: "sales.daily", Change: ops.DagChanged, Detail: "files changed: gone.sql, load.sh, new.sql"}}, changes("load.sh", "new", "new.sql", "x"))
+	assert.Equal(t, []forecast.DagChange{{DagID: "sales.daily", Change: forecast.Changed, Detail: "files changed: gone.sql, load.sh, new.sql"}}, changes("load.sh", "new", "new.sql", "x"))
 }

@@ -14,10 +14,9 @@ import (
 // SignInPath is where a sign-in link leads, below the server's base URL. The link's token follows it.
 const SignInPath = "/sign-in/link/"
 
-// firstAdmin is the user that a new database gets.
 const firstAdmin models.UserName = "admin"
 
-// OfLink returns whom a link would sign in, and leaves it unused.
+// OfLink returns the user whom a link would sign in, without using the link up.
 func (o Users) OfLink(ctx context.Context, link models.Token) (models.UserName, error) {
 	user, _, err := o.auth.LinkUser(ctx, link)
 	return user.Name, asRefusal(err)
@@ -52,7 +51,8 @@ func (o Users) CreateLink(ctx context.Context, name models.UserName) (Link, erro
 	return Link{User: name, URL: base + SignInPath + string(text), ExpiresAt: *credential.ExpiresAt}, refuseIfNoUser(err, name)
 }
 
-// Welcome creates an admin if there is none. For as long as that is the only one and has no way in, it returns a link.
+// Welcome creates the first admin if there is no admin. It returns a sign-in link for as long as that user is the only
+// admin and has no other way to sign in, and otherwise nil.
 func (o Users) Welcome(ctx context.Context) (*Link, error) {
 	if err := needAdmin(ctx); err != nil {
 		return nil, err
@@ -66,7 +66,7 @@ func (o Users) Welcome(ctx context.Context) (*Link, error) {
 	if len(admins) == 0 {
 		user := models.User{Name: firstAdmin, Provider: models.LocalProvider, CreatedAt: o.store.Now()}
 		err = o.store.Create(audited(ctx, auditEvent{action: "user.create", target: string(firstAdmin), detail: "as the first admin"}), user, nil, []models.Grant{own})
-		// Another server that starts now prints its link.
+		// Another server is starting at the same time, and prints the link.
 		if errors.Is(err, store.ErrExists) {
 			return nil, nil
 		}
@@ -85,4 +85,57 @@ func (o Users) Welcome(ctx context.Context) (*Link, error) {
 	}
 	link, err := o.CreateLink(ctx, firstAdmin)
 	return &link, err
+}
+
+func hashPassword(password string) (string, error) {
+	if err := auth.CheckPassword(password); err != nil {
+		return "", invalid("password", err)
+	}
+	return auth.HashPassword(password)
+}
+
+type NewPassword struct {
+	Password string `json:"password"`
+	Current  string `json:"current_password,omitempty" doc:"Needed to change your own"`
+}
+
+// SetPassword replaces a user's password, and ends their other sessions.
+func (o Users) SetPassword(ctx context.Context, name models.UserName, request NewPassword) (User, error) {
+	if err := needSelfOrAdmin(ctx, name); err != nil {
+		return User{}, err
+	}
+	user, err := o.findLocalUser(ctx, name)
+	if err != nil {
+		return User{}, err
+	}
+	hash, err := hashPassword(request.Password)
+	if err != nil {
+		return User{}, err
+	}
+	var keep models.CredentialID
+	if actor := ActorOf(ctx); actor.Is(name) {
+		if keep, err = actor.Credential.ID, o.checkCurrentPassword(ctx, &user, request.Current); err != nil {
+			return User{}, err
+		}
+	}
+	if err := o.store.SetPassword(audited(ctx, auditEvent{action: "user.password", target: string(name)}), name, hash, keep); err != nil {
+		return User{}, refuseIfNoUser(err, name)
+	}
+	return o.Get(ctx, name)
+}
+
+// checkCurrentPassword keeps someone who has stolen a session or a token from setting the user's password.
+func (o Users) checkCurrentPassword(ctx context.Context, user *models.User, password string) error {
+	actor := ActorOf(ctx)
+	if user.PasswordHash == "" && actor.Credential.Kind == models.SessionCredential {
+		return nil
+	}
+	if user.PasswordHash == "" {
+		return refuse(Forbidden, "a token cannot give its own user a first password: use a link from `tideway users link`")
+	}
+	_, err := o.auth.Identify(ctx, auth.Passwords{Users: o.auth.Users}, auth.Proof{User: user.Name, Password: password}, actor.Address)
+	if _, wrong := errors.AsType[auth.DeniedError](err); wrong {
+		return invalidf("current_password", "the current password is wrong")
+	}
+	return asRefusal(err)
 }

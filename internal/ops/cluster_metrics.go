@@ -11,8 +11,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Metrics returns the figures of the projects on which the actor has the role metrics. With the role for everything,
-// they include those of the cluster.
+// Metrics returns the figures of the projects on which the actor has the role metrics. An actor who has the role on all
+// projects also gets the figures of the cluster.
 func (o Cluster) Metrics(ctx context.Context) (*metrics.Snapshot, error) {
 	if err := needAnywhere(ctx, models.RoleMetrics); err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func (o Cluster) measureCluster(ctx context.Context, cluster *metrics.Cluster) e
 		case a.State == models.AttemptRunning:
 			cluster.SlotsUsed++
 		case a.State == models.AttemptQueued && a.Queue.IsOwn():
-			// A worker's name would be a new label each time.
+			// All workers' own queues share one label, or each new worker would add a series.
 			cluster.Queued = append(cluster.Queued, metrics.Sample{Name: "@worker", Count: 1})
 		case a.State == models.AttemptQueued:
 			cluster.Queued = append(cluster.Queued, metrics.Sample{Name: string(a.Queue), Count: 1})
