@@ -1,4 +1,12 @@
-// Package cli is the tideway command: its flags, its output, and the wiring of the parts.
+// Package cli is the tideway command. Its files are grouped by prefix:
+//
+//   - cmd_*.go: one command or group of commands each. rootCommand lists them.
+//   - cobra_*.go: helpers for declaring commands, flags and shell completion.
+//   - settings*.go: the flags that also come from the environment and from files.
+//   - term_*.go: output for people, such as tables, progress and prompts.
+//   - wire_*.go: opening the database and the queue, and assembling the scheduler, the worker and the server.
+//
+// Commands that operate on Tideway call the REST API through package client, over the network or in-process.
 package cli
 
 import (
@@ -19,34 +27,37 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// The exit statuses.
 const (
 	exitOK = 0
-	// exitFailed says that a run failed or files are invalid.
+	// exitFailed means that a run failed or that files are invalid.
 	exitFailed = 1
-	// exitError says that the usage was wrong or nothing could be done.
+	// exitError means wrong usage, or that the command could not do its job.
 	exitError = 2
 )
 
-// errFailed ends a command with exitFailed, once it has said what failed.
+// errFailed makes Main exit with exitFailed and print nothing: the command has already said what failed.
 var errFailed = errors.New("failed")
 
-// app is what all commands share.
+// app holds the state that all commands share.
 type app struct {
 	settings
 	json bool
-	// poolSize bounds the connections to Postgres. Zero leaves that to the store.
+	// poolSize limits the connections to Postgres. Zero means the store's default.
 	poolSize int
-	// sqliteFile is the database, once it is open, unless that is Postgres.
+	// sqliteFile is the path of the open SQLite database, or "".
 	sqliteFile string
-	// monitorFlag is the --listen of a scheduler or a worker.
+	// monitorFlag is the --listen flag of a scheduler or a worker; see declareMonitor.
 	monitorFlag string
 	// usesPassword is set when the command sends a password in place of a token.
 	usesPassword          bool
 	stdin, stdout, stderr *os.File
 }
 
-func newApp() *app { return &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr} }
+func newApp() *app {
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	a.defineFlags()
+	return a
+}
 
 // Main runs the command that os.Args name, and returns its exit status.
 func Main() int {
@@ -67,13 +78,13 @@ func Main() int {
 	return exitError
 }
 
-// runIfChild never returns in a process that a worker has started as its watcher or as a step.
+// runIfChild never returns if a worker has started this process as a task's watcher or as a built-in step.
 func runIfChild() {
 	proc.RunIfWatcher()
 	step.RunIfStep(formatSteps()...)
 }
 
-// localActor is an admin, since whoever runs a command has the database itself.
+// localActor is an admin, because whoever can open the database directly can change anything in it anyway.
 func localActor() auth.Actor {
 	if current, err := user.Current(); err == nil {
 		return auth.Operator(models.UserName(current.Username))
@@ -90,7 +101,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(explainFlagError)
 	root.Version = version()
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
-		// A request for completions has yet to parse its flags, and no other command should pay for setting them up.
+		// Completions are set up only when a shell asks for them. That request has not parsed its flags yet, so complete
+		// loads the settings later.
 		if command.Name() == cobra.ShellCompRequestCmd {
 			a.addCompletions(root)
 			return nil

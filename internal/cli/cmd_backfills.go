@@ -49,7 +49,7 @@ func (a *app) createBackfillCommand() *cobra.Command {
 		if request.Params, err = parseParams(params); err != nil {
 			return err
 		}
-		b, err := client.Call(ctx, c, api.CreateBackfill, api.ForDag[ops.NewBackfill]{DagID: models.DagID(args[0]), Body: request})
+		b, err := client.Call(ctx, c, api.CreateBackfill, forDag(args, request))
 		created := fmt.Sprintf("Backfill %d of %s is created, with %s.", b.ID, b.DagID, dag.Count(b.Counts.Total, "date"))
 		switch {
 		case err != nil:
@@ -81,18 +81,18 @@ func (a *app) createBackfillCommand() *cobra.Command {
 }
 
 func (a *app) awaitBackfill(ctx context.Context, c *client.Client, id api.OfBackfill) error {
-	view := &screen{file: a.stderr, live: isTerminal(a.stderr)}
+	view := a.newScreen()
 	var b ops.Backfill
-	var said string
+	var lastWait string
 	err := a.poll(ctx, func() (done bool, err error) {
 		if b, err = client.Call(ctx, c, api.GetBackfill, api.BackfillQuery{OfBackfill: id}); err != nil {
 			view.clear()
 			return false, err
 		}
-		if b.WaitingFor != said {
+		if b.WaitingFor != lastWait {
 			view.clear()
 			a.noteWait("The backfill", b.WaitingFor)
-			said = b.WaitingFor
+			lastWait = b.WaitingFor
 		}
 		view.draw(fmt.Sprintf("%s  %s  %s\n", b.DagID, progressBar(b.Counts.Total-b.Counts.Left-b.Counts.Open, b.Counts.Total), describeDates(b.Counts)))
 		return b.State != models.BackfillRunning, nil

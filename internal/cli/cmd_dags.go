@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -19,26 +18,31 @@ import (
 
 func (a *app) dagsCommand() *cobra.Command {
 	return withList(group("dags", "List, trigger, schedule and pause DAGs",
-		a.clientCommand(spec{use: "show DAG_ID", short: "Describe a DAG", example: "tideway dags show sales"}, a.showDag),
+		callCommand(a, spec{use: "show DAG_ID", short: "Describe a DAG", example: "tideway dags show sales"}, api.GetDag, ofDag, printDag),
 		a.triggerCommand(),
-		a.clientCommand(spec{
+		actionCommand(a, spec{
 			use: "pause DAG_ID", short: "Stop scheduling a DAG", example: "tideway dags pause sales",
 			long: "Its scheduled runs start no more tasks. Manual runs and backfills go on.",
-		}, a.pauseDag),
+		}, api.PauseDag, ofDag, func(d *ops.Dag) string { return fmt.Sprintf("DAG %s is paused.", d.ID) }),
 		a.unpauseCommand(),
 		a.scheduleCommand(),
 		a.unscheduleCommand(),
 		a.lockCommand(),
-		a.unlockCommand(),
+		actionCommand(a, spec{use: "unlock DAG_ID", short: "Let a locked DAG have runs again", example: "tideway dags unlock sales"},
+			api.UnlockDag, ofDag, func(d *ops.Dag) string { return fmt.Sprintf("DAG %s is not locked any more.", d.ID) }),
 		a.clientCommand(spec{use: "errors", short: "List what is wrong in the DAG folder", example: "tideway dags errors"}, a.listDagErrors),
-		a.clientCommand(spec{
+		actionCommand(a, spec{
 			use: "delete DAG_ID", short: "Delete a DAG and all its history", example: "tideway dags delete old_report",
 			long: "It is refused while the DAG has open runs, and the DAG is paused meanwhile.\nRemove its file first, or it comes back as a new DAG.",
-		}, a.deleteDag),
+		}, api.DeleteDag, ofDag, describeDeletedDag),
 	), a.listDagsCommand())
 }
 
 func ofDag(args []string) api.OfDag { return api.OfDag{DagID: models.DagID(args[0])} }
+
+func forDag[Body any](args []string, body Body) api.ForDag[Body] {
+	return api.ForDag[Body]{DagID: models.DagID(args[0]), Body: body}
+}
 
 func dagStatus(d *ops.Dag) string {
 	status := d.Status()
@@ -94,50 +98,48 @@ func (a *app) listDags(ctx context.Context, c *client.Client, query ops.DagQuery
 		})
 }
 
-func (a *app) showDag(ctx context.Context, c *client.Client, args []string) error {
-	d, err := client.Call(ctx, c, api.GetDag, ofDag(args))
-	if err != nil {
-		return err
+func printDag(w io.Writer, d *ops.DagDetail) {
+	fields := table{{"DAG", string(d.ID)}, {"Status", dagStatus(&d.Dag)}, {"File", printable(d.File)}, {"Schedule", dagSchedule(&d.Dag)}}
+	if d.StoredSchedule != nil {
+		describeSchedule(&fields, d.StoredSchedule)
 	}
-	return a.show(d, func(w io.Writer) {
-		fields := table{{"DAG", string(d.ID)}, {"Status", dagStatus(&d.Dag)}, {"File", printable(d.File)}, {"Schedule", dagSchedule(&d.Dag)}}
-		if d.StoredSchedule != nil {
-			describeSchedule(&fields, d.StoredSchedule)
-		}
-		if d.Lock != nil {
-			fields.add("Lock", printable(d.Lock.String())+" since "+formatTime(&d.Lock.At))
-		}
-		fields.addIfSet("Description", printable(d.Description))
-		fields.addIfSet("Owner", printable(d.Owner))
-		fields.addIfSet("Tags", printable(dag.Join(d.Tags)))
-		fields.addIfSet("Next run", formatTime(d.NextRun))
-		fields.addIfSet("Waits for", dag.Join(d.AwaitedAssets))
-		fields.addIfSet("Last run", lastRun(&d.Dag))
-		for _, p := range d.Params {
-			fields.add("Parameter", printable(fmt.Sprintf("%s (%s) = %s  %s", p.Name, p.Type, cmp.Or(p.Default, "no default"), p.Description)))
-		}
-		for _, span := range d.DroppedTicks {
-			fields.add("Dropped", fmt.Sprintf("%s to %s: %s", formatTime(&span.First), formatTime(&span.Last), span.Reason))
-		}
-		for _, problem := range d.Errors {
-			fields.add("Error", printable(problem.String()))
-		}
-		fields.print(w)
+	if d.Lock != nil {
+		fields.add("Lock", printable(d.Lock.String())+" since "+formatTime(&d.Lock.At))
+	}
+	fields.addIfSet("Description", printable(d.Description))
+	fields.addIfSet("Owner", printable(d.Owner))
+	fields.addIfSet("Tags", printable(dag.Join(d.Tags)))
+	fields.addIfSet("Next run", formatTime(d.NextRun))
+	fields.addIfSet("Waits for", dag.Join(d.AwaitedAssets))
+	fields.addIfSet("Last run", lastRun(&d.Dag))
+	for _, p := range d.Params {
+		fields.add("Parameter", printable(fmt.Sprintf("%s (%s) = %s  %s", p.Name, p.Type, cmp.Or(p.Default, "no default"), p.Description)))
+	}
+	for _, span := range d.DroppedTicks {
+		fields.add("Dropped", fmt.Sprintf("%s to %s: %s", formatTime(&span.First), formatTime(&span.Last), span.Reason))
+	}
+	for _, problem := range d.Errors {
+		fields.add("Error", printable(problem.String()))
+	}
+	fields.print(w)
 
-		tasks := table{{}, {"TASK", "KIND", "GROUP", "DEPENDS ON"}}
-		for todo := d.Tasks; len(todo) > 0; todo = slices.Concat(todo[0].Tasks, todo[1:]) {
-			tasks.add(string(todo[0].ID), printable(cmp.Or(todo[0].Type, string(todo[0].Kind))), printable(todo[0].Group), dag.Join(todo[0].DependsOn))
-		}
-		tasks.print(w)
-	})
+	tasks := table{{}, {"TASK", "KIND", "GROUP", "DEPENDS ON"}}
+	for todo := d.Tasks; len(todo) > 0; todo = slices.Concat(todo[0].Tasks, todo[1:]) {
+		tasks.add(string(todo[0].ID), printable(cmp.Or(todo[0].Type, string(todo[0].Kind))), printable(todo[0].Group), dag.Join(todo[0].DependsOn))
+	}
+	tasks.print(w)
 }
 
-func (a *app) pauseDag(ctx context.Context, c *client.Client, args []string) error {
-	d, err := client.Call(ctx, c, api.PauseDag, ofDag(args))
-	if err != nil {
-		return err
-	}
-	return a.showLine(d, "DAG %s is paused.", d.ID)
+func (a *app) lockCommand() *cobra.Command {
+	var lock ops.NewLock
+	command := actionCommand(a, spec{
+		use: "lock DAG_ID", short: "Refuse all new runs of a DAG", example: "tideway dags lock sales --reason 'the warehouse is moving'",
+		long: "Triggers, backfills and new schedules are refused, and its ticks are dropped unless its catchup is true.\n" +
+			"Its open runs go on.",
+	}, api.LockDag, func(args []string) api.ForDag[ops.NewLock] { return forDag(args, lock) },
+		func(d *ops.Dag) string { return fmt.Sprintf("DAG %s is locked.", d.ID) })
+	command.Flags().StringVar(&lock.Reason, "reason", "", "the `TEXT` that whoever is refused is told")
+	return command
 }
 
 func (a *app) unpauseCommand() *cobra.Command {
@@ -186,13 +188,9 @@ func (a *app) listDagErrors(ctx context.Context, c *client.Client, _ []string) e
 	})
 }
 
-func (a *app) deleteDag(ctx context.Context, c *client.Client, args []string) error {
-	d, err := client.Call(ctx, c, api.DeleteDag, ofDag(args))
-	if err != nil {
-		return err
-	}
+func describeDeletedDag(d *ops.Dag) string {
 	if d.Uploaded {
-		return a.showLine(d, "DAG %s and its history are deleted. It comes back with the next upload that holds it.", d.ID)
+		return fmt.Sprintf("DAG %s and its history are deleted. It comes back with the next upload that holds it.", d.ID)
 	}
-	return a.showLine(d, "DAG %s and its history are deleted. It comes back if %s is still in the DAG folder.", d.ID, strconv.Quote(d.File))
+	return fmt.Sprintf("DAG %s and its history are deleted. It comes back if %q is still in the DAG folder.", d.ID, d.File)
 }

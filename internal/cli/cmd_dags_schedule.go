@@ -17,7 +17,6 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
-	"github.com/tideway-scheduler/tideway/models"
 )
 
 func (a *app) scheduleCommand() *cobra.Command {
@@ -36,7 +35,7 @@ func (a *app) scheduleCommand() *cobra.Command {
 			return a.showSchedule(client.Call(ctx, c, api.GetSchedule, ofDag(args)))
 		}
 		request.Params, request.Skip = chosen.Params, chosen.Skip
-		return a.setSchedule(ctx, c, models.DagID(args[0]), request)
+		return a.setSchedule(ctx, c, forDag(args, request))
 	})
 	flags := command.Flags()
 	flags.StringVar(&request.Cron, "cron", "", "fire by this cron `EXPR`, or a preset such as @daily")
@@ -51,14 +50,14 @@ func (a *app) scheduleCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) setSchedule(ctx context.Context, c *client.Client, id models.DagID, request ops.NewSchedule) error {
-	s, err := client.Call(ctx, c, api.SetSchedule, api.ForDag[ops.NewSchedule]{DagID: id, Body: request})
+func (a *app) setSchedule(ctx context.Context, c *client.Client, request api.ForDag[ops.NewSchedule]) error {
+	s, err := client.Call(ctx, c, api.SetSchedule, request)
 	if err != nil {
 		return err
 	}
-	// Whoever may only schedule cannot read the DAG, and goes without the remark.
-	if d, err := client.Call(ctx, c, api.GetDag, api.OfDag{DagID: id}); err == nil && d.Paused {
-		defer a.note("The DAG is paused, so its ticks get no runs until `tideway dags unpause %s`.", id)
+	// A user who may schedule but not read cannot get the DAG, and goes without this note.
+	if d, err := client.Call(ctx, c, api.GetDag, api.OfDag{DagID: request.DagID}); err == nil && d.Paused {
+		defer a.note("The DAG is paused, so its ticks get no runs until `tideway dags unpause %s`.", d.ID)
 	}
 	return a.showLine(s, "DAG %s has the schedule %s (%s). Its next tick is at %s.", s.DagID, s.Text, s.Timezone, formatTime(s.NextRun))
 }
@@ -76,7 +75,7 @@ func (a *app) showSchedule(s ops.Schedule, err error) error {
 	})
 }
 
-// describeSchedule adds what lists leave out of a stored schedule.
+// describeSchedule adds the details of a stored schedule that `dags list` leaves out.
 func describeSchedule(fields *table, s *ops.Schedule) {
 	fields.add("Set by", printable(s.SetBy)+" at "+formatTime(&s.SetAt))
 	fields.addIfSet("Ends", formatTime(s.End))
@@ -105,14 +104,10 @@ func describeSchedule(fields *table, s *ops.Schedule) {
 }
 
 func (a *app) unscheduleCommand() *cobra.Command {
-	return a.clientCommand(spec{
+	return actionCommand(a, spec{
 		use: "unschedule DAG_ID", short: "Remove a stored schedule", example: "tideway dags unschedule sales",
 		long: "The schedule of its file, if that has one, applies again. To stop all ticks, pause the DAG.",
-	}, func(ctx context.Context, c *client.Client, args []string) error {
-		s, err := client.Call(ctx, c, api.RemoveSchedule, ofDag(args))
-		if err != nil {
-			return err
-		}
-		return a.showLine(s, "The schedule %s is removed, and DAG %s follows its file again.", s.Text, s.DagID)
+	}, api.RemoveSchedule, ofDag, func(s *ops.Schedule) string {
+		return fmt.Sprintf("The schedule %s is removed, and DAG %s follows its file again.", s.Text, s.DagID)
 	})
 }

@@ -46,7 +46,7 @@ func (a *app) triggerCommand() *cobra.Command {
 			return err
 		}
 		request.RunID, request.Worker, request.Options = models.RunID(runID), worker, options
-		run, err := client.Call(ctx, c, api.TriggerDag, api.ForDag[ops.Trigger]{DagID: models.DagID(args[0]), Body: request})
+		run, err := client.Call(ctx, c, api.TriggerDag, forDag(args, request))
 		switch {
 		case err != nil:
 			return err
@@ -74,7 +74,8 @@ func declareRunOptions(command *cobra.Command, worker *models.WorkerName, option
 	command.Flags().StringVar((*string)(&options.Concurrency), "concurrency", "", "a `RULE` for while other runs are open: skip, behind_task, behind_children or behind_run")
 }
 
-// declareLocalRunOptions declares those that matter even if there is no other run.
+// declareLocalRunOptions declares the run options that `tideway run` takes too, where there are no other runs or
+// workers.
 func declareLocalRunOptions(command *cobra.Command, options *models.RunOptions) {
 	command.Flags().StringVar((*string)(&options.OnFailure), "on-failure", "", "in place of the DAG's `POLICY`: finish_possible, finish_running or cancel")
 	command.Flags().IntVar(&options.MaxActiveTasks, "max-active-tasks", 0, "let at most `N` of its tasks be active at once, if the DAG allows more")

@@ -67,7 +67,7 @@ func (a *app) cleanCommand() *cobra.Command {
 		}
 		return a.clean(ctx, ops.Clean{OlderThan: timetable.FormatDuration(age), DryRun: dryRun})
 	})
-	command.Flags().Var(newDuration(&age, 0, 0), "older-than", "delete the runs that ended longer ago than this (default: the retention setting)")
+	command.Flags().Var(newDuration(&age, "", 0), "older-than", "delete the runs that ended longer ago than this (default: the retention setting)")
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "only count the runs")
 	a.declare(command.Flags(), "retention")
 	return command
@@ -89,7 +89,7 @@ func (a *app) clean(ctx context.Context, request ops.Clean) error {
 	}
 }
 
-// cleanRuns goes past the API where it has the database, so that it can show its progress.
+// cleanRuns calls ops directly if it has the database, because the API cannot report progress.
 func (a *app) cleanRuns(ctx context.Context, request ops.Clean) (cleaned ops.Cleaned, err error) {
 	if a.server != "" {
 		err = a.withClient(ctx, func(c *client.Client) (err error) {
@@ -103,7 +103,7 @@ func (a *app) cleanRuns(ctx context.Context, request ops.Clean) (cleaned ops.Cle
 		return ops.Cleaned{}, err
 	}
 	defer db.Close()
-	view := &screen{file: a.stderr, live: isTerminal(a.stderr)}
+	view := a.newScreen()
 	defer view.clear()
 	return a.newOps(db).Cluster.Clean(ctx, request, func(runs, total int) { view.draw(progressBar(runs, total) + " runs\n") })
 }

@@ -20,7 +20,7 @@ import (
 )
 
 func (a *app) forecastCommand() *cobra.Command {
-	query := ops.ForecastQuery{Hours: ops.DefaultForecastHours}
+	var query ops.ForecastQuery
 	var edited bool
 	command := a.clientCommand(spec{
 		use: "forecast [DAG_ID]", short: "Show when the coming runs will start and end, and which deadlines will be missed",
@@ -36,12 +36,13 @@ func (a *app) forecastCommand() *cobra.Command {
 		}
 		return a.show(forecast, func(w io.Writer) { printForecast(w, &forecast, edited) })
 	})
-	// The variable and the settings files say where the live folder is, and ask for no comparison.
+	// Only --dags on the command line asks for a comparison. TIDEWAY_DAGS and settings files name the live folder, so
+	// check the flag before they are loaded.
 	command.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
 		edited = command.Flags().Changed("dags")
 		return a.loadSettings(command)
 	}
-	command.Flags().Var(&countValue{value: &query.Hours, least: 1, most: ops.MaxForecastHours}, "hours", "how many hours to look ahead")
+	command.Flags().Var(newRange(&query.Hours, ops.DefaultForecastHours, 1, ops.MaxForecastHours), "hours", "how many hours to look ahead")
 	declareProject(command, &query.Project, "only the runs of this `PROJECT`")
 	return a.withFormatSettings(command)
 }
@@ -97,7 +98,7 @@ func printForecast(w io.Writer, f *ops.Forecast, edited bool) {
 	}
 }
 
-// printSection prints a table that has more than its header, after an empty line.
+// printSection prints an empty line and the table, unless the table has only its header.
 func printSection(w io.Writer, rows table) {
 	if len(rows) > 1 {
 		fmt.Fprintln(w)
@@ -122,7 +123,7 @@ func forecastRow(r *ops.ForecastRun) []string {
 
 const guessMark = " (guess)"
 
-// formatShortTime leaves out the date of a time that is on the same day as another.
+// formatShortTime leaves out the date if t is on the same day as other.
 func formatShortTime(t *time.Time, other time.Time) string {
 	if t != nil && t.UTC().Format(time.DateOnly) == other.UTC().Format(time.DateOnly) {
 		return t.UTC().Format(time.TimeOnly)
@@ -130,7 +131,6 @@ func formatShortTime(t *time.Time, other time.Time) string {
 	return formatTime(t)
 }
 
-// expectedEnd is "" for a run that has none.
 func expectedEnd(r *ops.Run) string {
 	if r.ExpectedGuessed {
 		return formatTime(r.ExpectedEnd) + guessMark

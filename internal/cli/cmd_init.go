@@ -17,13 +17,12 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 )
 
-// schemaFile is what the first lines of the starter's files name.
+// schemaFile is the JSON Schema that the starter files refer to in their first line.
 const schemaFile = "tideway.schema.json"
 
 //go:embed all:starter
 var starter embed.FS
 
-// initResult is the result of init.
 type initResult struct {
 	Folder string   `json:"folder"`
 	Files  []string `json:"files"`
@@ -52,13 +51,13 @@ func (r *initResult) write() error {
 	if err != nil {
 		return err
 	}
-	// The starter has a schedule and defaults, which must not slip into a folder that is in use.
+	// Write the starter files only into an unused folder: their schedule and defaults would affect real DAGs.
 	if !slices.ContainsFunc(present, func(file fs.DirEntry) bool { return !strings.HasPrefix(file.Name(), ".") && file.Name() != schemaFile }) {
 		files, _ := fs.Sub(starter, "starter") // The name is valid.
 		if err := os.CopyFS(r.Folder, files); err != nil {
 			return err
 		}
-		r.Files, _ = fs.Glob(files, "*") // So is the pattern.
+		r.Files, _ = fs.Glob(files, "*") // The pattern is valid.
 	}
 	schema, err := json.MarshalIndent(yaml.Schema(), "", "  ")
 	if err != nil {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -24,8 +25,9 @@ func (a *app) poolsCommand() *cobra.Command {
 			use: "set NAME SLOTS", short: "Create or resize a pool", example: "tideway pools set warehouse 4",
 			long: "SLOTS may be 0, which pauses the pool's tasks, or unlimited. A pool in _pools.yaml is changed there.",
 		}, a.setPool),
-		a.clientCommand(spec{use: "delete NAME", short: "Delete a pool; tasks that name it then fail", example: "tideway pools delete warehouse"}, a.deletePool),
-	), listCommand(a, spec{use: "list", short: "List the pools and their use", example: "tideway pools list"}, api.ListPools,
+		actionCommand(a, spec{use: "delete NAME", short: "Delete a pool; tasks that name it then fail", example: "tideway pools delete warehouse"},
+			api.DeletePool, named, func(p *ops.Pool) string { return fmt.Sprintf("Pool %s is deleted.", p.Name) }),
+	), listCommand(a, spec{use: "list", short: "List the pools and their use", example: "tideway pools list"}, api.ListPools, &ops.Paging{},
 		"There are no pools. Define them in the DAG folder's _pools.yaml, or with `tideway pools set`.",
 		[]string{"POOL", "SLOTS", "USED", "DEFINED BY"}, poolRow))
 }
@@ -60,12 +62,4 @@ func (a *app) setPool(ctx context.Context, c *client.Client, args []string) erro
 		return a.showLine(pool, "Pool %s has no limit.", pool.Name)
 	}
 	return a.showLine(pool, "Pool %s has %s.", pool.Name, dag.Count(pool.Slots, "slot"))
-}
-
-func (a *app) deletePool(ctx context.Context, c *client.Client, args []string) error {
-	pool, err := client.Call(ctx, c, api.DeletePool, api.Named{Name: args[0]})
-	if err != nil {
-		return err
-	}
-	return a.showLine(pool, "Pool %s is deleted.", pool.Name)
 }

@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tideway-scheduler/tideway/internal/api"
-	"github.com/tideway-scheduler/tideway/internal/client"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -15,17 +13,12 @@ import (
 func (a *app) projectsCommand() *cobra.Command {
 	return withList(group("projects", "List projects, and create and delete those that take uploads",
 		a.createProjectCommand(),
-		a.clientCommand(spec{
+		actionCommand(a, spec{
 			use: "delete NAME", short: "Delete an uploaded project with its versions, secrets, roles and stored schedules", example: "tideway projects delete sales",
 			long: "Its DAGs go missing, and keep their history until `tideway dags delete`. It is refused while it has open runs.",
-		}, func(ctx context.Context, c *client.Client, args []string) error {
-			project, err := client.Call(ctx, c, api.DeleteProject, api.OfProject{Project: models.ProjectName(args[0])})
-			if err != nil {
-				return err
-			}
-			return a.showLine(project, "Project %s is deleted.", project.Name)
-		}),
-	), listCommand(a, spec{use: "list", short: "List the projects", example: "tideway projects list"}, api.ListProjects,
+		}, api.DeleteProject, func(args []string) api.OfProject { return api.OfProject{Project: models.ProjectName(args[0])} },
+			func(p *ops.Project) string { return fmt.Sprintf("Project %s is deleted.", p.Name) }),
+	), listCommand(a, spec{use: "list", short: "List the projects", example: "tideway projects list"}, api.ListProjects, &ops.Paging{},
 		"There are no projects.", []string{"PROJECT", "DAGS", "FROM", "DESCRIPTION"}, func(p *ops.Project) []string {
 			return []string{printable(p.Name), fmt.Sprint(p.Dags), projectOrigin(p), printable(p.Description)}
 		}))
@@ -43,18 +36,15 @@ func projectOrigin(p *ops.Project) string {
 }
 
 func (a *app) createProjectCommand() *cobra.Command {
-	var request ops.NewProject
-	command := a.clientCommand(spec{
+	var description string
+	command := actionCommand(a, spec{
 		use: "create NAME", short: "Create a project that has no upload yet", example: "tideway projects create sales --description 'Reports for the sales team'",
 		long: "You become its admin. A first `tideway deploy` creates a project too.",
-	}, func(ctx context.Context, c *client.Client, args []string) error {
-		request.Name = models.ProjectName(args[0])
-		project, err := client.Call(ctx, c, api.CreateProject, api.With[ops.NewProject]{Body: request})
-		if err != nil {
-			return err
-		}
-		return a.showLine(project, "Project %s is created. Fill it with `tideway deploy PATH --project %[1]s`.", project.Name)
+	}, api.CreateProject, func(args []string) api.With[ops.NewProject] {
+		return api.With[ops.NewProject]{Body: ops.NewProject{Name: models.ProjectName(args[0]), Description: description}}
+	}, func(p *ops.Project) string {
+		return fmt.Sprintf("Project %s is created. Fill it with `tideway deploy PATH --project %[1]s`.", p.Name)
 	})
-	command.Flags().StringVar(&request.Description, "description", "", "the `TEXT` that says what it is for")
+	command.Flags().StringVar(&description, "description", "", "the `TEXT` that says what it is for")
 	return command
 }

@@ -32,7 +32,7 @@ func describeScope(project models.ProjectName) string {
 	return printable(cmp.Or(project, "all projects"))
 }
 
-// describeGrants gathers roles by project, as in "read, execute on sales; metrics on all projects".
+// describeGrants groups roles by project, as in "read, execute on sales; metrics on all projects".
 func describeGrants(grants []ops.Grant) string {
 	byProject := map[models.ProjectName][]models.Role{}
 	for _, grant := range grants {
@@ -48,17 +48,10 @@ func describeGrants(grants []ops.Grant) string {
 
 func (a *app) listRolesCommand() *cobra.Command {
 	var query ops.ProjectQuery
-	command := a.clientCommand(spec{
-		use: "list", short: "List who has which role", example: "tideway roles list --project sales",
-	}, func(ctx context.Context, c *client.Client, _ []string) error {
-		grants, err := client.List(ctx, c, api.ListGrants, query)
-		if err != nil {
-			return err
-		}
-		return showList(a, grants, "No role is granted there.", []string{"PROJECT", "USER", "GROUP", "ROLE"}, func(g *ops.Grant) []string {
+	command := listCommand(a, spec{use: "list", short: "List who has which role", example: "tideway roles list --project sales"},
+		api.ListGrants, &query, "No role is granted there.", []string{"PROJECT", "USER", "GROUP", "ROLE"}, func(g *ops.Grant) []string {
 			return []string{describeScope(g.Project), string(g.User), string(g.Group), string(g.Role)}
 		})
-	})
 	declareProject(command, &query.Project, "only the roles on this `PROJECT`")
 	return command
 }

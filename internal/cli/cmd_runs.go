@@ -25,9 +25,9 @@ const runIDHelp = "RUN_ID may be latest, or a logical date."
 
 func (a *app) runsCommand() *cobra.Command {
 	return withList(group("runs", "List, follow, cancel and retry runs",
-		a.clientCommand(spec{
+		callCommand(a, spec{
 			use: "show DAG_ID RUN_ID", short: "Show a run's tasks, and what each waits for", long: runIDHelp, example: "tideway runs show sales latest",
-		}, a.showRun),
+		}, api.GetRun, runRef, a.printRun),
 		a.waitCommand(),
 		a.runAction(api.CancelRun, spec{
 			use: "cancel DAG_ID RUN_ID", short: "Cancel a run", example: "tideway runs cancel sales 2026-01-05",
@@ -58,40 +58,33 @@ func (a *app) listRunsCommand() *cobra.Command {
 			}
 		},
 	}, &query, &query.DagID)
-	states := models.RunStates()
-	command.Flags().Var(newChoice(&query.State, "", states...), "state", "only runs in this `STATE`")
+	command.Flags().Var(newChoice(&query.State, "", models.RunStates()...), "state", "only runs in this `STATE`")
 	declareProject(command, &query.Project, "only the runs of this `PROJECT`")
 	command.Flags().StringVar(&query.From, "from", "", "only runs from this logical `DATE` on")
 	command.Flags().StringVar(&query.To, "to", "", "only runs up to this logical `DATE`; without a time, all of that day")
 	return command
 }
 
-func (a *app) showRun(ctx context.Context, c *client.Client, args []string) error {
-	run, err := client.Call(ctx, c, api.GetRun, runRef(args))
-	if err != nil {
-		return err
+func (a *app) printRun(w io.Writer, run *ops.RunDetail) {
+	fields := table{{"Run", fmt.Sprintf("%s of %s", run.RunID, run.DagID)}, {"State", coloured(run.State)}}
+	fields.addIfSet("Reason", printable(run.Reason))
+	fields.addIfSet("Waiting", printable(run.WaitingFor))
+	fields.add("Logical date", formatTime(&run.LogicalDate))
+	fields.add("Interval", formatTime(&run.IntervalStart)+" to "+formatTime(&run.IntervalEnd))
+	fields.addIfSet("Parameters", printable(strings.TrimPrefix(string(run.Params), "{}")))
+	if parent := run.Parent; parent != nil {
+		fields.add("Started by", fmt.Sprintf("task %s in run %s of %s", parent.TaskID, parent.RunID, parent.DagID))
 	}
-	return a.show(run, func(w io.Writer) {
-		fields := table{{"Run", fmt.Sprintf("%s of %s", run.RunID, run.DagID)}, {"State", coloured(run.State)}}
-		fields.addIfSet("Reason", printable(run.Reason))
-		fields.addIfSet("Waiting", printable(run.WaitingFor))
-		fields.add("Logical date", formatTime(&run.LogicalDate))
-		fields.add("Interval", formatTime(&run.IntervalStart)+" to "+formatTime(&run.IntervalEnd))
-		fields.addIfSet("Parameters", printable(strings.TrimPrefix(string(run.Params), "{}")))
-		if parent := run.Parent; parent != nil {
-			fields.add("Started by", fmt.Sprintf("task %s in run %s of %s", parent.TaskID, parent.RunID, parent.DagID))
-		}
-		fields.addIfSet("Worker", string(cmp.Or(run.Worker, run.PinnedTo)))
-		fields.addIfSet("Started", formatTime(run.StartedAt))
-		fields.addIfSet("Took", formatSpan(run.StartedAt, run.EndedAt))
-		fields.addIfSet("Expected end", expectedEnd(&run.Run))
-		fields.print(w)
-		fmt.Fprintln(w)
-		printTasks(w, run.Tasks, widthOf(a.stdout))
-	})
+	fields.addIfSet("Worker", string(cmp.Or(run.Worker, run.PinnedTo)))
+	fields.addIfSet("Started", formatTime(run.StartedAt))
+	fields.addIfSet("Took", formatSpan(run.StartedAt, run.EndedAt))
+	fields.addIfSet("Expected end", expectedEnd(&run.Run))
+	fields.print(w)
+	fmt.Fprintln(w)
+	printTasks(w, run.Tasks, widthOf(a.stdout))
 }
 
-// printTasks cuts outputs off at width. A reason is never cut.
+// printTasks prints a table of tasks. Rows that show outputs are cut off at width, but a reason is never cut.
 func printTasks(w io.Writer, tasks []ops.Task, width int) {
 	rows := table{{"TASK", "STATE", "TRIES", "TOOK", "DETAIL"}}
 	for i := range tasks {
@@ -115,7 +108,7 @@ func taskLabel(task *ops.Task) string {
 	return task.String()
 }
 
-// taskDetail says why a task is as it is, or else shows the beginning of its outputs.
+// taskDetail returns the reason for a task's state or, if there is none, the beginning of its outputs.
 func taskDetail(task *ops.Task) string {
 	const outputsShown = 80
 	why := strings.Trim(task.Reason+"; "+task.WaitingFor, "; ")
@@ -139,7 +132,7 @@ func (a *app) waitCommand() *cobra.Command {
 		}
 		return a.awaitRun(ctx, c, runRef(args), nil)
 	})
-	command.Flags().Var(newDuration(&timeout, 0, 0), "timeout", "give up after this long")
+	command.Flags().Var(newDuration(&timeout, "", 0), "timeout", "give up after this long")
 	return command
 }
 

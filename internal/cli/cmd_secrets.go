@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,10 +27,10 @@ func (a *app) secretsCommand() *cobra.Command {
 			key := secret.NewKey()
 			return a.showLine(key, "%s", key)
 		}),
-		a.clientCommand(spec{
+		actionCommand(a, spec{
 			use: "rotate", short: "Encrypt all secrets with the newest key", example: "tideway secrets rotate",
 			long: "That is the first of --secret-key, which every part must have by then. In embedded mode a new key is made.",
-		}, a.rotateSecrets),
+		}, api.RotateSecrets, func([]string) api.None { return api.None{} }, describeRotation),
 	), a.listSecretsCommand())
 	a.declare(command.PersistentFlags(), keySettings...)
 	return command
@@ -41,7 +42,7 @@ func (a *app) secretCommand(s spec, run func(context.Context, *client.Client, op
 		ref.Name = args[0]
 		return run(ctx, c, ref)
 	})
-	// The usual message would quote a value that is given as an argument.
+	// The usual error for an extra argument quotes it, and here it is probably the secret.
 	counted := command.Args
 	command.Args = func(command *cobra.Command, args []string) error {
 		if len(args) > 1 || len(args) == 1 && strings.Contains(args[0], "=") {
@@ -75,31 +76,21 @@ func (a *app) deleteSecret(ctx context.Context, c *client.Client, ref ops.Secret
 
 func (a *app) listSecretsCommand() *cobra.Command {
 	var query ops.ProjectQuery
-	command := a.clientCommand(spec{
-		use: "list", short: "List the names of secrets", example: "tideway secrets list",
-	}, func(ctx context.Context, c *client.Client, _ []string) error {
-		secrets, err := client.List(ctx, c, api.ListSecrets, query)
-		if err != nil {
-			return err
-		}
-		return showList(a, secrets, "There are no secrets.", []string{"NAME", "FOR", "KEY", "SET BY", "SET AT"}, func(s *ops.Secret) []string {
+	command := listCommand(a, spec{use: "list", short: "List the names of secrets", example: "tideway secrets list"},
+		api.ListSecrets, &query, "There are no secrets.", []string{"NAME", "FOR", "KEY", "SET BY", "SET AT"}, func(s *ops.Secret) []string {
 			return []string{s.Name, describeScope(s.Project), s.KeyID, printable(s.SetBy), formatTime(&s.SetAt)}
 		})
-	})
 	declareProject(command, &query.Project, "only those that this `PROJECT` can read")
 	return command
 }
 
-func (a *app) rotateSecrets(ctx context.Context, c *client.Client, _ []string) error {
-	rotation, err := client.Call(ctx, c, api.RotateSecrets, api.None{})
+func describeRotation(r *ops.Rotation) string {
 	switch {
-	case err != nil:
-		return err
-	case rotation.Secrets == 0:
-		return a.showLine(rotation, "There are no secrets to encrypt.")
-	case rotation.Changed == 0:
-		return a.showLine(rotation, "Every secret has key %s already. To change that, put a new key first in --secret-key.", rotation.KeyID)
+	case r.Secrets == 0:
+		return "There are no secrets to encrypt."
+	case r.Changed == 0:
+		return fmt.Sprintf("Every secret has key %s already. To change that, put a new key first in --secret-key.", r.KeyID)
 	default:
-		return a.showLine(rotation, "Every secret now has key %s; %d of %d had another.", rotation.KeyID, rotation.Changed, rotation.Secrets)
+		return fmt.Sprintf("Every secret now has key %s; %d of %d had another.", r.KeyID, r.Changed, r.Secrets)
 	}
 }

@@ -37,7 +37,7 @@ func (a *app) tasksCommand() *cobra.Command {
 	)
 }
 
-// taskCommand returns a command whose first three arguments name a task.
+// taskCommand returns a command whose first three arguments are DAG_ID, RUN_ID and TASK_ID.
 func (a *app) taskCommand(s spec, run func(ctx context.Context, c *client.Client, ref ops.TaskRef, args []string) error) *cobra.Command {
 	var index ops.Index
 	s.long = strings.TrimSpace(s.long + "\n" + runIDHelp)
@@ -56,7 +56,7 @@ func declareIndex(command *cobra.Command, index *ops.Index) {
 	command.Flags().TextVar(index, "index", ops.Index{}, "item `N` of a task with for_each, from 0")
 }
 
-// parseTask reads a task's name as it is printed, and sets index if that is an item's, such as load[1].
+// parseTask reads a task's name as it is printed. For an item of a for_each, such as load[1], it also sets index.
 func parseTask(name string, index *ops.Index) (models.TaskID, error) {
 	id, rest, _ := strings.Cut(name, "[")
 	number, isItem := strings.CutSuffix(rest, "]")
@@ -100,7 +100,7 @@ func (a *app) showTask(ctx context.Context, c *client.Client, ref ops.TaskRef, _
 	})
 }
 
-// outputsOf includes what an open attempt has stored so far, such as the id of a job that its client still follows.
+// outputsOf returns a task's outputs. For an open attempt they are what it has stored so far, such as a Spark job's id.
 func outputsOf(task *ops.TaskDetail) json.RawMessage {
 	if n := len(task.Attempts); n > 0 && task.Attempts[n-1].EndedAt == nil && len(task.Attempts[n-1].Outputs) > 0 {
 		return task.Attempts[n-1].Outputs
@@ -129,7 +129,7 @@ func (a *app) markCommand() *cobra.Command {
 		if (mark.State == "") == (len(args) == 3) {
 			return usagef("give the state once: success, failed or skipped")
 		}
-		if err := state.Set(cmp.Or(optionalArg(args, 3), state.String())); err != nil {
+		if err := state.Set(cmp.Or(optionalArg(args, 3), string(mark.State))); err != nil {
 			return usageError{err}
 		}
 		run, err := client.Call(ctx, c, api.MarkTask, api.ForTask[ops.Mark]{TaskRef: ref, Body: mark})

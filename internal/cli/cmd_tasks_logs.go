@@ -51,17 +51,17 @@ type logReader struct {
 	client *client.Client
 	query  ops.LogQuery
 	out    io.Writer
-	// note prints what is no part of the log.
+	// note prints a message that is not part of the log.
 	note func(format string, args ...any)
-	// oneAttempt is set when one attempt was asked for.
+	// oneAttempt is set by --try. Without it, follow moves on to each retry.
 	follow, oneAttempt bool
-	// midLine is set when the output does not end with a line break, and closed once the attempt's end is printed.
+	// midLine is set while the output lacks a final line break, and endPrinted once the attempt's end has been printed.
 	midLine, endPrinted bool
 	// last is the latest page that was not empty.
 	last []byte
 }
 
-// printNew prints what is there, and reports whether that is all that was asked for.
+// printNew prints what the log has gained since the last call, and reports whether nothing more is to come.
 func (r *logReader) printNew(ctx context.Context) (done bool, err error) {
 	for {
 		page, err := client.Call(ctx, r.client, api.GetLog, r.query)
@@ -107,7 +107,7 @@ func (r *logReader) print(page *ops.LogPage) error {
 	return err
 }
 
-// endsWithLine finds that a log gives the reason for its end itself, as that of a built-in step does.
+// endsWithLine reports whether the log already ends with the line, as a built-in step's ends with its failure.
 func endsWithLine(log []byte, line string) bool {
 	return bytes.HasSuffix(log, []byte("\n"+line+"\n")) || string(log) == line+"\n"
 }

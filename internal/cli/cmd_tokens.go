@@ -32,7 +32,7 @@ func (a *app) createTokenCommand() *cobra.Command {
 			if err := a.signIn(ctx, c, request.User); err != nil {
 				return err
 			}
-			defer client.Call(ctx, c, api.SignOut, api.None{}) //nolint:errcheck // The session ends by itself too.
+			defer client.Call(ctx, c, api.SignOut, api.None{}) //nolint:errcheck // If this fails, the session expires.
 		}
 		request.Name = args[0]
 		token, err := client.Call(ctx, c, api.CreateToken, api.With[ops.NewToken]{Body: request})
@@ -59,17 +59,10 @@ func (a *app) signIn(ctx context.Context, c *client.Client, user models.UserName
 
 func (a *app) listTokensCommand() *cobra.Command {
 	var query ops.TokenQuery
-	command := a.clientCommand(spec{
-		use: "list", short: "List your tokens, or everyone's for an admin", example: "tideway tokens list",
-	}, func(ctx context.Context, c *client.Client, _ []string) error {
-		tokens, err := client.List(ctx, c, api.ListTokens, query)
-		if err != nil {
-			return err
-		}
-		return showList(a, tokens, "There are no tokens.", []string{"ID", "NAME", "USER", "CREATED", "LAST USED", "EXPIRES"}, func(t *ops.Token) []string {
+	command := listCommand(a, spec{use: "list", short: "List your tokens, or everyone's for an admin", example: "tideway tokens list"},
+		api.ListTokens, &query, "There are no tokens.", []string{"ID", "NAME", "USER", "CREATED", "LAST USED", "EXPIRES"}, func(t *ops.Token) []string {
 			return []string{fmt.Sprint(t.ID), printable(t.Name), string(t.User), formatTime(&t.CreatedAt), formatTime(t.UsedAt), formatTime(t.ExpiresAt)}
 		})
-	})
 	command.Flags().Var(newName(&query.User), "user", "only those of this `USER`")
 	return command
 }
@@ -77,7 +70,7 @@ func (a *app) listTokensCommand() *cobra.Command {
 func (a *app) revokeToken(ctx context.Context, c *client.Client, args []string) error {
 	id, err := strconv.ParseInt(args[0], 10, 64)
 	if err != nil {
-		// It may be the token itself, which is not to be printed.
+		// Do not quote the argument: the user may have given the token itself.
 		return usagef("ID is the number of a token: see `tideway tokens list`")
 	}
 	token, err := client.Call(ctx, c, api.RevokeToken, api.OfToken{ID: models.CredentialID(id)})

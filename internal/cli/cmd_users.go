@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"strings"
 
@@ -26,10 +27,13 @@ func (a *app) usersCommand() *cobra.Command {
 			use: "password NAME", short: "Set a user's password", example: "tideway users password ann",
 			long: "It is read from standard input. To change your own through a server, give the current one on the line before it.",
 		}, a.setPassword),
-		a.clientCommand(spec{use: "disable NAME", short: "Keep a user and their tokens out", example: "tideway users disable ann"}, a.setDisabled(true)),
-		a.clientCommand(spec{use: "enable NAME", short: "Let a disabled user in again", example: "tideway users enable ann"}, a.setDisabled(false)),
-		a.clientCommand(spec{use: "delete NAME", short: "Delete a user with their roles and tokens", example: "tideway users delete ann"}, a.deleteUser),
-	), listCommand(a, spec{use: "list", short: "List the users", example: "tideway users list"}, api.ListUsers,
+		actionCommand(a, spec{use: "disable NAME", short: "Keep a user and their tokens out", example: "tideway users disable ann"},
+			api.UpdateUser, setDisabled(true), userIs("disabled")),
+		actionCommand(a, spec{use: "enable NAME", short: "Let a disabled user in again", example: "tideway users enable ann"},
+			api.UpdateUser, setDisabled(false), userIs("enabled")),
+		actionCommand(a, spec{use: "delete NAME", short: "Delete a user with their roles and tokens", example: "tideway users delete ann"},
+			api.DeleteUser, named, userIs("deleted")),
+	), listCommand(a, spec{use: "list", short: "List the users", example: "tideway users list"}, api.ListUsers, &ops.Paging{},
 		"There are no users. A server creates admin when it first starts.", []string{"USER", "SIGNS IN BY", "GROUPS", "ROLES", "LAST SIGN-IN"},
 		func(u *ops.User) []string {
 			return []string{string(u.Name), signsInBy(u), dag.Join(u.Groups), describeGrants(u.Grants), formatTime(u.SignedInAt)}
@@ -56,7 +60,7 @@ func (a *app) showUser(ctx context.Context, c *client.Client, args []string) (er
 	if len(args) == 0 {
 		user, err = client.Call(ctx, c, api.GetMe, api.None{})
 	} else {
-		user, err = client.Call(ctx, c, api.GetUser, api.Named{Name: args[0]})
+		user, err = client.Call(ctx, c, api.GetUser, named(args))
 	}
 	if err != nil {
 		return err
@@ -154,24 +158,12 @@ func (a *app) setPassword(ctx context.Context, c *client.Client, args []string) 
 	return a.showLine(user, "The password of %s is set, and their sessions have ended.", user.Name)
 }
 
-func (a *app) setDisabled(disabled bool) func(context.Context, *client.Client, []string) error {
-	return func(ctx context.Context, c *client.Client, args []string) error {
-		user, err := client.Call(ctx, c, api.UpdateUser, api.ForNamed[ops.UserChange]{Name: args[0], Body: ops.UserChange{Disabled: &disabled}})
-		switch {
-		case err != nil:
-			return err
-		case disabled:
-			return a.showLine(user, "User %s is disabled.", user.Name)
-		default:
-			return a.showLine(user, "User %s is enabled.", user.Name)
-		}
+func setDisabled(disabled bool) func(args []string) api.ForNamed[ops.UserChange] {
+	return func(args []string) api.ForNamed[ops.UserChange] {
+		return api.ForNamed[ops.UserChange]{Name: args[0], Body: ops.UserChange{Disabled: &disabled}}
 	}
 }
 
-func (a *app) deleteUser(ctx context.Context, c *client.Client, args []string) error {
-	user, err := client.Call(ctx, c, api.DeleteUser, api.Named{Name: args[0]})
-	if err != nil {
-		return err
-	}
-	return a.showLine(user, "User %s is deleted.", user.Name)
+func userIs(state string) func(*ops.User) string {
+	return func(u *ops.User) string { return fmt.Sprintf("User %s is %s.", u.Name, state) }
 }

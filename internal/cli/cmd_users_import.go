@@ -21,7 +21,7 @@ import (
 
 type userImport struct {
 	Created []models.UserName `json:"created"`
-	// Kept were there already.
+	// Kept lists the users who existed already.
 	Kept     []models.UserName  `json:"kept"`
 	Groups   []models.GroupName `json:"groups"`
 	Errors   []dag.Problem      `json:"errors"`
@@ -55,7 +55,7 @@ func (a *app) importUsers(ctx context.Context, c *client.Client, args []string) 
 	return a.show(&result, result.print)
 }
 
-// check finds beforehand what would be refused halfway.
+// check finds the errors up front, so that an import is not refused halfway through.
 func (r *userImport) check(directory *users.Directory) {
 	note := func(at dag.Position, err error) {
 		if err != nil {

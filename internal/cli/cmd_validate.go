@@ -1,12 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,12 +12,11 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/client"
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
-	"github.com/tideway-scheduler/tideway/internal/dburl"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// validation is the result of validate. Its lists are never null.
+// validation is the result of validate. Its lists are never nil, so that they are [] in JSON.
 type validation struct {
 	Dags     []validDag    `json:"dags"`
 	Errors   []dag.Problem `json:"errors"`
@@ -82,7 +78,8 @@ func declareAsProject(command *cobra.Command, asProject *bool) {
 	command.Flags().BoolVar(asProject, "project", false, "read PATH as one project, and not as a folder of projects")
 }
 
-// loadPath takes the values of --param, which are an Oozie application's properties.
+// loadPath compiles the DAG files at path. params are the values of --param, which an Oozie application reads as its
+// properties.
 func (a *app) loadPath(path string, asProject bool, params []string) (*dagbag.Report, error) {
 	properties, err := parsePairs("param", params)
 	if err != nil {
@@ -113,7 +110,7 @@ func (a *app) warnOfUnsetNames(ctx context.Context, report *dagbag.Report, looku
 		for _, variable := range variables {
 			known.Variables = append(known.Variables, models.Variable{Name: variable.Name})
 		}
-		// A list of all would silently lack the secrets of a project that the user may not read.
+		// Ask for each project by name. The list for all projects would silently omit those that the user may not read.
 		asked := map[models.ProjectName]bool{}
 		for _, lookup := range lookups {
 			if err == nil && lookup.IsSecret && !asked[lookup.Project] {
@@ -130,13 +127,6 @@ func (a *app) warnOfUnsetNames(ctx context.Context, report *dagbag.Report, looku
 		}
 		return err
 	})
-}
-
-// hasDatabase reports whether a client command would reach a database that exists already.
-func (a *app) hasDatabase() bool {
-	file, _ := a.defaultDatabase() // Without a home there is no such file.
-	_, err := os.Stat(cmp.Or(strings.TrimPrefix(a.db, "sqlite://"), file))
-	return a.server != "" || dburl.IsPostgres(a.db) || err == nil
 }
 
 func (v *validation) print(w io.Writer) {

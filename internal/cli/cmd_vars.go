@@ -19,8 +19,9 @@ func (a *app) varsCommand() *cobra.Command {
 			long: "Variables are stored and shown as plain text, and are no place for passwords: see `tideway secrets`.\n" +
 				"Put -- before a value that begins with a dash.",
 		}, a.setVariable),
-		a.clientCommand(spec{use: "delete NAME", short: "Delete a variable", example: "tideway vars delete bucket"}, a.deleteVariable),
-	), listCommand(a, spec{use: "list", short: "List the variables", example: "tideway vars list"}, api.ListVariables,
+		actionCommand(a, spec{use: "delete NAME", short: "Delete a variable", example: "tideway vars delete bucket"},
+			api.DeleteVariable, named, func(v *ops.Variable) string { return fmt.Sprintf("Variable %s is deleted.", v.Name) }),
+	), listCommand(a, spec{use: "list", short: "List the variables", example: "tideway vars list"}, api.ListVariables, &ops.Paging{},
 		"There are no variables.", []string{"NAME", "VALUE"}, variableRow))
 }
 
@@ -29,13 +30,14 @@ func variableRow(v *ops.Variable) []string {
 }
 
 func (a *app) getVariable(ctx context.Context, c *client.Client, args []string) error {
-	variable, err := client.Call(ctx, c, api.GetVariable, api.Named{Name: args[0]})
+	variable, err := client.Call(ctx, c, api.GetVariable, named(args))
 	switch {
 	case err != nil:
 		return err
 	case a.json:
 		return a.show(variable, nil)
 	}
+	// The value is for scripts, so it is not made printable.
 	_, err = fmt.Fprintln(a.stdout, variable.Value)
 	return err
 }
@@ -49,12 +51,4 @@ func (a *app) setVariable(ctx context.Context, c *client.Client, args []string) 
 		return err
 	}
 	return a.showLine(variable, "Variable %s is set.", variable.Name)
-}
-
-func (a *app) deleteVariable(ctx context.Context, c *client.Client, args []string) error {
-	variable, err := client.Call(ctx, c, api.DeleteVariable, api.Named{Name: args[0]})
-	if err != nil {
-		return err
-	}
-	return a.showLine(variable, "Variable %s is deleted.", variable.Name)
 }

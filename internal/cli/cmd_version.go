@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// stampedVersion is set through the linker, by scripts/dist.sh and deploy/Dockerfile.
+// stampedVersion is set at link time by scripts/dist.sh and deploy/Dockerfile.
 var stampedVersion string
 
 func version() string {

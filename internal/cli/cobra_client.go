@@ -2,6 +2,9 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"io"
+	"math"
 
 	"github.com/spf13/cobra"
 
@@ -11,7 +14,46 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// history is a command that prints the newest items of a list that keeps growing.
+// clientCommand returns a command that works through the API.
+func (a *app) clientCommand(s spec, run func(ctx context.Context, c *client.Client, args []string) error) *cobra.Command {
+	return s.command(func(ctx context.Context, args []string) error {
+		return a.withClient(ctx, func(c *client.Client) error { return run(ctx, c, args) })
+	})
+}
+
+// callCommand returns a command that calls one route and prints the reply. input makes the request from the
+// arguments, and text writes the reply for people.
+func callCommand[In, Out any](a *app, s spec, route api.Route[In, Out], input func(args []string) In, text func(io.Writer, *Out)) *cobra.Command {
+	return a.clientCommand(s, func(ctx context.Context, c *client.Client, args []string) error {
+		reply, err := client.Call(ctx, c, route, input(args))
+		if err != nil {
+			return err
+		}
+		return a.show(reply, func(w io.Writer) { text(w, &reply) })
+	})
+}
+
+// actionCommand is callCommand for a command that reports in one line what it has done.
+func actionCommand[In, Out any](a *app, s spec, route api.Route[In, Out], input func(args []string) In, message func(*Out) string) *cobra.Command {
+	return callCommand(a, s, route, input, func(w io.Writer, reply *Out) { fmt.Fprintln(w, printable(message(reply))) })
+}
+
+func named(args []string) api.Named { return api.Named{Name: args[0]} }
+
+// listCommand returns a command that prints a whole list as a table. The caller may bind flags to the query.
+func listCommand[In, Item any, P client.Paged[In]](
+	a *app, s spec, route api.Route[In, ops.Page[Item]], query P, empty string, header []string, row func(*Item) []string,
+) *cobra.Command {
+	return a.clientCommand(s, func(ctx context.Context, c *client.Client, _ []string) error {
+		items, err := client.List[In, Item, P](ctx, c, route, *query)
+		if err != nil {
+			return err
+		}
+		return showList(a, items, empty, header, row)
+	})
+}
+
+// history describes a command that prints only the newest items of a list that keeps growing, such as the runs.
 type history[In, Item any] struct {
 	spec
 	route  api.Route[In, ops.Page[Item]]
@@ -20,7 +62,8 @@ type history[In, Item any] struct {
 	row    func(*Item) []string
 }
 
-// historyCommand returns the command, with its --limit. dagID is where its optional argument goes, if it has one.
+// historyCommand returns the command with a --limit flag. If it takes a DAG_ID argument, dagID points to the query's
+// field for that.
 func historyCommand[In, Item any, P client.Paged[In]](a *app, h history[In, Item], query P, dagID *models.DagID) *cobra.Command {
 	const shownAsText, shownToPrograms = 50, 1000
 	limit := &query.Paged().Limit
@@ -44,6 +87,10 @@ func historyCommand[In, Item any, P client.Paged[In]](a *app, h history[In, Item
 		}
 		return showList(a, items, h.empty, h.header, h.row)
 	})
-	command.Flags().Var(newNumber(limit), "limit", "at most `N`, or 0 for all (default: 50 on a terminal, else 1000)")
+	command.Flags().Var(newRange(limit, 0, 0, math.MaxInt32), "limit", "at most `N`, or 0 for all (default: 50 on a terminal, else 1000)")
 	return command
+}
+
+func declareProject(command *cobra.Command, project *models.ProjectName, usage string) {
+	command.Flags().Var(newName(project), "project", usage)
 }

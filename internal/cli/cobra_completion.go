@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -25,11 +24,11 @@ const (
 	maxRunCompletions = 50
 )
 
-// completer lists the words that may come next, given the arguments so far.
+// completer returns the words that may come next, given the arguments so far.
 type completer func(ctx context.Context, args []string) ([]cobra.Completion, error)
 
-// addCompletions has a command and all below it complete their arguments, by the names in their usage lines, and
-// their flags.
+// addCompletions sets up shell completion for a command and all commands below it. An argument's name in the usage
+// line, such as DAG_ID, selects its completer.
 func (a *app) addCompletions(command *cobra.Command) {
 	if command.ValidArgsFunction != nil {
 		return // It is one of cobra's own, such as help.
@@ -38,20 +37,20 @@ func (a *app) addCompletions(command *cobra.Command) {
 		a.addCompletions(sub)
 	}
 	names := strings.Fields(strings.NewReplacer("[", "", "]", "").Replace(command.Use))[1:]
-	offers := a.databaseCompleters(command)
+	completers := a.databaseCompleters(command)
 	if slices.Contains(names, "PATH") {
-		offers = map[string]completer{"DAG_ID": a.dagsAtPath, "--skip": a.tasksAtPath, "--only": a.tasksAtPath}
+		completers = map[string]completer{"DAG_ID": a.dagsAtPath, "--skip": a.tasksAtPath, "--only": a.tasksAtPath}
 	}
 	command.ValidArgsFunction = func(command *cobra.Command, args []string, begun string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		name := optionalArg(names, len(args))
 		if slices.Contains([]string{"PATH", "FILE", "DIR", "PROJECT"}, name) {
 			return nil, cobra.ShellCompDirectiveDefault
 		}
-		return a.complete(offers[name])(command, args, begun)
+		return a.complete(completers[name])(command, args, begun)
 	}
 	command.NonInheritedFlags().VisitAll(func(flag *pflag.Flag) {
-		words := offers["--"+flag.Name]
-		if choice, ok := flag.Value.(interface{ words() []string }); ok {
+		words := completers["--"+flag.Name]
+		if choice, ok := flag.Value.(interface{ words() []string }); ok && choice.words() != nil {
 			words = fixedWords(choice.words())
 		}
 		if words != nil {
@@ -60,16 +59,17 @@ func (a *app) addCompletions(command *cobra.Command) {
 	})
 }
 
-// databaseCompleters returns what the database offers for each argument and flag of a command.
+// databaseCompleters returns the completers that ask the database, by the name of an argument or a flag.
 func (a *app) databaseCompleters(command *cobra.Command) map[string]completer {
 	dags := listCompleter(a, api.ListDags, func(d *ops.Dag) cobra.Completion { return withDescription(d.ID, d.Description) })
 	workers := listCompleter(a, api.ListWorkers, func(w *ops.Worker) cobra.Completion { return withDescription(w.Name, w.State) })
 	projects := listCompleter(a, api.ListProjects, func(p *ops.Project) cobra.Completion { return printable(p.Name) })
 	users := listCompleter(a, api.ListUsers, func(u *ops.User) cobra.Completion { return printable(u.Name) })
 	groups := listCompleter(a, api.ListGroups, func(g *ops.Group) cobra.Completion { return printable(g.Name) })
-	offers := map[string]completer{
-		"DAG_ID": dags, "RUN_ID": a.storedRuns, "TASK_ID": a.tasksOfRun, "--skip": a.tasksOfDag, "STATE": fixedWords(convertAll[string](markStates)),
-		"USER": users, "--user": users, "GROUP": groups, "--group": groups, "--worker": workers, "--project": projects,
+	completers := map[string]completer{
+		"DAG_ID": dags, "RUN_ID": a.viaAPI(recentRuns), "TASK_ID": a.viaAPI(tasksOfRun), "--skip": a.viaAPI(tasksOfDag),
+		"STATE": fixedWords(convertAll[string](markStates)),
+		"USER":  users, "--user": users, "GROUP": groups, "--group": groups, "--worker": workers, "--project": projects,
 	}
 	if command.HasParent() && command.Name() != "create" {
 		own := map[string]completer{
@@ -80,9 +80,9 @@ func (a *app) databaseCompleters(command *cobra.Command) map[string]completer {
 			"tokens":    listCompleter(a, api.ListTokens, func(t *ops.Token) cobra.Completion { return withDescription(fmt.Sprint(t.ID), t.Name) }),
 			"backfills": listCompleter(a, api.ListBackfills, func(b *ops.Backfill) cobra.Completion { return withDescription(fmt.Sprint(b.ID), b.DagID) }),
 		}[command.Parent().Name()]
-		offers["NAME"], offers["ID"] = own, own
+		completers["NAME"], completers["ID"] = own, own
 	}
-	return offers
+	return completers
 }
 
 func fixedWords(words []string) completer {
@@ -91,20 +91,18 @@ func fixedWords(words []string) completer {
 
 // listCompleter offers a word for each item of a list.
 func listCompleter[In, Item any, P client.Paged[In]](a *app, route api.Route[In, ops.Page[Item]], word func(*Item) cobra.Completion) completer {
-	return func(ctx context.Context, _ []string) (words []cobra.Completion, err error) {
-		err = a.lookUp(ctx, func(c *client.Client) error {
-			var all In
-			items, err := client.List[In, Item, P](ctx, c, route, all)
-			for i := range items {
-				words = append(words, word(&items[i]))
-			}
-			return err
-		})
+	return a.viaAPI(func(ctx context.Context, c *client.Client, _ []string) (words []cobra.Completion, err error) {
+		var all In
+		items, err := client.List[In, Item, P](ctx, c, route, all)
+		for i := range items {
+			words = append(words, word(&items[i]))
+		}
 		return words, err
-	}
+	})
 }
 
-// complete offers nothing when anything goes wrong: the command itself will say what.
+// complete adapts a completer to cobra. On any error it offers nothing, and leaves the explanation to the command
+// itself.
 func (a *app) complete(words completer) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, begun string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		const directive = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
@@ -125,57 +123,46 @@ func withDescription[Word, Text ~string](word Word, text Text) cobra.Completion 
 	return cobra.CompletionWithDesc(printable(word), printable(text))
 }
 
-// lookUp is withClient, except that a key press creates no database.
-func (a *app) lookUp(ctx context.Context, read func(*client.Client) error) error {
-	if a.server == "" && a.db == "" {
-		file, err := a.defaultDatabase()
-		if err == nil {
-			_, err = os.Stat(file)
+// viaAPI returns a completer that asks the API. It offers nothing if there is no database, since pressing Tab must
+// not create one.
+func (a *app) viaAPI(ask func(context.Context, *client.Client, []string) ([]cobra.Completion, error)) completer {
+	return func(ctx context.Context, args []string) (words []cobra.Completion, err error) {
+		if !a.hasDatabase() {
+			return nil, nil
 		}
-		if err != nil {
+		err = a.withClient(ctx, func(c *client.Client) error {
+			words, err = ask(ctx, c, args)
 			return err
-		}
+		})
+		return words, err
 	}
-	return a.withClient(ctx, read)
 }
 
-func (a *app) storedRuns(ctx context.Context, args []string) (words []cobra.Completion, err error) {
-	words = []cobra.Completion{withDescription("latest", "the run created last")}
-	err = a.lookUp(ctx, func(c *client.Client) error {
-		runs, err := client.List(ctx, c, api.ListRuns, ops.RunQuery{DagID: models.DagID(args[0]), Paging: ops.Paging{Limit: maxRunCompletions}})
-		for i := range runs {
-			words = append(words, withDescription(runs[i].RunID, runs[i].State))
-		}
-		return err
-	})
+func recentRuns(ctx context.Context, c *client.Client, args []string) ([]cobra.Completion, error) {
+	words := []cobra.Completion{withDescription("latest", "the run created last")}
+	runs, err := client.List(ctx, c, api.ListRuns, ops.RunQuery{DagID: models.DagID(args[0]), Paging: ops.Paging{Limit: maxRunCompletions}})
+	for i := range runs {
+		words = append(words, withDescription(runs[i].RunID, runs[i].State))
+	}
 	return words, err
 }
 
-// tasksOfRun asks the run and not the DAG, whose tasks may have changed since.
-func (a *app) tasksOfRun(ctx context.Context, args []string) (words []cobra.Completion, err error) {
-	err = a.lookUp(ctx, func(c *client.Client) error {
-		run, err := client.Call(ctx, c, api.GetRun, runRef(args))
-		for i, task := range run.Tasks {
-			// The items of a for_each share an id.
-			if i == 0 || run.Tasks[i-1].TaskID != task.TaskID {
-				words = append(words, printable(task.TaskID))
-			}
-		}
-		return err
-	})
-	return words, err
+// tasksOfRun reads the run and not the DAG, because the DAG's tasks may have changed since the run began.
+func tasksOfRun(ctx context.Context, c *client.Client, args []string) (words []cobra.Completion, err error) {
+	run, err := client.Call(ctx, c, api.GetRun, runRef(args))
+	for _, task := range run.Tasks {
+		words = append(words, printable(task.TaskID))
+	}
+	// The items of a for_each share an id.
+	return slices.Compact(words), err
 }
 
-func (a *app) tasksOfDag(ctx context.Context, args []string) (words []cobra.Completion, err error) {
+func tasksOfDag(ctx context.Context, c *client.Client, args []string) ([]cobra.Completion, error) {
 	if len(args) == 0 {
 		return nil, nil
 	}
-	err = a.lookUp(ctx, func(c *client.Client) error {
-		d, err := client.Call(ctx, c, api.GetDag, ofDag(args))
-		words = taskWords(d.Tasks)
-		return err
-	})
-	return words, err
+	d, err := client.Call(ctx, c, api.GetDag, ofDag(args))
+	return taskWords(d.Tasks), err
 }
 
 func taskWords(tasks []ops.TaskDefinition) (words []cobra.Completion) {

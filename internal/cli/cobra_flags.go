@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
 	"go.uber.org/zap/zapcore"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -20,219 +20,161 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// durationValue is a flag that is written as durations are in DAG files.
-type durationValue struct {
-	value *time.Duration
-	least time.Duration
+// flagValue is a pflag.Value for a variable of any type. Each constructor below gives it a parser whose errors say
+// what is valid.
+type flagValue[T any] struct {
+	target *T
+	// kind names the value in the help text, unless the flag's usage has a word in backquotes.
+	kind  string
+	parse func(text string) (T, error)
+	// text is the value as it was written.
+	text string
+	// choices, if there are any, are offered by shell completion.
+	choices []string
 }
 
-func newDuration(value *time.Duration, initial, least time.Duration) *durationValue {
-	*value = initial
-	return &durationValue{value: value, least: least}
-}
-
-func (d *durationValue) Set(text string) (err error) {
-	if *d.value, err = timetable.ParseDuration(text); err == nil && *d.value < d.least {
-		err = fmt.Errorf("%s is too short: use %s or more", text, timetable.FormatDuration(d.least))
-	}
-	return err
-}
-
-func (d *durationValue) String() string {
-	if *d.value == 0 {
-		return ""
-	}
-	return timetable.FormatDuration(*d.value)
-}
-
-func (*durationValue) Type() string { return "DURATION" }
-
-// countValue is a flag for a whole number within bounds.
-type countValue struct {
-	value       *int
-	least, most int
-}
-
-// newCount takes a number of things, at least one.
-func newCount(value *int, initial int) *countValue {
-	*value = initial
-	return &countValue{value: value, least: 1, most: 100_000}
-}
-
-// newNumber takes 0 too.
-func newNumber(value *int) *countValue { return &countValue{value: value, most: math.MaxInt32} }
-
-func (c *countValue) Set(text string) (err error) {
-	if *c.value, err = strconv.Atoi(text); err != nil || *c.value < c.least || *c.value > c.most {
-		return fmt.Errorf("%q is not a whole number from %d to %d", text, c.least, c.most)
-	}
-	return nil
-}
-
-func (c *countValue) String() string { return strconv.Itoa(*c.value) }
-
-func (*countValue) Type() string { return "N" }
-
-// choiceValue is a flag that takes one of a few words.
-type choiceValue[T ~string] struct {
-	value   *T
-	choices []T
-}
-
-func newChoice[T ~string](value *T, initial T, choices ...T) *choiceValue[T] {
-	*value = initial
-	return &choiceValue[T]{value: value, choices: choices}
-}
-
-func (c *choiceValue[T]) Set(text string) error {
-	if *c.value = T(text); !slices.Contains(c.choices, *c.value) {
-		return fmt.Errorf("%.60q is not one of %s", text, dag.Join(c.choices))
-	}
-	return nil
-}
-
-func (c *choiceValue[T]) String() string { return string(*c.value) }
-
-func (c *choiceValue[T]) words() []string { return convertAll[string](c.choices) }
-
-func (*choiceValue[T]) Type() string { return "WORD" }
-
-// pathValue is a flag for a path, or for a URL. It reads ~/ as the home folder, since no shell has in a file or after =.
-type pathValue struct{ value *string }
-
-func newPath(value *string, initial string) *pathValue {
-	*value = initial
-	return &pathValue{value}
-}
-
-func (p *pathValue) Set(text string) error {
-	rest, inHome := strings.CutPrefix(text, "~/")
-	if *p.value = text; !inHome {
-		return nil
-	}
-	home, err := os.UserHomeDir()
-	*p.value = filepath.Join(home, rest)
-	return err
-}
-
-func (p *pathValue) String() string { return *p.value }
-
-func (*pathValue) Type() string { return "PATH" }
-
-// sizeValue is a flag for a number of bytes.
-type sizeValue struct {
-	value *int64
-	least uint64
-}
-
-func newSize(value *int64, initial int64, least uint64) *sizeValue {
-	*value = initial
-	return &sizeValue{value: value, least: least}
-}
-
-func (s *sizeValue) Set(text string) error {
-	size, err := humanize.ParseBytes(text)
-	if err != nil || size < s.least || size > math.MaxInt64 {
-		return fmt.Errorf("%q is not a size of %s or more: write it as in 64MiB", text, humanize.IBytes(s.least))
-	}
-	*s.value = int64(size)
-	return nil
-}
-
-func (s *sizeValue) String() string {
-	if *s.value == 0 {
-		return ""
-	}
-	return strings.ReplaceAll(humanize.IBytes(uint64(*s.value)), " ", "")
-}
-
-func (*sizeValue) Type() string { return "SIZE" }
-
-// loadValue is a flag for a load average.
-type loadValue struct{ value *float64 }
-
-func (l *loadValue) Set(text string) (err error) {
-	if *l.value, err = strconv.ParseFloat(text, 64); err != nil || *l.value < 0 || math.IsNaN(*l.value) {
-		return fmt.Errorf("%.60q is not a load average: write it as in 8 or 3.5", text)
-	}
-	return nil
-}
-
-func (l *loadValue) String() string { return strconv.FormatFloat(*l.value, 'f', -1, 64) }
-
-func (*loadValue) Type() string { return "LOAD" }
-
-type levelValue struct{ *zapcore.Level }
-
-func (l *levelValue) Set(text string) error {
-	if l.Level.Set(text) != nil || *l.Level > zapcore.ErrorLevel {
-		return fmt.Errorf("%.60q is not one of debug, info, warn, error", text)
-	}
-	return nil
-}
-
-func (*levelValue) Type() string { return "LEVEL" }
-
-// nameValue is a flag for a name. It refuses an empty one, which is most often a shell variable that was not set, and
-// would mean "all".
-type nameValue[Name ~string] struct{ value *Name }
-
-func newName[Name ~string](value *Name) nameValue[Name] { return nameValue[Name]{value} }
-
-func (n nameValue[Name]) Set(text string) error {
-	if *n.value = Name(text); text == "" {
-		return errors.New("it is empty: give a name, or leave the flag out")
-	}
-	return nil
-}
-
-func (n nameValue[Name]) String() string { return string(*n.value) }
-
-func (nameValue[Name]) Type() string { return "NAME" }
-
-// mappingValue gathers NAME=VALUE entries: one for each use of its flag, or for each line of its variable.
-type mappingValue struct{ value *map[string]string }
-
-func (m mappingValue) Set(text string) error {
-	if *m.value == nil {
-		*m.value = map[string]string{}
-	}
-	for line := range strings.Lines(strings.TrimSpace(text)) {
-		name, value, found := strings.Cut(line, "=")
-		if name = strings.TrimSpace(name); !found || name == "" {
-			return fmt.Errorf("write NAME=VALUE, not %.60q", strings.TrimSpace(line))
+// newFlag sets the variable to the default, initial. If that is "", the variable keeps its zero value.
+func newFlag[T any](target *T, initial, kind string, parse func(text string) (T, error)) *flagValue[T] {
+	flag := &flagValue[T]{target: target, kind: kind, parse: parse}
+	if initial != "" {
+		if err := flag.Set(initial); err != nil {
+			panic(err)
 		}
-		(*m.value)[name] = strings.TrimSpace(value)
 	}
-	return nil
+	return flag
 }
 
-func (m mappingValue) String() string { return dag.Join(slices.Sorted(maps.Keys(*m.value))) }
+func (f *flagValue[T]) Set(text string) (err error) {
+	f.text = text
+	*f.target, err = f.parse(text)
+	return err
+}
 
-// mappingType marks the settings that a file gives as a mapping.
+func (f *flagValue[T]) String() string  { return f.text }
+func (f *flagValue[T]) Type() string    { return f.kind }
+func (f *flagValue[T]) words() []string { return f.choices }
+
+// newDuration returns a flag for a duration that is written as in DAG files.
+func newDuration(target *time.Duration, initial string, least time.Duration) pflag.Value {
+	return newFlag(target, initial, "DURATION", func(text string) (time.Duration, error) {
+		duration, err := timetable.ParseDuration(text)
+		if err == nil && duration < least {
+			err = fmt.Errorf("%s is too short: use %s or more", text, timetable.FormatDuration(least))
+		}
+		return duration, err
+	})
+}
+
+func newRange(target *int, initial, least, most int) pflag.Value {
+	flag := newFlag(target, "", "N", func(text string) (int, error) {
+		number, err := strconv.Atoi(text)
+		if err != nil || number < least || number > most {
+			return 0, fmt.Errorf("%q is not a whole number from %d to %d", text, least, most)
+		}
+		return number, nil
+	})
+	// The default may lie outside the range: 0 stands for "not given".
+	*target, flag.text = initial, strconv.Itoa(initial)
+	return flag
+}
+
+func newCount(target *int, initial int) pflag.Value { return newRange(target, initial, 1, 100_000) }
+
+func newChoice[T ~string](target *T, initial T, choices ...T) pflag.Value {
+	flag := newFlag(target, string(initial), "WORD", func(text string) (T, error) {
+		if !slices.Contains(choices, T(text)) {
+			return "", fmt.Errorf("%.60q is not one of %s", text, dag.Join(choices))
+		}
+		return T(text), nil
+	})
+	flag.choices = convertAll[string](choices)
+	return flag
+}
+
+// newPath returns a flag that expands ~/ itself, because no shell does so in a settings file or after --flag=.
+func newPath(target *string, initial string) pflag.Value {
+	return newFlag(target, initial, "PATH", func(text string) (string, error) {
+		rest, inHome := strings.CutPrefix(text, "~/")
+		if !inHome {
+			return text, nil
+		}
+		home, err := os.UserHomeDir()
+		return filepath.Join(home, rest), err
+	})
+}
+
+// newSize returns a flag for a number of bytes.
+func newSize(target *int64, initial string, least uint64) pflag.Value {
+	return newFlag(target, initial, "SIZE", func(text string) (int64, error) {
+		size, err := humanize.ParseBytes(text)
+		if err != nil || size < least || size > math.MaxInt64 {
+			return 0, fmt.Errorf("%q is not a size of %s or more: write it as in 64MiB", text, humanize.IBytes(least))
+		}
+		return int64(size), nil
+	})
+}
+
+func newLoadAverage(target *float64) pflag.Value {
+	return newFlag(target, "", "LOAD", func(text string) (float64, error) {
+		load, err := strconv.ParseFloat(text, 64)
+		if err != nil || load < 0 || math.IsNaN(load) {
+			return 0, fmt.Errorf("%.60q is not a load average: write it as in 8 or 3.5", text)
+		}
+		return load, nil
+	})
+}
+
+func newLogLevel(target *zapcore.Level) pflag.Value {
+	return newFlag(target, "info", "LEVEL", func(text string) (zapcore.Level, error) {
+		level, err := zapcore.ParseLevel(text)
+		if err != nil || level > zapcore.ErrorLevel {
+			return 0, fmt.Errorf("%.60q is not one of debug, info, warn, error", text)
+		}
+		return level, nil
+	})
+}
+
+// newName returns a flag that refuses an empty name. That is most often an unset shell variable, and would mean "all".
+func newName[Name ~string](target *Name) pflag.Value {
+	return newFlag(target, "", "NAME", func(text string) (Name, error) {
+		if text == "" {
+			return "", errors.New("it is empty: give a name, or leave the flag out")
+		}
+		return Name(text), nil
+	})
+}
+
+// mappingType is the kind of the settings that a file gives as a YAML mapping.
 const mappingType = "NAME=VALUE"
 
-func (mappingValue) Type() string { return mappingType }
-
-// toolsValue makes paths absolute, since tasks run in other directories.
-type toolsValue struct{ value *tool.Locations }
-
-func (t toolsValue) Set(text string) error {
-	locations, err := tool.ParseLocations(text)
-	if *t.value == nil {
-		*t.value = tool.Locations{}
-	}
-	for program, location := range locations {
-		if strings.Contains(location, "/") {
-			if location, err = filepath.Abs(location); err != nil {
-				break
+// newMapping returns a flag that collects NAME=VALUE entries: one for each use, or for each line of its variable.
+func newMapping(target *map[string]string) pflag.Value {
+	entries := map[string]string{}
+	return newFlag(target, "", mappingType, func(text string) (map[string]string, error) {
+		for line := range strings.Lines(strings.TrimSpace(text)) {
+			name, value, found := strings.Cut(line, "=")
+			if name = strings.TrimSpace(name); !found || name == "" {
+				return nil, fmt.Errorf("write NAME=VALUE, not %.60q", strings.TrimSpace(line))
 			}
+			entries[name] = strings.TrimSpace(value)
 		}
-		(*t.value)[program] = location
-	}
-	return err
+		return entries, nil
+	})
 }
 
-func (t toolsValue) String() string { return t.value.String() }
-
-func (toolsValue) Type() string { return mappingType }
+// newTools returns the flag --tools. It makes paths absolute, because tasks run in other directories.
+func newTools(target *tool.Locations) pflag.Value {
+	all := tool.Locations{}
+	return newFlag(target, "", mappingType, func(text string) (tool.Locations, error) {
+		locations, err := tool.ParseLocations(text)
+		for program, location := range locations {
+			if strings.Contains(location, "/") {
+				if location, err = filepath.Abs(location); err != nil {
+					break
+				}
+			}
+			all[program] = location
+		}
+		return all, err
+	})
+}

@@ -17,12 +17,12 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
-// usageError is followed by the command's usage line.
+// usageError is an error that Main follows with the command's usage line.
 type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// explainFlagError words what the flag parser refuses.
+// explainFlagError rewords pflag's errors so that they say how to fix the command line.
 func explainFlagError(command *cobra.Command, err error) error {
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
 		if _, raw := errors.AsType[*strconv.NumError](err); raw {
@@ -66,8 +66,8 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	return command
 }
 
-// spec describes a command. use names its arguments, with the optional ones in brackets, and is what they are
-// counted against.
+// spec is the help text of a command. use also names the arguments, with the optional ones in brackets, and the
+// arguments that are given are checked against it.
 type spec struct{ use, short, long, example string }
 
 func (s spec) command(run func(ctx context.Context, args []string) error) *cobra.Command {
@@ -127,7 +127,7 @@ func parsePairs(flag string, pairs []string) (map[string]string, error) {
 	return values, nil
 }
 
-// checkText refuses what JSON would silently change.
+// checkText refuses text that is not UTF-8, which encoding/json would silently alter.
 func checkText(name, value string) error {
 	if !utf8.ValidString(value) {
 		return fmt.Errorf("the value of %s is not UTF-8 text: encode it, as with base64", name)
@@ -144,7 +144,6 @@ func parseParams(pairs []string) (ops.Params, error) {
 	return params, err
 }
 
-// convertAll converts each element of a list of names.
 func convertAll[To, From ~string](list []From) []To {
 	converted := make([]To, len(list))
 	for i := range list {
@@ -153,7 +152,7 @@ func convertAll[To, From ~string](list []From) []To {
 	return converted
 }
 
-// withList makes a group list its things when it is given no command.
+// withList adds a list command to a group, and runs it when the group is given no subcommand.
 func withList(group, list *cobra.Command) *cobra.Command {
 	unknown := group.RunE
 	group.AddCommand(list)

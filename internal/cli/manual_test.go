@@ -18,7 +18,7 @@ import (
 
 const (
 	docs = "../../docs"
-	// All that follows this line in a page is written by these tests.
+	// These tests write everything that follows this line in a page.
 	generatedMark = "<!-- The rest is generated from the help texts: `task docs` writes it. -->\n"
 )
 
@@ -41,7 +41,7 @@ func checkGenerated(t *testing.T, page, generated string) {
 
 var literal = regexp.MustCompile("`[^`]*`|--[a-z][a-z-]*|[a-z]+://[^ ,;]*|[\\w~*/.@-]*[_~*@][\\w*/.-]*[\\w*]")
 
-// markdown sets flags, URLs and other names in a help text as code.
+// markdown formats the flags, URLs and other literal names in a help text as code.
 func markdown(text string) string {
 	return literal.ReplaceAllStringFunc(text, func(name string) string { return "`" + strings.Trim(name, "`") + "`" })
 }
@@ -132,7 +132,7 @@ func TestDocsOfSettingsAreCurrent(t *testing.T) {
 	checkGenerated(t, "settings.md", page.String())
 }
 
-// The other YAML examples are DAG files, which are checked where those are read.
+// A settings file in the docs begins with a comment that gives its path in /etc. The other YAML examples are DAG files.
 func TestDocumentedSettingsFilesAreValid(t *testing.T) {
 	pages, err := filepath.Glob(filepath.Join(docs, "*.md"))
 	require.NoError(t, err)
@@ -143,11 +143,10 @@ func TestDocumentedSettingsFilesAreValid(t *testing.T) {
 		for _, match := range block.FindAllSubmatch(text, -1) {
 			path, a := filepath.Join(t.TempDir(), "tideway.yaml"), newApp()
 			require.NoError(t, os.WriteFile(path, match[1], 0o666))
-			flags := a.flags()
 			values, err := a.readConfig(path)
 			assert.NoError(t, err, page)
 			for name, found := range values {
-				assert.NoError(t, flags.Set(name, found.value), page)
+				assert.NoError(t, a.all.Set(name, found.value), page)
 			}
 			examples++
 		}

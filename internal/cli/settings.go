@@ -19,7 +19,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// settings are the flags that can also come from the environment and from files.
+// settings are the flags that can also come from TIDEWAY_* variables and from --config files. To add one, define it in
+// defineFlags, and name it in the declare call of each command that takes it.
 type settings struct {
 	db, redis, dags, home string
 	configs               []string
@@ -44,24 +45,26 @@ type settings struct {
 	confine                        confinement
 	smtp, smtpFrom                 string
 	tools                          tool.Locations
-	// mailServer is made of smtp.
+	// mailServer is smtp, parsed.
 	mailServer *mail.Server
 
 	azkabanListen     string
 	azkabanProperties string
 	azkabanTypes      map[string]string
 	ooziePaths        map[string]string
-	// These are made of the three above.
+	// readFormatSettings makes these from azkabanProperties, azkabanTypes and ooziePaths.
 	azkaban azkaban.Site
 	oozie   oozie.Site
 
-	// keyFiles are those that the environment or a file of settings names, even if this command does not use them.
+	// keyFiles are the key files that the environment or a settings file names, even if this command does not use them.
 	keyFiles []string
 
+	// all holds the flag of every setting. Commands share these flags.
 	all *pflag.FlagSet
 }
 
 var (
+	// These groups name the settings that several commands take together.
 	logSettings    = []string{"log-level"}
 	keySettings    = []string{"secret-key", "secret-key-file"}
 	serverSettings = []string{
@@ -72,17 +75,14 @@ var (
 	workerSettings = slices.Concat(taskSettings, []string{"name", "queues", "lease", "drain-timeout", "min-free-memory", "max-load", "confine", "run-as", "projects"})
 )
 
-func (s *settings) flags() *pflag.FlagSet {
-	if s.all != nil {
-		return s.all
-	}
+func (s *settings) defineFlags() {
 	f := pflag.NewFlagSet("settings", pflag.ContinueOnError)
 	f.Var(newPath(&s.db, ""), "db", "the database: a postgres:// `URL` or libpq's keywords, or the path of a SQLite file (default: tideway.db in the home folder)")
 	f.StringVar(&s.redis, "redis", "", "the queue: a redis:// or rediss:// `URL`")
 	f.Var(newPath(&s.dags, "./dags"), "dags", "the DAG folder, a `DIR`")
 	f.Var(newPath(&s.home, ""), "home", "the `DIR` for the SQLite database and workers' files (default: ~/.tideway)")
 	f.StringArrayVar(&s.configs, "config", nil, "a YAML `FILE` of settings; of several, the later wins")
-	f.Var(&levelValue{&s.logLevel}, "log-level", "the least `LEVEL` that is logged: debug, info, warn or error")
+	f.Var(newLogLevel(&s.logLevel), "log-level", "the least `LEVEL` that is logged: debug, info, warn or error")
 
 	f.StringVar(&s.listen, "listen", defaultListen, "the `ADDR` to serve HTTP on; standalone takes a free port if the default is in use")
 	f.StringVar(&s.azkabanListen, "azkaban-listen", "", "the `ADDR` to serve Azkaban's ajax API on (default: it is off)")
@@ -103,7 +103,7 @@ func (s *settings) flags() *pflag.FlagSet {
 	f.Var(newPath(&s.tlsCA, ""), "tls-ca", "a PEM `FILE` with the authority of that server's certificate (default: the system's)")
 	f.StringVar(&s.secretKey, "secret-key", "", "the `KEYS` of secrets, with commas between them; the first encrypts")
 	f.Var(newPath(&s.secretKeyFile, ""), "secret-key-file", "a `FILE` that holds those keys (default: with SQLite, one that is made beside it)")
-	f.Var(newDuration(&s.retention, 0, 0), "retention", "how long finished runs are kept, as in 90d (default: for ever)")
+	f.Var(newDuration(&s.retention, "", 0), "retention", "how long finished runs are kept, as in 90d (default: for ever)")
 
 	f.StringVar(&s.name, "name", "", "the worker's `NAME` (default: one that it makes up and keeps)")
 	f.Var(newCount(&s.slots, 16), "slots", "how many tasks run at once")
@@ -112,26 +112,25 @@ func (s *settings) flags() *pflag.FlagSet {
 	f.Var(newChoice(&s.confine, confineOn, confineOn, confineOff), "confine", "whether tasks are kept from Tideway's own files, from each other, and from sudo and mounts: on or off")
 	f.StringSliceVar(&s.runAs, "run-as", nil, "the only `USERS` that tasks may run as; one that names none gets the first (default: any)")
 	f.StringSliceVar(&s.projects, "projects", nil, "the only `PROJECTS` whose tasks may run here (default: all)")
-	f.Var(newDuration(&s.lease, time.Minute, time.Second), "lease", "how long the worker may be cut off before its tasks are killed and called lost")
-	f.Var(newDuration(&s.drainTimeout, time.Hour, 0), "drain-timeout", "how long tasks may go on after SIGTERM")
-	f.Var(newSize(&s.minFreeMemory, 0, 0), "min-free-memory", "take no task while the host has less memory available, as in 2GiB")
-	f.Var(&loadValue{&s.maxLoad}, "max-load", "take no task while the host's one-minute load average is higher")
-	f.Var(newDuration(&s.killGrace, 5*time.Second, 0), "kill-grace", "the time between a task's SIGTERM and SIGKILL")
-	f.Var(newSize(&s.logLimit, 64<<20, 4<<10), "log-limit", "how much of one attempt's output is kept")
+	f.Var(newDuration(&s.lease, "1m", time.Second), "lease", "how long the worker may be cut off before its tasks are killed and called lost")
+	f.Var(newDuration(&s.drainTimeout, "1h", 0), "drain-timeout", "how long tasks may go on after SIGTERM")
+	f.Var(newSize(&s.minFreeMemory, "", 0), "min-free-memory", "take no task while the host has less memory available, as in 2GiB")
+	f.Var(newLoadAverage(&s.maxLoad), "max-load", "take no task while the host's one-minute load average is higher")
+	f.Var(newDuration(&s.killGrace, "5s", 0), "kill-grace", "the time between a task's SIGTERM and SIGKILL")
+	f.Var(newSize(&s.logLimit, "64MiB", 4<<10), "log-limit", "how much of one attempt's output is kept")
 	f.StringVar(&s.smtp, "smtp", "", "the mail server of notifications and email steps: an smtp:// or smtps:// `URL`")
 	f.StringVar(&s.smtpFrom, "smtp-from", "", "the `ADDRESS` that mail is sent from")
-	f.Var(toolsValue{&s.tools}, "tools", "where a tool such as spark-submit or yarn is, as `NAME=PATH`; may be repeated (default: on PATH)")
+	f.Var(newTools(&s.tools), "tools", "where a tool such as spark-submit or yarn is, as `NAME=PATH`; may be repeated (default: on PATH)")
 	f.Var(newPath(&s.azkabanProperties, ""), "azkaban-properties", "a `FILE` of the properties that every Azkaban job inherits, and of the site's zone and limits")
-	f.Var(mappingValue{&s.ooziePaths}, "oozie-paths", "the folder that stands for the URIs with a prefix in Oozie applications, as `PREFIX=FOLDER`; may be repeated")
-	f.Var(mappingValue{&s.azkabanTypes}, "azkaban-types", "an Azkaban job type of this site, as `TYPE=COMMAND`; may be repeated")
+	f.Var(newMapping(&s.ooziePaths), "oozie-paths", "the folder that stands for the URIs with a prefix in Oozie applications, as `PREFIX=FOLDER`; may be repeated")
+	f.Var(newMapping(&s.azkabanTypes), "azkaban-types", "an Azkaban job type of this site, as `TYPE=COMMAND`; may be repeated")
 	s.all = f
-	return f
 }
 
-// declare gives a command these settings.
+// declare adds the named settings to a command's flags.
 func (s *settings) declare(flags *pflag.FlagSet, names ...string) {
 	for _, name := range names {
-		flags.AddFlag(s.flags().Lookup(name))
+		flags.AddFlag(s.all.Lookup(name))
 	}
 }
 
@@ -150,14 +149,11 @@ func (s *settings) homeDir() (string, error) {
 	return filepath.Join(home, ".tideway"), nil
 }
 
-// taskEnvironment is this process's, less Tideway's settings and whatever a task that started it was given.
-// The tools' locations stay, for steps to read.
+// taskEnvironment returns the environment that tasks inherit. It drops Tideway's settings, and the variables that this
+// process got if a task started it. The tools' locations are added, because built-in steps read them.
 func (s *settings) taskEnvironment() []string {
-	private := map[string]bool{}
-	s.flags().VisitAll(func(flag *pflag.Flag) { private[envName(flag.Name)] = true })
-	for _, name := range []string{"submit-key", "callback-url"} {
-		private[envName(name)] = true
-	}
+	private := map[string]bool{envName("submit-key"): true, envName("callback-url"): true}
+	s.all.VisitAll(func(flag *pflag.Flag) { private[envName(flag.Name)] = true })
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return private[name]

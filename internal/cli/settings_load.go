@@ -17,26 +17,27 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/mail"
 )
 
-// loadSettings fills the command's settings that no flag has set, from the environment or else the files.
+// loadSettings fills the command's settings that no flag has set: from the environment, or else from the --config
+// files, of which a later one wins. An error names the variable, or the file and line.
 func (s *settings) loadSettings(command *cobra.Command) error {
 	if !s.all.Changed("config") {
 		s.configs = filepath.SplitList(os.Getenv(envName("config")))
 	}
-	filed := map[string]sourcedValue{}
+	fromFiles := map[string]sourcedValue{}
 	for _, path := range slices.DeleteFunc(s.configs, func(path string) bool { return path == "" }) {
 		values, err := s.readConfig(path)
 		if err != nil {
 			return err
 		}
-		maps.Copy(filed, values)
+		maps.Copy(fromFiles, values)
 	}
 	var errs []error
 	s.all.VisitAll(func(flag *pflag.Flag) {
-		found := filed[flag.Name]
+		found := fromFiles[flag.Name]
 		if value := os.Getenv(envName(flag.Name)); value != "" {
 			found = sourcedValue{value: value, where: envName(flag.Name)}
 		}
-		// A worker must also hide the keys of a server with which it shares its settings.
+		// A worker hides these files from tasks even if they are only meant for a server that shares its settings.
 		if flag.Name == "secret-key-file" || flag.Name == "tls-key" {
 			s.keyFiles = append(s.keyFiles, found.value)
 		}
@@ -51,7 +52,7 @@ func (s *settings) loadSettings(command *cobra.Command) error {
 	return errors.Join(append(errs, s.readFormatSettings(), s.readMailServer())...)
 }
 
-// readMailServer is no part of the flag, whose errors would quote the URL with its password.
+// readMailServer parses --smtp. The flag does not do so itself, because pflag's error would quote the password.
 func (s *settings) readMailServer() (err error) {
 	if s.smtp == "" {
 		return nil
@@ -62,10 +63,10 @@ func (s *settings) readMailServer() (err error) {
 	return nil
 }
 
-// sourcedValue is a setting's value and where it was written.
+// sourcedValue is a setting's value, with the variable or the file and line that gave it.
 type sourcedValue struct{ value, where string }
 
-// readConfig reads a mapping from the names of settings, with - or _, to values.
+// readConfig reads one settings file. Its keys are the names of settings, written with - or _.
 func (s *settings) readConfig(path string) (map[string]sourcedValue, error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
@@ -99,7 +100,7 @@ func (s *settings) readConfig(path string) (map[string]sourcedValue, error) {
 	return values, nil
 }
 
-// settingText returns a value of a settings file as the setting's variable would hold it.
+// settingText converts a YAML value to the text that the setting's environment variable would hold.
 func settingText(node *yaml.Node, setting pflag.Value) (string, error) {
 	var one string
 	var list []string

@@ -13,13 +13,14 @@ import (
 )
 
 const (
-	// explainEvery is how often a run's waits are explained anew.
+	// explainEvery is how often a followed run is asked what it waits for, which costs more than its states.
 	explainEvery = 2 * time.Second
-	// outageTolerance is how long a command that follows something outlasts a database or a server that does not answer.
+	// outageTolerance is how long poll keeps trying while the database or the server does not answer.
 	outageTolerance = 5 * time.Minute
 )
 
-// poll calls look until it is done: often at first, then less so, and never so often that it adds much load.
+// poll calls look until it reports done. The pause grows from 10 to 250 ms, and is longer still if look is slow, so
+// that polling adds little load. Server errors are retried, but only after look has succeeded once.
 func (a *app) poll(ctx context.Context, look func() (done bool, err error)) error {
 	const shortest, longest = 10 * time.Millisecond, 250 * time.Millisecond
 	var answeredAt time.Time
@@ -46,9 +47,10 @@ func (a *app) poll(ctx context.Context, look func() (done bool, err error)) erro
 	}
 }
 
-// awaitRun follows a run to its end, and prints its summary. attend, if not nil, sees each state on the way.
-func (a *app) awaitRun(ctx context.Context, c *client.Client, ref ops.RunRef, attend func(*ops.Progress, *screen) error) error {
-	view := &progressView{screen: &screen{file: a.stderr, live: isTerminal(a.stderr)}, printed: map[string]bool{}}
+// awaitRun shows a run's progress until it ends, and then prints its summary. onUpdate, if not nil, is called after
+// each poll.
+func (a *app) awaitRun(ctx context.Context, c *client.Client, ref ops.RunRef, onUpdate func(*ops.Progress, *screen) error) error {
+	view := &progressView{screen: a.newScreen(), printed: map[string]bool{}}
 	explainedAt := time.Now()
 	err := a.poll(ctx, func() (bool, error) {
 		explain := time.Since(explainedAt) >= explainEvery
@@ -57,13 +59,13 @@ func (a *app) awaitRun(ctx context.Context, c *client.Client, ref ops.RunRef, at
 			view.clear()
 			return false, err
 		}
-		// From here on "latest" must not come to mean another run.
+		// Pin the run's id, since "latest" could come to mean another run.
 		if ref = progress.Ref(); explain {
 			explainedAt = time.Now()
 			view.setWaits(&progress)
 		}
-		if attend != nil {
-			err = attend(&progress, view.screen)
+		if onUpdate != nil {
+			err = onUpdate(&progress, view.screen)
 		}
 		view.update(&progress)
 		return progress.State.Finished(), err

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/term"
 )
 
-// show prints a result: as JSON if that was asked for, and else as text writes it.
+// show prints a command's result: as JSON with --json, and otherwise through text.
 func (a *app) show(result any, text func(w io.Writer)) error {
 	if !a.json {
 		var buffer strings.Builder
@@ -28,24 +28,24 @@ func (a *app) show(result any, text func(w io.Writer)) error {
 	return encoder.Encode(result)
 }
 
-// showLine prints a result that takes one line.
+// showLine is show for a result that takes one line of text.
 func (a *app) showLine(result any, format string, args ...any) error {
 	return a.show(result, func(w io.Writer) { fmt.Fprintln(w, printable(fmt.Sprintf(format, args...))) })
 }
 
-// note prints a line that is no part of the result.
+// note prints a line to stderr, where it does not mix with the result.
 func (a *app) note(format string, args ...any) {
 	fmt.Fprintln(a.stderr, printable(fmt.Sprintf(format, args...)))
 }
 
-// noteWait says why something cannot begin, if there is a reason.
+// noteWait says why something has not begun, if there is a reason.
 func (a *app) noteWait(subject, reason string) {
 	if reason != "" {
 		a.note("%s waits: %s", subject, reason)
 	}
 }
 
-// write prints text, with as much of its colour as the file can show.
+// write prints text, reducing its colours to those that the file supports.
 func write(file *os.File, text string) error {
 	_, err := lipgloss.Fprint(file, text)
 	return err
@@ -53,7 +53,7 @@ func write(file *os.File, text string) error {
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-// widthOf returns the columns of a terminal, or 80 if it has fewer. Any other file has no limit.
+// widthOf returns a terminal's columns, but at least 80. Any other file is infinitely wide.
 func widthOf(file *os.File) int {
 	width, _, err := term.GetSize(int(file.Fd()))
 	if err != nil {
@@ -62,7 +62,7 @@ func widthOf(file *os.File) int {
 	return max(width, 80)
 }
 
-// printable keeps users' text on its line, and from being taken for commands by a terminal.
+// printable replaces line breaks and control characters, so that text from users cannot send commands to a terminal.
 func printable[T ~string](text T) string {
 	return strings.Map(func(r rune) rune {
 		switch {
@@ -84,7 +84,7 @@ func printableLines(text string) string {
 	return strings.Join(lines, "\n")
 }
 
-// coloured returns a state of any kind in its colour.
+// coloured returns the state of a task, a run, a DAG or a worker in its colour.
 func coloured[State ~string](state State) string {
 	style := lipgloss.NewStyle()
 	switch state {
@@ -102,12 +102,12 @@ func coloured[State ~string](state State) string {
 	return style.Render(string(state))
 }
 
-// table is rows of cells that are printable already.
+// table holds rows of cells, which the caller must already have made printable.
 type table [][]string
 
 func (t *table) add(cells ...string) { *t = append(*t, cells) }
 
-// addIfSet adds a named value, unless that is empty.
+// addIfSet adds a row with a name and a value, unless the value is empty.
 func (t *table) addIfSet(name, value string) {
 	if value != "" {
 		t.add(name, value)

@@ -8,10 +8,10 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// progressView shows a run under way. Off a terminal it only says, once each, what the run waits for.
+// progressView shows an open run. If the output is no terminal, it only prints each reason for waiting once.
 type progressView struct {
 	*screen
-	// The waits are those of the latest explanation. They are shown while the task's state stays the same.
+	// runWait and taskWaits come from the latest explanation. A task's wait is shown only while its state is the same.
 	runWait   string
 	taskWaits map[taskInState]string
 	printed   map[string]bool
@@ -25,7 +25,7 @@ type taskInState struct {
 func (v *progressView) setWaits(progress *ops.Progress) {
 	v.runWait, v.taskWaits = progress.WaitingFor, map[taskInState]string{}
 	v.printOnce("run", "The run waits: "+progress.WaitingFor, progress.WaitingFor != "")
-	// While any task runs, those behind it are expected to wait.
+	// While a task runs, it is normal for others to wait, so their reasons are not printed.
 	stalled := progress.Counts[models.TaskRunning]+progress.Counts[models.TaskQueued] == 0 && progress.WaitingFor == ""
 	for i := range progress.Active {
 		task := &progress.Active[i]

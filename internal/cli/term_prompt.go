@@ -13,8 +13,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
-// readHidden reads a value that must not be an argument: from a terminal without showing it, and else all of standard
-// input, less one line break at its end.
+// readHidden reads a password or a secret. On a terminal it prompts without echo. Otherwise it reads all of standard
+// input, and drops one final line break.
 func (a *app) readHidden(prompt string) (string, error) {
 	var content []byte
 	var err error
@@ -23,7 +23,7 @@ func (a *app) readHidden(prompt string) (string, error) {
 		content, err = term.ReadPassword(int(a.stdin.Fd()))
 		fmt.Fprintln(a.stderr)
 	} else {
-		// A byte past the limit is enough to be refused.
+		// One byte past the limit is enough for the server to refuse the value.
 		content, err = io.ReadAll(io.LimitReader(a.stdin, ops.MaxSecretSize+int64(len("\uFEFF\r\n"))+1))
 	}
 	text := strings.TrimPrefix(string(content), "\uFEFF")
@@ -33,7 +33,7 @@ func (a *app) readHidden(prompt string) (string, error) {
 	return text, cmp.Or(err, checkText("standard input", text))
 }
 
-// readNewPassword has it typed twice on a terminal.
+// readNewPassword asks for the password twice on a terminal.
 func (a *app) readNewPassword() (string, error) {
 	password, err := a.readHidden("New password")
 	if err = cmp.Or(err, auth.CheckPassword(password)); err != nil || !isTerminal(a.stdin) {

@@ -9,18 +9,20 @@ import (
 	"golang.org/x/term"
 )
 
-// screen is a few lines at the bottom of a terminal that are drawn again and again. Anywhere else it shows nothing.
+// screen is a few lines at the bottom of a terminal that are redrawn in place. Unless live is set, it shows nothing.
 type screen struct {
 	file  *os.File
 	live  bool
 	shown string
 }
 
+func (a *app) newScreen() *screen { return &screen{file: a.stderr, live: isTerminal(a.stderr)} }
+
 func (s *screen) draw(text string) {
 	if !s.live {
 		return
 	}
-	// A line that wrapped or scrolled away could not be erased.
+	// Fit the text to the terminal, because a line that wraps or scrolls away cannot be erased.
 	width, height, err := term.GetSize(int(s.file.Fd()))
 	if err != nil || width < 2 || height < 2 {
 		width, height = 80, 24

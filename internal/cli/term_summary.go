@@ -58,7 +58,7 @@ func (a *app) summarize(ctx context.Context, c *client.Client, ref ops.RunRef) e
 	return err
 }
 
-// writeLogTail writes the end of a task's log. For a sub-DAG it is that of the task that failed in there.
+// writeLogTail writes the last lines of a task's log. For a sub-DAG it uses the task that failed inside.
 func (a *app) writeLogTail(ctx context.Context, c *client.Client, w io.Writer, ref ops.TaskRef) {
 	const lines, width = 20, 500
 	task, err := client.Call(ctx, c, api.GetTask, ref)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"errors"
@@ -9,22 +10,13 @@ import (
 	"os"
 	"strings"
 
-	"github.com/spf13/cobra"
-
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/client"
-	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/dburl"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// clientCommand returns a command that works through the API.
-func (a *app) clientCommand(s spec, run func(ctx context.Context, c *client.Client, args []string) error) *cobra.Command {
-	return s.command(func(ctx context.Context, args []string) error {
-		return a.withClient(ctx, func(c *client.Client) error { return run(ctx, c, args) })
-	})
-}
-
-// withClient reaches the API over the network with --server, and else within this process.
+// withClient calls use with a client for --server, or without that flag for an in-process API on the database.
 func (a *app) withClient(ctx context.Context, use func(*client.Client) error) error {
 	if a.server != "" {
 		c, err := a.remoteClient()
@@ -61,7 +53,7 @@ func (a *app) remoteClient() (*client.Client, error) {
 
 var errNoToken = errors.New("the server needs a token: set TIDEWAY_TOKEN or --token; `tideway tokens create NAME --user YOU` makes one")
 
-// explainUnauthorized words for the command line what the server says to any client.
+// explainUnauthorized adds the command line's flags to a 401, which the server words for any kind of client.
 func (a *app) explainUnauthorized(err error) error {
 	refusal, ok := errors.AsType[*api.Problem](err)
 	switch {
@@ -74,17 +66,9 @@ func (a *app) explainUnauthorized(err error) error {
 	}
 }
 
-// listCommand returns a command that prints all of a list that takes no query.
-func listCommand[Item any](a *app, s spec, route api.Route[ops.Paging, ops.Page[Item]], empty string, header []string, row func(*Item) []string) *cobra.Command {
-	return a.clientCommand(s, func(ctx context.Context, c *client.Client, _ []string) error {
-		items, err := client.List(ctx, c, route, ops.Paging{})
-		if err != nil {
-			return err
-		}
-		return showList(a, items, empty, header, row)
-	})
-}
-
-func declareProject(command *cobra.Command, project *models.ProjectName, usage string) {
-	command.Flags().Var(newName(project), "project", usage)
+// hasDatabase reports whether withClient would reach a database that exists, and not create a SQLite file.
+func (a *app) hasDatabase() bool {
+	file, _ := a.defaultDatabase() // Without a home there is no such file.
+	_, err := os.Stat(cmp.Or(strings.TrimPrefix(a.db, "sqlite://"), file))
+	return a.server != "" || dburl.IsPostgres(a.db) || err == nil
 }
