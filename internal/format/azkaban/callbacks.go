@@ -13,7 +13,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
 )
 
-// callback is a request to make, or why it cannot be made.
+// callback is an HTTP request in the form that travels to the step. Error is set if the request could not be built.
 type callback struct {
 	Method string      `json:"method,omitempty"`
 	URL    string      `json:"url,omitempty"`
@@ -41,12 +41,12 @@ func newCallback(request *http.Request, err error) callback {
 	}
 	var body []byte
 	if request.Body != nil {
-		body, _ = io.ReadAll(request.Body) // It is in memory.
+		body, _ = io.ReadAll(request.Body) // Reading from memory cannot fail.
 	}
 	return callback{Method: request.Method, URL: request.URL.String(), Host: request.Host, Header: request.Header, Body: string(body)}
 }
 
-// sendCallbacks makes the callbacks of a status. They never affect the job.
+// sendCallbacks sends the callbacks of a status. A failed callback is logged and never affects the job.
 func (in *jobInput) sendCallbacks(ctx context.Context, status job.Status, log io.Writer) {
 	for _, c := range in.Callbacks[status] {
 		if err := c.send(context.WithoutCancel(ctx)); err != nil {

@@ -9,7 +9,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// The source of a job's expressions is only where it is defined. Its properties are in the DAG's tables.
+// The languages of a compiled flow's expressions. Except in a condition, an expression's source is only the file and
+// line of the job: the properties to evaluate are in the DAG's tables.
 const (
 	conditionLanguage dag.Language = "azkaban-condition"
 	jobLanguage       dag.Language = "azkaban-job"
@@ -32,7 +33,7 @@ func (e evaluator) Evaluate(source string, scope *dag.Scope) (dag.Value, error) 
 	return e(source, scope)
 }
 
-// evaluateCondition evaluates a condition whose macro has been met.
+// evaluateCondition evaluates a job's condition. The task's trigger rule has already checked the condition's macro.
 func evaluateCondition(source string, scope *dag.Scope) (dag.Value, error) {
 	condition, err := project.ParseCondition(source)
 	if err != nil {
@@ -54,7 +55,7 @@ func evaluateCondition(source string, scope *dag.Scope) (dag.Value, error) {
 	}), nil
 }
 
-// outputsOf merges the outputs of some tasks, a later one's over an earlier one's.
+// outputsOf merges the outputs of tasks. A later task's value replaces an earlier task's.
 func outputsOf(scope *dag.Scope, ids ...models.TaskID) (job.Properties, error) {
 	merged := job.Properties{}
 	for _, id := range ids {
@@ -64,16 +65,16 @@ func outputsOf(scope *dag.Scope, ids ...models.TaskID) (job.Properties, error) {
 		}
 		values, _ := result.Outputs.(dag.Values)
 		for key, value := range values {
-			merged[key], _ = dag.FormatValue(value) // It was decoded from JSON.
+			merged[key], _ = dag.FormatValue(value) // A value decoded from JSON always formats.
 		}
 	}
 	return merged, nil
 }
 
-// IsRefusedUser reports whether no job may run as a user.
+// IsRefusedUser reports whether name is one of the users that Azkaban never runs a job as.
 func IsRefusedUser(name string) bool { return name == "root" || name == "azkaban" }
 
-// runAsUser gives the name of the user that a job runs as, or nothing for the worker's own.
+// runAsUser returns the name of the user that a job runs as, or nil for the worker's own user.
 func (s Site) runAsUser(source string, scope *dag.Scope) (dag.Value, error) {
 	if s.Proxying == ProxyNone {
 		return nil, nil

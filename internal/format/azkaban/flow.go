@@ -16,7 +16,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// The flow parameters that choose how a run goes.
+// The flow parameters that set a run's number of threads, its priority and its worker.
 const (
 	threadsParameter  = "flow.num.job.threads"
 	priorityParameter = "flowPriority"
@@ -24,7 +24,7 @@ const (
 	defaultPriority   = 5
 )
 
-// The tables of a compiled flow. Those of tasks and folders have the task's id or the folder's path after the prefix.
+// The names of the tables of properties in a compiled flow. A task's id or a folder's path follows the prefixes.
 const (
 	uploadTable  = "upload"
 	configTable  = "config"
@@ -32,13 +32,13 @@ const (
 	folderPrefix = "folder "
 )
 
-// flowCompiler is a flow that is being compiled.
+// flowCompiler compiles one flow to a DAG.
 type flowCompiler struct {
 	*projectCompiler
 	*dag.DAG
 	root    *project.Flow
 	sources map[string]bool
-	// needsWorker remembers of each table whether it makes a noop do something.
+	// needsWorker caches the result of addTable for each table.
 	needsWorker map[string]bool
 }
 
@@ -51,14 +51,13 @@ func (c *projectCompiler) compile(flow *project.Flow) dag.Definition {
 		OptionParams: dag.OptionParams{MaxActiveTasks: threadsParameter, Worker: executorParameter, Priority: priorityParameter, UsualPriority: defaultPriority},
 		Tables:       map[string]map[string]string{uploadTable: c.describeUpload()},
 	}}
-	// Nothing waits for the dependencies of a trigger, so its ticks would run the flow before its data is there.
+	// Tideway does not wait for trigger dependencies, so the schedule would start the flow before its data is there.
 	d.Paused = flow.Trigger != nil && flow.Trigger.HasDependencies
 	d.addTable(configTable, flow.Config)
 	d.addNodes(flow, nil)
 	return dag.Definition{DAG: d.DAG, At: flow.At, Sources: slices.Sorted(maps.Keys(d.sources))}
 }
 
-// failurePolicy returns the failure policy that stands for a failure action.
 func failurePolicy(action project.FailureAction) dag.FailurePolicy {
 	switch action {
 	case project.CancelAll:
@@ -82,7 +81,7 @@ func (c *projectCompiler) scheduleOf(flow *project.Flow) (spec timetable.Spec) {
 
 func paramsOf(flow *project.Flow) (params []dag.Param) {
 	for _, name := range slices.Sorted(maps.Keys(flow.Parameters)) {
-		value, _ := dag.EncodeValue(flow.Parameters[name].Value) // Text always encodes.
+		value, _ := dag.EncodeValue(flow.Parameters[name].Value) // Encoding strings cannot fail.
 		params = append(params, dag.Param{Name: name, Type: dag.StringParam, Default: value})
 	}
 	return params
@@ -96,8 +95,8 @@ func (c *projectCompiler) describeUpload() map[string]string {
 	return info
 }
 
-// addTable stores properties under a name, unless that has been done, and reports whether they give a noop anything
-// to do: a callback to make, or a variable that might not be defined.
+// addTable stores properties under a name, once. It reports whether they make even a noop job need a worker, because
+// they hold a callback to send or a variable that might be undefined.
 func (f *flowCompiler) addTable(name string, properties project.Properties) bool {
 	needs, stored := f.needsWorker[name]
 	if stored || len(properties) == 0 {
@@ -111,7 +110,7 @@ func (f *flowCompiler) addTable(name string, properties project.Properties) bool
 	return needs
 }
 
-// mailRules reads the addresses of a Flow 2.0 from its config, and those of a Flow 1.0 from its last job.
+// mailRules reads the mail addresses of a flow: from its config in Flow 2.0, and from its last job in Flow 1.0.
 func (c *projectCompiler) mailRules(flow *project.Flow) []dag.Notify {
 	properties := flow.Config
 	if at := slices.IndexFunc(flow.Nodes, func(n *project.Node) bool { return n.Name == flow.ID && path.Ext(n.At.File) == ".job" }); at >= 0 {
@@ -127,7 +126,7 @@ func (c *projectCompiler) mailRules(flow *project.Flow) []dag.Notify {
 	return slices.Concat(dag.MailTo(success, models.EventSuccess), dag.MailTo(failure, models.EventFirstFailure, models.EventFailure, models.EventCancel))
 }
 
-// validAddresses leaves out what is no address, since that would keep the mail from all the others.
+// validAddresses drops invalid addresses with a warning, since one of them would make the mail fail for all recipients.
 func (c *projectCompiler) validAddresses(key string, list project.Property) string {
 	var valid []string
 	for address := range strings.SplitSeq(list.Value, ",") {

@@ -1,5 +1,8 @@
 // Package azkaban compiles the flows of an Azkaban project to DAGs, and runs their jobs. Package project reads and
-// checks the files, and package job works out a job's properties and commands as it starts.
+// checks the files, and package job resolves a job's properties and commands when it starts.
+//
+// format.go, flow.go and node.go compile. evaluators.go, properties.go and jobinput.go resolve a job during a run.
+// step.go, yarn.go and callbacks.go run it on a worker. site.go holds the server's settings.
 package azkaban
 
 import (
@@ -13,16 +16,13 @@ import (
 // Format is the dag.ProjectFormat of Azkaban projects.
 type Format struct{ Site Site }
 
-// Name returns Syntax.
 func (Format) Name() string { return Syntax }
 
-// Marks reports whether a file makes its project one of Azkaban's.
 func (Format) Marks(path string, _ func() []byte) bool { return project.Marks(path) }
 
-// Defines reports whether Read needs a file.
 func (Format) Defines(path string) bool { return project.Defines(path) }
 
-// Read compiles each flow that can be run alone.
+// Read compiles every flow except the nested ones, which cannot be run alone.
 func (f Format) Read(files dag.ProjectFiles) dag.Parsed {
 	read := f.Site.Server().Read(files.Files)
 	c := &projectCompiler{site: f.Site, files: files, flows: map[string]*project.Flow{}, reported: map[dag.Problem]bool{}}
@@ -41,12 +41,13 @@ func (f Format) Read(files dag.ProjectFiles) dag.Parsed {
 	return c.Parsed
 }
 
-// Server returns what the site lets a project ask for.
+// Server returns the job types and memory limits that a project is checked against.
 func (s *Site) Server() project.Server {
 	return project.Server{Knows: s.Knows, MaxXms: s.MaxXms, MaxXmx: s.MaxXmx}
 }
 
-// maxCompiledBytes bounds the properties in all DAGs of a project, which shared jobs and embedded flows multiply.
+// maxCompiledBytes bounds the total size of the properties in a project's DAGs. A shared job or an embedded flow is
+// copied into every DAG that uses it, so small files can compile to very large DAGs.
 const maxCompiledBytes = 256 << 20
 
 // projectCompiler is the state of one call of Read.
@@ -88,7 +89,7 @@ func (c *projectCompiler) checkID(taken map[models.DagID]string, id models.DagID
 	taken[id] = flow.ID
 }
 
-// report adds a problem once, however many flows share its job.
+// report adds a problem to list only once, even if several flows share the job that has it.
 func (c *projectCompiler) report(list *[]dag.Problem, at dag.Position, format string, args ...any) {
 	problem := dag.Problem{Position: at, Message: fmt.Sprintf(format, args...)}
 	if !c.reported[problem] && len(*list) < project.MaxProblems {

@@ -18,11 +18,12 @@ type jobInput struct {
 	Commands [][]string        `json:"commands"`
 	Dir      string            `json:"dir"`
 	Env      map[string]string `json:"env"`
-	// Tool, if any, runs in place of Commands. Followed is set if its task has a poll and a cancel.
+	// Tool,, if set, runs in place of Commands. Followed is set if the task follows the job on YARN.
 	Tool     *tool.Invocation `json:"tool,omitempty"`
 	Followed bool             `json:"followed,omitempty"`
 	YARNCall *yarnCall        `json:"sequel,omitempty"`
-	// SucceedOnFailure is set when a failure counts as a success, and Hidden when the task would not know of that itself.
+	// SucceedOnFailure is job.succeed.on.failure. HideFailure is set as well if the task was compiled without
+	// AllowFailure, as when a run parameter sets the key, so that the step itself must report a success.
 	SucceedOnFailure bool `json:"succeed_on_failure,omitempty"`
 	HideFailure      bool `json:"hide_failure,omitempty"`
 	// Dump is logged before the commands start.
@@ -34,7 +35,8 @@ func (s Site) evaluateJob(source string, scope *dag.Scope) (dag.Value, error) {
 	return s.resolve(source, scope)
 }
 
-// resolve makes a job's order. Away from a worker it is only to be shown, and has no files and no secret values.
+// resolve resolves a job's properties and commands. Outside a worker the result is only displayed, so it reads no files
+// and masks secret values.
 func (s Site) resolve(source string, scope *dag.Scope) (jobInput, error) {
 	layers, err := s.layersOf(scope)
 	if err != nil {
@@ -54,7 +56,7 @@ func (s Site) resolve(source string, scope *dag.Scope) (jobInput, error) {
 		Commands: plan.Commands, Dir: plan.Dir, Env: maps.Clone(plan.Env), Dump: plan.Dump, Callbacks: callbacksOf(plan),
 		SucceedOnFailure: plan.SucceedOnFailure, HideFailure: plan.SucceedOnFailure && !scope.Graph.Task(scope.TaskID).AllowFailure,
 	}
-	// A run's parameters can give a job another type than its task was made for.
+	// A run's parameters can change a job's type, so the task may not be set up to follow this tool on YARN.
 	if in.Followed = scope.Graph.Task(scope.TaskID).External != nil; plan.Tool != nil && (in.Followed || !plan.Tool.Relation.Followed()) {
 		in.Tool = plan.Tool
 	}

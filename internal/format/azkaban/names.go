@@ -9,10 +9,9 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Syntax is that of the DAGs which flows are compiled to.
+// Syntax is the name of this format in compiled DAGs.
 const Syntax = "azkaban"
 
-// DagID returns the id of a flow's DAG.
 func DagID(project models.ProjectName, flow string) models.DagID {
 	return models.DagID(dag.Spell(string(project)) + "." + dag.Spell(flow))
 }
@@ -26,7 +25,7 @@ func TaskID(nestedID string) models.TaskID {
 	return models.TaskID(strings.Join(names, dag.MemberSeparator))
 }
 
-// NodeName returns what Azkaban calls a task within its flow.
+// NodeName returns the name of a task's job within its own flow.
 func NodeName(task *dag.Task) string {
 	if task.Name != "" {
 		return task.Name
@@ -34,7 +33,7 @@ func NodeName(task *dag.Task) string {
 	return string(task.ID[strings.LastIndex(string(task.ID), dag.MemberSeparator)+1:])
 }
 
-// NestedID undoes TaskID.
+// NestedID returns Azkaban's nested id of a task, such as node:job. It is the inverse of TaskID.
 func NestedID(graph *dag.Graph, task *dag.Task) string {
 	if task.Within == "" {
 		return NodeName(task)
@@ -42,8 +41,8 @@ func NestedID(graph *dag.Graph, task *dag.Task) string {
 	return NestedID(graph, graph.Task(task.Within)) + dag.MemberSeparator + NodeName(task)
 }
 
-// ProjectID returns the number that stands for a project. It follows from the name, so a project of the DAG folder
-// has one too, and it fits the int of a Java client.
+// ProjectID returns Azkaban's numeric id of a project. It is a hash of the name, so that a project in the DAG folder
+// has an id too, and it fits the int of a Java client.
 func ProjectID(project models.ProjectName) int64 {
 	hash := fnv.New32a()
 	hash.Write([]byte(project))
@@ -55,17 +54,18 @@ func RuntimeParameter(nestedID, key string) string {
 	return "runtimeProperty[" + nestedID + "][" + key + "]"
 }
 
-// SubmitUser returns whom a run counts as submitted by. For a trigger in a file that is whoever uploaded it.
+// SubmitUser returns the user who submitted a run. A run that a .flow file's trigger started counts as the uploader's.
 func SubmitUser(graph *dag.Graph, triggeredBy models.UserName) string {
 	return cmp.Or(string(triggeredBy), graph.Tables[uploadTable]["by"], "tideway")
 }
 
-// SetsFailureAction reports whether a flow's config has one, which a request overrides only if it says so.
+// SetsFailureAction reports whether a flow's config sets failure.action. A request then overrides it only with
+// failureActionOverride.
 func SetsFailureAction(graph *dag.Graph) bool {
 	return graph.Tables[configTable]["failure.action"] != ""
 }
 
-// ForAdmins reports whether a flow parameter is one that Azkaban takes only from an admin.
+// ForAdmins reports whether Azkaban accepts a flow parameter only from an admin.
 func ForAdmins(parameter string) bool {
 	return parameter == priorityParameter || parameter == executorParameter ||
 		strings.HasPrefix(parameter, "azkaban.flow") || strings.HasPrefix(parameter, "azkaban.job")

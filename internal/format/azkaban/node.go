@@ -15,11 +15,11 @@ import (
 // maxIDBytes keeps a nested id within what Postgres can index.
 const maxIDBytes = 1000
 
-// nestedNode is a node at one of the places where its flow is embedded.
+// nestedNode is a node together with the nodes that embed its flow. A flow that is embedded twice gives two per node.
 type nestedNode struct {
 	*project.Node
 	id models.TaskID
-	// enclosing is nil in the root flow.
+	// enclosing is the node that embeds this node's flow, or nil in the root flow.
 	enclosing *nestedNode
 }
 
@@ -30,7 +30,7 @@ func idWithin(outer *nestedNode, name string) models.TaskID {
 	return outer.id + dag.MemberSeparator + models.TaskID(dag.Spell(name))
 }
 
-// addNodes adds a task for each node of a flow, and writes embedded flows out as blocks.
+// addNodes adds a task for each node of a flow. An embedded flow becomes a block, followed by its own nodes.
 func (f *flowCompiler) addNodes(flow *project.Flow, outer *nestedNode) {
 	for _, file := range flow.Files {
 		f.sources[file] = true
@@ -68,7 +68,7 @@ func (f *flowCompiler) newTask(n *nestedNode) dag.Task {
 		task.Upstream = append(task.Upstream, dag.Edge{From: idWithin(n.enclosing, parent)})
 	}
 	if condition := n.Condition; condition != nil {
-		// Each macro has the name of the trigger rule that it is, once all parents have finished.
+		// Azkaban's macros have the same names as the trigger rules.
 		task.Rule, task.If = dag.TriggerRule(condition.Macro), dag.Expr{Language: conditionLanguage, Source: condition.Source}
 	}
 	return task
@@ -106,7 +106,7 @@ func (f *flowCompiler) setJob(task *dag.Task, n *nestedNode) {
 		task.Cwd = dag.Literal(n.Dir)
 	}
 	task.Retry = f.retryOf(n)
-	// Such a job has no failure to retry.
+	// The job's failure counts as a success, so there is nothing to retry.
 	if task.AllowFailure = strings.EqualFold(strings.TrimSpace(f.property(n, "job.succeed.on.failure").Value), "true"); task.AllowFailure {
 		task.Retry.Limit = 0
 	}
@@ -120,7 +120,7 @@ func (f *flowCompiler) retryOf(n *nestedNode) dag.Retry {
 	return dag.Retry{Limit: limit, Delay: delay, LostLimit: dag.DefaultLostLimit}
 }
 
-// property returns the value that a job sees unless a run gives it another.
+// property returns the value that a job sees for key when no run parameter or output overrides it.
 func (f *flowCompiler) property(n *nestedNode, key string) project.Property {
 	for at := n; at != nil; at = at.enclosing {
 		if property, ok := at.Own[key]; ok {

@@ -17,7 +17,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// layersOf gathers the properties of the job that a scope is for.
+// layersOf collects the layers of properties of the scope's job.
 func (s Site) layersOf(scope *dag.Scope) (job.Layers, error) {
 	graph := scope.Graph
 	at, _ := graph.Index(scope.TaskID)
@@ -62,7 +62,7 @@ func folderProperties(graph *dag.Graph, dir string) job.Properties {
 	return properties
 }
 
-// splitParameters takes those that RuntimeParameter has named out of a run's parameters.
+// splitParameters separates a run's flow parameters from its runtime properties, whose names RuntimeParameter makes.
 func splitParameters(params dag.Values) (parameters job.Properties, runtime map[models.TaskID]job.Properties) {
 	const root = "ROOT"
 	runtime = map[models.TaskID]job.Properties{root: {}}
@@ -75,17 +75,17 @@ func splitParameters(params dag.Values) (parameters job.Properties, runtime map[
 		if runtime[task] == nil {
 			runtime[task] = job.Properties{}
 		}
-		runtime[task][key], _ = dag.FormatValue(params[name]) // It was decoded from JSON.
+		runtime[task][key], _ = dag.FormatValue(params[name]) // A value decoded from JSON always formats.
 	}
 	return runtime[root], runtime
 }
 
-// runInfo describes the run and the attempt that a scope is for.
+// runInfo describes the scope's run and attempt.
 func (s Site) runInfo(scope *dag.Scope) job.RunInfo {
 	run, graph, upload := scope.Run, scope.Graph, scope.Graph.Tables[uploadTable]
 	at, _ := graph.Index(scope.TaskID)
 	task := &graph.Tasks[at]
-	// A project of the DAG folder has neither.
+	// A project in the DAG folder has no upload, so both are zero.
 	version, _ := strconv.Atoi(upload["version"])
 	changed, _ := time.Parse(time.RFC3339Nano, upload["at"])
 	info := job.RunInfo{
@@ -121,9 +121,10 @@ func executionSource(run *models.DagRun) string {
 	}
 }
 
-// jobClock returns what the clock shows to the jobs of a run: the actual time, unless the run was asked for a date.
+// jobClock returns the time that the jobs of a run see: the logical date for a backfill or a run that was given a date,
+// and the actual time otherwise.
 func (s Site) jobClock(run *models.DagRun, actual time.Time) time.Time {
-	// Without a date, a run has that of its trigger. So near that, either reading would do.
+	// A run without a date has the time of its trigger as its logical date. Within a minute, either time will do.
 	dated := run.Kind != models.ScheduledRun && run.LogicalDate.Sub(run.CreatedAt).Abs() > time.Minute
 	if dated || run.Backfill != 0 {
 		actual = run.LogicalDate

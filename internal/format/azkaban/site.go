@@ -16,43 +16,42 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
-// Site is what an Azkaban server would be configured with.
+// Site holds the settings of an Azkaban server.
 type Site struct {
 	job.Site
-	// Properties are what every job inherits. The fields below are read from them, under Azkaban's own keys.
+	// Properties are inherited by every job. The fields below are read from them, under Azkaban's own keys.
 	Properties job.Properties
 	Zone       *time.Location
 	Proxying   Proxying
-	// Eager lets a run's parameters beat a job's own keys.
+	// Eager lets a run's parameters override a job's own keys.
 	Eager bool
-	// MaxConcurrentJobs is counted per run, and RunsAtOnce per flow.
+	// MaxConcurrentJobs is counted per run, and MaxConcurrentRuns per flow.
 	MaxConcurrentJobs, MaxConcurrentRuns int
 	// MaxRunTime is 0 for no limit.
 	MaxRunTime time.Duration
-	// MaxXms and MaxXmx are in bytes, or 0 for Azkaban's.
+	// MaxXms and MaxXmx are in bytes. 0 means Azkaban's default.
 	MaxXms, MaxXmx uint64
-	// URL is that of the ajax API, which the links in jobs' properties point to.
+	// URL is the address of the ajax API, which the azkaban.link.* properties point to.
 	URL string
 }
 
 // Proxying says which jobs run as their user.to.proxy.
 type Proxying int
 
-// The choices of execute.as.user.
 const (
-	// ProxyNamed is for a site that does not set it: those jobs that name a user.
+	// ProxyNamed applies when execute.as.user is unset: only the jobs that set user.to.proxy run as that user.
 	ProxyNamed Proxying = iota
-	// ProxyAll has the others run as whoever submitted the run.
+	// ProxyAll also runs all other jobs as the user who submitted the run.
 	ProxyAll
 	ProxyNone
 )
 
-// DefaultSite returns the site of a server as it is shipped, but in UTC.
+// DefaultSite returns the settings that Azkaban ships with, except that the zone is UTC.
 func DefaultSite() Site {
 	return Site{Zone: time.UTC, MaxConcurrentJobs: 10, MaxConcurrentRuns: 30, MaxRunTime: 10 * 24 * time.Hour}
 }
 
-// ReadSite returns the site that a file of server-wide properties describes.
+// ReadSite reads the settings from a file of server-wide properties.
 func ReadSite(path string) (Site, error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
@@ -109,7 +108,7 @@ func parseBool(value string) (bool, error) {
 	return on, nil
 }
 
-// parseLimit gives 0, which is no limit, for Azkaban's -1.
+// parseLimit turns Azkaban's -1 for no limit into 0.
 func parseLimit(value string) (int, error) {
 	limit, err := strconv.Atoi(value)
 	if err != nil {

@@ -18,7 +18,7 @@ import (
 // JobStep is the step that runs a job.
 const JobStep dag.StepName = "azkaban"
 
-// RunJob is the work of JobStep. The worker signals the commands itself, as they are in the step's process group.
+// RunJob implements JobStep. It forwards no signals: the commands share the step's process group, which the worker signals.
 func RunJob(ctx context.Context, input dag.Values, log io.Writer) (step.Reply, error) {
 	var in jobInput
 	if err := dag.Recode(input, &in); err != nil {
@@ -37,7 +37,7 @@ func (in *jobInput) runWithCallbacks(ctx context.Context, log io.Writer) (dag.Va
 	ofTool, err := in.run(ctx, log)
 	switch {
 	case err == nil:
-		// With an application, the job ends when a poll says so.
+		// A job that has started a YARN application ends only when a poll says so.
 		if !in.Followed || ofTool[step.ApplicationOutput] == nil {
 			in.sendCallbacks(ctx, job.Succeeded, log)
 		}
@@ -54,7 +54,7 @@ func (in *jobInput) runWithCallbacks(ctx context.Context, log io.Writer) (dag.Va
 	}
 }
 
-// reportFailure makes the callbacks of a failure, and reports whether the step is to pass it off as a success.
+// reportFailure sends the callbacks of a failure, and reports whether the step must present the failure as a success.
 func (in *jobInput) reportFailure(ctx context.Context, reason string, log io.Writer) bool {
 	if !in.SucceedOnFailure {
 		in.sendCallbacks(ctx, job.Failed, log)
@@ -117,7 +117,7 @@ func describeFailure(i int, program string, err error) error {
 	}
 }
 
-// readOutputs only logs what is wrong with them, as the job succeeds all the same.
+// readOutputs reads JOB_OUTPUT_PROP_FILE. Invalid outputs are only logged, since the job still succeeds in Azkaban.
 func (in *jobInput) readOutputs(log io.Writer) dag.Values {
 	file, err := os.Open(in.Env[job.OutputFileVariable])
 	if err != nil {

@@ -10,15 +10,15 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// yarnCall makes an order one to poll or cancel what its job has on YARN. These are the job's own steps, and not
-// the built-in ones, because the job's callbacks and its env are needed there too.
+// yarnCall turns a jobInput into a request to poll or cancel the job's YARN applications. The built-in poll and cancel
+// steps would not do, because the job's callbacks and environment are needed too.
 type yarnCall struct {
 	Cancel   bool          `json:"cancel,omitempty"`
 	Relation tool.Relation `json:"relation"`
 	Outputs  dag.Values    `json:"outputs,omitempty"`
 }
 
-// followYARN returns nil for a job that has nothing on YARN.
+// followYARN returns the poll and cancel steps of a job, or nil if the job starts nothing on YARN.
 func followYARN(relation tool.Relation, source string) *dag.External {
 	external := step.FollowYARN(relation)
 	if external != nil {
@@ -30,7 +30,7 @@ func followYARN(relation tool.Relation, source string) *dag.External {
 
 func (s Site) yarnEvaluator(cancel bool) evaluator {
 	return func(source string, scope *dag.Scope) (dag.Value, error) {
-		// A job that no longer resolves, as when its jars are gone, must still be followed.
+		// The job must still be followed if resolving it fails this time, as when its jars are gone.
 		in, _ := s.resolve(source, scope)
 		return jobInput{
 			Env: in.Env, SucceedOnFailure: in.SucceedOnFailure, HideFailure: in.HideFailure, Callbacks: in.Callbacks,

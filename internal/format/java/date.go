@@ -8,18 +8,18 @@ import (
 	"time"
 )
 
-// PatternError is that of letters which mean nothing in a pattern.
+// PatternError reports letters that mean nothing in a date pattern.
 type PatternError struct{ Letters string }
 
 func (e *PatternError) Error() string {
 	return fmt.Sprintf("%.20q means nothing in a date pattern: put plain text in single quotes", e.Letters)
 }
 
-// dialect prints a run of count equal letters, if it knows the letter.
+// dialect prints the field that count repeats of a letter stand for, and reports whether it knows the letter.
 type dialect func(t time.Time, letter byte, count int) (string, bool)
 
-// PatternPieces cuts a pattern, and says of each piece whether it is a field, such as yyyy. The others are text, without the
-// pattern's quotes.
+// PatternPieces splits a date pattern into fields, such as yyyy, and literal text with its quotes removed. It yields
+// true with a field.
 func PatternPieces(pattern string) iter.Seq2[string, bool] {
 	return func(yield func(piece string, isField bool) bool) {
 		for rest, quoted := pattern, false; rest != ""; {
@@ -58,7 +58,7 @@ func formatDate(t time.Time, pattern string, letters dialect) (string, error) {
 	return out.String(), nil
 }
 
-// commonLetters is the dialect of the letters on which the others agree.
+// commonLetters prints the fields on which SimpleDateFormat and Joda agree.
 func commonLetters(t time.Time, letter byte, count int) (string, bool) {
 	switch {
 	case letter == 'G':
@@ -116,13 +116,13 @@ func year(n, count int) string {
 	return padded(n, count)
 }
 
-// DayOfWeek counts from 1.
+// DayOfWeek counts from Monday, 1, to Sunday, 7.
 func DayOfWeek(t time.Time) int { return (int(t.Weekday())+6)%7 + 1 }
 
 func Millis(t time.Time) int { return t.Nanosecond() / int(time.Millisecond) }
 
-// FormatDate prints t in UTC as SimpleDateFormat does in the United States, where a week begins on Sunday and the first of
-// a year holds 1 January.
+// FormatDate prints t in UTC as SimpleDateFormat does in the United States, where a week begins on Sunday and the first
+// week of a year holds 1 January.
 func FormatDate(t time.Time, pattern string) (string, error) {
 	if strings.Count(pattern, "'")%2 == 1 {
 		return "", errors.New("the date pattern has a quote that does not end: close it, or write '' for the sign itself")
@@ -158,7 +158,7 @@ func javaLetters(t time.Time, letter byte, count int) (string, bool) {
 	}
 }
 
-// FormatJodaDate prints t as Joda-Time does. Its only error is a *LetterError.
+// FormatJodaDate prints t as Joda-Time does. Its only error is a *PatternError.
 func FormatJodaDate(t time.Time, pattern string) (string, error) {
 	return formatDate(t, pattern, jodaLetters)
 }
@@ -172,9 +172,9 @@ func jodaLetters(t time.Time, letter byte, count int) (string, bool) {
 		return t.Format("-07:00"), true
 	case letter == 'Z':
 		return t.Location().String(), true
-	case letter == 'S': // A fraction, so it is cut and padded on the right.
+	case letter == 'S': // S is a fraction, so it is cut and padded on the right.
 		return (padded(Millis(t), 3) + strings.Repeat("0", count))[:count], true
-	case letter == 'Y': // The year of the era here, not Java's week year.
+	case letter == 'Y': // In Joda, Y is the year of the era and not the week year.
 		return year(t.Year(), count), true
 	case letter == 'x':
 		return year(weekYear, count), true

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// FormatDouble is Double.toString, which gives 3.0 and 1.5E7.
+// FormatDouble is Java's Double.toString, which gives 3.0 and 1.5E7.
 func FormatDouble(f float64) string {
 	withPoint := func(digits string) string {
 		if strings.Contains(digits, ".") {

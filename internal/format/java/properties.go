@@ -15,7 +15,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// Property is a value as written, and the place of its key.
+// Property is a value as written, and the position of its key.
 type Property struct {
 	Value string
 	At    dag.Position
@@ -45,12 +45,13 @@ func DecodeText(content []byte) string {
 	return lineEnds.Replace(string(decoded))
 }
 
-// ReadProperties takes a file as UTF-8, and other bytes in its comments. The problems are errors. It keeps a faulty value as
-// well as it can, so that its absence causes no second error.
+// ReadProperties parses a properties file as java.util.Properties does, and also records the line of each key for error
+// messages. The file must be UTF-8, except in comments. An invalid value is kept as far as it can be read, so that its
+// absence causes no second error.
 func ReadProperties(path string, content []byte) (properties Properties, errs []dag.Problem) {
 	text := DecodeText(content)
 	properties = Properties{}
-	// entry is the lines of one key joined, and start is where they began.
+	// entry collects the continued lines of one key, and start is the position of the first.
 	var entry strings.Builder
 	var start dag.Position
 	at := dag.Position{File: path}
@@ -85,7 +86,7 @@ func ReadProperties(path string, content []byte) (properties Properties, errs []
 	return properties, errs
 }
 
-// splitEntry cuts at the first =, : or blank that is not escaped.
+// splitEntry splits an entry at the first =, : or blank that is not escaped.
 func splitEntry(entry string) (key, value string) {
 	for i := 0; i < len(entry); i++ {
 		switch entry[i] {
@@ -135,7 +136,7 @@ func Unescape(text string) (unescaped string, ok bool) {
 	return string(utf16.Decode(units)), ok
 }
 
-// EncodeProperties returns a file in ASCII, sorted by key.
+// EncodeProperties returns a properties file in ASCII, sorted by key.
 func EncodeProperties(values map[string]string) []byte {
 	var out []byte
 	for _, key := range slices.Sorted(maps.Keys(values)) {

@@ -16,10 +16,10 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// defaultUser is user.name where nothing gives one.
+// defaultUser is the user.name of a run that has no other.
 const defaultUser = "tideway"
 
-// The tables of a compiled definition.
+// The names of the tables in a compiled definition.
 const (
 	applicationTable = "application"
 	parametersTable  = "parameters"
@@ -27,7 +27,7 @@ const (
 	submittedTable   = "submitted"
 	// workflowsTable has the paths of the project's workflows as its keys.
 	workflowsTable = "workflows"
-	// The values of these are JSON, under the id of a task, or "" for the whole definition.
+	// The values of these two tables are JSON. A key is a task's id, or "" for the definition as a whole.
 	definitionTable = "parts"
 	slaTable        = "sla"
 )
@@ -36,17 +36,17 @@ const (
 type application struct {
 	kind    *definitionKind
 	project models.ProjectName
-	// file is the definition's path within the project, and home the folder that the submitted path stands for.
+	// file is the definition's path within the project. home is the folder that the submitted application path stands for.
 	file, home string
 	uploaded   bool
-	// user is user.name for the runs that nobody has triggered.
+	// user is the user.name of runs that no user triggered.
 	user                            string
 	parameters, defaults, submitted job.Properties
 }
 
 func (a *application) dir() string { return path.Dir(a.file) }
 
-// applicationOf also returns the files that it is made from.
+// applicationOf returns a definition with its properties, and the paths of the files that these come from.
 func (p *projectCompiler) applicationOf(d *document) (a *application, sources []string) {
 	a = &application{kind: d.kind, project: p.files.Name, file: d.path, home: d.dir(), uploaded: p.files.Upload != nil, user: p.user()}
 	target := d
@@ -60,10 +60,12 @@ func (p *projectCompiler) applicationOf(d *document) (a *application, sources []
 	return a, append(append(sources, d.path), p.addDefaults(a, d)...)
 }
 
-// submittedPathKey holds the application path of the properties when that names another definition of the project.
+// submittedPathKey is the property that holds the submitted application path if that path names another definition of
+// the project.
 const submittedPathKey = "tideway.submitted.application.path"
 
-// moveSubmittedPath keeps the submitted path from passing for the definition's own.
+// moveSubmittedPath moves the submitted application path to submittedPathKey, so that it is not taken for this
+// definition's own.
 func (a *application) moveSubmittedPath() {
 	for _, k := range kinds {
 		if uri, found := a.submitted[k.pathKey]; found {
@@ -73,14 +75,14 @@ func (a *application) moveSubmittedPath() {
 	}
 }
 
-// addDefaults reads config-default.xml and its like, and returns their paths.
+// addDefaults reads config-default.xml and the other files of default properties, and returns their paths.
 func (p *projectCompiler) addDefaults(a *application, d *document) (sources []string) {
 	a.parameters = job.PropertiesOf(d.root.Child("parameters"))
 	static := a.staticProperties()
 	from := p.locator(a.dir(), folderOf(static.Get(a.kind.pathKey)))
 	found := []*document{p.document(path.Join(d.dir(), a.kind.defaults))}
 	if !p.has(d.path) {
-		found[0], _ = p.read(location{disk: filepath.Join(d.dir(), a.kind.defaults)}, "", d.root.At) // There need be none.
+		found[0], _ = p.read(location{disk: filepath.Join(d.dir(), a.kind.defaults)}, "", d.root.At) // The file is optional.
 	}
 	for uri := range strings.FieldsFuncSeq(static.Get("oozie.default.configuration.path"), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
 		other, err := p.fetch(from, uri, d.root.At)
@@ -103,7 +105,7 @@ func (p *projectCompiler) addDefaults(a *application, d *document) (sources []st
 	return sources
 }
 
-// staticProperties returns the properties of a run that is given none.
+// staticProperties returns the properties of a run that is given no parameters.
 func (a *application) staticProperties() job.Properties {
 	return a.properties(a.user, a.submitted, nil)
 }
@@ -117,20 +119,21 @@ func (a *application) properties(user string, submitted, given job.Properties) j
 	return all
 }
 
-// derivedPath returns the application path that follows from where the definition lies.
+// derivedPath derives the definition's application path from its place in the project, relative to the submitted path
+// if there is one.
 func (a *application) derivedPath(submitted string) string {
 	base := ownScheme + path.Join("/", string(a.project), a.home)
 	if submitted != "" {
 		base = folderOf(submitted)
 	}
-	relative, _ := filepath.Rel(a.home, a.file) // Both lie in the project.
+	relative, _ := filepath.Rel(a.home, a.file) // Both paths lie in the project.
 	if path.Base(relative) == a.kind.file {
 		relative = path.Dir(relative)
 	}
 	return joinURI(base, relative)
 }
 
-// tables returns the form in which a compiled DAG holds it.
+// tables returns the application in the form that a compiled DAG stores.
 func (a *application) tables() map[string]map[string]string {
 	tables := map[string]map[string]string{
 		applicationTable: {"kind": a.kind.root, "project": string(a.project), "file": a.file, "home": a.home, "user": a.user, "uploaded": fmt.Sprint(a.uploaded)},
@@ -142,7 +145,7 @@ func (a *application) tables() map[string]map[string]string {
 	return tables
 }
 
-// loadApplication undoes tables.
+// loadApplication is the inverse of tables.
 func loadApplication(d *dag.DAG) *application {
 	facts := d.Tables[applicationTable]
 	return &application{
@@ -152,11 +155,11 @@ func loadApplication(d *dag.DAG) *application {
 	}
 }
 
-// propertiesOf returns those of the run that a scope is for. One that another has started was not submitted.
+// propertiesOf returns the properties of the scope's run. A run that another run started does not get those of job.properties.
 func (a *application) propertiesOf(scope *dag.Scope) job.Properties {
 	given, submitted := job.Properties{}, a.submitted
 	for name, value := range scope.Params {
-		given[name], _ = dag.FormatValue(value) // It was decoded from JSON.
+		given[name], _ = dag.FormatValue(value) // A value decoded from JSON always formats.
 	}
 	if scope.Run.Kind == models.SubRun {
 		submitted = nil
@@ -164,9 +167,9 @@ func (a *application) propertiesOf(scope *dag.Scope) job.Properties {
 	return a.properties(cmp.Or(string(scope.Run.TriggeredBy), a.user), submitted, given)
 }
 
-// storeJSON keeps a part of the definition in a table, for when it is run.
+// storeJSON stores a part of the definition in a table of the DAG, for use at run time.
 func storeJSON(d *dag.DAG, table string, id models.TaskID, stored any) {
-	text, _ := dag.EncodeValue(stored) // It is plain data.
+	text, _ := dag.EncodeValue(stored) // Plain data always encodes.
 	d.Tables[table][string(id)] = string(text)
 }
 
@@ -177,7 +180,8 @@ func loadJSON[T any](d *dag.DAG, table string, id models.TaskID) (stored T, err 
 	return stored, nil
 }
 
-// listWorkflows lets a DAG find the workflows that it starts.
+// listWorkflows stores the paths of the project's workflows in a DAG, which resolves the app-path of a child against
+// them at run time.
 func (p *projectCompiler) listWorkflows(d *dag.DAG) {
 	d.Tables[workflowsTable] = map[string]string{}
 	for _, definition := range p.definitions {

@@ -12,7 +12,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// addBundle compiles each coordinator that a bundle enables, under the bundle's id and the name that it gives.
+// addBundle compiles each enabled coordinator of a bundle to a DAG, whose id is the bundle's followed by the
+// coordinator's name.
 func (p *projectCompiler) addBundle(d *document) {
 	a, sources := p.applicationOf(d)
 	static, submitted := a.staticProperties(), p.isSubmitted(d)
@@ -31,7 +32,7 @@ func (p *projectCompiler) addBundle(d *document) {
 		}
 		file, err := p.read(found, fileOf(member.AppPath, coordinatorKind), member.AppPathAt)
 		if err != nil {
-			// Oozie accepts the bundle too, and finds that out later.
+			// Oozie also accepts such a bundle, and fails only when it submits the coordinator.
 			p.report.Warnf(member.AppPathAt, "the coordinator %s is not scheduled, as %v", member.Name, err)
 			continue
 		}
@@ -53,7 +54,7 @@ func (p *projectCompiler) addBundle(d *document) {
 	}
 }
 
-// waitForKickOff has the actions that are due before a bundle's kick-off wait for it.
+// waitForKickOff adds a first task that makes the actions due before a bundle's kick-off time wait until then.
 func waitForKickOff(d *dag.DAG, kickOff time.Time) {
 	if !kickOff.After(d.Schedule.Start) {
 		return

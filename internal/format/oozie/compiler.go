@@ -22,13 +22,13 @@ type projectCompiler struct {
 	Format
 	files    dag.ProjectFiles
 	contents map[string][]byte
-	// documents are the XML files, as far as they have been read.
+	// documents caches the XML files that have been parsed.
 	documents map[string]*document
-	// definitions have each kind after those that start it. A damaged one is among them, so that its parts do not pass
-	// for what is submitted.
+	// definitions are sorted in the order of kinds. A damaged definition is included, so that the workflows which it
+	// starts are not mistaken for what is submitted.
 	definitions []*document
 	submissions []*submission
-	// bundled holds the files of the coordinators that a bundle has.
+	// bundled holds the files of the coordinators that belong to a bundle.
 	bundled  map[string]bool
 	report   job.Report
 	compiled []dag.Definition
@@ -40,9 +40,9 @@ type document struct {
 	// root is incomplete or nil if there is a problem.
 	root    *xmltree.Element
 	problem *dag.Problem
-	// kind is nil unless it is a definition.
+	// kind is nil unless the file is a definition.
 	kind *definitionKind
-	// flow is set once it has been compiled as a workflow.
+	// flow is set once the file has been compiled as a workflow.
 	flow *workflow.Workflow
 }
 
@@ -88,7 +88,7 @@ func readDocument(file string, content []byte) *document {
 	return &document{path: file, root: root, problem: problem, kind: kindOf(file, root)}
 }
 
-// checkXML reports whether a file is XML, and adds an error if not.
+// checkXML reports whether a file is well-formed XML, and adds an error if it is not.
 func (p *projectCompiler) checkXML(d *document) bool {
 	if d.problem != nil {
 		p.report.Errorf(d.problem.Position, "E0700", "%s", d.problem.Message)
@@ -96,16 +96,16 @@ func (p *projectCompiler) checkXML(d *document) bool {
 	return d.problem == nil
 }
 
-// errNotFound is that of a URI for which there is no file to read.
+// errNotFound is the advice for a URI that leads to no file.
 var errNotFound = errors.New("put the file into the application's folder, or map its path to a folder with --oozie-paths")
 
-// fetch returns the file that a URI names, other than a definition.
+// fetch reads a file that is not a definition, such as included datasets or default properties.
 func (p *projectCompiler) fetch(from locator, uri string, at dag.Position) (*document, error) {
 	return p.read(from.find(uri, nil), uri, at)
 }
 
-// read places all elements of a file from outside the project at the one that names it, as only the project's
-// files can be shown.
+// read parses the file at a location. The elements of a file outside the project all get the position at, where the
+// file is named, since problems can be shown only in the project's own files.
 func (p *projectCompiler) read(found location, uri string, at dag.Position) (*document, error) {
 	d := p.document(found.file)
 	if d == nil && found.disk != "" {
@@ -142,8 +142,8 @@ func readBounded(file string) ([]byte, error) {
 	}
 }
 
-// addScheduled makes warnings of the errors of a coordinator or bundle that is not submitted. It must not keep the
-// rest from loading, as it may need properties that it is never given.
+// addScheduled compiles a coordinator or a bundle by calling add. If it is not submitted, its errors become warnings:
+// it may need properties that nothing gives it, and that must not keep the rest of the project from loading.
 func (p *projectCompiler) addScheduled(d *document, noun string, add func(*document)) {
 	before := len(p.report.Errors)
 	if add(d); p.isSubmitted(d) {
@@ -155,7 +155,7 @@ func (p *projectCompiler) addScheduled(d *document, noun string, add func(*docum
 	p.report.Errors = p.report.Errors[:before]
 }
 
-// add completes a DAG. Of its sources it keeps those that are files of the project.
+// add completes a DAG and adds it to the result. Sources outside the project are dropped.
 func (p *projectCompiler) add(d *dag.DAG, at dag.Position, submitted bool, sources ...string) {
 	if err := dag.CheckName(string(d.ID)); err != nil {
 		p.report.Errorf(at, "", "the DAG needs an id: %v", err)

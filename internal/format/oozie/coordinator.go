@@ -19,7 +19,7 @@ const (
 	workflowTask models.TaskID = "workflow"
 )
 
-// addCoordinator compiles one that is in no bundle, or is submitted by itself as well.
+// addCoordinator compiles a coordinator by itself. It skips one that belongs to a bundle and is not also submitted directly.
 func (p *projectCompiler) addCoordinator(d *document) {
 	submitted := p.isSubmitted(d)
 	if s := p.submissionOf(d); p.bundled[d.path] && (s == nil || s.target != d) {
@@ -37,7 +37,8 @@ func (p *projectCompiler) addCoordinator(d *document) {
 	p.add(compiled, d.root.At, submitted, append(sources, included...)...)
 }
 
-// compileCoordinator returns a DAG with no id, or nil, and the files of its datasets. A name replaces its own.
+// compileCoordinator returns a DAG without an id, or nil after an error, and the paths of the included datasets. A name
+// that is not empty replaces the coordinator's own.
 func (p *projectCompiler) compileCoordinator(d *document, a *application, name string) (compiled *dag.DAG, included []string) {
 	static := a.staticProperties()
 	from := p.locator(a.dir(), folderOf(static.Get(a.kind.pathKey)))
@@ -95,7 +96,7 @@ func applyControls(d *dag.DAG, c *coordinator.Coordinator) {
 	}
 }
 
-// pollInterval returns the pause between two looks for the inputs. One on a cluster starts a JVM.
+// pollInterval returns the time between two checks for the inputs. It is longer on a cluster, where each check starts a JVM.
 func (p *projectCompiler) pollInterval(c *coordinator.Coordinator, a *application) time.Duration {
 	static := a.staticProperties()
 	resolver := files.Resolver{Mapping: p.Site.Paths, NameNode: static.Get("nameNode")}

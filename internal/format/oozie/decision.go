@@ -37,7 +37,7 @@ func (r *runScope) currentNode() (storedNode, *el.Env, error) {
 	})), err
 }
 
-// textsOf returns all that the planner evaluates for a node.
+// textsOf returns every text that the planner evaluates for a node.
 func (r *runScope) textsOf(stored *storedNode) ([]string, error) {
 	if stored.Body.Child("propagate-configuration") == nil {
 		return stored.texts(), nil
@@ -46,7 +46,7 @@ func (r *runScope) textsOf(stored *storedNode) ([]string, error) {
 	return append(stored.texts(), textsIn(whole.Global)...), err
 }
 
-// caseHolds reports whether source is the case that its decision takes.
+// caseHolds reports whether source is the case that the scope's decision takes.
 func (r *runScope) caseHolds(source string) (dag.Value, error) {
 	stored, env, err := r.currentNode()
 	if err != nil {
@@ -59,7 +59,8 @@ func (r *runScope) caseHolds(source string) (dag.Value, error) {
 	return chosen < len(stored.Texts) && stored.Texts[chosen] == source, nil
 }
 
-// firstTrue evaluates all texts, and returns the place of the first that gives true, or else their number.
+// firstTrue returns the index of the first text that evaluates to true, or len(texts). Like Oozie it evaluates all of
+// them, so an error in a later text counts.
 func firstTrue(texts []string, env *el.Env) (int, error) {
 	first := len(texts)
 	for i, text := range texts {

@@ -8,23 +8,23 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
-// Definition is a compiled DAG with what it was made from, for those who translate it.
+// Definition is a compiled DAG together with the model that it was compiled from, for the converter.
 type Definition struct {
 	dag.Definition
-	// File is the path of its XML within the project. One of Workflow and Coordinator is set.
+	// File is the path of the XML file within the project. Either Workflow or Coordinator is set.
 	File        string
 	Workflow    *workflow.Workflow
 	Coordinator *coordinator.Coordinator
-	// Root is that of the file, or nil if it lies outside the project.
+	// Root is the file's root element, or nil if the file lies outside the project.
 	Root *xmltree.Element
-	// Properties are those of a run that is given none. Own are the ones that it also has when another starts it, and
-	// Defaults those of config-default.xml and its like.
+	// Properties are those of a run that is given no parameters. Own is the subset that a run also has when another run
+	// starts it, and Defaults the subset from config-default.xml and similar files.
 	Properties, Own, Defaults job.Properties
 
 	locator locator
 }
 
-// Definitions is Read that also returns each of the DAGs as a Definition.
+// Definitions compiles a project like Read, and also returns each DAG as a Definition.
 func (f Format) Definitions(files dag.ProjectFiles) ([]*Definition, dag.Parsed) {
 	p := f.open(files)
 	parsed := p.compile()
@@ -39,17 +39,17 @@ func (f Format) Definitions(files dag.ProjectFiles) ([]*Definition, dag.Parsed) 
 		if a.kind == workflowKind {
 			d.Workflow = p.document(a.file).flow
 		} else {
-			d.Coordinator, _ = loadJSON[*coordinator.Coordinator](compiled.DAG, definitionTable, "") // It has just been stored.
+			d.Coordinator, _ = loadJSON[*coordinator.Coordinator](compiled.DAG, definitionTable, "") // compile has just stored it.
 		}
 		all = append(all, d)
 	}
 	return all, parsed
 }
 
-// URI returns what the application calls its folder.
+// URI returns the URI of the application's folder.
 func (d *Definition) URI() string { return d.locator.uri }
 
-// ChildWorkflow returns the file of the workflow that an application path names, from the project's folder.
+// ChildWorkflow returns the file of the workflow that an application path names, relative to the project's folder.
 func (d *Definition) ChildWorkflow(uri string) (string, error) {
 	return d.locator.workflow(uri, d.Coordinator != nil)
 }

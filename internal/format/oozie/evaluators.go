@@ -10,7 +10,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// What these expressions are about is in the DAG's tables. Their source is for people, or says which part is meant.
+// The languages of a compiled definition's expressions. What they evaluate is stored in the DAG's tables. An
+// expression's source only selects a part of that, or is shown to people.
 const (
 	actionLanguage          dag.Language = "oozie-action"
 	caseLanguage            dag.Language = "oozie-case"
@@ -59,7 +60,7 @@ func (r *runScope) node(id models.TaskID) (storedNode, error) {
 	return loadJSON[storedNode](r.Graph.DAG, definitionTable, id)
 }
 
-// jobID has the form of Oozie's, since scripts make file names of it.
+// jobID returns an id in the form of Oozie's job ids, since scripts make file names of them.
 func (r *runScope) jobID() string {
 	if r.app.kind == coordinatorKind {
 		return string(r.DagID) + "-C"

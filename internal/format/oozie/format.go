@@ -1,5 +1,9 @@
 // Package oozie compiles the workflows, coordinators and bundles of Oozie applications to DAGs, and evaluates them as
-// they run. Its subpackages read and check the definitions, and do the work of actions.
+// they run. Its subpackages read and check the definitions, and carry out the actions.
+//
+// compiler.go, submission.go, application.go and locate.go find the definitions and their properties. workflow.go,
+// node.go, coordinator.go and bundle.go compile them. evaluators.go lists what is evaluated during a run, and step.go
+// what runs on a worker. The other files each serve one entry of those two lists.
 package oozie
 
 import (
@@ -14,12 +18,12 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Syntax is that of the DAGs which definitions are compiled to.
+// Syntax is the name of this format in compiled DAGs.
 const Syntax = "oozie"
 
 // Site says where the files of a Hadoop cluster are found.
 type Site struct {
-	// Paths maps the beginnings of URIs to absolute folders.
+	// Paths maps URI prefixes to absolute folders.
 	Paths map[string]string
 	// DagFolder is absolute. An application path that is mapped into it names a DAG.
 	DagFolder string
@@ -28,18 +32,18 @@ type Site struct {
 // Format is the dag.ProjectFormat of Oozie applications.
 type Format struct {
 	Site Site
-	// Given are properties from a command line. Unless it is nil, a project that is named counts as submitted with them,
-	// and so must have all its parameters.
+	// Given are properties from the command line. If it is not nil and the user named the project itself, the project
+	// counts as submitted with them, and a parameter without a value is an error.
 	Given job.Properties
 }
 
-// definitionKind is a sort of definition.
+// definitionKind describes workflows, coordinators or bundles.
 type definitionKind struct {
-	// root is the name of its element.
+	// root is the name of the root element.
 	root string
-	// file is what it is called where an application path names a folder.
+	// file is the default file name, for an application path that names a folder.
 	file string
-	// pathKey is the property that names it.
+	// pathKey is the property that holds the application path.
 	pathKey  string
 	defaults string
 }
@@ -49,12 +53,12 @@ var (
 	coordinatorKind = &definitionKind{"coordinator-app", "coordinator.xml", job.CoordinatorPath, "coord-config-default.xml"}
 	bundleKind      = &definitionKind{"bundle-app", "bundle.xml", job.BundlePath, "bundle-config-default.xml"}
 
-	// kinds has each after those that start it.
+	// kinds lists each kind before the kinds that it can start.
 	kinds = []*definitionKind{bundleKind, coordinatorKind, workflowKind}
 )
 
-// kindOf returns nil for what is no definition. A file with no root at all is judged by its name, so that a definition
-// that has been damaged is an error.
+// kindOf returns nil for a file that is not a definition. A file with no root element is judged by its name, so that a
+// damaged definition is reported and not ignored.
 func kindOf(file string, root *xmltree.Element) *definitionKind {
 	for _, k := range kinds {
 		if root == nil && path.Base(file) == k.file || root != nil && root.Name == k.root {
@@ -64,7 +68,6 @@ func kindOf(file string, root *xmltree.Element) *definitionKind {
 	return nil
 }
 
-// Name returns Syntax.
 func (Format) Name() string { return Syntax }
 
 // Marks reports whether a file is a workflow, a coordinator or a bundle.
@@ -76,12 +79,11 @@ func (f Format) Marks(file string, head func() []byte) bool {
 	return kindOf(file, root) != nil
 }
 
-// Defines reports whether Read needs a file.
 func (Format) Defines(file string) bool {
 	return slices.Contains([]string{".xml", ".properties"}, path.Ext(file)) && !strings.Contains("/"+file, "/.") && !strings.HasPrefix(file, "__MACOSX/")
 }
 
-// Read compiles each workflow, each coordinator that no bundle has, and each coordinator of each bundle.
+// Read compiles each workflow, each coordinator that is in no bundle, and each coordinator of each bundle.
 func (f Format) Read(files dag.ProjectFiles) dag.Parsed { return f.open(files).compile() }
 
 func (p *projectCompiler) compile() dag.Parsed {
@@ -102,12 +104,12 @@ func (p *projectCompiler) compile() dag.Parsed {
 	return dag.Parsed{Definitions: p.compiled, Errors: p.report.Errors, Warnings: p.report.Warnings}
 }
 
-// nameOf returns what the DAG of a file is called within its project.
+// nameOf returns the name of a file's DAG within its project.
 func nameOf(file string) string {
 	return dag.Spell(strings.ReplaceAll(strings.TrimSuffix(file, ".xml"), "/", "."))
 }
 
-// dagID takes the path of a file from the project's folder, which may lead to another project.
+// dagID returns the id of a file's DAG. file is relative to the project's folder, and may lead into another project.
 func dagID(project models.ProjectName, file string) models.DagID {
 	return models.DagID(nameOf(path.Join(string(project), file)))
 }

@@ -33,7 +33,8 @@ func (in *inputCheck) action() *coordinator.Action {
 	}
 }
 
-// inputs gives the step its input. Away from a worker it gives what would be waited for if nothing were there.
+// inputs returns the input of inputsStep. Outside a worker it returns, for display, the paths that the action would
+// wait for if none existed.
 func (r *runScope) inputs(string) (dag.Value, error) {
 	in, err := r.inputCheck()
 	if err != nil || r.Dir != "" {
@@ -51,8 +52,8 @@ func (r *runScope) inputCheck() (*inputCheck, error) {
 	return &inputCheck{Nominal: nominalTime(r.Run, c.Schedule), Actual: r.Run.CreatedAt, JobID: r.jobID(), Properties: r.properties, Coordinator: c, Files: r.files()}, nil
 }
 
-// nominalTime is a run's logical date. One that was triggered with no date stands for the coordinator's latest action
-// so far, or else its first.
+// nominalTime returns the nominal time of a run, which is normally its logical date. A run that was triggered without a
+// date gets the coordinator's latest nominal time so far, or its first if none has come yet.
 func nominalTime(run *models.DagRun, schedule timetable.Spec) time.Time {
 	table, err := timetable.New(schedule)
 	if err != nil || run.Kind != models.ManualRun || run.LogicalDate.Sub(run.CreatedAt).Abs() > time.Second {
@@ -69,7 +70,7 @@ func nominalTime(run *models.DagRun, schedule timetable.Spec) time.Time {
 	}
 }
 
-// coordinatorAction has the URIs that the run's inputs were found at, if it has looked.
+// coordinatorAction returns the run's coordinator action. Its Inputs are set once the inputs task has succeeded.
 func (r *runScope) coordinatorAction() (*coordinator.Action, error) {
 	in, err := r.inputCheck()
 	if err != nil {
@@ -92,13 +93,13 @@ func (r *runScope) coordinatorWorkflow() (string, job.Properties, error) {
 	return a.Coordinator.AppPath, job.Merge(r.properties.Resolved(), configuration), err
 }
 
-// checkInputs outputs the URIs of each input once all are there.
+// checkInputs implements inputsStep. Once all inputs exist, it outputs the URIs of each.
 func checkInputs(ctx context.Context, in *inputCheck, _ io.Writer) (dag.Values, error) {
 	const shown = 5
 	exists := func(uris []string) ([]bool, error) {
 		found, err := in.Files.Exists(ctx, uris)
 		if err != nil && !errors.As(err, new(filesys.MissingProgramError)) {
-			// The file system may come back.
+			// The file system may be down for a while, so keep waiting.
 			err = step.Awaits(err)
 		}
 		return found, err

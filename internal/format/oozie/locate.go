@@ -11,7 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// ownScheme begins the application path of a folder that was given none.
+// ownScheme starts the made-up application path of a folder whose properties give none.
 const ownScheme = "app://"
 
 // locator finds the definitions that the URIs in one application name. It does no I/O.
@@ -20,23 +20,23 @@ type locator struct {
 	project  models.ProjectName
 	uploaded bool
 	has      func(file string) bool
-	// dir is the application's folder within the project, and uri is what it calls that.
+	// dir is the application's folder within the project, and uri is the URI of that folder.
 	dir, uri string
 }
 
 // location is where a URI leads. Any of its fields may be empty.
 type location struct {
-	// file is one that the project has.
+	// file is the path of an existing file of the project.
 	file string
-	// sibling is a file of another project of the DAG folder, from this one's folder. It may not exist.
+	// sibling is a file in another project of the DAG folder, relative to this project's folder. It may not exist.
 	sibling string
-	// disk is an absolute path, in the DAG folder or a mapped one. It may not exist.
+	// disk is an absolute path in the DAG folder or in a mapped folder. It may not exist.
 	disk string
-	// mapped is set if a setting has said where in the DAG folder it is.
+	// mapped is set if --oozie-paths maps the URI into the DAG folder.
 	mapped bool
 }
 
-// find takes a URI that names a file, or with a kind, perhaps the folder of one.
+// find locates the file that uri names. If k is not nil, uri may also name the folder of a definition of that kind.
 func (l locator) find(uri string, k *definitionKind) (found location) {
 	uri = fileOf(uri, k)
 	authority, wanted := splitURI(uri)
@@ -54,7 +54,7 @@ func (l locator) find(uri string, k *definitionKind) (found location) {
 	}
 	near := location{}
 	if _, own := splitURI(l.uri); strings.HasPrefix(l.uri, ownScheme) == strings.HasPrefix(uri, ownScheme) {
-		relative, _ := filepath.Rel(path.Join("/", own), wanted) // Both are absolute.
+		relative, _ := filepath.Rel(path.Join("/", own), wanted) // Both paths are absolute.
 		near = l.inDagFolder(path.Join(l.dir, relative))
 	}
 	if near.disk = cmp.Or(found.disk, near.disk); near.file == "" {
@@ -63,7 +63,7 @@ func (l locator) find(uri string, k *definitionKind) (found location) {
 	return near
 }
 
-// onDisk returns the path on this host of a URI. An upload may read only what a setting maps.
+// onDisk returns the local path of a URI. An uploaded project may read only what --oozie-paths maps, and no file: URI.
 func (l locator) onDisk(uri string) (string, bool) {
 	resolved, err := files.Resolver{Mapping: l.site.Paths}.DataPath(uri)
 	if err != nil || l.uploaded && strings.HasPrefix(resolved.FileSystem(), "file:") {
@@ -72,7 +72,7 @@ func (l locator) onDisk(uri string) (string, bool) {
 	return resolved.Local()
 }
 
-// inDagFolder takes a path from the project's folder.
+// inDagFolder locates a path that is relative to the project's folder.
 func (l locator) inDagFolder(file string) location {
 	project, rest, _ := strings.Cut(path.Join(string(l.project), file), "/")
 	switch {
@@ -85,8 +85,8 @@ func (l locator) inDagFolder(file string) location {
 	}
 }
 
-// bySuffix returns the file of the project that the longest end of a path names, or "". The usual name of a definition
-// says nothing by itself.
+// bySuffix returns the project's file that matches the longest suffix of wanted, or "". A default name such as
+// workflow.xml is too common to count as a match by itself.
 func (l locator) bySuffix(wanted string, k *definitionKind) string {
 	for rest, more := strings.TrimPrefix(wanted, "/"), true; more && (k == nil || rest != k.file); _, rest, more = strings.Cut(rest, "/") {
 		inProject, _ := strings.CutPrefix(rest, string(l.project)+"/")
@@ -99,7 +99,7 @@ func (l locator) bySuffix(wanted string, k *definitionKind) string {
 	return ""
 }
 
-// findOrOwn is find for which a path that nothing maps means the application's own folder.
+// findOrOwn is like find, but falls back to the application's own folder for a path that nothing maps.
 func (l locator) findOrOwn(uri string, k *definitionKind) location {
 	found := l.find(uri, k)
 	if own := path.Join(l.dir, path.Base(fileOf(uri, k))); found.file == "" && l.has(own) && !found.mapped {
@@ -108,8 +108,9 @@ func (l locator) findOrOwn(uri string, k *definitionKind) location {
 	return found
 }
 
-// workflow returns the file that an application path names, from the project's folder. A path that nothing maps is the
-// application's own folder, unless a workflow that knows its own path names another: it would call itself by mistake.
+// workflow returns the file that an application path names, relative to the project's folder. An unmapped path falls
+// back to the application's own folder, except for a workflow that has a real application path: that workflow would
+// call itself by mistake.
 func (l locator) workflow(uri string, fromCoordinator bool) (string, error) {
 	found := l.find(uri, workflowKind)
 	if fromCoordinator || strings.HasPrefix(l.uri, ownScheme) && !strings.HasPrefix(uri, ownScheme) {
@@ -141,7 +142,7 @@ func folderOf(uri string) string {
 	return joinURI(uri, ".")
 }
 
-// splitURI cuts off the scheme and the host. Unlike url.Parse it takes a path as it is written, as Hadoop does.
+// splitURI splits off the scheme and the host. Like Hadoop, and unlike url.Parse, it takes the path as it is written.
 func splitURI(uri string) (authority, rest string) {
 	scheme, after, isURI := strings.Cut(uri, "://")
 	if !isURI {

@@ -14,22 +14,22 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// The planner evaluates decisions, messages and the calls of sub-workflows, and it does not look at files. So a worker
-// makes a decision that calls a function of fs:, and answers such calls beforehand for the others.
+// The planner evaluates decisions, kill messages and sub-workflow calls, but it cannot look at files. So a decision
+// that calls an fs: function runs on a worker. The other nodes get a lookup task, which answers their fs: calls first.
 
-// lookupInput is the input of lookUpStep.
+// lookupInput is the input of lookupStep.
 type lookupInput struct {
 	At    string          `json:"at"`
 	Texts []string        `json:"texts"`
 	Job   *el.WorkflowJob `json:"job"`
 	Files files.Resolver  `json:"files"`
-	// Then is set for a decision. It has a task for each text, and then the default.
+	// Then is set for a decision. It holds the target task of each text, followed by the default target.
 	Then []models.TaskID `json:"then,omitempty"`
-	// Lenient is set before a kill, which ends the run even if its message cannot be worked out.
+	// Lenient is set for a kill node, which must end the run even if its message cannot be evaluated.
 	Lenient bool `json:"lenient,omitempty"`
 }
 
-// fatal is the error of an expression, which ends a workflow whatever its transitions say.
+// fatal wraps the error of an expression, which fails the workflow without taking an error transition.
 func fatal(at string, err error) error {
 	return dag.FatalError{Err: job.Errorf("EL_ERROR", "%s: %w", at, err)}
 }
@@ -66,7 +66,7 @@ func (r *runScope) entryTask(node string) models.TaskID {
 	return models.TaskID(node)
 }
 
-// callName stands for a call of a function of fs: among the outputs of a look-up.
+// callName is the key under which a lookup task outputs the answer to an fs: call.
 func callName(function string, args el.Args) string {
 	return fmt.Sprintf("%s(%s)", function, args.Text(0))
 }
@@ -97,7 +97,7 @@ func runLookup(ctx context.Context, in *lookupInput, log io.Writer) (dag.Values,
 	}
 }
 
-// fileFunctions returns those of fs:, with their answers from elsewhere.
+// fileFunctions returns the fs: functions, changed to get their results from answer and not from a file system.
 func fileFunctions(answer func(call string) (el.Value, error)) el.Functions {
 	functions := files.Resolver{}.Functions(context.Background())
 	for name, function := range functions {

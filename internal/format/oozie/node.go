@@ -16,11 +16,11 @@ import (
 
 const (
 	subWorkflowType = "sub-workflow"
-	// lookupSuffix names the task that evaluates on a worker what the planner cannot. No node has a dot in its name.
+	// lookupSuffix ends the id of a node's lookup task. It cannot clash with a node, since node names have no dots.
 	lookupSuffix = ".lookup"
 )
 
-// storedNode is what a run needs of a node.
+// storedNode is the part of a node that is stored in the DAG, for use at run time.
 type storedNode struct {
 	At          string           `json:"at"`
 	Transitions []string         `json:"transitions,omitempty"`
@@ -30,7 +30,7 @@ type storedNode struct {
 	Retry retryAttributes `json:"retry,omitzero"`
 }
 
-// texts returns all in the node that may hold an expression.
+// texts returns every text of the node that may hold an expression.
 func (n *storedNode) texts() []string { return append(textsIn(n.Body), n.Texts...) }
 
 func textsIn(top *xmltree.Element) (texts []string) {
@@ -44,7 +44,7 @@ func textsIn(top *xmltree.Element) (texts []string) {
 	return slices.Compact(texts)
 }
 
-// callsFS reports whether a text calls a function that only a worker can answer.
+// callsFS reports whether a text calls an fs: function, which only a worker can answer.
 func callsFS(text string) bool {
 	return slices.ContainsFunc(el.Calls(text), func(call el.Call) bool { return strings.HasPrefix(call.Name, "fs:") })
 }
@@ -80,7 +80,7 @@ func (w *workflowCompiler) addNode(node *workflow.Node) {
 	w.Tasks = append(w.Tasks, task)
 }
 
-// propagatedTexts returns the texts of <global> if the node evaluates them for a sub-workflow.
+// propagatedTexts returns the texts of <global> if the node evaluates them to pass them to a sub-workflow.
 func (w *workflowCompiler) propagatedTexts(node *workflow.Node) []string {
 	if node.Body.Child("propagate-configuration") == nil {
 		return nil
@@ -92,12 +92,12 @@ func stepOf(name dag.StepName, input dag.Expr) []dag.Command {
 	return []dag.Command{{Step: &dag.Step{Name: name, InputObject: input}}}
 }
 
-// onWorker makes a task a step that needs none of the project's files.
+// onWorker makes a task run a step that needs none of the project's files.
 func onWorker(task *dag.Task, name dag.StepName, input dag.Expr) {
 	task.Commands, task.Cwd, task.Retry.LostLimit = stepOf(name, input), dag.Literal("/"), dag.DefaultLostLimit
 }
 
-// insertLookup puts a task before this one that takes over its edges.
+// insertLookup adds a lookup task before task, and moves task's incoming edges to it.
 func (w *workflowCompiler) insertLookup(task *dag.Task, input dag.Expr) {
 	before := dag.Task{ID: task.ID + lookupSuffix, Type: "lookup", Upstream: task.Upstream, Quorum: task.Quorum}
 	onWorker(&before, lookupStep, input)
@@ -146,7 +146,7 @@ func (w *workflowCompiler) setAction(task *dag.Task, stored *storedNode, node *w
 	task.Commands, task.External = stepOf(name, dag.Expr{Language: actionLanguage, Source: source}), step.FollowYARN(action.Relation(node.Body))
 }
 
-// checkCalls warns of functions that there are not. Oozie accepts them too, until it gets there.
+// checkCalls warns of calls to unknown functions. They are not errors, since Oozie also fails only when it evaluates them.
 func (w *workflowCompiler) checkCalls(node *workflow.Node, texts []string) {
 	for _, text := range texts {
 		for _, call := range el.Calls(text) {

@@ -10,14 +10,14 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// The properties that name a URL to be told of each change.
+// The properties that hold the URLs which Oozie calls on each change of state.
 const (
 	workflowURL    = "oozie.wf.workflow.notification.url"
 	actionURL      = "oozie.wf.action.notification.url"
 	coordinatorURL = "oozie.coord.action.notification.url"
 )
 
-// notificationRule applies to the runs that have the property as a parameter.
+// notificationRule returns a webhook for the URL in property. It applies only to runs that have the property as a parameter.
 func notificationRule(property string, events ...models.Event) []dag.Notify {
 	return []dag.Notify{{
 		When: events, Channel: models.WebhookChannel, OnlyWithParam: property,
@@ -25,18 +25,18 @@ func notificationRule(property string, events ...models.Event) []dag.Notify {
 	}}
 }
 
-// declareURLs makes parameters of those properties that the files set, so that every run has them.
+// declareURLs declares a parameter for each notification URL that the files set, so that every run has it.
 func declareURLs(d *dag.DAG, a *application, names ...string) {
 	static := a.staticProperties()
 	for _, name := range names {
 		if static[name] != "" {
-			value, _ := dag.EncodeValue(static[name]) // Text always encodes.
+			value, _ := dag.EncodeValue(static[name]) // Encoding strings cannot fail.
 			d.Params = append(d.Params, dag.Param{Name: name, Type: dag.StringParam, Default: value})
 		}
 	}
 }
 
-// parentID is what a workflow that this run starts calls its parent.
+// parentID returns the parent id of a workflow that this run starts.
 func (r *runScope) parentID() string {
 	if in, err := r.inputCheck(); r.app.kind == coordinatorKind && err == nil {
 		return fmt.Sprintf("%s@%d", in.JobID, in.Coordinator.Number(in.Nominal))
@@ -57,7 +57,7 @@ func (r *runScope) notificationURL(property string) (dag.Value, error) {
 	return strings.NewReplacer(pairs...).Replace(r.properties.Get(property)), err
 }
 
-// status words an event as Oozie does.
+// status returns Oozie's $status for an event.
 func (r *runScope) status(property string, event models.Event) (string, error) {
 	switch {
 	case property == actionURL:
@@ -90,7 +90,7 @@ func (r *runScope) nodeStatus(event models.Event) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// It may have been cleared since.
+	// The task may have been cleared since the event, so the event decides its state.
 	if result.State = models.TaskSuccess; event == models.EventFailure {
 		result.State = models.TaskFailed
 	}

@@ -21,10 +21,11 @@ const (
 	errorMessageOutput = "error_message"
 )
 
-// chosenOutput is where the planner looks for the choice of a decision.
+// chosenOutput is the output from which the planner reads a decision's choice.
 const chosenOutput = "chosen"
 
-// workflowJob returns the run with the results of those nodes that some texts can ask for, as each takes a query on a worker.
+// workflowJob describes the run for evaluating texts. It loads only the results of the nodes that those texts can read,
+// since each result costs a query on a worker.
 func (r *runScope) workflowJob(texts []string) (*el.WorkflowJob, error) {
 	whole, err := loadJSON[storedWorkflow](r.Graph.DAG, definitionTable, "")
 	if err != nil {
@@ -55,7 +56,7 @@ func (r *runScope) workflowJob(texts []string) (*el.WorkflowJob, error) {
 	return workflowJob, nil
 }
 
-// nodeResult words the result of a task as Oozie does.
+// nodeResult translates the result of a task into Oozie's terms.
 func (r *runScope) nodeResult(id models.TaskID, result dag.TaskResult) (node el.NodeResult, err error) {
 	stored, err := r.node(id)
 	if err != nil || len(stored.Transitions) == 0 {
@@ -63,7 +64,7 @@ func (r *runScope) nodeResult(id models.TaskID, result dag.TaskResult) (node el.
 	}
 	outputs, _ := result.Outputs.(dag.Values)
 	text := func(key string) string {
-		value, _ := dag.FormatValue(outputs[key]) // It was decoded from JSON.
+		value, _ := dag.FormatValue(outputs[key]) // A value decoded from JSON always formats.
 		return value
 	}
 	task, failed := r.Graph.Task(id), result.State == models.TaskFailed
@@ -71,7 +72,7 @@ func (r *runScope) nodeResult(id models.TaskID, result dag.TaskResult) (node el.
 	case task.Type == "fork":
 		return el.NodeResult{Transition: "*"}, nil
 	case task.Type == "decision":
-		// With no choice it has gone the default way.
+		// If no case was chosen, the decision took its default transition.
 		chosen, _ := outputs[chosenOutput].([]dag.Value)
 		to, _ := append(slices.Clip(chosen), stored.Transitions[len(stored.Transitions)-1])[0].(string)
 		return el.NodeResult{Transition: strings.TrimSuffix(to, lookupSuffix)}, nil
@@ -79,7 +80,7 @@ func (r *runScope) nodeResult(id models.TaskID, result dag.TaskResult) (node el.
 		return el.NodeResult{Transition: stored.Transitions[0]}, nil
 	}
 	node = el.NodeResult{Transition: stored.Transitions[0], ExternalStatus: externalStatus(task.Type, failed)}
-	// What was captured may have any name, and says nothing of a job.
+	// Captured output may use any key, so its keys say nothing about a job on YARN.
 	if stored.Body.Child("capture-output") == nil {
 		node.ExternalID, node.TrackerURI = text(step.ApplicationOutput), text(step.TrackingURLOutput)
 	}
@@ -87,7 +88,7 @@ func (r *runScope) nodeResult(id models.TaskID, result dag.TaskResult) (node el.
 	case failed && task.SubDag != nil:
 		node.Transition, node.ErrorMessage = stored.Transitions[1], result.Reason
 	case failed:
-		// Without a code of its own it was lost or stopped, has failed on YARN, or the worker could not send its mail.
+		// There is no error code if the task was lost or stopped, failed on YARN, or the worker could not send its mail.
 		code := "JA018"
 		if stored.Body.Name == "email" {
 			code = string(action.CodeNotSent)
@@ -105,7 +106,7 @@ func (r *runScope) nodeResult(id models.TaskID, result dag.TaskResult) (node el.
 	return node, nil
 }
 
-// hadoopJobs lists all that an action has started, by the ids that MapReduce gives them.
+// hadoopJobs lists the YARN applications that an action started, by their MapReduce job ids.
 func hadoopJobs(outputs dag.Values) string {
 	all, several := outputs[step.ApplicationsOutput].([]dag.Value)
 	if !several {

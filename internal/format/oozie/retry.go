@@ -11,7 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
-// retryAttributes is the attributes of an action as they were written. They may name properties.
+// retryAttributes are an action's retry-* attributes as written. They may refer to properties.
 type retryAttributes struct {
 	Max      string `json:"max,omitempty"`
 	Interval string `json:"interval,omitempty"`

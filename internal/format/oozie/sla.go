@@ -13,24 +13,24 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// The elements of <sla:info> that say when something is due, in minutes.
+// The elements of <sla:info> that hold a time limit in minutes.
 const (
 	shouldStart = "should-start"
 	shouldEnd   = "should-end"
 	maxDuration = "max-duration"
 )
 
-// missEvents has the word in <alert-events> for each.
+// missEvents maps each limit to its name in <alert-events>.
 var missEvents = map[string]string{shouldStart: "start_miss", shouldEnd: "end_miss", maxDuration: "duration_miss"}
 
-// What is asked of an <sla:info> about one of those.
+// What an SLA expression can ask about a limit. The word is the first of the expression's source.
 const (
 	askDue     = "due"
 	askEmails  = "emails"
 	askMessage = "message"
 )
 
-// addPromises takes the <sla:info> of a task or a whole definition, or nil.
+// addPromises compiles the <sla:info> of a task, or of the whole definition if id is "". info may be nil.
 func (p *projectCompiler) addPromises(d *dag.DAG, id models.TaskID, info *xmltree.Element) {
 	if info == nil {
 		return
@@ -69,7 +69,7 @@ func (r *runScope) sla(source string) (dag.Value, error) {
 		message := text("notification-msg")
 		return message, err
 	case askEmails:
-		// The first schema has an <app-name>, and no choice of events.
+		// Schema 0.1, which has an <app-name>, has no <alert-events> and mails every miss.
 		events, contacts := strings.Fields(strings.ReplaceAll(strings.ToLower(text("alert-events")), ",", " ")), text("alert-contact")
 		if info.Child("app-name") == nil && !slices.Contains(events, missEvents[limit]) {
 			contacts = ""
@@ -98,7 +98,7 @@ func (r *runScope) slaEnv(texts []string) (*el.Env, error) {
 	return workflowJob.Env(nil), nil
 }
 
-// due gives a time, or for the longest duration that.
+// due returns the time by which a limit must be met, or a duration for max-duration.
 func due(limit, nominal, minutes string) (dag.Value, error) {
 	const mostMinutes = 100_000_000
 	count, err := strconv.ParseFloat(minutes, 64)

@@ -21,13 +21,13 @@ import (
 
 const (
 	actionStep dag.StepName = "oozie"
-	// MailStep runs email actions. It has a name of its own so that the worker sends mail for no other.
+	// MailStep runs email actions. It is a step of its own so that the worker sends mail for no other action.
 	MailStep   dag.StepName = "oozie-email"
 	lookupStep dag.StepName = "oozie-lookup"
 	inputsStep dag.StepName = "oozie-inputs"
 )
 
-// Steps returns the work that compiled definitions give to workers.
+// Steps returns the steps that compiled definitions run on workers.
 func Steps() []step.Extra {
 	return []step.Extra{extra(actionStep, runAction), extra(MailStep, runAction), extra(lookupStep, runLookup), extra(inputsStep, checkInputs)}
 }
@@ -43,7 +43,8 @@ func extra[Order any](name dag.StepName, do func(context.Context, *Order, io.Wri
 	}}
 }
 
-// actionInput is the input of an action's step, which evaluates it: an expression may look at files, or stand in one.
+// actionInput is the input of an action's step. The step evaluates the expressions itself, because they may call fs:
+// functions or be in a job-xml file.
 type actionInput struct {
 	At        string                `json:"at"`
 	Name      string                `json:"name"`
@@ -62,7 +63,7 @@ func (in *actionInput) request(fileFunctions el.Functions) action.Request {
 	}
 }
 
-// global returns the workflow's <global>, and what its parent has handed down of its own.
+// global returns the workflow's own <global>, and the settings that its parent workflow propagated.
 func (r *runScope) global() (own *xmltree.Element, inherited action.GlobalSettings, err error) {
 	whole, err := loadJSON[storedWorkflow](r.Graph.DAG, definitionTable, "")
 	if text := r.properties[globalProperty]; err == nil && text != "" {
@@ -73,7 +74,7 @@ func (r *runScope) global() (own *xmltree.Element, inherited action.GlobalSettin
 	return whole.Global, inherited, err
 }
 
-// actionInput gives an action's step its input. Away from a worker it gives the commands, which are only to be shown.
+// actionInput returns the input of an action's step. Outside a worker it returns the commands instead, for display.
 func (r *runScope) actionInput(source string) (dag.Value, error) {
 	stored, errPart := r.node(r.TaskID)
 	global, inherited, errGlobal := r.global()
@@ -82,7 +83,7 @@ func (r *runScope) actionInput(source string) (dag.Value, error) {
 	}
 	texts := slices.Concat(stored.texts(), textsIn(global))
 	if len(stored.Body.All("job-xml"))+len(global.All("job-xml"))+len(inherited.JobXML) > 0 {
-		// Those files may ask for any node.
+		// Expressions in job-xml files may read any node, and this call makes workflowJob load them all.
 		texts = []string{"${wf:lastErrorNode()}"}
 	}
 	workflowJob, err := r.workflowJob(texts)
@@ -100,7 +101,7 @@ func (r *runScope) actionInput(source string) (dag.Value, error) {
 	return dag.Values{"commands": commands, "env": env}, err
 }
 
-// previewCommand is the input of a step away from a worker, where people read it.
+// previewCommand describes a step's input as a command line, for display outside a worker.
 func previewCommand(verb string, words []string) dag.Values {
 	return dag.Values{"commands": [][]string{append([]string{verb}, words...)}}
 }

@@ -14,17 +14,17 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
-// submission is a file of job properties: job.properties, or any other that names an application path.
+// submission is a file of job properties: job.properties, or any other file that sets an application path.
 type submission struct {
 	path string
 	keys java.Properties
 	// target is the definition that it submits, or nil if it names none.
 	target *document
-	// superseded is set if another file of its folder goes before it.
+	// superseded is set if another file in the same folder takes precedence, or submits the same definition.
 	superseded bool
 }
 
-// ignoredProperties holds the properties that Oozie's server would act on, each with what to do in its place.
+// ignoredProperties maps the properties that only Oozie's server acts on to advice on what to do instead.
 var ignoredProperties = map[string]string{
 	"oozie.suspend.on.nodes":               "pause a run with `tideway runs pause`",
 	"oozie.wf.rerun.failnodes":             "run the failed nodes again with `tideway runs retry`",
@@ -41,14 +41,14 @@ func (p *projectCompiler) findSubmissions() {
 		}
 	}
 	for _, s := range p.submissions {
-		// Of prod.properties and test.properties, neither is to start a coordinator unasked.
+		// If there are both prod.properties and test.properties, neither may start a coordinator unasked.
 		s.superseded = !usual(s) && slices.ContainsFunc(p.submissions, func(other *submission) bool {
 			return other != s && path.Dir(other.path) == path.Dir(s.path) && (usual(other) && other.target != nil || other.target == s.target)
 		})
 	}
 }
 
-// readSubmission returns nil for any other file, whatever is wrong with that.
+// readSubmission returns nil for a file that is not a submission, and reports no errors in such a file.
 func (p *projectCompiler) readSubmission(file string) *submission {
 	s, namesPath := &submission{path: file, keys: java.Properties{}}, false
 	var errs []dag.Problem
@@ -114,7 +114,7 @@ func (p *projectCompiler) locator(dir, uri string) locator {
 	return locator{site: p.Site, project: p.files.Name, uploaded: p.files.Upload != nil, has: p.has, dir: dir, uri: uri}
 }
 
-// user is whom a run counts as submitted by that nobody has triggered.
+// user returns the user.name of runs that no user triggered.
 func (p *projectCompiler) user() string {
 	if p.files.Upload != nil {
 		return cmp.Or(string(p.files.Upload.CreatedBy), defaultUser)
@@ -122,7 +122,7 @@ func (p *projectCompiler) user() string {
 	return defaultUser
 }
 
-// submissionOf returns the properties that go with a definition, or nil: those that submit it, or else the nearest.
+// submissionOf returns the file of properties that submits a definition, or else the nearest one in a folder above it, or nil.
 func (p *projectCompiler) submissionOf(d *document) (found *submission) {
 	rank := func(s *submission) int {
 		points := 0
@@ -144,7 +144,8 @@ func (p *projectCompiler) submissionOf(d *document) (found *submission) {
 	return found
 }
 
-// isSubmitted reports whether a definition is what its application is there to run, as opposed to a part or a spare.
+// isSubmitted reports whether a definition is the one that its application submits, as opposed to one that another
+// definition starts or that is unused.
 func (p *projectCompiler) isSubmitted(d *document) bool {
 	if s := p.submissionOf(d); s != nil && s.target != nil {
 		return s.target == d && !s.superseded

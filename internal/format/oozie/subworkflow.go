@@ -11,12 +11,12 @@ import (
 )
 
 const (
-	// globalProperty carries a <global> down to a sub-workflow, as JSON.
+	// globalProperty is the property that passes a <global> to a sub-workflow, as JSON.
 	globalProperty = "oozie.wf.globalconf"
 	parentProperty = "oozie.wf.parent.id"
 )
 
-// childDagID gives the id of the DAG that a coordinator or a sub-workflow action starts.
+// childDagID returns the id of the DAG that a coordinator or a sub-workflow action starts.
 func (r *runScope) childDagID(string) (dag.Value, error) {
 	uri, _, err := r.childWorkflow()
 	if err != nil {
@@ -29,7 +29,7 @@ func (r *runScope) childDagID(string) (dag.Value, error) {
 	return string(dagID(r.app.project, file)), nil
 }
 
-// childProperties gives that workflow's properties.
+// childProperties returns the properties of the workflow that a coordinator or a sub-workflow action starts.
 func (r *runScope) childProperties(string) (dag.Value, error) {
 	uri, properties, err := r.childWorkflow()
 	if err != nil {
@@ -49,7 +49,7 @@ func (r *runScope) locator() locator {
 	return locator{site: r.site, project: r.app.project, uploaded: r.app.uploaded, has: has, dir: r.app.dir(), uri: r.appURI()}
 }
 
-// childWorkflow returns the application path and the properties of the workflow that is to be started.
+// childWorkflow returns the application path and the properties of the workflow to start.
 func (r *runScope) childWorkflow() (uri string, properties job.Properties, err error) {
 	if r.app.kind == coordinatorKind {
 		return r.coordinatorWorkflow()

@@ -14,22 +14,22 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// storedWorkflow is what a run needs of the workflow as a whole.
+// storedWorkflow is the part of a workflow, apart from its nodes, that is stored in the DAG for use at run time.
 type storedWorkflow struct {
 	Name   string           `json:"name"`
 	Global *xmltree.Element `json:"global,omitempty"`
 }
 
-// workflowCompiler is a workflow that is being compiled.
+// workflowCompiler compiles one workflow to a DAG.
 type workflowCompiler struct {
 	*projectCompiler
 	*dag.DAG
 	flow *workflow.Workflow
-	// properties are the properties of a run that is given none.
+	// properties are those of a run that is given no parameters.
 	properties job.Properties
-	// edges holds those that lead to each node.
+	// edges holds the incoming edges of each node.
 	edges map[string][]dag.Edge
-	// lookupTasks holds the look-ups that stand before nodes.
+	// lookupTasks maps a node to its lookup task, if it has one.
 	lookupTasks map[models.TaskID]models.TaskID
 	functions   el.Functions
 }
@@ -65,7 +65,8 @@ func (p *projectCompiler) addWorkflow(d *document) {
 	p.add(w.DAG, flow.At, submitted, sources...)
 }
 
-// declareParameters has a run give those that the files do not. If one is being submitted, they must be there already.
+// declareParameters makes each of <parameters> that has no value a required parameter of the DAG. If the workflow is
+// being submitted from the command line, a missing value is an error at once.
 func (w *workflowCompiler) declareParameters(submitted bool) {
 	required := map[string]bool{}
 	for _, parameter := range w.flow.Parameters {
@@ -81,7 +82,7 @@ func (w *workflowCompiler) declareParameters(submitted bool) {
 	}
 }
 
-// edgesOf makes an edge of each transition of a node that can be reached, but of none from start.
+// edgesOf returns the incoming edges of each node: one for each transition of a reachable node other than start.
 func edgesOf(flow *workflow.Workflow) map[string][]dag.Edge {
 	edges := map[string][]dag.Edge{}
 	for _, node := range flow.Nodes {
@@ -94,7 +95,7 @@ func edgesOf(flow *workflow.Workflow) map[string][]dag.Edge {
 			case node.Kind == workflow.Action && i == 1:
 				when = dag.OnFailure
 			case node.Kind == workflow.Decision && slices.Contains(node.Transitions[i+1:], to):
-				// However many cases lead there, a decision sends one token.
+				// Several cases with the same target need only one edge, since a decision takes one transition.
 				continue
 			case node.Kind == workflow.Decision && i == len(node.Cases):
 				when = dag.OnDefault

@@ -1,4 +1,4 @@
-// Package xmltree reads an XML file into elements that know their lines.
+// Package xmltree reads an XML file into a tree of elements that know their line numbers.
 package xmltree
 
 import (
@@ -8,15 +8,15 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// Element has no comments and no prefixes. It encodes as JSON, so that a compiled DAG can hold one, but without its place.
-// The methods that look into it take a nil one as empty.
+// Element is an XML element without comments and namespace prefixes. It encodes as JSON, without Space and At, so that
+// a compiled DAG can hold it. All methods treat a nil Element as empty.
 type Element struct {
 	// Space is the URI of the namespace.
 	Space string `json:"-"`
 	Name  string `json:"name"`
-	// Attrs leaves out those that have a prefix, and declarations of namespaces.
+	// Attrs leaves out prefixed attributes and namespace declarations.
 	Attrs map[string]string `json:"attrs,omitempty"`
-	// Text is what stands directly in the element, without white space round it.
+	// Text is the character data directly inside the element, trimmed.
 	Text     string       `json:"text,omitempty"`
 	Children []*Element   `json:"children,omitempty"`
 	At       dag.Position `json:"-"`
@@ -43,7 +43,7 @@ func (e *Element) Child(names ...string) *Element {
 	return nil
 }
 
-// Texts returns the text of each of All.
+// Texts returns the text of each child with any of these names.
 func (e *Element) Texts(names ...string) (texts []string) {
 	for _, child := range e.All(names...) {
 		texts = append(texts, child.Text)
@@ -51,7 +51,7 @@ func (e *Element) Texts(names ...string) (texts []string) {
 	return texts
 }
 
-// TextOf returns the text of Child, or "".
+// TextOf returns the text of the first child with any of these names, or "".
 func (e *Element) TextOf(names ...string) string {
 	if child := e.Child(names...); child != nil {
 		return child.Text
@@ -59,7 +59,7 @@ func (e *Element) TextOf(names ...string) string {
 	return ""
 }
 
-// Walk yields the element and all below it, as they were written.
+// Walk yields the element and all its descendants in document order.
 func (e *Element) Walk() iter.Seq[*Element] {
 	return func(yield func(*Element) bool) { e.walk(yield) }
 }

@@ -18,8 +18,8 @@ import (
 // maxDepth bounds how deeply elements may be nested.
 const maxDepth = 100
 
-// Read returns the root of a file of at most maxSize bytes, or what is wrong. With a problem, the root is as much as
-// was read, or nil. No entity is expanded but XML's own five, and no message quotes text, which may be a password.
+// Read parses a file of at most maxSize bytes. With a problem, the root holds as much as was read, or is nil. Only
+// XML's five predefined entities are expanded, and no message quotes the file's text, which may be a password.
 func Read(file string, content io.Reader, maxSize int64) (*Element, *dag.Problem) {
 	limited := &io.LimitedReader{R: content, N: maxSize + 1}
 	decoder := xml.NewDecoder(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
@@ -45,7 +45,7 @@ func Read(file string, content io.Reader, maxSize int64) (*Element, *dag.Problem
 }
 
 func declaredEncoding(label string, input io.Reader) (io.Reader, error) {
-	// Its byte order mark has been acted on already.
+	// Read has already decoded UTF-16 by its byte order mark.
 	if strings.HasPrefix(strings.ToLower(label), "utf-16") {
 		return input, nil
 	}
@@ -76,7 +76,7 @@ func describe(err error) string {
 	}
 }
 
-// builder puts tokens together.
+// builder assembles tokens into a tree.
 type builder struct {
 	root *Element
 	open []openElement

@@ -12,8 +12,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/java"
 )
 
-// RunInfo describe a run and one attempt of a job in it. The built-in azkaban.*
-// properties are made of them.
+// RunInfo describes a run and one attempt of a job in it. The built-in azkaban.* properties come from it.
 type RunInfo struct {
 	Project        string
 	ProjectID      int64
@@ -52,7 +51,7 @@ type RunInfo struct {
 
 func (r RunInfo) defaultDir() string { return filepath.Join(r.Root, r.Folder) }
 
-// defaults are the values that are filled in when no layer has them.
+// defaults returns the properties that are filled in when no layer sets them.
 func (r RunInfo) defaults() Properties {
 	return Properties{"working.dir": r.defaultDir(), "user.to.proxy": r.User}
 }
@@ -115,7 +114,7 @@ func (r RunInfo) jobBuiltins() Properties {
 	return p
 }
 
-// server is empty for a malformed URL: a bad link is no reason to fail a job.
+// server parses ServerURL. A malformed URL gives an empty one, since a bad link is no reason to fail a job.
 func (r RunInfo) server() *url.URL {
 	if parsed, err := url.Parse(r.ServerURL); err == nil {
 		return parsed

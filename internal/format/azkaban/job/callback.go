@@ -17,13 +17,12 @@ import (
 // CallbackTimeout is how long Azkaban waits for a callback.
 const CallbackTimeout = 3 * time.Second
 
-// MaxCallbacks counts for each event.
+// MaxCallbacks is the number of callbacks that a job may have for each event.
 const MaxCallbacks = 3
 
-// An Event is what a callback is for: the S of job.notification.S.N.url.
+// An Event is what triggers a callback: the S in job.notification.S.N.url.
 type Event string
 
-// The events.
 const (
 	OnStarted   Event = "started"
 	OnSuccess   Event = "success"
@@ -46,8 +45,8 @@ const (
 	Killed          Status = "killed"
 )
 
-// A Callback is an HTTP request that a job asks for. A callback never affects
-// its job, so what is wrong with one comes out of Request and not of Prepare.
+// A Callback is an HTTP request that a job's properties ask for. A callback never fails its job, so an invalid callback
+// gives an error from Request and not from Prepare.
 type Callback struct {
 	Event Event
 
@@ -68,7 +67,7 @@ func callbacks(written, props Properties, info RunInfo) []Callback {
 			if address == "" {
 				break
 			}
-			// A variable may stand for all the headers, but may not add to those written out.
+			// A variable may supply all the headers, but may not add lines to headers that are written out.
 			before, headers := written[key+".headers"], props[key+".headers"]
 			all = append(all, Callback{
 				Event:        event,
@@ -88,7 +87,7 @@ func callbacks(written, props Properties, info RunInfo) []Callback {
 // Key returns the property that holds the callback's address.
 func (c Callback) Key() string { return c.key + ".url" }
 
-// Rewrite returns the callback with another address, body and headers.
+// Rewrite returns a copy of the callback with rewrite applied to its address, body and headers.
 func (c Callback) Rewrite(rewrite func(text string) string) Callback {
 	c.url, c.body, c.headers = rewrite(c.url), rewrite(c.body), rewrite(c.headers)
 	return c
@@ -119,8 +118,8 @@ func (c Callback) Fires(status Status) bool {
 	}
 }
 
-// Request builds the request for status, with the ?{} tokens filled in. The
-// project's author chose its address: where it may go is the sender's decision.
+// Request builds the request for status, with the ?{} tokens filled in. The address comes from the project's author,
+// and the caller decides whether it may be called.
 func (c Callback) Request(ctx context.Context, status Status) (*http.Request, error) {
 	if err := c.checkMethod(); err != nil {
 		return nil, err
@@ -143,7 +142,7 @@ func (c Callback) Request(ctx context.Context, status Status) (*http.Request, er
 	return request, nil
 }
 
-// escapeQuery escapes the spaces and non-ASCII text that net/http would send as they are.
+// escapeQuery escapes the spaces and non-ASCII text that net/http would send unescaped.
 func escapeQuery(query string) string {
 	var out []byte
 	for _, c := range []byte(query) {
@@ -169,7 +168,7 @@ func (c Callback) addHeaders(request *http.Request, status Status) error {
 		if name = strings.TrimSpace(name); !ok || !isHeaderName(name) {
 			return errorf(c.key+".headers", `a line is not a header; write Name:value, with \r\n between headers`)
 		}
-		// Tokens are filled in after the lines are cut, so none can start a header.
+		// Tokens are filled in after the lines are split, so that a token's value cannot add a header.
 		text = strings.Join(strings.FieldsFunc(tokens.Replace(strings.TrimSpace(text)), unicode.IsControl), " ")
 		if strings.EqualFold(name, "Host") {
 			request.Host = text

@@ -18,7 +18,7 @@ func CommandKey(number int) string {
 	return "command." + strconv.Itoa(number)
 }
 
-// commands stops at the first gap: a command.2 without a command.1 has never run.
+// commands stops at the first gap in the numbers, as Azkaban does: a command.2 without a command.1 never runs.
 func (b commandBuilder) commands() ([][]string, error) {
 	var commands [][]string
 	for {
@@ -51,7 +51,7 @@ func (b commandBuilder) script() ([][]string, error) {
 	return b.interpreted("executable", program)
 }
 
-// interpreted passes the script every other property as --key value.
+// interpreted returns the command of a python, ruby or script job, which gets every other property as --key value.
 func (b commandBuilder) interpreted(programKey, program string) ([][]string, error) {
 	script, err := b.props.required("script", "the file to run")
 	if err != nil {
@@ -94,12 +94,12 @@ func (b commandBuilder) javaProcess() ([][]string, error) {
 	return b.useTool(tool.Invocation{Program: tool.JavaProgram, Args: args}, args), nil
 }
 
-// classpath leaves lib/* as it is, since java expands that itself.
+// classpath builds the value of -cp. It leaves lib/* as it is, since java expands that itself.
 func (b commandBuilder) classpath() (string, error) {
 	own := java.SplitList(b.props["classpath"])
 	entries := append(java.SplitList(b.props["global.classpaths"]), own...)
 	for i, entry := range entries {
-		// Quotes go, as they do when Azkaban splits its line; a space does not end the path.
+		// Quotes are removed, as when Azkaban splits its command line, but a space does not end the path.
 		entries[i] = strings.Join(SplitCommand(entry), " ")
 	}
 	if len(own) == 0 {

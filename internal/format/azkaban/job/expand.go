@@ -23,7 +23,7 @@ var variablePattern = sync.OnceValue(func() *regexp.Regexp {
 type resolver struct {
 	written      Properties
 	now          time.Time
-	placeholders Placeholders // nil for a job that is starting
+	placeholders Placeholders // nil unless the job is being converted
 	expanded     Properties   // with variables replaced, so that each key is expanded once
 	path         []string     // the keys being expanded, outermost first
 	work         int          // counts towards maxWork
@@ -41,8 +41,8 @@ func (r *resolver) resolveAll() (Properties, error) {
 			return nil, err
 		}
 	}
-	// A bad expression also fails in each property that includes it. Blame the
-	// one it is written in, and the others only if there is none.
+	// A bad expression also fails every property that includes it through a variable. Prefer the error of the property
+	// that the expression is written in.
 	var included error
 	resolved := make(Properties, len(r.written))
 	for key, text := range r.expanded.withPrefix("") {
@@ -62,7 +62,7 @@ func (r *resolver) resolveAll() (Properties, error) {
 	return resolved, nil
 }
 
-// resolveText resolves text that is not a property; errors call it name.
+// resolveText resolves text that is not a property. Errors are reported under the key name.
 func (r *resolver) resolveText(name, text string) (string, error) {
 	expanded, err := r.expandText(name, text)
 	if err != nil {
@@ -126,7 +126,7 @@ func (r *resolver) substitute(key, written, text string) (string, error) {
 	return out.String(), nil
 }
 
-// variable returns what takes the place of ${name} in the value of key.
+// variable returns the replacement for ${name} in the value of key.
 func (r *resolver) variable(key, written, name string) (value string, err error) {
 	_, defined := r.written[name]
 	if defined {
@@ -135,7 +135,7 @@ func (r *resolver) variable(key, written, name string) (value string, err error)
 		}
 	}
 	if r.placeholders != nil {
-		// An expression that fails is reported with the property that it is written in.
+		// An error is ignored here, since it is reported for the property that the expression is written in.
 		if evaluated, err := r.evaluateAll(name, r.written[name], value); err == nil {
 			if placeholder, ok := r.placeholders.Variable(name, evaluated, defined); ok {
 				return placeholder, nil
@@ -148,7 +148,7 @@ func (r *resolver) variable(key, written, name string) (value string, err error)
 	return value, nil
 }
 
-// countBytes asks for room to add bytes to a value that has size bytes so far.
+// countBytes checks that added more bytes, in a value of size bytes so far, stay within the limits of a value and of the job.
 func (r *resolver) countBytes(key string, size, added int) error {
 	if size+added > maxValueSize {
 		return errorf(key, "it grows past %d MiB; keep large text in a file and pass its name", maxValueSize>>20)
@@ -163,7 +163,7 @@ func (r *resolver) countBytes(key string, size, added int) error {
 func undefinedError(key, written, name string) error {
 	switch {
 	case IsSecret(key) || !strings.Contains(written, "${"+name+"}"):
-		// A name that was built from other values would give them away.
+		// The name is left out, since a name that was built from other values would reveal them.
 		return errorf(key, "a variable that it uses, or builds as in ${a${b}}, is not defined; "+
 			"define it in the project or pass it as a flow parameter")
 	case name == strings.ToUpper(name) && !strings.Contains(name, "."):

@@ -16,8 +16,8 @@ const jexlHelp = `$(...) is a JEXL expression, not a shell command: for a comman
 	`or a script. Supported are numbers, strings, + - * / %, parentheses, the string methods length, substring, replace, trim, ` +
 	`toUpperCase and toLowerCase, and new("org.joda.time.DateTime") with its plus, minus, with and get methods and toString("yyyy-MM-dd")`
 
-// A tokenError is about a piece of an expression. The piece is kept out of the
-// message because it may have come from another property.
+// A tokenError is about one token of an expression. The token is kept out of the message because it may have come from
+// another property, which may be secret.
 type tokenError struct{ problem, token string }
 
 func (e *tokenError) Error() string { return e.problem }
@@ -42,7 +42,7 @@ func (r *resolver) evaluateAll(key, written, text string) (string, error) {
 			return "", expressionError(key, written, expression, err)
 		}
 		if result == nil {
-			// This is how $(pwd) reaches a shell. Azkaban leaves all to its left as well.
+			// A null result leaves the text alone, which is how $(pwd) reaches a shell. Azkaban stops here too.
 			return text, nil
 		}
 		text = text[:start] + toString(result) + text[start+len(expression):]
@@ -62,8 +62,8 @@ func (r *resolver) evaluate(source string) (value, error) {
 	return evaluate(source, r.now)
 }
 
-// leadingExpression returns the $(...) that text starts with, or all of text if it is not
-// closed. Like Azkaban, it counts the parentheses inside strings too.
+// leadingExpression returns the $(...) that text starts with, or all of text if that is not closed. Like Azkaban, it
+// also counts the parentheses inside strings.
 func leadingExpression(text string) (expression string, closed bool) {
 	depth := 0
 	for i := range len(text) {
@@ -79,7 +79,8 @@ func leadingExpression(text string) (expression string, closed bool) {
 	return text, false
 }
 
-// expressionError quotes only text that is written in the property itself.
+// expressionError describes a failed expression. It quotes only text that is written in the property itself, never an
+// expanded value.
 func expressionError(key, written, expression string, cause error) error {
 	if IsSecret(key) {
 		written = ""

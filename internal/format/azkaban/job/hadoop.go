@@ -9,7 +9,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// sparkOptions are the keys that are options of spark-submit by the same name.
+// sparkOptions are the properties that become the spark-submit options of the same name.
 const sparkOptions = `master deploy-mode class name jars packages repositories py-files files
 	properties-file driver-memory driver-library-path driver-class-path executor-memory proxy-user
 	executor-cores driver-cores queue num-executors archives principal keytab`
@@ -65,7 +65,7 @@ func (b commandBuilder) hive() ([][]string, error) {
 	return b.useTool(tool.HiveWith(args), args), nil
 }
 
-// hiveSource returns the arguments that say what to run, in either variant of the type.
+// hiveSource returns the arguments that name the script or the query, for both variants of Azkaban's hive job type.
 func (b commandBuilder) hiveSource() ([]string, error) {
 	action := strings.TrimSpace(b.props["azk.hive.action"])
 	if action == "" || b.props["hive.script"] != "" {
@@ -104,7 +104,7 @@ func (b commandBuilder) pig() ([][]string, error) {
 		return nil, err
 	}
 	var args []string
-	// Pig takes -D only before its other options, and these lists only with colons.
+	// Pig accepts -D only before its other options, and wants colons between the items of these lists.
 	for _, key := range []string{"udf.import.list", "pig.additional.jars"} {
 		if items := java.SplitList(b.props[key]); len(items) > 0 {
 			args = append(args, "-D"+key+"="+strings.Join(items, ":"))
@@ -115,17 +115,17 @@ func (b commandBuilder) pig() ([][]string, error) {
 		args = append(args, "-param_file", file)
 	}
 	if java.IsTrue(b.props["debug"]) {
-		args = append(args, "-debug", "DEBUG") // Without a level it would take the script for one.
+		args = append(args, "-debug", "DEBUG") // Without a level, Pig would read the script's name as the level.
 	}
 	args = append(args, strings.TrimSpace(script))
 	return b.useTool(tool.PigWith(args), args), nil
 }
 
-// optionPairs returns option and name=value for each key that is prefix and a name.
+// optionPairs returns the arguments "option name=value" for each property whose key is prefix followed by name.
 func (b commandBuilder) optionPairs(option, prefix string) []string {
 	var args []string
 	for name, value := range b.props.withPrefix(prefix) {
-		// These are defaults of flow parameters, and not names that Pig accepts.
+		// param.override.* sets the default of a flow parameter, and is not a name that Pig accepts.
 		if !strings.HasPrefix(prefix+name, "param.override.") {
 			args = append(args, option, name+"="+value)
 		}

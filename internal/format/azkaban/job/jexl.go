@@ -61,7 +61,7 @@ func (p *jexlParser) chain(operators string, operand func() (value, error)) (val
 	return left, err
 }
 
-// unary is on every recursive path, so the depth is counted here.
+// unary counts the nesting depth, because every recursion of the parser passes through it.
 func (p *jexlParser) unary() (value, error) {
 	if p.depth++; p.depth > maxExpressionDepth {
 		return nil, fmt.Errorf("it nests more than %d deep", maxExpressionDepth)
@@ -134,7 +134,7 @@ func (p *jexlParser) member(receiver value) (value, error) {
 	return callMethod(receiver, "get"+strings.ToUpper(name[:1])+name[1:], nil)
 }
 
-// arguments reads what follows an opening parenthesis.
+// arguments reads an argument list after its opening parenthesis.
 func (p *jexlParser) arguments() ([]value, error) {
 	var args []value
 	for p.accept(")") == 0 {
@@ -150,7 +150,7 @@ func (p *jexlParser) arguments() ([]value, error) {
 	return args, nil
 }
 
-// number reads decimal even after a zero, so that a padded month such as 08 works.
+// number reads a decimal number even after a leading zero, so that a padded month such as 08 works.
 func (p *jexlParser) number() (value, error) {
 	text := p.take(isDigit)
 	if len(p.rest) > 1 && p.rest[0] == '.' && isDigit(p.rest[1]) {

@@ -19,8 +19,8 @@ var (
 	errLongString = errors.New("it makes a string that is too long")
 )
 
-// arithmetic follows JEXL 2: null counts as 0, a string that looks like a number
-// is one, and + joins text only when it cannot add.
+// arithmetic applies a binary operator as JEXL 2 does: null counts as 0, a string that looks like a number is a number,
+// and + joins text only when it cannot add.
 func arithmetic(operator byte, left, right value) (value, error) {
 	a, leftOK := toNumber(left)
 	b, rightOK := toNumber(right)
@@ -38,7 +38,7 @@ func arithmetic(operator byte, left, right value) (value, error) {
 	return floatArithmetic(operator, toFloat(a), toFloat(b))
 }
 
-// negate converts nothing, unlike the binary operators, so $(ls --all) fails.
+// negate accepts only numbers. Unlike the binary operators it converts nothing, so that $(ls --all) fails.
 func negate(operand value) (value, error) {
 	switch operand.(type) {
 	case int64, float64:
@@ -61,7 +61,7 @@ func wholeArithmetic(operator byte, x, y *big.Int) (value, error) {
 	case operator == '/':
 		x.Quo(x, y)
 	default:
-		x.Mod(x, y) // Never negative, like Java's BigInteger.mod.
+		x.Mod(x, y) // The result is never negative, as with Java's BigInteger.mod.
 	}
 	if !x.IsInt64() {
 		return nil, errTooLarge
@@ -90,7 +90,7 @@ func floatArithmetic(operator byte, x, y float64) (value, error) {
 	return x, nil
 }
 
-// toNumber returns an int64 or a float64.
+// toNumber converts a value to an int64 or a float64, if it is numeric.
 func toNumber(v value) (value, bool) {
 	switch v := v.(type) {
 	case nil:
@@ -128,7 +128,7 @@ func checkLength(text string) (value, error) {
 	return text, nil
 }
 
-// toString is Java's toString, with null as no text.
+// toString is Java's toString, except that null gives "".
 func toString(v value) string {
 	switch v := v.(type) {
 	case string:
@@ -178,7 +178,7 @@ func callString(s, name string, args []value) (value, error) {
 		}
 	}
 	if n, ok := ints(args); ok && name == "substring" && (len(n) == 1 || len(n) == 2) {
-		units := utf16.Encode([]rune(s)) // Java counts these.
+		units := utf16.Encode([]rune(s)) // Java indexes a string by UTF-16 units.
 		n = append(n, len(units))
 		if n[0] < 0 || n[0] > n[1] || n[1] > len(units) {
 			return nil, errors.New("substring reaches outside its string")
@@ -195,7 +195,7 @@ func callString(s, name string, args []value) (value, error) {
 	return nil, unsupportedMethod(name)
 }
 
-// ints reads arguments that must all be Java ints.
+// ints converts arguments to Java ints, and reports false if any argument is not one.
 func ints(args []value) ([]int, bool) {
 	numbers := make([]int, len(args))
 	for i, arg := range args {

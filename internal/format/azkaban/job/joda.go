@@ -64,7 +64,7 @@ func callDate(t time.Time, name string, args []value) (value, error) {
 	}
 }
 
-// readDate has the methods without arguments.
+// readDate calls a method of DateTime that takes no arguments.
 func readDate(t time.Time, name string) (value, error) {
 	switch name {
 	case "getMillis":
@@ -82,7 +82,7 @@ func readDate(t time.Time, name string) (value, error) {
 	return nil, unsupportedMethod(name)
 }
 
-// changeDate has the methods with one number.
+// changeDate calls a method of DateTime that takes one number: withX, plusX or minusX.
 func changeDate(t time.Time, name string, n int) (value, error) {
 	if fieldName, ok := strings.CutPrefix(name, "with"); ok {
 		if _, ok := fieldOf(t, fieldName); ok {
@@ -99,7 +99,7 @@ func changeDate(t time.Time, name string, n int) (value, error) {
 	return nil, unsupportedMethod(name)
 }
 
-// A field is one part of a date, with the range it has on that date.
+// A dateField is one field of a date, with the range of values that it can have on that date.
 type dateField struct {
 	value, minimum, maximum int
 	unit                    string
@@ -143,15 +143,14 @@ func setFields(t time.Time, names []string, values []int) (value, error) {
 		}
 		wall, _ = plus(wall, f.unit, values[i]-f.value)
 	}
-	// In an hour that comes twice, Joda stays on the side it was on.
+	// In a repeated hour, Joda keeps the offset that the time had before.
 	if same := t.Add(wall.Sub(wallClock(t))); wallClock(same).Equal(wall) {
 		return checkYear(same)
 	}
 	return checkYear(inZone(wall, t.Location()))
 }
 
-// A dateProperty is what dayOfMonth() and its like return. It is the usual way
-// to the last day of a month.
+// A dateProperty is what dayOfMonth() and similar methods return. Projects use it to find the last day of a month.
 type dateProperty struct {
 	date time.Time
 	name string
@@ -222,8 +221,8 @@ func wallClock(t time.Time) time.Time {
 	return t.UTC().Add(time.Duration(offset) * time.Second)
 }
 
-// inZone undoes wallClock. A time that comes twice is the first, and one that is
-// skipped moves forward; time.Date promises neither.
+// inZone is the inverse of wallClock. As in Joda, a repeated time means its first occurrence and a skipped time moves
+// forward. time.Date promises neither.
 func inZone(wall time.Time, zone *time.Location) time.Time {
 	withOffsetOf := func(days int) time.Time {
 		_, offset := wall.AddDate(0, 0, days).In(zone).Zone()

@@ -5,9 +5,8 @@ import (
 	"strings"
 )
 
-// Layers are the sources of a job's properties, from the lowest precedence to
-// the highest. The two layers of built-ins are made from Facts: the flow's lie
-// just above Folder, and the job's above everything.
+// Layers are the sources of a job's properties, from the lowest precedence to the highest. Merge adds two layers of
+// built-in properties from RunInfo: the flow's just above Folder, and the job's above everything.
 type Layers struct {
 	Server        Properties // the server's global properties
 	Folder        Properties // Flow 1.0: the .properties files over the job, already stacked
@@ -21,7 +20,7 @@ type Layers struct {
 	// Eager lifts Parameters and each Enclosing.Runtime above Job, as
 	// azkaban.executor.runtimeProps.override.eager does.
 	Eager bool
-	// Masked hides the values of secret keys, for a job that is only to be shown.
+	// Masked hides the values of secret keys, for a job that is only displayed.
 	Masked bool
 }
 
@@ -32,7 +31,7 @@ type Embedded struct {
 	Runtime       Properties // the run's properties for the flow node
 }
 
-// Merge applies the precedence and adds the built-ins. It expands nothing.
+// Merge combines the layers by precedence and adds the built-in properties. It expands no variables.
 func (l Layers) Merge(info RunInfo) Properties {
 	stack := []Properties{info.defaults(), l.Server, l.Folder, info.flowBuiltins(), l.FlowConfig, l.Parameters}
 	for _, flow := range l.Enclosing {
@@ -60,10 +59,10 @@ func (l Layers) Merge(info RunInfo) Properties {
 	return merged
 }
 
-// ProxyUser returns the user.to.proxy that any of the layers sets, or "".
+// ProxyUser returns the resolved user.to.proxy, or "" if no layer sets it.
 func ProxyUser(layers Layers, info RunInfo) (string, error) {
 	const key = "user.to.proxy"
-	// This takes the place of the default.
+	// An empty value hides the default, which is the submitter.
 	server := Properties{key: ""}
 	maps.Copy(server, layers.Server)
 	layers.Server = server

@@ -9,7 +9,7 @@ import (
 	"slices"
 )
 
-// MaxOutputSize is the most that DecodeOutputs accepts, so a caller need read only one byte more.
+// MaxOutputSize is the largest file that DecodeOutputs accepts, so a caller need read only one byte more.
 const MaxOutputSize = 1 << 20
 
 // DecodeOutputs reads the content of JOB_OUTPUT_PROP_FILE. Values that are not
@@ -36,7 +36,7 @@ func DecodeOutputs(content []byte) (Properties, error) {
 		var text string
 		if json.Unmarshal(raw, &text) != nil {
 			var compact bytes.Buffer
-			_ = json.Compact(&compact, raw) // It was parsed above.
+			_ = json.Compact(&compact, raw) // The value is known to be valid JSON.
 			text = compact.String()
 		}
 		outputs[key] = text

@@ -1,9 +1,11 @@
-// Package job works out what an Azkaban job runs when it starts: its
-// properties, command lines, environment and callbacks. It reads no clock and
-// no file but through its arguments, and it starts nothing.
+// Package job works out what an Azkaban job runs when it starts: its properties, command lines, environment and
+// callbacks. It starts nothing, and gets the time and the files through its arguments.
 //
-// Any property may hold a secret and errors end up in logs, so an error quotes
-// only what is written in the property it is about, never an expanded value.
+// layers.go and builtins.go merge the properties, and expand.go replaces their ${variables}. expression.go, jexl*.go
+// and joda.go evaluate $(...). types.go lists the job types, whose commands command.go and hadoop.go build.
+//
+// Any property may hold a secret and errors end up in logs, so an error quotes only what is written in the property
+// that it is about, never an expanded value.
 package job
 
 import (
@@ -16,8 +18,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// The variables that name a job's two files. The caller makes the files, so it
-// adds these to Plan.Env.
+// The environment variables that name a job's two files. The caller creates the files and adds these to Plan.Env.
 const (
 	PropFileVariable   = "JOB_PROP_FILE"
 	OutputFileVariable = "JOB_OUTPUT_PROP_FILE"
@@ -29,14 +30,13 @@ type Plan struct {
 	Properties Properties
 	// Commands run in order, without a shell, until one fails. A noop has none.
 	Commands [][]string
-	// Tool, if any, is how the only command runs when it is followed on YARN, or found by the worker's settings.
+	// Tool, is set if the job's one command is a tool that is followed on YARN or found through the worker's settings.
 	Tool *tool.Invocation
 	// Env is added to the worker's environment.
 	Env map[string]string
-	// Dir is the working directory. It lies inside the default one by its
-	// name; symbolic links are not looked at.
+	// Dir is the working directory. Its path lies inside the default directory, but symbolic links are not checked.
 	Dir string
-	// User is who the job asks to run as. Whether it may is the caller's decision.
+	// User is the user that the job asks to run as. The caller decides whether it may.
 	User string
 	// SucceedOnFailure makes a failed run count as a success.
 	SucceedOnFailure bool
@@ -45,7 +45,7 @@ type Plan struct {
 	Dump string
 }
 
-// commandBuilder is what the job types build their commands from.
+// commandBuilder holds what the job types build their commands from.
 type commandBuilder struct {
 	props Properties
 	info  RunInfo
@@ -54,27 +54,27 @@ type commandBuilder struct {
 	plan  *Plan
 }
 
-// useTool makes a tool's job of the plan, and returns its command with the arguments that Azkaban would give.
+// useTool records the tool in the plan, and returns its command line with the arguments that Azkaban would give it.
 func (b commandBuilder) useTool(in tool.Invocation, args []string) [][]string {
 	b.plan.Tool = &in
 	return [][]string{append([]string{string(in.Program)}, args...)}
 }
 
-// Prepare plans one attempt of a job. Date expressions read now, in the zone of
-// facts.Start. dir holds the files under facts.Root; it is read only to find jars.
+// Prepare plans one attempt of a job. Date expressions read now, in the zone of info.Start. dir holds the files under
+// info.Root, and is read only to find jars.
 func Prepare(layers Layers, info RunInfo, site Site, now time.Time, dir fs.FS) (*Plan, error) {
 	return newResolver(layers.Merge(info), now.In(info.Start.Location())).plan(info, site, dir)
 }
 
-// Placeholders gives text that stands in for what has a value only once a job starts.
+// Placeholders lets the converter substitute its own text for values that are known only when a job starts.
 type Placeholders interface {
-	// Variable is asked about each ${name}, with the value that it would have otherwise.
+	// Variable is called for each ${name}, with the value that the variable would otherwise have.
 	Variable(name, value string, defined bool) (standIn string, ok bool)
-	// Expression is asked about what each $(...) encloses.
+	// Expression is called with the source inside each $(...).
 	Expression(source string) (standIn string, ok bool)
 }
 
-// PrepareWithPlaceholders is Prepare for a job that is not about to start. written are its merged properties.
+// PrepareWithPlaceholders is Prepare for a job that is being converted, and not started. written are its merged properties.
 func PrepareWithPlaceholders(written Properties, placeholders Placeholders, info RunInfo, site Site, dir fs.FS) (*Plan, error) {
 	resolver := newResolver(written, info.Start)
 	resolver.placeholders = placeholders
@@ -137,7 +137,7 @@ func environment(props Properties, info RunInfo) (map[string]string, error) {
 // dump lists the properties for the log. A value that contains a secret is
 // hidden whole, or command=login ${password_X} would give the password away.
 func dump(written, props Properties) string {
-	const maxSecrets = 256 // Past this, searching each value for each secret costs too much.
+	const maxSecrets = 256 // With more, searching every value for every secret costs too much.
 	var secrets []string
 	for key, value := range props {
 		if IsSecret(key) && value != "" {

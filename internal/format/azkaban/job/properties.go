@@ -16,7 +16,7 @@ import (
 // Properties are the settings of a job, by key.
 type Properties map[string]string
 
-// withPrefix yields the properties whose keys start with prefix, in order and without it.
+// withPrefix yields the properties whose keys start with prefix, sorted by key and with the prefix removed.
 func (p Properties) withPrefix(prefix string) iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
 		for _, key := range slices.Sorted(maps.Keys(p)) {
@@ -27,7 +27,7 @@ func (p Properties) withPrefix(prefix string) iter.Seq2[string, string] {
 	}
 }
 
-// required reads a key that a job type cannot do without; what says what it holds.
+// required returns a property that the job type needs. what describes the expected value in the error.
 func (p Properties) required(key, what string) (string, error) {
 	if strings.TrimSpace(p[key]) == "" {
 		return "", errorf(key, "it is missing or empty; set it to %s", what)
@@ -35,10 +35,10 @@ func (p Properties) required(key, what string) (string, error) {
 	return p[key], nil
 }
 
-// mask stands for the value of a secret.
+// mask is shown in place of a secret value.
 const mask = "****"
 
-// IsSecret follows Azkaban's convention for keys that stay out of logs.
+// IsSecret reports whether a key ends in _X, which is Azkaban's convention for values that stay out of logs.
 func IsSecret(key string) bool { return strings.HasSuffix(key, "_X") }
 
 // A PropertyError says what is wrong with a property and how to put it right.
@@ -68,7 +68,7 @@ func Retries(p Properties) (retries int, backoff time.Duration, err error) {
 	return int(count), time.Duration(millis) * time.Millisecond, nil
 }
 
-// count reads a whole number. Missing, empty and negative ones are 0.
+// count reads a whole number. A missing, empty or negative value gives 0.
 func (p Properties) count(key, unit string, most int64) (int64, error) {
 	text := strings.TrimSpace(p[key])
 	if text == "" {
@@ -84,8 +84,8 @@ func (p Properties) count(key, unit string, most int64) (int64, error) {
 	return max(n, 0), nil
 }
 
-// Recipients returns who is mailed when a flow succeeds and when it fails, in
-// lower case and sorted. Those of notify.emails are in both lists.
+// Recipients returns the addresses to mail when a flow succeeds and when it fails, in lower case and sorted. The
+// addresses of notify.emails are in both lists.
 func Recipients(p Properties) (success, failure []string) {
 	read := func(key string) []string {
 		addresses := append(java.SplitList(p[key]), java.SplitList(p["notify.emails"])...)

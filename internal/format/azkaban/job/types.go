@@ -10,20 +10,20 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// Site holds an installation's settings. The zero value works.
+// Site holds the job types that an installation defines. The zero value has only the built-in types.
 type Site struct {
-	// Types maps a job type to a command line, which is resolved against the
-	// job's properties and split like command. It beats a built-in type.
+	// Types maps a job type to a command line, which is resolved against the job's properties and split like command.
+	// It replaces a built-in type of the same name.
 	Types map[string]string
 }
 
-// Knows reports whether jobs of a type can run. The structural type flow is not a job.
+// Knows reports whether jobs of a type can run. It is false for the type flow, which only embeds other jobs.
 func (s Site) Knows(jobType string) bool {
 	_, defined := s.Types[jobType]
 	return defined || builtinTypes()[jobType] != nil
 }
 
-// Relation returns how jobs of a type may relate to YARN.
+// Relation says whether jobs of a type start applications on YARN, and how.
 func (s Site) Relation(jobType string) tool.Relation {
 	if _, defined := s.Types[jobType]; defined {
 		return tool.Local

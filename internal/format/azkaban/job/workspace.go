@@ -24,10 +24,10 @@ func newWorkspace(files fs.FS, info RunInfo, workingDir string) (workspace, erro
 	return workspace{files: files, root: info.Root, dir: dir}, nil
 }
 
-// jars replaces each item whose last part has a * by the jars it matches, in
-// order. URLs and paths outside the project are left to the program.
+// jars replaces each item whose last path element has a * with the jars that it matches, in order. URLs and paths
+// outside the project are left for the program to expand.
 func (w workspace) jars(key string, items ...string) ([]string, error) {
-	const maxWildcards = 1000 // Each one reads a folder.
+	const maxWildcards = 1000 // Each wildcard reads a folder.
 	var jars []string
 	seen := map[string]bool{}
 	for _, item := range items {
@@ -64,7 +64,7 @@ func absolute(base, name string) string {
 	return filepath.Join(base, name)
 }
 
-// relativeTo returns name relative to base, in the form of io/fs, if it lies inside.
+// relativeTo returns name as a slash-separated path from base, and reports whether it lies inside base.
 func relativeTo(base, name string) (string, bool) {
 	relative, err := filepath.Rel(base, name)
 	return filepath.ToSlash(relative), err == nil && filepath.IsLocal(relative)

@@ -23,7 +23,7 @@ func commandNumbers(properties Properties) []int {
 	return numbers
 }
 
-// checkCommands warns of commands that do not do what they seem to.
+// checkCommands warns of shell syntax in a command, which runs without a shell, and of a command.N that never runs.
 func (r *reader) checkCommands(node *Node, keys *PropertyStack) {
 	number := 0
 	for ; r.countSteps(stepsPerItem, node.At); number++ {

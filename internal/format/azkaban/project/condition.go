@@ -10,7 +10,7 @@ import (
 	"unicode/utf16"
 )
 
-// Macro is the part of a condition that asks how the direct parents ended.
+// Macro is the part of a condition that tests how the node's direct parents ended.
 type Macro string
 
 // The macros. Each is decided only when every parent has finished.
@@ -26,21 +26,21 @@ var macros = []Macro{AllSuccess, AllDone, AllFailed, OneSuccess, OneFailed}
 
 // Condition decides whether a node runs. Only ParseCondition makes one.
 type Condition struct {
-	// Source is the text without blanks round it.
+	// Source is the text without surrounding blanks.
 	Source string
 	// Macro is AllSuccess if the text has none.
 	Macro Macro
-	// Jobs are those whose output it reads, sorted and each once.
+	// Jobs are the jobs whose outputs the condition reads, sorted and without duplicates.
 	Jobs []string
 	Root *Term
 }
 
-// outputs returns a value that a job has put out.
+// outputs looks up a key in the outputs of a job.
 type outputs = func(job, key string) (string, bool)
 
 // Term is a part of a condition: an operator with its operands, the output of a job, or a constant.
 type Term struct {
-	// Operator is as it is written. ! has no Right.
+	// Operator is the symbol as written. The operator ! has no Right.
 	Operator    string
 	Left, Right *Term
 	Job, Key    string
@@ -48,8 +48,8 @@ type Term struct {
 	Constant any
 }
 
-// Evaluate reports whether the node runs, given that its parents have met its macro, which counts as true in the text.
-// An output that is missing reads as the text "null", and a result that is not a boolean is false.
+// Evaluate reports whether the node runs. The caller has checked the macro, which counts as true here. As in Azkaban, a
+// missing output reads as the text "null", and a result that is not a boolean is false.
 func (c *Condition) Evaluate(output func(job, key string) (string, bool)) bool {
 	return c.Root.evaluate(output) == true
 }
@@ -87,7 +87,7 @@ func parseNumber(text string) float64 {
 	case !decimalText.MatchString(digits):
 		return math.NaN()
 	}
-	// Only the range can be wrong, and then the result is the infinity that JavaScript gives too.
+	// The only possible error is overflow, which gives the same infinity as JavaScript.
 	number, _ := strconv.ParseFloat(digits, 64)
 	return number
 }
@@ -117,7 +117,7 @@ func compare(operator string, left, right any) bool {
 	}
 }
 
-// evaluate gives, for && and ||, one of their operands, which may be no boolean.
+// evaluate returns the term's value. As in JavaScript, && and || give one of their operands, which need not be a boolean.
 func (t *Term) evaluate(output outputs) any {
 	switch {
 	case t.Constant != nil:

@@ -42,7 +42,7 @@ type conditionParser struct {
 	jobs  []string
 }
 
-// operatorLevels go from the loosest binding to the tightest. An operator comes before its prefixes.
+// operatorLevels go from the loosest binding to the tightest. Within a level, <= comes before < so that it matches first.
 var operatorLevels = [][]string{{"||"}, {"&&"}, {"==", "!="}, {"<=", ">=", "<", ">"}}
 
 var (
@@ -59,7 +59,7 @@ func (p *conditionParser) take(token string) bool {
 	return ok
 }
 
-// match takes a token and returns it with its groups, or returns nil.
+// match consumes a token and returns its submatches, or returns nil.
 func (p *conditionParser) match(token *regexp.Regexp) []string {
 	groups := token.FindStringSubmatch(p.rest)
 	if groups != nil {

@@ -2,7 +2,8 @@ package project
 
 import "github.com/tideway-scheduler/tideway/internal/dag"
 
-// checkEmbedding makes sure that whoever writes the embedded flows out in place comes to an end, and soon.
+// checkEmbedding reports duplicate flows, flows that embed themselves, and embedding that is too deep or too large.
+// Later code can then expand embedded flows without checks of its own.
 func (r *reader) checkEmbedding() {
 	byID := make(map[string]*Flow, len(r.flows))
 	for _, flow := range r.flows {
@@ -12,7 +13,7 @@ func (r *reader) checkEmbedding() {
 		}
 		byID[flow.ID] = flow
 	}
-	// embedders holds, for a flow and one that it embeds, the first node that does so.
+	// embedders maps a pair of flows to the first node by which the outer flow embeds the inner.
 	embedders := map[[2]*Flow]*Node{}
 	embeds := func(flow *Flow) (inner []*Flow) {
 		for _, node := range flow.Nodes {
@@ -31,7 +32,7 @@ func (r *reader) checkEmbedding() {
 	r.measureFlows(order, byID)
 }
 
-// measureFlows takes the flows with the embedded ones first.
+// measureFlows checks the size and depth of the expanded flows. order has each flow after the flows that it embeds.
 func (r *reader) measureFlows(order []*Flow, byID map[string]*Flow) {
 	type measure struct{ size, depth int }
 	measures := make(map[*Flow]measure, len(order))

@@ -18,7 +18,7 @@ var nodeKeys = []string{"name", "type", "config", "dependsOn", "condition", "nod
 
 // readFlowFiles reads a Flow 2.0 project.
 func (r *reader) readFlowFiles(projectFiles, flowFiles []dag.File) {
-	// The file nearest the root counts.
+	// Of several .project files, Azkaban reads the one nearest the root.
 	marker := slices.MinFunc(projectFiles, func(a, b dag.File) int {
 		return cmp.Compare(strings.Count(a.Path, "/"), strings.Count(b.Path, "/"))
 	})
@@ -70,7 +70,7 @@ func (y yamlFile) ignoreKeys(fields map[string]yamlValue, where string, keys ...
 	}
 }
 
-// readFlow fills in a flow and adds it to the project. Its jobs inherit keys.
+// readFlow fills in a flow and adds it to the project. keys are the properties that its jobs inherit.
 func (y yamlFile) readFlow(flow *Flow, nodes yamlValue, keys *PropertyStack) {
 	y.flows = append(y.flows, flow)
 	flow.Files = []string{y.file}
@@ -123,7 +123,7 @@ func (y yamlFile) readNode(flow *Flow, item yamlValue, inherited *PropertyStack)
 		y.errors.addf(InvalidFlowFile, item.at, `this node has no name: add "name: ..."`)
 		return nil
 	case len([]rune(node.Name)) > dag.MaxNameLength:
-		// The name is repeated in the id of every flow below it.
+		// The name is repeated in the id of every flow nested below it, so it must be bounded.
 		y.errors.addf(TooLarge, fields["name"].at, "the name has more than %d characters: shorten it", dag.MaxNameLength)
 		return nil
 	case node.Type == "":

@@ -11,14 +11,14 @@ import (
 // vertex is a node with what is needed to check its edges.
 type vertex struct {
 	*Node
-	// written are its dependencies as the file has them.
+	// written are the dependencies as the file lists them.
 	written     []Property
 	parents     []*vertex
 	hasChildren bool
 	duplicated  bool
 	// rank is higher than that of every ancestor, if there is no cycle.
 	rank int
-	// lastWalk is the last walk of the graph that came by.
+	// lastWalk is the number of the last call of withAncestors that visited the vertex.
 	lastWalk int
 }
 
@@ -28,14 +28,14 @@ func (v *vertex) dependOn(name Property) {
 	}
 }
 
-// graph is the nodes that can name each other: all jobs in Flow 1.0, and one flow's in 2.0.
+// graph holds the nodes that can depend on each other: all jobs in Flow 1.0, and the nodes of one flow in Flow 2.0.
 type graph struct {
 	// scope names the graph in messages.
 	scope    string
 	vertices []*vertex
 	byName   map[string]*vertex
 	walks    int
-	// flowsSize counts the jobs and dependencies of the flows that have been cut from it.
+	// flowsSize counts the jobs and dependencies of the flows that have been built from the graph so far.
 	flowsSize int
 }
 
@@ -112,7 +112,7 @@ func (r *reader) linkParents(g *graph, v *vertex) {
 	}
 }
 
-// withAncestors returns v and its ancestors, and the number of these and their dependencies.
+// withAncestors returns v and its ancestors. size counts these vertices and their dependencies.
 func (g *graph) withAncestors(v *vertex) (members []*vertex, size int) {
 	g.walks++
 	v.lastWalk = g.walks
@@ -151,12 +151,12 @@ func (r *reader) checkConditionOrder(g *graph) {
 	}
 }
 
-// topologicalSort returns the items, each after those that it needs. For every edge that closes a cycle it
-// calls found with the cycle, in which each item needs the next and the last needs the first.
+// topologicalSort returns the items, each after the items that it needs. For every edge that closes a cycle it calls
+// found with the cycle, in which each item needs the next and the last needs the first.
 func topologicalSort[T comparable](items []T, needs func(T) []T, found func(cycle []T)) []T {
 	const done = -1
 	var order, trail []T
-	// place is an item's index in trail, or done.
+	// place maps an item to its index in trail, or to done.
 	place := make(map[T]int, len(items))
 	var visit func(T)
 	visit = func(item T) {
@@ -181,7 +181,7 @@ func topologicalSort[T comparable](items []T, needs func(T) []T, found func(cycl
 	return order
 }
 
-// describeCycle starts at the last item, whose edge closed the cycle and is where the error points.
+// describeCycle lists the names in a cycle. It starts at the last item, because the error points at that item's edge.
 func describeCycle[T any](cycle []T, name func(T) string) string {
 	const shown = 12
 	last := len(cycle) - 1

@@ -12,7 +12,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
 )
 
-// The limits of an Azkaban server as it is shipped.
+// Azkaban's default limits.
 const (
 	maxXms          = 1 << 30
 	maxXmx          = 2 << 30
@@ -35,7 +35,7 @@ func (r *reader) checkJob(node *Node, keys *PropertyStack) {
 	}
 }
 
-// firstCheck is true the first time that it is asked about a property.
+// firstCheck returns true only the first time for each property, so that an inherited property is checked once.
 func (r *reader) firstCheck(property Property) bool {
 	first := !r.checked[property.At]
 	r.checked[property.At] = true
@@ -70,7 +70,7 @@ func (r *reader) checkMemory(keys *PropertyStack, key string, most uint64) {
 	}
 }
 
-// checkCallbacks checks the callbacks of one status, whose keys start with prefix.
+// checkCallbacks checks the callbacks of one event, whose keys start with prefix.
 func (r *reader) checkCallbacks(keys *PropertyStack, prefix string) {
 	if url, ok := keys.Lookup(prefix + "0.url"); ok {
 		r.errors.addf(InvalidCallback, url.At, "callbacks are numbered from 1: write %s1.url", prefix)
@@ -109,7 +109,7 @@ func callbackProblem(keys *PropertyStack, callback string, method Property) (pro
 	return "", Property{}
 }
 
-// setCondition gives the node its condition, unless that is blank.
+// setCondition parses text as the node's condition, unless it is blank.
 func (r *reader) setCondition(node *Node, text Property) {
 	if !r.countSteps(len(text.Value)/bytesPerValue, node.At) || strings.TrimSpace(text.Value) == "" {
 		return

@@ -10,7 +10,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/java"
 )
 
-// readJobFiles reads a Flow 1.0 project, whose jobs form one graph from which the flows are cut.
+// readJobFiles reads a Flow 1.0 project. All its jobs form one graph, in which each job that nothing depends on ends a flow.
 func (r *reader) readJobFiles(jobFiles, propertiesFiles []dag.File) {
 	for _, file := range jobFiles {
 		if !r.countJob(dag.Position{File: file.Path}) {
@@ -111,7 +111,7 @@ func (r *reader) flowEndingIn(last *vertex, g *graph) *Flow {
 	}
 	sortNodes(flow.Nodes)
 	slices.Sort(flow.Files)
-	// The nearest file counts, so that a zip may hold the whole project in one top folder.
+	// Use the nearest param_override.properties, so that a zip may hold the whole project in one top folder.
 	for stack := last.Inherited; stack != nil && flow.Parameters == nil; stack = stack.Parent {
 		flow.Parameters = stack.parameters
 	}

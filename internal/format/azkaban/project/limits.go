@@ -31,10 +31,10 @@ const (
 	bytesPerValue = 64
 	// maxYAMLDepth leaves room for MaxNesting flows, each of which takes a list and a mapping.
 	maxYAMLDepth = 100
-	// maxSteps bounds the work that inheritance and shared jobs multiply beyond the size of the files.
+	// maxSteps bounds the work of checking, which inheritance and shared jobs can make far larger than the files.
 	maxSteps = 10_000_000
-	// stepsPerItem is the cost of a dependency or a command, which takes more than a look.
+	// stepsPerItem is the cost in steps of one dependency or command.
 	stepsPerItem = 10
-	// maxSuggestionSteps bounds the pairs of characters that are compared to guess at misspelt names.
+	// maxSuggestionSteps bounds the pairs of characters that are compared to suggest a fix for misspelt names.
 	maxSuggestionSteps = 100_000_000
 )

@@ -8,13 +8,12 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// Problem is an error or a warning, with a kind that programs can tell apart.
+// Problem is an error or a warning, with a Kind for callers that treat some problems differently.
 type Problem struct {
 	dag.Problem
 	Kind Kind `json:"kind"`
 }
 
-// Kind is the class of a problem.
 type Kind string
 
 // The kinds of errors.
@@ -51,11 +50,11 @@ const (
 	UnsupportedTrigger Kind = "unsupported_trigger"
 )
 
-// problems collects errors or warnings. A fault that many jobs inherit is kept once.
+// problems collects errors or warnings. A problem that many jobs inherit is kept once.
 type problems struct {
 	list []Problem
 	seen map[Problem]bool
-	// full is set once a problem has been left out.
+	// full is set once MaxProblems is reached and further problems are dropped.
 	full bool
 }
 
@@ -78,7 +77,7 @@ func (p *problems) addf(kind Kind, at dag.Position, format string, args ...any) 
 	p.list = append(p.list, problem)
 }
 
-// sorted keeps the note that problems were left out at the end.
+// sorted orders the problems by position, and keeps the note about dropped problems at the end.
 func (p *problems) sorted() []Problem {
 	slices.SortStableFunc(p.list[:min(len(p.list), MaxProblems)], func(a, b Problem) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))

@@ -1,10 +1,13 @@
-// Package project reads the files of an Azkaban project, Flow 1.0 or 2.0, into a checked model.
-// It does no I/O and expands no variables: those have values only when a job starts.
+// Package project reads the files of an Azkaban project, Flow 1.0 or 2.0, into a checked model. It does no I/O and
+// expands no variables, since those have values only when a job starts.
+//
+// read.go is the entry. jobfiles.go and stack.go read Flow 1.0, and flowfiles.go, trigger.go and yaml*.go read Flow
+// 2.0. Both are checked by graph.go, embedding.go, jobchecks.go and commands.go. condition*.go hold the conditions.
 package project
 
 import "github.com/tideway-scheduler/tideway/internal/dag"
 
-// Project is what Read makes of the files. Its parts share memory, so callers must not change them.
+// Project is the result of Read. Its parts share memory, so callers must not change them.
 type Project struct {
 	// Version is 1 for .job files and 2 for .flow files.
 	Version int
@@ -23,14 +26,14 @@ type Flow struct {
 	At     dag.Position
 	// Nodes are sorted by name. In Flow 1.0, a job that is in several flows is the same Node in each.
 	Nodes []*Node
-	// Config is what a 2.0 flow passes to all below it. A nested flow's is the Own of its node.
+	// Config holds the properties that a 2.0 flow passes to all its nodes. For a nested flow it is the Own of its node.
 	Config Properties
 	// Parameters are the defaults that param.override.K gives, by K.
 	Parameters Properties
 	// Trigger is nil for a flow without one.
 	Trigger       *Trigger
 	FailureAction FailureAction
-	// Files are the sorted paths that the flow was made from. A flow that it embeds lists its own.
+	// Files are the sorted paths of the files that define the flow, without those of the flows that it embeds.
 	Files []string
 }
 
@@ -56,7 +59,7 @@ type Node struct {
 	Own       Properties
 }
 
-// Lookup returns the node's own value for key, or else the one of its folder.
+// Lookup returns the node's own value for key, or else the value that it inherits from its folder.
 func (n *Node) Lookup(key string) (Property, bool) {
 	if property, ok := n.Own[key]; ok {
 		return property, true
@@ -83,7 +86,7 @@ const (
 	FinishPossible FailureAction = "finish_all_possible"
 )
 
-// InOrder returns the nodes of a flow without errors, each after those that it depends on.
+// InOrder returns the nodes, each after the nodes that it depends on. The flow must have no errors.
 func (f *Flow) InOrder() []*Node {
 	byName := make(map[string]*Node, len(f.Nodes))
 	for _, node := range f.Nodes {
@@ -97,8 +100,8 @@ func (f *Flow) InOrder() []*Node {
 	}, func([]*Node) {})
 }
 
-// HandledFailures says of each node that has children whether they all run on another macro than all_success, so
-// that its failure does not fail the flow.
+// HandledFailures returns, for each node with children, whether every child has a macro other than all_success. The
+// failure of such a node does not fail the flow.
 func (f *Flow) HandledFailures() map[string]bool {
 	handled := map[string]bool{}
 	for _, node := range f.Nodes {

@@ -26,7 +26,7 @@ func Defines(path string) bool {
 	return hasSuffix(path, jobSuffix, propertiesSuffix, flowSuffix, projectSuffix)
 }
 
-// hasSuffix is false for a hidden file. Like Azkaban, it does look into hidden folders.
+// hasSuffix ignores hidden files, but not the files in hidden folders, as Azkaban does.
 func hasSuffix(file string, suffixes ...string) bool {
 	return !strings.HasPrefix(path.Base(file), ".") && slices.Contains(suffixes, path.Ext(file))
 }
@@ -39,11 +39,11 @@ type reader struct {
 	server           Server
 	errors, warnings problems
 	flows            []*Flow
-	// overLimit is set past a limit. No more work is done then.
+	// overLimit is set once a limit is exceeded. All further work is then skipped.
 	overLimit bool
-	// These count towards the limits.
+	// These counters are held against the limits in limits.go.
 	jobs, yamlValues, steps, suggestionSteps int
-	// checked and conditions spare a value that many jobs inherit from being read for each.
+	// checked and conditions are caches, so that a value that many jobs inherit is checked or parsed only once.
 	checked    map[dag.Position]bool
 	conditions map[Property]*Condition
 }
@@ -55,8 +55,8 @@ type Server struct {
 	MaxXms, MaxXmx uint64
 }
 
-// Read loads and checks a project. The order of the files does not matter, and those for which Defines
-// is false are passed over. A job type that the server does not know gets a warning.
+// Read loads and checks a project. The order of the files does not matter, and files for which Defines is false are
+// ignored. A job type that the server does not know gets a warning.
 func (s Server) Read(files []dag.File) *Project {
 	r := &reader{server: s, checked: map[dag.Position]bool{}, conditions: map[Property]*Condition{}}
 	bySuffix := r.selectDefinitions(files)
@@ -91,7 +91,7 @@ func (s Server) Read(files []dag.File) *Project {
 	return project
 }
 
-// selectDefinitions returns the files that define something, by suffix and sorted by path.
+// selectDefinitions returns the files for which Defines is true, by suffix and sorted by path.
 func (r *reader) selectDefinitions(files []dag.File) map[string][]dag.File {
 	var defining []dag.File
 	for _, file := range files {
@@ -119,14 +119,14 @@ func (r *reader) selectDefinitions(files []dag.File) map[string][]dag.File {
 	return bySuffix
 }
 
-// ignore warns once of the files that belong to the other format.
+// ignore gives one warning for the files that belong to the other Flow version.
 func (r *reader) ignore(files []dag.File, why string) {
 	if len(files) > 0 {
 		r.warnings.addf(Ignored, dag.Position{File: files[0].Path, Line: 1}, "%s", why)
 	}
 }
 
-// exceedLimit reports the first limit that is passed.
+// exceedLimit reports that a limit is exceeded. Only the first call adds an error.
 func (r *reader) exceedLimit(at dag.Position, format string, args ...any) {
 	if !r.overLimit {
 		r.overLimit = true
@@ -142,7 +142,7 @@ func (r *reader) countJob(at dag.Position) bool {
 	return !r.overLimit
 }
 
-// countSteps counts steps of work, and reports whether to go on.
+// countSteps counts work towards maxSteps, and reports whether to go on.
 func (r *reader) countSteps(steps int, at dag.Position) bool {
 	if r.steps += steps; r.steps > maxSteps {
 		r.exceedLimit(at, "checking the project takes more than %d steps: split it, or let fewer jobs inherit long lists", maxSteps)
@@ -150,7 +150,7 @@ func (r *reader) countSteps(steps int, at dag.Position) bool {
 	return !r.overLimit
 }
 
-// suggest words the fix for an unknown name. It stops guessing once that has become slow.
+// suggest proposes a fix for an unknown name. It stops comparing names once maxSuggestionSteps is spent.
 func (r *reader) suggest(name string, candidates iter.Seq[string]) string {
 	const fallback = "add it, or correct the name"
 	var names []string

@@ -9,13 +9,13 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/java"
 )
 
-// PropertyStack is what the jobs of a folder inherit. A nil Stack is empty.
+// PropertyStack holds the properties that the jobs of a folder inherit. A nil stack is empty.
 type PropertyStack struct {
 	// Parent is the stack of the nearest folder above that has .properties files.
 	Parent *PropertyStack
 	// Files are the folder's .properties files, in order of name.
 	Files []string
-	// Properties are their keys, a later file's over an earlier one's.
+	// Properties are the keys of Files. A later file overrides an earlier file.
 	Properties Properties
 	// parameters are the defaults from the folder's param_override.properties.
 	parameters Properties
@@ -43,7 +43,7 @@ func (s *PropertyStack) Merged() Properties {
 	return merged
 }
 
-// push returns a stack of properties on top of s.
+// push returns a new stack with properties on top of s.
 func (s *PropertyStack) push(properties Properties) *PropertyStack {
 	return &PropertyStack{Parent: s, Properties: properties, commands: commandNumbers(properties)}
 }
@@ -82,7 +82,7 @@ func (all stacks) of(dir string) *PropertyStack {
 	return all[dir]
 }
 
-// readDefinition reads a .job or .properties file. Blanks after a name are invisible and never meant.
+// readDefinition reads a .job or .properties file. It trims the values that are names, where a trailing blank is never meant.
 func (r *reader) readDefinition(file dag.File) (properties Properties, read bool) {
 	if !r.checkSize(file) {
 		return Properties{}, false
@@ -115,7 +115,7 @@ func parameterDefaults(properties Properties) Properties {
 }
 
 type (
-	// Property is a value as written, with its ${variables} unexpanded, and the place of its key.
+	// Property is a value as written, with its ${variables} unexpanded, and the position of its key.
 	Property = java.Property
 	// Properties are the keys of a properties file or of a config mapping.
 	Properties = java.Properties

@@ -68,13 +68,13 @@ func (y yamlFile) readSchedule(trigger *Trigger, v yamlValue) {
 	}
 }
 
-// checkTriggerDependencies refuses what Azkaban does, although nothing waits for them.
+// checkTriggerDependencies reports the errors that Azkaban would, although Tideway does not wait for the dependencies.
 func (y yamlFile) checkTriggerDependencies(items []yamlValue) {
 	names, events := map[string]bool{}, map[string]string{}
 	for _, item := range items {
 		fields := y.fields(item, "a trigger dependency", "name", "type", "params")
 		name, kind := y.trimmedText(fields["name"], "name"), y.trimmedText(fields["type"], "type")
-		// Maps are printed in order of key.
+		// fmt prints a map in the order of its keys, so equal params give equal text.
 		event := fmt.Sprintf("%q %q", kind, y.properties(fields["params"], "params").Values())
 		switch same, repeated := events[event]; {
 		case name == "":

@@ -15,21 +15,21 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/java"
 )
 
-// badBytes stands in for bytes that are not UTF-8. It is a private character that YAML accepts,
-// so the library drops it with a comment and hands it back in anything else.
+// badBytes replaces bytes that are not UTF-8 before parsing. It is a private-use character that YAML accepts, so it
+// vanishes in a comment and can be found and reported in any value.
 const badBytes = "\U0010FFFD"
 
-// yamlFile is a YAML file whose aliases are safe to follow.
+// yamlFile is a YAML file that has passed checkLimits, so its aliases are safe to follow.
 type yamlFile struct {
 	*reader
 	file string
-	// kind is that of the errors in its shape.
+	// kind is the Kind of the errors about the file's structure.
 	kind Kind
 	// badLines are the lines that hold badBytes, ascending.
 	badLines []int
 }
 
-// yamlValue is a key of a mapping with its value, which is no alias. For a missing key it is zero.
+// yamlValue is a value, with any alias followed, and the position of its key. It is zero for a missing key.
 type yamlValue struct {
 	at   dag.Position
 	node *yaml.Node
@@ -86,13 +86,13 @@ func markBadBytes(text string) (marked string, lines []int) {
 
 // parseYAML returns the documents that are not empty.
 func parseYAML(text string) (roots []*yaml.Node, err error) {
-	// The library panics on states that it holds to be impossible.
+	// The library panics in states that it considers impossible.
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
 		}
 	}()
-	// The library refuses this directive, though it reads what follows well enough.
+	// The library refuses the directive %YAML 1.2, although it can read such a document.
 	text = strings.Replace("\n"+text, "\n%YAML 1.2", "\n%YAML 1.1", 1)[1:]
 	loader, err := yaml.NewLoader(strings.NewReader(text), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(maxYAMLDepth))))
 	for err == nil {
@@ -152,7 +152,8 @@ func (y yamlFile) exceedDepth(at dag.Position) {
 	y.exceedLimit(at, "values are nested more than %d deep: flatten them, or remove an alias that lies inside its own anchor", maxYAMLDepth)
 }
 
-// checkLimits walks a value as if its aliases were written out, and reports whether it is within the limits.
+// checkLimits walks a value as if its aliases were written out, and reports whether it is within the limits. It also
+// reports invalid bytes and tags.
 func (y yamlFile) checkLimits(n *yaml.Node, depth int, aliased bool) bool {
 	y.yamlValues += 1 + len(n.Value)/bytesPerValue
 	switch {
@@ -165,7 +166,7 @@ func (y yamlFile) checkLimits(n *yaml.Node, depth int, aliased bool) bool {
 	case n.Kind == yaml.AliasNode:
 		return y.checkLimits(n.Alias, depth+1, true)
 	case aliased:
-		// It was checked where its anchor stands.
+		// The value was checked at its anchor.
 	case len(y.badLines) > 0 && strings.Contains(n.Value, badBytes):
 		i, _ := slices.BinarySearch(y.badLines, n.Line)
 		y.errors.addf(InvalidEncoding, dag.Position{File: y.file, Line: y.badLines[min(i, len(y.badLines)-1)]}, "this line is not UTF-8 text: save the file as UTF-8")

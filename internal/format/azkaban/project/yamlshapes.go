@@ -11,7 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// hasShape reports whether e has the shape. A value of another shape is an error, unless it is null.
+// hasShape reports whether v is a scalar, a list or a mapping, as shape asks. Any other shape but null is an error.
 func (y yamlFile) hasShape(v yamlValue, shape yaml.Kind, what, fix string) bool {
 	if v.isNull() {
 		return false
@@ -31,7 +31,6 @@ func (y yamlFile) text(v yamlValue, what string) Property {
 	return Property{Value: v.node.Value, At: v.at}
 }
 
-// trimmedText is text without blanks round it.
 func (y yamlFile) trimmedText(v yamlValue, what string) string {
 	return strings.TrimSpace(y.text(v, what).Value)
 }
@@ -47,7 +46,7 @@ func (y yamlFile) list(v yamlValue, what string) []yamlValue {
 	return items
 }
 
-// mapping returns the entries, with those that << merges in. It is nil if e is no mapping.
+// mapping returns the entries of a mapping, including those that << merges in. It returns nil for any other shape.
 func (y yamlFile) mapping(v yamlValue, what string) map[string]yamlValue {
 	if !y.hasShape(v, yaml.MappingNode, what, `write lines of "key: value", with a space after the colon`) {
 		return nil
@@ -80,7 +79,7 @@ func (y yamlFile) mapping(v yamlValue, what string) map[string]yamlValue {
 	return entries
 }
 
-// fields is mapping for a value that may have only the given keys.
+// fields is like mapping, but reports an error for each key that is not among keys.
 func (y yamlFile) fields(v yamlValue, what string, keys ...string) map[string]yamlValue {
 	entries := y.mapping(v, what)
 	for _, key := range slices.Sorted(maps.Keys(entries)) {

@@ -13,17 +13,16 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// MaxFileSize bounds what Read takes.
 const MaxFileSize = 8 << 20
 
-// Directory is what a file says. It must not be used if there are errors.
+// Directory is the content of azkaban-users.xml. It must not be used if there are Errors.
 type Directory struct {
 	Users            []User
 	Groups           []Group
 	Errors, Warnings []dag.Problem
 }
 
-// User has the roles that are their own, which hold for all projects.
+// User is a <user>. Its Roles apply to all projects, and do not include those of its groups.
 type User struct {
 	At              dag.Position
 	Name            models.UserName
@@ -32,14 +31,13 @@ type User struct {
 	Roles           []models.Role
 }
 
-// Group is one that the file declares.
 type Group struct {
 	At    dag.Position
 	Name  models.GroupName
 	Roles []models.Role
 }
 
-// Read never quotes a password in a message.
+// Read parses and checks the file. No message quotes a password.
 func Read(file string, content io.Reader) *Directory {
 	d, roles := &Directory{}, map[string][]models.Role{}
 	elements := d.dropDuplicates(d.decode(file, content))
@@ -96,7 +94,7 @@ func nameAttribute(e *xmltree.Element) string {
 
 func nameOf(e *xmltree.Element) string { return strings.TrimSpace(e.Attrs[nameAttribute(e)]) }
 
-// dropDuplicates returns the elements that count: of two with one name, the later.
+// dropDuplicates returns the valid elements. Of two with the same name it keeps the later.
 func (d *Directory) dropDuplicates(elements []*xmltree.Element) (kept []*xmltree.Element) {
 	places := map[[2]string]int{}
 	for _, e := range elements {
@@ -118,7 +116,7 @@ func (d *Directory) dropDuplicates(elements []*xmltree.Element) (kept []*xmltree
 
 func (d *Directory) permissions(role *xmltree.Element) (granted []models.Role) {
 	for _, name := range list[string](role.Attrs["permissions"]) {
-		// Azkaban passes over a name in another case, so to accept it would give more than there was.
+		// Azkaban ignores a permission that is not in upper case, so accepting it would grant more than before.
 		switch known := models.Role(strings.ToLower(name)); {
 		case name == strings.ToUpper(name) && slices.Contains(models.Roles(), known):
 			granted = append(granted, known)
