@@ -13,17 +13,17 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 )
 
-// Files are the files and empty folders of a project, by slash-separated path. Their size is bounded by what can
-// go with a DAG, so they are kept in memory.
+// Files are the files and empty folders of a project, by slash-separated path. They are kept in memory, which the size
+// limit of a project allows.
 type Files = fstest.MapFS
 
-// Translation is what a format makes of a project. Its positions lie within the project.
+// Translation is the result of translating a project. Its positions are relative to the project.
 type Translation struct {
 	Dags  []*DAG
 	Notes []Note
-	// Errors are those of a project that cannot be converted at all.
+	// Errors are set if the project cannot be converted at all.
 	Errors []dag.Problem
-	// Replaces reports whether a file must stay behind, as it would define the project a second time.
+	// Replaces reports whether the DAG files replace a file. A copy of such a file would define the project a second time.
 	Replaces func(path string) bool
 }
 
@@ -44,7 +44,7 @@ func Assemble(t Translation, project Files) (Files, *Report) {
 			out[name] = project[name]
 		case t.Replaces(name):
 			report.Replaced = append(report.Replaced, name)
-			// A task may start in the folder, or write to it.
+			// Keep the folder, since a task may start in it or write to it.
 			if dir := path.Dir(name); dir != "." {
 				out[dir] = &fstest.MapFile{Mode: folderMode}
 			}
@@ -72,7 +72,8 @@ func Assemble(t Translation, project Files) (Files, *Report) {
 	return out, report
 }
 
-// encodeAndParse returns the content of a DAG file once it has been read back, or else adds errors.
+// encodeAndParse returns the content of a DAG file. It parses that content again, and adds any errors and warnings to
+// the report.
 func (r *Report) encodeAndParse(d *DAG, name string, files []string) []byte {
 	content, err := d.encode(files)
 	if err != nil {
@@ -89,7 +90,7 @@ func (r *Report) encodeAndParse(d *DAG, name string, files []string) []byte {
 	return content
 }
 
-// freeName prefers the two names that give the DAG its id.
+// freeName returns an unused file name. It prefers stem.yaml and stem.yml, from which the DAG gets the id stem.
 func freeName(stem string, taken map[string]bool) string {
 	name := stem + ".yaml"
 	if taken[name] {
@@ -104,7 +105,7 @@ func freeName(stem string, taken map[string]bool) string {
 
 var globCharacter = regexp.MustCompile(`[][*?{}\\!]`)
 
-// filePatterns returns the value of files that ships the hidden folders too, or nil if there are none.
+// filePatterns returns a value for the key files that also ships the hidden folders, or nil if there are none.
 func filePatterns(files Files) []string {
 	hidden := map[string]bool{}
 	for name, file := range files {

@@ -1,5 +1,6 @@
-// Package convert writes native DAG files for a project of another format. It has what all formats share: the model
-// of a file, shell quoting, the report and the folder that is written. A package below it translates each format.
+// Package convert writes native DAG files for a project of another format. Its subpackages each translate one format
+// into the model in dag.go, text.go and value.go. assemble.go, yaml.go and write.go turn that model into a folder, with
+// the report of report.go. shell.go quotes commands.
 package convert
 
 import (
@@ -12,12 +13,12 @@ import (
 
 // DAG is a DAG file that is to be written. A key whose field is zero is left out.
 type DAG struct {
-	// Name is what the file is called after. It must be fit for an id.
+	// Name is the file's name without its extension. It must be valid as an id.
 	Name string
-	// ID is for a format whose DAGs name each other, which must then work from any folder.
+	// ID is set by a format whose DAGs start each other, so that their ids do not depend on the folder.
 	ID      models.DagID
 	Comment string
-	// At is where the original begins.
+	// At is the position of the original definition.
 	At dag.Position
 
 	// Schedule is a cron or a duration.
@@ -38,9 +39,9 @@ type DAG struct {
 // Param is a parameter whose value is text.
 type Param struct {
 	Name, Default string
-	// Required is set for one without a default.
+	// Required is set for a parameter without a default.
 	Required bool
-	// Pattern, if there is one, is what each value must match.
+	// Pattern,, if set, is a regular expression that every value must match.
 	Pattern string
 }
 
@@ -63,7 +64,7 @@ type Task struct {
 	ID             models.TaskID
 	Comment, Group string
 	DependsOn      []models.TaskID
-	// When has the conditions of those edges that have one.
+	// When holds the condition of each dependency that has one.
 	When map[models.TaskID]dag.EdgeCondition
 	Rule dag.TriggerRule
 	// If is an expression.
@@ -75,7 +76,7 @@ type Task struct {
 	Shell        string
 	Run          Text
 	Webhooks     []Webhook
-	// Kind is the key of any kind but run, and Body its value.
+	// Kind is the key of a task kind other than run, and Body is the value under that key.
 	Kind    string
 	Body    Value
 	Message Text
@@ -91,7 +92,7 @@ type Retry struct {
 	Backoff bool
 }
 
-// Fail makes the task one that says why it could not be converted, and fails.
+// Fail replaces the task with one that prints why it could not be converted, and fails.
 func (t *Task) Fail(why string) {
 	*t = Task{
 		ID: t.ID, Comment: "This could not be converted: write what it should run.", Group: t.Group, DependsOn: t.DependsOn, Rule: t.Rule, If: t.If,

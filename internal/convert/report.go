@@ -7,14 +7,14 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// Report says what came of a project.
+// Report is the outcome of a conversion.
 type Report struct {
 	Dags []Written `json:"dags"`
-	// Copied and Replaced are the project's files: those that are taken along, and those that the DAGs stand for.
+	// Copied lists the project's files that were copied, and Replaced those that the DAG files replace.
 	Copied   []string `json:"copied"`
 	Replaced []string `json:"replaced"`
 	Notes    []Note   `json:"notes"`
-	// Errors keep anything from being written.
+	// If there are Errors, nothing is written.
 	Errors []dag.Problem `json:"errors"`
 }
 
@@ -29,7 +29,7 @@ type Written struct {
 	Tasks int    `json:"tasks"`
 }
 
-// Note is something at a place in the project that was not carried over as it is.
+// Note points at something in the project that was not carried over unchanged.
 type Note struct {
 	dag.Problem
 	Kind NoteKind `json:"kind"`
@@ -38,7 +38,6 @@ type Note struct {
 // NoteKind says what a note means for a run.
 type NoteKind string
 
-// The kinds of notes.
 const (
 	// Fails is for a task that fails until someone has written it.
 	Fails NoteKind = "fails"
@@ -46,16 +45,15 @@ const (
 	Dropped NoteKind = "dropped"
 	// Changed is for something that is carried over, and may behave otherwise.
 	Changed NoteKind = "changed"
-	// Warning is for something that was amiss before, and is kept.
+	// Warning is for something that was already wrong in the original, and is kept.
 	Warning NoteKind = "warning"
 )
 
-// Notef returns a note.
 func Notef(kind NoteKind, at dag.Position, format string, args ...any) Note {
 	return Note{Kind: kind, Problem: dag.Problem{Position: at, Message: fmt.Sprintf(format, args...)}}
 }
 
-// sortNotes also drops repeats, which a job has that is in several flows.
+// sortNotes sorts notes and drops the duplicates that a job in several flows causes.
 func sortNotes(notes []Note) []Note {
 	slices.SortFunc(notes, func(a, b Note) int { return dag.CompareProblems(a.Problem, b.Problem) })
 	return slices.Compact(notes)

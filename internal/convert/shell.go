@@ -8,7 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// shellOnly are the commands that a shell has and a PATH does not, or has with another meaning.
+// shellOnly are the shell built-ins that have no program on PATH, or one that behaves differently.
 const shellOnly = `. : alias bg bind break builtin caller cd command compgen complete compopt continue declare dirs disown
 	enable eval exec exit export fc fg getopts hash help history jobs let local logout mapfile popd pushd read readarray
 	readonly return set shift shopt source suspend times trap type typeset ulimit umask unalias unset wait`
@@ -20,7 +20,8 @@ func IsPlain(text string) bool {
 	})
 }
 
-// Word returns the shell code that gives text as one argument. Expressions need no quotes, and bear any.
+// Word returns the shell code that passes text as one argument. Expressions need no quotes, since templates quote them,
+// and they work inside any quotes.
 func Word(text Text) Text {
 	switch literals := text.literals(); {
 	case text.Has(VariablePart) || strings.Contains(literals, "'"):
@@ -49,7 +50,7 @@ func inDoubleQuotes(text Text) Text {
 	return Concat(Literal(`"`), quoted, Literal(`"`))
 }
 
-// Command returns the line of a script that runs a program as it would be run without a shell.
+// Command returns a script line that runs a program exactly as it would run without a shell.
 func Command(program Text, args ...Text) Text {
 	const width = 110
 	line := Word(program)
@@ -63,7 +64,7 @@ func Command(program Text, args ...Text) Text {
 	for _, arg := range args {
 		word, separator := Word(arg), " "
 		length := len(word.Template()) + 1
-		// An option stays with what follows it.
+		// An option stays on the same line as its value.
 		if column += length; column > width && !follows {
 			separator, column = " \\\n  ", length
 		}

@@ -9,10 +9,9 @@ import (
 	"unicode"
 )
 
-// Text is a value with parts that are only known when its task starts.
+// Text is a string that may have parts which are known only when its task starts.
 type Text []Part
 
-// Part is a piece of a Text.
 type Part struct {
 	Kind   PartKind
 	Source string
@@ -21,26 +20,22 @@ type Part struct {
 // PartKind says how the source of a part is read.
 type PartKind int
 
-// The kinds of parts.
 const (
-	// LiteralPart stands for itself, even if it holds {{.
+	// LiteralPart is plain text, even if it holds {{.
 	LiteralPart PartKind = iota
 	// ExpressionPart is what goes between {{ and }}.
 	ExpressionPart
-	// VariablePart names a variable of the shell. Only Word takes one.
+	// VariablePart is the name of a shell variable. Only Word can write it.
 	VariablePart
 )
 
-// Literal returns text that stands for itself.
 func Literal(text string) Text { return Concat(Text{{LiteralPart, text}}) }
 
-// Expression returns the value of an expression as text.
 func Expression(source string) Text { return Text{{ExpressionPart, source}} }
 
-// Variable returns the value of a variable of the shell as text.
 func Variable(name string) Text { return Text{{VariablePart, name}} }
 
-// Concat joins texts. No literal in the result is empty or next to another.
+// Concat joins texts. It drops empty parts and merges adjacent literals.
 func Concat(texts ...Text) (joined Text) {
 	for _, part := range slices.Concat(texts...) {
 		switch last := len(joined) - 1; {
@@ -54,7 +49,6 @@ func Concat(texts ...Text) (joined Text) {
 	return joined
 }
 
-// Join puts a separator between texts.
 func Join(texts []Text, separator string) Text {
 	var all []Text
 	for i, text := range texts {
@@ -66,7 +60,6 @@ func Join(texts []Text, separator string) Text {
 	return Concat(all...)
 }
 
-// Has reports whether any part is of a kind.
 func (t Text) Has(kind PartKind) bool {
 	return slices.ContainsFunc(t, func(part Part) bool { return part.Kind == kind })
 }
@@ -113,7 +106,7 @@ func (t Text) Template() string {
 	return out.String()
 }
 
-// escapeEnv returns the text as it is written under env or cwd, where $, ~/ and backticks have a meaning.
+// escapeEnv escapes the text for env or cwd, where a DAG file expands $, ~/ and backticks.
 func (t Text) escapeEnv() (escaped Text) {
 	for i, part := range t {
 		if part.Kind != LiteralPart {
@@ -129,7 +122,7 @@ func (t Text) escapeEnv() (escaped Text) {
 	return escaped
 }
 
-// Code returns one expression for all of the text. term makes an expression fit to be added to text.
+// Code returns one expression for the whole text. term wraps an expression so that + can join it to a string.
 func (t Text) Code(term func(source string) string) string {
 	var terms []string
 	for _, part := range t {
@@ -145,7 +138,7 @@ func (t Text) Code(term func(source string) string) string {
 	return cmp.Or(strings.Join(terms, " + "), `""`)
 }
 
-// literals returns the text without its other parts.
+// literals returns only the literal parts of the text.
 func (t Text) literals() string {
 	var out strings.Builder
 	for _, part := range t {
@@ -156,7 +149,7 @@ func (t Text) literals() string {
 	return out.String()
 }
 
-// LooksLikeTemplate reports whether text would be misread if it were written into a DAG file as it is.
+// LooksLikeTemplate reports whether a DAG file would read text as a template.
 func LooksLikeTemplate(text string) bool {
 	return strings.Contains(text, "{{") || strings.Contains(text, "{%")
 }
@@ -171,7 +164,7 @@ func Member[Key ~string](object string, key Key) string {
 	return object + "[" + strconv.Quote(string(key)) + "]"
 }
 
-// singleLine keeps text to one line, which a comment cannot be left by.
+// singleLine replaces line breaks and other unprintable characters with spaces, so that text cannot escape from a comment.
 func singleLine(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {

@@ -6,28 +6,27 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// Value is what stands under the key of a task's kind: a Text, a Verbatim, a List or Fields.
+// Value is a YAML value under the key of a task's kind: a Text, a Verbatim, a List or Fields.
 type Value interface {
 	// node returns nil for an empty value.
 	node() *yaml.Node
 }
 
-// Verbatim is no template: an id, a condition, or a word such as true.
+// Verbatim is a value that is not a template: an id, a condition, or a word such as true.
 type Verbatim string
 
-// List keeps its empty items.
+// List is a YAML sequence. Unlike Fields, it keeps empty values.
 type List []Value
 
-// Fields is a mapping in the order of writing. A key whose value is empty is left out.
+// Fields is a YAML mapping that keeps its order. A key whose value is empty is left out.
 type Fields []Field
 
-// Field is a key with its value.
 type Field struct {
 	Key   string
 	Value Value
 }
 
-// With returns the fields and one more.
+// With appends a field.
 func (f Fields) With(key string, value Value) Fields { return append(f, Field{key, value}) }
 
 // ListOf returns texts as a List.

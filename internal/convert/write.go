@@ -13,7 +13,7 @@ import (
 
 const folderMode = fs.ModeDir | 0o755
 
-// Write puts files into dir, which must be new or empty. If it fails, it takes back what it has made.
+// Write writes files into dir, which must be new or empty. If it fails, it removes what it created.
 func Write(dir string, files Files) error {
 	switch entries, err := os.ReadDir(dir); {
 	case len(entries) > 0:
@@ -25,13 +25,13 @@ func Write(dir string, files Files) error {
 	err := w.writeAll(dir, files)
 	if err != nil {
 		for _, made := range slices.Backward(w.made) {
-			_ = os.Remove(made) // The first error says more.
+			_ = os.Remove(made) // The first error is the one to report.
 		}
 	}
 	return err
 }
 
-// writer remembers what it has made, in order.
+// writer records the paths that it has created, in order.
 type writer struct{ made []string }
 
 func (w *writer) writeAll(dir string, files Files) error {
@@ -79,6 +79,6 @@ func (w *writer) makeFile(name string, content []byte, mode fs.FileMode) error {
 	}
 	w.made = append(w.made, name)
 	_, err = file.Write(content)
-	// The umask has had its say in the mode so far.
+	// OpenFile applied the umask, so set the mode again.
 	return cmp.Or(err, file.Chmod(mode), file.Close())
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
-// encode returns the content of the DAG's file. files is the value of that key.
+// encode returns the content of the DAG's file. files is the value of the key of that name.
 func (d *DAG) encode(files []string) ([]byte, error) {
 	shared := d.shared()
 	root := newMapping().set("id", optional(d.ID)).set("paused", flag(d.Paused)).set("schedule", optional(d.Schedule))
@@ -38,7 +38,8 @@ func (d *DAG) encode(files []string) ([]byte, error) {
 	return yaml.Dump(root.Node, yaml.WithIndent(2), yaml.WithLineWidth(-1), yaml.WithUnicode(true), yaml.WithCompactSeqIndent(false))
 }
 
-// shared returns the retries and fixed variables that all of several commands have, which are written once.
+// shared returns the retry settings and the constant environment variables that all working tasks have in common. The
+// file states these once.
 func (d *DAG) shared() (shared Task) {
 	commands := slices.DeleteFunc(slices.Clone(d.Tasks), func(t *Task) bool { return len(t.Run) == 0 && slices.Contains([]string{"", "switch", "end"}, t.Kind) })
 	if len(commands) < 2 {
@@ -114,7 +115,7 @@ type mapping struct{ *yaml.Node }
 
 func newMapping() mapping { return mapping{&yaml.Node{Kind: yaml.MappingNode}} }
 
-// set passes over a nil value.
+// set adds a key, unless value is nil.
 func (m mapping) set(key string, value *yaml.Node) mapping {
 	if value != nil {
 		m.Content = append(m.Content, text(key), value)
@@ -152,7 +153,7 @@ func optional[T ~string](value T) *yaml.Node {
 	return text(value)
 }
 
-// script puts a script below a | where YAML's quotes would have to double its own.
+// script writes a script as a literal block (|) if it has several lines or would need YAML quotes.
 func script(source string) *yaml.Node {
 	needsQuotes := strings.Contains(source, ": ") || strings.Contains(source, " #") || strings.IndexAny(source, `'"{`) == 0
 	if !strings.Contains(source, "\n") && !needsQuotes {

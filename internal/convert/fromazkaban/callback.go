@@ -14,7 +14,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// callbackTrigger is a status of a job's attempt, with the events of its task that stand for it.
+// callbackTrigger pairs a status of Azkaban's callbacks with the task events that correspond to it.
 type callbackTrigger struct {
 	status job.Status
 	events []models.Event
@@ -34,7 +34,7 @@ func (n *node) callbackTriggers() []callbackTrigger {
 	return []callbackTrigger{{job.Running, []models.Event{models.EventStart}}, success, failure}
 }
 
-// addWebhooks gives the task a webhook for each status that a callback is made for, and returns the holes in them.
+// addWebhooks gives the task a webhook for each status that fires a callback, and returns the placeholders that they use.
 func (j *jobPlanner) addWebhooks(plan jobPlan) (used []placeholder) {
 	f, n := j.flow, j.node
 	for _, callback := range plan.Callbacks {
@@ -59,7 +59,8 @@ func (j *jobPlanner) addWebhooks(plan jobPlan) (used []placeholder) {
 	return used
 }
 
-// markCallback writes out the values that may give a request its shape or hold a token, and makes a hole of the run's number.
+// markCallback prepares a callback's text. It inlines the values that may shape the request or hold a ?{} token, and
+// replaces ?{executionId} with a placeholder.
 func (j *jobPlanner) markCallback(marked string) string {
 	settled := markPattern.ReplaceAllStringFunc(marked, func(mark string) string {
 		if defaults := j.withDefaults(mark); strings.ContainsAny(defaults, ":/?&\n") {
@@ -70,7 +71,7 @@ func (j *jobPlanner) markCallback(marked string) string {
 	return strings.ReplaceAll(settled, "?{executionId}", j.written[executionKey])
 }
 
-// unescapeMarks undoes what a URL does to marks.
+// unescapeMarks restores the marks that URL encoding has escaped.
 var unescapeMarks = strings.NewReplacer(url.QueryEscape(markStart), markStart, url.QueryEscape(markEnd), markEnd)
 
 // rawBeforeQuery keeps the values before the query from being percent-encoded, since Azkaban leaves a / in them alone.
@@ -86,14 +87,14 @@ func rawBeforeQuery(address convert.Text) convert.Text {
 func (j *jobPlanner) webhook(callback job.Callback, o callbackTrigger) (convert.Webhook, []placeholder, error) {
 	request, err := callback.Request(context.Background(), o.status)
 	if err != nil {
-		// A hole cannot stand everywhere in an address, as for its port.
+		// A placeholder is not valid in every part of an address, such as the port, so try again with the defaults.
 		if request, err = callback.Rewrite(j.withDefaults).Request(context.Background(), o.status); err != nil {
 			return convert.Webhook{}, nil, err
 		}
 	}
 	var body []byte
 	if request.Body != nil {
-		body, _ = io.ReadAll(request.Body) // It is in memory.
+		body, _ = io.ReadAll(request.Body) // Reading from memory cannot fail.
 	}
 	if request.Host != request.URL.Host {
 		request.Header.Set("Host", request.Host)

@@ -14,7 +14,7 @@ import (
 var errUntyped = errors.New("its condition relies on JavaScript's conversions between truth, text and numbers: " +
 	"compare each output with a text or a number, or write the task's if yourself")
 
-// translateCondition returns the expression for a condition whose macro has been met.
+// translateCondition returns the if expression for the node's condition, apart from its macro.
 func (n *node) translateCondition() (string, error) {
 	if len(n.Condition.Jobs) == 0 {
 		return strconv.FormatBool(n.Condition.Evaluate(nil)), nil
@@ -54,7 +54,7 @@ func (n *node) booleanTerm(t *project.Term) (string, error) {
 	}
 }
 
-// combine leaves out the true that stands for a macro.
+// combine joins two terms with && or ||, and simplifies away the true that stands for a macro.
 func combine(operator, left, right string) string {
 	switch {
 	case operator == "||" && (left == "true" || right == "true"):
@@ -75,7 +75,7 @@ func isText(t *project.Term) bool {
 	return quoted || t.Job != ""
 }
 
-// operand translates a side of a comparison. Two texts are compared as such, and all else as numbers.
+// operand translates one side of a comparison. Two strings are compared as strings, and anything else as numbers.
 func (n *node) operand(t *project.Term, numeric bool) (string, error) {
 	if t.Job != "" {
 		return n.output(t, numeric), nil
@@ -89,7 +89,8 @@ func (n *node) operand(t *project.Term, numeric bool) (string, error) {
 	return "", errUntyped
 }
 
-// output reads an output. One that is missing is the text null, which is no number.
+// output returns the expression that reads a job's output. As in Azkaban, a missing output is the string "null", or NaN
+// as a number.
 func (n *node) output(t *project.Term, numeric bool) string {
 	var jobs []*node
 	if asked := n.parentFlow.nodes[t.Job]; asked != nil {
@@ -101,7 +102,8 @@ func (n *node) output(t *project.Term, numeric bool) string {
 	return "string(" + firstOutput(jobs, t.Key, `"null"`) + ")"
 }
 
-// firstOutput returns the expression for an output of the first job that has it, or else for otherwise, unless that is "".
+// firstOutput returns an expression for the output key of the first job that has it. The fallback is otherwise, unless
+// that is "".
 func firstOutput(jobs []*node, key, otherwise string) string {
 	for _, job := range slices.Backward(jobs) {
 		output := convert.Member(convert.Member("tasks", job.task.ID)+".outputs", key)

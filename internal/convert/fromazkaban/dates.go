@@ -9,7 +9,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/java"
 )
 
-// now takes the place of the clock, so that a retry or a backfill works on the same day.
+// now is the expression that replaces the clock, so that a retry or a backfill works on the same day.
 const now = "logical_date"
 
 var (
@@ -21,7 +21,7 @@ var (
 	dayShift     = regexp.MustCompile(`^` + now + `\.AddDate\(0, 0, (-?\d+)\)$`)
 )
 
-// call is a method of Joda's DateTime with what is between its parentheses.
+// call is a call of a method of Joda's DateTime.
 type call struct{ name, argument string }
 
 // date translates a chain of calls on a new DateTime to marked text.
@@ -48,7 +48,7 @@ func (ps *placeholders) date(source string) (marked string, ok bool) {
 	return ps.finishDate(time, last, strings.Join(markPattern.FindAllString(source, -1), ""))
 }
 
-// parseCalls returns the calls that change a date, and the one that makes text of it.
+// parseCalls returns the calls that change a date, and the last call, which turns the date into text or a number.
 func parseCalls(rest string) (calls []call, last call, ok bool) {
 	for found := callPattern.FindStringSubmatch(rest); found != nil; found = callPattern.FindStringSubmatch(rest) {
 		rest = rest[len(found[0]):]
@@ -65,7 +65,7 @@ func parseCalls(rest string) (calls []call, last call, ok bool) {
 	return calls, last, strings.TrimSpace(rest) == ""
 }
 
-// applyCall applies a call to the expression of a time.
+// applyCall returns the expression for time after the call c.
 func (ps *placeholders) applyCall(time string, c call) (string, bool) {
 	switch c.name {
 	case "withTimeAtStartOfDay":
@@ -77,7 +77,7 @@ func (ps *placeholders) applyCall(time string, c call) (string, bool) {
 	}
 	n, ok := ps.integer(c.argument)
 	switch day, _ := strconv.Atoi(n); {
-	// Joda refuses a day that the month lacks, where AddDate would run over.
+	// Only days that every month has: Joda refuses a day that the month lacks, but AddDate would roll over.
 	case c.name == "withDayOfMonth" && 1 <= day && day <= 28:
 		return fmt.Sprintf("%s.AddDate(0, 0, %d - %[1]s.Day())", time, day), true
 	case c.name == "withDayOfWeek" && 1 <= day && day <= 7:
@@ -117,7 +117,7 @@ func times(n string, factor int) string {
 	return fmt.Sprintf("%d * (%s)", factor, n)
 }
 
-// finishDate applies the last call.
+// finishDate translates the last call of a chain, toString or a getter, to marked text.
 func (ps *placeholders) finishDate(time string, c call, inner string) (marked string, ok bool) {
 	getters := map[string]string{
 		"getMillis": "%s.UnixMilli()", "getYear": "%s.Year()", "getMonthOfYear": `strftime(%s, "%%m")`, "getDayOfMonth": "%s.Day()",
@@ -139,7 +139,7 @@ func isoPlaceholder(time, inner string) placeholder {
 	return placeholder{source: fmt.Sprintf("%s.Format(%q)", time, java.JodaLayout), inner: inner}
 }
 
-// directives has strftime's for each run of letters in a Joda pattern.
+// directives maps the fields of a Joda pattern to strftime directives.
 var directives = map[string]string{
 	"yyyy": "%Y", "YYYY": "%Y", "yy": "%y", "YY": "%y", "xxxx": "%G", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%-m",
 	"dd": "%d", "d": "%-d", "DDD": "%j", "ww": "%V", "e": "%u", "EEEE": "%A", "EEE": "%a", "E": "%a", "a": "%p",
@@ -147,7 +147,7 @@ var directives = map[string]string{
 	"Z": "%z", "ZZ": "%:z", "z": "%Z",
 }
 
-// format gives each field a hole of its own, as the spaces between them may part arguments.
+// format translates a Joda pattern. Each field gets its own placeholder, since a space between fields may separate arguments.
 func (ps *placeholders) format(time, pattern, inner string) (string, bool) {
 	var out strings.Builder
 	for piece, isField := range java.PatternPieces(pattern) {

@@ -14,7 +14,8 @@ func hasMacro(n *project.Node) bool {
 	return n.Condition != nil && n.Condition.Macro != project.AllSuccess && len(n.DependsOn) > 0
 }
 
-// setEdges says when a node's task runs, or returns why that cannot be said.
+// setEdges sets the dependencies, trigger rule and condition of a node's task, or returns why the condition cannot be
+// translated.
 func (f *flowTranslator) setEdges(n *node) *dag.Problem {
 	task, l := n.task, n.parentFlow
 	for _, parent := range n.parents {
@@ -35,7 +36,7 @@ func (f *flowTranslator) setEdges(n *node) *dag.Problem {
 	if hasMacro(n.Node) {
 		task.Rule, terms = n.translateMacro()
 		n.mayBeSkipped = n.Condition.Macro != project.AllDone
-		// A rule that lets a skipped parent pass must not start a part of a flow that never started.
+		// The rule may accept skipped parents, but the task must not run if its embedded flow never started.
 		if l.startTask != nil {
 			terms = slices.Insert(terms, 0, stateOf(l.startTask)+` == "success"`)
 		}
@@ -51,7 +52,8 @@ func (f *flowTranslator) setEdges(n *node) *dag.Problem {
 	return nil
 }
 
-// noteSkip speaks of the last jobs of a run, as only those decided its result.
+// noteSkip notes that a skipped job does not end the run as KILLED. Only the last jobs of a run decide that in Azkaban,
+// so other jobs get no note.
 func (f *flowTranslator) noteSkip(n *node) {
 	for at := n; at != nil; at = at.parentFlow.embeddedBy {
 		if len(at.parentFlow.children[at.Name]) > 0 {
@@ -64,8 +66,9 @@ func (f *flowTranslator) noteSkip(n *node) {
 	}
 }
 
-// translateMacro returns a rule, and what must hold besides. The rules of the macros' names decide before all
-// parents have finished, and take neither a skipped task nor an allowed failure for a failure, so they fit only plain cases.
+// translateMacro returns a trigger rule and the conditions that must also hold. The rule with the macro's name fits
+// only simple cases: it decides before all parents have finished, and counts neither a skipped task nor an allowed
+// failure as failed.
 func (n *node) translateMacro() (dag.TriggerRule, []string) {
 	macro := n.Condition.Macro
 	plain := !slices.ContainsFunc(n.parents, func(p *node) bool { return p.mayBeSkipped || p.task.AllowFailure && !p.succeedOnFailure })
@@ -82,7 +85,7 @@ func (n *node) translateMacro() (dag.TriggerRule, []string) {
 	return dag.AllDone, []string{strings.Join(terms, " || ")}
 }
 
-// endedCondition returns the expression that says whether Azkaban would count the node as a success, or as none.
+// endedCondition returns the condition that Azkaban would count the node as succeeded, or as failed if well is false.
 func (n *node) endedCondition(well bool) string {
 	switch state := stateOf(n.task); {
 	case n.succeedOnFailure && well:

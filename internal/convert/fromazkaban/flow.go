@@ -13,44 +13,43 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// flowTranslator is one try at translating a flow.
+// flowTranslator makes one pass at translating a flow.
 type flowTranslator struct {
 	*projectTranslator
 	*convert.DAG
 	root     *project.Flow
 	compiled *dag.Graph
 	ids      template.TaskSet
-	// inlined are the properties whose values are written out wherever they are defined.
+	// inlined holds the properties whose values are written into the tasks, because they cannot be parameters.
 	inlined map[string]bool
 	notes   []convert.Note
 }
 
-// node is a job or an embedded flow, at one of the places where it runs.
+// node is a job or an embedded flow within one flowInstance.
 type node struct {
 	*project.Node
 	parentFlow *flowInstance
 	parents    []*node
-	// task is the job, or for an embedded flow the task that follows all of it.
+	// task is the job's task. For an embedded flow it is the task that follows all of the flow's jobs.
 	task *convert.Task
 	// ends are the last nodes of an embedded flow.
 	ends []*node
-	// succeedOnFailure says that a failure counts as a success, and mayBeSkipped that a condition lies on the way here.
+	// succeedOnFailure is job.succeed.on.failure. mayBeSkipped is set if the node or an ancestor has a condition.
 	succeedOnFailure, mayBeSkipped bool
-	// code is what a job's commands are seen to run.
-	code jobCode
+	code                           jobCode
 }
 
-// flowInstance is a flow at one of the places where it runs.
+// flowInstance is the root flow, or one embedding of a flow.
 type flowInstance struct {
 	*project.Flow
-	// embeddedBy is the node that embeds it, or nil.
+	// embeddedBy is the node that embeds the flow, or nil for the root flow.
 	embeddedBy *node
-	// startTask is the task that all of it follows, or nil if it starts with the run.
+	// startTask is the task that precedes all of the flow's jobs, or nil if they start with the run.
 	startTask *convert.Task
 	nodes     map[string]*node
 	children  map[string][]string
 	handled   map[string]bool
-	// readByCondition are the nodes whose outputs a condition reads.
+	// readByCondition holds the nodes whose outputs a condition reads.
 	readByCondition map[string]bool
 }
 
@@ -75,7 +74,7 @@ func (f *flowTranslator) notef(kind convert.NoteKind, at dag.Position, format st
 	f.notes = append(f.notes, convert.Notef(kind, at, format, args...))
 }
 
-// newID returns the id that is wanted, or one like it if that is taken.
+// newID returns wanted as an id, with a number appended if it is taken.
 func (f *flowTranslator) newID(wanted string) models.TaskID {
 	id := models.TaskID(wanted)
 	for n := 2; f.ids[id]; n++ {
@@ -85,7 +84,8 @@ func (f *flowTranslator) newID(wanted string) models.TaskID {
 	return id
 }
 
-// addNodes adds the tasks of a flow. An embedded flow is written out, as a DAG of its own would not share the run's files.
+// addNodes adds the tasks of a flow. An embedded flow is expanded in place, since a DAG of its own would not share the
+// run's files.
 func (f *flowTranslator) addNodes(of *project.Flow, embedding *flowInstance) {
 	l := embedding
 	if l == nil {
@@ -111,7 +111,8 @@ func (f *flowTranslator) addNodes(of *project.Flow, embedding *flowInstance) {
 	}
 }
 
-// addNode gives a node its id. All of a flow have theirs before those of embedded flows are made up.
+// addNode creates a node and gives it its id. A flow's own nodes get their ids first, so that only the made-up ids of
+// embedded flows are ever numbered.
 func (f *flowTranslator) addNode(defined *project.Node, in *flowInstance) {
 	n := &node{Node: defined, parentFlow: in, task: &convert.Task{}}
 	if in.embeddedBy == nil {
@@ -149,7 +150,7 @@ func (f *flowTranslator) embed(n *node, problem *dag.Problem) {
 			n.ends, n.task.DependsOn = append(n.ends, member), append(n.task.DependsOn, member.task.ID)
 			n.mayBeSkipped = n.mayBeSkipped || member.mayBeSkipped
 		case absorbs && !member.task.AllowFailure && len(member.task.Run) > 0:
-			// Its failure fails the embedded flow, and need not show at the ends.
+			// This job's failure fails the embedded flow, but may not reach the flow's last jobs.
 			unharmed, n.mayBeSkipped = append(unharmed, stateOf(member.task)+` != "failed"`), true
 		}
 	}
@@ -160,7 +161,7 @@ func (f *flowTranslator) embed(n *node, problem *dag.Problem) {
 	f.Tasks = append(f.Tasks, n.task)
 }
 
-// failTask makes a task fail for a reason, unless that is nil.
+// failTask replaces a task with one that fails and says why. It does nothing if why is nil.
 func (f *flowTranslator) failTask(n *node, task *convert.Task, why *dag.Problem) {
 	if why != nil {
 		task.Fail(why.String())
@@ -169,7 +170,7 @@ func (f *flowTranslator) failTask(n *node, task *convert.Task, why *dag.Problem)
 	}
 }
 
-// nestedID returns what Azkaban calls the node.
+// nestedID returns Azkaban's nested id of the node, such as node:job.
 func (n *node) nestedID() string {
 	if n.parentFlow.embeddedBy == nil {
 		return n.Name
@@ -177,7 +178,7 @@ func (n *node) nestedID() string {
 	return n.parentFlow.embeddedBy.nestedID() + dag.MemberSeparator + n.Name
 }
 
-// jobs returns those whose outputs are the node's, the one that wins first.
+// jobs returns the jobs whose outputs are the node's outputs, the highest precedence first.
 func (n *node) jobs() []*node {
 	if n.Type != project.FlowType {
 		return []*node{n}

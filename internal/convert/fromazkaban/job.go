@@ -13,7 +13,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
 )
 
-// setJob gives a job's task what it runs, or returns why that cannot be done.
+// setJob fills in what a job's task runs, or returns why the job cannot be converted.
 func (f *flowTranslator) setJob(n *node) *dag.Problem {
 	s, err := f.newJobPlanner(n)
 	if err == nil {
@@ -57,7 +57,7 @@ func (j *jobPlanner) fillTask() error {
 	if err := script.write(); err != nil {
 		return err
 	}
-	if dir, _ := filepath.Rel(projectRoot, plan.Dir); dir != "." { // Planning has checked that it lies inside.
+	if dir, _ := filepath.Rel(projectRoot, plan.Dir); dir != "." { // Planning has checked that Dir lies in the project.
 		task.Cwd = j.value(dir)
 	}
 	task.RunAs = j.value(plan.User)
@@ -71,7 +71,7 @@ func (j *jobPlanner) fillTask() error {
 	return nil
 }
 
-// use declares the parameters of the holes that a task has, and reports on them.
+// use declares the parameters that a task's placeholders read, and adds their notes to the report.
 func (j *jobPlanner) use(used []placeholder) {
 	for _, p := range used {
 		j.flow.declare(p.param)
@@ -81,7 +81,7 @@ func (j *jobPlanner) use(used []placeholder) {
 	}
 }
 
-// declare adds a parameter. Jobs that see different values of a property cannot share one.
+// declare adds a parameter to the DAG. If jobs see different defaults for it, the property is inlined instead.
 func (f *flowTranslator) declare(param convert.Param) {
 	switch other, known := f.Params[param.Name]; {
 	case param.Name == "":

@@ -14,24 +14,25 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/project"
 )
 
-// jobCode is the text that a job is seen to run: its commands, and the project's files that they name, directly or not.
+// jobCode is the code that a job appears to run: its commands, and the project's files that they name, directly or not.
+// The converter searches it for uses of Azkaban's features, such as JOB_PROP_FILE.
 type jobCode []*snippet
 
 // snippet is a command line or a file.
 type snippet struct {
 	file, text string
-	// named are the files whose names it holds, once they have been looked for.
+	// named are the files whose names appear in text. It is valid once searched is set.
 	named    []*snippet
 	searched bool
-	// found remembers where a pattern first matches, or -1.
+	// found caches the offset of each pattern's first match, or -1.
 	found map[string]int
 }
 
 // codeIndex finds a project's text files by name.
 type codeIndex struct {
-	// byName has each file under its base name, and a Python file also under that by which it is imported.
+	// byName lists each file under its base name, and a Python file also under its module name.
 	byName map[string][]*snippet
-	// unnamed are the files that no job is seen to run. Any might, through a loop or a computed name.
+	// unnamed are the files that no job names. Any job might still run them, through a loop or a computed name.
 	unnamed jobCode
 }
 
@@ -59,7 +60,7 @@ func newCodeIndex(files convert.Files) *codeIndex {
 	return x
 }
 
-// of returns the code that a job with these texts runs.
+// of returns the code of a job whose commands and environment are texts.
 func (x *codeIndex) of(texts []string) jobCode {
 	code, _ := convert.Reachable(append(jobCode{{text: strings.Join(texts, " ")}}, x.unnamed...), x.namedIn)
 	return code
@@ -80,7 +81,7 @@ func (x *codeIndex) namedIn(s *snippet) []*snippet {
 	return s.named
 }
 
-// find returns the first place that matches a pattern. That in a job's own commands has no file.
+// find returns the position of the first match of pattern. A match in the job's own commands has no file.
 func (c jobCode) find(pattern *regexp.Regexp) (dag.Position, bool) {
 	for _, s := range c {
 		offset, searched := s.found[pattern.String()]

@@ -8,51 +8,52 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/convert"
 )
 
-// A mark is the number of a hole between two of Unicode's noncharacters. Splitting and trimming leave it whole.
+// A mark stands for a placeholder inside a string: its number between two Unicode noncharacters. Splitting and trimming
+// leave a mark whole, so "marked text" can pass through the code that plans a job.
 const markStart, markEnd = "\uFDD0", "\uFDD1"
 
 var markPattern = regexp.MustCompile(markStart + `(\d+)` + markEnd)
 
-// placeholder is a value that is only known when a job starts.
+// placeholder stands for a value that is known only when a job starts.
 type placeholder struct {
 	kind placeholderKind
-	// name is that of the property which it stands for, if any.
+	// name is the property that the placeholder stands for, or "".
 	name string
-	// source depends on kind.
+	// The meaning of source depends on kind.
 	source string
-	// format is strftime's, for a timeHole.
+	// format is the strftime format of a timePlaceholder.
 	format string
-	// inner has the marks of the holes that source is made from.
+	// inner holds the marks of the placeholders that source is built from.
 	inner string
-	// defaultText is the marked text that the hole gives unless a run or a parent says otherwise, if it hasUsual.
+	// defaultText is the marked text that applies unless a run or a parent job overrides it. It is valid if hasDefault is set.
 	defaultText string
 	hasDefault  bool
-	// param is what must be declared for source, if it has a name.
+	// param is the parameter that source reads, if it has a Name.
 	param convert.Param
-	// mayBeUnset says that source gives "" when nothing has defined the property.
+	// mayBeUnset is set if source gives "" when nothing has defined the property.
 	mayBeUnset bool
-	// written is the text that a faultyHole stands for.
+	// written is the original $(...) of an untranslatable placeholder.
 	written string
-	// note is for the report.
+	// note is added to the report if the placeholder is used.
 	note string
 }
 
 type placeholderKind int
 
 const (
-	// expressionPlaceholder has an expression for source.
+	// The source of an expressionPlaceholder is a template expression.
 	expressionPlaceholder placeholderKind = iota
-	// timePlaceholder has an expression that gives a time.
+	// The source of a timePlaceholder is an expression that gives a time.
 	timePlaceholder
-	// directoryPlaceholder is the working directory.
+	// A directoryPlaceholder stands for the working directory.
 	directoryPlaceholder
-	// constantPlaceholder has text that takes the place of something which Tideway does not have.
+	// The source of a constantPlaceholder is fixed text that replaces a value which a DAG does not have.
 	constantPlaceholder
-	// untranslatable has why it cannot be translated. That matters only if it is used.
+	// The source of an untranslatable placeholder is the reason. It fails the job only if the job uses it.
 	untranslatable
 )
 
-// placeholders are those of one job. Equal holes have one mark.
+// placeholders holds the placeholders of one job. Equal placeholders share a mark.
 type placeholders struct {
 	list    []placeholder
 	numbers map[placeholder]int
@@ -68,13 +69,13 @@ func (ps *placeholders) mark(p placeholder) string {
 }
 
 func (ps *placeholders) at(mark string) placeholder {
-	number, _ := strconv.Atoi(strings.Trim(mark, markStart+markEnd)) // Only mark makes them.
+	number, _ := strconv.Atoi(strings.Trim(mark, markStart+markEnd)) // Every mark comes from the method mark.
 	return ps.list[number]
 }
 
 func hasMark(text string) bool { return strings.Contains(text, markStart) }
 
-// usedIn returns the holes that marked texts use, directly or not, each once.
+// usedIn returns the placeholders that marked texts use, directly or not, each once.
 func (ps *placeholders) usedIn(texts ...string) (used []placeholder) {
 	marksIn := func(text string) []string { return markPattern.FindAllString(text, -1) }
 	marks, _ := convert.Reachable(marksIn(strings.Join(texts, "")), func(mark string) []string { return marksIn(ps.at(mark).inner) })
@@ -84,7 +85,7 @@ func (ps *placeholders) usedIn(texts ...string) (used []placeholder) {
 	return used
 }
 
-// withDefaults returns marked text as it is unless a run or a parent says otherwise.
+// withDefaults replaces each mark whose placeholder has a default with that default.
 func (ps *placeholders) withDefaults(text string) string {
 	return markPattern.ReplaceAllStringFunc(text, func(mark string) string {
 		if p := ps.at(mark); p.hasDefault {
@@ -94,7 +95,8 @@ func (ps *placeholders) withDefaults(text string) string {
 	})
 }
 
-// text turns marked text into parts. Fields of one time become one part where a character of glue, or none, joins them.
+// text turns marked text into a convert.Text, calling part for each placeholder. Fields of the same time are joined
+// into one part if they are adjacent, or if one of separators lies between them.
 func (ps *placeholders) text(marked, separators string, part func(placeholder) convert.Text) convert.Text {
 	literals, marks := markPattern.Split(marked, -1), markPattern.FindAllString(marked, -1)
 	pieces := []convert.Text{convert.Literal(literals[0])}
@@ -112,7 +114,7 @@ func (ps *placeholders) text(marked, separators string, part func(placeholder) c
 	return convert.Concat(pieces...)
 }
 
-// The characters that may lie between the fields of a date. In a script's own text, a space parts words.
+// The characters that may lie between the fields of one date. In shell code a space separates words, so it is left out there.
 const (
 	codeSeparators  = "-/:_.T"
 	valueSeparators = codeSeparators + " "
@@ -140,9 +142,9 @@ func (p placeholder) text() convert.Text {
 func (ps *placeholders) expression(marked string) (source string, ok bool) {
 	text := ps.value(marked)
 	source = text.Code(func(source string) string { return "string(" + source + ")" })
-	// A value that many others repeat could double the expression at each step.
+	// The length is bounded because a value that other values repeat could double the expression at each step.
 	return source, !text.Has(convert.VariablePart) && len(source) <= maxExpression
 }
 
-// maxExpression leaves room below the limit of templates.
+// maxExpression stays below the limit on the length of a template's expression.
 const maxExpression = 8000

@@ -12,13 +12,13 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
 )
 
-// jobPlanner plans one job.
+// jobPlanner plans one job with placeholders.
 type jobPlanner struct {
 	variables
 	facts job.RunInfo
 }
 
-// jobPlan is a plan with marks in its texts. Its User is empty for the worker's own.
+// jobPlan is a job.Plan whose strings are marked text. Its User is "" for the worker's own user.
 type jobPlan struct{ *job.Plan }
 
 func (f *flowTranslator) newJobPlanner(n *node) (*jobPlanner, error) {
@@ -32,8 +32,8 @@ func (f *flowTranslator) newJobPlanner(n *node) (*jobPlanner, error) {
 	return &jobPlanner{variables: variables{placeholders: ps, flow: f, node: n, written: f.propertiesOf(layers, facts, ps)}, facts: facts}, nil
 }
 
-// planJob plans the job with a hole for each property that can be one. Any other is fixed from then on: its value does
-// more than fill a place, as when it is several arguments, or decides which there are.
+// planJob plans the job with a placeholder for as many properties as possible. A property is inlined instead if a
+// placeholder would change the plan, as when its value is several arguments or decides which arguments there are.
 func (j *jobPlanner) planJob() (jobPlan, error) {
 	defaults, err := j.planWith(func(string) bool { return false })
 	if err != nil {
@@ -58,7 +58,7 @@ func (j *jobPlanner) planJob() (jobPlan, error) {
 	return best, nil
 }
 
-// builtName matches ${a${b}} once b has become a hole.
+// builtName matches ${a${b}} once b has become a placeholder.
 var builtName = regexp.MustCompile(`\$\{[\w.]*` + markStart)
 
 func (j *jobPlanner) planWith(mayVary func(name string) bool) (jobPlan, error) {
@@ -84,7 +84,7 @@ func (j *jobPlanner) planWith(mayVary func(name string) bool) (jobPlan, error) {
 	return plan, j.check(plan)
 }
 
-// check returns why a sketch cannot be written as a task.
+// check returns an error if a plan cannot be written as a task.
 func (j *jobPlanner) check(plan jobPlan) error {
 	for _, key := range slices.Sorted(maps.Keys(plan.Properties)) {
 		if j.affectsPlan(key) && hasMark(plan.Properties[key]) {
@@ -98,7 +98,7 @@ func (j *jobPlanner) check(plan jobPlan) error {
 	return j.checkTranslatable(texts...)
 }
 
-// checkTranslatable returns the first reason for which marked texts cannot be translated.
+// checkTranslatable returns the first reason why marked texts cannot be translated, or nil.
 func (j *jobPlanner) checkTranslatable(texts ...string) error {
 	for _, p := range j.usedIn(texts...) {
 		if len(p.source) > maxExpression {
@@ -117,7 +117,7 @@ func (j *jobPlanner) checkTranslatable(texts ...string) error {
 	return nil
 }
 
-// affectsPlan reports whether planning looks at a property's value, and does not only pass it on.
+// affectsPlan reports whether planning branches on a property's value, and does not only pass the value on.
 func (j *jobPlanner) affectsPlan(key string) bool {
 	switch j.node.Type {
 	case "spark":
@@ -131,7 +131,7 @@ func (j *jobPlanner) affectsPlan(key string) bool {
 
 const succeedOnFailureKey = "job.succeed.on.failure"
 
-// texts returns all that a task is made from, in an order that is the same for each sketch of a job.
+// texts returns every string that the task is made from, in the same order for each plan of a job.
 func (plan jobPlan) texts() []string {
 	texts := []string{plan.Dir, plan.User, fmt.Sprint(plan.SucceedOnFailure)}
 	for _, args := range plan.Commands {
@@ -143,7 +143,7 @@ func (plan jobPlan) texts() []string {
 	return texts
 }
 
-// sameByDefault reports whether a sketch does what another does, unless a run or a parent says otherwise.
+// sameByDefault reports whether open, with the defaults of its placeholders filled in, equals the plan without them.
 func (j *jobPlanner) sameByDefault(open, defaults jobPlan) bool {
 	return slices.EqualFunc(open.texts(), defaults.texts(), func(a, b string) bool { return j.withDefaults(a) == b })
 }

@@ -17,7 +17,7 @@ const (
 	workingDirKey = "working.dir"
 	proxyUserKey  = "user.to.proxy"
 	executionKey  = "azkaban.flow.execid"
-	// projectRoot is where the project lies while a job is planned.
+	// projectRoot is the made-up path of the project while a job is planned. No real path can contain it.
 	projectRoot = "/" + markEnd + "project"
 )
 
@@ -37,7 +37,7 @@ func (f *flowTranslator) layersOf(n *node) job.Layers {
 	return layers
 }
 
-// factsOf has a value for each built-in. Those that differ from run to run are replaced by holes.
+// factsOf gives every built-in property a value. propertiesOf then puts placeholders for those that differ between runs.
 func (f *flowTranslator) factsOf(n *node) job.RunInfo {
 	stem := "_job." + string(n.task.ID)
 	facts := job.RunInfo{
@@ -52,7 +52,7 @@ func (f *flowTranslator) factsOf(n *node) job.RunInfo {
 	return facts
 }
 
-// propertiesOf returns a job's merged properties, with holes for the built-ins and for the site's secrets.
+// propertiesOf returns a job's merged properties, with placeholders for the built-ins and for the site's secrets.
 func (f *flowTranslator) propertiesOf(layers job.Layers, facts job.RunInfo, ps *placeholders) job.Properties {
 	layers.Server = maps.Clone(layers.Server)
 	for key := range layers.Server {
@@ -70,7 +70,7 @@ func (f *flowTranslator) propertiesOf(layers job.Layers, facts job.RunInfo, ps *
 	return written
 }
 
-// builtIn returns the hole for a built-in property, unless its value is right as it is.
+// builtIn returns the placeholder for a built-in property, or false if its value is the same in every run.
 func builtIn(key, value string) (placeholder, bool) {
 	fields := map[string]string{"year": "%Y", "month": "%m", "day": "%d", "hour": "%H", "minute": "%M", "second": "%S", "milliseconds": "%L"}
 	if format, ok := fields[strings.TrimPrefix(key, "azkaban.flow.start.")]; ok {
@@ -92,7 +92,8 @@ func builtIn(key, value string) (placeholder, bool) {
 	}
 }
 
-// markRuntimeValues puts holes for what planning has written into a text itself: the job's folder, and the number of the run.
+// markRuntimeValues puts placeholders for the two values that planning writes into a text by itself: the job's folder
+// and the execution id.
 func markRuntimeValues(text string, n *node, written job.Properties, ps *placeholders) string {
 	if text == "-Dazkaban.execid=0" && hasMark(written[executionKey]) {
 		return "-Dazkaban.execid=" + written[executionKey]

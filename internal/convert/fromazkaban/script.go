@@ -21,7 +21,7 @@ type script struct {
 	*jobPlanner
 	plan  jobPlan
 	lines []convert.Text
-	// used are the holes that the task has.
+	// used are the placeholders in the task.
 	used []placeholder
 }
 
@@ -30,7 +30,7 @@ func newScript(j *jobPlanner, plan jobPlan) *script {
 	return &script{jobPlanner: j, plan: plan}
 }
 
-// skipStatus matches code that may end with the status by which a task is skipped. For a job it is a failure.
+// skipStatus matches code that may exit with 99. That status skips a task, but fails an Azkaban job.
 var skipStatus = regexp.MustCompile(`(?i)(?:exit|return)\W{1,3}99\b`)
 
 func (s *script) write() error {
@@ -63,7 +63,7 @@ func (s *script) write() error {
 
 func (s *script) addLine(code string) { s.lines = append(s.lines, convert.Literal(code)) }
 
-// addGuards has the task fail for a variable that nothing has defined, as the job would.
+// addGuards makes the task fail if a variable is undefined, as the job would.
 func (s *script) addGuards() {
 	for _, p := range s.used {
 		if p.mayBeUnset {
@@ -89,26 +89,27 @@ func (s *script) setEnv() error {
 	return nil
 }
 
-// inlineShellScript makes a task's script of the one in `bash -c "..."`, where templates keep values from being read as code.
+// inlineShellScript turns the single command bash -c "..." into the task's own script, where templates keep values from
+// being read as code. It reports whether it could.
 func (s *script) inlineShellScript() bool {
 	args := s.plan.Commands[0]
 	if len(s.plan.Commands) > 1 || len(args) != 3 || args[1] != "-c" || !slices.Contains([]string{"sh", "bash", "/bin/sh", "/bin/bash"}, args[0]) {
 		return false
 	}
 	text := s.text(args[2], codeSeparators, placeholder.text)
-	// The shell would no longer see what is special in a value.
+	// A default with shell syntax was code to the job's shell, and would become plain text.
 	isCode := func(p placeholder) bool {
 		return p.hasDefault && !convert.IsPlain(markPattern.ReplaceAllString(s.withDefaults(p.defaultText), "0"))
 	}
 	if strings.TrimSpace(args[2]) == "" || text.Has(convert.VariablePart) || slices.ContainsFunc(s.usedIn(args[2]), isCode) || !s.isSafe(text) {
 		return false
 	}
-	// With shell, there is neither -e nor pipefail.
+	// Setting Shell also switches off -e and pipefail, as in bash -c.
 	s.node.task.Shell, s.lines = args[0], append(s.lines, text)
 	return true
 }
 
-// isSafe reports whether no value in some code is read as code itself.
+// isSafe reports whether the template compiler accepts code, which it does only if no value can be read as shell code.
 func (s *script) isSafe(code convert.Text) bool {
 	names := template.Names{Tasks: s.flow.ids}
 	for _, p := range s.used {
@@ -118,8 +119,8 @@ func (s *script) isSafe(code convert.Text) bool {
 	return len(problems) == 0
 }
 
-// command returns the line for an argument list. Where its program would read a template's value as code, the values
-// go through the environment. That keeps them from the task's shell, and leaves the program what it had.
+// command returns the script line for an argument list. If the program would read a template's value as code, the values are
+// passed through the environment: the task's shell cannot run them, and the program gets the same text as in Azkaban.
 func (s *script) command(args []string) convert.Text {
 	line := func(part func(placeholder) convert.Text) convert.Text {
 		var words []convert.Text
@@ -157,11 +158,11 @@ func (s *script) variableFor(p placeholder) string {
 
 var (
 	propertyFilePattern = regexp.MustCompile(job.PropFileVariable)
-	// encodedMark is a mark after Java's escaping.
+	// encodedMark matches a mark that EncodeProperties has escaped.
 	encodedMark = regexp.MustCompile(`\\uFDD0(\d+)\\uFDD1`)
 )
 
-// propertyLines returns the marked lines of JOB_PROP_FILE, or none for a job that is not seen to read it.
+// propertyLines returns the lines of JOB_PROP_FILE as marked text, or nil if the job's code does not name that variable.
 func (s *script) propertyLines() []string {
 	code := s.node.code
 	if !code.matches(propertyFilePattern) {
@@ -172,7 +173,7 @@ func (s *script) propertyLines() []string {
 		_, ofSite := s.flow.site.Properties[key]
 		return (isBuiltIn(key) || key == proxyUserKey || ofSite || key == "command" || strings.HasPrefix(key, "command.")) && !code.hasName(key)
 	})
-	// A value that no other property uses can be set by a run or a parent all the same.
+	// A run or a parent job can set a property even if no other property uses it as a variable.
 	s.mayVary = func(name string) bool { return !s.flow.inlined[name] }
 	for key, value := range values {
 		if standIn, ok := s.Variable(key, value, true); ok && code.hasName(key) && convert.IsPlain(value) && !strings.ContainsAny(value, ":=") {
@@ -183,7 +184,7 @@ func (s *script) propertyLines() []string {
 	return strings.Split(strings.TrimSuffix(encoded, "\n"), "\n")
 }
 
-// addPropertyFile has the script write JOB_PROP_FILE before its commands.
+// addPropertyFile makes the script write JOB_PROP_FILE before its commands.
 func (s *script) addPropertyFile(lines []string) {
 	f, n := s.flow, s.node
 	at, reads := n.code.find(propertyFilePattern)

@@ -1,5 +1,9 @@
 // Package fromazkaban translates the flows of an Azkaban project to native DAGs. A job is planned by the code that
-// would run it, with holes for what is only known then, so the two cannot differ in precedence, splitting or arguments.
+// would run it, with placeholders for the values that are known only at run time. So the DAG cannot differ from the job
+// in precedence, splitting or arguments.
+//
+// flow.go, edges.go and condition.go translate the graph. plan.go plans a job, with the placeholders that variables.go,
+// properties.go and dates.go make. job.go, script.go and callback.go write its task.
 package fromazkaban
 
 import (
@@ -13,7 +17,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// projectTranslator is the project that is being translated.
+// projectTranslator holds what the translations of all flows share.
 type projectTranslator struct {
 	name  models.ProjectName
 	site  azkaban.Site
@@ -22,7 +26,8 @@ type projectTranslator struct {
 	code  *codeIndex
 }
 
-// Translate gives a DAG for each flow that can be run alone. definitions are those of the files that Azkaban reads.
+// Translate returns a DAG for each flow that can be run alone. definitions are the files that Azkaban reads, and files
+// are all of the project's files.
 func Translate(definitions dag.ProjectFiles, files convert.Files, site azkaban.Site) convert.Translation {
 	compiled := azkaban.Format{Site: site}.Read(definitions)
 	if len(compiled.Errors) > 0 {
@@ -41,10 +46,10 @@ func Translate(definitions dag.ProjectFiles, files convert.Files, site azkaban.S
 	return t
 }
 
-// isReplaced is false for a .properties file, which a job's program may read too.
+// isReplaced keeps the .properties files, since a job's program may read them too.
 func isReplaced(file string) bool { return project.Defines(file) && path.Ext(file) != ".properties" }
 
-// notesOf passes on the warnings of a project. classified are those of them that have a kind.
+// notesOf turns a project's warnings into notes. classified are the warnings that have a Kind.
 func notesOf(warnings []dag.Problem, classified []project.Problem) (notes []convert.Note) {
 	kinds := map[dag.Problem]project.Kind{}
 	for _, problem := range classified {
@@ -62,7 +67,8 @@ func notesOf(warnings []dag.Problem, classified []project.Problem) (notes []conv
 	return notes
 }
 
-// translate starts again whenever a job shows that a property, which others have taken as a parameter, cannot be one.
+// translate translates a flow. It starts over whenever a job shows that a property must be inlined, since earlier jobs
+// may have made it a parameter.
 func (t *projectTranslator) translate(compiled *dag.DAG) *flowTranslator {
 	for fixed := map[string]bool{}; ; {
 		f := newFlow(t, compiled, maps.Clone(fixed))

@@ -12,17 +12,17 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
 )
 
-// variables puts holes in the place of a job's variables and expressions. It is a job.Unknowns.
+// variables implements job.Placeholders for one job.
 type variables struct {
 	*placeholders
 	flow    *flowTranslator
 	node    *node
 	written job.Properties
-	// mayVary reports whether a property that is defined may become a hole.
+	// mayVary reports whether a defined property may become a placeholder.
 	mayVary func(name string) bool
 }
 
-// Variable makes a hole of what a run or a parent could set.
+// Variable returns a placeholder for a property that a run's parameter or a parent's output could set.
 func (v *variables) Variable(name, value string, defined bool) (string, bool) {
 	parents, own := v.overriders(name)
 	if !defined {
@@ -46,7 +46,7 @@ func (v *variables) Variable(name, value string, defined bool) (string, bool) {
 		p.kind, p.source = untranslatable, "no expression gives the value of "+name
 		return v.mark(p), true
 	case parameter:
-		// A default is no template.
+		// A parameter's default cannot be a template, so the expression holds the fallback.
 		p.param, p.inner, otherwise = convert.Param{Name: name}, value, fmt.Sprintf(`%s != "" ? %[1]s : %s`, read, otherwise)
 	default:
 		p.inner = value
@@ -65,8 +65,8 @@ func enclose(source string, isOperand bool) string {
 	return source
 }
 
-// overriders returns the jobs whose outputs would beat a property, the strongest first. own says that the key of
-// the job, or of a node that embeds it, would beat a parameter.
+// overriders returns the jobs whose outputs would override a property, the highest precedence first. own is set if the
+// job, or a node that embeds it, sets the key itself, which overrides a parameter.
 func (v *variables) overriders(name string) (jobs []*node, own bool) {
 	if _, declared := v.flow.root.Parameters[name]; declared && v.flow.site.Eager {
 		return nil, false
@@ -80,7 +80,7 @@ func (v *variables) overriders(name string) (jobs []*node, own bool) {
 	return jobs, false
 }
 
-// undefined returns the hole for a property that only a parent or a run can give.
+// undefined returns the placeholder for a property that only a parent's output or a run's parameter can supply.
 func (v *variables) undefined(name string, parents []*node) placeholder {
 	parents = slices.DeleteFunc(parents, func(parent *node) bool { return !parent.mayHaveOutputs() })
 	p := placeholder{name: name, param: convert.Param{Name: name}}
@@ -105,7 +105,7 @@ func (v *variables) undefined(name string, parents []*node) placeholder {
 // wholeArithmetic matches sums and products, once each mark has become a digit.
 var wholeArithmetic = regexp.MustCompile(`^\s*-?\d+(?:\s*[-+*]\s*\d+)*\s*$`)
 
-// Expression makes holes of a $(...) that reads the clock or another hole.
+// Expression returns placeholders for a $(...) that reads the clock or another placeholder.
 func (v *variables) Expression(source string) (string, bool) {
 	if !hasMark(source) && !clockPattern.MatchString(source) {
 		return "", false
@@ -122,7 +122,7 @@ func (v *variables) Expression(source string) (string, bool) {
 
 var leadingZeros = regexp.MustCompile(`\b0+(\d)`)
 
-// integer translates arithmetic on whole numbers and holes.
+// integer translates arithmetic on whole numbers and placeholders.
 func (ps *placeholders) integer(source string) (string, bool) {
 	text := ps.value(source)
 	var shape, translated strings.Builder

@@ -14,7 +14,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
-// actionTranslator is an action while it is translated.
+// actionTranslator translates one action of a workflow.
 type actionTranslator struct {
 	*workflowTranslator
 	task     *convert.Task
@@ -64,14 +64,14 @@ func (a *actionTranslator) nameNode() string {
 	return cmp.Or(a.body.TextOf("name-node"), a.Workflow.Global.TextOf("name-node"))
 }
 
-// setKind gives the task a kind that starts in the application's folder.
+// setKind sets the task's kind, and makes it start in the application's folder.
 func (a *actionTranslator) setKind(kind string, body convert.Fields) {
 	if a.task.Kind, a.task.Body = kind, keepToolPaths(body); path.Dir(a.File) != "." {
 		a.task.Cwd = convert.Literal(path.Dir(a.File))
 	}
 }
 
-// childTexts translates the children with any of these names.
+// childTexts translates the text of each child with any of these names.
 func (a *actionTranslator) childTexts(parent *xmltree.Element, names ...string) (texts []convert.Text) {
 	for _, e := range parent.All(names...) {
 		a.at = e.At
@@ -136,10 +136,10 @@ func (a *actionTranslator) email() {
 		With("subject", prose("subject")).With(content, prose("body")).With("attach", attachments)
 }
 
-// words cuts an element into arguments. A parameter whose default is not one word is written out, and any other
-// value stays within its argument.
+// words splits an element into arguments. A parameter whose default is not a single word is inlined before splitting,
+// and any other value stays within its argument.
 func (a *actionTranslator) words(split func(string) ([]string, error), names ...string) (words []convert.Text) {
-	// XML cannot hold this character.
+	// NUL marks where a value goes, since XML cannot hold that character.
 	const hole = "\x00"
 	var line strings.Builder
 	var values convert.Text

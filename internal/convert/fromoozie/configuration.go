@@ -14,13 +14,13 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
-// configuration returns the action's settings of Hadoop, with the precedence that they have in a run.
+// configuration returns the action's Hadoop configuration, merged with the precedence that it has in a run.
 func (a *actionTranslator) configuration() map[string]convert.Text {
 	texts, global := map[string]convert.Text{}, a.Workflow.Global
 	if files.HasScheme(a.resolver.NameNode) && a.nameNode() != "" {
 		texts["fs.defaultFS"] = a.text(a.nameNode())
 	}
-	// Only the strongest setting of a name is translated, so that one which it hides is no obstacle.
+	// Only the winning setting of each name is translated, so that an overridden setting cannot block the conversion.
 	strongest := map[string]setting{}
 	add := func(settings []setting) {
 		for _, s := range settings {
@@ -50,10 +50,11 @@ func (a *actionTranslator) configuration() map[string]convert.Text {
 	return texts
 }
 
-// launcherPrefix begins the settings that have no effect in a run either, of which the report warns.
+// launcherPrefix starts the settings that Tideway ignores in a run too. The compiler warns of them.
 const launcherPrefix = "oozie.launcher."
 
-// fromDefaults keeps as text what is no expression, since that may be meant for Hadoop.
+// fromDefaults translates a default property. A value that is not a valid expression stays as text, since it may be
+// meant for Hadoop.
 func (a *actionTranslator) fromDefaults(name string) convert.Text {
 	written := job.Merge(a.Properties, a.Defaults).Get(name)
 	if _, err := el.Evaluate(written, new(el.WorkflowJob{Properties: a.Properties}).Env(nil)); err != nil {

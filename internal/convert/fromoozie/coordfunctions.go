@@ -13,7 +13,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
 )
 
-// function translates the calls that only a coordinator has.
+// function translates the coord: functions. It returns false for any other function.
 func (t *coordinatorTranslator) function(c el.Call) (value, bool) {
 	switch signature(c) {
 	case "coord:name/0":
@@ -89,7 +89,7 @@ func shifted(code string, by time.Duration) string {
 	switch {
 	case by == 0:
 		return code
-	case by%day == 0: // The code gives a time in UTC, whose days are all alike.
+	case by%day == 0: // code gives a time in UTC, where every day has 24 hours.
 		return fmt.Sprintf("%s.AddDate(0, 0, %d)", code, by/day)
 	case by%time.Hour == 0:
 		return fmt.Sprintf(`%s.Add(duration("%dh"))`, code, by/time.Hour)

@@ -10,11 +10,12 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// coordinatorTranslator is a coordinator while it is translated.
+// coordinatorTranslator translates one coordinator.
 type coordinatorTranslator struct {
 	*translator
 	zone *time.Location
-	// samples are nominal times in the DAG's zone: the first ones, and others from all seasons.
+	// samples are nominal times in the DAG's zone, from the start and from all seasons. Formulas for instances are
+	// tested on them.
 	samples []time.Time
 }
 
@@ -73,7 +74,7 @@ func (t *coordinatorTranslator) waitForInput(task *convert.Task, event coordinat
 	} else {
 		task.ForEach = convert.ListOf(paths)
 	}
-	// Oozie takes an input as soon as it exists.
+	// Oozie takes an input as soon as it exists, without waiting for it to settle.
 	wait := convert.Fields{}.With("file", file).With("settle", convert.Verbatim("0s"))
 	task.Kind, task.Body, task.Timeout = "wait", wait, max(t.Coordinator.Controls.Timeout, time.Minute)
 }

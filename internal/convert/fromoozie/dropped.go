@@ -14,7 +14,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
-// noteUnconverted returns a note for each definition in a file that no DAG stands for, as the file is not copied either.
+// noteUnconverted returns a note for each definition in a file that gets no DAG, since the file is not copied either.
 func (p *projectTranslator) noteUnconverted(file string) (notes []convert.Note) {
 	root, problem := xmltree.Read(file, bytes.NewReader(p.files[file].Data), dag.MaxProjectFileSize)
 	if problem != nil {
@@ -45,11 +45,11 @@ func (t *translator) dropNotifications() {
 	}
 }
 
-// positionOfProperty returns the line of a .properties file that sets it, or else the beginning of the definition.
+// positionOfProperty returns the line of a .properties file that sets a property, or else the position of the definition.
 func (t *translator) positionOfProperty(name string) (at dag.Position) {
 	for _, file := range t.Sources {
 		if content := t.files[file]; content != nil && path.Ext(file) == ".properties" {
-			read, _ := java.ReadProperties(file, content.Data) // It has been read.
+			read, _ := java.ReadProperties(file, content.Data) // The compiler has checked it.
 			at = cmp.Or(at, read[name].At)
 		}
 	}
@@ -62,7 +62,7 @@ func (t *translator) dropSLA(sla *xmltree.Element) {
 	}
 }
 
-// dropConfiguration is for a program that could only have read it from a file of Oozie's.
+// dropConfiguration notes that the configuration is lost to a program that read it from a file which Oozie wrote.
 func (a *actionTranslator) dropConfiguration(where string) {
 	for _, e := range slices.Concat(a.Workflow.Global.All("configuration", "job-xml"), a.body.All("configuration", "job-xml")) {
 		a.dropf(e.At, "<%s> no longer reaches a <%s> program in %s", e.Name, a.body.Name, where)
@@ -82,7 +82,7 @@ func (a *actionTranslator) dropLibpaths() {
 	}
 }
 
-// dropLibraries is for the kinds that have no key for them.
+// dropLibraries notes that the files in lib are lost, for the task kinds that have no key for them.
 func (a *actionTranslator) dropLibraries() {
 	if jars, others := a.libraries(); len(jars)+len(others) > 0 {
 		a.dropf(a.body.At, "the files in lib no longer go with <%s>: have it add those that it needs", a.body.Name)

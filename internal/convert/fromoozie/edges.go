@@ -14,14 +14,15 @@ import (
 type edge struct {
 	from *workflow.Node
 	when dag.EdgeCondition
-	// guard must hold too, where the condition would also take the edge from a task that has not run.
+	// guard is an if expression that must also hold. It is needed where when would also take the edge from an
+	// upstream_failed task, which never ran.
 	guard string
 }
 
-// severalTargets is the detour of a node whose failed upstreams may lead to different ones.
+// severalTargets is the errorTarget of a node whose upstream actions have different error transitions.
 const severalTargets = ":several:"
 
-// addEdgesFrom must have been called for all that lead to the node.
+// addEdgesFrom adds the edges that leave node. It must already have been called for every node that leads to node.
 func (w *workflowTranslator) addEdgesFrom(node *workflow.Node) {
 	w.errorTargets[node.Name] = w.errorTarget(node)
 	for i, to := range node.Transitions {
@@ -33,7 +34,7 @@ func (w *workflowTranslator) addEdgesFrom(node *workflow.Node) {
 		case node.Transitions[0] == to:
 			e.when, e.guard = dag.OnAlways, stateIs(node.Name, models.TaskSuccess)+" || "+failed(node)
 		case target == "" || !w.canSucceed(to) && (target == to || target == byDecision):
-			// Whatever keeps the action from running has sent the run the same way, or has to fail it.
+			// No guard is needed: any failure that keeps the action from running sends the run the same way, or fails it.
 			e.when = dag.OnFailure
 		default:
 			e.when, e.guard = dag.OnFailure, failed(node)
@@ -42,11 +43,11 @@ func (w *workflowTranslator) addEdgesFrom(node *workflow.Node) {
 	}
 }
 
-// byDecision is the detour of a node that only an error in a decision can make upstream_failed.
+// byDecision is the errorTarget of a node that only an error in a decision can make upstream_failed.
 const byDecision = ":decision:"
 
-// errorTarget returns where the error transitions of the actions go whose failure makes a node upstream_failed, or "" if
-// nothing can do that.
+// errorTarget returns the target of the error transitions of the actions whose failure makes node upstream_failed. It
+// returns "" if nothing can make node upstream_failed.
 func (w *workflowTranslator) errorTarget(node *workflow.Node) (to string) {
 	add := func(other string) {
 		switch {
@@ -70,13 +71,13 @@ func (w *workflowTranslator) errorTarget(node *workflow.Node) (to string) {
 	return to
 }
 
-// reachable returns first, and all that next leads to from there.
+// reachable returns first and every node that next leads to from there.
 func reachable(first string, next func(string) []string) map[string]bool {
 	_, found := convert.Reachable([]string{first}, next)
 	return found
 }
 
-// downstream returns a node and all that it leads to, short of going through stop.
+// downstream returns a node and every node that it leads to without passing through stop.
 func (w *workflowTranslator) downstream(name, stop string) map[string]bool {
 	found := reachable(name, func(name string) []string {
 		if name == stop {
@@ -92,7 +93,8 @@ func (w *workflowTranslator) canSucceed(name string) bool {
 	return w.downstream(name, "")[w.Workflow.Nodes[len(w.Workflow.Nodes)-1].Name]
 }
 
-// groupsOf returns the edges to a node such that it needs one of each group. A join has a group for each path.
+// groupsOf groups a node's incoming edges so that the node needs one edge of each group. A join has a group for each
+// path of its fork.
 func (w *workflowTranslator) groupsOf(node *workflow.Node) [][]edge {
 	edges := w.incoming[node.Name]
 	if node.Kind != workflow.Join {
@@ -124,8 +126,8 @@ func (w *workflowTranslator) groupsOf(node *workflow.Node) [][]edge {
 	return [][]edge{edges}
 }
 
-// switchTarget returns the task that a switch names for a transition. A switch skips the children that it does not choose,
-// so one that can also be reached otherwise needs a task in between.
+// switchTarget returns the task that a switch names for a transition. A switch skips the children that it does not
+// choose, so a node that has other incoming edges needs a task in between.
 func (w *workflowTranslator) switchTarget(decision *workflow.Node, to string) string {
 	if len(w.incoming[to]) > 1 {
 		return decision.Name + ".to." + to
@@ -162,7 +164,7 @@ func (w *workflowTranslator) dependOnAny(task *convert.Task, edges []edge) {
 	}
 }
 
-// addDependency adds one of several edges, by way of a task of its own if it has a condition that no edge can hold.
+// addDependency adds one of several edges to task. An edge with a guard, or from a decision, goes through a task of its own.
 func (w *workflowTranslator) addDependency(task *convert.Task, e edge) {
 	if e.guard == "" && e.from.Kind != workflow.Decision {
 		attach(task, e)

@@ -18,14 +18,14 @@ const (
 	errorMessageChanged = "wf:errorMessage now only says which node failed: the reason is in that task's log"
 )
 
-// errorSources returns the actions whose failure can lead to the node that is being written, the nearest first.
+// errorSources returns the actions whose failure can lead to the current node, the nearest first.
 func (w *workflowTranslator) errorSources() []*workflow.Node {
 	return slices.DeleteFunc(w.upstream(), func(node *workflow.Node) bool {
 		return node.Kind != workflow.Action || !w.downstream(node.Transitions[1], "")[w.node.Name]
 	})
 }
 
-// firstFailed returns the code that gives the id of the first task of these actions that has failed, or else nil.
+// firstFailed returns an expression for the id of the first failed task of these actions, or nil if none has failed.
 func firstFailed(actions []*workflow.Node) string {
 	var ids []string
 	for _, node := range actions {
@@ -36,7 +36,7 @@ func firstFailed(actions []*workflow.Node) string {
 	return fmt.Sprintf(`find([%s], tasks[#].state == %q)`, strings.Join(ids, ", "), models.TaskFailed)
 }
 
-// lastError returns the name of the nearest action whose failure has led here, which is null if none has failed.
+// lastError translates wf:lastErrorNode: the name of the nearest action whose failure led here, or null if none has failed.
 func (w *workflowTranslator) lastError() value {
 	causes, certain := w.errorSources(), !w.reachedBy(withoutError)
 	if len(causes) == 0 {
@@ -54,7 +54,8 @@ func (w *workflowTranslator) lastError() value {
 	return codef(textKind, "%s", code)
 }
 
-// messageText translates text that people read, where the usual wf:errorMessage(wf:lastErrorNode()) need not be able to be null.
+// messageText translates text that people read, such as a kill's message. There the common
+// wf:errorMessage(wf:lastErrorNode()) gets a shorter translation, which is never null.
 func (w *workflowTranslator) messageText(written string) (text convert.Text) {
 	for _, part := range w.parse(written) {
 		call, _ := part.Node.(el.Call)
@@ -68,7 +69,8 @@ func (w *workflowTranslator) messageText(written string) (text convert.Text) {
 	return text
 }
 
-// ofFailure words the failure of the node that an expression names, and is null if it has not failed.
+// ofFailure translates a function that describes the failure of the node which an expression names. word makes the
+// text. The value is null if that node has not failed.
 func (w *workflowTranslator) ofFailure(which el.Node, word func(node convert.Text) convert.Text) value {
 	if isCall(which, lastErrorCall) {
 		last := w.lastError()
@@ -92,7 +94,7 @@ func stateIs(id string, state models.TaskState) string {
 	return fmt.Sprintf("%s.state == %q", convert.Member("tasks", id), state)
 }
 
-// failed returns the condition that an action has failed by itself.
+// failed returns the condition that an action itself, or its <prepare>, has failed.
 func failed(node *workflow.Node) string {
 	if hasPrepare(node) {
 		return stateIs(node.Name, models.TaskFailed) + " || " + stateIs(node.Name+prepareSuffix, models.TaskFailed)

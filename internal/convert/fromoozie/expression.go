@@ -35,7 +35,8 @@ func (t *translator) parse(written string) []el.Part {
 	return template.Parts
 }
 
-// condition translates the case of a decision. Unlike an operand, it does not hold for TRUE.
+// condition translates the case of a decision. A case holds only for the exact text true, whereas an operand also
+// accepts TRUE.
 func (t *translator) condition(written string) string {
 	var v value
 	if parts := t.parse(written); len(parts) == 1 && parts[0].Node != nil {
@@ -65,7 +66,7 @@ func (t *translator) value(node el.Node) (v value) {
 	case el.Operation:
 		v = t.operation(node)
 	}
-	// Half of what a template takes leaves room for what is put round it.
+	// This is half of a template's limit, to leave room for the code around the expression.
 	const maxLength = 4 << 10
 	if len(v.code) > maxLength || slices.ContainsFunc(v.text, func(p convert.Part) bool { return p.Kind == convert.ExpressionPart && len(p.Source) > maxLength }) {
 		return t.cannotConvert("an expression would be too long")
@@ -73,7 +74,7 @@ func (t *translator) value(node el.Node) (v value) {
 	return v
 }
 
-// staticArgument returns an argument that must be the same in every run.
+// staticArgument evaluates an argument that must be the same in every run.
 func (t *translator) staticArgument(node el.Node) string {
 	result, err := el.Part{Node: node}.Value(t.staticEnv())
 	if err != nil {

@@ -15,17 +15,17 @@ const (
 	lookupSuffix  = ".lookup"
 )
 
-// workflowTranslator is a workflow while it is translated.
+// workflowTranslator translates one workflow.
 type workflowTranslator struct {
 	*translator
-	// order has each node that can be reached after all that lead to it, and without start.
+	// order holds the reachable nodes except start, each after every node that leads to it.
 	order    []*workflow.Node
 	incoming map[string][]edge
-	// node is the one that is being written.
+	// node is the current node, which is being translated.
 	node *workflow.Node
-	// lookups has the commands that look for the paths which that node asks for.
+	// lookups holds the commands that answer the fs:exists calls of the current node.
 	lookups []convert.Text
-	// errorTargets has what detour has found.
+	// errorTargets caches the result of errorTarget for each node.
 	errorTargets map[string]string
 }
 
@@ -129,7 +129,7 @@ func (w *workflowTranslator) write(task *convert.Task) (prepare convert.Value) {
 	return nil
 }
 
-// upstream returns the nodes that lead to the one that is being written, the nearest first.
+// upstream returns the nodes that lead to the current node, the nearest first.
 func (w *workflowTranslator) upstream() (nodes []*workflow.Node) {
 	leads := map[string]bool{w.node.Name: true}
 	for _, node := range slices.Backward(w.order) {
@@ -140,7 +140,7 @@ func (w *workflowTranslator) upstream() (nodes []*workflow.Node) {
 	return nodes
 }
 
-// reachedBy reports whether a run can come to the node that is being written by the transitions that next gives.
+// reachedBy reports whether a run can reach the current node through the transitions that next returns.
 func (w *workflowTranslator) reachedBy(next func(*workflow.Node) []string) bool {
 	return reachable(workflow.StartName, func(name string) []string { return next(w.Workflow.Node(name)) })[w.node.Name]
 }
@@ -153,7 +153,7 @@ func withoutError(node *workflow.Node) []string {
 	return node.Transitions
 }
 
-// withoutChoice is withoutError that also stops at a decision.
+// withoutChoice is like withoutError, but also stops at a decision.
 func withoutChoice(node *workflow.Node) []string {
 	if node.Kind == workflow.Decision {
 		return nil

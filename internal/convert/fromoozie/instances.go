@@ -15,10 +15,10 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
-// maxInstances bounds an event, each of whose instances is written out.
+// maxInstances bounds the instances of an event, since each is written into the DAG file.
 const maxInstances = 200
 
-// uris returns those of an event in Oozie's order, in which a range begins with its newest.
+// uris returns the URIs of an event in Oozie's order, in which a range starts with its newest instance.
 func (t *coordinatorTranslator) uris(event coordinator.Event) (uris []convert.Text) {
 	var steps []int
 	for _, written := range event.Instances {
@@ -55,15 +55,15 @@ func (t *coordinatorTranslator) current(written string) int {
 	return 0
 }
 
-// timeFormula is a way from the logical date to a time, as code and as what that does.
+// timeFormula computes a time from the logical date. code is the template expression, and apply does the same in Go.
 type timeFormula struct {
 	code  string
 	apply func(time.Time) time.Time
 }
 
-// instanceTime returns the code for the time of an instance: the simplest that is right for all the samples.
+// instanceTime returns an expression for the time of instance n: the simplest formula that is right for all the samples.
 func (t *coordinatorTranslator) instanceTime(event string, dataset coordinator.Dataset, n int) string {
-	zone, _ := timetable.LoadZone(dataset.Zone) // It has been read.
+	zone, _ := timetable.LoadZone(dataset.Zone) // The compiler has checked it.
 	stride := dataset.Instances
 	if first := stride.Index(t.samples[0], zone); first < 0 || first+n < 0 {
 		t.notef(convert.Changed, "the event %s now also has instances from before the initial-instance of its dataset", event)
@@ -98,7 +98,7 @@ func timeFormulas(stride timetable.Stride, n int) []timeFormula {
 	case timetable.Month:
 		months = n * stride.Count
 	}
-	// Truncate counts from the zero time, so the dataset's own phase is taken off first.
+	// Truncate counts from the zero time, so the dataset's offset from that is subtracted first.
 	phase := stride.From.Sub(stride.From.Truncate(length))
 	return []timeFormula{
 		{nominal.code, time.Time.UTC},

@@ -14,7 +14,7 @@ import (
 func (t *translator) operation(o el.Operation) value {
 	if o.Operator == el.Index {
 		if data, _ := o.Operands[0].(el.Call); signature(data) == "wf:actionData/1" {
-			// The key travels as a second argument, as no value is a whole map.
+			// The key is passed as a second argument, since a value cannot hold a whole map.
 			return t.call(el.Call{Name: data.Name, Args: []el.Node{data.Args[0], o.Operands[1]}})
 		}
 		t.value(o.Operands[0])
@@ -56,7 +56,7 @@ func (t *translator) choose(condition string, yes, no value) value {
 	return v
 }
 
-// calculate takes text for a whole number, unless its default is a decimal one.
+// calculate translates arithmetic. It reads text as a whole number, unless the text's default is a decimal number.
 func (t *translator) calculate(operator el.Operator, a, b value) value {
 	decimal := func(v value) bool {
 		return v.kind == floatKind || slices.ContainsFunc(v.text, func(part convert.Part) bool {
@@ -74,7 +74,8 @@ func (t *translator) calculate(operator el.Operator, a, b value) value {
 	return codef(k, "%s %s %s", grouped(t.coerce(k, a)), operator, grouped(t.coerce(k, b)))
 }
 
-// relate compares as numbers if either is one, else as booleans if either is one, and else as text. Null is unlike all.
+// relate translates a comparison: as numbers if either side is a number, else as booleans if either is a boolean, and
+// else as text. Null equals only null.
 func (t *translator) relate(operator el.Operator, a, b value) value {
 	equality, k := operator == "==" || operator == "!=", textKind
 	if a.kind == nullKind || b.kind == nullKind {
@@ -98,7 +99,7 @@ func (t *translator) relate(operator el.Operator, a, b value) value {
 	}
 	left := t.coerce(k, a)
 	if k == textKind && (!equality || a.output != "" && b.output != "") {
-		// A template would look at the numbers that the texts hold, and Oozie does not.
+		// A template would compare numeric strings as numbers, and Oozie does not.
 		left = "string(" + left + ")"
 	}
 	code := fmt.Sprintf("%s %s %s", grouped(left), operator, grouped(t.coerce(k, b)))
@@ -118,7 +119,8 @@ func (t *translator) relate(operator el.Operator, a, b value) value {
 	return codef(boolKind, "%s", code)
 }
 
-// zeroIsAsNull reports whether 0, which null is read as, compares with a fixed number as null does. It then needs no test.
+// zeroIsAsNull reports whether comparing 0 with a constant gives the same result as comparing null. A null is read as
+// 0, so it then needs no test of its own.
 func zeroIsAsNull(operator el.Operator, other value, otherIsFirst bool) bool {
 	n, err := strconv.ParseFloat(other.code, 64)
 	if otherIsFirst {
@@ -138,7 +140,7 @@ func zeroIsAsNull(operator el.Operator, other value, otherIsFirst bool) bool {
 	}
 }
 
-// negated takes a value's isNull.
+// negated returns the opposite of a value's isNull condition.
 func negated(isNull string) string {
 	for _, null := range []string{"nil", `""`} {
 		if operand, found := strings.CutSuffix(isNull, " == "+null); found {

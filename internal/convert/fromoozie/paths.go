@@ -17,7 +17,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
-// newResolver resolves URIs with the project's folder as /.
+// newResolver returns a resolver for which the project's folder is /.
 func (t *translator) newResolver(nameNode string) files.Resolver {
 	return files.Resolver{
 		Mapping: t.site.Paths, Root: "/", AppDir: path.Dir(t.File), AppURI: t.URI(), User: t.Properties.Get(job.UserName),
@@ -25,8 +25,8 @@ func (t *translator) newResolver(nameNode string) files.Resolver {
 	}
 }
 
-// dataPath returns a URI as a native step takes it: mapped to a folder, or else with its file system, since a bare
-// path would be one of the worker.
+// dataPath translates a URI for a native step. The result is a mapped folder or includes the file system, since the
+// step would take a bare path for a local one.
 func (t *translator) dataPath(uri convert.Text, resolver files.Resolver) convert.Text {
 	known, rest := "", uri
 	for len(rest) > 0 {
@@ -36,7 +36,7 @@ func (t *translator) dataPath(uri convert.Text, resolver files.Resolver) convert
 		}
 		known, rest = known+byDefault, rest[1:]
 	}
-	// The mark keeps a / at the end, and a half name from passing for a whole one.
+	// The unknown rest is replaced by a mark, so that a trailing / is kept and half a name does not match a mapped prefix.
 	mark := ""
 	if len(rest) > 0 {
 		mark = "_"
@@ -59,7 +59,7 @@ func (t *translator) dataPath(uri convert.Text, resolver files.Resolver) convert
 	}
 }
 
-// replacePrefix rewrites the beginning of a URI, and keeps the parameters behind what has changed.
+// replacePrefix replaces the known start of a URI, old, with now. It keeps the parameters that follow the changed part.
 func (t *translator) replacePrefix(uri convert.Text, old, now, mark string, rest convert.Text) convert.Text {
 	old, now = strings.TrimSuffix(old, mark), strings.TrimSuffix(now, mark)
 	if mark == "" && strings.HasSuffix(old, "/") {
@@ -76,7 +76,7 @@ func (t *translator) replacePrefix(uri convert.Text, old, now, mark string, rest
 	return convert.Concat(convert.Literal(now), rest)
 }
 
-// trimSlash drops the / that is written at the end of a path, which a native delete refuses.
+// trimSlash drops a literal / at the end of a path, which a native delete refuses.
 func trimSlash(uri convert.Text) convert.Text {
 	last := len(uri) - 1
 	if last < 0 || uri[last].Kind != convert.LiteralPart {
@@ -89,8 +89,8 @@ func (t *translator) mayBeMapped(beginning string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(t.site.Paths)), func(prefix string) bool { return strings.HasPrefix(prefix, beginning) })
 }
 
-// mapAtRunTime does the same for a URI whose beginning only a run knows. If that is a parameter which is always given
-// whole, a pattern keeps it so, and nothing need be put before it.
+// mapAtRunTime is dataPath for a URI whose start is known only at run time. If that start is a parameter that is always
+// a whole URI, the parameter gets a pattern that enforces this, and no name node need be added.
 func (t *translator) mapAtRunTime(uri convert.Text, resolver files.Resolver) convert.Text {
 	declaration, code := "", codeOf(uri)
 	if param, found := t.paramOf(uri[0]); found && t.wholeURIs[param.Name] {
@@ -109,17 +109,17 @@ func (t *translator) mapAtRunTime(uri convert.Text, resolver files.Resolver) con
 			folders[strings.TrimSuffix(prefix.String(), "/")+"/"] = folder + "/"
 		}
 	}
-	// Of two prefixes that both fit, the longer goes first.
+	// Of two prefixes that both match, the longer is replaced first.
 	for _, prefix := range slices.Backward(slices.Sorted(maps.Keys(folders))) {
 		code = fmt.Sprintf("replace(%s, %q, %q, 1)", code, prefix, folders[prefix])
 	}
 	return convert.Expression(declaration + code)
 }
 
-// wholeURI matches a path that a native step takes for what Oozie does.
+// wholeURI matches a URI that means the same to a native step as to Oozie.
 var wholeURI = regexp.MustCompile(`^(hdfs|file):/`)
 
-// wholeURIsIn returns the properties that a call sets, and that are a whole URI in each call and in each file.
+// wholeURIsIn returns the properties that some caller sets, and that are a whole URI in every call and in every file.
 func wholeURIsIn(all []*oozie.Definition) map[string]bool {
 	whole, bare := map[string]bool{}, map[string]bool{}
 	for _, d := range all {
@@ -128,12 +128,12 @@ func wholeURIsIn(all []*oozie.Definition) map[string]bool {
 		}
 		env := new(el.WorkflowJob{Properties: d.Properties}).Env(nil)
 		if c := d.Coordinator; c != nil {
-			// Unlike the first action, the last has no instances from before its datasets begin.
+			// Use the last action: the first may have empty instances from before its datasets begin.
 			env = new(coordinator.Action{Coordinator: c, Nominal: c.Schedule.End, Properties: d.Properties}).Env()
 		}
 		for _, s := range childSettings(d) {
 			if s.Value != "${"+s.Name+"}" {
-				value, _ := el.Evaluate(s.Value, env) // What cannot be worked out now is empty.
+				value, _ := el.Evaluate(s.Value, env) // A value that cannot be evaluated yet is empty.
 				whole[s.Name], bare[s.Name] = true, bare[s.Name] || !wholeURI.MatchString(value)
 			}
 		}

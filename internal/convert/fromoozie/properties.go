@@ -12,7 +12,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
-// propertiesSetByCallers returns the properties that a call sets, other than to themselves, or that the files do not agree on.
+// propertiesSetByCallers returns the properties that some caller sets to anything but ${themselves}, or that differ
+// between definitions.
 func propertiesSetByCallers(all []*oozie.Definition) map[string]bool {
 	given, seen := map[string]bool{}, job.Properties{}
 	for _, d := range all {
@@ -29,7 +30,7 @@ func propertiesSetByCallers(all []*oozie.Definition) map[string]bool {
 	return given
 }
 
-// childSettings returns the configurations of all the calls in a definition.
+// childSettings returns the configuration that a definition passes to all the workflows which it starts.
 func childSettings(d *oozie.Definition) (all []setting) {
 	if d.Coordinator != nil {
 		if d.Root != nil {
@@ -48,13 +49,13 @@ func childSettings(d *oozie.Definition) (all []setting) {
 	return all
 }
 
-// setting is a <property> as it is written.
+// setting is an unevaluated <property> with its position.
 type setting struct {
 	coordinator.Property
 	at dag.Position
 }
 
-// settingsIn returns those of an element's <configuration>.
+// settingsIn returns the settings in an element's <configuration>.
 func settingsIn(parent *xmltree.Element) []setting { return settingsOf(parent.Child("configuration")) }
 
 func settingsOf(configuration *xmltree.Element) (all []setting) {
@@ -64,12 +65,13 @@ func settingsOf(configuration *xmltree.Element) (all []setting) {
 	return all
 }
 
-// property returns a parameter. One that is made of others is written out, so that it still follows them.
+// property translates a property to a parameter. A property that is built from others is expanded instead, so that it
+// still follows them.
 func (t *translator) property(name string, optional bool) convert.Text {
 	return t.expand(name, optional, map[string]bool{})
 }
 
-// expand takes the names that are being written out, which ends a cycle.
+// expand implements property. open holds the names that are being expanded, to end a cycle.
 func (t *translator) expand(name string, optional bool, open map[string]bool) (text convert.Text) {
 	const maxParts = 1000
 	written, known := t.Properties[name]
@@ -106,7 +108,7 @@ func (t *translator) declare(name string, hasDefault bool) convert.Text {
 	return convert.Expression(convert.Member("params", name))
 }
 
-// defaultValue returns the value of a part in a run that is given no parameters, if that is known.
+// defaultValue returns the value of a part in a run that is given no parameters, if that value is known.
 func (t *translator) defaultValue(part convert.Part) (string, bool) {
 	if part.Kind == convert.LiteralPart {
 		return part.Source, true
@@ -115,7 +117,7 @@ func (t *translator) defaultValue(part convert.Part) (string, bool) {
 	return param.Default, found && !param.Required && (!t.setByCaller[param.Name] || t.Coordinator != nil)
 }
 
-// paramOf returns the parameter that is all of a part.
+// paramOf returns the parameter that part reads, if part does nothing else.
 func (t *translator) paramOf(part convert.Part) (convert.Param, bool) {
 	for name, param := range t.params {
 		if part == convert.Expression(convert.Member("params", name))[0] {
@@ -125,7 +127,7 @@ func (t *translator) paramOf(part convert.Part) (convert.Param, bool) {
 	return convert.Param{}, false
 }
 
-// evaluateNow evaluates now what shapes a task, such as the name of a file or of a program.
+// evaluateNow evaluates, during the conversion, text that shapes a task, such as the name of a file or of a program.
 func (t *translator) evaluateNow(text string) string {
 	result, err := el.EvaluateTrimmed(text, t.staticEnv())
 	if err != nil {
@@ -159,10 +161,10 @@ func (t *translator) staticEnv() *el.Env {
 	return env
 }
 
-// propertyCalls are the functions that give a property.
+// propertyCalls maps the functions that return a property to that property.
 var propertyCalls = map[string]string{"wf:user": job.UserName, "coord:user": job.UserName, "wf:appPath": job.WorkflowPath}
 
-// constants returns what is the same in every run.
+// constants returns the variables and functions whose results are the same in every run.
 func constants() *el.Env {
 	env := el.NewEnv(nil).With(el.Constants)
 	delete(env.Functions, "timestamp")

@@ -15,14 +15,14 @@ import (
 
 const (
 	day = 24 * time.Hour
-	// manyRuns stands for no limit, which a DAG file cannot say.
+	// manyRuns stands for unlimited concurrency, which a DAG file cannot express.
 	manyRuns = 1000
 )
 
 func (t *coordinatorTranslator) setSchedule() {
 	spec, out := t.DAG.Schedule, t.out
 	t.moveTo(t.Root)
-	t.zone, _ = timetable.LoadZone(spec.Zone) // It has been read.
+	t.zone, _ = timetable.LoadZone(spec.Zone) // The compiler has checked it.
 	if spec.UTCCron.Expr != "" {
 		t.setCron(strings.Fields(spec.UTCCron.Expr), spec.Start)
 	} else {
@@ -56,7 +56,7 @@ func (t *coordinatorTranslator) setSchedule() {
 	}
 }
 
-// setCron keeps a cron in UTC, where Oozie matches it.
+// setCron translates a cron. It stays in UTC, since Oozie matches it in UTC.
 func (t *coordinatorTranslator) setCron(fields []string, start time.Time) {
 	if changesClocks(t.zone, start) {
 		t.notef(convert.Changed, "the cron now stays on UTC all year: to follow the clocks of %s, write it in that zone", t.zone)
@@ -98,7 +98,7 @@ func (t *coordinatorTranslator) setStride(s timetable.Stride) {
 	}
 }
 
-// monthly returns "" for times that no cron has.
+// monthly returns a cron that fires every count months, or "" if no cron can.
 func monthly(clock string, first time.Time, count int) string {
 	if 12%count != 0 || first.Day() == 29 || first.Day() == 30 {
 		return ""
@@ -113,11 +113,11 @@ func monthly(clock string, first time.Time, count int) string {
 	return clock + strings.Replace(strconv.Itoa(first.Day()), "31", "L", 1) + " " + strings.Join(months, ",") + " *"
 }
 
-// sample looks past the end too, as that is likely to be moved.
+// sample fills in t.samples. It ignores the coordinator's end, which the user is likely to move.
 func (t *coordinatorTranslator) sample(spec timetable.Spec) {
 	const inARow, spread = 60, 160
 	spec.End = time.Time{}
-	table, _ := timetable.New(spec) // It has been read.
+	table, _ := timetable.New(spec) // The compiler has checked it.
 	var after time.Time
 	for i := range inARow + spread {
 		tick, more := table.Next(after)

@@ -12,8 +12,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
 )
 
-// These go round a command whose output is captured. All of it still reaches the log, and without pipefail a worker
-// that has no bash would miss a failure. Each output is written as KEY<<END, which takes any key, also twice in a row.
+// These wrap a command whose output is captured. All the output still reaches the log. pipefail is set because a worker
+// without bash would otherwise miss a failure. Each output is written as KEY<<END, which accepts any key, even twice in a row.
 const (
 	beforeCapture = "set -o pipefail # sed makes outputs of the lines key=value and key: value\n"
 	afterCapture  = ` |
@@ -31,7 +31,7 @@ func (a *actionTranslator) shell() {
 	if program == "" {
 		a.cannotConvert("<exec> is empty")
 	}
-	// A bare name that is not shipped is more likely on PATH, unless the application has it.
+	// A program that is neither shipped nor in the application is left to be found on PATH.
 	if name := path.Base(program); inPlace[name] != "" {
 		program = "./" + name
 	} else if a.inProject(program) != "" {
@@ -55,7 +55,7 @@ func command(program string, args ...string) convert.Text {
 	return convert.Command(convert.Literal(program), words...)
 }
 
-// copyCommands returns the lines that bring the shipped files into the working directory, and where each name comes from.
+// copyCommands returns the lines that copy the shipped files into the working directory, and the source of each name there.
 func (a *actionTranslator) copyCommands() (lines []convert.Text, inPlace map[string]string) {
 	inPlace = map[string]string{}
 	for _, file := range slices.Concat(a.libraries()) {
@@ -75,7 +75,7 @@ func (a *actionTranslator) copyCommands() (lines []convert.Text, inPlace map[str
 	return lines, inPlace
 }
 
-// makeRunnable returns the lines that let the program run, and let it call the other scripts by their names.
+// makeRunnable returns the lines that make the program executable, and let it call the other shipped scripts by name.
 func (a *actionTranslator) makeRunnable(inPlace map[string]string, program string) (lines []convert.Text) {
 	var locked []string
 	var hasHelpers bool

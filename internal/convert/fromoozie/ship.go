@@ -14,7 +14,8 @@ import (
 
 // shippedFile is a file that an action finds in its working directory.
 type shippedFile struct {
-	// from is a path from the application's folder, a path of the worker or a URI, and name what it is called.
+	// from is a path relative to the application's folder, a path on the worker or a URI. name is the file's name in
+	// the working directory.
 	from, name string
 }
 
@@ -27,13 +28,13 @@ func (a *actionTranslator) inProject(uri string) string {
 	return strings.TrimPrefix(name, "/")
 }
 
-// locate takes PATH or PATH#NAME.
+// locate resolves a reference of the form PATH or PATH#NAME.
 func (a *actionTranslator) locate(written string) shippedFile {
 	uri, alias, _ := strings.Cut(written, "#")
 	s := shippedFile{uri, cmp.Or(alias, path.Base(uri))}
 	switch own := a.inProject(uri); {
 	case own != "":
-		s.from, _ = filepath.Rel(path.Dir(a.File), own) // Both lie in the project.
+		s.from, _ = filepath.Rel(path.Dir(a.File), own) // Both paths lie in the project.
 	case !files.HasScheme(uri) && !path.IsAbs(uri):
 		a.notef(convert.Warning, "%s is not in the application: put it there", uri)
 	default:
@@ -55,7 +56,7 @@ func (a *actionTranslator) shippedFiles(element string) (all []shippedFile) {
 	return all
 }
 
-// listed returns shipments as Hadoop's tools and Spark take them.
+// listed returns the files of an element in the PATH#NAME form that Hadoop's tools and Spark take.
 func (a *actionTranslator) listed(element string) (list []string) {
 	for _, s := range a.shippedFiles(element) {
 		if s.name != path.Base(s.from) {
@@ -69,7 +70,7 @@ func (a *actionTranslator) listed(element string) (list []string) {
 // libraries returns the files in lib.
 func (a *actionTranslator) libraries() (jars, others []string) {
 	a.dropLibpaths()
-	entries, _ := a.files.ReadDir(path.Join(path.Dir(a.File), "lib")) // There need be none.
+	entries, _ := a.files.ReadDir(path.Join(path.Dir(a.File), "lib")) // The folder is optional.
 	for _, entry := range entries {
 		switch file := "lib/" + entry.Name(); {
 		case entry.IsDir():
@@ -82,7 +83,8 @@ func (a *actionTranslator) libraries() (jars, others []string) {
 	return jars, others
 }
 
-// shippedLists returns the files of a tool that ships them itself, by their keys. It is given app otherwise.
+// shippedLists returns the lists jars, files and archives for a tool that ships files itself. app is left out, since
+// the tool gets it separately.
 func (a *actionTranslator) shippedLists(app string) map[string]convert.List {
 	jars, others := a.libraries()
 	lists := map[string]convert.List{}
@@ -101,7 +103,8 @@ func (a *actionTranslator) shippedLists(app string) map[string]convert.List {
 	return lists
 }
 
-// requireInPlace is for the kinds that ship nothing, whose programs find only what lies in the application's folder.
+// requireInPlace gives up unless every shipped file is already in the application's folder under its own name. It is
+// for the task kinds that ship nothing.
 func (a *actionTranslator) requireInPlace() {
 	for _, s := range a.shippedFiles("file") {
 		if s.from != s.name {

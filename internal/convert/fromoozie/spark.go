@@ -45,7 +45,7 @@ func (a *actionTranslator) orInLib(written string) string {
 	return written
 }
 
-// sparkOptions adds to lists what <spark-opts> has for them, and returns the rest.
+// sparkOptions moves the files that <spark-opts> lists into lists, and returns the other options.
 func (a *actionTranslator) sparkOptions(lists map[string]convert.List) (options convert.List) {
 	words := a.words(func(text string) ([]string, error) { return action.SplitSparkOptions(text), nil }, "spark-opts")
 	for i := 0; i < len(words); i++ {

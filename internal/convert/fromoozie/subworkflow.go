@@ -28,7 +28,7 @@ func (a *actionTranslator) subWorkflow() {
 	a.startWorkflow(a.task, uri, settingsIn(a.body), propagate)
 }
 
-// unconditionalCallsOf returns the files of the workflows that one starts with no decision or failure on the way.
+// unconditionalCallsOf returns the files of the workflows that d starts with no decision or failure on the way.
 func (p *projectTranslator) unconditionalCallsOf(d *oozie.Definition) (files []string) {
 	u := &translator{projectTranslator: p, Definition: d}
 	certain := reachable(workflow.StartName, func(name string) []string { return withoutChoice(d.Workflow.Node(name)) })
@@ -44,7 +44,8 @@ func (p *projectTranslator) unconditionalCallsOf(d *oozie.Definition) (files []s
 	return files
 }
 
-// startWorkflow makes a task run the workflow at an application path. It is handed only what it has parameters for.
+// startWorkflow makes a task run the workflow at an application path. The task passes only the properties that the
+// workflow's DAG has parameters for.
 func (t *translator) startWorkflow(task *convert.Task, uri string, configuration []setting, propagate bool) {
 	file, err := t.ChildWorkflow(uri)
 	if err != nil {
@@ -78,7 +79,7 @@ func (t *translator) startWorkflow(task *convert.Task, uri string, configuration
 		case params[name].Required:
 			t.cannotConvert("%s needs the property %s, which it is not given", file, name)
 		case child.Own[name] != child.Properties[name]:
-			// Its default is that of job.properties, which does not count when it is called.
+			// The parameter's default comes from job.properties, which does not apply to a workflow that another one starts.
 			values = values.With(name, convert.Literal(fallback))
 		}
 	}

@@ -30,7 +30,7 @@ func (a *actionTranslator) java() {
 	a.setKind("java", body.With("options", convert.ListOf(a.words(action.SplitWords, "java-opts", "java-opt"))).With("args", a.args("arg")))
 }
 
-// script returns the file of Hive's or Pig's statements.
+// script returns the path of a Hive or Pig action's script.
 func (a *actionTranslator) script() convert.Text {
 	a.requireInPlace()
 	a.dropLibraries()
@@ -41,7 +41,8 @@ func (a *actionTranslator) script() convert.Text {
 	return convert.Literal(a.locate(written).from)
 }
 
-// query keeps values as code: in Oozie's one may be any part of a statement, and in a native one it would be a literal.
+// query translates a Hive <query> with raw() values. In Oozie a value may be any part of a statement, whereas a native
+// query would quote it as a literal.
 func (a *actionTranslator) query() convert.Text {
 	query := a.childText("query")
 	if query.Has(convert.ExpressionPart) {
@@ -69,7 +70,7 @@ func (a *actionTranslator) pig() {
 		With("conf", fieldsOf(a.configuration())).With("args", a.args("argument")))
 }
 
-// withGenericOptions adds what Hadoop's generic options carry.
+// withGenericOptions adds the configuration and the shipped files, which Hadoop's generic options carry.
 func (a *actionTranslator) withGenericOptions(body convert.Fields, settings map[string]convert.Text) convert.Fields {
 	lists := a.shippedLists("")
 	return body.With("conf", fieldsOf(settings)).With("jars", lists["jars"]).With("files", lists["files"]).With("archives", lists["archives"])
@@ -148,8 +149,8 @@ func (a *actionTranslator) distcp() {
 		With("conf", fieldsOf(a.configuration())).With("args", convert.ListOf(args[:from])))
 }
 
-// keepToolPaths has a tool get its paths and arguments as Oozie would give them. A DAG file refuses a $NAME that
-// looks meant for a shell, and takes a wildcard in a value for text.
+// keepToolPaths makes a tool get its paths and arguments as it would from Oozie. Otherwise a DAG file refuses a $NAME
+// that looks meant for a shell, and takes a wildcard in a value as plain text.
 func keepToolPaths(body convert.Fields) convert.Fields {
 	for i, field := range body {
 		switch field.Key {

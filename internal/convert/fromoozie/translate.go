@@ -1,4 +1,8 @@
 // Package fromoozie translates the workflows and coordinators of Oozie applications to native DAGs.
+//
+// flow.go and edges.go translate a workflow's graph, and action.go starts on each action, whose types have files of
+// their own. coordinator.go, schedule.go and instances.go translate a coordinator. expression.go, operators.go,
+// value.go, errornode.go and *functions.go translate EL, and properties.go and paths.go the parameters and URIs.
 package fromoozie
 
 import (
@@ -12,25 +16,25 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// projectTranslator is the project that is being translated.
+// projectTranslator holds what the translations of all definitions share.
 type projectTranslator struct {
-	// folder is the name of the new project, with which the ids of its DAGs begin.
+	// folder is the name of the output folder, with which the ids of the DAGs begin.
 	folder      string
 	site        oozie.Site
 	files       convert.Files
 	definitions []*oozie.Definition
-	// setByCaller holds the properties that a caller may set to something else than the files of the callee do.
+	// setByCaller holds the properties that a caller may set to a different value than the called workflow's files do.
 	setByCaller map[string]bool
-	// wholeURIs holds those of them that are always given with their file system.
+	// wholeURIs holds the properties of setByCaller that always include their file system.
 	wholeURIs map[string]bool
-	// unconditionalCalls has what certainCallsOf gives for each workflow, by its file.
+	// unconditionalCalls caches unconditionalCallsOf by the workflow's file.
 	unconditionalCalls map[string][]string
-	// params has those of each workflow by its file, as far as they are known.
+	// params holds the parameters found so far for each workflow, by its file.
 	params map[string]map[string]convert.Param
 }
 
-// Translate gives a DAG for each one that the project has. definitions are those of the files that Oozie reads, and
-// folder is the name of the one that will be written.
+// Translate returns a native DAG for each DAG of the project. definitions are the files that Oozie reads, project holds
+// all files, and folder is the name of the output folder.
 func Translate(definitions dag.ProjectFiles, project convert.Files, site oozie.Site, folder string) convert.Translation {
 	format := oozie.Format{Site: site}
 	all, parsed := format.Definitions(definitions)
@@ -62,8 +66,8 @@ func Translate(definitions dag.ProjectFiles, project convert.Files, site oozie.S
 	return t
 }
 
-// translateAll goes round until no caller learns of another parameter that it must hand on. Each round carries that
-// one level up, so it needs no more rounds than there are definitions.
+// translateAll repeats the translation until no caller finds another parameter that it must pass on. Each round carries
+// parameters one level up, so the number of definitions bounds the rounds.
 func (p *projectTranslator) translateAll() (units []*translator) {
 	for range len(p.definitions) + 1 {
 		settled := true
@@ -81,17 +85,17 @@ func (p *projectTranslator) translateAll() (units []*translator) {
 	return units
 }
 
-// translator is one definition while it is translated.
+// translator holds the state of translating one definition.
 type translator struct {
 	*projectTranslator
 	*oozie.Definition
 	out    *convert.DAG
 	params map[string]convert.Param
 	notes  []convert.Note
-	// at is the place of what is being read, and obstacle the first thing that keeps its task from being written.
+	// at is the position for notes. blocker is the first reason why the current task cannot be converted.
 	at      dag.Position
 	blocker *convert.Note
-	// function translates the calls that only this kind of definition has.
+	// function translates the functions that only workflows, or only coordinators, have.
 	function func(el.Call) (value, bool)
 }
 
@@ -104,7 +108,7 @@ func (p *projectTranslator) translate(d *oozie.Definition) *translator {
 		(&coordinatorTranslator{translator: u}).addTasks()
 	}
 	for name, param := range u.params {
-		// One that may be left out cannot be held to a pattern after all.
+		// An optional parameter is empty by default, which the pattern would refuse. Start over without the pattern.
 		if param.Pattern != "" && !param.Required && param.Default == "" {
 			delete(p.wholeURIs, name)
 			return p.translate(d)
@@ -118,7 +122,7 @@ func (p *projectTranslator) idOf(d *oozie.Definition) models.DagID {
 	return models.DagID(dag.Spell(p.folder) + "." + d.DAG.Name)
 }
 
-// moveTo makes an element the place of what follows, if there is one.
+// moveTo makes e, unless it is nil, the position of the notes that follow.
 func (t *translator) moveTo(e *xmltree.Element) {
 	if e != nil {
 		t.at = e.At
@@ -129,7 +133,7 @@ func (t *translator) notef(kind convert.NoteKind, format string, args ...any) {
 	t.notes = append(t.notes, convert.Notef(kind, t.at, format, args...))
 }
 
-// cannotConvert gives up on the task that is being written.
+// cannotConvert records why the current task cannot be converted. It returns an empty value, so that translation can go on.
 func (t *translator) cannotConvert(format string, args ...any) value {
 	if t.blocker == nil {
 		t.blocker = new(convert.Notef(convert.Fails, t.at, format, args...))
@@ -137,7 +141,7 @@ func (t *translator) cannotConvert(format string, args ...any) value {
 	return value{}
 }
 
-// try returns what kept write from its end, if anything, and then takes back its parameters and notes.
+// try calls write and returns its blocker, if any. In that case it also undoes the parameters and notes that write added.
 func (t *translator) try(write func()) (blocker *convert.Note) {
 	params, notes := maps.Clone(t.params), len(t.notes)
 	write()
@@ -147,8 +151,8 @@ func (t *translator) try(write func()) (blocker *convert.Note) {
 	return blocker
 }
 
-// fillTask completes a task, and reports whether it could. If not, the task ends the run: a mere failure would take an
-// error transition, which may lead to success.
+// fillTask lets write fill in a task, and reports whether it could. If not, the task ends the run as failed: an
+// ordinary failure would take the error transition, which may lead to success.
 func (t *translator) fillTask(task *convert.Task, write func()) bool {
 	blocker := t.try(write)
 	if blocker != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
 )
 
-// valueKind is the type of a value, which is known for each expression since all properties are text.
+// valueKind is the type of a translated expression. It is always known, since all properties are text.
 type valueKind int
 
 const (
@@ -20,7 +20,7 @@ const (
 	boolKind
 	intKind
 	floatKind
-	// timeKind is text to Oozie. Its code gives a time, whose wall clock is what would be written.
+	// timeKind is text to Oozie, but its code gives a time, whose wall clock is the time that Oozie would print.
 	timeKind
 )
 
@@ -32,9 +32,9 @@ type value struct {
 	// text is for textKind, and code for the others.
 	text convert.Text
 	code string
-	// isNull is a condition for text that may be null, which then reads as empty.
+	// isNull is the condition under which a text value is null, or "" if it never is. A null text reads as empty.
 	isNull string
-	// output is set for text that is one output of a task, and reads it.
+	// output is the expression for a task's output, if the text is exactly that output.
 	output string
 }
 
@@ -48,7 +48,7 @@ func codef(k valueKind, format string, args ...any) value {
 	return value{kind: k, code: code}
 }
 
-// orNull marks text that is null when it is empty.
+// orNull marks a text value as null whenever it is empty.
 func orNull(v value) value {
 	v.isNull = v.operand() + ` == ""`
 	return v
@@ -69,7 +69,7 @@ func constant(v el.Value) value {
 	}
 }
 
-// literal returns text that has no expressions.
+// literal returns text as a string, and reports false if it has expressions.
 func literal(text convert.Text) (string, bool) {
 	if len(text) == 0 {
 		return "", true
@@ -78,7 +78,7 @@ func literal(text convert.Text) (string, bool) {
 }
 
 func codeOf(text convert.Text) string {
-	// A template does not join two outputs that hold numbers, unless one is marked as text.
+	// A template would add two numeric outputs instead of joining them, unless the first is made a string.
 	if len(text) > 1 && strings.HasPrefix(text[0].Source, "tasks") && !text[:2].Has(convert.LiteralPart) {
 		text = slices.Clone(text)
 		text[0].Source = "string(" + text[0].Source + ")"
@@ -88,7 +88,7 @@ func codeOf(text convert.Text) string {
 
 var quoted = regexp.MustCompile(`"(\\.|[^"\\])*"`)
 
-// grouped puts parentheses round code that has an operator at its top, where alone it can have a space.
+// grouped puts parentheses around code that has a top-level operator, which shows as a space outside brackets and strings.
 func grouped(code string) string {
 	depth := 0
 	for _, c := range quoted.ReplaceAllString(code, "") {
@@ -127,7 +127,7 @@ func (t *translator) asText(v value) convert.Text {
 	return convert.Expression("string(" + v.code + ")")
 }
 
-// coerce coerces a value by the rules of EL, and returns its code.
+// coerce converts a value by the rules of EL, and returns its code.
 func (t *translator) coerce(k valueKind, v value) string {
 	switch {
 	case k == textKind:

@@ -11,7 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/workflow"
 )
 
-// function translates the calls that only a workflow has.
+// function translates the wf: and fs: functions. It returns false for any other function.
 func (w *workflowTranslator) function(c el.Call) (value, bool) {
 	switch signature(c) {
 	case "wf:id/0":
@@ -47,7 +47,8 @@ func (w *workflowTranslator) function(c el.Call) (value, bool) {
 	}
 }
 
-// requireUpstream checks that a node's result can be read here.
+// requireUpstream gives up unless the named node leads to the current node, since only then can its result be read. It
+// returns name.
 func (w *workflowTranslator) requireUpstream(name string) string {
 	if !slices.Contains(w.upstream(), w.Workflow.Node(name)) {
 		w.cannotConvert("the result of %s cannot be read, as it does not lead to %s", name, w.node.Name)
@@ -57,7 +58,7 @@ func (w *workflowTranslator) requireUpstream(name string) string {
 
 const (
 	existsCall = "fs:exists/1"
-	// lookScript does not use hdfs dfs -test, whose status is the same for a missing path and for a cluster that is down.
+	// lookScript avoids hdfs dfs -test, whose status is the same for a missing path and for a cluster that is down.
 	lookScript = `look() { # Sets the output $1 to whether the path $2 exists.
   found=false
   case $2 in
@@ -70,14 +71,14 @@ const (
 }`
 )
 
-// looksUp reports whether a decision asks for files, which a switch cannot do by itself.
+// looksUp reports whether a decision calls fs:exists, which a switch cannot evaluate by itself.
 func looksUp(node *workflow.Node) bool {
 	return slices.ContainsFunc(node.Cases, func(c workflow.Case) bool {
 		return slices.ContainsFunc(el.Calls(c.Text), func(call el.Call) bool { return signature(call) == existsCall })
 	})
 }
 
-// exists has the task before a decision look for a path, and reads its answer.
+// exists translates fs:exists: the decision's lookup task checks the path, and the expression reads that task's output.
 func (w *workflowTranslator) exists(uri convert.Text) value {
 	if w.hasPattern(uri) {
 		return w.cannotConvert("fs:exists is not carried over for a pattern: look for it in a task before this one, and read that task's outputs")

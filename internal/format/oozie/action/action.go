@@ -1,4 +1,7 @@
-// Package action does what an action of an Oozie workflow says, in the process of a step.
+// Package action carries out one action of an Oozie workflow, in the process of a step.
+//
+// action.go is the entry. settings.go evaluates the action and merges its configuration, ship.go and unpack.go fill its
+// working directory, launch.go runs its program, and capture.go reads the output. The other files hold the types of action.
 package action
 
 import (
@@ -19,7 +22,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// The codes that several types of action fail with.
+// The error codes that several types of action share.
 const (
 	codeExpression job.ErrorCode = "EL_ERROR"
 	codeNotFound   job.ErrorCode = "JA008"
@@ -27,45 +30,46 @@ const (
 	codeMainThrew  job.ErrorCode = "JA018"
 )
 
-// Request is one action of one job.
+// Request describes one action of a workflow job.
 type Request struct {
-	// Body is the element that names the type, and Global the workflow's, or nil. Neither has been evaluated.
+	// Body is the element that names the action's type. Global is the workflow's <global>, or nil. Both are unevaluated.
 	Body, Global *xmltree.Element
-	// Inherited is what a parent workflow has handed down.
+	// Inherited holds the global settings that a parent workflow propagated.
 	Inherited GlobalSettings
-	// Defaults are those of config-default.xml, and Properties the job's.
+	// Defaults are the properties of config-default.xml, and Properties are the job's.
 	Defaults, Properties job.Properties
 	Env                  *el.Env
 	Files                files.Resolver
 	JobID, Name          string
 }
 
-// action is a Request while it is carried out. Its Body is evaluated, and its Files know its name node and its user.
+// action is a Request being carried out. Its Body is evaluated, and its Files has the action's name node and user.
 type action struct {
 	Request
-	// settings are the action's own over the global ones.
+	// settings are the global settings, overridden by the action's own.
 	settings GlobalSettings
-	// configuration is the whole of the action's, as far as it has been read.
+	// configuration is the action's merged Hadoop configuration. configure sets it.
 	configuration job.Properties
-	// preview forbids I/O.
+	// preview is set when the commands are only displayed, and forbids I/O.
 	preview bool
-	// scratch holds dir, which is the working directory, and what a program reads but should not find in dir.
+	// scratch is a temporary folder. It holds the working directory, dir, and the files that a program reads but should
+	// not find in dir.
 	scratch, dir string
 	shipped      []shippedFile
-	// generated has the contents of files in scratch, by their paths.
+	// generated maps paths in scratch to the content that setUp writes there.
 	generated map[string][]byte
 	env       map[string]string
 }
 
-// programs are the types of action that run one.
+// programs maps each type of action that runs a program to the function that builds its command.
 var programs = map[string]func(*action) (tool.Tool, error){
 	"shell": (*action).shell, "java": (*action).java, "map-reduce": (*action).mapReduce, "pig": (*action).pig,
 	"hive": (*action).hive, "hive2": (*action).hive2, "sqoop": (*action).sqoop, "spark": (*action).spark,
 	"distcp": (*action).distcp, "ssh": (*action).ssh, "git": (*action).git,
 }
 
-// Run carries out an action. Its outputs are what it captured, and those of step.RunTool, which come with an error
-// too. An error has a fault.Code, and is a dag.FatalError if it fails the job.
+// Run carries out an action. It returns the captured output, or the outputs of step.RunTool, which it returns with an
+// error too. An error carries a job.ErrorCode, and is a dag.FatalError if it fails the whole workflow.
 func Run(ctx context.Context, r Request, log io.Writer) (dag.Values, error) {
 	a, err := newAction(r)
 	switch {
@@ -80,8 +84,8 @@ func Run(ctx context.Context, r Request, log io.Writer) (dag.Values, error) {
 	}
 }
 
-// Preview returns what Run would do, without passwords. It does no I/O, so it knows nothing of job-xml and lib.
-// The work of fs, prepare and email, which needs no program, is written as commands of those names.
+// Preview returns the commands that Run would run, with passwords masked. It does no I/O, so it leaves out job-xml and
+// lib. fs, prepare and email run no program, and are shown as commands of those names.
 func Preview(r Request) (commands [][]string, env map[string]string, err error) {
 	a, err := newAction(r)
 	if err != nil {
@@ -111,8 +115,8 @@ func Preview(r Request) (commands [][]string, env map[string]string, err error) 
 	return append(describeOperations(a.Body.Child("prepare")), in.Shown()), env, nil
 }
 
-// Relation says how an action that is yet to be evaluated goes with YARN. Its task must follow what it starts there,
-// since Run may return once that is submitted.
+// Relation says whether an unevaluated action starts applications on YARN, and how. Its task must follow those
+// applications, since Run may return as soon as they are submitted.
 func Relation(body *xmltree.Element) tool.Relation {
 	known := func(name string) string {
 		if text := body.TextOf(name); !strings.Contains(text, "${") {
@@ -154,7 +158,7 @@ func newAction(r Request) (*action, error) {
 	return a, nil
 }
 
-// invocation returns the command of a type that has one, and notes the files and variables that it needs.
+// invocation builds the command of an action that runs a program, and records the files and variables that it needs.
 func (a *action) invocation() (in tool.Invocation, err error) {
 	command, err := programs[a.Body.Name](a)
 	if err == nil {
@@ -174,7 +178,7 @@ func fatal(code job.ErrorCode, err error) error {
 	return dag.FatalError{Err: job.Errorf(code, "%w", err)}
 }
 
-// withCode gives an error a code and the name of its element, unless it is nil or has a code.
+// withCode adds an error code and the name of an element to err, unless err is nil or already has a code.
 func withCode(code job.ErrorCode, element string, err error) error {
 	if _, has := errors.AsType[*job.Error](err); has || err == nil {
 		return err

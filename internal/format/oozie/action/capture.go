@@ -19,11 +19,11 @@ import (
 const (
 	captureLimitProperty = "oozie.action.max.output.data"
 	defaultCaptureLimit  = 2048
-	// maxCaptureLimit stays within what a task's outputs may hold.
+	// maxCaptureLimit keeps captured output within the size limit of a task's outputs.
 	maxCaptureLimit = 1 << 20
 )
 
-// capture keeps one byte more than its limit, and takes the rest without failing the program.
+// capture keeps up to one byte more than its limit, to detect overflow. It discards the rest without failing the program.
 type capture struct {
 	limit   int
 	content []byte
@@ -69,7 +69,7 @@ func (a *action) readCapture(c *capture) (dag.Values, error) {
 	default:
 		return nil, job.Errorf(codeMainThrew, tooLong+", or raise %s, to at most %d", c.limit, captureLimitProperty, maxCaptureLimit)
 	}
-	// Stray output is common and harmless, so a line with a problem is taken as well as it can be.
+	// Stray output is common and harmless, so errors in the syntax are ignored.
 	read, _ := java.ReadProperties("output", c.content)
 	outputs := dag.Values{}
 	for key, value := range read.Values() {
@@ -78,7 +78,8 @@ func (a *action) readCapture(c *capture) (dag.Values, error) {
 	return outputs, nil
 }
 
-// exceptionScanner passes on a log, and notes why a JVM has ended, as an exception and exit(1) have the same status.
+// exceptionScanner passes a log through, and records the exception that ended a JVM. The exit status cannot tell an
+// exception from exit(1).
 type exceptionScanner struct {
 	log       io.Writer
 	line      []byte

@@ -23,7 +23,7 @@ func (a *action) describeEmail() []string {
 	return words
 }
 
-// CodeNotSent is the code of an email action whose mail the server did not take.
+// CodeNotSent is the error code of an email action whose mail the server did not accept.
 const CodeNotSent job.ErrorCode = "EM007"
 
 // sendEmail leaves the mail in the outbox, from which the worker sends it.

@@ -18,7 +18,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// operations are the children of <fs>, each with the code of a failure that has no other.
+// operations are the children of <fs>, each with the error code for a failure that has no more specific code.
 var operations = map[string]struct {
 	apply func(*operation, context.Context) error
 	code  job.ErrorCode
@@ -32,7 +32,7 @@ var operations = map[string]struct {
 	"setrep": {(*operation).setrep, codeIO},
 }
 
-// operation is a child of <fs> or <prepare>, and place its path or its source.
+// operation is a child of <fs> or <prepare>. path is its resolved path or source attribute.
 type operation struct {
 	*xmltree.Element
 	resolver files.Resolver
@@ -122,7 +122,7 @@ func (o *operation) delete(ctx context.Context) error {
 func (o *operation) mkdir(ctx context.Context) error {
 	err := o.path.Mkdir(ctx)
 	if err != nil {
-		// Oozie is content with a file of that name.
+		// Oozie also succeeds if a file of that name exists.
 		if entry, _ := o.path.Stat(ctx); entry != nil {
 			return nil
 		}
@@ -136,7 +136,7 @@ func (o *operation) touchz(ctx context.Context) error {
 		return err
 	}
 	if entry != nil && (entry.IsDir || entry.Size > 0) {
-		// Oozie has no code for this, and gives the name of Java's class.
+		// Oozie has no code for this error, and gives the name of the Java class instead.
 		return job.Errorf("Exception", "<touchz>: %s is a folder, or a file that is not empty: delete it first", o.path)
 	}
 	return o.path.Touch(ctx)
@@ -179,7 +179,8 @@ func (o *operation) chgrp(ctx context.Context) error {
 	return files.Chgrp(ctx, entries, o.Attrs["group"], recursive)
 }
 
-// targets returns what a chmod or a chgrp changes. Children come first, as their folder may be about to close.
+// targets returns the entries that a chmod or a chgrp changes. Children come before their folder, which the change may
+// make unreadable.
 func (o *operation) targets(ctx context.Context) (entries []files.Entry, recursive bool, err error) {
 	matches, err := o.path.Glob(ctx)
 	if err != nil {
@@ -250,7 +251,7 @@ func (o *operation) move(ctx context.Context) error {
 	return err
 }
 
-// moveTargets returns where each source goes. As on HDFS, a move replaces nothing and makes no folder.
+// moveTargets returns the new path of each source. As on HDFS, a move replaces nothing and creates no folder.
 func moveTargets(ctx context.Context, sources []files.Entry, target files.Path) (names []files.Path, err error) {
 	existing, err := target.Stat(ctx)
 	if err != nil {

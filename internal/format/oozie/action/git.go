@@ -25,7 +25,7 @@ func (a *action) git() (tool.Tool, error) {
 	return clone, withCode(codeMainThrew, "destination-uri", err)
 }
 
-// fetchKey makes a copy, since ssh refuses a key that others may read.
+// fetchKey copies the SSH key to a private file, since ssh refuses a key that others can read.
 func (a *action) fetchKey(ctx context.Context) error {
 	reference := a.Body.TextOf("key-path")
 	if reference == "" {

@@ -12,7 +12,7 @@ import (
 
 const hadoopClasspath = "HADOOP_CLASSPATH"
 
-// genericOptions returns the options by which a tool of Hadoop's gets the configuration, and ships the files to its tasks.
+// genericOptions returns Hadoop's generic options, which pass the configuration to a tool and ship the files to its tasks.
 func (a *action) genericOptions() tool.Generic {
 	a.extendClasspath(hadoopClasspath)
 	generic := tool.Generic{Conf: a.toolConf()}
@@ -34,20 +34,20 @@ func (a *action) mapReduce() (tool.Tool, error) {
 	if pipes := a.Body.Child("pipes"); pipes != nil {
 		return a.pipes(pipes, generic)
 	}
-	// The client applies no generic options to such a job, but these properties are what they would set.
+	// mapred job -submit ignores the generic options, so set the properties that they would set.
 	for name, uris := range map[string][]string{"tmpjars": generic.LibJars, "tmpfiles": generic.Files, "tmparchives": generic.Archives} {
 		if all := append(java.SplitList(generic.Conf[name]), uris...); all != nil {
 			generic.Conf[name] = strings.Join(all, ",")
 		}
 	}
-	// Oozie submits through the old API, in which these are off unless they are set.
+	// Oozie submits through the old MapReduce API, in which these properties default to false.
 	for _, name := range []string{"mapred.mapper.new-api", "mapred.reducer.new-api"} {
 		generic.Conf[name] = cmp.Or(generic.Conf[name], "false")
 	}
 	return tool.ConfiguredJob{Conf: generic.Conf}, nil
 }
 
-// takeInputOutput removes the input and the output from the configuration, where the input would count a second time.
+// takeInputOutput returns the input and output folders and removes them from conf, where the input would count a second time.
 func (a *action) takeInputOutput(conf tool.Properties) (input []string, output string) {
 	take := func(name, oldName string) string {
 		value := cmp.Or(conf[name], conf[oldName])
@@ -58,7 +58,7 @@ func (a *action) takeInputOutput(conf tool.Properties) (input []string, output s
 		}
 		return value
 	}
-	// Hadoop itself cuts the input at those commas that are not part of a glob.
+	// The input stays one argument: Hadoop itself splits it at the commas that are not part of a glob.
 	if folders := take("mapreduce.input.fileinputformat.inputdir", "mapred.input.dir"); folders != "" {
 		input = []string{folders}
 	}
@@ -128,7 +128,7 @@ func (a *action) java() (tool.Tool, error) {
 	}, err
 }
 
-// javaOptions reads both forms alike, since Oozie joins them into one line for a shell.
+// javaOptions treats <java-opts> and <java-opt> alike, since Oozie joins them into one line for a shell.
 func (a *action) javaOptions() ([]string, error) {
 	options, err := SplitWords(strings.Join(a.Body.Texts("java-opts", "java-opt"), " "))
 	return options, withCode(codeMainThrew, "java-opts", err)

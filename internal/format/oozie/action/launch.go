@@ -40,7 +40,7 @@ func (a *action) launch(ctx context.Context, log io.Writer) (dag.Values, error) 
 	}
 	outputs, err := step.RunTool(ctx, in, how)
 	if errors.Is(err, syscall.ENOEXEC) && a.Body.Name == "shell" {
-		// Java gives a script without #! to the shell, and many rely on that.
+		// Java runs a script without #! in the shell, and many applications rely on that.
 		in.Program, in.Args = "/bin/sh", slices.Concat([]string{string(in.Program)}, in.Args)
 		outputs, err = step.RunTool(ctx, in, how)
 	}
@@ -56,7 +56,7 @@ func (a *action) launch(ctx context.Context, log io.Writer) (dag.Values, error) 
 	}
 }
 
-// setUp does all that comes before the program. <prepare> is last, so that a faulty action deletes nothing.
+// setUp does everything that precedes the program. <prepare> runs last, so that an invalid action deletes nothing.
 func (a *action) setUp(ctx context.Context, log io.Writer) (in tool.Invocation, err error) {
 	if a.Body.Name != "ssh" {
 		jobXML, err := a.readJobXML(ctx)
@@ -88,7 +88,8 @@ func (a *action) setUp(ctx context.Context, log io.Writer) (in tool.Invocation, 
 	return in, a.prepare(ctx, log)
 }
 
-// makeScratch prefers the folder of the task's outputs, which the worker removes even after a kill.
+// makeScratch creates the scratch folder, if possible beside the task's outputs, where the worker removes it even after
+// a kill.
 func (a *action) makeScratch() (err error) {
 	const pattern = "tideway-action-"
 	if outputs := os.Getenv("TIDEWAY_OUTPUT"); filepath.IsAbs(outputs) {
@@ -105,20 +106,20 @@ func (a *action) makeScratch() (err error) {
 
 func (a *action) removeScratch(ctx context.Context) {
 	if os.RemoveAll(a.scratch) != nil {
-		// The program has left a folder that may not be written. What stays after this is no fault of the action.
+		// The program left a read-only folder. If the second try fails too, that is no reason to fail the action.
 		_ = filesys.Local{}.Chmod(context.WithoutCancel(ctx), 0o700, true, filesys.Location{Path: a.scratch})
 		_ = os.RemoveAll(a.scratch)
 	}
 }
 
-// addGeneratedFile returns the path of a file that will have the content.
+// addGeneratedFile schedules a file for setUp to write into the scratch folder, and returns its path.
 func (a *action) addGeneratedFile(name string, content []byte) string {
 	path := filepath.Join(a.scratch, name)
 	a.generated[path] = content
 	return path
 }
 
-// describeFailure gives the failure of a program its code. exception is what a main class has thrown, if any.
+// describeFailure gives a program's failure the error code that Oozie would. exception is what the main class threw, or "".
 func (a *action) describeFailure(err error, exception string) error {
 	code := a.failureCode()
 	switch exit, ran := errors.AsType[*exec.ExitError](err); {

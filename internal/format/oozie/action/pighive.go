@@ -12,13 +12,13 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// ownBeelineOptions are those that the elements of a hive2 action stand for.
+// ownBeelineOptions are the options that a hive2 action sets from its own elements, and refuses in <argument>.
 var ownBeelineOptions = []string{"-u", "-n", "-p", "-d", "-e", "-f", "-a", "--help"}
 
 // script returns the file that holds the <script> or the <query>.
 func (a *action) script() (string, error) {
 	if query := a.Body.Child("query"); query != nil {
-		// Beeline skips a last line that has no end.
+		// Beeline skips a last line that has no line end.
 		return a.addGeneratedFile("query.hql", []byte(query.Text+"\n")), nil
 	}
 	s, err := a.addShipped("script", a.Body.TextOf("script"))
@@ -32,7 +32,7 @@ func (a *action) pig() (tool.Tool, error) {
 	script, err := a.script()
 	a.extendClasspath("PIG_CLASSPATH")
 	settings := a.toolConf()
-	// Oozie gives the jars to Pig's tasks too, so scripts leave out REGISTER.
+	// Oozie also passes the jars to Pig's tasks, so scripts do not REGISTER them.
 	if jars, _, _ := a.shippedURIs(""); jars != nil {
 		const additionalJars = "pig.additional.jars.uris"
 		settings[additionalJars] = strings.Join(append(java.SplitList(settings[additionalJars]), jars...), ",")
@@ -64,7 +64,7 @@ func (a *action) hive2() (tool.Tool, error) {
 	maps.DeleteFunc(script.Conf, func(name, _ string) bool { return !strings.HasPrefix(name, "oozie.") })
 	return tool.Beeline{
 		Hive: script, URL: a.Body.TextOf("jdbc-url"), User: a.Properties.Get(job.UserName), Driver: "org.apache.hive.jdbc.HiveDriver",
-		// In a file it stays out of the list of processes. Without any, Beeline would ask for one.
+		// A file keeps the password out of the process list. Without any password, Beeline would prompt for one.
 		PasswordFile: a.addGeneratedFile("password", []byte(cmp.Or(a.Body.TextOf("password"), "DUMMY"))),
 	}, nil
 }

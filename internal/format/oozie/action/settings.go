@@ -26,7 +26,7 @@ type GlobalSettings struct {
 	Configuration job.Properties `json:"configuration,omitempty"`
 }
 
-// EvaluateGlobal evaluates a <global>, which may be nil, and lays it over that of the parent workflow.
+// EvaluateGlobal evaluates a <global>, which may be nil, and lets it override the parent workflow's settings.
 func EvaluateGlobal(global *xmltree.Element, parent GlobalSettings, env *el.Env) (GlobalSettings, error) {
 	if global == nil {
 		return parent, nil
@@ -38,10 +38,10 @@ func EvaluateGlobal(global *xmltree.Element, parent GlobalSettings, env *el.Env)
 	return parent.overriddenBy(evaluated), nil
 }
 
-// overriddenBy returns the settings with those of an evaluated element over them.
+// overriddenBy returns the settings with those of an evaluated element on top.
 func (s GlobalSettings) overriddenBy(e *xmltree.Element) GlobalSettings {
 	own := slices.DeleteFunc(e.Texts("job-xml"), func(path string) bool { return path == "" })
-	// A file that is named twice counts where it is strongest.
+	// A file that is named twice keeps only its later place, which has the higher precedence.
 	weaker := slices.DeleteFunc(slices.Clone(s.JobXML), func(path string) bool { return slices.Contains(own, path) })
 	return GlobalSettings{
 		NameNode:      cmp.Or(e.TextOf("name-node"), s.NameNode),
@@ -50,7 +50,8 @@ func (s GlobalSettings) overriddenBy(e *xmltree.Element) GlobalSettings {
 	}
 }
 
-// withoutOverridden leaves out of a <global> what an action sets itself, since an expression there cannot fail that action.
+// withoutOverridden returns <global> without the settings that the action overrides, so that an invalid expression in
+// one of them cannot fail the action.
 func withoutOverridden(body, global *xmltree.Element) *xmltree.Element {
 	needed := &xmltree.Element{Name: "global", Children: global.All("job-xml")}
 	if body.TextOf("name-node") == "" {
@@ -64,7 +65,8 @@ func withoutOverridden(body, global *xmltree.Element) *xmltree.Element {
 	return needed
 }
 
-// evaluate returns a copy with the values of the expressions, which can thus never change its structure.
+// evaluate returns a copy of e with its expressions evaluated. Each text is evaluated by itself, so a value can never
+// change the structure of the XML.
 func evaluate(e *xmltree.Element, env *el.Env) (*xmltree.Element, error) {
 	value := func(where, text string) (string, error) {
 		text, err := el.EvaluateTrimmed(text, env)
@@ -95,7 +97,7 @@ func evaluate(e *xmltree.Element, env *el.Env) (*xmltree.Element, error) {
 	return evaluated, nil
 }
 
-// readJobXML returns the properties of all the files, a later over an earlier.
+// readJobXML returns the merged properties of the job-xml files. A later file overrides an earlier file.
 func (a *action) readJobXML(ctx context.Context) (merged job.Properties, err error) {
 	for _, reference := range a.settings.JobXML {
 		root, err := a.readXML(ctx, reference)
@@ -130,7 +132,7 @@ func (a *action) readXML(ctx context.Context, reference string) (*xmltree.Elemen
 	return root, nil
 }
 
-// configure puts the action's configuration together.
+// configure merges the action's configuration in Oozie's order of precedence.
 func (a *action) configure(jobXML job.Properties) {
 	base, defaults := job.Properties{}, job.Properties{}
 	if files.HasScheme(a.settings.NameNode) {
@@ -138,7 +140,7 @@ func (a *action) configure(jobXML job.Properties) {
 	}
 	scope := job.Merge(a.Properties, a.Defaults)
 	for name := range a.Defaults {
-		// What is left after the properties may be an expression, or be meant for Hadoop.
+		// A ${...} that names no property is either an expression or meant for Hadoop, so an error keeps the text.
 		defaults[name] = scope.Get(name)
 		if value, err := el.Evaluate(defaults[name], a.Env); err == nil {
 			defaults[name] = value
@@ -147,7 +149,7 @@ func (a *action) configure(jobXML job.Properties) {
 	a.configuration = job.Merge(base, jobXML, defaults, a.settings.Configuration)
 }
 
-// toolConf is the configuration without what sizes Oozie's launcher.
+// toolConf returns the configuration without the oozie.launcher.* settings.
 func (a *action) toolConf() tool.Properties {
 	properties := tool.Properties(job.Merge(a.configuration))
 	maps.DeleteFunc(properties, func(name, _ string) bool { return strings.HasPrefix(name, "oozie.launcher.") })

@@ -27,8 +27,8 @@ func (a *action) shell() (tool.Tool, error) {
 	return tool.Command{Program: program, Args: a.Body.Texts("argument")}, withCode(codeMainThrew, "exec", err)
 }
 
-// findExecutable looks for the base name among the shipped files and on PATH, as Oozie does, and then for the path
-// as it is written: in a shipped folder or archive, on this host, or in the application.
+// findExecutable looks for the base name among the shipped files and on PATH, as Oozie does. It then tries the path as
+// written: in a shipped folder or archive, on this host, and in the application.
 func (a *action) findExecutable(written string) (string, error) {
 	name := path.Base(written)
 	if s, shipped := a.findShipped(name); shipped && !s.isArchive() {
@@ -62,7 +62,8 @@ func (a *action) ssh() (tool.Tool, error) {
 	return tool.SSH{Host: a.Body.TextOf("host"), Command: a.Body.TextOf("command"), Args: args, Plain: true}, nil
 }
 
-// SplitRemoteArgs cuts <args>. In Oozie the remote shell takes the quotes away, and a script then cuts at every space.
+// SplitRemoteArgs splits the <args> of an ssh action as Oozie does: the remote shell removes the quotes, and a script
+// then splits at every space.
 func SplitRemoteArgs(text string) []string {
 	if words, err := SplitWords(text); err == nil {
 		text = strings.Join(words, " ")

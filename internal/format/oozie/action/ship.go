@@ -19,12 +19,12 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// library stands for the element of a shipment that comes from lib or oozie.libpath.
+// library is the element of a shippedFile that comes from lib or oozie.libpath.
 const library = "lib"
 
-// shippedFile is something that appears in the working directory.
+// shippedFile is a file, a folder or an archive that appears in the action's working directory.
 type shippedFile struct {
-	// element is the one that asks for it, and name what it is called there.
+	// element is the XML element that names the file, and name is its name in the working directory.
 	element, name string
 	path          files.Path
 }
@@ -33,7 +33,7 @@ func (f shippedFile) isArchive() bool { return f.element == "archive" }
 
 func (f shippedFile) isJar() bool { return !f.isArchive() && strings.HasSuffix(f.name, ".jar") }
 
-// uri is how a tool that ships files itself is told of it.
+// uri returns the file's URI, with any alias as the fragment, for a tool that ships files itself.
 func (f shippedFile) uri() string {
 	at := url.URL{Scheme: "file"}
 	var isLocal bool
@@ -47,7 +47,7 @@ func (f shippedFile) uri() string {
 	return at.String()
 }
 
-// shippedURIs returns those of the jars, of the other files, and of the archives.
+// shippedURIs returns the URIs of the jars, the other files and the archives, without the file that except names.
 func (a *action) shippedURIs(except string) (jars, others, archives []string) {
 	for _, s := range a.shipped {
 		switch {
@@ -78,7 +78,7 @@ func (a *action) locate(reference string) (files.Path, error) {
 	return a.Files.ShippedPath(reference)
 }
 
-// addShipped ships PATH or PATH#ALIAS.
+// addShipped adds a reference of the form PATH or PATH#ALIAS to the shipped files.
 func (a *action) addShipped(element, reference string) (shippedFile, error) {
 	path, alias, _ := strings.Cut(reference, "#")
 	resolved, err := a.locate(path)
@@ -112,7 +112,7 @@ func (a *action) listShipped() error {
 	return nil
 }
 
-// listLibraries adds the files directly in lib and in the folders of oozie.libpath. The first of a name wins.
+// listLibraries ships the files directly in lib and in the folders of oozie.libpath. Of two with one name, the first wins.
 func (a *action) listLibraries(ctx context.Context, log io.Writer) error {
 	if a.Body.Name == "git" {
 		return nil
@@ -124,7 +124,7 @@ func (a *action) listLibraries(ctx context.Context, log io.Writer) error {
 			return fileError(library, folder, err)
 		}
 		if _, isLocal := resolved.Local(); !isLocal {
-			// The property is the whole job's, and most often names Oozie's own jars, which a script does not need.
+			// oozie.libpath applies to the whole job and mostly names Oozie's own jars, which a script does not need.
 			if _, err := filesys.FindProgram(tool.HDFSProgram); err != nil {
 				fmt.Fprintf(log, "tideway: the library folder %s is left out: %v\n", folder, err)
 				continue
@@ -147,7 +147,7 @@ func (a *action) listLibraries(ctx context.Context, log io.Writer) error {
 func (a *action) ship(ctx context.Context) error {
 	var libraries []files.Path
 	for _, s := range a.shipped {
-		// The tasks of a MapReduce job fetch their own, and its client needs only classes.
+		// The tasks of a MapReduce job fetch remote files themselves, and its client needs only the jars.
 		if _, isLocal := s.path.Local(); a.Body.Name == "map-reduce" && !isLocal && !s.isJar() {
 			continue
 		}
@@ -170,7 +170,8 @@ func (a *action) ship(ctx context.Context) error {
 	return withCode(codeIO, library, err)
 }
 
-// install makes all executable, as YARN does. So it copies, except a jar, which may be large and needs no such thing.
+// install puts a file into the working directory. It makes an executable copy, since YARN makes shipped files
+// executable. A jar is only linked, because it may be large and is never executed.
 func (a *action) install(ctx context.Context, f shippedFile, source string) error {
 	target := filepath.Join(a.dir, f.name)
 	if f.isJar() {
@@ -189,14 +190,14 @@ func (a *action) install(ctx context.Context, f shippedFile, source string) erro
 	return filesys.Local{}.Chmod(ctx, shippedMode, true, filesys.Location{Path: target})
 }
 
-// extendClasspath puts the shipped jars before those in a variable that a tool's script reads.
+// extendClasspath puts the shipped jars first in a classpath variable that a tool's start script reads.
 func (a *action) extendClasspath(variable string) {
 	if slices.ContainsFunc(a.shipped, shippedFile.isJar) {
 		a.env[variable] = strings.TrimSuffix(a.dir+"/*:"+os.Getenv(variable), ":")
 	}
 }
 
-// fileError words why a file that an element names cannot be had.
+// fileError describes why a file that an element names cannot be read.
 func fileError(element, name string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return job.Errorf(codeNotFound, "<%s> %s: %w: add it to the application, or correct the path", element, name, err)
@@ -204,7 +205,7 @@ func fileError(element, name string, err error) error {
 	return job.Errorf(codeIO, "<%s> %s: %w", element, name, err)
 }
 
-// fetch returns a path on this host from which a file of the application can be read.
+// fetch returns a local path from which a file of the application can be read.
 func (a *action) fetch(ctx context.Context, reference string) (string, error) {
 	resolved, err := a.Files.ShippedPath(reference)
 	if err != nil {

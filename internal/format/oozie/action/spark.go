@@ -44,7 +44,8 @@ func (a *action) spark() (tool.Tool, error) {
 	return command, nil
 }
 
-// addSparkOptions takes the lists apart from the other options, since spark-submit keeps only one of each kind.
+// addSparkOptions moves the options that list files into the command's own lists, since spark-submit keeps only the
+// last list of each kind.
 func (a *action) addSparkOptions(command *tool.Spark) {
 	lists := map[string]*[]string{"jars": &command.Jars, "py_files": &command.PyFiles, "files": &command.Files, "archives": &command.Archives}
 	options := SplitSparkOptions(a.Body.TextOf("spark-opts"))
@@ -66,7 +67,7 @@ func (a *action) addSparkOptions(command *tool.Spark) {
 	command.Options = append(command.Options, options...)
 }
 
-// sparkFile returns where Spark finds a file: in the working directory, on this host, or where it is said to be.
+// sparkFile returns the reference to give Spark for a file: a shipped copy, a local file, or else the reference unchanged.
 func (a *action) sparkFile(reference string) string {
 	written, alias, _ := strings.Cut(reference, "#")
 	if !files.HasScheme(written) && !path.IsAbs(written) {
@@ -86,7 +87,8 @@ func (a *action) sparkFile(reference string) string {
 	return shippedFile{name: alias, path: resolved}.uri()
 }
 
-// SplitSparkOptions cuts at each option that is outside double quotes. All the text up to the next is one value.
+// SplitSparkOptions splits <spark-opts> at each --option outside double quotes. As in Oozie, all text up to the next
+// option is one value.
 func SplitSparkOptions(text string) (args []string) {
 	start, quoted := 0, false
 	addValue := func(end int) {
@@ -110,7 +112,7 @@ func SplitSparkOptions(text string) (args []string) {
 	return args
 }
 
-// unquote removes double quotes round a whole value, or round the v of k=v.
+// unquote removes double quotes around a whole value, or around the v of k=v.
 func unquote(value string) string {
 	key, rest := "", value
 	if at := strings.IndexAny(value, `="`); at >= 0 && value[at] == '=' {

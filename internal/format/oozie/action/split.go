@@ -6,7 +6,7 @@ import (
 	"unicode"
 )
 
-// SplitWords honours quotes and backslashes as a shell does, and expands nothing.
+// SplitWords splits text into words, honouring quotes and backslashes as a shell does. It expands nothing.
 func SplitWords(text string) (words []string, err error) {
 	var word strings.Builder
 	var quote rune

@@ -16,11 +16,11 @@ import (
 
 const shippedMode = 0o755
 
-// unpacker writes through a root, which no path or link can lead out of. Package archive is of no use here: these
-// are often whole Python environments, with links, and past its limits.
+// unpacker extracts an archive into an os.Root, which no path or link can escape. Package archive does not fit here:
+// shipped archives are often whole Python environments, which hold links and exceed its limits.
 type unpacker func(ctx context.Context, archive *os.File, into *os.Root) error
 
-// unpackerOf returns nil for a name that YARN does not take for an archive's.
+// unpackerOf returns nil for a file name that YARN would not unpack.
 func unpackerOf(name string) unpacker {
 	switch name = strings.ToLower(name); {
 	case strings.HasSuffix(name, ".zip"), strings.HasSuffix(name, ".jar"):
@@ -55,7 +55,7 @@ func unpackInto(ctx context.Context, unpack unpacker, source, folder string) err
 	}
 	defer root.Close()
 	if err := unpack(ctx, archive, root); err != nil {
-		// It is not wrapped, since a missing entry does not mean that the archive is missing.
+		// err is not wrapped: an fs.ErrNotExist about an entry would be reported as a missing archive.
 		return fmt.Errorf("it cannot be unpacked (%s): pack it again, with relative paths that stay inside it", err.Error())
 	}
 	return nil
@@ -107,7 +107,7 @@ func untar(ctx context.Context, archive io.Reader, into *os.Root) error {
 	return ctx.Err()
 }
 
-// writeEntry takes the content of a link as its target, and leaves out devices and pipes.
+// writeEntry creates one entry of an archive. For a link, content is its target. Devices and pipes are skipped.
 func writeEntry(into *os.Root, name string, mode fs.FileMode, content io.Reader) error {
 	const longestTarget = 4096
 	if name = filepath.Clean(name); mode.IsDir() {

@@ -9,21 +9,21 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
-// Action is what a Coordinator does for one nominal time.
+// Action is a coordinator action: what a Coordinator does for one nominal time.
 type Action struct {
 	Coordinator *Coordinator
 	// Actual is when the action was created. coord:latest counts back from it.
 	Nominal, Actual time.Time
-	// JobID is that of the coordinator, to which coord:actionId adds the number.
+	// JobID is the coordinator's id. coord:actionId appends the action's number to it.
 	JobID string
-	// Properties lie over the coordinator's Defaults.
+	// Properties override the coordinator's Defaults.
 	Properties job.Properties
-	// Inputs are the URIs that Check has returned. Without them coord:dataIn takes every instance to exist, and so the
-	// first choice of an <or>; it fails for coord:latest and coord:future, which mean nothing without a look.
+	// Inputs are the URIs that Check returned. Without them, coord:dataIn assumes that every instance exists and takes
+	// the first choice of an <or>. It then fails for coord:latest and coord:future, which depend on what exists.
 	Inputs URIs
 }
 
-// URIs are listed by the name of an event, or of a part of the input logic. They have no done-flag.
+// URIs lists the URIs of instances, without done-flags, by the name of an event or of a part of the input logic.
 type URIs map[string][]string
 
 // slaConstants are lengths in minutes.
@@ -33,19 +33,18 @@ func (a *Action) properties() job.Properties {
 	return job.Merge(a.Coordinator.Defaults, a.Properties)
 }
 
-// baseEnv has what any text of an action may use.
+// baseEnv returns the variables and functions that every text of an action may use.
 func (a *Action) baseEnv() *el.Env {
 	properties := a.properties()
 	return el.NewEnv(properties).With(nil, propertyFunctions(properties), dateFunctions, a.actionFunctions())
 }
 
-// Env returns what the workflow's configuration and the SLA can read.
+// Env returns the variables and functions that the workflow's configuration and the SLA may use.
 func (a *Action) Env() *el.Env {
 	return a.baseEnv().With(slaConstants, a.dataFunctions(), a.hcatFunctions())
 }
 
-// Configuration returns the workflow's configuration, evaluated. The workflow's properties are
-// job.Merge(Defaults, Properties, this).
+// Configuration evaluates the workflow's <configuration>. The workflow gets it on top of Defaults and Properties.
 func (a *Action) Configuration() (job.Properties, error) {
 	env, evaluated := a.Env(), job.Properties{}
 	for _, property := range a.Coordinator.Configuration {
@@ -114,7 +113,7 @@ func (e *unknownEventError) Error() string {
 	return fmt.Sprintf("there is no <%s> named %q: %s", e.element, e.name, dag.Suggest(e.name, e.known))
 }
 
-// eventError is why the instances of an event cannot be told.
+// eventError says why the instances of an event cannot be determined.
 type eventError struct {
 	name string
 	err  error

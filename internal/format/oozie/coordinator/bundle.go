@@ -10,10 +10,10 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
-// Bundle is coordinators that are submitted together.
+// Bundle is a set of coordinators that are submitted together.
 type Bundle struct {
 	Name string
-	// KickOff is when they are submitted. Zero means at once.
+	// KickOff is when the coordinators are submitted. Zero means at once.
 	KickOff      time.Time
 	Coordinators []Member
 }
@@ -21,18 +21,18 @@ type Bundle struct {
 // Member is a coordinator of a bundle.
 type Member struct {
 	// Name replaces the coordinator's own.
-	Name    string
-	Enabled bool
-	At      dag.Position
-	AppPath string
-	// AppPathAt is the place of <app-path>.
+	Name      string
+	Enabled   bool
+	At        dag.Position
+	AppPath   string
 	AppPathAt dag.Position
-	// Properties are those to Read it with: its configuration over the bundle's, with its path for that of the bundle.
+	// Properties are the properties to Read the coordinator with: the bundle's, overridden by the member's
+	// <configuration>, and with the coordinator's application path in place of the bundle's.
 	Properties job.Properties
 }
 
-// ReadBundle does what Oozie does when a bundle is submitted, and returns nil if it adds an error to report. It does
-// not read the coordinators.
+// ReadBundle makes the checks that Oozie makes when a bundle is submitted. It returns nil if it adds an error to
+// report. It does not read the coordinators' files.
 func ReadBundle(root *xmltree.Element, properties job.Properties, report *job.Report) *Bundle {
 	r := &reader{}
 	defer report.Add(&r.report)

@@ -14,17 +14,17 @@ var (
 	errCombinedSearch = errors.New("<combine> cannot take coord:latest or coord:future: use coord:current, or an <or>")
 )
 
-// Readiness is the result of a check. It has Inputs if it is Ready, and else Missing.
+// Readiness is the result of Check. Inputs is set if it is Ready, and Missing if it is not.
 type Readiness struct {
 	Ready bool
-	// Inputs is for the field of Action. It lists every input and every named part of the logic.
+	// Inputs is the value for Action.Inputs. It lists every input and every named part of the input logic.
 	Inputs URIs
-	// Missing are paths with their done-flags. A search that has run out of instances is listed as its call.
+	// Missing are paths, with their done-flags. A search that has run out of instances is listed as its function call.
 	Missing []string
 }
 
-// Check looks whether the action's inputs are there. It has waited from since, the later of its nominal time and its
-// creation, until now. An input of an <or> is looked for only if those before it are given up.
+// Check finds out whether the action's inputs exist. since is when the action began to wait: the later of its nominal
+// time and its creation. An operand of an <or> is checked only once those before it have been given up.
 func (a *Action) Check(exists Exists, now, since time.Time) (Readiness, error) {
 	c := a.newCheck(exists)
 	c.waited = now.Sub(since)
@@ -46,23 +46,24 @@ func (a *Action) Check(exists Exists, now, since time.Time) (Readiness, error) {
 	return Readiness{Ready: err == nil, Inputs: inputs}, err
 }
 
-// inputCheck is one look at the inputs.
+// inputCheck is the state of one call of Check.
 type inputCheck struct {
 	action *Action
 	paths  *pathCache
 	waited time.Duration
-	// known are the demands by their input.
+	// known caches the instances of each input.
 	known map[string]*eventInstances
-	// searched has the URIs of the inputs with searches, and named those of the parts that are met.
+	// searched holds the URIs that coord:latest and coord:future found, by input. named holds the URIs of the named
+	// parts of the logic that are met.
 	searched, named URIs
 }
 
-// logicState is that of a part of the logic.
+// logicState says whether a part of the input logic is met.
 type logicState int
 
 const (
 	unmet logicState = iota
-	// waiting is unmet, and keeps an <or> from trying the next choice.
+	// waiting is unmet while the part's wait time lasts. It keeps an <or> from trying its next operand.
 	waiting
 	met
 )
@@ -94,7 +95,7 @@ func (c *inputCheck) instancesOf(input string) (*eventInstances, error) {
 	return e, err
 }
 
-// instancesOfInputs returns those of the Inputs of l.
+// instancesOfInputs returns the instances of each of l.Inputs.
 func (c *inputCheck) instancesOfInputs(l *Logic) ([]*eventInstances, error) {
 	var all []*eventInstances
 	for _, input := range l.Inputs {
@@ -112,7 +113,8 @@ func (c *inputCheck) instancesOfInputs(l *Logic) ([]*eventInstances, error) {
 	return all, nil
 }
 
-// neededInstances returns the instances that judging l will look at, whatever it finds.
+// neededInstances returns the instances that evaluating l will check whatever it finds, so that they can be fetched in
+// one batch.
 func (c *inputCheck) neededInstances(l *Logic) (instances []instance, err error) {
 	inputs, err := c.instancesOfInputs(l)
 	if err != nil {
@@ -160,7 +162,7 @@ func (c *inputCheck) evaluate(l *Logic) (v logicResult, err error) {
 	return v, err
 }
 
-// evaluateAnd has the state of the first operand that is not met, and goes on only to tell all that is missing.
+// evaluateAnd gives the state of the first operand that is not met. It evaluates the others only to list all that is missing.
 func (c *inputCheck) evaluateAnd(l *Logic) (logicResult, error) {
 	all := logicResult{state: met}
 	for _, operand := range l.Operands {
@@ -190,7 +192,8 @@ func (c *inputCheck) evaluateOr(l *Logic) (logicResult, error) {
 	return none, nil
 }
 
-// evaluateInputs takes each instance of the first input from the first that has one done in the same place.
+// evaluateInputs evaluates a <data-in> or a <combine>. Each instance of the first input is taken from the first input
+// whose instance at the same position is done.
 func (c *inputCheck) evaluateInputs(l *Logic) (v logicResult, err error) {
 	inputs, err := c.instancesOfInputs(l)
 	if err != nil {
@@ -231,8 +234,8 @@ func (c *inputCheck) firstDone(inputs []*eventInstances, position int) (uris, mi
 	return nil, missing
 }
 
-// inputs returns what coord:dataIn gives once logic is met. The name of an input stands for all its instances, whether
-// they were needed or not; that of a part for those that met it, or none.
+// inputs returns what coord:dataIn gives once logic is met. The name of an input stands for all its instances, needed
+// or not. The name of a part of the logic stands for the instances that met that part, if any did.
 func (c *inputCheck) inputs(logic *Logic) (URIs, error) {
 	all := URIs{}
 	for _, input := range c.action.Coordinator.Inputs {
@@ -281,19 +284,20 @@ func distinct(paths []string) []string {
 	})
 }
 
-// maxBatch bounds the URIs of one call of an Exists.
+// maxBatch bounds the URIs in one call of an Exists.
 const maxBatch = 1000
 
-// Exists tells for each URI whether there is a file or a folder.
+// Exists reports for each URI whether a file or a folder has that name.
 type Exists func(uris []string) ([]bool, error)
 
-// pathCache remembers what one check has seen, so that it asks for no path twice. Without exists, all are taken to be there.
+// pathCache remembers which paths exist, so that one check asks for no path twice. If exists is nil, all paths count as
+// existing.
 type pathCache struct {
 	exists Exists
 	seen   map[string]bool
 }
 
-// fetch asks whether the instances are done, in as few calls as it can.
+// fetch finds out whether the instances are done, in as few calls as possible.
 func (c *pathCache) fetch(instances []instance) error {
 	if c.exists == nil {
 		return nil

@@ -13,18 +13,18 @@ import (
 // maxIncludes bounds how many files of datasets a coordinator may include, directly or not.
 const maxIncludes = 100
 
-// Includer returns the root of the file of datasets at uri, which the <include> from names.
+// Includer returns the root element of the datasets file at uri. from is the <include> that names the file.
 type Includer func(uri string, from *xmltree.Element) (*xmltree.Element, error)
 
-// declaredDataset is a dataset as it was read. One with an error is kept, so that its events cause no second one.
+// declaredDataset is a dataset with its element. An invalid dataset is kept too, so that its events cause no second error.
 type declaredDataset struct {
 	Dataset
 	element *xmltree.Element
-	// template has had its first pass.
+	// template is the uri-template after its first pass.
 	template string
 }
 
-// includeReader gathers the datasets of included files.
+// includeReader collects the datasets of included files.
 type includeReader struct {
 	*reader
 	include  Includer
@@ -42,7 +42,7 @@ func (r *reader) datasets(e *xmltree.Element, include Includer) map[string]decla
 	return c.datasets
 }
 
-// includeAll reads the includes of e, to which those of the URIs in trail have led.
+// includeAll reads the files that e includes. trail holds the URIs that led to e, to detect a cycle.
 func (c *includeReader) includeAll(e *xmltree.Element, trail []string) {
 	for _, include := range e.All("include") {
 		uri, ok := c.text(content(include), c.env)
@@ -97,7 +97,7 @@ func (r *reader) dataset(e *xmltree.Element) declaredDataset {
 	return d
 }
 
-// usedDatasets returns the datasets of the events of c.
+// usedDatasets returns the datasets that the events of c use.
 func (r *reader) usedDatasets(datasets map[string]declaredDataset, c *Coordinator) map[string]Dataset {
 	used := map[string]Dataset{}
 	for i, event := range slices.Concat(c.Inputs, c.Outputs) {
@@ -113,10 +113,11 @@ func (r *reader) usedDatasets(datasets map[string]declaredDataset, c *Coordinato
 	return used
 }
 
-// timeLayouts print the variables of a uri-template.
+// timeLayouts maps the variables of a uri-template to Go's layouts.
 var timeLayouts = map[string]string{"YEAR": "2006", "MONTH": "01", "DAY": "02", "HOUR": "15", "MINUTE": "04"}
 
-// firstPass returns the Env that puts the properties into a uri-template, and leaves the parts of the time to a second pass.
+// firstPass returns the Env for the first pass over a uri-template, which fills in the properties and keeps ${YEAR} and
+// the other time variables for the second pass.
 func firstPass(env *el.Env) *el.Env {
 	kept := map[string]el.Value{}
 	for name := range maps.Keys(timeLayouts) {
@@ -125,7 +126,7 @@ func firstPass(env *el.Env) *el.Env {
 	return env.With(kept)
 }
 
-// secondPass returns the Env that puts the time of an instance into a uri-template.
+// secondPass returns the Env that fills in the time variables of a uri-template for one instance.
 func secondPass(instance time.Time) *el.Env {
 	return &el.Env{Variable: func(name string) (el.Value, bool) {
 		layout, found := timeLayouts[name]

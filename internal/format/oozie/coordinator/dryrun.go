@@ -10,8 +10,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
-// dryRun evaluates the text of the first action. What Oozie would refuse at once is an error. What it would accept,
-// only to fail in that action, is a warning.
+// dryRun evaluates the expressions of the first action. What Oozie would refuse at submission is an error. What it
+// would accept, and then fail on in that action, is a warning.
 func (r *reader) dryRun(c *Coordinator, root *xmltree.Element) {
 	a := &Action{Coordinator: c, Nominal: c.Schedule.Start, Properties: r.properties}
 	if table, err := timetable.New(c.Schedule); err == nil {
@@ -99,7 +99,7 @@ func (r *reader) dryRunText(e *xmltree.Element, env *el.Env) bool {
 		_, ofEvent := errors.AsType[*eventError](err)
 		switch {
 		case err == nil, ofEvent, errors.Is(err, errUnchecked):
-			// An event has had its own report.
+			// The error of an event has been reported by dryRunEvent.
 			continue
 		case undefined, unknown:
 			r.reportError(content(e), codeExpression, err)

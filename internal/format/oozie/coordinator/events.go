@@ -24,7 +24,7 @@ func (r *reader) events(elements []*xmltree.Element, datasets map[string]declare
 		if _, known := datasets[event.Dataset]; ok && !known {
 			r.report.Errorf(e.At, "", "there is no dataset %q: %s", event.Dataset, dag.Suggest(event.Dataset, slices.Sorted(maps.Keys(datasets))))
 		}
-		// Oozie looks at the first event only, and applications that it accepts must load.
+		// Oozie checks only the first event, and every application that Oozie accepts must load.
 		if i == 0 {
 			r.checkSingle(e)
 		}
@@ -37,7 +37,7 @@ func instanceElements(event *xmltree.Element) []*xmltree.Element {
 	return event.All("instance", "start-instance", "end-instance")
 }
 
-// checkSingle makes sure that each instance of an event is one.
+// checkSingle reports each instance element of an event that is empty or holds a list.
 func (r *reader) checkSingle(event *xmltree.Element) {
 	for _, instance := range instanceElements(event) {
 		switch {
@@ -65,7 +65,7 @@ func isList(text string) bool {
 	return false
 }
 
-// logic reads <input-logic>. If that has several parts, all must hold.
+// logic reads <input-logic>. If it has several children, all must be met.
 func (r *reader) logic(e *xmltree.Element, inputs []Event) *Logic {
 	if e == nil || len(e.Children) == 0 {
 		return nil

@@ -9,7 +9,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
-// Oozie's codes for what is wrong with a coordinator or a bundle.
+// Oozie's error codes for coordinators and bundles.
 const (
 	codeValue      job.ErrorCode = "E1003"
 	codeExpression job.ErrorCode = "E1004"
@@ -20,16 +20,16 @@ const (
 	codeSameName   job.ErrorCode = "E1304 in E1310"
 )
 
-// reader evaluates what a definition fixes when it is submitted. Its methods report what they cannot read, and then
-// return false.
+// reader evaluates the parts of a definition that are fixed when it is submitted. A method that cannot read its field
+// adds an error to the report and returns false.
 type reader struct {
-	// report is its own, so that it tells whether this definition has failed.
+	// report is separate from the caller's, so that Failed is about this definition alone.
 	report     job.Report
 	properties job.Properties
 	env        *el.Env
 }
 
-// confFunction gives any property, or null.
+// confFunction returns coord:conf or bundle:conf, which gives null for a property that is not set.
 func confFunction(properties job.Properties) el.Function {
 	return el.OfText(func(name string) (el.Value, error) {
 		if value, found := properties.Lookup(name); found {
@@ -50,7 +50,7 @@ func attribute(e *xmltree.Element, name string) field { return field{e, name, e.
 
 func content(e *xmltree.Element) field { return field{e, "<" + e.Name + ">", e.Text} }
 
-// reportError reports an error of f, if there is one.
+// reportError reports err as an error of f unless it is nil, and returns whether it is nil.
 func (r *reader) reportError(f field, code job.ErrorCode, err error) bool {
 	if err != nil {
 		r.report.Errorf(f.of.At, code, "%s: %v", f.name, err)

@@ -11,12 +11,12 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
-// propertyFunctions need no action.
+// propertyFunctions returns the coord: functions that depend only on the properties.
 func propertyFunctions(properties job.Properties) el.Functions {
 	return el.Functions{"coord:conf": confFunction(properties), "coord:user": el.Constant(properties.Get(job.UserName))}
 }
 
-// ofTime returns a function of a time and further parameters.
+// ofTime returns an EL function whose first parameter is a time.
 func ofTime(call func(t time.Time, args el.Args) (string, error), further ...el.Type) el.Function {
 	return el.Function{Params: append([]el.Type{el.Text}, further...), Call: func(args el.Args) (el.Value, error) {
 		t, err := parseTime(args.Text(0))

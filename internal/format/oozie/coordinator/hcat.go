@@ -38,7 +38,7 @@ func parsePartition(uri string) (partition, error) {
 	return p, nil
 }
 
-// join prints each key and its value by a format.
+// join prints each key and its value with format, and joins the results.
 func (p partition) join(format, separator string) string {
 	pairs := make([]string, len(p.keys))
 	for i, key := range p.keys {
@@ -47,10 +47,10 @@ func (p partition) join(format, separator string) string {
 	return strings.Join(pairs, separator)
 }
 
-// partitionFormatter makes text of one partition or more, and of the function's second argument.
+// partitionFormatter makes text of one or more partitions. argument is the EL function's second argument.
 type partitionFormatter func(all []partition, argument string) (string, error)
 
-// ofPartitions returns a function of the name of an event and perhaps more text. An event without instances gives "".
+// ofPartitions returns an EL function whose first parameter is the name of an event. An event without instances gives "".
 func ofPartitions(data func(string) ([]string, error), params int, cut partitionFormatter) el.Function {
 	return el.Function{Params: slices.Repeat([]el.Type{el.Text}, params), Call: func(args el.Args) (el.Value, error) {
 		uris, err := data(args.Text(0))
@@ -107,7 +107,7 @@ func forExport(all []partition, kind string) (string, error) {
 	return all[0].join("%s='%s'", ","), nil
 }
 
-// partitionValue chooses among the values of a key, which are compared as text.
+// partitionValue returns a formatter that lets choose pick among the values of a key, which are compared as text.
 func partitionValue(choose func([]string) string) partitionFormatter {
 	return func(all []partition, key string) (string, error) {
 		values := make([]string, len(all))

@@ -8,7 +8,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
-// maxInstances bounds those of one event.
+// maxInstances bounds the instances of one event.
 const maxInstances = 50_000
 
 var (
@@ -17,13 +17,13 @@ var (
 	errSearchedOutput = errors.New("coord:latest and coord:future look for instances that exist, which an output does not: use coord:current")
 )
 
-// eventInstances is what an event asks for, in the order in which coord:dataIn lists it.
+// eventInstances are the instances that an event asks for, in the order in which coord:dataIn lists them.
 type eventInstances struct {
 	series *datasetSeries
 	items  []instanceOrSearch
 }
 
-// instanceOrSearch is an instance, or else a search for some.
+// instanceOrSearch is either a known instance, or a coord:latest or coord:future that still has to search.
 type instanceOrSearch struct {
 	instance
 	search *instanceSpec
@@ -81,7 +81,7 @@ func (e *eventInstances) add(spec instanceSpec) error {
 	}
 }
 
-// addBetween adds the instances from last back to first, less those before the dataset's first.
+// addBetween adds the instances from last back to first, without those before the dataset's initial instance.
 func (e *eventInstances) addBetween(first, last int) error {
 	if e.series.current < 0 {
 		return nil

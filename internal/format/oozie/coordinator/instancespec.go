@@ -10,7 +10,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
-// instanceFunction is how instances are picked.
+// instanceFunction is the EL function that an <instance> uses.
 type instanceFunction string
 
 const (
@@ -20,18 +20,19 @@ const (
 	byEndOf    instanceFunction = "coord:endOf..."
 	byLatest   instanceFunction = "coord:latest"
 	byFuture   instanceFunction = "coord:future"
-	// byTime is a time that is written out, or that a function of dates has given.
+	// byTime is a time that is written out, or that a date function returned.
 	byTime instanceFunction = "a plain time"
 )
 
-// instanceSpec is the meaning of an <instance>. A range needs more than the time that its ends print as, and so does a search.
+// instanceSpec is the meaning of an <instance>. The text that the expression evaluates to is not enough, because ranges
+// and searches need to know the function and its arguments.
 type instanceSpec struct {
 	function instanceFunction
 	// text is what the function returns to the expression.
 	text string
-	// from and to are the arguments of current, latest and future, and limit is that of future.
+	// from and to are the arguments of current, latest and future. limit is the last argument of future.
 	from, to, limit int
-	// at is the time of the other ways, before it is rounded to an instance.
+	// at is the time that the other functions give, before it is rounded to an instance.
 	at time.Time
 }
 
@@ -39,7 +40,7 @@ func (spec instanceSpec) searches() bool {
 	return spec.function == byLatest || spec.function == byFuture
 }
 
-// parseInstance evaluates the text of an instance.
+// parseInstance evaluates the text of an <instance>.
 func (s *datasetSeries) parseInstance(text string) (instanceSpec, error) {
 	var specs []instanceSpec
 	env := s.env(func(spec instanceSpec) { specs = append(specs, spec) })
@@ -63,7 +64,8 @@ func (s *datasetSeries) parseInstance(text string) (instanceSpec, error) {
 	return instanceSpec{function: byTime, text: value, at: at}, err
 }
 
-// env returns what an instance can read. It passes on each pick that a function makes.
+// env returns the variables and functions of an <instance>. Each function that selects instances also passes its
+// instanceSpec to report.
 func (s *datasetSeries) env(report func(instanceSpec)) *el.Env {
 	picker := func(choose func(el.Args) (instanceSpec, error), params ...el.Type) el.Function {
 		return el.Function{Params: params, Call: func(args el.Args) (el.Value, error) {
@@ -72,7 +74,7 @@ func (s *datasetSeries) env(report func(instanceSpec)) *el.Env {
 			return p.text, err
 		}}
 	}
-	// counted takes from as the first argument, and to and limit as those at these places.
+	// counted returns a function whose first argument is from. to and limit are the indexes of those arguments.
 	counted := func(w instanceFunction, to, limit int) el.Function {
 		return picker(func(args el.Args) (instanceSpec, error) {
 			return s.checkNumbers(instanceSpec{function: w, from: clamp(args.Int(0)), to: clamp(args.Int(to)), limit: clamp(args.Int(limit))})
@@ -93,7 +95,7 @@ func (s *datasetSeries) env(report func(instanceSpec)) *el.Env {
 	})
 }
 
-// checkNumbers checks the numbers of p, and gives it its text.
+// checkNumbers checks the arguments in spec, and fills in its text.
 func (s *datasetSeries) checkNumbers(spec instanceSpec) (instanceSpec, error) {
 	switch {
 	case spec.function == byLatest && max(spec.from, spec.to) > 0:

@@ -49,7 +49,7 @@ func Read(root *xmltree.Element, properties job.Properties, include Includer, re
 	return c
 }
 
-// checkSchema reports whether root is the element of that name, and as its schema wants it.
+// checkSchema reports whether root has the expected name and conforms to its schema.
 func (r *reader) checkSchema(root *xmltree.Element, name string) bool {
 	var report job.Report
 	if root.Name != name {
@@ -61,10 +61,10 @@ func (r *reader) checkSchema(root *xmltree.Element, name string) bool {
 	return !report.Failed()
 }
 
-// reservedNames are those of the constants of expressions.
+// reservedNames are the constants of the expression language, which no property may be named after.
 var reservedNames = append(slices.Sorted(maps.Keys(el.Constants)), "YEAR", "MONTH", "DAY", "HOUR", "MINUTE")
 
-// parameters sets the reader's properties: those given, over the defaults of root, which it returns.
+// parameters sets r.properties to the defaults in <parameters>, overridden by given. It returns the defaults.
 func (r *reader) parameters(root *xmltree.Element, given job.Properties) job.Properties {
 	defaults := job.PropertiesOf(root.Child("parameters"))
 	r.properties = job.Merge(defaults, given)
@@ -84,7 +84,7 @@ func (r *reader) parameters(root *xmltree.Element, given job.Properties) job.Pro
 	return defaults
 }
 
-// The settings of a stock server.
+// Oozie's default settings.
 const (
 	defaultTimeout  = 2 * time.Hour
 	maxTimeout      = 60 * 24 * time.Hour

@@ -11,10 +11,10 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
-// minFrequency is in minutes. It does not hold for a cron or a dataset.
+// minFrequency is in minutes. It does not apply to a cron or to a dataset.
 const minFrequency = 5
 
-// frequency is the value of that attribute.
+// frequency is an evaluated frequency attribute.
 type frequency struct {
 	text string
 	unit timetable.Unit
@@ -22,7 +22,7 @@ type frequency struct {
 	atEnds bool
 }
 
-// lengthFunction takes a positive number, and gives it times factor.
+// lengthFunction returns a function such as coord:hours, which multiplies a positive number by factor. It also calls called.
 func lengthFunction(factor int, called func()) el.Function {
 	return el.Function{Params: []el.Type{el.Int}, Call: func(args el.Args) (el.Value, error) {
 		if args.Int(0) < 1 {
@@ -33,7 +33,8 @@ func lengthFunction(factor int, called func()) el.Function {
 	}}
 }
 
-// frequency evaluates the attribute. Its functions give plain numbers, and the last to be called decides the unit.
+// frequency evaluates the frequency attribute. As in Oozie, its functions return plain numbers and the last one called
+// sets the unit.
 func (r *reader) frequency(e *xmltree.Element) (f frequency, ok bool) {
 	f.unit = timetable.Minute
 	in := func(factor int, unit timetable.Unit, atEnds bool) el.Function {
@@ -71,7 +72,7 @@ func (r *reader) schedule(root *xmltree.Element) timetable.Spec {
 		r.report.Errorf(root.At, codeValue, "start %s is not before end %s: move one of them", formatTime(start), formatTime(end))
 		return timetable.Spec{}
 	}
-	// The end of a Spec is inclusive.
+	// Oozie's end is exclusive, and that of a Spec is inclusive.
 	spec := timetable.Spec{Zone: zone.String(), Start: start, End: end.Add(-time.Second)}
 	r.reportError(attribute(root, "frequency"), codeValue, f.addTo(&spec, zone))
 	return spec

@@ -8,7 +8,7 @@ import (
 const (
 	// maxSearch bounds how many instances coord:latest looks back, and coord:future ahead.
 	maxSearch = 10_000
-	// firstBatchExtra is how many instances more than it needs a search asks for at first. Most find theirs among them.
+	// firstBatchExtra is how many extra instances a search checks in its first batch. Most searches need no second batch.
 	firstBatchExtra = 24
 )
 
@@ -16,9 +16,9 @@ const (
 type search struct {
 	series *datasetSeries
 	text   string
-	// It looks at no more than length instances from first on, in a direction of 1 or -1.
+	// The search checks at most length instances, starting at first. direction is 1 or -1.
 	first, direction, length int
-	// Of those that exist it passes over skip, and wants them up to number need.
+	// Among the instances that exist, it returns those after the first skip, up to number need.
 	skip, need int
 }
 
@@ -28,18 +28,18 @@ func newSearch(s *datasetSeries, spec instanceSpec) search {
 		return search{series: s, text: spec.text, first: newest, direction: -1, length: min(newest+1, maxSearch), skip: -spec.to, need: 1 - spec.from}
 	}
 	if s.current < 0 {
-		// Like any instance of an action that precedes the dataset, it is not waited for.
+		// The action precedes the dataset, so none of its instances is waited for.
 		return search{series: s}
 	}
 	return search{series: s, text: spec.text, first: s.current, direction: 1, length: min(spec.limit+1, maxSearch), skip: spec.from, need: spec.to + 1}
 }
 
-// next returns the instances to look at after so many have been. It gives ever more, to keep the looks few.
+// next returns the batch to check after seen instances. Batches grow, to keep the number of calls small.
 func (s search) next(seen int) ([]instance, error) {
 	return s.series.instances(s.first+seen*s.direction, s.direction, min(s.need+firstBatchExtra+8*seen, s.length-seen))
 }
 
-// run returns the URIs that it has found, and if they are too few, paths whose arrival would help.
+// run returns the URIs that the search found. If there are too few, it also returns paths that would complete it.
 func (s search) run(paths *pathCache) (uris, missing []string, err error) {
 	found := 0
 	for seen := 0; seen < s.length && found < s.need; {

@@ -19,14 +19,14 @@ type datasetSeries struct {
 	name   string
 	stride timetable.Stride
 	zone   *time.Location
-	// template has had its first pass.
+	// template is the uri-template after its first pass.
 	template *el.Template
 	doneFlag string
-	// current is the last instance no later than the nominal time, or -1.
+	// current is the number of the last instance at or before the nominal time, or -1.
 	current int
 }
 
-// instance has a URI, and a path whose existence says that it is done.
+// instance is one instance of a dataset. It is done once the path done exists.
 type instance struct{ uri, done string }
 
 func (a *Action) series(event Event) (*datasetSeries, error) {
@@ -52,12 +52,12 @@ func (a *Action) series(event Event) (*datasetSeries, error) {
 
 func (s *datasetSeries) index(t time.Time) int { return s.stride.Index(t, s.zone) }
 
-// indexFrom returns the first instance no earlier than t.
+// indexFrom returns the number of the first instance at or after t.
 func (s *datasetSeries) indexFrom(t time.Time) int { return s.index(t.Add(-time.Nanosecond)) + 1 }
 
 func (s *datasetSeries) time(index int) time.Time { return s.stride.At(index, s.zone) }
 
-// text returns the time of an instance, or "" if the action can have none such.
+// text returns the time of an instance, or "" if the instance or the action precedes the dataset.
 func (s *datasetSeries) text(index int) string {
 	if s.current < 0 || index < 0 {
 		return ""
@@ -79,7 +79,7 @@ func (s *datasetSeries) instanceAt(t time.Time) (instance, error) {
 	return instance{uri, strings.TrimSuffix(uri, "/") + "/" + s.doneFlag}, nil
 }
 
-// instances returns count of them from first on, in a direction of 1 or -1.
+// instances returns count instances, starting at first. direction is 1 or -1.
 func (s *datasetSeries) instances(first, direction, count int) ([]instance, error) {
 	all := make([]instance, max(count, 0))
 	for i := range all {
@@ -91,7 +91,7 @@ func (s *datasetSeries) instances(first, direction, count int) ([]instance, erro
 	return all, nil
 }
 
-// calendarFunctions tell of the dataset's calendar round the nominal time.
+// calendarFunctions returns the functions that describe the dataset's calendar around the nominal time.
 func (s *datasetSeries) calendarFunctions() el.Functions {
 	nominal := s.action.Nominal
 	length := func(of timetable.Unit, in time.Duration) el.Function {

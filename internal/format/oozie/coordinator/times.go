@@ -28,7 +28,7 @@ func parseTime(text string) (time.Time, error) {
 	return t, nil
 }
 
-// addUnits returns t plus n of the unit that coord:offset and coord:dateOffset call name.
+// addUnits adds n units to t. name is the unit as coord:offset and coord:dateOffset spell it.
 func addUnits(t time.Time, n int, name string, zone *time.Location) (time.Time, error) {
 	n = clamp(n)
 	switch name {
@@ -50,10 +50,10 @@ func addUnits(t time.Time, n int, name string, zone *time.Location) (time.Time, 
 	return t, nil
 }
 
-// clamp keeps a number of an expression to Java's int, so that arithmetic on it cannot overflow.
+// clamp limits a number to the range of Java's int, so that arithmetic on it cannot overflow.
 func clamp(n int) int { return max(-1<<31, min(n, 1<<31-1)) }
 
-// shortZones are the ids that Java has beside IANA's.
+// shortZones are the zone ids that Java accepts in addition to IANA's.
 var shortZones = map[string]string{
 	"ACT": "Australia/Darwin", "AET": "Australia/Sydney", "AGT": "America/Argentina/Buenos_Aires", "ART": "Africa/Cairo",
 	"AST": "America/Anchorage", "BET": "America/Sao_Paulo", "BST": "Asia/Dhaka", "CAT": "Africa/Harare",
@@ -66,7 +66,7 @@ var shortZones = map[string]string{
 
 var offsetZone = regexp.MustCompile(`^GMT([+-])(\d\d?)(?::?(\d\d))?$`)
 
-// LoadZone returns the zone with one of Java's ids. Its name is one that timetable knows.
+// LoadZone returns the zone for a Java zone id. The zone's name is one that timetable.LoadZone accepts.
 func LoadZone(id string) (*time.Location, error) {
 	if parts := offsetZone.FindStringSubmatch(id); parts != nil {
 		id = fmt.Sprintf("GMT%s%02s:%02s", parts[1], parts[2], parts[3])

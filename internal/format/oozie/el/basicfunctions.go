@@ -17,7 +17,7 @@ import (
 // TimeLayout is how Oozie writes a time, in UTC.
 const TimeLayout = "2006-01-02T15:04Z"
 
-// basicFunctions returns those that have no prefix.
+// basicFunctions returns the functions that have no prefix.
 func basicFunctions() Functions {
 	texts := func(count int, call func(Args) (Value, error)) Function {
 		return Function{Params: slices.Repeat([]Type{Text}, count), Call: call}
@@ -50,7 +50,7 @@ func encodeJSON(entries Map) []byte {
 	if entries == nil {
 		entries = Map{}
 	}
-	text, _ := dag.EncodeValue(entries) // Strings always encode.
+	text, _ := dag.EncodeValue(entries) // Encoding strings cannot fail.
 	return []byte(text)
 }
 
@@ -82,7 +82,8 @@ func replaceAll(args Args) (Value, error) {
 	return string(result) + text[done:], nil
 }
 
-// goReplacement rewrites one of Java's, in which a group's number is as many digits as still name a group.
+// goReplacement rewrites a Java replacement string for regexp.Expand. In Java, a group reference takes as many digits
+// as still name a group.
 func goReplacement(java string, groups int) (string, error) {
 	var out strings.Builder
 	for i := 0; i < len(java); i++ {

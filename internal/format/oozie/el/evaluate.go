@@ -10,12 +10,12 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
-// MaxTextSize bounds what a template or a function may give.
+// MaxTextSize bounds the result of a template or a function.
 const MaxTextSize = 4 << 20
 
 var errTooLong = fmt.Errorf("the result is longer than %d MiB", MaxTextSize>>20)
 
-// Env is what expressions can read. Either field may be nil.
+// Env holds the variables and functions that expressions can use. Either field may be nil.
 type Env struct {
 	Variable  func(name string) (value Value, found bool)
 	Functions Functions
@@ -41,19 +41,19 @@ func NewEnv(properties job.Properties) *Env {
 	return &Env{Functions: basicFunctions(), Variable: func(name string) (Value, bool) { return properties.Lookup(name) }}
 }
 
-// Functions are listed by their names with the prefix.
+// Functions maps names, with their prefix as in wf:id, to functions.
 type Functions map[string]Function
 
-// Function is given its arguments converted to the types of its parameters.
+// Function is an EL function. Call gets its arguments converted to the types in Params.
 type Function struct {
 	Params []Type
 	Call   func(args Args) (Value, error)
 }
 
-// Type is that of a parameter.
+// Type is the type of a function's parameter.
 type Type int
 
-// The types. Null becomes "", 0 or an empty map, unless the type is Any.
+// A null argument becomes "", 0 or an empty map, unless the type is Any.
 const (
 	Any Type = iota
 	Text
@@ -61,19 +61,16 @@ const (
 	Entries
 )
 
-// Args are the arguments of a call.
+// Args are the arguments of a call. Each method may be used only for a parameter of the Type that it is named after.
 type Args []Value
 
-// Text returns the argument of a parameter of that type.
 func (a Args) Text(i int) string { return a[i].(string) }
 
-// Int returns the argument of a parameter of that type.
 func (a Args) Int(i int) int { return int(a[i].(int64)) }
 
-// Entries returns the argument of a parameter of that type.
 func (a Args) Entries(i int) Map { return a[i].(Map) }
 
-// Constant returns a function without parameters.
+// Constant returns a function without parameters that always gives value.
 func Constant(value Value) Function {
 	return Function{Call: func(Args) (Value, error) { return value, nil }}
 }
@@ -83,10 +80,10 @@ func OfText(call func(string) (Value, error)) Function {
 	return Function{Params: []Type{Text}, Call: func(args Args) (Value, error) { return call(args.Text(0)) }}
 }
 
-// UndefinedError is that of a variable which has no value.
+// UndefinedError reports a variable that is not a property.
 type UndefinedError struct {
 	Name string
-	// Meant is the name with the dotted parts that follow it, if any do.
+	// Meant is the dotted name, such as a.b, that the author probably meant. It is "" if no dot follows the variable.
 	Meant string
 }
 
@@ -97,7 +94,7 @@ func (e *UndefinedError) Error() string {
 	return fmt.Sprintf("there is no property %s: set it in job.properties, or give --param %[1]s=VALUE", e.Name)
 }
 
-// Evaluate parses text, and returns it with the values of its expressions.
+// Evaluate parses text, and replaces its expressions with their values.
 func Evaluate(text string, env *Env) (string, error) {
 	t, err := Parse(text)
 	if err != nil {
@@ -112,7 +109,7 @@ func EvaluateTrimmed(text string, env *Env) (string, error) {
 	return strings.TrimSpace(value), err
 }
 
-// Text returns the template with the values of its expressions. An error quotes the one that failed.
+// Text replaces the template's expressions with their values. An error quotes the expression that failed.
 func (t *Template) Text(env *Env) (string, error) {
 	var text strings.Builder
 	for _, part := range t.Parts {
@@ -150,7 +147,7 @@ func (v Variable) evaluate(env *Env) (Value, error) {
 	return nil, &UndefinedError{Name: v.Name}
 }
 
-// Check returns why none of the functions can take the call, or nil.
+// Check returns an error if the call names an unknown function or has the wrong number of arguments.
 func (f Functions) Check(c Call) error {
 	switch function, known := f[c.Name]; {
 	case !known:

@@ -38,7 +38,7 @@ func (o Operation) evaluate(env *Env) (Value, error) {
 	}
 }
 
-// explain mends the advice for a property whose name has been read as an operation.
+// explain improves the error for ${a.b}, where a property with a dot in its name has been parsed as an index into a.
 func (o Operation) explain(err error) error {
 	undefined, ok := errors.AsType[*UndefinedError](err)
 	if !ok || len(o.Operands) != 2 {
@@ -50,7 +50,7 @@ func (o Operation) explain(err error) error {
 	return err
 }
 
-// decide evaluates only the operands that matter.
+// decide evaluates !, &&, || and ?:. It skips the operands that cannot change the result.
 func (o Operation) decide(first Value, env *Env) (Value, error) {
 	holds, err := toBool(first)
 	switch {
@@ -113,7 +113,7 @@ func adviseJoining(operator Operator, err error) error {
 	return err
 }
 
-// relate compares as numbers if either is one, else as booleans if either is one, and else as text.
+// relate compares two values as numbers if either is a number, else as booleans if either is a boolean, and else as text.
 func relate(operator Operator, left, right Value) (Value, error) {
 	switch {
 	case left == nil && right == nil:

@@ -8,10 +8,10 @@ import (
 	"unicode"
 )
 
-// maxTokens bounds one expression, and so how deep its tree can be.
+// maxTokens bounds the length of one expression, and so the depth of its tree.
 const maxTokens = 2000
 
-// binaryLevels lists the operators that stand between two operands, the loosest first.
+// binaryLevels lists the binary operators, from the loosest binding to the tightest.
 var binaryLevels = [][]string{{"||"}, {"&&"}, {"==", "!="}, {"<", ">", "<=", ">="}, {"+="}, {"+", "-"}, {"*", "/", "%"}}
 
 var unaryOperators = map[string]Operator{"-": Negate, "!": Not, "empty": Empty}
@@ -46,12 +46,12 @@ func Parse(text string) (*Template, error) {
 	return t, nil
 }
 
-// brief puts an expression on one short line.
+// brief shortens an expression to one line, for an error message.
 func brief(source string) string {
 	return fmt.Sprintf("%.120s", strings.Join(strings.Fields(source), " "))
 }
 
-// parser sees only the end of the text once it has an error.
+// parser keeps only its first error. After that it sees the end of the text, so its methods need no error checks.
 type parser struct {
 	next token
 	// rest is what follows next.

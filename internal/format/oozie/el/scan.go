@@ -17,7 +17,7 @@ type token struct {
 }
 
 var (
-	// A prefix is part of a name only before a parenthesis, so that a?b:c has three names.
+	// A prefix such as wf: counts as part of a name only before a parenthesis, so that a?b:c has three names.
 	functionPattern = regexp.MustCompile(`^([\pL_$][\pL\pN_$]*:[\pL_$][\pL\pN_$]*)\s*\(`)
 	namePattern     = regexp.MustCompile(`^[\pL_$][\pL\pN_$]*`)
 	numberPattern   = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?`)

@@ -1,4 +1,8 @@
-// Package el is Oozie's expression language: text with ${...} in it, by the rules of JSP's.
+// Package el is Oozie's expression language: text with ${...} in it, evaluated by the rules of JSP EL.
+//
+// scan.go and parse.go build the tree of syntax.go, which evaluate.go, operators.go and value.go evaluate.
+// basicfunctions.go and workflowfunctions.go hold the basic and wf: functions. The fs: and coord: functions are in the
+// packages files and coordinator.
 package el
 
 // Template is parsed text. It is safe for concurrent use.
@@ -23,22 +27,21 @@ type Literal struct{ Value Value }
 // Variable is a name that stands alone.
 type Variable struct{ Name string }
 
-// Call has a name with its prefix, such as wf:conf.
+// Call is a function call. Name includes the prefix, as in wf:conf.
 type Call struct {
 	Name string
 	Args []Node
 }
 
-// Operation applies an operator.
 type Operation struct {
 	Operator Operator
 	Operands []Node
 }
 
-// Operator is written as its symbol, also where the text has a word.
+// Operator is an operator's symbol. Words are normalized to symbols, so eq is ==.
 type Operator string
 
-// The operators that are not written between their two operands.
+// The operators that are not binary infix operators.
 const (
 	Negate Operator = "negate"
 	Not    Operator = "!"

@@ -15,7 +15,7 @@ import (
 // Value is nil, a bool, an int64, a float64, a string or a Map.
 type Value = any
 
-// Map is what an action has captured.
+// Map is the captured output of an action, as wf:actionData returns it.
 type Map = map[string]string
 
 // ToText returns what a value prints as.
@@ -72,7 +72,7 @@ func toInt(value Value) (int64, error) {
 	return 0, fmt.Errorf("%s is not a whole number", describe(value))
 }
 
-// truncate is Java's cast, which Go leaves to the processor for what does not fit.
+// truncate converts as Java's cast does. In Go, the result for a value that does not fit depends on the processor.
 func truncate(f float64) int64 {
 	switch {
 	case math.IsNaN(f):

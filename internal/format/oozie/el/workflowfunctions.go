@@ -8,7 +8,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
-// Constants are variables in every workflow, and so cannot be properties.
+// Constants are defined in every workflow, so no property may have one of their names.
 var Constants = map[string]Value{
 	"KB": int64(1 << 10), "MB": int64(1 << 20), "GB": int64(1 << 30), "TB": int64(1 << 40), "PB": int64(1 << 50),
 	"MINUTES": int64(1), "HOURS": int64(60), "DAYS": int64(1440),
@@ -16,21 +16,21 @@ var Constants = map[string]Value{
 	"REDUCE_IN": "REDUCE_INPUT_RECORDS", "REDUCE_OUT": "REDUCE_OUTPUT_RECORDS", "GROUPS": "REDUCE_INPUT_GROUPS",
 }
 
-// WorkflowJob is a run of a workflow as one of its nodes sees it. It travels to a step as JSON.
+// WorkflowJob is a run of a workflow as one of its nodes sees it. It is passed to a step as JSON.
 type WorkflowJob struct {
 	ID string `json:"id"`
 	// Name may hold expressions.
 	Name       string         `json:"name"`
 	Run        int            `json:"run"`
 	Properties job.Properties `json:"properties"`
-	// Nodes need hold only those that Reads names.
+	// Nodes need hold only the nodes that NodesReadBy returns.
 	Nodes         map[string]NodeResult `json:"nodes,omitempty"`
 	LastErrorNode string                `json:"last_error,omitempty"`
-	// Callback is the URL by which the action's job may report its end, if it has one.
+	// Callback is what wf:callback returns: a URL by which the action's job may report its end, or "".
 	Callback string `json:"-"`
 }
 
-// NodeResult is what has come of one that has finished. An empty field reads as null.
+// NodeResult is the result of a finished node. An empty field reads as null.
 type NodeResult struct {
 	Transition     string `json:"transition,omitempty"`
 	ErrorCode      string `json:"error_code,omitempty"`
@@ -43,7 +43,7 @@ type NodeResult struct {
 
 const lastErrorNode = "wf:lastErrorNode"
 
-// nodeFunctions take the name of a node.
+// nodeFunctions are the functions whose argument is the name of a node.
 var nodeFunctions = map[string]func(NodeResult) Value{
 	"wf:transition":           func(n NodeResult) Value { return orNull(n.Transition) },
 	"wf:errorCode":            func(n NodeResult) Value { return orNull(n.ErrorCode) },
@@ -54,7 +54,7 @@ var nodeFunctions = map[string]func(NodeResult) Value{
 	"wf:actionExternalStatus": func(n NodeResult) Value { return orNull(n.ExternalStatus) },
 }
 
-// Unavailable are the functions that need Hadoop's classes. Why has the cause and the fix.
+// Unavailable are the functions that need Hadoop's classes and always fail. Why gives the cause and the fix.
 var Unavailable = map[string]struct {
 	params int
 	Why    string
@@ -71,7 +71,7 @@ func orNull(text string) Value {
 	return text
 }
 
-// NodesReadBy returns the nodes whose results some texts can ask for, or true if that may be any.
+// NodesReadBy returns the nodes whose results the texts can read. all is true if they may read any node.
 func NodesReadBy(texts ...string) (nodes []string, all bool) {
 	for _, text := range texts {
 		for _, call := range Calls(text) {
@@ -91,7 +91,7 @@ func NodesReadBy(texts ...string) (nodes []string, all bool) {
 	return nodes, false
 }
 
-// Env returns the job's variables and functions, with further ones such as those of fs:.
+// Env returns the job's variables and functions, plus further functions such as those of fs:.
 func (j *WorkflowJob) Env(further Functions) *Env {
 	env := NewEnv(j.Properties).With(Constants)
 	property := func(name string) Value { return orNull(j.Properties.Get(name)) }
@@ -111,7 +111,7 @@ func (j *WorkflowJob) Env(further Functions) *Env {
 		}}
 	}
 	maps.Copy(env.Functions, further)
-	// The name cannot refer to itself, as this is added after.
+	// wf:name is added only afterwards, so the name cannot refer to itself.
 	name, err := Evaluate(j.Name, env)
 	if err != nil {
 		name = j.Name

@@ -14,9 +14,10 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/filesys"
 )
 
-// CheckExpendable refuses a root, a folder directly in one, and a home folder.
+// CheckExpendable returns an error for a path that must not be deleted or moved: a root, a folder directly in a root,
+// or a home folder.
 func (p Path) CheckExpendable() error {
-	// What is directly in the root of a mapped file system is further down on this host.
+	// A mapped path is checked as a URI too, unless it is directly in the root: on this host that is an ordinary folder.
 	if atTop := p.uri.path != "/" && strings.Count(p.uri.path, "/") == 1; p.local != "" && p.uri.scheme != "file" && !atTop {
 		if err := (Path{uri: p.uri}).location().CheckExpendable(); err != nil {
 			return err
@@ -25,7 +26,7 @@ func (p Path) CheckExpendable() error {
 	return p.location().CheckExpendable()
 }
 
-// fileSystemOf returns the one that reaches all the places.
+// fileSystemOf returns the local file system if all paths are local, and the HDFS client otherwise.
 func fileSystemOf(targets ...Path) (filesys.System, error) {
 	if slices.ContainsFunc(targets, func(p Path) bool { return p.local == "" }) {
 		return hdfsClient()
@@ -33,7 +34,7 @@ func fileSystemOf(targets ...Path) (filesys.System, error) {
 	return filesys.Local{}, nil
 }
 
-// Mkdir also makes the parents.
+// Mkdir creates a folder and its parents.
 func (p Path) Mkdir(ctx context.Context) error {
 	files, err := fileSystemOf(p)
 	if err != nil {
@@ -42,7 +43,7 @@ func (p Path) Mkdir(ctx context.Context) error {
 	return files.Mkdir(ctx, p.location())
 }
 
-// Touch makes an empty file, and its parents.
+// Touch creates an empty file and its parent folders.
 func (p Path) Touch(ctx context.Context) error {
 	files, err := fileSystemOf(p)
 	if err != nil {
@@ -51,7 +52,7 @@ func (p Path) Touch(ctx context.Context) error {
 	return files.Touch(ctx, p.location())
 }
 
-// Move gives it the name of target.
+// Move renames p to target.
 func (p Path) Move(ctx context.Context, target Path) error {
 	files, err := fileSystemOf(p, target)
 	if err != nil {
@@ -60,7 +61,7 @@ func (p Path) Move(ctx context.Context, target Path) error {
 	return files.Move(ctx, []filesys.Location{p.location()}, target.location())
 }
 
-// applyAll changes local entries one by one, and the others with a command of the client.
+// applyAll calls change for each local entry, and runs one hdfs command for all the others.
 func applyAll(ctx context.Context, entries []Entry, command []string, change func(filesys.Location) error) error {
 	var remote []filesys.Location
 	for _, entry := range entries {
@@ -83,7 +84,7 @@ func applyAll(ctx context.Context, entries []Entry, command []string, change fun
 	return hdfs.Each(ctx, command, remote)
 }
 
-// Delete removes whole trees, or none if one is not expendable. Only a cluster has a trash.
+// Delete removes whole trees. It removes nothing if any entry fails CheckExpendable. Only a cluster has a trash.
 func Delete(ctx context.Context, entries []Entry, skipTrash bool) error {
 	for _, entry := range entries {
 		if err := entry.CheckExpendable(); err != nil {
@@ -97,14 +98,13 @@ func Delete(ctx context.Context, entries []Entry, skipTrash bool) error {
 	return applyAll(ctx, entries, command, func(at filesys.Location) error { return filesys.Local{}.Remove(ctx, at) })
 }
 
-// Chmod sets the permissions.
 func Chmod(ctx context.Context, entries []Entry, mode uint32, recursive bool) error {
 	return applyAll(ctx, entries, withRecursive("-chmod", recursive, fmt.Sprintf("%03o", mode)), func(at filesys.Location) error {
 		return filesys.Local{}.Chmod(ctx, mode, recursive, at)
 	})
 }
 
-// Chgrp sets the group. It follows no link.
+// Chgrp sets the group of the entries. It follows no symbolic link.
 func Chgrp(ctx context.Context, entries []Entry, group string, recursive bool) error {
 	if group == "" || strings.HasPrefix(group, "-") {
 		return fmt.Errorf("%q is not the name of a group", group)
@@ -137,7 +137,7 @@ func withRecursive(command string, recursive bool, operand string) []string {
 	return []string{command, operand}
 }
 
-// SetReplication does nothing to a local file.
+// SetReplication sets the replication factor of files on a cluster, and ignores local files.
 func SetReplication(ctx context.Context, entries []Entry, factor int) error {
 	return applyAll(ctx, entries, []string{"-setrep", strconv.Itoa(factor)}, func(filesys.Location) error { return nil })
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/filesys"
 )
 
-// Fetch returns a path on this host for each place, to be read and not changed. What is on a cluster is copied
-// to a new folder in scratch, so the places must differ in name. One that is missing is an fs.ErrNotExist.
+// Fetch returns a local path for each target, which must not be changed. Files on a cluster are copied to one new
+// folder in scratch, so their names must differ. A missing file gives an fs.ErrNotExist.
 func Fetch(ctx context.Context, scratch string, targets ...Path) ([]string, error) {
 	var paths []string
 	var remote []filesys.Location
@@ -43,7 +43,7 @@ func Fetch(ctx context.Context, scratch string, targets ...Path) ([]string, erro
 	return paths, hdfs.Copy(ctx, []string{"-get"}, remote, filesys.Location{Path: folder})
 }
 
-// CopyFrom copies what a local folder holds into the place, over whatever has the same name there.
+// CopyFrom copies the content of a local folder into p, replacing what has the same name there.
 func (p Path) CopyFrom(ctx context.Context, folder string) error {
 	entries, err := os.ReadDir(folder)
 	if err == nil {
@@ -66,7 +66,8 @@ func (p Path) CopyFrom(ctx context.Context, folder string) error {
 	return hdfs.Copy(ctx, []string{"-put", "-f"}, sources, p.location())
 }
 
-// merge replaces a link that stands where a folder is to be, so that nothing is written through it.
+// merge copies a local tree over another. A link that stands where a folder belongs is replaced, so that nothing is
+// written through it.
 func merge(ctx context.Context, from, to string) error {
 	return filepath.WalkDir(from, func(source string, entry fs.DirEntry, err error) error {
 		if err != nil || source == from {

@@ -8,13 +8,13 @@ import (
 )
 
 const (
-	// localBlockSize is the default of HDFS, for which a local folder stands in.
+	// localBlockSize is what fs:blockSize gives for a local file: the default of HDFS.
 	localBlockSize int64 = 128 << 20
 	noSize         int64 = -1
 )
 
-// Exists reports for each URI of data whether something has that name; none is a glob. It calls the client once
-// for many. A file system that does not answer is an error.
+// Exists reports for each URI whether a file or a folder has that name. It expands no globs, and runs the HDFS client
+// once for all remote URIs. A file system that does not answer is an error.
 func (r Resolver) Exists(ctx context.Context, uris []string) ([]bool, error) {
 	found := make([]bool, len(uris))
 	var remote []filesys.Location
@@ -51,7 +51,7 @@ func (r Resolver) Exists(ctx context.Context, uris []string) ([]bool, error) {
 	return found, nil
 }
 
-// Functions returns those with the prefix fs.
+// Functions returns the fs: functions of the expression language.
 func (r Resolver) Functions(ctx context.Context) el.Functions {
 	ofPath := func(call func(Path) (el.Value, error)) el.Function {
 		return el.OfText(func(uri string) (el.Value, error) {

@@ -15,10 +15,10 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/filesys"
 )
 
-// Path is a resolved URI.
+// Path is a resolved URI, on this host or on a cluster.
 type Path struct {
 	uri uri
-	// local is "" for what only Hadoop's client can reach.
+	// local is the path on this host, or "" if only the HDFS client can reach the file.
 	local string
 }
 
@@ -41,13 +41,12 @@ func (p Path) String() string { return p.FileSystem() + p.uri.path }
 // FileSystem returns the scheme and the host.
 func (p Path) FileSystem() string { return p.uri.fileSystem() }
 
-// Name returns the last part of the path.
 func (p Path) Name() string { return path.Base(p.uri.path) }
 
 // Local returns the path on this host, if there is one.
 func (p Path) Local() (string, bool) { return p.local, p.local != "" }
 
-// Join returns the place at a relative path from this one.
+// Join resolves a relative path against p.
 func (p Path) Join(relative string) Path {
 	p.uri.path = path.Join(p.uri.path, relative)
 	if p.local != "" {
@@ -63,10 +62,10 @@ func (p Path) location() filesys.Location {
 	return filesys.Location{Cluster: p.FileSystem(), Path: p.uri.path}
 }
 
-// hdfsClient logs nothing: its errors hold the cause, and it is as loud about a missing path as about a fault.
+// hdfsClient discards the client's log: its errors already hold the cause, and it logs a missing path as loudly as a failure.
 func hdfsClient() (filesys.HDFS, error) { return filesys.NewHDFS(io.Discard) }
 
-// Stat returns what has the name, or nil.
+// Stat returns nil if nothing exists at p.
 func (p Path) Stat(ctx context.Context) (*Entry, error) {
 	var entries []Entry
 	var err error
@@ -81,7 +80,7 @@ func (p Path) Stat(ctx context.Context) (*Entry, error) {
 	return &entries[0], err
 }
 
-// Children returns what is directly in a folder: nothing if it is missing, and the file itself for a file.
+// Children lists a folder. A missing folder gives nothing, and a file gives itself.
 func (p Path) Children(ctx context.Context) ([]Entry, error) {
 	if p.local == "" {
 		return p.listRemote(ctx, filesys.HDFS.Children)
@@ -99,12 +98,12 @@ func (p Path) Children(ctx context.Context) ([]Entry, error) {
 	return p.statLocal(names...)
 }
 
-// Glob returns what matches the path as a pattern of Hadoop's, in which * also matches a hidden name.
+// Glob expands the path as a Hadoop glob, in which * also matches hidden names.
 func (p Path) Glob(ctx context.Context) ([]Entry, error) {
 	if p.local == "" {
 		return p.listRemote(ctx, filesys.HDFS.Glob)
 	}
-	// The name of a mapped folder is no part of the pattern.
+	// The local folder that a prefix is mapped to is not part of the pattern, whatever characters its name has.
 	base, pattern := p, ""
 	for filesys.HasGlob(base.uri.path) && base.Name() == filepath.Base(base.local) {
 		base, pattern = base.Join(".."), path.Join(base.Name(), pattern)
@@ -126,13 +125,13 @@ func (p Path) Glob(ctx context.Context) ([]Entry, error) {
 	return base.statLocal(slices.Compact(names)...)
 }
 
-// statLocal returns those of the local paths from p that exist.
+// statLocal returns an entry for each of the names, relative to p, that exists.
 func (p Path) statLocal(names ...string) (entries []Entry, err error) {
 	for _, name := range names {
 		resolved := p.Join(name)
 		info, err := os.Stat(resolved.local)
 		if filesys.IsAbsent(err) && name != "." {
-			// A link that leads nowhere is still in its folder.
+			// A broken link is still an entry of its folder.
 			info, err = os.Lstat(resolved.local)
 		}
 		switch {

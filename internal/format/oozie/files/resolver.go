@@ -1,5 +1,5 @@
-// Package files finds what the URIs of an Oozie application name: in the project's copy, in a folder that a prefix
-// is mapped to, or on a cluster.
+// Package files resolves the URIs of an Oozie application, and reads and changes what they name: in the project's copy,
+// in a local folder that a prefix is mapped to, or on a cluster.
 package files
 
 import (
@@ -15,22 +15,22 @@ import (
 	"strings"
 )
 
-// Resolver resolves URIs.
+// Resolver turns an application's URIs into Paths.
 type Resolver struct {
-	// Mapping gives the local folders of prefixes of URIs. A relative folder is in Root.
+	// Mapping maps URI prefixes to local folders. A relative folder is relative to Root.
 	Mapping map[string]string `json:"mapping,omitempty"`
 	// Root is the absolute path of the project's copy, and AppDir the application's folder within it.
 	Root   string `json:"root,omitempty"`
 	AppDir string `json:"app_dir,omitempty"`
-	// AppURI is that of the application's folder as it was submitted, if it was.
+	// AppURI is the URI of the application's folder as it was submitted, or "".
 	AppURI string `json:"app_uri,omitempty"`
-	// NameNode is the file system of a path that names none. Without it, that is the application's.
+	// NameNode is the file system of a path without a scheme. It defaults to the file system of AppURI.
 	NameNode string `json:"name_node,omitempty"`
-	// User is the one in whose home folder a relative path of data lies. Without one, such a path is refused.
+	// User owns the home folder that a relative data path starts from. Without a User, a relative path is an error.
 	User string `json:"user,omitempty"`
 }
 
-// Local returns the path on this host of a URI of data, if it has one. It does no I/O.
+// Local returns the local path of a data URI, if it has one. It does no I/O.
 func (r Resolver) Local(uri string) (string, bool) {
 	resolved, err := r.DataPath(uri)
 	return resolved.local, err == nil && resolved.local != ""
@@ -65,7 +65,7 @@ func (r Resolver) DataPath(uri string) (Path, error) {
 	return resolved, nil
 }
 
-// ShippedPath resolves what an action takes along, such as a script or a jar. The project's copy comes first.
+// ShippedPath resolves a file that an action ships, such as a script or a jar. It prefers the project's copy.
 func (r Resolver) ShippedPath(reference string) (Path, error) {
 	return r.shipped(reference, func(local string) bool {
 		_, err := os.Stat(local)
@@ -73,7 +73,8 @@ func (r Resolver) ShippedPath(reference string) (Path, error) {
 	})
 }
 
-// ExpectedPath is Shipped without I/O. It takes the project's copy to hold what lies in the application's folder.
+// ExpectedPath is ShippedPath without I/O. It assumes that every path in the application's folder exists in the
+// project's copy.
 func (r Resolver) ExpectedPath(reference string) (Path, error) {
 	return r.shipped(reference, func(local string) bool { return strings.HasPrefix(local, filepath.Join(r.Root, r.AppDir)+"/") })
 }
@@ -98,8 +99,8 @@ func (r Resolver) shipped(reference string, exists func(local string) bool) (Pat
 	return r.DataPath(reference)
 }
 
-// InProject returns where the project's copy would hold what is relative to the application, or lies near it.
-// It does no I/O.
+// InProject returns the path that a reference would have in the project's copy, and whether that lies inside the
+// project. It does no I/O.
 func (r Resolver) InProject(reference string) (string, bool) {
 	written := parse(reference)
 	relative := written.path
@@ -114,11 +115,11 @@ func (r Resolver) InProject(reference string) (string, bool) {
 	return filepath.Join(r.Root, inside), relative != "" && filepath.IsLocal(inside)
 }
 
-// qualify fills in what a URI leaves to the default file system.
+// qualify fills in a missing scheme or host from the default file system.
 func (r Resolver) qualify(u uri) uri {
 	fallback := parse(cmp.Or(r.NameNode, r.AppURI))
 	if fallback.scheme == "" && r.NameNode != "" && !path.IsAbs(fallback.path) {
-		// Hadoop still takes a bare host:port.
+		// Hadoop accepts a bare host:port as a name node.
 		fallback = parse("hdfs://" + r.NameNode)
 	}
 	u.scheme = cmp.Or(u.scheme, fallback.scheme, "hdfs")
@@ -128,7 +129,7 @@ func (r Resolver) qualify(u uri) uri {
 	return u
 }
 
-// mapped returns the path under the longest prefix, or "".
+// mapped returns the local path of u under the longest matching prefix of Mapping, or "".
 func (r Resolver) mapped(u uri) (local string) {
 	longest := -1
 	for _, written := range slices.Sorted(maps.Keys(r.Mapping)) {
@@ -148,7 +149,7 @@ func (r Resolver) mapped(u uri) (local string) {
 
 var uriStart = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*):(?://([^/]*)|/)`)
 
-// uri has its path as it is written, as in Hadoop: url.Parse would take the % and ? of a name or a glob.
+// uri keeps its path as written, as Hadoop does. url.Parse would interpret the % and ? in a name or a glob.
 type uri struct{ scheme, host, path string }
 
 func parse(text string) uri {

@@ -7,16 +7,15 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// ErrorCode is one of Oozie's, such as E0701 or JA018.
+// ErrorCode is one of Oozie's error codes, such as E0701 or JA018.
 type ErrorCode string
 
-// Error is a failure at run time that has a code.
+// Error is a run-time failure with its Oozie error code.
 type Error struct {
 	Code ErrorCode
 	Err  error
 }
 
-// Errorf returns an Error.
 func Errorf(code ErrorCode, format string, args ...any) error {
 	return &Error{Code: code, Err: fmt.Errorf(format, args...)}
 }
@@ -28,10 +27,10 @@ func (e *Error) Unwrap() error { return e.Err }
 // maxProblems bounds each list of a Report.
 const maxProblems = 100
 
-// Report collects the problems of definitions. A message gives the cause, and then the fix.
+// Report collects the problems found in definitions. Each message gives the cause and then the fix.
 type Report struct{ Errors, Warnings []dag.Problem }
 
-// Errorf adds an error. Its code is "" if Oozie has none for it.
+// Errorf adds an error. code is "" if Oozie has no code for it.
 func (r *Report) Errorf(at dag.Position, code ErrorCode, format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
 	if code != "" {
@@ -40,17 +39,15 @@ func (r *Report) Errorf(at dag.Position, code ErrorCode, format string, args ...
 	r.Errors = addProblems(r.Errors, dag.Problem{Position: at, Message: message})
 }
 
-// Warnf adds a warning.
 func (r *Report) Warnf(at dag.Position, format string, args ...any) {
 	r.Warnings = addProblems(r.Warnings, dag.Problem{Position: at, Message: fmt.Sprintf(format, args...)})
 }
 
-// Add takes over the problems of another report.
+// Add appends the problems of another report.
 func (r *Report) Add(other *Report) {
 	r.Errors, r.Warnings = addProblems(r.Errors, other.Errors...), addProblems(r.Warnings, other.Warnings...)
 }
 
-// Failed reports whether there is an error.
 func (r *Report) Failed() bool { return len(r.Errors) > 0 }
 
 func addProblems(list []dag.Problem, problems ...dag.Problem) []dag.Problem {

@@ -1,4 +1,5 @@
-// Package conf holds the properties of an Oozie job and Hadoop's configurations, which share one form.
+// Package job holds what workflow, coordinator and bundle jobs share: their properties, which have the form of a Hadoop
+// configuration, and Oozie's error codes.
 package job
 
 import (
@@ -10,7 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// The properties that Oozie itself reads in more than one place.
+// The names of the properties that several packages read.
 const (
 	WorkflowPath    = "oozie.wf.application.path"
 	CoordinatorPath = "oozie.coord.application.path"
@@ -19,7 +20,7 @@ const (
 )
 
 const (
-	// maxSubstitutions ends a property that refers to itself.
+	// maxSubstitutions is Hadoop's limit, which ends the substitution of a property that refers to itself.
 	maxSubstitutions = 20
 	maxValueSize     = 4 << 20
 )
@@ -27,10 +28,10 @@ const (
 // Reference matches a ${name} in the value of a property.
 var Reference = regexp.MustCompile(`\$\{[^}$ ]+\}`)
 
-// Properties hold values as they were written.
+// Properties hold values as written, before substitution.
 type Properties map[string]string
 
-// Merge returns the layers as one, a later over an earlier. An empty value is as good as none.
+// Merge combines layers, a later one overriding an earlier one. As in Oozie, an empty value counts as not set.
 func Merge(layers ...map[string]string) Properties {
 	merged := Properties{}
 	for _, layer := range layers {
@@ -43,19 +44,19 @@ func Merge(layers ...map[string]string) Properties {
 	return merged
 }
 
-// Lookup returns a value, trimmed, and with those of the properties that it names as ${name}.
+// Lookup returns a property's value, trimmed and with each ${name} substituted.
 func (p Properties) Lookup(name string) (string, bool) {
 	value, found := p[name]
 	return strings.TrimSpace(p.Substitute(value)), found
 }
 
-// Get is Lookup with "" for none.
+// Get is like Lookup, but returns "" for a property that is not set.
 func (p Properties) Get(name string) string {
 	value, _ := p.Lookup(name)
 	return value
 }
 
-// Substitute replaces each ${name} in text, up to the first that names no property.
+// Substitute replaces each ${name} in text. As in Hadoop, it stops at the first name that is not a property.
 func (p Properties) Substitute(text string) string {
 	for range maxSubstitutions {
 		at := Reference.FindStringIndex(text)
@@ -80,7 +81,7 @@ func (p Properties) Resolved() Properties {
 	return resolved
 }
 
-// PropertiesOf returns the properties in a <configuration> or <parameters>, which may be nil, less those with no value.
+// PropertiesOf returns the properties with a value in a <configuration> or <parameters> element, which may be nil.
 func PropertiesOf(configuration *xmltree.Element) Properties {
 	p := Properties{}
 	for _, property := range configuration.All("property") {
@@ -91,5 +92,5 @@ func PropertiesOf(configuration *xmltree.Element) Properties {
 	return p
 }
 
-// XML returns a file of Hadoop's configuration, sorted by name.
+// XML returns the properties as a Hadoop configuration file, sorted by name.
 func (p Properties) XML() []byte { return tool.Properties(p).XML() }

@@ -1,4 +1,5 @@
-// Package schema checks the shape of Oozie's XML files: which elements and attributes may stand where.
+// Package schema checks the structure of Oozie's XML files: which elements and attributes may appear where. tables.go
+// describes the schemas in the notation of rule.go, and check.go and children.go apply them.
 package schema
 
 import (
@@ -18,8 +19,8 @@ const includedRoot = "datasets"
 
 var identifier = regexp.MustCompile(`^[A-Za-z_][-_A-Za-z0-9]*$`)
 
-// Check reports what Oozie's schemas refuse in a workflow, a coordinator, a bundle or an included file of datasets.
-// Oozie holds an included file against no schema, so there only what is missing is an error, and the rest are warnings.
+// Check reports what Oozie's schemas refuse in a workflow, a coordinator, a bundle or an included datasets file. Oozie
+// does not validate an included file, so there only a missing part is an error and the rest are warnings.
 func Check(root *xmltree.Element, report *job.Report) {
 	c := checker{report: report}
 	switch f := roots[root.Name]; {
@@ -38,12 +39,12 @@ type checker struct {
 	included bool
 }
 
-// reportMissing reports something that the element cannot do without.
+// reportMissing reports a required element or attribute that is absent.
 func (c checker) reportMissing(e *xmltree.Element, format string, args ...any) {
 	c.report.Errorf(e.At, violation, format, args...)
 }
 
-// reportInvalid reports any other violation.
+// reportInvalid reports any other violation, as a warning in an included file.
 func (c checker) reportInvalid(e *xmltree.Element, format string, args ...any) {
 	if c.included {
 		c.report.Warnf(e.At, format, args...)
@@ -52,7 +53,7 @@ func (c checker) reportInvalid(e *xmltree.Element, format string, args ...any) {
 	c.report.Errorf(e.At, violation, format, args...)
 }
 
-// checkNamespace checks an element that has to be in a namespace of the family.
+// checkNamespace checks an element that must be in one of the family's namespaces.
 func (c checker) checkNamespace(e *xmltree.Element, f *family) {
 	switch n := namespaces()[e.Space]; {
 	case n != nil && n.family == f:
@@ -64,7 +65,7 @@ func (c checker) checkNamespace(e *xmltree.Element, f *family) {
 	}
 }
 
-// checkExtension checks the body of an action that is not in its workflow's namespace.
+// checkExtension checks the body of an extension action, which has a namespace of its own.
 func (c checker) checkExtension(e *xmltree.Element) {
 	switch n := namespaces()[e.Space]; {
 	case n != nil && slices.Contains(n.bodies, e.Name) && has(n, e.Name):
@@ -140,7 +141,7 @@ func (c checker) checkAttributes(n *namespace, r *rule, e *xmltree.Element) {
 	}
 }
 
-// checkVersion checks that the namespace is neither too old nor too new for an "element" or an "@attribute".
+// checkVersion reports whether the namespace's version has an "element" or an "@attribute", and adds an error if it does not.
 func (c checker) checkVersion(n *namespace, e *xmltree.Element, name, shown string) (ok bool) {
 	other, lacking := n.lacks(name)
 	if !lacking {
@@ -154,7 +155,7 @@ func (c checker) checkVersion(n *namespace, e *xmltree.Element, name, shown stri
 	return false
 }
 
-// checkCluster checks that an action of an old version names its cluster itself.
+// checkCluster checks that an action has its own job-tracker and name-node, in the old versions that do not inherit them.
 func (c checker) checkCluster(n *namespace, r *rule, e *xmltree.Element) {
 	if n.version >= n.inheritsSince || !slices.Contains(n.bodies, e.Name) {
 		return

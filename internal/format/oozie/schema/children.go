@@ -8,7 +8,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
-// sequence holds the children of one element against a form.
+// sequence checks the children of one element against a form.
 type sequence struct {
 	checker
 	space  *namespace
@@ -17,11 +17,11 @@ type sequence struct {
 	parent *xmltree.Element
 	// filled has an entry for each slot of the form.
 	filled []slotContent
-	// meant are the children that were probably meant by those refused, and so are not reported as missing too.
+	// meant holds the names that misspelt children probably stand for, so that these are not reported as missing too.
 	meant map[string]bool
 }
 
-// slotContent is what stands in a slot.
+// slotContent records the children that have filled a slot.
 type slotContent struct {
 	first *xmltree.Element
 	term  *term
@@ -40,7 +40,7 @@ func (c checker) checkChildren(n *namespace, r *rule, e *xmltree.Element) {
 	s.finish()
 }
 
-// ruleWord returns what a rule calls the child, or "" if it is in a namespace that has no place here.
+// ruleWord returns the word that stands for the child in a rule, or "" if the child's namespace is not allowed here.
 func (s *sequence) ruleWord(child *xmltree.Element) string {
 	_, takesExtension := s.rule.formWith(extensionWord)
 	first := child == s.parent.Children[0]

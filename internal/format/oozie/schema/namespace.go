@@ -8,15 +8,15 @@ import (
 	"sync"
 )
 
-// family is all the versions of a namespace.
+// family describes all versions of one namespace.
 type family struct {
 	name string
-	// versions are in order, which is also their order as texts.
+	// versions are in ascending order, and are compared as text.
 	versions []string
 	rules    map[string]string
-	// bodies are the elements that may be the body of an action in a workflow of another namespace.
+	// bodies are the elements that can be the body of an action.
 	bodies []string
-	// since and until give the first and the last version that has an "element" or an "@attribute", if not all do.
+	// since and until hold the first and the last version that has an "element" or an "@attribute", if not all versions do.
 	since, until map[string]string
 	// inheritsSince is the first version in which an action may leave out job-tracker and name-node, or "" for all.
 	inheritsSince string
@@ -29,7 +29,7 @@ func action(name, versions, inheritsSince, words string) *family {
 	}
 }
 
-// adds notes the version that first has an element.
+// adds records the first version that has an element.
 func (f *family) adds(element, version string) *family {
 	f.since = map[string]string{element: version}
 	return f
@@ -54,7 +54,7 @@ type namespace struct {
 	parsed  map[string]*rule
 }
 
-// namespaces are listed by their URIs. They are built on first use, to keep the program's start quick.
+// namespaces maps URIs to namespaces. It is built on first use, to keep the program's start quick.
 var namespaces = sync.OnceValue(func() map[string]*namespace {
 	all := map[string]*namespace{}
 	for _, f := range append([]*family{workflows, coordinators, bundles, slas}, actions...) {
@@ -77,7 +77,7 @@ func (n *namespace) rule(parent, element string) *rule {
 	return cmp.Or(n.parsed[parent+"/"+element], n.parsed[element+" "+n.version], n.parsed[element], plainText)
 }
 
-// lacks returns the nearest version that has an "element" or an "@attribute", if this one does not.
+// lacks reports whether this version lacks an "element" or an "@attribute", and returns the nearest version that has it.
 func (n *namespace) lacks(name string) (version string, lacking bool) {
 	if first := cmp.Or(n.since[name], sharedSince[name]); n.version < first {
 		return first, true

@@ -36,10 +36,10 @@ type attribute struct {
 	optional, identifier bool
 }
 
-// form is a sequence of children.
+// form is one allowed sequence of children.
 type form []slot
 
-// slot is a place in a form, which one of its terms fills.
+// slot is one position in a form. Its terms are the alternatives that may fill it.
 type slot []term
 
 type term struct {
@@ -78,7 +78,7 @@ func parseSlot(word string) (s slot) {
 	return s
 }
 
-// find returns the place of a child in the form, and its term or nil.
+// find returns the index of the slot that takes a child, and the matching term. The term is nil if there is none.
 func (f form) find(name string) (int, *term) {
 	for position, s := range f {
 		for i := range s {

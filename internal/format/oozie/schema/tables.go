@@ -10,7 +10,7 @@ const (
 	logic   = "@name? @min? @wait? "
 )
 
-// sharedRules hold in every namespace. A key is "parent/element", "element version" or "element", looked up in that order.
+// sharedRules apply in every namespace. A key is "parent/element", "element version" or "element", looked up in that order.
 var sharedRules = map[string]string{
 	"parameters":          "property+",
 	"parameters/property": "name value? description?",
@@ -132,7 +132,7 @@ var slas = &family{
 	},
 }
 
-// actions are those with namespaces of their own: name, versions, inheritsSince and rule.
+// actions are the extension actions, which have namespaces of their own.
 var actions = []*family{
 	action("shell", "0.1 0.2 0.3 1.0", "0.3", head+"exec argument* env-var*"+files+"capture-output?"),
 	action("hive", "0.2 0.3 0.4 0.5 0.6 1.0", "0.4", head+"script|query param* argument*"+files).adds("query", "0.6"),
@@ -145,5 +145,5 @@ var actions = []*family{
 	action("git", "1.0", "", "resource-manager? name-node prepare? git-uri branch? key-path? destination-uri configuration?"),
 }
 
-// roots are the families by the elements that a file may begin with.
+// roots maps the allowed root elements to their families.
 var roots = map[string]*family{"workflow-app": workflows, "coordinator-app": coordinators, "bundle-app": bundles}

@@ -9,7 +9,7 @@ import (
 
 const skipForkJoinSetting = "oozie.wf.validate.ForkJoin=false"
 
-// pairForks makes Oozie's checks of forks and joins, and gives each join its Paths. The checks run even when they are
+// pairForks makes Oozie's checks of forks and joins, and sets the Paths of each join. The checks run even if they are
 // switched off, so that a definition which passes them means the same either way.
 func (r *reader) pairForks() {
 	p := forkJoinCheck{flow: r.flow, expanded: map[*Node]bool{}, arrivals: map[*Node]route{}, forkOf: map[*Node]*Node{}, joinsOf: map[*Node][]*Node{}}
@@ -33,7 +33,7 @@ func (r *reader) pairForks() {
 	r.traceTokens()
 }
 
-// forkJoinError is the first thing that the checks refuse. What they would find after it mostly follows from it.
+// forkJoinError is the first violation that the checks find. They stop there, since later ones mostly follow from it.
 type forkJoinError struct {
 	at      dag.Position
 	code    job.ErrorCode
@@ -61,21 +61,21 @@ func compareCounts(reachable []*Node) *forkJoinError {
 		"the forks that can be reached number %d and the joins %d: give each fork one join of its own", len(forks), len(joins))
 }
 
-// route is how the walk came to a node.
+// route describes how the walk reached a node.
 type route struct {
-	// fork is the innermost that is open, and decision the first that was passed. Either may be nil.
+	// fork is the innermost open fork, and decision is the first decision on the route. Either may be nil.
 	fork, decision *Node
 	// onlyOK is false once an error transition has been taken.
 	onlyOK bool
-	// at is the place of the last transition.
+	// at is the position of the last transition.
 	at dag.Position
 }
 
-// forkJoinCheck expands each node once, so its cost is linear.
+// forkJoinCheck walks the workflow as Oozie's validator does. It expands each node once, so its cost is linear.
 type forkJoinCheck struct {
 	flow     *Workflow
 	expanded map[*Node]bool
-	// arrivals has the first route to each node that took no error transition.
+	// arrivals holds, for each node, the first route to it that took no error transition.
 	arrivals map[*Node]route
 	forkOf   map[*Node]*Node
 	joinsOf  map[*Node][]*Node
@@ -115,7 +115,7 @@ func (p *forkJoinCheck) visit(n *Node, by route) *forkJoinError {
 	return nil
 }
 
-// arrive refuses a second way to a node, unless one decision chooses between the two.
+// arrive refuses a second route to a node, unless one decision chooses between the two routes.
 func (p *forkJoinCheck) arrive(n *Node, by route) *forkJoinError {
 	switch first, again := p.arrivals[n]; {
 	case !by.onlyOK:

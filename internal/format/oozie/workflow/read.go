@@ -9,20 +9,20 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
-// maxNodes bounds the nodes of a definition, and so how deep the walks over them can go.
+// maxNodes bounds the nodes of a definition, and so the depth of the recursive walks.
 const maxNodes = 10_000
 
 // Options say how a definition is started.
 type Options struct {
 	// SkipForkJoin is for a job that sets oozie.wf.validate.ForkJoin=false.
 	SkipForkJoin bool
-	// Child is for a definition that only another one starts. It may inherit its name-node and resource-manager, and its
-	// caller may switch the checks of forks and joins off, so they give only a warning.
+	// Child is for a workflow that only another definition starts. It may inherit its name-node and resource-manager,
+	// and its parent may switch off the checks of forks and joins, so those give only a warning.
 	Child bool
 }
 
-// Read returns the workflow in root, or nil if it adds an error to the report. It stops after the first stage of checks
-// that finds any. Whether the parameters have values is left to the caller.
+// Read returns the workflow in root, or nil if it adds an error to the report. It stops after the first stage that
+// finds an error. The caller checks whether the parameters have values.
 func Read(root *xmltree.Element, options Options, report *job.Report) *Workflow {
 	r := &reader{root: root, options: options}
 	defer report.Add(&r.report)
@@ -37,10 +37,10 @@ func Read(root *xmltree.Element, options Options, report *job.Report) *Workflow 
 type reader struct {
 	root    *xmltree.Element
 	options Options
-	// report is its own, since the caller's may hold the errors of other files.
+	// report is separate from the caller's, which may hold the errors of other files.
 	report job.Report
 	flow   *Workflow
-	// order has the reachable nodes, each after all that lead to it.
+	// order holds the reachable nodes, each after every node that leads to it.
 	order []*Node
 }
 
@@ -66,7 +66,7 @@ func (r *reader) readHead() {
 	}
 }
 
-// readNodes makes the checks that hold for unreachable nodes too.
+// readNodes builds the nodes, and makes the checks that also apply to unreachable nodes.
 func (r *reader) readNodes() {
 	elements := r.root.All(string(Start), string(Decision), string(Fork), string(Join), string(Kill), string(Action), string(End))
 	if len(elements) > maxNodes {
@@ -130,7 +130,7 @@ func (n *Node) addTransitions(attribute string, elements ...*xmltree.Element) {
 // needsNoCluster are the types of action that need neither a name-node nor a resource-manager.
 var needsNoCluster = []string{"fs", "sub-workflow", "ssh", "email"}
 
-// checkClusters covers unreachable actions too, as Oozie does.
+// checkClusters reports actions without a name node or a resource manager. Like Oozie, it also checks unreachable actions.
 func (r *reader) checkClusters() {
 	if r.options.Child {
 		return

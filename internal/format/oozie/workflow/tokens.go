@@ -5,16 +5,17 @@ import "cmp"
 // maxOpenForks bounds the nesting of forks that do not pair up with joins. It keeps the cost of a transition constant.
 const maxOpenForks = 100
 
-// tokens sums up all the tokens that can be at a node, by the forks that they are in. Nil stands for no token at all.
-// A value is never changed, so nodes can share it.
+// tokens summarizes every token (a path of execution) that can be at a node, by the forks that the tokens are in. Nil
+// means that no token gets there. A value is never changed, so nodes can share it.
 type tokens struct {
-	// fork is the innermost of some token, and rival that of another, with a different number of paths. Either may be nil.
+	// fork is the innermost fork of some token. conflicting is that of another token, if it has a different number of
+	// paths. Either may be nil.
 	fork, conflicting *Node
-	// outside is whether a token can be in no fork.
+	// outside is set if a token can be outside every fork.
 	outside bool
 	// joined is what the tokens become once a join has closed their innermost fork.
 	joined *tokens
-	// open is the most forks that a token is in.
+	// open is the largest number of forks that a token is in.
 	open int
 }
 
@@ -37,8 +38,8 @@ func merge(a, b *tokens) *tokens {
 	return new(both)
 }
 
-// traceTokens gives each join its Paths where the forks and joins do not pair up. Oozie then counts a token against the
-// innermost fork that it is in.
+// traceTokens sets the Paths of each join when the forks and joins do not pair up. Oozie then counts a token against
+// the innermost fork that the token is in.
 func (r *reader) traceTokens() {
 	arriving := map[*Node]*tokens{r.flow.Nodes[0]: {outside: true}}
 	for _, n := range r.order {

@@ -9,11 +9,11 @@ import (
 
 const (
 	maxNameLength = 128
-	// maxBadTransitions ends the reports of a walk, since the wording of one costs a pass over the nodes.
+	// maxBadTransitions bounds the errors of the walk, since the suggestion in each costs a pass over all nodes.
 	maxBadTransitions = 20
 )
 
-// followTransitions walks from start, and marks and orders what it reaches.
+// followTransitions walks from start. It marks and orders the reachable nodes, and reports cycles and unknown targets.
 func (r *reader) followTransitions() {
 	w := routeWalk{reader: r, depth: map[*Node]int{}}
 	w.visit(r.flow.Nodes[0])
@@ -22,7 +22,7 @@ func (r *reader) followTransitions() {
 
 type routeWalk struct {
 	*reader
-	// route leads from start to the node being visited, and depth has the index of each of its nodes.
+	// route holds the names from start to the current node, and depth maps each of those nodes to its index in route.
 	route []string
 	depth map[*Node]int
 	bad   int
@@ -56,7 +56,7 @@ func (w *routeWalk) visit(n *Node) {
 	w.order = append(w.order, n)
 }
 
-// suggest words the fix for an unknown target. It compares no more than a name may hold, which bounds its cost.
+// suggest proposes a fix for an unknown target. It compares at most maxNameLength bytes, which bounds its cost.
 func (w *routeWalk) suggest(name string, from *Node) string {
 	var names []string
 	for _, n := range w.flow.Nodes[1:] {

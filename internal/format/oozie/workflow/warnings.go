@@ -31,7 +31,7 @@ func (r *reader) warn() {
 		}
 	}
 	w.tree(r.flow.SLA)
-	// These come last, so that many of them do not crowd the others out of the report.
+	// Unreachable nodes come last, so that many of them cannot crowd other warnings out of the report.
 	for _, n := range r.flow.Nodes {
 		if !n.Reachable {
 			w.report.Warnf(n.At, "%s cannot be reached from <start>, so it never runs: add a transition to it, or remove it", n.describe())
@@ -44,7 +44,7 @@ type warner struct {
 	said   map[string]bool
 }
 
-// once warns of something only at its first place in the file.
+// once adds a warning only at the first position where it applies.
 func (w warner) once(at dag.Position, message string) {
 	if !w.said[message] {
 		w.said[message] = true

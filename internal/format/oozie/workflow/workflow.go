@@ -1,4 +1,5 @@
-// Package workflow reads an Oozie workflow definition, and checks it as Oozie does when a job is submitted.
+// Package workflow reads an Oozie workflow definition, and checks it as Oozie does when a job is submitted. Read, in
+// read.go, lists the stages of the checks, which the other files implement.
 package workflow
 
 import (
@@ -36,7 +37,6 @@ type Parameter struct {
 // Kind is the name of a node's element.
 type Kind string
 
-// The kinds of node.
 const (
 	Start    Kind = "start"
 	End      Kind = "end"
@@ -47,12 +47,12 @@ const (
 	Action   Kind = "action"
 )
 
-// Node is a step of a workflow. The fields that are not for its kind are zero.
+// Node is a control or action node. The fields that do not apply to its Kind are zero.
 type Node struct {
 	Name string
 	Kind Kind
 	At   dag.Position
-	// Reachable is whether a route leads here from start. If none does, Transitions may name nodes that do not exist.
+	// Reachable is set if a route leads here from start. The Transitions of an unreachable node may name unknown nodes.
 	Reachable bool
 	// Transitions are an action's ok and error, a decision's cases and then its default, or a fork's paths.
 	// A name may come more than once.
@@ -64,15 +64,15 @@ type Node struct {
 	// These are an action's attributes as they were written, or "".
 	Cred, RetryMax, RetryInterval, RetryPolicy string
 
-	// Cases are a decision's, each for the transition of the same index.
+	// Cases are the cases of a decision. Each belongs to the transition with the same index.
 	Cases []Case
-	// Message is that of a kill node.
+	// Message is the message of a kill node.
 	Message string
-	// Paths is how many tokens a join waits for: as many as its fork has paths. It is 0 if no token of a fork gets there.
+	// Paths is how many tokens a join waits for: the number of its fork's paths. It is 0 if no token of a fork gets there.
 	Paths int
 
 	element *xmltree.Element
-	// transitionsAt has the place of each transition.
+	// transitionsAt holds the position of each transition.
 	transitionsAt []dag.Position
 }
 
