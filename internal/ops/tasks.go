@@ -78,6 +78,8 @@ type TaskDetail struct {
 	Items    int             `json:"items,omitempty" doc:"How many a mapped task has, when it is named without an index"`
 	Item     json.RawMessage `json:"item,omitempty"`
 	Attempts []Attempt       `json:"attempts"`
+	// Step is the built-in step that the task runs, if any.
+	Step dag.StepName `json:"-"`
 }
 
 // Get describes one task instance, with all its attempts and what it waits for.
@@ -101,7 +103,10 @@ func (o Tasks) describe(ctx context.Context, ref TaskRef, withWaits bool) (TaskD
 	if err == nil && withWaits {
 		_, err = o.addWaits(ctx, found.run, tasks)
 	}
-	return TaskDetail{Task: tasks[0], Items: found.row.Items, Item: json.RawMessage(dag.Masked(found.row.Item)), Attempts: mapRows(attempts, v.attempt)}, err
+	return TaskDetail{
+		Task: tasks[0], Items: found.row.Items, Item: json.RawMessage(dag.Masked(found.row.Item)),
+		Attempts: mapRows(attempts, v.attempt), Step: found.task.StepName(),
+	}, err
 }
 
 func (v viewer) attempt(a *models.Attempt) Attempt {

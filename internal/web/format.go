@@ -31,7 +31,7 @@ var glyphs = map[string]string{
 
 const allowedFailure = "allowed_failure"
 
-// displayState returns the state that a task is shown in, which sets apart a failure that does no harm.
+// displayState returns the state to show for a task. An allowed failure is shown as a state of its own.
 func displayState(state models.TaskState, excused bool) string {
 	if state == models.TaskFailed && excused {
 		return allowedFailure
@@ -41,7 +41,7 @@ func displayState(state models.TaskState, excused bool) string {
 
 func glyph(state any) string { return glyphs[fmt.Sprint(state)] }
 
-// optionalTime returns a time that may be absent.
+// optionalTime accepts a time.Time or a *time.Time, since templates pass both. Nil and zero count as not given.
 func optionalTime(value any) (t time.Time, given bool) {
 	switch v := value.(type) {
 	case time.Time:
@@ -52,7 +52,7 @@ func optionalTime(value any) (t time.Time, given bool) {
 	return t, !t.IsZero()
 }
 
-// when returns an element that the script puts into the viewer's zone.
+// when returns a <time> element, which static/time.js rewrites in the viewer's zone.
 func when(value any) template.HTML {
 	t, given := optionalTime(value)
 	if !given {
@@ -61,7 +61,7 @@ func when(value any) template.HTML {
 	return template.HTML(fmt.Sprintf(`<time datetime="%s">%s UTC</time>`, t.UTC().Format(time.RFC3339), t.UTC().Format(time.DateTime)))
 }
 
-// day returns a time's date in a DAG's zone, which is its ds.
+// day returns the date of t in a DAG's zone, which is what the DAG's templates see as ds.
 func day(t time.Time, zone string) (string, error) {
 	location, err := timetable.LoadZone(zone)
 	if err != nil {
@@ -70,7 +70,7 @@ func day(t time.Time, zone string) (string, error) {
 	return t.In(location).Format(time.DateOnly), nil
 }
 
-// until says roughly how far off a time is, so that it seldom changes.
+// until says roughly how far away a time is. It is coarse so that a live page seldom changes.
 func until(value any) string {
 	t, given := optionalTime(value)
 	switch gap := time.Until(t); {
@@ -87,7 +87,7 @@ func until(value any) string {
 	}
 }
 
-// took returns how long something lasted, or has so far.
+// took returns the time from start to end, or to now if end is not given.
 func took(start, end any) string {
 	from, started := optionalTime(start)
 	to, ended := optionalTime(end)
@@ -115,12 +115,12 @@ func duration(d time.Duration) string {
 	}
 }
 
-// timeOrCode finds the times and the commands in a message. A time within a run's id is left alone.
+// timeOrCode matches the timestamps and the `commands` in a message, but not a timestamp within a run's id.
 var timeOrCode = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile("`[^`]+`|\\b\\d{4}-\\d\\d-\\d\\dT\\d\\d:\\d\\d:\\d\\dZ")
 })
 
-// prose returns a message as text, with its times in the viewer's zone and its commands as code.
+// prose escapes a message as HTML, with its timestamps in the viewer's zone and its commands as code.
 func prose(message string) template.HTML {
 	return template.HTML(timeOrCode().ReplaceAllStringFunc(template.HTMLEscapeString(message), func(found string) string {
 		if t, err := time.Parse(time.RFC3339, found); err == nil {
@@ -137,7 +137,7 @@ func plural(count int, noun string) string {
 	return humanize.Comma(int64(count)) + " " + noun + "s"
 }
 
-// longestValue bounds what a page shows of a parameter or an output.
+// longestValue limits the characters that a page shows of a parameter or an output.
 const longestValue = 10_000
 
 // pretty returns a value as indented JSON, or a string as it is.
@@ -164,7 +164,7 @@ func truncate(text string, most int) string {
 // field is one key of a JSON object.
 type field struct {
 	Name, Value string
-	// IsLink is set for the address of a web page.
+	// IsLink is set if Value is an http or https URL.
 	IsLink bool
 }
 

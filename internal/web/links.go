@@ -20,7 +20,7 @@ func (s *site) runURL(id models.DagID, run models.RunID) string {
 	return s.dagURL(id) + "/runs/" + url.PathEscape(string(run))
 }
 
-// taskURL returns that of a task's page, or of the page of an action on it.
+// taskURL returns the URL of a task's page or, with an action such as "clear", of that action's page.
 func (s *site) taskURL(ref ops.TaskRef, action ...string) string {
 	return s.runURL(ref.DagID, ref.RunID) + path.Join("/tasks", url.PathEscape(string(ref.TaskID)), path.Join(action...)) + indexQuery(ref)
 }
@@ -36,8 +36,8 @@ func (s *site) projectURL(name models.ProjectName) string {
 	return s.Site.BasePath + "/projects/" + url.PathEscape(string(name))
 }
 
-// route returns the method and the URL of an API route, with its first parameters filled in. A TaskRef fills all that
-// name a task. The script takes any that are left from a form's fields.
+// route returns "METHOD URL" for the API route with an ID, as a form's data-api wants it. values fill the path's first
+// parameters, and a single TaskRef fills all that name a task. static/forms.js fills the rest from the form's fields.
 func (s *site) route(id string, values ...any) (string, error) {
 	method, address, found := strings.Cut(s.Pattern(id), " ")
 	if !found {
@@ -57,13 +57,13 @@ func (s *site) route(id string, values ...any) (string, error) {
 	return method + " " + s.Site.BasePath + address + query, nil
 }
 
-// routeURL is route for a link.
+// routeURL is route for a GET, without the method.
 func (s *site) routeURL(id string, values ...any) (string, error) {
 	line, err := s.route(id, values...)
 	return strings.TrimPrefix(line, http.MethodGet+" "), err
 }
 
-// jsonBody returns a request for a form to send.
+// jsonBody encodes an API request for a form's data-body.
 func jsonBody(request any) string {
 	body, _ := json.Marshal(request) // The requests of the API are plain data.
 	return string(body)

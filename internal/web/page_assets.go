@@ -31,7 +31,7 @@ func (s *site) assets(r *http.Request) (*view, error) {
 	}
 	for _, d := range dependencies {
 		a := arrow{Edge: layout.Edge{From: place(d.DagID, ""), To: place(d.Other, d.Asset)}, Title: fmt.Sprint(d.DagID, " ", d.Relation, " ", d.Other, d.Asset)}
-		// Arrows point the way that work flows.
+		// An arrow points from what runs first to what follows, so reverse the relations in which the DAG waits.
 		if d.Relation == ops.OnAsset || d.Relation == ops.WaitsForDag {
 			a.From, a.To = a.To, a.From
 		}

@@ -9,26 +9,27 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// effectsShown bounds the tasks that a confirmation lists.
+// effectsShown limits the tasks that a confirmation lists.
 const effectsShown = 200
 
-// confirmation is the page that shows what an action would touch, and then carries it out.
+// confirmation is the page that previews an action on a run or a task, with a button that carries it out.
 type confirmation struct {
-	// Ref has no task for an action on the run. Action chooses the options on the page.
-	Ref    ops.TaskRef
+	// Ref has no TaskID if the action is on the whole run.
+	Ref ops.TaskRef
+	// Action is the last part of the page's path, and selects the options that the template shows.
 	Action string
-	// Route and Body make the request, and Back is where to go then.
+	// Route and Body are the API request that the button sends, and Back is the page to go to afterwards.
 	Route, Body, Back string
 	Button            string
 	Effects           []ops.Effect
-	// Total counts the effects, with those that are not listed.
+	// Total counts all effects, including those beyond effectsShown.
 	Total         int
 	Note, Refusal string
 }
 
-// confirm completes a confirmation by what its preview has returned.
+// confirm completes a confirmation with the request to send, or with the preview's refusal.
 func (s *site) confirm(r *http.Request, c *confirmation, title, route string, request any, previewErr error) (_ *view, err error) {
-	// While the page is open, "latest" or a date may come to mean another run.
+	// Redirect to the run's real id, because "latest" or a date may come to mean another run while the page is open.
 	if c.Ref.RunRef != runOf(r) {
 		address := s.runURL(c.Ref.DagID, c.Ref.RunID) + "/" + c.Action
 		if c.Ref.TaskID != "" {

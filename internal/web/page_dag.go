@@ -7,20 +7,19 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
-// dagPage is what all pages of a DAG show at their top.
+// dagPage is the data of every page of a DAG: the heading that they share, and one tab.
 type dagPage struct {
 	ops.DagDetail
-	// Tab is what the page itself shows.
 	Tab any
 }
 
-// dagView loads a page of a DAG. tab is given the DAG, and returns what the template of that name shows.
+// dagView loads a page of a DAG. tab loads the data that is particular to the template.
 func (s *site) dagView(r *http.Request, template string, live bool, tab func(context.Context, *ops.DagDetail) (any, error)) (_ *view, err error) {
 	var page dagPage
 	if page.DagDetail, err = s.Ops.Dags.Get(r.Context(), dagOf(r)); err == nil {
 		page.Tab, err = tab(r.Context(), &page.DagDetail)
 	} else if why, refusal := s.explain(r.Context(), ops.WhyQuery{DagID: dagOf(r)}); refusal == nil {
-		// Its file has never been without errors.
+		// The DAG is not stored because its file has never compiled, so show the file's errors.
 		return &view{Template: "unloaded", Title: string(dagOf(r)), Live: true, Data: struct{ Why explanation }{why}}, nil
 	}
 	return &view{Template: template, Title: string(page.ID), Live: live, Data: &page}, err

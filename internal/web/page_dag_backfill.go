@@ -13,11 +13,11 @@ import (
 
 type backfillTab struct {
 	Fields []paramField
-	// Preview is nil until dates are given, or if there is a Refusal. Request would carry it out.
+	// Preview is nil until dates are given, and if there is a Refusal. Request is the JSON that starts the backfill.
 	Preview *ops.Backfill
 	Request string
 	Refusal string
-	// More counts the dates that Preview no longer lists.
+	// More counts the dates that were cut from Preview.
 	More    int
 	Earlier []ops.Backfill
 }

@@ -14,7 +14,7 @@ import (
 
 const (
 	runsInChart = 50
-	// slowestShown bounds the tasks that get a chart.
+	// slowestShown is how many of the slowest tasks get a chart.
 	slowestShown = 30
 )
 
@@ -26,7 +26,7 @@ type durationsTab struct {
 	AllTasks int
 }
 
-// series is the durations of a task, or of the runs.
+// series holds the durations of one task across runs, or of the runs themselves.
 type series struct {
 	Name                  models.TaskID
 	Median, Longest, Last time.Duration

@@ -20,7 +20,7 @@ const runsInGrid = 25
 type gridTab struct {
 	ops.History
 	Why explanation
-	// Heights are those of the runs' bars, in percent.
+	// Heights are the heights of the runs' duration bars, in percent.
 	Heights []float64
 	// Dates are the runs' logical dates, in the DAG's zone.
 	Dates []time.Time
@@ -50,7 +50,7 @@ func (s *site) grid(r *http.Request) (*view, error) {
 	})
 }
 
-// gridRows writes the cells by hand, since there are tens of thousands and a template would take a second.
+// gridRows builds the HTML directly, because a template takes a second for tens of thousands of cells.
 func (s *site) gridRows(history *ops.History) template.HTML {
 	escape := template.HTMLEscapeString
 	links := make([]string, len(history.Runs))
@@ -58,7 +58,7 @@ func (s *site) gridRows(history *ops.History) template.HTML {
 		links[i] = escape(s.runURL(run.DagID, run.RunID)) + "/tasks/"
 	}
 	var out strings.Builder
-	// The browser lays out only the blocks that are in sight.
+	// Rows are grouped so that the browser can skip the layout of the groups that are out of view.
 	const rowsPerBlock = 50
 	for block := range slices.Chunk(history.Tasks, rowsPerBlock) {
 		out.WriteString(`<div role="rowgroup">`)
@@ -79,7 +79,7 @@ func (s *site) gridRows(history *ops.History) template.HTML {
 	return template.HTML(out.String())
 }
 
-// runDurations has 0 for a run that has yet to end.
+// runDurations returns 0 for a run that has not ended.
 func runDurations(runs []ops.Run) []time.Duration {
 	durations := make([]time.Duration, len(runs))
 	for i, run := range runs {

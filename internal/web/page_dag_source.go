@@ -21,7 +21,7 @@ type sourceTab struct {
 
 type sourceLine struct {
 	Text string
-	// Class is added, removed or hunk in a comparison.
+	// Class is "added", "removed" or "hunk" for the lines of a diff.
 	Class string
 }
 
@@ -46,7 +46,7 @@ func (s *site) source(r *http.Request) (*view, error) {
 			}
 		}
 		if tab.Against != "" {
-			// They would name the two files.
+			// Drop the diff's two header lines, which would name the files.
 			tab.Lines = tab.Lines[min(2, len(tab.Lines)):]
 		}
 		return tab, err

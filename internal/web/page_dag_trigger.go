@@ -13,7 +13,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// trigger begins with the parameters of the run that the query's "like" names, if any.
+// trigger shows the form that starts a run. If the query's "like" names a run, the form has that run's parameters.
 func (s *site) trigger(r *http.Request) (*view, error) {
 	return s.dagView(r, "dag-trigger", false, func(ctx context.Context, d *ops.DagDetail) (any, error) {
 		var earlier ops.Params

@@ -25,7 +25,7 @@ type forecastPage struct {
 	Rows    []forecastRow
 	// Late are the runs that will miss their deadline.
 	Late []perDag[ops.ForecastRun]
-	// Tried names the upload that it is of, if any, and Refusal says why that gave none.
+	// Tried is the name of the uploaded archive, if the forecast is for one. Refusal says why the upload got no forecast.
 	Tried   string
 	Refusal *api.Problem
 }
@@ -45,7 +45,7 @@ func (s *site) forecast(r *http.Request) (*view, error) {
 	return &view{Template: "forecast", Title: "Forecast", Data: forecastPageOf(forecast, query)}, err
 }
 
-// forecastUpload reads a form whose project comes before its file, which is then passed on as it arrives.
+// forecastUpload forecasts with an uploaded archive. The form sends the project first, so the file can be streamed.
 func (s *site) forecastUpload(r *http.Request) (*view, error) {
 	const longestName = 1000
 	query := forecastQuery(r)

@@ -11,7 +11,7 @@ import (
 const (
 	dagsPerPage = 50
 	runsInStrip = 12
-	// maxAttentionItems bounds each kind of thing that needs attention.
+	// maxAttentionItems limits each list under "Needs attention".
 	maxAttentionItems = 50
 )
 
@@ -19,20 +19,20 @@ type homePage struct {
 	ops.Attention
 	Dags ops.Page[ops.Dag]
 	Runs map[models.DagID][]ops.Run
-	// Filtered is set when not all DAGs were asked for.
+	// Filtered is set if the query has a search or a filter.
 	Filtered bool
 }
 
 // Quiet reports whether nothing needs attention.
-func (p *homePage) Quiet() bool { return !p.NoScheduler && !p.NoWorker && p.Tally() == "" }
+func (p *homePage) Quiet() bool { return !p.NoScheduler && !p.NoWorker && p.Summary() == "" }
 
-// Late has one entry for each DAG.
+// Late returns the missed deadlines, one for each DAG.
 func (p *homePage) Late() []perDag[models.MissedDeadline] {
 	return firstPerDag(p.Missed, func(missed *models.MissedDeadline) models.DagID { return missed.DagID })
 }
 
-// Tally counts each kind, since not all rows may be in sight.
-func (p *homePage) Tally() string {
+// Summary counts each kind of problem, since the list may be too long to see at once.
+func (p *homePage) Summary() string {
 	var parts []string
 	for _, kind := range []struct {
 		count int
@@ -50,7 +50,7 @@ func (p *homePage) Tally() string {
 	return strings.Join(parts, ", ")
 }
 
-// perDag is the first of a DAG's entries in a list, with the number of its others.
+// perDag stands for all of a DAG's entries in a list: it holds the first, and counts the others.
 type perDag[T any] struct {
 	First T
 	More  int

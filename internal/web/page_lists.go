@@ -1,7 +1,9 @@
 package web
 
 import (
+	"context"
 	"net/http"
+	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/models"
@@ -9,25 +11,20 @@ import (
 
 const rowsPerPage = 100
 
-// listView returns a page that shows one list.
+// listPage returns the loader of a page that shows a list without filters.
+func listPage[Item any](template, title string, list func(context.Context, ops.Paging) (ops.Page[Item], error)) loader {
+return func(r *http.Request) (*view, error) {
+page, err := list(r.Context(), pagingOf(r, rowsPerPage))
+return listView(template, title, page, err)
+}
+}
+
 func listView[Item any](template, title string, page ops.Page[Item], err error) (*view, error) {
 	return &view{Template: template, Title: title, Live: true, Data: page}, err
 }
 
-func (s *site) workers(r *http.Request) (*view, error) {
-	page, err := s.Ops.Workers.List(r.Context(), pagingOf(r, rowsPerPage))
-	return listView("workers", "Workers", page, err)
-}
 
-func (s *site) pools(r *http.Request) (*view, error) {
-	page, err := s.Ops.Pools.List(r.Context(), pagingOf(r, rowsPerPage))
-	return listView("pools", "Pools", page, err)
-}
 
-func (s *site) variables(r *http.Request) (*view, error) {
-	page, err := s.Ops.Variables.List(r.Context(), pagingOf(r, rowsPerPage))
-	return listView("variables", "Variables", page, err)
-}
 
 func (s *site) secrets(r *http.Request) (*view, error) {
 	page, err := s.Ops.Secrets.List(r.Context(), ops.ProjectQuery{Paging: pagingOf(r, rowsPerPage)})
@@ -39,10 +36,6 @@ func (s *site) notifications(r *http.Request) (*view, error) {
 	return listView("notifications", "Notifications", page, err)
 }
 
-func (s *site) projects(r *http.Request) (*view, error) {
-	page, err := s.Ops.Projects.List(r.Context(), pagingOf(r, rowsPerPage))
-	return listView("projects", "Projects", page, err)
-}
 
 func (s *site) audit(r *http.Request) (*view, error) {
 	query := r.URL.Query()
@@ -53,5 +46,18 @@ func (s *site) audit(r *http.Request) (*view, error) {
 	return listView("audit", "Audit log", page, err)
 }
 
-// fullPage asks for as much of a short list as one page holds.
+// fullPage asks for the largest page. It is for lists that are short enough to be shown without paging.
 var fullPage = ops.Paging{Limit: ops.MaxPageSize}
+
+func (s *site) runs(r *http.Request) (*view, error) {
+	const runsPerPage = 50
+	query := r.URL.Query()
+	page, err := s.Ops.Runs.List(r.Context(), ops.RunQuery{
+		Paging: pagingOf(r, runsPerPage), DagID: models.DagID(strings.TrimSpace(query.Get("dag"))), State: models.RunState(query.Get("state")),
+		From: query.Get("from"), To: query.Get("to"),
+	})
+	if err == nil {
+		err = s.Ops.Forecasts.ExpectedEnds(r.Context(), page.Items)
+	}
+	return listView("runs", "Runs", page, err)
+}

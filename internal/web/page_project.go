@@ -10,7 +10,7 @@ import (
 
 type projectPage struct {
 	ops.Project
-	// Versions is empty before the first upload, and Grants unless the viewer is its admin.
+	// Versions is empty before the first upload. Grants is empty unless the viewer is an admin of the project.
 	Versions []ops.ProjectVersion
 	Grants   []ops.Grant
 	Archive  string
@@ -22,7 +22,7 @@ func (s *site) project(r *http.Request) (_ *view, err error) {
 	if unlessNotFound(err) != nil {
 		return nil, err
 	}
-	// Roles may be given on a name that no project has yet.
+	// Roles can be granted before the project exists, so the page is shown even then.
 	if project, err := s.Ops.Projects.Get(ctx, page.Name); unlessNotFound(err) != nil {
 		return nil, err
 	} else if project.Name == page.Name {

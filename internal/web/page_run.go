@@ -17,7 +17,7 @@ type runPage struct {
 	Why     explanation
 	Fields  []field
 	Counts  []stateCount
-	Picture *taskGraph
+	Diagram *taskGraph
 	Gantt   gantt
 	// Retriable is set when a retry would clear something.
 	Retriable bool
@@ -35,7 +35,7 @@ func (s *site) run(r *http.Request) (*view, error) {
 		return nil, err
 	}
 	page := &runPage{
-		Timeline: timeline, Fields: fieldsOf(timeline.Params), Picture: s.drawTasks(r, timeline.Graph, timeline),
+		Timeline: timeline, Fields: fieldsOf(timeline.Params), Diagram: s.drawTasks(r, timeline.Graph, timeline),
 		Gantt: ganttOf(timeline, time.Now(), models.TaskState(r.URL.Query().Get("state")), queryNumber(r, "row", 0, 0, math.MaxInt32)),
 	}
 	counts := map[models.TaskState]int{}
@@ -55,7 +55,7 @@ func (s *site) run(r *http.Request) (*view, error) {
 	return &view{Template: "run", Title: fmt.Sprintf("%s %s · %s", glyph(timeline.State), timeline.DagID, timeline.RunID), Live: true, Data: page}, err
 }
 
-// runByKey leads from the number that a run's tasks know it by to its page, or to that of a task's try.
+// runByKey redirects from a run's number, which Azkaban calls execid, to the page of the run or of one of its tasks.
 func (s *site) runByKey(r *http.Request) (*view, error) {
 	key, err := strconv.ParseInt(r.PathValue("key"), 10, 64)
 	if err != nil {

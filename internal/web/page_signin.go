@@ -17,7 +17,7 @@ import (
 
 const (
 	signInPath = "/sign-in"
-	// OIDCCallbackPath is where an OpenID provider sends people back to.
+	// OIDCCallbackPath is where the OpenID Connect provider redirects to after a sign-in.
 	OIDCCallbackPath = signInPath + "/oidc/callback"
 
 	challengeCookie = "tideway_challenge"
@@ -25,12 +25,12 @@ const (
 	maxForm         = 16 << 10
 )
 
-// signInForm is the page that asks for a password, or that uses a link.
+// signInForm is the data of the sign-in page. With ByLink, the user has come through a one-time link.
 type signInForm struct {
 	User    models.UserName
 	ByLink  bool
 	HasOIDC bool
-	// Next is the page to go on to.
+	// Next is the page to go to after signing in.
 	Next  string
 	Error string
 }
@@ -55,7 +55,8 @@ func (s *site) passwordForm(w http.ResponseWriter, r *http.Request) {
 	s.showSignIn(w, r, signInForm{Next: r.FormValue("next")}, nil)
 }
 
-// linkForm asks for a click, since chat and mail programs open the links that they are sent.
+// linkForm does not use up the one-time link. That takes a POST, because chat and mail programs open links by
+// themselves.
 func (s *site) linkForm(w http.ResponseWriter, r *http.Request) {
 	user, err := s.Ops.Users.OfLink(r.Context(), models.Token(r.PathValue("link")))
 	s.showSignIn(w, r, signInForm{User: user, ByLink: err == nil}, err)
@@ -82,7 +83,7 @@ func (s *site) signIn(w http.ResponseWriter, r *http.Request) {
 		User: models.UserName(strings.TrimSpace(r.PostFormValue("user"))), Password: r.PostFormValue("password"), Link: models.Token(r.PathValue("link")),
 	}
 	session, err := s.Ops.Sessions.SignIn(r.Context(), given)
-	// A password that is refused leaves the link unused.
+	// If only the new password was invalid, the link is still unused, so show its form again.
 	form := signInForm{User: given.User, ByLink: given.Link != "" && ops.RefusalOf(err) == ops.Invalid, Next: r.PostFormValue("next")}
 	s.finishSignIn(w, r, form, session, err)
 }
@@ -96,7 +97,7 @@ func (s *site) finishSignIn(w http.ResponseWriter, r *http.Request, form signInF
 	s.redirect(w, r, localPath(form.Next))
 }
 
-// localPath returns next if it leads to one of our pages, and else the first page.
+// localPath returns next if it is a path on this site, and otherwise "/". This prevents an open redirect.
 func localPath(next string) string {
 	u, err := url.Parse(next)
 	if err != nil || u.Host != "" || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.ContainsAny(next, `\#`) || path.Clean(u.Path) != u.Path {
@@ -120,7 +121,7 @@ func (s *site) oidcRedirect(w http.ResponseWriter, r *http.Request) {
 func (s *site) oidcCallback(w http.ResponseWriter, r *http.Request) {
 	var kept url.Values
 	if cookie, err := r.Cookie(challengeCookie); err == nil {
-		kept, _ = url.ParseQuery(cookie.Value) // What is missing fails below.
+		kept, _ = url.ParseQuery(cookie.Value) // A damaged cookie fails the check of the state below.
 	}
 	http.SetCookie(w, s.Site.Cookie(challengeCookie, "", 0))
 	challenge := auth.Challenge{State: kept.Get("state"), Nonce: kept.Get("nonce"), Verifier: kept.Get("verifier")}

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -21,32 +20,25 @@ type taskPage struct {
 	ops.TaskDetail
 	ops.Offers
 	Ref ops.TaskRef
-	// Whole is the mapped task that this is an item of.
+	// Whole refers to the mapped task as a whole, if the page shows one of its items.
 	Whole ops.TaskRef
 	Why   explanation
-	// Shown is the attempt whose log and outputs are on the page, or nil before the first.
+	// Shown is the attempt whose log and outputs are on the page. It is nil before the first attempt.
 	Shown   *ops.Attempt
 	Outputs []field
-	// Child is the run that it started, if the viewer may see that.
+	// Child is the sub-DAG's run that the attempt started, if the viewer may see it.
 	Child           *ops.Child
 	LogURL, TextURL string
-	// Rendering is nil for a mapped task, and Unrendered may say why there is none otherwise.
+	// Rendering is nil for a mapped task. It is also nil if rendering was refused, and Unrendered then says why.
 	Rendering  *ops.Rendering
 	Unrendered string
 	// Mapped holds a page of the items of a mapped task.
 	Mapped ops.Page[ops.Item]
-	States []models.TaskState
 }
 
-// KindName calls a built-in step by its key in the DAG's file.
-func (p *taskPage) KindName() string {
-	if r := p.Rendering; p.Kind == dag.RunTask && r != nil && len(r.Commands) > 0 && r.Commands[0].Step != "" {
-		return string(r.Commands[0].Step)
-	}
-	return strings.ReplaceAll(string(p.Kind), "_", " ")
-}
+func (p *taskPage) KindName() string { return kindName(p.Kind, p.Step) }
 
-// JobURL returns an address among the outputs of an external job: the one called url or tracking_url, or else any.
+// JobURL returns a link from the outputs of an external job. It prefers the outputs url and tracking_url.
 func (p *taskPage) JobURL() (address string) {
 	for _, f := range p.Outputs {
 		if f.IsLink && p.Kind == dag.ExternalTask && (address == "" || f.Name == "url" || f.Name == "tracking_url") {
@@ -62,7 +54,7 @@ func (p *taskPage) HasLog() bool {
 }
 
 func (s *site) task(r *http.Request) (_ *view, err error) {
-	ctx, page := r.Context(), &taskPage{States: models.TaskStates()}
+	ctx, page := r.Context(), &taskPage{}
 	if page.Ref, err = s.pinnedTask(r); err != nil {
 		return nil, err
 	}
@@ -96,7 +88,7 @@ func (s *site) loadAttempt(ctx context.Context, page *taskPage, try int) error {
 			page.Child = page.Shown.Child
 		}
 	}
-	// The log is on the page.
+	// The page shows the log itself, so the explanation need not quote it.
 	if page.Shown != nil && page.HasLog() && page.State == models.TaskFailed {
 		for i := range page.Why.Reasons {
 			page.Why.Reasons[i].Log = nil

@@ -7,17 +7,17 @@ import (
 type tick struct {
 	X     float64
 	Label string
-	// At is set on an axis of the clock.
+	// At is set in place of Label if the axis shows times of day, which the script puts into the viewer's zone.
 	At time.Time
 }
 
 type segment struct {
 	X, Width float64
-	// Class is waited, or a state.
+	// Class is the CSS class: "waited" or a state.
 	Class string
 }
 
-// scale turns times into percent.
+// scale maps a time to its position on an axis, in percent.
 type scale struct{ from, to time.Time }
 
 func (s scale) at(t time.Time) float64 {
@@ -30,7 +30,7 @@ func (s scale) segment(from, to time.Time, class string) segment {
 	return segment{X: x, Width: max(thinnest, round(s.at(to)-x)), Class: class}
 }
 
-// tickStep returns a round step that gives a span a few ticks.
+// tickStep returns a round interval that divides the span into at most six steps.
 func tickStep(span time.Duration) time.Duration {
 	const most = 6
 	const ms, s, m, h = time.Millisecond, time.Second, time.Minute, time.Hour

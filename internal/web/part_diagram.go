@@ -12,30 +12,30 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/web/layout"
 )
 
-// The most that is drawn whole, and the most boxes in the neighbourhood that is drawn otherwise.
+// A diagram beyond maxBoxes or maxArrows is cut down to the maxNeighbourhood boxes around one box.
 const (
 	maxBoxes, maxArrows = 150, 600
 	maxNeighbourhood    = 40
 )
 
-// diagram is a graph to draw. draw fills in its measures.
+// diagram is a graph of boxes and arrows. draw fills in their positions and sizes.
 type diagram struct {
 	Boxes         []box
 	Arrows        []arrow
 	Width, Height float64
-	// Total is set to the number of boxes in all when only the neighbourhood of Focus is drawn.
+	// Total is 0 unless only the neighbourhood of Focus is drawn. Then it counts the boxes of the whole graph.
 	Total int
 	Focus string
 }
 
 type box struct {
-	// Key names it in the query's "around".
+	// Key identifies the box in the query parameter "around".
 	Key         string
 	Label, Note string
-	// State is "" where there is none, and Class may add folded or asset.
+	// State and Class are CSS classes. State is "" outside a run, and Class may be "folded" or "asset".
 	State, Class string
 	URL          string
-	// Hidden counts its neighbours that are not drawn, and HiddenURL leads to them.
+	// Hidden counts the neighbours that are not drawn, and HiddenURL centres the diagram on this box to show them.
 	Hidden      int
 	HiddenURL   string
 	X, Y, Width float64
@@ -46,14 +46,13 @@ type arrow struct {
 	Class, Title, Path string
 }
 
-// The most characters of a box's two lines.
+// A box's label and note are cut to this many characters.
 const longestLabel, longestNote = 28, 34
 
-// ShortLabel and ShortNote fit into the box.
 func (b box) ShortLabel() string { return truncate(b.Label, longestLabel) }
 func (b box) ShortNote() string  { return truncate(b.Note, longestNote) }
 
-// Indent is where the text begins: after the glyph, or else as far in as it ends.
+// Indent is the X of the box's text, which leaves room for the glyph of a state.
 func (b box) Indent() int {
 	if b.State == "" {
 		return 19
@@ -61,10 +60,10 @@ func (b box) Indent() int {
 	return 30
 }
 
-// draw lays the diagram out. If it is too large, only a neighbourhood is kept: of the box that the query names, or
-// else of the one at focus.
+// draw lays the diagram out. If it is too large, only the neighbourhood of one box is kept: the box that the query's
+// "around" names, or else the one at the index focus.
 func (d *diagram) draw(r *http.Request, focus int) {
-	// The widths of a column of each line's text, and of the glyph and the padding.
+	// In pixels: the width of one character of the label and of the note, and of the glyph with the padding.
 	const labelColumn, noteColumn, frame = 7.9, 6.7, 40
 	query := r.URL.Query()
 	if asked := slices.IndexFunc(d.Boxes, func(b box) bool { return b.Key == query.Get("around") }); asked >= 0 {
@@ -96,6 +95,7 @@ func (d *diagram) draw(r *http.Request, focus int) {
 	}
 }
 
+// pathOf returns the SVG path of a layout.Drawing's route.
 func pathOf(route []layout.Point) string {
 	var path strings.Builder
 	for pair := range slices.Chunk(route, 2) {
@@ -111,7 +111,7 @@ func pathOf(route []layout.Point) string {
 	return path.String()
 }
 
-// keepNeighbourhood keeps the boxes that are nearest before and behind one.
+// keepNeighbourhood drops all boxes but the nearest ancestors and descendants of the box at focus.
 func (d *diagram) keepNeighbourhood(focus int) {
 	const mostPerBox = 12
 	type step struct{ box, side int }

@@ -12,12 +12,12 @@ import (
 
 const tasksPerPage = 200
 
-// gantt is the tasks of a run in time. Its measures are in percent of that time.
+// gantt is the Gantt chart of a run. Its measures are in percent of the run's duration.
 type gantt struct {
 	Rows []ganttRow
-	// Ticks label the axis, by the time since the run began.
+	// Ticks label the axis with the time since the run began.
 	Ticks []tick
-	// Later is the first row of the next page, or 0.
+	// Later is the index of the first row of the next page, or 0 on the last page.
 	Later int
 }
 
@@ -25,17 +25,17 @@ type ganttRow struct {
 	*ops.TimedTask
 	Ref      ops.TaskRef
 	Critical bool
-	// Earlier is set if it ended before the run was reopened.
+	// Earlier is set if the task ended before the run was reopened.
 	Earlier bool
 	Counts  string
-	// Waited is the time from when its upstreams let it go to its end, less what it ran.
+	// Waited is the time between the task becoming ready and its end during which it did not run.
 	Waited, Ran time.Duration
 	Segments    []segment
 }
 
-// ganttOf lists the tasks that are in a state, or with "" all, by their start, from the row at first on.
+// ganttOf returns one page of the chart, from row first on, ordered by start. If state is not "", it filters the tasks.
 func ganttOf(run *ops.Timeline, now time.Time, state models.TaskState, first int) (g gantt) {
-	// A run that has been reopened counts from then, and what it did before gets no bar.
+	// The axis of a reopened run begins at the reopening, and what ran before gets no bar.
 	axis := scale{from: *cmp.Or(run.StartedAt, &run.CreatedAt), to: *cmp.Or(run.EndedAt, &now)}
 	for since, step := time.Duration(0), tickStep(axis.to.Sub(axis.from)); axis.at(axis.from.Add(since)) < 92; since += step {
 		g.Ticks = append(g.Ticks, tick{X: axis.at(axis.from.Add(since)), Label: duration(since)})
@@ -60,12 +60,13 @@ func endedBefore(task *ops.TimedTask, t time.Time) bool {
 	return task.EndedAt != nil && task.EndedAt.Before(t)
 }
 
-// becameReady reports whether a task has run or waited, once its upstreams had let it go.
+// becameReady reports whether a task got past its upstreams, and so has run or waited.
 func becameReady(task *ops.TimedTask) bool {
 	return task.State != models.TaskPending && (task.StartedAt != nil || !task.State.Finished())
 }
 
-// lastUpstream returns the upstream of a task, or of the block that it begins, that ended last before it started, or -1.
+// lastUpstream returns the upstream that ended last before the task started, or -1. The first members of a block have
+// the block's upstreams.
 func lastUpstream(run *ops.Timeline, task int) int {
 	if block, inside := run.Graph.Index(run.Graph.Tasks[task].Within); inside && len(run.Graph.Tasks[task].Upstream) == 0 {
 		return lastUpstream(run, block)
@@ -80,7 +81,7 @@ func lastUpstream(run *ops.Timeline, task int) int {
 	return last
 }
 
-// criticalPath returns the task that ends last, the one that it had to wait for longest, and so on.
+// criticalPath returns the task that ends last, that task's lastUpstream, and so on back to the start.
 func criticalPath(run *ops.Timeline, now time.Time) dag.TaskSet {
 	endOf := func(i int) time.Time { return *cmp.Or(run.Tasks[i].EndedAt, &now) }
 	lastAmong := func(tasks []int) int {
@@ -94,7 +95,7 @@ func criticalPath(run *ops.Timeline, now time.Time) dag.TaskSet {
 	}
 	path := dag.TaskSet{}
 	for last := lastAmong(run.Graph.Order()); last >= 0; {
-		// A block took as long as its members did.
+		// A block's time is that of its members, so the path goes on through its last member.
 		if member := lastAmong(run.Graph.Members(last)); member >= 0 {
 			last = member
 		} else {
@@ -116,7 +117,7 @@ func (row *ganttRow) measure(run *ops.Timeline, axis scale) {
 	}
 	end := *cmp.Or(row.EndedAt, &axis.to)
 	row.Segments = []segment{axis.segment(ready, end, "waited")}
-	// All the time of these is a wait.
+	// Sensors and waits never count as running: all their time is waiting.
 	if !slices.Contains([]dag.Kind{dag.SensorTask, dag.TimeWait, dag.DagWait, dag.ApprovalWait}, row.Kind) {
 		for _, span := range row.Spans {
 			class, until := string(row.State), *cmp.Or(span.End, &axis.to)

@@ -22,7 +22,8 @@ type taskGraph struct {
 
 type openGroup struct{ Name, FoldURL string }
 
-// statesByUrgency orders states by which of them a folded group shows, and a large graph turns to.
+// statesByUrgency has the most urgent state first. A folded group shows the most urgent state of its tasks, and a graph
+// that is too large to draw is centred on its most urgent task.
 var statesByUrgency = []models.TaskState{
 	models.TaskFailed, models.TaskRunning, models.TaskUpForRetry, models.TaskWaiting, models.TaskQueued, models.TaskScheduled,
 	models.TaskUpstreamFailed, models.TaskCancelled, models.TaskPending, models.TaskSuccess, models.TaskSkipped,
@@ -42,7 +43,8 @@ func urgencyRank(state string) int {
 	return len(statesByUrgency)
 }
 
-// drawTasks draws a DAG, with the states of a run unless that is nil. Groups are folded unless the query opens them.
+// drawTasks draws a DAG, with the task states of run if that is not nil. Groups and blocks are folded into one box,
+// unless the query's "open" lists them or its "around" names a task inside.
 func (s *site) drawTasks(r *http.Request, graph *dag.Graph, run *ops.Timeline) *taskGraph {
 	g, query := &taskGraph{diagram: &diagram{}}, r.URL.Query()
 	open := query["open"]
@@ -95,7 +97,7 @@ func (s *site) drawTasks(r *http.Request, graph *dag.Graph, run *ops.Timeline) *
 	return g
 }
 
-// foldedInto returns the outermost of the blocks around task i that are not open.
+// foldedInto returns the outermost folded block that contains task i.
 func foldedInto(graph *dag.Graph, i int, open []string) (outermost int, folded bool) {
 	for block := range graph.BlocksAround(i) {
 		if !slices.Contains(open, string(graph.Tasks[block].ID)) {
@@ -105,7 +107,7 @@ func foldedInto(graph *dag.Graph, i int, open []string) (outermost int, folded b
 	return outermost, folded
 }
 
-// connect draws an open block before its first members, and what depends on it behind its last.
+// connect adds the arrows. An open block points to its first members, and its final members point to its dependents.
 func (g *taskGraph) connect(graph *dag.Graph, boxOf []int) {
 	drawn := map[layout.Edge]bool{}
 	draw := func(from, to int, when dag.EdgeCondition) {
@@ -131,7 +133,7 @@ func (g *taskGraph) connect(graph *dag.Graph, boxOf []int) {
 	}
 }
 
-// finalTasks returns task i, or for a block the tasks that it ends with.
+// finalTasks returns the members that block i ends with, or just i if the task is no block.
 func finalTasks(graph *dag.Graph, i int) (last []int) {
 	for _, member := range graph.Members(i) {
 		if len(graph.Children(member)) == 0 {
@@ -166,8 +168,13 @@ func (s *site) taskBox(graph *dag.Graph, i int, run *ops.Timeline) box {
 	return b
 }
 
+// kindName names a task's kind. A built-in step is named by its key in the DAG file.
+func kindName(kind dag.Kind, step dag.StepName) string {
+	return cmp.Or(string(step), strings.ReplaceAll(string(kind), "_", " "))
+}
+
 func describeKind(task *dag.Task) string {
-	kind := strings.ReplaceAll(string(task.Kind()), "_", " ")
+	kind := kindName(task.Kind(), task.StepName())
 	switch {
 	case task.Type != "":
 		kind = task.Type
@@ -175,8 +182,6 @@ func describeKind(task *dag.Task) string {
 		kind = "runs " + task.SubDag.ID.Source
 	case task.Kind() == dag.DagWait:
 		kind = "waits for " + string(task.Wait.Dag.ID)
-	case task.StepName() != "":
-		kind = string(task.StepName())
 	}
 	if task.Mapped() {
 		return "for each: " + kind

@@ -7,10 +7,10 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// paramPrefix begins the names of the fields that hold parameters. The script knows it too.
+// paramPrefix begins the name of each form field that holds a parameter. static/forms.js has the same constant.
 const paramPrefix = "param."
 
-// paramField is the input for one parameter. Each sends text, which the server reads as the parameter's type.
+// paramField is the form field for one parameter. It sends text, which the server parses as the parameter's type.
 type paramField struct {
 	dag.Param
 	Value     string
@@ -18,14 +18,14 @@ type paramField struct {
 	Multiline bool
 }
 
-// paramText returns a value as it is typed.
+// paramText returns a parameter's value as a user would type it.
 func paramText(value models.JSON) string {
 	decoded, _ := dag.DecodeValue(value) // It was checked when it was stored.
 	text, _ := dag.FormatValue(decoded)
 	return text
 }
 
-// paramFields fills each with what given has for it, or else its default.
+// paramFields returns a field for each parameter, filled with the value from given or else with the default.
 func paramFields(params []dag.Param, given func(name string) (string, bool)) (fields []paramField) {
 	for _, param := range params {
 		f := paramField{Param: param}

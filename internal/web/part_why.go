@@ -6,7 +6,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
-// explanation is an answer of why, whose reasons lead to what they are about.
+// explanation is the answer of `tideway why`, with links to the runs and tasks that it mentions.
 type explanation struct {
 	Summary string
 	Reasons []reason
@@ -14,7 +14,7 @@ type explanation struct {
 
 type reason struct {
 	ops.Reason
-	// Links go from the outside in: a run, its task, and the sub-DAG's run below that.
+	// Links are ordered like a path: the run, its task, and the sub-DAG's run that the task started.
 	Links []link
 }
 

@@ -6,7 +6,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
-// refusalMessage returns what a refusal says, for a page that goes on without what was refused.
+// refusalMessage separates a refusal, which a page shows in place of one of its parts, from any other error.
 func refusalMessage(err error) (string, error) {
 	if refusal, ok := errors.AsType[*ops.Error](err); ok {
 		return refusal.Message, nil

@@ -29,7 +29,7 @@ func taskOf(r *http.Request) (ops.TaskRef, error) {
 	return ref, nil
 }
 
-// queryNumber returns a query's number within bounds, or the default for anything else.
+// queryNumber returns a query parameter if it is a number from least to most, and otherwise fallback.
 func queryNumber(r *http.Request, name string, fallback, least, most int) int {
 	if number, err := strconv.Atoi(r.URL.Query().Get(name)); err == nil && least <= number && number <= most {
 		return number
@@ -37,7 +37,7 @@ func queryNumber(r *http.Request, name string, fallback, least, most int) int {
 	return fallback
 }
 
-// pinnedTask returns the task that a request names, in a run that is named by its id: "latest" may come to mean another.
+// pinnedTask returns the task that the request names, with "latest" or a date resolved to the run's id.
 func (s *site) pinnedTask(r *http.Request) (ops.TaskRef, error) {
 	ref, err := taskOf(r)
 	if err != nil {
@@ -51,7 +51,7 @@ func pagingOf(r *http.Request, size int) ops.Paging {
 	return ops.Paging{Limit: size, Cursor: r.URL.Query().Get("cursor")}
 }
 
-// checkURL refuses text that no database takes.
+// checkURL refuses a path or a query that holds text which the database cannot store.
 func checkURL(address *url.URL) error {
 	texts := slices.Concat(slices.Collect(maps.Values(address.Query()))...)
 	if !api.Storable(strings.Join(append(texts, address.Path), " ")) {

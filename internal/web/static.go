@@ -8,7 +8,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// staticVersion changes with any of the static files, so that browsers may keep them.
+// staticVersion is a hash of the static files. It is part of their URLs, so that browsers can cache them for ever.
 var staticVersion = sync.OnceValue(func() string {
 	var all []byte
 	names, _ := fs.Glob(files, "static/*") // The pattern is valid, and the files are in the binary.
@@ -24,7 +24,7 @@ func (s *site) staticURL(name string) string {
 }
 
 func serveStatic(w http.ResponseWriter, r *http.Request) {
-	// During an upgrade, another server may have rendered the page.
+	// During an upgrade the page may come from a server with other files. Serve ours then, but do not let them be cached.
 	if r.PathValue("version") == staticVersion() {
 		w.Header().Set("Cache-Control", "max-age=31536000, immutable")
 	}

@@ -17,23 +17,23 @@ import (
 
 // view is a page to render.
 type view struct {
-	// Template names a file of the templates folder.
+	// Template is the name of a file in templates, without .html.
 	Template string
 	Title    string
-	// Live has the page keep itself up to date.
+	// Live makes the page refresh itself; see static/live.js.
 	Live bool
 	Data any
-	// RedirectTo is where to send the viewer instead.
+	// RedirectTo, if set, is a URL to redirect to in place of rendering.
 	RedirectTo string
 
-	// render fills in the rest.
+	// render fills in the fields below.
 	Actor auth.Actor
 	Query url.Values
-	// Path has the base path before it.
+	// Path includes the base path.
 	Path string
 }
 
-// May reports whether the viewer has a role on a project, so that they are offered only what would work.
+// May reports whether the viewer has a role on a project. Templates use it to hide buttons that would be refused.
 func (v *view) May(role models.Role, project models.ProjectName) bool {
 	return v.Actor.Can(role, project)
 }
@@ -44,10 +44,11 @@ func (v *view) MayAnywhere(role models.Role) bool {
 	return projects == nil || len(projects) > 0
 }
 
-// For returns the view with other data, for a part that needs to know the viewer too.
+// For returns a view of other data, to pass to a shared template that also needs to know the viewer.
 func (v *view) For(data any) *view { return &view{Actor: v.Actor, Data: data} }
 
-// With returns the page's address with names and values in turn set, or removed if empty. It leads to the first page.
+// With returns the page's URL with some query parameters changed, given as name, value, name, value. An empty value
+// removes the parameter. The cursor is dropped, so the URL leads to a list's first page.
 func (v *view) With(pairs ...any) string {
 	query := maps.Clone(v.Query)
 	query.Del("cursor")
@@ -65,7 +66,7 @@ func withQuery(path string, query url.Values) string {
 	return strings.TrimSuffix(path+"?"+query.Encode(), "?")
 }
 
-// pager leads to the other pages of a list.
+// pager holds the URLs of a list's first and next page. Either may be "".
 type pager struct{ First, Next string }
 
 // Pager returns the links of a list, given the cursor of its next page.
@@ -88,7 +89,7 @@ func (s *site) render(w http.ResponseWriter, r *http.Request, status int, v *vie
 	}
 	header := w.Header()
 	header.Set("Content-Type", "text/html; charset=utf-8")
-	// A page that polls is spared the answer while nothing changes.
+	// A live page polls with its ETag, and gets no body while nothing has changed.
 	header.Set("ETag", fmt.Sprintf(`W/"%.20s"`, models.HashOf(page.Bytes())))
 	if status == http.StatusOK && r.Header.Get("If-None-Match") == header.Get("ETag") {
 		w.WriteHeader(http.StatusNotModified)

@@ -1,5 +1,9 @@
-// Package web renders the pages. They read through package ops, and change things by calling the API from a script,
-// so they have no rules of their own.
+// Package web renders the web pages. A page reads through package ops, and changes things by calling the REST API from
+// a script, so it has no rules of its own.
+//
+// Each page_*.go file loads the data of a page into a view, which names a file in templates. site.routes lists the
+// pages. The part_*.go files build what several pages show, such as graphs and charts. The scripts in static are plain
+// ES modules, with no build step.
 package web
 
 import (
@@ -21,12 +25,12 @@ var files embed.FS
 // site serves the pages.
 type site struct {
 	*api.API
-	// oidc is nil unless users can sign in that way.
+	// oidc is nil unless users can sign in through OpenID Connect.
 	oidc      *auth.OIDC
 	templates map[string]func() *template.Template
 }
 
-// New returns the handler of all pages. The actor comes with the request's context.
+// New returns the handler of all pages. The caller puts the actor in the request's context.
 func New(a *api.API, oidc *auth.OIDC) http.Handler {
 	s := &site{API: a, oidc: oidc}
 	s.templates = s.parseTemplates()
@@ -37,23 +41,25 @@ func New(a *api.API, oidc *auth.OIDC) http.Handler {
 	return mux
 }
 
-// Routes returns the sorted patterns of all that New may serve.
+// Routes returns the sorted patterns of all pages, including those for OpenID Connect.
 func Routes() []string {
-	return slices.Sorted(maps.Keys((&site{oidc: &auth.OIDC{}}).routes()))
+	return slices.Sorted(maps.Keys((&site{API: &api.API{Config: api.Config{Ops: &ops.Ops{}}}, oidc: &auth.OIDC{}}).routes()))
 }
 
-// routes are the handlers by their patterns.
+// routes maps http.ServeMux patterns to their handlers.
 type routes map[string]http.HandlerFunc
 
 func (s *site) routes() routes {
 	const dag, run, task = "/dags/{dag}", "/dags/{dag}/runs/{run}", "/dags/{dag}/runs/{run}/tasks/{task}"
-	all := s.signInRoutes()
+	all, o := s.signInRoutes(), s.Ops
 	all["GET /static/{version}/{name}"] = serveStatic
 	all["POST /forecast"] = s.page(s.forecastUpload)
 	for pattern, load := range map[string]loader{
 		"/{$}": s.home, "/runs": s.runs, "/runs/{key}": s.runByKey, "/forecast": s.forecast, "/assets": s.assets,
-		"/workers": s.workers, "/pools": s.pools, "/vars": s.variables, "/secrets": s.secrets, "/notifications": s.notifications,
-		"/projects": s.projects, "/projects/{project}": s.project, "/users": s.users, "/audit": s.audit, "/account": s.account,
+		"/workers": listPage("workers", "Workers", o.Workers.List), "/pools": listPage("pools", "Pools", o.Pools.List),
+"/vars": listPage("variables", "Variables", o.Variables.List), "/projects": listPage("projects", "Projects", o.Projects.List),
+"/secrets": s.secrets, "/notifications": s.notifications,
+		"/projects/{project}": s.project, "/users": s.users, "/audit": s.audit, "/account": s.account,
 
 		dag: s.grid, dag + "/graph": s.dagGraph, dag + "/durations": s.durations, dag + "/source": s.source,
 		dag + "/trigger": s.trigger, dag + "/backfill": s.backfill, dag + "/unpause": s.unpause,
@@ -68,10 +74,10 @@ func (s *site) routes() routes {
 
 var errNoPage = &ops.Error{Refusal: ops.NotFound, Message: "there is no such page"}
 
-// loader reads what a page shows.
+// loader loads the data of a page.
 type loader func(*http.Request) (*view, error)
 
-// page serves a page to those who have signed in, and sends others to do so.
+// page turns a loader into a handler. It sends an anonymous user to sign in, and shows an error as a page.
 func (s *site) page(load loader) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if ops.NeedSomeone(r.Context()) != nil {

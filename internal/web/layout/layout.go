@@ -1,4 +1,5 @@
-// Package layout places the nodes of a directed graph in columns, from left to right, with few crossings.
+// Package layout places the nodes of a directed graph in columns, from left to right, with few crossings. It follows
+// Sugiyama's method with cheap, deterministic heuristics, because a live page is laid out again on every poll.
 package layout
 
 import (
@@ -18,30 +19,28 @@ const (
 	sweeps      = 4
 )
 
-// Edge leads from one node to another, by their places in the list of nodes.
+// Edge connects two nodes, given by their indexes.
 type Edge struct{ From, To int }
 
-// Point is a place in a drawing.
 type Point struct{ X, Y float64 }
 
-// Drawing is where everything goes.
 type Drawing struct {
 	Width, Height float64
 	// Nodes holds the middle of each node's left side.
 	Nodes []Point
-	// Routes has one for each edge: pairs of points, with a curve within each pair and a straight line between two.
-	// That of an edge which closes a cycle goes from right to left, and a loop has none.
+	// Routes holds a route for each edge. Its points come in pairs, with a curve within each pair and a straight line
+	// from one pair to the next. An edge that closes a cycle runs from right to left, and a self-loop has no route.
 	Routes [][]Point
 }
 
-// cell is a node, or the lane of the edges from one node through one column.
+// cell is a node, or a dummy node that stands for the long edges from one node where they cross a column.
 type cell struct {
 	column, order int
 	y, height     float64
 	left, right   []*cell
 }
 
-// Draw lays out nodes of these widths.
+// Draw lays out a graph that has one node for each width.
 func Draw(widths []float64, edges []Edge) Drawing {
 	forward, order := breakCycles(len(widths), edges)
 	nodes := assignColumns(order, forward)
@@ -78,7 +77,7 @@ func Draw(widths []float64, edges []Edge) Drawing {
 		for step := 1; step < len(chain); step++ {
 			from, to := chain[step-1], chain[step]
 			if step == 1 {
-				// The line from a node that is narrower than its column.
+				// A node may be narrower than its column, so begin with a straight line from the node's right side.
 				start := Point{lefts[from.column] + widths[forward[i].From], from.y}
 				d.Routes[i] = append(d.Routes[i], start, start)
 			}
@@ -91,7 +90,7 @@ func Draw(widths []float64, edges []Edge) Drawing {
 	return d
 }
 
-// breakCycles turns round the edges that close cycles, and returns the nodes so that every edge then points to a later one.
+// breakCycles reverses the edges that close cycles, and returns the nodes in topological order.
 func breakCycles(count int, edges []Edge) (forward []Edge, order []int) {
 	out := make([][]int, count)
 	for _, e := range edges {
@@ -121,7 +120,7 @@ func breakCycles(count int, edges []Edge) (forward []Edge, order []int) {
 	return forward, order
 }
 
-// assignColumns puts each node right of all that lead to it, and one that nothing leads to just left of its first child.
+// assignColumns puts each node to the right of all its parents, and a root just left of its nearest child.
 func assignColumns(order []int, edges []Edge) []*cell {
 	nodes, out, reached := make([]*cell, len(order)), make([][]int, len(order)), make([]bool, len(order))
 	for i := range nodes {
@@ -145,7 +144,7 @@ func assignColumns(order []int, edges []Edge) []*cell {
 	return nodes
 }
 
-// insertDummies returns the cells by column, and for each edge those that it passes.
+// insertDummies adds a dummy wherever an edge skips a column. It returns the cells by column, and each edge's cells.
 func insertDummies(nodes []*cell, edges []Edge) (columns, chains [][]*cell) {
 	place := func(c *cell) *cell {
 		for len(columns) <= c.column {
@@ -157,16 +156,16 @@ func insertDummies(nodes []*cell, edges []Edge) (columns, chains [][]*cell) {
 	for _, node := range nodes {
 		place(node)
 	}
-	lanes := map[[2]int]*cell{}
+	dummies := map[[2]int]*cell{}
 	for _, e := range edges {
 		chain := []*cell{nodes[e.From]}
 		for column := nodes[e.From].column + 1; column <= nodes[e.To].column; column++ {
 			next, key := nodes[e.To], [2]int{e.From, column}
 			if column < next.column {
-				if lanes[key] == nil {
-					lanes[key] = place(&cell{column: column, height: dummyHeight})
+				if dummies[key] == nil {
+					dummies[key] = place(&cell{column: column, height: dummyHeight})
 				}
-				next = lanes[key]
+				next = dummies[key]
 			}
 			if last := chain[len(chain)-1]; !slices.Contains(next.left, last) {
 				last.right, next.left = append(last.right, next), append(next.left, last)
@@ -178,8 +177,8 @@ func insertDummies(nodes []*cell, edges []Edge) (columns, chains [][]*cell) {
 	return columns, chains
 }
 
-// sweep visits the columns in one direction, each with a function that gives the mean of a measure over a cell's
-// neighbours on the side that it has come from.
+// sweep calls visit for each column in one direction. mean averages measure over a cell's neighbours in the column that
+// was visited just before.
 func sweep(columns [][]*cell, rightwards bool, measure func(*cell) float64, visit func(column []*cell, mean func(*cell) float64)) {
 	mean := func(c *cell) float64 {
 		neighbours, sum := c.right, 0.0
@@ -202,7 +201,7 @@ func sweep(columns [][]*cell, rightwards bool, measure func(*cell) float64, visi
 	}
 }
 
-// orderColumns orders each column by where its cells' neighbours are.
+// orderColumns reduces crossings by sorting each column by the mean position of each cell's neighbours.
 func orderColumns(columns [][]*cell, rightwards bool) {
 	place := func(c *cell) float64 { return (float64(c.order) + 0.5) / float64(len(columns[c.column])) }
 	sweep(columns, rightwards, place, func(column []*cell, mean func(*cell) float64) {
@@ -213,11 +212,11 @@ func orderColumns(columns [][]*cell, rightwards bool) {
 	})
 }
 
-// align moves cells as near to their neighbours as their order allows. Those that would overlap move as one block.
+// align sets each cell's y as near to its neighbours as the order allows. Cells that would overlap move as one block.
 func align(columns [][]*cell, rightwards bool) {
 	type block struct {
 		first, count int
-		// sum adds up where each of its cells would have the column begin.
+		// sum adds up, for each cell of the block, the y of the column's top that would put the cell where it wants to be.
 		sum float64
 	}
 	shift := func(b block) float64 { return b.sum / float64(b.count) }

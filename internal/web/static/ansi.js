@@ -1,11 +1,11 @@
-// render turns a task's output into nodes, with its colours as classes. It never makes markup of it.
+// Turns a task's output into DOM nodes, with its ANSI colours as CSS classes. The output is never parsed as HTML.
 
 const longestLine = 10_000;
-// Colours and other control sequences, and those that set a title or a link.
+// Matches colours and other control sequences, including those that set a window title or a link.
 const escapes = /\x1b\[([0-9;:?]*)[ -/]*([@-~])|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[()][0-9A-Z]/g;
 
-// Of 256 or more colours, the nearest of the eight is taken.
-function extended(codes) {
+// Consumes the codes of a 256-colour or RGB colour, and returns the nearest of the eight basic colours.
+function nearestBasicColour(codes) {
   if (codes.shift() === 2) return codes.splice(0, 3).reduce((colour, level, i) => colour | ((level > 127) << i), 0);
   const index = codes.shift();
   if (index < 16) return index % 8;
@@ -18,14 +18,14 @@ function restyle(style, parameters) {
     if (code === 0) style.colour = style.weight = "";
     else if (code === 1 || code === 2 || code === 22) style.weight = { 1: "bold", 2: "faint", 22: "" }[code];
     else if (code === 39) style.colour = "";
-    else if (code === 38) style.colour = `c${extended(codes)}`;
-    else if (code === 48) extended(codes);
+    else if (code === 38) style.colour = `c${nearestBasicColour(codes)}`;
+    else if (code === 48) nearestBasicColour(codes);
     else if ((code >= 30 && code <= 37) || (code >= 90 && code <= 97)) style.colour = `c${code % 10}`;
   }
 }
 
-// A progress bar redraws its line, of which only the last drawing counts.
-function settle(line) {
+// A progress bar redraws its line after each carriage return, so only the text after the last one is kept.
+function visiblePart(line) {
   line = line.replace(/\r+$/, "");
   line = line.slice(line.lastIndexOf("\r") + 1);
   return line.length > longestLine ? `${line.slice(0, longestLine)}… (download the log for the rest of this line)` : line;
@@ -39,7 +39,7 @@ export function render(text, style) {
     const className = `${style.colour ?? ""} ${style.weight ?? ""}`.trim();
     nodes.append(className ? Object.assign(document.createElement("span"), { className, textContent: piece }) : piece);
   };
-  text = text.split("\n").map(settle).join("\n");
+  text = text.split("\n").map(visiblePart).join("\n");
   let at = 0;
   for (const found of text.matchAll(escapes)) {
     append(text.slice(at, found.index));

@@ -1,7 +1,10 @@
-// A form with data-api, as in "POST /api/v1/pools/{name}", calls that route. Its fields go into the path where that
-// names them, into the query with data-in="query", and else into the JSON of data-body. It then goes to data-then, or
-// says data-done and shows the answer's data-show. A form with data-auto applies its fields as they change.
-// One with data-outdates removes that element then.
+// Forms call the REST API as their attributes say:
+//
+//   data-api       the route, as in "PUT /api/v1/pools/{name}". A field goes into the path if the path names it, into
+//                  the query if it has data-in="query", and otherwise into the JSON body, which starts as data-body.
+//   data-then      the page to go to after success. Without it, the form shows data-done and the reply's key data-show.
+//   data-auto      calls no route, but copies the fields into the page's query as they change.
+//   data-outdates  the id of an element to remove when a field changes.
 
 const paramPrefix = "param.";
 
@@ -27,8 +30,8 @@ function requestOf(form, submitter) {
 
 let toastTimer;
 
-// tell puts lines into the form's output, or else into a toast.
-function tell(form, lines, failed) {
+// Shows lines in the form's <output>, or in a toast if it has none.
+function showMessage(form, lines, failed) {
   const own = document.getElementById(form.dataset.output) ?? form.querySelector("output");
   const output = own ?? document.querySelector("#toast");
   output.className = failed ? "error" : "done";
@@ -40,36 +43,36 @@ function tell(form, lines, failed) {
   }
 }
 
-const places = (problems, prefix) => (problems ?? []).filter((p) => p.file).map((p) => `${p.file}${p.line ? ":" + p.line : ""}: ${prefix}${p.message}`);
+const fileProblems = (problems, prefix) => (problems ?? []).filter((p) => p.file).map((p) => `${p.file}${p.line ? ":" + p.line : ""}: ${prefix}${p.message}`);
 
-// send reports whether the form may be sent again.
+// Sends the form, and returns false if the browser is leaving the page, so that the form is not sent twice.
 async function send(form, submitter, refresh) {
   let response, answer;
   try {
     response = await fetch(...requestOf(form, submitter));
     answer = await response.json();
   } catch {
-    tell(form, ["The server did not answer, so it is not known whether this was done."], true);
+    showMessage(form, ["The server did not answer, so it is not known whether this was done."], true);
     return true;
   }
   if (!response.ok) {
-    tell(form, [answer.detail, ...places(answer.errors, "")], true);
+    showMessage(form, [answer.detail, ...fileProblems(answer.errors, "")], true);
     return true;
   }
   if (form.dataset.then) {
     location.assign(form.dataset.then.replace(/\{(\w+)\}/, (_, name) => encodeURIComponent(answer[name])));
     return false;
   }
-  tell(form, [submitter?.dataset.done ?? form.dataset.done, answer[form.dataset.show], ...places(answer.warnings, "warning: ")], false);
+  showMessage(form, [submitter?.dataset.done ?? form.dataset.done, answer[form.dataset.show], ...fileProblems(answer.warnings, "warning: ")], false);
   if (!submitter?.name) form.reset();
   const holder = form.parentElement;
   await refresh();
-  // The control that had the focus may have made way for its opposite.
+  // The focused button may have been replaced, as Pause is by Unpause, so focus its replacement.
   if (document.activeElement === document.body && holder.matches("td, .row")) holder.querySelector("a, button")?.focus();
   return true;
 }
 
-// A form with data-query was made for those options, which the viewer may have changed since.
+// data-query is the query that a form was rendered for. If the URL's differs, the form's preview is out of date.
 function outdated(form) {
   const sorted = (query) => [...new URLSearchParams(query)].sort().join();
   return "query" in form.dataset && sorted(form.dataset.query) !== sorted(location.search);
@@ -77,7 +80,7 @@ function outdated(form) {
 
 export function watchForms(refresh) {
   let sending = new WeakSet();
-  // The back button may bring a page back as it was left.
+  // The back button may restore the page with its script state, so let its forms be sent again.
   addEventListener("pageshow", () => (sending = new WeakSet()));
 
   const apply = (form) => {
@@ -99,7 +102,7 @@ export function watchForms(refresh) {
     if (!form.matches("[data-api], [data-auto]")) return;
     event.preventDefault();
     if (!form.dataset.api) return apply(form);
-    if (outdated(form)) return tell(form, ["The list does not show these options yet, so nothing was done. Look at it, and try again."], true);
+    if (outdated(form)) return showMessage(form, ["The list does not show these options yet, so nothing was done. Look at it, and try again."], true);
     if (sending.has(form) || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
     sending.add(form);
     if (await send(form, submitter, refresh)) sending.delete(form);

@@ -4,15 +4,15 @@
 const shortestPause = 1000;
 const idlePause = 3000;
 
-let prepare, afterwards, version;
-// Answers may arrive out of order, and only the latest request counts.
-let asked = 0;
+let prepare, afterwards, etag;
+// Counts the requests. Responses may arrive out of order, and only the latest request's is used.
+let requests = 0;
 
 function morph(old, next) {
   if (old.isEqualNode(next)) return;
   if (old.nodeType !== Node.ELEMENT_NODE) {
     if (!getSelection().containsNode(old, true) || getSelection().isCollapsed) old.data = next.data;
-    else version = undefined;
+    else etag = undefined;
     return;
   }
   if (old.hasAttribute("data-keep")) return;
@@ -37,7 +37,7 @@ function morphChildren(old, next) {
   for (const child of [...next.childNodes]) {
     let match = child.id ? byID.get(child.id) : at && !at.id && at.nodeName === child.nodeName ? at : null;
     if (match?.nodeName !== child.nodeName) match = null;
-    // What lies before a match and has no id is gone. To move the match instead would reset it.
+    // Remove the nodes without an id that precede the match. Moving the match would reset its focus and scrolling.
     while (match && at !== match && !at.id) at = drop(at);
     if (match && match === at) at = at.nextSibling;
     else old.insertBefore(match ?? child, at);
@@ -60,15 +60,15 @@ function warn(text) {
 
 // refresh brings the page up to date, and reports whether it has changed.
 export async function refresh() {
-  const request = ++asked;
-  const response = await fetch(location.href, { redirect: "manual", headers: version ? { "If-None-Match": version } : {} }).catch(() => null);
+  const request = ++requests;
+  const response = await fetch(location.href, { redirect: "manual", headers: etag ? { "If-None-Match": etag } : {} }).catch(() => null);
   const text = response?.ok ? await response.text().catch(() => null) : null;
-  if (request !== asked) return true;
+  if (request !== requests) return true;
   if (response?.type === "opaqueredirect") warn("You are signed out, so this page is no longer updated. Reload it to sign in.");
   else if (text === null && response?.status !== 304) warn(`This page is out of date: the server ${response ? `answers ${response.status}` : "cannot be reached"}.`);
   else warn("");
   if (text === null) return false;
-  version = response.headers.get("ETag");
+  etag = response.headers.get("ETag");
   const page = new DOMParser().parseFromString(text, "text/html");
   prepare(page);
   document.title = page.title;
@@ -77,7 +77,7 @@ export async function refresh() {
   return true;
 }
 
-// keepLive polls while the page is in sight, and never for more than a tenth of the time.
+// keepLive polls while the page is visible. It pauses long enough that refreshing takes at most a tenth of the time.
 export async function keepLive(prepareFetched, afterChange) {
   [prepare, afterwards] = [prepareFetched, afterChange];
   for (let pause = shortestPause; document.querySelector("main[data-live]"); ) {

@@ -1,11 +1,11 @@
-// The log opens at its end and follows it. Only some thousand lines are in the page: earlier ones are fetched when
-// asked for, and the server does the searching.
+// The log viewer opens at the log's end and follows it. The page keeps about mostLines lines: earlier ones are
+// fetched on request, and the server does the searching.
 
 import { render } from "./ansi.js";
 
 const linesPerPage = 1000;
 const mostLines = 20_000;
-// Past this many new bytes at once, it skips ahead.
+// If more than this many bytes arrive at once, the viewer skips to the log's end.
 const mostAtOnce = 1 << 20;
 const mostMatches = 1000;
 const pause = 500;
@@ -18,7 +18,7 @@ class Log {
     for (const name of ["screen", "lines", "earlier", "latest", "matches"]) this[name] = section.querySelector(`.${name}`);
     this.status = section.querySelector("[role=status]");
     this.field = section.querySelector("input");
-    // Only the reader's scrolling ends the following, and the button or a return to the end takes it up again.
+    // Following stops when the reader scrolls up, and resumes when they return to the end.
     this.following = true;
     this.screen.addEventListener("scroll", () => {
       const { scrollTop, scrollHeight, clientHeight, hidden } = this.screen;
@@ -56,7 +56,7 @@ class Log {
         this.append(page);
         next = page.next;
       } else {
-        // It waits for the reader to come back to the end.
+        // The request failed, or the page is full until the reader returns to the end. Ask again after the pause.
         page = null;
       }
       if (!page?.ended) await new Promise((resolve) => setTimeout(resolve, document.hidden ? 10 * pause : pause));
@@ -77,7 +77,7 @@ class Log {
     this.decoder = new TextDecoder();
     this.style = {};
     this.count = 0;
-    // The line that has yet to end is drawn again as it grows.
+    // The unfinished last line is kept apart, and is redrawn as it grows.
     this.rest = "";
     this.open = document.createElement("span");
     this.lines.replaceChildren(this.open);
@@ -146,7 +146,7 @@ class Log {
 
 const shown = new WeakSet();
 
-// showLogs starts those that are new in the page.
+// showLogs starts a viewer for each log section that has none yet.
 export function showLogs() {
   for (const section of document.querySelectorAll(".log")) {
     if (!shown.has(section)) {

@@ -4,7 +4,7 @@ import { keepLive, refresh } from "./live.js";
 import { showLogs } from "./log.js";
 import { localize, switchZone, zoneName } from "./time.js";
 
-// prepare makes of a page as the server sent it what the viewer is to see.
+// prepare adapts a page from the server to the viewer: it localizes the times and marks the current link.
 function prepare(root) {
   localize(root);
   for (const link of root.querySelectorAll("nav:not(#tries, .pager) > a")) {
@@ -32,7 +32,7 @@ watchForms(refresh);
 watchKeys();
 keepLive(prepare, showLogs);
 
-// A picture that is wider than its frame opens where the interest is.
+// Scroll a large graph to its focused, failed or running task, and the grid to its newest run.
 for (const frame of document.querySelectorAll(".picture")) {
   const box = (frame.querySelector(".focus") ?? frame.querySelector(".failed, .running"))?.getBoundingClientRect();
   const { left, top, width, height } = frame.getBoundingClientRect();

@@ -10,7 +10,7 @@ export function zoneName() {
   return inUTC() ? "UTC" : new Intl.DateTimeFormat().resolvedOptions().timeZone;
 }
 
-// localize rewrites each element that has a datetime. Those of an axis get only the weekday and the clock.
+// localize rewrites each element that has a datetime. An axis label shows only the weekday and the time.
 export function localize(root) {
   const format = (options) => new Intl.DateTimeFormat(undefined, { timeZone: zoneName(), hourCycle: "h23", hour: "2-digit", minute: "2-digit", ...options });
   const day = { month: "short", day: "numeric", second: "2-digit" };
