@@ -1,5 +1,8 @@
-// Package azkabanapi offers the operations of package ops as Azkaban's ajax API, down to the texts that its clients
-// match. It has no rules of its own.
+// Package azkabanapi serves the operations of package ops as Azkaban's ajax API, including the exact messages that its
+// clients match. Permissions and all other rules live in ops.
+//
+// routes.go lists every call. call.go reads a request's parameters, and reply.go and errors.go write the response.
+// options.go and status.go translate between Azkaban's terms and ours. The other files hold the calls, by subject.
 package azkabanapi
 
 import (
@@ -14,17 +17,18 @@ import (
 
 type service struct {
 	*api.API
-	// zone is the one that Azkaban's server would have.
+	// zone is the time zone that the Azkaban server would have, in which times are read and written.
 	zone    *time.Location
 	origins *http.CrossOriginProtection
-	// anonymousUploads bounds the files that are kept for senders who have yet to say who they are.
+	// anonymousUploads limits the uploads that are buffered on disk before their sender has been authenticated.
 	anonymousUploads *semaphore.Weighted
 }
 
-// New returns the handler of all paths. It signs people in itself: a request's context gives only their address.
+// New returns the handler of all paths. It authenticates requests itself, and takes only the client's address from the
+// actor in the context.
 func New(a *api.API, zone *time.Location) http.Handler {
-	const strangersAtOnce = 4
-	return &service{API: a, zone: zone, origins: http.NewCrossOriginProtection(), anonymousUploads: semaphore.NewWeighted(strangersAtOnce)}
+	const maxAnonymousUploads = 4
+	return &service{API: a, zone: zone, origins: http.NewCrossOriginProtection(), anonymousUploads: semaphore.NewWeighted(maxAnonymousUploads)}
 }
 
 func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -33,7 +37,7 @@ func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "The ajax API takes only GET and POST.", http.StatusMethodNotAllowed)
 		return
 	}
-	// Scripts join a base that ends in a slash to a path that begins with one.
+	// Clean the path, because scripts often produce a double slash when they join it to a base URL.
 	c := &call{service: s, ctx: r.Context(), w: w, r: r, path: path.Clean(r.URL.Path), status: http.StatusOK, reply: object{}}
 	if c.path == "/" {
 		c.path = "/index"
@@ -55,7 +59,7 @@ func (c *call) serve() error {
 	case target != "":
 		return c.redirect(target)
 	}
-	if admitted, err := c.identify(); !admitted {
+	if known, err := c.identify(); !known {
 		return err
 	}
 	chosen := c.route()

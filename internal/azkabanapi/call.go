@@ -22,16 +22,16 @@ import (
 )
 
 const (
-	// maxForm bounds the parameters in a body, which are read before it is known who sends them.
+	// maxForm limits the parameters in a body, which have to be read before the sender is authenticated.
 	maxForm = 1 << 20
-	// uploadTimeout is how long the archive of someone who has signed in may take to arrive.
+	// uploadTimeout is how long an authenticated user's archive may take to arrive.
 	uploadTimeout = 10 * time.Minute
 )
 
-// call is one request, and the answer that it is getting.
+// call holds one request and the response that is being built for it.
 type call struct {
 	*service
-	// ctx has the actor, once that is known.
+	// ctx carries the actor, once the request is authenticated.
 	ctx  context.Context
 	w    http.ResponseWriter
 	r    *http.Request
@@ -40,16 +40,16 @@ type call struct {
 	form      url.Values
 	multipart bool
 	file      *uploadedFile
-	// byCookie is set when the actor has shown nothing but what a browser sends of its own accord.
+	// byCookie is set if only the session cookie authenticates the request, which another site could then have forged.
 	byCookie bool
-	// project is the one that the request names, once it has been found.
+	// project is set by findProject.
 	project models.ProjectName
 
 	status int
-	// reply is sent as JSON, unless something else has been.
+	// reply is sent as JSON when the call ends, unless sent says that another response has been written.
 	reply object
 	sent  bool
-	// cleanups is called when the answer has been written.
+	// cleanups run in reverse order after the response has been written.
 	cleanups []func()
 }
 
@@ -60,8 +60,8 @@ type uploadedFile struct {
 }
 
 func (c *call) cleanUp() {
-	for _, undo := range slices.Backward(c.cleanups) {
-		undo()
+	for _, cleanup := range slices.Backward(c.cleanups) {
+		cleanup()
 	}
 }
 
@@ -70,13 +70,13 @@ func (c *call) has(name string) bool    { return c.form.Has(name) }
 func (c *call) text(name string) string { return c.form.Get(name) }
 func (c *call) isTrue(name string) bool { return strings.EqualFold(c.text(name), "true") }
 
-// number returns a parameter that the route has checked.
+// number returns one of the route's numbers, which route.check has validated.
 func (c *call) number(name string) int64 {
 	number, _ := strconv.ParseInt(c.text(name), 10, 64)
 	return number
 }
 
-// count returns a parameter that may be left out, and is not below 0 otherwise.
+// count returns an optional parameter that must not be negative, or absent if it is not given.
 func (c *call) count(name string, absent int) (int, error) {
 	if !c.has(name) {
 		return absent, nil
@@ -120,7 +120,7 @@ func (c *call) readParameters() error {
 	}
 }
 
-// parseEncoded takes a semicolon as text, as scripts leave those between addresses unescaped.
+// parseEncoded treats a semicolon as text, because scripts do not escape the semicolons between mail addresses.
 func parseEncoded(encoded string) (url.Values, error) {
 	return url.ParseQuery(strings.ReplaceAll(encoded, ";", "%3B"))
 }
@@ -128,7 +128,7 @@ func parseEncoded(encoded string) (url.Values, error) {
 func (c *call) addEncoded(encoded string) error {
 	values, err := parseEncoded(encoded)
 	if err != nil {
-		// The cause would quote what may be a password.
+		// Do not pass the error on: it could quote a password.
 		return malformedf("The parameters are not URL-encoded.")
 	}
 	for name := range values {
@@ -139,7 +139,7 @@ func (c *call) addEncoded(encoded string) error {
 	return nil
 }
 
-// add refuses text that no database takes.
+// add stores a parameter, but refuses text that the database cannot store.
 func (c *call) add(name, value string) error {
 	if !api.Storable(name) || !api.Storable(value) {
 		return malformedf("Parameter %.100q holds a NUL byte, or is not UTF-8 text.", name)
@@ -151,7 +151,7 @@ func (c *call) add(name, value string) error {
 func (c *call) readParts() error {
 	c.r.Body = http.MaxBytesReader(c.w, c.r.Body, archive.MaxSize+maxForm)
 	parts, err := c.r.MultipartReader()
-	// The least that a part takes on the wire. Counting it bounds their number.
+	// Charging each part its minimal size on the wire limits the number of empty parts.
 	const partOverhead = 50
 	for room := int64(maxForm); err == nil; {
 		var part *multipart.Part
@@ -174,17 +174,18 @@ func (c *call) readParts() error {
 			return err
 		}
 	}
-	// A body that breaks off gives an error that wraps io.EOF.
+	// Only a bare io.EOF is the proper end. A truncated body gives an error that wraps io.EOF.
 	if err == io.EOF { //nolint:errorlint // See above.
 		return nil
 	}
 	return c.unreadable(err)
 }
 
-// receive keeps the archive whoever sends it, since the session and the project may come after it.
+// receive buffers the archive on disk even for an anonymous sender, because the session's id may follow in a later
+// part.
 func (c *call) receive(part *multipart.Part) error {
-	if known, _ := c.useSession(); known { // admit tries again, and tells of an error.
-		// It fails only where there is no connection.
+	if known, _ := c.useSession(); known { // identify tries again later, and reports any error.
+		// This fails only if there is no connection to time out.
 		_ = http.NewResponseController(c.w).SetReadDeadline(time.Now().Add(uploadTimeout))
 	} else {
 		if err := c.anonymousUploads.Acquire(c.ctx, 1); err != nil {
@@ -202,6 +203,7 @@ func (c *call) receive(part *multipart.Part) error {
 	return nil
 }
 
+// unreadable turns an error from reading the body into a response. An error of our own disk stays an internal one.
 func (c *call) unreadable(err error) error {
 	if _, ours := errors.AsType[*os.PathError](err); ours {
 		return err

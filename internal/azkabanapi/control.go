@@ -65,7 +65,7 @@ func cancelFlow(c *call) error { return c.control("error", c.Ops.Runs.Cancel) }
 func pauseFlow(c *call) error  { return c.control("error", c.Ops.Runs.Pause) }
 func resumeFlow(c *call) error { return c.control("resume", c.Ops.Runs.Resume) }
 
-// control acts on an execution, and says under key if that has ended.
+// control cancels, pauses or resumes an execution. If the execution has ended, the reply says so under key.
 func (c *call) control(key string, act func(context.Context, ops.RunRef) (ops.RunDetail, error)) error {
 	e, err := c.findExecution()
 	if err != nil {
@@ -86,7 +86,8 @@ func retryFailedJobs(c *call) error {
 	if err != nil {
 		return err
 	}
-	// A client that wants a run that has ended done again starts a new one, so it must not be reopened as well.
+	// A client reruns an ended execution by starting a new one, so an ended run must not also be reopened. The dry run
+	// still checks the user's permission.
 	_, err = c.Ops.Runs.Retry(c.ctx, e.RunRef, ops.Retry{Version: ops.OriginalVersion, DryRun: e.Ended})
 	switch {
 	case err != nil && (ops.RefusalOf(err) != ops.Conflict || e.Stopping):
@@ -94,7 +95,7 @@ func retryFailedJobs(c *call) error {
 	case e.Ended:
 		return failf("Flow has already finished. Please re-execute.")
 	default:
-		// With no failure there is nothing to do.
+		// The retry succeeded, or found no failed job, which Azkaban does not count as an error.
 		return nil
 	}
 }

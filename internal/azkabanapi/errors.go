@@ -6,7 +6,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
-// errorFormat is one of the ways in which Azkaban tells of an error.
+// errorFormat is one of the three ways in which Azkaban reports an error.
 type errorFormat int
 
 const (
@@ -14,11 +14,11 @@ const (
 	errorKey errorFormat = iota
 	// statusKey is {"status": "error", "message": text}.
 	statusKey
-	// errorPage is a page with the status 500, for a parameter that is missing or malformed.
+	// errorPage is an HTML page with status 500, which Azkaban sends for a missing or malformed parameter.
 	errorPage
 )
 
-// ajaxError is a refusal in Azkaban's words.
+// ajaxError is an error with Azkaban's text and format.
 type ajaxError struct {
 	format errorFormat
 	text   string
@@ -40,18 +40,18 @@ func statusf(format string, args ...any) error {
 	return &ajaxError{statusKey, fmt.Sprintf(format, args...)}
 }
 
-// replaceRefusal replaces one kind of refusal, and leaves any other error alone.
-func replaceRefusal(err error, refusal ops.Refusal, worded error) error {
+// replaceRefusal returns replacement if err is that refusal of package ops, and otherwise err.
+func replaceRefusal(err error, refusal ops.Refusal, replacement error) error {
 	if ops.RefusalOf(err) == refusal {
-		return worded
+		return replacement
 	}
 	return err
 }
 
-// wrapRefusal words every refusal of package ops by a format that takes its message.
-func wrapRefusal(err error, word func(string, ...any) error, format string, args ...any) error {
+// wrapRefusal turns any refusal of package ops into an ajaxError made by errorf. The format's last verb gets err.
+func wrapRefusal(err error, errorf func(string, ...any) error, format string, args ...any) error {
 	if ops.RefusalOf(err) != 0 {
-		return word(format, append(args, err)...)
+		return errorf(format, append(args, err)...)
 	}
 	return err
 }

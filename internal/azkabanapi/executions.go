@@ -8,7 +8,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// execution is the run that a request names by execid.
+// execution is Azkaban's word for a run. A request names it by execid, which is the run's key.
 type execution struct {
 	ops.RunPlace
 	id   int64
@@ -22,7 +22,7 @@ func (c *call) findExecution() (execution, error) {
 		replaceRefusal(err, ops.NotFound, failf("Cannot find execution '%d'", id))
 }
 
-// deniedOnExecution words the lack of a role as the calls on an execution do.
+// deniedOnExecution replaces a Forbidden refusal with the message that Azkaban gives for an execution.
 func (c *call) deniedOnExecution(err error, role models.Role, project models.ProjectName) error {
 	return replaceRefusal(err, ops.Forbidden, failf("User '%s' doesn't have %s permissions on %s", c.user(), permissionName(role), project))
 }
@@ -81,7 +81,8 @@ func fetchExecFlowUpdate(c *call) error {
 	return nil
 }
 
-// updatedNodes counts every unfinished job as newer, since no time is kept of when one is queued or cleared.
+// updatedNodes returns the jobs that changed after since. Every unfinished job counts as changed, because we do not
+// store when a task was queued or cleared.
 func updatedNodes(run *ops.RunRecord, tasks []int, since int64) (nodes []object) {
 	for _, i := range tasks {
 		members := updatedNodes(run, run.Graph.Members(i), since)
@@ -118,7 +119,7 @@ func jobUpdateTime(run *ops.RunRecord, i int) int64 {
 	return latest
 }
 
-// jobProgress has the times of a job's current attempt, which Azkaban counts from 0.
+// jobProgress describes a job with the times of its current attempt. Azkaban counts attempts from 0, and we from 1.
 func jobProgress(run *ops.RunRecord, i int) object {
 	task := &run.Tasks[i]
 	current, started, ended := task.Tries, task.StartedAt, task.EndedAt
@@ -138,7 +139,7 @@ func jobProgress(run *ops.RunRecord, i int) object {
 			started = attempt.StartedAt
 		}
 	}
-	// Clients subtract the two, and Azkaban gives both to a job that ends without running.
+	// Clients subtract the start from the end, so Azkaban gives both times even to a job that never ran.
 	if started == nil {
 		started = ended
 	}

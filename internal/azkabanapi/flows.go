@@ -14,22 +14,22 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// flowName also names the YAML DAGs of a project, so that scripts go on working when a flow has been converted.
+// flowName returns the name of a DAG as a flow. YAML DAGs get one too, so that scripts still work after a conversion.
 func flowName(project models.ProjectName, id models.DagID, name string) string {
 	return cmp.Or(name, strings.TrimPrefix(string(id), string(azkaban.DagID(project, ""))))
 }
 
-// findFlow returns a flow of the project that has been found, for someone who is to use a role on it.
+// findFlow returns a flow of c.project, if the user has the role on that project.
 func (c *call) findFlow(name string, role models.Role) (*dag.Graph, error) {
 	graph, err := c.Ops.Dags.DefinitionIn(c.ctx, c.project, azkaban.DagID(c.project, name), role)
 	if ops.RefusalOf(err) == ops.NotFound {
-		// A YAML DAG may have any id.
+		// A YAML DAG's id need not begin with the project's name.
 		return c.Ops.Dags.DefinitionIn(c.ctx, c.project, models.DagID(name), role)
 	}
 	return graph, err
 }
 
-// managedFlow is findFlow with the errors of the calls on a project.
+// managedFlow is findFlow with the error messages of the calls under /manager.
 func (c *call) managedFlow(name string, role models.Role) (*dag.Graph, error) {
 	graph, err := c.findFlow(name, role)
 	return graph, replaceRefusal(deniedOnProject(err, role), ops.NotFound, failf("Flow %s not found in project %s", name, c.project))
@@ -49,7 +49,7 @@ func fetchProjectFlows(c *call) error {
 	return nil
 }
 
-// topLevel lists the tasks that are in no embedded flow.
+// topLevel returns the indexes of the tasks that are not inside an embedded flow.
 func topLevel(graph *dag.Graph) (tasks []int) {
 	for i := range graph.Tasks {
 		if graph.Tasks[i].Within == "" {
@@ -74,7 +74,7 @@ func parentNames(graph *dag.Graph, task *dag.Task) []string {
 	return names
 }
 
-// definedNode has the keys that a node has both in a flow and in a run of it.
+// definedNode returns the keys that describe a job both in a flow and in an execution.
 func definedNode(graph *dag.Graph, task *dag.Task) object {
 	node := object{"id": azkaban.NodeName(task), "type": cmp.Or(task.Type, string(task.Kind()))}
 	if len(task.Upstream) > 0 {
@@ -177,7 +177,7 @@ func setFlowLock(c *call) error {
 	return err
 }
 
-// lockedMessage returns "" unless err is the refusal of a locked flow.
+// lockedMessage returns Azkaban's message if err says that the flow is locked, and otherwise "".
 func (c *call) lockedMessage(err error, flow string) string {
 	if refused, ok := errors.AsType[*ops.Error](err); ok && refused.Lock != nil {
 		return strings.TrimSpace(fmt.Sprintf("Flow %s for project %s is locked. %s", flow, c.project, refused.Lock.Reason))

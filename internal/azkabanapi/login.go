@@ -15,7 +15,8 @@ const (
 	sessionParameter = "session.id"
 )
 
-// loginPage has the comment and the whole line by which clients tell that their session has ended.
+// Clients detect an expired session by the HTML comment and the <script> line of loginPage, so both must stay as they
+// are.
 const loginPage = `<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -58,10 +59,11 @@ func logout(c *call) error {
 	return c.redirect("/")
 }
 
-// identify finds out who calls. If that is nobody, it tells them in the way that their kind of request expects.
-func (c *call) identify() (admitted bool, err error) {
-	if admitted, err = c.useSession(); admitted || err != nil {
-		return admitted, err
+// identify authenticates the request by its session or its password. If that fails, it answers as Azkaban does for that
+// kind of request.
+func (c *call) identify() (known bool, err error) {
+	if known, err = c.useSession(); known || err != nil {
+		return known, err
 	}
 	switch {
 	case c.isPost() && c.text("username") != "" && c.has("password"):
@@ -85,7 +87,7 @@ func (c *call) identify() (admitted bool, err error) {
 func (c *call) useSession() (known bool, err error) {
 	text := c.text(sessionParameter)
 	if cookie, err := c.r.Cookie(sessionCookie); err == nil && cookie.Value != "" {
-		// Another site can add a parameter, but cannot know the right one.
+		// A request that also gives the session as a parameter cannot be forged, since another site does not know the id.
 		text, c.byCookie = cookie.Value, cookie.Value != text
 	}
 	if err = c.authenticate(models.Token(text)); ops.RefusalOf(err) != 0 {
@@ -94,7 +96,7 @@ func (c *call) useSession() (known bool, err error) {
 	return ops.NeedSomeone(c.ctx) == nil, err
 }
 
-// usePassword starts a session that lasts for this call.
+// usePassword starts a session that ends with this call.
 func (c *call) usePassword() error {
 	session, err := c.signIn()
 	if err != nil {
@@ -102,7 +104,7 @@ func (c *call) usePassword() error {
 	}
 	c.byCookie = false
 	c.cleanups = append(c.cleanups, func() {
-		// At worst it expires unused: nobody has been told of it.
+		// If this fails, the session expires unused, since its id was never sent.
 		_ = c.Ops.Sessions.SignOut(context.WithoutCancel(c.ctx))
 	})
 	return c.authenticate(session.Text)
@@ -115,14 +117,14 @@ func (c *call) authenticate(text models.Token) (err error) {
 
 func (c *call) user() models.UserName { return ops.ActorOf(c.ctx).Name }
 
-// isCrossSite reports whether a browser was led to the request from elsewhere, as by a link in a mail.
+// isCrossSite reports whether a browser was led to the request from elsewhere, such as a link in a mail.
 func (c *call) isCrossSite() bool {
-	// Here a GET changes things too, and the check would pass any.
+	// CrossOriginProtection allows every GET, but in this API a GET can change things, so check it as a POST.
 	asPost := *c.r
 	asPost.Method = http.MethodPost
 	site := c.r.Header.Get("Sec-Fetch-Site")
 	if site == "" && c.r.Referer() != "" {
-		// Over plain HTTP that is all that a browser says of a GET.
+		// Over plain HTTP browsers send no Sec-Fetch-Site, and for a GET no Origin, which leaves only the Referer.
 		if from, err := url.Parse(c.r.Referer()); err != nil || from.Host != c.r.Host {
 			return true
 		}
@@ -130,7 +132,7 @@ func (c *call) isCrossSite() bool {
 	return site == "none" || c.origins.Check(&asPost) != nil
 }
 
-// setCookie removes a cookie whose value is "".
+// setCookie sets a cookie, or deletes it if value is "".
 func (c *call) setCookie(name, value string) {
 	cookie := &http.Cookie{
 		Name: name, Value: value, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode,

@@ -12,15 +12,15 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// maxLogLength bounds one answer. Clients ask for far more, to mean all.
+// maxLogLength limits one response. Clients ask for a huge length to mean the whole log.
 const maxLogLength = 8 << 20
 
 func (c *call) logWindow() (offset, length int64) {
 	return min(max(c.number("offset"), 0), math.MaxInt64/2), min(max(c.number("length"), 0), maxLogLength)
 }
 
-// replyLog leaves a character that is cut off for the next call. Its length is what a client adds to the offset,
-// and so counts what was left out of the log too.
+// replyLog replies with a piece of a log, and leaves a cut-off character for the next call. A client adds "length" to
+// its offset, so the length also counts any bytes that were dropped from the log.
 func (c *call) replyLog(content []byte, offset, next int64) {
 	for cut := 1; cut < utf8.UTFMax && cut <= len(content); cut++ {
 		if tail := content[len(content)-cut:]; !utf8.FullRune(tail) {
@@ -69,8 +69,8 @@ type logLine struct {
 	text string
 }
 
-// flowLog tells a run's story, of which no log is kept. Clients read on from an offset, so while the run is open it
-// has only what cannot change any more: the attempts.
+// flowLog makes up a log for a run, since we store none. Clients read on from an offset, so while the run is open the
+// log holds only what cannot change any more: the starts and ends of attempts.
 func flowLog(e execution, run *ops.RunRecord) (lines []logLine) {
 	add := func(at *time.Time, reason, format string, args ...any) {
 		if reason != "" {

@@ -14,17 +14,18 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// These cookies carry the outcome of a call that redirects to the page that follows it.
+// These cookies carry the outcome of a call across its redirect, to the page that shows it.
 const (
 	successCookie = "azkaban.success.message"
 	failureCookie = "azkaban.failure.message"
 )
 
-// redirectWith answers a call that Azkaban's pages make, and that scripts have learnt to read.
+// redirectWith ends a call as Azkaban's own forms do: it puts the outcome in a cookie and redirects. Scripts read that
+// cookie, or the page that follows.
 func (c *call) redirectWith(success string, err error) error {
 	const longest = 1000
 	name, message := successCookie, success
-	if _, worded := errors.AsType[*ajaxError](err); worded || ops.RefusalOf(err) != 0 {
+	if _, isAjax := errors.AsType[*ajaxError](err); isAjax || ops.RefusalOf(err) != 0 {
 		name, message = failureCookie, err.Error()
 	} else if err != nil {
 		return err
@@ -38,7 +39,7 @@ func (c *call) redirectWith(success string, err error) error {
 	return c.redirect("/")
 }
 
-// showPage stands for all of Azkaban's pages. It is plain text, so a message reads as it was written.
+// showPage stands in for all of Azkaban's pages. It is plain text, so that scripts find a message unescaped.
 func showPage(c *call) error {
 	var page strings.Builder
 	for _, name := range []string{successCookie, failureCookie} {
@@ -55,8 +56,8 @@ func showPage(c *call) error {
 	return c.sendText(page.String())
 }
 
-// linkTarget returns the web page that stands for one of Azkaban's, as in azkaban.link.*, or "". It looks nothing
-// up, and so needs no session: the page asks for its own.
+// linkTarget returns the URL of our page for a link to one of Azkaban's, such as azkaban.link.execution.url, or "". It
+// reads no data and so needs no session: the target page asks for a sign-in itself.
 func (c *call) linkTarget() string {
 	if c.isPost() || c.has("ajax") || slices.ContainsFunc(flagRoutes, func(flag flagRoute) bool { return c.has(flag.parameter) }) {
 		return ""

@@ -11,12 +11,12 @@ import (
 
 const permissionParameters = "project name group permissions[admin] permissions[read] permissions[write] permissions[execute] permissions[schedule]"
 
-// settableRoles are those that have a parameter. Any other that someone has is left as it is.
+// settableRoles are the roles that Azkaban has a parameter for. A user's other roles are never changed.
 var settableRoles = []models.Role{models.RoleAdmin, models.RoleRead, models.RoleWrite, models.RoleExecute, models.RoleSchedule}
 
 func permissionName(role models.Role) string { return strings.ToUpper(string(role)) }
 
-// deniedOnProject words the lack of a role as the calls on a project do.
+// deniedOnProject replaces a Forbidden refusal with the message that Azkaban gives for a project.
 func deniedOnProject(err error, role models.Role) error {
 	return replaceRefusal(err, ops.Forbidden, failf("Permission denied. Need %s access.", permissionName(role)))
 }
@@ -88,9 +88,9 @@ func (c *call) granteeKind() string {
 	return "User"
 }
 
-// heldRoles returns whose roles the request is about, and which they have on the project.
+// heldRoles returns the user or group that the request names, and which of settableRoles they have on the project.
 func (c *call) heldRoles() (change ops.RoleChange, held []models.Role, err error) {
-	// There is no page to take a token from. That a header is there at all is more than another site can bring about.
+	// We serve no page that a CSRF token could come from, so any value will do. Another site cannot set a header at all.
 	if c.byCookie && c.r.Header.Get("X-CSRF-TOKEN") == "" {
 		return change, nil, failf("CSRF validation failed: send session.id as a parameter, or the header X-CSRF-TOKEN.")
 	}

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// prettyJSON lays JSON out as Jackson does, since scripts pick it apart with grep: a line for each key, a space before
-// the colon, and lists within the line.
+// prettyJSON formats JSON as Azkaban's library, Jackson, does, because scripts parse it with grep. Each key has its own
+// line and a space before its colon, and lists stay on one line.
 func prettyJSON(value object) string {
 	var compact bytes.Buffer
 	encoder := json.NewEncoder(&compact)

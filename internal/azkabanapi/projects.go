@@ -13,12 +13,12 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// findProject sets the call's project to the one with a name in any case. Someone who has no role on it is not told
-// whether it exists: whatever they go on to ask for is refused, in that call's words.
+// findProject sets c.project, ignoring the case of the name. Forbidden is not returned here: the operation that follows
+// is refused too, and each call has its own message for that.
 func (c *call) findProject(name string) error {
 	c.project = models.ProjectName(name)
 	if name == "" {
-		// To package ops that would be all projects.
+		// Package ops would take the empty name to mean all projects.
 		return &ops.Error{Refusal: ops.NotFound, Message: "No project name found."}
 	}
 	project, err := c.Ops.Projects.Get(c.ctx, c.project)
@@ -28,7 +28,7 @@ func (c *call) findProject(name string) error {
 	return replaceRefusal(err, ops.Forbidden, nil)
 }
 
-// inProject makes a call of /manager, all of which echo their project.
+// inProject wraps a call under /manager: it finds the project, and echoes its name and id in the reply.
 func inProject(do func(*call) error) func(*call) error {
 	return func(c *call) error {
 		name := c.text("project")
@@ -86,7 +86,7 @@ func fetchUserProjects(c *call) error {
 	return listProjects(c, c.user())
 }
 
-// listProjects keeps, unless user is "", those that the user has created or has a role of their own on.
+// listProjects lists the projects that user has created or has a direct role on, or all projects if user is "".
 func listProjects(c *call, user models.UserName) error {
 	projects, err := c.allProjects()
 	if err != nil {

@@ -10,26 +10,26 @@ import (
 	"time"
 )
 
-// object is one of JSON. Which keys an answer has depends on how far the call has come.
+// object is a JSON object. Replies are maps and not structs, because their keys depend on how far a call got.
 type object map[string]any
 
-// finish answers a call that has not done so itself.
+// finish sends the reply or the error, unless the call has already written a response.
 func (c *call) finish(err error) {
-	worded, isWorded := errors.AsType[*ajaxError](wrapRefusal(err, failf, "%v"))
+	ajax, isAjax := errors.AsType[*ajaxError](wrapRefusal(err, failf, "%v"))
 	switch {
 	case c.sent:
 		return
 	case err == nil:
-	case !isWorded:
+	case !isAjax:
 		problem := c.Problem(c.ctx, err)
 		c.status, c.reply = problem.Status, object{"error": problem.Detail}
-	case worded.format == errorPage:
-		c.send(http.StatusInternalServerError, htmlType, "<!DOCTYPE html>\n<title>Error 500</title>\n<p>"+escapeHTML(worded.text)+"</p>\n")
+	case ajax.format == errorPage:
+		c.send(http.StatusInternalServerError, htmlType, "<!DOCTYPE html>\n<title>Error 500</title>\n<p>"+escapeHTML(ajax.text)+"</p>\n")
 		return
-	case worded.format == statusKey:
-		c.reply["status"], c.reply["message"] = "error", worded.text
+	case ajax.format == statusKey:
+		c.reply["status"], c.reply["message"] = "error", ajax.text
 	default:
-		c.reply["error"] = worded.text
+		c.reply["error"] = ajax.text
 	}
 	c.send(c.status, "application/json", prettyJSON(c.reply))
 }
@@ -43,7 +43,7 @@ func (c *call) send(status int, contentType, body string) {
 	c.sent = true
 	c.w.Header().Set("Content-Type", contentType)
 	c.w.WriteHeader(status)
-	_, _ = io.WriteString(c.w, body) // The client has gone.
+	_, _ = io.WriteString(c.w, body) // This fails only if the client has gone.
 }
 
 func (c *call) sendText(text string) error {
@@ -57,7 +57,8 @@ func (c *call) redirect(address string) error {
 	return nil
 }
 
-// escapeHTML leaves apostrophes, which are in texts that clients match, and writes all but ASCII as entities.
+// escapeHTML escapes as Azkaban does. Apostrophes stay, since clients match texts that have them, and all characters
+// beyond ASCII become entities.
 func escapeHTML(text string) string {
 	var out strings.Builder
 	for _, r := range text {
@@ -75,7 +76,7 @@ func escapeHTML(text string) string {
 	return out.String()
 }
 
-// millis gives -1 for a time that is not set.
+// millis returns Unix milliseconds, or Azkaban's -1 for a time that is not set.
 func millis(t *time.Time) int64 {
 	if t == nil {
 		return -1

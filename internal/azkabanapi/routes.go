@@ -8,15 +8,16 @@ import (
 	"strings"
 )
 
-// route is one thing that can be asked for.
+// route is one call of the API.
 type route struct {
 	do func(*call) error
-	// texts and numbers name the parameters that it cannot do without.
+	// texts and numbers list the required parameters, separated by spaces.
 	texts, numbers string
-	mutates        bool
+	// mutates is set if the call changes something, and so must not come from another site.
+	mutates bool
 }
 
-// ajaxRoutes are found by the path and the parameter ajax.
+// ajaxRoutes are keyed by the path and the value of the parameter "ajax".
 var ajaxRoutes = map[string]route{
 	"/index fetchallprojects":  {do: fetchAllProjects},
 	"/index fetchuserprojects": {do: fetchUserProjects},
@@ -51,7 +52,7 @@ var ajaxRoutes = map[string]route{
 	"/schedule slaInfo":          {do: slaInfo, numbers: "scheduleId"},
 }
 
-// actionRoutes are found by the path and the parameter action of a POST.
+// actionRoutes are keyed by the path and the value of a POST's parameter "action".
 var actionRoutes = map[string]route{
 	"/manager create":            {do: createProject, texts: "name", mutates: true},
 	"/manager upload":            {do: uploadFromForm, mutates: true},
@@ -60,13 +61,13 @@ var actionRoutes = map[string]route{
 	"/schedule removeSched":      {do: removeSchedule, numbers: "scheduleId", mutates: true},
 }
 
-// loginAction is taken on any path, and without a session.
+// loginAction is accepted on any path, and needs no session.
 const loginAction = "login"
 
-// flagRoute is found by a parameter that a GET has.
+// flagRoute is a call that a GET selects by having a parameter, as in /manager?download.
 type flagRoute struct {
 	route
-	// An empty path stands for any, and so does an empty value.
+	// An empty path or value matches any.
 	path, parameter, value string
 }
 
@@ -81,8 +82,7 @@ func (f *flagRoute) matches(c *call) bool {
 	return (f.path == "" || f.path == c.path) && c.has(f.parameter) && (f.value == "" || strings.EqualFold(f.value, c.text(f.parameter)))
 }
 
-// Calls returns all that can be asked for, sorted, each as a path and the parameter that selects it. What is taken
-// on any path stands under "/".
+// Calls returns every call, sorted, as its path and the parameter that selects it. "/" stands for any path.
 func Calls() []string {
 	calls := []string{"/ action=" + loginAction}
 	for parameter, routes := range map[string]map[string]route{"ajax": ajaxRoutes, "action": actionRoutes} {
@@ -109,7 +109,7 @@ func (c *call) route() route {
 	case c.isPost() && c.has("action"):
 		return lookUp(actionRoutes, c.path, c.text("action"))
 	case c.isPost():
-		// This is how clients ask whether their session still holds.
+		// Clients send a POST without an action to test whether their session is still valid.
 		return route{do: func(c *call) error { return c.sendText("") }}
 	}
 	for _, flag := range flagRoutes {

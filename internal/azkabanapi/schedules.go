@@ -32,7 +32,7 @@ func scheduleFlow(c *call) error {
 	})
 }
 
-// firstTime reads a time such as 12,00,pm,PDT, and a date that is today if it is empty.
+// firstTime parses scheduleTime, as in "12,00,pm,PDT", and scheduleDate, which defaults to today.
 func (c *call) firstTime() (_ time.Time, ok bool) {
 	parts := strings.Split(c.text("scheduleTime"), ",")
 	if len(parts) < 4 {
@@ -55,11 +55,11 @@ func (c *call) firstTime() (_ time.Time, ok bool) {
 }
 
 func scheduleCronFlow(c *call) error {
-	// Quartz reads no further than the year.
-	const mostFields = 7
+	// Quartz ignores any fields after the seventh, which is the year.
+	const maxFields = 7
 	fields, unparsable := strings.Fields(c.text("cronExpression")), failf("This expression <%s> can not be parsed to quartz cron.", c.text("cronExpression"))
 	err := c.schedule(func(graph *dag.Graph, request *ops.NewSchedule) error {
-		request.Quartz, request.Timezone = strings.Join(fields[:min(len(fields), mostFields)], " "), c.zone.String()
+		request.Quartz, request.Timezone = strings.Join(fields[:min(len(fields), maxFields)], " "), c.zone.String()
 		switch {
 		case graph.Syntax == azkaban.Syntax && graph.Schedule.Fires():
 			return statusf("Flow %s.%s is already associated with flow trigger, so schedule has to be defined in flow trigger config", c.project, graph.Name)
@@ -75,7 +75,7 @@ func scheduleCronFlow(c *call) error {
 	return err
 }
 
-// schedule does what both kinds have in common. setTimes says when it is to fire.
+// schedule stores a schedule for scheduleFlow and scheduleCronFlow. setTimes fills in when it fires.
 func (c *call) schedule(setTimes func(*dag.Graph, *ops.NewSchedule) error) error {
 	project, flow := c.text("projectName"), c.text("flow")
 	if err := c.findProject(project); err != nil {
@@ -111,7 +111,7 @@ func (c *call) schedule(setTimes func(*dag.Graph, *ops.NewSchedule) error) error
 	return err
 }
 
-// scheduledFlow is findFlow for whoever may see a schedule.
+// scheduledFlow is findFlow for the roles that may see a schedule: read or schedule.
 func (c *call) scheduledFlow(name string) (*dag.Graph, error) {
 	graph, err := c.findFlow(name, models.RoleRead)
 	if ops.RefusalOf(err) == ops.Forbidden {
@@ -177,7 +177,7 @@ func removeSchedule(c *call) error {
 		return replaceRefusal(err, ops.NotFound, statusf("Schedule with ID %d does not exist", id))
 	}
 	var name string
-	// The schedule is gone by now, so the name that follows from the id has to do if there is no better.
+	// The schedule is already removed, so do not fail here: without the DAG's name, flowName derives one from its id.
 	if graph, err := c.Ops.Dags.DefinitionIn(c.ctx, c.project, stored.DagID, models.RoleSchedule); err == nil {
 		name = graph.Name
 	}

@@ -49,7 +49,7 @@ func parseRule(rule string, emails []string) (limit models.TimeLimit, _ error) {
 	return limit, nil
 }
 
-// slaSettings undoes slaRules.
+// slaSettings is the inverse of slaRules.
 func slaSettings(graph *dag.Graph, limits []models.TimeLimit) []object {
 	settings := []object{}
 	for _, limit := range limits {
@@ -71,7 +71,7 @@ func slaSettings(graph *dag.Graph, limits []models.TimeLimit) []object {
 	return settings
 }
 
-// slaError words the refusals of both calls.
+// slaError gives the refusals of setSLA and slaInfo Azkaban's messages.
 func (c *call) slaError(err error, role models.Role) error {
 	return replaceRefusal(deniedOnProject(err, role), ops.NotFound, failf("Error loading schedule. Schedule %d doesn't exist", c.number("scheduleId")))
 }

@@ -16,7 +16,7 @@ import (
 
 var zipTypes = []string{"application/zip", "application/x-zip-compressed", "application/octet-stream"}
 
-// upload is the one call whose errors have a status of their own.
+// upload deploys a zip file. Unlike the other calls, it reports errors with an HTTP status as well.
 func upload(c *call) error {
 	name := c.text("project")
 	switch err := c.findProject(name); {
@@ -83,7 +83,7 @@ func download(c *call) error {
 	return c.redirectWith("", replaceRefusal(err, ops.Forbidden, failf("No permission to download project %s.", c.project)))
 }
 
-// zipWriter makes the answer a zip file only once there is one to send.
+// zipWriter sets the headers of a download on the first write, so that an earlier error can still redirect.
 type zipWriter struct{ *call }
 
 func (z zipWriter) Write(content []byte) (int, error) {
