@@ -20,7 +20,7 @@ import (
 
 const benchIdle = 10 * time.Second
 
-// benchSizes are the workloads, with their sizes unless --size gives another.
+// benchSizes lists the workloads with their default sizes.
 var benchSizes = map[string]int{"chain": 100, "fan": 1000, "many": 100, "files": 1000, "layers": 1000, "each": 1000}
 
 var benchShapes = map[string]func(size int) bench.Workload{

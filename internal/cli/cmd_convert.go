@@ -48,7 +48,8 @@ func (a *app) convertCommand() *cobra.Command {
 	return command
 }
 
-// convertProject returns a report whose positions open from where the project's path does.
+// convertProject translates the project at path. The report's file names are relative to the working directory, as path
+// is.
 func (a *app) convertProject(path, out string) (convert.Files, *convert.Report, error) {
 	loaded, err := dagbag.LoadProject(path, "", a.formats()...)
 	if err != nil {

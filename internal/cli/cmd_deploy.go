@@ -86,7 +86,7 @@ func (a *app) packer() dagbag.Packer {
 	return dagbag.Packer{DagsDir: a.dags, Formats: a.formats(), Private: a.privateFiles()}
 }
 
-// showFileErrors prints the errors for which files were refused, and returns any other error as it is.
+// showFileErrors prints the errors in an upload's files as validate does. Any other error is returned unchanged.
 func (a *app) showFileErrors(err error) error {
 	if refusal, ok := errors.AsType[*api.Problem](err); ok && len(refusal.Errors) > 0 && refusal.Errors[0].File != "" {
 		var problems []dag.Problem
@@ -99,7 +99,7 @@ func (a *app) showFileErrors(err error) error {
 	return err
 }
 
-// showDeployment prints a deployment, or the errors for which its files were refused.
+// showDeployment prints a deployment, or the errors in its files.
 func (a *app) showDeployment(d *ops.Deployment, dryRun bool, err error) error {
 	if err != nil {
 		return a.showFileErrors(err)
@@ -142,7 +142,7 @@ func (a *app) listVersions(ctx context.Context, c *client.Client, project models
 	})
 }
 
-// parseVersion returns the optional VERSION, or 0.
+// parseVersion returns the optional argument VERSION, or 0.
 func parseVersion(args []string) (int, error) {
 	if len(args) == 0 {
 		return 0, nil
@@ -180,7 +180,7 @@ func (a *app) downloadCommand() *cobra.Command {
 			_, err = content.WriteTo(a.stdout)
 			return err
 		}
-		// The default name may well be that of a file which someone has worked on.
+		// Never overwrite a file under the default name: it may well be the user's own copy of the project.
 		path := cmp.Or(out, string(project)+".zip")
 		if _, err := os.Stat(path); err == nil && out == "" {
 			return fmt.Errorf("%s exists: name the file to write with --out", path)

@@ -15,20 +15,22 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// console stands between the run command's run and the person at the terminal.
+// console connects `tideway run` to the person at the terminal: it handles Ctrl-C, prints the tasks' logs, and asks for
+// approvals.
 type console struct {
 	*app
 	client *client.Client
 	// interrupted is closed by the first Ctrl-C.
 	interrupted <-chan struct{}
 	approvals   bool
-	// openQuestion is the approval whose question is on the screen.
+	// openQuestion is the approval that is being asked for, or nil.
 	openQuestion *ops.TaskRef
-	// input come from standard input, which is read from the first question on.
+	// input delivers the lines of standard input. It is nil until the first question, so that stdin is not read
+	// needlessly.
 	input chan string
-	// onTerminal is whether the screen is drawn when no question is open.
+	// onTerminal says whether to draw the progress again once a question is answered.
 	onTerminal bool
-	// logs is nil unless the tasks' output is shown.
+	// logs is nil unless the tasks' logs are shown.
 	logs *runLogs
 }
 
@@ -36,57 +38,57 @@ func newConsole(a *app, c *client.Client, interrupted <-chan struct{}, approvals
 	return &console{app: a, client: c, interrupted: interrupted, approvals: approvals, onTerminal: isTerminal(a.stderr)}
 }
 
-// update never waits, so that the run is still followed while a question is open.
-func (t *console) update(ctx context.Context, progress *ops.Progress, view *screen) error {
+// update is called after each poll of the run. It never blocks, so the run is still followed while a question is open.
+func (c *console) update(ctx context.Context, progress *ops.Progress, view *screen) error {
 	select {
-	case <-t.interrupted:
-		t.interrupted, t.openQuestion = nil, nil
+	case <-c.interrupted:
+		c.interrupted, c.openQuestion = nil, nil
 		view.clear()
-		t.note("Cancelling the run. Press Ctrl-C again to stop at once.")
-		_, err := client.Call(ctx, t.client, api.CancelRun, progress.Ref())
+		c.note("Cancelling the run. Press Ctrl-C again to stop at once.")
+		_, err := client.Call(ctx, c.client, api.CancelRun, progress.Ref())
 		return ignoreConflict(err)
 	default:
 	}
-	// Output would bury an open question, so it is held back until the answer.
-	if t.logs != nil && (t.openQuestion == nil || progress.State.Finished()) {
-		if err := t.logs.printNew(ctx, view); err != nil {
+	// Hold the logs back while a question is open, or they would push it off the screen.
+	if c.logs != nil && (c.openQuestion == nil || progress.State.Finished()) {
+		if err := c.logs.printNew(ctx, view); err != nil {
 			return err
 		}
 	}
-	if !t.approvals || progress.State.Finished() {
+	if !c.approvals || progress.State.Finished() {
 		return nil
 	}
 	var err error
-	if t.openQuestion == nil {
-		err = t.ask(ctx, view)
+	if c.openQuestion == nil {
+		err = c.ask(ctx, view)
 	}
-	if t.openQuestion != nil && err == nil {
-		err = t.readAnswer(ctx)
+	if c.openQuestion != nil && err == nil {
+		err = c.readAnswer(ctx)
 	}
-	view.live = t.onTerminal && t.openQuestion == nil
+	view.live = c.onTerminal && c.openQuestion == nil
 	return err
 }
 
-// ask puts the question of the first approval that waits, in the run or in a sub-DAG of it.
-func (t *console) ask(ctx context.Context, view *screen) error {
-	runs, err := client.List(ctx, t.client, api.ListRuns, ops.RunQuery{State: models.RunRunning})
+// ask prints the question of the first waiting approval. The database holds only this run and its sub-DAGs' runs.
+func (c *console) ask(ctx context.Context, view *screen) error {
+	runs, err := client.List(ctx, c.client, api.ListRuns, ops.RunQuery{State: models.RunRunning})
 	for i := 0; i < len(runs) && err == nil; i++ {
 		var progress ops.Progress
-		progress, err = client.Call(ctx, t.client, api.GetProgress, api.ProgressQuery{RunRef: runs[i].Ref()})
+		progress, err = client.Call(ctx, c.client, api.GetProgress, api.ProgressQuery{RunRef: runs[i].Ref()})
 		for _, task := range progress.Active {
 			if task.Kind != dag.ApprovalWait || task.State != models.TaskWaiting {
 				continue
 			}
 			ref := task.In(runs[i].Ref())
-			detail, err := client.Call(ctx, t.client, api.GetTask, ref)
+			detail, err := client.Call(ctx, c.client, api.GetTask, ref)
 			if err != nil {
 				return err
 			}
-			// The task shows an answer only after the next pass.
+			// An answered task stays in waiting until the scheduler's next pass, so check its attempt.
 			if attempt := detail.Attempts[len(detail.Attempts)-1]; attempt.State == models.AttemptWaiting {
 				view.clear()
-				fmt.Fprintf(t.stderr, "Task %s asks for an approval. %s\nApprove? Type y or n, and a note if you like: ", task.TaskName, printable(attempt.Reason))
-				t.openQuestion = &ref
+				fmt.Fprintf(c.stderr, "Task %s asks for an approval. %s\nApprove? Type y or n, and a note if you like: ", task.TaskName, printable(attempt.Reason))
+				c.openQuestion = &ref
 				return nil
 			}
 		}
@@ -94,25 +96,25 @@ func (t *console) ask(ctx context.Context, view *screen) error {
 	return err
 }
 
-func (t *console) readAnswer(ctx context.Context) error {
-	if t.input == nil {
-		t.input = make(chan string)
+func (c *console) readAnswer(ctx context.Context) error {
+	if c.input == nil {
+		c.input = make(chan string)
 		go func() {
-			defer close(t.input)
-			for scanner := bufio.NewScanner(t.stdin); scanner.Scan(); {
-				t.input <- scanner.Text()
+			defer close(c.input)
+			for scanner := bufio.NewScanner(c.stdin); scanner.Scan(); {
+				c.input <- scanner.Text()
 			}
 		}()
 	}
 	var word, note string
 	select {
-	case line, open := <-t.input:
+	case line, open := <-c.input:
 		if word, note, _ = strings.Cut(strings.TrimSpace(line), " "); !open {
 			word, note = "n", "standard input ended with no answer; use --skip to pass over an approval"
 		}
-		// Only a terminal has shown what was typed, and ended the line.
-		if !open || !isTerminal(t.stdin) {
-			fmt.Fprintln(t.stderr, printable(line))
+		// A terminal has echoed the answer and its line break. Otherwise print them here.
+		if !open || !isTerminal(c.stdin) {
+			fmt.Fprintln(c.stderr, printable(line))
 		}
 	default:
 		return nil
@@ -123,15 +125,15 @@ func (t *console) readAnswer(ctx context.Context) error {
 		route = api.ApproveTask
 	case "n", "no":
 	default:
-		fmt.Fprint(t.stderr, "Type y or n: ")
+		fmt.Fprint(c.stderr, "Type y or n: ")
 		return nil
 	}
-	_, err := client.Call(ctx, t.client, route, api.ForTask[ops.Answer]{TaskRef: *t.openQuestion, Body: ops.Answer{Note: strings.TrimSpace(note)}})
-	t.openQuestion = nil
+	_, err := client.Call(ctx, c.client, route, api.ForTask[ops.Answer]{TaskRef: *c.openQuestion, Body: ops.Answer{Note: strings.TrimSpace(note)}})
+	c.openQuestion = nil
 	return ignoreConflict(err)
 }
 
-// ignoreConflict passes over an action that came too late.
+// ignoreConflict ignores the refusal of an action that came too late, such as cancelling a run that has ended.
 func ignoreConflict(err error) error {
 	if refusal, ok := errors.AsType[*api.Problem](err); ok && refusal.Status == http.StatusConflict {
 		return nil

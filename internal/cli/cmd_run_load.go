@@ -9,7 +9,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// load reads the files, and picks the DAG.
+// load compiles the files at path, and chooses the DAG to run.
 func (r *localRun) load(path string, id models.DagID) (err error) {
 	if r.report, err = r.loadPath(path, r.asProject, r.params); err != nil {
 		return err
@@ -20,30 +20,31 @@ func (r *localRun) load(path string, id models.DagID) (err error) {
 	if !r.inPlace {
 		printLeftBehind(r.stderr, r.report.LeftBehind())
 	}
-	errs, meant := r.report.Errors, matchingDags(r.report.Dags, path, id)
-	// Of a folder, another file's errors do not stand in the way of a DAG that is named.
-	if id != "" && len(meant) == 1 {
-		errs = r.report.ErrorsOf(&meant[0])
+	errs, matching := r.report.Errors, matchingDags(r.report.Dags, path, id)
+	// If the user has named a DAG, errors in the folder's other files do not stop it from running.
+	if id != "" && len(matching) == 1 {
+		errs = r.report.ErrorsOf(&matching[0])
 	}
 	switch {
 	case len(errs) > 0:
 		return errFailed
-	case len(meant) == 1:
-		r.chosen = meant[0]
+	case len(matching) == 1:
+		r.chosen = matching[0]
 		return r.checkInPlace()
 	case len(r.report.Dags) == 0:
 		return fmt.Errorf("there is no DAG in %s", path)
 	case id == "":
-		return usagef("%s holds %d DAGs, so name one: %s", path, len(meant), dag.Suggest("", idsOf(meant)))
-	case len(meant) > 1:
-		return usagef("%d DAGs in %s are called %q, so name one: %s", len(meant), path, id, dag.Suggest("", idsOf(meant)))
+		return usagef("%s holds %d DAGs, so name one: %s", path, len(matching), dag.Suggest("", idsOf(matching)))
+	case len(matching) > 1:
+		return usagef("%d DAGs in %s are called %q, so name one: %s", len(matching), path, id, dag.Suggest("", idsOf(matching)))
 	default:
 		return fmt.Errorf("there is no DAG %q in %s: %s", id, path, dag.Suggest(id, idsOf(r.report.Dags)))
 	}
 }
 
-// matchingDags returns the DAG with the id, or else those that their projects call so. With no id it returns those that
-// begin in the file at path, or else those that the only project is there to run, or else all.
+// matchingDags returns the DAGs that the arguments of `tideway run` may mean. An id matches a DAG's id, or else its
+// name within a project. Without an id, the first of these that finds any applies: the DAGs of the file at path, the
+// main DAGs of the only project, and all DAGs.
 func matchingDags(all []dagbag.Entry, path string, id models.DagID) []dagbag.Entry {
 	tests := []func(*dagbag.Entry) bool{
 		func(e *dagbag.Entry) bool { return e.DAG.ID == id || id == "" && e.File == path },
@@ -52,9 +53,9 @@ func matchingDags(all []dagbag.Entry, path string, id models.DagID) []dagbag.Ent
 		},
 		func(e *dagbag.Entry) bool { return e.DAG.Name == string(id) || id == "" },
 	}
-	for _, isMeant := range tests {
-		if meant := slices.DeleteFunc(slices.Clone(all), func(e dagbag.Entry) bool { return !isMeant(&e) }); len(meant) > 0 {
-			return meant
+	for _, matches := range tests {
+		if matching := slices.DeleteFunc(slices.Clone(all), func(e dagbag.Entry) bool { return !matches(&e) }); len(matching) > 0 {
+			return matching
 		}
 	}
 	return nil

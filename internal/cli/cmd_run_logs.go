@@ -18,78 +18,78 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
-// maxTasksWithLogs is the size of a run past which its output would only bury its progress, and slow it down.
+// Beyond maxTasksWithLogs tasks, printing their logs would bury a run's progress and slow the run down.
 const maxTasksWithLogs = 200
 
-// runLogs prints the output of every task in a throwaway database as it comes, each line after its task's name.
+// runLogs prints the logs of all tasks in `tideway run`'s database as they grow, each line after its task's name.
 type runLogs struct {
 	client *client.Client
 	out    io.Writer
-	// forced is set when the output is wanted whatever the size of the run, and off once that has proved too large.
+	// forced is set by --logs, and ignores maxTasksWithLogs. disabled is set once the run has exceeded that limit.
 	forced, disabled bool
-	// readers holds nil for a task, and ended true for a run, whose output has all been printed.
+	// Once all its output is printed, a task's entry in readers is nil, and a run's entry in ended is true.
 	readers map[ops.TaskRef]*logReader
 	ended   map[ops.RunRef]bool
 	// lines is what has been read and not yet printed.
 	lines bytes.Buffer
 }
 
-func newRunLogs(c *client.Client, out io.Writer, asked bool) *runLogs {
-	return &runLogs{client: c, out: out, forced: asked, readers: map[ops.TaskRef]*logReader{}, ended: map[ops.RunRef]bool{}}
+func newRunLogs(c *client.Client, out io.Writer, forced bool) *runLogs {
+	return &runLogs{client: c, out: out, forced: forced, readers: map[ops.TaskRef]*logReader{}, ended: map[ops.RunRef]bool{}}
 }
 
-// startedTask is a task that has a log, and the name that its lines get.
+// startedTask is a task that has a log. label goes before each of its lines.
 type startedTask struct {
 	ref     ops.TaskRef
 	label   string
 	started time.Time
 }
 
-func (e *runLogs) printNew(ctx context.Context, view *screen) error {
-	if e.disabled {
+func (l *runLogs) printNew(ctx context.Context, view *screen) error {
+	if l.disabled {
 		return nil
 	}
-	tasks, ended, err := e.startedTasks(ctx)
+	tasks, ended, err := l.startedTasks(ctx)
 	if err != nil {
 		return err
 	}
-	if e.disabled {
+	if l.disabled {
 		view.clear()
-		fmt.Fprintf(e.out, "There are more than %d tasks, so their output is not shown. Use --logs to see it.\n", maxTasksWithLogs)
+		fmt.Fprintf(l.out, "There are more than %d tasks, so their output is not shown. Use --logs to see it.\n", maxTasksWithLogs)
 		return nil
 	}
 	slices.SortStableFunc(tasks, func(a, b startedTask) int { return a.started.Compare(b.started) })
 	for _, task := range tasks {
-		if err := e.read(ctx, task); err != nil {
+		if err := l.read(ctx, task); err != nil {
 			return err
 		}
-		if e.lines.Len() > 0 {
+		if l.lines.Len() > 0 {
 			view.clear()
-			_, _ = e.lines.WriteTo(e.out)
+			_, _ = l.lines.WriteTo(l.out)
 		}
 	}
 	for _, run := range ended {
-		e.ended[run] = true
+		l.ended[run] = true
 	}
 	return nil
 }
 
-// startedTasks looks at the runs that may have more to print, and also returns those of them that have ended.
-func (e *runLogs) startedTasks(ctx context.Context) (tasks []startedTask, ended []ops.RunRef, err error) {
-	runs, err := client.List(ctx, e.client, api.ListRuns, ops.RunQuery{})
+// startedTasks returns the tasks of the runs that may have more to print, and which of those runs have ended.
+func (l *runLogs) startedTasks(ctx context.Context) (tasks []startedTask, ended []ops.RunRef, err error) {
+	runs, err := client.List(ctx, l.client, api.ListRuns, ops.RunQuery{})
 	if err != nil {
 		return nil, nil, err
 	}
 	for i := range runs {
 		ref := runs[i].Ref()
-		if e.ended[ref] {
+		if l.ended[ref] {
 			continue
 		}
-		run, err := client.Call(ctx, e.client, api.GetRun, ref)
+		run, err := client.Call(ctx, l.client, api.GetRun, ref)
 		if err != nil {
 			return nil, nil, err
 		}
-		if e.disabled = !e.forced && max(len(run.Tasks), len(runs)) > maxTasksWithLogs; e.disabled {
+		if l.disabled = !l.forced && max(len(run.Tasks), len(runs)) > maxTasksWithLogs; l.disabled {
 			return nil, nil, nil
 		}
 		if run.State.Finished() {
@@ -109,20 +109,20 @@ func (e *runLogs) startedTasks(ctx context.Context) (tasks []startedTask, ended 
 	return tasks, ended, nil
 }
 
-func (e *runLogs) read(ctx context.Context, task startedTask) error {
-	reader, known := e.readers[task.ref]
+func (l *runLogs) read(ctx context.Context, task startedTask) error {
+	reader, known := l.readers[task.ref]
 	if !known {
-		lines := &labelledLines{label: task.label, out: &e.lines}
-		reader = &logReader{client: e.client, query: ops.LogQuery{TaskRef: task.ref, Try: 1}, follow: true, out: lines}
+		lines := &labelledLines{label: task.label, out: &l.lines}
+		reader = &logReader{client: l.client, query: ops.LogQuery{TaskRef: task.ref, Try: 1}, follow: true, out: lines}
 		reader.note = func(format string, args ...any) { fmt.Fprintf(lines, format+"\n", args...) }
-		e.readers[task.ref] = reader
+		l.readers[task.ref] = reader
 	}
 	if reader == nil {
 		return nil
 	}
 	done, err := reader.printNew(ctx)
 	if done {
-		e.readers[task.ref] = nil
+		l.readers[task.ref] = nil
 		if reader.midLine {
 			fmt.Fprintln(reader.out)
 		}
@@ -130,7 +130,7 @@ func (e *runLogs) read(ctx context.Context, task startedTask) error {
 	return err
 }
 
-// labelledLines holds back a line until it is whole, so that those of several tasks do not mix.
+// labelledLines writes each line after a label. It buffers an unfinished line, so that the lines of tasks do not mix.
 type labelledLines struct {
 	label   string
 	out     io.Writer
@@ -151,9 +151,9 @@ func (l *labelledLines) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-// plainLine returns a line of a task's output as a terminal would have left it, with no colours or other commands.
+// plainLine returns a line of a task's output without colours or other terminal commands.
 func plainLine(line string) string {
 	line = strings.TrimRight(ansi.Strip(line), "\r\n")
-	// A progress bar redraws its line.
+	// A progress bar redraws its line after a carriage return, so keep only the last version.
 	return printable(line[strings.LastIndexByte(line, '\r')+1:])
 }

@@ -64,7 +64,7 @@ func (r *localRun) setSecrets(ctx context.Context, c *client.Client) error {
 	return nil
 }
 
-// warnOfDagWaits names the tasks that would wait in vain, since the database holds no other runs.
+// warnOfDagWaits warns of tasks that wait for another DAG, which will never run in the throwaway database.
 func (r *localRun) warnOfDagWaits(skip []models.TaskID) {
 	for i := range r.chosen.DAG.Tasks {
 		if task := &r.chosen.DAG.Tasks[i]; task.Kind() == dag.DagWait && !slices.Contains(skip, task.ID) {
@@ -80,7 +80,7 @@ func (r *localRun) tasksToSkip(skip []models.TaskID) ([]models.TaskID, error) {
 	var all []string
 	for i := range r.chosen.DAG.Tasks {
 		id := string(r.chosen.DAG.Tasks[i].ID)
-		// A block goes with its members, either way.
+		// Naming a block keeps its members, and naming a member keeps its block.
 		if all = append(all, id); !slices.ContainsFunc(r.only, func(name string) bool {
 			return name == id || strings.HasPrefix(name, id+dag.MemberSeparator) || strings.HasPrefix(id, name+dag.MemberSeparator)
 		}) {

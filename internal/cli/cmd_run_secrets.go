@@ -13,7 +13,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// readSecretsFile reads a YAML or JSON mapping, by the file's extension, or else NAME=VALUE lines. Its errors quote nothing.
+// readSecretsFile reads a YAML or JSON mapping if the file's extension says so, and otherwise NAME=VALUE lines. Its
+// errors never quote the file's content.
 func readSecretsFile(path string) (map[string]string, error) {
 	content, err := os.ReadFile(path)
 	if err != nil {

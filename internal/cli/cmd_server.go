@@ -47,7 +47,7 @@ func (a *app) serverCommand() *cobra.Command {
 			return unlessInterrupted(ctx, err)
 		}
 		defer db.Close()
-		// Requests that are under way still need the database.
+		// Stop HTTP before the database closes, since requests in progress still use it.
 		defer h.stop()
 		if err = awaitSchema(ctx, db, log); err == nil {
 			err = a.openServer(ctx, h, db, metrics.New(), log)
@@ -61,7 +61,7 @@ func (a *app) serverCommand() *cobra.Command {
 	return command
 }
 
-// openServer begins to serve, and sees to it that there is an admin.
+// openServer starts serving, and creates the first admin if there is no user yet.
 func (a *app) openServer(ctx context.Context, l *endpoints, db *store.Store, registry *metrics.Registry, log *zap.Logger) error {
 	if err := a.startServing(ctx, l, db, registry, log); err != nil {
 		return err
@@ -69,7 +69,7 @@ func (a *app) openServer(ctx context.Context, l *endpoints, db *store.Store, reg
 	return a.printSignInLink(ctx, a.newOps(db), log)
 }
 
-// startServing begins to serve, and records the address for the other parts.
+// startServing gives the endpoints their handlers, and stores the server's URL for workers and notifications.
 func (a *app) startServing(ctx context.Context, l *endpoints, db *store.Store, registry *metrics.Registry, log *zap.Logger) (err error) {
 	config, address := server.Config{Config: a.apiConfig(db), Metrics: registry}, l.main.address
 	config.Log = log
@@ -113,7 +113,7 @@ func (a *app) printSignInLink(ctx context.Context, o *ops.Ops, log *zap.Logger) 
 	case isTerminal(a.stderr):
 		fmt.Fprintf(a.stderr, "\n  Sign in as %s with this link. It works once, within a day:\n\n  %s\n\n", link.User, link.URL)
 	default:
-		// A warning, so that it shows at the usual log levels.
+		// This is logged as a warning so that --log-level warn does not hide it.
 		log.Warn("sign in with this link; it works once, within a day", zap.String("user", string(link.User)), zap.String("link", link.URL))
 	}
 	return err

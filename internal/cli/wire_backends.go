@@ -45,7 +45,8 @@ func (a *app) open(ctx context.Context, options store.Options) (*store.Store, er
 	return db, err
 }
 
-// openForClient creates a SQLite database that is missing, and never upgrades one or waits for one.
+// openForClient opens the database for a short command. It creates a missing SQLite database, but unlike a service it
+// never migrates an existing one or waits for a migration.
 func (a *app) openForClient(ctx context.Context) (*store.Store, error) {
 	db, err := a.openStore(ctx)
 	if err != nil {
@@ -64,7 +65,7 @@ func (a *app) openForClient(ctx context.Context) (*store.Store, error) {
 	return db, nil
 }
 
-// requireCluster refuses the settings of a single process.
+// requireCluster returns an error unless both Postgres and Redis are set.
 func (a *app) requireCluster(part string) error {
 	const alternative = "or use `tideway standalone`, which needs neither"
 	switch {
@@ -77,14 +78,15 @@ func (a *app) requireCluster(part string) error {
 	}
 }
 
-// withBackends opens the database and the queue for a service. One that cannot be reached at the start is an error.
+// withBackends opens the database and the queue for a service, and calls run. ready migrates the schema or waits for
+// it. A backend that cannot be reached at the start is an error.
 func (a *app) withBackends(ctx context.Context, log *zap.Logger, ready func(context.Context, *store.Store, *zap.Logger) error, run func(*store.Store, queue.Queue) error) error {
 	db, err := a.openStore(ctx)
 	if err != nil {
 		return unlessInterrupted(ctx, err)
 	}
 	defer db.Close()
-	// Redis is tried first, or a wrong URL would show only once the wait for the schema was over.
+	// Try Redis before ready, which may wait for long, so that a wrong URL is reported at once.
 	if err := a.pingRedis(ctx); err != nil {
 		return unlessInterrupted(ctx, err)
 	}
@@ -129,7 +131,7 @@ func awaitSchema(ctx context.Context, db *store.Store, log *zap.Logger) error {
 	})
 }
 
-// openQueue returns the queue on Redis, or with no Redis, one within this process.
+// openQueue returns the queue on Redis, or an in-memory queue if no Redis is set.
 func (a *app) openQueue(ctx context.Context, db *store.Store, log *zap.Logger) (queue.Queue, error) {
 	if a.redis == "" {
 		return queue.NewMemory(), nil
@@ -152,8 +154,8 @@ func (a *app) pingRedis(ctx context.Context) error {
 	return q.Close()
 }
 
-// awaitBackends keeps a worker with unreported results from failing at its start. They must reach the database
-// within a lease of its return, which whatever restarts the worker cannot be counted on for.
+// awaitBackends waits for Postgres and Redis if the worker's home holds unreported results. Those must be reported
+// within a lease of the database's return. If the worker exited, its supervisor might not restart it in time.
 func (a *app) awaitBackends(ctx context.Context, home string, log *zap.Logger) {
 	for told := false; dburl.IsPostgres(a.db) && worker.HasResults(home); told = true {
 		db, err := a.openStore(ctx)

@@ -15,16 +15,17 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/template"
 )
 
-// formatSettings are for every command that reads Azkaban projects or Oozie applications, or runs them.
+// formatSettings are the settings of every command that reads or runs Azkaban projects or Oozie applications.
 var formatSettings = []string{"azkaban-properties", "azkaban-types", "oozie-paths"}
 
-// withFormatSettings is for a client command that does a server's work on such projects when it has no --server.
+// withFormatSettings adds formatSettings to a client command, whose in-process API needs them when there is no
+// --server.
 func (a *app) withFormatSettings(command *cobra.Command) *cobra.Command {
 	a.declare(command.Flags(), formatSettings...)
 	return command
 }
 
-// readFormatSettings reads the settings that the formats' sites are made of.
+// readFormatSettings builds s.azkaban and s.oozie from the formats' settings.
 func (s *settings) readFormatSettings() (err error) {
 	if s.azkaban = azkaban.DefaultSite(); s.azkabanProperties != "" {
 		if s.azkaban, err = azkaban.ReadSite(s.azkabanProperties); err != nil {

@@ -15,11 +15,11 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/server"
 )
 
-// endpoint is an address that answers probes from the start, and all else once its front is open.
+// endpoint is an address that is being listened on. It answers /healthz at once, and other requests after Open.
 type endpoint struct {
 	server.StartupHandler
 	address *net.TCPAddr
-	// stop returns when the requests under way have ended. It may be called again.
+	// stop returns once the requests in progress have ended. It is safe to call twice.
 	stop func()
 }
 
@@ -42,7 +42,7 @@ func listenOn(address string, certificate *server.Certificate, log *zap.Logger) 
 	return l, nil
 }
 
-// endpoints are the addresses of a server. azkaban is nil unless that API is switched on.
+// endpoints are the addresses of a server. azkaban is nil without --azkaban-listen.
 type endpoints struct{ main, azkaban *endpoint }
 
 func (l *endpoints) stop() {
@@ -54,7 +54,7 @@ func (l *endpoints) stop() {
 	stopping.Wait()
 }
 
-// startHTTP listens on --listen and --azkaban-listen. With anyPort it takes a free port if the former is in use.
+// startHTTP listens on --listen and --azkaban-listen. With anyPort, it takes a free port if --listen is in use.
 func (a *app) startHTTP(log *zap.Logger, anyPort bool) (*endpoints, error) {
 	certificate, err := a.certificate()
 	if err := cmp.Or(err, a.keys().Check()); err != nil {

@@ -7,7 +7,7 @@ import (
 	"go.uber.org/zap/zapcore"
 )
 
-// newLogger writes lines for people to a terminal, and JSON anywhere else.
+// newLogger returns a logger that writes readable lines to a terminal, and JSON anywhere else.
 func (a *app) newLogger(level zapcore.Level) *zap.Logger {
 	config := zapcore.EncoderConfig{
 		TimeKey: "time", LevelKey: "level", MessageKey: "msg", EncodeDuration: zapcore.StringDurationEncoder,

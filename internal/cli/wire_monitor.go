@@ -14,20 +14,20 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/store"
 )
 
-// declareMonitor gives a scheduler or a worker its --listen. That is not the setting of the same name, which a server
-// on the same host may share its environment for.
+// declareMonitor adds --metrics-listen and its synonym --listen to a scheduler or a worker. This --listen is a plain
+// flag and not the setting, because TIDEWAY_LISTEN may be meant for a server on the same host.
 func (a *app) declareMonitor(command *cobra.Command) {
 	a.declare(command.Flags(), "metrics-listen")
 	command.Flags().StringVar(&a.monitorFlag, "listen", "", "the same as --metrics-listen")
 }
 
-// monitor is how a scheduler or a worker is watched. Its zero value serves and counts nothing.
+// monitor serves the probes and metrics of a scheduler or a worker. Its zero value serves and records nothing.
 type monitor struct {
 	registry *metrics.Registry
 	*endpoint
 }
 
-// withMonitor runs a part, and listens for its probes and metrics from the start if an address was given.
+// withMonitor calls run with a monitor, which is already listening if an address was given.
 func (a *app) withMonitor(log *zap.Logger, run func(*monitor) error) error {
 	address := cmp.Or(a.monitorFlag, a.metricsListen)
 	if address == "" {
@@ -42,14 +42,14 @@ func (a *app) withMonitor(log *zap.Logger, run func(*monitor) error) error {
 	return run(&monitor{registry: metrics.New(), endpoint: l})
 }
 
-// openMonitor ends the start of a part. With vitals its metrics include the figures of the database.
-func (a *app) openMonitor(m *monitor, db *store.Store, log *zap.Logger, vitals bool) {
+// openMonitor marks a service as started. With withSnapshot, /metrics includes the counts from the database.
+func (a *app) openMonitor(m *monitor, db *store.Store, log *zap.Logger, withSnapshot bool) {
 	if m.registry == nil {
 		return
 	}
 	o := a.newOps(db)
 	served := server.Monitor{Metrics: m.registry, Log: log, Ready: func(ctx context.Context) error { return cmp.Or(o.Cluster.Ready(ctx), a.pingRedis(ctx)) }}
-	if vitals {
+	if withSnapshot {
 		served.Snapshot = func(ctx context.Context) (*metrics.Snapshot, error) {
 			return o.Cluster.Metrics(ops.WithActor(ctx, localActor()))
 		}

@@ -11,17 +11,17 @@ import (
 
 var errInterrupted = errors.New("interrupted")
 
-// onSignals returns a context that ends when the process is told to stop. If the first signal is one of gentle, it
-// closes drain instead, and the second ends the context.
+// onSignals returns a context that ends on SIGINT, SIGTERM or SIGHUP. If the first signal is one of gentle, it only
+// closes drain, and the next signal ends the context.
 func onSignals(ctx context.Context, gentle ...os.Signal) (_ context.Context, drain <-chan struct{}, release func()) {
 	ctx, stop := context.WithCancelCause(ctx)
 	signals, draining := make(chan os.Signal, 2), make(chan struct{})
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	// Under nohup a hang-up is to be ignored.
+	// Under nohup SIGHUP is ignored, and must stay so.
 	if !signal.Ignored(syscall.SIGHUP) {
 		signal.Notify(signals, syscall.SIGHUP)
 	}
-	// A reader of the output that has gone must not end the process while it has tasks.
+	// Catch SIGPIPE, so that a closed pipe on stdout or stderr does not kill a process that has running tasks.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
 		for first := true; ctx.Err() == nil; first = false {
@@ -42,7 +42,7 @@ func onSignals(ctx context.Context, gentle ...os.Signal) (_ context.Context, dra
 	}
 }
 
-// unlessInterrupted makes a signal during start-up a clean stop.
+// unlessInterrupted drops err if a signal ended ctx, so that stopping during start-up is a clean exit.
 func unlessInterrupted(ctx context.Context, err error) error {
 	if errors.Is(context.Cause(ctx), errInterrupted) {
 		return nil
