@@ -60,7 +60,9 @@ type DagVersion struct {
 	Hash  Hash `gorm:"primaryKey"`
 	DagID DagID
 	// Format numbers the layout of Compiled.
-	Format   int
+	Format int
+	// CompilerFormat is the newest format that the compiler knew. Zero stands for that of this binary.
+	CompilerFormat int
 	Compiled JSON
 	// Source names the blob that holds the DAG file.
 	Source    Hash

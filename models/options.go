@@ -28,10 +28,17 @@ func (o *RunOptions) Equal(other *RunOptions) bool {
 // OnFailure names a policy as the DAG key on_failure does.
 type OnFailure string
 
+// The failure policies say what becomes of a run's other tasks once one has failed. Teardown tasks run under each.
+const (
+	FinishPossible OnFailure = "finish_possible"
+	FinishRunning  OnFailure = "finish_running"
+	CancelOthers   OnFailure = "cancel"
+)
+
 // Concurrency says how a run goes with the other open runs of its DAG.
 type Concurrency string
 
-// The choices of concurrency. The last three follow the earlier runs that have started, whatever their results are.
+// The choices of concurrency. Those named Behind follow the earlier runs that have started, whatever their results are.
 const (
 	SideBySide Concurrency = ""
 	// SkipIfOpen makes no run while another is open.
@@ -42,6 +49,8 @@ const (
 	BehindChildren Concurrency = "behind_children"
 	// BehindRun has it wait for all tasks there.
 	BehindRun Concurrency = "behind_run"
+	// KeepLatest cancels the older ticks that still wait. Only the DAG key overlap can choose it.
+	KeepLatest Concurrency = "latest"
 )
 
 // TimeLimit says how soon after its start a run, or one of its tasks, must have ended. It is broken at most once.

@@ -15,7 +15,9 @@ import (
 )
 
 // failureActions maps what a request may ask for to our policies.
-var failureActions = map[string]models.OnFailure{"finishCurrent": "finish_running", "cancelImmediately": "cancel", "finishPossible": "finish_possible"}
+var failureActions = map[string]models.OnFailure{
+	"finishCurrent": models.FinishRunning, "cancelImmediately": models.CancelOthers, "finishPossible": models.FinishPossible,
+}
 
 // pipelineLevels has level 1 first.
 var pipelineLevels = []models.Concurrency{models.BehindTask, models.BehindChildren, models.BehindRun}
@@ -161,8 +163,8 @@ func executionOptions(graph *dag.Graph, chosen ops.Trigger) object {
 	failure, ownFailure := options.Emails[models.EventFailure]
 	first, ownFirst := options.Emails[models.EventFirstFailure]
 	described := object{
-		"failureAction": map[dag.FailurePolicy]string{
-			dag.FinishRunning: "FINISH_CURRENTLY_RUNNING", dag.CancelOthers: "CANCEL_ALL", dag.FinishPossible: "FINISH_ALL_POSSIBLE",
+		"failureAction": map[models.OnFailure]string{
+			models.FinishRunning: "FINISH_CURRENTLY_RUNNING", models.CancelOthers: "CANCEL_ALL", models.FinishPossible: "FINISH_ALL_POSSIBLE",
 		}[graph.OnFailureOf(&models.DagRun{Options: *options})],
 		"failureActionOverridden": options.OnFailure != "" && azkaban.SetsFailureAction(graph),
 		"successEmails":           append([]string{}, success...), "successEmailsOverridden": ownSuccess,

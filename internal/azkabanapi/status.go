@@ -3,7 +3,6 @@ package azkabanapi
 import (
 	"slices"
 
-	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -36,7 +35,7 @@ func flowStatus(run *ops.RunRecord) status {
 		// So does Azkaban close a run that is cancelled in its queue.
 		return failed
 	case run.State == models.RunCancelled,
-		run.State == models.RunFailed && run.Graph.OnFailureOf(&models.DagRun{Options: run.Options}) == dag.CancelOthers:
+		run.State == models.RunFailed && run.Graph.OnFailureOf(&models.DagRun{Options: run.Options}) == models.CancelOthers:
 		return killed
 	case run.State == models.RunFailed && onlyKillsFailed(run):
 		return killed

@@ -26,10 +26,10 @@ type DAG struct {
 	Start, End                    time.Time
 	Catchup                       Verbatim
 	Paused                        bool
-	Overlap                       dag.Overlap
+	Overlap                       models.Concurrency
 	MaxActiveRuns, MaxActiveTasks int
 	Timeout                       time.Duration
-	OnFailure                     dag.FailurePolicy
+	OnFailure                     models.OnFailure
 	Sticky                        bool
 	Params                        map[string]Param
 	Mails                         []Mail

@@ -1,10 +1,7 @@
 package dag
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -18,19 +15,6 @@ type Env []EnvEntry
 type EnvEntry struct {
 	Name  string `json:"name"`
 	Value Expr   `json:"value"`
-}
-
-// UnmarshalJSON also reads the object of format 1, in which no value was made of another.
-func (e *Env) UnmarshalJSON(text []byte) error {
-	if !bytes.HasPrefix(text, []byte("{")) {
-		return json.Unmarshal(text, (*[]EnvEntry)(e))
-	}
-	var byName map[string]Expr
-	err := json.Unmarshal(text, &byName)
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		*e = append(*e, EnvEntry{name, byName[name]})
-	}
-	return err
 }
 
 // TaskVariables returns the variables that tell a process which task it is, and are the same on any worker.

@@ -75,7 +75,7 @@ type Target struct {
 	ID   models.DagID  `json:"id"`
 	Task models.TaskID `json:"task,omitempty"`
 	// Offset is added to the waiting run's dates, in its DAG's zone.
-	Offset timetable.CalendarDuration `json:"offset,omitzero"`
+	Offset timetable.CalendarDuration `json:"calendar_offset,omitzero"`
 	Match  Match                      `json:"match,omitempty"`
 	// FailFast fails the wait when the target has failed.
 	FailFast  bool      `json:"fail_fast,omitempty"`
@@ -129,20 +129,7 @@ type SubDag struct {
 	Params map[string]Expr `json:"params,omitempty"`
 	// Whole, in place of Params, gives anything that encodes as the object of them.
 	ParamsObject Expr `json:"whole,omitzero"`
-	// RetryInNewRun has an automatic retry start a new run. Otherwise it reopens the run that failed.
-	RetryInNewRun bool `json:"afresh,omitempty"`
 }
-
-// Block is a task that is made of others in the same run: those that name it under Within. They start once it has,
-// and it ends with them, giving the outputs of those that nothing depends on. Their ids begin with its own and
-// MemberSeparator.
-type Block struct {
-	// Name is what its format calls the graph that the members were taken from.
-	Name string `json:"name,omitempty"`
-}
-
-// MemberSeparator is in no id that a user can choose.
-const MemberSeparator = ":"
 
 // Case is one branch of a switch. The planner follows the first whose If is true or absent.
 type Case struct {

@@ -39,15 +39,6 @@ type Param struct {
 	Pattern string `json:"pattern,omitempty"`
 }
 
-// OptionParams names parameters that stand for options of a run, in a format whose users know them so.
-type OptionParams struct {
-	MaxActiveTasks string `json:"max_active_tasks,omitempty"`
-	Worker         string `json:"worker,omitempty"`
-	// Priority is counted from UsualPriority.
-	Priority      string `json:"priority,omitempty"`
-	UsualPriority int    `json:"usual_priority,omitempty"`
-}
-
 // Accept checks value and returns it in the parameter's type. Text is read as that type, since a
 // command line has nothing else.
 func (p Param) Accept(value Value) (Value, error) {

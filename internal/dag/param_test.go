@@ -32,8 +32,3 @@ parameter ticket must match ^OPS-, which the text "7" does not
 parameter list must be a JSON list, not the text "a,b"
 DAG d has no parameter "regoin": did you mean "region"?`)
 }
-
-func TestANewerFormatIsNotMisread(t *testing.T) {
-	_, err := Decode(`{"format":99,"tasks":"of another shape"}`)
-	assert.Equal(t, NewerFormatError{Format: 99}, err)
-}

@@ -14,39 +14,19 @@ const MaxItems = 100_000
 
 // Task is one step of a DAG. Its Kind follows from which of its fields are set.
 type Task struct {
-	ID models.TaskID `json:"id"`
-	// Name is what its format calls the task, if that cannot be an id.
-	Name string `json:"name,omitempty"`
-	// Type is what its format calls this sort of task.
-	Type        string `json:"type,omitempty"`
-	Description string `json:"description,omitempty"`
+	ID          models.TaskID `json:"id"`
+	Description string        `json:"description,omitempty"`
 	// Group only gathers tasks for display.
 	Group string `json:"group,omitempty"`
-	// Within names the block that the task is a member of. Edges join only members of one block, or of none.
-	Within models.TaskID `json:"within,omitempty"`
 
 	Upstream []Edge      `json:"upstream,omitempty"`
 	Rule     TriggerRule `json:"rule,omitempty"`
-	// Quorum, when set, replaces Rule: the task runs once so many edges are taken, and is skipped
-	// once that is out of reach.
-	Quorum int `json:"quorum,omitempty"`
-	// Teardown, when set, replaces Rule too.
+	// Teardown, when set, replaces Rule.
 	Teardown *Teardown `json:"teardown,omitempty"`
 	// If is evaluated by the planner once the rule is met, for each item of a mapped task. False skips the task.
 	If            Expr `json:"if,omitzero"`
 	DependsOnPast bool `json:"depends_on_past,omitempty"`
 	AllowFailure  bool `json:"allow_failure,omitempty"`
-	// FailureHandled keeps a failure from counting against the run. Unlike an allowed one, the tasks behind see it.
-	FailureHandled bool `json:"failure_handled,omitempty"`
-	// AwaitAllUpstreams decides nothing until every upstream has finished. A run that skips the task then does so whatever
-	// their results are.
-	AwaitAllUpstreams bool `json:"await_all,omitempty"`
-	// CancelIfUnmet cancels the task where its rule or its If would skip it. That decides the run's result only if
-	// nothing depends on the task.
-	CancelIfUnmet bool `json:"cancel_unmet,omitempty"`
-	// Precondition has the task go on while its run is queued, and takes none of MaxActiveRuns. The run starts once its gates
-	// have finished. All other tasks must lie behind them.
-	Precondition bool `json:"gate,omitempty"`
 
 	// ForEach is evaluated by the planner, and gives a list. The task runs once for each element.
 	ForEach     Expr `json:"for_each,omitzero"`
@@ -60,9 +40,8 @@ type Task struct {
 	SubDag   *SubDag   `json:"sub_dag,omitempty"`
 	Switch   []Case    `json:"switch,omitempty"`
 	End      *End      `json:"end,omitempty"`
-	Block    *Block    `json:"block,omitempty"`
 
-	Env Env `json:"env,omitempty"`
+	Env Env `json:"env_list,omitempty"`
 	// Cwd is absolute, or relative to the attempt's copy of the DAG's folder.
 	Cwd Expr `json:"cwd,omitzero"`
 	// RunAs names a user of the worker's host.
@@ -73,8 +52,6 @@ type Task struct {
 	Notify    []Notify           `json:"notify,omitempty"`
 
 	Retry Retry `json:"retry,omitzero"`
-	// RetryAs, if set, gives the Retry for failures, where that depends on the run. The planner evaluates it.
-	RetryExpr Expr `json:"retry_as,omitzero"`
 	// Timeout is per attempt.
 	Timeout time.Duration `json:"timeout,omitempty"`
 
@@ -84,6 +61,8 @@ type Task struct {
 	Queue    models.QueueName   `json:"queue,omitempty"`
 	// MaxActive is counted across the runs of the DAG.
 	MaxActive int `json:"max_active,omitempty"`
+
+	ForeignTask
 }
 
 // Mapped reports whether the task runs once for each element of a list.

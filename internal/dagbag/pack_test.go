@@ -93,7 +93,7 @@ func TestUploadOfAnEarlierReleaseIsCompiledAgain(t *testing.T) {
 		publications, err := readArchive(t, s, "p", content).Stage(t.Context(), models.Blob{Hash: upload.Archive, Content: content})
 		require.NoError(t, err)
 		current := publications[0].Version.Hash
-		publications[0].Version.Hash, publications[0].Version.Format = "earlier", dag.CurrentFormat-1
+		publications[0].Version.Hash, publications[0].Version.CompilerFormat = "earlier", dag.CurrentFormat-1
 		require.NoError(t, s.Projects.Deploy(t.Context(), upload, publications, nil))
 
 		row := start(t, s, folderOf(t, nil)).rows()["p.a"]
@@ -105,7 +105,7 @@ func TestFolderOfAnEarlierReleaseIsCompiledAgain(t *testing.T) {
 	s, exec := withSQL(t)
 	r := start(t, s, folderOf(t, files{"a.yaml": catchingUp}))
 	before := r.rows()["a"]
-	exec("INSERT INTO dag_versions SELECT 'earlier', dag_id, 1, compiled, source, created_at FROM dag_versions")
+	exec("INSERT INTO dag_versions SELECT 'earlier', dag_id, 1, compiled, source, created_at, 1 FROM dag_versions")
 	exec("UPDATE dags SET version = 'earlier'")
 	r.now = r.now.AddDate(0, 0, 1)
 	r.restart()

@@ -18,7 +18,7 @@ type dagState struct {
 	// started holds the runs that count towards max_active_runs, and runQueue holds the runs that wait to be started.
 	started  map[models.RunKey]*run
 	runQueue indexedHeap[*run, byStartOrder]
-	// awaitingPreconditions holds the runs that are not in runQueue yet, because their gates have not finished.
+	// awaitingPreconditions holds the runs that are not in runQueue yet, because their preconditions have not finished.
 	awaitingPreconditions map[models.RunKey]*run
 	// regularRuns counts the open runs that belong to no backfill and are no sub-DAG.
 	regularRuns int

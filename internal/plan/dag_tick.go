@@ -5,7 +5,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -96,7 +95,7 @@ func (d *dagState) reasonToDropTick(planned int) string {
 		return "a run was open, and the schedule's concurrency is skip"
 	case d.Graph.MaxActiveRuns == 0:
 		return ""
-	case waiting >= 0 && d.Graph.Overlap == dag.OverlapSkip:
+	case waiting >= 0 && d.Graph.Overlap == models.SkipIfOpen:
 		return "max_active_runs were open, and overlap is skip"
 	case waiting >= maxWaitingRuns:
 		return fmt.Sprintf("%d runs were waiting for max_active_runs", maxWaitingRuns)
@@ -108,11 +107,11 @@ func (d *dagState) reasonToDropTick(planned int) string {
 // runsAllowed is how many more runs a catch-up or an asset update may create. That is as many as can start at once,
 // unless the DAG sets a length for its queue of runs.
 func (d *dagState) runsAllowed() int {
-	switch line := d.Graph.RunQueue; {
-	case line.Length > 0 && line.NewestFirst:
-		return max(0, min(line.Length-len(d.awaitingPreconditions), maxWaitingRuns-d.regularRuns))
-	case line.Length > 0:
-		return max(0, line.Length-len(d.awaitingPreconditions)-len(d.runQueue.elements))
+	switch queue := d.Graph.RunQueue; {
+	case queue.Length > 0 && queue.NewestFirst:
+		return max(0, min(queue.Length-len(d.awaitingPreconditions), maxWaitingRuns-d.regularRuns))
+	case queue.Length > 0:
+		return max(0, queue.Length-len(d.awaitingPreconditions)-len(d.runQueue.elements))
 	case d.Graph.MaxActiveRuns == 0:
 		return math.MaxInt
 	default:

@@ -26,9 +26,9 @@ type run struct {
 
 	// unfinished counts the unfinished tasks, open the open attempts, and active the attempts for which Active is true.
 	unfinished, open, active int
-	// preconditionsLeft counts the unfinished tasks that are gates.
+	// preconditionsLeft counts the unfinished tasks that must finish before the run can start.
 	preconditionsLeft int
-	// limits are worked out when first needed.
+	// limits are the time limits of the run, which are evaluated when they are first needed.
 	limits []timeLimit
 	// outputSize is the size in bytes of the outputs of all finished task instances.
 	outputSize int
@@ -156,9 +156,9 @@ func (s *State) stopRunIfDue(r *run) {
 		s.stopRun(r, models.RunCancelled, reason)
 	} else if r.row.StartedAt != nil && timeout > 0 && s.reached(r, r.row.StartedAt.Add(timeout)) {
 		s.stopRun(r, models.RunFailed, "the run timed out after "+timetable.FormatDuration(timeout))
-	} else if patience := r.graph.RunQueue.StartWithin; patience > 0 && r.isUntouchedTick() && s.reached(r, r.row.IntervalEnd.Add(patience)) {
-		s.stopRun(r, models.RunCancelled, "the run had not started "+timetable.FormatDuration(patience)+" after its time")
-	} else if r.failure != nil && r.graph.OnFailureOf(&r.row) == dag.CancelOthers {
+	} else if within := r.graph.RunQueue.StartWithin; within > 0 && r.isUntouchedTick() && s.reached(r, r.row.IntervalEnd.Add(within)) {
+		s.stopRun(r, models.RunCancelled, "the run had not started "+timetable.FormatDuration(within)+" after its time")
+	} else if r.failure != nil && r.graph.OnFailureOf(&r.row) == models.CancelOthers {
 		s.stopRun(r, models.RunFailed, r.failure.describeFailure())
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -69,7 +68,7 @@ func (s *State) startRuns(d *dagState) {
 			s.startRun(d.runQueue.pop())
 		}
 	}
-	if d.Graph.Overlap == dag.OverlapLatest {
+	if d.Graph.Overlap == models.KeepLatest {
 		s.keepLatestTick(d)
 	}
 }

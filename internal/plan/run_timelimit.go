@@ -13,106 +13,73 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// timeLimit is one of a run's options, or a promise of its DAG.
+// timeLimit is a time limit of one run, with its expressions evaluated.
 type timeLimit struct {
-	models.TimeLimit
-	// by, if set, is when it is due. Otherwise that is Seconds after the start.
-	by time.Time
-	// start is set if the subject need only have started.
-	start   bool
+	dag.TimeLimit
+	// dueAt is zero for a limit that is due Seconds after the start.
+	dueAt   time.Time
 	message string
-	// fault is why a promise cannot be worked out.
-	fault error
+	// err is why an expression could not be evaluated.
+	err error
 }
 
-// limitsOf lists them in the order that Lapsed counts in.
+// limitsOf returns the time limits of a run, and evaluates them at the first call.
 func (s *State) limitsOf(r *run) []timeLimit {
-	if r.limits != nil || len(r.tasks) == 0 {
-		return r.limits
-	}
-	for _, limit := range r.row.Options.Limits {
-		r.limits = append(r.limits, timeLimit{TimeLimit: limit})
-	}
-	// A backfill is late by its nature.
-	for i := 0; i < len(r.graph.Promises) && r.row.Backfill == 0; i++ {
-		r.limits = append(r.limits, s.workOut(r, &r.graph.Promises[i]))
+	if r.limits == nil && len(r.tasks) > 0 {
+		for _, limit := range r.graph.TimeLimitsOf(&r.row) {
+			r.limits = append(r.limits, s.evaluateLimit(r, limit))
+		}
 	}
 	return r.limits
 }
 
-func (s *State) workOut(r *run, promise *dag.Promise) timeLimit {
-	ti := &cmp.Or(r.task(promise.Task), &r.tasks[0]).whole
-	by, errBy := evaluate(s, ti, promise.By, dag.Languages.Value)
-	emails, errEmails := evaluate(s, ti, promise.Emails, dag.Languages.Text)
-	message, errMessage := s.message(ti, promise.Message)
-	limit := timeLimit{start: promise.Start, message: message}
-	if err := cmp.Or(errBy, errEmails, errMessage); err != nil {
-		limit.fault = errors.New(s.vaultOf(r).Message(err.Error()))
+func (s *State) evaluateLimit(r *run, written dag.TimeLimit) timeLimit {
+	limit := timeLimit{TimeLimit: written}
+	if limit.Due.IsZero() {
+		return limit
 	}
-	limit.by, _ = by.(time.Time)
-	allowed, _ := by.(time.Duration)
-	limit.Task, limit.Seconds = promise.Task, int(allowed/time.Second)
+	ti := &cmp.Or(r.task(limit.Task), &r.tasks[0]).whole
+	due, errDue := evaluate(s, ti, limit.Due, dag.Languages.Value)
+	emails, errEmails := evaluate(s, ti, limit.EmailsExpr, dag.Languages.Text)
+	message, errMessage := s.message(ti, limit.Message)
+	if err := cmp.Or(errDue, errEmails, errMessage); err != nil {
+		limit.err = errors.New(s.vaultOf(r).Message(err.Error()))
+	}
+	limit.dueAt, _ = due.(time.Time)
+	allowed, _ := due.(time.Duration)
+	limit.Seconds, limit.message = int(allowed/time.Second), message
 	limit.Emails = strings.Fields(strings.ReplaceAll(emails, ",", " "))
 	return limit
 }
 
-// timed is the run or the task that a time limit is about.
-type timed struct {
-	name           string
-	started, ended *time.Time
-	succeeded      bool
-	// task is nil for the run.
-	task *task
-}
-
-// timedBy returns false for a task that the run does not have, or that has finished without starting.
-func (r *run) timedBy(id models.TaskID) (timed, bool) {
-	if id == "" {
-		return timed{name: "the run", started: r.row.StartedAt, ended: r.row.EndedAt, succeeded: r.row.State == models.RunSuccess}, true
+// watchDeadline alerts, once, if a run is still open at its deadline. Unlike watchLimits, it is called before the run's
+// tasks are reviewed, so that the alert names the tasks that were unfinished.
+func (s *State) watchDeadline(r *run) {
+	if r.row.DeadlineWatch == models.DeadlineMissed {
+		return
 	}
-	t := r.task(id)
-	if t == nil {
-		return timed{}, false
+	deadline, has := r.graph.DeadlineOf(&r.row)
+	if !has {
+		return
 	}
-	row := &t.whole.row
-	subject := timed{name: "task " + string(t.ID), started: row.StartedAt, succeeded: outcomeOf(row) == models.TaskSuccess, task: t}
-	if row.State.Finished() {
-		subject.ended = row.EndedAt
-	}
-	return subject, subject.started != nil || subject.ended == nil
-}
-
-// breach says how a limit has been broken and since when, or returns "".
-func (s *State) breach(r *run, limit *timeLimit, subject timed) (cause string, due time.Time) {
-	allowed := timetable.FormatDuration(time.Duration(limit.Seconds) * time.Second)
-	goal, met, due := "end by "+DescribeTime(limit.by), subject.ended, limit.by
-	switch {
-	case limit.fault != nil:
-		return fmt.Sprintf("there is no telling when %s is due: %v", subject.name, limit.fault), s.now
-	case limit.start:
-		goal, met = "start by "+DescribeTime(due), cmp.Or(subject.started, subject.ended)
-	case due.IsZero() && subject.started == nil:
-		return "", due
-	case due.IsZero():
-		goal, due = "end within its time limit of "+allowed, subject.started.Add(time.Duration(limit.Seconds)*time.Second)
-	}
-	switch {
-	case met == nil && s.reached(r, due), met != nil && met.After(due):
-		return subject.name + " did not " + goal, due
-	case met != nil && limit.Succeed && !subject.succeeded:
-		return fmt.Sprintf("%s was to succeed within %s, and has ended otherwise", subject.name, allowed), s.now
-	default:
-		return "", due
+	switch late, waived := s.reached(r, deadline), r.row.DeadlineWatch == models.DeadlineWaived; {
+	case waived && !late:
+		s.editRun(r).DeadlineWatch = models.DeadlineWatched
+	case late && !waived:
+		s.editRun(r).DeadlineWatch = models.DeadlineMissed
+		notification := newNotification(&r.row, models.EventDeadline, r.describeDelay(), s.now)
+		notification.Attempt = r.firstTried(models.TaskRunning).lastAttempt()
+		s.planFor(r).miss(notification, deadline, r.graph.NotifyOf(&r.row))
 	}
 }
 
-// watchLimits acts, once for each, on the time limits and promises that a run has broken.
+// watchLimits acts, once for each, on the other time limits that a run has broken.
 func (s *State) watchLimits(r *run) {
 	limits := s.limitsOf(r)
 	for i := range limits {
 		limit := &limits[i]
-		subject, applies := r.timedBy(limit.Task)
-		if !applies || slices.Contains(r.row.Lapsed, i) {
+		subject, applies := r.subjectOf(limit.Task)
+		if !applies || limit.IsDeadline() || slices.Contains(r.row.Lapsed, i) {
 			continue
 		}
 		cause, due := s.breach(r, limit, subject)
@@ -135,7 +102,58 @@ func (s *State) watchLimits(r *run) {
 	}
 }
 
-// stopTask ends the open attempts of a task, its items and its members. Each counts as a failure, and may be retried.
+// limitSubject is the run or the task that a time limit is about.
+type limitSubject struct {
+	name           string
+	started, ended *time.Time
+	succeeded      bool
+	// task is nil for the run.
+	task *task
+}
+
+// subjectOf returns false for a task that the run does not have, or that has finished without starting.
+func (r *run) subjectOf(id models.TaskID) (limitSubject, bool) {
+	if id == "" {
+		return limitSubject{name: "the run", started: r.row.StartedAt, ended: r.row.EndedAt, succeeded: r.row.State == models.RunSuccess}, true
+	}
+	t := r.task(id)
+	if t == nil {
+		return limitSubject{}, false
+	}
+	row := &t.whole.row
+	subject := limitSubject{name: "task " + string(t.ID), started: row.StartedAt, succeeded: outcomeOf(row) == models.TaskSuccess, task: t}
+	if row.State.Finished() {
+		subject.ended = row.EndedAt
+	}
+	return subject, subject.started != nil || subject.ended == nil
+}
+
+// breach says how a limit has been broken and since when. The cause is empty if the limit has not been broken.
+func (s *State) breach(r *run, limit *timeLimit, subject limitSubject) (cause string, due time.Time) {
+	allowed := timetable.FormatDuration(time.Duration(limit.Seconds) * time.Second)
+	goal, met, due := "end by "+DescribeTime(limit.dueAt), subject.ended, limit.dueAt
+	switch {
+	case limit.err != nil:
+		return fmt.Sprintf("there is no telling when %s is due: %v", subject.name, limit.err), s.now
+	case limit.ToStart:
+		goal, met = "start by "+DescribeTime(due), cmp.Or(subject.started, subject.ended)
+	case due.IsZero() && subject.started == nil:
+		return "", due
+	case due.IsZero():
+		goal, due = "end within its time limit of "+allowed, subject.started.Add(time.Duration(limit.Seconds)*time.Second)
+	}
+	switch {
+	case met == nil && s.reached(r, due), met != nil && met.After(due):
+		return subject.name + " did not " + goal, due
+	case met != nil && limit.Succeed && !subject.succeeded:
+		return fmt.Sprintf("%s was to succeed within %s, and has ended otherwise", subject.name, allowed), s.now
+	default:
+		return "", due
+	}
+}
+
+// stopTask ends the open attempts of a task, its items and its members. Each attempt counts as a failure, and
+// may be retried.
 func (s *State) stopTask(t *task, reason string) {
 	for _, ti := range append([]*instance{&t.whole}, t.items...) {
 		if a := ti.attempt; a != nil && a.State.Open() && a.StopReason == "" {
@@ -146,4 +164,53 @@ func (s *State) stopTask(t *task, reason string) {
 	for _, member := range t.members {
 		s.stopTask(member, reason)
 	}
+}
+
+// miss records a broken time limit, and plans a notification for each of the rules that asks for one.
+func (a *Alerts) miss(notification models.Notification, deadline time.Time, rules []dag.Notify) {
+	notification.Deadline = new(stored(deadline))
+	a.Notifications = append(a.Notifications, copyPerRule(notification, rules)...)
+	a.Misses = append(a.Misses, models.MissedDeadline{
+		DagID: notification.DagID, RunID: notification.RunID, LogicalDate: notification.LogicalDate, Deadline: *notification.Deadline,
+	})
+}
+
+// describeDelay says how far a late run has come.
+func (r *run) describeDelay() string {
+	const shown = 5
+	switch {
+	case r.row.State == models.RunPaused:
+		return "the run is paused"
+	case r.pausedByDag():
+		return "the DAG is paused"
+	case r.awaitsRunSlot() && r.dag.Graph != nil && r.dag.full():
+		return "the run has not started, as max_active_runs are open"
+	case r.awaitsRunSlot():
+		return "the run has not started"
+	}
+	words := []string{fmt.Sprintf("%d of its %d tasks have finished", len(r.tasks)-r.unfinished, len(r.tasks))}
+	for i := 0; i < len(r.tasks) && len(words) <= shown; i++ {
+		if row := &r.tasks[i].whole.row; !row.State.Finished() && row.State != models.TaskPending {
+			words = append(words, fmt.Sprintf("%s is %s", row.TaskID, row.State))
+		}
+	}
+	return strings.Join(words, "; ")
+}
+
+// missTicks records one missed deadline for a span of ticks that get no run. It is the deadline of the first tick at
+// which the DAG was scheduled. If that deadline lies ahead, the record and its notifications wait for it in the database.
+func (s *State) missTicks(d *dagState, plan *DagPlan, span timetable.Span, reason string) {
+	tick, found := d.timetable.Next(later(d.Dag.ScheduledSince, span.First.Add(-time.Microsecond)))
+	deadline, has := d.Graph.DeadlineAfter(tick.Fire)
+	if !found || !has || tick.Fire.After(span.Last) {
+		return
+	}
+	format := func(t time.Time) string { return t.In(d.timetable.Zone()).Format(dag.TimeLayout) }
+	ticks := "the tick at " + format(tick.Fire)
+	if span.Last.After(tick.Fire) {
+		ticks = fmt.Sprintf("the ticks from %s to %s", format(tick.Fire), format(span.Last))
+	}
+	run := NewRun(&d.Dag, models.ScheduledRun, tick, "", s.now)
+	run.RunID = ""
+	plan.miss(newNotification(&run, models.EventDeadline, ticks+" got no run: "+reason, s.now), deadline, d.Graph.Notify)
 }

@@ -175,9 +175,9 @@ func failedBefore(a, b *instance) bool {
 
 func (s *State) applyFailurePolicy(r *run) {
 	switch r.graph.OnFailureOf(&r.row) {
-	case dag.CancelOthers:
+	case models.CancelOthers:
 		s.stopRun(r, models.RunFailed, r.failure.describeFailure())
-	case dag.FinishRunning:
+	case models.FinishRunning:
 		s.markAllForReview(r)
 	default:
 	}

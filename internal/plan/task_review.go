@@ -58,7 +58,7 @@ func (ti *instance) stopReason() string {
 		return r.row.Reason
 	case r.row.Ending != "":
 		return "the run has ended"
-	case r.failure != nil && r.graph.OnFailureOf(&r.row) == dag.FinishRunning && !ti.underWay():
+	case r.failure != nil && r.graph.OnFailureOf(&r.row) == models.FinishRunning && !ti.underWay():
 		return fmt.Sprintf("task %s failed, and on_failure is finish_running", r.failure.name())
 	default:
 		return ""

@@ -79,7 +79,7 @@ func TestATaskWithNoUpstreamsRunsWhateverItsRule(t *testing.T) {
 }
 
 func TestQuorum(t *testing.T) {
-	two := dag.Task{Quorum: 2}
+	two := dag.Task{ForeignTask: dag.ForeignTask{Quorum: 2}}
 	assert.Equal(t, models.TaskScheduled, fate(two, models.TaskSuccess, models.TaskSuccess, models.TaskRunning))
 	assert.Equal(t, models.TaskPending, fate(two, models.TaskSuccess, models.TaskFailed, models.TaskRunning))
 	assert.Equal(t, models.TaskSkipped, fate(two, models.TaskSkipped, models.TaskFailed, models.TaskRunning))

@@ -26,7 +26,7 @@ func (s *State) beginChild(ti *instance) error {
 		return fmt.Errorf("dag: %w", err)
 	}
 	row := s.edit(ti)
-	if ti.task.SubDag.RetryInNewRun && row.ChildRetry == models.RetryAutomatically {
+	if ti.task.RetryInNewRun && row.ChildRetry == models.RetryAutomatically {
 		row.ChildTry = 0
 	}
 	s.beginAttempt(ti, models.Attempt{

@@ -93,15 +93,15 @@ func inBatches(publications []Publication) iter.Seq[[]Publication] {
 // stored already. It skips a DAG whose id belongs to an upload.
 func (t *Term) PublishDags(ctx context.Context, publications []Publication, at time.Time) error {
 	for batch := range inBatches(sortedByID(publications)) {
-		versions, rows := make([]models.DagVersion, len(batch)), make([]models.Dag, len(batch))
+		rows := make([]models.Dag, len(batch))
 		for i := range batch {
-			versions[i], rows[i] = batch[i].Version, batch[i].row(at)
+			rows[i] = batch[i].row(at)
 		}
 		err := t.write(ctx, func(tx *gorm.DB) error {
 			if err := t.protectVersions(tx, rows); err != nil {
 				return err
 			}
-			if err := insertNew(tx, versions); err != nil {
+			if err := insertVersions(tx, batch); err != nil {
 				return err
 			}
 			return upsertWithOrigins(tx, batch, rows, at)

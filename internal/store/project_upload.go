@@ -9,6 +9,7 @@ import (
 
 	"gorm.io/gorm"
 
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -79,14 +80,14 @@ func (s Projects) Deploy(ctx context.Context, upload models.Upload, publications
 // putVersions stores compiled DAGs ahead of their publishing, and protects them from being deleted as unused.
 func (s *database) putVersions(ctx context.Context, publications []Publication) error {
 	for batch := range inBatches(publications) {
-		versions, hashes := make([]models.DagVersion, len(batch)), make([]models.Hash, len(batch))
+		hashes := make([]models.Hash, len(batch))
 		for i := range batch {
-			versions[i], hashes[i] = batch[i].Version, batch[i].Version.Hash
+			hashes[i] = batch[i].Version.Hash
 		}
 		if err := s.store.Files.protect(ctx, hashes); err != nil {
 			return err
 		}
-		if err := insertNew(s.db.WithContext(ctx), versions); err != nil {
+		if err := insertVersions(s.db.WithContext(ctx), batch); err != nil {
 			return err
 		}
 	}
@@ -150,13 +151,13 @@ func (s Projects) Delete(ctx context.Context, project models.ProjectName) error 
 	}), "delete project %s", project)
 }
 
-// OutdatedUploads returns the versions in use that have a YAML DAG whose compiled form is older than format.
+// OutdatedUploads returns the versions in use that have a YAML DAG whose compiler did not know format.
 func (s Projects) OutdatedUploads(ctx context.Context, format int) ([]models.Upload, error) {
 	var uploads []models.Upload
 	err := s.read(ctx).Raw(`
 		SELECT * FROM uploads u WHERE number = (SELECT max(number) FROM uploads WHERE project = u.project) AND project IN (
-			SELECT d.project FROM dags d JOIN dag_versions v ON v.hash = d.version WHERE d.uploaded AND NOT d.missing AND v.format < ?
-				AND (d.file LIKE '%.yaml' OR d.file LIKE '%.yml'))
+			SELECT d.project FROM dags d JOIN dag_versions v ON v.hash = d.version WHERE d.uploaded AND NOT d.missing
+				AND v.compiler_format < ? AND (d.file LIKE '%.yaml' OR d.file LIKE '%.yml'))
 		ORDER BY project`, format).Scan(&uploads).Error
 	return uploads, wrap(err, "list the uploads of an earlier release")
 }
@@ -176,6 +177,12 @@ func (t *Term) Republish(ctx context.Context, upload models.Upload, publications
 		var newest int
 		if err := tx.Raw("SELECT coalesce(max(number), 0) FROM uploads WHERE project = ?", upload.Project).Scan(&newest).Error; err != nil || newest != upload.Number {
 			return err
+		}
+		// A DAG that compiles to the same text as before keeps its version, which must not count as outdated again.
+		for _, row := range rows {
+			if err := tx.Exec("UPDATE dag_versions SET compiler_format = ? WHERE hash = ?", dag.CurrentFormat, row.Version).Error; err != nil {
+				return err
+			}
 		}
 		// A DAG that has been deleted since the upload is not published again.
 		var kept []models.DagID

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"sync"
@@ -90,4 +91,14 @@ func (s Versions) ByHash(ctx context.Context, hashes []models.Hash) (map[models.
 		versions[row.Hash] = row
 	}
 	return versions, wrap(err, "read DAG versions")
+}
+
+// insertVersions stores the versions that are not stored yet.
+func insertVersions(tx *gorm.DB, publications []Publication) error {
+	versions := make([]models.DagVersion, len(publications))
+	for i := range publications {
+		versions[i] = publications[i].Version
+		versions[i].CompilerFormat = cmp.Or(versions[i].CompilerFormat, dag.CurrentFormat)
+	}
+	return insertNew(tx, versions)
 }

@@ -1,18 +1,6 @@
 package timetable
 
-import (
-	"encoding/json"
-	"time"
-)
-
-// UnmarshalJSON also reads a number of nanoseconds, which is how compiled DAGs of format 1 hold every duration.
-func (d *CalendarDuration) UnmarshalJSON(text []byte) error {
-	type fields CalendarDuration
-	if text[0] == '{' {
-		return json.Unmarshal(text, (*fields)(d))
-	}
-	return json.Unmarshal(text, &d.Elapsed)
-}
+import "time"
 
 // Offset returns the logical date that lies d after from, in a zone. An offset that leads from one schedule's ticks to
 // another's can miss by an hour when the clocks change in between. It then returns the tick that was meant.

@@ -44,3 +44,8 @@ CREATE TABLE deleted_ticks (
 
 -- The newest format of compiled DAGs that a worker reads. Those of the first release do not set it.
 ALTER TABLE workers ADD COLUMN format integer NOT NULL DEFAULT 1;
+
+-- The newest format that the compiler of a version knew. It has no default, so a process of the first release that is
+-- still running cannot store a version, which migration 3 would miss.
+ALTER TABLE dag_versions ADD COLUMN compiler_format integer NOT NULL DEFAULT 1;
+ALTER TABLE dag_versions ALTER COLUMN compiler_format DROP DEFAULT;

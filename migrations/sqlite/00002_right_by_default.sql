@@ -44,3 +44,12 @@ CREATE TABLE deleted_ticks (
 
 -- The newest format of compiled DAGs that a worker reads. Those of the first release do not set it.
 ALTER TABLE workers ADD COLUMN format integer NOT NULL DEFAULT 1;
+
+-- The newest format that the compiler of a version knew. A new row must set it, so a process of the first release that
+-- is still running cannot store a version, which migration 3 would miss.
+ALTER TABLE dag_versions ADD COLUMN compiler_format integer;
+UPDATE dag_versions SET compiler_format = 1;
+-- +goose StatementBegin
+CREATE TRIGGER dag_versions_need_compiler_format BEFORE INSERT ON dag_versions WHEN NEW.compiler_format IS NULL
+BEGIN SELECT RAISE(ABORT, 'the database is newer than this binary: upgrade tideway'); END;
+-- +goose StatementEnd

@@ -1,6 +1,7 @@
 package fromazkaban
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -143,7 +144,7 @@ func (f *flowTranslator) embed(n *node, problem *dag.Problem) {
 	f.addNodes(f.flows[n.FlowID], inner)
 	n.task.DependsOn, n.task.Rule = nil, ""
 	var unharmed []string
-	absorbs := f.OnFailure == dag.FinishPossible && slices.ContainsFunc(inner.Nodes, hasMacro)
+	absorbs := cmp.Or(f.OnFailure, models.FinishPossible) == models.FinishPossible && slices.ContainsFunc(inner.Nodes, hasMacro)
 	for _, name := range slices.Sorted(maps.Keys(inner.nodes)) {
 		switch member := inner.nodes[name]; {
 		case len(inner.children[name]) == 0:

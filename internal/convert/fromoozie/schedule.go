@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
-	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 const (
@@ -47,9 +47,9 @@ func (t *coordinatorTranslator) setSchedule() {
 	t.moveTo(t.Root.Child("controls").Child("execution"))
 	switch t.Coordinator.Controls.Execution {
 	case coordinator.LastOnly:
-		out.Catchup, out.Overlap = "latest", dag.OverlapLatest
+		out.Catchup, out.Overlap = "latest", models.KeepLatest
 	case coordinator.None:
-		out.Catchup, out.Overlap = "", dag.OverlapSkip
+		out.Catchup, out.Overlap = "", models.SkipIfOpen
 	case coordinator.LIFO:
 		t.notef(convert.Changed, "LIFO has no counterpart: the oldest run now goes first")
 	default:

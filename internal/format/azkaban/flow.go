@@ -44,12 +44,15 @@ type flowCompiler struct {
 
 func (c *projectCompiler) compile(flow *project.Flow) dag.Definition {
 	d := &flowCompiler{projectCompiler: c, root: flow, sources: map[string]bool{}, needsWorker: map[string]bool{}, DAG: &dag.DAG{
-		Format: dag.CurrentFormat, ID: DagID(c.files.Name, flow.ID), Syntax: Syntax, Name: flow.ID,
-		Schedule: c.scheduleOf(flow), Overlap: dag.OverlapSkip, Sticky: true, OnFailure: failurePolicy(flow.FailureAction),
+		ID: DagID(c.files.Name, flow.ID), Syntax: Syntax,
+		Schedule: c.scheduleOf(flow), Overlap: models.SkipIfOpen, Sticky: true, OnFailure: failurePolicy(flow.FailureAction),
 		MaxActiveRuns: c.site.MaxConcurrentRuns, MaxActiveTasks: c.site.MaxConcurrentJobs, Timeout: c.site.MaxRunTime,
-		Params: paramsOf(flow), OpenParams: true, Notify: c.mailRules(flow), Tasks: []dag.Task{},
-		OptionParams: dag.OptionParams{MaxActiveTasks: threadsParameter, Worker: executorParameter, Priority: priorityParameter, UsualPriority: defaultPriority},
-		Tables:       map[string]map[string]string{uploadTable: c.describeUpload()},
+		Params: paramsOf(flow), Notify: c.mailRules(flow), Tasks: []dag.Task{},
+		ForeignDAG: dag.ForeignDAG{
+			Name: flow.ID, OpenParams: true,
+			OptionParams: dag.OptionParams{MaxActiveTasks: threadsParameter, Worker: executorParameter, Priority: priorityParameter, UsualPriority: defaultPriority},
+			Tables:       map[string]map[string]string{uploadTable: c.describeUpload()},
+		},
 	}}
 	// Tideway does not wait for trigger dependencies, so the schedule would start the flow before its data is there.
 	d.Paused = flow.Trigger != nil && flow.Trigger.HasDependencies
@@ -58,14 +61,14 @@ func (c *projectCompiler) compile(flow *project.Flow) dag.Definition {
 	return dag.Definition{DAG: d.DAG, At: flow.At, Sources: slices.Sorted(maps.Keys(d.sources))}
 }
 
-func failurePolicy(action project.FailureAction) dag.FailurePolicy {
+func failurePolicy(action project.FailureAction) models.OnFailure {
 	switch action {
 	case project.CancelAll:
-		return dag.CancelOthers
+		return models.CancelOthers
 	case project.FinishPossible:
-		return dag.FinishPossible
+		return ""
 	default:
-		return dag.FinishRunning
+		return models.FinishRunning
 	}
 }
 

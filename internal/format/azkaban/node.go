@@ -57,7 +57,7 @@ func (f *flowCompiler) addNodes(flow *project.Flow, outer *nestedNode) {
 }
 
 func (f *flowCompiler) newTask(n *nestedNode) dag.Task {
-	task := dag.Task{ID: n.id, Type: n.Type, AwaitAllUpstreams: true, CancelIfUnmet: true}
+	task := dag.Task{ID: n.id, ForeignTask: dag.ForeignTask{Type: n.Type, AwaitAllUpstreams: true, CancelIfUnmet: true}}
 	if dag.Spell(n.Name) != n.Name {
 		task.Name = n.Name
 	}

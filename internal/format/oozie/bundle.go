@@ -60,5 +60,7 @@ func waitForKickOff(d *dag.DAG, kickOff time.Time) {
 		return
 	}
 	d.Tasks[0].Upstream = []dag.Edge{{From: kickOffTask}}
-	d.Tasks = slices.Insert(d.Tasks, 0, dag.Task{ID: kickOffTask, Precondition: true, Wait: &dag.Wait{Until: dag.Literal(kickOff.Format(time.RFC3339))}})
+	d.Tasks = slices.Insert(d.Tasks, 0, dag.Task{
+		ID: kickOffTask, ForeignTask: dag.ForeignTask{Precondition: true}, Wait: &dag.Wait{Until: dag.Literal(kickOff.Format(time.RFC3339))},
+	})
 }

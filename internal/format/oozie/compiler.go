@@ -160,7 +160,7 @@ func (p *projectCompiler) add(d *dag.DAG, at dag.Position, submitted bool, sourc
 	if err := dag.CheckName(string(d.ID)); err != nil {
 		p.report.Errorf(at, "", "the DAG needs an id: %v", err)
 	}
-	d.Format, d.Syntax, d.OpenParams = dag.CurrentFormat, Syntax, true
+	d.Syntax, d.OpenParams = Syntax, true
 	sources = slices.DeleteFunc(sources, func(file string) bool { return !p.has(file) })
 	p.compiled = append(p.compiled, dag.Definition{DAG: d, At: at, Main: submitted, Sources: slices.Compact(slices.Sorted(slices.Values(sources)))})
 }

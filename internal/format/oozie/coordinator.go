@@ -56,20 +56,23 @@ func (p *projectCompiler) compileCoordinator(d *document, a *application, name s
 	}
 	c.Name = cmp.Or(name, c.Name)
 	compiled = &dag.DAG{
-		Description: c.Name, Schedule: c.Schedule, OnFailure: dag.CancelOthers, Tables: a.tables(),
+		Description: c.Name, Schedule: c.Schedule, OnFailure: models.CancelOthers, ForeignDAG: dag.ForeignDAG{Tables: a.tables()},
 		Notify: notificationRule(coordinatorURL, models.EventStart, models.EventSuccess, models.EventFailure, models.EventCancel),
 	}
 	applyControls(compiled, c)
 	declareURLs(compiled, a, coordinatorURL)
 	storeJSON(compiled, definitionTable, "", c)
-	p.addPromises(compiled, "", c.SLA)
+	p.addTimeLimits(compiled, "", c.SLA)
 	p.listWorkflows(compiled)
 	source := d.root.At.String()
-	call := dag.Task{ID: workflowTask, Type: "workflow", SubDag: &dag.SubDag{
+	call := dag.Task{ID: workflowTask, ForeignTask: dag.ForeignTask{Type: "workflow"}, SubDag: &dag.SubDag{
 		ID: dag.Expr{Language: childDagLanguage, Source: c.AppPath}, ParamsObject: dag.Expr{Language: childPropertiesLanguage, Source: source},
 	}}
 	if len(c.Inputs) > 0 {
-		wait := dag.Task{ID: inputsTask, Type: "inputs", Precondition: true, Timeout: max(c.Controls.Timeout, time.Minute), Wait: &dag.Wait{Every: p.pollInterval(c, a)}}
+		wait := dag.Task{
+			ID: inputsTask, ForeignTask: dag.ForeignTask{Type: "inputs", Precondition: true},
+			Timeout: max(c.Controls.Timeout, time.Minute), Wait: &dag.Wait{Every: p.pollInterval(c, a)},
+		}
 		onWorker(&wait, inputsStep, dag.Expr{Language: inputsLanguage, Source: source})
 		compiled.Tasks, call.Upstream = []dag.Task{wait}, []dag.Edge{{From: inputsTask}}
 	}
@@ -89,7 +92,7 @@ func applyControls(d *dag.DAG, c *coordinator.Coordinator) {
 	case coordinator.LIFO:
 		d.RunQueue = dag.RunQueue{Length: c.Controls.Throttle, NewestFirst: true}
 	case coordinator.LastOnly:
-		d.Schedule.Catchup, d.Overlap = timetable.CatchupLatest, dag.OverlapLatest
+		d.Schedule.Catchup, d.Overlap = timetable.CatchupLatest, models.KeepLatest
 	case coordinator.None:
 		d.Schedule.Catchup, d.RunQueue.StartWithin = timetable.CatchupNone, time.Minute
 	default:

@@ -99,7 +99,7 @@ func onWorker(task *dag.Task, name dag.StepName, input dag.Expr) {
 
 // insertLookup adds a lookup task before task, and moves task's incoming edges to it.
 func (w *workflowCompiler) insertLookup(task *dag.Task, input dag.Expr) {
-	before := dag.Task{ID: task.ID + lookupSuffix, Type: "lookup", Upstream: task.Upstream, Quorum: task.Quorum}
+	before := dag.Task{ID: task.ID + lookupSuffix, Upstream: task.Upstream, ForeignTask: dag.ForeignTask{Type: "lookup", Quorum: task.Quorum}}
 	onWorker(&before, lookupStep, input)
 	task.Upstream, task.Quorum = []dag.Edge{{From: before.ID, When: dag.OnSuccess}}, 1
 	w.Tasks, w.lookupTasks[task.ID] = append(w.Tasks, before), before.ID
@@ -130,12 +130,12 @@ func (w *workflowCompiler) setAction(task *dag.Task, stored *storedNode, node *w
 			w.report.Errorf(node.At, "E0701", "%v", err)
 		}
 	}
-	w.addPromises(w.DAG, task.ID, node.SLA)
+	w.addTimeLimits(w.DAG, task.ID, node.SLA)
 	if node.Type == subWorkflowType {
 		task.SubDag = &dag.SubDag{
 			ID: dag.Expr{Language: childDagLanguage, Source: node.Body.TextOf("app-path")}, ParamsObject: dag.Expr{Language: childPropertiesLanguage, Source: source},
-			RetryInNewRun: true,
 		}
+		task.RetryInNewRun = true
 		w.listWorkflows(w.DAG)
 		return
 	}

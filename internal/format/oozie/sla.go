@@ -30,8 +30,8 @@ const (
 	askMessage = "message"
 )
 
-// addPromises compiles the <sla:info> of a task, or of the whole definition if id is "". info may be nil.
-func (p *projectCompiler) addPromises(d *dag.DAG, id models.TaskID, info *xmltree.Element) {
+// addTimeLimits compiles the <sla:info> of a task, or of the whole definition if id is "". info may be nil.
+func (p *projectCompiler) addTimeLimits(d *dag.DAG, id models.TaskID, info *xmltree.Element) {
 	if info == nil {
 		return
 	}
@@ -40,7 +40,10 @@ func (p *projectCompiler) addPromises(d *dag.DAG, id models.TaskID, info *xmltre
 		ask := func(what string) dag.Expr {
 			return dag.Expr{Language: slaLanguage, Source: strings.Join([]string{what, limit.Name, string(id)}, " ")}
 		}
-		d.Promises = append(d.Promises, dag.Promise{Task: id, Start: limit.Name == shouldStart, By: ask(askDue), Emails: ask(askEmails), Message: ask(askMessage)})
+		d.TimeLimits = append(d.TimeLimits, dag.TimeLimit{
+			TimeLimit: models.TimeLimit{Task: id}, ToStart: limit.Name == shouldStart,
+			Due: ask(askDue), EmailsExpr: ask(askEmails), Message: ask(askMessage),
+		})
 	}
 	if events := info.Child("alert-events"); events != nil && strings.Contains(strings.ToLower(events.Text), "_met") {
 		p.report.Warnf(events.At, "only misses are mailed: remove the events that end in _met")

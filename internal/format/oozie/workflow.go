@@ -44,14 +44,15 @@ func (p *projectCompiler) addWorkflow(d *document) {
 	}
 	d.flow = flow
 	w := &workflowCompiler{projectCompiler: p, flow: flow, properties: static, edges: edgesOf(flow), DAG: &dag.DAG{
-		ID: dagID(p.files.Name, d.path), Name: nameOf(d.path), Description: flow.Name, MustReachEnd: true, Tables: a.tables(),
-		Notify: notificationRule(workflowURL, models.EventStart, models.EventSuccess, models.EventFailure, models.EventCancel),
+		ID: dagID(p.files.Name, d.path), Description: flow.Name,
+		ForeignDAG: dag.ForeignDAG{Name: nameOf(d.path), MustReachEnd: true, Tables: a.tables()},
+		Notify:     notificationRule(workflowURL, models.EventStart, models.EventSuccess, models.EventFailure, models.EventCancel),
 	}}
 	w.lookupTasks, w.functions = map[models.TaskID]models.TaskID{}, new(el.WorkflowJob).Env(fileFunctions(nil)).Functions
 	w.declareParameters(submitted && p.files.Named && p.Given != nil)
 	declareURLs(w.DAG, a, workflowURL, actionURL)
 	storeJSON(w.DAG, definitionTable, "", storedWorkflow{Name: flow.Name, Global: flow.Global})
-	p.addPromises(w.DAG, "", flow.SLA)
+	p.addTimeLimits(w.DAG, "", flow.SLA)
 	for _, node := range flow.Nodes {
 		if node.Reachable && node.Kind != workflow.Start {
 			w.addNode(node)
@@ -109,7 +110,8 @@ func edgesOf(flow *workflow.Workflow) map[string][]dag.Edge {
 }
 
 func (w *workflowCompiler) newTask(node *workflow.Node) dag.Task {
-	task := dag.Task{ID: models.TaskID(node.Name), Type: cmp.Or(node.Type, string(node.Kind)), Upstream: w.edges[node.Name]}
+	task := dag.Task{ID: models.TaskID(node.Name), Upstream: w.edges[node.Name]}
+	task.Type = cmp.Or(node.Type, string(node.Kind))
 	if len(task.Upstream) > 0 {
 		task.Quorum = max(1, node.Paths)
 	}

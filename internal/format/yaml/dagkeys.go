@@ -29,7 +29,7 @@ type draft struct {
 
 func newDAG(id models.DagID) *dag.DAG {
 	return &dag.DAG{
-		Format: dag.CurrentFormat, Syntax: "yaml", ID: id,
+		Syntax: "yaml", ID: id,
 		Schedule: timetable.Spec{Seed: string(id)}, MaxActiveRuns: defaultMaxActiveRuns,
 	}
 }
@@ -73,16 +73,16 @@ var dagKeys = newTable("a DAG", strayInDAG,
 		func(d *draft, v int) { d.DAG.MaxActiveTasks = v }).elsewhere("concurrency"),
 	define("timeout", "How long a run may take.", period,
 		func(d *draft, v time.Duration) { d.DAG.Timeout = v }).elsewhere("dagrun_timeout"),
-	define("overlap", "What becomes of a tick while max_active_runs are open.", oneOf([]choice[dag.Overlap]{
-		{"queue", dag.OverlapQueue}, {"skip", dag.OverlapSkip}, {"latest", dag.OverlapLatest},
-	}), func(d *draft, v dag.Overlap) { d.DAG.Overlap = v }),
-	define("on_failure", "What becomes of the other tasks once one has failed.", oneOf([]choice[dag.FailurePolicy]{
-		{"finish_possible", dag.FinishPossible}, {"finish_running", dag.FinishRunning}, {"cancel", dag.CancelOthers},
-	}), func(d *draft, v dag.FailurePolicy) { d.DAG.OnFailure = v }),
+	define("overlap", "What becomes of a tick while max_active_runs are open.", oneOf([]choice[models.Concurrency]{
+		{"queue", models.SideBySide}, {"skip", models.SkipIfOpen}, {"latest", models.KeepLatest},
+	}), func(d *draft, v models.Concurrency) { d.DAG.Overlap = v }),
+	define("on_failure", "What becomes of the other tasks once one has failed.", oneOf([]choice[models.OnFailure]{
+		{"finish_possible", ""}, {"finish_running", models.FinishRunning}, {"cancel", models.CancelOthers},
+	}), func(d *draft, v models.OnFailure) { d.DAG.OnFailure = v }),
 	define("sticky", "Whether the tasks of a run stay on one worker, in one directory.", boolean,
 		func(d *draft, v bool) { d.DAG.Sticky, d.DAG.SharesFiles = v, v }),
 	define("deadline", "When a run should have ended: a duration from its fire time, or a time of day. It only alerts.", deadlineForm,
-		func(d *draft, v dag.Deadline) { d.DAG.Deadline = v }).elsewhere("sla"),
+		func(d *draft, v dag.TimeLimit) { d.DAG.TimeLimits = []dag.TimeLimit{v} }).elsewhere("sla"),
 	compile("notify", "Whom to tell of runs, and of the retries and approvals of all tasks.", notifyForm.shape,
 		func(r *reader, d *draft, f field) { d.DAG.Notify = r.readNotify(f, nil) }).merged(addUp).elsewhere("notifications", "alerts"),
 

@@ -147,7 +147,7 @@ func (u eventUse) obstacle(d *dag.DAG) string {
 		return "only a run has a deadline: move the entry to the DAG's notify"
 	case (u.value == models.EventFirstFailure || u.value == models.EventCancel) && u.task != nil:
 		return "it is an event of runs: move the entry to the DAG's notify"
-	case u.value == models.EventDeadline && d.Deadline == dag.Deadline{}:
+	case u.value == models.EventDeadline && len(d.TimeLimits) == 0:
 		return `the DAG has no deadline: add one, as in "deadline: 2h"`
 	case u.value == models.EventApproval && !anyTask(func(t dag.Task) bool { return t.Kind() == dag.ApprovalWait }):
 		return "it applies to no wait for an approval: remove it"
@@ -158,18 +158,18 @@ func (u eventUse) obstacle(d *dag.DAG) string {
 	}
 }
 
-func parseDeadline(text string) (dag.Deadline, error) {
+func parseDeadline(text string) (dag.TimeLimit, error) {
 	if !strings.Contains(text, ":") {
 		after, err := timetable.ParseCalendarDuration(text)
 		if err != nil {
-			return dag.Deadline{}, fmt.Errorf("%w, or a time of day as 06:30", err)
+			return dag.TimeLimit{}, fmt.Errorf("%w, or a time of day as 06:30", err)
 		} else if after.Length() < time.Millisecond {
-			return dag.Deadline{}, errors.New("it must lie after the fire time: use a duration such as 2h, or remove the key")
+			return dag.TimeLimit{}, errors.New("it must lie after the fire time: use a duration such as 2h, or remove the key")
 		}
-		return dag.Deadline{After: after}, nil
+		return dag.TimeLimit{AfterFire: after}, nil
 	}
 	if clock, ok := timetable.ParseTimeOfDay(text); ok {
-		return dag.Deadline{At: clock}, nil
+		return dag.TimeLimit{TimeOfDay: clock}, nil
 	}
-	return dag.Deadline{}, fmt.Errorf("%.40q is not a time of day: write it from 00:00 to 23:59, in the DAG's timezone", text)
+	return dag.TimeLimit{}, fmt.Errorf("%.40q is not a time of day: write it from 00:00 to 23:59, in the DAG's timezone", text)
 }

@@ -23,7 +23,7 @@ tasks:
   ask: {wait: {approval: Ready?}}
   own: {run: x, notify: {when: success, webhook: {url: "https://example.com", method: get}, message: "{{ tasks.own.outputs.rows }}"}}`).DAG
 
-	assert.Equal(t, dag.Deadline{At: "06:30:00"}, d.Deadline)
+	assert.Equal(t, []dag.TimeLimit{{TimeOfDay: "06:30:00"}}, d.TimeLimits)
 	require.Len(t, d.Notify, 2)
 	assert.Equal(t, []models.Event{models.EventFailure}, d.Notify[0].When)
 	assert.Equal(t, models.EmailChannel, d.Notify[0].Channel)
@@ -34,7 +34,7 @@ tasks:
 	}}, d.Tasks[0].Notify)
 	require.Len(t, d.Tasks[2].Notify, 1)
 	assert.Equal(t, dag.Literal("GET"), d.Tasks[2].Notify[0].Request.Method)
-	assert.Equal(t, dag.Deadline{After: timetable.CalendarDuration{Elapsed: 90 * time.Minute}}, valid(t, "deadline: 1h30m"+oneTask).DAG.Deadline)
+	assert.Equal(t, []dag.TimeLimit{{AfterFire: timetable.CalendarDuration{Elapsed: 90 * time.Minute}}}, valid(t, "deadline: 1h30m"+oneTask).DAG.TimeLimits)
 }
 
 func TestSharedNotifyAddsUpAndSuitsEveryDAG(t *testing.T) {

@@ -49,7 +49,7 @@ func TestDefaultValues(t *testing.T) {
 	parsed := Parse("team a/daily load.yml", []byte(oneTask), nil)
 	require.Empty(t, parsed.Errors)
 	assert.Equal(t, &dag.DAG{
-		Format: dag.CurrentFormat, Syntax: "yaml", ID: "team_a.daily_load", MaxActiveRuns: 16,
+		Syntax: "yaml", ID: "team_a.daily_load", MaxActiveRuns: 16,
 		Schedule: timetable.Spec{Seed: "team_a.daily_load"},
 		Tasks: []dag.Task{{
 			ID: "a", Rule: dag.AllSuccess, Commands: []dag.Command{{Script: dag.Literal("x")}},
@@ -84,7 +84,7 @@ x-anything: [1]`+oneTask)
 	assert.Equal(t, position(20, 8), d.FilesAt)
 	d.DAG.Tasks = nil
 	assert.Equal(t, &dag.DAG{
-		Format: dag.CurrentFormat, Syntax: "yaml", ID: "продажи", Description: "1.10", Owner: "no",
+		Syntax: "yaml", ID: "продажи", Description: "1.10", Owner: "no",
 		Tags: []string{"007", "2026-01-05"}, Paused: true,
 		Schedule: timetable.Spec{
 			Crons: []string{"H 2 * * *", "@weekly"}, Seed: "продажи", Zone: "Europe/Berlin",
@@ -92,7 +92,7 @@ x-anything: [1]`+oneTask)
 			SkipDates: []string{"2026-05-01"}, Catchup: timetable.CatchupLatest, LogicalDate: timetable.IntervalStart,
 		},
 		MaxActiveRuns: 1, MaxActiveTasks: 4, Timeout: 90 * time.Second,
-		Overlap: dag.OverlapSkip, OnFailure: dag.CancelOthers, Sticky: true, SharesFiles: true,
+		Overlap: models.SkipIfOpen, OnFailure: models.CancelOthers, Sticky: true, SharesFiles: true,
 		Env:   dag.Env{{Name: "A", Value: dag.Literal("010")}, {Name: "EMPTY"}},
 		Files: []string{"sql/**", "!*.bak"},
 	}, d.DAG)

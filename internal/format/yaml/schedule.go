@@ -129,7 +129,7 @@ func (r *reader) checkSchedule(d *draft, root *node) {
 		}
 	}
 
-	if spec.Catchup == timetable.CatchupAll && d.DAG.Overlap != dag.OverlapQueue {
+	if spec.Catchup == timetable.CatchupAll && d.DAG.Overlap != models.SideBySide {
 		r.warnf(root.get("overlap"), "with catchup: true every tick gets a run, so overlap: %s has no effect: remove one of them", d.DAG.Overlap)
 	}
 	if spec.Fires() || len(d.DAG.Assets) > 0 {
