@@ -48,4 +48,4 @@ tasks:
 
   test-mysql:
     desc: Test the sql step with MySQL itself, where the other tests use MariaDB (MYSQLD, the path of its server)
-    cmd: go test ./internal/step -run '^TestSQLOnMySQL$' -count 1 -mysqld {{.MYSQLD | default "mysqld"}}
+    cmd: go test ./internal/step/sqlstep -run '^TestSQLOnMySQL$' -count 1 -mysqld {{.MYSQLD | default "mysqld"}}

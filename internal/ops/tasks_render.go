@@ -11,6 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dburl"
 	"github.com/tideway-scheduler/tideway/internal/secret"
 	"github.com/tideway-scheduler/tideway/internal/step"
+	"github.com/tideway-scheduler/tideway/internal/step/sqlstep"
 	"github.com/tideway-scheduler/tideway/internal/template"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -102,7 +103,7 @@ func (o Tasks) renderCommands(rendering *Rendering, found *foundTask, scope *dag
 				if address, isText := command.Input["url"].(string); isText {
 					command.Input["url"] = dburl.Redacted(address)
 				}
-				readable = step.ReadableSQL(command.Input)
+				readable = sqlstep.Readable(command.Input)
 			}
 			rendering.Commands = append(rendering.Commands, RenderedCommand{Role: role, Rendered: command, Readable: readable})
 		}

@@ -21,14 +21,14 @@ func (j *job) sendEmail(ctx context.Context) error {
 		return err
 	}
 	message := mail.Message{
-		From: cmp.Or(strings.TrimSpace(j.input.text("from")), outbox.Sender),
-		To:   j.input.texts("to"), Cc: j.input.texts("cc"), Bcc: j.input.texts("bcc"),
-		Subject: j.input.text("subject"), Text: j.input.text("body"), HTML: j.input.text("html"),
+		From: cmp.Or(strings.TrimSpace(j.input.Text("from")), outbox.Sender),
+		To:   j.input.Texts("to"), Cc: j.input.Texts("cc"), Bcc: j.input.Texts("bcc"),
+		Subject: j.input.Text("subject"), Text: j.input.Text("body"), HTML: j.input.Text("html"),
 	}
 	if message.From == "" {
 		return errors.New(`the mail has no sender: add "from", or give the worker TIDEWAY_SMTP_FROM`)
 	}
-	for _, pattern := range j.input.texts("attach") {
+	for _, pattern := range j.input.Texts("attach") {
 		files, err := attachments(ctx, pattern)
 		if err != nil {
 			return fmt.Errorf("attach: %w", err)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/filesys"
+	"github.com/tideway-scheduler/tideway/internal/step/stepio"
 )
 
 func (j *job) findFile(ctx context.Context) error {
@@ -28,11 +29,11 @@ func (j *job) findFile(ctx context.Context) error {
 	case errors.Is(err, fs.ErrPermission):
 		return err
 	case err != nil:
-		return notYetError{err}
+		return stepio.NotYet(err)
 	case len(matches) == 0 && pattern.IsGlob():
-		return notYetError{fmt.Errorf("nothing matches %s", pattern)}
+		return stepio.NotYet(fmt.Errorf("nothing matches %s", pattern))
 	case len(matches) == 0:
-		return notYetError{fmt.Errorf("%s does not exist%s", pattern.Name(), literalStarHint(pattern))}
+		return stepio.NotYet(fmt.Errorf("%s does not exist%s", pattern.Name(), literalStarHint(pattern)))
 	case len(matches) > dag.MaxItems:
 		// No for_each takes so many, and a list with some missing would pass for all of them.
 		j.logf(`the output "files" is left out: it holds at most %d matches`, dag.MaxItems)
@@ -62,7 +63,7 @@ func (j *job) pattern(value dag.Value) (filesys.Pattern, filesys.System, error) 
 	case []dag.Value, dag.Values, bool:
 		return filesys.Pattern{}, nil, fmt.Errorf("the path is %s: give text", dag.Describe(value))
 	}
-	pattern, err := filesys.ParsePattern(textOf(value))
+	pattern, err := filesys.ParsePattern(stepio.Text(value))
 	if err != nil || !pattern.Name().OnHDFS() {
 		return pattern, filesys.Local{}, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/filesys"
+	"github.com/tideway-scheduler/tideway/internal/step/stepio"
 )
 
 // operation is one change, checked and ready to be made.
@@ -42,7 +43,7 @@ func (o operand) String() string {
 // changeFiles does nothing unless every operation is valid.
 func (j *job) changeFiles(ctx context.Context) error {
 	var operations []operation
-	for i, item := range listOf(j.input["operations"]) {
+	for i, item := range stepio.List(j.input["operations"]) {
 		fields, _ := item.(dag.Values)
 		if len(fields) != 1 {
 			return fmt.Errorf("operation %d must have exactly one of delete, mkdir, touch, move and chmod", i+1)
@@ -100,12 +101,12 @@ func (o operand) matches(ctx context.Context) ([]filesys.Location, error) {
 	return matches, nil
 }
 
-func (j *job) plan(name string, fields input) ([]operation, error) {
+func (j *job) plan(name string, fields stepio.Input) ([]operation, error) {
 	switch name {
 	case "delete", "mkdir", "touch":
 		return j.planEach(name, fields[name])
 	case "move", "chmod":
-		operands, err := fields.object(name)
+		operands, err := fields.Object(name)
 		if err != nil {
 			return nil, err
 		}
@@ -153,12 +154,12 @@ func errNoGlob(o operand) error {
 	return fmt.Errorf("%s is a glob, but must be one path: put a backslash before a wildcard that is part of its name", o)
 }
 
-func (j *job) planChmod(operands input) ([]operation, error) {
-	recursive, err := operands.flag("recursive")
+func (j *job) planChmod(operands stepio.Input) ([]operation, error) {
+	recursive, err := operands.Flag("recursive")
 	if err != nil {
 		return nil, err
 	}
-	digits := strings.TrimSpace(operands.text("mode"))
+	digits := strings.TrimSpace(operands.Text("mode"))
 	mode, err := strconv.ParseUint(digits, 8, 32)
 	if err != nil || len(digits) < 3 || len(digits) > 4 {
 		return nil, fmt.Errorf("mode is %.20q: give three or four octal digits, such as 755", digits)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/filesys"
+	"github.com/tideway-scheduler/tideway/internal/step/stepio"
 )
 
 // checkPatience keeps a silent server from holding a worker slot for as long as the sensor may wait.
@@ -30,8 +31,8 @@ func (j *job) callHTTP(ctx context.Context) error {
 		return err
 	}
 	saveTo := ""
-	if j.input.has("save_to") {
-		if saveTo, err = filesys.LocalPath(j.input.text("save_to")); err != nil {
+	if j.input.Has("save_to") {
+		if saveTo, err = filesys.LocalPath(j.input.Text("save_to")); err != nil {
 			return fmt.Errorf("save_to: %w", err)
 		}
 	}
@@ -39,7 +40,7 @@ func (j *job) callHTTP(ctx context.Context) error {
 	defer client.CloseIdleConnections()
 	response, err := client.Do(request)
 	if err != nil {
-		return notYetError{fmt.Errorf("%s: %w; check url, and that the server runs", shownCall(request), withoutURL(err))}
+		return stepio.NotYet(fmt.Errorf("%s: %w; check url, and that the server runs", shownCall(request), withoutURL(err)))
 	}
 	defer response.Body.Close()
 	return j.receive(request, response, expected, saveTo)
@@ -72,14 +73,14 @@ func (j *job) receive(request *http.Request, response *http.Response, expected s
 	j.outputs["status"] = response.StatusCode
 	gave := strings.TrimSpace(fmt.Sprintf("%s gave %d %s", shownCall(request), response.StatusCode, http.StatusText(response.StatusCode)))
 	brokeOff := func(err error) error {
-		return notYetError{fmt.Errorf("%s, but the response broke off: %w", gave, err)}
+		return stepio.NotYet(fmt.Errorf("%s, but the response broke off: %w", gave, err))
 	}
 	if err := checkRedirects(request, response, expected); err != nil {
-		return notYetError{fmt.Errorf("%s%w", gave, err)}
+		return stepio.NotYet(fmt.Errorf("%s%w", gave, err))
 	}
 	body, err := decompressed(response, saveTo)
 	if err != nil {
-		return notYetError{fmt.Errorf("%s, but %w", gave, err)}
+		return stepio.NotYet(fmt.Errorf("%s, but %w", gave, err))
 	}
 	defer body.Close()
 	head, err := io.ReadAll(io.LimitReader(body, maxBodyJSON+1))
@@ -90,9 +91,9 @@ func (j *job) receive(request *http.Request, response *http.Response, expected s
 	switch {
 	case !expected.allow(response.StatusCode):
 		said := dag.Shorten(strings.Join(strings.Fields(hideCredentials(text, request, response.Request)), " "), 300)
-		return notYetError{errors.New(strings.TrimSuffix(fmt.Sprintf("%s, not %s: %s", gave, expected, said), ": "))}
+		return stepio.NotYet(errors.New(strings.TrimSuffix(fmt.Sprintf("%s, not %s: %s", gave, expected, said), ": ")))
 	case response.StatusCode == http.StatusPartialContent && len(expected) == 0 && request.Header.Get("Range") == "":
-		return notYetError{fmt.Errorf("%s, which is only a part of the answer: list 206 under expect if that is enough", gave)}
+		return stepio.NotYet(fmt.Errorf("%s, which is only a part of the answer: list 206 under expect if that is enough", gave))
 	case j.outputs["json"] == nil && len(head) <= maxBodyJSON && isUnfinishedJSON(response, text):
 		return brokeOff(errors.New("its JSON is unfinished"))
 	}
@@ -107,7 +108,7 @@ func (j *job) receive(request *http.Request, response *http.Response, expected s
 	if _, local := errors.AsType[*fs.PathError](err); local {
 		return fmt.Errorf("save_to: %w", err)
 	} else if err != nil {
-		return notYetError{fmt.Errorf("%s: the response was not saved: %w", shownCall(request), err)}
+		return stepio.NotYet(fmt.Errorf("%s: the response was not saved: %w", shownCall(request), err))
 	}
 	j.logf("saved %s to %s", dag.Count(int(size), "byte"), saveTo)
 	return nil

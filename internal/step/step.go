@@ -19,6 +19,8 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/secret"
+	"github.com/tideway-scheduler/tideway/internal/step/sqlstep"
+	"github.com/tideway-scheduler/tideway/internal/step/stepio"
 )
 
 // Subcommand is the first argument of a step's process. The second is the path of its Request, and the third the path
@@ -70,11 +72,11 @@ func AwaitStop(ctx context.Context, failure error) {
 }
 
 // Awaits returns the error of an Extra that is a sensor's check, and has not found what it looks for.
-func Awaits(cause error) error { return notYetError{cause} }
+func Awaits(cause error) error { return stepio.NotYet(cause) }
 
 // job is a step while it runs.
 type job struct {
-	input   input
+	input   stepio.Input
 	check   bool
 	log     io.Writer
 	outputs dag.Values
@@ -83,11 +85,6 @@ type job struct {
 	// answer is set by a poll.
 	answer dag.JobAnswer
 }
-
-// notYetError is a failure that may pass by itself, so that a sensor keeps waiting.
-type notYetError struct{ error }
-
-func (e notYetError) Unwrap() error { return e.error }
 
 // run carries out a request. It ends the log with the reason or the answer, for people to read.
 func run(ctx context.Context, requestFile, outputFile string, log io.Writer, extras ...Extra) Result {
@@ -100,7 +97,7 @@ func run(ctx context.Context, requestFile, outputFile string, log io.Writer, ext
 	if err != nil && ctx.Err() != nil {
 		err = fmt.Errorf("the %s step was stopped before it finished", request.Name)
 	}
-	if _, mayPass := errors.AsType[notYetError](err); mayPass && j.check {
+	if stepio.IsNotYet(err) && j.check {
 		j.logf("%v", err)
 		// Only a file that is settling leaves something for the next check. Without it, that check starts anew.
 		if request.Name == dag.FileStep {
@@ -129,7 +126,7 @@ func (j *job) do(ctx context.Context, name dag.StepName, extras []Extra) error {
 	}
 	switch name {
 	case dag.SQLStep:
-		return j.runSQL(ctx)
+		return sqlstep.Run(ctx, sqlstep.Task{Input: j.input, Sensor: j.check, Outputs: j.outputs, Logf: j.logf})
 	case dag.HTTPStep:
 		return j.callHTTP(ctx)
 	case dag.EmailStep:

@@ -3,11 +3,14 @@ package step
 import (
 	"context"
 	"encoding/json"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -110,6 +113,30 @@ func contentOf(t *testing.T, path string) string {
 	content, err := os.ReadFile(path)
 	require.NoError(t, err)
 	return string(content)
+}
+
+// closedAddress returns a loopback address on which nothing listens any more.
+func closedAddress(t *testing.T) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, listener.Close())
+	return listener.Addr().String()
+}
+
+func TestSIGTERMStopsAStatement(t *testing.T) {
+	url := testenv.Postgres(t)
+	query := func(text string) object { return object{"url": url, "query": text} }
+	sleeping := func() dag.Value {
+		const count = "select count(*) as n from pg_stat_activity where wait_event = 'PgSleep' and datname = current_database()"
+		return task(t, dag.SQLStep, query(count)).succeeded(t)["n"]
+	}
+	cmd, wait := start(t, Request{Name: dag.SQLStep, Input: query("create table t (n int); select pg_sleep(600)")})
+	require.Eventually(t, func() bool { return sleeping() == 1 }, 30*time.Second, 10*time.Millisecond)
+	require.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
+	wait().ended(t, Failed, "the sql step was stopped")
+	require.Eventually(t, func() bool { return sleeping() == 0 }, 30*time.Second, 10*time.Millisecond)
+	sensor(t, dag.SQLStep, query("select 1 from t")).ended(t, NotYet, `"t" does not exist`)
 }
 
 func TestAStepAsAProcess(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/filesys"
+	"github.com/tideway-scheduler/tideway/internal/step/stepio"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
@@ -81,7 +82,7 @@ func readOwnOutputs(path string) (dag.Values, error) {
 	defer file.Close()
 	content, err := io.ReadAll(io.LimitReader(file, maxOutputBytes+1))
 	if err == nil && len(content) > maxOutputBytes {
-		err = fmt.Errorf("holds more than %d MiB: keep large data in a file or table, and pass on its name", maxOutputBytes/mebibyte)
+		err = fmt.Errorf("holds more than %d MiB: keep large data in a file or table, and pass on its name", maxOutputBytes/stepio.Mebibyte)
 	}
 	encoded, malformed := dag.ParseOutputs(string(content))
 	if err := cmp.Or(err, malformed); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/step/stepio"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
@@ -102,16 +103,6 @@ func TestPollOfSeveralApplications(t *testing.T) {
 	assert.EqualError(t, err, "yarn application -status unreachable: ConnectException: refused (exit status 255)")
 }
 
-func TestHiveQuery(t *testing.T) {
-	query, err := hiveQuery([]dag.Value{
-		dag.Values{"ident": "db.t"}, dag.Values{"sql": " 1-"}, dag.Values{"value": -2}, dag.Values{"value": nil}, dag.Values{"value": "a-b--\\'${x};\né"},
-	})
-	require.NoError(t, err)
-	assert.Equal(t, "`db`.`t` 1-(-2)NULL"+`'a-b-\055\134\047\044{x}\073\012é'`, query)
-	_, err = hiveQuery([]dag.Value{dag.Values{"ident": "a`;"}})
-	assert.ErrorContains(t, err, "cannot be a name in Hive")
-}
-
 func TestHiveThatIsBeeline(t *testing.T) {
 	const (
 		connecting = "echo Connecting to jdbc:hive2://h:10000/; "
@@ -149,10 +140,10 @@ func TestJavaGetsALocaleThatKeepsItsArguments(t *testing.T) {
 func TestHiveVariableThatNothingDefines(t *testing.T) {
 	script := filepath.Join(t.TempDir(), "a.hql")
 	require.NoError(t, os.WriteFile(script, []byte("-- ${a}\nSET hivevar:b = 1;\nSELECT ${b}, ${hivevar:c}, ${env:D}, '${day}';"), 0o600))
-	in := input{"script": script, "vars": dag.Values{"c": "1"}}
+	in := stepio.Input{"script": script, "vars": dag.Values{"c": "1"}}
 	assert.EqualError(t, checkHiveVariables(in), `the statements use ${day}, which nothing defines: add day to "vars"`)
 	in["args"] = []dag.Value{"--hivevar", "day=1"}
 	assert.NoError(t, checkHiveVariables(in))
-	assert.Error(t, checkHiveVariables(input{"query": dag.Values{"sql": "SELECT '${day}'"}}))
-	assert.NoError(t, checkHiveVariables(input{"query": dag.Values{"value": "${day}"}}))
+	assert.Error(t, checkHiveVariables(stepio.Input{"query": dag.Values{"sql": "SELECT '${day}'"}}))
+	assert.NoError(t, checkHiveVariables(stepio.Input{"query": dag.Values{"value": "${day}"}}))
 }

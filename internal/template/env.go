@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/sqllex"
 )
 
 // maxExpanded bounds a value that is made of variables, since each entry of env could double the one before it. No
@@ -75,7 +76,7 @@ func (p *envParser) typed(start, end int, leading bool) (parts []envPart) {
 	text, done := p.source[start:end], 0
 	if user, _, isPath := strings.Cut(text, "/"); leading && isPath && user == "~" {
 		parts, done = append(parts, envVariable("HOME")), 1
-	} else if leading && isPath && strings.HasPrefix(user, "~") && wordLength(user[1:]) == len(user)-1 {
+	} else if leading && isPath && strings.HasPrefix(user, "~") && sqllex.WordLength(user[1:]) == len(user)-1 {
 		p.faults = append(p.faults, faultAt(start, "%.60s is not expanded: write out that user's home folder, or begin with ~/ for the task's own", user))
 	}
 	for _, match := range dollars().FindAllStringSubmatchIndex(text, -1) {

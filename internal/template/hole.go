@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/tideway-scheduler/tideway/internal/sqllex"
 )
 
 // maxHoles bounds the {{ }} of one source.
@@ -24,7 +26,7 @@ func jinjaTagLength(text string) int {
 	line, _, _ := strings.Cut(text[:min(len(text), longest)], "\n")
 	tag, _, closed := strings.Cut(line[len("{%"):], "%}")
 	words := strings.TrimLeft(tag, "-+ \t")
-	keyword := strings.TrimPrefix(words[:wordLength(words)], "end")
+	keyword := strings.TrimPrefix(words[:sqllex.WordLength(words)], "end")
 	if !closed || !slices.Contains([]string{"if", "elif", "else", "for", "set", "raw", "macro", "include", "with", "block"}, keyword) {
 		return 0
 	}

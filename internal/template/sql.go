@@ -16,20 +16,69 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// The keys of the parts that SQL evaluates to.
+// SQLPart is a piece of evaluated SQL. Values are kept apart from the text, for the step to write as its database needs.
+type SQLPart struct {
+	Kind SQLPartKind
+	// Text is the SQL of a TextPart, or the name of a NamePart.
+	Text  string
+	Value dag.Value
+	// Secret is set if the template of a value reads a secret, or anything that holds one.
+	Secret bool
+	// Quoted is set for a value that was written in quotes. It lists the pieces of the value's text: those at even
+	// indexes were typed by the author, and the others were given by templates.
+	Quoted []string
+}
+
+// SQLPartKind is the kind of a SQLPart.
+type SQLPartKind int
+
+// The kinds of part.
 const (
-	// PartSQL is text of the statement.
-	PartSQL = "sql"
-	// PartValue is data. The step writes it as its database needs it in that place.
-	PartValue = "value"
-	// PartSecret is set beside a PartValue whose template reads a secret, or a value that holds one.
-	PartSecret = "secret"
-	// PartQuoted is set beside a PartValue that was written in quotes. It lists the pieces of its text, which are by turns
-	// typed by the author and given by a template.
-	PartQuoted = "quoted"
-	// PartIdent is a name to be quoted.
-	PartIdent = "ident"
+	TextPart SQLPartKind = iota
+	// NamePart is a name from ident(), which is still to be quoted.
+	NamePart
+	ValuePart
 )
+
+// The keys of a part, in the JSON that travels to the step.
+const (
+	partSQL    = "sql"
+	partIdent  = "ident"
+	partValue  = "value"
+	partSecret = "secret"
+	partQuoted = "quoted"
+)
+
+// SQLParts reads what SQL has evaluated to. Plain text, such as a masked query, is a TextPart.
+func SQLParts(evaluated dag.Value) []SQLPart {
+	list, isList := evaluated.([]dag.Value)
+	if !isList && evaluated != nil {
+		list = []dag.Value{evaluated}
+	}
+	text := func(value dag.Value) string {
+		text, _ := dag.FormatValue(value) // What was decoded from JSON encodes.
+		return text
+	}
+	parts := make([]SQLPart, len(list))
+	for i, element := range list {
+		fields, isObject := element.(dag.Values)
+		switch value, isValue := fields[partValue]; {
+		case !isObject:
+			parts[i].Text = text(element)
+		case isValue:
+			parts[i] = SQLPart{Kind: ValuePart, Value: value, Secret: fields[partSecret] != nil}
+			pieces, _ := fields[partQuoted].([]dag.Value)
+			for _, piece := range pieces {
+				parts[i].Quoted = append(parts[i].Quoted, text(piece))
+			}
+		case fields[partIdent] != nil:
+			parts[i] = SQLPart{Kind: NamePart, Text: text(fields[partIdent])}
+		default:
+			parts[i].Text = text(fields[partSQL])
+		}
+	}
+	return parts
+}
 
 // CompileSQL checks SQL with {{ }}.
 func CompileSQL(source string, names Names) (dag.Expr, []Fault) {
@@ -49,7 +98,7 @@ func SQLFile(path dag.Expr) dag.Expr { return fileExpr(sqlFile, path) }
 // LiteralSQLFile is a file of SQL whose {{ }} are left alone.
 func LiteralSQLFile(path dag.Expr) dag.Expr { return fileExpr(literalSQLFile, path) }
 
-func literalParts(text string) []dag.Value { return []dag.Value{dag.Values{PartSQL: text}} }
+func literalParts(text string) []dag.Value { return []dag.Value{dag.Values{partSQL: text}} }
 
 func fileExpr(language dag.Language, path dag.Expr) dag.Expr {
 	source, _ := json.Marshal(path) // Two strings always encode.
@@ -195,14 +244,14 @@ func (p *sqlParts) noteValue(value dag.Value) {
 
 func (p *sqlParts) flush() {
 	if p.text.Len() > 0 {
-		p.parts = append(p.parts, dag.Values{PartSQL: p.text.String()})
+		p.parts = append(p.parts, dag.Values{partSQL: p.text.String()})
 		p.text.Reset()
 	}
 }
 
 func (p *sqlParts) add(part dag.Values) {
-	if p.noteValue(part[PartValue]); p.secret {
-		part[PartSecret] = true
+	if p.noteValue(part[partValue]); p.secret {
+		part[partSecret] = true
 	}
 	p.flush()
 	p.parts = append(p.parts, part)
@@ -218,7 +267,7 @@ func (p *sqlParts) addPiece(piece sqlPiece, e *evaluation) error {
 		if piece.role == sqlText {
 			p.text.WriteString(text)
 		} else {
-			p.add(dag.Values{PartValue: text, PartQuoted: pieces})
+			p.add(dag.Values{partValue: text, partQuoted: pieces})
 		}
 		return err
 	}
@@ -232,14 +281,14 @@ func (p *sqlParts) addPiece(piece sqlPiece, e *evaluation) error {
 		value = json.Number(strconv.Itoa(whole) + ".0")
 	}
 	if piece.role != sqlIdent {
-		p.add(dag.Values{PartValue: keepPoint(value, h.source)})
+		p.add(dag.Values{partValue: keepPoint(value, h.source)})
 		return nil
 	}
 	name, _ := value.(string)
 	if name == "" || strings.Contains(name, "\x00") {
 		return sqlError{h.failure(fmt.Errorf("a name must be text, neither empty nor with a NUL byte, not %s", dag.Describe(value))), h.start}
 	}
-	p.add(dag.Values{PartIdent: name})
+	p.add(dag.Values{partIdent: name})
 	return nil
 }
 
@@ -266,7 +315,7 @@ func keepPoint(value dag.Value, source string) dag.Value {
 	}
 }
 
-// joinSpans returns the text of spans, and its pieces as PartQuoted has them.
+// joinSpans returns the text of spans, and its pieces as partQuoted has them.
 func joinSpans(spans []span, e *evaluation) (string, []dag.Value, error) {
 	var joined strings.Builder
 	var pieces []dag.Value

@@ -20,14 +20,14 @@ func showSQL(t *testing.T, e dag.Expr, scope *dag.Scope) string {
 	var shown strings.Builder
 	for _, part := range parts.([]dag.Value) {
 		part := part.(dag.Values)
-		if value, ok := part[PartValue]; ok {
+		if value, ok := part[partValue]; ok {
 			encoded, err := dag.EncodeValue(value)
 			require.NoError(t, err)
 			fmt.Fprintf(&shown, "<%s>", encoded)
-		} else if name, ok := part[PartIdent]; ok {
+		} else if name, ok := part[partIdent]; ok {
 			fmt.Fprintf(&shown, "[%s]", name)
 		} else {
-			fmt.Fprint(&shown, part[PartSQL])
+			fmt.Fprint(&shown, part[partSQL])
 		}
 	}
 	return shown.String()

@@ -5,10 +5,11 @@ import (
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/sqllex"
 )
 
-// sqlScanner cuts SQL into pieces. It knows the comments and quotes of Postgres, MySQL and SQLite, but not
-// which of them will run the statement.
+// sqlScanner cuts SQL into pieces, and decides from the tokens around each {{ }} how its value is to be placed. It
+// does not know which database will run the statement, so the sql step checks the result with the actual dialect.
 type sqlScanner struct {
 	source string
 	at     int
@@ -21,7 +22,7 @@ type sqlScanner struct {
 	last, beforeLast sqlToken
 	// parentheses counts those that are open.
 	parentheses int
-	// flatComments is set once a /* within a comment turned out to open nothing.
+	// flatComments is set once a comment was found not to nest, which tells that the database is not Postgres.
 	flatComments bool
 }
 
@@ -46,92 +47,69 @@ func parseSQL(source string) *program {
 
 func (s *sqlScanner) next() {
 	start, rest := s.at, s.source[s.at:]
-	if s.skipBlank(rest) {
-		return
-	}
-	if h, ok := holeAt(s.source, start); ok {
+	quote, isQuoted := sqllex.Generic.QuoteAt(rest)
+	switch h, isHole := holeAt(s.source, start); {
+	case isHole:
 		s.holes, s.at = append(s.holes, h), h.end
 		s.placeBare(h)
-	} else if c := rest[0]; c == '\'' {
-		s.scanString()
-	} else if c == '"' || c == '`' {
-		s.scanOpaque(rest[:1], "a quoted name", "write {{ ident(...) }} without the quotes, or put a value in single quotes")
-	} else if tag := dollarTag(rest); tag != "" {
-		s.scanOpaque(tag, "a "+tag+" body", "pass it as an argument from outside the body, or write raw(...) to paste it as SQL")
-	} else {
-		s.at += max(1, wordLength(rest))
-		if c == '(' {
+	case !isQuoted:
+		kind, length := s.unquotedToken(rest)
+		if s.at += length; kind == sqllex.Blank || kind == sqllex.Unclosed {
+			return
+		}
+		if rest[0] == '(' {
 			s.parentheses++
-		} else if c == ')' && s.parentheses > 0 {
+		} else if rest[0] == ')' && s.parentheses > 0 {
 			s.parentheses--
 		}
+	case quote.Close == "'":
+		s.scanString(quote)
+	case quote.Close[0] == '$':
+		s.scanOpaque(quote, "a "+quote.Open+" body", "pass it as an argument from outside the body, or write raw(...) to paste it as SQL")
+	default:
+		s.scanOpaque(quote, "a quoted name", "write {{ ident(...) }} without the quotes, or put a value in single quotes")
 	}
 	const longestKeyword = 12
 	s.beforeLast, s.last = s.last, sqlToken{strings.ToUpper(s.source[start:min(s.at, start+longestKeyword)]), start, s.at}
 }
 
-// skipBlank passes over a space or a comment.
-func (s *sqlScanner) skipBlank(rest string) bool {
+// unquotedToken reads a comment by the rules of whichever dialect its author seems to mean.
+func (s *sqlScanner) unquotedToken(rest string) (sqllex.Kind, int) {
 	// # is an operator in Postgres, so it begins a comment only at the start of a line.
-	hashComment := strings.HasPrefix(rest, "# ") && (s.last.end == 0 || strings.Contains(s.source[s.last.end:s.at], "\n"))
-	switch {
-	case strings.IndexByte(" \t\r\n", rest[0]) >= 0:
-		s.at++
-	case hashComment || strings.HasPrefix(rest, "--"):
-		line, _, _ := strings.Cut(rest, "\n")
-		s.at += len(line)
-	case strings.HasPrefix(rest, "/*"):
-		s.at += s.commentLength(rest)
-	default:
-		return false
+	if strings.HasPrefix(rest, "# ") && (s.last.end == 0 || strings.Contains(s.source[s.last.end:s.at], "\n")) {
+		return sqllex.MySQL.Next(rest)
 	}
-	return true
-}
-
-// commentLength nests comments as Postgres does, unless they do not balance.
-func (s *sqlScanner) commentLength(text string) int {
-	for i, depth := 0, 0; !s.flatComments && i < len(text); i++ {
-		if strings.HasPrefix(text[i:], "/*") {
-			i, depth = i+1, depth+1
-		} else if strings.HasPrefix(text[i:], "*/") {
-			if i, depth = i+1, depth-1; depth == 0 {
-				return i + 1
-			}
+	if !s.flatComments || !strings.HasPrefix(rest, "/*") {
+		if kind, length := sqllex.Generic.Next(rest); kind != sqllex.Unclosed {
+			return kind, length
 		}
 	}
 	s.flatComments = true
-	_, after, _ := strings.Cut(text[2:], "*/")
-	return len(text) - len(after)
+	return sqllex.SQLite.Next(rest)
 }
 
-// scanQuoted passes over text between two quotes, and returns its holes.
-func (s *sqlScanner) scanQuoted(quote string, backslashEscapes bool) []hole {
-	start, first := s.at, len(s.holes)
-	for s.at += len(quote); s.at < len(s.source) && len(s.holes) <= maxHoles; {
-		rest := s.source[s.at:]
+// scanQuoted passes over quoted text, and returns its holes. Quotes within a {{ }} belong to the expression.
+func (s *sqlScanner) scanQuoted(quote sqllex.Quote) []hole {
+	mark, first := s.at+len(quote.Open)-len(quote.Close), len(s.holes) // the mark comes after the E of E'...'
+	for s.at += len(quote.Open); s.at < len(s.source) && len(s.holes) <= maxHoles; {
 		if h, ok := holeAt(s.source, s.at); ok {
 			s.holes, s.at = append(s.holes, h), h.end
 			continue
 		}
-		switch {
-		case len(quote) == 1 && strings.HasPrefix(rest, quote+quote), backslashEscapes && rest[0] == '\\':
-			s.at = min(s.at+2, len(s.source))
-		case strings.HasPrefix(rest, quote):
-			s.at += len(quote)
+		length, closed := quote.Advance(s.source[s.at:])
+		if s.at += length; closed {
 			return s.holes[first:]
-		default:
-			s.at++
 		}
 	}
 	if len(s.holes) > 0 {
-		s.fail(start, `this %s is never closed: close it, and write a quote within text as '' and not \'`, quote)
+		s.fail(mark, `this %s is never closed: close it, and write a quote within text as '' and not \'`, quote.Close)
 	}
 	return nil
 }
 
-// scanOpaque passes over a stretch in which no value can stand.
-func (s *sqlScanner) scanOpaque(quote, what, fix string) {
-	for _, h := range s.scanQuoted(quote, false) {
+// scanOpaque passes over quoted text in which no value can stand.
+func (s *sqlScanner) scanOpaque(quote sqllex.Quote, what, fix string) {
+	for _, h := range s.scanQuoted(quote) {
 		if h.fault == nil && h.mark != markRaw && !h.constant {
 			s.fail(h.start, "%s cannot be a value inside %s: %s", h.quote(), what, fix)
 		}
@@ -139,12 +117,13 @@ func (s *sqlScanner) scanOpaque(quote, what, fix string) {
 	}
 }
 
-func (s *sqlScanner) scanString() {
-	start, prefix := s.at, ""
-	if s.last.end == start && slices.Contains([]string{"E", "N", "X", "B"}, s.last.text) {
+// scanString turns a string literal with holes into one value, made of the typed text and the holes' values.
+func (s *sqlScanner) scanString(quote sqllex.Quote) {
+	start, prefix := s.at+len(quote.Open)-1, strings.ToUpper(strings.TrimSuffix(quote.Open, "'"))
+	if s.last.end == start && slices.Contains([]string{"N", "X", "B"}, s.last.text) {
 		prefix = s.last.text
 	}
-	holes := s.scanQuoted("'", prefix == "E")
+	holes := s.scanQuoted(quote)
 	if !slices.ContainsFunc(holes, func(h hole) bool { return h.mark != markRaw }) {
 		for _, h := range holes {
 			s.put(h.start, h.end, sqlText, span{hole: h})
@@ -171,7 +150,7 @@ func (s *sqlScanner) scanString() {
 // placeBare places a hole that stands outside quotes.
 func (s *sqlScanner) placeBare(h hole) {
 	before, after := s.source[max(0, h.start-1):h.start], s.source[h.end:]
-	inName := wordLength(before) > 0 || wordLength(after) > 0
+	inName := sqllex.WordLength(before) > 0 || sqllex.WordLength(after) > 0
 	forTable := slices.Contains([]string{"JOIN", "INTO", "TABLE", "UPDATE"}, s.last.text) ||
 		(s.last.text == "FROM" && s.beforeLast.text != "DISTINCT" && s.parentheses == 0)
 	next := strings.TrimLeft(after, " \t\r\n")
@@ -209,28 +188,4 @@ func (s *sqlScanner) keepText(end int) {
 
 func (s *sqlScanner) fail(offset int, format string, args ...any) {
 	s.faults = append(s.faults, faultAt(offset, format, args...))
-}
-
-// wordLength returns the length of the keyword, name or number that text begins with.
-func wordLength(text string) int {
-	for i := range len(text) {
-		c := text[i]
-		isLetter := 'a' <= c|0x20 && c|0x20 <= 'z' || c == '_' || c >= 0x80
-		if !isLetter && !isDigit(c) && (c != '$' || i == 0) {
-			return i
-		}
-	}
-	return len(text)
-}
-
-// dollarTag returns the $$ or $name$ that text begins with.
-func dollarTag(text string) string {
-	if text[0] != '$' {
-		return ""
-	}
-	name, _, closed := strings.Cut(text[1:], "$")
-	if !closed || wordLength(name) < len(name) || (name != "" && isDigit(name[0])) {
-		return ""
-	}
-	return text[:len(name)+2]
 }

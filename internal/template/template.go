@@ -33,8 +33,7 @@ const (
 	globs dag.Language = "globs"
 	// JSON is a value without templates.
 	JSON dag.Language = "json"
-	// SQL is SQL with {{ }}. It evaluates to a list of parts, each an object with one of the keys
-	// PartSQL, PartValue and PartIdent.
+	// SQL is SQL with {{ }}. It evaluates to a list of parts, which SQLParts reads.
 	SQL dag.Language = "sql"
 
 	// The source of these is the JSON of the dag.Expr that gives the path.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/filesys"
-	steps "github.com/tideway-scheduler/tideway/internal/step"
+	"github.com/tideway-scheduler/tideway/internal/step/sqlstep"
 	"github.com/tideway-scheduler/tideway/internal/template"
 )
 
@@ -113,7 +113,7 @@ func (r *reader) inspectDatabaseURL(url *node) {
 	} else if !r.isFixed(url) || strings.Contains(url.text, "=") {
 		return
 	}
-	if err := steps.CheckDatabaseURL(sample); err != nil {
+	if err := sqlstep.CheckURL(sample); err != nil {
 		r.inspector.warnings.addf(url.at(), "%v", err)
 	}
 }

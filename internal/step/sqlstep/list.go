@@ -1,0 +1,133 @@
+package sqlstep
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/sqllex"
+	"github.com/tideway-scheduler/tideway/internal/step/stepio"
+	"github.com/tideway-scheduler/tideway/internal/template"
+)
+
+// expandLists writes out the lists that stand in IN (...). Null is left out of them: it equals nothing, and a single
+// one would make NOT IN unknown for every row.
+func expandLists(ts tokens, syntax sqllex.Dialect) tokens {
+	// replacements holds what stands in place of a token, and filled the openers of the lists that have an element.
+	replacements, filled := map[int]tokens{}, map[int]bool{}
+	for i, t := range ts {
+		if ts.function(i) != "IN" || t.is(",") {
+			continue
+		}
+		if ts.closes(i) {
+			if !filled[t.opener] && i > t.opener+1 {
+				fillEmptyList(ts, i, syntax, replacements)
+			}
+			continue
+		}
+		elements := ts[i : i+1]
+		if t.isValue() && ts.inList(i) {
+			_, operand := ts.operandBefore(t.opener - 1)
+			elements = listElements(t, columnCount(operand) > 1)
+			replacements[i] = elements
+		}
+		if ts[i-1].is(",") && (len(elements) == 0 || !filled[t.opener]) {
+			replacements[i-1] = nil
+		}
+		filled[t.opener] = filled[t.opener] || len(elements) > 0
+	}
+	return ts.replace(replacements).link()
+}
+
+// listElements returns those of a value that are not null. Where rows are compared, each inner list is a row.
+func listElements(t token, areRows bool) tokens {
+	var elements []tokens
+	for _, value := range stepio.List(t.value()) {
+		if row, isRow := value.([]dag.Value); isRow && areRows {
+			if !slices.Contains(row, nil) {
+				elements = append(elements, slices.Concat(tokens{code("(")}, t.withEach(row), tokens{code(")")}))
+			}
+		} else if value != nil {
+			elements = append(elements, tokens{t.with(value)})
+		}
+	}
+	return withCommas(elements)
+}
+
+// withEach returns a token like t for each of values, with commas between them.
+func (t token) withEach(values []dag.Value) tokens {
+	elements := make([]tokens, len(values))
+	for i, value := range values {
+		elements[i] = tokens{t.with(value)}
+	}
+	return withCommas(elements)
+}
+
+func withCommas(elements []tokens) tokens {
+	var list tokens
+	for i, element := range elements {
+		if i > 0 {
+			list = append(list, code(","))
+		}
+		list = append(list, element...)
+	}
+	return list
+}
+
+// fillEmptyList makes IN false and NOT IN true for every row, also where the operand is null. The list ends at closer.
+func fillEmptyList(ts tokens, closer int, syntax sqllex.Dialect, replacements map[int]tokens) {
+	in := ts[closer].opener - 1
+	start, operand := ts.operandBefore(in)
+	switch {
+	case syntax == sqllex.SQLite:
+		// SQLite takes an empty list.
+	case syntax == sqllex.MySQL:
+		replacements[closer] = tokens{code("SELECT NULL" + strings.Repeat(", NULL", columnCount(operand)-1) + " FROM DUAL WHERE FALSE"), code(")")}
+	case len(operand) > 0:
+		// An empty subquery would need the operand's type on Postgres, and Hive takes one in few places. The operand
+		// stays, so that a mistake in it is still an error.
+		verdict := ") IS NULL AND 1 = 0"
+		if ts[in-1].is("NOT") {
+			verdict, replacements[in-1] = ") IS NULL OR 1 = 1", nil
+		}
+		first := ts[start]
+		first.blank = ""
+		replacements[start] = tokens{code("("), code("("), first}
+		replacements[in], replacements[in+1] = tokens{code(verdict)}, nil
+	}
+}
+
+// columnCount is above 1 for a row, such as (a, b).
+func columnCount(operand tokens) int {
+	if operand.at(0).is("ROW") {
+		operand = operand[1:]
+	}
+	count, row := 1, operand.at(len(operand)-1)
+	if !operand.at(0).is("(") || operand.at(1).opener != row.opener || operand.at(1).is("SELECT", "WITH") {
+		return count
+	}
+	for _, t := range operand {
+		if t.is(",") && t.opener == row.opener {
+			count++
+		}
+	}
+	return count
+}
+
+// expandedParts is expandLists for a query that is not split into statements, as for Hive or for display.
+func expandedParts(parts []template.SQLPart, syntax sqllex.Dialect) ([]template.SQLPart, error) {
+	// Without a delimiter, all of the query is one statement.
+	s := &splitter{syntax: syntax, source: "query", line: 1}
+	if err := s.readAll(parts); err != nil {
+		return nil, err
+	}
+	var expanded []template.SQLPart
+	for _, t := range expandLists(s.current.tokens.link(), syntax) {
+		if t.kind == sqllex.Hole {
+			expanded = append(expanded, template.SQLPart{Text: t.blank}, t.part)
+		} else {
+			expanded = append(expanded, template.SQLPart{Text: t.blank + t.text})
+		}
+	}
+	return append(expanded, template.SQLPart{Text: s.blank.String()}), nil
+}

@@ -1,0 +1,166 @@
+package sqlstep
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/tideway-scheduler/tideway/internal/dburl"
+	"github.com/tideway-scheduler/tideway/internal/sqllex"
+	"github.com/tideway-scheduler/tideway/internal/step/stepio"
+)
+
+func mysqlDialect() *dialect {
+	// START TRANSACTION would release the query's own table locks.
+	const begin = "SET autocommit = 0"
+	return &dialect{
+		syntax: sqllex.MySQL, beginRead: begin, beginWrite: begin, staysManual: true, connect: connectMySQL,
+		alone: regexp.MustCompile(`^((CREATE( OR REPLACE)?|DROP) (TABLE|TABLES|VIEW|INDEX|UNIQUE|FULLTEXT|SPATIAL|DATABASE|SCHEMA|USER|ROLE` +
+			`|PROCEDURE|FUNCTION|TRIGGER|EVENT|SEQUENCE|DEFINER|ALGORITHM|SQL)` +
+			`|ALTER|RENAME|TRUNCATE|GRANT|REVOKE|(ANALYZE|OPTIMIZE|REPAIR|CHECK|LOCK) TABLES?|FLUSH|SET TRANSACTION)\b`),
+	}
+}
+
+// mysqlDefaults are the options that a URL has unless it says otherwise. All but the first are variables of the session.
+var mysqlDefaults = map[string]string{
+	"tls": "preferred",
+	// A value that does not fit is then refused, also by a statement that cannot be rolled back after its warning.
+	"sql_mode":             "CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES')",
+	"group_concat_max_len": "1073741824",
+}
+
+type mysqlConn struct {
+	sqlConn
+	id   uint64
+	logf func(format string, args ...any)
+	// sqlMode and charset are the session's, as last asked for. keepsCount is set if the next statement reads the
+	// count of the latest, which cannot have changed them.
+	sqlMode, charset string
+	keepsCount       bool
+}
+
+func mysqlConfig(address string) (*mysql.Config, error) {
+	address, malformed := dburl.Normalize(address)
+	u, err := url.Parse(address)
+	// A password with a ? or # would end the host early.
+	if malformed != nil || err != nil || u.Hostname() == "" || u.User == nil && strings.Contains(address, "@") {
+		return nil, fmt.Errorf("url cannot be read: %w", dburl.ErrMalformed)
+	}
+	options := u.Query()
+	// The driver panics on the last, and would send the others as SET password = ...
+	for _, name := range []string{"user", "password", "strict"} {
+		if options.Has(name) {
+			return nil, fmt.Errorf("url cannot have the option %q: write it as mysql://user:password@host/database", name)
+		}
+	}
+	for name, value := range mysqlDefaults {
+		if !options.Has(name) {
+			options.Set(name, value)
+		}
+	}
+	config, err := mysql.ParseDSN(fmt.Sprintf("tcp(%s)/?%s", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306")), options.Encode()))
+	if err != nil {
+		return nil, fmt.Errorf("url has a wrong option: %w", err)
+	}
+	config.User, config.DBName = u.User.Username(), strings.TrimPrefix(u.Path, "/")
+	config.Passwd, _ = u.User.Password()
+	config.InterpolateParams, config.MultiStatements, config.ParseTime = false, false, false
+	config.Timeout, config.Logger = cmp.Or(config.Timeout, connectTimeout), &mysql.NopLogger{}
+	return config, nil
+}
+
+func connectMySQL(ctx context.Context, address string, task Task) (connection, error) {
+	config, err := mysqlConfig(address)
+	if err != nil {
+		return nil, err
+	}
+	connector, err := mysql.NewConnector(config)
+	if err != nil {
+		return nil, fmt.Errorf("url has a wrong option: %w", err)
+	}
+	// The driver's own timeout does not cover the greeting.
+	ctx, cancel := context.WithTimeout(ctx, config.Timeout)
+	defer cancel()
+	m := &mysqlConn{logf: task.Logf}
+	if m.sqlConn, err = openConn(ctx, sql.OpenDB(connector)); err == nil {
+		if err = m.setUp(ctx); err == nil {
+			return m, nil
+		}
+		m.close()
+	}
+	return nil, fmt.Errorf("connect to MySQL at %s: %w; check url, and that the server runs", config.Addr, explainMySQL(err))
+}
+
+func (m *mysqlConn) setUp(ctx context.Context) error {
+	// MariaDB keeps so few warnings that harmless ones would crowd out one that tells of lost data. MySQL keeps more,
+	// lets only administrators change that, and takes this for a comment.
+	if _, err := m.conn.ExecContext(ctx, "/*M! SET max_error_count = 65535 */"); err != nil {
+		return err
+	}
+	return m.conn.QueryRowContext(ctx, "SELECT CONNECTION_ID()").Scan(&m.id)
+}
+
+func (m *mysqlConn) run(ctx context.Context, s statement) (*sqlResult, error) {
+	result, err := m.send(ctx, s)
+	if err == nil {
+		return result, nil
+	}
+	if ctx.Err() != nil {
+		// The driver only hangs up, which a busy server does not notice.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stepio.CleanUpTimeout)
+		defer cancel()
+		_, _ = m.db.ExecContext(ctx, fmt.Sprintf("KILL QUERY %d", m.id))
+	}
+	return nil, explainMySQL(err)
+}
+
+func (m *mysqlConn) send(ctx context.Context, s statement) (*sqlResult, error) {
+	text, bound, err := m.write(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	var result *sqlResult
+	if s.verb == "SELECT" {
+		result, err = m.queryPrepared(ctx, text, bound)
+	} else {
+		result, err = m.execute(ctx, s, text, bound)
+	}
+	if err != nil || s.countIsRead {
+		return result, err
+	}
+	return result, m.checkWarnings(ctx)
+}
+
+// queryPrepared gets rows in their binary form. As text, a FLOAT has only six digits.
+func (m *mysqlConn) queryPrepared(ctx context.Context, text string, bound []any) (*sqlResult, error) {
+	prepared, err := m.conn.PrepareContext(ctx, text)
+	if err != nil {
+		return nil, err
+	}
+	defer prepared.Close()
+	return lastResult(prepared.QueryContext(ctx, bound...))
+}
+
+func explainMySQL(err error) error {
+	const tooManyConnections, shuttingDown, noSuchTable = 1040, 1053, 1146
+	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok {
+		if slices.Contains([]uint16{tooManyConnections, shuttingDown, noSuchTable}, refusal.Number) {
+			return stepio.NotYet(err)
+		}
+		return fmt.Errorf("%w%s", err, timeAdvice(refusal.Message))
+	}
+	if _, ok := errors.AsType[net.Error](err); ok || errors.Is(err, mysql.ErrInvalidConn) || errors.Is(err, driver.ErrBadConn) {
+		return stepio.NotYet(err)
+	}
+	return err
+}

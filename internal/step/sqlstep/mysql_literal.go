@@ -1,0 +1,91 @@
+package sqlstep
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/sqllex"
+)
+
+// write returns a statement's SQL, and what is bound to its placeholders.
+func (m *mysqlConn) write(ctx context.Context, s statement) (string, []any, error) {
+	beyondASCII := slices.ContainsFunc(s.tokens, token.goesBeyondASCII)
+	backslash := slices.ContainsFunc(s.tokens, func(t token) bool { return strings.Contains(t.givenText(), `\`) })
+	// Any earlier statement may have changed how the server reads SQL. Asking resets ROW_COUNT(), so a statement that
+	// reads that goes by the answer from before the one that it counts.
+	counted := s.countIsRead && s.isQuery() && s.verb != "CALL"
+	if (beyondASCII || backslash || counted) && !m.keepsCount {
+		if err := m.conn.QueryRowContext(ctx, "SELECT @@sql_mode, @@character_set_client").Scan(&m.sqlMode, &m.charset); err != nil {
+			return "", nil, err
+		}
+	}
+	m.keepsCount = counted
+	if beyondASCII && !strings.HasPrefix(m.charset, "utf8") {
+		return "", nil, fmt.Errorf("a value is not plain ASCII, and would be misread as %s: leave the connection at utf8mb4", m.charset)
+	}
+	ts, quote := s.tokens, sqllex.QuoteText
+	if backslash && !strings.Contains(m.sqlMode, "NO_BACKSLASH_ESCAPES") {
+		ts = readTypedEscapes(ts).link()
+		quote = func(text string) string { return sqllex.QuoteText(strings.ReplaceAll(text, `\`, `\\`)) }
+	}
+	sql, bound := s.write(fitMySQL(ts), sqllex.MySQL, quote)
+	return sql, bound, nil
+}
+
+// mysqlEscapes reads the escapes of a literal. Those of LIKE's wildcards stay, and any other backslash is dropped.
+var mysqlEscapes = strings.NewReplacer(
+	`\0`, "\x00", `\b`, "\b", `\n`, "\n", `\r`, "\r", `\t`, "\t", `\Z`, "\x1a", `\\`, `\`, `\%`, `\%`, `\_`, `\_`, `\`, "")
+
+// readTypedEscapes gives the backslashes that an author typed around a value, as in '{{ x }}\\d', their usual meaning.
+func readTypedEscapes(ts tokens) tokens {
+	return ts.replaceValues(func(i int) tokens {
+		if !ts[i].inQuotes() {
+			return nil
+		}
+		pieces := slices.Clone(ts[i].part.Quoted)
+		for typed := 0; typed < len(pieces); typed += 2 {
+			pieces[typed] = mysqlEscapes.Replace(pieces[typed])
+		}
+		return tokens{ts[i].with(strings.Join(pieces, ""))}
+	})
+}
+
+// fitMySQL writes text that is computed with as a number, because the server would make a float of it and lose digits,
+// or pick the greatest by its letters. It also converts a time with an offset, which MariaDB cannot read at all, and
+// which MySQL ignores in some comparisons.
+func fitMySQL(ts tokens) tokens {
+	return ts.replaceValues(func(i int) tokens {
+		previous, next, function := ts.at(i-1), ts.at(i+1), ts.function(i)
+		arithmetic := []string{"+", "-", "*", "/", "%", "DIV", "MOD"}
+		computed := previous.is(arithmetic...) || next.is(arithmetic...) || ts.isElement(i) && (function == "GREATEST" || function == "LEAST")
+		if number, ok := ts[i].number(); ok && computed && !previous.is("INTERVAL") {
+			return tokens{number}
+		}
+		instant, isTime := ts[i].instant()
+		castTo := func(name string) bool { return function == "CAST" && next.is("AS") && ts.at(i+2).is(name) }
+		switch {
+		case !isTime:
+			return nil
+		case previous.is("DATE") || castTo("DATE") || function == "DATE" && ts.isElement(i):
+			return tokens{ts[i].with(instant.Format(time.DateOnly))}
+		case previous.is("TIMESTAMP"):
+			// The keyword, which takes only a plain literal, becomes the function of the same name.
+			return tokens{code("(" + inSessionZone(instant) + ")")}
+		case computed || castTo("DATETIME") || len(ts.comparedWith(i)) > 0 || takesTimes.MatchString(function):
+			return tokens{code(" " + inSessionZone(instant))}
+		default:
+			return nil
+		}
+	})
+}
+
+var takesTimes = regexp.MustCompile(`^(DATE|TIME|DAY|WEEK|MONTH|YEAR|QUARTER|HOUR|MINUTE|EXTRACT|LAST_DAY|UNIX_TIMESTAMP|(ADD|SUB)(DATE|TIME)|TO_DAYS)`)
+
+// inSessionZone gives an instant as MySQL itself stores one with an offset.
+func inSessionZone(instant time.Time) string {
+	return "CONVERT_TZ(TIMESTAMP '" + instant.UTC().Format(time.DateTime+".999999") + "', '+00:00', @@session.time_zone)"
+}

@@ -1,0 +1,188 @@
+package sqlstep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/dburl"
+	"github.com/tideway-scheduler/tideway/internal/sqllex"
+	"github.com/tideway-scheduler/tideway/internal/step/stepio"
+)
+
+func postgresDialect() *dialect {
+	return &dialect{
+		syntax: sqllex.Postgres, beginRead: "BEGIN", beginWrite: "BEGIN", connect: connectPostgres,
+		alone: regexp.MustCompile(`^(VACUUM|CLUSTER|REINDEX|DISCARD ALL|(COMMIT|ROLLBACK) PREPARED` +
+			`|(CREATE|DROP) (DATABASE|TABLESPACE|SUBSCRIPTION|(UNIQUE )?INDEX CONCURRENTLY)` +
+			`|ALTER (SYSTEM|SUBSCRIPTION|DATABASE .* TABLESPACE|TYPE .* ADD VALUE|TABLE .* DETACH .* CONCURRENTLY))\b`),
+	}
+}
+
+// controlsTransactions reports whether the body of a DO statement commits or rolls back.
+func controlsTransactions(text string) bool {
+	return regexp.MustCompile(`(?im)(^|;|\b(BEGIN|THEN|ELSE|LOOP))\s*(COMMIT|ROLLBACK)( AND CHAIN)?\s*;`).MatchString(text)
+}
+
+type postgres struct {
+	conn  *pgconn.PgConn
+	types *pgtype.Map
+}
+
+func connectPostgres(ctx context.Context, address string, task Task) (connection, error) {
+	parsed, err := dburl.ParsePostgres(address)
+	if err != nil {
+		return nil, fmt.Errorf("url cannot be read: %w", err)
+	}
+	config := &parsed.Config
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
+	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) { task.Logf("  %s: %s", notice.Severity, notice.Message) }
+	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
+		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: stepio.CleanUpTimeout}
+	}
+	conn, err := pgconn.ConnectConfig(ctx, config)
+	if err == nil {
+		return &postgres{conn: conn, types: pgtype.NewMap()}, nil
+	}
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return nil, fmt.Errorf("connect to Postgres at %s:%d: %w; check url", config.Host, config.Port, explainPostgres(refusal, statement{}, ""))
+	}
+	// There is a line for each try, with and without TLS.
+	causes := slices.Compact(strings.Split(cmp.Or(errors.Unwrap(err), err).Error(), "\n"))
+	return nil, stepio.NotYet(fmt.Errorf("cannot reach Postgres: %s; check url, and that the server runs", strings.Join(causes, "; ")))
+}
+
+func (p *postgres) close() {
+	ctx, cancel := context.WithTimeout(context.Background(), stepio.CleanUpTimeout)
+	defer cancel()
+	_ = p.conn.Close(ctx)
+}
+
+func (p *postgres) run(ctx context.Context, s statement) (*sqlResult, error) {
+	if s.verb == "COPY" && (strings.Contains(s.outline, " FROM STDIN") || strings.Contains(s.outline, " TO STDOUT")) {
+		return nil, errors.New("COPY cannot use STDIN or STDOUT here: use psql in a run task")
+	}
+	// The server would then see quotes in other places than the step does, and a value might land inside them.
+	if p.conn.ParameterStatus("standard_conforming_strings") == "off" && strings.Contains(s.text, `\'`) && slices.ContainsFunc(s.tokens, token.isValue) {
+		return nil, errors.New(`standard_conforming_strings is off, so \' is ambiguous: write a quote within text as ''`)
+	}
+	if encoding := p.conn.ParameterStatus("client_encoding"); encoding != "UTF8" && slices.ContainsFunc(s.tokens, token.goesBeyondASCII) {
+		return nil, fmt.Errorf("a value is not plain ASCII, and would be misread as %s: leave client_encoding at UTF8", encoding)
+	}
+	text, bound := s.write(fitPostgres(s.tokens), sqllex.Postgres, quotePostgres)
+	result, err := p.execute(ctx, s, text, bound)
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return nil, explainPostgres(refusal, s, text)
+	}
+	if err != nil && p.conn.IsClosed() {
+		return nil, stepio.NotYet(fmt.Errorf("the connection to Postgres was lost: %w", err))
+	}
+	return result, err
+}
+
+func (p *postgres) execute(ctx context.Context, s statement, text string, bound []any) (*sqlResult, error) {
+	values, types := make([][]byte, len(bound)), make([]uint32, len(bound))
+	for i, value := range bound {
+		values[i] = []byte(stepio.Text(value))
+	}
+	if err := p.settleTypes(ctx, text, types); err != nil {
+		return nil, err
+	}
+	reader := p.conn.ExecParams(ctx, text, values, types, nil, nil)
+	fields := reader.FieldDescriptions()
+	result := &sqlResult{returnsRows: len(fields) > 0}
+	for _, field := range fields {
+		result.columns = append(result.columns, field.Name)
+	}
+	result.numberDuplicates()
+	for reader.NextRow() {
+		result.add(func() []dag.Value { return p.row(fields, reader.Values()) })
+	}
+	tag, err := reader.Close()
+	if !result.returnsRows {
+		result.count = int(tag.RowsAffected())
+	}
+	result.counts = result.returnsRows || s.changesRows() || tag.Select()
+	return result, err
+}
+
+// inferredType leaves the type of a value to the place where it is used.
+const inferredType = 0
+
+// settleTypes makes text of the bound values whose place implies no type, as in "$1 IS NULL" or "concat($1)". Postgres
+// does so for a literal, but refuses a placeholder, and names only one at a time.
+func (p *postgres) settleTypes(ctx context.Context, text string, types []uint32) error {
+	inTransaction := p.conn.TxStatus() == 'T'
+	savepoint := func(command string) error {
+		if !inTransaction {
+			return nil
+		}
+		return p.conn.Exec(ctx, command+" tideway_types").Close()
+	}
+	if len(types) == 0 {
+		return nil
+	}
+	if err := savepoint("SAVEPOINT"); err != nil {
+		return err
+	}
+	for {
+		_, err := p.conn.Prepare(ctx, "", text, types)
+		if err == nil {
+			return savepoint("RELEASE")
+		}
+		i := untypedParameter(err) - 1
+		if i < 0 || i >= len(types) || types[i] != inferredType {
+			return err
+		}
+		types[i] = pgtype.TextOID
+		if err := savepoint("ROLLBACK TO"); err != nil {
+			return err
+		}
+	}
+}
+
+// untypedParameter returns the number of the placeholder whose type err asks for, or 0.
+func untypedParameter(err error) int {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || refusal.Code != "42P18" {
+		return 0
+	}
+	_, after, _ := strings.Cut(refusal.Message, "$")
+	number, _ := strconv.Atoi(after[:len(after)-len(strings.TrimLeft(after, "0123456789"))])
+	return number
+}
+
+// explainPostgres describes the refusal of a statement that was sent as text.
+func explainPostgres(e *pgconn.PgError, s statement, text string) error {
+	advice := e.Hint
+	if e.Code == "25001" || e.Code == "2D000" {
+		advice = "write COMMIT before and after this statement, so that it runs outside a transaction"
+	}
+	message := e.Message
+	if characters := []rune(text); e.Position > 0 && int(e.Position) <= len(characters) {
+		if before := string(characters[:e.Position-1]); len(before) > s.start && strings.Contains(before[s.start:], "\n") {
+			message += fmt.Sprintf(" on line %d", s.line+strings.Count(before[s.start:], "\n"))
+		}
+	}
+	parts := []string{fmt.Sprintf("%s (SQLSTATE %s)", message, e.Code), dag.Shorten(e.Detail, 300), advice}
+	err := errors.New(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": "))
+
+	// A mistyped alias has the same code as a missing table.
+	missingTable := e.Code == "42P01" && e.Routine != "errorMissingRTE"
+	// These are for too many connections, and for a server that stops or starts.
+	unavailable := slices.Contains([]string{"53300", "57P01", "57P02", "57P03"}, e.Code)
+	if missingTable || unavailable {
+		return stepio.NotYet(err)
+	}
+	return err
+}

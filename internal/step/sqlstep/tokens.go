@@ -1,0 +1,240 @@
+package sqlstep
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/sqllex"
+	"github.com/tideway-scheduler/tideway/internal/template"
+)
+
+// token is a word, a symbol, something quoted, or a value of a template.
+type token struct {
+	kind sqllex.Kind
+	// blank is the space and the comments before it.
+	blank string
+	// text is what was written, and word the same in upper case if it is a keyword, a name or a symbol.
+	text, word string
+	// part is what the template gave for a hole.
+	part template.SQLPart
+	// opener is the index of the (, [ or CASE that the token stands in or closes, or -1.
+	opener int
+	// clause is the latest keyword of clauseWords, such as WHERE, that is in force at the token.
+	clause string
+}
+
+// code is SQL that the step writes itself.
+func code(text string) token { return token{kind: sqllex.Symbol, text: text, word: text} }
+
+// with returns a token for another value, which is a secret if t is.
+func (t token) with(value dag.Value) token {
+	part := t.part
+	part.Value = value
+	if _, isText := value.(string); !isText {
+		part.Quoted = nil
+	}
+	return token{kind: sqllex.Hole, blank: " ", part: part}
+}
+
+func (t token) isValue() bool { return t.part.Kind == template.ValuePart }
+
+func (t token) value() dag.Value { return t.part.Value }
+
+func (t token) is(words ...string) bool { return slices.Contains(words, t.word) }
+
+// tokens are those of one statement. Their methods tell what surrounds a value, without parsing the statement.
+type tokens []token
+
+var (
+	clauseWords = []string{"SELECT", "FROM", "ON", "WHERE", "GROUP", "HAVING", "WINDOW", "ORDER", "LIMIT", "SET", "UPDATE", "VALUES", "RETURNING"}
+	comparisons = []string{"=", "==", "<>", "!=", "<=>", "<", "<=", ">", ">="}
+	// operandLimits bind no tighter than a comparison does, so that an operand of one ends at them.
+	operandLimits = slices.Concat(clauseWords, comparisons, strings.Fields(`, ; := => AND OR XOR NOT IS IN BETWEEN LIKE
+		WHEN THEN ELSE DISTINCT ALL BY AS ASC DESC RETURN QUALIFY UNION INTERSECT EXCEPT`))
+)
+
+// link fills in opener and clause.
+func (ts tokens) link() tokens {
+	opener, clause := -1, ""
+	for i := range ts {
+		t := &ts[i]
+		if t.kind == sqllex.Word && ts.at(i-1).is(".", "@") {
+			t.word = "" // This is a name, even if it is spelled like a keyword.
+		}
+		if ts.beginsClause(i) {
+			clause = t.word
+		}
+		t.opener, t.clause = opener, clause
+		if t.is("(", "[") || t.is("CASE") && !ts.at(i-1).is("END") {
+			opener = i
+		} else if ts.closes(i) {
+			opener, clause = ts[opener].opener, ts[opener].clause
+		}
+	}
+	return ts
+}
+
+// beginsClause tells the keyword of a clause from its other uses: WITHIN GROUP, IS DISTINCT FROM, and MySQL's VALUES().
+func (ts tokens) beginsClause(i int) bool {
+	switch ts[i].word {
+	case "GROUP", "ORDER":
+		return ts.at(i + 1).is("BY")
+	case "FROM":
+		return !ts.at(i - 1).is("DISTINCT")
+	case "VALUES":
+		return ts.at(i-1).clause != "UPDATE"
+	default:
+		return ts[i].is(clauseWords...)
+	}
+}
+
+// at gives an empty token for an index outside the statement.
+func (ts tokens) at(i int) token {
+	if i < 0 || i >= len(ts) {
+		return token{opener: -1}
+	}
+	return ts[i]
+}
+
+func (ts tokens) closes(i int) bool {
+	t := ts.at(i)
+	return t.opener >= 0 && (t.is(")", "]") || t.is("END") && ts[t.opener].is("CASE"))
+}
+
+// function returns the word before the parenthesis that token i stands in.
+func (ts tokens) function(i int) string { return ts.at(ts[i].opener - 1).word }
+
+// isElement reports whether token i is by itself an element of a list in parentheses or brackets.
+func (ts tokens) isElement(i int) bool {
+	return ts.at(i-1).is("(", "[", ",") && ts.at(i+1).is(")", "]", ",")
+}
+
+// inList reports whether token i is an element of IN (...), and not a column of a subquery there.
+func (ts tokens) inList(i int) bool {
+	return ts.isElement(i) && ts.function(i) == "IN" && !ts.at(ts[i].opener+1).is("SELECT", "WITH", "VALUES")
+}
+
+// operandBefore returns where the operand begins that stands before the operator at index end. It leaves out the NOT of
+// NOT IN and NOT BETWEEN.
+func (ts tokens) operandBefore(end int) (start int, operand tokens) {
+	if ts.at(end - 1).is("NOT") {
+		end--
+	}
+	for start = end; start > 0; start-- {
+		if last := start - 1; ts.closes(last) {
+			start = ts[last].opener + 1
+		} else if last == ts[end].opener || ts[last].is(operandLimits...) {
+			break
+		}
+	}
+	return start, ts[start:end]
+}
+
+// operandAfter returns the operand that follows the operator at index i.
+func (ts tokens) operandAfter(i int) tokens {
+	end := i + 1
+	for ; end < len(ts); end++ {
+		if ts[end].opener != ts[i+1].opener {
+			continue
+		}
+		// An alias or a keyword follows an operand with no operator between them.
+		previous, next := ts[end-1], ts[end]
+		adjacent := (previous.kind != sqllex.Symbol || previous.is(")")) && next.kind != sqllex.Symbol && end > i+1
+		joined := next.is("OVER", "FILTER", "COLLATE") || previous.is("OVER", "COLLATE")
+		if ts.closes(end) || next.is(operandLimits...) || adjacent && !joined {
+			break
+		}
+	}
+	return ts[i+1 : end]
+}
+
+// comparedWith returns the operand that the value at index i is compared with, if it is by itself the other operand.
+func (ts tokens) comparedWith(i int) tokens {
+	previous, next := ts.at(i-1), ts.at(i+1)
+	operator := i - 1
+	switch {
+	case ts[i].clause == "":
+		// What looks like a comparison is an option, as in PRAGMA user_version = 1.
+		return nil
+	case next.is(comparisons...) || next.is("BETWEEN"):
+		if start, _ := ts.operandBefore(i + 1); start != i {
+			return nil
+		}
+		return ts.operandAfter(i + 1)
+	case ts.inList(i):
+		operator = ts[i].opener - 1
+	case ts.isElement(i) && slices.Contains([]string{"GREATEST", "LEAST", "MAX", "MIN", "NULLIF"}, ts.function(i)):
+		if next.is(",") {
+			return ts.operandAfter(i + 1)
+		} else if previous.is("(") {
+			return nil
+		}
+	case previous.is("WHEN") && next.is("THEN") && ts.at(ts[i].opener).is("CASE"):
+		return ts.operandAfter(ts[i].opener)
+	case next.kind == sqllex.Symbol && !next.is(",", ")", ";") || next.is("COLLATE"):
+		return nil
+	case previous.is("AND"):
+		low, _ := ts.operandBefore(i - 1)
+		if operator = low - 1; !ts.at(operator).is("BETWEEN") {
+			return nil
+		}
+	case previous.is("NOT") && ts.at(i-2).is("IS"):
+		operator = i - 2
+	case !previous.is(comparisons...) && !previous.is("BETWEEN", "IS"):
+		return nil
+	}
+	start, operand := ts.operandBefore(operator)
+	if assigns := previous.is("=") && slices.Contains([]string{"SET", "UPDATE"}, ts[i].clause); assigns && ts.at(start-1).is("SET", "UPDATE", ",") {
+		return nil
+	}
+	return operand
+}
+
+// replace returns the tokens with others in place of those at some indexes. Blanks and comments stay where they are.
+func (ts tokens) replace(replacements map[int]tokens) tokens {
+	replaced, blank := make(tokens, 0, len(ts)), ""
+	for i, t := range ts {
+		replacement, ok := replacements[i]
+		if !ok {
+			replacement = ts[i : i+1]
+		}
+		if blank += t.blank; len(replacement) > 0 {
+			replaced = append(replaced, replacement...)
+			replaced[len(replaced)-len(replacement)].blank, blank = blank, ""
+		}
+	}
+	return replaced
+}
+
+// replaceValues puts what fit gives in place of each value. Nil leaves the value as it is.
+func (ts tokens) replaceValues(fit func(i int) tokens) tokens {
+	replacements := map[int]tokens{}
+	for i, t := range ts {
+		if !t.isValue() {
+			continue
+		}
+		if replacement := fit(i); replacement != nil {
+			replacements[i] = replacement
+		}
+	}
+	return ts.replace(replacements)
+}
+
+// join returns the SQL, with what write gives for each value.
+func (ts tokens) join(write func(value token) string) string {
+	var sql strings.Builder
+	for i, t := range ts {
+		sql.WriteString(t.blank)
+		// A value never touches what might merge with it, as a minus would with that of a negative number.
+		if previous := ts.at(i - 1); t.blank == "" && i > 0 && (t.isValue() && !previous.is("(", "[") || previous.isValue() && !t.is(")", "]", ",", "::")) {
+			sql.WriteByte(' ')
+		}
+		if t.isValue() {
+			sql.WriteString(write(t))
+		} else {
+			sql.WriteString(t.text)
+		}
+	}
+	return sql.String()
+}

@@ -1,0 +1,91 @@
+package step
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/filesys"
+	"github.com/tideway-scheduler/tideway/internal/secret"
+	"github.com/tideway-scheduler/tideway/internal/step/stepio"
+	"github.com/tideway-scheduler/tideway/internal/tool"
+)
+
+// prepare completes an invocation with what only the worker's host knows.
+func (l Launch) prepare(ctx context.Context, path string, in *tool.Invocation) error {
+	if in.Spark != nil {
+		*in = in.WithSparkDefaults(l.sparkDefaults(path, *in.Spark), l.getenv)
+	}
+	if in.Hadoop != tool.WithoutHadoop {
+		output, err := l.ask(ctx, tool.HadoopProgram, "classpath")
+		if _, missing := errors.AsType[filesys.MissingProgramError](err); err != nil && (!missing || in.Hadoop == tool.WithHadoop) {
+			return err
+		}
+		// Warnings may come first.
+		if output = strings.TrimSpace(output); output != "" {
+			in.Args = slices.Clone(in.Args)
+			in.Args[in.ClasspathAt] += ":" + output[strings.LastIndexByte(output, '\n')+1:]
+		}
+	}
+	return nil
+}
+
+// writeFiles writes those that the program reads, and returns its arguments with their paths.
+func (l Launch) writeFiles(in tool.Invocation, private string) ([]string, error) {
+	faults := []error{os.WriteFile(filepath.Join(private, ownOutputsFile), nil, 0o600)}
+	if in.JobConf != nil {
+		faults = append(faults, os.WriteFile(filepath.Join(l.Dir, tool.JobFile), in.JobConf.XML(), 0o600))
+	}
+	args := slices.Clone(in.Args)
+	for i, arg := range args {
+		if content, isFile := in.Files[arg]; isFile {
+			args[i] = filepath.Join(private, arg)
+			faults = append(faults, os.WriteFile(args[i], []byte(content), 0o600))
+		}
+	}
+	return args, errors.Join(faults...)
+}
+
+// runClient does not end the client when ctx ends, since the worker signals the step's whole process group.
+func (l Launch) runClient(ctx context.Context, path string, in tool.Invocation, w *watch, private string) error {
+	in = in.Tagged(submitKey())
+	args, err := l.writeFiles(in, private)
+	if err != nil {
+		return err
+	}
+	if !l.Quiet {
+		l.logf("tideway: running %s", tool.Quote(in.Shown()...))
+	}
+	w.begin(in)
+	var passwords secret.Masker
+	passwords.AddVerbatim(in.Passwords...)
+	stdout := w.stream(&passwords)
+	cmd := exec.Command(path, args...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = l.Dir, l.environment(in), stdout, stdout, stepio.CleanUpTimeout
+	cmd.Env = append(cmd.Env, outputVariable+"="+filepath.Join(private, ownOutputsFile))
+	if l.Stdout != nil {
+		cmd.Stdout, cmd.Stderr = io.MultiWriter(stdout, l.Stdout), w.stream(&passwords)
+	}
+	if in.Remote != nil {
+		err = runRemote(ctx, cmd, *in.Remote)
+	} else {
+		err = cmd.Run()
+	}
+	w.finish()
+	switch _, ran := errors.AsType[*exec.ExitError](err); {
+	case err == nil || errors.Is(err, exec.ErrWaitDelay):
+		return nil
+	case ran && w.Complaint != "":
+		return fmt.Errorf("on the host, %s (%w)", w.Complaint, err)
+	case ran:
+		return fmt.Errorf("%s ended with %w", filepath.Base(string(in.Program)), err)
+	default:
+		return fmt.Errorf("run %s: %w", in.Program, err)
+	}
+}
