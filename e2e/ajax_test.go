@@ -39,7 +39,7 @@ func TestACurlScriptDeploysRunsAndSchedulesThroughTheAjaxAPI(t *testing.T) {
 			"greet.job": "type=command\ncommand=echo hello ${who} from version ${azkaban.flow.projectversion}\n",
 		})
 
-		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		ctx, cancel := context.WithTimeout(t.Context(), waitTimeout)
 		defer cancel()
 		out, err := exec.CommandContext(ctx, "bash", "testdata/ajax.sh", url, dummySecret, s.path("sales.zip")).CombinedOutput()
 		require.NoError(t, err, "%s", out)

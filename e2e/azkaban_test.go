@@ -147,7 +147,7 @@ func TestAzkabanFlowTakesItsBranchAndTellsOfIt(t *testing.T) {
 		assert.Contains(t, mail, "exit status 3")
 		assert.NotContains(t, mail, "disk is full")
 
-		killed := s.trigger("etl.nightly", "--param", "hook="+hook.URL, "--param", "then=note held; gate never", "--skip", "big")
+		killed := s.trigger("etl.nightly", "--param", "hook="+hook.URL, "--param", "then=note held; barrier never", "--skip", "big")
 		s.awaitEvents("held")
 		killed.cancel()
 		killed.ends(models.RunCancelled)

@@ -16,9 +16,9 @@ const stubborn = `
       alone
       if [ "$TIDEWAY_TRY" != 1 ]; then started; exit; fi
       trap '' TERM
-      ( (started; gate never) & )
+      ( (started; barrier never) & )
       trap 'note TERM' TERM
-      while true; do (trap '' TERM; gate never) & wait $! || true; done
+      while true; do (trap '' TERM; barrier never) & wait $! || true; done
 `
 
 func TestTimeoutSendsTermThenKillAndNoChildOverlapsTheRetry(t *testing.T) {
@@ -53,7 +53,7 @@ func TestCancelWhileQueued(t *testing.T) {
 	t.Parallel()
 	inBothModes(t, func(t *testing.T, s *site) {
 		s.writeDag("one", "tasks: {job: {run: started}}")
-		s.writeDag("busy", "tasks: {hog: {for_each: [0, 1], run: 'note hog {{ item }}; gate free'}}")
+		s.writeDag("busy", "tasks: {hog: {for_each: [0, 1], run: 'note hog {{ item }}; barrier free'}}")
 		s.start("--slots", "2")
 		s.trigger("busy")
 		s.awaitEvents("hog 0", "hog 1")
@@ -63,14 +63,15 @@ func TestCancelWhileQueued(t *testing.T) {
 		r.ends(models.RunCancelled)
 
 		// The cancelled run's message is still on the queue, ahead of this one's.
-		s.openGate("free")
+		s.openBarrier("free")
 		s.trigger("one").ends(models.RunSuccess)
 		assert.Equal(t, 1, s.count("job#1"))
 	})
 }
 
-// holdAtStart has the next task of the DAG "one" halt between its claim and its process, as it fetches its files.
-func (s *site) holdAtStart() (r run, release func()) {
+// blockBeforeStart blocks the next task of the DAG "one" while it fetches its files: after its claim, and before its
+// process starts.
+func (s *site) blockBeforeStart() (r run, release func()) {
 	s.t.Helper()
 	release = s.lock("LOCK TABLE blobs")
 	r = s.trigger("one")
@@ -88,7 +89,7 @@ func TestCancelWhileStarting(t *testing.T) {
 	s := newCluster(t)
 	s.writeDagWithFile()
 	s.start()
-	r, release := s.holdAtStart()
+	r, release := s.blockBeforeStart()
 	defer release()
 	r.cancel()
 	r.ends(models.RunCancelled)
@@ -99,7 +100,7 @@ func TestCancelWhileStarting(t *testing.T) {
 func TestCancelAfterTheWorkerDied(t *testing.T) {
 	t.Parallel()
 	inBothModes(t, func(t *testing.T, s *site) {
-		s.writeDag("one", "tasks: {job: {run: started; gate never}}")
+		s.writeDag("one", "tasks: {job: {run: started; barrier never}}")
 		worker := s.start("--lease", shortLease.String())
 		r := s.trigger("one")
 		s.awaitEvents("job#1")

@@ -4,7 +4,7 @@ package e2e
 
 import "time"
 
-// ledgerLibrary writes the lines that ledger_test.go reads. The tasks of a sub-DAG write as part of the parent's run.
+// ledgerLibrary writes the lines that readLedger parses. The tasks of a sub-DAG write as part of the parent's run.
 const ledgerLibrary = `
 me="${AS_DAG:-$TIDEWAY_DAG_ID} ${AS_RUN:-$TIDEWAY_RUN_ID} $TIDEWAY_TASK_ID ${INDEX:-0}"
 record() { echo "$1 $me $TIDEWAY_TRY" >> "$STATE/ledger"; }

@@ -26,8 +26,8 @@ var (
 
 const chaosLease = 3 * time.Second
 
-// part is something that faults strike, one at a time.
-type part struct {
+// target is a process or a server that faults strike. It suffers one fault at a time.
+type target struct {
 	name string
 	// process is nil for Postgres and Redis.
 	process *process
@@ -37,41 +37,41 @@ type part struct {
 
 type fault struct {
 	name    string
-	targets []*part
-	// longest reaches past the target's lease, so that some faults outlast that and some do not.
+	targets []*target
+	// longest is above the target's lease, so that some faults outlast the lease and some do not.
 	longest time.Duration
-	strike  func(*part) (heal func())
+	strike  func(*target) (heal func())
 }
 
 type chaos struct {
 	*site
-	parts  []*part
-	faults []fault
+	targets []*target
+	faults  []fault
 }
 
 func newChaos(s *site) *chaos {
-	schedulers := []*part{{name: "scheduler 1", process: s.startScheduler(activeLine)}, {name: "scheduler 2", process: s.startScheduler(standbyLine)}}
-	var workers []*part
+	schedulers := []*target{{name: "scheduler 1", process: s.startScheduler(activeLine)}, {name: "scheduler 2", process: s.startScheduler(standbyLine)}}
+	var workers []*target
 	for _, name := range []string{"worker-1", "worker-2", "worker-3"} {
-		workers = append(workers, &part{name: name, process: s.startWorker(name, "--slots", "8", "--lease", chaosLease.String())})
+		workers = append(workers, &target{name: name, process: s.startWorker(name, "--slots", "8", "--lease", chaosLease.String())})
 	}
-	postgres, redis := []*part{{name: "Postgres"}}, []*part{{name: "Redis"}}
+	postgres, redis := []*target{{name: "Postgres"}}, []*target{{name: "Redis"}}
 
-	kill := func(p *part) func() {
+	kill := func(p *target) func() {
 		p.process.kill()
 		return func() { p.process = p.process.again() }
 	}
-	freeze := func(p *part) func() {
+	freeze := func(p *target) func() {
 		p.process.freeze()
 		return p.process.thaw
 	}
-	do := func(strike, heal func()) func(*part) func() {
-		return func(*part) func() {
+	do := func(strike, heal func()) func(*target) func() {
+		return func(*target) func() {
 			strike()
 			return heal
 		}
 	}
-	return &chaos{site: s, parts: slices.Concat(schedulers, workers, postgres, redis), faults: []fault{
+	return &chaos{site: s, targets: slices.Concat(schedulers, workers, postgres, redis), faults: []fault{
 		{"kill -9", schedulers, 3 * time.Second, kill},
 		{"SIGSTOP", schedulers, 9 * time.Second, freeze},
 		{"kill -9", workers, 2 * chaosLease, kill},
@@ -82,16 +82,17 @@ func newChaos(s *site) *chaos {
 	}}
 }
 
-// supervise heals the faults whose time is up, and starts again a process that found a server down as it started.
+// supervise heals the faults whose time is up, and restarts any process that exited because a server was down at its
+// start.
 func (c *chaos) supervise() {
-	for _, p := range c.parts {
+	for _, p := range c.targets {
 		switch {
 		case p.heal != nil && time.Now().After(p.healAt):
 			p.heal()
 			p.heal = nil
 		case p.heal == nil && p.process != nil && p.process.exited():
 			require.Equal(c.t, 2, p.process.wait(), "%s ended by itself", p.name)
-			require.NotRegexp(c.t, workingLine+"|"+activeLine+"|"+standbyLine, p.process.log(), "%s ended after it had started", p.name)
+			require.NotRegexp(c.t, workerStartedLine+"|"+activeLine+"|"+standbyLine, p.process.log(), "%s ended after it had started", p.name)
 			p.process = p.process.again()
 		}
 	}
@@ -105,13 +106,13 @@ func (c *chaos) until(what string, condition func() bool) {
 	})
 }
 
-// tasksDone leaves out the ticker's, which would go on while all else was stuck.
+// tasksDone does not count the ticker's tasks, which would keep finishing even if all other work was stuck.
 func (c *chaos) tasksDone() int {
 	text := c.state("ledger")
 	return strings.Count(text, "\ndone ") - strings.Count(text, "\ndone ticker ")
 }
 
-// inject spreads the faults evenly over the work, and deals them like cards, so that every kind comes up.
+// inject spreads the faults evenly over the work. It draws them from a shuffled deck, so that every kind occurs.
 func (c *chaos) inject(random *rand.Rand, count, tasks int) {
 	for n := range count {
 		if n%len(c.faults) == 0 {
@@ -123,10 +124,10 @@ func (c *chaos) inject(random *rand.Rand, count, tasks int) {
 		c.t.Logf("%s  fault %d: %s of %s, for %s", time.Now().Format("15:04:05.000"), n+1, f.name, target.name, lasts.Round(time.Millisecond))
 		target.heal, target.healAt = f.strike(target), time.Now().Add(lasts)
 	}
-	c.until("the faults to heal", func() bool { return !slices.ContainsFunc(c.parts, func(p *part) bool { return p.heal != nil }) })
+	c.until("the faults to heal", func() bool { return !slices.ContainsFunc(c.targets, func(p *target) bool { return p.heal != nil }) })
 }
 
-// settle waits for all runs up to a tick, for as long as some of them keep ending.
+// settle waits for all runs up to the tick last. It gives up only if runs stop finishing.
 func (c *chaos) settle(last time.Time) (runs []ops.Run) {
 	for open, before := -1, -1; open != 0; before = open {
 		c.until("more runs to finish", func() bool {
@@ -150,17 +151,17 @@ func TestChaos(t *testing.T) {
 	s.writeWorkload(first)
 	c := newChaos(s)
 
-	// With no scheduler at work, the first fault finds all of the work ahead.
+	// Stop both schedulers while the runs are triggered, so that all the work still lies ahead at the first fault.
 	rounds := (*chaosTasks + tasksPerRound - 1) / tasksPerRound
-	c.parts[1].process.freeze()
-	c.parts[0].process.stop()
+	c.targets[1].process.freeze()
+	c.targets[0].process.stop()
 	for round := range rounds {
 		for id := range chaosDags {
 			s.trigger(id, "--run-id", "round-"+strconv.Itoa(round))
 		}
 	}
-	c.parts[1].process.thaw()
-	c.parts[0].process = c.parts[0].process.again()
+	c.targets[1].process.thaw()
+	c.targets[0].process = c.targets[0].process.again()
 
 	c.inject(rand.New(rand.NewPCG(*chaosSeed, 0)), *chaosFaults, rounds*tasksPerRound)
 	last := lastTick()

@@ -20,12 +20,12 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// canary is in all that a task must not read.
+// canary is a text that is planted in everything that a task must not be able to read.
 const canary = "canary-4711"
 
 const pryingDag = `
 tasks:
-  neighbour: {run: 'echo "$MARK" > mine; pwd > "$STATE/neighbour"; started; gate pried', env: {MARK: ` + canary + `}}
+  neighbour: {run: 'echo "$MARK" > mine; pwd > "$STATE/neighbour"; started; barrier pried', env: {MARK: ` + canary + `}}
   pry:
     run: |
       until [ -s "$STATE/neighbour" ]; do sleep 0.05; done
@@ -36,7 +36,7 @@ tasks:
       done > "$STATE/read" 2>/dev/null
       env >> "$STATE/read"
       touch "$STATE/entered"
-      touch "$STATE/gate-pried"
+      touch "$STATE/barrier-pried"
   by_link: {run: 'ln -s $ROOT/settings.yaml "$TIDEWAY_OUTPUT"'}
   by_step: {sql: {url: "sqlite:x.db", file: "{{ params.root }}/settings.yaml"}}
   by_cwd:
@@ -50,7 +50,7 @@ tasks:
 params: {root: {type: string}}
 `
 
-// pry runs pryingDag on a site whose settings hold the canary. start starts its parts with these flags.
+// pry runs pryingDag on a site whose settings hold the canary. start must start the site with the given flags.
 func pry(s *site, start func(flags ...string)) run {
 	s.t.Helper()
 	key := s.cli("secrets", "keygen")
@@ -82,7 +82,7 @@ func needLandlock(t *testing.T) {
 	}
 }
 
-// becomeOrdinary has the site's commands run as a user other than root.
+// becomeOrdinary makes the site's commands run as a user other than root.
 func (s *site) becomeOrdinary() {
 	const id = 54321
 	s.user = &syscall.Credential{Uid: id, Gid: id}
@@ -92,8 +92,8 @@ func (s *site) becomeOrdinary() {
 	require.NoError(s.t, filepath.WalkDir(s.root, func(path string, _ fs.DirEntry, _ error) error { return os.Chown(path, id, id) }))
 }
 
-// without makes the processes that the test starts from now on find that the system lacks a call.
-func (s *site) without(call uint32) {
+// denySyscall makes a system call fail in all processes that the test starts from here on, as if the kernel lacked it.
+func (s *site) denySyscall(call uint32) {
 	filter := []unix.SockFilter{
 		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS},
 		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: call, Jf: 1},
@@ -135,7 +135,7 @@ func TestLandlockAloneConfinesWhereThereAreNoNamespaces(t *testing.T) {
 	t.Parallel()
 	needLandlock(t)
 	s := newEmbedded(t)
-	s.without(unix.SYS_UNSHARE)
+	s.denySyscall(unix.SYS_UNSHARE)
 	r := pry(s, func(flags ...string) { s.start(flags...).awaitLog("allows no mount namespace") })
 	assert.Contains(t, r.task("beside").Reason, "--confine off")
 }
@@ -143,7 +143,7 @@ func TestLandlockAloneConfinesWhereThereAreNoNamespaces(t *testing.T) {
 func TestWhereNothingConfinesUploadsNeedTheWorkersLeave(t *testing.T) {
 	t.Parallel()
 	s := newEmbedded(t)
-	s.without(unix.SYS_LANDLOCK_CREATE_RULESET)
+	s.denySyscall(unix.SYS_LANDLOCK_CREATE_RULESET)
 	const tasks = `tasks: {look: {run: 'test -r "$STATE/../home/tideway.db"'}}`
 	s.writeDag("own", tasks)
 	s.write("upload/guest.yaml", tasks)

@@ -33,15 +33,15 @@ defaults: {retries: 3, retry_delay: 0s, every: 1s}
 tasks:
   with_id:
     external:
-      submit: echo success > "$STATE/job-7"; echo id=job-7 > "$TIDEWAY_OUTPUT"; started; gate never
+      submit: echo success > "$STATE/job-7"; echo id=job-7 > "$TIDEWAY_OUTPUT"; started; barrier never
       poll: cat "$STATE"/{{ outputs.id }}
   found_by_key:
     external:
-      submit: echo success > "$STATE/$TIDEWAY_SUBMIT_KEY"; started; gate never
+      submit: echo success > "$STATE/$TIDEWAY_SUBMIT_KEY"; started; barrier never
       poll: cat "$STATE/$TIDEWAY_SUBMIT_KEY"
   not_found:
     external:
-      submit: started; gate never
+      submit: started; barrier never
       poll: cat "$STATE/$TIDEWAY_SUBMIT_KEY"
 `)
 		worker := s.start()

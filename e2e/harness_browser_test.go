@@ -22,11 +22,11 @@ type browser struct {
 	// base is the server's URL, with a slash at its end.
 	base string
 
-	mutex      sync.Mutex
-	complaints []string
+	mutex           sync.Mutex
+	consoleMessages []string
 }
 
-// browse starts the site, and signs in by the link that its server has printed. The test fails if the console says anything.
+// browse starts the site, and signs in with the link that the server prints. Any console message fails the test.
 func (s *site) browse() *browser {
 	s.t.Helper()
 	chromium := testenv.Chromium(s.t)
@@ -35,9 +35,9 @@ func (s *site) browse() *browser {
 		server = s.spawn("server")
 	}
 	ctx, cancel := chromedp.NewContext(context.Background(), chromedp.WithAllocatorOptions(
-		// The sandbox refuses to run as root, and nothing but loopback is to be reached.
+		// Chromium's sandbox does not run as root. The resolver rule keeps the browser on loopback.
 		chromedp.ExecPath(chromium), chromedp.NoSandbox, chromedp.Env("TZ=Asia/Tokyo"), chromedp.WindowSize(1280, 900),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.WSURLReadTimeout(patience),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.WSURLReadTimeout(waitTimeout),
 	))
 	b := &browser{site: s, ctx: ctx, base: server.logged("url")}
 	console := chromedp.Console(ctx)
@@ -46,7 +46,7 @@ func (s *site) browse() *browser {
 		for message, err := range console {
 			if err == nil {
 				b.mutex.Lock()
-				b.complaints = append(b.complaints, message.Text)
+				b.consoleMessages = append(b.consoleMessages, message.Text)
 				b.mutex.Unlock()
 			}
 		}
@@ -54,7 +54,7 @@ func (s *site) browse() *browser {
 	s.t.Cleanup(func() {
 		cancel()
 		listening.Wait()
-		assert.Empty(s.t, b.takeComplaints())
+		assert.Empty(s.t, b.takeConsoleMessages())
 	})
 	b.do(chromedp.Navigate(server.logged("link")))
 	b.fill("[name=password]", adminPassword+"\n")
@@ -64,16 +64,16 @@ func (s *site) browse() *browser {
 
 const adminPassword = "admin's own"
 
-func (b *browser) takeComplaints() (said []string) {
+func (b *browser) takeConsoleMessages() (said []string) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	said, b.complaints = b.complaints, nil
+	said, b.consoleMessages = b.consoleMessages, nil
 	return said
 }
 
 func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.site.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, waitTimeout)
 	defer cancel()
 	require.NoError(b.site.t, chromedp.Do(ctx, steps...))
 }
@@ -83,7 +83,8 @@ func (b *browser) open(path string) {
 	b.do(chromedp.Navigate(b.base + path))
 }
 
-// value evaluates an expression, whose %s stand for strings. It is "" if that fails, as it does between two pages.
+// value evaluates JavaScript, in which each %s stands for one of texts, quoted. It returns "" on an error, which
+// happens during a navigation.
 func (b *browser) value(expression string, texts ...string) string {
 	quoted := make([]any, len(texts))
 	for i, text := range texts {
@@ -115,7 +116,7 @@ func (b *browser) click(text string) {
 	b.do(chromedp.Click(chromedp.Search(fmt.Sprintf(`(//main//*[self::a or self::button][normalize-space()=%q])[1]`, text))))
 }
 
-// fill types into a field, in place of what it holds.
+// fill replaces the content of a field by typing.
 func (b *browser) fill(selector, text string) {
 	b.site.t.Helper()
 	b.shows(selector, "")

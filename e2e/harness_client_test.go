@@ -16,14 +16,14 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// try runs a command to its end.
+// try runs a command that may fail.
 func (s *site) try(args ...string) (stdout, stderr string, status int) {
 	s.t.Helper()
 	var out, errs strings.Builder
 	cmd := s.command(args...)
 	cmd.Stdout, cmd.Stderr = &out, &errs
 	require.NoError(s.t, cmd.Start())
-	defer time.AfterFunc(patience+time.Second, func() { _ = cmd.Process.Kill() }).Stop()
+	defer time.AfterFunc(waitTimeout+time.Second, func() { _ = cmd.Process.Kill() }).Stop()
 	_ = cmd.Wait()
 	return out.String(), errs.String(), cmd.ProcessState.ExitCode()
 }
@@ -76,10 +76,10 @@ func (r run) show() ops.RunDetail { return query[ops.RunDetail](r.site, "runs", 
 
 func (r run) cancel() { r.site.cli("runs", "cancel", r.dag, r.id) }
 
-// ends waits for the run, and requires its result.
+// ends waits for the run to end, and requires that it has the wanted state.
 func (r run) ends(want models.RunState) (detail ops.RunDetail) {
 	r.site.t.Helper()
-	stdout, stderr, _ := r.site.try("runs", "wait", r.dag, r.id, "--timeout", patience.String(), "--json")
+	stdout, stderr, _ := r.site.try("runs", "wait", r.dag, r.id, "--timeout", waitTimeout.String(), "--json")
 	if json.Unmarshal([]byte(stdout), &detail) != nil || detail.State != want {
 		r.site.t.Fatalf("the run did not end as %s: %s\n%s", want, stderr, r.site.cli("runs", "show", r.dag, r.id))
 	}
@@ -119,7 +119,7 @@ func (s *site) connect() *pgx.Conn {
 	return conn
 }
 
-// lock holds what the statement locks, which halts a process at a chosen step.
+// lock runs a statement in a transaction that stays open, so that a Tideway process blocks on the locks that it takes.
 func (s *site) lock(statement string) (release func()) {
 	s.t.Helper()
 	conn := s.connect()

@@ -20,7 +20,7 @@ import (
 // write "alive". Any other event is a fault that the task itself has seen, such as "overlap" for a lock that an
 // earlier attempt still holds.
 
-// dagRules is what a DAG promises. A limit of 0 is none.
+// dagRules are the limits and dependencies that a DAG's runs must respect. A limit of 0 means none.
 type dagRules struct {
 	maxRuns, maxTasks int
 	tasks             map[string]taskRules
@@ -31,9 +31,9 @@ type taskRules struct {
 	// items is 0 for a task without for_each.
 	items int
 	pool  string
-	// mayFail is set for a job, whose outcome is unknown if its submit was cut off.
+	// mayFail is set for an external job, whose outcome is unknown if its submit was interrupted.
 	mayFail bool
-	// uncounted is set for what takes no part of max_active_tasks: a sensor, or a task of a sub-DAG.
+	// uncounted is set for a task that does not count towards max_active_tasks: a sensor, or a task of a sub-DAG.
 	uncounted bool
 }
 
@@ -51,7 +51,7 @@ type (
 	}
 )
 
-// span is the lines between which something is known to have been active.
+// span is the range of ledger lines during which an attempt or a run is known to have been active.
 type span struct{ first, last int }
 
 type attemptSpan struct {
@@ -113,7 +113,7 @@ func (l *ledger) add(at int, event string, name instanceName, try int) {
 	}
 }
 
-// check returns every broken rule. The runs are those that must have finished.
+// check returns a message for each broken rule. All of runs must have succeeded.
 func (l *ledger) check(r rules, runs []ops.Run) []string {
 	l.checkOrder(r)
 	l.checkLimits(r)
@@ -130,7 +130,7 @@ func (l *ledger) check(r rules, runs []ops.Run) []string {
 	return l.faults
 }
 
-// outcome returns a task's last line, and whether all its items ended as they must.
+// outcome returns the number of a task's last line, and whether all its items are done.
 func (l *ledger) outcome(run runName, task string, rule taskRules) (last int, done bool) {
 	last, done = -1, true
 	for index := range max(rule.items, 1) {
@@ -217,7 +217,7 @@ func checkTicks(runs []ops.Run, first, last time.Time) (faults []string) {
 	return faults
 }
 
-// summary counts what the faults did to the tasks.
+// summary counts the runs, tasks and attempts, for the test's log.
 func (l *ledger) summary() string {
 	var attempts, repeated int
 	for _, tries := range l.attempts {

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// tracerFD is a pipe that a process and all its descendants inherit, so that its end shows that none is left.
+// tracerFD is the descriptor of a pipe that a process and all its descendants inherit. EOF shows that all have exited.
 const tracerFD = 9
 
 // process is a tideway command that runs in the background.
@@ -53,7 +53,7 @@ func (s *site) spawn(args ...string) *process {
 
 func (p *process) String() string { return "tideway " + strings.Join(p.args, " ") }
 
-// again starts the same command anew.
+// again starts a new process with the same command.
 func (p *process) again() *process { return p.site.spawn(p.args...) }
 
 func (p *process) signal(signal syscall.Signal) { _ = p.cmd.Process.Signal(signal) }
@@ -63,7 +63,7 @@ func (p *process) ctrlC() {
 	require.NoError(p.site.t, syscall.Kill(-p.cmd.Process.Pid, syscall.SIGINT))
 }
 
-// freeze returns once the process has stopped.
+// freeze sends SIGSTOP, and waits until the process has stopped.
 func (p *process) freeze() {
 	p.signal(syscall.SIGSTOP)
 	p.site.await(p.String()+" to freeze", func() bool { return p.exited() || processState(p.cmd.Process.Pid) == "T" })
@@ -97,15 +97,15 @@ func (p *process) wait() int {
 	p.site.t.Helper()
 	select {
 	case <-p.ended:
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		p.site.t.Fatalf("gave up waiting for the end of %s", p)
 	}
 	return p.cmd.ProcessState.ExitCode()
 }
 
-// leavesNothing reports whether the process and all that it started come to an end.
+// leavesNothing waits for the process and all its descendants to exit, and reports whether they did.
 func (p *process) leavesNothing() bool {
-	_ = p.tracer.SetReadDeadline(time.Now().Add(patience))
+	_ = p.tracer.SetReadDeadline(time.Now().Add(waitTimeout))
 	_, err := p.tracer.Read(make([]byte, 1))
 	return errors.Is(err, io.EOF)
 }

@@ -19,24 +19,25 @@ import (
 )
 
 const (
-	// patience bounds every wait. It is far above what any takes on a loaded machine.
-	patience = 90 * time.Second
-	// shortLease is for workers whose loss a test waits for. The others have one that no test outlasts, so that
-	// neither a slow machine nor the end of a lease can explain what a test sees.
+	// waitTimeout limits every wait. It is far longer than any wait takes, even on a loaded machine.
+	waitTimeout = 90 * time.Second
+	// shortLease is for workers whose loss a test waits for. The other workers get longLease, which never expires in a
+	// test, so that a slow machine cannot make them look lost.
 	shortLease = 4 * time.Second
 	longLease  = "1h"
 
-	activeLine  = "this scheduler is active"
-	standbyLine = "standing by"
-	workingLine = "worker started"
+	activeLine        = "this scheduler is active"
+	standbyLine       = "standing by"
+	workerStartedLine = "worker started"
 )
 
-// taskLibrary is read by every script. Tasks note events in one file, and wait at gates that the test opens.
+// taskLibrary holds shell functions for every task. note appends an event to a file that the test reads, and barrier
+// blocks until the test calls openBarrier.
 const taskLibrary = `
 note() { echo "$*" >> "$STATE/events"; }
 started() { note "$TIDEWAY_TASK_ID#$TIDEWAY_TRY"; }
-gate() { until [ -e "$STATE/gate-$1" ]; do [ -d "$STATE" ] || exit 1; sleep 0.1; done; }
-# The lock passes to every child, so it is free only when all of an earlier attempt is gone.
+barrier() { until [ -e "$STATE/barrier-$1" ]; do [ -d "$STATE" ] || exit 1; sleep 0.1; done; }
+# Every child inherits the lock, so it is free only when all processes of an earlier attempt are gone.
 alone() { exec 8> "$STATE/lock-$TIDEWAY_TASK_ID"; flock -n 8 || note overlap; }
 `
 
@@ -49,7 +50,7 @@ type site struct {
 	// user, if set, is who runs the commands.
 	user *syscall.Credential
 
-	// These are set in a cluster, and postgres only if the server is the site's own.
+	// db and redis are set in a cluster. postgres is set only if the site has a server of its own.
 	db       string
 	redis    *testenv.RedisServer
 	postgres *testenv.PostgresServer
@@ -126,7 +127,7 @@ func (s *site) tearDown() {
 
 func (s *site) path(parts ...string) string { return filepath.Join(s.root, filepath.Join(parts...)) }
 
-// write makes an executable file. It is dated back, so that a scheduler that starts need not wait for it to settle.
+// write creates an executable file. It is backdated, since a scheduler waits for a new file to stop changing.
 func (s *site) write(path, content string) {
 	s.t.Helper()
 	path, past := s.path(path), time.Now().Add(-time.Minute)
@@ -137,7 +138,7 @@ func (s *site) write(path, content string) {
 
 func (s *site) writeDag(id, content string) { s.write("dags/"+id+".yaml", content) }
 
-// command runs in an empty folder: only what is given --dags can find the DAGs.
+// command returns a tideway command. It runs in an empty folder, so a process finds the DAGs only through --dags.
 func (s *site) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(binary, args...)
 	cmd.Dir, cmd.Env = s.path("empty"), s.env
@@ -154,11 +155,11 @@ func (s *site) start(workerFlags ...string) *process {
 	}
 	p := s.spawn(append([]string{"standalone", "--dags", s.path("dags")}, workerFlags...)...)
 	p.awaitLog(activeLine)
-	p.awaitLog(workingLine)
+	p.awaitLog(workerStartedLine)
 	return p
 }
 
-// startScheduler returns once the scheduler has logged the line.
+// startScheduler starts a scheduler, and waits until it has logged line.
 func (s *site) startScheduler(line string) *process {
 	s.t.Helper()
 	p := s.spawn("scheduler", "--dags", s.path("dags"))
@@ -170,14 +171,14 @@ func (s *site) startScheduler(line string) *process {
 func (s *site) startWorker(name string, flags ...string) *process {
 	s.t.Helper()
 	p := s.spawn(append([]string{"worker", "--name", name, "--home", s.path("home", name)}, flags...)...)
-	p.awaitLog(workingLine)
+	p.awaitLog(workerStartedLine)
 	return p
 }
 
-// await polls ever more slowly, since a condition may cost a process.
+// await waits for a condition. It polls more and more slowly, since checking the condition may start a process.
 func (s *site) await(what string, condition func() bool) {
 	s.t.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitTimeout)
 	for pause := 10 * time.Millisecond; !condition(); pause = min(pause*3/2, 250*time.Millisecond) {
 		if time.Now().After(deadline) {
 			s.t.Fatalf("gave up waiting for %s", what)
@@ -186,7 +187,7 @@ func (s *site) await(what string, condition func() bool) {
 	}
 }
 
-func (s *site) openGate(name string) { s.write("state/gate-"+name, "") }
+func (s *site) openBarrier(name string) { s.write("state/barrier-"+name, "") }
 
 // state returns what a task has written to a file in $STATE.
 func (s *site) state(name string) string {

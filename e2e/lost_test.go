@@ -16,14 +16,14 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// The lease is an hour, so it is the restart that shows the loss.
+// The lease is an hour, so only the worker's restart can reveal that the attempt was lost.
 func TestAttemptsOfARestartedWorkerRunAgainWithinLostRetries(t *testing.T) {
 	t.Parallel()
 	inBothModes(t, func(t *testing.T, s *site) {
 		s.writeDag("lossy", `
 tasks:
-  never_again: {retries: 0, run: alone; started; gate never}
-  once_more: {retries: 0, lost_retries: 1, run: alone; started; gate never}
+  never_again: {retries: 0, run: alone; started; barrier never}
+  once_more: {retries: 0, lost_retries: 1, run: alone; started; barrier never}
   job:`+stubborn)
 		worker := s.start()
 		r := s.trigger("lossy")
@@ -97,7 +97,7 @@ func TestTasksOfAFrozenWorkerDieBeforeTheyRunElsewhere(t *testing.T) {
 	assert.Equal(t, []string{"job#1", "job#2"}, s.events())
 	assert.Equal(t, models.WorkerLost, s.firstWorker().State)
 
-	// It wakes, changes nothing of the past, and works on.
+	// The thawed worker must not change the attempt that it lost, and must go on taking work.
 	second.stop()
 	frozen.thaw()
 	s.trigger("deaf")
@@ -110,13 +110,13 @@ func TestASuccessOfAWorkerThatWasFrozenPastItsLeaseIsTaken(t *testing.T) {
 	s := newCluster(t)
 	s.writeDag("late", `
 tasks:
-  job: {run: started; gate frozen; echo k=v > "$TIDEWAY_OUTPUT"}
+  job: {run: started; barrier frozen; echo k=v > "$TIDEWAY_OUTPUT"}
   next: {depends_on: job, run: "note next {{ tasks.job.outputs.k }}"}`)
 	worker := s.start("--lease", shortLease.String())
 	r := s.trigger("late")
 	s.awaitEvents("job#1")
 	worker.freeze()
-	s.openGate("frozen")
+	s.openBarrier("frozen")
 	s.await("the loss", func() bool { return strings.HasPrefix(r.attempts("job"), "lost") })
 	worker.thaw()
 	r.ends(models.RunSuccess)
@@ -137,7 +137,7 @@ func TestTaskIsSentAgainWhenItsWorkerDiesBeforeTheClaim(t *testing.T) {
 	backend := s.awaitBlocked("%UPDATE attempts SET state = 'running'%")
 	worker.kill()
 	// The claim would otherwise land once the lock is gone.
-	_, err := s.connect().Exec(t.Context(), "SELECT pg_terminate_backend($1, $2)", backend, patience.Milliseconds())
+	_, err := s.connect().Exec(t.Context(), "SELECT pg_terminate_backend($1, $2)", backend, waitTimeout.Milliseconds())
 	require.NoError(t, err)
 	release()
 
@@ -151,7 +151,7 @@ func TestAttemptThatNeverStartedIsHandedBackAndNotLost(t *testing.T) {
 	s := newCluster(t)
 	s.writeDagWithFile()
 	worker := s.start()
-	r, release := s.holdAtStart()
+	r, release := s.blockBeforeStart()
 	worker.signal(syscall.SIGTERM)
 	worker.awaitLog(drainingLine)
 	worker.stop()
@@ -169,7 +169,7 @@ func TestEveryRunFinishesAfterACrashDuringRecovery(t *testing.T) {
 defaults: {lost_retries: 5}
 tasks:
   before: {run: note before}
-  during: {depends_on: before, run: note during; gate recovered}
+  during: {depends_on: before, run: note during; barrier recovered}
   after: {depends_on: during, run: note after}
 `)
 		s.start("--slots", "2")
@@ -188,7 +188,7 @@ tasks:
 			recovering.kill()
 		}
 
-		s.openGate("recovered")
+		s.openBarrier("recovered")
 		for _, p := range all {
 			p.again()
 		}

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	// The tests run this code as a binary. The import tells the test cache so.
 	_ "github.com/tideway-scheduler/tideway/internal/cli"
 	"github.com/tideway-scheduler/tideway/internal/testenv"
 )
@@ -23,7 +22,7 @@ var binary string
 func TestMain(m *testing.M) { os.Exit(buildAndTest(m)) }
 
 func buildAndTest(m *testing.M) int {
-	// The command line, which is parsed later, wins.
+	// A -parallel on the command line is parsed later, and overrides this.
 	_ = flag.Set("test.parallel", parallelTests)
 	dir, err := os.MkdirTemp("", "tideway-e2e-")
 	if err != nil {

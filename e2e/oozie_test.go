@@ -39,8 +39,8 @@ func TestOozieWorkflowForksJoinsDecidesAndMailsOfAnError(t *testing.T) {
 		s.env = append(s.env, "TIDEWAY_SMTP="+mails.URL, "TIDEWAY_SMTP_FROM=tideway@example.com")
 		s.write("dags/etl/job.properties", "oozie.wf.application.path = hdfs://namenode/user/${user.name}/etl\r\nrows=10\r\nteam=ops@example.com")
 		s.writeWorkflow("etl", `<start to="split"/><fork name="split"><path start="count"/><path start="copy"/></fork>`+
-			shellAction("count", "note count; gate count; echo rows=${rows}; echo 'who=a<b & c'", "merge", "alert")+
-			shellAction("copy", "note copy ${wf:run()}; gate copy; [ -e $STATE/gate-mended ]", "merge", "alert")+
+			shellAction("count", "note count; barrier count; echo rows=${rows}; echo 'who=a<b & c'", "merge", "alert")+
+			shellAction("copy", "note copy ${wf:run()}; barrier copy; [ -e $STATE/barrier-mended ]", "merge", "alert")+
 			`<join name="merge" to="size"/><decision name="size"><switch>
 			<case to="big">${wf:actionData('count')['rows'] gt 9}</case><default to="end"/></switch></decision>`+
 			shellAction("big", `note "${wf:actionData('count').who} $TIDEWAY_SMTP"`, "end", "alert")+
@@ -50,15 +50,15 @@ func TestOozieWorkflowForksJoinsDecidesAndMailsOfAnError(t *testing.T) {
 
 		r := s.trigger("etl.workflow")
 		s.awaitEvents("count", "copy 0")
-		s.openGate("copy")
+		s.openBarrier("copy")
 		assert.Equal(t, "[copy] failed with code 1", r.ends(models.RunFailed).Reason)
 		assert.Equal(t, "cancelled", r.attempts("count"))
 		mail := mails.Next(t)
 		assert.Equal(t, "test failed", mail.Subject)
 		assert.Contains(t, mail.Body, "<shell>: do.sh ended with exit status 1")
 
-		s.openGate("count")
-		s.openGate("mended")
+		s.openBarrier("count")
+		s.openBarrier("mended")
 		s.cli("runs", "retry", r.dag, r.id)
 		r.ends(models.RunSuccess)
 		assert.Subset(t, s.events(), []string{"copy 1", "a<b & c "})

@@ -41,7 +41,7 @@ func TestQueuedTasksRunOnceAfterRedisIsWipedAndAllRestarts(t *testing.T) {
 func TestRepeatedMessagesDoNotDisturbALongTask(t *testing.T) {
 	t.Parallel()
 	s := newCluster(t)
-	s.writeDag("long", "tasks: {job: {run: started; gate done}}")
+	s.writeDag("long", "tasks: {job: {run: started; barrier done}}")
 	s.writeDag("short", "tasks: {other: {run: started}}")
 	s.start("--lease", shortLease.String())
 	r := s.trigger("long")
@@ -64,7 +64,7 @@ func TestRepeatedMessagesDoNotDisturbALongTask(t *testing.T) {
 	// This run's message is behind the copies.
 	s.trigger("short").ends(models.RunSuccess)
 
-	s.openGate("done")
+	s.openBarrier("done")
 	r.ends(models.RunSuccess)
 	assert.Equal(t, []string{"job#1", "other#1"}, s.events())
 }
@@ -72,14 +72,14 @@ func TestRepeatedMessagesDoNotDisturbALongTask(t *testing.T) {
 // outageDag has a task that ends during an outage, and one that is still running after it.
 const outageDag = `
 tasks:
-  ends: {run: started; gate down; echo said in the dark; echo k=v > "$TIDEWAY_OUTPUT"; note ended}
-  lasts: {run: alone; echo $$ > "$STATE/pid"; started; gate up}
+  ends: {run: started; barrier down; echo said in the dark; echo k=v > "$TIDEWAY_OUTPUT"; note ended}
+  lasts: {run: alone; echo $$ > "$STATE/pid"; started; barrier up}
   next: {depends_on: ends, run: "note next {{ tasks.ends.outputs.k }}"}
 `
 
 func (s *site) requireEndedOnce(r run) {
 	s.t.Helper()
-	s.openGate("up")
+	s.openBarrier("up")
 	r.ends(models.RunSuccess)
 	require.Equal(s.t, "success", r.attempts("ends"))
 	require.Equal(s.t, "said in the dark\n", r.log("ends"))
@@ -95,7 +95,7 @@ func TestTasksGoOnThroughRestartsOfPostgresAndRedis(t *testing.T) {
 	s.awaitEvents("ends#1", "lasts#1")
 	s.postgres.Stop()
 	s.redis.Stop()
-	s.openGate("down")
+	s.openBarrier("down")
 	s.awaitEvents("ended")
 	worker.awaitLog("cannot use the database")
 	s.postgres.Start()
@@ -119,7 +119,7 @@ func TestTaskThatEndsInAnOutageLongerThanTheLeaseIsNotRunAgain(t *testing.T) {
 			s.awaitEvents("ends#1", "lasts#1")
 			s.postgres.Stop()
 			expiry := time.Now().Add(lease)
-			s.openGate("down")
+			s.openBarrier("down")
 			s.await("the result to be on disk", func() bool {
 				return slices.ContainsFunc(s.find("home", "journal.json"), func(path string) bool {
 					journal, _ := os.ReadFile(path)
@@ -145,13 +145,13 @@ func TestTaskThatEndsInAnOutageLongerThanTheLeaseIsNotRunAgain(t *testing.T) {
 func TestTaskWhoseResultTheDatabaseLosesRunsAgain(t *testing.T) {
 	t.Parallel()
 	s := newCluster(t)
-	s.writeDag("once", "tasks: {job: {run: started; gate go}}")
+	s.writeDag("once", "tasks: {job: {run: started; barrier go}}")
 	scheduler := s.startScheduler(activeLine)
 	s.startWorker("first")
 	r := s.trigger("once")
 	r.awaitTask("job", models.TaskRunning)
 	scheduler.stop()
-	s.openGate("go")
+	s.openBarrier("go")
 	s.await("the result", func() bool { return r.attempts("job") == "success" })
 
 	// As after a failover to a replica that was behind.

@@ -93,14 +93,14 @@ func TestAWorkerRestsWhileTheLoadIsHigh(t *testing.T) {
 		setLoad := func(load string) { s.write("proc/loadavg", load+" 0.00 0.00 1/100 1000\n") }
 		setLoad("1.00")
 		s.env = append(s.env, "HOST_PROC="+s.path("proc"))
-		s.writeDag("pair", "tasks: {one: {run: started; gate open}, two: {depends_on: one, run: started}}")
+		s.writeDag("pair", "tasks: {one: {run: started; barrier open}, two: {depends_on: one, run: started}}")
 		s.start("--name", "first", "--max-load", "3.5")
 		r := s.trigger("pair")
 		s.awaitEvents("one#1")
 
 		setLoad("3.60")
 		s.await("the overload", func() bool { return s.firstWorker().State == models.WorkerOverloaded })
-		s.openGate("open")
+		s.openBarrier("open")
 		r.awaitReason("two", "no worker of queue default takes tasks: first is overloaded (the load is above 3.5)")
 
 		setLoad("3.40")

@@ -83,7 +83,7 @@ public class Job {
     lock = FileChannel.open(Path.of(args[0], "lock-" + args[1].split("#")[0]), CREATE, WRITE);
     Files.writeString(Path.of(args[0], "events"), (lock.tryLock() == null ? "overlap" : args[1]) + "\n", CREATE, APPEND);
     if (args[2].equals("fail")) throw new IllegalStateException();
-    while (args[2].equals("wait") && !Files.exists(Path.of(args[0], "gate-" + args[1]))) Thread.sleep(200);
+    while (args[2].equals("wait") && !Files.exists(Path.of(args[0], "barrier-" + args[1]))) Thread.sleep(200);
   }
 }
 `
@@ -138,8 +138,8 @@ func TestRealSparkStandalone(t *testing.T) {
 	worker.kill()
 	worker.again()
 	s.awaitEvents("main_lost#2")
-	s.openGate("main_lost#2")
-	s.openGate("rest_lost#1")
+	s.openBarrier("main_lost#2")
+	s.openBarrier("rest_lost#1")
 	r.ends(models.RunSuccess)
 	assert.Equal(t, "lost success", r.attempts("main_lost"))
 	assert.Equal(t, "success", r.attempts("rest_lost"))

@@ -43,11 +43,11 @@ func measure(b *testing.B, recovery func() time.Duration) {
 	b.ReportMetric(worst.Seconds(), "worst-s")
 }
 
-// timeUntil polls faster than a test does, and so takes only a cheap condition.
+// timeUntil polls much faster than await, so its condition must be cheap.
 func timeUntil(b *testing.B, condition func() bool) time.Duration {
 	b.Helper()
 	began := time.Now()
-	require.Eventually(b, condition, patience, 5*time.Millisecond)
+	require.Eventually(b, condition, waitTimeout, 5*time.Millisecond)
 	return time.Since(began)
 }
 
@@ -69,7 +69,7 @@ func BenchmarkTakeover(b *testing.B) {
 // BenchmarkLostWorker times from a kill -9, with the default lease, until the task runs on another worker.
 func BenchmarkLostWorker(b *testing.B) {
 	s := newCluster(b)
-	s.writeDag("long", "tasks: {job: {lost_retries: 1000, run: started; gate never}}")
+	s.writeDag("long", "tasks: {job: {lost_retries: 1000, run: started; barrier never}}")
 	worker := s.start("--lease", "60s")
 	s.trigger("long")
 	s.awaitEvents("job#1")
@@ -82,12 +82,12 @@ func BenchmarkLostWorker(b *testing.B) {
 	})
 }
 
-// BenchmarkResend times from when a worker is free for a task whose message was wiped, until it runs that.
+// BenchmarkResend measures how long a free worker takes to start a task whose queue message was deleted.
 func BenchmarkResend(b *testing.B) {
 	s := newCluster(b)
 	s.writeDag("pair", `
 tasks:
-  hog: {for_each: [0, 1], priority: 10, run: 'note hog; gate "$TIDEWAY_RUN_ID"'}
+  hog: {for_each: [0, 1], priority: 10, run: 'note hog; barrier "$TIDEWAY_RUN_ID"'}
   job: {run: started}
 `)
 	s.start("--slots", "2")
@@ -97,7 +97,7 @@ tasks:
 		s.await("both slots to be taken", func() bool { return s.count("hog") == 2*(done+1) })
 		r.awaitTask("job", models.TaskQueued)
 		s.redis.Flush()
-		s.openGate(r.id)
+		s.openBarrier(r.id)
 		return timeUntil(b, func() bool { return s.count("job#1") > done })
 	})
 }

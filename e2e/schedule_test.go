@@ -20,14 +20,14 @@ import (
 // tickEvery is the period of the DAGs that the tests schedule.
 const tickEvery = 2 * time.Second
 
-// schedule gives the keys of a DAG that runs at every tick from the first.
+// schedule returns the YAML keys that make a DAG run at every tick from first on.
 func schedule(first time.Time) string {
 	return fmt.Sprintf("schedule: '* * * * * */2'\ncatchup: true\nstart_date: %s\n", first.Format(time.RFC3339))
 }
 
 func lastTick() time.Time { return time.Now().UTC().Truncate(tickEvery) }
 
-// writeTicker writes the DAG "ticker", whose first tick is so long ago.
+// writeTicker writes the DAG "ticker", whose first tick lies the given time in the past.
 func (s *site) writeTicker(ago time.Duration) (first time.Time) {
 	first = lastTick().Add(-ago)
 	s.writeDag("ticker", schedule(first)+`
@@ -39,7 +39,7 @@ tasks:
 	return first
 }
 
-// requireEachTickOnce waits for the ticker's next tick, and checks all of them up to that.
+// requireEachTickOnce waits for the ticker's next tick, and checks that every tick up to it has exactly one run.
 func (s *site) requireEachTickOnce(first time.Time) {
 	s.t.Helper()
 	last := lastTick().Add(tickEvery)
@@ -63,7 +63,7 @@ func TestDroppedFileRunsOnScheduleAndLogsCanBeFollowed(t *testing.T) {
 			s.startWorker("second")
 		}
 		first := s.writeTicker(5 * tickEvery)
-		s.write("dags/talk.sh", "#!/bin/bash\necho first; gate more; echo second >&2\n")
+		s.write("dags/talk.sh", "#!/bin/bash\necho first; barrier more; echo second >&2\n")
 		s.writeDag("talk", "tasks: {talk: {run: ./talk.sh}}")
 		s.await("the DAGs to be listed", func() bool { return s.dagVersion("ticker") != "" && s.dagVersion("talk") != "" })
 		s.requireEachTickOnce(first)
@@ -71,7 +71,7 @@ func TestDroppedFileRunsOnScheduleAndLogsCanBeFollowed(t *testing.T) {
 		r := s.trigger("talk")
 		follower := s.spawn("tasks", "logs", r.dag, r.id, "talk", "--follow")
 		follower.awaitLog("first\n")
-		s.openGate("more")
+		s.openBarrier("more")
 		require.Zero(t, follower.wait())
 		assert.Equal(t, "first\nsecond\n", follower.log())
 		r.ends(models.RunSuccess)
@@ -83,7 +83,7 @@ func TestRunEndsOnItsOwnVersionAndRerunOffersBoth(t *testing.T) {
 	inBothModes(t, func(t *testing.T, s *site) {
 		s.writeDag("edited", `
 tasks:
-  first: {run: started; gate edit}
+  first: {run: started; barrier edit}
   removed: {depends_on: first, run: note removed}
   last: {depends_on: removed, run: note old last}
 `)
@@ -97,7 +97,7 @@ tasks:
   added: {depends_on: last, run: note added}
 `)
 		s.await("the new version", func() bool { return s.dagVersion("edited") != original })
-		s.openGate("edit")
+		s.openBarrier("edit")
 		assert.Equal(t, original, r.ends(models.RunSuccess).Version)
 
 		for _, version := range []string{"original", "latest"} {
@@ -118,7 +118,7 @@ func TestOpenRunKeepsItsScriptsWhenTheFolderIsSwapped(t *testing.T) {
 			s.write(tree+"/job.yaml", fmt.Sprintf(`
 description: deploy %d
 tasks:
-  running: {run: started; gate swapped; ./say.sh running}
+  running: {run: started; barrier swapped; ./say.sh running}
   later: {depends_on: running, run: ./say.sh later}
 `, n/swaps))
 			require.NoError(t, os.Symlink(tree, s.path("next")))
@@ -138,7 +138,7 @@ tasks:
 			}
 		}
 		s.await("the last deploy", func() bool { return s.dagVersion("job") != original })
-		s.openGate("swapped")
+		s.openBarrier("swapped")
 		r.ends(models.RunSuccess)
 		s.trigger("job").ends(models.RunSuccess)
 		assert.Equal(t, []string{"running#1", "running 0", "later 0", "running#1", "running 100", "later 100"}, s.events())

@@ -19,13 +19,13 @@ func TestWorkThatIsCutOffOrCannotRunIsNotGreen(t *testing.T) {
 tasks:
   cut_off: {run: ./a.sh &}
   killed: {run: ./a.sh &, leftovers: kill}
-  awaited: {run: '(gate open; note finished) &', leftovers: wait}
+  awaited: {run: '(barrier open; note finished) &', leftovers: wait}
   in_submit: {retries: 1, external: {submit: ./a.sh &, poll: echo success}}
   mistyped: {wait: {command: psqll -c 'select 1'}, on_timeout: skip}
   mistyped_in_pipe: {wait: {command: psqll -c 'select 1' | grep -q 1}, on_timeout: skip}
   found_early: {wait: {command: seq 1000000 | grep -q 7}}
   closed_pipe: {run: seq 1000000 | head -1}
-  opener: {depends_on: killed, run: 'touch "$STATE/gate-open"'}
+  opener: {depends_on: killed, run: 'touch "$STATE/barrier-open"'}
 `)
 	s.start()
 	reasons := map[models.TaskID]string{

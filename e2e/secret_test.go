@@ -22,7 +22,7 @@ tasks:
   extract:
     env: {AREA: "{{ secrets.area }}"}
     run: printf 'table=%s_2026\n%s_rows=7\n' "$AREA" "$AREA" > "$TIDEWAY_OUTPUT"
-  hold: {depends_on: extract, run: started; gate rotated}
+  hold: {depends_on: extract, run: started; barrier rotated}
   load:
     depends_on: hold
     if: len(tasks.extract.outputs.table) == 10
@@ -64,7 +64,7 @@ func TestAValueThatHoldsASecretArrivesWholeAndIsShownMasked(t *testing.T) {
 		s.cli("secrets", "rotate")
 		s.write("secret.key", fresh)
 		assert.Len(t, query[[]ops.Secret](s, "secrets", "list"), 1)
-		s.openGate("rotated")
+		s.openBarrier("rotated")
 
 		detail := r.ends(models.RunSuccess)
 		assert.ElementsMatch(t, []string{"hold#1", "load sales_2026 7", "item sales", "item 2026", "poll sales_2026_copy"}, s.events())

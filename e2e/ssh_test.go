@@ -24,7 +24,7 @@ x-stubborn: &stubborn
   command: |
     : $STATE $TIDEWAY_TASK_ID; . %[6]s
     alone; trap '' TERM; started
-    [ $TIDEWAY_TRY = 2 ] || gate never
+    [ $TIDEWAY_TRY = 2 ] || barrier never
 env: {STATE: %[5]s}
 tasks:
 `

@@ -17,7 +17,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// refused requires that a command ends with status 2 and one line, and returns that.
+// refused requires that a command exits with status 2 and one line of error, and returns that line.
 func (s *site) refused(args ...string) string {
 	s.t.Helper()
 	stdout, stderr, status := s.try(args...)
@@ -29,12 +29,12 @@ func (s *site) refused(args ...string) string {
 func TestSecondStandaloneIsRefused(t *testing.T) {
 	t.Parallel()
 	s := newEmbedded(t)
-	s.writeDag("one", "tasks: {job: {run: started; gate done}}")
+	s.writeDag("one", "tasks: {job: {run: started; barrier done}}")
 	first := s.start()
 	r := s.trigger("one")
 	s.awaitEvents("job#1")
 	assert.Contains(t, s.refused(first.args...), "another tideway process is running")
-	s.openGate("done")
+	s.openBarrier("done")
 	r.ends(models.RunSuccess)
 	assert.Equal(t, "success", r.attempts("job"))
 }

@@ -17,11 +17,11 @@ const drainingLine = "draining"
 func TestDrainFinishesTasksAndStickyRunsAndTakesNothingNew(t *testing.T) {
 	t.Parallel()
 	inBothModes(t, func(t *testing.T, s *site) {
-		s.writeDag("plain", "tasks: {running: {run: started; gate plain}, new: {depends_on: running, run: started}}")
+		s.writeDag("plain", "tasks: {running: {run: started; barrier plain}, new: {depends_on: running, run: started}}")
 		s.writeDag("sticky", `
 sticky: true
 tasks:
-  make: {run: started; gate sticky; touch made}
+  make: {run: started; barrier sticky; touch made}
   pause: {depends_on: make, wait: {delay: 1s}}
   use: {depends_on: pause, run: test -e made}
 `)
@@ -30,9 +30,9 @@ tasks:
 		s.awaitEvents("running#1", "make#1")
 		worker.signal(syscall.SIGTERM)
 		s.await("the drain", func() bool { return s.firstWorker().State == models.WorkerDraining })
-		s.openGate("plain")
+		s.openBarrier("plain")
 		plain.awaitTask("new", models.TaskScheduled)
-		s.openGate("sticky")
+		s.openBarrier("sticky")
 
 		require.Zero(t, worker.wait())
 		assert.Equal(t, models.RunSuccess, sticky.show().State)
@@ -78,7 +78,7 @@ tasks:
   each:
     for_each: "{{ 1..100 }}"
     lost_retries: 0
-    run: note {{ item }}; [ -e "$STATE/gate-hurry" ] || sleep 1
+    run: note {{ item }}; [ -e "$STATE/barrier-hurry" ] || sleep 1
 `)
 	parts := []*process{
 		s.startScheduler(activeLine), s.startScheduler(standbyLine),
@@ -91,7 +91,7 @@ tasks:
 		part.stop()
 		part.again().awaitLog(`"msg"`)
 	}
-	s.openGate("hurry")
+	s.openBarrier("hurry")
 	r.ends(models.RunSuccess)
 	assert.Len(t, s.events(), 100)
 }
@@ -119,14 +119,14 @@ func TestCtrlCOnRunLeavesNoProcessOrFile(t *testing.T) {
 			t.Parallel()
 			s := newEmbedded(t)
 			s.env = append(s.env, "TMPDIR="+s.path("empty"))
-			s.writeDag("deaf", "tasks:\n  tidy: {depends_on: job, teardown: true, run: started; gate tidy; note tidied}\n  job:"+stubborn)
+			s.writeDag("deaf", "tasks:\n  tidy: {depends_on: job, teardown: true, run: started; barrier tidy; note tidied}\n  job:"+stubborn)
 			p := s.spawn("run", s.path("dags", "deaf.yaml"))
 			s.awaitEvents("job#1")
 			p.ctrlC()
 			if s.awaitEvents("tidy#1"); twice {
 				p.ctrlC()
 			} else {
-				s.openGate("tidy")
+				s.openBarrier("tidy")
 			}
 			assert.NotZero(t, p.wait())
 			require.True(t, p.leavesNothing())

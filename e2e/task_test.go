@@ -27,7 +27,7 @@ tasks:
   bad_outputs: {run: echo nonsense > "$TIDEWAY_OUTPUT"}
   no_user: {run_as: no-such-user, run: started}
   no_pool: {pool: absent, run: started}
-  healthy: {run: started; gate shrunk}
+  healthy: {run: started; barrier shrunk}
   pool_shrunk: {depends_on: healthy, pool: {small: 4}, run: started}
 `)
 		s.start("--slots", "1")
@@ -35,7 +35,7 @@ tasks:
 		r := s.trigger("poison")
 		s.awaitEvents("healthy#1")
 		s.cli("pools", "set", "small", "2")
-		s.openGate("shrunk")
+		s.openBarrier("shrunk")
 
 		reasons := map[models.TaskID]string{
 			"no_dir": "/no/such/dir", "bad_template": "vars.absent", "no_program": "no-such-program", "bad_outputs": `line 1 is "nonsense"`,
@@ -85,7 +85,7 @@ tasks:
 func TestTasksInheritTheEnvironmentLessTidewaysSettings(t *testing.T) {
 	t.Parallel()
 	inBothModes(t, func(t *testing.T, s *site) {
-		// The test of the tracer shows that the check for processes left behind covers tasks.
+		// The task has inherited the tracer's pipe, which proves that the check for leftover processes covers tasks.
 		s.writeDag("env", "tasks: {env: {run: env; test -p /dev/fd/"+strconv.Itoa(tracerFD)+"}}")
 		s.env = append(s.env, "REGION=eu", "TIDEWAY_SMTP=smtp://user:dummy-password@mail.invalid")
 		s.start()
@@ -122,7 +122,8 @@ tasks:
 	})
 }
 
-// A file that is open for writing cannot be executed, and a fork for another task holds open all that the worker does.
+// A file that is open for writing cannot be executed, and a fork for another task briefly inherits the worker's open
+// files.
 func TestFreshlyCopiedScriptsStartWhileOtherTasksDo(t *testing.T) {
 	t.Parallel()
 	s := newEmbedded(t)

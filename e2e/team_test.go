@@ -20,19 +20,19 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// logged returns a field of the process's first log line that has it.
+// logged returns the value of a field, from the first line of the process's log that has the field.
 func (p *process) logged(field string) string {
 	p.site.t.Helper()
 	p.awaitLog(`"` + field + `":`)
 	return regexp.MustCompile(`"` + field + `":"([^"]*)"`).FindStringSubmatch(p.log())[1]
 }
 
-// remote returns the site as someone sees it who has only a server's URL and a token.
+// remote returns a copy of the site whose commands have only a server's URL and a token.
 func (s *site) remote(url, token string) *site {
 	return &site{t: s.t, root: s.root, env: []string{"HOME=" + s.path("empty"), "TIDEWAY_SERVER=" + url, "TIDEWAY_TOKEN=" + token}}
 }
 
-// feed runs a command that must succeed, with input.
+// feed runs a command that must succeed, with the given standard input.
 func (s *site) feed(input string, args ...string) string {
 	s.t.Helper()
 	var errs strings.Builder
@@ -70,7 +70,7 @@ tasks:
 	loadScript = `#!/bin/bash
 echo "whole $1"
 printf 'split %s' "${1:0:5}"
-gate go
+barrier go
 echo "${1:5}"
 env | grep -e PASSWORD -e TIDEWAY_DB -e SECRET_KEY -e SMTP
 echo "kept=<$1>" >> "$TIDEWAY_OUTPUT"
@@ -126,7 +126,7 @@ func TestATeamSharesAServer(t *testing.T) {
 		follower := ann.spawn("tasks", "logs", "sales.nightly", "first", "load", "--follow")
 		s.processes = append(s.processes, follower)
 		follower.awaitLog("whole ***\nsplit ")
-		s.openGate("go")
+		s.openBarrier("go")
 		require.Zero(t, follower.wait())
 		assert.Equal(t, "whole ***\nsplit ***\nPASSWORD=***\nthe warehouse refused ***\ntideway: exit status 3\n", follower.log())
 		run.ends(models.RunFailed)

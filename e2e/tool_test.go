@@ -48,7 +48,7 @@ case $2 in
 esac
 `
 
-// standInTools returns the flags that name them.
+// standInTools writes the stand-in programs, and returns the flags that point to them.
 func (s *site) standInTools() []string {
 	s.write("tools/yarn", standInYARN)
 	flags := []string{"--slots", "8", "--tools", "yarn=" + s.path("tools/yarn")}
@@ -187,7 +187,7 @@ defaults: {every: 1h}
 tasks:
   slow: {spark: *cluster, priority: 3, timeout: 5s, env: {APP: 1, CLIENT: submit RUNNING UNDEFINED; announce}}
   polled: {spark: *cluster, priority: 2, env: {APP: 2, CLIENT: submit RUNNING UNDEFINED; announce}}
-  unnamed: {pig: a.pig, depends_on: {task: slow, when: always}, env: {APP: 3, CLIENT: submit RUNNING UNDEFINED; started; gate never}}
+  unnamed: {pig: a.pig, depends_on: {task: slow, when: always}, env: {APP: 3, CLIENT: submit RUNNING UNDEFINED; started; barrier never}}
 `)
 		s.start(append(s.standInTools(), "--slots", "1")...)
 		r := s.trigger("jobs")
@@ -205,11 +205,11 @@ func TestToolsWhenTheWorkerIsKilled(t *testing.T) {
 		s.writeDag("jobs", yarnDag+`
 defaults: {retries: 3, retry_delay: 0s, every: 1s}
 tasks:
-  named: {distcp: {from: a, to: b}, env: {APP: 1, CLIENT: submit RUNNING UNDEFINED; announce; started; gate never}}
-  tagged: {spark: *cluster, env: {APP: 2, CLIENT: submit FINISHED SUCCEEDED; started; gate never}}
-  nowhere: {spark: *cluster, env: {CLIENT: started; gate never}}
-  driven: {hive: {script: a.hql}, env: {APP: 3, CLIENT: submit RUNNING UNDEFINED; announce; started; gate never}}
-  local: {spark: {app: a.py, master: "{{ params.master }}"}, retries: 0, lost_retries: 1, env: {CLIENT: "started; [ $TIDEWAY_TRY = 2 ] || gate never"}}
+  named: {distcp: {from: a, to: b}, env: {APP: 1, CLIENT: submit RUNNING UNDEFINED; announce; started; barrier never}}
+  tagged: {spark: *cluster, env: {APP: 2, CLIENT: submit FINISHED SUCCEEDED; started; barrier never}}
+  nowhere: {spark: *cluster, env: {CLIENT: started; barrier never}}
+  driven: {hive: {script: a.hql}, env: {APP: 3, CLIENT: submit RUNNING UNDEFINED; announce; started; barrier never}}
+  local: {spark: {app: a.py, master: "{{ params.master }}"}, retries: 0, lost_retries: 1, env: {CLIENT: "started; [ $TIDEWAY_TRY = 2 ] || barrier never"}}
 `)
 		worker := s.start(s.standInTools()...)
 		r := s.trigger("jobs")
@@ -249,7 +249,7 @@ func TestAzkabanJobsAreFollowedOnYARN(t *testing.T) {
 			"bad.job":         spark + "env.APP=2\nenv.CLIENT=submit FINISHED FAILED; announce",
 			"excused.job":     spark + "job.succeed.on.failure=${lenient}\nenv.APP=3\nenv.CLIENT=submit FINISHED FAILED; announce",
 			"hive.job":        "type=hive\nhive.script=a.hql\njob.succeed.on.failure=${lenient}\nenv.APP=4\nenv.CLIENT=submit FINISHED SUCCEEDED; announce; exit 1",
-			"pig.job":         "type=pig\npig.script=a.pig\nenv.APP=5\nenv.CLIENT=submit RUNNING UNDEFINED; announce; gate never",
+			"pig.job":         "type=pig\npig.script=a.pig\nenv.APP=5\nenv.CLIENT=submit RUNNING UNDEFINED; announce; barrier never",
 			"all.job":         "type=noop\ndependencies=good,bad,excused,hive,pig",
 		})
 		s.start(s.standInTools()...)

@@ -81,7 +81,7 @@ func (b *browser) timeOf(path, ready string) float64 {
 	script := `new Promise(function look(done) {
 		requestAnimationFrame(() => "ready" in document.documentElement.dataset && ` + ready + ` ? setTimeout(() => done(performance.now())) : look(done))
 	})`
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, waitTimeout)
 	defer cancel()
 	took, err := chromedp.Run(ctx, chromedp.Evaluate[float64](script, chromedp.EvalAwaitPromise))
 	require.NoError(b.site.t, err)

@@ -23,10 +23,10 @@ tasks:
   greet:
     run: |
       printf 'hello \e[31m%s\e[0m\n' {{ params.name }}
-      gate more
+      barrier more
       seq 3000
-      gate end
-      [ -e "$STATE/gate-mended" ] || { echo "the disk is full"; exit 1; }
+      barrier end
+      [ -e "$STATE/barrier-mended" ] || { echo "the disk is full"; exit 1; }
       echo "rows=7" >> "$TIDEWAY_OUTPUT"
   publish: {depends_on: greet, run: "true"}
 `
@@ -50,7 +50,7 @@ func TestAFailedTaskIsFoundAndClearedInTheBrowser(t *testing.T) {
 		b.shows(".facts", name)
 		b.click("greet")
 		b.shows(".lines .c1", name)
-		s.openGate("more")
+		s.openBarrier("more")
 		b.shows(".lines", "\n3000\n")
 		b.shows(".latest[hidden]", "")
 		// The browser would send the event only with its next frame, and a poll before that would scroll back to the end.
@@ -62,7 +62,7 @@ func TestAFailedTaskIsFoundAndClearedInTheBrowser(t *testing.T) {
 		b.shows(".matches mark", "Ünï")
 
 		b.open("")
-		s.openGate("end")
+		s.openBarrier("end")
 		b.shows("#attention", "task greet failed")
 		b.click("greeting")
 		b.shows("#why", "the disk is full")
@@ -70,7 +70,7 @@ func TestAFailedTaskIsFoundAndClearedInTheBrowser(t *testing.T) {
 		b.shows(".lines", "the disk is full")
 		b.click("Show earlier lines")
 		b.shows(".lines", "\n1500\n")
-		s.openGate("mended")
+		s.openBarrier("mended")
 		b.click("Clear…")
 		b.shows("#confirm", "publish")
 		// Options that the list does not show yet are not acted on.
@@ -88,7 +88,7 @@ func TestAFailedTaskIsFoundAndClearedInTheBrowser(t *testing.T) {
 func TestALivePageKeepsWhatTheViewerDoes(t *testing.T) {
 	t.Parallel()
 	s := newEmbedded(t)
-	s.writeDag("long", manyTasks(120)+"  held: {run: gate end}\n")
+	s.writeDag("long", manyTasks(120)+"  held: {run: barrier end}\n")
 	b := s.browse()
 	s.trigger("long", "--date", "2026-01-05T02:30:00Z")
 	b.open("dags/long")
@@ -102,7 +102,7 @@ func TestALivePageKeepsWhatTheViewerDoes(t *testing.T) {
 	const viewers = `[document.querySelector("#grid").scrollTop, getSelection(), document.activeElement.pathname?.split("/").pop()]`
 	before := b.value(viewers)
 	assert.Regexp(t, "^700,manual,(held|t0)$", before)
-	s.openGate("end")
+	s.openBarrier("end")
 	b.shows("#grid .runs .success", "✓")
 	assert.Equal(t, before, b.value(viewers))
 
@@ -145,7 +145,7 @@ func TestFormsChangeThingsThroughTheAPI(t *testing.T) {
 	}
 	upload("tasks: {a: {depends_on: b}}")
 	b.shows("output.error", "daily.yaml:1")
-	s.await("the refusal in the console", func() bool { return len(b.takeComplaints()) > 0 })
+	s.await("the refusal in the console", func() bool { return len(b.takeConsoleMessages()) > 0 })
 	upload(`{schedule: "@yearly", params: {limit: 1}, tasks: {ask: {wait: {approval: "Load {{ params.limit }}?"}}}}`)
 	b.shows("#projects", "upload 1")
 
