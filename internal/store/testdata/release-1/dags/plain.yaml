@@ -1,0 +1,3 @@
+tasks:
+  first:
+  last: {depends_on: first}

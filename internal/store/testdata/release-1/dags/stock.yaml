@@ -1,0 +1,5 @@
+schedule: "@daily"
+deadline: "06:30"
+overlap: latest
+tasks:
+  count: {run: [echo, counted]}
