@@ -41,7 +41,7 @@ type Param struct {
 	Name, Default string
 	// Required is set for a parameter without a default.
 	Required bool
-	// Pattern,, if set, is a regular expression that every value must match.
+	// Pattern, if set, is a regular expression that every value must match.
 	Pattern string
 }
 

@@ -1,9 +1,7 @@
 package fromazkaban
 
 import (
-	"context"
 	"errors"
-	"io"
 	"maps"
 	"net/url"
 	"slices"
@@ -85,23 +83,19 @@ func rawBeforeQuery(address convert.Text) convert.Text {
 }
 
 func (j *jobPlanner) webhook(callback job.Callback, o callbackTrigger) (convert.Webhook, []placeholder, error) {
-	request, err := callback.Request(context.Background(), o.status)
+	request, err := callback.Request(o.status)
 	if err != nil {
 		// A placeholder is not valid in every part of an address, such as the port, so try again with the defaults.
-		if request, err = callback.Rewrite(j.withDefaults).Request(context.Background(), o.status); err != nil {
+		if request, err = callback.Rewrite(j.withDefaults).Request(o.status); err != nil {
 			return convert.Webhook{}, nil, err
 		}
 	}
-	var body []byte
-	if request.Body != nil {
-		body, _ = io.ReadAll(request.Body) // Reading from memory cannot fail.
-	}
-	if request.Host != request.URL.Host {
+	if parsed, err := url.Parse(request.URL); err != nil || request.Host != parsed.Host {
 		request.Header.Set("Host", request.Host)
 	}
-	address := unescapeMarks.Replace(request.URL.String())
-	hook := convert.Webhook{When: o.events, Method: request.Method, URL: rawBeforeQuery(j.value(address)), Body: j.value(string(body)), Headers: map[string]convert.Text{}}
-	texts := []string{address, string(body)}
+	address := unescapeMarks.Replace(request.URL)
+	hook := convert.Webhook{When: o.events, Method: request.Method, URL: rawBeforeQuery(j.value(address)), Body: j.value(request.Body), Headers: map[string]convert.Text{}}
+	texts := []string{address, request.Body}
 	for _, name := range slices.Sorted(maps.Keys(request.Header)) {
 		value := strings.Join(request.Header[name], ", ")
 		hook.Headers[name], texts = j.value(value), append(texts, value)

@@ -149,18 +149,11 @@ var directives = map[string]string{
 
 // format translates a Joda pattern. Each field gets its own placeholder, since a space between fields may separate arguments.
 func (ps *placeholders) format(time, pattern, inner string) (string, bool) {
-	var out strings.Builder
-	for piece, isField := range java.PatternPieces(pattern) {
-		switch directive, known := directives[piece]; {
-		case !isField:
-			out.WriteString(piece)
-		case known:
-			out.WriteString(ps.mark(placeholder{kind: timePlaceholder, source: time, format: directive, inner: inner}))
-		default:
-			return "", false
-		}
-	}
-	return out.String(), true
+	marked, err := java.ReplaceFields(pattern, func(field string) (string, bool) {
+		directive, known := directives[field]
+		return ps.mark(placeholder{kind: timePlaceholder, source: time, format: directive, inner: inner}), known
+	})
+	return marked, err == nil
 }
 
 // formatTime returns the shortest expression that prints a time.

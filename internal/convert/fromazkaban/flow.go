@@ -54,7 +54,7 @@ type flowInstance struct {
 	readByCondition map[string]bool
 }
 
-func newFlow(t *projectTranslator, compiled *dag.DAG, fixed map[string]bool) *flowTranslator {
+func newFlowTranslator(t *projectTranslator, compiled *dag.DAG, fixed map[string]bool) *flowTranslator {
 	root := t.flows[compiled.Name]
 	d := &convert.DAG{
 		Name: dag.Spell(root.ID), At: root.At, Comment: fmt.Sprintf("Converted from the Azkaban flow %s, in %s.", root.ID, root.At.File),

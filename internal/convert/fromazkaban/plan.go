@@ -15,21 +15,21 @@ import (
 // jobPlanner plans one job with placeholders.
 type jobPlanner struct {
 	variables
-	facts job.RunInfo
+	info job.RunInfo
 }
 
 // jobPlan is a job.Plan whose strings are marked text. Its User is "" for the worker's own user.
 type jobPlan struct{ *job.Plan }
 
 func (f *flowTranslator) newJobPlanner(n *node) (*jobPlanner, error) {
-	layers, facts := f.layersOf(n), f.factsOf(n)
+	layers, info := f.layersOf(n), f.runInfo(n)
 	for key, value := range layers.Merge(job.RunInfo{}) {
 		if strings.ContainsAny(key+value, markStart+markEnd+"\x00") {
 			return nil, &job.PropertyError{Key: key, Problem: "it holds NUL or a noncharacter (U+FDD0, U+FDD1); remove that"}
 		}
 	}
 	ps := &placeholders{numbers: map[placeholder]int{}}
-	return &jobPlanner{variables: variables{placeholders: ps, flow: f, node: n, written: f.propertiesOf(layers, facts, ps)}, facts: facts}, nil
+	return &jobPlanner{variables: variables{placeholders: ps, flow: f, node: n, written: f.propertiesOf(layers, info, ps)}, info: info}, nil
 }
 
 // planJob plans the job with a placeholder for as many properties as possible. A property is inlined instead if a
@@ -63,7 +63,7 @@ var builtName = regexp.MustCompile(`\$\{[\w.]*` + markStart)
 
 func (j *jobPlanner) planWith(mayVary func(name string) bool) (jobPlan, error) {
 	j.mayVary = mayVary
-	prepared, err := job.PrepareWithPlaceholders(j.written, &j.variables, j.facts, j.flow.site.Site, j.flow.files)
+	prepared, err := job.PrepareWithPlaceholders(j.written, &j.variables, j.info, j.flow.site.Site, j.flow.files)
 	if err != nil {
 		return jobPlan{}, err
 	}

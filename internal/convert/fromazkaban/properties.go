@@ -37,23 +37,23 @@ func (f *flowTranslator) layersOf(n *node) job.Layers {
 	return layers
 }
 
-// factsOf gives every built-in property a value. propertiesOf then puts placeholders for those that differ between runs.
-func (f *flowTranslator) factsOf(n *node) job.RunInfo {
+// runInfo gives every built-in property a value. propertiesOf then puts placeholders for those that differ between runs.
+func (f *flowTranslator) runInfo(n *node) job.RunInfo {
 	stem := "_job." + string(n.task.ID)
-	facts := job.RunInfo{
+	info := job.RunInfo{
 		Project: string(f.name), ProjectID: azkaban.ProjectID(f.name), ProjectVersion: 1, Flow: f.root.ID, User: "tideway", Source: "adhoc",
 		Start: time.Unix(0, 0).In(f.site.Zone), JobID: n.Name, InNodes: n.DependsOn, OutNodes: n.parentFlow.children[n.Name],
 		LogFile: stem + ".log", AttachmentFile: stem + ".attach", MetadataFile: stem + ".meta",
 		Root: projectRoot, Folder: n.Dir, ServerURL: f.site.URL,
 	}
 	if n.parentFlow.embeddedBy != nil {
-		facts.NestedPath = n.nestedID()
+		info.NestedPath = n.nestedID()
 	}
-	return facts
+	return info
 }
 
 // propertiesOf returns a job's merged properties, with placeholders for the built-ins and for the site's secrets.
-func (f *flowTranslator) propertiesOf(layers job.Layers, facts job.RunInfo, ps *placeholders) job.Properties {
+func (f *flowTranslator) propertiesOf(layers job.Layers, info job.RunInfo, ps *placeholders) job.Properties {
 	layers.Server = maps.Clone(layers.Server)
 	for key := range layers.Server {
 		if job.IsSecret(key) {
@@ -61,8 +61,8 @@ func (f *flowTranslator) propertiesOf(layers job.Layers, facts job.RunInfo, ps *
 				"the site's %s is not written into the DAG: store it with `tideway secrets set %[1]s`", key)})
 		}
 	}
-	written := layers.Merge(facts)
-	for key, value := range (job.Layers{}).Merge(facts) {
+	written := layers.Merge(info)
+	for key, value := range (job.Layers{}).Merge(info) {
 		if p, ok := builtIn(key, value); ok && written[key] == value {
 			written[key] = ps.mark(p)
 		}

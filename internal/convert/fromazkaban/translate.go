@@ -71,7 +71,7 @@ func notesOf(warnings []dag.Problem, classified []project.Problem) (notes []conv
 // may have made it a parameter.
 func (t *projectTranslator) translate(compiled *dag.DAG) *flowTranslator {
 	for fixed := map[string]bool{}; ; {
-		f := newFlow(t, compiled, maps.Clone(fixed))
+		f := newFlowTranslator(t, compiled, maps.Clone(fixed))
 		f.addNodes(f.root, nil)
 		if len(f.inlined) == len(fixed) {
 			return f

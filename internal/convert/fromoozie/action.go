@@ -45,19 +45,19 @@ func (w *workflowTranslator) writeAction(task *convert.Task) (prepare convert.Va
 	if w.dropSLA(node.SLA); node.Cred != "" {
 		w.notef(convert.Dropped, "the credentials %s are not fetched: the worker's own ticket is used", node.Cred)
 	}
-	j := &actionTranslator{workflowTranslator: w, task: task, body: node.Body}
-	nameNode, err := el.Evaluate(j.nameNode(), new(el.WorkflowJob{Properties: w.Properties}).Env(nil))
+	a := &actionTranslator{workflowTranslator: w, task: task, body: node.Body}
+	nameNode, err := el.Evaluate(a.nameNode(), new(el.WorkflowJob{Properties: w.Properties}).Env(nil))
 	if err != nil {
 		nameNode = ""
 	}
-	j.resolver = w.newResolver(nameNode)
-	if write(j); !hasPrepare(node) {
+	a.resolver = w.newResolver(nameNode)
+	if write(a); !hasPrepare(node) {
 		return nil
 	}
 	if w.at = node.Body.Child("prepare").At; retry.Limit > 0 {
 		w.notef(convert.Changed, "<prepare> is now a task of its own, and is not repeated before a retry")
 	}
-	return j.operations(node.Body.Child("prepare"))
+	return a.operations(node.Body.Child("prepare"))
 }
 
 func (a *actionTranslator) nameNode() string {
@@ -140,7 +140,7 @@ func (a *actionTranslator) email() {
 // and any other value stays within its argument.
 func (a *actionTranslator) words(split func(string) ([]string, error), names ...string) (words []convert.Text) {
 	// NUL marks where a value goes, since XML cannot hold that character.
-	const hole = "\x00"
+	const marker = "\x00"
 	var line strings.Builder
 	var values convert.Text
 	for _, part := range convert.Join(a.childTexts(a.body, names...), " ") {
@@ -152,16 +152,16 @@ func (a *actionTranslator) words(split func(string) ([]string, error), names ...
 		if values = append(values, part); !known {
 			a.notef(convert.Changed, "a value in <%s> is no longer split into arguments", names[0])
 		}
-		line.WriteString(hole)
+		line.WriteString(marker)
 	}
 	cut, err := split(line.String())
-	if err != nil || strings.Count(line.String(), hole) != len(values) {
+	if err != nil || strings.Count(line.String(), marker) != len(values) {
 		a.cannotConvert("<%s> cannot be split into arguments: check its quotes", names[0])
 		return nil
 	}
 	for _, word := range cut {
 		var text convert.Text
-		for i, piece := range strings.Split(word, hole) {
+		for i, piece := range strings.Split(word, marker) {
 			if i > 0 {
 				text, values = append(text, values[0]), values[1:]
 			}

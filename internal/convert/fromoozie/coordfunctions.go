@@ -1,6 +1,7 @@
 package fromoozie
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -104,18 +105,14 @@ var directives = map[string]string{
 	"E": "%a", "EEE": "%a", "EEEE": "%A", "a": "%p", "u": "%u", "Z": "+0000", "X": "Z",
 }
 
-// format translates a pattern of Java's SimpleDateFormat to one of strftime.
+// format translates a pattern of Java's SimpleDateFormat to a strftime format.
 func (t *coordinatorTranslator) format(pattern string) string {
-	var out strings.Builder
-	for piece, isField := range java.PatternPieces(pattern) {
-		switch directive, known := directives[piece]; {
-		case !isField:
-			out.WriteString(strings.ReplaceAll(piece, "%", "%%"))
-		case known:
-			out.WriteString(directive)
-		default:
-			t.cannotConvert("strftime has nothing for the %s of a date pattern: work it out in a script", piece)
-		}
+	format, err := java.ReplaceFields(strings.ReplaceAll(pattern, "%", "%%"), func(field string) (string, bool) {
+		directive, known := directives[field]
+		return directive, known
+	})
+	if unknown, ok := errors.AsType[*java.PatternError](err); ok {
+		t.cannotConvert("strftime has nothing for the %s of a date pattern: work it out in a script", unknown.Letters)
 	}
-	return out.String()
+	return format
 }

@@ -29,9 +29,9 @@ type workflowTranslator struct {
 	errorTargets map[string]string
 }
 
-func newFlow(t *translator) *workflowTranslator {
-	f := &workflowTranslator{translator: t, incoming: map[string][]edge{}, errorTargets: map[string]string{}}
-	t.function = f.function
+func newWorkflowTranslator(t *translator) *workflowTranslator {
+	w := &workflowTranslator{translator: t, incoming: map[string][]edge{}, errorTargets: map[string]string{}}
+	t.function = w.function
 	seen := map[string]bool{}
 	var visit func(name string)
 	visit = func(name string) {
@@ -42,14 +42,14 @@ func newFlow(t *translator) *workflowTranslator {
 		for _, next := range slices.Backward(t.Workflow.Node(name).Transitions) {
 			visit(next)
 		}
-		f.order = append(f.order, t.Workflow.Node(name))
+		w.order = append(w.order, t.Workflow.Node(name))
 	}
 	visit(t.Workflow.Nodes[0].Transitions[0])
-	slices.Reverse(f.order)
-	for _, node := range f.order {
-		f.addEdgesFrom(node)
+	slices.Reverse(w.order)
+	for _, node := range w.order {
+		w.addEdgesFrom(node)
 	}
-	return f
+	return w
 }
 
 func (w *workflowTranslator) addNodes() {

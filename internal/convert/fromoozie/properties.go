@@ -137,7 +137,7 @@ func (t *translator) evaluateNow(text string) string {
 }
 
 func (t *translator) staticEnv() *el.Env {
-	lookUp := func(name string) (el.Value, bool) {
+	lookup := func(name string) (el.Value, bool) {
 		if constant, found := el.Constants[name]; found {
 			return constant, true
 		}
@@ -148,13 +148,13 @@ func (t *translator) staticEnv() *el.Env {
 		return text, found
 	}
 	property := el.OfText(func(name string) (el.Value, error) {
-		if text, _ := lookUp(name); text != "" {
+		if text, _ := lookup(name); text != "" {
 			return text, nil
 		}
 		return nil, nil
 	})
 	env := constants()
-	env.Variable, env.Functions["wf:conf"], env.Functions["coord:conf"] = lookUp, property, property
+	env.Variable, env.Functions["wf:conf"], env.Functions["coord:conf"] = lookup, property, property
 	for call, name := range propertyCalls {
 		env.Functions[call] = el.Constant(t.Properties.Get(name))
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
 )
 
-// shippedFile is a file that an action finds in its working directory.
+// shippedFile is a file that an action gets in its working directory.
 type shippedFile struct {
 	// from is a path relative to the application's folder, a path on the worker or a URI. name is the file's name in
 	// the working directory.

@@ -30,13 +30,13 @@ func (a *actionTranslator) subWorkflow() {
 
 // unconditionalCallsOf returns the files of the workflows that d starts with no decision or failure on the way.
 func (p *projectTranslator) unconditionalCallsOf(d *oozie.Definition) (files []string) {
-	u := &translator{projectTranslator: p, Definition: d}
+	t := &translator{projectTranslator: p, Definition: d}
 	certain := reachable(workflow.StartName, func(name string) []string { return withoutChoice(d.Workflow.Node(name)) })
 	for _, node := range d.Workflow.Nodes {
 		if node.Type != subWorkflow || !certain[node.Name] {
 			continue
 		}
-		uri, errURI := el.EvaluateTrimmed(node.Body.TextOf("app-path"), u.staticEnv())
+		uri, errURI := el.EvaluateTrimmed(node.Body.TextOf("app-path"), t.staticEnv())
 		if file, err := d.ChildWorkflow(uri); errURI == nil && err == nil {
 			files = append(files, file)
 		}

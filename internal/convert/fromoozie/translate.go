@@ -50,20 +50,20 @@ func Translate(definitions dag.ProjectFiles, project convert.Files, site oozie.S
 			s.unconditionalCalls[d.File] = s.unconditionalCallsOf(d)
 		}
 	}
-	t := convert.Translation{Replaces: func(file string) bool { return format.Marks(file, func() []byte { return project[file].Data }) }}
+	result := convert.Translation{Replaces: func(file string) bool { return format.Marks(file, func() []byte { return project[file].Data }) }}
 	for _, warning := range parsed.Warnings {
-		t.Notes = append(t.Notes, convert.Note{Problem: warning, Kind: convert.Warning})
+		result.Notes = append(result.Notes, convert.Note{Problem: warning, Kind: convert.Warning})
 	}
 	for name := range project {
-		if t.Replaces(name) {
-			t.Notes = append(t.Notes, s.noteUnconverted(name)...)
+		if result.Replaces(name) {
+			result.Notes = append(result.Notes, s.noteUnconverted(name)...)
 		}
 	}
-	for _, u := range s.translateAll() {
-		u.out.Params = u.params
-		t.Dags, t.Notes = append(t.Dags, u.out), append(t.Notes, u.notes...)
+	for _, t := range s.translateAll() {
+		t.out.Params = t.params
+		result.Dags, result.Notes = append(result.Dags, t.out), append(result.Notes, t.notes...)
 	}
-	return t
+	return result
 }
 
 // translateAll repeats the translation until no caller finds another parameter that it must pass on. Each round carries
@@ -73,9 +73,9 @@ func (p *projectTranslator) translateAll() (units []*translator) {
 		settled := true
 		units = nil
 		for _, d := range p.definitions {
-			u := p.translate(d)
-			if units = append(units, u); d.Workflow != nil && !maps.Equal(u.params, p.params[d.File]) {
-				p.params[d.File], settled = u.params, false
+			t := p.translate(d)
+			if units = append(units, t); d.Workflow != nil && !maps.Equal(t.params, p.params[d.File]) {
+				p.params[d.File], settled = t.params, false
 			}
 		}
 		if settled {
@@ -100,22 +100,22 @@ type translator struct {
 }
 
 func (p *projectTranslator) translate(d *oozie.Definition) *translator {
-	u := &translator{projectTranslator: p, Definition: d, at: d.At, params: map[string]convert.Param{}}
-	u.out = &convert.DAG{Name: d.DAG.Name, ID: p.idOf(d), Comment: "Converted from " + d.File + ".", At: d.At}
+	t := &translator{projectTranslator: p, Definition: d, at: d.At, params: map[string]convert.Param{}}
+	t.out = &convert.DAG{Name: d.DAG.Name, ID: p.idOf(d), Comment: "Converted from " + d.File + ".", At: d.At}
 	if d.Workflow != nil {
-		newFlow(u).addNodes()
+		newWorkflowTranslator(t).addNodes()
 	} else {
-		(&coordinatorTranslator{translator: u}).addTasks()
+		(&coordinatorTranslator{translator: t}).addTasks()
 	}
-	for name, param := range u.params {
+	for name, param := range t.params {
 		// An optional parameter is empty by default, which the pattern would refuse. Start over without the pattern.
 		if param.Pattern != "" && !param.Required && param.Default == "" {
 			delete(p.wholeURIs, name)
 			return p.translate(d)
 		}
 	}
-	u.dropNotifications()
-	return u
+	t.dropNotifications()
+	return t
 }
 
 func (p *projectTranslator) idOf(d *oozie.Definition) models.DagID {

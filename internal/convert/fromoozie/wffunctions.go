@@ -58,8 +58,8 @@ func (w *workflowTranslator) requireUpstream(name string) string {
 
 const (
 	existsCall = "fs:exists/1"
-	// lookScript avoids hdfs dfs -test, whose status is the same for a missing path and for a cluster that is down.
-	lookScript = `look() { # Sets the output $1 to whether the path $2 exists.
+	// lookFunction avoids hdfs dfs -test, whose status is the same for a missing path and for a cluster that is down.
+	lookFunction = `look() { # Sets the output $1 to whether the path $2 exists.
   found=false
   case $2 in
     /* | file://*) if [ -e "${2#file://}" ]; then found=true; fi ;;
@@ -89,7 +89,7 @@ func (w *workflowTranslator) exists(uri convert.Text) value {
 }
 
 func (w *workflowTranslator) lookupScript() convert.Text {
-	return convert.Join(append([]convert.Text{convert.Literal(lookScript)}, w.lookups...), "\n")
+	return convert.Join(append([]convert.Text{convert.Literal(lookFunction)}, w.lookups...), "\n")
 }
 
 // hasPattern reports whether a path is a glob, as far as that is known before a run.

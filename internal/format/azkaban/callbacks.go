@@ -13,37 +13,27 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
 )
 
-// callback is an HTTP request in the form that travels to the step. Error is set if the request could not be built.
+// callback is a request for the step to send. Error is set instead if the request could not be built.
 type callback struct {
-	Method string      `json:"method,omitempty"`
-	URL    string      `json:"url,omitempty"`
-	Host   string      `json:"host,omitempty"`
-	Header http.Header `json:"headers,omitempty"`
-	Body   string      `json:"body,omitempty"`
-	Error  string      `json:"fault,omitempty"`
+	job.Request
+	Error string `json:"fault,omitempty"`
 }
 
 func callbacksOf(plan *job.Plan) map[job.Status][]callback {
 	byStatus := map[job.Status][]callback{}
 	for _, status := range []job.Status{job.Running, job.Succeeded, job.FailedSucceeded, job.Failed, job.Killed} {
 		for _, c := range plan.Callbacks {
-			if c.Fires(status) {
-				byStatus[status] = append(byStatus[status], newCallback(c.Request(context.Background(), status)))
+			if !c.Fires(status) {
+				continue
+			}
+			if request, err := c.Request(status); err != nil {
+				byStatus[status] = append(byStatus[status], callback{Error: err.Error()})
+			} else {
+				byStatus[status] = append(byStatus[status], callback{Request: request})
 			}
 		}
 	}
 	return byStatus
-}
-
-func newCallback(request *http.Request, err error) callback {
-	if err != nil {
-		return callback{Error: err.Error()}
-	}
-	var body []byte
-	if request.Body != nil {
-		body, _ = io.ReadAll(request.Body) // Reading from memory cannot fail.
-	}
-	return callback{Method: request.Method, URL: request.URL.String(), Host: request.Host, Header: request.Header, Body: string(body)}
 }
 
 // sendCallbacks sends the callbacks of a status. A failed callback is logged and never affects the job.

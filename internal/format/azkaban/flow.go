@@ -11,6 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/project"
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 	"github.com/tideway-scheduler/tideway/internal/mail"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
@@ -117,8 +118,7 @@ func (f *flowCompiler) addTable(name string, properties project.Properties) bool
 func (c *projectCompiler) mailRules(flow *project.Flow) []dag.Notify {
 	properties := flow.Config
 	if at := slices.IndexFunc(flow.Nodes, func(n *project.Node) bool { return n.Name == flow.ID && path.Ext(n.At.File) == ".job" }); at >= 0 {
-		properties = project.Properties{}
-		maps.Copy(properties, flow.Nodes[at].Inherited.Merged())
+		properties = flow.Nodes[at].Inherited.Merged()
 		maps.Copy(properties, flow.Nodes[at].Own)
 	}
 	lists := job.Properties{}
@@ -132,9 +132,8 @@ func (c *projectCompiler) mailRules(flow *project.Flow) []dag.Notify {
 // validAddresses drops invalid addresses with a warning, since one of them would make the mail fail for all recipients.
 func (c *projectCompiler) validAddresses(key string, list project.Property) string {
 	var valid []string
-	for address := range strings.SplitSeq(list.Value, ",") {
-		switch address = strings.TrimSpace(address); {
-		case address == "":
+	for _, address := range java.SplitList(list.Value) {
+		switch {
 		case strings.Contains(address, "${"):
 			c.report(&c.Warnings, list.At, "variables are not expanded in %s, so %.60q gets no mail: write the address itself", key, address)
 		case mail.CheckAddresses(key, address) != nil:

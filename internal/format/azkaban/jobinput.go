@@ -18,7 +18,7 @@ type jobInput struct {
 	Commands [][]string        `json:"commands"`
 	Dir      string            `json:"dir"`
 	Env      map[string]string `json:"env"`
-	// Tool,, if set, runs in place of Commands. Followed is set if the task follows the job on YARN.
+	// Tool, if set, runs in place of Commands. Followed is set if the task follows the job on YARN.
 	Tool     *tool.Invocation `json:"tool,omitempty"`
 	Followed bool             `json:"followed,omitempty"`
 	YARNCall *yarnCall        `json:"sequel,omitempty"`

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"path"
-	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/project"
+	"github.com/tideway-scheduler/tideway/internal/format/java"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -107,7 +107,7 @@ func (f *flowCompiler) setJob(task *dag.Task, n *nestedNode) {
 	}
 	task.Retry = f.retryOf(n)
 	// The job's failure counts as a success, so there is nothing to retry.
-	if task.AllowFailure = strings.EqualFold(strings.TrimSpace(f.property(n, "job.succeed.on.failure").Value), "true"); task.AllowFailure {
+	if task.AllowFailure = java.IsTrue(f.property(n, "job.succeed.on.failure").Value); task.AllowFailure {
 		task.Retry.Limit = 0
 	}
 }

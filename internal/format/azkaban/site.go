@@ -58,18 +58,18 @@ func ReadSite(path string) (Site, error) {
 		return Site{}, err
 	}
 	keys, problems := java.ReadProperties(path, content)
-	var faults []error
+	var errs []error
 	for _, problem := range problems {
-		faults = append(faults, errors.New(problem.String()))
+		errs = append(errs, errors.New(problem.String()))
 	}
 	site := DefaultSite()
 	site.Properties = keys.Values()
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
 		if err := site.set(key, strings.TrimSpace(keys[key].Value)); err != nil {
-			faults = append(faults, fmt.Errorf("%s: %s: %w", keys[key].At, key, err))
+			errs = append(errs, fmt.Errorf("%s: %s: %w", keys[key].At, key, err))
 		}
 	}
-	return site, errors.Join(faults...)
+	return site, errors.Join(errs...)
 }
 
 func (s *Site) set(key, value string) (err error) {

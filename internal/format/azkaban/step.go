@@ -101,10 +101,7 @@ func (in *jobInput) runCommands(ctx context.Context, log io.Writer) error {
 }
 
 func describeFailure(i int, program string, err error) error {
-	key := "command"
-	if i > 0 {
-		key = fmt.Sprint("command.", i)
-	}
+	key := job.CommandKey(i)
 	switch _, ran := errors.AsType[*exec.ExitError](err); {
 	case ran:
 		return fmt.Errorf("%s (%.100s) ended with %w", key, program, err)

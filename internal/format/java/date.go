@@ -3,7 +3,6 @@ package java
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"strings"
 	"time"
 )
@@ -15,50 +14,34 @@ func (e *PatternError) Error() string {
 	return fmt.Sprintf("%.20q means nothing in a date pattern: put plain text in single quotes", e.Letters)
 }
 
-// dialect prints the field that count repeats of a letter stand for, and reports whether it knows the letter.
-type dialect func(t time.Time, letter byte, count int) (string, bool)
-
-// PatternPieces splits a date pattern into fields, such as yyyy, and literal text with its quotes removed. It yields
-// true with a field.
-func PatternPieces(pattern string) iter.Seq2[string, bool] {
-	return func(yield func(piece string, isField bool) bool) {
-		for rest, quoted := pattern, false; rest != ""; {
-			piece, more := rest[:1], true
-			switch c := rest[0]; {
-			case strings.HasPrefix(rest, "''"):
-				piece, more = "''", yield("'", false)
-			case c == '\'':
-				quoted = !quoted
-			case quoted || (c < 'a' || c > 'z') && (c < 'A' || c > 'Z'):
-				more = yield(piece, false)
-			default:
-				piece = strings.TrimSuffix(rest, strings.TrimLeft(rest, piece))
-				more = yield(piece, true)
-			}
-			if !more {
-				return
-			}
-			rest = rest[len(piece):]
-		}
-	}
-}
-
-func formatDate(t time.Time, pattern string, letters dialect) (string, error) {
+// ReplaceFields returns a date pattern without its quotes, and with what field gives in place of each field, such as
+// yyyy. If field reports false, the error is a *PatternError.
+func ReplaceFields(pattern string, field func(letters string) (string, bool)) (string, error) {
 	var out strings.Builder
-	for piece, isField := range PatternPieces(pattern) {
-		text, known := piece, true
-		if isField {
-			text, known = letters(t, piece[0], len(piece))
+	for rest, quoted := pattern, false; rest != ""; {
+		piece := rest[:1]
+		switch c := rest[0]; {
+		case strings.HasPrefix(rest, "''"):
+			piece = "''"
+			out.WriteByte(c)
+		case c == '\'':
+			quoted = !quoted
+		case quoted || (c < 'a' || c > 'z') && (c < 'A' || c > 'Z'):
+			out.WriteByte(c)
+		default:
+			piece = strings.TrimSuffix(rest, strings.TrimLeft(rest, piece))
+			text, known := field(piece)
+			if !known {
+				return "", &PatternError{piece}
+			}
+			out.WriteString(text)
 		}
-		if !known {
-			return "", &PatternError{piece}
-		}
-		out.WriteString(text)
+		rest = rest[len(piece):]
 	}
 	return out.String(), nil
 }
 
-// commonLetters prints the fields on which SimpleDateFormat and Joda agree.
+// commonLetters prints the field that count repeats of letter stand for, if SimpleDateFormat and Joda agree on it.
 func commonLetters(t time.Time, letter byte, count int) (string, bool) {
 	switch {
 	case letter == 'G':
@@ -127,7 +110,7 @@ func FormatDate(t time.Time, pattern string) (string, error) {
 	if strings.Count(pattern, "'")%2 == 1 {
 		return "", errors.New("the date pattern has a quote that does not end: close it, or write '' for the sign itself")
 	}
-	return formatDate(t.UTC(), pattern, javaLetters)
+	return ReplaceFields(pattern, func(field string) (string, bool) { return javaLetters(t.UTC(), field[0], len(field)) })
 }
 
 func javaLetters(t time.Time, letter byte, count int) (string, bool) {
@@ -160,7 +143,7 @@ func javaLetters(t time.Time, letter byte, count int) (string, bool) {
 
 // FormatJodaDate prints t as Joda-Time does. Its only error is a *PatternError.
 func FormatJodaDate(t time.Time, pattern string) (string, error) {
-	return formatDate(t, pattern, jodaLetters)
+	return ReplaceFields(pattern, func(field string) (string, bool) { return jodaLetters(t, field[0], len(field)) })
 }
 
 func jodaLetters(t time.Time, letter byte, count int) (string, bool) {

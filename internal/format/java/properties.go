@@ -48,6 +48,9 @@ func DecodeText(content []byte) string {
 // ReadProperties parses a properties file as java.util.Properties does, and also records the line of each key for error
 // messages. The file must be UTF-8, except in comments. An invalid value is kept as far as it can be read, so that its
 // absence causes no second error.
+//
+// The library magiconair/properties is no substitute: it records no lines, and reads a continued line in a CRLF file
+// differently from Java.
 func ReadProperties(path string, content []byte) (properties Properties, errs []dag.Problem) {
 	text := DecodeText(content)
 	properties = Properties{}

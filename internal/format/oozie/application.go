@@ -147,10 +147,10 @@ func (a *application) tables() map[string]map[string]string {
 
 // loadApplication is the inverse of tables.
 func loadApplication(d *dag.DAG) *application {
-	facts := d.Tables[applicationTable]
+	table := d.Tables[applicationTable]
 	return &application{
-		kind:    kinds[slices.IndexFunc(kinds, func(k *definitionKind) bool { return k.root == facts["kind"] })],
-		project: models.ProjectName(facts["project"]), file: facts["file"], home: facts["home"], user: facts["user"], uploaded: facts["uploaded"] == "true",
+		kind:    kinds[slices.IndexFunc(kinds, func(k *definitionKind) bool { return k.root == table["kind"] })],
+		project: models.ProjectName(table["project"]), file: table["file"], home: table["home"], user: table["user"], uploaded: table["uploaded"] == "true",
 		parameters: d.Tables[parametersTable], defaults: d.Tables[defaultsTable], submitted: d.Tables[submittedTable],
 	}
 }

@@ -62,7 +62,7 @@ func corpus(t *testing.T) (expected map[string][]expectedDefinition) {
 	return expected
 }
 
-// The subpackages check each definition by itself. This holds that a whole folder comes to the same.
+// The subpackages check each definition by itself. This test checks that a whole folder gives the same result.
 func TestEachCorpusFolderGetsItsVerdictAndItsDAGs(t *testing.T) {
 	t.Parallel()
 	for name, definitions := range corpus(t) {

@@ -19,18 +19,8 @@ import (
 
 // inputCheck is the input of inputsStep.
 type inputCheck struct {
-	Nominal     time.Time                `json:"nominal_time"`
-	Actual      time.Time                `json:"actual_time"`
-	JobID       string                   `json:"job_id"`
-	Properties  job.Properties           `json:"properties"`
-	Coordinator *coordinator.Coordinator `json:"coordinator"`
-	Files       files.Resolver           `json:"files"`
-}
-
-func (in *inputCheck) action() *coordinator.Action {
-	return &coordinator.Action{
-		Coordinator: in.Coordinator, Nominal: in.Nominal, Actual: in.Actual, JobID: in.JobID, Properties: in.Properties,
-	}
+	coordinator.Action
+	Files files.Resolver `json:"files"`
 }
 
 // inputs returns the input of inputsStep. Outside a worker it returns, for display, the paths that the action would
@@ -40,7 +30,7 @@ func (r *runScope) inputs(string) (dag.Value, error) {
 	if err != nil || r.Dir != "" {
 		return in, err
 	}
-	readiness, err := in.action().Check(func(uris []string) ([]bool, error) { return make([]bool, len(uris)), nil }, in.Actual, in.Actual)
+	readiness, err := in.Check(func(uris []string) ([]bool, error) { return make([]bool, len(uris)), nil }, in.Actual, in.Actual)
 	return previewCommand("wait-for", readiness.Missing), err
 }
 
@@ -49,7 +39,8 @@ func (r *runScope) inputCheck() (*inputCheck, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &inputCheck{Nominal: nominalTime(r.Run, c.Schedule), Actual: r.Run.CreatedAt, JobID: r.jobID(), Properties: r.properties, Coordinator: c, Files: r.files()}, nil
+	action := coordinator.Action{Nominal: nominalTime(r.Run, c.Schedule), Actual: r.Run.CreatedAt, JobID: r.jobID(), Properties: r.properties, Coordinator: c}
+	return &inputCheck{Action: action, Files: r.files()}, nil
 }
 
 // nominalTime returns the nominal time of a run, which is normally its logical date. A run that was triggered without a
@@ -76,12 +67,11 @@ func (r *runScope) coordinatorAction() (*coordinator.Action, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := in.action()
 	found, _, err := r.Task(inputsTask)
 	if err == nil && found.State == models.TaskSuccess {
-		err = dag.Recode(found.Outputs, &a.Inputs)
+		err = dag.Recode(found.Outputs, &in.Inputs)
 	}
-	return a, err
+	return &in.Action, err
 }
 
 func (r *runScope) coordinatorWorkflow() (string, job.Properties, error) {
@@ -108,7 +98,7 @@ func checkInputs(ctx context.Context, in *inputCheck, _ io.Writer) (dag.Values, 
 	if in.Nominal.After(since) {
 		since = in.Nominal
 	}
-	readiness, err := in.action().Check(exists, time.Now(), since)
+	readiness, err := in.Check(exists, time.Now(), since)
 	switch {
 	case err != nil:
 		return nil, err

@@ -32,13 +32,13 @@ func Steps() []step.Extra {
 	return []step.Extra{extra(actionStep, runAction), extra(MailStep, runAction), extra(lookupStep, runLookup), extra(inputsStep, checkInputs)}
 }
 
-func extra[Order any](name dag.StepName, do func(context.Context, *Order, io.Writer) (dag.Values, error)) step.Extra {
+func extra[Input any](name dag.StepName, do func(context.Context, *Input, io.Writer) (dag.Values, error)) step.Extra {
 	return step.Extra{Name: name, Run: func(ctx context.Context, input dag.Values, log io.Writer) (step.Reply, error) {
-		var order Order
-		if err := dag.Recode(input, &order); err != nil {
+		var in Input
+		if err := dag.Recode(input, &in); err != nil {
 			return step.Reply{}, err
 		}
-		outputs, err := do(ctx, &order, log)
+		outputs, err := do(ctx, &in, log)
 		return step.Reply{Outputs: outputs}, err
 	}}
 }
@@ -76,9 +76,9 @@ func (r *runScope) global() (own *xmltree.Element, inherited action.GlobalSettin
 
 // actionInput returns the input of an action's step. Outside a worker it returns the commands instead, for display.
 func (r *runScope) actionInput(source string) (dag.Value, error) {
-	stored, errPart := r.node(r.TaskID)
+	stored, errNode := r.node(r.TaskID)
 	global, inherited, errGlobal := r.global()
-	if err := cmp.Or(errPart, errGlobal); err != nil {
+	if err := cmp.Or(errNode, errGlobal); err != nil {
 		return nil, err
 	}
 	texts := slices.Concat(stored.texts(), textsIn(global))

@@ -18,7 +18,7 @@ import (
 type submission struct {
 	path string
 	keys java.Properties
-	// target is the definition that it submits, or nil if it names none.
+	// target is the definition that the file submits, or nil if the file names none.
 	target *document
 	// superseded is set if another file in the same folder takes precedence, or submits the same definition.
 	superseded bool
@@ -33,7 +33,7 @@ var ignoredProperties = map[string]string{
 }
 
 func (p *projectCompiler) findSubmissions() {
-	usual := func(s *submission) bool { return strings.HasPrefix(path.Base(s.path), "job.") }
+	isDefault := func(s *submission) bool { return strings.HasPrefix(path.Base(s.path), "job.") }
 	for _, file := range slices.Sorted(maps.Keys(p.contents)) {
 		if s := p.readSubmission(file); s != nil {
 			p.submissions = append(p.submissions, s)
@@ -42,8 +42,8 @@ func (p *projectCompiler) findSubmissions() {
 	}
 	for _, s := range p.submissions {
 		// If there are both prod.properties and test.properties, neither may start a coordinator unasked.
-		s.superseded = !usual(s) && slices.ContainsFunc(p.submissions, func(other *submission) bool {
-			return other != s && path.Dir(other.path) == path.Dir(s.path) && (usual(other) && other.target != nil || other.target == s.target)
+		s.superseded = !isDefault(s) && slices.ContainsFunc(p.submissions, func(other *submission) bool {
+			return other != s && path.Dir(other.path) == path.Dir(s.path) && (isDefault(other) && other.target != nil || other.target == s.target)
 		})
 	}
 }

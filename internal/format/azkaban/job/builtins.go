@@ -45,7 +45,7 @@ type RunInfo struct {
 	// .job file in Flow 1.0, and empty in Flow 2.0.
 	Folder string
 
-	// ServerURL is where the web pages are. Without it there are no links.
+	// ServerURL is the address of the web pages. The azkaban.link.* properties exist only if it is set.
 	ServerURL string
 }
 

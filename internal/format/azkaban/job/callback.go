@@ -2,9 +2,7 @@ package job
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -118,26 +116,38 @@ func (c Callback) Fires(status Status) bool {
 	}
 }
 
-// Request builds the request for status, with the ?{} tokens filled in. The address comes from the project's author,
-// and the caller decides whether it may be called.
-func (c Callback) Request(ctx context.Context, status Status) (*http.Request, error) {
+// A Request is a callback with its ?{} tokens filled in. It is plain data, which travels to the job's step as JSON.
+type Request struct {
+	Method string      `json:"method,omitempty"`
+	URL    string      `json:"url,omitempty"`
+	Host   string      `json:"host,omitempty"`
+	Header http.Header `json:"headers,omitempty"`
+	Body   string      `json:"body,omitempty"`
+}
+
+// Request builds the request for status. The address comes from the project's author, and the caller decides whether
+// it may be called.
+func (c Callback) Request(status Status) (Request, error) {
 	if err := c.checkMethod(); err != nil {
-		return nil, err
-	}
-	var body io.Reader
-	if c.method == http.MethodPost {
-		body = strings.NewReader(c.tokens(status, func(s string) string { return s }).Replace(c.body))
+		return Request{}, err
 	}
 	// %20 is a space in a path as well as in a query; + is not.
 	escape := func(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "+", "%20") }
-	request, err := http.NewRequestWithContext(ctx, c.method, c.tokens(status, escape).Replace(c.url), body)
-	if err != nil || request.URL.Host == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
-		// err would quote the URL, which often carries a token.
-		return nil, errorf(c.key+".url", "it is not an HTTP address; write it as https://host/path")
+	address, err := url.Parse(c.tokens(status, escape).Replace(c.url))
+	if err == nil {
+		address.Host, address.RawQuery = strings.TrimSuffix(address.Host, ":"), escapeQuery(address.RawQuery)
 	}
-	request.URL.RawQuery = escapeQuery(request.URL.RawQuery)
-	if err := c.addHeaders(request, status); err != nil {
-		return nil, err
+	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+		// err would quote the URL, which often carries a token.
+		return Request{}, errorf(c.key+".url", "it is not an HTTP address; write it as https://host/path")
+	}
+	request := Request{Method: c.method, URL: address.String(), Host: address.Host, Header: http.Header{}}
+	tokens := c.tokens(status, func(s string) string { return s })
+	if c.method == http.MethodPost {
+		request.Body = tokens.Replace(c.body)
+	}
+	if err := c.addHeaders(&request, tokens); err != nil {
+		return Request{}, err
 	}
 	return request, nil
 }
@@ -155,11 +165,10 @@ func escapeQuery(query string) string {
 	return string(out)
 }
 
-func (c Callback) addHeaders(request *http.Request, status Status) error {
+func (c Callback) addHeaders(request *Request, tokens *strings.Replacer) error {
 	if c.brokenHeader {
 		return errorf(c.key+".headers", "a variable puts a line break into a header; keep its value on one line")
 	}
-	tokens := c.tokens(status, func(s string) string { return s })
 	for line := range strings.Lines(c.headers) {
 		if strings.TrimSpace(line) == "" {
 			continue

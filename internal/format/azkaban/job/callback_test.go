@@ -1,7 +1,6 @@
 package job_test
 
 import (
-	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -39,10 +38,10 @@ func TestCallbacksFire(t *testing.T) {
 		var got strings.Builder
 		for _, callback := range plan.Callbacks {
 			if callback.Fires(status) {
-				request, err := callback.Request(t.Context(), status)
+				request, err := callback.Request(status)
 				require.NoError(t, err)
 				assert.Equal(t, http.MethodGet, request.Method)
-				got.WriteString(request.URL.Path)
+				got.WriteString(strings.TrimPrefix(request.URL, "http://hook.test"))
 			}
 		}
 		assert.Equal(t, want, got.String(), status)
@@ -50,7 +49,7 @@ func TestCallbacksFire(t *testing.T) {
 }
 
 func TestCallbackRequest(t *testing.T) {
-	f := facts()
+	f := runInfo()
 	f.JobID = "载 &\r\nX:y"
 	plan, err := job.Prepare(job.Layers{Job: notifying(
 		"failure.1.url=https://hook.test/?{project}?job=?{job}&t=${token}&m=败 了",
@@ -59,15 +58,13 @@ func TestCallbackRequest(t *testing.T) {
 		"failure.1.headers=X-Job: ?{job}\r\nX-At:a:b\r\nHost:other.test\r\n",
 	)}, f, job.Site{}, time.Time{}, nil)
 	require.NoError(t, err)
-	request, err := plan.Callbacks[0].Request(t.Context(), job.Killed)
+	request, err := plan.Callbacks[0].Request(job.Killed)
 	require.NoError(t, err)
 	assert.Equal(t, http.MethodPost, request.Method)
-	assert.Equal(t, "https://hook.test/sales?job=%E8%BD%BD%20%26%0D%0AX%3Ay&t=hunter2&m=%E8%B4%A5%20%E4%BA%86", request.URL.String())
+	assert.Equal(t, "https://hook.test/sales?job=%E8%BD%BD%20%26%0D%0AX%3Ay&t=hunter2&m=%E8%B4%A5%20%E4%BA%86", request.URL)
 	assert.Equal(t, http.Header{"X-Job": {"载 & X:y"}, "X-At": {"a:b"}}, request.Header)
 	assert.Equal(t, "other.test", request.Host)
-	body, err := io.ReadAll(request.Body)
-	require.NoError(t, err)
-	assert.Equal(t, "tideway.test:8443 daily 42 killed ?{other}", string(body))
+	assert.Equal(t, "tideway.test:8443 daily 42 killed ?{other}", request.Body)
 }
 
 func TestBadCallbackSparesTheJob(t *testing.T) {
@@ -81,7 +78,7 @@ func TestBadCallbackSparesTheJob(t *testing.T) {
 	} {
 		plan, err := prepare(job.Site{}, notifying("started.1.url=http://hook.test", "started.1."+line))
 		require.NoError(t, err)
-		_, err = plan.Callbacks[0].Request(t.Context(), job.Running)
+		_, err = plan.Callbacks[0].Request(job.Running)
 		require.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
 )
 
-func facts() job.RunInfo {
+func runInfo() job.RunInfo {
 	return job.RunInfo{
 		Project: "sales", ProjectID: 3, ProjectVersion: 7, ChangedBy: "bo", ChangedAt: time.UnixMilli(1700000000000),
 		Flow: "daily", ExecutionID: 42, User: "ann", UUID: "u-1", Source: "schedule",
@@ -35,7 +35,7 @@ func props(lines ...string) job.Properties {
 
 func prepare(site job.Site, p job.Properties) (*job.Plan, error) {
 	files := fstest.MapFS{"etl/b.jar": {}, "etl/a.jar": {}, "etl/a.sh": {}, "etl/empty/x": {}, "lib/x.jar": {}, "lib/库.jar": {}, "lib/notes": {}}
-	return job.Prepare(job.Layers{Job: p}, facts(), site, time.Date(2020, time.February, 29, 20, 0, 0, 0, time.UTC), files)
+	return job.Prepare(job.Layers{Job: p}, runInfo(), site, time.Date(2020, time.February, 29, 20, 0, 0, 0, time.UTC), files)
 }
 
 func TestPrecedence(t *testing.T) {
@@ -56,7 +56,7 @@ func TestPrecedence(t *testing.T) {
 			ParentOutputs: in["outputs"], Job: in["job"], Runtime: in["runtime"], Eager: eager,
 		}
 		for name := range strings.FieldsSeq(highestFirst) {
-			assert.Equal(t, name, layers.Merge(facts())["k"], "eager=%v", eager)
+			assert.Equal(t, name, layers.Merge(runInfo())["k"], "eager=%v", eager)
 			clear(in[name])
 		}
 	}
@@ -68,7 +68,7 @@ func TestPrecedenceOfBuiltins(t *testing.T) {
 		FlowConfig: props("azkaban.flow.uuid=config"),
 		Enclosing:  []job.Embedded{{Node: props("type=flow")}},
 		Runtime:    props("azkaban.job.id=runtime"),
-	}.Merge(facts())
+	}.Merge(runInfo())
 	assert.Subset(t, got, props("azkaban.flow.flowid=daily", "azkaban.flow.uuid=config", "azkaban.job.id=load", "type=command"))
 }
 
@@ -89,7 +89,7 @@ func TestBuiltins(t *testing.T) {
 		"azkaban.link.workflow.url=https://tideway.test:8443/manager?project=sales&flow=daily",
 		"azkaban.link.job.url=https://tideway.test:8443/manager?project=sales&flow=daily&job=load",
 		"working.dir=/run/42/etl", "user.to.proxy=ann",
-	), job.Layers{}.Merge(facts()))
+	), job.Layers{}.Merge(runInfo()))
 
 	bare := job.Layers{}.Merge(job.RunInfo{})
 	assert.NotContains(t, bare, "azkaban.url")

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// vertex is a node with what is needed to check its edges.
+// vertex is a Node with the state that checking its dependencies needs.
 type vertex struct {
 	*Node
 	// written are the dependencies as the file lists them.
@@ -156,23 +156,23 @@ func (r *reader) checkConditionOrder(g *graph) {
 func topologicalSort[T comparable](items []T, needs func(T) []T, found func(cycle []T)) []T {
 	const done = -1
 	var order, trail []T
-	// place maps an item to its index in trail, or to done.
-	place := make(map[T]int, len(items))
+	// index maps an item to its index in trail, or to done.
+	index := make(map[T]int, len(items))
 	var visit func(T)
 	visit = func(item T) {
-		if i, seen := place[item]; seen {
+		if i, seen := index[item]; seen {
 			if i != done {
 				found(trail[i:])
 			}
 			return
 		}
-		place[item] = len(trail)
+		index[item] = len(trail)
 		trail = append(trail, item)
 		for _, needed := range needs(item) {
 			visit(needed)
 		}
 		trail = trail[:len(trail)-1]
-		place[item] = done
+		index[item] = done
 		order = append(order, item)
 	}
 	for _, item := range items {

@@ -14,7 +14,7 @@ import (
 
 var sparkOption = regexp.MustCompile(`^--[A-Za-z][\w.-]*(=|\s|$)`)
 
-// SparkLists has the key for each option or setting that lists files, as spark-submit keeps only one list of each kind.
+// SparkLists maps each Spark option or setting that lists files to the name of its list.
 var SparkLists = map[string]string{
 	"--jars": "jars", "--files": "files", "--archives": "archives", "--py-files": "py_files",
 	"spark.jars": "jars", "spark.files": "files", "spark.yarn.dist.archives": "archives", "spark.submit.pyFiles": "py_files",

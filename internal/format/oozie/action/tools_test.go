@@ -15,7 +15,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/testenv"
 )
 
-// keep saves what a stand-in finds round it, which is gone once the action ends.
+// keep saves the files that a stand-in program finds around it, which are gone once the action ends.
 const keep = `cp -RL .. "$0.saw"`
 
 func TestTools(t *testing.T) {
@@ -23,7 +23,7 @@ func TestTools(t *testing.T) {
 	folders := configuration("mapred.input.dir=/in/{a,b}", "mapreduce.output.fileoutputformat.outputdir=/out")
 	for name, c := range map[string]struct {
 		program, body string
-		// In these APP is the application's folder, WORK the working directory and UP the folder above that.
+		// In the expected arguments, APP is the application's folder, WORK the working directory and UP the folder above that.
 		args       string
 		env, files map[string]string
 	}{

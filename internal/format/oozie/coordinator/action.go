@@ -9,18 +9,19 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 )
 
-// Action is a coordinator action: what a Coordinator does for one nominal time.
+// Action is a coordinator action: what a Coordinator does for one nominal time. It is passed to a step as JSON.
 type Action struct {
-	Coordinator *Coordinator
+	Coordinator *Coordinator `json:"coordinator"`
+	Nominal     time.Time    `json:"nominal_time"`
 	// Actual is when the action was created. coord:latest counts back from it.
-	Nominal, Actual time.Time
+	Actual time.Time `json:"actual_time"`
 	// JobID is the coordinator's id. coord:actionId appends the action's number to it.
-	JobID string
+	JobID string `json:"job_id"`
 	// Properties override the coordinator's Defaults.
-	Properties job.Properties
+	Properties job.Properties `json:"properties"`
 	// Inputs are the URIs that Check returned. Without them, coord:dataIn assumes that every instance exists and takes
 	// the first choice of an <or>. It then fails for coord:latest and coord:future, which depend on what exists.
-	Inputs URIs
+	Inputs URIs `json:"-"`
 }
 
 // URIs lists the URIs of instances, without done-flags, by the name of an event or of a part of the input logic.
@@ -101,17 +102,11 @@ func findEvent(events []Event, element, name string) (Event, error) {
 		}
 		names = append(names, event.Name)
 	}
-	return Event{}, &unknownEventError{element, name, names}
+	return Event{}, &unknownEventError{fmt.Errorf("there is no <%s> named %q: %s", element, name, dag.Suggest(name, names))}
 }
 
-type unknownEventError struct {
-	element, name string
-	known         []string
-}
-
-func (e *unknownEventError) Error() string {
-	return fmt.Sprintf("there is no <%s> named %q: %s", e.element, e.name, dag.Suggest(e.name, e.known))
-}
+// unknownEventError reports a name that is not that of a <data-in> or a <data-out>.
+type unknownEventError struct{ error }
 
 // eventError says why the instances of an event cannot be determined.
 type eventError struct {

@@ -100,7 +100,7 @@ const (
 // Logic is a part of <input-logic>.
 type Logic struct {
 	Operator Operator `json:"operator"`
-	// Name,, if set, can be passed to coord:dataIn.
+	// Name, if set, can be passed to coord:dataIn.
 	Name     string   `json:"name,omitempty"`
 	Operands []*Logic `json:"operands,omitempty"`
 	Inputs   []string `json:"inputs,omitempty"`

@@ -99,7 +99,7 @@ func at(text string) time.Time {
 	return t
 }
 
-// nominalTimes also checks the number of each.
+// nominalTimes also checks the action number of each time.
 func nominalTimes(t *testing.T, c *Coordinator) (times []string) {
 	t.Helper()
 	table, err := timetable.New(c.Schedule)
@@ -121,7 +121,7 @@ func daily(name string) string {
 	return dataset(name, "${coord:days(1)}", "2020-01-01T00:00Z", "UTC", "/"+name+"/${DAY}", "<done-flag/>")
 }
 
-// instances writes those of an event, given as "a", "a ; b" or the range "a .. b".
+// instances writes the instance elements of an event, given as "a", "a ; b" or the range "a .. b".
 func instances(text string) string {
 	if start, end, isRange := strings.Cut(text, " .. "); isRange {
 		return wrap("start-instance", start) + wrap("end-instance", end)
@@ -142,7 +142,7 @@ func property(name, value string) string {
 	return "<property><name>" + name + "</name>" + wrap("value", value) + "</property>"
 }
 
-// disk has the paths, or all.
+// disk is a file system in which the given paths exist, or all paths.
 type disk struct {
 	paths []string
 	all   bool

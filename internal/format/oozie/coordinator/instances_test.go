@@ -27,7 +27,7 @@ func currents(numbers string) string {
 func TestInstances(t *testing.T) {
 	const days, months, hours = "${coord:days(1)}", "${coord:months(1)}", "${coord:hours(1)}"
 	for _, c := range []struct{ name, frequency, zone, initial, nominal, text, want string }{
-		// The numbered ones have values that Oozie's own tests assert.
+		// The numbered cases have values that Oozie's own tests assert.
 		{"11", "${coord:days(7)}", "UTC", "2009-01-08T00:00", "2009-05-30T00:00", currents("0 1 -1 -3"), "05-28T00:00 06-04T00:00 05-21T00:00 05-07T00:00"},
 		{"12", days, la, "2009-01-02T00:00", "2009-05-30T00:45", currents("0 1 -1 -3"), "05-29T23:00 05-30T23:00 05-28T23:00 05-26T23:00"},
 		{"13", "${coord:minutes(30)}", la, "2009-01-08T00:00", "2009-05-30T00:45", currents("0 1 -1 -3"), "05-30T00:30 05-30T01:00 05-30T00:00 05-29T23:00"},

@@ -12,7 +12,6 @@ import (
 )
 
 // Read does what Oozie does when a coordinator is submitted, and returns nil if it adds an error to report.
-// Expressions may call the extra functions beside the coord: ones; give the same to each Action.
 func Read(root *xmltree.Element, properties job.Properties, include Includer, report *job.Report) *Coordinator {
 	r := &reader{}
 	defer report.Add(&r.report)

@@ -15,7 +15,7 @@ func TestNominalTimes(t *testing.T) {
 		// want leaves out the year, which is that of start.
 		want string
 	}{
-		// The numbered ones have values that Oozie's own tests assert.
+		// The numbered cases have values that Oozie's own tests assert.
 		{"1", []string{"20"}, "2013-07-18T00:00Z", "2013-07-18T01:00Z", "07-18T00:00 07-18T00:20 07-18T00:40"},
 		{"2", []string{"10,20 * * * *"}, "2013-07-18T00:00Z", "2013-07-18T01:00Z", "07-18T00:10 07-18T00:20"},
 		{"3", []string{"0/15 * * 5-7 4,5"}, "2013-07-18T00:00Z", "2013-07-18T01:00Z", "07-18T00:00 07-18T00:15 07-18T00:30 07-18T00:45"},

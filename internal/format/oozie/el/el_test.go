@@ -49,7 +49,7 @@ func TestResults(t *testing.T) {
 	}
 }
 
-var faults = map[string]string{
+var invalid = map[string]string{
 	"x ${nope} y":                    "${nope}: there is no property nope: set it in job.properties",
 	"${empty nope}":                  "there is no property nope",
 	"${user.name.x}":                 "write wf:conf('user.name.x')",
@@ -78,14 +78,14 @@ var faults = map[string]string{
 
 func TestErrors(t *testing.T) {
 	t.Parallel()
-	for text, want := range faults {
+	for text, want := range invalid {
 		_, err := Evaluate(text, testEnv)
 		assert.ErrorContains(t, err, want, text)
 	}
 }
 
 func FuzzParse(f *testing.F) {
-	for _, texts := range []map[string]string{results, faults} {
+	for _, texts := range []map[string]string{results, invalid} {
 		for text := range texts {
 			f.Add(text)
 		}

@@ -19,7 +19,7 @@ func put(t *testing.T, path, content string) {
 	require.NoError(t, os.WriteFile(path, []byte(content), 0o644))
 }
 
-// where is the local path of a place, or else its URI, or else the error.
+// where is the local path of a Path, or else its URI, or else the error.
 func where(resolved Path, err error) string {
 	if err != nil {
 		return err.Error()
@@ -169,7 +169,7 @@ func TestFunctions(t *testing.T) {
 	assert.ErrorIs(t, err, fs.ErrPermission)
 }
 
-// The guard is asked directly, so that a fault in it can delete nothing.
+// The guard is asked directly, so that a bug in it can delete nothing.
 func TestExpendable(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("HOME", dir+"/home")

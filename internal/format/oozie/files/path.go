@@ -30,7 +30,7 @@ type Entry struct {
 	Size int64
 }
 
-// IsLink reports whether it is a symbolic link on this host.
+// IsLink reports whether the entry is a symbolic link on this host.
 func (e Entry) IsLink() bool {
 	_, err := os.Readlink(e.local)
 	return err == nil

@@ -75,7 +75,7 @@ var workflows = &family{
 		"setrep":    "@path @replication-factor",
 		"recursive": "",
 
-		// Version 0.1 declares these two, though Oozie cannot run them as they are written there.
+		// Version 0.1 declares <email> and <http>, although Oozie cannot run them in this form.
 		"email": "to subject message?",
 		"http":  "http-url post? wait|continue capture-output",
 		"post":  "@content-type TEXT",

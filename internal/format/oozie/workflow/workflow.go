@@ -61,7 +61,7 @@ type Node struct {
 	// Type is the name of an action's Body, such as shell.
 	Type      string
 	Body, SLA *xmltree.Element
-	// These are an action's attributes as they were written, or "".
+	// These fields are an action's attributes as written, or "".
 	Cred, RetryMax, RetryInterval, RetryPolicy string
 
 	// Cases are the cases of a decision. Each belongs to the transition with the same index.
