@@ -14,15 +14,15 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// failureActions maps what a request may ask for to our policies.
+// failureActions maps the values of the parameter failureAction to our policies.
 var failureActions = map[string]models.OnFailure{
 	"finishCurrent": models.FinishRunning, "cancelImmediately": models.CancelOthers, "finishPossible": models.FinishPossible,
 }
 
-// pipelineLevels has level 1 first.
+// pipelineLevels holds our rule for each of Azkaban's pipeline levels, starting at level 1.
 var pipelineLevels = []models.Concurrency{models.BehindTask, models.BehindChildren, models.BehindRun}
 
-// runOptions reads what a request chooses for a run of a flow, or for those of its schedule.
+// runOptions reads the execution options of a request that starts or schedules a flow.
 func (c *call) runOptions(graph *dag.Graph) (request ops.Trigger, err error) {
 	options := &request.Options
 	if !azkaban.SetsFailureAction(graph) || c.isTrue("failureActionOverride") {
@@ -80,10 +80,11 @@ func (c *call) emails() map[models.Event][]string {
 	return emails
 }
 
-// rootNode is what runtimeProperty calls the flow itself.
+// rootNode is the name of the flow itself in runtimeProperty[node][key].
 const rootNode = "ROOT"
 
-// flowParameters drops in silence what only an admin may set, as Azkaban does.
+// flowParameters reads flowOverride and runtimeProperty. Like Azkaban, it silently drops the keys that only an admin
+// may set.
 func (c *call) flowParameters() (ops.Params, error) {
 	params, isAdmin := ops.Params{}, ops.ActorOf(c.ctx).Can(models.RoleAdmin, models.AllProjects)
 	set := func(node, key, value string) {
@@ -112,7 +113,7 @@ func (c *call) flowParameters() (ops.Params, error) {
 	return params, nil
 }
 
-// disabledNode is an item of the parameter disabled: a name, or an embedded flow with some of its own.
+// disabledNode is an item of the parameter "disabled": a job's name, or an embedded flow with its disabled children.
 type disabledNode struct {
 	whole    bool
 	name     string
@@ -129,7 +130,7 @@ func (n *disabledNode) UnmarshalJSON(text []byte) error {
 	}{&n.name, &n.children})
 }
 
-// tasksOf passes over the names that the flow does not have.
+// tasksOf returns the tasks that the nodes disable. It ignores names that the flow does not have.
 func tasksOf(graph *dag.Graph, prefix string, nodes []disabledNode) (tasks []models.TaskID) {
 	for _, node := range nodes {
 		switch id := azkaban.TaskID(prefix + node.name); {
@@ -143,7 +144,7 @@ func tasksOf(graph *dag.Graph, prefix string, nodes []disabledNode) (tasks []mod
 	return tasks
 }
 
-// disabledJobs undoes tasksOf.
+// disabledJobs is the inverse of tasksOf.
 func disabledJobs(graph *dag.Graph, tasks []int, skip []models.TaskID) []any {
 	list := []any{}
 	for _, i := range tasks {
@@ -156,7 +157,7 @@ func disabledJobs(graph *dag.Graph, tasks []int, skip []models.TaskID) []any {
 	return list
 }
 
-// executionOptions undoes runOptions.
+// executionOptions is the inverse of runOptions.
 func executionOptions(graph *dag.Graph, chosen ops.Trigger) object {
 	options := &chosen.Options
 	success, ownSuccess := options.Emails[models.EventSuccess]

@@ -7,7 +7,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// status is the state of a flow or a job, by Azkaban's name.
+// status is Azkaban's name for the state of a flow or a job.
 type status string
 
 const (
@@ -32,7 +32,7 @@ func flowStatus(run *ops.RunRecord) status {
 	case run.State == models.RunSuccess:
 		return succeeded
 	case run.State.Finished() && run.StartedAt == nil:
-		// So does Azkaban close a run that is cancelled in its queue.
+		// Azkaban marks an execution that is cancelled while it is queued as FAILED.
 		return failed
 	case run.State == models.RunCancelled,
 		run.State == models.RunFailed && run.Graph.OnFailureOf(&models.DagRun{Options: run.Options}) == models.CancelOthers:
@@ -56,12 +56,12 @@ func flowStatus(run *ops.RunRecord) status {
 	return running
 }
 
-// failsFlow reports whether a task has failed in a way that the flows around it cannot recover from.
+// failsFlow reports whether task i has failed in a way that fails the flows around it.
 func failsFlow(run *ops.RunRecord, i int) bool {
 	return run.Tasks[i].State == models.TaskFailed && !run.Tasks[i].Excused && !run.Graph.Tasks[i].FailureHandled
 }
 
-// onlyKillsFailed reports whether a run has failed jobs, and an SLA has killed each of them.
+// onlyKillsFailed reports whether a run has failed jobs, and all of them failed because an SLA killed them.
 func onlyKillsFailed(run *ops.RunRecord) (only bool) {
 	for i := range run.Tasks {
 		if failsFlow(run, i) && run.Graph.Tasks[i].Block == nil {
@@ -126,7 +126,7 @@ func isDisabled(run *ops.RunRecord, i int) bool {
 	})
 }
 
-// wasRunning tells a task that was stopped from one that was cancelled before it began, or between two attempts.
+// wasRunning reports whether a cancelled task was stopped while it ran, and not before or between its attempts.
 func wasRunning(task *ops.TaskRecord) bool {
 	if len(task.Attempts) == 0 {
 		return task.StartedAt != nil
