@@ -13,7 +13,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// statuses returns that of the execution 1, and then those of its nodes with the ones that are READY left out.
+// statuses returns the status of execution 1, followed by the statuses of its jobs that are not READY.
 func (r *rig) statuses() string {
 	type node struct {
 		NestedID, Status string

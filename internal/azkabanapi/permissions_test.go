@@ -10,7 +10,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// permit names a group as @name.
+// permit adds or changes a permission. A name that begins with @ is a group's.
 func (c client) permit(call, name, permissions string) answer {
 	name, isGroup := strings.CutPrefix(name, "@")
 	parameters := []string{"name=" + name, fmt.Sprint("group=", isGroup)}

@@ -19,7 +19,7 @@ func (c client) periodic(date, clock string, parameters ...string) answer {
 	}, parameters...)...)
 }
 
-// schedule calls for the schedule 1 or the flow daily, unless the parameters say otherwise.
+// schedule calls /schedule. Unless the parameters say otherwise, the call is about schedule 1 or the flow daily.
 func (c client) schedule(call string, parameters ...string) answer {
 	return c.get("/schedule", append([]string{"ajax=" + call, "scheduleId=1", "projectId=" + salesID, "flowId=daily"}, parameters...)...)
 }

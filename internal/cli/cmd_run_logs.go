@@ -14,7 +14,6 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/client"
-	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
@@ -96,7 +95,7 @@ func (l *runLogs) startedTasks(ctx context.Context) (tasks []startedTask, ended 
 			ended = append(ended, ref)
 		}
 		for _, task := range run.Tasks {
-			if task.Tries == 0 || task.Kind != dag.RunTask && task.Kind != dag.SensorTask && task.Kind != dag.ExternalTask {
+			if task.Tries == 0 || !task.Kind.StartsProcess() {
 				continue
 			}
 			label := task.String()

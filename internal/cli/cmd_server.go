@@ -1,29 +1,12 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"go.uber.org/zap"
 
-	"github.com/tideway-scheduler/tideway/internal/api"
-	"github.com/tideway-scheduler/tideway/internal/auth"
 	"github.com/tideway-scheduler/tideway/internal/metrics"
-	"github.com/tideway-scheduler/tideway/internal/ops"
-	"github.com/tideway-scheduler/tideway/internal/server"
-	"github.com/tideway-scheduler/tideway/internal/store"
-	"github.com/tideway-scheduler/tideway/internal/web"
-)
-
-const (
-	defaultListen = "127.0.0.1:8080"
-	anyLocalPort  = "127.0.0.1:0"
 )
 
 func (a *app) serverCommand() *cobra.Command {
@@ -59,87 +42,4 @@ func (a *app) serverCommand() *cobra.Command {
 	})
 	a.declare(command.Flags(), slices.Concat(serverSettings, logSettings, keySettings, formatSettings)...)
 	return command
-}
-
-// openServer starts serving, and creates the first admin if there is no user yet.
-func (a *app) openServer(ctx context.Context, l *endpoints, db *store.Store, registry *metrics.Registry, log *zap.Logger) error {
-	if err := a.startServing(ctx, l, db, registry, log); err != nil {
-		return err
-	}
-	return a.printSignInLink(ctx, a.newOps(db), log)
-}
-
-// startServing gives the endpoints their handlers, and stores the server's URL for workers and notifications.
-func (a *app) startServing(ctx context.Context, l *endpoints, db *store.Store, registry *metrics.Registry, log *zap.Logger) (err error) {
-	config, address := server.Config{Config: a.apiConfig(db), Metrics: registry}, l.main.address
-	config.Log = log
-	if config.TrustedProxies, err = a.proxies(); err != nil {
-		return err
-	}
-	if config.Site, err = api.ParseSite(cmp.Or(a.baseURL, a.urlOf(address))); err != nil {
-		return fmt.Errorf("--base-url (TIDEWAY_BASE_URL): %w", err)
-	}
-	base := config.Site.URL()
-	if config.OIDC, err = a.oidcProvider(base); err != nil {
-		return err
-	}
-	handler, err := server.New(config)
-	if err := cmp.Or(err, db.Cluster.SetServerURLs(ctx, base, base+api.CallbackPath)); err != nil {
-		return err
-	}
-	l.main.Open(handler)
-	log.Info("listening", zap.Stringer("address", address), zap.String("url", base+"/"))
-	if !address.IP.IsLoopback() && !strings.HasPrefix(base, "https:") {
-		log.Warn("passwords and tokens cross the network unencrypted: set --tls-cert and --tls-key, or an https --base-url behind a proxy")
-	}
-	if l.azkaban != nil {
-		a.openAzkaban(l.azkaban, handler, log)
-	}
-	return nil
-}
-
-func (a *app) openAzkaban(l *endpoint, handler *server.Server, log *zap.Logger) {
-	l.Open(handler.Azkaban(a.azkaban.Zone))
-	log.Info("serving Azkaban's ajax API", zap.Stringer("address", l.address), zap.String("azkaban_url", a.urlOf(l.address)))
-	if !l.address.IP.IsLoopback() && a.tlsCert == "" && !strings.HasPrefix(a.azkaban.URL, "https:") {
-		log.Warn("passwords and sessions of the ajax API cross the network unencrypted: set --tls-cert and --tls-key, or an https azkaban.webserver.url behind a proxy")
-	}
-}
-
-func (a *app) printSignInLink(ctx context.Context, o *ops.Ops, log *zap.Logger) error {
-	link, err := o.Users.Welcome(ctx)
-	switch {
-	case err != nil || link == nil:
-	case isTerminal(a.stderr):
-		fmt.Fprintf(a.stderr, "\n  Sign in as %s with this link. It works once, within a day:\n\n  %s\n\n", link.User, link.URL)
-	default:
-		// This is logged as a warning so that --log-level warn does not hide it.
-		log.Warn("sign in with this link; it works once, within a day", zap.String("user", string(link.User)), zap.String("link", link.URL))
-	}
-	return err
-}
-
-func (a *app) proxies() (prefixes []netip.Prefix, _ error) {
-	for _, text := range a.trustedProxies {
-		prefix, err := netip.ParsePrefix(text)
-		if address, single := netip.ParseAddr(text); single == nil {
-			prefix, err = address.Prefix(address.BitLen())
-		}
-		if err != nil {
-			return nil, fmt.Errorf("--trusted-proxies (TIDEWAY_TRUSTED_PROXIES): %.60q is not an address or a network: write it as in 10.0.0.0/8", text)
-		}
-		prefixes = append(prefixes, prefix)
-	}
-	return prefixes, nil
-}
-
-func (a *app) oidcProvider(base string) (*auth.OIDC, error) {
-	switch {
-	case a.oidc.Issuer == "" && a.oidc.ClientID == "":
-		return nil, nil
-	case a.oidc.Issuer == "" || a.oidc.ClientID == "":
-		return nil, errors.New("--oidc-issuer and --oidc-client-id go together: give both")
-	}
-	a.oidc.RedirectURL = base + web.OIDCCallbackPath
-	return &a.oidc, nil
 }

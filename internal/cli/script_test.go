@@ -17,7 +17,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// These start the same program under other names, which testscript would not know.
+	// A worker starts this binary as a watcher or a step under names that testscript does not know, so handle those
+	// first.
 	runIfChild()
 	testscript.Main(m, map[string]func(){"tideway": func() { os.Exit(Main()) }})
 }

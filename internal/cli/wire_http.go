@@ -15,6 +15,11 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/server"
 )
 
+const (
+	defaultListen = "127.0.0.1:8080"
+	anyLocalPort  = "127.0.0.1:0"
+)
+
 // endpoint is an address that is being listened on. It answers /healthz at once, and other requests after Open.
 type endpoint struct {
 	server.StartupHandler

@@ -10,7 +10,7 @@ import (
 // Kind says what a task does.
 type Kind string
 
-// The kinds of task. Only the first three start a process.
+// The kinds of task.
 const (
 	RunTask      Kind = "run"
 	SensorTask   Kind = "sensor"
@@ -24,6 +24,9 @@ const (
 	EndTask      Kind = "end"
 	NoOp         Kind = "noop"
 )
+
+// StartsProcess reports whether a task of this kind runs on a worker, and so has a log.
+func (k Kind) StartsProcess() bool { return k == RunTask || k == SensorTask || k == ExternalTask }
 
 // Kind returns what the task does.
 func (t *Task) Kind() Kind {

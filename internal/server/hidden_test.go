@@ -19,7 +19,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Someone of the project hr makes every request on two servers, of which only one has the project sales.
+// A user of the project hr makes every request on two servers, only one of which has the project sales. The answers
+// must not differ.
 func TestAnotherProjectAnswersAsIfItDidNotExist(t *testing.T) {
 	t.Parallel()
 	callers, fresh := fixture(t)

@@ -40,7 +40,7 @@ func TestNoBadInputFailsTheServer(t *testing.T) {
 	}
 	queries := queryNames(r)
 	all := steps()
-	// What deletes comes last, so that the others find the fixture.
+	// Requests that delete come last, so that the others still find the fixture.
 	for _, id := range slices.SortedFunc(maps.Keys(all), func(a, b string) int { return cmp.Or(cmp.Compare(all[b].line, all[a].line), cmp.Compare(a, b)) }) {
 		s := all[id]
 		path, _, _ := strings.Cut(s.line, "?")

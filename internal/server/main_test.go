@@ -35,16 +35,16 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
 
-// rig is a server on loopback, with no scheduler but what pass does.
+// rig is a server on loopback. No scheduler runs: a test calls pass in its place.
 type rig struct {
 	*testing.T
-	// ctx is that of an operator.
+	// ctx carries an admin as its actor.
 	ctx     context.Context
 	store   *store.Store
 	ops     *ops.Ops
 	url     string
 	elapsed *atomic.Int64
-	// statements counts those sent to the database.
+	// statements counts the SQL statements that were sent to the database.
 	statements *atomic.Int64
 }
 
@@ -114,7 +114,7 @@ func (r *rig) pass() {
 	planner.Apply(must(term.Commit(r.ctx, planner.Next(r.store.Now()), must(r.store.Planner.Changes(r.ctx))(r)))(r))
 }
 
-// zipOf takes names and contents in turn.
+// zipOf returns an archive of files, given as name, content, name, content.
 func zipOf(files ...string) string {
 	var out strings.Builder
 	w := zip.NewWriter(&out)
@@ -137,7 +137,7 @@ func (r *rig) user(name models.UserName, project models.ProjectName, roles ...mo
 	return bearer(must(r.ops.Tokens.Create(r.ctx, ops.NewToken{Name: "test", User: name}))(r).Token)
 }
 
-// caller is the headers of someone's requests.
+// caller holds the headers that identify a user.
 type caller map[string]string
 
 func bearer(token models.Token) caller { return caller{"Authorization": "Bearer " + string(token)} }

@@ -29,11 +29,12 @@ import (
 type provider struct {
 	*httptest.Server
 	mu sync.Mutex
-	// asked is the latest request for a code, and claims go into the token for it.
+	// asked is the latest authorization request, and claims go into the ID token that answers it.
 	asked  url.Values
 	claims map[string]any
 	signer *ecdsa.PrivateKey
-	// scopes are all that it takes. Userinfo answers with the claims in userinfo, or else with the status.
+	// scopes are the only ones that the provider accepts. Its userinfo endpoint answers with userinfo, or else with
+	// status.
 	scopes   []string
 	userinfo map[string]any
 	status   int
@@ -109,7 +110,7 @@ func (p *provider) serverFor(r *rig) *rig {
 	})
 }
 
-// user signs in, which must succeed, and returns as whom.
+// user signs in, requires success, and returns the user who is signed in.
 func (p *provider) user(r *rig, claims map[string]any) ops.User {
 	r.Helper()
 	got := p.signIn(r, claims)

@@ -55,9 +55,9 @@ func anyone(holder) bool { return true }
 type step struct {
 	line, body string
 	may        rule
-	// action is what the audit log must say, for a change.
+	// action is the audit log's entry, if the request changes something.
 	action models.Action
-	// sees says who finds the project sales in the answer, for a list.
+	// sees says, for a list, which users find the project sales in the answer.
 	sees rule
 }
 

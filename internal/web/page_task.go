@@ -48,11 +48,6 @@ func (p *taskPage) JobURL() (address string) {
 	return address
 }
 
-// HasLog reports whether the task is of a kind that starts processes.
-func (p *taskPage) HasLog() bool {
-	return p.Kind == dag.RunTask || p.Kind == dag.SensorTask || p.Kind == dag.ExternalTask
-}
-
 func (s *site) task(r *http.Request) (_ *view, err error) {
 	ctx, page := r.Context(), &taskPage{}
 	if page.Ref, err = s.pinnedTask(r); err != nil {
@@ -89,7 +84,7 @@ func (s *site) loadAttempt(ctx context.Context, page *taskPage, try int) error {
 		}
 	}
 	// The page shows the log itself, so the explanation need not quote it.
-	if page.Shown != nil && page.HasLog() && page.State == models.TaskFailed {
+	if page.Shown != nil && page.Kind.StartsProcess() && page.State == models.TaskFailed {
 		for i := range page.Why.Reasons {
 			page.Why.Reasons[i].Log = nil
 		}

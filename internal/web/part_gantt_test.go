@@ -32,7 +32,7 @@ func diamond(last ops.TimedTask) *ops.Timeline {
 	return run
 }
 
-// ran returns a task with an attempt between each two minutes, of which the last succeeded.
+// ran returns a task with one attempt for each pair of start and end minutes. Only the last attempt succeeded.
 func ran(minutes ...int) ops.TimedTask {
 	task := ops.TimedTask{Task: ops.Task{State: models.TaskSuccess, StartedAt: minute(minutes[0]), EndedAt: minute(minutes[len(minutes)-1])}}
 	for i := 0; i < len(minutes); i += 2 {
