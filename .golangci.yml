@@ -72,7 +72,7 @@ linters:
             - pkg: github.com/tideway-scheduler/tideway/worker
             - pkg: github.com/tideway-scheduler/tideway/internal/ops
         parts:
-          files: ["!$test", *entry, *surfaces, *services, &parts "!**/internal/{dagbag,why,forecast,notify,auth,convert,metrics,setup}/**"]
+          files: ["!$test", *entry, *surfaces, *services, &parts "!**/internal/{dagbag,why,forecast,notify,auth,convert,metrics}/**"]
           deny:
             - pkg: github.com/tideway-scheduler/tideway/internal/dagbag
             - pkg: github.com/tideway-scheduler/tideway/internal/why
@@ -81,7 +81,6 @@ linters:
             - pkg: github.com/tideway-scheduler/tideway/internal/auth
             - pkg: github.com/tideway-scheduler/tideway/internal/convert
             - pkg: github.com/tideway-scheduler/tideway/internal/metrics
-            - pkg: github.com/tideway-scheduler/tideway/internal/setup
         # Below the adapters it is shorter to list what may be imported, so a new adapter goes into `files` alone.
         decisions-and-domain:
           files:
@@ -90,7 +89,7 @@ linters:
             - *surfaces
             - *services
             - *parts
-            - &adapters "!**/internal/{store,queue,archive,proc,confine,secret,step,filesys,mail,format,dburl,outage,plain,sleep,testenv}/**"
+            - &adapters "!**/internal/{store,queue,archive,runner,proc,confine,secret,step,filesys,mail,format,dburl,outage,plain,sleep,testenv}/**"
           list-mode: lax
           allow:
             - github.com/tideway-scheduler/tideway/internal/dag$
@@ -108,7 +107,7 @@ linters:
             - *parts
             - *adapters
             - "!**/internal/plan/**" # decisions
-            - "!**/{models,migrations,internal/dag,internal/timetable,internal/template,internal/tool,internal/sqllex}/*.go" # domain
+            - "!**/{models,migrations,internal/dag,internal/timetable,internal/template,internal/tool,internal/sqllex,internal/claim}/*.go" # domain
           deny:
             - {pkg: $gostd, desc: &unplaced "this package is in no layer: add it to .golangci.yml"}
             - {pkg: github.com, desc: *unplaced}
@@ -122,6 +121,11 @@ linters:
           files: ["**/{scheduler,worker,internal/ops}/*.go", "!$test"]
           deny:
             - {pkg: github.com/tideway-scheduler/tideway/internal/format, desc: the wiring passes formats in}
+        worker:
+          files: ["**/worker/*.go", "**/internal/runner/**", "!$test"]
+          deny:
+            - {pkg: github.com/tideway-scheduler/tideway/internal/store, desc: the worker sees the database through worker.Database}
+            - {pkg: github.com/tideway-scheduler/tideway/internal/plan, desc: the worker makes no scheduling decision}
         planner:
           files: ["**/internal/plan/**", "!$test"]
           list-mode: strict

@@ -9,9 +9,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/queue"
-	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -29,8 +29,8 @@ type fakeWorker struct {
 
 // process is a claimed attempt. It has a result from when it ends until that is reported.
 type process struct {
-	*store.Claimed
-	result *store.Result
+	*claim.Assignment
+	result *claim.Result
 }
 
 // ledger is what really happened on the workers.
@@ -89,7 +89,7 @@ func (f *fakeWorker) heartbeat() {
 	}
 	for _, p := range f.processes {
 		if p.result == nil && f.now().Sub(f.renewedAt) >= workerLease-2*time.Second {
-			result := store.Result{Due: true, Outputs: p.Outputs}
+			result := claim.Result{Due: true, Outputs: p.Outputs}
 			result.State, result.Phase = p.Phase.AfterLoss(p.Outputs)
 			f.end(p, result)
 		}
@@ -122,10 +122,10 @@ func (f *fakeWorker) claim(key models.AttemptKey, token models.Token) {
 	}
 	require.False(f, f.ledger.running[key.InstanceKey], "attempt %s overlaps another of its task", key)
 	f.ledger.running[key.InstanceKey] = true
-	f.processes = append(f.processes, &process{Claimed: claimed})
+	f.processes = append(f.processes, &process{Assignment: claimed})
 }
 
-func (f *fakeWorker) end(p *process, result store.Result) {
+func (f *fakeWorker) end(p *process, result claim.Result) {
 	result.Attempt, result.Token, result.EndedAt = p.AttemptKey, p.Token, f.now()
 	p.result = &result
 	delete(f.ledger.running, p.InstanceKey)
@@ -142,7 +142,7 @@ func (f *fakeWorker) obey() {
 	for _, p := range f.processes {
 		if reason := running[p.Token]; p.result == nil && reason != "" && !f.ledger.flags["deaf"] {
 			f.ledger.flags["cancelled job"] = f.ledger.flags["cancelled job"] || p.Phase.FollowsJob()
-			f.end(p, store.Result{State: models.AttemptCancelled, Phase: p.Phase, Reason: reason, Outputs: p.Outputs})
+			f.end(p, claim.Result{State: models.AttemptCancelled, Phase: p.Phase, Reason: reason, Outputs: p.Outputs})
 		}
 	}
 }
@@ -179,7 +179,7 @@ func (f *fakeWorker) work() (busy bool) {
 //	until FLAG    runs until the flag is set
 //	take TIME     runs for so long; as a check or a poll, it finds nothing until so long after the attempt began
 func (f *fakeWorker) interpret(p *process) {
-	result := store.Result{State: models.AttemptSuccess, Phase: p.Phase, Outputs: p.Outputs}
+	result := claim.Result{State: models.AttemptSuccess, Phase: p.Phase, Outputs: p.Outputs}
 	words, err := f.commandOf(p)
 	if err != nil {
 		words = []string{"fail"}

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/store/storetest"
@@ -206,7 +207,7 @@ func TestAnAttemptThatIsHandedBackCostsNoRetry(t *testing.T) {
 		worker.take()
 		w.pass()
 		clear(w.ledger.starts)
-		worker.end(worker.processes[0], store.Result{State: models.AttemptQueued})
+		worker.end(worker.processes[0], claim.Result{State: models.AttemptQueued})
 		w.expect(run, "success: a=success")
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
@@ -137,7 +138,7 @@ func TestAVoidPlanTellsNothing(t *testing.T) {
 	scenario(t, "notify: {when: [success, failure], email: a@b.c}\ntasks: {a: {run: until go}}", func(w *world) {
 		run := w.start("d")
 		worker := w.workers[0]
-		worker.end(worker.processes[0], store.Result{State: models.AttemptFailed, Phase: models.PhaseRun})
+		worker.end(worker.processes[0], claim.Result{State: models.AttemptFailed, Phase: models.PhaseRun})
 		worker.report(worker.processes[0])
 		stale := got(w.passes.decide(w.ctx)).must(w)
 		require.True(w, stale.plan.Notifies())

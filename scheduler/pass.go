@@ -10,7 +10,6 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/queue"
 	"github.com/tideway-scheduler/tideway/internal/secret"
-	"github.com/tideway-scheduler/tideway/internal/setup"
 	"github.com/tideway-scheduler/tideway/internal/store"
 )
 
@@ -26,7 +25,7 @@ const (
 // passLoop makes the passes of one term. Each pass reads the changes, asks the planner for a plan, commits the plan,
 // and sends the queue messages.
 type passLoop struct {
-	*setup.Scheduler
+	*Config
 	term          *store.Term
 	planner       *plan.State
 	keyring       secret.Keyring
@@ -37,14 +36,14 @@ type passLoop struct {
 	changes atomic.Int64
 }
 
-func newPassLoop(ctx context.Context, config *setup.Scheduler, term *store.Term) (*passLoop, error) {
+func newPassLoop(ctx context.Context, config *Config, term *store.Term) (*passLoop, error) {
 	facts, err := config.Store.Planner.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
 	now := config.Store.Now()
 	p := &passLoop{
-		Scheduler: config, term: term, planner: plan.New(facts, config.Languages, now),
+		Config: config, term: term, planner: plan.New(facts, config.Languages, now),
 		workersReadAt: now, backfillsDue: make(chan struct{}, 1),
 	}
 	p.planner.UseVaults(p.newVault)

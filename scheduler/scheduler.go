@@ -17,7 +17,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/setup"
+	"github.com/tideway-scheduler/tideway/internal/dagbag"
+	"github.com/tideway-scheduler/tideway/internal/metrics"
+	"github.com/tideway-scheduler/tideway/internal/notify"
+	"github.com/tideway-scheduler/tideway/internal/queue"
+	"github.com/tideway-scheduler/tideway/internal/secret"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -31,8 +35,26 @@ const (
 	retryEvery = time.Second
 )
 
+// Config holds what a scheduler works with. Only the tideway command can fill it in, and it changes between releases.
+type Config struct {
+	Store     *store.Store
+	Queue     queue.Queue
+	Languages dag.Languages
+	// Keys open and seal the outputs, items and parameters that hold a secret.
+	Keys secret.Keys
+	// Folder is nil when the DAGs are published already.
+	Folder *dagbag.Bag
+	// Retention is how long finished runs are kept. Zero means for ever.
+	Retention time.Duration
+	// Metrics may be nil.
+	Metrics *metrics.Scheduler
+	// Notifier is nil when no notifications are to be sent.
+	Notifier *notify.Sender
+	Log      *zap.Logger
+}
+
 type scheduler struct {
-	setup.Scheduler
+	Config
 	holder models.Token
 	host   string
 	// role is the role that was last logged, so that each change of it is logged once.
@@ -49,9 +71,9 @@ const (
 
 // Run schedules until ctx ends. It outlasts outages of the database and the queue, and fails only on a
 // database that a newer release has written.
-func Run(ctx context.Context, config setup.Scheduler) error {
+func Run(ctx context.Context, config Config) error {
 	host, _ := os.Hostname()
-	s := &scheduler{Scheduler: config, holder: models.Token(rand.Text()), host: cmp.Or(host, "unknown")}
+	s := &scheduler{Config: config, holder: models.Token(rand.Text()), host: cmp.Or(host, "unknown")}
 	var standby folderComparison
 	for ctx.Err() == nil {
 		led, err := s.campaign(ctx)
@@ -148,7 +170,7 @@ func (s *scheduler) takeOver(ctx context.Context, term *store.Term) (*passLoop, 
 	if err != nil {
 		return nil, err
 	}
-	p, err := newPassLoop(ctx, &s.Scheduler, term)
+	p, err := newPassLoop(ctx, &s.Config, term)
 	if err == nil {
 		s.changeRole(active)
 		s.Log.Info("this scheduler is active")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/testenv"
@@ -198,7 +199,7 @@ func (s *simulation) stepWorker(f *fakeWorker, faults bool) {
 		if (p.Phase == models.PhaseRun || p.Phase == models.PhaseSubmit) && s.oneIn(2) {
 			// The worker was stopped before the process started.
 			s.ledger.starts[p.AttemptKey]--
-			f.end(p, store.Result{State: models.AttemptQueued})
+			f.end(p, claim.Result{State: models.AttemptQueued})
 		}
 	}
 	if len(f.processes) == 0 {
@@ -217,8 +218,8 @@ func (s *simulation) stepWorker(f *fakeWorker, faults bool) {
 	}
 }
 
-func (s *simulation) randomResult(p *process) store.Result {
-	result := store.Result{Phase: p.Phase, Outputs: p.Outputs}
+func (s *simulation) randomResult(p *process) claim.Result {
+	result := claim.Result{Phase: p.Phase, Outputs: p.Outputs}
 	result.State = pick(s.dice, models.AttemptSuccess, models.AttemptSuccess, models.AttemptSuccess, models.AttemptSuccess, models.AttemptFailed, models.AttemptSkipped)
 	switch {
 	case p.StopReason != "":

@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-scheduler/tideway/internal/auth"
+	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/plan"
-	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -276,7 +276,7 @@ func TestACallbackDuringSubmitOrAPollIsNotLost(t *testing.T) {
 		require.NoError(w, w.ops.Tasks.Callback(w.ctx, "token"))
 		assert.ErrorContains(w, w.ops.Tasks.Callback(w.ctx, "token"), "it has been used")
 
-		worker.end(polling, store.Result{State: models.AttemptWaiting, Phase: models.PhasePoll})
+		worker.end(polling, claim.Result{State: models.AttemptWaiting, Phase: models.PhasePoll})
 		w.set("answered")
 		w.expect(run, "success: job=success")
 	})

@@ -18,7 +18,6 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/queue"
-	"github.com/tideway-scheduler/tideway/internal/setup"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/store/storetest"
 	"github.com/tideway-scheduler/tideway/internal/testenv"
@@ -35,7 +34,7 @@ type world struct {
 	testing.TB
 	ctx     context.Context
 	elapsed atomic.Int64
-	config  setup.Scheduler
+	config  Config
 	store   *store.Store
 	ops     *ops.Ops
 	queue   *fakeQueue
@@ -50,7 +49,7 @@ func newWorld(tb testing.TB, url string) *world {
 	w := &world{TB: tb, ctx: ops.WithActor(tb.Context(), auth.Operator("ann")), queue: &fakeQueue{}, ledger: newLedger()}
 	w.store = storetest.Open(tb, store.Options{URL: url, Throwaway: true, Clock: w.now})
 	w.ops = ops.New(ops.Config{Store: w.store, Languages: allLanguages()})
-	w.config = setup.Scheduler{Store: w.store, Queue: w.queue, Languages: allLanguages(), Log: zap.NewNop()}
+	w.config = Config{Store: w.store, Queue: w.queue, Languages: allLanguages(), Log: zap.NewNop()}
 	return w
 }
 

@@ -10,79 +10,80 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/internal/runner"
 	"github.com/tideway-scheduler/tideway/internal/secret"
-	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// attempt is one claim of an attempt: a whole run of a task, or one check or poll.
+// attempt carries out one claim of an attempt: a whole run of a task, a submit, or one check or poll.
 type attempt struct {
 	*worker
-	*store.Claimed
-	hold *holding
-	// dir is private to the claim. The journal and the log are kept there.
-	dir string
+	*claim.Assignment
+	*activeClaim
+	task *dag.Task
+	// log keeps its files in a folder that is private to the claim.
 	log *spool
 	// mask knows the secrets that the claim's templates have read.
-	mask *secret.Masker
+	mask  *secret.Masker
+	space *runner.Workspace
+	// dir holds the DAG's files, and is the working directory unless the task names another.
+	dir string
+	// leaveSticky, if set, lets the directory of the sticky run be swept again.
+	leaveSticky func()
+	// extraEnv holds the callback URL of a submit.
+	extraEnv []string
 	// ran is set once any process of the claim may have run.
-	ran bool
-	// allowClosedPipes has scripts run without pipefail.
+	ran              bool
 	allowClosedPipes bool
-
-	run   *models.DagRun
-	graph *dag.Graph
-	task  *dag.Task
-	space *workspace
 }
 
-// handle claims the attempt that a message names, and sees it through. A message that is stale is dropped.
+// handle claims the attempt that a message names, carries it out and reports it. A stale message is dropped.
 func (w *worker) handle(key models.AttemptKey) {
 	if !w.awaitLease() {
 		return
 	}
-	token := newToken()
-	hold := w.held.add(w.stopping, token)
-	defer w.held.remove(hold)
+	active := w.claims.add(w.stopping)
+	defer w.claims.remove(active)
+	w.Metrics.Occupy(1)
+	defer w.Metrics.Occupy(-1)
 
 	row := w.row
-	if w.intake.draining() {
-		// Messages on its own queue may be for attempts that any worker could take.
+	if w.draining() {
+		// A message on the worker's own queue may be for an attempt that any worker could take by now.
 		row.Queues = nil
 	}
-	// A claim of unknown outcome is repeated even after a lapse, or the attempt could stay ours and never run.
-	claimed, _ := fetch(w.reporting, w, func(ctx context.Context) (*store.Claimed, error) {
-		return w.Store.Attempts.Claim(ctx, key, &row, token)
+	// A claim of unknown outcome is repeated even after the lease has run out, or the attempt could stay ours and never run.
+	assignment, _ := fetch(w.reporting, w, func(ctx context.Context) (*claim.Assignment, error) {
+		return w.DB.Attempts.Claim(ctx, key, &row, active.token)
 	})
-	if claimed == nil {
+	if assignment == nil {
 		return
 	}
-	hold.claimed.Store(true)
-	if claimed.StopReason != "" {
-		hold.stop(stopRequestError(claimed.StopReason))
+	active.granted.Store(true)
+	if assignment.StopReason != "" {
+		active.stop(stopRequestError(assignment.StopReason))
 	}
 
-	a := &attempt{worker: w, Claimed: claimed, hold: hold, mask: w.private.Clone(), dir: w.home.path("attempts", string(token))}
-	a.log = newSpool(w, a.dir, key)
+	a := &attempt{worker: w, Assignment: assignment, activeClaim: active, mask: w.private.Clone()}
+	a.log = newSpool(w, w.home.path("attempts", string(active.token)), key, assignment.LogEnd)
 	claimedAt := time.Now()
 	result := a.perform()
-	result.Reason = a.mask.Message(result.Reason)
-	w.counts.Handled(&claimed.Attempt, claimedAt, result.State)
-	result.Attempt, result.Token, result.EndedAt = key, token, time.Now()
+	result.Attempt, result.Token, result.EndedAt, result.Reason = key, active.token, time.Now(), a.mask.Message(result.Reason)
+	w.Metrics.Handled(&a.Attempt, claimedAt, result.State)
 	a.logResult(&result)
-	if a.space != nil {
-		defer a.space.close()
-		if dag.IsSealed(result.Outputs) {
-			// The attempt's files stay until its result is stored, and that takes as long as an outage lasts.
-			_ = os.Remove(a.space.outputFile)
-		}
+	if a.leaveSticky != nil {
+		defer a.leaveSticky()
+	}
+	if a.space != nil && dag.IsSealed(result.Outputs) {
+		// The file holds a secret in the clear, and would stay for as long as an outage delays the report.
+		_ = os.Remove(a.space.OutputFile)
 	}
 	w.report(w.reporting, a.log, &result)
 }
 
-func (a *attempt) perform() store.Result {
+func (a *attempt) perform() claim.Result {
 	if err := a.prepare(); err != nil {
 		return a.resultOfError(err)
 	}
@@ -98,43 +99,36 @@ func (a *attempt) perform() store.Result {
 	}
 }
 
-func (a *attempt) prepare() (err error) {
-	ctx := a.hold.wanted
-	// A job that is to stop still needs its cancel command.
-	if a.Phase.FollowsJob() {
-		ctx = a.hold.allowed
-	}
-	if a.Phase != models.PhaseRun {
-		if a.log.start, err = fetch(ctx, a.worker, func(ctx context.Context) (int64, error) { return a.Store.Logs.End(ctx, a.AttemptKey) }); err != nil {
-			return err
-		}
-	}
-	if a.graph, err = fetch(ctx, a.worker, func(ctx context.Context) (*dag.Graph, error) { return a.Store.Versions.Graph(ctx, a.Attempt.Version) }); err != nil {
-		return err
-	}
-	if a.task = a.graph.Task(a.TaskID); a.task == nil {
+func (a *attempt) prepare() error {
+	if a.task = a.Graph.Task(a.TaskID); a.task == nil {
 		return fmt.Errorf("this version of the DAG has no task %s", a.TaskID)
 	}
-	if a.run, err = a.runs.get(ctx, a.worker, a.RunKey, a.RunRevision); err != nil {
-		return err
+	if len(a.Projects) > 0 && !slices.Contains(a.Projects, a.Project) {
+		return fmt.Errorf("worker %s runs no task of project %s: send the task to another queue", a.row.Name, a.Project)
 	}
-	if err := a.checkProject(ctx); err != nil {
-		return err
+	// A job that is to stop still needs a workspace for its cancel command.
+	if a.Phase.FollowsJob() {
+		return a.openWorkspace(a.allowed)
 	}
-	a.space, err = a.openWorkspace(ctx)
-	return err
+	return a.openWorkspace(a.wanted)
 }
 
-// resultOfError is the result of an attempt whose command could not start, or was not let finish.
-func (a *attempt) resultOfError(err error) store.Result {
-	result := store.Result{State: models.AttemptFailed, Phase: a.Phase, Reason: err.Error(), Outputs: a.Outputs, Fatal: dag.IsFatal(err)}
+// result returns a result that keeps the attempt's phase and its outputs so far.
+func (a *attempt) result(state models.AttemptState, reason string) claim.Result {
+	return claim.Result{State: state, Phase: a.Phase, Reason: reason, Outputs: a.Outputs}
+}
+
+// resultOfError is the result of an attempt whose command could not start, or was not allowed to finish.
+func (a *attempt) resultOfError(err error) claim.Result {
+	result := a.result(models.AttemptFailed, err.Error())
+	result.Fatal = dag.IsFatal(err)
 	request, asked := errors.AsType[stopRequestError](err)
 	_, unrendered := errors.AsType[renderError](err)
 	switch {
 	case asked:
 		result.State, result.Reason = models.AttemptCancelled, string(request)
 	case cutOff(err) && !a.ran && (a.Phase == models.PhaseRun || a.Phase == models.PhaseSubmit):
-		// Nothing was done, so nothing is lost: any worker may take it.
+		// Nothing was done, so nothing is lost, and any worker may take the attempt.
 		result.State, result.Reason = models.AttemptQueued, ""
 	case cutOff(err):
 		result.State, result.Phase = a.Phase.AfterLoss(a.Outputs)
@@ -148,37 +142,16 @@ func (a *attempt) resultOfError(err error) store.Result {
 	return result
 }
 
-// cutOff reports whether err is the worker's doing, and not the task's.
+// cutOff reports whether err says that the worker stopped or lost its right to the attempt, which is no fault of the task.
 func cutOff(err error) bool {
-	return errors.Is(err, errShutdown) || errors.Is(err, errLapsed) || errors.Is(err, errTaken) || errors.Is(err, store.ErrReplaced)
+	return errors.Is(err, errShutdown) || errors.Is(err, runner.ErrLeaseExpired) || errors.Is(err, errTaken) || errors.Is(err, claim.ErrReplaced)
 }
 
-func (a *attempt) logResult(result *store.Result) {
+func (a *attempt) logResult(result *claim.Result) {
 	level := zap.DebugLevel
 	if result.State == models.AttemptFailed || result.State == models.AttemptLost {
 		level = zap.InfoLevel
 	}
-	if entry := a.Log.Check(level, "attempt "+string(result.State)); entry != nil && a.run != nil {
-		entry.Write(zap.String("dag", string(a.run.DagID)), zap.String("run", string(a.run.RunID)), zap.String("task", string(a.TaskID)),
-			zap.Int("try", a.Number), zap.String("reason", result.Reason))
-	}
-}
-
-// checkProject refuses a task of a project that the worker is not for, or cannot run safely.
-func (a *attempt) checkProject(ctx context.Context) error {
-	if len(a.Projects) == 0 && !a.refusesUploads() {
-		return nil
-	}
-	d, err := fetch(ctx, a.worker, func(ctx context.Context) (*plan.DagFacts, error) { return a.Store.Dags.Get(ctx, a.run.DagID) })
-	switch {
-	case err != nil:
-		return err
-	case len(a.Projects) > 0 && !slices.Contains(a.Projects, d.Dag.Project):
-		return fmt.Errorf("worker %s runs no task of project %s: send the task to another queue", a.row.Name, d.Dag.Project)
-	case d.Dag.Uploaded && a.refusesUploads():
-		return fmt.Errorf("worker %s cannot confine tasks, since %w, so it runs none of an uploaded project: "+
-			"give it --run-as, or --confine off if every author may read all secrets", a.row.Name, a.cannotConfine)
-	default:
-		return nil
-	}
+	a.Log.Log(level, "attempt "+string(result.State), zap.String("dag", string(a.Run.DagID)), zap.String("run", string(a.Run.RunID)),
+		zap.String("task", string(a.TaskID)), zap.Int("try", a.Number), zap.String("reason", result.Reason))
 }

@@ -1,97 +1,94 @@
 package worker
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/proc"
+	"github.com/tideway-scheduler/tideway/internal/runner"
 	"github.com/tideway-scheduler/tideway/internal/step"
 	"github.com/tideway-scheduler/tideway/models"
 )
+
+// outcome is how one command ended.
+type outcome struct {
+	runner.Exit
+	// If the command is a built-in step, step is its result, and Exit has been brought into line with that result.
+	builtIn bool
+	step    step.Result
+	// lastOutput is the end of what the command printed, with secrets masked.
+	lastOutput string
+}
 
 // renderError is a fault in a command's templates, which no other try would mend.
 type renderError struct{ error }
 
 func (e renderError) Unwrap() error { return e.error }
 
-// execute runs one command. An error says why it could not start, or is the cause for which it was ended.
-func (a *attempt) execute(ctx context.Context, command *dag.Command) (exit, error) {
+// execute runs one command of the task. An error says why the command could not start, or why it was ended.
+func (a *attempt) execute(ctx context.Context, command *dag.Command) (outcome, error) {
 	if ctx.Err() != nil {
-		return exit{}, context.Cause(ctx)
+		return outcome{}, context.Cause(ctx)
 	}
-	process, err := a.render(ctx, command)
-	if err != nil {
-		return exit{}, cmp.Or(context.Cause(ctx), error(renderError{err}))
+	rendered, request, err := a.render(ctx, command)
+	switch {
+	case err != nil:
+		return outcome{}, cmp.Or(context.Cause(ctx), error(renderError{err}))
+	case request.Name == "":
+		return a.runLogged(ctx, rendered)
+	case a.composesMail(request.Name):
+		return a.runStepAndSendMail(ctx, rendered, request)
+	default:
+		return a.runStep(ctx, rendered, request)
 	}
+}
+
+// runLogged hands a command to the runner, with its output going to the attempt's log.
+func (a *attempt) runLogged(ctx context.Context, command runner.Command) (outcome, error) {
 	last := &ring{size: 4096}
 	output := a.mask.Writer(io.MultiWriter(last, a.log))
-	process.Output = output
-	result, err := a.watcher.Run(ctx, process)
-	_ = output.Flush() // Neither the ring nor the spool fails.
-	end := exit{started: result.Started(), code: result.ExitCode, signal: result.Signal, builtIn: command.Step != nil, lastOutput: string(last.bytes())}
-	if end.builtIn && end.started && end.signal == 0 {
-		content, _ := readSmallFile(process.Args[3])
-		if json.Unmarshal(content, &end.step) != nil || end.step.ExitStatus() != end.code {
-			end.step = step.Result{State: step.Failed, ExitCode: max(end.code, 1), Reason: "the step ended without a result: see its log"}
-		}
-		end.code = max(end.code, end.step.ExitCode)
-	}
-	a.ran = a.ran || end.started
-	if !end.builtIn && a.task.Leftovers == dag.FailOnLeftovers {
-		end.leftovers = result.Leftovers
-	}
-	if end.code != 0 {
-		end.hint = a.blameConfinement(end.lastOutput)
-	}
-	switch {
-	case result.Expired:
-		return end, errLapsed
-	case result.Stopped:
-		return end, context.Cause(ctx)
-	default:
-		return end, err
-	}
+	command.Output = output
+	command.LastOutput = sync.OnceValue(func() string {
+		_ = output.Flush() // Neither the ring nor the spool fails.
+		return string(last.bytes())
+	})
+	exit, err := a.Runner.Run(ctx, a.space, command)
+	a.ran = a.ran || exit.Started()
+	return outcome{Exit: exit, lastOutput: command.LastOutput()}, err
 }
 
-// process returns what all the processes of the attempt have in common.
-func (a *attempt) process() proc.Command {
-	process := proc.Command{Dir: a.space.dir, Grace: a.KillGrace, Confine: a.confinement()}
-	if a.space.user != nil {
-		process.User = &a.space.user.credential
-	}
-	return process
-}
-
-// render evaluates a command's templates.
-func (a *attempt) render(ctx context.Context, command *dag.Command) (proc.Command, error) {
-	process := a.process()
-	process.AwaitLeftovers, process.FollowOutput = a.task.Leftovers == dag.AwaitLeftovers, command.Step == nil
+// render evaluates a command's templates. The request has a name only if the command is a built-in step.
+func (a *attempt) render(ctx context.Context, command *dag.Command) (rendered runner.Command, request step.Request, err error) {
+	rendered = runner.Command{Shell: command.Shell, AllowClosedPipes: a.allowClosedPipes, Grace: a.KillGrace, Leftovers: a.task.Leftovers}
 	scope, err := a.scope(ctx)
 	if err != nil {
-		return process, err
+		return rendered, request, err
 	}
-	if process.Dir, err = a.workingDir(scope); err != nil {
-		return process, err
+	if rendered.Dir, err = a.workingDir(scope); err != nil {
+		return rendered, request, err
 	}
-	scope.Dir = a.space.dir
-	scope.ReadFile = func(path string) ([]byte, error) { return a.readAsTask(ctx, within(process.Dir, path)) }
-	if process.Env, err = a.environment(scope, process.Dir); err != nil {
-		return process, err
+	scope.Dir = a.dir
+	scope.ReadFile = func(path string) ([]byte, error) { return a.readAsTask(ctx, within(rendered.Dir, path)) }
+	if rendered.Env, err = a.environment(scope, command, rendered.Dir); err != nil {
+		return rendered, request, err
 	}
-	process.Env = withPythonPath(process.Env, command.Shell, a.space.dir)
-	if command.Step != nil {
-		process.Env = append(process.Env, step.SupervisionVariables(a.clusterKey(a.InstanceKey), a.KillGrace, a.graph.DAG, a.task)...)
-	}
-	scope.Getenv = getenvOf(process.Env)
-	process.Args, err = a.arguments(command, scope)
-	return process, err
+	scope.Getenv = getenvOf(rendered.Env)
+	values, err := a.Languages.Command(command, scope)
+	rendered.Args, rendered.Script = values.Args, values.Script
+	return rendered, step.Request{Name: values.Step, Check: a.Phase == models.PhaseCheck, Input: values.Input, Outputs: scope.Outputs}, err
 }
 
+// within resolves a path that may be relative to dir.
 func within(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return path
@@ -99,35 +96,31 @@ func within(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-func (a *attempt) arguments(command *dag.Command, scope *dag.Scope) ([]string, error) {
-	rendered, err := a.Languages.Command(command, scope)
+// readAsTask reads a file that a template names. A command does the reading, since the worker itself may read files
+// that the task may not.
+func (a *attempt) readAsTask(ctx context.Context, path string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
+	defer cancel()
+	var content bytes.Buffer
+	complaint := func() string { return lastLine(content.String()) }
+	exit, err := a.Runner.Run(ctx, a.space, runner.Command{
+		Args: []string{"head", "-c", strconv.Itoa(maxSmallFile + 1), "--", path},
+		Dir:  "/", Env: a.space.Env, Grace: a.KillGrace, Output: &content, LastOutput: complaint,
+	})
 	switch {
-	case err != nil || len(rendered.Args) > 0:
-		return rendered.Args, err
-	case rendered.Step != "":
-		return a.stepArguments(step.Request{Name: rendered.Step, Check: a.Phase == models.PhaseCheck, Input: rendered.Input, Outputs: scope.Outputs})
+	case err != nil:
+		return nil, err
+	case !exit.Succeeded():
+		line := complaint()
+		return nil, errors.New(strings.TrimSpace(line[strings.LastIndex(line, ":")+1:]) + exit.Hint)
+	case content.Len() > maxSmallFile:
+		return nil, fmt.Errorf("it holds more than %s", humanize.IBytes(maxSmallFile))
+	default:
+		return content.Bytes(), nil
 	}
-	shell, script := command.Shell, rendered.Script
-	if len(shell) == 0 {
-		shell, script = defaultShell(!a.allowClosedPipes), assignSubstitutionsFirst(script)
-	}
-	path, err := a.space.writeFile("script", []byte(script))
-	return append(slices.Clone(shell), path), err
 }
 
-func (a *attempt) stepArguments(request step.Request) ([]string, error) {
-	content, err := dag.EncodeValue(request)
-	if err != nil {
-		return nil, err
-	}
-	path, err := a.space.writeFile("step", []byte(content))
-	if err != nil {
-		return nil, err
-	}
-	result, err := a.space.writeFile("result", nil)
-	if err != nil {
-		return nil, err
-	}
-	self, err := proc.Executable()
-	return []string{self, step.Subcommand, path, result}, err
+func lastLine(output string) string {
+	output = strings.TrimSpace(output)
+	return output[strings.LastIndexByte(output, '\n')+1:]
 }

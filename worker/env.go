@@ -2,47 +2,59 @@ package worker
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/step"
 )
 
-// workingDir evaluates the task's cwd. There, $PWD is the copy of the DAG's folder.
+// workingDir evaluates the task's cwd. In that template, $PWD is the copy of the DAG's folder.
 func (a *attempt) workingDir(scope *dag.Scope) (string, error) {
-	scope.Getenv = getenvOf(slices.Concat(a.inheritedEnv(a.space.dir), a.tidewayEnv(scope)))
-	cwd, err := a.Languages.Text(a.task.Cwd, a.Languages.WithEnv(a.graph.DAG, a.task, scope))
+	scope.Getenv = getenvOf(slices.Concat(a.inheritedEnv(a.dir), a.tidewayEnv(scope)))
+	cwd, err := a.Languages.Text(a.task.Cwd, a.Languages.WithEnv(a.Graph.DAG, a.task, scope))
 	if err != nil {
 		return "", fmt.Errorf("cwd: %w", err)
 	}
-	return within(a.space.dir, cwd), nil
+	return within(a.dir, cwd), nil
 }
 
-// environment lists the variables of a process that starts in dir. Of two with one name, the later counts.
-func (a *attempt) environment(scope *dag.Scope, dir string) ([]string, error) {
-	env, own := a.inheritedEnv(dir), a.tidewayEnv(scope)
-	scope.Getenv = getenvOf(slices.Concat(env, own))
-	written, err := a.Languages.Env(a.graph.DAG, a.task, scope)
-	return slices.Concat(env, entriesOf(written), own), err
+// environment lists the variables of a command that starts in dir. Of two with one name, the later counts.
+func (a *attempt) environment(scope *dag.Scope, command *dag.Command, dir string) ([]string, error) {
+	inherited, own := a.inheritedEnv(dir), a.tidewayEnv(scope)
+	scope.Getenv = getenvOf(slices.Concat(inherited, own))
+	written, err := a.Languages.Env(a.Graph.DAG, a.task, scope)
+	env := slices.Concat(inherited, entriesOf(written), own)
+	if command.Step != nil {
+		env = append(env, step.SupervisionVariables(a.clusterKey(a.InstanceKey), a.KillGrace, a.Graph.DAG, a.task)...)
+	}
+	if slices.ContainsFunc(command.Shell, isPython) {
+		// Python imports the modules beside its script, but the script is in a temporary file, away from the DAG's files.
+		given, _, _ := getenvOf(env)("PYTHONPATH")
+		env = append(env, "PYTHONPATH="+strings.TrimSuffix(a.dir+":"+given, ":"))
+	}
+	return env, err
+}
+
+func isPython(program string) bool {
+	name := filepath.Base(program)
+	return strings.HasPrefix(name, "python") || strings.HasPrefix(name, "pypy") || name == "uv"
 }
 
 // inheritedEnv lists the variables that a task's env may replace.
 func (a *attempt) inheritedEnv(dir string) []string {
 	// Python would keep what it prints in a buffer, which is lost when it is killed.
-	env := slices.Concat([]string{"PYTHONUNBUFFERED=1"}, a.Env, []string{"PWD=" + dir}, a.tempDirVariable())
-	if user := a.space.user; user != nil {
-		env = append(env, "HOME="+user.home, "USER="+user.name, "LOGNAME="+user.name)
-	}
-	return env
+	return slices.Concat([]string{"PYTHONUNBUFFERED=1"}, a.space.Env, []string{"PWD=" + dir})
 }
 
 // tidewayEnv lists the TIDEWAY_ variables, which a task's env cannot replace.
 func (a *attempt) tidewayEnv(scope *dag.Scope) []string {
-	env := append(entriesOf(scope.TaskVariables()), "TIDEWAY_OUTPUT="+a.space.outputFile)
+	env := append(entriesOf(scope.TaskVariables()), "TIDEWAY_OUTPUT="+a.space.OutputFile)
 	if a.task.External != nil {
 		env = append(env, "TIDEWAY_SUBMIT_KEY="+a.submitKey())
 	}
-	return append(env, a.space.extraEnv...)
+	return append(env, a.extraEnv...)
 }
 
 func entriesOf(variables map[string]string) (env []string) {

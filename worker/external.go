@@ -8,9 +8,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/sleep"
-	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/internal/step"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -21,49 +22,49 @@ const (
 	outputPoll = 100 * time.Millisecond
 )
 
-// submitKey names an attempt's job. It follows from the attempt's row, and so is committed before submit starts.
+// submitKey names an attempt's job. It is derived from the attempt's key, so it is as good as stored before submit starts.
 func (a *attempt) submitKey() string { return "tideway-" + a.clusterKey(a.AttemptKey) }
 
-// clusterKey names a task or an attempt to other systems, where it must differ from those of any other installation.
+// clusterKey names a task or an attempt to other systems, in a way that differs between installations.
 func (w *worker) clusterKey(key fmt.Stringer) string {
 	return string(models.HashOf(fmt.Appendf(nil, "%s %s", w.home.cluster, key))[:32])
 }
 
 // submit starts an external job. It is the only phase that does, and an attempt never returns to it.
-func (a *attempt) submit() store.Result {
+func (a *attempt) submit() claim.Result {
 	callback := newToken()
-	url, err := fetch(a.hold.wanted, a.worker, func(ctx context.Context) (string, error) {
-		return a.Store.Attempts.ExpectCallback(ctx, a.AttemptKey, a.Token, models.HashOf([]byte(callback)))
+	url, err := fetch(a.wanted, a.worker, func(ctx context.Context) (string, error) {
+		return a.DB.Attempts.ExpectCallback(ctx, a.AttemptKey, a.token, models.HashOf([]byte(callback)))
 	})
 	if err != nil {
 		return a.resultOfError(err)
 	}
 	if url != "" {
-		a.space.extraEnv = []string{"TIDEWAY_CALLBACK_URL=" + url + string(callback)}
+		a.extraEnv = []string{"TIDEWAY_CALLBACK_URL=" + url + string(callback)}
 	}
 	stopSaving := a.saveOutputsAsTheyAppear()
-	end, err := a.executeAll(a.hold.wanted)
+	end, err := a.executeAll(a.wanted)
 	stopSaving()
 	malformed := a.collectOutputs()
 
-	if request, asked := errors.AsType[stopRequestError](err); asked && end.started {
+	if request, asked := errors.AsType[stopRequestError](err); asked && end.Started() {
 		return a.cancelJob(request)
 	}
-	polling := store.Result{State: models.AttemptWaiting, Phase: models.PhasePoll, Due: true, Outputs: a.Outputs}
+	polling := claim.Result{State: models.AttemptWaiting, Phase: models.PhasePoll, Due: true, Outputs: a.Outputs}
 	switch {
-	case err != nil && (!end.started || cutOff(err)) || !end.builtIn && end.code == dag.SkipExitCode || end.step.Fatal:
+	case err != nil && (!end.Started() || cutOff(err)) || end.State == models.AttemptSkipped || end.step.Fatal:
 		return a.resultOf(end, err)
-	case end.cutWorkOff():
-		// What was killed may have been the job, or on its way to start one.
-		return store.Result{State: models.AttemptFailed, Phase: a.Phase, Final: true, Reason: end.String(), Outputs: a.Outputs}
-	case malformed != nil && end.code == 0:
-		return store.Result{State: models.AttemptFailed, Phase: a.Phase, Final: true, Reason: "outcome unknown: " + malformed.Error()}
+	case end.LeftWork:
+		// A process that was killed may have been the job, or about to start one.
+		return a.finalFailure(end.String())
+	case malformed != nil && end.Succeeded():
+		return a.finalFailure("outcome unknown: " + malformed.Error())
 	case a.task.External.JobKey != "" && err == nil && a.endsWithSubmit(end):
 		return a.resultOf(end, nil)
-	case end.code == 0 || a.Outputs != "":
+	case end.Succeeded() || a.Outputs != "":
 		// Once there is a job to ask about, how submit ended says nothing.
 		return polling
-	case end.killed() || end.unsettled() || malformed != nil:
+	case end.Killed || end.step.State == step.Unsettled || malformed != nil:
 		polling.Phase = models.PhaseFind
 		return polling
 	default:
@@ -71,18 +72,26 @@ func (a *attempt) submit() store.Result {
 	}
 }
 
-// endsWithSubmit reports whether a submit that may do the work itself has left nothing to poll for.
-func (a *attempt) endsWithSubmit(end exit) bool {
-	outputs, _ := dag.OpenValues(a.vault(), a.Outputs) // The worker has just sealed them.
-	return end.signal == 0 && !end.unsettled() && (end.code != 0 || outputs[a.task.External.JobKey] == nil)
+// finalFailure is a failure that is not retried, since a retry could run the job a second time.
+func (a *attempt) finalFailure(reason string) claim.Result {
+	result := a.result(models.AttemptFailed, reason)
+	result.Final = true
+	return result
 }
 
+// endsWithSubmit reports whether a submit that may do the work itself has left nothing to poll for.
+func (a *attempt) endsWithSubmit(end outcome) bool {
+	outputs, _ := dag.OpenValues(a.vault(), a.Outputs) // The worker has just sealed them.
+	return end.Code != nil && end.step.State != step.Unsettled && (!end.Succeeded() || outputs[a.task.External.JobKey] == nil)
+}
+
+// saveOutputsAsTheyAppear stores the job's id while submit still runs, so that the id outlasts a crash of the worker.
 func (a *attempt) saveOutputsAsTheyAppear() (stop func()) {
-	ctx, cancel := context.WithCancel(a.hold.allowed)
+	ctx, cancel := context.WithCancel(a.allowed)
 	var saver sync.WaitGroup
 	saver.Go(func() {
 		for saved := models.JSON(""); sleep.For(ctx, outputPoll); {
-			if outputs, err := a.readOutputs(); err == nil && outputs != saved && a.Store.Attempts.SaveOutputs(ctx, a.AttemptKey, a.Token, outputs) == nil {
+			if outputs, err := a.readOutputs(); err == nil && outputs != saved && a.DB.Attempts.SaveOutputs(ctx, a.AttemptKey, a.token, outputs) == nil {
 				saved = outputs
 			}
 		}
@@ -93,10 +102,10 @@ func (a *attempt) saveOutputsAsTheyAppear() (stop func()) {
 	}
 }
 
-// poll asks after the job once.
-func (a *attempt) poll() store.Result {
+// poll asks once what has become of the job.
+func (a *attempt) poll() claim.Result {
 	a.recallSecrets()
-	ctx, cancel := context.WithTimeoutCause(a.hold.wanted, jobCommandTimeout, timeoutError(jobCommandTimeout))
+	ctx, cancel := context.WithTimeoutCause(a.wanted, jobCommandTimeout, timeoutError(jobCommandTimeout))
 	defer cancel()
 	end, err := a.execute(ctx, &a.task.External.Poll)
 	// A fault in what a poll writes is no reason to give up a job that still runs.
@@ -111,70 +120,71 @@ func (a *attempt) poll() store.Result {
 		return a.resultOfError(err)
 	}
 
-	result := store.Result{State: models.AttemptWaiting, Phase: models.PhasePoll, Outputs: a.Outputs}
 	answer := end.step.Job
-	if answer.State == "" {
+	if !end.builtIn {
 		answer = dag.FindJobAnswer(end.lastOutput)
 	}
 	switch {
 	case err != nil:
-		result.Reason = "its poll " + err.Error()
-	case end.code != 0:
-		result.Reason = "its poll ended with " + end.String()
+		return a.unanswered("its poll " + err.Error())
+	case !end.Succeeded():
+		return a.unanswered("its poll ended with " + end.String())
 	case answer.State == "":
-		result.Reason = fmt.Sprintf("its poll printed %.100q, and not running, success or failed", lastLine(end.lastOutput))
+		return a.unanswered(fmt.Sprintf("its poll printed %.100q, and not running, success or failed", lastLine(end.lastOutput)))
+	}
+	// The job is known to exist, so an attempt that was looking for it has found it.
+	a.Phase = models.PhasePoll
+	switch {
 	case answer.State == dag.JobSucceeded && malformed != nil:
-		// A retry would run the job again.
-		result.State, result.Final, result.Reason = models.AttemptFailed, true, "the job succeeded, but "+malformed.Error()
-		return result
+		return a.finalFailure("the job succeeded, but " + malformed.Error())
 	case answer.State == dag.JobSucceeded:
-		result.State = models.AttemptSuccess
-		return result
+		return a.result(models.AttemptSuccess, "")
 	case answer.State == dag.JobFailed:
-		result.State, result.Reason = models.AttemptFailed, cmp.Or(answer.Reason, "the job failed")
-		return result
+		return a.result(models.AttemptFailed, cmp.Or(answer.Reason, "the job failed"))
 	case answer.State == dag.JobUnknown:
-		result.State, result.Final, result.Reason = models.AttemptFailed, true, "outcome unknown: "+answer.Reason
-		return result
+		return a.finalFailure("outcome unknown: " + answer.Reason)
 	case answer.State == dag.JobLost:
-		result.State, result.Reason = models.AttemptLost, answer.Reason
-		return result
+		return a.result(models.AttemptLost, answer.Reason)
 	default:
-		return result
+		return a.result(models.AttemptWaiting, "")
 	}
-	if a.Phase == models.PhaseFind {
-		result.State, result.Final = models.AttemptFailed, true
-		result.Reason = fmt.Sprintf("outcome unknown: submit was cut off, and the job with key %s was not found: %s", a.submitKey(), result.Reason)
-	} else {
-		a.log.note(result.Reason)
-	}
-	return result
 }
 
-// recallSecrets has those masked that submit has read, since a poll or a cancel may print what the job was given.
+// unanswered is the result of a poll that gave no answer. A job that is known to exist is polled again.
+func (a *attempt) unanswered(reason string) claim.Result {
+	if a.Phase == models.PhaseFind {
+		a.Phase = models.PhasePoll
+		return a.finalFailure(fmt.Sprintf("outcome unknown: submit was cut off, and the job with key %s was not found: %s", a.submitKey(), reason))
+	}
+	a.log.note(reason)
+	return a.result(models.AttemptWaiting, reason)
+}
+
+// recallSecrets evaluates the submit commands again so that their secrets are masked, since a poll or a cancel may
+// print what the job was given.
 func (a *attempt) recallSecrets() {
-	scope, err := a.scope(a.hold.allowed)
+	scope, err := a.scope(a.allowed)
 	for i := 0; i < len(a.task.Commands) && err == nil; i++ {
 		_, err = a.Languages.Command(&a.task.Commands[i], scope)
 	}
 }
 
-// cancelJob ends an attempt whose job may be running. Unless that is known to be cancelled, there is no retry.
-func (a *attempt) cancelJob(request stopRequestError) store.Result {
-	result := store.Result{State: models.AttemptCancelled, Phase: a.Phase, Reason: string(request), Outputs: a.Outputs, Final: true}
+// cancelJob ends an attempt whose job may be running. There is no retry unless the job is known to be cancelled.
+func (a *attempt) cancelJob(request stopRequestError) claim.Result {
+	result := claim.Result{State: models.AttemptCancelled, Phase: a.Phase, Reason: string(request), Outputs: a.Outputs, Final: true}
 	command := a.task.External.Cancel
 	if command == nil {
 		result.Reason += "; the task has no cancel command, so its job may still be running"
 		return result
 	}
-	ctx, cancel := context.WithTimeoutCause(a.hold.allowed, jobCommandTimeout, timeoutError(jobCommandTimeout))
+	ctx, cancel := context.WithTimeoutCause(a.allowed, jobCommandTimeout, timeoutError(jobCommandTimeout))
 	defer cancel()
 	switch end, err := a.execute(ctx, command); {
 	case cutOff(err):
 		return a.resultOfError(err)
 	case err != nil:
 		result.Reason += "; its job may still be running, as cancel failed: " + err.Error()
-	case end.code != 0:
+	case !end.Succeeded():
 		result.Reason += "; its job may still be running, as cancel ended with " + end.String()
 	default:
 		result.Final = false

@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,7 +14,10 @@ import (
 	"syscall"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/runner"
 	"github.com/tideway-scheduler/tideway/internal/sleep"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -27,7 +31,7 @@ import (
 type home struct {
 	dir, cluster string
 	identity     identity
-	// ownLock is held by the worker alone. tasksLock is held by its watcher too, and so until its tasks are dead.
+	// ownLock is held by the worker alone. The runner shares tasksLock, and holds it until the worker's tasks are dead.
 	ownLock, tasksLock *os.File
 }
 
@@ -88,7 +92,7 @@ func (h *home) prepare(ctx context.Context, name models.WorkerName) (err error) 
 	return h.saveIdentity()
 }
 
-// inventName does not rely on host names being unique, which those of containers and clones are not.
+// inventName adds random letters to the name of the host, since containers and cloned machines may share that name.
 func inventName() models.WorkerName {
 	host, _ := os.Hostname()
 	host, _, _ = strings.Cut(host, ".")
@@ -107,7 +111,7 @@ func (h *home) saveIdentity() error {
 
 func (h *home) path(parts ...string) string { return filepath.Join(h.dir, filepath.Join(parts...)) }
 
-func (h *home) hasLeftovers() bool {
+func (h *home) hasJournals() bool {
 	journals, _ := fs.Glob(os.DirFS(h.dir), "attempts/*/"+journalFile)
 	return len(journals) > 0
 }
@@ -115,6 +119,30 @@ func (h *home) hasLeftovers() bool {
 func (h *home) close() {
 	h.tasksLock.Close()
 	h.ownLock.Close()
+}
+
+// How often a worker looks for files that it no longer needs. A run's directory may be large, so it goes soon.
+const (
+	sweepRunsEvery  = 5 * time.Second
+	sweepBlobsEvery = time.Hour
+)
+
+func (w *worker) sweepRegularly(ctx context.Context) {
+	blobsSweptAt := time.Now()
+	for ok := true; ok; ok = sleep.For(ctx, sweepRunsEvery) {
+		w.sticky.sweep(ctx)
+		if time.Since(blobsSweptAt) >= sweepBlobsEvery {
+			blobsSweptAt = time.Now()
+			w.files.sweep()
+		}
+	}
+}
+
+// remove deletes the folder of an attempt or of a sticky run.
+func (w *worker) remove(dir string) {
+	if err := runner.RemoveAll(dir); err != nil {
+		w.Log.Warn("cannot remove a task's files", zap.Error(err))
+	}
 }
 
 // tryLock returns nil when another process holds the lock.
@@ -142,4 +170,20 @@ func awaitLock(ctx context.Context, path string) (*os.File, error) {
 			return nil, ctx.Err()
 		}
 	}
+}
+
+func readJSON(path string, into any) error {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(content, into)
+}
+
+func writeJSON(path string, value any) error {
+	content, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, content, 0o600)
 }

@@ -10,7 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -20,19 +20,20 @@ const journalFile = "journal.json"
 // result would add the cost of a commit to each task.
 const syncAfter = 250 * time.Millisecond
 
-// journal is what the next start of the worker needs to report an attempt in this one's place.
+// journal is what the next start of the worker needs in order to report an attempt. It is kept in the attempt's
+// folder, and the journals that an earlier release wrote must stay readable.
 type journal struct {
 	Attempt  models.AttemptKey `json:"attempt"`
 	LogStart int64             `json:"log_start"`
 	// The rest is set once the attempt has ended. Tail is the output before LogEnd that is not in the log file.
-	Result *store.Result `json:"result,omitempty"`
+	Result *claim.Result `json:"result,omitempty"`
 	LogEnd int64         `json:"log_end,omitempty"`
 	Tail   []byte        `json:"tail,omitempty"`
 	// Unsent is earlier output that is not in the log file either.
 	Unsent []models.LogChunk `json:"unsent,omitempty"`
 }
 
-func (s *spool) saveJournal(result *store.Result) error {
+func (s *spool) saveJournal(result *claim.Result) error {
 	entry := journal{Attempt: s.key, LogStart: s.start, Result: result}
 	if result != nil {
 		entry.LogEnd, entry.Tail = s.start+s.written, s.tail.bytes()
@@ -43,7 +44,8 @@ func (s *spool) saveJournal(result *store.Result) error {
 	return writeJSON(filepath.Join(s.dir, journalFile), entry)
 }
 
-// syncJournal lets the journal and the log outlast a power cut. They may have been reported and removed meanwhile.
+// syncJournal lets the journal and the log outlast a power cut. It ignores errors, since the files may have been
+// reported and removed meanwhile.
 func (s *spool) syncJournal() {
 	for _, name := range []string{spoolFile, journalFile, ".", ".."} {
 		if file, err := os.Open(filepath.Join(s.dir, name)); err == nil {
@@ -55,10 +57,10 @@ func (s *spool) syncJournal() {
 
 // report sends the rest of a log, then the result if there is one, and removes the attempt's files. If ctx ends
 // first, they stay for the next start.
-func (w *worker) report(ctx context.Context, log *spool, result *store.Result) {
+func (w *worker) report(ctx context.Context, log *spool, result *claim.Result) {
 	if result != nil {
 		log.mu.Lock()
-		// A failure costs only the safety net.
+		// Without a journal the result is still reported, unless the worker stops first.
 		_ = log.saveJournal(result)
 		log.mu.Unlock()
 		slow := time.AfterFunc(syncAfter, log.syncJournal)
@@ -78,7 +80,7 @@ func (w *worker) report(ctx context.Context, log *spool, result *store.Result) {
 		if err := log.ship(ctx, 1); err != nil {
 			return err
 		}
-		_, err := w.Store.Attempts.Finish(ctx, *result, log.unsent...)
+		_, err := w.DB.Attempts.Finish(ctx, *result, log.unsent...)
 		return err
 	})
 	if err == nil {
@@ -95,9 +97,9 @@ func HasResults(home string) bool {
 	})
 }
 
-// reportLeftovers reports what the previous worker in this folder could not. It comes before registering, which
-// calls the rest of that one's attempts lost.
-func (w *worker) reportLeftovers(ctx context.Context) error {
+// reportJournals reports what the previous worker in this folder could not. It must come before registering, which
+// calls all the unreported attempts of that worker lost.
+func (w *worker) reportJournals(ctx context.Context) error {
 	entries, err := os.ReadDir(w.home.path("attempts"))
 	if err != nil {
 		return err
@@ -121,13 +123,14 @@ func (w *worker) reportLeftovers(ctx context.Context) error {
 	return ctx.Err()
 }
 
+// reopenSpool returns a spool that holds the part of a kept log which the database lacks.
 func (w *worker) reopenSpool(ctx context.Context, dir string, kept *journal) (*spool, error) {
-	stored, err := fetch(ctx, w, func(ctx context.Context) (int64, error) { return w.Store.Logs.End(ctx, kept.Attempt) })
+	stored, err := fetch(ctx, w, func(ctx context.Context) (int64, error) { return w.DB.Logs.End(ctx, kept.Attempt) })
 	if err != nil {
 		return nil, err
 	}
-	log := newSpool(w, dir, kept.Attempt)
-	log.start, log.shipped, log.written = kept.LogStart, max(0, stored-kept.LogStart), kept.LogEnd-kept.LogStart
+	log := newSpool(w, dir, kept.Attempt, kept.LogStart)
+	log.shipped, log.written = max(0, stored-kept.LogStart), kept.LogEnd-kept.LogStart
 	log.unsent = kept.Unsent
 	log.tail.data = kept.Tail[len(kept.Tail)-int(min(int64(len(kept.Tail)), max(0, kept.LogEnd-stored))):]
 	if file, err := os.Open(filepath.Join(dir, spoolFile)); err == nil {

@@ -41,7 +41,7 @@ func TestNextStartReportsAKeptResultWithItsWholeLog(t *testing.T) {
 			require.Equal(t, models.AttemptRunning, f.state())
 			require.True(t, HasResults(f.Home))
 
-			require.NoError(t, f.reportLeftovers(t.Context()))
+			require.NoError(t, f.reportJournals(t.Context()))
 			assert.Equal(t, models.AttemptSuccess, f.state())
 			assert.Equal(t, test.want, f.stored())
 			assert.False(t, HasResults(f.Home))
@@ -56,7 +56,7 @@ func TestNextStartSendsTheLogOfAnAttemptThatWasCutOff(t *testing.T) {
 	f.print("b", 10)
 	assert.False(t, HasResults(f.Home))
 
-	require.NoError(t, f.reportLeftovers(t.Context()))
+	require.NoError(t, f.reportJournals(t.Context()))
 	assert.Equal(t, "a10 b10", f.stored())
 	assert.Equal(t, models.AttemptRunning, f.state())
 	assert.NoDirExists(t, f.log.dir)
@@ -65,7 +65,7 @@ func TestNextStartSendsTheLogOfAnAttemptThatWasCutOff(t *testing.T) {
 func TestHalfWrittenJournalIsDropped(t *testing.T) {
 	f := newClaimFixture(t)
 	require.NoError(t, os.WriteFile(filepath.Join(f.log.dir, journalFile), []byte(`{"attempt":`), 0o600))
-	require.NoError(t, f.reportLeftovers(t.Context()))
+	require.NoError(t, f.reportJournals(t.Context()))
 	assert.Equal(t, models.AttemptRunning, f.state())
 	assert.NoDirExists(t, f.log.dir)
 }

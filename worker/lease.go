@@ -4,56 +4,52 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/tideway-scheduler/tideway/internal/claim"
+	"github.com/tideway-scheduler/tideway/internal/runner"
 	"github.com/tideway-scheduler/tideway/internal/sleep"
-	"github.com/tideway-scheduler/tideway/internal/store"
 )
 
-var errLapsed = errors.New("was cut off from the database for longer than its lease")
-
-// lease is the worker's own view of how long it may run tasks. It ends a little before the database's does.
-type lease struct {
-	// deadline is nil when the lease cannot run out.
-	deadline atomic.Pointer[time.Time]
+func (w *worker) leaseIsValid() bool {
+	end := w.leaseEnd.Load()
+	return end == nil || time.Now().Before(*end)
 }
 
-func (l *lease) runs() bool {
-	deadline := l.deadline.Load()
-	return deadline == nil || time.Now().Before(*deadline)
-}
-
-// extend counts from when the renewal was sent, which is before the database began to count.
-func (w *worker) extend(sent time.Time) {
-	if w.Store.Reserved() {
-		return
+// extendLease takes the database's answer to a renewal. The lease counts from when the renewal was sent, which is
+// before the database began to count.
+func (w *worker) extendLease(sent time.Time, drained bool) {
+	switch was := w.drained.Swap(drained); {
+	case drained && !was:
+		w.Log.Info("drained by command: taking no new work until `tideway workers resume`")
+	case was && !drained:
+		w.Log.Info("resumed by command")
 	}
-	deadline := sent.Add(w.Lease - min(w.Lease/10, 2*time.Second))
-	w.watcher.Extend(deadline)
-	w.lease.deadline.Store(&deadline)
+	if !w.DB.Cluster.Reserved() {
+		end := sent.Add(w.Lease - min(w.Lease/10, 2*time.Second))
+		w.Runner.Extend(end)
+		w.leaseEnd.Store(&end)
+	}
 }
 
-// register starts the lease. A name that is taken may be that of this worker's own predecessor on another disk,
-// so it waits for that lease to run out.
+// register starts the lease. If the name is taken, it waits for the other lease to run out, since that lease may
+// belong to an earlier start of this worker whose disk is gone.
 func (w *worker) register(ctx context.Context) error {
-	w.lease = &lease{}
 	giveUpAt := time.Now().Add(w.Lease + callTimeout)
 	for waited := false; ; waited = true {
 		var sent time.Time
 		err := w.persist(ctx, func(ctx context.Context) error {
 			sent = time.Now()
-			return w.Store.Workers.Register(ctx, &w.row, w.home.identity.Session)
+			return w.DB.Workers.Register(ctx, &w.row, w.home.identity.Session)
 		})
 		switch {
 		case err == nil:
-			w.extend(sent)
-			w.setDrained(w.row.Drained)
+			w.extendLease(sent, w.row.Drained)
 			w.home.identity.Session = w.row.Session
 			return w.home.saveIdentity()
-		case !errors.Is(err, store.ErrNameTaken):
+		case !errors.Is(err, claim.ErrNameTaken):
 			return err
 		case time.Now().After(giveUpAt):
 			return fmt.Errorf("%w: give this one another --name", err)
@@ -72,10 +68,10 @@ func (w *worker) keepLease(ctx context.Context, stop context.CancelCauseFunc) {
 	for wait := every; sleep.For(ctx, wait); {
 		sent := time.Now()
 		bounded, cancel := context.WithTimeout(ctx, min(w.Lease/3, callTimeout))
-		drained, err := w.Store.Workers.Heartbeat(bounded, &w.row)
+		drained, err := w.DB.Workers.Heartbeat(bounded, &w.row)
 		cancel()
-		if errors.Is(err, store.ErrReplaced) {
-			w.watcher.Extend(time.Now())
+		if errors.Is(err, claim.ErrReplaced) {
+			w.Runner.Extend(time.Now())
 			stop(err)
 			return
 		}
@@ -83,22 +79,23 @@ func (w *worker) keepLease(ctx context.Context, stop context.CancelCauseFunc) {
 			return
 		}
 		w.outage.Observe(err)
-		if !w.lease.runs() {
-			// The attempts of that time may have been given to other workers. The watcher kills the processes
-			// that they have; this keeps them from starting others under the new lease.
-			w.held.revokeAll(errLapsed)
+		if !w.leaseIsValid() {
+			// The present attempts may have been given to other workers. The runner kills their commands, and this
+			// keeps them from starting more under the next lease.
+			for _, c := range w.claims.list() {
+				c.revoke(runner.ErrLeaseExpired)
+			}
 		}
 		if wait = min(every, longestRetryPause); err == nil {
 			wait = every
-			w.extend(sent)
-			w.setDrained(drained)
+			w.extendLease(sent, drained)
 		}
 	}
 }
 
-// awaitLease reports whether the lease runs, waiting for a renewal if it has run out.
+// awaitLease waits until the lease is valid. It returns false if the worker is stopping.
 func (w *worker) awaitLease() bool {
-	for !w.lease.runs() {
+	for !w.leaseIsValid() {
 		if !sleep.For(w.stopping, 50*time.Millisecond) {
 			return false
 		}

@@ -3,16 +3,21 @@ package worker
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
+	"os"
 	"slices"
+	"syscall"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/secret"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// collectOutputs adds what the attempt's commands have written to its outputs, or returns what is wrong with that.
+// collectOutputs adds what the attempt's commands have written to its outputs, or returns why that is malformed.
 func (a *attempt) collectOutputs() error {
 	written, err := a.readOutputs()
 	switch {
@@ -35,9 +40,10 @@ func (a *attempt) collectOutputs() error {
 	return err
 }
 
-// readOutputs returns them sealed, so that neither the journal nor the database holds a secret in the clear.
+// readOutputs reads $TIDEWAY_OUTPUT. It encrypts each value that holds a secret, so that
+// neither the journal nor the database holds a secret in the clear.
 func (a *attempt) readOutputs() (models.JSON, error) {
-	content, err := readSmallFile(a.space.outputFile)
+	content, err := readSmallFile(a.space.OutputFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
@@ -58,17 +64,43 @@ func (a *attempt) readOutputs() (models.JSON, error) {
 	return sealed, nil
 }
 
-// vault is for the outputs that this claim writes. It needs no database, which may be away when a task ends.
+// vault encrypts the outputs that this claim writes. It needs no database, which may be away when a task ends.
 func (a *attempt) vault() secret.Vault {
-	return secret.Vault{Keyring: new(a.Keys.Keyring(nil)), Masker: a.mask, Dag: a.run.DagID}
+	return secret.Vault{Keyring: new(a.Keys.Keyring(nil)), Masker: a.mask, Dag: a.Run.DagID}
 }
 
-// isChoice reports whether outputs do nothing but name the branch to take, as those of an Oozie decision do. The planner
-// follows them as they are stored, and the id of a task is no secret.
+// isChoice reports whether outputs do nothing but name the branch to take, as those of an Oozie decision do. They must not be
+// encrypted, since the planner reads them as they are stored, and the id of a task is no secret.
 func (a *attempt) isChoice(outputs models.JSON) bool {
-	at, _ := a.graph.Index(a.TaskID)
-	return slices.ContainsFunc(a.graph.Children(at), func(link dag.Link) bool {
+	at, _ := a.Graph.Index(a.TaskID)
+	return slices.ContainsFunc(a.Graph.Children(at), func(link dag.Link) bool {
 		follows := link.When == dag.OnChosen || link.When == dag.OnDefault
-		return follows && string(outputs) == fmt.Sprintf(`{"chosen":[%q]}`, a.graph.Tasks[link.To].ID)
+		return follows && string(outputs) == fmt.Sprintf(`{"chosen":[%q]}`, a.Graph.Tasks[link.To].ID)
 	})
+}
+
+// maxSmallFile bounds the files of a task that the worker reads into memory, such as outputs or the text of a query.
+const maxSmallFile = 16 << 20
+
+// readSmallFile refuses what is not a regular file. A task could put a pipe there and never write to it, or a link to
+// a file that only the worker may read.
+func readSmallFile(path string) ([]byte, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0)
+	if errors.Is(err, syscall.ELOOP) {
+		return nil, errors.New("it is a link, and must be a regular file")
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("it is not a regular file (%s)", info.Mode().Type())
+	case info.Size() > maxSmallFile:
+		return nil, fmt.Errorf("it holds %s, and the limit is %s", humanize.IBytes(uint64(info.Size())), humanize.IBytes(maxSmallFile))
+	}
+	return io.ReadAll(io.LimitReader(file, maxSmallFile))
 }

@@ -11,8 +11,8 @@ import (
 // scope returns what the attempt's templates can read. Other tasks, variables and secrets are read only when named.
 func (a *attempt) scope(ctx context.Context) (*dag.Scope, error) {
 	query := func(call func(context.Context) error) error { return a.persist(ctx, call) }
-	secrets := &secret.Lookup{Store: a.Store.Secrets, Keys: a.Keys, Dag: a.run.DagID, Masker: a.mask, Query: query}
-	scope, err := a.Store.Tasks.Scope(a.run, a.graph, a.AttemptKey, a.Item, secrets, query)
+	secrets := &secret.Lookup{Store: a.DB.Secrets, Keys: a.Keys, Dag: a.Run.DagID, Masker: a.mask, Query: query}
+	scope, err := a.DB.Tasks.Scope(a.Run, a.Graph, a.AttemptKey, a.Item, secrets, query)
 	if err != nil {
 		return nil, err
 	}
@@ -23,6 +23,6 @@ func (a *attempt) scope(ctx context.Context) (*dag.Scope, error) {
 	}
 	scope.Secret = secrets.Secret
 	scope.HoldsSecret = func(text string) bool { return a.mask.Text(text) != text }
-	scope.WriteFile = func(content []byte) (string, error) { return a.space.writeFile("file", content) }
+	scope.WriteFile = func(content []byte) (string, error) { return a.space.WriteFile("file", content) }
 	return scope, nil
 }

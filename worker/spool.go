@@ -10,8 +10,8 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/sleep"
-	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -24,21 +24,21 @@ const (
 )
 
 // spool carries an attempt's output to the database, and never makes the task wait for that. The head of the
-// log goes through a file. Past the head only the tail is kept, here and in the database.
+// log is buffered in a file. Of a log that outgrows its limit only the head and the tail are kept, here and in the database.
 type spool struct {
 	w   *worker
 	dir string
 	key models.AttemptKey
-	// start is the position of the first byte, since the checks of a sensor share one log.
+	// start is the position of this claim's first byte in the attempt's log, which the checks of a sensor share.
 	start int64
 
 	mu sync.Mutex
-	// file holds the first filed bytes. Those that follow, up to written, pass through tail.
+	// Of the written bytes, the first filed are in file. The rest have gone to tail, which keeps only their end.
 	file           *os.File
 	filed, written int64
 	tail           ring
 	midLine        bool
-	// shipped is the part of file that has been made into chunks, and unsent those that may not have arrived.
+	// shipped counts the bytes of file that have been made into chunks. unsent holds the chunks that may not be stored yet.
 	shipped int64
 	unsent  []models.LogChunk
 
@@ -46,8 +46,8 @@ type spool struct {
 	shipper     sync.WaitGroup
 }
 
-func newSpool(w *worker, dir string, key models.AttemptKey) *spool {
-	return &spool{w: w, dir: dir, key: key, tail: ring{size: int(min(w.LogLimit/2, longestTail))}}
+func newSpool(w *worker, dir string, key models.AttemptKey, start int64) *spool {
+	return &spool{w: w, dir: dir, key: key, start: start, tail: ring{size: int(min(w.LogLimit/2, longestTail))}}
 }
 
 func (s *spool) headEnd() int64 { return s.w.LogLimit - int64(s.tail.size) }
@@ -70,7 +70,7 @@ func (s *spool) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// note adds a line of the worker's own.
+// note adds a line from the worker to the log.
 func (s *spool) note(text string) {
 	if text = "tideway: " + text + "\n"; s.midLine {
 		text = "\n" + text
@@ -78,7 +78,7 @@ func (s *spool) note(text string) {
 	_, _ = s.Write([]byte(text))
 }
 
-// begin is put off until there is output, which many tasks have none of.
+// begin opens the file and starts shipping. It is called at the first write, since many tasks print nothing.
 func (s *spool) begin() {
 	err := s.saveJournal(nil)
 	if err == nil {
@@ -90,7 +90,7 @@ func (s *spool) begin() {
 	var ctx context.Context
 	ctx, s.stopShipper = context.WithCancel(s.w.reporting)
 	s.shipper.Go(func() {
-		// A call under way is let finish: cancelling it would cost the connection.
+		// A call under way is allowed to finish, since cancelling it would close the connection.
 		for sleep.For(ctx, shipEvery) {
 			bounded, cancel := context.WithTimeout(s.w.reporting, callTimeout)
 			_ = s.ship(bounded, 0)
@@ -116,12 +116,12 @@ func (s *spool) ship(ctx context.Context, keep int) error {
 		if len(s.unsent) == 0 || !more && len(s.unsent) <= keep && !s.overflows() {
 			return nil
 		}
-		if err := s.w.Store.Logs.Append(ctx, s.unsent...); err != nil {
+		if err := s.w.DB.Logs.Append(ctx, s.unsent...); err != nil {
 			return err
 		}
 		last := s.unsent[len(s.unsent)-1]
 		if end := last.Position + int64(len(last.Content)); end > s.w.LogLimit {
-			if err := s.w.Store.Logs.Cut(ctx, s.key, s.headEnd(), end-int64(s.tail.size)); err != nil {
+			if err := s.w.DB.Logs.Cut(ctx, s.key, s.headEnd(), end-int64(s.tail.size)); err != nil {
 				return err
 			}
 		}
@@ -142,7 +142,7 @@ func (s *spool) takeChunks() (more bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.shipped < s.filed {
-		content := make([]byte, min(s.filed-s.shipped, store.MaxLogChunk))
+		content := make([]byte, min(s.filed-s.shipped, claim.MaxLogChunk))
 		if n, _ := s.file.ReadAt(content, s.shipped); n > 0 {
 			s.unsent = []models.LogChunk{{AttemptKey: s.key, Position: s.start + s.shipped, Content: content[:n]}}
 		}
@@ -150,7 +150,7 @@ func (s *spool) takeChunks() (more bool) {
 		return s.shipped < s.filed || len(s.tail.data) > 0
 	}
 	position := s.start + s.written - int64(len(s.tail.bytes()))
-	for content := range slices.Chunk(s.tail.bytes(), store.MaxLogChunk) {
+	for content := range slices.Chunk(s.tail.bytes(), claim.MaxLogChunk) {
 		s.unsent = append(s.unsent, models.LogChunk{AttemptKey: s.key, Position: position, Content: content})
 		position += int64(len(content))
 	}

@@ -4,24 +4,14 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.uber.org/zap"
 
-	"github.com/tideway-scheduler/tideway/internal/auth"
-	"github.com/tideway-scheduler/tideway/internal/dagbag"
-	"github.com/tideway-scheduler/tideway/internal/ops"
-	"github.com/tideway-scheduler/tideway/internal/outage"
-	"github.com/tideway-scheduler/tideway/internal/plan"
-	"github.com/tideway-scheduler/tideway/internal/setup"
-	"github.com/tideway-scheduler/tideway/internal/store"
-	"github.com/tideway-scheduler/tideway/internal/store/storetest"
-	"github.com/tideway-scheduler/tideway/internal/template"
+	"github.com/tideway-scheduler/tideway/internal/claim"
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -33,49 +23,32 @@ type claimFixture struct {
 	*worker
 	t       *testing.T
 	log     *spool
-	success *store.Result
+	held    *fakeAttempt
+	success *claim.Result
 	// down is a context with which every call to the database fails.
 	down context.Context
 }
 
 func newClaimFixture(t *testing.T) *claimFixture {
 	t.Helper()
-	ctx, db, folder := t.Context(), storetest.SQLite(t), t.TempDir()
-	down, cancel := context.WithCancel(ctx)
+	down, cancel := context.WithCancel(t.Context())
 	cancel()
-	w := &worker{Worker: setup.Worker{Store: db, Log: zap.NewNop(), Home: t.TempDir(), LogLimit: testLimit}, reporting: down}
-	w.outage = outage.New(w.Log, "down", "up")
-	w.row = models.Worker{Name: "w", Session: "s", Slots: 1, Queues: []models.QueueName{models.DefaultQueue}, Lease: time.Hour}
-	require.NoError(t, db.Workers.Register(ctx, &w.row, ""))
+	r := newRig(t)
+	r.config.LogLimit = testLimit
+	w := newWorker(r.config)
+	w.reporting = down
 	var err error
-	w.home, err = openHome(ctx, w.Home, "cluster", "w")
+	w.home, err = openHome(t.Context(), w.Home, "cluster", "w")
 	require.NoError(t, err)
 	t.Cleanup(w.home.close)
 
-	require.NoError(t, os.WriteFile(filepath.Join(folder, "d.yaml"), []byte("tasks: {a: {run: x}}"), 0o600))
-	report, err := dagbag.Load(folder, folder)
-	require.NoError(t, err)
-	term := storetest.Lead(t, db)
-	require.NoError(t, report.Publish(ctx, term, false))
-	_, err = ops.New(ops.Config{Store: db, Languages: template.Languages()}).Runs.Trigger(ops.WithActor(ctx, auth.Operator("test")), "d", ops.Trigger{})
-	require.NoError(t, err)
-	facts, err := db.Planner.Snapshot(ctx)
-	require.NoError(t, err)
-	_, err = term.Commit(ctx, plan.New(facts, template.Languages(), db.Now()).Next(db.Now()), &store.Changes{})
-	require.NoError(t, err)
-	open, err := db.Attempts.Open(ctx)
-	require.NoError(t, err)
-	require.NotEmpty(t, open)
-	key := open[0].AttemptKey
-	claimed, err := db.Attempts.Claim(ctx, key, &w.row, "token")
-	require.NoError(t, err)
-	require.NotNil(t, claimed)
-
+	held := r.add(dag.Task{ID: "a"}, models.PhaseRun)
+	held.State, held.Token = models.AttemptRunning, "token"
 	dir := w.home.path("attempts", "token")
 	require.NoError(t, os.Mkdir(dir, 0o700))
 	return &claimFixture{
-		worker: w, t: t, log: newSpool(w, dir, key), down: down,
-		success: &store.Result{Attempt: key, Token: "token", State: models.AttemptSuccess, Phase: models.PhaseRun, EndedAt: time.Now()},
+		worker: w, t: t, held: held, log: newSpool(w, dir, held.AttemptKey, 0), down: down,
+		success: &claim.Result{Attempt: held.AttemptKey, Token: "token", State: models.AttemptSuccess, Phase: models.PhaseRun},
 	}
 }
 
@@ -87,10 +60,8 @@ func (f *claimFixture) ship() { require.NoError(f.t, f.log.ship(f.t.Context(), 0
 
 // stored shows the log in the database as runs of letters and gaps, as in "a50 _900 b50".
 func (f *claimFixture) stored() string {
-	chunks, err := f.Store.Logs.Read(f.t.Context(), f.log.key, 0, 1000)
-	require.NoError(f.t, err)
 	var text string
-	for _, chunk := range chunks {
+	for _, chunk := range f.held.chunks {
 		require.GreaterOrEqual(f.t, int(chunk.Position), len(text), "chunks overlap")
 		text += strings.Repeat("_", int(chunk.Position)-len(text)) + string(chunk.Content)
 	}
@@ -102,11 +73,7 @@ func (f *claimFixture) stored() string {
 	return strings.Join(runs, " ")
 }
 
-func (f *claimFixture) state() models.AttemptState {
-	attempts, err := f.Store.Attempts.List(f.t.Context(), f.log.key.InstanceKey)
-	require.NoError(f.t, err)
-	return attempts[0].State
-}
+func (f *claimFixture) state() models.AttemptState { return f.held.State }
 
 func TestSpoolKeepsAllUpToTheLimit(t *testing.T) {
 	f := newClaimFixture(t)

@@ -5,11 +5,12 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
 
-	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/internal/runner"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -17,7 +18,7 @@ import (
 type stickyDirs struct {
 	w  *worker
 	mu sync.Mutex
-	// inUse has the directories that tasks are in.
+	// inUse holds the runs that have a task in their directory.
 	inUse map[models.RunKey]*stickyUse
 	// entered holds the runs whose directory was used since the sweep under way began.
 	entered map[models.RunKey]bool
@@ -25,7 +26,7 @@ type stickyDirs struct {
 
 type stickyUse struct {
 	tasks int
-	// filling is held while the files are copied, for which no other run should wait.
+	// filling is held while the files are copied. Each run has its own, so that no run waits for another's files.
 	filling sync.Mutex
 }
 
@@ -37,14 +38,14 @@ func (s *stickyDirs) path(run models.RunKey) string {
 	return s.w.home.path("runs", strconv.FormatInt(int64(run), 10))
 }
 
-// stickyMarker says which tree a directory was given. A run that has moved to another gets that copied over it.
+// stickyMarker says which tree a directory was given. If the run moves to another version, the new tree is copied over the old.
 type stickyMarker struct {
 	Tree models.Hash `json:"tree"`
 	Dir  string      `json:"dir"`
 }
 
-// hold keeps a run's directory from being swept until leave is called.
-func (s *stickyDirs) hold(run models.RunKey) (use *stickyUse, leave func()) {
+// use keeps a run's directory from being swept until leave is called.
+func (s *stickyDirs) use(run models.RunKey) (use *stickyUse, leave func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	use = cmp.Or(s.inUse[run], &stickyUse{})
@@ -60,14 +61,15 @@ func (s *stickyDirs) hold(run models.RunKey) (use *stickyUse, leave func()) {
 }
 
 // enter returns a run's directory and the folder in it where tasks start. The directory stays until leave is called.
-func (s *stickyDirs) enter(ctx context.Context, run models.RunKey, tree models.Hash, shared bool) (root, dir string, leave func(), err error) {
-	use, leave := s.hold(run)
+// If tasks of the run may run as other users, it lies where those users can reach it.
+func (s *stickyDirs) enter(ctx context.Context, run models.RunKey, tree models.Hash, otherUsers bool) (root, dir string, leave func(), err error) {
+	use, leave := s.use(run)
 	use.filling.Lock()
 	defer use.filling.Unlock()
 
 	base := s.path(run)
-	if err = os.MkdirAll(base, 0o700); err == nil && shared {
-		base, err = reachableDir(base)
+	if err = os.MkdirAll(base, 0o700); err == nil && otherUsers {
+		base, err = runner.ReachableDir(base)
 	}
 	if err != nil {
 		return "", "", leave, err
@@ -88,29 +90,24 @@ func (s *stickyDirs) enter(ctx context.Context, run models.RunKey, tree models.H
 }
 
 // sweep removes the directories that no run will use again.
-func (s *stickyDirs) sweep(ctx context.Context, now time.Time) {
+func (s *stickyDirs) sweep(ctx context.Context) {
 	entries, _ := os.ReadDir(s.w.home.path("runs"))
-	unwanted := map[models.RunKey]bool{}
 	var keys []models.RunKey
 	for _, entry := range entries {
 		if key, err := strconv.ParseInt(entry.Name(), 10, 64); err == nil {
-			keys, unwanted[models.RunKey(key)] = append(keys, models.RunKey(key)), true
+			keys = append(keys, models.RunKey(key))
 		}
 	}
 	s.mu.Lock()
 	clear(s.entered)
 	s.mu.Unlock()
-	runs, err := s.w.Store.Runs.ByKey(ctx, keys)
+	kept, err := s.w.DB.Workers.KeptDirectories(ctx, s.w.row.Name, keys, time.Now())
 	if err != nil {
 		return
 	}
-	for i := range runs {
-		run := &runs[i]
-		unwanted[run.Key] = run.Worker != s.w.row.Name || !plan.KeepsDirectory(run, now)
-	}
 	for _, key := range keys {
 		s.mu.Lock()
-		if unwanted[key] && s.inUse[key] == nil && !s.entered[key] {
+		if !slices.Contains(kept, key) && s.inUse[key] == nil && !s.entered[key] {
 			s.w.remove(s.path(key))
 		}
 		s.mu.Unlock()

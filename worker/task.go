@@ -5,9 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/step"
-	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -21,97 +20,81 @@ func (e timeoutError) Error() string {
 	return "timed out after " + timetable.FormatDuration(time.Duration(e))
 }
 
-// runOnce runs an ordinary task.
-func (a *attempt) runOnce() store.Result {
-	ctx := a.hold.wanted
-	if timeout := a.task.Timeout; timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, timeout, timeoutError(timeout))
-		defer cancel()
+// withTimeout returns a context for the task's commands that ends after the time left, if the task has a timeout.
+func (a *attempt) withTimeout(left time.Duration) (context.Context, context.CancelFunc) {
+	if a.task.Timeout == 0 {
+		return context.WithCancel(a.wanted)
 	}
+	return context.WithTimeoutCause(a.wanted, left, timeoutError(a.task.Timeout))
+}
+
+// runOnce runs an ordinary task.
+func (a *attempt) runOnce() claim.Result {
+	ctx, cancel := a.withTimeout(a.task.Timeout)
+	defer cancel()
 	return a.resultOf(a.executeAll(ctx))
 }
 
-// check runs a sensor's commands once. The attempt stays open unless they succeed.
-func (a *attempt) check() store.Result {
-	ctx := a.hold.wanted
-	if timeout := a.task.Timeout; timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, max(time.Until(a.StartedAt.Add(timeout)), shortestCheck), timeoutError(timeout))
-		defer cancel()
-	}
+// check runs a sensor's commands once. The attempt stays open unless they succeed, or fail in a way that cannot pass.
+func (a *attempt) check() claim.Result {
+	deadline := a.StartedAt.Add(a.task.Timeout)
+	ctx, cancel := a.withTimeout(max(time.Until(deadline), shortestCheck))
+	defer cancel()
 	end, err := a.executeAll(ctx)
-	if err == nil && end.code == brokenPipe {
+	if err == nil && end.ClosedPipe {
 		// In `list | grep -q name`, grep closes the pipe because it has found the name. That must not count as "not yet".
 		a.allowClosedPipes = true
 		end, err = a.executeAll(ctx)
 	}
-	// The outputs so far are notes from the previous check, which this one has used.
+	// The outputs so far are notes from the previous check, which this check has used up.
 	a.Outputs = ""
 	_, timedOut := errors.AsType[timeoutError](err)
 	switch {
 	case timedOut:
-		return store.Result{State: models.AttemptWaiting, Phase: a.Phase, Reason: "its check did not end in time"}
-	case err != nil || end.code == 0 || end.code == dag.SkipExitCode || end.builtIn && end.step.State != step.NotYet:
+		return a.result(models.AttemptWaiting, "its check did not end in time")
+	case err == nil && end.step.State == step.NotYet:
+		// If the notes for the next check cannot be read, that check starts anew.
+		_ = a.collectOutputs()
+		result, recheck := a.result(models.AttemptWaiting, end.String()), end.step.RecheckIn
+		// A check that is due is always made, so asking for one past the timeout would keep the wait from ending.
+		if recheck > 0 && recheck < a.task.Wait.Every && (a.task.Timeout == 0 || recheck < time.Until(deadline)) {
+			result.Due, result.DueIn = true, recheck
+		}
+		return result
+	case err != nil || end.State != models.AttemptFailed || end.builtIn || end.Broken:
 		return a.resultOf(end, err)
-	case !end.builtIn && end.neverPasses():
-		return a.resultOf(end, nil)
-	case end.builtIn:
-		return a.notYet(end)
 	default:
-		return store.Result{State: models.AttemptWaiting, Phase: a.Phase, Reason: "its check ended with " + end.String()}
+		return a.result(models.AttemptWaiting, "its check ended with "+end.String())
 	}
-}
-
-// notYet is the result of a built-in check that has not passed. It keeps what the check has left for the next one, and
-// brings that forward if the check expects to pass sooner, as for a file that is settling.
-func (a *attempt) notYet(end exit) store.Result {
-	// If the outputs cannot be read, the next check starts anew after the usual pause.
-	_ = a.collectOutputs()
-	result := store.Result{State: models.AttemptWaiting, Phase: a.Phase, Reason: end.String(), Outputs: a.Outputs}
-	recheck := end.step.RecheckIn
-	// A check that is due is always made, so asking for one past the timeout would keep the wait from ending.
-	inTime := a.task.Timeout == 0 || recheck < time.Until(a.StartedAt.Add(a.task.Timeout))
-	if recheck > 0 && recheck < a.task.Wait.Every && inTime {
-		result.Due, result.DueIn = true, recheck
-	}
-	return result
 }
 
 // executeAll runs the task's commands until one does not succeed.
-func (a *attempt) executeAll(ctx context.Context) (end exit, err error) {
+func (a *attempt) executeAll(ctx context.Context) (end outcome, err error) {
 	for i := range a.task.Commands {
-		command, execute := &a.task.Commands[i], a.execute
-		if a.composesMail(command) {
-			execute = a.executeAndSendMail
-		}
-		if end, err = execute(ctx, command); err != nil || end.code != 0 || end.cutWorkOff() {
+		if end, err = a.execute(ctx, &a.task.Commands[i]); err != nil || !end.Succeeded() || end.LeftWork {
 			break
 		}
 	}
 	return end, err
 }
 
-// resultOf ends an attempt by how its last command ended. Outputs are kept whatever that was.
-func (a *attempt) resultOf(end exit, err error) store.Result {
+// resultOf ends an attempt by the outcome of its last command. The outputs are kept whatever that outcome is.
+func (a *attempt) resultOf(end outcome, err error) claim.Result {
 	malformed := a.collectOutputs()
 	if err != nil {
 		return a.resultOfError(err)
 	}
-	result := store.Result{State: models.AttemptFailed, Phase: a.Phase, Reason: end.String(), Outputs: a.Outputs}
-	if end.signal == 0 {
-		result.ExitCode = &end.code
-	}
+	result := a.result(end.State, end.String())
+	result.ExitCode = end.Code
 	switch {
-	case end.cutWorkOff():
-	case !end.builtIn && end.code == dag.SkipExitCode:
-		result.State = models.AttemptSkipped
+	case end.LeftWork:
+		result.State = models.AttemptFailed
 	case end.step.Fatal:
 		result.Fatal, result.ExitCode = true, nil
-	case end.code == 0 && malformed != nil:
-		result.Reason = malformed.Error()
-	case end.code == 0:
-		result.State, result.Reason = models.AttemptSuccess, ""
+	case end.Succeeded() && malformed != nil:
+		result.State, result.Reason = models.AttemptFailed, malformed.Error()
+	case end.Succeeded():
+		result.Reason = ""
 	}
 	return result
 }

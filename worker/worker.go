@@ -1,8 +1,14 @@
-// Package worker is the service behind `tideway worker`: it claims attempts, runs them as subprocesses, and reports
-// their logs and results. It needs no DAG folder: all that it runs comes from the database.
+// Package worker is the service behind `tideway worker`: it claims attempts, runs them, and reports their logs and
+// results. It needs no DAG folder. It sees the database only through [Database], and processes only through [Runner].
+// It is no library: only the tideway command can put together what [Run] needs.
 //
-// It is no library: only the tideway command can put together what [Run] needs, and the worker starts its own binary
-// again for its watcher and for the built-in steps.
+// The files fall into four groups:
+//
+//   - The worker as a whole: worker, lease, claims, overload and retry.
+//   - One claim: attempt picks the phase, task and external carry the phases out, and command, step, env, scope and
+//     outputs serve a single command.
+//   - Reporting: spool carries the log, and journal keeps a result on disk until the database has it.
+//   - Files on disk: home, workspace, sticky and filecache.
 package worker
 
 import (
@@ -12,40 +18,34 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
-	"github.com/tideway-scheduler/tideway/internal/confine"
+	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/metrics"
 	"github.com/tideway-scheduler/tideway/internal/outage"
-	"github.com/tideway-scheduler/tideway/internal/proc"
 	"github.com/tideway-scheduler/tideway/internal/queue"
 	"github.com/tideway-scheduler/tideway/internal/secret"
-	"github.com/tideway-scheduler/tideway/internal/setup"
-	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
 type worker struct {
-	setup.Worker
+	Config
 	row     models.Worker
 	home    *home
-	watcher *proc.Watcher
-	lease   *lease
-	held    *holdings
+	claims  *activeClaims
 	files   *fileCache
-	runs    *runCache
 	sticky  *stickyDirs
-	intake  intake
 	outage  *outage.Log
 	private secret.Masker
-	counts  *metrics.Worker
-	// confiner is nil if tasks are not confined. cannotConfine says why, if they were meant to be.
-	confiner      *confine.Confiner
-	cannotConfine error
-	// stopping ends when tasks are to be killed, and reporting a little later.
+	// leaseEnd is a little before the lease ends in the database. It is nil if the lease cannot run out.
+	leaseEnd atomic.Pointer[time.Time]
+	// These are the reasons to take less work. A signal sets ending, and an operator's command sets drained.
+	ending, drained, overloaded atomic.Bool
+	// stopping ends when tasks are to be killed. reporting ends a little later, when the worker gives up on the database.
 	stopping, reporting context.Context
 }
 
@@ -56,108 +56,127 @@ var errShutdown = errors.New("was stopped")
 
 // Run works until ctx ends or a drain is complete, and leaves no process behind. It outlasts outages of the
 // database and the queue.
-func Run(ctx context.Context, config setup.Worker) error {
-	w := &worker{Worker: config, held: newHoldings(), runs: newRunCache()}
-	w.outage = outage.New(config.Log, "cannot use the database; tasks go on, and their results are kept", "the database is back")
-	w.private.AddVerbatim(config.Private...)
-	w.counts = config.Metrics.Worker(config.Slots, w.held.count)
-	if err := w.open(ctx); err != nil {
-		if ctx.Err() != nil {
-			return nil
-		}
-		return err
+func Run(ctx context.Context, config Config) error {
+	w := newWorker(config)
+	err := w.run(ctx)
+	// A worker that is stopped while it starts has not failed.
+	if w.stopping == nil && ctx.Err() != nil {
+		return nil
 	}
-	defer w.home.close()
-	defer w.watcher.Close()
-	if w.openConfiner(); w.confiner != nil {
-		defer w.confiner.Close()
-	}
-
-	stopping, stop := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer context.AfterFunc(ctx, func() { stop(errShutdown) })()
-	reporting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
-	context.AfterFunc(stopping, func() { time.AfterFunc(w.KillGrace+reportGrace, giveUp) })
-	w.stopping, w.reporting = stopping, reporting
-
-	var duties sync.WaitGroup
-	duties.Go(func() { w.keepLease(reporting, stop) })
-	duties.Go(func() { w.watchStops(reporting) })
-	duties.Go(func() { w.sweepRegularly(reporting) })
-	duties.Go(func() { w.watchHost(reporting) })
-	w.Log.Info("worker started", zap.String("name", string(w.row.Name)), zap.Int("slots", w.Slots), zap.String("queues", dag.Join(w.Queues)))
-	err := w.serve(stop)
-	stop(errShutdown)
-	giveUp()
-	duties.Wait()
-
-	if cause := context.Cause(stopping); errors.Is(cause, store.ErrReplaced) {
-		return fmt.Errorf("worker %s: %w: give each worker its own name, and do not copy a worker's home folder", w.row.Name, cause)
-	}
-	w.signOff()
 	return err
 }
 
-func (w *worker) open(ctx context.Context) error {
-	cluster, err := fetch(ctx, w, w.Store.Cluster.ID)
+func newWorker(config Config) *worker {
+	w := &worker{Config: config, claims: newActiveClaims()}
+	w.files, w.sticky = newFileCache(w), newStickyDirs(w)
+	w.outage = outage.New(w.Log, "cannot use the database; tasks go on, and their results are kept", "the database is back")
+	w.private.AddVerbatim(w.Private...)
+	return w
+}
+
+func (w *worker) run(ctx context.Context) error {
+	cluster, err := fetch(ctx, w, w.DB.Cluster.ID)
 	if err != nil {
 		return err
 	}
 	if w.home, err = openHome(ctx, w.Home, cluster, w.Name); err != nil {
 		return err
 	}
+	defer w.home.close()
+	if err := w.Runner.Start(w.home.identity.Name, w.home.tasksLock); err != nil {
+		return err
+	}
+	defer w.Runner.Close()
 	host, _ := os.Hostname()
 	w.row = models.Worker{
 		Name: w.home.identity.Name, Session: newToken(), Host: cmp.Or(host, "unknown"), Version: w.Version,
-		Slots: w.Slots, Queues: w.Queues, Lease: w.Lease, Overload: w.overload(ctx),
+		Slots: w.Slots, Queues: w.Queues, Lease: w.Lease, Overload: w.checkOverload(ctx),
 	}
-	w.setOverload(w.row.Overload)
-	w.files, w.sticky = newFileCache(w), newStickyDirs(w)
-	if w.watcher, err = proc.StartWatcher(proc.WatcherConfig{Lock: w.home.tasksLock, Log: w.Log}); err != nil {
-		w.home.close()
+	if err := w.reportJournals(ctx); err != nil {
 		return err
 	}
-	if err = w.reportLeftovers(ctx); err == nil {
-		err = w.register(ctx)
+	if err := w.register(ctx); err != nil {
+		return err
 	}
-	if err != nil {
-		w.watcher.Close()
-		w.home.close()
-	}
-	return err
+	return w.serve(ctx)
 }
 
 // serve takes attempts until the worker is stopped or drained, and returns when all of them have been reported.
-func (w *worker) serve(stop context.CancelCauseFunc) error {
-	serving, done := context.WithCancel(w.stopping)
-	var drain sync.WaitGroup
-	defer drain.Wait()
-	defer done()
-	drain.Go(func() {
-		select {
-		case <-serving.Done():
-		case <-w.Drain:
-			// It is left running, since a task that was taken at the last moment is bound by it too.
-			time.AfterFunc(w.DrainTimeout, func() { stop(errShutdown) })
-			w.drain(serving)
-			done()
-		}
+func (w *worker) serve(ctx context.Context) error {
+	stopping, stop := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, func() { stop(errShutdown) })()
+	reporting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(stopping, func() { time.AfterFunc(w.KillGrace+reportGrace, giveUp) })
+	w.stopping, w.reporting = stopping, reporting
+	receiving, stopReceiving := context.WithCancel(stopping)
+
+	var background sync.WaitGroup
+	background.Go(func() { w.keepLease(reporting, stop) })
+	background.Go(func() { w.watchClaims(reporting) })
+	background.Go(func() { w.sweepRegularly(reporting) })
+	background.Go(func() { w.watchHost(reporting) })
+	background.Go(func() {
+		defer stopReceiving()
+		w.awaitDrain(receiving, stop)
 	})
-	return w.Queue.Receive(serving, queue.Receiver{
+	w.Log.Info("worker started", zap.String("name", string(w.row.Name)), zap.Int("slots", w.Slots), zap.String("queues", dag.Join(w.Queues)))
+	err := w.Queue.Receive(receiving, queue.Receiver{
 		Queues: append([]models.QueueName{w.row.Name.Queue()}, w.Queues...), Takes: w.takes, Slots: w.Slots, Handle: w.handle,
 	})
+	stop(errShutdown)
+	giveUp()
+	background.Wait()
+
+	if cause := context.Cause(stopping); errors.Is(cause, claim.ErrReplaced) {
+		return fmt.Errorf("worker %s: %w: give each worker its own name, and do not copy a worker's home folder", w.row.Name, cause)
+	}
+	w.signOff()
+	return err
 }
 
-// signOff ends the lease, unless results are left on disk: the next start has until it runs out to report them.
+func (w *worker) draining() bool { return w.ending.Load() || w.drained.Load() }
+
+// takes reports whether the worker wants the messages of a queue at present.
+func (w *worker) takes(queue models.QueueName) bool {
+	return !w.overloaded.Load() && (!w.draining() || queue == w.row.Name.Queue())
+}
+
+// awaitDrain returns when ctx ends, or when Drain has been closed and the worker has no attempt and no sticky or
+// pinned run left.
+func (w *worker) awaitDrain(ctx context.Context, stop context.CancelCauseFunc) {
+	select {
+	case <-ctx.Done():
+		return
+	case <-w.Drain:
+	}
+	// The timer is left running, since it must also bound a task that was taken at the last moment.
+	time.AfterFunc(w.DrainTimeout, func() { stop(errShutdown) })
+	w.ending.Store(true)
+	w.Log.Info("draining: running tasks and sticky runs may finish; a second signal stops them", zap.Duration("for_at_most", w.DrainTimeout))
+	for announced := false; ; {
+		bounded, cancel := context.WithTimeout(ctx, callTimeout)
+		announced = announced || w.DB.Workers.Drain(bounded, &w.row) == nil
+		// After an error an idle worker ends without waiting out the outage, though a sticky run may then wait for it.
+		sticky, _ := w.DB.Workers.StickyRuns(bounded, w.row.Name)
+		cancel()
+		if len(sticky) == 0 && len(w.claims.list()) == 0 || !sleep.For(ctx, stopPoll/2) {
+			return
+		}
+	}
+}
+
+// signOff ends the lease, unless results are left on disk. The worker's next start can then report them for as long
+// as the lease lasts.
 func (w *worker) signOff() {
-	if w.home.hasLeftovers() {
+	if w.home.hasJournals() {
 		w.Log.Warn("stopped with results that the database has not received; start this worker again to report them")
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), reportGrace)
 	defer cancel()
-	if err := w.Store.Workers.Stop(ctx, &w.row); err != nil {
+	if err := w.DB.Workers.Stop(ctx, &w.row); err != nil {
 		w.Log.Warn("cannot sign off", zap.Error(err))
 	}
-	w.sticky.sweep(ctx, time.Now())
+	w.sticky.sweep(ctx)
 	w.Log.Info("worker stopped")
 }

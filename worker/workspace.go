@@ -2,94 +2,78 @@ package worker
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/runner"
 )
 
-// workspace is where the commands of one claim run.
-type workspace struct {
-	// dir is the working directory, unless the task names another.
-	dir string
-	// scratch holds scripts and the outputs.
-	scratch    string
-	outputFile string
-	// own lists the folders of the worker that a confined task may use. The journal and the log are not in them.
-	own   []string
-	files int
-	// user is nil for the worker's own.
-	user     *account
-	extraEnv []string
-	// close lets go of a sticky run's directory.
-	close func()
-}
-
-func (a *attempt) openWorkspace(ctx context.Context) (*workspace, error) {
-	space := &workspace{scratch: filepath.Join(a.dir, "task"), close: func() {}}
-	err := os.Mkdir(a.dir, 0o700)
-	if err == nil && a.changesUser(a.task) {
-		if space.user, err = a.lookUpUser(ctx); err != nil {
-			return nil, fmt.Errorf("run_as: %w", err)
+// openWorkspace has the runner prepare the claim's workspace, and puts the DAG's files in it.
+func (a *attempt) openWorkspace(ctx context.Context) error {
+	user, err := a.userName(ctx)
+	if err != nil {
+		return fmt.Errorf("run_as: %w", err)
+	}
+	if err = os.Mkdir(a.log.dir, 0o700); err == nil {
+		task := runner.Task{Dir: a.log.dir, User: user, Untrusted: a.Uploaded && len(a.RunAs) == 0}
+		if a.space, err = a.Runner.Prepare(task); err != nil {
+			return err
 		}
-	}
-	if err == nil && space.user != nil {
-		space.scratch, err = reachableDir(a.dir)
-	} else if err == nil {
-		err = os.Mkdir(space.scratch, 0o700)
-	}
-	space.own = []string{space.scratch}
-	if space.outputFile = filepath.Join(space.scratch, "outputs"); err == nil && space.user != nil {
-		space.outputFile, err = space.writeFile("outputs", nil)
-	}
-	if err == nil {
-		err = a.provideFiles(ctx, space)
+		err = a.provideFiles(ctx)
 	}
 	if err != nil && !cutOff(err) {
 		err = fmt.Errorf("worker %s cannot prepare the task's directory: %w", a.row.Name, err)
 	}
-	return space, err
-}
-
-// provideFiles sets the workspace's dir, and sees to it that the DAG's files are there.
-func (a *attempt) provideFiles(ctx context.Context, space *workspace) (err error) {
-	if dir, inPlace := a.InPlace[a.run.DagID]; inPlace {
-		space.dir = dir
-		return nil
-	}
-	if cwd := a.task.Cwd; cwd.Language == "" && filepath.IsAbs(cwd.Source) {
-		space.dir = cwd.Source
-		return nil
-	}
-	root := filepath.Join(space.scratch, "work")
-	if a.graph.Sticky {
-		shared := os.Geteuid() == 0 && slices.ContainsFunc(a.graph.Tasks, func(t dag.Task) bool { return a.changesUser(&t) })
-		root, space.dir, space.close, err = a.sticky.enter(ctx, a.RunKey, a.Tree, shared)
-		space.own = append(space.own, root)
-	} else {
-		space.dir, err = a.files.copyTree(ctx, a.Tree, root)
-	}
-	if err == nil && space.user != nil {
-		err = space.user.takeOver(root)
-	}
 	return err
 }
 
-// writeFile makes a file that only the task can read.
-func (space *workspace) writeFile(kind string, content []byte) (string, error) {
-	space.files++
-	path := filepath.Join(space.scratch, kind+"-"+strconv.Itoa(space.files))
-	// An earlier command may have left a link by this name, which must not lead the worker to another file.
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+// changesUser reports whether a task may run as another user than the worker's.
+func (w *worker) changesUser(task dag.Task) bool { return len(w.RunAs) > 0 || !task.RunAs.IsZero() }
+
+// userName evaluates the task's run_as, and checks it against the worker's list. It returns nil for the worker's own user.
+func (a *attempt) userName(ctx context.Context) (*string, error) {
+	if !a.changesUser(*a.task) {
+		return nil, nil
+	}
+	scope, err := a.scope(ctx)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	if _, err = file.Write(content); err == nil && space.user != nil {
-		err = file.Chown(int(space.user.credential.Uid), int(space.user.credential.Gid))
+	scope.WriteFile = nil
+	value, err := a.Languages.Value(a.task.RunAs, scope)
+	switch unnamed := a.task.RunAs.IsZero() || value == nil; {
+	case err != nil || unnamed && len(a.RunAs) == 0:
+		return nil, err
+	case unnamed:
+		return &a.RunAs[0], nil
 	}
-	return path, errors.Join(err, file.Close())
+	name, err := dag.FormatValue(value)
+	if err == nil && len(a.RunAs) > 0 && !slices.Contains(a.RunAs, name) {
+		err = fmt.Errorf("worker %s runs no task as %.100q: use one of %s, or send the task to another queue", a.row.Name, name, dag.Join(a.RunAs))
+	}
+	return &name, err
+}
+
+// provideFiles sets the attempt's dir, and copies the DAG's files there if the task needs a copy.
+func (a *attempt) provideFiles(ctx context.Context) (err error) {
+	root := filepath.Join(a.space.Scratch, "work")
+	switch inPlace, cwd := a.InPlace[a.Run.DagID], a.task.Cwd; {
+	case inPlace != "":
+		a.dir = inPlace
+		return nil
+	case cwd.Language == "" && filepath.IsAbs(cwd.Source):
+		a.dir = cwd.Source
+		return nil
+	case a.Graph.Sticky:
+		root, a.dir, a.leaveSticky, err = a.sticky.enter(ctx, a.RunKey, a.Tree, slices.ContainsFunc(a.Graph.Tasks, a.changesUser))
+	default:
+		a.dir, err = a.files.copyTree(ctx, a.Tree, root)
+	}
+	if err != nil {
+		return err
+	}
+	return a.space.AddFolder(root)
 }

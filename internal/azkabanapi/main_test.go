@@ -27,6 +27,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/auth"
+	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
 	"github.com/tideway-scheduler/tideway/internal/ops"
@@ -154,7 +155,7 @@ func (r *rig) attemptOf(job models.TaskID) models.AttemptKey {
 func (r *rig) end(key models.AttemptKey, state models.AttemptState) {
 	r.Helper()
 	r.wait(time.Second)
-	result := store.Result{Attempt: key, Token: "claim", State: state, Phase: models.PhaseRun, EndedAt: r.store.Now()}
+	result := claim.Result{Attempt: key, Token: "claim", State: state, Phase: models.PhaseRun, EndedAt: r.store.Now()}
 	if state == models.AttemptFailed {
 		result.Reason = "exit status 1"
 	}

@@ -18,9 +18,10 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/queue"
-	"github.com/tideway-scheduler/tideway/internal/setup"
+	"github.com/tideway-scheduler/tideway/internal/runner"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
+	"github.com/tideway-scheduler/tideway/scheduler"
 )
 
 // localRun is the run command: a whole Tideway on a throwaway database, for as long as one run takes.
@@ -146,9 +147,10 @@ func (r *localRun) runServices(ctx context.Context, db *store.Store, home string
 		}
 	}
 	q := queue.NewMemory()
-	config := r.workerConfig(db, q, log, home)
+	config := r.workerConfig(db, q, nil, log, home)
+	config.Runner = &runner.Local{Env: r.taskEnvironment(), Log: log}
 	if r.inPlace {
 		config.InPlace = r.report.Dirs()
 	}
-	return cmp.Or(runTogether(ctx, config, setup.Scheduler{Store: db, Queue: q, Languages: r.languages(), Keys: r.keys(), Log: log}), context.Cause(ctx))
+	return cmp.Or(runTogether(ctx, config, scheduler.Config{Store: db, Queue: q, Languages: r.languages(), Keys: r.keys(), Log: log}), context.Cause(ctx))
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/metrics"
 	"github.com/tideway-scheduler/tideway/internal/queue"
-	"github.com/tideway-scheduler/tideway/internal/setup"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/scheduler"
 	"github.com/tideway-scheduler/tideway/worker"
@@ -54,15 +53,14 @@ func (a *app) runStandalone(ctx context.Context, _ []string) error {
 		if err := a.openServer(ctx, h, db, registry, log); err != nil {
 			return unlessInterrupted(ctx, err)
 		}
-		config := a.workerConfig(db, q, log, home)
-		config.Drain, config.Metrics = drain, registry
-		a.confineTasks(&config)
+		config := a.workerConfig(db, q, registry, log, home)
+		config.Drain, config.Runner = drain, a.confinedRunner(home, log)
 		return runTogether(ctx, config, a.schedulerConfig(db, q, registry, log))
 	})
 }
 
 // runTogether runs a worker until ctx ends or it has drained, and a scheduler for as long as it does.
-func runTogether(ctx context.Context, w setup.Worker, s setup.Scheduler) error {
+func runTogether(ctx context.Context, w worker.Config, s scheduler.Config) error {
 	parts, ctx := errgroup.WithContext(ctx)
 	others, stopOthers := context.WithCancel(context.WithoutCancel(ctx))
 	parts.Go(func() error {
@@ -139,9 +137,8 @@ func (a *app) connectAndWork(ctx context.Context, home string, m *monitor, log *
 		}
 		started()
 		a.openMonitor(m, db, log, false)
-		config := a.workerConfig(db, q, log, home)
-		config.Drain, config.Metrics = drain, m.registry
-		a.confineTasks(&config)
+		config := a.workerConfig(db, q, m.registry, log, home)
+		config.Drain, config.Runner = drain, a.confinedRunner(home, log)
 		return worker.Run(ctx, config)
 	})
 }

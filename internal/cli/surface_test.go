@@ -182,7 +182,11 @@ func (s *surface) addGoNames(t *testing.T, dir string) {
 	for _, path := range slices.DeleteFunc(paths, func(path string) bool { return strings.HasSuffix(path, "_test.go") }) {
 		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
 		require.NoError(t, err)
-		ast.Inspect(file, func(node ast.Node) bool { return declared(node, add) })
+		ast.Inspect(file, func(node ast.Node) bool {
+			// The types of the services are made of internal ones, so no other module can use them.
+			_, isType := node.(*ast.TypeSpec)
+			return (!isType || dir != "scheduler" && dir != "worker") && declared(node, add)
+		})
 	}
 }
 

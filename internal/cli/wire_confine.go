@@ -11,7 +11,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/confine"
 	"github.com/tideway-scheduler/tideway/internal/dburl"
-	"github.com/tideway-scheduler/tideway/internal/setup"
+	"github.com/tideway-scheduler/tideway/internal/runner"
 )
 
 // confinement is the value of --confine.
@@ -46,16 +46,16 @@ func hideProcess(command string, log *zap.Logger) {
 	}
 }
 
-// confineTasks completes the settings of a worker that runs other people's tasks.
-func (a *app) confineTasks(config *setup.Worker) {
-	config.Confine, config.Hidden = a.confine == confineOn, a.hiddenPaths(config.Home)
+// confinedRunner returns the runner for a worker that runs other people's tasks.
+func (a *app) confinedRunner(home string, log *zap.Logger) *runner.Local {
 	// A variable of another name may hold the same as a setting, as after --db "$DATABASE_URL".
-	password := dburl.PostgresPassword(a.db)
-	config.Env = slices.DeleteFunc(config.Env, func(entry string) bool {
+	password, settings := dburl.PostgresPassword(a.db), a.privateSettings()
+	env := slices.DeleteFunc(a.taskEnvironment(), func(entry string) bool {
 		name, value, _ := strings.Cut(entry, "=")
 		return password != "" && value == password && strings.Contains(name, "PASS") ||
-			slices.ContainsFunc(config.Private, func(private string) bool { return strings.Contains(value, private) })
+			slices.ContainsFunc(settings, func(private string) bool { return strings.Contains(value, private) })
 	})
+	return &runner.Local{Env: env, Confine: a.confine == confineOn, Hidden: a.hiddenPaths(home), Log: log}
 }
 
 // hiddenPaths lists the files and folders that hold Tideway's data, settings and keys.

@@ -18,9 +18,10 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/queue"
 	"github.com/tideway-scheduler/tideway/internal/secret"
-	"github.com/tideway-scheduler/tideway/internal/setup"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
+	"github.com/tideway-scheduler/tideway/scheduler"
+	"github.com/tideway-scheduler/tideway/worker"
 )
 
 func (a *app) newOps(db *store.Store) *ops.Ops {
@@ -39,18 +40,21 @@ func (a *app) keys() secret.Keys {
 	return secret.Keys{Text: a.secretKey, File: a.secretKeyFile}
 }
 
-func (a *app) workerConfig(db *store.Store, q queue.Queue, log *zap.Logger, home string) setup.Worker {
+func (a *app) workerConfig(db *store.Store, q queue.Queue, registry *metrics.Registry, log *zap.Logger, home string) worker.Config {
 	queues := convertAll[models.QueueName](a.queues)
 	slices.Sort(queues)
-	config := setup.Worker{
-		Store: db, Queue: q, Languages: a.languages(), Log: log, Home: home, Version: version(),
+	return worker.Config{
+		DB: worker.Database{
+			Cluster: db.Cluster, Workers: db.Workers, Attempts: db.Attempts, Logs: db.Logs, Files: db.Files, Tasks: db.Tasks,
+			Secrets: db.Secrets, ErrNotFound: store.ErrNotFound,
+		},
+		Queue: q, Languages: a.languages(), Log: log, Metrics: registry.Worker(a.slots), Home: home, Version: version(),
 		Name: models.WorkerName(a.name), Slots: a.slots, Queues: slices.Compact(queues),
 		Lease: a.lease, LogLimit: a.logLimit, KillGrace: a.killGrace, DrainTimeout: a.drainTimeout,
-		MinFreeMemory: uint64(a.minFreeMemory), MaxLoad: a.maxLoad, Env: a.taskEnvironment(),
+		MinFreeMemory: uint64(a.minFreeMemory), MaxLoad: a.maxLoad,
 		Keys: a.keys(), Private: a.privateSettings(), RunAs: a.runAs, Projects: convertAll[models.ProjectName](a.projects),
+		MailServer: a.mailServer, MailFrom: a.smtpFrom, MailSteps: []dag.StepName{dag.EmailStep, oozie.MailStep},
 	}
-	config.Mail = setup.Mail{Server: a.mailServer, From: a.smtpFrom, Steps: []dag.StepName{dag.EmailStep, oozie.MailStep}}
-	return config
 }
 
 // privateSettings returns those that hold a password or a key.
@@ -82,11 +86,11 @@ func (a *app) checkWorkerSettings() error {
 	return a.keys().Check()
 }
 
-func (a *app) schedulerConfig(db *store.Store, q queue.Queue, registry *metrics.Registry, log *zap.Logger) setup.Scheduler {
+func (a *app) schedulerConfig(db *store.Store, q queue.Queue, registry *metrics.Registry, log *zap.Logger) scheduler.Config {
 	notifier := notify.New(notify.Config{Store: db, Languages: a.languages(), Keys: a.keys(), SMTP: a.mailServer, From: a.smtpFrom, Log: log})
 	folder := dagbag.New(a.dags, db, log, a.formats()...)
 	folder.Private = a.privateFiles()
-	return setup.Scheduler{
+	return scheduler.Config{
 		Store: db, Queue: q, Languages: a.languages(), Folder: folder, Retention: a.retention,
 		Keys: a.keys(), Notifier: notifier, Metrics: registry.Scheduler(), Log: log,
 	}

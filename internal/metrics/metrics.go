@@ -45,7 +45,7 @@ func Names() (names []string) {
 	r.onAdd = func(name string) { names = append(names, name) }
 	r.Requests()
 	r.Scheduler()
-	r.Worker(0, nil)
+	r.Worker(0)
 	r.addSnapshot(&Snapshot{Cluster: &Cluster{}})
 	slices.Sort(names)
 	return names

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -10,22 +11,32 @@ import (
 
 // Worker holds the metrics of a worker.
 type Worker struct {
+	used            *atomic.Int64
 	delay, duration prometheus.Observer
 	results         *prometheus.CounterVec
 }
 
-// Worker registers a worker's metrics. used returns the number of slots that are in use.
-func (r *Registry) Worker(slots int, used func() int) *Worker {
+// Worker registers a worker's metrics.
+func (r *Registry) Worker(slots int) *Worker {
 	if r == nil {
 		return nil
 	}
 	r.gauge("worker_slots", "Slots of this worker.", func() int { return slots })
-	r.gauge("worker_slots_used", "Slots of this worker that are taken.", used)
+	used := new(atomic.Int64)
+	r.gauge("worker_slots_used", "Slots of this worker that are taken.", func() int { return int(used.Load()) })
 	return &Worker{
+		used:     used,
 		delay:    r.histogram("worker_start_delay_seconds", "Time from the queueing of tasks to their start on this worker.", shortBuckets).WithLabelValues(),
 		duration: r.histogram("worker_attempt_duration_seconds", "Time taken by this worker's attempts, checks and polls.", longBuckets).WithLabelValues(),
 		results: counter(r, "worker_attempts_total", "Attempts, checks and polls, by the state that this worker left them in.",
 			models.AttemptSuccess, models.AttemptFailed, models.AttemptSkipped, models.AttemptCancelled, models.AttemptLost, models.AttemptWaiting),
+	}
+}
+
+// Occupy adds to the number of slots in use.
+func (w *Worker) Occupy(slots int) {
+	if w != nil {
+		w.used.Add(int64(slots))
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 	"io"
 	"time"
 
+	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/plain"
-	"github.com/tideway-scheduler/tideway/internal/store"
 )
 
 // LogStream asks for an attempt's log as text.
@@ -87,7 +87,7 @@ func (m *matchingLines) Write(p []byte) (int, error) {
 	var out []byte
 	text := append(m.rest, p...) //nolint:gocritic // rest is replaced below.
 	whole := bytes.LastIndexByte(text, '\n') + 1
-	if len(text)-whole > store.MaxLogChunk {
+	if len(text)-whole > claim.MaxLogChunk {
 		// A very long line is split, so that it need not be held in memory.
 		whole = len(text)
 	}

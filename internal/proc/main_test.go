@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
+	"go.uber.org/zap"
 )
 
 const (
@@ -29,7 +30,7 @@ func TestMain(m *testing.M) {
 
 func newWatcher(tb testing.TB) *Watcher {
 	tb.Helper()
-	w, err := StartWatcher(WatcherConfig{})
+	w, err := StartWatcher(nil, zap.NewNop())
 	require.NoError(tb, err)
 	tb.Cleanup(func() { require.NoError(tb, w.Close()) })
 	return w

@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -25,15 +24,6 @@ var (
 	errClosed       = errors.New("the worker is shutting down")
 )
 
-// WatcherConfig configures StartWatcher. Its zero value is valid.
-type WatcherConfig struct {
-	// Lock is a file locked with flock(2), which the watcher holds open until it exits: whoever gets the lock
-	// next knows that this worker's tasks are dead. Keep it open until Close has returned.
-	Lock *os.File
-	// Log is told when the watcher has to be replaced.
-	Log *zap.Logger
-}
-
 // Watcher runs tasks under the guard of a watcher process. It is safe for concurrent use.
 type Watcher struct {
 	lock    *os.File
@@ -56,13 +46,16 @@ type Watcher struct {
 }
 
 // StartWatcher starts the watcher process, and replaces it whenever it dies, until Close.
-func StartWatcher(cfg WatcherConfig) (*Watcher, error) {
+//
+// If lock is set, it is a file locked with flock(2), which the watcher holds open until it exits: whoever gets the lock
+// next knows that this worker's tasks are dead. Keep the file open until Close has returned.
+func StartWatcher(lock *os.File, log *zap.Logger) (*Watcher, error) {
 	if !canBeWatcher.Load() {
 		return nil, errors.New("start the watcher: main or TestMain must call proc.RunIfWatcher first")
 	}
 	w := &Watcher{
-		lock:     cfg.Lock,
-		log:      cmp.Or(cfg.Log, zap.NewNop()),
+		lock:     lock,
+		log:      log,
 		closing:  make(chan struct{}),
 		done:     make(chan struct{}),
 		tasks:    map[pipeID]*task{},

@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
 	"golang.org/x/sys/unix"
 )
 
@@ -55,7 +56,7 @@ func actAsWorker() {
 	must(err)
 	must(unix.Flock(int(lock.Fd()), unix.LOCK_EX))
 	unix.CloseOnExec(3)
-	w, err := StartWatcher(WatcherConfig{Lock: lock})
+	w, err := StartWatcher(lock, zap.NewNop())
 	must(err)
 	_, err = unix.FcntlInt(3, unix.F_SETFD, 0)
 	must(err)

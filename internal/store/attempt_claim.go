@@ -6,23 +6,20 @@ import (
 
 	"gorm.io/gorm"
 
+	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Claimed is an attempt that a worker now holds.
-type Claimed struct {
-	models.Attempt
-	// RunRevision tells whether a copy of the run's row is still good.
-	RunRevision int64
-	Item        models.JSON
-}
-
 // Claim gives a queued attempt to a worker. It returns nil when the attempt is taken, stopped or gone,
 // when its DAG is too new for this binary, or when the worker's lease has run out. A claim that is
 // repeated with the same token succeeds again, whatever has become of the lease.
-func (s Attempts) Claim(ctx context.Context, key models.AttemptKey, worker *models.Worker, token models.Token) (*Claimed, error) {
-	var claimed []Claimed
+func (s Attempts) Claim(ctx context.Context, key models.AttemptKey, worker *models.Worker, token models.Token) (*claim.Assignment, error) {
+	var claimed []struct {
+		models.Attempt
+		RunRevision int64
+		Item        models.JSON
+	}
 	// A late message must not bring an attempt to a worker that it is no longer meant for.
 	queues := append([]models.QueueName{worker.Name.Queue()}, worker.Queues...)
 	err := s.db.WithContext(ctx).Raw(`
@@ -39,31 +36,45 @@ func (s Attempts) Claim(ctx context.Context, key models.AttemptKey, worker *mode
 		return nil, wrap(err, "claim attempt %s", key)
 	}
 	s.waker.wakeSoon()
-	return &claimed[0], nil
+	row := &claimed[0]
+	run, err := s.claimedRun(ctx, key.RunKey, row.RunRevision)
+	if err != nil {
+		return nil, err
+	}
+	assignment := &claim.Assignment{Attempt: row.Attempt, Item: row.Item, Run: &run.DagRun, Project: run.Project, Uploaded: run.Uploaded}
+	if assignment.Graph, err = s.store.Versions.Graph(ctx, row.Version); err == nil && row.Phase != models.PhaseRun {
+		assignment.LogEnd, err = s.store.Logs.End(ctx, key)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return assignment, nil
 }
 
-// Result is how a worker leaves an attempt: ended, waiting for its next check, or queued, which hands back one of
-// which no process has started. It is kept on disk until reported.
-type Result struct {
-	Attempt models.AttemptKey   `json:"attempt"`
-	Token   models.Token        `json:"token"`
-	State   models.AttemptState `json:"state"`
-	Phase   models.Phase        `json:"phase"`
-	// Due has a waiting attempt go on after DueIn, and not after the usual pause.
-	Due      bool          `json:"due,omitempty"`
-	DueIn    time.Duration `json:"due_in,omitempty"`
-	Reason   string        `json:"reason,omitempty"`
-	Final    bool          `json:"final,omitempty"`
-	Fatal    bool          `json:"fatal,omitempty"`
-	ExitCode *int          `json:"exit_code,omitempty"`
-	Outputs  models.JSON   `json:"outputs,omitempty"`
-	EndedAt  time.Time     `json:"ended_at"`
+// claimedRun is a run with the origin of its DAG.
+type claimedRun struct {
+	models.DagRun
+	Project  models.ProjectName
+	Uploaded bool
+}
+
+// claimedRun caches runs by their revision, which spares most tasks of a wide run a query.
+func (s Attempts) claimedRun(ctx context.Context, key models.RunKey, revision int64) (*claimedRun, error) {
+	if run, cached := s.claimedRuns.Get(key); cached && run.Revision == revision {
+		return run, nil
+	}
+	var run claimedRun
+	err := needRows(s.read(ctx).Raw("SELECT dag_runs.*, project, uploaded FROM dag_runs JOIN dags ON id = dag_id WHERE run_key = ?", key).Scan(&run))
+	if err == nil {
+		s.claimedRuns.Add(key, &run)
+	}
+	return &run, wrap(err, "read run %d", key)
 }
 
 // Finish records a result together with the end of its log. It returns false when the attempt is no longer
 // the worker's: it was called lost or deleted, or an earlier call landed and the attempt has gone on. A success
 // stands even after a loss, as long as nothing has come of that.
-func (s Attempts) Finish(ctx context.Context, result Result, log ...models.LogChunk) (stands bool, err error) {
+func (s Attempts) Finish(ctx context.Context, result claim.Result, log ...models.LogChunk) (stands bool, err error) {
 	finish := func(tx *gorm.DB) error {
 		if err := appendLog(tx, log); err != nil {
 			return err
@@ -86,7 +97,7 @@ func (s Attempts) Finish(ctx context.Context, result Result, log ...models.LogCh
 	return stands, nil
 }
 
-func (s *database) finish(tx *gorm.DB, result *Result) (bool, error) {
+func (s *database) finish(tx *gorm.DB, result *claim.Result) (bool, error) {
 	if result.State == models.AttemptQueued {
 		// By way of waiting, so that the scheduler offers it anew.
 		update := tx.Exec("UPDATE attempts SET state = 'waiting', started_at = NULL WHERE ? AND token = ? AND state = 'running'", isAttempt(result.Attempt), result.Token)
@@ -135,3 +146,6 @@ func (s Attempts) Disown(ctx context.Context, claims []models.Token) error {
 		return s.loseAttempts(tx, "reported a result that the database has lost", gorm.Expr("token IN ?", claims))
 	}), "give up attempts")
 }
+
+// Result is claim.Result.
+type Result = claim.Result

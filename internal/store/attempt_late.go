@@ -7,13 +7,14 @@ import (
 
 	"gorm.io/gorm"
 
+	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
 // finishLate records the success of an attempt that was marked as lost while its worker was cut off, so that the work
 // is not done again. It returns false if a later attempt has been claimed, or the run has acted on the loss.
-func (s Attempts) finishLate(ctx context.Context, result *Result) (bool, error) {
+func (s Attempts) finishLate(ctx context.Context, result *claim.Result) (bool, error) {
 	isLost := gorm.Expr("? AND token = ? AND state = 'lost' AND stop_reason = ''", isAttempt(result.Attempt), result.Token)
 	err := s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
 		// The run is locked before its attempts, as the scheduler does it.

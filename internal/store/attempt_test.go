@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
@@ -79,10 +80,10 @@ func TestAWorkerClaimsOnlyWhatItMay(t *testing.T) {
 		require.NoError(t, s.Workers.Stop(t.Context(), stopped))
 		successor := *replaced
 		successor.Session = "next"
-		require.ErrorIs(t, s.Workers.Register(t.Context(), &successor, "guess"), store.ErrNameTaken)
+		require.ErrorIs(t, s.Workers.Register(t.Context(), &successor, "guess"), claim.ErrNameTaken)
 		require.NoError(t, s.Workers.Register(t.Context(), &successor, replaced.Session))
 		_, renewal := s.Workers.Heartbeat(t.Context(), replaced)
-		require.ErrorIs(t, renewal, store.ErrReplaced)
+		require.ErrorIs(t, renewal, claim.ErrReplaced)
 
 		for _, worker := range []*models.Worker{stopped, replaced, register(t, s, "elsewhere", "gpu")} {
 			claimed, err := s.Attempts.Claim(t.Context(), key, worker, "token")
@@ -110,7 +111,7 @@ func TestOnlyTheClaimantReportsAndAnyTextIsStored(t *testing.T) {
 		_, err := s.Attempts.Claim(t.Context(), key, register(t, s, "w", models.DefaultQueue), "mine")
 		require.NoError(t, err)
 		for _, token := range []models.Token{"theirs", "mine"} {
-			result := store.Result{Attempt: key, Token: token, State: models.AttemptFailed, Reason: "a\x00b\xff", EndedAt: s.Now()}
+			result := claim.Result{Attempt: key, Token: token, State: models.AttemptFailed, Reason: "a\x00b\xff", EndedAt: s.Now()}
 			stands, err := s.Attempts.Finish(t.Context(), result, models.LogChunk{AttemptKey: key, Content: []byte("\x00\xff")})
 			require.NoError(t, err)
 			assert.Equal(t, token == "mine", stands)

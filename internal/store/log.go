@@ -12,9 +12,6 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// MaxLogChunk is the most that a worker puts in one chunk.
-const MaxLogChunk = 256 << 10
-
 // Append stores chunks of output. A chunk may be sent again, with the same content. The chunks of a deleted attempt are
 // dropped.
 func (s Logs) Append(ctx context.Context, chunks ...models.LogChunk) error {

@@ -66,11 +66,12 @@ type database struct {
 	// On Postgres db and reader are one pool. On SQLite db is the one connection that writes.
 	db, reader *gorm.DB
 	// heartbeats renews leases, so that a busy pool cannot make a process look dead.
-	heartbeats *gorm.DB
-	dialect    dialect
-	waker      *waker
-	logger     logger.Interface
-	graphs     *lru.Cache[models.Hash, *dag.Graph]
+	heartbeats  *gorm.DB
+	dialect     dialect
+	waker       *waker
+	logger      logger.Interface
+	graphs      *lru.Cache[models.Hash, *dag.Graph]
+	claimedRuns *lru.Cache[models.RunKey, *claimedRun]
 	// shared maps versions to weak pointers to their DAGs.
 	shared  *sync.Map
 	closers []io.Closer
@@ -94,12 +95,12 @@ type dialect interface {
 // Open connects to the database, and creates a SQLite file that is missing. It leaves the schema alone.
 // Its error is one line that names the setting and holds no password.
 func Open(ctx context.Context, options Options) (*Store, error) {
-	const cachedGraphs = 256
-	graphs, err := lru.New[models.Hash, *dag.Graph](cachedGraphs)
-	if err != nil {
-		return nil, err
-	}
-	s := newStore(&database{graphs: graphs, shared: &sync.Map{}, clock: options.Clock, logger: countingLogger{logger.Discard, options.Statements}})
+	const cached = 256
+	s := newStore(&database{shared: &sync.Map{}, clock: options.Clock, logger: countingLogger{logger.Discard, options.Statements}})
+	// These fail only for a size below 1.
+	s.graphs, _ = lru.New[models.Hash, *dag.Graph](cached)
+	s.claimedRuns, _ = lru.New[models.RunKey, *claimedRun](cached)
+	var err error
 	if s.clock == nil {
 		s.clock = time.Now
 	}
@@ -128,7 +129,7 @@ func (s *database) Embedded() bool {
 }
 
 // Reserved reports whether Reserve has made this process the only scheduler and worker. No lease runs out then.
-func (s *Store) Reserved() bool { return s.reserved }
+func (s *database) Reserved() bool { return s.reserved }
 
 // Close sends a wake-up that is still due, and disconnects.
 func (s *Store) Close() error {

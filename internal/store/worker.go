@@ -6,19 +6,15 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"time"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
+	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/models"
-)
-
-var (
-	// ErrNameTaken says that a live worker has the name.
-	ErrNameTaken = errors.New("a live worker has this name")
-	// ErrReplaced says that another process has registered under the worker's name.
-	ErrReplaced = errors.New("another process has taken the worker's name")
 )
 
 // leaseIsValid is the condition that a worker's lease has not run out.
@@ -64,7 +60,7 @@ func (s Workers) Register(ctx context.Context, worker *models.Worker, previous m
 		return recordChange(tx, change{Kind: workersChanged})
 	})
 	if errors.Is(err, ErrExists) {
-		err = ErrNameTaken
+		err = claim.ErrNameTaken
 	}
 	return wrap(err, "register worker %s", worker.Name)
 }
@@ -74,12 +70,12 @@ func isSession(worker *models.Worker) clause.Expr {
 }
 
 // Heartbeat renews a worker's lease, also one that has run out, and reports whether an operator has drained it.
-// It fails with ErrReplaced when the name is no longer the worker's.
+// It fails with claim.ErrReplaced when the name is no longer the worker's.
 func (s Workers) Heartbeat(ctx context.Context, worker *models.Worker) (drained bool, err error) {
 	result := s.heartbeats.WithContext(ctx).Raw("UPDATE workers SET heartbeat_at = ?, expires_at = ? WHERE ? RETURNING drained",
 		s.dialect.clock(0), s.dialect.clock(worker.Lease), isSession(worker)).Scan(&drained)
 	if result.Error == nil && result.RowsAffected == 0 {
-		return false, ErrReplaced
+		return false, claim.ErrReplaced
 	}
 	return drained, wrap(result.Error, "renew the lease of worker %s", worker.Name)
 }
@@ -139,4 +135,15 @@ func (s Workers) StickyRuns(ctx context.Context, worker models.WorkerName) ([]mo
 	var keys []models.RunKey
 	err := s.read(ctx).Model(&models.DagRun{}).Where(openRun+" AND ? IN (worker, pinned_to)", worker).Pluck("run_key", &keys).Error
 	return keys, wrap(err, "list the sticky runs of worker %s", worker)
+}
+
+// KeptDirectories returns the runs among keys whose sticky directory the worker must keep.
+func (s Workers) KeptDirectories(ctx context.Context, worker models.WorkerName, keys []models.RunKey, now time.Time) (kept []models.RunKey, err error) {
+	runs, err := findIn[models.DagRun](s.read(ctx), "run_key", keys)
+	for i := range runs {
+		if runs[i].Worker == worker && plan.KeepsDirectory(&runs[i], now) {
+			kept = append(kept, runs[i].Key)
+		}
+	}
+	return kept, wrap(err, "read the sticky runs of worker %s", worker)
 }

@@ -7,25 +7,25 @@ import (
 
 	"github.com/sethvargo/go-retry"
 
-	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/internal/claim"
 )
 
 const (
 	// callTimeout bounds one call to the database that moves little data, and transferTimeout any other.
 	callTimeout     = 5 * time.Second
 	transferTimeout = 2 * time.Minute
-	// longestRetryPause is short because a result has only one lease after an outage in which to arrive.
+	// longestRetryPause is short because after an outage a result must arrive within one lease, or its attempt is lost.
 	longestRetryPause = 500 * time.Millisecond
 )
 
-// persist repeats a call to the database until it has an answer, or ctx ends.
+// persist repeats a call to the database until the database has answered it, or ctx ends.
 func (w *worker) persist(ctx context.Context, call func(context.Context) error) error {
 	backoff := retry.WithCappedDuration(longestRetryPause, retry.NewExponential(20*time.Millisecond))
 	err := retry.Do(ctx, backoff, func(ctx context.Context) error {
 		bounded, cancel := context.WithTimeout(ctx, transferTimeout)
 		defer cancel()
 		err := call(bounded)
-		if err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrNameTaken) {
+		if err == nil || errors.Is(err, w.DB.ErrNotFound) || errors.Is(err, claim.ErrNameTaken) {
 			w.outage.Observe(nil)
 			return err
 		}

@@ -1,4 +1,4 @@
-package worker
+package runner
 
 import (
 	"errors"
@@ -14,9 +14,12 @@ import (
 // reachableLink points from a folder in the worker's home to its counterpart outside.
 const reachableLink = "reachable"
 
-// reachableDir returns a folder that other users can pass through, as they cannot through the worker's home.
-// It is removed together with dir.
-func reachableDir(dir string) (string, error) {
+// ReachableDir returns a folder to use in place of dir that other users can pass through, as they cannot through the
+// worker's home. RemoveAll removes it together with dir. A worker that cannot become another user gets dir itself.
+func ReachableDir(dir string) (string, error) {
+	if os.Geteuid() != 0 {
+		return dir, nil
+	}
 	link := filepath.Join(dir, reachableLink)
 	if outside, ours := followReachable(dir); ours {
 		return outside, nil
@@ -36,8 +39,9 @@ func reachableDir(dir string) (string, error) {
 	return outside, os.Chmod(outside, 0o711)
 }
 
-// reachableRoot returns the folder that holds those of all the workers on this host, which confinement hides from tasks.
-// It avoids the temporary folder, where Landlock alone could not hide it without forbidding new files there.
+// reachableRoot returns the folder that holds the reachable folders of all workers on this host. Confinement hides
+// it from tasks. It avoids the temporary folder, where Landlock alone could not hide it without
+// forbidding new files there.
 func reachableRoot() (string, error) {
 	if os.Geteuid() != 0 {
 		return "", errors.New("only root runs tasks as other users")

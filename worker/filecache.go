@@ -18,7 +18,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// blobLife is how long a file stays in the cache. One that is still in use is then fetched again.
+// blobLife is how long a file stays in the cache. A file that is still in use is then fetched again.
 const blobLife = 24 * time.Hour
 
 // Small files are fetched in batches, since a query for each would take longer than all else in a large project.
@@ -31,7 +31,7 @@ const (
 type fileCache struct {
 	w     *worker
 	trees *lru.Cache[models.Hash, *models.Tree]
-	// fetching keeps the tasks of a new tree from all reading its files at once.
+	// fetching keeps the tasks of a new tree from all reading the same files from the database at once.
 	fetching sync.Mutex
 }
 
@@ -40,7 +40,7 @@ func newFileCache(w *worker) *fileCache {
 	return &fileCache{w: w, trees: trees}
 }
 
-// copyTree copies a tree into root, over what is there, and returns the folder in which its tasks start.
+// copyTree copies a tree into root, over any files that are there, and returns the folder in which its tasks start.
 func (c *fileCache) copyTree(ctx context.Context, hash models.Hash, root string) (string, error) {
 	if err := os.MkdirAll(root, 0o700); err != nil || hash == "" {
 		return root, err
@@ -83,7 +83,7 @@ func (c *fileCache) tree(ctx context.Context, hash models.Hash) (*models.Tree, e
 	if tree, cached := c.trees.Get(hash); cached {
 		return tree, nil
 	}
-	tree, err := fetch(ctx, c.w, func(ctx context.Context) (*models.Tree, error) { return c.w.Store.Files.Tree(ctx, hash) })
+	tree, err := fetch(ctx, c.w, func(ctx context.Context) (*models.Tree, error) { return c.w.DB.Files.Tree(ctx, hash) })
 	if err == nil {
 		c.trees.Add(hash, tree)
 	}
@@ -113,7 +113,7 @@ func (c *fileCache) fetchBatch(ctx context.Context, hashes []models.Hash) error 
 		return nil
 	}
 	blobs, err := fetch(ctx, c.w, func(ctx context.Context) ([]models.Blob, error) {
-		return c.w.Store.Files.SmallBlobs(ctx, hashes, smallBlob)
+		return c.w.DB.Files.SmallBlobs(ctx, hashes, smallBlob)
 	})
 	for i := 0; err == nil && i < len(blobs); i++ {
 		err = c.keep(blobs[i].Hash, blobs[i].Content)
@@ -144,7 +144,7 @@ func (c *fileCache) copyFile(ctx context.Context, file models.TreeFile, into *os
 		return err
 	}
 	defer source.Close()
-	// A fork for another task would hold the file open for writing, and until its exec no one could execute that.
+	// A process forked for another task would inherit the open file, and until its exec the file could not be executed.
 	if file.Mode.Perm()&0o111 != 0 {
 		syscall.ForkLock.RLock()
 		defer syscall.ForkLock.RUnlock()
@@ -171,7 +171,7 @@ func (c *fileCache) openBlob(ctx context.Context, hash models.Hash) (*os.File, e
 	if file, err := os.Open(path); err == nil {
 		return file, nil
 	}
-	content, err := fetch(ctx, c.w, func(ctx context.Context) ([]byte, error) { return c.w.Store.Files.Blob(ctx, hash) })
+	content, err := fetch(ctx, c.w, func(ctx context.Context) ([]byte, error) { return c.w.DB.Files.Blob(ctx, hash) })
 	if err != nil {
 		return nil, err
 	}
@@ -181,10 +181,10 @@ func (c *fileCache) openBlob(ctx context.Context, hash models.Hash) (*os.File, e
 	return os.Open(path)
 }
 
-func (c *fileCache) sweep(now time.Time) {
+func (c *fileCache) sweep() {
 	entries, _ := os.ReadDir(c.w.home.path("blobs"))
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && now.Sub(info.ModTime()) > blobLife {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > blobLife {
 			_ = os.Remove(c.w.home.path("blobs", entry.Name()))
 		}
 	}

@@ -1,4 +1,4 @@
-package worker
+package runner
 
 import (
 	"fmt"
@@ -13,7 +13,8 @@ import (
 //	echo "rows=$(./count.sh)" >> "$TIDEWAY_OUTPUT"
 //
 // fails when count.sh does. A shell ignores the status of a $( ) in an argument, and the task would succeed with an
-// empty output. It does not ignore that of one in an assignment. Every command stays on its line.
+// empty output. It does not ignore the status in an assignment, so each $( ) is first assigned to a variable.
+// Every command stays on its line.
 func assignSubstitutionsFirst(script string) string {
 	if !strings.Contains(script, "TIDEWAY_OUTPUT") || !strings.Contains(script, "$(") {
 		return script
@@ -91,7 +92,7 @@ func checkedSubstitutions(call *syntax.CallExpr) (found []*syntax.CmdSubst) {
 }
 
 // answersByStatus reports whether a $( ) has a program that ends with a status above 0 when all is well, as grep does
-// when it counts no line, or that makes another end so, as head does. A script that discards a program's errors
+// when it counts no line, or that makes another program fail, as head does. A script that discards a program's errors
 // expects them too, as in $(ls *.csv 2>/dev/null | wc -l).
 func answersByStatus(substitution *syntax.CmdSubst) (answers bool) {
 	syntax.Walk(substitution, func(node syntax.Node) bool {

@@ -1,0 +1,54 @@
+// Package claim holds what passes between a worker and the database: the assignment that a claim returns, and the
+// result that ends the claim. The store and the worker both import this package, so neither imports the other.
+package claim
+
+import (
+	"errors"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+// MaxLogChunk is the most bytes that a worker puts in one chunk of a log.
+const MaxLogChunk = 256 << 10
+
+// The errors by which the database refuses a worker its lease.
+var (
+	ErrNameTaken = errors.New("a live worker has this name")
+	ErrReplaced  = errors.New("another process has taken the worker's name")
+)
+
+// Assignment is an attempt that a worker has claimed, with what the worker must know to carry it out.
+type Assignment struct {
+	models.Attempt
+	// Item is set if the attempt is for one item of a mapped task.
+	Item models.JSON
+	// Run and Graph are shared between assignments, and must not be changed.
+	Run   *models.DagRun
+	Graph *dag.Graph
+	// Project is the DAG's project, and Uploaded says that the DAG came from an upload and not from the DAG folder.
+	Project  models.ProjectName
+	Uploaded bool
+	// LogEnd is where the stored log ends, since the checks or polls of one attempt share a log.
+	LogEnd int64
+}
+
+// Result is the state in which a worker leaves an attempt: ended, waiting for its next check or poll, or queued, which
+// hands back an attempt of which no process has started. A worker keeps it on disk until it is reported, so the JSON
+// that an earlier release wrote must stay readable.
+type Result struct {
+	Attempt models.AttemptKey   `json:"attempt"`
+	Token   models.Token        `json:"token"`
+	State   models.AttemptState `json:"state"`
+	Phase   models.Phase        `json:"phase"`
+	// Due has a waiting attempt go on after DueIn, and not after the usual pause.
+	Due      bool          `json:"due,omitempty"`
+	DueIn    time.Duration `json:"due_in,omitempty"`
+	Reason   string        `json:"reason,omitempty"`
+	Final    bool          `json:"final,omitempty"`
+	Fatal    bool          `json:"fatal,omitempty"`
+	ExitCode *int          `json:"exit_code,omitempty"`
+	Outputs  models.JSON   `json:"outputs,omitempty"`
+	EndedAt  time.Time     `json:"ended_at"`
+}

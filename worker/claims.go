@@ -1,0 +1,122 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/sleep"
+	"github.com/tideway-scheduler/tideway/models"
+)
+
+const (
+	// stopPoll is how soon a worker learns that an attempt is to stop.
+	stopPoll = 400 * time.Millisecond
+	// idlePoll is how often a worker with no claims checks that the database agrees.
+	idlePoll = 5 * time.Second
+)
+
+var errTaken = errors.New("no longer holds the attempt")
+
+// stopRequestError is the cause of an attempt's end when an operator or the scheduler has asked for it.
+type stopRequestError string
+
+func (r stopRequestError) Error() string { return string(r) }
+
+// activeClaim tracks a claim from just before it is sent to the database until its result is reported.
+type activeClaim struct {
+	token models.Token
+	// granted is set once the database has answered the claim.
+	granted atomic.Bool
+	// allowed ends when the worker may run no process for the attempt. wanted ends with allowed, and also on a request
+	// to stop, after which only a job's cancel command may still run.
+	allowed, wanted context.Context
+	revoke, stop    context.CancelCauseFunc
+}
+
+type activeClaims struct {
+	mu  sync.Mutex
+	all map[*activeClaim]bool
+	// added wakes watchClaims when an idle worker gets work.
+	added chan struct{}
+}
+
+func newActiveClaims() *activeClaims {
+	return &activeClaims{all: map[*activeClaim]bool{}, added: make(chan struct{}, 1)}
+}
+
+// add returns a claim with a new token.
+func (cs *activeClaims) add(ctx context.Context) *activeClaim {
+	c := &activeClaim{token: newToken()}
+	c.allowed, c.revoke = context.WithCancelCause(ctx)
+	c.wanted, c.stop = context.WithCancelCause(c.allowed)
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	cs.all[c] = true
+	if len(cs.added) == 0 {
+		cs.added <- struct{}{}
+	}
+	return c
+}
+
+func (cs *activeClaims) remove(c *activeClaim) {
+	c.revoke(nil)
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	delete(cs.all, c)
+}
+
+func (cs *activeClaims) list() []*activeClaim {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	return slices.Collect(maps.Keys(cs.all))
+}
+
+// watchClaims compares the worker's claims with the database's until ctx ends.
+func (w *worker) watchClaims(ctx context.Context) {
+	for askedAt := time.Now(); sleep.For(ctx, stopPoll); {
+		if rest := idlePoll - time.Since(askedAt); rest > 0 && len(w.claims.list()) == 0 {
+			select {
+			case <-ctx.Done():
+				return
+			case <-w.claims.added:
+				continue
+			case <-time.After(rest):
+			}
+		}
+		askedAt = time.Now()
+		w.compareClaims(ctx)
+	}
+}
+
+// compareClaims passes on requests to stop, ends the attempts that the database has taken from this worker, and
+// gives up those that the worker has finished with. After an error, the next call tries again.
+func (w *worker) compareClaims(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	// Only the claims that were granted before the query began are sure to be in its answer.
+	granted := slices.DeleteFunc(w.claims.list(), func(c *activeClaim) bool { return !c.granted.Load() })
+	running, err := w.DB.Attempts.RunningOn(ctx, &w.row)
+	if err != nil {
+		return
+	}
+	for _, c := range granted {
+		if reason, ours := running[c.token]; !ours {
+			c.revoke(errTaken)
+		} else if reason != "" {
+			c.stop(stopRequestError(reason))
+		}
+	}
+	for _, c := range w.claims.list() {
+		delete(running, c.token)
+	}
+	// A finished claim still counts as running if the database has lost its result, as a failover may. It also does
+	// if a worker that is stopping has left the result on disk, and then it must not be given up.
+	if len(running) > 0 && w.stopping.Err() == nil {
+		_ = w.DB.Attempts.Disown(ctx, slices.Collect(maps.Keys(running)))
+	}
+}
