@@ -82,10 +82,13 @@ type Attempt struct {
 	Token  Token
 	// Callback is the hash of the token that an external job may report its end with, until that is used.
 	Callback Hash
-	// StopReason is set when the attempt is asked to stop. It stays open until its worker confirms or is lost.
+	// StopCause is set when the attempt is asked to stop. The attempt stays open until its worker confirms or is lost.
+	StopCause *Cause
+	// Cause says why the attempt did not succeed, or what a waiting attempt waits for.
+	Cause *Cause
+	// StopReason and Reason are the sentences of StopCause and Cause.
 	StopReason string
-	// Reason says why the attempt did not succeed, or what an idle one waits for.
-	Reason string
+	Reason     string
 	// Final is set on a failure that must not be retried.
 	Final bool
 	// Fatal is set on one that fails the run at once.

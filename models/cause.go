@@ -67,15 +67,19 @@ type Data string
 // Redacted returns what stands for the data where it is left out.
 func (Data) Redacted() string { return ellipsis }
 
-// CauseOf returns the cause for an error. If the error wraps a Cause, what that knows of data and DAGs is kept.
+// CauseOf returns the cause for an error. If the error wraps a Cause, what is known of its data and DAGs is kept.
 func CauseOf(err error) *Cause {
-	inner, ok := errors.AsType[*Cause](err)
-	if !ok {
-		return Quote(err.Error())
-	}
-	switch before, after, found := strings.Cut(err.Error(), inner.String()); {
+	inner, _ := errors.AsType[*Cause](err)
+	return QuoteAround(err.Error(), inner)
+}
+
+// QuoteAround is [Quote] for a text that holds the sentence of another cause, which may be nil.
+func QuoteAround(text string, inner *Cause) *Cause {
+	switch before, after, found := strings.Cut(text, inner.String()); {
+	case inner.String() == "":
+		return Quote(text)
 	case !found:
-		return &Cause{Outside: err.Error(), Repeats: inner}
+		return &Cause{Outside: text, Repeats: inner}
 	case before+after == "":
 		return inner
 	default:

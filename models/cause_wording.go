@@ -84,7 +84,7 @@ func (c *Cause) ShownTo(maySee func(DagID) bool) *Cause {
 	switch {
 	case c == nil || c.Kind == CauseSuggestion && !maySee(AnyDag):
 		return nil
-	case c.tellsOfHidden(maySee):
+	case c.tellsOfHidden(maySee, false):
 		return Causef("the cause lies in another project")
 	}
 	shown := *c
@@ -92,13 +92,14 @@ func (c *Cause) ShownTo(maySee func(DagID) bool) *Cause {
 	return &shown
 }
 
-func (c *Cause) tellsOfHidden(maySee func(DagID) bool) bool {
+// tellsOfHidden reports whether c or a cause within it is about a DAG that the reader may not see. If c is only quoted
+// in outside text, a suggestion counts too, since it cannot be cut out of that text.
+func (c *Cause) tellsOfHidden(maySee func(DagID) bool, quoted bool) bool {
 	if c == nil {
 		return false
 	}
-	// A suggestion that is quoted in outside text cannot be left out alone.
-	return c.Dag != "" && !maySee(c.Dag) || !c.Repeats.ShownTo(maySee).Equal(c.Repeats) ||
-		c.Inner.tellsOfHidden(maySee) || c.Next.tellsOfHidden(maySee)
+	return c.Dag != "" && !maySee(c.Dag) || quoted && c.Kind == CauseSuggestion && !maySee(AnyDag) ||
+		c.Repeats.tellsOfHidden(maySee, true) || c.Inner.tellsOfHidden(maySee, quoted) || c.Next.tellsOfHidden(maySee, quoted)
 }
 
 // String returns the whole sentence. Call [Cause.ShownTo] first, unless the reader may see every project.

@@ -63,7 +63,7 @@ type DagVersion struct {
 	Format int
 	// CompilerFormat is the newest format that the compiler knew. Zero stands for that of this binary.
 	CompilerFormat int
-	Compiled JSON
+	Compiled       JSON
 	// Source names the blob that holds the DAG file.
 	Source    Hash
 	CreatedAt time.Time

@@ -4,5 +4,8 @@
 // [Attempt] for each try. A program may use these types to read the tables, but should change them only through the
 // REST API: a scheduler does not notice rows that are written behind its back.
 //
+// A row says why something happened twice: as a [Cause], which is all that Tideway reads, and as that cause's sentence,
+// for other programs. The sentence is derived whenever the row is stored, and may name the DAGs of any project.
+//
 // A release may add fields to a row, and values to a state.
 package models

@@ -50,7 +50,8 @@ func (s TaskState) Finished() bool {
 type TaskInstance struct {
 	InstanceKey
 	State TaskState
-	// Reason says why the task failed, was skipped or is tried again.
+	// Cause says why the task failed, was skipped or is tried again. Reason is its sentence.
+	Cause  *Cause
 	Reason string
 	// Excused makes a failure or a skip count as a success: the failure was allowed, or the skip was asked for.
 	Excused bool

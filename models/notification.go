@@ -53,6 +53,9 @@ func NotificationStates() []NotificationState {
 	return []NotificationState{NotificationPending, NotificationSent, NotificationFailed}
 }
 
+// MaxCauseLength bounds the characters of the cause in a notification.
+const MaxCauseLength = 2000
+
 // Notification is one message to one destination. It is written with the change that it tells of, and sent
 // afterwards. It holds all that sending needs, so it may outlive its run and that run's version.
 type Notification struct {
@@ -65,7 +68,9 @@ type Notification struct {
 	TaskID   TaskID
 	MapIndex int
 	Event    Event
-	Cause    string
+	// FullCause says why the event happened. Cause is its sentence, cut to MaxCauseLength.
+	FullCause *Cause
+	Cause     string
 	// Attempt is the one whose log the message ends with, if any. For a run or a mapped task, it is the first to fail.
 	Attempt       *AttemptKey `gorm:"serializer:json"`
 	LogicalDate   time.Time

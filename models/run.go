@@ -47,7 +47,8 @@ type DagRun struct {
 	State RunState
 	// Ending is the result of a run that was told to stop. It becomes State when nothing runs any more.
 	Ending RunState
-	// Reason says why the run failed or was stopped.
+	// Cause says why the run failed or was stopped. Reason is its sentence.
+	Cause  *Cause
 	Reason string
 	// Revision rises with every action of an operator, which voids plans made before it.
 	Revision int64

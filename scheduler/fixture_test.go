@@ -43,15 +43,24 @@ func TestStoredDatabasesOpenAndFinish(t *testing.T) {
 			require.FileExists(t, fixturePath(got(current.store.Schema(t.Context())).must(t).Want, name),
 				"a new schema needs its dump: run go test ./scheduler -run WriteFixtures -write-fixtures")
 			for _, path := range got(filepath.Glob(filepath.Join("testdata", "schema-*-"+name+".sql"))).must(t) {
-				dump := got(os.ReadFile(path)).must(t)
-				url := dialect.url(t)
-				db := got(sql.Open(dialect.driver, url)).must(t)
-				got(db.Exec(string(dump))).must(t)
-				require.NoError(t, db.Close())
-				finishFixture(newWorld(t, url))
+				w, _ := openDump(t, name, path)
+				finishFixture(w)
 			}
 		})
 	}
+}
+
+// openDump returns a world on a dump that has been loaded and migrated, and a connection to its database.
+func openDump(t *testing.T, dialect, path string) (*world, *sql.DB) {
+	t.Helper()
+	url := dialects[dialect].url(t)
+	loader := got(sql.Open(dialects[dialect].driver, url)).must(t)
+	got(loader.Exec(string(got(os.ReadFile(path)).must(t)))).must(t)
+	// A dump changes the settings of its session.
+	require.NoError(t, loader.Close())
+	db := got(sql.Open(dialects[dialect].driver, url)).must(t)
+	t.Cleanup(func() { _ = db.Close() })
+	return newWorld(t, url), db
 }
 
 func fixturePath(version int64, dialect string) string {

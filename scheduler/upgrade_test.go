@@ -4,9 +4,13 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-scheduler/tideway/internal/auth"
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
+	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 func TestWorkerOfEarlierReleaseGetsOnlyWhatItCanRead(t *testing.T) {
@@ -33,4 +37,53 @@ tasks: {a: {run: ok}}
 		w.expect(sticky, "success: a=success")
 		assert.EqualValues(w, "success", w.run(many).State)
 	})
+}
+
+// The first release wrote the dumps causes-1-*.sql. The id of each DAG in them begins with its project.
+//
+//	sales.calls   has failed because its sub-DAG hr.layoffs did
+//	sales.typo    has failed because it names the sub-DAG hr.layofs
+//	sales.serves  is being stopped, since its parent hr.boss was cancelled
+//	sales.picks   is open, and its switch pick, which reads the variable side, has chosen task a over task b
+func TestSentencesOfTheFirstReleaseBecomeCauses(t *testing.T) {
+	const hidden = "the cause lies in another project"
+	for name := range dialects {
+		t.Run(name, func(t *testing.T) {
+			w, db := openDump(t, name, "testdata/causes-1-"+name+".sql")
+			sales := ops.WithActor(w.ctx, auth.Actor{Name: "sam", Grants: []models.Grant{{Project: "sales", Role: models.RoleRead}}})
+			for id, want := range map[models.DagID][2]string{
+				"sales.calls":  {"task call failed: run sub__1:call:1 of DAG hr.layoffs did not succeed: task plan failed: exit status 1", hidden},
+				"sales.typo":   {`task call failed: dag: there is no DAG "hr.layofs": did you mean "hr.layoffs"?`, `task call failed: dag: there is no DAG "hr.layofs"`},
+				"sales.serves": {"task call of DAG hr.boss was stopped: cancelled by ann", hidden},
+			} {
+				assert.Equal(t, want[0], w.run(on(id, "latest")).Reason)
+				assert.Equal(t, want[1], got(w.ops.Runs.Get(sales, on(id, "latest"))).must(t).Reason)
+			}
+			why := got(w.ops.Explanations.Why(sales, ops.WhyQuery{DagID: "sales.calls", RunID: "latest"})).must(t)
+			require.Len(t, why.Reasons, 1, "the run's cause only repeats the task's")
+			assert.Contains(t, why.Reasons[0].Text, hidden)
+			notification := got(w.store.Notifications.Get(w.ctx, 1)).must(t)
+			assert.Equal(t, notification.Cause, notification.FullCause.String())
+
+			// A worker of the release confirms the stop, with a reason that repeats the name of the parent.
+			got(db.Exec("UPDATE attempts SET state = 'cancelled', reason = stop_reason || '; its job may still be running' WHERE task_id = 'work'")).must(t)
+			work := at(on("sales.serves", "latest"), "work")
+			assert.Equal(t, "task call of DAG hr.boss was stopped: cancelled by ann; its job may still be running",
+				got(w.ops.Tasks.Get(w.ctx, work)).must(t).Attempts[0].Reason)
+			assert.Equal(t, hidden, got(w.ops.Tasks.Get(sales, work)).must(t).Attempts[0].Reason)
+
+			picks := on("sales.picks", "latest")
+			why = got(w.ops.Explanations.Why(w.ctx, ops.WhyQuery{DagID: picks.DagID, RunID: "latest", TaskID: "b"})).must(t)
+			assert.Contains(t, why.Summary, "switch pick chose another branch")
+			assert.Contains(t, why.Reasons[0].Release, " pick --downstream`")
+			w.jump(2 * workerLease)
+			w.startScheduler()
+			w.addWorker("w2", 4)
+			require.NoError(t, w.store.Variables.Set(w.ctx, models.Variable{Name: "side", Value: "b"}))
+			got(w.ops.Tasks.Clear(w.ctx, at(picks, "pick"), ops.Clear{Downstream: true})).must(t)
+			w.set("go")
+			w.expect(picks, "failed: pick=success a=skipped b=success broken=failed sensor=success")
+			assert.Len(t, got(w.ops.Explanations.Why(w.ctx, ops.WhyQuery{DagID: picks.DagID, RunID: "latest"})).must(t).Reasons, 1)
+		})
+	}
 }

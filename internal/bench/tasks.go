@@ -136,7 +136,7 @@ func (r *rig) awaitSuccess(ctx context.Context, id models.DagID) (ended time.Tim
 		case err != nil || len(runs) == 0 || !runs[0].State.Finished():
 			return false, err
 		case runs[0].State != models.RunSuccess:
-			return false, fmt.Errorf("the run of %s did not succeed: %s", id, runs[0].Reason)
+			return false, fmt.Errorf("the run of %s did not succeed: %w", id, runs[0].Cause)
 		}
 		ended = *runs[0].EndedAt
 		return true, nil

@@ -30,7 +30,7 @@ func (a *app) whyCommand() *cobra.Command {
 			return err
 		}
 		return a.show(why, func(w io.Writer) {
-			fmt.Fprintln(w, printable(why.Heading()))
+			fmt.Fprintln(w, printable(why.Heading))
 			for i := range why.Reasons {
 				printReason(w, &why.Reasons[i])
 			}

@@ -107,9 +107,9 @@ func (s *simulation) runNote(r *run) string {
 	}
 	switch {
 	case row.State == models.RunFailed:
-		return "it fails: " + plan.Conceal(row.Reason, s.shows)
+		return "it fails: " + row.Cause.ShownTo(s.shows).String()
 	case row.State == models.RunCancelled:
-		return "it is cancelled: " + plan.Conceal(row.Reason, s.shows)
+		return "it is cancelled: " + row.Cause.ShownTo(s.shows).String()
 	case late >= max(r.delay.length, time.Second):
 		return fmt.Sprintf("it starts %s late: %s", describeDuration(late), r.delay.startReason)
 	case r.delay.length >= time.Second:

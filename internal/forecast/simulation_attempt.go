@@ -23,7 +23,7 @@ func (s *simulation) adoptAttempt(row models.Attempt) {
 		s.trackAttempt(row)
 	case on == nil:
 		row.State, row.Phase = row.Phase.AfterLoss(row.Outputs)
-		row.Reason = "its worker has stopped answering"
+		row.Cause = models.Causef("its worker has stopped answering")
 		s.reportAttempt(row)
 	default:
 		s.runAttempt(row, on)
@@ -104,8 +104,8 @@ func (s *simulation) dispatch() {
 func (s *simulation) runAttempt(row models.Attempt, on *worker) {
 	end, timesOut := s.expectEnd(&row)
 	switch {
-	case row.StopReason != "":
-		row.State, row.Reason = models.AttemptCancelled, row.StopReason
+	case row.StopCause != nil:
+		row.State, row.Cause = models.AttemptCancelled, row.StopCause
 	case row.Phase == models.PhaseRun:
 		a := s.reportAttempt(row)
 		a.worker, a.since, a.end, a.timesOut = on, s.now, end, timesOut
@@ -154,9 +154,9 @@ func (s *simulation) endDueAttempts() {
 	for end, ok := s.workers.nextEnd(); ok && !end.After(s.now); end, ok = s.workers.nextEnd() {
 		a := heap.Pop(&s.workers.ends).(*attempt)
 		row := a.Attempt
-		if row.State, row.Reason = models.AttemptSuccess, ""; a.timesOut {
+		if row.State, row.Cause = models.AttemptSuccess, nil; a.timesOut {
 			timeout := s.open[row.RunKey].graph.Task(row.TaskID).Timeout
-			row.State, row.Reason = models.AttemptFailed, "timed out after "+timetable.FormatDuration(timeout)
+			row.State, row.Cause = models.AttemptFailed, models.Causef("timed out after %s", timetable.FormatDuration(timeout))
 		}
 		s.reportAttempt(row)
 	}
@@ -174,7 +174,7 @@ func (s *simulation) park(key models.AttemptKey) {
 func (s *simulation) stop(stop plan.Stop) {
 	if a := s.workers.attempts[stop.Attempt.InstanceKey]; a != nil {
 		row := a.Attempt
-		row.State, row.StopReason, row.Reason = models.AttemptCancelled, stop.Reason, stop.Reason
+		row.State, row.StopCause, row.Cause = models.AttemptCancelled, stop.Cause, stop.Cause
 		s.reportAttempt(row)
 	}
 }

@@ -63,7 +63,7 @@ func (s *simulation) findByDate(q plan.Question) (found []plan.FoundRun) {
 }
 
 func (r *run) asFound(id models.TaskID) plan.FoundRun {
-	found := plan.FoundRun{RunID: r.row.RunID, LogicalDate: r.row.LogicalDate, State: r.row.State, Reason: r.row.Reason}
+	found := plan.FoundRun{RunID: r.row.RunID, LogicalDate: r.row.LogicalDate, State: r.row.State, Cause: r.row.Cause}
 	found.AllSkipped = r.row.State == models.RunSuccess &&
 		!slices.ContainsFunc(r.tasks, func(t task) bool { return t.state != models.TaskSkipped || t.excused })
 	if at, known := r.graph.Index(id); known {

@@ -11,25 +11,16 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-func TestACauseKeepsItsWordsAndLosesItsData(t *testing.T) {
-	for _, c := range [][2]string{
-		{"task load failed: exit status 1", "task load failed: exit status 1"},
-		{"the worker's PATH has no program, and the DAG's isn't used", "the worker's PATH has no program, and the DAG's isn't used"},
-		{`GET http://crm/x gave 500 Internal Server Error, not 2xx: [{"name": "Ann"}] Smith`, "GET http://crm/x gave 500 Internal Server Error, not 2xx: ..."},
-		{"application_1_2 ended as FAILED: bad row 1,Ann", "application_1_2 ended as FAILED: ..."},
-		{
-			`query line 1: null value in column "a" violates not-null constraint (SQLSTATE 23502); Failing row contains (null, Ann O'Neil...`,
-			`query line 1: null value in column "..." violates not-null constraint (SQLSTATE 23502); ...`,
-		},
-		{`query line 2: invalid input syntax for type integer: "Ann "Red" Smith" (SQLSTATE 22P02)`, `query line 2: invalid input syntax for type integer: "..." (SQLSTATE 22P02)`},
-		{"query line 3: Ann owes 40 (SQLSTATE P0001)", "query line 3: ... (SQLSTATE P0001)"},
-		{"Error 1062 (23000): Duplicate entry 'O'Neil' for key 'PRIMARY'", `Error 1062 (23000): Duplicate entry "..."`},
-		{"Error 1644 (45000): Ann owes 40", "Error 1644 (45000): ..."},
-		{`bad value "Ann "Red" Smi...`, "bad value ..."},
-		{`bad value 'Ann Smi`, "bad value ..."},
-		{"tasks.a.outputs.card gives the number 4111111111111111, not a list", "tasks.a.outputs.card gives the number ..., not a list"},
-	} {
-		assert.Equal(t, c[1], withoutData(c[0]))
+func TestTheDataInACauseGoesOutOnlyWithTheLog(t *testing.T) {
+	hook := newEndpoint(t, nil)
+	webhook := "webhook: {url: '" + hook.URL + "', body: '{{ notification.cause }}'}"
+	o := newOffice(t, "notify: [{"+webhook+"}, {log_lines: 5, "+webhook+"}]")
+	for rule, want := range []string{"task load failed: GET gave 500: ...", "task load failed: GET gave 500: Ann owes 40"} {
+		notice := o.failure(rule, "")
+		notice.FullCause = models.Causef("task load failed").Because(models.Quotef("GET gave 500: %s", models.Data("Ann owes 40")))
+		o.post(notice)
+		assert.Equal(t, "task load failed: GET gave 500: Ann owes 40", o.flush().Cause)
+		assert.Equal(t, want, hook.next(t).body)
 	}
 }
 
@@ -45,8 +36,10 @@ func TestOnlyTheDagFolderIsToldOfAnotherProjectsRuns(t *testing.T) {
 	}
 	const cause = "the state of run plant-7 of DAG layoffs is failed"
 	for id, want := range map[models.DagID]string{"d": cause, "layoffs": cause, "daily": "the cause lies in another project"} {
-		notice := o.failure(0, cause)
-		notice.DagID = id
+		notice := o.failure(0, "")
+		notice.DagID, notice.FullCause = id, &models.Cause{Kind: models.CauseRunState, Dag: "layoffs", Run: "plant-7", Text: "failed"}
+		// A run that is cancelled has no attempt to point to.
+		notice.Attempt = nil
 		o.post(notice)
 		o.flush()
 		assert.Equal(t, want, hook.next(t).body, id)

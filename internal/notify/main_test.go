@@ -99,7 +99,7 @@ func (o *office) setSecret(name, value string) {
 // failure returns a notice of the run's failure for one of the DAG's rules.
 func (o *office) failure(rule int, cause string) models.Notification {
 	return models.Notification{
-		DagID: "d", RunKey: o.run.Key, RunID: o.run.RunID, MapIndex: models.NoIndex, Event: models.EventFailure, Cause: cause, Attempt: &o.attempt,
+		DagID: "d", RunKey: o.run.Key, RunID: o.run.RunID, MapIndex: models.NoIndex, Event: models.EventFailure, FullCause: models.Quote(cause), Attempt: &o.attempt,
 		LogicalDate: epoch, Channel: o.graph.Notify[rule].Channel, Rule: o.graph.Notify[rule].Encode(),
 		State: models.NotificationPending, NextTryAt: new(o.now()), CreatedAt: o.now(),
 	}

@@ -273,7 +273,7 @@ func (o Backfills) Cancel(ctx context.Context, id models.BackfillID) (Backfill, 
 		return Backfill{}, err
 	}
 	event := auditEvent{action: "backfill.cancel", project: d.Dag.Project, target: string(d.Dag.ID), detail: fmt.Sprint("backfill ", id)}
-	failure := o.store.Backfills.Cancel(audited(ctx, event), id, "the backfill was cancelled by "+string(ActorOf(ctx).Name))
+	failure := o.store.Backfills.Cancel(audited(ctx, event), id, models.Causef("the backfill was cancelled by %s", ActorOf(ctx).Name))
 	row, _, err := o.findBackfill(ctx, id, models.RoleExecute)
 	if err != nil {
 		return Backfill{}, err

@@ -42,7 +42,7 @@ func (o *core) rerunOne(ctx context.Context, found *foundRun, request Retry, dec
 
 // rerun clears tasks in runs of one DAG, in one transaction. It returns one Rerun for each run, even with an error.
 func (o *core) rerun(ctx context.Context, d *plan.DagFacts, runs []models.DagRun, request Retry, decide rerunDecision) (_ []Rerun, err error) {
-	version, how := cmp.Or(request.Version, LatestVersion), plan.Rerun{Reason: "cleared by " + string(ActorOf(ctx).Name), Now: o.store.Now()}
+	version, how := cmp.Or(request.Version, LatestVersion), plan.Rerun{Cause: models.Causef("cleared by %s", ActorOf(ctx).Name), Now: o.store.Now()}
 	if version == LatestVersion {
 		how.Latest = d
 	}

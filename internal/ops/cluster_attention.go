@@ -76,7 +76,7 @@ func (o Cluster) pendingApprovals(ctx context.Context, projects []models.Project
 	for i := len(attempts) - 1; i >= 0 && len(pending) < most; i-- {
 		a := &attempts[i]
 		if graph := graphs[a.Version]; graph != nil && graph.Task(a.TaskID) != nil && graph.Task(a.TaskID).Kind() == dag.ApprovalWait {
-			pending = append(pending, PendingApproval{TaskRef: nameOf(a.InstanceKey).In(RunRef{DagID: a.DagID, RunID: a.RunID}), Message: a.Reason, Since: a.QueuedAt})
+			pending = append(pending, PendingApproval{TaskRef: nameOf(a.InstanceKey).In(RunRef{DagID: a.DagID, RunID: a.RunID}), Message: a.Cause.String(), Since: a.QueuedAt})
 		}
 	}
 	return pending, err

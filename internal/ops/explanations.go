@@ -2,7 +2,6 @@ package ops
 
 import (
 	"context"
-	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
 	"github.com/tideway-scheduler/tideway/internal/why"
@@ -23,16 +22,8 @@ type WhyQuery struct {
 // Why says why something is not running.
 type Why struct {
 	Summary string   `json:"summary"`
+	Heading string   `json:"heading" required:"false" doc:"The summary without the first reason, for showing above the reasons"`
 	Reasons []Reason `json:"reasons" doc:"The root causes first. Tasks that wait alike are one reason"`
-}
-
-// Heading returns the summary without the first reason, for places that list the reasons right below it.
-func (w *Why) Heading() string {
-	if len(w.Reasons) == 0 {
-		return w.Summary
-	}
-	heading, _, _ := strings.Cut(w.Summary, ": ")
-	return heading
 }
 
 type Reason struct {
@@ -71,7 +62,7 @@ func (o Explanations) Why(ctx context.Context, query WhyQuery) (Why, error) {
 	if err != nil {
 		return Why{}, refuseIfDeleted(err)
 	}
-	return Why{Summary: answer.Summary, Reasons: mapRows(answer.Reasons, reasonView)}, nil
+	return Why{Summary: answer.Summary, Heading: answer.Heading, Reasons: mapRows(answer.Reasons, reasonView)}, nil
 }
 
 func (o Explanations) answer(ctx context.Context, query WhyQuery) (why.Answer, error) {

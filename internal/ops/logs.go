@@ -56,7 +56,7 @@ func (o Logs) Read(ctx context.Context, query LogQuery) (LogPage, error) {
 	row, v := found.row, o.viewer(ctx)
 	page := LogPage{RunID: found.run.RunID, TaskState: row.State, Try: cmp.Or(query.Try, row.Tries), Tries: row.Tries, Content: []byte{}, Next: query.From}
 	if page.Try == 0 {
-		page.Reason = v.reason(row.Reason)
+		page.Reason = v.reason(row.Cause)
 		return page, nil
 	}
 	// The attempt is read before its log: if it has ended by then, the log that is read next is complete.
@@ -74,7 +74,7 @@ func (o Logs) Read(ctx context.Context, query LogQuery) (LogPage, error) {
 		return page, err
 	}
 	if page.Ended = !page.More && query.Before == 0 && !attempt.State.Open(); page.Ended {
-		page.Reason = v.reason(attempt.Reason)
+		page.Reason = v.reason(attempt.Cause)
 	}
 	return page, nil
 }

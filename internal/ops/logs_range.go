@@ -49,13 +49,13 @@ func (o Logs) Range(ctx context.Context, ref TaskRef, try int, from, most int64)
 // reasonChunk returns an attempt's reason as a chunk at the end of its log. It is empty until the attempt has ended.
 func (o Logs) reasonChunk(ctx context.Context, key models.AttemptKey) (chunk models.LogChunk, _ error) {
 	attempts, err := o.store.Attempts.List(ctx, key.InstanceKey)
-	at := slices.IndexFunc(attempts, func(a models.Attempt) bool { return a.Number == key.Number && !a.State.Open() && a.Reason != "" })
+	at := slices.IndexFunc(attempts, func(a models.Attempt) bool { return a.Number == key.Number && !a.State.Open() && a.Cause != nil })
 	if at < 0 {
 		return chunk, err
 	}
 	if chunk.Position, err = o.store.Logs.End(ctx, key); chunk.Position > 0 {
 		chunk.Content = []byte("\n")
 	}
-	chunk.Content = fmt.Appendf(chunk.Content, "tideway: %s\n", o.viewer(ctx).reason(attempts[at].Reason))
+	chunk.Content = fmt.Appendf(chunk.Content, "tideway: %s\n", o.viewer(ctx).reason(attempts[at].Cause))
 	return chunk, err
 }

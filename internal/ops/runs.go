@@ -70,7 +70,7 @@ type RunDetail struct {
 
 func (v viewer) run(row *models.DagRun) Run {
 	view := Run{
-		Key: row.Key, DagID: row.DagID, RunID: row.RunID, State: row.State, Kind: row.Kind, Reason: v.reason(row.Reason),
+		Key: row.Key, DagID: row.DagID, RunID: row.RunID, State: row.State, Kind: row.Kind, Reason: v.reason(row.Cause),
 		LogicalDate: row.LogicalDate, IntervalStart: row.IntervalStart, IntervalEnd: row.IntervalEnd,
 		Params: maskedObject(row.Params), Version: row.Version, Backfill: row.Backfill, Worker: row.Worker, PinnedTo: row.PinnedTo,
 		Options: row.Options, TriggeredBy: row.TriggeredBy, StartedAt: row.StartedAt, EndedAt: row.EndedAt,

@@ -11,7 +11,7 @@ import (
 // Cancel asks a run to stop. The run stays open until its tasks and teardowns have ended.
 func (o Runs) Cancel(ctx context.Context, ref RunRef) (RunDetail, error) {
 	return o.controlRun(ctx, ref, "run.cancel", func(facts plan.RunFacts) (plan.RunPlan, error) {
-		return plan.Cancel(facts, "cancelled by "+string(ActorOf(ctx).Name), o.store.Now())
+		return plan.Cancel(facts, models.Causef("cancelled by %s", ActorOf(ctx).Name), o.store.Now())
 	})
 }
 
@@ -38,7 +38,7 @@ func (o Runs) PreviewCancel(ctx context.Context, ref RunRef) ([]Effect, error) {
 	if err != nil {
 		return nil, err
 	}
-	facts, decided, err := o.preview(ctx, found, func(facts plan.RunFacts) (plan.RunPlan, error) { return plan.Cancel(facts, "", o.store.Now()) })
+	facts, decided, err := o.preview(ctx, found, func(facts plan.RunFacts) (plan.RunPlan, error) { return plan.Cancel(facts, nil, o.store.Now()) })
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ type Task struct {
 func (v viewer) task(row *models.TaskInstance, task *dag.Task) Task {
 	return Task{
 		TaskName: nameOf(row.InstanceKey), State: row.State, Tries: row.Tries, Outputs: maskedObject(row.Outputs),
-		Kind: task.Kind(), Group: task.Group, Reason: v.reason(row.Reason), Excused: row.Excused, StartedAt: row.StartedAt, EndedAt: row.EndedAt,
+		Kind: task.Kind(), Group: task.Group, Reason: v.reason(row.Cause), Excused: row.Excused, StartedAt: row.StartedAt, EndedAt: row.EndedAt,
 	}
 }
 
@@ -111,7 +111,7 @@ func (o Tasks) describe(ctx context.Context, ref TaskRef, withWaits bool) (TaskD
 
 func (v viewer) attempt(a *models.Attempt) Attempt {
 	return Attempt{
-		Try: a.Number, State: a.State, Reason: v.reason(a.Reason), ExitCode: a.ExitCode, Worker: a.Worker, Outputs: maskedObject(a.Outputs),
+		Try: a.Number, State: a.State, Reason: v.reason(a.Cause), ExitCode: a.ExitCode, Worker: a.Worker, Outputs: maskedObject(a.Outputs),
 		Version: a.Version, QueuedAt: a.QueuedAt, StartedAt: a.StartedAt, EndedAt: a.EndedAt, Child: v.child(a),
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -16,7 +15,7 @@ import (
 // viewer turns rows into what one actor may see of them. A row of one project can name a DAG of another project, as its
 // sub-DAG, its parent or the target of a wait. The viewer leaves out the DAGs that the actor may not read.
 type viewer struct {
-	// shows reports whether a DAG may be named. For "" it reports whether all may.
+	// shows reports whether a DAG may be named. For models.AnyDag it reports whether all may.
 	shows func(models.DagID) bool
 }
 
@@ -25,7 +24,7 @@ func (o *core) viewer(ctx context.Context) viewer {
 	if mayRead(ctx, models.AllProjects) {
 		return viewer{shows: func(models.DagID) bool { return true }}
 	}
-	known := map[models.DagID]bool{"": false}
+	known := map[models.DagID]bool{models.AnyDag: false}
 	return viewer{shows: func(id models.DagID) bool {
 		if _, asked := known[id]; !asked {
 			// If the DAG's project cannot be read from the database, the DAG stays hidden.
@@ -36,7 +35,7 @@ func (o *core) viewer(ctx context.Context) viewer {
 	}}
 }
 
-func (v viewer) reason(stored string) string { return plan.Conceal(stored, v.shows) }
+func (v viewer) reason(cause *models.Cause) string { return cause.ShownTo(v.shows).String() }
 
 var quotedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"[\pL\pN\pM_.-]+"`) })
 

@@ -28,22 +28,22 @@ func needsRun(run *models.DagRun, action, needed string) error {
 }
 
 // Cancel stops a run. The run ends at once, unless attempts must stop or teardowns must run first.
-func Cancel(facts RunFacts, reason string, now time.Time) (RunPlan, error) {
+func Cancel(facts RunFacts, cause *models.Cause, now time.Time) (RunPlan, error) {
 	plan := RunPlan{Run: facts.Run, RunChanged: true}
 	run := &plan.Run
 	switch {
 	case run.State.Finished():
 		return plan, needsRun(run, "cancelled", "queued, running or paused")
 	case run.Ending == "":
-		run.Ending, run.Reason = models.RunCancelled, reason
+		run.Ending, run.Cause = models.RunCancelled, cause
 	}
 	isTeardown := func(id models.TaskID) bool {
 		task := facts.Graph.Task(id)
 		return task != nil && task.Teardown != nil && run.StartedAt != nil
 	}
 	for i := range facts.Attempts {
-		if a := &facts.Attempts[i]; a.State.Open() && a.StopReason == "" && !isTeardown(a.TaskID) {
-			plan.Stops = append(plan.Stops, Stop{Attempt: a.AttemptKey, Reason: run.Reason})
+		if a := &facts.Attempts[i]; a.State.Open() && a.StopCause == nil && !isTeardown(a.TaskID) {
+			plan.Stops = append(plan.Stops, Stop{Attempt: a.AttemptKey, Cause: run.Cause})
 		}
 	}
 	unfinished := slices.DeleteFunc(newRunEdit(facts).live(), func(row *models.TaskInstance) bool { return row.State.Finished() })
@@ -53,12 +53,12 @@ func Cancel(facts RunFacts, reason string, now time.Time) (RunPlan, error) {
 
 	now = stored(now)
 	for _, row := range unfinished {
-		row.State, row.Reason, row.WakeAt, row.EndedAt = models.TaskCancelled, run.Reason, nil, &now
+		row.State, row.Cause, row.WakeAt, row.EndedAt = models.TaskCancelled, run.Cause, nil, &now
 		plan.Instances = append(plan.Instances, *row)
 	}
 	run.State, run.Ending, run.EndedAt = run.Ending, "", &now
 	// The run may have been given another result before it was cancelled, and that result stands.
-	plan.Notifications = copyPerRule(newNotification(run, resultEvent(run.State), run.Reason, now), facts.Graph.NotifyOf(run))
+	plan.Notifications = copyPerRule(newNotification(run, resultEvent(run.State), run.Cause, now), facts.Graph.NotifyOf(run))
 	return plan, nil
 }
 
@@ -105,16 +105,16 @@ func Decide(facts RunFacts, key models.InstanceKey, decision Decision, now time.
 		return RunPlan{}, wrongState("the state of task %s is %s: it can be approved or rejected only while it is waiting", InstanceName(key), row.State)
 	}
 	attempt := facts.Attempts[at]
-	if attempt.State != models.AttemptWaiting || attempt.StopReason != "" {
+	if attempt.State != models.AttemptWaiting || attempt.StopCause != nil {
 		return RunPlan{}, wrongState("task %s has had its answer or was stopped: it can be approved or rejected only while it is waiting", InstanceName(key))
 	}
 	outputs, err := dag.EncodeValue(dag.Values{"by": decision.By, "note": decision.Note})
 	// The note is masked, so that an encrypted value that someone pastes into it is not decrypted for the downstream
 	// tasks.
-	attempt.State, attempt.Reason, attempt.Outputs, attempt.EndedAt = models.AttemptSuccess, "", dag.Masked(outputs), new(stored(now))
+	attempt.State, attempt.Cause, attempt.Outputs, attempt.EndedAt = models.AttemptSuccess, nil, dag.Masked(outputs), new(stored(now))
 	if !decision.Approved {
 		attempt.State, attempt.Final = models.AttemptFailed, true
-		attempt.Reason = fmt.Sprintf("rejected by %s: %s", decision.By, cmp.Or(decision.Note, "no reason was given"))
+		attempt.Cause = models.Causef("rejected by %s", decision.By).Because(cmp.Or(models.Quote(decision.Note), models.Causef("no reason was given")))
 	}
 	return RunPlan{Run: facts.Run, Update: []models.Attempt{attempt}}, err
 }

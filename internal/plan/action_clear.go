@@ -16,8 +16,8 @@ import (
 type Rerun struct {
 	// Latest, when set, moves the run to the DAG's current version and files.
 	Latest *DagFacts
-	// Reason is given to the attempts that have to stop.
-	Reason string
+	// Cause is given to the attempts that have to stop.
+	Cause *models.Cause
 	// Now is needed to tell whether the directory of a sticky run has been deleted.
 	Now time.Time
 }
@@ -43,7 +43,7 @@ func Clear(facts RunFacts, key models.InstanceKey, downstream bool, how Rerun) (
 		r.clearAll(r.graph.Descendants(i), cleared)
 	}
 	r.clearBrackets(cleared)
-	return r.plan(how.Reason), r.needEarlierFiles(cleared, how.Now)
+	return r.plan(how.Cause), r.needEarlierFiles(cleared, how.Now)
 }
 
 // Retry runs the failed and cancelled tasks of a run again, with all tasks downstream of them.
@@ -73,7 +73,7 @@ func retry(facts RunFacts, how Rerun, children models.ChildRetry) (RunPlan, erro
 	}
 	r.clearAll(behind, cleared)
 	r.clearBrackets(cleared)
-	return r.plan(how.Reason), r.needEarlierFiles(cleared, how.Now)
+	return r.plan(how.Cause), r.needEarlierFiles(cleared, how.Now)
 }
 
 // pickFailures adds to picked the unsuccessful tasks among those given, and among their members. It leaves out a
@@ -101,7 +101,7 @@ func redo(facts RunFacts, how Rerun) (RunPlan, error) {
 	for i := range r.graph.Tasks {
 		r.clearTask(i)
 	}
-	return r.plan(how.Reason), nil
+	return r.plan(how.Cause), nil
 }
 
 func unsuccessful(row *models.TaskInstance) bool {

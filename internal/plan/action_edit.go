@@ -81,7 +81,7 @@ func (r *runEdit) clearTask(i int) {
 // reopen sets a mapped task or a block running again, so that it takes its result from its items or members anew.
 func (r *runEdit) reopen(whole *models.TaskInstance) {
 	row := r.change(whole)
-	row.State, row.Reason, row.Excused, row.EndedAt = models.TaskRunning, "", false, nil
+	row.State, row.Cause, row.Excused, row.EndedAt = models.TaskRunning, nil, false, nil
 }
 
 // reset makes an instance as new, with a full budget of retries. Only the numbers of its attempts carry on.
@@ -90,19 +90,19 @@ func reset(row *models.TaskInstance) {
 }
 
 // plan returns what to write. A finished run is queued again, with its timeout starting over if it has work to do.
-func (r *runEdit) plan(stopReason string) RunPlan {
+func (r *runEdit) plan(stopCause *models.Cause) RunPlan {
 	plan := RunPlan{Run: r.run, RunChanged: true}
 	for _, row := range r.changed {
 		plan.Instances = append(plan.Instances, *row)
 	}
 	for i := range r.attempts {
 		a := &r.attempts[i]
-		if a.State.Open() && a.StopReason == "" && (r.isChanged[a.InstanceKey] || r.graph.Task(a.TaskID) == nil) {
-			plan.Stops = append(plan.Stops, Stop{Attempt: a.AttemptKey, Reason: stopReason})
+		if a.State.Open() && a.StopCause == nil && (r.isChanged[a.InstanceKey] || r.graph.Task(a.TaskID) == nil) {
+			plan.Stops = append(plan.Stops, Stop{Attempt: a.AttemptKey, Cause: stopCause})
 		}
 	}
 	if run := &plan.Run; run.State.Finished() {
-		run.State, run.Reason, run.Outputs, run.EndedAt = models.RunQueued, "", "", nil
+		run.State, run.Cause, run.Outputs, run.EndedAt = models.RunQueued, nil, "", nil
 		run.Reruns++
 		run.DeadlineWatch = cmp.Or(run.DeadlineWatch, models.DeadlineWaived)
 		if slices.ContainsFunc(r.changed, func(row *models.TaskInstance) bool { return !row.State.Finished() }) {

@@ -18,7 +18,7 @@ func UndoLoss(facts RunFacts, lost *models.Attempt) (RunPlan, error) {
 	if err != nil || row == nil || r.run.Ending != "" {
 		return RunPlan{}, ErrTooLate
 	}
-	switch failedOfIt := row.State == models.TaskFailed && row.Reason == lost.Reason; {
+	switch failedOfIt := row.State == models.TaskFailed && row.Cause.Equal(lost.Cause); {
 	case row.Tries == lost.Number && (row.State == models.TaskQueued || row.State == models.TaskRunning):
 		// The planner has yet to see the loss.
 		return RunPlan{Run: r.run}, nil
@@ -30,7 +30,7 @@ func UndoLoss(facts RunFacts, lost *models.Attempt) (RunPlan, error) {
 	}
 	r.reopen(row)
 	row.Tries, row.Losses, row.WakeAt = lost.Number, row.Losses-1, nil
-	return r.plan(""), nil
+	return r.plan(nil), nil
 }
 
 // undoFailure clears the tasks that could not run because an instance of task i failed. It returns false if the run has

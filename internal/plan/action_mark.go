@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -17,10 +16,10 @@ func Mark(facts RunFacts, key models.InstanceKey, state models.TaskState, by str
 	if err != nil {
 		return RunPlan{}, err
 	}
-	reason := fmt.Sprintf("marked as %s by %s", state, by)
+	cause := models.Causef("marked as %s by %s", state, by)
 	mark := func(row *models.TaskInstance) {
 		r.change(row)
-		row.State, row.Reason, row.WakeAt, row.EndedAt = state, reason, nil, new(stored(now))
+		row.State, row.Cause, row.WakeAt, row.EndedAt = state, cause, nil, new(stored(now))
 		row.Excused = state == models.TaskFailed && r.graph.Tasks[i].AllowFailure
 		if row.StartedAt == nil && state == models.TaskSuccess {
 			row.StartedAt = row.EndedAt
@@ -54,7 +53,7 @@ func Mark(facts RunFacts, key models.InstanceKey, state models.TaskState, by str
 		}
 		r.clearBrackets(cleared)
 	}
-	return r.plan(reason), nil
+	return r.plan(cause), nil
 }
 
 func (r *runEdit) isSetup(i int) bool {

@@ -14,8 +14,8 @@ func Reopen(facts RunFacts, fresh *Launch) RunPlan {
 	plan, err := rerunChild(facts, fresh)
 	if err != nil {
 		// There is no caller to return the error to, so the run fails and says why.
-		plan = newRunEdit(facts).plan("")
-		plan.Run.Ending, plan.Run.Reason = models.RunFailed, err.Error()
+		plan = newRunEdit(facts).plan(nil)
+		plan.Run.Ending, plan.Run.Cause = models.RunFailed, models.CauseOf(err)
 	}
 	return plan
 }
@@ -23,7 +23,7 @@ func Reopen(facts RunFacts, fresh *Launch) RunPlan {
 func rerunChild(facts RunFacts, fresh *Launch) (RunPlan, error) {
 	run := &facts.Run
 	latest := &DagFacts{Dag: models.Dag{Version: fresh.Run.Version, Tree: fresh.Run.Tree}, Graph: fresh.Graph}
-	how := Rerun{Reason: "the task that started the run was retried", Now: fresh.Run.CreatedAt}
+	how := Rerun{Cause: models.Causef("the task that started the run was retried"), Now: fresh.Run.CreatedAt}
 	if fresh.Retry == models.RetryOnLatest {
 		how.Latest = latest
 	}

@@ -15,20 +15,20 @@ func Repin(facts RunFacts, latest *DagFacts, request models.ScanRequest, now tim
 		return RunPlan{}, needsRun(&facts.Run, "moved to another version", "queued, running or paused")
 	}
 	if request.Obstacle != "" {
-		return cancelIfQueued(facts, "it was asked for while no scheduler ran, and a file of the DAG "+request.Obstacle.Phrase()+": see `tideway dags errors`", now)
+		return cancelIfQueued(facts, models.Causef("it was asked for while no scheduler ran, and a file of the DAG %s: see `tideway dags errors`", request.Obstacle.Phrase()), now)
 	}
 	given := facts
 	given.Run.Params = cmp.Or(request.Params, facts.Run.Params)
 	r, err := prepareRerun(given, Rerun{Latest: latest})
 	if err != nil {
-		return cancelIfQueued(facts, err.Error(), now)
+		return cancelIfQueued(facts, models.CauseOf(err), now)
 	}
-	return r.plan("the DAG was edited"), nil
+	return r.plan(models.Causef("the DAG was edited")), nil
 }
 
-func cancelIfQueued(facts RunFacts, reason string, now time.Time) (RunPlan, error) {
+func cancelIfQueued(facts RunFacts, cause *models.Cause, now time.Time) (RunPlan, error) {
 	if facts.Run.State != models.RunQueued {
 		return RunPlan{}, needsRun(&facts.Run, "called off", "queued")
 	}
-	return Cancel(facts, reason, now)
+	return Cancel(facts, cause, now)
 }

@@ -107,7 +107,7 @@ func (s *State) addToReadyQueue(ti *instance) {
 	}
 	if len(ti.task.Pools) > 0 && !key.holdsSlots {
 		if err := s.checkPools(ti); err != nil {
-			s.endAttempt(ti, attemptResult{state: models.AttemptFailed, reason: err.Error(), final: true})
+			s.endAttempt(ti, attemptResult{state: models.AttemptFailed, cause: models.CauseOf(err), final: true})
 			return
 		}
 		key.pools = fmt.Sprint(ti.task.Pools)

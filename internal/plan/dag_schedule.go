@@ -119,7 +119,7 @@ func tickRun(d *DagFacts, tick timetable.Tick, now time.Time) Launch {
 	run.Skip, run.Options, run.PinnedTo, run.TriggeredBy = fit.skip, d.Schedule.Options, d.Schedule.PinnedTo, d.Schedule.SetBy
 	if fit.Err != nil {
 		// The skips are dropped, so that a retry of the failed run cannot bypass an approval either.
-		run.Ending, run.Reason, run.Skip = models.RunFailed, fit.Err.Error(), nil
+		run.Ending, run.Cause, run.Skip = models.RunFailed, models.CauseOf(fit.Err), nil
 	}
 	return Launch{Run: run, Graph: d.Graph}
 }

@@ -190,12 +190,12 @@ func (s *State) explainAttempt(ti *instance) WaitReason {
 		return notSeenYet
 	case a.State == models.AttemptRunning && !s.workers.live(a.Worker):
 		return WaitReason{NoWorker, fmt.Sprintf("worker %s has stopped answering", a.Worker), "bring that worker back, or let the scheduler give the attempt up as lost"}
-	case a.StopReason != "" && a.State != models.AttemptRunning && a.Phase.FollowsJob() && !s.hasWorker(ti):
+	case a.StopCause != nil && a.State != models.AttemptRunning && a.Phase.FollowsJob() && !s.hasWorker(ti):
 		reason := s.explainLimit(ti)
 		reason.Text = "its job is to be cancelled, but " + reason.Text
 		return reason
-	case a.StopReason != "":
-		return WaitReason{Kind: Stopping, Text: "it is being stopped: " + s.Conceal(a.StopReason)}
+	case a.StopCause != nil:
+		return WaitReason{Kind: Stopping, Text: "it is being stopped: " + a.StopCause.ShownTo(s.Shows).String()}
 	case a.State == models.AttemptRunning && ti.row.State == models.TaskWaiting:
 		return WaitReason{Kind: AwaitsCheck, Text: "worker " + string(a.Worker) + " is checking on it"}
 	case a.State == models.AttemptRunning && ti.row.State != models.TaskRunning:
@@ -228,9 +228,9 @@ func (s *State) explainWait(ti *instance) WaitReason {
 	case a.StartedAt == nil || !a.WakeAt.After(s.now):
 		return s.explainLimit(ti)
 	case a.Phase.FollowsJob():
-		return WaitReason{AwaitsCheck, cmp.Or(a.Reason, "its job runs elsewhere") + "; the next poll is at " + DescribeTime(*a.WakeAt), "let the job end" + ti.timeoutNote()}
+		return WaitReason{AwaitsCheck, cmp.Or(a.Cause.String(), "its job runs elsewhere") + "; the next poll is at " + DescribeTime(*a.WakeAt), "let the job end" + ti.timeoutNote()}
 	default:
-		return WaitReason{AwaitsCheck, cmp.Or(a.Reason, "its check has not passed") + "; the next check is at " + DescribeTime(*a.WakeAt), "provide what it checks for" + ti.timeoutNote()}
+		return WaitReason{AwaitsCheck, cmp.Or(a.Cause.String(), "its check has not passed") + "; the next check is at " + DescribeTime(*a.WakeAt), "provide what it checks for" + ti.timeoutNote()}
 	}
 }
 
@@ -249,7 +249,7 @@ func (ti *instance) explainApproval() WaitReason {
 	if approvers := ti.task.Wait.Approval.Approvers; len(approvers) > 0 {
 		release = "have one of its approvers (" + listNames(approvers) + ") approve it: "
 	}
-	return WaitReason{AwaitsApproval, strings.TrimSuffix("it waits for an approval: "+ti.attempt.Reason, ": "), release + ti.command("approve") + ti.timeoutNote()}
+	return WaitReason{AwaitsApproval, models.Causef("it waits for an approval").Because(ti.attempt.Cause).String(), release + ti.command("approve") + ti.timeoutNote()}
 }
 
 func (s *State) explainTarget(ti *instance) WaitReason {
@@ -258,11 +258,11 @@ func (s *State) explainTarget(ti *instance) WaitReason {
 	case !answered || status.ended():
 		return notSeenYet
 	case s.published(id) == nil:
-		return WaitReason{AwaitsRun, status.reason, "add that DAG, or correct the wait" + ti.timeoutNote()}
+		return WaitReason{AwaitsRun, status.cause.String(), "add that DAG, or correct the wait" + ti.timeoutNote()}
 	case !s.Shows(id):
 		return WaitReason{AwaitsRun, awaitsOtherProject, "have it succeed" + ti.timeoutNote()}
 	default:
-		return WaitReason{AwaitsRun, status.reason, fmt.Sprintf("have it succeed: see `tideway why %s`", id) + ti.timeoutNote()}
+		return WaitReason{AwaitsRun, status.cause.String(), fmt.Sprintf("have it succeed: see `tideway why %s`", id) + ti.timeoutNote()}
 	}
 }
 

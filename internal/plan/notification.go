@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -11,14 +10,11 @@ import (
 
 // A notification is created in the same plan as the change that it reports, so neither is written without the other.
 
-// maxCause bounds the characters of a notification's cause.
-const maxCause = 2000
-
 // newNotification returns a notification about a run, without a channel or a rule.
-func newNotification(run *models.DagRun, event models.Event, cause string, now time.Time) models.Notification {
+func newNotification(run *models.DagRun, event models.Event, cause *models.Cause, now time.Time) models.Notification {
 	return models.Notification{
 		DagID: run.DagID, RunKey: run.Key, RunID: run.RunID, MapIndex: models.NoIndex,
-		Event: event, Cause: fmt.Sprintf("%.*s", maxCause, cause), CreatedAt: now,
+		Event: event, FullCause: cause, CreatedAt: now,
 		LogicalDate: run.LogicalDate, IntervalStart: run.IntervalStart, IntervalEnd: run.IntervalEnd,
 	}
 }
@@ -62,7 +58,7 @@ func (s *State) notifyOfRun(r *run, event models.Event) {
 	if !wanted(rules, event) {
 		return
 	}
-	notification := newNotification(&r.row, event, r.row.Reason, s.now)
+	notification := newNotification(&r.row, event, r.row.Cause, s.now)
 	if event == models.EventFailure {
 		// A run that timed out has no failed task, but one that was cut off.
 		culprit := r.failure
@@ -76,7 +72,7 @@ func (s *State) notifyOfRun(r *run, event models.Event) {
 
 func (s *State) notifyOfFirstFailure(ti *instance) {
 	if rules := ti.run.graph.NotifyOf(&ti.run.row); wanted(rules, models.EventFirstFailure) {
-		notification := newNotification(&ti.run.row, models.EventFirstFailure, ti.describeFailure(), s.now)
+		notification := newNotification(&ti.run.row, models.EventFirstFailure, ti.failureCause(), s.now)
 		notification.Attempt = ti.lastAttempt()
 		s.addNotifications(ti.run, notification, rules)
 	}
@@ -101,7 +97,7 @@ func (ti *instance) lastAttempt() *models.AttemptKey {
 
 // notifyOfTask notifies by the task's own rules. Retries and approvals also go by the DAG's rules, since a run has no
 // such events of its own.
-func (s *State) notifyOfTask(ti *instance, event models.Event, cause string) {
+func (s *State) notifyOfTask(ti *instance, event models.Event, cause *models.Cause) {
 	rules := dag.RulesFor(&ti.run.row, ti.task.Notify)
 	if event == models.EventRetry || event == models.EventApproval {
 		rules = slices.Concat(ti.run.graph.NotifyOf(&ti.run.row), rules)
@@ -111,7 +107,7 @@ func (s *State) notifyOfTask(ti *instance, event models.Event, cause string) {
 	}
 	logged := ti
 	if item := ti.task.firstFailedItem(); event == models.EventFailure && item != nil {
-		logged, cause = item, cause+"; "+item.describeFailure()
+		logged, cause = item, cause.And(item.failureCause())
 	}
 	notification := newNotification(&ti.run.row, event, cause, s.now)
 	notification.TaskID, notification.MapIndex, notification.Attempt = ti.row.TaskID, ti.row.MapIndex, logged.lastAttempt()
@@ -130,9 +126,9 @@ func (t *task) firstFailedItem() (first *instance) {
 func (s *State) notifyOfResult(ti *instance) {
 	switch ti.row.State {
 	case models.TaskSuccess:
-		s.notifyOfTask(ti, models.EventSuccess, ti.row.Reason)
+		s.notifyOfTask(ti, models.EventSuccess, ti.row.Cause)
 	case models.TaskFailed:
-		s.notifyOfTask(ti, models.EventFailure, ti.row.Reason)
+		s.notifyOfTask(ti, models.EventFailure, ti.row.Cause)
 	default:
 	}
 }
@@ -146,7 +142,7 @@ func (s *State) notifyOfRetry(ti *instance) {
 		}
 		ti.task.mostRetries = ti.retries()
 	}
-	s.notifyOfTask(ti, models.EventRetry, ti.row.Reason)
+	s.notifyOfTask(ti, models.EventRetry, ti.row.Cause)
 }
 
 // retries counts the times that an instance was up for retry, since it was created or last cleared.
@@ -161,6 +157,6 @@ func (ti *instance) retries() int {
 // already.
 func (s *State) notifyOfApproval(ti *instance) {
 	if !ti.isItem() || ti.task.inFlight == 1 {
-		s.notifyOfTask(ti, models.EventApproval, ti.attempt.Reason)
+		s.notifyOfTask(ti, models.EventApproval, ti.attempt.Cause)
 	}
 }

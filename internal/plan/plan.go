@@ -77,5 +77,5 @@ type RunPlan struct {
 // Stop asks an attempt to stop. An attempt that has no process, job or sub-DAG to wait for is cancelled at once.
 type Stop struct {
 	Attempt models.AttemptKey
-	Reason  string
+	Cause   *models.Cause
 }

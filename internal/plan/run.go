@@ -152,24 +152,24 @@ func (s *State) stopRunIfDue(r *run) {
 		return
 	}
 	timeout := r.graph.Timeout
-	if reason := s.parentStop(r); reason != "" {
-		s.stopRun(r, models.RunCancelled, reason)
+	if cause := s.parentStop(r); cause != nil {
+		s.stopRun(r, models.RunCancelled, cause)
 	} else if r.row.StartedAt != nil && timeout > 0 && s.reached(r, r.row.StartedAt.Add(timeout)) {
-		s.stopRun(r, models.RunFailed, "the run timed out after "+timetable.FormatDuration(timeout))
+		s.stopRun(r, models.RunFailed, models.Causef("the run timed out after %s", timetable.FormatDuration(timeout)))
 	} else if within := r.graph.RunQueue.StartWithin; within > 0 && r.isUntouchedTick() && s.reached(r, r.row.IntervalEnd.Add(within)) {
-		s.stopRun(r, models.RunCancelled, "the run had not started "+timetable.FormatDuration(within)+" after its time")
+		s.stopRun(r, models.RunCancelled, models.Causef("the run had not started %s after its time", timetable.FormatDuration(within)))
 	} else if r.failure != nil && r.graph.OnFailureOf(&r.row) == models.CancelOthers {
-		s.stopRun(r, models.RunFailed, r.failure.describeFailure())
+		s.stopRun(r, models.RunFailed, r.failure.failureCause())
 	}
 }
 
 // stopRun decides a run's result early. The run stays open until its attempts have stopped and its teardowns have run.
-func (s *State) stopRun(r *run, result models.RunState, reason string) {
+func (s *State) stopRun(r *run, result models.RunState, cause *models.Cause) {
 	if r.row.Ending != "" {
 		return
 	}
 	row := s.editRun(r)
-	row.Ending, row.Reason = result, reason
+	row.Ending, row.Cause = result, cause
 	s.markAllForReview(r)
 }
 
@@ -177,7 +177,7 @@ func (s *State) stopRun(r *run, result models.RunState, reason string) {
 func (s *State) finishRun(r *run) {
 	row := s.editRun(r)
 	if row.State = row.Ending; row.State == "" {
-		row.State, row.Reason = r.result()
+		row.State, row.Cause = r.result()
 	}
 	row.Ending, row.EndedAt = "", new(s.now)
 	if row.Kind == models.SubRun && row.State == models.RunSuccess {

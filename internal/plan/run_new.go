@@ -44,7 +44,7 @@ func unattendedRun(d *DagFacts, kind models.RunKind, tick timetable.Tick, given 
 	params, err := d.Graph.ResolveParams(given)
 	run := NewRun(&d.Dag, kind, tick, params, now)
 	if err != nil {
-		run.Ending, run.Reason = models.RunFailed, err.Error()
+		run.Ending, run.Cause = models.RunFailed, models.CauseOf(err)
 	}
 	return Launch{Run: run, Graph: d.Graph}
 }

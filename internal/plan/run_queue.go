@@ -146,7 +146,7 @@ func (s *State) keepLatestTick(d *dagState) {
 	for _, r := range ticks {
 		if r != newest {
 			d.runQueue.remove(r)
-			s.stopRun(r, models.RunCancelled, "run "+string(newest.row.RunID)+" took its place, as overlap is latest")
+			s.stopRun(r, models.RunCancelled, models.Causef("run %s took its place, as overlap is latest", newest.row.RunID))
 		}
 	}
 }

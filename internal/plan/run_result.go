@@ -5,44 +5,45 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
 // result decides the result of a run whose tasks have all finished, and that was not stopped early.
-func (r *run) result() (models.RunState, string) {
+func (r *run) result() (models.RunState, *models.Cause) {
 	for i := range r.tasks {
 		if t := &r.tasks[i]; t.End != nil && t.End.Result == models.RunSuccess && t.whole.row.State == models.TaskSuccess {
-			return models.RunSuccess, t.whole.row.Reason
+			return models.RunSuccess, t.whole.row.Cause
 		}
 	}
 	if r.graph.MustReachEnd {
-		return models.RunFailed, r.describeDeadEnd()
+		return models.RunFailed, r.deadEndCause()
 	}
 	if r.failure != nil {
-		return models.RunFailed, r.failure.describeFailure()
+		return models.RunFailed, r.failure.failureCause()
 	}
 	switch culprit := firstUnsuccessful(r.outermost); {
 	case culprit == nil:
-		return models.RunSuccess, ""
+		return models.RunSuccess, nil
 	case culprit.row.State == models.TaskCancelled:
-		return models.RunCancelled, culprit.describeNoSuccess()
+		return models.RunCancelled, culprit.noSuccessCause()
 	default:
-		return models.RunFailed, culprit.describeNoSuccess()
+		return models.RunFailed, culprit.noSuccessCause()
 	}
 }
 
-// describeDeadEnd says why a run that must reach an end task has finished without reaching one.
-func (r *run) describeDeadEnd() string {
-	const stuck = "the run has reached none of its ends"
+// deadEndCause says why a run that must reach an end task has finished without reaching one.
+func (r *run) deadEndCause() *models.Cause {
+	stuck := models.Causef("the run has reached none of its ends")
 	for _, i := range r.graph.Order() {
 		if t := &r.tasks[i]; t.Quorum > 0 && t.upstream.success > t.Quorum {
-			return fmt.Sprintf("%s: %d paths came to task %s, which runs once, so only one went on", stuck, t.upstream.success, t.ID)
+			return stuck.Because(models.Causef("%d paths came to task %s, which runs once, so only one went on", t.upstream.success, t.ID))
 		}
 	}
 	if r.failure != nil {
-		return stuck + ": " + r.failure.describeFailure()
+		return stuck.Because(r.failure.failureCause())
 	}
 	return stuck
 }
@@ -87,16 +88,16 @@ func countsAsFailure(graph *dag.Graph, i int, row *models.TaskInstance) bool {
 	}
 }
 
-func (ti *instance) describeNoSuccess() string {
+func (ti *instance) noSuccessCause() *models.Cause {
 	switch {
 	case ti.row.State == models.TaskFailed:
-		return ti.describeFailure()
+		return ti.failureCause()
 	case ti.row.State == models.TaskUpstreamFailed:
-		return fmt.Sprintf("task %s could not run: %s", ti.name(), ti.row.Reason)
+		return models.Causef("task %s could not run", ti.name()).Because(ti.row.Cause)
 	case ti.task.CancelIfUnmet:
-		return shorten(fmt.Sprintf("task %s was cancelled: %s", ti.name(), ti.row.Reason))
+		return models.Causef("task %s was cancelled", ti.name()).Because(ti.row.Cause).Abridged()
 	default:
-		return fmt.Sprintf("task %s was cancelled", ti.name())
+		return models.Causef("task %s was cancelled", ti.name())
 	}
 }
 
@@ -134,13 +135,25 @@ func (s *State) runEndTask(ti *instance) error {
 	if err != nil {
 		return fmt.Errorf("message: %w", err)
 	}
-	message = cmp.Or(message, fmt.Sprintf("task %s ended the run", ti.name()))
-	s.stopRun(ti.run, end.Result, message)
+	cause := cmp.Or(ti.run.quoteMessage(message), models.Causef("task %s ended the run", ti.name()))
+	s.stopRun(ti.run, end.Result, cause)
 	s.markStarted(ti)
 	if end.Result == models.RunSuccess {
-		s.finish(ti, models.TaskSuccess, message)
+		s.finish(ti, models.TaskSuccess, cause)
 	} else {
-		s.finish(ti, models.TaskFailed, message)
+		s.finish(ti, models.TaskFailed, cause)
 	}
 	return nil
+}
+
+// quoteMessage returns the cause for an end task's message. Oozie's wf:errorMessage copies the sentence of a task into
+// the message, and the message must then be hidden from the same readers as that task's cause.
+func (r *run) quoteMessage(message string) *models.Cause {
+	var copied *models.Cause
+	for i := range r.tasks {
+		if cause := r.tasks[i].whole.row.Cause; cause != nil && strings.Contains(message, cause.String()) && !cause.Equal(copied) {
+			copied = copied.And(cause)
+		}
+	}
+	return models.QuoteAround(message, copied)
 }

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,8 +18,8 @@ type timeLimit struct {
 	// dueAt is zero for a limit that is due Seconds after the start.
 	dueAt   time.Time
 	message string
-	// err is why an expression could not be evaluated.
-	err error
+	// failure is why an expression could not be evaluated.
+	failure *models.Cause
 }
 
 // limitsOf returns the time limits of a run, and evaluates them at the first call.
@@ -43,7 +42,7 @@ func (s *State) evaluateLimit(r *run, written dag.TimeLimit) timeLimit {
 	emails, errEmails := evaluate(s, ti, limit.EmailsExpr, dag.Languages.Text)
 	message, errMessage := s.message(ti, limit.Message)
 	if err := cmp.Or(errDue, errEmails, errMessage); err != nil {
-		limit.err = errors.New(s.vaultOf(r).Message(err.Error()))
+		limit.failure = s.causeOf(r, err)
 	}
 	limit.dueAt, _ = due.(time.Time)
 	allowed, _ := due.(time.Duration)
@@ -67,7 +66,7 @@ func (s *State) watchDeadline(r *run) {
 		s.editRun(r).DeadlineWatch = models.DeadlineWatched
 	case late && !waived:
 		s.editRun(r).DeadlineWatch = models.DeadlineMissed
-		notification := newNotification(&r.row, models.EventDeadline, r.describeDelay(), s.now)
+		notification := newNotification(&r.row, models.EventDeadline, &models.Cause{Text: r.describeDelay()}, s.now)
 		notification.Attempt = r.firstTried(models.TaskRunning).lastAttempt()
 		s.planFor(r).miss(notification, deadline, r.graph.NotifyOf(&r.row))
 	}
@@ -83,7 +82,7 @@ func (s *State) watchLimits(r *run) {
 			continue
 		}
 		cause, due := s.breach(r, limit, subject)
-		if cause == "" {
+		if cause == nil {
 			continue
 		}
 		s.editRun(r).Lapsed = append(slices.Clone(r.row.Lapsed), i)
@@ -128,41 +127,41 @@ func (r *run) subjectOf(id models.TaskID) (limitSubject, bool) {
 	return subject, subject.started != nil || subject.ended == nil
 }
 
-// breach says how a limit has been broken and since when. The cause is empty if the limit has not been broken.
-func (s *State) breach(r *run, limit *timeLimit, subject limitSubject) (cause string, due time.Time) {
+// breach says how a limit has been broken and since when. The cause is nil if the limit has not been broken.
+func (s *State) breach(r *run, limit *timeLimit, subject limitSubject) (cause *models.Cause, due time.Time) {
 	allowed := timetable.FormatDuration(time.Duration(limit.Seconds) * time.Second)
 	goal, met, due := "end by "+DescribeTime(limit.dueAt), subject.ended, limit.dueAt
 	switch {
-	case limit.err != nil:
-		return fmt.Sprintf("there is no telling when %s is due: %v", subject.name, limit.err), s.now
+	case limit.failure != nil:
+		return models.Causef("there is no telling when %s is due", subject.name).Because(limit.failure), s.now
 	case limit.ToStart:
 		goal, met = "start by "+DescribeTime(due), cmp.Or(subject.started, subject.ended)
 	case due.IsZero() && subject.started == nil:
-		return "", due
+		return nil, due
 	case due.IsZero():
 		goal, due = "end within its time limit of "+allowed, subject.started.Add(time.Duration(limit.Seconds)*time.Second)
 	}
 	switch {
 	case met == nil && s.reached(r, due), met != nil && met.After(due):
-		return subject.name + " did not " + goal, due
+		return models.Causef("%s did not %s", subject.name, goal), due
 	case met != nil && limit.Succeed && !subject.succeeded:
-		return fmt.Sprintf("%s was to succeed within %s, and has ended otherwise", subject.name, allowed), s.now
+		return models.Causef("%s was to succeed within %s, and has ended otherwise", subject.name, allowed), s.now
 	default:
-		return "", due
+		return nil, due
 	}
 }
 
 // stopTask ends the open attempts of a task, its items and its members. Each attempt counts as a failure, and
 // may be retried.
-func (s *State) stopTask(t *task, reason string) {
+func (s *State) stopTask(t *task, cause *models.Cause) {
 	for _, ti := range append([]*instance{&t.whole}, t.items...) {
-		if a := ti.attempt; a != nil && a.State.Open() && a.StopReason == "" {
-			s.stop(ti, reason)
+		if a := ti.attempt; a != nil && a.State.Open() && a.StopCause == nil {
+			s.stop(ti, cause)
 			ti.markForReview(s)
 		}
 	}
 	for _, member := range t.members {
-		s.stopTask(member, reason)
+		s.stopTask(member, cause)
 	}
 }
 
@@ -212,5 +211,5 @@ func (s *State) missTicks(d *dagState, plan *DagPlan, span timetable.Span, reaso
 	}
 	run := NewRun(&d.Dag, models.ScheduledRun, tick, "", s.now)
 	run.RunID = ""
-	plan.miss(newNotification(&run, models.EventDeadline, ticks+" got no run: "+reason, s.now), deadline, d.Graph.Notify)
+	plan.miss(newNotification(&run, models.EventDeadline, models.Causef("%s got no run", ticks).Because(models.Quote(reason)), s.now), deadline, d.Graph.Notify)
 }

@@ -42,7 +42,7 @@ func TestARecursionThatBranchesIsCutShort(t *testing.T) {
 	for _, run := range s.Next(noon).Runs {
 		launched += len(run.Children)
 		for _, attempt := range run.Start {
-			reason = max(reason, attempt.Reason)
+			reason = max(reason, attempt.Cause.String())
 		}
 	}
 	// Of the 101 runs, the first 98 fill the limit. The next fails whole, which makes room for one more.

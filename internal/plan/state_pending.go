@@ -41,7 +41,7 @@ func (s *State) edit(ti *instance) *models.TaskInstance {
 func (s *State) beginAttempt(ti *instance, attempt models.Attempt) {
 	row := s.edit(ti)
 	row.Tries++
-	row.Reason, row.Outputs = "", ""
+	row.Cause, row.Outputs = nil, ""
 	attempt.AttemptKey = models.AttemptKey{InstanceKey: row.InstanceKey, Number: row.Tries}
 	attempt.Version, attempt.Tree, attempt.QueuedAt = ti.run.row.Version, ti.run.row.Tree, s.now
 	s.setAttempt(ti, &attempt)

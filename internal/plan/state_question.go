@@ -36,7 +36,7 @@ type FoundRun struct {
 	RunID       models.RunID
 	LogicalDate time.Time
 	State       models.RunState
-	Reason      string
+	Cause       *models.Cause
 	Outputs     models.JSON
 	TaskState   models.TaskState
 	Excused     bool

@@ -98,11 +98,8 @@ func InstanceName(key models.InstanceKey) string {
 	return fmt.Sprintf("%s[%d]", key.TaskID, key.MapIndex)
 }
 
-func (ti *instance) describeFailure() string {
-	if ti.row.Reason == "" {
-		return fmt.Sprintf("task %s failed", ti.name())
-	}
-	return fmt.Sprintf("task %s failed: %s", ti.name(), ti.row.Reason)
+func (ti *instance) failureCause() *models.Cause {
+	return models.Causef("task %s failed", ti.name()).Because(ti.row.Cause)
 }
 
 func (s *State) setState(ti *instance, state models.TaskState) {
@@ -117,11 +114,11 @@ func (s *State) setState(ti *instance, state models.TaskState) {
 }
 
 // finish gives a task instance its result, and marks everything that depends on it for review.
-func (s *State) finish(ti *instance, state models.TaskState, reason string) {
+func (s *State) finish(ti *instance, state models.TaskState, cause *models.Cause) {
 	s.setState(ti, state)
 	s.dropQuestion(ti)
 	row, r := s.edit(ti), ti.run
-	row.Reason, row.WakeAt = reason, nil
+	row.Cause, row.WakeAt = cause, nil
 	row.EndedAt = cmp.Or(row.EndedAt, new(s.now))
 	row.Excused = row.Excused || state == models.TaskFailed && ti.task.AllowFailure
 	r.outputSize += len(row.Outputs)
@@ -176,7 +173,7 @@ func failedBefore(a, b *instance) bool {
 func (s *State) applyFailurePolicy(r *run) {
 	switch r.graph.OnFailureOf(&r.row) {
 	case models.CancelOthers:
-		s.stopRun(r, models.RunFailed, r.failure.describeFailure())
+		s.stopRun(r, models.RunFailed, r.failure.failureCause())
 	case models.FinishRunning:
 		s.markAllForReview(r)
 	default:

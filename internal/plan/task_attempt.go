@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
@@ -45,9 +44,9 @@ func (s *State) followAttempt(ti *instance) {
 		s.applyAttemptResult(ti)
 		return
 	}
-	if a.StopReason == "" {
-		if reason := s.reasonToStop(ti); reason != "" {
-			s.stop(ti, reason)
+	if a.StopCause == nil {
+		if cause := s.causeToStop(ti); cause != nil {
+			s.stop(ti, cause)
 		}
 	}
 	switch {
@@ -63,20 +62,20 @@ func (s *State) followAttempt(ti *instance) {
 	}
 }
 
-func (s *State) reasonToStop(ti *instance) string {
+func (s *State) causeToStop(ti *instance) *models.Cause {
 	a := ti.attempt
 	// The planner times only external jobs and sub-DAGs here. A worker times its own processes, and followSensor times
 	// sensors.
 	timed := a.Phase == models.PhaseSubmit || a.Phase.FollowsJob() || a.Phase == models.PhaseChild
 	switch {
 	case !ti.ownsAttempt():
-		return "the task was cleared or marked"
-	case ti.stopReason() != "":
-		return ti.stopReason()
+		return models.Causef("the task was cleared or marked")
+	case ti.stopCause() != nil:
+		return ti.stopCause()
 	case timed && s.timedOut(ti):
-		return describeTimeout(ti)
+		return timeoutCause(ti)
 	default:
-		return ""
+		return nil
 	}
 }
 
@@ -84,18 +83,18 @@ func (s *State) timedOut(ti *instance) bool {
 	return ti.task.Timeout > 0 && ti.attempt.StartedAt != nil && s.reached(ti, ti.attempt.StartedAt.Add(ti.task.Timeout))
 }
 
-func describeTimeout(ti *instance) string {
-	return "timed out after " + timetable.FormatDuration(ti.task.Timeout)
+func timeoutCause(ti *instance) *models.Cause {
+	return models.Causef("timed out after %s", timetable.FormatDuration(ti.task.Timeout))
 }
 
-func (s *State) stop(ti *instance, reason string) {
+func (s *State) stop(ti *instance, cause *models.Cause) {
 	if ti.attempt.State == models.AttemptWaiting {
-		s.editAttempt(ti, func(a *models.Attempt) { a.StopReason = reason })
+		s.editAttempt(ti, func(a *models.Attempt) { a.StopCause = cause })
 		return
 	}
-	ti.attempt.StopReason = reason
+	ti.attempt.StopCause = cause
 	out := s.planFor(ti.run)
-	out.Stops = append(out.Stops, Stop{Attempt: ti.attempt.AttemptKey, Reason: reason})
+	out.Stops = append(out.Stops, Stop{Attempt: ti.attempt.AttemptKey, Cause: cause})
 }
 
 // copyAttemptState sets the state of an instance from its open attempt. A waiting instance stays waiting during its
@@ -121,7 +120,7 @@ func (s *State) copyAttemptState(ti *instance) {
 // attemptResult is the result that the planner itself gives to a waiting attempt.
 type attemptResult struct {
 	state   models.AttemptState
-	reason  string
+	cause   *models.Cause
 	outputs models.JSON
 	final   bool
 }
@@ -131,7 +130,7 @@ func (s *State) endAttempt(ti *instance, o attemptResult) {
 		s.planFor(ti.run).Frees = true
 	}
 	s.editAttempt(ti, func(a *models.Attempt) {
-		a.State, a.Reason, a.Final, a.Outputs = o.state, o.reason, o.final, cmp.Or(o.outputs, a.Outputs)
+		a.State, a.Cause, a.Final, a.Outputs = o.state, o.cause, o.final, cmp.Or(o.outputs, a.Outputs)
 		a.WakeAt, a.EndedAt = nil, new(s.now)
 	})
 	s.applyAttemptResult(ti)
@@ -154,25 +153,25 @@ func (s *State) applyAttemptResult(ti *instance) {
 		row.Outputs = a.Outputs
 	}
 
-	switch stop := ti.stopReason(); {
+	switch stop := ti.stopCause(); {
 	case a.State == models.AttemptSuccess && !fits:
-		s.finish(ti, models.TaskFailed, fmt.Sprintf("its outputs take the run's past %d MiB: write data to a file, and output its path", maxRunOutputs>>20))
+		s.finish(ti, models.TaskFailed, models.Causef("its outputs take the run's past %d MiB: write data to a file, and output its path", maxRunOutputs>>20))
 	case a.State == models.AttemptSuccess:
-		s.finish(ti, models.TaskSuccess, "")
+		s.finish(ti, models.TaskSuccess, nil)
 	case a.State == models.AttemptSkipped:
-		s.finish(ti, models.TaskSkipped, a.Reason)
-	case stop != "" && a.State != models.AttemptFailed:
+		s.finish(ti, models.TaskSkipped, a.Cause)
+	case stop != nil && a.State != models.AttemptFailed:
 		s.finish(ti, models.TaskCancelled, stop)
-	case a.State == models.AttemptLost && a.StopReason == "":
+	case a.State == models.AttemptLost && a.StopCause == nil:
 		row.Losses++
 		s.retryOrFail(ti, a, row.Losses <= ti.task.Retry.LostLimit, 0)
 	case a.Fatal:
 		row.Failures++
-		s.finish(ti, models.TaskFailed, a.Reason)
-		s.stopRun(ti.run, models.RunFailed, ti.describeFailure())
+		s.finish(ti, models.TaskFailed, a.Cause)
+		s.stopRun(ti.run, models.RunFailed, ti.failureCause())
 	default:
 		row.Failures++
 		retry := s.retryOf(ti, a)
-		s.retryOrFail(ti, a, row.Failures <= retry.Limit && !a.Final && stop == "", retryDelay(ti, retry))
+		s.retryOrFail(ti, a, row.Failures <= retry.Limit && !a.Final && stop == nil, retryDelay(ti, retry))
 	}
 }

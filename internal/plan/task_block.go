@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/tideway-scheduler/tideway/models"
@@ -44,23 +43,23 @@ func (s *State) finishBlock(ti *instance) {
 	case culprit == nil:
 		ends := slices.DeleteFunc(slices.Clone(t.members), func(member *task) bool { return len(ti.run.graph.Children(member.index)) > 0 })
 		s.edit(ti).Outputs = mergeOutputs(ends)
-		s.finish(ti, models.TaskSuccess, "")
+		s.finish(ti, models.TaskSuccess, nil)
 	case culprit.row.State == models.TaskCancelled:
-		s.finish(ti, models.TaskCancelled, culprit.describeNoSuccess())
+		s.finish(ti, models.TaskCancelled, culprit.noSuccessCause())
 	default:
-		s.finish(ti, models.TaskFailed, shorten(culprit.describeNoSuccess()))
+		s.finish(ti, models.TaskFailed, culprit.noSuccessCause().Abridged())
 	}
 }
 
 // finishWithBlock ends a member whose block has finished without running it, as when the block was skipped.
 func (s *State) finishWithBlock(ti *instance) {
 	block := &ti.task.block.whole
-	state, why := block.row.State, fmt.Sprintf("its block %s was %s", block.name(), block.row.State)
+	state, why := block.row.State, models.Causef("its block %s was %s", block.name(), block.row.State)
 	switch state {
 	case models.TaskSuccess:
-		state, why = models.TaskSkipped, fmt.Sprintf("its block %s has succeeded without it", block.name())
+		state, why = models.TaskSkipped, models.Causef("its block %s has succeeded without it", block.name())
 	case models.TaskFailed, models.TaskUpstreamFailed:
-		state, why = models.TaskUpstreamFailed, fmt.Sprintf("its block %s could not run", block.name())
+		state, why = models.TaskUpstreamFailed, models.Causef("its block %s could not run", block.name())
 	default:
 	}
 	s.edit(ti).Excused = outcomeOf(&block.row) == models.TaskSuccess

@@ -77,7 +77,7 @@ func (s *State) expand(t *task) {
 		return
 	}
 	if len(elements) == 0 {
-		s.finish(whole, models.TaskSkipped, "its for_each list is empty")
+		s.finish(whole, models.TaskSkipped, models.Causef("its for_each list is empty"))
 		return
 	}
 
@@ -159,12 +159,12 @@ func (s *State) finishMapped(t *task) {
 	}
 	switch count := t.whole.row.Items; {
 	case results.failed > 0:
-		s.finish(&t.whole, models.TaskFailed, fmt.Sprintf("%d of its %d items failed", results.failed, count))
+		s.finish(&t.whole, models.TaskFailed, models.Causef("%d of its %d items failed", results.failed, count))
 	case results.cancelled > 0:
-		s.finish(&t.whole, models.TaskCancelled, fmt.Sprintf("%d of its %d items were cancelled", results.cancelled, count))
+		s.finish(&t.whole, models.TaskCancelled, models.Causef("%d of its %d items were cancelled", results.cancelled, count))
 	case results.skipped == count:
-		s.finish(&t.whole, models.TaskSkipped, "all its items were skipped")
+		s.finish(&t.whole, models.TaskSkipped, models.Causef("all its items were skipped"))
 	default:
-		s.finish(&t.whole, models.TaskSuccess, "")
+		s.finish(&t.whole, models.TaskSuccess, nil)
 	}
 }

@@ -16,7 +16,7 @@ const maxBackoff = 24 * time.Hour
 
 func (s *State) retryOrFail(ti *instance, a *models.Attempt, retry bool, delay time.Duration) {
 	if !retry {
-		s.finish(ti, models.TaskFailed, a.Reason)
+		s.finish(ti, models.TaskFailed, a.Cause)
 		return
 	}
 	s.setState(ti, models.TaskUpForRetry)
@@ -26,7 +26,7 @@ func (s *State) retryOrFail(ti *instance, a *models.Attempt, retry bool, delay t
 		from = *a.EndedAt
 	}
 	row := s.edit(ti)
-	row.Reason, row.WakeAt, row.EndedAt = a.Reason, new(stored(from.Add(delay))), nil
+	row.Cause, row.WakeAt, row.EndedAt = a.Cause, new(stored(from.Add(delay))), nil
 	s.notifyOfRetry(ti)
 }
 
@@ -38,7 +38,7 @@ func (s *State) retryOf(ti *instance, failed *models.Attempt) dag.Retry {
 	}
 	value, err := evaluate(s, ti, ti.task.RetryExpr, dag.Languages.Value)
 	if err != nil {
-		failed.Reason += "; it is not retried: " + s.vaultOf(ti.run).Message(err.Error())
+		failed.Cause = failed.Cause.And(models.Causef("it is not retried").Because(s.causeOf(ti.run, err)))
 	}
 	retry, _ := value.(dag.Retry)
 	return retry

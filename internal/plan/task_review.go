@@ -23,8 +23,8 @@ func (s *State) review(ti *instance) {
 		s.finishWithBlock(ti)
 	case ti.row.State == models.TaskPending && !ti.isItem():
 		s.considerTask(ti)
-	case ti.stopReason() != "":
-		s.finish(ti, models.TaskCancelled, ti.stopReason())
+	case ti.stopCause() != nil:
+		s.finish(ti, models.TaskCancelled, ti.stopCause())
 	case ti.run.paused():
 	case ti.row.State == models.TaskPending:
 		s.considerItem(ti)
@@ -48,20 +48,20 @@ func (s *State) stopWaiting(ti *instance) {
 	ti.task.throttled.remove(ti)
 }
 
-// stopReason says why the instance's run does not let it go on, or returns "". Teardowns of a started run always go on.
-func (ti *instance) stopReason() string {
+// stopCause says why the instance's run does not let it go on, or returns "". Teardowns of a started run always go on.
+func (ti *instance) stopCause() *models.Cause {
 	r := ti.run
 	switch {
 	case ti.task.Teardown != nil && r.row.StartedAt != nil:
-		return ""
-	case r.row.Ending != "" && r.row.Reason != "":
-		return r.row.Reason
+		return nil
+	case r.row.Ending != "" && r.row.Cause != nil:
+		return r.row.Cause
 	case r.row.Ending != "":
-		return "the run has ended"
+		return models.Causef("the run has ended")
 	case r.failure != nil && r.graph.OnFailureOf(&r.row) == models.FinishRunning && !ti.underWay():
-		return fmt.Sprintf("task %s failed, and on_failure is finish_running", r.failure.name())
+		return models.Causef("task %s failed, and on_failure is finish_running", r.failure.name())
 	default:
-		return ""
+		return nil
 	}
 }
 
@@ -74,9 +74,9 @@ func (ti *instance) underWay() bool {
 // considerTask decides whether a pending task starts, goes on waiting, or ends without running.
 func (s *State) considerTask(ti *instance) {
 	result, why := ti.task.decide()
-	stop := ti.stopReason()
+	stop := ti.stopCause()
 	switch {
-	case stop != "" && (result == proceed || result == undecided || ti.task.upstream.cancelled > 0):
+	case stop != nil && (result == proceed || result == undecided || ti.task.upstream.cancelled > 0):
 		s.finish(ti, models.TaskCancelled, stop)
 	case result == skip:
 		s.finish(ti, models.TaskSkipped, why)
@@ -88,7 +88,7 @@ func (s *State) considerTask(ti *instance) {
 		s.dropQuestion(ti)
 	case ti.run.skips(ti.task.ID):
 		s.edit(ti).Excused = true
-		s.finish(ti, models.TaskSkipped, "the run was told to skip it")
+		s.finish(ti, models.TaskSkipped, models.Causef("the run was told to skip it"))
 	case !s.pastAllows(ti) || waitsForEarlierRun(ti):
 	case ti.task.Mapped():
 		s.expand(ti.task)
@@ -135,7 +135,7 @@ func (s *State) conditionHolds(ti *instance) bool {
 		if ti.task.CancelIfUnmet {
 			state = models.TaskCancelled
 		}
-		s.finish(ti, state, fmt.Sprintf("its condition is false: %.200s", ti.task.If.Source))
+		s.finish(ti, state, models.Quotef("its condition is false: %.200s", ti.task.If.Source))
 	}
 	return err == nil && holds
 }
@@ -158,7 +158,7 @@ func (s *State) begin(ti *instance) {
 		err = s.runEndTask(ti)
 	case dag.NoOp:
 		s.markStarted(ti)
-		s.finish(ti, models.TaskSuccess, "")
+		s.finish(ti, models.TaskSuccess, nil)
 	}
 	if err != nil {
 		s.failToStart(ti, err)
@@ -175,17 +175,16 @@ func (s *State) markStartedAt(ti *instance, at *time.Time) {
 	}
 	s.edit(ti).StartedAt = at
 	if !ti.isItem() {
-		s.notifyOfTask(ti, models.EventStart, "")
+		s.notifyOfTask(ti, models.EventStart, nil)
 	}
 }
 
 // failToStart fails an instance that cannot be started. It records a failed attempt, so that the failure stays in the
 // history after a clear.
-func (s *State) failToStart(ti *instance, cause error) {
-	reason := s.vaultOf(ti.run).Message(cause.Error())
+func (s *State) failToStart(ti *instance, err error) {
 	s.setState(ti, models.TaskScheduled)
 	s.beginAttempt(ti, models.Attempt{
-		State: models.AttemptFailed, Phase: models.PhaseIdle, Reason: reason, Final: true, Fatal: dag.IsFatal(cause), EndedAt: new(s.now),
+		State: models.AttemptFailed, Phase: models.PhaseIdle, Cause: s.causeOf(ti.run, err), Final: true, Fatal: dag.IsFatal(err), EndedAt: new(s.now),
 	})
 	s.applyAttemptResult(ti)
 }

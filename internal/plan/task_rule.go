@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"fmt"
-
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -111,16 +109,16 @@ func applyRule(rule dag.TriggerRule, t resultCounts) verdict {
 }
 
 // decide returns the verdict on a pending task. If the task is to end without running, it also returns why.
-func (t *task) decide() (verdict, string) {
+func (t *task) decide() (verdict, *models.Cause) {
 	switch {
 	case t.block != nil && !t.block.whole.isOpenBlock(), t.AwaitAllUpstreams && !t.upstream.done():
-		return undecided, ""
+		return undecided, nil
 	case t.Teardown != nil:
 		return t.decideTeardown()
 	case t.skippedBySwitch != nil:
-		return skip, fmt.Sprintf(passedOver, t.skippedBySwitch.ID)
+		return skip, notChosenBy(t.skippedBySwitch.ID)
 	case t.AwaitAllUpstreams && t.whole.run.skips(t.ID):
-		return proceed, ""
+		return proceed, nil
 	}
 	result := applyRule(t.Rule, t.upstream)
 	if t.Quorum > 0 {
@@ -133,11 +131,11 @@ func (t *task) decide() (verdict, string) {
 	case result == skip || result == upstreamFailed:
 		return result, t.explainVerdict(result)
 	case t.mustFollow > 0:
-		return undecided, ""
+		return undecided, nil
 	case result == proceed && t.failedSetup != nil && t.rule() == dag.AllSuccess:
-		return upstreamFailed, "its setup " + string(t.failedSetup.ID) + " failed"
+		return upstreamFailed, models.Causef("its setup %s failed", t.failedSetup.ID)
 	default:
-		return result, ""
+		return result, nil
 	}
 }
 
@@ -152,25 +150,25 @@ func (t *task) rule() dag.TriggerRule {
 	return t.Rule
 }
 
-func (t *task) decideTeardown() (verdict, string) {
+func (t *task) decideTeardown() (verdict, *models.Cause) {
 	if !t.upstream.done() || t.mustFollow > 0 {
-		return undecided, ""
+		return undecided, nil
 	}
 	if setup := t.whole.run.task(t.Teardown.Setup); setup != nil && setup.whole.row.StartedAt == nil {
-		return skip, "its setup " + string(setup.ID) + " did not start"
+		return skip, models.Causef("its setup %s did not start", setup.ID)
 	}
-	return proceed, ""
+	return proceed, nil
 }
 
 // explainVerdict names the upstream that keeps an all_success task from running. For other rules it names the rule.
-func (t *task) explainVerdict(result verdict) string {
+func (t *task) explainVerdict(result verdict) *models.Cause {
 	switch {
 	case t.Quorum > 1:
-		return fmt.Sprintf("fewer than %d paths can reach it", t.Quorum)
+		return models.Causef("fewer than %d paths can reach it", t.Quorum)
 	case t.Quorum == 1 && len(t.Upstream) > 1:
-		return "no path has led to it"
+		return models.Causef("no path has led to it")
 	case t.rule() != dag.AllSuccess:
-		return "its trigger rule " + string(t.rule()) + " cannot be met"
+		return models.Causef("its trigger rule %s cannot be met", t.rule())
 	}
 	for _, edge := range t.Upstream {
 		from := t.whole.run.task(edge.From)
@@ -180,16 +178,16 @@ func (t *task) explainVerdict(result verdict) string {
 		}
 		switch {
 		case edge.When == dag.OnFailure && came == models.TaskSkipped:
-			return "task " + string(edge.From) + " did not fail"
+			return models.Causef("task %s did not fail", edge.From)
 		case outcome == models.TaskSuccess:
-			return fmt.Sprintf(passedOver, edge.From)
+			return notChosenBy(edge.From)
 		case came == models.TaskFailed:
-			return "task " + string(edge.From) + " failed"
+			return models.Causef("task %s failed", edge.From)
 		case came == models.TaskUpstreamFailed:
-			return "task " + string(edge.From) + " could not run"
+			return models.Causef("task %s could not run", edge.From)
 		default:
-			return "task " + string(edge.From) + " was " + string(came)
+			return models.Causef("task %s was %s", edge.From, came)
 		}
 	}
-	return ""
+	return nil
 }

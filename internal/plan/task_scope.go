@@ -68,7 +68,7 @@ func (r *run) lookUp(id models.TaskID, opener dag.Opener) (dag.TaskResult, bool,
 // ResultOf returns what expressions see of a task, given its instance with no index and the outputs of its items.
 func ResultOf(t *dag.Task, whole *models.TaskInstance, items []models.JSON, opener dag.Opener) (dag.TaskResult, error) {
 	var err error
-	result := dag.TaskResult{State: whole.State, Reason: whole.Reason}
+	result := dag.TaskResult{State: whole.State, Reason: whole.Cause.String()}
 	result.Sealed = dag.IsSealed(whole.Outputs) || slices.ContainsFunc(items, dag.IsSealed)
 	if whole.EndedAt != nil && whole.State.Finished() {
 		result.EndedAt = *whole.EndedAt

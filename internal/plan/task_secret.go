@@ -41,6 +41,11 @@ func (s *State) message(ti *instance, e dag.Expr) (string, error) {
 	return s.vaultOf(ti.run).Message(text), err
 }
 
+// causeOf returns the cause for an error in a run, without the secrets that the run has opened.
+func (s *State) causeOf(r *run, err error) *models.Cause {
+	return models.CauseOf(err).Masked(s.vaultOf(r).Message)
+}
+
 // AnySealed reports whether the facts hold an encrypted value, so that planning from them needs the keys.
 func (f *Facts) AnySealed() bool {
 	inAttempt := func(a models.Attempt) bool { return dag.IsSealed(a.Outputs) }

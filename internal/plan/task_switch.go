@@ -36,7 +36,7 @@ func (s *State) choose(ti *instance) error {
 	}
 	s.edit(ti).Outputs = outputs
 	s.markStarted(ti)
-	s.finish(ti, models.TaskSuccess, "")
+	s.finish(ti, models.TaskSuccess, nil)
 	return nil
 }
 
@@ -88,14 +88,15 @@ func (t *task) resultOnEdge(when dag.EdgeCondition, to *task) models.TaskState {
 	return models.TaskSkipped
 }
 
-// passedOver is the reason of a task that a switch did not choose.
-const passedOver = "switch %s chose another branch"
+// notChosenBy is the cause of a task that a switch did not choose.
+func notChosenBy(id models.TaskID) *models.Cause {
+	return &models.Cause{Kind: models.CauseNotChosen, Task: models.InstanceKey{TaskID: id, MapIndex: models.NoIndex}}
+}
 
 // Decider returns the instance to clear if a skipped one is to be decided anew: its switch, or else itself.
 func Decider(row *models.TaskInstance) models.InstanceKey {
-	key := models.InstanceKey{RunKey: row.RunKey, MapIndex: models.NoIndex}
-	if _, err := fmt.Sscanf(row.Reason, passedOver, &key.TaskID); err != nil {
+	if row.Cause == nil || row.Cause.Kind != models.CauseNotChosen {
 		return row.InstanceKey
 	}
-	return key
+	return models.InstanceKey{RunKey: row.RunKey, TaskID: row.Cause.Task.TaskID, MapIndex: models.NoIndex}
 }

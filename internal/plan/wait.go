@@ -15,7 +15,9 @@ func (s *State) beginWait(ti *instance) (err error) {
 	attempt := models.Attempt{State: models.AttemptWaiting, Phase: models.PhaseIdle, StartedAt: new(s.now)}
 	switch wait := ti.task.Wait; ti.task.Kind() {
 	case dag.ApprovalWait:
-		attempt.Reason, err = s.message(ti, wait.Approval.Message)
+		var question string
+		question, err = s.message(ti, wait.Approval.Message)
+		attempt.Cause = models.Quote(question)
 	case dag.TimeWait:
 		var end time.Time
 		end, err = s.endOfWait(ti)
@@ -86,8 +88,8 @@ func (s *State) followWait(ti *instance) {
 		s.followChild(ti)
 	case a.Phase.FollowsJob():
 		s.followJob(ti)
-	case a.StopReason != "":
-		s.endAttempt(ti, attemptResult{state: models.AttemptCancelled, reason: a.StopReason})
+	case a.StopCause != nil:
+		s.endAttempt(ti, attemptResult{state: models.AttemptCancelled, cause: a.StopCause})
 	case a.Phase == models.PhaseIdle:
 		s.followIdle(ti)
 	case a.StartedAt != nil:
@@ -114,10 +116,10 @@ func (s *State) followIdle(ti *instance) {
 }
 
 func (s *State) timeOut(ti *instance) {
-	result := attemptResult{state: models.AttemptFailed, reason: describeTimeout(ti), final: true}
-	if (ti.task.Precondition || ti.task.Kind() == dag.SensorTask) && ti.attempt.Reason != "" {
+	result := attemptResult{state: models.AttemptFailed, cause: timeoutCause(ti), final: true}
+	if ti.task.Precondition || ti.task.Kind() == dag.SensorTask {
 		// The reason of the last check says what the task was waiting for.
-		result.reason += ": " + ti.attempt.Reason
+		result.cause = result.cause.Because(ti.attempt.Cause)
 	}
 	if ti.task.Wait != nil && ti.task.Wait.SkipOnTimeout {
 		result.state = models.AttemptSkipped
@@ -147,7 +149,7 @@ func (s *State) followSensor(ti *instance) {
 func (s *State) followJob(ti *instance) {
 	a := ti.attempt
 	switch {
-	case a.StopReason != "" && (a.WakeAt == nil || a.WakeAt.After(s.now)):
+	case a.StopCause != nil && (a.WakeAt == nil || a.WakeAt.After(s.now)):
 		s.setWake(ti, s.now)
 	case a.WakeAt == nil:
 		s.setWake(ti, s.now.Add(ti.task.every()))
@@ -155,10 +157,10 @@ func (s *State) followJob(ti *instance) {
 	if !s.reached(ti, *a.WakeAt) {
 		return
 	}
-	if a.StopReason != "" && !s.hasWorker(ti) && !s.workers.mayServe(ti.queue()) && s.reached(ti, later(*a.WakeAt, s.runningSince).Add(absenceLimit)) {
+	if a.StopCause != nil && !s.hasWorker(ti) && !s.workers.mayServe(ti.queue()) && s.reached(ti, later(*a.WakeAt, s.runningSince).Add(absenceLimit)) {
 		s.endAttempt(ti, attemptResult{
 			state: models.AttemptCancelled, final: true,
-			reason: a.StopReason + "; no worker was there to cancel the job, which may still be running",
+			cause: a.StopCause.And(models.Causef("no worker was there to cancel the job, which may still be running")),
 		})
 		return
 	}

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -23,9 +22,7 @@ func (v waitStatus) ended() bool { return v.state != "" }
 
 var targetMet = waitStatus{attemptResult{state: models.AttemptSuccess}}
 
-func awaiting(format string, args ...any) waitStatus {
-	return waitStatus{attemptResult{reason: fmt.Sprintf(format, args...)}}
-}
+func awaiting(cause models.Cause) waitStatus { return waitStatus{attemptResult{cause: &cause}} }
 
 // endedAs turns the status into a result with the same reason. A failure is not retried, since a retry would find the
 // same.
@@ -40,7 +37,7 @@ func (s *State) checkTarget(ti *instance) (_ waitStatus, answered bool) {
 	if d == nil {
 		// The question is asked only so that the task is reviewed again when the DAG is published.
 		_, answered = s.ask(ti, Question{Dag: target.ID})
-		unknown := awaiting("there is no DAG %s", target.ID)
+		unknown := awaiting(models.Cause{Kind: models.CauseNoDag, Dag: target.ID})
 		if s.reached(ti, ti.run.dag.Dag.CreatedAt.Add(publishGrace)) {
 			return unknown.endedAs(models.AttemptFailed), answered
 		}
@@ -53,9 +50,9 @@ func (s *State) checkTarget(ti *instance) (_ waitStatus, answered bool) {
 	case target.Match == dag.MatchExact:
 		return s.checkExact(ti, d, dates[0])
 	case !d.hasTicks():
-		return awaiting("DAG %s has no schedule, so none of its ticks can fall in this run's interval: use match: latest", target.ID).endedAs(models.AttemptFailed), true
+		return awaiting(models.Cause{Kind: models.CauseNoSchedule, Dag: target.ID}).endedAs(models.AttemptFailed), true
 	case len(dates) > maxTargetTicks:
-		return awaiting("DAG %s has more than %d ticks in this run's interval: use match: latest", target.ID, maxTargetTicks).endedAs(models.AttemptFailed), true
+		return awaiting(models.Cause{Kind: models.CauseTooManyTicks, Dag: target.ID, Count: maxTargetTicks}).endedAs(models.AttemptFailed), true
 	}
 	findings, answered := s.ask(ti, Question{Dag: target.ID, Task: target.Task, From: dates[0], To: dates[len(dates)-1]})
 	return s.statusOfDates(ti, d, dates, findings), answered
@@ -84,7 +81,7 @@ func (s *State) checkLatest(ti *instance, d *dagState, date time.Time) (_ waitSt
 		due := d.timetable.Due(d.cursor(s.runningSince), s.now, 1).Ticks
 		behind := len(due) > 0 && !due[0].Logical.After(date) && (len(findings) == 0 || due[0].Logical.After(findings[0].LogicalDate))
 		if behind || s.justPlanned(d) {
-			return awaiting("DAG %s has yet to catch up to %s", d.Dag.ID, DescribeTime(date)), answered
+			return awaiting(models.Cause{Kind: models.CauseCatchingUp, Dag: d.Dag.ID, Date: date}), answered
 		}
 	}
 	switch {
@@ -127,32 +124,34 @@ func (s *State) statusOfRun(ti *instance, f *FoundRun) waitStatus {
 	target := ti.task.Wait.Dag
 	v := f.statusFor(target)
 	if !v.ended() && s.waitsForItself(ti, f) {
-		const circle = "run %s of DAG %s cannot get that far before this wait has ended: wait for an earlier task, or give an offset"
-		return awaiting(circle, f.RunID, target.ID).endedAs(models.AttemptFailed)
+		return awaiting(models.Cause{Kind: models.CauseCircularWait, Dag: target.ID, Run: f.RunID}).endedAs(models.AttemptFailed)
 	}
 	return v
 }
 
 func (f *FoundRun) statusFor(target *dag.Target) waitStatus {
-	run := fmt.Sprintf("run %s of DAG %s", f.RunID, target.ID)
+	because := func(kind models.CauseKind, state string) waitStatus {
+		task := models.InstanceKey{TaskID: target.Task, MapIndex: models.NoIndex}
+		return awaiting(models.Cause{Kind: kind, Dag: target.ID, Run: f.RunID, Task: task, Text: state})
+	}
 	switch whole := target.Task == ""; {
 	case whole && f.AllSkipped:
-		return ifSkipped(target, awaiting("all tasks of %s were skipped", run))
+		return ifSkipped(target, because(models.CauseRunSkipped, ""))
 	case whole && f.State == models.RunSuccess:
 		return targetMet
 	case whole:
-		return failFast(target, f.State.Finished(), awaiting("the state of %s is %s", run, f.State))
+		return failFast(target, f.State.Finished(), because(models.CauseRunState, string(f.State)))
 	case f.TaskState == "":
-		return awaiting("%s has no task %s", run, target.Task).endedAs(models.AttemptFailed)
+		return because(models.CauseNoTask, "").endedAs(models.AttemptFailed)
 	case f.TaskState == models.TaskFailed && f.Excused:
 		// Nobody will retry the task, since its own run succeeds. Waiting longer would be of no use.
-		return awaiting("task %s in %s failed, and its allow_failure counts only within that run", target.Task, run).endedAs(models.AttemptFailed)
+		return because(models.CauseAllowedFailure, "").endedAs(models.AttemptFailed)
 	case f.TaskState == models.TaskSuccess || f.Excused:
 		return targetMet
 	case f.TaskState == models.TaskSkipped:
-		return ifSkipped(target, awaiting("task %s in %s was skipped", target.Task, run))
+		return ifSkipped(target, because(models.CauseTaskSkipped, ""))
 	default:
-		return failFast(target, f.TaskState.Finished(), awaiting("the state of task %s in %s is %s", target.Task, run, f.TaskState))
+		return failFast(target, f.TaskState.Finished(), because(models.CauseTaskState, string(f.TaskState)))
 	}
 }
 

@@ -12,12 +12,12 @@ import (
 // statusWithoutRun is the status of a wait for a date on which DAG d has no run. If that run will never come, the wait
 // ends at once, with the result that its timeout would give.
 func (s *State) statusWithoutRun(ti *instance, d *dagState, date time.Time) waitStatus {
-	v := awaiting("DAG %s has no run for %s", d.Dag.ID, DescribeTime(date))
+	v := awaiting(models.Cause{Kind: models.CauseNoRunYet, Dag: d.Dag.ID, Date: date})
 	why, possible := s.whyNoRun(d, date, ti.task.Wait.Dag.Match)
 	if why == "" || s.mayCall(ti.run, d) {
 		return v
 	}
-	v.reason += ", and " + why
+	v = awaiting(models.Cause{Kind: models.CauseNoRunToCome, Dag: d.Dag.ID, Date: date, Text: why})
 	switch {
 	case possible && !s.unattended(ti.run):
 		// Whoever started or retried this run may be about to start the other.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
@@ -22,7 +21,9 @@ const (
 // beginChild starts the run of a sub-DAG, or for a retry reopens it, and opens the attempt that waits for it.
 func (s *State) beginChild(ti *instance) error {
 	child, err := s.childOf(ti)
-	if err != nil {
+	if refusal, ok := err.(*models.Cause); ok { //nolint:errorlint // An error that only wraps a cause has words of its own.
+		return models.Causef("dag").Because(refusal)
+	} else if err != nil {
 		return fmt.Errorf("dag: %w", err)
 	}
 	row := s.edit(ti)
@@ -72,16 +73,17 @@ func (s *State) childOf(ti *instance) (Launch, error) {
 	case d == nil && ti.run.dag.Dag.Uploaded:
 		return Launch{}, fmt.Errorf("project %s has no DAG %.250q", ti.run.dag.Dag.Project, id)
 	case d == nil:
-		return Launch{}, fmt.Errorf("there is no DAG %.250q: %s", id, dag.Suggest(models.DagID(id), slices.Sorted(maps.Keys(s.dags))))
+		suggestion := &models.Cause{Kind: models.CauseSuggestion, Text: dag.Suggest(models.DagID(id), slices.Sorted(maps.Keys(s.dags)))}
+		return Launch{}, models.Quotef("there is no DAG %.250q", id).Because(suggestion)
 	case ti.run.dag.Dag.Uploaded && d.Dag.Project != ti.run.dag.Dag.Project:
 		return Launch{}, fmt.Errorf("an upload may run only its own DAGs, and %s is not one", id)
 	case d.Dag.Missing:
-		return Launch{}, fmt.Errorf("the file of DAG %s is missing: restore %s", id, d.Dag.File)
+		return Launch{}, &models.Cause{Kind: models.CauseFileMissing, Dag: d.Dag.ID, Text: d.Dag.File}
 	case d.Dag.Lock != nil && !s.within(ti.run, d):
-		// The reason is left out, since the caller may be of another project.
-		return Launch{}, fmt.Errorf("DAG %s is locked: have it unlocked, and retry", id)
+		// The lock's reason is left out, since the caller may be of another project.
+		return Launch{}, &models.Cause{Kind: models.CauseLocked, Dag: d.Dag.ID}
 	case len(d.runs)+s.thisPass.children[d.Dag.ID] >= maxRecursiveRuns && s.within(ti.run, d):
-		return Launch{}, fmt.Errorf("DAG %s calls itself and has %d open runs: check the condition that should end the recursion", id, maxRecursiveRuns)
+		return Launch{}, &models.Cause{Kind: models.CauseRecursion, Dag: d.Dag.ID, Count: maxRecursiveRuns}
 	}
 
 	scope, err := s.scopeOf(ti)
@@ -93,10 +95,11 @@ func (s *State) childOf(ti *instance) (Launch, error) {
 		return Launch{}, err
 	}
 	params, err := d.Graph.ResolveParams(asDeclared(given, d.Graph.Params))
-	if err == nil {
-		params, err = s.vaultOf(ti.run).For(d.Dag.ID).Seal(params)
-	}
 	if err != nil {
+		// The error tells of the other DAG's parameters.
+		return Launch{}, models.Cause{Dag: d.Dag.ID}.Because(models.CauseOf(err))
+	}
+	if params, err = s.vaultOf(ti.run).For(d.Dag.ID).Seal(params); err != nil {
 		return Launch{}, err
 	}
 	child := NewRun(&d.Dag, models.SubRun, timetable.Tick{Logical: row.LogicalDate, IntervalStart: row.IntervalStart, Fire: row.IntervalEnd}, params, s.now)
@@ -132,51 +135,42 @@ func childQuestion(a *models.Attempt) Question {
 // that too.
 func (s *State) followChild(ti *instance) {
 	a := ti.attempt
-	if child := s.children[a.AttemptKey]; child != nil && a.StopReason != "" && child.row.Ending == "" {
+	if child := s.children[a.AttemptKey]; child != nil && a.StopCause != nil && child.row.Ending == "" {
 		child.markForReview(s)
 	}
 	q := childQuestion(a)
 	findings, answered := s.ask(ti, q)
-	name := fmt.Sprintf("run %s of DAG %s", q.Run, q.Dag)
+	about := func(kind models.CauseKind) *models.Cause { return &models.Cause{Kind: kind, Dag: q.Dag, Run: q.Run} }
 	switch {
 	case !answered || len(findings) > 0 && !findings[0].State.Finished():
 	case len(findings) == 0:
-		s.endAttempt(ti, attemptResult{state: models.AttemptFailed, reason: name + " was deleted"})
+		s.endAttempt(ti, attemptResult{state: models.AttemptFailed, cause: about(models.CauseChildDeleted)})
 	case findings[0].AllSkipped:
-		s.endAttempt(ti, attemptResult{state: models.AttemptSkipped, reason: "all tasks of " + name + " were skipped"})
+		s.endAttempt(ti, attemptResult{state: models.AttemptSkipped, cause: about(models.CauseRunSkipped)})
 	case findings[0].State == models.RunSuccess:
 		if outputs, err := s.adoptOutputs(ti.run, q.Dag, findings[0].Outputs); err != nil {
-			s.endAttempt(ti, attemptResult{state: models.AttemptFailed, reason: fmt.Sprintf("read the outputs of %s: %v", name, err)})
+			s.endAttempt(ti, attemptResult{state: models.AttemptFailed, cause: about(models.CauseChildOutputs).Because(models.CauseOf(err))})
 		} else {
 			s.endAttempt(ti, attemptResult{state: models.AttemptSuccess, outputs: outputs})
 		}
-	case a.StopReason != "":
-		s.endAttempt(ti, attemptResult{state: models.AttemptCancelled, reason: a.StopReason})
+	case a.StopCause != nil:
+		s.endAttempt(ti, attemptResult{state: models.AttemptCancelled, cause: a.StopCause})
 	default:
 		// Someone who cancels the child does not want it started again.
 		cancelled := findings[0].State == models.RunCancelled
-		s.endAttempt(ti, attemptResult{state: models.AttemptFailed, final: cancelled, reason: shorten(name + " did not succeed: " + findings[0].Reason)})
+		s.endAttempt(ti, attemptResult{state: models.AttemptFailed, final: cancelled, cause: about(models.CauseChildFailed).Because(findings[0].Cause).Abridged()})
 	}
 }
 
-// shorten keeps the two ends of a reason that has grown on its way up through nested runs.
-func shorten(reason string) string {
-	const keep = 400
-	if len(reason) <= 2*keep {
-		return reason
-	}
-	return strings.ToValidUTF8(reason[:keep]+" ... "+reason[len(reason)-keep:], "")
-}
-
-// parentStop says why a run must follow its parent in stopping, or is "".
-func (s *State) parentStop(r *run) string {
+// parentStop says why a run must follow its parent in stopping, or is nil.
+func (s *State) parentStop(r *run) *models.Cause {
 	parent := r.row.Parent
 	if parent == nil {
-		return ""
+		return nil
 	}
 	ti := s.instance(parent.InstanceKey)
-	if ti == nil || ti.attempt == nil || ti.attempt.Number != parent.Number || ti.attempt.StopReason == "" {
-		return ""
+	if ti == nil || ti.attempt == nil || ti.attempt.Number != parent.Number || ti.attempt.StopCause == nil {
+		return nil
 	}
-	return shorten(fmt.Sprintf("task %s of DAG %s was stopped: %s", ti.name(), parent.DagID, ti.attempt.StopReason))
+	return &models.Cause{Kind: models.CauseParentStopped, Dag: parent.DagID, Task: parent.InstanceKey, Inner: ti.attempt.StopCause, Abridge: true}
 }

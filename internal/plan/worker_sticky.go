@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -119,7 +118,7 @@ func (s *State) checkPlacement(r *run) {
 		since = later(since, w.ExpiresAt)
 	}
 	if !s.workers.live(name) && s.reached(r, since.Add(absenceLimit)) {
-		s.stopRun(r, models.RunFailed, fmt.Sprintf("worker %s, %s, was gone for %s", name, role, timetable.FormatDuration(absenceLimit)))
+		s.stopRun(r, models.RunFailed, models.Causef("worker %s, %s, was gone for %s", name, role, timetable.FormatDuration(absenceLimit)))
 		s.unplace(r)
 	}
 }

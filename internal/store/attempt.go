@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"gorm.io/gorm"
@@ -40,13 +39,13 @@ func parkAttempts(tx *gorm.DB, keys []models.AttemptKey) error {
 func (s *database) stopAttempts(tx *gorm.DB, stops []plan.Stop) error {
 	const busy = "(state = 'running' OR phase IN ('poll', 'find', 'child'))"
 	for _, stop := range stops {
-		reason := cleanText(stop.Reason)
 		err := tx.Exec(`
-			UPDATE attempts SET stop_reason = ?,
+			UPDATE attempts SET stop_cause = ?, stop_reason = ?,
 				state    = CASE WHEN `+busy+` THEN state ELSE 'cancelled' END,
+				cause    = CASE WHEN `+busy+` THEN cause ELSE ? END,
 				reason   = CASE WHEN `+busy+` THEN reason ELSE ? END,
 				ended_at = CASE WHEN `+busy+` THEN ended_at ELSE ? END
-			WHERE ? AND `+openAttempt, reason, reason, s.Now(), isAttempt(stop.Attempt)).Error
+			WHERE ? AND `+openAttempt, stop.Cause, sentence(stop.Cause), stop.Cause, sentence(stop.Cause), s.Now(), isAttempt(stop.Attempt)).Error
 		if err != nil {
 			return err
 		}
@@ -77,7 +76,7 @@ func (s *database) loseAttempts(tx *gorm.DB, what string, match clause.Expr) err
 		a := &attempts[i]
 		result := Result{
 			Attempt: a.AttemptKey, Token: a.Token, Outputs: a.Outputs, Due: true, EndedAt: s.Now(),
-			Reason: fmt.Sprintf("worker %s %s", a.Worker, what),
+			Reason: models.Causef("worker %s %s", a.Worker, what).String(),
 		}
 		result.State, result.Phase = a.Phase.AfterLoss(a.Outputs)
 		if _, err := s.finish(tx, &result); err != nil {
@@ -104,7 +103,7 @@ type IdleAttempt struct {
 // Idle returns the idle attempts of some projects, or of all if projects is nil, the oldest first.
 func (s Attempts) Idle(ctx context.Context, projects []models.ProjectName) ([]IdleAttempt, error) {
 	query := s.read(ctx).Table("attempts a").Select("a.*, r.dag_id, r.run_id").Joins("JOIN dag_runs r ON r.run_key = a.run_key").
-		Where("a." + openAttempt + " AND a.phase = 'idle' AND a.wake_at IS NULL AND a.stop_reason = ''").Order("a.queued_at")
+		Where("a." + openAttempt + " AND a.phase = 'idle' AND a.wake_at IS NULL AND a.stop_cause IS NULL").Order("a.queued_at")
 	if projects != nil {
 		query = query.Where(ofProjects, projects)
 	}
@@ -117,7 +116,7 @@ func (s Attempts) Idle(ctx context.Context, projects []models.ProjectName) ([]Id
 // items.
 func (s Attempts) Times(ctx context.Context, run models.RunKey) ([]models.Attempt, error) {
 	var attempts []models.Attempt
-	err := s.read(ctx).Select("task_id, number, state, reason, started_at, ended_at").Where("run_key = ? AND map_index = ?", run, models.NoIndex).
+	err := s.read(ctx).Select("task_id, number, state, cause, started_at, ended_at").Where("run_key = ? AND map_index = ?", run, models.NoIndex).
 		Order("number").Find(&attempts).Error
 	return attempts, wrap(err, "list the attempts of run %d", run)
 }

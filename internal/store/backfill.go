@@ -97,18 +97,18 @@ func (s Runs) OfTicks(ctx context.Context, id models.DagID, from, to time.Time) 
 }
 
 // Cancel ends a running backfill and cancels its open runs. It fails with ErrNotFound if it is not running.
-func (s Backfills) Cancel(ctx context.Context, id models.BackfillID, reason string) error {
-	return wrap(s.write(ctx, func(tx *gorm.DB) error { return s.cancelBackfill(tx, id, reason) }), "cancel backfill %d", id)
+func (s Backfills) Cancel(ctx context.Context, id models.BackfillID, cause *models.Cause) error {
+	return wrap(s.write(ctx, func(tx *gorm.DB) error { return s.cancelBackfill(tx, id, cause) }), "cancel backfill %d", id)
 }
 
-func (s *database) cancelBackfill(tx *gorm.DB, id models.BackfillID, reason string) error {
-	if err := s.endBackfill(tx, id, models.BackfillCancelled, reason); err != nil {
+func (s *database) cancelBackfill(tx *gorm.DB, id models.BackfillID, cause *models.Cause) error {
+	if err := s.endBackfill(tx, id, models.BackfillCancelled, cause.String()); err != nil {
 		return err
 	}
 	var open []models.RunKey
 	err := tx.Model(&models.DagRun{}).Where(openRun+" AND backfill = ?", id).Order("run_key").Clauses(forUpdate).Pluck("run_key", &open).Error
 	for i := 0; i < len(open) && err == nil; i++ {
-		err = s.changeRun(tx, open[i], func(facts plan.RunFacts) (plan.RunPlan, error) { return plan.Cancel(facts, reason, s.Now()) })
+		err = s.changeRun(tx, open[i], func(facts plan.RunFacts) (plan.RunPlan, error) { return plan.Cancel(facts, cause, s.Now()) })
 	}
 	return err
 }
@@ -151,7 +151,7 @@ func (t *Term) AdvanceBackfill(ctx context.Context, backfill *models.Backfill, d
 		for i := 0; i < len(dates) && room > 0; i++ {
 			action, err := s.fillDate(tx, backfill, &dates[i], d)
 			if refusal, refused := errors.AsType[plan.StateError](err); refused {
-				return s.cancelBackfill(tx, backfill.ID, refusal.Error())
+				return s.cancelBackfill(tx, backfill.ID, models.CauseOf(refusal))
 			} else if err != nil {
 				return err
 			}

@@ -11,7 +11,7 @@ import (
 // sequence of numbers with the SQL files of package migrations.
 func dataMigrations() []*goose.Migration {
 	return []*goose.Migration{
-		dataMigration(3, migrateDags),
+		dataMigration(3, migrateDags, migrateCauses),
 	}
 }
 

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"gorm.io/gorm"
@@ -15,12 +16,7 @@ const maxNotificationCount = 100_000
 
 func writeAlerts(tx *gorm.DB, alerts plan.Alerts) error {
 	// The rows are copied, because the insert sets their ids and the plan must not be changed.
-	notifications := make([]models.Notification, len(alerts.Notifications))
-	for i, notice := range alerts.Notifications {
-		notice.Cause = cleanText(notice.Cause)
-		notifications[i] = notice
-	}
-	if err := insert(tx, notifications); err != nil {
+	if err := insert(tx, slices.Clone(alerts.Notifications)); err != nil {
 		return err
 	}
 	return insertNew(tx, alerts.Misses)

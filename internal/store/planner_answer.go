@@ -30,7 +30,7 @@ func (s Planner) Answer(ctx context.Context, questions []plan.Question) ([]plan.
 		answers = append(answers, plan.Answer{Question: q, Runs: findings})
 	}
 	for id, runs := range named {
-		query := s.read(ctx).Table("dag_runs r").Select("run_id, logical_date, state, reason, outputs, "+allSkipped).Where("dag_id = ?", id)
+		query := s.read(ctx).Table("dag_runs r").Select("run_id, logical_date, state, cause, outputs, "+allSkipped).Where("dag_id = ?", id)
 		findings, err := findIn[plan.FoundRun](query, "run_id", runs)
 		if err != nil {
 			return nil, wrap(err, "look up the runs of %s", id)
@@ -48,7 +48,7 @@ func (s Planner) Answer(ctx context.Context, questions []plan.Question) ([]plan.
 
 func (s Planner) findByDate(ctx context.Context, q plan.Question) ([]plan.FoundRun, error) {
 	query := s.read(ctx).Table("dag_runs r").
-		Select("r.run_id, r.logical_date, r.state, r.reason, i.state AS task_state, i.excused, "+allSkipped).
+		Select("r.run_id, r.logical_date, r.state, r.cause, i.state AS task_state, i.excused, "+allSkipped).
 		Joins("LEFT JOIN task_instances i ON i.run_key = r.run_key AND i.task_id = ? AND i.map_index = ?", q.Task, models.NoIndex).
 		Where("r.dag_id = ? AND r.logical_date BETWEEN ? AND ?", q.Dag, q.From, q.To).
 		Order("r.logical_date DESC, r.run_key DESC")

@@ -160,7 +160,6 @@ func createRuns(tx *gorm.DB, launches []plan.Launch) ([]plan.RunFacts, error) {
 	var instances []models.TaskInstance
 	// The runs are inserted one by one, since gorm mixes up the returned keys of a batch in which a row is skipped.
 	for _, l := range launches {
-		l.Run.Reason = cleanText(l.Run.Reason)
 		result := tx.Clauses(clause.OnConflict{DoNothing: true}).Create(&l.Run)
 		if result.Error != nil {
 			return nil, result.Error
@@ -197,30 +196,20 @@ func (s *database) writeRunPlans(tx *gorm.DB, plans []plan.RunPlan) error {
 			return err
 		}
 	}
-	for i := range instances {
-		instances[i].Reason = cleanText(instances[i].Reason)
-	}
 	if err := insert(tx.Clauses(clause.OnConflict{UpdateAll: true}), instances); err != nil {
 		return err
 	}
 	// An attempt must have ended before the next of its task is inserted.
-	if err := insert(tx.Clauses(clause.OnConflict{UpdateAll: true}), cleanAttempts(updated)); err != nil {
+	if err := insert(tx.Clauses(clause.OnConflict{UpdateAll: true}), updated); err != nil {
 		return err
 	}
-	if err := insert(tx, cleanAttempts(started)); err != nil {
+	if err := insert(tx, started); err != nil {
 		return err
 	}
 	if err := writeAlerts(tx, alerts); err != nil {
 		return err
 	}
 	return markAssets(tx, marks)
-}
-
-func cleanAttempts(attempts []models.Attempt) []models.Attempt {
-	for i := range attempts {
-		attempts[i].Reason, attempts[i].StopReason = cleanText(attempts[i].Reason), cleanText(attempts[i].StopReason)
-	}
-	return attempts
 }
 
 func updateRun(tx *gorm.DB, run *models.DagRun) error {
@@ -231,10 +220,10 @@ func updateRun(tx *gorm.DB, run *models.DagRun) error {
 		parent = new(string(text))
 	}
 	return tx.Exec(`
-		UPDATE dag_runs SET state = ?, ending = ?, reason = ?, version = ?, tree = ?, params = ?, backfill = ?, ignore_past = ?,
+		UPDATE dag_runs SET state = ?, ending = ?, cause = ?, reason = ?, version = ?, tree = ?, params = ?, backfill = ?, ignore_past = ?,
 			outputs = ?, worker = ?, pinned_to = ?, deadline_watch = ?, lapsed = ?, reruns = ?, started_at = ?, ended_at = ?, parent = ?
 		WHERE run_key = ?`,
-		run.State, run.Ending, cleanText(run.Reason), run.Version, run.Tree, run.Params, run.Backfill, run.IgnorePast,
+		run.State, run.Ending, run.Cause, sentence(run.Cause), run.Version, run.Tree, run.Params, run.Backfill, run.IgnorePast,
 		run.Outputs, run.Worker, run.PinnedTo, run.DeadlineWatch, string(lapsed), run.Reruns, run.StartedAt, run.EndedAt, parent, run.Key).Error
 }
 

@@ -22,7 +22,7 @@ type link struct{ Text, URL string }
 
 func (s *site) explain(ctx context.Context, query ops.WhyQuery) (explanation, error) {
 	why, err := s.Ops.Explanations.Why(ctx, query)
-	result := explanation{Summary: why.Heading()}
+	result := explanation{Summary: why.Heading}
 	for _, cause := range why.Reasons {
 		linked, run := reason{Reason: cause}, ops.RunRef{DagID: query.DagID, RunID: query.RunID}
 		if cause.RunID != "" {

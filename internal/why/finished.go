@@ -43,8 +43,8 @@ func (x *explanation) finishedRun(ctx context.Context, run *models.DagRun) ([]Re
 	var reasons []Reason
 	first := plan.FirstFailure(facts)
 	// The run's own reason is left out if it only repeats the first failure.
-	if first == nil || run.State == models.RunCancelled || first.State != models.TaskFailed || !strings.HasSuffix(run.Reason, first.Reason) {
-		reasons = append(reasons, Reason{Text: x.conceal(ctx, run.Reason), Remedy: retryRemedy(run)})
+	if first == nil || run.State == models.RunCancelled || first.State != models.TaskFailed || first.Cause != nil && !run.Cause.Wraps(first.Cause) {
+		reasons = append(reasons, Reason{Text: x.conceal(ctx, run.Cause), Remedy: retryRemedy(run)})
 	}
 	if first == nil {
 		return reasons, nil
@@ -94,8 +94,8 @@ func (x *explanation) describeFailure(ctx context.Context, run *models.DagRun, r
 	if row.MapIndex != models.NoIndex && len(row.Item) > 0 {
 		reason.Text += ", for the item " + dag.Shorten(string(dag.Masked(row.Item)), maxItem)
 	}
-	if row.Reason != "" {
-		reason.Text += ": " + x.conceal(ctx, row.Reason)
+	if row.Cause != nil {
+		reason.Text += ": " + x.conceal(ctx, row.Cause)
 	}
 	switch task := graph.Task(row.TaskID); {
 	case row.State == models.TaskSkipped:
@@ -166,7 +166,7 @@ func (x *explanation) lastLines(ctx context.Context, row *models.TaskInstance) (
 	}
 	lines := strings.Split(tail, "\n")
 	// Lines that repeat the reason are dropped. A built-in step logs its reason, and a sensor does so at each check.
-	for len(lines) > 0 && strings.HasSuffix(": "+row.Reason, ": "+lines[len(lines)-1]) {
+	for len(lines) > 0 && strings.HasSuffix(": "+row.Cause.String(), ": "+lines[len(lines)-1]) {
 		lines = lines[:len(lines)-1]
 	}
 	lines = lines[max(0, len(lines)-logLines):]

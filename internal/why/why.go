@@ -26,7 +26,8 @@ type Explainer struct {
 const maxReasons = 20
 
 type Answer struct {
-	Summary string
+	// Summary is Heading followed by the first reason.
+	Summary, Heading string
 	// Reasons has the root causes first.
 	Reasons []Reason
 }
@@ -54,7 +55,7 @@ func (r *Reason) sentence() string {
 // summarise returns an answer whose summary is head followed by the first reason.
 func summarise(head string, reasons []Reason) Answer {
 	if len(reasons) == 0 {
-		return Answer{Summary: head + "."}
+		return Answer{Summary: head + ".", Heading: head + "."}
 	}
 	if more := len(reasons) - maxReasons; more > 1 {
 		reasons = append(reasons[:maxReasons], Reason{Text: fmt.Sprintf("there are %d more reasons", more), Remedy: "ask about one run or one task to see them"})
@@ -63,7 +64,7 @@ func summarise(head string, reasons []Reason) Answer {
 	if !slices.Contains([]byte(".?!"), summary[len(summary)-1]) {
 		summary += "."
 	}
-	return Answer{Summary: summary, Reasons: reasons}
+	return Answer{Summary: summary, Heading: head, Reasons: reasons}
 }
 
 // firstFew lists the first names, and gives only the number of the rest.
@@ -90,8 +91,8 @@ func (x *explanation) noScheduler(ctx context.Context) ([]Reason, error) {
 }
 
 // conceal keeps a stored reason from naming a DAG of a project that the reader may not see.
-func (x *explanation) conceal(ctx context.Context, reason string) string {
-	return plan.Conceal(reason, func(id models.DagID) bool { return x.shows(ctx, id) })
+func (x *explanation) conceal(ctx context.Context, cause *models.Cause) string {
+	return cause.ShownTo(func(id models.DagID) bool { return x.shows(ctx, id) }).String()
 }
 
 // shows reports whether the reader may see a DAG. If the DAG's project cannot be read from the database, it is hidden.

@@ -49,3 +49,37 @@ ALTER TABLE workers ADD COLUMN format integer NOT NULL DEFAULT 1;
 -- still running cannot store a version, which migration 3 would miss.
 ALTER TABLE dag_versions ADD COLUMN compiler_format integer NOT NULL DEFAULT 1;
 ALTER TABLE dag_versions ALTER COLUMN compiler_format DROP DEFAULT;
+
+-- A cause is a JSON document, and the sentence beside it is derived from it. Migration 3 fills these columns.
+ALTER TABLE dag_runs ADD COLUMN cause text;
+ALTER TABLE task_instances ADD COLUMN cause text;
+ALTER TABLE attempts ADD COLUMN cause text;
+ALTER TABLE attempts ADD COLUMN stop_cause text;
+ALTER TABLE notifications ADD COLUMN full_cause text;
+
+-- Workers and servers of the first release go on for a while after an upgrade, and write a sentence without its cause.
+-- These triggers then make the sentence the cause, as outside text. The reason of an attempt may quote its stop cause.
+-- +goose StatementBegin
+CREATE FUNCTION quote_reason() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    NEW.cause = CASE WHEN NEW.reason <> '' THEN
+        json_build_object('outside', NEW.reason, 'repeats', (to_json(NEW) ->> 'stop_cause')::json) END;
+    RETURN NEW;
+END
+$$;
+CREATE FUNCTION quote_stop_reason() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    NEW.stop_cause = json_build_object('outside', NEW.stop_reason);
+    RETURN NEW;
+END
+$$;
+-- +goose StatementEnd
+CREATE TRIGGER reason_alone BEFORE UPDATE OF reason ON dag_runs FOR EACH ROW
+    WHEN (NEW.reason <> OLD.reason AND NEW.cause IS NOT DISTINCT FROM OLD.cause) EXECUTE FUNCTION quote_reason();
+CREATE TRIGGER reason_alone BEFORE UPDATE OF reason ON task_instances FOR EACH ROW
+    WHEN (NEW.reason <> OLD.reason AND NEW.cause IS NOT DISTINCT FROM OLD.cause) EXECUTE FUNCTION quote_reason();
+CREATE TRIGGER reason_alone BEFORE UPDATE OF reason ON attempts FOR EACH ROW
+    WHEN (NEW.reason <> OLD.reason AND NEW.cause IS NOT DISTINCT FROM OLD.cause OR NEW.reason <> '' AND NEW.cause IS NULL)
+    EXECUTE FUNCTION quote_reason();
+CREATE TRIGGER stop_reason_alone BEFORE UPDATE OF stop_reason ON attempts FOR EACH ROW
+    WHEN (NEW.stop_reason <> '' AND NEW.stop_cause IS NULL) EXECUTE FUNCTION quote_stop_reason();

@@ -6,16 +6,16 @@ CREATE TABLE schema_versions (
 		is_applied INTEGER NOT NULL,
 		tstamp TIMESTAMP DEFAULT (datetime('now'))
 	);
-INSERT INTO schema_versions VALUES(1,0,1,'2027-01-01 00:21:41');
-INSERT INTO schema_versions VALUES(2,1,1,'2027-01-01 00:21:41');
-INSERT INTO schema_versions VALUES(3,2,1,'2027-01-01 00:21:41');
-INSERT INTO schema_versions VALUES(4,3,1,'2027-01-01 00:21:41');
+INSERT INTO schema_versions VALUES(1,0,1,'2027-01-01 00:25:06');
+INSERT INTO schema_versions VALUES(2,1,1,'2027-01-01 00:25:06');
+INSERT INTO schema_versions VALUES(3,2,1,'2027-01-01 00:25:06');
+INSERT INTO schema_versions VALUES(4,3,1,'2027-01-01 00:25:06');
 CREATE TABLE cluster (
     id           text PRIMARY KEY,
     base_url     text NOT NULL DEFAULT '',
     callback_url text NOT NULL DEFAULT ''
 );
-INSERT INTO cluster VALUES('d5c2ff37589af641','','');
+INSERT INTO cluster VALUES('0755841fe84077a2','','');
 CREATE TABLE scheduler_lease (
     fence      integer PRIMARY KEY,
     holder     text NOT NULL,
@@ -150,14 +150,14 @@ CREATE TABLE dag_runs (
     interval_end   datetime NOT NULL,
     created_at     datetime NOT NULL,
     started_at     datetime,
-    ended_at       datetime,
+    ended_at       datetime, cause text,
     UNIQUE (dag_id, run_id)
 );
-INSERT INTO dag_runs VALUES(1,'d','scheduled__2026-01-05T00:00:00+00:00','scheduled','running','','',0,'0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','{"region":"eu"}',NULL,'{}','null',0,'',0,0,'waived',NULL,'','','','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO dag_runs VALUES(2,'other','backfill__2026-01-01T00:00:00+00:00','backfill','running','','',0,'98da0ecb039aa4013efa737b1e4adbf50f189b4d99fff51d5f573da14e586e67','','{}',NULL,'{}','null',0,'',1,1,'',NULL,'','','','2026-01-01 00:00:00+00:00','2025-12-31 00:00:00+00:00','2026-01-01 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO dag_runs VALUES(3,'e','sub__1:child:1','sub','running','','',0,'14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a','','{}',NULL,'{}','null',0,'',0,0,'','{"run":1,"task":"child","index":-1,"attempt":1,"dag_id":"d","run_id":"scheduled__2026-01-05T00:00:00+00:00","depth":1,"tick_date":"2026-01-05T00:00:00Z"}','','w1','','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL);
-INSERT INTO dag_runs VALUES(4,'p.f','manual__2026-01-05T10:30:00.000001+00:00','manual','running','','',0,'b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad','','{}',NULL,'{}','null',0,'ann',0,0,'',NULL,'','w1','','2026-01-05 10:30:00.000001+00:00','2026-01-05 10:30:00.000001+00:00','2026-01-05 10:30:00.000001+00:00','2026-01-05 10:30:00.000001+00:00','2026-01-05 10:30:00.000001+00:00',NULL);
-INSERT INTO dag_runs VALUES(5,'o.workflow','manual__2026-01-05T10:30:00.000002+00:00','manual','running','','',0,'026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d','','{}',NULL,'{}','null',0,'ann',0,0,'',NULL,'','','','2026-01-05 10:30:00.000002+00:00','2026-01-05 10:30:00.000002+00:00','2026-01-05 10:30:00.000002+00:00','2026-01-05 10:30:00.000002+00:00','2026-01-05 10:30:00.000002+00:00',NULL);
+INSERT INTO dag_runs VALUES(1,'d','scheduled__2026-01-05T00:00:00+00:00','scheduled','running','','',0,'0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','{"region":"eu"}',NULL,'{}','null',0,'',0,0,'waived',NULL,'','','','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL,NULL);
+INSERT INTO dag_runs VALUES(2,'other','backfill__2026-01-01T00:00:00+00:00','backfill','running','','',0,'98da0ecb039aa4013efa737b1e4adbf50f189b4d99fff51d5f573da14e586e67','','{}',NULL,'{}','null',0,'',1,1,'',NULL,'','','','2026-01-01 00:00:00+00:00','2025-12-31 00:00:00+00:00','2026-01-01 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL,NULL);
+INSERT INTO dag_runs VALUES(3,'e','sub__1:child:1','sub','running','','',0,'14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a','','{}',NULL,'{}','null',0,'',0,0,'','{"run":1,"task":"child","index":-1,"attempt":1,"dag_id":"d","run_id":"scheduled__2026-01-05T00:00:00+00:00","depth":1,"tick_date":"2026-01-05T00:00:00Z"}','','w1','','2026-01-05 00:00:00+00:00','2026-01-04 00:00:00+00:00','2026-01-05 00:00:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',NULL,NULL);
+INSERT INTO dag_runs VALUES(4,'p.f','manual__2026-01-05T10:30:00.000001+00:00','manual','running','','',0,'b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad','','{}',NULL,'{}','null',0,'ann',0,0,'',NULL,'','w1','','2026-01-05 10:30:00.000001+00:00','2026-01-05 10:30:00.000001+00:00','2026-01-05 10:30:00.000001+00:00','2026-01-05 10:30:00.000001+00:00','2026-01-05 10:30:00.000001+00:00',NULL,NULL);
+INSERT INTO dag_runs VALUES(5,'o.workflow','manual__2026-01-05T10:30:00.000002+00:00','manual','running','','',0,'026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d','','{}',NULL,'{}','null',0,'ann',0,0,'',NULL,'','','','2026-01-05 10:30:00.000002+00:00','2026-01-05 10:30:00.000002+00:00','2026-01-05 10:30:00.000002+00:00','2026-01-05 10:30:00.000002+00:00','2026-01-05 10:30:00.000002+00:00',NULL,NULL);
 CREATE TABLE task_instances (
     run_key    integer NOT NULL REFERENCES dag_runs ON DELETE CASCADE,
     task_id    text NOT NULL,
@@ -173,32 +173,32 @@ CREATE TABLE task_instances (
     outputs    text NOT NULL,
     wake_at    datetime,
     started_at datetime,
-    ended_at   datetime, child_try integer NOT NULL DEFAULT 0, child_retry text NOT NULL DEFAULT '',
+    ended_at   datetime, child_try integer NOT NULL DEFAULT 0, child_retry text NOT NULL DEFAULT '', cause text,
     PRIMARY KEY (run_key, task_id, map_index)
 ) WITHOUT ROWID;
-INSERT INTO task_instances VALUES(1,'ask',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'');
-INSERT INTO task_instances VALUES(1,'child',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,1,'');
-INSERT INTO task_instances VALUES(1,'each',-1,'running','',0,3,'',0,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'');
-INSERT INTO task_instances VALUES(1,'each',0,'success','',0,0,'"a"',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,'');
-INSERT INTO task_instances VALUES(1,'each',1,'running','',0,0,'"b"',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'');
-INSERT INTO task_instances VALUES(1,'each',2,'running','',0,0,'"c"',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'');
-INSERT INTO task_instances VALUES(1,'flaky',-1,'up_for_retry','exit status 1',0,0,'',1,1,0,'','2026-01-05 10:30:30+00:00','2026-01-05 10:30:00+00:00',NULL,0,'');
-INSERT INTO task_instances VALUES(1,'job',-1,'waiting','',0,0,'',1,0,0,'{"id":"7"}',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'');
-INSERT INTO task_instances VALUES(1,'last',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'');
-INSERT INTO task_instances VALUES(1,'list',-1,'success','',0,0,'',1,0,0,'{"items":["a","b","c"]}',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,'');
-INSERT INTO task_instances VALUES(1,'sensor',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'');
-INSERT INTO task_instances VALUES(2,'a',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'');
-INSERT INTO task_instances VALUES(3,'a',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'');
-INSERT INTO task_instances VALUES(4,'a',-1,'running','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00.000001+00:00',NULL,0,'');
-INSERT INTO task_instances VALUES(4,'b',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'');
-INSERT INTO task_instances VALUES(4,'b:x',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'');
-INSERT INTO task_instances VALUES(5,'a',-1,'running','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00.000002+00:00',NULL,0,'');
-INSERT INTO task_instances VALUES(5,'b',-1,'queued','',0,0,'',1,0,0,'',NULL,NULL,NULL,0,'');
-INSERT INTO task_instances VALUES(5,'check',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'');
-INSERT INTO task_instances VALUES(5,'end',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'');
-INSERT INTO task_instances VALUES(5,'fork',-1,'success','',0,0,'',0,0,0,'',NULL,'2026-01-05 10:30:00.000002+00:00','2026-01-05 10:30:00.000002+00:00',0,'');
-INSERT INTO task_instances VALUES(5,'join',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'');
-INSERT INTO task_instances VALUES(5,'kill',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'');
+INSERT INTO task_instances VALUES(1,'ask',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',NULL);
+INSERT INTO task_instances VALUES(1,'child',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,1,'',NULL);
+INSERT INTO task_instances VALUES(1,'each',-1,'running','',0,3,'',0,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',NULL);
+INSERT INTO task_instances VALUES(1,'each',0,'success','',0,0,'"a"',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,'',NULL);
+INSERT INTO task_instances VALUES(1,'each',1,'running','',0,0,'"b"',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',NULL);
+INSERT INTO task_instances VALUES(1,'each',2,'running','',0,0,'"c"',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',NULL);
+INSERT INTO task_instances VALUES(1,'flaky',-1,'up_for_retry','',0,0,'',1,1,0,'','2026-01-05 10:30:30+00:00','2026-01-05 10:30:00+00:00',NULL,0,'','{"outside":"exit status 1"}');
+INSERT INTO task_instances VALUES(1,'job',-1,'waiting','',0,0,'',1,0,0,'{"id":"7"}',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',NULL);
+INSERT INTO task_instances VALUES(1,'last',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'',NULL);
+INSERT INTO task_instances VALUES(1,'list',-1,'success','',0,0,'',1,0,0,'{"items":["a","b","c"]}',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,'',NULL);
+INSERT INTO task_instances VALUES(1,'sensor',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',NULL);
+INSERT INTO task_instances VALUES(2,'a',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',NULL);
+INSERT INTO task_instances VALUES(3,'a',-1,'waiting','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',NULL);
+INSERT INTO task_instances VALUES(4,'a',-1,'running','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00.000001+00:00',NULL,0,'',NULL);
+INSERT INTO task_instances VALUES(4,'b',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'',NULL);
+INSERT INTO task_instances VALUES(4,'b:x',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'',NULL);
+INSERT INTO task_instances VALUES(5,'a',-1,'running','',0,0,'',1,0,0,'',NULL,'2026-01-05 10:30:00.000002+00:00',NULL,0,'',NULL);
+INSERT INTO task_instances VALUES(5,'b',-1,'queued','',0,0,'',1,0,0,'',NULL,NULL,NULL,0,'',NULL);
+INSERT INTO task_instances VALUES(5,'check',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'',NULL);
+INSERT INTO task_instances VALUES(5,'end',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'',NULL);
+INSERT INTO task_instances VALUES(5,'fork',-1,'success','',0,0,'',0,0,0,'',NULL,'2026-01-05 10:30:00.000002+00:00','2026-01-05 10:30:00.000002+00:00',0,'',NULL);
+INSERT INTO task_instances VALUES(5,'join',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'',NULL);
+INSERT INTO task_instances VALUES(5,'kill',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'',NULL);
 CREATE TABLE attempts (
     run_key     integer NOT NULL REFERENCES dag_runs ON DELETE CASCADE,
     task_id     text NOT NULL,
@@ -223,23 +223,23 @@ CREATE TABLE attempts (
     queued_at   datetime NOT NULL,
     wake_at     datetime,
     started_at  datetime,
-    ended_at    datetime, child_try integer NOT NULL DEFAULT 0,
+    ended_at    datetime, child_try integer NOT NULL DEFAULT 0, cause text, stop_cause text,
     PRIMARY KEY (run_key, task_id, map_index, number)
 ) WITHOUT ROWID;
-INSERT INTO attempts VALUES(1,'ask',-1,1,'waiting','idle','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','',NULL,'','','','','','Ready?',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0);
-INSERT INTO attempts VALUES(1,'child',-1,1,'waiting','child','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','',NULL,'e','','','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0);
-INSERT INTO attempts VALUES(1,'each',0,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','EEQGTT6YEHWJ2P2I5CPDUV75IS','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0);
-INSERT INTO attempts VALUES(1,'each',1,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','U3GXAXXTCA2E4FJFLMCAFZPAJD','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0);
-INSERT INTO attempts VALUES(1,'each',2,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','4SNN7ZBW3F6AJVFGICNCMS4U4Y','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0);
-INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','JQJ3U65WAOSDS2VCG4FUFSJHE7','','','exit status 1',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0);
-INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','7RK5VVQV4MONVSGFLWZSWACISC','','','',0,0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0);
-INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','GH6HKD3G25FPKCY27FOKOUR2QC','','','',0,0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0);
-INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','DYGCZPCQDANRQVGYCCU5HTVQ56','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0);
-INSERT INTO attempts VALUES(2,'a',-1,1,'waiting','idle','98da0ecb039aa4013efa737b1e4adbf50f189b4d99fff51d5f573da14e586e67','','',NULL,'','','','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:10+00:00','2026-01-05 10:30:00+00:00',NULL,0);
-INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a','','@w1',NULL,'','w1','3WFWJEAWME5EQEDZD6Q7DC22JZ','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0);
-INSERT INTO attempts VALUES(4,'a',-1,1,'running','run','b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad','','@w1',NULL,'','w1','3OSQZYXACDXVIUCIPZN2SC6QPG','','','',0,0,NULL,'','2026-01-05 10:30:00.000001+00:00',NULL,'2026-01-05 10:30:00.000001+00:00',NULL,0);
-INSERT INTO attempts VALUES(5,'a',-1,1,'running','run','026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d','','default',NULL,'','w1','2P4YSKH6ENCXLB2SIBHVIFYM2J','','','',0,0,NULL,'','2026-01-05 10:30:00.000002+00:00',NULL,'2026-01-05 10:30:00.000002+00:00',NULL,0);
-INSERT INTO attempts VALUES(5,'b',-1,1,'queued','run','026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d','','default',NULL,'','','','','','',0,0,NULL,'','2026-01-05 10:30:00.000002+00:00',NULL,NULL,NULL,0);
+INSERT INTO attempts VALUES(1,'ask',-1,1,'waiting','idle','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','',NULL,'','','','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'{"outside":"Ready?","excerpt":"Ready?"}',NULL);
+INSERT INTO attempts VALUES(1,'child',-1,1,'waiting','child','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','',NULL,'e','','','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'each',0,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','7Y4ZUSUOLJVKVCHJ6UCFJZLAF7','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'each',1,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','4TIA4RU2VNARGCOCYU553AQCZG','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'each',2,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','5CSKS5AVYF7FSUF2M3ETJHW4ZT','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','KPNS62XEDGF5LTYJGGV45VV7NX','','','exit status 1',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,'{"outside":"exit status 1","repeats":null}',NULL);
+INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','UDQIRKNJP5FQ6KGVZWC7KBE3BP','','','',0,0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','PBTFOMTYNKTV6IENR3OO4F5GJE','','','',0,0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','3QMUHVA3WVSG53YUJRGJ7KR2R3','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(2,'a',-1,1,'waiting','idle','98da0ecb039aa4013efa737b1e4adbf50f189b4d99fff51d5f573da14e586e67','','',NULL,'','','','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:10+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a','','@w1',NULL,'','w1','HAFQNLHLTUQAGPO5OF3WEXEN6I','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(4,'a',-1,1,'running','run','b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad','','@w1',NULL,'','w1','TKE7A75HXPUDZ7EX37NDSLVKZE','','','',0,0,NULL,'','2026-01-05 10:30:00.000001+00:00',NULL,'2026-01-05 10:30:00.000001+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(5,'a',-1,1,'running','run','026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d','','default',NULL,'','w1','4ISO4AZTYGRIW7CECI5STFPK6H','','','',0,0,NULL,'','2026-01-05 10:30:00.000002+00:00',NULL,'2026-01-05 10:30:00.000002+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(5,'b',-1,1,'queued','run','026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d','','default',NULL,'','','','','','',0,0,NULL,'','2026-01-05 10:30:00.000002+00:00',NULL,NULL,NULL,0,NULL,NULL);
 CREATE TABLE log_chunks (
     run_key   integer NOT NULL,
     task_id   text NOT NULL,
@@ -309,7 +309,7 @@ CREATE TABLE workers (
     heartbeat_at datetime NOT NULL,
     expires_at   datetime NOT NULL
 , format integer NOT NULL DEFAULT 1);
-INSERT INTO workers VALUES('w1','KNR6ELD6CQYJDQLDQYMTYOZGQV','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00',2);
+INSERT INTO workers VALUES('w1','GYT3MAVPYF5FC775AEI6BT7ASC','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00',2);
 CREATE TABLE notifications (
     id             integer PRIMARY KEY AUTOINCREMENT,
     dag_id         text NOT NULL REFERENCES dags ON DELETE CASCADE,
@@ -332,7 +332,7 @@ CREATE TABLE notifications (
     last_error     text NOT NULL,
     created_at     datetime NOT NULL,
     sent_at        datetime
-);
+, full_cause text);
 CREATE TABLE missed_deadlines (
     dag_id       text NOT NULL REFERENCES dags ON DELETE CASCADE,
     run_id       text NOT NULL,
@@ -476,4 +476,9 @@ BEGIN
 END;
 CREATE TRIGGER dag_versions_need_compiler_format BEFORE INSERT ON dag_versions WHEN NEW.compiler_format IS NULL
 BEGIN SELECT RAISE(ABORT, 'the database is newer than this binary: upgrade tideway'); END;
+CREATE TRIGGER reason_alone AFTER UPDATE OF reason ON attempts WHEN NEW.reason <> '' AND NEW.cause IS NULL
+BEGIN
+    UPDATE attempts SET cause = json_object('outside', reason, 'repeats', json(stop_cause))
+    WHERE run_key = NEW.run_key AND task_id = NEW.task_id AND map_index = NEW.map_index AND number = NEW.number;
+END;
 COMMIT;
