@@ -83,7 +83,7 @@ func edgesOf(d *dag.DAG) edges {
 
 // flattened returns the edges of a compiled flow, with each block as a task before its members and one after them.
 func flattened(d *dag.DAG) edges {
-	graph, all, gates := dag.NewGraph(d), edges{}, map[models.TaskID][]string{}
+	graph, all, starts := dag.NewGraph(d), edges{}, map[models.TaskID][]string{}
 	id := func(task models.TaskID) string { return strings.ReplaceAll(string(task), dag.MemberSeparator, ".") }
 	for i, task := range d.Tasks {
 		var upstream []string
@@ -91,15 +91,15 @@ func flattened(d *dag.DAG) edges {
 			upstream = append(upstream, id(edge.From))
 		}
 		if len(upstream) == 0 {
-			upstream = gates[task.Within]
+			upstream = starts[task.Within]
 		}
 		switch {
 		case task.Block == nil:
 			all.add(id(task.ID), upstream...)
 		case len(task.Upstream) == 0:
-			gates[task.ID] = upstream
+			starts[task.ID] = upstream
 		default:
-			gates[task.ID] = []string{id(task.ID) + ".start"}
+			starts[task.ID] = []string{id(task.ID) + ".start"}
 			all.add(id(task.ID)+".start", upstream...)
 		}
 		if task.Within != "" && len(graph.Children(i)) == 0 {

@@ -143,21 +143,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			for path, content := range clean {
 				saved[path] = save(content)
 			}
-			want := comparableProject(read(clean))
+			want := read(clean)
 			require.Empty(t, want.Errors)
-			assert.Equal(t, want, comparableProject(read(saved)), name)
+			assert.Equal(t, want, read(saved), name)
 		}
 	}
-}
-
-// comparableProject drops the functions, which are never equal.
-func comparableProject(project *Project) *Project {
-	for _, flow := range project.Flows {
-		for _, node := range flow.Nodes {
-			if node.Condition != nil {
-				node.Condition.Root = nil
-			}
-		}
-	}
-	return project
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
-// Read does what Oozie does when a coordinator is submitted, and returns nil if it adds an error to report.
+// Read makes the checks that Oozie makes when a coordinator is submitted. It returns nil if it adds an error to report.
 func Read(root *xmltree.Element, properties job.Properties, include Includer, report *job.Report) *Coordinator {
 	r := &reader{}
 	defer report.Add(&r.report)
