@@ -2,21 +2,21 @@ package models
 
 import "time"
 
-// AttemptState is where an attempt is in its life. A task instance has at most one open attempt.
+// AttemptState is the state of an attempt. A task instance has at most one open attempt.
 type AttemptState string
 
-// The states of an attempt. The first three are open.
+// The first three states are open.
 const (
 	AttemptQueued  AttemptState = "queued"
 	AttemptRunning AttemptState = "running"
-	// AttemptWaiting is open, but neither offered to a worker nor held by one.
+	// AttemptWaiting is open, but is neither offered to a worker nor claimed by one.
 	AttemptWaiting AttemptState = "waiting"
 	AttemptSuccess AttemptState = "success"
 	AttemptFailed  AttemptState = "failed"
 	AttemptSkipped AttemptState = "skipped"
 	// AttemptCancelled was asked to stop, and did.
 	AttemptCancelled AttemptState = "cancelled"
-	// AttemptLost went away with its worker, so its outcome is unknown.
+	// AttemptLost had a worker that went away, so its outcome is unknown.
 	AttemptLost AttemptState = "lost"
 )
 
@@ -28,11 +28,10 @@ func (s AttemptState) Open() bool {
 // Phase says what an open attempt does next.
 type Phase string
 
-// The phases of an attempt.
 const (
 	// PhaseRun runs the task's commands once.
 	PhaseRun Phase = "run"
-	// PhaseCheck runs them until they succeed.
+	// PhaseCheck runs a sensor's commands again and again, until they succeed.
 	PhaseCheck Phase = "check"
 	// PhaseSubmit hands a job to another system, and is followed by PhasePoll.
 	PhaseSubmit Phase = "submit"
@@ -45,11 +44,11 @@ const (
 	PhaseChild Phase = "child"
 )
 
-// FollowsJob reports whether an external job may be running. It holds the attempt's pool slots, and must be
+// FollowsJob reports whether an external job may be running. The job keeps the attempt's pool slots in use, and must be
 // cancelled before the attempt can end early.
 func (p Phase) FollowsJob() bool { return p == PhasePoll || p == PhaseFind }
 
-// AfterLoss returns how an attempt goes on whose process was cut off, given the outputs that it had written.
+// AfterLoss returns the state and phase of an attempt whose process was lost, given the outputs that it had written.
 func (p Phase) AfterLoss(outputs JSON) (AttemptState, Phase) {
 	switch {
 	case p == PhaseRun:
@@ -75,12 +74,13 @@ type Attempt struct {
 	Pools   []PoolClaim `gorm:"serializer:json"`
 	// Child is the DAG whose run the attempt started.
 	Child DagID
-	// ChildTry is set if it reopened the run of an earlier attempt instead, and is that one's number.
+	// ChildTry is set if the attempt reopened the run of an earlier attempt, and is that attempt's number.
 	ChildTry int
 	// Worker and Token are set by each claim. Only the holder of the token may report the result.
 	Worker WorkerName
 	Token  Token
-	// Callback is the hash of the token that an external job may report its end with, until that is used.
+	// Callback is the hash of the token with which an external job may report its end. It is cleared once the token is
+	// used.
 	Callback Hash
 	// StopCause is set when the attempt is asked to stop. The attempt stays open until its worker confirms or is lost.
 	StopCause *Cause
@@ -91,12 +91,12 @@ type Attempt struct {
 	Reason     string
 	// Final is set on a failure that must not be retried.
 	Final bool
-	// Fatal is set on one that fails the run at once.
+	// Fatal is set on a failure that fails the whole run at once.
 	Fatal    bool
 	ExitCode *int
 	Outputs  JSON
 	QueuedAt time.Time
-	// WakeAt is when a waiting attempt is due. A claim clears it, and the planner then sets the next.
+	// WakeAt is when a waiting attempt is due. A claim clears it, and the planner then sets the next time.
 	WakeAt    *time.Time
 	StartedAt *time.Time
 	EndedAt   *time.Time

@@ -10,12 +10,12 @@ type AuditEntry struct {
 	ID    int64 `gorm:"primaryKey"`
 	At    time.Time
 	Actor UserName
-	// Via says what the actor had to show: a session, a token, or the database itself.
+	// Via says how the actor was authenticated: by a session, a token, or direct access to the database.
 	Via string
 	// Address is where the request came from, if it came over the network.
 	Address string
 	Action  Action
-	// Project is AllProjects for a change that is not within one.
+	// Project is AllProjects for a change that belongs to no single project.
 	Project ProjectName
 	Target  string
 	Detail  string

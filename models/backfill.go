@@ -2,10 +2,8 @@ package models
 
 import "time"
 
-// BackfillState is where a backfill is in its life.
 type BackfillState string
 
-// The states of a backfill.
 const (
 	BackfillRunning BackfillState = "running"
 	// BackfillDone has no date left and no open run. Some of its runs may have failed.
@@ -16,14 +14,13 @@ const (
 // Reprocess says which of the finished runs in its range a backfill runs again.
 type Reprocess string
 
-// The choices of what to run again.
 const (
 	ReprocessNone   Reprocess = "none"
 	ReprocessFailed Reprocess = "failed"
 	ReprocessAll    Reprocess = "all"
 )
 
-// Backfill gives a run to each tick in a range of logical dates. A DAG has at most one that is running.
+// Backfill creates a run for each tick in a range of logical dates. A DAG has at most one running backfill.
 type Backfill struct {
 	ID        BackfillID `gorm:"primaryKey"`
 	DagID     DagID
@@ -32,11 +29,11 @@ type Backfill struct {
 	LastDate  time.Time
 	Reprocess Reprocess
 	Reverse   bool
-	// MaxActiveRuns bounds its open runs. The DAG's own limit holds as well.
+	// MaxActiveRuns limits the backfill's open runs. The DAG's own limit applies as well.
 	MaxActiveRuns int
 	// Params are the values that were given, without the defaults.
 	Params JSON
-	// Reason says why it was cancelled.
+	// Reason says why the backfill was cancelled.
 	Reason    string
 	CreatedAt time.Time
 	EndedAt   *time.Time
@@ -45,7 +42,7 @@ type Backfill struct {
 // BackfillAction is what a backfill does about one date.
 type BackfillAction string
 
-// The actions of a backfill. A date that it has not reached has none.
+// A date that the backfill has not reached yet has no action.
 const (
 	BackfillCreate BackfillAction = "create"
 	BackfillRedo   BackfillAction = "redo"

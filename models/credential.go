@@ -5,10 +5,8 @@ import "time"
 // CredentialID identifies a credential, and is no secret.
 type CredentialID int64
 
-// CredentialKind says what a credential is for.
 type CredentialKind string
 
-// The kinds of credential.
 const (
 	// SessionCredential is kept in a browser's cookie.
 	SessionCredential CredentialKind = "session"
@@ -24,7 +22,8 @@ type Credential struct {
 	Hash     Hash
 	Kind     CredentialKind
 	UserName UserName
-	// MadeWith is the token with which this was made, or 0. Revoking that token ends this too.
+	// MadeWith is the token with which this credential was created, or 0. Revoking that token revokes this credential
+	// too.
 	MadeWith CredentialID
 	// Name tells a user's tokens apart.
 	Name      string

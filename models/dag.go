@@ -8,9 +8,9 @@ type Dag struct {
 	Project ProjectName
 	// File is the slash-separated path within the DAG folder. An upload counts as a folder named after its project.
 	File string
-	// Uploaded is set when it comes from an upload, and not from the DAG folder.
+	// Uploaded is set when the DAG comes from an upload, and not from the DAG folder.
 	Uploaded bool
-	// Version and Tree are what a new run is pinned to. Tree is empty when no file is shipped.
+	// Version and Tree are what a new run is pinned to. Tree is empty when the tasks get no files.
 	Version Hash
 	Tree    Hash
 	Paused  bool
@@ -18,7 +18,7 @@ type Dag struct {
 	Missing bool
 	// Lock is set while the DAG gets no new runs.
 	Lock *Lock `gorm:"serializer:json;column:locked"`
-	// ScheduleHash changes only when the fire times may have.
+	// ScheduleHash changes only when the fire times may have changed.
 	ScheduleHash Hash
 	// ScheduledSince is the latest of when the DAG was first seen, unpaused, unlocked, found again or given a new schedule.
 	ScheduledSince time.Time
@@ -26,11 +26,12 @@ type Dag struct {
 	ScheduleChangedAt time.Time
 	// LastTick is the newest fire time that has been run or dropped.
 	LastTick *time.Time
-	// CopyOf names the DAG that this one was first published as an exact copy of, until it is edited or that one is gone.
+	// CopyOf is set if this DAG was first published as an exact copy of another. It is cleared when the copy is edited
+	// or the original is gone.
 	CopyOf DagID
-	// Seed is the id that the DAG had before its file was moved. It goes on deciding the value of H in a cron field.
+	// Seed is the id that the DAG had before its file was moved. It still decides the value of H in a cron field.
 	Seed DagID
-	// Revision rises with every write but the planner's.
+	// Revision rises with every write except the planner's own, and so voids the plans made before that write.
 	Revision  int64
 	CreatedAt time.Time
 }
@@ -50,7 +51,8 @@ func (l Lock) String() string {
 	return "locked by " + string(l.By) + " (" + l.Reason + ")"
 }
 
-// OpenTo reports whether an upload of a project may define the DAG. It keeps its history from any other project.
+// OpenTo reports whether an upload of a project may define the DAG. No other project may take over a DAG's id, since it
+// would get the history with it.
 func (d *Dag) OpenTo(project ProjectName) bool {
 	return d.Project == project && (d.Uploaded || d.Missing)
 }
@@ -61,7 +63,7 @@ type DagVersion struct {
 	DagID DagID
 	// Format numbers the layout of Compiled.
 	Format int
-	// CompilerFormat is the newest format that the compiler knew. Zero stands for that of this binary.
+	// CompilerFormat is the newest format that the compiler knew. Zero stands for the format of this binary.
 	CompilerFormat int
 	Compiled       JSON
 	// Source names the blob that holds the DAG file.
@@ -69,7 +71,7 @@ type DagVersion struct {
 	CreatedAt time.Time
 }
 
-// DagError is one fault in a file of the DAG folder.
+// DagError is one error in a file of the DAG folder.
 type DagError struct {
 	File    string
 	Line    int
@@ -85,7 +87,7 @@ type DroppedTicks struct {
 	Reason    string
 }
 
-// AssetMark says that an asset was produced since the DAG that is scheduled on it last got a run.
+// AssetMark records that an asset was produced after the last run of a DAG that is scheduled on it.
 type AssetMark struct {
 	DagID DagID     `gorm:"primaryKey"`
 	Asset AssetName `gorm:"primaryKey"`

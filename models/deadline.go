@@ -5,16 +5,16 @@ import "time"
 // DeadlineWatch says whether a run can still miss its deadline.
 type DeadlineWatch string
 
-// The states of the watch.
 const (
 	DeadlineWatched DeadlineWatch = ""
 	DeadlineMissed  DeadlineWatch = "missed"
-	// DeadlineWaived is that of a run which was reopened, or which catches up on a time when its DAG was not
-	// scheduled. The planner watches it again if the deadline is still ahead.
+	// DeadlineWaived is for a run that was reopened, or that catches up on a time when its DAG was not scheduled. The
+	// planner watches the deadline again if it is still ahead.
 	DeadlineWaived DeadlineWatch = "waived"
 )
 
-// MissedDeadline records a run that had not ended by its deadline, or the first of some ticks that got no run.
+// MissedDeadline records a run that had not ended by its deadline. For consecutive ticks that got no run, it records
+// the first.
 type MissedDeadline struct {
 	DagID DagID `gorm:"primaryKey"`
 	// RunID is empty for a tick that got no run.

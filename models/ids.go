@@ -7,29 +7,23 @@ import (
 )
 
 type (
-	// DagID names a DAG.
 	DagID string
-	// RunID names a run among those of its DAG. People type it.
+	// RunID names a run among the runs of its DAG. It is the name that people see and type.
 	RunID string
 	// RunKey identifies a run in the database.
 	RunKey int64
 	// TaskID names a task within its DAG.
-	TaskID string
-	// UserName names a user.
-	UserName string
-	// GroupName names a group of users.
+	TaskID    string
+	UserName  string
 	GroupName string
 	// ProjectName names a first-level folder of DAGs, or an upload.
 	ProjectName string
-	// PoolName names a pool.
-	PoolName string
+	PoolName    string
 	// QueueName names a queue that workers serve.
 	QueueName string
 	// AssetName names data that one DAG produces and others are scheduled on.
-	AssetName string
-	// BackfillID identifies a backfill.
+	AssetName  string
 	BackfillID int64
-	// ScheduleID identifies a stored schedule.
 	ScheduleID int64
 	// WorkerName names a worker, and stays the same across its restarts.
 	WorkerName string

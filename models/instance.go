@@ -2,14 +2,13 @@ package models
 
 import "time"
 
-// TaskState is where a task instance is in its life:
+// TaskState is the state of a task instance:
 //
 //	pending -> scheduled -> queued -> running -> a finished state
 //	   ^                                 |  ^
 //	   +--------- up_for_retry <---------+  +-> waiting
 type TaskState string
 
-// The states of a task instance.
 const (
 	// TaskPending waits for its upstream tasks.
 	TaskPending TaskState = "pending"
@@ -55,8 +54,8 @@ type TaskInstance struct {
 	Reason string
 	// Excused makes a failure or a skip count as a success: the failure was allowed, or the skip was asked for.
 	Excused bool
-	// Items is set in the instance with NoIndex that stands for a mapped task as a whole. Instances with an
-	// index past it are left over from a longer list, and count for nothing.
+	// Items is the number of items of a mapped task, and is set in the instance with NoIndex. Instances with a higher
+	// index are left over from a longer list, and are ignored.
 	Items int
 	// Item is this instance's element of the list.
 	Item JSON
@@ -67,8 +66,8 @@ type TaskInstance struct {
 	Losses   int
 	// Outputs are those of the newest attempt that ended.
 	Outputs JSON
-	// ChildTry is the number of the attempt that started the run of a sub-DAG, which a retry reopens. It is 0 if
-	// there is none, as after a clear.
+	// ChildTry is the number of the attempt that started the sub-DAG's run, which a retry reopens. It is 0 if there is
+	// no such run, as after a clear.
 	ChildTry int
 	// ChildRetry says how the next attempt is to reopen that run.
 	ChildRetry ChildRetry
@@ -78,12 +77,11 @@ type TaskInstance struct {
 	EndedAt   *time.Time
 }
 
-// ChildRetry says who has a dag task tried again, and on which version its sub-DAG goes on.
+// ChildRetry says whether a person asked for the retry of a dag task, and if so on which version its sub-DAG goes on.
 type ChildRetry string
 
-// The ways to retry a sub-DAG.
 const (
-	// RetryAutomatically keeps the version, as no person has asked for another.
+	// RetryAutomatically keeps the version, since no person has asked for another.
 	RetryAutomatically ChildRetry = ""
 	RetryOnOriginal    ChildRetry = "original"
 	RetryOnLatest      ChildRetry = "latest"

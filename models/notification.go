@@ -5,10 +5,9 @@ import "time"
 // NotificationID identifies a notification. Later ones have higher ids.
 type NotificationID int64
 
-// Event is something that people can be told of.
+// Event is something that a notification can be sent for.
 type Event string
 
-// The events.
 const (
 	EventStart    Event = "start"
 	EventSuccess  Event = "success"
@@ -30,17 +29,14 @@ func Events() []Event {
 // Channel is a way to send a notification.
 type Channel string
 
-// The channels.
 const (
 	EmailChannel   Channel = "email"
 	SlackChannel   Channel = "slack"
 	WebhookChannel Channel = "webhook"
 )
 
-// NotificationState is where a notification is in its life: pending, then sent or failed.
 type NotificationState string
 
-// The states of a notification.
 const (
 	NotificationPending NotificationState = "pending"
 	NotificationSent    NotificationState = "sent"
@@ -56,8 +52,8 @@ func NotificationStates() []NotificationState {
 // MaxCauseLength bounds the characters of the cause in a notification.
 const MaxCauseLength = 2000
 
-// Notification is one message to one destination. It is written with the change that it tells of, and sent
-// afterwards. It holds all that sending needs, so it may outlive its run and that run's version.
+// Notification is one message to one destination. It is written in the same transaction as the change that it reports,
+// and is sent afterwards. It holds all that sending needs, so it may outlive its run and that run's version.
 type Notification struct {
 	ID    NotificationID `gorm:"primaryKey"`
 	DagID DagID
@@ -71,21 +67,22 @@ type Notification struct {
 	// FullCause says why the event happened. Cause is its sentence, cut to MaxCauseLength.
 	FullCause *Cause
 	Cause     string
-	// Attempt is the one whose log the message ends with, if any. For a run or a mapped task, it is the first to fail.
+	// Attempt is the attempt whose log the message may quote. For a run or a mapped task, it is the first that failed.
 	Attempt       *AttemptKey `gorm:"serializer:json"`
 	LogicalDate   time.Time
 	IntervalStart time.Time
 	IntervalEnd   time.Time
-	// Deadline is set with EventDeadline. For a tick that got no run it may lie ahead, and the first try waits for it.
+	// Deadline is set with EventDeadline. For a tick that got no run it may be in the future, and the first try waits
+	// for it.
 	Deadline *time.Time
 
 	Channel Channel
-	// Rule is the entry of notify, with its templates as they were written.
+	// Rule is the entry of the DAG's notify key, with its templates not yet evaluated.
 	Rule JSON
 
 	State NotificationState
 	Tries int
-	// NextTryAt is set while it is pending.
+	// NextTryAt is set while the notification is pending.
 	NextTryAt *time.Time
 	// LastError has its secrets masked.
 	LastError string

@@ -5,13 +5,13 @@ import (
 	"slices"
 )
 
-// RunOptions are what whoever triggered a run has chosen for it. A zero field leaves the DAG's choice.
+// RunOptions are chosen by whoever triggers a run. A zero field leaves the DAG's own setting in force.
 type RunOptions struct {
 	OnFailure      OnFailure   `json:"on_failure,omitempty" enum:"finish_possible,finish_running,cancel" doc:"In place of the DAG's"`
 	MaxActiveTasks int         `json:"max_active_tasks,omitempty" minimum:"0" doc:"Counts only if it is below the DAG's"`
 	Priority       int         `json:"priority,omitempty" doc:"The run and its tasks go before those of runs with a lower one. Above 0 it takes an admin"`
 	Concurrency    Concurrency `json:"concurrency,omitempty" enum:"skip,behind_task,behind_children,behind_run" doc:"What to do while the DAG has other open runs; if absent, run beside them"`
-	// Emails has an empty list for an event of which no one is to be mailed.
+	// Emails has an empty list for an event about which nobody is to be mailed.
 	Emails map[Event][]string `json:"emails,omitempty" doc:"For each event, who is mailed in place of those whom the DAG names"`
 	Limits []TimeLimit        `json:"time_limits,omitempty" maxItems:"100"`
 }
@@ -35,19 +35,19 @@ const (
 	CancelOthers   OnFailure = "cancel"
 )
 
-// Concurrency says how a run goes with the other open runs of its DAG.
+// Concurrency says what a run does while its DAG has other open runs.
 type Concurrency string
 
-// The choices of concurrency. Those named Behind follow the earlier runs that have started, whatever their results are.
+// The last three choices wait for the earlier runs that have started, whatever their results turn out to be.
 const (
 	SideBySide Concurrency = ""
-	// SkipIfOpen makes no run while another is open.
+	// SkipIfOpen creates no run while another is open.
 	SkipIfOpen Concurrency = "skip"
-	// BehindTask has each task wait for the same task there.
+	// BehindTask makes each task wait for the same task in the earlier runs.
 	BehindTask Concurrency = "behind_task"
-	// BehindChildren has it wait for that task's children too.
+	// BehindChildren makes each task wait for that task and its children.
 	BehindChildren Concurrency = "behind_children"
-	// BehindRun has it wait for all tasks there.
+	// BehindRun makes each task wait for all tasks of the earlier runs.
 	BehindRun Concurrency = "behind_run"
 	// KeepLatest cancels the older ticks that still wait. Only the DAG key overlap can choose it.
 	KeepLatest Concurrency = "latest"

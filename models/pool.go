@@ -3,7 +3,7 @@ package models
 // UnlimitedSlots is the size of a pool that never fills.
 const UnlimitedSlots = -1
 
-// Pool limits how many tasks that name it run at once.
+// Pool limits how many of the tasks that use it run at once.
 type Pool struct {
 	Name  PoolName `gorm:"primaryKey"`
 	Slots int
@@ -17,7 +17,7 @@ type PoolClaim struct {
 	Slots int      `json:"slots"`
 }
 
-// Holds reports whether the pool, when empty, has room for so many slots.
+// Holds reports whether the pool is large enough for that many slots.
 func (p Pool) Holds(slots int) bool {
 	return p.Slots == UnlimitedSlots || slots <= p.Slots
 }

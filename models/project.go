@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Project is one that takes uploads. It may have none yet. A project of the DAG folder has no row.
+// Project is a project that takes uploads, and may have none yet. A project of the DAG folder has no row.
 type Project struct {
 	Name ProjectName `gorm:"primaryKey"`
 	// Folded is Name.Folded(), and is unique.
@@ -15,5 +15,5 @@ type Project struct {
 	CreatedAt   time.Time
 }
 
-// Folded returns what names that differ only in case have in common.
+// Folded returns the same text for names that differ only in case.
 func (n ProjectName) Folded() string { return strings.ToLower(strings.ToUpper(string(n))) }

@@ -2,10 +2,9 @@ package models
 
 import "time"
 
-// RunState is where a run is in its life: queued, then running, then one of the finished states.
+// RunState is the state of a run: queued, then running, then one of the finished states.
 type RunState string
 
-// The states of a run.
 const (
 	RunQueued    RunState = "queued"
 	RunRunning   RunState = "running"
@@ -28,7 +27,6 @@ func (s RunState) Finished() bool {
 // RunKind says what created a run.
 type RunKind string
 
-// The kinds of run.
 const (
 	ScheduledRun RunKind = "scheduled"
 	ManualRun    RunKind = "manual"
@@ -45,31 +43,32 @@ type DagRun struct {
 	RunID RunID
 	Kind  RunKind
 	State RunState
-	// Ending is the result of a run that was told to stop. It becomes State when nothing runs any more.
+	// Ending is the result of a run that was told to stop. It becomes State once no task is running.
 	Ending RunState
 	// Cause says why the run failed or was stopped. Reason is its sentence.
 	Cause  *Cause
 	Reason string
 	// Revision rises with every action of an operator, which voids plans made before it.
 	Revision int64
-	// Reruns counts the times that it was opened again after it had ended.
+	// Reruns counts the times that the run was opened again after it had ended.
 	Reruns  int
 	Version Hash
 	Tree    Hash
 	Params  JSON
-	// Skip lists the tasks that this run passes over, as if they had succeeded.
+	// Skip lists the tasks that this run skips. They count as successes.
 	Skip    []TaskID   `gorm:"serializer:json"`
 	Options RunOptions `gorm:"serializer:json"`
 	// Lapsed lists the time limits and promises that the run has broken, by their place in Options and then in the DAG.
 	Lapsed []int `gorm:"serializer:json"`
-	// TriggeredBy is who asked for the run, or set the schedule that it is a tick of. It is empty for a file's schedule.
+	// TriggeredBy is who asked for the run, or who set the stored schedule that created it. It is empty for a file's
+	// schedule.
 	TriggeredBy UserName
 	// Backfill is the backfill that created the run or last ran it again, or 0.
 	Backfill BackfillID
 	// IgnorePast lifts depends_on_past, for the first run of a backfill.
 	IgnorePast    bool
 	DeadlineWatch DeadlineWatch
-	// Parent is set in a SubRun, and Outputs once that has ended.
+	// Parent is set in a SubRun. Outputs is set once a SubRun has succeeded.
 	Parent  *Parent `gorm:"serializer:json"`
 	Outputs JSON
 	// Worker is where a sticky run was placed.

@@ -1,24 +1,23 @@
 package models
 
-// ScanRequest asks the active scheduler to publish what has been saved of a DAG. The scheduler deletes it once the
-// published version is the saved one, and otherwise sets Obstacle.
+// ScanRequest asks the active scheduler to publish the saved files of a DAG. The scheduler deletes the request once
+// they are published, or else sets Obstacle.
 type ScanRequest struct {
 	ID    int64 `gorm:"primaryKey"`
 	DagID DagID
-	// RunID is set when nobody waits for the answer, since the run was asked for while no scheduler was there to ask.
-	// The next scheduler moves that run to the version that it finds.
+	// RunID is set for a run that was triggered while no scheduler was running. Nobody waits for the answer then, and
+	// the next scheduler moves that run to the version that it finds.
 	RunID RunID
 	// Params are the parameters that the run was given, without the defaults. They are empty for a rerun.
 	Params   JSON
 	Obstacle Obstacle
-	// File is the one that the obstacle is about.
+	// File is the file that the obstacle is about.
 	File string
 }
 
 // Obstacle says why the saved version of a DAG cannot be published.
 type Obstacle string
 
-// The obstacles.
 const (
 	FileBroken   Obstacle = "broken"
 	FileGone     Obstacle = "gone"

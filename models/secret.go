@@ -2,8 +2,8 @@ package models
 
 import "time"
 
-// RetiredKeys stands in place of a project in the rows that are no secrets of users. Each holds a key with which
-// outputs were encrypted before a rotation, under that key's id. No project can have this name.
+// RetiredKeys is the Project of the rows that hold old keys and not users' secrets. Each such row is named after the id
+// of a key with which outputs were encrypted before a rotation. No real project can have this name.
 const RetiredKeys ProjectName = "(retired keys)"
 
 // Secret is an encrypted value that templates read as secrets.NAME.

@@ -11,7 +11,7 @@ type Upload struct {
 	Archive Hash
 	Size    int64
 	Dags    int
-	// Restores is the earlier version that this is a copy of, or 0.
+	// Restores is the earlier version that this version is a copy of, or 0.
 	Restores  int
 	CreatedBy UserName
 	CreatedAt time.Time

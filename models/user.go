@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// Folded returns an address in lower case, and any other name as it is. Only ASCII letters are folded, since
-// others, such as the Kelvin sign, would turn into those of someone else's address.
+// Folded returns an email address in lower case, and any other name unchanged. Only ASCII letters are folded, since a
+// letter such as the Kelvin sign would turn the name into someone else's address.
 func (n UserName) Folded() UserName {
 	if !strings.Contains(string(n), "@") {
 		return n
@@ -22,10 +22,9 @@ func (n UserName) Folded() UserName {
 // Matches reports whether two names are the same, or one address in different letter cases.
 func (n UserName) Matches(other UserName) bool { return n.Folded() == other.Folded() }
 
-// Provider says who vouches for a user.
+// Provider says how a user signs in.
 type Provider string
 
-// The providers.
 const (
 	LocalProvider Provider = "local"
 	OIDCProvider  Provider = "oidc"
@@ -49,14 +48,13 @@ type User struct {
 type Membership struct {
 	UserName  UserName  `gorm:"primaryKey"`
 	GroupName GroupName `gorm:"primaryKey"`
-	// FromProvider is set for those that each sign-in replaces.
+	// FromProvider is set if the identity provider reported the membership. Each sign-in replaces such memberships.
 	FromProvider bool
 }
 
 // Role is a kind of thing that a user may do. Only RoleAdmin includes others.
 type Role string
 
-// The roles.
 const (
 	RoleRead     Role = "read"
 	RoleWrite    Role = "write"

@@ -8,25 +8,24 @@ import (
 // WorkerState says whether a worker takes tasks.
 type WorkerState string
 
-// The states of a worker.
 const (
 	WorkerActive WorkerState = "active"
-	// WorkerDraining takes only the tasks of the runs that are kept on it or pinned to it.
+	// WorkerDraining takes only the tasks of its sticky and pinned runs.
 	WorkerDraining WorkerState = "draining"
-	// WorkerOverloaded takes no task at all. It is never stored: a worker reads so while it has an Overload.
+	// WorkerOverloaded takes no task at all. It is never stored, but reported while the worker has an Overload.
 	WorkerOverloaded WorkerState = "overloaded"
 	WorkerStopped    WorkerState = "stopped"
-	// WorkerLost is never stored: a worker reads as lost once its lease has run out.
+	// WorkerLost is never stored, but reported once the worker's lease has expired.
 	WorkerLost WorkerState = "lost"
 )
 
-// Live reports whether the worker's lease runs.
+// Live reports whether the worker holds a lease.
 func (s WorkerState) Live() bool { return s != WorkerStopped && s != WorkerLost }
 
 // Queue returns the queue that only this worker serves. No queue that users name has an @.
 func (n WorkerName) Queue() QueueName { return QueueName("@" + n) }
 
-// IsOwn reports whether the queue is that of one worker.
+// IsOwn reports whether the queue belongs to a single worker.
 func (q QueueName) IsOwn() bool { return strings.HasPrefix(string(q), "@") }
 
 // Worker is a process that runs tasks.
@@ -36,16 +35,16 @@ type Worker struct {
 	Session Token
 	Host    string
 	Version string
-	// Format is the newest format of compiled DAGs that the worker reads. Zero stands for that of this binary.
+	// Format is the newest format of compiled DAGs that the worker reads. Zero stands for the format of this binary.
 	Format int
 	State  WorkerState
 	Slots  int
 	Queues []QueueName `gorm:"serializer:json"`
 	// Lease is how long the worker may stay silent before its attempts are lost.
 	Lease time.Duration
-	// Drained is set by an operator, and outlasts restarts. The worker then reads as draining.
+	// Drained is set by an operator, and outlasts restarts. The worker is then reported as draining.
 	Drained bool
-	// Overload names the limit that the worker's host is past, or is "".
+	// Overload names the limit that the worker's host has exceeded, or is "".
 	Overload  string
 	StartedAt time.Time
 	// HeartbeatAt and ExpiresAt are by the database's clock.

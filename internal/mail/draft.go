@@ -9,8 +9,9 @@ import (
 	"os"
 )
 
-// An author controls the process of a step through env, cwd and attach, so that process never learns the server's
-// credentials. It composes a draft, and the worker sends it. These variables are all that the worker tells the step.
+// The author of a DAG controls a step's process through env, cwd and attach, so that process never gets the mail
+// server's credentials. The step composes a draft, and the worker sends it. These variables are all that the worker
+// tells the step.
 const (
 	// DraftVariable names the file for the draft. It is empty if the worker has no mail server.
 	DraftVariable = "TIDEWAY_MAIL_DRAFT"

@@ -19,7 +19,6 @@ const (
 	maxAttachmentBytes = 100 << 20
 )
 
-// Message is one mail.
 type Message struct {
 	// ID is the Message-ID without its angle brackets, or "" for a random one.
 	ID   string
@@ -35,7 +34,7 @@ type Message struct {
 
 func (m Message) compose() (*gomail.Msg, error) {
 	message := gomail.NewMsg(gomail.WithNoDefaultUserAgent())
-	if err := m.address(message); err != nil {
+	if err := m.setAddresses(message); err != nil {
 		return nil, addressError{err}
 	}
 	if m.ID != "" {
@@ -53,7 +52,7 @@ func (m Message) compose() (*gomail.Msg, error) {
 	return message, m.attach(message)
 }
 
-func (m Message) address(message *gomail.Msg) error {
+func (m Message) setAddresses(message *gomail.Msg) error {
 	sender, err := parseAddresses("from", []string{m.From})
 	if err != nil {
 		return err
@@ -81,7 +80,7 @@ func (m Message) address(message *gomail.Msg) error {
 // addressError says that a message cannot be addressed.
 type addressError struct{ error }
 
-// CheckAddresses returns what is wrong with addresses that have commas between them. The error calls them field.
+// CheckAddresses checks a comma-separated list of addresses. field is the name that the error gives the list.
 func CheckAddresses(field, text string) error {
 	_, err := parseAddresses(field, []string{text})
 	return err
@@ -101,8 +100,8 @@ func parseAddresses(field string, texts []string) (addresses []*netmail.Address,
 	return addresses, nil
 }
 
-// headerText makes one line of text. The library encodes only what is not ASCII, so this encodes what a reader
-// would take for an encoded word, and words too long to fold.
+// headerText turns text into one header line. The library encodes only text that is not ASCII, so this also encodes
+// text that a mail client would mistake for an encoded word, and words that are too long to fold.
 func headerText(text string) string {
 	const longestWord, runesPerWord = 900, 11
 	text = strings.Join(strings.FieldsFunc(text, unicode.IsControl), " ")
@@ -119,7 +118,7 @@ func headerText(text string) string {
 func (m Message) attach(message *gomail.Msg) error {
 	var total int64
 	for _, path := range m.Attachments {
-		// The library would leave out a missing file without a word.
+		// The library would silently leave out a missing file.
 		size, err := readableSize(path)
 		if err != nil {
 			return fmt.Errorf("attach: %w", err)
@@ -147,7 +146,7 @@ func readableSize(path string) (int64, error) {
 	return info.Size(), file.Close()
 }
 
-// Addresses returns one by one the addresses in those of the texts that are valid.
+// Addresses splits comma-separated lists into single addresses. It skips a list that is not valid.
 func Addresses(texts []string) (addresses []string) {
 	for _, text := range texts {
 		list, _ := parseAddresses("", []string{text})

@@ -13,22 +13,22 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// oauthOptions are those of a server's URL that ask for XOAUTH2.
+// oauthOptions are the options in a server's URL that select XOAUTH2.
 var oauthOptions = []string{"token_url", "client_id", "client_secret", "refresh_token", "scope"}
 
 // tokenSource gets access tokens from an OAuth provider, and keeps each until it expires.
 type tokenSource struct {
 	client clientcredentials.Config
-	// turn guards the fields below. Unlike a mutex, it can be given up when a task is stopped.
-	turn *semaphore.Weighted
-	// refreshToken is the newest one, since a provider may replace it at each use. Without one, the client's own
-	// credentials are the grant.
+	// lock guards the fields below. Unlike with a mutex, waiting for it ends when a task is stopped.
+	lock *semaphore.Weighted
+	// refreshToken is the newest refresh token, since a provider may replace it at each use. If it is empty, the client
+	// credentials grant is used.
 	refreshToken string
 	token        *oauth2.Token
 }
 
 func newTokenSource(options url.Values) (*tokenSource, error) {
-	t := &tokenSource{turn: semaphore.NewWeighted(1), refreshToken: options.Get("refresh_token"), client: clientcredentials.Config{
+	t := &tokenSource{lock: semaphore.NewWeighted(1), refreshToken: options.Get("refresh_token"), client: clientcredentials.Config{
 		TokenURL: options.Get("token_url"), ClientID: options.Get("client_id"), ClientSecret: options.Get("client_secret"),
 		Scopes: strings.Fields(options.Get("scope")),
 	}}
@@ -45,10 +45,10 @@ func newTokenSource(options url.Values) (*tokenSource, error) {
 func (t *tokenSource) accessToken(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	if err := t.turn.Acquire(ctx, 1); err != nil {
+	if err := t.lock.Acquire(ctx, 1); err != nil {
 		return "", err
 	}
-	defer t.turn.Release(1)
+	defer t.lock.Release(1)
 	// A token whose lifetime the provider has not stated is used only once.
 	if t.token.Valid() && !t.token.Expiry.IsZero() {
 		return t.token.AccessToken, nil
@@ -71,10 +71,10 @@ func (t *tokenSource) accessToken(ctx context.Context) (string, error) {
 	return token.AccessToken, nil
 }
 
-// forget drops the current token, which may have been revoked before its time.
+// forget drops the current token, which may have been revoked before it expired.
 func (t *tokenSource) forget(ctx context.Context) {
-	if t.turn.Acquire(ctx, 1) == nil {
+	if t.lock.Acquire(ctx, 1) == nil {
 		t.token = nil
-		t.turn.Release(1)
+		t.lock.Release(1)
 	}
 }

@@ -20,7 +20,7 @@ const (
 	dialTimeout = 30 * time.Second
 	// sendTimeout covers the whole of a message.
 	sendTimeout = 5 * time.Minute
-	// credentialsRefused is the code of that reply.
+	// credentialsRefused is the SMTP reply code for a failed sign-in.
 	credentialsRefused = 535
 )
 
@@ -78,7 +78,7 @@ func (s *Server) connect(ctx context.Context) (*smtp.Client, error) {
 		}
 		options = append(options, gomail.WithPassword(token), gomail.WithSMTPAuth(gomail.SMTPAuthXOAUTH2))
 	} else if s.user != "" {
-		// The policy has already decided whether the password may go unencrypted.
+		// The TLS policy has already decided whether the password may be sent unencrypted.
 		options = append(options, gomail.WithPassword(s.password), gomail.WithOpportunisticSMTPAuth(gomail.SMTPAuthPlainNoEnc, gomail.SMTPAuthLoginNoEnc))
 	}
 	dialer, err := gomail.NewClient(s.host, options...)
@@ -100,7 +100,7 @@ func (s *Server) dial(ctx context.Context) (net.Conn, error) {
 	return conn, nil
 }
 
-// transmitError is a failure after the server has let the client in.
+// transmitError is a failure after connecting and signing in have succeeded.
 type transmitError struct{ error }
 
 func (e transmitError) Unwrap() error { return e.error }
@@ -128,7 +128,8 @@ func transmit(client *smtp.Client, e envelope, message io.Reader) error {
 	return nil
 }
 
-// Refused reports whether an error of Send is a verdict on the message, which would meet the same again.
+// Refused reports whether an error of Send rejects the message itself, so that sending it again would fail the same
+// way.
 func Refused(err error) bool {
 	const permanent = 5
 	if failure, ok := errors.AsType[transmitError](err); ok {

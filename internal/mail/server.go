@@ -1,4 +1,5 @@
-// Package mail composes mail, and sends it over SMTP.
+// Package mail composes mail and sends it over SMTP. Notifications send a Message directly. The email step leaves a
+// draft in an Outbox, which its worker sends.
 package mail
 
 import (
@@ -17,7 +18,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// URLForm shows how a server is written.
+// URLForm is the example of a server's URL that error messages give.
 const URLForm = "smtp://user:password@host:587"
 
 // Server is an SMTP server with its credentials. It is safe for concurrent use.
@@ -26,7 +27,8 @@ type Server struct {
 	user, password string
 	// tokens is set if the user signs in with XOAUTH2, and not with a password.
 	tokens *tokenSource
-	// implicitTLS is TLS from the first byte. Otherwise STARTTLS is used if it is offered, or with needsTLS always.
+	// implicitTLS means TLS from the first byte. Without it, STARTTLS is used if the server offers it, and needsTLS
+	// makes that mandatory.
 	implicitTLS, needsTLS bool
 	tls                   *tls.Config
 }
@@ -68,8 +70,9 @@ func ParseServer(address string) (*Server, error) {
 		}
 	}
 	s.needsTLS = options.Has("ca") || (s.password != "" || s.tokens != nil) && !isLoopback(s.host)
-	// Where mail may go unencrypted, whoever could forge a certificate could as well hide the offer of STARTTLS.
-	// Verifying it would protect nothing, and would shut out the many relays that sign their own.
+	// If mail may go unencrypted, an attacker who could forge a certificate could just as well hide the offer of
+	// STARTTLS. Verifying the certificate would then protect nothing, and would reject the many relays with a
+	// self-signed one.
 	s.tls = &tls.Config{ServerName: s.host, InsecureSkipVerify: !s.needsTLS && !s.implicitTLS}
 	if options.Has("ca") {
 		if err := s.trust(options.Get("ca")); err != nil {
@@ -83,8 +86,9 @@ func isLoopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
-// trust accepts only a certificate that is in a PEM file, or that one in it has signed for the host. The server's own
-// certificate counts whatever name it bears, since one that is self-signed seldom has the name that clients use.
+// trust makes the connection accept only a certificate that is in a PEM file, or that a certificate in the file has
+// signed for the host. A certificate that is itself in the file may bear any name, since a self-signed one seldom has
+// the name that clients use.
 func (s *Server) trust(path string) error {
 	content, err := os.ReadFile(path)
 	if err != nil {

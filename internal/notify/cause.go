@@ -25,8 +25,8 @@ func (d *delivery) cause(ctx context.Context) string {
 	return fmt.Sprintf("%.*s", models.MaxCauseLength, words)
 }
 
-// mayName keeps the author of an upload, who chooses where its messages go, from learning of the runs of another
-// project that it waits for.
+// mayName reports whether the notification may name a DAG. The author of an upload chooses where its notifications go,
+// so those must not tell of another project's DAGs.
 func (d *delivery) mayName(ctx context.Context, id models.DagID) bool {
 	own, err := d.Store.Dags.Get(ctx, d.row.DagID)
 	if err != nil || !own.Dag.Uploaded {

@@ -19,15 +19,15 @@ import (
 
 func TestMailHoldsTheCauseTheLogAndALink(t *testing.T) {
 	server := testenv.StartSMTP(t)
-	o := newOffice(t, `timezone: Europe/Berlin
+	f := newFixture(t, `timezone: Europe/Berlin
 notify: {email: [ann@example.com, "Raj <raj@example.com>"], message: "See the runbook for {{ task_id }} on {{ ds }}.", log_lines: 20}`)
-	o.SMTP = server.Client(t)
+	f.SMTP = server.Client(t)
 	var lines []string
 	for i := range 30 {
-		o.print(fmt.Sprintf("10%%\r\x1b[31mline %d\x1b[0m\r\n", i))
+		f.print(fmt.Sprintf("10%%\r\x1b[31mline %d\x1b[0m\r\n", i))
 		lines = append(lines, fmt.Sprint("line ", i))
 	}
-	row := o.send("task load failed: größe")
+	row := f.send("task load failed: größe")
 	assert.Equal(t, models.NotificationSent, row.State)
 	assert.Equal(t, epoch, row.SentAt.UTC())
 
@@ -53,17 +53,17 @@ The log of load, try 1, ends with:
 
 func TestTextStaysTextInMail(t *testing.T) {
 	server := testenv.StartSMTP(t)
-	o := newOffice(t, `params: {text: "ann@example.com\r\nBcc: eve@example.com"}
+	f := newFixture(t, `params: {text: "ann@example.com\r\nBcc: eve@example.com"}
 notify: [{email: ann@example.com, message: "{{ params.text }}"}, {email: "{{ params.text }}"}]`)
-	o.SMTP = server.Client(t)
-	o.send("x\r\n.\r\nRCPT TO:<eve@example.com>")
+	f.SMTP = server.Client(t)
+	f.send("x\r\n.\r\nRCPT TO:<eve@example.com>")
 	mail := server.Next(t)
 	assert.Equal(t, []string{"ann@example.com"}, mail.To)
 	assert.Empty(t, mail.Header.Get("Bcc"))
 	assert.Contains(t, mail.Body, "x\n.\nRCPT TO:<eve@example.com>")
 
-	o.post(o.failure(1, ""))
-	row := o.retry(o.retry(o.flush()))
+	f.post(f.failure(1, ""))
+	row := f.retry(f.retry(f.flush()))
 	assert.Equal(t, models.NotificationFailed, row.State)
 	assert.Contains(t, row.LastError, "write name@example.com")
 	assert.Empty(t, server.Inbox)
@@ -72,43 +72,43 @@ notify: [{email: ann@example.com, message: "{{ params.text }}"}, {email: "{{ par
 func TestMailIsGivenUpOnlyWhenRefusedForGood(t *testing.T) {
 	server := testenv.StartSMTP(t)
 	for to, want := range map[string]models.NotificationState{"nobody": models.NotificationFailed, "later": models.NotificationPending} {
-		o := newOffice(t, "notify: {email: "+to+"@example.com}")
-		o.SMTP = server.Client(t)
-		assert.Equal(t, want, o.retry(o.retry(o.send(""))).State, to)
+		f := newFixture(t, "notify: {email: "+to+"@example.com}")
+		f.SMTP = server.Client(t)
+		assert.Equal(t, want, f.retry(f.retry(f.send(""))).State, to)
 	}
 }
 
 func TestOneRefusedAddressDoesNotCostTheOthersTheirMail(t *testing.T) {
 	server := testenv.StartSMTP(t)
-	o := newOffice(t, `notify: {email: "nobody@example.com, ann@example.com"}`)
-	o.SMTP = server.Client(t)
-	row := o.send("")
+	f := newFixture(t, `notify: {email: "nobody@example.com, ann@example.com"}`)
+	f.SMTP = server.Client(t)
+	row := f.send("")
 	assert.Equal(t, models.NotificationSent, row.State)
 	assert.Contains(t, row.LastError, "nobody@example.com")
 	assert.Equal(t, []string{"ann@example.com"}, server.Next(t).To)
 }
 
 func TestMailWaitsForItsSettings(t *testing.T) {
-	o := newOffice(t, "notify: {email: ann@example.com}")
-	row := o.send("")
+	f := newFixture(t, "notify: {email: ann@example.com}")
+	row := f.send("")
 	assert.Contains(t, row.LastError, "--smtp (TIDEWAY_SMTP)")
-	assert.Equal(t, row.LastError, o.logs.All()[0].ContextMap()["error"])
+	assert.Equal(t, row.LastError, f.logs.All()[0].ContextMap()["error"])
 
-	o.SMTP, o.From = testenv.StartSMTP(t).Client(t), ""
-	row = o.retry(o.retry(row))
+	f.SMTP, f.From = testenv.StartSMTP(t).Client(t), ""
+	row = f.retry(f.retry(row))
 	assert.Contains(t, row.LastError, "--smtp-from")
-	o.From = "tideway@example.com"
-	assert.Equal(t, models.NotificationSent, o.retry(row).State)
+	f.From = "tideway@example.com"
+	assert.Equal(t, models.NotificationSent, f.retry(row).State)
 }
 
 func TestAWebhookGetsTheStandardDocument(t *testing.T) {
 	hook := newEndpoint(t, nil)
-	o := newOffice(t, "notify: {webhook: '"+hook.URL+"', message: '{{ tasks.load.outputs.rows }} rows', log_lines: 1}")
-	o.print("\"quoted\"\x00\n")
-	notice := o.failure(0, `a "cause"`)
+	f := newFixture(t, "notify: {webhook: '"+hook.URL+"', message: '{{ tasks.load.outputs.rows }} rows', log_lines: 1}")
+	f.print("\"quoted\"\x00\n")
+	notice := f.failure(0, `a "cause"`)
 	notice.Event, notice.TaskID, notice.MapIndex = models.EventRetry, "load", 3
-	o.post(notice)
-	o.flush()
+	f.post(notice)
+	f.flush()
 
 	request := hook.next(t)
 	assert.Equal(t, "POST application/json", request.Method+" "+request.Header.Get("Content-Type"))
@@ -126,24 +126,24 @@ func TestAWebhookGetsTheStandardDocument(t *testing.T) {
 
 func TestValuesStayDataInARequestOfTheAuthors(t *testing.T) {
 	hook := newEndpoint(t, nil)
-	o := newOffice(t, strings.ReplaceAll(`params: {text: "a&b=\"c\"\r\nX-Evil: 1"}
+	f := newFixture(t, strings.ReplaceAll(`params: {text: "a&b=\"c\"\r\nX-Evil: 1"}
 notify:
   - webhook: {url: "URL/in?q={{ params.text }}", method: PUT, headers: {X-Key: "{{ secrets.KEY }}"}, json: {key: "{{ secrets.KEY }}", says: "{{ notification.cause }}!"}}
   - webhook: {url: "URL/ping?run={{ run_id }}", method: GET}
   - webhook: {url: "URL", headers: {X-Text: "{{ params.text }}"}}`, "URL", hook.URL))
-	o.setSecret("KEY", "k3y-value")
-	notice := o.failure(0, `", "admin": "k3y-value`)
+	f.setSecret("KEY", "k3y-value")
+	notice := f.failure(0, `", "admin": "k3y-value`)
 	notice.Attempt = nil
-	o.post(notice)
-	o.flush()
+	f.post(notice)
+	f.flush()
 	request := hook.next(t)
 	assert.Equal(t, http.MethodPut, request.Method)
 	assert.Equal(t, "a&b=\"c\"\r\nX-Evil: 1", request.URL.Query().Get("q"))
 	assert.Equal(t, "k3y-value", request.Header.Get("X-Key"))
 	assert.JSONEq(t, `{"key": "k3y-value", "says": "\", \"admin\": \"***!"}`, request.body)
 
-	o.post(o.failure(1, ""), o.failure(2, ""))
-	assert.Contains(t, o.flush().LastError, "the header X-Text holds a line break")
+	f.post(f.failure(1, ""), f.failure(2, ""))
+	assert.Contains(t, f.flush().LastError, "the header X-Text holds a line break")
 	request = hook.next(t)
 	assert.Equal(t, "GET /ping?run=first%20try", request.Method+" "+request.RequestURI+request.body)
 	assert.Empty(t, hook.requests)
@@ -151,17 +151,17 @@ notify:
 
 func TestNoChannelQuotesTheLogUnlessAsked(t *testing.T) {
 	hook, server := newEndpoint(t, nil), testenv.StartSMTP(t)
-	o := newOffice(t, strings.ReplaceAll(`notify:
+	f := newFixture(t, strings.ReplaceAll(`notify:
   - email: ann@example.com
   - slack: URL
   - webhook: URL
   - webhook: {url: URL, body: "{{ notification.cause }} {{ toJSON(notification) }}"}
   - {slack: URL, log_lines: 2}`, "URL", hook.URL))
-	o.SMTP = server.Client(t)
-	o.print("1,Ann Smith\n2,Raj Smith\n3,Eve Smith\n")
+	f.SMTP = server.Client(t)
+	f.print("1,Ann Smith\n2,Raj Smith\n3,Eve Smith\n")
 	const cause = `task load failed: $TIDEWAY_OUTPUT line 1 is "4,Bob Smith": write key=value`
-	o.post(o.failure(0, cause), o.failure(1, cause), o.failure(2, cause), o.failure(3, cause), o.failure(4, cause))
-	o.flush()
+	f.post(f.failure(0, cause), f.failure(1, cause), f.failure(2, cause), f.failure(3, cause), f.failure(4, cause))
+	f.flush()
 
 	for _, text := range []string{server.Next(t).Body, hook.next(t).body, hook.next(t).body, hook.next(t).body} {
 		assert.Contains(t, text, "task load failed: $TIDEWAY_OUTPUT line 1 is ")
@@ -175,15 +175,15 @@ func TestNoChannelQuotesTheLogUnlessAsked(t *testing.T) {
 
 func TestATickWithNoRunIsToldOfWithDefaultParameters(t *testing.T) {
 	hook := newEndpoint(t, nil)
-	o := newOffice(t, "params: {team: sales}\nnotify: {webhook: {url: '"+hook.URL+"', body: '{{ params.team }} {{ ds }} [{{ notification.link }}]'}}")
-	notice := o.failure(0, "")
+	f := newFixture(t, "params: {team: sales}\nnotify: {webhook: {url: '"+hook.URL+"', body: '{{ params.team }} {{ ds }} [{{ notification.link }}]'}}")
+	notice := f.failure(0, "")
 	notice.Event, notice.RunKey, notice.RunID, notice.Attempt = models.EventDeadline, 0, "", nil
-	o.post(notice)
-	o.flush()
+	f.post(notice)
+	f.flush()
 	assert.Equal(t, "sales 2026-01-05 [https://tideway.example.com/dags/d]", hook.next(t).body)
 
-	require.NoError(t, o.Store.Cluster.SetServerURLs(t.Context(), "", ""))
-	o.post(notice)
-	o.flush()
+	require.NoError(t, f.Store.Cluster.SetServerURLs(t.Context(), "", ""))
+	f.post(notice)
+	f.flush()
 	assert.Equal(t, "sales 2026-01-05 []", hook.next(t).body)
 }

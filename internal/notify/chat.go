@@ -12,11 +12,13 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// chatService is a service whose incoming webhooks can be given to the key slack.
+// chatService is a service whose incoming webhook may be given as the slack key of a rule.
 type chatService struct {
-	// pattern matches the host and path of its URLs. The path alone is enough, as some are reached through a relay.
+	// pattern matches the host and path of the service's URLs. The path alone is enough, since a service may be reached
+	// through a relay.
 	pattern *regexp.Regexp
-	// limit bounds the bytes of a body. That is never more than the service takes, however it counts characters.
+	// limit is the size of a body in bytes. Counting bytes stays within the service's own limit, however that counts
+	// characters.
 	limit   int
 	compose func(*content) dag.Values
 }
@@ -40,7 +42,7 @@ func chatServiceAt(address *url.URL) chatService {
 	return chatService{limit: 2000, compose: slackMessage}
 }
 
-func (d *delivery) prepareChat(ctx context.Context) (transmission, error) {
+func (d *delivery) prepareChat(ctx context.Context) (sendFunc, error) {
 	address, err := d.url()
 	if err == nil {
 		err = d.compose(ctx)
@@ -52,7 +54,7 @@ func (d *delivery) prepareChat(ctx context.Context) (transmission, error) {
 	return d.request(http.MethodPost, address, nil, body), err
 }
 
-// body shortens the longest of the log, the message and the cause until the service takes the whole.
+// body shortens the longest of the log, the message and the cause until the body fits the limit.
 func (s chatService) body(c content) (body, error) {
 	const shortest = 40
 	if len(c.link) > s.limit/2 {
@@ -76,12 +78,12 @@ func (s chatService) body(c content) (body, error) {
 }
 
 // Users' text goes into code blocks, where no service reads markup. Some services still find mentions there, so these
-// escapers take those apart, as well as a fence that would end the block. \u200b is a space of no width.
+// escapers break up mentions, and also a fence that would end the block. \u200b is a space of no width.
 var (
 	fenceEscaper = strings.NewReplacer("`", "`\u200b")
 	// tagEscaper is for services that read <users/all> or <!channel>, and would show &lt; as it is written.
 	tagEscaper = strings.NewReplacer("`", "`\u200b", "<", "<\u200b")
-	// slackEscaper also breaks up the plain mentions that some of the services with Slack's body obey.
+	// slackEscaper also breaks up plain mentions such as @here, which some Slack-compatible services obey.
 	slackEscaper = strings.NewReplacer("`", "`\u200b", "&", "&amp;", "<", "&lt;", ">", "&gt;",
 		"@everyone", "@\u200beveryone", "@here", "@\u200bhere", "@channel", "@\u200bchannel", "@all", "@\u200ball")
 	// idEscaper covers the characters of ids that are markup in Markdown.

@@ -112,10 +112,10 @@ func TestEachChatServiceTakesItsMessageAsText(t *testing.T) {
 					http.Error(w, err.Error(), http.StatusBadRequest)
 				}
 			})
-			o := newOffice(t, fmt.Sprintf("notify: {slack: '{{ secrets.HOOK }}', log_lines: 100, message: 'to {{ secrets.HOOK }} %s %s'}", markup, strings.Repeat("😀", 9000)))
-			o.setSecret("HOOK", hook.URL+path)
-			o.print(strings.Repeat(strings.Repeat("é<", 200)+"\n", 99) + markup + " the end\n")
-			row := o.send("exit status 1 " + markup + strings.Repeat("&", 1900))
+			f := newFixture(t, fmt.Sprintf("notify: {slack: '{{ secrets.HOOK }}', log_lines: 100, message: 'to {{ secrets.HOOK }} %s %s'}", markup, strings.Repeat("😀", 9000)))
+			f.setSecret("HOOK", hook.URL+path)
+			f.print(strings.Repeat(strings.Repeat("é<", 200)+"\n", 99) + markup + " the end\n")
+			row := f.send("exit status 1 " + markup + strings.Repeat("&", 1900))
 			require.Equal(t, models.NotificationSent, row.State, row.LastError)
 
 			text, _ := mock(hook.next(t).body)

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,12 +10,14 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// maxMessage bounds the characters of an author's message.
-const maxMessage = 10_000
+// These limit, in characters, the author's message and each line of the log.
+const (
+	maxMessage = 10_000
+	maxLogLine = 500
+)
 
 // content is what a notification says, on any channel.
 type content struct {
@@ -26,49 +29,42 @@ type content struct {
 	log, link               string
 }
 
-func describe(row *models.Notification, zone *time.Location) content {
+func newContent(row *models.Notification, zone *time.Location) content {
 	subject := "DAG " + string(row.DagID)
 	if row.TaskID != "" {
-		subject = fmt.Sprintf("Task %s of %s", plan.InstanceName(models.InstanceKey{TaskID: row.TaskID, MapIndex: row.MapIndex}), subject)
+		subject = fmt.Sprintf("Task %s of %s", models.InstanceKey{TaskID: row.TaskID, MapIndex: row.MapIndex}.Name(), subject)
 	}
-	return content{Notification: row, zone: zone, summary: subject + " " + happening(row.Event)}
+	return content{Notification: row, zone: zone, summary: subject + " " + cmp.Or(eventPhrases[row.Event], "had the event "+string(row.Event))}
 }
 
-func happening(event models.Event) string {
-	switch event {
-	case models.EventStart:
-		return "started"
-	case models.EventSuccess:
-		return "succeeded"
-	case models.EventFailure:
-		return "failed"
-	case models.EventFirstFailure:
-		return "has a failed task"
-	case models.EventCancel:
-		return "was cancelled"
-	case models.EventRetry:
-		return "will be tried again"
-	case models.EventDeadline:
-		return "missed its deadline"
-	case models.EventApproval:
-		return "waits for an approval"
-	default:
-		return "had the event " + string(event)
-	}
+var eventPhrases = map[models.Event]string{
+	models.EventStart:        "started",
+	models.EventSuccess:      "succeeded",
+	models.EventFailure:      "failed",
+	models.EventFirstFailure: "has a failed task",
+	models.EventCancel:       "was cancelled",
+	models.EventRetry:        "will be tried again",
+	models.EventDeadline:     "missed its deadline",
+	models.EventApproval:     "waits for an approval",
 }
 
-// compose completes the content. Call it after the rule's other templates, so that their secrets are masked in it.
+// compose fills in d.content. Call it after evaluating the rule's other templates, so that the secrets they read are
+// masked.
 func (d *delivery) compose(ctx context.Context) error {
 	c := &d.content
 	cluster, err := d.Store.Cluster.ID(ctx)
 	base, baseErr := d.Store.Cluster.BaseURL(ctx)
-	log, logErr := d.readLog(ctx)
-	if err := errors.Join(err, baseErr, logErr); err != nil {
+	var log string
+	if err = errors.Join(err, baseErr); err == nil && d.row.Attempt != nil && d.rule.LogLines > 0 {
+		log, err = d.Store.Logs.Tail(ctx, *d.row.Attempt, d.rule.LogLines)
+	}
+	if err != nil {
 		return outageError{err}
 	}
 	c.id, c.link = fmt.Sprintf("%s-%d", cluster, d.row.ID), link(base, d.row)
 
-	// The message may quote the cause and the log, and may name further secrets.
+	// The message may quote the cause and the log, and may read further secrets, so masking is done before and after
+	// it.
 	mask := func() {
 		c.cause, c.log = d.masker.Text(c.cause), lastLines(d.masker.Text(log), d.rule.LogLines)
 		d.scope.Notification = c.values()
@@ -78,12 +74,22 @@ func (d *delivery) compose(ctx context.Context) error {
 	if d.outage != nil {
 		return d.outage
 	} else if err != nil {
-		// The news matters more than its wording.
+		// A message that cannot be rendered must not keep the notification from going out.
 		message = fmt.Sprintf("(%v)", d.masked(err))
 	}
 	c.message = fmt.Sprintf("%.*s", maxMessage, strings.TrimSpace(d.masker.Text(message)))
 	mask()
 	return nil
+}
+
+// lastLines cuts a log down to what a message holds. Mask the log first, since a secret that is cut is not recognised.
+func lastLines(log string, count int) string {
+	lines := strings.Split(log, "\n")
+	lines = lines[max(0, len(lines)-count):]
+	for i, line := range lines {
+		lines[i] = dag.Shorten(line, maxLogLine)
+	}
+	return strings.Join(lines, "\n")
 }
 
 func link(base string, row *models.Notification) string {
@@ -111,7 +117,7 @@ func (c *content) logTask() string {
 	if c.log == "" {
 		return ""
 	}
-	return plan.InstanceName(c.Attempt.InstanceKey)
+	return c.Attempt.Name()
 }
 
 // values returns the document that a webhook gets, and that templates read as `notification`.

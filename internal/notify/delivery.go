@@ -13,7 +13,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// delivery is one notification with what its templates can read.
+// delivery is a notification that is being prepared, with the scope of its templates.
 type delivery struct {
 	*Config
 	row    *models.Notification
@@ -22,9 +22,9 @@ type delivery struct {
 	masker secret.Masker
 	// content is complete once compose has run.
 	content content
-	// alerted holds the addresses to which an earlier notification reports the same failure.
-	alerted map[string]bool
-	// outage is a failure of the database within a template, whose error does not tell.
+	// notified holds the addresses that an earlier notification tells of the same failure.
+	notified map[string]bool
+	// outage is set when a query within a template has failed. The template's own error does not show that.
 	outage error
 }
 
@@ -48,7 +48,7 @@ func (c *Config) destinationOf(ctx context.Context, id models.NotificationID) (d
 	return destination{host: address.Host, path: address.Path}, nil
 }
 
-// asOutage marks an error of the store, unless that only says that something is gone or too new.
+// asOutage wraps an error of the store in an outageError, unless the error only says that a row is gone or too new.
 func asOutage(err error) error {
 	if _, tooNew := errors.AsType[dag.NewerFormatError](err); err == nil || tooNew || errors.Is(err, store.ErrNotFound) {
 		return err
@@ -81,13 +81,13 @@ func (d *delivery) load(ctx context.Context) (err error) {
 		return cmp.Or(d.outage, err)
 	}
 	d.scope.Secret = lookup.Secret
-	d.content = describe(d.row, d.scope.LogicalDate.Location())
+	d.content = newContent(d.row, d.scope.LogicalDate.Location())
 	d.content.cause = d.cause(ctx)
 	d.scope.Notification = d.content.values()
 	return nil
 }
 
-// run returns the notification's run. For one that was never made or is deleted, it returns a stand-in with the
+// run returns the notification's run. If the run was never created or has been deleted, it returns a stand-in with the
 // DAG's current version and default parameters.
 func (d *delivery) run(ctx context.Context) (*models.DagRun, *dag.Graph, error) {
 	row := d.row
@@ -102,7 +102,7 @@ func (d *delivery) run(ctx context.Context) (*models.DagRun, *dag.Graph, error) 
 	if err != nil {
 		return nil, nil, err
 	}
-	// If a parameter has no default, only a template that reads one fails.
+	// A parameter with no default is no error here. It only fails a template that reads parameters.
 	params, _ := current.Graph.ResolveParams(nil)
 	return &models.DagRun{
 		DagID: row.DagID, RunID: row.RunID, Params: params,
@@ -110,7 +110,7 @@ func (d *delivery) run(ctx context.Context) (*models.DagRun, *dag.Graph, error) 
 	}, current.Graph, nil
 }
 
-// evaluate works out the template of a key with one of the methods of dag.Languages.
+// evaluate evaluates the template of a key, using one of the methods of dag.Languages.
 func evaluate[T any](d *delivery, key string, e dag.Expr, as func(dag.Languages, dag.Expr, *dag.Scope) (T, error)) (T, error) {
 	value, err := as(d.Languages, e, d.scope)
 	if d.outage != nil {

@@ -20,9 +20,10 @@ import (
 const (
 	// deliveryHeader lets a receiver recognise a notification that it has had before.
 	deliveryHeader = "Tideway-Delivery"
-	// maxAnswer is how many bytes of a refusal are read, and shownAnswer how many characters of it are kept.
-	maxAnswer   = 4096
-	shownAnswer = 200
+	// maxResponse is how many bytes of an error response are read, and shownResponse how many characters of it are
+	// stored.
+	maxResponse   = 4096
+	shownResponse = 200
 )
 
 // errURL never quotes the URL, which may be a secret.
@@ -48,7 +49,7 @@ func (d *delivery) url() (*url.URL, error) {
 	return address, nil
 }
 
-func (d *delivery) request(method string, address *url.URL, headers http.Header, payload body) transmission {
+func (d *delivery) request(method string, address *url.URL, headers http.Header, payload body) sendFunc {
 	return func(ctx context.Context) error {
 		request, err := http.NewRequestWithContext(ctx, method, address.String(), strings.NewReader(payload.text))
 		if err != nil {
@@ -71,7 +72,7 @@ func (d *delivery) request(method string, address *url.URL, headers http.Header,
 	}
 }
 
-// maskCredentials keeps out of errors the places where keys go, which an answer may repeat.
+// maskCredentials masks the parts of a request that may hold a key, since an error response may repeat them.
 func (d *delivery) maskCredentials(address *url.URL, headers http.Header) {
 	password, _ := address.User.Password()
 	d.masker.Add(password, address.Path, address.EscapedPath(), address.RawQuery)
@@ -84,14 +85,15 @@ func (d *delivery) maskCredentials(address *url.URL, headers http.Header) {
 }
 
 func (d *delivery) call(request *http.Request) error {
-	// No connection outlasts its try, and a transport follows no redirect, which would take the message elsewhere.
+	// The connection is not kept after the try. RoundTrip follows no redirect, which could take the message to another
+	// host.
 	request.Close = true
 	if user := request.URL.User; user != nil && request.Header.Get("Authorization") == "" {
 		password, _ := user.Password()
 		request.SetBasicAuth(user.Username(), password)
 		d.masker.Add(strings.TrimPrefix(request.Header.Get("Authorization"), "Basic "))
 	}
-	// Through a proxy, the transport does not see the address.
+	// With a proxy, checkDial sees only the proxy's address, so the host is checked here too.
 	if err := checkHost(request.URL.Hostname()); err != nil {
 		return err
 	}
@@ -104,13 +106,13 @@ func (d *delivery) call(request *http.Request) error {
 	if status/100 == 2 {
 		return nil
 	}
-	// The status is enough if the rest breaks off.
-	answer, _ := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
+	// If reading the body fails, the status alone makes the error.
+	answer, _ := io.ReadAll(io.LimitReader(response.Body, maxResponse))
 	said := strings.Join(strings.Fields(plain.Text(d.masker.Message(string(answer)))), " ")
 	if status/100 == 3 {
 		said = "redirects are not followed, so give the final URL"
 	}
-	err = errors.New(strings.TrimSuffix(fmt.Sprintf("%d %s: %.*s", status, http.StatusText(status), shownAnswer, said), ": "))
+	err = errors.New(strings.TrimSuffix(fmt.Sprintf("%d %s: %.*s", status, http.StatusText(status), shownResponse, said), ": "))
 	if status < 500 && status != http.StatusRequestTimeout && status != http.StatusTooEarly && status != http.StatusTooManyRequests {
 		return refusedError{err}
 	}
@@ -120,13 +122,13 @@ func (d *delivery) call(request *http.Request) error {
 	return err
 }
 
-// retryAfter reads a number of seconds or a date. It waits no longer than a notification is tried for.
+// retryAfter parses a Retry-After header, which is a number of seconds or a date. The wait is at most giveUpAfter.
 func retryAfter(header string, now time.Time) (until time.Time, asked bool) {
 	var wait time.Duration
 	if date, err := http.ParseTime(header); err == nil {
-		wait = min(date.Sub(now), patience)
+		wait = min(date.Sub(now), giveUpAfter)
 	} else if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds > 0 {
-		wait = time.Duration(math.Ceil(min(seconds, patience.Seconds()))) * time.Second
+		wait = time.Duration(math.Ceil(min(seconds, giveUpAfter.Seconds()))) * time.Second
 	}
 	return now.Add(wait), wait > 0
 }

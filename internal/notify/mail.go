@@ -10,7 +10,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/mail"
 )
 
-func (d *delivery) prepareMail(ctx context.Context) (transmission, error) {
+func (d *delivery) prepareMail(ctx context.Context) (sendFunc, error) {
 	server, err := d.mailServer()
 	if err != nil {
 		return nil, err
@@ -23,24 +23,22 @@ func (d *delivery) prepareMail(ctx context.Context) (transmission, error) {
 		return nil, err
 	}
 	c := &d.content
-	message := mail.Message{ID: c.id + "@tideway", From: d.From, To: d.notYetAlerted(recipients), Subject: "[Tideway] " + c.summary, Text: c.mailText()}
+	message := mail.Message{ID: c.id + "@tideway", From: d.From, To: d.notYetNotified(recipients), Subject: "[Tideway] " + c.summary, Text: c.mailText()}
 	return func(ctx context.Context) error {
 		err := server.Send(ctx, message)
 		switch {
 		case !mail.Refused(err):
 			return err
 		case sendToEach(ctx, server, message):
-			return partialError{err}
+			return doneError{err}
 		default:
 			return refusedError{err}
 		}
 	}, nil
 }
 
-// partialError says that some recipients have the mail, which is therefore not sent again.
-type partialError struct{ error }
-
-// sendToEach keeps one address that is gone from costing the others their mail. It reports whether any has got it.
+// sendToEach sends the mail to each recipient separately, so that one refused address does not keep it from the others.
+// It reports whether anyone got the mail.
 func sendToEach(ctx context.Context, server *mail.Server, message mail.Message) (sent bool) {
 	addresses := mail.Addresses(message.To)
 	for i := 0; len(addresses) > 1 && i < len(addresses); i++ {
@@ -50,7 +48,8 @@ func sendToEach(ctx context.Context, server *mail.Server, message mail.Message) 
 	return sent
 }
 
-// mailServer fails with an error that is worth trying again, since a restart with the right setting mends it.
+// mailServer returns the configured server. Its errors are retried, since restarting the scheduler with the right
+// setting fixes them.
 func (c *Config) mailServer() (*mail.Server, error) {
 	const from = "--smtp-from (TIDEWAY_SMTP_FROM)"
 	switch {
@@ -70,7 +69,7 @@ func (d *delivery) recipients() ([]string, error) {
 	return texts(value)
 }
 
-// texts returns a value as text, or each element of a list, and of the lists in that.
+// texts formats a value as text. A list is flattened, to one text for each element.
 func texts(value dag.Value) (all []string, err error) {
 	list, isList := value.([]dag.Value)
 	if !isList {

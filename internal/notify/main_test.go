@@ -31,8 +31,8 @@ func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
 
 var epoch = time.Date(2026, 1, 5, 10, 30, 0, 0, time.UTC)
 
-// office is a sender on a real store with a fake clock, and a run of DAG d whose task load has failed.
-type office struct {
+// fixture is a sender on a real store with a fake clock, and a run of DAG d whose task load has failed.
+type fixture struct {
 	*testing.T
 	Config
 	elapsed atomic.Int64
@@ -42,103 +42,103 @@ type office struct {
 	attempt models.AttemptKey
 }
 
-// newOffice takes the DAG's keys, other than tasks.
-func newOffice(t *testing.T, keys string) *office {
+// newFixture takes the DAG's keys, other than tasks.
+func newFixture(t *testing.T, keys string) *fixture {
 	t.Helper()
-	return newOfficeOn(t, filepath.Join(t.TempDir(), "tideway.db"), keys)
+	return newFixtureOn(t, filepath.Join(t.TempDir(), "tideway.db"), keys)
 }
 
-func newOfficeOn(t *testing.T, url, keys string) *office {
+func newFixtureOn(t *testing.T, url, keys string) *fixture {
 	t.Helper()
-	o := &office{T: t}
+	f := &fixture{T: t}
 	core, logs := observer.New(zap.DebugLevel)
-	o.logs, o.Config = logs, Config{
-		Store:     storetest.Open(t, store.Options{URL: url, Throwaway: true, Clock: o.now}),
+	f.logs, f.Config = logs, Config{
+		Store:     storetest.Open(t, store.Options{URL: url, Throwaway: true, Clock: f.now}),
 		Languages: template.Languages(), Keys: secret.Keys{Text: secret.NewKey()}, From: "tideway@example.com", Log: zap.New(core),
 	}
 	parsed := yaml.Parse("d.yaml", []byte(keys+"\ntasks: {load: {run: x}}"), nil)
 	require.Empty(t, parsed.Errors)
-	o.graph = dag.NewGraph(parsed.Definitions[0].DAG)
-	compiled, err := o.graph.Encode()
+	f.graph = dag.NewGraph(parsed.Definitions[0].DAG)
+	compiled, err := f.graph.Encode()
 	require.NoError(t, err)
 	version := models.DagVersion{Hash: models.HashOf([]byte(compiled)), DagID: "d", Format: dag.CurrentFormat, Compiled: compiled}
-	require.NoError(t, storetest.Lead(t, o.Store).PublishDags(t.Context(), []store.Publication{{Version: version, Project: models.DefaultProject}}, epoch))
+	require.NoError(t, storetest.Lead(t, f.Store).PublishDags(t.Context(), []store.Publication{{Version: version, Project: models.DefaultProject}}, epoch))
 
-	params, err := o.graph.ResolveParams(nil)
+	params, err := f.graph.ResolveParams(nil)
 	require.NoError(t, err)
-	o.run = plan.NewRun(&models.Dag{ID: "d", Version: version.Hash}, models.ManualRun, timetable.Tick{Logical: epoch, IntervalStart: epoch, Fire: epoch}, params, epoch)
-	o.run.RunID = "first try"
-	require.NoError(t, o.Store.Runs.Create(t.Context(), &o.run, o.graph, 1))
-	o.attempt = models.AttemptKey{InstanceKey: models.InstanceKey{RunKey: o.run.Key, TaskID: "load", MapIndex: models.NoIndex}, Number: 1}
-	o.write(plan.RunPlan{Start: []models.Attempt{{AttemptKey: o.attempt, State: models.AttemptFailed, QueuedAt: epoch}}})
-	require.NoError(t, o.Store.Cluster.SetServerURLs(t.Context(), "https://tideway.example.com", ""))
-	return o
+	f.run = plan.NewRun(&models.Dag{ID: "d", Version: version.Hash}, models.ManualRun, timetable.Tick{Logical: epoch, IntervalStart: epoch, Fire: epoch}, params, epoch)
+	f.run.RunID = "first try"
+	require.NoError(t, f.Store.Runs.Create(t.Context(), &f.run, f.graph, 1))
+	f.attempt = models.AttemptKey{InstanceKey: models.InstanceKey{RunKey: f.run.Key, TaskID: "load", MapIndex: models.NoIndex}, Number: 1}
+	f.write(plan.RunPlan{Start: []models.Attempt{{AttemptKey: f.attempt, State: models.AttemptFailed, QueuedAt: epoch}}})
+	require.NoError(t, f.Store.Cluster.SetServerURLs(t.Context(), "https://tideway.example.com", ""))
+	return f
 }
 
-func (o *office) now() time.Time { return epoch.Add(time.Duration(o.elapsed.Load())) }
+func (f *fixture) now() time.Time { return epoch.Add(time.Duration(f.elapsed.Load())) }
 
-func (o *office) write(p plan.RunPlan) {
-	o.Helper()
-	require.NoError(o, o.Store.Runs.Change(o.Context(), o.run.Key, func(plan.RunFacts) (plan.RunPlan, error) { return p, nil }))
+func (f *fixture) write(p plan.RunPlan) {
+	f.Helper()
+	require.NoError(f, f.Store.Runs.Change(f.Context(), f.run.Key, func(plan.RunFacts) (plan.RunPlan, error) { return p, nil }))
 }
 
-func (o *office) print(output string) {
-	o.Helper()
-	end, err := o.Store.Logs.End(o.Context(), o.attempt)
-	require.NoError(o, err)
-	require.NoError(o, o.Store.Logs.Append(o.Context(), models.LogChunk{AttemptKey: o.attempt, Position: end, Content: []byte(output)}))
+func (f *fixture) print(output string) {
+	f.Helper()
+	end, err := f.Store.Logs.End(f.Context(), f.attempt)
+	require.NoError(f, err)
+	require.NoError(f, f.Store.Logs.Append(f.Context(), models.LogChunk{AttemptKey: f.attempt, Position: end, Content: []byte(output)}))
 }
 
-func (o *office) setSecret(name, value string) {
-	o.Helper()
+func (f *fixture) setSecret(name, value string) {
+	f.Helper()
 	row := models.Secret{Name: name, SetAt: epoch}
-	require.NoError(o, o.Keys.Seal(&row, value))
-	require.NoError(o, o.Store.Secrets.Set(o.Context(), row))
+	require.NoError(f, f.Keys.Seal(&row, value))
+	require.NoError(f, f.Store.Secrets.Set(f.Context(), row))
 }
 
 // failure returns a notice of the run's failure for one of the DAG's rules.
-func (o *office) failure(rule int, cause string) models.Notification {
+func (f *fixture) failure(rule int, cause string) models.Notification {
 	return models.Notification{
-		DagID: "d", RunKey: o.run.Key, RunID: o.run.RunID, MapIndex: models.NoIndex, Event: models.EventFailure, FullCause: models.Quote(cause), Attempt: &o.attempt,
-		LogicalDate: epoch, Channel: o.graph.Notify[rule].Channel, Rule: o.graph.Notify[rule].Encode(),
-		State: models.NotificationPending, NextTryAt: new(o.now()), CreatedAt: o.now(),
+		DagID: "d", RunKey: f.run.Key, RunID: f.run.RunID, MapIndex: models.NoIndex, Event: models.EventFailure, FullCause: models.Quote(cause), Attempt: &f.attempt,
+		LogicalDate: epoch, Channel: f.graph.Notify[rule].Channel, Rule: f.graph.Notify[rule].Encode(),
+		State: models.NotificationPending, NextTryAt: new(f.now()), CreatedAt: f.now(),
 	}
 }
 
-func (o *office) post(notices ...models.Notification) {
-	o.Helper()
-	o.write(plan.RunPlan{Alerts: plan.Alerts{Notifications: notices}})
+func (f *fixture) post(notices ...models.Notification) {
+	f.Helper()
+	f.write(plan.RunPlan{Alerts: plan.Alerts{Notifications: notices}})
 }
 
 // dispatch makes all the tries that may be made now.
-func (o *office) dispatch(d *dispatcher) {
-	d.look(o.Context())
-	for d.start(o.Context()); d.lanes.busy > 0; d.start(o.Context()) {
+func (f *fixture) dispatch(d *dispatcher) {
+	d.loadDue(f.Context())
+	for d.start(f.Context()); d.queues.busy > 0; d.start(f.Context()) {
 		d.finish(<-d.ended)
 	}
 }
 
 // flush has a new sender try all that is due, and returns the newest notification.
-func (o *office) flush() models.Notification {
-	o.Helper()
-	o.dispatch(New(o.Config).newDispatcher())
-	rows, err := o.Store.Notifications.List(o.Context(), store.NotificationFilter{Window: store.Window{Limit: 1}})
-	require.NoError(o, err)
+func (f *fixture) flush() models.Notification {
+	f.Helper()
+	f.dispatch(New(f.Config).newDispatcher())
+	rows, err := f.Store.Notifications.List(f.Context(), store.NotificationFilter{Window: store.Window{Limit: 1}})
+	require.NoError(f, err)
 	return rows[0]
 }
 
 // send tells of a failure by the first rule.
-func (o *office) send(cause string) models.Notification {
-	o.Helper()
-	o.post(o.failure(0, cause))
-	return o.flush()
+func (f *fixture) send(cause string) models.Notification {
+	f.Helper()
+	f.post(f.failure(0, cause))
+	return f.flush()
 }
 
 // retry moves the clock to a notification's next try, and makes that.
-func (o *office) retry(row models.Notification) models.Notification {
-	o.Helper()
-	o.elapsed.Store(int64(row.NextTryAt.Sub(epoch)))
-	return o.flush()
+func (f *fixture) retry(row models.Notification) models.Notification {
+	f.Helper()
+	f.elapsed.Store(int64(row.NextTryAt.Sub(epoch)))
+	return f.flush()
 }
 
 // endpoint is an HTTP server that notes its requests.

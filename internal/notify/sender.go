@@ -1,5 +1,9 @@
 // Package notify sends the notifications that wait in the database. Each arrives at least once, or is given up with
-// the reason in its row.
+// the error in its row.
+//
+// sender.go and queue.go decide what is sent when, and try.go makes one try and records it. delivery.go loads what a
+// notification's templates can read, and content.go and cause.go work out what it says. Each channel has a file:
+// mail.go, chat.go and webhook.go, of which the last two send through http.go.
 package notify
 
 import (
@@ -19,13 +23,12 @@ import (
 
 const (
 	defaultTimeout = 30 * time.Second
-	// outagePause is the wait after the database has failed.
+	// outagePause is the wait after a query has failed.
 	outagePause = time.Second
-	// longestSleep bounds what a change of the clock, or a sleep of the host, adds to a wait.
+	// longestSleep limits how much a change of the clock, or a suspended host, can delay a notification.
 	longestSleep = time.Minute
 )
 
-// Config holds what a sender works with.
 type Config struct {
 	Store     *store.Store
 	Languages dag.Languages
@@ -44,13 +47,12 @@ type Sender struct {
 	woken  chan struct{}
 }
 
-// New returns a sender that has yet to be run.
 func New(config Config) *Sender {
 	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
 	return &Sender{config: config, woken: make(chan struct{}, 1)}
 }
 
-// Wake has the sender look for new notifications. It never waits.
+// Wake makes the sender look for new notifications. It never blocks.
 func (s *Sender) Wake() {
 	select {
 	case s.woken <- struct{}{}:
@@ -69,95 +71,95 @@ func (s *Sender) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-s.woken:
-			d.look(ctx)
+			d.loadDue(ctx)
 		case <-timer.C:
-			d.look(ctx)
+			d.loadDue(ctx)
 		case ended := <-d.ended:
 			d.finish(ended)
 		}
 		d.start(ctx)
 		timer.Stop()
-		if !d.lookAt.IsZero() {
-			timer.Reset(min(d.lookAt.Sub(s.config.Store.Now()), longestSleep))
+		if !d.wakeAt.IsZero() {
+			timer.Reset(min(d.wakeAt.Sub(s.config.Store.Now()), longestSleep))
 		}
 	}
 }
 
-// dispatcher is the state of one Run. One goroutine both reads what is due and learns of the tries that have been
-// recorded, so a row that was read just before its try ended is still known to be taken.
+// dispatcher is the state of one call of Run. A single goroutine reads what is due and also receives the results of
+// tries. A row that is read just before its try ends is therefore still in taken, and is not sent twice.
 type dispatcher struct {
 	*Config
-	lanes lanes
-	taken map[models.NotificationID]bool
-	ended chan endedTry
-	// lookAt is when more falls due, or zero for never.
-	lookAt time.Time
+	queues queues
+	taken  map[models.NotificationID]bool
+	ended  chan tryResult
+	// wakeAt is when the next notification is due, or zero if none is pending.
+	wakeAt time.Time
 }
 
-type endedTry struct {
-	turn
+type tryResult struct {
+	queued
 	// again is when the next try is due, and busyUntil when the destination takes requests again. Either may be zero.
 	again, busyUntil time.Time
 }
 
 func (s *Sender) newDispatcher() *dispatcher {
-	return &dispatcher{Config: &s.config, lanes: newLanes(), taken: map[models.NotificationID]bool{}, ended: make(chan endedTry)}
+	return &dispatcher{Config: &s.config, queues: newQueues(), taken: map[models.NotificationID]bool{}, ended: make(chan tryResult)}
 }
 
-// look puts what is due in the lanes of its destinations.
-func (d *dispatcher) look(ctx context.Context) {
+// loadDue adds the notifications that are due to the queues of their destinations.
+func (d *dispatcher) loadDue(ctx context.Context) {
 	due, next, err := d.Store.Notifications.Due(ctx)
-	d.lookAt = next
+	d.wakeAt = next
 	for _, id := range due {
 		if d.taken[id] || ctx.Err() != nil {
 			continue
 		}
-		// A notification that cannot be worked out gets its try too, which records why.
+		// A notification whose destination cannot be evaluated is queued too, so that its try records the error.
 		to, failed := d.destinationOf(ctx, id)
 		if _, outage := errors.AsType[outageError](failed); outage {
 			err = failed
 			continue
 		}
 		d.taken[id] = true
-		d.lanes.add(to, id)
+		d.queues.add(to, id)
 	}
 	if err != nil && ctx.Err() == nil {
 		d.Log.Warn("cannot read the notifications that are due", zap.Error(err))
-		d.lookBy(d.Store.Now().Add(outagePause))
+		d.wakeBy(d.Store.Now().Add(outagePause))
 	}
 }
 
-func (d *dispatcher) lookBy(at time.Time) {
-	if !at.IsZero() && (d.lookAt.IsZero() || at.Before(d.lookAt)) {
-		d.lookAt = at
+func (d *dispatcher) wakeBy(at time.Time) {
+	if !at.IsZero() && (d.wakeAt.IsZero() || at.Before(d.wakeAt)) {
+		d.wakeAt = at
 	}
 }
 
 // start begins as many tries as there is room for.
 func (d *dispatcher) start(ctx context.Context) {
 	for ctx.Err() == nil {
-		next, ok := d.lanes.take(d.Store.Now())
+		next, ok := d.queues.take(d.Store.Now())
 		if !ok {
 			break
 		}
 		go func() {
 			again, busyUntil := d.try(ctx, next.id)
-			d.ended <- endedTry{next, again, busyUntil}
+			d.ended <- tryResult{next, again, busyUntil}
 		}()
 	}
-	for _, until := range d.lanes.paused {
-		d.lookBy(until)
+	for _, until := range d.queues.paused {
+		d.wakeBy(until)
 	}
 }
 
-func (d *dispatcher) finish(ended endedTry) {
+func (d *dispatcher) finish(ended tryResult) {
 	delete(d.taken, ended.id)
-	d.lanes.release(ended.to, ended.busyUntil)
-	d.lookBy(ended.again)
+	d.queues.release(ended.to, ended.busyUntil)
+	d.wakeBy(ended.again)
 }
 
 func (d *dispatcher) wait() {
-	for d.lanes.busy > 0 {
+	for d.queues.busy > 0 {
 		d.finish(<-d.ended)
 	}
 }

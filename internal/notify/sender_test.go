@@ -19,9 +19,9 @@ import (
 )
 
 // runSender returns a sender that runs, and a function that stops it and waits for that.
-func (o *office) runSender() (sender *Sender, stop func()) {
-	ctx, cancel := context.WithCancel(o.Context())
-	sender, stopped := New(o.Config), make(chan struct{})
+func (f *fixture) runSender() (sender *Sender, stop func()) {
+	ctx, cancel := context.WithCancel(f.Context())
+	sender, stopped := New(f.Config), make(chan struct{})
 	go func() {
 		defer close(stopped)
 		sender.Run(ctx)
@@ -30,7 +30,7 @@ func (o *office) runSender() (sender *Sender, stop func()) {
 		cancel()
 		<-stopped
 	}
-	o.Cleanup(stop)
+	f.Cleanup(stop)
 	return sender, stop
 }
 
@@ -42,16 +42,16 @@ func TestAFailedTryIsRepeatedWithTheSameID(t *testing.T) {
 			hook := newEndpoint(t, func(w http.ResponseWriter, _ *http.Request) {
 				w.WriteHeader([]int{503, 429, 500, 204}[calls.Add(1)-1])
 			})
-			o := newOfficeOn(t, url(t), "notify: {webhook: '"+hook.URL+"'}")
-			row := o.send("")
+			f := newFixtureOn(t, url(t), "notify: {webhook: '"+hook.URL+"'}")
+			row := f.send("")
 			assert.Contains(t, row.LastError, "503 Service Unavailable")
-			assert.Equal(t, 1, o.flush().Tries, "it is not due yet")
+			assert.Equal(t, 1, f.flush().Tries, "it is not due yet")
 			for _, pause := range []time.Duration{5 * time.Second, 10 * time.Second, 20 * time.Second} {
-				require.Equal(t, pause, row.NextTryAt.Sub(o.now()))
-				row = o.retry(row)
+				require.Equal(t, pause, row.NextTryAt.Sub(f.now()))
+				row = f.retry(row)
 			}
 			assert.Equal(t, models.NotificationSent, row.State)
-			assert.Equal(t, 4, o.flush().Tries)
+			assert.Equal(t, 4, f.flush().Tries)
 
 			first := hook.next(t)
 			for range 3 {
@@ -65,14 +65,14 @@ func TestAFailedTryIsRepeatedWithTheSameID(t *testing.T) {
 
 func TestRetryAfterIsObeyed(t *testing.T) {
 	for header, pause := range map[string]time.Duration{
-		"90": 90 * time.Second, "59.2": time.Minute, epoch.Add(time.Hour).Format(http.TimeFormat): time.Hour, "99999999999999": patience,
+		"90": 90 * time.Second, "59.2": time.Minute, epoch.Add(time.Hour).Format(http.TimeFormat): time.Hour, "99999999999999": giveUpAfter,
 		"1": firstPause, "-7": firstPause, "soon": firstPause, "NaN": firstPause, epoch.Add(-time.Hour).Format(http.TimeFormat): firstPause,
 	} {
 		hook := newEndpoint(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Retry-After", header)
 			w.WriteHeader(http.StatusTooManyRequests)
 		})
-		assert.Equal(t, pause, newOffice(t, "notify: {slack: '"+hook.URL+"'}").send("").NextTryAt.Sub(epoch), header)
+		assert.Equal(t, pause, newFixture(t, "notify: {slack: '"+hook.URL+"'}").send("").NextTryAt.Sub(epoch), header)
 	}
 }
 
@@ -84,29 +84,29 @@ func TestRetryAfterHoldsBackAllMessagesToItsDestination(t *testing.T) {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
 	})
-	o := newOffice(t, fmt.Sprintf("notify: [{slack: '%s/busy'}, {slack: '%[1]s/other'}]", hook.URL))
-	o.post(o.failure(0, ""), o.failure(0, ""), o.failure(0, ""), o.failure(1, ""))
-	d := New(o.Config).newDispatcher()
-	o.dispatch(d)
+	f := newFixture(t, fmt.Sprintf("notify: [{slack: '%s/busy'}, {slack: '%[1]s/other'}]", hook.URL))
+	f.post(f.failure(0, ""), f.failure(0, ""), f.failure(0, ""), f.failure(1, ""))
+	d := New(f.Config).newDispatcher()
+	f.dispatch(d)
 	assert.Len(t, hook.requests, 2)
-	assert.Equal(t, epoch.Add(2*time.Second), d.lookAt)
+	assert.Equal(t, epoch.Add(2*time.Second), d.wakeAt)
 
-	o.elapsed.Store(int64(2 * time.Second))
-	o.dispatch(d)
+	f.elapsed.Store(int64(2 * time.Second))
+	f.dispatch(d)
 	assert.Len(t, hook.requests, 4)
 }
 
 func TestADeadEndpointIsGivenUpAfterADay(t *testing.T) {
 	hook := newEndpoint(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
-	o := newOffice(t, "notify: {webhook: '"+hook.URL+"'}")
-	row := o.send("")
+	f := newFixture(t, "notify: {webhook: '"+hook.URL+"'}")
+	row := f.send("")
 	for row.State == models.NotificationPending {
-		require.LessOrEqual(t, row.NextTryAt.Sub(o.now()), longestPause)
-		row = o.retry(row)
+		require.LessOrEqual(t, row.NextTryAt.Sub(f.now()), longestPause)
+		row = f.retry(row)
 	}
 	assert.Equal(t, models.NotificationFailed, row.State)
-	assert.WithinRange(t, o.now(), epoch.Add(patience), epoch.Add(patience+longestPause))
-	assert.Equal(t, 1, o.logs.FilterMessage("notification given up").Len())
+	assert.WithinRange(t, f.now(), epoch.Add(giveUpAfter), epoch.Add(giveUpAfter+longestPause))
+	assert.Equal(t, 1, f.logs.FilterMessage("notification given up").Len())
 }
 
 func TestARefusalIsGivenUpSoonAndShowsNoSecret(t *testing.T) {
@@ -115,16 +115,16 @@ func TestARefusalIsGivenUpSoonAndShowsNoSecret(t *testing.T) {
 		http.Error(w, fmt.Sprintf("no_service at %s for %s:%s with %s", r.URL.Path, user, password, r.Header.Get("X-Key")), http.StatusNotFound)
 	})
 	host := hook.Listener.Addr().String()
-	o := newOffice(t, "notify: {webhook: {url: '{{ secrets.URL }}', headers: {X-Key: 'Key {{ secrets.KEY }}'}}}")
-	row := o.send("")
+	f := newFixture(t, "notify: {webhook: {url: '{{ secrets.URL }}', headers: {X-Key: 'Key {{ secrets.KEY }}'}}}")
+	row := f.send("")
 	assert.Contains(t, row.LastError, `no such secret "URL"`)
 
-	o.setSecret("URL", "http://ann:passw0rd@"+host+"/services/T0KEN")
-	o.setSecret("KEY", "k3y-value")
-	row = o.retry(o.retry(row))
+	f.setSecret("URL", "http://ann:passw0rd@"+host+"/services/T0KEN")
+	f.setSecret("KEY", "k3y-value")
+	row = f.retry(f.retry(row))
 	assert.Equal(t, models.NotificationFailed, row.State)
 	assert.Equal(t, "POST to "+host+": 404 Not Found: no_service at *** for ann:*** with ***", row.LastError)
-	assert.NotRegexp(t, "T0KEN|passw0rd|k3y", fmt.Sprint(o.logs.All()))
+	assert.NotRegexp(t, "T0KEN|passw0rd|k3y", fmt.Sprint(f.logs.All()))
 }
 
 func TestARedirectIsNotFollowed(t *testing.T) {
@@ -132,14 +132,14 @@ func TestARedirectIsNotFollowed(t *testing.T) {
 	hook := newEndpoint(t, func(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, elsewhere.URL, http.StatusTemporaryRedirect)
 	})
-	assert.Contains(t, newOffice(t, "notify: {webhook: '"+hook.URL+"'}").send("").LastError, "give the final URL")
+	assert.Contains(t, newFixture(t, "notify: {webhook: '"+hook.URL+"'}").send("").LastError, "give the final URL")
 	assert.Empty(t, elsewhere.requests)
 }
 
 func TestATryHasATimeout(t *testing.T) {
-	o := newOffice(t, "notify: {webhook: '"+newEndpoint(t, hang).URL+"'}")
-	o.Timeout = 50 * time.Millisecond
-	row := o.send("")
+	f := newFixture(t, "notify: {webhook: '"+newEndpoint(t, hang).URL+"'}")
+	f.Timeout = 50 * time.Millisecond
+	row := f.send("")
 	assert.Equal(t, models.NotificationPending, row.State)
 	assert.Contains(t, row.LastError, "no answer within 50ms")
 }
@@ -151,21 +151,21 @@ func TestWhatHangsDelaysNoOtherDestination(t *testing.T) {
 			hang(w, r)
 		}
 	})
-	o := newOffice(t, fmt.Sprintf("notify: [{webhook: '%s/{{ notification.cause }}'}, {webhook: '%s/hangs'}, {webhook: '%[2]s/works'}]", dead.URL, mixed.URL))
-	o.Timeout = time.Hour
+	f := newFixture(t, fmt.Sprintf("notify: [{webhook: '%s/{{ notification.cause }}'}, {webhook: '%s/hangs'}, {webhook: '%[2]s/works'}]", dead.URL, mixed.URL))
+	f.Timeout = time.Hour
 	var backlog []models.Notification
 	for i := range 300 {
-		backlog = append(backlog, o.failure(0, fmt.Sprint(i)), o.failure(1, ""))
+		backlog = append(backlog, f.failure(0, fmt.Sprint(i)), f.failure(1, ""))
 	}
-	o.post(backlog...)
-	sender, stop := o.runSender()
+	f.post(backlog...)
+	sender, stop := f.runSender()
 	require.Equal(t, "/hangs", mixed.next(t).URL.Path)
 	for range maxPerHost {
 		dead.next(t)
 	}
 
 	for _, cause := range []string{"first", "second", "third"} {
-		o.post(o.failure(2, cause))
+		f.post(f.failure(2, cause))
 		sender.Wake()
 	}
 	for _, cause := range []string{"first", "second", "third"} {
@@ -183,13 +183,13 @@ func TestASenderThatIsStoppedLeavesItsTryToTheNext(t *testing.T) {
 			hang(w, r)
 		}
 	})
-	o := newOffice(t, "notify: {webhook: '"+hook.URL+"'}")
-	o.post(o.failure(0, ""))
-	_, stop := o.runSender()
+	f := newFixture(t, "notify: {webhook: '"+hook.URL+"'}")
+	f.post(f.failure(0, ""))
+	_, stop := f.runSender()
 	first := hook.next(t)
 	stop()
 
-	row := o.flush()
+	row := f.flush()
 	assert.Equal(t, models.NotificationSent, row.State)
 	assert.Equal(t, 1, row.Tries)
 	assert.JSONEq(t, first.body, hook.next(t).body)
@@ -197,17 +197,17 @@ func TestASenderThatIsStoppedLeavesItsTryToTheNext(t *testing.T) {
 
 func TestASenderWakesItselfForWhatFallsDue(t *testing.T) {
 	hook := newEndpoint(t, nil)
-	o := newOffice(t, "notify: {webhook: '"+hook.URL+"'}")
-	later := o.failure(0, "later")
+	f := newFixture(t, "notify: {webhook: '"+hook.URL+"'}")
+	later := f.failure(0, "later")
 	later.NextTryAt = new(epoch.Add(10 * time.Millisecond))
-	o.post(later, o.failure(0, "now"))
-	_, stop := o.runSender()
+	f.post(later, f.failure(0, "now"))
+	_, stop := f.runSender()
 	assert.Contains(t, hook.next(t).body, `"cause":"now"`)
-	o.elapsed.Add(int64(time.Second))
+	f.elapsed.Add(int64(time.Second))
 	assert.Contains(t, hook.next(t).body, `"cause":"later"`)
 	stop()
 
-	rows, err := o.Store.Notifications.List(t.Context(), store.NotificationFilter{State: models.NotificationSent})
+	rows, err := f.Store.Notifications.List(t.Context(), store.NotificationFilter{State: models.NotificationSent})
 	require.NoError(t, err)
 	assert.True(t, slices.ContainsFunc(rows, func(n models.Notification) bool { return n.Cause == "now" }))
 }

@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/sethvargo/go-retry"
+	"go.uber.org/zap"
 
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
@@ -18,11 +17,11 @@ import (
 const (
 	firstPause   = 5 * time.Second
 	longestPause = 15 * time.Minute
-	// patience is how long after its event a notification is given up.
-	patience = 24 * time.Hour
-	// fewestTries are made whatever the answer, as an endpoint may refuse for a moment while it is deployed.
-	fewestTries = 3
-	// recordTimeout bounds the write of an outcome, which goes on when the sender is stopped.
+	// giveUpAfter is how long after its event a notification is given up.
+	giveUpAfter = 24 * time.Hour
+	// minTries are made even if the endpoint refuses, since it may refuse for a moment while it is being deployed.
+	minTries = 3
+	// recordTimeout limits the first write of an outcome, which is made even while the sender is stopping.
 	recordTimeout = 3 * time.Second
 	// maxError bounds the characters of a stored error.
 	maxError = 1000
@@ -31,17 +30,20 @@ const (
 // refusedError is a failure that is not likely to pass.
 type refusedError struct{ error }
 
-// busyError is a failure whose answer has said, with Retry-After, when to come back.
+// busyError is a failure whose response said, with Retry-After, when to try again.
 type busyError struct {
 	error
 	until time.Time
 }
 
-// outageError is a failure of the database, and no try.
+// doneError is recorded, but the notification counts as sent: some recipients have it, or all had it already.
+type doneError struct{ error }
+
+// outageError is a failure of the database. It does not count as a try.
 type outageError struct{ error }
 
-// try sends a notification once and records the outcome. It returns when to try again, or zero for never, and
-// until when the destination has asked to be left alone, or zero.
+// try sends a notification once and records the outcome. It returns when the next try is due, and until when the
+// destination has asked to get no request. Either is zero if there is no such time.
 func (c *Config) try(ctx context.Context, id models.NotificationID) (again, busyUntil time.Time) {
 	row, err := c.Store.Notifications.Get(ctx, id)
 	switch {
@@ -60,13 +62,13 @@ func (c *Config) try(ctx context.Context, id models.NotificationID) (again, busy
 
 	busy, _ := errors.AsType[busyError](err)
 	busyUntil = busy.until
-	conclude(row, err, c.Store.Now())
+	countTry(row, err, c.Store.Now())
 	if err != nil {
 		row.LastError = d.masked(err).Error()
 	}
 	bounded, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
 	defer cancel()
-	// To try again would send again, so the write is repeated instead.
+	// A new try would send the message again, so the write is repeated until it succeeds.
 	record := func(ctx context.Context) error {
 		return retry.RetryableError(c.Store.Notifications.RecordTry(ctx, row))
 	}
@@ -87,30 +89,30 @@ func (c *Config) postpone(ctx context.Context, cause error) time.Time {
 	return c.Store.Now().Add(outagePause)
 }
 
-// send returns an error that may hold secrets.
+// send prepares the notification and sends it. Its error may hold secrets.
 func (d *delivery) send(ctx context.Context) error {
 	if err := d.load(ctx); err != nil {
 		return err
 	}
-	if err := d.findAlerted(ctx); err != nil {
+	if err := d.findNotified(ctx); err != nil {
 		return err
 	}
-	transmit, err := d.prepare(ctx)
+	send, err := d.prepare(ctx)
 	if err != nil {
 		return err
 	}
 	bounded, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
-	if err = transmit(bounded); errors.Is(err, context.DeadlineExceeded) {
+	if err = send(bounded); errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("no answer within %s: %w", timetable.FormatDuration(d.Timeout), err)
 	}
 	return err
 }
 
-// transmission hands over a message that is ready.
-type transmission func(context.Context) error
+// sendFunc sends a message that has been prepared.
+type sendFunc func(context.Context) error
 
-func (d *delivery) prepare(ctx context.Context) (transmission, error) {
+func (d *delivery) prepare(ctx context.Context) (sendFunc, error) {
 	switch d.rule.Channel {
 	case models.EmailChannel:
 		return d.prepareMail(ctx)
@@ -127,15 +129,15 @@ func (d *delivery) masked(err error) error {
 	return fmt.Errorf("%.*s", maxError, d.masker.Message(err.Error()))
 }
 
-// conclude counts a try, and decides what follows it.
-func conclude(row *models.Notification, failure error, now time.Time) {
+// countTry counts a try in the row, and sets the state and the time of the next try.
+func countTry(row *models.Notification, failure error, now time.Time) {
 	row.Tries++
 	_, refused := errors.AsType[refusedError](failure)
-	_, partial := errors.AsType[partialError](failure)
+	_, done := errors.AsType[doneError](failure)
 	switch {
-	case failure == nil || partial:
+	case failure == nil || done:
 		row.State, row.NextTryAt, row.SentAt = models.NotificationSent, nil, &now
-	case row.Tries >= fewestTries && (refused || now.Sub(row.HappenedAt()) >= patience):
+	case row.Tries >= minTries && (refused || now.Sub(row.HappenedAt()) >= giveUpAfter):
 		row.State, row.NextTryAt = models.NotificationFailed, nil
 	default:
 		const enoughDoublings = 16
@@ -146,7 +148,7 @@ func conclude(row *models.Notification, failure error, now time.Time) {
 	}
 }
 
-// logTry is loud about a notification's first failure and its last.
+// logTry logs the first failure and the last prominently, and the failures between them only for debugging.
 func (c *Config) logTry(row *models.Notification) {
 	log := c.Log.With(zap.Int64("notification", int64(row.ID)), zap.String("dag", string(row.DagID)), zap.String("run", string(row.RunID)),
 		zap.String("event", string(row.Event)), zap.String("channel", string(row.Channel)), zap.Int("tries", row.Tries))

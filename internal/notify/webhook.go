@@ -11,7 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-func (d *delivery) prepareWebhook(ctx context.Context) (transmission, error) {
+func (d *delivery) prepareWebhook(ctx context.Context) (sendFunc, error) {
 	address, err := d.url()
 	if err != nil {
 		return nil, err
@@ -58,7 +58,8 @@ func (d *delivery) headers() (http.Header, error) {
 	return headers, err
 }
 
-// body leaves secrets in a body of the author's own, which is where some services take their key.
+// body returns the request's body. Secrets are not masked in a body that the author wrote, since some services take
+// their key there.
 func (d *delivery) body(method string) (body, error) {
 	switch request := d.rule.Request; {
 	case !request.JSON.IsZero():

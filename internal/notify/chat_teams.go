@@ -6,10 +6,11 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// teamsMessage returns an Adaptive Card, which both the Workflows of Teams and its older connectors take.
+// teamsMessage returns an Adaptive Card, which both Teams Workflows and the older connectors accept.
 func teamsMessage(c *content) dag.Values {
 	var blocks []dag.Value
-	// Unlike a TextBlock, a TextRun is not read as Markdown. Not every client shows a line break within one.
+	// Unlike a TextBlock, a TextRun is not read as Markdown. Some clients drop the line breaks within a TextRun, so
+	// each line gets its own.
 	add := func(text, weight, font string) {
 		spacing := "Default"
 		for line := range strings.SplitSeq(text, "\n") {

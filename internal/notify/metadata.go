@@ -11,12 +11,12 @@ import (
 	"syscall"
 )
 
-// A cloud's metadata service hands the host's credentials to whoever calls it from there, and the author of a DAG
-// chooses what the scheduler calls.
+// A cloud's metadata service gives the host's credentials to any process on that host, and the author of a DAG chooses
+// which URLs the scheduler calls. The scheduler therefore refuses to call a metadata service.
 
 var errMetadata = refusedError{errors.New("that is a link-local address or a cloud's metadata service, which the scheduler does not call: give another URL")}
 
-// otherMetadataHosts are those of AWS, Google, Azure and Alibaba that are not link-local addresses.
+// otherMetadataHosts are the metadata services of AWS, Google, Azure and Alibaba that have no link-local address.
 var otherMetadataHosts = []string{"fd00:ec2::254", "fd00:ec2::23", "fd20:ce::254", "metadata.google.internal", "168.63.129.16", "100.100.100.200"}
 
 // checkHost refuses the name or the IP address of a metadata service.
