@@ -53,7 +53,7 @@ var (
 	salesID = strconv.FormatInt(azkaban.ProjectID("sales"), 10)
 )
 
-// salesFiles have the flows daily, in which extract comes before side and the embedded flow load, and write.
+// salesFiles define two flows, daily and write. In daily, extract comes before side and the embedded flow load.
 var salesFiles = []string{
 	"extract.job", "type=command\ncommand=true\nretries=1\nretry.backoff=60000",
 	"side.job", "type=command\ncommand=true\ndependencies=extract",
@@ -63,10 +63,10 @@ var salesFiles = []string{
 	"write.job", "type=command\ncommand=true\ndependencies=check",
 }
 
-// rig is a server with the project sales. It has no scheduler and no worker but what its methods do.
+// rig is a server with the project sales. No scheduler or worker runs: the rig's methods play their parts.
 type rig struct {
 	*testing.T
-	// ctx is that of an operator.
+	// ctx carries an admin as its actor.
 	ctx       context.Context
 	store     *store.Store
 	ops       *ops.Ops
@@ -121,7 +121,7 @@ func must[T any](value T, err error) func(*rig) T {
 
 func (r *rig) wait(duration time.Duration) { r.elapsed.Add(int64(duration)) }
 
-// at returns, as a parameter or for JSON, the time that is so many seconds after began.
+// at returns the time that many seconds after began, as the API writes it.
 func at(seconds int) string { return strconv.FormatInt(began.UnixMilli()+int64(seconds)*1000, 10) }
 
 // pass does what a scheduler would do now.
@@ -133,7 +133,7 @@ func (r *rig) pass() {
 	}
 }
 
-// begin has the worker take a job.
+// begin claims a job's attempt, as a worker would.
 func (r *rig) begin(job models.TaskID) models.AttemptKey {
 	r.Helper()
 	r.pass()
@@ -151,7 +151,7 @@ func (r *rig) attemptOf(job models.TaskID) models.AttemptKey {
 	return open[found].AttemptKey
 }
 
-// end has an attempt end a second later.
+// end reports an attempt's result, a second later.
 func (r *rig) end(key models.AttemptKey, state models.AttemptState) {
 	r.Helper()
 	r.wait(time.Second)
@@ -170,7 +170,7 @@ func (r *rig) succeed(jobs ...models.TaskID) {
 	}
 }
 
-// zipOf takes names and contents in turn.
+// zipOf returns an archive of files, given as name, content, name, content.
 func zipOf(files ...string) string {
 	var out strings.Builder
 	w := zip.NewWriter(&out)
@@ -193,7 +193,7 @@ func (r *rig) deployFlow(project models.ProjectName, flow string) {
 	r.deploy(project, "p.project", "azkaban-flow-version: 2.0", "f.flow", flow)
 }
 
-// audited returns who did what to which target, the oldest first, apart from what the rig itself has done.
+// audited returns the audit log's actors, actions and targets, oldest first, without the rig's own set-up.
 func (r *rig) audited() (lines []string) {
 	for _, e := range slices.Backward(must(r.ops.Audit.List(r.ctx, ops.AuditQuery{}))(r).Items) {
 		if e.Actor != "root" {
@@ -266,7 +266,7 @@ func (c client) manager(call string, parameters ...string) answer {
 	return c.get("/manager", append([]string{"ajax=" + call, "project=sales"}, parameters...)...)
 }
 
-// executor calls for the execution 1 or the flow daily, unless the parameters say otherwise.
+// executor calls /executor. Unless the parameters say otherwise, the call is about execution 1 or the flow daily.
 func (c client) executor(call string, parameters ...string) answer {
 	return c.get("/executor", append([]string{"ajax=" + call, "project=sales", "flow=daily", "execid=1"}, parameters...)...)
 }
@@ -302,7 +302,7 @@ type answer struct {
 	body   string
 }
 
-// is checks the whole of an answer with the status 200.
+// is requires status 200 and exactly this body.
 func (a answer) is(format string, args ...any) {
 	a.t.Helper()
 	assert.Equal(a.t, http.StatusOK, a.status, a.body)
@@ -338,14 +338,14 @@ func (a answer) text(path ...string) (text string) {
 	return text
 }
 
-// fails checks the usual error.
+// fails requires an error in the format errorKey.
 func (a answer) fails(text string) {
 	a.t.Helper()
 	assert.Equal(a.t, http.StatusOK, a.status)
 	assert.Equal(a.t, text, a.text("error"))
 }
 
-// failsByStatus checks the other kind.
+// failsByStatus requires an error in the format statusKey.
 func (a answer) failsByStatus(text string) {
 	a.t.Helper()
 	a.is(`{"status": "error", "message": %q}`, text)

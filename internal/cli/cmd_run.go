@@ -24,7 +24,7 @@ import (
 	"github.com/tideway-scheduler/tideway/scheduler"
 )
 
-// localRun is the run command: a whole Tideway on a throwaway database, for as long as one run takes.
+// localRun is the state of `tideway run`: a scheduler and a worker on a throwaway database, for the length of one run.
 type localRun struct {
 	*app
 	triggerFlags
@@ -91,7 +91,7 @@ func (r *localRun) run(ctx context.Context, args []string) error {
 		return err
 	}
 
-	// If the parts fail, there is nothing left to wait for.
+	// If the scheduler or the worker fails, stop waiting for the run and return that error.
 	watching, stopWatching := context.WithCancelCause(ctx)
 	running, stopRunning := context.WithCancel(ctx)
 	ended := make(chan struct{})
@@ -103,11 +103,11 @@ func (r *localRun) run(ctx context.Context, args []string) error {
 		stopRunning()
 		<-ended
 	}()
-	attendant := newConsole(r.app, c, cancelRun, r.asksForApprovals())
+	console := newConsole(r.app, c, cancelRun, r.asksForApprovals())
 	if r.logs {
-		attendant.logs = newRunLogs(c, r.stderr, r.isSet("logs"))
+		console.logs = newRunLogs(c, r.stderr, r.isSet("logs"))
 	}
-	return r.awaitRun(watching, c, ref, func(progress *ops.Progress, view *screen) error { return attendant.update(watching, progress, view) })
+	return r.awaitRun(watching, c, ref, func(progress *ops.Progress, view *screen) error { return console.update(watching, progress, view) })
 }
 
 func (r *localRun) tasks(yield func(*dag.Task) bool) {
@@ -129,7 +129,8 @@ func (r *localRun) asksForApprovals() bool {
 	return false
 }
 
-// runServices runs a scheduler, a worker that serves every queue, and a listener for callbacks.
+// runServices runs a scheduler and a worker that serves every queue. If the DAGs have external jobs, it also serves
+// their callbacks.
 func (r *localRun) runServices(ctx context.Context, db *store.Store, home string, log *zap.Logger) error {
 	hasJobs := false
 	for task := range r.tasks {
@@ -141,7 +142,7 @@ func (r *localRun) runServices(ctx context.Context, db *store.Store, home string
 			return err
 		}
 		defer l.stop()
-		// It has no users, so it lets in nothing but callbacks.
+		// The database has no users, so this server accepts nothing but callbacks.
 		if err := r.startServing(ctx, &endpoints{main: l}, db, nil, log); err != nil {
 			return err
 		}

@@ -47,7 +47,7 @@ func (a *app) runStandalone(ctx context.Context, _ []string) error {
 	defer h.stop()
 	a.awaitBackends(ctx, home, log)
 	return a.withBackends(ctx, log, migrate, func(db *store.Store, q queue.Queue) error {
-		// Requests that are under way still need the database.
+		// Stop HTTP before the database closes, since requests in progress still use it.
 		defer h.stop()
 		registry := metrics.New()
 		if err := a.openServer(ctx, h, db, registry, log); err != nil {
@@ -59,7 +59,7 @@ func (a *app) runStandalone(ctx context.Context, _ []string) error {
 	})
 }
 
-// runTogether runs a worker until ctx ends or it has drained, and a scheduler for as long as it does.
+// runTogether runs a worker until ctx ends or it has drained. The scheduler runs until the worker has returned.
 func runTogether(ctx context.Context, w worker.Config, s scheduler.Config) error {
 	parts, ctx := errgroup.WithContext(ctx)
 	others, stopOthers := context.WithCancel(context.WithoutCancel(ctx))

@@ -88,7 +88,7 @@ func (s *surface) addCommandLine() {
 	a.all.VisitAll(func(flag *pflag.Flag) { s.add("setting", envName(flag.Name)) })
 }
 
-// addKeys writes * for a name of the author's, and nothing for a list, as one value will do for it.
+// addKeys adds the keys of DAG files. A name that the author chooses is written as *, and a list as its item.
 func (s *surface) addKeys(path string, schema *yaml.JSONSchema) {
 	if schema == nil {
 		return
@@ -190,7 +190,7 @@ func (s *surface) addGoNames(t *testing.T, dir string) {
 	}
 }
 
-// declared passes on the names that a node declares, and reports whether more may lie below it.
+// declared calls add for the names that a node declares, and reports whether its children may declare more.
 func declared(node ast.Node, add func(names ...string)) bool {
 	switch node := node.(type) {
 	case *ast.FuncDecl:

@@ -22,7 +22,7 @@ const (
 	confineOff confinement = "off"
 )
 
-// prepareToConfine comes first in a command that runs tasks, since it may start the program again.
+// prepareToConfine must be called first in a command that runs tasks, because it may execute the program again.
 func (a *app) prepareToConfine(command, home string, log *zap.Logger) {
 	if a.confine == confineOff {
 		return
@@ -39,7 +39,7 @@ func isPipe(path string) bool {
 	return err == nil && !info.Mode().IsRegular() && !info.IsDir()
 }
 
-// hideProcess keeps the settings of a service from the tasks on its host.
+// hideProcess keeps tasks on this host from reading the service's command line and environment.
 func hideProcess(command string, log *zap.Logger) {
 	if err := confine.HideProcess(command); err != nil {
 		log.Warn("cannot hide the command line, so tasks can read it: give passwords in variables or files", zap.Error(err))
@@ -48,7 +48,7 @@ func hideProcess(command string, log *zap.Logger) {
 
 // confinedRunner returns the runner for a worker that runs other people's tasks.
 func (a *app) confinedRunner(home string, log *zap.Logger) *runner.Local {
-	// A variable of another name may hold the same as a setting, as after --db "$DATABASE_URL".
+	// Also drop the variables of other names that hold the same secret, as with --db "$DATABASE_URL".
 	password, settings := dburl.PostgresPassword(a.db), a.privateSettings()
 	env := slices.DeleteFunc(a.taskEnvironment(), func(entry string) bool {
 		name, value, _ := strings.Cut(entry, "=")
@@ -62,7 +62,7 @@ func (a *app) confinedRunner(home string, log *zap.Logger) *runner.Local {
 func (a *app) hiddenPaths(home string) []string {
 	paths := slices.Concat([]string{a.secretKeyFile, a.tlsKey}, a.keyFiles, a.configs)
 	if userHome, err := os.UserHomeDir(); err == nil && confine.Within(confine.Resolve(userHome), confine.Resolve(home)) {
-		// The user's own files, such as .ssh, lie in Tideway's home, and tasks need those.
+		// Tideway's home contains the user's home, whose files, such as .ssh, tasks need. Hide only the workers' folder.
 		paths = append(paths, filepath.Join(home, "workers"))
 	} else {
 		paths = append(paths, home)
@@ -77,7 +77,7 @@ func (a *app) hiddenPaths(home string) []string {
 	return slices.DeleteFunc(paths, func(path string) bool { return path == "" || isPipe(path) })
 }
 
-// privateFiles lists what is never shipped with a DAG, or tasks would be handed what they are kept from reading.
+// privateFiles lists the files that are never bundled with a DAG, since that would hand tasks what is hidden from them.
 func (a *app) privateFiles() []string {
 	home, _ := a.homeDir() // Without one, there is no home to withhold.
 	return a.hiddenPaths(home)

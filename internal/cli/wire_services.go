@@ -32,7 +32,7 @@ func (a *app) apiConfig(db *store.Store) api.Config {
 	return api.Config{Ops: a.newOps(db), Version: version(), DagSchema: func() any { return yaml.Schema() }}
 }
 
-// keys returns those of secrets. For a SQLite database that is open, they are made when first needed.
+// keys returns the keys that encrypt secrets. Beside a SQLite database, a key file is created when it is first needed.
 func (a *app) keys() secret.Keys {
 	if a.secretKeyFile == "" && a.sqliteFile != "" {
 		return secret.Keys{Text: a.secretKey, File: a.sqliteFile + ".key", Own: true}
@@ -57,7 +57,7 @@ func (a *app) workerConfig(db *store.Store, q queue.Queue, registry *metrics.Reg
 	}
 }
 
-// privateSettings returns those that hold a password or a key.
+// privateSettings returns the values of the settings that hold a password or a key.
 func (a *app) privateSettings() []string {
 	private, _ := a.keys().Texts() // They have been checked.
 	if dburl.Redacted(a.db) != a.db {
