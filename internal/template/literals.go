@@ -28,7 +28,7 @@ func (r *rewriter) checkLiterals(name string, arguments []ast.Node) {
 		"date":     {checkDate},
 		"ds_add":   {checkDate},
 		"duration": {errorOf(timetable.ParseCalendarDuration)},
-		"start_of": {checkDate, errorOf(timetable.ParseCalendarUnit)},
+		"start_of": {checkDate, errorOf(func(unit string) (time.Time, error) { return timetable.StartOf(someTime, unit) })},
 		"strftime": {checkDate, checkFormat, checkZone},
 		"timezone": {checkZone},
 	}[name]

@@ -55,11 +55,7 @@ func (e *evaluation) startOf(arguments []any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	unit, err := timetable.ParseCalendarUnit(arguments[1].(string))
-	if err != nil {
-		return nil, err
-	}
-	return unit.Start(t.In(e.zone())), nil
+	return timetable.StartOf(t.In(e.zone()), arguments[1].(string))
 }
 
 func (e *evaluation) strftime(arguments []any) (any, error) {

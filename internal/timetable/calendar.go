@@ -2,90 +2,87 @@ package timetable
 
 import (
 	"fmt"
-	"sort"
-	"strconv"
 	"time"
 )
 
-const (
-	// maxPeriodCount keeps a period in hours within a Duration.
-	maxPeriodCount = 1_000_000
-	// monthsPerCycle is after how many months the calendar repeats.
-	monthsPerCycle = 400 * 12
-)
+// The functions of this file go by the calendar and the clocks of a time's own zone.
 
-// newPeriodic returns the times that lie a period, such as 3M, apart, beginning with first. Hours, minutes and seconds
-// are elapsed time, and the longer units keep the time of day in zone.
-func newPeriodic(text string, first time.Time, keepsDay bool, zone *time.Location) (series, error) {
-	count, err := strconv.Atoi(text[:len(text)-1])
-	if err == nil && count >= 1 && count <= maxPeriodCount {
-		c := calendar{first: first.UTC(), wall: toWall(first, zone), zone: zone, keepsDay: keepsDay}
-		switch unit := text[len(text)-1]; unit {
-		case 'y', 'M':
-			c.months = count * map[byte]int{'y': 12, 'M': 1}[unit]
-			return c, nil
-		case 'w', 'd':
-			c.days = count * map[byte]int{'w': 7, 'd': 1}[unit]
-			return c, nil
-		case 'h', 'm', 's':
-			size := map[byte]time.Duration{'h': time.Hour, 'm': time.Minute, 's': time.Second}[unit]
-			return beginning{every{step: time.Duration(count) * size, anchor: first}, first}, nil
-		}
-	}
-	return nil, fmt.Errorf("%.40q is not a period: write a number from 1 to %d and one of y, M (months), w, d, h, m (minutes) and s, such as 3M", text, maxPeriodCount)
+// AddDate is like time.Time.AddDate, but a day that the month lacks becomes the month's last day before days are
+// added. A time of day that a clock change skips or repeats is read as CalendarDuration.AddTo reads it.
+func AddDate(t time.Time, years, months, days int) time.Time {
+	wall := toWall(t, t.Location())
+	return moveTo(t, Month.Add(wall, 12*years+months, time.UTC).AddDate(0, 0, days))
 }
 
-// beginning holds the times of another series from first on.
-type beginning struct {
-	all   series
-	first time.Time
+// WithDay returns the time of day of t on a day of the month that lies months later. Day 0 is the last day of the
+// month before that one.
+func WithDay(t time.Time, months, day int) time.Time {
+	return moveTo(t, toWall(t, t.Location()).AddDate(0, months, day-t.Day()))
 }
 
-func (b beginning) after(t time.Time) time.Time { return b.all.after(later(t, justBefore(b.first))) }
-
-// calendar holds times that are so many months, or else so many days, apart.
-type calendar struct {
-	// wall is what the clocks of zone show at first.
-	first, wall  time.Time
-	zone         *time.Location
-	months, days int
-	keepsDay     bool
+// moveTo returns the instant of a wall time. If the clocks show that at t, it returns t, so that t stays on its side of
+// a repeated hour.
+func moveTo(t, wall time.Time) time.Time {
+	if wall.Equal(toWall(t, t.Location())) {
+		return t
+	}
+	return InZone(wall, t.Location())
 }
 
-func (c calendar) after(t time.Time) time.Time {
-	if t.Before(c.first) {
-		return c.first
-	}
-	t = earlier(t, endOfTime)
-	// No step is shorter than this, give or take a clock change, so that many of them lead past t.
-	shortest := int64(c.days+28*c.months) * int64(day/time.Second)
-	enough := int((t.Unix()-c.first.Unix())/shortest) + 3
-	fire := c.at(1 + sort.Search(enough, func(i int) bool { return c.at(1 + i).After(t) }))
-	if fire.After(endOfTime) {
-		return time.Time{}
-	}
-	return fire
+// InZone returns the instant at which the clocks of zone show what wall shows in UTC, as ParseDate would read it.
+func InZone(wall time.Time, zone *time.Location) time.Time { return fromWall(wall, zone).In(zone) }
+
+// ClockChange returns how far the clocks of the zone of to have been put forward since from.
+func ClockChange(from, to time.Time) time.Duration {
+	return offsetOf(to) - offsetOf(from.In(to.Location()))
 }
 
-// at returns the time so many steps after the first. Without keepsDay each step adds to the one before, so a day of
-// the month that a short month has cut down stays so.
-func (c calendar) at(steps int) time.Time {
-	year, month, date := c.wall.Date()
-	from, to := 1, min(steps, monthsPerCycle)
-	if c.keepsDay {
-		from, to = steps, steps
-	}
-	for i := from; c.months > 0 && date > 28 && i <= to; i++ {
-		date = min(date, time.Date(year, month+time.Month(i*c.months+1), 0, 0, 0, 0, 0, time.UTC).Day())
-	}
-	midnight := time.Date(year, month+time.Month(steps*c.months), date+steps*c.days, 0, 0, 0, 0, time.UTC)
-	return onDate(midnight, c.wall, c.zone)
+// Truncate is like time.Time.Truncate, but rounds what the clocks show, so that a day begins at local midnight.
+func Truncate(t time.Time, size time.Duration) time.Time {
+	return roundedTo(t, toWall(t, t.Location()).Truncate(size), size)
 }
 
-// onDate returns when the clocks of zone show the time of day of wall on the date that begins at midnight.
-func onDate(midnight, wall time.Time, zone *time.Location) time.Time {
-	if midnight.After(endOfTime.Add(day)) {
-		return midnight
+// Round is like Truncate, for time.Time.Round.
+func Round(t time.Time, size time.Duration) time.Time {
+	return roundedTo(t, toWall(t, t.Location()).Round(size), size)
+}
+
+// roundedTo returns the instant of a rounded wall time. A repeated hour counts as an hour of its own, but belongs to
+// the same day, or part of a day, as the hour before it.
+func roundedTo(t, wall time.Time, size time.Duration) time.Time {
+	moved := t.Add(wall.Sub(toWall(t, t.Location())))
+	if size > time.Hour || moved.Before(t) && ClockChange(moved, t) != 0 {
+		return firstAt(wall, t.Location())
 	}
-	return fromWall(midnight.Add(wall.Sub(wall.Truncate(day))), zone)
+	return moved
+}
+
+// firstAt returns the first instant at which the clocks of zone show wall, or have been put past it.
+func firstAt(wall time.Time, zone *time.Location) time.Time {
+	p := fixedOffsetFrom(wall.Add(-maxClockChange), zone)
+	for !wall.Before(p.end.Add(p.offset)) {
+		p = fixedOffsetFrom(p.end, zone)
+	}
+	return later(p.start, wall.Add(-p.offset)).In(zone)
+}
+
+// StartOf returns the first instant of the hour, day, week, month, quarter or year that holds t. A week begins on Monday.
+func StartOf(t time.Time, unit string) (time.Time, error) {
+	year, month, day := t.Date()
+	switch unit {
+	case "hour":
+		return Truncate(t, time.Hour), nil
+	case "day":
+	case "week":
+		day -= int(t.Weekday()+6) % 7
+	case "month":
+		day = 1
+	case "quarter":
+		month, day = month-(month-1)%3, 1
+	case "year":
+		month, day = time.January, 1
+	default:
+		return time.Time{}, fmt.Errorf("%.40q is not a unit: use hour, day, week, month, quarter or year", unit)
+	}
+	return firstAt(time.Date(year, month, day, 0, 0, 0, 0, time.UTC), t.Location()), nil
 }

@@ -1,14 +1,20 @@
 package timetable
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/robfig/cron/v3"
 )
 
 // maxCronLength leaves room to list every value of every field.
 const maxCronLength = 2000
+
+const fiveFields = `expected 5 fields and found %d: write minute, hour, day of month, month and day of week, as in "30 2 * * *"`
 
 var presets = map[string]string{
 	"@hourly":    "0 * * * *",
@@ -83,8 +89,7 @@ func splitCron(words []string) (fields, error) {
 		return fields{}, errors.New("expected 5 fields and found 7: " + quartzHint)
 	}
 	if len(words) != 5 && len(words) != 6 {
-		return fields{}, fmt.Errorf("expected 5 fields and found %d: write minute, hour, day of month, month "+
-			`and day of week, as in "30 2 * * *", or a preset such as @daily`, len(words))
+		return fields{}, fmt.Errorf(fiveFields+", or a preset such as @daily", len(words))
 	}
 	f := fields{
 		minute: words[0], hour: words[1], monthDay: words[2], month: words[3], weekday: words[4],
@@ -118,6 +123,15 @@ func splitQuartz(words []string) (fields, error) {
 		return fields{}, fmt.Errorf("expected 6 or 7 fields and found %d: write second, minute, hour, day of month, "+
 			`month, day of week and perhaps year, as in "0 30 2 * * ?"`, len(words))
 	}
+	f := quartzFields(words)
+	if (f.monthDay == "?") == (f.weekday == "?") {
+		return fields{}, errors.New("exactly one of day of month and day of week must be ?: put it in the one that does not matter")
+	}
+	return f, nil
+}
+
+// quartzFields takes six or seven words.
+func quartzFields(words []string) fields {
 	f := fields{
 		second: words[0], minute: words[1], hour: words[2], monthDay: words[3], month: words[4], weekday: words[5],
 		year: "*", weekdays: quartzWeekdays,
@@ -125,59 +139,37 @@ func splitQuartz(words []string) (fields, error) {
 	if len(words) == 7 {
 		f.year = words[6]
 	}
-	if (f.monthDay == "?") == (f.weekday == "?") {
-		return fields{}, errors.New("exactly one of day of month and day of week must be ?: put it in the one that does not matter")
-	}
 	if f.weekday == "L" {
 		f.weekday = "SAT"
 	}
-	return f, nil
+	return f
 }
 
 func (f fields) compile(seed string) (*pattern, error) {
-	p := newPattern()
-	for _, part := range []struct {
-		field field
-		text  string
-		bits  *uint64
-	}{
-		{minutes, f.minute, &p.clock.Minute},
-		{hours, f.hour, &p.clock.Hour},
-		{months, f.month, &p.clock.Month},
-		{seconds, f.second, &p.clock.Second},
-	} {
-		lists, err := parseList(part.field, part.text, seed, field.values)
-		if err != nil {
-			return nil, err
-		}
-		*part.bits = bitSet(slices.Concat(lists...))
+	var err error // the first fault
+	values := func(in field, text string) []int {
+		lists, fault := parseList(in, text, seed, field.values)
+		err = cmp.Or(err, fault)
+		return slices.Concat(lists...)
 	}
-
+	dayRules := func(in field, text string, rule func(f field, item, seed string) (dayRule, error)) []dayRule {
+		if text == "*" || text == "?" {
+			return nil
+		}
+		rules, fault := parseList(in, text, seed, rule)
+		err = cmp.Or(err, fault)
+		return rules
+	}
+	const anyDay = ^uint64(0)
+	p := &pattern{clock: cron.SpecSchedule{
+		Minute: bitSet(values(minutes, f.minute)), Hour: bitSet(values(hours, f.hour)),
+		Month: bitSet(values(months, f.month)), Second: bitSet(values(seconds, f.second)),
+		Dom: anyDay, Dow: anyDay, Location: time.UTC,
+	}}
 	// When both day fields are restricted either may match, so their rules make one list.
-	for _, part := range []struct {
-		field field
-		text  string
-		rule  func(f field, item, seed string) (dayRule, error)
-	}{
-		{monthDays, f.monthDay, monthDayRule},
-		{f.weekdays, f.weekday, weekdayRule},
-	} {
-		if part.text == "*" || part.text == "?" {
-			continue
-		}
-		rules, err := parseList(part.field, part.text, seed, part.rule)
-		if err != nil {
-			return nil, err
-		}
-		p.days = append(p.days, rules...)
-	}
-
+	p.days = append(dayRules(monthDays, f.monthDay, monthDayRule), dayRules(f.weekdays, f.weekday, weekdayRule)...)
 	if f.year != "*" {
-		lists, err := parseList(years, f.year, seed, field.values)
-		if err != nil {
-			return nil, err
-		}
-		p.years = slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
+		p.years = slices.Compact(slices.Sorted(slices.Values(values(years, f.year))))
 	}
-	return p, nil
+	return p, err
 }

@@ -3,16 +3,14 @@ package timetable
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 )
 
 // dateAndClock splits text into a date of eight digits or three fields, and a time of day.
-var dateAndClock = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(\d{8}|(?:[A-Z]{3}, )?(?:\d+|[A-Z]+)[-/., ]+(?:\d+|[A-Z]+)[-/., ]+\d+)(?:(T|,? )(.*))?$`)
-})
+var dateAndClock = lazy.Regexp(`^(\d{8}|(?:[A-Z]{3}, )?(?:\d+|[A-Z]+)[-/., ]+(?:\d+|[A-Z]+)[-/., ]+\d+)(?:(T|,? )(.*))?$`)
 
 // ParseDate reads a date that has one meaning, such as 2026-01-05, 2026/01/05 or 5 Jan 2026, with or without a time,
 // and returns it in zone. Text that has no Z or offset is read in zone; around a clock change it means the instant at

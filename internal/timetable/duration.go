@@ -2,9 +2,10 @@ package timetable
 
 import (
 	"errors"
+	"fmt"
+	"math"
 	"math/big"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -15,7 +16,7 @@ const maxDurationLength = 100
 
 type unit struct {
 	size time.Duration
-	// The first of names is the one that is written.
+	// All names are read, and the first is the one that is written.
 	names []string
 }
 
@@ -51,7 +52,7 @@ func parseCalendarDuration(text string) (CalendarDuration, error) {
 	if strings.TrimFunc(rest, isNumeral) == "" {
 		rest += "s"
 	}
-	// Both count nanoseconds.
+	// Both count nanoseconds. inDays is the part of total that was written in days or weeks.
 	total, inDays := new(big.Rat), new(big.Rat)
 	for rest != "" {
 		var number, name string
@@ -73,7 +74,12 @@ func parseCalendarDuration(text string) (CalendarDuration, error) {
 			inDays.Add(inDays, count)
 		}
 	}
-	return calendarDurationOf(total, inDays)
+	length, calendar := new(big.Int).Quo(total.Num(), total.Denom()), new(big.Int).Quo(inDays.Num(), inDays.Denom())
+	if !length.IsInt64() || !calendar.IsInt64() {
+		return CalendarDuration{}, fmt.Errorf("it is too long; use at most %dd", math.MaxInt64/day)
+	}
+	wholeDays := time.Duration(calendar.Int64()).Truncate(day)
+	return CalendarDuration{Days: int(wholeDays / day), Elapsed: time.Duration(length.Int64()) - wholeDays}, nil
 }
 
 func isNumeral(r rune) bool { return '0' <= r && r <= '9' || r == '.' }
@@ -118,10 +124,60 @@ func formatIn(units []unit, d time.Duration) string {
 	}
 	for _, u := range units {
 		if count := rest / uint64(u.size); count > 0 {
-			text.WriteString(strconv.FormatUint(count, 10))
-			text.WriteString(u.names[0])
+			fmt.Fprint(&text, count, u.names[0])
 		}
 		rest %= uint64(u.size)
 	}
 	return text.String()
+}
+
+// CalendarDuration is a written duration that keeps its calendar days (d, w) apart from its elapsed time. Across a
+// clock change 1d keeps the time of day, and 24h does not.
+type CalendarDuration struct {
+	Days    int           `json:"days,omitempty"`
+	Elapsed time.Duration `json:"elapsed,omitempty"`
+}
+
+// ParseCalendarDuration reads what ParseDuration reads. A part of a day is elapsed time, so 1.5d is 1d12h.
+func ParseCalendarDuration(text string) (CalendarDuration, error) {
+	d, err := parseCalendarDuration(strings.TrimSpace(text))
+	if err != nil {
+		return CalendarDuration{}, fmt.Errorf("%.40q is not a duration: %w", text, err)
+	}
+	return d, nil
+}
+
+// Length returns the length of d where no clock changes, with days of 24 hours.
+func (d CalendarDuration) Length() time.Duration { return time.Duration(d.Days)*day + d.Elapsed }
+
+// Neg returns the duration that steps the other way.
+func (d CalendarDuration) Neg() CalendarDuration {
+	return CalendarDuration{Days: -d.Days, Elapsed: -d.Elapsed}
+}
+
+// AddTo returns the time d after t, in zone. It steps the days first, and keeps the time of day. Where a clock change
+// skips or repeats that time, it takes the instant at which a daily cron for it fires.
+func (d CalendarDuration) AddTo(t time.Time, zone *time.Location) time.Time {
+	if d.Days != 0 {
+		t = fromWall(toWall(t, zone).AddDate(0, 0, d.Days), zone)
+	}
+	return t.Add(d.Elapsed).In(zone)
+}
+
+// String writes d briefly and exactly, as in 1d12h or 36h. ParseCalendarDuration reads it back, unless its parts
+// differ in sign, which only arithmetic brings about.
+func (d CalendarDuration) String() string {
+	elapsed := formatIn(units[2:], d.Elapsed)
+	switch {
+	case d.Days == 0:
+		return elapsed
+	case d.Elapsed == 0:
+		return fmt.Sprintf("%dd", d.Days)
+	case d.Days < 0 && d.Elapsed > 0:
+		return fmt.Sprintf("%dd+%s", d.Days, elapsed)
+	case d.Days < 0:
+		return fmt.Sprintf("%dd%s", d.Days, elapsed[1:])
+	default:
+		return fmt.Sprintf("%dd%s", d.Days, elapsed)
+	}
 }

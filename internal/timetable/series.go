@@ -73,43 +73,8 @@ func (o once) after(t time.Time) time.Time {
 	return time.Time{}
 }
 
-// every holds times a fixed elapsed time apart.
-type every struct {
-	step   time.Duration
-	anchor time.Time
-	// snaps says that times count from the Unix epoch once the interval at anchor has ended.
-	snaps bool
-}
-
-// newEvery counts from Start, or else from the Unix epoch. In Airflow, runs that are named for the
-// start of their interval and do not catch up count from the epoch too, except for the interval at
-// Start. The same holds here, so that a DAG moved from there keeps its dates.
-func newEvery(s Spec) every {
-	e := every{step: s.Every.Truncate(resolution), anchor: time.Unix(0, 0)}
-	if !s.Start.IsZero() {
-		e.anchor, e.snaps = s.Start, s.snaps()
-	}
-	return e
-}
-
-func (s Spec) snaps() bool { return s.LogicalDate == IntervalStart && s.Catchup != CatchupAll }
-
-func (e every) after(t time.Time) time.Time {
-	t = later(earlier(t, endOfTime), time.Time{})
-	anchor, step := e.anchor.UnixMilli(), e.step.Milliseconds()
-	if e.snaps && !t.Before(e.anchor.Add(e.step)) {
-		anchor = 0
-	}
-	elapsed := ((t.UnixMilli()-anchor)%step + step) % step
-	fire := time.UnixMilli(t.UnixMilli() - elapsed + step).UTC()
-	if fire.After(endOfTime) {
-		return time.Time{}
-	}
-	return fire
-}
-
-// skipping holds the times of another series that are not on certain dates.
-type skipping struct {
+// withSkipDates holds the times of another series, except for those on certain dates.
+type withSkipDates struct {
 	all  series
 	zone *time.Location
 	// dates are midnights in UTC.
@@ -120,7 +85,7 @@ func withoutDates(all series, dates []string, zone *time.Location) (series, erro
 	if len(dates) == 0 {
 		return all, nil
 	}
-	s := skipping{all: all, zone: zone, dates: make(map[time.Time]bool, len(dates))}
+	s := withSkipDates{all: all, zone: zone, dates: make(map[time.Time]bool, len(dates))}
 	for _, text := range dates {
 		date, err := time.Parse(time.DateOnly, text)
 		if err != nil {
@@ -131,13 +96,13 @@ func withoutDates(all series, dates []string, zone *time.Location) (series, erro
 	return s, nil
 }
 
-func (s skipping) after(t time.Time) time.Time {
+func (s withSkipDates) after(t time.Time) time.Time {
 	for {
 		fire := s.all.after(t)
 		if fire.IsZero() {
 			return fire
 		}
-		p := periodFrom(fire, s.zone)
+		p := fixedOffsetFrom(fire, s.zone)
 		date := fire.Add(p.offset).Truncate(day)
 		if !s.dates[date] {
 			return fire
@@ -148,6 +113,14 @@ func (s skipping) after(t time.Time) time.Time {
 }
 
 func justBefore(t time.Time) time.Time { return t.Add(-time.Nanosecond) }
+
+// unlessTooLate returns the zero time, which ends a series, in place of a time after endOfTime.
+func unlessTooLate(t time.Time) time.Time {
+	if t.After(endOfTime) {
+		return time.Time{}
+	}
+	return t
+}
 
 func orEndOfTime(t time.Time) time.Time {
 	if t.IsZero() {

@@ -1,4 +1,9 @@
-// Package timetable turns a DAG's schedule into fire times and data intervals.
+// Package timetable turns a DAG's schedule into fire times and data intervals, and does all arithmetic on dates.
+//
+// A Spec is a schedule as it is stored, and New compiles it to a Timetable, whose Due applies the catch-up policy. Each
+// kind of schedule is a series, which can only tell its next time: see the cron files, every.go, period.go (Azkaban's)
+// and stride.go (Oozie's). wallclock.go and calendar.go deal with clock changes, and date.go, duration.go and zone.go
+// read what people type.
 package timetable
 
 import (
@@ -10,11 +15,10 @@ import (
 // Catchup says which missed ticks still get a run.
 type Catchup string
 
-// The catch-up policies.
 const (
 	// CatchupDowntime runs the newest tick that was missed while no scheduler ran.
 	CatchupDowntime Catchup = ""
-	// CatchupNone runs no tick that was missed. One that is late by no more than a minute was not.
+	// CatchupNone runs no tick that was missed. A tick that is at most a minute late does not count as missed.
 	CatchupNone Catchup = "none"
 	// CatchupLatest runs the newest tick that was missed for any reason.
 	CatchupLatest Catchup = "latest"
@@ -25,7 +29,6 @@ const (
 // LogicalDate says which end of its data interval names a run.
 type LogicalDate string
 
-// The choices of logical date.
 const (
 	FireTime      LogicalDate = ""
 	IntervalStart LogicalDate = "interval_start"
@@ -44,7 +47,7 @@ type Spec struct {
 	Period string    `json:"period,omitempty"`
 	// KeepsDay makes a Period of 1M from 31 January give 28 February and then 31 March, and not 28 March.
 	KeepsDay bool `json:"keeps_day,omitempty"`
-	// Stride and UTCCron have beginnings of their own, so that they keep their times when Start is moved.
+	// Stride and UTCCron have their own starting times, so their ticks stay in place when Start is moved.
 	Stride  Stride  `json:"stride,omitzero"`
 	UTCCron UTCCron `json:"utc_cron,omitzero"`
 	// Seed decides the value of H in a cron field.
@@ -74,8 +77,10 @@ func (s Spec) String() string {
 	if s.Every != 0 {
 		parts = append(parts, s.describeEvery())
 	}
-	if !s.First.IsZero() {
-		parts = append(parts, s.describeFirst())
+	if first := s.First.In(s.zoneOrUTC()); !first.IsZero() && s.Period == "" {
+		parts = append(parts, "once at "+first.Format(time.DateTime))
+	} else if !first.IsZero() {
+		parts = append(parts, "every "+s.Period+" from "+first.Format(time.DateTime))
 	}
 	if s.Stride.Count != 0 {
 		parts = append(parts, s.Stride.describe(s.zoneOrUTC()))
@@ -83,7 +88,7 @@ func (s Spec) String() string {
 	if s.UTCCron.Expr != "" {
 		parts = append(parts, "quartz in UTC: "+s.UTCCron.Expr)
 	}
-	// Crons hold commas of their own.
+	// A comma would be mistaken for part of a cron.
 	return strings.Join(parts, "; ")
 }
 
@@ -100,18 +105,10 @@ func (s Spec) Ordinal(t time.Time) int {
 	if s.Stride.check() == nil {
 		return s.Stride.Index(t, s.zoneOrUTC()) + 1
 	}
-	if cron, err := newShifting(s.UTCCron, s.zoneOrUTC()); err == nil {
+	if cron, err := newUTCCronSeries(s.UTCCron, s.zoneOrUTC()); err == nil {
 		return cron.count(t)
 	}
 	return 0
-}
-
-func (s Spec) describeFirst() string {
-	first := s.First.In(s.zoneOrUTC())
-	if s.Period == "" {
-		return "once at " + first.Format(time.DateTime)
-	}
-	return "every " + s.Period + " from " + first.Format(time.DateTime)
 }
 
 // Tick is one firing of a schedule. Its times are in UTC.

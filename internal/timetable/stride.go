@@ -2,7 +2,6 @@ package timetable
 
 import (
 	"fmt"
-	"sort"
 	"time"
 )
 
@@ -24,7 +23,7 @@ const MaxStride = 100_000_000
 var shortestSeconds = map[Unit]int64{Minute: 60, Day: 86400, Week: 7 * 86400, Month: 28 * 86400}
 
 // Add returns the time n units after t, in UTC, as Java's Calendar does. A day that the month lacks becomes its last.
-// A result that lies far outside the years 1 to 9999 is only sure to lie outside them.
+// To prevent an overflow, n is limited to about 20,000 years.
 func (u Unit) Add(t time.Time, n int, zone *time.Location) time.Time {
 	limit := int(20_000 * 366 * shortestSeconds[Day] / shortestSeconds[u])
 	n = max(-limit, min(n, limit))
@@ -32,7 +31,7 @@ func (u Unit) Add(t time.Time, n int, zone *time.Location) time.Time {
 	case n == 0:
 		return t.UTC()
 	case u == Minute:
-		return time.Unix(t.Unix()+60*int64(n), int64(t.Nanosecond())).UTC()
+		return addSeconds(t, 60*int64(n))
 	case u == Week:
 		return addDays(t, 7*n, zone)
 	case u == Day:
@@ -43,8 +42,8 @@ func (u Unit) Add(t time.Time, n int, zone *time.Location) time.Time {
 	return onDate(month.AddDate(0, 0, min(wall.Day(), daysInMonth(month))-1), wall, zone)
 }
 
-// addDays goes on by whole days of 24 hours, and then makes up for a change of the clocks, unless that would alter the
-// date. So which of two equal wall times it takes, and which side of a gap, depends on the offset at t.
+// addDays works as Java's Calendar does. It adds days of 24 hours, and then makes up for a change of the clocks unless
+// that would alter the date. So the offset at t decides between two equal wall times, and between the sides of a gap.
 func addDays(t time.Time, n int, zone *time.Location) time.Time {
 	wall, elapsed := toWall(t, zone).AddDate(0, 0, n), t.UTC().AddDate(0, 0, n)
 	if moved := wall.Add(-offsetOf(elapsed.In(zone))); toWall(moved, zone).Day() == wall.Day() {
@@ -67,8 +66,8 @@ func (u Unit) Start(t time.Time, n int, zone *time.Location) time.Time {
 	return onDate(u.Add(date, n, time.UTC), time.Time{}, zone)
 }
 
-// Stride holds From and the times that lie a multiple of Count units after it. Each is reckoned from From, so a short
-// month has no effect on later ones.
+// Stride is the schedule of an Oozie coordinator: From, and the times that lie a multiple of Count units after it. Each
+// is computed from From, so a short month has no effect on later times.
 type Stride struct {
 	From  time.Time `json:"from"`
 	Count int       `json:"count"`
@@ -82,13 +81,10 @@ func (s Stride) At(steps int, zone *time.Location) time.Time {
 }
 
 // Index returns the steps to the last time that is no later than t, or -1 if t is before From.
-func (s Stride) Index(t time.Time, zone *time.Location) int {
-	if t.Before(s.From) {
-		return -1
-	}
-	t = earlier(t, endOfTime)
-	enough := int((t.Unix()-s.From.Unix())/(int64(s.Count)*shortestSeconds[s.Unit])) + 3
-	return sort.Search(enough, func(i int) bool { return s.At(1+i, zone).After(t) })
+func (s Stride) Index(t time.Time, zone *time.Location) int { return s.in(zone).index(t) }
+
+func (s Stride) in(zone *time.Location) stepped {
+	return stepped{s.From, int64(s.Count) * shortestSeconds[s.Unit], func(steps int) time.Time { return s.At(steps, zone) }}
 }
 
 func (s Stride) check() error {
@@ -107,18 +103,4 @@ func (s Stride) describe(zone *time.Location) string {
 		length = string(s.Unit)
 	}
 	return "every " + length + " from " + s.From.In(zone).Format(time.DateTime)
-}
-
-// striding is the series of a Stride in a zone.
-type striding struct {
-	stride Stride
-	zone   *time.Location
-}
-
-func (s striding) after(t time.Time) time.Time {
-	fire := s.stride.At(s.stride.Index(t, s.zone)+1, s.zone)
-	if fire.After(endOfTime) {
-		return time.Time{}
-	}
-	return fire
 }

@@ -76,7 +76,7 @@ func TestMovedMatchesComeInOrder(t *testing.T) {
 			from := minuteOf(t, start)
 			zone, err := LoadZone("Europe/Berlin")
 			require.NoError(t, err)
-			s, err := newShifting(UTCCron{expr, from}, zone)
+			s, err := newUTCCronSeries(UTCCron{expr, from}, zone)
 			require.NoError(t, err)
 			var want []time.Time
 			for match := s.matchAfter(time.Time{}); match.Year() < 2022; match = s.matchAfter(match) {

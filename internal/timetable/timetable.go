@@ -1,6 +1,7 @@
 package timetable
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -13,7 +14,7 @@ const maxCrons = 500
 type Timetable struct {
 	spec Spec
 	zone *time.Location
-	// fires leaves out the skip dates, but knows nothing of Start and End.
+	// fires holds the fire times without those on skip dates. Start and End do not limit it.
 	fires series
 	// Start and End in terms of fire times: a tick has floor < Fire <= ceiling.
 	floor, ceiling time.Time
@@ -43,8 +44,8 @@ func New(spec Spec) (*Timetable, error) {
 		t.ceiling = spec.End
 	}
 	if spec.LogicalDate == IntervalStart {
-		// The first fire time runs nothing and only opens the first interval. It does so even on a
-		// skip date, whose data would otherwise belong to no run.
+		// The first fire time starts no run, and only opens the first interval. It does so even on a skip date, whose
+		// data would otherwise belong to no run.
 		t.floor = all.after(t.floor)
 		t.fires = union{fires, once(t.floor)}
 		if !spec.End.IsZero() {
@@ -72,53 +73,33 @@ func (s Spec) checkOptions(zone *time.Location) error {
 	return nil
 }
 
-// series returns every time that s names, whatever its dates say.
+// series returns all fire times of s, before Start, End and SkipDates are applied.
 func (s Spec) series(zone *time.Location) (series, error) {
 	var all union
+	var firstErr error
+	add := func(member series, err error) { all, firstErr = append(all, member), cmp.Or(firstErr, err) }
+	addCron := func(p *pattern, err error) { add(zonedCron{p, zone}, err) }
 	for _, expr := range s.Crons {
-		p, err := parseCron(expr, s.Seed)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, zoned{p, zone})
+		addCron(parseCron(expr, s.Seed))
 	}
 	if s.Quartz != "" {
-		p, err := parseQuartz(s.Quartz, s.Seed)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, zoned{p, zone})
+		addCron(parseQuartz(s.Quartz, s.Seed))
 	}
-	if s.KeepsTimeOfDay() {
-		all = append(all, everyDays{every{step: s.Every, anchor: toWall(s.Start, zone)}, zone})
-	} else if s.Every != 0 {
-		all = append(all, newEvery(s))
+	if s.Every != 0 {
+		add(newEvery(s, zone), nil)
 	}
 	if s.Stride.Count != 0 {
-		if err := s.Stride.check(); err != nil {
-			return nil, err
-		}
-		all = append(all, striding{s.Stride, zone})
+		add(s.Stride.in(zone), s.Stride.check())
 	}
 	if s.UTCCron.Expr != "" {
-		cron, err := newShifting(s.UTCCron, zone)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, cron)
+		add(newUTCCronSeries(s.UTCCron, zone))
 	}
-	switch first := s.First.UTC().Truncate(resolution); {
-	case first.IsZero():
-	case s.Period == "":
-		all = append(all, once(first))
-	default:
-		periodic, err := newPeriodic(s.Period, first, s.KeepsDay, zone)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, periodic)
+	if first := s.First.UTC().Truncate(resolution); !first.IsZero() && s.Period == "" {
+		add(once(first), nil)
+	} else if !first.IsZero() {
+		add(newPeriodic(s.Period, first, s.KeepsDay, zone))
 	}
-	return all, nil
+	return all, firstErr
 }
 
 // Zone returns the time zone in which the schedule and its dates are read.
@@ -170,7 +151,7 @@ func (t *Timetable) Unbounded() *Timetable {
 	return &Timetable{spec: t.spec, zone: t.zone, fires: t.fires, ceiling: endOfTime}
 }
 
-// endingBy gives logical the last interval that is complete at end.
+// endingBy returns a tick with a logical date, and with the last data interval that is complete at end.
 func (t *Timetable) endingBy(end, logical time.Time) Tick {
 	logical = logical.UTC()
 	fire := latest(t.fires, end)
@@ -180,7 +161,7 @@ func (t *Timetable) endingBy(end, logical time.Time) Tick {
 	return Tick{Logical: logical, IntervalStart: t.intervalStart(fire), Fire: fire}
 }
 
-// intervalStart returns the fire time before fire. The first one of all has an empty interval.
+// intervalStart returns the fire time before fire, or fire itself if it is the very first.
 func (t *Timetable) intervalStart(fire time.Time) time.Time {
 	if previous := latest(t.fires, justBefore(fire)); !previous.IsZero() {
 		return previous
@@ -207,4 +188,21 @@ func (t *Timetable) ticks(after, until time.Time, limit int) []Tick {
 		ticks, after = append(ticks, tick), fire
 	}
 	return ticks
+}
+
+// Offset returns the logical date that lies d after from, in a zone. When the clocks change in between, an offset that
+// leads from one schedule's ticks to another's can miss by an hour. Offset then returns the tick that was meant.
+func (t *Timetable) Offset(from time.Time, d CalendarDuration, zone *time.Location) time.Time {
+	onClock := func(wall time.Time) time.Time { return fromWall(wall.Add(d.Length()), zone) }
+	readings := []time.Time{d.AddTo(from, zone), onClock(toWall(from, zone)), from.Add(d.Length())}
+	// A tick for 02:30 fires at 03:30 where the clocks skip that hour, and still stands for 02:30.
+	if unmoved := from.Add(offsetOf(from.Add(-day).In(zone))).UTC(); fromWall(unmoved, zone).Equal(from) {
+		readings = append(readings, onClock(unmoved))
+	}
+	for _, date := range readings {
+		if d != (CalendarDuration{}) && t.Has(date) {
+			return date.UTC()
+		}
+	}
+	return readings[0].UTC()
 }

@@ -8,15 +8,15 @@ import "time"
 // maxClockChange is more than any zone has moved its clocks at once. Samoa skipped a whole day.
 const maxClockChange = 26 * time.Hour
 
-// period is a stretch of time in which a zone's clocks do not change. It excludes its end.
-type period struct {
+// fixedOffset is a span of time in which a zone's clocks do not change. It excludes its end.
+type fixedOffset struct {
 	start, end time.Time
 	offset     time.Duration
 	// nextOffset applies from end.
 	nextOffset time.Duration
 }
 
-func periodFrom(start time.Time, zone *time.Location) period {
+func fixedOffsetFrom(start time.Time, zone *time.Location) fixedOffset {
 	local := start.In(zone)
 	_, end := local.ZoneBounds()
 	switch {
@@ -26,7 +26,7 @@ func periodFrom(start time.Time, zone *time.Location) period {
 		// Where a zone follows a yearly rule, ZoneBounds ends a leap year a day early.
 		end = start.Truncate(day).Add(day)
 	}
-	return period{start: start.UTC(), end: end.UTC(), offset: offsetOf(local), nextOffset: offsetOf(end.In(zone))}
+	return fixedOffset{start: start.UTC(), end: end.UTC(), offset: offsetOf(local), nextOffset: offsetOf(end.In(zone))}
 }
 
 func offsetOf(t time.Time) time.Duration {
@@ -34,37 +34,36 @@ func offsetOf(t time.Time) time.Duration {
 	return time.Duration(seconds) * time.Second
 }
 
-// wallEnd is the wall time at which the next period begins. Reading every earlier wall time with
-// p's offset moves a missing time later by the size of the gap, and leaves a repeated time to its
-// second occurrence.
-func (p period) wallEnd() time.Time { return p.end.Add(p.nextOffset) }
+// wallEnd is the wall time at which the next span begins. Every earlier wall time is read with p's offset. So a time
+// that a clock change skips moves later by the size of the gap, and a repeated time means its second occurrence.
+func (p fixedOffset) wallEnd() time.Time { return p.end.Add(p.nextOffset) }
 
 func toWall(t time.Time, zone *time.Location) time.Time { return t.Add(offsetOf(t.In(zone))).UTC() }
 
 // fromWall returns the one instant that a wall time stands for, by the rule of wallEnd.
 func fromWall(wall time.Time, zone *time.Location) time.Time {
-	p := periodFrom(wall.Add(-maxClockChange), zone)
+	p := fixedOffsetFrom(wall.Add(-maxClockChange), zone)
 	for !wall.Before(p.wallEnd()) {
-		p = periodFrom(p.end, zone)
+		p = fixedOffsetFrom(p.end, zone)
 	}
 	return wall.Add(-p.offset)
 }
 
-// zoned is the series of a pattern in a zone. A pattern that names every hour fires whenever the
+// zonedCron is the series of a pattern in a zone. A pattern that names every hour fires whenever the
 // clock shows a match: never in a gap, and twice in a repeated hour. Any other fires once for each
 // matching wall time.
-type zoned struct {
+type zonedCron struct {
 	pattern *pattern
 	zone    *time.Location
 }
 
-func (z zoned) after(t time.Time) time.Time {
+func (z zonedCron) after(t time.Time) time.Time {
 	t = later(earlier(t, endOfTime), time.Time{}).UTC()
 	first := endOfTime.Add(time.Second)
-	// A time moved out of a gap fires after its period has ended. So the search begins before t, and
-	// goes on until no later period can do better.
+	// A time that was moved out of a gap fires after its span has ended. So the search begins before t, and goes on
+	// until no later span can have an earlier match.
 	for start := t.Add(-maxClockChange); start.Before(first); {
-		p := periodFrom(start, z.zone)
+		p := fixedOffsetFrom(start, z.zone)
 		wallEnd := p.wallEnd()
 		if z.pattern.everyHour() {
 			wallEnd = p.end.Add(p.offset)
@@ -78,8 +77,5 @@ func (z zoned) after(t time.Time) time.Time {
 		}
 		start = p.end
 	}
-	if first.After(endOfTime) {
-		return time.Time{}
-	}
-	return first
+	return unlessTooLate(first)
 }

@@ -17,9 +17,9 @@ type field struct {
 	first, last int
 	// names stand for the values from first on.
 	names []string
-	// lastHashed, if set, keeps H to the values that every cycle has.
+	// lastHashed, if set, limits H to the values that occur in every cycle, as the days up to 28 do in every month.
 	lastHashed int
-	// loops allows last+1 as another way to write first.
+	// loops allows last+1 as another way to write first, as 7 is for Sunday.
 	loops bool
 	// linear forbids ranges that wrap around.
 	linear bool
@@ -64,7 +64,7 @@ func (f field) values(item, seed string) ([]int, error) {
 			return nil, fmt.Errorf("%q is not a step: use 1-%d, or make the schedule a duration such as 90m", stepText, f.size())
 		}
 	}
-	from, count, err := f.stretch(base, stepped)
+	from, count, err := f.valueRange(base, stepped)
 	if err != nil {
 		return nil, err
 	}
@@ -82,13 +82,13 @@ func (f field) values(item, seed string) ([]int, error) {
 	return values, nil
 }
 
-// stretch returns the run of values that an item names before its step is applied.
-func (f field) stretch(base string, stepped bool) (from, count int, err error) {
+// valueRange returns the values that an item names before its step is applied.
+func (f field) valueRange(base string, stepped bool) (from, count int, err error) {
 	switch {
 	case base == "*", base == "" && stepped:
 		return f.first, f.size(), nil
 	case strings.HasPrefix(base, "H"):
-		return f.hashedStretch(base)
+		return f.hashedRange(base)
 	case strings.Contains(base, "-"):
 		return f.between(base)
 	}
@@ -98,7 +98,7 @@ func (f field) stretch(base string, stepped bool) (from, count int, err error) {
 	return from, f.size() - (from-f.first)%f.size(), nil
 }
 
-func (f field) hashedStretch(base string) (from, count int, err error) {
+func (f field) hashedRange(base string) (from, count int, err error) {
 	if f.lastHashed != 0 {
 		f.last = f.lastHashed
 		f.linear = true

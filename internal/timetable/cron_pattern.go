@@ -18,11 +18,6 @@ type pattern struct {
 	years []int
 }
 
-func newPattern() *pattern {
-	const anyDay = ^uint64(0)
-	return &pattern{clock: cron.SpecSchedule{Dom: anyDay, Dow: anyDay, Location: time.UTC}}
-}
-
 func (p *pattern) everyHour() bool { return p.clock.Hour == 1<<24-1 }
 
 // after returns the first match strictly later than wall, or zero if there is none.
@@ -51,7 +46,7 @@ func (p *pattern) matchesDay(date time.Time) bool {
 // everyCalendar holds a common year and a leap year that begin on each day of the week.
 var everyCalendar = []int{2001, 2002, 2003, 2009, 2010, 2005, 2006, 2024, 2008, 2020, 2004, 2016, 2000, 2012}
 
-// everMatches must hold before after is called, which would otherwise search for ever.
+// everMatches must be checked before the method after is called, which would otherwise search for ever.
 func (p *pattern) everMatches() bool {
 	years := p.years
 	if years == nil {

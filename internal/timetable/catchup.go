@@ -5,18 +5,19 @@ import (
 	"time"
 )
 
-// lateness is how long before a scheduler woke a tick may lie that CatchupNone runs: a restart or a takeover is no outage.
-const lateness = time.Minute
+// maxLateness is how late a tick may be for CatchupNone to still run it, so that a restart or a takeover of the
+// scheduler drops no tick.
+const maxLateness = time.Minute
 
 // Cursor is where a DAG stands in its schedule.
 type Cursor struct {
 	// Last is the newest fire time already run or dropped; zero means none.
 	Last time.Time
-	// Since is the latest of when the DAG was first seen, unpaused, unlocked, found again or given a new schedule.
+	// Since is the last time at which the DAG was first seen, unpaused, unlocked, found again or given a new schedule.
 	Since time.Time
 	// Changed is when the DAG was first seen or given a new schedule; zero means Since.
 	Changed time.Time
-	// Awake is since when a scheduler has been running without a gap.
+	// Awake is the time since which some scheduler has been running without a gap.
 	Awake time.Time
 }
 
@@ -24,7 +25,7 @@ type Cursor struct {
 type Due struct {
 	// Ticks get a run. The oldest is first.
 	Ticks []Tick
-	// Dropped get none. They are older than Ticks.
+	// Dropped are the ticks that get no run. They are older than Ticks.
 	Dropped Span
 }
 
@@ -38,7 +39,7 @@ func (t *Timetable) Due(c Cursor, now time.Time, limit int) Due {
 	c.Last = t.onCalendar(last)
 	due := t.due(c, now, limit)
 	if len(due.Ticks) > 0 && due.Ticks[0].IntervalStart.Equal(c.Last) {
-		// The data intervals neither overlap nor leave a gap.
+		// Begin where the last run's interval ended, so that the intervals neither overlap nor leave a gap.
 		due.Ticks[0].IntervalStart = last
 	}
 	return due
@@ -60,7 +61,7 @@ func (t *Timetable) due(c Cursor, now time.Time, limit int) Due {
 	}
 	// The newest missed time may lie past End: a schedule that ended long ago catches nothing up.
 	missed := latest(t.fires, cut)
-	if missed.After(c.Last) && t.makesUpFor(missed, c) {
+	if missed.After(c.Last) && t.catchesUp(missed, c) {
 		cut = justBefore(missed)
 	}
 	after := c.Last
@@ -71,9 +72,9 @@ func (t *Timetable) due(c Cursor, now time.Time, limit int) Due {
 	return Due{Ticks: t.ticks(cut, now, limit), Dropped: t.span(after, cut)}
 }
 
-// makesUpFor reports whether the newest tick that was missed gets a run.
-func (t *Timetable) makesUpFor(missed time.Time, c Cursor) bool {
-	if t.spec.Catchup == CatchupNone && c.Awake.Sub(missed) > lateness {
+// catchesUp reports whether the newest tick that was missed gets a run.
+func (t *Timetable) catchesUp(missed time.Time, c Cursor) bool {
+	if t.spec.Catchup == CatchupNone && c.Awake.Sub(missed) > maxLateness {
 		return false
 	}
 	return t.spec.Catchup == CatchupLatest || missed.After(c.Since)

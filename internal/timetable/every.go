@@ -1,0 +1,79 @@
+package timetable
+
+import "time"
+
+// every is a series of times that lie a fixed elapsed time apart.
+type every struct {
+	step   time.Duration
+	anchor time.Time
+	// snaps makes the times count from the Unix epoch once the interval at anchor has ended.
+	snaps bool
+}
+
+// newEvery counts from Start, or else from the Unix epoch.
+func newEvery(s Spec, zone *time.Location) series {
+	switch step := s.Every.Truncate(resolution); {
+	case s.KeepsTimeOfDay():
+		return everyDays{every{step: s.Every, anchor: toWall(s.Start, zone)}, zone}
+	case s.Start.IsZero():
+		return every{step: step, anchor: time.Unix(0, 0)}
+	default:
+		return every{step: step, anchor: s.Start, snaps: s.snaps()}
+	}
+}
+
+// snaps follows Airflow, so that a DAG that is moved from there keeps its dates. In Airflow, runs that are named for the
+// start of their interval and do not catch up count from the epoch, except for the interval at Start.
+func (s Spec) snaps() bool { return s.LogicalDate == IntervalStart && s.Catchup != CatchupAll }
+
+func (e every) after(t time.Time) time.Time {
+	t = later(earlier(t, endOfTime), time.Time{})
+	anchor, step := e.anchor.UnixMilli(), e.step.Milliseconds()
+	if e.snaps && !t.Before(e.anchor.Add(e.step)) {
+		anchor = 0
+	}
+	elapsed := ((t.UnixMilli()-anchor)%step + step) % step
+	return unlessTooLate(time.UnixMilli(t.UnixMilli() - elapsed + step).UTC())
+}
+
+// SetEvery makes s fire at intervals of d.
+func (s *Spec) SetEvery(d CalendarDuration) {
+	s.Every, s.InDays = d.Length(), d.Days > 0 && d.Elapsed == 0
+}
+
+// KeepsTimeOfDay reports whether s steps by calendar days from Start, and so fires at the time of day of Start when
+// the clocks have changed. A schedule that counts from 1970 has no time of day to keep.
+func (s Spec) KeepsTimeOfDay() bool { return s.InDays && !s.Start.IsZero() && !s.snaps() }
+
+func (s Spec) describeEvery() string {
+	if !s.InDays && s.Every%day == 0 {
+		return CalendarDuration{Elapsed: s.Every}.String()
+	}
+	return FormatDuration(s.Every)
+}
+
+// everyDays is a series of whole days on the clocks of a zone. The wall times are a fixed time apart.
+type everyDays struct {
+	walls every
+	zone  *time.Location
+}
+
+func (e everyDays) after(t time.Time) time.Time {
+	// The search begins early, since a wall time that a gap skips fires later than it says.
+	for wall := e.walls.after(toWall(t, e.zone).Add(-maxClockChange)); !wall.IsZero(); wall = e.walls.after(wall) {
+		if fire := fromWall(wall, e.zone); fire.After(t) {
+			return fire
+		}
+	}
+	return time.Time{}
+}
+
+// onCalendar moves a fire time from when the schedule was written in hours to its place in the schedule in days. After
+// 24h is changed to 1d, the last tick may lie an hour beside that place, and must not run a second time.
+func (t *Timetable) onCalendar(fire time.Time) time.Time {
+	since := fire.Sub(t.spec.Start)
+	if !t.spec.KeepsTimeOfDay() || fire.IsZero() || since%t.spec.Every != 0 || t.Has(fire) {
+		return fire
+	}
+	return CalendarDuration{Days: int(since / day)}.AddTo(t.spec.Start, t.zone).UTC()
+}
