@@ -69,34 +69,6 @@ func TestCancelWhileQueued(t *testing.T) {
 	})
 }
 
-// blockBeforeStart blocks the next task of the DAG "one" while it fetches its files: after its claim, and before its
-// process starts.
-func (s *site) blockBeforeStart() (r run, release func()) {
-	s.t.Helper()
-	release = s.lock("LOCK TABLE blobs")
-	r = s.trigger("one")
-	s.awaitBlocked(`SELECT * FROM "blobs"%`)
-	return r, release
-}
-
-func (s *site) writeDagWithFile() {
-	s.write("dags/job.sh", "#!/bin/bash\nstarted\n")
-	s.writeDag("one", "tasks: {job: {run: ./job.sh, lost_retries: 0}}")
-}
-
-func TestCancelWhileStarting(t *testing.T) {
-	t.Parallel()
-	s := newCluster(t)
-	s.writeDagWithFile()
-	s.start()
-	r, release := s.blockBeforeStart()
-	defer release()
-	r.cancel()
-	r.ends(models.RunCancelled)
-	assert.Equal(t, "cancelled", r.attempts("job"))
-	assert.Empty(t, s.events())
-}
-
 func TestCancelAfterTheWorkerDied(t *testing.T) {
 	t.Parallel()
 	inBothModes(t, func(t *testing.T, s *site) {

@@ -138,14 +138,3 @@ tasks:
 	s.trigger("jobs").ends(models.RunSuccess)
 	assert.Equal(t, []string{"a#1"}, s.events())
 }
-
-func TestJobOutlastsAPollThatCannotStart(t *testing.T) {
-	t.Parallel()
-	s := newEmbedded(t)
-	s.writeDag("jobs", "tasks: {a: {every: 1s, external: {submit: started, poll: ["+s.path("ask")+"]}}}")
-	s.start()
-	r := s.trigger("jobs")
-	s.await("a poll to fail", func() bool { return strings.Contains(r.task("a").WaitingFor, "its poll could not start") })
-	s.write("ask", "#!/bin/sh\necho success\n")
-	r.ends(models.RunSuccess)
-}

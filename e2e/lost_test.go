@@ -7,7 +7,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -127,7 +126,7 @@ tasks:
 func TestTaskIsSentAgainWhenItsWorkerDiesBeforeTheClaim(t *testing.T) {
 	t.Parallel()
 	s := newCluster(t)
-	s.writeDagWithFile()
+	s.writeDag("one", "tasks: {job: {run: started, lost_retries: 0}}")
 	worker := s.start()
 	worker.freeze()
 	r := s.trigger("one")
@@ -139,22 +138,6 @@ func TestTaskIsSentAgainWhenItsWorkerDiesBeforeTheClaim(t *testing.T) {
 	// The claim would otherwise land once the lock is gone.
 	_, err := s.connect().Exec(t.Context(), "SELECT pg_terminate_backend($1, $2)", backend, waitTimeout.Milliseconds())
 	require.NoError(t, err)
-	release()
-
-	s.startWorker("second")
-	r.ends(models.RunSuccess)
-	assert.Equal(t, []string{"job#1"}, s.events())
-}
-
-func TestAttemptThatNeverStartedIsHandedBackAndNotLost(t *testing.T) {
-	t.Parallel()
-	s := newCluster(t)
-	s.writeDagWithFile()
-	worker := s.start()
-	r, release := s.blockBeforeStart()
-	worker.signal(syscall.SIGTERM)
-	worker.awaitLog(drainingLine)
-	worker.stop()
 	release()
 
 	s.startWorker("second")

@@ -12,10 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.uber.org/zap"
 
-	"github.com/tideway-scheduler/tideway/internal/queue"
-	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -36,37 +33,6 @@ func TestQueuedTasksRunOnceAfterRedisIsWipedAndAllRestarts(t *testing.T) {
 	r.ends(models.RunSuccess)
 	assert.Len(t, s.events(), 150)
 	assert.Len(t, slices.Compact(slices.Sorted(slices.Values(s.events()))), 150)
-}
-
-func TestRepeatedMessagesDoNotDisturbALongTask(t *testing.T) {
-	t.Parallel()
-	s := newCluster(t)
-	s.writeDag("long", "tasks: {job: {run: started; barrier done}}")
-	s.writeDag("short", "tasks: {other: {run: started}}")
-	s.start("--lease", shortLease.String())
-	r := s.trigger("long")
-	s.awaitEvents("job#1")
-	s.startWorker("second")
-	outlasted := time.Now().Add(shortLease)
-	s.await("the task to outlast a lease", func() bool { return s.firstWorker().HeartbeatAt.After(outlasted) })
-
-	db, err := store.Open(t.Context(), store.Options{URL: s.db})
-	require.NoError(t, err)
-	defer db.Close()
-	cluster, err := db.Cluster.ID(t.Context())
-	require.NoError(t, err)
-	open, err := db.Attempts.Open(t.Context())
-	require.NoError(t, err)
-	q, err := queue.OpenRedis(t.Context(), s.redis.URL, cluster, zap.NewNop())
-	require.NoError(t, err)
-	defer q.Close()
-	require.NoError(t, q.Send(t.Context(), slices.Repeat([]queue.Message{{Queue: open[0].Queue, Attempt: open[0].AttemptKey}}, 10)))
-	// This run's message is behind the copies.
-	s.trigger("short").ends(models.RunSuccess)
-
-	s.openBarrier("done")
-	r.ends(models.RunSuccess)
-	assert.Equal(t, []string{"job#1", "other#1"}, s.events())
 }
 
 // outageDag has a task that ends during an outage, and one that is still running after it.

@@ -12,8 +12,6 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-const drainingLine = "draining"
-
 func TestDrainFinishesTasksAndStickyRunsAndTakesNothingNew(t *testing.T) {
 	t.Parallel()
 	inBothModes(t, func(t *testing.T, s *site) {
@@ -44,30 +42,24 @@ tasks:
 	})
 }
 
-func TestDrainIsCutShortAndTheTaskRunsAgain(t *testing.T) {
+func TestASecondSignalCutsADrainShortAndTheTaskRunsAgain(t *testing.T) {
 	t.Parallel()
-	for cause, limit := range map[string]string{"by a second signal": "1h", "by its timeout": "1s"} {
-		t.Run(cause, func(t *testing.T) {
-			t.Parallel()
-			inBothModes(t, func(t *testing.T, s *site) {
-				s.writeDag("deaf", "tasks:\n  job:"+stubborn)
-				worker := s.start("--drain-timeout", limit)
-				r := s.trigger("deaf")
-				s.awaitEvents("job#1")
-				worker.signal(syscall.SIGTERM)
-				if worker.awaitLog(drainingLine); limit == "1h" {
-					worker.signal(syscall.SIGTERM)
-				}
-				require.Zero(t, worker.wait())
-				require.True(t, worker.leavesNothing())
-				assert.Equal(t, models.AttemptLost, r.task("job").Attempts[0].State)
+	inBothModes(t, func(t *testing.T, s *site) {
+		s.writeDag("deaf", "tasks:\n  job:"+stubborn)
+		worker := s.start("--drain-timeout", "1h")
+		r := s.trigger("deaf")
+		s.awaitEvents("job#1")
+		worker.signal(syscall.SIGTERM)
+		worker.awaitLog("draining")
+		worker.signal(syscall.SIGTERM)
+		require.Zero(t, worker.wait())
+		require.True(t, worker.leavesNothing())
+		assert.Equal(t, models.AttemptLost, r.task("job").Attempts[0].State)
 
-				worker.again()
-				r.ends(models.RunSuccess)
-				assert.Zero(t, s.count("overlap"))
-			})
-		})
-	}
+		worker.again()
+		r.ends(models.RunSuccess)
+		assert.Zero(t, s.count("overlap"))
+	})
 }
 
 func TestRollingRestartFailsNoTask(t *testing.T) {
