@@ -72,7 +72,8 @@ func parents(paths []string) []string {
 	return slices.Compact(dirs)
 }
 
-// writableParents returns the folders in which Landlock alone would keep a task from making files that its user may.
+// writableParents returns the folders above the hidden paths in which our user may make files. Under Landlock alone, a
+// task could not.
 func writableParents(hidden []string) []string {
 	return slices.DeleteFunc(parents(hidden), func(dir string) bool { return unix.Access(dir, unix.W_OK) != nil })
 }

@@ -13,10 +13,10 @@ import (
 
 // Confiner hides a set of paths from tasks. It is safe for concurrent use.
 type Confiner struct {
-	// paths are the hidden ones, as resolved at the start. links are those that were given by way of a link, which may
-	// be pointed elsewhere later, as Kubernetes does with its secrets.
+	// paths are the hidden paths, as resolved at the start. links are the given paths that pass through a symbolic
+	// link. They are resolved for each task, since Kubernetes points the links of its secrets elsewhere.
 	paths, links []string
-	// handles holds those paths open that existed at the start, so that they stay hidden if a task moves them.
+	// handles keeps the hidden paths open, so that they can be found and hidden after a task has moved them.
 	handles []*os.File
 	rights  landlockRights
 	// mounts is set if paths are hidden by mounts, and not by Landlock.
@@ -52,7 +52,6 @@ func New(hidden []string) (*Confiner, error) {
 	return c, nil
 }
 
-// Close releases what New has opened.
 func (c *Confiner) Close() {
 	for _, handle := range c.handles {
 		handle.Close()
@@ -93,7 +92,7 @@ func (c *Confiner) Restrict(own []string) error {
 		}
 		hidden, own = nil, nil
 	}
-	// Landlock demands that no program can gain privileges, as sudo does.
+	// Landlock requires that the thread's programs cannot gain privileges, so sudo stops working.
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("give up new privileges: %w", err)
 	}

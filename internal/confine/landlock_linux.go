@@ -18,7 +18,7 @@ type landlockRights uint64
 const (
 	// allRights are the bits from LANDLOCK_ACCESS_FS_EXECUTE to LANDLOCK_ACCESS_FS_TRUNCATE.
 	allRights landlockRights = unix.LANDLOCK_ACCESS_FS_TRUNCATE<<1 - 1
-	// fileRights are those that a rule may give on what is not a folder.
+	// fileRights are the rights that a rule may give on a file, as opposed to a folder.
 	fileRights landlockRights = unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_WRITE_FILE |
 		unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE
 )
@@ -55,7 +55,7 @@ func allowAllBut(rights landlockRights, hidden, own []string) error {
 	if len(hidden) == 0 {
 		err = rules.allow(unix.AT_FDCWD, "/", rights)
 	} else {
-		// Names stay visible, since a rule that lets the root be listed holds for all below it. Built-in steps run
+		// Names stay visible, since a rule that lets the root be listed holds for every folder below it. Built-in steps run
 		// our own binary, wherever that lies.
 		err = errors.Join(rules.allow(unix.AT_FDCWD, "/", unix.LANDLOCK_ACCESS_FS_READ_DIR),
 			rules.allow(unix.AT_FDCWD, Resolve("/proc/self/exe"), rights&fileRights))
@@ -97,7 +97,7 @@ func (r ruleset) allowEntries(path string, rights landlockRights, except func(pa
 	}
 }
 
-// allow gives rights on a file, or on a folder and all below it. It passes over one that is gone.
+// allow gives rights on a file, or on a folder and all below it. A path that is gone is no error.
 func (r ruleset) allow(dir int, name string, rights landlockRights) error {
 	fd, err := unix.Openat(dir, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -25,7 +25,7 @@ func coverWithMounts(hidden, own []string) error {
 			return err
 		}
 	}
-	// Resolving a path takes a call for each of its names, so it is spared where the path is plainly right.
+	// Resolving a path takes a system call for each of its parts, so paths that already lie within hidden ones skip it.
 	if slices.ContainsFunc(own, func(dir string) bool { return !withinAny(dir, hidden) }) {
 		own = resolveAll(own)
 	}
@@ -72,14 +72,14 @@ func coverFolder(path string, own []string) error {
 	if err := unix.Mount("tideway", path, "tmpfs", 0, "mode=0755"); err != nil {
 		return err
 	}
-	// The thread has had a umask of its own since it left the namespace. A task of another user must get through.
+	// A task of another user must be able to pass through the new folders. Unshare gave this thread its own umask.
 	defer unix.Umask(unix.Umask(0))
 	for dir, tree := range trees {
 		if err := errors.Join(os.MkdirAll(dir, 0o755), unix.MoveMount(tree, "", unix.AT_FDCWD, dir, unix.MOVE_MOUNT_F_EMPTY_PATH)); err != nil {
 			return err
 		}
 	}
-	// What a task wrote here would vanish with it, so writing fails.
+	// The mount is read-only, since what a task wrote here would silently vanish when the task ends.
 	return unix.MountSetattr(unix.AT_FDCWD, path, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 }
 
@@ -87,7 +87,7 @@ func coverFolder(path string, own []string) error {
 var sshIncludes = []string{"/etc/ssh/ssh_config.d/*.conf", "/etc/crypto-policies/back-ends/openssh.config"}
 
 // adoptSSHConfig mounts copies that our user owns over the files that ssh includes. In a user namespace root's files
-// seem to belong to nobody, and ssh refuses to start with an included file of a stranger.
+// seem to belong to nobody, and ssh refuses to start if an included file belongs to another user.
 func adoptSSHConfig() error {
 	for _, pattern := range sshIncludes {
 		paths, _ := filepath.Glob(pattern) // The patterns are valid.
@@ -113,4 +113,15 @@ func mountCopy(path string, content []byte) error {
 	defer os.Remove(file.Name())
 	_, err = file.Write(content)
 	return errors.Join(err, file.Close(), unix.Mount(file.Name(), path, "", unix.MS_BIND, ""))
+}
+
+// OpenFolder opens a folder as the mounts of the calling thread show it. It refuses links such as /proc/self/fd/9 or
+// /proc/self/cwd, which lead to a folder that the worker holds open, where no mount hides anything.
+func OpenFolder(path string) (*os.File, error) {
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_MAGICLINKS}
+	fd, err := unix.Openat2(unix.AT_FDCWD, path, &how)
+	if err != nil {
+		return nil, &os.PathError{Op: "open", Path: path, Err: err}
+	}
+	return os.NewFile(uintptr(fd), path), nil
 }

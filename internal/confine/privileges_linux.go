@@ -10,13 +10,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// forbiddenCapabilities are those by which a task that runs as root could read other processes or get round mounts.
+// forbiddenCapabilities are the capabilities with which a task that runs as root could read other processes or get round mounts.
 var forbiddenCapabilities = []int{
 	unix.CAP_SYS_ADMIN, unix.CAP_SYS_PTRACE, unix.CAP_PERFMON, unix.CAP_BPF, unix.CAP_SYS_MODULE, unix.CAP_SYS_RAWIO,
 	unix.CAP_SYS_BOOT, unix.CAP_DAC_READ_SEARCH, unix.CAP_MKNOD, unix.CAP_CHECKPOINT_RESTORE,
 }
 
-// capabilities are those of the calling thread, in two words of 32.
+// capabilities holds the capability sets of a thread, each as two words of 32 bits.
 type capabilities struct {
 	header unix.CapUserHeader
 	words  [2]unix.CapUserData
@@ -27,8 +27,8 @@ func currentCapabilities() (*capabilities, error) {
 	return c, unix.Capget(&c.header, &c.words[0])
 }
 
-// dropCapabilities takes the forbidden ones from root, and all from another user, who has them only to make mounts.
-// Once new privileges are given up, no program gets them back.
+// dropCapabilities takes the forbidden capabilities from root. Any other user loses all, since that user has them only
+// in order to make mounts. Once new privileges are given up, no program gets them back.
 func dropCapabilities() error {
 	c, err := currentCapabilities()
 	if os.Geteuid() != 0 {
@@ -48,7 +48,7 @@ func dropCapabilities() error {
 }
 
 // RestartToMount starts this program again in a user namespace, with the same process id, arguments and user. An
-// ordinary user may make mounts there. It returns if that is not needed to hide these paths, or not allowed.
+// ordinary user may make mounts there. It returns if the restart is not needed to hide these paths, or is not allowed.
 //
 // Only a process with one thread can enter a user namespace, which no Go program is, so unshare(1) does it.
 func RestartToMount(hidden []string) {
@@ -61,7 +61,7 @@ func RestartToMount(hidden []string) {
 		return
 	}
 	flags := []string{"--user", "--map-current-user", "--keep-caps"}
-	// Some systems grant the namespace and then refuse mounts in it, so the trial makes one.
+	// Some systems grant the namespace and then refuse mounts in it, so the trial makes a mount.
 	trial := exec.Command("unshare", append(flags, "--mount", "true")...)
 	if self, err := os.Executable(); err == nil && trial.Run() == nil {
 		_ = syscall.Exec(trial.Path, slices.Concat([]string{"unshare"}, flags, []string{"--", self}, os.Args[1:]), os.Environ())

@@ -23,14 +23,15 @@ func OnSpareThread(f func()) {
 			f()
 			return
 		}
-		// The main thread stands for the whole process in /proc, and never ends. While we hold it, f gets another.
+		// The main thread stands for the whole process in /proc, and never ends. While this goroutine holds it, the
+		// next call gets another thread.
 		defer runtime.UnlockOSThread()
 		OnSpareThread(f)
 	}()
 	<-done
 }
 
-// The strings in os.Args lie in the memory that HideProcess overwrites, so no flag may get its value from those.
+// The strings in os.Args lie in the memory that HideProcess overwrites, so they are copied before any flag is parsed.
 func init() {
 	for i, arg := range os.Args {
 		os.Args[i] = strings.Clone(arg)
@@ -40,7 +41,7 @@ func init() {
 // HideProcess keeps other processes of our user from reading our memory and environment, and cuts the command line
 // that anyone can read down to a title.
 func HideProcess(title string) error {
-	// The order matters, since afterwards our own memory is closed to us too.
+	// The arguments are replaced first, since a process that is not dumpable cannot open its own /proc/self/mem.
 	return errors.Join(replaceArguments(title), unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
 }
 

@@ -20,7 +20,7 @@ func now() instant {
 	return instant(ts.Nano())
 }
 
-// anchor is one moment by two clocks, and translates Go's times to instants.
+// anchor is one moment as read from both clocks, by which Go's times are translated to instants.
 type anchor struct {
 	instant instant
 	time    time.Time
@@ -38,7 +38,7 @@ func (a anchor) translate(t time.Time) instant {
 
 // Extend sets the time at which all tasks are killed unless Extend is called again. Before the first call
 // there is none. Compute it by adding to a time.Now taken before the renewal was sent, so that it carries a
-// monotonic reading. Once a deadline has passed, the tasks of that time die even if a later one follows.
+// monotonic reading. Once a deadline has passed, the tasks that were running die even if a later deadline follows.
 func (w *Watcher) Extend(deadline time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -47,12 +47,12 @@ func (w *Watcher) Extend(deadline time.Time) {
 	// so a suspend since the renewal was sent counts against the lease, as it must.
 	w.deadline = w.anchor.translate(deadline)
 	w.anchor = newAnchor()
-	w.send(message{kind: leaseExtended, deadline: w.deadline})
+	w.send(message{Kind: leaseExtended, Deadline: w.deadline})
 
-	// The watcher reads its clock and then its messages, and we do the reverse: whenever it has acted on the
-	// previous deadline, we see here that it has passed.
+	// The watcher reads its clock before its messages, and the worker reads its clock after sending. So if the watcher
+	// has killed tasks for the previous deadline, the worker sees here that the deadline has passed.
 	if now() >= previous {
-		w.lapses++
+		w.expiries++
 		w.killTasks()
 	}
 }
@@ -61,5 +61,5 @@ func (w *Watcher) Extend(deadline time.Time) {
 func (w *Watcher) expiredDuring(t *task) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.lapses > t.priorLapses || now() >= w.deadline
+	return w.expiries > t.priorExpiries || now() >= w.deadline
 }

@@ -13,13 +13,13 @@ import (
 const (
 	// lingerTime is how long leftovers have to finish by themselves, as the tee in `> >(tee log)` is about to.
 	lingerTime = time.Second
-	// maxLingerTime bounds that wait when it is a slow Output that holds them up.
+	// maxLingerTime bounds that wait when a slow Output keeps the leftovers from finishing.
 	maxLingerTime = 30 * time.Second
 )
 
 // remainingSessions returns the sessions in which processes of the task may remain once the leader is reaped.
 func (t *task) remainingSessions() (sessions []session) {
-	// A process with the leader's id is a stranger, who was given the id after the session had emptied.
+	// If a process has the leader's id, the kernel has reused the id, which it does only once the session is empty.
 	if !exists(t.leader.Pid) {
 		sessions = append(sessions, t.session())
 	}
@@ -29,8 +29,8 @@ func (t *task) remainingSessions() (sessions []session) {
 	return sessions
 }
 
-// leftNothing spares a short task the listing of all processes. Ids are given out in order, so its own processes can
-// have only those between its leader's and the newest. It returns false where it cannot tell.
+// leftNothing reports whether a short task surely has no process left, without listing all processes. Process ids are
+// given out in order, so only the ids between the leader's and the newest can be the task's.
 func (t *task) leftNothing() bool {
 	// Within a second the ids cannot have gone all the way round.
 	const mostIDs, longest = 200, time.Second
@@ -62,7 +62,7 @@ func (t *task) leftovers() []group {
 
 func (t *task) hasLeftovers() bool { return len(t.leftovers()) > 0 }
 
-// awaitLeftovers waits until they have ended by themselves, and returns false if ctx ended first.
+// awaitLeftovers waits until the leftovers have ended by themselves, and returns false if ctx ended first.
 func (t *task) awaitLeftovers(ctx context.Context) bool {
 	for t.hasLeftovers() {
 		select {

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -39,29 +40,21 @@ func newOutput() (*output, error) {
 		return nil, err
 	}
 	o := &output{readEnd: readEnd, writeEnd: writeEnd}
-	if err := o.identify(); err != nil {
+	// File.Fd would put the pipe in blocking mode, in which reads ignore deadlines.
+	conn, err := readEnd.SyscallConn()
+	if err == nil {
+		err = conn.Control(func(fd uintptr) { o.readFD = int(fd) })
+	}
+	var stat unix.Stat_t
+	if err = cmp.Or(err, unix.Fstat(o.readFD, &stat)); err != nil {
 		o.close()
 		return nil, err
 	}
+	o.id = pipeID(stat.Ino)
 	return o, nil
 }
 
-func (o *output) identify() error {
-	// File.Fd would make the pipe blocking, and so deaf to deadlines.
-	conn, err := o.readEnd.SyscallConn()
-	if err != nil {
-		return err
-	}
-	if err := conn.Control(func(fd uintptr) { o.readFD = int(fd) }); err != nil {
-		return err
-	}
-	var stat unix.Stat_t
-	err = unix.Fstat(o.readFD, &stat)
-	o.id = pipeID(stat.Ino)
-	return err
-}
-
-// copyTo leaves the write end to the task, and copies what it writes until close.
+// copyTo closes our copy of the write end, and copies what the task writes to dst until close is called.
 func (o *output) copyTo(dst io.Writer) {
 	o.writeEnd.Close()
 	if dst == nil {
@@ -83,7 +76,7 @@ func (o *output) copyTo(dst io.Writer) {
 	})
 }
 
-// drain copies what is in the pipe now. It does not wait for the end, which a daemon can put off for ever.
+// drain copies what is in the pipe now. It does not wait for end of file, since a daemon may keep the pipe open for ever.
 func (o *output) drain(dst io.Writer, buffer []byte) {
 	for range maxPipeSize / len(buffer) {
 		n, err := unix.Read(o.readFD, buffer)
@@ -103,7 +96,7 @@ func (o *output) deliver(dst io.Writer, data []byte) {
 	}
 	o.delivering.Store(true)
 	defer o.delivering.Store(false)
-	// Reading goes on whatever becomes of the data, or a broken log would block the task.
+	// Reading goes on after an error, or a broken log would block the task.
 	_, _ = dst.Write(data)
 }
 

@@ -5,6 +5,9 @@
 //
 // A second process, the watcher, kills the tasks when the worker cannot: when it has died, or is frozen or
 // cut off for longer than its lease.
+//
+// The watcher files and lease.go are the two sides of that arrangement. The others follow one process from its start to
+// the end of its leftovers.
 package proc
 
 import (
@@ -34,12 +37,12 @@ type Command struct {
 	User *syscall.Credential
 	// Grace is the time between SIGTERM and SIGKILL.
 	Grace time.Duration
-	// AwaitLeftovers has Run wait for the processes that outlive one that has succeeded. Otherwise they are ended.
+	// AwaitLeftovers has Run wait for the processes that outlive a command that has succeeded. Otherwise they are ended.
 	AwaitLeftovers bool
 	// FollowOutput also counts as leftovers the processes that have left the session and still print to Output. A
-	// daemon that is meant to stay has let go of it, and one that has not would die of its next line.
+	// daemon that is meant to stay has closed Output, since it would otherwise get SIGPIPE when it next prints.
 	FollowOutput bool
-	// Confine, when set, is called on the thread that starts the process, which inherits what it does to that thread.
+	// Confine, when set, restricts the thread that starts the process. The process inherits those restrictions.
 	Confine func() error
 }
 
@@ -53,7 +56,7 @@ type Result struct {
 	Stopped bool
 	// Expired means that the process was killed, or never started, because the lease had run out.
 	Expired bool
-	// Leftovers names the processes that outlived it, and had to be ended.
+	// Leftovers names the processes that outlived the command, and had to be ended.
 	Leftovers []string
 }
 
@@ -109,7 +112,7 @@ func (w *Watcher) Run(ctx context.Context, cmd Command) (Result, error) {
 	default:
 		t.linger()
 	}
-	// If the watcher has killed them meanwhile, their work is not done.
+	// If the watcher has killed the leftovers meanwhile, their work is not done.
 	result.Expired = result.Expired || !result.Stopped && w.expiredDuring(t)
 	result.Leftovers = t.endLeftovers()
 	return result, nil

@@ -10,16 +10,16 @@ import (
 )
 
 const (
-	// killWait bounds the wait for killed processes. One that outlasts it is stuck in the kernel or belongs to
-	// another user.
+	// killWait bounds the wait for killed processes. A process that outlasts the wait is stuck in the kernel or
+	// belongs to another user.
 	killWait = 5 * time.Second
-	// maxPollPause is the longest pause between two looks at processes that are not our children, whose end
-	// nothing reports.
+	// maxPollPause is the longest pause when polling for the end of processes. The kernel reports only the end of
+	// our own children.
 	maxPollPause = 50 * time.Millisecond
 )
 
 // session is the id of a task's session, which is also that of its leader and of its main process group.
-type session int
+type session int32
 
 func (s session) mainGroup() group { return group(s) }
 
@@ -29,16 +29,16 @@ type group int
 // exists reports whether the group has members, zombies included.
 func (g group) exists() bool { return exists(-int(g)) }
 
-// signal has no error to give: a group that is gone needs nothing, and one of another user is beyond us.
+// signal ignores errors: a group that is gone needs no signal, and nothing can be done about another user's group.
 func (g group) signal(sig syscall.Signal) { _ = unix.Kill(-int(g), sig) }
 
 func exists(pid int) bool { return !errors.Is(unix.Kill(pid, 0), unix.ESRCH) }
 
-// members returns the processes of the sessions that are more than zombies.
+// members returns the processes of the sessions, leaving out zombies.
 func members(sessions ...session) (found []int) {
 	pids, err := processIDs()
 	if err != nil {
-		// A main group has the id of its session's leader, which stands for it here.
+		// Without a list of processes, each session's leader stands for the whole of its main group.
 		for _, s := range sessions {
 			if s.mainGroup().exists() {
 				found = append(found, int(s))
@@ -54,7 +54,7 @@ func members(sessions ...session) (found []int) {
 	return found
 }
 
-// liveGroups returns the groups in the sessions that hold more than zombies, main groups first: a shell that
+// liveGroups returns the groups in the sessions that have a live process. Main groups come first, since a shell that
 // saw its child die before it was signalled itself would go on to its next command.
 func liveGroups(sessions ...session) []group {
 	var main, others []group
@@ -82,7 +82,7 @@ func terminate(groups []group) {
 	}
 }
 
-// killSessions does not wait for the list of processes to kill the main groups, which hold nearly everything.
+// killSessions kills the main groups first, since they hold nearly all processes and listing the others takes time.
 func killSessions(sessions ...session) {
 	for _, s := range sessions {
 		s.mainGroup().signal(syscall.SIGKILL)
@@ -92,7 +92,7 @@ func killSessions(sessions ...session) {
 	}
 }
 
-// killUntilGone kills what list returns until it returns nothing twice running. A single list can miss a
+// killUntilGone kills what list returns until it returns nothing twice in a row. A single list can miss a
 // process that was forked while it was being made, by a parent that then exited.
 func killUntilGone(list func() []group) {
 	pollUntil(time.Now().Add(killWait), func() bool {

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -19,8 +20,8 @@ import (
 const (
 	// defaultPath is searched when the environment has no PATH.
 	defaultPath = "/usr/local/bin:/usr/bin:/bin"
-	// busyWait bounds the retries of a program that is open for writing. A script that was just copied is, for
-	// as long as a concurrent fork holds the descriptor it inherited.
+	// busyWait bounds the retries of a program that is open for writing. A script that was just copied stays
+	// open for as long as a concurrent fork holds the descriptor that it inherited.
 	busyWait = time.Second
 )
 
@@ -45,7 +46,8 @@ func start(cmd Command, output *os.File) (*os.Process, error) {
 			return nil, dirErrorOr(dir, err)
 		}
 		defer folder.Close()
-		// Another user must get there by their own rights. Ours enters the open folder, which no new link can replace.
+		// Our own user enters the folder by its descriptor, so that no link can be swapped in. Another user must reach
+		// the folder by its path, with their own permissions.
 		if dir = fmt.Sprintf("/proc/self/fd/%d", folder.Fd()); cmd.User != nil {
 			if dir, err = os.Readlink(dir); err != nil {
 				return nil, err
@@ -91,7 +93,7 @@ func checkStrings(cmd Command) error {
 
 // program is the file that a command runs.
 type program struct {
-	// name is its path as the task sees it, and file as we do.
+	// name is the path from the task's working directory, and file the path from the worker's.
 	name, file string
 }
 
@@ -120,9 +122,7 @@ func findProgram(cmd Command) (program, error) {
 		if err == nil {
 			return p, nil
 		}
-		if unusable == nil {
-			unusable = err
-		}
+		unusable = cmp.Or(unusable, err)
 	}
 	switch {
 	case unusable != nil:

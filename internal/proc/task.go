@@ -10,16 +10,15 @@ import (
 // task is one running command.
 //
 // Until its leader is reaped, the kernel cannot give the session's id to another process, and any goroutine
-// may signal it. From then on only Run does, and only groups that it has just seen alive in the session.
+// may signal it. After that only Run sends signals, and only to groups that it has just seen alive in the session.
 type task struct {
-	output    *output
-	grace     time.Duration
-	leader    *os.Process
-	startedAt time.Time
-	// followsOutput is Command.FollowOutput.
+	output        *output
+	grace         time.Duration
+	leader        *os.Process
+	startedAt     time.Time
 	followsOutput bool
-	// priorLapses is how often the lease had run out before the task started.
-	priorLapses int
+	// priorExpiries is how often the lease had run out before the task started.
+	priorExpiries int
 
 	mu        sync.Mutex
 	reaped    bool

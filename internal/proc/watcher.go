@@ -1,6 +1,8 @@
 package proc
 
 import (
+	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +12,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 )
 
 const (
@@ -24,25 +28,26 @@ var (
 	errClosed       = errors.New("the worker is shutting down")
 )
 
-// Watcher runs tasks under the guard of a watcher process. It is safe for concurrent use.
+// Watcher runs tasks, and keeps the watcher process told of them. It is safe for concurrent use.
 type Watcher struct {
-	lock    *os.File
-	log     *zap.Logger
-	closing chan struct{}
+	lock *os.File
+	log  *zap.Logger
+	// open is cancelled by Close, with mu held.
+	open       context.Context
+	markClosed context.CancelFunc
 	// done is closed when the last watcher process has exited, with exitErr set.
 	done    chan struct{}
 	exitErr error
 
 	mu      sync.Mutex
-	closed  bool
 	process *os.Process
 	pipe    *os.File
 	// tasks holds nil for a task that is about to start.
 	tasks    map[pipeID]*task
 	deadline instant
 	anchor   anchor
-	// lapses counts the deadlines that passed before they were extended.
-	lapses int
+	// expiries counts the times that the lease ran out before it was extended.
+	expiries int
 }
 
 // StartWatcher starts the watcher process, and replaces it whenever it dies, until Close.
@@ -53,15 +58,8 @@ func StartWatcher(lock *os.File, log *zap.Logger) (*Watcher, error) {
 	if !canBeWatcher.Load() {
 		return nil, errors.New("start the watcher: main or TestMain must call proc.RunIfWatcher first")
 	}
-	w := &Watcher{
-		lock:     lock,
-		log:      log,
-		closing:  make(chan struct{}),
-		done:     make(chan struct{}),
-		tasks:    map[pipeID]*task{},
-		deadline: never,
-		anchor:   newAnchor(),
-	}
+	w := &Watcher{lock: lock, log: log, done: make(chan struct{}), tasks: map[pipeID]*task{}, deadline: never, anchor: newAnchor()}
+	w.open, w.markClosed = context.WithCancel(context.Background())
 	child, err := w.spawn()
 	if err != nil {
 		return nil, fmt.Errorf("start the watcher: %w", err)
@@ -73,9 +71,8 @@ func StartWatcher(lock *os.File, log *zap.Logger) (*Watcher, error) {
 // Close kills the tasks that are still running and waits for the watcher process to exit.
 func (w *Watcher) Close() error {
 	w.mu.Lock()
-	if !w.closed {
-		w.closed = true
-		close(w.closing)
+	if w.open.Err() == nil {
+		w.markClosed()
 		w.killTasks()
 		w.pipe.Close()
 	}
@@ -91,7 +88,7 @@ func (w *Watcher) Close() error {
 func (w *Watcher) spawn() (*exec.Cmd, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.closed {
+	if w.open.Err() != nil {
 		return nil, errClosed
 	}
 	path, err := Executable()
@@ -123,59 +120,45 @@ func (w *Watcher) spawn() (*exec.Cmd, error) {
 		w.pipe.Close()
 	}
 	w.process, w.pipe = child.Process, writeEnd
-	w.send(message{kind: leaseExtended, deadline: w.deadline})
+	w.send(message{Kind: leaseExtended, Deadline: w.deadline})
 	for id := range w.tasks {
 		w.sendTask(id)
 	}
 	return child, nil
 }
 
+// supervise replaces the watcher process whenever it ends, until Close.
 func (w *Watcher) supervise(child *exec.Cmd) {
 	defer close(w.done)
 	for child != nil {
 		started := time.Now()
 		err := child.Wait()
-		select {
-		case <-w.closing:
-			if err != nil {
-				w.exitErr = fmt.Errorf("stop the watcher: %w", err)
-			}
+		if w.open.Err() != nil {
+			w.exitErr = err
 			return
-		default:
 		}
 		w.log.Warn("the watcher process ended; starting another", zap.Error(err))
-		child = w.replace(restartPause - time.Since(started))
+		child = nil
+		for pause := restartPause - time.Since(started); child == nil && sleep.For(w.open, pause); pause = time.Second {
+			if child, err = w.spawn(); err != nil && !errors.Is(err, errClosed) {
+				w.log.Error("cannot start a watcher process; tasks would outlive a crash of this worker", zap.Error(err))
+			}
+		}
 	}
 }
 
-// replace tries to start a watcher process until it succeeds. It returns nil after Close.
-func (w *Watcher) replace(pause time.Duration) *exec.Cmd {
-	for ; ; pause = time.Second {
-		select {
-		case <-w.closing:
-			return nil
-		case <-time.After(pause):
-		}
-		child, err := w.spawn()
-		if err == nil || errors.Is(err, errClosed) {
-			return child
-		}
-		w.log.Error("cannot start a watcher process; tasks would outlive a crash of this worker", zap.Error(err))
-	}
-}
-
-// announce tells the watcher of a task before it starts, so that it can be found by its output pipe should
-// the worker freeze or die before register.
+// announce tells the watcher of a task before it starts. If the worker freezes or dies before it has called register,
+// the watcher can still find the task by its output pipe.
 func (w *Watcher) announce(t *task) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
-	case w.closed:
+	case w.open.Err() != nil:
 		return errClosed
 	case now() >= w.deadline:
 		return errLeaseExpired
 	}
-	t.priorLapses = w.lapses
+	t.priorExpiries = w.expiries
 	w.tasks[t.output.id] = nil
 	w.sendTask(t.output.id)
 	return nil
@@ -186,7 +169,7 @@ func (w *Watcher) register(t *task) {
 	defer w.mu.Unlock()
 	w.tasks[t.output.id] = t
 	w.sendTask(t.output.id)
-	if w.closed || w.lapses > t.priorLapses {
+	if w.open.Err() != nil || w.expiries > t.priorExpiries {
 		t.kill()
 	}
 }
@@ -195,7 +178,7 @@ func (w *Watcher) forget(t *task) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	delete(w.tasks, t.output.id)
-	w.send(message{kind: taskEnded, task: t.output.id})
+	w.send(message{Kind: taskEnded, Task: t.output.id})
 }
 
 // The methods below are called with mu held.
@@ -209,20 +192,20 @@ func (w *Watcher) killTasks() {
 }
 
 func (w *Watcher) sendTask(id pipeID) {
-	m := message{kind: taskChanged, task: id}
+	m := message{Kind: taskChanged, Task: id}
 	if t := w.tasks[id]; t != nil {
-		m.session = t.session()
+		m.Session = t.session()
 	}
 	w.send(m)
 }
 
-// send kills a watcher process that does not take the message. Its replacement is told everything afresh.
+// send kills a watcher process that does not take the message in time. The next one is told the whole state.
 func (w *Watcher) send(m message) {
-	if w.closed {
+	if w.open.Err() != nil {
 		return
 	}
 	_ = w.pipe.SetWriteDeadline(time.Now().Add(stuckAfter)) // Fails only on a closed file.
-	if _, err := w.pipe.Write(m.encode()); err != nil {
+	if binary.Write(w.pipe, binary.NativeEndian, m) != nil {
 		_ = w.process.Kill()
 	}
 }

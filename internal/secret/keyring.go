@@ -16,18 +16,18 @@ import (
 
 // Keyring holds the keys that seal values on their way between tasks. It does no I/O.
 //
-// Each is derived from a key of secrets, and has that key's id. A rotation stores the older ones in the database,
-// encrypted like secrets. So it need not find every sealed value, of which some are in a worker's journal or in a
-// scheduler's memory.
+// Each key is derived from one of the Keys that encrypt secrets, and has the same id. A rotation stores the old derived
+// keys in the database, encrypted like secrets. It could not encrypt every sealed value anew, since some are in a
+// worker's journal or a scheduler's memory.
 type Keyring struct {
 	// keys begins with the one that encrypts.
 	keys []valueKey
-	// fault says why the keys could not be read. It counts only once a key is needed.
+	// fault says why the keys could not be read. It is reported only when a key is needed.
 	fault  error
 	origin string
 }
 
-// valueKey has a key for the cipher, followed by one from which nonces are made.
+// valueKey holds the key for the cipher, followed by the key from which nonces are made.
 type valueKey struct {
 	id    string
 	bytes []byte
@@ -50,7 +50,8 @@ func (k Keys) Keyring(retired []models.Secret) Keyring {
 	return ring
 }
 
-// Retire returns the rows that keep all sealed values readable with the first key alone, given the earlier such rows.
+// Retire returns the rows to store in a rotation: every old key of sealed values, including those in the rows of earlier
+// rotations, encrypted with the first key.
 func (k Keys) Retire(earlier []models.Secret) (rows []models.Secret, err error) {
 	ring := k.Keyring(earlier)
 	for i, key := range ring.keys {
@@ -78,8 +79,8 @@ func (k valueKey) cipher() cipher.AEAD {
 	return gcm
 }
 
-// encrypt takes its nonce from the content, so the same value always has the same seal. Sealed keys of two objects
-// can then be merged, and the planner's results depend on its input alone.
+// encrypt takes its nonce from the content, so the same value always has the same seal. Objects whose
+// keys are sealed can then be merged, and the planner's results depend on its input alone.
 func (r *Keyring) encrypt(content []byte, owner models.DagID) (string, error) {
 	if len(r.keys) == 0 {
 		return "", cmp.Or(r.fault, keyErrorf("a value holds a secret, and this process has no key to encrypt it with: give it %s", r.origin))

@@ -1,5 +1,5 @@
 // Package secret encrypts secrets for the database, hands them to the templates that name them, masks them in what
-// people see, and seals the values that carry them from one task to another.
+// people see, and seals (encrypts) the outputs and parameters that carry them from one task to another.
 package secret
 
 import (
@@ -30,9 +30,9 @@ func (e KeyError) Error() string { return string(e) }
 
 func keyErrorf(format string, args ...any) error { return KeyError(fmt.Sprintf(format, args...)) }
 
-// Keys says where the keys are. The first encrypts, and any decrypts. The zero value has none.
+// Keys says where the keys are. The first key encrypts, and any key decrypts. The zero value has none.
 type Keys struct {
-	// Text holds keys with commas or white space between them. It wins over File.
+	// Text holds keys with commas or white space between them. If it is set, File is ignored.
 	Text string
 	// File holds the same. It is read at each use, so that a rotation needs no restart.
 	File string
@@ -40,7 +40,6 @@ type Keys struct {
 	Own bool
 }
 
-// NewKey returns a random key.
 func NewKey() string {
 	key := make([]byte, keySize)
 	_, _ = rand.Read(key) // It never fails.
@@ -53,7 +52,7 @@ type key struct {
 	cipher.AEAD
 }
 
-// Check returns what is wrong with the keys that were given. To have none is not wrong.
+// Check returns what is wrong with the keys that were given. Having no key is not an error.
 func (k Keys) Check() error {
 	_, err := k.load()
 	return err
@@ -131,7 +130,7 @@ func (k Keys) Renew() error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
-// binding keeps a row's ciphertext from being of use in another row.
+// binding is authenticated together with a secret, so that its ciphertext does not decrypt if copied to another row.
 func binding(row *models.Secret) []byte { return []byte(string(row.Project) + "\x00" + row.Name) }
 
 // Seal gives a row its value, encrypted with the first key.

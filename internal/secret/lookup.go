@@ -28,7 +28,7 @@ type Lookup struct {
 	keyring *Keyring
 }
 
-// Secret fits dag.Scope.
+// Secret returns the value of the named secret. It serves as dag.Scope.Secret.
 func (l *Lookup) Secret(name string) (value string, found bool, err error) {
 	if value, found = l.known[name]; found {
 		return value, true, nil

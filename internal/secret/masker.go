@@ -2,6 +2,7 @@ package secret
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -12,64 +13,64 @@ const (
 	Mask = "***"
 	// Shortest is the fewest bytes that are masked. Anything shorter would garble ordinary text.
 	Shortest = 4
-	// shortestExcerpt is how much of a secret's beginning tells that a message has quoted it and cut it short.
-	shortestExcerpt = 16
-	// shortestInLog is the same for a log, where more text begins as a secret does by chance, as URLs on one host do.
+	// shortestInMessage is how many of a secret's first bytes are masked in a message even if the rest is cut off.
+	shortestInMessage = 16
+	// shortestInLog is the same for a log. It is longer because a log has more text that begins like a secret by chance.
 	shortestInLog = 32
 )
 
 // Masker replaces the secrets that it was told of. The zero value knows none. It is safe for concurrent use.
 type Masker struct {
 	mu sync.Mutex
-	// secrets holds the forms of each secret.
+	// secrets holds the encodings of each secret.
 	secrets map[string][]string
-	// forms holds those of all secrets. It is replaced and never changed, since readers keep it without the lock.
-	forms []string
+	// encodings holds the encodings of all secrets together. It is replaced and never changed, since readers keep it without the lock.
+	encodings []string
 }
 
 // Add has values masked from now on, also as programs commonly quote or encode them, or take them apart.
-func (m *Masker) Add(values ...string) { m.add(values, formsOf) }
+func (m *Masker) Add(values ...string) { m.add(values, encodingsOf) }
 
 // AddVerbatim has texts masked only where they stand whole, and as they are.
 func (m *Masker) AddVerbatim(texts ...string) {
 	m.add(texts, func(text string) []string { return []string{text} })
 }
 
-func (m *Masker) add(values []string, formsOf func(string) []string) {
+func (m *Masker) add(values []string, encodingsOf func(string) []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, value := range values {
-		// A value with one form was added verbatim, and may now get its others.
+		// A value with one encoding was added verbatim, and may now get its others.
 		if len(value) < Shortest || len(m.secrets[value]) > 1 {
 			continue
 		}
 		if m.secrets == nil {
 			m.secrets = map[string][]string{}
 		}
-		m.secrets[value] = formsOf(value)
-		m.forms = distinct(slices.Concat(m.forms, m.secrets[value]))
+		m.secrets[value] = encodingsOf(value)
+		m.encodings = distinct(slices.Concat(m.encodings, m.secrets[value]))
 	}
 }
 
-// Clone returns a Masker that knows the same, and learns on its own.
+// Clone returns a Masker that knows the same secrets. Secrets that are added later are not shared.
 func (m *Masker) Clone() *Masker {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return &Masker{secrets: maps.Clone(m.secrets), forms: m.forms}
+	return &Masker{secrets: maps.Clone(m.secrets), encodings: m.encodings}
 }
 
 func (m *Masker) known() []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.forms
+	return m.encodings
 }
 
-// secretsIn returns the secrets of which text holds any form, sorted.
+// secretsIn returns the secrets of which text holds any encoding, sorted.
 func (m *Masker) secretsIn(text string) (found []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for secret, forms := range m.secrets {
-		if slices.ContainsFunc(forms, func(form string) bool { return strings.Contains(text, form) }) {
+	for secret, encodings := range m.secrets {
+		if slices.ContainsFunc(encodings, func(encoding string) bool { return strings.Contains(text, encoding) }) {
 			found = append(found, secret)
 		}
 	}
@@ -80,11 +81,11 @@ func (m *Masker) secretsIn(text string) (found []string) {
 // span is a part of a text to mask.
 type span struct{ start, end int }
 
-// find returns where the forms occur in text, by start. A form longer than enough counts from that many bytes on.
-func find(text string, forms []string, enough int) []span {
+// find returns where the encodings occur in text, sorted by start. The first enough bytes of an encoding count as a match.
+func find(text string, encodings []string, enough int) []span {
 	var spans []span
-	for _, form := range forms {
-		head := form[:min(len(form), enough)]
+	for _, encoding := range encodings {
+		head := encoding[:min(len(encoding), enough)]
 		for from := 0; ; from++ {
 			at := strings.Index(text[from:], head)
 			if at < 0 {
@@ -92,7 +93,7 @@ func find(text string, forms []string, enough int) []span {
 			}
 			from += at
 			end := from + len(head)
-			for end < len(text) && end-from < len(form) && text[end] == form[end-from] {
+			for end < len(text) && end-from < len(encoding) && text[end] == encoding[end-from] {
 				end++
 			}
 			spans = append(spans, span{from, end})
@@ -102,9 +103,9 @@ func find(text string, forms []string, enough int) []span {
 	return spans
 }
 
-// cover appends text[done:limit] to out, with one Mask for each run of overlapping spans that starts before limit.
+// appendMasked appends text[done:limit] to out, with one Mask for each run of overlapping spans that starts before limit.
 // It also returns how far it has come, which a span may take past limit.
-func cover(out []byte, text string, spans []span, done, limit int) ([]byte, int) {
+func appendMasked(out []byte, text string, spans []span, done, limit int) ([]byte, int) {
 	for _, s := range spans {
 		if s.start >= limit {
 			break
@@ -120,19 +121,19 @@ func cover(out []byte, text string, spans []span, done, limit int) ([]byte, int)
 	return out, done
 }
 
-const whole = 1 << 30
-
 func (m *Masker) replace(text string, enough int) string {
 	spans := find(text, m.known(), enough)
 	if len(spans) == 0 {
 		return text
 	}
-	masked, _ := cover(nil, text, spans, 0, len(text))
+	masked, _ := appendMasked(nil, text, spans, 0, len(text))
 	return string(masked)
 }
 
 // Text returns text with its secrets masked.
-func (m *Masker) Text(text string) string { return m.replace(text, whole) }
+func (m *Masker) Text(text string) string { return m.replace(text, math.MaxInt) }
 
 // Message is Text for an error message, which may quote only the beginning of a value, or a URL with its password.
-func (m *Masker) Message(text string) string { return HidePasswords(m.replace(text, shortestExcerpt)) }
+func (m *Masker) Message(text string) string {
+	return HidePasswords(m.replace(text, shortestInMessage))
+}

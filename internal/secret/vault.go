@@ -7,12 +7,12 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Vault is a dag.Vault. It seals the values in which its Masker finds a secret, and tells that of the secrets in the
-// values that it opens.
+// Vault is a dag.Vault. It seals the values in which its Masker finds a secret. When it opens a value, it adds the
+// secrets in the value to the Masker.
 type Vault struct {
 	Keyring *Keyring
 	*Masker
-	// Dag is the one whose values these are. A seal opens for no other, so a copy of it is of no use elsewhere.
+	// Dag owns the values. A sealed value opens only for its own DAG, so a copy is of no use to another.
 	Dag models.DagID
 }
 

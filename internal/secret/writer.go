@@ -9,7 +9,8 @@ import (
 type Writer struct {
 	masker *Masker
 	out    io.Writer
-	// held may be the beginning of a secret. Its first covered bytes belong to a Mask that is written already.
+	// held is output that is held back, since it may be the beginning of a secret. Its first covered bytes are
+	// part of a secret whose Mask has already been written.
 	held    string
 	covered int
 	buffer  []byte
@@ -19,35 +20,35 @@ type Writer struct {
 func (m *Masker) Writer(out io.Writer) *Writer { return &Writer{masker: m, out: out} }
 
 func (w *Writer) Write(p []byte) (int, error) {
-	forms := w.masker.known()
-	if len(forms) == 0 {
+	encodings := w.masker.known()
+	if len(encodings) == 0 {
 		return w.out.Write(p)
 	}
 	text := w.held + string(p)
-	limit := undecidedFrom(text, forms)
-	return len(p), w.pass(text, find(text, forms, shortestInLog), limit)
+	limit := undecidedFrom(text, encodings)
+	return len(p), w.pass(text, find(text, encodings, shortestInLog), limit)
 }
 
 // Flush writes what is held back, at the end of the stream. That may be a secret which a kill has cut short.
 func (w *Writer) Flush() error {
-	return w.pass(w.held, find(w.held, w.masker.known(), shortestExcerpt), len(w.held))
+	return w.pass(w.held, find(w.held, w.masker.known(), shortestInMessage), len(w.held))
 }
 
 func (w *Writer) pass(text string, spans []span, limit int) (err error) {
 	var done int
-	w.buffer, done = cover(w.buffer[:0], text, spans, w.covered, limit)
+	w.buffer, done = appendMasked(w.buffer[:0], text, spans, w.covered, limit)
 	if w.held, w.covered = text[limit:], done-limit; len(w.buffer) > 0 {
 		_, err = w.out.Write(w.buffer)
 	}
 	return err
 }
 
-// undecidedFrom returns where the longest end of text begins that more text could make a secret of.
-func undecidedFrom(text string, forms []string) int {
+// undecidedFrom returns the first position from which the rest of text could be the beginning of a secret.
+func undecidedFrom(text string, encodings []string) int {
 	from := len(text)
-	for _, form := range forms {
-		for at := max(0, len(text)-len(form)+1); at < from; at++ {
-			if strings.HasPrefix(form, text[at:]) {
+	for _, encoding := range encodings {
+		for at := max(0, len(text)-len(encoding)+1); at < from; at++ {
+			if strings.HasPrefix(encoding, text[at:]) {
 				from = at
 			}
 		}

@@ -41,10 +41,10 @@ func HidePasswords(message string) string {
 	})
 }
 
-// partsOf returns the credentials within a secret, since a program that takes the secret apart prints those alone.
-func partsOf(value string) []string {
+// credentialsIn returns the credentials within a secret, since a program that takes the secret apart prints those alone.
+func credentialsIn(value string) []string {
 	value = strings.TrimSpace(value)
-	parts := partsOfWebAddress(value)
+	parts := credentialsInURL(value)
 	for _, pattern := range []*regexp.Regexp{loginPattern(), settingPattern(), headerPattern()} {
 		for _, groups := range pattern.FindAllStringSubmatch(value, -1) {
 			parts = append(parts, cmp.Or(groups[1:]...))
@@ -58,8 +58,8 @@ func partsOf(value string) []string {
 	return parts
 }
 
-// partsOfWebAddress takes all of an HTTP URL but its host for a credential, as it is in the URL of a webhook.
-func partsOfWebAddress(value string) []string {
+// credentialsInURL treats everything in an HTTP URL but its host as a credential, since a webhook's token may be anywhere.
+func credentialsInURL(value string) []string {
 	address, err := url.Parse(value)
 	if err != nil || address.Scheme != "http" && address.Scheme != "https" {
 		return nil

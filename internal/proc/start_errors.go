@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -11,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// maxFirstLine is the longest #! line that either kernel reads.
+// maxFirstLine is the longest #! line that Linux or macOS reads.
 const maxFirstLine = 512
 
 // firstLine returns the start of the file up to its first line feed, or "" if it cannot be read.
@@ -29,7 +30,7 @@ func (p program) firstLine() string {
 }
 
 // explain says why an executable file did not start. The kernel's own error tends to mislead: for a missing
-// interpreter, it is that the script does not exist.
+// interpreter, it says that the script does not exist.
 func (p program) explain(cmd Command, err error) error {
 	errno, _ := errors.AsType[syscall.Errno](err)
 	switch errno {
@@ -70,23 +71,14 @@ func (p program) formatError(dir string, errno syscall.Errno) error {
 
 // tooLargeError names the largest value without showing it, since it may be a secret.
 func tooLargeError(cmd Command) error {
-	var total, largest uint64
-	var culprit string
-	count := func(value, description string) {
-		size := uint64(len(value))
-		total += size
-		if size > largest {
-			largest, culprit = size, description
-		}
-	}
-	for i, arg := range cmd.Args {
-		count(arg, fmt.Sprintf("argument %d", i))
-	}
-	for _, entry := range cmd.Env {
-		count(entry, describeVariable(entry))
+	values := slices.Concat(cmd.Args, cmd.Env)
+	largest := slices.MaxFunc(values, func(a, b string) int { return len(a) - len(b) })
+	culprit := describeVariable(largest)
+	if i := slices.Index(cmd.Args, largest); i >= 0 {
+		culprit = fmt.Sprintf("argument %d", i)
 	}
 	return fmt.Errorf("the arguments and environment are too large to start %q (%s in all, of which %s has %s): pass large values in a file",
-		cmd.Args[0], humanize.IBytes(total), culprit, humanize.IBytes(largest))
+		cmd.Args[0], humanize.IBytes(uint64(len(strings.Join(values, "")))), culprit, humanize.IBytes(uint64(len(largest))))
 }
 
 func describeVariable(entry string) string {
@@ -94,8 +86,8 @@ func describeVariable(entry string) string {
 	return fmt.Sprintf("the variable %.100q", name)
 }
 
-// dirErrorOr returns what is wrong with the working directory, which would look like a fault of the program,
-// and otherwise fallback.
+// dirErrorOr returns what is wrong with the working directory, or else fallback. The kernel reports a bad
+// directory as if the program were at fault.
 func dirErrorOr(dir string, fallback error) error {
 	if dir == "" {
 		return fallback

@@ -15,20 +15,21 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// formsOf returns the texts that give a secret away: the secret and its parts, as programs commonly print them.
-func formsOf(value string) []string {
-	var forms []string
-	for _, part := range distinct(append(partsOf(value), value, strings.TrimSpace(value))) {
+// encodingsOf returns the texts that give a secret away: the secret and the credentials in it, as programs commonly
+// quote or encode them.
+func encodingsOf(value string) []string {
+	var encodings []string
+	for _, part := range distinct(append(credentialsIn(value), value, strings.TrimSpace(value))) {
 		// A script that sends JSON shows it in the shell's quotes as well.
 		for _, text := range distinct(append(inJSON(part), part)) {
-			forms = append(append(forms, text), inShell(text)...)
+			encodings = append(append(encodings, text), inShell(text)...)
 		}
-		forms = slices.Concat(forms, inURL(part), inBase64(part), inOtherQuotes(part))
+		encodings = slices.Concat(encodings, inURL(part), inBase64(part), inOtherQuotes(part))
 	}
 	for line := range strings.Lines(value) {
-		forms = append(forms, strings.TrimSpace(line))
+		encodings = append(encodings, strings.TrimSpace(line))
 	}
-	return distinct(forms)
+	return distinct(encodings)
 }
 
 // distinct drops the texts that are repeated or too short to mask.
@@ -61,7 +62,7 @@ func backslashed(text, special string) string {
 	})
 }
 
-// inJSON covers the encoders that also escape HTML, all that is not ASCII, or slashes.
+// inJSON returns text as in a JSON string, also from the encoders that escape HTML, non-ASCII characters or slashes.
 func inJSON(text string) []string {
 	// A string always encodes.
 	forHTML, _ := json.Marshal(text)
@@ -77,7 +78,7 @@ func inJSON(text string) []string {
 	return []string{unquoted(plain), unquoted(string(forHTML)), ascii, backslashed(ascii, "/")}
 }
 
-// inShell covers what set -x, printf %q and export -p print.
+// inShell returns text as set -x, printf %q and export -p print it.
 func inShell(text string) []string {
 	return []string{
 		strings.ReplaceAll(text, "'", `'\''`), strings.ReplaceAll(text, "'", `'"'"'`),
@@ -86,7 +87,8 @@ func inShell(text string) []string {
 	}
 }
 
-// inDollarQuotes returns what bash writes between $' and '. The last character that it prints depends on its locale.
+// inDollarQuotes returns what bash writes between $' and '. Bash escapes the characters above lastPrinted, which
+// depends on its locale.
 func inDollarQuotes(text string, lastPrinted rune) string {
 	const special, letters = "\a\b\t\n\v\f\r\x1b'\\", `abtnvfrE'\`
 	return escape(text, func(c rune) (escaped string) {
@@ -110,22 +112,22 @@ func inURL(text string) []string {
 	}
 }
 
-// inBase64 finds a text within a longer one that was encoded, such as the "user:password" of a Basic header. Base64
-// takes three bytes at a time, so the text has three encodings, by how many bytes of its first group come before it.
-func inBase64(text string) (forms []string) {
+// inBase64 returns text as it appears within a longer encoded text, such as the "user:password" of a Basic header.
+// Base64 takes three bytes at a time, so the encoding depends on whether 0, 1 or 2 bytes of a group come before text.
+func inBase64(text string) (encodings []string) {
 	for before := range 3 {
 		encoded := base64.RawStdEncoding.EncodeToString(append(make([]byte, before), text...))
 		// The first and the last character may share their six bits with a neighbour of the text.
 		first, last := (8*before+5)/6, 8*(before+len(text))/6
-		for _, form := range []string{encoded[first:last], encoded[first:]} {
-			forms = append(forms, form, strings.NewReplacer("+", "-", "/", "_").Replace(form))
+		for _, encoding := range []string{encoded[first:last], encoded[first:]} {
+			encodings = append(encodings, encoding, strings.NewReplacer("+", "-", "/", "_").Replace(encoding))
 		}
 		if before == 0 {
 			// These are the lengths at which base64 and openssl break their lines.
-			forms = append(forms, wrapped(encoded[:last], 76), wrapped(encoded[:last], 64))
+			encodings = append(encodings, wrapped(encoded[:last], 76), wrapped(encoded[:last], 64))
 		}
 	}
-	return forms
+	return encodings
 }
 
 func wrapped(text string, width int) string {
@@ -136,7 +138,7 @@ func wrapped(text string, width int) string {
 	return out.String() + text
 }
 
-// inOtherQuotes covers the strings of Go, Python and SQL, and text in HTML or XML.
+// inOtherQuotes returns text as in the strings of Go, Python and SQL, and as in HTML or XML.
 func inOtherQuotes(text string) []string {
 	return []string{
 		unquoted(strconv.Quote(text)), backslashed(text, `\`), strings.ReplaceAll(text, "'", "''"),
