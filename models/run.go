@@ -58,7 +58,7 @@ type DagRun struct {
 	// Skip lists the tasks that this run skips. They count as successes.
 	Skip    []TaskID   `gorm:"serializer:json"`
 	Options RunOptions `gorm:"serializer:json"`
-	// Lapsed lists the time limits and promises that the run has broken, by their place in Options and then in the DAG.
+	// Lapsed lists the time limits that the run has broken, by their place in Options and then in the DAG.
 	Lapsed []int `gorm:"serializer:json"`
 	// TriggeredBy is who asked for the run, or who set the stored schedule that created it. It is empty for a file's
 	// schedule.

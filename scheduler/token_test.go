@@ -15,7 +15,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Quorums, chosen edges, fatal failures, gates and promises have no keys in DAG files, so these tests write Oozie's XML.
+// Quorums, chosen edges, fatal failures, preconditions and SLAs have no keys in DAG files, so these tests write Oozie's XML.
 
 const (
 	workflowID    models.DagID = "o.workflow"
@@ -122,7 +122,7 @@ func TestRetriesMayComeFromARunsProperties(t *testing.T) {
 	})
 }
 
-func TestPromisesAreCountedFromTheNominalTime(t *testing.T) {
+func TestSLAsAreCountedFromTheNominalTime(t *testing.T) {
 	sla := func(end int) string {
 		return fmt.Sprintf(`<sla:info><sla:nominal-time>2026-01-05T10:28Z</sla:nominal-time><sla:should-start>1</sla:should-start>
 			<sla:should-end>${%d * MINUTES}</sla:should-end><sla:max-duration>10</sla:max-duration>

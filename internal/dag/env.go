@@ -7,17 +7,17 @@ import (
 	"time"
 )
 
-// Env lists environment variables in the order in which they were written, since a value may be made of earlier ones.
-// Of two with one name, the later counts.
+// Env lists environment variables in the order in which they were written, since a value may refer to earlier
+// variables. If two entries have the same name, the later one wins.
 type Env []EnvEntry
 
-// EnvEntry sets one environment variable.
 type EnvEntry struct {
 	Name  string `json:"name"`
 	Value Expr   `json:"value"`
 }
 
-// TaskVariables returns the variables that tell a process which task it is, and are the same on any worker.
+// TaskVariables returns the environment variables that tell a process which task it runs. They are the same on any
+// worker.
 func (s *Scope) TaskVariables() map[string]string {
 	return map[string]string{
 		"TIDEWAY_DAG_ID": string(s.DagID), "TIDEWAY_RUN_ID": string(s.RunID), "TIDEWAY_TASK_ID": string(s.TaskID),
@@ -26,7 +26,8 @@ func (s *Scope) TaskVariables() map[string]string {
 	}
 }
 
-// Env evaluates the environment variables that a task and its DAG set. The scope's Getenv gives those that it inherits.
+// Env evaluates the environment variables that a task and its DAG set. The scope's Getenv gives the inherited
+// variables.
 func (l Languages) Env(d *DAG, t *Task, scope *Scope) (map[string]string, error) {
 	getenv, values := l.WithEnv(d, t, scope).Getenv, map[string]string{}
 	for _, entry := range slices.Concat(d.Env, t.Env) {
@@ -39,12 +40,12 @@ func (l Languages) Env(d *DAG, t *Task, scope *Scope) (map[string]string, error)
 	return values, nil
 }
 
-// WithEnv returns a scope whose Getenv also knows the variables that a task and its DAG set. Each is evaluated when it
-// is first read, so one that a later entry replaces reads no secret and cannot fail.
+// WithEnv returns a scope whose Getenv also knows the variables that a task and its DAG set. An entry is evaluated when
+// it is first read, so an entry that a later one replaces reads no secret and cannot fail.
 func (l Languages) WithEnv(d *DAG, t *Task, scope *Scope) *Scope {
-	env := &envEvaluation{languages: l, scope: *scope, entries: slices.Concat(d.Env, t.Env), places: map[string][]int{}, values: map[int]string{}}
+	env := &envEvaluation{languages: l, scope: *scope, entries: slices.Concat(d.Env, t.Env), indexes: map[string][]int{}, values: map[int]string{}}
 	for i, entry := range env.entries {
-		env.places[entry.Name] = append(env.places[entry.Name], i)
+		env.indexes[entry.Name] = append(env.indexes[entry.Name], i)
 	}
 	return env.scopeBefore(len(env.entries))
 }
@@ -53,17 +54,17 @@ type envEvaluation struct {
 	languages Languages
 	scope     Scope
 	entries   Env
-	// places holds the indexes of the entries with each name, and values those entries that have been evaluated.
-	places map[string][]int
-	values map[int]string
+	// indexes lists the entries that set each name, and values holds the entries that have been evaluated.
+	indexes map[string][]int
+	values  map[int]string
 }
 
 // scopeBefore returns a scope that sees the entries before an index.
 func (e *envEvaluation) scopeBefore(end int) *Scope {
 	scope := e.scope
 	scope.Getenv = func(name string) (string, bool, error) {
-		if earlier, _ := slices.BinarySearch(e.places[name], end); earlier > 0 {
-			value, err := e.value(e.places[name][earlier-1])
+		if earlier, _ := slices.BinarySearch(e.indexes[name], end); earlier > 0 {
+			value, err := e.value(e.indexes[name][earlier-1])
 			return value, true, err
 		}
 		if e.scope.Getenv == nil {

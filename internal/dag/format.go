@@ -16,6 +16,7 @@ import (
 //
 // When a release adds a field or a value that the release before would ignore or misread, raise CurrentFormat and add a
 // case to formatOf. A JSON key never changes its name or its type, because old workers still read it.
+// The keys env, offset, deadline and promises are retired: versions from the first release hold them, in other shapes.
 const CurrentFormat = 2
 
 // formatOf returns the format that one part of a DAG needs. It is called for every field and element that is not zero,

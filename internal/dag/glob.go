@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// A path that a step may match is a glob, in which a backslash makes the next special character plain text.
+// The paths of built-in steps are globs, in which a backslash makes the next special character plain text.
 var (
 	globSpecial = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[*?[\]{}\\]`) })
 	globEscape  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\([*?[\]{}\\,!^-])`) })
@@ -16,11 +16,12 @@ var (
 // EscapeGlob returns the glob that matches only name.
 func EscapeGlob(name string) string { return globSpecial().ReplaceAllString(name, `\$0`) }
 
-// UnescapeGlob returns the name that a glob spells.
+// UnescapeGlob removes the backslashes that EscapeGlob adds.
 func UnescapeGlob(glob string) string { return globEscape().ReplaceAllString(glob, "$1") }
 
-// GlobSyntax returns a glob with an underscore in place of each escaped character, so that only its syntax is special.
+// GlobSyntax returns a glob with an underscore in place of each escaped character, so that every special character that
+// remains is glob syntax.
 func GlobSyntax(glob string) string { return globEscape().ReplaceAllString(glob, "_") }
 
-// HasWildcard reports whether a glob can match anything but the name that it spells.
+// HasWildcard reports whether a glob can match anything other than its own text.
 func HasWildcard(glob string) bool { return globWildcard().MatchString(GlobSyntax(glob)) }

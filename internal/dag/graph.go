@@ -9,18 +9,19 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Graph indexes the tasks of a DAG by their place in its list. Edges from unknown tasks are left out.
+// Graph is a DAG with its dependencies indexed. It refers to a task by its index in Tasks. Edges from unknown tasks are
+// left out.
 type Graph struct {
 	*DAG
 	index    map[models.TaskID]int
 	children [][]Link
-	// members holds those of each block.
+	// members holds the members of each block.
 	members map[int][]int
 
-	// These are worked out when first needed, and shared by all runs of the version.
-	weights        func() []int
-	ranks          func() []int
-	setupTeardowns func() []SetupTeardown
+	// These are computed at the first call, and shared by all runs of the version. Weights gives each task its priority
+	// plus that of each distinct descendant, and Ranks gives each task its place in Order.
+	Weights, Ranks func() []int
+	SetupTeardowns func() []SetupTeardown
 }
 
 // Link is an edge as seen from its upstream task.
@@ -29,7 +30,6 @@ type Link struct {
 	When EdgeCondition
 }
 
-// NewGraph indexes d.
 func NewGraph(d *DAG) *Graph {
 	g := &Graph{DAG: d, index: make(map[models.TaskID]int, len(d.Tasks)), children: make([][]Link, len(d.Tasks))}
 	for i := range d.Tasks {
@@ -48,11 +48,10 @@ func NewGraph(d *DAG) *Graph {
 			}
 		}
 	}
-	g.weights, g.ranks, g.setupTeardowns = sync.OnceValue(g.findWeights), sync.OnceValue(g.findRanks), sync.OnceValue(g.findSetupTeardowns)
+	g.Weights, g.Ranks, g.SetupTeardowns = sync.OnceValue(g.findWeights), sync.OnceValue(g.findRanks), sync.OnceValue(g.findSetupTeardowns)
 	return g
 }
 
-// Index returns the place of a task in Tasks.
 func (g *Graph) Index(id models.TaskID) (int, bool) {
 	i, ok := g.index[id]
 	return i, ok
@@ -69,7 +68,8 @@ func (g *Graph) Task(id models.TaskID) *Task {
 // Children returns the edges that leave task i.
 func (g *Graph) Children(i int) []Link { return g.children[i] }
 
-// Order lists the tasks so that each comes after its upstreams. It leaves out those in or behind a cycle.
+// Order lists the tasks so that each comes after its upstream tasks. It leaves out the tasks in a cycle, or downstream
+// of one.
 func (g *Graph) Order() []int {
 	waitsFor := make([]int, len(g.Tasks))
 	for _, links := range g.children {
@@ -93,9 +93,6 @@ func (g *Graph) Order() []int {
 	return order
 }
 
-// Ranks returns, for each task, its place in Order.
-func (g *Graph) Ranks() []int { return g.ranks() }
-
 func (g *Graph) findRanks() []int {
 	ranks := make([]int, len(g.Tasks))
 	for rank, i := range g.Order() {
@@ -104,8 +101,8 @@ func (g *Graph) findRanks() []int {
 	return ranks
 }
 
-// Cycles returns cycles that share no task, at least one if there is any. In each, a task depends on
-// the next, and the last on the first.
+// Cycles returns cycles that share no task, and at least one if the graph has any. In a cycle each task depends on the
+// next, and the last task on the first.
 func (g *Graph) Cycles() [][]models.TaskID {
 	unordered := slices.Repeat([]bool{true}, len(g.Tasks))
 	for _, i := range g.Order() {
@@ -134,15 +131,13 @@ func (g *Graph) Cycles() [][]models.TaskID {
 	return cycles
 }
 
-// Weights returns, for each task, its priority plus that of each distinct descendant.
-func (g *Graph) Weights() []int { return g.weights() }
-
 func (g *Graph) findWeights() []int {
 	order := g.Order()
 	byPriority := slices.Clone(order)
 	slices.SortStableFunc(byPriority, func(a, b int) int { return cmp.Compare(g.Tasks[a].Priority, g.Tasks[b].Priority) })
 
-	// Reachability is worked out for 64 tasks at a time, which keeps memory linear in the size of the DAG.
+	// Reachability is computed for 64 tasks at a time, one bit for each, which keeps memory linear in the size of the
+	// DAG.
 	weights := make([]int, len(g.Tasks))
 	reaches := make([]uint64, len(g.Tasks))
 	for batch := range slices.Chunk(byPriority, 64) {
@@ -162,7 +157,7 @@ func (g *Graph) findWeights() []int {
 	return weights
 }
 
-// sumPriorities adds up the tasks of a sorted batch whose bit is set.
+// sumPriorities adds up the priorities of the tasks whose bit is set. The batch is sorted by priority.
 func (g *Graph) sumPriorities(batch []int, set uint64) int {
 	if lowest := g.Tasks[batch[0]].Priority; lowest == g.Tasks[batch[len(batch)-1]].Priority {
 		return lowest * bits.OnesCount64(set)

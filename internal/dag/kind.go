@@ -10,7 +10,6 @@ import (
 // Kind says what a task does.
 type Kind string
 
-// The kinds of task.
 const (
 	RunTask      Kind = "run"
 	SensorTask   Kind = "sensor"
@@ -28,7 +27,6 @@ const (
 // StartsProcess reports whether a task of this kind runs on a worker, and so has a log.
 func (k Kind) StartsProcess() bool { return k == RunTask || k == SensorTask || k == ExternalTask }
 
-// Kind returns what the task does.
 func (t *Task) Kind() Kind {
 	switch {
 	case t.Wait != nil && len(t.Commands) > 0:
@@ -56,16 +54,16 @@ func (t *Task) Kind() Kind {
 	}
 }
 
-// Wait makes a task wait for one thing: its commands to succeed, or one of Until, Delay, Dag and Approval.
-// The planner evaluates its expressions.
+// Wait makes a task wait for one thing: for its commands to succeed, or for one of Until, Delay, Dag and Approval. The
+// planner evaluates the expressions.
 type Wait struct {
-	// Every is the pause between two checks by command.
+	// Every is the pause between two checks of a sensor.
 	Every time.Duration `json:"every,omitempty"`
 	// SkipOnTimeout skips the task when its Timeout passes. Otherwise it fails, and is not retried.
 	SkipOnTimeout bool `json:"skip_on_timeout,omitempty"`
 
-	// Until gives a time, a date, or a time of day. That is on the day, in the DAG's zone, on which the run's
-	// interval ends.
+	// Until gives a time, a date, or a time of day. A time of day is on the day on which the run's interval ends, in
+	// the DAG's zone.
 	Until Expr `json:"until,omitzero"`
 	// Delay gives a duration, counted from when the task starts.
 	Delay    Expr      `json:"delay,omitzero"`
@@ -77,7 +75,7 @@ type Wait struct {
 type Target struct {
 	ID   models.DagID  `json:"id"`
 	Task models.TaskID `json:"task,omitempty"`
-	// Offset is added to the waiting run's dates, in its DAG's zone.
+	// Offset is added to the dates of the waiting run, in the zone of the waiting DAG.
 	Offset timetable.CalendarDuration `json:"calendar_offset,omitzero"`
 	Match  Match                      `json:"match,omitempty"`
 	// FailFast fails the wait when the target has failed.
@@ -88,30 +86,28 @@ type Target struct {
 // IfSkipped says what becomes of a wait whose Target was skipped. A run was skipped if all its tasks were.
 type IfSkipped string
 
-// The choices for a skipped target.
 const (
 	SkipIfSkipped IfSkipped = ""
 	PassIfSkipped IfSkipped = "pass"
 	FailIfSkipped IfSkipped = "fail"
 )
 
-// Match says which runs of a Target count. Of several runs for one date, only the newest does.
+// Match says which runs of a Target count. If a date has several runs, only the newest counts.
 type Match string
 
-// The ways to match runs.
 const (
-	// MatchExact takes the run with our logical date.
+	// MatchExact takes the run with the same logical date as the waiting run.
 	MatchExact Match = ""
-	// MatchLatest takes the run with the latest logical date that is not after ours.
+	// MatchLatest takes the run with the latest logical date that is not after that of the waiting run.
 	MatchLatest Match = "latest"
-	// MatchInterval takes a run for every tick whose interval ends within ours.
+	// MatchInterval takes a run for every tick whose interval ends within the waiting run's interval.
 	MatchInterval Match = "interval"
 )
 
 // Approval is a question to a person.
 type Approval struct {
 	Message Expr `json:"message,omitzero"`
-	// Approvers are names of users or groups. None means anyone who may operate the DAG.
+	// Approvers are names of users or groups. If there are none, anyone who may operate the DAG can approve.
 	Approvers []string `json:"approvers,omitempty"`
 }
 
@@ -121,8 +117,9 @@ type External struct {
 	Poll   Command       `json:"poll"`
 	Cancel *Command      `json:"cancel,omitempty"`
 	Every  time.Duration `json:"every"`
-	// JobKey, if set, is the output by which a submit names its job, and lets the submit do the work itself. One that
-	// ends by itself is then followed by polls only if it has succeeded and named a job. Otherwise its result stands.
+	// JobKey, if set, is the output in which the submit command writes the id of its job. The command may then also do
+	// the work itself: after it has exited, polls follow only if it succeeded and wrote an id. Otherwise the command's
+	// own result is the result of the task.
 	JobKey string `json:"job_key,omitempty"`
 }
 
@@ -130,11 +127,11 @@ type External struct {
 type SubDag struct {
 	ID     Expr            `json:"id"`
 	Params map[string]Expr `json:"params,omitempty"`
-	// Whole, in place of Params, gives anything that encodes as the object of them.
+	// ParamsObject, if set, replaces Params. It gives all the parameters, as any value that encodes as a JSON object.
 	ParamsObject Expr `json:"whole,omitzero"`
 }
 
-// Case is one branch of a switch. The planner follows the first whose If is true or absent.
+// Case is one branch of a switch. The planner follows the first case whose If is true or absent.
 type Case struct {
 	If Expr `json:"if,omitzero"`
 	// Then names direct children of the switch.

@@ -26,12 +26,12 @@ func CheckName(name string) error {
 	return nil
 }
 
-// IsNameRune reports whether an id may hold r. Marks are part of the letters of many scripts.
+// IsNameRune reports whether an id may hold r. Combining marks are allowed, since many scripts write letters with them.
 func IsNameRune(r rune) bool {
 	return unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) || strings.ContainsRune("_-.", r)
 }
 
-// Spell puts _ for each character that an id cannot hold.
+// SanitizeName puts _ in place of each character that an id cannot hold.
 func Spell(name string) string {
 	return strings.Map(func(r rune) rune {
 		if IsNameRune(r) {

@@ -16,12 +16,12 @@ type Notify struct {
 	Channel models.Channel `json:"channel"`
 	// To gives a URL, or for mail an address or a list of them.
 	To Expr `json:"to"`
-	// Message is added to what is said of the event.
+	// Message is added to the standard description of the event.
 	Message Expr    `json:"message,omitzero"`
 	Request Request `json:"request,omitzero"`
 	// LogLines is how many of the last lines of the log the message quotes.
 	LogLines int `json:"log_lines,omitempty"`
-	// Param, if set, keeps the rule to the runs that have a parameter of this name.
+	// OnlyWithParam, if set, limits the rule to the runs that have a value for this parameter.
 	OnlyWithParam string `json:"param,omitempty"`
 }
 
@@ -30,7 +30,7 @@ type Request struct {
 	Method Expr `json:"method,omitzero"`
 	// Headers gives an object.
 	Headers Expr `json:"headers,omitzero"`
-	// Body gives text, and JSON any value, to send in place of the standard document. At most one is set.
+	// Body gives text to send in place of the standard document, and JSON gives any value. At most one of them is set.
 	Body Expr `json:"body,omitzero"`
 	JSON Expr `json:"json,omitzero"`
 }
@@ -43,7 +43,6 @@ func NotificationKeys() []string {
 	}
 }
 
-// On reports whether the event is among When.
 func (n *Notify) On(event models.Event) bool { return slices.Contains(n.When, event) }
 
 // MailTo returns the rule that mails these addresses, or none if there are none.
@@ -54,7 +53,7 @@ func MailTo(addresses []string, events ...models.Event) []Notify {
 	return []Notify{{When: events, Channel: models.EmailChannel, To: Literal(Join(addresses))}}
 }
 
-// RulesFor leaves out the rules that are kept to other runs.
+// RulesFor returns the rules that apply to a run, which depends on OnlyWithParam.
 func RulesFor(run *models.DagRun, rules []Notify) []Notify {
 	lacksParam := func(rule Notify) bool {
 		if rule.OnlyWithParam == "" || !strings.Contains(string(run.Params), rule.OnlyWithParam) {
@@ -69,7 +68,7 @@ func RulesFor(run *models.DagRun, rules []Notify) []Notify {
 	return slices.DeleteFunc(slices.Clone(rules), lacksParam)
 }
 
-// NotifyOf returns the rules of one run, whose options may have other people mailed.
+// NotifyOf returns the DAG's rules for a run, whose options may replace the addresses that are mailed for some events.
 func (d *DAG) NotifyOf(run *models.DagRun) []Notify {
 	chosen := run.Options.Emails
 	rules := RulesFor(run, d.Notify)
@@ -91,7 +90,7 @@ func (d *DAG) NotifyOf(run *models.DagRun) []Notify {
 	return rules
 }
 
-// Encode returns the form in which a notification holds its rule.
+// Encode returns the text in which a stored notification holds its rule.
 func (n *Notify) Encode() models.JSON {
 	text, _ := json.Marshal(n) // Strings always encode.
 	return models.JSON(text)

@@ -8,17 +8,17 @@ import (
 	"strings"
 )
 
-// MaxDigits bounds the digits, and the exponent, of a number that is computed with. Longer ones are only passed on.
+// MaxDigits bounds the digits and the exponent of a number in arithmetic. A longer number can only be passed on.
 const MaxDigits = 1000
 
-// NumberValue returns a JSON number as an int or a float64 if that loses no digit, and else as it is.
+// NumberValue returns a JSON number as an int or a float64 if that loses no digit, and otherwise returns it unchanged.
 func NumberValue(number json.Number) Value {
 	text := string(number)
 	if whole, err := strconv.Atoi(text); err == nil {
 		return whole
 	}
 	float, err := number.Float64()
-	if err != nil || isWhole(number) || needsExponent(float) || significant(text) != significant(strconv.FormatFloat(float, 'e', -1, 64)) {
+	if err != nil || isWhole(number) || needsExponent(float) || significantDigits(text) != significantDigits(strconv.FormatFloat(float, 'e', -1, 64)) {
 		return number
 	}
 	return float
@@ -32,8 +32,8 @@ func needsExponent(number float64) bool {
 
 func isWhole(number json.Number) bool { return !strings.ContainsAny(string(number), ".eE") }
 
-// significant returns the digits of a number without the zeros around them.
-func significant(number string) string {
+// significantDigits returns the digits of a number without its leading and trailing zeros.
+func significantDigits(number string) string {
 	digits, _, _ := strings.Cut(strings.ToLower(number), "e")
 	return strings.Trim(strings.Replace(digits, ".", "", 1), "-0")
 }

@@ -37,8 +37,8 @@ func ParseOutputs(text string) (_ models.JSON, err error) {
 	return EncodeOutputs(values)
 }
 
-// EncodeOutputs is EncodeValue for what later tasks read. A whole float keeps its point, since SQL divides 7 by 2.0 and
-// by 2 differently.
+// EncodeOutputs is EncodeValue for the outputs of a task. A whole float keeps its decimal point, since SQL gives
+// different results for 7 / 2.0 and 7 / 2.
 func EncodeOutputs(outputs Value) (models.JSON, error) { return EncodeValue(withPoints(outputs)) }
 
 func withPoints(value Value) Value {
@@ -97,14 +97,16 @@ func parseOutputLines(lines []string) (Values, error) {
 	return values, nil
 }
 
-// isOutputKey refuses the start of a path, a URL or a line of SQL, which would be the rest of a value before it.
+// isOutputKey is false for the start of a path, a URL or a line of SQL, since such a line is probably the rest of the
+// value on the line before.
 func isOutputKey(key string) bool {
 	return key != "" && !strings.ContainsFunc(key, func(c rune) bool {
 		return !unicode.In(c, unicode.Letter, unicode.Mark, unicode.Digit) && !strings.ContainsRune("_-.", c)
 	})
 }
 
-// continues reports whether a line is the second of a list, as "dt=2" is after "parts=dt=1", or the last of base64.
+// continues reports whether a line looks like the rest of the previous value. It may be the second element of a list,
+// as "dt=2" is after "parts=dt=1", or the padded last line of base64.
 func (l outputLine) continues(previous outputLine) bool {
 	const base64Width = 76
 	if strings.HasPrefix(previous.value, l.key+"=") {
@@ -126,7 +128,7 @@ func parseOutputBlock(lines []string) (key string, block []string, err error) {
 		return "", nil, fmt.Errorf("but no later line is just %.60q: write that after the value, with a line break before it", end)
 	}
 	block = lines[1 : 1+length]
-	// A carriage return is part of the value, unless it ends the writer's own lines as well.
+	// A carriage return is part of the value, unless the KEY<<END line ends in one too.
 	if strings.HasSuffix(lines[0], "\r") {
 		for i := range block {
 			block[i] = strings.TrimSuffix(block[i], "\r")

@@ -31,7 +31,7 @@ type Problem struct {
 
 func (p Problem) String() string { return p.Position.String() + ": " + p.Message }
 
-// CompareProblems orders problems by their place, and then by their message.
+// CompareProblems orders problems by their position, and then by their message.
 func CompareProblems(a, b Problem) int {
 	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Message, b.Message))
 }

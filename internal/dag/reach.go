@@ -6,14 +6,14 @@ import (
 	"slices"
 )
 
-// TaskSet holds tasks by their place in a DAG's list.
+// TaskSet holds tasks by their index in DAG.Tasks.
 type TaskSet map[int]bool
 
 // Sorted lists the tasks in the order they were written.
 func (s TaskSet) Sorted() []int { return slices.Sorted(maps.Keys(s)) }
 
-// Descendants returns the tasks that depend on any of these, directly or not. What depends on a block depends on its
-// members, and the members depend on what the block does.
+// Descendants returns the tasks that depend on any of the given tasks, directly or not. A task that depends on a block
+// also depends on the block's members, and the members depend on the block's upstream tasks.
 func (g *Graph) Descendants(tasks ...int) TaskSet {
 	found, left := TaskSet{}, TaskSet{}
 	todo := slices.Clone(tasks)
@@ -38,10 +38,10 @@ func (g *Graph) Descendants(tasks ...int) TaskSet {
 	return found
 }
 
-// Members returns the tasks that block i is made of.
+// Members returns the tasks that are directly in block i.
 func (g *Graph) Members(i int) []int { return g.members[i] }
 
-// AllMembers is Members with the members of inner blocks too.
+// AllMembers returns the members of block i, and of the blocks within it.
 func (g *Graph) AllMembers(i int) (all []int) {
 	for _, member := range g.members[i] {
 		all = append(append(all, member), g.AllMembers(member)...)
@@ -59,26 +59,24 @@ func (g *Graph) BlocksAround(i int) iter.Seq[int] {
 	}
 }
 
-// SetupTeardown is a teardown with its setup, and the tasks on the paths from one to the other.
+// SetupTeardown is a teardown task with its setup task, and the tasks on the paths from the setup to the teardown.
 type SetupTeardown struct {
 	Setup, Teardown int
 	Between         []int
 }
 
-// SetupTeardowns returns one Bracket for each teardown that names its setup.
-func (g *Graph) SetupTeardowns() []SetupTeardown { return g.setupTeardowns() }
-
+// findSetupTeardowns leaves out the teardowns that name no setup.
 func (g *Graph) findSetupTeardowns() []SetupTeardown {
-	var brackets []SetupTeardown
+	var pairs []SetupTeardown
 	for i := range g.Tasks {
 		if g.Tasks[i].Teardown == nil {
 			continue
 		}
 		if setup, ok := g.index[g.Tasks[i].Teardown.Setup]; ok {
-			brackets = append(brackets, SetupTeardown{Setup: setup, Teardown: i, Between: g.ancestorsAmong(i, g.Descendants(setup))})
+			pairs = append(pairs, SetupTeardown{Setup: setup, Teardown: i, Between: g.ancestorsAmong(i, g.Descendants(setup))})
 		}
 	}
-	return brackets
+	return pairs
 }
 
 func (g *Graph) ancestorsAmong(task int, among TaskSet) []int {

@@ -14,8 +14,8 @@ type Rendered struct {
 	Input  Values   `json:"input,omitempty"`
 }
 
-// Programs returns r for people to read. A step whose input lists argument lists under commands, and perhaps
-// variables under env, only starts those, and is shown as them.
+// Programs returns the commands to show to people for r. Some steps only start the argument lists under commands in
+// their input, with the variables under env. Such a step is shown as those argument lists.
 func (r Rendered) Programs() (commands []Rendered, env map[string]string) {
 	var input struct {
 		Commands [][]string
@@ -30,7 +30,6 @@ func (r Rendered) Programs() (commands []Rendered, env map[string]string) {
 	return commands, input.Env
 }
 
-// Command evaluates c.
 func (l Languages) Command(c *Command, scope *Scope) (rendered Rendered, err error) {
 	if c.Step != nil {
 		rendered.Step = c.Step.Name
@@ -53,10 +52,20 @@ func (l Languages) Params(sub *SubDag, scope *Scope) (Values, error) {
 	return l.object(sub.ParamsObject, sub.Params, "parameter ", scope)
 }
 
-// object evaluates an object that is given as a whole, or else by its parts.
-func (l Languages) object(whole Expr, parts map[string]Expr, kind string, scope *Scope) (Values, error) {
+// object evaluates a JSON object from one expression if whole is set, and otherwise from an expression for each key.
+// An error names the key, after the label.
+func (l Languages) object(whole Expr, parts map[string]Expr, label string, scope *Scope) (Values, error) {
 	if whole.IsZero() {
-		return each(parts, kind, func(e Expr) (Value, error) { return l.Value(e, scope) })
+		values := make(Values, len(parts))
+		// The keys are sorted, so that the same one fails first each time.
+		for _, key := range slices.Sorted(maps.Keys(parts)) {
+			value, err := l.Value(parts[key], scope)
+			if err != nil {
+				return nil, fmt.Errorf("%s%s: %w", label, key, err)
+			}
+			values[key] = value
+		}
+		return values, nil
 	}
 	value, err := l.Value(whole, scope)
 	if err != nil {
@@ -67,17 +76,4 @@ func (l Languages) object(whole Expr, parts map[string]Expr, kind string, scope 
 		return nil, err
 	}
 	return DecodeValues(encoded)
-}
-
-// each evaluates named expressions in the order of their names, so that the same one fails first each time.
-func each[T any](expressions map[string]Expr, kind string, evaluate func(Expr) (T, error)) (map[string]T, error) {
-	values := make(map[string]T, len(expressions))
-	for _, name := range slices.Sorted(maps.Keys(expressions)) {
-		value, err := evaluate(expressions[name])
-		if err != nil {
-			return nil, fmt.Errorf("%s%s: %w", kind, name, err)
-		}
-		values[name] = value
-	}
-	return values, nil
 }

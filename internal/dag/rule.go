@@ -3,7 +3,7 @@ package dag
 // TriggerRule says which results of its upstream tasks let a task run.
 type TriggerRule string
 
-// The trigger rules. A task that names none has AllSuccess.
+// A task that names no rule has AllSuccess.
 const (
 	AllSuccess              TriggerRule = "all_success"
 	AllFailed               TriggerRule = "all_failed"
@@ -19,7 +19,6 @@ const (
 	Always                  TriggerRule = "always"
 )
 
-// TriggerRules lists every rule.
 func TriggerRules() []TriggerRule {
 	return []TriggerRule{
 		AllSuccess, AllFailed, AllDone, AllDoneMinOneSuccess, AllSkipped, OneSuccess,

@@ -31,7 +31,7 @@ type Scope struct {
 
 	// Task looks up another task of the run.
 	Task func(id models.TaskID) (result TaskResult, found bool, err error)
-	// Var looks up a variable. It is nil where there are none.
+	// Var looks up a variable. It is nil where variables are not available.
 	Var func(name string) (value string, found bool, err error)
 	// Secret looks up a secret. It is nil in the planner.
 	Secret func(name string) (value string, found bool, err error)
@@ -52,17 +52,18 @@ type TaskResult struct {
 	State models.TaskState
 	// Outputs is an object, or for a mapped task a list of them in index order.
 	Outputs Value
-	// Sealed says that some of them hold a secret.
+	// Sealed says that some of the outputs hold a secret.
 	Sealed bool
-	// Reason says why it did not succeed. EndedAt is zero until it has finished.
+	// Reason says why the task did not succeed. EndedAt is zero until the task has finished.
 	Reason  string
 	EndedAt time.Time
 }
 
-// NewScope returns the scope of an instance in run, without its look-up functions.
+// NewScope returns the scope of a task instance, without its look-up functions.
 func NewScope(run *models.DagRun, zone *time.Location, key models.AttemptKey, opener Opener) (*Scope, error) {
 	if run.Kind != models.SubRun {
-		// Only the planner seals parameters. Anyone else must not have a seal opened by passing it as one.
+		// Only the planner seals parameters, and only those of a sub-DAG. A user must not get a sealed value opened by
+		// passing it as a parameter.
 		opener = MaskingVault{}
 	}
 	params, err := OpenValues(opener, run.Params)

@@ -8,9 +8,9 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Outputs, items and the parameters of a sub-DAG may hold a secret. Each string, number or key of theirs that does is
-// stored sealed: as a string of its masked text, then SealMark, a key's id, a colon, and the encrypted value in base64.
-// The document keeps its shape, so it can be copied, merged and shown without a key.
+// Outputs, items and the parameters of a sub-DAG may hold a secret. Each string, number or key that holds one is stored
+// sealed, which is a string of its masked text, SealMark, the id of the encryption key, a colon, and the encrypted
+// value in base64. The document keeps its shape, so it can be copied, merged and shown without the key.
 
 // SealMark stands between the masked text of a sealed value and its encrypted form.
 const SealMark = "$sealed:"
@@ -33,7 +33,7 @@ func Masked(document models.JSON) models.JSON {
 	return models.JSON(seals().ReplaceAllString(string(document), `"`))
 }
 
-// Opener gives expressions the values of stored documents.
+// Opener decrypts the sealed values of stored documents, for expressions to read.
 type Opener interface {
 	// Open returns a document with no sealed value in it.
 	Open(document models.JSON) (models.JSON, error)
@@ -57,28 +57,26 @@ func OpenValues(opener Opener, document models.JSON) (Values, error) {
 	return DecodeValues(opened)
 }
 
-// Vault opens the documents of one run. It remembers the secrets in them, to keep those out of what is made from them.
+// Vault opens the documents of one run. It remembers the secrets in them, so that it can seal or mask each secret
+// wherever it turns up again.
 type Vault interface {
 	Opener
-	// Seal returns a document as it is to be stored.
+	// Seal returns a document as it is to be stored, with the remembered secrets sealed.
 	Seal(document models.JSON) (models.JSON, error)
-	// Message returns a text for people, masked.
+	// Message returns a text with the remembered secrets masked.
 	Message(text string) string
-	// For returns the vault for the documents of another DAG. Both remember the same secrets.
+	// For returns the vault for the documents of another DAG. Both vaults remember the same secrets.
 	For(id models.DagID) Vault
 }
 
-// MaskingVault is the Vault of whatever only shows what would happen. It has no key, and gives masked values.
+// MaskingVault is the Vault for code that only shows what would happen. It has no key, so Open gives masked values, and
+// there is never a secret to seal or mask.
 type MaskingVault struct{}
 
-// Open returns the document masked.
 func (MaskingVault) Open(document models.JSON) (models.JSON, error) { return Masked(document), nil }
 
-// Seal returns the document as it is, since no secret can have come from Open.
 func (MaskingVault) Seal(document models.JSON) (models.JSON, error) { return document, nil }
 
-// For returns the same vault, since it opens nothing.
 func (v MaskingVault) For(models.DagID) Vault { return v }
 
-// Message returns the text as it is, for the same reason.
 func (MaskingVault) Message(text string) string { return text }

@@ -5,14 +5,12 @@ type Step struct {
 	Name StepName `json:"name"`
 	// Input is evaluated on the worker, and given to the step as one JSON object.
 	Input map[string]Expr `json:"input,omitempty"`
-	// Whole, in place of Input, gives anything that encodes as that object.
+	// InputObject, if set, replaces Input. It gives the whole input, as any value that encodes as a JSON object.
 	InputObject Expr `json:"whole,omitzero"`
 }
 
-// StepName names a built-in step.
 type StepName string
 
-// The built-in steps.
 const (
 	SQLStep   StepName = "sql"
 	HTTPStep  StepName = "http"
@@ -20,7 +18,7 @@ const (
 	FSStep    StepName = "fs"
 	// FileStep looks for a file, and is only used as a check.
 	FileStep StepName = "file"
-	// The steps of tools.
+	// These steps run an external tool.
 	SparkStep     StepName = "spark"
 	HiveStep      StepName = "hive"
 	PigStep       StepName = "pig"
@@ -29,7 +27,7 @@ const (
 	DistCpStep    StepName = "distcp"
 	JavaStep      StepName = "java"
 	SSHStep       StepName = "ssh"
-	// YARNPollStep and YARNCancelStep follow what a tool has submitted.
+	// YARNPollStep and YARNCancelStep poll and cancel a job that a tool has submitted to YARN.
 	YARNPollStep   StepName = "yarn-poll"
 	YARNCancelStep StepName = "yarn-cancel"
 )

@@ -9,10 +9,10 @@ import (
 // SkipExitCode is the exit status by which a command says that its task is skipped.
 const SkipExitCode = 99
 
-// MaxItems bounds the list of a mapped task.
+// MaxItems bounds the number of items of a mapped task.
 const MaxItems = 100_000
 
-// Task is one step of a DAG. Its Kind follows from which of its fields are set.
+// Task is one node of a DAG. Its Kind follows from which of its fields are set.
 type Task struct {
 	ID          models.TaskID `json:"id"`
 	Description string        `json:"description,omitempty"`
@@ -46,7 +46,7 @@ type Task struct {
 	Cwd Expr `json:"cwd,omitzero"`
 	// RunAs names a user of the worker's host.
 	RunAs Expr `json:"run_as,omitzero"`
-	// Leftovers applies to scripts and argument lists. What a built-in step leaves behind is always killed.
+	// Leftovers applies to scripts and argument lists. Processes that a built-in step leaves behind are always killed.
 	Leftovers Leftovers          `json:"leftovers,omitempty"`
 	Produces  []models.AssetName `json:"produces,omitempty"`
 	Notify    []Notify           `json:"notify,omitempty"`
@@ -55,7 +55,7 @@ type Task struct {
 	// Timeout is per attempt.
 	Timeout time.Duration `json:"timeout,omitempty"`
 
-	// Pools are taken all together or not at all. They are sorted by name.
+	// Pools are sorted by name. An attempt takes its slots in all of them at once, or in none.
 	Pools    []models.PoolClaim `json:"pools,omitempty"`
 	Priority int                `json:"priority,omitempty"`
 	Queue    models.QueueName   `json:"queue,omitempty"`
@@ -76,9 +76,9 @@ func (t *Task) StepName() StepName {
 	return t.Commands[0].Step.Name
 }
 
-// Teardown makes a task run once its upstreams are finished, even when its run is being stopped.
+// Teardown makes a task run once its upstream tasks have finished, even when its run is being stopped.
 type Teardown struct {
-	// Setup, if any, is among the task's upstreams. Unless it started, the teardown is skipped.
+	// Setup, if set, is one of the upstream tasks. If the setup never started, the teardown is skipped.
 	Setup models.TaskID `json:"setup,omitempty"`
 }
 
@@ -91,15 +91,15 @@ type Edge struct {
 // EdgeCondition says which result of the upstream task takes an edge.
 type EdgeCondition string
 
-// The edge conditions.
 const (
 	// OnResult passes the upstream's result on to the trigger rule as it is.
 	OnResult  EdgeCondition = ""
 	OnSuccess EdgeCondition = "success"
 	OnFailure EdgeCondition = "failure"
 	OnAlways  EdgeCondition = "always"
-	// OnChosen is taken if the upstream task has succeeded, and its outputs list this one under "chosen", as a
-	// switch's do. OnDefault is also taken if they hold no choice, as when an operator has marked it.
+	// OnChosen is taken if the upstream task has succeeded and lists this task in its output "chosen", as a switch
+	// does. OnDefault is the same, but is also taken if that output is absent, as when an operator has marked the
+	// upstream task.
 	OnChosen  EdgeCondition = "chosen"
 	OnDefault EdgeCondition = "default"
 )
@@ -107,7 +107,8 @@ const (
 // Command is one process: a script, an argument list or a built-in step.
 type Command struct {
 	Script Expr `json:"script,omitzero"`
-	// Shell is given the script's path as its last argument. None means bash, or sh where there is no bash.
+	// Shell gets the script's path as its last argument. If it is empty, the shell is bash, or sh where there is no
+	// bash.
 	Shell []string `json:"shell,omitempty"`
 	Args  []Expr   `json:"args,omitempty"`
 	Step  *Step    `json:"step,omitempty"`
@@ -116,9 +117,8 @@ type Command struct {
 // Leftovers says what becomes of the processes that outlive a task's command.
 type Leftovers string
 
-// The choices for leftovers.
 const (
-	// FailOnLeftovers kills them and fails the task, since their work was cut off.
+	// FailOnLeftovers kills the processes and fails the task, since their work was cut off.
 	FailOnLeftovers Leftovers = ""
 	AwaitLeftovers  Leftovers = "wait"
 	KillLeftovers   Leftovers = "kill"
@@ -133,9 +133,8 @@ type Retry struct {
 	Limit int           `json:"limit,omitempty"`
 	Delay time.Duration `json:"delay,omitempty"`
 	// Backoff multiplies the delay after each failure; zero keeps it constant.
-	Backoff float64 `json:"backoff,omitempty"`
-	// NoJitter leaves out the jitter of a backoff.
-	NoJitter bool `json:"steady,omitempty"`
+	Backoff  float64 `json:"backoff,omitempty"`
+	NoJitter bool    `json:"steady,omitempty"`
 	// MaxDelay caps the backoff.
 	MaxDelay time.Duration `json:"max_delay,omitempty"`
 	// LostLimit is the number of further attempts after a worker was lost.

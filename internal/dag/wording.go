@@ -23,7 +23,7 @@ func Nearest[T ~string](name T, candidates []T) (T, bool) {
 	return best, best != ""
 }
 
-// Suggest words the fix for an unknown name: the nearest candidate, or else the first few.
+// Suggest returns advice for an unknown name: the nearest candidate, or else the first few candidates.
 func Suggest[T ~string](name T, candidates []T) string {
 	const shown = 12
 	if nearest, ok := Nearest(name, candidates); ok {
@@ -48,7 +48,7 @@ func Join[T ~string](names []T) string {
 	return strings.Join(texts, ", ")
 }
 
-// JoinFew is Join for up to most names, and counts the rest.
+// JoinFew lists at most the given number of names, and counts the rest.
 func JoinFew[T ~string](names []T, most int) string {
 	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", Join(names[:most]), len(names)-most)
@@ -56,7 +56,7 @@ func JoinFew[T ~string](names []T, most int) string {
 	return Join(names)
 }
 
-// Count words a number of things whose plural ends in s.
+// Count returns a number with its noun, whose plural must end in s.
 func Count(count int, noun string) string {
 	if count == 1 {
 		return "1 " + noun
@@ -64,7 +64,7 @@ func Count(count int, noun string) string {
 	return fmt.Sprintf("%d %ss", count, noun)
 }
 
-// Shorten cuts text after so many characters, and marks the cut.
+// Shorten cuts text after the given number of characters, and marks the cut.
 func Shorten(text string, characters int) string {
 	if short := fmt.Sprintf("%.*s", characters, text); len(short) < len(text) {
 		return short + "..."

@@ -42,7 +42,7 @@ func Clear(facts RunFacts, key models.InstanceKey, downstream bool, how Rerun) (
 	if downstream {
 		r.clearAll(r.graph.Descendants(i), cleared)
 	}
-	r.clearBrackets(cleared)
+	r.clearSetupTeardowns(cleared)
 	return r.plan(how.Cause), r.needEarlierFiles(cleared, how.Now)
 }
 
@@ -72,7 +72,7 @@ func retry(facts RunFacts, how Rerun, children models.ChildRetry) (RunPlan, erro
 		r.redoFailures(i, children)
 	}
 	r.clearAll(behind, cleared)
-	r.clearBrackets(cleared)
+	r.clearSetupTeardowns(cleared)
 	return r.plan(how.Cause), r.needEarlierFiles(cleared, how.Now)
 }
 
@@ -142,15 +142,15 @@ func (r *runEdit) clearAll(tasks, cleared dag.TaskSet) {
 	maps.Copy(cleared, tasks)
 }
 
-// clearBrackets clears the setup and the teardown around each cleared task, and those around them in turn.
-func (r *runEdit) clearBrackets(cleared dag.TaskSet) {
+// clearSetupTeardowns clears the setup and the teardown around each cleared task, and those around them in turn.
+func (r *runEdit) clearSetupTeardowns(cleared dag.TaskSet) {
 	for before := -1; before != len(cleared); {
 		before = len(cleared)
-		for _, bracket := range r.graph.SetupTeardowns() {
-			if !cleared[bracket.Setup] && !slices.ContainsFunc(bracket.Between, func(i int) bool { return cleared[i] }) {
+		for _, pair := range r.graph.SetupTeardowns() {
+			if !cleared[pair.Setup] && !slices.ContainsFunc(pair.Between, func(i int) bool { return cleared[i] }) {
 				continue
 			}
-			for _, i := range []int{bracket.Setup, bracket.Teardown} {
+			for _, i := range []int{pair.Setup, pair.Teardown} {
 				if !cleared[i] {
 					cleared[i] = true
 					r.clearTask(i)

@@ -48,10 +48,10 @@ func Mark(facts RunFacts, key models.InstanceKey, state models.TaskState, by str
 			}
 		}
 		if r.isSetup(i) && len(cleared) > 0 {
-			// clearBrackets would clear this setup and undo the mark, unless it counts as cleared already.
+			// clearSetupTeardowns would clear this setup and undo the mark, unless it counts as cleared already.
 			cleared[i] = true
 		}
-		r.clearBrackets(cleared)
+		r.clearSetupTeardowns(cleared)
 	}
 	return r.plan(cause), nil
 }

@@ -45,9 +45,9 @@ func (r *run) addTasks() {
 	}
 	// A setup must finish before the tasks that it covers, and those before the teardown. The edges usually ensure
 	// that, but not after a clear that leaves finished tasks in between.
-	for _, bracket := range r.graph.SetupTeardowns() {
-		setup, teardown := &r.tasks[bracket.Setup], &r.tasks[bracket.Teardown]
-		for _, i := range bracket.Between {
+	for _, pair := range r.graph.SetupTeardowns() {
+		setup, teardown := &r.tasks[pair.Setup], &r.tasks[pair.Teardown]
+		for _, i := range pair.Between {
 			setup.precede(&r.tasks[i])
 			r.tasks[i].precede(teardown)
 		}
