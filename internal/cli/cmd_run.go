@@ -19,6 +19,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/queue"
 	"github.com/tideway-scheduler/tideway/internal/runner"
+	"github.com/tideway-scheduler/tideway/internal/server"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 	"github.com/tideway-scheduler/tideway/scheduler"
@@ -137,11 +138,11 @@ func (r *localRun) runServices(ctx context.Context, db *store.Store, home string
 		r.queues, hasJobs = append(r.queues, string(cmp.Or(task.Queue, models.DefaultQueue))), hasJobs || task.External != nil
 	}
 	if hasJobs {
-		l, err := listenOn(anyLocalPort, nil, log)
+		l, err := server.Listen(anyLocalPort, nil, log)
 		if err != nil {
 			return err
 		}
-		defer l.stop()
+		defer l.Close()
 		// The database has no users, so this server accepts nothing but callbacks.
 		if err := r.startServing(ctx, &endpoints{main: l}, db, nil, log); err != nil {
 			return err

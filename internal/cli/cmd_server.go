@@ -24,14 +24,14 @@ func (a *app) serverCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		defer h.stop()
+		defer h.close()
 		db, err := a.openStore(ctx)
 		if err != nil {
 			return unlessInterrupted(ctx, err)
 		}
 		defer db.Close()
 		// Stop HTTP before the database closes, since requests in progress still use it.
-		defer h.stop()
+		defer h.close()
 		if err = awaitSchema(ctx, db, log); err == nil {
 			err = a.openServer(ctx, h, db, metrics.New(), log)
 		}

@@ -44,11 +44,11 @@ func (a *app) runStandalone(ctx context.Context, _ []string) error {
 	if err != nil {
 		return err
 	}
-	defer h.stop()
+	defer h.close()
 	a.awaitBackends(ctx, home, log)
 	return a.withBackends(ctx, log, migrate, func(db *store.Store, q queue.Queue) error {
 		// Stop HTTP before the database closes, since requests in progress still use it.
-		defer h.stop()
+		defer h.close()
 		registry := metrics.New()
 		if err := a.openServer(ctx, h, db, registry, log); err != nil {
 			return unlessInterrupted(ctx, err)
@@ -126,6 +126,7 @@ func (a *app) runWorker(ctx context.Context, _ []string) error {
 }
 
 func (a *app) connectAndWork(ctx context.Context, home string, m *monitor, log *zap.Logger) error {
+	// During start-up any signal stops the worker. Only once it is connected does the first signal drain it.
 	starting, _, started := onSignals(ctx)
 	defer started()
 	a.awaitBackends(starting, home, log)

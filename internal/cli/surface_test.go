@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -59,7 +60,7 @@ func TestDocsListThePublicSurfaceAndNothingOfItIsGone(t *testing.T) {
 	offered.addHTTP(t)
 	offered.addAll("page", web.Routes())
 	offered.addAll("ajax", azkabanapi.Calls())
-	offered.addAll("metric", metrics.Names())
+	offered.addAll("metric", metricNames())
 	for _, dir := range []string{"migrations", "models", "scheduler", "worker"} {
 		offered.addGoNames(t, dir)
 	}
@@ -71,6 +72,22 @@ func TestDocsListThePublicSurfaceAndNothingOfItIsGone(t *testing.T) {
 	}
 	all := slices.Compact(slices.Sorted(slices.Values(append(listed, offered...))))
 	require.NoError(t, os.WriteFile(surfaceFile, []byte(surfaceHeader+strings.Join(all, "\n")+"\n"), 0o666))
+}
+
+// metricNames scrapes a registry that has every kind of metric. A metric with labels needs a sample to show up.
+func metricNames() (names []string) {
+	registry, one := metrics.New(), []metrics.Sample{{Name: "one"}}
+	registry.Requests().Observe(http.StatusOK, 0)
+	registry.Scheduler()
+	registry.Worker(1)
+	scrape := httptest.NewRecorder()
+	registry.Serve(scrape, httptest.NewRequest(http.MethodGet, "/metrics", nil), &metrics.Snapshot{
+		Dags: one, Cluster: &metrics.Cluster{Notifications: one, Queued: one, PoolSlots: one, PoolSlotsUsed: one},
+	})
+	for _, match := range regexp.MustCompile(`# TYPE (tideway_\w+)`).FindAllStringSubmatch(scrape.Body.String(), -1) {
+		names = append(names, match[1])
+	}
+	return names
 }
 
 func (s *surface) addCommandLine() {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -20,42 +19,15 @@ const (
 	anyLocalPort  = "127.0.0.1:0"
 )
 
-// endpoint is an address that is being listened on. It answers /healthz at once, and other requests after Open.
-type endpoint struct {
-	server.StartupHandler
-	address *net.TCPAddr
-	// stop returns once the requests in progress have ended. It is safe to call twice.
-	stop func()
-}
-
-func listenOn(address string, certificate *server.Certificate, log *zap.Logger) (*endpoint, error) {
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	var serving sync.WaitGroup
-	l := &endpoint{address: listener.Addr().(*net.TCPAddr), stop: func() {
-		cancel()
-		serving.Wait()
-	}}
-	serving.Go(func() {
-		if err := server.Serve(ctx, listener, l, certificate, log); err != nil {
-			log.Error("cannot serve HTTP any more", zap.Error(err))
-		}
-	})
-	return l, nil
-}
-
 // endpoints are the addresses of a server. azkaban is nil without --azkaban-listen.
-type endpoints struct{ main, azkaban *endpoint }
+type endpoints struct{ main, azkaban *server.Endpoint }
 
-func (l *endpoints) stop() {
+func (l *endpoints) close() {
 	var stopping sync.WaitGroup
 	if l.azkaban != nil {
-		stopping.Go(l.azkaban.stop)
+		stopping.Go(l.azkaban.Close)
 	}
-	l.main.stop()
+	l.main.Close()
 	stopping.Wait()
 }
 
@@ -65,10 +37,10 @@ func (a *app) startHTTP(log *zap.Logger, anyPort bool) (*endpoints, error) {
 	if err := cmp.Or(err, a.keys().Check()); err != nil {
 		return nil, err
 	}
-	l, err := listenOn(a.listen, certificate, log)
+	l, err := server.Listen(a.listen, certificate, log)
 	if err != nil && anyPort {
 		log.Warn("cannot listen on the default address, so a free port is used", zap.Error(err))
-		l, err = listenOn(anyLocalPort, certificate, log)
+		l, err = server.Listen(anyLocalPort, certificate, log)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w; check --listen (TIDEWAY_LISTEN)", err)
@@ -76,9 +48,9 @@ func (a *app) startHTTP(log *zap.Logger, anyPort bool) (*endpoints, error) {
 	if a.azkabanListen == "" {
 		return &endpoints{main: l}, nil
 	}
-	azkaban, err := listenOn(a.azkabanListen, certificate, log)
+	azkaban, err := server.Listen(a.azkabanListen, certificate, log)
 	if err != nil {
-		l.stop()
+		l.Close()
 		return nil, fmt.Errorf("%w; check --azkaban-listen (TIDEWAY_AZKABAN_LISTEN)", err)
 	}
 	return &endpoints{main: l, azkaban: azkaban}, nil

@@ -24,7 +24,7 @@ func (a *app) declareMonitor(command *cobra.Command) {
 // monitor serves the probes and metrics of a scheduler or a worker. Its zero value serves and records nothing.
 type monitor struct {
 	registry *metrics.Registry
-	*endpoint
+	*server.Endpoint
 }
 
 // withMonitor calls run with a monitor, which is already listening if an address was given.
@@ -33,13 +33,13 @@ func (a *app) withMonitor(log *zap.Logger, run func(*monitor) error) error {
 	if address == "" {
 		return run(&monitor{})
 	}
-	l, err := listenOn(address, nil, log)
+	l, err := server.Listen(address, nil, log)
 	if err != nil {
 		return fmt.Errorf("%w; check --listen (TIDEWAY_METRICS_LISTEN)", err)
 	}
-	defer l.stop()
-	log.Info("listening", zap.Stringer("address", l.address))
-	return run(&monitor{registry: metrics.New(), endpoint: l})
+	defer l.Close()
+	log.Info("listening", zap.Stringer("address", l.Address))
+	return run(&monitor{registry: metrics.New(), Endpoint: l})
 }
 
 // openMonitor marks a service as started. With withSnapshot, /metrics includes the counts from the database.

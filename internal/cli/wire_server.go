@@ -19,17 +19,17 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/web"
 )
 
-// openServer starts serving, and creates the first admin if there is no user yet.
+// openServer starts serving, and creates the first admin if there is none.
 func (a *app) openServer(ctx context.Context, l *endpoints, db *store.Store, registry *metrics.Registry, log *zap.Logger) error {
 	if err := a.startServing(ctx, l, db, registry, log); err != nil {
 		return err
 	}
-	return a.printSignInLink(ctx, a.newOps(db), log)
+	return a.printSignInLink(ctx, a.newOps(db).Users, log)
 }
 
 // startServing gives the endpoints their handlers, and stores the server's URL for workers and notifications.
 func (a *app) startServing(ctx context.Context, l *endpoints, db *store.Store, registry *metrics.Registry, log *zap.Logger) (err error) {
-	config, address := server.Config{Config: a.apiConfig(db), Metrics: registry}, l.main.address
+	config, address := server.Config{Config: a.apiConfig(db), Metrics: registry}, l.main.Address
 	config.Log = log
 	if config.TrustedProxies, err = a.proxies(); err != nil {
 		return err
@@ -56,16 +56,16 @@ func (a *app) startServing(ctx context.Context, l *endpoints, db *store.Store, r
 	return nil
 }
 
-func (a *app) openAzkaban(l *endpoint, handler *server.Server, log *zap.Logger) {
+func (a *app) openAzkaban(l *server.Endpoint, handler *server.Server, log *zap.Logger) {
 	l.Open(handler.Azkaban(a.azkaban.Zone))
-	log.Info("serving Azkaban's ajax API", zap.Stringer("address", l.address), zap.String("azkaban_url", a.urlOf(l.address)))
-	if !l.address.IP.IsLoopback() && a.tlsCert == "" && !strings.HasPrefix(a.azkaban.URL, "https:") {
+	log.Info("serving Azkaban's ajax API", zap.Stringer("address", l.Address), zap.String("azkaban_url", a.urlOf(l.Address)))
+	if !l.Address.IP.IsLoopback() && a.tlsCert == "" && !strings.HasPrefix(a.azkaban.URL, "https:") {
 		log.Warn("passwords and sessions of the ajax API cross the network unencrypted: set --tls-cert and --tls-key, or an https azkaban.webserver.url behind a proxy")
 	}
 }
 
-func (a *app) printSignInLink(ctx context.Context, o *ops.Ops, log *zap.Logger) error {
-	link, err := o.Users.Welcome(ctx)
+func (a *app) printSignInLink(ctx context.Context, users ops.Users, log *zap.Logger) error {
+	link, err := users.Welcome(ctx)
 	switch {
 	case err != nil || link == nil:
 	case isTerminal(a.stderr):

@@ -59,7 +59,7 @@ func (a *app) workerConfig(db *store.Store, q queue.Queue, registry *metrics.Reg
 
 // privateSettings returns the values of the settings that hold a password or a key.
 func (a *app) privateSettings() []string {
-	private, _ := a.keys().Texts() // They have been checked.
+	private, _ := a.keys().Texts() // checkWorkerSettings has reported any error.
 	if dburl.Redacted(a.db) != a.db {
 		private = append(private, a.db)
 	}

@@ -4,7 +4,6 @@ package metrics
 
 import (
 	"net/http"
-	"slices"
 	"strconv"
 	"time"
 
@@ -24,31 +23,13 @@ var (
 
 // Registry holds the metrics of one process. A nil Registry is valid and records nothing, and so do the nil Requests,
 // Scheduler and Worker that it returns.
-type Registry struct {
-	registry *prometheus.Registry
-	// onAdd is called with each metric's name, for Names. Gathering would miss the metrics that have no series yet.
-	onAdd func(name string)
-}
-
-func newRegistry() *Registry { return &Registry{prometheus.NewRegistry(), func(string) {}} }
+type Registry struct{ registry *prometheus.Registry }
 
 // New returns a Registry with the metrics of the Go runtime and of the process.
 func New() *Registry {
-	r := newRegistry()
+	r := &Registry{prometheus.NewRegistry()}
 	r.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return r
-}
-
-// Names returns the sorted names of all of Tideway's own metrics.
-func Names() (names []string) {
-	r := newRegistry()
-	r.onAdd = func(name string) { names = append(names, name) }
-	r.Requests()
-	r.Scheduler()
-	r.Worker(0)
-	r.addSnapshot(&Snapshot{Cluster: &Cluster{}})
-	slices.Sort(names)
-	return names
 }
 
 // Serve writes the process's metrics and the snapshot, which may be nil. A snapshot without Cluster is for a user who
@@ -56,7 +37,7 @@ func Names() (names []string) {
 func (r *Registry) Serve(w http.ResponseWriter, request *http.Request, snapshot *Snapshot) {
 	var all prometheus.Gatherers
 	if snapshot != nil {
-		reading := newRegistry()
+		reading := &Registry{prometheus.NewRegistry()}
 		reading.addSnapshot(snapshot)
 		all = append(all, reading.registry)
 	}
@@ -67,19 +48,13 @@ func (r *Registry) Serve(w http.ResponseWriter, request *http.Request, snapshot 
 	promhttp.HandlerFor(all, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(w, request)
 }
 
-func (r *Registry) fullName(name string) string {
-	name = prefix + name
-	r.onAdd(name)
-	return name
-}
-
 func (r *Registry) histogram(name, help string, buckets []float64, labels ...string) *prometheus.HistogramVec {
-	return promauto.With(r.registry).NewHistogramVec(prometheus.HistogramOpts{Name: r.fullName(name), Help: help, Buckets: buckets}, labels)
+	return promauto.With(r.registry).NewHistogramVec(prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: buckets}, labels)
 }
 
 // counter creates a series for each state up front. Otherwise Prometheus would miss the first increase of each.
 func counter[State ~string](r *Registry, name, help string, states ...State) *prometheus.CounterVec {
-	vec := promauto.With(r.registry).NewCounterVec(prometheus.CounterOpts{Name: r.fullName(name), Help: help}, []string{"state"})
+	vec := promauto.With(r.registry).NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, []string{"state"})
 	for _, state := range states {
 		vec.WithLabelValues(string(state))
 	}
@@ -87,7 +62,7 @@ func counter[State ~string](r *Registry, name, help string, states ...State) *pr
 }
 
 func (r *Registry) gauge(name, help string, read func() int) {
-	promauto.With(r.registry).NewGaugeFunc(prometheus.GaugeOpts{Name: r.fullName(name), Help: help}, func() float64 { return float64(read()) })
+	promauto.With(r.registry).NewGaugeFunc(prometheus.GaugeOpts{Name: prefix + name, Help: help}, func() float64 { return float64(read()) })
 }
 
 func seconds(from, to time.Time) float64 { return max(0, to.Sub(from).Seconds()) }

@@ -81,7 +81,7 @@ func zeros[State ~string](name string, states ...State) (samples []Sample) {
 
 // addSamples adds a gauge. The label "state" is filled from each sample's State, and any other label from its Name.
 func (r *Registry) addSamples(name, help string, samples []Sample, labels ...string) {
-	gauge := promauto.With(r.registry).NewGaugeVec(prometheus.GaugeOpts{Name: r.fullName(name), Help: help}, labels)
+	gauge := promauto.With(r.registry).NewGaugeVec(prometheus.GaugeOpts{Name: prefix + name, Help: help}, labels)
 	slices.SortFunc(samples, func(a, b Sample) int { return cmp.Compare(a.Name, b.Name) })
 	names := map[string]bool{}
 	for _, sample := range samples {

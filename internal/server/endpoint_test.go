@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -13,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -66,9 +64,9 @@ func TestSlowClientsAreCutOff(t *testing.T) {
 				}
 				gaveUp <- time.Since(began)
 			})
-			ctx, stop := context.WithCancel(t.Context())
-			var serving sync.WaitGroup
-			serving.Go(func() { assert.NoError(t, Serve(ctx, listener, handler, nil, zap.NewNop())) })
+			endpoint := &Endpoint{log: zap.NewNop()}
+			endpoint.start(listener, nil)
+			endpoint.Open(handler)
 			ours, theirs := net.Pipe()
 			listener.conns <- theirs
 			_, err := io.WriteString(ours, request)
@@ -79,8 +77,7 @@ func TestSlowClientsAreCutOff(t *testing.T) {
 			}
 			assert.Equal(t, want, <-gaveUp)
 			require.NoError(t, ours.Close())
-			stop()
-			serving.Wait()
+			endpoint.Close()
 			// The server lingers over a connection that it closes.
 			<-time.After(time.Second)
 		})
@@ -104,12 +101,11 @@ func TestTLSTakesUpARenewedCertificate(t *testing.T) {
 	r := newRig(t, sqliteURL(t), nil)
 	token := models.Token(strings.TrimPrefix(r.user("ann", "")["Authorization"], "Bearer "))
 	certFile, keyFile := filepath.Join(t.TempDir(), "cert.pem"), filepath.Join(t.TempDir(), "key.pem")
-	first, listener := writeCertificate(r, certFile, keyFile), must(net.Listen("tcp", "127.0.0.1:0"))(r)
-	base := "https://" + listener.Addr().String()
-	handler, certificate := must(New(Config{Config: api.Config{Ops: r.ops, Site: api.Site{Origin: base}}}))(r), must(LoadCertificate(certFile, keyFile))(r)
-	var serving sync.WaitGroup
-	serving.Go(func() { assert.NoError(t, Serve(t.Context(), listener, handler, certificate, zap.NewNop())) })
-	t.Cleanup(serving.Wait)
+	first := writeCertificate(r, certFile, keyFile)
+	endpoint := must(Listen("127.0.0.1:0", must(LoadCertificate(certFile, keyFile))(r), zap.NewNop()))(r)
+	t.Cleanup(endpoint.Close)
+	base := "https://" + endpoint.Address.String()
+	endpoint.Open(must(New(Config{Config: api.Config{Ops: r.ops, Site: api.Site{Origin: base}}}))(r))
 	reach := func(roots *x509.CertPool) error {
 		_, err := client.Call(t.Context(), client.Remote(base, token, roots), api.GetMe, api.None{})
 		return err
@@ -119,4 +115,25 @@ func TestTLSTakesUpARenewedCertificate(t *testing.T) {
 	require.NoError(t, reach(first), "half a renewal")
 	require.NoError(t, reach(writeCertificate(r, certFile, keyFile)))
 	assert.ErrorContains(t, reach(first), "--tls-ca")
+}
+
+func TestAnEndpointIsAliveButNotReadyUntilItIsOpened(t *testing.T) {
+	t.Parallel()
+	endpoint, err := Listen("127.0.0.1:0", nil, zap.NewNop())
+	require.NoError(t, err)
+	defer endpoint.Close()
+	status := func(path string) int {
+		response, err := http.Get("http://" + endpoint.Address.String() + path)
+		if err != nil {
+			return 0
+		}
+		defer response.Body.Close()
+		return response.StatusCode
+	}
+	assert.Equal(t, http.StatusOK, status("/base/healthz"))
+	assert.Equal(t, http.StatusServiceUnavailable, status("/readyz"))
+	endpoint.Open(http.NotFoundHandler())
+	assert.Equal(t, http.StatusNotFound, status("/readyz"))
+	endpoint.Close()
+	assert.Zero(t, status("/healthz"), "the address is still served")
 }
