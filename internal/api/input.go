@@ -54,7 +54,7 @@ func readJSON(limit int64) func(huma.Context, func(huma.Context)) {
 	}
 }
 
-// Upload is the input of a deploy, whose body is an archive.
+// Upload is the input of Deploy, whose body is a zip archive.
 type Upload struct{ ops.Upload }
 
 // Resolve implements huma.Resolver, so that the archive is streamed and not read into memory.

@@ -132,7 +132,7 @@ func fetchSchedule(c *call) error {
 	if err == nil {
 		stored, err = c.Ops.Schedules.Get(c.ctx, graph.ID)
 	}
-	// Azkaban forgets a schedule that has no tick left.
+	// Azkaban deletes a schedule that will not fire again, so report such a schedule as absent.
 	if err != nil || stored.NextRun == nil {
 		return replaceRefusal(deniedOnProject(err, models.RoleRead), ops.NotFound, nil)
 	}

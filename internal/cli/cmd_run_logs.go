@@ -137,10 +137,10 @@ type labelledLines struct {
 }
 
 func (l *labelledLines) Write(text []byte) (int, error) {
-	const longestHeld = 64 << 10
+	const maxBuffered = 64 << 10
 	l.pending = append(l.pending, text...)
 	whole := bytes.LastIndexByte(l.pending, '\n') + 1
-	if len(l.pending)-whole > longestHeld {
+	if len(l.pending)-whole > maxBuffered {
 		whole = len(l.pending)
 	}
 	for line := range strings.Lines(string(l.pending[:whole])) {

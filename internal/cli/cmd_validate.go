@@ -23,7 +23,7 @@ type validation struct {
 	Warnings []dag.Problem `json:"warnings"`
 	// Ordinary lists the YAML files that hold no DAG.
 	Ordinary []string `json:"ordinary_files"`
-	// LeftBehind lists the hidden files beside DAGs that are not shipped, because git ignores them.
+	// LeftBehind lists the hidden files that tasks will not get, because git ignores them.
 	LeftBehind []string `json:"unshipped_files"`
 }
 

@@ -27,7 +27,7 @@ func (a *app) prepareToConfine(command, home string, log *zap.Logger) {
 	if a.confine == confineOff {
 		return
 	}
-	// Settings that came through a pipe could not be read a second time.
+	// Do not restart if a settings file is a pipe, since it could not be read a second time.
 	if !slices.ContainsFunc(a.configs, isPipe) {
 		confine.RestartToMount(a.hiddenPaths(home))
 	}

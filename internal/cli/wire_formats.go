@@ -47,15 +47,15 @@ func (s *settings) readFormatSettings() (err error) {
 	return err
 }
 
-// formats are those whose projects are read as a whole.
+// formats returns the formats whose projects are compiled as a whole. A new format is added here.
 func (s *settings) formats() []dag.ProjectFormat { return s.formatsGiven(nil) }
 
-// formatsGiven is formats for a command that submits a project with some properties, unless they are nil.
+// formatsGiven is formats with the properties that --param gives to an Oozie application.
 func (s *settings) formatsGiven(properties map[string]string) []dag.ProjectFormat {
 	return []dag.ProjectFormat{azkaban.Format{Site: s.azkaban}, oozie.Format{Site: s.oozie, Given: properties}}
 }
 
-// languages are the evaluators of every file format.
+// languages returns the expression languages of all formats.
 func (s *settings) languages() dag.Languages {
 	languages := template.Languages()
 	maps.Copy(languages, azkaban.Languages(s.azkaban))
@@ -63,7 +63,7 @@ func (s *settings) languages() dag.Languages {
 	return languages
 }
 
-// formatSteps are those that the formats bring.
+// formatSteps returns the built-in steps that the formats add.
 func formatSteps() []step.Extra {
 	return append(oozie.Steps(), step.Extra{Name: azkaban.JobStep, Run: azkaban.RunJob})
 }

@@ -73,7 +73,7 @@ func (s *Scheduler) countResults(p *plan.RunPlan) {
 		ended(s.runs, string(run.State), s.runDuration, run.StartedAt, run.EndedAt)
 	}
 	for i := range p.Instances {
-		// A mapped task is counted by its items.
+		// Count the items of a mapped task, and not also the row that stands for the whole task.
 		if row := &p.Instances[i]; row.State.Finished() && row.Items == 0 {
 			ended(s.tasks, string(row.State), s.taskDuration, row.StartedAt, row.EndedAt)
 		}

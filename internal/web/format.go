@@ -22,7 +22,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// glyphs tell states apart without their colours.
+// glyphs holds a symbol for each state, so that states can be told apart without colour.
 var glyphs = map[string]string{
 	"success": "✓", "done": "✓", "sent": "✓", "active": "●", "failed": "✕", "lost": "?", "missing": "?", "upstream_failed": "↯",
 	"running": "▶", "queued": "»", "scheduled": "›", "pending": "·", "waiting": "◔", "up_for_retry": "↻",
@@ -137,8 +137,8 @@ func plural(count int, noun string) string {
 	return humanize.Comma(int64(count)) + " " + noun + "s"
 }
 
-// longestValue limits the characters that a page shows of a parameter or an output.
-const longestValue = 10_000
+// maxValueLength limits the characters that a page shows of a parameter or an output.
+const maxValueLength = 10_000
 
 // pretty returns a value as indented JSON, or a string as it is.
 func pretty(value any) string {
@@ -151,7 +151,7 @@ func pretty(value any) string {
 		_ = encoder.Encode(value) // It has come from JSON.
 		text = strings.TrimSpace(out.String())
 	}
-	return truncate(text, longestValue)
+	return truncate(text, maxValueLength)
 }
 
 func truncate(text string, most int) string {

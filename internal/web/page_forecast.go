@@ -47,7 +47,7 @@ func (s *site) forecast(r *http.Request) (*view, error) {
 
 // forecastUpload forecasts with an uploaded archive. The form sends the project first, so the file can be streamed.
 func (s *site) forecastUpload(r *http.Request) (*view, error) {
-	const longestName = 1000
+	const maxNameLength = 1000
 	query := forecastQuery(r)
 	form, err := r.MultipartReader()
 	var project, file *multipart.Part
@@ -56,7 +56,7 @@ func (s *site) forecastUpload(r *http.Request) (*view, error) {
 		project, err = form.NextPart()
 	}
 	if err == nil {
-		name, err = io.ReadAll(io.LimitReader(project, longestName))
+		name, err = io.ReadAll(io.LimitReader(project, maxNameLength))
 	}
 	if err == nil {
 		file, err = form.NextPart()

@@ -7,7 +7,7 @@ import (
 // chart is a bar chart. Its measures are in percent.
 type chart struct {
 	Bars []bar
-	// Top labels the top of the scale.
+	// Top is the label of the highest value on the scale.
 	Top string
 }
 

@@ -47,10 +47,10 @@ type arrow struct {
 }
 
 // A box's label and note are cut to this many characters.
-const longestLabel, longestNote = 28, 34
+const maxLabelLength, maxNoteLength = 28, 34
 
-func (b box) ShortLabel() string { return truncate(b.Label, longestLabel) }
-func (b box) ShortNote() string  { return truncate(b.Note, longestNote) }
+func (b box) ShortLabel() string { return truncate(b.Label, maxLabelLength) }
+func (b box) ShortNote() string  { return truncate(b.Note, maxNoteLength) }
 
 // Indent is the X of the box's text, which leaves room for the glyph of a state.
 func (b box) Indent() int {
@@ -113,7 +113,7 @@ func pathOf(route []layout.Point) string {
 
 // keepNeighbourhood drops all boxes but the nearest ancestors and descendants of the box at focus.
 func (d *diagram) keepNeighbourhood(focus int) {
-	const mostPerBox = 12
+	const maxPerBox = 12
 	type step struct{ box, side int }
 	sides := make([][2][]int, len(d.Boxes))
 	for _, a := range d.Arrows {
@@ -123,7 +123,7 @@ func (d *diagram) keepNeighbourhood(focus int) {
 	boxes := []box{d.Boxes[focus]}
 	for todo := []step{{focus, 0}, {focus, 1}}; len(todo) > 0; todo = todo[1:] {
 		neighbours := sides[todo[0].box][todo[0].side]
-		for _, next := range neighbours[:min(len(neighbours), mostPerBox)] {
+		for _, next := range neighbours[:min(len(neighbours), maxPerBox)] {
 			if _, has := kept[next]; !has && len(boxes) < maxNeighbourhood {
 				kept[next], boxes, todo = len(boxes), append(boxes, d.Boxes[next]), append(todo, step{next, todo[0].side})
 			}

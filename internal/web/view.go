@@ -95,7 +95,7 @@ func (s *site) render(w http.ResponseWriter, r *http.Request, status int, v *vie
 		w.WriteHeader(http.StatusNotModified)
 		return
 	}
-	// A write fails only when the client has gone.
+	// The errors of the writes below are ignored: they occur only when the client has gone.
 	const worthCompressing = 64 << 10
 	if page.Len() < worthCompressing || !strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
 		w.WriteHeader(status)

@@ -1,6 +1,6 @@
 // Turns a task's output into DOM nodes, with its ANSI colours as CSS classes. The output is never parsed as HTML.
 
-const longestLine = 10_000;
+const maxLineLength = 10_000;
 // Matches colours and other control sequences, including those that set a window title or a link.
 const escapes = /\x1b\[([0-9;:?]*)[ -/]*([@-~])|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[()][0-9A-Z]/g;
 
@@ -28,7 +28,7 @@ function restyle(style, parameters) {
 function visiblePart(line) {
   line = line.replace(/\r+$/, "");
   line = line.slice(line.lastIndexOf("\r") + 1);
-  return line.length > longestLine ? `${line.slice(0, longestLine)}… (download the log for the rest of this line)` : line;
+  return line.length > maxLineLength ? `${line.slice(0, maxLineLength)}… (download the log for the rest of this line)` : line;
 }
 
 // style carries the colour from one piece of output to the next.

@@ -1,13 +1,13 @@
-// The log viewer opens at the log's end and follows it. The page keeps about mostLines lines: earlier ones are
+// The log viewer opens at the log's end and follows it. The page keeps about maxLines lines: earlier ones are
 // fetched on request, and the server does the searching.
 
 import { render } from "./ansi.js";
 
 const linesPerPage = 1000;
-const mostLines = 20_000;
+const maxLines = 20_000;
 // If more than this many bytes arrive at once, the viewer skips to the log's end.
-const mostAtOnce = 1 << 20;
-const mostMatches = 1000;
+const maxBytesAtOnce = 1 << 20;
+const maxMatches = 1000;
 const pause = 500;
 
 const bytesOf = (page) => Uint8Array.from(atob(page.content), (character) => character.charCodeAt(0));
@@ -47,12 +47,12 @@ class Log {
     for (let page, next; this.section.isConnected && !page?.ended; ) {
       const behind = next === undefined;
       page = await this.page(behind ? `tail=${linesPerPage}` : `from=${next}`);
-      if (page && !behind && (page.more || page.next - page.start > mostAtOnce) && this.atEnd()) {
+      if (page && !behind && (page.more || page.next - page.start > maxBytesAtOnce) && this.atEnd()) {
         page = next = undefined;
         continue;
       }
       if (page && behind) this.restart();
-      if (page && (this.atEnd() || this.count < mostLines)) {
+      if (page && (this.atEnd() || this.count < maxLines)) {
         this.append(page);
         next = page.next;
       } else {
@@ -94,11 +94,11 @@ class Log {
   append(page) {
     const following = this.atEnd();
     const text = this.rest + this.decoder.decode(bytesOf(page), { stream: !page.ended });
-    const whole = text.length - text.lastIndexOf("\n") > mostAtOnce ? text.length : text.lastIndexOf("\n") + 1;
+    const whole = text.length - text.lastIndexOf("\n") > maxBytesAtOnce ? text.length : text.lastIndexOf("\n") + 1;
     if (whole || this.open === this.lines.firstChild) this.open.before(this.block(text.slice(0, whole), page.start, this.style));
     if (text !== this.rest) this.open.replaceChildren(render(text.slice(whole), { ...this.style }));
     this.rest = text.slice(whole);
-    while (following && this.count > mostLines && this.lines.childElementCount > 2) {
+    while (following && this.count > maxLines && this.lines.childElementCount > 2) {
       this.count -= Number(this.lines.firstChild.dataset.count);
       this.lines.firstChild.remove();
     }
@@ -139,7 +139,7 @@ class Log {
       const pieces = line.slice(colon + 1).split(pattern);
       this.matches.append(element("small", line.slice(0, colon)), ...pieces.map((piece, i) => (i % 2 ? element("mark", piece) : piece)), "\n");
     }
-    const count = lines.length === 1 ? "1 line matches" : `${lines.length === mostMatches ? "The first " : ""}${lines.length} lines match`;
+    const count = lines.length === 1 ? "1 line matches" : `${lines.length === maxMatches ? "The first " : ""}${lines.length} lines match`;
     this.status.textContent = text === null ? "The search failed: try again" : count;
   }
 }
