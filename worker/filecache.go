@@ -99,24 +99,29 @@ func (c *fileCache) fetchSmall(ctx context.Context, tree *models.Tree) error {
 		}
 	}
 	for batch := range slices.Chunk(hashes, blobBatch) {
-		if err := c.fetchBatch(ctx, batch); err != nil {
+		err := c.fill(ctx, batch, func(ctx context.Context, missing []models.Hash) ([]models.Blob, error) {
+			return c.w.DB.Files.SmallBlobs(ctx, missing, smallBlob)
+		})
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *fileCache) fetchBatch(ctx context.Context, hashes []models.Hash) error {
+// fill reads the files that the cache lacks, and puts each into the cache whole or not at all.
+func (c *fileCache) fill(ctx context.Context, hashes []models.Hash, read func(context.Context, []models.Hash) ([]models.Blob, error)) error {
 	c.fetching.Lock()
 	defer c.fetching.Unlock()
 	if hashes = slices.DeleteFunc(hashes, c.has); len(hashes) == 0 {
 		return nil
 	}
-	blobs, err := fetch(ctx, c.w, func(ctx context.Context) ([]models.Blob, error) {
-		return c.w.DB.Files.SmallBlobs(ctx, hashes, smallBlob)
-	})
+	blobs, err := fetch(ctx, c.w, func(ctx context.Context) ([]models.Blob, error) { return read(ctx, hashes) })
 	for i := 0; err == nil && i < len(blobs); i++ {
-		err = c.keep(blobs[i].Hash, blobs[i].Content)
+		path := c.path(blobs[i].Hash)
+		if err = os.WriteFile(path+".new", blobs[i].Content, 0o600); err == nil {
+			err = os.Rename(path+".new", path)
+		}
 	}
 	return err
 }
@@ -126,15 +131,6 @@ func (c *fileCache) path(hash models.Hash) string { return c.w.home.path("blobs"
 func (c *fileCache) has(hash models.Hash) bool {
 	_, err := os.Stat(c.path(hash))
 	return err == nil
-}
-
-// keep puts a file into the cache, whole or not at all. The caller holds fetching.
-func (c *fileCache) keep(hash models.Hash, content []byte) error {
-	path := c.path(hash)
-	if err := os.WriteFile(path+".new", content, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
 }
 
 // copyFile copies and does not link, so that a task that changes a file changes only its own.
@@ -162,23 +158,17 @@ func (c *fileCache) copyFile(ctx context.Context, file models.TreeFile, into *os
 }
 
 func (c *fileCache) openBlob(ctx context.Context, hash models.Hash) (*os.File, error) {
-	path := c.path(hash)
-	if file, err := os.Open(path); err == nil {
+	if file, err := os.Open(c.path(hash)); err == nil {
 		return file, nil
 	}
-	c.fetching.Lock()
-	defer c.fetching.Unlock()
-	if file, err := os.Open(path); err == nil {
-		return file, nil
-	}
-	content, err := fetch(ctx, c.w, func(ctx context.Context) ([]byte, error) { return c.w.DB.Files.Blob(ctx, hash) })
+	err := c.fill(ctx, []models.Hash{hash}, func(ctx context.Context, _ []models.Hash) ([]models.Blob, error) {
+		content, err := c.w.DB.Files.Blob(ctx, hash)
+		return []models.Blob{{Hash: hash, Content: content}}, err
+	})
 	if err != nil {
 		return nil, err
 	}
-	if err := c.keep(hash, content); err != nil {
-		return nil, err
-	}
-	return os.Open(path)
+	return os.Open(c.path(hash))
 }
 
 func (c *fileCache) sweep() {

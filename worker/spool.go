@@ -113,14 +113,18 @@ func (s *spool) ship(ctx context.Context, keep int) error {
 		if len(s.unsent) == 0 {
 			more = s.takeChunks()
 		}
-		if len(s.unsent) == 0 || !more && len(s.unsent) <= keep && !s.overflows() {
+		if len(s.unsent) == 0 {
+			return nil
+		}
+		last := s.unsent[len(s.unsent)-1]
+		end := last.Position + int64(len(last.Content))
+		if !more && len(s.unsent) <= keep && end <= s.w.LogLimit {
 			return nil
 		}
 		if err := s.w.DB.Logs.Append(ctx, s.unsent...); err != nil {
 			return err
 		}
-		last := s.unsent[len(s.unsent)-1]
-		if end := last.Position + int64(len(last.Content)); end > s.w.LogLimit {
+		if end > s.w.LogLimit {
 			if err := s.w.DB.Logs.Cut(ctx, s.key, s.headEnd(), end-int64(s.tail.size)); err != nil {
 				return err
 			}
@@ -130,11 +134,6 @@ func (s *spool) ship(ctx context.Context, keep int) error {
 		s.mu.Unlock()
 	}
 	return nil
-}
-
-func (s *spool) overflows() bool {
-	last := s.unsent[len(s.unsent)-1]
-	return last.Position+int64(len(last.Content)) > s.w.LogLimit
 }
 
 // takeChunks moves the next piece of output to unsent, and reports whether more is waiting.

@@ -44,26 +44,21 @@ type stickyMarker struct {
 	Dir  string      `json:"dir"`
 }
 
-// use keeps a run's directory from being swept until leave is called.
-func (s *stickyDirs) use(run models.RunKey) (use *stickyUse, leave func()) {
+// enter returns a run's directory and the folder in it where tasks start. The directory stays until leave is called.
+// If tasks of the run may run as other users, it lies where those users can reach it.
+func (s *stickyDirs) enter(ctx context.Context, run models.RunKey, tree models.Hash, otherUsers bool) (root, dir string, leave func(), err error) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	use = cmp.Or(s.inUse[run], &stickyUse{})
+	use := cmp.Or(s.inUse[run], &stickyUse{})
 	use.tasks++
 	s.inUse[run], s.entered[run] = use, true
-	return use, func() {
+	s.mu.Unlock()
+	leave = func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if use.tasks--; use.tasks == 0 {
 			delete(s.inUse, run)
 		}
 	}
-}
-
-// enter returns a run's directory and the folder in it where tasks start. The directory stays until leave is called.
-// If tasks of the run may run as other users, it lies where those users can reach it.
-func (s *stickyDirs) enter(ctx context.Context, run models.RunKey, tree models.Hash, otherUsers bool) (root, dir string, leave func(), err error) {
-	use, leave := s.use(run)
 	use.filling.Lock()
 	defer use.filling.Unlock()
 
@@ -82,11 +77,8 @@ func (s *stickyDirs) enter(ctx context.Context, run models.RunKey, tree models.H
 	if dir, err = s.w.files.copyTree(ctx, tree, root); err != nil {
 		return "", "", leave, err
 	}
-	if marker.Dir, err = filepath.Rel(root, dir); err != nil {
-		return "", "", leave, err
-	}
-	marker.Tree = tree
-	return root, dir, leave, writeJSON(markerFile, marker)
+	relative, _ := filepath.Rel(root, dir) // dir lies within root.
+	return root, dir, leave, writeJSON(markerFile, stickyMarker{Tree: tree, Dir: relative})
 }
 
 // sweep removes the directories that no run will use again.

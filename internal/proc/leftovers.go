@@ -23,7 +23,7 @@ func (t *task) remainingSessions() (sessions []session) {
 	if !exists(t.leader.Pid) {
 		sessions = append(sessions, t.session())
 	}
-	if t.followsOutput && t.output.hasWriters() {
+	if t.FollowOutput && t.output.hasWriters() {
 		sessions = append(sessions, sessionsWritingTo(t.output.id)...)
 	}
 	return sessions
@@ -103,7 +103,7 @@ func (t *task) endLeftovers() (names []string) {
 		terminate(groups)
 		terminatedAt = time.Now()
 	}
-	pollUntil(terminatedAt.Add(t.grace), func() bool { return !t.hasLeftovers() })
+	pollUntil(terminatedAt.Add(t.Grace), func() bool { return !t.hasLeftovers() })
 	killUntilGone(t.leftovers)
 	return names
 }

@@ -82,11 +82,11 @@ func (w *Watcher) Run(ctx context.Context, cmd Command) (Result, error) {
 	}
 	defer out.close()
 
-	t := &task{output: out, grace: cmd.Grace, startedAt: time.Now(), followsOutput: cmd.FollowOutput}
+	t := &task{Command: cmd, output: out, startedAt: time.Now()}
 	defer w.forget(t)
 	// The parent-death signal is sent when the thread that forked ends, so that thread is held until the process has
 	// exited. That costs nothing, since waiting for a process occupies a thread anyway.
-	if run := func() { err = w.runLeader(ctx, t, cmd) }; cmd.Confine != nil {
+	if run := func() { err = w.runLeader(ctx, t) }; cmd.Confine != nil {
 		confine.OnSpareThread(run)
 	} else {
 		runtime.LockOSThread()
@@ -119,22 +119,22 @@ func (w *Watcher) Run(ctx context.Context, cmd Command) (Result, error) {
 }
 
 // runLeader starts the task's main process and returns once it has exited, leaving it to be reaped.
-func (w *Watcher) runLeader(ctx context.Context, t *task, cmd Command) error {
-	if cmd.Confine != nil {
-		if err := cmd.Confine(); err != nil {
+func (w *Watcher) runLeader(ctx context.Context, t *task) error {
+	if t.Confine != nil {
+		if err := t.Confine(); err != nil {
 			return err
 		}
 	}
 	if err := w.announce(t); err != nil {
 		return err
 	}
-	leader, err := start(cmd, t.output.writeEnd)
+	leader, err := start(t.Command, t.output.writeEnd)
 	if err != nil {
 		return err
 	}
 	t.leader = leader
 	w.register(t)
-	t.output.copyTo(cmd.Output)
+	t.output.copyTo(t.Output)
 
 	defer context.AfterFunc(ctx, t.stop)()
 	awaitExit(leader.Pid)

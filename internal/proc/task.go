@@ -12,11 +12,10 @@ import (
 // Until its leader is reaped, the kernel cannot give the session's id to another process, and any goroutine
 // may signal it. After that only Run sends signals, and only to groups that it has just seen alive in the session.
 type task struct {
-	output        *output
-	grace         time.Duration
-	leader        *os.Process
-	startedAt     time.Time
-	followsOutput bool
+	Command
+	output    *output
+	leader    *os.Process
+	startedAt time.Time
 	// priorExpiries is how often the lease had run out before the task started.
 	priorExpiries int
 
@@ -39,7 +38,7 @@ func (t *task) stop() {
 	}
 	t.stoppedAt = time.Now()
 	terminate(liveGroups(t.session()))
-	t.killTimer = time.AfterFunc(t.grace, t.kill)
+	t.killTimer = time.AfterFunc(t.Grace, t.kill)
 }
 
 func (t *task) kill() {

@@ -24,7 +24,7 @@ type Masker struct {
 	mu sync.Mutex
 	// secrets holds the encodings of each secret.
 	secrets map[string][]string
-	// encodings holds the encodings of all secrets together. It is replaced and never changed, since readers keep it without the lock.
+	// encodings lists those of all secrets. The slice is replaced and never changed, since readers use it without the lock.
 	encodings []string
 }
 
