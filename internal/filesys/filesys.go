@@ -1,4 +1,7 @@
-// Package filesys finds and changes files, on this host or through Hadoop's client.
+// Package filesys finds and changes files, on this host or on HDFS through Hadoop's client.
+//
+// A Location is a path and a Pattern is a glob, on either System. The files of each system begin with its name. A new
+// kind of storage implements System, and gets its scheme in Parse.
 package filesys
 
 import "context"
@@ -12,15 +15,15 @@ type System interface {
 
 	Remove(ctx context.Context, paths ...Location) error
 	Mkdir(ctx context.Context, at Location) error
-	// Touch creates a file, while Refresh only sets the time of what exists.
+	// Touch creates a missing file, while Refresh only sets the time of paths that exist.
 	Touch(ctx context.Context, at Location) error
 	Refresh(ctx context.Context, paths ...Location) error
-	// Move takes paths of one system. If they are several, to is a folder.
+	// Move takes sources that are all on one system. If there are several, to is a folder.
 	Move(ctx context.Context, from []Location, to Location) error
 	Chmod(ctx context.Context, mode uint32, recursive bool, paths ...Location) error
 }
 
-// each stops at the first error, and when ctx ends.
+// each calls do for each item. It stops at the first error, or when ctx ends.
 func each[T any](ctx context.Context, items []T, do func(T) error) error {
 	for _, item := range items {
 		if err := ctx.Err(); err != nil {

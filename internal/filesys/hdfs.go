@@ -20,8 +20,12 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// stopTimeout is how long a client has to end once it is asked to.
-const stopTimeout = 3 * time.Second
+const (
+	// stopTimeout is how long a client has to end once it is asked to.
+	stopTimeout = 3 * time.Second
+	// maxPaths keeps a command line of the client within the system's limit.
+	maxPaths = 500
+)
 
 // HDFS works through Hadoop's own client, which knows the cluster's settings and credentials.
 // A refusal by the cluster is an fs.ErrPermission, and a missing path an fs.ErrNotExist.
@@ -30,7 +34,7 @@ type HDFS struct {
 	program string
 }
 
-// NewHDFS finds the client. What it says when it fails goes to log.
+// NewHDFS finds the hdfs program. When a command fails, its error output goes to log.
 func NewHDFS(log io.Writer) (HDFS, error) {
 	program, err := FindProgram(tool.HDFSProgram)
 	if err != nil {
@@ -49,7 +53,8 @@ func (h HDFS) dfs(ctx context.Context, args ...string) (string, error) {
 	if err == nil {
 		return stdout.String(), nil
 	}
-	// The cause starts with the command's name, among warnings, stack traces and usage.
+	// Among the warnings, stack traces and usage, the line with the cause is the one that starts with the command's
+	// name.
 	lines := strings.Split(strings.TrimSpace(stderr.String()), "\n")
 	cause := lines[len(lines)-1]
 	for _, line := range lines {
@@ -60,34 +65,22 @@ func (h HDFS) dfs(ctx context.Context, args ...string) (string, error) {
 	if len(lines) > 1 {
 		_, _ = fmt.Fprintln(h.log, strings.Join(lines, "\n"))
 	}
-	if strings.Contains(cause, "Permission denied") {
-		err = kindError{err, fs.ErrPermission}
-	} else if strings.Contains(cause, "No such file or directory") {
-		err = kindError{err, fs.ErrNotExist}
-	}
-	return "", &clientError{fmt.Errorf("hdfs dfs %s: %s (%w)", args[0], cause, err), stdout.String(), lines}
+	return "", &clientError{fmt.Errorf("hdfs dfs %s: %s (%w)", args[0], cause, err), cause, stdout.String(), lines}
 }
 
-// clientError keeps what the client printed, since it goes on to the next path after one that fails.
+// clientError keeps what the client printed, since the client goes on to the next path after a failure.
 type clientError struct {
 	error
+	cause  string // the line of stderr that says why
 	stdout string
 	stderr []string
 }
 
 func (e *clientError) Unwrap() error { return e.error }
 
-// kindError is also one of package fs, without saying so twice.
-type kindError struct {
-	error
-	kind error
-}
-
-func (e kindError) Unwrap() []error { return []error{e.error, e.kind} }
-
-func (h HDFS) do(ctx context.Context, args ...string) error {
-	_, err := h.dfs(ctx, args...)
-	return err
+func (e *clientError) Is(target error) bool {
+	denied := strings.Contains(e.cause, "Permission denied")
+	return target == fs.ErrPermission && denied || target == fs.ErrNotExist && !denied && strings.Contains(e.cause, "No such file or directory")
 }
 
 // argument keeps the client from reading a path as a glob or as an option.
@@ -99,13 +92,23 @@ func argument(l Location) string {
 	return l.Cluster + dag.EscapeGlob(l.Path)
 }
 
-// IsFolder asks the cluster.
 func (h HDFS) IsFolder(ctx context.Context, at Location) (bool, error) {
 	entries, err := h.Stat(ctx, at)
 	return len(entries) == 1 && entries[0].IsDir, err
 }
 
-// Remove deletes those of the trees that exist.
+// Each runs a command of the client, such as -chgrp with its group, on many paths at a time, since the client is slow
+// to start. A command such as -get also takes a target.
+func (h HDFS) Each(ctx context.Context, command []string, paths []Location, target ...Location) error {
+	for some := range slices.Chunk(paths, maxPaths) {
+		if _, err := h.dfs(ctx, slices.Concat(command, arguments(some), arguments(target))...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Remove deletes each path with all that is below it. A missing path is no error.
 func (h HDFS) Remove(ctx context.Context, paths ...Location) error {
 	return h.Each(ctx, []string{"-rm", "-r", "-f"}, paths)
 }
@@ -115,7 +118,7 @@ func (h HDFS) Mkdir(ctx context.Context, at Location) error {
 	if !at.OnHDFS() {
 		return os.MkdirAll(at.Path, 0o777)
 	}
-	return h.do(ctx, "-mkdir", "-p", argument(at))
+	return h.Each(ctx, []string{"-mkdir", "-p"}, []Location{at})
 }
 
 func (h HDFS) makeParent(ctx context.Context, of Location) error {
@@ -127,7 +130,7 @@ func (h HDFS) Touch(ctx context.Context, at Location) error {
 	if err := h.makeParent(ctx, at); err != nil {
 		return err
 	}
-	return h.do(ctx, "-touchz", argument(at))
+	return h.Each(ctx, []string{"-touchz"}, []Location{at})
 }
 
 // Refresh sets the time of each path to now.
@@ -144,19 +147,18 @@ func (h HDFS) Move(ctx context.Context, from []Location, to Location) error {
 	copyCommand := "-cp"
 	switch source := from[0]; {
 	case !source.OnHDFS():
-		return h.Copy(ctx, []string{"-moveFromLocal"}, from, to)
+		return h.Each(ctx, []string{"-moveFromLocal"}, from, to)
 	case !to.OnHDFS():
 		copyCommand = "-get"
 	case source.Cluster == to.Cluster || source.Cluster == defaultCluster || to.Cluster == defaultCluster:
-		return h.Copy(ctx, []string{"-mv"}, from, to)
+		return h.Each(ctx, []string{"-mv"}, from, to)
 	}
-	if err := h.Copy(ctx, []string{copyCommand}, from, to); err != nil {
+	if err := h.Each(ctx, []string{copyCommand}, from, to); err != nil {
 		return err
 	}
 	return h.Remove(ctx, from...)
 }
 
-// Chmod sets the permissions.
 func (h HDFS) Chmod(ctx context.Context, mode uint32, recursive bool, paths ...Location) error {
 	command := []string{"-chmod"}
 	if recursive {

@@ -33,7 +33,7 @@ func (Local) IsFolder(_ context.Context, at Location) (bool, error) {
 	return err == nil && info.IsDir(), err
 }
 
-// Remove deletes those of the trees that exist.
+// Remove deletes each path with all that is below it. A missing path is no error.
 func (Local) Remove(ctx context.Context, paths ...Location) error {
 	return each(ctx, paths, func(at Location) error {
 		if _, err := os.Lstat(at.Path); !IsAbsent(err) {
@@ -48,7 +48,7 @@ func (Local) Mkdir(_ context.Context, at Location) error { return os.MkdirAll(at
 
 // Touch makes an empty file, or sets the time of what is there.
 func (Local) Touch(_ context.Context, at Location) error {
-	// Unlike a given time, "now" may be set by anyone who may write the file.
+	// Anyone who may write a file may set its time to "now", while a given time needs the owner.
 	if err := unix.Utimes(at.Path, nil); !IsAbsent(err) {
 		return err
 	}
@@ -65,14 +65,11 @@ func (Local) Touch(_ context.Context, at Location) error {
 // Refresh sets the time of each path to now.
 func (Local) Refresh(ctx context.Context, paths ...Location) error {
 	return each(ctx, paths, func(at Location) error {
-		if err := unix.Utimes(at.Path, nil); err != nil {
-			return fmt.Errorf("%s: %w", at, err)
-		}
-		return nil
+		return withPath(at.Path, unix.Utimes(at.Path, nil))
 	})
 }
 
-// Move goes into a folder that exists, and replaces a file.
+// Move moves into the target if that is a folder, and replaces the target if it is a file.
 func (Local) Move(ctx context.Context, from []Location, to Location) error {
 	return each(ctx, from, func(source Location) error { return move(ctx, source, to) })
 }
@@ -175,7 +172,7 @@ func eachEntry(ctx context.Context, folder string, visit func(fs.DirEntry) error
 	return each(ctx, entries, visit)
 }
 
-// Chmod follows no link below the paths.
+// Chmod does not follow the links that it finds below the paths.
 func (Local) Chmod(ctx context.Context, mode uint32, recursive bool, paths ...Location) error {
 	return each(ctx, paths, func(at Location) error { return chmod(ctx, at, mode, recursive) })
 }
@@ -186,8 +183,8 @@ func chmod(ctx context.Context, at Location, mode uint32, recursive bool) error 
 		return err
 	}
 	if recursive && info.IsDir() {
-		// The folder must let us in, whatever its mode was and is to be.
-		if err := setMode(at.Path, mode|0o500); err != nil {
+		// The folder must be readable while its entries are changed, whatever its old and new modes are.
+		if err := withPath(at.Path, syscall.Chmod(at.Path, mode|0o500)); err != nil {
 			return err
 		}
 		err = eachEntry(ctx, at.Path, func(entry fs.DirEntry) error {
@@ -197,12 +194,12 @@ func chmod(ctx context.Context, at Location, mode uint32, recursive bool) error 
 			return chmod(ctx, Location{Path: at.Path + "/" + entry.Name()}, mode, true)
 		})
 	}
-	return errors.Join(err, setMode(at.Path, mode))
+	// Unlike os.Chmod, the system call takes the fourth octal digit as chmod(1) does.
+	return errors.Join(err, withPath(at.Path, syscall.Chmod(at.Path, mode)))
 }
 
-// setMode takes the bits as chmod(1) does; os.Chmod keeps the fourth digit elsewhere.
-func setMode(path string, mode uint32) error {
-	if err := syscall.Chmod(path, mode); err != nil {
+func withPath(path string, err error) error {
+	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil

@@ -21,7 +21,7 @@ func (l Location) OnHDFS() bool { return l.Cluster != "" }
 
 func (l Location) String() string { return l.Cluster + l.Path }
 
-// Parse takes the path in a URL as it is written, as Hadoop does.
+// Parse reads a path or a URL. Like Hadoop, it does not decode percent escapes.
 func Parse(text string) (Location, error) {
 	switch {
 	case strings.TrimSpace(text) == "":
@@ -110,13 +110,13 @@ func (l Location) CheckExpendableName() error {
 	}
 }
 
-// CheckExpendable refuses a path that is more likely the result of a template that gave nothing than a thing to
-// delete, to move away or to change throughout.
+// CheckExpendable refuses to delete, move or recursively change a path such as / or a home folder, which is more likely
+// the result of a template that gave nothing than what the author meant.
 func (l Location) CheckExpendable() error {
 	if err := l.CheckExpendableName(); err != nil || l.OnHDFS() {
 		return err
 	}
-	// Only the parent is resolved, since a link itself may go.
+	// Only the parent is resolved, since removing a link does not touch what it leads to.
 	parent, name := filepath.Split(l.Path)
 	target := filepath.Join(resolve(parent), name)
 	home, _ := os.UserHomeDir()

@@ -2,14 +2,13 @@ package filesys
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 )
 
 // Pattern is a Location whose path is a glob, with the escapes of dag.EscapeGlob.
@@ -17,7 +16,7 @@ type Pattern struct{ Cluster, Glob string }
 
 // Matching holds the options of System.Match.
 type Matching struct {
-	// Limit, unless it is 0, lets the search stop at one match more.
+	// Limit, unless it is 0, lets the search stop once it has more matches than this.
 	Limit int
 	// FollowLinks lets a wildcard other than ** lead through a link to a folder.
 	FollowLinks bool
@@ -33,7 +32,7 @@ func ParsePattern(text string) (Pattern, error) {
 	return pattern, pattern.CheckSyntax()
 }
 
-var shellRange = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{\w+\.\.[\w.]+\}`) })
+var shellRange = lazy.Regexp(`\{\w+\.\.[\w.]+\}`)
 
 // CheckSyntax refuses a glob that would match nothing, or less than its author meant.
 func (p Pattern) CheckSyntax() error {
@@ -61,8 +60,8 @@ func (p Pattern) Name() Location { return Location{Cluster: p.Cluster, Path: dag
 // those stands for its Name if that exists.
 func (p Pattern) hasStar() bool { return strings.ContainsAny(dag.GlobSyntax(p.Glob), "*?") }
 
-// CheckExpendable is that of Location for all that the pattern could match. Since it cannot foresee everything, each
-// match must be checked too.
+// CheckExpendable is Location.CheckExpendable for what the pattern could match. It cannot foresee every match, so the
+// caller must check each match too.
 func (p Pattern) CheckExpendable() error { return p.checkExpendable(Location.CheckExpendable) }
 
 // CheckExpendableName is the part of CheckExpendable that needs no file system.
@@ -76,7 +75,7 @@ func (p Pattern) checkExpendable(check func(Location) error) error {
 	if slices.Contains(names[1:], ".") {
 		return fmt.Errorf("%s has . for the name of a folder: check the template, or remove it", p)
 	}
-	// The names at the end that match anything stand for the whole of the folder before them.
+	// Trailing names such as * match everything, so they are as dangerous as the folder before them.
 	last := len(names) - 1
 	for last >= 0 && strings.Contains(names[last], "*") && strings.Trim(names[last], "*?.") == "" {
 		last--

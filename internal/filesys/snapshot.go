@@ -9,29 +9,29 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 )
 
 // Snapshot is the state of some paths, and of all that is below them.
 type Snapshot struct {
 	// Fingerprint differs after any change.
 	Fingerprint string
-	// Changed is the time of the last change. It is zero unless this host's clock has stamped every path, since the
-	// times that another clock gives cannot be compared with ours.
+	// Changed is the time of the last change. It is zero if any path is on a network file system, since the times of
+	// another host's clock cannot be compared with this host's.
 	Changed time.Time
 	// Newest is what seems to have changed last.
 	Newest Location
-	// files are those on a cluster, the newest first.
+	// files lists the files of a snapshot on HDFS, the newest first.
 	files []Location
 }
 
-// Snapshot goes by the time at which an inode was changed, which a copy cannot keep as it can the modification time.
+// Snapshot uses the inode's change time, because a program that copies a file can set its modification time.
 func (Local) Snapshot(ctx context.Context, paths []Location) (Snapshot, error) {
 	s := &localScan{hash: sha256.New(), ownClock: map[uint64]bool{}}
 	err := each(ctx, paths, func(at Location) error { return s.visit(ctx, at.Path, true) })
@@ -51,7 +51,8 @@ type localScan struct {
 	ownClock map[uint64]bool
 }
 
-// visit looks at what a link leads to, but descends only where it is told, since links may form a loop.
+// visit adds a path to the snapshot. It follows a link, but lists a folder only if descend is set, since links may form
+// a loop.
 func (s *localScan) visit(ctx context.Context, path string, descend bool) error {
 	stat, err := s.stat(path)
 	if IsAbsent(err) || errors.Is(err, unix.ELOOP) {
@@ -94,9 +95,9 @@ func (s *localScan) stat(path string) (stat unix.Stat_t, err error) {
 	return stat, nil
 }
 
-var listedTime = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d`) })
+var listedTime = lazy.Regexp(`\d{4}-\d\d-\d\d \d\d:\d\d`)
 
-// Snapshot goes by the cluster's listing. That need not show what is being added to a file: see BeingWritten.
+// Snapshot uses the cluster's listing, which may not show that a file is still growing: see BeingWritten.
 func (h HDFS) Snapshot(ctx context.Context, paths []Location) (Snapshot, error) {
 	var lines [][]string
 	for some := range slices.Chunk(paths, maxPaths) {
@@ -104,7 +105,7 @@ func (h HDFS) Snapshot(ctx context.Context, paths []Location) (Snapshot, error) 
 		if err != nil {
 			return Snapshot{}, err
 		}
-		lines = append(lines, listedEntry.FindAllStringSubmatch(listing, -1)...)
+		lines = append(lines, listedEntry().FindAllStringSubmatch(listing, -1)...)
 	}
 	s := Snapshot{Fingerprint: fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, paths, lines))), Newest: paths[0]}
 	byTime := map[string][]Location{}
@@ -122,13 +123,13 @@ func (h HDFS) Snapshot(ctx context.Context, paths []Location) (Snapshot, error) 
 	return s, nil
 }
 
-var underConstruction = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`since file (.*) is under construction`) })
+var underConstruction = lazy.Regexp(`since file (.*) is under construction`)
 
 // BeingWritten returns one of the newest files of a snapshot that a writer still has open, if there is one. The name
 // node lists such a file with its old size and time until a block is full. The only command that tells is -checksum,
 // which refuses the file.
 func (h HDFS) BeingWritten(ctx context.Context, s Snapshot) (at Location, found bool) {
-	// The data nodes read a small part of each file.
+	// Only the newest files are tried, since the data nodes read a small part of each.
 	const newest = 100
 	if len(s.files) == 0 {
 		return at, false

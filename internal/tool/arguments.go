@@ -2,10 +2,10 @@ package tool
 
 import (
 	"fmt"
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 )
 
 // arguments is a command line while it is built.
@@ -13,7 +13,7 @@ type arguments []string
 
 func (a *arguments) add(args ...string) { *a = append(*a, args...) }
 
-// option adds nothing for an empty value.
+// option adds a name and its value, unless the value is empty.
 func (a *arguments) option(name, value string) {
 	if value != "" {
 		a.add(name, value)
@@ -26,15 +26,6 @@ func (a *arguments) each(name string, values []string) {
 	for _, value := range values {
 		a.add(name, value)
 	}
-}
-
-// Pairs returns name=value for each property, in the order of the names.
-func (p Properties) Pairs() []string {
-	var pairs []string
-	for _, name := range slices.Sorted(maps.Keys(p)) {
-		pairs = append(pairs, name+"="+p[name])
-	}
-	return pairs
 }
 
 // operand checks a value that stands alone on a command line, where a leading - would make an option of it.
@@ -58,14 +49,14 @@ func checkPairs(what string, pairs []string) error {
 	return nil
 }
 
-var plainWord = regexp.MustCompile(`^[\w%+,./:@-][\w%+,./:=@-]*$`)
+var plainWord = lazy.Regexp(`^[\w%+,./:@-][\w%+,./:=@-]*$`)
 
 // Quote returns a command line that a POSIX shell splits into exactly these words.
 func Quote(words ...string) string {
 	quoted := slices.Clone(words)
 	for i, word := range words {
 		// A first word with = would be an assignment.
-		if !plainWord.MatchString(word) || i == 0 && strings.Contains(word, "=") {
+		if !plainWord().MatchString(word) || i == 0 && strings.Contains(word, "=") {
 			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}

@@ -32,12 +32,12 @@ type Jar struct {
 	// Class may be left out if the jar's manifest names one.
 	Jar, Class string
 	Generic
-	// PlainMain is for a program that does not parse generic options, and so cannot be given a tag.
+	// PlainMain is set for a program that does not parse generic options, and so cannot be given a tag.
 	PlainMain bool
 	Args      []string
 }
 
-// Invocation implements Tool. The program may do more than submit one job, so its own result counts too.
+// Invocation is Driven, because the program may do more than submit one job, so that its own result counts too.
 func (j Jar) Invocation() (Invocation, error) {
 	command, err := []string{"jar", j.Jar}, operand("the jar", j.Jar)
 	if j.Class != "" {
@@ -68,7 +68,6 @@ type Streaming struct {
 	Args []string
 }
 
-// Invocation implements Tool.
 func (s Streaming) Invocation() (Invocation, error) {
 	var args arguments
 	args.each("-input", s.Input)
@@ -88,12 +87,11 @@ type Pipes struct {
 	Generic
 	Input           []string
 	Output, Program string
-	// These are Java classes.
+	// Map, Reduce and the others on this line are Java classes.
 	Map, Reduce, InputFormat, Partitioner, Writer string
 	Args                                          []string
 }
 
-// Invocation implements Tool.
 func (p Pipes) Invocation() (Invocation, error) {
 	var args arguments
 	args.list("-input", p.Input)
@@ -114,7 +112,7 @@ const JobFile = "job.xml"
 // ConfiguredJob is a MapReduce job that its configuration wholly describes.
 type ConfiguredJob struct{ Conf Properties }
 
-// Invocation implements Tool. The client applies no generic options to such a job, so the tag goes into its file.
+// Invocation puts the tag into the job's file, because the client applies no generic options to a configured job.
 func (c ConfiguredJob) Invocation() (Invocation, error) {
 	if len(c.Conf) == 0 {
 		return Invocation{}, errors.New("the MapReduce job has no configuration: name its classes, input and output there")
@@ -127,14 +125,13 @@ type DistCp struct {
 	Conf Properties
 	// JavaOptions are for the client's JVM.
 	JavaOptions []string
-	// Args are options, and may hold the paths too. Otherwise From and To do.
+	// Args are options. They may hold the paths too, and From and To are then empty.
 	Args, From []string
 	To         string
 }
 
-// Invocation implements Tool.
 func (d DistCp) Invocation() (Invocation, error) {
-	args := slices.Clone(d.Args)
+	args := d.Args
 	if len(d.From) > 0 || d.To != "" || len(args) == 0 {
 		err := cmp.Or(operand("the copy's source", strings.Join(d.From, "")), operand("the copy's target", d.To))
 		for _, source := range d.From {

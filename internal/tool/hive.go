@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 )
 
 // Hive is a script or a query for the hive program, which is the Hive CLI or, from Hive 4 on, beeline.
@@ -17,7 +19,6 @@ type Hive struct {
 	Args []string
 }
 
-// Invocation implements Tool.
 func (h Hive) Invocation() (Invocation, error) {
 	args, err := h.arguments()
 	return HiveWith(args), err
@@ -67,13 +68,13 @@ type Beeline struct {
 	PasswordFile                string
 }
 
-// Beeline takes a URL that is just a NAME from the variable BEELINE_URL_NAME.
+// Given a bare NAME for its URL, beeline reads the URL from the variable BEELINE_URL_NAME.
 const (
 	beelineURLPrefix = "BEELINE_URL_"
 	urlWithPassword  = "WITH_PASSWORD"
 )
 
-// Invocation implements Tool. It keeps the passwords off the command line.
+// Invocation keeps the passwords off the command line.
 func (b Beeline) Invocation() (Invocation, error) {
 	rest, err := b.arguments()
 	err = cmp.Or(operand("the JDBC URL", b.URL), err)
@@ -93,4 +94,40 @@ func (b Beeline) Invocation() (Invocation, error) {
 	in.Args, in.Passwords = args, append(in.Passwords, passwordsIn(rest, "-p")...)
 	in.moveQueryToFile()
 	return in, err
+}
+
+// embeddedHive is the URL with which beeline runs Hive in its own process, as the Hive CLI did.
+const embeddedHive = "jdbc:hive2://"
+
+var serverConnection = lazy.Regexp(`Connecting to jdbc:\w+://[^/;\s]`)
+
+// beelineSigns are the signs in its output that the hive program is beeline, as it is from Hive 4 on.
+type hiveSightings struct {
+	// attempted is set once beeline has tried to connect or to run a statement, and connected once it has a session.
+	attempted, connected bool
+	// unconfigured means that beeline knows of no server, and tagRefused that its server does not let a tag be set.
+	unconfigured, tagRefused bool
+}
+
+func (h *hiveSightings) read(line string) {
+	h.connected = h.connected || strings.Contains(line, "Connected to: ")
+	h.attempted = h.attempted || strings.Contains(line, "Connecting to jdbc:") || strings.Contains(line, "Error: ")
+	h.unconfigured = h.unconfigured || !h.attempted && strings.HasSuffix(strings.TrimSpace(line), "No current connection")
+	refusesTag := strings.Contains(line, "Cannot modify "+tezTags) || strings.Contains(line, "Cannot modify "+mapReduceTags)
+	h.tagRefused = h.tagRefused || !h.connected && refusesTag
+}
+
+// Amend tells how to repeat a hive program that failed because it got no session, so that no statement has run. It also
+// returns the reason, for the log. The reason is empty if the program must not be repeated.
+func (s *Sightings) Amend(in Invocation) (amended Invocation, reason string) {
+	switch {
+	case s.hive.tagRefused && len(in.Tagging.Names) > 0:
+		in.Tagging = Tagging{}
+		return in, "HiveServer2 does not let its jobs be tagged"
+	case s.hive.unconfigured && !slices.Contains(in.Args, "-u"):
+		in.Args = slices.Concat([]string{"-u", embeddedHive}, in.Args)
+		return in, "hive is beeline, and knows of no server, so it is to run Hive itself"
+	default:
+		return in, ""
+	}
 }

@@ -6,31 +6,6 @@ import (
 	"strings"
 )
 
-// Relation says how a program's work relates to a cluster, and so whose result counts.
-type Relation string
-
-// The relations.
-const (
-	// Local work has no application of its own on YARN.
-	Local Relation = ""
-	// Submitted work is done by its applications, whose result counts whatever becomes of the client.
-	Submitted Relation = "submitted"
-	// Driven work is a program in the client, which uses applications. YARN does not learn whether that program
-	// fails, so both must succeed, and the applications are of no use once the client is gone.
-	Driven Relation = "driven"
-	// Served work is done by a server, which owns the applications. The client's result counts.
-	Served Relation = "served"
-	// Deployed work is done by a Spark driver on a standalone cluster or on Kubernetes. The driver's result counts,
-	// which the client prints but does not exit with.
-	Deployed Relation = "deployed"
-	// Undecided work is Spark's when no setting names a deploy mode. The client's output shows which relation it has.
-	// If it prints nothing, the work may be Driven or Submitted, and is held to the rules of both.
-	Undecided Relation = "undecided"
-)
-
-// Followed reports whether the work may start applications that are the task's to follow and to kill.
-func (r Relation) Followed() bool { return r != Local && r != Served }
-
 // Tool is a job for one of the programs.
 type Tool interface {
 	// Invocation fails with what is missing or wrong.
@@ -47,15 +22,15 @@ type Invocation struct {
 	Relation Relation
 	// Detaches is set if the client may end while its application still runs.
 	Detaches bool
-	// Tagging says where the tag goes by which YARN can be asked for the applications.
+	// Tagging says where to put the tag by which YARN can later be asked for the attempt's applications.
 	Tagging Tagging
 	// JobConf, if any, is to be written as Hadoop's XML to JobFile in the working directory.
 	JobConf Properties
 	// Hadoop says whether what `hadoop classpath` prints is to be added to Args[ClasspathAt].
 	Hadoop      HadoopClasspath
 	ClasspathAt int
-	// Files hold what must not be on the command line. An argument that is one of their names stands for the path of
-	// a private file with that content.
+	// Files hold what must not be on the command line. An argument that equals a name in Files is replaced by the path
+	// of a private file with that content.
 	Files map[string]string
 	// Remote, for ssh, is to be sent on standard input, with RemoteBootstrap after Args.
 	Remote *RemoteScript
@@ -69,16 +44,13 @@ type Invocation struct {
 type Tagging struct {
 	// At is the index at which options can be inserted.
 	At int
-	// Option comes before name=value as an argument of its own. Without one, that is -Dname=value.
+	// Option is the argument that comes before name=value. If it is empty, the property is written as -Dname=value.
 	Option string
 	// Names are the properties that hold tags.
 	Names []string
-	// Last is set if what follows At belongs to the job, and sets no property.
+	// Last is set if the arguments after At are the job's own, and must not be searched for properties.
 	Last bool
 }
-
-// Properties are names and values of a tool's configuration.
-type Properties map[string]string
 
 // The properties that hold an application's tags.
 const (
@@ -118,7 +90,7 @@ func (in Invocation) Tagged(tag string) Invocation {
 	return in
 }
 
-// lastSetting returns the index of the argument that has the last word on a property, or -1.
+// lastSetting returns the index of the last argument that sets a property, or -1.
 func lastSetting(args []string, name string) int {
 	for i, arg := range slices.Backward(args) {
 		afterOption := i > 0 && slices.Contains([]string{"-D", "-c", "--conf", "-hiveconf", "--hiveconf"}, args[i-1])

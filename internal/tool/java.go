@@ -8,7 +8,6 @@ import (
 // HadoopClasspath says whether a Java program gets Hadoop's classes and configuration.
 type HadoopClasspath int
 
-// The choices.
 const (
 	WithoutHadoop HadoopClasspath = iota
 	WithHadoop
@@ -27,7 +26,6 @@ type Java struct {
 	Args       []string
 }
 
-// Invocation implements Tool.
 func (j Java) Invocation() (Invocation, error) {
 	in, args := Invocation{Program: JavaProgram, Hadoop: j.Hadoop}, arguments(nil)
 	args.add(j.Options...)

@@ -1,31 +1,33 @@
 package tool
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 )
 
 // Mask stands for a password.
 const Mask = "***"
 
-var embeddedPassword = regexp.MustCompile(`(?i)password=([^;&]+)|://[^/:@]*:([^/@]+)@`)
+var embeddedPassword = lazy.Regexp(`(?i)password=([^;&]+)|://[^/:@]*:([^/@]+)@`)
 
-// passwordsIn finds those that follow --password or a tool's own option for one, and those within properties and URLs.
+// passwordsIn finds the passwords that follow --password or one of ownOptions, and those within properties and URLs.
 func passwordsIn(args []string, ownOptions ...string) (passwords []string) {
 	options := append([]string{"--password", "-password"}, ownOptions...)
 	for i, arg := range args {
 		if i > 0 && arg != "" && slices.Contains(options, args[i-1]) {
 			passwords = append(passwords, arg)
 		}
-		for _, match := range embeddedPassword.FindAllStringSubmatch(arg, -1) {
+		for _, match := range embeddedPassword().FindAllStringSubmatch(arg, -1) {
 			passwords = append(passwords, match[1]+match[2])
 		}
 	}
 	return passwords
 }
 
-// mask replaces the passwords in one argument. It goes by their place, since a short one may also be ordinary text.
+// mask hides the passwords in one argument. It replaces them only where a password can stand, since a short password
+// may also occur as ordinary text.
 func mask(arg string, passwords []string) string {
 	for _, password := range passwords {
 		if arg == password || arg == `"`+password+`"` {

@@ -13,7 +13,6 @@ type Pig struct {
 	Args               []string
 }
 
-// Invocation implements Tool.
 func (p Pig) Invocation() (Invocation, error) {
 	// Pig takes -D only before its other options.
 	var args arguments

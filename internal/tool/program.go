@@ -1,5 +1,7 @@
 // Package tool turns a description of a Spark, Hive or other job into that tool's command line, and reads what the
-// tools print. It starts nothing and opens no file.
+// tools print. It starts nothing and opens no file: package step does that.
+//
+// Each tool has a file with a type that gives an Invocation. clientstate.go, yarn.go and sparkdriver.go read output.
 package tool
 
 import (
@@ -56,11 +58,7 @@ func ParseLocations(text string) (Locations, error) {
 		case path == "":
 			return nil, fmt.Errorf("write NAME=PATH, as in hive=/opt/hive/bin/hive, not %.60q", pair)
 		case !slices.Contains(programs, Program(name)):
-			names := make([]string, len(programs))
-			for i, program := range programs {
-				names[i] = string(program)
-			}
-			return nil, fmt.Errorf("unknown tool %.60q: %s", name, dag.Suggest(name, names))
+			return nil, fmt.Errorf("unknown tool %.60q: %s", name, dag.Suggest(Program(name), programs))
 		default:
 			locations[Program(name)] = path
 		}
@@ -68,7 +66,7 @@ func ParseLocations(text string) (Locations, error) {
 	return locations, nil
 }
 
-// String is what ParseLocations reads.
+// String writes what ParseLocations reads.
 func (l Locations) String() string {
 	var pairs []string
 	for _, program := range slices.Sorted(maps.Keys(l)) {

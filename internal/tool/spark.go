@@ -24,8 +24,8 @@ const (
 	waitOnStandalone = "spark.standalone.submit.waitAppCompletion=true"
 )
 
-// Invocation implements Tool. In cluster mode the client does not wait for an application on YARN, which can be asked
-// later. It does wait on a standalone cluster, whose master may tell no one else how the driver has ended.
+// Invocation, in cluster mode, tells the client not to wait for an application on YARN, which can be asked later. On a
+// standalone cluster the client does wait, since the master may tell no one else how the driver has ended.
 func (s Spark) Invocation() (Invocation, error) {
 	if err := operand("the Spark application", s.App); err != nil {
 		return Invocation{}, err

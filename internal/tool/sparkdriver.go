@@ -2,8 +2,9 @@ package tool
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 )
 
 // DriverID names a Spark driver: driver-20260105023000-0042 on a standalone cluster, and NAMESPACE:POD on Kubernetes.
@@ -12,13 +13,12 @@ type DriverID string
 // IsPod reports whether the driver is on Kubernetes.
 func (id DriverID) IsPod() bool { return strings.Contains(string(id), ":") }
 
-// DriverState is a standalone master's word on a driver, or the phase of its pod. It is empty while none is known.
+// DriverState is a driver's state on a standalone master, or the phase of its pod. It is empty while unknown.
 type DriverState string
 
 // DriverGone is the state of a driver that no longer runs, and whose result the cluster does not tell.
 const DriverGone DriverState = "gone"
 
-// Succeeded reports whether the driver has ended well.
 func (s DriverState) Succeeded() bool { return s == "FINISHED" || s == "Succeeded" }
 
 // Ended reports whether the driver has a result.
@@ -33,24 +33,24 @@ type Driver struct {
 }
 
 var (
-	driverName  = regexp.MustCompile(`(?:Driver successfully submitted as|Submission successfully created as) (\w[\w-]*)|submission ID (\w[\w-]*:\w[\w.-]*\w)`)
-	driverState = regexp.MustCompile(`State of (?:driver )?\S+ is (?:now )?([A-Z]+)\b|\bphase: (\w+)`)
-	driverGone  = regexp.MustCompile(`Application not found\.|has already finished or does not exist`)
+	driverName  = lazy.Regexp(`(?:Driver successfully submitted as|Submission successfully created as) (\w[\w-]*)|submission ID (\w[\w-]*:\w[\w.-]*\w)`)
+	driverState = lazy.Regexp(`State of (?:driver )?\S+ is (?:now )?([A-Z]+)\b|\bphase: (\w+)`)
+	driverGone  = lazy.Regexp(`Application not found\.|has already finished or does not exist`)
 )
 
 // Read takes in output of spark-submit.
 func (d *Driver) Read(output string) {
 	for line := range strings.Lines(output) {
-		if match := driverName.FindStringSubmatch(line); match != nil && d.ID == "" {
+		if match := driverName().FindStringSubmatch(line); match != nil && d.ID == "" {
 			d.ID = DriverID(match[1] + match[2])
 		}
-		switch match := driverState.FindStringSubmatch(line); {
+		switch match := driverState().FindStringSubmatch(line); {
 		case d.State.Ended():
 		case match != nil:
 			d.State = DriverState(match[1] + match[2])
 		case strings.Contains(line, "Exception from cluster was:"):
 			d.State = "ERROR"
-		case driverGone.MatchString(line):
+		case driverGone().MatchString(line):
 			d.State = DriverGone
 		}
 	}
@@ -69,7 +69,7 @@ func (r MasterReply) State() (DriverState, error) {
 	switch {
 	case r.Success:
 		return r.DriverState, nil
-	case r.Action == "SubmissionStatusResponse" && r.Message == "", driverGone.MatchString(r.Message):
+	case r.Action == "SubmissionStatusResponse" && r.Message == "", driverGone().MatchString(r.Message):
 		return DriverGone, nil
 	default:
 		return "", fmt.Errorf("the master answered %.200q", r.Message)

@@ -33,8 +33,8 @@ func (t SparkTarget) PropertiesFile() (path string, readsDefaults bool) {
 	return path, path == "" || slices.Contains(t.Options, "--load-spark-defaults")
 }
 
-// WithSparkDefaults returns the invocation of spark-submit with what its job leaves open taken from Spark's files of
-// settings, and else from the environment, as spark-submit will do.
+// WithSparkDefaults fills in the master and the deploy mode if the job names none. Like spark-submit, it takes them
+// from Spark's files of settings, and else from the environment.
 func (in Invocation) WithSparkDefaults(files Properties, getenv func(string) string) Invocation {
 	target := *in.Spark
 	target.Master = cmp.Or(target.Master, files[masterProperty], getenv("MASTER"))
@@ -62,19 +62,18 @@ func SparkLogging(getenv func(string) string) map[string]string {
 	return map[string]string{variable: strings.TrimSpace(getenv(variable) + " " + options)}
 }
 
-// accessProperties begin the names of the settings that a client needs to be let into a cluster.
+// accessProperties are the prefixes of the settings that a client needs to be let into a cluster.
 var accessProperties = []string{
 	"spark.authenticate", "spark.network.crypto.", "spark.ssl.",
 	"spark.kubernetes.authenticate.submission.", "spark.kubernetes.context", "spark.kubernetes.trust.certificates",
 }
 
-// Access returns the part of the target that is needed to ask after a driver, or to kill it.
+// Access returns the part of the target that is needed to ask for a driver's state, or to kill the driver.
 func (t SparkTarget) Access() SparkTarget {
 	var options arguments
-	if path, readsDefaults := t.PropertiesFile(); path != "" && readsDefaults {
-		options.add("--properties-file", path, "--load-spark-defaults")
-	} else {
-		options.option("--properties-file", path)
+	path, readsDefaults := t.PropertiesFile()
+	if options.option("--properties-file", path); path != "" && readsDefaults {
+		options.add("--load-spark-defaults")
 	}
 	for _, option := range t.Options {
 		setting := strings.TrimPrefix(option, "--conf=")

@@ -13,7 +13,7 @@ type Sqoop struct {
 	Args []string
 }
 
-// Invocation implements Tool. It keeps the passwords off the command line.
+// Invocation keeps the passwords off the command line.
 func (s Sqoop) Invocation() (Invocation, error) {
 	in := s.invocation(SqoopProgram, []string{s.Command}, s.Args)
 	in.Relation = Driven

@@ -2,9 +2,15 @@ package tool
 
 import (
 	"cmp"
+	_ "embed" // for the supervisor
 	"fmt"
+	"os"
 	"strings"
+	"time"
 	"unicode"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 )
 
 // SSH is a command on another host.
@@ -18,14 +24,13 @@ type SSH struct {
 	// Command is text for the remote shell, which splits and expands it. Each of Args follows it as one word.
 	Command string
 	Args    []string
-	// Plain is as in RemoteScript.
+	// Plain becomes RemoteScript.Plain.
 	Plain bool
 }
 
-// Invocation implements Tool.
 func (s SSH) Invocation() (Invocation, error) {
-	// Of two values for an option ssh takes the first. So Options can change the last three, but cannot make it prompt.
-	// A terminal would echo the script, with its values.
+	// Of two values for an option ssh takes the first. So Options can override the three defaults after them, but not
+	// BatchMode. -T is needed because a terminal would echo the script, with its values.
 	args := arguments{"-T", "-o", "BatchMode=yes"}
 	args.each("-o", s.Options.Pairs())
 	args.add("-o", "StrictHostKeyChecking=yes", "-o", "ConnectTimeout=20", "-o", "ServerAliveInterval=15")
@@ -49,4 +54,123 @@ func (s SSH) Invocation() (Invocation, error) {
 	}
 	script := &RemoteScript{Text: line, Plain: s.Plain}
 	return Invocation{Program: SSHProgram, Args: args, Remote: script, Passwords: passwordsIn(script.words())}, err
+}
+
+//go:embed supervise.sh
+var supervisor string
+
+// RemoteBootstrap is the command that ssh is given in place of a script. It runs the first line of its input, and
+// fails if that line is not whole. Login shells that are not POSIX can start it too.
+const RemoteBootstrap = `sh -c 'IFS= read -r line && eval "$(printf %b "$line")"'`
+
+const (
+	// RemoteHeartbeat is the pause between the lines that tell a host that the worker is still there.
+	RemoteHeartbeat = 10 * time.Second
+	remoteSilence   = 6 * RemoteHeartbeat
+	// remoteComplaint begins the line in which the supervisor says why it has failed.
+	remoteComplaint = "tideway: on the host, "
+)
+
+// RemoteScript is what ssh runs on a host. It travels on standard input, so no list of processes shows its values.
+type RemoteScript struct {
+	Text string
+	// Plain runs it in the login shell with no options, and leaves what it starts in the background running.
+	Plain bool
+}
+
+// Supervision holds the rules that the worker would apply to a local script, for the supervisor on the host.
+type Supervision struct {
+	// TaskKey is the same in all attempts of a task, and in no other task. It is part of a file's name.
+	TaskKey   string
+	Grace     time.Duration
+	Leftovers dag.Leftovers
+	// Env holds the variables that are the task's own, and not the worker's.
+	Env Properties
+}
+
+// Input returns the line that RemoteBootstrap reads. The script is stopped when the input ends after it.
+func (r RemoteScript) Input(s Supervision) string {
+	leftovers := cmp.Or(string(s.Leftovers), "fail")
+	script := r.Text
+	if r.Plain {
+		leftovers = "leave"
+	} else {
+		script = r.exports(s.Env) + script
+	}
+	program := fmt.Sprintf("script=%s key=%s grace=%d silence=%.0f leftovers=%s plain=%t piped=%t\n%s", Quote(script), Quote(s.TaskKey),
+		s.Grace.Milliseconds()/100, remoteSilence.Seconds(), Quote(leftovers), r.Plain, r.hasPipe(), supervisor)
+	var line strings.Builder
+	for _, c := range []byte(program) {
+		if c < ' ' || c > '~' || c == '\\' {
+			fmt.Fprintf(&line, `\0%03o`, c)
+		} else {
+			line.WriteByte(c)
+		}
+	}
+	return line.String() + "\n"
+}
+
+// exports returns the commands that set the variables which the script names, where the host has not set them.
+// No other is sent, since the rest may be secrets or paths that are meant for the worker.
+func (r RemoteScript) exports(env Properties) string {
+	var commands strings.Builder
+	sent := map[string]bool{}
+	for _, match := range variableUse().FindAllStringSubmatch(r.Text, -1) {
+		name := match[1]
+		if value, set := env[name]; set && !sent[name] {
+			sent[name] = true
+			fmt.Fprintf(&commands, `[ -n "${%s+set}" ] || export %[1]s=%s; `, name, Quote(value))
+		}
+	}
+	return commands.String()
+}
+
+var (
+	variableUse  = lazy.Regexp(`\$\{?([A-Za-z_]\w*)`)
+	shellWord    = lazy.Regexp(`(?s)(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[^\s'"\\;&|<>()])+`)
+	wordPart     = lazy.Regexp(`(?s)'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[^'"\\]+`)
+	singleQuoted = lazy.Regexp(`'[^'\n]*'`)
+)
+
+// hasPipe may find a pipe where there is none, as in a comment or a pattern of case.
+func (r RemoteScript) hasPipe() bool {
+	return strings.Contains(strings.ReplaceAll(singleQuoted().ReplaceAllString(r.Text, ""), "||", ""), "|")
+}
+
+// words returns roughly what the shell makes of the script's words, with the variables that it assigns filled in.
+func (r RemoteScript) words() (words []string) {
+	variables := Properties{}
+	for _, written := range shellWord().FindAllString(r.Text, -1) {
+		word := unquote(written, variables)
+		if name, value, assigns := strings.Cut(word, "="); assigns {
+			variables[name] = value
+		}
+		words = append(words, word)
+	}
+	return words
+}
+
+// shown returns the script with the passwords masked.
+func (r RemoteScript) shown(passwords []string) string {
+	return shellWord().ReplaceAllStringFunc(r.Text, func(written string) string {
+		word := unquote(written, nil)
+		if masked := mask(word, passwords); masked != word {
+			return masked
+		}
+		return written
+	})
+}
+
+func unquote(word string, variables Properties) string {
+	return wordPart().ReplaceAllStringFunc(word, func(part string) string {
+		switch part[0] {
+		case '\'':
+			return part[1 : len(part)-1]
+		case '\\':
+			return part[1:]
+		case '"':
+			part = part[1 : len(part)-1]
+		}
+		return os.Expand(part, func(name string) string { return cmp.Or(variables[name], "$"+name) })
+	})
 }

@@ -2,25 +2,25 @@ package tool
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 )
 
-// Report is YARN's word on an application.
+// Report is what YARN says about an application.
 type Report struct {
 	State, FinalState, TrackingURL, Diagnostics string
 }
 
-// Ended goes by the state, since an application that has named its final state may yet be tried again.
+// Ended ignores FinalState, since an application that has named its final state may yet be tried again.
 func (r Report) Ended() bool {
 	return r.State == "FINISHED" || r.State == "FAILED" || r.State == "KILLED"
 }
 
-// Succeeded reports whether the application has ended well.
 func (r Report) Succeeded() bool { return r.State == "FINISHED" && r.FinalState == "SUCCEEDED" }
 
-// Outcome is the final state, or else the state of an application that was not let name one.
+// Outcome is the final state, or the state if the application was ended before it could name one.
 func (r Report) Outcome() string {
 	if r.State == "FINISHED" {
 		return r.FinalState
@@ -28,13 +28,13 @@ func (r Report) Outcome() string {
 	return r.State
 }
 
-var reportField = regexp.MustCompile(`^\s*([A-Z][\w -]*?) :(?: (.*))?$`)
+var reportField = lazy.Regexp(`^\s*([A-Z][\w -]*?) :(?: (.*))?$`)
 
 // ParseReport reads what `yarn application -status` prints.
 func ParseReport(output string) (report Report, ok bool) {
 	fields, current := map[string]string{}, ""
 	for line := range strings.SplitSeq(output, "\n") {
-		if match := reportField.FindStringSubmatch(strings.TrimSuffix(line, "\r")); match != nil && (current != "Diagnostics" || line[0] == '\t') {
+		if match := reportField().FindStringSubmatch(strings.TrimSuffix(line, "\r")); match != nil && (current != "Diagnostics" || line[0] == '\t') {
 			if current = match[1]; fields[current] == "" {
 				fields[current] = strings.TrimSpace(match[2])
 			}
@@ -49,17 +49,17 @@ func ParseReport(output string) (report Report, ok bool) {
 	return report, report.State != ""
 }
 
-var listRow = regexp.MustCompile(`(?m)^\s*(application_\d+_\d+)\s`)
+var listRow = lazy.Regexp(`(?m)^\s*(application_\d+_\d+)\s`)
 
 // ParseList reads what `yarn application -list` prints, and puts the oldest first.
 func ParseList(output string) (ids []ApplicationID) {
-	for _, row := range listRow.FindAllStringSubmatch(output, -1) {
+	for _, row := range listRow().FindAllStringSubmatch(output, -1) {
 		ids = append(ids, ApplicationID(row[1]))
 	}
-	// The number at the end grows past its four digits.
+	// A longer id is a later one, since the counter at its end grows past four digits.
 	slices.SortFunc(ids, func(a, b ApplicationID) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
 	return ids
 }
 
-// Forgotten reports whether the yarn command has said that it knows of no such application.
+// IsUnknownApplication reports whether the yarn command has said that it knows of no such application.
 func Forgotten(output string) bool { return strings.Contains(output, "doesn't exist in RM") }

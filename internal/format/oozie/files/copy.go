@@ -40,7 +40,7 @@ func Fetch(ctx context.Context, scratch string, targets ...Path) ([]string, erro
 	if err != nil {
 		return nil, err
 	}
-	return paths, hdfs.Copy(ctx, []string{"-get"}, remote, filesys.Location{Path: folder})
+	return paths, hdfs.Each(ctx, []string{"-get"}, remote, filesys.Location{Path: folder})
 }
 
 // CopyFrom copies the content of a local folder into p, replacing what has the same name there.
@@ -63,7 +63,7 @@ func (p Path) CopyFrom(ctx context.Context, folder string) error {
 	if err != nil {
 		return err
 	}
-	return hdfs.Copy(ctx, []string{"-put", "-f"}, sources, p.location())
+	return hdfs.Each(ctx, []string{"-put", "-f"}, sources, p.location())
 }
 
 // merge copies a local tree over another. A link that stands where a folder belongs is replaced, so that nothing is

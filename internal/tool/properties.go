@@ -6,6 +6,17 @@ import (
 	"slices"
 )
 
+// Properties are names and values of a tool's configuration.
+type Properties map[string]string
+
+// Pairs returns name=value for each property, in the order of the names.
+func (p Properties) Pairs() (pairs []string) {
+	for _, name := range slices.Sorted(maps.Keys(p)) {
+		pairs = append(pairs, name+"="+p[name])
+	}
+	return pairs
+}
+
 // XML returns a file of Hadoop's configuration, sorted by name.
 func (p Properties) XML() []byte {
 	type property struct {

@@ -4,47 +4,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-)
 
-// maxPaths keeps a command line of the client within the system's limit.
-const maxPaths = 500
+	"github.com/tideway-scheduler/tideway/internal/lazy"
+)
 
 var (
 	// The owner and the group may be empty, or hold spaces.
-	listedEntry = regexp.MustCompile(`(?m)^([-d])[-rwxtT]{9}.*? (\d+) \d{4}-\d\d-\d\d \d\d:\d\d (?:\w[\w+.-]*:(?://[^/]*)?)?(/[^\r\n]*)`)
-	listedPath  = regexp.MustCompile(`(?m)^(\w[\w+.-]*:)?/`)
-	absentPath  = regexp.MustCompile("^ls: [`'](.*)': No such file or directory")
+	listedEntry = lazy.Regexp(`(?m)^([-d])[-rwxtT]{9}.*? (\d+) \d{4}-\d\d-\d\d \d\d:\d\d (?:\w[\w+.-]*:(?://[^/]*)?)?(/[^\r\n]*)`)
+	listedPath  = lazy.Regexp(`(?m)^(\w[\w+.-]*:)?/`)
+	absentPath  = lazy.Regexp("^ls: [`'](.*)': No such file or directory")
 )
 
-// Entry is a file or a folder on a cluster.
+// Entry is a file or a folder in a listing of the cluster.
 type Entry struct {
 	Path  string
 	IsDir bool
 	Size  int64
-}
-
-// Each runs a command of the client, such as -chgrp with its group, on many paths at a time: it is slow to start.
-func (h HDFS) Each(ctx context.Context, command []string, paths []Location) error {
-	for some := range slices.Chunk(paths, maxPaths) {
-		if err := h.do(ctx, slices.Concat(command, arguments(some))...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Copy runs a command of the client, such as -get, that takes sources and then a target.
-func (h HDFS) Copy(ctx context.Context, command []string, from []Location, to Location) error {
-	for some := range slices.Chunk(from, maxPaths) {
-		if err := h.do(ctx, slices.Concat(command, arguments(some), []string{argument(to)})...); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func arguments(paths []Location) (args []string) {
@@ -54,7 +32,7 @@ func arguments(paths []Location) (args []string) {
 	return args
 }
 
-// Exist reports for each path whether something has that name. Only the cluster's own word makes one missing.
+// Exist reports for each path whether it exists. A path counts as missing only if the cluster says so.
 func (h HDFS) Exist(ctx context.Context, paths []Location) ([]bool, error) {
 	args, missing := arguments(paths), map[string]bool{}
 	for some := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(args))), maxPaths) {
@@ -62,7 +40,7 @@ func (h HDFS) Exist(ctx context.Context, paths []Location) ([]bool, error) {
 		if err != nil {
 			return nil, err
 		}
-		answered := len(listedPath.FindAllString(listing, -1))
+		answered := len(listedPath().FindAllString(listing, -1))
 		for _, path := range some {
 			if missing[path] = slices.Contains(absent, path); missing[path] {
 				answered++
@@ -79,7 +57,7 @@ func (h HDFS) Exist(ctx context.Context, paths []Location) ([]bool, error) {
 	return found, nil
 }
 
-// list runs -ls, and returns apart the paths that do not exist.
+// list runs -ls. Paths that do not exist are no error, and are returned as absent.
 func (h HDFS) list(ctx context.Context, args ...string) (listing string, absent []string, err error) {
 	listing, err = h.dfs(ctx, append([]string{"-ls"}, args...)...)
 	failed, ok := errors.AsType[*clientError](err)
@@ -87,7 +65,7 @@ func (h HDFS) list(ctx context.Context, args ...string) (listing string, absent 
 		return listing, nil, err
 	}
 	for _, line := range failed.stderr {
-		if match := absentPath.FindStringSubmatch(line); match != nil {
+		if match := absentPath().FindStringSubmatch(line); match != nil {
 			absent = append(absent, match[1])
 		} else if strings.HasPrefix(strings.TrimPrefix(line, "-"), "ls: ") {
 			if strings.Contains(err.Error(), line) {
@@ -102,7 +80,7 @@ func (h HDFS) list(ctx context.Context, args ...string) (listing string, absent 
 	return failed.stdout, absent, nil
 }
 
-// Stat returns what has the name: one entry, or none.
+// Stat returns the entry of a path, or no entry if the path does not exist.
 func (h HDFS) Stat(ctx context.Context, at Location) ([]Entry, error) {
 	return h.entries(ctx, "-d", argument(at))
 }
@@ -119,14 +97,14 @@ func (h HDFS) Children(ctx context.Context, at Location) ([]Entry, error) {
 
 func (h HDFS) entries(ctx context.Context, args ...string) (entries []Entry, err error) {
 	listing, _, err := h.list(ctx, args...)
-	for _, match := range listedEntry.FindAllStringSubmatch(listing, -1) {
+	for _, match := range listedEntry().FindAllStringSubmatch(listing, -1) {
 		size, _ := strconv.ParseInt(match[2], 10, 64)
 		entries = append(entries, Entry{Path: match[3], IsDir: match[1] == "d", Size: size})
 	}
 	return entries, err
 }
 
-// BlockSize returns that of a file that exists.
+// BlockSize returns the block size of a file that exists.
 func (h HDFS) BlockSize(ctx context.Context, at Location) (int64, error) {
 	printed, err := h.dfs(ctx, "-stat", "%o", argument(at))
 	if err != nil {

@@ -13,10 +13,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-const globCharacters = `*?[]{}\`
-
 // HasGlob reports whether a path could be read as a glob.
-func HasGlob(path string) bool { return strings.ContainsAny(path, globCharacters) }
+func HasGlob(path string) bool { return strings.ContainsAny(path, `*?[]{}\`) }
 
 // Match skips hidden names, unless the dot is written. It fails at a folder that it may not read, which could hold matches.
 func (Local) Match(ctx context.Context, pattern Pattern, how Matching) ([]Location, error) {
@@ -49,7 +47,7 @@ func matchLocal(ctx context.Context, pattern Pattern, how Matching) (matches []s
 	if !how.FollowLinks || strings.Contains(glob, "**") {
 		options = append(options, doublestar.WithNoFollow())
 	}
-	// In a name without wildcards the library leaves these two escapes as they are.
+	// doublestar does not unescape these two in a name without wildcards, so they are written as classes.
 	glob = strings.NewReplacer(`\\`, `[\\]`, `\,`, `[\,]`).Replace(glob)
 	errEnough := errors.New("enough matches")
 	err = doublestar.GlobWalk(GlobFS(base+"."), glob, func(match string, _ fs.DirEntry) error {
@@ -82,23 +80,20 @@ func splitGlob(pattern string) (base, glob string) {
 	}
 }
 
-// GlobFS is os.DirFS for doublestar, which would see a fault in a path that leads through a file.
+// GlobFS is os.DirFS for doublestar. It reports a path that leads through a file as missing, and not as an error.
 func GlobFS(folder string) fs.FS { return onlyFolders{os.DirFS(folder)} }
 
 type onlyFolders struct{ fs.FS }
 
 func (f onlyFolders) ReadDir(name string) ([]fs.DirEntry, error) {
-	entries, err := fs.ReadDir(f.FS, name)
-	if IsAbsent(err) {
-		return nil, fs.ErrNotExist
-	}
-	return entries, err
+	return orNotExist(fs.ReadDir(f.FS, name))
 }
 
-func (f onlyFolders) Stat(name string) (fs.FileInfo, error) {
-	info, err := fs.Stat(f.FS, name)
+func (f onlyFolders) Stat(name string) (fs.FileInfo, error) { return orNotExist(fs.Stat(f.FS, name)) }
+
+func orNotExist[T any](result T, err error) (T, error) {
 	if IsAbsent(err) {
-		return nil, fs.ErrNotExist
+		err = fs.ErrNotExist
 	}
-	return info, err
+	return result, err
 }

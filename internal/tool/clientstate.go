@@ -2,9 +2,10 @@ package tool
 
 import (
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 )
 
 // ApplicationID is YARN's name for an application, as in application_1700000000000_0042.
@@ -12,13 +13,13 @@ type ApplicationID string
 
 var (
 	// Only these phrases count, since a program's own output may mention other applications.
-	announcement = regexp.MustCompile(`(?:Submitted application|Application report for|Running job:|Created job|Starting Job =|` +
+	announcement = lazy.Regexp(`(?:Submitted application|Application report for|Running job:|Created job|Starting Job =|` +
 		`HadoopJobId:|DistCp job-id:|App id|ApplicationId:|Application [Ii][Dd]:) (?:application|job)(_\d+_\d+)`)
-	trackingLine = regexp.MustCompile(`(?i)(?:tracking URL ?[:=]|url to track the (?:job|Tez Session):) (\S+)`)
-	localJob     = regexp.MustCompile(`(?:Running job:|Created job) job_local`)
+	trackingLine = lazy.Regexp(`(?i)(?:tracking URL ?[:=]|url to track the (?:job|Tez Session):) (\S+)`)
+	localJob     = lazy.Regexp(`(?:Running job:|Created job) job_local`)
 )
 
-// Sightings are what a client's output has shown of its work.
+// ClientState is what a client's output has shown of its work so far.
 type Sightings struct {
 	// Relation starts as the Invocation's, and is corrected by what the client does.
 	Relation Relation
@@ -27,7 +28,7 @@ type Sightings struct {
 	TrackingURL  string
 	// Driver is for the relation Deployed.
 	Driver Driver
-	// Complaint is why the supervisor of a remote script has failed.
+	// RemoteError is why the supervisor of a remote script has failed.
 	Complaint string
 
 	program Program
@@ -36,19 +37,19 @@ type Sightings struct {
 	hive      hiveSightings
 }
 
-// Sightings returns those of a client that has printed nothing yet.
+// NewClientState returns the state of a client that has printed nothing yet.
 func (in Invocation) Sightings() Sightings {
 	return Sightings{Relation: in.Relation, program: in.Program, mayDeploy: in.Spark != nil && in.Spark.mayDeploy()}
 }
 
-// What Spark's driver logs.
+// These lines of a Spark driver's log tell where the driver runs.
 const (
 	driverStarts  = "Running Spark version"
 	driverIsLocal = "Starting executor ID driver on host"
 	driverOnYARN  = "YarnClientSchedulerBackend"
 )
 
-// Read takes in one line of output, and reports whether it was news.
+// Read takes in one line of output, and reports whether the state has changed.
 func (s *Sightings) Read(line string) bool {
 	relation, count, link, driver := s.Relation, len(s.Applications), s.TrackingURL, s.Driver.ID
 	if s.mayDeploy = s.mayDeploy && count == 0 && !strings.Contains(line, driverStarts); s.mayDeploy {
@@ -61,31 +62,31 @@ func (s *Sightings) Read(line string) bool {
 		s.Complaint = strings.TrimSpace(complaint)
 	}
 	s.Relation = s.relationAfter(line)
-	if match := announcement.FindStringSubmatch(line); match != nil {
+	if match := announcement().FindStringSubmatch(line); match != nil {
 		if id := ApplicationID("application" + match[1]); !slices.Contains(s.Applications, id) {
 			s.Applications = append(s.Applications, id)
 		}
 	}
-	if match := trackingLine.FindStringSubmatch(line); match != nil && len(s.Applications) > 0 && IsLink(match[1]) {
+	if match := trackingLine().FindStringSubmatch(line); match != nil && len(s.Applications) > 0 && IsLink(match[1]) {
 		s.TrackingURL = match[1]
 	}
 	return s.Relation != relation || len(s.Applications) != count || s.TrackingURL != link || s.Driver.ID != driver
 }
 
 func (s *Sightings) relationAfter(line string) Relation {
-	// Once there is an application, the words of a driver may come from its diagnostics.
+	// Once there is an application, a line of the driver's log may be quoted from its diagnostics, and proves nothing.
 	switch unnamed := len(s.Applications) == 0; {
 	case s.Driver.ID != "":
 		return Deployed
 	case !s.Relation.Followed():
 		return s.Relation
-	case s.program == HiveProgram && serverConnection.MatchString(line):
+	case s.program == HiveProgram && serverConnection().MatchString(line):
 		return Served
-	case unnamed && (strings.Contains(line, driverIsLocal) || (s.Relation == Submitted || s.program == HadoopProgram) && localJob.MatchString(line)):
+	case unnamed && (strings.Contains(line, driverIsLocal) || (s.Relation == Submitted || s.program == HadoopProgram) && localJob().MatchString(line)):
 		return Local
 	case unnamed && strings.Contains(line, driverStarts), strings.Contains(line, driverOnYARN):
 		return Driven
-	case s.Relation == Undecided && announcement.MatchString(line):
+	case s.Relation == Undecided && announcement().MatchString(line):
 		return Submitted
 	default:
 		return s.Relation

@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// isOnThisHost reports whether a path is on a file system that is known to be no server's.
+// isOnThisHost reports whether a path is on a local file system. An unknown kind counts as a network file system.
 func isOnThisHost(path string) bool {
 	const zfs = 0x2fc12fc1
 	var mount unix.Statfs_t
