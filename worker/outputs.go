@@ -73,7 +73,7 @@ func (a *attempt) vault() secret.Vault {
 // encrypted, since the planner reads them as they are stored, and the id of a task is no secret.
 func (a *attempt) isChoice(outputs models.JSON) bool {
 	at, _ := a.Graph.Index(a.TaskID)
-	return slices.ContainsFunc(a.Graph.Children(at), func(link dag.Link) bool {
+	return slices.ContainsFunc(a.Graph.Children(at), func(link dag.ChildEdge) bool {
 		follows := link.When == dag.OnChosen || link.When == dag.OnDefault
 		return follows && string(outputs) == fmt.Sprintf(`{"chosen":[%q]}`, a.Graph.Tasks[link.To].ID)
 	})

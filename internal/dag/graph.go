@@ -14,7 +14,7 @@ import (
 type Graph struct {
 	*DAG
 	index    map[models.TaskID]int
-	children [][]Link
+	children [][]ChildEdge
 	// members holds the members of each block.
 	members map[int][]int
 
@@ -24,14 +24,14 @@ type Graph struct {
 	SetupTeardowns func() []SetupTeardown
 }
 
-// Link is an edge as seen from its upstream task.
-type Link struct {
+// ChildEdge is an edge as seen from its upstream task.
+type ChildEdge struct {
 	To   int
 	When EdgeCondition
 }
 
 func NewGraph(d *DAG) *Graph {
-	g := &Graph{DAG: d, index: make(map[models.TaskID]int, len(d.Tasks)), children: make([][]Link, len(d.Tasks))}
+	g := &Graph{DAG: d, index: make(map[models.TaskID]int, len(d.Tasks)), children: make([][]ChildEdge, len(d.Tasks))}
 	for i := range d.Tasks {
 		g.index[d.Tasks[i].ID] = i
 	}
@@ -44,7 +44,7 @@ func NewGraph(d *DAG) *Graph {
 		}
 		for _, edge := range d.Tasks[i].Upstream {
 			if from, ok := g.index[edge.From]; ok {
-				g.children[from] = append(g.children[from], Link{To: i, When: edge.When})
+				g.children[from] = append(g.children[from], ChildEdge{To: i, When: edge.When})
 			}
 		}
 	}
@@ -66,7 +66,7 @@ func (g *Graph) Task(id models.TaskID) *Task {
 }
 
 // Children returns the edges that leave task i.
-func (g *Graph) Children(i int) []Link { return g.children[i] }
+func (g *Graph) Children(i int) []ChildEdge { return g.children[i] }
 
 // Order lists the tasks so that each comes after its upstream tasks. It leaves out the tasks in a cycle, or downstream
 // of one.

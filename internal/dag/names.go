@@ -32,7 +32,7 @@ func IsNameRune(r rune) bool {
 }
 
 // SanitizeName puts _ in place of each character that an id cannot hold.
-func Spell(name string) string {
+func SanitizeName(name string) string {
 	return strings.Map(func(r rune) rune {
 		if IsNameRune(r) {
 			return r

@@ -82,7 +82,7 @@ func (r *runEdit) pickFailures(tasks []int, picked dag.TaskSet) {
 	ranks := r.graph.Ranks()
 	for _, i := range slices.SortedFunc(slices.Values(tasks), func(a, b int) int { return ranks[b] - ranks[a] }) {
 		whole := r.whole(i)
-		needed := slices.ContainsFunc(r.graph.Children(i), func(link dag.Link) bool { return picked[link.To] })
+		needed := slices.ContainsFunc(r.graph.Children(i), func(link dag.ChildEdge) bool { return picked[link.To] })
 		if countsAsFailure(r.graph, i, whole) || needed && unsuccessful(whole) || slices.ContainsFunc(r.items(whole), unsuccessful) {
 			picked[i] = true
 		}

@@ -57,7 +57,7 @@ type flowInstance struct {
 func newFlowTranslator(t *projectTranslator, compiled *dag.DAG, fixed map[string]bool) *flowTranslator {
 	root := t.flows[compiled.Name]
 	d := &convert.DAG{
-		Name: dag.Spell(root.ID), At: root.At, Comment: fmt.Sprintf("Converted from the Azkaban flow %s, in %s.", root.ID, root.At.File),
+		Name: dag.SanitizeName(root.ID), At: root.At, Comment: fmt.Sprintf("Converted from the Azkaban flow %s, in %s.", root.ID, root.At.File),
 		Quartz: compiled.Schedule.Quartz, Timezone: compiled.Schedule.Zone, MaxActiveRuns: compiled.MaxActiveRuns,
 		MaxActiveTasks: compiled.MaxActiveTasks, Timeout: compiled.Timeout, OnFailure: compiled.OnFailure, Sticky: true,
 		Paused: compiled.Paused, Params: map[string]convert.Param{},
@@ -117,9 +117,9 @@ func (f *flowTranslator) addNodes(of *project.Flow, embedding *flowInstance) {
 func (f *flowTranslator) addNode(defined *project.Node, in *flowInstance) {
 	n := &node{Node: defined, parentFlow: in, task: &convert.Task{}}
 	if in.embeddedBy == nil {
-		n.task.ID = f.newID(dag.Spell(n.Name))
+		n.task.ID = f.newID(dag.SanitizeName(n.Name))
 	} else {
-		n.task.ID, n.task.Group = f.newID(string(in.embeddedBy.task.ID)+"."+dag.Spell(n.Name)), string(in.embeddedBy.task.ID)
+		n.task.ID, n.task.Group = f.newID(string(in.embeddedBy.task.ID)+"."+dag.SanitizeName(n.Name)), string(in.embeddedBy.task.ID)
 	}
 	for _, parent := range n.DependsOn {
 		n.parents, in.children[parent] = append(n.parents, in.nodes[parent]), append(in.children[parent], n.Name)

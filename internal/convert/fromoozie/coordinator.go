@@ -34,7 +34,7 @@ func (t *coordinatorTranslator) addTasks() {
 	call := &convert.Task{ID: "workflow"}
 	var inputs []models.TaskID
 	for _, event := range c.Inputs {
-		task := &convert.Task{ID: models.TaskID("input." + dag.Spell(event.Name))}
+		task := &convert.Task{ID: models.TaskID("input." + dag.SanitizeName(event.Name))}
 		t.moveToEvent(event.Name)
 		t.fillTask(task, func() { t.waitForInput(task, event) })
 		task.DependsOn, inputs, t.out.Tasks = after, append(inputs, task.ID), append(t.out.Tasks, task)

@@ -119,7 +119,7 @@ func (p *projectTranslator) translate(d *oozie.Definition) *translator {
 }
 
 func (p *projectTranslator) idOf(d *oozie.Definition) models.DagID {
-	return models.DagID(dag.Spell(p.folder) + "." + d.DAG.Name)
+	return models.DagID(dag.SanitizeName(p.folder) + "." + d.DAG.Name)
 }
 
 // moveTo makes e, unless it is nil, the position of the notes that follow.

@@ -45,7 +45,7 @@ func evaluateCondition(source string, scope *dag.Scope) (dag.Value, error) {
 	}
 	outputs := map[string]job.Properties{}
 	for _, name := range condition.Jobs {
-		if outputs[name], err = outputsOf(scope, prefix+models.TaskID(dag.Spell(name))); err != nil {
+		if outputs[name], err = outputsOf(scope, prefix+models.TaskID(dag.SanitizeName(name))); err != nil {
 			return nil, err
 		}
 	}

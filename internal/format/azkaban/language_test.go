@@ -19,7 +19,7 @@ func scopeOf(graph *dag.Graph, task models.TaskID, params dag.Values) *dag.Scope
 		Run:       &models.DagRun{Key: 7, Kind: models.ManualRun, TriggeredBy: "ann", CreatedAt: created, LogicalDate: created, StartedAt: new(created.Add(time.Hour))},
 		WriteFile: func([]byte) (string, error) { return "file", nil },
 		Task: func(id models.TaskID) (dag.TaskResult, bool, error) {
-			return dag.TaskResult{Outputs: dag.Values{"from." + dag.Spell(string(id)): "out"}}, true, nil
+			return dag.TaskResult{Outputs: dag.Values{"from." + dag.SanitizeName(string(id)): "out"}}, true, nil
 		},
 	}
 }

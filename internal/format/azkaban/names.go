@@ -13,14 +13,14 @@ import (
 const Syntax = "azkaban"
 
 func DagID(project models.ProjectName, flow string) models.DagID {
-	return models.DagID(dag.Spell(string(project)) + "." + dag.Spell(flow))
+	return models.DagID(dag.SanitizeName(string(project)) + "." + dag.SanitizeName(flow))
 }
 
 // TaskID returns the id of the task that Azkaban calls by a nested id, such as node:job.
 func TaskID(nestedID string) models.TaskID {
 	names := strings.Split(nestedID, dag.MemberSeparator)
 	for i := range names {
-		names[i] = dag.Spell(names[i])
+		names[i] = dag.SanitizeName(names[i])
 	}
 	return models.TaskID(strings.Join(names, dag.MemberSeparator))
 }

@@ -25,9 +25,9 @@ type nestedNode struct {
 
 func idWithin(outer *nestedNode, name string) models.TaskID {
 	if outer == nil {
-		return models.TaskID(dag.Spell(name))
+		return models.TaskID(dag.SanitizeName(name))
 	}
-	return outer.id + dag.MemberSeparator + models.TaskID(dag.Spell(name))
+	return outer.id + dag.MemberSeparator + models.TaskID(dag.SanitizeName(name))
 }
 
 // addNodes adds a task for each node of a flow. An embedded flow becomes a block, followed by its own nodes.
@@ -58,7 +58,7 @@ func (f *flowCompiler) addNodes(flow *project.Flow, outer *nestedNode) {
 
 func (f *flowCompiler) newTask(n *nestedNode) dag.Task {
 	task := dag.Task{ID: n.id, ForeignTask: dag.ForeignTask{Type: n.Type, AwaitAllUpstreams: true, CancelIfUnmet: true}}
-	if dag.Spell(n.Name) != n.Name {
+	if dag.SanitizeName(n.Name) != n.Name {
 		task.Name = n.Name
 	}
 	if n.enclosing != nil {
@@ -75,15 +75,15 @@ func (f *flowCompiler) newTask(n *nestedNode) dag.Task {
 }
 
 func (f *flowCompiler) checkName(n *nestedNode, taken map[models.TaskID]string) {
-	switch other, err := taken[n.id], dag.CheckName(dag.Spell(n.Name)); {
+	switch other, err := taken[n.id], dag.CheckName(dag.SanitizeName(n.Name)); {
 	case err != nil:
 		f.report(&f.Errors, n.At, "the job's task needs an id: %v", err)
 	case len(n.id) > maxIDBytes:
 		f.report(&f.Errors, n.At, "with the names of the flows that it is embedded in, the job's id has more than %d bytes: shorten them", maxIDBytes)
 	case other != "":
-		f.report(&f.Errors, n.At, "jobs %q and %q would both have the id %s: rename one of them", other, n.Name, dag.Spell(n.Name))
-	case dag.Spell(n.Name) != n.Name:
-		f.report(&f.Warnings, n.At, "an id holds only letters, digits, _, - and ., so job %q is the task %s: rename it to have one name", n.Name, dag.Spell(n.Name))
+		f.report(&f.Errors, n.At, "jobs %q and %q would both have the id %s: rename one of them", other, n.Name, dag.SanitizeName(n.Name))
+	case dag.SanitizeName(n.Name) != n.Name:
+		f.report(&f.Warnings, n.At, "an id holds only letters, digits, _, - and ., so job %q is the task %s: rename it to have one name", n.Name, dag.SanitizeName(n.Name))
 	}
 	taken[n.id] = n.Name
 }

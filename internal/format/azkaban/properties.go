@@ -105,7 +105,7 @@ func (s Site) runInfo(scope *dag.Scope) job.RunInfo {
 	for _, link := range graph.Children(at) {
 		info.OutNodes = append(info.OutNodes, NodeName(&graph.Tasks[link.To]))
 	}
-	stem := fmt.Sprintf("_job.%d.%s", run.Key, dag.Spell(string(task.ID)))
+	stem := fmt.Sprintf("_job.%d.%s", run.Key, dag.SanitizeName(string(task.ID)))
 	info.LogFile, info.AttachmentFile, info.MetadataFile = path.Join(info.Root, stem+".log"), path.Join(info.Root, stem+".attach"), stem+".meta"
 	return info
 }

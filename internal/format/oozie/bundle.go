@@ -46,7 +46,7 @@ func (p *projectCompiler) addBundle(d *document) {
 		if compiled == nil {
 			continue
 		}
-		suffix := "." + dag.Spell(member.Name)
+		suffix := "." + dag.SanitizeName(member.Name)
 		compiled.ID, compiled.Name = dagID(a.project, d.path)+models.DagID(suffix), nameOf(d.path)+suffix
 		compiled.Description, compiled.Paused = member.Name+" of the bundle "+bundle.Name, compiled.Paused || !submitted
 		waitForKickOff(compiled, bundle.KickOff)

@@ -106,7 +106,7 @@ func (p *projectCompiler) compile() dag.Parsed {
 
 // nameOf returns the name of a file's DAG within its project.
 func nameOf(file string) string {
-	return dag.Spell(strings.ReplaceAll(strings.TrimSuffix(file, ".xml"), "/", "."))
+	return dag.SanitizeName(strings.ReplaceAll(strings.TrimSuffix(file, ".xml"), "/", "."))
 }
 
 // dagID returns the id of a file's DAG. file is relative to the project's folder, and may lead into another project.

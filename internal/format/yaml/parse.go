@@ -93,7 +93,7 @@ func (r *reader) readID(root *node, first bool) (models.DagID, *node) {
 
 // DefaultID returns the id of the first DAG of a file, unless that names one.
 func DefaultID(file string) models.DagID {
-	return models.DagID(dag.Spell(strings.ReplaceAll(strings.TrimSuffix(file, path.Ext(file)), "/", ".")))
+	return models.DagID(dag.SanitizeName(strings.ReplaceAll(strings.TrimSuffix(file, path.Ext(file)), "/", ".")))
 }
 
 // warnOfNearMiss speaks up when a document that is no DAG was probably meant as one.
