@@ -3,7 +3,6 @@ package models
 import (
 	"database/sql/driver"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"reflect"
 	"regexp"
@@ -47,7 +46,7 @@ type Cause struct { //nolint:errname // It is a stored value first, and only tra
 func Causef(format string, args ...any) *Cause { return &Cause{Text: fmt.Sprintf(format, args...)} }
 
 // Quote returns the cause for outside text, or nil if that is empty. Whatever the text has in quotes counts as data.
-func Quote(text string) *Cause { return quote(text, text) }
+func Quote(text string) *Cause { return quote(text, text, nil) }
 
 // Quotef is [Quote] for a formatted text. An argument that has a Redacted method, as [Data] does, counts as data too.
 func Quotef(format string, args ...any) *Cause {
@@ -58,7 +57,7 @@ func Quotef(format string, args ...any) *Cause {
 			redacted[i] = data.Redacted()
 		}
 	}
-	return quote(fmt.Sprintf(format, args...), fmt.Sprintf(format, redacted...))
+	return quote(fmt.Sprintf(format, args...), fmt.Sprintf(format, redacted...), nil)
 }
 
 // Data marks an argument of [Quotef] as private data, such as the body of a response.
@@ -67,31 +66,53 @@ type Data string
 // Redacted returns what stands for the data where it is left out.
 func (Data) Redacted() string { return ellipsis }
 
-// CauseOf returns the cause for an error. If the error wraps a Cause, what is known of its data and DAGs is kept.
-func CauseOf(err error) *Cause {
-	inner, _ := errors.AsType[*Cause](err)
-	return QuoteAround(err.Error(), inner)
+// Cause returns a cause that consists of the data alone, or nil if there is no data.
+func (d Data) Cause() *Cause { return quote(string(d), "", nil) }
+
+// CauseOf returns the cause for an error. If the error wraps causes, what is known of their data and DAGs is kept.
+func CauseOf(err error) *Cause { return QuoteAround(err.Error(), causesIn(err)...) }
+
+func causesIn(err error) (causes []*Cause) {
+	switch err := err.(type) { //nolint:errorlint // errors.As would find only the first.
+	case *Cause:
+		return []*Cause{err}
+	case interface{ Unwrap() error }:
+		return causesIn(err.Unwrap())
+	case interface{ Unwrap() []error }:
+		for _, joined := range err.Unwrap() {
+			causes = append(causes, causesIn(joined)...)
+		}
+	}
+	return causes
 }
 
-// QuoteAround is [Quote] for a text that holds the sentence of another cause, which may be nil.
-func QuoteAround(text string, inner *Cause) *Cause {
-	switch before, after, found := strings.Cut(text, inner.String()); {
-	case inner.String() == "":
-		return Quote(text)
-	case !found:
-		return &Cause{Outside: text, Repeats: inner}
-	case before+after == "":
-		return inner
-	default:
-		return Quotef("%s%s%s", before, inner, after).Repeating(inner)
+// QuoteAround is [Quote] for a text into which the sentences of other causes have been copied. It leaves their data
+// out of the excerpt, and is hidden from the readers that they are hidden from.
+func QuoteAround(text string, copied ...*Cause) *Cause {
+	excerpt, repeats := text, (*Cause)(nil)
+	for _, c := range copied {
+		switch sentence := c.String(); {
+		case sentence == "":
+		case sentence == text:
+			return c
+		case !strings.Contains(text, sentence):
+			// The copy was changed, so there is no telling where its data is.
+			excerpt = ""
+		default:
+			excerpt = strings.ReplaceAll(excerpt, sentence, c.Redacted())
+		}
+		if c.tellsOfHidden(func(DagID) bool { return false }, true) {
+			repeats = repeats.And(c)
+		}
 	}
+	return quote(text, excerpt, repeats)
 }
 
 // openingQuote matches a quotation mark, but not an apostrophe within a word.
 var openingQuote = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"|\B'`) })
 
 // quote makes the cause for a text. The excerpt lacks the data that was marked, and here loses what is in quotes.
-func quote(text, excerpt string) *Cause {
+func quote(text, excerpt string, repeats *Cause) *Cause {
 	if text == "" {
 		return nil
 	}
@@ -105,18 +126,12 @@ func quote(text, excerpt string) *Cause {
 			excerpt = excerpt[:first[0]] + `"` + ellipsis + `"` + excerpt[last+1:]
 		}
 	}
-	return &Cause{Outside: text, Excerpt: excerpt}
+	return &Cause{Outside: text, Excerpt: excerpt, Repeats: repeats}
 }
 
 // Because returns c with inner as its cause.
 func (c Cause) Because(inner *Cause) *Cause {
 	c.Inner = inner
-	return &c
-}
-
-// Repeating returns c, marked as quoting another cause.
-func (c Cause) Repeating(other *Cause) *Cause {
-	c.Repeats = other
 	return &c
 }
 

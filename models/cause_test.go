@@ -1,6 +1,7 @@
 package models
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -28,7 +29,7 @@ func TestAReaderIsToldOfNoHiddenDag(t *testing.T) {
 		{exit.And(failureOf("hr", nil)), "exit status 1; run r of DAG hr did not succeed", hidden},
 		{CauseOf(fmt.Errorf("(%w)", failureOf("hr", nil))), "(run r of DAG hr did not succeed)", hidden},
 		{Causef("dag").Because(unknown), `dag: there is no DAG "hr.b": did you mean "hr.a"?`, `dag: there is no DAG "hr.b"`},
-		{Quote(unknown.String()).Repeating(unknown), `there is no DAG "hr.b": did you mean "hr.a"?`, hidden},
+		{QuoteAround("so "+unknown.String(), unknown), `so there is no DAG "hr.b": did you mean "hr.a"?`, hidden},
 	} {
 		assert.Equal(t, c.shown, c.cause.ShownTo(func(id DagID) bool { return id == "ours" }).String())
 		assert.Equal(t, c.whole, c.cause.ShownTo(func(DagID) bool { return true }).String())
@@ -54,6 +55,7 @@ func TestARedactedCauseKeepsItsWordsAndLosesItsData(t *testing.T) {
 		`column "..." is null (SQLSTATE 23502); ...`:      Quotef(`column "a" is null (SQLSTATE 23502); %s`, Data("Failing row has (Ann O'Neil...")),
 		`invalid integer: "..." (SQLSTATE 22P02)`:         Quote(`invalid integer: "Ann "Red" Smith" (SQLSTATE 22P02)`),
 		`Duplicate entry "..."`:                           Quote("Duplicate entry 'O'Neil' for key 'PRIMARY'"),
+		"a is ...\nb is ...":                              CauseOf(errors.Join(Quotef("a is %s", Data("1")), Quotef("b is %s", Data("2")))),
 		"bad value ...":                                   Quote(`bad value "Ann "Red" Smi...`),
 		"bad name ...":                                    Quote(`bad name 'Ann Smi`),
 	} {

@@ -140,9 +140,9 @@ func (f *fakeWorker) report(p *process) {
 func (f *fakeWorker) obey() {
 	running := got(f.store.Attempts.RunningOn(f.ctx, &f.row)).must(f)
 	for _, p := range f.processes {
-		if reason := running[p.Token]; p.result == nil && reason != "" && !f.ledger.flags["deaf"] {
+		if cause := running[p.Token]; p.result == nil && cause != nil && !f.ledger.flags["deaf"] {
 			f.ledger.flags["cancelled job"] = f.ledger.flags["cancelled job"] || p.Phase.FollowsJob()
-			f.end(p, claim.Result{State: models.AttemptCancelled, Phase: p.Phase, Reason: reason, Outputs: p.Outputs})
+			f.end(p, claim.Result{State: models.AttemptCancelled, Phase: p.Phase, Cause: cause, Outputs: p.Outputs})
 		}
 	}
 }
@@ -194,7 +194,7 @@ func (f *fakeWorker) interpret(p *process) {
 	case words[0] == "need" && !f.ledger.flags[argument] && p.Phase != models.PhaseRun, early:
 		result.State = models.AttemptWaiting
 	case words[0] == "fail" || words[0] == "need" && !f.ledger.flags[argument]:
-		result.State, result.Reason = models.AttemptFailed, "exit status 1"
+		result.State, result.Cause = models.AttemptFailed, models.Quote("exit status 1")
 	case words[0] == "skip":
 		result.State = models.AttemptSkipped
 	case words[0] == "emit":

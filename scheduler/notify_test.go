@@ -121,7 +121,7 @@ func TestARunThatFailsWithoutStartingIsAFailure(t *testing.T) {
 			d := got(w.store.Dags.Get(w.ctx, "d")).must(w)
 			w.jump(time.Second)
 			run := plan.NewRun(&d.Dag, models.AssetRun, timetable.Tick{Logical: epoch, IntervalStart: epoch, Fire: epoch}, "", w.now())
-			run.RunID, run.Ending, run.Reason = models.RunID(w.now().Format("150405")), models.RunFailed, "p has no value"
+			run.RunID, run.Ending, run.Cause = models.RunID(w.now().Format("150405")), models.RunFailed, models.Quote("p has no value")
 			require.NoError(w, w.store.Runs.Create(w.ctx, &run, d.Graph, 100))
 			return on("d", string(run.RunID))
 		}

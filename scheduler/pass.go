@@ -123,7 +123,7 @@ func (p *passLoop) commit(ctx context.Context, d decision) error {
 		if run := &d.plan.Runs[i].Run; run.State.Finished() {
 			backfillsDue = backfillsDue || run.Backfill != 0
 			p.Log.Info("run ended", zap.String("dag", string(run.DagID)), zap.String("run", string(run.RunID)),
-				zap.String("state", string(run.State)), reasonField(run.Reason))
+				zap.String("state", string(run.State)), reasonField(run.Cause.String()))
 		}
 	}
 	if backfillsDue && len(p.backfillsDue) == 0 {

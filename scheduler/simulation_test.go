@@ -222,8 +222,8 @@ func (s *simulation) randomResult(p *process) claim.Result {
 	result := claim.Result{Phase: p.Phase, Outputs: p.Outputs}
 	result.State = pick(s.dice, models.AttemptSuccess, models.AttemptSuccess, models.AttemptSuccess, models.AttemptSuccess, models.AttemptFailed, models.AttemptSkipped)
 	switch {
-	case p.StopReason != "":
-		result.State, result.Reason = models.AttemptCancelled, p.StopReason
+	case p.StopCause != nil:
+		result.State, result.Cause = models.AttemptCancelled, p.StopCause
 	case p.Phase == models.PhaseSubmit && result.State == models.AttemptSuccess:
 		result.State, result.Phase, result.Due, result.Outputs = models.AttemptWaiting, models.PhasePoll, true, `{"id":"7"}`
 	case p.Phase != models.PhaseRun && p.Phase != models.PhaseSubmit && s.oneIn(2):

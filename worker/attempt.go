@@ -62,15 +62,15 @@ func (w *worker) handle(key models.AttemptKey) {
 		return
 	}
 	active.granted.Store(true)
-	if assignment.StopReason != "" {
-		active.stop(stopRequestError(assignment.StopReason))
+	if assignment.StopCause != nil {
+		active.stop(stopRequestError{assignment.StopCause})
 	}
 
 	a := &attempt{worker: w, Assignment: assignment, activeClaim: active, mask: w.private.Clone()}
 	a.log = newSpool(w, w.home.path("attempts", string(active.token)), key, assignment.LogEnd)
 	claimedAt := time.Now()
 	result := a.perform()
-	result.Attempt, result.Token, result.EndedAt, result.Reason = key, active.token, time.Now(), a.mask.Message(result.Reason)
+	result.Attempt, result.Token, result.EndedAt, result.Cause = key, active.token, time.Now(), result.Cause.Masked(a.mask.Message)
 	w.Metrics.Handled(&a.Attempt, claimedAt, result.State)
 	a.logResult(&result)
 	if a.leaveSticky != nil {
@@ -114,30 +114,30 @@ func (a *attempt) prepare() error {
 }
 
 // result returns a result that keeps the attempt's phase and its outputs so far.
-func (a *attempt) result(state models.AttemptState, reason string) claim.Result {
-	return claim.Result{State: state, Phase: a.Phase, Reason: reason, Outputs: a.Outputs}
+func (a *attempt) result(state models.AttemptState, cause *models.Cause) claim.Result {
+	return claim.Result{State: state, Phase: a.Phase, Cause: cause, Outputs: a.Outputs}
 }
 
 // resultOfError is the result of an attempt whose command could not start, or was not allowed to finish.
 func (a *attempt) resultOfError(err error) claim.Result {
-	result := a.result(models.AttemptFailed, err.Error())
+	result := a.result(models.AttemptFailed, models.CauseOf(err))
 	result.Fatal = dag.IsFatal(err)
 	request, asked := errors.AsType[stopRequestError](err)
 	_, unrendered := errors.AsType[renderError](err)
 	switch {
 	case asked:
-		result.State, result.Reason = models.AttemptCancelled, string(request)
+		result.State, result.Cause = models.AttemptCancelled, request.Cause
 	case cutOff(err) && !a.ran && (a.Phase == models.PhaseRun || a.Phase == models.PhaseSubmit):
 		// Nothing was done, so nothing is lost, and any worker may take the attempt.
-		result.State, result.Reason = models.AttemptQueued, ""
+		result.State, result.Cause = models.AttemptQueued, nil
 	case cutOff(err):
 		result.State, result.Phase = a.Phase.AfterLoss(a.Outputs)
-		result.Due, result.Reason = true, fmt.Sprintf("worker %s %s", a.row.Name, err)
-	case a.Phase == models.PhasePoll && !unrendered && a.StopReason == "":
+		result.Due, result.Cause = true, models.Causef("worker %s %s", a.row.Name, err)
+	case a.Phase == models.PhasePoll && !unrendered && a.StopCause == nil:
 		// The job goes on, and the fault may pass or be this worker's alone.
-		result.State, result.Reason = models.AttemptWaiting, "its poll could not start: "+result.Reason
+		result.State, result.Cause = models.AttemptWaiting, models.Causef("its poll could not start").Because(result.Cause)
 	case a.Phase.FollowsJob():
-		result.Final, result.Reason = true, "outcome unknown: the job cannot be polled: "+result.Reason
+		result.Final, result.Cause = true, models.Causef("outcome unknown: the job cannot be polled").Because(result.Cause)
 	}
 	return result
 }
@@ -153,5 +153,5 @@ func (a *attempt) logResult(result *claim.Result) {
 		level = zap.InfoLevel
 	}
 	a.Log.Log(level, "attempt "+string(result.State), zap.String("dag", string(a.Run.DagID)), zap.String("run", string(a.Run.RunID)),
-		zap.String("task", string(a.TaskID)), zap.Int("try", a.Number), zap.String("reason", result.Reason))
+		zap.String("task", string(a.TaskID)), zap.Int("try", a.Number), zap.String("reason", result.Cause.String()))
 }

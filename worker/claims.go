@@ -23,9 +23,7 @@ const (
 var errTaken = errors.New("no longer holds the attempt")
 
 // stopRequestError is the cause of an attempt's end when an operator or the scheduler has asked for it.
-type stopRequestError string
-
-func (r stopRequestError) Error() string { return string(r) }
+type stopRequestError struct{ *models.Cause }
 
 // activeClaim tracks a claim from just before it is sent to the database until its result is reported.
 type activeClaim struct {
@@ -105,10 +103,10 @@ func (w *worker) compareClaims(ctx context.Context) {
 		return
 	}
 	for _, c := range granted {
-		if reason, ours := running[c.token]; !ours {
+		if cause, ours := running[c.token]; !ours {
 			c.revoke(errTaken)
-		} else if reason != "" {
-			c.stop(stopRequestError(reason))
+		} else if cause != nil {
+			c.stop(stopRequestError{cause})
 		}
 	}
 	for _, c := range w.claims.list() {

@@ -30,6 +30,11 @@ type outcome struct {
 	lastOutput string
 }
 
+// cause returns the cause for how the command ended, with some words before it.
+func (end outcome) cause(prefix string) *models.Cause {
+	return models.QuoteAround(prefix+end.String(), &models.Cause{Outside: end.step.Reason, Excerpt: end.step.Excerpt})
+}
+
 // renderError is a fault in a command's templates, which no other try would mend.
 type renderError struct{ error }
 

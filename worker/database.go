@@ -32,7 +32,7 @@ type Database struct {
 	Attempts interface {
 		Claim(ctx context.Context, key models.AttemptKey, worker *models.Worker, token models.Token) (*claim.Assignment, error)
 		Finish(ctx context.Context, result claim.Result, log ...models.LogChunk) (stands bool, err error)
-		RunningOn(ctx context.Context, worker *models.Worker) (stopReasons map[models.Token]string, err error)
+		RunningOn(ctx context.Context, worker *models.Worker) (stopCauses map[models.Token]*models.Cause, err error)
 		Disown(ctx context.Context, claims []models.Token) error
 		ExpectCallback(ctx context.Context, key models.AttemptKey, token models.Token, callback models.Hash) (url string, err error)
 		SaveOutputs(ctx context.Context, key models.AttemptKey, token models.Token, outputs models.JSON) error

@@ -56,9 +56,9 @@ func (a *attempt) submit() claim.Result {
 		return a.resultOf(end, err)
 	case end.LeftWork:
 		// A process that was killed may have been the job, or about to start one.
-		return a.finalFailure(end.String())
+		return a.finalFailure(end.cause(""))
 	case malformed != nil && end.Succeeded():
-		return a.finalFailure("outcome unknown: " + malformed.Error())
+		return a.finalFailure(models.Causef("outcome unknown").Because(models.CauseOf(malformed)))
 	case a.task.External.JobKey != "" && err == nil && a.endsWithSubmit(end):
 		return a.resultOf(end, nil)
 	case end.Succeeded() || a.Outputs != "":
@@ -73,8 +73,8 @@ func (a *attempt) submit() claim.Result {
 }
 
 // finalFailure is a failure that is not retried, since a retry could run the job a second time.
-func (a *attempt) finalFailure(reason string) claim.Result {
-	result := a.result(models.AttemptFailed, reason)
+func (a *attempt) finalFailure(cause *models.Cause) claim.Result {
+	result := a.result(models.AttemptFailed, cause)
 	result.Final = true
 	return result
 }
@@ -126,38 +126,38 @@ func (a *attempt) poll() claim.Result {
 	}
 	switch {
 	case err != nil:
-		return a.unanswered("its poll " + err.Error())
+		return a.unanswered(models.Causef("its poll %v", err))
 	case !end.Succeeded():
-		return a.unanswered("its poll ended with " + end.String())
+		return a.unanswered(end.cause("its poll ended with "))
 	case answer.State == "":
-		return a.unanswered(fmt.Sprintf("its poll printed %.100q, and not running, success or failed", lastLine(end.lastOutput)))
+		return a.unanswered(models.Quotef("its poll printed %.100q, and not running, success or failed", lastLine(end.lastOutput)))
 	}
 	// The job is known to exist, so an attempt that was looking for it has found it.
 	a.Phase = models.PhasePoll
 	switch {
 	case answer.State == dag.JobSucceeded && malformed != nil:
-		return a.finalFailure("the job succeeded, but " + malformed.Error())
+		return a.finalFailure(models.CauseOf(fmt.Errorf("the job succeeded, but %w", malformed)))
 	case answer.State == dag.JobSucceeded:
-		return a.result(models.AttemptSuccess, "")
+		return a.result(models.AttemptSuccess, nil)
 	case answer.State == dag.JobFailed:
-		return a.result(models.AttemptFailed, cmp.Or(answer.Reason, "the job failed"))
+		return a.result(models.AttemptFailed, cmp.Or(answer.Cause(), models.Causef("the job failed")))
 	case answer.State == dag.JobUnknown:
-		return a.finalFailure("outcome unknown: " + answer.Reason)
+		return a.finalFailure(models.Causef("outcome unknown").Because(answer.Cause()))
 	case answer.State == dag.JobLost:
-		return a.result(models.AttemptLost, answer.Reason)
+		return a.result(models.AttemptLost, answer.Cause())
 	default:
-		return a.result(models.AttemptWaiting, "")
+		return a.result(models.AttemptWaiting, nil)
 	}
 }
 
 // unanswered is the result of a poll that gave no answer. A job that is known to exist is polled again.
-func (a *attempt) unanswered(reason string) claim.Result {
+func (a *attempt) unanswered(cause *models.Cause) claim.Result {
 	if a.Phase == models.PhaseFind {
 		a.Phase = models.PhasePoll
-		return a.finalFailure(fmt.Sprintf("outcome unknown: submit was cut off, and the job with key %s was not found: %s", a.submitKey(), reason))
+		return a.finalFailure(models.Causef("outcome unknown: submit was cut off, and the job with key %s was not found", a.submitKey()).Because(cause))
 	}
-	a.log.note(reason)
-	return a.result(models.AttemptWaiting, reason)
+	a.log.note(cause.String())
+	return a.result(models.AttemptWaiting, cause)
 }
 
 // recallSecrets evaluates the submit commands again so that their secrets are masked, since a poll or a cancel may
@@ -171,10 +171,10 @@ func (a *attempt) recallSecrets() {
 
 // cancelJob ends an attempt whose job may be running. There is no retry unless the job is known to be cancelled.
 func (a *attempt) cancelJob(request stopRequestError) claim.Result {
-	result := claim.Result{State: models.AttemptCancelled, Phase: a.Phase, Reason: string(request), Outputs: a.Outputs, Final: true}
+	result := claim.Result{State: models.AttemptCancelled, Phase: a.Phase, Cause: request.Cause, Outputs: a.Outputs, Final: true}
 	command := a.task.External.Cancel
 	if command == nil {
-		result.Reason += "; the task has no cancel command, so its job may still be running"
+		result.Cause = result.Cause.And(models.Causef("the task has no cancel command, so its job may still be running"))
 		return result
 	}
 	ctx, cancel := context.WithTimeoutCause(a.allowed, jobCommandTimeout, timeoutError(jobCommandTimeout))
@@ -183,9 +183,9 @@ func (a *attempt) cancelJob(request stopRequestError) claim.Result {
 	case cutOff(err):
 		return a.resultOfError(err)
 	case err != nil:
-		result.Reason += "; its job may still be running, as cancel failed: " + err.Error()
+		result.Cause = result.Cause.And(models.Causef("its job may still be running, as cancel failed").Because(models.CauseOf(err)))
 	case !end.Succeeded():
-		result.Reason += "; its job may still be running, as cancel ended with " + end.String()
+		result.Cause = result.Cause.And(end.cause("its job may still be running, as cancel ended with "))
 	default:
 		result.Final = false
 	}

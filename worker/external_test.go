@@ -27,7 +27,7 @@ func TestAJobIsSubmittedOnceAndPolledUntilItEnds(t *testing.T) {
 
 		r.send(a)
 		r.started("poll").end(runner.Exit{}, errors.New("no such program"))
-		assert.Equal(r, "its poll could not start: no such program", a.result.Reason)
+		assert.Equal(r, "its poll could not start: no such program", a.result.Cause.String())
 		for output, code := range map[string]int{"running\n": 0, "what?\n": 0, "failed\n": 1} {
 			r.send(a)
 			r.started("poll").print(output).exit(code)
@@ -78,7 +78,7 @@ func TestARequestToStopCancelsTheJob(t *testing.T) {
 	for code, final := range map[int]bool{0: false, 1: true} {
 		withWorker(t, func(r *rig) {
 			a := r.add(jobTask(), models.PhasePoll)
-			a.StopReason = "cancelled by ann"
+			a.StopCause = models.Causef("cancelled by ann")
 			r.send(a)
 			r.started("cancel").exit(code)
 			assert.Equal(r, models.AttemptCancelled, a.State)

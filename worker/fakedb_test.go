@@ -146,12 +146,12 @@ func (db *fakeDB) Finish(ctx context.Context, result claim.Result, log ...models
 	return stands, err
 }
 
-func (db *fakeDB) RunningOn(ctx context.Context, _ *models.Worker) (map[models.Token]string, error) {
-	running := map[models.Token]string{}
+func (db *fakeDB) RunningOn(ctx context.Context, _ *models.Worker) (map[models.Token]*models.Cause, error) {
+	running := map[models.Token]*models.Cause{}
 	return running, db.do(ctx, func() {
 		for _, a := range db.attempts {
 			if a.State == models.AttemptRunning {
-				running[a.Token] = a.StopReason
+				running[a.Token] = a.StopCause
 			}
 		}
 	})

@@ -33,7 +33,7 @@ func (a *attempt) runStep(ctx context.Context, command runner.Command, request s
 	if json.Unmarshal(written, &end.step) != nil || end.step.ExitStatus() != *end.Code {
 		// The step may have started a job before it died, so a submit must look for that job and not be retried.
 		reason := fmt.Sprintf("the %s step ended with exit status %d and no result: see its log", request.Name, *end.Code)
-		end.step = step.Result{State: step.Unsettled, Reason: reason, ExitCode: max(*end.Code, 1)}
+		end.step = step.Result{State: step.Unsettled, Reason: reason, Excerpt: reason, ExitCode: max(*end.Code, 1)}
 	}
 	if code := end.step.ExitCode; end.step.State != step.Succeeded {
 		end.State, end.Reason, end.Code, end.Killed = models.AttemptFailed, end.step.Reason, &code, runner.ReportsKill(code)

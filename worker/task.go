@@ -51,11 +51,11 @@ func (a *attempt) check() claim.Result {
 	_, timedOut := errors.AsType[timeoutError](err)
 	switch {
 	case timedOut:
-		return a.result(models.AttemptWaiting, "its check did not end in time")
+		return a.result(models.AttemptWaiting, models.Causef("its check did not end in time"))
 	case err == nil && end.step.State == step.NotYet:
 		// If the notes for the next check cannot be read, that check starts anew.
 		_ = a.collectOutputs()
-		result, recheck := a.result(models.AttemptWaiting, end.String()), end.step.RecheckIn
+		result, recheck := a.result(models.AttemptWaiting, end.cause("")), end.step.RecheckIn
 		// A check that is due is always made, so asking for one past the timeout would keep the wait from ending.
 		if recheck > 0 && recheck < a.task.Wait.Every && (a.task.Timeout == 0 || recheck < time.Until(deadline)) {
 			result.Due, result.DueIn = true, recheck
@@ -64,7 +64,7 @@ func (a *attempt) check() claim.Result {
 	case err != nil || end.State != models.AttemptFailed || end.builtIn || end.Broken:
 		return a.resultOf(end, err)
 	default:
-		return a.result(models.AttemptWaiting, "its check ended with "+end.String())
+		return a.result(models.AttemptWaiting, end.cause("its check ended with "))
 	}
 }
 
@@ -84,7 +84,7 @@ func (a *attempt) resultOf(end outcome, err error) claim.Result {
 	if err != nil {
 		return a.resultOfError(err)
 	}
-	result := a.result(end.State, end.String())
+	result := a.result(end.State, end.cause(""))
 	result.ExitCode = end.Code
 	switch {
 	case end.LeftWork:
@@ -92,9 +92,9 @@ func (a *attempt) resultOf(end outcome, err error) claim.Result {
 	case end.step.Fatal:
 		result.Fatal, result.ExitCode = true, nil
 	case end.Succeeded() && malformed != nil:
-		result.State, result.Reason = models.AttemptFailed, malformed.Error()
+		result.State, result.Cause = models.AttemptFailed, models.CauseOf(malformed)
 	case end.Succeeded():
-		result.Reason = ""
+		result.Cause = nil
 	}
 	return result
 }

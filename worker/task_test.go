@@ -49,7 +49,7 @@ func TestATaskIsStoppedAtItsTimeout(t *testing.T) {
 		require.Equal(r, models.AttemptRunning, a.State)
 		r.pass(time.Second)
 		assert.Equal(r, models.AttemptFailed, a.State)
-		assert.Equal(r, "timed out after 1h", a.result.Reason)
+		assert.Equal(r, "timed out after 1h", a.result.Cause.String())
 	})
 }
 
@@ -57,7 +57,7 @@ func TestATaskWhoseFilesAreGoneFails(t *testing.T) {
 	withWorker(t, func(r *rig) {
 		a := r.add(plainTask(), models.PhaseRun)
 		a.Tree = "gone"
-		assert.Equal(r, "worker w cannot prepare the task's directory: no such row", r.send(a).result.Reason)
+		assert.Equal(r, "worker w cannot prepare the task's directory: no such row", r.send(a).result.Cause.String())
 	})
 }
 
@@ -104,7 +104,7 @@ func TestAStepSucceedsOnlyIfItsResultAndItsExitAgree(t *testing.T) {
 				a := r.offer(stepTask(), phase)
 				r.endStep(test.result, test.exit)
 				assert.Equal(r, test.state, a.State, test.result)
-				assert.Equal(r, test.reason, a.result.Reason)
+				assert.Equal(r, test.reason, a.result.Cause.String())
 			}
 		})
 	}

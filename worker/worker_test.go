@@ -73,10 +73,10 @@ func TestARequestToStopCancelsTheAttempt(t *testing.T) {
 			if when == "while it runs" {
 				r.started("work")
 			}
-			r.db.change(func() { a.StopReason = "cancelled by ann" })
+			r.db.change(func() { a.StopCause = models.Causef("cancelled by ann") })
 			r.pass(2 * stopPoll)
 			assert.Equal(r, models.AttemptCancelled, a.State, when)
-			assert.Equal(r, "cancelled by ann", a.result.Reason, when)
+			assert.Equal(r, "cancelled by ann", a.result.Cause.String(), when)
 			assert.Empty(r, r.runner.started, when)
 		})
 	}
@@ -134,7 +134,7 @@ func TestTasksOutlastAShortOutageAndDieBeforeTheLeaseEnds(t *testing.T) {
 		assert.Equal(r, models.AttemptSuccess, ends.State)
 		assert.Equal(r, "said in the dark\n", ends.log())
 		assert.Equal(r, models.AttemptLost, lasts.State)
-		assert.Equal(r, "worker w was cut off from the database for longer than its lease", lasts.result.Reason)
+		assert.Equal(r, "worker w was cut off from the database for longer than its lease", lasts.result.Cause.String())
 		r.started("work").exit(0)
 		assert.Equal(r, models.AttemptSuccess, next.State)
 	})
@@ -224,7 +224,7 @@ func TestADrainEndsAtItsTimeout(t *testing.T) {
 		require.NoError(r, <-r.done)
 		assert.Equal(r, r.config.DrainTimeout, time.Since(began))
 		assert.Equal(r, models.AttemptLost, a.State)
-		assert.Equal(r, "worker w was stopped", a.result.Reason)
+		assert.Equal(r, "worker w was stopped", a.result.Cause.String())
 	})
 }
 

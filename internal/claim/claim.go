@@ -45,10 +45,12 @@ type Result struct {
 	// Due has a waiting attempt go on after DueIn, and not after the usual pause.
 	Due      bool          `json:"due,omitempty"`
 	DueIn    time.Duration `json:"due_in,omitempty"`
-	Reason   string        `json:"reason,omitempty"`
+	Cause    *models.Cause `json:"cause,omitempty"`
 	Final    bool          `json:"final,omitempty"`
 	Fatal    bool          `json:"fatal,omitempty"`
 	ExitCode *int          `json:"exit_code,omitempty"`
 	Outputs  models.JSON   `json:"outputs,omitempty"`
 	EndedAt  time.Time     `json:"ended_at"`
+	// Reason stands in for Cause in a result that the first release has left on disk. It is never set otherwise.
+	Reason string `json:"reason,omitempty"`
 }

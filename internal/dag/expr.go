@@ -3,6 +3,8 @@ package dag
 import (
 	"errors"
 	"fmt"
+
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 // Language names the way in which an expression is evaluated. Each file format brings its own.
@@ -68,7 +70,7 @@ func (l Languages) Bool(e Expr, scope *Scope) (bool, error) {
 	}
 	result, ok := value.(bool)
 	if !ok {
-		return false, fmt.Errorf("%s gives %s, not true or false: compare it with something", e.Source, Describe(value))
+		return false, models.Quotef("%s gives %s, not true or false: compare it with something", e.Source, Describe(value))
 	}
 	return result, nil
 }

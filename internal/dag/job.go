@@ -3,6 +3,8 @@ package dag
 import (
 	"slices"
 	"strings"
+
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 // JobState is what a poll says of an external job.
@@ -23,9 +25,19 @@ const (
 type JobAnswer struct {
 	State  JobState
 	Reason string
+	// Diagnostics is what the job itself has said of its failure, which may hold private data.
+	Diagnostics string
 }
 
-func (a JobAnswer) String() string { return strings.TrimSuffix(string(a.State)+": "+a.Reason, ": ") }
+func (a JobAnswer) String() string { return models.Causef("%s", a.State).Because(a.Cause()).String() }
+
+// Cause returns why the job did not succeed, or nil if the answer does not say.
+func (a JobAnswer) Cause() *models.Cause {
+	if a.Reason == "" {
+		return nil
+	}
+	return models.Quote(a.Reason).Because(models.Data(a.Diagnostics).Cause())
+}
 
 // FindJobAnswer returns the last line of a poll's output that is an answer, since warnings may be mixed in.
 // Without one, its State is empty.
@@ -38,7 +50,7 @@ func FindJobAnswer(output string) JobAnswer {
 		}
 		state := JobState(word)
 		if state == JobFailed || !explained && (state == JobRunning || state == JobSucceeded) {
-			return JobAnswer{state, reason}
+			return JobAnswer{State: state, Reason: reason}
 		}
 	}
 	return JobAnswer{}

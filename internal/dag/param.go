@@ -44,14 +44,14 @@ type Param struct {
 func (p Param) Accept(value Value) (Value, error) {
 	typed, ok := p.Type.convert(value)
 	if !ok {
-		return nil, fmt.Errorf("must be %s, not %s", p.Type.describe(), Describe(value))
+		return nil, models.Quotef("must be %s, not %s", p.Type.describe(), Describe(value))
 	}
 	encoded, err := EncodeValue(typed)
 	if err != nil {
 		return nil, err
 	}
 	if len(p.Enum) > 0 && !slices.ContainsFunc(p.Enum, func(allowed models.JSON) bool { return sameJSON(allowed, encoded) }) {
-		return nil, fmt.Errorf("must be one of %s, not %s", Join(p.Enum), Describe(value))
+		return nil, models.Quotef("must be one of %s, not %s", Join(p.Enum), Describe(value))
 	}
 	if text, isText := typed.(string); isText && p.Pattern != "" {
 		matched, err := regexp.MatchString(p.Pattern, text)
@@ -59,7 +59,7 @@ func (p Param) Accept(value Value) (Value, error) {
 			return nil, err
 		}
 		if !matched {
-			return nil, fmt.Errorf("must match %s, which %s does not", p.Pattern, Describe(value))
+			return nil, models.Quotef("must match %s, which %s does not", p.Pattern, Describe(value))
 		}
 	}
 	return typed, nil

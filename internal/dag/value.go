@@ -62,7 +62,7 @@ func DecodeValues(text models.JSON) (Values, error) {
 	}
 	values, ok := value.(Values)
 	if !ok {
-		return nil, fmt.Errorf("expected an object, found %s", Describe(value))
+		return nil, models.Quotef("expected an object, found %s", Describe(value))
 	}
 	return values, nil
 }
@@ -110,20 +110,34 @@ func FormatValue(value Value) (string, error) {
 	return string(text), err
 }
 
-// Describe names a value in an error message, shortening a long one.
-func Describe(value Value) string {
+// Description names a value in an error. Give it to models.Quotef, so that a notification can leave the value out.
+type Description struct{ what, value string }
+
+func (d Description) String() string { return d.what + d.value }
+
+// Redacted returns the description without the value.
+func (d Description) Redacted() string {
+	if d.value == "" {
+		return d.what
+	}
+	return d.what + "..."
+}
+
+// Describe names a value, shortening a long one.
+func Describe(value Value) Description {
 	switch v := value.(type) {
 	case nil:
-		return "nothing"
+		return Description{what: "nothing"}
 	case string:
-		return fmt.Sprintf("the text %.60q", v)
+		// What is in quotes counts as data without being marked.
+		return Description{what: fmt.Sprintf("the text %.60q", v)}
 	case int, float64, json.Number:
-		return "the number " + Shorten(fmt.Sprint(v), 60)
+		return Description{"the number ", Shorten(fmt.Sprint(v), 60)}
 	case []Value:
-		return "a list"
+		return Description{what: "a list"}
 	case Values:
-		return "an object"
+		return Description{what: "an object"}
 	default:
-		return fmt.Sprintf("%.60v", fmt.Sprint(v))
+		return Description{what: fmt.Sprintf("%.60v", fmt.Sprint(v))}
 	}
 }

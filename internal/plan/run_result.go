@@ -149,11 +149,11 @@ func (s *State) runEndTask(ti *instance) error {
 // quoteMessage returns the cause for an end task's message. Oozie's wf:errorMessage copies the sentence of a task into
 // the message, and the message must then be hidden from the same readers as that task's cause.
 func (r *run) quoteMessage(message string) *models.Cause {
-	var copied *models.Cause
+	var copied []*models.Cause
 	for i := range r.tasks {
-		if cause := r.tasks[i].whole.row.Cause; cause != nil && strings.Contains(message, cause.String()) && !cause.Equal(copied) {
-			copied = copied.And(cause)
+		if cause := r.tasks[i].whole.row.Cause; cause != nil && strings.Contains(message, cause.String()) {
+			copied = append(copied, cause)
 		}
 	}
-	return models.QuoteAround(message, copied)
+	return models.QuoteAround(message, copied...)
 }

@@ -70,7 +70,7 @@ func TestARunsOutputsAreBounded(t *testing.T) {
 		attempts[i].State, attempts[i].Outputs = models.AttemptSuccess, largest
 	}
 	s.Apply(Facts{Attempts: attempts})
-	assert.Equal(t, "task each[16] failed: its outputs take the run's past 256 MiB: write data to a file, and output its path", s.Next(noon).Runs[0].Run.Reason)
+	assert.Equal(t, "task each[16] failed: its outputs take the run's past 256 MiB: write data to a file, and output its path", s.Next(noon).Runs[0].Run.Cause.String())
 }
 
 func TestTicksOfAStuckDagDoNotPileUpForEver(t *testing.T) {

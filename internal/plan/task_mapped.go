@@ -106,7 +106,7 @@ func (s *State) listOf(ti *instance) ([]models.JSON, error) {
 		} else if isText {
 			fix = `make a list of it, as with split(x, ",")`
 		}
-		return nil, fmt.Errorf("%.200s gives %s, not a list: %s", ti.task.ForEach.Source, dag.Describe(value), fix)
+		return nil, models.Quotef("%.200s gives %s, not a list: %s", ti.task.ForEach.Source, dag.Describe(value), fix)
 	}
 	if len(list) > dag.MaxItems {
 		return nil, fmt.Errorf("the list has %d items, and the limit is %d: give each item a batch", len(list), dag.MaxItems)

@@ -21,10 +21,11 @@ const (
 // beginChild starts the run of a sub-DAG, or for a retry reopens it, and opens the attempt that waits for it.
 func (s *State) beginChild(ti *instance) error {
 	child, err := s.childOf(ti)
-	if refusal, ok := err.(*models.Cause); ok { //nolint:errorlint // An error that only wraps a cause has words of its own.
-		return models.Causef("dag").Because(refusal)
-	} else if err != nil {
+	if dag.IsFatal(err) {
 		return fmt.Errorf("dag: %w", err)
+	} else if err != nil {
+		// Unlike wrapping the error, this keeps a suggestion apart, so that it can be left out for some readers.
+		return models.Causef("dag").Because(models.CauseOf(err))
 	}
 	row := s.edit(ti)
 	if ti.task.RetryInNewRun && row.ChildRetry == models.RetryAutomatically {

@@ -10,6 +10,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/filesys"
 	"github.com/tideway-scheduler/tideway/internal/step/stepio"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 func (j *job) findFile(ctx context.Context) error {
@@ -61,7 +62,7 @@ func literalStarHint(pattern filesys.Pattern) string {
 func (j *job) pattern(value dag.Value) (filesys.Pattern, filesys.System, error) {
 	switch value.(type) {
 	case []dag.Value, dag.Values, bool:
-		return filesys.Pattern{}, nil, fmt.Errorf("the path is %s: give text", dag.Describe(value))
+		return filesys.Pattern{}, nil, models.Quotef("the path is %s: give text", dag.Describe(value))
 	}
 	pattern, err := filesys.ParsePattern(stepio.Text(value))
 	if err != nil || !pattern.Name().OnHDFS() {

@@ -16,6 +16,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/filesys"
 	"github.com/tideway-scheduler/tideway/internal/step/stepio"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 // checkPatience keeps a silent server from holding a worker slot for as long as the sensor may wait.
@@ -91,7 +92,7 @@ func (j *job) receive(request *http.Request, response *http.Response, expected s
 	switch {
 	case !expected.allow(response.StatusCode):
 		said := dag.Shorten(strings.Join(strings.Fields(hideCredentials(text, request, response.Request)), " "), 300)
-		return stepio.NotYet(errors.New(strings.TrimSuffix(fmt.Sprintf("%s, not %s: %s", gave, expected, said), ": ")))
+		return stepio.NotYet(models.Quotef("%s, not %s", gave, expected).Because(models.Data(said).Cause()))
 	case response.StatusCode == http.StatusPartialContent && len(expected) == 0 && request.Header.Get("Range") == "":
 		return stepio.NotYet(fmt.Errorf("%s, which is only a part of the answer: list 206 under expect if that is enough", gave))
 	case j.outputs["json"] == nil && len(head) <= maxBodyJSON && isUnfinishedJSON(response, text):

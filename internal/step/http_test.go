@@ -63,7 +63,7 @@ func TestHTTPFailuresKeepCredentials(t *testing.T) {
 	in := object{"url": strings.Replace(url, "//", "//ann:s3cret1@", 1) + "/p?key=s3cret2", "headers": object{"X-Key": "Bearer s3cret3"}}
 	failed := task(t, dag.HTTPStep, in)
 	reason := "GET " + url + "/p gave 403 Forbidden, not 2xx: unknown token ***"
-	assert.Equal(t, outcome{Result{State: Failed, Reason: reason, ExitCode: 1}, reason + "\n", object{"status": 403, "body": "unknown token\ns3cret3\n"}}, failed)
+	assert.Equal(t, outcome{Result{State: Failed, Reason: reason, Excerpt: "GET " + url + "/p gave 403 Forbidden, not 2xx: ...", ExitCode: 1}, reason + "\n", object{"status": 403, "body": "unknown token\ns3cret3\n"}}, failed)
 	sensor(t, dag.HTTPStep, in).ended(t, NotYet, "gave 403")
 	sensor(t, dag.HTTPStep, object{"url": url, "expect": list{200, "403"}}).succeeded(t)
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 // State says how a step ended.
@@ -29,8 +30,10 @@ const (
 // with the status. So a step that is killed or crashes has failed, whatever a tool has left in the file.
 type Result struct {
 	State State `json:"state"`
-	// Reason says why the step did not succeed.
-	Reason string `json:"reason,omitempty"`
+	// Reason says why the step did not succeed, and Excerpt is Reason without its data. They are not a models.Cause,
+	// since a task can write the file and must not be able to forge a cause's other fields.
+	Reason  string `json:"reason,omitempty"`
+	Excerpt string `json:"excerpt,omitempty"`
 	// Fatal is set on a failure that is not retried, and fails the run at once.
 	Fatal bool `json:"fatal,omitempty"`
 	// ExitCode is shown to people. It is the status of the program that made the step fail, or 1 if there was none.
@@ -49,9 +52,15 @@ func (r Result) ExitStatus() int {
 	return 1
 }
 
+func (r Result) because(err error) Result {
+	cause := models.CauseOf(err).Masked(oneLine)
+	r.Reason, r.Excerpt = cause.String(), cause.Redacted()
+	return r
+}
+
 // failure returns the result of a step that has ended with err.
 func failure(err error) Result {
-	result := Result{State: Failed, Reason: oneLine(err.Error()), Fatal: dag.IsFatal(err), ExitCode: 1}
+	result := Result{State: Failed, Fatal: dag.IsFatal(err), ExitCode: 1}.because(err)
 	if exit, ran := errors.AsType[*exec.ExitError](err); ran && exit.ExitCode() > 0 {
 		result.ExitCode = exit.ExitCode()
 	}

@@ -103,7 +103,7 @@ func run(ctx context.Context, requestFile, outputFile string, log io.Writer, ext
 		if request.Name == dag.FileStep {
 			_ = j.writeOutputs(outputFile)
 		}
-		return Result{State: NotYet, Reason: oneLine(err.Error()), RecheckIn: settlingIn(j.outputs).Recheck}
+		return Result{State: NotYet, RecheckIn: settlingIn(j.outputs).Recheck}.because(err)
 	}
 	if err = errors.Join(err, j.writeOutputs(outputFile)); err != nil {
 		j.logf("%v", err)
@@ -112,7 +112,7 @@ func run(ctx context.Context, requestFile, outputFile string, log io.Writer, ext
 	if j.answer.State != "" {
 		j.logf("%s", j.answer)
 	}
-	return Result{State: Succeeded, Job: dag.JobAnswer{State: j.answer.State, Reason: oneLine(j.answer.Reason)}}
+	return Result{State: Succeeded, Job: dag.JobAnswer{State: j.answer.State, Reason: oneLine(j.answer.Reason), Diagnostics: oneLine(j.answer.Diagnostics)}}
 }
 
 func (j *job) do(ctx context.Context, name dag.StepName, extras []Extra) error {

@@ -82,7 +82,7 @@ func TestClientThatNamesNoApplicationWhileYARNIsDown(t *testing.T) {
 func TestPollOfSeveralApplications(t *testing.T) {
 	standIns(t, map[string]string{"yarn": `case $3 in
 		good) printf '\tState : FINISHED\n\tFinal-State : SUCCEEDED\n';;
-		bad) printf '\tState : FAILED\n\tFinal-State : FAILED\n';;
+		bad) printf '\tState : FAILED\n\tFinal-State : FAILED\n\tDiagnostics : bad row 1,Ann\n';;
 		busy) printf '\tState : RUNNING\n\tFinal-State : UNDEFINED\n';;
 		old) echo "doesn't exist in RM"; exit 255;;
 		*) printf 'ConnectException: refused\n\tat a.B\n' >&2; exit 255;;
@@ -93,11 +93,12 @@ func TestPollOfSeveralApplications(t *testing.T) {
 		return answer, err
 	}
 	for ids, want := range map[[2]string]string{
-		{"old", "good"}: "success", {"bad", "good"}: "failed: bad ended as FAILED", {"busy", "bad"}: "running", {"good", "old"}: "unknown: YARN does not know old",
+		{"old", "good"}: "success", {"bad", "good"}: "failed: bad ended as FAILED: bad row 1,Ann", {"busy", "bad"}: "running", {"good", "old"}: "unknown: YARN does not know old",
 	} {
 		answer, err := poll(ids[0], ids[1])
 		require.NoError(t, err)
 		assert.Equal(t, want, answer.String())
+		assert.NotContains(t, answer.Cause().Redacted(), "Ann")
 	}
 	_, err := poll("good", "unreachable")
 	assert.EqualError(t, err, "yarn application -status unreachable: ConnectException: refused (exit status 255)")

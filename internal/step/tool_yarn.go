@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/step/stepio"
@@ -97,8 +96,7 @@ func (l Launch) resultOf(ctx context.Context, ids []tool.ApplicationID) (answer 
 		case !report.Ended():
 			return dag.JobAnswer{State: dag.JobRunning}, link, nil
 		case !report.Succeeded():
-			reason := fmt.Sprintf("%s ended as %s: %s", id, report.Outcome(), report.Diagnostics)
-			answer = dag.JobAnswer{State: dag.JobFailed, Reason: strings.TrimSuffix(reason, ": ")}
+			answer = dag.JobAnswer{State: dag.JobFailed, Reason: fmt.Sprintf("%s ended as %s", id, report.Outcome()), Diagnostics: report.Diagnostics}
 		}
 	}
 	return answer, link, nil

@@ -66,7 +66,7 @@ func (s *database) loseExpired(tx *gorm.DB, keys []models.AttemptKey) error {
 }
 
 // loseAttempts takes the matching running attempts away from their worker. what says what happened to the worker, and
-// goes into their reason.
+// goes into their cause.
 func (s *database) loseAttempts(tx *gorm.DB, what string, match clause.Expr) error {
 	var attempts []models.Attempt
 	if err := tx.Where(openAttempt+" AND state = 'running' AND ?", match).Clauses(forUpdate).Find(&attempts).Error; err != nil {
@@ -76,7 +76,7 @@ func (s *database) loseAttempts(tx *gorm.DB, what string, match clause.Expr) err
 		a := &attempts[i]
 		result := Result{
 			Attempt: a.AttemptKey, Token: a.Token, Outputs: a.Outputs, Due: true, EndedAt: s.Now(),
-			Reason: models.Causef("worker %s %s", a.Worker, what).String(),
+			Cause: models.Causef("worker %s %s", a.Worker, what),
 		}
 		result.State, result.Phase = a.Phase.AfterLoss(a.Outputs)
 		if _, err := s.finish(tx, &result); err != nil {

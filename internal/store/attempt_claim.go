@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -110,9 +111,11 @@ func (s *database) finish(tx *gorm.DB, result *claim.Result) (bool, error) {
 		wakeAt = new(stored(result.EndedAt.Add(result.DueIn)))
 	}
 	update := tx.Exec(`
-		UPDATE attempts SET state = ?, phase = ?, reason = ?, final = ?, fatal = ?, exit_code = ?, outputs = ?, wake_at = coalesce(wake_at, ?), ended_at = ?
+		UPDATE attempts SET state = ?, phase = ?, cause = ?, reason = ?, final = ?, fatal = ?, exit_code = ?, outputs = ?,
+			wake_at = coalesce(wake_at, ?), ended_at = ?
 		WHERE ? AND token = ? AND state = 'running'`,
-		result.State, result.Phase, cleanText(result.Reason), result.Final, result.Fatal, result.ExitCode, cleanText(string(result.Outputs)), wakeAt, endedAt,
+		result.State, result.Phase, result.Cause, cmp.Or(sentence(result.Cause), cleanText(result.Reason)),
+		result.Final, result.Fatal, result.ExitCode, cleanText(string(result.Outputs)), wakeAt, endedAt,
 		isAttempt(result.Attempt), result.Token)
 	return update.RowsAffected == 1, update.Error
 }
@@ -124,18 +127,18 @@ func (s Attempts) SaveOutputs(ctx context.Context, key models.AttemptKey, token 
 	return wrap(err, "store the outputs of attempt %s", key)
 }
 
-// RunningOn returns the claims of a worker's session, each with the reason to stop it or "".
-func (s Attempts) RunningOn(ctx context.Context, worker *models.Worker) (map[models.Token]string, error) {
+// RunningOn returns the claims of a worker's session, each with the cause to stop it or nil.
+func (s Attempts) RunningOn(ctx context.Context, worker *models.Worker) (map[models.Token]*models.Cause, error) {
 	db := s.heartbeats
 	if s.Embedded() {
 		db = s.reader
 	}
 	var rows []models.Attempt
-	err := db.WithContext(ctx).Select("token, stop_reason").
+	err := db.WithContext(ctx).Select("token, stop_cause").
 		Where(openAttempt+" AND state = 'running' AND worker = (SELECT name FROM workers WHERE ?)", isSession(worker)).Find(&rows).Error
-	held := make(map[models.Token]string, len(rows))
+	held := make(map[models.Token]*models.Cause, len(rows))
 	for i := range rows {
-		held[rows[i].Token] = rows[i].StopReason
+		held[rows[i].Token] = rows[i].StopCause
 	}
 	return held, wrap(err, "list the attempts of worker %s", worker.Name)
 }

@@ -15,7 +15,7 @@ import (
 // finishLate records the success of an attempt that was marked as lost while its worker was cut off, so that the work
 // is not done again. It returns false if a later attempt has been claimed, or the run has acted on the loss.
 func (s Attempts) finishLate(ctx context.Context, result *claim.Result) (bool, error) {
-	isLost := gorm.Expr("? AND token = ? AND state = 'lost' AND stop_reason = ''", isAttempt(result.Attempt), result.Token)
+	isLost := gorm.Expr("? AND token = ? AND state = 'lost' AND stop_cause IS NULL", isAttempt(result.Attempt), result.Token)
 	err := s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
 		// The run is locked before its attempts, as the scheduler does it.
 		return s.changeRun(tx, result.Attempt.RunKey, func(facts plan.RunFacts) (plan.RunPlan, error) {

@@ -111,7 +111,7 @@ func TestOnlyTheClaimantReportsAndAnyTextIsStored(t *testing.T) {
 		_, err := s.Attempts.Claim(t.Context(), key, register(t, s, "w", models.DefaultQueue), "mine")
 		require.NoError(t, err)
 		for _, token := range []models.Token{"theirs", "mine"} {
-			result := claim.Result{Attempt: key, Token: token, State: models.AttemptFailed, Reason: "a\x00b\xff", EndedAt: s.Now()}
+			result := claim.Result{Attempt: key, Token: token, State: models.AttemptFailed, Cause: models.Quote("a\x00b\xff"), EndedAt: s.Now()}
 			stands, err := s.Attempts.Finish(t.Context(), result, models.LogChunk{AttemptKey: key, Content: []byte("\x00\xff")})
 			require.NoError(t, err)
 			assert.Equal(t, token == "mine", stands)

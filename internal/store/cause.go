@@ -14,9 +14,9 @@ func sentence(cause *models.Cause) string { return cleanText(cause.String()) }
 // deriveSentences is run by gorm before every insert. It overwrites the sentences of the rows with the words for their
 // causes, so that no caller can store a sentence that says something else.
 func deriveSentences(tx *gorm.DB) {
-	switch rows := tx.Statement.Dest.(type) {
-	case *models.DagRun:
-		rows.Reason = sentence(rows.Cause)
+	switch rows := tx.Statement.ReflectValue.Interface().(type) {
+	case models.DagRun:
+		tx.Statement.SetColumn("Reason", sentence(rows.Cause))
 	case []models.TaskInstance:
 		for i := range rows {
 			rows[i].Reason = sentence(rows[i].Cause)

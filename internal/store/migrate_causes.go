@@ -117,5 +117,7 @@ func parseSentence(text string) *models.Cause {
 			excerpt = excerpt[:at[2]] + "..." + excerpt[at[3]:]
 		}
 	}
-	return models.Quotef("%s", &models.Cause{Outside: text, Excerpt: excerpt}).Repeating(named).Because(suggestion)
+	// Quotef also takes the values in quotes out of the excerpt.
+	excerpt = models.Quotef("%s", &models.Cause{Outside: text, Excerpt: excerpt}).Redacted()
+	return &models.Cause{Outside: text, Excerpt: excerpt, Repeats: named, Inner: suggestion}
 }

@@ -148,7 +148,7 @@ func (s *database) openPool(pool *sql.DB, connections int, dialector gorm.Dialec
 	pool.SetMaxOpenConns(connections)
 	pool.SetMaxIdleConns(connections)
 	s.closers = append(s.closers, pool)
-	return gorm.Open(dialector, &gorm.Config{
+	db, err := gorm.Open(dialector, &gorm.Config{
 		SkipDefaultTransaction: true,
 		DisableAutomaticPing:   true,
 		TranslateError:         true,
@@ -156,6 +156,10 @@ func (s *database) openPool(pool *sql.DB, connections int, dialector gorm.Dialec
 		Logger:                 s.logger,
 		NowFunc:                s.Now,
 	})
+	if err != nil {
+		return nil, err
+	}
+	return db, db.Callback().Create().Before("gorm:create").Register("tideway:sentences", deriveSentences)
 }
 
 // read returns a handle for queries.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 const convertHint = "convert one side with int(), float() or string(); key=value outputs and vars are text"
@@ -126,7 +127,7 @@ func (e *evaluation) power(base, exponent *big.Rat) (any, error) {
 func (e *evaluation) shiftLeft(arguments []any) (any, error) {
 	bits, ok := arguments[1].(int)
 	if !ok || bits < 0 || bits > maxBits || !isInteger(arguments[0]) {
-		return nil, fmt.Errorf("cannot shift %s by %s: give two whole numbers, the second from 0 to %d", dag.Describe(arguments[0]), dag.Describe(arguments[1]), maxBits)
+		return nil, models.Quotef("cannot shift %s by %s: give two whole numbers, the second from 0 to %d", dag.Describe(arguments[0]), dag.Describe(arguments[1]), maxBits)
 	}
 	number, err := exact(arguments[0])
 	if err != nil {

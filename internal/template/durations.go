@@ -3,12 +3,12 @@ package template
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math/big"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 const day = 24 * time.Hour
@@ -115,6 +115,6 @@ func (e *evaluation) timeArithmetic(left, right any, operator string) (any, erro
 		}
 		return duration{}.plus(times, d)
 	default:
-		return nil, fmt.Errorf("cannot apply %s to %s and %s: convert text with date() or duration()", operator, dag.Describe(left), dag.Describe(right))
+		return nil, models.Quotef("cannot apply %s to %s and %s: convert text with date() or duration()", operator, dag.Describe(left), dag.Describe(right))
 	}
 }

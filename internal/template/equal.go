@@ -14,6 +14,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 // equal stands for == and !=. It refuses what would be false only because outputs are often text, since a condition
@@ -67,7 +68,7 @@ func same(left, right any) (equal bool, err error) {
 	}
 	switch {
 	case spells(left, right) || spells(right, left):
-		return false, fmt.Errorf("cannot compare %s with %s: convert one side with int(), float(), date() or string()", dag.Describe(left), dag.Describe(right))
+		return false, models.Quotef("cannot compare %s with %s: convert one side with int(), float(), date() or string()", dag.Describe(left), dag.Describe(right))
 	case isNumber(left) && isNumber(right) || isTemporal(left) && reflect.TypeOf(left) == reflect.TypeOf(right):
 		order, err := compare(left, right)
 		return order == 0 && !isNaN(left), err
@@ -113,6 +114,6 @@ func (e *evaluation) contains(arguments []any) (any, error) {
 		}
 		return false, refusal
 	default:
-		return nil, fmt.Errorf("in needs a list or an object, not %s: use fromJSON() for JSON text, or contains for part of a text", dag.Describe(whole))
+		return nil, models.Quotef("in needs a list or an object, not %s: use fromJSON() for JSON text, or contains for part of a text", dag.Describe(whole))
 	}
 }

@@ -131,9 +131,9 @@ func (e *evaluation) member(arguments []any) (any, error) {
 		value, err := element(v, arguments)
 		return e.read(value), err
 	case string:
-		return nil, fmt.Errorf("cannot read %s of %s: use fromJSON() for JSON text, or [from:to] for part of it", describeKey(key), dag.Describe(v))
+		return nil, models.Quotef("cannot read %s of %s: use fromJSON() for JSON text, or [from:to] for part of it", describeKey(key), dag.Describe(v))
 	default:
-		return nil, fmt.Errorf("cannot read %s of %s", describeKey(key), dag.Describe(v))
+		return nil, models.Quotef("cannot read %s of %s", describeKey(key), dag.Describe(v))
 	}
 }
 

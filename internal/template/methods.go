@@ -11,6 +11,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 // method rewrites a call such as logical_date.AddDate(0, -1, 0).
@@ -73,7 +74,7 @@ func (e *evaluation) method(call []any) (any, error) {
 		method = reflect.ValueOf(receiver).MethodByName(name)
 	}
 	if !method.IsValid() {
-		return nil, fmt.Errorf("%s has no method %s: convert text with date() or duration()", dag.Describe(receiver), name)
+		return nil, models.Quotef("%s has no method %s: convert text with date() or duration()", dag.Describe(receiver), name)
 	}
 	if wanted := method.Type().NumIn(); wanted != len(arguments) {
 		return nil, fmt.Errorf("%s takes %s", name, dag.Count(wanted, "argument"))
@@ -97,7 +98,7 @@ func (e *evaluation) method(call []any) (any, error) {
 	values := make([]reflect.Value, len(arguments))
 	for i, argument := range arguments {
 		if wanted := method.Type().In(i); argument == nil || !reflect.TypeOf(argument).AssignableTo(wanted) {
-			return nil, fmt.Errorf("%s needs %s, not %s", name, typeName(wanted.String()), dag.Describe(argument))
+			return nil, models.Quotef("%s needs %s, not %s", name, typeName(wanted.String()), dag.Describe(argument))
 		}
 		values[i] = reflect.ValueOf(argument)
 	}
@@ -126,7 +127,7 @@ func addDate(t time.Time, arguments []any) (any, error) {
 func roundTo(value, multiple any, nearest bool) (any, error) {
 	size, ok := multiple.(duration)
 	if !ok {
-		return nil, fmt.Errorf(`cannot round to %s: give a duration, such as duration("1h")`, dag.Describe(multiple))
+		return nil, models.Quotef(`cannot round to %s: give a duration, such as duration("1h")`, dag.Describe(multiple))
 	}
 	if t, isTime := value.(time.Time); isTime && nearest {
 		return timetable.Round(t, size.Duration), nil

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 const (
@@ -62,9 +63,9 @@ func exact(value any) (*big.Rat, error) {
 		}
 		text = strconv.FormatFloat(v, 'e', -1, 64)
 	case string:
-		return nil, fmt.Errorf("cannot compute with %s: %s", dag.Describe(v), convertHint)
+		return nil, models.Quotef("cannot compute with %s: %s", dag.Describe(v), convertHint)
 	default:
-		return nil, fmt.Errorf("cannot compute with %s: it is not a number", dag.Describe(v))
+		return nil, models.Quotef("cannot compute with %s: it is not a number", dag.Describe(v))
 	}
 	number, ok := dag.ParseDecimal(text)
 	if !ok {
@@ -221,7 +222,7 @@ func flatten(values []any) (flat []any) {
 func listOf(value any) ([]any, error) {
 	list, ok := value.([]any)
 	if !ok {
-		return nil, fmt.Errorf("%s is not a list: for JSON text, use fromJSON()", dag.Describe(value))
+		return nil, models.Quotef("%s is not a list: for JSON text, use fromJSON()", dag.Describe(value))
 	}
 	return list, nil
 }

@@ -2,7 +2,6 @@ package template
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"regexp"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 var (
@@ -90,7 +90,7 @@ func compare(left, right any) (int, error) {
 		return order, nil
 	}
 	if !isNumber(left) || !isNumber(right) {
-		return 0, fmt.Errorf("cannot put %s and %s in order: make both numbers or dates, or order them as text with string()", dag.Describe(left), dag.Describe(right))
+		return 0, models.Quotef("cannot put %s and %s in order: make both numbers or dates, or order them as text with string()", dag.Describe(left), dag.Describe(right))
 	}
 	if order := cmp.Compare(infinity(left), infinity(right)); order != 0 {
 		return order, nil
@@ -179,7 +179,7 @@ func (e *evaluation) sortBy(arguments []any) (any, error) {
 	case arguments[3] == "desc":
 		sign = -1
 	default:
-		return nil, fmt.Errorf(`cannot sort in the order of %s: use "asc" or "desc"`, dag.Describe(arguments[3]))
+		return nil, models.Quotef(`cannot sort in the order of %s: use "asc" or "desc"`, dag.Describe(arguments[3]))
 	}
 	return sorted(list, keys, sign)
 }

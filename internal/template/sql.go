@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 // SQLPart is a piece of evaluated SQL. Values are kept apart from the text, for the step to write as its database needs.
@@ -286,7 +287,7 @@ func (p *sqlParts) addPiece(piece sqlPiece, e *evaluation) error {
 	}
 	name, _ := value.(string)
 	if name == "" || strings.Contains(name, "\x00") {
-		return sqlError{h.failure(fmt.Errorf("a name must be text, neither empty nor with a NUL byte, not %s", dag.Describe(value))), h.start}
+		return sqlError{h.failure(models.Quotef("a name must be text, neither empty nor with a NUL byte, not %s", dag.Describe(value))), h.start}
 	}
 	p.add(dag.Values{partIdent: name})
 	return nil

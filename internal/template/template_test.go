@@ -51,6 +51,15 @@ func evaluateValue(t *testing.T, source string, scope *dag.Scope) (dag.Value, er
 	return Languages().Value(compiled, scope)
 }
 
+func TestAnErrorMarksTheValuesThatItNames(t *testing.T) {
+	_, err := evaluateValue(t, "{{ tasks.extract.outputs.json < 4100 + params.n }}", testScope())
+	assert.ErrorContains(t, err, "4103")
+	redacted := models.CauseOf(err).Redacted()
+	assert.Contains(t, redacted, "the number ...")
+	assert.NotContains(t, redacted, "4103")
+	assert.NotContains(t, redacted, "9007199254740993")
+}
+
 func TestValues(t *testing.T) {
 	for source, want := range map[string]dag.Value{
 		"{{ ds }} {{ds_nodash}} {{ ts }}":                      "2026-03-29 20260329 2026-03-29T00:30:00+01:00",

@@ -2,13 +2,13 @@ package template
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"github.com/ncruces/go-strftime"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 // zone returns the DAG's zone.
@@ -23,7 +23,7 @@ func (e *evaluation) timeOf(value any) (time.Time, error) {
 		t, _, err := timetable.ParseDate(v, e.zone())
 		return t, err
 	default:
-		return time.Time{}, fmt.Errorf("%s is not a date: give a time, or text such as ds", dag.Describe(value))
+		return time.Time{}, models.Quotef("%s is not a date: give a time, or text such as ds", dag.Describe(value))
 	}
 }
 
@@ -45,7 +45,7 @@ func stepCount(function string, value any) (int, error) {
 	const most = 1_000_000
 	count, ok := wholeNumber(value)
 	if !ok || count < -most || count > most {
-		return 0, fmt.Errorf("%s needs a whole number, at most %d, not %s", function, most, dag.Describe(value))
+		return 0, models.Quotef("%s needs a whole number, at most %d, not %s", function, most, dag.Describe(value))
 	}
 	return count, nil
 }

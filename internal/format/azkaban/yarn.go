@@ -54,7 +54,7 @@ func (in *jobInput) pollOrCancel(ctx context.Context, log io.Writer) (step.Reply
 	case dag.JobSucceeded:
 		in.sendCallbacks(ctx, job.Succeeded, log)
 	case dag.JobFailed, dag.JobUnknown:
-		if in.reportFailure(ctx, answer.Reason, log) {
+		if in.reportFailure(ctx, answer.Cause().String(), log) {
 			answer = dag.JobAnswer{State: dag.JobSucceeded}
 		}
 	default:

@@ -18,6 +18,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dburl"
 	"github.com/tideway-scheduler/tideway/internal/sqllex"
 	"github.com/tideway-scheduler/tideway/internal/step/stepio"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 func mysqlDialect() *dialect {
@@ -156,6 +157,10 @@ func explainMySQL(err error) error {
 	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok {
 		if slices.Contains([]uint16{tooManyConnections, shuttingDown, noSuchTable}, refusal.Number) {
 			return stepio.NotYet(err)
+		}
+		// This state is what a procedure has signalled, in words of its own that may hold data.
+		if string(refusal.SQLState[:]) == "45000" {
+			err = models.Quotef("Error %d (45000): %s", refusal.Number, models.Data(refusal.Message))
 		}
 		return fmt.Errorf("%w%s", err, timeAdvice(refusal.Message))
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/testenv"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 var mysqld = flag.String("mysqld", "", "the server program of MySQL, to test with in place of MariaDB")
@@ -134,6 +135,9 @@ func testMySQLWarnings(t *testing.T, db database) {
 	} {
 		db.try(query).ended(t, failed, reason)
 	}
+	signalled := db.try("signal sqlstate '45000' set message_text = 'Ann owes 40'").err
+	assert.EqualError(t, signalled, "query line 1: Error 1644 (45000): Ann owes 40")
+	assert.Equal(t, "query line 1: Error 1644 (45000): ...", models.CauseOf(signalled).Redacted())
 	assert.Equal(t, list{object{"n": 1, "note": "abc"}}, db.run("select * from t")["rows"])
 	assert.Len(t, db.run("select group_concat(repeat(note, 1000)) as v from t")["v"], 3000)
 	duplicate := db.try("insert ignore into t values (1, 'x')")

@@ -18,6 +18,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dburl"
 	"github.com/tideway-scheduler/tideway/internal/sqllex"
 	"github.com/tideway-scheduler/tideway/internal/step/stepio"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 func postgresDialect() *dialect {
@@ -174,8 +175,13 @@ func explainPostgres(e *pgconn.PgError, s statement, text string) error {
 			message += fmt.Sprintf(" on line %d", s.line+strings.Count(before[s.start:], "\n"))
 		}
 	}
-	parts := []string{fmt.Sprintf("%s (SQLSTATE %s)", message, e.Code), dag.Shorten(e.Detail, 300), advice}
-	err := errors.New(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": "))
+	// Class P0 is what a function has raised, in words of its own that may hold data.
+	var said any = message
+	if strings.HasPrefix(e.Code, "P0") {
+		said = models.Data(message)
+	}
+	details := slices.DeleteFunc([]string{dag.Shorten(e.Detail, 300), advice}, func(part string) bool { return part == "" })
+	err := models.Quotef("%s (SQLSTATE %s)", said, e.Code).Because(models.Data(strings.Join(details, ": ")).Cause())
 
 	// A mistyped alias has the same code as a missing table.
 	missingTable := e.Code == "42P01" && e.Routine != "errorMissingRTE"

@@ -13,6 +13,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/dburl"
 	"github.com/tideway-scheduler/tideway/internal/testenv"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 func TestPostgresValues(t *testing.T) {
@@ -29,6 +30,17 @@ func TestPostgresValues(t *testing.T) {
 			"a": list{1, nil}, "b": list{"x,y"}, "c": "NaN", "d": json.Number("12345678901234567890.1"), "e": 10.0,
 			"f": "2026-01-05T08:00:00+05:30", "g": `\xff`, "h": list{json.Number("1e999")}, "i": list{},
 		})
+}
+
+func TestPostgresErrorsMarkTheirData(t *testing.T) {
+	db := database{t, testenv.Postgres(t)}
+	db.run("create table t (a int not null, b text)")
+	for query, want := range map[string]string{
+		"insert into t values (null, 'Ann')":      `query line 1: null value in column "..." violates not-null constraint (SQLSTATE 23502): ...`,
+		"do $$ begin raise 'Ann owes 40'; end $$": "query line 1: ... (SQLSTATE P0001)",
+	} {
+		assert.Equal(t, want, models.CauseOf(db.try(query).err).Redacted())
+	}
 }
 
 func TestPostgresLiterals(t *testing.T) {

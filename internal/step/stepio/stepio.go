@@ -39,7 +39,7 @@ func (in Input) Flag(key string) (bool, error) {
 	case "", "false", "no", "off":
 		return false, nil
 	default:
-		return false, fmt.Errorf("%s is %s: give true or false", key, dag.Describe(in[key]))
+		return false, models.Quotef("%s is %s: give true or false", key, dag.Describe(in[key]))
 	}
 }
 
