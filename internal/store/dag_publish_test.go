@@ -132,3 +132,21 @@ func TestReplaceDagErrors(t *testing.T) {
 		assert.Equal(t, []models.DagError{{File: "a", Line: 5, Message: "new"}, {File: "c\uFFFD", Line: 3, Column: 4, Message: "x\uFFFD"}}, faults)
 	})
 }
+
+func TestAnUploadThatCompilesAsBeforeIsOutdatedOnlyOnce(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		term, publication := storetest.Lead(t, s), publicationOf(t, "p.a", "", "")
+		publication.Project, publication.Version.CompilerFormat = "p", dag.CurrentFormat-1
+		upload := models.Upload{Project: "p", Number: 1, CreatedAt: s.Now()}
+		require.NoError(t, s.Projects.Deploy(t.Context(), upload, []store.Publication{publication}, nil))
+		outdated, err := s.Projects.OutdatedUploads(t.Context(), dag.CurrentFormat)
+		require.NoError(t, err)
+		require.Len(t, outdated, 1)
+
+		publication.Version.CompilerFormat = 0
+		require.NoError(t, term.Republish(t.Context(), upload, []store.Publication{publication}, s.Now()))
+		outdated, err = s.Projects.OutdatedUploads(t.Context(), dag.CurrentFormat)
+		require.NoError(t, err)
+		assert.Empty(t, outdated)
+	})
+}
