@@ -4,22 +4,23 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Definition is a DAG as a format read it, with the places of what only the whole folder can check.
+// Definition is a compiled DAG with positions in its source. The checks that need the whole DAG folder report their
+// problems at these positions.
 type Definition struct {
 	DAG *DAG
 	// At is where the DAG's id is written, or else where the DAG begins.
 	At Position
-	// Main is set for what a project's own files say that it is there to run.
+	// Main is set for the DAG that the project's own files name as the one to run, as Oozie's job.properties does.
 	Main bool
-	// Sources are the files of a project that the DAG was made from, sorted. A DAG file has none.
+	// Sources are the files of a project that the DAG was compiled from, sorted. A YAML DAG has none.
 	Sources []string
-	// FilesAt is where its file patterns are written.
+	// FilesAt is where the key files is written.
 	FilesAt Position
 	// PoolUses has an entry for each place that names a pool.
 	PoolUses []PoolUse
 	// AssetsAt is where the schedule names each asset.
 	AssetsAt map[models.AssetName]Position
-	// TargetsAt is where each task that runs or waits for another DAG names it.
+	// TargetsAt has, for each task that runs or waits for another DAG, the position of that DAG's id.
 	TargetsAt map[models.TaskID]Position
 }
 

@@ -10,7 +10,7 @@ import (
 // Language names the way in which an expression is evaluated. Each file format brings its own.
 type Language string
 
-// Expr is a value that is worked out during a run. Without a language it is the text of its source.
+// Expr is a value that is computed during a run. Without a Language, the value is the text of Source.
 type Expr struct {
 	Language Language `json:"language,omitempty"`
 	Source   string   `json:"source"`
@@ -19,7 +19,6 @@ type Expr struct {
 // Literal returns an expression that gives text as it is.
 func Literal(text string) Expr { return Expr{Source: text} }
 
-// IsZero reports whether the expression is absent.
 func (e Expr) IsZero() bool { return e == Expr{} }
 
 // Evaluator implements a Language. It is safe for concurrent use, and reads nothing but the scope.
@@ -28,20 +27,18 @@ type Evaluator interface {
 	Evaluate(source string, scope *Scope) (Value, error)
 }
 
-// FatalError fails the run at once: its task is not retried, and no other handles the failure.
+// FatalError fails the run at once. The task is not retried, and no other task can handle the failure.
 type FatalError struct{ Err error }
 
 func (e FatalError) Error() string { return e.Err.Error() }
 
 func (e FatalError) Unwrap() error { return e.Err }
 
-// IsFatal reports whether err is or wraps a FatalError.
 func IsFatal(err error) bool { return errors.As(err, new(FatalError)) }
 
-// Languages are the evaluators that a process knows.
+// Languages holds the evaluators that a process knows.
 type Languages map[Language]Evaluator
 
-// Value evaluates e.
 func (l Languages) Value(e Expr, scope *Scope) (Value, error) {
 	if e.Language == "" {
 		return e.Source, nil

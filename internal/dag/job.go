@@ -10,14 +10,14 @@ import (
 // JobState is what a poll says of an external job.
 type JobState string
 
-// The states of a job. Only a step's poll can give the last two.
+// Only the poll of a built-in step can give JobUnknown and JobLost.
 const (
 	JobRunning   JobState = "running"
 	JobSucceeded JobState = "success"
 	JobFailed    JobState = "failed"
 	// JobUnknown fails the task with no retry, since the job may have done its work.
 	JobUnknown JobState = "unknown"
-	// JobLost says that the work was all in a submit that was cut off, so that the attempt is an ordinary lost one.
+	// JobLost says that the submit did all the work itself and was cut off, so the attempt counts as lost.
 	JobLost JobState = "lost"
 )
 
@@ -39,12 +39,12 @@ func (a JobAnswer) Cause() *models.Cause {
 	return models.Quote(a.Reason).Because(models.Data(a.Diagnostics).Cause())
 }
 
-// FindJobAnswer returns the last line of a poll's output that is an answer, since warnings may be mixed in.
-// Without one, its State is empty.
+// FindJobAnswer returns the last line of a poll's output that is an answer, since warnings may be mixed in. If no line
+// is an answer, the State is empty.
 func FindJobAnswer(output string) JobAnswer {
 	for _, line := range slices.Backward(strings.Split(output, "\n")) {
 		word, reason, explained := strings.Cut(strings.TrimSpace(line), ": ")
-		// With a reason only lower case counts, since clients begin their own complaints with "FAILED: ".
+		// A line with a reason must be in lower case, since clients begin their own error messages with "FAILED: ".
 		if !explained {
 			word = strings.ToLower(word)
 		}

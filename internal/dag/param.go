@@ -17,7 +17,6 @@ import (
 // ParamType is the JSON type of a parameter.
 type ParamType string
 
-// The types of a parameter.
 const (
 	StringParam  ParamType = "string"
 	IntegerParam ParamType = "integer"
@@ -39,8 +38,8 @@ type Param struct {
 	Pattern string `json:"pattern,omitempty"`
 }
 
-// Accept checks value and returns it in the parameter's type. Text is read as that type, since a
-// command line has nothing else.
+// Accept checks value and returns it in the parameter's type. Text is parsed as that type, since a command line can
+// only give text.
 func (p Param) Accept(value Value) (Value, error) {
 	typed, ok := p.Type.convert(value)
 	if !ok {
@@ -65,7 +64,7 @@ func (p Param) Accept(value Value) (Value, error) {
 	return typed, nil
 }
 
-// sameJSON compares a stored document, whose escapes may differ, with one from EncodeValue.
+// sameJSON compares a stored document with the result of EncodeValue, although their escapes may differ.
 func sameJSON(stored, encoded models.JSON) bool {
 	value, err := DecodeValue(stored)
 	if err != nil {
@@ -153,7 +152,7 @@ func (d *DAG) ResolveParams(given Values) (models.JSON, error) {
 		switch {
 		case slices.Contains(names, name):
 		case d.OpenParams:
-			resolved[name], _ = FormatValue(given[name]) // It was decoded from JSON, or is text.
+			resolved[name], _ = FormatValue(given[name]) // A value from JSON or from text always formats.
 		default:
 			faults = append(faults, fmt.Errorf("DAG %s has no parameter %q: %s", d.ID, name, Suggest(name, names)))
 		}

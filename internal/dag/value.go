@@ -11,8 +11,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Value is a user's datum: nil, bool, int, float64, json.Number, string, []Value or Values. A json.Number holds a
-// number whose digits an int or a float64 would change. An expression may also give a time.Time.
+// Value is a user's data: nil, bool, int, float64, json.Number, string, []Value or Values. A json.Number holds a number
+// whose digits an int or a float64 would change. An expression may also give a time.Time.
 type Value = any
 
 // Values is a JSON object.
@@ -78,7 +78,7 @@ func EncodeValue(value Value) (models.JSON, error) {
 	return models.JSON(strings.TrimSuffix(text.String(), "\n")), nil
 }
 
-// Recode fills a struct from a value that has its JSON form. A number in a field of any type becomes a json.Number.
+// Recode fills a struct from a value, by way of JSON. A number in a field of type any becomes a json.Number.
 func Recode(value Value, into any) error {
 	encoded, err := EncodeValue(value)
 	if err != nil {
