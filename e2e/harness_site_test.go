@@ -53,7 +53,7 @@ type site struct {
 	// db and redis are set in a cluster. postgres is set only if the site has a server of its own.
 	db       string
 	redis    *testenv.RedisServer
-	postgres *testenv.PostgresServer
+	postgres *testenv.Server
 }
 
 func newEmbedded(tb testing.TB) *site {

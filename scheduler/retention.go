@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 )
 
 // cleanEvery is the longest pause between two clean-ups.
@@ -19,10 +21,8 @@ func (s *scheduler) runRetention(ctx context.Context) error {
 	}
 	// The first round waits until the busy start is over.
 	for wait := min(pause, time.Minute); ; wait = pause {
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, wait) {
 			return nil
-		case <-time.After(wait):
 		}
 		var before time.Time
 		if s.Retention > 0 {

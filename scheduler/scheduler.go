@@ -22,6 +22,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/notify"
 	"github.com/tideway-scheduler/tideway/internal/queue"
 	"github.com/tideway-scheduler/tideway/internal/secret"
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -95,10 +96,7 @@ func Run(ctx context.Context, config Config) error {
 			}
 			standby.check(ctx, s)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
+		sleep.For(ctx, pause)
 	}
 	return nil
 }

@@ -15,13 +15,14 @@ type Files struct {
 	FirstStart float64 `json:"first_start_ms"`
 	Restart    float64 `json:"restart_ms"`
 	NewFile    float64 `json:"new_file_ms"`
-	// These are sums over all of Tideway's processes. IdleMemory counts the binary that they share once, and IdleRSS for each.
+	// The idle figures are sums over all of Tideway's processes. IdleMemory counts the binary that they share once, and
+	// IdleRSS once for each process.
 	IdleMemory float64 `json:"idle_memory_mib"`
 	IdleRSS    float64 `json:"idle_rss_mib"`
 	IdleCPU    float64 `json:"idle_cpu_percent"`
 }
 
-// MeasureFiles measures a folder of so many DAGs of ten tasks, and watches it for so long while nothing happens.
+// MeasureFiles measures a folder of count DAGs of ten tasks, and then watches the services for the time idle.
 func MeasureFiles(ctx context.Context, setup Setup, count int, idle time.Duration) (Files, error) {
 	return withRig(ctx, setup, func(r *rig) (Files, error) {
 		result := Files{Files: count}
@@ -63,7 +64,7 @@ func (r *rig) measureIdle(ctx context.Context, idle time.Duration, result *Files
 	if err := r.pause(ctx, idle/2); err != nil {
 		return err
 	}
-	before, err := r.usage(ctx, true)
+	before, err := usageOf(ctx, true, r.services...)
 	if err != nil {
 		return err
 	}
@@ -71,7 +72,7 @@ func (r *rig) measureIdle(ctx context.Context, idle time.Duration, result *Files
 	if err := r.pause(ctx, idle); err != nil {
 		return err
 	}
-	after, err := r.usage(ctx, true)
+	after, err := usageOf(ctx, true, r.services...)
 	result.IdleMemory, result.IdleRSS = float64(after.private+after.shared)/(1<<20), float64(after.resident)/(1<<20)
 	result.IdleCPU = 100 * (after.cpu - before.cpu).Seconds() / time.Since(began).Seconds()
 	return err

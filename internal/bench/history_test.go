@@ -26,7 +26,7 @@ func withHistory(b *testing.B, setup Setup, instances int, use func(*rig)) {
 		}
 		require.NoError(b, r.prepare(b.Context(), Chain(100)))
 		for _, w := range []Workload{Chain(100), others} {
-			_, err := r.play(b.Context(), w)
+			_, err := r.runWorkload(b.Context(), w)
 			require.NoError(b, err)
 		}
 		// The services go on, with the plans that Postgres made for them while the tables were small.
@@ -66,7 +66,7 @@ func rowsScanned(b *testing.B, r *rig) (rows int) {
 func timeOf(b *testing.B, r *rig, command string) float64 {
 	b.Helper()
 	if command == "hop" {
-		result, err := r.play(b.Context(), Chain(100))
+		result, err := r.runWorkload(b.Context(), Chain(100))
 		require.NoError(b, err)
 		return result.GapP50
 	}

@@ -20,7 +20,7 @@ func chainTime(b *testing.B, r *rig, period time.Duration) float64 {
 	b.Helper()
 	total, rounds := 0.0, 0.0
 	for began := time.Now(); time.Since(began) < period; rounds++ {
-		result, err := r.play(b.Context(), Chain(100))
+		result, err := r.runWorkload(b.Context(), Chain(100))
 		require.NoError(b, err)
 		total += result.Total
 	}

@@ -1,4 +1,5 @@
-// Package bench measures Tideway: real processes of this binary, on a throwaway schema or SQLite file.
+// Package bench measures Tideway for `tideway bench` and the benchmarks. It runs real processes of this binary on a
+// throwaway schema or SQLite file. tasks.go measures how fast a Workload runs, and files.go what a DAG folder costs.
 package bench
 
 import (
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -15,6 +17,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/auth"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/queue"
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -45,7 +48,7 @@ func (s *Setup) Mode() string {
 	}
 }
 
-// rig is a Tideway of its own, with nothing in it at first.
+// rig is a throwaway installation of Tideway: a folder, a database and services.
 type rig struct {
 	Setup
 	dir, url string
@@ -123,7 +126,7 @@ func (r *rig) purgeRedis() {
 
 func (r *rig) path(name string) string { return filepath.Join(r.dir, name) }
 
-// write puts a file in the DAG folder, as one that has been there for a while.
+// write puts a file in the DAG folder. It backdates the file, so that the scheduler does not wait for it to settle.
 func (r *rig) write(name, content string) error {
 	path, old := filepath.Join(r.path("dags"), name), time.Now().Add(-time.Hour)
 	if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
@@ -150,12 +153,15 @@ func (r *rig) start(ctx context.Context) (time.Duration, error) {
 		}
 		r.services = append(r.services, s)
 	}
-	if err := r.await(ctx, func() (bool, error) { return r.services[0].log.has("scheduler is active"), nil }); err != nil {
+	awaitLog := func(s *service, message string) error {
+		return r.await(ctx, func() (bool, error) { return strings.Contains(s.log(), message), nil })
+	}
+	if err := awaitLog(r.services[0], "scheduler is active"); err != nil {
 		return 0, err
 	}
 	took := time.Since(began)
 	for _, s := range r.services[len(r.services)-workers:] {
-		if err := r.await(ctx, func() (bool, error) { return s.log.has("worker started"), nil }); err != nil {
+		if err := awaitLog(s, "worker started"); err != nil {
 			return 0, err
 		}
 	}
@@ -173,7 +179,7 @@ func (r *rig) stop() {
 	r.services = nil
 }
 
-// await polls so seldom that it takes next to no time from what is measured.
+// await polls until done or until a service ends. It polls ever more seldom, to take little CPU from the measurement.
 func (r *rig) await(ctx context.Context, done func() (bool, error)) error {
 	for began := time.Now(); ; {
 		if ok, err := done(); ok || err != nil {
@@ -184,10 +190,8 @@ func (r *rig) await(ctx context.Context, done func() (bool, error)) error {
 				return err
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, min(2*time.Millisecond+time.Since(began)/50, 100*time.Millisecond)) {
 			return context.Cause(ctx)
-		case <-time.After(min(2*time.Millisecond+time.Since(began)/50, 100*time.Millisecond)):
 		}
 	}
 }

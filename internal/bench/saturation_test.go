@@ -52,7 +52,7 @@ func BenchmarkSaturation(b *testing.B) {
 			}
 			ended, err := r.awaitSuccess(b.Context(), "each")
 			require.NoError(b, err)
-			used, err := r.usage(b.Context(), false)
+			used, err := usageOf(b.Context(), false, r.services...)
 			require.NoError(b, err)
 			b.ReportMetric(tasks/ended.Sub(began).Seconds(), "tasks/s")
 			b.ReportMetric(milliseconds(used.cpu)/tasks, "scheduler-cpu-ms/task")

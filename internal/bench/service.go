@@ -1,14 +1,13 @@
 package bench
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -18,15 +17,20 @@ import (
 // service is a scheduler, a worker or a standalone process.
 type service struct {
 	command *exec.Cmd
-	log     logBuffer
+	logPath string
 	exited  chan struct{}
 }
 
 func (r *rig) startService(args []string) (*service, error) {
-	s := &service{command: exec.Command(r.Binary, args...), exited: make(chan struct{})}
+	log, err := os.CreateTemp(r.dir, "log-")
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	s := &service{command: exec.Command(r.Binary, args...), logPath: log.Name(), exited: make(chan struct{})}
 	s.command.Env = append(slices.Clone(r.Env),
 		"TIDEWAY_DB="+r.url, "TIDEWAY_REDIS="+r.Redis, "TIDEWAY_HOME="+r.path("home"), "TIDEWAY_DAGS="+r.path("dags"), "STAMPS="+r.path(stampsFile))
-	s.command.Stderr = &s.log
+	s.command.Stderr = log
 	if err := s.command.Start(); err != nil {
 		return nil, err
 	}
@@ -37,16 +41,22 @@ func (r *rig) startService(args []string) (*service, error) {
 	return s, nil
 }
 
+func (s *service) log() string {
+	text, _ := os.ReadFile(s.logPath) // The file is removed only after the service has stopped.
+	return strings.TrimSpace(string(text))
+}
+
 func (s *service) failure() error {
 	select {
 	case <-s.exited:
-		return fmt.Errorf("the bench's %s has ended: %s", s.command.Args[1], s.log.lastLine())
+		log := s.log()
+		return fmt.Errorf("the bench's %s has ended: %s", s.command.Args[1], log[strings.LastIndexByte(log, '\n')+1:])
 	default:
 		return nil
 	}
 }
 
-// stop sends the signal on which no part drains.
+// stop sends SIGHUP, on which a service ends without waiting for its tasks.
 func (s *service) stop() {
 	const patience = 15 * time.Second
 	_ = s.command.Process.Signal(syscall.SIGHUP)
@@ -57,17 +67,12 @@ func (s *service) stop() {
 // usage is what some processes have used.
 type usage struct {
 	cpu time.Duration
-	// resident counts the pages of the binary once for each process, and private not at all. shared is the most of
-	// them that any one process has.
+	// resident counts the pages of the binary once for each process, and private leaves them out. shared is the most of
+	// those pages that any one process has.
 	resident, private, shared uint64
 }
 
-func (u *usage) add(more usage) {
-	u.cpu, u.resident = u.cpu+more.cpu, u.resident+more.resident
-	u.private, u.shared = u.private+more.private, max(u.shared, more.shared)
-}
-
-// sharedMemory returns the resident bytes of a process that files back. Only Linux tells.
+// sharedMemory returns how many resident bytes of a process are mapped from files. It is 0 except on Linux.
 func sharedMemory(pid int32) uint64 {
 	var size, resident, shared uint64
 	statm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
@@ -75,63 +80,28 @@ func sharedMemory(pid int32) uint64 {
 	return shared * uint64(os.Getpagesize())
 }
 
-// usage counts the service's own process, and with children those that it has now, such as a watcher.
-func (s *service) usage(ctx context.Context, children bool) (total usage, err error) {
-	own, err := process.NewProcessWithContext(ctx, int32(s.command.Process.Pid))
-	if err != nil {
-		return total, err
-	}
-	all := []*process.Process{own}
-	if children {
-		more, _ := own.ChildrenWithContext(ctx) // Having none is an error to it.
-		all = append(all, more...)
+// usageOf counts the services' own processes and, with children, their current children, such as a watcher.
+func usageOf(ctx context.Context, children bool, services ...*service) (total usage, err error) {
+	var all []*process.Process
+	for _, s := range services {
+		own, err := process.NewProcessWithContext(ctx, int32(s.command.Process.Pid))
+		if err != nil {
+			return total, err
+		}
+		if all = append(all, own); children {
+			more, _ := own.ChildrenWithContext(ctx) // The library reports an error if there are none.
+			all = append(all, more...)
+		}
 	}
 	for _, p := range all {
-		times, err := p.TimesWithContext(ctx)
-		if err != nil {
+		times, timesErr := p.TimesWithContext(ctx)
+		memory, memoryErr := p.MemoryInfoWithContext(ctx)
+		if err := cmp.Or(timesErr, memoryErr); err != nil {
 			return total, err
 		}
-		memory, err := p.MemoryInfoWithContext(ctx)
-		if err != nil {
-			return total, err
-		}
-		cpu, shared := time.Duration((times.User+times.System)*float64(time.Second)), sharedMemory(p.Pid)
-		total.add(usage{cpu: cpu, resident: memory.RSS, private: memory.RSS - shared, shared: shared})
+		shared := sharedMemory(p.Pid)
+		total.cpu += time.Duration((times.User + times.System) * float64(time.Second))
+		total.resident, total.private, total.shared = total.resident+memory.RSS, total.private+memory.RSS-shared, max(total.shared, shared)
 	}
 	return total, nil
-}
-
-func (r *rig) usage(ctx context.Context, children bool) (total usage, err error) {
-	for _, s := range r.services {
-		one, err := s.usage(ctx, children)
-		if err != nil {
-			return total, err
-		}
-		total.add(one)
-	}
-	return total, nil
-}
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (l *logBuffer) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(p)
-}
-
-func (l *logBuffer) has(message string) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return bytes.Contains(l.text.Bytes(), []byte(message))
-}
-
-func (l *logBuffer) lastLine() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	text := strings.TrimSpace(l.text.String())
-	return text[strings.LastIndexByte(text, '\n')+1:]
 }

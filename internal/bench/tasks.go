@@ -33,19 +33,19 @@ type Tasks struct {
 	Tasks    int    `json:"tasks"`
 	Serial   bool   `json:"serial"`
 	Pace
-	// Floor is the same commands with no scheduler: from xargs, in as many slots.
+	// Floor is the pace of the same commands run by xargs in as many slots, with no scheduler.
 	Floor Pace `json:"floor"`
 	// Ratio is Tideway's figure over the floor's: the median gap of a serial workload, and else the rate.
 	Ratio float64 `json:"ratio"`
 	// Total is the time from the first trigger until the last run had ended.
 	Total float64 `json:"trigger_to_end_ms"`
-	// SchedulerCPU is per task, and in one process includes the worker's.
+	// SchedulerCPU is per task. In a standalone process it includes the worker's.
 	SchedulerCPU float64 `json:"scheduler_cpu_ms_per_task"`
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
-// MeasureTasks runs a workload so many times, each beside its floor, and returns the round with the median ratio.
+// MeasureTasks runs a workload and its floor in each round, and returns the round with the median ratio.
 func MeasureTasks(ctx context.Context, setup Setup, w Workload, rounds int) (Tasks, error) {
 	return withRig(ctx, setup, func(r *rig) (Tasks, error) {
 		if err := r.prepare(ctx, w); err != nil {
@@ -55,7 +55,8 @@ func MeasureTasks(ctx context.Context, setup Setup, w Workload, rounds int) (Tas
 	})
 }
 
-// prepare starts the rig with a workload's DAGs, and has it open its connections and fill its caches.
+// prepare writes a workload's DAGs and starts the services. It runs a small DAG first, so that connections are open and
+// caches are filled.
 func (r *rig) prepare(ctx context.Context, w Workload) error {
 	warmUp := Fan(2 * r.Slots)
 	warmUp.Name = "warm-up"
@@ -69,7 +70,7 @@ func (r *rig) prepare(ctx context.Context, w Workload) error {
 	if _, err := r.start(ctx); err != nil {
 		return err
 	}
-	_, err := r.play(ctx, warmUp)
+	_, err := r.runWorkload(ctx, warmUp)
 	return err
 }
 
@@ -78,11 +79,11 @@ func (w *Workload) dagID(i int) models.DagID { return models.DagID(fmt.Sprint(w.
 func (r *rig) medianRound(ctx context.Context, w Workload, rounds int) (Tasks, error) {
 	results := make([]Tasks, rounds)
 	for i := range results {
-		floor, err := r.floor(ctx, w)
+		floor, err := r.measureFloor(ctx, w)
 		if err != nil {
 			return Tasks{}, err
 		}
-		if results[i], err = r.play(ctx, w); err != nil {
+		if results[i], err = r.runWorkload(ctx, w); err != nil {
 			return Tasks{}, err
 		}
 		results[i].Floor, results[i].Ratio = floor, results[i].TasksPerSecond/floor.TasksPerSecond
@@ -94,10 +95,10 @@ func (r *rig) medianRound(ctx context.Context, w Workload, rounds int) (Tasks, e
 	return results[rounds/2], nil
 }
 
-// play triggers a workload's DAGs, and waits until their runs have succeeded.
-func (r *rig) play(ctx context.Context, w Workload) (Tasks, error) {
+// runWorkload triggers a workload's DAGs, and waits until their runs have succeeded.
+func (r *rig) runWorkload(ctx context.Context, w Workload) (Tasks, error) {
 	result := Tasks{Workload: w.Name, Tasks: w.tasks, Serial: w.serial}
-	before, err := r.services[0].usage(ctx, false)
+	before, err := usageOf(ctx, false, r.services[0])
 	if err != nil {
 		return result, err
 	}
@@ -114,16 +115,16 @@ func (r *rig) play(ctx context.Context, w Workload) (Tasks, error) {
 		}
 		result.Total = max(result.Total, milliseconds(ended.Sub(began)))
 	}
-	after, err := r.services[0].usage(ctx, false)
+	after, err := usageOf(ctx, false, r.services[0])
 	if err != nil {
 		return result, err
 	}
 	result.SchedulerCPU = milliseconds(after.cpu-before.cpu) / float64(w.tasks)
-	result.Pace, err = r.takeStamps(w.tasks)
+	result.Pace, err = r.collectStamps(w.tasks)
 	return result, err
 }
 
-// awaitSuccess returns when the latest run of a DAG ended.
+// awaitSuccess waits until the latest run of a DAG has succeeded, and returns the time at which it ended.
 func (r *rig) awaitSuccess(ctx context.Context, id models.DagID) (ended time.Time, err error) {
 	var askedAt time.Time
 	err = r.await(ctx, func() (bool, error) {
@@ -144,8 +145,8 @@ func (r *rig) awaitSuccess(ctx context.Context, id models.DagID) (ended time.Tim
 	return ended, err
 }
 
-// floor runs the same commands in the same shell with no scheduler.
-func (r *rig) floor(ctx context.Context, w Workload) (Pace, error) {
+// measureFloor runs the same commands in the same shell with no scheduler.
+func (r *rig) measureFloor(ctx context.Context, w Workload) (Pace, error) {
 	slots := r.Slots
 	if w.serial {
 		slots = 1
@@ -155,11 +156,11 @@ func (r *rig) floor(ctx context.Context, w Workload) (Pace, error) {
 	if output, err := xargs.CombinedOutput(); err != nil {
 		return Pace{}, cmp.Or(context.Cause(ctx), fmt.Errorf("run the tasks with xargs and bash: %w: %s", err, output))
 	}
-	return r.takeStamps(w.tasks)
+	return r.collectStamps(w.tasks)
 }
 
-// takeStamps reads and removes the stamps, which must be exactly one for each task.
-func (r *rig) takeStamps(tasks int) (Pace, error) {
+// collectStamps reads and removes the stamps, which must be exactly one for each task.
+func (r *rig) collectStamps(tasks int) (Pace, error) {
 	content, err := os.ReadFile(r.path(stampsFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Pace{}, err

@@ -5,21 +5,22 @@ import (
 	"strings"
 )
 
-// stampCommand is every task. All figures about tasks come from the file that it writes, and not from Tideway.
+// stampCommand is what every task runs. All figures about tasks come from the times that it writes, and not from
+// Tideway's own records.
 const stampCommand = `date +%s.%N >> "$STAMPS"`
 
-// Workload is DAGs that are triggered together.
+// Workload is a set of DAGs that are triggered together.
 type Workload struct {
 	Name string
 	// dags are the texts of their files.
 	dags []string
-	// tasks counts those that leave a stamp.
+	// tasks is how many tasks leave a stamp.
 	tasks int
-	// serial is set when they run one after another.
+	// serial is set if the tasks run one after another.
 	serial bool
 }
 
-// dagOf returns a DAG of so many stamping tasks, t0 and on, with the upstreams that a function names.
+// dagOf returns the text of a DAG with the tasks t0, t1 and so on, each depending on the tasks that upstreams names.
 func dagOf(size int, upstreams func(task int) []int) string {
 	var text strings.Builder
 	text.WriteString("tasks:\n")
@@ -40,7 +41,7 @@ func previous(task int) []int {
 	return []int{task - 1}
 }
 
-// Chain is one DAG of tasks in a line.
+// Chain is one DAG in which each task depends on the one before.
 func Chain(size int) Workload {
 	return Workload{Name: "chain", dags: []string{dagOf(size, previous)}, tasks: size, serial: true}
 }
@@ -59,7 +60,7 @@ func Fan(size int) Workload {
 	return Workload{Name: "fan", dags: []string{text}, tasks: size + 2}
 }
 
-// Many is DAGs of ten tasks in a line.
+// Many is size DAGs, each a chain of ten tasks.
 func Many(size int) Workload {
 	const length = 10
 	w := Workload{Name: "many", tasks: size * length}
@@ -81,7 +82,7 @@ func Layers(size int) Workload {
 	return Workload{Name: "layers", dags: []string{text}, tasks: size}
 }
 
-// Each is one task with so many items.
+// Each is one task with a for_each of size items.
 func Each(size int) Workload {
 	text := fmt.Sprintf("tasks:\n  each: {for_each: '{{ 1..%d }}', run: '%s'}\n", size, stampCommand)
 	return Workload{Name: "each", dags: []string{text}, tasks: size}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/plan"
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -40,10 +41,8 @@ func (b *Bag) AnswerBacklog(ctx context.Context, term *store.Term) error {
 		if err != nil || len(waiting) == 0 || waiting[0].ID > last {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, requestPoll) {
 			return ctx.Err()
-		case <-time.After(requestPoll):
 		}
 	}
 }

@@ -9,16 +9,14 @@ import (
 	"strings"
 )
 
-// PostgresPassword returns the password that text signs in with, be it from text, PGPASSWORD or a password file.
+// PostgresPassword returns the password that text signs in with, which may come from PGPASSWORD or a password file.
 func PostgresPassword(text string) string {
-	if !IsPostgres(text) {
-		return ""
+	if IsPostgres(text) {
+		if config, err := ParsePostgres(text); err == nil {
+			return config.Password
+		}
 	}
-	config, err := ParsePostgres(text)
-	if err != nil {
-		return ""
-	}
-	return config.Password
+	return ""
 }
 
 // PostgresCredentialFiles returns the files that text signs in with: the key of a client certificate, and the files

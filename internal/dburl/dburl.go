@@ -4,8 +4,9 @@ package dburl
 
 import (
 	"errors"
-	"regexp"
 	"strings"
+
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 )
 
 // ErrMalformed says that a URL cannot be read.
@@ -14,10 +15,10 @@ var ErrMalformed = errors.New("write it as SCHEME://user:password@host:port/data
 
 var (
 	// userPassword ends at the last @ before the options, so that it covers a password that was not percent-encoded.
-	userPassword = regexp.MustCompile(`^(\s*[\w+:-]+://[^:/@]*:)(?:(?:[^@/]*@)?[^?]*|[^@/]*)(@)`)
+	userPassword = lazy.Regexp(`^(\s*[\w+:-]+://[^:/@]*:)(?:(?:[^@/]*@)?[^?]*|[^@/]*)(@)`)
 	// optionPassword and keywordPassword find a password among the options of a URL, and among keywords.
-	optionPassword  = regexp.MustCompile(`([?&](?:ssl)?password=)[^&]+`)
-	keywordPassword = regexp.MustCompile(`(?s)(password\s*=\s*)(?:'(?:\\.|[^'\\])*'?|(?:\\.|\S)+)`)
+	optionPassword  = lazy.Regexp(`([?&](?:ssl)?password=)[^&]+`)
+	keywordPassword = lazy.Regexp(`(?s)(password\s*=\s*)(?:'(?:\\.|[^'\\])*'?|(?:\\.|\S)+)`)
 )
 
 // Normalize percent-encodes each @ in the password of a SCHEME:// URL, and puts the scheme in lower case. It refuses a
@@ -41,7 +42,7 @@ func Normalize(text string) (string, error) {
 func Redacted(text string) string {
 	const masked = "${1}***${2}"
 	if hasKeywords(text) {
-		return keywordPassword.ReplaceAllString(text, masked)
+		return keywordPassword().ReplaceAllString(text, masked)
 	}
-	return optionPassword.ReplaceAllString(userPassword.ReplaceAllString(text, masked), masked)
+	return optionPassword().ReplaceAllString(userPassword().ReplaceAllString(text, masked), masked)
 }

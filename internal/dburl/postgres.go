@@ -5,27 +5,28 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 )
 
 var (
-	postgresScheme = regexp.MustCompile(`(?i)^\s*postgres(ql)?:`)
-	firstKeyword   = regexp.MustCompile(`^\s*(host|hostaddr|port|dbname|user|password|passfile|service|options|connect_timeout` +
+	postgresScheme = lazy.Regexp(`(?i)^\s*postgres(ql)?:`)
+	firstKeyword   = lazy.Regexp(`^\s*(host|hostaddr|port|dbname|user|password|passfile|service|options|connect_timeout` +
 		`|client_encoding|(fallback_)?application_name|target_session_attrs|load_balance_hosts|channel_binding|tcp_user_timeout` +
 		`|(ssl|gss|krb|keepalives|require)\w*|(min|max)_protocol_version)\s*=`)
 )
 
 // IsPostgres reports whether text is meant for Postgres: a URL, or libpq's keywords as in "host=h dbname=x".
-func IsPostgres(text string) bool { return postgresScheme.MatchString(text) || hasKeywords(text) }
+func IsPostgres(text string) bool { return postgresScheme().MatchString(text) || hasKeywords(text) }
 
-func hasKeywords(text string) bool { return firstKeyword.MatchString(text) }
+func hasKeywords(text string) bool { return firstKeyword().MatchString(text) }
 
-// ParsePostgres reads what libpq takes. What text leaves out comes from the PG variables and ~/.pgpass.
+// ParsePostgres reads a URL or keywords as libpq does. What text leaves out comes from the PG variables and ~/.pgpass.
 func ParsePostgres(text string) (_ *pgx.ConnConfig, err error) {
 	if !hasKeywords(text) {
 		if text, err = Normalize(text); err != nil {
@@ -33,14 +34,12 @@ func ParsePostgres(text string) (_ *pgx.ConnConfig, err error) {
 		}
 	}
 	config, err := pgx.ParseConfig(text)
+	// Given hostaddr and no host, the driver would use a socket on this machine, while libpq uses the address.
+	if err == nil && config.RuntimeParams["hostaddr"] != "" && strings.HasPrefix(config.Host, "/") {
+		config, err = pgx.ParseConfig(WithOption(text, "host", config.RuntimeParams["hostaddr"]))
+	}
 	if err != nil {
 		return nil, explainPostgres(err)
-	}
-	// Without a host the driver would use a socket on this machine, and libpq uses the address.
-	if addresses := config.RuntimeParams["hostaddr"]; addresses != "" && strings.HasPrefix(config.Host, "/") {
-		if config, err = pgx.ParseConfig(WithOption(text, "host", addresses)); err != nil {
-			return nil, explainPostgres(err)
-		}
 	}
 	if config.RuntimeParams["application_name"] == "" {
 		config.RuntimeParams["application_name"] = "tideway"
@@ -70,8 +69,8 @@ func explainPostgres(err error) error {
 	}
 }
 
-// applyClientOptions takes the options of libpq that the driver does not know. It would send them to the server as
-// settings, and be refused.
+// applyClientOptions handles the options of libpq that the driver does not know. The driver would send them to the
+// server as settings, and the server would refuse them.
 func applyClientOptions(config *pgconn.Config) error {
 	for name, value := range config.RuntimeParams {
 		var err error

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/plain"
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 )
 
 // LogStream asks for an attempt's log as text.
@@ -43,10 +44,8 @@ func (o Logs) Stream(ctx context.Context, request LogStream, to io.Writer) error
 		if !request.Follow || query.Before > 0 || page.Ended || page.Try == 0 && page.TaskState.Finished() {
 			return nil
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, pollEvery) {
 			return ctx.Err()
-		case <-time.After(pollEvery):
 		}
 		if now := o.store.Now(); now.Sub(checkedAt) >= recheckEvery {
 			actor, err := o.auth.Refresh(ctx, ActorOf(ctx))

@@ -1,4 +1,4 @@
-// Package plain makes what a program has printed fit to be quoted.
+// Package plain turns a program's terminal output into plain text, to be quoted in messages and pages.
 package plain
 
 import (

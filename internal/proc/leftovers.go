@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 )
 
 const (
@@ -65,10 +67,8 @@ func (t *task) hasLeftovers() bool { return len(t.leftovers()) > 0 }
 // awaitLeftovers waits until the leftovers have ended by themselves, and returns false if ctx ended first.
 func (t *task) awaitLeftovers(ctx context.Context) bool {
 	for t.hasLeftovers() {
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, 2*maxPollPause) {
 			return false
-		case <-time.After(2 * maxPollPause):
 		}
 	}
 	return true

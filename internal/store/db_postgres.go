@@ -17,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
+	"github.com/sethvargo/go-retry"
 	"gorm.io/driver/postgres"
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
@@ -110,15 +111,8 @@ func (d *postgresDialect) notify(ctx context.Context) error {
 }
 
 func (d *postgresDialect) listen(ctx context.Context, heard func()) {
-	for {
-		// The scheduler also polls, and reports an outage itself.
-		_ = d.listenOnce(ctx, heard)
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(time.Second):
-		}
-	}
+	// No error is logged here: the scheduler also polls, and reports an outage itself.
+	_ = retry.Constant(ctx, time.Second, func(ctx context.Context) error { return retry.RetryableError(d.listenOnce(ctx, heard)) })
 }
 
 func (d *postgresDialect) listenOnce(ctx context.Context, heard func()) error {

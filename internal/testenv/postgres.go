@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -28,65 +29,37 @@ const (
 // one server, which starts on first use and does not sync to disk. Parallel tests may call it.
 func Postgres(tb testing.TB) string {
 	tb.Helper()
-	srv, err := shared.get(postgresPrograms(tb))
-	require.NoError(tb, err)
-
+	binDir := postgresPrograms(tb)
+	shared.once.Do(func() {
+		shared.server, shared.err = newPostgres(binDir, "--fsync=off", "--synchronous_commit=off", "--full_page_writes=off")
+	})
+	require.NoError(tb, shared.err)
+	srv := shared.server
 	name := fmt.Sprintf("test_%d", shared.databases.Add(1))
 	require.NoError(tb, administer(srv, "CREATE DATABASE "+name))
 	tb.Cleanup(func() { require.NoError(tb, administer(srv, "DROP DATABASE "+name+" WITH (FORCE)")) })
 	return postgresURL(srv, name)
 }
 
-// PostgresServer is a server that one test has to itself. Call its methods from the test's goroutine.
-type PostgresServer struct {
-	// URL names an empty database.
-	URL string
-
-	tb     testing.TB
-	server *server
-}
-
-// StartPostgres starts a server with the default durability, and removes it when the test ends.
-func StartPostgres(tb testing.TB) *PostgresServer {
-	tb.Helper()
-	srv, err := newPostgres(postgresPrograms(tb))
-	require.NoError(tb, err)
-	tb.Cleanup(srv.remove)
-	return &PostgresServer{URL: postgresURL(srv, adminDatabase), tb: tb, server: srv}
-}
-
-// Stop ends the server as a crash would: connections break, and the next start recovers from the write-ahead log.
-func (p *PostgresServer) Stop() { p.server.stop() }
-
-// Start brings a stopped server back, with its data and on the same port.
-func (p *PostgresServer) Start() {
-	p.tb.Helper()
-	require.NoError(p.tb, p.server.start())
-}
-
-var shared sharedPostgres
-
-type sharedPostgres struct {
+// shared is the server behind Postgres.
+var shared struct {
 	once      sync.Once
-	server    *server
+	server    *Server
 	err       error
 	databases atomic.Int64
 }
 
-func (s *sharedPostgres) get(binDir string) (*server, error) {
-	s.once.Do(func() {
-		s.server, s.err = newPostgres(binDir, "--fsync=off", "--synchronous_commit=off", "--full_page_writes=off")
-	})
-	return s.server, s.err
+// StartPostgres starts a server that one test has to itself, with an empty database and the default durability.
+func StartPostgres(tb testing.TB) *Server {
+	tb.Helper()
+	srv, err := newPostgres(postgresPrograms(tb))
+	require.NoError(tb, err)
+	tb.Cleanup(srv.remove)
+	srv.URL, srv.tb = postgresURL(srv, adminDatabase), tb
+	return srv
 }
 
-func (s *sharedPostgres) remove() {
-	if s.server != nil {
-		s.server.remove()
-	}
-}
-
-func newPostgres(binDir string, settings ...string) (*server, error) {
+func newPostgres(binDir string, settings ...string) (*Server, error) {
 	owner, err := postgresOwner()
 	if err != nil {
 		return nil, err
@@ -95,21 +68,17 @@ func newPostgres(binDir string, settings ...string) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	srv := &server{
-		box: box,
-		// Immediate shutdown. SIGKILL would leave shared memory and backends behind.
-		stopSignal: "QUIT",
-		argv: func(port string) []string {
+	// QUIT is an immediate shutdown. KILL would leave shared memory and backends behind.
+	srv := &Server{box: box, stopSignal: "QUIT", ready: readyLine}
+	err = box.run(filepath.Join(binDir, "initdb"), "-D", "data", "--username="+superuser, "--auth=trust",
+		"--encoding=UTF8", "--no-locale", "--no-sync")
+	if err == nil {
+		err = srv.startOnFreePort(func(port string) []string {
 			return append([]string{
 				filepath.Join(binDir, "postgres"), "-D", "data", "--listen_addresses=" + loopback, "--port=" + port,
 				"--unix_socket_directories=", "--max_connections=500",
 			}, settings...)
-		},
-	}
-	err = box.run(filepath.Join(binDir, "initdb"), "-D", "data", "--username="+superuser, "--auth=trust",
-		"--encoding=UTF8", "--no-locale", "--no-sync")
-	if err == nil {
-		err = srv.startOnFreePort()
+		})
 	}
 	if err != nil {
 		srv.remove()
@@ -118,11 +87,11 @@ func newPostgres(binDir string, settings ...string) (*server, error) {
 	return srv, nil
 }
 
-func postgresURL(srv *server, database string) string {
+func postgresURL(srv *Server, database string) string {
 	return fmt.Sprintf("postgres://%s@%s/%s?sslmode=disable", superuser, srv.address(), database)
 }
 
-func administer(srv *server, statement string) error {
+func administer(srv *Server, statement string) error {
 	ctx := context.Background()
 	conn, err := pgx.Connect(ctx, postgresURL(srv, adminDatabase))
 	if err != nil {
@@ -152,22 +121,16 @@ func postgresPrograms(tb testing.TB) string {
 	return ""
 }
 
-// postgresOwner returns another user for root, as whom Postgres refuses to run, and nil for anyone else.
+// postgresOwner returns the user to run Postgres as, or nil for the current user. Postgres refuses to run as root.
 func postgresOwner() (*syscall.Credential, error) {
 	if os.Geteuid() != 0 {
 		return nil, nil
 	}
-	account, err := user.Lookup("nobody")
+	nobody, err := user.Lookup("nobody")
 	if err != nil {
 		return nil, fmt.Errorf("find a user to run Postgres as: %w", err)
 	}
-	uid, err := strconv.Atoi(account.Uid)
-	if err != nil {
-		return nil, err
-	}
-	gid, err := strconv.Atoi(account.Gid)
-	if err != nil {
-		return nil, err
-	}
-	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, nil
+	uid, uidErr := strconv.Atoi(nobody.Uid)
+	gid, gidErr := strconv.Atoi(nobody.Gid)
+	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, errors.Join(uidErr, gidErr)
 }

@@ -9,21 +9,21 @@ import (
 	"syscall"
 )
 
-// A killed test binary runs no clean-up of its own, but the kernel closes its pipes. So shells do the cleaning,
-// each once its standard input ends.
+// A killed test binary runs no clean-up of its own, but the kernel closes its pipes. So shell scripts do the cleaning,
+// each when its standard input ends.
 const (
-	// sweepScript removes the folder $0.
-	sweepScript = `read -r _; rm -rf "$0"`
-	// leashScript becomes the program "$@", and leaves a subshell behind that sends signal $0 to their process group.
-	leashScript = `exec 4<&0 </dev/null; (read -r _ <&4; kill -s "$0" 0) & exec "$@" 4<&-`
+	// cleanUpScript removes the folder $0.
+	cleanUpScript = `read -r _; rm -rf "$0"`
+	// superviseScript becomes the program "$@", and leaves a subshell behind that sends signal $0 to their process group.
+	superviseScript = `exec 4<&0 </dev/null; (read -r _ <&4; kill -s "$0" 0) & exec "$@" 4<&-`
 )
 
 // A sandbox is a temporary folder in which programs run that cannot outlive the test binary.
 type sandbox struct {
 	dir     string
 	owner   *syscall.Credential // nil for the current user
-	sweeper *exec.Cmd
-	// inUse is the sweeper's input. Programs inherit it, so that the folder outlasts the last of them.
+	cleaner *exec.Cmd
+	// inUse is the cleaner's input. Programs inherit it, so that the folder stays until the last of them has ended.
 	inUse *os.File
 }
 
@@ -32,10 +32,10 @@ func newSandbox(owner *syscall.Credential) (*sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	box := &sandbox{dir: dir, owner: owner, sweeper: exec.Command("/bin/sh", "-c", sweepScript, dir)}
-	// In a group of its own it is spared the Ctrl-C that ends the tests.
-	box.sweeper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if box.inUse, err = startOnPipe(box.sweeper); err != nil {
+	box := &sandbox{dir: dir, owner: owner, cleaner: exec.Command("/bin/sh", "-c", cleanUpScript, dir)}
+	// In a process group of its own, the cleaner does not get the Ctrl-C that ends the tests.
+	box.cleaner.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if box.inUse, err = startOnPipe(box.cleaner); err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
 	if owner != nil {
@@ -50,7 +50,7 @@ func newSandbox(owner *syscall.Credential) (*sandbox, error) {
 // remove deletes the folder. Every program must have been stopped.
 func (s *sandbox) remove() {
 	_ = s.inUse.Close()
-	_ = s.sweeper.Wait()
+	_ = s.cleaner.Wait()
 }
 
 // start runs a program, which gets stopSignal (a name such as "KILL") when it is stopped or the test binary ends.
@@ -61,17 +61,17 @@ func (s *sandbox) start(stopSignal string, argv ...string) (*process, error) {
 	}
 	defer log.Close()
 
-	cmd := exec.Command("/bin/sh", append([]string{"-c", leashScript, stopSignal}, argv...)...)
+	cmd := exec.Command("/bin/sh", append([]string{"-c", superviseScript, stopSignal}, argv...)...)
 	cmd.Dir = s.dir
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C"}
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.ExtraFiles = []*os.File{s.inUse}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: s.owner}
-	leash, err := startOnPipe(cmd)
+	stdin, err := startOnPipe(cmd)
 	if err != nil {
 		return nil, fmt.Errorf("start %s in %s: %w", argv[0], s.dir, err)
 	}
-	return &process{cmd: cmd, leash: leash, logPath: log.Name()}, nil
+	return &process{cmd: cmd, stdin: stdin, logPath: log.Name()}, nil
 }
 
 // run runs a program to its end.
@@ -80,7 +80,7 @@ func (s *sandbox) run(argv ...string) error {
 	if err != nil {
 		return err
 	}
-	defer p.leash.Close()
+	defer p.stdin.Close()
 	if err := p.cmd.Wait(); err != nil {
 		return fmt.Errorf("%s: %w\n%s", argv[0], err, p.output())
 	}
@@ -104,12 +104,12 @@ func startOnPipe(cmd *exec.Cmd) (*os.File, error) {
 // A process is a program running in a sandbox.
 type process struct {
 	cmd     *exec.Cmd
-	leash   *os.File // closing it signals the program
+	stdin   *os.File // closing it signals the program
 	logPath string
 }
 
 func (p *process) stop() {
-	_ = p.leash.Close()
+	_ = p.stdin.Close()
 	_ = p.cmd.Wait()
 }
 

@@ -6,12 +6,17 @@ import (
 	"mime"
 	"mime/quotedprintable"
 	"net"
-	"net/mail"
+	netmail "net/mail"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/emersion/go-smtp"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-scheduler/tideway/internal/mail"
 )
 
 const (
@@ -34,7 +39,7 @@ type Mail struct {
 	// From and To are those of the envelope.
 	From   string
 	To     []string
-	Header mail.Header
+	Header netmail.Header
 	// Subject and Body are decoded, and lines end in \n. The parts of a multipart body are left as they came.
 	Subject, Body string
 }
@@ -43,9 +48,7 @@ type Mail struct {
 func StartSMTP(tb testing.TB) *SMTPServer {
 	tb.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		tb.Fatalf("listen for mail: %v", err)
-	}
+	require.NoError(tb, err)
 	s := &SMTPServer{URL: "smtp://" + listener.Addr().String(), Inbox: make(chan Mail, inboxSize)}
 	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &smtpSession{inbox: s.Inbox}, nil }))
 	server.ErrorLog = log.New(io.Discard, "", 0)
@@ -99,7 +102,7 @@ func (s *smtpSession) Rcpt(to string, _ *smtp.RcptOptions) error {
 }
 
 func (s *smtpSession) Data(data io.Reader) error {
-	message, err := mail.ReadMessage(data)
+	message, err := netmail.ReadMessage(data)
 	if err != nil {
 		return err
 	}
@@ -116,4 +119,28 @@ func (s *smtpSession) Data(data io.Reader) error {
 	}
 	s.inbox <- s.mail
 	return nil
+}
+
+// Client returns the settings with which Tideway sends mail to the server.
+func (s *SMTPServer) Client(tb testing.TB) *mail.Server {
+	tb.Helper()
+	server, err := mail.ParseServer(s.URL)
+	require.NoError(tb, err)
+	return server
+}
+
+// Outbox plays the worker for a step that composes mail in the test's own process. The function that it returns sends
+// the step's draft, and returns what a server has received.
+func Outbox(tb testing.TB) (send func() Mail) {
+	tb.Helper()
+	path, inbox := filepath.Join(tb.TempDir(), "draft"), StartSMTP(tb)
+	require.NoError(tb, os.WriteFile(path, nil, 0o600))
+	tb.Setenv(mail.DraftVariable, path)
+	return func() Mail {
+		draft, err := os.Open(path)
+		require.NoError(tb, err)
+		defer draft.Close()
+		require.NoError(tb, inbox.Client(tb).SendDraft(tb.Context(), draft))
+		return inbox.Next(tb)
+	}
 }

@@ -23,7 +23,7 @@ func FindSpark(tb testing.TB) Spark {
 	return Spark{home}
 }
 
-// Program returns the path of one of Spark's.
+// Program returns the path of one of Spark's programs.
 func (s Spark) Program(name string) string { return filepath.Join(s.home, "bin", name) }
 
 // Env returns the variables that keep Spark small, and on loopback.
@@ -37,13 +37,10 @@ func (s Spark) Env() []string {
 // start runs a server until the test ends, and returns its address. Its arguments may begin with variables.
 func (s Spark) start(tb testing.TB, ready string, args func(port string) []string) string {
 	tb.Helper()
-	box, err := newSandbox(nil)
-	require.NoError(tb, err)
-	srv := &server{box: box, stopSignal: "KILL", ready: ready, argv: func(port string) []string {
-		return slices.Concat([]string{"env", "SPARK_LOCAL_DIRS=" + box.dir}, s.Env(), args(port))
-	}}
-	tb.Cleanup(srv.remove)
-	require.NoError(tb, srv.startOnFreePort())
+	srv := newServer(tb, ready)
+	require.NoError(tb, srv.startOnFreePort(func(port string) []string {
+		return slices.Concat([]string{"env", "SPARK_LOCAL_DIRS=" + srv.box.dir}, s.Env(), args(port))
+	}))
 	return srv.address()
 }
 

@@ -2,7 +2,6 @@ package testenv
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -19,34 +18,24 @@ type SSHServer struct {
 // StartSSH starts a server, and removes it when the test ends. Commands run in sh, whatever the user's login shell is.
 func StartSSH(tb testing.TB) SSHServer {
 	tb.Helper()
-	program, err := exec.LookPath("/usr/sbin/sshd")
-	if err != nil {
-		Missing(tb, "sshd", "openssh-server", "openssh")
-	}
+	program, srv := findProgram(tb, "/usr/sbin/sshd", "openssh-server", "openssh"), newServer(tb, "server listening on")
 	if os.Geteuid() == 0 {
 		// A server of root's needs this empty folder, which is otherwise made when the system's own starts.
 		require.NoError(tb, os.MkdirAll("/run/sshd", 0o755))
 	}
-	box, err := newSandbox(nil)
-	require.NoError(tb, err)
-	key, knownHosts := filepath.Join(box.dir, "key"), filepath.Join(box.dir, "known_hosts")
-	srv := &server{
-		box: box, stopSignal: "KILL", ready: "server listening on",
-		argv: func(port string) []string {
-			return []string{
-				program, "-D", "-e", "-f", "/dev/null", "-h", key, "-o", "ListenAddress=" + loopback + ":" + port,
-				"-o", "AuthorizedKeysFile=" + key + ".pub", "-o", "StrictModes=no", "-o", "PidFile=none", "-o", "PasswordAuthentication=no",
-				// The user's own start-up files stay out of the tests.
-				"-o", "SetEnv=HOME=" + box.dir,
-				"-o", "KexAlgorithms=curve25519-sha256", "-o", `ForceCommand=exec sh -c "$SSH_ORIGINAL_COMMAND"`,
-			}
-		},
-	}
-	tb.Cleanup(srv.remove)
-	require.NoError(tb, box.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key))
+	key, knownHosts := filepath.Join(srv.box.dir, "key"), filepath.Join(srv.box.dir, "known_hosts")
+	require.NoError(tb, srv.box.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key))
 	public, err := os.ReadFile(key + ".pub")
 	require.NoError(tb, err)
 	require.NoError(tb, os.WriteFile(knownHosts, append([]byte("* "), public...), 0o600))
-	require.NoError(tb, srv.startOnFreePort())
+	require.NoError(tb, srv.startOnFreePort(func(port string) []string {
+		return []string{
+			program, "-D", "-e", "-f", "/dev/null", "-h", key, "-o", "ListenAddress=" + loopback + ":" + port,
+			"-o", "AuthorizedKeysFile=" + key + ".pub", "-o", "StrictModes=no", "-o", "PidFile=none", "-o", "PasswordAuthentication=no",
+			// The user's own start-up files stay out of the tests.
+			"-o", "SetEnv=HOME=" + srv.box.dir,
+			"-o", "KexAlgorithms=curve25519-sha256", "-o", `ForceCommand=exec sh -c "$SSH_ORIGINAL_COMMAND"`,
+		}
+	}))
 	return SSHServer{Host: loopback, Port: srv.port, Identity: key, KnownHosts: knownHosts}
 }

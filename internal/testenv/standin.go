@@ -9,12 +9,13 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// recorder separates fields with NUL, which none can hold, and ends the arguments and the call with a control character.
+// recorder logs a call. It separates fields with NUL, which no field can hold, and ends the arguments with \001 and the
+// call with \002.
 const recorder = `#!/bin/sh
 { printf '%s\0' "$(pwd -P)" "$@"; printf '\001'; env -0; printf '\002'; } >> "$0.calls"
 `
 
-// Program is a stand-in for one that a test must not run.
+// Program is a stand-in for a program that a test must not run.
 type Program struct{ Path string }
 
 // Call is one run of a Program.
@@ -33,7 +34,7 @@ func StandIn(tb testing.TB, name, script string) Program {
 	return Program{filepath.Join(dir, name)}
 }
 
-// Calls returns those so far.
+// Calls returns the calls so far.
 func (p Program) Calls() (calls []Call) {
 	content, _ := os.ReadFile(p.Path + ".calls") // There is no file before the first.
 	for record := range strings.FieldsFuncSeq(string(content), func(c rune) bool { return c == '\x02' }) {

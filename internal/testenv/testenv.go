@@ -1,4 +1,4 @@
-// Package testenv gives tests throwaway Postgres and Redis servers, run from the installed programs.
+// Package testenv gives tests throwaway servers (Postgres, Redis, sshd, SMTP, Spark), and stand-ins for programs.
 //
 // A server listens on loopback and keeps its files in a temporary folder. Both are gone when the test binary
 // ends, even if it is killed. The package leaves no goroutine running, so it does not disturb leak checks.
@@ -7,6 +7,7 @@ package testenv
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 )
 
@@ -19,16 +20,24 @@ const requireServers = "TIDEWAY_TEST_REQUIRE_SERVERS"
 //
 // Without it the shared server goes a moment after the test binary, not before it.
 func Main(m *testing.M) int {
-	defer shared.remove()
-	return m.Run()
+	code := m.Run()
+	if shared.server != nil {
+		shared.server.remove()
+	}
+	return code
 }
 
 // Chromium returns the path of the browser.
 func Chromium(tb testing.TB) string {
 	tb.Helper()
-	path, err := exec.LookPath("chromium")
+	return findProgram(tb, "chromium", "chromium", "chromium")
+}
+
+func findProgram(tb testing.TB, program, debianPackage, brewFormula string) string {
+	tb.Helper()
+	path, err := exec.LookPath(program)
 	if err != nil {
-		Missing(tb, "chromium", "chromium", "chromium")
+		Missing(tb, filepath.Base(program), debianPackage, brewFormula)
 	}
 	return path
 }

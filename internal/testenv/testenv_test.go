@@ -50,13 +50,13 @@ func TestPostgresKeepsCommitsAcrossACrash(t *testing.T) {
 	var fsync string
 	require.NoError(t, connect(t, pg.URL).QueryRow(t.Context(), "SELECT fsync FROM kept").Scan(&fsync))
 	assert.Equal(t, "on", fsync)
-	assert.Contains(t, pg.server.running.output(), "automatic recovery")
+	assert.Contains(t, pg.running.output(), "automatic recovery")
 }
 
 func TestRedisLosesItsData(t *testing.T) {
 	t.Parallel()
 	srv := StartRedis(t)
-	client := redis.NewClient(&redis.Options{Addr: srv.server.address()})
+	client := redis.NewClient(&redis.Options{Addr: srv.address()})
 	defer client.Close()
 
 	for _, lose := range []func(){srv.Flush, func() { srv.Stop(); srv.Start() }} {
@@ -68,8 +68,8 @@ func TestRedisLosesItsData(t *testing.T) {
 
 func TestATakenPortIsRecognised(t *testing.T) {
 	t.Parallel()
-	for _, srv := range []*server{StartRedis(t).server, StartPostgres(t).server} {
-		srv.stop()
+	for _, srv := range []*Server{StartRedis(t).Server, StartPostgres(t)} {
+		srv.Stop()
 		squatter, err := net.Listen("tcp", srv.address())
 		require.NoError(t, err)
 		assert.ErrorIs(t, srv.start(), errPortTaken)
@@ -89,7 +89,7 @@ func isRerun() bool { return os.Getenv("TESTENV_RERUN") != "" }
 
 func TestNothingOutlivesAKilledTestBinary(t *testing.T) {
 	if isRerun() {
-		pg, rd := StartPostgres(t).server, StartRedis(t).server
+		pg, rd := StartPostgres(t), StartRedis(t)
 		fmt.Printf("%s\t%s\t%s\t%s\n", pg.address(), rd.address(), pg.box.dir, rd.box.dir)
 		time.Sleep(time.Minute)
 		return

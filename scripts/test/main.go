@@ -35,7 +35,7 @@ func main() {
 	}
 }
 
-// testName has no Test for what is said of a whole package.
+// testName names a test. Test is empty in an event of a whole package.
 type testName struct{ Package, Test string }
 
 // event is a line of `go test -json`.
