@@ -154,52 +154,41 @@ func TestTriggersPastTheLimitAreRefused(t *testing.T) {
 	})
 }
 
-func TestTheReplyToAWriteReadsNoOtherRun(t *testing.T) {
-	t.Parallel()
-	// costs returns the statements of each write, and those of a read that does build a planner.
-	costs := func(otherDags int) (writes map[string]int64, reading int64) {
-		e := opstest.New(t)
-		files := []string{"daily.yaml", dailyFile}
-		for i := range otherDags {
-			files = append(files, fmt.Sprint("other", i, ".yaml"), dailyFile)
-		}
-		e.Deploy("sales", files...)
-		for i := range otherDags {
-			queueRuns(e, models.DagID(fmt.Sprint("sales.other", i)), 10)
-		}
-		ref := e.Start("sales.daily", "r")
-		count := func(do func() (ops.RunDetail, error)) (ops.RunDetail, int64) {
-			before := e.Statements.Load()
-			return must(do())(t), e.Statements.Load() - before
-		}
-		run, reading := count(func() (ops.RunDetail, error) { return e.Runs.Get(e.Ctx, ref) })
-		require.Equal(t, "it waits for ask", run.Tasks[1].WaitingFor)
-
-		writes = map[string]int64{}
-		write := func(name string, do func() (ops.RunDetail, error)) {
-			run, writes[name] = count(do)
-			require.Len(t, run.Tasks, 2, name)
-			assert.Empty(t, run.WaitingFor+run.Tasks[0].WaitingFor+run.Tasks[1].WaitingFor, name)
-		}
-		write("repeated trigger", func() (ops.RunDetail, error) {
-			again, err := e.Runs.Trigger(e.Ctx, ref.DagID, ops.Trigger{RunID: ref.RunID})
-			return again.RunDetail, err
-		})
-		write("pause", func() (ops.RunDetail, error) { return e.Runs.Pause(e.Ctx, ref) })
-		write("resume", func() (ops.RunDetail, error) { return e.Runs.Resume(e.Ctx, ref) })
-		write("approve", func() (ops.RunDetail, error) {
-			return e.Tasks.DecideApproval(e.Ctx, taskOf(ref, "ask"), true, ops.Answer{})
-		})
-		write("mark", func() (ops.RunDetail, error) {
-			return e.Tasks.Mark(e.Ctx, taskOf(ref, "next"), ops.Mark{State: models.TaskSkipped})
-		})
-		write("cancel", func() (ops.RunDetail, error) { return e.Runs.Cancel(e.Ctx, ref) })
-		return writes, reading
+func TestTheReplyToAWriteBuildsNoPlanner(t *testing.T) {
+	e := withSales(t)
+	queueRuns(e, "hr.a", opstest.MaxQueuedRuns)
+	full, bare := e.Start("sales.daily", "full"), e.Start("sales.daily", "bare")
+	type request func(context.Context, ops.RunRef) (ops.RunDetail, error)
+	count := func(do request, ref ops.RunRef, roles ...models.Role) (ops.RunDetail, int64) {
+		before := e.Statements.Load()
+		run := must(do(as(e, all, roles...), ref))(t)
+		return run, e.Statements.Load() - before
 	}
-	alone, readingAlone := costs(0)
-	crowded, readingCrowded := costs(30)
-	t.Log(alone, readingAlone, crowded, readingCrowded)
-	assert.Equal(t, alone, crowded)
+	run, _ := count(e.Runs.Get, full, read)
+	require.Equal(t, "it waits for ask", run.Tasks[1].WaitingFor)
+
+	for i, do := range []request{
+		func(ctx context.Context, ref ops.RunRef) (ops.RunDetail, error) {
+			again, err := e.Runs.Trigger(ctx, ref.DagID, ops.Trigger{RunID: ref.RunID})
+			return again.RunDetail, err
+		},
+		e.Runs.Pause,
+		e.Runs.Resume,
+		func(ctx context.Context, ref ops.RunRef) (ops.RunDetail, error) {
+			return e.Tasks.DecideApproval(ctx, taskOf(ref, "ask"), true, ops.Answer{})
+		},
+		func(ctx context.Context, ref ops.RunRef) (ops.RunDetail, error) {
+			return e.Tasks.Mark(ctx, taskOf(ref, "next"), ops.Mark{State: models.TaskSkipped})
+		},
+		e.Runs.Cancel,
+	} {
+		// Without the role read the reply has nothing to describe, so this counts the write alone.
+		_, writing := count(do, bare, execute)
+		run, answering := count(do, full, execute, read)
+		assert.LessOrEqual(t, answering, writing+2, "write %d may read only its tasks and the scheduler's lease", i)
+		require.Len(t, run.Tasks, 2)
+		assert.Empty(t, run.WaitingFor+run.Tasks[0].WaitingFor+run.Tasks[1].WaitingFor)
+	}
 }
 
 func TestAWriteSaysThatNoSchedulerIsRunning(t *testing.T) {

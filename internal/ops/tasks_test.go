@@ -160,7 +160,7 @@ func TestRenderingRunsNothingAndShowsNoSecret(t *testing.T) {
 	run := e.Start("p.d", "r")
 	for task, want := range map[models.TaskID][]string{
 		"script": {`"readable":"load 2026-01-05 ***"`},
-		"query":  {`"readable":"SELECT '2026-01-05'`},
+		"query":  {`SELECT '2026-01-05'`, "ann:***@db"},
 		"job":    {`"role":"submit"`, `"role":"poll"`, `"role":"cancel"`},
 		"nap":    {`"delay":"5m"`},
 	} {

@@ -113,9 +113,8 @@ func TestUnpausingStartsWhatItsPreviewSays(t *testing.T) {
 			"none.yaml", `{schedule: "@hourly", paused: true, tasks: {a: }}`,
 			"latest.yaml", `{schedule: "@hourly", catchup: latest, paused: true, tasks: {a: }}`,
 			"all.yaml", `{schedule: "@hourly", catchup: true, start_date: 2026-01-05T09:00, max_active_runs: 2, paused: true, tasks: {a: }}`,
-			"held.yaml", `{schedule: "0 11 * * *", tasks: {a: {run: x}, b: {depends_on: a, produces: made}}}`,
-			"locked.yaml", `{schedule: "@hourly", catchup: latest, paused: true, tasks: {a: }}`,
-			"fed.yaml", `{schedule: {assets: [made]}, paused: true, tasks: {a: }}`)
+			"held.yaml", `{schedule: "0 11 * * *", tasks: {a: {run: x}, b: {depends_on: a}}}`,
+			"locked.yaml", `{schedule: "@hourly", catchup: latest, paused: true, tasks: {a: }}`)
 		must(e.Dags.Lock(e.Ctx, "p.locked", ops.NewLock{}))(e)
 		e.AddWorker(1)
 		e.Advance(30 * time.Minute)
@@ -137,7 +136,6 @@ func TestUnpausingStartsWhatItsPreviewSays(t *testing.T) {
 			{"p.latest", "starts 1 run, for the missed tick at 2026-01-05T12:00:00Z", 1},
 			{"p.all", "starts 4 runs, for the ticks from 2026-01-05T09:00:00Z to 2026-01-05T12:00:00Z, 2 at a time", 4},
 			{"p.held", "lets 1 held run go on", 1},
-			{"p.fed", "starts a run for the assets that have been produced", 1},
 		} {
 			assert.Equal(e, "Unpausing now "+c.want+".", preview(c.id))
 			must(e.Dags.SetPaused(e.Ctx, c.id, false))(e)

@@ -6,6 +6,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"context"
+	"crypto/rand"
 	"path/filepath"
 	"slices"
 	"sync/atomic"
@@ -117,7 +118,7 @@ func (e *Env) Claim(task models.TaskID) store.Result {
 	require.NoError(e, err)
 	at := slices.IndexFunc(open, func(a models.Attempt) bool { return a.TaskID == task && a.State == models.AttemptQueued })
 	require.GreaterOrEqual(e, at, 0, "task %s is not queued", task)
-	result := store.Result{Attempt: open[at].AttemptKey, Token: models.Token(open[at].String()), State: models.AttemptSuccess, Phase: open[at].Phase}
+	result := store.Result{Attempt: open[at].AttemptKey, Token: models.Token(rand.Text()), State: models.AttemptSuccess, Phase: open[at].Phase}
 	_, err = e.Store.Attempts.Claim(e.Ctx, result.Attempt, e.worker, result.Token)
 	require.NoError(e, err)
 	e.Settle()
