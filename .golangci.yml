@@ -53,7 +53,7 @@ linters:
       # them and the layers above, and in `deny`, which keeps them from everyone else. Add a new package to both.
       rules:
         entry:
-          files: ["!$test", &entry "!**/{cmd/tideway,scripts/test,internal/cli,internal/bench}/*.go"]
+          files: ["!$test", &entry "!**/{cmd/tideway,scripts/test,internal/cli,internal/bench,internal/ops/opstest}/*.go"]
           deny:
             - pkg: github.com/tideway-scheduler/tideway/internal/cli$
             - pkg: github.com/tideway-scheduler/tideway/internal/bench

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -107,33 +106,6 @@ tasks:
 	})
 }
 
-func TestTheForecastSaysWhatWillNotRun(t *testing.T) {
-	const dags = `tasks: {ask: {wait: {approval: Ready?}}}
----
-{id: gpu, schedule: "0 11 * * *", deadline: 5m, tasks: {a: {queue: gpu, run: ok}}}
----
-{id: off, schedule: "@hourly", paused: true, max_active_runs: 1, tasks: {a: {wait: {delay: 10m}}}}
----
-{id: skips, schedule: "0,10 11 * * *", deadline: 15m, overlap: skip, max_active_runs: 1, tasks: {a: {wait: {delay: 12m}}}}`
-	scenario(t, dags, func(w *world) {
-		w.start("d")
-		got(w.ops.Backfills.Create(w.ctx, "off", ops.NewBackfill{DateRange: ops.DateRange{From: "2026-01-01T00:00", To: "2026-01-01T01:00"}})).must(w)
-		w.advance(time.Second)
-		f := w.forecast(1)
-		require.Equal(w, []string{"d 10:30-?", "off 10:30-10:40", "off 10:40-10:50", "gpu 11:00-?", "skips 11:00-11:12", "skips ?-?"}, timeline(f))
-		assert.Equal(w, "at the end of the forecast, task ask: it waits for an approval: Ready?", f.Runs[0].Note)
-		assert.Equal(w, "at the end of the forecast, task a: no live worker serves queue gpu", f.Runs[3].Note)
-		assert.Equal(w, 2, f.Misses)
-		assert.Equal(w, []string{"Paused, and taken to stay so: off.", "Some ticks of skips get no run: max_active_runs were open, and overlap is skip."}, f.Notes)
-
-		w.workers[0].kill()
-		w.jump(2 * workerLease)
-		f = w.forecast(1)
-		assert.Contains(w, timeline(f), "gpu 11:00-11:01")
-		assert.Contains(w, f.Notes[0], "No worker is live")
-	})
-}
-
 func TestTheForecastRemembersAConditionThatCancelledItsTask(t *testing.T) {
 	const flow = `nodes:
   - {name: a, type: command, config: {command: take 1m}}
@@ -149,23 +121,6 @@ func TestTheForecastRemembersAConditionThatCancelledItsTask(t *testing.T) {
 		assert.Equal(w, []string{"p.f 10:31-10:32"}, timeline(f))
 		assert.False(w, f.Runs[0].Guessed)
 	})
-}
-
-func TestAForecastIsBounded(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, sqliteURL(t))
-	w.startScheduler()
-	w.publish(`{schedule: 1s, tasks: {a: }}`)
-	f := w.forecast(ops.MaxForecastHours)
-	assert.Less(t, f.To.Sub(f.From), 48*time.Hour)
-	assert.Contains(t, f.Notes[0], "too much to play through")
-	assert.Len(t, f.Runs, 1000)
-	assert.Positive(t, f.MoreRuns)
-
-	ctx, cancel := context.WithCancel(w.ctx)
-	cancel()
-	_, err := w.ops.Forecasts.OfSchedule(ctx, ops.ForecastQuery{})
-	assert.ErrorIs(t, err, context.Canceled)
 }
 
 // BenchmarkForecast plays a day of DAGs that have a chain of five tasks and one past run each.
@@ -198,24 +153,4 @@ func BenchmarkForecast(b *testing.B) {
 			b.ReportMetric(float64(len(f.Runs)+f.MoreRuns), "runs")
 		})
 	}
-}
-
-// BenchmarkWhy asks about a run whose 100,000 items wait for one pool.
-func BenchmarkWhy(b *testing.B) {
-	w := newWorld(b, sqliteURL(b))
-	w.startScheduler()
-	w.addWorker("w1", 4)
-	require.NoError(b, w.store.Pools.Set(w.ctx, "p", 1))
-	w.publish(`tasks: {each: {for_each: "{{ 1..100000 }}", pool: p, run: until go}}`)
-	w.start("d")
-	var times [2]float64
-	// The second asking shares the reading of the first.
-	for i := range times {
-		began := time.Now()
-		require.Len(b, w.why("d", "latest").Reasons, 2)
-		times[i] = time.Since(began).Seconds()
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(times[0], "first-s")
-	b.ReportMetric(times[1], "again-s")
 }

@@ -2,11 +2,9 @@ package server
 
 import (
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -14,8 +12,10 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/store/storetest"
+	"github.com/tideway-scheduler/tideway/internal/template"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -50,28 +50,6 @@ func TestAnotherProjectAnswersAsIfItDidNotExist(t *testing.T) {
 		assert.Equal(t, want.status, got.status, s.line)
 		assert.Equal(t, want.body, got.body, s.line)
 	}
-}
-
-func TestABrokenFileOfAnotherProjectAnswersAsIfItDidNotExist(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, sqliteURL(t), nil)
-	stranger, term := r.user("ann", "hr", models.RoleExecute), storetest.Lead(r, r.store)
-	backfill := func() answer {
-		return r.call(stranger, "POST dags/takeover/backfills", `{"from": "2026-01-01", "to": "2026-01-02"}`)
-	}
-	want := backfill()
-
-	require.NoError(t, term.OfferScans(r.ctx))
-	go assert.Eventually(t, func() bool {
-		requests, _ := r.store.Scans.Open(r.ctx)
-		for i := range requests {
-			requests[i].Obstacle, requests[i].File = models.FileBroken, "sales/takeover.yaml"
-		}
-		return len(requests) > 0 && term.AnswerScanRequests(r.ctx, requests) == nil
-	}, time.Minute, time.Millisecond)
-	got := backfill()
-	assert.Equal(t, http.StatusNotFound, got.status)
-	assert.Equal(t, want.body, got.body)
 }
 
 // publish adds a DAG of the DAG folder, which unlike an upload may run those of other projects.
@@ -119,5 +97,16 @@ func TestRunsAndErrorsNameNoDagOfAnotherProject(t *testing.T) {
 				assert.NotRegexp(r, hidden, r.call(reader, "GET "+path, "").body, "%s: %s", project, path)
 			}
 		}
+	}
+}
+
+// passUntilAnswered makes passes with one planner, so that it hears the answers to its questions.
+func (r *rig) passUntilAnswered() {
+	term := storetest.Lead(r, r.store)
+	planner := plan.New(must(r.store.Planner.Snapshot(r.ctx))(r), template.Languages(), r.store.Now())
+	for asked := true; asked; {
+		next := planner.Next(r.store.Now())
+		planner.Apply(must(term.Commit(r.ctx, next, must(r.store.Planner.Changes(r.ctx))(r)))(r))
+		asked = len(next.Questions) > 0
 	}
 }

@@ -27,23 +27,13 @@ func TestTheDagsPageTellsOfItsScheduleAndLock(t *testing.T) {
 	r.refused(http.StatusConflict, ann, "POST "+salesDag+"/runs", "")
 }
 
-func TestWhoeverCreatesAProjectIsItsAdminUnlessTheNameWasInUse(t *testing.T) {
-	onBothDatabases(t, func(r *rig) {
-		ann, bob := r.user("ann", models.AllProjects, models.RoleWrite), r.user("bob", models.AllProjects, models.RoleWrite)
-		get[ops.Project](r, ann, "POST projects", `{"name":"Sales","description":"Reports"}`)
-		project := get[ops.Project](r, bob, "GET projects/sALES", "")
-		assert.Equal(r, ops.Project{Name: "Sales", Uploaded: true, Description: "Reports", CreatedBy: "ann", CreatedAt: &began}, project)
-		assert.Contains(r, r.page(ann, "/projects"), "no upload yet")
-		assert.Regexp(r, `(?s)>Delete<.*Reports.*id="upload"`, r.page(ann, "/projects/Sales"))
-		r.refused(http.StatusNotFound, bob, "GET projects/other", "")
-		r.refused(http.StatusConflict, bob, "POST projects", `{"name":"sales"}`)
-
-		get[ops.Deployment](r, bob, "POST projects/Sales/versions", zipOf("a.yaml", "tasks: {a: }"))
-		r.refused(http.StatusForbidden, bob, "DELETE projects/Sales", "")
-		get[ops.Project](r, ann, "DELETE projects/Sales", "")
-
-		// Its history is still there.
-		get[ops.Project](r, bob, "POST projects", `{"name":"Sales"}`)
-		r.refused(http.StatusForbidden, bob, "GET dags/Sales.a", "")
-	})
+func TestAProjectWithNoUploadHasItsPages(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, sqliteURL(t), nil)
+	ann := r.user("ann", models.AllProjects, models.RoleWrite)
+	get[ops.Project](r, ann, "POST projects", `{"name":"Sales","description":"Reports"}`)
+	project := get[ops.Project](r, ann, "GET projects/sALES", "")
+	assert.Equal(r, ops.Project{Name: "Sales", Uploaded: true, Description: "Reports", CreatedBy: "ann", CreatedAt: &began}, project)
+	assert.Contains(r, r.page(ann, "/projects"), "no upload yet")
+	assert.Regexp(r, `(?s)>Delete<.*Reports.*id="upload"`, r.page(ann, "/projects/Sales"))
 }

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"fmt"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -16,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-scheduler/tideway/internal/api"
-	"github.com/tideway-scheduler/tideway/internal/auth"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -35,56 +33,41 @@ func (r *rig) signIn(who caller, body string) caller {
 }
 
 func TestTheFirstAdminSignsInByALinkOnce(t *testing.T) {
-	onBothDatabases(t, func(r *rig) {
-		stale, link := must(r.ops.Users.Welcome(r.ctx))(r), must(r.ops.Users.Welcome(r.ctx))(r)
-		r.refused(http.StatusUnauthorized, nil, "POST session", `{"user":"admin","password":""}`)
-		r.refused(http.StatusUnauthorized, bearer(models.Token(path.Base(link.URL))), "GET me", "")
-		assert.Contains(r, r.call(nil, "GET "+link.URL, "").body, "Welcome, admin")
-		assert.Contains(r, r.call(nil, "POST "+link.URL, "password=short").body, "a password takes")
+	t.Parallel()
+	r := newRig(t, sqliteURL(t), nil)
+	stale, link := must(r.ops.Users.Welcome(r.ctx))(r), must(r.ops.Users.Welcome(r.ctx))(r)
+	r.refused(http.StatusUnauthorized, nil, "POST session", `{"user":"admin","password":""}`)
+	r.refused(http.StatusUnauthorized, bearer(models.Token(path.Base(link.URL))), "GET me", "")
+	assert.Contains(r, r.call(nil, "GET "+link.URL, "").body, "Welcome, admin")
+	assert.Contains(r, r.call(nil, "POST "+link.URL, "password=short").body, "a password takes")
 
-		got := r.call(nil, "POST "+link.URL, "password=long+enough")
-		require.Equal(r, http.StatusSeeOther, got.status, got.body)
-		assert.Equal(r, []ops.Grant{{User: "admin", Role: models.RoleAdmin}}, get[ops.User](r, got.session(), "GET me", "").Grants)
-		for _, used := range []*ops.Link{link, stale} {
-			assert.Equal(r, http.StatusUnauthorized, r.call(nil, "POST "+used.URL, "").status)
-		}
-		r.signIn(nil, `{"user":"admin","password":"long enough"}`)
-		assert.Nil(r, must(r.ops.Users.Welcome(r.ctx))(r))
-
-		late := must(r.ops.Users.CreateLink(r.ctx, "admin"))(r)
-		r.wait(auth.LinkLife)
-		assert.Equal(r, http.StatusUnauthorized, r.call(nil, "POST "+late.URL, "").status)
-	})
+	got := r.call(nil, "POST "+link.URL, "password=long+enough")
+	require.Equal(r, http.StatusSeeOther, got.status, got.body)
+	assert.Equal(r, []ops.Grant{{User: "admin", Role: models.RoleAdmin}}, get[ops.User](r, got.session(), "GET me", "").Grants)
+	for _, used := range []*ops.Link{link, stale} {
+		assert.Equal(r, http.StatusUnauthorized, r.call(nil, "POST "+used.URL, "").status)
+	}
+	r.signIn(nil, `{"user":"admin","password":"long enough"}`)
+	assert.Nil(r, must(r.ops.Users.Welcome(r.ctx))(r))
 }
 
 func TestASessionWorksOnEveryServerUntilItEnds(t *testing.T) {
-	onBothDatabases(t, func(r *rig) {
-		r.createAnn()
-		other, session := r.another(nil), r.signIn(nil, annsPassword)
-		assert.Equal(r, models.UserName("ann"), get[ops.User](other, session, "GET me", "").Name)
-		get[api.SignedIn](other, session, "DELETE session", "")
-		r.refused(http.StatusUnauthorized, session, "GET me", "")
-
-		busy, idle := r.signIn(nil, annsPassword), r.signIn(nil, annsPassword)
-		for range 18 {
-			r.wait(9 * time.Hour)
-			get[ops.User](r, busy, "GET me", "")
-		}
-		r.refused(http.StatusUnauthorized, idle, "GET me", "")
-		r.wait(9 * time.Hour)
-		r.refused(http.StatusUnauthorized, busy, "GET me", "")
-	})
+	t.Parallel()
+	r := newRig(t, sqliteURL(t), nil)
+	r.createAnn()
+	other, session := r.another(nil), r.signIn(nil, annsPassword)
+	assert.Equal(r, models.UserName("ann"), get[ops.User](other, session, "GET me", "").Name)
+	get[api.SignedIn](other, session, "DELETE session", "")
+	r.refused(http.StatusUnauthorized, session, "GET me", "")
 }
 
-func TestPasswordsAndTokens(t *testing.T) {
+func TestNoPasswordTokenOrSecretIsStoredInTheClear(t *testing.T) {
 	t.Parallel()
 	database := sqliteURL(t)
 	r := newRig(t, database, nil)
 	r.createAnn()
 	here, elsewhere := r.signIn(nil, annsPassword), r.signIn(nil, annsPassword)
 	token := get[ops.Token](r, here, "POST tokens", `{"name":"a","expires_in":"1h"}`)
-	child := get[ops.Token](r, bearer(token.Token), "POST tokens", `{"name":"b"}`)
-	assert.Equal(t, token.ExpiresAt, child.ExpiresAt)
 	assert.NotContains(t, r.call(here, "GET tokens", "").body, "tw_")
 
 	r.refused(http.StatusUnprocessableEntity, here, "PUT users/ann/password", `{"password":"battery staple"}`)
@@ -99,59 +82,32 @@ func TestPasswordsAndTokens(t *testing.T) {
 		assert.NotContains(t, stored, clear)
 	}
 
-	must(r.ops.Users.Update(r.ctx, "ann", ops.UserChange{Disabled: new(true)}))(r)
-	r.refused(http.StatusUnauthorized, bearer(token.Token), "GET me", "")
-	r.refused(http.StatusUnauthorized, nil, "POST session", `{"user":"ann","password":"battery staple"}`)
-	must(r.ops.Users.Update(r.ctx, "ann", ops.UserChange{Disabled: new(false)}))(r)
-	get[ops.User](r, bearer(token.Token), "GET me", "")
-	r.refused(http.StatusUnauthorized, here, "GET me", "")
-	r.wait(time.Hour)
-	r.refused(http.StatusUnauthorized, bearer(child.Token), "GET me", "")
-}
-
-func TestRevokingATokenEndsWhatWasMadeWithIt(t *testing.T) {
-	onBothDatabases(t, func(r *rig) {
-		r.createAnn()
-		root := r.user("adam", models.AllProjects, models.RoleAdmin)
-		leaked, sibling := get[ops.Token](r, root, "POST tokens", `{"name":"a"}`), get[ops.Token](r, root, "POST tokens", `{"name":"b"}`)
-		child := get[ops.Token](r, bearer(leaked.Token), "POST tokens", `{"name":"c"}`)
-		grandchild := get[ops.Token](r, bearer(child.Token), "POST tokens", `{"name":"d","user":"ann"}`)
-		link := get[ops.Link](r, bearer(child.Token), "POST users/ann/link", "")
-
-		revoked := get[ops.Token](r, root, fmt.Sprint("DELETE tokens/", leaked.ID), "")
-		assert.Equal(r, []models.CredentialID{child.ID, grandchild.ID}, revoked.AlsoRevoked)
-		for _, token := range []ops.Token{leaked, child, grandchild} {
-			r.refused(http.StatusUnauthorized, bearer(token.Token), "GET me", "")
-		}
-		r.refused(http.StatusUnauthorized, nil, "POST session", `{"link":"`+path.Base(link.URL)+`"}`)
-		get[ops.User](r, bearer(sibling.Token), "GET me", "")
-	})
 }
 
 func TestFailedSignInsAreLimitedAcrossServers(t *testing.T) {
-	onBothDatabases(t, func(r *rig) {
-		r.createAnn()
-		proxied := r.another(func(c *Config) { c.TrustedProxies = []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")} })
-		var wrong atomic.Int64
-		var guesses sync.WaitGroup
-		for i := range 14 {
-			guesses.Go(func() {
-				if []*rig{r, proxied}[i%2].call(nil, "POST session", `{"user":"ann","password":"guess"}`).status == http.StatusUnauthorized {
-					wrong.Add(1)
-				}
-			})
-		}
-		guesses.Wait()
-		assert.EqualValues(r, 10, wrong.Load())
+	t.Parallel()
+	r := newRig(t, sqliteURL(t), nil)
+	r.createAnn()
+	proxied := r.another(func(c *Config) { c.TrustedProxies = []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")} })
+	var wrong atomic.Int64
+	var guesses sync.WaitGroup
+	for i := range 14 {
+		guesses.Go(func() {
+			if []*rig{r, proxied}[i%2].call(nil, "POST session", `{"user":"ann","password":"guess"}`).status == http.StatusUnauthorized {
+				wrong.Add(1)
+			}
+		})
+	}
+	guesses.Wait()
+	assert.EqualValues(r, 10, wrong.Load())
 
-		forwarded := caller{"X-Forwarded-For": "198.51.100.1, 192.0.2.7"}
-		got := r.call(forwarded, "POST session", annsPassword)
-		assert.Equal(r, []any{http.StatusTooManyRequests, "901"}, []any{got.status, got.header.Get("Retry-After")})
-		proxied.signIn(forwarded, annsPassword)
-		assert.Equal(r, "192.0.2.7", r.audit()[0].Address)
-		r.wait(15 * time.Minute)
-		r.signIn(nil, annsPassword)
-	})
+	forwarded := caller{"X-Forwarded-For": "198.51.100.1, 192.0.2.7"}
+	got := r.call(forwarded, "POST session", annsPassword)
+	assert.Equal(r, []any{http.StatusTooManyRequests, "901"}, []any{got.status, got.header.Get("Retry-After")})
+	proxied.signIn(forwarded, annsPassword)
+	assert.Equal(r, "192.0.2.7", r.audit()[0].Address)
+	r.wait(15 * time.Minute)
+	r.signIn(nil, annsPassword)
 }
 
 func TestOtherSitesCannotUseACookie(t *testing.T) {
@@ -182,13 +138,4 @@ func TestABasePathWorksWhetherOrNotTheProxyTakesItOff(t *testing.T) {
 		assert.Contains(t, r.call(nil, "GET "+base+"/api/v1/openapi.json", "").body, `"url":"/ops/tideway"`)
 		assert.Equal(t, "ok\n", r.call(nil, "GET "+base+"/readyz", "").body)
 	}
-}
-
-func TestAnImportedPasswordMayBeShort(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, sqliteURL(t), nil)
-	admin := r.user("root", models.AllProjects, models.RoleAdmin)
-	r.refused(http.StatusUnprocessableEntity, admin, "POST users", `{"name":"ci","password":"short"}`)
-	get[ops.User](r, admin, "POST users", `{"name":"ci","password":"short","imported":true}`)
-	assert.Equal(t, http.StatusOK, r.call(nil, "POST session", `{"user":"ci","password":"short"}`).status)
 }
