@@ -10,6 +10,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/filesys"
 	"github.com/tideway-scheduler/tideway/internal/step/stepio"
+	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -18,9 +19,11 @@ func (j *job) findFile(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	settle, err := settleTime(j.input)
-	if err != nil {
-		return err
+	settle := defaultSettle
+	if j.input.Has("settle") {
+		if settle, err = timetable.ParseDuration(j.input.Text("settle")); err != nil {
+			return err
+		}
 	}
 	matches, err := system.Match(ctx, pattern, filesys.Matching{Limit: dag.MaxItems, FollowLinks: true})
 	if err == nil && len(matches) > 0 {
@@ -36,7 +39,7 @@ func (j *job) findFile(ctx context.Context) error {
 	case len(matches) == 0:
 		return stepio.NotYet(fmt.Errorf("%s does not exist%s", pattern.Name(), literalStarHint(pattern)))
 	case len(matches) > dag.MaxItems:
-		// No for_each takes so many, and a list with some missing would pass for all of them.
+		// No for_each takes so many items, and a partial list would be mistaken for the whole.
 		j.logf(`the output "files" is left out: it holds at most %d matches`, dag.MaxItems)
 	default:
 		files := make([]string, len(matches))

@@ -10,7 +10,6 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/filesys"
-	"github.com/tideway-scheduler/tideway/internal/step/stepio"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
@@ -21,11 +20,11 @@ const (
 	settlingOutput  = "settling"
 )
 
-// settling is what a check that found unsettled files leaves for the next one, among the attempt's outputs.
-// No process has to stay and watch them, so the wait holds no slot.
+// settling is what a check that found changing files leaves for the next check, among the attempt's outputs. No process
+// has to stay and watch the files, so the wait holds no slot.
 type settling struct {
 	Fingerprint string `json:"fingerprint"`
-	// Since has the time at which each host first saw the fingerprint. Their clocks may differ, so each goes by its own.
+	// Since has the time at which each host first saw the fingerprint. Each host uses its own, as clocks may differ.
 	Since map[string]time.Time `json:"since"`
 	// Recheck is how long the files should need to settle.
 	Recheck time.Duration `json:"recheck"`
@@ -34,13 +33,6 @@ type settling struct {
 func settlingIn(outputs dag.Values) (s settling) {
 	_ = dag.Recode(outputs[settlingOutput], &s) // What cannot be read counts as a first look.
 	return s
-}
-
-func settleTime(in stepio.Input) (time.Duration, error) {
-	if !in.Has("settle") {
-		return defaultSettle, nil
-	}
-	return timetable.ParseDuration(in.Text("settle"))
 }
 
 // checkSettled fails unless the matches, and all that is below them, have been unchanged for the time settle.

@@ -17,9 +17,9 @@ import (
 // operation is one change, checked and ready to be made.
 type operation struct {
 	description string
-	// operand is matched only when its turn has come, since the operations before it may change what it matches.
+	// operand is matched only when this operation's turn has come, since earlier operations may change the matches.
 	operand operand
-	apply   func(ctx context.Context, paths []filesys.Location) error
+	apply   func(ctx context.Context, paths ...filesys.Location) error
 	// optional is set where it is no error that a glob matches nothing.
 	optional bool
 }
@@ -28,11 +28,11 @@ type operation struct {
 type operand struct {
 	filesys.Pattern
 	system filesys.System
-	// guarded is set where all that is below it would be lost or changed.
-	guarded bool
+	// destructive is set if the operation would remove or change all that is below the path.
+	destructive bool
 }
 
-// String leaves out the escapes of what is no glob.
+// String shows a plain path without the escapes of a glob.
 func (o operand) String() string {
 	if o.IsGlob() {
 		return o.Pattern.String()
@@ -70,7 +70,7 @@ func (j *job) changeFiles(ctx context.Context) error {
 
 func (j *job) carryOut(ctx context.Context, o operation) error {
 	if !o.operand.IsGlob() {
-		return o.apply(ctx, []filesys.Location{o.operand.Name()})
+		return o.apply(ctx, o.operand.Name())
 	}
 	matches, err := o.operand.matches(ctx)
 	switch {
@@ -83,13 +83,14 @@ func (j *job) carryOut(ctx context.Context, o operation) error {
 		return errors.New("nothing matches: correct the glob, or wait for the files first")
 	}
 	j.logf("  found %s, starting with %s", dag.Count(len(matches), "path"), matches[0])
-	return o.apply(ctx, matches)
+	return o.apply(ctx, matches...)
 }
 
-// matches leaves out what goes along with another match, and fails if any is not expendable.
+// matches returns what the glob matches. For a destructive operation it leaves out the paths below another match, and
+// fails if any match is not expendable.
 func (o operand) matches(ctx context.Context) ([]filesys.Location, error) {
 	matches, err := o.system.Match(ctx, o.Pattern, filesys.Matching{})
-	if err != nil || !o.guarded {
+	if err != nil || !o.destructive {
 		return matches, err
 	}
 	matches = filesys.Outermost(matches)
@@ -135,15 +136,15 @@ func (j *job) planEach(name string, value dag.Value) (planned []operation, err e
 		next := operation{description: name + " " + o.String(), operand: o, optional: name == "delete"}
 		switch {
 		case name == "delete":
-			next.apply = func(ctx context.Context, paths []filesys.Location) error { return o.system.Remove(ctx, paths...) }
+			next.apply = o.system.Remove
 		case name == "mkdir" && o.IsGlob():
 			return nil, errNoGlob(o)
 		case name == "mkdir":
-			next.apply = func(ctx context.Context, _ []filesys.Location) error { return o.system.Mkdir(ctx, o.Name()) }
+			next.apply = func(ctx context.Context, _ ...filesys.Location) error { return o.system.Mkdir(ctx, o.Name()) }
 		case o.IsGlob():
-			next.apply = func(ctx context.Context, paths []filesys.Location) error { return o.system.Refresh(ctx, paths...) }
+			next.apply = o.system.Refresh
 		default:
-			next.apply = func(ctx context.Context, _ []filesys.Location) error { return o.system.Touch(ctx, o.Name()) }
+			next.apply = func(ctx context.Context, _ ...filesys.Location) error { return o.system.Touch(ctx, o.Name()) }
 		}
 		planned = append(planned, next)
 	}
@@ -168,7 +169,7 @@ func (j *job) planChmod(operands stepio.Input) ([]operation, error) {
 	if err != nil {
 		return nil, err
 	}
-	apply := func(ctx context.Context, paths []filesys.Location) error {
+	apply := func(ctx context.Context, paths ...filesys.Location) error {
 		// A link has no mode of its own, and may lead to anything.
 		if o.IsGlob() {
 			if paths = slices.DeleteFunc(paths, isLink); len(paths) == 0 {
@@ -185,14 +186,14 @@ func isLink(at filesys.Location) bool {
 	return !at.OnHDFS() && err == nil
 }
 
-func (j *job) operand(value dag.Value, guarded bool) (operand, error) {
-	// The paths of a DAG of format 1 are no globs, and it has no input that says so.
+func (j *job) operand(value dag.Value, destructive bool) (operand, error) {
+	// DAGs that were compiled before this step took globs lack the input "globs", and their paths are plain names.
 	if text, isText := value.(string); isText && j.input["globs"] != true {
 		value = dag.EscapeGlob(text)
 	}
 	pattern, system, err := j.pattern(value)
-	if err == nil && guarded {
+	if err == nil && destructive {
 		err = pattern.CheckExpendable()
 	}
-	return operand{pattern, system, guarded}, err
+	return operand{pattern, system, destructive}, err
 }

@@ -29,7 +29,7 @@ func (j *job) planMove(operands stepio.Input) ([]operation, error) {
 	if to.Name().OnHDFS() {
 		system = to.system
 	}
-	apply := func(ctx context.Context, sources []filesys.Location) (err error) {
+	apply := func(ctx context.Context, sources ...filesys.Location) (err error) {
 		if from.IsGlob() {
 			if sources, err = movable(ctx, sources, to); err != nil {
 				return err

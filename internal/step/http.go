@@ -19,8 +19,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// checkPatience keeps a silent server from holding a worker slot for as long as the sensor may wait.
-const checkPatience = time.Minute
+// checkTimeout keeps a server that does not answer from holding a worker slot for as long as the sensor may wait.
+const checkTimeout = time.Minute
 
 func (j *job) callHTTP(ctx context.Context) error {
 	request, err := newHTTPRequest(ctx, j.input)
@@ -49,10 +49,11 @@ func (j *job) callHTTP(ctx context.Context) error {
 
 func (j *job) httpClient(expected statusCodes) *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	// The transport would decompress even what is to be saved as it is, and nothing if headers has Accept-Encoding.
+	// The step decompresses by itself. The transport would also decompress a file that is to be saved as it is, and
+	// would decompress nothing if the task sets Accept-Encoding.
 	transport.DisableCompression = true
 	if j.check {
-		transport.ResponseHeaderTimeout = checkPatience
+		transport.ResponseHeaderTimeout = checkTimeout
 	}
 	cookies, _ := cookiejar.New(nil) // It never fails.
 	return &http.Client{Transport: transport, Jar: cookies, CheckRedirect: j.redirectPolicy(expected)}

@@ -10,18 +10,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"mime"
 	"net/http"
+	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/tideway-scheduler/tideway/internal/filesys"
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 	"github.com/tideway-scheduler/tideway/internal/step/stepio"
 )
 
@@ -60,7 +62,8 @@ func decompressed(response *http.Response, saveTo string) (io.ReadCloser, error)
 		}
 		fallthrough
 	default:
-		// Object stores repeat whatever an uploader has put here, such as UTF-8.
+		// Object stores repeat whatever an uploader has put in this header, such as UTF-8, so unknown values are
+		// ignored.
 		return io.NopCloser(body), nil
 	}
 	if err != nil {
@@ -91,8 +94,8 @@ func verifiedGzip(data io.Reader) io.ReadCloser {
 	return passed
 }
 
-// setBody makes outputs of a body, given its start. An output is whole or absent, so that a template cannot read a
-// part for all of it. It returns what there is of the text.
+// setBody makes the outputs body and json from the first bytes of a response, and returns the text. An output is whole
+// or absent, so that a template cannot mistake a part for all of it.
 func (j *job) setBody(head []byte, contentType string) string {
 	if len(head) > maxBodyJSON {
 		j.logf(`there are no outputs "body" and "json" for a response of over %d MiB: use save_to`, maxBodyJSON/stepio.Mebibyte)
@@ -114,12 +117,11 @@ func (j *job) setBody(head []byte, contentType string) string {
 	return text
 }
 
-// declaredCharset finds what an XML or HTML document says of itself.
-var declaredCharset = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)<(?:\?xml[^>]*encoding|meta[^>]*charset)=["']?([\w-]+)`)
-})
+// declaredCharset finds the charset that an XML or HTML document declares.
+var declaredCharset = lazy.Regexp(`(?i)<(?:\?xml[^>]*encoding|meta[^>]*charset)=["']?([\w-]+)`)
 
-// decodeText goes by a byte order mark, else by the header, else by the document. It replaces no character.
+// decodeText takes the charset from a byte order mark, else from the header, else from the document. It fails where it
+// would have to replace a character.
 func decodeText(body []byte, contentType string) (string, error) {
 	const declarationWithin = 1024
 	charset := charsetOf(contentType)
@@ -165,9 +167,45 @@ func encodeText(text, contentType string) (string, error) {
 	return text, nil
 }
 
-// isUnfinishedJSON is the only way to notice a break in a body whose length the server has not stated.
+// isUnfinishedJSON reports whether a JSON body ends too early. Nothing else shows that a body without a stated length
+// has broken off.
 func isUnfinishedJSON(response *http.Response, text string) bool {
 	mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
 	return response.StatusCode != http.StatusPartialContent && (mediaType == "application/json" || strings.HasSuffix(mediaType, "+json")) &&
 		errors.Is(json.NewDecoder(strings.NewReader(text)).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF)
+}
+
+// saveFile writes to a temporary file and renames it, since another task may be waiting for path to appear.
+func saveFile(path string, content io.Reader) (int64, error) {
+	// A link stays, and the file that it leads to is replaced.
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	mode := fs.FileMode(0o666)
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		// A pipe or a device is written to, not replaced.
+		return writeFile(path, mode, content)
+	} else if err == nil {
+		// A private file stays private.
+		mode = info.Mode().Perm()
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return 0, err
+	}
+	temporary := filesys.TemporarySibling(path)
+	defer os.Remove(temporary)
+	size, err := writeFile(temporary, mode, content)
+	if err != nil {
+		return 0, err
+	}
+	return size, os.Rename(temporary, path)
+}
+
+func writeFile(path string, mode fs.FileMode, content io.Reader) (int64, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
+	if err != nil {
+		return 0, err
+	}
+	size, err := io.Copy(file, content)
+	return size, errors.Join(err, file.Close())
 }

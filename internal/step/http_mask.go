@@ -4,20 +4,21 @@ import (
 	"encoding/base64"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 )
 
 const masked = "***"
 
 func shownCall(request *http.Request) string { return request.Method + " " + shownURL(request.URL) }
 
-// shownURL leaves out the places where credentials go. Webhooks and signed links have theirs in the path.
+// shownURL returns a URL for the log, without the user, the query, and the parts of the path that may be a token.
+// Webhooks and signed links have their credentials in the path.
 func shownURL(u *url.URL) string {
 	if u.Port() != "" && strings.Contains(u.Path, "@") {
-		// This is how "user:12/34@host" is read.
+		// A password with a slash, as in "user:12/34@host", is parsed as a port and a path.
 		return u.Scheme + "://" + u.Hostname() + "..."
 	}
 	names := strings.Split(u.EscapedPath(), "/")
@@ -30,18 +31,16 @@ func shownURL(u *url.URL) string {
 }
 
 // plainWord matches what people write: a word, perhaps capitalized or with a version, a short number, or a date.
-var plainWord = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^([A-Z]?[a-z]{0,15}\d?|[A-Z]{2,7}|\d{1,6}|(19|20)\d{6})$`)
-})
+var plainWord = lazy.Regexp(`^([A-Z]?[a-z]{0,15}\d?|[A-Z]{2,7}|\d{1,6}|(19|20)\d{6})$`)
 
-// mayBeToken errs on the side of hiding: it takes for a token all that is not a few plain words.
+// mayBeToken takes anything but a few plain words for a token, since hiding too much does little harm.
 func mayBeToken(text string) bool {
 	const longest = 32
 	words := strings.FieldsFunc(text, func(c rune) bool { return strings.ContainsRune("-_.", c) })
 	return len(text) > longest || slices.ContainsFunc(words, func(word string) bool { return !plainWord().MatchString(word) })
 }
 
-// mayHoldCredential takes a header's canonical name. Any but the most ordinary may be a key.
+// mayHoldCredential takes a header's canonical name. Any header but the most ordinary ones may hold a key.
 func mayHoldCredential(header string) bool {
 	return !slices.Contains([]string{"Accept", "Accept-Encoding", "Content-Type", "User-Agent"}, header)
 }

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"regexp"
-	"sync"
+
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 )
 
 const maxRedirects = 10
@@ -20,7 +20,7 @@ func (j *job) redirectPolicy(expected statusCodes) func(next *http.Request, earl
 			return fmt.Errorf("there were more than %d redirects", maxRedirects)
 		}
 		next.Header.Del("Referer")
-		// The client itself holds back only the well-known credentials.
+		// On the way to another host, Go's client drops only the well-known headers with credentials.
 		if first := earlier[0].URL; next.URL.Host != first.Host || first.Scheme == "https" && next.URL.Scheme != "https" {
 			for name := range next.Header {
 				if mayHoldCredential(name) {
@@ -42,7 +42,8 @@ func losesRequest(redirect *http.Response) bool {
 	return !onlyReads && (redirect.StatusCode == http.StatusMovedPermanently || redirect.StatusCode == http.StatusFound)
 }
 
-// checkRedirects fails if a response may not be the answer to the request. Its error goes on from "GET URL gave 200 OK".
+// checkRedirects fails if a response may not be the answer to the request. The error's text continues a message such as
+// "GET URL gave 200 OK".
 func checkRedirects(request *http.Request, response *http.Response, expected statusCodes) error {
 	if to, err := response.Location(); err == nil && losesRequest(response) && !expected.allow(response.StatusCode) {
 		if isSignIn(to) && !isSignIn(request.URL) {
@@ -57,11 +58,10 @@ func checkRedirects(request *http.Request, response *http.Response, expected sta
 	return nil
 }
 
-var signInName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^(\w+[-_]|service)?((log|sign)[-_]?(in|on)|sso|auth|authorize|authenticate)(\.(html?|php|aspx|jsp|do|action))?$`)
-})
+var signInName = lazy.Regexp(`(?i)^(\w+[-_]|service)?((log|sign)[-_]?(in|on)|sso|auth|authorize|authenticate)(\.(html?|php|aspx|jsp|do|action))?$`)
 
-// isSignIn knows the usual names of sign-in pages, and the requests of OAuth and SAML. Such a page answers 200 to anything.
+// isSignIn recognizes sign-in pages by their usual names, and by the requests of OAuth and SAML. A sign-in page answers
+// 200, so a request that ends there would look successful.
 func isSignIn(u *url.URL) bool {
 	query := u.Query()
 	return signInName().MatchString(path.Base(u.Path)) || query.Has("SAMLRequest") || query.Has("client_id") && query.Has("response_type")

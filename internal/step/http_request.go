@@ -52,7 +52,7 @@ func newHTTPRequest(ctx context.Context, in stepio.Input) (*http.Request, error)
 	return request, nil
 }
 
-// errHTTPURL never quotes the URL, in which a password may be anywhere once it is malformed.
+// errHTTPURL does not quote the URL, since any part of a malformed URL may be a password.
 var errHTTPURL = errors.New("url cannot be read: start it with http:// or https:// and a host, and percent-encode special characters")
 
 func requestURL(in stepio.Input) (*url.URL, error) {
@@ -69,7 +69,7 @@ func requestURL(in stepio.Input) (*url.URL, error) {
 	for name := range query {
 		added[name] = query.Texts(name)
 	}
-	// What is written stays in its order, since it may be signed.
+	// The query that is written in the URL keeps its order, since it may be signed.
 	parts := []string{strings.ReplaceAll(address.RawQuery, " ", "%20"), added.Encode()}
 	address.RawQuery = strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "&")
 	return address, nil

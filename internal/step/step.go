@@ -1,5 +1,9 @@
-// Package step does the work of the built-in steps. Each runs as a hidden subcommand of the tideway binary,
-// so that timeouts, kills and logs work as for any other task.
+// Package step does the work of the built-in steps. Each runs as a hidden subcommand of the tideway binary, so that
+// timeouts, kills and logs work as for any other task. It reads a Request from one file and writes a Result to another.
+//
+// job.do picks the step. The files of each step begin with its name: http, email, fs, file (the sensor), and tool for
+// all steps that run a program such as spark-submit or ssh. A large step is a package of its own, as sqlstep is, and
+// stepio has what the steps share. A format can bring a step as an Extra.
 package step
 
 import (
@@ -21,6 +25,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/secret"
 	"github.com/tideway-scheduler/tideway/internal/step/sqlstep"
 	"github.com/tideway-scheduler/tideway/internal/step/stepio"
+	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
 // Subcommand is the first argument of a step's process. The second is the path of its Request, and the third the path
@@ -32,7 +37,8 @@ const outputVariable = "TIDEWAY_OUTPUT"
 // Extra is a step that a file format brings.
 type Extra struct {
 	Name dag.StepName
-	// If a command is why Run fails, the error wraps that command's exec.ExitError.
+	// If Run fails because a command did, the error wraps that command's exec.ExitError. A sensor's check that has not
+	// found what it waits for returns stepio.NotYet.
 	Run func(ctx context.Context, input dag.Values, log io.Writer) (Reply, error)
 }
 
@@ -58,8 +64,8 @@ func RunIfStep(extras ...Extra) {
 	os.Exit(result.ExitStatus())
 }
 
-// AwaitStop is for an Extra whose command has failed. If that was by SIGTERM, the step may have been sent the same
-// signal and be yet to learn of it, so it gives ctx a moment to be cancelled.
+// AwaitStop is for an Extra whose command has failed. If SIGTERM ended the command, the step may have been sent the
+// same signal and not have noticed yet, so AwaitStop gives ctx a moment to be cancelled.
 func AwaitStop(ctx context.Context, failure error) {
 	exit, ran := errors.AsType[*exec.ExitError](failure)
 	if !ran || exit.ExitCode() >= 0 && exit.ExitCode() != 128+int(syscall.SIGTERM) {
@@ -71,16 +77,13 @@ func AwaitStop(ctx context.Context, failure error) {
 	}
 }
 
-// Awaits returns the error of an Extra that is a sensor's check, and has not found what it looks for.
-func Awaits(cause error) error { return stepio.NotYet(cause) }
-
 // job is a step while it runs.
 type job struct {
 	input   stepio.Input
 	check   bool
 	log     io.Writer
 	outputs dag.Values
-	// earlier are the outputs of the submit and the polls before.
+	// earlier holds the outputs of the attempt so far: those of the submit and of earlier polls or checks.
 	earlier dag.Values
 	// answer is set by a poll.
 	answer dag.JobAnswer
@@ -99,7 +102,7 @@ func run(ctx context.Context, requestFile, outputFile string, log io.Writer, ext
 	}
 	if stepio.IsNotYet(err) && j.check {
 		j.logf("%v", err)
-		// Only a file that is settling leaves something for the next check. Without it, that check starts anew.
+		// Only the file sensor passes outputs on to its next check, to tell how long the files have been unchanged.
 		if request.Name == dag.FileStep {
 			_ = j.writeOutputs(outputFile)
 		}
@@ -136,7 +139,9 @@ func (j *job) do(ctx context.Context, name dag.StepName, extras []Extra) error {
 	case dag.FileStep:
 		return j.findFile(ctx)
 	case dag.YARNPollStep:
-		return j.pollYARN(ctx)
+		var err error
+		j.answer, j.outputs, err = PollYARN(ctx, tool.Relation(j.input.Text("relation")), j.earlier, Launch{Log: j.log})
+		return err
 	case dag.YARNCancelStep:
 		return CancelYARN(ctx, j.earlier, Launch{Log: j.log})
 	default:
@@ -144,8 +149,10 @@ func (j *job) do(ctx context.Context, name dag.StepName, extras []Extra) error {
 	}
 }
 
-func (j *job) logf(format string, args ...any) {
-	_, _ = fmt.Fprintln(j.log, oneLine(fmt.Sprintf(format, args...)))
+func (j *job) logf(format string, args ...any) { logLine(j.log, format, args...) }
+
+func logLine(log io.Writer, format string, args ...any) {
+	_, _ = fmt.Fprintln(log, oneLine(fmt.Sprintf(format, args...)))
 }
 
 // oneLine makes a message fit to be shown as a reason: one line of limited length, with no password in it.

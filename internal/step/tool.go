@@ -19,20 +19,21 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// searchTimeout bounds what a submit asks of YARN after its client has ended.
+// searchTimeout bounds the questions that a submit asks YARN after its client has ended.
 const searchTimeout = 2 * time.Minute
 
-// ownOutputsFile is the $TIDEWAY_OUTPUT of a tool. It is not the step's, which is rewritten while the tool runs.
-const ownOutputsFile = "outputs"
+// toolOutputsFile is the $TIDEWAY_OUTPUT of a tool. The step's own file is rewritten while the tool runs.
+const toolOutputsFile = "outputs"
 
-// RunTool runs a tool to its end. A step returns the outputs among its own, with an error too.
+// RunTool runs a tool to its end. The caller must add the outputs to its own, even if there is an error.
 //
-// In a task with FollowYARN the job is tagged, and no error means only that the result is now YARN's if the outputs
-// name an application. An error is the task's result, and wraps the client's exec.ExitError if that is why.
+// If the task follows its job (see tool.Relation.External), the job is tagged. When the outputs then name an
+// application, a nil error only means that the poll will find the result. An error is the task's result, and wraps the
+// client's exec.ExitError if the client failed.
 func RunTool(ctx context.Context, in tool.Invocation, l Launch) (dag.Values, error) {
 	path, err := filesys.FindProgram(in.Program)
 	if err == nil {
-		err = l.prepare(ctx, path, &in)
+		in, err = l.complete(ctx, path, in)
 	}
 	if err != nil {
 		return dag.Values{}, err
@@ -45,27 +46,27 @@ func RunTool(ctx context.Context, in tool.Invocation, l Launch) (dag.Values, err
 	}
 	defer os.RemoveAll(private)
 
-	w := &watch{launch: l}
-	err = l.runClient(ctx, path, in, w, private)
-	for err != nil && ctx.Err() == nil {
+	w := &clientWatcher{launch: l}
+	for {
+		err = l.runClient(ctx, path, in, w, private)
 		amended, reason := w.Amend(in)
-		if reason == "" {
+		if err == nil || ctx.Err() != nil || reason == "" {
 			break
 		}
 		l.logf("tideway: %s", reason)
 		in = amended
-		err = l.runClient(ctx, path, in, w, private)
 	}
 	if ctx.Err() != nil {
 		return w.outputs(true), context.Cause(ctx)
 	}
 	if _, ran := errors.AsType[*exec.ExitError](err); ran || err == nil {
-		err = l.settle(ctx, in, w, err)
+		err = l.resultAfterClient(ctx, in, w, err)
 	}
-	// A client may have failed because the step is being stopped, and the step be yet to learn of that.
+	// The client may have failed because the step is being stopped, before the step has noticed. Its job then counts as
+	// unfinished, so that a cancel can find it.
 	outputs := w.outputs(err != nil && !w.Driver.State.Ended())
 	w.save(outputs)
-	written, malformed := readOwnOutputs(filepath.Join(private, ownOutputsFile))
+	written, malformed := readToolOutputs(filepath.Join(private, toolOutputsFile))
 	if malformed != nil && err == nil && len(w.Applications) == 0 {
 		return outputs, malformed
 	} else if malformed != nil {
@@ -74,7 +75,7 @@ func RunTool(ctx context.Context, in tool.Invocation, l Launch) (dag.Values, err
 	return WithToolOutputs(written, outputs), err
 }
 
-func readOwnOutputs(path string) (dag.Values, error) {
+func readToolOutputs(path string) (dag.Values, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("$%s cannot be read: %w", outputVariable, err)
@@ -91,13 +92,13 @@ func readOwnOutputs(path string) (dag.Values, error) {
 	return dag.DecodeValues(encoded)
 }
 
-// WithToolOutputs joins the outputs that a job gave itself to those of RunTool. The job's cannot pass for those by
+// WithToolOutputs joins the outputs that a job wrote itself to those of RunTool. The job cannot set the outputs by
 // which it is followed.
 func WithToolOutputs(own, ofTool dag.Values) dag.Values {
 	joined := dag.Values{}
 	maps.Copy(joined, own)
 	if submitKey() != "" {
-		for _, reserved := range []string{ApplicationOutput, ApplicationsOutput, driverOutput, masterOutput, accessOutput} {
+		for _, reserved := range []string{tool.ApplicationOutput, ApplicationsOutput, driverOutput, masterOutput, accessOutput} {
 			delete(joined, reserved)
 		}
 	}
@@ -107,10 +108,10 @@ func WithToolOutputs(own, ofTool dag.Values) dag.Values {
 
 func submitKey() string { return os.Getenv("TIDEWAY_SUBMIT_KEY") }
 
-// settle says what the end of a client, with that failure or none, means for its task.
-func (l Launch) settle(ctx context.Context, in tool.Invocation, w *watch, failure error) error {
+// resultAfterClient decides the task's result once its client has ended. failure is the client's error, or nil.
+func (l Launch) resultAfterClient(ctx context.Context, in tool.Invocation, w *clientWatcher, failure error) error {
 	if w.Relation == tool.Deployed {
-		return l.settleDriver(ctx, w, failure)
+		return l.driverResult(ctx, w, failure)
 	}
 	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
 	defer cancel()
@@ -128,7 +129,7 @@ func (l Launch) settle(ctx context.Context, in tool.Invocation, w *watch, failur
 		return failure
 	case len(w.Applications) == 0:
 		// A client that logs only warnings does not name its application.
-		found, err := l.tagged(ctx, everyState)
+		found, err := l.taggedApplications(ctx, everyState)
 		_, missing := errors.AsType[filesys.MissingProgramError](err)
 		if err != nil && !missing && (failure == nil && in.Detaches || wasKilled(failure)) {
 			return unsettledError{fmt.Errorf("%s named no application, and YARN cannot be asked for one: %w", in.Program, err)}
@@ -143,13 +144,13 @@ func (l Launch) settle(ctx context.Context, in tool.Invocation, w *watch, failur
 	return nil
 }
 
-// wasKilled includes the status by which a shell script says that its JVM was.
+// wasKilled reports whether a signal ended a program, or the JVM that it started as a shell script.
 func wasKilled(err error) bool {
 	exit, ran := errors.AsType[*exec.ExitError](err)
 	return ran && (exit.ExitCode() < 0 || exit.ExitCode() > 128 && exit.ExitCode() <= 128+int(syscall.SIGTERM))
 }
 
-// unsettledError ends a submit that cannot tell whether it has started a job.
+// unsettledError is the error of a submit that cannot tell whether it has started a job.
 type unsettledError struct{ error }
 
 // IsUnsettled reports whether an error of RunTool leaves the result to a poll. The step must return it.

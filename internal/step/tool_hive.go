@@ -7,14 +7,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 	"github.com/tideway-scheduler/tideway/internal/step/sqlstep"
 	"github.com/tideway-scheduler/tideway/internal/step/stepio"
 )
 
 var (
-	hiveComment    = regexp.MustCompile(`--.*`)
-	hiveVariable   = regexp.MustCompile(`\$\{(?:hivevar:)?(\w+)\}`)
-	hiveSourceFile = regexp.MustCompile(`(?im)^\s*(source|!run)\s`)
+	// The lexer is of no use here, since a script may hold a client's own commands, which are not SQL.
+	hiveComment    = lazy.Regexp(`--.*`)
+	hiveVariable   = lazy.Regexp(`\$\{(?:hivevar:)?(\w+)\}`)
+	hiveSourceFile = lazy.Regexp(`(?im)^\s*(source|!run)\s`)
 )
 
 // checkHiveVariables refuses statements with a ${name} that nothing defines. Hive would leave it in a string as it is,
@@ -25,15 +27,15 @@ func checkHiveVariables(in stepio.Input) error {
 		return err
 	}
 	script, _ := os.ReadFile(in.Text("script")) // A script that is not on the worker is the client's to read.
-	statements := hiveComment.ReplaceAllString(query+string(script), "")
+	statements := hiveComment().ReplaceAllString(query+string(script), "")
 	args := in.Texts("args")
-	if slices.Contains(args, "-i") || hiveSourceFile.MatchString(statements) {
+	if slices.Contains(args, "-i") || hiveSourceFile().MatchString(statements) {
 		return nil // Another file may define any.
 	}
 	vars, _ := in.Object("vars") // The invocation has reported a fault in these.
 	conf, _ := in.Object("conf")
 	elsewhere := strings.Join(append(args, in.Text("url")), " ")
-	for _, match := range hiveVariable.FindAllStringSubmatch(statements, -1) {
+	for _, match := range hiveVariable().FindAllStringSubmatch(statements, -1) {
 		name := match[1]
 		set := regexp.MustCompile(`(?i:\bset\s+)(\w+:)?` + name + `\s*=`)
 		if !vars.Has(name) && !conf.Has(name) && !strings.Contains(elsewhere, name+"=") && !set.MatchString(statements) {

@@ -3,6 +3,7 @@ package step
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/step/sqlstep"
@@ -33,7 +34,7 @@ func InvocationOf(name dag.StepName, values dag.Values) (*tool.Invocation, error
 }
 
 func (j *job) runTool(ctx context.Context, name dag.StepName) error {
-	invocation, err := InvocationOf(name, dag.Values(j.input))
+	invocation, err := InvocationOf(name, j.input)
 	if err == nil && name == dag.HiveStep {
 		err = checkHiveVariables(j.input)
 	}
@@ -55,12 +56,9 @@ func (in *toolInput) properties(key string) tool.Properties {
 
 func (in *toolInput) spark() tool.Tool {
 	var options []string
-	for _, option := range [][2]string{
-		{"queue", "--queue"}, {"driver_memory", "--driver-memory"}, {"executor_memory", "--executor-memory"},
-		{"executor_cores", "--executor-cores"}, {"num_executors", "--num-executors"},
-	} {
-		if value := in.Text(option[0]); value != "" {
-			options = append(options, option[1], value)
+	for _, key := range []string{"queue", "driver_memory", "executor_memory", "executor_cores", "num_executors"} {
+		if value := in.Text(key); value != "" {
+			options = append(options, "--"+strings.ReplaceAll(key, "_", "-"), value)
 		}
 	}
 	return tool.Spark{

@@ -23,7 +23,8 @@ type Launch struct {
 	Env map[string]string
 	// Log gets all that the tool prints, and Stdout, if any, a copy of its standard output.
 	Log, Stdout io.Writer
-	// Quiet keeps the command line out of the log, for one that may hold secrets of which the worker does not know.
+	// Quiet keeps the command line out of the log. It is for commands that may hold secrets which the worker cannot
+	// mask.
 	Quiet bool
 }
 
@@ -69,7 +70,7 @@ func (l Launch) capture(ctx context.Context, in tool.Invocation) (stdout, stderr
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = l.Dir, l.environment(in), &out, &log, stepio.CleanUpTimeout
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	if err = cmd.Run(); err != nil {
-		// Its exit status is not the task's.
+		// The error is not wrapped, since this program's exit status must not become the task's.
 		err = fmt.Errorf("%s %s: %s (%s)", in.Program, strings.Join(in.Args, " "), causeIn(out.String()+"\n"+log.String()), err.Error())
 	}
 	return out.String(), log.String(), err
@@ -85,4 +86,4 @@ func causeIn(output string) (cause string) {
 	return cause
 }
 
-func (l Launch) logf(format string, args ...any) { (&job{log: l.Log}).logf(format, args...) }
+func (l Launch) logf(format string, args ...any) { logLine(l.Log, format, args...) }

@@ -17,8 +17,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// driverPause is the time between two questions after a driver, where no poll asks them.
-const driverPause = 2 * time.Second
+// driverPollInterval is how often the step itself asks for a driver's state while it waits for the driver to end.
+const driverPollInterval = 2 * time.Second
 
 var errDriverUnnamed = errors.New("spark-submit named no driver, though it may have started one")
 
@@ -35,8 +35,8 @@ func driverIn(outputs stepio.Input, l Launch) sparkDriver {
 	return sparkDriver{tool.DriverID(outputs.Text(driverIDOutput)), target, l}
 }
 
-// settleDriver says what the end of spark-submit, with that failure or none, means for its task.
-func (l Launch) settleDriver(ctx context.Context, w *watch, failure error) error {
+// driverResult is resultAfterClient for a driver in cluster mode.
+func (l Launch) driverResult(ctx context.Context, w *clientWatcher, failure error) error {
 	d := sparkDriver{w.Driver.ID, w.target, l}
 	answer := d.answer(w.Driver.State)
 	switch {
@@ -54,7 +54,7 @@ func (l Launch) settleDriver(ctx context.Context, w *watch, failure error) error
 		if answer, err = d.poll(ctx); err != nil {
 			return err
 		}
-		if answer.State == dag.JobRunning && !sleep.For(ctx, driverPause) {
+		if answer.State == dag.JobRunning && !sleep.For(ctx, driverPollInterval) {
 			return context.Cause(ctx)
 		}
 	}
@@ -78,7 +78,7 @@ func (d sparkDriver) answer(state tool.DriverState) dag.JobAnswer {
 	}
 }
 
-// poll is for a driver whose client has ended before it. After an error it is worth repeating.
+// poll asks for the state of a driver whose client has ended. After an error it is worth repeating.
 func (d sparkDriver) poll(ctx context.Context) (dag.JobAnswer, error) {
 	if d.id == "" {
 		return dag.JobAnswer{State: dag.JobUnknown, Reason: errDriverUnnamed.Error()}, nil
@@ -113,7 +113,7 @@ func (d sparkDriver) kill(ctx context.Context) error {
 		if state, err := d.state(ctx); err != nil || state.Ended() || state == tool.DriverGone {
 			return err
 		}
-		if !sleep.For(ctx, driverPause) {
+		if !sleep.For(ctx, driverPollInterval) {
 			return context.Cause(ctx)
 		}
 	}

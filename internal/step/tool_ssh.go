@@ -17,7 +17,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// The variables by which the worker tells a step how to treat a script on another host.
+// The worker tells a step through these variables how to treat a script on another host.
 const (
 	taskKeyVariable   = "TIDEWAY_TASK_KEY"
 	graceVariable     = "TIDEWAY_TASK_GRACE"
@@ -52,8 +52,8 @@ func supervision() tool.Supervision {
 	}
 }
 
-// runRemote runs the command of ssh, and sends it the script. When ctx ends it has the host stop the script, and
-// waits for that. So ssh must outlast the SIGTERM that the worker sends to all of the step's processes.
+// runRemote runs ssh and sends it the script. When ctx ends, it closes ssh's input, upon which the host stops the
+// script, and waits for that. So ssh must ignore the SIGTERM that the worker sends to all of the step's processes.
 func runRemote(ctx context.Context, ssh *exec.Cmd, script tool.RemoteScript) error {
 	ssh.Args = slices.Concat([]string{"sh", "-c", `trap '' TERM; exec "$0" "$@"`}, ssh.Args, []string{tool.RemoteBootstrap})
 	ssh.Path = "/bin/sh"
@@ -66,12 +66,13 @@ func runRemote(ctx context.Context, ssh *exec.Cmd, script tool.RemoteScript) err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	go feed(ctx, input, script.Input(supervision()))
+	go sendScript(ctx, input, script.Input(supervision()))
 	return ssh.Wait()
 }
 
-// feed writes the first line, and then heartbeats until ctx ends. If it cannot, ssh has ended and says why.
-func feed(ctx context.Context, input io.WriteCloser, first string) {
+// sendScript writes the script's line, and then heartbeats until ctx ends. A write fails only after ssh has ended, and
+// ssh reports why.
+func sendScript(ctx context.Context, input io.WriteCloser, first string) {
 	defer input.Close()
 	for line := first; ctx.Err() == nil; line = "\n" {
 		if _, err := io.WriteString(input, line); err != nil {

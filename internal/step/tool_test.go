@@ -41,7 +41,7 @@ func TestConfiguredJobIsTaggedInItsFile(t *testing.T) {
 	dir := t.TempDir()
 	outputs, err := runJob(t, tool.ConfiguredJob{Conf: tool.Properties{"a": "<b>"}}, Launch{Dir: dir})
 	require.NoError(t, err)
-	assert.Equal(t, dag.Values{ApplicationOutput: "application_17_0001"}, outputs)
+	assert.Equal(t, dag.Values{tool.ApplicationOutput: "application_17_0001"}, outputs)
 	content, err := os.ReadFile(filepath.Join(dir, tool.JobFile))
 	require.NoError(t, err)
 	assert.Equal(t, "<configuration><property><name>a</name><value>&lt;b&gt;</value></property>"+
@@ -55,7 +55,7 @@ func TestAPasswordWithinAnApplicationID(t *testing.T) {
 	var log strings.Builder
 	outputs, err := RunTool(t.Context(), in, Launch{Log: &log})
 	require.NoError(t, err)
-	assert.Equal(t, "application_1712345_0001", outputs[ApplicationOutput])
+	assert.Equal(t, "application_1712345_0001", outputs[tool.ApplicationOutput])
 	assert.NotContains(t, log.String(), "12345")
 }
 
@@ -88,7 +88,7 @@ func TestPollOfSeveralApplications(t *testing.T) {
 		*) printf 'ConnectException: refused\n\tat a.B\n' >&2; exit 255;;
 	esac`})
 	poll := func(earlier, latest string) (dag.JobAnswer, error) {
-		outputs := dag.Values{ApplicationOutput: latest, ApplicationsOutput: []dag.Value{earlier, latest}}
+		outputs := dag.Values{tool.ApplicationOutput: latest, ApplicationsOutput: []dag.Value{earlier, latest}}
 		answer, _, err := PollYARN(t.Context(), tool.Submitted, outputs, Launch{Log: t.Output()})
 		return answer, err
 	}
@@ -124,7 +124,7 @@ func TestHiveThatIsBeeline(t *testing.T) {
 		outputs, err := runJob(t, tool.Hive{Query: "-- why\nSELECT 1"}, Launch{Stdout: &stdout})
 		assert.Equal(t, c.fails, err != nil, name)
 		assert.Equal(t, !c.fails, strings.HasSuffix(stdout.String(), "ran -- why\nran SELECT 1\nran ;\n"), name)
-		assert.NotContains(t, outputs, ApplicationOutput, name)
+		assert.NotContains(t, outputs, tool.ApplicationOutput, name)
 	}
 }
 

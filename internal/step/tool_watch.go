@@ -12,15 +12,14 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// The outputs of a tool.
 const (
-	// ApplicationOutput is the latest application, and ApplicationsOutput lists them all if there are several.
-	ApplicationOutput  = tool.ApplicationOutput
+	// ApplicationsOutput lists all applications if there are several. tool.ApplicationOutput names the latest.
 	ApplicationsOutput = "application_ids"
 	TrackingURLOutput  = "tracking_url"
 	// driverIDOutput names a Spark driver on a standalone cluster or on Kubernetes.
 	driverIDOutput = "driver_id"
-	// driverOutput is there until the client has succeeded. It tells a poll what was lost with the client.
+	// driverOutput says where the job's driver runs, until the client has succeeded. If the client is cut off, a poll
+	// learns from it what was lost.
 	driverOutput = "tideway_driver"
 	// masterOutput and accessOutput come with driverDeployed, and tell a poll or a cancel how to reach the cluster.
 	masterOutput = "tideway_master"
@@ -34,31 +33,32 @@ const (
 	driverDeployed = "cluster"
 )
 
-// longestLine bounds how much of a line is read for news.
+// longestLine bounds how much of a line of output is examined.
 const longestLine = 16 << 10
 
-// watch logs what a client prints, and writes outputs as soon as that shows something, so that they outlast the worker.
-type watch struct {
+// clientWatcher logs what a client prints. It writes the outputs as soon as the client names its job, so that the job
+// can be followed even if the worker dies.
+type clientWatcher struct {
 	mu sync.Mutex
-	tool.Sightings
+	tool.ClientState
 	launch Launch
 	// target is how the cluster of a Spark driver is reached.
-	target  tool.SparkTarget
-	streams []*stream
+	target tool.SparkTarget
+	pipes  []*clientPipe
 	// written is the length of the outputs in their file.
 	written int
 }
 
 // begin forgets what an earlier client has printed.
-func (w *watch) begin(in tool.Invocation) {
-	w.Sightings, w.streams = in.Sightings(), nil
+func (w *clientWatcher) begin(in tool.Invocation) {
+	w.ClientState, w.pipes = in.NewClientState(), nil
 	if in.Spark != nil {
 		w.target = in.Spark.Access()
 	}
 	w.save(w.outputs(true))
 }
 
-func (w *watch) outputs(unfinished bool) dag.Values {
+func (w *clientWatcher) outputs(unfinished bool) dag.Values {
 	outputs := applicationOutputs(w.Applications)
 	if w.TrackingURL != "" {
 		outputs[TrackingURLOutput] = w.TrackingURL
@@ -96,7 +96,7 @@ func valuesOf[T ~string](texts []T) []dag.Value {
 func applicationOutputs(ids []tool.ApplicationID) dag.Values {
 	outputs := dag.Values{}
 	if len(ids) > 0 {
-		outputs[ApplicationOutput] = string(ids[len(ids)-1])
+		outputs[tool.ApplicationOutput] = string(ids[len(ids)-1])
 	}
 	if len(ids) > 1 {
 		outputs[ApplicationsOutput] = valuesOf(ids)
@@ -104,8 +104,9 @@ func applicationOutputs(ids []tool.ApplicationID) dag.Values {
 	return outputs
 }
 
-// save pads where it could truncate, since the worker may read the file at any moment.
-func (w *watch) save(outputs dag.Values) {
+// save overwrites the outputs' file and pads the text with spaces. It does not truncate the file, since the worker may
+// read it at any moment.
+func (w *clientWatcher) save(outputs dag.Values) {
 	path := os.Getenv(outputVariable)
 	if len(outputs) == 0 && w.written == 0 || path == "" {
 		return
@@ -121,7 +122,7 @@ func (w *watch) save(outputs dag.Values) {
 	}
 }
 
-// ForgetJob withdraws the outputs that RunTool has written, for a step whose success is to stand without a poll.
+// ForgetJob empties the outputs that RunTool has written, for a step that has succeeded and needs no poll.
 func ForgetJob() error {
 	if submitKey() == "" {
 		return nil
@@ -130,8 +131,8 @@ func ForgetJob() error {
 }
 
 // finish ends the lines that the client has left unfinished, so that the step's own lines stand apart in the log.
-func (w *watch) finish() {
-	for _, s := range w.streams {
+func (w *clientWatcher) finish() {
+	for _, s := range w.pipes {
 		if len(s.line) > 0 {
 			_, _ = s.Write([]byte{'\n'})
 		}
@@ -139,20 +140,21 @@ func (w *watch) finish() {
 	}
 }
 
-// stream hides passwords only in the log, since a short one may well occur in the id of an application.
-func (w *watch) stream(passwords *secret.Masker) io.Writer {
-	w.streams = append(w.streams, &stream{watch: w, log: passwords.Writer(w.launch.Log)})
-	return w.streams[len(w.streams)-1]
+// newPipe returns a writer for the client's output. Passwords are masked in the log but not in the lines that are
+// examined, since a short password may occur in the id of an application.
+func (w *clientWatcher) newPipe(passwords *secret.Masker) io.Writer {
+	w.pipes = append(w.pipes, &clientPipe{watch: w, log: passwords.Writer(w.launch.Log)})
+	return w.pipes[len(w.pipes)-1]
 }
 
-// stream is one pipe from the client.
-type stream struct {
-	watch *watch
+// clientPipe is the standard output or the standard error of the client.
+type clientPipe struct {
+	watch *clientWatcher
 	log   *secret.Writer
 	line  []byte
 }
 
-func (s *stream) Write(data []byte) (int, error) {
+func (s *clientPipe) Write(data []byte) (int, error) {
 	s.watch.mu.Lock()
 	defer s.watch.mu.Unlock()
 	_, _ = s.log.Write(data) // The job must not fail for its log.

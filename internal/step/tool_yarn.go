@@ -12,25 +12,16 @@ import (
 )
 
 const (
-	// mostAsked bounds the applications of one task that are asked after or killed by their ids. A client starts
-	// them more or less in turn, so earlier ones have ended.
-	mostAsked = 10
+	// maxAskedApplications bounds how many of a task's applications are polled or killed by their ids. A client starts
+	// its applications more or less in turn, so the earlier ones have ended.
+	maxAskedApplications = 10
 
 	everyState = "ALL"
 	openStates = "NEW,NEW_SAVING,SUBMITTED,ACCEPTED,RUNNING"
 )
 
-// FollowYARN returns what a task needs whose step calls RunTool. It is nil if there is nothing to follow.
-// Its poll and its cancel also serve a Spark driver on another cluster, since only the submit can tell where that runs.
-func FollowYARN(relation tool.Relation) *dag.External { return relation.External() }
-
-func (j *job) pollYARN(ctx context.Context) (err error) {
-	j.answer, j.outputs, err = PollYARN(ctx, tool.Relation(j.input.Text("relation")), j.earlier, Launch{Log: j.log})
-	return err
-}
-
-func applicationsIn(outputs dag.Values) (ids []tool.ApplicationID) {
-	for _, id := range slices.Concat(stepio.Input(outputs).Texts(ApplicationsOutput), stepio.Input(outputs).Texts(ApplicationOutput)) {
+func applicationsIn(outputs stepio.Input) (ids []tool.ApplicationID) {
+	for _, id := range slices.Concat(outputs.Texts(ApplicationsOutput), outputs.Texts(tool.ApplicationOutput)) {
 		if !slices.Contains(ids, tool.ApplicationID(id)) {
 			ids = append(ids, tool.ApplicationID(id))
 		}
@@ -38,13 +29,13 @@ func applicationsIn(outputs dag.Values) (ids []tool.ApplicationID) {
 	return ids
 }
 
-// PollYARN is the work of FollowYARN's poll, given the attempt's outputs so far. It returns those that it adds.
-// After an error the poll is worth repeating.
+// PollYARN finds out the state of a task's job, given the attempt's outputs so far. It also returns new outputs. After
+// an error the poll is worth repeating.
 func PollYARN(ctx context.Context, relation tool.Relation, outputs dag.Values, l Launch) (dag.JobAnswer, dag.Values, error) {
 	ids := applicationsIn(outputs)
 	switch driver := outputs[driverOutput]; {
 	case driver == driverDeployed || relation == tool.Deployed && len(outputs) == 0:
-		answer, err := driverIn(stepio.Input(outputs), l).poll(ctx)
+		answer, err := driverIn(outputs, l).poll(ctx)
 		return answer, nil, err
 	case driver == driverLocal && len(ids) == 0:
 		return dag.JobAnswer{State: dag.JobLost, Reason: "its job was cut off on the worker, and was not on YARN"}, nil, nil
@@ -56,7 +47,7 @@ func PollYARN(ctx context.Context, relation tool.Relation, outputs dag.Values, l
 		return dag.JobAnswer{State: dag.JobUnknown, Reason: reason}, nil, nil
 	case len(ids) == 0:
 		var err error
-		if ids, err = l.tagged(ctx, everyState); err != nil {
+		if ids, err = l.taggedApplications(ctx, everyState); err != nil {
 			return dag.JobAnswer{}, nil, err
 		} else if len(ids) == 0 {
 			return dag.JobAnswer{State: dag.JobUnknown, Reason: "submit was cut off, and YARN has no application with the tag " + submitKey()}, nil, nil
@@ -69,14 +60,15 @@ func PollYARN(ctx context.Context, relation tool.Relation, outputs dag.Values, l
 		added[TrackingURLOutput] = link
 	}
 	if err != nil && len(applicationsIn(outputs)) == 0 {
-		// The job has been found, which a failed poll would deny.
+		// A failed poll would lose the ids that were just found by their tag.
 		l.logf("%v", err)
 		return dag.JobAnswer{State: dag.JobRunning}, added, nil
 	}
 	return answer, added, err
 }
 
-// resultOf waits for all of the applications, and then fails if any has. The link is the latest one's.
+// resultOf answers that the job runs until all of the applications have ended, and then that it has failed if any of
+// them has. The link is that of the latest application.
 func (l Launch) resultOf(ctx context.Context, ids []tool.ApplicationID) (answer dag.JobAnswer, link string, err error) {
 	answer.State = dag.JobSucceeded
 	for i, id := range latestFirst(ids) {
@@ -85,7 +77,7 @@ func (l Launch) resultOf(ctx context.Context, ids []tool.ApplicationID) (answer 
 		if i == 0 {
 			link = report.TrackingURL
 		}
-		switch forgotten := !ok && tool.Forgotten(fmt.Sprint(output, err)); {
+		switch forgotten := !ok && tool.IsUnknownApplication(fmt.Sprint(output, err)); {
 		case forgotten && i == 0:
 			return dag.JobAnswer{State: dag.JobUnknown, Reason: "YARN does not know " + string(id)}, link, nil
 		case forgotten:
@@ -103,27 +95,27 @@ func (l Launch) resultOf(ctx context.Context, ids []tool.ApplicationID) (answer 
 }
 
 func latestFirst(ids []tool.ApplicationID) []tool.ApplicationID {
-	latest := slices.Clone(ids[max(0, len(ids)-mostAsked):])
+	latest := slices.Clone(ids[max(0, len(ids)-maxAskedApplications):])
 	slices.Reverse(latest)
 	return latest
 }
 
-// CancelYARN is the work of FollowYARN's cancel, given the attempt's outputs so far.
+// CancelYARN kills a task's job, given the attempt's outputs so far.
 func CancelYARN(ctx context.Context, outputs dag.Values, l Launch) error {
 	ids := applicationsIn(outputs)
 	switch driver := outputs[driverOutput]; {
 	case driver == driverLocal && len(ids) == 0:
 		return nil
 	case driver == driverDeployed:
-		return driverIn(stepio.Input(outputs), l).kill(ctx)
+		return driverIn(outputs, l).kill(ctx)
 	default:
 		return l.killApplications(ctx, ids)
 	}
 }
 
-// killApplications also kills those that have the attempt's tag, since the client may not have named them all.
+// killApplications kills the known applications and all with the attempt's tag, which the client may not have named.
 func (l Launch) killApplications(ctx context.Context, known []tool.ApplicationID) error {
-	open, err := l.tagged(ctx, openStates)
+	open, err := l.taggedApplications(ctx, openStates)
 	// Hadoop before 2.8 cannot list by tag.
 	if err != nil && len(known) == 0 {
 		return err
@@ -133,15 +125,15 @@ func (l Launch) killApplications(ctx context.Context, known []tool.ApplicationID
 	var faults []error
 	for _, id := range slices.Compact(ids) {
 		l.logf("tideway: killing %s", id)
-		if output, err := l.ask(ctx, tool.YARNProgram, "application", "-kill", string(id)); err != nil && !tool.Forgotten(fmt.Sprint(output, err)) {
+		if output, err := l.ask(ctx, tool.YARNProgram, "application", "-kill", string(id)); err != nil && !tool.IsUnknownApplication(fmt.Sprint(output, err)) {
 			faults = append(faults, err)
 		}
 	}
 	return errors.Join(faults...)
 }
 
-// tagged lists the attempt's applications, oldest first.
-func (l Launch) tagged(ctx context.Context, states string) ([]tool.ApplicationID, error) {
+// taggedApplications lists the attempt's applications, oldest first.
+func (l Launch) taggedApplications(ctx context.Context, states string) ([]tool.ApplicationID, error) {
 	// With no tag, yarn would list everyone's.
 	if submitKey() == "" {
 		return nil, errors.New("the task has no submit key")

@@ -61,8 +61,8 @@ func TestAnOffsetFindsItsTickAcrossAClockChange(t *testing.T) {
 	}
 }
 
-func TestACalendarDurationIsReadFromEitherStoredForm(t *testing.T) {
-	var got []CalendarDuration
-	require.NoError(t, json.Unmarshal([]byte(`[-86400000000000, {"days": -1, "elapsed": 5}]`), &got))
-	assert.Equal(t, []CalendarDuration{{Elapsed: -day}, {Days: -1, Elapsed: 5}}, got)
+func TestACalendarDurationIsReadFromItsStoredForm(t *testing.T) {
+	var got CalendarDuration
+	require.NoError(t, json.Unmarshal([]byte(`{"days": -1, "elapsed": 5}`), &got))
+	assert.Equal(t, CalendarDuration{Days: -1, Elapsed: 5}, got)
 }

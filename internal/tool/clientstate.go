@@ -20,7 +20,7 @@ var (
 )
 
 // ClientState is what a client's output has shown of its work so far.
-type Sightings struct {
+type ClientState struct {
 	// Relation starts as the Invocation's, and is corrected by what the client does.
 	Relation Relation
 	// Applications are in the order in which they appeared. TrackingURL is the latest seen.
@@ -29,7 +29,7 @@ type Sightings struct {
 	// Driver is for the relation Deployed.
 	Driver Driver
 	// RemoteError is why the supervisor of a remote script has failed.
-	Complaint string
+	RemoteError string
 
 	program Program
 	// mayDeploy is set while Spark's driver may yet turn out to be on a standalone cluster or on Kubernetes.
@@ -38,8 +38,8 @@ type Sightings struct {
 }
 
 // NewClientState returns the state of a client that has printed nothing yet.
-func (in Invocation) Sightings() Sightings {
-	return Sightings{Relation: in.Relation, program: in.Program, mayDeploy: in.Spark != nil && in.Spark.mayDeploy()}
+func (in Invocation) NewClientState() ClientState {
+	return ClientState{Relation: in.Relation, program: in.Program, mayDeploy: in.Spark != nil && in.Spark.mayDeploy()}
 }
 
 // These lines of a Spark driver's log tell where the driver runs.
@@ -50,7 +50,7 @@ const (
 )
 
 // Read takes in one line of output, and reports whether the state has changed.
-func (s *Sightings) Read(line string) bool {
+func (s *ClientState) Read(line string) bool {
 	relation, count, link, driver := s.Relation, len(s.Applications), s.TrackingURL, s.Driver.ID
 	if s.mayDeploy = s.mayDeploy && count == 0 && !strings.Contains(line, driverStarts); s.mayDeploy {
 		s.Driver.Read(line)
@@ -59,7 +59,7 @@ func (s *Sightings) Read(line string) bool {
 		s.hive.read(line)
 	}
 	if complaint, found := strings.CutPrefix(line, remoteComplaint); found && s.program == SSHProgram {
-		s.Complaint = strings.TrimSpace(complaint)
+		s.RemoteError = strings.TrimSpace(complaint)
 	}
 	s.Relation = s.relationAfter(line)
 	if match := announcement().FindStringSubmatch(line); match != nil {
@@ -73,7 +73,7 @@ func (s *Sightings) Read(line string) bool {
 	return s.Relation != relation || len(s.Applications) != count || s.TrackingURL != link || s.Driver.ID != driver
 }
 
-func (s *Sightings) relationAfter(line string) Relation {
+func (s *ClientState) relationAfter(line string) Relation {
 	// Once there is an application, a line of the driver's log may be quoted from its diagnostics, and proves nothing.
 	switch unnamed := len(s.Applications) == 0; {
 	case s.Driver.ID != "":

@@ -119,7 +119,7 @@ func (h *hiveSightings) read(line string) {
 
 // Amend tells how to repeat a hive program that failed because it got no session, so that no statement has run. It also
 // returns the reason, for the log. The reason is empty if the program must not be repeated.
-func (s *Sightings) Amend(in Invocation) (amended Invocation, reason string) {
+func (s *ClientState) Amend(in Invocation) (amended Invocation, reason string) {
 	switch {
 	case s.hive.tagRefused && len(in.Tagging.Names) > 0:
 		in.Tagging = Tagging{}

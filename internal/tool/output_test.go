@@ -12,7 +12,7 @@ import (
 func TestSightings(t *testing.T) {
 	const link = "http://rm:8088/proxy/application_17_0001/"
 	one := []tool.ApplicationID{"application_17_0001"}
-	for output, want := range map[string]tool.Sightings{
+	for output, want := range map[string]tool.ClientState{
 		"INFO Client: Application report for application_17_0001 (state: ACCEPTED)\n\t tracking URL: " + link: {Relation: tool.Submitted, Applications: one, TrackingURL: link},
 		"INFO impl.YarnClientImpl: Submitted application application_17_0001\nINFO mapreduce.Job: The url to track the job: " + link +
 			"\nINFO mapreduce.Job: Running job: job_17_0001": {Relation: tool.Submitted, Applications: one, TrackingURL: link},
@@ -26,7 +26,7 @@ func TestSightings(t *testing.T) {
 		"Running Spark version 4.1.2\nExecutor: Starting executor ID driver on host h": {Relation: tool.Local},
 		"Submitted application application_17_0001\nstderr: Running Spark version 3":   {Relation: tool.Submitted, Applications: one},
 	} {
-		got := tool.Sightings{Relation: tool.Submitted}
+		got := tool.ClientState{Relation: tool.Submitted}
 		for line := range strings.Lines(output) {
 			got.Read(line)
 		}

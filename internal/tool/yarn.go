@@ -62,4 +62,4 @@ func ParseList(output string) (ids []ApplicationID) {
 }
 
 // IsUnknownApplication reports whether the yarn command has said that it knows of no such application.
-func Forgotten(output string) bool { return strings.Contains(output, "doesn't exist in RM") }
+func IsUnknownApplication(output string) bool { return strings.Contains(output, "doesn't exist in RM") }

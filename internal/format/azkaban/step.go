@@ -13,6 +13,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
 	"github.com/tideway-scheduler/tideway/internal/step"
+	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
 // JobStep is the step that runs a job.
@@ -38,7 +39,7 @@ func (in *jobInput) runWithCallbacks(ctx context.Context, log io.Writer) (dag.Va
 	switch {
 	case err == nil:
 		// A job that has started a YARN application ends only when a poll says so.
-		if !in.Followed || ofTool[step.ApplicationOutput] == nil {
+		if !in.Followed || ofTool[tool.ApplicationOutput] == nil {
 			in.sendCallbacks(ctx, job.Succeeded, log)
 		}
 		return step.WithToolOutputs(in.readOutputs(log), ofTool), nil

@@ -20,7 +20,7 @@ type yarnCall struct {
 
 // followYARN returns the poll and cancel steps of a job, or nil if the job starts nothing on YARN.
 func followYARN(relation tool.Relation, source string) *dag.External {
-	external := step.FollowYARN(relation)
+	external := relation.External()
 	if external != nil {
 		external.Poll.Step = &dag.Step{Name: JobStep, InputObject: dag.Expr{Language: pollLanguage, Source: source}}
 		external.Cancel.Step = &dag.Step{Name: JobStep, InputObject: dag.Expr{Language: cancelLanguage, Source: source}}

@@ -12,7 +12,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
-	"github.com/tideway-scheduler/tideway/internal/step"
+	"github.com/tideway-scheduler/tideway/internal/step/stepio"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -90,7 +90,7 @@ func checkInputs(ctx context.Context, in *inputCheck, _ io.Writer) (dag.Values, 
 		found, err := in.Files.Exists(ctx, uris)
 		if err != nil && !errors.As(err, new(filesys.MissingProgramError)) {
 			// The file system may be down for a while, so keep waiting.
-			err = step.Awaits(err)
+			err = stepio.NotYet(err)
 		}
 		return found, err
 	}
@@ -103,7 +103,7 @@ func checkInputs(ctx context.Context, in *inputCheck, _ io.Writer) (dag.Values, 
 	case err != nil:
 		return nil, err
 	case !readiness.Ready:
-		return nil, step.Awaits(fmt.Errorf("it waits for %s", dag.JoinFew(readiness.Missing, shown)))
+		return nil, stepio.NotYet(fmt.Errorf("it waits for %s", dag.JoinFew(readiness.Missing, shown)))
 	}
 	outputs := dag.Values{}
 	for name, uris := range readiness.Inputs {

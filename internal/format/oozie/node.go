@@ -10,7 +10,6 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/workflow"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
-	"github.com/tideway-scheduler/tideway/internal/step"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -143,7 +142,7 @@ func (w *workflowCompiler) setAction(task *dag.Task, stored *storedNode, node *w
 	if node.Type == "email" {
 		name = MailStep
 	}
-	task.Commands, task.External = stepOf(name, dag.Expr{Language: actionLanguage, Source: source}), step.FollowYARN(action.Relation(node.Body))
+	task.Commands, task.External = stepOf(name, dag.Expr{Language: actionLanguage, Source: source}), action.Relation(node.Body).External()
 }
 
 // checkCalls warns of calls to unknown functions. They are not errors, since Oozie also fails only when it evaluates them.

@@ -12,6 +12,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/action"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
 	"github.com/tideway-scheduler/tideway/internal/step"
+	"github.com/tideway-scheduler/tideway/internal/tool"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -82,7 +83,7 @@ func (r *runScope) nodeResult(id models.TaskID, result dag.TaskResult) (node el.
 	node = el.NodeResult{Transition: stored.Transitions[0], ExternalStatus: externalStatus(task.Type, failed)}
 	// Captured output may use any key, so its keys say nothing about a job on YARN.
 	if stored.Body.Child("capture-output") == nil {
-		node.ExternalID, node.TrackerURI = text(step.ApplicationOutput), text(step.TrackingURLOutput)
+		node.ExternalID, node.TrackerURI = text(tool.ApplicationOutput), text(step.TrackingURLOutput)
 	}
 	switch {
 	case failed && task.SubDag != nil:
@@ -110,7 +111,7 @@ func (r *runScope) nodeResult(id models.TaskID, result dag.TaskResult) (node el.
 func hadoopJobs(outputs dag.Values) string {
 	all, several := outputs[step.ApplicationsOutput].([]dag.Value)
 	if !several {
-		all = []dag.Value{outputs[step.ApplicationOutput]}
+		all = []dag.Value{outputs[tool.ApplicationOutput]}
 	}
 	var jobs []string
 	for _, id := range all {

@@ -16,19 +16,19 @@ const connectTimeout = 30 * time.Second
 // dialect is what differs between the databases.
 type dialect struct {
 	syntax sqllex.Dialect
-	// alone matches the outline of a statement that cannot be part of a transaction.
-	alone *regexp.Regexp
-	// beginRead and beginWrite start a transaction.
-	beginRead, beginWrite string
-	// staysManual is set where statements no longer commit by themselves after the first transaction.
-	staysManual bool
-	connect     func(ctx context.Context, address string, task Task) (connection, error)
+	// nonTransactional matches the outline of a statement that cannot be part of a transaction.
+	nonTransactional *regexp.Regexp
+	// begin starts a transaction. beginWrite, if set, takes its place where the statements may change something.
+	begin, beginWrite string
+	// beginIsLasting is set if begin turns autocommit off for the rest of the session.
+	beginIsLasting bool
+	connect        func(ctx context.Context, address string, task Task) (connection, error)
 }
 
 // connection is one session with a database.
 type connection interface {
 	// run cancels the statement on the server when ctx ends. What may pass by itself is marked with stepio.NotYet.
-	run(ctx context.Context, s statement) (*sqlResult, error)
+	run(ctx context.Context, s statement) (*statementResult, error)
 	close()
 }
 

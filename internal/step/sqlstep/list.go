@@ -39,39 +39,33 @@ func expandLists(ts tokens, syntax sqllex.Dialect) tokens {
 	return ts.replace(replacements).link()
 }
 
-// listElements returns those of a value that are not null. Where rows are compared, each inner list is a row.
-func listElements(t token, areRows bool) tokens {
-	var elements []tokens
+// listElements returns the elements of a list that are not null. Where rows are compared, each inner list is a row.
+func listElements(t token, areRows bool) (list tokens) {
 	for _, value := range stepio.List(t.value()) {
 		if row, isRow := value.([]dag.Value); isRow && areRows {
 			if !slices.Contains(row, nil) {
-				elements = append(elements, slices.Concat(tokens{code("(")}, t.withEach(row), tokens{code(")")}))
+				list = list.appendElement(slices.Concat(tokens{ownSQL("(")}, t.withEach(row), tokens{ownSQL(")")})...)
 			}
 		} else if value != nil {
-			elements = append(elements, tokens{t.with(value)})
+			list = list.appendElement(t.with(value))
 		}
 	}
-	return withCommas(elements)
+	return list
 }
 
 // withEach returns a token like t for each of values, with commas between them.
-func (t token) withEach(values []dag.Value) tokens {
-	elements := make([]tokens, len(values))
-	for i, value := range values {
-		elements[i] = tokens{t.with(value)}
-	}
-	return withCommas(elements)
-}
-
-func withCommas(elements []tokens) tokens {
-	var list tokens
-	for i, element := range elements {
-		if i > 0 {
-			list = append(list, code(","))
-		}
-		list = append(list, element...)
+func (t token) withEach(values []dag.Value) (list tokens) {
+	for _, value := range values {
+		list = list.appendElement(t.with(value))
 	}
 	return list
+}
+
+func (ts tokens) appendElement(element ...token) tokens {
+	if len(ts) > 0 {
+		ts = append(ts, ownSQL(","))
+	}
+	return append(ts, element...)
 }
 
 // fillEmptyList makes IN false and NOT IN true for every row, also where the operand is null. The list ends at closer.
@@ -82,7 +76,7 @@ func fillEmptyList(ts tokens, closer int, syntax sqllex.Dialect, replacements ma
 	case syntax == sqllex.SQLite:
 		// SQLite takes an empty list.
 	case syntax == sqllex.MySQL:
-		replacements[closer] = tokens{code("SELECT NULL" + strings.Repeat(", NULL", columnCount(operand)-1) + " FROM DUAL WHERE FALSE"), code(")")}
+		replacements[closer] = tokens{ownSQL("SELECT NULL" + strings.Repeat(", NULL", columnCount(operand)-1) + " FROM DUAL WHERE FALSE"), ownSQL(")")}
 	case len(operand) > 0:
 		// An empty subquery would need the operand's type on Postgres, and Hive takes one in few places. The operand
 		// stays, so that a mistake in it is still an error.
@@ -92,8 +86,8 @@ func fillEmptyList(ts tokens, closer int, syntax sqllex.Dialect, replacements ma
 		}
 		first := ts[start]
 		first.blank = ""
-		replacements[start] = tokens{code("("), code("("), first}
-		replacements[in], replacements[in+1] = tokens{code(verdict)}, nil
+		replacements[start] = tokens{ownSQL("("), ownSQL("("), first}
+		replacements[in], replacements[in+1] = tokens{ownSQL(verdict)}, nil
 	}
 }
 

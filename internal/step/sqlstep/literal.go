@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,29 +11,30 @@ import (
 	"unicode"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 	"github.com/tideway-scheduler/tideway/internal/sqllex"
 	"github.com/tideway-scheduler/tideway/internal/step/stepio"
 )
 
-// A value is sent as the literal that stands for it, since a placeholder is refused in many places and means something
-// else in others. This file holds what the databases share in that, and each of them has a file for the rest.
+// A value is sent as a literal, since databases refuse a placeholder in many places and give it another meaning in
+// others. This file holds what is the same for all databases, and each has a _literal.go file for the rest.
 
-var decimalText = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+var decimalText = lazy.Regexp(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
 
 // number returns the number that a value's text reads as. The outputs of a script, such as rows=10, are all text.
 func (t token) number() (token, bool) {
 	text, isText := t.value().(string)
-	if text = strings.TrimSpace(text); !isText || !decimalText.MatchString(text) {
+	if text = strings.TrimSpace(text); !isText || !decimalText().MatchString(text) {
 		return t, false
 	}
 	if whole, err := strconv.Atoi(text); err == nil && t.part.Secret {
-		// In this form it can be bound.
+		// A secret can be bound as an int, but not as a json.Number.
 		return t.with(whole), true
 	}
 	return t.with(json.Number(text)), true
 }
 
-// instant returns the time that a value's text stands for, if that has an offset as a template's times do.
+// instant returns the time that a value's text stands for, if the text has an offset, as a template's times do.
 func (t token) instant() (time.Time, bool) {
 	text, _ := t.value().(string)
 	instant, err := time.Parse(time.RFC3339, text)
@@ -51,9 +51,9 @@ func (t token) givenText() string {
 	return t.part.Text
 }
 
-// goesBeyondASCII reports whether a server reads a value or a name rightly only if it takes the SQL for UTF-8. In GBK
-// or SJIS, the end of such a character could even swallow the backslash or the backtick that follows it.
-func (t token) goesBeyondASCII() bool {
+// hasNonASCII reports whether a value or a name is safe only if the server reads the SQL as UTF-8. In GBK or SJIS, the
+// last byte of a character could swallow the backslash or the backtick that follows it.
+func (t token) hasNonASCII() bool {
 	return strings.ContainsFunc(t.givenText(), func(r rune) bool { return r > unicode.MaxASCII })
 }
 
@@ -84,8 +84,9 @@ func (ts tokens) isKey(i int, clause string) bool {
 	return ts.at(i-1).is("BY", ",") && (next.kind == sqllex.Blank || next.is(",", ")", "ASC", "DESC", "NULLS", "LIMIT", "HAVING", "ORDER", "UNION"))
 }
 
-// fitNumbers makes a number of a value where only a number makes sense, and keeps one from being taken for a position.
-func fitNumbers(ts tokens) tokens {
+// adaptNumbers turns text into a number where only a number makes sense, as after LIMIT. It also keeps a number that is
+// a column of the SELECT from being read as a column's position in GROUP BY.
+func adaptNumbers(ts tokens) tokens {
 	return ts.replaceValues(func(i int) tokens {
 		number, readsAsNumber := ts[i].number()
 		switch kind := dag.TypeOf(ts[i].value()); {
@@ -95,7 +96,7 @@ func fitNumbers(ts tokens) tokens {
 			// This drops the point of a whole float.
 			return tokens{ts[i].with(json.Number(stepio.Text(ts[i].value())))}
 		case kind == dag.IntegerParam && ts.isKey(i, "GROUP") && ts.selects(ts[i].value()):
-			return tokens{ts[i], code("+ 0")}
+			return tokens{ts[i], ownSQL("+ 0")}
 		default:
 			return nil
 		}

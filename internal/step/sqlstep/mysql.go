@@ -16,17 +16,17 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/tideway-scheduler/tideway/internal/dburl"
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 	"github.com/tideway-scheduler/tideway/internal/sqllex"
 	"github.com/tideway-scheduler/tideway/internal/step/stepio"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
 func mysqlDialect() *dialect {
-	// START TRANSACTION would release the query's own table locks.
-	const begin = "SET autocommit = 0"
 	return &dialect{
-		syntax: sqllex.MySQL, beginRead: begin, beginWrite: begin, staysManual: true, connect: connectMySQL,
-		alone: regexp.MustCompile(`^((CREATE( OR REPLACE)?|DROP) (TABLE|TABLES|VIEW|INDEX|UNIQUE|FULLTEXT|SPATIAL|DATABASE|SCHEMA|USER|ROLE` +
+		// START TRANSACTION would release the query's own table locks.
+		syntax: sqllex.MySQL, begin: "SET autocommit = 0", beginIsLasting: true, connect: connectMySQL,
+		nonTransactional: regexp.MustCompile(`^((CREATE( OR REPLACE)?|DROP) (TABLE|TABLES|VIEW|INDEX|UNIQUE|FULLTEXT|SPATIAL|DATABASE|SCHEMA|USER|ROLE` +
 			`|PROCEDURE|FUNCTION|TRIGGER|EVENT|SEQUENCE|DEFINER|ALGORITHM|SQL)` +
 			`|ALTER|RENAME|TRUNCATE|GRANT|REVOKE|(ANALYZE|OPTIMIZE|REPAIR|CHECK|LOCK) TABLES?|FLUSH|SET TRANSACTION)\b`),
 	}
@@ -44,8 +44,8 @@ type mysqlConn struct {
 	sqlConn
 	id   uint64
 	logf func(format string, args ...any)
-	// sqlMode and charset are the session's, as last asked for. keepsCount is set if the next statement reads the
-	// count of the latest, which cannot have changed them.
+	// sqlMode and charset are the session's settings when they were last read. keepsCount is set if they must not be
+	// read again yet, because the next statement asks how many rows the latest one changed.
 	sqlMode, charset string
 	keepsCount       bool
 }
@@ -58,7 +58,7 @@ func mysqlConfig(address string) (*mysql.Config, error) {
 		return nil, fmt.Errorf("url cannot be read: %w", dburl.ErrMalformed)
 	}
 	options := u.Query()
-	// The driver panics on the last, and would send the others as SET password = ...
+	// The driver panics on "strict", and would send the other two to the server as SET password = ...
 	for _, name := range []string{"user", "password", "strict"} {
 		if options.Has(name) {
 			return nil, fmt.Errorf("url cannot have the option %q: write it as mysql://user:password@host/database", name)
@@ -111,13 +111,13 @@ func (m *mysqlConn) setUp(ctx context.Context) error {
 	return m.conn.QueryRowContext(ctx, "SELECT CONNECTION_ID()").Scan(&m.id)
 }
 
-func (m *mysqlConn) run(ctx context.Context, s statement) (*sqlResult, error) {
+func (m *mysqlConn) run(ctx context.Context, s statement) (*statementResult, error) {
 	result, err := m.send(ctx, s)
 	if err == nil {
 		return result, nil
 	}
 	if ctx.Err() != nil {
-		// The driver only hangs up, which a busy server does not notice.
+		// The driver only closes the connection, which a busy server does not notice.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stepio.CleanUpTimeout)
 		defer cancel()
 		_, _ = m.db.ExecContext(ctx, fmt.Sprintf("KILL QUERY %d", m.id))
@@ -125,12 +125,12 @@ func (m *mysqlConn) run(ctx context.Context, s statement) (*sqlResult, error) {
 	return nil, explainMySQL(err)
 }
 
-func (m *mysqlConn) send(ctx context.Context, s statement) (*sqlResult, error) {
+func (m *mysqlConn) send(ctx context.Context, s statement) (*statementResult, error) {
 	text, bound, err := m.write(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	var result *sqlResult
+	var result *statementResult
 	if s.verb == "SELECT" {
 		result, err = m.queryPrepared(ctx, text, bound)
 	} else {
@@ -143,7 +143,7 @@ func (m *mysqlConn) send(ctx context.Context, s statement) (*sqlResult, error) {
 }
 
 // queryPrepared gets rows in their binary form. As text, a FLOAT has only six digits.
-func (m *mysqlConn) queryPrepared(ctx context.Context, text string, bound []any) (*sqlResult, error) {
+func (m *mysqlConn) queryPrepared(ctx context.Context, text string, bound []any) (*statementResult, error) {
 	prepared, err := m.conn.PrepareContext(ctx, text)
 	if err != nil {
 		return nil, err
@@ -168,4 +168,50 @@ func explainMySQL(err error) error {
 		return stepio.NotYet(err)
 	}
 	return err
+}
+
+// dataWarnings are the codes of the warnings after which data is not what it should be.
+var dataWarnings = []int{
+	1260,       // GROUP_CONCAT was cut short.
+	1261, 1262, // A loaded row has too few or too many fields.
+	1048, 1263, // NULL was replaced by a default.
+	1264, 1265, 1406, // A value does not fit its column.
+	1292, 1300, 1366, // Text is not the number, the time or the characters that it was read as.
+	1301, // A result is larger than max_allowed_packet, and became NULL.
+	1931, // A query reached a limit of MariaDB's, such as that of recursion, and rows are missing.
+}
+
+var quotedInstant = lazy.Regexp(`'\d{4}-\d\d-\d\dT[\d:.]+(Z|[-+]\d\d:\d\d)'`)
+
+// timeAdvice returns advice to add to a message that quotes a time with an offset, and "" for any other message.
+func timeAdvice(message string) string {
+	if !quotedInstant().MatchString(message) {
+		return ""
+	}
+	return ": write a time as TIMESTAMP '{{ ... }}', or as CONCAT({{ ... }}) where text is meant"
+}
+
+// checkWarnings fails if the server cut or misread data in the last statement, and logs its first other warnings.
+func (m *mysqlConn) checkWarnings(ctx context.Context) error {
+	const mostLogged = 3
+	rows, err := m.conn.QueryContext(ctx, "SHOW WARNINGS")
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for logged := 0; rows.Next(); {
+		var level, message string
+		var number int
+		if err := rows.Scan(&level, &number, &message); err != nil {
+			return err
+		}
+		if level != "Note" && slices.Contains(dataWarnings, number) {
+			return fmt.Errorf("the server cut or misread data (warning %d): %s%s", number, message, timeAdvice(message))
+		}
+		if level != "Note" && logged < mostLogged {
+			m.logf("  warning %d: %s", number, message)
+			logged++
+		}
+	}
+	return rows.Err()
 }

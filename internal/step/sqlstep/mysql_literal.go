@@ -3,20 +3,20 @@ package sqlstep
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 	"github.com/tideway-scheduler/tideway/internal/sqllex"
 )
 
 // write returns a statement's SQL, and what is bound to its placeholders.
 func (m *mysqlConn) write(ctx context.Context, s statement) (string, []any, error) {
-	beyondASCII := slices.ContainsFunc(s.tokens, token.goesBeyondASCII)
+	beyondASCII := slices.ContainsFunc(s.tokens, token.hasNonASCII)
 	backslash := slices.ContainsFunc(s.tokens, func(t token) bool { return strings.Contains(t.givenText(), `\`) })
-	// Any earlier statement may have changed how the server reads SQL. Asking resets ROW_COUNT(), so a statement that
-	// reads that goes by the answer from before the one that it counts.
+	// Any earlier statement may have changed how the server reads SQL, so the settings are read again. That resets
+	// ROW_COUNT(), so for a statement that uses it they are read before the statement that it counts.
 	counted := s.countIsRead && s.isQuery() && s.verb != "CALL"
 	if (beyondASCII || backslash || counted) && !m.keepsCount {
 		if err := m.conn.QueryRowContext(ctx, "SELECT @@sql_mode, @@character_set_client").Scan(&m.sqlMode, &m.charset); err != nil {
@@ -32,7 +32,7 @@ func (m *mysqlConn) write(ctx context.Context, s statement) (string, []any, erro
 		ts = readTypedEscapes(ts).link()
 		quote = func(text string) string { return sqllex.QuoteText(strings.ReplaceAll(text, `\`, `\\`)) }
 	}
-	sql, bound := s.write(fitMySQL(ts), sqllex.MySQL, quote)
+	sql, bound := s.write(adaptForMySQL(ts), sqllex.MySQL, quote)
 	return sql, bound, nil
 }
 
@@ -54,10 +54,10 @@ func readTypedEscapes(ts tokens) tokens {
 	})
 }
 
-// fitMySQL writes text that is computed with as a number, because the server would make a float of it and lose digits,
+// adaptForMySQL writes text that is computed with as a number, because the server would make a float of it and lose digits,
 // or pick the greatest by its letters. It also converts a time with an offset, which MariaDB cannot read at all, and
 // which MySQL ignores in some comparisons.
-func fitMySQL(ts tokens) tokens {
+func adaptForMySQL(ts tokens) tokens {
 	return ts.replaceValues(func(i int) tokens {
 		previous, next, function := ts.at(i-1), ts.at(i+1), ts.function(i)
 		arithmetic := []string{"+", "-", "*", "/", "%", "DIV", "MOD"}
@@ -74,16 +74,16 @@ func fitMySQL(ts tokens) tokens {
 			return tokens{ts[i].with(instant.Format(time.DateOnly))}
 		case previous.is("TIMESTAMP"):
 			// The keyword, which takes only a plain literal, becomes the function of the same name.
-			return tokens{code("(" + inSessionZone(instant) + ")")}
-		case computed || castTo("DATETIME") || len(ts.comparedWith(i)) > 0 || takesTimes.MatchString(function):
-			return tokens{code(" " + inSessionZone(instant))}
+			return tokens{ownSQL("(" + inSessionZone(instant) + ")")}
+		case computed || castTo("DATETIME") || len(ts.comparedWith(i)) > 0 || takesTimes().MatchString(function):
+			return tokens{ownSQL(" " + inSessionZone(instant))}
 		default:
 			return nil
 		}
 	})
 }
 
-var takesTimes = regexp.MustCompile(`^(DATE|TIME|DAY|WEEK|MONTH|YEAR|QUARTER|HOUR|MINUTE|EXTRACT|LAST_DAY|UNIX_TIMESTAMP|(ADD|SUB)(DATE|TIME)|TO_DAYS)`)
+var takesTimes = lazy.Regexp(`^(DATE|TIME|DAY|WEEK|MONTH|YEAR|QUARTER|HOUR|MINUTE|EXTRACT|LAST_DAY|UNIX_TIMESTAMP|(ADD|SUB)(DATE|TIME)|TO_DAYS)`)
 
 // inSessionZone gives an instant as MySQL itself stores one with an offset.
 func inSessionZone(instant time.Time) string {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
@@ -23,8 +24,8 @@ import (
 
 func postgresDialect() *dialect {
 	return &dialect{
-		syntax: sqllex.Postgres, beginRead: "BEGIN", beginWrite: "BEGIN", connect: connectPostgres,
-		alone: regexp.MustCompile(`^(VACUUM|CLUSTER|REINDEX|DISCARD ALL|(COMMIT|ROLLBACK) PREPARED` +
+		syntax: sqllex.Postgres, begin: "BEGIN", connect: connectPostgres,
+		nonTransactional: regexp.MustCompile(`^(VACUUM|CLUSTER|REINDEX|DISCARD ALL|(COMMIT|ROLLBACK) PREPARED` +
 			`|(CREATE|DROP) (DATABASE|TABLESPACE|SUBSCRIPTION|(UNIQUE )?INDEX CONCURRENTLY)` +
 			`|ALTER (SYSTEM|SUBSCRIPTION|DATABASE .* TABLESPACE|TYPE .* ADD VALUE|TABLE .* DETACH .* CONCURRENTLY))\b`),
 	}
@@ -58,7 +59,7 @@ func connectPostgres(ctx context.Context, address string, task Task) (connection
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return nil, fmt.Errorf("connect to Postgres at %s:%d: %w; check url", config.Host, config.Port, explainPostgres(refusal, statement{}, ""))
 	}
-	// There is a line for each try, with and without TLS.
+	// The driver's error has a line for each try, with and without TLS, which often say the same.
 	causes := slices.Compact(strings.Split(cmp.Or(errors.Unwrap(err), err).Error(), "\n"))
 	return nil, stepio.NotYet(fmt.Errorf("cannot reach Postgres: %s; check url, and that the server runs", strings.Join(causes, "; ")))
 }
@@ -69,18 +70,19 @@ func (p *postgres) close() {
 	_ = p.conn.Close(ctx)
 }
 
-func (p *postgres) run(ctx context.Context, s statement) (*sqlResult, error) {
+func (p *postgres) run(ctx context.Context, s statement) (*statementResult, error) {
 	if s.verb == "COPY" && (strings.Contains(s.outline, " FROM STDIN") || strings.Contains(s.outline, " TO STDOUT")) {
 		return nil, errors.New("COPY cannot use STDIN or STDOUT here: use psql in a run task")
 	}
-	// The server would then see quotes in other places than the step does, and a value might land inside them.
+	// With this setting the server would see quotes end in other places than the step does, and a value might land
+	// inside them.
 	if p.conn.ParameterStatus("standard_conforming_strings") == "off" && strings.Contains(s.text, `\'`) && slices.ContainsFunc(s.tokens, token.isValue) {
 		return nil, errors.New(`standard_conforming_strings is off, so \' is ambiguous: write a quote within text as ''`)
 	}
-	if encoding := p.conn.ParameterStatus("client_encoding"); encoding != "UTF8" && slices.ContainsFunc(s.tokens, token.goesBeyondASCII) {
+	if encoding := p.conn.ParameterStatus("client_encoding"); encoding != "UTF8" && slices.ContainsFunc(s.tokens, token.hasNonASCII) {
 		return nil, fmt.Errorf("a value is not plain ASCII, and would be misread as %s: leave client_encoding at UTF8", encoding)
 	}
-	text, bound := s.write(fitPostgres(s.tokens), sqllex.Postgres, quotePostgres)
+	text, bound := s.write(adaptForPostgres(s.tokens), sqllex.Postgres, quotePostgres)
 	result, err := p.execute(ctx, s, text, bound)
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return nil, explainPostgres(refusal, s, text)
@@ -91,17 +93,17 @@ func (p *postgres) run(ctx context.Context, s statement) (*sqlResult, error) {
 	return result, err
 }
 
-func (p *postgres) execute(ctx context.Context, s statement, text string, bound []any) (*sqlResult, error) {
+func (p *postgres) execute(ctx context.Context, s statement, text string, bound []any) (*statementResult, error) {
 	values, types := make([][]byte, len(bound)), make([]uint32, len(bound))
 	for i, value := range bound {
 		values[i] = []byte(stepio.Text(value))
 	}
-	if err := p.settleTypes(ctx, text, types); err != nil {
+	if err := p.resolveParameterTypes(ctx, text, types); err != nil {
 		return nil, err
 	}
 	reader := p.conn.ExecParams(ctx, text, values, types, nil, nil)
 	fields := reader.FieldDescriptions()
-	result := &sqlResult{returnsRows: len(fields) > 0}
+	result := &statementResult{returnsRows: len(fields) > 0}
 	for _, field := range fields {
 		result.columns = append(result.columns, field.Name)
 	}
@@ -113,25 +115,26 @@ func (p *postgres) execute(ctx context.Context, s statement, text string, bound 
 	if !result.returnsRows {
 		result.count = int(tag.RowsAffected())
 	}
-	result.counts = result.returnsRows || s.changesRows() || tag.Select()
+	result.hasCount = result.returnsRows || s.changesRows() || tag.Select()
 	return result, err
 }
 
 // inferredType leaves the type of a value to the place where it is used.
 const inferredType = 0
 
-// settleTypes makes text of the bound values whose place implies no type, as in "$1 IS NULL" or "concat($1)". Postgres
-// does so for a literal, but refuses a placeholder, and names only one at a time.
-func (p *postgres) settleTypes(ctx context.Context, text string, types []uint32) error {
+// resolveParameterTypes gives the type text to the bound values whose place implies no type, as in "$1 IS NULL" or
+// "concat($1)". Postgres does so for a literal, but refuses such a placeholder, and names only one at a time.
+func (p *postgres) resolveParameterTypes(ctx context.Context, text string, types []uint32) error {
+	if len(types) == 0 {
+		return nil
+	}
+	// A refusal would abort the open transaction.
 	inTransaction := p.conn.TxStatus() == 'T'
 	savepoint := func(command string) error {
 		if !inTransaction {
 			return nil
 		}
 		return p.conn.Exec(ctx, command+" tideway_types").Close()
-	}
-	if len(types) == 0 {
-		return nil
 	}
 	if err := savepoint("SAVEPOINT"); err != nil {
 		return err
@@ -153,13 +156,13 @@ func (p *postgres) settleTypes(ctx context.Context, text string, types []uint32)
 }
 
 // untypedParameter returns the number of the placeholder whose type err asks for, or 0.
-func untypedParameter(err error) int {
+func untypedParameter(err error) (number int) {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || refusal.Code != "42P18" {
 		return 0
 	}
 	_, after, _ := strings.Cut(refusal.Message, "$")
-	number, _ := strconv.Atoi(after[:len(after)-len(strings.TrimLeft(after, "0123456789"))])
+	_, _ = fmt.Sscanf(after, "%d", &number)
 	return number
 }
 
@@ -191,4 +194,55 @@ func explainPostgres(e *pgconn.PgError, s statement, text string) error {
 		return stepio.NotYet(err)
 	}
 	return err
+}
+
+func (p *postgres) row(fields []pgconn.FieldDescription, cells [][]byte) []dag.Value {
+	values := make([]dag.Value, len(cells))
+	for i, cell := range cells {
+		if cell != nil {
+			values[i] = p.value(fields[i].DataTypeOID, string(cell))
+		}
+	}
+	return values
+}
+
+// value reads Postgres's text form of a value. A type that JSON has no match for stays in that form.
+func (p *postgres) value(oid uint32, text string) dag.Value {
+	switch oid {
+	case pgtype.BoolOID:
+		return text == "t"
+	case pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.OIDOID, pgtype.NumericOID:
+		return decimalValue(text)
+	case pgtype.Float4OID, pgtype.Float8OID:
+		number, _ := strconv.ParseFloat(text, 64)
+		return floatValue(number)
+	case pgtype.JSONOID, pgtype.JSONBOID:
+		return jsonValue(text)
+	case pgtype.TimestamptzOID:
+		for _, zone := range []string{"-07", "-07:00"} {
+			if instant, err := time.Parse(time.DateTime+zone, text); err == nil {
+				return instant.Format(dag.TimeLayout)
+			}
+		}
+	}
+	if known, ok := p.types.TypeForOID(oid); ok {
+		if array, ok := known.Codec.(*pgtype.ArrayCodec); ok {
+			return p.list(array.ElementType.OID, text)
+		}
+	}
+	return text
+}
+
+func (p *postgres) list(elementOID uint32, text string) dag.Value {
+	var array pgtype.Array[pgtype.Text]
+	if err := p.types.Scan(pgtype.TextArrayOID, pgtype.TextFormatCode, []byte(text), &array); err != nil || len(array.Dims) > 1 {
+		return text
+	}
+	list := make([]dag.Value, len(array.Elements))
+	for i, element := range array.Elements {
+		if element.Valid {
+			list[i] = p.value(elementOID, element.String)
+		}
+	}
+	return list
 }

@@ -21,8 +21,8 @@ func quotePostgres(text string) string {
 	return sqllex.QuoteText(text)
 }
 
-// fitPostgres writes lists as arrays where one is expected.
-func fitPostgres(ts tokens) tokens {
+// adaptForPostgres writes lists as arrays where one is expected.
+func adaptForPostgres(ts tokens) tokens {
 	return ts.replaceValues(func(i int) tokens {
 		t := ts[i]
 		list, isList := t.value().([]dag.Value)
@@ -38,15 +38,15 @@ func fitPostgres(ts tokens) tokens {
 			return append(tokens{}, t.withEach(list)...)
 		case isList && alone && (function == "UNNEST" || function == "CARDINALITY" || strings.HasPrefix(function, "ARRAY_")):
 			if len(list) == 0 {
-				return tokens{code("ARRAY[]::text[]")}
+				return tokens{ownSQL("ARRAY[]::text[]")}
 			}
-			return slices.Concat(tokens{code("ARRAY"), code("[")}, t.withEach(list), tokens{code("]")})
+			return slices.Concat(tokens{ownSQL("ARRAY"), ownSQL("[")}, t.withEach(list), tokens{ownSQL("]")})
 		case ts.isKey(i, "GROUP") && dag.TypeOf(t.value()) != dag.IntegerParam:
 			// Postgres groups by a constant only if it has a type.
-			return tokens{code("CAST"), code("("), t, code("AS text)")}
+			return tokens{ownSQL("CAST"), ownSQL("("), t, ownSQL("AS text)")}
 		case !isText && strings.HasPrefix(literal, "-") && ts.at(i+1).is("::"):
 			// The cast would bind tighter than the minus.
-			return tokens{code("("), t, code(")")}
+			return tokens{ownSQL("("), t, ownSQL(")")}
 		default:
 			return nil
 		}

@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 	"github.com/tideway-scheduler/tideway/internal/step/stepio"
 )
 
@@ -22,16 +22,16 @@ const (
 	maxRowBytes = stepio.Mebibyte
 )
 
-// sqlResult is what a statement gave. It keeps rows only while they are few.
-type sqlResult struct {
-	// counts is set if the statement returned or changed rows, and returnsRows for the first of these.
-	counts, returnsRows bool
-	count               int
-	columns             []string
-	first               []dag.Value
-	rows                []dag.Value
-	bytes               int
-	tooLarge            bool
+// statementResult is what a statement gave. It keeps rows only while they are few.
+type statementResult struct {
+	// hasCount is set if the statement returned or changed rows, and returnsRows if it returned rows.
+	hasCount, returnsRows bool
+	count                 int
+	columns               []string
+	first                 []dag.Value
+	rows                  []dag.Value
+	bytes                 int
+	tooLarge              bool
 	// renamed lists the columns that shared a name.
 	renamed []string
 	// falseRow is the number of the first row that has a false column, and falseCell describes that column.
@@ -41,7 +41,7 @@ type sqlResult struct {
 
 // numberDuplicates renames the columns that share a name, as in id_1 and id_2. None keeps the name, so that a template
 // which reads it fails and does not get the wrong one.
-func (r *sqlResult) numberDuplicates() {
+func (r *statementResult) numberDuplicates() {
 	uses := map[string]int{}
 	for _, name := range r.columns {
 		uses[name]++
@@ -58,8 +58,8 @@ func (r *sqlResult) numberDuplicates() {
 	}
 }
 
-// add counts a row, and reads it if it may be kept or may decide a check.
-func (r *sqlResult) add(read func() []dag.Value) {
+// add counts a row. It calls read only while the row may be kept, or may decide a check.
+func (r *statementResult) add(read func() []dag.Value) {
 	if r.count++; r.tooLarge && r.falseRow > 0 {
 		return
 	}
@@ -81,7 +81,7 @@ func (r *sqlResult) add(read func() []dag.Value) {
 	}
 }
 
-func (r *sqlResult) object(values []dag.Value) dag.Values {
+func (r *statementResult) object(values []dag.Value) dag.Values {
 	row := make(dag.Values, len(values))
 	for i, value := range values {
 		row[r.columns[i]] = value
@@ -89,7 +89,7 @@ func (r *sqlResult) object(values []dag.Value) dag.Values {
 	return row
 }
 
-func (task Task) setResult(r *sqlResult) {
+func (task Task) setResult(r *statementResult) {
 	task.Outputs["row_count"] = r.count
 	if len(r.renamed) > 0 {
 		task.Logf("columns that share a name are numbered: %s", strings.Join(r.renamed, ", "))
@@ -104,8 +104,8 @@ func (task Task) setResult(r *sqlResult) {
 	}
 }
 
-// test passes if there is a row, and all of the first row or of every row is true.
-func (r *sqlResult) test(everyRow bool) error {
+// check passes if there is a row, and every column is true in the first row or, with everyRow, in all rows.
+func (r *statementResult) check(everyRow bool) error {
 	if !r.returnsRows {
 		return errors.New("there is no result to check: end the SQL with a SELECT")
 	}
@@ -119,24 +119,24 @@ func (r *sqlResult) test(everyRow bool) error {
 }
 
 // falseText matches how false and zero are written where they are kept as text.
-var falseText = regexp.MustCompile(`(?i)^\s*(|false|f|no|n|off|[-+]?0+(\.0*)?)\s*$`)
+var falseText = lazy.Regexp(`(?i)^\s*(|false|f|no|n|off|[-+]?0+(\.0*)?)\s*$`)
 
 func isFalse(value dag.Value) bool {
 	if text, isText := value.(string); isText {
-		return falseText.MatchString(text)
+		return falseText().MatchString(text)
 	}
 	return slices.Contains([]dag.Value{nil, false, 0, 0.0}, value)
 }
 
 // decimalDigits matches a decimal, without the zeros before it that MySQL's ZEROFILL adds.
-var decimalDigits = regexp.MustCompile(`^(-?)0*(\d+(?:\.\d+)?)$`)
+var decimalDigits = lazy.Regexp(`^(-?)0*(\d+(?:\.\d+)?)$`)
 
 // decimalValue gives a number with all of its digits. Only NaN and the infinities stay text.
 func decimalValue(text string) dag.Value {
 	if whole, err := strconv.Atoi(text); err == nil {
 		return whole
 	}
-	match := decimalDigits.FindStringSubmatch(text)
+	match := decimalDigits().FindStringSubmatch(text)
 	if match == nil {
 		return text
 	}
@@ -148,7 +148,7 @@ func decimalValue(text string) dag.Value {
 	return dag.NumberValue(json.Number(match[1] + digits))
 }
 
-// floatValue gives text for what JSON has no number for.
+// floatValue gives text for NaN and the infinities, which JSON cannot hold.
 func floatValue(number float64) dag.Value {
 	if math.IsNaN(number) || math.IsInf(number, 0) {
 		return fmt.Sprint(number)
@@ -156,7 +156,7 @@ func floatValue(number float64) dag.Value {
 	return number
 }
 
-// textValue writes binary data as Postgres does.
+// textValue returns text as it is, and binary data in the hex form of Postgres.
 func textValue(data string) string {
 	if utf8.ValidString(data) && !strings.Contains(data, "\x00") {
 		return data

@@ -1,6 +1,7 @@
 package sqlstep
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -16,8 +17,8 @@ type role int
 
 const (
 	ordinary role = iota
-	// standsAlone cannot be part of a transaction.
-	standsAlone
+	// nonTransactional cannot be part of a transaction.
+	nonTransactional
 	begins
 	commits
 	rollsBack
@@ -28,8 +29,8 @@ const (
 func (d *dialect) roleOf(s statement) role {
 	words := strings.Fields(s.outline)
 	switch {
-	case d.alone.MatchString(s.outline) || s.verb == "DO" && d.syntax == sqllex.Postgres && controlsTransactions(s.text[s.start:]):
-		return standsAlone
+	case d.nonTransactional.MatchString(s.outline) || s.verb == "DO" && d.syntax == sqllex.Postgres && controlsTransactions(s.text[s.start:]):
+		return nonTransactional
 	case s.verb == "BEGIN" && !slices.Contains(words, "ATOMIC"), strings.HasPrefix(s.outline, "START TRANSACTION"):
 		return begins
 	case !slices.Contains([]string{"COMMIT", "END", "ROLLBACK", "ABORT"}, s.verb) || slices.Contains(words, "TO"):
@@ -43,38 +44,39 @@ func (d *dialect) roleOf(s statement) role {
 	}
 }
 
-// sqlSession keeps statements in one transaction for as long as they allow it.
-type sqlSession struct {
+// session keeps statements in one transaction for as long as they allow it.
+type session struct {
 	Task
 	conn    connection
 	dialect *dialect
-	// checks is set if a result decides whether to commit, and writes if a statement may change anything.
+	// checks is set if a result decides whether to commit. writes is set if any statement may change something.
 	checks, writes bool
 
-	// open is set within a transaction, and explicit if the query's own BEGIN started it.
+	// open is set within a transaction. explicit is set if the query's own BEGIN started that transaction.
 	open, explicit bool
-	// latest is the place of the last statement that ran, and kept that of the last which cannot be undone.
-	latest, kept string
+	// latest is the place of the last statement that ran, and lastCommitted that of the last one which cannot be
+	// undone.
+	latest, lastCommitted string
 }
 
 // runAll returns the result of the last statement that read or changed rows. It may leave a transaction open.
-func (s *sqlSession) runAll(ctx context.Context, statements []statement) (*sqlResult, error) {
-	// A closing COMMIT waits for the check.
+func (s *session) runAll(ctx context.Context, statements []statement) (*statementResult, error) {
+	// A COMMIT at the end is left to Run, which commits only after the check.
 	if last := len(statements) - 1; last > 0 && s.dialect.roleOf(statements[last]) == commits {
 		statements = statements[:last]
 	}
-	final := &sqlResult{}
+	final := &statementResult{}
 	for i, next := range statements {
-		// A statement that is committed at once needs no transaction, and a procedure may then have its own.
+		// A statement that is committed at once runs outside a transaction, which lets a procedure manage its own.
 		committedAtOnce := !s.checks
 		if i+1 < len(statements) {
 			committedAtOnce = s.dialect.roleOf(statements[i+1]) == commits
 		}
-		result, err := s.runOne(ctx, next, committedAtOnce && !s.dialect.staysManual)
+		result, err := s.runOne(ctx, next, committedAtOnce && !s.dialect.beginIsLasting)
 		if err != nil {
 			return nil, err
 		}
-		if result.counts {
+		if result.hasCount {
 			s.Logf("  %s", dag.Count(result.count, "row"))
 			final = result
 		}
@@ -82,16 +84,16 @@ func (s *sqlSession) runAll(ctx context.Context, statements []statement) (*sqlRe
 	return final, nil
 }
 
-func (s *sqlSession) runOne(ctx context.Context, next statement, bare bool) (*sqlResult, error) {
+func (s *session) runOne(ctx context.Context, next statement, autocommit bool) (*statementResult, error) {
 	var err error
 	role := s.dialect.roleOf(next)
 	switch {
 	case (role == commits || role == rollsBack) && !s.open:
-		s.kept = next.place()
-		return &sqlResult{}, nil
-	case (role == standsAlone || role == begins) && !s.explicit:
+		s.lastCommitted = next.place()
+		return &statementResult{}, nil
+	case (role == nonTransactional || role == begins) && !s.explicit:
 		err = s.commit(ctx)
-	case (role == ordinary && !bare || role == chains) && !s.open:
+	case (role == ordinary && !autocommit || role == chains) && !s.open:
 		err = s.begin(ctx)
 	}
 	if err != nil {
@@ -105,51 +107,52 @@ func (s *sqlSession) runOne(ctx context.Context, next statement, bare bool) (*sq
 	s.latest = next.place()
 	if role == begins {
 		s.open, s.explicit = true, true
-	} else if role == commits || role == rollsBack || role == standsAlone && s.dialect.syntax == sqllex.MySQL {
-		// Where the others refuse a statement within a transaction, MySQL commits.
+	} else if role == commits || role == rollsBack || role == nonTransactional && s.dialect.syntax == sqllex.MySQL {
+		// MySQL commits before a statement that cannot be part of a transaction, where other databases refuse it.
 		s.open, s.explicit = false, false
 	}
-	if !s.open || role == chains || role == standsAlone {
-		s.kept = s.latest
+	if !s.open || role == chains || role == nonTransactional {
+		s.lastCommitted = s.latest
 	}
 	return result, nil
 }
 
-func (s *sqlSession) begin(ctx context.Context) error {
-	text := s.dialect.beginRead
+func (s *session) begin(ctx context.Context) error {
+	text := s.dialect.begin
 	if s.writes {
-		text = s.dialect.beginWrite
+		text = cmp.Or(s.dialect.beginWrite, text)
 	}
-	if _, err := s.conn.run(ctx, command(text)); err != nil {
+	if _, err := s.conn.run(ctx, ownStatement(text)); err != nil {
 		return fmt.Errorf("begin a transaction: %w", err)
 	}
 	s.open = true
 	return nil
 }
 
-func (s *sqlSession) commit(ctx context.Context) error {
+func (s *session) commit(ctx context.Context) error {
 	if !s.open {
 		return nil
 	}
-	_, err := s.conn.run(ctx, command("COMMIT"))
-	// After a failed commit there is nothing to say of a rollback: closing the connection undoes what is left.
-	s.open, s.explicit, s.kept = false, false, s.latest
+	_, err := s.conn.run(ctx, ownStatement("COMMIT"))
+	// No rollback follows a failed commit: closing the connection undoes what is left.
+	s.open, s.explicit, s.lastCommitted = false, false, s.latest
 	if err != nil {
 		return fmt.Errorf("commit: %w", err)
 	}
 	return nil
 }
 
-// rollBack does nothing after a commit. Unlike closing the connection, it frees locks before the step ends.
-func (s *sqlSession) rollBack(ctx context.Context) {
+// rollBack undoes the open transaction, if any. Closing the connection would too, but the server might still hold the
+// locks when the step has ended.
+func (s *session) rollBack(ctx context.Context) {
 	if !s.open {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stepio.CleanUpTimeout)
 	defer cancel()
-	_, _ = s.conn.run(ctx, command("ROLLBACK"))
-	if s.writes && s.kept != "" {
-		s.Logf("rolled back what came after %s; what was committed up to there stays", s.kept)
+	_, _ = s.conn.run(ctx, ownStatement("ROLLBACK"))
+	if s.writes && s.lastCommitted != "" {
+		s.Logf("rolled back what came after %s; what was committed up to there stays", s.lastCommitted)
 	} else if s.writes {
 		s.Logf("rolled back")
 	}

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 	"github.com/tideway-scheduler/tideway/internal/sqllex"
 	"github.com/tideway-scheduler/tideway/internal/template"
 )
@@ -20,24 +20,24 @@ type statement struct {
 	text string
 	// source names the key that the statement was written under.
 	source string
-	// line is where its first token is, and start where in text that is: comments may come before.
+	// line is the line of the first token, and start its offset in text. Comments may come before it.
 	line, start int
-	// outline is its words outside parentheses, in upper case, with ? for anything quoted.
+	// outline holds the words outside parentheses, in upper case, with ? for anything quoted.
 	outline string
-	// verb is its first word, or the one after a WITH clause.
+	// verb is the first word, or the first after a WITH clause.
 	verb string
 	// countIsRead is set if the next statement asks how many rows this one changed, so that nothing may run in between.
 	countIsRead bool
 }
 
-// command is a statement of the step's own.
-func command(text string) statement {
-	return statement{tokens: tokens{code(text)}, text: text, countIsRead: true}
+// ownStatement returns a statement that the step writes itself, such as COMMIT.
+func ownStatement(text string) statement {
+	return statement{tokens: tokens{ownSQL(text)}, text: text, countIsRead: true}
 }
 
 func (s statement) place() string { return fmt.Sprintf("%s line %d", s.source, s.line) }
 
-// summary stops at the first quoted text, which may be a password.
+// summary returns the start of the statement for the log. It stops at the first quoted text, which may be a password.
 func (s statement) summary() string {
 	head, _, _ := strings.Cut(s.text[s.start:], "'")
 	if len(head) < len(s.text)-s.start {
@@ -50,13 +50,13 @@ func (s statement) changesRows() bool {
 	return slices.Contains([]string{"INSERT", "UPDATE", "DELETE", "REPLACE", "MERGE", "LOAD", "COPY"}, s.verb)
 }
 
-// isQuery reports whether the statement is evaluated now, unlike the definition of a view or a routine.
+// isQuery reports whether the statement is evaluated when it runs, unlike the definition of a view or a routine.
 func (s statement) isQuery() bool {
 	return slices.Contains([]string{"SELECT", "VALUES", "INSERT", "UPDATE", "DELETE", "REPLACE", "MERGE", "CALL"}, s.verb) ||
-		createsTableAs.MatchString(s.outline)
+		createsTableAs().MatchString(s.outline)
 }
 
-var createsTableAs = regexp.MustCompile(`^CREATE (\w+ )?TABLE .* AS\b`)
+var createsTableAs = lazy.Regexp(`^CREATE (\w+ )?TABLE .* AS\b`)
 
 // splitter cuts a query into statements, so that each has its own result, errors and line in the log.
 type splitter struct {
@@ -89,7 +89,7 @@ func splitSQL(source string, parts []template.SQLPart, syntax sqllex.Dialect) ([
 		if err := checkValues(*next, syntax); err != nil {
 			return nil, fmt.Errorf("%s: %w", next.place(), err)
 		}
-		next.tokens = fitNumbers(expandLists(next.tokens, syntax))
+		next.tokens = adaptNumbers(expandLists(next.tokens, syntax))
 	}
 	return s.statements, nil
 }
@@ -160,12 +160,12 @@ func (s *splitter) read(text string) (int, error) {
 	} else if kind != sqllex.Quoted {
 		t.word = strings.ToUpper(written)
 	}
-	s.follow(t, text[length:])
+	s.trackNesting(t, text[length:])
 	s.current.tokens = append(s.current.tokens, t)
 	return length, err
 }
 
-// setDelimiter reads the command of MySQL's own client.
+// setDelimiter reads DELIMITER, which is a command of MySQL's own client that scripts often use.
 func (s *splitter) setDelimiter(text string) (int, error) {
 	line, _, _ := strings.Cut(text, "\n")
 	words := strings.Fields(line)
@@ -190,8 +190,8 @@ func (s *splitter) fillHole(t *token) error {
 	return nil
 }
 
-// follow keeps track of parentheses and blocks, within which a semicolon ends nothing.
-func (s *splitter) follow(t token, rest string) {
+// trackNesting counts the open parentheses and blocks, within which a semicolon does not end the statement.
+func (s *splitter) trackNesting(t token, rest string) {
 	word := cmp.Or(t.word, "?")
 	switch {
 	case word == "(":
@@ -229,12 +229,10 @@ func (s *splitter) inRoutine() bool {
 	if len(s.words) == 0 || s.words[0] != "CREATE" {
 		return false
 	}
+	routines := []string{"TRIGGER", "FUNCTION", "PROCEDURE", "EVENT"}
 	for _, word := range s.words {
-		switch word {
-		case "TRIGGER", "FUNCTION", "PROCEDURE", "EVENT":
-			return true
-		case "TABLE", "VIEW", "INDEX":
-			return false
+		if slices.Contains(routines, word) || word == "TABLE" || word == "VIEW" || word == "INDEX" {
+			return slices.Contains(routines, word)
 		}
 	}
 	return false

@@ -79,7 +79,7 @@ func TestSplitSQLTakesAnyText(t *testing.T) {
 				require.NotContains(t, s.text+s.summary(), sqllex.HoleMark)
 				require.NotEmpty(t, s.text[s.start:])
 				d.roleOf(s)
-				for _, fitted := range []tokens{fitPostgres(s.tokens), fitMySQL(s.tokens), fitSQLite(s)} {
+				for _, fitted := range []tokens{adaptForPostgres(s.tokens), adaptForMySQL(s.tokens), adaptForSQLite(s)} {
 					s.write(fitted, d.syntax, sqllex.QuoteText)
 				}
 			}

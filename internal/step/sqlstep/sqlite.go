@@ -20,9 +20,9 @@ import (
 
 func sqliteDialect() *dialect {
 	return &dialect{
-		// A transaction that reads first and then meets another writer would fail without waiting.
-		syntax: sqllex.SQLite, beginRead: "BEGIN", beginWrite: "BEGIN IMMEDIATE", connect: connectSQLite,
-		alone: regexp.MustCompile(`^(VACUUM|ATTACH|DETACH` +
+		// Without IMMEDIATE, a transaction that reads first and then meets another writer would fail without waiting.
+		syntax: sqllex.SQLite, begin: "BEGIN", beginWrite: "BEGIN IMMEDIATE", connect: connectSQLite,
+		nonTransactional: regexp.MustCompile(`^(VACUUM|ATTACH|DETACH` +
 			`|PRAGMA (\S+ )?(FOREIGN_KEYS|JOURNAL_MODE|SYNCHRONOUS|TEMP_STORE|WAL_CHECKPOINT|PAGE_SIZE|AUTO_VACUUM))\b`),
 	}
 }
@@ -65,8 +65,8 @@ func connectSQLite(ctx context.Context, address string, task Task) (connection, 
 	return sqliteConn{conn}, nil
 }
 
-func (c sqliteConn) run(ctx context.Context, s statement) (*sqlResult, error) {
-	text, bound := s.write(fitSQLite(s), sqllex.SQLite, sqllex.QuoteText)
+func (c sqliteConn) run(ctx context.Context, s statement) (*statementResult, error) {
+	text, bound := s.write(adaptForSQLite(s), sqllex.SQLite, sqllex.QuoteText)
 	if s.verb == "SELECT" {
 		text = c.keepTimesAsText(text)
 	}

@@ -13,9 +13,9 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/step/stepio"
 )
 
-// fitSQLite makes comparisons with a value mean what they do on other databases. SQLite holds any text greater than
-// any number, and compares times letter by letter.
-func fitSQLite(s statement) tokens {
+// adaptForSQLite makes comparisons with a value mean what they do on other databases. To SQLite any text is greater
+// than any number, and times are compared letter by letter.
+func adaptForSQLite(s statement) tokens {
 	ts := keepDigits(s.tokens)
 	replacements := map[int]tokens{}
 	for i, t := range ts {
@@ -25,24 +25,24 @@ func fitSQLite(s statement) tokens {
 			continue
 		}
 		other := ts.comparedWith(i)
-		// A column of text makes "7" of the number 7, which must not match "007".
+		// isWhole excludes text such as "007". A column of text would turn its number into "7", which must not match.
 		whole, _ := strconv.Atoi(stepio.Text(t.value()))
 		switch isWhole := strconv.Itoa(whole) == t.value(); {
 		case len(other) == 0:
 		case isTime:
 			// A view or a trigger would keep the name of the collation, which other programs do not have.
 			if s.isQuery() {
-				replacements[i] = tokens{t, code("COLLATE " + timeCollation)}
+				replacements[i] = tokens{t, ownSQL("COLLATE " + timeCollation)}
 			}
 		case isWhole && ts.inList(i):
-			replacements[i] = tokens{t, code(","), number}
+			replacements[i] = tokens{t, ownSQL(","), number}
 		case isWhole && ts.at(i-1).is("=", "==") && !ts.at(i+1).is(comparisons...):
 			// Unlike the general form below, this can use an index.
-			replacements[i-1] = tokens{code(" IN")}
-			replacements[i] = tokens{code("("), t, code(","), number, code(")")}
+			replacements[i-1] = tokens{ownSQL(" IN")}
+			replacements[i] = tokens{ownSQL("("), t, ownSQL(","), number, ownSQL(")")}
 		default:
-			replacements[i] = slices.Concat(tokens{code(" CASE typeof(")}, other,
-				tokens{code(") WHEN 'text' THEN"), t, code("ELSE"), number, code("END ")})
+			replacements[i] = slices.Concat(tokens{ownSQL(" CASE typeof(")}, other,
+				tokens{ownSQL(") WHEN 'text' THEN"), t, ownSQL("ELSE"), number, ownSQL("END ")})
 		}
 	}
 	return ts.replace(replacements)

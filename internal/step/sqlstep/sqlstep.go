@@ -54,7 +54,7 @@ func Run(ctx context.Context, task Task) error {
 		return err
 	}
 	defer conn.close()
-	s := &sqlSession{
+	s := &session{
 		Task: task, conn: conn, dialect: d, checks: checked || len(checkQuery) > 0,
 		writes: slices.ContainsFunc(slices.Concat(query, checkQuery), func(s statement) bool { return s.verb != "SELECT" }),
 	}
@@ -68,7 +68,7 @@ func Run(ctx context.Context, task Task) error {
 		task.setResult(result)
 	}
 	if checked {
-		err = result.test(!task.Sensor)
+		err = result.check(!task.Sensor)
 	}
 	if err == nil && len(checkQuery) > 0 {
 		if result, err = s.runAll(ctx, checkQuery); err != nil {
@@ -77,7 +77,7 @@ func Run(ctx context.Context, task Task) error {
 		if len(query) == 0 {
 			task.setResult(result)
 		}
-		err = result.test(!task.Sensor)
+		err = result.check(!task.Sensor)
 	}
 	if err != nil {
 		return err

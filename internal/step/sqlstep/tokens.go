@@ -9,12 +9,12 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/template"
 )
 
-// token is a word, a symbol, something quoted, or a value of a template.
+// token is a word, a symbol, quoted text, or a name or a value that a template gave.
 type token struct {
 	kind sqllex.Kind
 	// blank is the space and the comments before it.
 	blank string
-	// text is what was written, and word the same in upper case if it is a keyword, a name or a symbol.
+	// text is what was written. word is the same in upper case, and is empty for quoted text and for holes.
 	text, word string
 	// part is what the template gave for a hole.
 	part template.SQLPart
@@ -24,8 +24,8 @@ type token struct {
 	clause string
 }
 
-// code is SQL that the step writes itself.
-func code(text string) token { return token{kind: sqllex.Symbol, text: text, word: text} }
+// ownSQL returns a token of SQL that the step writes itself.
+func ownSQL(text string) token { return token{kind: sqllex.Symbol, text: text, word: text} }
 
 // with returns a token for another value, which is a secret if t is.
 func (t token) with(value dag.Value) token {
@@ -49,7 +49,7 @@ type tokens []token
 var (
 	clauseWords = []string{"SELECT", "FROM", "ON", "WHERE", "GROUP", "HAVING", "WINDOW", "ORDER", "LIMIT", "SET", "UPDATE", "VALUES", "RETURNING"}
 	comparisons = []string{"=", "==", "<>", "!=", "<=>", "<", "<=", ">", ">="}
-	// operandLimits bind no tighter than a comparison does, so that an operand of one ends at them.
+	// operandLimits are the words at which an operand of a comparison ends, since they bind no tighter than it does.
 	operandLimits = slices.Concat(clauseWords, comparisons, strings.Fields(`, ; := => AND OR XOR NOT IS IN BETWEEN LIKE
 		WHEN THEN ELSE DISTINCT ALL BY AS ASC DESC RETURN QUALIFY UNION INTERSECT EXCEPT`))
 )
@@ -75,7 +75,8 @@ func (ts tokens) link() tokens {
 	return ts
 }
 
-// beginsClause tells the keyword of a clause from its other uses: WITHIN GROUP, IS DISTINCT FROM, and MySQL's VALUES().
+// beginsClause reports whether token i is the keyword of a clause. It is not in WITHIN GROUP, IS DISTINCT FROM and
+// MySQL's VALUES().
 func (ts tokens) beginsClause(i int) bool {
 	switch ts[i].word {
 	case "GROUP", "ORDER":
@@ -207,7 +208,7 @@ func (ts tokens) replace(replacements map[int]tokens) tokens {
 	return replaced
 }
 
-// replaceValues puts what fit gives in place of each value. Nil leaves the value as it is.
+// replaceValues calls fit for each value, and puts the tokens that fit returns in its place. With nil the value stays.
 func (ts tokens) replaceValues(fit func(i int) tokens) tokens {
 	replacements := map[int]tokens{}
 	for i, t := range ts {
@@ -226,7 +227,8 @@ func (ts tokens) join(write func(value token) string) string {
 	var sql strings.Builder
 	for i, t := range ts {
 		sql.WriteString(t.blank)
-		// A value never touches what might merge with it, as a minus would with that of a negative number.
+		// A space keeps a value from merging with its neighbour: a minus before a negative number would begin a
+		// comment.
 		if previous := ts.at(i - 1); t.blank == "" && i > 0 && (t.isValue() && !previous.is("(", "[") || previous.isValue() && !t.is(")", "]", ",", "::")) {
 			sql.WriteByte(' ')
 		}

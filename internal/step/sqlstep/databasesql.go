@@ -31,7 +31,7 @@ func (c sqlConn) close() {
 	_ = c.db.Close()
 }
 
-func (c sqlConn) execute(ctx context.Context, s statement, text string, bound []any) (*sqlResult, error) {
+func (c sqlConn) execute(ctx context.Context, s statement, text string, bound []any) (*statementResult, error) {
 	if !s.changesRows() || strings.Contains(s.outline, " RETURNING") {
 		return lastResult(c.conn.QueryContext(ctx, text, bound...))
 	}
@@ -40,17 +40,17 @@ func (c sqlConn) execute(ctx context.Context, s statement, text string, bound []
 		return nil, err
 	}
 	count, err := outcome.RowsAffected()
-	return &sqlResult{counts: true, count: int(count)}, err
+	return &statementResult{hasCount: true, count: int(count)}, err
 }
 
 // lastResult reads and closes what a query gave.
-func lastResult(rows *sql.Rows, err error) (*sqlResult, error) {
+func lastResult(rows *sql.Rows, err error) (*statementResult, error) {
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
 	// A procedure may give several results, and fail after any of them.
-	last := &sqlResult{}
+	last := &statementResult{}
 	for more := true; more; more = rows.NextResultSet() {
 		result, err := readRows(rows)
 		if err != nil {
@@ -63,12 +63,12 @@ func lastResult(rows *sql.Rows, err error) (*sqlResult, error) {
 	return last, rows.Err()
 }
 
-func readRows(rows *sql.Rows) (*sqlResult, error) {
+func readRows(rows *sql.Rows) (*statementResult, error) {
 	columns, err := rows.ColumnTypes()
 	if err != nil {
 		return nil, err
 	}
-	result := &sqlResult{counts: len(columns) > 0, returnsRows: len(columns) > 0}
+	result := &statementResult{hasCount: len(columns) > 0, returnsRows: len(columns) > 0}
 	cells, targets := make([]any, len(columns)), make([]any, len(columns))
 	for i, column := range columns {
 		result.columns, targets[i] = append(result.columns, column.Name()), &cells[i]
