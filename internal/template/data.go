@@ -84,7 +84,7 @@ func describePath(path []any) string {
 func parseData(source string, parseString func(string) *program) *program {
 	value, err := dag.DecodeValue(models.JSON(source))
 	if err != nil {
-		return refused(faultAt(0, "the stored value is not JSON: %v", err))
+		return faultyProgram(faultAt(0, "the stored value is not JSON: %v", err))
 	}
 	p := &program{}
 	templates := map[string]*program{}
@@ -94,7 +94,14 @@ func parseData(source string, parseString func(string) *program) *program {
 			p.holes = append(p.holes, templates[text].holes...)
 		}
 	})
-	p.run = func(e *evaluation) (dag.Value, error) { return fill(value, templates, e) }
+	p.run = func(e *evaluation) (dag.Value, error) {
+		return mapStrings(value, func(text string) (dag.Value, error) {
+			if template := templates[text]; template != nil {
+				return template.evaluate(e)
+			}
+			return text, nil
+		})
+	}
 	return p
 }
 
@@ -105,17 +112,15 @@ func parseValue(source string) *program {
 	return parseText(source, Text)
 }
 
-// fill returns a copy of value with its templates evaluated.
-func fill(value dag.Value, templates map[string]*program, e *evaluation) (_ dag.Value, err error) {
+// mapStrings returns a copy of value in which each string, but no key, is replaced.
+func mapStrings(value dag.Value, replace func(string) (dag.Value, error)) (_ dag.Value, err error) {
 	switch v := value.(type) {
 	case string:
-		if p := templates[v]; p != nil {
-			return p.evaluate(e)
-		}
+		return replace(v)
 	case []dag.Value:
 		list := make([]dag.Value, len(v))
 		for i := range v {
-			if list[i], err = fill(v[i], templates, e); err != nil {
+			if list[i], err = mapStrings(v[i], replace); err != nil {
 				return nil, err
 			}
 		}
@@ -123,7 +128,7 @@ func fill(value dag.Value, templates map[string]*program, e *evaluation) (_ dag.
 	case dag.Values:
 		object := make(dag.Values, len(v))
 		for _, key := range slices.Sorted(maps.Keys(v)) {
-			if object[key], err = fill(v[key], templates, e); err != nil {
+			if object[key], err = mapStrings(v[key], replace); err != nil {
 				return nil, err
 			}
 		}

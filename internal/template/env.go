@@ -2,24 +2,21 @@ package template
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 	"github.com/tideway-scheduler/tideway/internal/sqllex"
 )
 
-// maxExpanded bounds a value that is made of variables, since each entry of env could double the one before it. No
-// process can be given a longer one.
+// maxExpanded bounds a value that is made of variables, since each entry of env could double the previous entry. The
+// kernel would refuse a longer value anyway.
 const maxExpanded = 1 << 20
 
 const literalDollarHint = "write $$ for a dollar sign"
 
 // dollars matches $$, $NAME, ${NAME}, ${NAME:-text} and ${NAME:+text}, or else the start of a form that is refused.
-var dollars = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\$(?:\$|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?:(:[-+])((?:\$\{\w+\}|[^{}])*))?\}|[{(])`)
-})
+var dollars = lazy.Regexp(`\$(?:\$|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?:(:[-+])((?:\$\{\w+\}|[^{}])*))?\}|[{(])`)
 
 // CompileEnv checks text with {{ }} in which environment variables and a leading ~/ are expanded too. That is done only
 // where they are typed, and never in what a template or another variable gives.
@@ -43,20 +40,20 @@ func compileEnv(language dag.Language, source string, names Names) (dag.Expr, []
 	return compiled, programOf(compiled).check(names)
 }
 
-// envPart gives a piece of a value.
+// envPart evaluates one piece of a value: typed text, a variable or a hole.
 type envPart func(*evaluation) (string, error)
 
 func parseEnv(source string, language dag.Language) *program {
 	holes, fault := findHoles(source)
 	if fault != nil {
-		return refused(*fault)
+		return faultyProgram(*fault)
 	}
 	p := &envParser{source: source, language: language, faults: misplacedIdents(holes)}
 	var parts []envPart
 	done := 0
 	for _, h := range holes {
 		parts = append(append(parts, p.typed(done, h.start, done == 0)...), h.text)
-		if before := source[done:h.start]; (len(before)-len(strings.TrimRight(before, "$")))%2 == 1 {
+		if trailing(source[done:h.start], "$")%2 == 1 {
 			p.faults = append(p.faults, faultAt(h.start-1, "a template has no $ before its {{: remove it, or %s", literalDollarHint))
 		}
 		done = h.end
@@ -142,7 +139,7 @@ func envVariable(name string) envPart {
 	}
 }
 
-// alternative gives other in place of a variable that is empty or unset, or with ifSet, in place of one that is not.
+// alternative implements ${NAME:-other} and, with ifSet, ${NAME:+other}.
 func alternative(name string, ifSet bool, other envPart) envPart {
 	return func(e *evaluation) (string, error) {
 		value, _, err := e.getenv(name)

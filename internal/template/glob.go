@@ -7,25 +7,13 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// AsGlobs turns what CompileData gave into an expression whose strings are globs: the wildcards that the author typed
-// match, and those in values are escaped.
+// AsGlobs turns the result of CompileData into an expression whose strings are globs. Wildcards that the author typed
+// keep their meaning, and those in values are escaped.
 func AsGlobs(data dag.Expr) dag.Expr {
 	if data.Language == Data {
 		data.Language = globs
 	}
 	return data
-}
-
-// TypedText returns a source with an underscore in place of each {{ }}.
-func TypedText(source string) string {
-	holes, _ := findHoles(source) // Compiling reports the fault.
-	var text strings.Builder
-	done := 0
-	for _, h := range holes {
-		text.WriteString(source[done:h.start] + "_")
-		done = h.end
-	}
-	return text.String() + source[done:]
 }
 
 var (
@@ -37,33 +25,17 @@ func parseGlob(source string) *program {
 	if h, ok := soleHole(source); ok {
 		return &program{holes: []hole{h}, run: func(e *evaluation) (dag.Value, error) {
 			value, err := h.value(e)
-			if h.mark == markRaw {
+			if err != nil || h.mark == markRaw {
 				return value, err
 			}
-			return escapeGlobs(value), err
+			return mapStrings(value, func(path string) (dag.Value, error) { return dag.EscapeGlob(path), nil })
 		}}
 	}
 	holes, fault := findHoles(source)
 	if fault != nil {
-		return refused(*fault)
+		return faultyProgram(*fault)
 	}
 	return &program{holes: holes, run: func(e *evaluation) (dag.Value, error) { return fillGlob(source, holes, e) }}
-}
-
-// escapeGlobs escapes a path, or each of a list.
-func escapeGlobs(value dag.Value) dag.Value {
-	switch v := value.(type) {
-	case string:
-		return dag.EscapeGlob(v)
-	case []dag.Value:
-		escaped := make([]dag.Value, len(v))
-		for i := range v {
-			escaped[i] = escapeGlobs(v[i])
-		}
-		return escaped
-	default:
-		return value
-	}
 }
 
 func fillGlob(source string, holes []hole, e *evaluation) (dag.Value, error) {

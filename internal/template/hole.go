@@ -11,8 +11,8 @@ import (
 // maxHoles bounds the {{ }} of one source.
 const maxHoles = 10_000
 
-// hole is a {{ }} in a source. What only looks like one is a hole whose expression has a fault, because
-// whether that matters depends on where it stands.
+// hole is a {{ }} in a source. Braces with no valid expression between them are a hole too, whose expression has a
+// fault. The fault is reported unless the hole stands in a comment.
 type hole struct {
 	*expression
 	start, end int
@@ -20,7 +20,7 @@ type hole struct {
 	sourceAt int
 }
 
-// jinjaTagLength returns the length of the {% %} that text begins with, or 0. printf '{%s}' is none.
+// jinjaTagLength returns the length of the {% %} that text begins with, or 0. The {%s} of printf is no tag.
 func jinjaTagLength(text string) int {
 	const longest = 500
 	line, _, _ := strings.Cut(text[:min(len(text), longest)], "\n")
@@ -58,6 +58,21 @@ func findHoles(source string) ([]hole, *Fault) {
 	return holes, nil
 }
 
+// FillHoles returns source with what fill gives in the place of each {{ }}.
+func FillHoles(source string, fill func(hole string) string) string {
+	holes, _ := findHoles(source) // Compiling reports the fault.
+	var text strings.Builder
+	done := 0
+	for _, h := range holes {
+		text.WriteString(source[done:h.start] + fill(source[h.start:h.end]))
+		done = h.end
+	}
+	return text.String() + source[done:]
+}
+
+// TypedText returns source with an underscore in the place of each {{ }}.
+func TypedText(source string) string { return FillHoles(source, func(string) string { return "_" }) }
+
 // soleHole returns the {{ }} that source consists of.
 func soleHole(source string) (hole, bool) {
 	start := len(source) - len(strings.TrimLeftFunc(source, unicode.IsSpace))
@@ -80,7 +95,7 @@ func holeAt(source string, start int) (hole, bool) {
 		inner := rest[2 : 2+length]
 		h.sourceAt = start + 2 + len(inner) - len(strings.TrimLeftFunc(inner, unicode.IsSpace))
 		h.expression = expressionOf(strings.TrimSpace(inner))
-		// Braces that pair up by chance, lines apart, must not hide what is between them.
+		// If braces on different lines pair up by chance, the holes between them must still be found.
 		if h.fault == nil || !strings.Contains(inner, "\n") {
 			h.end = start + length + 4
 		}
@@ -133,7 +148,7 @@ func stringEnd(text string, start int) int {
 	return len(text)
 }
 
-// misplacedIdents returns the faults of holes that are not in SQL.
+// misplacedIdents reports each use of ident(), for the languages other than SQL.
 func misplacedIdents(holes []hole) []Fault {
 	var faults []Fault
 	for _, h := range holes {

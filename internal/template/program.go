@@ -15,16 +15,16 @@ import (
 const (
 	// maxFaults bounds the faults reported for one source.
 	maxFaults = 20
-	// Each cache holds so many sources, none longer than maxCachedSource.
+	// Each cache holds cacheEntries sources, none longer than maxCachedSource.
 	cacheEntries    = 2048
 	maxCachedSource = 32 << 10
 )
 
 // program is a parsed source. It does not depend on the DAG, and never changes, so it can be shared.
 type program struct {
-	// holes leaves out those in comments.
+	// holes lists the holes, except for those in comments of a script or of SQL.
 	holes []hole
-	// faults leaves out those of the holes' expressions.
+	// faults are those of the text around the holes. A hole's expression has its own.
 	faults []Fault
 	run    func(*evaluation) (dag.Value, error)
 }
@@ -51,7 +51,12 @@ func cached[K comparable, V any](cache *lru.Cache[K, V], key K, size int, parse 
 	return value
 }
 
-func programOf(e dag.Expr) *program { return cached(programs(), e, len(e.Source), parseProgram) }
+func programOf(e dag.Expr) *program {
+	if e.Language == "" || e.Language == JSON {
+		return parseProgram(e) // These have no holes, and would only crowd the cache.
+	}
+	return cached(programs(), e, len(e.Source), parseProgram)
+}
 
 func expressionOf(source string) *expression {
 	return cached(expressions(), source, len(source), parseExpression)
@@ -72,6 +77,8 @@ func parseProgram(e dag.Expr) *program {
 		return parseData(e.Source, parseValue)
 	case globs:
 		return parseData(e.Source, parseGlob)
+	case JSON:
+		return &program{run: func(*evaluation) (dag.Value, error) { return dag.DecodeValue(models.JSON(e.Source)) }}
 	case SQL:
 		return parseSQL(e.Source)
 	case sqlFile, literalSQLFile:
@@ -81,7 +88,7 @@ func parseProgram(e dag.Expr) *program {
 	}
 }
 
-func refused(fault Fault) *program { return &program{faults: []Fault{fault}} }
+func faultyProgram(fault Fault) *program { return &program{faults: []Fault{fault}} }
 
 func (p *program) evaluate(e *evaluation) (dag.Value, error) {
 	if fault, failed := firstError(p.faults); failed {
@@ -117,26 +124,4 @@ func firstFaults(faults []Fault) []Fault {
 		seen[fault.Warning]++
 		return seen[fault.Warning] > maxFaults
 	})
-}
-
-// TaskReferences returns the tasks that e names, sorted. It cannot see an id that is computed, or one in a file.
-func TaskReferences(e dag.Expr) []models.TaskID { return references(e, useTaskState, useTaskOutputs) }
-
-// OutputReferences returns those of the TaskReferences whose outputs are read.
-func OutputReferences(e dag.Expr) []models.TaskID { return references(e, useTaskOutputs) }
-
-func references(e dag.Expr, kinds ...useKind) []models.TaskID {
-	if e.Language == "" || e.Language == JSON {
-		return nil
-	}
-	var ids []models.TaskID
-	for _, h := range programOf(e).holes {
-		for _, u := range h.uses {
-			if slices.Contains(kinds, u.kind) {
-				ids = append(ids, models.TaskID(u.name))
-			}
-		}
-	}
-	slices.Sort(ids)
-	return slices.Compact(ids)
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// A value is never written among a script's own text. A prelude assigns it to a variable, and the hole
-// becomes a reference in the form that its quoting needs. So even a misjudged place cannot run a value.
+// A value is never pasted into a script. A prelude assigns it to a variable, and the hole becomes a reference to that
+// variable, quoted as its place needs. So the shell cannot run a value even if the place was misjudged.
 const (
 	variablePrefix  = "_tideway_"
 	newlineVariable = variablePrefix + "nl"
@@ -43,7 +43,7 @@ func isShell(program string) bool {
 func parseScript(source string) *program {
 	holes, fault := findHoles(source)
 	if fault != nil {
-		return refused(*fault)
+		return faultyProgram(*fault)
 	}
 	if len(holes) == 0 {
 		return programOf(dag.Literal(source))
@@ -60,16 +60,17 @@ func parseScript(source string) *program {
 // script is a source with the place of each hole outside its comments.
 type script struct {
 	source string
-	slots  []slot
-	// edits are in order, and overlap neither each other nor a slot.
+	placed []placedHole
+	// edits are in order, and overlap neither each other nor a hole.
 	edits []edit
 }
 
-// slot is a hole with its place. It starts early when it takes in a $ or a \ that would change its reference.
-type slot struct {
+// placedHole is a hole with its place. If a $ or a \ before it would change the meaning of the variable reference, its
+// start is moved back to include that character.
+type placedHole struct {
 	hole
 	place place
-	// prefix is the text that such a character stands for.
+	// prefix is the text that the included character stands for. It is put before the value.
 	prefix string
 }
 
@@ -80,9 +81,9 @@ type edit struct {
 }
 
 func (s *script) holes() []hole {
-	holes := make([]hole, len(s.slots))
-	for i, slot := range s.slots {
-		holes[i] = slot.hole
+	holes := make([]hole, len(s.placed))
+	for i, h := range s.placed {
+		holes[i] = h.hole
 	}
 	return holes
 }
@@ -93,7 +94,7 @@ func (s *script) renderWithRaw(e *evaluation) (dag.Value, error) {
 	var holes []hole
 	done := 0
 	for _, h := range s.holes() {
-		// The hole is found again, without what its slot took in.
+		// Undo takePrefix, since the pasted script is laid out again.
 		h.start += strings.Index(s.source[h.start:], "{{")
 		pasted.WriteString(s.source[done:h.start])
 		done = h.end
@@ -132,32 +133,32 @@ func (s *script) render(e *evaluation) (dag.Value, error) {
 		}
 		body.WriteString(s.source[done:end])
 	}
-	for _, slot := range s.slots {
-		value, err := slot.evaluate(e)
+	for _, h := range s.placed {
+		value, err := h.evaluate(e)
 		if err != nil {
 			return nil, err
 		}
-		copyTo(slot.start)
-		done = slot.end
-		if slot.place.number == inBraceRange {
+		copyTo(h.start)
+		done = h.end
+		if h.place.number == inBraceRange {
 			body.WriteString(value) // Braces are expanded before variables.
 			continue
 		}
-		if slot.place.number != anyText && value[0] == '-' && strings.HasSuffix(s.source[:slot.start], "-") {
+		if h.place.number != anyText && value[0] == '-' && strings.HasSuffix(s.source[:h.start], "-") {
 			value = "(" + value + ")" // Else the two signs are a decrement.
 		}
 		if variables[value] == "" {
 			values = append(values, value)
 			variables[value] = variablePrefix + strconv.Itoa(len(values))
 		}
-		body.WriteString(slot.place.reference(variables[value]))
+		body.WriteString(h.place.reference(variables[value]))
 	}
 	copyTo(len(s.source))
 	// An exported function runs in another shell, which must get the variables too.
 	return prelude(values, strings.Contains(s.source, "export -f")) + body.String(), nil
 }
 
-func (s slot) evaluate(e *evaluation) (string, error) {
+func (s placedHole) evaluate(e *evaluation) (string, error) {
 	text, err := scriptText(s.hole, e)
 	if err != nil || s.place.number == anyText {
 		return s.prefix + text, err

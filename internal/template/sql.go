@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -33,7 +33,6 @@ type SQLPart struct {
 // SQLPartKind is the kind of a SQLPart.
 type SQLPartKind int
 
-// The kinds of part.
 const (
 	TextPart SQLPartKind = iota
 	// NamePart is a name from ident(), which is still to be quoted.
@@ -56,26 +55,19 @@ func SQLParts(evaluated dag.Value) []SQLPart {
 	if !isList && evaluated != nil {
 		list = []dag.Value{evaluated}
 	}
-	text := func(value dag.Value) string {
-		text, _ := dag.FormatValue(value) // What was decoded from JSON encodes.
-		return text
-	}
 	parts := make([]SQLPart, len(list))
 	for i, element := range list {
 		fields, isObject := element.(dag.Values)
 		switch value, isValue := fields[partValue]; {
 		case !isObject:
-			parts[i].Text = text(element)
+			parts[i].Text, _ = element.(string)
 		case isValue:
 			parts[i] = SQLPart{Kind: ValuePart, Value: value, Secret: fields[partSecret] != nil}
-			pieces, _ := fields[partQuoted].([]dag.Value)
-			for _, piece := range pieces {
-				parts[i].Quoted = append(parts[i].Quoted, text(piece))
-			}
+			_ = dag.Recode(fields[partQuoted], &parts[i].Quoted) // renderSQL has written a list of strings, or nothing.
 		case fields[partIdent] != nil:
-			parts[i] = SQLPart{Kind: NamePart, Text: text(fields[partIdent])}
+			parts[i] = SQLPart{Kind: NamePart, Text: fmt.Sprint(fields[partIdent])}
 		default:
-			parts[i].Text = text(fields[partSQL])
+			parts[i].Text, _ = fields[partSQL].(string)
 		}
 	}
 	return parts
@@ -109,7 +101,7 @@ func fileExpr(language dag.Language, path dag.Expr) dag.Expr {
 func parseSQLFile(source string, literal bool) *program {
 	var pathExpr dag.Expr
 	if err := json.Unmarshal([]byte(source), &pathExpr); err != nil {
-		return refused(faultAt(0, "the stored path is not JSON: %v", err))
+		return faultyProgram(faultAt(0, "the stored path is not JSON: %v", err))
 	}
 	return &program{holes: programOf(pathExpr).holes, run: func(e *evaluation) (dag.Value, error) {
 		path, err := Languages().Text(pathExpr, e.scope)
@@ -131,7 +123,6 @@ func parseSQLFile(source string, literal bool) *program {
 	}}
 }
 
-// readSQL gives the same text whichever byte order mark and line ends an editor saved the file with.
 func readSQL(path string, scope *dag.Scope) (string, error) {
 	if scope.ReadFile == nil {
 		return "", errors.New("files can be read only on a worker")
@@ -140,11 +131,17 @@ func readSQL(path string, scope *dag.Scope) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	return SQLFileText(content)
+}
+
+// SQLFileText gives the same text whichever byte order mark and line ends an editor saved a file with.
+func SQLFileText(content []byte) (string, error) {
+	content, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	return strings.ReplaceAll(string(content), "\r\n", "\n"), err
 }
 
-// evaluateSQLFile has no Names to check against: parameters and tasks are checked as they are read.
+// evaluateSQLFile evaluates the text of a file, which was not checked with the DAG. An unknown parameter or task fails
+// when it is read.
 func evaluateSQLFile(text string, e *evaluation) (dag.Value, error) {
 	p := programOf(dag.Expr{Language: SQL, Source: text})
 	faults := append([]Fault(nil), p.faults...)
@@ -159,7 +156,7 @@ func evaluateSQLFile(text string, e *evaluation) (dag.Value, error) {
 	return p.run(e)
 }
 
-// sqlError knows its place in the source.
+// sqlError is an error with its offset in the source.
 type sqlError struct {
 	error
 	offset int
@@ -170,18 +167,18 @@ func (e sqlError) Unwrap() error { return e.error }
 type sqlRole int
 
 const (
-	// sqlText is pasted.
+	// sqlText is pasted as SQL.
 	sqlText sqlRole = iota
-	// sqlString is joined into one value.
+	// sqlString is a string literal with holes, which becomes one value.
 	sqlString
-	// The rest are one hole each.
+	// The other roles are for a single hole.
 	sqlValue
 	// sqlFactor is a value beside * or /.
 	sqlFactor
 	sqlIdent
 )
 
-// sqlPiece is a stretch of a statement.
+// sqlPiece is a section of the source that has one role.
 type sqlPiece struct {
 	role  sqlRole
 	spans []span
@@ -194,7 +191,7 @@ type span struct {
 }
 
 func renderSQL(pieces []sqlPiece, e *evaluation) (dag.Value, error) {
-	parts := sqlParts{parts: []dag.Value{}, holdsSecret: e.scope.HoldsSecret}
+	parts := partsBuilder{parts: []dag.Value{}, holdsSecret: e.scope.HoldsSecret}
 	e.onRead = parts.noteRead
 	for _, piece := range pieces {
 		parts.secret = slices.ContainsFunc(piece.spans, span.readsSecret)
@@ -207,20 +204,20 @@ func renderSQL(pieces []sqlPiece, e *evaluation) (dag.Value, error) {
 	return parts.parts, nil
 }
 
-// sqlParts gathers parts, and joins the text between two values into one.
-type sqlParts struct {
+// partsBuilder gathers the parts of a query, and joins all text between two values into one part.
+type partsBuilder struct {
 	parts []dag.Value
 	text  strings.Builder
-	// secret is set once the piece at hand is known to be made from one.
+	// secret is set once the current piece is known to be made from a secret.
 	secret      bool
 	holdsSecret func(text string) bool
 	// searched holds the lists that the piece has read, by their first elements, since a loop reads one many times.
 	searched map[*dag.Value]bool
 }
 
-// noteRead looks for a secret in what a template reads, since the template may change it beyond recognition. It does
-// not look into objects: a count is no secret for having been picked from the same outputs as one.
-func (p *sqlParts) noteRead(value dag.Value) {
+// noteRead looks for a secret in each value that a template reads, since the result may not resemble the secret any
+// more. It does not look into objects: a row count is no secret just because the same outputs hold one.
+func (p *partsBuilder) noteRead(value dag.Value) {
 	switch v := value.(type) {
 	case dag.Values:
 	case []dag.Value:
@@ -236,21 +233,21 @@ func (p *sqlParts) noteRead(value dag.Value) {
 	}
 }
 
-func (p *sqlParts) noteValue(value dag.Value) {
+func (p *partsBuilder) noteValue(value dag.Value) {
 	if p.holdsSecret != nil && !p.secret {
 		text, _ := dag.FormatValue(value) // What an expression reads or gives can be written.
 		p.secret = p.holdsSecret(text)
 	}
 }
 
-func (p *sqlParts) flush() {
+func (p *partsBuilder) flush() {
 	if p.text.Len() > 0 {
 		p.parts = append(p.parts, dag.Values{partSQL: p.text.String()})
 		p.text.Reset()
 	}
 }
 
-func (p *sqlParts) add(part dag.Values) {
+func (p *partsBuilder) add(part dag.Values) {
 	if p.noteValue(part[partValue]); p.secret {
 		part[partSecret] = true
 	}
@@ -262,7 +259,7 @@ func (s span) readsSecret() bool {
 	return s.expression != nil && slices.ContainsFunc(s.uses, func(u use) bool { return u.kind == useSecret })
 }
 
-func (p *sqlParts) addPiece(piece sqlPiece, e *evaluation) error {
+func (p *partsBuilder) addPiece(piece sqlPiece, e *evaluation) error {
 	if piece.role == sqlText || piece.role == sqlString {
 		text, pieces, err := joinSpans(piece.spans, e)
 		if piece.role == sqlText {
@@ -301,7 +298,7 @@ func isNumberParam(source string, scope *dag.Scope) bool {
 }
 
 // roundingCall matches an expression that gives a float, though its author means a whole number.
-var roundingCall = regexp.MustCompile(`\b(floor|ceil|round)\(`)
+var roundingCall = lazy.Regexp(`\b(floor|ceil|round)\(`)
 
 // keepPoint writes a whole float as 2.0, which SQL divides differently from the 2 that JSON would make of it.
 func keepPoint(value dag.Value, source string) dag.Value {
@@ -309,7 +306,7 @@ func keepPoint(value dag.Value, source string) dag.Value {
 	switch {
 	case !isFloat || number != math.Trunc(number) || math.Abs(number) > maxExactFloat:
 		return value
-	case roundingCall.MatchString(source):
+	case roundingCall().MatchString(source):
 		return json.Number(strconv.FormatFloat(number, 'f', 0, 64))
 	default:
 		return json.Number(strconv.FormatFloat(number, 'f', -1, 64) + ".0")

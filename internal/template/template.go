@@ -1,4 +1,11 @@
 // Package template compiles and evaluates the conditions and {{ }} templates of YAML DAGs.
+//
+// A source is parsed into a program (program.go), in which each {{ }} is a hole (hole.go) with an expression. The expr
+// files compile expressions with expr-lang, and replace its look-ups, arithmetic and comparisons with strict, exact ones.
+//
+// Each language decides how a value goes into the text around it, so that data never becomes code: see text.go (also
+// URLs and HTML), env.go, data.go, glob.go, the sql files and the script files. A new language gets a name below, and
+// is added to Languages and to parseProgram.
 package template
 
 import (
@@ -19,7 +26,7 @@ const (
 	Script dag.Language = "shell"
 	// URL is Text whose values are percent-encoded, unless they are its beginning or its host.
 	URL dag.Language = "url-data"
-	// format1URL is in stored DAGs of format 1, whose values are percent-encoded only in the query.
+	// format1URL occurs only in DAGs that the first release compiled. It percent-encodes values only in the query.
 	format1URL dag.Language = "url"
 	// HTML is Text whose values are escaped, for use between tags or in quoted attributes.
 	HTML dag.Language = "html"
@@ -36,7 +43,7 @@ const (
 	// SQL is SQL with {{ }}. It evaluates to a list of parts, which SQLParts reads.
 	SQL dag.Language = "sql"
 
-	// The source of these is the JSON of the dag.Expr that gives the path.
+	// The source of a SQL file is the JSON of the dag.Expr that gives the file's path.
 	sqlFile        dag.Language = "sql-file"
 	literalSQLFile dag.Language = "literal-sql-file"
 )
@@ -44,7 +51,7 @@ const (
 // TaskSet holds the ids of a DAG's tasks. Build it once per DAG.
 type TaskSet map[models.TaskID]bool
 
-// Names is what a DAG offers to the expressions of one task.
+// Names lists what the expressions of one task may refer to.
 type Names struct {
 	Params []string
 	Tasks  TaskSet
@@ -72,6 +79,10 @@ func faultAt(offset int, format string, args ...any) Fault {
 	return Fault{Offset: offset, Message: fmt.Sprintf(format, args...)}
 }
 
+func warningAt(offset int, format string, args ...any) Fault {
+	return Fault{Offset: offset, Message: fmt.Sprintf(format, args...), Warning: true}
+}
+
 func firstError(faults []Fault) (Fault, bool) {
 	for _, fault := range faults {
 		if !fault.Warning {
@@ -93,9 +104,6 @@ func Languages() dag.Languages {
 type evaluator dag.Language
 
 func (e evaluator) Evaluate(source string, scope *dag.Scope) (dag.Value, error) {
-	if dag.Language(e) == JSON {
-		return dag.DecodeValue(models.JSON(source))
-	}
 	return programOf(dag.Expr{Language: dag.Language(e), Source: source}).evaluate(&evaluation{scope: scope})
 }
 

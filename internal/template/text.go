@@ -1,7 +1,9 @@
 package template
 
 import (
+	"errors"
 	"html"
+	"net/url"
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -10,7 +12,7 @@ import (
 func parseText(source string, language dag.Language) *program {
 	holes, fault := findHoles(source)
 	if fault != nil {
-		return refused(*fault)
+		return faultyProgram(*fault)
 	}
 	return &program{holes: holes, faults: misplacedIdents(holes), run: func(e *evaluation) (dag.Value, error) {
 		var text strings.Builder
@@ -38,4 +40,49 @@ func parseText(source string, language dag.Language) *program {
 		text.WriteString(source[done:])
 		return text.String(), nil
 	}}
+}
+
+// escapeInURL escapes a value for the part of the URL in which it stands. before is the URL so far, and after is the
+// rest of the source.
+func escapeInURL(before, value, after string) (string, error) {
+	_, rest, begun := strings.Cut(before, "://")
+	switch {
+	case !begun:
+		// A value at the start is a URL, or the beginning of one.
+		return value, nil
+	case strings.ContainsAny(rest, "?#"):
+		return escapeQuery(value), nil
+	case strings.Contains(rest, "/"):
+		return escapePath(before, value, after)
+	case endsUser(after):
+		// The value may be both, as user:password.
+		return strings.ReplaceAll(escapeQuery(value), "%3A", ":"), nil
+	case rest != "" && strings.HasPrefix(value, "/") && (after == "" || after[0] == '?'):
+		// The value is the whole path, as in {{ base }}{{ path }}, and cannot change the host.
+		return value, nil
+	case strings.ContainsAny(value, `/?#@\`):
+		return "", errors.New("it stands in the URL's host, but holds one of / ? # @ \\: write raw() around it if it is more of the URL")
+	default:
+		return value, nil
+	}
+}
+
+// endsUser reports whether a source has the @ that ends a user and a password, before its host is over.
+func endsUser(source string) bool {
+	typed := TypedText(source)
+	at := strings.IndexAny(typed, "@/?#")
+	return at >= 0 && typed[at] == '@'
+}
+
+// escapeQuery does not write a space as +, which not every server reads.
+func escapeQuery(value string) string { return strings.ReplaceAll(url.QueryEscape(value), "+", "%20") }
+
+// escapePath refuses an empty name, . and .., which lead to another path however they are encoded, as in DELETE
+// /users/{{ id }} with no id.
+func escapePath(before, value, after string) (string, error) {
+	name := before[strings.LastIndexByte(before, '/')+1:] + value
+	if endsName := after == "" || strings.ContainsAny(after[:1], "/?#"); endsName && (name == "" || name == "." || name == "..") {
+		return "", errors.New("it is empty, . or .., so the URL would lead to another path: give it a name, or write raw() around it if that is meant")
+	}
+	return url.PathEscape(value), nil
 }

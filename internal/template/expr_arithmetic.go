@@ -14,8 +14,8 @@ import (
 
 const convertHint = "convert one side with int(), float() or string(); key=value outputs and vars are text"
 
-// add stands for +. It refuses "9" + "10" unless the author has said that these are text, since 19 and 910 are both
-// likely to be meant.
+// add implements +. It refuses "9" + "10" unless the author has said that these are text, since either 19 or 910 may be
+// meant.
 func (e *evaluation) add(arguments []any) (any, error) {
 	left, leftIsText := arguments[0].(string)
 	right, rightIsText := arguments[1].(string)
@@ -33,7 +33,7 @@ func holdsNumber(text string) bool {
 	return ok
 }
 
-// compute stands for the operators of arithmetic.
+// compute implements the other operators of arithmetic.
 func (e *evaluation) compute(arguments []any) (any, error) {
 	left, right, operator := arguments[0], arguments[1], arguments[2].(string)
 	if isTemporal(left) || isTemporal(right) {
@@ -101,8 +101,8 @@ func smallArithmetic(left, right any, operator string) (int, bool) {
 	}
 }
 
-// power is exact for a whole exponent. The digits of a root never end, and those of 1.001 ** 1000 are too many,
-// so these are as near as a float64 comes.
+// power is exact for a whole exponent of moderate size. A root, or 1.001 ** 1000, has too many digits, and is computed
+// as a float64.
 func (e *evaluation) power(base, exponent *big.Rat) (any, error) {
 	if base.Sign() == 0 && exponent.Sign() < 0 {
 		return nil, errNotFinite
@@ -123,7 +123,7 @@ func (e *evaluation) power(base, exponent *big.Rat) (any, error) {
 	return nil, errors.New("the power cannot be worked out to its last whole digit: move the work to a task")
 }
 
-// shiftLeft stands for bitshl, which would drop the bits that pass the 64th.
+// shiftLeft implements bitshl(). The built-in function would drop the bits that pass the 64th.
 func (e *evaluation) shiftLeft(arguments []any) (any, error) {
 	bits, ok := arguments[1].(int)
 	if !ok || bits < 0 || bits > maxBits || !isInteger(arguments[0]) {

@@ -3,25 +3,25 @@ package template
 import (
 	"cmp"
 	"math"
-	"regexp"
+	"reflect"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
 var (
 	// yearAndMonth matches the beginning of a date, which may be all there is.
-	yearAndMonth = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d{4}[-/]\d`) })
-	zoneSuffix   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i):\d.*(Z|UTC|GMT|[+-][\d:]+)\s*$`) })
+	yearAndMonth = lazy.Regexp(`^\d{4}[-/]\d`)
+	zoneSuffix   = lazy.Regexp(`(?i):\d.*(Z|UTC|GMT|[+-][\d:]+)\s*$`)
 )
 
-// orderKeys returns what values are put in order by. Outputs and variables are text whatever they hold, so text that
-// holds a number or a date goes by that.
+// orderKeys returns the keys by which values are ordered. Outputs and variables are always text, so text that holds a
+// number or a date is ordered as that number or date.
 func (e *evaluation) orderKeys(values []any) []any {
 	if slices.ContainsFunc(values, looksLikeDate) {
 		return e.dateKeys(values)
@@ -47,9 +47,9 @@ func looksLikeDate(value any) bool {
 	return isTime || isText && yearAndMonth().MatchString(text)
 }
 
-// dateKeys returns times if all values are dates. Otherwise they stay as they are, which suits ds >= "2026-03".
+// dateKeys returns times if all values are dates. Otherwise they stay text, so that ds >= "2026-03" works.
 func (e *evaluation) dateKeys(values []any) []any {
-	// Among texts that name no zone, the clock changes of the DAG's zone must not move any past another.
+	// Texts that all lack a zone are read in UTC, where no clock change can reorder them.
 	zone := time.UTC
 	if slices.ContainsFunc(values, namesInstant) {
 		zone = e.zone()
@@ -74,20 +74,19 @@ func namesInstant(value any) bool {
 
 // compare orders two values of one kind.
 func compare(left, right any) (int, error) {
-	if order, ok := compareAs(left, right, cmp.Compare[int]); ok {
-		return order, nil
-	}
-	if order, ok := compareAs(left, right, cmp.Compare[float64]); ok {
-		return order, nil
-	}
-	if order, ok := compareAs(left, right, strings.Compare); ok {
-		return order, nil
-	}
-	if order, ok := compareAs(left, right, time.Time.Compare); ok {
-		return order, nil
-	}
-	if order, ok := compareAs(left, right, duration.compare); ok {
-		return order, nil
+	if reflect.TypeOf(left) == reflect.TypeOf(right) {
+		switch l := left.(type) {
+		case int:
+			return cmp.Compare(l, right.(int)), nil
+		case float64:
+			return cmp.Compare(l, right.(float64)), nil
+		case string:
+			return cmp.Compare(l, right.(string)), nil
+		case time.Time:
+			return l.Compare(right.(time.Time)), nil
+		case duration:
+			return l.compare(right.(duration)), nil
+		}
 	}
 	if !isNumber(left) || !isNumber(right) {
 		return 0, models.Quotef("cannot put %s and %s in order: make both numbers or dates, or order them as text with string()", dag.Describe(left), dag.Describe(right))
@@ -103,16 +102,7 @@ func compare(left, right any) (int, error) {
 	return x.Cmp(y), nil
 }
 
-func compareAs[T any](left, right any, compare func(T, T) int) (int, bool) {
-	x, leftIs := left.(T)
-	y, rightIs := right.(T)
-	if !leftIs || !rightIs {
-		return 0, false
-	}
-	return compare(x, y), true
-}
-
-// infinity returns a number that is not finite as it is, and any other as 0.
+// infinity returns NaN and the infinities as they are, and 0 for anything else.
 func infinity(number any) float64 {
 	if float, ok := number.(float64); ok && (math.IsNaN(float) || math.IsInf(float, 0)) {
 		return float
@@ -122,7 +112,7 @@ func infinity(number any) float64 {
 
 func isNaN(value any) bool { return math.IsNaN(infinity(value)) }
 
-// order stands for <, <=, > and >=.
+// order implements <, <=, > and >=.
 func (e *evaluation) order(arguments []any) (any, error) {
 	keys := arguments[:2]
 	if arguments[3] == false {
@@ -184,7 +174,8 @@ func (e *evaluation) sortBy(arguments []any) (any, error) {
 	return sorted(list, keys, sign)
 }
 
-// sorted is stable. Among names, such as those of files, the ones that are numbers come first.
+// sorted sorts list by its keys, and is stable. Where numbers and text are mixed, as among file names, numbers come
+// first.
 func sorted(list, keys []any, sign int) (_ []any, err error) {
 	places := make([]int, len(list))
 	for i := range places {

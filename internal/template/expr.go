@@ -20,7 +20,7 @@ import (
 // maxExpression bounds an expression, in bytes.
 const maxExpression = 8 << 10
 
-// mark is a call around a whole expression that says how its value is to be placed.
+// mark is raw() or ident() around a whole expression. It says how the value is to be placed.
 type mark string
 
 const (
@@ -34,12 +34,12 @@ type expression struct {
 	// fault is set in place of bytecode.
 	fault    *Fault
 	bytecode *vm.Program
-	// uses are the names that only the DAG can vouch for.
+	// uses are the names that can be checked only against the DAG, such as parameters and tasks.
 	uses []use
 	mark mark
 	// constant is set for a string literal, which is the author's own text.
 	constant bool
-	// inert is set when the value can be nothing but a constant, a number or a date.
+	// inert is set if the value can only be a constant, a number or a date, which cannot inject code.
 	inert     bool
 	mayBeBool bool
 }
@@ -81,8 +81,8 @@ func (x *expression) compile() error {
 		return x.explain(err, "cannot evaluate", "check the types of its values; int(), float() and string() convert them")
 	}
 	x.mayBeBool = result != nil && (result.Kind() == reflect.Bool || result.Kind() == reflect.Interface)
-	ast.Walk(&tree.Node, operators{})
-	ast.Walk(&tree.Node, meter{})
+	ast.Walk(&tree.Node, operatorVisitor{})
+	ast.Walk(&tree.Node, budgetVisitor{})
 	x.bytecode, err = compiler.Compile(tree, config)
 	return err
 }

@@ -22,7 +22,7 @@ const notificationName = "notification"
 type runName struct {
 	kind reflect.Type
 	read func(*dag.Scope) any
-	// inert is set for dates and numbers.
+	// inert is set if the value is a date, a number or an id, which cannot inject code.
 	inert bool
 }
 
@@ -47,7 +47,7 @@ var runNames = sync.OnceValue(func() map[string]runName {
 })
 
 func allNames() []string {
-	// A message lists only the first few.
+	// The most useful names come first, since a message lists only the first few.
 	return slices.Concat([]string{"params", "tasks", "vars", "secrets"}, slices.Sorted(maps.Keys(runNames())), []string{"item", "index", "outputs"})
 }
 
@@ -66,7 +66,7 @@ const (
 	useNotification
 )
 
-// use is a place where an expression relies on its DAG.
+// use is a place where an expression names a parameter, a task or something else that depends on the DAG.
 type use struct {
 	kind useKind
 	name string
@@ -117,14 +117,14 @@ func (r *rewriter) unknownName(n *ast.IdentifierNode, optional bool) ast.Node {
 		key := path[strings.LastIndex(path, ".")+1:] + n.Value
 		return r.fail(n, "unknown name %q: - subtracts, so write a key that holds one as [%q]", n.Value, key)
 	}
-	if optional && habit(n.Value) == "" {
+	if optional && foreignWordHint(n.Value) == "" {
 		r.note(useUnknown, n.Value, n, true)
 		return &ast.NilNode{}
 	}
 	if slices.Contains([]string{"date", "day", "today", "run_date"}, n.Value) {
 		return r.fail(n, "unknown name %q: write ds, the logical date as text", n.Value)
 	}
-	return r.fail(n, "unknown name %q: %s", n.Value, habitOr(n.Value, dag.Suggest(n.Value, allNames())))
+	return r.fail(n, "unknown name %q: %s", n.Value, foreignWordHintOr(n.Value, dag.Suggest(n.Value, allNames())))
 }
 
 // check returns the faults of the expression in a DAG with names: warnings, and at most one error.
@@ -144,7 +144,8 @@ func (x *expression) check(names Names) []Fault {
 	if len(faults) == 0 {
 		return nil
 	}
-	// An id that was read as a subtraction or a path is the cause of whatever else seems wrong.
+	// An id such as load-data is parsed as a subtraction. That mistake causes the other faults, so it is reported
+	// alone.
 	if fault, ok := unquotedID(x.source, "tasks", func(id string) bool { return names.Tasks[models.TaskID(id)] }); ok {
 		return []Fault{fault}
 	}
@@ -188,9 +189,7 @@ func notMapped(name string) string {
 
 func (u use) unknown(noun, fix string) Fault {
 	if u.optional {
-		fault := faultAt(0, "unknown %s %q, so the default is always used: %s", noun, u.name, fix)
-		fault.Warning = true
-		return fault
+		return warningAt(0, "unknown %s %q, so the default is always used: %s", noun, u.name, fix)
 	}
 	return faultAt(0, "unknown %s %q: %s", noun, u.name, fix)
 }

@@ -6,11 +6,11 @@ import (
 	"github.com/expr-lang/expr/ast"
 )
 
-// operators replaces the operators and methods of a checked expression with calls of our own. Those of expr-lang
-// wrap and round numbers, order "9" after "10", and take every day to be 24 hours long.
-type operators struct{}
+// operatorVisitor replaces the operators and methods of a checked expression with calls of this package's functions.
+// Those of expr-lang overflow and round numbers, order "9" after "10", and take every day to be 24 hours long.
+type operatorVisitor struct{}
 
-func (operators) Visit(node *ast.Node) {
+func (operatorVisitor) Visit(node *ast.Node) {
 	switch n := (*node).(type) {
 	case *ast.BinaryNode:
 		replaceOperator(node, n)
@@ -26,7 +26,7 @@ func (operators) Visit(node *ast.Node) {
 }
 
 func replaceOperator(node *ast.Node, n *ast.BinaryNode) {
-	// The last argument of these calls says that text is meant as text, even if it holds a number.
+	// asText tells the function that the author means text as text, even if it holds a number.
 	call := func(name string, asText bool) {
 		replace(node, callTo(name, n.Left, n.Right, &ast.StringNode{Value: n.Operator}, flag(asText)))
 	}
@@ -47,8 +47,8 @@ func replaceOperator(node *ast.Node, n *ast.BinaryNode) {
 	}
 }
 
-// isText reports whether the author has chosen that node is text, if it is text at all. That is so for a parameter,
-// which has a type, and not for an output or a variable, which is text whatever it holds.
+// isText reports whether a string that node gives is meant as text. A parameter's is, since parameters have types. An
+// output or a variable is always a string, even if a number is meant.
 func isText(node ast.Node) bool {
 	if call, ok := node.(*ast.CallNode); ok && calledName(call) == "$member" && calledName(call.Arguments[1]) == "$name" {
 		name, _ := literalText(call.Arguments[1].(*ast.CallNode).Arguments[1])

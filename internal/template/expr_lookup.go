@@ -23,7 +23,8 @@ type evaluation struct {
 	onRead func(value dag.Value)
 }
 
-// absent is the result of a look-up that found nothing. Its last argument says whether a default follows.
+// absent returns the result of a look-up that found nothing: nil if its last argument says that a default follows, and
+// else the error.
 func absent(arguments []any, cause func() error) (any, error) {
 	if arguments[len(arguments)-1] == true {
 		return nil, nil
@@ -146,7 +147,7 @@ func (e *evaluation) field(object dag.Values, arguments []any) (any, error) {
 		return e.read(value), nil
 	}
 	return absent(arguments, func() error {
-		// Keys are data, and comparing long ones is slow.
+		// The keys may be of any length, and finding a suggestion among long keys is slow.
 		keys := slices.Sorted(maps.Keys(object))
 		for i := range keys {
 			keys[i] = dag.Shorten(keys[i], 60)

@@ -17,20 +17,20 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// equal stands for == and !=. It refuses what would be false only because outputs are often text, since a condition
-// that is quietly false skips a task.
+// equal implements == and !=. It fails where the result would be false only because an output is text, as in "1" == 1,
+// since a condition that is quietly false skips a task.
 func (*evaluation) equal(arguments []any) (any, error) {
 	left, right := arguments[0], arguments[1]
 	equal, err := same(left, right)
-	if err == nil && !equal && arguments[3] == false && isRespelt(left, right) {
+	if err == nil && !equal && arguments[3] == false && holdSameNumber(left, right) {
 		err = fmt.Errorf("%.60q and %.60q are the same number but not the same text: compare with float() around both, or with string() around one", left, right)
 	}
 	return equal == (arguments[2] == "=="), err
 }
 
-// isRespelt reports whether two texts hold the same number, as 10.5 and 10.50 do. A leading zero, as in 007, marks
+// holdSameNumber reports whether two texts hold the same number, as 10.5 and 10.50 do. A leading zero, as in 007, marks
 // a code or an id, which is text.
-func isRespelt(left, right any) bool {
+func holdSameNumber(left, right any) bool {
 	var numbers [2]*big.Rat
 	for i, value := range []any{left, right} {
 		text, _ := value.(string)
@@ -67,7 +67,7 @@ func same(left, right any) (equal bool, err error) {
 		return equal, err
 	}
 	switch {
-	case spells(left, right) || spells(right, left):
+	case readsAsTypeOf(left, right) || readsAsTypeOf(right, left):
 		return false, models.Quotef("cannot compare %s with %s: convert one side with int(), float(), date() or string()", dag.Describe(left), dag.Describe(right))
 	case isNumber(left) && isNumber(right) || isTemporal(left) && reflect.TypeOf(left) == reflect.TypeOf(right):
 		order, err := compare(left, right)
@@ -77,8 +77,8 @@ func same(left, right any) (equal bool, err error) {
 	}
 }
 
-// spells reports whether value is text that reads as the type of other.
-func spells(value, other any) bool {
+// readsAsTypeOf reports whether value is text that reads as the type of other.
+func readsAsTypeOf(value, other any) bool {
 	text, ok := value.(string)
 	if !ok {
 		return false
@@ -94,7 +94,7 @@ func spells(value, other any) bool {
 	}
 }
 
-// contains stands for in. If it finds no match, it refuses what == would refuse.
+// contains implements the operator in. If it finds no match, it fails where == would.
 func (e *evaluation) contains(arguments []any) (any, error) {
 	switch whole := arguments[1].(type) {
 	case nil:

@@ -8,11 +8,11 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// asCommand is the reader of a word that names the program to run.
+// asCommand stands in place of a program's name for a word that is itself the program to run.
 const asCommand = "the shell"
 
-// codeReaders maps the parts of a script that a program reads as code to that program's name. It knows common
-// programs only: the script's own shell is what templates make safe.
+// codeReaders maps each part of a script that another program reads as code to that program's name, for warnings. It
+// knows only common programs: templates can keep a value safe only from the script's own shell.
 type codeReaders map[syntax.Node]string
 
 // interpreter says where a program takes code from.
@@ -94,7 +94,7 @@ func codeFix(reader string) string {
 	}
 }
 
-// visit marks what lies below node.
+// visit marks the children of node that a program reads as code.
 func (c codeReaders) visit(node syntax.Node) {
 	switch n := node.(type) {
 	case *syntax.Stmt:

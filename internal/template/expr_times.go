@@ -28,15 +28,12 @@ func (e *evaluation) timeOf(value any) (time.Time, error) {
 }
 
 func (e *evaluation) addDays(arguments []any) (any, error) {
-	t, err := e.timeOf(arguments[0])
-	if err != nil {
+	t, timeErr := e.timeOf(arguments[0])
+	days, countErr := stepCount("ds_add", arguments[1])
+	if err := cmp.Or(timeErr, countErr); err != nil {
 		return nil, err
 	}
-	days, err := stepCount("ds_add", arguments[1])
-	if err != nil {
-		return nil, err
-	}
-	// In UTC every day has a midnight.
+	// The days are added in UTC, where no clock change can skip a midnight.
 	return time.Date(t.Year(), t.Month(), t.Day()+days, 0, 0, 0, 0, time.UTC).Format(time.DateOnly), nil
 }
 
@@ -63,12 +60,9 @@ func (e *evaluation) strftime(arguments []any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(arguments) == 3 {
-		zone, err := zoneOf(arguments[2])
-		if err != nil {
-			return nil, err
-		}
-		t = t.In(zone)
+	zone, err := zoneArgument(arguments, t.Location())
+	if err != nil {
+		return nil, err
 	}
 	// %+ is the longest directive.
 	const maxGrowth = 16
@@ -76,26 +70,24 @@ func (e *evaluation) strftime(arguments []any) (any, error) {
 	if err := e.spend(maxGrowth * len(format)); err != nil {
 		return nil, err
 	}
-	return strftime.Format(format, t), checkFormat(format)
+	return strftime.Format(format, t.In(zone)), checkFormat(format)
 }
 
 func (e *evaluation) date(arguments []any) (any, error) {
 	if len(arguments) == 1 {
 		return e.timeOf(arguments[0])
 	}
-	zone := e.zone()
-	if len(arguments) == 3 {
-		var err error
-		if zone, err = zoneOf(arguments[2]); err != nil {
-			return nil, err
-		}
+	zone, err := zoneArgument(arguments, e.zone())
+	if err != nil {
+		return nil, err
 	}
 	text, layout := arguments[0].(string), arguments[1].(string)
 	t, err := time.ParseInLocation(layout, text, zone)
 	if err != nil {
 		return nil, cmp.Or(checkLayout(layout), err)
 	}
-	// Text without an offset is read as all other dates are. Go may move a skipped midnight into the day before.
+	// Text without an offset follows the same rule for clock changes as other dates do. Go's own rule may move a
+	// skipped midnight into the day before.
 	if wall, _ := time.ParseInLocation(layout, text, time.UTC); wall.Location() == time.UTC && !wall.Equal(t) {
 		return timetable.InZone(wall, zone), nil
 	}
@@ -115,6 +107,14 @@ func (e *evaluation) duration(arguments []any) (any, error) {
 }
 
 func (*evaluation) timezone(arguments []any) (any, error) { return zoneOf(arguments[0]) }
+
+// zoneArgument reads the zone that strftime and date may have as their third argument.
+func zoneArgument(arguments []any, fallback *time.Location) (*time.Location, error) {
+	if len(arguments) < 3 {
+		return fallback, nil
+	}
+	return zoneOf(arguments[2])
+}
 
 func zoneOf(value any) (*time.Location, error) {
 	if zone, ok := value.(*time.Location); ok {

@@ -27,7 +27,7 @@ func (r *rewriter) method(n *ast.CallNode, method *ast.MemberNode) ast.Node {
 	case isBuiltin || name == "strftime" || name == "start_of":
 		return r.fail(n, "%s is a function, not a method: write %[1]s(x, ...) in place of x.%[1]s(...)", name)
 	default:
-		return r.fail(n, "unknown method %q: %s", name, habitOr(name, "only times and durations have methods, such as AddDate and Unix"))
+		return r.fail(n, "unknown method %q: %s", name, foreignWordHintOr(name, "only times and durations have methods, such as AddDate and Unix"))
 	}
 	r.checkLiterals(name, n.Arguments)
 	arguments := r.each(n.Arguments)
@@ -59,9 +59,10 @@ func (r *rewriter) readsDay(node ast.Node) bool {
 	}) != nil
 }
 
-// toDay is a number of days that leads from a time's own day of the month to another, as 1 - t.Day() does in
-// t.AddDate(0, -1, 1 - t.Day()). Stopping at the end of a shorter month first would miss that day.
-type toDay struct{ days any }
+// daysToMonthDay marks an argument of AddDate that is computed from Day(), as in t.AddDate(0, -1, 1 - t.Day()). Its
+// author aims at a certain day of the month, which AddDate would miss if it first stopped at the end of a shorter
+// month.
+type daysToMonthDay struct{ days any }
 
 // method takes a receiver, the name of its method, whether the receiver may be nil, and the method's arguments.
 func (e *evaluation) method(call []any) (any, error) {
@@ -108,7 +109,7 @@ func (e *evaluation) method(call []any) (any, error) {
 func addDate(t time.Time, arguments []any) (any, error) {
 	var counts [3]int
 	for i, argument := range arguments {
-		if marked, ok := argument.(toDay); ok {
+		if marked, ok := argument.(daysToMonthDay); ok {
 			argument = marked.days
 		}
 		var err error
@@ -117,7 +118,7 @@ func addDate(t time.Time, arguments []any) (any, error) {
 		}
 	}
 	years, months, days := counts[0], counts[1], counts[2]
-	if _, ok := arguments[2].(toDay); ok {
+	if _, ok := arguments[2].(daysToMonthDay); ok {
 		return timetable.WithDay(t, 12*years+months, t.Day()+days), nil
 	}
 	return timetable.AddDate(t, years, months, days), nil

@@ -1,6 +1,7 @@
 package template
 
 import (
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -23,10 +24,10 @@ const (
 	forbidden
 )
 
-type numberNeed int
+type numberContext int
 
 const (
-	anyText numberNeed = iota
+	anyText numberContext = iota
 	// computed is where bash evaluates text as arithmetic, which can run commands.
 	computed
 	inBraceRange
@@ -35,7 +36,7 @@ const (
 // place says how the shell reads a part of a script.
 type place struct {
 	quoting     quoting
-	number      numberNeed
+	number      numberContext
 	inBackticks bool
 	// reader names the program that reads this text as code.
 	reader string
@@ -43,8 +44,8 @@ type place struct {
 	assigned string
 }
 
-// reference expands variable as one unchanged piece of text. With ?, a shell that lacks it stops, as one
-// would that was sent a function's text.
+// reference returns the text that expands variable without splitting it. The ? stops a shell in which the variable is
+// not set, such as another shell that was sent the text of a function.
 func (p place) reference(variable string) string {
 	expansion := "${" + variable + "?}"
 	switch p.quoting {
@@ -73,7 +74,7 @@ func (p place) enter(parent, child syntax.Node) place {
 	case *syntax.LetClause:
 		return p.computed(unquoted)
 	case *syntax.BinaryTest:
-		if isNumberTest(n.Op) {
+		if slices.Contains([]syntax.BinTestOperator{syntax.TsEql, syntax.TsNeq, syntax.TsLeq, syntax.TsGeq, syntax.TsLss, syntax.TsGtr}, n.Op) {
 			return p.computed(unquoted)
 		}
 	case *syntax.ParamExp:
@@ -160,15 +161,6 @@ func (p place) inside(leaf syntax.Node) place {
 func hasQuotedDelimiter(n *syntax.Redirect) bool {
 	word := n.Word.Lit()
 	return word == "" || strings.Contains(word, `\`)
-}
-
-func isNumberTest(op syntax.BinTestOperator) bool {
-	switch op {
-	case syntax.TsEql, syntax.TsNeq, syntax.TsLeq, syntax.TsGeq, syntax.TsLss, syntax.TsGtr:
-		return true
-	default:
-		return false
-	}
 }
 
 func isPattern(op syntax.ParExpOperator) bool { return strings.ContainsAny(op.String(), "#%^,") }

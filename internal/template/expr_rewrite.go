@@ -21,7 +21,7 @@ type rewriter struct {
 	uses   []use
 	// locals are the names bound by the enclosing lets.
 	locals []string
-	// dayLocals are those of the locals that are worked out from the day of a month.
+	// dayLocals are the locals whose value is computed from a call of Day().
 	dayLocals []string
 	nodes     int
 	// err is the first fault.
@@ -75,7 +75,7 @@ func (r *rewriter) copy(node ast.Node, optional bool) ast.Node {
 	case *ast.FloatNode:
 		return r.float(n)
 	case *ast.UnaryNode:
-		// A product is exact, and the checker lets it take a duration.
+		// -x becomes -1 * x, which is computed exactly and also works for a duration.
 		if _, isLiteral := n.Node.(*ast.IntegerNode); n.Operator == "-" && !isLiteral {
 			return &ast.BinaryNode{Operator: "*", Left: &ast.IntegerNode{Value: -1}, Right: r.strict(n.Node)}
 		}
@@ -111,7 +111,7 @@ func (r *rewriter) call(n *ast.CallNode) ast.Node {
 	case mark(name) == markRaw || mark(name) == markIdent:
 		return r.fail(n, "%s() takes one value, and must stand around all of a {{ }}: write {{ %[1]s(...) }}", name)
 	case !known || f.usage == "":
-		return r.fail(n, "unknown function %q: %s", name, habitOr(name, dag.Suggest(name, functionNames())))
+		return r.fail(n, "unknown function %q: %s", name, foreignWordHintOr(name, dag.Suggest(name, functionNames())))
 	case len(n.Arguments) < f.least || len(n.Arguments) > f.most:
 		return r.fail(n, "wrong number of arguments for %s: write %s", name, f.usage)
 	case name == "file":
@@ -234,7 +234,7 @@ func isOptionalChain(n *ast.MemberNode) bool {
 	return false
 }
 
-// callTo builds a call of one of our functions. Each is given the evaluation first.
+// callTo builds a call of an entry of functions. Each gets the evaluation as its first argument.
 func callTo(name string, arguments ...ast.Node) ast.Node {
 	return &ast.CallNode{
 		Callee:    &ast.IdentifierNode{Value: name},

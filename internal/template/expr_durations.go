@@ -15,7 +15,7 @@ const day = 24 * time.Hour
 
 var errLongDuration = errors.New("a duration is at most 292 years: step through years with AddDate")
 
-// duration is what the checker knows as a time.Duration: one that was written, or the difference of two times.
+// duration is a written duration or the difference of two times. To the type checker it is a time.Duration.
 type duration struct {
 	// Duration is what Hours and the like give: the elapsed time, with 24 hours for each written day.
 	time.Duration
@@ -47,7 +47,8 @@ func between(from, to time.Time) (duration, error) {
 // onClock is the length that the clocks show, by which every day has 24 hours.
 func (d duration) onClock() time.Duration { return d.Duration + d.clockChange }
 
-// lengths returns what d and other are compared and divided by, so that the day of a clock change is 1d but not 24h.
+// lengths returns the lengths by which two durations are compared and divided. If either was written in days, both are
+// measured on the clock, so that the day of a clock change equals 1d but not 24h.
 func (d duration) lengths(other duration) (time.Duration, time.Duration) {
 	if d.inDays || other.inDays {
 		return d.onClock(), other.onClock()
@@ -65,7 +66,7 @@ func (d duration) String() string {
 	return d.Duration.String()
 }
 
-// plus returns d with a multiple of other added to it. A part of a day becomes elapsed time.
+// plus returns d + times * other. A part of a day becomes elapsed time.
 func (d duration) plus(times *big.Rat, other duration) (_ duration, err error) {
 	add := func(a, b time.Duration) time.Duration {
 		sum := new(big.Rat).Mul(times, big.NewRat(int64(b), 1))

@@ -20,8 +20,8 @@ const (
 		"repeat with {{ join(map(list, ...), \" \") }}, or set template: false"
 )
 
-// habit returns what to write for a name, function or method that people know from Airflow, Jinja or Go.
-func habit(word string) string {
+// foreignWordHint says what to write in place of a name, function or method that people know from Airflow, Jinja or Go.
+func foreignWordHint(word string) string {
 	switch word {
 	case "macros":
 		return `there are no macros: write ds_add(ds, -1) or strftime(logical_date, "%Y%m%d")`
@@ -70,7 +70,7 @@ func habit(word string) string {
 	}
 }
 
-func habitOr(word, fix string) string { return cmp.Or(habit(word), fix) }
+func foreignWordHintOr(word, fix string) string { return cmp.Or(foreignWordHint(word), fix) }
 
 // syntaxHint words the fix for an expression that does not parse.
 func syntaxHint(source string) string {
@@ -85,7 +85,7 @@ func syntaxHint(source string) string {
 		return "write {{ }} without - beside the braces"
 	}
 	for _, word := range words {
-		if hint := habit(word); hint != "" {
+		if hint := foreignWordHint(word); hint != "" {
 			return hint
 		}
 	}

@@ -38,7 +38,7 @@ func parseSQL(source string) *program {
 		s.next()
 	}
 	if len(s.holes) > maxHoles {
-		return refused(tooManyHoles(s.holes[maxHoles].start))
+		return faultyProgram(tooManyHoles(s.holes[maxHoles].start))
 	}
 	s.keepText(len(source))
 	pieces := s.pieces

@@ -2,6 +2,9 @@ package template
 
 import (
 	"cmp"
+	"errors"
+	"io"
+	"runtime"
 	"slices"
 	"sort"
 	"strings"
@@ -17,14 +20,14 @@ const filler = "\x01"
 
 // layout finds the place of each hole of a script.
 type layout struct {
-	// masked is the source with filler for each byte of a hole, so that offsets agree.
+	// masked is the source with filler for each byte of a hole, so that offsets in both are the same.
 	masked  string
-	slots   []slot
+	placed  []placedHole
 	edits   []edit
 	faults  []Fault
 	readers codeReaders
-	// carriers maps a shell variable to a hole that was assigned to it.
-	carriers map[string]hole
+	// dataVariables maps each shell variable to the hole whose data was assigned to it.
+	dataVariables map[string]hole
 }
 
 func layOut(source string, holes []hole) (*script, []Fault) {
@@ -32,7 +35,7 @@ func layOut(source string, holes []hole) (*script, []Fault) {
 		return &script{}, []Fault{faultAt(0, "a script with templates may have %d KiB: "+
 			"move it to a file, and pass the values as arguments", maxScript>>10)}
 	}
-	l := layout{readers: codeReaders{}, carriers: map[string]hole{}}
+	l := layout{readers: codeReaders{}, dataVariables: map[string]hole{}}
 	masked := []byte(source)
 	for _, h := range holes {
 		mask := filler
@@ -40,7 +43,7 @@ func layOut(source string, holes []hole) (*script, []Fault) {
 			mask = "x" // It may be a name.
 		}
 		copy(masked[h.start:], strings.Repeat(mask, h.end-h.start))
-		l.slots = append(l.slots, slot{hole: h, place: place{quoting: forbidden}})
+		l.placed = append(l.placed, placedHole{hole: h, place: place{quoting: forbidden}})
 	}
 	l.masked = string(masked)
 	file, err := parseShell(l.masked)
@@ -48,19 +51,19 @@ func layOut(source string, holes []hole) (*script, []Fault) {
 		err = l.walk(file)
 	}
 	if err != nil {
-		return &script{slots: l.slots}, []Fault{shellFault(err, len(source))}
+		return &script{placed: l.placed}, []Fault{shellFault(err, len(source))}
 	}
 
 	s := &script{source: source, edits: l.edits}
 	slices.SortFunc(s.edits, func(a, b edit) int { return cmp.Compare(a.start, b.start) })
 	done := 0
-	for _, slot := range l.slots {
-		if l.settle(&slot, source[done:slot.start], source[slot.end:]) {
-			s.slots = append(s.slots, slot)
-		} else if strings.Contains(source[slot.start:slot.end], "\n") {
-			l.faults = append(l.faults, faultAt(slot.start, "this {{ }} begins in a comment and ends outside it: put # before each of its lines"))
+	for _, h := range l.placed {
+		if l.finishHole(&h, source[done:h.start], source[h.end:]) {
+			s.placed = append(s.placed, h)
+		} else if strings.Contains(source[h.start:h.end], "\n") {
+			l.faults = append(l.faults, faultAt(h.start, "this {{ }} begins in a comment and ends outside it: put # before each of its lines"))
 		}
-		done = slot.end
+		done = h.end
 	}
 	return s, l.faults
 }
@@ -95,18 +98,18 @@ func (l *layout) visit(node syntax.Node, here place) {
 	switch n := node.(type) {
 	case *syntax.Lit, *syntax.SglQuoted, *syntax.Comment:
 		if word, ok := n.(*syntax.Lit); ok && here.number == computed && here.assigned == "" {
-			l.warnOfCarrier(word.Value, node, here)
+			l.warnOfDataVariable(word.Value, node, here)
 		}
-		slots := l.slotsIn(node)
-		for i := range slots {
-			slots[i].place = here.inside(node)
-			if here.assigned != "" && here.number == anyText && slots[i].isData() {
-				l.carriers[here.assigned] = slots[i].hole
+		placed := l.holesIn(node)
+		for i := range placed {
+			placed[i].place = here.inside(node)
+			if here.assigned != "" && here.number == anyText && placed[i].isData() {
+				l.dataVariables[here.assigned] = placed[i].hole
 			}
 		}
 	case *syntax.ParamExp:
 		if n.Param != nil && !n.Length && (here.number == computed || (here.reader != "" && here.reader != asCommand)) {
-			l.warnOfCarrier(n.Param.Value, node, here)
+			l.warnOfDataVariable(n.Param.Value, node, here)
 		}
 	case *syntax.Redirect:
 		if n.Hdoc != nil && hasQuotedDelimiter(n) {
@@ -121,36 +124,34 @@ func (l *layout) visit(node syntax.Node, here place) {
 	}
 }
 
-// visitComments makes up for syntax.Walk, which visits only the first comment after a node.
+// visitComments is needed because syntax.Walk visits only the first comment after a node.
 func (l *layout) visitComments(comments []syntax.Comment) {
 	for i := range comments {
 		l.visit(&comments[i], place{})
 	}
 }
 
-func (l *layout) slotsIn(node syntax.Node) []slot {
+func (l *layout) holesIn(node syntax.Node) []placedHole {
 	from := func(position syntax.Pos) int {
-		return sort.Search(len(l.slots), func(i int) bool { return l.slots[i].start >= int(position.Offset()) })
+		return sort.Search(len(l.placed), func(i int) bool { return l.placed[i].start >= int(position.Offset()) })
 	}
 	first := from(node.Pos())
-	return l.slots[first:max(first, from(node.End()))]
+	return l.placed[first:max(first, from(node.End()))]
 }
 
 // isData reports whether someone other than the author may choose the text of the hole.
 func (h hole) isData() bool { return h.fault == nil && h.mark != markRaw && !h.inert }
 
 func (l *layout) warn(offset int, format string, args ...any) {
-	fault := faultAt(offset, format, args...)
-	fault.Warning = true
-	l.faults = append(l.faults, fault)
+	l.faults = append(l.faults, warningAt(offset, format, args...))
 }
 
-func (l *layout) warnOfCarrier(variable string, at syntax.Node, here place) {
-	h, ok := l.carriers[variable]
+func (l *layout) warnOfDataVariable(variable string, at syntax.Node, here place) {
+	h, ok := l.dataVariables[variable]
 	if !ok || here.quoting == forbidden {
 		return
 	}
-	delete(l.carriers, variable)
+	delete(l.dataVariables, variable)
 	if offset := int(at.Pos().Offset()); here.number == computed {
 		l.warn(offset, "$%s holds %s, and bash can run commands in text that it computes with: put int() around the value", variable, h.quote())
 	} else {
@@ -158,19 +159,19 @@ func (l *layout) warnOfCarrier(variable string, at syntax.Node, here place) {
 	}
 }
 
-// unquoteDocument turns <<'END' into a here-document that expands our variables and nothing else.
+// unquoteDocument turns <<'END' into a here-document that expands the prelude's variables and nothing else.
 func (l *layout) unquoteDocument(n *syntax.Redirect, here place) {
-	slots := l.slotsIn(n.Hdoc)
-	first := slices.IndexFunc(slots, func(s slot) bool { return s.mark != markRaw })
+	placed := l.holesIn(n.Hdoc)
+	first := slices.IndexFunc(placed, func(s placedHole) bool { return s.mark != markRaw })
 	if first < 0 {
 		return
 	}
 	if here.inBackticks {
-		l.faults = append(l.faults, faultAt(slots[first].start, "a value cannot be placed in a quoted here-document within backticks: write $( ) for them"))
+		l.faults = append(l.faults, faultAt(placed[first].start, "a value cannot be placed in a quoted here-document within backticks: write $( ) for them"))
 		return
 	}
-	// The author's delimiter may be one that needs its quotes. Ours begins as few lines do, since dash
-	// garbles a letter outside ASCII that follows the first characters of a delimiter.
+	// The author's delimiter may not work without its quotes, so it is replaced. The new one begins with an unusual
+	// character, since dash garbles a non-ASCII letter in a line that begins like the delimiter.
 	delimiter := "_TIDEWAY_END"
 	for strings.Contains(l.masked, delimiter) {
 		delimiter += delimiter
@@ -186,8 +187,9 @@ func (l *layout) unquoteDocument(n *syntax.Redirect, here place) {
 	}
 }
 
-// settle completes a slot from the text around it, and reports its faults. It returns false in a comment.
-func (l *layout) settle(s *slot, before, after string) bool {
+// finishHole completes a hole's place from the text around it, and reports its faults. It returns false if the hole is
+// in a comment.
+func (l *layout) finishHole(s *placedHole, before, after string) bool {
 	switch {
 	case s.place.quoting == comment:
 		return false
@@ -204,13 +206,13 @@ func (l *layout) settle(s *slot, before, after string) bool {
 		l.warn(s.start, "%s is read as code by %s: %s", s.quote(), s.place.reader, codeFix(s.place.reader))
 	}
 	if s.place.quoting != singleQuoted && s.place.quoting != quotedDocument {
-		l.absorb(s, before)
+		l.takePrefix(s, before)
 	}
 	return true
 }
 
-// absorb moves a \ or a $ from before the slot into its value.
-func (l *layout) absorb(s *slot, before string) {
+// takePrefix moves a \ or a $ that stands before the hole into the hole's value.
+func (l *layout) takePrefix(s *placedHole, before string) {
 	dollars := trailing(before, "$")
 	backslashes := trailing(before[:len(before)-dollars], `\`)
 	switch {
@@ -237,4 +239,35 @@ func isBraceRange(before, after string) bool {
 	head := strings.TrimRight(before, "0123456789-.")
 	return strings.HasSuffix(before, "..") && (head == "" || strings.HasSuffix(head, "{")) &&
 		strings.HasPrefix(strings.TrimLeft(after, "0123456789-."), "}")
+}
+
+// maxShellDepth bounds the calls in which the parser may be nested, and the levels of its tree.
+const maxShellDepth = 10_000
+
+var errTooDeep = errors.New("it is nested too deeply")
+
+func parseShell(source string) (*syntax.File, error) {
+	return syntax.NewParser(syntax.KeepComments(true)).Parse(depthGuard{strings.NewReader(source)}, "")
+}
+
+// depthGuard stops the parser, which has no limit of its own, before it overflows the stack and so ends the
+// process. The parser reads a kilobyte at a time, from wherever it is in its recursion.
+type depthGuard struct{ source io.Reader }
+
+func (g depthGuard) Read(buffer []byte) (int, error) {
+	if runtime.Callers(maxShellDepth, make([]uintptr, 1)) > 0 {
+		return 0, errTooDeep
+	}
+	return g.source.Read(buffer)
+}
+
+func shellFault(err error, size int) Fault {
+	offset, cause := 0, err.Error()
+	if failure, ok := errors.AsType[syntax.ParseError](err); ok {
+		offset, cause = int(failure.Pos.Offset()), failure.Text
+	} else if failure, ok := errors.AsType[syntax.LangError](err); ok {
+		offset, cause = int(failure.Pos.Offset()), failure.Feature+" is not bash"
+	}
+	return faultAt(min(offset, size), "the script cannot be read, so its values cannot be kept as data: %s: "+
+		"correct it, or pass the values under env", oneLine(strings.ReplaceAll(cause, filler, "")))
 }

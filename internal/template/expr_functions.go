@@ -17,7 +17,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// function is one that we add to expr-lang, or put in place of its own.
+// function is a function that is added to expr-lang, or replaces one of its built-in functions.
 type function struct {
 	// usage is empty for a function that only the rewriter may call.
 	usage       string
@@ -36,7 +36,8 @@ var functions = sync.OnceValue(func() map[string]function {
 		"start_of": {`start_of(time, "month")`, 2, 2, reflect.TypeFor[time.Time](), (*evaluation).startOf},
 		"file":     {"file(x)", 1, 1, text, (*evaluation).file},
 
-		// Those of expr-lang depend on the order of a map or on the machine, or write and read values unlike a template.
+		// expr-lang's own versions of these depend on the order of a map or on the machine, or write and read values
+		// differently from a template.
 		"keys":     {"keys(object)", 1, 1, list, entries(func(key string, _ any) any { return key })},
 		"values":   {"values(object)", 1, 1, list, entries(func(_ string, value any) any { return value })},
 		"toPairs":  {"toPairs(object)", 1, 1, list, entries(func(key string, value any) any { return []any{key, value} })},
@@ -48,7 +49,7 @@ var functions = sync.OnceValue(func() map[string]function {
 		"duration": {`duration("1h30m")`, 1, 1, reflect.TypeFor[time.Duration](), (*evaluation).duration},
 		"timezone": {`timezone("Europe/Berlin")`, 1, 1, reflect.TypeFor[*time.Location](), (*evaluation).timezone},
 
-		// Those of expr-lang lose digits, or take a number in text for text.
+		// expr-lang's own versions of these lose digits, or do not read a number in text as a number.
 		"int":    {"int(x)", 1, 1, integer, (*evaluation).toInt},
 		"float":  {"float(x)", 1, 1, float, (*evaluation).toFloat},
 		"type":   {"type(x)", 1, 1, text, (*evaluation).typeOf},
@@ -78,8 +79,8 @@ var functions = sync.OnceValue(func() map[string]function {
 		"$sum":     {call: (*evaluation).sum},
 		"$ratio":   {result: float, call: func(e *evaluation, a []any) (any, error) { return e.timeArithmetic(a[0], a[1], "/") }},
 		"$method":  {call: (*evaluation).method},
-		"$toDay":   {result: integer, call: func(_ *evaluation, a []any) (any, error) { return toDay{a[0]}, nil }},
-		"$admit":   {call: func(e *evaluation, a []any) (any, error) { return e.admit(a[0]) }},
+		"$toDay":   {result: integer, call: func(_ *evaluation, a []any) (any, error) { return daysToMonthDay{a[0]}, nil }},
+		"$charge":  {call: func(e *evaluation, a []any) (any, error) { return e.charge(a[0]) }},
 	}
 })
 
@@ -164,7 +165,7 @@ func (*evaluation) decode(arguments []any) (any, error) {
 	return value, nil
 }
 
-// texts lets join take any list.
+// texts converts the elements of a list to text, so that join takes any list.
 func (e *evaluation) texts(arguments []any) (any, error) {
 	list := arguments[0].([]any)
 	texts := make([]string, len(list))
@@ -177,7 +178,7 @@ func (e *evaluation) texts(arguments []any) (any, error) {
 	return texts, nil
 }
 
-// typeOf stands for type, which would give the Go names of our own kinds of value.
+// typeOf implements type(). The built-in function would give the Go names of this package's types.
 func (*evaluation) typeOf(arguments []any) (any, error) {
 	switch _, isDuration := arguments[0].(duration); {
 	case isDuration:

@@ -74,8 +74,8 @@ func exact(value any) (*big.Rat, error) {
 	return number, nil
 }
 
-// number is the reverse of exact. Unless integer is set, a whole number becomes a float64 if that can hold it, which
-// SQL gets as 2.0 and not as 2.
+// number converts an exact result back to a value. Unless integer is set, a whole number becomes a float64 where that
+// loses nothing, so that SQL gets 2.0 and not 2.
 func (e *evaluation) number(result *big.Rat, integer bool) (any, error) {
 	bits := max(result.Num().BitLen(), result.Denom().BitLen())
 	if bits > maxBits {

@@ -2,10 +2,8 @@ package template
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -13,7 +11,6 @@ import (
 // FileUse says what a command does with a file.
 type FileUse int
 
-// The uses of a file.
 const (
 	Reads FileUse = iota
 	Executes
@@ -30,16 +27,10 @@ type NeededFile struct {
 }
 
 var (
-	// inertCommands make no files, and leave the working directory alone.
-	inertCommands = []string{":", "[", "cat", "date", "echo", "hostname", "id", "ls", "printf", "pwd", "set", "sleep", "test", "trap", "true", "umask", "whoami"}
-	interpreters  = []string{"bash", "node", "perl", "php", "python", "Rscript", "ruby", "sh"}
-	holePattern   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)\{\{.*?\}\}`) })
+	// harmlessCommands make no files, and leave the working directory alone.
+	harmlessCommands = []string{":", "[", "cat", "date", "echo", "hostname", "id", "ls", "printf", "pwd", "set", "sleep", "test", "trap", "true", "umask", "whoami"}
+	interpreters     = []string{"bash", "node", "perl", "php", "python", "Rscript", "ruby", "sh"}
 )
-
-// FillHoles puts what fill gives in the place of each {{ }}.
-func FillHoles(source string, fill func(hole string) string) string {
-	return holePattern().ReplaceAllStringFunc(source, fill)
-}
 
 // FilesOfScript returns the files that a shell script is certain to need. It reads no further than the first command
 // that could make or change a file, or that may not run.
@@ -78,9 +69,9 @@ func FilesOfArguments(args []string) (files []NeededFile) {
 
 type fileFinder struct {
 	files []NeededFile
-	// dir is where the script has got to with cd.
+	// dir is the folder that the script has changed to with cd.
 	dir string
-	// done is set once nothing more is certain.
+	// done is set once the rest of the script may not run, or may find other files than those at its start.
 	done bool
 }
 
@@ -107,7 +98,7 @@ func (f *fileFinder) statement(s *syntax.Stmt) {
 	case *syntax.DeclClause:
 		f.substitutions(command)
 	case *syntax.FuncDecl:
-		f.done = command.Name == nil || slices.Contains(inertCommands, command.Name.Value)
+		f.done = command.Name == nil || slices.Contains(harmlessCommands, command.Name.Value)
 	default:
 		f.done = true
 	}
@@ -119,7 +110,7 @@ func (f *fileFinder) statement(s *syntax.Stmt) {
 	}
 }
 
-// isProbe reports whether a statement ends in a command that may only be there to see whether the next should run.
+// isProbe reports whether a statement ends in a test, after which the other side of && may not run.
 func isProbe(s *syntax.Stmt) bool {
 	switch command := s.Cmd.(type) {
 	case *syntax.BinaryCmd:
@@ -191,7 +182,7 @@ func (f *fileFinder) call(words []*syntax.Word) {
 		f.need(file.Path, file.Use, words[file.Offset])
 	}
 	// After set +e a missing file need not fail the task.
-	f.done = f.done || len(args) > 0 && (!slices.Contains(inertCommands, args[0]) || args[0] == "set" && slices.Contains(args, "+e"))
+	f.done = f.done || len(args) > 0 && (!slices.Contains(harmlessCommands, args[0]) || args[0] == "set" && slices.Contains(args, "+e"))
 }
 
 func (f *fileFinder) need(file string, use FileUse, at *syntax.Word) {

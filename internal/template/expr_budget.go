@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// maxMemory bounds the bytes of all values made while evaluating one source. Each turn of a loop makes
-	// one, so it bounds loops as well.
+	// maxMemory bounds the bytes of all values made while evaluating one source. Each turn of a loop makes a value, so
+	// this bounds loops as well.
 	maxMemory = 128 << 20
 	// These are roughly what Go needs for a value and for a small map.
 	valueSize  = 16
@@ -26,44 +26,44 @@ const (
 
 var errTooLarge = fmt.Errorf("the values take more than %d MiB to work out: move the work to a task", maxMemory>>20)
 
-// meter passes whatever an expression builds through evaluation.admit. The budget of expr-lang counts neither
-// turns of loops nor a value that is held many times over, which doubles with each [x, x].
-type meter struct{}
+// budgetVisitor wraps whatever an expression builds in a call of evaluation.charge. The budget of expr-lang counts
+// neither the turns of loops nor a value that is held many times over, which doubles with each [x, x].
+type budgetVisitor struct{}
 
-func (meter) Visit(node *ast.Node) {
+func (budgetVisitor) Visit(node *ast.Node) {
 	switch n := (*node).(type) {
 	case *ast.ArrayNode, *ast.MapNode:
-		admit(node)
+		chargeFor(node)
 	case *ast.PredicateNode:
-		admit(&n.Node)
+		chargeFor(&n.Node)
 	case *ast.BuiltinNode:
 		if n.Name == "concat" { // It allocates before it looks at its budget.
 			for i := range n.Arguments {
-				admit(&n.Arguments[i])
+				chargeFor(&n.Arguments[i])
 			}
 		}
-		admit(node)
+		chargeFor(node)
 	case *ast.CallNode:
 		switch name := calledName(n); {
 		case name == "$method":
 			// The receiver of a method keeps its Go type, as in Weekday().String().
-			if receiver, ok := n.Arguments[1].(*ast.CallNode); ok && calledName(receiver) == "$admit" {
+			if receiver, ok := n.Arguments[1].(*ast.CallNode); ok && calledName(receiver) == "$charge" {
 				n.Arguments[1] = receiver.Arguments[1]
 			}
-			admit(node)
+			chargeFor(node)
 		case name == "$add" || name == "$sortBy" || !strings.HasPrefix(name, "$"):
-			admit(node)
+			chargeFor(node)
 		}
 	case *ast.BinaryNode:
 		if n.Operator == ".." {
-			admit(node)
+			chargeFor(node)
 		}
 	}
 }
 
-func admit(node *ast.Node) {
-	if calledName(*node) != "$admit" {
-		replace(node, callTo("$admit", *node))
+func chargeFor(node *ast.Node) {
+	if calledName(*node) != "$charge" {
+		replace(node, callTo("$charge", *node))
 	}
 }
 
@@ -74,11 +74,11 @@ func (e *evaluation) spend(bytes int) error {
 	return nil
 }
 
-// admit charges for value, and returns a copy in the shapes of dag.Value. Fractions, times, durations and zones
-// are kept.
-func (e *evaluation) admit(value any) (dag.Value, error) { return copier{evaluation: e}.copy(value) }
+// charge counts value against the budget, and returns a copy made of the types of dag.Value. Fractions, times,
+// durations and zones are kept.
+func (e *evaluation) charge(value any) (dag.Value, error) { return copier{evaluation: e}.copy(value) }
 
-// plain is like admit, but gives only what JSON can hold.
+// plain is like charge, but gives only what JSON can hold.
 func (e *evaluation) plain(value any) (dag.Value, error) {
 	return copier{evaluation: e, plain: true}.copy(value)
 }
@@ -117,24 +117,9 @@ func (c copier) copy(value any) (dag.Value, error) {
 		return value, c.spend(len(v))
 	case []byte:
 		return string(v), c.spend(len(v))
-	case float64:
-		if c.plain && (math.IsNaN(v) || math.IsInf(v, 0)) {
-			return nil, errNotFinite
-		}
-		return value, nil
-	case fraction:
+	case float64, fraction, time.Time, duration, *time.Location:
 		if c.plain {
-			return v.rounded()
-		}
-		return value, nil
-	case time.Time:
-		if c.plain {
-			return dag.FormatValue(value)
-		}
-		return value, nil
-	case duration, *time.Location:
-		if c.plain {
-			return fmt.Sprint(v), nil
+			return plainScalar(value)
 		}
 		return value, nil
 	}
@@ -149,6 +134,22 @@ func (c copier) copy(value any) (dag.Value, error) {
 		return c.object(v)
 	default:
 		return nil, fmt.Errorf("a %T is not a value that a template can give", value)
+	}
+}
+
+func plainScalar(value any) (dag.Value, error) {
+	switch v := value.(type) {
+	case float64:
+		if math.IsNaN(v) || math.IsInf(v, 0) {
+			return nil, errNotFinite
+		}
+		return v, nil
+	case fraction:
+		return v.rounded()
+	case time.Time:
+		return dag.FormatValue(v)
+	default:
+		return fmt.Sprint(v), nil
 	}
 }
 
