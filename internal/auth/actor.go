@@ -27,13 +27,14 @@ type Actor struct {
 	Address string
 }
 
-// Operator returns an actor who has direct access to the database, and so may do anything. The name need not be a
-// user's.
+// Operator returns an actor with direct access to the database, who may do anything. The name need not be a user's.
 func Operator(name models.UserName) Actor {
 	return Actor{Name: name, Grants: []models.Grant{{Role: models.RoleAdmin}}}
 }
 
-func includes(held, needed models.Role) bool { return held == needed || held == models.RoleAdmin }
+func includes(granted, needed models.Role) bool {
+	return granted == needed || granted == models.RoleAdmin
+}
 
 // Can reports whether the actor has a role on a project. With AllProjects, the role must be granted on all projects.
 func (a Actor) Can(role models.Role, project models.ProjectName) bool {
@@ -42,8 +43,7 @@ func (a Actor) Can(role models.Role, project models.ProjectName) bool {
 	})
 }
 
-// Projects returns the projects on which the actor has any of the roles. nil means all projects, and an empty list
-// none.
+// Projects returns the projects on which the actor has any of the roles. nil means all, and an empty list none.
 func (a Actor) Projects(roles ...models.Role) []models.ProjectName {
 	projects := []models.ProjectName{}
 	for _, g := range a.Grants {
@@ -81,8 +81,7 @@ func (a Actor) Via() string {
 	}
 }
 
-// CheckName returns why a user cannot have this name, or nil. It allows the characters that OpenID providers commonly
-// send.
+// CheckName returns why a user cannot have this name, or nil. It allows what OpenID providers commonly send.
 func CheckName[Name ~string](name Name) error {
 	text := string(name)
 	allowed := func(r rune) bool { return dag.IsNameRune(r) || strings.ContainsRune("@+:/'| ", r) }

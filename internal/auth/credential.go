@@ -33,8 +33,7 @@ type Authenticator struct {
 	Grants      store.Grants
 }
 
-// NewCredential returns a random credential and its text. Only the text's hash is stored. With a life of 0 it never
-// expires.
+// NewCredential returns a random credential and its text, which is never stored. With a life of 0 it never expires.
 func (a Authenticator) NewCredential(kind models.CredentialKind, user models.UserName, life time.Duration) (*models.Credential, models.Token) {
 	text := tokenPrefix + rand.Text()
 	credential := &models.Credential{Hash: models.HashOf([]byte(text)), Kind: kind, UserName: user, CreatedAt: a.Credentials.Now()}

@@ -114,8 +114,7 @@ func comparePools(before, after []models.Pool) (notes []string) {
 	return notes
 }
 
-// treeComparer finds the changes in the files that are bundled with DAGs. It remembers its results, since many DAGs
-// share one tree.
+// treeComparer finds changes in the files that are bundled with DAGs. It caches them, as many DAGs share a tree.
 type treeComparer struct {
 	files store.Files
 	known map[[2]models.Hash][]string
@@ -123,10 +122,7 @@ type treeComparer struct {
 
 // compare returns one line that names the changed files, or nil if there are none. Either tree may be absent.
 func (c treeComparer) compare(ctx context.Context, stored models.Hash, edited *models.Tree) (_ []string, err error) {
-	before, after := &models.Tree{}, &models.Tree{}
-	if edited != nil {
-		after = edited
-	}
+	before, after := &models.Tree{}, cmp.Or(edited, &models.Tree{})
 	pair := [2]models.Hash{stored, after.Hash}
 	if differences, known := c.known[pair]; known || stored == after.Hash {
 		return differences, nil

@@ -65,15 +65,8 @@ func (h *history) read(ctx context.Context, s *store.Store) error {
 		return err
 	}
 	// Successful runs come first, since in a failed run some tasks never started.
-	var succeeded, others []store.PastRun
-	for _, run := range runs {
-		if run.State == models.RunSuccess {
-			succeeded = append(succeeded, run)
-		} else {
-			others = append(others, run)
-		}
-	}
-	runs = slices.Concat(succeeded, others)
+	preference := map[models.RunState]int{models.RunSuccess: 1}
+	slices.SortStableFunc(runs, func(a, b store.PastRun) int { return preference[b.State] - preference[a.State] })
 	var keys []models.RunKey
 	taken, rank := map[models.DagID]int{}, map[models.RunKey]int{}
 	for i, run := range runs {

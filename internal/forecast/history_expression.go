@@ -53,8 +53,7 @@ func (h historyEvaluator) Evaluate(source string, scope *dag.Scope) (dag.Value, 
 	return value, err
 }
 
-// expression is one of a task's expressions. Which one it is can be told only by comparing its source with the task's
-// fields.
+// expression is one of a task's expressions. Only comparing its source with the task's fields tells which.
 type expression struct {
 	*simulation
 	run    *run
@@ -77,8 +76,7 @@ func (e *expression) replace(value dag.Value, err error, madeUp bool) dag.Value 
 	return replacement
 }
 
-// fromHistory works out what the expression gave in the latest run. If history does not tell, it returns a guess and
-// false.
+// fromHistory works out what the expression gave in the latest run, or returns a guess and false.
 func (e *expression) fromHistory(past *taskHistory) (dag.Value, bool) {
 	t := e.task
 	switch latest := past.instance(e.index); {

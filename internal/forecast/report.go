@@ -150,18 +150,15 @@ func (s *simulation) omissions() (notes []string) {
 	if slices.Sort(paused); len(paused) > 0 {
 		notes = append(notes, "Paused, and taken to stay so: "+firstFew(paused)+".")
 	}
-	byReason := map[string]map[models.DagID]bool{}
+	byReason := map[string][]models.DagID{}
 	for _, ticks := range s.dropped {
-		if !s.lists(ticks.DagID, s.projectOf(ticks.DagID)) {
-			continue
+		if s.lists(ticks.DagID, s.projectOf(ticks.DagID)) {
+			byReason[ticks.Reason] = append(byReason[ticks.Reason], ticks.DagID)
 		}
-		if byReason[ticks.Reason] == nil {
-			byReason[ticks.Reason] = map[models.DagID]bool{}
-		}
-		byReason[ticks.Reason][ticks.DagID] = true
 	}
 	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
-		notes = append(notes, fmt.Sprintf("Some ticks of %s get no run: %s.", firstFew(slices.Sorted(maps.Keys(byReason[reason]))), reason))
+		slices.Sort(byReason[reason])
+		notes = append(notes, fmt.Sprintf("Some ticks of %s get no run: %s.", firstFew(slices.Compact(byReason[reason])), reason))
 	}
 	return notes
 }

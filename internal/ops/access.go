@@ -85,15 +85,10 @@ func readable(ctx context.Context) func(models.ProjectName) bool {
 // scopeOf returns the projects that a list may show. That is the project asked for, or else all projects on which the
 // actor has one of the roles. nil means every project.
 func scopeOf(ctx context.Context, asked models.ProjectName, roles ...models.Role) ([]models.ProjectName, error) {
-	projects := ActorOf(ctx).Projects(roles...)
-	switch {
-	case asked == models.AllProjects:
-		return projects, NeedSomeone(ctx)
-	case inScope(projects, asked):
-		return []models.ProjectName{asked}, nil
-	default:
-		return nil, need(ctx, roles[0], asked)
+	if asked == models.AllProjects {
+		return ActorOf(ctx).Projects(roles...), NeedSomeone(ctx)
 	}
+	return []models.ProjectName{asked}, needAny(ctx, asked, roles...)
 }
 
 func inScope(projects []models.ProjectName, project models.ProjectName) bool {

@@ -10,6 +10,20 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
+// decision works out what an action does to a run.
+type decision func(plan.RunFacts) (plan.RunPlan, error)
+
+// changeRun applies a decision to a run in one transaction, and returns the run after the change.
+func (o *core) changeRun(ctx context.Context, found *foundRun, event auditEvent, decide decision) (_ RunDetail, err error) {
+	if err = o.store.Runs.Change(audited(ctx, event), found.run.Key, decide); err == nil {
+		found.run, err = o.store.Runs.Get(ctx, found.run.Key)
+	}
+	if err != nil {
+		return RunDetail{}, refuseIfDeleted(asRefusal(err))
+	}
+	return o.describeRun(ctx, found)
+}
+
 // Effect is what an action would do to one task instance. State is the instance's state before the action.
 type Effect struct {
 	TaskName
@@ -18,8 +32,8 @@ type Effect struct {
 }
 
 // preview returns the rows of a run and the plan that an action would make for them. It writes nothing.
-func (o *core) preview(ctx context.Context, found *foundRun, decide decision) (facts plan.RunFacts, decided plan.RunPlan, err error) {
-	if facts, err = o.store.Runs.Facts(ctx, found.run); err == nil {
+func (o *core) preview(ctx context.Context, run *models.DagRun, decide decision) (facts plan.RunFacts, decided plan.RunPlan, err error) {
+	if facts, err = o.store.Runs.Facts(ctx, run); err == nil {
 		// The planner changes the rows that it is given.
 		copied := facts
 		copied.Instances = slices.Clone(facts.Instances)
@@ -47,16 +61,83 @@ func inDagOrder(instances []models.TaskInstance, graph *dag.Graph) []models.Task
 	})
 }
 
-// decision works out what an action does to a run.
-type decision func(plan.RunFacts) (plan.RunPlan, error)
+// VersionChoice says which definition and files a run goes on with.
+type VersionChoice string
 
-// changeRun applies a decision to a run in one transaction, and returns the run after the change.
-func (o *core) changeRun(ctx context.Context, found *foundRun, event auditEvent, decide decision) (_ RunDetail, err error) {
-	if err = o.store.Runs.Change(audited(ctx, event), found.run.Key, decide); err == nil {
-		found.run, err = o.store.Runs.Get(ctx, found.run.Key)
+const (
+	LatestVersion   VersionChoice = "latest"
+	OriginalVersion VersionChoice = "original"
+)
+
+// Retry asks for the failed tasks of a run to run again.
+type Retry struct {
+	Version VersionChoice `json:"version,omitempty" enum:"latest,original" doc:"latest if absent"`
+	DryRun  bool          `json:"dry_run,omitempty" doc:"Only say what would be cleared"`
+}
+
+// Rerun is a run in which tasks were cleared.
+type Rerun struct {
+	Run
+	VersionUsed VersionChoice `json:"version_used"`
+	// VersionChanged is set if the run moves to another definition or other files.
+	VersionChanged bool       `json:"version_changed"`
+	Cleared        []TaskName `json:"cleared"`
+}
+
+// rerunDecision works out which tasks of a run are to run again.
+type rerunDecision func(plan.RunFacts, plan.Rerun) (plan.RunPlan, error)
+
+func (o *core) rerunOne(ctx context.Context, found *foundRun, request Retry, decide rerunDecision) (Rerun, error) {
+	reruns, err := o.rerun(ctx, found.dag, []models.DagRun{*found.run}, request, decide)
+	return reruns[0], err
+}
+
+// rerun clears tasks in runs of one DAG, in one transaction. It returns one Rerun for each run, even with an error.
+func (o *core) rerun(ctx context.Context, d *plan.DagFacts, runs []models.DagRun, request Retry, decide rerunDecision) (_ []Rerun, err error) {
+	version, how := cmp.Or(request.Version, LatestVersion), plan.Rerun{Cause: models.Causef("cleared by %s", ActorOf(ctx).Name), Now: o.store.Now()}
+	if version == LatestVersion {
+		how.Latest = d
 	}
-	if err != nil {
-		return RunDetail{}, refuseIfDeleted(asRefusal(err))
+	found, results := &foundRun{dag: d}, map[models.RunKey]Rerun{}
+	describe := func(facts plan.RunFacts) (plan.RunPlan, error) {
+		decided, err := decide(facts, how)
+		graph, shown := facts.Graph, &decided.Run
+		if how.Latest != nil {
+			graph = d.Graph
+		}
+		if request.DryRun {
+			shown = &facts.Run
+		}
+		results[facts.Run.Key] = Rerun{
+			Run: found.view(ctx, shown), Cleared: clearedIn(decided.Instances, graph), VersionUsed: version,
+			VersionChanged: decided.Run.Version != facts.Run.Version || decided.Run.Tree != facts.Run.Tree,
+		}
+		return decided, err
 	}
-	return o.describeRun(ctx, found)
+	if request.DryRun {
+		for i := 0; i < len(runs) && err == nil; i++ {
+			_, _, err = o.preview(ctx, &runs[i], describe)
+		}
+	} else {
+		err = o.store.Runs.ChangeMany(ctx, mapRows(runs, func(run *models.DagRun) models.RunKey { return run.Key }), describe)
+		for i := 0; i < len(runs) && err == nil && how.Latest != nil; i++ {
+			err = o.repinLater(ctx, &d.Dag, runs[i].RunID, nil)
+		}
+	}
+	return mapRows(runs, func(run *models.DagRun) Rerun { return results[run.Key] }), refuseIfDeleted(asRefusal(err))
+}
+
+// clearedIn names the pending instances in the DAG's order. If a whole mapped task is cleared, its items are not named.
+func clearedIn(instances []models.TaskInstance, graph *dag.Graph) []TaskName {
+	names := []TaskName{}
+	var whole models.TaskID
+	for _, row := range inDagOrder(instances, graph) {
+		if row.State == models.TaskPending && row.TaskID != whole {
+			names = append(names, nameOf(row.InstanceKey))
+			if row.MapIndex == models.NoIndex {
+				whole = row.TaskID
+			}
+		}
+	}
+	return names
 }

@@ -37,9 +37,9 @@ func (o Cluster) Clean(ctx context.Context, request Clean, progress func(runs, t
 	if err := o.store.Audit.Record(audited(ctx, auditEvent{action: "db.clean", target: "runs older than " + timetable.FormatDuration(age)})); err != nil {
 		return Cleaned{}, err
 	}
-	cleaned, err := o.store.Retention.Clean(ctx, before, func(so store.Cleaned) {
+	cleaned, err := o.store.Retention.Clean(ctx, before, func(soFar store.Cleaned) {
 		if progress != nil {
-			progress(min(so.Runs, total), total)
+			progress(min(soFar.Runs, total), total)
 		}
 	})
 	return Cleaned(cleaned), err

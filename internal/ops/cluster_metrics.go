@@ -17,27 +17,27 @@ func (o Cluster) Metrics(ctx context.Context) (*metrics.Snapshot, error) {
 	if err := needAnywhere(ctx, models.RoleMetrics); err != nil {
 		return nil, err
 	}
-	census, err := o.store.Cluster.Counts(ctx)
+	counts, err := o.store.Cluster.Counts(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for i := range census.Errors {
-		census.Errors[i].Name = string(dagbag.ProjectOf(census.Errors[i].Name))
+	for i := range counts.Errors {
+		counts.Errors[i].Name = string(dagbag.ProjectOf(counts.Errors[i].Name))
 	}
 	scope := ActorOf(ctx).Projects(models.RoleMetrics)
-	byProject := func(tallies []store.Count) []metrics.Sample {
-		return talliesOf(slices.DeleteFunc(tallies, func(t store.Count) bool { return !inScope(scope, models.ProjectName(t.Name)) }))
+	byProject := func(rows []store.Count) []metrics.Sample {
+		return samplesOf(slices.DeleteFunc(rows, func(row store.Count) bool { return !inScope(scope, models.ProjectName(row.Name)) }))
 	}
-	vitals := &metrics.Snapshot{Dags: byProject(census.Dags), Runs: byProject(census.Runs), Errors: byProject(census.Errors)}
+	snapshot := &metrics.Snapshot{Dags: byProject(counts.Dags), Runs: byProject(counts.Runs), Errors: byProject(counts.Errors)}
 	if scope == nil {
-		vitals.Cluster = &metrics.Cluster{Tasks: talliesOf(census.Tasks)}
-		err = o.measureCluster(ctx, vitals.Cluster)
+		snapshot.Cluster = &metrics.Cluster{Tasks: samplesOf(counts.Tasks)}
+		err = o.measureCluster(ctx, snapshot.Cluster)
 	}
-	return vitals, err
+	return snapshot, err
 }
 
-func talliesOf(rows []store.Count) []metrics.Sample {
-	return mapRows(rows, func(t *store.Count) metrics.Sample { return metrics.Sample(*t) })
+func samplesOf(rows []store.Count) []metrics.Sample {
+	return mapRows(rows, func(row *store.Count) metrics.Sample { return metrics.Sample(*row) })
 }
 
 func (o Cluster) measureCluster(ctx context.Context, cluster *metrics.Cluster) error {

@@ -47,7 +47,7 @@ func reasonView(r *why.Reason) Reason {
 }
 
 func (o *core) explainer(ctx context.Context) why.Explainer {
-	return why.Explainer{Planners: o.planners, Store: o.store, Languages: o.languages, Visible: readable(ctx)}
+	return why.Explainer{Planners: o.planners, Store: o.store, Languages: o.languages, Visible: readable(ctx), ShowsDag: o.viewer(ctx).shows}
 }
 
 // Why says why a DAG, a run or a task is not running, and what would release it.

@@ -18,8 +18,9 @@ func TestReadsThatBuildAPlannerHideOtherProjects(t *testing.T) {
 	e := withSales(t)
 	must(e.Pools.Set(e.Ctx, "one", ops.PoolSize{Slots: 1}))(e)
 	e.AddWorker(4)
-	e.Deploy("hr", "layoffs.yaml", "tasks: {a: {pool: one, run: x}}")
-	e.Deploy("sales", "daily.yaml", "tasks: {load: {pool: one, run: x}}")
+	e.Deploy("hr", "layoffs.yaml", "tasks: {a: {pool: one, run: x}}", "layoffs2.yaml", "tasks: {a: {end: failed}}")
+	e.Deploy("sales", "daily.yaml", "tasks: {load: {pool: one, run: x}, fast: {wait: {dag: hr.layoffs2, fail_fast: true}}}")
+	e.Start("hr.layoffs2", "r")
 	e.Start("hr.layoffs", "r")
 	run := e.Start("sales.daily", "r")
 	for project, shown := range map[models.ProjectName]string{all: "hr.layoffs", "sales": "another project"} {
@@ -28,6 +29,8 @@ func TestReadsThatBuildAPlannerHideOtherProjects(t *testing.T) {
 			must(e.Runs.Get(ctx, run))(e),
 			must(e.Runs.Progress(ctx, run, true))(e),
 			must(e.Tasks.Get(ctx, taskOf(run, "load")))(e),
+			must(e.Tasks.GetStored(ctx, taskOf(run, "fast")))(e),
+			must(e.Explanations.Why(ctx, ops.WhyQuery{DagID: run.DagID, RunID: run.RunID, TaskID: "fast"}))(e),
 			must(e.Explanations.Why(ctx, ops.WhyQuery{DagID: run.DagID}))(e),
 			must(e.Forecasts.OfSchedule(ctx, ops.ForecastQuery{Hours: 1}))(e),
 		} {

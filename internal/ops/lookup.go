@@ -42,12 +42,9 @@ func (o *core) knownDag(ctx context.Context, id models.DagID) (*plan.DagFacts, e
 }
 
 func (o *core) errNoDag(ctx context.Context, id models.DagID) error {
-	rows, err := o.store.Dags.List(ctx, store.DagFilter{Projects: ActorOf(ctx).Projects(models.RoleRead)})
-	if err != nil {
-		return err
-	}
+	rows, rowsErr := o.store.Dags.List(ctx, store.DagFilter{Projects: ActorOf(ctx).Projects(models.RoleRead)})
 	fileErrors, err := o.readableErrors(ctx)
-	if err != nil {
+	if err := cmp.Or(rowsErr, err); err != nil {
 		return err
 	}
 	if file := dagbag.BrokenFile(fileErrors, id); file != "" {

@@ -34,8 +34,7 @@ var errCursor = invalidf("cursor", "the cursor is not one of this list: pass on 
 
 func (p *Paging) size() int { return cmp.Or(p.Limit, defaultPageSize) }
 
-// cursorKey returns the key of the last item of the previous page. Unlike an offset, a key stays right when the list
-// changes.
+// cursorKey returns the key of the previous page's last item. Unlike an offset, it stays right if the list changes.
 func (p *Paging) cursorKey() (string, error) {
 	key, err := base64.RawURLEncoding.DecodeString(p.Cursor)
 	if err != nil {
@@ -44,8 +43,7 @@ func (p *Paging) cursorKey() (string, error) {
 	return string(key), nil
 }
 
-// window returns the store's window for the page. It has room for one more row, which shows whether another page
-// follows.
+// window returns the store's window for the page, plus one row that shows whether another page follows.
 func (p *Paging) window(projects []models.ProjectName) (store.Window, error) {
 	window := store.Window{Projects: projects, Limit: p.size() + 1}
 	key, err := p.cursorKey()

@@ -122,43 +122,32 @@ func (o Projects) deploy(ctx context.Context, upload models.Upload, dryRun bool,
 type projectState struct {
 	version int
 	dags    []models.Dag
-	// unused is set if no project, DAG, secret or grant has the project's name. Only then may its creator become its
-	// admin.
+	// unused is set if no project, DAG, secret or grant has the name. Only then does a creator become its admin.
 	unused bool
 }
 
-func (o Projects) stateOf(ctx context.Context, project models.ProjectName) (s projectState, err error) {
-	row, err := o.store.Projects.Like(ctx, project)
-	if err != nil {
-		return s, err
-	}
-	if row != nil && row.Name != project {
-		return s, errProjectExists(row.Name)
-	}
-	uploads, err := o.store.Projects.Uploads(ctx, project)
-	if err != nil {
-		return s, err
-	}
-	if s.dags, err = o.store.Dags.List(ctx, store.DagFilter{Projects: []models.ProjectName{project}}); err != nil {
-		return s, err
-	}
-	if len(uploads) > 0 {
+func (o Projects) stateOf(ctx context.Context, project models.ProjectName) (s projectState, _ error) {
+	row, rowErr := o.store.Projects.Like(ctx, project)
+	uploads, uploadsErr := o.store.Projects.Uploads(ctx, project)
+	dags, dagsErr := o.store.Dags.List(ctx, store.DagFilter{Projects: []models.ProjectName{project}})
+	if s.dags = dags; len(uploads) > 0 {
 		s.version = uploads[0].Number
 	}
-	if slices.ContainsFunc(s.dags, func(d models.Dag) bool { return !d.OpenTo(project) }) {
+	switch err := cmp.Or(rowErr, uploadsErr, dagsErr); {
+	case err != nil:
+		return s, err
+	case row != nil && row.Name != project:
+		return s, errProjectExists(row.Name)
+	case slices.ContainsFunc(dags, func(d models.Dag) bool { return !d.OpenTo(project) }):
 		return s, refuse(Conflict, "project %s is in the DAG folder: choose another name, or remove it there and wait until its DAGs are missing", project)
-	}
-	if len(s.dags) > 0 {
+	case row != nil || len(dags) > 0:
 		return s, nil
 	}
-	secrets, err := o.store.Secrets.List(ctx)
-	if err != nil {
-		return s, err
-	}
-	grants, err := o.store.Grants.List(ctx)
-	s.unused = row == nil && !slices.ContainsFunc(secrets, func(row models.Secret) bool { return row.Project == project }) &&
+	secrets, secretsErr := o.store.Secrets.List(ctx)
+	grants, grantsErr := o.store.Grants.List(ctx)
+	s.unused = !slices.ContainsFunc(secrets, func(row models.Secret) bool { return row.Project == project }) &&
 		!slices.ContainsFunc(grants, func(g models.Grant) bool { return g.Project == project })
-	return s, err
+	return s, cmp.Or(secretsErr, grantsErr)
 }
 
 func (o *core) readUpload(ctx context.Context, root string, upload models.Upload, content []byte) (*dagbag.Project, error) {

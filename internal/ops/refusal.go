@@ -77,8 +77,7 @@ func invalidf(field, format string, args ...any) error {
 	return invalid(field, fmt.Errorf(format, args...))
 }
 
-// asRefusal turns the errors with which other packages decline a request into refusals. It returns any other error
-// unchanged.
+// asRefusal turns the errors with which other packages decline a request into refusals, and leaves the rest alone.
 func asRefusal(err error) error {
 	if wrong, ok := errors.AsType[plan.StateError](err); ok {
 		return refuse(Conflict, "%s", wrong)
@@ -123,8 +122,7 @@ func refuseIfLocked(err error) error {
 	return err
 }
 
-// ErrLocked matches the refusal of a run, a backfill or a schedule for a locked DAG. The refusal is an *Error with Lock
-// set.
+// ErrLocked matches the refusal of a run, a backfill or a schedule for a locked DAG. That is an *Error with Lock set.
 var ErrLocked = errors.New("the DAG is locked")
 
 // checkRemark bounds the length of a free text, such as a reason, that is repeated in lists and messages.

@@ -181,8 +181,7 @@ type Progress struct {
 	Active []Task                   `json:"active" doc:"Some of the tasks that are past pending and not finished, without their outputs"`
 }
 
-// Progress returns how far a run has come. With explain it adds what the run waits for, for which all open runs have to
-// be read.
+// Progress returns how far a run has come. With explain it reads all open runs, to add what this run waits for.
 func (o Runs) Progress(ctx context.Context, ref RunRef, explain bool) (Progress, error) {
 	found, err := o.findRun(ctx, ref, models.RoleRead)
 	if err != nil {

@@ -38,7 +38,7 @@ func (o Runs) PreviewCancel(ctx context.Context, ref RunRef) ([]Effect, error) {
 	if err != nil {
 		return nil, err
 	}
-	facts, decided, err := o.preview(ctx, found, func(facts plan.RunFacts) (plan.RunPlan, error) { return plan.Cancel(facts, nil, o.store.Now()) })
+	facts, decided, err := o.preview(ctx, found.run, func(facts plan.RunFacts) (plan.RunPlan, error) { return plan.Cancel(facts, nil, o.store.Now()) })
 	if err != nil {
 		return nil, err
 	}

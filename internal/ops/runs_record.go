@@ -22,8 +22,7 @@ type RunPlace struct {
 	Ended, Stopping bool
 }
 
-// Locate finds a run by its key. Any role on the project is enough, since the operation that follows checks its own
-// role.
+// Locate finds a run by its key. Any role on the project will do, as the operation that follows checks its own.
 func (o Runs) Locate(ctx context.Context, key models.RunKey) (RunPlace, error) {
 	if err := NeedSomeone(ctx); err != nil {
 		return RunPlace{}, err

@@ -58,12 +58,12 @@ func (o Runs) Timeline(ctx context.Context, ref RunRef) (*Timeline, error) {
 	for i, task := range v.wholeTasks(graph, instances) {
 		t.Tasks[i].Task = task
 	}
-	for _, tally := range items {
-		if at, known := graph.Index(models.TaskID(tally.Name)); known {
+	for _, count := range items {
+		if at, known := graph.Index(models.TaskID(count.Name)); known {
 			if t.Tasks[at].Items == nil {
 				t.Tasks[at].Items = map[models.TaskState]int{}
 			}
-			t.Tasks[at].Items[models.TaskState(tally.State)] = tally.Count
+			t.Tasks[at].Items[models.TaskState(count.State)] = count.Count
 		}
 	}
 	// If a run has more attempts of items than this, each mapped task gets a single span from its start to its end.

@@ -19,8 +19,7 @@ type Credentials struct {
 	Link     models.Token    `json:"link,omitempty" maxLength:"100" doc:"The last part of a sign-in link"`
 }
 
-// Authenticate returns a context whose actor is the owner of a token or session. If text is empty, the actor is
-// anonymous.
+// Authenticate returns a context whose actor owns the token or session in text, or is anonymous if text is "".
 func (o Sessions) Authenticate(ctx context.Context, text models.Token, address string) (context.Context, error) {
 	nobody := WithActor(ctx, auth.Actor{Address: address})
 	if text == "" {

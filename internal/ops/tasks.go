@@ -36,8 +36,7 @@ func (v viewer) task(row *models.TaskInstance, task *dag.Task) Task {
 	}
 }
 
-// wholeTasks returns one Task for each task of the graph, in the graph's order. A task that has no instance yet is
-// pending.
+// wholeTasks returns a Task for each task of the graph, in order. A task that has no instance yet is pending.
 func (v viewer) wholeTasks(graph *dag.Graph, instances []models.TaskInstance) []Task {
 	tasks := mapRows(graph.Tasks, func(task *dag.Task) Task {
 		key := models.InstanceKey{TaskID: task.ID, MapIndex: models.NoIndex}

@@ -126,7 +126,7 @@ func (o Tasks) PreviewMark(ctx context.Context, ref TaskRef, mark Mark) ([]Effec
 	if err != nil {
 		return nil, err
 	}
-	facts, decided, err := o.preview(ctx, found.foundRun, func(facts plan.RunFacts) (plan.RunPlan, error) {
+	facts, decided, err := o.preview(ctx, found.run, func(facts plan.RunFacts) (plan.RunPlan, error) {
 		return plan.Mark(facts, found.row.InstanceKey, mark.State, "", o.store.Now())
 	})
 	if err != nil {
@@ -159,7 +159,7 @@ func (o Tasks) PreviewDecision(ctx context.Context, ref TaskRef) ([]Effect, erro
 	if err != nil {
 		return nil, err
 	}
-	facts, _, err := o.preview(ctx, found.foundRun, func(facts plan.RunFacts) (plan.RunPlan, error) {
+	facts, _, err := o.preview(ctx, found.run, func(facts plan.RunFacts) (plan.RunPlan, error) {
 		return plan.Decide(facts, found.row.InstanceKey, plan.Decision{}, o.store.Now())
 	})
 	if err != nil {

@@ -56,8 +56,8 @@ type NewToken struct {
 	ExpiresIn string          `json:"expires_in,omitempty" doc:"A duration such as 90d; never if absent"`
 }
 
-// Create makes a token. If the actor came with a token, the new token expires no later than that one, and is revoked
-// with it.
+// Create makes a token. If the request came with a token, the new token expires no later than that token does, and is
+// revoked together with it.
 func (o Tokens) Create(ctx context.Context, request NewToken) (Token, error) {
 	actor := ActorOf(ctx)
 	if request.User == "" && actor.Credential == nil && actor.Name != "" {

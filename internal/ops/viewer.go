@@ -39,8 +39,7 @@ func (v viewer) reason(cause *models.Cause) string { return cause.ShownTo(v.show
 
 var quotedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"[\pL\pN\pM_.-]+"`) })
 
-// fileError removes the advice from an error that names a hidden DAG, since the advice may suggest that DAG's id or
-// tasks.
+// fileError removes the advice from an error that names a hidden DAG, since it may suggest that DAG's id or tasks.
 func (v viewer) fileError(message string) string {
 	isHidden := func(quoted string) bool { return !v.shows(models.DagID(strings.Trim(quoted, `"`))) }
 	if cause, _, advises := strings.Cut(message, `": `); advises && slices.ContainsFunc(quotedName().FindAllString(message, -1), isHidden) {

@@ -65,8 +65,7 @@ func (o Workers) find(ctx context.Context, name models.WorkerName) (Worker, erro
 	return findNamed(workers, "worker", name, func(w *Worker) models.WorkerName { return w.Name })
 }
 
-// SetDrained stops a worker from taking new work, or lets it take work again. The setting outlasts restarts of the
-// worker.
+// SetDrained stops a worker from taking new work, or lets it take work again. This outlasts the worker's restarts.
 func (o Workers) SetDrained(ctx context.Context, name models.WorkerName, drained bool) (Worker, error) {
 	if err := needAdmin(ctx); err != nil {
 		return Worker{}, err

@@ -44,7 +44,7 @@ func (x *explanation) finishedRun(ctx context.Context, run *models.DagRun) ([]Re
 	first := plan.FirstFailure(facts)
 	// The run's own reason is left out if it only repeats the first failure.
 	if first == nil || run.State == models.RunCancelled || first.State != models.TaskFailed || first.Cause != nil && !run.Cause.Wraps(first.Cause) {
-		reasons = append(reasons, Reason{Text: x.conceal(ctx, run.Cause), Remedy: retryRemedy(run)})
+		reasons = append(reasons, Reason{Text: run.Cause.ShownTo(x.ShowsDag).String(), Remedy: retryRemedy(run)})
 	}
 	if first == nil {
 		return reasons, nil
@@ -95,7 +95,7 @@ func (x *explanation) describeFailure(ctx context.Context, run *models.DagRun, r
 		reason.Text += ", for the item " + dag.Shorten(string(dag.Masked(row.Item)), maxItem)
 	}
 	if row.Cause != nil {
-		reason.Text += ": " + x.conceal(ctx, row.Cause)
+		reason.Text += ": " + row.Cause.ShownTo(x.ShowsDag).String()
 	}
 	switch task := graph.Task(row.TaskID); {
 	case row.State == models.TaskSkipped:
@@ -133,8 +133,7 @@ func checksUpstream(task *dag.Task) bool {
 	return !input["check"].IsZero() || !input["check_query"].IsZero()
 }
 
-// failedChild returns the sub-DAG run that made a task instance fail, or nil if there is none or the reader may not see
-// it.
+// failedChild returns the sub-DAG run that failed a task instance, or nil if there is none or it is hidden.
 func (x *explanation) failedChild(ctx context.Context, row *models.TaskInstance) (*models.DagRun, error) {
 	if row.State != models.TaskFailed || x.subRuns >= maxSubRuns {
 		return nil, nil
@@ -144,7 +143,7 @@ func (x *explanation) failedChild(ctx context.Context, row *models.TaskInstance)
 		return nil, err
 	}
 	last := &attempts[len(attempts)-1]
-	if last.Child == "" || !x.shows(ctx, last.Child) {
+	if last.Child == "" || !x.ShowsDag(last.Child) {
 		return nil, nil
 	}
 	x.subRuns++

@@ -87,7 +87,7 @@ func (x *explanation) reasonsFor(ctx context.Context, run *models.DagRun, roots 
 			}
 		}
 		if root.Instance != nil && root.Instance.State == models.TaskUpForRetry {
-			reason.Text = fmt.Sprintf("try %d failed (%s), and %s", root.Instance.Tries, x.conceal(ctx, root.Instance.Cause), root.Text)
+			reason.Text = fmt.Sprintf("try %d failed (%s), and %s", root.Instance.Tries, root.Instance.Cause.ShownTo(x.ShowsDag).String(), root.Text)
 			if reason.Log, err = x.lastLines(ctx, root.Instance); err != nil {
 				return nil, err
 			}

@@ -37,14 +37,14 @@ func (x *explanation) describeUnpause(d *plan.DagFacts) string {
 	if len(d.Assets()) > 0 && len(d.AwaitedAssets()) == 0 && !d.Dag.Missing && d.Dag.Lock == nil {
 		effects = append(effects, "starts a run for the assets that have been produced")
 	}
-	held := 0
+	waiting := 0
 	for _, run := range x.openRunsOf(d.Dag.ID) {
 		if x.planner.ExplainRun(run.Key).Kind == plan.DagPaused {
-			held++
+			waiting++
 		}
 	}
-	if held > 0 {
-		effects = append(effects, fmt.Sprintf("lets %s go on", dag.Count(held, "held run")))
+	if waiting > 0 {
+		effects = append(effects, fmt.Sprintf("lets %s go on", dag.Count(waiting, "held run")))
 	}
 	switch {
 	case len(effects) > 0:

@@ -4,7 +4,6 @@ package why
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -21,6 +20,8 @@ type Explainer struct {
 	Languages dag.Languages
 	// Visible reports whether the reader may see a project. An answer names nothing of the other projects.
 	Visible func(models.ProjectName) bool
+	// ShowsDag is Visible for a DAG that a stored cause or attempt names.
+	ShowsDag func(models.DagID) bool
 }
 
 const maxReasons = 20
@@ -88,18 +89,4 @@ func (x *explanation) noScheduler(ctx context.Context) ([]Reason, error) {
 		return nil, err
 	}
 	return []Reason{{Text: "no scheduler is running", Remedy: "start `tideway standalone`, or `tideway scheduler`, on this database"}}, nil
-}
-
-// conceal keeps a stored reason from naming a DAG of a project that the reader may not see.
-func (x *explanation) conceal(ctx context.Context, cause *models.Cause) string {
-	return cause.ShownTo(func(id models.DagID) bool { return x.shows(ctx, id) }).String()
-}
-
-// shows reports whether the reader may see a DAG. If the DAG's project cannot be read from the database, it is hidden.
-func (x *explanation) shows(ctx context.Context, id models.DagID) bool {
-	if all := x.Visible(models.AllProjects); all || id == "" {
-		return all
-	}
-	d, err := x.Store.Dags.Get(ctx, id)
-	return errors.Is(err, store.ErrNotFound) || err == nil && x.Visible(d.Dag.Project)
 }

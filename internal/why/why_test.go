@@ -37,9 +37,12 @@ func must[T any](value T, err error) func(testing.TB) T {
 
 // explainer returns one for a reader of the given projects, or of all if none is given.
 func explainer(e *env, projects ...models.ProjectName) why.Explainer {
-	return why.Explainer{Planners: why.NewPlannerCache(), Store: e.Store, Languages: template.Languages(), Visible: func(project models.ProjectName) bool {
-		return len(projects) == 0 || slices.Contains(projects, project)
-	}}
+	visible := func(project models.ProjectName) bool { return len(projects) == 0 || slices.Contains(projects, project) }
+	showsDag := func(id models.DagID) bool {
+		project, _, _ := strings.Cut(string(id), ".")
+		return visible(models.ProjectName(project))
+	}
+	return why.Explainer{Planners: why.NewPlannerCache(), Store: e.Store, Languages: template.Languages(), Visible: visible, ShowsDag: showsDag}
 }
 
 // ask takes the id of a DAG, which may be followed by a run and a task, as in "p.d first load".
