@@ -83,7 +83,7 @@ func (e *clientError) Is(target error) bool {
 	return target == fs.ErrPermission && denied || target == fs.ErrNotExist && !denied && strings.Contains(e.cause, "No such file or directory")
 }
 
-// argument keeps the client from reading a path as a glob or as an option.
+// argument writes a path so that the client cannot read it as a glob or as an option.
 func argument(l Location) string {
 	if !l.OnHDFS() {
 		absolute, _ := filepath.Abs(l.Path)

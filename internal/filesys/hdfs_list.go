@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	// The owner and the group may be empty, or hold spaces.
+	// listedEntry matches a line of -ls. The owner and the group in it may be empty, or hold spaces.
 	listedEntry = lazy.Regexp(`(?m)^([-d])[-rwxtT]{9}.*? (\d+) \d{4}-\d\d-\d\d \d\d:\d\d (?:\w[\w+.-]*:(?://[^/]*)?)?(/[^\r\n]*)`)
 	listedPath  = lazy.Regexp(`(?m)^(\w[\w+.-]*:)?/`)
 	absentPath  = lazy.Regexp("^ls: [`'](.*)': No such file or directory")

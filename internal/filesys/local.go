@@ -19,7 +19,7 @@ import (
 // Local is the file system of this host.
 type Local struct{}
 
-// IsAbsent reports whether an error says that nothing has the name.
+// IsAbsent reports whether an error says that a path does not exist.
 func IsAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
@@ -95,7 +95,7 @@ func move(ctx context.Context, from, to Location) error {
 	return moveByCopy(ctx, from.Path, target)
 }
 
-// moveByCopy makes the target appear at once, and removes the source only then.
+// moveByCopy moves between file systems. The target appears whole, and the source is removed only after that.
 func moveByCopy(ctx context.Context, source, target string) error {
 	temporary := TemporarySibling(target)
 	defer os.RemoveAll(temporary)
@@ -158,7 +158,7 @@ func copyFile(ctx context.Context, source, target string) error {
 		}
 	}
 	if errors.Is(err, io.EOF) {
-		// The source is about to be deleted.
+		// The copy must be on disk, since the source is about to be deleted.
 		err = out.Sync()
 	}
 	return errors.Join(err, out.Close())

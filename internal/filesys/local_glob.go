@@ -16,7 +16,8 @@ import (
 // HasGlob reports whether a path could be read as a glob.
 func HasGlob(path string) bool { return strings.ContainsAny(path, `*?[]{}\`) }
 
-// Match skips hidden names, unless the dot is written. It fails at a folder that it may not read, which could hold matches.
+// Match skips hidden names, unless the pattern spells their dot. It fails at a folder that it may not read, since that
+// folder could hold matches.
 func (Local) Match(ctx context.Context, pattern Pattern, how Matching) ([]Location, error) {
 	paths, err := matchLocal(ctx, pattern, how)
 	if errors.Is(err, fs.ErrPermission) {

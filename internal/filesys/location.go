@@ -56,7 +56,7 @@ func Parse(text string) (Location, error) {
 	}
 }
 
-// LocalPath is Parse for what must be on this host.
+// LocalPath is Parse for a path that must be on this host.
 func LocalPath(text string) (string, error) {
 	l, err := Parse(text)
 	if l.OnHDFS() {

@@ -14,7 +14,6 @@ import (
 // Pattern is a Location whose path is a glob, with the escapes of dag.EscapeGlob.
 type Pattern struct{ Cluster, Glob string }
 
-// Matching holds the options of System.Match.
 type Matching struct {
 	// Limit, unless it is 0, lets the search stop once it has more matches than this.
 	Limit int

@@ -91,8 +91,10 @@ func (r *Redis) receiveByPolling(ctx context.Context, receiver Receiver, running
 		}
 		serving, stop := context.WithCancel(ctx)
 		go func() {
-			defer stop()
-			for slices.Equal(queues, wanted()) && sleep.For(serving, pollInterval) { //nolint:revive // the condition does the waiting
+			for sleep.For(serving, pollInterval) {
+				if !slices.Equal(queues, wanted()) {
+					stop()
+				}
 			}
 		}()
 		err = r.serve(serving, r.newClient(), queues, pollInterval, func(ctx context.Context, attempt models.AttemptKey) {

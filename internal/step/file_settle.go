@@ -15,7 +15,7 @@ import (
 
 const (
 	defaultSettle = 5 * time.Second
-	// shortestRecheck keeps a file that never stops changing from keeping a worker busy.
+	// shortestRecheck limits how often a file that never stops changing is checked.
 	shortestRecheck = time.Second
 	settlingOutput  = "settling"
 )
@@ -26,7 +26,7 @@ type settling struct {
 	Fingerprint string `json:"fingerprint"`
 	// Since has the time at which each host first saw the fingerprint. Each host uses its own, as clocks may differ.
 	Since map[string]time.Time `json:"since"`
-	// Recheck is how long the files should need to settle.
+	// Recheck is how soon the files will have settled if they do not change again.
 	Recheck time.Duration `json:"recheck"`
 }
 

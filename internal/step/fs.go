@@ -20,7 +20,7 @@ type operation struct {
 	// operand is matched only when this operation's turn has come, since earlier operations may change the matches.
 	operand operand
 	apply   func(ctx context.Context, paths ...filesys.Location) error
-	// optional is set where it is no error that a glob matches nothing.
+	// optional is set if the glob may match nothing.
 	optional bool
 }
 
@@ -170,7 +170,7 @@ func (j *job) planChmod(operands stepio.Input) ([]operation, error) {
 		return nil, err
 	}
 	apply := func(ctx context.Context, paths ...filesys.Location) error {
-		// A link has no mode of its own, and may lead to anything.
+		// Links that a glob matches are skipped: a link has no mode of its own, and may lead to anything.
 		if o.IsGlob() {
 			if paths = slices.DeleteFunc(paths, isLink); len(paths) == 0 {
 				return errors.New("only links match: name what they lead to")

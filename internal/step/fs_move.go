@@ -24,7 +24,7 @@ func (j *job) planMove(operands stepio.Input) ([]operation, error) {
 	if err != nil {
 		return nil, fmt.Errorf("to: %w", err)
 	}
-	// Hadoop's client reaches both systems.
+	// If either side is on HDFS, Hadoop's client does the move, since it reaches local files too.
 	system := from.system
 	if to.Name().OnHDFS() {
 		system = to.system

@@ -32,7 +32,7 @@ const (
 	maxBodyJSON = 8 * stepio.Mebibyte
 )
 
-// decompressed undoes a response's Content-Encoding, unless the name of the file that it goes to asks for that format.
+// decompressed undoes a response's Content-Encoding, unless save_to has the extension of that format, such as .gz.
 func decompressed(response *http.Response, saveTo string) (io.ReadCloser, error) {
 	const lookAhead = 4096
 	body := bufio.NewReaderSize(response.Body, lookAhead)
@@ -186,7 +186,7 @@ func saveFile(path string, content io.Reader) (int64, error) {
 		// A pipe or a device is written to, not replaced.
 		return writeFile(path, mode, content)
 	} else if err == nil {
-		// A private file stays private.
+		// The new file gets the mode of the old one, so that a private file stays private.
 		mode = info.Mode().Perm()
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {

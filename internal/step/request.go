@@ -14,7 +14,7 @@ type Request struct {
 	// Check is set when the step is the check of a sensor.
 	Check bool       `json:"check,omitempty"`
 	Input dag.Values `json:"input"`
-	// Outputs are those of the attempt so far, for a poll or a cancel.
+	// Outputs holds the attempt's outputs so far, for a poll or a cancel.
 	Outputs dag.Values `json:"outputs,omitempty"`
 }
 

@@ -38,7 +38,8 @@ func RunTool(ctx context.Context, in tool.Invocation, l Launch) (dag.Values, err
 	if err != nil {
 		return dag.Values{}, err
 	}
-	// Only this attempt can read the folder of its outputs, and the worker removes it even after a kill.
+	// The tool's private files go beside the outputs' file: only this attempt can read that folder, and the worker
+	// removes it even after a kill.
 	parent, _ := filepath.Split(os.Getenv(outputVariable))
 	private, err := os.MkdirTemp(parent, "tideway-tool-")
 	if err != nil {
@@ -115,7 +116,7 @@ func (l Launch) resultAfterClient(ctx context.Context, in tool.Invocation, w *cl
 	}
 	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
 	defer cancel()
-	// A program in a jar need not wait for its job.
+	// Unlike other Driven clients, a program in a jar may end without waiting for its job.
 	mayHaveSubmitted := w.Relation == tool.Submitted || w.Relation == tool.Undecided || w.Relation == tool.Driven && in.Program == tool.HadoopProgram
 	switch {
 	case submitKey() == "":
@@ -128,7 +129,7 @@ func (l Launch) resultAfterClient(ctx context.Context, in tool.Invocation, w *cl
 	case !mayHaveSubmitted:
 		return failure
 	case len(w.Applications) == 0:
-		// A client that logs only warnings does not name its application.
+		// A client that logs only warnings does not name its application, so YARN is asked for the attempt's tag.
 		found, err := l.taggedApplications(ctx, everyState)
 		_, missing := errors.AsType[filesys.MissingProgramError](err)
 		if err != nil && !missing && (failure == nil && in.Detaches || wasKilled(failure)) {
@@ -153,7 +154,7 @@ func wasKilled(err error) bool {
 // unsettledError is the error of a submit that cannot tell whether it has started a job.
 type unsettledError struct{ error }
 
-// IsUnsettled reports whether an error of RunTool leaves the result to a poll. The step must return it.
+// IsUnsettled reports whether an error of RunTool leaves the result to a poll. The step must return such an error.
 func IsUnsettled(err error) bool {
 	_, unsettled := errors.AsType[unsettledError](err)
 	return unsettled

@@ -11,7 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// toolInput reads the keys of a tool's step, and gathers what is wrong with them.
+// toolInput reads the keys of a tool's step, and collects the errors.
 type toolInput struct {
 	stepio.Input
 	faults []error

@@ -46,7 +46,7 @@ func (l Launch) driverResult(ctx context.Context, w *clientWatcher, failure erro
 	case submitKey() != "":
 		return unsettledError{errors.New("spark-submit has ended without the driver's result, so the cluster will be asked for it")}
 	default:
-		// The task has no poll.
+		// No poll will follow this task, so the step itself waits for the driver.
 		answer.State = dag.JobRunning
 	}
 	for answer.State == dag.JobRunning {

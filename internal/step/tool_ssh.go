@@ -39,7 +39,7 @@ func SupervisionVariables(taskKey string, grace time.Duration, d *dag.DAG, t *da
 }
 
 func supervision() tool.Supervision {
-	// The host kills the script this much before the worker would kill the step, so that the step hears of it.
+	// The host kills the script this much earlier than the worker would kill the step, so that the step sees it end.
 	const margin = 2 * time.Second
 	grace, _ := time.ParseDuration(os.Getenv(graceVariable)) // Without one, there is no grace.
 	env := tool.Properties{}

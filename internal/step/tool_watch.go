@@ -26,7 +26,7 @@ const (
 	accessOutput = "tideway_master_options"
 )
 
-// The values of driverOutput.
+// driverOutput has one of these values.
 const (
 	driverInClient = "client"
 	driverLocal    = "local"

@@ -134,7 +134,7 @@ func (l Launch) killApplications(ctx context.Context, known []tool.ApplicationID
 
 // taggedApplications lists the attempt's applications, oldest first.
 func (l Launch) taggedApplications(ctx context.Context, states string) ([]tool.ApplicationID, error) {
-	// With no tag, yarn would list everyone's.
+	// With an empty tag, yarn would list the applications of all users.
 	if submitKey() == "" {
 		return nil, errors.New("the task has no submit key")
 	}

@@ -24,7 +24,8 @@ func CompileEnv(source string, names Names) (dag.Expr, []Fault) {
 	return compileEnv(Env, source, names)
 }
 
-// CompileFolders is CompileEnv for a list of folders. Elsewhere a ~/ after a colon is another host's, as in host:~/dir.
+// CompileFolders is CompileEnv for a list of folders, in which a ~/ after each colon is expanded too. In other values
+// that would be wrong, as in host:~/dir.
 func CompileFolders(source string, names Names) (dag.Expr, []Fault) {
 	return compileEnv(Folders, source, names)
 }

@@ -31,7 +31,7 @@ const (
 // expression is one compiled expr-lang expression.
 type expression struct {
 	source string
-	// fault is set in place of bytecode.
+	// fault is set if the source does not compile, and bytecode if it does.
 	fault    *Fault
 	bytecode *vm.Program
 	// uses are the names that can be checked only against the DAG, such as parameters and tasks.

@@ -18,7 +18,7 @@ const (
 	// maxMemory bounds the bytes of all values made while evaluating one source. Each turn of a loop makes a value, so
 	// this bounds loops as well.
 	maxMemory = 128 << 20
-	// These are roughly what Go needs for a value and for a small map.
+	// valueSize and objectSize are roughly the bytes that Go needs for a value and for a small map.
 	valueSize  = 16
 	objectSize = 128
 	maxDepth   = 1000
@@ -46,7 +46,7 @@ func (budgetVisitor) Visit(node *ast.Node) {
 	case *ast.CallNode:
 		switch name := calledName(n); {
 		case name == "$method":
-			// The receiver of a method keeps its Go type, as in Weekday().String().
+			// A receiver is not charged, since the copy would lose its Go type, which Weekday().String() needs.
 			if receiver, ok := n.Arguments[1].(*ast.CallNode); ok && calledName(receiver) == "$charge" {
 				n.Arguments[1] = receiver.Arguments[1]
 			}

@@ -23,7 +23,7 @@ type duration struct {
 	step timetable.CalendarDuration
 	// clockChange is how far the clocks were put forward within a difference of times.
 	clockChange time.Duration
-	// inDays is set if it was written with days or weeks.
+	// inDays is set if the duration was written with days or weeks.
 	inDays bool
 }
 

@@ -22,7 +22,7 @@ type function struct {
 	// usage is empty for a function that only the rewriter may call.
 	usage       string
 	least, most int
-	// result is nil when it varies.
+	// result is the type of the result, or nil if that depends on the arguments.
 	result reflect.Type
 	call   func(e *evaluation, arguments []any) (any, error)
 }
@@ -132,7 +132,7 @@ func entries(pick func(key string, value any) any) func(*evaluation, []any) (any
 	}
 }
 
-// unique takes linear time, for the sake of lists as long as a for_each.
+// unique implements uniq() in linear time, since the list of a for_each may be long.
 func (e *evaluation) unique(arguments []any) (any, error) {
 	seen, list := map[string]bool{}, []any{}
 	for _, value := range arguments[0].([]any) {

@@ -72,7 +72,7 @@ func foreignWordHint(word string) string {
 
 func foreignWordHintOr(word, fix string) string { return cmp.Or(foreignWordHint(word), fix) }
 
-// syntaxHint words the fix for an expression that does not parse.
+// syntaxHint suggests a fix for an expression that does not parse.
 func syntaxHint(source string) string {
 	code := strings.TrimSpace(withoutStrings(source))
 	words := strings.FieldsFunc(code, func(r rune) bool { return r != '_' && !unicode.In(r, unicode.Letter, unicode.Digit) })
@@ -105,7 +105,7 @@ func syntaxHint(source string) string {
 	}
 }
 
-// runHint strips the drawing of the source from an error of the virtual machine, and adds the fix to common ones.
+// runHint removes the excerpt of the source from an error of expr-lang's machine, and adds a fix to common errors.
 func runHint(err error) error {
 	located, ok := errors.AsType[*file.Error](err)
 	if !ok {

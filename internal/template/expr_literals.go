@@ -86,7 +86,8 @@ func (r *rewriter) float(n *ast.FloatNode) ast.Node {
 
 var (
 	directivePattern = lazy.Regexp(`(?s)%[-:]?[EO]?.?`)
-	// letterPattern matches a year or two other fields in the notation of Java and SQL. One MM may be meant as text.
+	// letterPattern matches a year, or a pair of other fields, in the notation of Java and SQL. A lone MM may be meant
+	// as text.
 	letterPattern = lazy.Regexp(`YYYY|yyyy|(YY|yy)[-/._]?(MM|mm)|(MM|mm)[-/._](DD|dd)|(DD|dd)[-/._](MM|mm)|MMDD|MMdd|(HH|hh):(MM|mm|MI)`)
 	// labelPattern matches the name of a partition, as in yyyymm=%Y%m, which is meant as letters.
 	labelPattern = lazy.Regexp(`\w+=`)

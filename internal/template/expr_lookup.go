@@ -14,7 +14,7 @@ import (
 // so that all holes agree and a loop costs one query.
 type evaluation struct {
 	scope *dag.Scope
-	// A nil entry is something that does not exist.
+	// A nil entry records that the task or the variable does not exist.
 	tasks map[models.TaskID]dag.Values
 	vars  map[string]*string
 	// spent counts the bytes of all values made so far.

@@ -15,7 +15,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// notificationName exists only under notify.
+// notificationName is the name that only the templates under notify can read.
 const notificationName = "notification"
 
 // runName is a name that is read straight from the scope.
@@ -70,9 +70,9 @@ const (
 type use struct {
 	kind useKind
 	name string
-	// position counts characters.
+	// position is the offset in the expression, in characters and not bytes.
 	position int
-	// optional is set when a default follows.
+	// optional is set if ?? or ?. gives the name a default.
 	optional bool
 }
 
@@ -127,7 +127,7 @@ func (r *rewriter) unknownName(n *ast.IdentifierNode, optional bool) ast.Node {
 	return r.fail(n, "unknown name %q: %s", n.Value, foreignWordHintOr(n.Value, dag.Suggest(n.Value, allNames())))
 }
 
-// check returns the faults of the expression in a DAG with names: warnings, and at most one error.
+// check returns the warnings and at most one error of the expression, given the names that its DAG has.
 func (x *expression) check(names Names) []Fault {
 	var faults []Fault
 	for _, u := range x.uses {

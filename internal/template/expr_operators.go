@@ -16,7 +16,8 @@ func (operatorVisitor) Visit(node *ast.Node) {
 		replaceOperator(node, n)
 	case *ast.CallNode:
 		if method, ok := n.Callee.(*ast.MemberNode); ok {
-			// A method gives nil only if ?. has cut its chain short.
+			// The result of another method is nil only if a ?. has ended the chain, so the rest of the chain gives nil
+			// too.
 			optional := method.Optional || calledName(method.Node) == "$method"
 			replace(node, callTo("$method", append([]ast.Node{method.Node, method.Property, flag(optional)}, n.Arguments...)...))
 		}

@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	// yearAndMonth matches the beginning of a date, which may be all there is.
+	// yearAndMonth matches the beginning of a date, or a month alone such as 2026-03.
 	yearAndMonth = lazy.Regexp(`^\d{4}[-/]\d`)
 	zoneSuffix   = lazy.Regexp(`(?i):\d.*(Z|UTC|GMT|[+-][\d:]+)\s*$`)
 )

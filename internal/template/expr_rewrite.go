@@ -35,7 +35,7 @@ func (r *rewriter) fail(at ast.Node, format string, args ...any) ast.Node {
 	return &ast.NilNode{}
 }
 
-// rewrite returns the copy of node. If optional, a name that does not exist gives nil.
+// rewrite returns the copy of node. If optional is set, a name that does not exist gives nil and not an error.
 func (r *rewriter) rewrite(node ast.Node, optional bool) ast.Node {
 	if r.nodes++; r.nodes > maxNodes {
 		r.fail(&ast.NilNode{}, "the expression is too complex: move the work to a task")
@@ -135,7 +135,6 @@ func (r *rewriter) builtin(n *ast.BuiltinNode) ast.Node {
 	return &ast.BuiltinNode{Name: n.Name, Arguments: arguments}
 }
 
-// binary rewrites an operator with two operands.
 func (r *rewriter) binary(n *ast.BinaryNode, optional bool) ast.Node {
 	// d.Hours() / 24 asks for days, and must not be an hour off if the clocks changed within d.
 	if perDay, ok := n.Right.(*ast.IntegerNode); ok && n.Operator == "/" {

@@ -11,7 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// zone returns the DAG's zone.
+// zone returns the DAG's time zone.
 func (e *evaluation) zone() *time.Location { return e.scope.LogicalDate.Location() }
 
 // timeOf reads a time, or a date as text in the DAG's zone.
@@ -64,7 +64,7 @@ func (e *evaluation) strftime(arguments []any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	// %+ is the longest directive.
+	// No directive grows more than this. The longest is %+.
 	const maxGrowth = 16
 	format := arguments[1].(string)
 	if err := e.spend(maxGrowth * len(format)); err != nil {

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// maxFaults bounds the faults reported for one source.
+	// maxFaults bounds the number of faults that are reported for one source.
 	maxFaults = 20
 	// Each cache holds cacheEntries sources, none longer than maxCachedSource.
 	cacheEntries    = 2048
@@ -97,7 +97,7 @@ func (p *program) evaluate(e *evaluation) (dag.Value, error) {
 	return p.run(e)
 }
 
-// check returns the faults of the program in a DAG with names, in the order of the source.
+// check returns the faults of the program, given the names that its DAG has, in the order of the source.
 func (p *program) check(names Names) []Fault {
 	faults := slices.Clone(p.faults)
 	errorCount := 0

@@ -143,7 +143,7 @@ func (f *fileFinder) substitutions(command syntax.Command) {
 		case *syntax.ProcSubst:
 			f.done = true
 		case *syntax.ParamExp:
-			// A default such as ${A:-$(./a.sh)} may not be used.
+			// The command in a default such as ${A:-$(./a.sh)} does not always run.
 			f.done = f.done || inner.Exp != nil && inner.Exp.Word != nil && slices.ContainsFunc(inner.Exp.Word.Parts, isSubstitution)
 		default:
 			return true

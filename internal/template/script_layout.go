@@ -12,10 +12,10 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// maxScript bounds a script with templates.
+// maxScript bounds the bytes of a script with templates.
 const maxScript = 256 << 10
 
-// filler stands for a hole while the script is parsed. It is no part of a name or an operator.
+// filler stands for a hole while the script is parsed. The shell reads it as neither a name nor an operator.
 const filler = "\x01"
 
 // layout finds the place of each hole of a script.
@@ -241,7 +241,7 @@ func isBraceRange(before, after string) bool {
 		strings.HasPrefix(strings.TrimLeft(after, "0123456789-."), "}")
 }
 
-// maxShellDepth bounds the calls in which the parser may be nested, and the levels of its tree.
+// maxShellDepth bounds the depth of the parser's recursion, and of the tree that it builds.
 const maxShellDepth = 10_000
 
 var errTooDeep = errors.New("it is nested too deeply")
@@ -250,8 +250,8 @@ func parseShell(source string) (*syntax.File, error) {
 	return syntax.NewParser(syntax.KeepComments(true)).Parse(depthGuard{strings.NewReader(source)}, "")
 }
 
-// depthGuard stops the parser, which has no limit of its own, before it overflows the stack and so ends the
-// process. The parser reads a kilobyte at a time, from wherever it is in its recursion.
+// depthGuard stops the shell parser, which has no limit of its own, before a stack overflow ends the process. The
+// parser calls Read for each kilobyte from within its recursion, so Read can measure the depth.
 type depthGuard struct{ source io.Reader }
 
 func (g depthGuard) Read(buffer []byte) (int, error) {

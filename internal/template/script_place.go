@@ -17,7 +17,7 @@ const (
 	dollarQuoted
 	// quotedDocument is a here-document with a quoted delimiter, which is rewritten to one without.
 	quotedDocument
-	// arithmetic allows no quotes.
+	// arithmetic is inside $(( )) and the like, where quotes are not allowed.
 	arithmetic
 	comment
 	// forbidden is where the shell expands nothing.

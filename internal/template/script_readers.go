@@ -33,7 +33,7 @@ type operandRole int
 const (
 	// scriptFile is a file of code, followed by its arguments.
 	scriptFile operandRole = iota
-	// targets are not code.
+	// targets means that the operands name a user or a database, and are not code.
 	targets
 	// targetThenCode is a host or a database, followed by code.
 	targetThenCode

@@ -73,7 +73,6 @@ func SQLParts(evaluated dag.Value) []SQLPart {
 	return parts
 }
 
-// CompileSQL checks SQL with {{ }}.
 func CompileSQL(source string, names Names) (dag.Expr, []Fault) {
 	compiled := dag.Expr{Language: SQL, Source: source}
 	if !mayHaveHoles(source) {
@@ -173,7 +172,7 @@ const (
 	sqlString
 	// The other roles are for a single hole.
 	sqlValue
-	// sqlFactor is a value beside * or /.
+	// sqlFactor is a value beside * or /, where 2.0 must not become 2.
 	sqlFactor
 	sqlIdent
 )
@@ -290,7 +289,7 @@ func (p *partsBuilder) addPiece(piece sqlPiece, e *evaluation) error {
 	return nil
 }
 
-// isNumberParam reports whether an expression is a parameter whose type allows a fraction.
+// isNumberParam reports whether an expression is just a parameter of the type number.
 func isNumberParam(source string, scope *dag.Scope) bool {
 	return scope.Graph != nil && slices.ContainsFunc(scope.Graph.Params, func(p dag.Param) bool {
 		return p.Type == dag.NumberParam && source == "params."+p.Name

@@ -13,21 +13,21 @@ import (
 type sqlScanner struct {
 	source string
 	at     int
-	// done is where the text begins that is in no piece yet.
+	// done is the offset up to which the source has been cut into pieces.
 	done   int
 	pieces []sqlPiece
 	holes  []hole
 	faults []Fault
 	// last and beforeLast are the latest tokens outside comments.
 	last, beforeLast sqlToken
-	// parentheses counts those that are open.
+	// parentheses counts the open parentheses.
 	parentheses int
 	// flatComments is set once a comment was found not to nest, which tells that the database is not Postgres.
 	flatComments bool
 }
 
 type sqlToken struct {
-	// text is in upper case.
+	// text is the start of the token, in upper case.
 	text       string
 	start, end int
 }

@@ -55,13 +55,14 @@ type TaskSet map[models.TaskID]bool
 type Names struct {
 	Params []string
 	Tasks  TaskSet
-	// Mapped says whether item and index exist.
+	// Mapped is set if the task has a for_each, so that item and index exist.
 	Mapped bool
 	// Planner says that the scheduler evaluates the expression, without files or secrets.
 	Planner bool
 	// Outputs says whether outputs exists, as in the poll and cancel of an external job.
 	Outputs bool
-	// Notification says that the expression is part of a message, which has notification and no files.
+	// Notification is set if the expression is part of a message. It can then read notification, and cannot call
+	// file().
 	Notification bool
 }
 
@@ -121,7 +122,6 @@ func CompileCondition(source string, names Names) (dag.Expr, []Fault) {
 	return compiled, faults
 }
 
-// CompileText checks text with {{ }}.
 func CompileText(source string, names Names) (dag.Expr, []Fault) { return compile(Text, source, names) }
 
 // CompileValue is like CompileText, but a source that is exactly one {{ }} keeps the type of its value.
@@ -132,10 +132,8 @@ func CompileValue(source string, names Names) (dag.Expr, []Fault) {
 	return CompileText(source, names)
 }
 
-// CompileHTML checks HTML with {{ }}.
 func CompileHTML(source string, names Names) (dag.Expr, []Fault) { return compile(HTML, source, names) }
 
-// CompileURL checks a URL with {{ }}.
 func CompileURL(source string, names Names) (dag.Expr, []Fault) { return compile(URL, source, names) }
 
 func compileHole(h hole, names Names) (dag.Expr, []Fault) {

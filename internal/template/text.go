@@ -55,7 +55,7 @@ func escapeInURL(before, value, after string) (string, error) {
 	case strings.Contains(rest, "/"):
 		return escapePath(before, value, after)
 	case endsUser(after):
-		// The value may be both, as user:password.
+		// The value may hold both the user and the password, so its colon is kept.
 		return strings.ReplaceAll(escapeQuery(value), "%3A", ":"), nil
 	case rest != "" && strings.HasPrefix(value, "/") && (after == "" || after[0] == '?'):
 		// The value is the whole path, as in {{ base }}{{ path }}, and cannot change the host.

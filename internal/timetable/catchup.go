@@ -32,8 +32,8 @@ type Due struct {
 // Span is the fire times from First to Last, both included. The zero Span holds none.
 type Span struct{ First, Last time.Time }
 
-// Due sorts the ticks with c.Last < Fire <= now into at most limit that run, and those that the
-// catch-up policy drops. Ticks past the limit stay due. Its cost does not grow with the backlog.
+// Due divides the ticks with c.Last < Fire <= now into those that run, at most limit, and those that the catch-up
+// policy drops. Ticks past the limit stay due. The cost does not grow with the backlog.
 func (t *Timetable) Due(c Cursor, now time.Time, limit int) Due {
 	last := c.Last
 	c.Last = t.onCalendar(last)

@@ -43,7 +43,7 @@ func (p *pattern) matchesDay(date time.Time) bool {
 	return len(p.days) == 0 || slices.ContainsFunc(p.days, func(rule dayRule) bool { return rule(date) })
 }
 
-// everyCalendar holds a common year and a leap year that begin on each day of the week.
+// everyCalendar holds, for each day of the week, a common year and a leap year that begin on that day.
 var everyCalendar = []int{2001, 2002, 2003, 2009, 2010, 2005, 2006, 2024, 2008, 2020, 2004, 2016, 2000, 2012}
 
 // everMatches must be checked before the method after is called, which would otherwise search for ever.

@@ -50,7 +50,7 @@ func (s utcCronSeries) matchAfter(t time.Time) time.Time {
 // fire returns the time at which a match fires, which a change in daylight saving may have moved.
 func (s utcCronSeries) fire(match time.Time) time.Time {
 	then, now, dayBefore := s.from.In(s.zone), match.In(s.zone), match.Add(-day)
-	// The minute before from counts as a match.
+	// Oozie counts the minute before from as a match.
 	if then.IsDST() == now.IsDST() || dayBefore.Before(s.from.Add(-time.Minute)) || s.matchAfter(dayBefore).Before(match) {
 		return match
 	}

@@ -41,8 +41,8 @@ func (s *Spec) SetEvery(d CalendarDuration) {
 	s.Every, s.InDays = d.Length(), d.Days > 0 && d.Elapsed == 0
 }
 
-// KeepsTimeOfDay reports whether s steps by calendar days from Start, and so fires at the time of day of Start when
-// the clocks have changed. A schedule that counts from 1970 has no time of day to keep.
+// KeepsTimeOfDay reports whether s steps by calendar days from Start, and so keeps the time of day of Start across
+// clock changes. A schedule that counts from 1970 has no time of day to keep.
 func (s Spec) KeepsTimeOfDay() bool { return s.InDays && !s.Start.IsZero() && !s.snaps() }
 
 func (s Spec) describeEvery() string {

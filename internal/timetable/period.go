@@ -10,7 +10,7 @@ import (
 const (
 	// maxPeriodCount keeps a period in hours within a Duration.
 	maxPeriodCount = 1_000_000
-	// monthsPerCycle is after how many months the calendar repeats.
+	// monthsPerCycle is the number of months after which the Gregorian calendar repeats.
 	monthsPerCycle = 400 * 12
 )
 

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// resolution divides every fire time, so that one comes back from a database unchanged.
+// resolution is the precision of fire times, so that a fire time comes back from a database unchanged.
 const resolution = time.Millisecond
 
 const day = 24 * time.Hour
@@ -25,7 +25,7 @@ func latest(s series, t time.Time) time.Time {
 	t = earlier(t, endOfTime)
 	within := func(fire time.Time) bool { return !fire.IsZero() && !fire.After(t) }
 
-	// No time lies in (high, t]. Counts of milliseconds reach further than a Duration's 292 years.
+	// The invariant is that no time lies in (high, t]. It counts milliseconds, since a Duration ends at 292 years.
 	high := t.UnixMilli()
 	var found time.Time
 	for reach := int64(1000); ; reach *= 8 {

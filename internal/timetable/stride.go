@@ -8,7 +8,7 @@ import (
 // Unit is what a Stride counts.
 type Unit string
 
-// The units. Minutes are elapsed time, and the others keep the time of day in a zone.
+// Minutes are elapsed time, and the other units keep the time of day in a zone.
 const (
 	Minute Unit = "minute"
 	Day    Unit = "day"
@@ -74,7 +74,7 @@ type Stride struct {
 	Unit  Unit      `json:"unit"`
 }
 
-// At returns the time so many steps after From.
+// At returns the time that lies a number of steps after From.
 func (s Stride) At(steps int, zone *time.Location) time.Time {
 	const beyondAnyDate = 1 << 35
 	return s.Unit.Add(s.From, max(-beyondAnyDate, min(steps, beyondAnyDate))*s.Count, zone)

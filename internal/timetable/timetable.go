@@ -16,7 +16,7 @@ type Timetable struct {
 	zone *time.Location
 	// fires holds the fire times without those on skip dates. Start and End do not limit it.
 	fires series
-	// Start and End in terms of fire times: a tick has floor < Fire <= ceiling.
+	// floor and ceiling are Start and End in terms of fire times: a tick has floor < Fire <= ceiling.
 	floor, ceiling time.Time
 }
 
@@ -132,7 +132,7 @@ func (t *Timetable) At(logical time.Time) Tick {
 	return t.endingBy(end, logical)
 }
 
-// TickOf returns the tick that a data interval of this schedule stands for.
+// TickOf sets the logical date of a data interval, as the schedule would for a run with that interval.
 func (t *Timetable) TickOf(interval Tick) Tick {
 	if interval.Logical = interval.Fire; t.spec.LogicalDate == IntervalStart {
 		interval.Logical = interval.IntervalStart

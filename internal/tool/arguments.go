@@ -28,8 +28,8 @@ func (a *arguments) each(name string, values []string) {
 	}
 }
 
-// operand checks a value that stands alone on a command line, where a leading - would make an option of it.
-func operand(what, value string) error {
+// checkOperand checks a value that stands alone on a command line, where a leading - would make an option of it.
+func checkOperand(what, value string) error {
 	switch {
 	case strings.TrimSpace(value) == "":
 		return fmt.Errorf("%s is empty: give it a value", what)

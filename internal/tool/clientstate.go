@@ -12,8 +12,8 @@ import (
 type ApplicationID string
 
 var (
-	// Only these phrases count, since a program's own output may mention other applications.
-	announcement = lazy.Regexp(`(?:Submitted application|Application report for|Running job:|Created job|Starting Job =|` +
+	// applicationLine matches only the phrases of the clients, since a job's own output may mention other applications.
+	applicationLine = lazy.Regexp(`(?:Submitted application|Application report for|Running job:|Created job|Starting Job =|` +
 		`HadoopJobId:|DistCp job-id:|App id|ApplicationId:|Application [Ii][Dd]:) (?:application|job)(_\d+_\d+)`)
 	trackingLine = lazy.Regexp(`(?i)(?:tracking URL ?[:=]|url to track the (?:job|Tez Session):) (\S+)`)
 	localJob     = lazy.Regexp(`(?:Running job:|Created job) job_local`)
@@ -26,7 +26,7 @@ type ClientState struct {
 	// Applications are in the order in which they appeared. TrackingURL is the latest seen.
 	Applications []ApplicationID
 	TrackingURL  string
-	// Driver is for the relation Deployed.
+	// Driver is filled in for the relation Deployed.
 	Driver Driver
 	// RemoteError is why the supervisor of a remote script has failed.
 	RemoteError string
@@ -34,7 +34,7 @@ type ClientState struct {
 	program Program
 	// mayDeploy is set while Spark's driver may yet turn out to be on a standalone cluster or on Kubernetes.
 	mayDeploy bool
-	hive      hiveSightings
+	hive      beelineSigns
 }
 
 // NewClientState returns the state of a client that has printed nothing yet.
@@ -58,11 +58,11 @@ func (s *ClientState) Read(line string) bool {
 	if s.program == HiveProgram {
 		s.hive.read(line)
 	}
-	if complaint, found := strings.CutPrefix(line, remoteComplaint); found && s.program == SSHProgram {
+	if complaint, found := strings.CutPrefix(line, remoteErrorPrefix); found && s.program == SSHProgram {
 		s.RemoteError = strings.TrimSpace(complaint)
 	}
 	s.Relation = s.relationAfter(line)
-	if match := announcement().FindStringSubmatch(line); match != nil {
+	if match := applicationLine().FindStringSubmatch(line); match != nil {
 		if id := ApplicationID("application" + match[1]); !slices.Contains(s.Applications, id) {
 			s.Applications = append(s.Applications, id)
 		}
@@ -86,7 +86,7 @@ func (s *ClientState) relationAfter(line string) Relation {
 		return Local
 	case unnamed && strings.Contains(line, driverStarts), strings.Contains(line, driverOnYARN):
 		return Driven
-	case s.Relation == Undecided && announcement().MatchString(line):
+	case s.Relation == Undecided && applicationLine().MatchString(line):
 		return Submitted
 	default:
 		return s.Relation

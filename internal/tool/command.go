@@ -7,7 +7,7 @@ type Command struct {
 }
 
 func (c Command) Invocation() (Invocation, error) {
-	return Invocation{Program: Program(c.Program), Args: c.Args, Passwords: passwordsIn(c.Args)}, operand("the program", c.Program)
+	return Invocation{Program: Program(c.Program), Args: c.Args, Passwords: passwordsIn(c.Args)}, checkOperand("the program", c.Program)
 }
 
 // Clone is a new copy of a git repository.
@@ -25,5 +25,5 @@ func (c Clone) Invocation() (Invocation, error) {
 	if c.Identity != "" {
 		in.Env["GIT_SSH_COMMAND"] = Quote("ssh", "-o", "BatchMode=yes", "-o", "IdentitiesOnly=yes", "-i", c.Identity)
 	}
-	return in, operand("the repository", c.URI)
+	return in, checkOperand("the repository", c.URI)
 }

@@ -39,9 +39,9 @@ type Jar struct {
 
 // Invocation is Driven, because the program may do more than submit one job, so that its own result counts too.
 func (j Jar) Invocation() (Invocation, error) {
-	command, err := []string{"jar", j.Jar}, operand("the jar", j.Jar)
+	command, err := []string{"jar", j.Jar}, checkOperand("the jar", j.Jar)
 	if j.Class != "" {
-		command, err = append(command, j.Class), cmp.Or(err, operand("the class", j.Class))
+		command, err = append(command, j.Class), cmp.Or(err, checkOperand("the class", j.Class))
 	}
 	in := j.invocation(HadoopProgram, command, j.Args)
 	in.Relation = Driven
@@ -49,7 +49,7 @@ func (j Jar) Invocation() (Invocation, error) {
 	if j.PlainMain && generic {
 		err = errors.New("a program that takes no generic options cannot be given properties, files, archives or jars: remove them")
 	}
-	// With no class, the first argument may choose one, as in Hadoop's examples, and must stay the first.
+	// With no class, the first argument may choose the program, as in Hadoop's examples, so no tag can go before it.
 	if j.PlainMain || j.Class == "" && !generic {
 		in.Tagging = Tagging{}
 	}
@@ -79,7 +79,7 @@ func (s Streaming) Invocation() (Invocation, error) {
 	args.each("-cmdenv", s.Env)
 	args.add(s.Args...)
 	return s.invocation(MapredProgram, []string{"streaming"}, args),
-		cmp.Or(operand("the job's input", strings.Join(s.Input, "")), operand("the job's output", s.Output), checkPairs("the variable", s.Env))
+		cmp.Or(checkOperand("the job's input", strings.Join(s.Input, "")), checkOperand("the job's output", s.Output), checkPairs("the variable", s.Env))
 }
 
 // Pipes is a MapReduce job in C++.
@@ -133,9 +133,9 @@ type DistCp struct {
 func (d DistCp) Invocation() (Invocation, error) {
 	args := d.Args
 	if len(d.From) > 0 || d.To != "" || len(args) == 0 {
-		err := cmp.Or(operand("the copy's source", strings.Join(d.From, "")), operand("the copy's target", d.To))
+		err := cmp.Or(checkOperand("the copy's source", strings.Join(d.From, "")), checkOperand("the copy's target", d.To))
 		for _, source := range d.From {
-			err = cmp.Or(err, operand("a source of the copy", source))
+			err = cmp.Or(err, checkOperand("a source of the copy", source))
 		}
 		if err != nil {
 			return Invocation{}, err

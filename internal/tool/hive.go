@@ -11,7 +11,7 @@ import (
 
 // Hive is a script or a query for the hive program, which is the Hive CLI or, from Hive 4 on, beeline.
 type Hive struct {
-	// Script is a file. Exactly one of it and Query is set.
+	// Script is the path of a file. Exactly one of Script and Query is set.
 	Script, Query string
 	Conf          Properties
 	// Vars are NAME=VALUE.
@@ -34,8 +34,8 @@ func HiveWith(args []string) Invocation {
 	return in
 }
 
-// moveQueryToFile turns -e into -f. Beeline, which hive is from Hive 4 on, reads the text of -e as a single line,
-// and so drops everything behind a comment.
+// moveQueryToFile turns -e into -f. From Hive 4 on hive is beeline, which reads the text of -e as a single line, and so
+// drops everything after a comment.
 func (in *Invocation) moveQueryToFile() {
 	at := slices.Index(in.Args, "-e")
 	if at < 0 || at == len(in.Args)-1 {
@@ -77,7 +77,7 @@ const (
 // Invocation keeps the passwords off the command line.
 func (b Beeline) Invocation() (Invocation, error) {
 	rest, err := b.arguments()
-	err = cmp.Or(operand("the JDBC URL", b.URL), err)
+	err = cmp.Or(checkOperand("the JDBC URL", b.URL), err)
 	in := Invocation{Program: BeelineProgram, Relation: Served, Passwords: passwordsIn([]string{b.URL})}
 	if len(in.Passwords) > 0 {
 		in.Env, b.URL = map[string]string{beelineURLPrefix + urlWithPassword: b.URL}, urlWithPassword
@@ -102,14 +102,14 @@ const embeddedHive = "jdbc:hive2://"
 var serverConnection = lazy.Regexp(`Connecting to jdbc:\w+://[^/;\s]`)
 
 // beelineSigns are the signs in its output that the hive program is beeline, as it is from Hive 4 on.
-type hiveSightings struct {
+type beelineSigns struct {
 	// attempted is set once beeline has tried to connect or to run a statement, and connected once it has a session.
 	attempted, connected bool
 	// unconfigured means that beeline knows of no server, and tagRefused that its server does not let a tag be set.
 	unconfigured, tagRefused bool
 }
 
-func (h *hiveSightings) read(line string) {
+func (h *beelineSigns) read(line string) {
 	h.connected = h.connected || strings.Contains(line, "Connected to: ")
 	h.attempted = h.attempted || strings.Contains(line, "Connecting to jdbc:") || strings.Contains(line, "Error: ")
 	h.unconfigured = h.unconfigured || !h.attempted && strings.HasSuffix(strings.TrimSpace(line), "No current connection")

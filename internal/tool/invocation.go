@@ -8,7 +8,7 @@ import (
 
 // Tool is a job for one of the programs.
 type Tool interface {
-	// Invocation fails with what is missing or wrong.
+	// Invocation returns the command line, or an error that says what is missing or wrong in the job.
 	Invocation() (Invocation, error)
 }
 
@@ -40,7 +40,7 @@ type Invocation struct {
 	Passwords []string
 }
 
-// Tagging is the place of a tag among a program's arguments. The zero value is none.
+// Tagging is the place of a tag among a program's arguments. With the zero value no tag is added.
 type Tagging struct {
 	// At is the index at which options can be inserted.
 	At int
@@ -52,7 +52,7 @@ type Tagging struct {
 	Last bool
 }
 
-// The properties that hold an application's tags.
+// These properties hold an application's tags.
 const (
 	sparkTags     = "spark.yarn.tags"
 	mapReduceTags = "mapreduce.job.tags"

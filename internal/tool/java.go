@@ -29,13 +29,13 @@ type Java struct {
 func (j Java) Invocation() (Invocation, error) {
 	in, args := Invocation{Program: JavaProgram, Hadoop: j.Hadoop}, arguments(nil)
 	args.add(j.Options...)
-	main, err := []string{j.Class}, operand("the main class", j.Class)
+	main, err := []string{j.Class}, checkOperand("the main class", j.Class)
 	classpath := j.Classpath
 	switch extended := len(classpath) > 0 || j.Hadoop != WithoutHadoop; {
 	case j.Class == "" && j.Jar != "" && extended:
 		err = errors.New("java ignores the classpath when it runs a jar: name the main class too")
 	case j.Class == "" && j.Jar != "":
-		main, err = []string{"-jar", j.Jar}, operand("the jar", j.Jar)
+		main, err = []string{"-jar", j.Jar}, checkOperand("the jar", j.Jar)
 	case j.Jar != "":
 		classpath = append([]string{j.Jar}, classpath...)
 	case len(classpath) == 0 && extended:

@@ -7,7 +7,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/lazy"
 )
 
-// Mask stands for a password.
+// Mask is shown in place of a password.
 const Mask = "***"
 
 var embeddedPassword = lazy.Regexp(`(?i)password=([^;&]+)|://[^/:@]*:([^/@]+)@`)

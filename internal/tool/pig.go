@@ -2,7 +2,6 @@ package tool
 
 import "cmp"
 
-// Pig is a script for Pig.
 type Pig struct {
 	Script string
 	// Conf is given as -D options. PropertyFile names a file of more.
@@ -24,7 +23,7 @@ func (p Pig) Invocation() (Invocation, error) {
 	args.each("-param", p.Params)
 	args.each("-param_file", p.ParamFiles)
 	args.add(p.Args...)
-	return PigWith(args), cmp.Or(operand("the Pig script", p.Script), checkPairs("the Pig parameter", p.Params))
+	return PigWith(args), cmp.Or(checkOperand("the Pig script", p.Script), checkPairs("the Pig parameter", p.Params))
 }
 
 // PigWith runs Pig with arguments that are already made.

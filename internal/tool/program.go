@@ -16,7 +16,7 @@ import (
 // Program is the name by which a tool is found on PATH, and in Locations.
 type Program string
 
-// The programs whose location is a setting.
+// The path of each of these programs can be set with --tools.
 const (
 	SparkSubmitProgram Program = "spark-submit"
 	HiveProgram        Program = "hive"

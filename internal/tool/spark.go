@@ -24,10 +24,10 @@ const (
 	waitOnStandalone = "spark.standalone.submit.waitAppCompletion=true"
 )
 
-// Invocation, in cluster mode, tells the client not to wait for an application on YARN, which can be asked later. On a
+// Invocation tells a client in cluster mode not to wait for an application on YARN, which can be asked later. On a
 // standalone cluster the client does wait, since the master may tell no one else how the driver has ended.
 func (s Spark) Invocation() (Invocation, error) {
-	if err := operand("the Spark application", s.App); err != nil {
+	if err := checkOperand("the Spark application", s.App); err != nil {
 		return Invocation{}, err
 	}
 	if mode, old := strings.CutPrefix(s.Master, "yarn-"); old && (mode == "cluster" || mode == "client") {
@@ -69,7 +69,8 @@ func (s Spark) Invocation() (Invocation, error) {
 	return in, nil
 }
 
-// SparkRelation takes "" for a master or a deploy mode that is not known, or is left to spark-defaults.conf.
+// SparkRelation returns the relation of a Spark job. master and deployMode are "" if they are not known, or are left to
+// spark-defaults.conf.
 func SparkRelation(master, deployMode string) Relation {
 	switch {
 	case master != "" && SparkTarget{Master: master, DeployMode: deployMode}.mayDeploy():

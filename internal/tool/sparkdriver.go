@@ -10,7 +10,7 @@ import (
 // DriverID names a Spark driver: driver-20260105023000-0042 on a standalone cluster, and NAMESPACE:POD on Kubernetes.
 type DriverID string
 
-// IsPod reports whether the driver is on Kubernetes.
+// IsPod reports whether the driver runs on Kubernetes.
 func (id DriverID) IsPod() bool { return strings.Contains(string(id), ":") }
 
 // DriverState is a driver's state on a standalone master, or the phase of its pod. It is empty while unknown.

@@ -92,7 +92,7 @@ func (t SparkTarget) PodRequest(option string, id DriverID) []string {
 }
 
 // StandaloneKill returns the arguments of spark-submit that kill a driver through the master's main port, and wait
-// until it has ended. The option --kill needs the REST port, so they run the class that submits to the main one.
+// until it has ended. The option --kill needs the REST port, so the arguments run Spark's own client class directly.
 func (t SparkTarget) StandaloneKill(id DriverID) []string {
 	return slices.Concat(t.Options, []string{
 		"--master", "local", "--deploy-mode", "client", "--conf", waitOnStandalone,

@@ -17,7 +17,8 @@ type Sqoop struct {
 func (s Sqoop) Invocation() (Invocation, error) {
 	in := s.invocation(SqoopProgram, []string{s.Command}, s.Args)
 	in.Relation = Driven
-	// Sqoop reads any argument from a file of options as it does from the command line, but a line at a time.
+	// An argument with a password goes into a file of options. Sqoop reads that a line at a time, so an argument with a
+	// line break has to stay on the command line.
 	var args arguments
 	for i, arg := range in.Args {
 		if mask(arg, in.Passwords) != arg && !strings.ContainsAny(arg, "\r\n") && i > 0 {
@@ -27,5 +28,5 @@ func (s Sqoop) Invocation() (Invocation, error) {
 		}
 	}
 	in.Args = args
-	return in, operand("the Sqoop command", s.Command)
+	return in, checkOperand("the Sqoop command", s.Command)
 }

@@ -45,8 +45,9 @@ func (s SSH) Invocation() (Invocation, error) {
 	}
 	args.add(host)
 
-	// ssh looks for options after the host too, and may pass the host to the shell of a ProxyCommand.
-	err := cmp.Or(operand("the host", host[strings.LastIndexByte(host, '@')+1:]), operand("the host", host), operand("the remote command", line))
+	// The host and the command are checked because ssh looks for options after the host too, and may pass the host to
+	// the shell of a ProxyCommand.
+	err := cmp.Or(checkOperand("the host", host[strings.LastIndexByte(host, '@')+1:]), checkOperand("the host", host), checkOperand("the remote command", line))
 	if strings.ContainsFunc(host, func(c rune) bool {
 		return !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("._-@:%[]", c)
 	}) {
@@ -67,14 +68,14 @@ const (
 	// RemoteHeartbeat is the pause between the lines that tell a host that the worker is still there.
 	RemoteHeartbeat = 10 * time.Second
 	remoteSilence   = 6 * RemoteHeartbeat
-	// remoteComplaint begins the line in which the supervisor says why it has failed.
-	remoteComplaint = "tideway: on the host, "
+	// remoteErrorPrefix begins the line in which the supervisor says why it has failed.
+	remoteErrorPrefix = "tideway: on the host, "
 )
 
 // RemoteScript is what ssh runs on a host. It travels on standard input, so no list of processes shows its values.
 type RemoteScript struct {
 	Text string
-	// Plain runs it in the login shell with no options, and leaves what it starts in the background running.
+	// Plain runs the script in the login shell with no options, and leaves its background processes running.
 	Plain bool
 }
 
@@ -110,8 +111,8 @@ func (r RemoteScript) Input(s Supervision) string {
 	return line.String() + "\n"
 }
 
-// exports returns the commands that set the variables which the script names, where the host has not set them.
-// No other is sent, since the rest may be secrets or paths that are meant for the worker.
+// exports returns commands that set the variables which the script names, unless the host has set them. No other
+// variable is sent, since it may be a secret or a path that is meant for the worker.
 func (r RemoteScript) exports(env Properties) string {
 	var commands strings.Builder
 	sent := map[string]bool{}

@@ -122,7 +122,7 @@ func bytesValue(data []byte, typeName string) dag.Value {
 	}
 }
 
-// timeValue writes what SQLite's driver parsed after RETURNING in the form of SQLite's own functions.
+// timeValue turns a time that SQLite's driver has parsed, as it does after RETURNING, back into SQLite's text form.
 func timeValue(t time.Time, typeName string) string {
 	const layout = time.DateTime + ".999999999"
 	switch _, offset := t.Zone(); {

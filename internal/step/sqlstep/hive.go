@@ -58,12 +58,13 @@ func hiveLiteral(value dag.Value) string {
 	text, isText := literalOf(value)
 	switch {
 	case !isText && strings.HasPrefix(text, "-"):
-		// After a minus it would begin a comment.
+		// Without parentheses, a negative number after a minus would begin a comment.
 		return "(" + text + ")"
 	case !isText:
 		return text
 	}
-	// The clients expand ${...}, and look for ; and comments, before they parse quotes.
+	// Hive's clients expand ${...} and look for ; and comments before they parse quotes, so those characters are
+	// escaped.
 	var literal strings.Builder
 	for i, c := range []byte(text) {
 		if c < ' ' || strings.IndexByte("\\'\";$`", c) >= 0 || c == '-' && i > 0 && text[i-1] == '-' {

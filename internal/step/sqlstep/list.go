@@ -13,7 +13,8 @@ import (
 // expandLists writes out the lists that stand in IN (...). Null is left out of them: it equals nothing, and a single
 // one would make NOT IN unknown for every row.
 func expandLists(ts tokens, syntax sqllex.Dialect) tokens {
-	// replacements holds what stands in place of a token, and filled the openers of the lists that have an element.
+	// replacements maps a token's index to the tokens that replace it. filled has the index of each ( whose list has an
+	// element so far.
 	replacements, filled := map[int]tokens{}, map[int]bool{}
 	for i, t := range ts {
 		if ts.function(i) != "IN" || t.is(",") {
@@ -78,8 +79,9 @@ func fillEmptyList(ts tokens, closer int, syntax sqllex.Dialect, replacements ma
 	case syntax == sqllex.MySQL:
 		replacements[closer] = tokens{ownSQL("SELECT NULL" + strings.Repeat(", NULL", columnCount(operand)-1) + " FROM DUAL WHERE FALSE"), ownSQL(")")}
 	case len(operand) > 0:
-		// An empty subquery would need the operand's type on Postgres, and Hive takes one in few places. The operand
-		// stays, so that a mistake in it is still an error.
+		// The test is rewritten to a constant, since an empty subquery would need the operand's type on Postgres, and
+		// Hive allows subqueries in few places. The operand stays in the SQL, so that a mistake in it is still an
+		// error.
 		verdict := ") IS NULL AND 1 = 0"
 		if ts[in-1].is("NOT") {
 			verdict, replacements[in-1] = ") IS NULL OR 1 = 1", nil
@@ -91,7 +93,7 @@ func fillEmptyList(ts tokens, closer int, syntax sqllex.Dialect, replacements ma
 	}
 }
 
-// columnCount is above 1 for a row, such as (a, b).
+// columnCount returns the number of columns of a row such as (a, b), and 1 for any other operand.
 func columnCount(operand tokens) int {
 	if operand.at(0).is("ROW") {
 		operand = operand[1:]

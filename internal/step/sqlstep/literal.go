@@ -155,7 +155,7 @@ func (s statement) write(ts tokens, syntax sqllex.Dialect, quote func(text strin
 		case syntax != sqllex.Postgres:
 			return bind(whole)
 		case whole == int(int32(whole)):
-			// The literal would have this type.
+			// The cast gives the placeholder the type that the literal would have.
 			return bind(whole) + "::integer"
 		default:
 			return bind(whole) + "::bigint"

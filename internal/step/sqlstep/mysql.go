@@ -103,8 +103,8 @@ func connectMySQL(ctx context.Context, address string, task Task) (connection, e
 }
 
 func (m *mysqlConn) setUp(ctx context.Context) error {
-	// MariaDB keeps so few warnings that harmless ones would crowd out one that tells of lost data. MySQL keeps more,
-	// lets only administrators change that, and takes this for a comment.
+	// MariaDB keeps so few warnings that harmless ones could crowd out a warning of lost data. MySQL keeps more and
+	// lets only administrators change the limit, so the statement is in a comment that only MariaDB runs.
 	if _, err := m.conn.ExecContext(ctx, "/*M! SET max_error_count = 65535 */"); err != nil {
 		return err
 	}

@@ -73,7 +73,8 @@ func adaptForMySQL(ts tokens) tokens {
 		case previous.is("DATE") || castTo("DATE") || function == "DATE" && ts.isElement(i):
 			return tokens{ts[i].with(instant.Format(time.DateOnly))}
 		case previous.is("TIMESTAMP"):
-			// The keyword, which takes only a plain literal, becomes the function of the same name.
+			// The keyword TIMESTAMP takes only a plain literal. With parentheses after it, it is a call of the function
+			// TIMESTAMP.
 			return tokens{ownSQL("(" + inSessionZone(instant) + ")")}
 		case computed || castTo("DATETIME") || len(ts.comparedWith(i)) > 0 || takesTimes().MatchString(function):
 			return tokens{ownSQL(" " + inSessionZone(instant))}
@@ -85,7 +86,8 @@ func adaptForMySQL(ts tokens) tokens {
 
 var takesTimes = lazy.Regexp(`^(DATE|TIME|DAY|WEEK|MONTH|YEAR|QUARTER|HOUR|MINUTE|EXTRACT|LAST_DAY|UNIX_TIMESTAMP|(ADD|SUB)(DATE|TIME)|TO_DAYS)`)
 
-// inSessionZone gives an instant as MySQL itself stores one with an offset.
+// inSessionZone returns SQL that converts an instant to the session's zone, as MySQL does when it stores a time with an
+// offset.
 func inSessionZone(instant time.Time) string {
 	return "CONVERT_TZ(TIMESTAMP '" + instant.UTC().Format(time.DateTime+".999999") + "', '+00:00', @@session.time_zone)"
 }

@@ -25,10 +25,10 @@ var mysqld = flag.String("mysqld", "", "the server program of MySQL, to test wit
 // so that it cuts data where it may.
 func startMySQL(t *testing.T) string {
 	t.Helper()
-	account, err := user.Current()
+	current, err := user.Current()
 	require.NoError(t, err)
 	dir := t.TempDir()
-	common := []string{"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--user=" + account.Username}
+	common := []string{"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--user=" + current.Username}
 	server, install := *mysqld, exec.Command(*mysqld, append(common, "--initialize-insecure")...)
 	if server != "" {
 		common = append(common, "--mysqlx=OFF", "--skip-log-bin")
@@ -54,10 +54,10 @@ func startMySQL(t *testing.T) string {
 	cmd := exec.Command("/bin/sh", append(append([]string{"-c", `"$@" & read -r _; kill -9 $!; wait`, "sh", server}, common...),
 		"--bind-address="+host, "--port="+port, "--socket=", "--sql-mode=ONLY_FULL_GROUP_BY", "--default-time-zone=+00:00",
 		"--skip-name-resolve", "--init-file="+setUp, "--log-error="+log)...)
-	leash, err := cmd.StdinPipe()
+	stdin, err := cmd.StdinPipe()
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
-	t.Cleanup(func() { _, _ = leash.Close(), cmd.Wait() })
+	t.Cleanup(func() { _, _ = stdin.Close(), cmd.Wait() })
 	require.Eventually(t, func() bool {
 		text, _ := os.ReadFile(log)
 		return strings.Contains(string(text), "ready for connections")

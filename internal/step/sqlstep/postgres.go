@@ -166,7 +166,7 @@ func untypedParameter(err error) (number int) {
 	return number
 }
 
-// explainPostgres describes the refusal of a statement that was sent as text.
+// explainPostgres turns the server's error into a message with the line in the query. text is the SQL that was sent.
 func explainPostgres(e *pgconn.PgError, s statement, text string) error {
 	advice := e.Hint
 	if e.Code == "25001" || e.Code == "2D000" {
@@ -188,7 +188,7 @@ func explainPostgres(e *pgconn.PgError, s statement, text string) error {
 
 	// A mistyped alias has the same code as a missing table.
 	missingTable := e.Code == "42P01" && e.Routine != "errorMissingRTE"
-	// These are for too many connections, and for a server that stops or starts.
+	// These codes mean too many connections, or a server that is stopping or starting.
 	unavailable := slices.Contains([]string{"53300", "57P01", "57P02", "57P03"}, e.Code)
 	if missingTable || unavailable {
 		return stepio.NotYet(err)

@@ -13,7 +13,7 @@ import (
 // Readable writes the input of a sql step for people to read. The result is never run.
 func Readable(in stepio.Input) string {
 	lines := []string{"-- url: " + dburl.Redacted(in.Text("url"))}
-	// A url that is a secret is masked here, and tells no dialect.
+	// A url that is a secret arrives masked, so that its dialect is not known.
 	syntax := sqllex.Postgres
 	if _, d, err := parseDatabaseURL(in.Text("url")); err == nil {
 		syntax = d.syntax

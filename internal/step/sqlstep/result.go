@@ -39,8 +39,8 @@ type statementResult struct {
 	falseCell string
 }
 
-// numberDuplicates renames the columns that share a name, as in id_1 and id_2. None keeps the name, so that a template
-// which reads it fails and does not get the wrong one.
+// numberDuplicates renames the columns that share a name, as in id_1 and id_2. No column keeps the shared name, so that
+// a template which reads it fails and does not get the wrong column.
 func (r *statementResult) numberDuplicates() {
 	uses := map[string]int{}
 	for _, name := range r.columns {
@@ -118,7 +118,7 @@ func (r *statementResult) check(everyRow bool) error {
 	return nil
 }
 
-// falseText matches how false and zero are written where they are kept as text.
+// falseText matches the ways in which a column of text may hold false or zero.
 var falseText = lazy.Regexp(`(?i)^\s*(|false|f|no|n|off|[-+]?0+(\.0*)?)\s*$`)
 
 func isFalse(value dag.Value) bool {

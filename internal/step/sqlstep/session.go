@@ -12,7 +12,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/step/stepio"
 )
 
-// role is what a statement means for transactions.
+// role says how a statement affects the open transaction.
 type role int
 
 const (

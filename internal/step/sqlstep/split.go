@@ -69,7 +69,7 @@ type splitter struct {
 	delimiter  string
 	statements []statement
 
-	// The rest describes the statement being read.
+	// The other fields describe the statement that is being read.
 	current        statement
 	blank          strings.Builder
 	words          []string
@@ -77,7 +77,7 @@ type splitter struct {
 	parens, blocks int
 }
 
-// splitSQL reads the parts that a query's template gave.
+// splitSQL cuts a query into statements, checks where their values stand, and expands lists.
 func splitSQL(source string, parts []template.SQLPart, syntax sqllex.Dialect) ([]statement, error) {
 	s := &splitter{syntax: syntax, source: source, line: 1, delimiter: ";"}
 	if err := s.readAll(parts); err != nil {
@@ -238,7 +238,7 @@ func (s *splitter) inRoutine() bool {
 	return false
 }
 
-// closesBlock tells the END of a BEGIN from that of a CASE, an IF or a loop.
+// closesBlock reports whether an END belongs to a BEGIN, and not to a CASE, an IF or a loop. rest is the text after it.
 func (s *splitter) closesBlock(rest string) bool {
 	rest = strings.TrimSpace(rest)
 	next, _, _ := strings.Cut(strings.ToUpper(rest[:sqllex.WordLength(rest)]), "$") // As in END IF$$.

@@ -30,7 +30,8 @@ func adaptForSQLite(s statement) tokens {
 		switch isWhole := strconv.Itoa(whole) == t.value(); {
 		case len(other) == 0:
 		case isTime:
-			// A view or a trigger would keep the name of the collation, which other programs do not have.
+			// A view or a trigger would store the name of the collation, and then fail in other programs, which lack
+			// it.
 			if s.isQuery() {
 				replacements[i] = tokens{t, ownSQL("COLLATE " + timeCollation)}
 			}

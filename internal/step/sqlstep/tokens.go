@@ -43,7 +43,7 @@ func (t token) value() dag.Value { return t.part.Value }
 
 func (t token) is(words ...string) bool { return slices.Contains(words, t.word) }
 
-// tokens are those of one statement. Their methods tell what surrounds a value, without parsing the statement.
+// tokens holds one statement. Its methods tell what surrounds a value, without parsing the statement.
 type tokens []token
 
 var (
@@ -139,7 +139,7 @@ func (ts tokens) operandAfter(i int) tokens {
 		if ts[end].opener != ts[i+1].opener {
 			continue
 		}
-		// An alias or a keyword follows an operand with no operator between them.
+		// Two operands with no operator between them mean that the second is an alias or a keyword.
 		previous, next := ts[end-1], ts[end]
 		adjacent := (previous.kind != sqllex.Symbol || previous.is(")")) && next.kind != sqllex.Symbol && end > i+1
 		joined := next.is("OVER", "FILTER", "COLLATE") || previous.is("OVER", "COLLATE")
@@ -156,7 +156,7 @@ func (ts tokens) comparedWith(i int) tokens {
 	operator := i - 1
 	switch {
 	case ts[i].clause == "":
-		// What looks like a comparison is an option, as in PRAGMA user_version = 1.
+		// Outside any clause, = sets an option, as in PRAGMA user_version = 1.
 		return nil
 	case next.is(comparisons...) || next.is("BETWEEN"):
 		if start, _ := ts.operandBefore(i + 1); start != i {
