@@ -118,9 +118,23 @@ linters:
           deny:
             - {pkg: github.com/tideway-scheduler/tideway/internal/store, desc: surfaces go through ops}
         formats:
-          files: ["**/{scheduler,worker,internal/ops}/*.go", "!$test"]
+          files: ["**/{scheduler,worker,internal/ops}/*.go", "**/internal/dagbag/**", "!$test"]
           deny:
             - {pkg: github.com/tideway-scheduler/tideway/internal/format, desc: the wiring passes formats in}
+        # The stages of the DAG folder flow one way: scan, compile, bundle, publish.
+        before-compile:
+          files: ["**/internal/dagbag/scan/**", "!$test"]
+          deny:
+            - pkg: github.com/tideway-scheduler/tideway/internal/dagbag/compile
+        before-bundle:
+          files: ["**/internal/dagbag/{scan,compile}/**", "!$test"]
+          deny:
+            - pkg: github.com/tideway-scheduler/tideway/internal/dagbag/bundle
+        before-publish:
+          files: ["**/internal/dagbag/{scan,compile,bundle}/**", "!$test"]
+          deny:
+            - pkg: github.com/tideway-scheduler/tideway/internal/dagbag/publish
+            - {pkg: github.com/tideway-scheduler/tideway/internal/store, desc: of the stages only publish reaches the store}
         worker:
           files: ["**/worker/*.go", "**/internal/runner/**", "!$test"]
           deny:

@@ -30,6 +30,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
+	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/server"
@@ -101,7 +102,7 @@ func rigOn(t *testing.T, database string) *rig {
 	r.languages = azkaban.Languages(site)
 	maps.Copy(r.languages, template.Languages())
 	r.store = storetest.Open(t, store.Options{URL: database, Throwaway: true, Clock: func() time.Time { return began.Add(time.Duration(r.elapsed.Load())) }})
-	r.ops = ops.New(ops.Config{Store: r.store, Languages: r.languages, Formats: []dag.ProjectFormat{azkaban.Format{Site: site}}, MaxQueuedRuns: maxQueued})
+	r.ops = ops.New(ops.Config{Store: r.store, Languages: r.languages, Formats: []dag.Format{yaml.Format{}, azkaban.Format{Site: site}}, MaxQueuedRuns: maxQueued})
 	s := must(server.New(server.Config{Config: api.Config{Ops: r.ops, Site: must(api.ParseSite(webURL))(r), Log: zaptest.NewLogger(t)}}))(r)
 	r.web, r.ajax = s, s.Azkaban(site.Zone)
 	r.worker = &models.Worker{Name: "w1", Session: "s1", Slots: 10, Queues: []models.QueueName{models.DefaultQueue}, Lease: time.Hour}

@@ -11,6 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie"
+	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/internal/step"
 	"github.com/tideway-scheduler/tideway/internal/template"
 )
@@ -47,12 +48,12 @@ func (s *settings) readFormatSettings() (err error) {
 	return err
 }
 
-// formats returns the formats whose projects are compiled as a whole. A new format is added here.
-func (s *settings) formats() []dag.ProjectFormat { return s.formatsGiven(nil) }
+// formats returns every file format. A new format is added here.
+func (s *settings) formats() []dag.Format { return s.formatsGiven(nil) }
 
 // formatsGiven is formats with the properties that --param gives to an Oozie application.
-func (s *settings) formatsGiven(properties map[string]string) []dag.ProjectFormat {
-	return []dag.ProjectFormat{azkaban.Format{Site: s.azkaban}, oozie.Format{Site: s.oozie, Given: properties}}
+func (s *settings) formatsGiven(properties map[string]string) []dag.Format {
+	return []dag.Format{yaml.Format{}, azkaban.Format{Site: s.azkaban}, oozie.Format{Site: s.oozie, Given: properties}}
 }
 
 // languages returns the expression languages of all formats.

@@ -36,7 +36,7 @@ func Assemble(t Translation, project Files) (Files, *Report) {
 		return nil, report
 	}
 	report.Notes = append(report.Notes, t.Notes...)
-	taken := map[string]bool{yaml.DefaultsFile: true, yaml.PoolsFile: true}
+	taken := map[string]bool{dag.DefaultsFile: true, dag.PoolsFile: true}
 	for _, name := range slices.Sorted(maps.Keys(project)) {
 		top, _, _ := strings.Cut(name, "/")
 		switch taken[top] = true; {
@@ -52,8 +52,8 @@ func Assemble(t Translation, project Files) (Files, *Report) {
 			out[name], report.Copied = project[name], append(report.Copied, name)
 		}
 	}
-	if out[yaml.DefaultsFile] != nil {
-		report.Notes = append(report.Notes, Notef(Changed, dag.Position{File: yaml.DefaultsFile},
+	if out[dag.DefaultsFile] != nil {
+		report.Notes = append(report.Notes, Notef(Changed, dag.Position{File: dag.DefaultsFile},
 			"its keys now apply to the converted DAGs: check that they should, or rename it"))
 	}
 	files := filePatterns(out)

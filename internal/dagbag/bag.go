@@ -1,215 +1,240 @@
-// Package dagbag reads the DAG folder. A Bag keeps the database in step with it, and Load reads it once,
-// without a database.
+// Package dagbag ties together the four stages that take files to published DAGs. Each stage uses only those before it:
 //
-// A scan has five steps:
+//  1. scan finds out which files a folder holds, and when they have changed and settled.
+//  2. compile turns the files into DAGs and diagnostics, with the formats that the caller passes in.
+//  3. bundle chooses and hashes the files that each DAG ships.
+//  4. publish writes DAGs, bundles, pools and errors to the store.
 //
-//  1. List the folder (listing.go).
-//  2. Parse each source that has changed (folder.go, source.go). A source is a YAML file, or a whole Azkaban or Oozie
-//     project, which may be a zip file.
-//  3. Choose and hash the files that are shipped with each DAG (shipment.go, cargo.go).
-//  4. Work out what to publish, and which files were moved or copied (survey.go, move.go, copy.go).
-//  5. Answer the triggers that wait for the scan, and say why a DAG could not be published (request.go, lag.go).
+// A Bag runs the stages again and again for the scheduler (bag.go). Load runs the first three once for a command, and gives
+// a Report (load.go, report.go, inspect.go). An upload is packed, read and staged in upload.go.
 package dagbag
 
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/dagbag/bundle"
+	"github.com/tideway-scheduler/tideway/internal/dagbag/compile"
+	"github.com/tideway-scheduler/tideway/internal/dagbag/publish"
+	"github.com/tideway-scheduler/tideway/internal/dagbag/scan"
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Bag publishes one DAG folder. It is safe for concurrent use.
+const (
+	// The pause between rescans is idleFactor times what one rescan takes, within bounds.
+	minRescan, maxRescan = 2 * time.Second, 30 * time.Second
+	idleFactor           = 800
+	// While events keep coming, the pause between scans is busyFactor times what one scan takes, within bounds.
+	minGap, maxGap = 150 * time.Millisecond, time.Second
+	busyFactor     = 4
+	// requestPoll is the longest pause between two scans while a scan request waits.
+	requestPoll = 250 * time.Millisecond
+)
+
+// errSwapped says that the folder was replaced during a scan, which may therefore have seen half of it deleted.
+var errSwapped = errors.New("the DAG folder was swapped")
+
+// Bag keeps the database in step with one DAG folder. It is safe for concurrent use.
 type Bag struct {
-	// Private lists Tideway's own files and folders, which are never shipped. It is set before the first scan.
+	// Private lists Tideway's own files and folders, which are never shipped. Set it before the first scan.
 	Private []string
 
 	dir     string
-	formats []dag.ProjectFormat
+	formats []dag.Format
 	store   *store.Store
 	log     *zap.Logger
 	now     func() time.Time
 	// woken receives when there is a new scan request.
 	woken chan struct{}
 
-	mutex sync.Mutex
-	// published is nil until the database has been read, and again once it may differ.
-	published *published
-	memory
-	// listing is that of the last scan, or nil if that could not be completed.
-	listing *listing
+	mutex     sync.Mutex
+	publisher *publish.Publisher
+	// These are what the last complete scan has left to the next.
+	history  scan.History
+	compiled compile.Cache
+	bundles  bundle.Cache
+	// files is what the last scan saw, or nil if that scan failed.
+	files *scan.Folder
 	// wake is when to scan even if nothing has changed.
 	wake time.Time
-	// trouble is why the folder cannot be read, as last logged.
-	trouble string
-	// idle is that of the last survey, and has been logged.
-	idle []dag.Problem
-	// lags is what the last scan left unpublished. receivedAt holds when each scan request that still waits came in.
-	lags       lags
-	receivedAt map[int64]time.Time
-}
-
-// memory is what a scan leaves to the next.
-type memory struct {
-	parses    parses
-	sightings map[subject]sighting
-	cargoes   map[shipmentKey]*cargo
-}
-
-// published is what the database holds.
-type published struct {
-	// uploaded holds the DAGs whose ids an upload has, and dags all others.
-	dags, uploaded map[models.DagID]models.Dag
-	uploads        []models.Upload
-	errors         map[string][]models.DagError
-	pools          []models.Pool
+	// unreadable is why the folder cannot be read, as last logged.
+	unreadable string
 }
 
 // New returns a Bag for the folder dir, which need not exist yet.
-func New(dir string, s *store.Store, log *zap.Logger, formats ...dag.ProjectFormat) *Bag {
-	return &Bag{dir: dir, formats: formats, store: s, log: log, now: time.Now, woken: make(chan struct{}, 1)}
+func New(dir string, s *store.Store, log *zap.Logger, formats ...dag.Format) *Bag {
+	b := &Bag{dir: dir, formats: formats, store: s, log: log, now: time.Now, woken: make(chan struct{}, 1)}
+	b.publisher = publish.New(s, log, func() time.Time { return b.now() })
+	return b
 }
 
-// Sync scans the folder and publishes it, at the start of a term. It leaves files that were modified in the
-// last second to Watch. A folder that cannot be read is logged; the errors are the database's.
+// Sync scans the folder and publishes it, at the start of a term. Files that were modified in the last second are left
+// to Watch. Sync returns only errors of the database, and logs a folder that cannot be read.
 func (b *Bag) Sync(ctx context.Context, term *store.Term) error {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	// Files that were gone before may have been there for another scheduler since.
-	b.sightings = nil
+	// Another scheduler may have been active since the last scan, and may have seen files that were absent here.
+	b.history = nil
+	b.publisher.Forget()
 	if err := term.OfferScans(ctx); err != nil {
 		return err
 	}
-	if err := b.readPublished(ctx); err != nil {
+	if _, err := b.publisher.Refresh(ctx); err != nil {
 		return err
 	}
-	if err := b.scan(ctx, term, true); err != nil {
+	if err := b.publish(ctx, term, true); err != nil {
 		return err
 	}
 	return b.recompileUploads(ctx, term)
 }
 
-// refresh scans and publishes if the folder or the database has changed, or a wait is over. It reports whether it did.
-func (b *Bag) refresh(ctx context.Context, term *store.Term) (bool, error) {
+// Compare says, in one sorted line each, what publishing the folder would change. It writes nothing. A standby scheduler
+// should report only the lines that last, since a deploy reaches hosts one after another.
+func (b *Bag) Compare(ctx context.Context) ([]string, error) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	edited, err := b.databaseEdited(ctx)
-	if err == nil && edited {
-		err = b.readPublished(ctx)
+	b.publisher.Forget()
+	defer b.publisher.Forget()
+	if _, err := b.publisher.Refresh(ctx); err != nil {
+		return nil, err
 	}
-	if err != nil || !edited && b.listing != nil && b.now().Before(b.wake) && !b.listing.changed() {
-		return false, err
+	switch plan, _, err := b.plan(true); {
+	case errors.Is(err, errSwapped):
+		return nil, nil
+	case err != nil:
+		return []string{scan.FileError(b.dir, err).Error()}, nil
+	default:
+		return plan.Describe(), nil
 	}
-	return true, b.scan(ctx, term, false)
 }
 
-// databaseEdited reports whether someone has deleted a DAG, set a pool or deployed. Only that and the Bag add DAGs, so
-// a count tells of a deletion.
-func (b *Bag) databaseEdited(ctx context.Context) (bool, error) {
-	p := b.published
-	if p == nil {
-		return true, nil
+// plan runs the stages up to the point where the database would be written.
+func (b *Bag) plan(trustMtimes bool) (*publish.Plan, *scan.Settler, error) {
+	settler := scan.NewSettler(b.now(), trustMtimes, b.history)
+	b.files = nil
+	folder, err := compile.Open(b.dir, b.formats, b.compiled)
+	if err == nil {
+		_, err = folder.Files.List(folder.Files.Root)
 	}
-	count, err := b.store.Dags.PublishedCount(ctx)
 	if err != nil {
-		return false, err
+		b.history = nil
+		return nil, settler, err
 	}
-	uploads, err := b.store.Projects.CurrentUploads(ctx)
-	if err != nil {
-		return false, err
+	folder.Files.Withhold(b.Private)
+	bundles := bundle.NewTracker(folder, settler, b.bundles)
+	plan := b.publisher.Plan(folder.Snapshot(settler, b.publisher.Dags()), bundles, settler)
+	if settler.Finish(b.now()); folder.Files.Swapped() {
+		settler.WakeAfter(0)
+		return nil, settler, errSwapped
 	}
-	pools, err := b.store.Pools.List(ctx)
-	return count != len(p.dags)+len(p.uploaded) || !slices.Equal(pools, p.pools) || !slices.Equal(uploads, p.uploads), err
+	b.files, b.history, b.compiled, b.bundles = folder.Files, settler.History(), folder.Cache(), bundles.Cache()
+	return plan, settler, nil
 }
 
-func (b *Bag) readPublished(ctx context.Context) error {
-	b.published = nil
-	// They are read first, so that a deploy in between is seen as an edit.
-	uploads, err := b.store.Projects.CurrentUploads(ctx)
-	if err != nil {
-		return err
+func (b *Bag) publish(ctx context.Context, term *store.Term, trustMtimes bool) error {
+	plan, settler, err := b.plan(trustMtimes)
+	unreadable := ""
+	if err != nil && !errors.Is(err, errSwapped) {
+		unreadable = scan.Describe(err)
 	}
-	dags, faults, err := b.store.Dags.Published(ctx)
-	if err != nil {
-		return err
+	switch {
+	case unreadable == b.unreadable:
+	case unreadable == "":
+		b.log.Info("the DAG folder can be read again", zap.String("folder", b.dir))
+	default:
+		b.log.Warn("the DAG folder cannot be read; its DAGs stay as they are", zap.String("folder", b.dir), zap.String("error", unreadable))
 	}
-	p := &published{
-		dags: make(map[models.DagID]models.Dag, len(dags)), uploaded: map[models.DagID]models.Dag{},
-		uploads: uploads, errors: map[string][]models.DagError{},
-	}
-	for _, row := range dags {
-		if row.Uploaded && !row.Missing {
-			p.uploaded[row.ID] = row
-		} else {
-			p.dags[row.ID] = row
-		}
-	}
-	for _, fault := range faults {
-		p.errors[fault.File] = append(p.errors[fault.File], fault)
-	}
-	for _, ofFile := range p.errors {
-		slices.SortFunc(ofFile, compareErrors)
-	}
-	if p.pools, err = b.store.Pools.List(ctx); err == nil {
-		b.published = p
-	}
+	err = b.publisher.Apply(ctx, term, plan)
+	b.unreadable, b.wake = unreadable, settler.Wake
 	return err
 }
 
-func (b *Bag) scan(ctx context.Context, term *store.Term, byMtime bool) error {
-	b.lags = lags{}
-	s, err := b.survey(byMtime)
+// refresh publishes the folder if it or the database has changed, or if a wait is over. It then answers the scan requests
+// that were made before, and returns those that must wait.
+func (b *Bag) refresh(ctx context.Context, term *store.Term) (scanned bool, waiting []models.ScanRequest, err error) {
+	requests, err := b.store.Scans.Open(ctx)
 	if err != nil {
-		if trouble := err.Error(); trouble != b.trouble {
-			b.trouble = trouble
-			b.log.Warn("the DAG folder cannot be read; its DAGs stay as they are", zap.String("folder", b.dir), zap.Error(err))
-		}
-		return nil
+		return false, nil, err
 	}
-	if b.trouble != "" {
-		b.trouble = ""
-		b.log.Info("the DAG folder can be read again", zap.String("folder", b.dir))
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	edited, err := b.publisher.Refresh(ctx)
+	if scanned = err == nil && (edited || b.files == nil || !b.now().Before(b.wake) || b.files.Changed()); scanned {
+		err = b.publish(ctx, term, false)
 	}
-	if s == nil {
-		return nil
+	if err == nil {
+		swapped := b.files == nil && b.unreadable == ""
+		waiting, err = b.publisher.Answer(ctx, term, requests, swapped)
 	}
-	if err = b.publish(ctx, term, s); err != nil {
-		b.published = nil
-		return err
-	}
-	b.lags = s.findLags()
-	b.wake = s.wake
-	return nil
+	return scanned, waiting, err
 }
 
-// survey scans the folder. It returns nil if the folder was swapped meanwhile, when half of it may have been deleted.
-func (b *Bag) survey(byMtime bool) (*survey, error) {
-	start := b.now()
-	b.listing, b.wake = nil, start.Add(recheckTime)
-	l, err := newListing(b.dir, maxEntries)
-	if err == nil {
-		err = l.list(l.root).err
+// AnswerBacklog answers the scan requests that were made before this scheduler became active. Call it after Sync and
+// before any run starts, since it may move runs to another version.
+func (b *Bag) AnswerBacklog(ctx context.Context, term *store.Term) error {
+	backlog, err := b.store.Scans.Open(ctx)
+	if len(backlog) == 0 {
+		return err
 	}
-	if err != nil {
-		b.sightings = nil
-		return nil, errors.New(describe(err))
+	last := backlog[len(backlog)-1].ID
+	for {
+		_, waiting, err := b.refresh(ctx, term)
+		if err != nil || len(waiting) == 0 || waiting[0].ID > last {
+			return err
+		}
+		if !sleep.For(ctx, requestPoll) {
+			return ctx.Err()
+		}
 	}
-	f := newFolder(l, b.formats, b.parses)
-	f.withhold(b.Private)
-	s := newSurvey(f, newSettler(start, byMtime, b.sightings), b.published, b.cargoes)
-	s.run()
-	s.finish(b.now())
-	if l.rootMoved() {
-		b.wake = start
-		return nil, nil
+}
+
+// Wake tells Watch that there is a new scan request.
+func (b *Bag) Wake() {
+	select {
+	case b.woken <- struct{}{}:
+	default:
 	}
-	b.memory = memory{parses: s.folder.parses, sightings: s.seen, cargoes: s.cargoes}
-	b.listing, b.wake = l, s.wake
-	return s, nil
+}
+
+// Watch publishes the changes of the folder and answers scan requests. Call it after Sync. It returns nil when ctx ends,
+// or else an error of the database. It rescans even without events from the kernel, as network mounts send none.
+func (b *Bag) Watch(ctx context.Context, term *store.Term) error {
+	w := scan.NewWatcher(b.dir, b.log)
+	defer w.Close()
+	rescan := minRescan
+	for {
+		began := time.Now()
+		scanned, waiting, err := b.refresh(ctx, term)
+		if ctx.Err() != nil {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		cost := time.Since(began)
+		if !scanned {
+			// The pause at most doubles, so that one slow answer from the database does not put off the next rescan for long.
+			rescan = min(max(idleFactor*cost, minRescan), 2*rescan, maxRescan)
+		}
+		b.mutex.Lock()
+		pause := min(rescan, max(b.wake.Sub(b.now()), scan.Debounce))
+		if len(waiting) > 0 {
+			pause = min(pause, requestPoll)
+		}
+		if w.Follow(b.files) {
+			// A change made before the new watches were set has sent no event.
+			pause = scan.Debounce
+		}
+		b.mutex.Unlock()
+		if !w.Wait(ctx, pause, min(max(busyFactor*cost, minGap), maxGap), b.woken) {
+			return nil
+		}
+	}
 }

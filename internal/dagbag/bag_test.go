@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
+	"github.com/tideway-scheduler/tideway/internal/dagbag/scan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/store/storetest"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
@@ -76,21 +77,8 @@ func TestSyncLeavesFreshFilesForLater(t *testing.T) {
 	assert.Equal(t, ids{"fresh.a", "old.a", "skewed.a"}, r.scheduled())
 }
 
-func TestOnlyWhatChangedIsParsed(t *testing.T) {
+func TestEditedDefaultsChangeOnlyTheDagsBelowThem(t *testing.T) {
 	r := startWith(t, files{"a/x.yaml": simple, "a/y.yaml": simple, "b/z.yaml": simple})
-	parses := func() map[string]*parsed {
-		all := map[string]*parsed{}
-		for file, src := range r.bag.parses.sources {
-			all[file] = src.parsed
-		}
-		return all
-	}
-	before := parses()
-	r.edit(files{"a/x.yaml": "owner: me\n" + simple, "b/z.yaml": simple})
-	assert.NotSame(t, before["a/x.yaml"], parses()["a/x.yaml"])
-	assert.Same(t, before["a/y.yaml"], parses()["a/y.yaml"])
-	assert.Same(t, before["b/z.yaml"], parses()["b/z.yaml"], "it was saved with the same text")
-
 	rows := r.rows()
 	r.edit(files{"a/_defaults.yaml": "tags: [new]\n"})
 	assert.NotEqual(t, rows["a.y"].Version, r.rows()["a.y"].Version)
@@ -319,7 +307,7 @@ func TestUnreadableFilesHarmNoOthers(t *testing.T) {
 
 	chmod(0o644, "b.yaml", "a.sh")
 	chmod(0o755, "p")
-	r.after(retryTime)
+	r.after(scan.RetryTime)
 	r.settle()
 	assert.Empty(t, r.errors())
 	assert.Equal(t, files{"a.sh": "two"}, r.shipped("b"))
@@ -329,7 +317,7 @@ func TestDeposedTermPublishesNothing(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		old := storetest.Lead(t, s)
 		storetest.Lead(t, s)
-		err := New(folderOf(t, files{"a.yaml": simple}), s, zap.NewNop()).Sync(t.Context(), old)
+		err := New(folderOf(t, files{"a.yaml": simple}), s, zap.NewNop(), formats()...).Sync(t.Context(), old)
 		require.ErrorIs(t, err, store.ErrLeaseLost)
 		assert.Empty(t, rowsOf(t, s))
 	})
@@ -339,7 +327,7 @@ func TestStandbyComparesAndTakesOver(t *testing.T) {
 	same := files{"a/x.yaml": simple, "b/x.yaml": simple, "c/x.yaml": simple, "c/a.sh": "one", "d/x.yaml": simple, "_pools.yaml": "db: 1\n"}
 	active := startWith(t, same)
 	dir := folderOf(t, same)
-	standby := New(dir, active.store, zap.NewNop())
+	standby := New(dir, active.store, zap.NewNop(), formats()...)
 	compare := func() []string {
 		lines, err := standby.Compare(t.Context())
 		require.NoError(t, err)

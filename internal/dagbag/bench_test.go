@@ -42,7 +42,7 @@ func BenchmarkFirstSync(b *testing.B) {
 					s := open(b)
 					term := storetest.Lead(b, s)
 					b.StartTimer()
-					require.NoError(b, New(dir, s, zap.NewNop()).Sync(b.Context(), term))
+					require.NoError(b, New(dir, s, zap.NewNop(), formats()...).Sync(b.Context(), term))
 					published, err := s.Dags.PublishedCount(b.Context())
 					require.NoError(b, err)
 					require.Equal(b, count, published)
@@ -97,7 +97,7 @@ func BenchmarkLoadAzkabanProject(b *testing.B) {
 func watching(b *testing.B) (string, *store.Store) {
 	b.Helper()
 	dir, s := manyDags(b, 1000), storetest.SQLite(b)
-	bag, term := New(dir, s, zap.NewNop()), storetest.Lead(b, s)
+	bag, term := New(dir, s, zap.NewNop(), formats()...), storetest.Lead(b, s)
 	require.NoError(b, bag.Sync(b.Context(), term))
 	ctx, stop := context.WithCancel(b.Context())
 	ended := make(chan error)

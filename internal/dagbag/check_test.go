@@ -5,7 +5,7 @@ import (
 )
 
 func TestCheckPools(t *testing.T) {
-	report := load(t, files{
+	report := loadFiles(t, files{
 		"_pools.yaml": "warehouse: 2\nopen: -1\n",
 		"a.yaml":      simple + "    pool: warehose\n", "b.yaml": simple + "    pool: {warehouse: 4}\n", "c.yaml": simple + "    pool: {warehouse: 2, open: 99}\n",
 	})
@@ -37,7 +37,7 @@ func TestCheckWaits(t *testing.T) {
 		"no ticks":       {daily, "dag: sales, match: interval", "owner: me", `the DAG "sales" has no schedule`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			report := load(t, files{"a.yaml": "tasks:\n  w:\n    wait: {" + c.wait + "}\n" + c.ours + "\n", "sales.yaml": c.theirs + "\n" + simple})
+			report := loadFiles(t, files{"a.yaml": "tasks:\n  w:\n    wait: {" + c.wait + "}\n" + c.ours + "\n", "sales.yaml": c.theirs + "\n" + simple})
 			if c.want == "" {
 				assertProblems(t, report.Errors)
 			} else {
@@ -48,12 +48,12 @@ func TestCheckWaits(t *testing.T) {
 }
 
 func TestBrokenTargetGivesNoFurtherErrors(t *testing.T) {
-	report := load(t, files{"a.yaml": "tasks:\n  w:\n    wait: {dag: b, task: x}\n", "b.yaml": "tasks: [\n"})
+	report := loadFiles(t, files{"a.yaml": "tasks:\n  w:\n    wait: {dag: b, task: x}\n", "b.yaml": "tasks: [\n"})
 	assertProblems(t, report.Errors, "b.yaml:")
 }
 
 func TestCheckSubDags(t *testing.T) {
-	report := load(t, files{
+	report := loadFiles(t, files{
 		"child.yaml": "params:\n  region: eu\n  day: {type: string}\n" + simple,
 		"parent.yaml": `params: {which: child}
 tasks:
@@ -74,7 +74,7 @@ tasks:
 }
 
 func TestAnAzkabanFlowTakesAnyParameter(t *testing.T) {
-	report := load(t, files{
+	report := loadFiles(t, files{
 		"etl/load.job": "type=command\ncommand=echo hello\n",
 		"parent.yaml":  "tasks:\n  call:\n    dag: {id: etl.load, params: {region: us}}\n",
 	})
@@ -84,9 +84,9 @@ func TestAnAzkabanFlowTakesAnyParameter(t *testing.T) {
 func TestCheckRecursion(t *testing.T) {
 	const callsB = "tasks:\n  call:\n    dag: {id: b}\n"
 	const callsA = "tasks:\n  call:\n    dag: {id: a}\n"
-	assertProblems(t, load(t, files{"a.yaml": callsB, "b.yaml": callsA, "c.yaml": callsA}).Errors,
+	assertProblems(t, loadFiles(t, files{"a.yaml": callsB, "b.yaml": callsA, "c.yaml": callsA}).Errors,
 		"a.yaml:3: these DAGs would run each other without end (a -> b -> a)", "b.yaml:3: these DAGs would run each other without end (b -> a -> b)")
-	assertProblems(t, load(t, files{"a.yaml": callsA}).Errors, "a.yaml:3: these DAGs would run each other without end (a -> a)")
+	assertProblems(t, loadFiles(t, files{"a.yaml": callsA}).Errors, "a.yaml:3: these DAGs would run each other without end (a -> a)")
 	for _, guard := range []string{
 		"    if: ds < '2027'\n",
 		"    for_each: [1]\n",
@@ -94,18 +94,18 @@ func TestCheckRecursion(t *testing.T) {
 		"    depends_on: choose\n  choose:\n    switch: [{if: ds < '2027', then: call}]\n",
 		"    depends_on: [{task: try, when: failure}]\n  try:\n    run: date\n",
 	} {
-		assertProblems(t, load(t, files{"a.yaml": callsB, "b.yaml": callsA + guard}).Errors)
+		assertProblems(t, loadFiles(t, files{"a.yaml": callsB, "b.yaml": callsA + guard}).Errors)
 	}
 }
 
 func TestCheckAssets(t *testing.T) {
-	report := load(t, files{"a.yaml": "schedule:\n  assets:\n    - orders\n    - custmers\n" + simple, "b.yaml": simple + "    produces: [orders, customers]\n"})
+	report := loadFiles(t, files{"a.yaml": "schedule:\n  assets:\n    - orders\n    - custmers\n" + simple, "b.yaml": simple + "    produces: [orders, customers]\n"})
 	assertProblems(t, report.Errors, `a.yaml:4: no task produces the asset "custmers", so the DAG would never be scheduled: did you mean "customers"?`)
 }
 
 func TestLongCatchupIsWarnedOf(t *testing.T) {
 	const head = "schedule: '@daily'\ncatchup: true\n"
-	report := load(t, files{"hundred.yaml": head + "start_date: 2025-09-28\n" + simple, "more.yaml": head + "start_date: 2025-09-27\n" + simple})
+	report := loadFiles(t, files{"hundred.yaml": head + "start_date: 2025-09-28\n" + simple, "more.yaml": head + "start_date: 2025-09-27\n" + simple})
 	assertProblems(t, report.Errors)
 	assertProblems(t, report.Warnings, "more.yaml:1: catchup: true starts more than 100 runs when the DAG is first seen, one for each tick since 2025-09-27")
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
+	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 )
 
 func TestContentsOfAFolderAndOfItsZip(t *testing.T) {
@@ -35,7 +36,7 @@ func TestContentsOfAFolderAndOfItsZip(t *testing.T) {
 	require.NoError(t, os.WriteFile(dir+".zip", packed.Bytes(), 0o600))
 
 	for _, path := range []string{dir, dir + ".zip"} {
-		report, err := dagbag.LoadProject(path, "", azkaban.Format{Site: azkaban.DefaultSite()})
+		report, err := dagbag.LoadProject(path, "", yaml.Format{}, azkaban.Format{Site: azkaban.DefaultSite()})
 		require.NoError(t, err)
 		require.Empty(t, report.Errors)
 		contents, err := report.Contents()

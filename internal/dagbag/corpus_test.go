@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/dagbag/scan"
 )
 
 // The corpus is Azkaban's own test projects, which are kept beside the repository.
@@ -104,7 +105,7 @@ func TestCorpus(t *testing.T) {
 			assert.Equal(t, want.shapes(), shapesOf(report.Dags), name)
 			assert.Equal(t, want.Errors != nil, len(report.Errors) > 0, "%s: %v", name, report.Errors)
 			for _, problem := range report.Errors {
-				assert.True(t, strings.HasPrefix(problem.File, dir+"/") && exists(problem.File) && problem.Line > 0, problem.String())
+				assert.True(t, strings.HasPrefix(problem.File, dir+"/") && scan.Exists(problem.File) && problem.Line > 0, problem.String())
 			}
 		}
 	}

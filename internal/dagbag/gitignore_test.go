@@ -32,7 +32,7 @@ func TestHiddenFilesThatGitIgnoresStayBehind(t *testing.T) {
 	r.edit(files{"../.git/info/exclude": ".env.example\n"})
 	assert.Contains(t, r.shippedNames("p.a"), ".local", "an edit outside the DAG folder is seen")
 
-	report, err := Load(filepath.Join(r.dir, "p/a.yaml"), r.dir)
+	report, err := Load(filepath.Join(r.dir, "p/a.yaml"), r.dir, formats()...)
 	require.NoError(t, err)
 	assert.Equal(t, []string{filepath.Join(r.dir, "p/.env")}, report.LeftBehind())
 }

@@ -1,54 +1,47 @@
 package dagbag
 
 import (
+	"cmp"
 	"fmt"
+	"io/fs"
+	"maps"
 	"path"
 	"slices"
-	"strings"
+	"testing/fstest"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/yaml"
+	"github.com/tideway-scheduler/tideway/internal/dagbag/bundle"
+	"github.com/tideway-scheduler/tideway/internal/dagbag/compile"
+	"github.com/tideway-scheduler/tideway/internal/dagbag/scan"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
 // Lookup is a secret or a variable that a DAG of a project cannot do without.
 type Lookup struct {
-	yaml.Lookup
+	dag.Lookup
 	Project models.ProjectName
 }
 
 // Inspect adds warnings about what would fail in a run of Dags, such as a script that is missing. It returns the
-// secrets and variables that they need, for CheckLookups.
+// secrets and variables that the DAGs need, for CheckLookups.
 func (r *Report) Inspect() (lookups []Lookup) {
-	done := map[*source]bool{}
+	done := map[*compile.Source]bool{}
 	for _, e := range r.Dags {
 		src := e.source
-		if src.whole != nil || done[src] {
+		if src.ProjectTop() != nil || done[src] {
 			continue
 		}
 		done[src] = true
-		found := yaml.Inspect(r.location.name(src.entry), src.texts[0], src.scope.defaults, func(d *dag.DAG, file string) *yaml.FoundFile {
-			return r.location.folder.findShipped(src.parent, d.Files, file)
+		found := src.Inspect(r.at.Name(src), func(d *dag.DAG, file string) *dag.FoundFile {
+			return bundle.Find(r.at.Folder, src.Parent, d.Files, file)
 		})
-		for _, warning := range found.Warnings {
-			warning.File = r.location.openable(warning.File)
-			r.Warnings = append(r.Warnings, warning)
-		}
+		r.warn(found.Warnings...)
 		for _, lookup := range found.Lookups {
-			lookup.At.File = r.location.openable(lookup.At.File)
-			lookups = append(lookups, Lookup{Lookup: lookup, Project: r.location.projectOf(src)})
+			lookups = append(lookups, Lookup{Lookup: lookup, Project: r.at.ProjectOf(src)})
 		}
 	}
-	r.Warnings = sortProblems(r.Warnings)
+	r.sort()
 	return lookups
-}
-
-// projectOf returns models.AllProjects if it is not known which project the source will belong to.
-func (at *location) projectOf(src *source) models.ProjectName {
-	if at.stray || at.guessed && src.project == models.DefaultProject {
-		return models.AllProjects
-	}
-	return src.project
 }
 
 // Defined is the secrets and the variables that are set. Only their names and projects matter.
@@ -57,7 +50,7 @@ type Defined struct {
 	Variables []models.Variable
 }
 
-// CheckLookups adds a warning for each lookup of what is not defined.
+// CheckLookups adds a warning for each lookup of a secret or a variable that is not defined.
 func (r *Report) CheckLookups(lookups []Lookup, defined Defined) {
 	for _, lookup := range lookups {
 		var names []string
@@ -81,59 +74,77 @@ func (r *Report) CheckLookups(lookups []Lookup, defined Defined) {
 		if nearest, ok := dag.Nearest(lookup.Name, names); ok {
 			fix = fmt.Sprintf("did you mean %q? If not, %s", nearest, fix)
 		}
-		r.Warnings = append(r.Warnings, dag.Problem{Position: lookup.At, Message: fmt.Sprintf("there is no %s %.250q: %s", noun, lookup.Name, fix)})
+		r.warn(dag.Problem{Position: lookup.At, Message: fmt.Sprintf("there is no %s %.250q: %s", noun, lookup.Name, fix)})
 	}
-	r.Warnings = sortProblems(r.Warnings)
-}
-
-// findShipped looks for one file among those that go with a DAG in dir, without a walk through all of them.
-func (f *folder) findShipped(dir *entry, files []string, file string) *yaml.FoundFile {
-	s := &shipment{dir: dir.path}
-	if s.patterns, s.top, s.err = compilePatterns(dir.path, files); s.err != nil {
-		return nil
-	}
-	if file = path.Join(dir.path, file); isBelow("..", file) || !isBelow(s.top, file) {
-		return &yaml.FoundFile{Lack: "lies outside the folder that is shipped: name it under files, or link to it"}
-	}
-	project, _, _ := strings.Cut(dir.path, "/")
-	p := packer{shipment: s, folder: f, project: project}
-	e, decisive := f.find(s.top), -1
-	for name := range strings.SplitSeq(s.local(file), "/") {
-		if name == "." {
-			break
-		}
-		if e = f.child(e, name); e == nil {
-			return &yaml.FoundFile{Lack: "is not among the DAG's files: correct the path, which starts in the task's working directory, or add the file"}
-		}
-		if why := p.withholding(e); why != "" {
-			return &yaml.FoundFile{Lack: "is not shipped, since " + why}
-		}
-		decisive = p.lastMatch(e, decisive)
-	}
-	// A folder is there if anything in it is.
-	if e.path != s.dir && !p.includes(decisive) && (!e.isDir || !isBelow(e.path, s.dir) && len(p.candidates(e, decisive)) == 0) {
-		return &yaml.FoundFile{Lack: "is left out by files: add it there"}
-	}
-	return &yaml.FoundFile{IsDir: e.isDir, Executable: e.stamp.executable, Read: e.content}
+	r.sort()
 }
 
 // LeftBehind returns the hidden files beside Dags that are not shipped because git ignores them.
 func (r *Report) LeftBehind() (files []string) {
-	f, done := r.location.folder, map[shipmentKey]bool{}
+	done := map[bundle.Key]bool{}
 	for _, e := range r.Dags {
-		key, ships := e.source.shipmentKey(e.DAG)
-		if !ships || done[key] || e.Zipped() {
-			continue
-		}
-		done[key] = true
-		patterns, _, _ := compilePatterns(key.dir, e.DAG.Files) // A fault in them has been reported.
-		for _, child := range f.list(f.find(key.dir)).children {
-			named := slices.ContainsFunc(patterns, func(p pattern) bool { return p.namesHidden(child) })
-			if !child.isDir && isHidden(child.name) && !named && f.staysLocal(child) {
-				files = append(files, r.location.openable(child.path))
+		if key, ships := bundle.KeyOf(e.source, e.DAG); ships && !done[key] && !e.Zipped() {
+			done[key] = true
+			for _, file := range bundle.LeftBehind(r.at.Folder, cmp.Or(e.source.ProjectTop(), e.source.Parent), e.DAG.Files) {
+				files = append(files, r.at.Openable(file.Path))
 			}
 		}
 	}
 	slices.Sort(files)
 	return slices.Compact(files)
+}
+
+// Contents is a project of a dag.ProjectFormat, read into memory.
+type Contents struct {
+	// Format is the name of the format, and Definitions are the files that the format reads.
+	Format      string
+	Definitions dag.ProjectFiles
+	// Files are all that the project ships, including empty folders.
+	Files fstest.MapFS
+	// Openable turns a path within the project into a path like those of the report.
+	Openable func(file string) string
+}
+
+// Contents reads the project of a report from LoadProject that has no errors. It returns nil if no dag.ProjectFormat
+// has marks in that project.
+func (r *Report) Contents() (*Contents, error) {
+	src := r.at.ProjectSource(r.at.Target.FirstLevel())
+	if src == nil {
+		return nil, nil
+	}
+	selected := bundle.Select(r.at.Folder, src, nil)
+	if selected.Err != nil {
+		return nil, selected.Err
+	}
+	if len(selected.Unusable) > 0 {
+		file := slices.Min(slices.Collect(maps.Keys(selected.Unusable)))
+		return nil, scan.FileError(r.at.Openable(file), selected.Unusable[file])
+	}
+	format, definitions := src.ProjectInput()
+	c := &Contents{
+		Format: format, Definitions: dag.ProjectFiles{Name: src.Project}, Files: fstest.MapFS{},
+		Openable: func(file string) string { return r.at.Openable(path.Join(src.Path, file)) },
+	}
+	for _, e := range selected.Entries {
+		file, err := inMemory(e)
+		if err != nil {
+			return nil, scan.FileError(r.at.Openable(e.Path), err)
+		}
+		c.Files[e.PathFrom(src.Entry)] = file
+	}
+	for _, e := range definitions {
+		if name := e.PathFrom(src.Entry); c.Files[name] != nil {
+			c.Definitions.Files = append(c.Definitions.Files, dag.File{Path: name, Content: c.Files[name].Data})
+		}
+	}
+	return c, nil
+}
+
+func inMemory(e *scan.Entry) (*fstest.MapFile, error) {
+	if e.IsDir {
+		return &fstest.MapFile{Mode: fs.ModeDir | 0o755}, nil
+	}
+	content, err := e.Content(e.Stamp.Size)
+	mode, modeErr := e.Permissions()
+	return &fstest.MapFile{Data: content, Mode: mode}, cmp.Or(err, modeErr)
 }

@@ -25,7 +25,7 @@ func inspected(t *testing.T) func(text string) string {
 	}
 	return func(text string) string {
 		writeFiles(t, dir, startTime(), files{"p/a.yaml": text})
-		report, err := Load(filepath.Join(dir, "p/a.yaml"), dir)
+		report, err := Load(filepath.Join(dir, "p/a.yaml"), dir, formats()...)
 		require.NoError(t, err)
 		require.Empty(t, report.Errors, text)
 		report.CheckLookups(report.Inspect(), Defined{

@@ -69,8 +69,8 @@ func TestSwappedLinkLosesAndDoublesNothing(t *testing.T) {
 					}
 					return r.now
 				}
-				_, err := r.bag.survey(false)
-				require.NoError(t, err)
+				_, _, err := r.bag.plan(false)
+				require.True(t, err == nil || errors.Is(err, errSwapped), err)
 				r.settle()
 				require.Equal(t, ids{"a", "b"}, r.scheduled())
 				require.Empty(t, r.errors())

@@ -4,266 +4,183 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"path"
 	"slices"
 	"time"
 
-	"github.com/tideway-scheduler/tideway/internal/archive"
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/dagbag/bundle"
+	"github.com/tideway-scheduler/tideway/internal/dagbag/compile"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Load reads a DAG file, a project or a folder of them, as a scheduler on dagsDir would if it lies there. What is
-// wrong in the files is in the report; the error says that path itself cannot be read.
-func Load(path, dagsDir string, formats ...dag.ProjectFormat) (*Report, error) {
-	return loadAt(path, dagsDir, time.Now(), formats...)
+// Load reads a DAG file, a project or a folder of them, as a scheduler on dagsDir would if the path lies there. What is
+// wrong in the files is in the report. The error says that the path itself cannot be read.
+func Load(path, dagsDir string, formats ...dag.Format) (*Report, error) {
+	return load(path, dagsDir, false, time.Now(), formats)
 }
 
 // LoadProject is Load for a path that is one project, whatever it looks like.
-func LoadProject(path, dagsDir string, formats ...dag.ProjectFormat) (*Report, error) {
-	l, err := loadLocation(&location{typed: path, formats: formats, isProject: true}, dagsDir, time.Now())
+func LoadProject(path, dagsDir string, formats ...dag.Format) (*Report, error) {
+	return load(path, dagsDir, true, time.Now(), formats)
+}
+
+func load(path, dagsDir string, asProject bool, now time.Time, formats []dag.Format) (*Report, error) {
+	at, err := compile.Locate(path, dagsDir, asProject, formats)
 	if err != nil {
 		return nil, err
 	}
-	return l.report, nil
+	r, err := loadLocation(at, now)
+	if err != nil || asProject || len(r.Errors) == 0 {
+		return r, err
+	}
+	if other := at.SecondGuess(); other != nil {
+		if better, _ := loadLocation(other, now); better != nil && better.mends(r, path) {
+			if at.Target.IsDir {
+				better.Warnings = slices.Insert(better.Warnings, 0, dag.ProblemIn(path,
+					"this is read as one project, since its folders have errors as projects of their own: say so with --project, or name it with --dags to see those errors"))
+			}
+			return better, nil
+		}
+	}
+	return r, nil
 }
 
-func loadAt(typed, dagsDir string, now time.Time, formats ...dag.ProjectFormat) (*Report, error) {
-	l, err := loadLocation(&location{typed: typed, formats: formats}, dagsDir, now)
+// mends reports whether r, a second reading of a path, has no errors and makes DAGs from the files that the first reading
+// was about. A reading that merely skips a broken file has not mended it.
+func (r *Report) mends(first *Report, path string) bool {
+	used := map[string]bool{}
+	for i := range r.Dags {
+		r.addSources(used, &r.Dags[i])
+	}
+	if !first.at.Target.IsDir {
+		return len(r.Errors) == 0 && used[path]
+	}
+	return len(r.Errors) == 0 && !slices.ContainsFunc(first.Errors, func(problem dag.Problem) bool { return !used[problem.File] })
+}
+
+func loadLocation(at *compile.Location, now time.Time) (*Report, error) {
+	r, err := newReport(at)
 	if err != nil {
 		return nil, err
 	}
-	return cmp.Or(l.asOneProject(now), l.inProjectAbove(now), l.report), nil
+	if r.addPoolsFile(); compile.NeedOthers(r.definitions) {
+		others := at.CompileOthers()
+		r.warn(others.Warnings...)
+		for _, src := range others.Sources {
+			r.Others = append(r.Others, r.claim(src, func(*dag.Definition, *compile.Source) {})...)
+		}
+	}
+	r.check(now)
+	return r, nil
 }
 
-func loadLocation(at *location, dagsDir string, now time.Time) (*loader, error) {
-	if err := at.locate(dagsDir); err != nil {
+// newReport compiles a location. The caller adds what the DAGs may refer to, and then calls check.
+func newReport(at *compile.Location) (*Report, error) {
+	compiled, err := at.Compile()
+	if err != nil {
 		return nil, err
 	}
-	return at.load(now)
-}
-
-// load reads a location that has been opened.
-func (at *location) load(now time.Time) (*loader, error) {
-	l := newLoader(at)
-	switch {
-	case at.target.isDir:
-		if err := cmp.Or(at.target.err, at.folder.list(at.target).err); err != nil {
-			return nil, fmt.Errorf("%s: %s", at.typed, describe(err))
+	r := &Report{Root: at.Files.Dir, at: at, catalog: compile.NewCatalog(), owners: map[models.DagID]*compile.Source{}}
+	r.fail(compiled.Errors...)
+	r.warn(compiled.Warnings...)
+	for _, src := range compiled.Sources {
+		if !src.HoldsDags() {
+			r.Ordinary = append(r.Ordinary, at.Openable(src.Path))
 		}
-		l.loadBelow(l.target)
-	case at.isProject:
-		l.loadProjectOfFile()
-	default:
-		l.loadFile()
+		r.Dags = append(r.Dags, r.claim(src, func(definition *dag.Definition, owner *compile.Source) {
+			r.fail(compile.DuplicateID(definition, at.Openable(owner.Path)))
+		})...)
 	}
-	pools := at.folder.readPools()
-	l.report.Pools, l.report.hasPoolsFile, l.catalog.pools = pools.pools, pools.entry != nil, pools.pools
-	l.errors = append(l.errors, pools.errors...)
-	if slices.ContainsFunc(l.definitions, func(definition *dag.Definition) bool { return refersToOthers(definition.DAG) }) {
-		l.loadOthers()
+	for _, e := range r.Dags {
+		r.definitions = append(r.definitions, e.compiled.Definition)
 	}
-	l.finish(now)
-	return l, nil
+	return r, nil
 }
 
-// loader fills a report. Its problems have paths within the root.
-type loader struct {
-	*location
-	report  *Report
-	catalog *catalog
-	owners  map[models.DagID]*source
-	// definitions are those of the report's Dags.
-	definitions      []*dag.Definition
-	errors, warnings []dag.Problem
-}
-
-func newLoader(at *location) *loader {
-	at.folder.named = at.isProject
-	return &loader{location: at, report: &Report{Root: at.folder.dir, location: at}, catalog: newCatalog(), owners: map[models.DagID]*source{}}
-}
-
-// finish checks what has been loaded, and completes the report.
-func (l *loader) finish(now time.Time) {
-	l.check(now)
-	l.report.Errors, l.report.Warnings = l.present(l.errors), l.present(l.warnings)
-}
-
-// loadProjectOfFile loads a zip file, or the project that a file lies in.
-func (l *loader) loadProjectOfFile() {
-	top := l.target.firstLevel()
-	if top.isDir {
-		l.loadBelow(top)
-		if l.folder.marking(top) == nil && l.isProjectFile(l.target.name) {
-			l.errors = append(l.errors, dag.Problem{
-				Position: dag.Position{File: l.target.path},
-				Message:  "this file is read only as part of a project, and no file makes its folder one",
-			})
-		}
-		return
-	}
-	if l.folder.marking(top) != nil {
-		src := l.folder.wholeSource(top)
-		l.folder.load(src)
-		l.adopt(src)
-		return
-	}
-	l.errors = append(l.errors, dag.Problem{
-		Position: dag.Position{File: top.path},
-		Message:  "no file in it makes this zip file a project: unpack it, or check DAG files in it with `tideway deploy --dry-run`",
-	})
-	if zipped, _ := unfold(top, func(e archive.Entry) bool { return l.isProjectFile(e.Path) }); zipped != nil {
-		l.warnings = append(l.warnings, l.folder.nearMisses(zipped)...)
-	}
-}
-
-func (l *loader) loadFile() {
-	if misplaced := l.folder.misplaced(l.target); len(misplaced) > 0 {
-		l.errors = append(l.errors, misplaced...)
-		return
-	}
-	src := l.folder.source(l.target)
-	src.load(l.name(l.target), nil)
-	if l.adopt(src); !src.isDAGFile() {
-		_, damage := src.autopsy(l.name(l.target))
-		if l.warnings = nil; len(damage) == 0 {
-			damage = []dag.Problem{{
-				Position: dag.Position{File: l.name(l.target)},
-				Message:  "this is not a DAG file: a DAG has tasks at its top level",
-			}}
-		}
-		l.errors = append(l.errors, damage...)
-	}
-}
-
-func (l *loader) loadBelow(dir *entry) {
-	found := l.folder.search(dir)
-	l.folder.load(found.sources...)
-	l.warnings = append(l.warnings, found.misplaced...)
-	for dir, err := range found.unreadable {
-		l.errors = append(l.errors, faultOf(dir, err))
-	}
-	for _, defaults := range l.folder.defaults {
-		l.errors = append(l.errors, defaults.errors...)
-	}
-	for _, src := range found.sources {
-		if l.adopt(src); !src.isDAGFile() {
-			l.report.Ordinary = append(l.report.Ordinary, l.openable(src.path))
-		}
-	}
-	if len(l.errors)+len(found.misplaced) == 0 && !slices.ContainsFunc(found.sources, (*source).isDAGFile) {
-		l.warnings = append(l.warnings, l.folder.nearMisses(dir)...)
-	}
-}
-
-// adopt adds a file that was asked for.
-func (l *loader) adopt(src *source) {
-	l.errors, l.warnings = append(l.errors, src.Errors...), append(l.warnings, src.Warnings...)
+// claim gives a source the ids of its DAGs, and calls taken for each id that another source has. It returns the valid DAGs.
+func (r *Report) claim(src *compile.Source, taken func(*dag.Definition, *compile.Source)) (entries []Entry) {
 	for i := range src.Definitions {
 		definition := &src.Definitions[i]
-		if owner := l.owners[definition.DAG.ID]; owner != nil {
-			l.errors = append(l.errors, duplicate(definition, l.openable(owner.path)))
-		} else if entry, valid := l.claim(src, i); valid {
-			l.report.Dags, l.definitions = append(l.report.Dags, entry), append(l.definitions, definition)
+		if owner := r.owners[definition.DAG.ID]; owner != nil {
+			taken(definition, owner)
+			continue
 		}
-	}
-}
-
-func (l *loader) claim(src *source, i int) (claimed Entry, valid bool) {
-	d := src.Definitions[i].DAG
-	l.owners[d.ID] = src
-	l.catalog.add(d, len(src.Errors) > 0)
-	file := l.name(src.entry)
-	if src.whole != nil {
-		file = src.Definitions[i].At.File
-	}
-	return Entry{DAG: d, File: l.openable(file), Project: src.project, Main: src.Definitions[i].Main, source: src, index: i}, len(src.Errors) == 0
-}
-
-// loadOthers adds the rest of the root, whose errors do not count.
-func (l *loader) loadOthers() {
-	found := l.folder.search(l.folder.root)
-	if slices.Contains(slices.Collect(maps.Values(found.unreadable)), errTooManyEntries) {
-		l.warnings = append(l.warnings, dag.Problem{
-			Position: dag.Position{File: l.name(l.target)},
-			Message:  "there are too many files around this one to find all other DAGs: keep DAGs in a folder of their own, and name it with --dags",
-		})
-	}
-	others := slices.DeleteFunc(found.sources, func(src *source) bool { return isBelow(l.target.path, src.path) })
-	l.folder.load(others...)
-	for _, src := range others {
-		for i, definition := range src.Definitions {
-			if l.owners[definition.DAG.ID] != nil {
-				continue
+		r.owners[definition.DAG.ID] = src
+		if r.catalog.Add(definition.DAG, len(src.Errors) > 0); len(src.Errors) == 0 {
+			file := r.at.Name(src)
+			if src.ProjectTop() != nil {
+				file = definition.At.File
 			}
-			if entry, valid := l.claim(src, i); valid {
-				l.report.Others = append(l.report.Others, entry)
-			}
+			entries = append(entries, Entry{
+				DAG: definition.DAG, File: r.at.Openable(file), Project: src.Project, Main: definition.Main, source: src, compiled: &src.Dags[i],
+			})
 		}
 	}
+	return entries
 }
 
-func (l *loader) check(now time.Time) {
-	for _, found := range l.catalog.check(l.definitions, now) {
-		l.errors = append(l.errors, found.Problem)
-		found.File = l.openable(found.File)
-		l.report.findings = append(l.report.findings, found)
+func (r *Report) addPoolsFile() {
+	file := r.at.Pools()
+	r.Pools, r.hasPoolsFile = file.Pools, file.File != nil
+	r.fail(append(file.Unreadable.Problems(), file.Errors...)...)
+}
+
+// check adds the problems of what Dags refer to and of what they ship, and sorts all problems.
+func (r *Report) check(now time.Time) {
+	r.catalog.Pools = r.Pools
+	for _, found := range r.catalog.Check(r.definitions, now) {
+		r.fail(found.Problem)
+		found.File = r.at.Openable(found.File)
+		r.findings = append(r.findings, found)
 	}
-	shipments := map[shipmentKey]*shipment{}
-	for i, definition := range l.definitions {
-		if warning, warned := catchupWarning(definition, now); warned {
-			l.warnings = append(l.warnings, warning)
-		}
-		src := l.report.Dags[i].source
-		key, ships := src.shipmentKey(definition.DAG)
-		switch {
-		case !ships || l.stray:
-		case !l.target.isDir && src.whole == nil:
-			// One file is checked without a look at its folder, which may be huge.
-			_, _, err := compilePatterns(path.Dir(src.path), definition.DAG.Files)
-			l.checkShipment(definition, &shipment{err: err})
+	selections := map[bundle.Key]*bundle.Selection{}
+	for _, e := range r.Dags {
+		r.warn(compile.CheckCatchup(e.compiled.Definition, now)...)
+		switch key, ships := bundle.KeyOf(e.source, e.DAG); {
+		case !ships || r.at.Stray:
+		case !r.at.Target.IsDir && e.source.ProjectTop() == nil:
+			// A single file is checked without listing its folder, which may be huge.
+			r.checkSelection(e.compiled, &bundle.Selection{Err: bundle.CheckPatterns(e.source.Parent, e.DAG.Files)})
 		default:
-			if shipments[key] == nil {
-				shipments[key] = l.folder.shipWith(src, definition.DAG)
-				for file, err := range shipments[key].unusable {
-					l.errors = append(l.errors, faultOf(file, err))
-				}
+			if selections[key] == nil {
+				selections[key] = bundle.Select(r.at.Folder, e.source, e.DAG)
+				r.fail(selections[key].Unusable.Problems()...)
 			}
-			l.checkShipment(definition, shipments[key])
+			r.checkSelection(e.compiled, selections[key])
 		}
 	}
+	r.sort()
 }
 
-func (l *loader) checkShipment(definition *dag.Definition, shipped *shipment) {
-	at := filesAt(definition)
-	if shipped.err == nil {
-		for _, p := range shipped.patterns {
-			if p.written != "" && !p.exclude && !p.used {
-				l.warnings = append(l.warnings, dag.Problem{Position: at, Message: fmt.Sprintf(
-					"%q in files matches nothing: a pattern starts in the DAG file's folder, and needs **/ to look below it", p.written)})
-			}
+func (r *Report) checkSelection(d *compile.Dag, selected *bundle.Selection) {
+	at := cmp.Or(d.FilesAt, d.At)
+	if selected.Err != nil {
+		if r.fail(dag.Problem{Position: at, Message: selected.Err.Error()}); errors.Is(selected.Err, ErrTooLarge) {
+			r.tooLarge = append(r.tooLarge, r.Errors[len(r.Errors)-1])
 		}
 		return
 	}
-	problem := dag.Problem{Position: at, Message: shipped.err.Error()}
-	l.errors = append(l.errors, problem)
-	if errors.Is(shipped.err, ErrTooLarge) {
-		problem.File = l.openable(problem.File)
-		l.report.tooLarge = append(l.report.tooLarge, problem)
+	for _, pattern := range selected.Unmatched() {
+		r.warn(dag.Problem{Position: at, Message: fmt.Sprintf(
+			"%q in files matches nothing: a pattern starts in the DAG file's folder, and needs **/ to look below it", pattern)})
 	}
 }
 
-// present sorts problems, drops repeats, and makes their files openable.
-func (l *loader) present(problems []dag.Problem) []dag.Problem {
-	problems = slices.Clone(problems)
-	for i := range problems {
-		problems[i].File = l.openable(problems[i].File)
+// fail and warn take problems whose paths start at the root.
+func (r *Report) fail(problems ...dag.Problem) { r.Errors = r.appendOpenable(r.Errors, problems) }
+func (r *Report) warn(problems ...dag.Problem) { r.Warnings = r.appendOpenable(r.Warnings, problems) }
+
+func (r *Report) appendOpenable(to, problems []dag.Problem) []dag.Problem {
+	for _, problem := range problems {
+		problem.File = r.at.Openable(problem.File)
+		to = append(to, problem)
 	}
-	return sortProblems(problems)
+	return to
 }
 
-func sortProblems(problems []dag.Problem) []dag.Problem {
-	slices.SortFunc(problems, dag.CompareProblems)
-	return slices.Compact(problems)
+// sort also drops repeated problems.
+func (r *Report) sort() {
+	slices.SortFunc(r.Errors, dag.CompareProblems)
+	slices.SortFunc(r.Warnings, dag.CompareProblems)
+	r.Errors, r.Warnings = slices.Compact(r.Errors), slices.Compact(r.Warnings)
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// load loads a new folder from within it.
-func load(t *testing.T, contents files) *Report {
+// loadFiles loads a new folder from within it.
+func loadFiles(t *testing.T, contents files) *Report {
 	t.Helper()
 	t.Chdir(folderOf(t, contents))
 	return mustLoad(t, ".", "")
@@ -24,7 +24,7 @@ func load(t *testing.T, contents files) *Report {
 
 func mustLoad(t *testing.T, path, dagsDir string) *Report {
 	t.Helper()
-	report, err := loadAt(path, dagsDir, startTime(), formats()...)
+	report, err := load(path, dagsDir, false, startTime(), formats())
 	require.NoError(t, err)
 	return report
 }
@@ -95,7 +95,7 @@ func TestLoadStrayFile(t *testing.T) {
 	require.Equal(t, []string{"a"}, idsOf(report.Dags))
 	assert.Equal(t, []string{"data", ""}, []string{report.Dags[0].DAG.Owner, report.Dags[0].DAG.Description})
 	assert.Equal(t, "repo/flows/p/a.yaml", report.Dags[0].File)
-	assert.Empty(t, report.location.folder.listed, "one file is loaded without listing any folder")
+	assert.Equal(t, 30_000, report.at.Files.Room, "one file is loaded without listing any folder")
 
 	assert.Empty(t, mustLoad(t, "loose/b.yaml", "").Dags[0].DAG.Description, "outside a repository, only the file's own folder counts")
 	assert.Equal(t, []string{"loose.b"}, idsOf(mustLoad(t, "loose/b.yaml", "dags").Dags), "unless it lies in a folder called dags")
@@ -115,9 +115,9 @@ func TestLoadRefusesWhatIsNoDag(t *testing.T) {
 	assertProblems(t, mustLoad(t, "empty.yaml", "").Errors, "empty.yaml:0: this is not a DAG file")
 	assertProblems(t, mustLoad(t, "bad.yaml", "").Errors, "bad.yaml:2: ")
 	assertProblems(t, mustLoad(t, "typo.yaml", "").Errors, "typo.yaml:1: this is not a DAG")
-	_, err := Load("nope.yaml", "")
+	_, err := Load("nope.yaml", "", formats()...)
 	require.EqualError(t, err, "nope.yaml: it cannot be read (no such file or directory)")
-	_, err = Load(os.DevNull, "")
+	_, err = Load(os.DevNull, "", formats()...)
 	require.ErrorContains(t, err, "neither a file nor a folder")
 }
 
@@ -174,14 +174,14 @@ func TestStrayFileShipsFromAbove(t *testing.T) {
 
 func TestForOneRunKeepsWhatWouldStopTheRun(t *testing.T) {
 	dags := files{"a.yaml": "schedule: {assets: [orders]}\n" + simple + "    pool: db\n  b:\n    dag: {id: nope}\n"}
-	report := load(t, dags)
+	report := loadFiles(t, dags)
 	require.Len(t, report.Errors, 3)
 	report.ForOneRun()
 	assertProblems(t, report.Errors, `a.yaml:7: there is no DAG "nope"`)
 	assertProblems(t, report.Warnings, "a.yaml:1: no task produces", "a.yaml:5: there is no pool")
 
 	dags["_pools.yaml"] = "other: 1\n"
-	report = load(t, dags)
+	report = loadFiles(t, dags)
 	report.ForOneRun()
 	assertProblems(t, report.Errors, "a.yaml:5: there is no pool", `a.yaml:7: there is no DAG "nope"`)
 }

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
+	"github.com/tideway-scheduler/tideway/internal/dagbag/scan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/store/storetest"
 	"github.com/tideway-scheduler/tideway/internal/testenv"
@@ -19,6 +20,9 @@ import (
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
+
+// absenceTime is how long a file must be gone before its DAGs are missing.
+const absenceTime = 5 * time.Minute
 
 // simple is the tasks of a DAG that needs its files.
 const simple = "tasks:\n  a:\n    run: ./a.sh\n"
@@ -114,7 +118,7 @@ func (r *rig) remove(names ...string) {
 func (r *rig) after(pause time.Duration) bool {
 	r.t.Helper()
 	r.now = r.now.Add(pause)
-	scanned, err := r.bag.refresh(r.t.Context(), r.term)
+	scanned, _, err := r.bag.refresh(r.t.Context(), r.term)
 	require.NoError(r.t, err)
 	return scanned
 }
@@ -123,7 +127,7 @@ func (r *rig) after(pause time.Duration) bool {
 func (r *rig) settle() {
 	r.t.Helper()
 	r.after(0)
-	r.after(settleTime)
+	r.after(scan.SettleTime)
 }
 
 func (r *rig) edit(contents files) {

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-scheduler/tideway/internal/dagbag/scan"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/store/storetest"
@@ -124,7 +125,7 @@ func TestCopyThatReplacesItsOriginalIsAMove(t *testing.T) {
 		assert.Equal(t, ids{"b"}, r.scheduled())
 
 		r.edit(files{"c.yaml": catchingUp})
-		r.after(patience)
+		r.after(scan.MaxSettleWait)
 		assert.Equal(t, ids{"b", "c"}, r.scheduled())
 		assert.True(t, r.rows()["c"].Paused)
 		assert.Zero(t, r.dueTicks("c"))
@@ -142,7 +143,7 @@ func TestCopyThatDoesOtherWorkCatchesUp(t *testing.T) {
 	r.runTicks("eu.a")
 	r.edit(files{"us/a.yaml": catchingUp, "us/a.sh": "us", "eu/b.yaml": catchingUp})
 	assert.Equal(t, 5, r.dueTicks("us.a"))
-	r.after(patience)
+	r.after(scan.MaxSettleWait)
 	assert.Zero(t, r.dueTicks("eu.b"))
 	r.edit(files{"eu/b.yaml": catchingUp + "    env: {TABLE: other}\n"})
 	assert.Equal(t, 5, r.dueTicks("eu.b"))

@@ -50,22 +50,22 @@ func TestArchiveGivesTheDagsOfItsFolder(t *testing.T) {
 	link(t, "../other", filepath.Join(dir, "sales/theirs"))
 	s := storetest.SQLite(t)
 	for _, part := range []string{"sales", "sales/eu"} {
-		report, err := Load(filepath.Join(dir, part), dir)
+		report, err := Load(filepath.Join(dir, part), dir, formats()...)
 		require.NoError(t, err)
 		expected := versionsOf(t, report)
 		require.Contains(t, expected["sales.eu.b"][0], "Europe/Berlin")
 		for _, dagsDir := range []string{dir, filepath.Join(dir, "../elsewhere")} {
-			report, err = Load(filepath.Join(dir, part), dagsDir)
+			report, err = Load(filepath.Join(dir, part), dagsDir, formats()...)
 			require.NoError(t, err)
 			assert.Equal(t, expected, versionsOf(t, report), part)
-			content, _, err := Packer{DagsDir: dagsDir}.Project(filepath.Join(dir, part), "sales")
+			content, _, err := Packer{Formats: formats(), DagsDir: dagsDir}.Project(filepath.Join(dir, part), "sales")
 			require.NoError(t, err)
 			assert.Equal(t, expected, versionsOf(t, readArchive(t, s, "sales", content).Report), part)
 
 			downloaded := filepath.Join(t.TempDir(), "x")
 			require.NoError(t, archive.Unpack(content, downloaded))
 			require.NoError(t, os.Mkdir(filepath.Join(downloaded, ".git"), 0o755))
-			content, _, err = Packer{}.Project(filepath.Join(downloaded, "sales"), "sales")
+			content, _, err = Packer{Formats: formats()}.Project(filepath.Join(downloaded, "sales"), "sales")
 			require.NoError(t, err)
 			assert.Equal(t, expected, versionsOf(t, readArchive(t, s, "sales", content).Report), "downloaded and deployed again")
 		}
@@ -75,7 +75,7 @@ func TestArchiveGivesTheDagsOfItsFolder(t *testing.T) {
 func TestArchiveLeavesOutWhatMayHoldPasswords(t *testing.T) {
 	dir := folderOf(t, files{"p/a.yaml": "files: [., .named]\n" + simple, "p/a.sh": "", "p/.env": "", "p/.named": "", "p/settings.conf": "", "p/v1/b.yaml": simple, "p/v1/a.sh": ""})
 	link(t, "v1", filepath.Join(dir, "p/current"))
-	content, leftOut, err := Packer{DagsDir: dir, Private: []string{filepath.Join(dir, "p/settings.conf")}}.Project(filepath.Join(dir, "p"), "p")
+	content, leftOut, err := Packer{Formats: formats(), DagsDir: dir, Private: []string{filepath.Join(dir, "p/settings.conf")}}.Project(filepath.Join(dir, "p"), "p")
 	require.NoError(t, err)
 	assert.Equal(t, []string{filepath.Join(dir, "p/.env"), filepath.Join(dir, "p/settings.conf")}, leftOut)
 	project := readArchive(t, storetest.SQLite(t), "p", content)
@@ -87,7 +87,7 @@ func TestArchiveLeavesOutWhatMayHoldPasswords(t *testing.T) {
 
 func TestUploadOfAnEarlierReleaseIsCompiledAgain(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
-		content, _, err := Packer{}.Project(filepath.Join(folderOf(t, files{"p/a.yaml": catchingUp}), "p"), "p")
+		content, _, err := Packer{Formats: formats()}.Project(filepath.Join(folderOf(t, files{"p/a.yaml": catchingUp}), "p"), "p")
 		require.NoError(t, err)
 		upload := models.Upload{Project: "p", Number: 1, Archive: models.HashOf(content), CreatedAt: startTime().AddDate(0, 0, -1)}
 		publications, err := readArchive(t, s, "p", content).Stage(t.Context(), models.Blob{Hash: upload.Archive, Content: content})
@@ -116,7 +116,7 @@ func TestFileMovedBetweenUploadsGoesOnWhereItStood(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		r := start(t, s, folderOf(t, nil))
 		for i, file := range []string{"a", "b", "a"} {
-			content, _, err := Packer{}.Project(filepath.Join(folderOf(t, files{"p/" + file + ".yaml": catchingUp}), "p"), "p")
+			content, _, err := Packer{Formats: formats()}.Project(filepath.Join(folderOf(t, files{"p/" + file + ".yaml": catchingUp}), "p"), "p")
 			require.NoError(t, err)
 			upload := models.Upload{Project: "p", Number: i + 1, Archive: models.HashOf(content), CreatedAt: r.now}
 			publications, err := readArchive(t, s, "p", content).Stage(t.Context(), models.Blob{Hash: upload.Archive, Content: content})

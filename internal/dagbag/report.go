@@ -1,92 +1,104 @@
 package dagbag
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/dagbag/bundle"
+	"github.com/tideway-scheduler/tideway/internal/dagbag/compile"
+	"github.com/tideway-scheduler/tideway/internal/dagbag/publish"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Report is what Load found. Its paths open from where the path given to Load does.
+// ErrTooLarge says that the files which a DAG ships are past the limits.
+var ErrTooLarge = bundle.ErrTooLarge
+
+// Report is the result of reading a path once. The user can open its paths from where that path was typed.
 type Report struct {
 	// Root is the absolute path of the DAG folder that the files were read as part of.
 	Root string
-	// Dags are those of the valid files that were asked for. Errors may still fault what they refer to.
+	// Dags come from the valid files that were asked for. Errors may still be about what they refer to or ship.
 	Dags []Entry
 	// Others are the valid DAGs in the rest of Root. They are loaded only if one of Dags refers to another DAG.
 	Others           []Entry
 	Errors, Warnings []dag.Problem
-	// StillBroken has the errors that ReadFolder has left out, as the DAG folder has them already.
+	// StillBroken has the errors that ReadFolder has left out of Errors, because the DAG folder has them already.
 	StillBroken []models.DagError
 	// Ordinary lists the YAML files that hold no DAG.
 	Ordinary []string
 	Pools    []models.Pool
 
-	location     *location
+	at      *compile.Location
+	catalog *compile.Catalog
+	owners  map[models.DagID]*compile.Source
+	// definitions are those of Dags.
+	definitions  []*dag.Definition
 	hasPoolsFile bool
-	// findings and tooLarge are among Errors.
-	findings []finding
+	// findings and tooLarge are also in Errors.
+	findings []compile.Finding
 	tooLarge []dag.Problem
 }
 
 // Entry is a valid DAG.
 type Entry struct {
 	DAG *dag.DAG
-	// File is the one that the DAG begins in.
+	// File is the file that the DAG begins in.
 	File    string
 	Project models.ProjectName
-	// Main is set for what a project's own files say that it is there to run.
+	// Main is set if the project's own files name this DAG as the one to run.
 	Main bool
 
-	source *source
-	index  int
+	source   *compile.Source
+	compiled *compile.Dag
 }
 
 // Zipped reports whether the DAG is read from a zip file, and so has no folder to run in.
-func (e *Entry) Zipped() bool { return e.source.whole != nil && !e.source.isDir }
+func (e *Entry) Zipped() bool { return e.source.ProjectTop() != nil && !e.source.IsDir }
 
-// ErrorsOf returns those of Errors that lie in the files which a DAG is made from.
+// Publication returns what would be published of the DAG, without the files that it ships.
+func (e *Entry) Publication() store.Publication {
+	return publish.NewDag(e.source, e.compiled, nil).Publication
+}
+
+// addSources adds the files of its project that a DAG is made from.
+func (r *Report) addSources(files map[string]bool, e *Entry) {
+	for _, file := range e.compiled.Sources {
+		files[r.at.Openable(path.Join(e.source.Path, file))] = true
+	}
+}
+
+// ErrorsOf returns the errors in the files that a DAG is made from.
 func (r *Report) ErrorsOf(e *Entry) []dag.Problem {
 	files := map[string]bool{e.File: true}
-	for _, file := range e.source.Definitions[e.index].Sources {
-		files[r.location.openable(path.Join(e.source.path, file))] = true
-	}
+	r.addSources(files, e)
 	return slices.DeleteFunc(slices.Clone(r.Errors), func(problem dag.Problem) bool { return !files[problem.File] })
 }
 
 // Withhold keeps Tideway's own files and folders from being shipped.
-func (r *Report) Withhold(private []string) { r.location.folder.withhold(private) }
+func (r *Report) Withhold(private []string) { r.at.Files.Withhold(private) }
 
-// ForOneRun drops the errors that do not stand in the way of a run on a throwaway database. Those about schedules
-// and assets become warnings. So does an unknown pool if there is no pools file, and it is added without a limit.
-// Files past the shipping limits are left for Publish to report.
+// ForOneRun drops the errors that do not stand in the way of a run on a throwaway database. Errors about schedules and
+// assets become warnings. If there is no pools file, so does an unknown pool, which is added without a limit. Files past
+// the shipping limits are left for Publish to report.
 func (r *Report) ForOneRun() {
-	excused := map[dag.Problem]bool{}
-	for _, problem := range r.tooLarge {
-		excused[problem] = true
-	}
+	excused := slices.Clone(r.tooLarge)
 	for _, found := range r.findings {
-		if found.scheduling || found.pool != "" && !r.hasPoolsFile {
-			excused[found.Problem] = true
-			r.Warnings = append(r.Warnings, found.Problem)
+		if found.OnlyScheduled || found.UnknownPool && !r.hasPoolsFile {
+			excused, r.Warnings = append(excused, found.Problem), append(r.Warnings, found.Problem)
 		}
 	}
-	r.Errors = slices.DeleteFunc(r.Errors, func(problem dag.Problem) bool { return excused[problem] })
-	r.Warnings = sortProblems(r.Warnings)
-	if r.hasPoolsFile {
+	r.Errors = slices.DeleteFunc(r.Errors, func(problem dag.Problem) bool { return slices.Contains(excused, problem) })
+	if r.sort(); r.hasPoolsFile {
 		return
 	}
 	for _, e := range slices.Concat(r.Dags, r.Others) {
-		for _, use := range e.source.Definitions[e.index].PoolUses {
+		for _, use := range e.compiled.PoolUses {
 			if pool := (models.Pool{Name: use.Pool, Slots: models.UnlimitedSlots}); !slices.Contains(r.Pools, pool) {
 				r.Pools = append(r.Pools, pool)
 			}
@@ -94,57 +106,74 @@ func (r *Report) ForOneRun() {
 	}
 }
 
-// Dirs returns, for each of Dags and Others that is not zipped, the absolute folder of its file or whole project.
+// Dirs returns, for each of Dags and Others that is not zipped, the absolute path of its file's folder or of its project.
 func (r *Report) Dirs() map[models.DagID]string {
 	dirs := map[models.DagID]string{}
 	for _, e := range slices.Concat(r.Dags, r.Others) {
-		if !e.Zipped() {
-			key, _ := e.source.shipmentKey(e.DAG)
-			dirs[e.DAG.ID] = filepath.Join(r.Root, key.dir)
+		if key, _ := bundle.KeyOf(e.source, e.DAG); !e.Zipped() {
+			dirs[e.DAG.ID] = filepath.Join(r.Root, key.Dir)
 		}
 	}
 	return dirs
 }
 
-// Publish stores Pools, and Dags and Others, all paused. With inPlace it stores only those files that go with
-// zipped DAGs. If the error matches ErrTooLarge, nothing was stored.
+// Publish stores Pools, Dags and Others, with all DAGs paused. With inPlace it stores the files of zipped DAGs only. If
+// the error matches ErrTooLarge, nothing was stored.
 func (r *Report) Publish(ctx context.Context, term *store.Term, inPlace bool) error {
 	runnable := r.runnable()
-	releases, err := r.releases(func(e Entry) bool { return (!inPlace || e.Zipped()) && runnable[e.DAG.ID] })
+	dags, err := r.bundled(func(e Entry) bool { return (!inPlace || e.Zipped()) && runnable[e.DAG.ID] })
 	if err != nil {
 		return err
 	}
-	for i := range releases {
-		releases[i].Paused = true
-	}
-	if err := term.PublishPools(ctx, r.Pools, nil); err != nil {
-		return err
-	}
-	_, lost, err := publishReleases(ctx, term, releases, time.Now)
-	return cmp.Or(err, errLost(lost))
+	return publish.Paused(ctx, term, r.Pools, dags)
 }
 
-// releases returns Dags and Others, with the files of those that need them.
-func (r *Report) releases(needsFiles func(Entry) bool) (releases []release, err error) {
-	cargoes, known := map[shipmentKey]*packed{}, digests{}
-	for _, e := range slices.Concat(r.Dags, r.Others) {
-		var files *packed
-		if key, ships := e.source.shipmentKey(e.DAG); ships && needsFiles(e) {
-			if cargoes[key] == nil {
-				shipped, err := r.ship(e)
-				if err != nil {
-					return nil, fmt.Errorf("%s: %w", e.File, err)
-				}
-				cargoes[key] = shipped.read(nil, nil, known)
-			}
-			files = cargoes[key]
+// Trees returns the files that each DAG would ship, if it ships any.
+func (r *Report) Trees() (map[models.DagID]*models.Tree, error) {
+	dags, err := r.bundled(func(Entry) bool { return true })
+	trees := map[models.DagID]*models.Tree{}
+	for _, d := range dags {
+		if d.Tree != "" {
+			trees[d.Version.DagID] = d.Bundle.Tree
 		}
-		releases = append(releases, newRelease(e.source, e.index, files))
 	}
-	return releases, nil
+	return trees, err
 }
 
-// runnable returns Dags and the DAGs that they may run, directly or not. No other needs its files.
+// bundled returns Dags and Others for publishing, with the bundles of the DAGs that need them.
+func (r *Report) bundled(needsFiles func(Entry) bool) (dags []publish.Dag, err error) {
+	bundles, hashes := map[bundle.Key]*bundle.Bundle{}, bundle.Hashes{}
+	for _, e := range slices.Concat(r.Dags, r.Others) {
+		var files *bundle.Bundle
+		if key, ships := bundle.KeyOf(e.source, e.DAG); ships && needsFiles(e) {
+			if bundles[key] == nil {
+				selected := r.selectFiles(e)
+				if selected.Err != nil {
+					return nil, fmt.Errorf("%s: %w", e.File, selected.Err)
+				}
+				bundles[key] = selected.Read(hashes)
+			}
+			files = bundles[key]
+		}
+		dags = append(dags, publish.NewDag(e.source, e.compiled, files))
+	}
+	return dags, nil
+}
+
+func (r *Report) selectFiles(e Entry) *bundle.Selection {
+	levels := bundle.LevelsUp(e.DAG.Files)
+	if !r.at.Stray || levels == 0 {
+		return bundle.Select(r.at.Folder, e.source, e.DAG)
+	}
+	// Nothing says where the project of a stray file begins, so it is taken to begin where the patterns climb to.
+	wider, err := r.at.Widen(e.source, levels+1)
+	if err != nil {
+		return &bundle.Selection{Err: err}
+	}
+	return bundle.SelectFrom(wider.Folder, wider.Target.Parent, e.DAG.Files)
+}
+
+// runnable returns the ids of Dags, and of the DAGs that they may run directly or indirectly.
 func (r *Report) runnable() map[models.DagID]bool {
 	others := map[models.DagID]Entry{}
 	for _, e := range r.Others {
@@ -155,7 +184,7 @@ func (r *Report) runnable() map[models.DagID]bool {
 		d := queue[0].DAG
 		runnable[d.ID] = true
 		for i := range d.Tasks {
-			id, literal := calledBy(&d.Tasks[i])
+			id, literal := compile.CalledBy(&d.Tasks[i])
 			if callee, waiting := others[id]; literal && waiting {
 				queue = append(queue, callee)
 				delete(others, id)
@@ -166,24 +195,4 @@ func (r *Report) runnable() map[models.DagID]bool {
 		}
 	}
 	return runnable
-}
-
-func (r *Report) ship(e Entry) (*shipment, error) {
-	levels := 0
-	for _, written := range e.DAG.Files {
-		up, _ := climb(strings.TrimPrefix(written, "!"))
-		levels = max(levels, up)
-	}
-	if !r.location.stray || levels == 0 {
-		shipped := r.location.folder.shipWith(e.source, e.DAG)
-		return shipped, shipped.err
-	}
-	// Nothing says where the project of a stray file begins, so it begins where the patterns climb to.
-	wider := &location{typed: e.File, formats: r.location.formats}
-	if err := wider.openStray(filepath.Join(r.location.folder.root.real, e.source.path), levels+1); err != nil {
-		return nil, err
-	}
-	wider.folder.private = r.location.folder.private
-	shipped := wider.folder.ship(wider.target.parent, e.DAG.Files)
-	return shipped, shipped.err
 }

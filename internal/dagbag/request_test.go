@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-scheduler/tideway/internal/dagbag/publish"
+	"github.com/tideway-scheduler/tideway/internal/dagbag/scan"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/store/storetest"
@@ -18,14 +20,14 @@ import (
 // ask makes a scan request, and moves the clock until it is answered. meanwhile, if given, runs before each step.
 func (r *rig) ask(id models.DagID, meanwhile ...func()) (answer string, waited time.Duration) {
 	r.t.Helper()
-	const step = settleTime / 2
+	const step = scan.SettleTime / 2
 	request := &models.ScanRequest{DagID: id}
 	require.NoError(r.t, r.store.Scans.Request(r.t.Context(), request))
 	for ; waited < time.Minute; waited, r.now = waited+step, r.now.Add(step) {
 		for _, act := range meanwhile {
 			act()
 		}
-		_, _, err := r.bag.serve(r.t.Context(), r.term)
+		_, _, err := r.bag.refresh(r.t.Context(), r.term)
 		require.NoError(r.t, err)
 		row, err := r.store.Scans.Get(r.t.Context(), request.ID)
 		require.NoError(r.t, err)
@@ -61,13 +63,13 @@ func TestScanRequestWaitsForWhatWasSaved(t *testing.T) {
 		} {
 			before := r.rows()[edit.changed]
 			r.write(edit.files)
-			r.requireAnswer("p.a", "met", settleTime)
+			r.requireAnswer("p.a", "met", scan.SettleTime)
 			assert.NotEqual(t, before, r.rows()[edit.changed], edit)
 		}
 
 		r.write(files{"r/other.yaml": "tasks: [", "s/new.yaml": "id: fresh\n" + simple})
 		r.requireAnswer("p.a", "met", 0)
-		r.requireAnswer("fresh", "met", settleTime)
+		r.requireAnswer("fresh", "met", scan.SettleTime)
 		assert.Contains(t, r.scheduled(), models.DagID("fresh"))
 		r.requireAnswer("nope", "met", 0)
 	})
@@ -76,7 +78,7 @@ func TestScanRequestWaitsForWhatWasSaved(t *testing.T) {
 func TestScanRequestWaitsForANewDagThatIsAwaited(t *testing.T) {
 	r := startWith(t, files{"down.yaml": "tasks: {w: {wait: {dag: up}}}"})
 	r.write(files{"up.yaml": simple})
-	r.requireAnswer("down", "met", settleTime)
+	r.requireAnswer("down", "met", scan.SettleTime)
 	assert.Equal(t, ids{"down", "up"}, r.scheduled())
 }
 
@@ -85,21 +87,21 @@ func TestScanRequestSaysWhyTheSavedVersionCannotRun(t *testing.T) {
 	r.requireAnswer("b", "met", 0)
 	for _, text := range []string{"tasks: [", "tasks: {a: {rn: date}}", "}}} no YAML"} {
 		r.write(files{"p/a.yaml": text})
-		r.requireAnswer("p.a", "p/a.yaml broken", settleTime)
+		r.requireAnswer("p.a", "p/a.yaml broken", scan.SettleTime)
 	}
 	r.write(files{"p/a.yaml": simple, "p/_defaults.yaml": "ownr: me"})
-	r.requireAnswer("p.a", "p/a.yaml broken", settleTime)
+	r.requireAnswer("p.a", "p/a.yaml broken", scan.SettleTime)
 
 	r.remove("p/_defaults.yaml")
 	before, text := r.rows(), simple
-	r.requireAnswer("p.a", "p/a.yaml changing", requestPatience, func() {
+	r.requireAnswer("p.a", "p/a.yaml changing", publish.MaxRequestWait, func() {
 		text += fmt.Sprintf("  t%d: {run: date}\n", len(text))
 		r.write(files{"p/a.yaml": text})
 	})
 	assert.Equal(t, before, r.rows(), "no part of it was published")
 
 	r.remove("p/a.yaml")
-	r.requireAnswer("p.a", "p/a.yaml gone", settleTime)
+	r.requireAnswer("p.a", "p/a.yaml gone", scan.SettleTime)
 }
 
 func TestScanRequestIsNotHeldUpByFilesThatKeepComing(t *testing.T) {
@@ -112,7 +114,7 @@ func TestScanRequestIsNotHeldUpByFilesThatKeepComing(t *testing.T) {
 	answer, _ := r.ask("a", spool)
 	assert.Equal(t, "met", answer)
 	r.write(files{"a.sh": "two"})
-	r.requireAnswer("a", "met", settleTime, spool)
+	r.requireAnswer("a", "met", scan.SettleTime, spool)
 	assert.Equal(t, "two", r.shipped("a")["a.sh"])
 }
 

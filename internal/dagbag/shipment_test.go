@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/tideway-scheduler/tideway/internal/dagbag/scan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/store/storetest"
 )
@@ -157,12 +158,12 @@ func TestFileThatChangesBeforeItIsStoredIsNotShippedTorn(t *testing.T) {
 	r := startWith(t, files{"a.yaml": simple, "a.sh": "one"})
 	r.write(files{"a.sh": "two"})
 	r.after(0)
-	r.now = r.now.Add(settleTime)
-	s, err := r.bag.survey(false)
+	r.now = r.now.Add(scan.SettleTime)
+	plan, _, err := r.bag.plan(false)
 	require.NoError(t, err)
-	require.Len(t, s.releases, 1)
+	require.Len(t, plan.Describe(), 1)
 	r.write(files{"a.sh": "thr"})
-	require.NoError(t, r.bag.publish(t.Context(), r.term, s))
+	require.NoError(t, r.bag.publisher.Apply(t.Context(), r.term, plan))
 	assert.Equal(t, files{"a.sh": "one"}, r.shipped("a"))
 	r.settle()
 	assert.Equal(t, files{"a.sh": "thr"}, r.shipped("a"))
@@ -215,9 +216,9 @@ func TestIgnoreRules(t *testing.T) {
 		"a.yaml/\n[\n{a,b}.yaml\nold/b*": {"a", "p.a", "p.old.b", "p.old.keep"},
 		"**/old/[!k]*":                   {"a", "p.a", "p.old.keep"},
 	} {
-		report := load(t, files{".tidewayignore": rules, "a.yaml": simple, "p/a.yaml": simple, "p/old/b.yaml": simple, "p/old/keep.yaml": simple})
+		report := loadFiles(t, files{".tidewayignore": rules, "a.yaml": simple, "p/a.yaml": simple, "p/old/b.yaml": simple, "p/old/keep.yaml": simple})
 		assert.ElementsMatch(t, want, idsOf(report.Dags), "%q", rules)
 	}
-	report := load(t, files{".tidewayignore": "b.yaml", "p/.tidewayignore": "/a.yaml\n!b.yaml", "a.yaml": simple, "b.yaml": simple, "p/a.yaml": simple, "p/b.yaml": simple})
+	report := loadFiles(t, files{".tidewayignore": "b.yaml", "p/.tidewayignore": "/a.yaml\n!b.yaml", "a.yaml": simple, "b.yaml": simple, "p/a.yaml": simple, "p/b.yaml": simple})
 	assert.Equal(t, []string{"a", "p.b"}, idsOf(report.Dags))
 }

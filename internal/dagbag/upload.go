@@ -1,117 +1,123 @@
 package dagbag
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
+	"go.uber.org/zap"
+
 	"github.com/tideway-scheduler/tideway/internal/archive"
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/yaml"
+	"github.com/tideway-scheduler/tideway/internal/dagbag/bundle"
+	"github.com/tideway-scheduler/tideway/internal/dagbag/compile"
+	"github.com/tideway-scheduler/tideway/internal/dagbag/publish"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Project is an upload that has been unpacked and read.
+// Packer makes archives that give the same DAGs as the folders that they are made from.
+type Packer struct {
+	// DagsDir is the DAG folder, which the folder to pack may lie in.
+	DagsDir string
+	Formats []dag.Format
+	// Private lists Tideway's own files and folders, which are never packed.
+	Private []string
+}
+
+// Project packs a folder for an upload. It also returns the hidden and private files that it has left out.
+func (p Packer) Project(dir string, name models.ProjectName) (content []byte, leftOut []string, err error) {
+	at, err := compile.LocateForPacking(dir, p.DagsDir, p.Formats)
+	if err != nil {
+		return nil, nil, err
+	}
+	// A subfolder of the project keeps its place in the project, so that its DAGs keep their ids.
+	base, prefix := at.Target, string(name)
+	if top := base.FirstLevel(); top.Name == prefix {
+		base = top
+	}
+	// The paths of a project format start at the top of the archive.
+	if at.IsProject(base) {
+		prefix = ""
+	}
+	at.Files.Withhold(p.Private)
+	return bundle.Archive(at, base, prefix)
+}
+
+// Folder packs the whole DAG folder, as the folder top of the archive.
+func (p Packer) Folder(top string) ([]byte, error) {
+	at, err := compile.LocateRoot(p.DagsDir, p.DagsDir, p.Formats)
+	if err != nil {
+		return nil, err
+	}
+	at.Files.Withhold(p.Private)
+	content, _, err := bundle.Archive(at, at.Target, top)
+	return content, err
+}
+
+// Project is an upload that has been unpacked and read. The paths in its report begin with the project's name.
 type Project struct {
-	// Report has paths that begin with the project's name.
 	*Report
-	// Whole is set if it is in a project format, which may define no DAG at all.
+	// Whole is set if the upload is in a dag.ProjectFormat, in which case it need not define any DAG.
 	Whole bool
+	name  models.ProjectName
 	store *store.Store
 }
 
 // ReadProject unpacks an archive into the empty folder root, and checks it against the DAGs and the pools that are
 // published. What is wrong in the files is in the report.
-func ReadProject(ctx context.Context, s *store.Store, root string, upload models.Upload, content []byte, formats ...dag.ProjectFormat) (*Project, error) {
-	name := upload.Project
-	if err := unpack(content, filepath.Join(root, string(name)), formats); err != nil {
-		return nil, err
-	}
-	at := &location{typed: string(name), formats: formats}
-	if err := at.open(root, string(name), maxEntries); err != nil {
-		return nil, err
-	}
-	at.folder.upload = &upload
-	l := newLoader(at)
-	l.loadBelow(l.target)
-	dags, _, err := s.Dags.Published(ctx)
+func ReadProject(ctx context.Context, s *store.Store, root string, upload models.Upload, content []byte, formats ...dag.Format) (*Project, error) {
+	at, err := unpack(content, filepath.Join(root, string(upload.Project)), &upload, formats)
 	if err != nil {
 		return nil, err
 	}
-	if l.catalog.pools, err = s.Pools.List(ctx); err != nil {
+	r, err := newReport(at)
+	if err != nil {
 		return nil, err
 	}
-	others := slices.DeleteFunc(dags, func(row models.Dag) bool { return row.OpenTo(name) })
-	l.checkOwnership(others)
-	if err := l.catalog.addPublished(ctx, s, slices.Values(others), l.definitions); err != nil {
+	rows, _, err := s.Dags.Published(ctx)
+	if err != nil {
 		return nil, err
 	}
-	l.checkAssetOwnership()
-	if pools := at.folder.child(at.target, yaml.PoolsFile); pools != nil {
-		l.warnings = append(l.warnings, dag.Problem{
-			Position: dag.Position{File: pools.path}, Message: "an upload cannot define pools: have an admin run `tideway pools set`",
-		})
+	if r.Pools, err = s.Pools.List(ctx); err != nil {
+		return nil, err
 	}
-	l.finish(s.Now())
-	return &Project{Report: l.report, Whole: at.folder.marking(at.target) != nil, store: s}, nil
+	foreign := slices.DeleteFunc(rows, func(row models.Dag) bool { return row.OpenTo(upload.Project) })
+	r.catalog.Foreign = make(map[models.DagID]bool, len(foreign))
+	for i := range foreign {
+		r.catalog.Foreign[foreign[i].ID] = true
+	}
+	if err := publish.AddScheduled(ctx, s.Versions, r.catalog, slices.Values(foreign), r.definitions); err != nil {
+		return nil, err
+	}
+	r.fail(r.catalog.CheckUpload(r.definitions)...)
+	if pools := at.Files.Child(at.Target, dag.PoolsFile); pools != nil {
+		r.warn(dag.ProblemIn(pools.Path, "an upload cannot define pools: have an admin run `tideway pools set`"))
+	}
+	r.check(s.Now())
+	// The pools were needed only for the check. An upload defines none.
+	r.Pools = nil
+	return &Project{Report: r, Whole: at.IsProject(at.Target), name: upload.Project, store: s}, nil
 }
 
-func unpack(content []byte, dir string, formats []dag.ProjectFormat) error {
-	// The paths in a whole project start at the top of its archive.
-	if err := archive.Unpack(content, dir); err != nil || isWholeProject(dir, formats...) {
-		return err
+func unpack(content []byte, dir string, upload *models.Upload, formats []dag.Format) (*compile.Location, error) {
+	if err := archive.Unpack(content, dir); err != nil {
+		return nil, err
 	}
-	return archive.Unwrap(dir)
+	// The paths of a project format start at the top of the archive, so no top folder is stripped from those.
+	if at, err := compile.LocateUpload(dir, upload, formats); err != nil || at.IsProject(at.Target) {
+		return at, err
+	}
+	if err := archive.Unwrap(dir); err != nil {
+		return nil, err
+	}
+	return compile.LocateUpload(dir, upload, formats)
 }
 
-// checkOwnership keeps an upload from replacing or running the DAGs of others.
-func (l *loader) checkOwnership(others []models.Dag) {
-	taken := make(map[models.DagID]bool, len(others))
-	for i := range others {
-		taken[others[i].ID] = true
-	}
-	l.catalog.foreign = taken
-	for _, definition := range l.definitions {
-		if id := definition.DAG.ID; taken[id] {
-			l.errors = append(l.errors, dag.Problem{Position: definition.At, Message: fmt.Sprintf(
-				"the id %q belongs to a DAG of another project or of the DAG folder: give this one another id", id)})
-		}
-		for i := range definition.DAG.Tasks {
-			task := &definition.DAG.Tasks[i]
-			if id, literal := calledBy(task); literal && taken[id] {
-				l.errors = append(l.errors, dag.Problem{Position: targetAt(definition, task.ID), Message: fmt.Sprintf(
-					"an upload may run only its own DAGs, and %q is not one: wait for that DAG, or schedule it on an asset", id)})
-			}
-		}
-	}
-}
-
-// checkAssetOwnership keeps an upload from producing an asset that others produce, which would start the DAGs that are
-// scheduled on it before their data is there.
-func (l *loader) checkAssetOwnership() {
-	taken := map[models.AssetName]bool{}
-	for id, d := range l.catalog.dags {
-		for i := range d.Tasks {
-			for _, asset := range d.Tasks[i].Produces {
-				taken[asset] = taken[asset] || l.catalog.foreign[id]
-			}
-		}
-	}
-	for _, definition := range l.definitions {
-		for i := range definition.DAG.Tasks {
-			task := &definition.DAG.Tasks[i]
-			if at := slices.IndexFunc(task.Produces, func(asset models.AssetName) bool { return taken[asset] }); at >= 0 {
-				l.errors = append(l.errors, dag.Problem{Position: definition.At, Message: fmt.Sprintf(
-					"task %s produces the asset %q, which belongs to another project or to the DAG folder: give it another name", task.ID, task.Produces[at])})
-			}
-		}
-	}
-}
-
-// Advise adds the warnings of Inspect, with those about secrets and variables.
+// Advise adds the warnings of Inspect and CheckLookups.
 func (p *Project) Advise(ctx context.Context) (err error) {
 	var defined Defined
 	if defined.Secrets, err = p.store.Secrets.List(ctx); err != nil {
@@ -122,18 +128,94 @@ func (p *Project) Advise(ctx context.Context) (err error) {
 	return err
 }
 
-// Stage stores the archive and the files of the DAGs, and returns what to publish. The report must have no errors.
+// Stage stores the archive and the files of the DAGs, and returns what to deploy. The report must have no errors.
 func (p *Project) Stage(ctx context.Context, zipped models.Blob) ([]store.Publication, error) {
-	releases, err := p.releases(func(Entry) bool { return true })
-	if err == nil {
-		err = p.findMoves(ctx, releases)
-	}
+	dags, err := p.bundled(func(Entry) bool { return true })
 	if err != nil {
 		return nil, err
 	}
-	if _, err := stageBlobs(ctx, p.store.Files, map[models.Hash][]byte{zipped.Hash: zipped.Content}, nil); err != nil {
+	return publish.StageUpload(ctx, p.store, p.name, zipped, dags)
+}
+
+// ReadFolder reads dir as if it took the place of the DAG folder, beside the uploads and the pools that the DAG folder
+// does not define. The report includes those pools, and its paths start at dir.
+func ReadFolder(ctx context.Context, s *store.Store, dir string, formats ...dag.Format) (*Report, error) {
+	at, err := compile.LocateRoot(dir, ".", formats)
+	if err != nil {
 		return nil, err
 	}
-	staged, lost, err := stageReleases(ctx, p.store.Files, releases)
-	return publicationsOf(staged), cmp.Or(err, errLost(lost))
+	r, err := newReport(at)
+	if err != nil {
+		return nil, err
+	}
+	rows, known, err := s.Dags.Published(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rows = slices.DeleteFunc(rows, func(row models.Dag) bool { return !row.Uploaded || row.Missing })
+	for _, row := range rows {
+		if i := slices.IndexFunc(r.definitions, func(d *dag.Definition) bool { return d.DAG.ID == row.ID }); i >= 0 {
+			r.fail(dag.Problem{Position: r.definitions[i].At, Message: fmt.Sprintf("the id %q belongs to an uploaded DAG: give this one another id", row.ID)})
+		}
+	}
+	if err := publish.AddScheduled(ctx, s.Versions, r.catalog, slices.Values(rows), r.definitions); err != nil {
+		return nil, err
+	}
+	pools, err := s.Pools.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r.addPoolsFile()
+	r.Pools = append(slices.DeleteFunc(pools, func(pool models.Pool) bool {
+		return pool.FromFile || slices.ContainsFunc(r.Pools, func(other models.Pool) bool { return other.Name == pool.Name })
+	}), r.Pools...)
+	r.check(s.Now())
+	r.Errors = slices.DeleteFunc(r.Errors, func(problem dag.Problem) bool {
+		i := slices.IndexFunc(known, func(e models.DagError) bool { return e.File == problem.File && e.Message == problem.Message })
+		if i >= 0 {
+			r.StillBroken = append(r.StillBroken, known[i])
+		}
+		return i >= 0
+	})
+	return r, nil
+}
+
+// recompileUploads compiles the archives of uploads again if an earlier release compiled their DAGs, so that they follow
+// the same rules as the DAGs of the folder. An upload that fails to compile stays as it is.
+func (b *Bag) recompileUploads(ctx context.Context, term *store.Term) error {
+	uploads, err := b.store.Projects.OutdatedUploads(ctx, dag.CurrentFormat)
+	for i := 0; i < len(uploads) && err == nil; i++ {
+		if publications, compileErr := b.compileUpload(ctx, uploads[i]); compileErr == nil {
+			err = term.Republish(ctx, uploads[i], publications, b.now())
+		} else {
+			b.log.Warn("a project that an earlier release compiled cannot be compiled again, and keeps that release's rules: deploy it again",
+				zap.String("project", string(uploads[i].Project)), zap.Error(compileErr))
+		}
+	}
+	return err
+}
+
+func (b *Bag) compileUpload(ctx context.Context, upload models.Upload) ([]store.Publication, error) {
+	content, err := b.store.Files.Blob(ctx, upload.Archive)
+	if err != nil {
+		return nil, err
+	}
+	root, err := os.MkdirTemp("", "tideway-upload-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(root)
+	project, err := ReadProject(ctx, b.store, root, upload, content, b.formats...)
+	if err != nil {
+		return nil, err
+	}
+	// What a DAG refers to may have changed since it was deployed, which is no fault of its files.
+	for _, problem := range project.Errors {
+		if !slices.ContainsFunc(project.findings, func(found compile.Finding) bool { return found.Problem == problem }) {
+			return nil, errors.New(problem.String())
+		}
+	}
+	// The DAGs of a project format stay as they are, since they depend on the settings of the process that took the upload.
+	project.Dags = slices.DeleteFunc(project.Dags, func(e Entry) bool { return e.source.ProjectTop() != nil })
+	return project.Stage(ctx, models.Blob{Hash: upload.Archive, Content: content})
 }

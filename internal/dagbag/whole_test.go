@@ -15,13 +15,15 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/dagbag/scan"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
+	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/internal/store/storetest"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-func formats() []dag.ProjectFormat {
-	return []dag.ProjectFormat{azkaban.Format{Site: azkaban.DefaultSite()}}
+func formats() []dag.Format {
+	return []dag.Format{yaml.Format{}, azkaban.Format{Site: azkaban.DefaultSite()}}
 }
 
 const (
@@ -79,7 +81,7 @@ func TestAProjectFolderIsOneSource(t *testing.T) {
 		slices.Sorted(maps.Keys(r.shipped("p.daily"))))
 	assert.Equal(t, files{"a.sh": ""}, r.shipped("top"))
 	assert.Equal(t, "# a.job\ntype=noop\n\n# sub/all.properties\ntype=noop\n\n# sub/daily.job\ndependencies=a\n", r.text("p.daily"))
-	assert.False(t, r.after(settleTime), "an unchanged folder is not scanned")
+	assert.False(t, r.after(scan.SettleTime), "an unchanged folder is not scanned")
 }
 
 func TestAnEditMakesNewVersionsOnlyOfItsFlows(t *testing.T) {
@@ -105,11 +107,11 @@ func TestAProjectSettlesAsAWhole(t *testing.T) {
 	for _, arriving := range []files{{"p/c.job": after("b")}, {"p/a.job": noop}, {"p/b.job": after("a")}, {"p/run.sh": "date"}} {
 		r.write(arriving)
 		r.after(0)
-		r.after(settleTime * 2 / 3)
+		r.after(scan.SettleTime * 2 / 3)
 		assert.Equal(t, []models.DagID{"other"}, r.scheduled())
 		assert.Empty(t, r.errors())
 	}
-	r.after(settleTime)
+	r.after(scan.SettleTime)
 	assert.Equal(t, []models.DagID{"other", "p.c"}, r.scheduled())
 	assert.Contains(t, r.shipped("p.c"), "run.sh")
 }
@@ -189,7 +191,7 @@ func TestABadZipKeepsTheLastGoodVersion(t *testing.T) {
 		assert.Equal(t, good, r.rows())
 		file, _, _ := strings.Cut(want, ":")
 		assert.Equal(t, models.ProjectName("p"), ProjectOf(file))
-		assert.Equal(t, "p.zip", DagFileOf(file))
+		assert.Equal(t, "p.zip", dag.SourceOf(file))
 
 		r.edit(files{"p.zip": sound})
 		assert.Empty(t, r.errors())
@@ -224,9 +226,9 @@ func TestAFolderCannotBeNamedLikeAZip(t *testing.T) {
 func TestIgnoreFilesApplyToProjects(t *testing.T) {
 	t.Parallel()
 	r := startWith(t, files{
-		ignoreFile: "batch/\nbad.zip\ntop.job\n", "batch/slurm.job": "#!/bin/sh", "bad.zip": "no zip", "top.job": "",
-		"p/" + ignoreFile: "old/", "p/a.job": noop, "p/old/a.job": noop,
-		"q.zip": zipOf(t, files{ignoreFile: "old/", "a.job": noop, "old/a.job": noop}),
+		scan.IgnoreFile: "batch/\nbad.zip\ntop.job\n", "batch/slurm.job": "#!/bin/sh", "bad.zip": "no zip", "top.job": "",
+		"p/" + scan.IgnoreFile: "old/", "p/a.job": noop, "p/old/a.job": noop,
+		"q.zip": zipOf(t, files{scan.IgnoreFile: "old/", "a.job": noop, "old/a.job": noop}),
 	})
 	assert.Empty(t, r.errors())
 	assert.Empty(t, r.logs.FilterLevelExact(zap.WarnLevel).All())

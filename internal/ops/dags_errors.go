@@ -32,7 +32,7 @@ func problemView(row *models.DagError) dag.Problem {
 func problemsByFile(fileErrors []models.DagError) map[string][]dag.Problem {
 	problems := map[string][]dag.Problem{}
 	for i := range fileErrors {
-		file := dagbag.DagFileOf(fileErrors[i].File)
+		file := dag.SourceOf(fileErrors[i].File)
 		problems[file] = append(problems[file], problemView(&fileErrors[i]))
 	}
 	return problems

@@ -28,8 +28,8 @@ const DefaultMaxQueuedRuns = 1000
 type Config struct {
 	Store     *store.Store
 	Languages dag.Languages
-	// Formats are the formats besides YAML that an upload or a project's folder may be in.
-	Formats []dag.ProjectFormat
+	// Formats read the files of uploads and of edited folders.
+	Formats []dag.Format
 	Keys    secret.Keys
 	// MaxQueuedRuns is how many queued runs a DAG may have before a trigger is refused. Zero means the default.
 	MaxQueuedRuns int
@@ -68,7 +68,7 @@ type Ops struct {
 type core struct {
 	store     *store.Store
 	languages dag.Languages
-	formats   []dag.ProjectFormat
+	formats   []dag.Format
 	planners  *why.PlannerCache
 	workers   Workers
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
+	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/ops/opstest"
 	"github.com/tideway-scheduler/tideway/internal/store/storetest"
@@ -53,7 +54,7 @@ func syncFolder(e *env, dir, name, content string) {
 	require.NoError(e, os.WriteFile(file, []byte(content), 0o644))
 	require.NoError(e, os.Chtimes(file, time.Unix(1, 0), time.Unix(1, 0)))
 	term := storetest.Lead(e, e.Store)
-	require.NoError(e, dagbag.New(dir, e.Store, zap.NewNop()).Sync(e.Ctx, term))
+	require.NoError(e, dagbag.New(dir, e.Store, zap.NewNop(), yaml.Format{}).Sync(e.Ctx, term))
 	require.NoError(e, term.Resign(e.Ctx))
 }
 
@@ -200,7 +201,7 @@ func TestUploadsAndTheFolderLeaveEachOtherAlone(t *testing.T) {
 		}
 		e.Deploy("p", "a.yaml", "tasks: {a: {produces: made}}")
 		assert.Equal(e, "[]", errorsAfter("f/a.yaml", "{schedule: {assets: [made]}, tasks: {a: }}"), "the folder may refer to an upload")
-		assert.Empty(e, must(dagbag.New(dir, e.Store, zap.NewNop()).Compare(e.Ctx))(e))
+		assert.Empty(e, must(dagbag.New(dir, e.Store, zap.NewNop(), yaml.Format{}).Compare(e.Ctx))(e))
 		checkRefusals(e,
 			refusal{errOf(upload(e.Ctx, e.Ops, "f", "b.yaml", oneTask)), ops.Conflict, "project f is in the DAG folder"},
 			refusal{errOf(e.Forecasts.OfUpload(e.Ctx, ops.ForecastQuery{Project: "f"}, opstest.Zip("b.yaml", oneTask))), ops.Conflict, "project f is in the DAG folder"},

@@ -21,6 +21,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/auth"
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/internal/metrics"
 	"github.com/tideway-scheduler/tideway/internal/ops"
@@ -76,7 +77,7 @@ func newRig(t *testing.T, url string, adjust func(*Config)) *rig {
 	t.Helper()
 	r := &rig{T: t, ctx: ops.WithActor(t.Context(), auth.Operator("root")), elapsed: &atomic.Int64{}, statements: &atomic.Int64{}}
 	r.store = storetest.Open(t, store.Options{URL: url, Throwaway: true, Statements: r.statements, Clock: func() time.Time { return began.Add(time.Duration(r.elapsed.Load())) }})
-	r.ops = ops.New(ops.Config{Store: r.store, Languages: template.Languages(), Keys: testKeys, MaxQueuedRuns: maxQueued})
+	r.ops = ops.New(ops.Config{Store: r.store, Formats: []dag.Format{yaml.Format{}}, Languages: template.Languages(), Keys: testKeys, MaxQueuedRuns: maxQueued})
 	return r.another(adjust)
 }
 

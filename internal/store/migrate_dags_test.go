@@ -16,6 +16,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie"
+	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/store/storetest"
 	"github.com/tideway-scheduler/tideway/migrations"
@@ -37,7 +38,7 @@ func TestMigrationCarriesOverTheDagsOfTheFirstRelease(t *testing.T) {
 		require.NoError(t, json.Unmarshal([]byte(line), &d))
 		released[d.ID] = line
 	}
-	today, err := dagbag.Load(firstRelease+"dags", firstRelease+"dags", azkaban.Format{Site: azkaban.DefaultSite()}, oozie.Format{})
+	today, err := dagbag.Load(firstRelease+"dags", firstRelease+"dags", yaml.Format{}, azkaban.Format{Site: azkaban.DefaultSite()}, oozie.Format{})
 	require.NoError(t, err)
 	require.Len(t, today.Dags, len(released))
 

@@ -17,6 +17,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
+	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -39,7 +40,7 @@ func TestCorpus(t *testing.T) {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {
-			before, err := dagbag.LoadProject(filepath.Join(corpusDir, name), "", azkaban.Format{Site: site})
+			before, err := dagbag.LoadProject(filepath.Join(corpusDir, name), "", yaml.Format{}, azkaban.Format{Site: site})
 			require.NoError(t, err)
 			project, err := before.Contents()
 			require.NoError(t, err)
@@ -48,7 +49,7 @@ func TestCorpus(t *testing.T) {
 			dags := t.TempDir()
 			require.NoError(t, convert.Write(filepath.Join(dags, name), files))
 
-			after, err := dagbag.Load(dags, dags, azkaban.Format{Site: site})
+			after, err := dagbag.Load(dags, dags, yaml.Format{}, azkaban.Format{Site: site})
 			require.NoError(t, err)
 			assert.Empty(t, slices.Concat(after.Errors, after.Warnings))
 			graphs := map[models.DagID]edges{}

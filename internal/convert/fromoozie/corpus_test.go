@@ -11,6 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/dagbag"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie"
+	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -28,7 +29,7 @@ func TestEachAcceptedApplicationOfTheCorpusConvertsToValidDAGs(t *testing.T) {
 		if !entry.IsDir() {
 			continue
 		}
-		before, err := dagbag.LoadProject(filepath.Join(corpusDir, name), "", oozie.Format{})
+		before, err := dagbag.LoadProject(filepath.Join(corpusDir, name), "", yaml.Format{}, oozie.Format{})
 		require.NoError(t, err, name)
 		if len(before.Errors) > 0 {
 			continue
@@ -41,7 +42,7 @@ func TestEachAcceptedApplicationOfTheCorpusConvertsToValidDAGs(t *testing.T) {
 		}
 		dags := t.TempDir()
 		require.NoError(t, convert.Write(filepath.Join(dags, name), written))
-		after, err := dagbag.Load(dags, dags, oozie.Format{})
+		after, err := dagbag.Load(dags, dags, yaml.Format{}, oozie.Format{})
 		require.NoError(t, err, name)
 		assert.Empty(t, after.Errors, name)
 		assert.ElementsMatch(t, idsOf(before), idsOf(after), name)

@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
 const docs = "../../../docs"
@@ -36,11 +38,11 @@ func TestDocumentedExamplesAreValid(t *testing.T) {
 		switch title, _, _ := strings.Cut(example, "\n"); {
 		case strings.HasPrefix(strings.TrimSpace(title), "# /etc/"):
 			// A file of settings, which the command line's tests check.
-		case strings.HasSuffix(title, DefaultsFile):
-			_, problems := ParseDefaults(DefaultsFile, []byte(example))
+		case strings.HasSuffix(title, dag.DefaultsFile):
+			_, problems := parseDefaults(dag.DefaultsFile, []byte(example))
 			assert.Empty(t, problems, example)
-		case strings.HasSuffix(title, PoolsFile):
-			_, problems := ParsePools(PoolsFile, []byte(example))
+		case strings.HasSuffix(title, dag.PoolsFile):
+			_, problems := parsePools(dag.PoolsFile, []byte(example))
 			assert.Empty(t, problems, example)
 		default:
 			parsed := parse(example)

@@ -19,7 +19,7 @@ func scopeOnAWorker() *dag.Scope {
 }
 
 func TestEnvIsExpandedInWrittenOrder(t *testing.T) {
-	root, problems := ParseDefaults(DefaultsFile, []byte(`
+	root, problems := parseDefaults(dag.DefaultsFile, []byte(`
 env: {PATH: "/a:$PATH", BASE: /data, OUT: "${BASE}/out", GONE: x, REPLACED: "{{ params.of_another_dag }}"}
 defaults: {env: {PATH: "/c:$PATH"}}`))
 	require.Empty(t, problems)

@@ -5,14 +5,6 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// The files that configure a DAG folder.
-const (
-	// DefaultsFile gives DAG keys to every DAG in its folder and below.
-	DefaultsFile = "_defaults.yaml"
-	// PoolsFile, at the root of the DAG folder, maps pool names to slots.
-	PoolsFile = "_pools.yaml"
-)
-
 // Defaults is a parsed defaults file. It never changes, so goroutines may share it.
 type Defaults struct {
 	// root is nil for a file that is empty or cannot be read.
@@ -20,9 +12,9 @@ type Defaults struct {
 	errors []dag.Problem
 }
 
-// ParseDefaults reads a defaults file. The result is never nil, and can be given to Parse even if there
+// parseDefaults reads a defaults file. The result is never nil, and can be given to Parse even if there
 // are errors. What depends on a DAG, such as the names in a template, is checked by Parse.
-func ParseDefaults(file string, content []byte) (*Defaults, []dag.Problem) {
+func parseDefaults(file string, content []byte) (*Defaults, []dag.Problem) {
 	r := newReader()
 	root := r.only(file, content, shape{says: "a mapping of DAG keys", keys: dagKeys.infos})
 	if root != nil {
@@ -39,8 +31,8 @@ func ParseDefaults(file string, content []byte) (*Defaults, []dag.Problem) {
 	return &Defaults{root: root, errors: r.errors.sorted()}, r.errors.report(file)
 }
 
-// ParsePools reads a pools file. It returns the valid pools in the order they were written.
-func ParsePools(file string, content []byte) ([]models.Pool, []dag.Problem) {
+// parsePools reads a pools file. It returns the valid pools in the order they were written.
+func parsePools(file string, content []byte) ([]models.Pool, []dag.Problem) {
 	r := newReader()
 	slots := integer(models.UnlimitedSlots, maxCount)
 	root := r.only(file, content, shape{says: `a mapping of pool names to slots, as in "warehouse: 4"`, values: &slots.shape})

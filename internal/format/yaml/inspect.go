@@ -11,37 +11,24 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/template"
 )
 
-// Lookup is a secret or a variable without which a DAG fails.
-type Lookup struct {
-	IsSecret bool
-	Name     string
-	At       dag.Position
-}
-
-// Inspection is what Inspect has found.
-type Inspection struct {
-	Warnings []dag.Problem
-	Lookups  []Lookup
-}
-
 // inspector is the part of a reader that only Inspect has.
 type inspector struct {
-	find FindFile
+	find dag.FindFile
 	// dag is the one that is being read.
 	dag      *dag.DAG
 	warnings problems
-	lookups  []Lookup
+	lookups  []dag.Lookup
 }
 
 // Inspect reads a file that Parse has found valid once more, and looks for what would fail in a run: the files that
 // its tasks need, and the URLs and paths that its steps would refuse. A scheduler has no use for that, so Parse does
 // not spend the time.
-func Inspect(file string, content []byte, defaults []*Defaults, find FindFile) Inspection {
+func (f Format) Inspect(file dag.File, find dag.FindFile) dag.Inspection {
 	r := newReader()
 	r.inspector = &inspector{find: find}
-	documents, _ := load(newSource(file, content))
-	r.readDocuments(documents, defaults)
-	return Inspection{Warnings: r.inspector.warnings.report(file), Lookups: r.inspector.lookups}
+	documents, _ := load(newSource(file.Path, file.Content))
+	r.readDocuments(documents, f.defaults)
+	return dag.Inspection{Warnings: r.inspector.warnings.report(file.Path), Lookups: r.inspector.lookups}
 }
 
 // inspectTemplate looks at a scalar that has been compiled.
@@ -49,7 +36,7 @@ func (in *inspector) inspectTemplate(n *node, compiled dag.Expr) {
 	// The source of an expression lacks the braces that were typed around it.
 	start := max(0, strings.Index(n.text, compiled.Source))
 	for _, lookup := range template.Lookups(compiled) {
-		in.lookups = append(in.lookups, Lookup{IsSecret: lookup.IsSecret, Name: lookup.Name, At: n.within(start + lookup.Offset)})
+		in.lookups = append(in.lookups, dag.Lookup{IsSecret: lookup.IsSecret, Name: lookup.Name, At: n.within(start + lookup.Offset)})
 	}
 	if scheme := typedScheme(n.text); compiled.Language == template.URL && scheme != "" && scheme != "http" && scheme != "https" {
 		in.warnings.addf(n.at(), "no request can be sent to a %s: URL: start it with http:// or https://", scheme)

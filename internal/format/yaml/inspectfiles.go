@@ -10,19 +10,6 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/template"
 )
 
-// FindFile says what the tasks of a DAG will find at a path that starts in the DAG file's folder. It returns nil if
-// that cannot be known.
-type FindFile func(d *dag.DAG, file string) *FoundFile
-
-// FoundFile is a file or a folder as a task will find it.
-type FoundFile struct {
-	// Lack is "" if it will be there. Otherwise it completes a sentence that begins with the file's name.
-	Lack              string
-	IsDir, Executable bool
-	// Read returns up to limit bytes.
-	Read func(limit int64) ([]byte, error)
-}
-
 // localFileKeys are the paths of keys that name files which a step reads on the worker.
 var localFileKeys = []string{
 	"spark app", "spark jars", "spark py_files", "spark files", "spark archives",
@@ -97,7 +84,7 @@ func (f *fileInspector) inspectCommand(command *node) {
 }
 
 // need warns if a file will not be fit for a use. It returns the file if that will be there.
-func (f *fileInspector) need(file string, use template.FileUse, at dag.Position) *FoundFile {
+func (f *fileInspector) need(file string, use template.FileUse, at dag.Position) *dag.FoundFile {
 	if file == "" || path.IsAbs(file) {
 		return nil
 	}
@@ -105,19 +92,19 @@ func (f *fileInspector) need(file string, use template.FileUse, at dag.Position)
 	if found == nil {
 		return nil
 	}
-	if fault := found.faultFor(use); fault != "" && !f.shared {
+	if fault := whyUnfit(found, use); fault != "" && !f.shared {
 		f.inspector.warnings.addf(at, "%s %s", clip(file), fault)
 	}
-	if found.Lack != "" {
+	if found.WhyAbsent != "" {
 		return nil
 	}
 	return found
 }
 
-func (file *FoundFile) faultFor(use template.FileUse) string {
+func whyUnfit(file *dag.FoundFile, use template.FileUse) string {
 	switch {
-	case file.Lack != "" || use == template.Reads:
-		return file.Lack
+	case file.WhyAbsent != "" || use == template.Reads:
+		return file.WhyAbsent
 	case use == template.Enters && !file.IsDir:
 		return "is not a folder: correct the path"
 	case use == template.Enters:
@@ -148,8 +135,8 @@ func (f *fileInspector) inspectSQLFile(n *node) {
 		f.inspector.warnings.addf(n.at(), "%s is a folder: name a file of SQL in it", clip(n.text))
 		return
 	}
-	content, err := found.Read(MaxFileSize + 1)
-	if err != nil || len(content) > MaxFileSize {
+	content, err := found.Read(dag.MaxFileSize + 1)
+	if err != nil || len(content) > dag.MaxFileSize {
 		return
 	}
 	text, _ := template.SQLFileText(content) // Any bytes decode.
@@ -158,6 +145,6 @@ func (f *fileInspector) inspectSQLFile(n *node) {
 		f.inspector.warnings.addf(n.at(), "%s:%d: %s", clip(n.text), 1+strings.Count(text[:fault.Offset], "\n"), fault.Message)
 	}
 	for _, lookup := range template.Lookups(compiled) {
-		f.inspector.lookups = append(f.inspector.lookups, Lookup{IsSecret: lookup.IsSecret, Name: lookup.Name, At: n.at()})
+		f.inspector.lookups = append(f.inspector.lookups, dag.Lookup{IsSecret: lookup.IsSecret, Name: lookup.Name, At: n.at()})
 	}
 }

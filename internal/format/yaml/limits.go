@@ -1,9 +1,10 @@
 package yaml
 
-import "fmt"
+import (
+	"fmt"
 
-// MaxFileSize bounds a DAG, defaults or pools file, in bytes.
-const MaxFileSize = 16 << 20
+	"github.com/tideway-scheduler/tideway/internal/dag"
+)
 
 const (
 	maxTasks   = 100_000
@@ -21,7 +22,7 @@ const (
 )
 
 func tooLarge() string {
-	return fmt.Sprintf("the file is larger than %d MiB: split it, or move long scripts to files of their own", MaxFileSize>>20)
+	return fmt.Sprintf("the file is larger than %d MiB: split it, or move long scripts to files of their own", dag.MaxFileSize>>20)
 }
 
 func tooDeep() string {

@@ -38,7 +38,7 @@ tasks:
 }
 
 func TestSharedNotifyAddsUpAndSuitsEveryDAG(t *testing.T) {
-	shared, problems := ParseDefaults(DefaultsFile, []byte(`notify:
+	shared, problems := parseDefaults(dag.DefaultsFile, []byte(`notify:
   - {when: [deadline, approval], email: "{{ params.team ?? 'ops' }}@example.com"}
   - email: ops@example.com`))
 	require.Empty(t, problems)

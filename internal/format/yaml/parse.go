@@ -1,11 +1,6 @@
-// Package yaml turns the text of DAG files into compiled DAGs. It does no file I/O.
-//
-// A file is loaded into nodes, laid over its defaults, and read through tables of keys: dagKeys and
-// taskKeys. A new key is one entry in a table, and one row in docs/dag-files.md.
 package yaml
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -22,7 +17,7 @@ func Parse(file string, content []byte, defaults []*Defaults) dag.Parsed {
 	r := newReader()
 	var documents []*document
 	var invalid *dag.Problem
-	if len(content) > MaxFileSize {
+	if len(content) > dag.MaxFileSize {
 		invalid = &dag.Problem{Position: src.at(0, 0), Message: tooLarge()}
 	} else {
 		documents, invalid = load(src)
@@ -31,7 +26,7 @@ func Parse(file string, content []byte, defaults []*Defaults) dag.Parsed {
 	definitions := r.readDocuments(documents, defaults)
 	if invalid != nil && (looksLikeDAG || len(definitions) > 0) {
 		r.errors.add(*invalid)
-		if id := DefaultID(file); len(documents) == 0 && !src.hasKey("id") && dag.CheckName(string(id)) == nil {
+		if id := dag.DefaultID(file); len(documents) == 0 && !src.hasKey("id") && dag.CheckName(string(id)) == nil {
 			definitions = append(definitions, dag.Definition{DAG: newDAG(id), At: src.at(1, 1)})
 		}
 	}
@@ -83,17 +78,12 @@ func (r *reader) readID(root *node, first bool) (models.DagID, *node) {
 		}
 		return "", root
 	}
-	id := DefaultID(root.source.file)
+	id := dag.DefaultID(root.source.file)
 	if err := dag.CheckName(string(id)); err != nil {
 		r.errorf(root, "the file's path cannot be the DAG's id (%v): give the DAG an id", err)
 		return "", root
 	}
 	return id, root
-}
-
-// DefaultID returns the id of the first DAG of a file, unless that names one.
-func DefaultID(file string) models.DagID {
-	return models.DagID(dag.SanitizeName(strings.ReplaceAll(strings.TrimSuffix(file, path.Ext(file)), "/", ".")))
 }
 
 // warnOfNearMiss speaks up when a document that is no DAG was probably meant as one.

@@ -188,7 +188,7 @@ func TestSeveralDocuments(t *testing.T) {
 }
 
 func TestDefaultsFiles(t *testing.T) {
-	root, problems := ParseDefaults(DefaultsFile, []byte(`owner: root
+	root, problems := parseDefaults(dag.DefaultsFile, []byte(`owner: root
 timezone: Asia/Tokyo
 timeout: 1h
 tags: a
@@ -196,7 +196,7 @@ env: {A: root, B: root}
 params: {p: 1, q: 2}
 defaults: {retries: 1, pool: db, env: {X: root, Y: "{{ params.own }}"}}`))
 	require.Empty(t, problems)
-	team, problems := ParseDefaults("team/"+DefaultsFile, []byte("owner: team\ntags: [b]\ndefaults: {retries: 2, env: {X: team}}"))
+	team, problems := parseDefaults("team/"+dag.DefaultsFile, []byte("owner: team\ntags: [b]\ndefaults: {retries: 2, env: {X: team}}"))
 	require.Empty(t, problems)
 
 	d := valid(t, "tags: c\nowner:\ntimeout: null\nenv: {B: own}\nparams: {q: 3, own: x}\nstart_date: 2026-01-01"+oneTask, root, team)
@@ -211,17 +211,17 @@ defaults: {retries: 1, pool: db, env: {X: root, Y: "{{ params.own }}"}}`))
 	assert.Equal(t, 2, d.DAG.Tasks[0].Retry.Limit)
 	require.Len(t, d.DAG.Tasks[0].Env, 2)
 	assert.Equal(t, dag.EnvEntry{Name: "X", Value: dag.Literal("team")}, d.DAG.Tasks[0].Env[1])
-	assert.Equal(t, dag.Position{File: DefaultsFile, Line: 7, Column: 30}, d.PoolUses[0].At)
+	assert.Equal(t, dag.Position{File: dag.DefaultsFile, Line: 7, Column: 30}, d.PoolUses[0].At)
 }
 
 func TestFaultyDefaultsFileFailsItsDAGs(t *testing.T) {
-	defaults, problems := ParseDefaults(DefaultsFile, []byte("id: x\nonwer: me\ndefaults: {retries: many}"+oneTask))
+	defaults, problems := parseDefaults(dag.DefaultsFile, []byte("id: x\nonwer: me\ndefaults: {retries: many}"+oneTask))
 	assertProblems(t, problems, "1:5 cannot share an id", `2:1 did you mean "owner"`, "3:21 whole number", "4:1 cannot share tasks")
 	assert.Equal(t, problems, parse(oneTask, defaults).Errors)
 }
 
 func TestPools(t *testing.T) {
-	pools, problems := ParsePools(PoolsFile, []byte("db: 4\npaused: 0\nfree: -1\nbad: many\na b: 1\nnested: {slots: 1}"))
+	pools, problems := parsePools(dag.PoolsFile, []byte("db: 4\npaused: 0\nfree: -1\nbad: many\na b: 1\nnested: {slots: 1}"))
 	assert.Equal(t, []models.Pool{
 		{Name: "db", Slots: 4, FromFile: true}, {Name: "paused", FromFile: true}, {Name: "free", Slots: -1, FromFile: true},
 	}, pools)
@@ -241,8 +241,8 @@ func FuzzParse(f *testing.F) {
 		return value
 	})
 	f.Fuzz(func(t *testing.T, text string) {
-		defaults, _ := ParseDefaults(DefaultsFile, []byte(text))
-		ParsePools(PoolsFile, []byte(text))
+		defaults, _ := parseDefaults(dag.DefaultsFile, []byte(text))
+		parsePools(dag.PoolsFile, []byte(text))
 		for _, parsed := range []dag.Parsed{parse(text), parse(oneTask, defaults)} {
 			if len(parsed.Errors) > 0 {
 				continue

@@ -179,7 +179,7 @@ func TestLimits(t *testing.T) {
 		fmt.Fprintf(&tasks, " %d:\n", i)
 	}
 	for want, text := range map[string]string{
-		"larger than 16 MiB":    oneTask + strings.Repeat("#", MaxFileSize),
+		"larger than 16 MiB":    oneTask + strings.Repeat("#", dag.MaxFileSize),
 		"100 levels":            "tasks: " + strings.Repeat("[", 10_000),
 		"5000000 values":        laughs.String() + oneTask,
 		"defaults written out":  hundred + "defaults: {for_each: [" + strings.Repeat("*a,", 1000) + "]}\ntasks:\n" + strings.Split(tasks.String(), " 100:")[0],

@@ -78,7 +78,7 @@ func (r *reader) validName(key *node, what string) bool {
 // only returns the mapping that a defaults or pools file consists of. It returns nil, and says why
 // unless the file is empty, when there is none.
 func (r *reader) only(file string, content []byte, s shape) *node {
-	if len(content) > MaxFileSize {
+	if len(content) > dag.MaxFileSize {
 		r.errors.addf(dag.Position{File: file}, "%s", tooLarge())
 		return nil
 	}

@@ -16,6 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-scheduler/tideway/internal/auth"
+	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/secret"
@@ -56,7 +58,7 @@ func open(t *testing.T, url string) *Env {
 	clock := func() time.Time { return Epoch.Add(time.Duration(e.elapsed.Load())) }
 	e.Store = storetest.Open(t, store.Options{URL: url, Throwaway: true, Statements: &e.Statements, Clock: clock})
 	keys := secret.Keys{File: filepath.Join(t.TempDir(), "key"), Own: true}
-	e.Ops = ops.New(ops.Config{Store: e.Store, Languages: template.Languages(), Keys: keys, MaxQueuedRuns: MaxQueuedRuns})
+	e.Ops = ops.New(ops.Config{Store: e.Store, Formats: []dag.Format{yaml.Format{}}, Languages: template.Languages(), Keys: keys, MaxQueuedRuns: MaxQueuedRuns})
 	return e
 }
 
