@@ -95,6 +95,7 @@ linters:
             - github.com/tideway-scheduler/tideway/internal/dag$
             - github.com/tideway-scheduler/tideway/internal/timetable
             - github.com/tideway-scheduler/tideway/internal/sqllex
+            - github.com/tideway-scheduler/tideway/internal/lazy
             - github.com/tideway-scheduler/tideway/models
           deny:
             - pkg: github.com/tideway-scheduler/tideway
