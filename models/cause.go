@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -89,7 +90,7 @@ func causesIn(err error) (causes []*Cause) {
 // QuoteAround is [Quote] for a text into which the sentences of other causes have been copied. It leaves their data
 // out of the excerpt, and is hidden from the readers that they are hidden from.
 func QuoteAround(text string, copied ...*Cause) *Cause {
-	excerpt, repeats := text, (*Cause)(nil)
+	excerpt, named := text, []DagID(nil)
 	for _, c := range copied {
 		switch sentence := c.String(); {
 		case sentence == "":
@@ -101,9 +102,13 @@ func QuoteAround(text string, copied ...*Cause) *Cause {
 		default:
 			excerpt = strings.ReplaceAll(excerpt, sentence, c.Redacted())
 		}
-		if c.tellsOfHidden(func(DagID) bool { return false }, true) {
-			repeats = repeats.And(c)
-		}
+		named = append(named, c.dags(true)...)
+	}
+	// Only the ids are kept, since whole copies could double in size at each level of nested runs.
+	var repeats *Cause
+	slices.Sort(named)
+	for _, id := range slices.Compact(named) {
+		repeats = &Cause{Kind: CauseSuggestion, Dag: id, Next: repeats}
 	}
 	return quote(text, excerpt, repeats)
 }

@@ -3,6 +3,7 @@ package models
 import (
 	"cmp"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -45,7 +46,7 @@ const (
 var wording = map[CauseKind]string{
 	CauseText:      "$text",
 	CauseNotChosen: "switch $task chose another branch",
-	// The text suggests DAGs of any project, so only a reader of all projects is shown it.
+	// A suggestion is left out, and the rest shown, if the reader may not see its Dag. That may be AnyDag.
 	CauseSuggestion: "$text",
 
 	// Sub-DAGs.
@@ -76,15 +77,15 @@ var wording = map[CauseKind]string{
 // ellipsis stands for text that is left out.
 const ellipsis = "..."
 
-// AnyDag is what [Cause.ShownTo] asks about to learn whether a reader may see every DAG.
+// AnyDag stands for the DAGs of all projects. A reader may see it only if they may see every DAG.
 const AnyDag DagID = ""
 
 // ShownTo returns as much of c as a reader may be told, given which DAGs that reader may see.
 func (c *Cause) ShownTo(maySee func(DagID) bool) *Cause {
 	switch {
-	case c == nil || c.Kind == CauseSuggestion && !maySee(AnyDag):
+	case c == nil || c.Kind == CauseSuggestion && !maySee(c.Dag):
 		return nil
-	case c.tellsOfHidden(maySee, false):
+	case slices.ContainsFunc(c.dags(false), func(id DagID) bool { return !maySee(id) }):
 		return Causef("the cause lies in another project")
 	}
 	shown := *c
@@ -92,14 +93,16 @@ func (c *Cause) ShownTo(maySee func(DagID) bool) *Cause {
 	return &shown
 }
 
-// tellsOfHidden reports whether c or a cause within it is about a DAG that the reader may not see. If c is only quoted
-// in outside text, a suggestion counts too, since it cannot be cut out of that text.
-func (c *Cause) tellsOfHidden(maySee func(DagID) bool, quoted bool) bool {
+// dags returns the DAGs that c and the causes within it tell of. A suggestion counts only if it is quoted in outside
+// text, since it can otherwise be left out alone.
+func (c *Cause) dags(quoted bool) (ids []DagID) {
 	if c == nil {
-		return false
+		return nil
 	}
-	return c.Dag != "" && !maySee(c.Dag) || quoted && c.Kind == CauseSuggestion && !maySee(AnyDag) ||
-		c.Repeats.tellsOfHidden(maySee, true) || c.Inner.tellsOfHidden(maySee, quoted) || c.Next.tellsOfHidden(maySee, quoted)
+	if c.Kind == CauseSuggestion && quoted || c.Kind != CauseSuggestion && c.Dag != "" {
+		ids = []DagID{c.Dag}
+	}
+	return slices.Concat(ids, c.Repeats.dags(true), c.Inner.dags(quoted), c.Next.dags(quoted))
 }
 
 // String returns the whole sentence. Call [Cause.ShownTo] first, unless the reader may see every project.

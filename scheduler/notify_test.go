@@ -35,7 +35,7 @@ func (w *world) expectNotices(want string) []models.Notification {
 	rows := w.notices()
 	words := make([]string, len(rows))
 	for i, n := range rows {
-		words[i] = strings.TrimPrefix(plan.InstanceName(models.InstanceKey{TaskID: n.TaskID, MapIndex: n.MapIndex})+":"+string(n.Event), ":")
+		words[i] = strings.TrimPrefix(models.InstanceKey{TaskID: n.TaskID, MapIndex: n.MapIndex}.Name()+":"+string(n.Event), ":")
 	}
 	require.Equal(w, want, strings.Join(words, " "))
 	return rows

@@ -95,7 +95,7 @@ func (s *simulation) runNote(r *run) string {
 		if roots := s.planner.RootCauses(row.Key); len(roots) > 0 && roots[0].Kind != plan.NotWaiting {
 			text := roots[0].Text
 			if instance := roots[0].Instance; instance != nil {
-				text = "task " + plan.InstanceName(instance.InstanceKey) + ": " + text
+				text = "task " + instance.Name() + ": " + text
 			}
 			return "at the end of the forecast, " + text
 		}
@@ -113,7 +113,7 @@ func (s *simulation) runNote(r *run) string {
 	case late >= max(r.delay.length, time.Second):
 		return fmt.Sprintf("it starts %s late: %s", describeDuration(late), r.delay.startReason)
 	case r.delay.length >= time.Second:
-		return fmt.Sprintf("task %s is held up for %s: %s", plan.InstanceName(r.delay.task), describeDuration(r.delay.length), r.delay.reason)
+		return fmt.Sprintf("task %s is held up for %s: %s", r.delay.task.Name(), describeDuration(r.delay.length), r.delay.reason)
 	default:
 		return ""
 	}

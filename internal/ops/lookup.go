@@ -87,7 +87,7 @@ func (f *foundRun) view(ctx context.Context, row *models.DagRun) Run {
 func (f *foundRun) event(action models.Action, task *models.InstanceKey, detail any) auditEvent {
 	target := string(f.run.DagID) + " " + string(f.run.RunID)
 	if task != nil {
-		target += " " + plan.InstanceName(*task)
+		target += " " + task.Name()
 	}
 	return auditEvent{action: action, project: f.dag.Dag.Project, target: target, detail: detail}
 }

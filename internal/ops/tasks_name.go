@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -40,7 +39,7 @@ func (n TaskName) key(run models.RunKey) models.InstanceKey {
 	return key
 }
 
-func (n TaskName) String() string { return plan.InstanceName(n.key(0)) }
+func (n TaskName) String() string { return n.key(0).Name() }
 
 // In returns the reference to this instance in a run.
 func (n TaskName) In(run RunRef) TaskRef {

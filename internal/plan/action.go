@@ -98,15 +98,15 @@ type Decision struct {
 func Decide(facts RunFacts, key models.InstanceKey, decision Decision, now time.Time) (RunPlan, error) {
 	task, row := facts.Graph.Task(key.TaskID), newRunEdit(facts).rows[key]
 	if task == nil || row == nil || task.Kind() != dag.ApprovalWait {
-		return RunPlan{}, wrongState("task %s is not a wait for an approval", InstanceName(key))
+		return RunPlan{}, wrongState("task %s is not a wait for an approval", key.Name())
 	}
 	at := slices.IndexFunc(facts.Attempts, func(a models.Attempt) bool { return a.InstanceKey == key })
 	if at < 0 || row.State != models.TaskWaiting {
-		return RunPlan{}, wrongState("the state of task %s is %s: it can be approved or rejected only while it is waiting", InstanceName(key), row.State)
+		return RunPlan{}, wrongState("the state of task %s is %s: it can be approved or rejected only while it is waiting", key.Name(), row.State)
 	}
 	attempt := facts.Attempts[at]
 	if attempt.State != models.AttemptWaiting || attempt.StopCause != nil {
-		return RunPlan{}, wrongState("task %s has had its answer or was stopped: it can be approved or rejected only while it is waiting", InstanceName(key))
+		return RunPlan{}, wrongState("task %s has had its answer or was stopped: it can be approved or rejected only while it is waiting", key.Name())
 	}
 	outputs, err := dag.EncodeValue(dag.Values{"by": decision.By, "note": decision.Note})
 	// The note is masked, so that an encrypted value that someone pastes into it is not decrypted for the downstream

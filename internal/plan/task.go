@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
@@ -88,15 +87,7 @@ func (ti *instance) live() bool {
 	return ti.task.index != removedTask && ti.row.MapIndex < ti.task.whole.row.Items
 }
 
-func (ti *instance) name() string { return InstanceName(ti.row.InstanceKey) }
-
-// InstanceName names a task instance within its run.
-func InstanceName(key models.InstanceKey) string {
-	if key.MapIndex == models.NoIndex {
-		return string(key.TaskID)
-	}
-	return fmt.Sprintf("%s[%d]", key.TaskID, key.MapIndex)
-}
+func (ti *instance) name() string { return ti.row.Name() }
 
 func (ti *instance) failureCause() *models.Cause {
 	return models.Causef("task %s failed", ti.name()).Because(ti.row.Cause)

@@ -31,7 +31,7 @@ func (e Explainer) Run(ctx context.Context, run *models.DagRun) (Answer, error) 
 
 // Task says what a task instance waits for, or where its result came from.
 func (e Explainer) Task(ctx context.Context, run *models.DagRun, row *models.TaskInstance) (Answer, error) {
-	x, head := &explanation{Explainer: e}, fmt.Sprintf("Task %s of run %s ", plan.InstanceName(row.InstanceKey), run.RunID)
+	x, head := &explanation{Explainer: e}, fmt.Sprintf("Task %s of run %s ", row.Name(), run.RunID)
 	defer x.unlockPlanner()
 	var reasons []Reason
 	var err error

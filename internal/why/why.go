@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -50,7 +49,7 @@ func (r *Reason) sentence() string {
 	if r.Task == nil {
 		return r.Text
 	}
-	return "task " + plan.InstanceName(*r.Task) + ": " + r.Text
+	return "task " + r.Task.Name() + ": " + r.Text
 }
 
 // summarise returns an answer whose summary is head followed by the first reason.

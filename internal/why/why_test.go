@@ -15,7 +15,6 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/ops/opstest"
-	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/template"
 	"github.com/tideway-scheduler/tideway/internal/testenv"
@@ -65,7 +64,7 @@ func ask(e *env, question string, projects ...models.ProjectName) why.Answer {
 func texts(answer why.Answer) (lines []string) {
 	for _, reason := range answer.Reasons {
 		if reason.Task != nil {
-			reason.Text = plan.InstanceName(*reason.Task) + ": " + reason.Text
+			reason.Text = reason.Task.Name() + ": " + reason.Text
 		}
 		lines = append(lines, reason.Text)
 	}
