@@ -39,12 +39,6 @@ type activeClaim struct {
 type activeClaims struct {
 	mu  sync.Mutex
 	all map[*activeClaim]bool
-	// added wakes watchClaims when an idle worker gets work.
-	added chan struct{}
-}
-
-func newActiveClaims() *activeClaims {
-	return &activeClaims{all: map[*activeClaim]bool{}, added: make(chan struct{}, 1)}
 }
 
 // add returns a claim with a new token.
@@ -55,9 +49,6 @@ func (cs *activeClaims) add(ctx context.Context) *activeClaim {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	cs.all[c] = true
-	if len(cs.added) == 0 {
-		cs.added <- struct{}{}
-	}
 	return c
 }
 
@@ -77,17 +68,10 @@ func (cs *activeClaims) list() []*activeClaim {
 // watchClaims compares the worker's claims with the database's until ctx ends.
 func (w *worker) watchClaims(ctx context.Context) {
 	for askedAt := time.Now(); sleep.For(ctx, stopPoll); {
-		if rest := idlePoll - time.Since(askedAt); rest > 0 && len(w.claims.list()) == 0 {
-			select {
-			case <-ctx.Done():
-				return
-			case <-w.claims.added:
-				continue
-			case <-time.After(rest):
-			}
+		if len(w.claims.list()) > 0 || time.Since(askedAt) >= idlePoll {
+			askedAt = time.Now()
+			w.compareClaims(ctx)
 		}
-		askedAt = time.Now()
-		w.compareClaims(ctx)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -51,7 +52,7 @@ func (a *attempt) execute(ctx context.Context, command *dag.Command) (outcome, e
 		return outcome{}, cmp.Or(context.Cause(ctx), error(renderError{err}))
 	case request.Name == "":
 		return a.runLogged(ctx, rendered)
-	case a.composesMail(request.Name):
+	case a.MailServer != nil && slices.Contains(a.MailSteps, request.Name):
 		return a.runStepAndSendMail(ctx, rendered, request)
 	default:
 		return a.runStep(ctx, rendered, request)

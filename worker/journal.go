@@ -111,24 +111,20 @@ func (w *worker) reportJournals(ctx context.Context) error {
 			w.remove(dir)
 			continue
 		}
-		log, err := w.reopenSpool(ctx, dir, &kept)
+		stored, err := fetch(ctx, w, func(ctx context.Context) (int64, error) { return w.DB.Logs.End(ctx, kept.Attempt) })
 		if err != nil {
 			return err
 		}
 		if kept.Result != nil {
 			w.Log.Info("reporting a result that was kept on disk", zap.Stringer("attempt", kept.Attempt))
 		}
-		w.report(ctx, log, kept.Result)
+		w.report(ctx, w.reopenSpool(dir, &kept, stored), kept.Result)
 	}
 	return ctx.Err()
 }
 
-// reopenSpool returns a spool that holds the part of a kept log which the database lacks.
-func (w *worker) reopenSpool(ctx context.Context, dir string, kept *journal) (*spool, error) {
-	stored, err := fetch(ctx, w, func(ctx context.Context) (int64, error) { return w.DB.Logs.End(ctx, kept.Attempt) })
-	if err != nil {
-		return nil, err
-	}
+// reopenSpool returns a spool that holds the part of a kept log that lies after the stored bytes.
+func (w *worker) reopenSpool(dir string, kept *journal, stored int64) *spool {
 	log := newSpool(w, dir, kept.Attempt, kept.LogStart)
 	log.shipped, log.written = max(0, stored-kept.LogStart), kept.LogEnd-kept.LogStart
 	log.unsent = kept.Unsent
@@ -139,5 +135,5 @@ func (w *worker) reopenSpool(ctx context.Context, dir string, kept *journal) (*s
 			log.filed = info.Size()
 		}
 	}
-	return log, nil
+	return log
 }

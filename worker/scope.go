@@ -17,12 +17,10 @@ func (a *attempt) scope(ctx context.Context) (*dag.Scope, error) {
 		return nil, err
 	}
 	if a.task.External != nil || a.Phase == models.PhaseCheck {
-		if scope.Outputs, err = dag.OpenValues(secrets, a.Outputs); err != nil {
-			return nil, err
-		}
+		scope.Outputs, err = dag.OpenValues(secrets, a.Outputs)
 	}
 	scope.Secret = secrets.Secret
 	scope.HoldsSecret = func(text string) bool { return a.mask.Text(text) != text }
 	scope.WriteFile = func(content []byte) (string, error) { return a.space.WriteFile("file", content) }
-	return scope, nil
+	return scope, err
 }

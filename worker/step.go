@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/mail"
@@ -39,11 +38,6 @@ func (a *attempt) runStep(ctx context.Context, command runner.Command, request s
 		end.State, end.Reason, end.Code, end.Killed = models.AttemptFailed, end.step.Reason, &code, runner.ReportsKill(code)
 	}
 	return end, err
-}
-
-// composesMail reports whether a step leaves a mail for this worker to send.
-func (w *worker) composesMail(name dag.StepName) bool {
-	return w.MailServer != nil && slices.Contains(w.MailSteps, name)
 }
 
 // runStepAndSendMail runs a step that composes a mail, and sends the mail itself, so that the step needs no password

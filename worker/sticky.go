@@ -3,11 +3,13 @@ package worker
 import (
 	"cmp"
 	"context"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/runner"
@@ -18,20 +20,18 @@ import (
 type stickyDirs struct {
 	w  *worker
 	mu sync.Mutex
-	// inUse holds the runs that have a task in their directory.
+	// inUse holds the runs that have had a task in their directory since the latest sweep began.
 	inUse map[models.RunKey]*stickyUse
-	// entered holds the runs whose directory was used since the sweep under way began.
-	entered map[models.RunKey]bool
 }
 
 type stickyUse struct {
-	tasks int
+	tasks atomic.Int32
 	// filling is held while the files are copied. Each run has its own, so that no run waits for another's files.
 	filling sync.Mutex
 }
 
 func newStickyDirs(w *worker) *stickyDirs {
-	return &stickyDirs{w: w, inUse: map[models.RunKey]*stickyUse{}, entered: map[models.RunKey]bool{}}
+	return &stickyDirs{w: w, inUse: map[models.RunKey]*stickyUse{}}
 }
 
 func (s *stickyDirs) path(run models.RunKey) string {
@@ -49,16 +49,10 @@ type stickyMarker struct {
 func (s *stickyDirs) enter(ctx context.Context, run models.RunKey, tree models.Hash, otherUsers bool) (root, dir string, leave func(), err error) {
 	s.mu.Lock()
 	use := cmp.Or(s.inUse[run], &stickyUse{})
-	use.tasks++
-	s.inUse[run], s.entered[run] = use, true
+	use.tasks.Add(1)
+	s.inUse[run] = use
 	s.mu.Unlock()
-	leave = func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if use.tasks--; use.tasks == 0 {
-			delete(s.inUse, run)
-		}
-	}
+	leave = func() { use.tasks.Add(-1) }
 	use.filling.Lock()
 	defer use.filling.Unlock()
 
@@ -90,8 +84,9 @@ func (s *stickyDirs) sweep(ctx context.Context) {
 			keys = append(keys, models.RunKey(key))
 		}
 	}
+	// A run that enters its directory from here on is spared, since the database's answer may be older than that.
 	s.mu.Lock()
-	clear(s.entered)
+	maps.DeleteFunc(s.inUse, func(_ models.RunKey, use *stickyUse) bool { return use.tasks.Load() == 0 })
 	s.mu.Unlock()
 	kept, err := s.w.DB.Workers.KeptDirectories(ctx, s.w.row.Name, keys, time.Now())
 	if err != nil {
@@ -99,7 +94,7 @@ func (s *stickyDirs) sweep(ctx context.Context) {
 	}
 	for _, key := range keys {
 		s.mu.Lock()
-		if !slices.Contains(kept, key) && s.inUse[key] == nil && !s.entered[key] {
+		if !slices.Contains(kept, key) && s.inUse[key] == nil {
 			s.w.remove(s.path(key))
 		}
 		s.mu.Unlock()

@@ -36,5 +36,25 @@ func TestARunDoesNotWaitForTheFilesOfAnother(t *testing.T) {
 	require.NoError(t, pipe.Close())
 	require.NoError(t, <-copied)
 	require.FileExists(t, filepath.Join(dirs.path(1), "work", "a"))
-	require.Empty(t, dirs.inUse)
+	require.Zero(t, dirs.inUse[1].tasks.Load())
+}
+
+func TestAStickyDirectoryStaysWhileItsRunOrATaskNeedsIt(t *testing.T) {
+	withWorker(t, func(r *rig) {
+		a := r.add(plainTask(), models.PhaseRun)
+		a.Graph.Sticky = true
+		r.send(a)
+		p := r.started("work")
+		r.pass(2 * sweepRunsEvery)
+		require.DirExists(r, p.Dir)
+
+		r.db.change(func() { r.db.sticky = []models.RunKey{a.RunKey} })
+		p.exit(0)
+		r.pass(2 * sweepRunsEvery)
+		require.DirExists(r, p.Dir)
+
+		r.db.change(func() { r.db.sticky = nil })
+		r.pass(sweepRunsEvery)
+		require.NoDirExists(r, p.Dir)
+	})
 }

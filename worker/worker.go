@@ -56,25 +56,14 @@ var errShutdown = errors.New("was stopped")
 
 // Run works until ctx ends or a drain is complete, and leaves no process behind. It outlasts outages of the
 // database and the queue.
-func Run(ctx context.Context, config Config) error {
+func Run(ctx context.Context, config Config) (err error) {
 	w := newWorker(config)
-	err := w.run(ctx)
-	// A worker that is stopped while it starts has not failed.
-	if w.stopping == nil && ctx.Err() != nil {
-		return nil
-	}
-	return err
-}
-
-func newWorker(config Config) *worker {
-	w := &worker{Config: config, claims: newActiveClaims()}
-	w.files, w.sticky = newFileCache(w), newStickyDirs(w)
-	w.outage = outage.New(w.Log, "cannot use the database; tasks go on, and their results are kept", "the database is back")
-	w.private.AddVerbatim(w.Private...)
-	return w
-}
-
-func (w *worker) run(ctx context.Context) error {
+	defer func() {
+		// A worker that is stopped before it serves has not failed.
+		if w.stopping == nil && ctx.Err() != nil {
+			err = nil
+		}
+	}()
 	cluster, err := fetch(ctx, w, w.DB.Cluster.ID)
 	if err != nil {
 		return err
@@ -99,6 +88,14 @@ func (w *worker) run(ctx context.Context) error {
 		return err
 	}
 	return w.serve(ctx)
+}
+
+func newWorker(config Config) *worker {
+	w := &worker{Config: config, claims: &activeClaims{all: map[*activeClaim]bool{}}}
+	w.files, w.sticky = newFileCache(w), newStickyDirs(w)
+	w.outage = outage.New(w.Log, "cannot use the database; tasks go on, and their results are kept", "the database is back")
+	w.private.AddVerbatim(w.Private...)
+	return w
 }
 
 // serve takes attempts until the worker is stopped or drained, and returns when all of them have been reported.

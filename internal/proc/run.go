@@ -22,7 +22,6 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/confine"
 )
 
-// Command is a process to run.
 type Command struct {
 	// Args is the program and its arguments. The program is looked up on the PATH in Env, unless its name
 	// holds a slash, which makes it relative to Dir.
@@ -46,7 +45,6 @@ type Command struct {
 	Confine func() error
 }
 
-// Result is how a process ended.
 type Result struct {
 	// ExitCode is -1 if the process was ended by a signal or never started.
 	ExitCode int

@@ -91,11 +91,19 @@ func (l *Local) Run(ctx context.Context, space *Workspace, command Command) (Exi
 	if err != nil {
 		return Exit{}, err
 	}
-	result, err := l.Watcher.Run(ctx, proc.Command{
-		Args: args, Dir: command.Dir, Env: command.Env, Output: command.Output, Grace: command.Grace,
-		User: space.user, Confine: l.confinement(space),
+	process := proc.Command{
+		Args: args, Dir: command.Dir, Env: command.Env, Output: command.Output, Grace: command.Grace, User: space.user,
 		AwaitLeftovers: command.Leftovers == dag.AwaitLeftovers, FollowOutput: !command.BuiltIn,
-	})
+	}
+	if l.confiner != nil {
+		process.Confine = func() error {
+			if err := l.confiner.Restrict(space.folders); err != nil {
+				return fmt.Errorf("worker %s cannot confine the task: %w; see --confine off", l.worker, err)
+			}
+			return nil
+		}
+	}
+	result, err := l.Watcher.Run(ctx, process)
 	if command.BuiltIn || command.Leftovers != dag.FailOnLeftovers {
 		result.Leftovers = nil
 	}
@@ -113,19 +121,6 @@ func (l *Local) Run(ctx context.Context, space *Workspace, command Command) (Exi
 		return exit, context.Cause(ctx)
 	default:
 		return exit, err
-	}
-}
-
-// confinement returns the function that confines a process to a workspace, or nil if tasks are not confined.
-func (l *Local) confinement(space *Workspace) func() error {
-	if l.confiner == nil {
-		return nil
-	}
-	return func() error {
-		if err := l.confiner.Restrict(space.folders); err != nil {
-			return fmt.Errorf("worker %s cannot confine the task: %w; see --confine off", l.worker, err)
-		}
-		return nil
 	}
 }
 

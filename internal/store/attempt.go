@@ -7,6 +7,7 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
+	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -74,7 +75,7 @@ func (s *database) loseAttempts(tx *gorm.DB, what string, match clause.Expr) err
 	}
 	for i := range attempts {
 		a := &attempts[i]
-		result := Result{
+		result := claim.Result{
 			Attempt: a.AttemptKey, Token: a.Token, Outputs: a.Outputs, Due: true, EndedAt: s.Now(),
 			Cause: models.Causef("worker %s %s", a.Worker, what),
 		}

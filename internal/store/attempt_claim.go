@@ -149,6 +149,3 @@ func (s Attempts) Disown(ctx context.Context, claims []models.Token) error {
 		return s.loseAttempts(tx, "reported a result that the database has lost", gorm.Expr("token IN ?", claims))
 	}), "give up attempts")
 }
-
-// Result is claim.Result.
-type Result = claim.Result
