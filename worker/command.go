@@ -21,7 +21,6 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// outcome is how one command ended.
 type outcome struct {
 	runner.Exit
 	// If the command is a built-in step, step is its result, and Exit has been brought into line with that result.

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -27,12 +28,9 @@ func (a *attempt) collectOutputs() error {
 		a.Outputs = written
 		return nil
 	}
-	merged, err := dag.DecodeValues(a.Outputs)
-	if err != nil {
-		return err
-	}
-	added, err := dag.DecodeValues(written)
-	if err != nil {
+	merged, errEarlier := dag.DecodeValues(a.Outputs)
+	added, errAdded := dag.DecodeValues(written)
+	if err := cmp.Or(errEarlier, errAdded); err != nil {
 		return err
 	}
 	maps.Copy(merged, added)
@@ -40,8 +38,7 @@ func (a *attempt) collectOutputs() error {
 	return err
 }
 
-// readOutputs reads $TIDEWAY_OUTPUT. It encrypts each value that holds a secret, so that
-// neither the journal nor the database holds a secret in the clear.
+// readOutputs reads $TIDEWAY_OUTPUT. It encrypts each value that holds a secret, to keep it from the journal and the database.
 func (a *attempt) readOutputs() (models.JSON, error) {
 	content, err := readSmallFile(a.space.OutputFile)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -69,8 +66,8 @@ func (a *attempt) vault() secret.Vault {
 	return secret.Vault{Keyring: new(a.Keys.Keyring(nil)), Masker: a.mask, Dag: a.Run.DagID}
 }
 
-// isChoice reports whether outputs do nothing but name the branch to take, as those of an Oozie decision do. They must not be
-// encrypted, since the planner reads them as they are stored, and the id of a task is no secret.
+// isChoice reports whether outputs do nothing but name the branch to take, as those of an Oozie decision do. They must not
+// be encrypted, since the planner reads them as they are stored, and the id of a task is no secret.
 func (a *attempt) isChoice(outputs models.JSON) bool {
 	at, _ := a.Graph.Index(a.TaskID)
 	return slices.ContainsFunc(a.Graph.Children(at), func(link dag.ChildEdge) bool {

@@ -3,7 +3,6 @@ package confine
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"os"
 	"runtime"
 	"strconv"
@@ -75,8 +74,6 @@ func replaceArguments(title string) error {
 		return err
 	}
 	defer memory.Close()
-	if _, err := memory.WriteAt(arguments, start); err != nil {
-		return fmt.Errorf("overwrite the command line: %w", err)
-	}
-	return nil
+	_, err = memory.WriteAt(arguments, start)
+	return err
 }

@@ -111,7 +111,12 @@ func findProgram(cmd Command) (program, error) {
 		p := programIn(cmd.Dir, name)
 		return p, p.check()
 	}
-	path := searchPath(cmd.Env)
+	path := defaultPath
+	for _, entry := range cmd.Env {
+		if value, isPath := strings.CutPrefix(entry, "PATH="); isPath {
+			path = value
+		}
+	}
 	var unusable error
 	for dir := range strings.SplitSeq(path, ":") {
 		p := programIn(cmd.Dir, filepath.Join(dir, name))
@@ -132,15 +137,6 @@ func findProgram(cmd Command) (program, error) {
 	default:
 		return program{}, fmt.Errorf("program %q was not found on the PATH (%s): install it on the worker, or give its full path", name, path)
 	}
-}
-
-func searchPath(env []string) string {
-	for _, entry := range slices.Backward(env) {
-		if path, ok := strings.CutPrefix(entry, "PATH="); ok {
-			return path
-		}
-	}
-	return defaultPath
 }
 
 func (p program) isFile() bool {

@@ -39,7 +39,6 @@ type Command struct {
 	LastOutput func() string
 }
 
-// Exit says how a command ended.
 type Exit struct {
 	// State is success, skipped or failed. It is empty if the command never started.
 	State models.AttemptState

@@ -11,7 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/confine"
 )
 
-// Task says whom a Workspace is for.
+// Task describes the task that a Workspace is for.
 type Task struct {
 	// Dir is a new folder that belongs to the claim. The task must not be able to reach the worker's files in it.
 	Dir string

@@ -73,6 +73,26 @@ func TestOfManyClaimsOneWins(t *testing.T) {
 	})
 }
 
+func TestAClaimReturnsTheWholeAssignment(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		key := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat).Start[0].AttemptKey
+		worker := register(t, s, "w", models.DefaultQueue)
+		first, err := s.Attempts.Claim(t.Context(), key, worker, "token")
+		require.NoError(t, err)
+		run, err := s.Runs.Get(t.Context(), key.RunKey)
+		require.NoError(t, err)
+		d, err := s.Dags.Get(t.Context(), "d")
+		require.NoError(t, err)
+		assert.Equal(t, run, first.Run)
+		assert.Same(t, d.Graph, first.Graph)
+		assert.Equal(t, d.Dag.Project, first.Project)
+
+		again, err := s.Attempts.Claim(t.Context(), key, worker, "token")
+		require.NoError(t, err)
+		assert.Same(t, first.Run, again.Run, "a run that has not changed is not read again")
+	})
+}
+
 func TestAWorkerClaimsOnlyWhatItMay(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		key := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat).Start[0].AttemptKey
