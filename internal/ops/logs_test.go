@@ -8,13 +8,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/ops"
-	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
 // withLog returns a running task whose log is "one two three", then 1 KiB that was dropped, and then "Four five".
-func withLog(t *testing.T) (*env, ops.TaskRef, store.Result) {
+func withLog(t *testing.T) (*env, ops.TaskRef, claim.Result) {
 	t.Helper()
 	e := withSales(t)
 	e.AddWorker(1)

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-scheduler/tideway/internal/auth"
+	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/internal/ops"
@@ -115,12 +116,12 @@ func (e *Env) AddWorker(slots int) {
 }
 
 // Claim has the worker start the first queued attempt of a task. It returns a success for End, which the test may change.
-func (e *Env) Claim(task models.TaskID) store.Result {
+func (e *Env) Claim(task models.TaskID) claim.Result {
 	open, err := e.Store.Attempts.Open(e.Ctx)
 	require.NoError(e, err)
 	at := slices.IndexFunc(open, func(a models.Attempt) bool { return a.TaskID == task && a.State == models.AttemptQueued })
 	require.GreaterOrEqual(e, at, 0, "task %s is not queued", task)
-	result := store.Result{Attempt: open[at].AttemptKey, Token: models.Token(rand.Text()), State: models.AttemptSuccess, Phase: open[at].Phase}
+	result := claim.Result{Attempt: open[at].AttemptKey, Token: models.Token(rand.Text()), State: models.AttemptSuccess, Phase: open[at].Phase}
 	_, err = e.Store.Attempts.Claim(e.Ctx, result.Attempt, e.worker, result.Token)
 	require.NoError(e, err)
 	e.Settle()
@@ -128,7 +129,7 @@ func (e *Env) Claim(task models.TaskID) store.Result {
 }
 
 // End reports the result of an attempt with its log, and settles.
-func (e *Env) End(result store.Result, log ...models.LogChunk) {
+func (e *Env) End(result claim.Result, log ...models.LogChunk) {
 	result.EndedAt = e.Now()
 	_, err := e.Store.Attempts.Finish(e.Ctx, result, log...)
 	require.NoError(e, err)
