@@ -108,7 +108,7 @@ linters:
             - *parts
             - *adapters
             - "!**/internal/plan/**" # decisions
-            - "!**/{models,migrations,internal/dag,internal/timetable,internal/template,internal/tool,internal/sqllex,internal/claim}/*.go" # domain
+            - "!**/{models,migrations,internal/dag,internal/timetable,internal/template,internal/tool,internal/sqllex,internal/lazy,internal/claim}/*.go" # domain
           deny:
             - {pkg: $gostd, desc: &unplaced "this package is in no layer: add it to .golangci.yml"}
             - {pkg: github.com, desc: *unplaced}

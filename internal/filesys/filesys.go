@@ -13,7 +13,9 @@ type System interface {
 	IsFolder(ctx context.Context, at Location) (bool, error)
 	Snapshot(ctx context.Context, paths []Location) (Snapshot, error)
 
+	// Remove deletes each path with all that is below it. A missing path is no error.
 	Remove(ctx context.Context, paths ...Location) error
+	// Mkdir also makes the parents.
 	Mkdir(ctx context.Context, at Location) error
 	// Touch creates a missing file, while Refresh only sets the time of paths that exist.
 	Touch(ctx context.Context, at Location) error

@@ -108,12 +108,10 @@ func (h HDFS) Each(ctx context.Context, command []string, paths []Location, targ
 	return nil
 }
 
-// Remove deletes each path with all that is below it. A missing path is no error.
 func (h HDFS) Remove(ctx context.Context, paths ...Location) error {
 	return h.Each(ctx, []string{"-rm", "-r", "-f"}, paths)
 }
 
-// Mkdir also makes the parents.
 func (h HDFS) Mkdir(ctx context.Context, at Location) error {
 	if !at.OnHDFS() {
 		return os.MkdirAll(at.Path, 0o777)
@@ -121,26 +119,20 @@ func (h HDFS) Mkdir(ctx context.Context, at Location) error {
 	return h.Each(ctx, []string{"-mkdir", "-p"}, []Location{at})
 }
 
-func (h HDFS) makeParent(ctx context.Context, of Location) error {
-	return h.Mkdir(ctx, Location{of.Cluster, path.Dir(of.Path)})
-}
-
-// Touch makes an empty file.
 func (h HDFS) Touch(ctx context.Context, at Location) error {
-	if err := h.makeParent(ctx, at); err != nil {
+	if err := h.Mkdir(ctx, Location{at.Cluster, path.Dir(at.Path)}); err != nil {
 		return err
 	}
 	return h.Each(ctx, []string{"-touchz"}, []Location{at})
 }
 
-// Refresh sets the time of each path to now.
 func (h HDFS) Refresh(ctx context.Context, paths ...Location) error {
 	return h.Each(ctx, []string{"-touch", "-c"}, paths)
 }
 
 // Move also goes to and from this host, and between clusters.
 func (h HDFS) Move(ctx context.Context, from []Location, to Location) error {
-	if err := h.makeParent(ctx, to); err != nil {
+	if err := h.Mkdir(ctx, Location{to.Cluster, path.Dir(to.Path)}); err != nil {
 		return err
 	}
 	const defaultCluster = "hdfs://"

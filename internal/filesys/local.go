@@ -16,7 +16,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Local is the file system of this host.
 type Local struct{}
 
 // IsAbsent reports whether an error says that a path does not exist.
@@ -33,7 +32,6 @@ func (Local) IsFolder(_ context.Context, at Location) (bool, error) {
 	return err == nil && info.IsDir(), err
 }
 
-// Remove deletes each path with all that is below it. A missing path is no error.
 func (Local) Remove(ctx context.Context, paths ...Location) error {
 	return each(ctx, paths, func(at Location) error {
 		if _, err := os.Lstat(at.Path); !IsAbsent(err) {
@@ -43,10 +41,8 @@ func (Local) Remove(ctx context.Context, paths ...Location) error {
 	})
 }
 
-// Mkdir also makes the parents.
 func (Local) Mkdir(_ context.Context, at Location) error { return os.MkdirAll(at.Path, 0o777) }
 
-// Touch makes an empty file, or sets the time of what is there.
 func (Local) Touch(_ context.Context, at Location) error {
 	// Anyone who may write a file may set its time to "now", while a given time needs the owner.
 	if err := unix.Utimes(at.Path, nil); !IsAbsent(err) {
@@ -62,7 +58,6 @@ func (Local) Touch(_ context.Context, at Location) error {
 	return file.Close()
 }
 
-// Refresh sets the time of each path to now.
 func (Local) Refresh(ctx context.Context, paths ...Location) error {
 	return each(ctx, paths, func(at Location) error {
 		return withPath(at.Path, unix.Utimes(at.Path, nil))

@@ -16,7 +16,6 @@ type Location struct {
 	Path    string
 }
 
-// OnHDFS reports whether the path is reached through Hadoop's client.
 func (l Location) OnHDFS() bool { return l.Cluster != "" }
 
 func (l Location) String() string { return l.Cluster + l.Path }

@@ -1,6 +1,7 @@
 package filesys
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -19,16 +20,12 @@ func FindProgram(program tool.Program) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", setting, err)
 	}
-	if location, set := locations[program]; set {
-		path, err := exec.LookPath(location)
-		if err != nil {
-			return "", MissingProgramError{fmt.Errorf("%s cannot be run from %s (%w): correct the worker's %s", program, location, errors.Unwrap(err), setting)}
-		}
+	switch path, err := exec.LookPath(cmp.Or(locations[program], string(program))); {
+	case err == nil:
 		return path, nil
-	}
-	path, err := exec.LookPath(string(program))
-	if err != nil {
+	case locations[program] != "":
+		return "", MissingProgramError{fmt.Errorf("%s cannot be run from %s (%w): correct the worker's %s", program, locations[program], errors.Unwrap(err), setting)}
+	default:
 		return "", MissingProgramError{fmt.Errorf("the worker's PATH has no %s program: install it, or give the worker %s %[1]s=PATH", program, setting)}
 	}
-	return path, nil
 }

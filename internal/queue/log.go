@@ -4,7 +4,6 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/redis/go-redis/v9"
 	"go.uber.org/zap"
 )
 
@@ -19,13 +18,6 @@ func (l asynqLog) Error(args ...any) { l.Debug(args...) }
 var driverLog goRedisLog
 
 type goRedisLog struct{ target atomic.Pointer[zap.Logger] }
-
-func (l *goRedisLog) attach(log *zap.Logger) {
-	l.target.Store(log)
-	redis.SetLogger(l)
-}
-
-func (l *goRedisLog) detach(log *zap.Logger) { l.target.CompareAndSwap(log, nil) }
 
 func (l *goRedisLog) Printf(_ context.Context, format string, args ...any) {
 	if log := l.target.Load(); log != nil {

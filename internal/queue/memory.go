@@ -16,14 +16,11 @@ type Memory struct {
 	sent    chan struct{}                            // closed and replaced by each Send
 }
 
-var _ Queue = (*Memory)(nil)
-
-// NewMemory returns an empty queue.
 func NewMemory() *Memory {
 	return &Memory{pending: map[models.QueueName][]models.AttemptKey{}, sent: make(chan struct{})}
 }
 
-// Send implements Queue. It never blocks and never fails.
+// Send never blocks and never fails.
 func (m *Memory) Send(_ context.Context, messages []Message) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -35,7 +32,6 @@ func (m *Memory) Send(_ context.Context, messages []Message) error {
 	return nil
 }
 
-// Receive implements Queue.
 func (m *Memory) Receive(ctx context.Context, receiver Receiver) error {
 	running, err := newHandlers(receiver)
 	if err != nil {
@@ -78,5 +74,4 @@ func (m *Memory) take(receiver Receiver) (attempt models.AttemptKey, retry <-cha
 	return models.AttemptKey{}, m.sent
 }
 
-// Close implements Queue.
 func (m *Memory) Close() error { return nil }

@@ -24,10 +24,8 @@ const (
 	pollInterval = 100 * time.Millisecond
 )
 
-// Receive implements Queue.
-//
-// A message is acknowledged as soon as Handle has started. So asynq's leases, timeouts and cancellation never touch a
-// running call, and a worker that dies while its calls run leaves nothing in Redis.
+// Receive acknowledges a message as soon as Handle has started. So asynq's leases, timeouts and cancellation never
+// touch a running call, and a worker that dies while its calls run leaves nothing in Redis.
 func (r *Redis) Receive(ctx context.Context, receiver Receiver) error {
 	running, err := newHandlers(receiver)
 	if err != nil {

@@ -41,8 +41,6 @@ type Redis struct {
 	sweeper     sync.WaitGroup
 }
 
-var _ Queue = (*Redis)(nil)
-
 // OpenRedis connects to a redis:// or rediss:// URL. Queues of different namespaces do not see each other's
 // messages. Its errors never hold the password.
 func OpenRedis(ctx context.Context, url, namespace string, log *zap.Logger) (*Redis, error) {
@@ -59,7 +57,8 @@ func OpenRedis(ctx context.Context, url, namespace string, log *zap.Logger) (*Re
 
 		recognizeDequeue: dequeuedQueue,
 	}
-	driverLog.attach(log)
+	driverLog.target.Store(log)
+	redis.SetLogger(&driverLog)
 	r.client = r.newClient()
 	r.sender = asynq.NewClientFromRedisClient(r.client)
 
@@ -79,8 +78,8 @@ func (r *Redis) newClient() *redis.Client {
 	return redis.NewClient(&options)
 }
 
-// Send implements Queue. It waits at most three seconds for any one message. It logs the start and the end of an
-// outage, so callers need not log its errors.
+// Send waits at most three seconds for any one message. It logs the start and the end of an outage, so callers need not
+// log its errors.
 func (r *Redis) Send(ctx context.Context, messages []Message) error {
 	last := map[models.QueueName]int{}
 	for i, message := range messages {
@@ -119,9 +118,8 @@ func (r *Redis) send(ctx context.Context, message Message, wake bool) error {
 	return r.client.Publish(ctx, r.wakeChannel(message.Queue), "").Err()
 }
 
-// Close implements Queue.
 func (r *Redis) Close() error {
-	defer driverLog.detach(r.log)
+	defer driverLog.target.CompareAndSwap(r.log, nil)
 	r.stopSweeper()
 	err := r.client.Close()
 	r.sweeper.Wait()

@@ -7,7 +7,6 @@ import "strings"
 // Dialect selects the rules for quotes and comments.
 type Dialect int
 
-// The dialects.
 const (
 	Postgres Dialect = iota
 	MySQL
@@ -20,10 +19,8 @@ const (
 // HoleMark stands in SQL text for a value or a name that a template gives. No database accepts it as part of SQL.
 const HoleMark = "\x00"
 
-// Kind is the kind of a token.
 type Kind int
 
-// The kinds of token.
 const (
 	// Blank is a space or a comment.
 	Blank Kind = iota

@@ -106,7 +106,6 @@ func letterFields(format string) string {
 	return letterPattern().FindString(labelPattern().ReplaceAllString(format, "="))
 }
 
-// checkFormat checks a format of strftime.
 func checkFormat(format string) error {
 	const fix = `write "%Y-%m-%d %H:%M:%S" for year, month, day, hour, minute and second`
 	for _, directive := range directivePattern().FindAllString(format, -1) {

@@ -8,7 +8,6 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/sqllex"
 )
 
-// maxHoles bounds the number of {{ }} in one source.
 const maxHoles = 10_000
 
 // hole is a {{ }} in a source. Braces with no valid expression between them are a hole too, whose expression has a

@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	// maxFaults bounds the number of faults that are reported for one source.
 	maxFaults = 20
 	// Each cache holds cacheEntries sources, none longer than maxCachedSource.
 	cacheEntries    = 2048

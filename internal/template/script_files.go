@@ -93,7 +93,11 @@ func (f *fileFinder) statement(s *syntax.Stmt) {
 		f.statement(command.Y)
 	case *syntax.CallExpr:
 		f.substitutions(command)
-		f.inputs(s.Redirs)
+		for _, redirect := range s.Redirs {
+			if redirect.Op == syntax.RdrIn {
+				f.need(typedText(redirect.Word), Reads, redirect.Word)
+			}
+		}
 		f.call(command.Args)
 	case *syntax.DeclClause:
 		f.substitutions(command)
@@ -155,14 +159,6 @@ func (f *fileFinder) substitutions(command syntax.Command) {
 func isSubstitution(part syntax.WordPart) bool {
 	_, is := part.(*syntax.CmdSubst)
 	return is
-}
-
-func (f *fileFinder) inputs(redirects []*syntax.Redirect) {
-	for _, redirect := range redirects {
-		if redirect.Op == syntax.RdrIn {
-			f.need(typedText(redirect.Word), Reads, redirect.Word)
-		}
-	}
 }
 
 func (f *fileFinder) call(words []*syntax.Word) {

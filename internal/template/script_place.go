@@ -93,7 +93,7 @@ func (p place) enter(parent, child syntax.Node) place {
 			return p.computed(arithmetic)
 		}
 	case *syntax.DeclClause:
-		if declaresIntegers(n) {
+		if strings.Contains(declarationFlags(n), "i") {
 			return p.computed(unquoted)
 		}
 	case *syntax.FuncDecl:
@@ -164,8 +164,6 @@ func hasQuotedDelimiter(n *syntax.Redirect) bool {
 }
 
 func isPattern(op syntax.ParExpOperator) bool { return strings.ContainsAny(op.String(), "#%^,") }
-
-func declaresIntegers(n *syntax.DeclClause) bool { return strings.Contains(declarationFlags(n), "i") }
 
 func declarationFlags(n *syntax.DeclClause) string {
 	var flags strings.Builder

@@ -30,7 +30,6 @@ type SQLPart struct {
 	Quoted []string
 }
 
-// SQLPartKind is the kind of a SQLPart.
 type SQLPartKind int
 
 const (

@@ -33,7 +33,6 @@ func (r *RedisServer) Flush() {
 // Freeze suspends a running server until Thaw: connections open, but get no answer.
 func (r *RedisServer) Freeze() { r.signal(syscall.SIGSTOP) }
 
-// Thaw resumes a frozen server.
 func (r *RedisServer) Thaw() { r.signal(syscall.SIGCONT) }
 
 func (r *RedisServer) signal(sig syscall.Signal) {

@@ -120,9 +120,6 @@ func (p *process) exited() bool {
 }
 
 func (p *process) output() string {
-	text, err := os.ReadFile(p.logPath)
-	if err != nil {
-		return err.Error()
-	}
+	text, _ := os.ReadFile(p.logPath) // start has created the file.
 	return string(text)
 }

@@ -18,7 +18,6 @@ const recorder = `#!/bin/sh
 // Program is a stand-in for a program that a test must not run.
 type Program struct{ Path string }
 
-// Call is one run of a Program.
 type Call struct {
 	Args []string
 	Dir  string

@@ -133,7 +133,6 @@ func (f field) between(text string) (from, count int, err error) {
 	return from, to - from + 1, nil
 }
 
-// value reads a number or a name.
 func (f field) value(text string) (int, error) {
 	if text == "" {
 		return 0, errors.New("a value is missing: add it, or remove the stray sign or space")

@@ -150,7 +150,6 @@ func ParseCalendarDuration(text string) (CalendarDuration, error) {
 // Length returns the length of d where no clock changes, with days of 24 hours.
 func (d CalendarDuration) Length() time.Duration { return time.Duration(d.Days)*day + d.Elapsed }
 
-// Neg returns the duration that steps the other way.
 func (d CalendarDuration) Neg() CalendarDuration {
 	return CalendarDuration{Days: -d.Days, Elapsed: -d.Elapsed}
 }

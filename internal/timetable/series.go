@@ -50,7 +50,6 @@ func latest(s series, t time.Time) time.Time {
 	return found
 }
 
-// union holds the times of all its members.
 type union []series
 
 func (u union) after(t time.Time) time.Time {
@@ -63,7 +62,6 @@ func (u union) after(t time.Time) time.Time {
 	return first
 }
 
-// once holds a single time.
 type once time.Time
 
 func (o once) after(t time.Time) time.Time {

@@ -63,7 +63,6 @@ type Spec struct {
 	LogicalDate LogicalDate `json:"logical_date,omitempty"`
 }
 
-// Fires reports whether s has a schedule at all.
 func (s Spec) Fires() bool {
 	return len(s.Crons) > 0 || s.Quartz != "" || s.Every != 0 || !s.First.IsZero() || s.Stride.Count != 0 || s.UTCCron.Expr != ""
 }

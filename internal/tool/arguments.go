@@ -8,7 +8,6 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/lazy"
 )
 
-// arguments is a command line while it is built.
 type arguments []string
 
 func (a *arguments) add(args ...string) { *a = append(*a, args...) }

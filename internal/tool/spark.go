@@ -7,7 +7,6 @@ import (
 	"strings"
 )
 
-// Spark is an application for spark-submit.
 type Spark struct {
 	// App is a jar or a Python file.
 	App, Class, Name string

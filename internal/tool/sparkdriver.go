@@ -38,7 +38,6 @@ var (
 	driverGone  = lazy.Regexp(`Application not found\.|has already finished or does not exist`)
 )
 
-// Read takes in output of spark-submit.
 func (d *Driver) Read(output string) {
 	for line := range strings.Lines(output) {
 		if match := driverName().FindStringSubmatch(line); match != nil && d.ID == "" {

@@ -5,7 +5,6 @@ import (
 	"strings"
 )
 
-// Sqoop is one run of a Sqoop tool.
 type Sqoop struct {
 	// Command is the tool, such as import.
 	Command string

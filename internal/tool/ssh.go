@@ -151,7 +151,6 @@ func (r RemoteScript) words() (words []string) {
 	return words
 }
 
-// shown returns the script with the passwords masked.
 func (r RemoteScript) shown(passwords []string) string {
 	return shellWord().ReplaceAllStringFunc(r.Text, func(written string) string {
 		word := unquote(written, nil)

@@ -157,12 +157,10 @@ func (p *postgres) resolveParameterTypes(ctx context.Context, text string, types
 
 // untypedParameter returns the number of the placeholder whose type err asks for, or 0.
 func untypedParameter(err error) (number int) {
-	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok || refusal.Code != "42P18" {
-		return 0
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == "42P18" {
+		_, after, _ := strings.Cut(refusal.Message, "$")
+		_, _ = fmt.Sscanf(after, "%d", &number)
 	}
-	_, after, _ := strings.Cut(refusal.Message, "$")
-	_, _ = fmt.Sscanf(after, "%d", &number)
 	return number
 }
 

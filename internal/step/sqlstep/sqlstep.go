@@ -60,26 +60,21 @@ func Run(ctx context.Context, task Task) error {
 	}
 	defer s.rollBack(ctx)
 
-	result, err := s.runAll(ctx, query)
-	if err != nil {
-		return err
-	}
-	if len(query) > 0 {
-		task.setResult(result)
-	}
-	if checked {
-		err = result.check(!task.Sensor)
-	}
-	if err == nil && len(checkQuery) > 0 {
-		if result, err = s.runAll(ctx, checkQuery); err != nil {
-			return err
-		}
-		if len(query) == 0 {
+	// The outputs are those of the query, or of the check if there is no query.
+	runAndCheck := func(statements []statement, givesOutputs, isChecked bool) error {
+		result, err := s.runAll(ctx, statements)
+		if err == nil && givesOutputs {
 			task.setResult(result)
 		}
-		err = result.check(!task.Sensor)
+		if err == nil && isChecked {
+			err = result.check(!task.Sensor)
+		}
+		return err
 	}
-	if err != nil {
+	if err := runAndCheck(query, len(query) > 0, checked); err != nil {
+		return err
+	}
+	if err := runAndCheck(checkQuery, len(query) == 0, len(checkQuery) > 0); err != nil {
 		return err
 	}
 	return s.commit(ctx)
