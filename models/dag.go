@@ -77,6 +77,10 @@ type DagError struct {
 	Line    int
 	Column  int `gorm:"column:col"`
 	Message string
+	// If Brief is set, Message goes on with advice that tells of the DAG About. A reader who may not see that DAG is
+	// shown only Brief.
+	Brief string
+	About DagID
 }
 
 // DroppedTicks records consecutive fire times of a DAG that got no run.

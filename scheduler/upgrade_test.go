@@ -42,7 +42,7 @@ tasks: {a: {run: ok}}
 // The first release wrote the dumps causes-1-*.sql. The id of each DAG in them begins with its project.
 //
 //	sales.calls   has failed because its sub-DAG hr.layoffs did
-//	sales.typo    has failed because it names the sub-DAG hr.layofs
+//	sales.typo    has failed because it names the sub-DAG hr.layofs, which is also an error of its file
 //	sales.serves  is being stopped, since its parent hr.boss was cancelled
 //	sales.picks   is open, and its switch pick, which reads the variable side, has chosen task a over task b
 func TestSentencesOfTheFirstReleaseBecomeCauses(t *testing.T) {
@@ -62,6 +62,8 @@ func TestSentencesOfTheFirstReleaseBecomeCauses(t *testing.T) {
 			why := got(w.ops.Explanations.Why(sales, ops.WhyQuery{DagID: "sales.calls", RunID: "latest"})).must(t)
 			require.Len(t, why.Reasons, 1, "the run's cause only repeats the task's")
 			assert.Contains(t, why.Reasons[0].Text, hidden)
+			assert.Contains(t, got(w.ops.Dags.Errors(w.ctx, ops.ProjectQuery{})).must(t).Items[0].Message, `did you mean "hr.layoffs"?`)
+			assert.Equal(t, `there is no DAG "hr.layofs"`, got(w.ops.Dags.Errors(sales, ops.ProjectQuery{})).must(t).Items[0].Message)
 			notification := got(w.store.Notifications.Get(w.ctx, 1)).must(t)
 			assert.Equal(t, notification.Cause, notification.FullCause.String())
 

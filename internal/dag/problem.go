@@ -3,6 +3,8 @@ package dag
 import (
 	"cmp"
 	"fmt"
+
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 // Position is a place in a file of the DAG folder. Line and Column start at 1; 0 means unknown.
@@ -27,6 +29,9 @@ func (p Position) String() string {
 type Problem struct {
 	Position
 	Message string `json:"message"`
+	// Brief and About are as in models.DagError.
+	Brief string       `json:"-"`
+	About models.DagID `json:"-"`
 }
 
 func (p Problem) String() string { return p.Position.String() + ": " + p.Message }

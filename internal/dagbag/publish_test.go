@@ -64,6 +64,16 @@ func TestReferencesAreRecordedUntilMended(t *testing.T) {
 	assert.Len(t, r.errors(), 2)
 }
 
+func TestAnErrorRecordsWhichDagItsAdviceTellsOf(t *testing.T) {
+	t.Parallel()
+	r := startWith(t, files{"hr/pay.yaml": simple, "sales/a.yaml": "tasks: {call: {dag: hr.pya}}"})
+	stored, err := r.store.Dags.Errors(t.Context())
+	require.NoError(t, err)
+	require.Len(t, stored, 1)
+	assert.Equal(t, `there is no DAG "hr.pya"`, stored[0].Brief)
+	assert.EqualValues(t, "hr.pay", stored[0].About)
+}
+
 func TestWaitBecomesAnErrorWhenItsTargetEnds(t *testing.T) {
 	r := startWith(t, files{
 		"a.yaml": "schedule: '@daily'\ntasks:\n  w:\n    wait: {dag: b}\n", "b.yaml": "schedule: '@daily'\nend_date: 2026-01-07\n" + simple,

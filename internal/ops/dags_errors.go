@@ -42,8 +42,10 @@ func (o *core) readableErrors(ctx context.Context) ([]models.DagError, error) {
 	fileErrors, err := o.store.Dags.Errors(ctx)
 	fileErrors = slices.DeleteFunc(fileErrors, func(row models.DagError) bool { return !mayRead(ctx, dagbag.ProjectOf(row.File)) })
 	v := o.viewer(ctx)
-	for i := range fileErrors {
-		fileErrors[i].Message = v.fileError(fileErrors[i].Message)
+	for i, row := range fileErrors {
+		if row.Brief != "" && !v.shows(row.About) {
+			fileErrors[i].Message = row.Brief
+		}
 	}
 	return fileErrors, err
 }

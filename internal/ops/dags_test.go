@@ -128,7 +128,7 @@ func TestFiltersAndPagesOfDags(t *testing.T) {
 func TestErrorsOfFilesStayInTheirProject(t *testing.T) {
 	e := withSales(t)
 	require.NoError(t, storetest.Lead(t, e.Store).ReplaceDagErrors(e.Ctx, map[string][]models.DagError{
-		"sales/daily.yaml": {{Line: 3, Message: `there is no DAG "hr.b": did you mean "hr.a"?`}},
+		"sales/daily.yaml": {{Line: 3, Message: `there is no DAG "hr.b": did you mean "hr.a"?`, Brief: `there is no DAG "hr.b"`, About: "hr.a"}},
 		"sales/new.yaml":   {{Line: 1, Message: "bad key"}},
 	}))
 	messages := func(ctx context.Context) []string {

@@ -3,10 +3,6 @@ package ops
 import (
 	"context"
 	"errors"
-	"regexp"
-	"slices"
-	"strings"
-	"sync"
 
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/models"
@@ -36,14 +32,3 @@ func (o *core) viewer(ctx context.Context) viewer {
 }
 
 func (v viewer) reason(cause *models.Cause) string { return cause.ShownTo(v.shows).String() }
-
-var quotedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"[\pL\pN\pM_.-]+"`) })
-
-// fileError removes the advice from an error that names a hidden DAG, since it may suggest that DAG's id or tasks.
-func (v viewer) fileError(message string) string {
-	isHidden := func(quoted string) bool { return !v.shows(models.DagID(strings.Trim(quoted, `"`))) }
-	if cause, _, advises := strings.Cut(message, `": `); advises && slices.ContainsFunc(quotedName().FindAllString(message, -1), isHidden) {
-		return cause + `"`
-	}
-	return message
-}

@@ -71,7 +71,7 @@ func TestRunsAndErrorsNameNoDagOfAnotherProject(t *testing.T) {
 	r.publish("sales", "takeover", `tasks: {call: {dag: "{{ vars.callee }}"}, typo: {dag: "{{ 'layofs' }}"}}`)
 	must(r.ops.Variables.Set(r.ctx, "callee", ops.VariableValue{Value: "layoffs"}))(r)
 	require.NoError(r, storetest.Lead(r, r.store).ReplaceDagErrors(r.ctx, map[string][]models.DagError{
-		"sales/takeover.yaml": {{Message: `there is no DAG "layofs": did you mean "layoffs"? If not, add its file to the DAG folder`}},
+		"sales/takeover.yaml": {{Message: `there is no DAG "layofs": did you mean "layoffs"? If not, add its file to the DAG folder`, Brief: `there is no DAG "layofs"`, About: "layoffs"}},
 	}))
 	must(r.ops.Runs.Trigger(r.ctx, "takeover", ops.Trigger{RunID: "first"}))(r)
 	for range 4 {

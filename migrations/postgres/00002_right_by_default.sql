@@ -83,3 +83,9 @@ CREATE TRIGGER reason_alone BEFORE UPDATE OF reason ON attempts FOR EACH ROW
     EXECUTE FUNCTION quote_reason();
 CREATE TRIGGER stop_reason_alone BEFORE UPDATE OF stop_reason ON attempts FOR EACH ROW
     WHEN (NEW.stop_reason <> '' AND NEW.stop_cause IS NULL) EXECUTE FUNCTION quote_stop_reason();
+
+-- The advice in an error may tell of another project's DAG. Until the folder is scanned again, the advice in the errors
+-- of the first release is shown only to readers of all projects.
+ALTER TABLE dag_errors ADD COLUMN brief text NOT NULL DEFAULT '';
+ALTER TABLE dag_errors ADD COLUMN about text COLLATE "C" NOT NULL DEFAULT '';
+UPDATE dag_errors SET brief = substr(message, 1, strpos(message, '": ')) WHERE message LIKE '%DAG "%": %';

@@ -70,3 +70,9 @@ BEGIN
     WHERE run_key = NEW.run_key AND task_id = NEW.task_id AND map_index = NEW.map_index AND number = NEW.number;
 END;
 -- +goose StatementEnd
+
+-- The advice in an error may tell of another project's DAG. Until the folder is scanned again, the advice in the errors
+-- of the first release is shown only to readers of all projects.
+ALTER TABLE dag_errors ADD COLUMN brief text NOT NULL DEFAULT '';
+ALTER TABLE dag_errors ADD COLUMN about text NOT NULL DEFAULT '';
+UPDATE dag_errors SET brief = substr(message, 1, instr(message, '": ')) WHERE message LIKE '%DAG "%": %';

@@ -6,14 +6,14 @@ CREATE TABLE schema_versions (
 		is_applied INTEGER NOT NULL,
 		tstamp TIMESTAMP DEFAULT (datetime('now'))
 	);
-INSERT INTO schema_versions VALUES(1,0,1,'2027-01-01 00:21:14');
-INSERT INTO schema_versions VALUES(2,1,1,'2027-01-01 00:21:14');
+INSERT INTO schema_versions VALUES(1,0,1,'2027-01-01 00:39:21');
+INSERT INTO schema_versions VALUES(2,1,1,'2027-01-01 00:39:21');
 CREATE TABLE cluster (
     id           text PRIMARY KEY,
     base_url     text NOT NULL DEFAULT '',
     callback_url text NOT NULL DEFAULT ''
 );
-INSERT INTO cluster VALUES('189776a72cab5c5f','','');
+INSERT INTO cluster VALUES('52994bb9f830bf60','','');
 CREATE TABLE scheduler_lease (
     fence      integer PRIMARY KEY,
     holder     text NOT NULL,
@@ -108,6 +108,7 @@ CREATE TABLE dag_errors (
     col     integer NOT NULL,
     message text NOT NULL
 );
+INSERT INTO dag_errors VALUES('sales/typo.yaml',1,0,'there is no DAG "hr.layofs": did you mean "hr.layoffs"? If not, add its file to the DAG folder');
 CREATE TABLE dropped_ticks (
     dag_id     text NOT NULL REFERENCES dags ON DELETE CASCADE,
     first_tick datetime NOT NULL,
@@ -209,13 +210,13 @@ CREATE TABLE attempts (
     PRIMARY KEY (run_key, task_id, map_index, number)
 ) WITHOUT ROWID;
 INSERT INTO attempts VALUES(1,'call',-1,1,'failed','child','f7aa55f8c5721c3f98e9064a2175bc3f288a669a75ef728b8188931c023226cd','','',NULL,'hr.layoffs','','','','','run sub__1:call:1 of DAG hr.layoffs did not succeed: task plan failed: exit status 1',0,0,NULL,'','2026-01-05 10:30:00.000001+00:00',NULL,'2026-01-05 10:30:00.000001+00:00','2026-01-05 10:30:00.000001+00:00');
-INSERT INTO attempts VALUES(2,'plan',-1,1,'failed','run','4c39731df804deb42776cc76fe25c19a51e58753e1d6334f969d2df2ec8920a4','','default',NULL,'','w1','OYYO5RMS2GQFB3AMAUMZJQC3O4','','','exit status 1',0,0,NULL,'','2026-01-05 10:30:00.000001+00:00',NULL,'2026-01-05 10:30:00.000001+00:00','2026-01-05 10:30:00.000001+00:00');
+INSERT INTO attempts VALUES(2,'plan',-1,1,'failed','run','4c39731df804deb42776cc76fe25c19a51e58753e1d6334f969d2df2ec8920a4','','default',NULL,'','w1','YFOXBB4LJLSB76AO2PXVGQUCEG','','','exit status 1',0,0,NULL,'','2026-01-05 10:30:00.000001+00:00',NULL,'2026-01-05 10:30:00.000001+00:00','2026-01-05 10:30:00.000001+00:00');
 INSERT INTO attempts VALUES(3,'call',-1,1,'failed','idle','065eb447cec25fa390b18a250c5ed7a5546095c88c0a1308d2f8fe98a8132508','','',NULL,'','','','','','dag: there is no DAG "hr.layofs": did you mean "hr.layoffs"?',1,0,NULL,'','2026-01-05 10:30:00.000002+00:00',NULL,NULL,'2026-01-05 10:30:00.000002+00:00');
-INSERT INTO attempts VALUES(4,'a',-1,1,'success','run','18415a94cebf7991c0ee5f287d12d0e1c0680951b9ec6dc08bbcf0316fcc56cd','','default',NULL,'','w1','NSIUESA42SUJHYSVQHGM5UCNLJ','','','',0,0,NULL,'','2026-01-05 10:30:00.000003+00:00',NULL,'2026-01-05 10:30:00.000003+00:00','2026-01-05 10:30:00.000003+00:00');
-INSERT INTO attempts VALUES(4,'broken',-1,1,'failed','run','18415a94cebf7991c0ee5f287d12d0e1c0680951b9ec6dc08bbcf0316fcc56cd','','default',NULL,'','w1','UOYP3SHD6ZMK3II4SHOWNJPTWJ','','','exit status 1',0,0,NULL,'','2026-01-05 10:30:00.000003+00:00',NULL,'2026-01-05 10:30:00.000003+00:00','2026-01-05 10:30:00.000003+00:00');
-INSERT INTO attempts VALUES(4,'sensor',-1,1,'waiting','check','18415a94cebf7991c0ee5f287d12d0e1c0680951b9ec6dc08bbcf0316fcc56cd','','default',NULL,'','w1','AZHJYO6VCZ7IEHNOO4UBHYK2DB','','','',0,0,NULL,'','2026-01-05 10:30:00.000003+00:00','2026-01-05 10:31:00.000003+00:00','2026-01-05 10:30:00.000003+00:00',NULL);
+INSERT INTO attempts VALUES(4,'a',-1,1,'success','run','18415a94cebf7991c0ee5f287d12d0e1c0680951b9ec6dc08bbcf0316fcc56cd','','default',NULL,'','w1','Z6KG6AC3PLPEKXKP4PPHOMKMPP','','','',0,0,NULL,'','2026-01-05 10:30:00.000003+00:00',NULL,'2026-01-05 10:30:00.000003+00:00','2026-01-05 10:30:00.000003+00:00');
+INSERT INTO attempts VALUES(4,'broken',-1,1,'failed','run','18415a94cebf7991c0ee5f287d12d0e1c0680951b9ec6dc08bbcf0316fcc56cd','','default',NULL,'','w1','MNFRRRJ5CEYBVDDN2TANWKWZ47','','','exit status 1',0,0,NULL,'','2026-01-05 10:30:00.000003+00:00',NULL,'2026-01-05 10:30:00.000003+00:00','2026-01-05 10:30:00.000003+00:00');
+INSERT INTO attempts VALUES(4,'sensor',-1,1,'waiting','check','18415a94cebf7991c0ee5f287d12d0e1c0680951b9ec6dc08bbcf0316fcc56cd','','default',NULL,'','w1','76BIWAM5KU7UM2ABUAEVUSCE32','','','',0,0,NULL,'','2026-01-05 10:30:00.000003+00:00','2026-01-05 10:31:00.000003+00:00','2026-01-05 10:30:00.000003+00:00',NULL);
 INSERT INTO attempts VALUES(5,'call',-1,1,'waiting','child','495268c43592c156be3a9f83582578d5fc8af531144684c639c3f3a253b26e45','','',NULL,'sales.serves','','','','cancelled by ann','',0,0,NULL,'','2026-01-05 10:30:00.000004+00:00',NULL,'2026-01-05 10:30:00.000004+00:00',NULL);
-INSERT INTO attempts VALUES(6,'work',-1,1,'running','run','894128b906e8cb5ef6d28b75883f00f7bf40fade56a43d9925686437449ac596','','default',NULL,'','w1','LSFNLV44ISKB5XEEPE2LJ6W7J2','','task call of DAG hr.boss was stopped: cancelled by ann','',0,0,NULL,'','2026-01-05 10:30:00.000004+00:00',NULL,'2026-01-05 10:30:00.000004+00:00',NULL);
+INSERT INTO attempts VALUES(6,'work',-1,1,'running','run','894128b906e8cb5ef6d28b75883f00f7bf40fade56a43d9925686437449ac596','','default',NULL,'','w1','GLJVD3OYRAHHJS7YBGN7BRYA5I','','task call of DAG hr.boss was stopped: cancelled by ann','',0,0,NULL,'','2026-01-05 10:30:00.000004+00:00',NULL,'2026-01-05 10:30:00.000004+00:00',NULL);
 CREATE TABLE log_chunks (
     run_key   integer NOT NULL,
     task_id   text NOT NULL,
@@ -279,7 +280,7 @@ CREATE TABLE workers (
     heartbeat_at datetime NOT NULL,
     expires_at   datetime NOT NULL
 );
-INSERT INTO workers VALUES('w1','KMFPMOAGWIPX3HZ2EDH57R2IR2','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00');
+INSERT INTO workers VALUES('w1','BK2P3LFAA6WW34QEYVTNFYGSDS','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00');
 CREATE TABLE notifications (
     id             integer PRIMARY KEY AUTOINCREMENT,
     dag_id         text NOT NULL REFERENCES dags ON DELETE CASCADE,

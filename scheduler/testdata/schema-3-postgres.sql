@@ -168,7 +168,9 @@ CREATE TABLE public.dag_errors (
     file text NOT NULL COLLATE pg_catalog."C",
     line integer NOT NULL,
     col integer NOT NULL,
-    message text NOT NULL
+    message text NOT NULL,
+    brief text DEFAULT ''::text NOT NULL,
+    about text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C"
 );
 CREATE TABLE public.dag_runs (
     run_key bigint NOT NULL,
@@ -471,20 +473,20 @@ CREATE TABLE public.workers (
     format integer DEFAULT 1 NOT NULL
 );
 INSERT INTO public.asset_marks VALUES ('report', 'listed');
-INSERT INTO public.attempts VALUES (1, 'ask', -1, 1, 'waiting', 'idle', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', '', NULL, '', '', '', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, '{"outside":"Ready?","excerpt":"Ready?"}', NULL);
+INSERT INTO public.attempts VALUES (1, 'ask', -1, 1, 'waiting', 'idle', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', '', NULL, '', '', '', '', '', 'Ready?', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, '{"outside":"Ready?","excerpt":"Ready?"}', NULL);
 INSERT INTO public.attempts VALUES (1, 'child', -1, 1, 'waiting', 'child', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', '', NULL, 'e', '', '', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
 INSERT INTO public.attempts VALUES (2, 'a', -1, 1, 'waiting', 'idle', '98da0ecb039aa4013efa737b1e4adbf50f189b4d99fff51d5f573da14e586e67', '', '', NULL, '', '', '', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', '2026-01-05 10:30:10+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'list', -1, 1, 'success', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'DN7YSAX5K5OYYBY7WC47XOKDYX', '', '', '', false, false, NULL, '{"items":["a","b","c"]}', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'flaky', -1, 1, 'failed', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'MUUMPV367MI6N3OCJBHGB4PBHC', '', '', 'exit status 1', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, '{"outside" : "exit status 1", "repeats" : null}', NULL);
-INSERT INTO public.attempts VALUES (1, 'sensor', -1, 1, 'waiting', 'check', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'OKRF6XC24ROILYK4XKTVZSR776', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'each', 1, 1, 'running', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', 'ZFSWU2TQDDOSUITU6GMBYAS6HP', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'each', 0, 1, 'success', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', 'WSZMJMK4ASXMJBTQHOTXCTJD3L', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'job', -1, 1, 'waiting', 'poll', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'QKYPESPEACWWKEOTWXPXJJSSB4', '', '', '', false, false, NULL, '{"id":"7"}', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (3, 'a', -1, 1, 'waiting', 'check', '14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a', '', '@w1', NULL, '', 'w1', 'TWCBGZCBUTOTXKHXPP6POA5KLO', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'each', 2, 1, 'running', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', 'OR5JZMTESK3OQURZRIKTGBVKLE', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (4, 'a', -1, 1, 'running', 'run', 'b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad', '', '@w1', NULL, '', 'w1', 'PYY2WXUP5QLCRHYSAQE5UT76DZ', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00.000001+00', NULL, '2026-01-05 10:30:00.000001+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'list', -1, 1, 'success', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'BIKZFORRFIDBFRDW6WX57MQMZT', '', '', '', false, false, NULL, '{"items":["a","b","c"]}', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'flaky', -1, 1, 'failed', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'UEX4PNJ7WI7IOEPQVB7XSQG3YW', '', '', 'exit status 1', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, '{"outside":"exit status 1","excerpt":"exit status 1"}', NULL);
+INSERT INTO public.attempts VALUES (1, 'sensor', -1, 1, 'waiting', 'check', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'JIECT42F72LI6WBO5QPHFDXZDE', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'each', 1, 1, 'running', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', 'F7444PPTIRVPCQOY2SS7WURXBZ', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'each', 0, 1, 'success', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', '6JJLPKRU5PY6BX3R6XC2FW7DKD', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'job', -1, 1, 'waiting', 'poll', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'EY6GTG63QNGEZFCQTLDO4IFLEI', '', '', '', false, false, NULL, '{"id":"7"}', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (3, 'a', -1, 1, 'waiting', 'check', '14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a', '', '@w1', NULL, '', 'w1', '5QUIZNT5HHXA5IXTRM5QK5RUJI', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'each', 2, 1, 'running', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', '3CL2XNTNSYMVGGOAT7ZMA7QEWT', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (4, 'a', -1, 1, 'running', 'run', 'b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad', '', '@w1', NULL, '', 'w1', '4ZA2574763DGE52KRH764A7WPA', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00.000001+00', NULL, '2026-01-05 10:30:00.000001+00', NULL, 0, NULL, NULL);
 INSERT INTO public.attempts VALUES (5, 'b', -1, 1, 'queued', 'run', '026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d', '', 'default', NULL, '', '', '', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00.000002+00', NULL, NULL, NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (5, 'a', -1, 1, 'running', 'run', '026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d', '', 'default', NULL, '', 'w1', 'YAJIL57BIVCLO22OOFQ7A52OXL', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00.000002+00', NULL, '2026-01-05 10:30:00.000002+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (5, 'a', -1, 1, 'running', 'run', '026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d', '', 'default', NULL, '', 'w1', 'K4PYOG3SYXUY7QIKSNJVDXPDSX', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00.000002+00', NULL, '2026-01-05 10:30:00.000002+00', NULL, 0, NULL, NULL);
 INSERT INTO public.audit_entries VALUES (1, '2026-01-05 10:30:00+00', 'ann', 'database', '', 'backfill.create', 'default', 'other', '{"from":"2026-01-01","to":"2026-01-02"}');
 INSERT INTO public.audit_entries VALUES (2, '2026-01-05 10:30:00.000001+00', 'ann', 'database', '', 'run.trigger', 'default', 'p.f manual__2026-01-05T10:30:00.000001+00:00', '');
 INSERT INTO public.audit_entries VALUES (3, '2026-01-05 10:30:00.000002+00', 'ann', 'database', '', 'run.trigger', 'default', 'o.workflow manual__2026-01-05T10:30:00.000002+00:00', '');
@@ -492,7 +494,7 @@ INSERT INTO public.backfill_dates VALUES (1, 1, '2026-01-02 00:00:00+00', '2026-
 INSERT INTO public.backfill_dates VALUES (1, 0, '2026-01-01 00:00:00+00', '2025-12-31 00:00:00+00', '2026-01-01 00:00:00+00', 'create');
 INSERT INTO public.backfills VALUES (1, 'other', 'running', '2026-01-01 00:00:00+00', '2026-01-02 23:59:59.999999+00', 'none', false, 1, '{}', '', '2026-01-05 10:30:00+00', NULL);
 INSERT INTO public.blobs VALUES ('06eb7d6a69ee19e5fbdf749018d3d2abfa04bcbd1365db312eb86dc7169389b8', '\x00ff', '2026-01-05 10:30:00.000002+00');
-INSERT INTO public.cluster VALUES ('70dc2c5ae112849b', '', '');
+INSERT INTO public.cluster VALUES ('6b8ff5e201558600', '', '');
 INSERT INTO public.dag_runs VALUES (1, 'd', 'scheduled__2026-01-05T00:00:00+00:00', 'scheduled', 'running', '', '', 0, '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', '{"region":"eu"}', NULL, '{}', 'null', 0, '', 0, false, 'waived', NULL, '', '', '', '2026-01-05 00:00:00+00', '2026-01-04 00:00:00+00', '2026-01-05 00:00:00+00', '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', NULL, NULL);
 INSERT INTO public.dag_runs VALUES (2, 'other', 'backfill__2026-01-01T00:00:00+00:00', 'backfill', 'running', '', '', 0, '98da0ecb039aa4013efa737b1e4adbf50f189b4d99fff51d5f573da14e586e67', '', '{}', NULL, '{}', 'null', 0, '', 1, true, '', NULL, '', '', '', '2026-01-01 00:00:00+00', '2025-12-31 00:00:00+00', '2026-01-01 00:00:00+00', '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', NULL, NULL);
 INSERT INTO public.dag_runs VALUES (3, 'e', 'sub__1:child:1', 'sub', 'running', '', '', 0, '14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a', '', '{}', NULL, '{}', 'null', 0, '', 0, false, '', '{"run":1,"task":"child","index":-1,"attempt":1,"dag_id":"d","run_id":"scheduled__2026-01-05T00:00:00+00:00","depth":1,"tick_date":"2026-01-05T00:00:00Z"}', '', 'w1', '', '2026-01-05 00:00:00+00', '2026-01-04 00:00:00+00', '2026-01-05 00:00:00+00', '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', NULL, NULL);
@@ -522,16 +524,16 @@ INSERT INTO public.pools VALUES ('p', 2, false);
 INSERT INTO public.scan_requests VALUES (1, 'p.f', 'manual__2026-01-05T10:30:00.000001+00:00', '{}', '', '');
 INSERT INTO public.scan_requests VALUES (2, 'o.workflow', 'manual__2026-01-05T10:30:00.000002+00:00', '{}', '', '');
 INSERT INTO public.scheduler_lease VALUES (1, 'test', 'test', '2026-01-05 11:30:00+00', -1);
-INSERT INTO public.schema_versions VALUES (1, 0, true, '2027-01-01 00:25:05.636094');
-INSERT INTO public.schema_versions VALUES (2, 1, true, '2027-01-01 00:25:05.643042');
-INSERT INTO public.schema_versions VALUES (3, 2, true, '2027-01-01 00:25:05.803243');
-INSERT INTO public.schema_versions VALUES (4, 3, true, '2027-01-01 00:25:05.82531');
+INSERT INTO public.schema_versions VALUES (1, 0, true, '2027-01-01 00:41:06.940312');
+INSERT INTO public.schema_versions VALUES (2, 1, true, '2027-01-01 00:41:06.955175');
+INSERT INTO public.schema_versions VALUES (3, 2, true, '2027-01-01 00:41:07.213599');
+INSERT INTO public.schema_versions VALUES (4, 3, true, '2027-01-01 00:41:07.255351');
 INSERT INTO public.task_instances VALUES (1, 'last', -1, 'pending', '', false, 0, '', 0, 0, 0, '', NULL, NULL, NULL, 0, '', NULL);
 INSERT INTO public.task_instances VALUES (1, 'ask', -1, 'waiting', '', false, 0, '', 1, 0, 0, '', NULL, '2026-01-05 10:30:00+00', NULL, 0, '', NULL);
 INSERT INTO public.task_instances VALUES (1, 'child', -1, 'waiting', '', false, 0, '', 1, 0, 0, '', NULL, '2026-01-05 10:30:00+00', NULL, 1, '', NULL);
 INSERT INTO public.task_instances VALUES (2, 'a', -1, 'waiting', '', false, 0, '', 1, 0, 0, '', NULL, '2026-01-05 10:30:00+00', NULL, 0, '', NULL);
 INSERT INTO public.task_instances VALUES (1, 'list', -1, 'success', '', false, 0, '', 1, 0, 0, '{"items":["a","b","c"]}', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, '', NULL);
-INSERT INTO public.task_instances VALUES (1, 'flaky', -1, 'up_for_retry', '', false, 0, '', 1, 1, 0, '', '2026-01-05 10:30:30+00', '2026-01-05 10:30:00+00', NULL, 0, '', '{"outside":"exit status 1"}');
+INSERT INTO public.task_instances VALUES (1, 'flaky', -1, 'up_for_retry', 'exit status 1', false, 0, '', 1, 1, 0, '', '2026-01-05 10:30:30+00', '2026-01-05 10:30:00+00', NULL, 0, '', '{"outside":"exit status 1","excerpt":"exit status 1"}');
 INSERT INTO public.task_instances VALUES (1, 'sensor', -1, 'waiting', '', false, 0, '', 1, 0, 0, '', NULL, '2026-01-05 10:30:00+00', NULL, 0, '', NULL);
 INSERT INTO public.task_instances VALUES (1, 'job', -1, 'waiting', '', false, 0, '', 1, 0, 0, '{"id":"7"}', NULL, '2026-01-05 10:30:00+00', NULL, 0, '', NULL);
 INSERT INTO public.task_instances VALUES (1, 'each', -1, 'running', '', false, 3, '', 0, 0, 0, '', NULL, '2026-01-05 10:30:00+00', NULL, 0, '', NULL);
@@ -552,7 +554,7 @@ INSERT INTO public.task_instances VALUES (5, 'a', -1, 'running', '', false, 0, '
 INSERT INTO public.tree_files VALUES ('tree', 'x.sh', 493, '06eb7d6a69ee19e5fbdf749018d3d2abfa04bcbd1365db312eb86dc7169389b8');
 INSERT INTO public.trees VALUES ('tree', '.', '2026-01-05 10:30:00.000002+00');
 INSERT INTO public.variables VALUES ('v', 'größe');
-INSERT INTO public.workers VALUES ('w1', 'EI7ZRW3CP34QG7UC7TWW7DGZWG', '', '', 'active', 4, '["default"]', 60000000000, false, '', '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', 2);
+INSERT INTO public.workers VALUES ('w1', '47TJQYC4EPIFVFEQDODPVMDOVS', '', '', 'active', 4, '["default"]', 60000000000, false, '', '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', 2);
 SELECT pg_catalog.setval('public.audit_entries_id_seq', 3, true);
 SELECT pg_catalog.setval('public.backfills_id_seq', 1, true);
 SELECT pg_catalog.setval('public.changes_id_seq', 35, true);

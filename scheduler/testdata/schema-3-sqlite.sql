@@ -6,16 +6,16 @@ CREATE TABLE schema_versions (
 		is_applied INTEGER NOT NULL,
 		tstamp TIMESTAMP DEFAULT (datetime('now'))
 	);
-INSERT INTO schema_versions VALUES(1,0,1,'2027-01-01 00:25:06');
-INSERT INTO schema_versions VALUES(2,1,1,'2027-01-01 00:25:06');
-INSERT INTO schema_versions VALUES(3,2,1,'2027-01-01 00:25:06');
-INSERT INTO schema_versions VALUES(4,3,1,'2027-01-01 00:25:06');
+INSERT INTO schema_versions VALUES(1,0,1,'2027-01-01 00:41:03');
+INSERT INTO schema_versions VALUES(2,1,1,'2027-01-01 00:41:03');
+INSERT INTO schema_versions VALUES(3,2,1,'2027-01-01 00:41:03');
+INSERT INTO schema_versions VALUES(4,3,1,'2027-01-01 00:41:03');
 CREATE TABLE cluster (
     id           text PRIMARY KEY,
     base_url     text NOT NULL DEFAULT '',
     callback_url text NOT NULL DEFAULT ''
 );
-INSERT INTO cluster VALUES('0755841fe84077a2','','');
+INSERT INTO cluster VALUES('0dac041648edaeab','','');
 CREATE TABLE scheduler_lease (
     fence      integer PRIMARY KEY,
     holder     text NOT NULL,
@@ -113,7 +113,7 @@ CREATE TABLE dag_errors (
     line    integer NOT NULL,
     col     integer NOT NULL,
     message text NOT NULL
-);
+, brief text NOT NULL DEFAULT '', about text NOT NULL DEFAULT '');
 CREATE TABLE dropped_ticks (
     dag_id     text NOT NULL REFERENCES dags ON DELETE CASCADE,
     first_tick datetime NOT NULL,
@@ -182,7 +182,7 @@ INSERT INTO task_instances VALUES(1,'each',-1,'running','',0,3,'',0,0,0,'',NULL,
 INSERT INTO task_instances VALUES(1,'each',0,'success','',0,0,'"a"',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,'',NULL);
 INSERT INTO task_instances VALUES(1,'each',1,'running','',0,0,'"b"',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',NULL);
 INSERT INTO task_instances VALUES(1,'each',2,'running','',0,0,'"c"',1,0,0,'',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',NULL);
-INSERT INTO task_instances VALUES(1,'flaky',-1,'up_for_retry','',0,0,'',1,1,0,'','2026-01-05 10:30:30+00:00','2026-01-05 10:30:00+00:00',NULL,0,'','{"outside":"exit status 1"}');
+INSERT INTO task_instances VALUES(1,'flaky',-1,'up_for_retry','exit status 1',0,0,'',1,1,0,'','2026-01-05 10:30:30+00:00','2026-01-05 10:30:00+00:00',NULL,0,'','{"outside":"exit status 1","excerpt":"exit status 1"}');
 INSERT INTO task_instances VALUES(1,'job',-1,'waiting','',0,0,'',1,0,0,'{"id":"7"}',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'',NULL);
 INSERT INTO task_instances VALUES(1,'last',-1,'pending','',0,0,'',0,0,0,'',NULL,NULL,NULL,0,'',NULL);
 INSERT INTO task_instances VALUES(1,'list',-1,'success','',0,0,'',1,0,0,'{"items":["a","b","c"]}',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,'',NULL);
@@ -226,19 +226,19 @@ CREATE TABLE attempts (
     ended_at    datetime, child_try integer NOT NULL DEFAULT 0, cause text, stop_cause text,
     PRIMARY KEY (run_key, task_id, map_index, number)
 ) WITHOUT ROWID;
-INSERT INTO attempts VALUES(1,'ask',-1,1,'waiting','idle','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','',NULL,'','','','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'{"outside":"Ready?","excerpt":"Ready?"}',NULL);
+INSERT INTO attempts VALUES(1,'ask',-1,1,'waiting','idle','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','',NULL,'','','','','','Ready?',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'{"outside":"Ready?","excerpt":"Ready?"}',NULL);
 INSERT INTO attempts VALUES(1,'child',-1,1,'waiting','child','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','',NULL,'e','','','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'each',0,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','7Y4ZUSUOLJVKVCHJ6UCFJZLAF7','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'each',1,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','4TIA4RU2VNARGCOCYU553AQCZG','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'each',2,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','5CSKS5AVYF7FSUF2M3ETJHW4ZT','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','KPNS62XEDGF5LTYJGGV45VV7NX','','','exit status 1',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,'{"outside":"exit status 1","repeats":null}',NULL);
-INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','UDQIRKNJP5FQ6KGVZWC7KBE3BP','','','',0,0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','PBTFOMTYNKTV6IENR3OO4F5GJE','','','',0,0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','3QMUHVA3WVSG53YUJRGJ7KR2R3','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'each',0,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','4G3DEXIRNZ5KADB47VRJTONPAN','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'each',1,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','IYR66BZMOAAWV62LPXZO2TGW6F','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'each',2,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','MZAFJ6N52IC5T3CWAEPVKZGUUS','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','PUSG2PJY6RDWGZLO3HYSJNIUZ6','','','exit status 1',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,'{"outside":"exit status 1","excerpt":"exit status 1"}',NULL);
+INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','THZT2FMEKL7AOJ5FSFY3FUQUKR','','','',0,0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','MRIXAXKBSGSENC7T5Z4YLW5YO3','','','',0,0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','RVNWEAVCWGCYXWTG3KKRZUYGDR','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
 INSERT INTO attempts VALUES(2,'a',-1,1,'waiting','idle','98da0ecb039aa4013efa737b1e4adbf50f189b4d99fff51d5f573da14e586e67','','',NULL,'','','','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:10+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a','','@w1',NULL,'','w1','HAFQNLHLTUQAGPO5OF3WEXEN6I','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(4,'a',-1,1,'running','run','b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad','','@w1',NULL,'','w1','TKE7A75HXPUDZ7EX37NDSLVKZE','','','',0,0,NULL,'','2026-01-05 10:30:00.000001+00:00',NULL,'2026-01-05 10:30:00.000001+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(5,'a',-1,1,'running','run','026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d','','default',NULL,'','w1','4ISO4AZTYGRIW7CECI5STFPK6H','','','',0,0,NULL,'','2026-01-05 10:30:00.000002+00:00',NULL,'2026-01-05 10:30:00.000002+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a','','@w1',NULL,'','w1','ODQF323T5LARTYNDVOAXBXVB54','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(4,'a',-1,1,'running','run','b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad','','@w1',NULL,'','w1','2XAHMQEJ4N3HYH7QXEQDB2YIML','','','',0,0,NULL,'','2026-01-05 10:30:00.000001+00:00',NULL,'2026-01-05 10:30:00.000001+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(5,'a',-1,1,'running','run','026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d','','default',NULL,'','w1','6HWJRMFBT5RJJ64YGR4HSPWUPU','','','',0,0,NULL,'','2026-01-05 10:30:00.000002+00:00',NULL,'2026-01-05 10:30:00.000002+00:00',NULL,0,NULL,NULL);
 INSERT INTO attempts VALUES(5,'b',-1,1,'queued','run','026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d','','default',NULL,'','','','','','',0,0,NULL,'','2026-01-05 10:30:00.000002+00:00',NULL,NULL,NULL,0,NULL,NULL);
 CREATE TABLE log_chunks (
     run_key   integer NOT NULL,
@@ -309,7 +309,7 @@ CREATE TABLE workers (
     heartbeat_at datetime NOT NULL,
     expires_at   datetime NOT NULL
 , format integer NOT NULL DEFAULT 1);
-INSERT INTO workers VALUES('w1','GYT3MAVPYF5FC775AEI6BT7ASC','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00',2);
+INSERT INTO workers VALUES('w1','QFE6NARFIEFVXHCN4ORYIAYLM5','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00',2);
 CREATE TABLE notifications (
     id             integer PRIMARY KEY AUTOINCREMENT,
     dag_id         text NOT NULL REFERENCES dags ON DELETE CASCADE,

@@ -84,21 +84,35 @@ func (k *checker) fail(at dag.Position, format string, args ...any) *Finding {
 	return &k.findings[len(k.findings)-1]
 }
 
-// orNearest puts the known name that is nearest to an unknown one, if any is near, before another fix.
-func orNearest[Name ~string, Value any](k *checker, name Name, known map[Name]Value, otherwise string) string {
+// failAbout reports an error whose advice tells of another DAG, which some readers of the error may not see.
+func (k *checker) failAbout(at dag.Position, other models.DagID, brief, advice string) {
+	finding := k.fail(at, "%s: %s", brief, advice)
+	finding.Brief, finding.About = brief, other
+}
+
+// nearest returns the known name that is nearest to an unknown one, or "" if none is near or may be suggested.
+func nearest[Name ~string, Value any](k *checker, name Name, known map[Name]Value) Name {
 	if k.suggestions++; k.suggestions <= maxSuggestions && len(k.Foreign) == 0 {
-		if nearest, ok := dag.Nearest(name, slices.Sorted(maps.Keys(known))); ok {
-			return fmt.Sprintf("did you mean %q? If not, %s", nearest, otherwise)
+		if found, ok := dag.Nearest(name, slices.Sorted(maps.Keys(known))); ok {
+			return found
 		}
 	}
-	return otherwise
+	return ""
+}
+
+// suggest puts a name, unless it is empty, before another fix.
+func suggest[Name ~string](name Name, otherwise string) string {
+	if name == "" {
+		return otherwise
+	}
+	return fmt.Sprintf("did you mean %q? If not, %s", name, otherwise)
 }
 
 func (k *checker) checkPools(definition *dag.Definition, pools map[models.PoolName]models.Pool) {
 	for _, use := range definition.PoolUses {
 		if pool, exists := pools[use.Pool]; !exists {
 			fix := fmt.Sprintf(`add it to %s, as in "%s: %d"`, dag.PoolsFile, use.Pool, max(use.Slots, 1))
-			k.fail(use.At, "there is no pool %q: %s", use.Pool, orNearest(k, use.Pool, pools, fix)).UnknownPool = true
+			k.fail(use.At, "there is no pool %q: %s", use.Pool, suggest(nearest(k, use.Pool, pools), fix)).UnknownPool = true
 		} else if !pool.Holds(use.Slots) && pool.Slots > 0 {
 			k.fail(use.At, "the task needs %d slots of the pool %q, which has %d, so it could never start: ask for fewer, or give the pool more",
 				use.Slots, use.Pool, pool.Slots)
@@ -110,7 +124,7 @@ func (k *checker) checkAssets(definition *dag.Definition, produced map[models.As
 	for _, asset := range definition.DAG.Assets {
 		if !produced[asset] {
 			k.fail(cmp.Or(definition.AssetsAt[asset], definition.At), "no task produces the asset %q, so the DAG would never be scheduled: %s",
-				asset, orNearest(k, asset, produced, "name it under produces in the task that makes it")).OnlyScheduled = true
+				asset, suggest(nearest(k, asset, produced), "name it under produces in the task that makes it")).OnlyScheduled = true
 		}
 	}
 }
@@ -118,7 +132,8 @@ func (k *checker) checkAssets(definition *dag.Definition, produced map[models.As
 // target returns the DAG that a task names, or nil if nothing more can be checked.
 func (k *checker) target(id models.DagID, at dag.Position) *dag.DAG {
 	if k.dags[id] == nil {
-		k.fail(at, "there is no DAG %q: %s", id, orNearest(k, id, k.dags, "add its file to the DAG folder"))
+		meant := nearest(k, id, k.dags)
+		k.failAbout(at, cmp.Or(meant, id), fmt.Sprintf("there is no DAG %q", id), suggest(meant, "add its file to the DAG folder"))
 	}
 	if k.partial[id] {
 		return nil
@@ -136,7 +151,8 @@ func (k *checker) checkWait(ours *dag.DAG, wait *dag.Target, at dag.Position) {
 		for i := range theirs.Tasks {
 			tasks[theirs.Tasks[i].ID] = true
 		}
-		k.fail(at, "the DAG %q has no task %q: %s", wait.ID, wait.Task, orNearest(k, wait.Task, tasks, "leave out task to wait for the whole run"))
+		k.failAbout(at, wait.ID, fmt.Sprintf("the DAG %q has no task %q", wait.ID, wait.Task),
+			suggest(nearest(k, wait.Task, tasks), "leave out task to wait for the whole run"))
 	}
 	if fault := whyNeverMet(ours.Schedule, theirs.Schedule, wait, k.now); fault != "" {
 		k.fail(at, "%s", fault).OnlyScheduled = true
@@ -157,7 +173,7 @@ func (k *checker) checkCall(id models.DagID, call *dag.SubDag, at dag.Position) 
 	}
 	for _, name := range slices.Sorted(maps.Keys(call.Params)) {
 		if !callee.OpenParams && !slices.Contains(names, name) {
-			k.fail(at, "the DAG %q has no parameter %q: %s", id, name, dag.Suggest(name, names))
+			k.failAbout(at, id, fmt.Sprintf("the DAG %q has no parameter %q", id, name), dag.Suggest(name, names))
 		}
 	}
 }

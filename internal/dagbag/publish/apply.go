@@ -203,7 +203,10 @@ func (p *Publisher) publishErrors(ctx context.Context, term *store.Term, plan *P
 	for _, problem := range plan.errors {
 		if !plan.isUndecided(problem.File) {
 			file := storable(problem.File)
-			wanted[file] = append(wanted[file], models.DagError{File: file, Line: problem.Line, Column: problem.Column, Message: storable(problem.Message)})
+			wanted[file] = append(wanted[file], models.DagError{
+				File: file, Line: problem.Line, Column: problem.Column,
+				Message: storable(problem.Message), Brief: storable(problem.Brief), About: problem.About,
+			})
 		}
 	}
 	for file, errors := range wanted {
