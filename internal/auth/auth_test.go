@@ -75,8 +75,9 @@ func (f *fixture) signIn(name models.UserName, password, address string) (Sessio
 	return f.SignIn(f.Context(), Passwords{f.Users}, Proof{User: name, Password: password}, address)
 }
 
-func (f *fixture) issue(kind models.CredentialKind, name models.UserName, life time.Duration) models.Token {
-	credential, text := f.NewCredential(kind, name, life)
+// issue stores a credential of the user ann.
+func (f *fixture) issue(kind models.CredentialKind, life time.Duration) models.Token {
+	credential, text := f.NewCredential(kind, "ann", life)
 	require.NoError(f, f.Credentials.Create(f.Context(), credential))
 	return text
 }

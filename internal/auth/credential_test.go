@@ -29,11 +29,11 @@ func TestASessionEndsWhenIdleOrOld(t *testing.T) {
 func TestWhichCredentialsAuthenticate(t *testing.T) {
 	onBothDatabases(t, func(f *fixture) {
 		f.addLocal("ann", "")
-		endless, hourly := f.issue(models.TokenCredential, "ann", 0), f.issue(models.TokenCredential, "ann", time.Hour)
+		endless, hourly := f.issue(models.TokenCredential, 0), f.issue(models.TokenCredential, time.Hour)
 		assert.Regexp(f, `^tw_\w{26}$`, endless)
 		assert.False(f, f.accepts("tw_unknown"))
 		assert.False(f, f.accepts(models.Token(models.HashOf([]byte(endless)))), "the stored hash is not a token")
-		assert.False(f, f.accepts(f.issue(models.LinkCredential, "ann", LinkLife)), "a link only starts a session")
+		assert.False(f, f.accepts(f.issue(models.LinkCredential, LinkLife)), "a link only starts a session")
 
 		for _, disabled := range []bool{true, false} {
 			require.NoError(f, f.Users.Update(f.Context(), "ann", nil, &disabled))
@@ -49,7 +49,7 @@ func TestAnActorHasTheirCurrentRoles(t *testing.T) {
 	t.Parallel()
 	f, ctx := onSQLite(t), t.Context()
 	f.addLocal("ann", "")
-	actor := must(f.Authenticate(ctx, f.issue(models.TokenCredential, "ann", 0), "192.0.2.7"))(t)
+	actor := must(f.Authenticate(ctx, f.issue(models.TokenCredential, 0), "192.0.2.7"))(t)
 	assert.Empty(t, actor.Grants)
 
 	grants := []models.Grant{{UserName: "ann", Role: models.RoleWrite}, {GroupName: "analysts", Role: models.RoleRead}, {GroupName: "others", Role: models.RoleAdmin}}

@@ -15,14 +15,14 @@ func TestALinkSignsInOnce(t *testing.T) {
 		use := func(link models.Token, password string) (Session, error) {
 			return f.SignInByLink(f.Context(), link, password, "192.0.2.7")
 		}
-		older, link := f.issue(models.LinkCredential, "ann", LinkLife), f.issue(models.LinkCredential, "ann", LinkLife)
+		older, link := f.issue(models.LinkCredential, LinkLife), f.issue(models.LinkCredential, LinkLife)
 		assert.True(f, f.accepts(must(use(link, "long enough"))(f).Text))
 		assert.Equal(f, []string{"session.start by ann via link from 192.0.2.7 and set a password"}, f.auditLog())
 		must(f.signIn("ann", "long enough", ""))(f)
 
-		expired := f.issue(models.LinkCredential, "ann", LinkLife)
+		expired := f.issue(models.LinkCredential, LinkLife)
 		f.advance(LinkLife)
-		for name, link := range map[string]models.Token{"used": link, "older": older, "expired": expired, "a token": f.issue(models.TokenCredential, "ann", 0)} {
+		for name, link := range map[string]models.Token{"used": link, "older": older, "expired": expired, "a token": f.issue(models.TokenCredential, 0)} {
 			assert.ErrorIs(f, errOf(use(link, "")), errUnknownLink, name)
 		}
 	})

@@ -10,17 +10,6 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Recent returns the latest runs of those of the DAGs that the actor may read, the oldest first.
-func (o Runs) Recent(ctx context.Context, dags []Dag, each int) (map[models.DagID][]Run, error) {
-	dags = slices.DeleteFunc(slices.Clone(dags), func(d Dag) bool { return !mayRead(ctx, d.Project) })
-	rows, err := o.store.Runs.Recent(ctx, mapRows(dags, func(d *Dag) models.DagID { return d.ID }), each)
-	runs, v := map[models.DagID][]Run{}, o.viewer(ctx)
-	for i := range rows {
-		runs[rows[i].DagID] = append(runs[rows[i].DagID], v.run(&rows[i]))
-	}
-	return runs, err
-}
-
 // History is a grid of the tasks of a DAG by one page of its runs.
 type History struct {
 	// Runs has the oldest first. Older is the cursor of the page of earlier runs.

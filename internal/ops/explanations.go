@@ -19,7 +19,6 @@ type WhyQuery struct {
 	Index  Index         `query:"index" doc:"The item of a mapped task"`
 }
 
-// Why says why something is not running.
 type Why struct {
 	Summary string   `json:"summary"`
 	Heading string   `json:"heading" required:"false" doc:"The summary without the first reason, for showing above the reasons"`
@@ -50,7 +49,7 @@ func (o *core) explainer(ctx context.Context) why.Explainer {
 	return why.Explainer{Planners: o.planners, Store: o.store, Languages: o.languages, Visible: readable(ctx), ShowsDag: o.viewer(ctx).shows}
 }
 
-// Why says why a DAG, a run or a task is not running, and what would release it.
+// Why says why a DAG, a run or a task is not running, and what a person can do about it.
 func (o Explanations) Why(ctx context.Context, query WhyQuery) (Why, error) {
 	switch {
 	case query.TaskID != "" && query.RunID == "":

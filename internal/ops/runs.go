@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -203,4 +204,15 @@ func (o Runs) Progress(ctx context.Context, ref RunRef, explain bool) (Progress,
 		progress.WaitingFor = cmp.Or(o.noScheduler(ctx), progress.WaitingFor)
 	}
 	return progress, err
+}
+
+// Recent returns up to each of the latest runs of every given DAG that the actor may read, the oldest first.
+func (o Runs) Recent(ctx context.Context, dags []Dag, each int) (map[models.DagID][]Run, error) {
+	dags = slices.DeleteFunc(slices.Clone(dags), func(d Dag) bool { return !mayRead(ctx, d.Project) })
+	rows, err := o.store.Runs.Recent(ctx, mapRows(dags, func(d *Dag) models.DagID { return d.ID }), each)
+	runs, v := map[models.DagID][]Run{}, o.viewer(ctx)
+	for i := range rows {
+		runs[rows[i].DagID] = append(runs[rows[i].DagID], v.run(&rows[i]))
+	}
+	return runs, err
 }

@@ -45,16 +45,21 @@ type Env struct {
 }
 
 // New returns an Env on SQLite.
-func New(t *testing.T) *Env { return open(t, filepath.Join(t.TempDir(), "tideway.db")) }
+func New(t *testing.T) *Env {
+	t.Helper()
+	return open(t, filepath.Join(t.TempDir(), "tideway.db"))
+}
 
 // Each runs test on SQLite and on Postgres. The package must call testenv.Main in TestMain.
 func Each(t *testing.T, test func(e *Env)) {
+	t.Helper()
 	t.Parallel()
 	t.Run("sqlite", func(t *testing.T) { test(New(t)) })
 	t.Run("postgres", func(t *testing.T) { test(open(t, testenv.Postgres(t))) })
 }
 
 func open(t *testing.T, url string) *Env {
+	t.Helper()
 	e := &Env{T: t, Ctx: ops.WithActor(t.Context(), auth.Operator("root"))}
 	clock := func() time.Time { return Epoch.Add(time.Duration(e.elapsed.Load())) }
 	e.Store = storetest.Open(t, store.Options{URL: url, Throwaway: true, Statements: &e.Statements, Clock: clock})
