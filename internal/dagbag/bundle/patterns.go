@@ -8,6 +8,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/dagbag/scan"
 )
 
@@ -27,7 +28,7 @@ type pattern struct {
 func compilePatterns(dir *scan.Entry, files []string) (patterns []pattern, top *scan.Entry, err error) {
 	top = dir
 	if len(files) == 0 || strings.HasPrefix(files[0], "!") {
-		patterns = []pattern{newPattern("", scan.GlobBelow(dir.Path, "**"), false)}
+		patterns = []pattern{newPattern("", globBelow(dir, "**"), false)}
 	}
 	for _, written := range files {
 		glob, exclude := strings.CutPrefix(written, "!")
@@ -45,9 +46,17 @@ func compilePatterns(dir *scan.Entry, files []string) (patterns []pattern, top *
 		if !exclude && len(base.Path) < len(top.Path) {
 			top = base
 		}
-		patterns = append(patterns, newPattern(written, scan.GlobBelow(base.Path, glob), exclude))
+		patterns = append(patterns, newPattern(written, globBelow(base, glob), exclude))
 	}
 	return patterns, top, nil
+}
+
+// globBelow turns a glob that starts in dir into a glob that starts at the root.
+func globBelow(dir *scan.Entry, glob string) string {
+	if dir.Parent == nil {
+		return glob
+	}
+	return dag.EscapeGlob(dir.Path) + "/" + glob
 }
 
 // LevelsUp returns the most folders that any of a DAG's patterns climbs with ../.

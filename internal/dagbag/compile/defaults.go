@@ -105,5 +105,5 @@ func (f *Folder) DefaultsFiles(dir *scan.Entry) []*scan.Entry { return f.scope(d
 // SkippedOnlyInPlace reports whether e is not searched here, but would be in a copy of dir. That is so if an ignore
 // file above dir names it, or if it is a link to another folder.
 func (f *Folder) SkippedOnlyInPlace(dir, e *scan.Entry) bool {
-	return f.scope(e.Parent).searched && !e.IsHidden() && !f.Files.IgnoresWithin(dir, e) && (!f.searches(e) || e.IsDir && !f.scope(e).searched)
+	return f.scope(e.Parent).searched && !e.IsHidden() && (!f.searches(e) || e.IsDir && !f.scope(e).searched) && !f.Files.IgnoresWithin(dir, e)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -37,14 +36,12 @@ func (f *Folder) StaysLocal(e *Entry) bool {
 	if !git.known {
 		return f.Use == Packing && !e.IsDir && e.IsHidden()
 	}
-	return git.ignored || git.rules.match(filepath.Join(e.Parent.Real, e.Name), e.IsDir)
+	return git.match(filepath.Join(e.Parent.Real, e.Name), e.IsDir)
 }
 
 // gitScope is what git's ignore files say about one folder. Its rules match absolute paths.
 type gitScope struct {
-	rules ignoreRules
-	// ignored is set if the folder itself is ignored, and with it everything in it.
-	ignored bool
+	ignoreRules
 	// known is set if the folder lies in a repository, or below a .gitignore.
 	known bool
 }
@@ -63,7 +60,6 @@ func (f *Folder) gitScope(dir string) gitScope {
 		f.addGitRules(&s, dir, filepath.Join(gitFolder(dir), "info", "exclude"))
 	case IsBelow(f.Root.Real, dir) && dir != f.Root.Real || len(FoldersUpToRepository(dir)) > 1:
 		s = f.gitScope(filepath.Dir(dir))
-		s.ignored = s.ignored || s.rules.match(dir, true)
 	}
 	f.addGitRules(&s, dir, filepath.Join(dir, ".gitignore"))
 	f.gitScopes[dir] = s
@@ -75,7 +71,8 @@ func (f *Folder) addGitRules(s *gitScope, dir, file string) {
 	e := Entry{Real: file, Stamp: stampAt(file)}
 	f.consulted[file] = e.Stamp
 	if content, err := e.Content(dag.MaxFileSize); err == nil {
-		s.rules, s.known = slices.Concat(s.rules, parseIgnore(strings.TrimSuffix(dir, "/"), content)), true
+		s.add(dir, content)
+		s.known = true
 	}
 }
 

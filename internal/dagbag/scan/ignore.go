@@ -1,12 +1,14 @@
 package scan
 
 import (
+	"path"
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
+	"github.com/git-pkgs/gitignore"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/lazy"
 )
 
 const (
@@ -22,18 +24,18 @@ const (
 
 // ignoreScope is what the ignore files of a folder, and of the folders above it, say.
 type ignoreScope struct {
-	rules ignoreRules
+	ignoreRules
 	// unreadable is about the folder's own files only.
 	unreadable Unusable
 }
 
-// Ignores reports whether an IgnoreFile names the entry. It does not check the folders above the entry.
-func (f *Folder) Ignores(e *Entry) bool { return f.ignoreScope(e.Parent).rules.match(e.Path, e.IsDir) }
+// Ignores reports whether an IgnoreFile names the entry, or a folder above it.
+func (f *Folder) Ignores(e *Entry) bool { return f.ignoreScope(e.Parent).match(e.Path, e.IsDir) }
 
 // IgnoresWithin is Ignores for only the ignore files in and below dir.
 func (f *Folder) IgnoresWithin(dir, e *Entry) bool {
-	outside := func(rule ignoreRule) bool { return !IsBelow(dir.Path, rule.dir) }
-	return slices.DeleteFunc(slices.Clone(f.ignoreScope(e.Parent).rules), outside).match(e.Path, e.IsDir)
+	outside := func(file ignoreFile) bool { return !IsBelow(dir.Path, file.dir) }
+	return rulesOf(slices.DeleteFunc(slices.Clone(f.ignoreScope(e.Parent).files), outside)).match(e.Path, e.IsDir)
 }
 
 // UnreadableIgnoreFiles returns the ignore files of dir that Ignores has had to do without.
@@ -45,20 +47,24 @@ func (f *Folder) ignoreScope(dir *Entry) ignoreScope {
 		return s
 	}
 	if dir.Parent != nil {
-		s.rules = f.ignoreScope(dir.Parent).rules
+		s.ignoreRules = f.ignoreScope(dir.Parent).ignoreRules
 	}
-	s.rules = append(slices.Clip(s.rules), s.read(dir, f.File(dir, IgnoreFile))...)
+	if dir.zipped != nil && dir.Parent.zipped == nil {
+		// A zip file is a file, so a pattern for folders must not match it on the way to its members.
+		s.add(dir.Parent.Path, []byte("!/"+dag.EscapeGlob(dir.Name)+"/"))
+	}
+	s.add(dir.Path, s.read(f.File(dir, IgnoreFile)))
 	if dir == f.Top() {
 		if inherited := f.Child(dir, InheritedFolder); inherited != nil {
-			f.namedOnly = s.read(dir, f.File(inherited, NamedOnlyFile))
+			f.namedOnly.add(dir.Path, s.read(f.File(inherited, NamedOnlyFile)))
 		}
 	}
 	f.ignoreFiles[dir.Path] = s
 	return s
 }
 
-// read returns the rules that a file, which may be nil, gives for dir.
-func (s *ignoreScope) read(dir, file *Entry) ignoreRules {
+// read returns nil for a file that is nil or cannot be read.
+func (s *ignoreScope) read(file *Entry) []byte {
 	if file == nil {
 		return nil
 	}
@@ -67,65 +73,39 @@ func (s *ignoreScope) read(dir, file *Entry) ignoreRules {
 		s.unreadable = Unusable{file.Path: err}
 		return nil
 	}
-	return parseIgnore(dir.Path, content)
+	return content
 }
 
-// ignoreRule is one line of an ignore file, be that Tideway's or git's.
-type ignoreRule struct {
-	// dir is the folder of the ignore file, and is also the start of glob.
-	dir, glob        string
-	negated, onlyDir bool
+// ignoreRules is a chain of files in gitignore syntax, the outermost first. Adding to a copy leaves the original as it is.
+type ignoreRules struct {
+	files   []ignoreFile
+	matcher *gitignore.Matcher
 }
 
-type ignoreRules []ignoreRule
+type ignoreFile struct {
+	dir     string
+	content []byte
+}
 
-// escapeBraces makes braces plain text, since git has no {a,b}.
-var escapeBraces = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`)
+// slips matches a ./ at the start of a pattern and a tab at its end. Git takes both literally, so that the pattern
+// matches nothing. Here they are dropped, since a file that its author meant to ignore must not be run or shipped.
+var slips = lazy.Regexp(`(?m)^(\x{FEFF}?!?)\.(/)|\t[ \t]*\r?$`)
 
-// parseIgnore translates the lines of the ignore file of dir into globs.
-func parseIgnore(dir string, content []byte) (rules ignoreRules) {
-	for line := range strings.Lines(strings.TrimPrefix(string(content), "\uFEFF")) {
-		line = strings.TrimRight(line, "\r\n")
-		glob := strings.TrimRight(line, " \t")
-		if strings.HasSuffix(glob, `\`) && glob != line {
-			glob += " "
-		}
-		if glob == "" || glob[0] == '#' {
-			continue
-		}
-		rule := ignoreRule{dir: dir}
-		glob, rule.negated = strings.CutPrefix(glob, "!")
-		glob, rule.onlyDir = strings.CutSuffix(glob, "/")
-		if !strings.Contains(glob, "/") {
-			glob = "**/" + glob
-		}
-		// Unlike doublestar, git does not let a/** match a itself.
-		if strings.HasSuffix(glob, "/**") {
-			glob += "/*"
-		}
-		rule.glob = GlobBelow(dir, strings.TrimPrefix(strings.TrimPrefix(escapeBraces.Replace(glob), "./"), "/"))
-		// Git, too, skips a pattern that is malformed.
-		if doublestar.ValidatePattern(rule.glob) {
-			rules = append(rules, rule)
-		}
+func (r *ignoreRules) add(dir string, content []byte) {
+	if len(content) > 0 {
+		*r = rulesOf(append(slices.Clip(r.files), ignoreFile{dir, slips().ReplaceAll(content, []byte("$1$2"))}))
 	}
-	return rules
 }
 
-// match reports whether the last rule that matches a path ignores it.
-func (rules ignoreRules) match(file string, isDir bool) bool {
-	for _, rule := range slices.Backward(rules) {
-		if (isDir || !rule.onlyDir) && doublestar.MatchUnvalidated(rule.glob, file) {
-			return !rule.negated
-		}
+func rulesOf(files []ignoreFile) ignoreRules {
+	matcher := gitignore.New("")
+	for _, file := range files {
+		matcher.AddPatterns(file.content, path.Clean("/" + file.dir)[1:])
 	}
-	return false
+	return ignoreRules{files, matcher}
 }
 
-// GlobBelow turns a glob that starts in dir into a glob that starts at the root.
-func GlobBelow(dir, glob string) string {
-	if dir == "." {
-		return glob
-	}
-	return dag.EscapeGlob(dir) + "/" + glob
+// match takes a path of the same kind as the folders of the files: both absolute, or both from the root.
+func (r ignoreRules) match(file string, isDir bool) bool {
+	return r.matcher != nil && r.matcher.MatchPath(strings.TrimPrefix(file, "/"), isDir)
 }
