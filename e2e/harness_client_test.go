@@ -131,14 +131,13 @@ func (s *site) lock(statement string) (release func()) {
 	}
 }
 
-// awaitBlocked returns the Postgres backend that waits for a lock in a statement like the pattern.
-func (s *site) awaitBlocked(pattern string) (backend int) {
+// awaitBlocked returns once a Postgres backend waits for a lock in a statement like the pattern.
+func (s *site) awaitBlocked(pattern string) {
 	s.t.Helper()
 	conn := s.connect()
 	s.await("a blocked statement like "+pattern, func() bool {
 		return conn.QueryRow(s.t.Context(), `
 			SELECT pid FROM pg_stat_activity
-			WHERE datname = current_database() AND wait_event_type = 'Lock' AND query ILIKE $1`, pattern).Scan(&backend) == nil
+			WHERE datname = current_database() AND wait_event_type = 'Lock' AND query ILIKE $1`, pattern).Scan(new(int)) == nil
 	})
-	return backend
 }

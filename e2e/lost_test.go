@@ -133,10 +133,13 @@ func TestTaskIsSentAgainWhenItsWorkerDiesBeforeTheClaim(t *testing.T) {
 	r.awaitTask("job", models.TaskQueued)
 	release := s.lock("SELECT 1 FROM attempts FOR UPDATE")
 	worker.thaw()
-	backend := s.awaitBlocked("%UPDATE attempts SET state = 'running'%")
+	const claim = "%UPDATE attempts SET state = 'running'%"
+	s.awaitBlocked(claim)
 	worker.kill()
-	// The claim would otherwise land once the lock is gone.
-	_, err := s.connect().Exec(t.Context(), "SELECT pg_terminate_backend($1, $2)", backend, waitTimeout.Milliseconds())
+	// The claim would otherwise land once the lock is gone. If the message was sent again, there are several.
+	_, err := s.connect().Exec(t.Context(), `
+		SELECT pg_terminate_backend(pid, $2) FROM pg_stat_activity WHERE datname = current_database() AND query ILIKE $1`,
+		claim, waitTimeout.Milliseconds())
 	require.NoError(t, err)
 	release()
 
