@@ -206,10 +206,10 @@ func (o Runs) Progress(ctx context.Context, ref RunRef, explain bool) (Progress,
 	return progress, err
 }
 
-// Recent returns up to each of the latest runs of every given DAG that the actor may read, the oldest first.
-func (o Runs) Recent(ctx context.Context, dags []Dag, each int) (map[models.DagID][]Run, error) {
+// Recent returns the last perDag runs of each DAG, the oldest first. It skips DAGs that the actor may not read.
+func (o Runs) Recent(ctx context.Context, dags []Dag, perDag int) (map[models.DagID][]Run, error) {
 	dags = slices.DeleteFunc(slices.Clone(dags), func(d Dag) bool { return !mayRead(ctx, d.Project) })
-	rows, err := o.store.Runs.Recent(ctx, mapRows(dags, func(d *Dag) models.DagID { return d.ID }), each)
+	rows, err := o.store.Runs.Recent(ctx, mapRows(dags, func(d *Dag) models.DagID { return d.ID }), perDag)
 	runs, v := map[models.DagID][]Run{}, o.viewer(ctx)
 	for i := range rows {
 		runs[rows[i].DagID] = append(runs[rows[i].DagID], v.run(&rows[i]))
