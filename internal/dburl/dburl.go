@@ -21,6 +21,29 @@ var (
 	keywordPassword = lazy.Regexp(`(?s)(password\s*=\s*)(?:'(?:\\.|[^'\\])*'?|(?:\\.|\S)+)`)
 )
 
+// Kind is the scheme of a URL that the sql step accepts.
+type Kind string
+
+const (
+	Postgres  Kind = "postgres"
+	MySQL     Kind = "mysql"
+	SQLite    Kind = "sqlite"
+	SQLiteURI Kind = "file"
+)
+
+// KindOf refuses a URL that names no known database.
+func KindOf(text string) (Kind, error) {
+	scheme, _, _ := strings.Cut(strings.TrimSpace(text), ":")
+	switch kind := Kind(strings.ToLower(scheme)); {
+	case IsPostgres(strings.TrimSpace(text)):
+		return Postgres, nil
+	case kind == MySQL || kind == SQLite || kind == SQLiteURI:
+		return kind, nil
+	default:
+		return "", errors.New("url names no known database: start it with postgres://, mysql:// or sqlite: and a path")
+	}
+}
+
 // Normalize percent-encodes each @ in the password of a SCHEME:// URL, and puts the scheme in lower case. It refuses a
 // URL in which a piece of the password would be taken for the host or the database, since errors show those.
 func Normalize(text string) (string, error) {

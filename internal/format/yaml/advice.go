@@ -8,24 +8,25 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// The functions here advise on a key that is no misspelling, but belongs elsewhere or to Airflow.
+// The functions in this file advise on an unknown key that is not a misspelling: it belongs in another mapping, or comes
+// from Airflow. Each returns "" if it has no advice.
 
-func strayInDAG(r *reader, name string) string {
+func adviseInDAG(r *reader, name string) string {
 	switch {
 	case name == "fail_fast" || name == "fail_stop":
 		return "write on_failure: cancel"
 	case name == "email":
 		return "write notify: {email: ADDRESS} to be told of failures, or move it to a task that sends a mail"
-	case isPersonal(name):
+	case cannotBeDefault(name):
 		return `it is a key of a task: move it to one under "tasks"`
 	case r.taskKeys.has(name):
 		return `it is a key of a task: move it to one, or under "defaults" for all`
 	default:
-		return strayAnywhere(name)
+		return adviseAnywhere(name)
 	}
 }
 
-func strayInTask(r *reader, name string) string {
+func adviseInTask(r *reader, name string) string {
 	switch name {
 	case "task_id", "id", "name":
 		return `a task's id is its key under "tasks": remove it`
@@ -52,12 +53,12 @@ func strayInTask(r *reader, name string) string {
 	case waitKeys.has(name):
 		return `it is a key of a wait: indent it under "wait"`
 	default:
-		return strayAnywhere(name)
+		return adviseAnywhere(name)
 	}
 }
 
-// strayBesideKind advises within the mapping of a task's kind.
-func strayBesideKind(r *reader, name string) string {
+// adviseInKind advises on a key in the mapping of a task's kind, such as the mapping under "sql".
+func adviseInKind(r *reader, name string) string {
 	if name == "execution_delta" {
 		return `write "offset", with the opposite sign: -1h is an hour earlier`
 	}
@@ -70,7 +71,7 @@ func strayBesideKind(r *reader, name string) string {
 	return ""
 }
 
-func strayInSchedule(r *reader, name string) string {
+func adviseInSchedule(r *reader, name string) string {
 	switch {
 	case name == "cron" || name == "every" || name == "interval":
 		return `write the value directly after "schedule:"`
@@ -81,14 +82,14 @@ func strayInSchedule(r *reader, name string) string {
 	}
 }
 
-func strayInParam(_ *reader, name string) string {
+func adviseInParam(_ *reader, name string) string {
 	if name == "required" {
 		return "a parameter is required when it has no default: remove it"
 	}
 	return ""
 }
 
-// eventIn returns the event that one of Airflow's keys is about.
+// eventIn returns the event that an Airflow key, such as on_retry_callback, is about.
 func eventIn(name string) models.Event {
 	for _, event := range models.Events() {
 		if strings.Contains(strings.Replace(name, "execute", "start", 1), string(event)) {
@@ -98,7 +99,7 @@ func eventIn(name string) models.Event {
 	return models.EventFailure
 }
 
-func strayAnywhere(name string) string {
+func adviseAnywhere(name string) string {
 	switch {
 	case strings.HasPrefix(name, "x-"):
 		return "keys that start with x- are only ignored at the top level: move it there"

@@ -8,36 +8,37 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// outcome is one case of a switch being chosen.
+// outcome stands for a switch choosing one of its cases. first and last say where the case stands in its switch.
 type outcome struct {
-	// rank is the switch's.
+	// rank is the rank of the switch in the rankedGraph.
 	rank        int
 	then        []models.TaskID
 	first, last bool
 }
 
-// fate has a bit for each outcome of a batch.
-type fate struct {
-	// decides marks the outcomes of which the task is the switch.
+// outcomeBits describes one task. Each field has a bit for each outcome of the current batch.
+type outcomeBits struct {
+	// decides marks the outcomes whose switch is this task.
 	decides uint64
-	// chosen marks those that name the task or an ancestor.
+	// chosen marks the outcomes whose case names the task or one of its ancestors.
 	chosen uint64
-	// skipped marks those in which the task is sure to be skipped.
+	// skipped marks the outcomes in which the task is sure to be skipped.
 	skipped uint64
 }
 
 // branchCheck finds the tasks that are skipped whichever case a switch chooses. It follows 64 outcomes
 // through the graph at once, since a DAG may have thousands.
 type branchCheck struct {
-	*layout
-	fates []fate
-	// skippedSoFar carries the verdict on a switch whose outcomes go on in the next batch.
+	*rankedGraph
+	states []outcomeBits
+	// skippedSoFar is for a switch whose outcomes continue in the next batch. It marks the tasks that were skipped in all of
+	// that switch's outcomes so far.
 	skippedSoFar []bool
-	// dead marks the tasks that were found. Only the first of a chain is reported.
+	// dead marks the tasks that can never run. Of a chain of dead tasks only the first is reported.
 	dead []bool
 }
 
-func (r *reader) checkBranches(l *layout) {
+func (r *reader) checkBranches(l *rankedGraph) {
 	var outcomes []outcome
 	for rank, t := range l.tasks {
 		for i, c := range t.Switch {
@@ -48,31 +49,31 @@ func (r *reader) checkBranches(l *layout) {
 		return
 	}
 	count := len(l.tasks)
-	c := branchCheck{l, make([]fate, count), make([]bool, count), make([]bool, count)}
+	c := branchCheck{l, make([]outcomeBits, count), make([]bool, count), make([]bool, count)}
 	for batch := range slices.Chunk(outcomes, 64) {
 		c.follow(batch)
-		c.judge(r, batch)
+		c.findDead(r, batch)
 	}
 }
 
-// follow works out the fate of every task under a batch of outcomes.
+// follow works out the outcomeBits of every task for a batch of outcomes.
 func (c *branchCheck) follow(batch []outcome) {
-	clear(c.fates)
+	clear(c.states)
 	for bit, o := range batch {
-		c.fates[o.rank].decides |= 1 << bit
+		c.states[o.rank].decides |= 1 << bit
 		for _, id := range o.then {
 			if rank, known := c.ranks[id]; known {
-				c.fates[rank].chosen |= 1 << bit
+				c.states[rank].chosen |= 1 << bit
 			}
 		}
 	}
 	for rank := batch[0].rank; rank < len(c.tasks); rank++ {
-		f := &c.fates[rank]
+		f := &c.states[rank]
 		var switches, skipped uint64
 		for _, parent := range c.parents[rank] {
-			f.chosen |= c.fates[parent].chosen
-			switches |= c.fates[parent].decides
-			skipped |= c.fates[parent].skipped
+			f.chosen |= c.states[parent].chosen
+			switches |= c.states[parent].decides
+			skipped |= c.states[parent].skipped
 		}
 		if t := c.tasks[rank]; switches|skipped != 0 && t.Teardown == nil {
 			f.skipped = switches&^f.chosen | c.skippedByRule(rank)
@@ -85,7 +86,7 @@ func (c *branchCheck) skippedByRule(rank int) uint64 {
 	t := c.tasks[rank]
 	some, all := uint64(0), ^uint64(0)
 	for i, parent := range c.parents[rank] {
-		skipped := c.fates[parent].skipped
+		skipped := c.states[parent].skipped
 		if t.Upstream[i].When == dag.OnAlways {
 			skipped = 0
 		}
@@ -101,8 +102,8 @@ func (c *branchCheck) skippedByRule(rank int) uint64 {
 	}
 }
 
-// judge reports the tasks that are skipped in all the outcomes of one switch.
-func (c *branchCheck) judge(r *reader, batch []outcome) {
+// findDead reports the tasks that are skipped in every outcome of some switch.
+func (c *branchCheck) findDead(r *reader, batch []outcome) {
 	// The outcomes of a switch are a run of bits. starts and ends mark the edges of each run.
 	var starts, ends uint64
 	for bit, o := range batch {
@@ -116,7 +117,7 @@ func (c *branchCheck) judge(r *reader, batch []outcome) {
 	firstEnd, lastEnd := ends&-ends, uint64(1)<<(len(batch)-1)
 	for rank := batch[0].rank; rank < len(c.tasks); rank++ {
 		// Adding one at the start of a run carries to its end only if every bit on the way is set.
-		skipped := c.fates[rank].skipped
+		skipped := c.states[rank].skipped
 		always := (skipped&^ends + starts) & skipped & ends
 		if !batch[0].first && !c.skippedSoFar[rank] {
 			always &^= firstEnd
@@ -136,7 +137,7 @@ func (c *branchCheck) report(r *reader, rank, switchRank int) {
 	t, chooser, parents := c.tasks[rank], c.tasks[switchRank], c.parents[rank]
 	switch {
 	case slices.ContainsFunc(parents, func(parent int) bool { return c.dead[parent] }):
-	case slices.Contains(parents, switchRank) && c.fates[rank].chosen&c.fates[switchRank].decides == 0:
+	case slices.Contains(parents, switchRank) && c.states[rank].chosen&c.states[switchRank].decides == 0:
 		r.warnf(t.key, "task %q never runs, as no case of the switch %q leads to it: name it in a then or an else", t.ID, chooser.ID)
 	case t.Rule == dag.AllSuccess:
 		r.errorf(t.key, "task %q can never run, as it needs the success of branches of which the switch %q follows only one: "+

@@ -10,23 +10,23 @@ import (
 
 var (
 	commandForm = either("a script, or a list of a program and its arguments",
-		filled(form[dag.Command]{textShape, readScript}),
+		nonBlank(form[dag.Command]{textShape, readScript}),
 		refine(argumentsForm, checkArguments))
 
 	shellForm = either("a program such as python3, or a list of a program and its arguments",
-		refine(filled(text), func(_ *reader, _ field, line string) []string { return strings.Fields(line) }),
+		refine(nonBlank(text), func(_ *reader, _ field, line string) []string { return strings.Fields(line) }),
 		listOf("", text))
 
-	// laterCommand can read what submit wrote.
+	// laterCommand is the poll or cancel command of an external job, which may read the outputs of submit.
 	laterCommand = scoped(commandForm, func(names *template.Names) { names.Outputs = true })
 
-	externalKeys = newTable("external", strayBesideKind,
+	externalKeys = newTable("external", adviseInKind,
 		define("submit", "Starts the job, and writes its id as an output.", commandForm,
-			func(e *external, v dag.Command) { e.submit = v }).must(),
+			func(e *external, v dag.Command) { e.submit = v }).mandatory(),
 		define("poll", "Prints running, success or failed.", laterCommand,
-			func(e *external, v dag.Command) { e.Poll = v }).must().elsewhere("status"),
+			func(e *external, v dag.Command) { e.Poll = v }).mandatory().calledElsewhere("status"),
 		define("cancel", "Stops the job.", laterCommand,
-			func(e *external, v dag.Command) { e.Cancel = &v }).elsewhere("kill"),
+			func(e *external, v dag.Command) { e.Cancel = &v }).calledElsewhere("kill"),
 	)
 )
 
@@ -51,9 +51,9 @@ func readScript(r *reader, f field) (dag.Command, bool) {
 	return dag.Command{Script: script, Shell: shell}, ok
 }
 
-// warnOfPlainScript speaks up where YAML changes a script that has no quotes around it.
+// warnOfPlainScript warns if YAML changes the meaning of a script that has no quotes around it.
 func (r *reader) warnOfPlainScript(n *node) {
-	// Finding a value in its line takes as long as its column, which is only far out in generated files.
+	// Finding a value in its line takes time in proportion to its column. Only generated files have columns this far out.
 	const farOut = 200
 	switch {
 	case !n.isPlain() || n.column > farOut:

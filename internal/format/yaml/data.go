@@ -10,12 +10,12 @@ import (
 )
 
 var (
-	anyShape  = shape{says: "any value", open: true}
-	textDatum = datum(asText)
-	textList  = listOf("text, or a list of texts", textDatum)
+	anyShape = shape{expected: "any value", open: true}
+	textLeaf = leafOf(asText)
+	textList = listOf("text, or a list of texts", textLeaf)
 )
 
-// scalarRule decides the type of a scalar in a place that takes any.
+// scalarRule decides the type of a scalar in a place that accepts any type.
 type scalarRule func(n *node) dag.Value
 
 // asText is the rule for places that hold only text.
@@ -46,7 +46,7 @@ func asWritten(n *node) dag.Value {
 	return value
 }
 
-// data reads lists and mappings of any depth, and leaves their scalars to leaf.
+// data reads lists and mappings of any depth, and calls leaf for each scalar.
 func (r *reader) data(f field, leaf func(*reader, field) (dag.Value, bool)) (dag.Value, bool) {
 	if _, ok := shaped(anyShape).read(r, f); !ok || r.stopped() {
 		return nil, false
@@ -77,8 +77,9 @@ func (r *reader) data(f field, leaf func(*reader, field) (dag.Value, bool)) (dag
 	}
 }
 
-// datum reads a scalar that becomes part of a larger template. Checking it alone gives its faults a place.
-func datum(rule scalarRule) form[dag.Value] {
+// leafOf reads one scalar of a list or a mapping that dataTemplate will compile as a whole. The scalar is also compiled on
+// its own, so that its errors get a line and a column.
+func leafOf(rule scalarRule) form[dag.Value] {
 	return form[dag.Value]{textShape, func(r *reader, f field) (dag.Value, bool) {
 		ok := true
 		if hasTemplate(f.text) {
@@ -90,11 +91,11 @@ func datum(rule scalarRule) form[dag.Value] {
 
 // freeData reads any value of a shape, with templates in its strings.
 func freeData(s shape, rule scalarRule) form[dag.Expr] {
-	leaf := datum(rule)
+	leaf := leafOf(rule)
 	return dataTemplate(form[dag.Value]{s, func(r *reader, f field) (dag.Value, bool) { return r.data(f, leaf.convert) }})
 }
 
-// dataTemplate makes one expression of a list or an object whose strings were read by datum.
+// dataTemplate compiles a list or a mapping, whose scalars were read by leafOf, into one expression.
 func dataTemplate[V any](fm form[V]) form[dag.Expr] {
 	compiled := refine(fm, func(r *reader, f field, value V) dag.Expr {
 		if r.scope.literal || r.scope.unchecked {
@@ -109,6 +110,6 @@ func dataTemplate[V any](fm form[V]) form[dag.Expr] {
 		return expr
 	})
 	return form[dag.Expr]{fm.shape, func(r *reader, f field) (dag.Expr, bool) {
-		return r.once(f.node, "data of "+f.name, func() (dag.Expr, bool) { return compiled.convert(r, f) })
+		return r.compileOnce(f.node, "data of "+f.name, func() (dag.Expr, bool) { return compiled.convert(r, f) })
 	}}
 }

@@ -42,7 +42,7 @@ func TestDocumentedExamplesAreValid(t *testing.T) {
 			_, problems := parseDefaults(dag.DefaultsFile, []byte(example))
 			assert.Empty(t, problems, example)
 		case strings.HasSuffix(title, dag.PoolsFile):
-			_, problems := parsePools(dag.PoolsFile, []byte(example))
+			_, problems := Format{}.ReadPools(dag.File{Path: dag.PoolsFile, Content: []byte(example)})
 			assert.Empty(t, problems, example)
 		default:
 			parsed := parse(example)

@@ -15,7 +15,7 @@ var knownTask = refine(taskID, func(r *reader, f field, id models.TaskID) models
 	return id
 })
 
-// suggestTask looks for the task that was meant, for as long as that is quick.
+// suggestTask suggests the task that was probably meant. It gives up once the file has used up maxComparisons.
 func (r *reader) suggestTask(id models.TaskID) string {
 	tasks := r.scope.names.Tasks
 	var ids []models.TaskID
@@ -33,9 +33,9 @@ func (r *reader) suggestTask(id models.TaskID) string {
 var (
 	edgeKeys = newTable("a dependency", nil,
 		define("task", "The upstream task.", knownTask,
-			func(e *dag.Edge, v models.TaskID) { e.From = v }).must().elsewhere("id", "task_id"),
+			func(e *dag.Edge, v models.TaskID) { e.From = v }).mandatory().calledElsewhere("id", "task_id"),
 		define("when", "The result of the upstream task that takes this edge.", oneOf(words(dag.OnSuccess, dag.OnFailure, dag.OnAlways)),
-			func(e *dag.Edge, v dag.EdgeCondition) { e.When = v }).elsewhere("on", "condition"),
+			func(e *dag.Edge, v dag.EdgeCondition) { e.When = v }).calledElsewhere("on", "condition"),
 	)
 	edgesForm = listOf("a list of task ids", withPlace(either("a task id, or a mapping with task and when",
 		refine(knownTask, func(_ *reader, _ field, id models.TaskID) dag.Edge { return dag.Edge{From: id} }),
@@ -60,7 +60,7 @@ func (t *taskDraft) addEdge(edge dag.Edge, at *node) {
 	t.Upstream, t.edgesAt = append(t.Upstream, edge), append(t.edgesAt, at)
 }
 
-// isTeardown reports whether the value of `teardown` makes its task one, and whether it names a setup.
+// isTeardown reports whether the value of `teardown` makes its task a teardown, and whether the value names a setup task.
 func (r *reader) isTeardown(n *node) (teardown, named bool) {
 	truth, isBool := parseBool(n.text)
 	if !isBool || (n.tag != boolTag && r.scope.names.Tasks[models.TaskID(n.text)]) {

@@ -16,7 +16,10 @@ var (
 	envTemplate     = expanded("text with variables", template.CompileEnv)
 	foldersTemplate = expanded("a list of folders", template.CompileFolders)
 
-	envForm = form[dag.Env]{shape{says: `a mapping of variables to text, as in "LANG: C"`, values: &envTemplate.shape}, readEnv}
+	envForm = form[dag.Env]{shape{expected: `a mapping of variables to text, as in "LANG: C"`, values: &envTemplate.shape}, readEnv}
+
+	validVariable = keyRule(`%.60q cannot name a variable: write "NAME: value", with no = or space in the name`,
+		func(c rune) bool { return c == '=' || unicode.IsSpace(c) })
 
 	argumentsForm = form[[]dag.Expr]{listOf("", textTemplate).shape, readArguments}
 )
@@ -27,7 +30,7 @@ func expanded(purpose string, compile compiler) form[dag.Expr] {
 		if !strings.ContainsAny(f.text, "$~`") {
 			return textTemplate.convert(r, f)
 		}
-		return r.once(f.node, purpose, func() (dag.Expr, bool) {
+		return r.compileOnce(f.node, purpose, func() (dag.Expr, bool) {
 			return r.compileScalar(f.node, func(source string, names template.Names) (dag.Expr, []template.Fault) {
 				if r.scope.literal {
 					source = strings.NewReplacer("{{", `{{ "{{" }}`, "{%", `{{ "{%" }}`).Replace(source)
@@ -57,20 +60,13 @@ func readEnv(r *reader, f field) (env dag.Env, ok bool) {
 	return env, ok
 }
 
-// removes reports whether an entry is a written null, which drops an inherited variable.
+// removes reports whether the value of an entry is an explicit null, which drops an inherited entry.
 func removes(e entry) bool { return e.value.isNull() && !e.value.isBlank() }
 
-func validVariable(r *reader, key *node) bool {
-	valid := key.text != "" && !strings.Contains(key.text, "=") && !strings.ContainsFunc(key.text, unicode.IsSpace)
-	if !valid {
-		r.errorf(key, `%.60q cannot name a variable: write "NAME: value", with no = or space in the name`, key.text)
-	}
-	return valid
-}
-
-// inOrder joins two mappings of variables. An inherited entry that a nearer one replaces stays if its value is read
-// before that, as with "PATH: /opt/bin:$PATH". Otherwise it goes, since it may name what this DAG does not have.
-func inOrder(far, near *node) *node {
+// mergeEnv joins two mappings of variables, keeping their order. An inherited entry that is overridden stays if a later
+// entry reads it first, as in "PATH: /opt/bin:$PATH". Otherwise it is dropped, since its template may name something that
+// this DAG does not have.
+func mergeEnv(far, near *node) *node {
 	if far.kind != mappingNode || near.kind != mappingNode {
 		return near
 	}
@@ -119,12 +115,14 @@ var wordWithVariable = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:~/|` + rest + `(?:` + variable + `))` + rest + `$`)
 })
 
-// namesVariable tells an argument such as $HOME/in or --day=$DAY from a script, a pattern or a class with a $ of its own.
+// namesVariable is true of an argument such as $HOME/in or --day=$DAY. It is false of a script, a pattern or a class name in
+// which $ has another meaning.
 func namesVariable(argument string) bool {
 	return strings.ContainsAny(argument, "$~") && wordWithVariable().MatchString(argument)
 }
 
-// expandsItself reports whether the argument after these is for a program that has variables of its own.
+// expandsItself reports whether the argument that follows these goes to a program which expands variables itself, such as
+// ssh or sh -c.
 func expandsItself(before []string) bool {
 	names := func(programs ...string) bool {
 		return slices.ContainsFunc(before, func(word string) bool { return slices.Contains(programs, path.Base(word)) })

@@ -1,16 +1,21 @@
 package yaml
 
-import "github.com/tideway-scheduler/tideway/internal/dag"
+import (
+	"strings"
 
-// shape is what a value may look like: a scalar, a list or a mapping, for each of them that is set.
+	"github.com/tideway-scheduler/tideway/internal/dag"
+)
+
+// shape describes what a value may look like, for messages and for the JSON Schema. A scalar is accepted if scalar is set, a
+// list if items is set, and a mapping if keys or values is set.
 type shape struct {
-	// says completes "it must be ...".
-	says string
-	// scalar is the JSON type of a scalar, and choices are all its values if there are few.
+	// expected completes the sentence "KEY must be ...".
+	expected string
+	// scalar is the JSON type of a scalar. choices lists its values if it is an enumeration.
 	scalar  dag.ParamType
 	choices []string
 	items   *shape
-	// A mapping has either fixed keys, or names of the author's choice with such values.
+	// A mapping has either fixed keys, or keys of the author's choice whose values have the shape values.
 	keys   []keyInfo
 	values *shape
 	// open accepts any value.
@@ -36,7 +41,8 @@ type field struct {
 	name string
 }
 
-// form is a shape with the way to read it. Reading reports its faults, and then returns false.
+// form is a shape together with the function that reads a value of that shape. Forms are built from smaller forms, like
+// parser combinators. Reading an invalid value reports its errors and returns false.
 type form[V any] struct {
 	shape
 	// convert is given only the kinds of node that the shape accepts.
@@ -48,28 +54,28 @@ func (fm form[V]) read(r *reader, f field) (value V, ok bool) {
 	case fm.accepts(f.node):
 		return fm.convert(r, f)
 	case f.kind != faultyNode:
-		r.mismatch(f, fm.says)
+		r.mismatch(f, fm.expected)
 	case f.text != "":
 		r.errorf(f.node, "%s", f.text)
 	}
 	return value, false
 }
 
-// shaped passes on any node of a shape.
+// shaped accepts any node that has the shape, and returns it unread.
 func shaped(s shape) form[field] {
 	return form[field]{s, func(_ *reader, f field) (field, bool) { return f, true }}
 }
 
-// refine passes what a form has read to a further step, which reports its own faults.
+// refine passes the value that a form has read to a further step. The result is invalid if that step reports an error.
 func refine[V, W any](fm form[V], step func(r *reader, f field, value V) W) form[W] {
 	return form[W]{fm.shape, func(r *reader, f field) (refined W, ok bool) {
 		value, ok := fm.convert(r, f)
 		if !ok {
 			return refined, false
 		}
-		before := r.faults
+		before := r.errorCount
 		refined = step(r, f, value)
-		return refined, r.faults == before
+		return refined, r.errorCount == before
 	}}
 }
 
@@ -84,9 +90,9 @@ func withPlace[V any](fm form[V]) form[placed[V]] {
 }
 
 // either reads a scalar by one form, and a list or a mapping by another.
-func either[V any](says string, single, compound form[V]) form[V] {
+func either[V any](expected string, single, compound form[V]) form[V] {
 	s := compound.shape
-	s.says, s.scalar = says, single.scalar
+	s.expected, s.scalar = expected, single.scalar
 	return form[V]{s, func(r *reader, f field) (V, bool) {
 		if f.kind == scalarNode {
 			return single.convert(r, f)
@@ -95,10 +101,10 @@ func either[V any](says string, single, compound form[V]) form[V] {
 	}}
 }
 
-// listOf reads a list, or one value in its place. It leaves out the items that are blank or faulty.
-func listOf[V any](says string, item form[V]) form[[]V] {
+// listOf reads a list, or a single value in place of a list. It leaves out items that are blank or invalid.
+func listOf[V any](expected string, item form[V]) form[[]V] {
 	s := item.shape
-	s.says, s.items = says, &item.shape
+	s.expected, s.items = expected, &item.shape
 	return form[[]V]{s, func(r *reader, f field) (values []V, ok bool) {
 		ok = true
 		for _, n := range f.list() {
@@ -115,12 +121,12 @@ func listOf[V any](says string, item form[V]) form[[]V] {
 	}}
 }
 
-// mapOf reads a mapping whose keys the author chooses. It leaves out those that are null or faulty.
-func mapOf[V any](says string, validKey func(r *reader, key *node) bool, value form[V]) form[map[string]V] {
-	return form[map[string]V]{shape{says: says, values: &value.shape}, func(r *reader, f field) (map[string]V, bool) {
+// mapOf reads a mapping whose keys the author chooses. It leaves out entries that are null or invalid.
+func mapOf[V any](expected string, validKey func(r *reader, key *node) bool, value form[V]) form[map[string]V] {
+	return form[map[string]V]{shape{expected: expected, values: &value.shape}, func(r *reader, f field) (map[string]V, bool) {
 		values, ok := make(map[string]V, len(f.entries)), true
 		for _, e := range f.entries {
-			if (e.value.isNull() && !e.value.isBlank()) || r.stopped() {
+			if removes(e) || r.stopped() {
 				continue
 			}
 			validKey := validKey(r, e.key)
@@ -134,15 +140,26 @@ func mapOf[V any](says string, validKey func(r *reader, key *node) bool, value f
 	}}
 }
 
+// keyRule makes a check for the keys of mapOf. The message has a verb for the key.
+func keyRule(message string, isBanned func(rune) bool) func(*reader, *node) bool {
+	return func(r *reader, key *node) bool {
+		valid := key.text != "" && !strings.ContainsFunc(key.text, isBanned)
+		if !valid {
+			r.errorf(key, message, key.text)
+		}
+		return valid
+	}
+}
+
 // object reads a mapping by a table.
-func object[T any](says string, t *table[T]) form[T] {
-	return form[T]{shape{says: says, keys: t.infos}, func(r *reader, f field) (value T, ok bool) {
+func object[T any](expected string, t *table[T]) form[T] {
+	return form[T]{shape{expected: expected, keys: t.infos}, func(r *reader, f field) (value T, ok bool) {
 		failed := t.read(r, &value, f.node)
 		return value, len(failed) == 0
 	}}
 }
 
-// shorthand lets a scalar stand for a mapping with only one key.
+// shorthand lets a scalar stand for a mapping that has only the named key.
 func shorthand[T any](name string, fm form[T]) form[T] {
 	s := fm.shape
 	s.scalar = dag.StringParam

@@ -8,7 +8,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/template"
 )
 
-// operand describes a key that is copied into an object.
+// operand describes a key of a file operation, whose value is stored under the key's name.
 func operand[V any](name, doc string, value form[V]) key[dag.Values] {
 	return define(name, doc, value, func(into *dag.Values, v V) {
 		if *into == nil {
@@ -19,21 +19,21 @@ func operand[V any](name, doc string, value form[V]) key[dag.Values] {
 }
 
 var (
-	modeDatum = ifFixed(textDatum, scalar(shape{says: "three or four octal digits, such as 755"}, func(text string) (string, bool) {
+	modeLeaf = ifFixed(textLeaf, scalar(shape{expected: "three or four octal digits, such as 755"}, func(text string) (string, bool) {
 		return text, (len(text) == 3 || len(text) == 4) && strings.Trim(text, "01234567") == ""
 	}))
 
-	fsKeys = newTable("fs", strayBesideKind,
-		operand("delete", "A file or folder to delete, or a glob.", globDatum).elsewhere("rm", "remove"),
-		operand("mkdir", "A folder to create, with its parents.", pathDatum),
-		operand("touch", "A file to create, or to mark as changed. A glob marks its matches.", globDatum).elsewhere("touchz"),
+	fsKeys = newTable("fs", adviseInKind,
+		operand("delete", "A file or folder to delete, or a glob.", globLeaf).calledElsewhere("rm", "remove"),
+		operand("mkdir", "A folder to create, with its parents.", pathLeaf),
+		operand("touch", "A file to create, or to mark as changed. A glob marks its matches.", globLeaf).calledElsewhere("touchz"),
 		operand("move", "A file or folder to move.", object("a mapping with from and to", newTable("move", nil,
-			operand("from", "What is moved: a path or a glob.", globDatum).must().elsewhere("source", "src"),
-			operand("to", "Where it goes.", pathDatum).must().elsewhere("target", "dest"),
-		))).elsewhere("mv", "rename"),
+			operand("from", "What is moved: a path or a glob.", globLeaf).mandatory().calledElsewhere("source", "src"),
+			operand("to", "Where it goes.", pathLeaf).mandatory().calledElsewhere("target", "dest"),
+		))).calledElsewhere("mv", "rename"),
 		operand("chmod", "Permissions to set.", object("a mapping with path and mode", newTable("chmod", nil,
-			operand("path", "The file or folder, or a glob.", globDatum).must(),
-			operand("mode", "The permissions, in octal.", modeDatum).must().elsewhere("permissions"),
+			operand("path", "The file or folder, or a glob.", globLeaf).mandatory(),
+			operand("mode", "The permissions, in octal.", modeLeaf).mandatory().calledElsewhere("permissions"),
 			operand("recursive", "Whether everything below a folder is changed too.", boolean),
 		))),
 	)

@@ -10,16 +10,16 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// checkGraph looks at the tasks together. tasks are in the order of the DAG's.
+// checkGraph makes the checks that need all tasks. The drafts are in the same order as the DAG's tasks.
 func (r *reader) checkGraph(g *dag.Graph, tasks []taskDraft) {
-	followable := r.checkFollows(g, tasks)
+	followable := r.checkSwitchTargets(g, tasks)
 	order := g.Order()
 	if len(order) < len(tasks) {
 		for _, cycle := range g.Cycles() {
 			r.refuseCycle(g, tasks, cycle)
 		}
 	}
-	l := newLayout(g, tasks, order)
+	l := newRankedGraph(g, tasks, order)
 	r.checkReads(l)
 	if followable {
 		r.checkBranches(l)
@@ -45,19 +45,19 @@ func (r *reader) refuseCycle(g *dag.Graph, tasks []taskDraft, cycle []models.Tas
 	r.errorf(at, "the tasks form a cycle, each depending on the next: %s%s: remove one of these dependencies", path.String(), t.ID)
 }
 
-// checkFollows reports whether every task that a switch names is its direct child.
-func (r *reader) checkFollows(g *dag.Graph, tasks []taskDraft) bool {
+// checkSwitchTargets reports whether every task that a switch names depends directly on that switch.
+func (r *reader) checkSwitchTargets(g *dag.Graph, tasks []taskDraft) bool {
 	ok := true
 	// parent holds, for each task, the latest switch that it was seen to depend on.
 	parent := slices.Repeat([]int{-1}, len(tasks))
 	for i := range tasks {
-		if len(tasks[i].follows) == 0 {
+		if len(tasks[i].switchTargets) == 0 {
 			continue
 		}
 		for _, link := range g.Children(i) {
 			parent[link.To] = i
 		}
-		for _, next := range tasks[i].follows {
+		for _, next := range tasks[i].switchTargets {
 			if child, _ := g.Index(next.value); parent[child] != i {
 				ok = false
 				if !tasks[child].lacksEdges {
@@ -69,16 +69,16 @@ func (r *reader) checkFollows(g *dag.Graph, tasks []taskDraft) bool {
 	return ok
 }
 
-// layout numbers tasks so that each comes after its upstreams. It leaves out those whose ancestors
-// are not all known, because of a cycle or a faulty dependency.
-type layout struct {
+// rankedGraph numbers tasks so that each has a higher rank than its upstream tasks. It leaves out tasks whose ancestors are
+// not all known, because of a cycle or an invalid dependency.
+type rankedGraph struct {
 	tasks   []*taskDraft
 	parents [][]int
 	ranks   map[models.TaskID]int
 }
 
-func newLayout(g *dag.Graph, tasks []taskDraft, order []int) *layout {
-	l := &layout{ranks: make(map[models.TaskID]int, len(order))}
+func newRankedGraph(g *dag.Graph, tasks []taskDraft, order []int) *rankedGraph {
+	l := &rankedGraph{ranks: make(map[models.TaskID]int, len(order))}
 	for _, i := range order {
 		complete := !tasks[i].lacksEdges
 		parents := make([]int, len(g.Tasks[i].Upstream))
@@ -94,15 +94,16 @@ func newLayout(g *dag.Graph, tasks []taskDraft, order []int) *layout {
 	return l
 }
 
-// question asks whether a task that is read is upstream of its reader.
-type question struct {
+// indirectRead is a read of a task that is not a parent of the reading task, but may be an ancestor. source and reader are
+// their ranks.
+type indirectRead struct {
 	taskRead
 	source, reader int
 }
 
 // checkReads finds the templates that read a task which may not have run yet.
-func (r *reader) checkReads(l *layout) {
-	var open []question
+func (r *reader) checkReads(l *rankedGraph) {
+	var open []indirectRead
 	child := make([]int, len(l.tasks))
 	for reader, t := range l.tasks {
 		for _, parent := range l.parents[reader] {
@@ -113,13 +114,14 @@ func (r *reader) checkReads(l *layout) {
 			case !known || source >= reader:
 				r.refuseRead(t, read)
 			case child[source] != reader:
-				open = append(open, question{read, source, reader})
+				open = append(open, indirectRead{read, source, reader})
 			}
 		}
 	}
-	slices.SortStableFunc(open, func(a, b question) int { return cmp.Compare(a.source, b.source) })
+	slices.SortStableFunc(open, func(a, b indirectRead) int { return cmp.Compare(a.source, b.source) })
 
-	// One pass answers for 64 neighbouring sources, and goes only as far as their last reader.
+	// Each pass over the graph follows 64 sources of consecutive ranks, one to a bit, and stops at the last task that reads
+	// any of them.
 	reached := make([]uint64, len(l.tasks))
 	for len(open) > 0 {
 		first, last, count := open[0].source, 0, 0

@@ -10,12 +10,12 @@ import (
 
 var (
 	urlTemplate = ifFixed(templated("a URL", template.CompileURL, dag.Literal),
-		scalar(shape{says: "a URL that starts with http:// or https://"}, func(text string) (string, bool) {
+		scalar(shape{expected: "a URL that starts with http:// or https://"}, func(text string) (string, bool) {
 			scheme, rest, _ := strings.Cut(strings.ToLower(text), "://")
 			return text, rest != "" && (scheme == "http" || scheme == "https")
 		}))
 
-	method = refine(ifFixed(textTemplate, scalar(shape{says: "a method such as GET or POST"}, func(text string) (string, bool) {
+	method = refine(ifFixed(textTemplate, scalar(shape{expected: "a method such as GET or POST"}, func(text string) (string, bool) {
 		return text, text != "" && strings.TrimFunc(text, unicode.IsLetter) == ""
 	})), func(r *reader, f field, e dag.Expr) dag.Expr {
 		if r.isFixed(f.node) {
@@ -25,15 +25,17 @@ var (
 	})
 
 	statusCode  = refine(integer(100, 599), func(_ *reader, _ field, code int) dag.Value { return code })
-	headersForm = dataTemplate(mapOf("a mapping of header names to text", validHeader, textDatum))
+	validHeader = keyRule("%.60q cannot name a header: use letters, digits and -, as in Content-Type",
+		func(c rune) bool { return c <= ' ' || c > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, c) })
+	headersForm = dataTemplate(mapOf("a mapping of header names to text", validHeader, textLeaf))
 
-	httpKeys = newTable("http", strayBesideKind,
-		input("url", "Where the request goes.", urlTemplate).must().elsewhere("endpoint"),
+	httpKeys = newTable("http", adviseInKind,
+		input("url", "Where the request goes.", urlTemplate).mandatory().calledElsewhere("endpoint"),
 		input("method", "The request's method.", method),
 		input("headers", "The request's headers.", headersForm),
 		input("query", "Parameters to add to the URL.", dataTemplate(mapOf("a mapping of names to values", anyKey,
-			either("text, or a list of texts", textDatum, refine(textList, asValue))))).elsewhere("params", "request_params"),
-		input("body", "The request's body, as text.", textTemplate).elsewhere("data"),
+			either("text, or a list of texts", textLeaf, refine(textList, asValue))))).calledElsewhere("params", "request_params"),
+		input("body", "The request's body, as text.", textTemplate).calledElsewhere("data"),
 		input("json", "The request's body, as a value that is sent as JSON.", freeData(anyShape, asJSON)),
 		input("expect", "The status codes that count as success.", dataTemplate(nonEmpty(listOf("a list of status codes", statusCode)))),
 		input("save_to", "A file to write the response's body to.", onePath(textTemplate)),
@@ -46,13 +48,3 @@ var (
 func asValue(_ *reader, _ field, items []dag.Value) dag.Value { return append([]dag.Value{}, items...) }
 
 func anyKey(*reader, *node) bool { return true }
-
-func validHeader(r *reader, key *node) bool {
-	valid := key.text != "" && !strings.ContainsFunc(key.text, func(c rune) bool {
-		return c <= ' ' || c > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, c)
-	})
-	if !valid {
-		r.errorf(key, "%.60q cannot name a header: use letters, digits and -, as in Content-Type", key.text)
-	}
-	return valid
-}

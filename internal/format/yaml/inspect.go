@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/dburl"
 	"github.com/tideway-scheduler/tideway/internal/filesys"
-	"github.com/tideway-scheduler/tideway/internal/step/sqlstep"
 	"github.com/tideway-scheduler/tideway/internal/template"
 )
 
@@ -20,9 +20,8 @@ type inspector struct {
 	lookups  []dag.Lookup
 }
 
-// Inspect reads a file that Parse has found valid once more, and looks for what would fail in a run: the files that
-// its tasks need, and the URLs and paths that its steps would refuse. A scheduler has no use for that, so Parse does
-// not spend the time.
+// Inspect reads a valid file once more, and checks the files that its tasks need and the URLs and paths that its steps would
+// refuse. Only validate and deploy show those warnings, so Parse does not spend the time.
 func (f Format) Inspect(file dag.File, find dag.FindFile) dag.Inspection {
 	r := newReader()
 	r.inspector = &inspector{find: find}
@@ -31,7 +30,7 @@ func (f Format) Inspect(file dag.File, find dag.FindFile) dag.Inspection {
 	return dag.Inspection{Warnings: r.inspector.warnings.report(file.Path), Lookups: r.inspector.lookups}
 }
 
-// inspectTemplate looks at a scalar that has been compiled.
+// inspectTemplate notes the secrets and variables that a compiled scalar needs, and checks the scheme of a URL.
 func (in *inspector) inspectTemplate(n *node, compiled dag.Expr) {
 	// The source of an expression lacks the braces that were typed around it.
 	start := max(0, strings.Index(n.text, compiled.Source))
@@ -68,23 +67,23 @@ func valuesAt(n *node, keys ...string) (found []*node) {
 	return found
 }
 
-// inspectTask looks at the keys of a task that has been read.
+// inspectTask checks the database URLs, the paths and the files of a task that has been read.
 func (r *reader) inspectTask(t *taskDraft, keys *node) {
 	for _, url := range append(valuesAt(keys, "sql", "url"), valuesAt(keys, "wait", "sql", "url")...) {
 		r.inspectDatabaseURL(url)
 	}
 	for _, keyPath := range []string{"wait file", "fs mkdir", "fs touch", "fs move to"} {
-		r.inspectPaths(valuesAt(keys, strings.Fields(keyPath)...), anyPlace)
+		r.inspectPaths(valuesAt(keys, strings.Fields(keyPath)...), errorOf(filesys.Parse))
 	}
 	for _, keyPath := range []string{"http save_to", "email attach"} {
-		r.inspectPaths(valuesAt(keys, strings.Fields(keyPath)...), localPlace)
+		r.inspectPaths(valuesAt(keys, strings.Fields(keyPath)...), errorOf(filesys.LocalPath))
 	}
-	r.inspectPaths(append(valuesAt(keys, "fs", "delete"), valuesAt(keys, "fs", "move", "from")...), expendablePlace)
+	r.inspectPaths(append(valuesAt(keys, "fs", "delete"), valuesAt(keys, "fs", "move", "from")...), checkDeletable)
 	for _, chmod := range valuesAt(keys, "fs", "chmod") {
-		check := anyPlace
+		check := errorOf(filesys.Parse)
 		if recursive := chmod.given("recursive"); recursive != nil && chmod.given("path").text != "." {
 			if on, _ := parseBool(recursive.text); on {
-				check = expendablePlace
+				check = checkDeletable
 			}
 		}
 		r.inspectPaths(valuesAt(chmod, "path"), check)
@@ -92,7 +91,7 @@ func (r *reader) inspectTask(t *taskDraft, keys *node) {
 	r.inspectFiles(t, keys)
 }
 
-// inspectDatabaseURL goes by the scheme alone, since the rest may name what only a worker has.
+// inspectDatabaseURL checks only the scheme, since the rest of a URL may name things that only a worker has.
 func (r *reader) inspectDatabaseURL(url *node) {
 	sample := url.text
 	if scheme := typedScheme(url.text); scheme != "" {
@@ -100,22 +99,20 @@ func (r *reader) inspectDatabaseURL(url *node) {
 	} else if !r.isFixed(url) || strings.Contains(url.text, "=") {
 		return
 	}
-	if err := sqlstep.CheckURL(sample); err != nil {
+	if _, err := dburl.KindOf(sample); err != nil {
 		r.inspector.warnings.addf(url.at(), "%v", err)
 	}
 }
 
-func anyPlace(text string) error {
-	_, err := filesys.Parse(text)
-	return err
+// errorOf turns a parser into a check.
+func errorOf[T any](parse func(string) (T, error)) func(string) error {
+	return func(text string) error {
+		_, err := parse(text)
+		return err
+	}
 }
 
-func localPlace(text string) error {
-	_, err := filesys.LocalPath(text)
-	return err
-}
-
-func expendablePlace(text string) error {
+func checkDeletable(text string) error {
 	pattern, err := filesys.ParsePattern(text)
 	if err != nil {
 		return err
@@ -123,7 +120,7 @@ func expendablePlace(text string) error {
 	return pattern.CheckExpendableName()
 }
 
-// inspectPaths checks paths with the most harmless value in the place of each template.
+// inspectPaths checks paths with a harmless value in place of each template.
 func (r *reader) inspectPaths(paths []*node, check func(string) error) {
 	const harmless = "VALUE/OF/TEMPLATE"
 	for _, n := range paths {

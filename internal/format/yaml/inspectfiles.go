@@ -10,14 +10,14 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/template"
 )
 
-// localFileKeys are the paths of keys that name files which a step reads on the worker.
+// localFileKeys name files that a step reads on the worker. Each is a path of keys, separated by spaces.
 var localFileKeys = []string{
 	"spark app", "spark jars", "spark py_files", "spark files", "spark archives",
 	"hive script", "hive password_file", "pig script", "pig param_files",
 	"sqoop jars", "sqoop files", "sqoop archives",
 	"mapreduce jar", "mapreduce jars", "mapreduce files", "mapreduce archives",
 	"java jar", "ssh identity", "email attach",
-	// These are short for the first of their keys above.
+	// These are shorthands for "spark app" and "pig script".
 	"spark", "pig",
 }
 
@@ -41,7 +41,8 @@ func (r *reader) inspectFiles(t *taskDraft, keys *node) {
 	}
 	for _, keyPath := range localFileKeys {
 		for _, n := range valuesAt(keys, strings.Fields(keyPath)...) {
-			// Hadoop and Spark take a name to give the file after a #. URLs, globs and lists are their business too.
+			// In Hadoop and Spark, a # is followed by a new name for the file. They also resolve URLs, globs and lists
+			// themselves.
 			file, _, _ := strings.Cut(n.text, "#")
 			if n.kind == scalarNode && r.isFixed(n) && !strings.ContainsAny(file, ":*?[{,~%$") && file != "spark-internal" {
 				f.need(file, template.Reads, n.at())
@@ -83,7 +84,7 @@ func (f *fileInspector) inspectCommand(command *node) {
 	}
 }
 
-// need warns if a file will not be fit for a use. It returns the file if that will be there.
+// need warns if a file will be absent or unfit for a use. It returns the file unless that will be absent.
 func (f *fileInspector) need(file string, use template.FileUse, at dag.Position) *dag.FoundFile {
 	if file == "" || path.IsAbs(file) {
 		return nil

@@ -1,15 +1,11 @@
 package yaml
 
-import (
-	"fmt"
-
-	"github.com/tideway-scheduler/tideway/internal/dag"
-)
+import "fmt"
 
 const (
 	maxTasks   = 100_000
 	maxNesting = 100
-	// maxValues bounds a file with its aliases and defaults written out wherever they apply.
+	// maxValues bounds the values of a file, counting aliases and defaults each time that they apply.
 	maxValues = 5_000_000
 	// bytesPerValue is the length of text that counts as one more value.
 	bytesPerValue = 32
@@ -20,10 +16,6 @@ const (
 	// maxComparisons bounds the pairs of characters compared to find the nearest task ids in a file.
 	maxComparisons = 100_000_000
 )
-
-func tooLarge() string {
-	return fmt.Sprintf("the file is larger than %d MiB: split it, or move long scripts to files of their own", dag.MaxFileSize>>20)
-}
 
 func tooDeep() string {
 	return fmt.Sprintf("values are nested more than %d levels deep: flatten them", maxNesting)

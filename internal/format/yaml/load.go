@@ -12,7 +12,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// document is one YAML document. Its errors count only if it turns out to be ours.
+// document is one YAML document. Its errors are reported only if it turns out to be a DAG.
 type document struct {
 	root   *node
 	errors problems
@@ -22,6 +22,10 @@ type document struct {
 
 // load returns the documents of a file that are not empty, up to the first that is not valid YAML.
 func load(src *source) (documents []*document, invalid *dag.Problem) {
+	if src.size > dag.MaxFileSize {
+		return nil, new(dag.ProblemIn(src.file, fmt.Sprintf(
+			"the file is larger than %d MiB: split it, or move long scripts to files of their own", dag.MaxFileSize>>20)))
+	}
 	parsed, err := parseYAML(src.text)
 	b := builder{source: src, anchors: map[*libyaml.Node]*node{}}
 	for _, root := range parsed {
@@ -59,7 +63,7 @@ func parseYAML(text string) (roots []*libyaml.Node, err error) {
 	return roots, err
 }
 
-// builder turns the library's nodes into ours. It visits each once, however often it is referred to.
+// builder turns the library's nodes into ours. It visits each node once, however many aliases refer to it.
 type builder struct {
 	*document
 	source *source
@@ -105,7 +109,8 @@ func (b *builder) build(from *libyaml.Node) *node {
 	return n
 }
 
-// refuse reports the first value that is past a limit, and stops its measures from growing further.
+// refuse reports the first value that is past a limit. It resets the value's size and height, so that they cannot overflow
+// in the values around it.
 func (b *builder) refuse(n *node, message string) {
 	if !b.refused {
 		b.errors.addf(n.at(), "%s", message)
@@ -114,7 +119,7 @@ func (b *builder) refuse(n *node, message string) {
 	n.size, n.height = 1, 0
 }
 
-// misreading says why valid YAML does not mean what its author meant, or returns "".
+// misreading says why valid YAML does not mean what its author must have meant, or returns "".
 func misreading(n *libyaml.Node) string {
 	switch n.Tag {
 	case "!!str", "!!seq", "!!map", "!!timestamp", nullTag, boolTag, intTag, floatTag, mergeTag:

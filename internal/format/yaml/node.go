@@ -28,8 +28,8 @@ const (
 	mergeTag = "!!merge"
 )
 
-// node is a YAML value with its aliases and merge keys resolved. Nodes are shared, so they never
-// change, and each knows its file, so values of several files can be mixed.
+// node is a YAML value with its aliases and merge keys resolved. Nodes are shared, so they never change once they are built.
+// Each knows its file, so a DAG can mix values from several files.
 type node struct {
 	kind nodeKind
 	// text is a scalar as it was typed, whatever its tag.
@@ -83,7 +83,7 @@ func (n *node) key(name string) *node {
 	return n.entries[slices.IndexFunc(n.entries, func(e entry) bool { return e.key.text == name })].key
 }
 
-// without returns a mapping less some of its entries.
+// without returns a copy of a mapping that lacks some entries.
 func (n *node) without(drop func(e entry) bool) *node {
 	if !slices.ContainsFunc(n.entries, drop) {
 		return n
@@ -134,4 +134,44 @@ func (n *node) describe() string {
 	default:
 		return fmt.Sprintf("%.60q", n.text)
 	}
+}
+
+// mergeFunc combines an inherited value (far) with a value that is written nearer to the DAG or the task.
+type mergeFunc func(far, near *node) *node
+
+func concatLists(far, near *node) *node {
+	sum := near.derive(listNode)
+	for _, item := range slices.Concat(far.list(), near.list()) {
+		sum.addItem(item)
+	}
+	return sum
+}
+
+// mergeByKey joins two mappings, and takes the nearer value of a key that both have.
+func mergeByKey(far, near *node) *node {
+	return mergeMappings(far, near, func(_ string, _, near *node) *node { return near })
+}
+
+func mergeMappings(far, near *node, both func(name string, far, near *node) *node) *node {
+	if far.kind != mappingNode || near.kind != mappingNode || len(far.entries) == 0 {
+		return near
+	}
+	nearer := make(map[string]entry, len(near.entries))
+	for _, e := range near.entries {
+		nearer[e.key.text] = e
+	}
+	merged := near.derive(mappingNode)
+	for _, e := range far.entries {
+		if own, ok := nearer[e.key.text]; ok {
+			delete(nearer, e.key.text)
+			e = entry{own.key, both(e.key.text, e.value, own.value)}
+		}
+		merged.addEntry(e)
+	}
+	for _, e := range near.entries {
+		if _, ok := nearer[e.key.text]; ok {
+			merged.addEntry(e)
+		}
+	}
+	return merged
 }

@@ -25,7 +25,7 @@ func (n *notifyDraft) sendBy(channel models.Channel, to dag.Expr) { n.Channel, n
 
 var (
 	webhookKeys = newTable("a webhook", nil,
-		define("url", "Where the request goes.", urlTemplate, func(n *dag.Notify, v dag.Expr) { n.To = v }).must(),
+		define("url", "Where the request goes.", urlTemplate, func(n *dag.Notify, v dag.Expr) { n.To = v }).mandatory(),
 		define("method", "The request's method. POST by default.", method, func(n *dag.Notify, v dag.Expr) { n.Request.Method = v }),
 		define("headers", "The request's headers.", headersForm, func(n *dag.Notify, v dag.Expr) { n.Request.Headers = v }),
 		define("body", "Text to send in place of the standard document.", textTemplate, func(n *dag.Notify, v dag.Expr) { n.Request.Body = v }),
@@ -36,22 +36,22 @@ var (
 
 	notifyKeys = newTable("an entry of notify", nil,
 		define("when", "The events to tell of. failure by default.", nonEmpty(listOf("an event, or a list of them", withPlace(oneOf(words(models.Events()...))))),
-			func(n *notifyDraft, v []placed[models.Event]) { n.events = v }).elsewhere("on", "event", "events"),
+			func(n *notifyDraft, v []placed[models.Event]) { n.events = v }).calledElsewhere("on", "event", "events"),
 		define("email", "The recipients of a mail.", addresses,
-			func(n *notifyDraft, v dag.Expr) { n.sendBy(models.EmailChannel, v) }).elsewhere("to", "mail"),
+			func(n *notifyDraft, v dag.Expr) { n.sendBy(models.EmailChannel, v) }).calledElsewhere("to", "mail"),
 		define("slack", "The URL of a Slack-style incoming webhook.", urlTemplate,
 			func(n *notifyDraft, v dag.Expr) { n.sendBy(models.SlackChannel, v) }),
 		define("webhook", "A URL to post the event to as JSON, or a request of your own.", webhookForm,
-			func(n *notifyDraft, v dag.Notify) { n.sendBy(models.WebhookChannel, v.To); n.Request = v.Request }).elsewhere("url", "http"),
+			func(n *notifyDraft, v dag.Notify) { n.sendBy(models.WebhookChannel, v.To); n.Request = v.Request }).calledElsewhere("url", "http"),
 		define("message", "Text to add to what is said of the event.", textTemplate,
-			func(n *notifyDraft, v dag.Expr) { n.Message = v }).elsewhere("text", "body", "subject"),
+			func(n *notifyDraft, v dag.Expr) { n.Message = v }).calledElsewhere("text", "body", "subject"),
 		define("log_lines", "How many of the last lines of the task's log the message quotes. 0 by default.", integer(0, maxLogLines),
-			func(n *notifyDraft, v int) { n.LogLines = v }).elsewhere("log", "logs"),
+			func(n *notifyDraft, v int) { n.LogLines = v }).calledElsewhere("log", "logs"),
 	)
 	notifyEntry = refine(object(`a mapping with email, slack or webhook, as in "email: ops@example.com"`, notifyKeys), checkNotify)
 
-	// Notifications speak for a mapped task as a whole.
-	notifyForm = scoped(listOf(notifyEntry.says+", or a list of them", quietIfInherited(notifyEntry)),
+	// A notification is about a mapped task as a whole, so its templates cannot use item.
+	notifyForm = scoped(listOf(notifyEntry.expected+", or a list of them", quietIfInherited(notifyEntry)),
 		func(names *template.Names) { names.Notification, names.Mapped = true, false })
 
 	deadlineForm = checked("a duration such as 2h, or a time of day such as 06:30", parseDeadline)
@@ -92,20 +92,21 @@ func quietIfInherited[V any](fm form[V]) form[V] {
 	}}
 }
 
-// eventUse is a word under `when`, with a task that it applies to, or nil for the DAG.
+// eventUse is an event that is named under `when`, with the task that it applies to. The task is nil for the DAG's own
+// notify.
 type eventUse struct {
 	placed[models.Event]
 	task *dag.Task
 }
 
-// readNotify returns the entries of a task, or with nil those of the DAG. One that is repeated counts once.
+// readNotify returns the notify entries of a task, or of the DAG if task is nil. A repeated entry counts once.
 func (r *reader) readNotify(f field, task *dag.Task) (rules []dag.Notify) {
-	// A message is made after the fact, so it may read any task, its own too.
+	// A message is rendered after the event, so it may read any task, including its own. Its reads are not checked.
 	reads := len(r.scope.reads)
 	entries, ok := notifyForm.read(r, f)
 	r.scope.reads = r.scope.reads[:reads]
 	if !ok {
-		r.faults++
+		r.errorCount++
 	}
 	seen := map[models.JSON]bool{}
 	for _, entry := range entries {
@@ -121,21 +122,22 @@ func (r *reader) readNotify(f field, task *dag.Task) (rules []dag.Notify) {
 	return rules
 }
 
-// checkEvents warns of the words under `when` that nothing will set off. One that tasks share need suit only one.
+// checkEvents warns of events under `when` that can never happen. If several tasks share an entry, it is enough that the
+// event can happen to one of them.
 func (r *reader) checkEvents(d *dag.DAG) {
 	possible := map[*node]bool{}
 	for _, use := range r.scope.events {
-		possible[use.node] = possible[use.node] || use.obstacle(d) == ""
+		possible[use.node] = possible[use.node] || use.whyImpossible(d) == ""
 	}
 	for _, use := range r.scope.events {
 		if !possible[use.node] {
-			r.warnf(use.node, "%q never happens here, as %s", use.value, use.obstacle(d))
+			r.warnf(use.node, "%q never happens here, as %s", use.value, use.whyImpossible(d))
 		}
 	}
 }
 
-// obstacle says why the event cannot happen and what to do about it, or is "".
-func (u eventUse) obstacle(d *dag.DAG) string {
+// whyImpossible says why the event cannot happen and what to do about it, or returns "".
+func (u eventUse) whyImpossible(d *dag.DAG) string {
 	anyTask := func(can func(dag.Task) bool) bool {
 		if u.task != nil {
 			return can(*u.task)

@@ -11,7 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// paramDraft is a parameter whose values still wait for its type.
+// paramDraft is a parameter while it is read. Its default and enum stay nodes until its type is known.
 type paramDraft struct {
 	dag.Param
 	value *node
@@ -19,7 +19,7 @@ type paramDraft struct {
 }
 
 var (
-	paramKeys = newTable("a parameter", strayInParam,
+	paramKeys = newTable("a parameter", adviseInParam,
 		define("type", "The type of the value. By default that of its default, or else string.",
 			oneOf(words(dag.StringParam, dag.IntegerParam, dag.NumberParam, dag.BooleanParam, dag.ArrayParam, dag.ObjectParam)),
 			func(p *paramDraft, v dag.ParamType) { p.Type = v }),
@@ -27,16 +27,16 @@ var (
 			func(p *paramDraft, v field) { p.value = v.node }),
 		define("enum", "The values that are allowed.", shaped(anyShape), func(p *paramDraft, v field) {
 			p.enum = slices.DeleteFunc(slices.Clone(v.list()), (*node).isBlank)
-		}).elsewhere("choices", "values", "options"),
+		}).calledElsewhere("choices", "values", "options"),
 		define("pattern", "A regular expression that must match somewhere in the text.", checked("a regular expression", parsePattern),
-			func(p *paramDraft, v string) { p.Pattern = v }).elsewhere("regex"),
+			func(p *paramDraft, v string) { p.Pattern = v }).calledElsewhere("regex"),
 		define("description", "What the parameter is for.", text,
-			func(p *paramDraft, v string) { p.Description = v }).elsewhere("title", "description_md"),
+			func(p *paramDraft, v string) { p.Description = v }).calledElsewhere("title", "description_md"),
 	)
 
 	paramsShape = shape{
-		says:   `a mapping of names to defaults, as in "region: eu"`,
-		values: &shape{open: true, keys: paramKeys.infos},
+		expected: `a mapping of names to defaults, as in "region: eu"`,
+		values:   &shape{open: true, keys: paramKeys.infos},
 	}
 )
 
@@ -47,7 +47,7 @@ func parsePattern(text string) (string, error) {
 	return text, nil
 }
 
-func readParams(r *reader, d *draft, f field) {
+func readParams(r *reader, d *dagDraft, f field) {
 	for _, e := range f.entries {
 		if r.stopped() || !r.validName(e.key, "the parameter name") {
 			continue
@@ -63,22 +63,22 @@ func readParams(r *reader, d *draft, f field) {
 		if p.value == nil {
 			d.required = append(d.required, e.key)
 		}
-		r.settleParam(&p, e.value)
+		r.finishParam(&p, e.value)
 		d.DAG.Params = append(d.DAG.Params, p.Param)
 	}
 }
 
-// describesParam tells the description of a parameter from an object that is its default.
+// describesParam reports whether a mapping describes a parameter, and is not an object that serves as its default.
 func describesParam(n *node) bool {
 	return slices.ContainsFunc(n.entries, func(e entry) bool {
-		// Short keys are too close to ordinary words to guess at.
+		// Only the long keys are checked for misspellings, since the short keys are too close to ordinary words.
 		_, misspelt := dag.Nearest(clip(e.key.text), []string{"default", "description"})
 		return misspelt || paramKeys.has(e.key.text)
 	})
 }
 
-// settleParam gives a parameter its type, and checks its own values against its rules.
-func (r *reader) settleParam(p *paramDraft, written *node) {
+// finishParam gives a parameter its type, and checks its default and its enum against its own rules.
+func (r *reader) finishParam(p *paramDraft, written *node) {
 	if p.Type == "" {
 		p.Type = r.inferType(p)
 	}

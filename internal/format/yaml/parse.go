@@ -15,14 +15,7 @@ func Parse(file string, content []byte, defaults []*Defaults) dag.Parsed {
 	src := newSource(file, content)
 	looksLikeDAG := src.hasKey("tasks") || src.hasKey("schedule")
 	r := newReader()
-	var documents []*document
-	var invalid *dag.Problem
-	if len(content) > dag.MaxFileSize {
-		invalid = &dag.Problem{Position: src.at(0, 0), Message: tooLarge()}
-	} else {
-		documents, invalid = load(src)
-	}
-
+	documents, invalid := load(src)
 	definitions := r.readDocuments(documents, defaults)
 	if invalid != nil && (looksLikeDAG || len(definitions) > 0) {
 		r.errors.add(*invalid)
@@ -44,7 +37,7 @@ func (r *reader) readDocuments(documents []*document, defaults []*Defaults) []da
 			}
 			continue
 		}
-		r.adopt(doc)
+		r.addLoadErrors(doc)
 		id, at := r.readID(doc.root, first)
 		first = false
 		definition := dag.Definition{DAG: newDAG(id), At: at.at()}
@@ -64,7 +57,7 @@ func (r *reader) readDocuments(documents []*document, defaults []*Defaults) []da
 	return definitions
 }
 
-// readID returns the id of a DAG, or "" if it has none, and the place that stands for it.
+// readID returns the id of a DAG, or "" if it has none, and the node at which errors about the id are shown.
 func (r *reader) readID(root *node, first bool) (models.DagID, *node) {
 	if written := root.given("id"); written != nil {
 		if id, ok := dagID.read(r, field{written, "id"}); ok {
@@ -86,7 +79,7 @@ func (r *reader) readID(root *node, first bool) (models.DagID, *node) {
 	return id, root
 }
 
-// warnOfNearMiss speaks up when a document that is no DAG was probably meant as one.
+// warnOfNearMiss warns if a document that is no DAG was probably meant as one.
 func (r *reader) warnOfNearMiss(root *node) {
 	const ignored = "this is not a DAG, as it has no top-level tasks"
 	for _, e := range root.entries {

@@ -221,7 +221,7 @@ func TestFaultyDefaultsFileFailsItsDAGs(t *testing.T) {
 }
 
 func TestPools(t *testing.T) {
-	pools, problems := parsePools(dag.PoolsFile, []byte("db: 4\npaused: 0\nfree: -1\nbad: many\na b: 1\nnested: {slots: 1}"))
+	pools, problems := Format{}.ReadPools(dag.File{Path: dag.PoolsFile, Content: []byte("db: 4\npaused: 0\nfree: -1\nbad: many\na b: 1\nnested: {slots: 1}")})
 	assert.Equal(t, []models.Pool{
 		{Name: "db", Slots: 4, FromFile: true}, {Name: "paused", FromFile: true}, {Name: "free", Slots: -1, FromFile: true},
 	}, pools)
@@ -242,7 +242,7 @@ func FuzzParse(f *testing.F) {
 	})
 	f.Fuzz(func(t *testing.T, text string) {
 		defaults, _ := parseDefaults(dag.DefaultsFile, []byte(text))
-		parsePools(dag.PoolsFile, []byte(text))
+		Format{}.ReadPools(dag.File{Path: dag.PoolsFile, Content: []byte(text)})
 		for _, parsed := range []dag.Parsed{parse(text), parse(oneTask, defaults)} {
 			if len(parsed.Errors) > 0 {
 				continue

@@ -12,9 +12,9 @@ import (
 )
 
 var (
-	pathDatum = onePath(textDatum)
-	globDatum = refine(unexpanded(filled(textDatum)), func(r *reader, f field, glob dag.Value) dag.Value {
-		// What else is wrong with a path is known only once its values are.
+	pathLeaf = onePath(textLeaf)
+	globLeaf = refine(unexpanded(nonBlank(textLeaf)), func(r *reader, f field, glob dag.Value) dag.Value {
+		// Only the syntax of the glob is checked. Other errors in a path show only once its templates are rendered.
 		if at, err := filesys.Parse(r.typedText(f)); err == nil {
 			if err := (filesys.Pattern{Cluster: at.Cluster, Glob: at.Path}).CheckSyntax(); err != nil {
 				r.errorf(f.node, "%v", err)
@@ -23,7 +23,8 @@ var (
 		return glob
 	})
 
-	// shellExpansion leaves out a name in lower case, as in Outer$Inner.class or data_$folder$.
+	// shellExpansion matches $NAME, ${...} and $(...). It does not match a name with lower-case letters, as in
+	// Outer$Inner.class or data_$folder$.
 	shellExpansion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$(\{\w[^}]*\}|\(\w[^)]*\)|[A-Z][A-Z0-9_]*\b)`) })
 )
 
@@ -40,9 +41,9 @@ func (r *reader) typedText(f field) string {
 	return template.TypedText(f.text)
 }
 
-// onePath refuses a glob where something is created.
+// onePath refuses a glob. It is for a path at which something is created.
 func onePath[V any](fm form[V]) form[V] {
-	return refine(unexpanded(filled(fm)), func(r *reader, f field, path V) V {
+	return refine(unexpanded(nonBlank(fm)), func(r *reader, f field, path V) V {
 		if dag.HasWildcard(r.typedText(f)) {
 			r.errorf(f.node, `%s is one path, and cannot be a glob: if the wildcard is part of the name, write it as in {{ "*" }}`, f.name)
 		}

@@ -2,6 +2,8 @@ package yaml
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -10,11 +12,12 @@ import (
 // reader holds what is known while one file is read.
 type reader struct {
 	errors, warnings problems
-	// faults counts errors, including repeated ones.
-	faults int
+	// errorCount counts errors, including repeats. A caller compares it before and after to learn whether a value was valid.
+	errorCount int
 	// values and comparisons count towards maxValues and maxComparisons.
 	values, comparisons int
-	// The two tables advise on each other's keys, which they could not do by name.
+	// The advice for each of the two tables needs the other table. Naming the package variables there would be an
+	// initialization cycle.
 	dagKeys, taskKeys *keySet
 	// scope belongs to the DAG that is being read.
 	scope *scope
@@ -27,7 +30,7 @@ func newReader() *reader {
 }
 
 func (r *reader) errorf(at *node, format string, args ...any) {
-	r.faults++
+	r.errorCount++
 	r.errors.addf(at.at(), format, args...)
 }
 
@@ -44,8 +47,8 @@ func (r *reader) mismatch(f field, wanted string) {
 	r.errorf(f.node, "%s must be %s, not %s%s", f.name, wanted, f.describe(), fix)
 }
 
-// spend counts values that are about to be read, and reports whether the file may hold so many.
-func (r *reader) spend(at *node, values int) bool {
+// countValues counts values that are about to be read, and reports whether the file is still within maxValues.
+func (r *reader) countValues(at *node, values int) bool {
 	if r.values <= maxValues && r.values+values > maxValues {
 		r.errorf(at, "%s", tooManyValues())
 	}
@@ -56,8 +59,8 @@ func (r *reader) spend(at *node, values int) bool {
 // stopped reports whether reading on could add nothing to the result.
 func (r *reader) stopped() bool { return r.errors.full || r.values > maxValues }
 
-// adopt takes over the errors that were found while a document was loaded.
-func (r *reader) adopt(doc *document) {
+// addLoadErrors reports the errors that were found while a document was loaded.
+func (r *reader) addLoadErrors(doc *document) {
 	r.errors.add(doc.errors.sorted()...)
 	r.errors.full = r.errors.full || doc.errors.full
 }
@@ -75,13 +78,9 @@ func (r *reader) validName(key *node, what string) bool {
 	return err == nil
 }
 
-// only returns the mapping that a defaults or pools file consists of. It returns nil, and says why
-// unless the file is empty, when there is none.
-func (r *reader) only(file string, content []byte, s shape) *node {
-	if len(content) > dag.MaxFileSize {
-		r.errors.addf(dag.Position{File: file}, "%s", tooLarge())
-		return nil
-	}
+// singleMapping returns the one mapping that a defaults or pools file consists of. If there is none it returns nil, and
+// reports an error unless the file is empty.
+func (r *reader) singleMapping(file string, content []byte, s shape) *node {
 	documents, invalid := load(newSource(file, content))
 	if invalid != nil {
 		r.errors.add(*invalid)
@@ -93,9 +92,50 @@ func (r *reader) only(file string, content []byte, s shape) *node {
 		r.errorf(documents[1].root, "this file holds one document only: remove the --- above")
 	}
 	doc := documents[0]
-	r.adopt(doc)
+	r.addLoadErrors(doc)
 	if _, ok := shaped(s).read(r, field{doc.root, "the file"}); !ok || doc.refused {
 		return nil
 	}
 	return doc.root
+}
+
+// problems collects errors or warnings without repeats, so a value that many tasks share is reported once.
+type problems struct {
+	seen map[dag.Problem]bool
+	// full is set once a problem was dropped.
+	full bool
+}
+
+func (p *problems) add(list ...dag.Problem) {
+	for _, problem := range list {
+		switch {
+		case p.seen[problem]:
+		case len(p.seen) == maxProblems:
+			p.full = true
+		case p.seen == nil:
+			p.seen = map[dag.Problem]bool{problem: true}
+		default:
+			p.seen[problem] = true
+		}
+	}
+}
+
+func (p *problems) addf(at dag.Position, format string, args ...any) {
+	if !p.full {
+		p.add(dag.Problem{Position: at, Message: fmt.Sprintf(format, args...)})
+	}
+}
+
+// sorted lists the problems by their place.
+func (p *problems) sorted() []dag.Problem {
+	return slices.SortedFunc(maps.Keys(p.seen), dag.CompareProblems)
+}
+
+// report lists the problems found in reading a file, and says so if there are more.
+func (p *problems) report(file string) []dag.Problem {
+	list := p.sorted()
+	if p.full {
+		list = append(list, dag.ProblemIn(file, fmt.Sprintf("only %d problems are listed: fix these to see the rest", maxProblems)))
+	}
+	return list
 }

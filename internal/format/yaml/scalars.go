@@ -16,20 +16,20 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// scalar is a form whose values parse can tell from what it refuses.
+// scalar makes a form from a parser that only says whether the text is valid. The error message comes from the shape.
 func scalar[V any](s shape, parse func(text string) (V, bool)) form[V] {
 	return form[V]{s, func(r *reader, f field) (V, bool) {
 		value, ok := parse(strings.TrimSpace(f.text))
 		if !ok {
-			r.mismatch(f, s.says)
+			r.mismatch(f, s.expected)
 		}
 		return value, ok
 	}}
 }
 
-// checked is a form of text whose parser words its own errors.
-func checked[V any](says string, parse func(text string) (V, error)) form[V] {
-	return form[V]{shape{says: says, scalar: dag.StringParam}, func(r *reader, f field) (V, bool) {
+// checked makes a form from a parser that words its own errors.
+func checked[V any](expected string, parse func(text string) (V, error)) form[V] {
+	return form[V]{shape{expected: expected, scalar: dag.StringParam}, func(r *reader, f field) (V, bool) {
 		value, err := parse(strings.TrimSpace(f.text))
 		if err != nil {
 			r.errorf(f.node, "%s: %v", f.name, err)
@@ -58,7 +58,7 @@ func oneOf[V any](choices []choice[V]) form[V] {
 	for _, c := range choices {
 		s.choices = append(s.choices, c.word)
 	}
-	s.says = "one of " + dag.Join(s.choices)
+	s.expected = "one of " + dag.Join(s.choices)
 	return form[V]{s, func(r *reader, f field) (value V, ok bool) {
 		word := strings.ToLower(strings.TrimSpace(f.text))
 		if truth, isBool := parseBool(word); isBool {
@@ -73,8 +73,8 @@ func oneOf[V any](choices []choice[V]) form[V] {
 }
 
 func integer(lowest, highest int) form[int] {
-	says := fmt.Sprintf("a whole number from %d to %d", lowest, highest)
-	return scalar(shape{says: says, scalar: dag.IntegerParam}, func(text string) (int, bool) {
+	expected := fmt.Sprintf("a whole number from %d to %d", lowest, highest)
+	return scalar(shape{expected: expected, scalar: dag.IntegerParam}, func(text string) (int, bool) {
 		number, ok := parseDecimal(text)
 		return int(number), ok && number == math.Trunc(number) && float64(lowest) <= number && number <= float64(highest)
 	})
@@ -121,9 +121,9 @@ func distinct[V comparable](values []V) []V {
 }
 
 var (
-	textShape = shape{says: "text", scalar: dag.StringParam}
+	textShape = shape{expected: "text", scalar: dag.StringParam}
 	text      = scalar(textShape, func(text string) (string, bool) { return text, true })
-	boolean   = scalar(shape{says: "true or false", scalar: dag.BooleanParam}, parseBool)
+	boolean   = scalar(shape{expected: "true or false", scalar: dag.BooleanParam}, parseBool)
 	duration  = checked[time.Duration]("a duration such as 90s, 1h30m or 2d", timetable.ParseDuration)
 	period    = durationFrom(time.Millisecond)
 	limit     = integer(1, maxCount)
@@ -149,5 +149,5 @@ func parseDecimal(text string) (float64, bool) {
 	return number, err == nil && !math.IsInf(number, 0) && !math.IsNaN(number)
 }
 
-// clip shortens a wrong name, whose length would otherwise decide how long a suggestion takes.
+// clip shortens an unknown name, since the search for a suggestion takes longer the longer the name is.
 func clip(name string) string { return fmt.Sprintf("%.*s", dag.MaxNameLength, name) }

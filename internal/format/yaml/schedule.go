@@ -10,7 +10,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// schedule is the value of the key of that name. At most one field is set.
+// schedule is the value of the key `schedule`. At most one field is set.
 type schedule struct {
 	crons  []string
 	every  timetable.CalendarDuration
@@ -19,21 +19,21 @@ type schedule struct {
 }
 
 var (
-	dateShape = shape{says: "a date such as 2026-01-31", scalar: dag.StringParam}
+	dateShape = shape{expected: "a date such as 2026-01-31", scalar: dag.StringParam}
 
 	cron = checked("a cron", func(text string) (string, error) { return text, timetable.CheckCron(text) })
 
-	scheduleKeys = newTable("a schedule", strayInSchedule,
+	scheduleKeys = newTable("a schedule", adviseInSchedule,
 		define("quartz", "A Quartz cron, which begins with seconds.",
 			checked("a Quartz cron", func(text string) (string, error) { return text, timetable.CheckQuartz(text) }),
 			func(s *schedule, v string) { s.quartz = v }),
 		define("assets", "A run starts each time all of these have been produced anew.", listOf("a list of assets", withPlace(asset)),
-			func(s *schedule, v []placed[models.AssetName]) { s.assets = v }).elsewhere("datasets"),
+			func(s *schedule, v []placed[models.AssetName]) { s.assets = v }).calledElsewhere("datasets"),
 	)
 
 	scheduleForm = form[schedule]{shape{
-		says:   "a cron, a preset, a duration, a list of crons, {quartz: ...} or {assets: [...]}",
-		scalar: dag.StringParam, items: &cron.shape, keys: scheduleKeys.infos,
+		expected: "a cron, a preset, a duration, a list of crons, {quartz: ...} or {assets: [...]}",
+		scalar:   dag.StringParam, items: &cron.shape, keys: scheduleKeys.infos,
 	}, readSchedule}
 )
 
@@ -69,7 +69,7 @@ func parseSchedule(text string) (schedule, error) {
 	}
 }
 
-func (d *draft) setSchedule(s schedule) {
+func (d *dagDraft) setSchedule(s schedule) {
 	spec := &d.DAG.Schedule
 	spec.Crons, spec.Quartz = s.crons, s.quartz
 	spec.SetEvery(s.every)
@@ -84,7 +84,7 @@ func (d *draft) setSchedule(s schedule) {
 	}
 }
 
-func readStartDate(r *reader, d *draft, f field) {
+func readStartDate(r *reader, d *dagDraft, f field) {
 	start, _, err := timetable.ParseDate(f.text, d.zone)
 	if err != nil {
 		r.errorf(f.node, "%s: %v", f.name, err)
@@ -92,7 +92,7 @@ func readStartDate(r *reader, d *draft, f field) {
 	d.DAG.Schedule.Start = start.UTC()
 }
 
-func readEndDate(r *reader, d *draft, f field) {
+func readEndDate(r *reader, d *dagDraft, f field) {
 	end, hasTime, err := timetable.ParseDate(f.text, d.zone)
 	if err == nil && !hasTime {
 		end, _, err = timetable.ParseDate(strings.TrimSpace(f.text)+" 23:59:59", d.zone)
@@ -111,8 +111,8 @@ func parseDay(text string) (string, error) {
 	return day.Format(time.DateOnly), err
 }
 
-// checkSchedule looks at the keys of a schedule together.
-func (r *reader) checkSchedule(d *draft, root *node) {
+// checkSchedule makes the checks that need several of a DAG's keys about scheduling.
+func (r *reader) checkSchedule(d *dagDraft, root *node) {
 	spec := d.DAG.Schedule
 	bounded := !spec.Start.IsZero() && !spec.End.IsZero()
 	if table, err := timetable.New(spec); err != nil {

@@ -18,6 +18,8 @@ import (
 type source struct {
 	file string
 	text string
+	// size is the length of the file before it was decoded.
+	size int
 	// lineStarts ends with the length of the text.
 	lineStarts func() []int
 }
@@ -27,7 +29,7 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 func newSource(file string, content []byte) *source {
 	// Decoding cannot fail: bad UTF-16 is replaced, and bad UTF-8 is left for the YAML library to find.
 	decoded, _, _ := transform.Bytes(textunicode.BOMOverride(transform.Nop), content)
-	s := &source{file: file, text: lineEnds.Replace(string(decoded))}
+	s := &source{file: file, text: lineEnds.Replace(string(decoded)), size: len(content)}
 	s.lineStarts = sync.OnceValue(func() []int {
 		starts := []int{0}
 		for line := range strings.Lines(s.text) {
@@ -38,7 +40,7 @@ func newSource(file string, content []byte) *source {
 	return s
 }
 
-// hasKey reports whether a line starts with the key, which can be told even of invalid YAML.
+// hasKey reports whether any line starts with the key. It works on invalid YAML too.
 func (s *source) hasKey(name string) bool {
 	return strings.HasPrefix(s.text, name+":") || strings.Contains(s.text, "\n"+name+":")
 }
@@ -75,8 +77,8 @@ func (s *source) position(offset int) dag.Position {
 	return s.at(line+1, utf8.RuneCountInString(s.text[start:offset])+1)
 }
 
-// within returns the place of a byte of a scalar's value. YAML changes only the white space and the
-// escapes of what was typed, so the nth visible character of the value is the nth of the file.
+// within returns the position in the file of a byte of a scalar's value. YAML changes only white space and escapes, so the
+// nth visible character of the value is the nth visible character that was typed.
 func (n *node) within(offset int) dag.Position {
 	skip := 0
 	for _, r := range n.text[:max(0, min(offset, len(n.text)))] {
@@ -100,7 +102,7 @@ func (n *node) within(offset int) dag.Position {
 	return n.at()
 }
 
-// typed returns the file from where the content of a scalar begins.
+// typed returns the text of the file from where the content of a scalar begins.
 func (n *node) typed() string {
 	starts := n.source.lineStarts()
 	if n.line < 1 || n.line > len(starts) {
@@ -121,7 +123,8 @@ func (n *node) typed() string {
 	return rest
 }
 
-// nextCharacter measures what stands in the file for one character of a scalar.
+// nextCharacter returns how many bytes of the file stand for the next character of a scalar, and whether that character is
+// visible.
 func nextCharacter(typed string, style libyaml.Style) (width int, visible bool) {
 	switch {
 	case style&libyaml.SingleQuotedStyle != 0 && strings.HasPrefix(typed, "''"):

@@ -8,20 +8,20 @@ import (
 )
 
 var (
-	sqlTemplate = filled(templated("SQL", template.CompileSQL, template.LiteralSQL))
+	sqlTemplate = nonBlank(templated("SQL", template.CompileSQL, template.LiteralSQL))
 
 	queryKeys = []key[dag.Step]{
-		input("url", "The database, as a postgres://, mysql:// or sqlite: URL.", filled(textTemplate)).must().elsewhere("conn_id", "dsn"),
-		input("query", "The statements. What {{ }} gives is a value, and never SQL.", sqlTemplate).elsewhere("sql"),
-		define("file", "A file that holds the statements.", refine(filled(textTemplate), sqlFile),
+		input("url", "The database, as a postgres://, mysql:// or sqlite: URL.", nonBlank(textTemplate)).mandatory().calledElsewhere("conn_id", "dsn"),
+		input("query", "The statements. What {{ }} gives is a value, and never SQL.", sqlTemplate).calledElsewhere("sql"),
+		define("file", "A file that holds the statements.", refine(nonBlank(textTemplate), sqlFile),
 			func(s *dag.Step, v dag.Expr) { setInput(s, "query", v) }),
 	}
-	checkKey = compile("check", "true fails the task unless the query has rows and all of them are true. A query is run afterwards to the same end.",
-		shape{says: "true or a query", scalar: dag.StringParam}, readCheck)
+	checkKey = defineWith("check", "true fails the task unless the query has rows and all of them are true. A query is run afterwards to the same end.",
+		shape{expected: "true or a query", scalar: dag.StringParam}, readCheck)
 
 	sqlStep = step(dag.SQLStep, "a mapping with url and query",
-		newTable("sql", strayBesideKind, append(slices.Clone(queryKeys), checkKey)...), checkSQL)
-	sqlWait = step(dag.SQLStep, "a mapping with url and query", newTable("a wait for sql", strayBesideKind, queryKeys...), checkSQL)
+		newTable("sql", adviseInKind, append(slices.Clone(queryKeys), checkKey)...), checkSQL)
+	sqlWait = step(dag.SQLStep, "a mapping with url and query", newTable("a wait for sql", adviseInKind, queryKeys...), checkSQL)
 )
 
 func sqlFile(r *reader, _ field, path dag.Expr) dag.Expr {
@@ -39,7 +39,7 @@ func readCheck(r *reader, s *dag.Step, f field) {
 	} else if query, ok := sqlTemplate.read(r, f); ok {
 		setInput(s, "check_query", query)
 	} else {
-		r.faults++
+		r.errorCount++
 	}
 }
 

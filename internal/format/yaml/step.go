@@ -16,9 +16,9 @@ func setInput(s *dag.Step, name string, value dag.Expr) {
 	s.Input[name] = value
 }
 
-// step reads the keys of a built-in step. check looks at them together, once each is valid.
-func step(name dag.StepName, says string, keys *table[dag.Step], check func(r *reader, f field, s dag.Step)) form[dag.Command] {
-	return refine(object(says, keys), func(r *reader, f field, s dag.Step) dag.Command {
+// step reads the keys of a built-in step. If each key is valid, check is called to check them against each other.
+func step(name dag.StepName, expected string, keys *table[dag.Step], check func(r *reader, f field, s dag.Step)) form[dag.Command] {
+	return refine(object(expected, keys), func(r *reader, f field, s dag.Step) dag.Command {
 		check(r, f, s)
 		s.Name = name
 		return dag.Command{Step: &s}

@@ -8,14 +8,14 @@ type subDag struct {
 	params map[string]dag.Expr
 }
 
-var subDagForm = planned(shorthand("id", object("a DAG's id, or a mapping with id and params", newTable("dag", strayBesideKind,
+var subDagForm = inPlanner(shorthand("id", object("a DAG's id, or a mapping with id and params", newTable("dag", adviseInKind,
 	define("id", "The DAG to run.", withPlace(ifFixed(textTemplate, dagID)),
-		func(s *subDag, v placed[dag.Expr]) { s.id = v }).must().elsewhere("trigger_dag_id", "dag_id"),
+		func(s *subDag, v placed[dag.Expr]) { s.id = v }).mandatory().calledElsewhere("trigger_dag_id", "dag_id"),
 	// A scalar stays text, which the other DAG reads in the type of its parameter.
 	define("params", "The parameters of its run.", mapOf("a mapping of parameters to values",
 		func(r *reader, key *node) bool { return r.validName(key, "the parameter name") },
 		either("any value", valueTemplate, freeData(anyShape, asWritten))),
-		func(s *subDag, v map[string]dag.Expr) { s.params = v }).elsewhere("conf"),
+		func(s *subDag, v map[string]dag.Expr) { s.params = v }).calledElsewhere("conf"),
 ))))
 
 func (t *taskDraft) setSubDag(s subDag) {

@@ -15,11 +15,11 @@ var (
 	followed = listOf("a task id, or a list of them", withPlace(knownTask))
 	caseKeys = newTable("a case", nil,
 		define("if", "The condition of the case.", condition,
-			func(b *branch, v dag.Expr) { b.condition = v }).elsewhere("when", "case", "elif"),
+			func(b *branch, v dag.Expr) { b.condition = v }).calledElsewhere("when", "case", "elif"),
 		define("then", "The tasks to follow when the condition is true.", followed,
-			func(b *branch, v []placed[models.TaskID]) { b.then = v }).elsewhere("to"),
+			func(b *branch, v []placed[models.TaskID]) { b.then = v }).calledElsewhere("to"),
 		define("else", "The tasks to follow when no condition is true.", followed,
-			func(b *branch, v []placed[models.TaskID]) { b.then = v }).elsewhere("default", "otherwise"),
+			func(b *branch, v []placed[models.TaskID]) { b.then = v }).calledElsewhere("default", "otherwise"),
 	)
 	switchForm = refine(nonEmpty(listOf("a list of cases, each with if and then",
 		withPlace(refine(object("a mapping with if and then, or with else", caseKeys), checkCase)))), checkCaseOrder)
@@ -54,6 +54,6 @@ func (t *taskDraft) setSwitch(cases []placed[branch]) {
 			compiled.Then = append(compiled.Then, next.value)
 		}
 		compiled.Then = distinct(compiled.Then)
-		t.Switch, t.follows = append(t.Switch, compiled), append(t.follows, c.value.then...)
+		t.Switch, t.switchTargets = append(t.Switch, compiled), append(t.switchTargets, c.value.then...)
 	}
 }

@@ -45,7 +45,7 @@ func (e syntaxError) problem(at libyaml.Mark, format string, args ...any) *dag.P
 	return &dag.Problem{Position: e.source.at(at.Line, at.Column), Message: fmt.Sprintf(format, args...)}
 }
 
-func (e syntaxError) says(words string) bool {
+func (e syntaxError) mentions(words string) bool {
 	return strings.Contains(e.Message, words) || strings.Contains(e.ContextMsg, words)
 }
 
@@ -56,13 +56,13 @@ func (e syntaxError) characters() *dag.Problem {
 	switch {
 	case e.Stage == libyaml.ReaderStage:
 		message := "this is not UTF-8 text: save the file as UTF-8"
-		if e.says("control characters") {
+		if e.mentions("control characters") {
 			message = "YAML does not allow the invisible control character here: delete it"
 		}
 		return &dag.Problem{Position: e.source.position(e.Mark.Index), Message: message}
-	case e.says("max depth"):
+	case e.mentions("max depth"):
 		return e.problem(e.Mark, "%s", tooDeep())
-	case e.says("a tab character") || strings.HasPrefix(e.after, "\t"):
+	case e.mentions("a tab character") || strings.HasPrefix(e.after, "\t"):
 		return e.problem(e.Mark, "this line is indented with a tab: YAML allows only spaces, so replace the tabs in the file's indentation")
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\u00a0"):
 		return e.problem(libyaml.Mark{Line: e.Mark.Line, Column: 1}, "%s", noBreakSpace)
@@ -88,14 +88,14 @@ func (e syntaxError) characters() *dag.Problem {
 func (e syntaxError) quotes() *dag.Problem {
 	const unclosed = "this quote is never closed: add the closing quote"
 	switch {
-	case e.says("escape") || e.says("hexadecimal"):
+	case e.mentions("escape") || e.mentions("hexadecimal"):
 		return e.problem(e.Mark, `inside double quotes a backslash starts an escape: write \\, or use single quotes`)
-	case e.says("quoted scalar"):
+	case e.mentions("quoted scalar"):
 		return e.problem(e.ContextMark, unclosed)
-	case e.says("comment without"):
+	case e.mentions("comment without"):
 		return e.problem(e.Mark, "a comment needs a space before its #: add one, or %s", quoteIt)
 	}
-	// A quote left open is closed by the one that should open a later value.
+	// When a quote is left open, the library takes the opening quote of a later value for its end.
 	for _, quote := range []string{`"`, `'`} {
 		if !strings.HasSuffix(e.before, quote) || strings.Count(e.before, quote) > 1 {
 			continue
@@ -113,13 +113,13 @@ func (e syntaxError) quotes() *dag.Problem {
 func (e syntaxError) firstCharacter() *dag.Problem {
 	at := e.Mark
 	switch {
-	case e.says("unknown anchor"):
+	case e.mentions("unknown anchor"):
 		if alias := regexp.MustCompile(`^\*([\pL_][\pL\d_.-]*)`).FindStringSubmatch(e.after); alias != nil {
 			return e.problem(at, "*%.60s refers to no anchor: write &%.60[1]s earlier in this document, or put the value in quotes", alias[1])
 		}
-	case e.says("an alias"), e.says("an anchor"), e.says("a tag"), e.says("a block scalar"), e.says("a directive"):
+	case e.mentions("an alias"), e.mentions("an anchor"), e.mentions("a tag"), e.mentions("a block scalar"), e.mentions("a directive"):
 		at = e.ContextMark
-	case e.says("cannot start any token"), e.says("sequence entries are not allowed") && !e.startsLine():
+	case e.mentions("cannot start any token"), e.mentions("sequence entries are not allowed") && !e.startsLine():
 	default:
 		return nil
 	}
@@ -147,11 +147,11 @@ func (e syntaxError) brackets() *dag.Problem {
 		return e.problem(libyaml.Mark{Line: e.Mark.Line, Column: len([]rune(e.before[:start[1]])) - 1}, "%s", unquotedTemplate)
 	}
 	switch {
-	case !e.says("a flow"):
+	case !e.mentions("a flow"):
 		return nil
 	case strings.HasPrefix(e.after, "{") || strings.HasPrefix(e.after, "["):
 		return e.problem(e.Mark, "inside [ ] or { }, a value that holds %.1s needs quotes: put the whole value in quotes", e.after)
-	case e.says("a flow node"):
+	case e.mentions("a flow node"):
 		return e.problem(e.Mark, "a value is missing inside [ ] or { }: remove the extra comma, or close the bracket")
 	default:
 		_, bracket := e.source.split(e.ContextMark.Line, e.ContextMark.Column)
@@ -161,9 +161,9 @@ func (e syntaxError) brackets() *dag.Problem {
 
 func (e syntaxError) colons() *dag.Problem {
 	switch {
-	case e.says("could not find expected ':'"):
+	case e.mentions("could not find expected ':'"):
 		return e.problem(e.ContextMark, `this line has no key: write "key: value" with a space after the colon, or indent it if it continues the line above`)
-	case !e.says("mapping values are not allowed"):
+	case !e.mentions("mapping values are not allowed"):
 		return nil
 	case strings.Contains(e.before, ": "):
 		return e.problem(e.Mark, `YAML reads ": " inside a value as the start of another key: %s`, quoteIt)
@@ -175,7 +175,7 @@ func (e syntaxError) colons() *dag.Problem {
 
 func (e syntaxError) layout() *dag.Problem {
 	switch {
-	case !e.says("a block") && !e.says("<document start>") && !e.says("not allowed in this context"):
+	case !e.mentions("a block") && !e.mentions("<document start>") && !e.mentions("not allowed in this context"):
 		return nil
 	case !e.startsLine():
 		return e.problem(e.Mark, "text follows the closing quote or bracket of a value: %s", quoteIt)

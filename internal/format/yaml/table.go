@@ -13,16 +13,16 @@ type keyInfo struct {
 	name  string
 	doc   string
 	shape shape
-	// spellings are what Airflow and other tools call the key. They are refused, with a pointer to name.
+	// spellings are what Airflow and other tools call the key. They are refused with a message that gives our name.
 	spellings []string
 	// merge combines the value with an inherited one. Without it, the nearer value replaces the other.
 	merge    mergeFunc
 	required bool
-	// needs is what a task must be for the key to mean something.
+	// needs holds the traits that a task must have for the key to mean something.
 	needs trait
 }
 
-// key is a key that sets something in a T.
+// key is a key of a table, whose value is read into a T.
 type key[T any] struct {
 	keyInfo
 	read func(r *reader, into *T, f field) bool
@@ -39,19 +39,19 @@ func define[T, V any](name, doc string, value form[V], set func(into *T, value V
 	}}
 }
 
-// compile describes a key whose meaning depends on the keys above it in its table.
-func compile[T any](name, doc string, s shape, read func(r *reader, into *T, f field)) key[T] {
+// defineWith describes a key that has its own read function, because its meaning depends on the keys above it in its table.
+func defineWith[T any](name, doc string, s shape, read func(r *reader, into *T, f field)) key[T] {
 	return key[T]{keyInfo{name: name, doc: doc, shape: s}, func(r *reader, into *T, f field) bool {
-		before := r.faults
+		before := r.errorCount
 		_, ok := shaped(s).read(r, f)
 		if ok {
 			read(r, into, f)
 		}
-		return ok && r.faults == before
+		return ok && r.errorCount == before
 	}}
 }
 
-func (k key[T]) elsewhere(spellings ...string) key[T] {
+func (k key[T]) calledElsewhere(spellings ...string) key[T] {
 	k.spellings = spellings
 	return k
 }
@@ -61,7 +61,7 @@ func (k key[T]) merged(merge mergeFunc) key[T] {
 	return k
 }
 
-func (k key[T]) must() key[T] {
+func (k key[T]) mandatory() key[T] {
 	k.required = true
 	return k
 }
@@ -77,8 +77,8 @@ type keySet struct {
 	owner string
 	infos []keyInfo
 	names []string
-	// stray advises on a key that has no likely meaning here. It may be nil, or return "".
-	stray func(r *reader, name string) string
+	// misplaced advises on an unknown key that may belong elsewhere. It may be nil, or return "".
+	misplaced func(r *reader, name string) string
 }
 
 // table defines a mapping with fixed keys. They are read in the order of the table.
@@ -87,8 +87,8 @@ type table[T any] struct {
 	keys []key[T]
 }
 
-func newTable[T any](owner string, stray func(*reader, string) string, keys ...key[T]) *table[T] {
-	t := &table[T]{keySet{owner: owner, stray: stray}, keys}
+func newTable[T any](owner string, misplaced func(*reader, string) string, keys ...key[T]) *table[T] {
+	t := &table[T]{keySet{owner: owner, misplaced: misplaced}, keys}
 	for _, k := range keys {
 		t.infos = append(t.infos, k.keyInfo)
 		t.names = append(t.names, k.name)
@@ -96,8 +96,8 @@ func newTable[T any](owner string, stray func(*reader, string) string, keys ...k
 	return t
 }
 
-// read sets what a mapping says. It returns the keys that were misspelt or could not be read, so that
-// checks which need them can stay silent.
+// read reads a mapping into a T. It returns the keys that were misspelt or invalid, so that later checks which depend on
+// those keys can be skipped.
 func (t *table[T]) read(r *reader, into *T, mapping *node) (failed []string) {
 	values := make([]*node, len(t.keys))
 	for _, e := range mapping.entries {
@@ -114,7 +114,7 @@ func (t *table[T]) read(r *reader, into *T, mapping *node) (failed []string) {
 				failed = append(failed, k.name)
 			}
 		case k.required && !slices.Contains(failed, k.name):
-			r.errorf(mapping, "%s has no %q: add it, as %s", t.owner, k.name, k.shape.says)
+			r.errorf(mapping, "%s has no %q: add it, as %s", t.owner, k.name, k.shape.expected)
 			failed = append(failed, k.name)
 		}
 	}
@@ -123,7 +123,8 @@ func (t *table[T]) read(r *reader, into *T, mapping *node) (failed []string) {
 
 func (s *keySet) has(name string) bool { return slices.Contains(s.names, name) }
 
-// exclusive returns the first of some keys that a mapping gives, or "", and refuses the others.
+// exclusive is for keys that exclude each other. It returns the first of them that the mapping gives, or "", and refuses the
+// others.
 func (r *reader) exclusive(mapping *node, names []string, fix string) (first string) {
 	for _, e := range mapping.entries {
 		switch {
@@ -180,8 +181,8 @@ func (s *keySet) advise(r *reader, name string) (meant, advice string) {
 	if before, _, found := strings.Cut(name, ":"); found && s.has(before) {
 		return before, "put a space after the colon"
 	}
-	if s.stray != nil {
-		if advice := s.stray(r, name); advice != "" {
+	if s.misplaced != nil {
+		if advice := s.misplaced(r, name); advice != "" {
 			return "", advice
 		}
 	}

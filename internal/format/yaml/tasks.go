@@ -7,22 +7,23 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// isPersonal reports whether a task key says what one task is, and so cannot be a default.
-func isPersonal(name string) bool {
+// cannotBeDefault reports whether a task key makes sense only for a single task.
+func cannotBeDefault(name string) bool {
 	return slices.Contains(kindKeys, name) || name == "depends_on" || name == "teardown"
 }
 
 func defaultsShape() shape {
-	keys := slices.DeleteFunc(slices.Clone(taskKeys.infos), func(k keyInfo) bool { return isPersonal(k.name) })
-	return shape{says: `a mapping of task keys, as in "retries: 2"`, keys: keys}
+	keys := slices.DeleteFunc(slices.Clone(taskKeys.infos), func(k keyInfo) bool { return cannotBeDefault(k.name) })
+	return shape{expected: `a mapping of task keys, as in "retries: 2"`, keys: keys}
 }
 
-// readDefaults checks the defaults once, whether or not a task uses them. Templates wait for their task.
-func readDefaults(r *reader, d *draft, f field) {
-	shared := f.without(func(e entry) bool { return isPersonal(e.key.text) })
+// readDefaults checks the task defaults once, whether or not any task uses them. Their templates are checked later, with
+// each task.
+func readDefaults(r *reader, d *dagDraft, f field) {
+	shared := f.without(func(e entry) bool { return cannotBeDefault(e.key.text) })
 	for _, e := range f.entries {
 		switch {
-		case !isPersonal(e.key.text) || e.value.isNull():
+		case !cannotBeDefault(e.key.text) || e.value.isNull():
 		case e.key.text == "email" && e.value.kind != mappingNode:
 			r.errorf(e.key, `"email" cannot be a default: to be told of failures, write notify: {email: ADDRESS}`)
 		default:
@@ -36,12 +37,12 @@ func readDefaults(r *reader, d *draft, f field) {
 	d.defaults = shared.without(func(e entry) bool { return !taskKeys.has(e.key.text) || slices.Contains(failed, e.key.text) })
 }
 
-func readTasks(r *reader, d *draft, f field) {
+func readTasks(r *reader, d *dagDraft, f field) {
 	if len(f.entries) > maxTasks {
 		r.errorf(f.node, "the DAG has %d tasks: use at most %d, by splitting it or with for_each", len(f.entries), maxTasks)
 		return
 	}
-	if d.defaults != nil && !r.spend(f.node, len(f.entries)*d.defaults.size) {
+	if d.defaults != nil && !r.countValues(f.node, len(f.entries)*d.defaults.size) {
 		return
 	}
 	d.DAG.Tasks = make([]dag.Task, len(f.entries))
@@ -50,7 +51,7 @@ func readTasks(r *reader, d *draft, f field) {
 	for i, e := range f.entries {
 		if r.stopped() {
 			d.DAG.Tasks = d.DAG.Tasks[:i]
-			r.faults++
+			r.errorCount++
 			return
 		}
 		r.validName(e.key, "the task id")
@@ -69,13 +70,14 @@ func readTasks(r *reader, d *draft, f field) {
 	r.checkGraph(dag.NewGraph(d.DAG), drafts)
 }
 
-// readTask reads a task laid over the defaults. applicable remembers which of them go with which traits.
+// readTask reads a task laid over the defaults. applicable caches, for each set of traits, the defaults that apply to a task
+// with those traits.
 func (r *reader) readTask(t *taskDraft, own, defaults *node, applicable map[trait]*node) {
 	traits := r.traitsOf(own, defaults)
 	r.warnOfBlankKind(own)
 	for _, e := range own.entries {
 		if lacking := taskKeys.lacks(e.key.text, traits); lacking != 0 && !e.value.isNull() {
-			r.errorf(e.key, "%q has no meaning here, as %s: remove it", e.key.text, lacking.lack())
+			r.errorf(e.key, "%q has no meaning here, as %s: remove it", e.key.text, lacking.whyLacking())
 		}
 	}
 	keys := own.without(func(e entry) bool { return taskKeys.lacks(e.key.text, traits) != 0 })
@@ -83,7 +85,7 @@ func (r *reader) readTask(t *taskDraft, own, defaults *node, applicable map[trai
 		if applicable[traits] == nil {
 			applicable[traits] = defaults.without(func(e entry) bool {
 				// A timeout that was chosen for commands would cut every wait short.
-				return taskKeys.lacks(e.key.text, traits) != 0 || (e.key.text == "timeout" && traits&waiting != 0)
+				return taskKeys.lacks(e.key.text, traits) != 0 || (e.key.text == "timeout" && traits&isWait != 0)
 			})
 		}
 		keys = taskKeys.inherit(applicable[traits], keys)
@@ -99,7 +101,7 @@ func (r *reader) readTask(t *taskDraft, own, defaults *node, applicable map[trai
 	t.lacksEdges = t.lacksEdges || slices.Contains(failed, "depends_on") || slices.Contains(failed, "teardown")
 }
 
-// warnOfBlankKind speaks up when a task is a no-op only because its kind was left empty.
+// warnOfBlankKind warns if a task does nothing only because the key of its kind was left empty.
 func (r *reader) warnOfBlankKind(own *node) {
 	var blank *node
 	for _, e := range own.entries {
@@ -115,8 +117,8 @@ func (r *reader) warnOfBlankKind(own *node) {
 	}
 }
 
-// notePlaces records where tasks name what only the whole folder can check.
-func (d *draft) notePlaces(tasks []taskDraft) {
+// notePlaces records where tasks name pools and other DAGs, for the checks across files.
+func (d *dagDraft) notePlaces(tasks []taskDraft) {
 	for i := range tasks {
 		t := &tasks[i]
 		d.PoolUses = append(d.PoolUses, t.poolUses...)

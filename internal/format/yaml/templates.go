@@ -10,18 +10,19 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// scope is what the templates being read may use, and what they turned out to read.
+// scope is the context in which the templates of one DAG are compiled. It also collects the tasks that they read.
 type scope struct {
 	names template.Names
 	// shell runs the scripts of the current task.
 	shell []string
 	// literal leaves {{ }} alone, as `template: false` asks.
 	literal bool
-	// unchecked is set while defaults are read apart from any task, when the names are not known.
+	// unchecked is set while defaults are read apart from any task. Templates cannot be compiled then, as the names are not
+	// known.
 	unchecked bool
 	reads     []taskRead
 	compiled  map[usage]compilation
-	// source is the DAG's own file, and events are the words under `when` in it.
+	// source is the DAG's own file, and events are the events that it names under `when`.
 	source *source
 	events []eventUse
 }
@@ -33,7 +34,7 @@ type taskRead struct {
 	in      *node
 }
 
-// usage is everything, within one DAG, on which the compilation of a value depends.
+// usage is the key of the cache of compiled values. It holds everything, within one DAG, that the result depends on.
 type usage struct {
 	node                                            *node
 	purpose, shell                                  string
@@ -46,7 +47,8 @@ type compilation struct {
 	reads []taskRead
 }
 
-// newScope takes the names from the keys as written, so that a faulty task or parameter is still known.
+// newScope takes the names of tasks and parameters from the keys as they are written, so that an invalid task or parameter
+// causes no further errors where it is used.
 func newScope(root *node) *scope {
 	s := &scope{compiled: map[usage]compilation{}}
 	if params := root.get("params"); params != nil {
@@ -63,8 +65,8 @@ func newScope(root *node) *scope {
 	return s
 }
 
-// once compiles a value that many tasks share, through defaults or an alias, only for the first of them.
-func (r *reader) once(n *node, purpose string, compile func() (dag.Expr, bool)) (dag.Expr, bool) {
+// compileOnce compiles a value that many tasks share, through defaults or an alias, only for the first of those tasks.
+func (r *reader) compileOnce(n *node, purpose string, compile func() (dag.Expr, bool)) (dag.Expr, bool) {
 	s := r.scope
 	if s.unchecked {
 		return compile()
@@ -84,7 +86,7 @@ func (r *reader) once(n *node, purpose string, compile func() (dag.Expr, bool)) 
 
 type compiler func(source string, names template.Names) (dag.Expr, []template.Fault)
 
-// compileScalar reports the faults of a scalar at their places, and notes the tasks that it reads.
+// compileScalar compiles a scalar, reports its problems at their exact columns, and notes the tasks that it reads.
 func (r *reader) compileScalar(n *node, compile compiler) (dag.Expr, bool) {
 	if r.scope.unchecked {
 		return dag.Literal(n.text), true
@@ -95,7 +97,7 @@ func (r *reader) compileScalar(n *node, compile compiler) (dag.Expr, bool) {
 		list := &r.warnings
 		if !fault.Warning {
 			list, ok = &r.errors, false
-			r.faults++
+			r.errorCount++
 		}
 		if !list.full {
 			list.addf(n.within(fault.Offset), "%s", fault.Message)
@@ -119,21 +121,21 @@ func hasTemplate(text string) bool { return strings.Contains(text, "{{") }
 func (r *reader) isFixed(n *node) bool { return r.scope.literal || !hasTemplate(n.text) }
 
 // templated is a form of text with {{ }}. literal stands in for compile under `template: false`.
-func templated(says string, compile compiler, literal func(string) dag.Expr) form[dag.Expr] {
-	return form[dag.Expr]{shape{says: says, scalar: dag.StringParam}, func(r *reader, f field) (dag.Expr, bool) {
+func templated(expected string, compile compiler, literal func(string) dag.Expr) form[dag.Expr] {
+	return form[dag.Expr]{shape{expected: expected, scalar: dag.StringParam}, func(r *reader, f field) (dag.Expr, bool) {
 		switch {
 		case r.scope.literal:
 			return literal(f.text), true
 		case !hasTemplate(f.text):
 			return r.compileScalar(f.node, compile)
 		default:
-			return r.once(f.node, says, func() (dag.Expr, bool) { return r.compileScalar(f.node, compile) })
+			return r.compileOnce(f.node, expected, func() (dag.Expr, bool) { return r.compileScalar(f.node, compile) })
 		}
 	}}
 }
 
-// filled refuses a scalar that is empty.
-func filled[V any](fm form[V]) form[V] {
+// nonBlank refuses a scalar that is empty.
+func nonBlank[V any](fm form[V]) form[V] {
 	return form[V]{fm.shape, func(r *reader, f field) (value V, ok bool) {
 		if f.kind == scalarNode && strings.TrimSpace(f.text) == "" {
 			r.errorf(f.node, "%s is empty: give it a value, or remove it", f.name)
@@ -143,9 +145,9 @@ func filled[V any](fm form[V]) form[V] {
 	}}
 }
 
-// ifFixed checks a template as the plain value of another form, when it has no {{ }}.
+// ifFixed also checks a template with the form plain, if the template has no {{ }}.
 func ifFixed[V, W any](fm form[V], plain form[W]) form[V] {
-	fm.says = plain.says
+	fm.expected = plain.expected
 	return form[V]{fm.shape, func(r *reader, f field) (value V, ok bool) {
 		if r.isFixed(f.node) {
 			if _, ok := plain.convert(r, f); !ok {
@@ -156,7 +158,7 @@ func ifFixed[V, W any](fm form[V], plain form[W]) form[V] {
 	}}
 }
 
-// scoped reads a value with other names in reach.
+// scoped reads a value whose templates may use other names than those around it.
 func scoped[V any](fm form[V], change func(names *template.Names)) form[V] {
 	return form[V]{fm.shape, func(r *reader, f field) (V, bool) {
 		outer := r.scope.names
@@ -167,8 +169,8 @@ func scoped[V any](fm form[V], change func(names *template.Names)) form[V] {
 	}}
 }
 
-// planned reads a value that the scheduler evaluates.
-func planned[V any](fm form[V]) form[V] {
+// inPlanner reads a value that the scheduler evaluates, and not a worker.
+func inPlanner[V any](fm form[V]) form[V] {
 	return scoped(fm, func(names *template.Names) { names.Planner = true })
 }
 
@@ -176,10 +178,10 @@ var (
 	textTemplate  = templated("text", template.CompileText, dag.Literal)
 	valueTemplate = templated("a value", template.CompileValue, dag.Literal)
 
-	condition = planned(filled(form[dag.Expr]{
-		shape{says: "a condition", scalar: dag.StringParam},
+	condition = inPlanner(nonBlank(form[dag.Expr]{
+		shape{expected: "a condition", scalar: dag.StringParam},
 		func(r *reader, f field) (dag.Expr, bool) {
-			return r.once(f.node, "a condition", func() (dag.Expr, bool) { return r.compileScalar(f.node, compileCondition) })
+			return r.compileOnce(f.node, "a condition", func() (dag.Expr, bool) { return r.compileScalar(f.node, compileCondition) })
 		},
 	}))
 )

@@ -2,7 +2,6 @@ package yaml
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -12,12 +11,13 @@ import (
 )
 
 var (
-	toolText       = filled(textTemplate)
+	toolText       = nonBlank(textTemplate)
 	toolList       = dataTemplate(textList)
-	toolProperties = dataTemplate(mapOf("a mapping of names to text", validProperty, textDatum))
+	validProperty  = keyRule(`%.60q cannot be a name: write "name: value", with no = in the name`, func(c rune) bool { return c == '=' })
+	toolProperties = dataTemplate(mapOf("a mapping of names to text", validProperty, textLeaf))
 	toolSwitch     = refine(boolean, func(_ *reader, _ field, on bool) dag.Expr { return template.LiteralData(on) })
 
-	// toolOperand is text that no option precedes on a command line.
+	// toolOperand is text that stands on a command line with no option before it, and so must not look like an option.
 	toolOperand = refine(toolText, func(r *reader, f field, e dag.Expr) dag.Expr {
 		if strings.HasPrefix(f.text, "-") {
 			r.errorf(f.node, "%s begins with -, and would be taken for an option: give options under the key that is for them", f.name)
@@ -25,13 +25,14 @@ var (
 		return e
 	})
 
-	// No shell reads a tool's paths. Hadoop and Spark match globs themselves, but only in what they read.
+	// No shell expands the paths of a tool. Hadoop and Spark match globs themselves, but only in the paths that they read.
 	toolFile  = unexpanded(toolOperand)
-	toolFiles = dataTemplate(listOf(textList.says, unexpanded(textDatum)))
-	toolGlobs = globTemplate(nonEmpty(listOf(textList.says, unexpanded(textDatum))))
+	toolFiles = dataTemplate(listOf(textList.expected, unexpanded(textLeaf)))
+	toolGlobs = globTemplate(nonEmpty(listOf(textList.expected, unexpanded(textLeaf))))
 
-	// toolArguments may hold a $ for the tool itself, as in a query, so only one that begins a value is a mistake.
-	toolArguments = listOf(textList.says, refine(textDatum, func(r *reader, f field, arg dag.Value) dag.Value {
+	// toolArguments may hold a $ that is meant for the tool, as in a query. Only a variable at the start of a value is taken
+	// for a mistake.
+	toolArguments = listOf(textList.expected, refine(textLeaf, func(r *reader, f field, arg dag.Value) dag.Value {
 		if match := leadingVariable().FindStringSubmatch(f.text); match != nil {
 			r.errorf(f.node, `%s is not expanded, since no shell reads this argument: use a template such as {{ vars.NAME }}, or write {{ "$" }} for a dollar sign`, match[1])
 		}
@@ -41,7 +42,7 @@ var (
 		return regexp.MustCompile(`^(?:[\w.-]+=)?(\$\{[A-Z][A-Z0-9_]*\}|\$[A-Z][A-Z0-9_]*\b)`)
 	})
 
-	classpathEntry = refine(unexpanded(textDatum), func(r *reader, f field, entry dag.Value) dag.Value {
+	classpathEntry = refine(unexpanded(textLeaf), func(r *reader, f field, entry dag.Value) dag.Value {
 		for part := range strings.SplitSeq(r.typedText(f), ":") {
 			if dag.HasWildcard(strings.TrimSuffix("/"+part, "/*")) {
 				r.errorf(f.node, "java would pass over %.60q, as its only glob is a * for all jars of a folder: write it like lib/*", part)
@@ -50,85 +51,85 @@ var (
 		return entry
 	})
 
-	confKey     = input("conf", "Configuration properties.", toolProperties).elsewhere("configuration", "config", "hiveconf", "hiveconfs", "properties")
-	argsKey     = input("args", "Further arguments, one for each item.", dataTemplate(toolArguments)).elsewhere("arguments", "application_args")
-	jarsKey     = input("jars", "Jars for the job's classpath.", toolFiles).elsewhere("libjars")
+	confKey     = input("conf", "Configuration properties.", toolProperties).calledElsewhere("configuration", "config", "hiveconf", "hiveconfs", "properties")
+	argsKey     = input("args", "Further arguments, one for each item.", dataTemplate(toolArguments)).calledElsewhere("arguments", "application_args")
+	jarsKey     = input("jars", "Jars for the job's classpath.", toolFiles).calledElsewhere("libjars")
 	filesKey    = input("files", "Files for the job's working directories.", toolFiles)
 	archivesKey = input("archives", "Archives to unpack there.", toolFiles)
 
 	sparkTask = shorthand("app", toolTask(dag.SparkStep, "an application, or a mapping with app", checkSpark,
-		input("app", "The jar or Python file.", toolFile).must().elsewhere("application", "jar", "script"),
-		input("class", "The jar's main class.", toolText).elsewhere("java_class", "main_class"),
+		input("app", "The jar or Python file.", toolFile).mandatory().calledElsewhere("application", "jar", "script"),
+		input("class", "The jar's main class.", toolText).calledElsewhere("java_class", "main_class"),
 		input("name", "The application's name.", toolText),
-		input("master", "Such as yarn or local[*]. By default, that of spark-defaults.conf.", toolText).elsewhere("conn_id"),
-		input("deploy_mode", "client or cluster.", ifFixed(toolText, oneOf(words("client", "cluster")))).elsewhere("mode"),
-		input("queue", "The YARN queue.", toolText).elsewhere("yarn_queue"),
+		input("master", "Such as yarn or local[*]. By default, that of spark-defaults.conf.", toolText).calledElsewhere("conn_id"),
+		input("deploy_mode", "client or cluster.", ifFixed(toolText, oneOf(words("client", "cluster")))).calledElsewhere("mode"),
+		input("queue", "The YARN queue.", toolText).calledElsewhere("yarn_queue"),
 		input("driver_memory", "Such as 2g.", toolText),
 		input("executor_memory", "Such as 4g.", toolText),
 		input("executor_cores", "The cores of each executor.", toolText),
 		input("num_executors", "How many executors there are.", toolText),
 		input("packages", "Maven coordinates of jars.", toolList),
 		input("py_files", "Files for the Python path.", toolFiles),
-		input("options", "Further arguments of spark-submit, before the application.", toolList).elsewhere("spark_opts"),
+		input("options", "Further arguments of spark-submit, before the application.", toolList).calledElsewhere("spark_opts"),
 		jarsKey, filesKey, archivesKey, confKey, argsKey))
 
 	hiveTask = toolTask(dag.HiveStep, "a mapping with script or query", checkHive,
-		input("script", "A file of statements.", unexpanded(toolText)).elsewhere("file"),
-		input("query", "The statements. Values in {{ }} become literals.", sqlTemplate).elsewhere("hql", "sql"),
-		input("vars", "Values of the ${name} in the statements.", toolProperties).elsewhere("hivevar", "hivevars", "params"),
-		input("url", "The JDBC URL of HiveServer2. With it, beeline runs in place of hive.", toolOperand).elsewhere("jdbc_url", "hive_cli_conn_id"),
+		input("script", "A file of statements.", unexpanded(toolText)).calledElsewhere("file"),
+		input("query", "The statements. Values in {{ }} become literals.", sqlTemplate).calledElsewhere("hql", "sql"),
+		input("vars", "Values of the ${name} in the statements.", toolProperties).calledElsewhere("hivevar", "hivevars", "params"),
+		input("url", "The JDBC URL of HiveServer2. With it, beeline runs in place of hive.", toolOperand).calledElsewhere("jdbc_url", "hive_cli_conn_id"),
 		input("user", "With url: the user.", toolText),
 		input("password", "With url: the password.", toolText),
 		input("password_file", "With url: a file that holds the password.", unexpanded(toolText)),
 		confKey, argsKey)
 
 	pigTask = shorthand("script", toolTask(dag.PigStep, "a script's file, or a mapping with script", always(tool.Driven),
-		input("script", "The file to run.", toolFile).must().elsewhere("file", "pig"),
-		input("params", "Values of the $name in the script.", toolProperties).elsewhere("vars"),
+		input("script", "The file to run.", toolFile).mandatory().calledElsewhere("file", "pig"),
+		input("params", "Values of the $name in the script.", toolProperties).calledElsewhere("vars"),
 		input("param_files", "Files of more.", toolFiles),
 		confKey, argsKey))
 
 	sqoopTask = toolTask(dag.SqoopStep, "a mapping with command and args", checkSqoop,
-		input("command", "Sqoop's tool, such as import.", toolOperand).must().elsewhere("tool", "cmd_type"),
+		input("command", "Sqoop's tool, such as import.", toolOperand).mandatory().calledElsewhere("tool", "cmd_type"),
 		jarsKey, filesKey, archivesKey, confKey, argsKey)
 
 	mapReduceTask = toolTask(dag.MapReduceStep, "a mapping with jar, mapper or pipes", checkMapReduce,
 		input("jar", "A jar whose program submits the job.", toolFile),
-		input("class", "With jar: the main class, or the name of a program in it.", toolOperand).elsewhere("main_class"),
+		input("class", "With jar: the main class, or the name of a program in it.", toolOperand).calledElsewhere("main_class"),
 		input("generic_options", "With jar: false if the program does not take -D options.", toolSwitch),
-		input("mapper", "The command that maps, for a streaming job.", toolText).elsewhere("streaming"),
+		input("mapper", "The command that maps, for a streaming job.", toolText).calledElsewhere("streaming"),
 		input("reducer", "With mapper: the command that reduces.", toolText),
 		input("combiner", "With mapper: the command that combines.", toolText),
-		input("pipes", "The program of a pipes job.", unexpanded(toolText)).elsewhere("program"),
+		input("pipes", "The program of a pipes job.", unexpanded(toolText)).calledElsewhere("program"),
 		input("input", "With mapper or pipes: the paths to read.", toolGlobs),
 		input("output", "With mapper or pipes: the folder to write.", onePath(textTemplate)),
 		jarsKey, filesKey, archivesKey, confKey, argsKey)
 
 	distCpTask = toolTask(dag.DistCpStep, "a mapping with from and to", always(tool.Submitted),
-		input("from", "The paths to copy.", toolGlobs).must().elsewhere("source", "sources", "src"),
-		input("to", "Where they go.", onePath(toolOperand)).must().elsewhere("target", "destination", "dest"),
-		confKey, argsKey.elsewhere("options"))
+		input("from", "The paths to copy.", toolGlobs).mandatory().calledElsewhere("source", "sources", "src"),
+		input("to", "Where they go.", onePath(toolOperand)).mandatory().calledElsewhere("target", "destination", "dest"),
+		confKey, argsKey.calledElsewhere("options"))
 
 	javaTask = toolTask(dag.JavaStep, "a mapping with class or jar", checkJava,
-		input("class", "The main class.", toolOperand).elsewhere("main_class"),
+		input("class", "The main class.", toolOperand).calledElsewhere("main_class"),
 		input("jar", "A jar that holds the class, or names it in its manifest.", toolFile),
-		input("classpath", "Jars and folders.", dataTemplate(listOf(textList.says, classpathEntry))).elsewhere("cp"),
+		input("classpath", "Jars and folders.", dataTemplate(listOf(textList.expected, classpathEntry))).calledElsewhere("cp"),
 		input("hadoop_classpath", "true adds Hadoop's classes and configuration.", toolSwitch),
-		input("options", "Options of the JVM.", toolList).elsewhere("java_opts", "jvm_args"),
-		input("properties", "System properties.", toolProperties).elsewhere("conf"),
+		input("options", "Options of the JVM.", toolList).calledElsewhere("java_opts", "jvm_args"),
+		input("properties", "System properties.", toolProperties).calledElsewhere("conf"),
 		argsKey)
 
 	sshTask = toolTask(dag.SSHStep, "a mapping with host and command", always(tool.Local),
-		input("host", "HOST or USER@HOST.", toolOperand).must().elsewhere("remote_host", "ssh_conn_id"),
+		input("host", "HOST or USER@HOST.", toolOperand).mandatory().calledElsewhere("remote_host", "ssh_conn_id"),
 		define("command", "A script, or a list of a program and its arguments.", remoteCommand,
-			func(s *dag.Step, v remote) { setInput(s, v.input, v.value) }).must().elsewhere("run", "script"),
-		input("user", "The user there.", toolOperand).elsewhere("username"),
+			func(s *dag.Step, v remote) { setInput(s, v.input, v.value) }).mandatory().calledElsewhere("run", "script"),
+		input("user", "The user there.", toolOperand).calledElsewhere("username"),
 		input("port", "The port.", ifFixed(toolText, integer(1, 65535))),
-		input("identity", "The file of a private key.", toolText).elsewhere("key_file", "key"),
+		input("identity", "The file of a private key.", toolText).calledElsewhere("key_file", "key"),
 		input("options", "Options of ssh_config.", toolProperties))
 
 	remoteCommand = either("a script, or a list of a program and its arguments",
-		refine(filled(templated("a remote script", func(source string, names template.Names) (dag.Expr, []template.Fault) {
+		refine(nonBlank(templated("a remote script", func(source string, names template.Names) (dag.Expr, []template.Fault) {
 			return template.CompileScript(source, nil, names)
 		}, dag.Literal)), func(_ *reader, _ field, e dag.Expr) remote { return remote{"script", e} }),
 		refine(dataTemplate(nonEmpty(toolArguments)), func(_ *reader, _ field, e dag.Expr) remote { return remote{"args", e} }))
@@ -140,7 +141,7 @@ type remote struct {
 	value dag.Expr
 }
 
-// toolUse is a tool's step, with its relation to a cluster as far as the file tells.
+// toolUse is the step of a tool, with how the tool relates to a cluster as far as the file tells.
 type toolUse struct {
 	step     dag.Step
 	relation tool.Relation
@@ -150,11 +151,11 @@ func (t *taskDraft) setTool(use toolUse) {
 	t.Commands, t.External = []dag.Command{{Step: &use.step}}, use.relation.External()
 }
 
-// toolCheck looks at a tool's keys together, once each is valid.
+// toolCheck checks the valid keys of a tool against each other.
 type toolCheck func(r *reader, f field) tool.Relation
 
-func toolTask(name dag.StepName, says string, check toolCheck, keys ...key[dag.Step]) form[toolUse] {
-	return refine(object(says, newTable(string(name), strayBesideKind, keys...)), func(r *reader, f field, s dag.Step) toolUse {
+func toolTask(name dag.StepName, expected string, check toolCheck, keys ...key[dag.Step]) form[toolUse] {
+	return refine(object(expected, newTable(string(name), adviseInKind, keys...)), func(r *reader, f field, s dag.Step) toolUse {
 		s.Name = name
 		return toolUse{s, check(r, f)}
 	})
@@ -164,15 +165,7 @@ func always(relation tool.Relation) toolCheck {
 	return func(*reader, field) tool.Relation { return relation }
 }
 
-func validProperty(r *reader, key *node) bool {
-	valid := key.text != "" && !strings.Contains(key.text, "=")
-	if !valid {
-		r.errorf(key, `%.60q cannot be a name: write "name: value", with no = in the name`, key.text)
-	}
-	return valid
-}
-
-// needs refuses each of the keys unless the mapping has what gives them a meaning.
+// needs refuses each of the keys that is given, unless met is true. what names the missing key in the message.
 func (r *reader) needs(f field, met bool, what string, keys ...string) {
 	for _, name := range keys {
 		if value := f.given(name); value != nil && !met {
@@ -243,7 +236,7 @@ func checkMapReduce(r *reader, f field) tool.Relation {
 }
 
 func checkJava(r *reader, f field) tool.Relation {
-	if !slices.ContainsFunc([]string{"class", "jar"}, func(name string) bool { return f.given(name) != nil }) {
+	if f.given("class") == nil && f.given("jar") == nil {
 		r.errorf(f.node, `java has nothing to run: add "class" or "jar"`)
 	} else {
 		r.needs(f, f.given("class") != nil, `"class"`, "classpath", "hadoop_classpath")

@@ -2,38 +2,38 @@ package yaml
 
 import "slices"
 
-// trait is a set of properties that give task keys a meaning.
+// trait is a set of properties of a task. A task key is refused on a task that lacks the trait which the key needs.
 type trait uint16
 
 const (
 	onWorker trait = 1 << iota
-	scripted
-	commanded
-	lasting
-	waiting
-	polling
-	ending
+	hasScript
+	hasCommand
+	takesTime
+	isWait
+	polls
+	isEnd
 	repeatable
 	mapped
-	ruled
+	hasTriggerRule
 )
 
-// lack completes "KEY has no meaning here, as ...".
-func (t trait) lack() string {
+// whyLacking completes the sentence "KEY has no meaning here, as ...".
+func (t trait) whyLacking() string {
 	switch t {
 	case onWorker:
 		return "this task starts no process"
-	case scripted:
+	case hasScript:
 		return "this task has no script (a list of arguments runs without a shell)"
-	case commanded:
+	case hasCommand:
 		return "this task has no script or list of arguments"
-	case lasting:
+	case takesTime:
 		return "this task has nothing to run or wait for"
-	case waiting:
+	case isWait:
 		return "this task is not a wait"
-	case polling:
+	case polls:
 		return "this task is neither a wait nor external"
-	case ending:
+	case isEnd:
 		return `this task has no "end"`
 	case repeatable:
 		return "a switch or an end happens once"
@@ -44,41 +44,41 @@ func (t trait) lack() string {
 	}
 }
 
-// kindTraits returns the traits that follow from a task's kind. While the kind is in doubt it returns
-// all that might, since the author's mistake is elsewhere.
+// kindTraits returns the traits that follow from a task's kind. If the kind is misspelt or empty it returns all traits that
+// might apply, so that one mistake causes one error.
 func (r *reader) kindTraits(task *node, kind string) trait {
-	const process = onWorker | lasting | repeatable
+	const process = onWorker | takesTime | repeatable
 	value := task.get(kind)
 	switch kind {
 	case "":
 		if slices.ContainsFunc(task.entries, func(e entry) bool { return !r.taskKeys.has(e.key.text) || slices.Contains(kindKeys, e.key.text) }) {
-			return process | scripted | commanded | waiting | polling | ending
+			return process | hasScript | hasCommand | isWait | polls | isEnd
 		}
 		return repeatable
 	case "run":
 		return process | commandTraits(value)
 	case "external":
-		return process | polling | commandTraits(value.get("submit"), value.get("poll"), value.get("cancel"))
+		return process | polls | commandTraits(value.get("submit"), value.get("poll"), value.get("cancel"))
 	case "spark", "hive", "pig", "sqoop", "mapreduce", "distcp":
-		return process | polling
+		return process | polls
 	case "ssh":
-		return process | commanded
+		return process | hasCommand
 	case "wait":
 		gives := func(name string) bool { return value.given(name) != nil }
 		switch {
 		case slices.ContainsFunc(checkedKinds, gives):
-			return process | waiting | polling | commandTraits(value.get("command"))
+			return process | isWait | polls | commandTraits(value.get("command"))
 		case slices.ContainsFunc(waitKinds, gives) || value.get("approval") != nil:
-			return lasting | repeatable | waiting | polling
+			return takesTime | repeatable | isWait | polls
 		default:
-			return process | waiting | polling | scripted | commanded
+			return process | isWait | polls | hasScript | hasCommand
 		}
 	case "dag":
-		return lasting | repeatable
+		return takesTime | repeatable
 	case "switch":
 		return 0
 	case "end":
-		return ending
+		return isEnd
 	default:
 		return process
 	}
@@ -90,9 +90,9 @@ func commandTraits(commands ...*node) (traits trait) {
 		switch {
 		case command == nil || command.isNull():
 		case command.kind == listNode:
-			traits |= commanded
+			traits |= hasCommand
 		default:
-			traits |= commanded | scripted
+			traits |= hasCommand | hasScript
 		}
 	}
 	return traits
@@ -101,10 +101,10 @@ func commandTraits(commands ...*node) (traits trait) {
 // traitsOf returns the traits of a task, given its own keys and the defaults.
 func (r *reader) traitsOf(own, defaults *node) trait {
 	kind := r.exclusive(own, kindKeys, "a task does one thing, so make a task for each")
-	traits := r.kindTraits(own, kind) | ruled
+	traits := r.kindTraits(own, kind) | hasTriggerRule
 	if written := own.given("teardown"); written != nil {
 		if teardown, _ := r.isTeardown(written); teardown {
-			traits &^= ruled
+			traits &^= hasTriggerRule
 		}
 	}
 	items := own.get("for_each")

@@ -24,28 +24,28 @@ type waitDraft struct {
 func (w *waitDraft) setCheck(c dag.Command) { w.check = []dag.Command{c} }
 
 var (
-	// A wait is for one of waitKinds. The checkedKinds among them start a process.
+	// A wait is for one of waitKinds. Those in checkedKinds are checked by a process on a worker.
 	waitKinds    = []string{"file", "command", "http", "sql", "until", "delay", "dag", "approval"}
 	checkedKinds = waitKinds[:4]
 	targetKeys   = []string{"task", "offset", "match", "fail_fast", "if_skipped"}
 
-	waitKeys = newTable("wait", strayBesideKind,
-		define("file", "A path or glob that must exist.", fileWait, (*waitDraft).setCheck).elsewhere("filepath", "path"),
+	waitKeys = newTable("wait", adviseInKind,
+		define("file", "A path or glob that must exist.", simpleStep(dag.FileStep, "path", globTemplate(globLeaf)), (*waitDraft).setCheck).calledElsewhere("filepath", "path"),
 		define("settle", "With file: how long each match must have been unchanged.", durationFrom(0),
 			func(w *waitDraft, v time.Duration) { w.settle = v }),
 		define("command", "A script or argument list that must exit with 0.", commandForm,
-			(*waitDraft).setCheck).elsewhere("run", "bash_command"),
-		define("http", "A request that must succeed.", httpStep, (*waitDraft).setCheck).elsewhere("url"),
+			(*waitDraft).setCheck).calledElsewhere("run", "bash_command"),
+		define("http", "A request that must succeed.", httpStep, (*waitDraft).setCheck).calledElsewhere("url"),
 		define("sql", "A query whose first row must be true.", sqlWait, (*waitDraft).setCheck),
-		define("until", "A date, a time, or a time of day.", planned(ifFixed(textTemplate, checked("a date or a time of day", checkUntil))),
-			func(w *waitDraft, v dag.Expr) { w.Until = v }).elsewhere("target_time", "time"),
-		define("delay", "A duration, counted from when the task starts.", planned(ifFixed(textTemplate, durationFrom(0))),
-			func(w *waitDraft, v dag.Expr) { w.Delay = v }).elsewhere("delta", "sleep"),
+		define("until", "A date, a time, or a time of day.", inPlanner(ifFixed(textTemplate, checked("a date or a time of day", checkUntil))),
+			func(w *waitDraft, v dag.Expr) { w.Until = v }).calledElsewhere("target_time", "time"),
+		define("delay", "A duration, counted from when the task starts.", inPlanner(ifFixed(textTemplate, durationFrom(0))),
+			func(w *waitDraft, v dag.Expr) { w.Delay = v }).calledElsewhere("delta", "sleep"),
 		define("dag", "Another DAG, whose run must succeed.", withPlace(dagID),
-			func(w *waitDraft, v placed[models.DagID]) { w.target.ID, w.targetAt = v.value, v.node }).elsewhere("external_dag_id"),
+			func(w *waitDraft, v placed[models.DagID]) { w.target.ID, w.targetAt = v.value, v.node }).calledElsewhere("external_dag_id"),
 		define("task", "With dag: the one task to wait for.", taskID,
-			func(w *waitDraft, v models.TaskID) { w.target.Task = v }).elsewhere("external_task_id"),
-		define("offset", "With dag: a duration that is added to our logical date.", checked(duration.says, timetable.ParseCalendarDuration),
+			func(w *waitDraft, v models.TaskID) { w.target.Task = v }).calledElsewhere("external_task_id"),
+		define("offset", "With dag: a duration that is added to our logical date.", checked(duration.expected, timetable.ParseCalendarDuration),
 			func(w *waitDraft, v timetable.CalendarDuration) { w.target.Offset = v }),
 		define("match", "With dag: which of its runs count.", oneOf([]choice[dag.Match]{
 			{"exact", dag.MatchExact}, {"latest", dag.MatchLatest}, {"interval", dag.MatchInterval},
@@ -59,16 +59,16 @@ var (
 			func(w *waitDraft, v dag.Approval) { w.Approval = &v }),
 	)
 
-	waitForm = refine(object(`a mapping that says what to wait for, as in "delay: 5m"`, waitKeys), settleWait)
+	waitForm = refine(object(`a mapping that says what to wait for, as in "delay: 5m"`, waitKeys), checkWait)
 
-	approvalMessage = planned(textTemplate)
+	approvalMessage = inPlanner(textTemplate)
 	approvalForm    = either("true, a message, or a mapping with message and approvers",
 		refine(approvalMessage, shortApproval),
-		object("", newTable("approval", strayBesideKind,
+		object("", newTable("approval", adviseInKind,
 			define("message", "The question that is shown.", approvalMessage,
 				func(a *dag.Approval, v dag.Expr) { a.Message = v }),
-			define("approvers", "The users or groups who may answer. By default all who may operate the DAG.", listOf("a list of users or groups", filled(text)),
-				func(a *dag.Approval, v []string) { a.Approvers = distinct(v) }).elsewhere("users", "assigned_users"),
+			define("approvers", "The users or groups who may answer. By default all who may operate the DAG.", listOf("a list of users or groups", nonBlank(text)),
+				func(a *dag.Approval, v []string) { a.Approvers = distinct(v) }).calledElsewhere("users", "assigned_users"),
 		)))
 )
 
@@ -94,9 +94,13 @@ func checkUntil(text string) (string, error) {
 	return text, err
 }
 
-func settleWait(r *reader, f field, w waitDraft) waitDraft {
+func checkWait(r *reader, f field, w waitDraft) waitDraft {
 	kind := r.exclusive(f.node, waitKinds, "a task waits for one thing, so make a task for each")
-	r.passSettle(f, kind, w)
+	if kind == "file" && len(w.check) > 0 && f.given("settle") != nil {
+		setInput(w.check[0].Step, "settle", dag.Literal(timetable.FormatDuration(w.settle)))
+	} else if f.given("settle") != nil {
+		r.errorf(f.key("settle"), `"settle" belongs to a wait for a "file": remove it`)
+	}
 	switch {
 	case kind == "dag":
 		w.Dag = &w.target

@@ -2,7 +2,6 @@ package sqlstep
 
 import (
 	"context"
-	"errors"
 	"regexp"
 	"strings"
 	"time"
@@ -32,26 +31,21 @@ type connection interface {
 	close()
 }
 
-// CheckURL returns why the step would refuse a URL before it tries to connect, or nil.
-func CheckURL(text string) error {
-	_, _, err := parseDatabaseURL(text)
-	return err
-}
-
 // parseDatabaseURL returns the URL in the form that its dialect connects to.
 func parseDatabaseURL(text string) (string, *dialect, error) {
 	text = strings.TrimSpace(text)
-	switch scheme, rest, _ := strings.Cut(text, ":"); {
-	case dburl.IsPostgres(text):
+	_, rest, _ := strings.Cut(text, ":")
+	switch kind, err := dburl.KindOf(text); kind {
+	case dburl.Postgres:
 		return text, postgresDialect(), nil
-	case strings.EqualFold(scheme, "mysql"):
+	case dburl.MySQL:
 		return text, mysqlDialect(), nil
-	case strings.EqualFold(scheme, "sqlite"):
+	case dburl.SQLite:
 		address, err := sqliteURI(rest)
 		return address, sqliteDialect(), err
-	case strings.EqualFold(scheme, "file"):
+	case dburl.SQLiteURI:
 		return "file:" + rest, sqliteDialect(), nil
 	default:
-		return "", nil, errors.New("url names no known database: start it with postgres://, mysql:// or sqlite: and a path")
+		return "", nil, err
 	}
 }
