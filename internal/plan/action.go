@@ -11,11 +11,11 @@ import (
 )
 
 // StateError says that an action does not fit the state of its run or task, and which state it needs.
-type StateError string
+type StateError struct{ error }
 
-func (e StateError) Error() string { return string(e) }
+func (e StateError) Unwrap() error { return e.error }
 
-func wrongState(format string, args ...any) error { return StateError(fmt.Sprintf(format, args...)) }
+func wrongState(format string, args ...any) error { return StateError{fmt.Errorf(format, args...)} }
 
 func needsRun(run *models.DagRun, action, needed string) error {
 	state := "is " + string(run.State)

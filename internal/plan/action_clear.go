@@ -207,7 +207,7 @@ func (r *runEdit) repin(latest *DagFacts) error {
 	old := r.graph
 	params, err := paramsFor(latest.Graph, old, r.run.Params)
 	if err != nil {
-		return wrongState("the parameters of run %s do not fit the latest version, so use the original one: %v", r.run.RunID, err)
+		return wrongState("the parameters of run %s do not fit the latest version, so use the original one: %w", r.run.RunID, err)
 	}
 	r.graph, r.run.Version, r.run.Tree, r.run.Params = latest.Graph, latest.Dag.Version, latest.Dag.Tree, params
 	if !r.graph.Sticky {

@@ -7,7 +7,7 @@ import (
 )
 
 // ErrTooLate says that a run has acted on the loss of an attempt in a way that cannot be undone.
-const ErrTooLate StateError = "the run has gone on without the attempt"
+var ErrTooLate = wrongState("the run has gone on without the attempt")
 
 // UndoLoss is for an attempt that was marked as lost, and whose worker now reports a success. It takes the task
 // instance back to that attempt, so that the next pass applies the result as usual. The caller makes sure that no later

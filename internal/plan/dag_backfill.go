@@ -107,7 +107,7 @@ func BackfillRedo(b *models.Backfill, date *models.BackfillDate, facts RunFacts,
 		return RunPlan{}, err
 	}
 	if run.Params, err = d.Graph.ResolveParams(values); err != nil {
-		return RunPlan{}, wrongState("the parameters of run %s do not fit the latest version, so give the backfill new values: %v", run.RunID, err)
+		return RunPlan{}, wrongState("the parameters of run %s do not fit the latest version, so give the backfill new values: %w", run.RunID, err)
 	}
 	run.Backfill, run.IgnorePast, run.Worker = b.ID, date.Position == 0, ""
 	return redo(facts, Rerun{Latest: d})
