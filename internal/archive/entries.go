@@ -28,7 +28,7 @@ type Entry struct {
 	IsDir bool
 }
 
-// Open reads the table of contents of a zip file. Its entries go on reading from it.
+// Open reads the table of contents of a zip file. The entries read their content from the same reader later.
 func Open(from io.ReaderAt, size int64) (*Zip, error) {
 	reader, err := zip.NewReader(from, size)
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
@@ -37,7 +37,7 @@ func Open(from io.ReaderAt, size int64) (*Zip, error) {
 	return &Zip{reader: reader, size: size}, nil
 }
 
-// Holds reports whether any file matches, be its path safe or not.
+// Holds reports whether any file matches. It also looks at files whose paths Entries would refuse.
 func (z *Zip) Holds(matches func(Entry) bool) bool {
 	return slices.ContainsFunc(z.reader.File, func(file *zip.File) bool {
 		e := entryOf(file)
@@ -52,10 +52,10 @@ func (z *Zip) Entries() (entries []Entry, err error) {
 	}
 	var problems []dag.Problem
 	var unpacked uint64
-	// isDir holds every path that is taken, with the folders that are only implied.
+	// isDir holds every path that is taken, including folders that have no entry of their own.
 	isDir := map[string]bool{".": true}
 	for i, file := range z.reader.File {
-		// The library fails an entry that is longer than it says.
+		// The stated size can be trusted, since archive/zip fails to read an entry that is longer.
 		unpacked += min(file.UncompressedSize64, maxUnpacked+1)
 		if err := checkTotals(max(i+1, len(isDir)-1), unpacked); err != nil {
 			return nil, err
@@ -64,14 +64,14 @@ func (z *Zip) Entries() (entries []Entry, err error) {
 		if e.isLitter() {
 			continue
 		}
-		fault := e.fault()
-		if fault == "" {
-			fault = e.take(isDir)
+		why := e.whyRefused()
+		if why == "" {
+			why = e.take(isDir)
 		}
-		if fault == "" {
+		if why == "" {
 			entries = append(entries, e)
 		} else if len(problems) < maxProblems {
-			problems = append(problems, problemAt(file.Name, fault))
+			problems = append(problems, problemAt(file.Name, why))
 		}
 	}
 	if len(problems) > 0 {
@@ -86,7 +86,7 @@ func entryOf(file *zip.File) Entry {
 	return Entry{File: file, Path: path.Clean(name), IsDir: strings.HasSuffix(name, "/") || file.Mode().IsDir()}
 }
 
-// isLitter reports whether the entry is one that zip tools add of their own accord.
+// isLitter reports whether the entry is metadata that zip tools add of their own accord.
 func (e Entry) isLitter() bool {
 	first, _, _ := strings.Cut(e.Path, "/")
 	return first == "__MACOSX" || path.Base(e.Path) == ".DS_Store" || e.Path == "." && e.IsDir
@@ -112,10 +112,11 @@ func (e Entry) unpackTo(to io.Writer) error {
 }
 
 func problemAt(name, message string) dag.Problem {
-	return dag.Problem{Position: dag.Position{File: strings.ToValidUTF8(fmt.Sprintf("%.200s", name), "\uFFFD")}, Message: message}
+	return dag.ProblemIn(strings.ToValidUTF8(fmt.Sprintf("%.200s", name), "\uFFFD"), message)
 }
 
-func (e Entry) fault() string {
+// whyRefused returns "" for an entry that is safe to unpack.
+func (e Entry) whyRefused() string {
 	steps := strings.Split(e.Path, "/")
 	switch {
 	case !filepath.IsLocal(e.Path) || len(steps[0]) == len("C:") && steps[0][1] == ':':
@@ -133,7 +134,8 @@ func (e Entry) fault() string {
 	}
 }
 
-// take adds the Entry's path to those that are taken, or says why it cannot have it.
+// take adds the entry's path, and the folders above it, to the paths that are taken. If that clashes with an earlier entry
+// it says how.
 func (e Entry) take(isDir map[string]bool) string {
 	for at, wantsDir := e.Path, e.IsDir; ; at, wantsDir = path.Dir(at), true {
 		if wasDir, taken := isDir[at]; taken && wasDir && wantsDir {

@@ -1,4 +1,5 @@
-// Package archive packs a project's folder into a zip file, and unpacks one that cannot be trusted.
+// Package archive packs a project into a zip file (pack.go), and checks and unpacks a zip file that cannot be trusted
+// (entries.go, unpack.go).
 package archive
 
 import (
@@ -31,9 +32,9 @@ const (
 type Error struct {
 	Message  string
 	Problems []dag.Problem
-	// TooLarge is set when it is past a limit.
+	// TooLarge is set if the archive is past a limit.
 	TooLarge bool
-	// cause is what reading it failed with, if anything.
+	// cause is the error from reading the archive, if there was one.
 	cause error
 }
 
@@ -58,7 +59,7 @@ func checkTotals(entries int, unpacked uint64) error {
 	}
 }
 
-// Read returns all of an archive, unless it is past MaxSize.
+// Read reads a whole archive into memory, and refuses one that is larger than MaxSize.
 func Read(from io.Reader) ([]byte, error) {
 	content, err := io.ReadAll(io.LimitReader(from, MaxSize+1))
 	if len(content) > MaxSize {
@@ -67,14 +68,15 @@ func Read(from io.Reader) ([]byte, error) {
 	return content, err
 }
 
-// Receive copies as much of an archive as Read needs to a file, which is gone once it is closed.
+// Receive spools an archive to a temporary file, which is gone once it is closed. It stops just past MaxSize, so that Read
+// refuses the file.
 func Receive(from io.Reader) (*os.File, error) {
 	file, err := os.CreateTemp("", "tideway-upload-")
 	if err != nil {
 		return nil, err
 	}
 	if err = os.Remove(file.Name()); err == nil {
-		// The file's own ReadFrom would report a broken upload as an error of the file.
+		// The wrapper hides the file's ReadFrom, which would report a broken upload as an error of the file.
 		_, err = io.Copy(struct{ io.Writer }{file}, io.LimitReader(from, MaxSize+1))
 	}
 	if _, ours := errors.AsType[*fs.PathError](err); err != nil && !ours {
@@ -111,7 +113,7 @@ func Unpack(content []byte, dir string) error {
 	return nil
 }
 
-// Unwrap puts in the place of dir the folder of the same name, if that is all it holds.
+// Unwrap replaces dir by its only child, if that child is a folder of the same name.
 func Unwrap(dir string) error {
 	name := filepath.Base(dir)
 	children, err := os.ReadDir(dir)

@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tideway-scheduler/tideway/internal/dagbag/scan"
+	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/store/storetest"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
@@ -352,4 +353,31 @@ func TestStandbyComparesAndTakesOver(t *testing.T) {
 	assert.Equal(t, files{"a.sh": "two"}, active.shipped("c.x"))
 	require.NoError(t, active.bag.Sync(t.Context(), storetest.Lead(t, active.store)))
 	assert.Equal(t, files{"a.sh": "one"}, active.shipped("c.x"), "a new term reads what the other has published")
+}
+
+func TestRunAskedForWithoutASchedulerGetsTheSavedVersion(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		const params = "params: {given: a, left: %s}\n"
+		r := start(t, s, folderOf(t, files{"a.yaml": fmt.Sprintf(params, "old") + simple, "b.yaml": simple}))
+		for id, resolved := range map[models.DagID]models.JSON{"a": `{"given":"b","left":"old"}`, "b": "{}"} {
+			d, err := s.Dags.Get(t.Context(), id)
+			require.NoError(t, err)
+			run := plan.NewRun(&d.Dag, models.ManualRun, timetable.Tick{Logical: r.now}, resolved, r.now)
+			require.NoError(t, s.Runs.Create(t.Context(), &run, d.Graph, 1))
+			require.NoError(t, s.Scans.Request(t.Context(), &models.ScanRequest{DagID: id, RunID: run.RunID, Params: `{"given":"b"}`}))
+		}
+		r.write(files{"a.yaml": fmt.Sprintf(params, "new") + simple, "b.yaml": "tasks: ["})
+		r.now = r.now.Add(time.Minute)
+		r.restart()
+		require.NoError(t, r.bag.AnswerBacklog(t.Context(), r.term))
+
+		run, err := s.Runs.Newest(t.Context(), store.RunFilter{Dag: "a"})
+		require.NoError(t, err)
+		assert.Equal(t, r.rows()["a"].Version, run.Version)
+		assert.JSONEq(t, `{"given":"b","left":"new"}`, string(run.Params))
+		run, err = s.Runs.Newest(t.Context(), store.RunFilter{Dag: "b"})
+		require.NoError(t, err)
+		assert.Equal(t, models.RunCancelled, run.State)
+		assert.Contains(t, run.Reason, "is broken")
+	})
 }

@@ -93,6 +93,23 @@ func BenchmarkLoadAzkabanProject(b *testing.B) {
 	}
 }
 
+// BenchmarkRescan edits one file among 1,000, and makes the two scans that it takes to publish the edit.
+func BenchmarkRescan(b *testing.B) {
+	dir, s, now := manyDags(b, 1000), storetest.SQLite(b), startTime()
+	bag, term := New(dir, s, zap.NewNop(), formats()...), storetest.Lead(b, s)
+	bag.now = func() time.Time { return now }
+	require.NoError(b, bag.Sync(b.Context(), term))
+	for edit := 0; b.Loop(); edit++ {
+		writeFiles(b, dir, now, files{"p0/d0.yaml": fmt.Sprint("description: edit ", edit, "\n", simple)})
+		for range 2 {
+			scanned, _, err := bag.refresh(b.Context(), term)
+			require.NoError(b, err)
+			require.True(b, scanned)
+			now = now.Add(time.Second)
+		}
+	}
+}
+
 // watching returns a folder of 1,000 published DAGs, which a Bag watches until the benchmark ends.
 func watching(b *testing.B) (string, *store.Store) {
 	b.Helper()

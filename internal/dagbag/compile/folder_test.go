@@ -64,3 +64,30 @@ func TestFormatsMustIncludeAFileFormat(t *testing.T) {
 	_, err := Open(t.TempDir(), formats()[1:], Cache{})
 	require.ErrorContains(t, err, "no format for DAG files")
 }
+
+func idsOf(r Result) (ids []string) {
+	for _, src := range r.Sources {
+		for _, d := range src.Dags {
+			ids = append(ids, string(d.DAG.ID))
+		}
+	}
+	return ids
+}
+
+func TestIgnoreRules(t *testing.T) {
+	for rules, want := range map[string][]string{
+		"# a.yaml\n\n":                   {"a", "p.a", "p.old.b", "p.old.keep"},
+		"\uFEFFa.yaml  \r\n":             {"p.old.b", "p.old.keep"},
+		"/a.yaml":                        {"p.a", "p.old.b", "p.old.keep"},
+		"old/\n!keep.yaml":               {"a", "p.a"},
+		"p/old/**\n!keep.yaml":           {"a", "p.a", "p.old.keep"},
+		"*.yaml\n!p/*.yaml":              {"p.a"},
+		"a.yaml/\n[\n{a,b}.yaml\nold/b*": {"a", "p.a", "p.old.b", "p.old.keep"},
+		"**/old/[!k]*":                   {"a", "p.a", "p.old.keep"},
+	} {
+		report := check(t, files{".tidewayignore": rules, "a.yaml": simple, "p/a.yaml": simple, "p/old/b.yaml": simple, "p/old/keep.yaml": simple})
+		assert.ElementsMatch(t, want, idsOf(report), "%q", rules)
+	}
+	report := check(t, files{".tidewayignore": "b.yaml", "p/.tidewayignore": "/a.yaml\n!b.yaml", "a.yaml": simple, "b.yaml": simple, "p/a.yaml": simple, "p/b.yaml": simple})
+	assert.Equal(t, []string{"a", "p.b"}, idsOf(report))
+}

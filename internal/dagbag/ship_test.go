@@ -2,10 +2,8 @@ package dagbag
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 
@@ -44,40 +42,6 @@ func TestTidewayHomeIsNeitherSearchedNorShipped(t *testing.T) {
 	r := start(t, storetest.SQLite(t), dir)
 	assert.Equal(t, ids{"a"}, r.scheduled())
 	assert.Equal(t, files{"state/": ""}, r.shipped("a"))
-}
-
-func TestPatterns(t *testing.T) {
-	for patterns, want := range map[string][]string{
-		`[]`:                                  nil,
-		`a.sh`:                                {"a.sh"},
-		`["*.sql"]`:                           {"q.sql"},
-		`["**/*.sql"]`:                        {"q.sql", "sql/r.sql"},
-		`[./sql/]`:                            {"sql/r.sql", "sql/r.txt"},
-		`[sql, "!**/*.txt"]`:                  {"sql/r.sql"},
-		`["!sql"]`:                            {"a.sh", "q.sql"},
-		`["!sql", sql/r.txt]`:                 {"a.sh", "q.sql", "sql/r.txt"},
-		`["{a.sh,sql/r.txt}"]`:                {"a.sh", "sql/r.txt"},
-		`[.config/*]`:                         {".config/c"},
-		`[../lib]`:                            {"[etl]/", "lib/l.py"},
-		`[a.sh, ../lib/*.py]`:                 {"[etl]/a.sh", "lib/l.py"},
-		`["..", "!sql", "!*.sql", "!../lib"]`: {"[etl]/a.sh"},
-	} {
-		t.Run(patterns, func(t *testing.T) {
-			t.Parallel()
-			r := startWith(t, files{
-				"p/[etl]/x.yaml": "id: x\nfiles: " + patterns + "\n" + simple, "p/[etl]/a.sh": "", "p/[etl]/q.sql": "",
-				"p/[etl]/sql/r.sql": "", "p/[etl]/sql/r.txt": "", "p/[etl]/.config/c": "", "p/lib/l.py": "",
-			})
-			assert.Equal(t, want, slices.Sorted(maps.Keys(r.shipped("x"))))
-		})
-	}
-}
-
-func TestTasksStartInTheFolderOfTheDagFile(t *testing.T) {
-	r := startWith(t, files{"p/a/b/x.yaml": "id: x\nfiles: [../../lib]\n" + simple, "p/lib/l.py": ""})
-	tree, err := r.store.Files.Tree(t.Context(), r.rows()["x"].Tree)
-	require.NoError(t, err)
-	assert.Equal(t, "a/b", tree.Dir)
 }
 
 func TestNoPatternReachesAnotherProject(t *testing.T) {
@@ -188,37 +152,4 @@ func TestTooManyBytes(t *testing.T) {
 	r.edit(files{"a.yaml": "files: ['!data']\n" + simple})
 	assert.Empty(t, r.errors())
 	assert.Equal(t, files{"a.sh": "date"}, r.shipped("a"))
-}
-
-func TestTooManyFiles(t *testing.T) {
-	// Links make many files out of few.
-	contents := files{"a.yaml": simple, "venv/": ""}
-	for i := range 150 {
-		contents[fmt.Sprint(".lib/", i)] = ""
-	}
-	dir := folderOf(t, contents)
-	for i := range 150 {
-		link(t, "../.lib", filepath.Join(dir, "venv", fmt.Sprint(i)))
-	}
-	r := start(t, storetest.SQLite(t), dir)
-	assert.Empty(t, r.scheduled())
-	assert.Contains(t, r.onlyError(), "(more than 20,000 files; most are in venv)")
-}
-
-func TestIgnoreRules(t *testing.T) {
-	for rules, want := range map[string][]string{
-		"# a.yaml\n\n":                   {"a", "p.a", "p.old.b", "p.old.keep"},
-		"\uFEFFa.yaml  \r\n":             {"p.old.b", "p.old.keep"},
-		"/a.yaml":                        {"p.a", "p.old.b", "p.old.keep"},
-		"old/\n!keep.yaml":               {"a", "p.a"},
-		"p/old/**\n!keep.yaml":           {"a", "p.a", "p.old.keep"},
-		"*.yaml\n!p/*.yaml":              {"p.a"},
-		"a.yaml/\n[\n{a,b}.yaml\nold/b*": {"a", "p.a", "p.old.b", "p.old.keep"},
-		"**/old/[!k]*":                   {"a", "p.a", "p.old.keep"},
-	} {
-		report := loadFiles(t, files{".tidewayignore": rules, "a.yaml": simple, "p/a.yaml": simple, "p/old/b.yaml": simple, "p/old/keep.yaml": simple})
-		assert.ElementsMatch(t, want, idsOf(report.Dags), "%q", rules)
-	}
-	report := loadFiles(t, files{".tidewayignore": "b.yaml", "p/.tidewayignore": "/a.yaml\n!b.yaml", "a.yaml": simple, "b.yaml": simple, "p/a.yaml": simple, "p/b.yaml": simple})
-	assert.Equal(t, []string{"a", "p.b"}, idsOf(report.Dags))
 }

@@ -1,4 +1,4 @@
-package dagbag
+package publish
 
 import (
 	"os"
@@ -44,7 +44,7 @@ func (r *rig) dueTicks(id models.DagID) int {
 
 func TestMovedFileWithoutAnIDGoesOnWhereItStood(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
-		r := start(t, s, folderOf(t, files{"a.yaml": catchingUp}))
+		r := start(t, s, files{"a.yaml": catchingUp})
 		require.Equal(t, 5, r.dueTicks("a"))
 		r.runTicks("a")
 		require.NoError(t, s.Schedules.Set(t.Context(), &models.Schedule{DagID: "a", Cron: "0 0 * * *", Zone: "UTC", SetAt: r.now}))
@@ -114,7 +114,7 @@ func TestNewDagWithOtherFilesTakesNothingFromOneThatLeftLongAgo(t *testing.T) {
 
 func TestCopyThatReplacesItsOriginalIsAMove(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
-		r := start(t, s, folderOf(t, files{"a.yaml": catchingUp}))
+		r := start(t, s, files{"a.yaml": catchingUp})
 		r.runTicks("a")
 		require.NoError(t, s.Dags.SetPaused(t.Context(), "a", true))
 

@@ -1,11 +1,59 @@
-package dagbag
+package compile
 
 import (
+	"fmt"
+	"slices"
+	"strings"
 	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
+// check compiles a new folder, and checks its DAGs against each other and against its pools.
+func check(t *testing.T, contents files) Result {
+	t.Helper()
+	at, err := LocateRoot(write(t, t.TempDir(), contents), ".", formats())
+	require.NoError(t, err)
+	r, err := at.Compile()
+	require.NoError(t, err)
+	now, catalog := time.Date(2026, 1, 5, 10, 30, 0, 0, time.UTC), NewCatalog()
+	catalog.Pools = at.Pools().Pools
+	var definitions []*dag.Definition
+	for _, src := range r.Sources {
+		for _, definition := range src.Definitions {
+			catalog.Add(definition.DAG, len(src.Errors) > 0)
+		}
+		for _, d := range src.Dags {
+			definitions, r.Warnings = append(definitions, d.Definition), append(r.Warnings, CheckCatchup(d.Definition, now)...)
+		}
+	}
+	for _, found := range catalog.Check(definitions, now) {
+		r.Errors = append(r.Errors, found.Problem)
+	}
+	slices.SortFunc(r.Errors, dag.CompareProblems)
+	return r
+}
+
+// assertProblems checks that each problem, as file:line: message, starts with what is wanted.
+func assertProblems(t *testing.T, problems []dag.Problem, want ...string) {
+	t.Helper()
+	var got []string
+	for i, p := range problems {
+		line := fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Message)
+		if i < len(want) && strings.HasPrefix(line, want[i]) {
+			line = want[i]
+		}
+		got = append(got, line)
+	}
+	assert.Equal(t, want, got)
+}
+
 func TestCheckPools(t *testing.T) {
-	report := loadFiles(t, files{
+	report := check(t, files{
 		"_pools.yaml": "warehouse: 2\nopen: -1\n",
 		"a.yaml":      simple + "    pool: warehose\n", "b.yaml": simple + "    pool: {warehouse: 4}\n", "c.yaml": simple + "    pool: {warehouse: 2, open: 99}\n",
 	})
@@ -37,7 +85,7 @@ func TestCheckWaits(t *testing.T) {
 		"no ticks":       {daily, "dag: sales, match: interval", "owner: me", `the DAG "sales" has no schedule`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			report := loadFiles(t, files{"a.yaml": "tasks:\n  w:\n    wait: {" + c.wait + "}\n" + c.ours + "\n", "sales.yaml": c.theirs + "\n" + simple})
+			report := check(t, files{"a.yaml": "tasks:\n  w:\n    wait: {" + c.wait + "}\n" + c.ours + "\n", "sales.yaml": c.theirs + "\n" + simple})
 			if c.want == "" {
 				assertProblems(t, report.Errors)
 			} else {
@@ -48,12 +96,12 @@ func TestCheckWaits(t *testing.T) {
 }
 
 func TestBrokenTargetGivesNoFurtherErrors(t *testing.T) {
-	report := loadFiles(t, files{"a.yaml": "tasks:\n  w:\n    wait: {dag: b, task: x}\n", "b.yaml": "tasks: [\n"})
+	report := check(t, files{"a.yaml": "tasks:\n  w:\n    wait: {dag: b, task: x}\n", "b.yaml": "tasks: [\n"})
 	assertProblems(t, report.Errors, "b.yaml:")
 }
 
 func TestCheckSubDags(t *testing.T) {
-	report := loadFiles(t, files{
+	report := check(t, files{
 		"child.yaml": "params:\n  region: eu\n  day: {type: string}\n" + simple,
 		"parent.yaml": `params: {which: child}
 tasks:
@@ -74,7 +122,7 @@ tasks:
 }
 
 func TestAnAzkabanFlowTakesAnyParameter(t *testing.T) {
-	report := loadFiles(t, files{
+	report := check(t, files{
 		"etl/load.job": "type=command\ncommand=echo hello\n",
 		"parent.yaml":  "tasks:\n  call:\n    dag: {id: etl.load, params: {region: us}}\n",
 	})
@@ -84,9 +132,9 @@ func TestAnAzkabanFlowTakesAnyParameter(t *testing.T) {
 func TestCheckRecursion(t *testing.T) {
 	const callsB = "tasks:\n  call:\n    dag: {id: b}\n"
 	const callsA = "tasks:\n  call:\n    dag: {id: a}\n"
-	assertProblems(t, loadFiles(t, files{"a.yaml": callsB, "b.yaml": callsA, "c.yaml": callsA}).Errors,
+	assertProblems(t, check(t, files{"a.yaml": callsB, "b.yaml": callsA, "c.yaml": callsA}).Errors,
 		"a.yaml:3: these DAGs would run each other without end (a -> b -> a)", "b.yaml:3: these DAGs would run each other without end (b -> a -> b)")
-	assertProblems(t, loadFiles(t, files{"a.yaml": callsA}).Errors, "a.yaml:3: these DAGs would run each other without end (a -> a)")
+	assertProblems(t, check(t, files{"a.yaml": callsA}).Errors, "a.yaml:3: these DAGs would run each other without end (a -> a)")
 	for _, guard := range []string{
 		"    if: ds < '2027'\n",
 		"    for_each: [1]\n",
@@ -94,18 +142,18 @@ func TestCheckRecursion(t *testing.T) {
 		"    depends_on: choose\n  choose:\n    switch: [{if: ds < '2027', then: call}]\n",
 		"    depends_on: [{task: try, when: failure}]\n  try:\n    run: date\n",
 	} {
-		assertProblems(t, loadFiles(t, files{"a.yaml": callsB, "b.yaml": callsA + guard}).Errors)
+		assertProblems(t, check(t, files{"a.yaml": callsB, "b.yaml": callsA + guard}).Errors)
 	}
 }
 
 func TestCheckAssets(t *testing.T) {
-	report := loadFiles(t, files{"a.yaml": "schedule:\n  assets:\n    - orders\n    - custmers\n" + simple, "b.yaml": simple + "    produces: [orders, customers]\n"})
+	report := check(t, files{"a.yaml": "schedule:\n  assets:\n    - orders\n    - custmers\n" + simple, "b.yaml": simple + "    produces: [orders, customers]\n"})
 	assertProblems(t, report.Errors, `a.yaml:4: no task produces the asset "custmers", so the DAG would never be scheduled: did you mean "customers"?`)
 }
 
 func TestLongCatchupIsWarnedOf(t *testing.T) {
 	const head = "schedule: '@daily'\ncatchup: true\n"
-	report := loadFiles(t, files{"hundred.yaml": head + "start_date: 2025-09-28\n" + simple, "more.yaml": head + "start_date: 2025-09-27\n" + simple})
+	report := check(t, files{"hundred.yaml": head + "start_date: 2025-09-28\n" + simple, "more.yaml": head + "start_date: 2025-09-27\n" + simple})
 	assertProblems(t, report.Errors)
 	assertProblems(t, report.Warnings, "more.yaml:1: catchup: true starts more than 100 runs when the DAG is first seen, one for each tick since 2025-09-27")
 }

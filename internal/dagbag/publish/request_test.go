@@ -1,4 +1,4 @@
-package dagbag
+package publish
 
 import (
 	"fmt"
@@ -8,12 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tideway-scheduler/tideway/internal/dagbag/publish"
 	"github.com/tideway-scheduler/tideway/internal/dagbag/scan"
-	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/store/storetest"
-	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -27,7 +24,10 @@ func (r *rig) ask(id models.DagID, meanwhile ...func()) (answer string, waited t
 		for _, act := range meanwhile {
 			act()
 		}
-		_, _, err := r.bag.refresh(r.t.Context(), r.term)
+		requests, err := r.store.Scans.Open(r.t.Context())
+		require.NoError(r.t, err)
+		r.after(0)
+		_, err = r.publisher.Answer(r.t.Context(), r.term, requests, false)
 		require.NoError(r.t, err)
 		row, err := r.store.Scans.Get(r.t.Context(), request.ID)
 		require.NoError(r.t, err)
@@ -48,9 +48,9 @@ func (r *rig) requireAnswer(id models.DagID, answer string, waited time.Duration
 
 func TestScanRequestWaitsForWhatWasSaved(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
-		r := start(t, s, folderOf(t, files{
+		r := start(t, s, files{
 			"p/a.yaml": simple + "  b: {dag: q.child}\n", "p/a.sh": "one", "q/child.yaml": simple, "r/other.yaml": simple,
-		}))
+		})
 		r.requireAnswer("p.a", "met", 0)
 		for _, edit := range []struct {
 			changed models.DagID
@@ -94,7 +94,7 @@ func TestScanRequestSaysWhyTheSavedVersionCannotRun(t *testing.T) {
 
 	r.remove("p/_defaults.yaml")
 	before, text := r.rows(), simple
-	r.requireAnswer("p.a", "p/a.yaml changing", publish.MaxRequestWait, func() {
+	r.requireAnswer("p.a", "p/a.yaml changing", MaxRequestWait, func() {
 		text += fmt.Sprintf("  t%d: {run: date}\n", len(text))
 		r.write(files{"p/a.yaml": text})
 	})
@@ -115,32 +115,7 @@ func TestScanRequestIsNotHeldUpByFilesThatKeepComing(t *testing.T) {
 	assert.Equal(t, "met", answer)
 	r.write(files{"a.sh": "two"})
 	r.requireAnswer("a", "met", scan.SettleTime, spool)
-	assert.Equal(t, "two", r.shipped("a")["a.sh"])
-}
-
-func TestRunAskedForWithoutASchedulerGetsTheSavedVersion(t *testing.T) {
-	storetest.Each(t, func(t *testing.T, s *store.Store) {
-		const params = "params: {given: a, left: %s}\n"
-		r := start(t, s, folderOf(t, files{"a.yaml": fmt.Sprintf(params, "old") + simple, "b.yaml": simple}))
-		for id, resolved := range map[models.DagID]models.JSON{"a": `{"given":"b","left":"old"}`, "b": "{}"} {
-			d, err := s.Dags.Get(t.Context(), id)
-			require.NoError(t, err)
-			run := plan.NewRun(&d.Dag, models.ManualRun, timetable.Tick{Logical: r.now}, resolved, r.now)
-			require.NoError(t, s.Runs.Create(t.Context(), &run, d.Graph, 1))
-			require.NoError(t, s.Scans.Request(t.Context(), &models.ScanRequest{DagID: id, RunID: run.RunID, Params: `{"given":"b"}`}))
-		}
-		r.write(files{"a.yaml": fmt.Sprintf(params, "new") + simple, "b.yaml": "tasks: ["})
-		r.now = r.now.Add(time.Minute)
-		r.restart()
-		require.NoError(t, r.bag.AnswerBacklog(t.Context(), r.term))
-
-		run, err := s.Runs.Newest(t.Context(), store.RunFilter{Dag: "a"})
-		require.NoError(t, err)
-		assert.Equal(t, r.rows()["a"].Version, run.Version)
-		assert.JSONEq(t, `{"given":"b","left":"new"}`, string(run.Params))
-		run, err = s.Runs.Newest(t.Context(), store.RunFilter{Dag: "b"})
-		require.NoError(t, err)
-		assert.Equal(t, models.RunCancelled, run.State)
-		assert.Contains(t, run.Reason, "is broken")
-	})
+	tree, err := r.store.Files.Tree(t.Context(), r.rows()["a"].Tree)
+	require.NoError(t, err)
+	assert.Equal(t, []any{"a.sh", models.HashOf([]byte("two"))}, []any{tree.Files[0].Path, tree.Files[0].Blob})
 }

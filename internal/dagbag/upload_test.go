@@ -6,16 +6,38 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-scheduler/tideway/internal/archive"
 	"github.com/tideway-scheduler/tideway/internal/dag"
+	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/store/storetest"
 	"github.com/tideway-scheduler/tideway/models"
 )
+
+const catchingUp = "schedule: '@daily'\nstart_date: 2026-01-01\ncatchup: true\n" + simple
+
+// runTicks records that a DAG has had all its ticks so far.
+func (r *rig) runTicks(id models.DagID) {
+	r.t.Helper()
+	row := r.rows()[id]
+	row.LastTick = new(r.now.Truncate(24 * time.Hour))
+	_, err := r.term.Commit(r.t.Context(), &plan.Plan{Dags: []plan.DagPlan{{Dag: row}}}, &store.Changes{})
+	require.NoError(r.t, err)
+}
+
+// dueTicks counts the ticks that a DAG would run if it were not paused or locked.
+func (r *rig) dueTicks(id models.DagID) int {
+	r.t.Helper()
+	d, err := r.store.Dags.Get(r.t.Context(), id)
+	require.NoError(r.t, err)
+	d.Dag.Paused, d.Dag.Lock = false, nil
+	return len(plan.DueTicks(d, r.now, 100))
+}
 
 // versionsOf returns the version and the shipped files of each DAG.
 func versionsOf(t *testing.T, report *Report) map[models.DagID][]string {

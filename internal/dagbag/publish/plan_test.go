@@ -1,4 +1,4 @@
-package dagbag
+package publish
 
 import (
 	"testing"
@@ -14,7 +14,7 @@ import (
 
 func TestPoolsFollowTheirFile(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
-		r := start(t, s, folderOf(t, files{"a.yaml": simple, "_pools.yaml": "a: 1\nb: 2\n"}))
+		r := start(t, s, files{"a.yaml": simple, "_pools.yaml": "a: 1\nb: 2\n"})
 		a, b, manual := models.Pool{Name: "a", Slots: 1, FromFile: true}, models.Pool{Name: "b", Slots: 2, FromFile: true}, models.Pool{Name: "c", Slots: 3}
 		require.NoError(t, r.term.PublishPools(t.Context(), []models.Pool{{Name: "a", Slots: 9}, manual}, nil))
 		r.after(time.Second)
