@@ -207,7 +207,7 @@ func (f *fakeWorker) interpret(p *process) {
 
 func (f *fakeWorker) commandOf(p *process) ([]string, error) {
 	run, graph := got(f.store.Runs.Get(f.ctx, p.RunKey)).must(f), got(f.store.Versions.Graph(f.ctx, p.Attempt.Version)).must(f)
-	scope := got(f.store.Tasks.Scope(run, graph, p.AttemptKey, p.Item, dag.MaskingVault{}, func(query func(context.Context) error) error { return query(f.ctx) })).must(f)
+	scope := got(f.store.Tasks.Scope(run, graph, p.AttemptKey, p.Item, dag.MaskingSealer{}, func(query func(context.Context) error) error { return query(f.ctx) })).must(f)
 	task := graph.Task(p.TaskID)
 	command := &task.Commands[0]
 	if p.Phase.FollowsJob() {

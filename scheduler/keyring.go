@@ -21,6 +21,6 @@ func (p *passLoop) readKeys(ctx context.Context, facts *plan.Facts) error {
 	return err
 }
 
-func (p *passLoop) newVault() dag.Vault {
-	return secret.Vault{Keyring: &p.keyring, Masker: &secret.Masker{}}
+func (p *passLoop) newSealer() dag.Sealer {
+	return secret.Sealer{Keyring: &p.keyring, Masker: &secret.Masker{}}
 }

@@ -46,7 +46,7 @@ func newPassLoop(ctx context.Context, config *Config, term *store.Term) (*passLo
 		Config: config, term: term, planner: plan.New(facts, config.Languages, now),
 		workersReadAt: now, backfillsDue: make(chan struct{}, 1),
 	}
-	p.planner.UseVaults(p.newVault)
+	p.planner.UseSealers(p.newSealer)
 	return p, p.readKeys(ctx, &facts)
 }
 

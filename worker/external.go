@@ -81,7 +81,7 @@ func (a *attempt) finalFailure(cause *models.Cause) claim.Result {
 
 // endsWithSubmit reports whether a submit that may do the work itself has left nothing to poll for.
 func (a *attempt) endsWithSubmit(end outcome) bool {
-	outputs, _ := dag.OpenValues(a.vault(), a.Outputs) // The worker has just sealed them.
+	outputs, _ := dag.OpenValues(a.sealer(), a.Outputs) // The worker has just sealed them.
 	return end.Code != nil && end.step.State != step.Unsettled && (!end.Succeeded() || outputs[a.task.External.JobKey] == nil)
 }
 

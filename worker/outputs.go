@@ -54,16 +54,16 @@ func (a *attempt) readOutputs() (models.JSON, error) {
 	if outputs == "" || a.isChoice(outputs) {
 		return outputs, nil
 	}
-	sealed, err := a.vault().Seal(outputs)
+	sealed, err := a.sealer().Seal(outputs)
 	if err != nil {
 		return "", fmt.Errorf("its outputs cannot be stored: %w", err)
 	}
 	return sealed, nil
 }
 
-// vault encrypts the outputs that this claim writes. It needs no database, which may be away when a task ends.
-func (a *attempt) vault() secret.Vault {
-	return secret.Vault{Keyring: new(a.Keys.Keyring(nil)), Masker: a.mask, Dag: a.Run.DagID}
+// sealer encrypts the outputs that this claim writes. It needs no database, which may be away when a task ends.
+func (a *attempt) sealer() secret.Sealer {
+	return secret.Sealer{Keyring: new(a.Keys.Keyring(nil)), Masker: a.mask, Dag: a.Run.DagID}
 }
 
 // isChoice reports whether outputs do nothing but name the branch to take, as those of an Oozie decision do. They must not

@@ -64,7 +64,7 @@ func NewScope(run *models.DagRun, zone *time.Location, key models.AttemptKey, op
 	if run.Kind != models.SubRun {
 		// Only the planner seals parameters, and only those of a sub-DAG. A user must not get a sealed value opened by
 		// passing it as a parameter.
-		opener = MaskingVault{}
+		opener = MaskingSealer{}
 	}
 	params, err := OpenValues(opener, run.Params)
 	if err != nil {

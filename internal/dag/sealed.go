@@ -57,26 +57,26 @@ func OpenValues(opener Opener, document models.JSON) (Values, error) {
 	return DecodeValues(opened)
 }
 
-// Vault opens the documents of one run. It remembers the secrets in them, so that it can seal or mask each secret
+// Sealer opens the documents of one run. It remembers the secrets in them, so that it can seal or mask each secret
 // wherever it turns up again.
-type Vault interface {
+type Sealer interface {
 	Opener
 	// Seal returns a document as it is to be stored, with the remembered secrets sealed.
 	Seal(document models.JSON) (models.JSON, error)
 	// Message returns a text with the remembered secrets masked.
 	Message(text string) string
-	// For returns the vault for the documents of another DAG. Both vaults remember the same secrets.
-	For(id models.DagID) Vault
+	// For returns the sealer for the documents of another DAG. Both sealers remember the same secrets.
+	For(id models.DagID) Sealer
 }
 
-// MaskingVault is the Vault for code that only shows what would happen. It has no key, so Open gives masked values, and
+// MaskingSealer is the Sealer for code that only shows what would happen. It has no key, so Open gives masked values, and
 // there is never a secret to seal or mask.
-type MaskingVault struct{}
+type MaskingSealer struct{}
 
-func (MaskingVault) Open(document models.JSON) (models.JSON, error) { return Masked(document), nil }
+func (MaskingSealer) Open(document models.JSON) (models.JSON, error) { return Masked(document), nil }
 
-func (MaskingVault) Seal(document models.JSON) (models.JSON, error) { return document, nil }
+func (MaskingSealer) Seal(document models.JSON) (models.JSON, error) { return document, nil }
 
-func (v MaskingVault) For(models.DagID) Vault { return v }
+func (v MaskingSealer) For(models.DagID) Sealer { return v }
 
-func (MaskingVault) Message(text string) string { return text }
+func (MaskingSealer) Message(text string) string { return text }

@@ -42,7 +42,7 @@ func (o Tasks) Render(ctx context.Context, ref TaskRef) (Rendering, error) {
 		return Rendering{}, err
 	}
 	key := models.AttemptKey{InstanceKey: found.row.InstanceKey, Number: max(1, found.row.Tries)}
-	scope, err := o.store.Tasks.Scope(found.run, found.graph, key, found.row.Item, dag.MaskingVault{}, func(query func(context.Context) error) error { return query(ctx) })
+	scope, err := o.store.Tasks.Scope(found.run, found.graph, key, found.row.Item, dag.MaskingSealer{}, func(query func(context.Context) error) error { return query(ctx) })
 	if err == nil {
 		scope.Outputs, err = dag.DecodeValues(dag.Masked(found.row.Outputs))
 	}

@@ -20,7 +20,7 @@ type run struct {
 	removedTasks map[models.TaskID]*task
 	// These four are computed when they are first needed.
 	scope      *dag.Scope
-	vault      dag.Vault
+	sealer     dag.Sealer
 	skipped    map[models.TaskID]bool
 	usedQueues []models.QueueName
 

@@ -21,8 +21,8 @@ const (
 // affect for review. A review decides from the current rows alone, so a needless review does no harm.
 type State struct {
 	languages dag.Languages
-	// newVault is nil until UseVaults is called.
-	newVault func() dag.Vault
+	// newSealer is nil until UseSealers is called.
+	newSealer func() dag.Sealer
 	// visible says which projects explanations may name. Nil allows all.
 	visible func(models.ProjectName) bool
 	// now is the time of the latest pass.

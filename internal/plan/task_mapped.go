@@ -114,7 +114,7 @@ func (s *State) listOf(ti *instance) ([]models.JSON, error) {
 	elements := make([]models.JSON, len(list))
 	for i := range list {
 		if elements[i], err = dag.EncodeValue(list[i]); err == nil {
-			elements[i], err = s.vaultOf(ti.run).Seal(elements[i])
+			elements[i], err = s.sealerOf(ti.run).Seal(elements[i])
 		}
 		if err != nil {
 			return nil, fmt.Errorf("item %d: %w", i, err)

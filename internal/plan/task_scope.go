@@ -20,17 +20,17 @@ func evaluate[T any](s *State, ti *instance, e dag.Expr, as func(dag.Languages, 
 }
 
 func (s *State) scopeOf(ti *instance) (*dag.Scope, error) {
-	r, vault := ti.run, s.vaultOf(ti.run)
+	r, sealer := ti.run, s.sealerOf(ti.run)
 	if r.scope == nil {
 		zone, err := timetable.LoadZone(r.graph.Schedule.Zone)
 		if err != nil {
 			return nil, err
 		}
-		if r.scope, err = dag.NewScope(&r.row, zone, models.AttemptKey{}, vault); err != nil {
+		if r.scope, err = dag.NewScope(&r.row, zone, models.AttemptKey{}, sealer); err != nil {
 			return nil, err
 		}
 		r.scope.Run, r.scope.Graph = &r.row, r.graph
-		r.scope.Task = func(id models.TaskID) (dag.TaskResult, bool, error) { return r.lookUp(id, vault) }
+		r.scope.Task = func(id models.TaskID) (dag.TaskResult, bool, error) { return r.lookUp(id, sealer) }
 		r.scope.Var = func(name string) (string, bool, error) {
 			value, found := s.variables[name]
 			return value, found, nil
@@ -42,7 +42,7 @@ func (s *State) scopeOf(ti *instance) (*dag.Scope, error) {
 		return &scope, nil
 	}
 	var err error
-	scope.Item, err = dag.OpenValue(vault, ti.row.Item)
+	scope.Item, err = dag.OpenValue(sealer, ti.row.Item)
 	return &scope, err
 }
 

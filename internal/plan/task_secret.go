@@ -7,20 +7,20 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// UseVaults lets expressions read the secrets within outputs, items and parameters. Without it they read masked values,
+// UseSealers lets expressions read the secrets within outputs, items and parameters. Without it they read masked values,
 // which is right only for a State whose plans are not written.
-func (s *State) UseVaults(newVault func() dag.Vault) { s.newVault = newVault }
+func (s *State) UseSealers(newSealer func() dag.Sealer) { s.newSealer = newSealer }
 
-// vaultOf returns the run's vault, which remembers every secret that the run's expressions have read. Each value or
-// error of an expression must pass through the vault before it is stored.
-func (s *State) vaultOf(r *run) dag.Vault {
-	if s.newVault == nil {
-		return dag.MaskingVault{}
+// sealerOf returns the run's sealer, which remembers every secret that the run's expressions have read. Each value or
+// error of an expression must pass through the sealer before it is stored.
+func (s *State) sealerOf(r *run) dag.Sealer {
+	if s.newSealer == nil {
+		return dag.MaskingSealer{}
 	}
-	if r.vault == nil {
-		r.vault = s.newVault().For(r.row.DagID)
+	if r.sealer == nil {
+		r.sealer = s.newSealer().For(r.row.DagID)
 	}
-	return r.vault
+	return r.sealer
 }
 
 // adoptOutputs returns the outputs of a sub-DAG's run, with their secrets encrypted anew for the parent run's DAG.
@@ -28,22 +28,22 @@ func (s *State) adoptOutputs(r *run, child models.DagID, outputs models.JSON) (m
 	if !dag.IsSealed(outputs) {
 		return outputs, nil
 	}
-	opened, err := s.vaultOf(r).For(child).Open(outputs)
+	opened, err := s.sealerOf(r).For(child).Open(outputs)
 	if err != nil {
 		return "", err
 	}
-	return s.vaultOf(r).Seal(opened)
+	return s.sealerOf(r).Seal(opened)
 }
 
 // message evaluates a text that people will read, and masks the secrets in it.
 func (s *State) message(ti *instance, e dag.Expr) (string, error) {
 	text, err := evaluate(s, ti, e, dag.Languages.Text)
-	return s.vaultOf(ti.run).Message(text), err
+	return s.sealerOf(ti.run).Message(text), err
 }
 
 // causeOf returns the cause for an error in a run, without the secrets that the run has opened.
 func (s *State) causeOf(r *run, err error) *models.Cause {
-	return models.CauseOf(err).Masked(s.vaultOf(r).Message)
+	return models.CauseOf(err).Masked(s.sealerOf(r).Message)
 }
 
 // AnySealed reports whether the facts hold an encrypted value, so that planning from them needs the keys.

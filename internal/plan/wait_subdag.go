@@ -100,7 +100,7 @@ func (s *State) childOf(ti *instance) (Launch, error) {
 		// The error tells of the other DAG's parameters.
 		return Launch{}, models.Cause{Dag: d.Dag.ID}.Because(models.CauseOf(err))
 	}
-	if params, err = s.vaultOf(ti.run).For(d.Dag.ID).Seal(params); err != nil {
+	if params, err = s.sealerOf(ti.run).For(d.Dag.ID).Seal(params); err != nil {
 		return Launch{}, err
 	}
 	child := NewRun(&d.Dag, models.SubRun, timetable.Tick{Logical: row.LogicalDate, IntervalStart: row.IntervalStart, Fire: row.IntervalEnd}, params, s.now)

@@ -65,5 +65,5 @@ func (l *Lookup) Open(document models.JSON) (models.JSON, error) {
 		}
 		l.keyring = new(l.Keys.Keyring(retired))
 	}
-	return Vault{l.keyring, l.Masker, l.Dag}.Open(document)
+	return Sealer{l.keyring, l.Masker, l.Dag}.Open(document)
 }

@@ -7,23 +7,23 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Vault is a dag.Vault. It seals the values in which its Masker finds a secret. When it opens a value, it adds the
+// Sealer is a dag.Sealer. It seals the values in which its Masker finds a secret. When it opens a value, it adds the
 // secrets in the value to the Masker.
-type Vault struct {
+type Sealer struct {
 	Keyring *Keyring
 	*Masker
 	// Dag owns the values. A sealed value opens only for its own DAG, so a copy is of no use to another.
 	Dag models.DagID
 }
 
-// For returns the Vault of another DAG, which shares what this one knows of secrets.
-func (v Vault) For(id models.DagID) dag.Vault {
+// For returns the Sealer of another DAG, which shares what this one knows of secrets.
+func (v Sealer) For(id models.DagID) dag.Sealer {
 	v.Dag = id
 	return v
 }
 
 // Seal returns a document as it is to be stored.
-func (v Vault) Seal(document models.JSON) (models.JSON, error) {
+func (v Sealer) Seal(document models.JSON) (models.JSON, error) {
 	if document == "" || len(v.known()) == 0 && !dag.IsSealed(document) {
 		return document, nil
 	}
@@ -31,7 +31,7 @@ func (v Vault) Seal(document models.JSON) (models.JSON, error) {
 }
 
 // Open returns a stored document with its true values.
-func (v Vault) Open(document models.JSON) (models.JSON, error) {
+func (v Sealer) Open(document models.JSON) (models.JSON, error) {
 	if !dag.IsSealed(document) {
 		return document, nil
 	}
@@ -40,7 +40,7 @@ func (v Vault) Open(document models.JSON) (models.JSON, error) {
 
 // seal encrypts a list of the value and the secrets in it. A value that only looks sealed is sealed as well, or a task
 // could have a seal from elsewhere opened for it.
-func (v Vault) seal(value dag.Value) (dag.Value, error) {
+func (v Sealer) seal(value dag.Value) (dag.Value, error) {
 	text, err := dag.FormatValue(value)
 	masked := v.Text(text)
 	if err != nil || masked == text && sealOf(value) == "" {
@@ -58,7 +58,7 @@ func (v Vault) seal(value dag.Value) (dag.Value, error) {
 	return masked + dag.SealMark + seal, err
 }
 
-func (v Vault) open(value dag.Value) (dag.Value, error) {
+func (v Sealer) open(value dag.Value) (dag.Value, error) {
 	seal := sealOf(value)
 	if seal == "" {
 		return value, nil
