@@ -19,8 +19,8 @@ func ProjectOf(file string) models.ProjectName {
 	return models.DefaultProject
 }
 
-// FaultsOf picks the stored errors of a DAG's File: those of a whole project, or of a DAG file and its defaults files.
-func FaultsOf(errors []models.DagError, file string) []models.DagError {
+// ErrorsOf picks the stored errors of a DAG's File: those of a whole project, or of a DAG file and its defaults files.
+func ErrorsOf(errors []models.DagError, file string) []models.DagError {
 	return slices.DeleteFunc(slices.Clone(errors), func(e models.DagError) bool {
 		dir, name := path.Split(e.File)
 		applies := name == dag.DefaultsFile && dag.IsYAML(file) && strings.HasPrefix(file, dir)

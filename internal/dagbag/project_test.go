@@ -132,8 +132,8 @@ func TestABrokenProjectKeepsAllItsDags(t *testing.T) {
 
 	faults, err := r.store.Dags.Errors(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, faults, FaultsOf(faults, good["p.a"].File))
-	assert.Empty(t, FaultsOf(faults, good["p.own"].File))
+	assert.Equal(t, faults, ErrorsOf(faults, good["p.a"].File))
+	assert.Empty(t, ErrorsOf(faults, good["p.own"].File))
 	assert.Equal(t, "p", BrokenFile(faults, "p.new"))
 	assert.Empty(t, BrokenFile(faults, "pq.new"))
 

@@ -61,10 +61,10 @@ func (p Packer) Folder(top string) ([]byte, error) {
 // Project is an upload that has been unpacked and read. The paths in its report begin with the project's name.
 type Project struct {
 	*Report
-	// Whole is set if the upload is in a dag.ProjectFormat, in which case it need not define any DAG.
-	Whole bool
-	name  models.ProjectName
-	store *store.Store
+	// InProjectFormat is set if the upload is in a dag.ProjectFormat, in which case it need not define any DAG.
+	InProjectFormat bool
+	name            models.ProjectName
+	store           *store.Store
 }
 
 // ReadProject unpacks an archive into the empty folder root, and checks it against the DAGs and the pools that are
@@ -100,7 +100,7 @@ func ReadProject(ctx context.Context, s *store.Store, root string, upload models
 	r.check(s.Now())
 	// The pools were needed only for the check. An upload defines none.
 	r.Pools = nil
-	return &Project{Report: r, Whole: at.IsProject(at.Target), name: upload.Project, store: s}, nil
+	return &Project{Report: r, InProjectFormat: at.IsProject(at.Target), name: upload.Project, store: s}, nil
 }
 
 func unpack(content []byte, dir string, upload *models.Upload, formats []dag.Format) (*compile.Location, error) {

@@ -94,10 +94,10 @@ func (o Explanations) whyDag(ctx context.Context, id models.DagID) (why.Answer, 
 		return why.Answer{}, err
 	}
 	if d != nil {
-		return o.explainer(ctx).Dag(ctx, d, dagbag.FaultsOf(fileErrors, d.Dag.File))
+		return o.explainer(ctx).Dag(ctx, d, dagbag.ErrorsOf(fileErrors, d.Dag.File))
 	}
 	if file := dagbag.BrokenFile(fileErrors, id); file != "" {
-		return why.Unloaded(id, dagbag.FaultsOf(fileErrors, file)), nil
+		return why.Unloaded(id, dagbag.ErrorsOf(fileErrors, file)), nil
 	}
 	return why.Answer{}, refusal
 }

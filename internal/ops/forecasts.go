@@ -129,7 +129,7 @@ func (o Forecasts) readEdit(ctx context.Context, project models.ProjectName, fil
 		return nil, err
 	}
 	trees, err := report.Trees()
-	keeps := func(file string) bool { return len(dagbag.FaultsOf(report.StillBroken, file)) > 0 }
+	keeps := func(file string) bool { return len(dagbag.ErrorsOf(report.StillBroken, file)) > 0 }
 	return &forecast.Edit{Project: project, Pools: report.Pools, Keeps: keeps, Dags: mapRows(report.Dags, func(e *dagbag.Entry) forecast.EditedDag {
 		return forecast.EditedDag{Publication: e.Publication(), DAG: e.DAG, Files: trees[e.DAG.ID]}
 	})}, err

@@ -157,7 +157,7 @@ func (o *core) readUpload(ctx context.Context, root string, upload models.Upload
 		return nil, asRefusal(err)
 	case len(project.Errors) > 0:
 		return nil, &Error{Refusal: Invalid, Message: "the upload has errors, so nothing has changed", Problems: project.Errors}
-	case len(project.Dags) == 0 && !project.Whole:
+	case len(project.Dags) == 0 && !project.InProjectFormat:
 		return nil, &Error{Refusal: Invalid, Problems: project.Warnings,
 			Message: "the upload holds no DAG, so nothing has changed: check the path, or remove a project with `tideway projects delete`"}
 	default:

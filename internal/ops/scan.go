@@ -104,7 +104,7 @@ func (o *core) refuseOutdated(ctx context.Context, answer *models.ScanRequest) e
 	if err != nil {
 		return err
 	}
-	switch fileErrors = dagbag.FaultsOf(fileErrors, answer.File); {
+	switch fileErrors = dagbag.ErrorsOf(fileErrors, answer.File); {
 	case answer.Obstacle == models.FileGone:
 		fix = "restore it"
 	case answer.Obstacle == models.FileChanging:
