@@ -29,7 +29,7 @@ func allLanguages() dag.Languages {
 // publishFlow takes the text of a .flow file.
 func (w *world) publishFlow(text string) {
 	w.Helper()
-	w.publishParsed(azkaban.Format{Site: azkaban.DefaultSite()}.Read(dag.ProjectFiles{Name: "p", Files: []dag.File{
+	w.publishParsed(azkaban.Format{Site: azkaban.DefaultSite()}.Read(dag.FileSet{Name: "p", Files: []dag.File{
 		{Path: "p.project", Content: []byte("azkaban-flow-version: 2.0")}, {Path: "f.flow", Content: []byte(text)},
 	}}))
 }

@@ -30,7 +30,7 @@ func (w *world) publishApp(nodes string, more ...string) {
 	for i := 0; i < len(more); i += 2 {
 		files = append(files, dag.File{Path: more[i], Content: []byte(more[i+1])})
 	}
-	w.publishParsed(oozie.Format{}.Read(dag.ProjectFiles{Name: "o", Files: files}))
+	w.publishParsed(oozie.Format{}.Read(dag.FileSet{Name: "o", Files: files}))
 }
 
 func appScenario(t *testing.T, nodes string, test func(w *world), more ...string) {

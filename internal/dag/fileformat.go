@@ -10,7 +10,7 @@ type Format interface {
 	// Defines reports whether Read needs the file with this slash-separated path.
 	Defines(path string) bool
 	// Read compiles files that belong together. It may be called from several goroutines at once.
-	Read(files ProjectFiles) Parsed
+	Read(files FileSet) Parsed
 }
 
 // ProjectFormat is a format in which all files of a project define its DAGs together, as in Azkaban. If a project has
@@ -47,9 +47,9 @@ const (
 	MaxProjectFileSize = 4 << 20
 )
 
-// ProjectFiles is what a Format reads at once: a whole project, or one DAG file. The paths of a project, including
+// FileSet is what a Format reads at once: a whole project, or one DAG file. The paths of a project, including
 // those in positions, start at its top. The path of a DAG file starts at the DAG folder.
-type ProjectFiles struct {
+type FileSet struct {
 	Name models.ProjectName
 	// Upload is nil for a project of the DAG folder.
 	Upload *models.Upload

@@ -42,7 +42,7 @@ func TestContentsOfAFolderAndOfItsZip(t *testing.T) {
 		contents, err := report.Contents()
 		require.NoError(t, err)
 		assert.Equal(t, files, contents.Files, path)
-		assert.Equal(t, dag.ProjectFiles{Name: "sales", Files: []dag.File{{Path: "a.job", Content: job}}}, contents.Definitions)
+		assert.Equal(t, dag.FileSet{Name: "sales", Files: []dag.File{{Path: "a.job", Content: job}}}, contents.Definitions)
 		assert.Equal(t, path+"/a.job", contents.Openable("a.job"))
 	}
 }

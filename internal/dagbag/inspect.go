@@ -98,7 +98,7 @@ func (r *Report) LeftBehind() (files []string) {
 type Contents struct {
 	// Format is the name of the format, and Definitions are the files that the format reads.
 	Format      string
-	Definitions dag.ProjectFiles
+	Definitions dag.FileSet
 	// Files are all that the project ships, including empty folders.
 	Files fstest.MapFS
 	// Openable turns a path within the project into a path like those of the report.
@@ -122,7 +122,7 @@ func (r *Report) Contents() (*Contents, error) {
 	}
 	format, definitions := src.ProjectInput()
 	c := &Contents{
-		Format: format, Definitions: dag.ProjectFiles{Name: src.Project}, Files: fstest.MapFS{},
+		Format: format, Definitions: dag.FileSet{Name: src.Project}, Files: fstest.MapFS{},
 		Openable: func(file string) string { return r.at.Openable(path.Join(src.Path, file)) },
 	}
 	for _, e := range selected.Entries {

@@ -28,7 +28,7 @@ type projectTranslator struct {
 
 // Translate returns a DAG for each flow that can be run alone. definitions are the files that Azkaban reads, and files
 // are all of the project's files.
-func Translate(definitions dag.ProjectFiles, files convert.Files, site azkaban.Site) convert.Translation {
+func Translate(definitions dag.FileSet, files convert.Files, site azkaban.Site) convert.Translation {
 	compiled := azkaban.Format{Site: site}.Read(definitions)
 	if len(compiled.Errors) > 0 {
 		return convert.Translation{Errors: compiled.Errors}

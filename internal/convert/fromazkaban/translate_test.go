@@ -35,7 +35,7 @@ func convertArchive(t *testing.T, site azkaban.Site, archive string) converted {
 	if len(parsed.Comment) > 0 {
 		parsed.Files = append(parsed.Files, txtar.File{Name: "a.job", Data: append([]byte("type=command\n"), parsed.Comment...)})
 	}
-	definitions, files := dag.ProjectFiles{Name: "p"}, convert.Files{}
+	definitions, files := dag.FileSet{Name: "p"}, convert.Files{}
 	for _, file := range parsed.Files {
 		files[file.Name] = &fstest.MapFile{Data: file.Data}
 		definitions.Files = append(definitions.Files, dag.File{Path: file.Name, Content: file.Data})

@@ -28,7 +28,7 @@ func convertFiles(t *testing.T, contents map[string]string) (convert.Files, []st
 
 func convertAt(t *testing.T, site oozie.Site, contents map[string]string) (convert.Files, []string) {
 	t.Helper()
-	definitions, files := dag.ProjectFiles{Name: "p"}, convert.Files{}
+	definitions, files := dag.FileSet{Name: "p"}, convert.Files{}
 	for name, content := range contents {
 		files[name] = &fstest.MapFile{Data: []byte(content)}
 		definitions.Files = append(definitions.Files, dag.File{Path: name, Content: []byte(content)})

@@ -35,7 +35,7 @@ type projectTranslator struct {
 
 // Translate returns a native DAG for each DAG of the project. definitions are the files that Oozie reads, project holds
 // all files, and folder is the name of the output folder.
-func Translate(definitions dag.ProjectFiles, project convert.Files, site oozie.Site, folder string) convert.Translation {
+func Translate(definitions dag.FileSet, project convert.Files, site oozie.Site, folder string) convert.Translation {
 	format := oozie.Format{Site: site}
 	all, parsed := format.Definitions(definitions)
 	if len(parsed.Errors) > 0 {

@@ -26,7 +26,7 @@ type Folder struct {
 
 	fileFormat     dag.FileFormat
 	projectFormats []dag.ProjectFormat
-	// upload and named are passed on to formats, in dag.ProjectFiles.
+	// upload and named are passed on to formats, in dag.FileSet.
 	upload *models.Upload
 	named  bool
 

@@ -199,7 +199,7 @@ func (f *Folder) rootIsProject() bool {
 // unmarkedWarnings returns what the formats have to say about a folder that has files of theirs, but no mark.
 func (f *Folder) unmarkedWarnings(dir *scan.Entry) (warnings []dag.Problem) {
 	for _, format := range f.projectFormats {
-		p := project{top: dir, format: format, about: dag.ProjectFiles{Name: models.ProjectName(dir.Name)}}
+		p := project{top: dir, format: format, about: dag.FileSet{Name: models.ProjectName(dir.Name)}}
 		p.files, p.unreadable = f.collect(dir, false, func(path string, _ *scan.Entry) bool { return format.Defines(path) })
 		if files := p.readFiles(); len(files) > 0 {
 			warnings = append(warnings, p.parse(files).Warnings...)

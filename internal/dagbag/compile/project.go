@@ -32,7 +32,7 @@ type project struct {
 	otherMark string
 
 	// The remaining fields are set by ProjectSource. about has no Files yet: they are read from files.
-	about      dag.ProjectFiles
+	about      dag.FileSet
 	files      []*scan.Entry
 	unreadable scan.Unusable
 	// namesake is the path of a folder or zip file that gives a project of the same name.
@@ -55,7 +55,7 @@ func (f *Folder) ProjectSource(e *scan.Entry) *Source {
 	if !e.IsDir {
 		s.Project = models.ProjectName(strings.TrimSuffix(e.Name, ZipSuffix))
 	}
-	if p.about = (dag.ProjectFiles{Name: s.Project, Upload: f.upload, Named: f.named}); f.upload == nil {
+	if p.about = (dag.FileSet{Name: s.Project, Upload: f.upload, Named: f.named}); f.upload == nil {
 		p.about.Dir = filepath.Join(f.Files.Dir, e.Path)
 	}
 	s.signature = scan.Sign(scan.Sign(scan.Sign(0, e.Stamp), p.namesake+p.otherMark), len(p.unreadable))

@@ -108,7 +108,7 @@ func (s *Source) compileFile(name string, earlier *Source) {
 	if s.reuse(earlier, scan.SignFile(s.scope.signature, file)) {
 		return
 	}
-	if s.Parsed = s.scope.format.Read(dag.ProjectFiles{Files: []dag.File{file}}); len(s.Definitions) > 0 {
+	if s.Parsed = s.scope.format.Read(dag.FileSet{Files: []dag.File{file}}); len(s.Definitions) > 0 {
 		// The copy lets go of the spare room in the buffer that was read into.
 		text, hash := bytes.Clone(content), models.HashOf(content)
 		s.encode(func(*dag.Definition) ([]byte, models.Hash) { return text, hash })

@@ -23,7 +23,7 @@ func (Format) Marks(path string, _ func() []byte) bool { return project.Marks(pa
 func (Format) Defines(path string) bool { return project.Defines(path) }
 
 // Read compiles every flow except the nested ones, which cannot be run alone.
-func (f Format) Read(files dag.ProjectFiles) dag.Parsed {
+func (f Format) Read(files dag.FileSet) dag.Parsed {
 	read := f.Site.Server().Read(files.Files)
 	c := &projectCompiler{site: f.Site, files: files, flows: map[string]*project.Flow{}, reported: map[dag.Problem]bool{}}
 	for _, problem := range read.Errors {
@@ -54,7 +54,7 @@ const maxCompiledBytes = 256 << 20
 type projectCompiler struct {
 	dag.Parsed
 	site     Site
-	files    dag.ProjectFiles
+	files    dag.FileSet
 	flows    map[string]*project.Flow
 	reported map[dag.Problem]bool
 	bytes    int

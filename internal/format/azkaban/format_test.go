@@ -17,7 +17,7 @@ import (
 
 // read takes paths and contents in turn.
 func read(site Site, files ...string) dag.Parsed {
-	project := dag.ProjectFiles{Name: "p"}
+	project := dag.FileSet{Name: "p"}
 	for file := range slices.Chunk(files, 2) {
 		project.Files = append(project.Files, dag.File{Path: file[0], Content: []byte(file[1])})
 	}

@@ -20,7 +20,7 @@ import (
 // projectCompiler is the state of one call of Read.
 type projectCompiler struct {
 	Format
-	files    dag.ProjectFiles
+	files    dag.FileSet
 	contents map[string][]byte
 	// documents caches the XML files that have been parsed.
 	documents map[string]*document
@@ -48,7 +48,7 @@ type document struct {
 
 func (d *document) dir() string { return path.Dir(d.path) }
 
-func (f Format) open(files dag.ProjectFiles) *projectCompiler {
+func (f Format) open(files dag.FileSet) *projectCompiler {
 	p := &projectCompiler{Format: f, files: files, contents: map[string][]byte{}, documents: map[string]*document{}, bundled: map[string]bool{}}
 	if files.Dir != "" {
 		p.Site.DagFolder = filepath.Dir(files.Dir)

@@ -41,7 +41,7 @@ type expectedDefinition struct {
 func readCorpusApp(t *testing.T, name string, site Site) dag.Parsed {
 	t.Helper()
 	format := Format{Site: site, Given: job.Properties{job.UserName: "test"}}
-	project, folder := dag.ProjectFiles{Name: models.ProjectName(name), Named: true}, os.DirFS(corpusDir+"/"+name)
+	project, folder := dag.FileSet{Name: models.ProjectName(name), Named: true}, os.DirFS(corpusDir+"/"+name)
 	require.NoError(t, fs.WalkDir(folder, ".", func(file string, _ fs.DirEntry, err error) error {
 		if format.Defines(file) {
 			content, _ := fs.ReadFile(folder, file)

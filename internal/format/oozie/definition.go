@@ -25,7 +25,7 @@ type Definition struct {
 }
 
 // Definitions compiles a project like Read, and also returns each DAG as a Definition.
-func (f Format) Definitions(files dag.ProjectFiles) ([]*Definition, dag.Parsed) {
+func (f Format) Definitions(files dag.FileSet) ([]*Definition, dag.Parsed) {
 	p := f.open(files)
 	parsed := p.compile()
 	var all []*Definition

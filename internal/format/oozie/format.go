@@ -84,7 +84,7 @@ func (Format) Defines(file string) bool {
 }
 
 // Read compiles each workflow, each coordinator that is in no bundle, and each coordinator of each bundle.
-func (f Format) Read(files dag.ProjectFiles) dag.Parsed { return f.open(files).compile() }
+func (f Format) Read(files dag.FileSet) dag.Parsed { return f.open(files).compile() }
 
 func (p *projectCompiler) compile() dag.Parsed {
 	for _, definition := range p.definitions {

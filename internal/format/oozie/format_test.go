@@ -44,7 +44,7 @@ var (
 )
 
 func read(format Format, named bool, contents texts) dag.Parsed {
-	project := dag.ProjectFiles{Name: "p", Named: named, Dir: "/dags/p"}
+	project := dag.FileSet{Name: "p", Named: named, Dir: "/dags/p"}
 	for _, file := range slices.Sorted(maps.Keys(contents)) {
 		project.Files = append(project.Files, dag.File{Path: file, Content: []byte(contents[file])})
 	}
@@ -229,7 +229,7 @@ func TestAnUploadReadsNoFileOfTheServer(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "site.xml")
 	require.NoError(t, os.WriteFile(file, []byte("<configuration>"+property("k", "v")+"</configuration>"), 0o600))
 	for _, uri := range []string{"file://" + file, "FILE://" + file, `defaults.xml,\tfile://` + file} {
-		project := dag.ProjectFiles{Name: "p", Files: []dag.File{
+		project := dag.FileSet{Name: "p", Files: []dag.File{
 			{Path: "workflow.xml", Content: []byte(idle)},
 			{Path: "defaults.xml", Content: []byte("<configuration/>")},
 			{Path: "job.properties", Content: []byte("oozie.default.configuration.path=" + uri)},
@@ -242,5 +242,5 @@ func TestAnUploadReadsNoFileOfTheServer(t *testing.T) {
 
 func TestAnEmptyDefinitionMayHaveNilContent(t *testing.T) {
 	t.Parallel()
-	assert.Contains(t, outline(Format{}.Read(dag.ProjectFiles{Name: "p", Files: []dag.File{{Path: "workflow.xml"}}})), "the file holds no XML element")
+	assert.Contains(t, outline(Format{}.Read(dag.FileSet{Name: "p", Files: []dag.File{{Path: "workflow.xml"}}})), "the file holds no XML element")
 }

@@ -25,7 +25,7 @@ func (Format) Name() string { return "yaml" }
 func (Format) Defines(path string) bool { return dag.IsYAML(path) }
 
 // Read compiles one DAG file.
-func (f Format) Read(files dag.ProjectFiles) dag.Parsed {
+func (f Format) Read(files dag.FileSet) dag.Parsed {
 	return Parse(files.Files[0].Path, files.Files[0].Content, f.defaults)
 }
 
