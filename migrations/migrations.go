@@ -1,6 +1,6 @@
 // Package migrations holds the versioned SQL of the metadata database, in one folder per dialect.
 // A released migration is never edited. A number that has no file here belongs to a migration that is written in Go,
-// in internal/store/migrate_data.go.
+// in internal/store/migrate.go.
 package migrations
 
 import "embed"

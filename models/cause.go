@@ -32,13 +32,11 @@ type Cause struct { //nolint:errname // It is a stored value first, and only tra
 	Outside string `json:"outside,omitempty"`
 	// Excerpt is the part of Outside that holds no data. If it is empty, all of Outside counts as data.
 	Excerpt string `json:"excerpt,omitempty"`
-	// Repeats is a cause that Outside may quote. It is not put into words, but the DAGs that it tells of count.
-	Repeats *Cause `json:"repeats,omitempty"`
+	// Mentions lists the DAGs that Outside tells of. They hide the cause from a reader as Dag does.
+	Mentions []DagID `json:"mentions,omitempty"`
 
 	// Inner is the cause of this cause. It follows after a colon.
 	Inner *Cause `json:"inner,omitempty"`
-	// Abridge leaves out the middle of a sentence that has grown long on its way through nested runs or blocks.
-	Abridge bool `json:"abridge,omitempty"`
 	// Next is a further remark. It follows after a semicolon.
 	Next *Cause `json:"next,omitempty"`
 }
@@ -59,6 +57,13 @@ func Quotef(format string, args ...any) *Cause {
 		}
 	}
 	return quote(fmt.Sprintf(format, args...), fmt.Sprintf(format, redacted...), nil)
+}
+
+// Suggestion returns the cause for advice that may name the DAGs of any project. See [CauseSuggestion].
+func Suggestion(text string) *Cause {
+	advice := *Quote(text)
+	advice.Kind = CauseSuggestion
+	return &advice
 }
 
 // Data marks an argument of [Quotef] as private data, such as the body of a response.
@@ -104,20 +109,15 @@ func QuoteAround(text string, copied ...*Cause) *Cause {
 		}
 		named = append(named, c.dags(true)...)
 	}
-	// Only the ids are kept, since whole copies could double in size at each level of nested runs.
-	var repeats *Cause
 	slices.Sort(named)
-	for _, id := range slices.Compact(named) {
-		repeats = &Cause{Kind: CauseSuggestion, Dag: id, Next: repeats}
-	}
-	return quote(text, excerpt, repeats)
+	return quote(text, excerpt, slices.Compact(named))
 }
 
 // openingQuote matches a quotation mark, but not an apostrophe within a word.
 var openingQuote = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"|\B'`) })
 
 // quote makes the cause for a text. The excerpt lacks the data that was marked, and here loses what is in quotes.
-func quote(text, excerpt string, repeats *Cause) *Cause {
+func quote(text, excerpt string, mentions []DagID) *Cause {
 	if text == "" {
 		return nil
 	}
@@ -131,7 +131,7 @@ func quote(text, excerpt string, repeats *Cause) *Cause {
 			excerpt = excerpt[:first[0]] + `"` + ellipsis + `"` + excerpt[last+1:]
 		}
 	}
-	return &Cause{Outside: text, Excerpt: excerpt, Repeats: repeats}
+	return &Cause{Outside: text, Excerpt: excerpt, Mentions: mentions}
 }
 
 // Because returns c with inner as its cause.
@@ -140,10 +140,20 @@ func (c Cause) Because(inner *Cause) *Cause {
 	return &c
 }
 
-// Abridged returns c with a bound on the length of its sentence.
-func (c Cause) Abridged() *Cause {
-	c.Abridge = true
-	return &c
+// Abridged returns c, or if its sentence is long a cause that keeps only the beginning and the end. It bounds the size
+// of a cause that passes through nested runs or blocks.
+func (c *Cause) Abridged() *Cause {
+	const keep = 400
+	abridge := func(words string) string {
+		if len(words) <= 2*keep {
+			return words
+		}
+		return strings.ToValidUTF8(words[:keep]+" "+ellipsis+" "+words[len(words)-keep:], "")
+	}
+	if len(c.String()) <= 2*keep {
+		return c
+	}
+	return &Cause{Outside: abridge(c.String()), Excerpt: abridge(c.Redacted()), Mentions: c.dags(true)}
 }
 
 // And returns c followed by a further remark.
@@ -169,7 +179,7 @@ func (c *Cause) Masked(mask func(string) string) *Cause {
 	}
 	m := *c
 	m.Text, m.Outside, m.Excerpt = mask(c.Text), mask(c.Outside), mask(c.Excerpt)
-	m.Repeats, m.Inner, m.Next = c.Repeats.Masked(mask), c.Inner.Masked(mask), c.Next.Masked(mask)
+	m.Inner, m.Next = c.Inner.Masked(mask), c.Next.Masked(mask)
 	// The excerpt may hold only half of a secret, which mask does not recognise. Such an excerpt is dropped.
 	for piece := range strings.SplitSeq(m.Excerpt, ellipsis) {
 		if !strings.Contains(m.Outside, strings.Trim(piece, `"`)) {
@@ -188,8 +198,13 @@ func (c *Cause) Value() (driver.Value, error) {
 	return string(encoded), err
 }
 
-// Scan reads what [Cause.Value] has stored.
+// Scan reads what [Cause.Value] has stored, or a sentence of the first release.
 func (c *Cause) Scan(stored any) error {
+	text := fmt.Sprintf("%s", stored)
+	if sentence, released := strings.CutPrefix(text, releasedPrefix); released {
+		*c = *parseReleased(sentence)
+		return nil
+	}
 	*c = Cause{}
-	return json.Unmarshal(fmt.Appendf(nil, "%s", stored), c)
+	return json.Unmarshal([]byte(text), c)
 }

@@ -17,7 +17,7 @@ func failureOf(child DagID, inner *Cause) *Cause {
 func TestAReaderIsToldOfNoHiddenDag(t *testing.T) {
 	const hidden = "the cause lies in another project"
 	exit := Quote("exit status 1")
-	unknown := Quote(`there is no DAG "hr.b"`).Because(&Cause{Kind: CauseSuggestion, Text: `did you mean "hr.a"?`})
+	unknown := Quote(`there is no DAG "hr.b"`).Because(Suggestion(`did you mean "hr.a"?`))
 	for _, c := range []struct {
 		cause        *Cause
 		whole, shown string
@@ -46,6 +46,17 @@ func TestAnAbridgedSentenceStillHidesTheDagInItsMiddle(t *testing.T) {
 	assert.Equal(t, "the cause lies in another project", cause.ShownTo(func(id DagID) bool { return id == "ours" }).String())
 }
 
+func TestAStoredCauseStaysSmallThroughNestedRuns(t *testing.T) {
+	cause := Quotef("GET gave 500: %s", Data(strings.Repeat("Ann ", 100_000)))
+	for level := range 50 {
+		cause = Causef("task call failed").Because(failureOf(DagID(fmt.Sprint("level", level)), cause))
+		stored, err := cause.Value()
+		require.NoError(t, err)
+		assert.Less(t, len(stored.(string)), 3000)
+		assert.NotContains(t, cause.Redacted(), "Ann")
+	}
+}
+
 func TestARedactedCauseKeepsItsWordsAndLosesItsData(t *testing.T) {
 	for want, cause := range map[string]*Cause{
 		"task load failed: exit status 1":                 Causef("task load failed").Because(Quote("exit status 1")),
@@ -56,6 +67,7 @@ func TestARedactedCauseKeepsItsWordsAndLosesItsData(t *testing.T) {
 		`invalid integer: "..." (SQLSTATE 22P02)`:         Quote(`invalid integer: "Ann "Red" Smith" (SQLSTATE 22P02)`),
 		`Duplicate entry "..."`:                           Quote("Duplicate entry 'O'Neil' for key 'PRIMARY'"),
 		"a is ...\nb is ...":                              CauseOf(errors.Join(Quotef("a is %s", Data("1")), Quotef("b is %s", Data("2")))),
+		`no DAG "...": did you mean "..."?`:               Quote(`no DAG "a"`).Because(Suggestion(`did you mean "b"?`)),
 		"bad value ...":                                   Quote(`bad value "Ann "Red" Smi...`),
 		"bad name ...":                                    Quote(`bad name 'Ann Smi`),
 	} {

@@ -5,7 +5,6 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -13,10 +12,11 @@ import (
 // names a DAG. Kinds are stored, so their values never change.
 type CauseKind string
 
-// The kinds of cause. To add one, give it a constant here and a line in wording.
+// To add a kind, give it a constant here and a line in wording.
 const (
-	CauseText       CauseKind = ""
-	CauseNotChosen  CauseKind = "not_chosen"
+	CauseText      CauseKind = ""
+	CauseNotChosen CauseKind = "not_chosen"
+	// CauseSuggestion is left out for a reader who may not see every DAG, while the cause before it is shown.
 	CauseSuggestion CauseKind = "suggestion"
 
 	CauseFileMissing   CauseKind = "file_missing"
@@ -46,8 +46,6 @@ const (
 var wording = map[CauseKind]string{
 	CauseText:      "$text",
 	CauseNotChosen: "switch $task chose another branch",
-	// A suggestion is left out, and the rest shown, if the reader may not see its Dag. That may be AnyDag.
-	CauseSuggestion: "$text",
 
 	// Sub-DAGs.
 	CauseFileMissing:   "the file of DAG $dag is missing: restore $text",
@@ -83,7 +81,7 @@ const AnyDag DagID = ""
 // ShownTo returns as much of c as a reader may be told, given which DAGs that reader may see.
 func (c *Cause) ShownTo(maySee func(DagID) bool) *Cause {
 	switch {
-	case c == nil || c.Kind == CauseSuggestion && !maySee(c.Dag):
+	case c == nil || c.Kind == CauseSuggestion && !maySee(AnyDag):
 		return nil
 	case slices.ContainsFunc(c.dags(false), func(id DagID) bool { return !maySee(id) }):
 		return Causef("the cause lies in another project")
@@ -93,16 +91,18 @@ func (c *Cause) ShownTo(maySee func(DagID) bool) *Cause {
 	return &shown
 }
 
-// dags returns the DAGs that c and the causes within it tell of. A suggestion counts only if it is quoted in outside
-// text, since it can otherwise be left out alone.
-func (c *Cause) dags(quoted bool) (ids []DagID) {
+// dags returns the DAGs that c and the causes within it tell of, each once. A suggestion counts only if c is about to
+// be flattened into outside text, since it can otherwise be left out alone.
+func (c *Cause) dags(flattened bool) []DagID {
 	if c == nil {
 		return nil
 	}
-	if c.Kind == CauseSuggestion && quoted || c.Kind != CauseSuggestion && c.Dag != "" {
-		ids = []DagID{c.Dag}
+	ids := slices.Concat(c.Mentions, c.Inner.dags(flattened), c.Next.dags(flattened))
+	if c.Dag != "" || c.Kind == CauseSuggestion && flattened {
+		ids = append(ids, c.Dag)
 	}
-	return slices.Concat(ids, c.Repeats.dags(true), c.Inner.dags(quoted), c.Next.dags(quoted))
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
 // String returns the whole sentence. Call [Cause.ShownTo] first, unless the reader may see every project.
@@ -123,9 +123,6 @@ func (c *Cause) sentence(withData bool) string {
 		outside = cmp.Or(c.Excerpt, ellipsis)
 	}
 	words := join(join(os.Expand(wording[c.Kind], c.field), ": ", outside), ": ", c.Inner.sentence(withData))
-	if keep := 400; c.Abridge && len(words) > 2*keep {
-		words = strings.ToValidUTF8(words[:keep]+" "+ellipsis+" "+words[len(words)-keep:], "")
-	}
 	return join(words, "; ", c.Next.sentence(withData))
 }
 

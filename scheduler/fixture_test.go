@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"database/sql"
 	"flag"
 	"fmt"
 	"os"
@@ -11,11 +10,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pressly/goose/v3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/store"
+	"github.com/tideway-scheduler/tideway/internal/store/storetest"
 	"github.com/tideway-scheduler/tideway/internal/testenv"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -24,12 +25,12 @@ var writeFixtures = flag.Bool("write-fixtures", false, "dump a populated databas
 
 // dialects says how to get an empty database of each kind, load a dump into it, and make one.
 var dialects = map[string]struct {
-	url    func(testing.TB) string
-	driver string
-	dump   func(url string) *exec.Cmd
+	url   func(testing.TB) string
+	goose goose.Dialect
+	dump  func(url string) *exec.Cmd
 }{
-	"sqlite": {sqliteURL, "sqlite", func(path string) *exec.Cmd { return exec.Command("sqlite3", path, ".dump") }},
-	"postgres": {testenv.Postgres, "pgx", func(url string) *exec.Cmd {
+	"sqlite": {sqliteURL, goose.DialectSQLite3, func(path string) *exec.Cmd { return exec.Command("sqlite3", path, ".dump") }},
+	"postgres": {testenv.Postgres, goose.DialectPostgres, func(url string) *exec.Cmd {
 		return exec.Command("pg_dump", "--inserts", "--no-owner", "--no-privileges", url)
 	}},
 }
@@ -43,24 +44,19 @@ func TestStoredDatabasesOpenAndFinish(t *testing.T) {
 			require.FileExists(t, fixturePath(got(current.store.Schema(t.Context())).must(t).Want, name),
 				"a new schema needs its dump: run go test ./scheduler -run WriteFixtures -write-fixtures")
 			for _, path := range got(filepath.Glob(filepath.Join("testdata", "schema-*-"+name+".sql"))).must(t) {
-				w, _ := openDump(t, name, path)
-				finishFixture(w)
+				finishFixture(openDump(t, dialect.url(t), path))
 			}
 		})
 	}
 }
 
-// openDump returns a world on a dump that has been loaded and migrated, and a connection to its database.
-func openDump(t *testing.T, dialect, path string) (*world, *sql.DB) {
+// openDump loads a dump into an empty database, and returns a world that has migrated it.
+func openDump(t *testing.T, url, path string) *world {
 	t.Helper()
-	url := dialects[dialect].url(t)
-	loader := got(sql.Open(dialects[dialect].driver, url)).must(t)
+	loader := storetest.Connect(t, url)
 	got(loader.Exec(string(got(os.ReadFile(path)).must(t)))).must(t)
-	// A dump changes the settings of its session.
 	require.NoError(t, loader.Close())
-	db := got(sql.Open(dialects[dialect].driver, url)).must(t)
-	t.Cleanup(func() { _ = db.Close() })
-	return newWorld(t, url), db
+	return newWorld(t, url)
 }
 
 func fixturePath(version int64, dialect string) string {

@@ -1,8 +1,11 @@
 package scheduler
 
 import (
+	"io/fs"
+	"os"
 	"testing"
 
+	"github.com/pressly/goose/v3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -10,6 +13,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/internal/ops"
+	"github.com/tideway-scheduler/tideway/internal/store/storetest"
+	"github.com/tideway-scheduler/tideway/migrations"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -39,7 +44,19 @@ tasks: {a: {run: ok}}
 	})
 }
 
-// The first release wrote the dumps causes-1-*.sql. The id of each DAG in them begins with its project.
+// releasedDatabase returns the URL of a database that has the schema of the first release, and the rows of a file.
+func releasedDatabase(t *testing.T, dialect, rows string) string {
+	t.Helper()
+	url := dialects[dialect].url(t)
+	db := storetest.Connect(t, url)
+	files := got(fs.Sub(migrations.Files, dialect)).must(t)
+	provider := got(goose.NewProvider(dialects[dialect].goose, db, files, goose.WithTableName("schema_versions"))).must(t)
+	got(provider.UpTo(t.Context(), 1)).must(t)
+	got(db.Exec(string(got(os.ReadFile(rows)).must(t)))).must(t)
+	return url
+}
+
+// The id of each DAG in causes-1.sql begins with its project.
 //
 //	sales.calls   has failed because its sub-DAG hr.layoffs did
 //	sales.typo    has failed because it names the sub-DAG hr.layofs, which is also an error of its file
@@ -49,7 +66,8 @@ func TestSentencesOfTheFirstReleaseBecomeCauses(t *testing.T) {
 	const hidden = "the cause lies in another project"
 	for name := range dialects {
 		t.Run(name, func(t *testing.T) {
-			w, db := openDump(t, name, "testdata/causes-1-"+name+".sql")
+			url := releasedDatabase(t, name, "testdata/causes-1.sql")
+			w, db := newWorld(t, url), storetest.Connect(t, url)
 			sales := ops.WithActor(w.ctx, auth.Actor{Name: "sam", Grants: []models.Grant{{Project: "sales", Role: models.RoleRead}}})
 			for id, want := range map[models.DagID][2]string{
 				"sales.calls":  {"task call failed: run sub__1:call:1 of DAG hr.layoffs did not succeed: task plan failed: exit status 1", hidden},

@@ -154,7 +154,8 @@ func (d *DAG) ResolveParams(given Values) (models.JSON, error) {
 		case d.OpenParams:
 			resolved[name], _ = FormatValue(given[name]) // A value from JSON or from text always formats.
 		default:
-			faults = append(faults, fmt.Errorf("DAG %s has no parameter %q: %s", d.ID, name, Suggest(name, names)))
+			unknown := models.Quotef("DAG %s has no parameter %q: %s", d.ID, name, Suggest(name, names))
+			faults = append(faults, models.Cause{Dag: d.ID}.Because(unknown))
 		}
 	}
 	if len(faults) > 0 {

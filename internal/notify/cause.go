@@ -1,7 +1,6 @@
 package notify
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,8 +15,7 @@ const ellipsis = "..."
 // cause returns as much of the cause as may leave Tideway. The cause of a failed attempt can repeat the data that the
 // attempt failed on, as its log does, so the data goes out only together with the log.
 func (d *delivery) cause(ctx context.Context) string {
-	// A server of the first release, which may run on for a while after an upgrade, stores only the sentence.
-	cause := cmp.Or(d.row.FullCause, models.Quote(d.row.Cause)).ShownTo(func(id models.DagID) bool { return d.mayName(ctx, id) })
+	cause := d.row.FullCause.ShownTo(func(id models.DagID) bool { return d.mayName(ctx, id) })
 	words := cause.Redacted()
 	if d.row.Attempt == nil || d.row.Event == models.EventApproval || d.rule.LogLines > 0 {
 		words = cause.String()
@@ -33,5 +31,5 @@ func (d *delivery) mayName(ctx context.Context, id models.DagID) bool {
 		return err == nil
 	}
 	other, err := d.Store.Dags.Get(ctx, id)
-	return errors.Is(err, store.ErrNotFound) || err == nil && other.Dag.Project == own.Dag.Project
+	return errors.Is(err, store.ErrNotFound) && id != models.AnyDag || err == nil && other.Dag.Project == own.Dag.Project
 }

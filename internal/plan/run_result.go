@@ -151,7 +151,8 @@ func (s *State) runEndTask(ti *instance) error {
 func (r *run) quoteMessage(message string) *models.Cause {
 	var copied []*models.Cause
 	for i := range r.tasks {
-		if cause := r.tasks[i].whole.row.Cause; cause != nil && strings.Contains(message, cause.String()) {
+		// The beginning of the sentence is enough, since a long message is cut.
+		if cause := r.tasks[i].whole.row.Cause; cause != nil && strings.Contains(message, fmt.Sprintf("%.40s", cause)) {
 			copied = append(copied, cause)
 		}
 	}

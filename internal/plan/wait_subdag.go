@@ -74,7 +74,7 @@ func (s *State) childOf(ti *instance) (Launch, error) {
 	case d == nil && ti.run.dag.Dag.Uploaded:
 		return Launch{}, fmt.Errorf("project %s has no DAG %.250q", ti.run.dag.Dag.Project, id)
 	case d == nil:
-		suggestion := &models.Cause{Kind: models.CauseSuggestion, Text: dag.Suggest(models.DagID(id), slices.Sorted(maps.Keys(s.dags)))}
+		suggestion := models.Suggestion(dag.Suggest(models.DagID(id), slices.Sorted(maps.Keys(s.dags))))
 		return Launch{}, models.Quotef("there is no DAG %.250q", id).Because(suggestion)
 	case ti.run.dag.Dag.Uploaded && d.Dag.Project != ti.run.dag.Dag.Project:
 		return Launch{}, fmt.Errorf("an upload may run only its own DAGs, and %s is not one", id)
@@ -97,8 +97,7 @@ func (s *State) childOf(ti *instance) (Launch, error) {
 	}
 	params, err := d.Graph.ResolveParams(asDeclared(given, d.Graph.Params))
 	if err != nil {
-		// The error tells of the other DAG's parameters.
-		return Launch{}, models.Cause{Dag: d.Dag.ID}.Because(models.CauseOf(err))
+		return Launch{}, err
 	}
 	if params, err = s.sealerOf(ti.run).For(d.Dag.ID).Seal(params); err != nil {
 		return Launch{}, err
@@ -173,5 +172,5 @@ func (s *State) parentStop(r *run) *models.Cause {
 	if ti == nil || ti.attempt == nil || ti.attempt.Number != parent.Number || ti.attempt.StopCause == nil {
 		return nil
 	}
-	return &models.Cause{Kind: models.CauseParentStopped, Dag: parent.DagID, Task: parent.InstanceKey, Inner: ti.attempt.StopCause, Abridge: true}
+	return models.Cause{Kind: models.CauseParentStopped, Dag: parent.DagID, Task: parent.InstanceKey}.Because(ti.attempt.StopCause).Abridged()
 }

@@ -1,7 +1,6 @@
 package store_test
 
 import (
-	"database/sql"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -68,7 +67,8 @@ func TestAResultFromTheFirstReleasesJournalGetsACause(t *testing.T) {
 		_, err = s.Attempts.Finish(t.Context(), claim.Result{Attempt: key, Token: "mine", State: models.AttemptCancelled, Reason: parentStopped.String(), EndedAt: s.Now()})
 		require.NoError(t, err)
 		_, _, attempt, _ := causesOf(t, s, key)
-		assert.Equal(t, &models.Cause{Outside: "task call of DAG boss was stopped", Repeats: parentStopped}, attempt)
+		assert.Equal(t, parentStopped.String(), attempt.String())
+		assert.Equal(t, []models.DagID{"boss"}, attempt.Mentions)
 	})
 }
 
@@ -77,20 +77,31 @@ func TestASentenceThatTheFirstReleaseWritesReplacesTheCause(t *testing.T) {
 	url := testenv.Postgres(t)
 	s := storetest.Open(t, store.Options{URL: url, Throwaway: true})
 	key := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat).Start[0].AttemptKey
-	db, err := sql.Open("pgx", url)
-	require.NoError(t, err)
-	defer db.Close()
-	for _, text := range []string{"cancelled by ann", `the check gave "x"`, ""} {
+	db := storetest.Connect(t, url)
+	execute := func(statement string, args ...any) {
+		_, err := db.ExecContext(t.Context(), statement, args...)
+		require.NoError(t, err)
+	}
+	for _, c := range []struct{ sentence, shown string }{
+		{"run r of DAG hr did not succeed", "the cause lies in another project"},
+		{"GET gave 500: Ann owes 40", "GET gave 500: ..."},
+		{"", ""},
+	} {
 		for _, table := range []string{"dag_runs", "task_instances", "attempts"} {
-			_, err = db.Exec("UPDATE "+table+" SET reason = $1", text)
-			require.NoError(t, err)
+			execute("UPDATE "+table+" SET reason = $1", c.sentence)
 		}
 		run, task, attempt, _ := causesOf(t, s, key)
-		want := models.Data(text).Cause()
-		assert.Equal(t, []*models.Cause{want, want, want}, []*models.Cause{run, task, attempt})
+		for _, cause := range []*models.Cause{run, task, attempt} {
+			assert.Equal(t, c.sentence, cause.String())
+			assert.Equal(t, c.shown, cause.ShownTo(func(models.DagID) bool { return false }).Redacted())
+		}
 	}
-	_, err = db.Exec("UPDATE attempts SET stop_reason = 'cleared by ann'")
-	require.NoError(t, err)
+	execute("UPDATE attempts SET stop_reason = 'cleared by ann'")
 	_, _, _, stop := causesOf(t, s, key)
 	assert.Equal(t, "cleared by ann", stop.String())
+
+	storetest.CopyRows(t, db, "attempts", "TRUE", 1, map[string]string{"number": "2", "state": "'failed'", "reason": "'if: bad'", "cause": "NULL"})
+	attempts, err := s.Attempts.List(t.Context(), key.InstanceKey)
+	require.NoError(t, err)
+	assert.Equal(t, "if: bad", attempts[1].Cause.String())
 }

@@ -45,7 +45,7 @@ func (s *Store) Schema(ctx context.Context) (Schema, error) {
 	if err != nil {
 		return Schema{}, err
 	}
-	schema := Schema{Want: int64(len(files) + len(dataMigrations()))}
+	schema := Schema{Want: int64(len(files) + len(goMigrations()))}
 	tables, err := s.read(ctx).Migrator().GetTables()
 	if slices.Contains(tables, versionTable) {
 		err = s.read(ctx).Raw("SELECT coalesce(max(version_id), 0) FROM " + versionTable).Scan(&schema.Have).Error
@@ -71,10 +71,32 @@ func applyMigrations(ctx context.Context, dialect goose.Dialect, folder string, 
 	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(dialect, pool, files, goose.WithTableName(versionTable), goose.WithGoMigrations(dataMigrations()...))
+	provider, err := goose.NewProvider(dialect, pool, files, goose.WithTableName(versionTable), goose.WithGoMigrations(goMigrations()...))
 	if err != nil {
 		return err
 	}
 	_, err = provider.Up(ctx)
 	return err
+}
+
+// goMigrations returns the migrations that are written in Go. They share one sequence of numbers with the SQL files of
+// package migrations. Their SQL runs on both databases, and reads no row into a type of package models, since those
+// types follow the latest schema.
+func goMigrations() []*goose.Migration {
+	return []*goose.Migration{goose.NewGoMigration(3, &goose.GoFunc{RunTx: migrateReleasedRows}, nil)}
+}
+
+// migrateReleasedRows converts the DAGs of the first release, and copies each of its sentences into the column of the
+// cause, in the form that models.Cause.Scan reads. It is no part of migration 2, which locks whole tables.
+func migrateReleasedRows(ctx context.Context, tx *sql.Tx) error {
+	if err := migrateDags(ctx, tx); err != nil {
+		return err
+	}
+	_, err := tx.ExecContext(ctx, `
+		UPDATE dag_runs SET cause = 'sentence:' || reason WHERE reason <> '';
+		UPDATE task_instances SET cause = 'sentence:' || reason WHERE reason <> '';
+		UPDATE attempts SET cause = 'sentence:' || nullif(reason, ''), stop_cause = 'sentence:' || nullif(stop_reason, '')
+			WHERE reason <> '' OR stop_reason <> '';
+		UPDATE notifications SET full_cause = 'sentence:' || cause WHERE cause <> ''`)
+	return wrap(err, "give causes to the stored sentences")
 }

@@ -50,39 +50,52 @@ ALTER TABLE workers ADD COLUMN format integer NOT NULL DEFAULT 1;
 ALTER TABLE dag_versions ADD COLUMN compiler_format integer NOT NULL DEFAULT 1;
 ALTER TABLE dag_versions ALTER COLUMN compiler_format DROP DEFAULT;
 
--- A cause is a JSON document, and the sentence beside it is derived from it. Migration 3 fills these columns.
+-- A cause is a JSON document, and the sentence beside it is derived from it. Migration 3 fills these columns
+-- with the sentences of the first release, behind the mark 'sentence:'.
 ALTER TABLE dag_runs ADD COLUMN cause text;
 ALTER TABLE task_instances ADD COLUMN cause text;
 ALTER TABLE attempts ADD COLUMN cause text;
 ALTER TABLE attempts ADD COLUMN stop_cause text;
 ALTER TABLE notifications ADD COLUMN full_cause text;
 
--- Workers and servers of the first release go on for a while after an upgrade, and write a sentence without its cause.
--- These triggers then make the sentence the cause, as outside text. The reason of an attempt may quote its stop cause.
+-- Processes of the first release go on for a while after an upgrade, and write a sentence without its cause. These
+-- triggers then store the sentence as the cause, as migration 3 does for the rows that exist.
 -- +goose StatementBegin
-CREATE FUNCTION quote_reason() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE FUNCTION reason_to_cause() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    NEW.cause = CASE WHEN NEW.reason <> '' THEN
-        json_build_object('outside', NEW.reason, 'repeats', (to_json(NEW) ->> 'stop_cause')::json) END;
+    NEW.cause = 'sentence:' || nullif(NEW.reason, '');
     RETURN NEW;
 END
 $$;
-CREATE FUNCTION quote_stop_reason() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE FUNCTION stop_reason_to_cause() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    NEW.stop_cause = json_build_object('outside', NEW.stop_reason);
+    NEW.stop_cause = 'sentence:' || NEW.stop_reason;
+    RETURN NEW;
+END
+$$;
+CREATE FUNCTION cause_to_full_cause() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    NEW.full_cause = 'sentence:' || NEW.cause;
     RETURN NEW;
 END
 $$;
 -- +goose StatementEnd
-CREATE TRIGGER reason_alone BEFORE UPDATE OF reason ON dag_runs FOR EACH ROW
-    WHEN (NEW.reason <> OLD.reason AND NEW.cause IS NOT DISTINCT FROM OLD.cause) EXECUTE FUNCTION quote_reason();
-CREATE TRIGGER reason_alone BEFORE UPDATE OF reason ON task_instances FOR EACH ROW
-    WHEN (NEW.reason <> OLD.reason AND NEW.cause IS NOT DISTINCT FROM OLD.cause) EXECUTE FUNCTION quote_reason();
-CREATE TRIGGER reason_alone BEFORE UPDATE OF reason ON attempts FOR EACH ROW
-    WHEN (NEW.reason <> OLD.reason AND NEW.cause IS NOT DISTINCT FROM OLD.cause OR NEW.reason <> '' AND NEW.cause IS NULL)
-    EXECUTE FUNCTION quote_reason();
-CREATE TRIGGER stop_reason_alone BEFORE UPDATE OF stop_reason ON attempts FOR EACH ROW
-    WHEN (NEW.stop_reason <> '' AND NEW.stop_cause IS NULL) EXECUTE FUNCTION quote_stop_reason();
+CREATE TRIGGER reason_alone BEFORE INSERT OR UPDATE OF reason ON dag_runs FOR EACH ROW
+    WHEN (NEW.reason <> '' AND NEW.cause IS NULL) EXECUTE FUNCTION reason_to_cause();
+CREATE TRIGGER reason_changed_alone BEFORE UPDATE OF reason ON dag_runs FOR EACH ROW
+    WHEN (NEW.reason <> OLD.reason AND NEW.cause = OLD.cause) EXECUTE FUNCTION reason_to_cause();
+CREATE TRIGGER reason_alone BEFORE INSERT OR UPDATE OF reason ON task_instances FOR EACH ROW
+    WHEN (NEW.reason <> '' AND NEW.cause IS NULL) EXECUTE FUNCTION reason_to_cause();
+CREATE TRIGGER reason_changed_alone BEFORE UPDATE OF reason ON task_instances FOR EACH ROW
+    WHEN (NEW.reason <> OLD.reason AND NEW.cause = OLD.cause) EXECUTE FUNCTION reason_to_cause();
+CREATE TRIGGER reason_alone BEFORE INSERT OR UPDATE OF reason ON attempts FOR EACH ROW
+    WHEN (NEW.reason <> '' AND NEW.cause IS NULL) EXECUTE FUNCTION reason_to_cause();
+CREATE TRIGGER reason_changed_alone BEFORE UPDATE OF reason ON attempts FOR EACH ROW
+    WHEN (NEW.reason <> OLD.reason AND NEW.cause = OLD.cause) EXECUTE FUNCTION reason_to_cause();
+CREATE TRIGGER stop_reason_alone BEFORE INSERT OR UPDATE OF stop_reason ON attempts FOR EACH ROW
+    WHEN (NEW.stop_reason <> '' AND NEW.stop_cause IS NULL) EXECUTE FUNCTION stop_reason_to_cause();
+CREATE TRIGGER cause_alone BEFORE INSERT ON notifications FOR EACH ROW
+    WHEN (NEW.cause <> '' AND NEW.full_cause IS NULL) EXECUTE FUNCTION cause_to_full_cause();
 
 -- The advice in an error may tell of another project's DAG. Until the folder is scanned again, the advice in the errors
 -- of the first release is shown only to readers of all projects.

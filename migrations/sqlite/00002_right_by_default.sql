@@ -54,19 +54,20 @@ CREATE TRIGGER dag_versions_need_compiler_format BEFORE INSERT ON dag_versions W
 BEGIN SELECT RAISE(ABORT, 'the database is newer than this binary: upgrade tideway'); END;
 -- +goose StatementEnd
 
--- A cause is a JSON document, and the sentence beside it is derived from it. Migration 3 fills these columns.
+-- A cause is a JSON document, and the sentence beside it is derived from it. Migration 3 fills these columns
+-- with the sentences of the first release, behind the mark 'sentence:'.
 ALTER TABLE dag_runs ADD COLUMN cause text;
 ALTER TABLE task_instances ADD COLUMN cause text;
 ALTER TABLE attempts ADD COLUMN cause text;
 ALTER TABLE attempts ADD COLUMN stop_cause text;
 ALTER TABLE notifications ADD COLUMN full_cause text;
 
--- A result that a worker of the first release has left on its disk has a sentence and no cause. This trigger makes the
--- sentence the cause, as outside text, which may quote the attempt's stop cause.
+-- A result that a worker of the first release has left on its disk has a sentence and no cause. This trigger stores the
+-- sentence as the cause, as migration 3 does for the rows that exist.
 -- +goose StatementBegin
 CREATE TRIGGER reason_alone AFTER UPDATE OF reason ON attempts WHEN NEW.reason <> '' AND NEW.cause IS NULL
 BEGIN
-    UPDATE attempts SET cause = json_object('outside', reason, 'repeats', json(stop_cause))
+    UPDATE attempts SET cause = 'sentence:' || reason
     WHERE run_key = NEW.run_key AND task_id = NEW.task_id AND map_index = NEW.map_index AND number = NEW.number;
 END;
 -- +goose StatementEnd

@@ -8,6 +8,14 @@ SET check_function_bodies = false;
 SET xmloption = content;
 SET client_min_messages = warning;
 SET row_security = off;
+CREATE FUNCTION public.cause_to_full_cause() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    NEW.full_cause = 'sentence:' || NEW.cause;
+    RETURN NEW;
+END
+$$;
 CREATE FUNCTION public.note_attempt_change() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
@@ -17,20 +25,19 @@ BEGIN
     RETURN NULL;
 END
 $$;
-CREATE FUNCTION public.quote_reason() RETURNS trigger
+CREATE FUNCTION public.reason_to_cause() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
 BEGIN
-    NEW.cause = CASE WHEN NEW.reason <> '' THEN
-        json_build_object('outside', NEW.reason, 'repeats', (to_json(NEW) ->> 'stop_cause')::json) END;
+    NEW.cause = 'sentence:' || nullif(NEW.reason, '');
     RETURN NEW;
 END
 $$;
-CREATE FUNCTION public.quote_stop_reason() RETURNS trigger
+CREATE FUNCTION public.stop_reason_to_cause() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
 BEGIN
-    NEW.stop_cause = json_build_object('outside', NEW.stop_reason);
+    NEW.stop_cause = 'sentence:' || NEW.stop_reason;
     RETURN NEW;
 END
 $$;
@@ -476,17 +483,17 @@ INSERT INTO public.asset_marks VALUES ('report', 'listed');
 INSERT INTO public.attempts VALUES (1, 'ask', -1, 1, 'waiting', 'idle', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', '', NULL, '', '', '', '', '', 'Ready?', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, '{"outside":"Ready?","excerpt":"Ready?"}', NULL);
 INSERT INTO public.attempts VALUES (1, 'child', -1, 1, 'waiting', 'child', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', '', NULL, 'e', '', '', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
 INSERT INTO public.attempts VALUES (2, 'a', -1, 1, 'waiting', 'idle', '98da0ecb039aa4013efa737b1e4adbf50f189b4d99fff51d5f573da14e586e67', '', '', NULL, '', '', '', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', '2026-01-05 10:30:10+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'list', -1, 1, 'success', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'BIKZFORRFIDBFRDW6WX57MQMZT', '', '', '', false, false, NULL, '{"items":["a","b","c"]}', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'flaky', -1, 1, 'failed', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'UEX4PNJ7WI7IOEPQVB7XSQG3YW', '', '', 'exit status 1', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, '{"outside":"exit status 1","excerpt":"exit status 1"}', NULL);
-INSERT INTO public.attempts VALUES (1, 'sensor', -1, 1, 'waiting', 'check', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'JIECT42F72LI6WBO5QPHFDXZDE', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'each', 1, 1, 'running', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', 'F7444PPTIRVPCQOY2SS7WURXBZ', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'each', 0, 1, 'success', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', '6JJLPKRU5PY6BX3R6XC2FW7DKD', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'job', -1, 1, 'waiting', 'poll', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'EY6GTG63QNGEZFCQTLDO4IFLEI', '', '', '', false, false, NULL, '{"id":"7"}', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (3, 'a', -1, 1, 'waiting', 'check', '14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a', '', '@w1', NULL, '', 'w1', '5QUIZNT5HHXA5IXTRM5QK5RUJI', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (1, 'each', 2, 1, 'running', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', '3CL2XNTNSYMVGGOAT7ZMA7QEWT', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (4, 'a', -1, 1, 'running', 'run', 'b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad', '', '@w1', NULL, '', 'w1', '4ZA2574763DGE52KRH764A7WPA', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00.000001+00', NULL, '2026-01-05 10:30:00.000001+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'list', -1, 1, 'success', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'IL3AT5QLPKY7YU5SESCRLGQZLK', '', '', '', false, false, NULL, '{"items":["a","b","c"]}', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'flaky', -1, 1, 'failed', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', '4NSTOJ35ZDRTVALUCPLSVF6PQS', '', '', 'exit status 1', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, '{"outside":"exit status 1","excerpt":"exit status 1"}', NULL);
+INSERT INTO public.attempts VALUES (1, 'sensor', -1, 1, 'waiting', 'check', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'OTOT27ZNGHZAOMY3EIP7IYB4YK', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'each', 1, 1, 'running', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', 'QJ7HDCASQLJA6QVVWWKTQND2NX', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'each', 0, 1, 'success', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', 'WAVBM3CF4JYZD4LIP4HRHKHFTD', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'job', -1, 1, 'waiting', 'poll', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', NULL, '', 'w1', 'Z65DGEDPZPHCAFVV7PTK66NKWK', '', '', '', false, false, NULL, '{"id":"7"}', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (3, 'a', -1, 1, 'waiting', 'check', '14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a', '', '@w1', NULL, '', 'w1', 'OMGYKU3TUPSHFBA6X2RH4F5NFQ', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (1, 'each', 2, 1, 'running', 'run', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', 'default', '[{"pool":"p","slots":1}]', '', 'w1', 'TCPQVWM32M2NOAHPIVUHK3BQ3X', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00+00', NULL, '2026-01-05 10:30:00+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (4, 'a', -1, 1, 'running', 'run', 'b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad', '', '@w1', NULL, '', 'w1', 'GCPBOIOC36QW6SJTYXWL246QKU', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00.000001+00', NULL, '2026-01-05 10:30:00.000001+00', NULL, 0, NULL, NULL);
 INSERT INTO public.attempts VALUES (5, 'b', -1, 1, 'queued', 'run', '026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d', '', 'default', NULL, '', '', '', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00.000002+00', NULL, NULL, NULL, 0, NULL, NULL);
-INSERT INTO public.attempts VALUES (5, 'a', -1, 1, 'running', 'run', '026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d', '', 'default', NULL, '', 'w1', 'K4PYOG3SYXUY7QIKSNJVDXPDSX', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00.000002+00', NULL, '2026-01-05 10:30:00.000002+00', NULL, 0, NULL, NULL);
+INSERT INTO public.attempts VALUES (5, 'a', -1, 1, 'running', 'run', '026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d', '', 'default', NULL, '', 'w1', 'NFL45D4GM7NTIFJEHQ4SKC4X2L', '', '', '', false, false, NULL, '', '2026-01-05 10:30:00.000002+00', NULL, '2026-01-05 10:30:00.000002+00', NULL, 0, NULL, NULL);
 INSERT INTO public.audit_entries VALUES (1, '2026-01-05 10:30:00+00', 'ann', 'database', '', 'backfill.create', 'default', 'other', '{"from":"2026-01-01","to":"2026-01-02"}');
 INSERT INTO public.audit_entries VALUES (2, '2026-01-05 10:30:00.000001+00', 'ann', 'database', '', 'run.trigger', 'default', 'p.f manual__2026-01-05T10:30:00.000001+00:00', '');
 INSERT INTO public.audit_entries VALUES (3, '2026-01-05 10:30:00.000002+00', 'ann', 'database', '', 'run.trigger', 'default', 'o.workflow manual__2026-01-05T10:30:00.000002+00:00', '');
@@ -494,7 +501,7 @@ INSERT INTO public.backfill_dates VALUES (1, 1, '2026-01-02 00:00:00+00', '2026-
 INSERT INTO public.backfill_dates VALUES (1, 0, '2026-01-01 00:00:00+00', '2025-12-31 00:00:00+00', '2026-01-01 00:00:00+00', 'create');
 INSERT INTO public.backfills VALUES (1, 'other', 'running', '2026-01-01 00:00:00+00', '2026-01-02 23:59:59.999999+00', 'none', false, 1, '{}', '', '2026-01-05 10:30:00+00', NULL);
 INSERT INTO public.blobs VALUES ('06eb7d6a69ee19e5fbdf749018d3d2abfa04bcbd1365db312eb86dc7169389b8', '\x00ff', '2026-01-05 10:30:00.000002+00');
-INSERT INTO public.cluster VALUES ('6b8ff5e201558600', '', '');
+INSERT INTO public.cluster VALUES ('6e85f6b9c20f4ec2', '', '');
 INSERT INTO public.dag_runs VALUES (1, 'd', 'scheduled__2026-01-05T00:00:00+00:00', 'scheduled', 'running', '', '', 0, '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', '{"region":"eu"}', NULL, '{}', 'null', 0, '', 0, false, 'waived', NULL, '', '', '', '2026-01-05 00:00:00+00', '2026-01-04 00:00:00+00', '2026-01-05 00:00:00+00', '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', NULL, NULL);
 INSERT INTO public.dag_runs VALUES (2, 'other', 'backfill__2026-01-01T00:00:00+00:00', 'backfill', 'running', '', '', 0, '98da0ecb039aa4013efa737b1e4adbf50f189b4d99fff51d5f573da14e586e67', '', '{}', NULL, '{}', 'null', 0, '', 1, true, '', NULL, '', '', '', '2026-01-01 00:00:00+00', '2025-12-31 00:00:00+00', '2026-01-01 00:00:00+00', '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', NULL, NULL);
 INSERT INTO public.dag_runs VALUES (3, 'e', 'sub__1:child:1', 'sub', 'running', '', '', 0, '14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a', '', '{}', NULL, '{}', 'null', 0, '', 0, false, '', '{"run":1,"task":"child","index":-1,"attempt":1,"dag_id":"d","run_id":"scheduled__2026-01-05T00:00:00+00:00","depth":1,"tick_date":"2026-01-05T00:00:00Z"}', '', 'w1', '', '2026-01-05 00:00:00+00', '2026-01-04 00:00:00+00', '2026-01-05 00:00:00+00', '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', NULL, NULL);
@@ -512,10 +519,10 @@ INSERT INTO public.dags VALUES ('report', 'default', 'd.yaml', 'be4fdde81655b016
 INSERT INTO public.dags VALUES ('d', 'default', 'd.yaml', '0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '', false, false, false, NULL, '87c7bc67453d509f6f538901339252cf6f5d5702ed3a47184fa67294e30cf755', '2026-01-05 10:30:00+00', '2026-01-05 00:00:00+00', 1, '2026-01-05 10:30:00+00', '', '', '2026-01-05 10:30:00+00');
 INSERT INTO public.dags VALUES ('p.f', 'default', 'd.yaml', 'b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad', '', false, false, false, NULL, 'e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855', '2026-01-05 10:30:00+00', NULL, 1, '2026-01-05 10:30:00+00', '', '', '2026-01-05 10:30:00+00');
 INSERT INTO public.dags VALUES ('o.workflow', 'default', 'd.yaml', '026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d', '', false, false, false, NULL, 'e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855', '2026-01-05 10:30:00+00', NULL, 1, '2026-01-05 10:30:00+00', '', '', '2026-01-05 10:30:00+00');
-INSERT INTO public.holds VALUES ('be4fdde81655b016587017a492bc880dd2866bdecf3b87f3110c61fa8a403663', '2026-01-05 10:45:00+00');
 INSERT INTO public.holds VALUES ('0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73', '2026-01-05 10:45:00+00');
 INSERT INTO public.holds VALUES ('14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a', '2026-01-05 10:45:00+00');
 INSERT INTO public.holds VALUES ('98da0ecb039aa4013efa737b1e4adbf50f189b4d99fff51d5f573da14e586e67', '2026-01-05 10:45:00+00');
+INSERT INTO public.holds VALUES ('be4fdde81655b016587017a492bc880dd2866bdecf3b87f3110c61fa8a403663', '2026-01-05 10:45:00+00');
 INSERT INTO public.holds VALUES ('b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad', '2026-01-05 10:45:00+00');
 INSERT INTO public.holds VALUES ('026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d', '2026-01-05 10:45:00+00');
 INSERT INTO public.holds VALUES ('tree', '2026-01-05 10:45:00.000002+00');
@@ -524,10 +531,10 @@ INSERT INTO public.pools VALUES ('p', 2, false);
 INSERT INTO public.scan_requests VALUES (1, 'p.f', 'manual__2026-01-05T10:30:00.000001+00:00', '{}', '', '');
 INSERT INTO public.scan_requests VALUES (2, 'o.workflow', 'manual__2026-01-05T10:30:00.000002+00:00', '{}', '', '');
 INSERT INTO public.scheduler_lease VALUES (1, 'test', 'test', '2026-01-05 11:30:00+00', -1);
-INSERT INTO public.schema_versions VALUES (1, 0, true, '2027-01-01 00:41:06.940312');
-INSERT INTO public.schema_versions VALUES (2, 1, true, '2027-01-01 00:41:06.955175');
-INSERT INTO public.schema_versions VALUES (3, 2, true, '2027-01-01 00:41:07.213599');
-INSERT INTO public.schema_versions VALUES (4, 3, true, '2027-01-01 00:41:07.255351');
+INSERT INTO public.schema_versions VALUES (1, 0, true, '2027-01-01 00:50:03.352617');
+INSERT INTO public.schema_versions VALUES (2, 1, true, '2027-01-01 00:50:03.360467');
+INSERT INTO public.schema_versions VALUES (3, 2, true, '2027-01-01 00:50:03.426318');
+INSERT INTO public.schema_versions VALUES (4, 3, true, '2027-01-01 00:50:03.439103');
 INSERT INTO public.task_instances VALUES (1, 'last', -1, 'pending', '', false, 0, '', 0, 0, 0, '', NULL, NULL, NULL, 0, '', NULL);
 INSERT INTO public.task_instances VALUES (1, 'ask', -1, 'waiting', '', false, 0, '', 1, 0, 0, '', NULL, '2026-01-05 10:30:00+00', NULL, 0, '', NULL);
 INSERT INTO public.task_instances VALUES (1, 'child', -1, 'waiting', '', false, 0, '', 1, 0, 0, '', NULL, '2026-01-05 10:30:00+00', NULL, 1, '', NULL);
@@ -554,7 +561,7 @@ INSERT INTO public.task_instances VALUES (5, 'a', -1, 'running', '', false, 0, '
 INSERT INTO public.tree_files VALUES ('tree', 'x.sh', 493, '06eb7d6a69ee19e5fbdf749018d3d2abfa04bcbd1365db312eb86dc7169389b8');
 INSERT INTO public.trees VALUES ('tree', '.', '2026-01-05 10:30:00.000002+00');
 INSERT INTO public.variables VALUES ('v', 'größe');
-INSERT INTO public.workers VALUES ('w1', '47TJQYC4EPIFVFEQDODPVMDOVS', '', '', 'active', 4, '["default"]', 60000000000, false, '', '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', 2);
+INSERT INTO public.workers VALUES ('w1', 'C6YGNFN5NO5ITDET3FUVNNYHLL', '', '', 'active', 4, '["default"]', 60000000000, false, '', '2026-01-05 10:30:00+00', '2026-01-05 10:30:00+00', '2026-01-05 10:31:00+00', 2);
 SELECT pg_catalog.setval('public.audit_entries_id_seq', 3, true);
 SELECT pg_catalog.setval('public.backfills_id_seq', 1, true);
 SELECT pg_catalog.setval('public.changes_id_seq', 35, true);
@@ -663,10 +670,14 @@ CREATE INDEX notifications_due ON public.notifications USING btree (next_try_at,
 CREATE INDEX tree_files_by_blob ON public.tree_files USING btree (blob);
 CREATE UNIQUE INDEX users_by_subject ON public.users USING btree (provider, subject) WHERE (subject <> ''::text);
 CREATE TRIGGER attempt_changed AFTER UPDATE OF state ON public.attempts FOR EACH ROW WHEN ((old.state <> new.state)) EXECUTE FUNCTION public.note_attempt_change();
-CREATE TRIGGER reason_alone BEFORE UPDATE OF reason ON public.attempts FOR EACH ROW WHEN ((((new.reason <> old.reason) AND (NOT (new.cause IS DISTINCT FROM old.cause))) OR ((new.reason <> ''::text) AND (new.cause IS NULL)))) EXECUTE FUNCTION public.quote_reason();
-CREATE TRIGGER reason_alone BEFORE UPDATE OF reason ON public.dag_runs FOR EACH ROW WHEN (((new.reason <> old.reason) AND (NOT (new.cause IS DISTINCT FROM old.cause)))) EXECUTE FUNCTION public.quote_reason();
-CREATE TRIGGER reason_alone BEFORE UPDATE OF reason ON public.task_instances FOR EACH ROW WHEN (((new.reason <> old.reason) AND (NOT (new.cause IS DISTINCT FROM old.cause)))) EXECUTE FUNCTION public.quote_reason();
-CREATE TRIGGER stop_reason_alone BEFORE UPDATE OF stop_reason ON public.attempts FOR EACH ROW WHEN (((new.stop_reason <> ''::text) AND (new.stop_cause IS NULL))) EXECUTE FUNCTION public.quote_stop_reason();
+CREATE TRIGGER cause_alone BEFORE INSERT ON public.notifications FOR EACH ROW WHEN (((new.cause <> ''::text) AND (new.full_cause IS NULL))) EXECUTE FUNCTION public.cause_to_full_cause();
+CREATE TRIGGER reason_alone BEFORE INSERT OR UPDATE OF reason ON public.attempts FOR EACH ROW WHEN (((new.reason <> ''::text) AND (new.cause IS NULL))) EXECUTE FUNCTION public.reason_to_cause();
+CREATE TRIGGER reason_alone BEFORE INSERT OR UPDATE OF reason ON public.dag_runs FOR EACH ROW WHEN (((new.reason <> ''::text) AND (new.cause IS NULL))) EXECUTE FUNCTION public.reason_to_cause();
+CREATE TRIGGER reason_alone BEFORE INSERT OR UPDATE OF reason ON public.task_instances FOR EACH ROW WHEN (((new.reason <> ''::text) AND (new.cause IS NULL))) EXECUTE FUNCTION public.reason_to_cause();
+CREATE TRIGGER reason_changed_alone BEFORE UPDATE OF reason ON public.attempts FOR EACH ROW WHEN (((new.reason <> old.reason) AND (new.cause = old.cause))) EXECUTE FUNCTION public.reason_to_cause();
+CREATE TRIGGER reason_changed_alone BEFORE UPDATE OF reason ON public.dag_runs FOR EACH ROW WHEN (((new.reason <> old.reason) AND (new.cause = old.cause))) EXECUTE FUNCTION public.reason_to_cause();
+CREATE TRIGGER reason_changed_alone BEFORE UPDATE OF reason ON public.task_instances FOR EACH ROW WHEN (((new.reason <> old.reason) AND (new.cause = old.cause))) EXECUTE FUNCTION public.reason_to_cause();
+CREATE TRIGGER stop_reason_alone BEFORE INSERT OR UPDATE OF stop_reason ON public.attempts FOR EACH ROW WHEN (((new.stop_reason <> ''::text) AND (new.stop_cause IS NULL))) EXECUTE FUNCTION public.stop_reason_to_cause();
 ALTER TABLE ONLY public.asset_marks
     ADD CONSTRAINT asset_marks_dag_id_fkey FOREIGN KEY (dag_id) REFERENCES public.dags(id) ON DELETE CASCADE;
 ALTER TABLE ONLY public.attempts

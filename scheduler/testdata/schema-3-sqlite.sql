@@ -6,16 +6,16 @@ CREATE TABLE schema_versions (
 		is_applied INTEGER NOT NULL,
 		tstamp TIMESTAMP DEFAULT (datetime('now'))
 	);
-INSERT INTO schema_versions VALUES(1,0,1,'2027-01-01 00:41:03');
-INSERT INTO schema_versions VALUES(2,1,1,'2027-01-01 00:41:03');
-INSERT INTO schema_versions VALUES(3,2,1,'2027-01-01 00:41:03');
-INSERT INTO schema_versions VALUES(4,3,1,'2027-01-01 00:41:03');
+INSERT INTO schema_versions VALUES(1,0,1,'2027-01-01 00:50:02');
+INSERT INTO schema_versions VALUES(2,1,1,'2027-01-01 00:50:02');
+INSERT INTO schema_versions VALUES(3,2,1,'2027-01-01 00:50:02');
+INSERT INTO schema_versions VALUES(4,3,1,'2027-01-01 00:50:02');
 CREATE TABLE cluster (
     id           text PRIMARY KEY,
     base_url     text NOT NULL DEFAULT '',
     callback_url text NOT NULL DEFAULT ''
 );
-INSERT INTO cluster VALUES('0dac041648edaeab','','');
+INSERT INTO cluster VALUES('0b28cbfd4637adf3','','');
 CREATE TABLE scheduler_lease (
     fence      integer PRIMARY KEY,
     holder     text NOT NULL,
@@ -228,17 +228,17 @@ CREATE TABLE attempts (
 ) WITHOUT ROWID;
 INSERT INTO attempts VALUES(1,'ask',-1,1,'waiting','idle','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','',NULL,'','','','','','Ready?',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,'{"outside":"Ready?","excerpt":"Ready?"}',NULL);
 INSERT INTO attempts VALUES(1,'child',-1,1,'waiting','child','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','',NULL,'e','','','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'each',0,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','4G3DEXIRNZ5KADB47VRJTONPAN','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'each',1,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','IYR66BZMOAAWV62LPXZO2TGW6F','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'each',2,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','MZAFJ6N52IC5T3CWAEPVKZGUUS','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','PUSG2PJY6RDWGZLO3HYSJNIUZ6','','','exit status 1',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,'{"outside":"exit status 1","excerpt":"exit status 1"}',NULL);
-INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','THZT2FMEKL7AOJ5FSFY3FUQUKR','','','',0,0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','MRIXAXKBSGSENC7T5Z4YLW5YO3','','','',0,0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,NULL,NULL);
-INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','RVNWEAVCWGCYXWTG3KKRZUYGDR','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'each',0,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','YZDNRKY3QGGZ6PTRZCGVWUJR2L','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'each',1,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','UX7BXGQXOVFH3H4ZRJ3FGN5EW3','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'each',2,1,'running','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default','[{"pool":"p","slots":1}]','','w1','6JOXMCOTDQXZXE4JPHUK4F2DMP','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'flaky',-1,1,'failed','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','H4X3KHVYJQDCEQ6XL4FHVJBU56','','','exit status 1',0,0,NULL,'','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,'{"outside":"exit status 1","excerpt":"exit status 1"}',NULL);
+INSERT INTO attempts VALUES(1,'job',-1,1,'waiting','poll','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','RFG7YNKLQTJIAEZUESBRYS43BF','','','',0,0,NULL,'{"id":"7"}','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'list',-1,1,'success','run','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','XAU7BYRE7MOZWMOMHO44XNGV5Z','','','',0,0,NULL,'{"items":["a","b","c"]}','2026-01-05 10:30:00+00:00',NULL,'2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00',0,NULL,NULL);
+INSERT INTO attempts VALUES(1,'sensor',-1,1,'waiting','check','0350c0ce49b0aa796903975bab4426a660df14f9c485a0020403368270c2bf73','','default',NULL,'','w1','YYQOJWVH7OA4N3RXC6YBYDZLTS','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
 INSERT INTO attempts VALUES(2,'a',-1,1,'waiting','idle','98da0ecb039aa4013efa737b1e4adbf50f189b4d99fff51d5f573da14e586e67','','',NULL,'','','','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:10+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a','','@w1',NULL,'','w1','ODQF323T5LARTYNDVOAXBXVB54','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(4,'a',-1,1,'running','run','b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad','','@w1',NULL,'','w1','2XAHMQEJ4N3HYH7QXEQDB2YIML','','','',0,0,NULL,'','2026-01-05 10:30:00.000001+00:00',NULL,'2026-01-05 10:30:00.000001+00:00',NULL,0,NULL,NULL);
-INSERT INTO attempts VALUES(5,'a',-1,1,'running','run','026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d','','default',NULL,'','w1','6HWJRMFBT5RJJ64YGR4HSPWUPU','','','',0,0,NULL,'','2026-01-05 10:30:00.000002+00:00',NULL,'2026-01-05 10:30:00.000002+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(3,'a',-1,1,'waiting','check','14bb621ffb487db2ee6363a4ae34d9257b3787ef13d6b64868ffe39e28ec405a','','@w1',NULL,'','w1','DTNFWWCICU5QTLCU4TVGL72LVH','','','',0,0,NULL,'','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00','2026-01-05 10:30:00+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(4,'a',-1,1,'running','run','b67fb0af6cefa21048b9667eff0a705cdc5f933a15e7ba52b2396a02d5dff6ad','','@w1',NULL,'','w1','YNKID4QHEMZCCJULBTFQUTMD3S','','','',0,0,NULL,'','2026-01-05 10:30:00.000001+00:00',NULL,'2026-01-05 10:30:00.000001+00:00',NULL,0,NULL,NULL);
+INSERT INTO attempts VALUES(5,'a',-1,1,'running','run','026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d','','default',NULL,'','w1','MVJHFC3QYLSLJ7PABF4JOC2YK6','','','',0,0,NULL,'','2026-01-05 10:30:00.000002+00:00',NULL,'2026-01-05 10:30:00.000002+00:00',NULL,0,NULL,NULL);
 INSERT INTO attempts VALUES(5,'b',-1,1,'queued','run','026c345163d27efe9f8f88cf9afc88aede78c47d9a3aeadaacd03a9d19098a5d','','default',NULL,'','','','','','',0,0,NULL,'','2026-01-05 10:30:00.000002+00:00',NULL,NULL,NULL,0,NULL,NULL);
 CREATE TABLE log_chunks (
     run_key   integer NOT NULL,
@@ -309,7 +309,7 @@ CREATE TABLE workers (
     heartbeat_at datetime NOT NULL,
     expires_at   datetime NOT NULL
 , format integer NOT NULL DEFAULT 1);
-INSERT INTO workers VALUES('w1','QFE6NARFIEFVXHCN4ORYIAYLM5','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00',2);
+INSERT INTO workers VALUES('w1','N45CN72VVID3RV5R7TKMGTSSAF','','','active',4,'["default"]',60000000000,0,'','2026-01-05 10:30:00+00:00','2026-01-05 10:30:00+00:00','2026-01-05 10:31:00+00:00',2);
 CREATE TABLE notifications (
     id             integer PRIMARY KEY AUTOINCREMENT,
     dag_id         text NOT NULL REFERENCES dags ON DELETE CASCADE,
@@ -478,7 +478,7 @@ CREATE TRIGGER dag_versions_need_compiler_format BEFORE INSERT ON dag_versions W
 BEGIN SELECT RAISE(ABORT, 'the database is newer than this binary: upgrade tideway'); END;
 CREATE TRIGGER reason_alone AFTER UPDATE OF reason ON attempts WHEN NEW.reason <> '' AND NEW.cause IS NULL
 BEGIN
-    UPDATE attempts SET cause = json_object('outside', reason, 'repeats', json(stop_cause))
+    UPDATE attempts SET cause = 'sentence:' || reason
     WHERE run_key = NEW.run_key AND task_id = NEW.task_id AND map_index = NEW.map_index AND number = NEW.number;
 END;
 COMMIT;

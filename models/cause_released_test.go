@@ -1,11 +1,9 @@
-package store
+package models
 
 import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-
-	"github.com/tideway-scheduler/tideway/models"
 )
 
 func TestAReleasedSentenceKeepsItsWordsAndMarksItsData(t *testing.T) {
@@ -15,10 +13,11 @@ func TestAReleasedSentenceKeepsItsWordsAndMarksItsData(t *testing.T) {
 		"application_1_2 ended as FAILED: bad row 1,Ann":                                                                  "application_1_2 ended as FAILED: ...",
 		`query line 1: null in column "a" (SQLSTATE 23502); Failing row contains (null, Ann O'Neil...`:                    `query line 1: null in column "..." (SQLSTATE 23502); ...`,
 		"query line 3: Ann owes 40 (SQLSTATE P0001)":                                                                      "query line 3: ... (SQLSTATE P0001)",
+		`GET gave 500: no DAG "x": Ann owes 40`:                                                                           "GET gave 500: ...: ...",
 		"Error 1644 (45000): Ann owes 40":                                                                                 "Error 1644 (45000): ...",
 		"tasks.a.outputs.card gives the number 4111111111111111, not a list":                                              "tasks.a.outputs.card gives the number ..., not a list",
 	} {
-		cause := parseSentence(sentence)
+		cause := parseReleased(sentence)
 		assert.Equal(t, sentence, cause.String())
 		assert.Equal(t, redacted, cause.Redacted())
 	}
@@ -33,8 +32,8 @@ func TestAReleasedSentenceNamesNoHiddenDag(t *testing.T) {
 		`run r of DAG hr.a did not succeed: there is no DAG "x": did you mean "y"?`: hidden,
 		`dag: there is no DAG "hr.b": use one of hr.a, ours`:                        `dag: there is no DAG "hr.b"`,
 	} {
-		cause := parseSentence(sentence)
+		cause := parseReleased(sentence)
 		assert.Equal(t, sentence, cause.String())
-		assert.Equal(t, shown, cause.ShownTo(func(id models.DagID) bool { return id == "ours" }).String())
+		assert.Equal(t, shown, cause.ShownTo(func(id DagID) bool { return id == "ours" }).String())
 	}
 }
