@@ -5,7 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/filesys"
@@ -73,4 +77,80 @@ func (j *job) pattern(value dag.Value) (filesys.Pattern, filesys.System, error) 
 	}
 	client, err := filesys.NewHDFS(j.log)
 	return pattern, client, err
+}
+
+const (
+	defaultSettle = 5 * time.Second
+	// shortestRecheck limits how often a file that never stops changing is checked.
+	shortestRecheck = time.Second
+	settlingOutput  = "settling"
+)
+
+// settling is what a check that found changing files leaves for the next check, among the attempt's outputs. No process
+// has to stay and watch the files, so the wait holds no slot.
+type settling struct {
+	Fingerprint string `json:"fingerprint"`
+	// Since has the time at which each host first saw the fingerprint. Each host uses its own, as clocks may differ.
+	Since map[string]time.Time `json:"since"`
+	// Recheck is how soon the files will have settled if they do not change again.
+	Recheck time.Duration `json:"recheck"`
+}
+
+func settlingIn(outputs dag.Values) (s settling) {
+	_ = dag.Recode(outputs[settlingOutput], &s) // What cannot be read counts as a first look.
+	return s
+}
+
+// checkSettled fails unless the matches, and all that is below them, have been unchanged for the time settle.
+func (j *job) checkSettled(ctx context.Context, system filesys.System, matches []filesys.Location, settle time.Duration) error {
+	if settle == 0 || !slices.ContainsFunc(matches, mayHaveWriter) {
+		return nil
+	}
+	began := time.Now()
+	snapshot, err := system.Snapshot(ctx, matches)
+	if err != nil {
+		return err
+	}
+	seen := settlingIn(j.earlier)
+	settled := seen.observe(snapshot, began, settle)
+	reason := fmt.Errorf("waiting until %s has been unchanged for %s", snapshot.Newest, timetable.FormatDuration(settle))
+	if cluster, onHDFS := system.(filesys.HDFS); settled && onHDFS {
+		if file, open := cluster.BeingWritten(ctx, snapshot); open {
+			settled, reason, seen.Recheck = false, fmt.Errorf("waiting until the writer of %s has closed it", file), max(settle, shortestRecheck)
+		}
+	}
+	if settled {
+		return ctx.Err()
+	}
+	j.outputs[settlingOutput] = seen
+	return reason
+}
+
+// observe adds a snapshot that was begun at a time, and reports whether the files have settled.
+func (s *settling) observe(snapshot filesys.Snapshot, began time.Time, settle time.Duration) bool {
+	if s.Fingerprint != snapshot.Fingerprint {
+		*s = settling{Fingerprint: snapshot.Fingerprint, Since: map[string]time.Time{}}
+	}
+	host, _ := os.Hostname()
+	since, seen := s.Since[host]
+	if !seen {
+		since = time.Now()
+	}
+	if !snapshot.Changed.IsZero() && snapshot.Changed.Before(since) {
+		since = snapshot.Changed
+	}
+	s.Since[host] = since
+	// The next check may be made on any of the hosts.
+	s.Recheck = settle
+	for _, since := range s.Since {
+		s.Recheck = min(s.Recheck, time.Until(since.Add(settle)))
+	}
+	s.Recheck = max(s.Recheck, shortestRecheck)
+	return began.Sub(since) >= settle
+}
+
+// mayHaveWriter is false for the check's own copy of the DAG's files, which the worker makes anew for each check.
+func mayHaveWriter(at filesys.Location) bool {
+	outputs := os.Getenv(outputVariable)
+	return outputs == "" || !at.IsWithin(filesys.Location{Path: filepath.Dir(outputs)})
 }

@@ -26,6 +26,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/step/sqlstep"
 	"github.com/tideway-scheduler/tideway/internal/step/stepio"
 	"github.com/tideway-scheduler/tideway/internal/tool"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 // Subcommand is the first argument of a step's process. The second is the path of its Request, and the third the path
@@ -33,6 +34,16 @@ import (
 const Subcommand = "__step"
 
 const outputVariable = "TIDEWAY_OUTPUT"
+
+// Request is one step with its evaluated input.
+type Request struct {
+	Name dag.StepName `json:"name"`
+	// Check is set when the step is the check of a sensor.
+	Check bool       `json:"check,omitempty"`
+	Input dag.Values `json:"input"`
+	// Outputs holds the attempt's outputs so far, for a poll, a cancel or a sensor's next check.
+	Outputs dag.Values `json:"outputs,omitempty"`
+}
 
 // Extra is a step that a file format brings.
 type Extra struct {
@@ -92,18 +103,17 @@ type job struct {
 // run carries out a request. It ends the log with the reason or the answer, for people to read.
 func run(ctx context.Context, requestFile, outputFile string, log io.Writer, extras ...Extra) Result {
 	j := &job{log: log, outputs: dag.Values{}}
-	request, err := readRequest(requestFile)
+	name, err := j.readRequest(requestFile)
 	if err == nil {
-		j.input, j.check, j.earlier = request.Input, request.Check, request.Outputs
-		err = j.do(ctx, request.Name, extras)
+		err = j.do(ctx, name, extras)
 	}
 	if err != nil && ctx.Err() != nil {
-		err = fmt.Errorf("the %s step was stopped before it finished", request.Name)
+		err = fmt.Errorf("the %s step was stopped before it finished", name)
 	}
 	if stepio.IsNotYet(err) && j.check {
 		j.logf("%v", err)
 		// Only the file sensor passes outputs on to its next check, to tell how long the files have been unchanged.
-		if request.Name == dag.FileStep {
+		if name == dag.FileStep {
 			_ = j.writeOutputs(outputFile)
 		}
 		return Result{State: NotYet, RecheckIn: settlingIn(j.outputs).Recheck}.because(err)
@@ -116,6 +126,24 @@ func run(ctx context.Context, requestFile, outputFile string, log io.Writer, ext
 		j.logf("%s", j.answer)
 	}
 	return Result{State: Succeeded, Job: dag.JobAnswer{State: j.answer.State, Reason: oneLine(j.answer.Reason), Diagnostics: oneLine(j.answer.Diagnostics)}}
+}
+
+// readRequest returns the name of the step, and fills in the rest of its Request. It does not use json.Unmarshal, which
+// would round large whole numbers.
+func (j *job) readRequest(path string) (dag.StepName, error) {
+	content, err := os.ReadFile(path)
+	var fields dag.Values
+	if err == nil {
+		fields, err = dag.DecodeValues(models.JSON(content))
+	}
+	if err != nil {
+		return "", fmt.Errorf("read the step's request: %w", err)
+	}
+	name, _ := fields["name"].(string)
+	j.input, _ = fields["input"].(dag.Values)
+	j.earlier, _ = fields["outputs"].(dag.Values)
+	j.check = fields["check"] == true
+	return dag.StepName(name), nil
 }
 
 func (j *job) do(ctx context.Context, name dag.StepName, extras []Extra) error {

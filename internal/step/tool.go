@@ -109,30 +109,43 @@ func WithToolOutputs(own, ofTool dag.Values) dag.Values {
 
 func submitKey() string { return os.Getenv("TIDEWAY_SUBMIT_KEY") }
 
-// resultAfterClient decides the task's result once its client has ended. failure is the client's error, or nil.
+// resultAfterClient returns the error of RunTool once the client has ended. failure is the client's error, or nil.
+// tool.Relation says whose result counts.
 func (l Launch) resultAfterClient(ctx context.Context, in tool.Invocation, w *clientWatcher, failure error) error {
-	if w.Relation == tool.Deployed {
-		return l.driverResult(ctx, w, failure)
-	}
-	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
-	defer cancel()
-	// Unlike other Driven clients, a program in a jar may end without waiting for its job.
-	mayHaveSubmitted := w.Relation == tool.Submitted || w.Relation == tool.Undecided || w.Relation == tool.Driven && in.Program == tool.HadoopProgram
 	switch {
+	case w.Relation == tool.Deployed:
+		return l.driverResult(ctx, w, failure)
 	case submitKey() == "":
+		// The task does not follow its job, so no poll will come.
 		return failure
-	case (w.Relation == tool.Driven || w.Relation == tool.Undecided) && failure != nil:
+	case failure != nil && (w.Relation == tool.Driven || w.Relation == tool.Undecided):
+		ctx, cancel := context.WithTimeout(ctx, searchTimeout)
+		defer cancel()
 		if err := l.killApplications(ctx, w.Applications); err != nil && len(w.Applications) > 0 {
 			l.logf("tideway: an application may still be running: %v", err)
 		}
 		return failure
-	case !mayHaveSubmitted:
+	case w.Relation == tool.Submitted || w.Relation == tool.Undecided:
+		return l.leaveToPoll(ctx, in, w, failure)
+	case w.Relation == tool.Driven && in.Program == tool.HadoopProgram:
+		// Unlike other Driven clients, a program in a jar may end without waiting for its job.
+		return l.leaveToPoll(ctx, in, w, failure)
+	default:
 		return failure
-	case len(w.Applications) == 0:
+	}
+}
+
+// leaveToPoll returns nil if the client has started an application, whose result the poll will then get from YARN. If
+// the client has started none, its own result counts.
+func (l Launch) leaveToPoll(ctx context.Context, in tool.Invocation, w *clientWatcher, failure error) error {
+	if len(w.Applications) == 0 {
 		// A client that logs only warnings does not name its application, so YARN is asked for the attempt's tag.
+		ctx, cancel := context.WithTimeout(ctx, searchTimeout)
+		defer cancel()
 		found, err := l.taggedApplications(ctx, everyState)
-		_, missing := errors.AsType[filesys.MissingProgramError](err)
-		if err != nil && !missing && (failure == nil && in.Detaches || wasKilled(failure)) {
+		_, hasNoYARN := errors.AsType[filesys.MissingProgramError](err)
+		jobMayRun := failure == nil && in.Detaches || wasKilled(failure)
+		if err != nil && !hasNoYARN && jobMayRun {
 			return unsettledError{fmt.Errorf("%s named no application, and YARN cannot be asked for one: %w", in.Program, err)}
 		}
 		if w.Applications = found; len(found) == 0 {

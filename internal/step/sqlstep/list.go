@@ -28,8 +28,7 @@ func expandLists(ts tokens, syntax sqllex.Dialect) tokens {
 		}
 		elements := ts[i : i+1]
 		if t.isValue() && ts.inList(i) {
-			_, operand := ts.operandBefore(t.opener - 1)
-			elements = listElements(t, columnCount(operand) > 1)
+			elements = listElements(t, columnCount(ts.operandBefore(t.opener-1)) > 1)
 			replacements[i] = elements
 		}
 		if ts[i-1].is(",") && (len(elements) == 0 || !filled[t.opener]) {
@@ -72,7 +71,7 @@ func (ts tokens) appendElement(element ...token) tokens {
 // fillEmptyList makes IN false and NOT IN true for every row, also where the operand is null. The list ends at closer.
 func fillEmptyList(ts tokens, closer int, syntax sqllex.Dialect, replacements map[int]tokens) {
 	in := ts[closer].opener - 1
-	start, operand := ts.operandBefore(in)
+	start, operand := ts.operandStart(in), ts.operandBefore(in)
 	switch {
 	case syntax == sqllex.SQLite:
 		// SQLite takes an empty list.

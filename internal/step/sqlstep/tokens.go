@@ -116,12 +116,17 @@ func (ts tokens) inList(i int) bool {
 	return ts.isElement(i) && ts.function(i) == "IN" && !ts.at(ts[i].opener+1).is("SELECT", "WITH", "VALUES")
 }
 
-// operandBefore returns where the operand begins that stands before the operator at index end. It leaves out the NOT of
-// NOT IN and NOT BETWEEN.
-func (ts tokens) operandBefore(end int) (start int, operand tokens) {
-	if ts.at(end - 1).is("NOT") {
-		end--
+// operandEnd returns the index after the left operand of an operator. That is the NOT of NOT IN and NOT BETWEEN.
+func (ts tokens) operandEnd(operator int) int {
+	if ts.at(operator - 1).is("NOT") {
+		return operator - 1
 	}
+	return operator
+}
+
+// operandStart returns the index at which the left operand of an operator begins.
+func (ts tokens) operandStart(operator int) (start int) {
+	end := ts.operandEnd(operator)
 	for start = end; start > 0; start-- {
 		if last := start - 1; ts.closes(last) {
 			start = ts[last].opener + 1
@@ -129,7 +134,11 @@ func (ts tokens) operandBefore(end int) (start int, operand tokens) {
 			break
 		}
 	}
-	return start, ts[start:end]
+	return start
+}
+
+func (ts tokens) operandBefore(operator int) tokens {
+	return ts[ts.operandStart(operator):ts.operandEnd(operator)]
 }
 
 // operandAfter returns the operand that follows the operator at index i.
@@ -150,46 +159,43 @@ func (ts tokens) operandAfter(i int) tokens {
 	return ts[i+1 : end]
 }
 
-// comparedWith returns the operand that the value at index i is compared with, if it is by itself the other operand.
+// comparedWith returns the operand that the value at index i is compared with, if the value is by itself the other
+// operand. In the examples, ? is the value and x is what is returned.
 func (ts tokens) comparedWith(i int) tokens {
-	previous, next := ts.at(i-1), ts.at(i+1)
-	operator := i - 1
+	previous, next, opener := ts.at(i-1), ts.at(i+1), ts[i].opener
+	isArgument := ts.isElement(i) && slices.Contains([]string{"GREATEST", "LEAST", "MAX", "MIN", "NULLIF"}, ts.function(i))
 	switch {
-	case ts[i].clause == "":
-		// Outside any clause, = sets an option, as in PRAGMA user_version = 1.
+	case ts[i].clause == "": // PRAGMA user_version = ? sets an option.
 		return nil
-	case next.is(comparisons...) || next.is("BETWEEN"):
-		if start, _ := ts.operandBefore(i + 1); start != i {
+	case next.is(comparisons...) || next.is("BETWEEN"): // ? = x, but not 1 + ? = x
+		if ts.operandStart(i+1) != i {
 			return nil
 		}
 		return ts.operandAfter(i + 1)
-	case ts.inList(i):
-		operator = ts[i].opener - 1
-	case ts.isElement(i) && slices.Contains([]string{"GREATEST", "LEAST", "MAX", "MIN", "NULLIF"}, ts.function(i)):
-		if next.is(",") {
-			return ts.operandAfter(i + 1)
-		} else if previous.is("(") {
-			return nil
-		}
-	case previous.is("WHEN") && next.is("THEN") && ts.at(ts[i].opener).is("CASE"):
-		return ts.operandAfter(ts[i].opener)
-	case next.kind == sqllex.Symbol && !next.is(",", ")", ";") || next.is("COLLATE"):
+	case ts.inList(i): // x IN (?, 1)
+		return ts.operandBefore(opener - 1)
+	case isArgument && next.is(","): // LEAST(?, x)
+		return ts.operandAfter(i + 1)
+	case isArgument && !previous.is("("): // LEAST(x, ?)
+		return ts.operandBefore(i - 1)
+	case previous.is("WHEN") && next.is("THEN") && ts.at(opener).is("CASE"): // CASE x WHEN ? THEN
+		return ts.operandAfter(opener)
+	case next.kind == sqllex.Symbol && !next.is(",", ")", ";") || next.is("COLLATE"): // In ? + 1 the operand goes on.
 		return nil
-	case previous.is("AND"):
-		low, _ := ts.operandBefore(i - 1)
-		if operator = low - 1; !ts.at(operator).is("BETWEEN") {
-			return nil
-		}
-	case previous.is("NOT") && ts.at(i-2).is("IS"):
-		operator = i - 2
-	case !previous.is(comparisons...) && !previous.is("BETWEEN", "IS"):
+	case previous.is("AND") && ts.at(ts.operandStart(i-1)-1).is("BETWEEN"): // x BETWEEN 1 AND ?
+		return ts.operandBefore(ts.operandStart(i-1) - 1)
+	case previous.is("NOT") && ts.at(i-2).is("IS"): // x IS NOT ?
+		return ts.operandBefore(i - 2)
+	case previous.is(comparisons...) && !ts.assigns(i-1) || previous.is("BETWEEN", "IS"): // x = ?
+		return ts.operandBefore(i - 1)
+	default:
 		return nil
 	}
-	start, operand := ts.operandBefore(operator)
-	if assigns := previous.is("=") && slices.Contains([]string{"SET", "UPDATE"}, ts[i].clause); assigns && ts.at(start-1).is("SET", "UPDATE", ",") {
-		return nil
-	}
-	return operand
+}
+
+// assigns reports whether token i is the = of SET x = 1, or of MySQL's ON DUPLICATE KEY UPDATE x = 1.
+func (ts tokens) assigns(i int) bool {
+	return ts[i].is("=") && (ts[i].clause == "SET" || ts[i].clause == "UPDATE") && ts.at(ts.operandStart(i)-1).is("SET", "UPDATE", ",")
 }
 
 // replace returns the tokens with others in place of those at some indexes. Blanks and comments stay where they are.

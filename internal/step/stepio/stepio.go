@@ -12,7 +12,6 @@ import (
 )
 
 const (
-	// Mebibyte is the unit of the limits on outputs.
 	Mebibyte = 1 << 20
 	// CleanUpTimeout bounds each thing that a step does after it was told to stop, so that it ends before it is killed.
 	CleanUpTimeout = 3 * time.Second
@@ -95,7 +94,6 @@ func ParseJSON(text string) (dag.Value, bool) {
 // NotYet marks a failure that may pass by itself. A sensor keeps waiting after it, and any other task fails.
 func NotYet(cause error) error { return notYetError{cause} }
 
-// IsNotYet reports whether err was marked by NotYet.
 func IsNotYet(err error) bool {
 	_, marked := errors.AsType[notYetError](err)
 	return marked
