@@ -54,8 +54,6 @@ func dequeuedQueue(cmd redis.Cmder) string {
 type dequeueHook struct {
 	receiving context.Context // no message is taken once this has ended
 	running   *handlers
-	takes     func(models.QueueName) bool
-	recognize func(redis.Cmder) string
 	queues    map[string]*hookedQueue // by asynq's name
 	woken     chan struct{}
 	matched   atomic.Bool // a dequeue has been recognized
@@ -73,16 +71,14 @@ type hookedQueue struct {
 	empty atomic.Bool
 }
 
-func (r *Redis) newDequeueHook(receiving context.Context, receiver Receiver, running *handlers) *dequeueHook {
+func (r *Redis) newDequeueHook(receiving context.Context, running *handlers) *dequeueHook {
 	queues := map[string]*hookedQueue{}
-	for _, name := range receiver.Queues {
+	for _, name := range running.Queues {
 		queues[r.asynqQueue(name)] = &hookedQueue{name: name}
 	}
 	return &dequeueHook{
 		receiving: receiving,
 		running:   running,
-		takes:     receiver.Takes,
-		recognize: r.recognizeDequeue,
 		queues:    queues,
 		woken:     make(chan struct{}, 1),
 		outage:    outage.New(r.log, "cannot receive tasks from Redis", "receiving tasks from Redis again"),
@@ -106,14 +102,14 @@ func (h *dequeueHook) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.
 
 func (h *dequeueHook) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
-		queue := h.queues[h.recognize(cmd)]
+		queue := h.queues[dequeuedQueue(cmd)]
 		if queue == nil {
 			return next(ctx, cmd)
 		}
 		h.matched.Store(true)
 		err := error(redis.Nil) // asynq reads this as an empty queue, and goes on with its round
 		// The queue is marked empty before Redis is asked, so a wake-up that overtakes the answer is not lost.
-		if h.awaitMessage() && h.awaitSlot() && h.takes(queue.name) && !queue.empty.Swap(true) {
+		if h.awaitMessage() && h.awaitSlot() && h.running.Takes(queue.name) && !queue.empty.Swap(true) {
 			err = next(ctx, cmd)
 			h.record(queue, err)
 		}
@@ -147,7 +143,7 @@ func (h *dequeueHook) awaitMessage() bool {
 
 func (h *dequeueHook) mayHaveMessage() bool {
 	for _, queue := range h.queues {
-		if !queue.empty.Load() && h.takes(queue.name) {
+		if !queue.empty.Load() && h.running.Takes(queue.name) {
 			return true
 		}
 	}

@@ -85,13 +85,14 @@ func (s *dequeueSpy) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 
 func TestAReceiverPollsIfTheHookStopsMatching(t *testing.T) {
 	f := setup(t)
-	f.recognizeDequeue = func(redis.Cmder) string { return "" }
-	r := receive(t, f, 2, "a")
+	// The hook misreads the keys of this queue, as it would if asynq changed their form.
+	const queue = "a" + queueKeyEnd + "b"
+	r := receive(t, f, 2, queue)
 	f.eventually(func() bool { return f.logs.Len() > 0 })
 
 	began, before := time.Now(), f.calls("rpoplpush")
 	for n := 1; n <= 5; n++ {
-		send(t, f, "a", n, n)
+		send(t, f, queue, n, n)
 		assert.Equal(t, n, r.next().Number)
 		r.finish <- struct{}{}
 	}
@@ -106,7 +107,7 @@ func TestTheHookWaitsAfterAFailure(t *testing.T) {
 	receiver := Receiver{Queues: []models.QueueName{"a"}, Slots: 1, Takes: func(models.QueueName) bool { return true }}
 	running, err := newHandlers(receiver)
 	require.NoError(t, err)
-	hook := (&Redis{log: zap.NewNop(), recognizeDequeue: dequeuedQueue}).newDequeueHook(t.Context(), receiver, running)
+	hook := (&Redis{log: zap.NewNop()}).newDequeueHook(t.Context(), running)
 	var dequeues atomic.Int64
 	process := hook.ProcessHook(func(context.Context, redis.Cmder) error { dequeues.Add(1); return assert.AnError })
 

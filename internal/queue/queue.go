@@ -49,17 +49,15 @@ const recheck = time.Second
 
 // handlers runs the Handle function of one Receive within its slots.
 type handlers struct {
-	handle func(models.AttemptKey)
-	slots  int64
-	busy   *semaphore.Weighted
+	Receiver
+	busy *semaphore.Weighted
 }
 
 func newHandlers(receiver Receiver) (*handlers, error) {
 	if len(receiver.Queues) == 0 || receiver.Slots < 1 {
 		return nil, errors.New("receiving needs at least one queue and one slot")
 	}
-	slots := int64(receiver.Slots)
-	return &handlers{handle: receiver.Handle, slots: slots, busy: semaphore.NewWeighted(slots)}, nil
+	return &handlers{receiver, semaphore.NewWeighted(int64(receiver.Slots))}, nil
 }
 
 // awaitSlot reports whether a slot was free before ctx ended. The slot stays free until the next start, because a
@@ -79,11 +77,11 @@ func (h *handlers) start(ctx context.Context, attempt models.AttemptKey) {
 	}
 	go func() {
 		defer h.busy.Release(1)
-		h.handle(attempt)
+		h.Handle(attempt)
 	}()
 }
 
 // drain waits for the running calls and keeps every slot, so that no call starts afterwards.
 func (h *handlers) drain() {
-	_ = h.busy.Acquire(context.Background(), h.slots) // fails only when its context ends
+	_ = h.busy.Acquire(context.Background(), int64(h.Slots)) // fails only when its context ends
 }

@@ -151,7 +151,7 @@ func (p polling) Receive(ctx context.Context, receiver Receiver) error {
 		return err
 	}
 	defer running.drain()
-	return p.receiveByPolling(ctx, receiver, running)
+	return p.receiveByPolling(ctx, running)
 }
 
 func TestContract(t *testing.T) {

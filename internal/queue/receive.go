@@ -32,19 +32,19 @@ func (r *Redis) Receive(ctx context.Context, receiver Receiver) error {
 		return err
 	}
 	defer running.drain()
-	if err := r.receiveOnWakeUps(ctx, receiver, running); err != nil || ctx.Err() != nil {
+	if err := r.receiveOnWakeUps(ctx, running); err != nil || ctx.Err() != nil {
 		return err
 	}
 	r.log.Warn("cannot wait for tasks with this version of asynq; polling Redis instead", zap.Duration("every", pollInterval))
-	return r.receiveByPolling(ctx, receiver, running)
+	return r.receiveByPolling(ctx, running)
 }
 
 // receiveOnWakeUps returns when ctx ends, or sooner if the hook does not recognize asynq's dequeues.
-func (r *Redis) receiveOnWakeUps(ctx context.Context, receiver Receiver, running *handlers) error {
+func (r *Redis) receiveOnWakeUps(ctx context.Context, running *handlers) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	hook := r.newDequeueHook(ctx, receiver, running)
-	go r.relayWakeUps(ctx, receiver.Queues, hook)
+	hook := r.newDequeueHook(ctx, running)
+	go r.relayWakeUps(ctx, running.Queues, hook)
 	go func() {
 		if sleep.For(ctx, hookDeadline) && !hook.matched.Load() {
 			stop()
@@ -53,7 +53,7 @@ func (r *Redis) receiveOnWakeUps(ctx context.Context, receiver Receiver, running
 	client := r.newClient()
 	client.AddHook(hook)
 	// The hook does the waiting, so asynq's own sleep is as short as can be.
-	return r.serve(ctx, client, receiver.Queues, time.Millisecond, running.start)
+	return r.serve(ctx, client, running.Queues, time.Millisecond, running.start)
 }
 
 // relayWakeUps passes the senders' wake-ups to the hook until ctx ends. Each subscription, the first or one renewed
@@ -77,9 +77,9 @@ func (r *Redis) relayWakeUps(ctx context.Context, queues []models.QueueName, hoo
 
 // receiveByPolling uses only asynq's public interface. That has no way to skip a queue, so the server is replaced
 // whenever the receiver wants other queues.
-func (r *Redis) receiveByPolling(ctx context.Context, receiver Receiver, running *handlers) (err error) {
+func (r *Redis) receiveByPolling(ctx context.Context, running *handlers) (err error) {
 	wanted := func() []models.QueueName {
-		return slices.DeleteFunc(slices.Clone(receiver.Queues), func(name models.QueueName) bool { return !receiver.Takes(name) })
+		return slices.DeleteFunc(slices.Clone(running.Queues), func(name models.QueueName) bool { return !running.Takes(name) })
 	}
 	for err == nil && running.awaitSlot(ctx) {
 		queues := wanted()

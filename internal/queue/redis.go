@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hibiken/asynq"
@@ -31,8 +32,6 @@ type Redis struct {
 	options *redis.Options
 	prefix  string // of the cluster's asynq queue names
 	log     *zap.Logger
-	// recognizeDequeue is dequeuedQueue, except in the test of a hook that does not match.
-	recognizeDequeue func(redis.Cmder) string
 
 	client      *redis.Client
 	sender      *asynq.Client
@@ -54,8 +53,6 @@ func OpenRedis(ctx context.Context, url, namespace string, log *zap.Logger) (*Re
 		prefix:  "tideway:" + namespace + ":",
 		log:     log,
 		sending: outage.New(log, "cannot send tasks to Redis", "sending tasks to Redis again"),
-
-		recognizeDequeue: dequeuedQueue,
 	}
 	driverLog.target.Store(log)
 	redis.SetLogger(&driverLog)
@@ -129,3 +126,21 @@ func (r *Redis) Close() error {
 func (r *Redis) asynqQueue(name models.QueueName) string { return r.prefix + string(name) }
 
 func (r *Redis) wakeChannel(name models.QueueName) string { return r.asynqQueue(name) + wakeSuffix }
+
+// asynqLog lowers asynq's lines to debug level, because during an outage each of its loops complains every few seconds.
+type asynqLog struct{ *zap.SugaredLogger }
+
+func (l asynqLog) Info(args ...any)  { l.Debug(args...) }
+func (l asynqLog) Warn(args ...any)  { l.Debug(args...) }
+func (l asynqLog) Error(args ...any) { l.Debug(args...) }
+
+// driverLog does the same for go-redis, which has one logger per process. The queue opened last gets its lines.
+var driverLog goRedisLog
+
+type goRedisLog struct{ target atomic.Pointer[zap.Logger] }
+
+func (l *goRedisLog) Printf(_ context.Context, format string, args ...any) {
+	if log := l.target.Load(); log != nil {
+		log.Sugar().Debugf(format, args...)
+	}
+}
