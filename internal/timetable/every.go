@@ -52,7 +52,8 @@ func (s Spec) describeEvery() string {
 	return FormatDuration(s.Every)
 }
 
-// everyDays is a series of whole days on the clocks of a zone. The wall times are a fixed time apart.
+// everyDays steps by calendar days as CalendarDuration.AddTo does. Unlike a stepped series it has no first time, since
+// the data interval of the first run begins before Start.
 type everyDays struct {
 	walls every
 	zone  *time.Location

@@ -26,19 +26,21 @@ func newPeriodic(text string, first time.Time, keepsDay bool, zone *time.Locatio
 		return nil, fmt.Errorf("%.40q is not a period: write a number from 1 to %d and one of y, M (months), w, d, h, m (minutes) and s, such as 3M", text, maxPeriodCount)
 	case seconds > 0:
 		return stepped{first, seconds, func(steps int) time.Time { return addSeconds(first, int64(steps)*seconds) }}, nil
+	case days > 0:
+		return stepped{first, int64(days) * shortestSeconds[Day], func(steps int) time.Time {
+			return CalendarDuration{Days: steps * days}.AddTo(first, zone).UTC()
+		}}, nil
+	case keepsDay:
+		return Stride{From: first, Count: months, Unit: Month}.in(zone), nil
 	}
+	// Each step adds to the one before, so a day of the month that a short month has cut stays cut.
 	wall := toWall(first, zone)
-	return stepped{first, int64(days+28*months) * shortestSeconds[Day], func(steps int) time.Time {
+	return stepped{first, int64(months) * shortestSeconds[Month], func(steps int) time.Time {
 		year, month, date := wall.Date()
-		// Without keepsDay each step adds to the one before, so a day of the month that a short month has cut stays cut.
-		from, to := 1, min(steps, monthsPerCycle)
-		if keepsDay {
-			from, to = steps, steps
-		}
-		for i := from; months > 0 && date > 28 && i <= to; i++ {
+		for i := 1; date > 28 && i <= min(steps, monthsPerCycle); i++ {
 			date = min(date, time.Date(year, month+time.Month(i*months+1), 0, 0, 0, 0, 0, time.UTC).Day())
 		}
-		return onDate(time.Date(year, month+time.Month(steps*months), date+steps*days, 0, 0, 0, 0, time.UTC), wall, zone)
+		return onDate(time.Date(year, month+time.Month(steps*months), date, 0, 0, 0, 0, time.UTC), wall, zone)
 	}}, nil
 }
 

@@ -1,6 +1,7 @@
 package timetable
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 	"time"
@@ -95,7 +96,7 @@ func TestNextPreviousAndDueAgree(t *testing.T) {
 		for i, tick := range ticks {
 			require.True(t, tick.IntervalStart.Before(tick.Fire), "seed %d", seed)
 			require.False(t, tick.Logical.Before(s.Spec.Start), "seed %d", seed)
-			require.False(t, tick.Logical.After(orEndOfTime(s.Spec.End)), "seed %d", seed)
+			require.False(t, tick.Logical.After(cmp.Or(s.Spec.End, endOfTime)), "seed %d", seed)
 			require.False(t, slices.Contains(s.Spec.SkipDates, tick.Fire.In(table.Zone()).Format(time.DateOnly)), "seed %d", seed)
 			require.Equal(t, tick, table.At(tick.Logical), "seed %d", seed)
 			if i > 0 {

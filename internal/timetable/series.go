@@ -120,13 +120,6 @@ func unlessTooLate(t time.Time) time.Time {
 	return t
 }
 
-func orEndOfTime(t time.Time) time.Time {
-	if t.IsZero() {
-		return endOfTime
-	}
-	return t
-}
-
 func earlier(a, b time.Time) time.Time {
 	if b.Before(a) {
 		return b

@@ -33,18 +33,19 @@ func (u Unit) Add(t time.Time, n int, zone *time.Location) time.Time {
 	case u == Minute:
 		return addSeconds(t, 60*int64(n))
 	case u == Week:
-		return addDays(t, 7*n, zone)
+		return addDaysAsJava(t, 7*n, zone)
 	case u == Day:
-		return addDays(t, n, zone)
+		return addDaysAsJava(t, n, zone)
 	}
 	wall := toWall(t, zone)
 	month := time.Date(wall.Year(), wall.Month()+time.Month(n), 1, 0, 0, 0, 0, time.UTC)
 	return onDate(month.AddDate(0, 0, min(wall.Day(), daysInMonth(month))-1), wall, zone)
 }
 
-// addDays works as Java's Calendar does. It adds days of 24 hours, and then makes up for a change of the clocks unless
-// that would alter the date. So the offset at t decides between two equal wall times, and between the sides of a gap.
-func addDays(t time.Time, n int, zone *time.Location) time.Time {
+// addDaysAsJava gives the times that Oozie gives. It adds days of 24 hours, and then makes up for a change of the clocks
+// unless that would alter the date. It differs from CalendarDuration.AddTo only at a time of day that a clock change
+// skips or repeats, where the offset at t decides.
+func addDaysAsJava(t time.Time, n int, zone *time.Location) time.Time {
 	wall, elapsed := toWall(t, zone).AddDate(0, 0, n), t.UTC().AddDate(0, 0, n)
 	if moved := wall.Add(-offsetOf(elapsed.In(zone))); toWall(moved, zone).Day() == wall.Day() {
 		return moved

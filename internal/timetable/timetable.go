@@ -39,19 +39,16 @@ func New(spec Spec) (*Timetable, error) {
 		return nil, err
 	}
 
-	t := &Timetable{spec: spec, zone: zone, fires: fires, floor: justBefore(spec.Start), ceiling: endOfTime}
-	if !spec.End.IsZero() {
-		t.ceiling = spec.End
-	}
+	t := &Timetable{spec: spec, zone: zone, fires: fires, floor: justBefore(spec.Start), ceiling: cmp.Or(spec.End, endOfTime)}
 	if spec.LogicalDate == IntervalStart {
 		// The first fire time starts no run, and only opens the first interval. It does so even on a skip date, whose
 		// data would otherwise belong to no run.
 		t.floor = all.after(t.floor)
 		t.fires = union{fires, once(t.floor)}
 		if !spec.End.IsZero() {
-			t.ceiling = orEndOfTime(t.fires.after(spec.End))
+			t.ceiling = cmp.Or(t.fires.after(spec.End), endOfTime)
 		}
-		t.floor = orEndOfTime(t.floor)
+		t.floor = cmp.Or(t.floor, endOfTime)
 	}
 	return t, nil
 }
@@ -163,10 +160,7 @@ func (t *Timetable) endingBy(end, logical time.Time) Tick {
 
 // intervalStart returns the fire time before fire, or fire itself if it is the very first.
 func (t *Timetable) intervalStart(fire time.Time) time.Time {
-	if previous := latest(t.fires, justBefore(fire)); !previous.IsZero() {
-		return previous
-	}
-	return fire
+	return cmp.Or(latest(t.fires, justBefore(fire)), fire)
 }
 
 // ticks returns the oldest limit ticks with after < Fire <= until.
@@ -178,14 +172,10 @@ func (t *Timetable) ticks(after, until time.Time, limit int) []Tick {
 		if fire.IsZero() || fire.After(until) {
 			break
 		}
-		tick := Tick{Logical: fire, IntervalStart: after, Fire: fire}
 		if len(ticks) == 0 {
-			tick.IntervalStart = t.intervalStart(fire)
+			after = t.intervalStart(fire)
 		}
-		if t.spec.LogicalDate == IntervalStart {
-			tick.Logical = tick.IntervalStart
-		}
-		ticks, after = append(ticks, tick), fire
+		ticks, after = append(ticks, t.TickOf(Tick{IntervalStart: after, Fire: fire})), fire
 	}
 	return ticks
 }
