@@ -9,7 +9,6 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/lazy"
 )
 
-// ErrMalformed says that a URL cannot be read.
 var ErrMalformed = errors.New("write it as SCHEME://user:password@host:port/database, " +
 	"and percent-encode special characters in the password, as in %2F for /")
 

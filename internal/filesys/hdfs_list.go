@@ -12,8 +12,9 @@ import (
 )
 
 var (
-	// listedEntry matches a line of -ls. The owner and the group in it may be empty, or hold spaces.
-	listedEntry = lazy.Regexp(`(?m)^([-d])[-rwxtT]{9}.*? (\d+) \d{4}-\d\d-\d\d \d\d:\d\d (?:\w[\w+.-]*:(?://[^/]*)?)?(/[^\r\n]*)`)
+	// listedEntry matches a line of -ls, and gives its type, size, time and path. The owner and the group in the line may
+	// be empty, or hold spaces.
+	listedEntry = lazy.Regexp(`(?m)^([-d])[-rwxtT]{9}.*? (\d+) (\d{4}-\d\d-\d\d \d\d:\d\d) (?:\w[\w+.-]*:(?://[^/]*)?)?(/[^\r\n]*)`)
 	listedPath  = lazy.Regexp(`(?m)^(\w[\w+.-]*:)?/`)
 	absentPath  = lazy.Regexp("^ls: [`'](.*)': No such file or directory")
 )
@@ -99,7 +100,7 @@ func (h HDFS) entries(ctx context.Context, args ...string) (entries []Entry, err
 	listing, _, err := h.list(ctx, args...)
 	for _, match := range listedEntry().FindAllStringSubmatch(listing, -1) {
 		size, _ := strconv.ParseInt(match[2], 10, 64)
-		entries = append(entries, Entry{Path: match[3], IsDir: match[1] == "d", Size: size})
+		entries = append(entries, Entry{Path: match[4], IsDir: match[1] == "d", Size: size})
 	}
 	return entries, err
 }

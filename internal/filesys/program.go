@@ -10,7 +10,6 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// MissingProgramError says that the worker lacks a program.
 type MissingProgramError struct{ error }
 
 // FindProgram returns the path of a program, by the worker's setting or else its PATH.

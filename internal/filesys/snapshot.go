@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash"
 	"io/fs"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -95,8 +94,6 @@ func (s *localScan) stat(path string) (stat unix.Stat_t, err error) {
 	return stat, nil
 }
 
-var listedTime = lazy.Regexp(`\d{4}-\d\d-\d\d \d\d:\d\d`)
-
 // Snapshot uses the cluster's listing, which may not show that a file is still growing: see BeingWritten.
 func (h HDFS) Snapshot(ctx context.Context, paths []Location) (Snapshot, error) {
 	var lines [][]string
@@ -108,14 +105,11 @@ func (h HDFS) Snapshot(ctx context.Context, paths []Location) (Snapshot, error) 
 		lines = append(lines, listedEntry().FindAllStringSubmatch(listing, -1)...)
 	}
 	s := Snapshot{Fingerprint: fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, paths, lines))), Newest: paths[0]}
-	byTime := map[string][]Location{}
+	slices.SortStableFunc(lines, func(a, b []string) int { return strings.Compare(b[3], a[3]) }) // the newest first
 	for _, line := range lines {
-		if listed := listedTime().FindString(line[0]); line[1] != "d" {
-			byTime[listed] = append(byTime[listed], Location{Cluster: paths[0].Cluster, Path: line[3]})
+		if line[1] != "d" {
+			s.files = append(s.files, Location{Cluster: paths[0].Cluster, Path: line[4]})
 		}
-	}
-	for _, listed := range slices.Backward(slices.Sorted(maps.Keys(byTime))) {
-		s.files = append(s.files, byTime[listed]...)
 	}
 	if len(s.files) > 0 {
 		s.Newest = s.files[0]

@@ -77,7 +77,6 @@ func (m Message) setAddresses(message *gomail.Msg) error {
 	return nil
 }
 
-// addressError says that a message cannot be addressed.
 type addressError struct{ error }
 
 // CheckAddresses checks a comma-separated list of addresses. field is the name that the error gives the list.

@@ -45,9 +45,9 @@ func compileEnv(language dag.Language, source string, names Names) (dag.Expr, []
 type envPart func(*evaluation) (string, error)
 
 func parseEnv(source string, language dag.Language) *program {
-	holes, fault := findHoles(source)
-	if fault != nil {
-		return faultyProgram(*fault)
+	holes, faults := findHoles(source)
+	if faults != nil {
+		return &program{faults: faults}
 	}
 	p := &envParser{source: source, language: language, faults: misplacedIdents(holes)}
 	var parts []envPart

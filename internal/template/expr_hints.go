@@ -20,54 +20,43 @@ const (
 		"repeat with {{ join(map(list, ...), \" \") }}, or set template: false"
 )
 
-// foreignWordHint says what to write in place of a name, function or method that people know from Airflow, Jinja or Go.
+// foreignWords says what to write in place of the names, functions and methods that people know from Airflow, Jinja or
+// Go.
+var foreignWords = []struct {
+	words []string
+	hint  string
+}{
+	{[]string{"macros"}, `there are no macros: write ds_add(ds, -1) or strftime(logical_date, "%Y%m%d")`},
+	{[]string{"ti", "task_instance", "xcom_pull"}, "read another task's output as tasks.ID.outputs.KEY, and the attempt as try_number"},
+	{[]string{"execution_date"}, "write logical_date"},
+	{[]string{"next_execution_date", "next_ds", "next_ds_nodash"}, `write data_interval_end, or strftime(data_interval_end, "%Y-%m-%d")`},
+	{[]string{"prev_execution_date", "prev_ds", "prev_ds_nodash", "yesterday_ds", "yesterday_ds_nodash"}, "write ds_add(ds, -1) for the day before, or data_interval_start"},
+	{[]string{"tomorrow_ds", "tomorrow_ds_nodash"}, "write ds_add(ds, 1)"},
+	{[]string{"ts_nodash", "ts_nodash_with_tz"}, `write strftime(logical_date, "%Y%m%dT%H%M%S")`},
+	{[]string{"dag_run"}, "for dag_run.conf, declare the value under params and write params.NAME; the run's id is run_id"},
+	{[]string{"dag"}, "write dag_id"},
+	{[]string{"task"}, "write task_id, or tasks.ID for another task"},
+	{[]string{"var"}, "write vars.NAME"},
+	{[]string{"conn"}, "there are no connections: write secrets.NAME or vars.NAME"},
+	{[]string{"default"}, `write x ?? "fallback"`},
+	{[]string{"tojson", "to_json"}, "write toJSON(x)"},
+	{[]string{"length"}, "write len(x)"},
+	{[]string{"str"}, "write string(x)"},
+	{[]string{"timedelta"}, `write duration("1d")`},
+	{[]string{"isoformat", "ds_format", "format"}, `write strftime(t, "%Y-%m-%d"); a time on its own is written in ISO form`},
+	{[]string{"None", "null"}, "write nil"},
+	{[]string{"True"}, "write true"},
+	{[]string{"False"}, "write false"},
+	{[]string{"json", "range", "end", "printf", "println"}, goTemplateHint},
+}
+
 func foreignWordHint(word string) string {
-	switch word {
-	case "macros":
-		return `there are no macros: write ds_add(ds, -1) or strftime(logical_date, "%Y%m%d")`
-	case "ti", "task_instance", "xcom_pull":
-		return "read another task's output as tasks.ID.outputs.KEY, and the attempt as try_number"
-	case "execution_date":
-		return "write logical_date"
-	case "next_execution_date", "next_ds", "next_ds_nodash":
-		return `write data_interval_end, or strftime(data_interval_end, "%Y-%m-%d")`
-	case "prev_execution_date", "prev_ds", "prev_ds_nodash", "yesterday_ds", "yesterday_ds_nodash":
-		return "write ds_add(ds, -1) for the day before, or data_interval_start"
-	case "tomorrow_ds", "tomorrow_ds_nodash":
-		return "write ds_add(ds, 1)"
-	case "ts_nodash", "ts_nodash_with_tz":
-		return `write strftime(logical_date, "%Y%m%dT%H%M%S")`
-	case "dag_run":
-		return "for dag_run.conf, declare the value under params and write params.NAME; the run's id is run_id"
-	case "dag":
-		return "write dag_id"
-	case "task":
-		return "write task_id, or tasks.ID for another task"
-	case "var":
-		return "write vars.NAME"
-	case "conn":
-		return "there are no connections: write secrets.NAME or vars.NAME"
-	case "default":
-		return `write x ?? "fallback"`
-	case "tojson", "to_json":
-		return "write toJSON(x)"
-	case "length":
-		return "write len(x)"
-	case "str":
-		return "write string(x)"
-	case "timedelta":
-		return `write duration("1d")`
-	case "isoformat", "ds_format", "format":
-		return `write strftime(t, "%Y-%m-%d"); a time on its own is written in ISO form`
-	case "None", "null":
-		return "write nil"
-	case "True", "False":
-		return "write " + strings.ToLower(word)
-	case "json", "range", "end", "printf", "println":
-		return goTemplateHint
-	default:
-		return ""
+	for _, foreign := range foreignWords {
+		if slices.Contains(foreign.words, word) {
+			return foreign.hint
+		}
 	}
+	return ""
 }
 
 func foreignWordHintOr(word, fix string) string { return cmp.Or(foreignWordHint(word), fix) }

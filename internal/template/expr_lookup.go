@@ -1,7 +1,6 @@
 package template
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,13 +22,15 @@ type evaluation struct {
 	onRead func(value dag.Value)
 }
 
-// absent returns the result of a look-up that found nothing: nil if its last argument says that a default follows, and
-// else the error.
-func absent(arguments []any, cause func() error) (any, error) {
-	if arguments[len(arguments)-1] == true {
+// hasDefault reports whether ?? or ?. follows a look-up, which the rewriter says in the look-up's last argument.
+func hasDefault(arguments []any) bool { return arguments[len(arguments)-1] == true }
+
+// absent returns the result of a look-up that found nothing: nil if it has a default, and else an error.
+func absent(arguments []any, format string, args ...any) (any, error) {
+	if hasDefault(arguments) {
 		return nil, nil
 	}
-	return nil, cause()
+	return nil, fmt.Errorf(format, args...)
 }
 
 func (e *evaluation) read(value dag.Value) dag.Value {
@@ -46,7 +47,7 @@ func (e *evaluation) name(arguments []any) (any, error) {
 	case name == "outputs":
 		return e.scope.Outputs, nil
 	case (name == "item" || name == "index") && e.scope.Index == models.NoIndex:
-		return absent(arguments, func() error { return errors.New(notMapped(name)) })
+		return absent(arguments, "%s", notMapped(name))
 	case name == "item":
 		return e.read(e.scope.Item), nil
 	case name == "index":
@@ -70,10 +71,10 @@ func (e *evaluation) task(arguments []any) (any, error) {
 		if found {
 			task = dag.Values{"state": string(result.State), "outputs": result.Outputs}
 		}
-		remember(&e.tasks, id, task)
+		e.tasks[id] = task
 	}
 	if task == nil {
-		return absent(arguments, func() error { return fmt.Errorf("the run has no task %.250q", id) })
+		return absent(arguments, "the run has no task %.250q", id)
 	}
 	return task, nil
 }
@@ -89,12 +90,10 @@ func (e *evaluation) variable(arguments []any) (any, error) {
 		if found {
 			value = &text
 		}
-		remember(&e.vars, name, value)
+		e.vars[name] = value
 	}
 	if value == nil {
-		return absent(arguments, func() error {
-			return fmt.Errorf("no such variable %.250q: set it, or give a default with ??", name)
-		})
+		return absent(arguments, "no such variable %.250q: set it, or give a default with ??", name)
 	}
 	return *value, nil
 }
@@ -106,16 +105,7 @@ func (e *evaluation) secret(arguments []any) (any, error) {
 			return value, err
 		}
 	}
-	return absent(arguments, func() error {
-		return fmt.Errorf("no such secret %.250q: set it with `tideway secrets set`, or give a default with ??", name)
-	})
-}
-
-func remember[K comparable, V any](known *map[K]V, key K, value V) {
-	if *known == nil {
-		*known = map[K]V{}
-	}
-	(*known)[key] = value
+	return absent(arguments, "no such secret %.250q: set it with `tideway secrets set`, or give a default with ??", name)
 }
 
 // member reads a key of an object or an element of a list.
@@ -123,9 +113,7 @@ func (e *evaluation) member(arguments []any) (any, error) {
 	from, key := arguments[0], arguments[1]
 	switch v := from.(type) {
 	case nil:
-		return absent(arguments, func() error {
-			return fmt.Errorf("cannot read %s of nothing: give a default with ??", describeKey(key))
-		})
+		return absent(arguments, "cannot read %s of nothing: give a default with ??", describeKey(key))
 	case dag.Values:
 		return e.field(v, arguments)
 	case []dag.Value:
@@ -146,15 +134,16 @@ func (e *evaluation) field(object dag.Values, arguments []any) (any, error) {
 	if value, ok := object[key]; ok {
 		return e.read(value), nil
 	}
-	return absent(arguments, func() error {
-		// The keys may be of any length, and finding a suggestion among long keys is slow.
-		keys := slices.Sorted(maps.Keys(object))
-		for i := range keys {
-			keys[i] = dag.Shorten(keys[i], 60)
-		}
-		key = dag.Shorten(key, 60)
-		return fmt.Errorf("no such key %q (%s); if it may be absent, give a default with ??", key, dag.Suggest(key, keys))
-	})
+	if hasDefault(arguments) {
+		return nil, nil
+	}
+	// The keys may be of any length, and finding a suggestion among long keys is slow.
+	keys := slices.Sorted(maps.Keys(object))
+	for i := range keys {
+		keys[i] = dag.Shorten(keys[i], 60)
+	}
+	key = dag.Shorten(key, 60)
+	return nil, fmt.Errorf("no such key %q (%s); if it may be absent, give a default with ??", key, dag.Suggest(key, keys))
 }
 
 func element(list []dag.Value, arguments []any) (any, error) {
@@ -167,9 +156,7 @@ func element(list []dag.Value, arguments []any) (any, error) {
 			"pick an element with [0], or all with map(list, .KEY)", describeKey(arguments[1]))
 	}
 	if index < -len(list) || index >= len(list) {
-		return absent(arguments, func() error {
-			return fmt.Errorf("a list of %d has no element %d: give a default with ??", len(list), index)
-		})
+		return absent(arguments, "a list of %d has no element %d: give a default with ??", len(list), index)
 	}
 	return list[(index+len(list))%len(list)], nil
 }

@@ -31,11 +31,8 @@ func parseGlob(source string) *program {
 			return mapStrings(value, func(path string) (dag.Value, error) { return dag.EscapeGlob(path), nil })
 		}}
 	}
-	holes, fault := findHoles(source)
-	if fault != nil {
-		return faultyProgram(*fault)
-	}
-	return &program{holes: holes, run: func(e *evaluation) (dag.Value, error) { return fillGlob(source, holes, e) }}
+	holes, faults := findHoles(source)
+	return &program{holes: holes, faults: faults, run: func(e *evaluation) (dag.Value, error) { return fillGlob(source, holes, e) }}
 }
 
 func fillGlob(source string, holes []hole, e *evaluation) (dag.Value, error) {

@@ -40,16 +40,15 @@ func tooManyHoles(offset int) Fault {
 	return faultAt(offset, "there are more than %d templates in one value: split it, or set template: false", maxHoles)
 }
 
-// findHoles returns the holes of source, or a fault if there are too many.
-func findHoles(source string) ([]hole, *Fault) {
-	var holes []hole
+// findHoles returns the holes of source or, if there are too many, a fault in their place.
+func findHoles(source string) (holes []hole, faults []Fault) {
 	for i := 0; i < len(source); i++ {
 		h, ok := holeAt(source, i)
 		if !ok {
 			continue
 		}
 		if len(holes) == maxHoles {
-			return nil, new(tooManyHoles(i))
+			return nil, []Fault{tooManyHoles(i)}
 		}
 		holes = append(holes, h)
 		i = h.end - 1
@@ -148,8 +147,7 @@ func stringEnd(text string, start int) int {
 }
 
 // misplacedIdents reports each use of ident(), for the languages other than SQL.
-func misplacedIdents(holes []hole) []Fault {
-	var faults []Fault
+func misplacedIdents(holes []hole) (faults []Fault) {
 	for _, h := range holes {
 		if h.mark == markIdent {
 			faults = append(faults, faultAt(h.sourceAt, "ident() quotes a name in SQL, and this is not SQL: leave it out"))

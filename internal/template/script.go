@@ -41,9 +41,9 @@ func isShell(program string) bool {
 }
 
 func parseScript(source string) *program {
-	holes, fault := findHoles(source)
-	if fault != nil {
-		return faultyProgram(*fault)
+	holes, faults := findHoles(source)
+	if faults != nil {
+		return &program{faults: faults}
 	}
 	if len(holes) == 0 {
 		return programOf(dag.Literal(source))

@@ -189,7 +189,7 @@ type span struct {
 }
 
 func renderSQL(pieces []sqlPiece, e *evaluation) (dag.Value, error) {
-	parts := partsBuilder{parts: []dag.Value{}, holdsSecret: e.scope.HoldsSecret}
+	parts := partsBuilder{parts: []dag.Value{}, holdsSecret: e.scope.HoldsSecret, searched: map[*dag.Value]bool{}}
 	e.onRead = parts.noteRead
 	for _, piece := range pieces {
 		parts.secret = slices.ContainsFunc(piece.spans, span.readsSecret)
@@ -222,7 +222,7 @@ func (p *partsBuilder) noteRead(value dag.Value) {
 		if len(v) == 0 || p.searched[&v[0]] {
 			return
 		}
-		remember(&p.searched, &v[0], true)
+		p.searched[&v[0]] = true
 		for _, element := range v {
 			p.noteRead(element)
 		}
@@ -311,7 +311,7 @@ func keepPoint(value dag.Value, source string) dag.Value {
 	}
 }
 
-// joinSpans returns the text of spans, and its pieces as partQuoted has them.
+// joinSpans returns the text of spans, and its pieces for SQLPart.Quoted.
 func joinSpans(spans []span, e *evaluation) (string, []dag.Value, error) {
 	var joined strings.Builder
 	var pieces []dag.Value

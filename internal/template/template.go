@@ -105,7 +105,8 @@ func Languages() dag.Languages {
 type evaluator dag.Language
 
 func (e evaluator) Evaluate(source string, scope *dag.Scope) (dag.Value, error) {
-	return programOf(dag.Expr{Language: dag.Language(e), Source: source}).evaluate(&evaluation{scope: scope})
+	state := &evaluation{scope: scope, tasks: map[models.TaskID]dag.Values{}, vars: map[string]*string{}}
+	return programOf(dag.Expr{Language: dag.Language(e), Source: source}).evaluate(state)
 }
 
 // CompileCondition checks an `if`. It may be written with or without {{ }} around it.

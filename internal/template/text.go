@@ -10,11 +10,8 @@ import (
 )
 
 func parseText(source string, language dag.Language) *program {
-	holes, fault := findHoles(source)
-	if fault != nil {
-		return faultyProgram(*fault)
-	}
-	return &program{holes: holes, faults: misplacedIdents(holes), run: func(e *evaluation) (dag.Value, error) {
+	holes, faults := findHoles(source)
+	return &program{holes: holes, faults: append(faults, misplacedIdents(holes)...), run: func(e *evaluation) (dag.Value, error) {
 		var text strings.Builder
 		done := 0
 		for _, h := range holes {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -52,15 +53,12 @@ func StartSMTP(tb testing.TB) *SMTPServer {
 	s := &SMTPServer{URL: "smtp://" + listener.Addr().String(), Inbox: make(chan Mail, inboxSize)}
 	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &smtpSession{inbox: s.Inbox}, nil }))
 	server.ErrorLog = log.New(io.Discard, "", 0)
-	served := make(chan struct{})
-	go func() {
-		defer close(served)
-		_ = server.Serve(listener)
-	}()
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = server.Serve(listener) })
 	tb.Cleanup(func() {
 		// The server knows of its listener only once it serves.
 		_, _ = server.Close(), listener.Close()
-		<-served
+		serving.Wait()
 	})
 	return s
 }

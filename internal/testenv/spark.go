@@ -23,7 +23,6 @@ func FindSpark(tb testing.TB) Spark {
 	return Spark{home}
 }
 
-// Program returns the path of one of Spark's programs.
 func (s Spark) Program(name string) string { return filepath.Join(s.home, "bin", name) }
 
 // Env returns the variables that keep Spark small, and on loopback.

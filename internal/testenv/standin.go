@@ -33,7 +33,6 @@ func StandIn(tb testing.TB, name, script string) Program {
 	return Program{filepath.Join(dir, name)}
 }
 
-// Calls returns the calls so far.
 func (p Program) Calls() (calls []Call) {
 	content, _ := os.ReadFile(p.Path + ".calls") // There is no file before the first.
 	for record := range strings.FieldsFuncSeq(string(content), func(c rune) bool { return c == '\x02' }) {

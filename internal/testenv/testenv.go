@@ -27,7 +27,6 @@ func Main(m *testing.M) int {
 	return code
 }
 
-// Chromium returns the path of the browser.
 func Chromium(tb testing.TB) string {
 	tb.Helper()
 	return findProgram(tb, "chromium", "chromium", "chromium")
