@@ -100,6 +100,13 @@ func (a *attempt) perform() claim.Result {
 }
 
 func (a *attempt) prepare() error {
+	// The folder comes first, since it also keeps the result of an attempt that fails here.
+	if err := os.Mkdir(a.log.dir, 0o700); err != nil {
+		return a.directoryError(err)
+	}
+	if a.GraphError != nil {
+		return a.GraphError
+	}
 	if a.task = a.Graph.Task(a.TaskID); a.task == nil {
 		return fmt.Errorf("this version of the DAG has no task %s", a.TaskID)
 	}

@@ -156,7 +156,8 @@ func (a *attempt) unanswered(cause *models.Cause) claim.Result {
 		a.Phase = models.PhasePoll
 		return a.finalFailure(models.Causef("outcome unknown: submit was cut off, and the job with key %s was not found", a.submitKey()).Because(cause))
 	}
-	a.log.note(cause.String())
+	// The cause may quote a step's result file, which has not passed through the mask as its output has.
+	a.log.note(a.mask.Message(cause.String()))
 	return a.result(models.AttemptWaiting, cause)
 }
 

@@ -3,6 +3,7 @@ package worker
 import (
 	"errors"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -71,6 +72,20 @@ func TestAStepThatDiesInASubmitIsNotRetriedAndOnlyItsResultAnswersAPoll(t *testi
 		r.send(a)
 		r.endStep(`{"state": "succeeded", "job": {"State": "running"}}`, exited(0))
 		assert.Equal(r, models.AttemptWaiting, a.State, "its log says success")
+	})
+}
+
+func TestTheReasonOfAFailedPollIsMaskedInTheLog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		r.config.Private = []string{"hunter2"}
+		r.start()
+		task := stepTask()
+		task.Wait, task.External = nil, &dag.External{Poll: task.Commands[0]}
+		a := r.offer(task, models.PhasePoll)
+		r.endStep(`{"state": "failed", "reason": "hunter2 was refused", "exit_code": 1}`, exited(1))
+		assert.Equal(t, "success\ntideway: its poll ended with *** was refused\n", a.log())
+		assert.Equal(t, "its poll ended with *** was refused", a.result.Cause.String())
 	})
 }
 

@@ -43,9 +43,9 @@ type fakeDB struct {
 	attempts map[models.AttemptKey]*fakeAttempt
 	state    models.WorkerState
 	sticky   []models.RunKey
-	// down makes every call fail, and filesDown the calls for files.
-	down, filesDown   bool
-	drained, replaced bool
+	// down makes every call fail, filesDown the calls for files, and finishDown those that bring a result.
+	down, filesDown, finishDown bool
+	drained, replaced           bool
 	// lostAnswers is how many claims are to fail after they have taken effect.
 	lostAnswers int
 }
@@ -134,8 +134,9 @@ func (db *fakeDB) Claim(ctx context.Context, key models.AttemptKey, _ *models.Wo
 }
 
 func (db *fakeDB) Finish(ctx context.Context, result claim.Result, log ...models.LogChunk) (stands bool, err error) {
-	if err = db.Append(ctx, log...); err != nil {
-		return false, err
+	var down bool
+	if db.change(func() { down = db.finishDown }); down || db.Append(ctx, log...) != nil {
+		return false, errDown
 	}
 	err = db.do(ctx, func() {
 		a := db.attempts[result.Attempt]

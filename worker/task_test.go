@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"errors"
 	"os"
 	"testing"
 	"time"
@@ -58,6 +59,20 @@ func TestATaskWhoseFilesAreGoneFails(t *testing.T) {
 		a := r.add(plainTask(), models.PhaseRun)
 		a.Tree = "gone"
 		assert.Equal(r, "worker w cannot prepare the task's directory: no such row", r.send(a).result.Cause.String())
+	})
+}
+
+func TestATaskWhoseDagIsCorruptFailsAndItsResultIsKept(t *testing.T) {
+	withWorker(t, func(r *rig) {
+		a := r.add(plainTask(), models.PhaseRun)
+		a.Graph, a.GraphError = nil, errors.New("decode DAG")
+		r.db.change(func() { r.db.finishDown = true })
+		r.send(a)
+		assert.True(r, HasResults(r.config.Home))
+		r.db.change(func() { r.db.finishDown = false })
+		r.pass(longestRetryPause)
+		assert.Equal(r, models.AttemptFailed, a.State)
+		assert.Equal(r, "decode DAG", a.result.Cause.String())
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-scheduler/tideway/internal/claim"
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -162,14 +163,15 @@ func TestAResultKeptOnDiskIsReportedBeforeTheRestIsCalledLost(t *testing.T) {
 func TestAJournalOfTheFirstReleaseIsReported(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
-		a := r.add(plainTask(), models.PhaseRun)
-		a.State, a.Token = models.AttemptRunning, "TOKEN"
-		dir := filepath.Join(r.config.Home, "workers", "cluster", "named-w", "attempts", "TOKEN")
+		a := r.add(dag.Task{ID: "bad"}, models.PhaseRun)
+		a.State, a.Token = models.AttemptRunning, "P5277YBBPG63TM7EBJR5B7HNWJ"
+		dir := filepath.Join(r.config.Home, "workers", "cluster", "named-w", "attempts", string(a.Token))
+		// A worker of that release wrote these two files while Postgres was down.
 		require.NoError(t, os.CopyFS(dir, fstest.MapFS{
 			"log": {Data: []byte("said in the dark\n")},
-			"journal.json": {Data: []byte(`{"attempt":{"run":1,"task":"a","index":-1,"attempt":1},"log_start":0,"log_end":17,"result":{
-				"attempt":{"run":1,"task":"a","index":-1,"attempt":1},"token":"TOKEN","state":"failed","phase":"run",
-				"reason":"exit status 3","exit_code":3,"outputs":{"k":"v"},"ended_at":"2026-01-01T00:00:00Z"}}`)},
+			"journal.json": {Data: []byte(`{"attempt":{"run":1,"task":"bad","index":-1,"attempt":1},"log_start":0,"result":{` +
+				`"attempt":{"run":1,"task":"bad","index":-1,"attempt":1},"token":"P5277YBBPG63TM7EBJR5B7HNWJ","state":"failed","phase":"run",` +
+				`"reason":"exit status 3","exit_code":3,"outputs":{"k":"v"},"ended_at":"2027-01-01T00:49:10.263109168Z"},"log_end":17}`)},
 		}))
 		r.start()
 		assert.Equal(t, models.AttemptFailed, a.State)

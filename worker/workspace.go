@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -17,17 +16,17 @@ func (a *attempt) openWorkspace(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("run_as: %w", err)
 	}
-	if err = os.Mkdir(a.log.dir, 0o700); err == nil {
-		task := runner.Task{Dir: a.log.dir, User: user, Untrusted: a.Uploaded && len(a.RunAs) == 0}
-		if a.space, err = a.Runner.Prepare(task); err != nil {
-			return err
-		}
-		err = a.provideFiles(ctx)
+	if a.space, err = a.Runner.Prepare(runner.Task{Dir: a.log.dir, User: user, Untrusted: a.Uploaded && len(a.RunAs) == 0}); err != nil {
+		return err
 	}
-	if err != nil && !cutOff(err) {
-		err = fmt.Errorf("worker %s cannot prepare the task's directory: %w", a.row.Name, err)
+	if err = a.provideFiles(ctx); err != nil && !cutOff(err) {
+		return a.directoryError(err)
 	}
 	return err
+}
+
+func (w *worker) directoryError(err error) error {
+	return fmt.Errorf("worker %s cannot prepare the task's directory: %w", w.row.Name, err)
 }
 
 // changesUser reports whether a task may run as another user than the worker's.

@@ -27,6 +27,8 @@ type Assignment struct {
 	// Run and Graph are shared between assignments, and must not be changed.
 	Run   *models.DagRun
 	Graph *dag.Graph
+	// GraphError is set in place of Graph if the stored DAG cannot be decoded, which no other try would mend.
+	GraphError error
 	// Project is the DAG's project, and Uploaded says that the DAG came from an upload and not from the DAG folder.
 	Project  models.ProjectName
 	Uploaded bool

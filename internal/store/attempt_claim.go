@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"gorm.io/gorm"
@@ -43,7 +44,11 @@ func (s Attempts) Claim(ctx context.Context, key models.AttemptKey, worker *mode
 		return nil, err
 	}
 	assignment := &claim.Assignment{Attempt: row.Attempt, Item: row.Item, Run: &run.DagRun, Project: run.Project, Uploaded: run.Uploaded}
-	if assignment.Graph, err = s.store.Versions.Graph(ctx, row.Version); err == nil && row.Phase != models.PhaseRun {
+	assignment.Graph, err = s.store.Versions.Graph(ctx, row.Version)
+	if errors.As(err, &decodeError{}) {
+		assignment.GraphError, err = err, nil
+	}
+	if err == nil && row.Phase != models.PhaseRun {
 		assignment.LogEnd, err = s.store.Logs.End(ctx, key)
 	}
 	if err != nil {

@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -123,6 +124,20 @@ func TestAWorkerLeavesADagOfANewerFormat(t *testing.T) {
 		require.NoError(t, err)
 		assert.Nil(t, claimed)
 	})
+}
+
+func TestAnAttemptOfACorruptDagIsClaimedWithTheError(t *testing.T) {
+	options := store.Options{URL: filepath.Join(t.TempDir(), "tideway.db"), Throwaway: true}
+	s := storetest.Open(t, options)
+	key := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat).Start[0].AttemptKey
+	_, err := storetest.Connect(t, options.URL).Exec("UPDATE dag_versions SET compiled = '{'")
+	require.NoError(t, err)
+
+	// The first store has the DAG in its cache.
+	s = storetest.Open(t, options)
+	claimed, err := s.Attempts.Claim(t.Context(), key, register(t, s, "w", models.DefaultQueue), "token")
+	require.NoError(t, err, "a worker would repeat the claim for ever")
+	assert.ErrorContains(t, claimed.GraphError, "DAG d: decode DAG")
 }
 
 func TestOnlyTheClaimantReportsAndAnyTextIsStored(t *testing.T) {

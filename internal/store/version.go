@@ -46,6 +46,11 @@ func (s *database) sharedDag(version models.Hash) *dag.DAG {
 	return loan.Value()
 }
 
+// decodeError tells a fault in a stored DAG, which is permanent, from a failure to read the DAG.
+type decodeError struct{ error }
+
+func (e decodeError) Unwrap() error { return e.error }
+
 func (s *database) loadGraphs(db *gorm.DB, versions []models.Hash) (map[models.Hash]*dag.Graph, error) {
 	graphs := make(map[models.Hash]*dag.Graph, len(versions))
 	var uncached []models.Hash
@@ -66,7 +71,7 @@ func (s *database) loadGraphs(db *gorm.DB, versions []models.Hash) (map[models.H
 	for _, row := range rows {
 		compiled, err := dag.Decode(row.Compiled)
 		if err != nil {
-			return nil, wrap(err, "DAG %s", row.DagID)
+			return nil, wrap(decodeError{err}, "DAG %s", row.DagID)
 		}
 		graphs[row.Hash] = dag.NewGraph(compiled)
 		s.graphs.Add(row.Hash, graphs[row.Hash])
