@@ -30,8 +30,6 @@ type attempt struct {
 	space *runner.Workspace
 	// dir holds the DAG's files, and is the working directory unless the task names another.
 	dir string
-	// leaveSticky, if set, lets the directory of the sticky run be swept again.
-	leaveSticky func()
 	// extraEnv holds the callback URL of a submit.
 	extraEnv []string
 	// ran is set once any process of the claim may have run.
@@ -44,7 +42,7 @@ func (w *worker) handle(key models.AttemptKey) {
 	if !w.awaitLease() {
 		return
 	}
-	active := w.claims.add(w.stopping)
+	active := w.claims.add(w.stopping, key.RunKey)
 	defer w.claims.remove(active)
 	w.Metrics.Occupy(1)
 	defer w.Metrics.Occupy(-1)
@@ -73,9 +71,6 @@ func (w *worker) handle(key models.AttemptKey) {
 	result.Attempt, result.Token, result.EndedAt, result.Cause = key, active.token, time.Now(), result.Cause.Masked(a.mask.Message)
 	w.Metrics.Handled(&a.Attempt, claimedAt, result.State)
 	a.logResult(&result)
-	if a.leaveSticky != nil {
-		defer a.leaveSticky()
-	}
 	if a.space != nil && dag.IsSealed(result.Outputs) {
 		// The file holds a secret in the clear, and would stay for as long as an outage delays the report.
 		_ = os.Remove(a.space.OutputFile)

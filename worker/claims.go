@@ -28,6 +28,7 @@ type stopRequestError struct{ *models.Cause }
 // activeClaim tracks a claim from just before it is sent to the database until its result is reported.
 type activeClaim struct {
 	token models.Token
+	run   models.RunKey
 	// granted is set once the database has answered the claim.
 	granted atomic.Bool
 	// allowed ends when the worker may run no process for the attempt. wanted ends with allowed, and also on a request
@@ -42,8 +43,8 @@ type activeClaims struct {
 }
 
 // add returns a claim with a new token.
-func (cs *activeClaims) add(ctx context.Context) *activeClaim {
-	c := &activeClaim{token: newToken()}
+func (cs *activeClaims) add(ctx context.Context, run models.RunKey) *activeClaim {
+	c := &activeClaim{token: newToken(), run: run}
 	c.allowed, c.revoke = context.WithCancelCause(ctx)
 	c.wanted, c.stop = context.WithCancelCause(c.allowed)
 	cs.mu.Lock()

@@ -17,6 +17,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/runner"
+	"github.com/tideway-scheduler/tideway/internal/secret"
 	"github.com/tideway-scheduler/tideway/internal/step"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -91,6 +92,23 @@ func (a *attempt) render(ctx context.Context, command *dag.Command) (rendered ru
 	values, err := a.Languages.Command(command, scope)
 	rendered.Args, rendered.Script = values.Args, values.Script
 	return rendered, step.Request{Name: values.Step, Check: a.Phase == models.PhaseCheck, Input: values.Input, Outputs: scope.Outputs}, err
+}
+
+// scope returns what the attempt's templates can read. Other tasks, variables and secrets are read only when named.
+func (a *attempt) scope(ctx context.Context) (*dag.Scope, error) {
+	query := func(call func(context.Context) error) error { return a.persist(ctx, call) }
+	secrets := &secret.Lookup{Store: a.DB.Secrets, Keys: a.Keys, Dag: a.Run.DagID, Masker: a.mask, Query: query}
+	scope, err := a.DB.Tasks.Scope(a.Run, a.Graph, a.AttemptKey, a.Item, secrets, query)
+	if err != nil {
+		return nil, err
+	}
+	if a.task.External != nil || a.Phase == models.PhaseCheck {
+		scope.Outputs, err = dag.OpenValues(secrets, a.Outputs)
+	}
+	scope.Secret = secrets.Secret
+	scope.HoldsSecret = func(text string) bool { return a.mask.Text(text) != text }
+	scope.WriteFile = func(content []byte) (string, error) { return a.space.WriteFile("file", content) }
+	return scope, err
 }
 
 // within resolves a path that may be relative to dir.

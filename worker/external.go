@@ -50,25 +50,38 @@ func (a *attempt) submit() claim.Result {
 	if request, asked := errors.AsType[stopRequestError](err); asked && end.Started() {
 		return a.cancelJob(request)
 	}
-	polling := claim.Result{State: models.AttemptWaiting, Phase: models.PhasePoll, Due: true, Outputs: a.Outputs}
+	if err != nil {
+		// The submit could not start, or the worker was cut off. In the latter case the job is looked for.
+		return a.resultOfError(err)
+	}
+	return a.resultOfSubmit(end, malformed)
+}
+
+// resultOfSubmit decides by what is known of the job, and the first case that fits counts. A retry would submit again,
+// so a failure may be retried only if nothing suggests that a job is left.
+func (a *attempt) resultOfSubmit(end outcome, malformed error) claim.Result {
+	next := claim.Result{State: models.AttemptWaiting, Phase: models.PhasePoll, Due: true, Outputs: a.Outputs}
 	switch {
-	case err != nil && (!end.Started() || cutOff(err)) || end.State == models.AttemptSkipped || end.step.Fatal:
-		return a.resultOf(end, err)
+	case end.State == models.AttemptSkipped || end.step.Fatal:
+		// The submit itself says that there is no job.
+		return a.resultOf(end, nil)
 	case end.LeftWork:
 		// A process that was killed may have been the job, or about to start one.
 		return a.finalFailure(end.cause(""))
-	case malformed != nil && end.Succeeded():
+	case end.Succeeded() && malformed != nil:
+		// There is a job, but its id cannot be read.
 		return a.finalFailure(models.Causef("outcome unknown").Because(models.CauseOf(malformed)))
-	case a.task.External.JobKey != "" && err == nil && a.endsWithSubmit(end):
+	case a.endsWithSubmit(end):
 		return a.resultOf(end, nil)
 	case end.Succeeded() || a.Outputs != "":
-		// Once there is a job to ask about, how submit ended says nothing.
-		return polling
+		// There is a job to poll, even if the submit failed after it wrote the job's id.
+		return next
 	case end.Killed || end.step.State == step.Unsettled || malformed != nil:
-		polling.Phase = models.PhaseFind
-		return polling
+		// There may be a job, which only its submit key can find.
+		next.Phase = models.PhaseFind
+		return next
 	default:
-		return a.resultOf(end, err)
+		return a.resultOf(end, nil)
 	}
 }
 
@@ -79,10 +92,11 @@ func (a *attempt) finalFailure(cause *models.Cause) claim.Result {
 	return result
 }
 
-// endsWithSubmit reports whether a submit that may do the work itself has left nothing to poll for.
+// endsWithSubmit reports whether the submit is of a kind that may do the work itself, and has left nothing to poll for.
 func (a *attempt) endsWithSubmit(end outcome) bool {
+	jobKey := a.task.External.JobKey
 	outputs, _ := dag.OpenValues(a.sealer(), a.Outputs) // The worker has just sealed them.
-	return end.Code != nil && end.step.State != step.Unsettled && (!end.Succeeded() || outputs[a.task.External.JobKey] == nil)
+	return jobKey != "" && end.Code != nil && end.step.State != step.Unsettled && (!end.Succeeded() || outputs[jobKey] == nil)
 }
 
 // saveOutputsAsTheyAppear stores the job's id while submit still runs, so that the id outlasts a crash of the worker.

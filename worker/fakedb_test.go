@@ -193,7 +193,14 @@ func (db *fakeDB) End(ctx context.Context, key models.AttemptKey) (end int64, er
 	return end, err
 }
 
-// Tree knows one tree, which holds a file whose content is its hash.
+func fakeFile(hash models.Hash) []byte {
+	if hash == "large" {
+		return make([]byte, smallBlob+1)
+	}
+	return []byte(hash)
+}
+
+// Tree knows one tree, which holds a small file and a large one.
 func (db *fakeDB) Tree(ctx context.Context, hash models.Hash) (*models.Tree, error) {
 	var down bool
 	switch err := db.do(ctx, func() { down = db.filesDown }); {
@@ -202,16 +209,14 @@ func (db *fakeDB) Tree(ctx context.Context, hash models.Hash) (*models.Tree, err
 	case hash != "tree":
 		return nil, errNoRow
 	}
-	return &models.Tree{Dir: ".", Files: []models.TreeFile{{Path: "job.sh", Mode: 0o755, Blob: "script"}}}, nil
+	return &models.Tree{Dir: ".", Files: []models.TreeFile{{Path: "job.sh", Mode: 0o755, Blob: "script"}, {Path: "lib/data", Mode: 0o644, Blob: "large"}}}, nil
 }
 
-func (db *fakeDB) Blob(ctx context.Context, hash models.Hash) ([]byte, error) {
-	return []byte(hash), db.do(ctx, func() {})
-}
-
-func (db *fakeDB) SmallBlobs(ctx context.Context, hashes []models.Hash, _ int) (blobs []models.Blob, err error) {
+func (db *fakeDB) SmallBlobs(ctx context.Context, hashes []models.Hash, largest int) (blobs []models.Blob, err error) {
 	for _, hash := range hashes {
-		blobs = append(blobs, models.Blob{Hash: hash, Content: []byte(hash)})
+		if content := fakeFile(hash); len(content) <= largest {
+			blobs = append(blobs, models.Blob{Hash: hash, Content: content})
+		}
 	}
 	return blobs, db.do(ctx, func() {})
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -45,10 +47,7 @@ func (c *fileCache) copyTree(ctx context.Context, hash models.Hash, root string)
 	if err := os.MkdirAll(root, 0o700); err != nil || hash == "" {
 		return root, err
 	}
-	tree, err := c.tree(ctx, hash)
-	if err == nil {
-		err = c.fetchSmall(ctx, tree)
-	}
+	tree, err := c.fetchTree(ctx, hash)
 	if err != nil {
 		return "", err
 	}
@@ -79,44 +78,37 @@ func (c *fileCache) copyTree(ctx context.Context, hash models.Hash, root string)
 	return filepath.Join(root, tree.Dir), makeDir(tree.Dir)
 }
 
-func (c *fileCache) tree(ctx context.Context, hash models.Hash) (*models.Tree, error) {
-	if tree, cached := c.trees.Get(hash); cached {
-		return tree, nil
-	}
-	tree, err := fetch(ctx, c.w, func(ctx context.Context) (*models.Tree, error) { return c.w.DB.Files.Tree(ctx, hash) })
-	if err == nil {
+// fetchTree returns a tree, and puts its small files into the cache.
+func (c *fileCache) fetchTree(ctx context.Context, hash models.Hash) (tree *models.Tree, err error) {
+	tree, cached := c.trees.Get(hash)
+	if !cached {
+		if tree, err = fetch(ctx, c.w, func(ctx context.Context) (*models.Tree, error) { return c.w.DB.Files.Tree(ctx, hash) }); err != nil {
+			return nil, err
+		}
 		c.trees.Add(hash, tree)
 	}
-	return tree, err
-}
-
-// fetchSmall puts a tree's small files into the cache.
-func (c *fileCache) fetchSmall(ctx context.Context, tree *models.Tree) error {
-	var hashes []models.Hash
+	var missing []models.Hash
 	for _, file := range tree.Files {
 		if !file.Mode.IsDir() && !c.has(file.Blob) {
-			hashes = append(hashes, file.Blob)
+			missing = append(missing, file.Blob)
 		}
 	}
-	for batch := range slices.Chunk(hashes, blobBatch) {
-		err := c.fill(ctx, batch, func(ctx context.Context, missing []models.Hash) ([]models.Blob, error) {
-			return c.w.DB.Files.SmallBlobs(ctx, missing, smallBlob)
-		})
-		if err != nil {
-			return err
+	for batch := range slices.Chunk(missing, blobBatch) {
+		if err := c.fill(ctx, batch, smallBlob); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	return tree, nil
 }
 
-// fill reads the files that the cache lacks, and puts each into the cache whole or not at all.
-func (c *fileCache) fill(ctx context.Context, hashes []models.Hash, read func(context.Context, []models.Hash) ([]models.Blob, error)) error {
+// fill reads the files of at most largest bytes that the cache lacks, and puts each into the cache whole or not at all.
+func (c *fileCache) fill(ctx context.Context, hashes []models.Hash, largest int) error {
 	c.fetching.Lock()
 	defer c.fetching.Unlock()
 	if hashes = slices.DeleteFunc(hashes, c.has); len(hashes) == 0 {
 		return nil
 	}
-	blobs, err := fetch(ctx, c.w, func(ctx context.Context) ([]models.Blob, error) { return read(ctx, hashes) })
+	blobs, err := fetch(ctx, c.w, func(ctx context.Context) ([]models.Blob, error) { return c.w.DB.Files.SmallBlobs(ctx, hashes, largest) })
 	for i := 0; err == nil && i < len(blobs); i++ {
 		path := c.path(blobs[i].Hash)
 		if err = os.WriteFile(path+".new", blobs[i].Content, 0o600); err == nil {
@@ -135,7 +127,13 @@ func (c *fileCache) has(hash models.Hash) bool {
 
 // copyFile copies and does not link, so that a task that changes a file changes only its own.
 func (c *fileCache) copyFile(ctx context.Context, file models.TreeFile, into *os.Root) error {
-	source, err := c.openBlob(ctx, file.Blob)
+	source, err := os.Open(c.path(file.Blob))
+	if err != nil {
+		// The file is too large for a batch, or was swept a moment ago.
+		if err = c.fill(ctx, []models.Hash{file.Blob}, math.MaxInt32); err == nil {
+			source, err = os.Open(c.path(file.Blob))
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -157,25 +155,13 @@ func (c *fileCache) copyFile(ctx context.Context, file models.TreeFile, into *os
 	return errors.Join(err, target.Close())
 }
 
-func (c *fileCache) openBlob(ctx context.Context, hash models.Hash) (*os.File, error) {
-	if file, err := os.Open(c.path(hash)); err == nil {
-		return file, nil
-	}
-	err := c.fill(ctx, []models.Hash{hash}, func(ctx context.Context, _ []models.Hash) ([]models.Blob, error) {
-		content, err := c.w.DB.Files.Blob(ctx, hash)
-		return []models.Blob{{Hash: hash, Content: content}}, err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return os.Open(c.path(hash))
-}
-
-func (c *fileCache) sweep() {
-	entries, _ := os.ReadDir(c.w.home.path("blobs"))
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > blobLife {
-			_ = os.Remove(c.w.home.path("blobs", entry.Name()))
+func (c *fileCache) sweepRegularly(ctx context.Context) {
+	for sleep.For(ctx, time.Hour) {
+		entries, _ := os.ReadDir(c.w.home.path("blobs"))
+		for _, entry := range entries {
+			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > blobLife {
+				_ = os.Remove(c.w.home.path("blobs", entry.Name()))
+			}
 		}
 	}
 }

@@ -121,23 +121,6 @@ func (h *home) close() {
 	h.ownLock.Close()
 }
 
-// How often a worker looks for files that it no longer needs. A run's directory may be large, so it goes soon.
-const (
-	sweepRunsEvery  = 5 * time.Second
-	sweepBlobsEvery = time.Hour
-)
-
-func (w *worker) sweepRegularly(ctx context.Context) {
-	blobsSweptAt := time.Now()
-	for ok := true; ok; ok = sleep.For(ctx, sweepRunsEvery) {
-		w.sticky.sweep(ctx)
-		if time.Since(blobsSweptAt) >= sweepBlobsEvery {
-			blobsSweptAt = time.Now()
-			w.files.sweep()
-		}
-	}
-}
-
 // remove deletes the folder of an attempt or of a sticky run.
 func (w *worker) remove(dir string) {
 	if err := runner.RemoveAll(dir); err != nil {

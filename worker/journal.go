@@ -36,8 +36,8 @@ type journal struct {
 func (s *spool) saveJournal(result *claim.Result) error {
 	entry := journal{Attempt: s.key, LogStart: s.start, Result: result}
 	if result != nil {
-		entry.LogEnd, entry.Tail = s.start+s.written, s.tail.bytes()
-		if len(s.unsent) > 0 && s.unsent[0].Position >= s.start+s.filed {
+		entry.LogEnd, entry.Tail = s.end, s.tail.bytes()
+		if len(s.unsent) > 0 && s.unsent[0].Position >= s.fileEnd {
 			entry.Unsent = s.unsent
 		}
 	}
@@ -73,11 +73,8 @@ func (w *worker) report(ctx context.Context, log *spool, result *claim.Result) {
 	log.close()
 	defer log.file.Close()
 	err := w.persist(ctx, func(ctx context.Context) error {
-		if result == nil {
-			return log.ship(ctx, 0)
-		}
 		// The last chunk travels with the result, which saves most tasks a commit.
-		if err := log.ship(ctx, 1); err != nil {
+		if err := log.ship(ctx, result != nil); err != nil || result == nil {
 			return err
 		}
 		_, err := w.DB.Attempts.Finish(ctx, *result, log.unsent...)
@@ -123,17 +120,15 @@ func (w *worker) reportJournals(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// reopenSpool returns a spool that holds the part of a kept log that lies after the stored bytes.
+// reopenSpool returns a spool that holds the part of a kept log that lies after the position where the stored log ends.
 func (w *worker) reopenSpool(dir string, kept *journal, stored int64) *spool {
 	log := newSpool(w, dir, kept.Attempt, kept.LogStart)
-	log.shipped, log.written = max(0, stored-kept.LogStart), kept.LogEnd-kept.LogStart
-	log.unsent = kept.Unsent
-	log.tail.data = kept.Tail[len(kept.Tail)-int(min(int64(len(kept.Tail)), max(0, kept.LogEnd-stored))):]
-	if file, err := os.Open(filepath.Join(dir, spoolFile)); err == nil {
-		log.file = file
-		if info, err := file.Stat(); err == nil {
-			log.filed = info.Size()
-		}
+	log.taken, log.end, log.unsent = max(log.start, stored), kept.LogEnd, kept.Unsent
+	log.tail.data = lastBytes(kept.Tail, int(max(0, log.end-stored)))
+	// An attempt that printed nothing has no file.
+	log.file, _ = os.Open(filepath.Join(dir, spoolFile))
+	if info, err := log.file.Stat(); err == nil {
+		log.fileEnd += info.Size()
 	}
 	return log
 }

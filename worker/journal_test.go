@@ -30,7 +30,7 @@ func TestNextStartReportsAKeptResultWithItsWholeLog(t *testing.T) {
 			f.print("a", 50)
 			f.ship()
 			f.print("b", 20)
-			require.Error(f.t, f.log.ship(f.down, 0))
+			require.Error(f.t, f.log.ship(f.down, false))
 			f.print("c", 10)
 		}, "a50 b20 c10"},
 	} {

@@ -25,31 +25,35 @@ const (
 
 // spool carries an attempt's output to the database, and never makes the task wait for that. The head of the
 // log is buffered in a file. Of a log that outgrows its limit only the head and the tail are kept, here and in the database.
+//
+// Every position counts the bytes of the attempt's whole log, which its checks or polls share. This claim's output is:
+//
+//	start        taken        fileEnd                      end
+//	  |----------- file -----------|-- dropped --|-- tail --|
 type spool struct {
 	w   *worker
 	dir string
 	key models.AttemptKey
-	// start is the position of this claim's first byte in the attempt's log, which the checks of a sensor share.
-	start int64
 
-	mu sync.Mutex
-	// Of the written bytes, the first filed are in file. The rest have gone to tail, which keeps only their end.
-	file           *os.File
-	filed, written int64
-	tail           ring
-	midLine        bool
-	// shipped counts the bytes of file that have been made into chunks. unsent holds the chunks that may not be stored yet.
-	shipped int64
+	mu   sync.Mutex
+	file *os.File
+	tail ring
+	// The part of file before taken has been made into chunks. The part of tail that has been is removed from tail.
+	start, taken, fileEnd, end int64
+	// unsent holds the chunks that may not be stored yet.
 	unsent  []models.LogChunk
+	midLine bool
 
 	stopShipper context.CancelFunc
 	shipper     sync.WaitGroup
 }
 
 func newSpool(w *worker, dir string, key models.AttemptKey, start int64) *spool {
-	return &spool{w: w, dir: dir, key: key, start: start, tail: ring{size: int(min(w.LogLimit/2, longestTail))}}
+	tail := ring{size: int(min(w.LogLimit/2, longestTail))}
+	return &spool{w: w, dir: dir, key: key, tail: tail, start: start, taken: start, fileEnd: start, end: start}
 }
 
+// headEnd is the position past which the file does not grow.
 func (s *spool) headEnd() int64 { return s.w.LogLimit - int64(s.tail.size) }
 
 func (s *spool) Write(p []byte) (int, error) {
@@ -58,14 +62,14 @@ func (s *spool) Write(p []byte) (int, error) {
 	if s.stopShipper == nil {
 		s.begin()
 	}
-	rest := p
-	// When the disk is full, the head ends there.
-	if room := s.headEnd() - s.start - s.written; room > 0 && s.file != nil && s.filed == s.written {
-		n, _ := s.file.Write(p[:min(int64(len(p)), room)])
-		s.filed, rest = s.filed+int64(n), p[n:]
+	filed := 0
+	// Once a write has failed, as on a full disk, the head ends there.
+	if s.fileEnd == s.end && s.end < s.headEnd() {
+		filed, _ = s.file.Write(p[:min(int64(len(p)), s.headEnd()-s.end)])
 	}
-	_, _ = s.tail.Write(rest)
-	s.written += int64(len(p))
+	_, _ = s.tail.Write(p[filed:])
+	s.fileEnd += int64(filed)
+	s.end += int64(len(p))
 	s.midLine = len(p) > 0 && p[len(p)-1] != '\n'
 	return len(p), nil
 }
@@ -93,7 +97,7 @@ func (s *spool) begin() {
 		// A call under way is allowed to finish, since cancelling it would close the connection.
 		for sleep.For(ctx, shipEvery) {
 			bounded, cancel := context.WithTimeout(s.w.reporting, callTimeout)
-			_ = s.ship(bounded, 0)
+			_ = s.ship(bounded, false)
 			cancel()
 		}
 	})
@@ -107,8 +111,8 @@ func (s *spool) close() {
 	}
 }
 
-// ship sends the output so far, except for up to keep chunks at its end, which it leaves in unsent.
-func (s *spool) ship(ctx context.Context, keep int) error {
+// ship sends the output so far. With keepLast it may leave the last chunk in unsent, for the caller to send.
+func (s *spool) ship(ctx context.Context, keepLast bool) error {
 	for more := true; more; {
 		if len(s.unsent) == 0 {
 			more = s.takeChunks()
@@ -118,7 +122,7 @@ func (s *spool) ship(ctx context.Context, keep int) error {
 		}
 		last := s.unsent[len(s.unsent)-1]
 		end := last.Position + int64(len(last.Content))
-		if !more && len(s.unsent) <= keep && end <= s.w.LogLimit {
+		if keepLast && !more && len(s.unsent) == 1 && end <= s.w.LogLimit {
 			return nil
 		}
 		if err := s.w.DB.Logs.Append(ctx, s.unsent...); err != nil {
@@ -140,15 +144,15 @@ func (s *spool) ship(ctx context.Context, keep int) error {
 func (s *spool) takeChunks() (more bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.shipped < s.filed {
-		content := make([]byte, min(s.filed-s.shipped, claim.MaxLogChunk))
-		if n, _ := s.file.ReadAt(content, s.shipped); n > 0 {
-			s.unsent = []models.LogChunk{{AttemptKey: s.key, Position: s.start + s.shipped, Content: content[:n]}}
+	if s.taken < s.fileEnd {
+		content := make([]byte, min(s.fileEnd-s.taken, claim.MaxLogChunk))
+		if n, _ := s.file.ReadAt(content, s.taken-s.start); n > 0 {
+			s.unsent = []models.LogChunk{{AttemptKey: s.key, Position: s.taken, Content: content[:n]}}
 		}
-		s.shipped += int64(len(content))
-		return s.shipped < s.filed || len(s.tail.data) > 0
+		s.taken += int64(len(content))
+		return s.taken < s.fileEnd || len(s.tail.data) > 0
 	}
-	position := s.start + s.written - int64(len(s.tail.bytes()))
+	position := s.end - int64(len(s.tail.bytes()))
 	for content := range slices.Chunk(s.tail.bytes(), claim.MaxLogChunk) {
 		s.unsent = append(s.unsent, models.LogChunk{AttemptKey: s.key, Position: position, Content: content})
 		position += int64(len(content))
@@ -156,3 +160,23 @@ func (s *spool) takeChunks() (more bool) {
 	s.tail.data = nil
 	return false
 }
+
+// ring keeps the last bytes that were written to it.
+type ring struct {
+	size int
+	// data grows to twice the size before it is cut, so that a write costs its own length.
+	data []byte
+}
+
+func (r *ring) Write(p []byte) (int, error) {
+	kept := lastBytes(p, r.size)
+	if len(r.data)+len(kept) > 2*r.size {
+		r.data = r.data[:copy(r.data, r.bytes())]
+	}
+	r.data = append(r.data, kept...)
+	return len(p), nil
+}
+
+func (r *ring) bytes() []byte { return lastBytes(r.data, r.size) }
+
+func lastBytes(p []byte, n int) []byte { return p[max(0, len(p)-n):] }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"github.com/tideway-scheduler/tideway/internal/claim"
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -56,7 +57,7 @@ func (f *claimFixture) print(letter string, count int) {
 	fmt.Fprint(f.log, strings.Repeat(letter, count))
 }
 
-func (f *claimFixture) ship() { require.NoError(f.t, f.log.ship(f.t.Context(), 0)) }
+func (f *claimFixture) ship() { require.NoError(f.t, f.log.ship(f.t.Context(), false)) }
 
 // stored shows the log in the database as runs of letters and gaps, as in "a50 _900 b50".
 func (f *claimFixture) stored() string {
@@ -81,7 +82,7 @@ func TestSpoolKeepsAllUpToTheLimit(t *testing.T) {
 	f.ship()
 	assert.Equal(t, "a30", f.stored())
 	f.print("b", 40)
-	require.Error(t, f.log.ship(f.down, 0))
+	require.Error(t, f.log.ship(f.down, false))
 	f.print("c", 30)
 	f.report(t.Context(), f.log, f.success)
 	assert.Equal(t, "a30 b40 c30", f.stored())
@@ -99,4 +100,19 @@ func TestSpoolKeepsHeadAndTailPastTheLimit(t *testing.T) {
 	f.print("d", 1000)
 	f.report(t.Context(), f.log, f.success)
 	assert.Equal(t, "a50 _3900 d50", f.stored())
+}
+
+func TestRingKeepsTheLastBytesInBoundedMemory(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		r := ring{size: rapid.IntRange(1, 16).Draw(t, "size")}
+		var all []byte
+		for _, p := range rapid.SliceOf(rapid.SliceOfN(rapid.Byte(), 0, 40)).Draw(t, "writes") {
+			n, err := r.Write(p)
+			require.NoError(t, err)
+			require.Len(t, p, n)
+			all = append(all, p...)
+			require.Equal(t, string(all[max(0, len(all)-r.size):]), string(r.bytes()))
+			require.LessOrEqual(t, len(r.data), 2*r.size)
+		}
+	})
 }

@@ -9,29 +9,27 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/runner"
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 	"github.com/tideway-scheduler/tideway/models"
 )
+
+// sweepRunsEvery is short because the directory of a run may be large.
+const sweepRunsEvery = 5 * time.Second
 
 // stickyDirs are the directories that the tasks of a sticky run share.
 type stickyDirs struct {
 	w  *worker
 	mu sync.Mutex
-	// inUse holds the runs that have had a task in their directory since the latest sweep began.
-	inUse map[models.RunKey]*stickyUse
-}
-
-type stickyUse struct {
-	tasks atomic.Int32
-	// filling is held while the files are copied. Each run has its own, so that no run waits for another's files.
-	filling sync.Mutex
+	// inUse holds the runs that have had a claim in their directory since the latest sweep began. A run's lock is held
+	// while its files are copied, so that no run waits for another's files.
+	inUse map[models.RunKey]*sync.Mutex
 }
 
 func newStickyDirs(w *worker) *stickyDirs {
-	return &stickyDirs{w: w, inUse: map[models.RunKey]*stickyUse{}}
+	return &stickyDirs{w: w, inUse: map[models.RunKey]*sync.Mutex{}}
 }
 
 func (s *stickyDirs) path(run models.RunKey) string {
@@ -44,35 +42,39 @@ type stickyMarker struct {
 	Dir  string      `json:"dir"`
 }
 
-// enter returns a run's directory and the folder in it where tasks start. The directory stays until leave is called.
-// If tasks of the run may run as other users, it lies where those users can reach it.
-func (s *stickyDirs) enter(ctx context.Context, run models.RunKey, tree models.Hash, otherUsers bool) (root, dir string, leave func(), err error) {
+// enter returns a run's directory and the folder in it where tasks start. The directory stays while the worker has a
+// claim in the run. If tasks of the run may run as other users, the directory lies where those users can reach it.
+func (s *stickyDirs) enter(ctx context.Context, run models.RunKey, tree models.Hash, otherUsers bool) (root, dir string, err error) {
 	s.mu.Lock()
-	use := cmp.Or(s.inUse[run], &stickyUse{})
-	use.tasks.Add(1)
-	s.inUse[run] = use
+	filling := cmp.Or(s.inUse[run], &sync.Mutex{})
+	s.inUse[run] = filling
 	s.mu.Unlock()
-	leave = func() { use.tasks.Add(-1) }
-	use.filling.Lock()
-	defer use.filling.Unlock()
+	filling.Lock()
+	defer filling.Unlock()
 
 	base := s.path(run)
 	if err = os.MkdirAll(base, 0o700); err == nil && otherUsers {
 		base, err = runner.ReachableDir(base)
 	}
 	if err != nil {
-		return "", "", leave, err
+		return "", "", err
 	}
 	root, markerFile := filepath.Join(base, "work"), filepath.Join(base, "tree.json")
 	var marker stickyMarker
 	if readJSON(markerFile, &marker) == nil && marker.Tree == tree {
-		return root, filepath.Join(root, marker.Dir), leave, nil
+		return root, filepath.Join(root, marker.Dir), nil
 	}
 	if dir, err = s.w.files.copyTree(ctx, tree, root); err != nil {
-		return "", "", leave, err
+		return "", "", err
 	}
 	relative, _ := filepath.Rel(root, dir) // dir lies within root.
-	return root, dir, leave, writeJSON(markerFile, stickyMarker{Tree: tree, Dir: relative})
+	return root, dir, writeJSON(markerFile, stickyMarker{Tree: tree, Dir: relative})
+}
+
+func (s *stickyDirs) sweepRegularly(ctx context.Context) {
+	for ok := true; ok; ok = sleep.For(ctx, sweepRunsEvery) {
+		s.sweep(ctx)
+	}
 }
 
 // sweep removes the directories that no run will use again.
@@ -86,7 +88,10 @@ func (s *stickyDirs) sweep(ctx context.Context) {
 	}
 	// A run that enters its directory from here on is spared, since the database's answer may be older than that.
 	s.mu.Lock()
-	maps.DeleteFunc(s.inUse, func(_ models.RunKey, use *stickyUse) bool { return use.tasks.Load() == 0 })
+	claims := s.w.claims.list()
+	maps.DeleteFunc(s.inUse, func(run models.RunKey, _ *sync.Mutex) bool {
+		return !slices.ContainsFunc(claims, func(c *activeClaim) bool { return c.run == run })
+	})
 	s.mu.Unlock()
 	kept, err := s.w.DB.Workers.KeptDirectories(ctx, s.w.row.Name, keys, time.Now())
 	if err != nil {

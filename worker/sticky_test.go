@@ -21,22 +21,19 @@ func TestARunDoesNotWaitForTheFilesOfAnother(t *testing.T) {
 
 	copied := make(chan error)
 	go func() {
-		_, _, leave, err := dirs.enter(t.Context(), 1, "slow", false)
-		leave()
+		_, _, err := dirs.enter(t.Context(), 1, "slow", false)
 		copied <- err
 	}()
 	// This returns once the copy has begun, and that lasts until the pipe is closed.
 	pipe, err := os.OpenFile(w.files.path("pipe"), os.O_WRONLY, 0)
 	require.NoError(t, err)
-	_, dir, leave, err := dirs.enter(t.Context(), 2, "", false)
+	_, dir, err := dirs.enter(t.Context(), 2, "", false)
 	require.NoError(t, err)
 	require.Equal(t, filepath.Join(dirs.path(2), "work"), dir)
-	leave()
 
 	require.NoError(t, pipe.Close())
 	require.NoError(t, <-copied)
 	require.FileExists(t, filepath.Join(dirs.path(1), "work", "a"))
-	require.Zero(t, dirs.inUse[1].tasks.Load())
 }
 
 func TestAStickyDirectoryStaysWhileItsRunOrATaskNeedsIt(t *testing.T) {

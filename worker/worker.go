@@ -4,8 +4,8 @@
 //
 // The files fall into four groups:
 //
-//   - The worker as a whole: worker, lease, claims, overload and retry.
-//   - One claim: attempt picks the phase, task and external carry the phases out, and command, step, env, scope and
+//   - The worker as a whole: worker, lease, claims and overload.
+//   - One claim: attempt picks the phase, task and external carry the phases out, and command, step, env and
 //     outputs serve a single command.
 //   - Reporting: spool carries the log, and journal keeps a result on disk until the database has it.
 //   - Files on disk: home, workspace, sticky and filecache.
@@ -110,7 +110,8 @@ func (w *worker) serve(ctx context.Context) error {
 	var background sync.WaitGroup
 	background.Go(func() { w.keepLease(reporting, stop) })
 	background.Go(func() { w.watchClaims(reporting) })
-	background.Go(func() { w.sweepRegularly(reporting) })
+	background.Go(func() { w.sticky.sweepRegularly(reporting) })
+	background.Go(func() { w.files.sweepRegularly(reporting) })
 	background.Go(func() { w.watchHost(reporting) })
 	background.Go(func() {
 		defer stopReceiving()

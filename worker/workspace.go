@@ -67,7 +67,7 @@ func (a *attempt) provideFiles(ctx context.Context) (err error) {
 		a.dir = cwd.Source
 		return nil
 	case a.Graph.Sticky:
-		root, a.dir, a.leaveSticky, err = a.sticky.enter(ctx, a.RunKey, a.Tree, slices.ContainsFunc(a.Graph.Tasks, a.changesUser))
+		root, a.dir, err = a.sticky.enter(ctx, a.RunKey, a.Tree, slices.ContainsFunc(a.Graph.Tasks, a.changesUser))
 	default:
 		a.dir, err = a.files.copyTree(ctx, a.Tree, root)
 	}

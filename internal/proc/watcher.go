@@ -105,10 +105,8 @@ func (w *Watcher) spawn() (*exec.Cmd, error) {
 		Dir:         "/",
 		Env:         []string{},
 		Stdin:       readEnd,
+		ExtraFiles:  []*os.File{w.lock},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
-	if w.lock != nil {
-		child.ExtraFiles = []*os.File{w.lock}
 	}
 	err = child.Start()
 	readEnd.Close()
@@ -116,9 +114,7 @@ func (w *Watcher) spawn() (*exec.Cmd, error) {
 		writeEnd.Close()
 		return nil, err
 	}
-	if w.pipe != nil {
-		w.pipe.Close()
-	}
+	w.pipe.Close() // The first time it is nil, which does no harm.
 	w.process, w.pipe = child.Process, writeEnd
 	w.send(message{Kind: leaseExtended, Deadline: w.deadline})
 	for id := range w.tasks {

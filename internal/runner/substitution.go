@@ -110,8 +110,5 @@ func answersByStatus(substitution *syntax.CmdSubst) (answers bool) {
 }
 
 func runsOneOf(call *syntax.CallExpr, programs ...string) bool {
-	if len(call.Args) == 0 || len(call.Args[0].Parts) != 1 {
-		return false
-	}
-	return slices.Contains(programs, call.Args[0].Lit())
+	return len(call.Args) > 0 && len(call.Args[0].Parts) == 1 && slices.Contains(programs, call.Args[0].Lit())
 }

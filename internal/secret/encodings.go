@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -131,11 +132,7 @@ func inBase64(text string) (encodings []string) {
 }
 
 func wrapped(text string, width int) string {
-	var out strings.Builder
-	for ; len(text) > width; text = text[width:] {
-		out.WriteString(text[:width] + "\n")
-	}
-	return out.String() + text
+	return string(bytes.Join(slices.Collect(slices.Chunk([]byte(text), width)), []byte("\n")))
 }
 
 // inOtherQuotes returns text as in the strings of Go, Python and SQL, and as in HTML or XML.

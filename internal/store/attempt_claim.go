@@ -45,7 +45,7 @@ func (s Attempts) Claim(ctx context.Context, key models.AttemptKey, worker *mode
 	}
 	assignment := &claim.Assignment{Attempt: row.Attempt, Item: row.Item, Run: &run.DagRun, Project: run.Project, Uploaded: run.Uploaded}
 	assignment.Graph, err = s.store.Versions.Graph(ctx, row.Version)
-	if errors.As(err, &decodeError{}) {
+	if _, corrupt := errors.AsType[decodeError](err); corrupt {
 		assignment.GraphError, err = err, nil
 	}
 	if err == nil && row.Phase != models.PhaseRun {
