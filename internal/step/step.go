@@ -23,6 +23,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/secret"
+	"github.com/tideway-scheduler/tideway/internal/sleep"
 	"github.com/tideway-scheduler/tideway/internal/step/sqlstep"
 	"github.com/tideway-scheduler/tideway/internal/step/stepio"
 	"github.com/tideway-scheduler/tideway/internal/tool"
@@ -79,12 +80,8 @@ func RunIfStep(extras ...Extra) {
 // same signal and not have noticed yet, so AwaitStop gives ctx a moment to be cancelled.
 func AwaitStop(ctx context.Context, failure error) {
 	exit, ran := errors.AsType[*exec.ExitError](failure)
-	if !ran || exit.ExitCode() >= 0 && exit.ExitCode() != 128+int(syscall.SIGTERM) {
-		return
-	}
-	select {
-	case <-ctx.Done():
-	case <-time.After(time.Second):
+	if ran && (exit.ExitCode() < 0 || exit.ExitCode() == 128+int(syscall.SIGTERM)) {
+		sleep.For(ctx, time.Second)
 	}
 }
 
