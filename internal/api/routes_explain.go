@@ -38,8 +38,7 @@ func serveExplanations(a *API, explanations ops.Explanations, forecasts ops.Fore
 		return Preview{Text: text}, err
 	})
 	serve(a, GetForecast, forecasts.OfSchedule)
-	register(a, ForecastUpload, acceptZip, func(ctx context.Context, in EditedFiles) (*response[ops.Forecast], error) {
-		forecast, err := forecasts.OfUpload(ctx, in.ForecastQuery, in.Archive)
-		return &response[ops.Forecast]{Body: forecast}, err
+	serve(a, ForecastUpload, func(ctx context.Context, in EditedFiles) (ops.Forecast, error) {
+		return forecasts.OfUpload(ctx, in.ForecastQuery, in.Archive)
 	})
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -34,20 +32,13 @@ var (
 
 const zipType = "application/zip"
 
-func acceptZip(operation *huma.Operation) {
-	operation.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{zipType: {}}}
-}
-
 func serveProjects(a *API, projects ops.Projects) {
 	serve(a, ListProjects, projects.List)
 	serve(a, CreateProject, withBody(projects.Create))
 	serve(a, GetProject, func(ctx context.Context, in OfProject) (ops.Project, error) { return projects.Get(ctx, in.Project) })
 	serve(a, DeleteProject, func(ctx context.Context, in OfProject) (ops.Project, error) { return projects.Delete(ctx, in.Project) })
 	serve(a, ListVersions, projects.Versions)
-	register(a, Deploy, acceptZip, func(ctx context.Context, in Upload) (*response[ops.Deployment], error) {
-		deployment, err := projects.Deploy(ctx, in.Upload)
-		return &response[ops.Deployment]{Body: deployment}, err
-	})
+	serve(a, Deploy, func(ctx context.Context, in Upload) (ops.Deployment, error) { return projects.Deploy(ctx, in.Upload) })
 	serve(a, Rollback, func(ctx context.Context, in ForProject[ops.Rollback]) (ops.Deployment, error) {
 		return projects.Rollback(ctx, in.Project, in.Body)
 	})

@@ -31,11 +31,11 @@ type sessionResponse struct {
 }
 
 func serveSessions(a *API, sessions ops.Sessions, tokens ops.Tokens) {
-	register(a, SignIn, nil, func(ctx context.Context, in With[ops.Credentials]) (*sessionResponse, error) {
+	register(a, SignIn, "", func(ctx context.Context, in With[ops.Credentials]) (*sessionResponse, error) {
 		session, err := sessions.SignIn(ctx, in.Body)
 		return &sessionResponse{Cookie: a.Site.Session(session.Text).String(), Body: SignedIn{session.User}}, err
 	})
-	register(a, SignOut, nil, func(ctx context.Context, _ None) (*sessionResponse, error) {
+	register(a, SignOut, "", func(ctx context.Context, _ None) (*sessionResponse, error) {
 		return &sessionResponse{Cookie: a.Site.Session("").String()}, sessions.SignOut(ctx)
 	})
 	serve(a, ListTokens, tokens.List)

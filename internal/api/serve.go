@@ -30,7 +30,9 @@ func (a *API) operation(id, method, path, summary string) huma.Operation {
 		limit, operation.Security = maxBody, []map[string][]string{{"token": {}}, {"session": {}}}
 		operation.Middlewares = append(operation.Middlewares, a.requireSignIn)
 	}
-	if id != Deploy.ID && id != ForecastUpload.ID {
+	if id == Deploy.ID || id == ForecastUpload.ID {
+		operation.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{zipType: {}}}
+	} else {
 		operation.Middlewares = append(operation.Middlewares, readJSON(limit))
 	}
 	return operation
@@ -50,13 +52,13 @@ type response[Body any] struct {
 	Body Body
 }
 
-// register serves a route whose handler builds huma's output itself, for instance to set a header. describe, if not
-// nil, adjusts the route's OpenAPI description.
-func register[In, Out, Output any](a *API, route Route[In, Out], describe func(*huma.Operation), handle handler[In, *Output]) {
+// register serves a route whose handler builds huma's output itself, for instance to set a header. contentType is
+// that of a streamed response, and "" for JSON.
+func register[In, Out, Output any](a *API, route Route[In, Out], contentType string, handle handler[In, *Output]) {
 	a.mount(route.ID, route.Method, route.Path, func(api huma.API) {
 		operation := a.operation(route.ID, route.Method, route.Path, route.Summary)
-		if describe != nil {
-			describe(&operation)
+		if contentType != "" {
+			operation.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{contentType: {}}}}
 		}
 		huma.Register(api, operation, func(ctx context.Context, in *In) (*Output, error) {
 			if field := unstorableField(reflect.ValueOf(in), ""); field != "" {
@@ -73,7 +75,7 @@ func register[In, Out, Output any](a *API, route Route[In, Out], describe func(*
 
 // serve serves a route that answers with JSON.
 func serve[In, Out any](a *API, route Route[In, Out], handle handler[In, Out]) {
-	register(a, route, nil, func(ctx context.Context, in In) (*response[Out], error) {
+	register(a, route, "", func(ctx context.Context, in In) (*response[Out], error) {
 		out, err := handle(ctx, in)
 		return &response[Out]{Body: out}, err
 	})
@@ -81,10 +83,7 @@ func serve[In, Out any](a *API, route Route[In, Out], handle handler[In, Out]) {
 
 // serveStream serves a route whose response is whatever the handler writes, flushed after each write.
 func serveStream[In any](a *API, route Route[In, Stream], contentType string, handle func(context.Context, In, io.Writer) error) {
-	describe := func(operation *huma.Operation) {
-		operation.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{contentType: {}}}}
-	}
-	register(a, route, describe, func(ctx context.Context, in In) (*huma.StreamResponse, error) {
+	register(a, route, contentType, func(ctx context.Context, in In) (*huma.StreamResponse, error) {
 		return &huma.StreamResponse{Body: func(exchange huma.Context) {
 			_, w := humago.Unwrap(exchange)
 			w.Header().Set("Content-Type", contentType)

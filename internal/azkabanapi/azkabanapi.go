@@ -38,7 +38,7 @@ func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	// Clean the path, because scripts often produce a double slash when they join it to a base URL.
-	c := &call{service: s, ctx: r.Context(), w: w, r: r, path: path.Clean(r.URL.Path), status: http.StatusOK, reply: object{}}
+	c := &call{service: s, ctx: r.Context(), w: w, r: r, path: path.Clean(r.URL.Path), reply: object{}}
 	if c.path == "/" {
 		c.path = "/index"
 	}

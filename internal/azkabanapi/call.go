@@ -45,7 +45,6 @@ type call struct {
 	// project is set by findProject.
 	project models.ProjectName
 
-	status int
 	// reply is sent as JSON when the call ends, unless sent says that another response has been written.
 	reply object
 	sent  bool
@@ -109,7 +108,7 @@ func (c *call) readParameters() error {
 	case "application/x-www-form-urlencoded":
 		var body []byte
 		if body, err = io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, maxForm)); err != nil {
-			return c.unreadable(err)
+			return unreadable(err)
 		}
 		return c.addEncoded(string(body))
 	case "multipart/form-data":
@@ -168,7 +167,7 @@ func (c *call) readParts() error {
 		}
 		room -= int64(len(value) + len(part.FormName()) + partOverhead)
 		if room < 0 {
-			return c.unreadable(&http.MaxBytesError{Limit: maxForm})
+			return unreadable(&http.MaxBytesError{Limit: maxForm})
 		}
 		if err := c.add(part.FormName(), string(value)); err != nil {
 			return err
@@ -178,7 +177,7 @@ func (c *call) readParts() error {
 	if err == io.EOF { //nolint:errorlint // See above.
 		return nil
 	}
-	return c.unreadable(err)
+	return unreadable(err)
 }
 
 // receive buffers the archive on disk even for an anonymous sender, because the session's id may follow in a later
@@ -204,14 +203,12 @@ func (c *call) receive(part *multipart.Part) error {
 }
 
 // unreadable turns an error from reading the body into a response. An error of our own disk stays an internal one.
-func (c *call) unreadable(err error) error {
+func unreadable(err error) error {
 	if _, ours := errors.AsType[*os.PathError](err); ours {
 		return err
 	}
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		c.status = http.StatusRequestEntityTooLarge
-		return failf("The request is larger than %s.", humanize.IBytes(uint64(tooLarge.Limit)))
+		return failWith(http.StatusRequestEntityTooLarge, "The request is larger than %s.", humanize.IBytes(uint64(tooLarge.Limit)))
 	}
-	c.status = http.StatusBadRequest
-	return failf("The request did not arrive whole: %v", err)
+	return failWith(http.StatusBadRequest, "The request did not arrive whole: %v", err)
 }

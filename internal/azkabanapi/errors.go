@@ -2,6 +2,7 @@ package azkabanapi
 
 import (
 	"fmt"
+	"net/http"
 
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
@@ -21,23 +22,29 @@ const (
 // ajaxError is an error with Azkaban's text and format.
 type ajaxError struct {
 	format errorFormat
+	// status is the HTTP status, which Azkaban leaves at 200 for most errors.
+	status int
 	text   string
 }
 
 func (e *ajaxError) Error() string { return e.text }
 
 func failf(format string, args ...any) error {
-	return &ajaxError{errorKey, fmt.Sprintf(format, args...)}
+	return failWith(http.StatusOK, format, args...)
+}
+
+func failWith(status int, format string, args ...any) error {
+	return &ajaxError{errorKey, status, fmt.Sprintf(format, args...)}
 }
 
 func malformedf(format string, args ...any) error {
-	return &ajaxError{errorPage, fmt.Sprintf(format, args...)}
+	return &ajaxError{errorPage, http.StatusInternalServerError, fmt.Sprintf(format, args...)}
 }
 
 func notANumber(name string) error { return malformedf("Parameter '%s' is not a valid number.", name) }
 
 func statusf(format string, args ...any) error {
-	return &ajaxError{statusKey, fmt.Sprintf(format, args...)}
+	return &ajaxError{statusKey, http.StatusOK, fmt.Sprintf(format, args...)}
 }
 
 // replaceRefusal returns replacement if err is that refusal of package ops, and otherwise err.

@@ -21,13 +21,8 @@ func deniedOnProject(err error, role models.Role) error {
 	return replaceRefusal(err, ops.Forbidden, failf("Permission denied. Need %s access.", permissionName(role)))
 }
 
-// grantee is a user or a group, with the names of their permissions on a project.
-type grantee struct {
-	name        string
-	permissions []string
-}
-
-func granteesOf(grants []ops.Grant, groups bool) (holders []grantee) {
+// grantees describes each user who has grants, or with groups each group, in the order of their names.
+func grantees(grants []ops.Grant, groups bool, describe func(name string, permissions []string) object) []object {
 	byName := map[string][]string{}
 	for _, g := range grants {
 		if groups == (g.Group != "") {
@@ -35,10 +30,11 @@ func granteesOf(grants []ops.Grant, groups bool) (holders []grantee) {
 			byName[name] = append(byName[name], permissionName(g.Role))
 		}
 	}
+	list := []object{}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		holders = append(holders, grantee{name, byName[name]})
+		list = append(list, describe(name, byName[name]))
 	}
-	return holders
+	return list
 }
 
 func getPermissions(c *call) error      { return listPermissions(c, false) }
@@ -49,11 +45,9 @@ func listPermissions(c *call, groups bool) error {
 	if err != nil {
 		return deniedOnProject(err, models.RoleRead)
 	}
-	list := []object{}
-	for _, h := range granteesOf(grants, groups) {
-		list = append(list, object{"username": h.name, "permission": h.permissions})
-	}
-	c.reply["permissions"] = list
+	c.reply["permissions"] = grantees(grants, groups, func(name string, permissions []string) object {
+		return object{"username": name, "permission": permissions}
+	})
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package azkabanapi
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -80,10 +81,7 @@ func (c *call) allProjects() ([]ops.Project, error) {
 func fetchAllProjects(c *call) error { return listProjects(c, "") }
 
 func fetchUserProjects(c *call) error {
-	if user := c.text("user"); user != "" {
-		return listProjects(c, models.UserName(user))
-	}
-	return listProjects(c, c.user())
+	return listProjects(c, cmp.Or(models.UserName(c.text("user")), c.user()))
 }
 
 // listProjects lists the projects that user has created or has a direct role on, or all projects if user is "".
@@ -102,7 +100,7 @@ func listProjects(c *call, user models.UserName) error {
 		if user == "" || p.CreatedBy == user || slices.ContainsFunc(grants[p.Name], func(g ops.Grant) bool { return g.User == user }) {
 			list = append(list, object{
 				"projectId": azkaban.ProjectID(p.Name), "projectName": p.Name, "createdBy": p.CreatedBy, "createdTime": millis(p.CreatedAt),
-				"userPermissions": pairsOf(granteesOf(grants[p.Name], false)), "groupPermissions": pairsOf(granteesOf(grants[p.Name], true)),
+				"userPermissions": grantees(grants[p.Name], false, permissionPair), "groupPermissions": grantees(grants[p.Name], true, permissionPair),
 			})
 		}
 	}
@@ -110,10 +108,6 @@ func listProjects(c *call, user models.UserName) error {
 	return err
 }
 
-func pairsOf(holders []grantee) []object {
-	pairs := []object{}
-	for _, h := range holders {
-		pairs = append(pairs, object{"first": h.name, "second": object{"types": h.permissions}})
-	}
-	return pairs
+func permissionPair(name string, permissions []string) object {
+	return object{"first": name, "second": object{"types": permissions}}
 }

@@ -5,9 +5,13 @@ import (
 	"fmt"
 	"html"
 	"io"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
 // object is a JSON object. Replies are maps and not structs, because their keys depend on how far a call got.
@@ -16,22 +20,23 @@ type object map[string]any
 // finish sends the reply or the error, unless the call has already written a response.
 func (c *call) finish(err error) {
 	ajax, isAjax := errors.AsType[*ajaxError](wrapRefusal(err, failf, "%v"))
+	status := http.StatusOK
 	switch {
 	case c.sent:
 		return
 	case err == nil:
 	case !isAjax:
 		problem := c.Problem(c.ctx, err)
-		c.status, c.reply = problem.Status, object{"error": problem.Detail}
+		status, c.reply = problem.Status, object{"error": problem.Detail}
 	case ajax.format == errorPage:
-		c.send(http.StatusInternalServerError, htmlType, "<!DOCTYPE html>\n<title>Error 500</title>\n<p>"+escapeHTML(ajax.text)+"</p>\n")
+		c.send(ajax.status, htmlType, "<!DOCTYPE html>\n<title>Error 500</title>\n<p>"+escapeHTML(ajax.text)+"</p>\n")
 		return
 	case ajax.format == statusKey:
 		c.reply["status"], c.reply["message"] = "error", ajax.text
 	default:
-		c.reply["error"] = ajax.text
+		status, c.reply["error"] = ajax.status, ajax.text
 	}
-	c.send(c.status, "application/json", prettyJSON(c.reply))
+	c.send(status, "application/json", prettyJSON(c.reply))
 }
 
 const (
@@ -82,4 +87,35 @@ func millis(t *time.Time) int64 {
 		return -1
 	}
 	return t.UnixMilli()
+}
+
+// prettyJSON formats JSON as Azkaban's library, Jackson, does, because scripts parse it with grep. Each key has its own
+// line and a space before its colon, and lists stay on one line.
+func prettyJSON(reply object) string {
+	var plain any
+	_ = dag.Recode(reply, &plain) // It holds only text, numbers, lists and objects.
+	return layOutJSON(plain, "")
+}
+
+// layOutJSON formats a decoded JSON value that begins on a line with the given indent.
+func layOutJSON(value any, indent string) string {
+	var parts []string
+	switch value := value.(type) {
+	case map[string]any:
+		if len(value) == 0 {
+			return "{ }"
+		}
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			parts = append(parts, indent+"  "+layOutJSON(key, "")+" : "+layOutJSON(value[key], indent+"  "))
+		}
+		return "{\n" + strings.Join(parts, ",\n") + "\n" + indent + "}"
+	case []any:
+		for _, item := range value {
+			parts = append(parts, " "+layOutJSON(item, indent))
+		}
+		return "[" + strings.Join(parts, ",") + " ]"
+	default:
+		text, _ := dag.EncodeValue(value) // It was decoded from JSON.
+		return string(text)
+	}
 }

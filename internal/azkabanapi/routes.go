@@ -78,10 +78,6 @@ var flagRoutes = []flagRoute{
 	{path: "/manager", parameter: "download", route: route{do: download, texts: "project"}},
 }
 
-func (f *flagRoute) matches(c *call) bool {
-	return (f.path == "" || f.path == c.path) && c.has(f.parameter) && (f.value == "" || strings.EqualFold(f.value, c.text(f.parameter)))
-}
-
 // Calls returns every call, sorted, as its path and the parameter that selects it. "/" stands for any path.
 func Calls() []string {
 	calls := []string{"/ action=" + loginAction}
@@ -112,9 +108,9 @@ func (c *call) route() route {
 		// Clients send a POST without an action to test whether their session is still valid.
 		return route{do: func(c *call) error { return c.sendText("") }}
 	}
-	for _, flag := range flagRoutes {
-		if flag.matches(c) {
-			return flag.route
+	for _, f := range flagRoutes {
+		if (f.path == "" || f.path == c.path) && c.has(f.parameter) && (f.value == "" || strings.EqualFold(f.value, c.text(f.parameter))) {
+			return f.route
 		}
 	}
 	return route{do: showPage}
@@ -129,8 +125,7 @@ func lookUp(routes map[string]route, path, name string) route {
 
 func (r *route) check(c *call) error {
 	if r.mutates && c.byCookie && c.isCrossSite() {
-		c.status = http.StatusForbidden
-		return failf("The request comes from another site.")
+		return failWith(http.StatusForbidden, "The request comes from another site.")
 	}
 	for name := range strings.FieldsSeq(r.texts + " " + r.numbers) {
 		if !c.has(name) {

@@ -35,9 +35,8 @@ func flowStatus(run *ops.RunRecord) status {
 		// Azkaban marks an execution that is cancelled while it is queued as FAILED.
 		return failed
 	case run.State == models.RunCancelled,
-		run.State == models.RunFailed && run.Graph.OnFailureOf(&models.DagRun{Options: run.Options}) == models.CancelOthers:
-		return killed
-	case run.State == models.RunFailed && onlyKillsFailed(run):
+		run.State == models.RunFailed && run.Graph.OnFailureOf(&models.DagRun{Options: run.Options}) == models.CancelOthers,
+		run.State == models.RunFailed && onlyKillsFailed(run):
 		return killed
 	case run.State == models.RunFailed:
 		return failed
@@ -105,17 +104,12 @@ func jobStatus(run *ops.RunRecord, i int) status {
 		}
 		return cancelled
 	default:
-		return activeStatus(run, i)
-	}
-}
-
-func activeStatus(run *ops.RunRecord, i int) status {
-	switch {
-	case run.Stopping:
-		return killing
-	case slices.ContainsFunc(run.Graph.AllMembers(i), func(member int) bool { return failsFlow(run, member) }):
-		return failedFinishing
-	default:
+		if run.Stopping {
+			return killing
+		}
+		if slices.ContainsFunc(run.Graph.AllMembers(i), func(member int) bool { return failsFlow(run, member) }) {
+			return failedFinishing
+		}
 		return running
 	}
 }

@@ -21,32 +21,26 @@ func upload(c *call) error {
 	name := c.text("project")
 	switch err := c.findProject(name); {
 	case name == "":
-		c.status = http.StatusBadRequest
-		return failf("No project name found.")
+		return failWith(http.StatusBadRequest, "No project name found.")
 	case ops.RefusalOf(err) == ops.NotFound:
-		c.status = http.StatusGone
 		// The quote is unclosed in Azkaban too.
-		return failf("Installation Failed. Project '%s doesn't exist.", name)
+		return failWith(http.StatusGone, "Installation Failed. Project '%s doesn't exist.", name)
 	case err != nil:
 		return err
 	}
 	c.reply["projectId"] = strconv.FormatInt(azkaban.ProjectID(c.project), 10)
 	switch {
 	case c.file == nil:
-		c.status = http.StatusBadRequest
-		return failf("No file found.")
+		return failWith(http.StatusBadRequest, "No file found.")
 	case !strings.HasSuffix(c.file.name, ".zip") || !slices.Contains(zipTypes, c.file.mediaType):
-		c.status = http.StatusBadRequest
-		return failf("File type %s unrecognized. Send a .zip file as application/zip.", c.file.mediaType)
+		return failWith(http.StatusBadRequest, "File type %s unrecognized. Send a .zip file as application/zip.", c.file.mediaType)
 	}
 	deployment, err := c.Ops.Projects.Deploy(c.ctx, ops.Upload{Project: c.project, Archive: c.file.content})
 	switch refused, isRefusal := errors.AsType[*ops.Error](err); {
 	case isRefusal && refused.Refusal == ops.Forbidden:
-		c.status = http.StatusBadRequest
-		return failf("Installation Failed. User '%s' does not have write access.", c.user())
+		return failWith(http.StatusBadRequest, "Installation Failed. User '%s' does not have write access.", c.user())
 	case isRefusal:
-		c.status = http.StatusInternalServerError
-		return failf("Installation Failed.\n%s", joinProblems(refused.Problems, refused.Message))
+		return failWith(http.StatusInternalServerError, "Installation Failed.\n%s", joinProblems(refused.Problems, refused.Message))
 	case err != nil:
 		return err
 	}

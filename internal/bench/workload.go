@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -63,11 +64,7 @@ func Fan(size int) Workload {
 // Many is size DAGs, each a chain of ten tasks.
 func Many(size int) Workload {
 	const length = 10
-	w := Workload{Name: "many", tasks: size * length}
-	for range size {
-		w.dags = append(w.dags, dagOf(length, previous))
-	}
-	return w
+	return Workload{Name: "many", dags: slices.Repeat([]string{dagOf(length, previous)}, size), tasks: size * length}
 }
 
 // Layers is one DAG of ten layers, in which each task depends on three of the layer before.

@@ -38,6 +38,14 @@ const (
 // errFailed makes Main exit with exitFailed and print nothing: the command has already said what failed.
 var errFailed = errors.New("failed")
 
+// failIf returns errFailed if a command's result, which it has printed, is a failure.
+func failIf(failed bool) error {
+	if failed {
+		return errFailed
+	}
+	return nil
+}
+
 // app holds the state that all commands share.
 type app struct {
 	settings

@@ -11,13 +11,11 @@ import (
 
 func (a *app) auditCommand() *cobra.Command {
 	var query ops.AuditQuery
-	command := historyCommand(a, history[ops.AuditQuery, ops.AuditEntry]{
-		spec:  spec{use: "audit", short: "List who has changed what, the newest first", example: "tideway audit --project sales --since 2026-01-05"},
-		route: api.ListAudit, empty: "There are no such changes.", header: []string{"WHEN", "WHO", "VIA", "ACTION", "TARGET", "DETAIL"},
-		row: func(e *ops.AuditEntry) []string {
+	command := historyCommand(a, spec{use: "audit", short: "List who has changed what, the newest first", example: "tideway audit --project sales --since 2026-01-05"},
+		api.ListAudit, &query, nil, "There are no such changes.", []string{"WHEN", "WHO", "VIA", "ACTION", "TARGET", "DETAIL"},
+		func(e *ops.AuditEntry) []string {
 			return []string{formatTime(&e.At), printable(e.Actor), printable(e.Via), string(e.Action), printable(e.Target), printable(fmt.Sprintf("%.100s", e.Detail))}
-		},
-	}, &query, nil)
+		})
 	declareProject(command, &query.Project, "only changes within this `PROJECT`")
 	command.Flags().Var(newName(&query.Actor), "user", "only changes by this `USER`")
 	command.Flags().Var(newName(&query.Action), "action", "only this `ACTION`, as in dag.pause")

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -100,18 +101,13 @@ func (a *app) awaitBackfill(ctx context.Context, c *client.Client, id api.OfBack
 	if view.clear(); err != nil {
 		return err
 	}
-	if err := a.show(b, func(w io.Writer) {
+	err = a.show(b, func(w io.Writer) {
 		fmt.Fprintf(w, "Backfill %d of %s is %s: %s.\n", b.ID, b.DagID, coloured(b.State), describeDates(b.Counts))
 		if b.Counts.Failed > 0 {
 			fmt.Fprintf(w, "`tideway why %s` names the dates that failed.\n", b.DagID)
 		}
-	}); err != nil {
-		return err
-	}
-	if b.State != models.BackfillDone || b.Counts.Failed+b.Counts.Cancelled > 0 {
-		return errFailed
-	}
-	return nil
+	})
+	return cmp.Or(err, failIf(b.State != models.BackfillDone || b.Counts.Failed+b.Counts.Cancelled > 0))
 }
 
 func describeDates(c ops.BackfillCounts) string {
@@ -157,11 +153,7 @@ func (a *app) showBackfillCommand() *cobra.Command {
 		if wait {
 			return a.awaitBackfill(ctx, c, id)
 		}
-		b, err := client.Call(ctx, c, api.GetBackfill, api.BackfillQuery{OfBackfill: id, Dates: true})
-		if err != nil {
-			return err
-		}
-		return a.show(b, func(w io.Writer) {
+		return callAndShow(ctx, a, c, api.GetBackfill, api.BackfillQuery{OfBackfill: id, Dates: true}, func(w io.Writer, b *ops.Backfill) {
 			fields := table{{"Backfill", fmt.Sprintf("%d of %s", b.ID, b.DagID)}, {"State", coloured(b.State)}}
 			fields.addIfSet("Reason", printable(b.Reason))
 			fields.addIfSet("Waiting", b.WaitingFor)

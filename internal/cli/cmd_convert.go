@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -38,10 +39,7 @@ func (a *app) convertCommand() *cobra.Command {
 		for i := range report.Dags {
 			report.Dags[i].File = filepath.Join(out, report.Dags[i].File)
 		}
-		if err := a.show(report, func(w io.Writer) { printConversion(w, report) }); err != nil || len(report.Errors) == 0 {
-			return err
-		}
-		return errFailed
+		return cmp.Or(a.show(report, func(w io.Writer) { printConversion(w, report) }), failIf(len(report.Errors) > 0))
 	})
 	command.Flags().StringVar(&out, "out", "", "the `DIR` to write to, which must be new or empty")
 	a.declare(command.Flags(), formatSettings...)

@@ -149,28 +149,20 @@ func (a *app) unpauseCommand() *cobra.Command {
 		long: "Ticks that passed while it was paused get runs only if its catchup is latest or true.",
 	}, func(ctx context.Context, c *client.Client, args []string) error {
 		if !dryRun {
-			return a.unpauseDag(ctx, c, args)
+			return callAndShow(ctx, a, c, api.UnpauseDag, ofDag(args), printUnpaused)
 		}
-		preview, err := client.Call(ctx, c, api.PreviewUnpause, ofDag(args))
-		if err != nil {
-			return err
-		}
-		return a.showLine(preview, "%s", preview.Text)
+		return callAndShow(ctx, a, c, api.PreviewUnpause, ofDag(args), func(w io.Writer, p *api.Preview) { fmt.Fprintln(w, printable(p.Text)) })
 	})
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "only say what it would start")
 	return command
 }
 
-func (a *app) unpauseDag(ctx context.Context, c *client.Client, args []string) error {
-	d, err := client.Call(ctx, c, api.UnpauseDag, ofDag(args))
-	switch {
-	case err != nil:
-		return err
-	case d.NextRun == nil:
-		return a.showLine(d, "DAG %s is not paused any more.", d.ID)
-	default:
-		return a.showLine(d, "DAG %s is not paused any more. Its next tick is at %s.", d.ID, formatTime(d.NextRun))
+func printUnpaused(w io.Writer, d *ops.Dag) {
+	fmt.Fprintf(w, "DAG %s is not paused any more.", d.ID)
+	if d.NextRun != nil {
+		fmt.Fprintf(w, " Its next tick is at %s.", formatTime(d.NextRun))
 	}
+	fmt.Fprintln(w)
 }
 
 func (a *app) listDagErrors(ctx context.Context, c *client.Client, _ []string) error {

@@ -32,7 +32,7 @@ func (a *app) scheduleCommand() *cobra.Command {
 			return err
 		}
 		if len(choices.params)+len(choices.skip) == 0 && reflect.ValueOf(request).IsZero() {
-			return a.showSchedule(client.Call(ctx, c, api.GetSchedule, ofDag(args)))
+			return callAndShow(ctx, a, c, api.GetSchedule, ofDag(args), printSchedule)
 		}
 		request.Params, request.Skip = chosen.Params, chosen.Skip
 		return a.setSchedule(ctx, c, forDag(args, request))
@@ -62,17 +62,12 @@ func (a *app) setSchedule(ctx context.Context, c *client.Client, request api.For
 	return a.showLine(s, "DAG %s has the schedule %s (%s). Its next tick is at %s.", s.DagID, s.Text, s.Timezone, formatTime(s.NextRun))
 }
 
-func (a *app) showSchedule(s ops.Schedule, err error) error {
-	if err != nil {
-		return err
-	}
-	return a.show(s, func(w io.Writer) {
-		fields := table{{"DAG", string(s.DagID)}, {"Schedule", printable(s.Text) + " (" + s.Timezone + ")"}, {"Id", fmt.Sprint(s.ID)}}
-		fields.addIfSet("Next tick", formatTime(s.NextRun))
-		fields.add("Catchup", string(s.Catchup))
-		describeSchedule(&fields, &s)
-		fields.print(w)
-	})
+func printSchedule(w io.Writer, s *ops.Schedule) {
+	fields := table{{"DAG", string(s.DagID)}, {"Schedule", printable(s.Text) + " (" + s.Timezone + ")"}, {"Id", fmt.Sprint(s.ID)}}
+	fields.addIfSet("Next tick", formatTime(s.NextRun))
+	fields.add("Catchup", string(s.Catchup))
+	describeSchedule(&fields, s)
+	fields.print(w)
 }
 
 // describeSchedule adds the details of a stored schedule that `dags list` leaves out.

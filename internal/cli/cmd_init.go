@@ -78,3 +78,16 @@ func (r initResult) print(w io.Writer) {
 	fmt.Fprintf(w, "\nRun the DAG once:\n  tideway run %s\nSchedule it, and open the web pages:\n  tideway standalone --dags %s\n",
 		shellWords(filepath.Join(r.Folder, "hello.yaml")), shellWords(r.Folder))
 }
+
+const schemaLine = "# yaml-language-server: $schema=" + schemaFile
+
+func (a *app) schemaCommand() *cobra.Command {
+	return spec{
+		use: "schema", short: "Print the JSON Schema of DAG files, for editors",
+		long:    "`tideway init` writes it too. Name it in a DAG file's first line:\n\n  " + schemaLine,
+		example: "tideway schema > dags/tideway.schema.json",
+	}.command(func(context.Context, []string) error {
+		a.json = true
+		return a.show(yaml.Schema(), nil)
+	})
+}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -29,11 +30,7 @@ func (a *app) retryCommand() *cobra.Command {
 		use: "retry DAG_ID RUN_ID", short: "Run again what failed in a run, and what lay behind it", example: "tideway runs retry sales latest --wait",
 		long: "All else is kept, and so is every attempt with its log. A sub-DAG that failed is reopened.\n" + runIDHelp + "\n" + editHelp,
 	}, func(ctx context.Context, c *client.Client, args []string) error {
-		rerun, err := client.Call(ctx, c, api.RetryRun, api.ForRun[ops.Retry]{RunRef: runRef(args), Body: request})
-		if err != nil {
-			return err
-		}
-		return a.afterRerun(ctx, c, &rerun, request.DryRun, wait)
+		return rerunTasks(ctx, a, c, api.RetryRun, api.ForRun[ops.Retry]{RunRef: runRef(args), Body: request}, request.DryRun, wait)
 	})
 	declareRetry(command, &request)
 	command.Flags().BoolVar(&wait, "wait", false, "wait for the run to end")
@@ -58,11 +55,7 @@ func (a *app) clearCommand() *cobra.Command {
 		if len(args) != 3 {
 			return usagef("missing TASK_ID")
 		}
-		rerun, err := client.Call(ctx, c, api.ClearTask, api.ForTask[ops.Clear]{TaskRef: ref, Body: request.Clear})
-		if err != nil {
-			return err
-		}
-		return a.afterRerun(ctx, c, &rerun, request.DryRun, wait)
+		return rerunTasks(ctx, a, c, api.ClearTask, api.ForTask[ops.Clear]{TaskRef: ref, Body: request.Clear}, request.DryRun, wait)
 	})
 	command.Use = "clear DAG_ID RUN_ID TASK_ID"
 	declareRetry(command, &request.Retry)
@@ -86,19 +79,24 @@ func (a *app) clearRange(ctx context.Context, c *client.Client, request api.ForD
 	})
 }
 
-func (a *app) afterRerun(ctx context.Context, c *client.Client, rerun *ops.Rerun, dryRun, wait bool) error {
-	if dryRun || !wait {
-		return a.showLine(rerun, "%s", describeRerun(rerun, dryRun))
+// rerunTasks calls a route that clears tasks, says which it cleared, and with wait follows the run to its end.
+func rerunTasks[In any](ctx context.Context, a *app, c *client.Client, route api.Route[In, ops.Rerun], in In, dryRun, wait bool) error {
+	rerun, err := client.Call(ctx, c, route, in)
+	if err != nil {
+		return err
 	}
-	a.note("%s", describeRerun(rerun, false))
+	if dryRun || !wait {
+		return a.showLine(rerun, "%s", describeRerun(&rerun, dryRun))
+	}
+	a.note("%s", describeRerun(&rerun, false))
 	return a.awaitRun(ctx, c, rerun.Ref(), nil)
 }
 
 func describeRerun(rerun *ops.Rerun, dryRun bool) string {
 	const namesShown = 20
-	names := []string{"nothing"}
-	for i, name := range rerun.Cleared[:min(len(rerun.Cleared), namesShown)] {
-		names = append(names[:i], name.String())
+	var names []string
+	for _, name := range rerun.Cleared[:min(len(rerun.Cleared), namesShown)] {
+		names = append(names, name.String())
 	}
 	if more := len(rerun.Cleared) - namesShown; more > 0 {
 		names = append(names, fmt.Sprintf("%d more", more))
@@ -112,5 +110,5 @@ func describeRerun(rerun *ops.Rerun, dryRun bool) string {
 	} else if rerun.VersionUsed == ops.LatestVersion {
 		changed = ", which it had already"
 	}
-	return fmt.Sprintf("%s %s in run %s, on the %s version%s.", verb, strings.Join(names, ", "), rerun.RunID, rerun.VersionUsed, changed)
+	return fmt.Sprintf("%s %s in run %s, on the %s version%s.", verb, cmp.Or(strings.Join(names, ", "), "nothing"), rerun.RunID, rerun.VersionUsed, changed)
 }

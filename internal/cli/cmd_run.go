@@ -104,37 +104,27 @@ func (r *localRun) run(ctx context.Context, args []string) error {
 		stopRunning()
 		<-ended
 	}()
-	console := newConsole(r.app, c, cancelRun, r.asksForApprovals())
+	approvals := slices.ContainsFunc(r.tasks(), func(task dag.Task) bool { return task.Kind() == dag.ApprovalWait })
+	console := &console{app: r.app, client: c, interrupted: cancelRun, approvals: approvals}
 	if r.logs {
 		console.logs = newRunLogs(c, r.stderr, r.isSet("logs"))
 	}
 	return r.awaitRun(watching, c, ref, func(progress *ops.Progress, view *screen) error { return console.update(watching, progress, view) })
 }
 
-func (r *localRun) tasks(yield func(*dag.Task) bool) {
+// tasks returns the tasks of all loaded DAGs, since any of them may run as a sub-DAG.
+func (r *localRun) tasks() (all []dag.Task) {
 	for _, entry := range slices.Concat(r.report.Dags, r.report.Others) {
-		for i := range entry.DAG.Tasks {
-			if !yield(&entry.DAG.Tasks[i]) {
-				return
-			}
-		}
+		all = append(all, entry.DAG.Tasks...)
 	}
-}
-
-func (r *localRun) asksForApprovals() bool {
-	for task := range r.tasks {
-		if task.Kind() == dag.ApprovalWait {
-			return true
-		}
-	}
-	return false
+	return all
 }
 
 // runServices runs a scheduler and a worker that serves every queue. If the DAGs have external jobs, it also serves
 // their callbacks.
 func (r *localRun) runServices(ctx context.Context, db *store.Store, home string, log *zap.Logger) error {
 	hasJobs := false
-	for task := range r.tasks {
+	for _, task := range r.tasks() {
 		r.queues, hasJobs = append(r.queues, string(cmp.Or(task.Queue, models.DefaultQueue))), hasJobs || task.External != nil
 	}
 	if hasJobs {

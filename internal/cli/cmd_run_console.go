@@ -28,14 +28,8 @@ type console struct {
 	// input delivers the lines of standard input. It is nil until the first question, so that stdin is not read
 	// needlessly.
 	input chan string
-	// onTerminal says whether to draw the progress again once a question is answered.
-	onTerminal bool
 	// logs is nil unless the tasks' logs are shown.
 	logs *runLogs
-}
-
-func newConsole(a *app, c *client.Client, interrupted <-chan struct{}, approvals bool) *console {
-	return &console{app: a, client: c, interrupted: interrupted, approvals: approvals, onTerminal: isTerminal(a.stderr)}
 }
 
 // update is called after each poll of the run. It never blocks, so the run is still followed while a question is open.
@@ -65,7 +59,8 @@ func (c *console) update(ctx context.Context, progress *ops.Progress, view *scre
 	if c.openQuestion != nil && err == nil {
 		err = c.readAnswer(ctx)
 	}
-	view.live = c.onTerminal && c.openQuestion == nil
+	// The progress is not drawn over an open question.
+	view.live = isTerminal(c.stderr) && c.openQuestion == nil
 	return err
 }
 
@@ -85,7 +80,7 @@ func (c *console) ask(ctx context.Context, view *screen) error {
 				return err
 			}
 			// An answered task stays in waiting until the scheduler's next pass, so check its attempt.
-			if attempt := detail.Attempts[len(detail.Attempts)-1]; attempt.State == models.AttemptWaiting {
+			if attempt := detail.LastAttempt(); attempt.State == models.AttemptWaiting {
 				view.clear()
 				fmt.Fprintf(c.stderr, "Task %s asks for an approval. %s\nApprove? Type y or n, and a note if you like: ", task.TaskName, printable(attempt.Reason))
 				c.openQuestion = &ref

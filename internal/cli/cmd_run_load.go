@@ -28,9 +28,11 @@ func (r *localRun) load(path string, id models.DagID) (err error) {
 	switch {
 	case len(errs) > 0:
 		return errFailed
+	case len(matching) == 1 && r.inPlace && matching[0].Zipped():
+		return usagef("--in-place: DAG %s is in a zip file, so it has no folder to run in: unpack that, or leave out --in-place", matching[0].DAG.ID)
 	case len(matching) == 1:
 		r.chosen = matching[0]
-		return r.checkInPlace()
+		return nil
 	case len(r.report.Dags) == 0:
 		return fmt.Errorf("there is no DAG in %s", path)
 	case id == "":
@@ -66,11 +68,4 @@ func idsOf(entries []dagbag.Entry) (ids []models.DagID) {
 		ids = append(ids, entries[i].DAG.ID)
 	}
 	return ids
-}
-
-func (r *localRun) checkInPlace() error {
-	if r.inPlace && r.chosen.Zipped() {
-		return usagef("--in-place: DAG %s is in a zip file, so it has no folder to run in: unpack that, or leave out --in-place", r.chosen.DAG.ID)
-	}
-	return nil
 }

@@ -48,16 +48,14 @@ func runRef(args []string) ops.RunRef {
 
 func (a *app) listRunsCommand() *cobra.Command {
 	var query ops.RunQuery
-	command := historyCommand(a, history[ops.RunQuery, ops.Run]{
-		spec:  spec{use: "list [DAG_ID]", short: "List runs, the newest first", example: "tideway runs list sales --state failed"},
-		route: api.ListRuns, empty: "There are no such runs.", header: []string{"DAG", "RUN", "STATE", "LOGICAL DATE", "STARTED", "TOOK", "EXPECTED END"},
-		row: func(r *ops.Run) []string {
+	command := historyCommand(a, spec{use: "list [DAG_ID]", short: "List runs, the newest first", example: "tideway runs list sales --state failed"},
+		api.ListRuns, &query, &query.DagID, "There are no such runs.", []string{"DAG", "RUN", "STATE", "LOGICAL DATE", "STARTED", "TOOK", "EXPECTED END"},
+		func(r *ops.Run) []string {
 			return []string{
 				string(r.DagID), string(r.RunID), coloured(r.State), formatTime(&r.LogicalDate), formatTime(r.StartedAt), formatSpan(r.StartedAt, r.EndedAt),
 				expectedEnd(r),
 			}
-		},
-	}, &query, &query.DagID)
+		})
 	command.Flags().Var(newChoice(&query.State, "", models.RunStates()...), "state", "only runs in this `STATE`")
 	declareProject(command, &query.Project, "only the runs of this `PROJECT`")
 	command.Flags().StringVar(&query.From, "from", "", "only runs from this logical `DATE` on")

@@ -109,10 +109,7 @@ func (a *app) workerCommand() *cobra.Command {
 }
 
 func (a *app) runWorker(ctx context.Context, _ []string) error {
-	if err := a.checkWorkerSettings(); err != nil {
-		return err
-	}
-	if err := a.requireCluster("worker"); err != nil {
+	if err := cmp.Or(a.checkWorkerSettings(), a.requireCluster("worker")); err != nil {
 		return err
 	}
 	home, err := a.homeDir()
@@ -126,20 +123,53 @@ func (a *app) runWorker(ctx context.Context, _ []string) error {
 }
 
 func (a *app) connectAndWork(ctx context.Context, home string, m *monitor, log *zap.Logger) error {
-	// During start-up any signal stops the worker. Only once it is connected does the first signal drain it.
-	starting, _, started := onSignals(ctx)
-	defer started()
-	a.awaitBackends(starting, home, log)
-	return a.withBackends(starting, log, awaitSchema, func(db *store.Store, q queue.Queue) error {
-		ctx, drain, release := onSignals(ctx, syscall.SIGTERM, syscall.SIGINT)
-		defer release()
-		if starting.Err() != nil {
+	ctx, drain, release := onSignals(ctx, syscall.SIGTERM, syscall.SIGINT)
+	defer release()
+	// A worker that is still connecting has nothing to drain, so the signal that would drain it interrupts it.
+	connecting := interruptOn(ctx, drain)
+	a.awaitBackends(connecting, home, log)
+	return a.withBackends(connecting, log, awaitSchema, func(db *store.Store, q queue.Queue) error {
+		if connecting.Err() != nil {
 			return nil
 		}
-		started()
 		a.openMonitor(m, db, log, false)
 		config := a.workerConfig(db, q, m.registry, log, home)
 		config.Drain, config.Runner = drain, a.confinedRunner(home, log)
 		return worker.Run(ctx, config)
 	})
+}
+
+func (a *app) serverCommand() *cobra.Command {
+	command := spec{
+		use: "server", short: "Serve the web pages and the REST API",
+		long: "It needs only --db. Start any number. The first start creates the user admin, and prints a link that signs them in.\n" +
+			"Workers learn its address from the database, for the callbacks of external jobs and the links in notifications.",
+		example: "tideway server --listen :8443 --tls-cert cert.pem --tls-key key.pem --base-url https://tideway.example.com:8443",
+	}.command(func(ctx context.Context, _ []string) error {
+		ctx, _, release := onSignals(ctx)
+		defer release()
+		log := a.newLogger(a.logLevel)
+		hideProcess("server", log)
+		h, err := a.startHTTP(log, false)
+		if err != nil {
+			return err
+		}
+		defer h.close()
+		db, err := a.openStore(ctx)
+		if err != nil {
+			return unlessInterrupted(ctx, err)
+		}
+		defer db.Close()
+		// Stop HTTP before the database closes, since requests in progress still use it.
+		defer h.close()
+		if err = awaitSchema(ctx, db, log); err == nil {
+			err = a.openServer(ctx, h, db, metrics.New(), log)
+		}
+		if err == nil {
+			<-ctx.Done()
+		}
+		return unlessInterrupted(ctx, err)
+	})
+	a.declare(command.Flags(), slices.Concat(serverSettings, logSettings, keySettings, formatSettings)...)
+	return command
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
@@ -22,10 +21,14 @@ func (a *app) tasksCommand() *cobra.Command {
 		a.logsCommand(),
 		a.taskCommand(spec{
 			use: "show DAG_ID RUN_ID TASK_ID", short: "Show a task's outputs, and every attempt that it has had", example: "tideway tasks show sales latest report",
-		}, a.showTask),
+		}, func(ctx context.Context, c *client.Client, ref ops.TaskRef, _ []string) error {
+			return callAndShow(ctx, a, c, api.GetTask, ref, printTask)
+		}),
 		a.withFormatSettings(a.taskCommand(spec{
 			use: "render DAG_ID RUN_ID TASK_ID", short: "Show what a task runs, with its templates evaluated", example: "tideway tasks render sales latest extract",
-		}, a.renderTask)),
+		}, func(ctx context.Context, c *client.Client, ref ops.TaskRef, _ []string) error {
+			return callAndShow(ctx, a, c, api.RenderTask, ref, printRendering)
+		})),
 		a.clearCommand(),
 		a.markCommand(),
 		a.answerCommand(api.ApproveTask, "approved", spec{
@@ -72,48 +75,31 @@ func parseTask(name string, index *ops.Index) (models.TaskID, error) {
 	return models.TaskID(id), nil
 }
 
-func (a *app) showTask(ctx context.Context, c *client.Client, ref ops.TaskRef, _ []string) error {
-	task, err := client.Call(ctx, c, api.GetTask, ref)
-	if err != nil {
-		return err
+func printTask(w io.Writer, task *ops.TaskDetail) {
+	last, outputs := task.LastAttempt(), task.Outputs
+	// An open attempt may have stored outputs already, such as a Spark job's id.
+	if last.EndedAt == nil && len(last.Outputs) > 0 {
+		outputs = last.Outputs
 	}
-	return a.show(task, func(w io.Writer) {
-		fields := table{{"Task", taskLabel(&task.Task)}, {"State", coloured(task.State)}}
-		fields.addIfSet("Reason", printable(task.Reason))
-		fields.addIfSet("Waiting", printable(task.WaitingFor))
-		if task.Items > 0 {
-			fields.add("Items", fmt.Sprintf("%d; see one with --index, and all with `tideway runs show`", task.Items))
-		}
-		fields.addIfSet("Item", printable(string(task.Item)))
-		fields.addIfSet("Outputs", printable(strings.TrimPrefix(string(outputsOf(&task)), "{}")))
-		if child := childOf(&task); child != nil {
-			fields.add("Started", fmt.Sprintf("run %s of %s", child.RunID, child.DagID))
-		}
-		fields.print(w)
-		rows := table{{}, {"TRY", "STATE", "WORKER", "STARTED", "TOOK", "REASON"}}
-		for _, try := range task.Attempts {
-			rows.add(strconv.Itoa(try.Try), coloured(try.State), string(try.Worker), formatTime(try.StartedAt), formatSpan(try.StartedAt, try.EndedAt), printable(try.Reason))
-		}
-		if len(task.Attempts) > 0 {
-			rows.print(w)
-		}
-	})
-}
-
-// outputsOf returns a task's outputs. For an open attempt they are what it has stored so far, such as a Spark job's id.
-func outputsOf(task *ops.TaskDetail) json.RawMessage {
-	if n := len(task.Attempts); n > 0 && task.Attempts[n-1].EndedAt == nil && len(task.Attempts[n-1].Outputs) > 0 {
-		return task.Attempts[n-1].Outputs
+	fields := table{{"Task", taskLabel(&task.Task)}, {"State", coloured(task.State)}}
+	fields.addIfSet("Reason", printable(task.Reason))
+	fields.addIfSet("Waiting", printable(task.WaitingFor))
+	if task.Items > 0 {
+		fields.add("Items", fmt.Sprintf("%d; see one with --index, and all with `tideway runs show`", task.Items))
 	}
-	return task.Outputs
-}
-
-// childOf returns the run that a task's newest attempt started, or nil.
-func childOf(task *ops.TaskDetail) *ops.Child {
-	if len(task.Attempts) == 0 {
-		return nil
+	fields.addIfSet("Item", printable(string(task.Item)))
+	fields.addIfSet("Outputs", printable(strings.TrimPrefix(string(outputs), "{}")))
+	if child := last.Child; child != nil {
+		fields.add("Started", fmt.Sprintf("run %s of %s", child.RunID, child.DagID))
 	}
-	return task.Attempts[len(task.Attempts)-1].Child
+	fields.print(w)
+	rows := table{{}, {"TRY", "STATE", "WORKER", "STARTED", "TOOK", "REASON"}}
+	for _, try := range task.Attempts {
+		rows.add(strconv.Itoa(try.Try), coloured(try.State), string(try.Worker), formatTime(try.StartedAt), formatSpan(try.StartedAt, try.EndedAt), printable(try.Reason))
+	}
+	if len(task.Attempts) > 0 {
+		rows.print(w)
+	}
 }
 
 var markStates = []models.TaskState{models.TaskSuccess, models.TaskFailed, models.TaskSkipped}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -12,35 +11,27 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/tideway-scheduler/tideway/internal/api"
-	"github.com/tideway-scheduler/tideway/internal/client"
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
-func (a *app) renderTask(ctx context.Context, c *client.Client, ref ops.TaskRef, _ []string) error {
-	rendering, err := client.Call(ctx, c, api.RenderTask, ref)
-	if err != nil {
-		return err
+func printRendering(w io.Writer, rendering *ops.Rendering) {
+	for _, name := range rendering.Inherited {
+		fmt.Fprintf(w, "# ${%s} stands for its value on the worker\n", name)
 	}
-	return a.show(rendering, func(w io.Writer) {
-		for _, name := range rendering.Inherited {
-			fmt.Fprintf(w, "# ${%s} stands for its value on the worker\n", name)
-		}
-		for _, key := range slices.Sorted(maps.Keys(rendering.Values)) {
-			value, _ := dag.FormatValue(rendering.Values[key])
-			fmt.Fprintf(w, "# %s: %s\n", key, printable(value))
-		}
-		for _, name := range slices.Sorted(maps.Keys(rendering.Env)) {
-			fmt.Fprintf(w, "export %s=%s\n", name, shellWords(rendering.Env[name]))
-		}
-		for _, command := range rendering.Commands {
-			fmt.Fprintf(w, "# %s\n%s\n", command.Role, renderedText(&command))
-		}
-		if len(rendering.Values)+len(rendering.Commands) == 0 {
-			fmt.Fprintf(w, "# Task %s runs no command.\n", rendering.TaskName)
-		}
-	})
+	for _, key := range slices.Sorted(maps.Keys(rendering.Values)) {
+		value, _ := dag.FormatValue(rendering.Values[key])
+		fmt.Fprintf(w, "# %s: %s\n", key, printable(value))
+	}
+	for _, name := range slices.Sorted(maps.Keys(rendering.Env)) {
+		fmt.Fprintf(w, "export %s=%s\n", name, shellWords(rendering.Env[name]))
+	}
+	for _, command := range rendering.Commands {
+		fmt.Fprintf(w, "# %s\n%s\n", command.Role, renderedText(&command))
+	}
+	if len(rendering.Values)+len(rendering.Commands) == 0 {
+		fmt.Fprintf(w, "# Task %s runs no command.\n", rendering.TaskName)
+	}
 }
 
 func renderedText(command *ops.RenderedCommand) string {

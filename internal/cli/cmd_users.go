@@ -55,24 +55,20 @@ func signsInBy(u *ops.User) string {
 	}
 }
 
-func (a *app) showUser(ctx context.Context, c *client.Client, args []string) (err error) {
-	var user ops.User
+func (a *app) showUser(ctx context.Context, c *client.Client, args []string) error {
 	if len(args) == 0 {
-		user, err = client.Call(ctx, c, api.GetMe, api.None{})
-	} else {
-		user, err = client.Call(ctx, c, api.GetUser, named(args))
+		return callAndShow(ctx, a, c, api.GetMe, api.None{}, printUser)
 	}
-	if err != nil {
-		return err
-	}
-	return a.show(user, func(w io.Writer) {
-		fields := table{{"User", printable(user.Name)}, {"Signs in by", signsInBy(&user)}}
-		fields.addIfSet("Email", printable(user.Email))
-		fields.addIfSet("Groups", dag.Join(user.Groups))
-		fields.add("Roles", cmp.Or(describeGrants(user.Grants), "none"))
-		fields.addIfSet("Last sign-in", formatTime(user.SignedInAt))
-		fields.print(w)
-	})
+	return callAndShow(ctx, a, c, api.GetUser, named(args), printUser)
+}
+
+func printUser(w io.Writer, user *ops.User) {
+	fields := table{{"User", printable(user.Name)}, {"Signs in by", signsInBy(user)}}
+	fields.addIfSet("Email", printable(user.Email))
+	fields.addIfSet("Groups", dag.Join(user.Groups))
+	fields.add("Roles", cmp.Or(describeGrants(user.Grants), "none"))
+	fields.addIfSet("Last sign-in", formatTime(user.SignedInAt))
+	fields.print(w)
 }
 
 func (a *app) createUserCommand() *cobra.Command {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -59,13 +60,7 @@ func (a *app) validateCommand() *cobra.Command {
 		for _, entry := range report.Dags {
 			result.Dags = append(result.Dags, validDag{ID: entry.DAG.ID, File: entry.File, Format: entry.DAG.Syntax, Tasks: ops.TaskDefinitions(entry.DAG)})
 		}
-		if err := a.show(result, result.print); err != nil {
-			return err
-		}
-		if len(result.Errors) > 0 || strict && len(result.Warnings) > 0 {
-			return errFailed
-		}
-		return nil
+		return cmp.Or(a.show(result, result.print), failIf(len(result.Errors) > 0 || strict && len(result.Warnings) > 0))
 	})
 	command.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
 	command.Flags().StringArrayVar(&params, "param", nil, "a property of an Oozie application, as `NAME=VALUE`")

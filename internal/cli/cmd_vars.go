@@ -22,11 +22,9 @@ func (a *app) varsCommand() *cobra.Command {
 		actionCommand(a, spec{use: "delete NAME", short: "Delete a variable", example: "tideway vars delete bucket"},
 			api.DeleteVariable, named, func(v *ops.Variable) string { return fmt.Sprintf("Variable %s is deleted.", v.Name) }),
 	), listCommand(a, spec{use: "list", short: "List the variables", example: "tideway vars list"}, api.ListVariables, &ops.Paging{},
-		"There are no variables.", []string{"NAME", "VALUE"}, variableRow))
-}
-
-func variableRow(v *ops.Variable) []string {
-	return []string{v.Name, printable(fmt.Sprintf("%.200s", v.Value))}
+		"There are no variables.", []string{"NAME", "VALUE"}, func(v *ops.Variable) []string {
+			return []string{v.Name, printable(fmt.Sprintf("%.200s", v.Value))}
+		}))
 }
 
 func (a *app) getVariable(ctx context.Context, c *client.Client, args []string) error {

@@ -25,11 +25,7 @@ func (a *app) whyCommand() *cobra.Command {
 		if query.TaskID, err = parseTask(optionalArg(args, 2), &query.Index); err != nil {
 			return err
 		}
-		why, err := client.Call(ctx, c, api.GetWhy, query)
-		if err != nil {
-			return err
-		}
-		return a.show(why, func(w io.Writer) {
+		return callAndShow(ctx, a, c, api.GetWhy, query, func(w io.Writer, why *ops.Why) {
 			fmt.Fprintln(w, printable(why.Heading))
 			for i := range why.Reasons {
 				printReason(w, &why.Reasons[i])

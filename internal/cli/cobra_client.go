@@ -21,15 +21,19 @@ func (a *app) clientCommand(s spec, run func(ctx context.Context, c *client.Clie
 	})
 }
 
-// callCommand returns a command that calls one route and prints the reply. input makes the request from the
-// arguments, and text writes the reply for people.
+// callAndShow calls a route and prints the reply. text writes the reply for people.
+func callAndShow[In, Out any](ctx context.Context, a *app, c *client.Client, route api.Route[In, Out], in In, text func(io.Writer, *Out)) error {
+	reply, err := client.Call(ctx, c, route, in)
+	if err != nil {
+		return err
+	}
+	return a.show(reply, func(w io.Writer) { text(w, &reply) })
+}
+
+// callCommand returns a command that only does callAndShow. input makes the request from the arguments.
 func callCommand[In, Out any](a *app, s spec, route api.Route[In, Out], input func(args []string) In, text func(io.Writer, *Out)) *cobra.Command {
 	return a.clientCommand(s, func(ctx context.Context, c *client.Client, args []string) error {
-		reply, err := client.Call(ctx, c, route, input(args))
-		if err != nil {
-			return err
-		}
-		return a.show(reply, func(w io.Writer) { text(w, &reply) })
+		return callAndShow(ctx, a, c, route, input(args), text)
 	})
 }
 
@@ -53,22 +57,15 @@ func listCommand[In, Item any, P client.Paged[In]](
 	})
 }
 
-// history describes a command that prints only the newest items of a list that keeps growing, such as the runs.
-type history[In, Item any] struct {
-	spec
-	route  api.Route[In, ops.Page[Item]]
-	empty  string
-	header []string
-	row    func(*Item) []string
-}
-
-// historyCommand returns the command with a --limit flag. If it takes a DAG_ID argument, dagID points to the query's
-// field for that.
-func historyCommand[In, Item any, P client.Paged[In]](a *app, h history[In, Item], query P, dagID *models.DagID) *cobra.Command {
+// historyCommand is listCommand for a list that keeps growing, such as the runs: it prints only the newest items, up to
+// --limit. If the command takes a DAG_ID argument, dagID points to the query's field for that.
+func historyCommand[In, Item any, P client.Paged[In]](
+	a *app, s spec, route api.Route[In, ops.Page[Item]], query P, dagID *models.DagID, empty string, header []string, row func(*Item) []string,
+) *cobra.Command {
 	const shownAsText, shownToPrograms = 50, 1000
 	limit := &query.Paged().Limit
 	var command *cobra.Command
-	command = a.clientCommand(h.spec, func(ctx context.Context, c *client.Client, args []string) error {
+	command = a.clientCommand(s, func(ctx context.Context, c *client.Client, args []string) error {
 		if len(args) > 0 {
 			*dagID = models.DagID(args[0])
 		}
@@ -78,14 +75,14 @@ func historyCommand[In, Item any, P client.Paged[In]](a *app, h history[In, Item
 		} else if capped {
 			*limit = shownToPrograms
 		}
-		items, err := client.List[In, Item, P](ctx, c, h.route, *query)
+		items, err := client.List[In, Item, P](ctx, c, route, *query)
 		if err != nil {
 			return err
 		}
 		if capped && len(items) == *limit {
 			defer a.note("These are the newest %d. Use --limit for more, or --limit 0 for all.", *limit)
 		}
-		return showList(a, items, h.empty, h.header, h.row)
+		return showList(a, items, empty, header, row)
 	})
 	command.Flags().Var(newRange(limit, 0, 0, math.MaxInt32), "limit", "at most `N`, or 0 for all (default: 50 on a terminal, else 1000)")
 	return command

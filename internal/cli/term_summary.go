@@ -52,10 +52,7 @@ func (a *app) summarize(ctx context.Context, c *client.Client, ref ops.RunRef) e
 			fmt.Fprintln(w, printable(run.Reason))
 		}
 	})
-	if err == nil && run.State != models.RunSuccess {
-		return errFailed
-	}
-	return err
+	return cmp.Or(err, failIf(run.State != models.RunSuccess))
 }
 
 // writeLogTail writes the last lines of a task's log. For a sub-DAG it uses the task that failed inside.
@@ -65,7 +62,7 @@ func (a *app) writeLogTail(ctx context.Context, c *client.Client, w io.Writer, r
 	if err != nil || len(task.Attempts) == 0 {
 		return
 	}
-	if child := childOf(&task); child != nil {
+	if child := task.LastAttempt().Child; child != nil {
 		run, _ := client.Call(ctx, c, api.GetRun, ops.RunRef(*child))
 		if at := slices.IndexFunc(run.Tasks, func(t ops.Task) bool { return t.State == models.TaskFailed && !t.Excused }); at >= 0 {
 			a.writeLogTail(ctx, c, w, run.Tasks[at].In(run.Ref()))

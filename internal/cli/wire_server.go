@@ -13,18 +13,26 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/api"
 	"github.com/tideway-scheduler/tideway/internal/auth"
 	"github.com/tideway-scheduler/tideway/internal/metrics"
-	"github.com/tideway-scheduler/tideway/internal/ops"
 	"github.com/tideway-scheduler/tideway/internal/server"
 	"github.com/tideway-scheduler/tideway/internal/store"
 	"github.com/tideway-scheduler/tideway/internal/web"
 )
 
-// openServer starts serving, and creates the first admin if there is none.
+// openServer starts serving, creates the first admin if there is none, and prints that admin's sign-in link.
 func (a *app) openServer(ctx context.Context, l *endpoints, db *store.Store, registry *metrics.Registry, log *zap.Logger) error {
 	if err := a.startServing(ctx, l, db, registry, log); err != nil {
 		return err
 	}
-	return a.printSignInLink(ctx, a.newOps(db).Users, log)
+	link, err := a.newOps(db).Users.Welcome(ctx)
+	switch {
+	case err != nil || link == nil:
+	case isTerminal(a.stderr):
+		fmt.Fprintf(a.stderr, "\n  Sign in as %s with this link. It works once, within a day:\n\n  %s\n\n", link.User, link.URL)
+	default:
+		// This is logged as a warning so that --log-level warn does not hide it.
+		log.Warn("sign in with this link; it works once, within a day", zap.String("user", string(link.User)), zap.String("link", link.URL))
+	}
+	return err
 }
 
 // startServing gives the endpoints their handlers, and stores the server's URL for workers and notifications.
@@ -62,19 +70,6 @@ func (a *app) openAzkaban(l *server.Endpoint, handler *server.Server, log *zap.L
 	if !l.Address.IP.IsLoopback() && a.tlsCert == "" && !strings.HasPrefix(a.azkaban.URL, "https:") {
 		log.Warn("passwords and sessions of the ajax API cross the network unencrypted: set --tls-cert and --tls-key, or an https azkaban.webserver.url behind a proxy")
 	}
-}
-
-func (a *app) printSignInLink(ctx context.Context, users ops.Users, log *zap.Logger) error {
-	link, err := users.Welcome(ctx)
-	switch {
-	case err != nil || link == nil:
-	case isTerminal(a.stderr):
-		fmt.Fprintf(a.stderr, "\n  Sign in as %s with this link. It works once, within a day:\n\n  %s\n\n", link.User, link.URL)
-	default:
-		// This is logged as a warning so that --log-level warn does not hide it.
-		log.Warn("sign in with this link; it works once, within a day", zap.String("user", string(link.User)), zap.String("link", link.URL))
-	}
-	return err
 }
 
 func (a *app) proxies() (prefixes []netip.Prefix, _ error) {

@@ -42,6 +42,19 @@ func onSignals(ctx context.Context, gentle ...os.Signal) (_ context.Context, dra
 	}
 }
 
+// interruptOn returns a context that also ends, as if by a signal, when drain is closed.
+func interruptOn(ctx context.Context, drain <-chan struct{}) context.Context {
+	ctx, stop := context.WithCancelCause(ctx)
+	go func() {
+		select {
+		case <-drain:
+			stop(errInterrupted)
+		case <-ctx.Done():
+		}
+	}()
+	return ctx
+}
+
 // unlessInterrupted drops err if a signal ended ctx, so that stopping during start-up is a clean exit.
 func unlessInterrupted(ctx context.Context, err error) error {
 	if errors.Is(context.Cause(ctx), errInterrupted) {

@@ -50,17 +50,14 @@ func Remote(base string, token models.Token, roots *x509.CertPool) *Client {
 	return &Client{base: base, token: token, send: func(request *http.Request) (*http.Response, error) {
 		response, err := sender.Do(request)
 		if failed, ok := errors.AsType[*url.Error](err); ok && request.Context().Err() == nil {
-			err = api.NewProblem(http.StatusBadGateway, "cannot reach the server at %s: %v; check --server (TIDEWAY_SERVER)%s", base, failed.Err, certificateHint(err))
+			fix := "check --server (TIDEWAY_SERVER)"
+			if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+				fix += ", or name its certificate's authority with --tls-ca"
+			}
+			err = api.NewProblem(http.StatusBadGateway, "cannot reach the server at %s: %v; %s", base, failed.Err, fix)
 		}
 		return response, err
 	}}
-}
-
-func certificateHint(err error) string {
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return ", or name its certificate's authority with --tls-ca"
-	}
-	return ""
 }
 
 // Call makes one request and decodes the reply. An error response is returned as an *api.Problem.

@@ -61,8 +61,8 @@ func counter[State ~string](r *Registry, name, help string, states ...State) *pr
 	return vec
 }
 
-func (r *Registry) gauge(name, help string, read func() int) {
-	promauto.With(r.registry).NewGaugeFunc(prometheus.GaugeOpts{Name: prefix + name, Help: help}, func() float64 { return float64(read()) })
+func (r *Registry) gauge(name, help string, labels ...string) *prometheus.GaugeVec {
+	return promauto.With(r.registry).NewGaugeVec(prometheus.GaugeOpts{Name: prefix + name, Help: help}, labels)
 }
 
 func seconds(from, to time.Time) float64 { return max(0, to.Sub(from).Seconds()) }

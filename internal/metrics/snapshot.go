@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
-
 	"github.com/tideway-scheduler/tideway/models"
 )
 
@@ -81,7 +78,7 @@ func zeros[State ~string](name string, states ...State) (samples []Sample) {
 
 // addSamples adds a gauge. The label "state" is filled from each sample's State, and any other label from its Name.
 func (r *Registry) addSamples(name, help string, samples []Sample, labels ...string) {
-	gauge := promauto.With(r.registry).NewGaugeVec(prometheus.GaugeOpts{Name: prefix + name, Help: help}, labels)
+	gauge := r.gauge(name, help, labels...)
 	slices.SortFunc(samples, func(a, b Sample) int { return cmp.Compare(a.Name, b.Name) })
 	names := map[string]bool{}
 	for _, sample := range samples {

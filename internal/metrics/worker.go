@@ -1,7 +1,6 @@
 package metrics
 
 import (
-	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -9,23 +8,19 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Worker holds the metrics of a worker.
 type Worker struct {
-	used            *atomic.Int64
+	used            prometheus.Gauge
 	delay, duration prometheus.Observer
 	results         *prometheus.CounterVec
 }
 
-// Worker registers a worker's metrics.
 func (r *Registry) Worker(slots int) *Worker {
 	if r == nil {
 		return nil
 	}
-	r.gauge("worker_slots", "Slots of this worker.", func() int { return slots })
-	used := new(atomic.Int64)
-	r.gauge("worker_slots_used", "Slots of this worker that are taken.", func() int { return int(used.Load()) })
+	r.gauge("worker_slots", "Slots of this worker.").WithLabelValues().Set(float64(slots))
 	return &Worker{
-		used:     used,
+		used:     r.gauge("worker_slots_used", "Slots of this worker that are taken.").WithLabelValues(),
 		delay:    r.histogram("worker_start_delay_seconds", "Time from the queueing of tasks to their start on this worker.", shortBuckets).WithLabelValues(),
 		duration: r.histogram("worker_attempt_duration_seconds", "Time taken by this worker's attempts, checks and polls.", longBuckets).WithLabelValues(),
 		results: counter(r, "worker_attempts_total", "Attempts, checks and polls, by the state that this worker left them in.",
@@ -36,7 +31,7 @@ func (r *Registry) Worker(slots int) *Worker {
 // Occupy adds to the number of slots in use.
 func (w *Worker) Occupy(slots int) {
 	if w != nil {
-		w.used.Add(int64(slots))
+		w.used.Add(float64(slots))
 	}
 }
 

@@ -81,6 +81,14 @@ type TaskDetail struct {
 	Step dag.StepName `json:"-"`
 }
 
+// LastAttempt returns the newest attempt, or the zero Attempt if there is none.
+func (t *TaskDetail) LastAttempt() Attempt {
+	if len(t.Attempts) == 0 {
+		return Attempt{}
+	}
+	return t.Attempts[len(t.Attempts)-1]
+}
+
 // Get describes one task instance, with all its attempts and what it waits for.
 func (o Tasks) Get(ctx context.Context, ref TaskRef) (TaskDetail, error) {
 	return o.describe(ctx, ref, true)

@@ -20,44 +20,48 @@ type confirmation struct {
 	Action string
 	// Route and Body are the API request that the button sends, and Back is the page to go to afterwards.
 	Route, Body, Back string
-	Button            string
+	Title, Button     string
 	Effects           []ops.Effect
 	// Total counts all effects, including those beyond effectsShown.
 	Total         int
 	Note, Refusal string
 }
 
-// confirm completes a confirmation with the request to send, or with the preview's refusal.
-func (s *site) confirm(r *http.Request, c *confirmation, title, route string, request any, previewErr error) (_ *view, err error) {
-	// Redirect to the run's real id, because "latest" or a date may come to mean another run while the page is open.
-	if c.Ref.RunRef != runOf(r) {
-		address := s.runURL(c.Ref.DagID, c.Ref.RunID) + "/" + c.Action
-		if c.Ref.TaskID != "" {
-			address = s.taskURL(ops.TaskRef{RunRef: c.Ref.RunRef, TaskID: c.Ref.TaskID}, c.Action)
+// previewer fills in a confirmation, whose Ref is set, and returns the ID of the action's route with its request. The
+// page shows a refusal in place of the button.
+type previewer func(*http.Request, *confirmation) (route string, request any, err error)
+
+// confirm returns the loader of an action's confirmation page.
+func (s *site) confirm(action string, preview previewer) loader {
+	return func(r *http.Request) (*view, error) {
+		ref, err := s.pinnedRef(r)
+		if err != nil {
+			return nil, err
 		}
-		return &view{RedirectTo: withQuery(address, r.URL.Query())}, nil
+		c := &confirmation{Ref: ref, Action: action, Back: s.runURL(ref.DagID, ref.RunID)}
+		address, target := c.Back+"/"+action, []any{ref.DagID, ref.RunID}
+		if ref.TaskID != "" {
+			c.Back, target = s.taskURL(ref), []any{ref}
+			address = s.taskURL(ops.TaskRef{RunRef: ref.RunRef, TaskID: ref.TaskID}, action)
+		}
+		// Redirect to the run's real id, because "latest" or a date may come to mean another run while the page is open.
+		if ref.RunRef != runOf(r) {
+			return &view{RedirectTo: withQuery(address, r.URL.Query())}, nil
+		}
+		route, request, err := preview(r, c)
+		if c.Refusal, err = refusalMessage(err); err != nil {
+			return nil, err
+		}
+		c.Total, c.Effects, c.Body = len(c.Effects), c.Effects[:min(len(c.Effects), effectsShown)], jsonBody(request)
+		c.Route, err = s.route(route, target...)
+		return &view{Template: "confirm", Title: c.Title, Live: true, Data: c}, err
 	}
-	if c.Refusal, err = refusalMessage(previewErr); err != nil {
-		return nil, err
-	}
-	c.Total, c.Effects, c.Body = len(c.Effects), c.Effects[:min(len(c.Effects), effectsShown)], jsonBody(request)
-	if c.Ref.TaskID == "" {
-		c.Back = s.runURL(c.Ref.DagID, c.Ref.RunID)
-		c.Route, err = s.route(route, c.Ref.DagID, c.Ref.RunID)
-	} else {
-		c.Back = s.taskURL(c.Ref)
-		c.Route, err = s.route(route, c.Ref)
-	}
-	return &view{Template: "confirm", Title: title, Live: true, Data: c}, err
 }
 
-func (s *site) cancel(r *http.Request) (_ *view, err error) {
-	c := &confirmation{Action: "cancel", Button: "Cancel the run"}
-	if c.Ref.RunRef, err = s.Ops.Runs.Pin(r.Context(), runOf(r)); err != nil {
-		return nil, err
-	}
+func (s *site) cancel(r *http.Request, c *confirmation) (_ string, _ any, err error) {
+	c.Title, c.Button = "Cancel the run", "Cancel the run"
 	c.Effects, err = s.Ops.Runs.PreviewCancel(r.Context(), c.Ref.RunRef)
-	return s.confirm(r, c, "Cancel the run", api.CancelRun.ID, api.None{}, err)
+	return api.CancelRun.ID, api.None{}, err
 }
 
 func retryOf(r *http.Request) ops.Retry {
@@ -76,49 +80,37 @@ func (c *confirmation) addRerun(rerun *ops.Rerun) {
 	}
 }
 
-func (s *site) retry(r *http.Request) (_ *view, err error) {
-	c, request := &confirmation{Action: "retry", Button: "Retry"}, retryOf(r)
-	if c.Ref.RunRef, err = s.Ops.Runs.Pin(r.Context(), runOf(r)); err != nil {
-		return nil, err
-	}
+func (s *site) retry(r *http.Request, c *confirmation) (string, any, error) {
+	c.Title, c.Button = "Retry what failed", "Retry"
+	request := retryOf(r)
 	rerun, err := s.Ops.Runs.Retry(r.Context(), c.Ref.RunRef, ops.Retry{Version: request.Version, DryRun: true})
 	c.addRerun(&rerun)
-	return s.confirm(r, c, "Retry what failed", api.RetryRun.ID, request, err)
+	return api.RetryRun.ID, request, err
 }
 
-func (s *site) clear(r *http.Request) (_ *view, err error) {
-	c := &confirmation{Action: "clear", Button: "Clear"}
-	if c.Ref, err = s.pinnedTask(r); err != nil {
-		return nil, err
-	}
+func (s *site) clear(r *http.Request, c *confirmation) (string, any, error) {
+	c.Title, c.Button = "Clear "+c.Ref.Name().String(), "Clear"
 	request := ops.Clear{Retry: retryOf(r), Downstream: r.URL.Query().Get("scope") != "task"}
 	dryRun := request
 	dryRun.DryRun = true
 	rerun, err := s.Ops.Tasks.Clear(r.Context(), c.Ref, dryRun)
 	c.addRerun(&rerun)
-	return s.confirm(r, c, "Clear "+c.Ref.Name().String(), api.ClearTask.ID, request, err)
+	return api.ClearTask.ID, request, err
 }
 
-func (s *site) mark(r *http.Request) (_ *view, err error) {
+func (s *site) mark(r *http.Request, c *confirmation) (_ string, _ any, err error) {
 	request := ops.Mark{State: cmp.Or(models.TaskState(r.URL.Query().Get("state")), models.TaskSuccess)}
-	c := &confirmation{Action: "mark", Button: "Mark as " + string(request.State)}
-	if c.Ref, err = s.pinnedTask(r); err != nil {
-		return nil, err
-	}
+	c.Title, c.Button = "Mark "+c.Ref.Name().String(), "Mark as "+string(request.State)
 	c.Effects, err = s.Ops.Tasks.PreviewMark(r.Context(), c.Ref, request)
-	return s.confirm(r, c, "Mark "+c.Ref.Name().String(), api.MarkTask.ID, request, err)
+	return api.MarkTask.ID, request, err
 }
 
-func (s *site) decide(r *http.Request) (_ *view, err error) {
-	c := &confirmation{Action: "decide", Button: "Approve"}
-	if c.Ref, err = s.pinnedTask(r); err != nil {
-		return nil, err
-	}
+func (s *site) decide(r *http.Request, c *confirmation) (_ string, _ any, err error) {
+	c.Title, c.Button = "Approve or reject "+c.Ref.Name().String(), "Approve"
 	if c.Effects, err = s.Ops.Tasks.PreviewDecision(r.Context(), c.Ref); err == nil {
 		var task ops.TaskDetail
-		if task, err = s.Ops.Tasks.GetStored(r.Context(), c.Ref); len(task.Attempts) > 0 {
-			c.Note = task.Attempts[len(task.Attempts)-1].Reason
-		}
+		task, err = s.Ops.Tasks.GetStored(r.Context(), c.Ref)
+		c.Note = task.LastAttempt().Reason
 	}
-	return s.confirm(r, c, "Approve or reject "+c.Ref.Name().String(), api.ApproveTask.ID, api.None{}, err)
+	return api.ApproveTask.ID, api.None{}, err
 }

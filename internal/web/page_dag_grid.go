@@ -44,7 +44,11 @@ func (s *site) grid(r *http.Request) (*view, error) {
 		tab.Tasks = slices.DeleteFunc(tab.Tasks, func(t ops.TaskHistory) bool {
 			return !strings.Contains(strings.ToLower(t.Group+" "+string(t.ID)), wanted)
 		})
-		tab.Heights, tab.Rows = heightsOf(runDurations(tab.Runs)), s.gridRows(&tab.History)
+		durations := runDurations(tab.Runs)
+		for _, d := range durations {
+			tab.Heights = append(tab.Heights, max(3, math.Round(100*float64(d)/float64(max(1, slices.Max(durations))))))
+		}
+		tab.Rows = s.gridRows(&tab.History)
 		tab.Why, err = s.explain(ctx, ops.WhyQuery{DagID: d.ID})
 		return &tab, err
 	})
@@ -88,14 +92,4 @@ func runDurations(runs []ops.Run) []time.Duration {
 		}
 	}
 	return durations
-}
-
-// heightsOf scales durations so that the longest has 100.
-func heightsOf(durations []time.Duration) []float64 {
-	heights := make([]float64, len(durations))
-	longest := slices.Max(append([]time.Duration{1}, durations...))
-	for i, d := range durations {
-		heights[i] = max(3, math.Round(100*float64(d)/float64(longest)))
-	}
-	return heights
 }

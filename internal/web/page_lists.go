@@ -13,29 +13,21 @@ const rowsPerPage = 100
 
 // listPage returns the loader of a page that shows a list without filters.
 func listPage[Item any](template, title string, list func(context.Context, ops.Paging) (ops.Page[Item], error)) loader {
-return func(r *http.Request) (*view, error) {
-page, err := list(r.Context(), pagingOf(r, rowsPerPage))
-return listView(template, title, page, err)
+	return func(r *http.Request) (*view, error) {
+		page, err := list(r.Context(), pagingOf(r, rowsPerPage))
+		return &view{Template: template, Title: title, Live: true, Data: page}, err
+	}
 }
-}
-
-func listView[Item any](template, title string, page ops.Page[Item], err error) (*view, error) {
-	return &view{Template: template, Title: title, Live: true, Data: page}, err
-}
-
-
-
 
 func (s *site) secrets(r *http.Request) (*view, error) {
 	page, err := s.Ops.Secrets.List(r.Context(), ops.ProjectQuery{Paging: pagingOf(r, rowsPerPage)})
-	return listView("secrets", "Secrets", page, err)
+	return &view{Template: "secrets", Title: "Secrets", Live: true, Data: page}, err
 }
 
 func (s *site) notifications(r *http.Request) (*view, error) {
 	page, err := s.Ops.Notifications.List(r.Context(), ops.NotificationQuery{Paging: pagingOf(r, rowsPerPage), State: models.NotificationState(r.URL.Query().Get("state"))})
-	return listView("notifications", "Notifications", page, err)
+	return &view{Template: "notifications", Title: "Notifications", Live: true, Data: page}, err
 }
-
 
 func (s *site) audit(r *http.Request) (*view, error) {
 	query := r.URL.Query()
@@ -43,7 +35,7 @@ func (s *site) audit(r *http.Request) (*view, error) {
 		Paging: pagingOf(r, rowsPerPage), OfProject: ops.OfProject{Project: models.ProjectName(query.Get("project"))},
 		Actor: models.UserName(query.Get("user")), Action: models.Action(query.Get("action")), Since: query.Get("since"),
 	})
-	return listView("audit", "Audit log", page, err)
+	return &view{Template: "audit", Title: "Audit log", Live: true, Data: page}, err
 }
 
 // fullPage asks for the largest page. It is for lists that are short enough to be shown without paging.
@@ -59,5 +51,5 @@ func (s *site) runs(r *http.Request) (*view, error) {
 	if err == nil {
 		err = s.Ops.Forecasts.ExpectedEnds(r.Context(), page.Items)
 	}
-	return listView("runs", "Runs", page, err)
+	return &view{Template: "runs", Title: "Runs", Live: true, Data: page}, err
 }

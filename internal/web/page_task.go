@@ -50,7 +50,7 @@ func (p *taskPage) JobURL() (address string) {
 
 func (s *site) task(r *http.Request) (_ *view, err error) {
 	ctx, page := r.Context(), &taskPage{}
-	if page.Ref, err = s.pinnedTask(r); err != nil {
+	if page.Ref, err = s.pinnedRef(r); err != nil {
 		return nil, err
 	}
 	ref := page.Ref

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -29,14 +30,7 @@ var statesByUrgency = []models.TaskState{
 	models.TaskUpstreamFailed, models.TaskCancelled, models.TaskPending, models.TaskSuccess, models.TaskSkipped,
 }
 
-func mostUrgent(counts map[models.TaskState]int) models.TaskState {
-	if at := slices.IndexFunc(statesByUrgency, func(state models.TaskState) bool { return counts[state] > 0 }); at >= 0 {
-		return statesByUrgency[at]
-	}
-	return ""
-}
-
-func urgencyRank(state string) int {
+func urgencyRank[State ~string](state State) int {
 	if at := slices.Index(statesByUrgency, models.TaskState(state)); at >= 0 {
 		return at
 	}
@@ -46,47 +40,37 @@ func urgencyRank(state string) int {
 // drawTasks draws a DAG, with the task states of run if that is not nil. Groups and blocks are folded into one box,
 // unless the query's "open" lists them or its "around" names a task inside.
 func (s *site) drawTasks(r *http.Request, graph *dag.Graph, run *ops.Timeline) *taskGraph {
-	g, query := &taskGraph{diagram: &diagram{}}, r.URL.Query()
-	open := query["open"]
-	withOpen := func(groups []string) string {
-		query["open"] = groups
-		return "?" + query.Encode()
-	}
+	g, open := &taskGraph{diagram: &diagram{}}, r.URL.Query()["open"]
 	for i, name := range open {
-		g.Open = append(g.Open, openGroup{Name: name, FoldURL: withOpen(slices.Delete(slices.Clone(open), i, i+1))})
+		g.Open = append(g.Open, openGroup{Name: name, FoldURL: openURL(r, open[:i], open[i+1:]...)})
 	}
-	for focus := graph.Task(models.TaskID(query.Get("around"))); focus != nil; focus = graph.Task(focus.Within) {
-		open = append(slices.Clip(open), focus.Group, string(focus.Within))
+	for task := graph.Task(models.TaskID(r.URL.Query().Get("around"))); task != nil; task = graph.Task(task.Within) {
+		open = append(open, task.Group, string(task.Within))
 	}
-	boxOf, groups, members := make([]int, len(graph.Tasks)), map[string]int{}, map[int]map[models.TaskState]int{}
+
+	// boxOf holds the index of the box that stands for each task, and grouped the tasks of each folded group.
+	boxOf, grouped := make([]int, len(graph.Tasks)), map[string][]int{}
 	for i := range graph.Tasks {
-		task, state := &graph.Tasks[i], models.TaskState("")
-		if block, folded := foldedInto(graph, i, open); folded {
+		group := graph.Tasks[i].Group
+		switch block, folded := foldedInto(graph, i, open); {
+		case folded:
 			boxOf[i] = boxOf[block]
-			g.Boxes[boxOf[i]].Class, g.Boxes[boxOf[i]].URL = "folded", withOpen(append(slices.Clip(open), string(graph.Tasks[block].ID)))
-			continue
-		}
-		if task.Group == "" || slices.Contains(open, task.Group) {
+			g.Boxes[boxOf[i]].Class, g.Boxes[boxOf[i]].URL = "folded", openURL(r, open, string(graph.Tasks[block].ID))
+		case group == "" || slices.Contains(open, group):
 			boxOf[i], g.Boxes = len(g.Boxes), append(g.Boxes, s.taskBox(graph, i, run))
-			continue
+		case grouped[group] == nil:
+			boxOf[i], grouped[group] = len(g.Boxes), []int{i}
+			g.Boxes = append(g.Boxes, box{Key: "/" + group, Label: group, Class: "folded", URL: openURL(r, open, group)})
+		default:
+			boxOf[i], grouped[group] = boxOf[grouped[group][0]], append(grouped[group], i)
 		}
-		if _, has := groups[task.Group]; !has {
-			groups[task.Group], members[len(g.Boxes)] = len(g.Boxes), map[models.TaskState]int{}
-			g.Boxes = append(g.Boxes, box{Key: "/" + task.Group, Label: task.Group, Class: "folded", URL: withOpen(append(slices.Clip(open), task.Group))})
-		}
-		if run != nil {
-			state = run.Tasks[i].State
-			if run.Tasks[i].Excused && state == models.TaskFailed {
-				state = models.TaskSuccess
-			}
-		}
-		boxOf[i] = groups[task.Group]
-		members[boxOf[i]][state]++
 	}
-	for at, counts := range members {
-		g.Boxes[at].State, g.Boxes[at].Note = string(mostUrgent(counts)), cmp.Or(describeCounts(counts), plural(counts[""], "task"))
+	for _, tasks := range grouped {
+		b := &g.Boxes[boxOf[tasks[0]]]
+		b.State, b.Note = describeGroup(run, tasks)
 	}
 	g.connect(graph, boxOf)
+
 	focus := 0
 	for i, b := range g.Boxes {
 		if urgencyRank(b.State) < urgencyRank(g.Boxes[focus].State) {
@@ -95,6 +79,30 @@ func (s *site) drawTasks(r *http.Request, graph *dag.Graph, run *ops.Timeline) *
 	}
 	g.draw(r, focus)
 	return g
+}
+
+// openURL returns the URL of the page with exactly the given groups and blocks open.
+func openURL(r *http.Request, open []string, more ...string) string {
+	query := r.URL.Query()
+	query["open"] = slices.Concat(open, more)
+	return "?" + query.Encode()
+}
+
+// describeGroup returns the state and the note of the box that stands for some tasks. run may be nil.
+func describeGroup(run *ops.Timeline, tasks []int) (state, note string) {
+	if run == nil {
+		return "", plural(len(tasks), "task")
+	}
+	counts := map[models.TaskState]int{}
+	for _, i := range tasks {
+		if task := &run.Tasks[i]; task.Excused && task.State == models.TaskFailed {
+			counts[models.TaskSuccess]++
+		} else {
+			counts[task.State]++
+		}
+	}
+	mostUrgent := slices.MinFunc(slices.Collect(maps.Keys(counts)), func(a, b models.TaskState) int { return urgencyRank(a) - urgencyRank(b) })
+	return string(mostUrgent), describeCounts(counts)
 }
 
 // foldedInto returns the outermost folded block that contains task i.

@@ -19,16 +19,6 @@ func runOf(r *http.Request) ops.RunRef {
 	return ops.RunRef{DagID: dagOf(r), RunID: models.RunID(r.PathValue("run"))}
 }
 
-func taskOf(r *http.Request) (ops.TaskRef, error) {
-	ref := ops.TaskRef{RunRef: runOf(r), TaskID: models.TaskID(r.PathValue("task"))}
-	if index := r.URL.Query().Get("index"); index != "" {
-		if err := ref.Index.UnmarshalText([]byte(index)); err != nil {
-			return ref, &ops.Error{Refusal: ops.Invalid, Message: err.Error()}
-		}
-	}
-	return ref, nil
-}
-
 // queryNumber returns a query parameter if it is a number from least to most, and otherwise fallback.
 func queryNumber(r *http.Request, name string, fallback, least, most int) int {
 	if number, err := strconv.Atoi(r.URL.Query().Get(name)); err == nil && least <= number && number <= most {
@@ -37,13 +27,16 @@ func queryNumber(r *http.Request, name string, fallback, least, most int) int {
 	return fallback
 }
 
-// pinnedTask returns the task that the request names, with "latest" or a date resolved to the run's id.
-func (s *site) pinnedTask(r *http.Request) (ops.TaskRef, error) {
-	ref, err := taskOf(r)
-	if err != nil {
-		return ref, err
+// pinnedRef returns the run that the request names, with "latest" or a date resolved to the run's id, and the task if
+// the path has one.
+func (s *site) pinnedRef(r *http.Request) (ref ops.TaskRef, err error) {
+	ref.TaskID = models.TaskID(r.PathValue("task"))
+	if index := r.URL.Query().Get("index"); index != "" && ref.TaskID != "" {
+		if err := ref.Index.UnmarshalText([]byte(index)); err != nil {
+			return ref, &ops.Error{Refusal: ops.Invalid, Message: err.Error()}
+		}
 	}
-	ref.RunRef, err = s.Ops.Runs.Pin(r.Context(), ref.RunRef)
+	ref.RunRef, err = s.Ops.Runs.Pin(r.Context(), runOf(r))
 	return ref, err
 }
 

@@ -8,6 +8,7 @@ package web
 
 import (
 	"embed"
+	"errors"
 	"html/template"
 	"maps"
 	"net/http"
@@ -22,7 +23,6 @@ import (
 //go:embed templates static
 var files embed.FS
 
-// site serves the pages.
 type site struct {
 	*api.API
 	// oidc is nil unless users can sign in through OpenID Connect.
@@ -57,15 +57,16 @@ func (s *site) routes() routes {
 	for pattern, load := range map[string]loader{
 		"/{$}": s.home, "/runs": s.runs, "/runs/{key}": s.runByKey, "/forecast": s.forecast, "/assets": s.assets,
 		"/workers": listPage("workers", "Workers", o.Workers.List), "/pools": listPage("pools", "Pools", o.Pools.List),
-"/vars": listPage("variables", "Variables", o.Variables.List), "/projects": listPage("projects", "Projects", o.Projects.List),
-"/secrets": s.secrets, "/notifications": s.notifications,
+		"/vars": listPage("variables", "Variables", o.Variables.List), "/projects": listPage("projects", "Projects", o.Projects.List),
+		"/secrets": s.secrets, "/notifications": s.notifications,
 		"/projects/{project}": s.project, "/users": s.users, "/audit": s.audit, "/account": s.account,
 
 		dag: s.grid, dag + "/graph": s.dagGraph, dag + "/durations": s.durations, dag + "/source": s.source,
 		dag + "/trigger": s.trigger, dag + "/backfill": s.backfill, dag + "/unpause": s.unpause,
-		run: s.run, run + "/cancel": s.cancel, run + "/retry": s.retry,
-		task: s.task, task + "/clear": s.clear, task + "/mark": s.mark, task + "/decide": s.decide,
-		"/": func(*http.Request) (*view, error) { return nil, errNoPage },
+		run: s.run, run + "/cancel": s.confirm("cancel", s.cancel), run + "/retry": s.confirm("retry", s.retry),
+		task: s.task, task + "/clear": s.confirm("clear", s.clear), task + "/mark": s.confirm("mark", s.mark),
+		task + "/decide": s.confirm("decide", s.decide),
+		"/":              func(*http.Request) (*view, error) { return nil, errNoPage },
 	} {
 		all["GET "+pattern] = s.page(load)
 	}
@@ -74,7 +75,6 @@ func (s *site) routes() routes {
 
 var errNoPage = &ops.Error{Refusal: ops.NotFound, Message: "there is no such page"}
 
-// loader loads the data of a page.
 type loader func(*http.Request) (*view, error)
 
 // page turns a loader into a handler. It sends an anonymous user to sign in, and shows an error as a page.
@@ -104,4 +104,19 @@ func (s *site) page(load loader) http.HandlerFunc {
 
 func (s *site) redirect(w http.ResponseWriter, r *http.Request, path string) {
 	http.Redirect(w, r, s.Site.BasePath+path, http.StatusSeeOther)
+}
+
+// refusalMessage separates a refusal, which a page shows in place of one of its parts, from any other error.
+func refusalMessage(err error) (string, error) {
+	if refusal, ok := errors.AsType[*ops.Error](err); ok {
+		return refusal.Message, nil
+	}
+	return "", err
+}
+
+func unlessNotFound(err error) error {
+	if ops.RefusalOf(err) == ops.NotFound {
+		return nil
+	}
+	return err
 }
