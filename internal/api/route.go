@@ -7,7 +7,7 @@ import (
 )
 
 // Route is one operation of the API, from which both the server's handler and the client's call are made. The fields of
-// In are tagged path or query, and a field named Body is sent as JSON.
+// In are tagged path, query or header, and a field named Body is sent as JSON.
 //
 // By convention an input type named OfX only identifies an X, and one named ForX also has a body.
 type Route[In, Out any] struct {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -21,12 +22,12 @@ func (a *app) whyCommand() *cobra.Command {
 		long:    "For a run that failed, it shows the first task that failed and its last log lines.\n" + runIDHelp,
 		example: "tideway why sales\ntideway why sales latest load",
 	}, func(ctx context.Context, c *client.Client, args []string) (err error) {
-		query.DagID, query.RunID = models.DagID(args[0]), models.RunID(optionalArg(args, 1))
+		query.DagID, query.RunID, query.WithHeading = models.DagID(args[0]), models.RunID(optionalArg(args, 1)), !a.json
 		if query.TaskID, err = parseTask(optionalArg(args, 2), &query.Index); err != nil {
 			return err
 		}
 		return callAndShow(ctx, a, c, api.GetWhy, query, func(w io.Writer, why *ops.Why) {
-			fmt.Fprintln(w, printable(why.Heading))
+			fmt.Fprintln(w, printable(cmp.Or(why.Heading, why.Summary)))
 			for i := range why.Reasons {
 				printReason(w, &why.Reasons[i])
 			}

@@ -130,13 +130,13 @@ func (c *Client) do(ctx context.Context, method, path string, in any) (io.ReadCl
 	return nil, &problem
 }
 
-// newRequest puts each field of a route's input into the path, the query or the body, as its tag or name says.
+// newRequest puts each field of a route's input into the path, query, header or body, as its tag or name says.
 func newRequest(ctx context.Context, method, base, path string, in reflect.Value) (*http.Request, error) {
 	query, header := url.Values{}, http.Header{}
 	var body io.Reader = http.NoBody
 	for _, field := range reflect.VisibleFields(in.Type()) {
 		value := in.FieldByIndex(field.Index)
-		inPath, inQuery := field.Tag.Get("path"), field.Tag.Get("query")
+		inPath, inQuery, inHeader := field.Tag.Get("path"), field.Tag.Get("query"), field.Tag.Get("header")
 		switch {
 		case inPath != "":
 			text := fmt.Sprint(value)
@@ -147,6 +147,8 @@ func newRequest(ctx context.Context, method, base, path string, in reflect.Value
 			path = strings.Replace(path, "{"+inPath+"}", url.PathEscape(text), 1)
 		case inQuery != "" && !value.IsZero():
 			query.Set(inQuery, fmt.Sprint(value))
+		case inHeader != "" && !value.IsZero():
+			header.Set(inHeader, fmt.Sprint(value))
 		case field.Name == "Body":
 			content, err := json.Marshal(value.Interface())
 			if err != nil {

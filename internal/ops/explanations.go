@@ -17,11 +17,15 @@ type WhyQuery struct {
 	RunID  models.RunID  `query:"run_id" doc:"A run id, latest, or a logical date"`
 	TaskID models.TaskID `query:"task_id" doc:"Needs run_id"`
 	Index  Index         `query:"index" doc:"The item of a mapped task"`
+	// WithHeading is for the command line and the pages, and is no part of the documented API. It is a header because a
+	// server refuses a query parameter that it does not know.
+	WithHeading bool `header:"Tideway-Heading" hidden:"true"`
 }
 
 type Why struct {
-	Summary string   `json:"summary"`
-	Heading string   `json:"heading" required:"false" doc:"The summary without the first reason, for showing above the reasons"`
+	Summary string `json:"summary"`
+	// Heading is the summary without the first reason, for showing above the reasons. It is set only with WithHeading.
+	Heading string   `json:"heading,omitempty" hidden:"true"`
 	Reasons []Reason `json:"reasons" doc:"The root causes first. Tasks that wait alike are one reason"`
 }
 
@@ -60,6 +64,9 @@ func (o Explanations) Why(ctx context.Context, query WhyQuery) (Why, error) {
 	answer, err := o.answer(ctx, query)
 	if err != nil {
 		return Why{}, refuseIfDeleted(err)
+	}
+	if !query.WithHeading {
+		answer.Heading = ""
 	}
 	return Why{Summary: answer.Summary, Heading: answer.Heading, Reasons: mapRows(answer.Reasons, reasonView)}, nil
 }

@@ -51,7 +51,10 @@ func TestReadsThatBuildAPlannerHideOtherProjects(t *testing.T) {
 func TestTheHeadingOfAnAnswerLacksItsFirstReason(t *testing.T) {
 	e := withSales(t)
 	run := e.Start("sales.daily", "r")
-	why := must(e.Explanations.Why(e.Ctx, ops.WhyQuery{DagID: run.DagID, RunID: "latest"}))(e)
+	query := ops.WhyQuery{DagID: run.DagID, RunID: "latest"}
+	assert.Empty(t, must(e.Explanations.Why(e.Ctx, query))(e).Heading, "it must be asked for")
+	query.WithHeading = true
+	why := must(e.Explanations.Why(e.Ctx, query))(e)
 	assert.Equal(t, "Run r of sales.daily is running", why.Heading)
 	assert.Equal(t, &ops.TaskName{TaskID: "ask"}, why.Reasons[0].Task)
 }

@@ -21,6 +21,7 @@ type reason struct {
 type link struct{ Text, URL string }
 
 func (s *site) explain(ctx context.Context, query ops.WhyQuery) (explanation, error) {
+	query.WithHeading = true
 	why, err := s.Ops.Explanations.Why(ctx, query)
 	result := explanation{Summary: why.Heading}
 	for _, cause := range why.Reasons {
