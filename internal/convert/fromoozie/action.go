@@ -28,6 +28,7 @@ var writers = map[string]func(*actionTranslator){
 	"fs": (*actionTranslator).fs, "email": (*actionTranslator).email, subWorkflow: (*actionTranslator).subWorkflow,
 }
 
+// writeAction fills in the task of the current action, and returns the operations of its <prepare>.
 func (w *workflowTranslator) writeAction(task *convert.Task) (prepare convert.Value) {
 	node := w.node
 	write := writers[node.Type]
@@ -46,10 +47,7 @@ func (w *workflowTranslator) writeAction(task *convert.Task) (prepare convert.Va
 		w.notef(convert.Dropped, "the credentials %s are not fetched: the worker's own ticket is used", node.Cred)
 	}
 	a := &actionTranslator{workflowTranslator: w, task: task, body: node.Body}
-	nameNode, err := el.Evaluate(a.nameNode(), new(el.WorkflowJob{Properties: w.Properties}).Env(nil))
-	if err != nil {
-		nameNode = ""
-	}
+	nameNode, _ := el.Evaluate(a.nameNode(), new(el.WorkflowJob{Properties: w.Properties}).Env(nil)) // It is "" if only a run knows it.
 	a.resolver = w.newResolver(nameNode)
 	if write(a); !hasPrepare(node) {
 		return nil
@@ -119,7 +117,7 @@ func (a *actionTranslator) email() {
 		content = "html"
 	}
 	var attachments convert.List
-	if written := a.body.TextOf("attachment"); written != "" {
+	if a.body.TextOf("attachment") != "" {
 		for _, uri := range a.words(func(text string) ([]string, error) { return atSpaces(strings.ReplaceAll(text, ",", " ")) }, "attachment") {
 			file := a.dataPath(uri, a.resolver)
 			if len(file) > 0 && (file[0].Kind != convert.LiteralPart || files.HasScheme(file[0].Source)) {

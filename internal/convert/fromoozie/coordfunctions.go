@@ -14,44 +14,44 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
 )
 
-// function translates the coord: functions. It returns false for any other function.
-func (t *coordinatorTranslator) function(c el.Call) (value, bool) {
+// function translates the coord: functions.
+func (t *coordinatorTranslator) function(c el.Call) value {
 	switch signature(c) {
 	case "coord:name/0":
-		return constant(t.Coordinator.Name), true
+		return constant(t.Coordinator.Name)
 	case "coord:actionId/0":
 		t.notef(convert.Changed, "coord:actionId() is now the id of the run, which has another form")
-		return codef(textKind, "run_id"), true
+		return codef(textKind, "run_id")
 	case "coord:actualTime/0":
 		t.notef(convert.Changed, "coord:actualTime() is now the nominal time")
-		return nominal, true
+		return nominal
 	case "coord:nominalTime/0":
-		return nominal, true
+		return nominal
 	case "coord:dataIn/1":
-		return t.data(t.Coordinator.Inputs, t.staticArgument(c.Args[0])), true
+		return t.data(t.Coordinator.Inputs, t.staticArgument(c.Args[0]))
 	case "coord:dataOut/1":
-		return t.data(t.Coordinator.Outputs, t.staticArgument(c.Args[0])), true
+		return t.data(t.Coordinator.Outputs, t.staticArgument(c.Args[0]))
 	case "coord:dateOffset/3":
-		return t.offset(t.time(c.Args[0]), t.staticArgument(c.Args[1]), t.staticArgument(c.Args[2])), true
+		return t.offset(t.time(c.Args[0]), t.staticArgument(c.Args[1]), t.staticArgument(c.Args[2]))
 	case "coord:dateTzOffset/2":
 		zone, err := coordinator.LoadZone(t.staticArgument(c.Args[1]))
 		if err != nil {
-			return t.cannotConvert("%v", err), true
+			return t.cannotConvert("%v", err)
 		}
-		return codef(timeKind, `date(strftime(%s, %q, %q)).UTC()`, t.time(c.Args[0]), "%Y-%m-%dT%H:%M:00Z", zone), true
+		return codef(timeKind, `date(strftime(%s, %q, %q)).UTC()`, t.time(c.Args[0]), "%Y-%m-%dT%H:%M:00Z", zone)
 	case "coord:formatTime/2":
 		at, format := t.time(c.Args[0]), t.format(t.staticArgument(c.Args[1]))
 		if !strings.Contains(format, "%") { // strftime refuses a format without a directive.
-			return textOf(convert.Literal(format)), true
+			return textOf(convert.Literal(format))
 		}
-		return codef(textKind, "strftime(%s, %q)", at, format), true
+		return codef(textKind, "strftime(%s, %q)", at, format)
 	case "coord:epochTime/2":
 		if strings.EqualFold(t.staticArgument(c.Args[1]), "true") {
-			return codef(textKind, "string(%s.UnixMilli())", t.time(c.Args[0])), true
+			return codef(textKind, "string(%s.UnixMilli())", t.time(c.Args[0]))
 		}
-		return codef(textKind, "string(%s.Unix())", t.time(c.Args[0])), true
+		return codef(textKind, "string(%s.Unix())", t.time(c.Args[0]))
 	default:
-		return value{}, false
+		return t.unknownFunction(c)
 	}
 }
 
@@ -71,19 +71,23 @@ func (t *coordinatorTranslator) time(node el.Node) string {
 	return "date(" + t.coerce(textKind, v) + ").UTC()"
 }
 
+// offset translates coord:dateOffset.
 func (t *coordinatorTranslator) offset(from, count, unit string) value {
-	n, err := strconv.Atoi(count)
-	if length := map[string]time.Duration{"MINUTE": time.Minute, "HOUR": time.Hour}[unit]; err == nil && length > 0 {
-		return codef(timeKind, "%s", shifted(from, time.Duration(n)*length))
+	if n, err := strconv.Atoi(count); err == nil {
+		switch unit {
+		case "MINUTE":
+			return codef(timeKind, "%s", shifted(from, time.Duration(n)*time.Minute))
+		case "HOUR":
+			return codef(timeKind, "%s", shifted(from, time.Duration(n)*time.Hour))
+		case "DAY":
+			return codef(timeKind, "%s.AddDate(0, 0, %d)", from, n)
+		case "MONTH":
+			return codef(timeKind, "%s.AddDate(0, %d, 0)", from, n)
+		case "YEAR":
+			return codef(timeKind, "%s.AddDate(0, %d, 0)", from, 12*n)
+		}
 	}
-	months := map[string]int{"MONTH": n, "YEAR": 12 * n}
-	switch _, inMonths := months[unit]; {
-	case err == nil && unit == "DAY":
-		return codef(timeKind, "%s.AddDate(0, 0, %d)", from, n)
-	case err != nil || !inMonths:
-		return t.cannotConvert("coord:dateOffset cannot move by %s of %s", count, unit)
-	}
-	return codef(timeKind, "%s.AddDate(0, %d, 0)", from, months[unit])
+	return t.cannotConvert("coord:dateOffset cannot move by %s of %s", count, unit)
 }
 
 func shifted(code string, by time.Duration) string {

@@ -10,120 +10,102 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
+// An Oozie node runs when any transition to it is taken, and a join when each path of its fork has arrived. A task has
+// only one trigger rule and one if. Where those two cannot express the transitions, this file puts tasks that do
+// nothing in between, named FROM.to.NODE and JOIN.pathN.
+
 // edge stands for all the transitions from one node to another.
 type edge struct {
 	from *workflow.Node
 	when dag.EdgeCondition
-	// guard is an if expression that must also hold. It is needed where when would also take the edge from an
-	// upstream_failed task, which never ran.
+	// guard is an if expression that must also hold. The conditions "failure" and "always" also take the edge from an
+	// upstream_failed task, although Oozie takes no transition from an action that never ran.
 	guard string
 }
 
-// severalTargets is the errorTarget of a node whose upstream actions have different error transitions.
-const severalTargets = ":several:"
-
 // addEdgesFrom adds the edges that leave node. It must already have been called for every node that leads to node.
 func (w *workflowTranslator) addEdgesFrom(node *workflow.Node) {
-	w.errorTargets[node.Name] = w.errorTarget(node)
 	for i, to := range node.Transitions {
-		e := edge{from: node}
-		switch target := w.errorTargets[node.Name]; {
-		case slices.Index(node.Transitions, to) < i:
-			continue
-		case node.Kind != workflow.Action || node.Transitions[1] != to:
-		case node.Transitions[0] == to:
-			e.when, e.guard = dag.OnAlways, stateIs(node.Name, models.TaskSuccess)+" || "+failed(node)
-		case target == "" || !w.canSucceed(to) && (target == to || target == byDecision):
-			// No guard is needed: any failure that keeps the action from running sends the run the same way, or fails it.
-			e.when = dag.OnFailure
-		default:
-			e.when, e.guard = dag.OnFailure, failed(node)
+		if slices.Index(node.Transitions, to) == i {
+			w.incoming[to] = append(w.incoming[to], w.newEdge(node, to))
 		}
-		w.incoming[to] = append(w.incoming[to], e)
 	}
 }
 
-// byDecision is the errorTarget of a node that only an error in a decision can make upstream_failed.
-const byDecision = ":decision:"
-
-// errorTarget returns the target of the error transitions of the actions whose failure makes node upstream_failed. It
-// returns "" if nothing can make node upstream_failed.
-func (w *workflowTranslator) errorTarget(node *workflow.Node) (to string) {
-	add := func(other string) {
-		switch {
-		case other == "" || other == to || other == byDecision && to != "":
-		case to == "" || to == byDecision:
-			to = other
-		default:
-			to = severalTargets
-		}
+func (w *workflowTranslator) newEdge(from *workflow.Node, to string) edge {
+	switch {
+	case from.Kind != workflow.Action || from.Transitions[1] != to:
+		return edge{from: from}
+	case from.Transitions[0] == to:
+		return edge{from, dag.OnAlways, stateIs(from.Name, models.TaskSuccess) + " || " + failed(from)}
+	case w.errorNeedsGuard(from, to):
+		return edge{from, dag.OnFailure, failed(from)}
+	default:
+		return edge{from: from, when: dag.OnFailure}
 	}
-	for _, e := range w.incoming[node.Name] {
-		if e.when != dag.OnResult {
-			continue
-		}
-		if add(w.errorTargets[e.from.Name]); e.from.Kind == workflow.Action {
-			add(e.from.Transitions[1])
-		} else if e.from.Kind == workflow.Decision {
-			add(byDecision)
-		}
-	}
-	return to
 }
 
-// reachable returns first and every node that next leads to from there.
-func reachable(first string, next func(string) []string) map[string]bool {
-	_, found := convert.Reachable([]string{first}, next)
-	return found
-}
-
-// downstream returns a node and every node that it leads to without passing through stop.
-func (w *workflowTranslator) downstream(name, stop string) map[string]bool {
-	found := reachable(name, func(name string) []string {
-		if name == stop {
-			return nil
+// errorNeedsGuard reports whether it would do harm to take an action's error transition because an earlier action or
+// decision has failed. It does none if the run is sure to fail from to, and the earlier actions' errors lead there too.
+func (w *workflowTranslator) errorNeedsGuard(action *workflow.Node, to string) bool {
+	// A failure spreads only along edges without a condition.
+	parents := func(node *workflow.Node) (found []*workflow.Node) {
+		for _, e := range w.incoming[node.Name] {
+			if e.when == dag.OnResult {
+				found = append(found, e.from)
+			}
 		}
-		return w.Workflow.Node(name).Transitions
+		return found
+	}
+	earlier, _ := convert.Reachable(parents(action), parents)
+	endNode := w.Workflow.Nodes[len(w.Workflow.Nodes)-1]
+	canSucceed := w.downstream(to, "")[endNode.Name]
+	return slices.ContainsFunc(earlier, func(node *workflow.Node) bool {
+		return node.Kind == workflow.Decision && canSucceed || node.Kind == workflow.Action && (canSucceed || node.Transitions[1] != to)
 	})
-	delete(found, stop)
-	return found
-}
-
-func (w *workflowTranslator) canSucceed(name string) bool {
-	return w.downstream(name, "")[w.Workflow.Nodes[len(w.Workflow.Nodes)-1].Name]
 }
 
 // groupsOf groups a node's incoming edges so that the node needs one edge of each group. A join has a group for each
 // path of its fork.
 func (w *workflowTranslator) groupsOf(node *workflow.Node) [][]edge {
-	edges := w.incoming[node.Name]
-	if node.Kind != workflow.Join {
-		return [][]edge{edges}
-	}
-	for _, fork := range w.upstream() {
-		if fork.Kind != workflow.Fork || len(fork.Transitions) != node.Paths {
-			continue
+	if node.Kind == workflow.Join {
+		for _, fork := range w.upstream() {
+			if groups := w.groupByPath(fork, node); groups != nil {
+				return groups
+			}
 		}
-		var groups [][]edge
-		owners := map[edge]int{}
-		for i, first := range fork.Transitions {
-			if first == node.Name && slices.Index(fork.Transitions, first) < i {
+		w.cannotConvert("the paths to the join %s are not those of one fork: write its depends_on and trigger_rule", node.Name)
+	}
+	return [][]edge{w.incoming[node.Name]}
+}
+
+// groupByPath groups the edges into join by the path of fork that they come from. It returns nil unless each path has an
+// edge, and each edge lies on exactly one path.
+func (w *workflowTranslator) groupByPath(fork, join *workflow.Node) (groups [][]edge) {
+	if fork.Kind != workflow.Fork || len(fork.Transitions) != join.Paths {
+		return nil
+	}
+	edges := w.incoming[join.Name]
+	for i, first := range fork.Transitions {
+		onPath := w.downstream(first, join.Name)
+		if first == join.Name {
+			// All the paths that go straight to the join share the one edge from the fork.
+			if slices.Index(fork.Transitions, first) < i {
 				continue
 			}
-			onPath := w.downstream(first, node.Name)
-			onPath[fork.Name] = first == node.Name
-			group := slices.DeleteFunc(slices.Clone(edges), func(e edge) bool { return !onPath[e.from.Name] })
-			for _, e := range group {
-				owners[e]++
-			}
-			groups = append(groups, group)
+			onPath[fork.Name] = true
 		}
-		if !slices.ContainsFunc(edges, func(e edge) bool { return owners[e] != 1 }) && !slices.ContainsFunc(groups, func(g []edge) bool { return len(g) == 0 }) {
-			return groups
+		group := slices.DeleteFunc(slices.Clone(edges), func(e edge) bool { return !onPath[e.from.Name] })
+		if len(group) == 0 {
+			return nil
 		}
+		groups = append(groups, group)
 	}
-	w.cannotConvert("the paths to the join %s are not those of one fork: write its depends_on and trigger_rule", node.Name)
-	return [][]edge{edges}
+	grouped := slices.Concat(groups...)
+	if len(grouped) != len(edges) || slices.ContainsFunc(edges, func(e edge) bool { return !slices.Contains(grouped, e) }) {
+		return nil
+	}
+	return groups
 }
 
 // switchTarget returns the task that a switch names for a transition. A switch skips the children that it does not
@@ -135,6 +117,7 @@ func (w *workflowTranslator) switchTarget(decision *workflow.Node, to string) st
 	return string(entryOf(w.Workflow.Node(to)))
 }
 
+// connect makes the first task of the current node wait for one edge of each group.
 func (w *workflowTranslator) connect(task *convert.Task, groups [][]edge) {
 	if len(groups) == 1 {
 		w.dependOnAny(task, groups[0])
@@ -152,7 +135,7 @@ func (w *workflowTranslator) connect(task *convert.Task, groups [][]edge) {
 }
 
 func (w *workflowTranslator) dependOnAny(task *convert.Task, edges []edge) {
-	if len(edges) == 1 && len(w.incoming[w.node.Name]) == 1 {
+	if len(edges) == 1 {
 		attach(task, edges[0])
 		return
 	}
@@ -175,6 +158,7 @@ func (w *workflowTranslator) addDependency(task *convert.Task, e edge) {
 	task.DependsOn, w.out.Tasks = append(task.DependsOn, via.ID), append(w.out.Tasks, via)
 }
 
+// attach makes task depend directly on an edge. The guard becomes the task's if, so an edge with a guard must be the only one.
 func attach(task *convert.Task, e edge) {
 	if task.When == nil {
 		task.When = map[models.TaskID]dag.EdgeCondition{}

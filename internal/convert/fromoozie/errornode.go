@@ -73,8 +73,7 @@ func (w *workflowTranslator) messageText(written string) (text convert.Text) {
 // text. The value is null if that node has not failed.
 func (w *workflowTranslator) ofFailure(which el.Node, word func(node convert.Text) convert.Text) value {
 	if isCall(which, lastErrorCall) {
-		last := w.lastError()
-		switch {
+		switch last := w.lastError(); {
 		case last.kind == nullKind:
 			return last
 		case last.isNull == "":

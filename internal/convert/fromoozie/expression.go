@@ -113,10 +113,12 @@ func (t *translator) call(c el.Call) value {
 	case "timestamp/0":
 		t.notef(convert.Changed, "timestamp() is now the run's logical date, and not the clock")
 		return nominal
+	default:
+		return t.function(c)
 	}
-	if v, known := t.function(c); known {
-		return v
-	}
+}
+
+func (t *translator) unknownFunction(c el.Call) value {
 	return t.cannotConvert("no template gives %s: work it out in a task before this one, and read that task's outputs", c.Name)
 }
 

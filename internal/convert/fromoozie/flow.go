@@ -25,12 +25,10 @@ type workflowTranslator struct {
 	node *workflow.Node
 	// lookups holds the commands that answer the fs:exists calls of the current node.
 	lookups []convert.Text
-	// errorTargets caches the result of errorTarget for each node.
-	errorTargets map[string]string
 }
 
 func newWorkflowTranslator(t *translator) *workflowTranslator {
-	w := &workflowTranslator{translator: t, incoming: map[string][]edge{}, errorTargets: map[string]string{}}
+	w := &workflowTranslator{translator: t, incoming: map[string][]edge{}}
 	t.function = w.function
 	seen := map[string]bool{}
 	var visit func(name string)
@@ -127,6 +125,24 @@ func (w *workflowTranslator) write(task *convert.Task) (prepare convert.Value) {
 	default:
 	}
 	return nil
+}
+
+// reachable returns first and every node that next leads to from there.
+func reachable(first string, next func(string) []string) map[string]bool {
+	_, found := convert.Reachable([]string{first}, next)
+	return found
+}
+
+// downstream returns a node and every node that it leads to without passing through stop.
+func (w *workflowTranslator) downstream(name, stop string) map[string]bool {
+	found := reachable(name, func(name string) []string {
+		if name == stop {
+			return nil
+		}
+		return w.Workflow.Node(name).Transitions
+	})
+	delete(found, stop)
+	return found
 }
 
 // upstream returns the nodes that lead to the current node, the nearest first.

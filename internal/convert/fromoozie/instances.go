@@ -129,7 +129,7 @@ func (t *coordinatorTranslator) uri(template, at string) (uri convert.Text) {
 		if variable, _ := part.Node.(el.Variable); part.Node == nil || timeVariables[variable.Name] != "" {
 			first = convert.Concat(first, convert.Literal(part.Source))
 		} else {
-			first = convert.Concat(first, t.asText(t.value(part.Node)))
+			first = convert.Concat(first, t.part(part))
 		}
 	}
 	for _, part := range first {

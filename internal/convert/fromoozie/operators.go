@@ -17,7 +17,7 @@ func (t *translator) operation(o el.Operation) value {
 			// The key is passed as a second argument, since a value cannot hold a whole map.
 			return t.call(el.Call{Name: data.Name, Args: []el.Node{data.Args[0], o.Operands[1]}})
 		}
-		t.value(o.Operands[0])
+		t.value(o.Operands[0]) // If the operand cannot be converted either, its reason is the one to report.
 		return t.cannotConvert("only wf:actionData has keys: for a property with a dot in its name, write wf:conf('a.b')")
 	}
 	var v []value
@@ -44,6 +44,7 @@ func (t *translator) operation(o el.Operation) value {
 	}
 }
 
+// choose translates condition ? yes : no. Branches of different kinds are both turned into text.
 func (t *translator) choose(condition string, yes, no value) value {
 	k := yes.kind
 	if k != no.kind || k == nullKind {
@@ -77,66 +78,68 @@ func (t *translator) calculate(operator el.Operator, a, b value) value {
 // relate translates a comparison: as numbers if either side is a number, else as booleans if either is a boolean, and
 // else as text. Null equals only null.
 func (t *translator) relate(operator el.Operator, a, b value) value {
-	equality, k := operator == "==" || operator == "!=", textKind
 	if a.kind == nullKind || b.kind == nullKind {
-		isNull := cmp.Or(a.isNull, b.isNull, strconv.FormatBool(a.kind == b.kind))
-		switch operator {
-		case "!=":
-			return codef(boolKind, "%s", negated(isNull))
-		case "==", "<=", ">=":
-			return codef(boolKind, "%s", isNull)
-		default:
-			return constant(false)
-		}
+		return relateToNull(operator, cmp.Or(a.isNull, b.isNull, strconv.FormatBool(a.kind == b.kind)))
 	}
+	c := comparison{operator: operator, kind: textKind}
 	for _, stronger := range []valueKind{boolKind, intKind, floatKind} {
 		if a.kind == stronger || b.kind == stronger {
-			k = stronger
+			c.kind = stronger
 		}
 	}
-	if k == boolKind && !equality {
+	if c.kind == boolKind && !c.isEquality() {
 		return t.cannotConvert("no template orders true and false")
 	}
-	left := t.coerce(k, a)
-	if k == textKind && (!equality || a.output != "" && b.output != "") {
+	left := t.coerce(c.kind, a)
+	if c.kind == textKind && (!c.isEquality() || a.output != "" && b.output != "") {
 		// A template would compare numeric strings as numbers, and Oozie does not.
 		left = "string(" + left + ")"
 	}
-	code := fmt.Sprintf("%s %s %s", grouped(left), operator, grouped(t.coerce(k, b)))
-	for i, pair := range [][2]value{{a, b}, {b, a}} {
-		other, isLiteral := literal(pair[1].text)
-		switch isNull := pair[0].isNull; {
-		case equality && pair[0].output != "" && pair[1].kind == textKind && isLiteral && other == "":
-			code = fmt.Sprintf(`(%s ?? nil) %s ""`, pair[0].output, operator)
-		case isNull == "", equality && k == textKind && (isLiteral && other != "" || pair[1].isNull != ""):
-		case zeroIsAsNull(operator, pair[1], i == 1):
-		case operator == "!=":
-			code = isNull + " || " + code
-		default:
-			code = negated(isNull) + " && " + code
-		}
-	}
-	return codef(boolKind, "%s", code)
+	c.code = fmt.Sprintf("%s %s %s", grouped(left), operator, grouped(t.coerce(c.kind, b)))
+	c.allowForNull(a, b, 1)
+	c.allowForNull(b, a, -1)
+	return codef(boolKind, "%s", c.code)
 }
 
-// zeroIsAsNull reports whether comparing 0 with a constant gives the same result as comparing null. A null is read as
-// 0, so it then needs no test of its own.
-func zeroIsAsNull(operator el.Operator, other value, otherIsFirst bool) bool {
-	n, err := strconv.ParseFloat(other.code, 64)
-	if otherIsFirst {
-		n = -n
-	}
+// relateToNull translates a comparison with the constant null. isNull says when the other operand is null too.
+func relateToNull(operator el.Operator, isNull string) value {
 	switch operator {
-	case "<":
-		return err == nil && n <= 0
-	case "<=":
-		return err == nil && n < 0
-	case ">":
-		return err == nil && n >= 0
-	case ">=":
-		return err == nil && n > 0
+	case "!=":
+		return codef(boolKind, "%s", negated(isNull))
+	case "==", "<=", ">=":
+		return codef(boolKind, "%s", isNull)
 	default:
-		return err == nil && n != 0
+		return constant(false)
+	}
+}
+
+// comparison is the code that compares two operands as values of one kind.
+type comparison struct {
+	operator el.Operator
+	kind     valueKind
+	code     string
+}
+
+func (c *comparison) isEquality() bool { return c.operator == "==" || c.operator == "!=" }
+
+// allowForNull corrects the code for an operand that may be null. The code reads a null as "" or 0, whereas in Oozie
+// every comparison with null is false, except !=. sign is 1 for the left operand and -1 for the right.
+func (c *comparison) allowForNull(operand, other value, sign float64) {
+	text, isLiteral := literal(other.text)
+	number, err := strconv.ParseFloat(other.code, 64)
+	switch {
+	case c.isEquality() && operand.output != "" && other.kind == textKind && isLiteral && text == "":
+		// A missing output differs from "", and an empty output does not.
+		c.code = fmt.Sprintf(`(%s ?? nil) %s ""`, operand.output, c.operator)
+	case operand.isNull == "":
+	case c.isEquality() && c.kind == textKind && (isLiteral && text != "" || other.isNull != ""):
+		// Like null, "" differs from any other text, and equals a null that is read as "" too.
+	case err == nil && el.Compare(c.operator, 0, sign*number) == (c.operator == "!="):
+		// With this constant, 0 gives the same result as null.
+	case c.operator == "!=":
+		c.code = operand.isNull + " || " + c.code
+	default:
+		c.code = negated(operand.isNull) + " && " + c.code
 	}
 }
 

@@ -59,7 +59,8 @@ func (t *translator) dataPath(uri convert.Text, resolver files.Resolver) convert
 	}
 }
 
-// replacePrefix replaces the known start of a URI, old, with now. It keeps the parameters that follow the changed part.
+// replacePrefix replaces old, the start of a URI that is known before a run, with now. Both end in mark if the unknown
+// parts, rest, follow. The parameters in the stretch that old and now have in common stay parameters.
 func (t *translator) replacePrefix(uri convert.Text, old, now, mark string, rest convert.Text) convert.Text {
 	old, now = strings.TrimSuffix(old, mark), strings.TrimSuffix(now, mark)
 	if mark == "" && strings.HasSuffix(old, "/") {

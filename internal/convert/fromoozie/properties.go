@@ -95,6 +95,7 @@ func (t *translator) expand(name string, optional bool, open map[string]bool) (t
 	}
 }
 
+// declare makes a property a parameter of the DAG, and returns the expression that reads it.
 func (t *translator) declare(name string, hasDefault bool) convert.Text {
 	if err := dag.CheckName(name); err != nil {
 		t.cannotConvert("the property %q cannot be a parameter: %v", name, err)
@@ -136,6 +137,7 @@ func (t *translator) evaluateNow(text string) string {
 	return result
 }
 
+// staticEnv returns the variables and functions whose values are known during the conversion.
 func (t *translator) staticEnv() *el.Env {
 	lookup := func(name string) (el.Value, bool) {
 		if constant, found := el.Constants[name]; found {
@@ -155,14 +157,11 @@ func (t *translator) staticEnv() *el.Env {
 	})
 	env := constants()
 	env.Variable, env.Functions["wf:conf"], env.Functions["coord:conf"] = lookup, property, property
-	for call, name := range propertyCalls {
-		env.Functions[call] = el.Constant(t.Properties.Get(name))
-	}
+	user := el.Constant(t.Properties.Get(job.UserName))
+	env.Functions["wf:user"], env.Functions["coord:user"] = user, user
+	env.Functions["wf:appPath"] = el.Constant(t.Properties.Get(job.WorkflowPath))
 	return env
 }
-
-// propertyCalls maps the functions that return a property to that property.
-var propertyCalls = map[string]string{"wf:user": job.UserName, "coord:user": job.UserName, "wf:appPath": job.WorkflowPath}
 
 // constants returns the variables and functions whose results are the same in every run.
 func constants() *el.Env {

@@ -41,13 +41,13 @@ func Translate(definitions dag.FileSet, project convert.Files, site oozie.Site, 
 	if len(parsed.Errors) > 0 {
 		return convert.Translation{Errors: parsed.Errors}
 	}
-	s := &projectTranslator{
+	p := &projectTranslator{
 		folder: folder, site: site, files: project, definitions: all, setByCaller: propertiesSetByCallers(all), wholeURIs: wholeURIsIn(all),
 		unconditionalCalls: map[string][]string{}, params: map[string]map[string]convert.Param{},
 	}
 	for _, d := range all {
 		if d.Workflow != nil {
-			s.unconditionalCalls[d.File] = s.unconditionalCallsOf(d)
+			p.unconditionalCalls[d.File] = p.unconditionalCallsOf(d)
 		}
 	}
 	result := convert.Translation{Replaces: func(file string) bool { return format.Marks(file, func() []byte { return project[file].Data }) }}
@@ -56,10 +56,10 @@ func Translate(definitions dag.FileSet, project convert.Files, site oozie.Site, 
 	}
 	for name := range project {
 		if result.Replaces(name) {
-			result.Notes = append(result.Notes, s.noteUnconverted(name)...)
+			result.Notes = append(result.Notes, p.noteUnconverted(name)...)
 		}
 	}
-	for _, t := range s.translateAll() {
+	for _, t := range p.translateAll() {
 		t.out.Params = t.params
 		result.Dags, result.Notes = append(result.Dags, t.out), append(result.Notes, t.notes...)
 	}
@@ -68,13 +68,13 @@ func Translate(definitions dag.FileSet, project convert.Files, site oozie.Site, 
 
 // translateAll repeats the translation until no caller finds another parameter that it must pass on. Each round carries
 // parameters one level up, so the number of definitions bounds the rounds.
-func (p *projectTranslator) translateAll() (units []*translator) {
+func (p *projectTranslator) translateAll() (all []*translator) {
 	for range len(p.definitions) + 1 {
 		settled := true
-		units = nil
+		all = nil
 		for _, d := range p.definitions {
 			t := p.translate(d)
-			if units = append(units, t); d.Workflow != nil && !maps.Equal(t.params, p.params[d.File]) {
+			if all = append(all, t); d.Workflow != nil && !maps.Equal(t.params, p.params[d.File]) {
 				p.params[d.File], settled = t.params, false
 			}
 		}
@@ -82,7 +82,7 @@ func (p *projectTranslator) translateAll() (units []*translator) {
 			break
 		}
 	}
-	return units
+	return all
 }
 
 // translator holds the state of translating one definition.
@@ -96,7 +96,7 @@ type translator struct {
 	at      dag.Position
 	blocker *convert.Note
 	// function translates the functions that only workflows, or only coordinators, have.
-	function func(el.Call) (value, bool)
+	function func(el.Call) value
 }
 
 func (p *projectTranslator) translate(d *oozie.Definition) *translator {

@@ -40,6 +40,7 @@ type value struct {
 
 func textOf(text convert.Text) value { return value{text: text} }
 
+// codef returns a value of kind k whose code is formatted as by fmt.Sprintf.
 func codef(k valueKind, format string, args ...any) value {
 	code := fmt.Sprintf(format, args...)
 	if k == textKind {
@@ -50,7 +51,7 @@ func codef(k valueKind, format string, args ...any) value {
 
 // orNull marks a text value as null whenever it is empty.
 func orNull(v value) value {
-	v.isNull = v.operand() + ` == ""`
+	v.isNull = grouped(codeOf(v.text)) + ` == ""`
 	return v
 }
 
@@ -104,13 +105,6 @@ func grouped(code string) string {
 	return code
 }
 
-func (v value) operand() string {
-	if v.kind == textKind {
-		return grouped(codeOf(v.text))
-	}
-	return grouped(v.code)
-}
-
 func (t *translator) asText(v value) convert.Text {
 	switch v.kind {
 	case textKind, nullKind:
@@ -147,7 +141,7 @@ func (t *translator) coerce(k valueKind, v value) string {
 	if v.output != "" {
 		code = v.output + " ?? 0"
 	} else if v.isNull != "" {
-		code = v.operand() + ` == "" ? "0" : ` + v.operand()
+		code = grouped(code) + ` == "" ? "0" : ` + grouped(code)
 	}
 	if k == intKind {
 		return "int(" + code + ")"

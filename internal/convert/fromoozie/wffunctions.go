@@ -11,39 +11,39 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/workflow"
 )
 
-// function translates the wf: and fs: functions. It returns false for any other function.
-func (w *workflowTranslator) function(c el.Call) (value, bool) {
+// function translates the wf: and fs: functions.
+func (w *workflowTranslator) function(c el.Call) value {
 	switch signature(c) {
 	case "wf:id/0":
 		w.notef(convert.Changed, "wf:id() is now the id of the run, which has another form and is unique only within its DAG")
-		return codef(textKind, "run_id"), true
+		return codef(textKind, "run_id")
 	case "wf:name/0":
 		if strings.Contains(w.Workflow.Name, "wf:name") {
-			return textOf(convert.Literal(w.Workflow.Name)), true
+			return textOf(convert.Literal(w.Workflow.Name))
 		}
-		return textOf(w.text(w.Workflow.Name)), true
+		return textOf(w.text(w.Workflow.Name))
 	case "wf:appPath/0":
 		w.notef(convert.Changed, "wf:appPath() still names the original application, and not the converted folder")
-		return textOf(convert.Literal(w.Properties.Get(job.WorkflowPath))), true
+		return textOf(convert.Literal(w.Properties.Get(job.WorkflowPath)))
 	case "wf:actionData/2":
 		node := w.requireUpstream(w.staticArgument(c.Args[0]))
 		output := convert.Member(convert.Member("tasks", node)+".outputs", w.staticArgument(c.Args[1]))
-		return value{text: convert.Expression(output + ` ?? ""`), isNull: "(" + output + " ?? nil) == nil", output: output}, true
+		return value{text: convert.Expression(output + ` ?? ""`), isNull: "(" + output + " ?? nil) == nil", output: output}
 	case existsCall:
 		if w.node.Kind != workflow.Decision {
-			return value{}, false
+			return w.unknownFunction(c)
 		}
-		return w.exists(w.asText(w.value(c.Args[0]))), true
+		return w.exists(w.asText(w.value(c.Args[0])))
 	case lastErrorCall:
-		return w.lastError(), true
+		return w.lastError()
 	case errorMessageCall:
 		w.notef(convert.Changed, errorMessageChanged)
-		return w.ofFailure(c.Args[0], func(node convert.Text) convert.Text { return convert.Concat(node, convert.Literal(" failed")) }), true
+		return w.ofFailure(c.Args[0], func(node convert.Text) convert.Text { return convert.Concat(node, convert.Literal(" failed")) })
 	case "wf:errorCode/1":
 		w.notef(convert.Changed, "wf:errorCode is now 1 for every failure")
-		return w.ofFailure(c.Args[0], func(convert.Text) convert.Text { return convert.Literal("1") }), true
+		return w.ofFailure(c.Args[0], func(convert.Text) convert.Text { return convert.Literal("1") })
 	default:
-		return value{}, false
+		return w.unknownFunction(c)
 	}
 }
 

@@ -61,33 +61,11 @@ func commonLetters(t time.Time, letter byte, count int) (string, bool) {
 	case letter == 'z' && count < 4:
 		return t.Format("MST"), true
 	}
-	n, ok := commonNumber(t, letter)
+	n, ok := map[byte]int{
+		'D': t.YearDay(), 'M': int(t.Month()), 'd': t.Day(), 'm': t.Minute(), 's': t.Second(),
+		'H': t.Hour(), 'k': (t.Hour()+23)%24 + 1, 'K': t.Hour() % 12, 'h': (t.Hour()+11)%12 + 1,
+	}[letter]
 	return padded(n, count), ok
-}
-
-func commonNumber(t time.Time, letter byte) (int, bool) {
-	switch letter {
-	case 'D':
-		return t.YearDay(), true
-	case 'M':
-		return int(t.Month()), true
-	case 'd':
-		return t.Day(), true
-	case 'H':
-		return t.Hour(), true
-	case 'k':
-		return (t.Hour()+23)%24 + 1, true
-	case 'K':
-		return t.Hour() % 12, true
-	case 'h':
-		return (t.Hour()+11)%12 + 1, true
-	case 'm':
-		return t.Minute(), true
-	case 's':
-		return t.Second(), true
-	default:
-		return 0, false
-	}
 }
 
 func padded(n, count int) string { return fmt.Sprintf("%0*d", count, n) }

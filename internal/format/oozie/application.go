@@ -85,7 +85,7 @@ func (p *projectCompiler) addDefaults(a *application, d *document) (sources []st
 		found[0], _ = p.read(location{disk: filepath.Join(d.dir(), a.kind.defaults)}, "", d.root.At) // The file is optional.
 	}
 	for uri := range strings.FieldsFuncSeq(static.Get("oozie.default.configuration.path"), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
-		other, err := p.fetch(from, uri, d.root.At)
+		other, err := p.read(from.find(uri, nil), uri, d.root.At)
 		if err != nil {
 			p.report.Errorf(d.root.At, "E0702", "oozie.default.configuration.path: %v", err)
 		}
@@ -137,11 +137,10 @@ func (a *application) derivedPath(submitted string) string {
 func (a *application) tables() map[string]map[string]string {
 	tables := map[string]map[string]string{
 		applicationTable: {"kind": a.kind.root, "project": string(a.project), "file": a.file, "home": a.home, "user": a.user, "uploaded": fmt.Sprint(a.uploaded)},
-		definitionTable:  {}, slaTable: {}, parametersTable: a.parameters, defaultsTable: a.defaults, submittedTable: a.submitted,
+		parametersTable:  a.parameters, defaultsTable: a.defaults, submittedTable: a.submitted,
 	}
-	maps.DeleteFunc(tables, func(name string, table map[string]string) bool {
-		return len(table) == 0 && name != definitionTable && name != slaTable
-	})
+	maps.DeleteFunc(tables, func(_ string, table map[string]string) bool { return len(table) == 0 })
+	tables[definitionTable], tables[slaTable] = map[string]string{}, map[string]string{}
 	return tables
 }
 

@@ -96,22 +96,14 @@ func (p *projectCompiler) checkXML(d *document) bool {
 	return d.problem == nil
 }
 
-// errNotFound is the advice for a URI that leads to no file.
-var errNotFound = errors.New("put the file into the application's folder, or map its path to a folder with --oozie-paths")
-
-// fetch reads a file that is not a definition, such as included datasets or default properties.
-func (p *projectCompiler) fetch(from locator, uri string, at dag.Position) (*document, error) {
-	return p.read(from.find(uri, nil), uri, at)
-}
-
 // read parses the file at a location. The elements of a file outside the project all get the position at, where the
 // file is named, since problems can be shown only in the project's own files.
 func (p *projectCompiler) read(found location, uri string, at dag.Position) (*document, error) {
 	d := p.document(found.file)
-	if d == nil && found.disk != "" {
+	if d == nil {
 		content, err := readBounded(found.disk)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("there is no file for %s: %w", uri, errNotFound)
+		if found.disk == "" || errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("there is no file for %s: put the file into the application's folder, or map its path to a folder with --oozie-paths", uri)
 		} else if err != nil {
 			return nil, fmt.Errorf("%s cannot be read: %w", uri, err)
 		}
@@ -121,14 +113,10 @@ func (p *projectCompiler) read(found location, uri string, at dag.Position) (*do
 		}
 		p.report.Warnf(at, "%s lies outside the project, so a change to it counts only once the project changes or the scheduler restarts", found.disk)
 	}
-	switch {
-	case d == nil:
-		return nil, fmt.Errorf("there is no file for %s: %w", uri, errNotFound)
-	case d.problem != nil:
+	if d.problem != nil {
 		return nil, errors.New(d.problem.String())
-	default:
-		return d, nil
 	}
+	return d, nil
 }
 
 func readBounded(file string) ([]byte, error) {

@@ -7,6 +7,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/coordinator"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
+	"github.com/tideway-scheduler/tideway/internal/format/oozie/job"
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
@@ -43,7 +44,7 @@ func (p *projectCompiler) compileCoordinator(d *document, a *application, name s
 	static := a.staticProperties()
 	from := p.locator(a.dir(), folderOf(static.Get(a.kind.pathKey)))
 	include := func(uri string, element *xmltree.Element) (*xmltree.Element, error) {
-		datasets, err := p.fetch(from, uri, element.At)
+		datasets, err := p.read(from.find(uri, nil), uri, element.At)
 		if err != nil {
 			return nil, err
 		}
@@ -71,7 +72,7 @@ func (p *projectCompiler) compileCoordinator(d *document, a *application, name s
 	if len(c.Inputs) > 0 {
 		wait := dag.Task{
 			ID: inputsTask, ForeignTask: dag.ForeignTask{Type: "inputs", Precondition: true},
-			Timeout: max(c.Controls.Timeout, time.Minute), Wait: &dag.Wait{Every: p.pollInterval(c, a)},
+			Timeout: max(c.Controls.Timeout, time.Minute), Wait: &dag.Wait{Every: p.pollInterval(c, static)},
 		}
 		onWorker(&wait, inputsStep, dag.Expr{Language: inputsLanguage, Source: source})
 		compiled.Tasks, call.Upstream = []dag.Task{wait}, []dag.Edge{{From: inputsTask}}
@@ -100,8 +101,7 @@ func applyControls(d *dag.DAG, c *coordinator.Coordinator) {
 }
 
 // pollInterval returns the time between two checks for the inputs. It is longer on a cluster, where each check starts a JVM.
-func (p *projectCompiler) pollInterval(c *coordinator.Coordinator, a *application) time.Duration {
-	static := a.staticProperties()
+func (p *projectCompiler) pollInterval(c *coordinator.Coordinator, static job.Properties) time.Duration {
 	resolver := files.Resolver{Mapping: p.Site.Paths, NameNode: static.Get("nameNode")}
 	for _, input := range c.Inputs {
 		if _, local := resolver.Local(static.Substitute(c.Datasets[input.Dataset].URITemplate)); !local {

@@ -1,21 +1,19 @@
 package oozie
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/el"
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 // currentNode returns the node of the scope's task, and the Env in which the planner evaluates it. There the fs:
 // functions answer from the outputs of the node's lookup task.
 func (r *runScope) currentNode() (storedNode, *el.Env, error) {
-	stored, err := r.node(r.TaskID)
-	if err != nil {
-		return stored, nil, err
-	}
-	texts, err := r.textsOf(&stored)
+	stored, texts, err := r.nodeWithTexts(r.TaskID)
 	if err != nil {
 		return stored, nil, err
 	}
@@ -37,13 +35,11 @@ func (r *runScope) currentNode() (storedNode, *el.Env, error) {
 	})), err
 }
 
-// textsOf returns every text that the planner evaluates for a node.
-func (r *runScope) textsOf(stored *storedNode) ([]string, error) {
-	if stored.Body.Child("propagate-configuration") == nil {
-		return stored.texts(), nil
-	}
-	whole, err := loadJSON[storedWorkflow](r.Graph.DAG, definitionTable, "")
-	return append(stored.texts(), textsIn(whole.Global)...), err
+// nodeWithTexts returns a node, and every text that the planner evaluates for it.
+func (r *runScope) nodeWithTexts(id models.TaskID) (storedNode, []string, error) {
+	stored, errNode := r.node(id)
+	whole, errWhole := loadJSON[storedWorkflow](r.Graph.DAG, definitionTable, "")
+	return stored, stored.textsWith(whole.Global), cmp.Or(errNode, errWhole)
 }
 
 // caseHolds reports whether source is the case that the scope's decision takes.

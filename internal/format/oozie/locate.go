@@ -14,6 +14,8 @@ import (
 // ownScheme starts the made-up application path of a folder whose properties give none.
 const ownScheme = "app://"
 
+func isMadeUp(uri string) bool { return strings.HasPrefix(uri, ownScheme) }
+
 // locator finds the definitions that the URIs in one application name. It does no I/O.
 type locator struct {
 	site     Site
@@ -22,6 +24,10 @@ type locator struct {
 	has      func(file string) bool
 	// dir is the application's folder within the project, and uri is the URI of that folder.
 	dir, uri string
+}
+
+func (p *projectCompiler) locator(dir, uri string) locator {
+	return locator{site: p.Site, project: p.files.Name, uploaded: p.files.Upload != nil, has: p.has, dir: dir, uri: uri}
 }
 
 // location is where a URI leads. Any of its fields may be empty.
@@ -37,39 +43,44 @@ type location struct {
 }
 
 // find locates the file that uri names. If k is not nil, uri may also name the folder of a definition of that kind.
-func (l locator) find(uri string, k *definitionKind) (found location) {
+//
+// An absolute URI says where the file was on the cluster, so its place here must be inferred. In order of precedence:
+// --oozie-paths maps it into the DAG folder; it lies in the same place relative to the application as on the cluster;
+// or the project has a file whose path ends in the same way.
+func (l locator) find(uri string, k *definitionKind) location {
 	uri = fileOf(uri, k)
 	authority, wanted := splitURI(uri)
 	if authority == "" && !path.IsAbs(wanted) {
 		return l.inDagFolder(path.Join(l.dir, wanted))
 	}
-	if disk, reachable := l.onDisk(uri); reachable {
-		within, err := filepath.Rel(filepath.Join(l.site.DagFolder, string(l.project)), disk)
-		if err == nil && !l.uploaded {
-			found = l.inDagFolder(within)
-		}
-		if found.disk, found.mapped = disk, found.file != "" || found.sibling != ""; found.mapped {
-			return found
-		}
+	mapping := l.byMapping(uri)
+	if mapping.mapped {
+		return mapping
 	}
-	near := location{}
-	if _, own := splitURI(l.uri); strings.HasPrefix(l.uri, ownScheme) == strings.HasPrefix(uri, ownScheme) {
+	var found location
+	// A made-up URI and a real URI say nothing about each other's place.
+	if isMadeUp(l.uri) == isMadeUp(uri) {
+		_, own := splitURI(l.uri)
 		relative, _ := filepath.Rel(path.Join("/", own), wanted) // Both paths are absolute.
-		near = l.inDagFolder(path.Join(l.dir, relative))
+		found = l.inDagFolder(path.Join(l.dir, relative))
 	}
-	if near.disk = cmp.Or(found.disk, near.disk); near.file == "" {
-		near.file = l.bySuffix(wanted, k)
-	}
-	return near
+	found.file, found.disk = cmp.Or(found.file, l.bySuffix(wanted, k)), cmp.Or(mapping.disk, found.disk)
+	return found
 }
 
-// onDisk returns the local path of a URI. An uploaded project may read only what --oozie-paths maps, and no file: URI.
-func (l locator) onDisk(uri string) (string, bool) {
+// byMapping locates a file: URI, or a URI that --oozie-paths maps. An uploaded project may not read a file: URI, and
+// does not lie in the DAG folder.
+func (l locator) byMapping(uri string) (found location) {
 	resolved, err := files.Resolver{Mapping: l.site.Paths}.DataPath(uri)
-	if err != nil || l.uploaded && strings.HasPrefix(resolved.FileSystem(), "file:") {
-		return "", false
+	disk, isLocal := resolved.Local()
+	if err != nil || !isLocal || l.uploaded && strings.HasPrefix(resolved.FileSystem(), "file:") {
+		return location{}
 	}
-	return resolved.Local()
+	if within, err := filepath.Rel(filepath.Join(l.site.DagFolder, string(l.project)), disk); err == nil && !l.uploaded {
+		found = l.inDagFolder(within)
+	}
+	found.disk, found.mapped = disk, found.file != "" || found.sibling != ""
+	return found
 }
 
 // inDagFolder locates a path that is relative to the project's folder.
@@ -89,8 +100,7 @@ func (l locator) inDagFolder(file string) location {
 // workflow.xml is too common to count as a match by itself.
 func (l locator) bySuffix(wanted string, k *definitionKind) string {
 	for rest, more := strings.TrimPrefix(wanted, "/"), true; more && (k == nil || rest != k.file); _, rest, more = strings.Cut(rest, "/") {
-		inProject, _ := strings.CutPrefix(rest, string(l.project)+"/")
-		for _, file := range []string{path.Join(l.dir, rest), rest, inProject} {
+		for _, file := range []string{path.Join(l.dir, rest), rest, strings.TrimPrefix(rest, string(l.project)+"/")} {
 			if l.has(file) {
 				return file
 			}
@@ -99,7 +109,7 @@ func (l locator) bySuffix(wanted string, k *definitionKind) string {
 	return ""
 }
 
-// findOrOwn is like find, but falls back to the application's own folder for a path that nothing maps.
+// findOrOwn is like find, but falls back to the file of the same name in the application's own folder.
 func (l locator) findOrOwn(uri string, k *definitionKind) location {
 	found := l.find(uri, k)
 	if own := path.Join(l.dir, path.Base(fileOf(uri, k))); found.file == "" && l.has(own) && !found.mapped {
@@ -108,22 +118,19 @@ func (l locator) findOrOwn(uri string, k *definitionKind) location {
 	return found
 }
 
-// workflow returns the file that an application path names, relative to the project's folder. An unmapped path falls
-// back to the application's own folder, except for a workflow that has a real application path: that workflow would
-// call itself by mistake.
+// workflow returns the file that an application path names, relative to the project's folder. It falls back to the
+// caller's own folder for a coordinator, and for a workflow whose own URI is unknown and may therefore be uri. Any
+// other workflow would call itself by mistake.
 func (l locator) workflow(uri string, fromCoordinator bool) (string, error) {
-	found := l.find(uri, workflowKind)
-	if fromCoordinator || strings.HasPrefix(l.uri, ownScheme) && !strings.HasPrefix(uri, ownScheme) {
-		found = l.findOrOwn(uri, workflowKind)
+	find := l.find
+	if fromCoordinator || isMadeUp(l.uri) && !isMadeUp(uri) {
+		find = l.findOrOwn
 	}
-	switch {
-	case found.file != "":
-		return found.file, nil
-	case found.sibling != "":
-		return found.sibling, nil
-	default:
-		return "", fmt.Errorf("there is no workflow for %.300s: put it into the project, or map its path into the DAG folder with --oozie-paths", fileOf(uri, workflowKind))
+	found := find(uri, workflowKind)
+	if file := cmp.Or(found.file, found.sibling); file != "" {
+		return file, nil
 	}
+	return "", fmt.Errorf("there is no workflow for %.300s: put it into the project, or map its path into the DAG folder with --oozie-paths", fileOf(uri, workflowKind))
 }
 
 // fileOf returns the URI of the file that an application path stands for.

@@ -35,26 +35,23 @@ func fatal(at string, err error) error {
 }
 
 func (r *runScope) lookupInput(source string) (dag.Value, error) {
-	id, before := strings.CutSuffix(string(r.TaskID), lookupSuffix)
-	stored, err := r.node(models.TaskID(id))
+	id, isLookupTask := strings.CutSuffix(string(r.TaskID), lookupSuffix)
+	stored, texts, err := r.nodeWithTexts(models.TaskID(id))
 	if err != nil {
 		return nil, err
 	}
 	in := lookupInput{At: source, Texts: stored.Texts, Files: r.files(), Lenient: r.Graph.Task(models.TaskID(id)).End != nil}
-	if before {
-		in.Texts, err = r.textsOf(&stored)
-		in.Texts = slices.DeleteFunc(in.Texts, func(text string) bool { return !callsFS(text) })
+	if isLookupTask {
+		in.Texts = slices.DeleteFunc(texts, func(text string) bool { return !callsFS(text) })
 	} else {
 		for _, to := range stored.Transitions {
 			in.Then = append(in.Then, r.entryTask(to))
 		}
 	}
 	if r.Dir == "" {
-		return previewCommand("evaluate", in.Texts), err
+		return previewCommand("evaluate", in.Texts), nil
 	}
-	if err == nil {
-		in.Job, err = r.workflowJob(in.Texts)
-	}
+	in.Job, err = r.workflowJob(in.Texts)
 	return in, err
 }
 

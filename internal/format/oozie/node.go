@@ -32,6 +32,14 @@ type storedNode struct {
 // texts returns every text of the node that may hold an expression.
 func (n *storedNode) texts() []string { return append(textsIn(n.Body), n.Texts...) }
 
+// textsWith adds the texts of the workflow's <global> if the node evaluates them to pass them to a sub-workflow.
+func (n *storedNode) textsWith(global *xmltree.Element) []string {
+	if n.Body.Child("propagate-configuration") == nil {
+		return n.texts()
+	}
+	return append(n.texts(), textsIn(global)...)
+}
+
 func textsIn(top *xmltree.Element) (texts []string) {
 	for e := range top.Walk() {
 		for _, text := range e.Attrs {
@@ -73,18 +81,10 @@ func (w *workflowCompiler) addNode(node *workflow.Node) {
 	}
 	w.checkCalls(node, stored.texts())
 	storeJSON(w.DAG, definitionTable, task.ID, stored)
-	if len(task.Commands) == 0 && slices.ContainsFunc(slices.Concat(stored.texts(), w.propagatedTexts(node)), callsFS) {
+	if len(task.Commands) == 0 && slices.ContainsFunc(stored.textsWith(w.flow.Global), callsFS) {
 		w.insertLookup(&task, here(lookupLanguage))
 	}
 	w.Tasks = append(w.Tasks, task)
-}
-
-// propagatedTexts returns the texts of <global> if the node evaluates them to pass them to a sub-workflow.
-func (w *workflowCompiler) propagatedTexts(node *workflow.Node) []string {
-	if node.Body.Child("propagate-configuration") == nil {
-		return nil
-	}
-	return textsIn(w.flow.Global)
 }
 
 func stepOf(name dag.StepName, input dag.Expr) []dag.Command {

@@ -57,21 +57,23 @@ func (r *runScope) notificationURL(property string) (dag.Value, error) {
 	return strings.NewReplacer(pairs...).Replace(r.properties.Get(property)), err
 }
 
+// The status of a run follows from the event, or for a failure from the type of the task that has failed.
+var (
+	eventStatuses   = map[models.Event]string{models.EventStart: "RUNNING", models.EventSuccess: "SUCCEEDED", models.EventCancel: "KILLED"}
+	failureStatuses = map[string]string{"kill": "KILLED", "workflow": "KILLED", "inputs": "TIMEDOUT"}
+)
+
 // status returns Oozie's $status for an event.
 func (r *runScope) status(property string, event models.Event) (string, error) {
-	switch {
-	case property == actionURL:
+	if property == actionURL {
 		return r.nodeStatus(event)
-	case event == models.EventStart:
-		return "RUNNING", nil
-	case event == models.EventSuccess:
-		return "SUCCEEDED", nil
-	case event == models.EventCancel:
-		return "KILLED", nil
+	}
+	if status, known := eventStatuses[event]; known {
+		return status, nil
 	}
 	for i := range r.Graph.Tasks {
 		task := &r.Graph.Tasks[i]
-		status := map[string]string{"kill": "KILLED", "workflow": "KILLED", "inputs": "TIMEDOUT"}[task.Type]
+		status := failureStatuses[task.Type]
 		if status == "" {
 			continue
 		}

@@ -73,9 +73,10 @@ func (r *runScope) nodeResult(id models.TaskID, result dag.TaskResult) (node el.
 	case task.Type == "fork":
 		return el.NodeResult{Transition: "*"}, nil
 	case task.Type == "decision":
-		// If no case was chosen, the decision took its default transition.
-		chosen, _ := outputs[chosenOutput].([]dag.Value)
-		to, _ := append(slices.Clip(chosen), stored.Transitions[len(stored.Transitions)-1])[0].(string)
+		to := stored.Transitions[len(stored.Transitions)-1] // The default transition comes last.
+		if chosen, _ := outputs[chosenOutput].([]dag.Value); len(chosen) > 0 {
+			to, _ = chosen[0].(string)
+		}
 		return el.NodeResult{Transition: strings.TrimSuffix(to, lookupSuffix)}, nil
 	case stored.Body == nil:
 		return el.NodeResult{Transition: stored.Transitions[0]}, nil

@@ -41,9 +41,5 @@ func (r *runScope) retry(string) (dag.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	retry, err := stored.Retry.evaluate(r.properties)
-	if err != nil {
-		return nil, err
-	}
-	return retry, nil
+	return stored.Retry.evaluate(r.properties)
 }

@@ -50,7 +50,7 @@ func (p *projectCompiler) findSubmissions() {
 
 // readSubmission returns nil for a file that is not a submission, and reports no errors in such a file.
 func (p *projectCompiler) readSubmission(file string) *submission {
-	s, namesPath := &submission{path: file, keys: java.Properties{}}, false
+	s := &submission{path: file, keys: java.Properties{}}
 	var errs []dag.Problem
 	switch content := p.contents[file]; {
 	case path.Ext(file) == ".properties":
@@ -60,9 +60,7 @@ func (p *projectCompiler) readSubmission(file string) *submission {
 			s.keys[property.TextOf("name")] = java.Property{Value: property.TextOf("value"), At: property.At}
 		}
 	}
-	for _, k := range kinds {
-		namesPath = namesPath || s.keys[k.pathKey].Value != ""
-	}
+	namesPath := slices.ContainsFunc(kinds, func(k *definitionKind) bool { return s.keys[k.pathKey].Value != "" })
 	if !namesPath && path.Base(file) != "job.properties" {
 		return nil
 	}
@@ -110,10 +108,6 @@ func (p *projectCompiler) targetOf(s *submission) *document {
 	return nil
 }
 
-func (p *projectCompiler) locator(dir, uri string) locator {
-	return locator{site: p.Site, project: p.files.Name, uploaded: p.files.Upload != nil, has: p.has, dir: dir, uri: uri}
-}
-
 // user returns the user.name of runs that no user triggered.
 func (p *projectCompiler) user() string {
 	if p.files.Upload != nil {
@@ -124,6 +118,7 @@ func (p *projectCompiler) user() string {
 
 // submissionOf returns the file of properties that submits a definition, or else the nearest one in a folder above it, or nil.
 func (p *projectCompiler) submissionOf(d *document) (found *submission) {
+	// Submitting d outweighs any depth of folder, and a deeper folder outweighs not being superseded.
 	rank := func(s *submission) int {
 		points := 0
 		if s.target == d {

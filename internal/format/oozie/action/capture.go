@@ -72,8 +72,8 @@ func (a *action) readCapture(c *capture) (dag.Values, error) {
 	// Stray output is common and harmless, so errors in the syntax are ignored.
 	read, _ := java.ReadProperties("output", c.content)
 	outputs := dag.Values{}
-	for key, value := range read.Values() {
-		outputs[key] = value
+	for key, property := range read {
+		outputs[key] = property.Value
 	}
 	return outputs, nil
 }

@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -97,10 +98,7 @@ func (a *action) prepare(ctx context.Context, log io.Writer) error {
 
 func (a *action) apply(ctx context.Context, e *xmltree.Element, path string) error {
 	resolved, err := a.Files.DataPath(path)
-	if err == nil {
-		err = ctx.Err()
-	}
-	if err != nil {
+	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
 	return operations[e.Name].apply(&operation{e, a.Files, resolved}, ctx)
@@ -258,22 +256,21 @@ func moveTargets(ctx context.Context, sources []files.Entry, target files.Path) 
 		return nil, err
 	}
 	into := existing != nil && existing.IsDir
-	if !into {
-		if len(sources) > 1 {
-			return nil, job.Errorf("FS012", "<move>: %d paths match, and %s is not a folder: make it first", len(sources), target)
-		}
-		if err := checkParent(ctx, target); err != nil {
-			return nil, err
-		}
-	}
 	taken := map[files.Path]bool{target: existing != nil}
-	if into {
+	switch {
+	case into:
 		children, err := target.Children(ctx)
 		if err != nil {
 			return nil, err
 		}
 		for _, child := range children {
 			taken[child.Path] = true
+		}
+	case len(sources) > 1:
+		return nil, job.Errorf("FS012", "<move>: %d paths match, and %s is not a folder: make it first", len(sources), target)
+	default:
+		if parent, err := target.Join("..").Stat(ctx); err != nil || parent == nil || !parent.IsDir {
+			return nil, cmp.Or(err, fmt.Errorf("the folder of %s does not exist: make it first", target))
 		}
 	}
 	for _, source := range sources {
@@ -290,12 +287,4 @@ func moveTargets(ctx context.Context, sources []files.Entry, target files.Path) 
 		names, taken[name] = append(names, name), true
 	}
 	return names, nil
-}
-
-func checkParent(ctx context.Context, target files.Path) error {
-	parent, err := target.Join("..").Stat(ctx)
-	if err == nil && (parent == nil || !parent.IsDir) {
-		return fmt.Errorf("the folder of %s does not exist: make it first", target)
-	}
-	return err
 }

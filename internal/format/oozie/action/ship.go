@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,10 +86,7 @@ func (a *action) addShipped(element, reference string) (shippedFile, error) {
 	if err != nil {
 		return shippedFile{}, fileError(element, reference, err)
 	}
-	s := shippedFile{element, alias, resolved}
-	if alias == "" {
-		s.name = resolved.Name()
-	}
+	s := shippedFile{element, cmp.Or(alias, resolved.Name()), resolved}
 	if strings.Contains(s.name, "/") || s.name == "." || s.name == ".." {
 		return s, job.Errorf(codeIO, "<%s> %s: %q cannot be a name in the working directory: write PATH#NAME, with no / in NAME", element, reference, s.name)
 	}

@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"errors"
 	"path"
 	"regexp"
@@ -81,10 +82,7 @@ func (a *action) sparkFile(reference string) string {
 	if _, isLocal := resolved.Local(); err != nil || !isLocal || strings.Contains(written, "*") {
 		return reference
 	}
-	if alias == "" {
-		alias = resolved.Name()
-	}
-	return shippedFile{name: alias, path: resolved}.uri()
+	return shippedFile{name: cmp.Or(alias, resolved.Name()), path: resolved}.uri()
 }
 
 // SplitSparkOptions splits <spark-opts> at each --option outside double quotes. As in Oozie, all text up to the next

@@ -246,33 +246,34 @@ func (c *inputCheck) inputs(logic *Logic) (URIs, error) {
 		all[input.Name] = e.fixedURIs()
 	}
 	maps.Copy(all, c.searched)
-	logic.each(func(part *Logic) {
+	for _, part := range logic.parts() {
 		if part.Name != "" {
 			all[part.Name] = c.named[part.Name]
 		}
-	})
+	}
 	return all, nil
 }
 
-// each visits l, which may be nil, and the parts in it.
-func (l *Logic) each(visit func(*Logic)) {
+// parts returns l, which may be nil, and all the parts in it, each before its operands.
+func (l *Logic) parts() []*Logic {
 	if l == nil {
-		return
+		return nil
 	}
-	visit(l)
+	all := []*Logic{l}
 	for _, operand := range l.Operands {
-		operand.each(visit)
+		all = append(all, operand.parts()...)
 	}
+	return all
 }
 
 // named returns the part of that name, or nil.
-func (l *Logic) named(name string) (found *Logic) {
-	l.each(func(part *Logic) {
-		if found == nil && name != "" && part.Name == name {
-			found = part
+func (l *Logic) named(name string) *Logic {
+	for _, part := range l.parts() {
+		if name != "" && part.Name == name {
+			return part
 		}
-	})
-	return found
+	}
+	return nil
 }
 
 func distinct(paths []string) []string {

@@ -1,7 +1,6 @@
 package coordinator
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -120,7 +119,7 @@ var timeLayouts = map[string]string{"YEAR": "2006", "MONTH": "01", "DAY": "02", 
 // the other time variables for the second pass.
 func firstPass(env *el.Env) *el.Env {
 	kept := map[string]el.Value{}
-	for name := range maps.Keys(timeLayouts) {
+	for name := range timeLayouts {
 		kept[name] = "${" + name + "}"
 	}
 	return env.With(kept)

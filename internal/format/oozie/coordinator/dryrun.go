@@ -32,8 +32,11 @@ func (r *reader) dryRun(c *Coordinator, root *xmltree.Element) {
 	if r.report.Failed() {
 		return
 	}
-	if e := root.Child("input-logic"); e != nil && c.Logic != nil {
-		r.dryRunLogic(a, c.Logic, e)
+	check := a.newCheck(nil)
+	for _, part := range c.Logic.parts() {
+		if _, err := check.instancesOfInputs(part); errors.Is(err, errCombinedSearch) {
+			r.report.Errorf(root.Child("input-logic").At, codeLogic, "%v", err)
+		}
 	}
 	env := a.Env()
 	for _, property := range root.Child("action").Child("workflow").Child("configuration").All("property") {
@@ -48,8 +51,8 @@ func (r *reader) dryRun(c *Coordinator, root *xmltree.Element) {
 
 func (r *reader) dryRunEvent(a *Action, event Event, e *xmltree.Element, isOutput bool) {
 	s, err := a.series(event)
-	sound := err == nil
-	if sound {
+	if err == nil {
+		sound := true
 		for _, instance := range instanceElements(e) {
 			sound = r.dryRunText(instance, s.env(func(instanceSpec) {})) && sound
 		}
@@ -66,17 +69,6 @@ func (r *reader) dryRunEvent(a *Action, event Event, e *xmltree.Element, isOutpu
 		r.report.Errorf(e.At, coded.Code, "<%s> %q: %v", e.Name, event.Name, coded.Err)
 	} else if err != nil {
 		r.report.Warnf(e.At, "the action for %s will fail: %v", formatTime(a.Nominal), err)
-	}
-}
-
-func (r *reader) dryRunLogic(a *Action, l *Logic, e *xmltree.Element) {
-	for _, operand := range l.Operands {
-		r.dryRunLogic(a, operand, e)
-	}
-	if l.Operator == Combine {
-		if _, err := a.newCheck(nil).instancesOfInputs(l); errors.Is(err, errCombinedSearch) {
-			r.report.Errorf(e.At, codeLogic, "%v", err)
-		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -30,10 +31,7 @@ func ofTime(call func(t time.Time, args el.Args) (string, error), further ...el.
 var dateFunctions = el.Functions{
 	"coord:dateOffset": ofTime(func(t time.Time, args el.Args) (string, error) {
 		t, err := addUnits(t, args.Int(1), args.Text(2), time.UTC)
-		if err == nil {
-			err = checkYear(t)
-		}
-		return formatTime(t), err
+		return formatTime(t), cmp.Or(err, checkYear(t))
 	}, el.Int, el.Text),
 	"coord:dateTzOffset": ofTime(func(t time.Time, args el.Args) (string, error) {
 		zone, err := LoadZone(args.Text(1))

@@ -51,7 +51,7 @@ func (p partition) join(format, separator string) string {
 type partitionFormatter func(all []partition, argument string) (string, error)
 
 // ofPartitions returns an EL function whose first parameter is the name of an event. An event without instances gives "".
-func ofPartitions(data func(string) ([]string, error), params int, cut partitionFormatter) el.Function {
+func ofPartitions(data func(string) ([]string, error), params int, format partitionFormatter) el.Function {
 	return el.Function{Params: slices.Repeat([]el.Type{el.Text}, params), Call: func(args el.Args) (el.Value, error) {
 		uris, err := data(args.Text(0))
 		if err != nil || len(uris) == 0 {
@@ -63,7 +63,7 @@ func ofPartitions(data func(string) ([]string, error), params int, cut partition
 				return nil, err
 			}
 		}
-		return cut(all, args.Text(params-1))
+		return format(all, args.Text(params-1))
 	}}
 }
 

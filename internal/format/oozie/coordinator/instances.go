@@ -50,9 +50,9 @@ func (a *Action) instancesOf(event Event) (*eventInstances, error) {
 		err = e.addRange(event.Start, event.End)
 	}
 	for i := 0; err == nil && i < len(event.Instances); i++ {
-		var p instanceSpec
-		if p, err = s.parseInstance(event.Instances[i]); err == nil {
-			err = e.add(p)
+		var spec instanceSpec
+		if spec, err = s.parseInstance(event.Instances[i]); err == nil {
+			err = e.add(spec)
 		}
 	}
 	if err != nil {

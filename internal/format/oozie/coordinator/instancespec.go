@@ -52,9 +52,9 @@ func (s *datasetSeries) parseInstance(text string) (instanceSpec, error) {
 	if err != nil {
 		return instanceSpec{}, err
 	}
-	for _, p := range slices.Backward(specs) {
-		if p.text == value {
-			return p, nil
+	for _, spec := range slices.Backward(specs) {
+		if spec.text == value {
+			return spec, nil
 		}
 	}
 	if value == "" {
@@ -67,21 +67,21 @@ func (s *datasetSeries) parseInstance(text string) (instanceSpec, error) {
 // env returns the variables and functions of an <instance>. Each function that selects instances also passes its
 // instanceSpec to report.
 func (s *datasetSeries) env(report func(instanceSpec)) *el.Env {
-	picker := func(choose func(el.Args) (instanceSpec, error), params ...el.Type) el.Function {
+	selector := func(choose func(el.Args) (instanceSpec, error), params ...el.Type) el.Function {
 		return el.Function{Params: params, Call: func(args el.Args) (el.Value, error) {
-			p, err := choose(args)
-			report(p)
-			return p.text, err
+			spec, err := choose(args)
+			report(spec)
+			return spec.text, err
 		}}
 	}
 	// counted returns a function whose first argument is from. to and limit are the indexes of those arguments.
-	counted := func(w instanceFunction, to, limit int) el.Function {
-		return picker(func(args el.Args) (instanceSpec, error) {
-			return s.checkNumbers(instanceSpec{function: w, from: clamp(args.Int(0)), to: clamp(args.Int(to)), limit: clamp(args.Int(limit))})
+	counted := func(function instanceFunction, to, limit int) el.Function {
+		return selector(func(args el.Args) (instanceSpec, error) {
+			return s.checkNumbers(instanceSpec{function: function, from: clamp(args.Int(0)), to: clamp(args.Int(to)), limit: clamp(args.Int(limit))})
 		}, slices.Repeat([]el.Type{el.Int}, limit+1)...)
 	}
 	endOf := func(unit timetable.Unit) el.Function {
-		return picker(func(args el.Args) (instanceSpec, error) {
+		return selector(func(args el.Args) (instanceSpec, error) {
 			at := unit.Start(s.action.Nominal, clamp(args.Int(0))+1, s.zone)
 			return instanceSpec{function: byEndOf, text: formatTime(at), at: at}, checkYear(at)
 		}, el.Int)
@@ -90,7 +90,7 @@ func (s *datasetSeries) env(report func(instanceSpec)) *el.Env {
 		"coord:current": counted(byCurrent, 0, 0), "coord:currentRange": counted(byCurrent, 1, 1),
 		"coord:latest": counted(byLatest, 0, 0), "coord:latestRange": counted(byLatest, 1, 1),
 		"coord:future": counted(byFuture, 0, 1), "coord:futureRange": counted(byFuture, 1, 2),
-		"coord:offset": picker(s.offset, el.Int, el.Text), "coord:absolute": picker(absolute, el.Text),
+		"coord:offset": selector(s.offset, el.Int, el.Text), "coord:absolute": selector(absolute, el.Text),
 		"coord:endOfDays": endOf(timetable.Day), "coord:endOfWeeks": endOf(timetable.Week), "coord:endOfMonths": endOf(timetable.Month),
 	})
 }

@@ -30,24 +30,19 @@ func parseTime(text string) (time.Time, error) {
 
 // addUnits adds n units to t. name is the unit as coord:offset and coord:dateOffset spell it.
 func addUnits(t time.Time, n int, name string, zone *time.Location) (time.Time, error) {
-	n = clamp(n)
-	switch name {
-	case "MINUTE":
-		t = timetable.Minute.Add(t, n, zone)
-	case "HOUR":
-		t = timetable.Minute.Add(t, 60*n, zone)
-	case "DAY":
-		t = timetable.Day.Add(t, n, zone)
-	case "WEEK":
-		t = timetable.Week.Add(t, n, zone)
-	case "MONTH":
-		t = timetable.Month.Add(t, n, zone)
-	case "YEAR":
-		t = timetable.Month.Add(t, 12*n, zone)
-	default:
+	length, known := offsetUnits[name]
+	if !known {
 		return t, fmt.Errorf("%.20q is not a unit: use MINUTE, HOUR, DAY, WEEK, MONTH or YEAR", name)
 	}
-	return t, nil
+	return length.unit.Add(t, length.count*clamp(n), zone), nil
+}
+
+var offsetUnits = map[string]struct {
+	count int
+	unit  timetable.Unit
+}{
+	"MINUTE": {1, timetable.Minute}, "HOUR": {60, timetable.Minute}, "DAY": {1, timetable.Day},
+	"WEEK": {1, timetable.Week}, "MONTH": {1, timetable.Month}, "YEAR": {12, timetable.Month},
 }
 
 // clamp limits a number to the range of Java's int, so that arithmetic on it cannot overflow.

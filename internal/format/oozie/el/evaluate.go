@@ -124,7 +124,6 @@ func (t *Template) Text(env *Env) (string, error) {
 	return text.String(), nil
 }
 
-// Value evaluates one part.
 func (p Part) Value(env *Env) (Value, error) {
 	if p.Node == nil {
 		return p.Source, nil

@@ -117,23 +117,24 @@ func adviseJoining(operator Operator, err error) error {
 func relate(operator Operator, left, right Value) (Value, error) {
 	switch {
 	case left == nil && right == nil:
-		return ordered(operator, 0, 0), nil
+		return Compare(operator, 0, 0), nil
 	case left == nil || right == nil:
 		return operator == "!=", nil
 	case is[float64](left) || is[float64](right):
 		a, b, err := both(toFloat, left, right)
-		return ordered(operator, a, b), err
+		return Compare(operator, a, b), err
 	case is[int64](left) || is[int64](right):
 		a, b, err := both(toInt, left, right)
-		return ordered(operator, a, b), err
+		return Compare(operator, a, b), err
 	case is[bool](left) || is[bool](right):
 		a, b, err := both(toBool, left, right)
-		return ordered(operator, ToText(a), ToText(b)), err
+		return Compare(operator, ToText(a), ToText(b)), err
 	default:
-		return ordered(operator, ToText(left), ToText(right)), nil
+		return Compare(operator, ToText(left), ToText(right)), nil
 	}
 }
 
-func ordered[T cmp.Ordered](operator Operator, a, b T) bool {
+// Compare applies one of the operators ==, !=, <, >, <= and >=.
+func Compare[T cmp.Ordered](operator Operator, a, b T) bool {
 	return map[Operator]bool{"==": a == b, "!=": a != b, "<": a < b, ">": a > b, "<=": a <= b, ">=": a >= b}[operator]
 }

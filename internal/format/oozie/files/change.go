@@ -52,7 +52,6 @@ func (p Path) Touch(ctx context.Context) error {
 	return files.Touch(ctx, p.location())
 }
 
-// Move renames p to target.
 func (p Path) Move(ctx context.Context, target Path) error {
 	files, err := fileSystemOf(p, target)
 	if err != nil {
@@ -74,14 +73,7 @@ func applyAll(ctx context.Context, entries []Entry, command []string, change fun
 			return err
 		}
 	}
-	if remote == nil {
-		return nil
-	}
-	hdfs, err := hdfsClient()
-	if err != nil {
-		return err
-	}
-	return hdfs.Each(ctx, command, remote)
+	return runHDFS(ctx, command, remote)
 }
 
 // Delete removes whole trees. It removes nothing if any entry fails CheckExpendable. Only a cluster has a trash.

@@ -33,14 +33,7 @@ func Fetch(ctx context.Context, scratch string, targets ...Path) ([]string, erro
 			return nil, err
 		}
 	}
-	if remote == nil {
-		return paths, nil
-	}
-	hdfs, err := hdfsClient()
-	if err != nil {
-		return nil, err
-	}
-	return paths, hdfs.Each(ctx, []string{"-get"}, remote, filesys.Location{Path: folder})
+	return paths, runHDFS(ctx, []string{"-get"}, remote, filesys.Location{Path: folder})
 }
 
 // CopyFrom copies the content of a local folder into p, replacing what has the same name there.
@@ -59,11 +52,7 @@ func (p Path) CopyFrom(ctx context.Context, folder string) error {
 	for _, entry := range entries {
 		sources = append(sources, filesys.Location{Path: filepath.Join(folder, entry.Name())})
 	}
-	hdfs, err := hdfsClient()
-	if err != nil {
-		return err
-	}
-	return hdfs.Each(ctx, []string{"-put", "-f"}, sources, p.location())
+	return runHDFS(ctx, []string{"-put", "-f"}, sources, p.location())
 }
 
 // merge copies a local tree over another. A link that stands where a folder belongs is replaced, so that nothing is

@@ -65,6 +65,18 @@ func (p Path) location() filesys.Location {
 // hdfsClient discards the client's log: its errors already hold the cause, and it logs a missing path as loudly as a failure.
 func hdfsClient() (filesys.HDFS, error) { return filesys.NewHDFS(io.Discard) }
 
+// runHDFS runs an hdfs dfs command on paths. It needs no client if there are no paths.
+func runHDFS(ctx context.Context, command []string, paths []filesys.Location, target ...filesys.Location) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	hdfs, err := hdfsClient()
+	if err != nil {
+		return err
+	}
+	return hdfs.Each(ctx, command, paths, target...)
+}
+
 // Stat returns nil if nothing exists at p.
 func (p Path) Stat(ctx context.Context) (*Entry, error) {
 	var entries []Entry

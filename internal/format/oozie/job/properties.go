@@ -3,7 +3,6 @@
 package job
 
 import (
-	"maps"
 	"regexp"
 	"strings"
 
@@ -75,7 +74,7 @@ func (p Properties) Substitute(text string) string {
 // Resolved returns a copy with the values that Get gives.
 func (p Properties) Resolved() Properties {
 	resolved := make(Properties, len(p))
-	for name := range maps.Keys(p) {
+	for name := range p {
 		resolved[name] = p.Get(name)
 	}
 	return resolved
