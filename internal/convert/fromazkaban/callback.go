@@ -33,18 +33,18 @@ func (n *node) callbackTriggers() []callbackTrigger {
 }
 
 // addWebhooks gives the task a webhook for each status that fires a callback, and returns the placeholders that they use.
-func (j *jobPlanner) addWebhooks(plan jobPlan) (used []placeholder) {
+func (j *jobPlanner) addWebhooks(plan *job.Plan) (used []placeholder) {
 	f, n := j.flow, j.node
 	for _, callback := range plan.Callbacks {
 		at := f.positionOf(n, callback.Key())
 		if callback.Event == job.OnStarted && len(n.task.Run) == 0 {
 			f.notef(convert.Dropped, at, "this callback is no longer made, as a task that runs nothing has no start")
 		}
-		for _, o := range n.callbackTriggers() {
-			if !callback.Fires(o.status) {
+		for _, trigger := range n.callbackTriggers() {
+			if !callback.Fires(trigger.status) {
 				continue
 			}
-			hook, found, err := j.webhook(callback.Rewrite(j.markCallback), o)
+			hook, found, err := j.webhook(callback.Rewrite(j.markCallback), trigger)
 			if err != nil {
 				f.notef(convert.Dropped, at, "this callback is no longer made (%v): give the task a notify entry with a webhook", err)
 				break
@@ -82,11 +82,11 @@ func rawBeforeQuery(address convert.Text) convert.Text {
 	return address.Raw()
 }
 
-func (j *jobPlanner) webhook(callback job.Callback, o callbackTrigger) (convert.Webhook, []placeholder, error) {
-	request, err := callback.Request(o.status)
+func (j *jobPlanner) webhook(callback job.Callback, trigger callbackTrigger) (convert.Webhook, []placeholder, error) {
+	request, err := callback.Request(trigger.status)
 	if err != nil {
 		// A placeholder is not valid in every part of an address, such as the port, so try again with the defaults.
-		if request, err = callback.Rewrite(j.withDefaults).Request(o.status); err != nil {
+		if request, err = callback.Rewrite(j.withDefaults).Request(trigger.status); err != nil {
 			return convert.Webhook{}, nil, err
 		}
 	}
@@ -94,7 +94,7 @@ func (j *jobPlanner) webhook(callback job.Callback, o callbackTrigger) (convert.
 		request.Header.Set("Host", request.Host)
 	}
 	address := unescapeMarks.Replace(request.URL)
-	hook := convert.Webhook{When: o.events, Method: request.Method, URL: rawBeforeQuery(j.value(address)), Body: j.value(request.Body), Headers: map[string]convert.Text{}}
+	hook := convert.Webhook{When: trigger.events, Method: request.Method, URL: rawBeforeQuery(j.value(address)), Body: j.value(request.Body), Headers: map[string]convert.Text{}}
 	texts := []string{address, request.Body}
 	for _, name := range slices.Sorted(maps.Keys(request.Header)) {
 		value := strings.Join(request.Header[name], ", ")

@@ -105,8 +105,8 @@ func (n *node) output(t *project.Term, numeric bool) string {
 // firstOutput returns an expression for the output key of the first job that has it. The fallback is otherwise, unless
 // that is "".
 func firstOutput(jobs []*node, key, otherwise string) string {
-	for _, job := range slices.Backward(jobs) {
-		output := convert.Member(convert.Member("tasks", job.task.ID)+".outputs", key)
+	for _, n := range slices.Backward(jobs) {
+		output := convert.Member(convert.Member("tasks", n.task.ID)+".outputs", key)
 		if otherwise != "" {
 			output += " ?? " + otherwise
 		}

@@ -158,10 +158,9 @@ func (ps *placeholders) format(time, pattern, inner string) (string, bool) {
 
 // formatTime returns the shortest expression that prints a time.
 func formatTime(time, format string) string {
-	if shifted := dayShift.FindStringSubmatch(time); shifted != nil && format == "%Y-%m-%d" {
+	switch shifted := dayShift.FindStringSubmatch(time); {
+	case shifted != nil && format == "%Y-%m-%d":
 		return "ds_add(ds, " + shifted[1] + ")"
-	}
-	switch {
 	case time == now && format == "%Y-%m-%d":
 		return "ds"
 	case time == now && format == "%Y%m%d":

@@ -17,12 +17,12 @@ func hasMacro(n *project.Node) bool {
 // setEdges sets the dependencies, trigger rule and condition of a node's task, or returns why the condition cannot be
 // translated.
 func (f *flowTranslator) setEdges(n *node) *dag.Problem {
-	task, l := n.task, n.parentFlow
+	task, in := n.task, n.parentFlow
 	for _, parent := range n.parents {
 		task.DependsOn, n.mayBeSkipped = append(task.DependsOn, parent.task.ID), n.mayBeSkipped || parent.mayBeSkipped
 	}
-	if len(n.parents) == 0 && l.startTask != nil {
-		task.DependsOn = []models.TaskID{l.startTask.ID}
+	if len(n.parents) == 0 && in.startTask != nil {
+		task.DependsOn = []models.TaskID{in.startTask.ID}
 	}
 	if n.Condition == nil {
 		f.noteSkip(n)
@@ -37,8 +37,8 @@ func (f *flowTranslator) setEdges(n *node) *dag.Problem {
 		task.Rule, terms = n.translateMacro()
 		n.mayBeSkipped = n.Condition.Macro != project.AllDone
 		// The rule may accept skipped parents, but the task must not run if its embedded flow never started.
-		if l.startTask != nil {
-			terms = slices.Insert(terms, 0, stateOf(l.startTask)+` == "success"`)
+		if in.startTask != nil {
+			terms = slices.Insert(terms, 0, stateOf(in.startTask)+` == "success"`)
 		}
 	}
 	if asked != "true" {
@@ -85,14 +85,14 @@ func (n *node) translateMacro() (dag.TriggerRule, []string) {
 	return dag.AllDone, []string{strings.Join(terms, " || ")}
 }
 
-// endedCondition returns the condition that Azkaban would count the node as succeeded, or as failed if well is false.
-func (n *node) endedCondition(well bool) string {
+// endedCondition returns the condition that Azkaban would count the node as succeeded, or else as failed.
+func (n *node) endedCondition(succeeded bool) string {
 	switch state := stateOf(n.task); {
-	case n.succeedOnFailure && well:
+	case n.succeedOnFailure && succeeded:
 		return state + ` in ["success", "failed"]`
 	case n.succeedOnFailure:
 		return state + ` not in ["success", "failed"]`
-	case well:
+	case succeeded:
 		return state + ` == "success"`
 	default:
 		return state + ` != "success"`

@@ -49,12 +49,13 @@ type flowInstance struct {
 	startTask *convert.Task
 	nodes     map[string]*node
 	children  map[string][]string
-	handled   map[string]bool
+	// handled holds the nodes whose failure does not fail the flow.
+	handled map[string]bool
 	// readByCondition holds the nodes whose outputs a condition reads.
 	readByCondition map[string]bool
 }
 
-func newFlowTranslator(t *projectTranslator, compiled *dag.DAG, fixed map[string]bool) *flowTranslator {
+func newFlowTranslator(t *projectTranslator, compiled *dag.DAG, inlined map[string]bool) *flowTranslator {
 	root := t.flows[compiled.Name]
 	d := &convert.DAG{
 		Name: dag.SanitizeName(root.ID), At: root.At, Comment: fmt.Sprintf("Converted from the Azkaban flow %s, in %s.", root.ID, root.At.File),
@@ -68,7 +69,7 @@ func newFlowTranslator(t *projectTranslator, compiled *dag.DAG, fixed map[string
 	for _, rule := range compiled.Notify {
 		d.Mails = append(d.Mails, convert.Mail{When: rule.When, To: strings.Split(rule.To.Source, ", ")})
 	}
-	return &flowTranslator{projectTranslator: t, DAG: d, root: root, compiled: dag.NewGraph(compiled), ids: template.TaskSet{}, inlined: fixed}
+	return &flowTranslator{projectTranslator: t, DAG: d, root: root, compiled: dag.NewGraph(compiled), ids: template.TaskSet{}, inlined: inlined}
 }
 
 func (f *flowTranslator) notef(kind convert.NoteKind, at dag.Position, format string, args ...any) {
@@ -87,18 +88,14 @@ func (f *flowTranslator) newID(wanted string) models.TaskID {
 
 // addNodes adds the tasks of a flow. An embedded flow is expanded in place, since a DAG of its own would not share the
 // run's files.
-func (f *flowTranslator) addNodes(of *project.Flow, embedding *flowInstance) {
-	l := embedding
-	if l == nil {
-		l = &flowInstance{}
-	}
-	l.Flow, l.nodes, l.children, l.handled, l.readByCondition = of, map[string]*node{}, map[string][]string{}, of.HandledFailures(), map[string]bool{}
-	ordered := of.InOrder()
+func (f *flowTranslator) addNodes(in *flowInstance) {
+	in.nodes, in.children, in.handled, in.readByCondition = map[string]*node{}, map[string][]string{}, in.HandledFailures(), map[string]bool{}
+	ordered := in.InOrder()
 	for _, defined := range ordered {
-		f.addNode(defined, l)
+		f.addNode(defined, in)
 	}
 	for _, defined := range ordered {
-		n := l.nodes[defined.Name]
+		n := in.nodes[defined.Name]
 		problem := f.setEdges(n)
 		if n.Type == project.FlowType {
 			f.embed(n, problem)
@@ -134,16 +131,17 @@ func (f *flowTranslator) addNode(defined *project.Node, in *flowInstance) {
 
 // embed adds the tasks of an embedded flow. The node's edges and condition go to a task in front of them.
 func (f *flowTranslator) embed(n *node, problem *dag.Problem) {
-	inner := &flowInstance{embeddedBy: n, startTask: n.parentFlow.startTask}
+	inner := &flowInstance{Flow: f.flows[n.FlowID], embeddedBy: n, startTask: n.parentFlow.startTask}
 	if len(n.parents) > 0 || n.task.If != "" || problem != nil {
 		start := *n.task
 		start.ID, start.Group, inner.startTask = f.newID(string(start.ID)+".start"), string(start.ID), &start
 		f.Tasks = append(f.Tasks, &start)
 		f.failTask(n, &start, problem)
 	}
-	f.addNodes(f.flows[n.FlowID], inner)
+	f.addNodes(inner)
 	n.task.DependsOn, n.task.Rule = nil, ""
 	var unharmed []string
+	// A job with a macro may run after a failure, so the last jobs can succeed although an earlier job has failed.
 	absorbs := cmp.Or(f.OnFailure, models.FinishPossible) == models.FinishPossible && slices.ContainsFunc(inner.Nodes, hasMacro)
 	for _, name := range slices.Sorted(maps.Keys(inner.nodes)) {
 		switch member := inner.nodes[name]; {
@@ -196,6 +194,6 @@ func jobsOf(nodes []*node) (jobs []*node) {
 
 // isReadByCondition reports whether a condition reads the node's outputs.
 func (n *node) isReadByCondition() bool {
-	l := n.parentFlow
-	return l.readByCondition[n.Name] || l.embeddedBy != nil && len(l.children[n.Name]) == 0 && l.embeddedBy.isReadByCondition()
+	in := n.parentFlow
+	return in.readByCondition[n.Name] || in.embeddedBy != nil && len(in.children[n.Name]) == 0 && in.embeddedBy.isReadByCondition()
 }

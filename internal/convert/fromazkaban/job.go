@@ -15,9 +15,9 @@ import (
 
 // setJob fills in what a job's task runs, or returns why the job cannot be converted.
 func (f *flowTranslator) setJob(n *node) *dag.Problem {
-	s, err := f.newJobPlanner(n)
+	j, err := f.newJobPlanner(n)
 	if err == nil {
-		err = s.fillTask()
+		err = j.fillTask()
 	}
 	if err == nil {
 		return nil
@@ -49,11 +49,11 @@ func (j *jobPlanner) fillTask() error {
 		return &job.PropertyError{Key: proxyUserKey, Problem: "no job may run as " + user + "; name another user"}
 	}
 	var defaults []string
-	for _, text := range plan.texts() {
+	for _, text := range textsOf(plan) {
 		defaults = append(defaults, j.withDefaults(text))
 	}
 	n.code = f.code.of(defaults)
-	script := newScript(j, plan)
+	script := &script{jobPlanner: j, plan: plan}
 	if err := script.write(); err != nil {
 		return err
 	}
@@ -112,28 +112,31 @@ func (j *jobPlanner) notePlaceholders(used []placeholder) {
 		parents, own := j.overriders(name)
 		settable := !own && (declared || f.Params[name].Name != "") ||
 			slices.ContainsFunc(parents, func(parent *node) bool { return parent.code.mentions(job.OutputFileVariable) })
-		if _, defined := j.written[name]; defined && settable && j.userOf(name) != "" {
+		_, isUsed := j.keyContaining("${" + name + "}")
+		if _, defined := j.written[name]; defined && settable && isUsed {
 			f.notef(convert.Changed, f.positionOf(n, name), "the value of %s is written out, and no parameter or output changes it: "+
 				"it is not one piece of an argument, or not the same for all jobs", name)
 		}
 	}
 }
 
-// userOf returns the first key whose value uses a variable, or "".
-func (j *jobPlanner) userOf(name string) string {
+// keyContaining returns the first key whose written value contains text.
+func (j *jobPlanner) keyContaining(text string) (key string, found bool) {
 	for _, key := range slices.Sorted(maps.Keys(j.written)) {
-		if strings.Contains(j.written[key], "${"+name+"}") {
-			return key
+		if strings.Contains(j.written[key], text) {
+			return key, true
 		}
 	}
-	return ""
+	return "", false
 }
 
+// useOf returns where the job first uses a variable.
 func (j *jobPlanner) useOf(name string) dag.Position {
-	return j.flow.positionOf(j.node, j.userOf(name))
+	key, _ := j.keyContaining("${" + name + "}")
+	return j.flow.positionOf(j.node, key)
 }
 
-func (j *jobPlanner) noteSettings(plan jobPlan) {
+func (j *jobPlanner) noteSettings(plan *job.Plan) {
 	f, n := j.flow, j.node
 	if _, set := plan.Env["PATH"]; set {
 		f.notef(convert.Changed, f.positionOf(n, "env.PATH"), "this PATH now also finds the command's own program: write that as a whole path if it is not in it")
@@ -150,9 +153,9 @@ func (j *jobPlanner) noteSettings(plan jobPlan) {
 	}
 }
 
-func (j *jobPlanner) noteSecrets(plan jobPlan) {
+func (j *jobPlanner) noteSecrets(plan *job.Plan) {
 	f, n := j.flow, j.node
-	all := plan.texts()
+	all := textsOf(plan)
 	for _, hook := range n.task.Webhooks {
 		all = append(all, convert.Join(slices.AppendSeq([]convert.Text{hook.URL, hook.Body}, maps.Values(hook.Headers)), "\n").Template())
 	}

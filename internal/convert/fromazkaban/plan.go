@@ -12,14 +12,17 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
 )
 
-// jobPlanner plans one job with placeholders.
+// jobPlanner plans one job with placeholders, and then writes its task. The strings of its plans are marked text.
 type jobPlanner struct {
-	variables
+	*placeholders
+	flow *flowTranslator
+	node *node
 	info job.RunInfo
+	// written are the job's merged properties, before their variables are replaced.
+	written job.Properties
+	// mayVary reports whether a defined property may become a placeholder in the plan that is being made.
+	mayVary func(name string) bool
 }
-
-// jobPlan is a job.Plan whose strings are marked text. Its User is "" for the worker's own user.
-type jobPlan struct{ *job.Plan }
 
 func (f *flowTranslator) newJobPlanner(n *node) (*jobPlanner, error) {
 	layers, info := f.layersOf(n), f.runInfo(n)
@@ -29,69 +32,82 @@ func (f *flowTranslator) newJobPlanner(n *node) (*jobPlanner, error) {
 		}
 	}
 	ps := &placeholders{numbers: map[placeholder]int{}}
-	return &jobPlanner{variables: variables{placeholders: ps, flow: f, node: n, written: f.propertiesOf(layers, info, ps)}, info: info}, nil
+	return &jobPlanner{placeholders: ps, flow: f, node: n, info: info, written: f.propertiesOf(layers, info, ps)}, nil
 }
 
 // planJob plans the job with a placeholder for as many properties as possible. A property is inlined instead if a
 // placeholder would change the plan, as when its value is several arguments or decides which arguments there are.
-func (j *jobPlanner) planJob() (jobPlan, error) {
-	defaults, err := j.planWith(func(string) bool { return false })
+func (j *jobPlanner) planJob() (*job.Plan, error) {
+	// The plan with every value written out is what Azkaban would run. The others are judged against it.
+	reference, err := j.planWith(func(string) bool { return false })
 	if err != nil {
-		return jobPlan{}, err
+		return nil, err
 	}
-	fixed, asked := j.flow.inlined, map[string]bool{}
-	unfixed := func(name string) bool { asked[name] = true; return !fixed[name] }
-	if open, err := j.planWith(unfixed); err == nil && j.sameByDefault(open, defaults) {
-		return open, nil
+	// try returns nil unless the plan, with the defaults of its placeholders filled in, equals the reference.
+	try := func(mayVary func(name string) bool) *job.Plan {
+		plan, err := j.planWith(mayVary)
+		if err != nil || !slices.EqualFunc(textsOf(plan), textsOf(reference), func(a, b string) bool { return j.withDefaults(a) == b }) {
+			return nil
+		}
+		return plan
 	}
-	accepted, best := map[string]bool{}, defaults
-	for _, name := range slices.Sorted(maps.Keys(asked)) {
-		if accepted[name] = !fixed[name]; !accepted[name] {
+	// Usually every property that the job uses can vary.
+	candidates := map[string]bool{}
+	if plan := try(func(name string) bool {
+		candidates[name] = !j.flow.inlined[name]
+		return candidates[name]
+	}); plan != nil {
+		return plan, nil
+	}
+	// Otherwise let them vary one by one, and inline each that spoils the plan.
+	best, accepted := reference, map[string]bool{}
+	for _, next := range slices.Sorted(maps.Keys(candidates)) {
+		if !candidates[next] {
 			continue
 		}
-		if open, err := j.planWith(func(name string) bool { return accepted[name] }); err == nil && j.sameByDefault(open, defaults) {
-			best = open
+		if plan := try(func(name string) bool { return accepted[name] || name == next }); plan != nil {
+			best, accepted[next] = plan, true
 		} else {
-			accepted[name], fixed[name] = false, true
+			j.flow.inlined[next] = true
 		}
 	}
 	return best, nil
 }
 
-// builtName matches ${a${b}} once b has become a placeholder.
-var builtName = regexp.MustCompile(`\$\{[\w.]*` + markStart)
-
-func (j *jobPlanner) planWith(mayVary func(name string) bool) (jobPlan, error) {
+// planWith plans the job with a placeholder for each property that may vary. The plan's User is "" for the worker's own user.
+func (j *jobPlanner) planWith(mayVary func(name string) bool) (*job.Plan, error) {
 	j.mayVary = mayVary
-	prepared, err := job.PrepareWithPlaceholders(j.written, &j.variables, j.info, j.flow.site.Site, j.flow.files)
+	plan, err := job.PrepareWithPlaceholders(j.written, j, j.info, j.flow.site.Site, j.flow.files)
 	if err != nil {
-		return jobPlan{}, err
+		return nil, err
 	}
-	plan := jobPlan{prepared}
 	if plan.User = strings.TrimSpace(plan.User); j.flow.site.Proxying == azkaban.ProxyNone || hasMark(j.written[proxyUserKey]) {
 		plan.User = ""
 	}
 	for _, args := range plan.Commands {
 		for i := range args {
-			args[i] = markRuntimeValues(args[i], j.node, j.written, j.placeholders)
+			args[i] = j.markRuntimeValues(args[i])
 		}
 	}
 	for _, values := range []map[string]string{plan.Env, plan.Properties} {
 		for key := range values {
-			values[key] = markRuntimeValues(values[key], j.node, j.written, j.placeholders)
+			values[key] = j.markRuntimeValues(values[key])
 		}
 	}
 	return plan, j.check(plan)
 }
 
+// builtName matches ${a${b}} once b has become a placeholder.
+var builtName = regexp.MustCompile(`\$\{[\w.]*` + markStart)
+
 // check returns an error if a plan cannot be written as a task.
-func (j *jobPlanner) check(plan jobPlan) error {
+func (j *jobPlanner) check(plan *job.Plan) error {
 	for _, key := range slices.Sorted(maps.Keys(plan.Properties)) {
 		if j.affectsPlan(key) && hasMark(plan.Properties[key]) {
 			return &job.PropertyError{Key: key, Problem: "it decides what the task is, and has a value only as the job starts; write that value out"}
 		}
 	}
-	texts := plan.texts()
+	texts := textsOf(plan)
 	if slices.ContainsFunc(texts, builtName.MatchString) {
 		return errors.New("it builds the name of a variable, as in ${a${b}}, from a value that is only known as it starts: choose in the task's script")
 	}
@@ -107,10 +123,10 @@ func (j *jobPlanner) checkTranslatable(texts ...string) error {
 		if p.kind != untranslatable {
 			continue
 		}
-		for _, key := range slices.Sorted(maps.Keys(j.written)) {
-			if start, _, _ := strings.Cut(p.written, markStart); p.written != "" && strings.Contains(j.written[key], "$("+start) {
-				return &job.PropertyError{Key: key, Problem: p.source}
-			}
+		// Blame the property that the expression is written in. It reads the same there only up to its first mark.
+		start, _, _ := strings.Cut(p.written, markStart)
+		if key, found := j.keyContaining("$(" + start); found && p.written != "" {
+			return &job.PropertyError{Key: key, Problem: p.source}
 		}
 		return errors.New(p.source)
 	}
@@ -119,20 +135,18 @@ func (j *jobPlanner) checkTranslatable(texts ...string) error {
 
 // affectsPlan reports whether planning branches on a property's value, and does not only pass the value on.
 func (j *jobPlanner) affectsPlan(key string) bool {
-	switch j.node.Type {
-	case "spark":
-		return strings.HasPrefix(key, "flag.") || key == succeedOnFailureKey
-	case "hive", "pig", "pig-0.12.0":
-		return key == "debug" || key == succeedOnFailureKey
+	switch {
+	case strings.HasPrefix(key, "flag."):
+		return j.node.Type == "spark"
+	case key == "debug":
+		return slices.Contains([]string{"hive", "pig", "pig-0.12.0"}, j.node.Type)
 	default:
-		return key == succeedOnFailureKey
+		return key == "job.succeed.on.failure"
 	}
 }
 
-const succeedOnFailureKey = "job.succeed.on.failure"
-
-// texts returns every string that the task is made from, in the same order for each plan of a job.
-func (plan jobPlan) texts() []string {
+// textsOf returns every string that the task is made from, in the same order for each plan of a job.
+func textsOf(plan *job.Plan) []string {
 	texts := []string{plan.Dir, plan.User, fmt.Sprint(plan.SucceedOnFailure)}
 	for _, args := range plan.Commands {
 		texts = append(append(texts, args...), "\n")
@@ -141,9 +155,4 @@ func (plan jobPlan) texts() []string {
 		texts = append(texts, plan.Env[name])
 	}
 	return texts
-}
-
-// sameByDefault reports whether open, with the defaults of its placeholders filled in, equals the plan without them.
-func (j *jobPlanner) sameByDefault(open, defaults jobPlan) bool {
-	return slices.EqualFunc(open.texts(), defaults.texts(), func(a, b string) bool { return j.withDefaults(a) == b })
 }

@@ -94,9 +94,9 @@ func builtIn(key, value string) (placeholder, bool) {
 
 // markRuntimeValues puts placeholders for the two values that planning writes into a text by itself: the job's folder
 // and the execution id.
-func markRuntimeValues(text string, n *node, written job.Properties, ps *placeholders) string {
-	if text == "-Dazkaban.execid=0" && hasMark(written[executionKey]) {
-		return "-Dazkaban.execid=" + written[executionKey]
+func (j *jobPlanner) markRuntimeValues(text string) string {
+	if text == "-Dazkaban.execid=0" && hasMark(j.written[executionKey]) {
+		return "-Dazkaban.execid=" + j.written[executionKey]
 	}
-	return strings.ReplaceAll(text, path.Join(projectRoot, n.Dir), ps.mark(placeholder{kind: directoryPlaceholder}))
+	return strings.ReplaceAll(text, path.Join(projectRoot, j.node.Dir), j.mark(placeholder{kind: directoryPlaceholder}))
 }

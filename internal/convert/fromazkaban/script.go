@@ -19,26 +19,22 @@ import (
 // script writes the run and env of a job's task.
 type script struct {
 	*jobPlanner
-	plan  jobPlan
+	plan  *job.Plan
 	lines []convert.Text
 	// used are the placeholders in the task.
 	used []placeholder
-}
-
-func newScript(j *jobPlanner, plan jobPlan) *script {
-	j.node.task.Env = map[string]convert.Text{}
-	return &script{jobPlanner: j, plan: plan}
 }
 
 // skipStatus matches code that may exit with 99. That status skips a task, but fails an Azkaban job.
 var skipStatus = regexp.MustCompile(`(?i)(?:exit|return)\W{1,3}99\b`)
 
 func (s *script) write() error {
+	s.node.task.Env = map[string]convert.Text{}
 	properties := s.propertyLines()
 	if err := s.checkTranslatable(properties...); err != nil {
 		return err
 	}
-	s.used = s.usedIn(append(s.plan.texts(), properties...)...)
+	s.used = s.usedIn(append(textsOf(s.plan), properties...)...)
 	s.addGuards()
 	if err := s.setEnv(); err != nil {
 		return err
@@ -176,8 +172,8 @@ func (s *script) propertyLines() []string {
 	// A run or a parent job can set a property even if no other property uses it as a variable.
 	s.mayVary = func(name string) bool { return !s.flow.inlined[name] }
 	for key, value := range values {
-		if standIn, ok := s.Variable(key, value, true); ok && code.hasName(key) && convert.IsPlain(value) && !strings.ContainsAny(value, ":=") {
-			values[key] = standIn
+		if marked, ok := s.Variable(key, value, true); ok && code.hasName(key) && convert.IsPlain(value) && !strings.ContainsAny(value, ":=") {
+			values[key] = marked
 		}
 	}
 	encoded := encodedMark.ReplaceAllString(string(java.EncodeProperties(values)), markStart+"${1}"+markEnd)

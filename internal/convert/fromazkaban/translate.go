@@ -70,12 +70,12 @@ func notesOf(warnings []dag.Problem, classified []project.Problem) (notes []conv
 // translate translates a flow. It starts over whenever a job shows that a property must be inlined, since earlier jobs
 // may have made it a parameter.
 func (t *projectTranslator) translate(compiled *dag.DAG) *flowTranslator {
-	for fixed := map[string]bool{}; ; {
-		f := newFlowTranslator(t, compiled, maps.Clone(fixed))
-		f.addNodes(f.root, nil)
-		if len(f.inlined) == len(fixed) {
+	for inlined := map[string]bool{}; ; {
+		f := newFlowTranslator(t, compiled, maps.Clone(inlined))
+		f.addNodes(&flowInstance{Flow: f.root})
+		if len(f.inlined) == len(inlined) {
 			return f
 		}
-		fixed = f.inlined
+		inlined = f.inlined
 	}
 }

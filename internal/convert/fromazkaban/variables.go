@@ -12,39 +12,30 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
 )
 
-// variables implements job.Placeholders for one job.
-type variables struct {
-	*placeholders
-	flow    *flowTranslator
-	node    *node
-	written job.Properties
-	// mayVary reports whether a defined property may become a placeholder.
-	mayVary func(name string) bool
-}
-
-// Variable returns a placeholder for a property that a run's parameter or a parent's output could set.
-func (v *variables) Variable(name, value string, defined bool) (string, bool) {
-	parents, own := v.overriders(name)
+// Variable implements job.Placeholders. It returns a placeholder for a property that a run's parameter or a parent's output could set.
+func (j *jobPlanner) Variable(name, value string, defined bool) (string, bool) {
+	parents, own := j.overriders(name)
 	if !defined {
-		return v.mark(v.undefined(name, parents)), true
+		return j.mark(j.undefined(name, parents)), true
 	}
-	if !v.mayVary(name) || isBuiltIn(name) || job.IsSecret(name) {
+	if !j.mayVary(name) || isBuiltIn(name) || job.IsSecret(name) {
 		return "", false
 	}
 	parents = slices.DeleteFunc(parents, func(parent *node) bool { return !parent.code.mentions(job.OutputFileVariable) })
 	p := placeholder{name: name, defaultText: value, hasDefault: true}
-	_, declared := v.flow.root.Parameters[name]
-	fixed := !hasMark(value) && !strings.Contains(v.written[name], "$") && !convert.LooksLikeTemplate(value)
-	parameter := !own && dag.CheckName(name) == nil && (fixed || declared)
-	otherwise, expressible := v.expression(value)
+	_, declared := j.flow.root.Parameters[name]
+	// A parameter's default must be plain text. A flow parameter stays a parameter even if its value is not.
+	isPlain := !hasMark(value) && !strings.Contains(j.written[name], "$") && !convert.LooksLikeTemplate(value)
+	parameter := !own && dag.CheckName(name) == nil && (isPlain || declared)
+	otherwise, expressible := j.expression(value)
 	switch read := convert.Member("params", name); {
-	case parameter && fixed:
+	case parameter && isPlain:
 		p.param, otherwise = convert.Param{Name: name, Default: value}, read
 	case !parameter && len(parents) == 0:
 		return "", false
 	case !expressible:
 		p.kind, p.source = untranslatable, "no expression gives the value of "+name
-		return v.mark(p), true
+		return j.mark(p), true
 	case parameter:
 		// A parameter's default cannot be a template, so the expression holds the fallback.
 		p.param, p.inner, otherwise = convert.Param{Name: name}, value, fmt.Sprintf(`%s != "" ? %[1]s : %s`, read, otherwise)
@@ -52,7 +43,7 @@ func (v *variables) Variable(name, value string, defined bool) (string, bool) {
 		p.inner = value
 	}
 	p.source = firstOutput(parents, name, enclose(otherwise, len(parents) > 0))
-	return v.mark(p), true
+	return j.mark(p), true
 }
 
 var singleTerm = regexp.MustCompile(`^(?:[\w.]+|"[^"]*")$`)
@@ -67,11 +58,11 @@ func enclose(source string, isOperand bool) string {
 
 // overriders returns the jobs whose outputs would override a property, the highest precedence first. own is set if the
 // job, or a node that embeds it, sets the key itself, which overrides a parameter.
-func (v *variables) overriders(name string) (jobs []*node, own bool) {
-	if _, declared := v.flow.root.Parameters[name]; declared && v.flow.site.Eager {
+func (j *jobPlanner) overriders(name string) (jobs []*node, own bool) {
+	if _, declared := j.flow.root.Parameters[name]; declared && j.flow.site.Eager {
 		return nil, false
 	}
-	for at := v.node; at != nil; at = at.parentFlow.embeddedBy {
+	for at := j.node; at != nil; at = at.parentFlow.embeddedBy {
 		if _, own := at.Own[name]; own {
 			return jobs, true
 		}
@@ -81,7 +72,7 @@ func (v *variables) overriders(name string) (jobs []*node, own bool) {
 }
 
 // undefined returns the placeholder for a property that only a parent's output or a run's parameter can supply.
-func (v *variables) undefined(name string, parents []*node) placeholder {
+func (j *jobPlanner) undefined(name string, parents []*node) placeholder {
 	parents = slices.DeleteFunc(parents, func(parent *node) bool { return !parent.mayHaveOutputs() })
 	p := placeholder{name: name, param: convert.Param{Name: name}}
 	read := convert.Member("params", name)
@@ -92,7 +83,7 @@ func (v *variables) undefined(name string, parents []*node) placeholder {
 	case len(parents) > 0:
 		p.source, p.mayBeUnset = firstOutput(parents, name, read), true
 		p.note = fmt.Sprintf("${%s} is not defined, so it is a parent's output or else a parameter, and the task fails without either. %s", name, whole)
-	case v.flow.Quartz != "":
+	case j.flow.Quartz != "":
 		p.source, p.mayBeUnset = read, true
 		p.note = fmt.Sprintf("${%s} is not defined, so it is a parameter, and scheduled runs fail until that has a default. %s", name, whole)
 	default:
@@ -105,17 +96,17 @@ func (v *variables) undefined(name string, parents []*node) placeholder {
 // wholeArithmetic matches sums and products, once each mark has become a digit.
 var wholeArithmetic = regexp.MustCompile(`^\s*-?\d+(?:\s*[-+*]\s*\d+)*\s*$`)
 
-// Expression returns placeholders for a $(...) that reads the clock or another placeholder.
-func (v *variables) Expression(source string) (string, bool) {
+// Expression implements job.Placeholders. It returns placeholders for a $(...) that reads the clock or another placeholder.
+func (j *jobPlanner) Expression(source string) (string, bool) {
 	if !hasMark(source) && !clockPattern.MatchString(source) {
 		return "", false
 	}
-	if number, ok := v.integer(source); ok {
-		return v.mark(placeholder{source: number, inner: source}), true
+	if number, ok := j.integer(source); ok {
+		return j.mark(placeholder{source: number, inner: source}), true
 	}
-	marked, ok := v.date(source)
+	marked, ok := j.date(source)
 	if !ok {
-		marked = v.mark(placeholder{kind: untranslatable, written: source, source: "no template gives what its $(...) computes as the job starts; compute that in the task's script"})
+		marked = j.mark(placeholder{kind: untranslatable, written: source, source: "no template gives what its $(...) computes as the job starts; compute that in the task's script"})
 	}
 	return marked, true
 }

@@ -27,10 +27,7 @@ func TaskID(nestedID string) models.TaskID {
 
 // NodeName returns the name of a task's job within its own flow.
 func NodeName(task *dag.Task) string {
-	if task.Name != "" {
-		return task.Name
-	}
-	return string(task.ID[strings.LastIndex(string(task.ID), dag.MemberSeparator)+1:])
+	return cmp.Or(task.Name, string(task.ID[strings.LastIndex(string(task.ID), dag.MemberSeparator)+1:]))
 }
 
 // NestedID returns Azkaban's nested id of a task, such as node:job. It is the inverse of TaskID.

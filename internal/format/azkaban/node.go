@@ -40,18 +40,18 @@ func (f *flowCompiler) addNodes(flow *project.Flow, outer *nestedNode) {
 		if f.bytes > maxCompiledBytes {
 			return
 		}
-		p := &nestedNode{Node: node, id: idWithin(outer, node.Name), enclosing: outer}
-		task := f.newTask(p)
-		f.checkName(p, taken)
-		f.addTable(taskPrefix+string(p.id), node.Own)
+		n := &nestedNode{Node: node, id: idWithin(outer, node.Name), enclosing: outer}
+		task := f.newTask(n)
+		f.checkName(n, taken)
+		f.addTable(taskPrefix+string(n.id), node.Own)
 		if node.Type == project.FlowType {
 			task.Block = &dag.Block{Name: node.FlowID}
 			f.Tasks = append(f.Tasks, task)
-			f.addNodes(f.flows[node.FlowID], p)
+			f.addNodes(f.flows[node.FlowID], n)
 			continue
 		}
 		task.FailureHandled = handled[node.Name]
-		f.setJob(&task, p)
+		f.setJob(&task, n)
 		f.Tasks = append(f.Tasks, task)
 	}
 }

@@ -28,7 +28,6 @@ const (
 	OnCompleted Event = "completed"
 )
 
-// Events lists all events.
 var Events = []Event{OnStarted, OnSuccess, OnFailure, OnCompleted}
 
 // A Status is the state of an attempt, as ?{status} spells it.
@@ -54,13 +53,11 @@ type Callback struct {
 	info                       RunInfo
 }
 
-func callbackKey(event Event, n int) string { return fmt.Sprintf("job.notification.%s.%d", event, n) }
-
 func callbacks(written, props Properties, info RunInfo) []Callback {
 	var all []Callback
 	for _, event := range Events {
 		for n := 1; n <= MaxCallbacks; n++ {
-			key := callbackKey(event, n)
+			key := fmt.Sprintf("job.notification.%s.%d", event, n)
 			address := strings.TrimSpace(props[key+".url"])
 			if address == "" {
 				break
@@ -91,17 +88,6 @@ func (c Callback) Rewrite(rewrite func(text string) string) Callback {
 	return c
 }
 
-func (c Callback) checkMethod() error {
-	switch {
-	case c.method != http.MethodGet && c.method != http.MethodPost:
-		return errorf(c.key+".method", "this method is not supported; use GET or POST")
-	case c.method == http.MethodPost && c.body == "":
-		return errorf(c.key+".body", "a POST needs a body; set one, or use GET")
-	default:
-		return nil
-	}
-}
-
 // Fires reports whether the callback is due when an attempt reaches status.
 func (c Callback) Fires(status Status) bool {
 	switch c.Event {
@@ -128,8 +114,11 @@ type Request struct {
 // Request builds the request for status. The address comes from the project's author, and the caller decides whether
 // it may be called.
 func (c Callback) Request(status Status) (Request, error) {
-	if err := c.checkMethod(); err != nil {
-		return Request{}, err
+	switch {
+	case c.method != http.MethodGet && c.method != http.MethodPost:
+		return Request{}, errorf(c.key+".method", "this method is not supported; use GET or POST")
+	case c.method == http.MethodPost && c.body == "":
+		return Request{}, errorf(c.key+".body", "a POST needs a body; set one, or use GET")
 	}
 	// %20 is a space in a path as well as in a query; + is not.
 	escape := func(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "+", "%20") }

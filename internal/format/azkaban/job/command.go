@@ -119,12 +119,9 @@ func (b commandBuilder) classpath() (string, error) {
 // as a shell does. Only spaces separate. Quotes of either kind group and are
 // removed, an unclosed one runs to the end, empty arguments are dropped and a
 // backslash is an ordinary character.
-func SplitCommand(command string) []string {
-	var (
-		args  []string
-		arg   []byte
-		quote byte
-	)
+func SplitCommand(command string) (args []string) {
+	var arg []byte
+	var quote byte
 	finish := func() {
 		if len(arg) > 0 {
 			args = append(args, string(arg))

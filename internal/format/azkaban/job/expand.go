@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 )
 
@@ -15,9 +14,7 @@ const (
 	maxVariableDepth = 100
 )
 
-var variablePattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\$\{[A-Za-z0-9_.]+\}`)
-})
+var variablePattern = regexp.MustCompile(`\$\{[A-Za-z0-9_.]+\}`)
 
 // A resolver replaces the ${variables} and $(expressions) of one job.
 type resolver struct {
@@ -103,11 +100,7 @@ func (r *resolver) expandText(key, written string) (string, error) {
 
 func (r *resolver) substitute(key, written, text string) (string, error) {
 	var out strings.Builder
-	for {
-		at := variablePattern().FindStringIndex(text)
-		if at == nil {
-			break
-		}
+	for at := variablePattern.FindStringIndex(text); at != nil; at = variablePattern.FindStringIndex(text) {
 		value, err := r.variable(key, written, text[at[0]+2:at[1]-1])
 		if err != nil {
 			return "", err

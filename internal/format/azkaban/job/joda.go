@@ -106,32 +106,21 @@ type dateField struct {
 }
 
 func fieldOf(t time.Time, name string) (dateField, bool) {
-	switch name {
-	case "Year":
-		return dateField{t.Year(), 1, 9999, "Years"}, true
-	case "MonthOfYear":
-		return dateField{int(t.Month()), 1, 12, "Months"}, true
-	case "WeekOfWeekyear":
-		year, week := t.ISOWeek()
-		_, weeks := time.Date(year, time.December, 28, 0, 0, 0, 0, time.UTC).ISOWeek()
-		return dateField{week, 1, weeks, "Weeks"}, true
-	case "DayOfYear":
-		return dateField{t.YearDay(), 1, lastOfMonth(t.Year(), time.December).YearDay(), "Days"}, true
-	case "DayOfMonth":
-		return dateField{t.Day(), 1, lastOfMonth(t.Year(), t.Month()).Day(), "Days"}, true
-	case "DayOfWeek":
-		return dateField{java.DayOfWeek(t), 1, 7, "Days"}, true
-	case "HourOfDay":
-		return dateField{t.Hour(), 0, 23, "Hours"}, true
-	case "MinuteOfHour":
-		return dateField{t.Minute(), 0, 59, "Minutes"}, true
-	case "SecondOfMinute":
-		return dateField{t.Second(), 0, 59, "Seconds"}, true
-	case "MillisOfSecond":
-		return dateField{java.Millis(t), 0, 999, "Millis"}, true
-	default:
-		return dateField{}, false
-	}
+	weekYear, week := t.ISOWeek()
+	_, weeks := time.Date(weekYear, time.December, 28, 0, 0, 0, 0, time.UTC).ISOWeek()
+	field, known := map[string]dateField{
+		"Year":           {t.Year(), 1, 9999, "Years"},
+		"MonthOfYear":    {int(t.Month()), 1, 12, "Months"},
+		"WeekOfWeekyear": {week, 1, weeks, "Weeks"},
+		"DayOfYear":      {t.YearDay(), 1, lastOfMonth(t.Year(), time.December).YearDay(), "Days"},
+		"DayOfMonth":     {t.Day(), 1, lastOfMonth(t.Year(), t.Month()).Day(), "Days"},
+		"DayOfWeek":      {java.DayOfWeek(t), 1, 7, "Days"},
+		"HourOfDay":      {t.Hour(), 0, 23, "Hours"},
+		"MinuteOfHour":   {t.Minute(), 0, 59, "Minutes"},
+		"SecondOfMinute": {t.Second(), 0, 59, "Seconds"},
+		"MillisOfSecond": {java.Millis(t), 0, 999, "Millis"},
+	}[name]
+	return field, known
 }
 
 func setFields(t time.Time, names []string, values []int) (value, error) {
@@ -177,39 +166,23 @@ func formatDate(t time.Time, pattern string) (value, error) {
 	return checkLength(text)
 }
 
-// plus adds n units as Joda does: days and longer units keep the time of day,
-// and shorter ones are elapsed time.
+// plus adds n units as Joda does: days and longer units keep the time of day, and shorter ones are elapsed time.
 func plus(t time.Time, unit string, n int) (time.Time, bool) {
-	elapsed := func(step time.Duration) (time.Time, bool) {
-		// In milliseconds, because a Duration overflows after 292 years.
-		return time.UnixMilli(t.UnixMilli() + int64(n)*step.Milliseconds()).In(t.Location()), true
+	if length, isElapsed := elapsedUnits[unit]; isElapsed {
+		// The sum is in milliseconds, because a Duration overflows after 292 years.
+		return time.UnixMilli(t.UnixMilli() + int64(n)*length.Milliseconds()).In(t.Location()), true
 	}
-	wall := wallClock(t)
-	switch unit {
-	case "Years":
-		wall = timetable.Month.Add(wall, 12*n, time.UTC)
-	case "Months":
-		wall = timetable.Month.Add(wall, n, time.UTC)
-	case "Weeks":
-		wall = wall.AddDate(0, 0, 7*n)
-	case "Days":
-		wall = wall.AddDate(0, 0, n)
-	case "Hours":
-		return elapsed(time.Hour)
-	case "Minutes":
-		return elapsed(time.Minute)
-	case "Seconds":
-		return elapsed(time.Second)
-	case "Millis":
-		return elapsed(time.Millisecond)
-	default:
-		return t, false
+	length, known := calendarUnits[unit]
+	if !known || n == 0 {
+		return t, known
 	}
-	if n == 0 {
-		return t, true
-	}
-	return inZone(wall, t.Location()), true
+	return inZone(timetable.Month.Add(wallClock(t), n*length.months, time.UTC).AddDate(0, 0, n*length.days), t.Location()), true
 }
+
+var (
+	elapsedUnits  = map[string]time.Duration{"Hours": time.Hour, "Minutes": time.Minute, "Seconds": time.Second, "Millis": time.Millisecond}
+	calendarUnits = map[string]struct{ months, days int }{"Years": {months: 12}, "Months": {months: 1}, "Weeks": {days: 7}, "Days": {days: 1}}
+)
 
 func lastOfMonth(year int, month time.Month) time.Time {
 	return time.Date(year, month+1, 0, 0, 0, 0, 0, time.UTC)

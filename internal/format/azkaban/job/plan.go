@@ -30,7 +30,7 @@ type Plan struct {
 	Properties Properties
 	// Commands run in order, without a shell, until one fails. A noop has none.
 	Commands [][]string
-	// Tool, is set if the job's one command is a tool that is followed on YARN or found through the worker's settings.
+	// Tool is set if the job's one command is a tool that is followed on YARN or found through the worker's settings.
 	Tool *tool.Invocation
 	// Env is added to the worker's environment.
 	Env map[string]string
@@ -69,9 +69,9 @@ func Prepare(layers Layers, info RunInfo, site Site, now time.Time, dir fs.FS) (
 // Placeholders lets the converter substitute its own text for values that are known only when a job starts.
 type Placeholders interface {
 	// Variable is called for each ${name}, with the value that the variable would otherwise have.
-	Variable(name, value string, defined bool) (standIn string, ok bool)
+	Variable(name, value string, defined bool) (placeholder string, ok bool)
 	// Expression is called with the source inside each $(...).
-	Expression(source string) (standIn string, ok bool)
+	Expression(source string) (placeholder string, ok bool)
 }
 
 // PrepareWithPlaceholders is Prepare for a job that is being converted, and not started. written are its merged properties.
@@ -108,7 +108,7 @@ func (r *resolver) plan(info RunInfo, site Site, dir fs.FS) (*Plan, error) {
 	if template, ok := site.Types[jobType]; ok {
 		plan.Commands, err = siteCommand(r, jobType, template)
 	} else {
-		plan.Commands, err = builtinTypes()[jobType](commandBuilder{props, info, site, files, plan})
+		plan.Commands, err = builtinTypes[jobType](commandBuilder{props, info, site, files, plan})
 	}
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"maps"
@@ -57,12 +58,9 @@ func errorf(key, format string, args ...any) error {
 // Retries reads the number of extra attempts and the delay before each. As in
 // Azkaban, both are read without expanding variables.
 func Retries(p Properties) (retries int, backoff time.Duration, err error) {
-	count, err := p.count("retries", "attempts", math.MaxInt32)
-	if err != nil {
-		return 0, 0, err
-	}
-	millis, err := p.count("retry.backoff", "milliseconds", math.MaxInt64/int64(time.Millisecond))
-	if err != nil {
+	count, errCount := p.count("retries", "attempts", math.MaxInt32)
+	millis, errMillis := p.count("retry.backoff", "milliseconds", math.MaxInt64/int64(time.Millisecond))
+	if err := cmp.Or(errCount, errMillis); err != nil {
 		return 0, 0, err
 	}
 	return int(count), time.Duration(millis) * time.Millisecond, nil
@@ -88,10 +86,7 @@ func (p Properties) count(key, unit string, most int64) (int64, error) {
 // addresses of notify.emails are in both lists.
 func Recipients(p Properties) (success, failure []string) {
 	read := func(key string) []string {
-		addresses := append(java.SplitList(p[key]), java.SplitList(p["notify.emails"])...)
-		for i, address := range addresses {
-			addresses[i] = strings.ToLower(address)
-		}
+		addresses := java.SplitList(strings.ToLower(p[key] + "," + p["notify.emails"]))
 		slices.Sort(addresses)
 		return slices.Compact(addresses)
 	}

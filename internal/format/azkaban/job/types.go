@@ -20,7 +20,7 @@ type Site struct {
 // Knows reports whether jobs of a type can run. It is false for the type flow, which only embeds other jobs.
 func (s Site) Knows(jobType string) bool {
 	_, defined := s.Types[jobType]
-	return defined || builtinTypes()[jobType] != nil
+	return defined || builtinTypes[jobType] != nil
 }
 
 // Relation says whether jobs of a type start applications on YARN, and how.
@@ -31,20 +31,18 @@ func (s Site) Relation(jobType string) tool.Relation {
 	return map[string]tool.Relation{"spark": tool.Submitted, "hive": tool.Driven, "pig": tool.Driven, "pig-0.12.0": tool.Driven}[jobType]
 }
 
-func builtinTypes() map[string]func(commandBuilder) ([][]string, error) {
-	return map[string]func(commandBuilder) ([][]string, error){
-		"noop":        func(commandBuilder) ([][]string, error) { return nil, nil },
-		"command":     commandBuilder.commands,
-		"hadoopShell": commandBuilder.commands,
-		"javaprocess": commandBuilder.javaProcess,
-		"python":      commandBuilder.python,
-		"ruby":        commandBuilder.ruby,
-		"script":      commandBuilder.script,
-		"spark":       commandBuilder.spark,
-		"hive":        commandBuilder.hive,
-		"pig":         commandBuilder.pig,
-		"pig-0.12.0":  commandBuilder.pig,
-	}
+var builtinTypes = map[string]func(commandBuilder) ([][]string, error){
+	"noop":        func(commandBuilder) ([][]string, error) { return nil, nil },
+	"command":     commandBuilder.commands,
+	"hadoopShell": commandBuilder.commands,
+	"javaprocess": commandBuilder.javaProcess,
+	"python":      commandBuilder.python,
+	"ruby":        commandBuilder.ruby,
+	"script":      commandBuilder.script,
+	"spark":       commandBuilder.spark,
+	"hive":        commandBuilder.hive,
+	"pig":         commandBuilder.pig,
+	"pig-0.12.0":  commandBuilder.pig,
 }
 
 func unknownType(jobType string, site Site) error {
@@ -60,7 +58,7 @@ func unknownType(jobType string, site Site) error {
 	case site.Knows(strings.TrimSpace(jobType)):
 		return errorf("type", "%q has blanks around it; remove them", jobType)
 	}
-	known := slices.AppendSeq(slices.Collect(maps.Keys(builtinTypes())), maps.Keys(site.Types))
+	known := slices.AppendSeq(slices.Collect(maps.Keys(builtinTypes)), maps.Keys(site.Types))
 	slices.Sort(known)
 	return errorf("type", "%.100q is not a known job type; use one of %s, or %s", jobType, strings.Join(slices.Compact(known), ", "), define)
 }

@@ -50,7 +50,7 @@ type Term struct {
 
 // Evaluate reports whether the node runs. The caller has checked the macro, which counts as true here. As in Azkaban, a
 // missing output reads as the text "null", and a result that is not a boolean is false.
-func (c *Condition) Evaluate(output func(job, key string) (string, bool)) bool {
+func (c *Condition) Evaluate(output outputs) bool {
 	return c.Root.evaluate(output) == true
 }
 
@@ -101,20 +101,7 @@ func compare(operator string, left, right any) bool {
 	} else {
 		a, b = toNumber(left), toNumber(right)
 	}
-	switch operator {
-	case "==":
-		return a == b
-	case "!=":
-		return a != b
-	case "<":
-		return a < b
-	case "<=":
-		return a <= b
-	case ">":
-		return a > b
-	default:
-		return a >= b
-	}
+	return map[string]bool{"==": a == b, "!=": a != b, "<": a < b, "<=": a <= b, ">": a > b, ">=": a >= b}[operator]
 }
 
 // evaluate returns the term's value. As in JavaScript, && and || give one of their operands, which need not be a boolean.

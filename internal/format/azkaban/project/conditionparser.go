@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -28,11 +29,9 @@ func ParseCondition(text string) (*Condition, error) {
 		return nil, errors.New("the condition has a ) without a (: remove it")
 	case p.rest != "":
 		return nil, p.noOperator()
-	case p.macro == "":
-		p.macro = AllSuccess
 	}
 	slices.Sort(p.jobs)
-	return &Condition{Source: source, Macro: p.macro, Jobs: slices.Compact(p.jobs), Root: root}, nil
+	return &Condition{Source: source, Macro: cmp.Or(p.macro, AllSuccess), Jobs: slices.Compact(p.jobs), Root: root}, nil
 }
 
 type conditionParser struct {

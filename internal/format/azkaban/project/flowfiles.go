@@ -105,8 +105,8 @@ func (y yamlFile) failureAction(property Property) FailureAction {
 		return action
 	case "":
 	default:
-		y.warnings.addf(Ignored, property.At, "failure.action %.60q is unknown, so %s applies: %s", property.Value, FinishRunning,
-			"use "+dag.Join([]FailureAction{FinishRunning, CancelAll})+" or "+string(FinishPossible))
+		y.warnings.addf(Ignored, property.At, "failure.action %.60q is unknown, so %s applies: use %s or %s",
+			property.Value, FinishRunning, dag.Join([]FailureAction{FinishRunning, CancelAll}), FinishPossible)
 	}
 	return FinishRunning
 }

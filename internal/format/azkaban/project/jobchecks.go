@@ -88,25 +88,22 @@ func (r *reader) checkCallbacks(keys *PropertyStack, prefix string) {
 			if !r.countSteps(len(method.Value)/bytesPerValue, method.At) {
 				return
 			}
-			if problem, at := callbackProblem(keys, callback, method); problem != "" {
-				r.errors.addf(InvalidCallback, at.At, "%s", problem)
-			}
+			r.checkCallbackMethod(keys, callback, method)
 		}
 	}
 }
 
-func callbackProblem(keys *PropertyStack, callback string, method Property) (problem string, in Property) {
+func (r *reader) checkCallbackMethod(keys *PropertyStack, callback string, method Property) {
 	body, _ := keys.Lookup(callback + ".body")
 	switch name := strings.TrimSpace(method.Value); {
 	case name == "" || strings.EqualFold(name, "GET"):
 	case !strings.EqualFold(name, "POST"):
-		return fmt.Sprintf("%s.method is %.60q: use GET or POST", callback, name), method
+		r.errors.addf(InvalidCallback, method.At, "%s.method is %.60q: use GET or POST", callback, name)
 	case body.Value == "":
-		return fmt.Sprintf("a POST callback needs a body: add %s.body, or use GET", callback), method
+		r.errors.addf(InvalidCallback, method.At, "a POST callback needs a body: add %s.body, or use GET", callback)
 	case len(body.Value) > maxCallbackBody*utf8.UTFMax || utf8.RuneCountInString(body.Value) > maxCallbackBody:
-		return fmt.Sprintf("%s.body has more than %d characters: shorten it", callback, maxCallbackBody), body
+		r.errors.addf(InvalidCallback, body.At, "%s.body has more than %d characters: shorten it", callback, maxCallbackBody)
 	}
-	return "", Property{}
 }
 
 // setCondition parses text as the node's condition, unless it is blank.
