@@ -26,10 +26,8 @@ type Field struct {
 	Value Value
 }
 
-// With appends a field.
 func (f Fields) With(key string, value Value) Fields { return append(f, Field{key, value}) }
 
-// ListOf returns texts as a List.
 func ListOf(texts []Text) (list List) {
 	for _, item := range texts {
 		list = append(list, item)

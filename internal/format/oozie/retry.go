@@ -41,5 +41,9 @@ func (r *runScope) retry(string) (dag.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return stored.Retry.evaluate(r.properties)
+	retry, err := stored.Retry.evaluate(r.properties)
+	if err != nil {
+		return nil, err
+	}
+	return retry, nil
 }

@@ -38,9 +38,9 @@ type branchCheck struct {
 	dead []bool
 }
 
-func (r *reader) checkBranches(l *rankedGraph) {
+func (r *reader) checkBranches(ranked *rankedGraph) {
 	var outcomes []outcome
-	for rank, t := range l.tasks {
+	for rank, t := range ranked.tasks {
 		for i, c := range t.Switch {
 			outcomes = append(outcomes, outcome{rank, c.Then, i == 0, i == len(t.Switch)-1})
 		}
@@ -48,8 +48,8 @@ func (r *reader) checkBranches(l *rankedGraph) {
 	if len(outcomes) == 0 {
 		return
 	}
-	count := len(l.tasks)
-	c := branchCheck{l, make([]outcomeBits, count), make([]bool, count), make([]bool, count)}
+	count := len(ranked.tasks)
+	c := branchCheck{ranked, make([]outcomeBits, count), make([]bool, count), make([]bool, count)}
 	for batch := range slices.Chunk(outcomes, 64) {
 		c.follow(batch)
 		c.findDead(r, batch)

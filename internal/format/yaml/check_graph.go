@@ -19,10 +19,10 @@ func (r *reader) checkGraph(g *dag.Graph, tasks []taskDraft) {
 			r.refuseCycle(g, tasks, cycle)
 		}
 	}
-	l := newRankedGraph(g, tasks, order)
-	r.checkReads(l)
+	ranked := newRankedGraph(g, tasks, order)
+	r.checkReads(ranked)
 	if followable {
-		r.checkBranches(l)
+		r.checkBranches(ranked)
 	}
 }
 
@@ -78,20 +78,20 @@ type rankedGraph struct {
 }
 
 func newRankedGraph(g *dag.Graph, tasks []taskDraft, order []int) *rankedGraph {
-	l := &rankedGraph{ranks: make(map[models.TaskID]int, len(order))}
+	ranked := &rankedGraph{ranks: make(map[models.TaskID]int, len(order))}
 	for _, i := range order {
 		complete := !tasks[i].lacksEdges
 		parents := make([]int, len(g.Tasks[i].Upstream))
 		for j, edge := range g.Tasks[i].Upstream {
-			rank, known := l.ranks[edge.From]
+			rank, known := ranked.ranks[edge.From]
 			parents[j], complete = rank, complete && known
 		}
 		if complete {
-			l.ranks[tasks[i].ID] = len(l.tasks)
-			l.tasks, l.parents = append(l.tasks, &tasks[i]), append(l.parents, parents)
+			ranked.ranks[tasks[i].ID] = len(ranked.tasks)
+			ranked.tasks, ranked.parents = append(ranked.tasks, &tasks[i]), append(ranked.parents, parents)
 		}
 	}
-	return l
+	return ranked
 }
 
 // indirectRead is a read of a task that is not a parent of the reading task, but may be an ancestor. source and reader are
@@ -102,15 +102,15 @@ type indirectRead struct {
 }
 
 // checkReads finds the templates that read a task which may not have run yet.
-func (r *reader) checkReads(l *rankedGraph) {
+func (r *reader) checkReads(ranked *rankedGraph) {
 	var open []indirectRead
-	child := make([]int, len(l.tasks))
-	for reader, t := range l.tasks {
-		for _, parent := range l.parents[reader] {
+	child := make([]int, len(ranked.tasks))
+	for reader, t := range ranked.tasks {
+		for _, parent := range ranked.parents[reader] {
 			child[parent] = reader
 		}
 		for _, read := range t.reads {
-			switch source, known := l.ranks[read.task]; {
+			switch source, known := ranked.ranks[read.task]; {
 			case !known || source >= reader:
 				r.refuseRead(t, read)
 			case child[source] != reader:
@@ -122,7 +122,7 @@ func (r *reader) checkReads(l *rankedGraph) {
 
 	// Each pass over the graph follows 64 sources of consecutive ranks, one to a bit, and stops at the last task that reads
 	// any of them.
-	reached := make([]uint64, len(l.tasks))
+	reached := make([]uint64, len(ranked.tasks))
 	for len(open) > 0 {
 		first, last, count := open[0].source, 0, 0
 		for ; count < len(open) && open[count].source < first+64; count++ {
@@ -130,13 +130,13 @@ func (r *reader) checkReads(l *rankedGraph) {
 		}
 		for rank := first; rank <= last; rank++ {
 			reached[rank] = 1 << (rank - first)
-			for _, parent := range l.parents[rank] {
+			for _, parent := range ranked.parents[rank] {
 				reached[rank] |= reached[parent]
 			}
 		}
-		for _, q := range open[:count] {
-			if reached[q.reader]&(1<<(q.source-first)) == 0 {
-				r.refuseRead(l.tasks[q.reader], q.taskRead)
+		for _, read := range open[:count] {
+			if reached[read.reader]&(1<<(read.source-first)) == 0 {
+				r.refuseRead(ranked.tasks[read.reader], read.taskRead)
 			}
 		}
 		clear(reached[first : last+1])

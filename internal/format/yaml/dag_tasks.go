@@ -77,7 +77,7 @@ func (r *reader) readTask(t *taskDraft, own, defaults *node, applicable map[trai
 	r.warnOfBlankKind(own)
 	for _, e := range own.entries {
 		if lacking := taskKeys.lacks(e.key.text, traits); lacking != 0 && !e.value.isNull() {
-			r.errorf(e.key, "%q has no meaning here, as %s: remove it", e.key.text, lacking.whyLacking())
+			r.errorf(e.key, "%q has no meaning here, as %s: remove it", e.key.text, whyLacking[lacking])
 		}
 	}
 	keys := own.without(func(e entry) bool { return taskKeys.lacks(e.key.text, traits) != 0 })

@@ -30,13 +30,11 @@ func expanded(purpose string, compile compiler) form[dag.Expr] {
 		if !strings.ContainsAny(f.text, "$~`") {
 			return textTemplate.convert(r, f)
 		}
-		return r.compileOnce(f.node, purpose, func() (dag.Expr, bool) {
-			return r.compileScalar(f.node, func(source string, names template.Names) (dag.Expr, []template.Fault) {
-				if r.scope.literal {
-					source = strings.NewReplacer("{{", `{{ "{{" }}`, "{%", `{{ "{%" }}`).Replace(source)
-				}
-				return compile(source, names)
-			})
+		return r.compileShared(f.node, purpose, func(source string, names template.Names) (dag.Expr, []template.Fault) {
+			if r.scope.literal {
+				source = strings.NewReplacer("{{", `{{ "{{" }}`, "{%", `{{ "{%" }}`).Replace(source)
+			}
+			return compile(source, names)
 		})
 	}}
 }
@@ -121,7 +119,7 @@ func namesVariable(argument string) bool {
 	return strings.ContainsAny(argument, "$~") && wordWithVariable().MatchString(argument)
 }
 
-// expandsItself reports whether the argument that follows these goes to a program which expands variables itself, such as
+// expandsItself reports whether the argument after the words in before goes to a program which expands variables itself, such as
 // ssh or sh -c.
 func expandsItself(before []string) bool {
 	names := func(programs ...string) bool {

@@ -129,8 +129,8 @@ func mapOf[V any](expected string, validKey func(r *reader, key *node) bool, val
 			if removes(e) || r.stopped() {
 				continue
 			}
-			validKey := validKey(r, e.key)
-			if v, valid := value.read(r, field{e.value, clip(e.key.text)}); valid && validKey {
+			keyOK := validKey(r, e.key)
+			if v, valid := value.read(r, field{e.value, clip(e.key.text)}); valid && keyOK {
 				values[e.key.text] = v
 			} else {
 				ok = false

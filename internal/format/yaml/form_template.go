@@ -84,6 +84,11 @@ func (r *reader) compileOnce(n *node, purpose string, compile func() (dag.Expr, 
 	return c.expr, c.ok
 }
 
+// compileShared is compileScalar through the cache of compileOnce.
+func (r *reader) compileShared(n *node, purpose string, compile compiler) (dag.Expr, bool) {
+	return r.compileOnce(n, purpose, func() (dag.Expr, bool) { return r.compileScalar(n, compile) })
+}
+
 type compiler func(source string, names template.Names) (dag.Expr, []template.Fault)
 
 // compileScalar compiles a scalar, reports its problems at their exact columns, and notes the tasks that it reads.
@@ -129,7 +134,7 @@ func templated(expected string, compile compiler, literal func(string) dag.Expr)
 		case !hasTemplate(f.text):
 			return r.compileScalar(f.node, compile)
 		default:
-			return r.compileOnce(f.node, expected, func() (dag.Expr, bool) { return r.compileScalar(f.node, compile) })
+			return r.compileShared(f.node, expected, compile)
 		}
 	}}
 }
@@ -181,7 +186,7 @@ var (
 	condition = inPlanner(nonBlank(form[dag.Expr]{
 		shape{expected: "a condition", scalar: dag.StringParam},
 		func(r *reader, f field) (dag.Expr, bool) {
-			return r.compileOnce(f.node, "a condition", func() (dag.Expr, bool) { return r.compileScalar(f.node, compileCondition) })
+			return r.compileShared(f.node, "a condition", compileCondition)
 		},
 	}))
 )

@@ -24,7 +24,6 @@ func (Format) Name() string { return "yaml" }
 
 func (Format) Defines(path string) bool { return dag.IsYAML(path) }
 
-// Read compiles one DAG file.
 func (f Format) Read(files dag.FileSet) dag.Parsed {
 	return Parse(files.Files[0].Path, files.Files[0].Content, f.defaults)
 }
@@ -62,7 +61,7 @@ func parseDefaults(file string, content []byte) (*Defaults, []dag.Problem) {
 		if id := root.given("id"); id != nil {
 			r.errorf(id, "DAGs cannot share an id: move it to the DAG's own file")
 		}
-		if tasks := root.given("tasks"); tasks != nil {
+		if root.given("tasks") != nil {
 			r.errorf(root.key("tasks"), `DAGs cannot share tasks: move them to the DAG's own file, or put shared task keys under "defaults"`)
 		}
 		root = root.without(func(e entry) bool { return e.key.text == "id" || e.key.text == "tasks" || isExtension(e.key) })

@@ -14,7 +14,7 @@ import (
 // inspector is the part of a reader that only Inspect has.
 type inspector struct {
 	find dag.FindFile
-	// dag is the one that is being read.
+	// dag is the DAG that is being read.
 	dag      *dag.DAG
 	warnings problems
 	lookups  []dag.Lookup
@@ -52,16 +52,20 @@ func typedScheme(text string) string {
 	return ""
 }
 
-// valuesAt returns the values that lie at a path of keys below n. It goes into every item of a list on the way.
-func valuesAt(n *node, keys ...string) (found []*node) {
+// valuesAt returns the values below n at each path, whose keys are separated by spaces. It goes into every item of a list on
+// the way.
+func valuesAt(n *node, paths ...string) (found []*node) {
 	if n == nil {
 		return nil
 	}
-	for _, item := range n.list() {
-		if len(keys) == 0 {
-			found = append(found, item)
-		} else {
-			found = append(found, valuesAt(item.given(keys[0]), keys[1:]...)...)
+	for _, path := range paths {
+		key, rest, _ := strings.Cut(path, " ")
+		for _, item := range n.list() {
+			if key == "" {
+				found = append(found, item)
+			} else {
+				found = append(found, valuesAt(item.given(key), rest)...)
+			}
 		}
 	}
 	return found
@@ -69,17 +73,13 @@ func valuesAt(n *node, keys ...string) (found []*node) {
 
 // inspectTask checks the database URLs, the paths and the files of a task that has been read.
 func (r *reader) inspectTask(t *taskDraft, keys *node) {
-	for _, url := range append(valuesAt(keys, "sql", "url"), valuesAt(keys, "wait", "sql", "url")...) {
+	for _, url := range valuesAt(keys, "sql url", "wait sql url") {
 		r.inspectDatabaseURL(url)
 	}
-	for _, keyPath := range []string{"wait file", "fs mkdir", "fs touch", "fs move to"} {
-		r.inspectPaths(valuesAt(keys, strings.Fields(keyPath)...), errorOf(filesys.Parse))
-	}
-	for _, keyPath := range []string{"http save_to", "email attach"} {
-		r.inspectPaths(valuesAt(keys, strings.Fields(keyPath)...), errorOf(filesys.LocalPath))
-	}
-	r.inspectPaths(append(valuesAt(keys, "fs", "delete"), valuesAt(keys, "fs", "move", "from")...), checkDeletable)
-	for _, chmod := range valuesAt(keys, "fs", "chmod") {
+	r.inspectPaths(valuesAt(keys, "wait file", "fs mkdir", "fs touch", "fs move to"), errorOf(filesys.Parse))
+	r.inspectPaths(valuesAt(keys, "http save_to", "email attach"), errorOf(filesys.LocalPath))
+	r.inspectPaths(valuesAt(keys, "fs delete", "fs move from"), checkDeletable)
+	for _, chmod := range valuesAt(keys, "fs chmod") {
 		check := errorOf(filesys.Parse)
 		if recursive := chmod.given("recursive"); recursive != nil && chmod.given("path").text != "." {
 			if on, _ := parseBool(recursive.text); on {

@@ -39,17 +39,15 @@ func (r *reader) inspectFiles(t *taskDraft, keys *node) {
 		}
 		f.dir = cwd.text
 	}
-	for _, keyPath := range localFileKeys {
-		for _, n := range valuesAt(keys, strings.Fields(keyPath)...) {
-			// In Hadoop and Spark, a # is followed by a new name for the file. They also resolve URLs, globs and lists
-			// themselves.
-			file, _, _ := strings.Cut(n.text, "#")
-			if n.kind == scalarNode && r.isFixed(n) && !strings.ContainsAny(file, ":*?[{,~%$") && file != "spark-internal" {
-				f.need(file, template.Reads, n.at())
-			}
+	for _, n := range valuesAt(keys, localFileKeys...) {
+		// In Hadoop and Spark, a # is followed by a new name for the file. They also resolve URLs, globs and lists
+		// themselves.
+		file, _, _ := strings.Cut(n.text, "#")
+		if n.kind == scalarNode && r.isFixed(n) && !strings.ContainsAny(file, ":*?[{,~%$") && file != "spark-internal" {
+			f.need(file, template.Reads, n.at())
 		}
 	}
-	for _, n := range append(valuesAt(keys, "sql", "file"), valuesAt(keys, "wait", "sql", "file")...) {
+	for _, n := range valuesAt(keys, "sql file", "wait sql file") {
 		f.inspectSQLFile(n)
 	}
 	f.inspectCommand(keys.given("run"))

@@ -181,11 +181,9 @@ func checkSpark(r *reader, f field) tool.Relation {
 		}
 		return ""
 	}
-	if options := f.given("options"); options != nil {
-		for _, option := range options.list() {
-			if name, _, _ := strings.Cut(option.text, "="); name == "--master" || name == "--deploy-mode" {
-				r.errorf(option, "%s decides how the job is followed: give it as the key %s", name, strings.ReplaceAll(name[2:], "-", "_"))
-			}
+	for _, option := range valuesAt(f.node, "options") {
+		if name, _, _ := strings.Cut(option.text, "="); name == "--master" || name == "--deploy-mode" {
+			r.errorf(option, "%s decides how the job is followed: give it as the key %s", name, strings.ReplaceAll(name[2:], "-", "_"))
 		}
 	}
 	if _, err := (tool.Spark{App: "app", Master: fixed("master"), DeployMode: fixed("deploy_mode")}).Invocation(); err != nil {

@@ -17,11 +17,7 @@ const (
 	maxComparisons = 100_000_000
 )
 
-func tooDeep() string {
-	return fmt.Sprintf("values are nested more than %d levels deep: flatten them", maxNesting)
-}
-
-func tooManyValues() string {
-	return fmt.Sprintf("with aliases and defaults written out, the file holds more than %d values: "+
-		"repeat less, or split the file", maxValues)
-}
+var (
+	tooDeep       = fmt.Sprintf("values are nested more than %d levels deep: flatten them", maxNesting)
+	tooManyValues = fmt.Sprintf("with aliases and defaults written out, the file holds more than %d values: repeat less, or split the file", maxValues)
+)

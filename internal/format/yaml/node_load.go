@@ -99,9 +99,9 @@ func (b *builder) build(from *libyaml.Node) *node {
 	}
 	switch {
 	case n.size > maxValues:
-		b.refuse(n, tooManyValues())
+		b.refuse(n, tooManyValues)
 	case n.height > maxNesting:
-		b.refuse(n, tooDeep())
+		b.refuse(n, tooDeep)
 	}
 	if from.Anchor != "" {
 		b.anchors[from] = n
@@ -170,7 +170,7 @@ func (b *builder) fillMapping(n *node, from *libyaml.Node) {
 func (b *builder) merge(n *node, e entry, taken map[string]*node) {
 	for _, mapping := range e.value.list() {
 		if b.merged += 1 + len(mapping.entries); b.merged > maxValues {
-			b.refuse(n, tooManyValues())
+			b.refuse(n, tooManyValues)
 			return
 		}
 		reported := mapping.kind == faultyNode && mapping.text == ""

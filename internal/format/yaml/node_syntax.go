@@ -61,13 +61,12 @@ func (e syntaxError) characters() *dag.Problem {
 		}
 		return &dag.Problem{Position: e.source.position(e.Mark.Index), Message: message}
 	case e.mentions("max depth"):
-		return e.problem(e.Mark, "%s", tooDeep())
+		return e.problem(e.Mark, "%s", tooDeep)
 	case e.mentions("a tab character") || strings.HasPrefix(e.after, "\t"):
 		return e.problem(e.Mark, "this line is indented with a tab: YAML allows only spaces, so replace the tabs in the file's indentation")
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\u00a0"):
 		return e.problem(libyaml.Mark{Line: e.Mark.Line, Column: 1}, "%s", noBreakSpace)
-	}
-	if strings.HasPrefix(line, "```") {
+	case strings.HasPrefix(line, "```"):
 		return e.problem(e.Mark, "this line belongs to the Markdown around an example: delete the lines that start with ```")
 	}
 	for _, number := range []int{e.Mark.Line - 1, e.Mark.Line} {

@@ -50,7 +50,7 @@ func (r *reader) mismatch(f field, wanted string) {
 // countValues counts values that are about to be read, and reports whether the file is still within maxValues.
 func (r *reader) countValues(at *node, values int) bool {
 	if r.values <= maxValues && r.values+values > maxValues {
-		r.errorf(at, "%s", tooManyValues())
+		r.errorf(at, "%s", tooManyValues)
 	}
 	r.values += values
 	return r.values <= maxValues

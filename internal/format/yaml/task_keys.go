@@ -209,7 +209,7 @@ func readItems(r *reader, f field) (dag.Expr, bool) {
 	case f.kind == listNode:
 		return literalItems.convert(r, f)
 	case hasTemplate(f.text):
-		return r.compileOnce(f.node, "items", func() (dag.Expr, bool) { return r.compileScalar(f.node, template.CompileValue) })
+		return r.compileShared(f.node, "items", template.CompileValue)
 	case name == "tasks" || name == "params" || name == "vars":
 		r.errorf(f.node, `for_each takes a template, not a bare expression: write "{{ %.80s }}"`, f.text)
 		return dag.Expr{}, false

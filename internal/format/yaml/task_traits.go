@@ -18,30 +18,18 @@ const (
 	hasTriggerRule
 )
 
-// whyLacking completes the sentence "KEY has no meaning here, as ...".
-func (t trait) whyLacking() string {
-	switch t {
-	case onWorker:
-		return "this task starts no process"
-	case hasScript:
-		return "this task has no script (a list of arguments runs without a shell)"
-	case hasCommand:
-		return "this task has no script or list of arguments"
-	case takesTime:
-		return "this task has nothing to run or wait for"
-	case isWait:
-		return "this task is not a wait"
-	case polls:
-		return "this task is neither a wait nor external"
-	case isEnd:
-		return `this task has no "end"`
-	case repeatable:
-		return "a switch or an end happens once"
-	case mapped:
-		return `this task has no "for_each"`
-	default:
-		return "a teardown runs once its upstream tasks are finished, whatever their results"
-	}
+// whyLacking completes the sentence "KEY has no meaning here, as ..." for a task that lacks a trait.
+var whyLacking = map[trait]string{
+	onWorker:       "this task starts no process",
+	hasScript:      "this task has no script (a list of arguments runs without a shell)",
+	hasCommand:     "this task has no script or list of arguments",
+	takesTime:      "this task has nothing to run or wait for",
+	isWait:         "this task is not a wait",
+	polls:          "this task is neither a wait nor external",
+	isEnd:          `this task has no "end"`,
+	repeatable:     "a switch or an end happens once",
+	mapped:         `this task has no "for_each"`,
+	hasTriggerRule: "a teardown runs once its upstream tasks are finished, whatever their results",
 }
 
 // kindTraits returns the traits that follow from a task's kind. If the kind is misspelt or empty it returns all traits that

@@ -43,7 +43,6 @@ func (r *Report) Warnf(at dag.Position, format string, args ...any) {
 	r.Warnings = addProblems(r.Warnings, dag.Problem{Position: at, Message: fmt.Sprintf(format, args...)})
 }
 
-// Add appends the problems of another report.
 func (r *Report) Add(other *Report) {
 	r.Errors, r.Warnings = addProblems(r.Errors, other.Errors...), addProblems(r.Warnings, other.Warnings...)
 }

@@ -76,7 +76,6 @@ type Node struct {
 	transitionsAt []dag.Position
 }
 
-// Case is a condition of a decision.
 type Case struct {
 	Text string
 	At   dag.Position
