@@ -33,7 +33,7 @@ func load(path, dagsDir string, asProject bool, now time.Time, formats []dag.For
 	if err != nil || asProject || len(r.Errors) == 0 {
 		return r, err
 	}
-	if other := at.SecondGuess(); other != nil {
+	if other := at.Alternative(); other != nil {
 		if better, _ := loadLocation(other, now); better != nil && better.mends(r, path) {
 			if at.Target.IsDir {
 				better.Warnings = slices.Insert(better.Warnings, 0, dag.ProblemIn(path,
@@ -119,15 +119,18 @@ func (r *Report) claim(src *compile.Source, taken func(*dag.Definition, *compile
 	return entries
 }
 
+// addPoolsFile puts the pools of the pools file in the place of any stored pools that came from that file or have the same name.
 func (r *Report) addPoolsFile() {
 	file := r.at.Pools()
-	r.Pools, r.hasPoolsFile = file.Pools, file.File != nil
+	r.Pools = append(slices.DeleteFunc(r.catalog.Pools, func(pool models.Pool) bool {
+		return pool.FromFile || slices.ContainsFunc(file.Pools, func(other models.Pool) bool { return other.Name == pool.Name })
+	}), file.Pools...)
+	r.catalog.Pools, r.hasPoolsFile = r.Pools, file.File != nil
 	r.fail(append(file.Unreadable.Problems(), file.Errors...)...)
 }
 
 // check adds the problems of what Dags refer to and of what they ship, and sorts all problems.
 func (r *Report) check(now time.Time) {
-	r.catalog.Pools = r.Pools
 	for _, found := range r.catalog.Check(r.definitions, now) {
 		r.fail(found.Problem)
 		found.File = r.at.Openable(found.File)
@@ -137,7 +140,7 @@ func (r *Report) check(now time.Time) {
 	for _, e := range r.Dags {
 		r.warn(compile.CheckCatchup(e.compiled.Definition, now)...)
 		switch key, ships := bundle.KeyOf(e.source, e.DAG); {
-		case !ships || r.at.Stray:
+		case !ships || r.at.Standalone:
 		case !r.at.Target.IsDir && e.source.ProjectTop() == nil:
 			// A single file is checked without listing its folder, which may be huge.
 			r.checkSelection(e.compiled, &bundle.Selection{Err: bundle.CheckPatterns(e.source.Parent, e.DAG.Files)})

@@ -162,10 +162,10 @@ func (r *Report) bundled(needsFiles func(Entry) bool) (dags []publish.Dag, err e
 
 func (r *Report) selectFiles(e Entry) *bundle.Selection {
 	levels := bundle.LevelsUp(e.DAG.Files)
-	if !r.at.Stray || levels == 0 {
+	if !r.at.Standalone || levels == 0 {
 		return bundle.Select(r.at.Folder, e.source, e.DAG)
 	}
-	// Nothing says where the project of a stray file begins, so it is taken to begin where the patterns climb to.
+	// Nothing says where the project of a standalone file begins, so it is taken to begin where the patterns climb to.
 	wider, err := r.at.Widen(e.source, levels+1)
 	if err != nil {
 		return &bundle.Selection{Err: err}

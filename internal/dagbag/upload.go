@@ -1,6 +1,7 @@
 package dagbag
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,33 +75,35 @@ func ReadProject(ctx context.Context, s *store.Store, root string, upload models
 	if err != nil {
 		return nil, err
 	}
-	r, err := newReport(at)
+	r, foreign, err := reportBeside(ctx, s, at, func(row models.Dag) bool { return !row.OpenTo(upload.Project) })
 	if err != nil {
 		return nil, err
 	}
-	rows, _, err := s.Dags.Published(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if r.Pools, err = s.Pools.List(ctx); err != nil {
-		return nil, err
-	}
-	foreign := slices.DeleteFunc(rows, func(row models.Dag) bool { return row.OpenTo(upload.Project) })
 	r.catalog.Foreign = make(map[models.DagID]bool, len(foreign))
 	for i := range foreign {
 		r.catalog.Foreign[foreign[i].ID] = true
-	}
-	if err := publish.AddScheduled(ctx, s.Versions, r.catalog, slices.Values(foreign), r.definitions); err != nil {
-		return nil, err
 	}
 	r.fail(r.catalog.CheckUpload(r.definitions)...)
 	if pools := at.Files.Child(at.Target, dag.PoolsFile); pools != nil {
 		r.warn(dag.ProblemIn(pools.Path, "an upload cannot define pools: have an admin run `tideway pools set`"))
 	}
 	r.check(s.Now())
-	// The pools were needed only for the check. An upload defines none.
-	r.Pools = nil
 	return &Project{Report: r, InProjectFormat: at.IsProject(at.Target), name: upload.Project, store: s}, nil
+}
+
+// reportBeside compiles a location, whose DAGs may refer to the stored pools and to the published DAGs that stay. It
+// returns the rows of those DAGs too.
+func reportBeside(ctx context.Context, s *store.Store, at *compile.Location, stays func(models.Dag) bool) (*Report, []models.Dag, error) {
+	r, err := newReport(at)
+	if err != nil {
+		return nil, nil, err
+	}
+	if r.catalog.Pools, err = s.Pools.List(ctx); err != nil {
+		return nil, nil, err
+	}
+	rows, err := s.Dags.List(ctx, store.DagFilter{})
+	rows = slices.DeleteFunc(rows, func(row models.Dag) bool { return !stays(row) })
+	return r, rows, cmp.Or(err, publish.AddScheduled(ctx, s.Versions, r.catalog, slices.Values(rows), r.definitions))
 }
 
 func unpack(content []byte, dir string, upload *models.Upload, formats []dag.Format) (*compile.Location, error) {
@@ -144,32 +147,18 @@ func ReadFolder(ctx context.Context, s *store.Store, dir string, formats ...dag.
 	if err != nil {
 		return nil, err
 	}
-	r, err := newReport(at)
+	r, uploaded, err := reportBeside(ctx, s, at, func(row models.Dag) bool { return row.Uploaded && !row.Missing })
 	if err != nil {
 		return nil, err
 	}
-	rows, known, err := s.Dags.Published(ctx)
-	if err != nil {
-		return nil, err
-	}
-	rows = slices.DeleteFunc(rows, func(row models.Dag) bool { return !row.Uploaded || row.Missing })
-	for _, row := range rows {
+	for _, row := range uploaded {
 		if i := slices.IndexFunc(r.definitions, func(d *dag.Definition) bool { return d.DAG.ID == row.ID }); i >= 0 {
 			r.fail(dag.Problem{Position: r.definitions[i].At, Message: fmt.Sprintf("the id %q belongs to an uploaded DAG: give this one another id", row.ID)})
 		}
 	}
-	if err := publish.AddScheduled(ctx, s.Versions, r.catalog, slices.Values(rows), r.definitions); err != nil {
-		return nil, err
-	}
-	pools, err := s.Pools.List(ctx)
-	if err != nil {
-		return nil, err
-	}
 	r.addPoolsFile()
-	r.Pools = append(slices.DeleteFunc(pools, func(pool models.Pool) bool {
-		return pool.FromFile || slices.ContainsFunc(r.Pools, func(other models.Pool) bool { return other.Name == pool.Name })
-	}), r.Pools...)
 	r.check(s.Now())
+	known, err := s.Dags.Errors(ctx)
 	r.Errors = slices.DeleteFunc(r.Errors, func(problem dag.Problem) bool {
 		i := slices.IndexFunc(known, func(e models.DagError) bool { return e.File == problem.File && e.Message == problem.Message })
 		if i >= 0 {
@@ -177,7 +166,7 @@ func ReadFolder(ctx context.Context, s *store.Store, dir string, formats ...dag.
 		}
 		return i >= 0
 	})
-	return r, nil
+	return r, err
 }
 
 // recompileUploads compiles the archives of uploads again if an earlier release compiled their DAGs, so that they follow

@@ -14,8 +14,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// maxStrayEntries bounds the search around a file that lies in no DAG folder, as it may lie in a home directory.
-const maxStrayEntries = 30_000
+// maxStandaloneEntries bounds the search around a file that lies in no DAG folder, as it may lie in a home directory.
+const maxStandaloneEntries = 30_000
 
 // usualName is what a DAG folder is called by default.
 const usualName = "dags"
@@ -38,17 +38,17 @@ func Locate(typed, dagsDir string, asProject bool, formats []dag.Format) (*Locat
 	switch name := filepath.Base(absolute); {
 	case info.IsDir():
 		if err := at.open(absolute, "."); err != nil || !at.isProject && !at.rootIsProject() {
-			at.guessed = true
+			at.inferred = true
 			return at, err
 		}
 		return at, at.openProject(absolute, ".")
 	case at.mayBeZippedProject(name):
 		return at, at.openProject(absolute, ".")
 	case at.isProject || at.isProjectFile(name):
-		at.guessed = true
+		at.inferred = true
 		return at, at.openProject(filepath.Dir(absolute), name)
 	default:
-		return at, at.openStray(absolute, 0)
+		return at, at.openStandalone(absolute, 0)
 	}
 }
 
@@ -120,9 +120,9 @@ func (at *Location) openProject(project, within string) error {
 	return nil
 }
 
-// openStray opens a file that lies in no DAG folder. The root is the nearest folder with a pools file, or else the
+// openStandalone opens a file that lies in no DAG folder. The root is the nearest folder with a pools file, or else the
 // file's own folder, but lies at least the given levels above that. Defaults apply from as far up as the repository's root.
-func (at *Location) openStray(file string, levels int) error {
+func (at *Location) openStandalone(file string, levels int) error {
 	above := scan.FoldersUpToRepository(filepath.Dir(file))
 	levels = max(levels, slices.IndexFunc(above, func(dir string) bool { return scan.Exists(filepath.Join(dir, dag.PoolsFile)) }))
 	root := filepath.Dir(file)
@@ -133,17 +133,17 @@ func (at *Location) openStray(file string, levels int) error {
 	if err := at.open(root, within); err != nil {
 		return err
 	}
-	at.Stray, at.Files.Room = true, maxStrayEntries
+	at.Standalone, at.Files.Room = true, maxStandaloneEntries
 	for up := len(above) - 1 - levels; up > 0; up-- {
 		at.addDefaults(&at.outer, at.Files.FileAbove(up, dag.DefaultsFile))
 	}
 	return nil
 }
 
-// Widen opens a source of a stray location again, under a root that lies at least the given levels above its folder.
+// Widen opens a source of a standalone location again, under a root that lies at least the given levels above its folder.
 func (at *Location) Widen(src *Source, levels int) (*Location, error) {
 	wider := &Location{typed: at.Openable(at.Name(src)), formats: at.formats}
-	if err := wider.openStray(filepath.Join(at.Files.Root.Real, src.Path), levels); err != nil {
+	if err := wider.openStandalone(filepath.Join(at.Files.Root.Real, src.Path), levels); err != nil {
 		return nil, err
 	}
 	wider.Files.Private = at.Files.Private
@@ -225,11 +225,11 @@ func (at *Location) isProjectFile(name string) bool {
 	return slices.ContainsFunc(formats, func(format dag.ProjectFormat) bool { return format.Defines(name) })
 }
 
-// SecondGuess returns another way to read a path whose first reading was a guess and has errors, or nil. A folder that
+// Alternative returns another way to read a path whose first reading was inferred and has errors, or nil. A folder that
 // was taken for a DAG folder may be one project. A file whose folder was taken for its project may belong to the nearest
 // folder above that has a mark.
-func (at *Location) SecondGuess() *Location {
-	if !at.guessed {
+func (at *Location) Alternative() *Location {
+	if !at.inferred {
 		return nil
 	}
 	dir, within := at.Files.Dir, at.Target.Path

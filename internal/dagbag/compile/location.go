@@ -16,15 +16,15 @@ import (
 type Location struct {
 	*Folder
 	Target *scan.Entry
-	// Stray is set for a file outside any DAG folder. Its DAG is named after its base name.
-	Stray bool
+	// Standalone is set for a file outside any DAG folder. Its DAG is named after its base name.
+	Standalone bool
 
 	typed   string
 	formats []dag.Format
 	// isProject is set if the target stands for the first-level folder or zip file that it is or lies in.
 	isProject bool
-	// guessed is set if only appearances say that a folder is a DAG folder, or that the folder of a file is its project.
-	guessed bool
+	// inferred is set if only appearances say that a folder is a DAG folder, or that the folder of a file is its project.
+	inferred bool
 }
 
 // Result is the compiled sources of a location. The paths of its problems start at the root.
@@ -120,7 +120,7 @@ func (at *Location) Name(src *Source) string {
 }
 
 func (at *Location) targetName() string {
-	if at.Stray {
+	if at.Standalone {
 		return at.Target.Name
 	}
 	return at.Target.Path
@@ -147,7 +147,7 @@ func (at *Location) Openable(file string) string {
 
 // ProjectOf returns the project that a source will belong to once it is deployed, or models.AllProjects if that is unknown.
 func (at *Location) ProjectOf(src *Source) models.ProjectName {
-	if at.Stray || at.guessed && src.Project == models.DefaultProject {
+	if at.Standalone || at.inferred && src.Project == models.DefaultProject {
 		return models.AllProjects
 	}
 	return src.Project
