@@ -8,36 +8,36 @@ import (
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/jobplan"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
 // callbackTrigger pairs a status of Azkaban's callbacks with the task events that correspond to it.
 type callbackTrigger struct {
-	status job.Status
+	status jobplan.Status
 	events []models.Event
 }
 
 func (n *node) callbackTriggers() []callbackTrigger {
-	success := callbackTrigger{job.Succeeded, []models.Event{models.EventSuccess}}
+	success := callbackTrigger{jobplan.Succeeded, []models.Event{models.EventSuccess}}
 	if len(n.task.Run) == 0 {
 		return []callbackTrigger{success}
 	}
-	failure := callbackTrigger{job.Failed, []models.Event{models.EventFailure}}
+	failure := callbackTrigger{jobplan.Failed, []models.Event{models.EventFailure}}
 	if n.succeedOnFailure {
-		failure.status = job.FailedSucceeded
+		failure.status = jobplan.FailedSucceeded
 	} else if n.task.Retry.Limit > 0 {
 		failure.events = append(failure.events, models.EventRetry)
 	}
-	return []callbackTrigger{{job.Running, []models.Event{models.EventStart}}, success, failure}
+	return []callbackTrigger{{jobplan.Running, []models.Event{models.EventStart}}, success, failure}
 }
 
 // addWebhooks gives the task a webhook for each status that fires a callback, and returns the placeholders that they use.
-func (j *jobPlanner) addWebhooks(plan *job.Plan) (used []placeholder) {
+func (j *jobPlanner) addWebhooks(plan *jobplan.Plan) (used []placeholder) {
 	f, n := j.flow, j.node
 	for _, callback := range plan.Callbacks {
 		at := f.positionOf(n, callback.Key())
-		if callback.Event == job.OnStarted && len(n.task.Run) == 0 {
+		if callback.Event == jobplan.OnStarted && len(n.task.Run) == 0 {
 			f.notef(convert.Dropped, at, "this callback is no longer made, as a task that runs nothing has no start")
 		}
 		for _, trigger := range n.callbackTriggers() {
@@ -82,7 +82,7 @@ func rawBeforeQuery(address convert.Text) convert.Text {
 	return address.Raw()
 }
 
-func (j *jobPlanner) webhook(callback job.Callback, trigger callbackTrigger) (convert.Webhook, []placeholder, error) {
+func (j *jobPlanner) webhook(callback jobplan.Callback, trigger callbackTrigger) (convert.Webhook, []placeholder, error) {
 	request, err := callback.Request(trigger.status)
 	if err != nil {
 		// A placeholder is not valid in every part of an address, such as the port, so try again with the defaults.

@@ -10,7 +10,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/jobplan"
 )
 
 // setJob fills in what a job's task runs, or returns why the job cannot be converted.
@@ -24,14 +24,14 @@ func (f *flowTranslator) setJob(n *node) *dag.Problem {
 	}
 	n.code = nil
 	at := n.At
-	if wrong, ok := errors.AsType[*job.PropertyError](err); ok {
+	if wrong, ok := errors.AsType[*jobplan.PropertyError](err); ok {
 		at = f.positionOf(n, wrong.Key)
 	}
 	return &dag.Problem{Position: at, Message: err.Error()}
 }
 
 func (n *node) mayHaveOutputs() bool {
-	return n.code.mentions(job.OutputFileVariable) || n.code.hasOpaqueCode() || len(n.code) > 0 && n.isReadByCondition()
+	return n.code.mentions(jobplan.OutputFileVariable) || n.code.hasOpaqueCode() || len(n.code) > 0 && n.isReadByCondition()
 }
 
 func (j *jobPlanner) fillTask() error {
@@ -46,7 +46,7 @@ func (j *jobPlanner) fillTask() error {
 	}
 	f, n, task := j.flow, j.node, j.node.task
 	if user := j.withDefaults(plan.User); azkaban.IsRefusedUser(user) {
-		return &job.PropertyError{Key: proxyUserKey, Problem: "no job may run as " + user + "; name another user"}
+		return &jobplan.PropertyError{Key: proxyUserKey, Problem: "no job may run as " + user + "; name another user"}
 	}
 	var defaults []string
 	for _, text := range textsOf(plan) {
@@ -111,7 +111,7 @@ func (j *jobPlanner) notePlaceholders(used []placeholder) {
 		_, declared := f.root.Parameters[name]
 		parents, own := j.overriders(name)
 		settable := !own && (declared || f.Params[name].Name != "") ||
-			slices.ContainsFunc(parents, func(parent *node) bool { return parent.code.mentions(job.OutputFileVariable) })
+			slices.ContainsFunc(parents, func(parent *node) bool { return parent.code.mentions(jobplan.OutputFileVariable) })
 		_, isUsed := j.keyContaining("${" + name + "}")
 		if _, defined := j.written[name]; defined && settable && isUsed {
 			f.notef(convert.Changed, f.positionOf(n, name), "the value of %s is written out, and no parameter or output changes it: "+
@@ -136,7 +136,7 @@ func (j *jobPlanner) useOf(name string) dag.Position {
 	return j.flow.positionOf(j.node, key)
 }
 
-func (j *jobPlanner) noteSettings(plan *job.Plan) {
+func (j *jobPlanner) noteSettings(plan *jobplan.Plan) {
 	f, n := j.flow, j.node
 	if _, set := plan.Env["PATH"]; set {
 		f.notef(convert.Changed, f.positionOf(n, "env.PATH"), "this PATH now also finds the command's own program: write that as a whole path if it is not in it")
@@ -153,7 +153,7 @@ func (j *jobPlanner) noteSettings(plan *job.Plan) {
 	}
 }
 
-func (j *jobPlanner) noteSecrets(plan *job.Plan) {
+func (j *jobPlanner) noteSecrets(plan *jobplan.Plan) {
 	f, n := j.flow, j.node
 	all := textsOf(plan)
 	for _, hook := range n.task.Webhooks {
@@ -161,7 +161,7 @@ func (j *jobPlanner) noteSecrets(plan *job.Plan) {
 	}
 	texts := strings.Join(all, "\n")
 	for _, key := range slices.Sorted(maps.Keys(plan.Properties)) {
-		if value := plan.Properties[key]; job.IsSecret(key) && value != "" && !hasMark(value) && strings.Contains(texts, value) {
+		if value := plan.Properties[key]; jobplan.IsSecret(key) && value != "" && !hasMark(value) && strings.Contains(texts, value) {
 			f.notef(convert.Changed, f.positionOf(n, key), "the value of %s is written into the DAG, where it is not masked: "+
 				"store it with `tideway secrets set`, and write {{ secrets.NAME }}", key)
 		}

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/jobplan"
 )
 
 // jobPlanner plans one job with placeholders, and then writes its task. The strings of its plans are marked text.
@@ -17,18 +17,18 @@ type jobPlanner struct {
 	*placeholders
 	flow *flowTranslator
 	node *node
-	info job.RunInfo
+	info jobplan.RunInfo
 	// written are the job's merged properties, before their variables are replaced.
-	written job.Properties
+	written jobplan.Properties
 	// mayVary reports whether a defined property may become a placeholder in the plan that is being made.
 	mayVary func(name string) bool
 }
 
 func (f *flowTranslator) newJobPlanner(n *node) (*jobPlanner, error) {
 	layers, info := f.layersOf(n), f.runInfo(n)
-	for key, value := range layers.Merge(job.RunInfo{}) {
+	for key, value := range layers.Merge(jobplan.RunInfo{}) {
 		if strings.ContainsAny(key+value, markStart+markEnd+"\x00") {
-			return nil, &job.PropertyError{Key: key, Problem: "it holds NUL or a noncharacter (U+FDD0, U+FDD1); remove that"}
+			return nil, &jobplan.PropertyError{Key: key, Problem: "it holds NUL or a noncharacter (U+FDD0, U+FDD1); remove that"}
 		}
 	}
 	ps := &placeholders{numbers: map[placeholder]int{}}
@@ -37,14 +37,14 @@ func (f *flowTranslator) newJobPlanner(n *node) (*jobPlanner, error) {
 
 // planJob plans the job with a placeholder for as many properties as possible. A property is inlined instead if a
 // placeholder would change the plan, as when its value is several arguments or decides which arguments there are.
-func (j *jobPlanner) planJob() (*job.Plan, error) {
+func (j *jobPlanner) planJob() (*jobplan.Plan, error) {
 	// The plan with every value written out is what Azkaban would run. The others are judged against it.
 	reference, err := j.planWith(func(string) bool { return false })
 	if err != nil {
 		return nil, err
 	}
 	// try returns nil unless the plan, with the defaults of its placeholders filled in, equals the reference.
-	try := func(mayVary func(name string) bool) *job.Plan {
+	try := func(mayVary func(name string) bool) *jobplan.Plan {
 		plan, err := j.planWith(mayVary)
 		if err != nil || !slices.EqualFunc(textsOf(plan), textsOf(reference), func(a, b string) bool { return j.withDefaults(a) == b }) {
 			return nil
@@ -75,9 +75,9 @@ func (j *jobPlanner) planJob() (*job.Plan, error) {
 }
 
 // planWith plans the job with a placeholder for each property that may vary. The plan's User is "" for the worker's own user.
-func (j *jobPlanner) planWith(mayVary func(name string) bool) (*job.Plan, error) {
+func (j *jobPlanner) planWith(mayVary func(name string) bool) (*jobplan.Plan, error) {
 	j.mayVary = mayVary
-	plan, err := job.PrepareWithPlaceholders(j.written, j, j.info, j.flow.site.Site, j.flow.files)
+	plan, err := jobplan.PrepareWithPlaceholders(j.written, j, j.info, j.flow.site.Site, j.flow.files)
 	if err != nil {
 		return nil, err
 	}
@@ -101,10 +101,10 @@ func (j *jobPlanner) planWith(mayVary func(name string) bool) (*job.Plan, error)
 var builtName = regexp.MustCompile(`\$\{[\w.]*` + markStart)
 
 // check returns an error if a plan cannot be written as a task.
-func (j *jobPlanner) check(plan *job.Plan) error {
+func (j *jobPlanner) check(plan *jobplan.Plan) error {
 	for _, key := range slices.Sorted(maps.Keys(plan.Properties)) {
 		if j.affectsPlan(key) && hasMark(plan.Properties[key]) {
-			return &job.PropertyError{Key: key, Problem: "it decides what the task is, and has a value only as the job starts; write that value out"}
+			return &jobplan.PropertyError{Key: key, Problem: "it decides what the task is, and has a value only as the job starts; write that value out"}
 		}
 	}
 	texts := textsOf(plan)
@@ -126,7 +126,7 @@ func (j *jobPlanner) checkTranslatable(texts ...string) error {
 		// Blame the property that the expression is written in. It reads the same there only up to its first mark.
 		start, _, _ := strings.Cut(p.written, markStart)
 		if key, found := j.keyContaining("$(" + start); found && p.written != "" {
-			return &job.PropertyError{Key: key, Problem: p.source}
+			return &jobplan.PropertyError{Key: key, Problem: p.source}
 		}
 		return errors.New(p.source)
 	}
@@ -146,7 +146,7 @@ func (j *jobPlanner) affectsPlan(key string) bool {
 }
 
 // textsOf returns every string that the task is made from, in the same order for each plan of a job.
-func textsOf(plan *job.Plan) []string {
+func textsOf(plan *jobplan.Plan) []string {
 	texts := []string{plan.Dir, plan.User, fmt.Sprint(plan.SucceedOnFailure)}
 	for _, args := range plan.Commands {
 		texts = append(append(texts, args...), "\n")

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/jobplan"
 )
 
 const (
@@ -25,22 +25,22 @@ func isBuiltIn(key string) bool {
 	return strings.HasPrefix(key, "azkaban.flow.") || strings.HasPrefix(key, "azkaban.job.") || key == workingDirKey
 }
 
-func (f *flowTranslator) layersOf(n *node) job.Layers {
-	layers := job.Layers{
+func (f *flowTranslator) layersOf(n *node) jobplan.Layers {
+	layers := jobplan.Layers{
 		Server: f.site.Properties, Folder: n.Inherited.Merged().Values(), FlowConfig: f.root.Config.Values(),
-		Parameters: f.root.Parameters.Values(), Job: job.Properties{"type": n.Type}, Eager: f.site.Eager,
+		Parameters: f.root.Parameters.Values(), Job: jobplan.Properties{"type": n.Type}, Eager: f.site.Eager,
 	}
 	maps.Copy(layers.Job, n.Own.Values())
 	for at := n.parentFlow.embeddedBy; at != nil; at = at.parentFlow.embeddedBy {
-		layers.Enclosing = slices.Insert(layers.Enclosing, 0, job.Embedded{Node: at.Own.Values()})
+		layers.Enclosing = slices.Insert(layers.Enclosing, 0, jobplan.Embedded{Node: at.Own.Values()})
 	}
 	return layers
 }
 
 // runInfo gives every built-in property a value. propertiesOf then puts placeholders for those that differ between runs.
-func (f *flowTranslator) runInfo(n *node) job.RunInfo {
+func (f *flowTranslator) runInfo(n *node) jobplan.RunInfo {
 	stem := "_job." + string(n.task.ID)
-	info := job.RunInfo{
+	info := jobplan.RunInfo{
 		Project: string(f.name), ProjectID: azkaban.ProjectID(f.name), ProjectVersion: 1, Flow: f.root.ID, User: "tideway", Source: "adhoc",
 		Start: time.Unix(0, 0).In(f.site.Zone), JobID: n.Name, InNodes: n.DependsOn, OutNodes: n.parentFlow.children[n.Name],
 		LogFile: stem + ".log", AttachmentFile: stem + ".attach", MetadataFile: stem + ".meta",
@@ -53,16 +53,16 @@ func (f *flowTranslator) runInfo(n *node) job.RunInfo {
 }
 
 // propertiesOf returns a job's merged properties, with placeholders for the built-ins and for the site's secrets.
-func (f *flowTranslator) propertiesOf(layers job.Layers, info job.RunInfo, ps *placeholders) job.Properties {
+func (f *flowTranslator) propertiesOf(layers jobplan.Layers, info jobplan.RunInfo, ps *placeholders) jobplan.Properties {
 	layers.Server = maps.Clone(layers.Server)
 	for key := range layers.Server {
-		if job.IsSecret(key) {
+		if jobplan.IsSecret(key) {
 			layers.Server[key] = ps.mark(placeholder{name: key, source: convert.Member("secrets", key), note: fmt.Sprintf(
 				"the site's %s is not written into the DAG: store it with `tideway secrets set %[1]s`", key)})
 		}
 	}
 	written := layers.Merge(info)
-	for key, value := range (job.Layers{}).Merge(info) {
+	for key, value := range (jobplan.Layers{}).Merge(info) {
 		if p, ok := builtIn(key, value); ok && written[key] == value {
 			written[key] = ps.mark(p)
 		}

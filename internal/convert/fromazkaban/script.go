@@ -11,7 +11,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/jobplan"
 	"github.com/tideway-scheduler/tideway/internal/format/java"
 	"github.com/tideway-scheduler/tideway/internal/template"
 )
@@ -19,7 +19,7 @@ import (
 // script writes the run and env of a job's task.
 type script struct {
 	*jobPlanner
-	plan  *job.Plan
+	plan  *jobplan.Plan
 	lines []convert.Text
 	// used are the placeholders in the task.
 	used []placeholder
@@ -40,7 +40,7 @@ func (s *script) write() error {
 		return err
 	}
 	if s.node.mayHaveOutputs() {
-		s.addLine(`export ` + job.OutputFileVariable + `="$TIDEWAY_OUTPUT"`)
+		s.addLine(`export ` + jobplan.OutputFileVariable + `="$TIDEWAY_OUTPUT"`)
 	}
 	s.addPropertyFile(properties)
 	maySkip := s.node.code.matches(skipStatus)
@@ -77,7 +77,7 @@ func (s *script) setEnv() error {
 		case value.Has(convert.VariablePart) && syntax.ValidName(name):
 			s.lines = append(s.lines, convert.Concat(convert.Literal("export "+name+"="), convert.Word(value)))
 		case value.Has(convert.VariablePart) || len(strings.Fields(name)) != 1 || name != strings.TrimSpace(name):
-			return &job.PropertyError{Key: "env." + name, Problem: "a task cannot set a variable of this name; keep to letters, digits and _"}
+			return &jobplan.PropertyError{Key: "env." + name, Problem: "a task cannot set a variable of this name; keep to letters, digits and _"}
 		default:
 			s.node.task.Env[name] = value
 		}
@@ -153,7 +153,7 @@ func (s *script) variableFor(p placeholder) string {
 }
 
 var (
-	propertyFilePattern = regexp.MustCompile(job.PropFileVariable)
+	propertyFilePattern = regexp.MustCompile(jobplan.PropFileVariable)
 	// encodedMark matches a mark that EncodeProperties has escaped.
 	encodedMark = regexp.MustCompile(`\\uFDD0(\d+)\\uFDD1`)
 )
@@ -200,6 +200,6 @@ func (s *script) addPropertyFile(lines []string) {
 	for _, line := range lines {
 		words = append(words, convert.Word(s.value(line)))
 	}
-	n.task.Env[job.PropFileVariable] = convert.Expression(`file("")`)
-	s.lines = append(s.lines, convert.Concat(convert.Join(words, " \\\n  "), convert.Literal(` > "$`+job.PropFileVariable+`"`)))
+	n.task.Env[jobplan.PropFileVariable] = convert.Expression(`file("")`)
+	s.lines = append(s.lines, convert.Concat(convert.Join(words, " \\\n  "), convert.Literal(` > "$`+jobplan.PropFileVariable+`"`)))
 }

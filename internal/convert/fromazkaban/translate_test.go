@@ -14,7 +14,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban"
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/jobplan"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/project"
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 	"github.com/tideway-scheduler/tideway/internal/template"
@@ -104,7 +104,7 @@ func TestTranslations(t *testing.T) {
 		"a user":                       {project: "command=id\nuser.to.proxy=etl", has: []string{"run_as: etl"}},
 		"a user that the site ignores": {project: "command=id\nuser.to.proxy=etl", site: func(s *azkaban.Site) { s.Proxying = azkaban.ProxyNone }, lacks: []string{"run_as"}},
 		"a secret of the site": {
-			project: "command=login ${pw_X}", site: func(s *azkaban.Site) { s.Properties = job.Properties{"pw_X": "hunter2"} },
+			project: "command=login ${pw_X}", site: func(s *azkaban.Site) { s.Properties = jobplan.Properties{"pw_X": "hunter2"} },
 			has: []string{"login {{ secrets.pw_X }}"}, lacks: []string{"hunter2"}, notes: []string{"a.job:2 changed the site's pw_X"},
 		},
 		"java": {
@@ -229,7 +229,7 @@ func TestDatesAreThoseOfTheJob(t *testing.T) {
 			time.Date(2024, 2, 29, 0, 5, 7, 8e6, berlin), time.Date(2026, 3, 31, 13, 30, 0, 0, berlin),
 			time.Date(2027, 1, 3, 23, 59, 59, 0, berlin), time.Date(2026, 10, 26, 12, 0, 0, 0, berlin),
 		} {
-			plan, err := job.Prepare(job.Layers{Job: job.Properties{"type": "noop", "env.V": value}}, job.RunInfo{Start: at, Root: "/p"}, job.Site{}, at, nil)
+			plan, err := jobplan.Prepare(jobplan.Layers{Job: jobplan.Properties{"type": "noop", "env.V": value}}, jobplan.RunInfo{Start: at, Root: "/p"}, jobplan.Site{}, at, nil)
 			require.NoError(t, err)
 			env, err := template.Languages().Env(got.DAG, &got.Tasks[0], &dag.Scope{LogicalDate: at})
 			require.NoError(t, err, value)

@@ -9,19 +9,19 @@ import (
 
 	"github.com/tideway-scheduler/tideway/internal/convert"
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/jobplan"
 )
 
-// Variable implements job.Placeholders. It returns a placeholder for a property that a run's parameter or a parent's output could set.
+// Variable implements jobplan.Placeholders. It returns a placeholder for a property that a run's parameter or a parent's output could set.
 func (j *jobPlanner) Variable(name, value string, defined bool) (string, bool) {
 	parents, own := j.overriders(name)
 	if !defined {
 		return j.mark(j.undefined(name, parents)), true
 	}
-	if !j.mayVary(name) || isBuiltIn(name) || job.IsSecret(name) {
+	if !j.mayVary(name) || isBuiltIn(name) || jobplan.IsSecret(name) {
 		return "", false
 	}
-	parents = slices.DeleteFunc(parents, func(parent *node) bool { return !parent.code.mentions(job.OutputFileVariable) })
+	parents = slices.DeleteFunc(parents, func(parent *node) bool { return !parent.code.mentions(jobplan.OutputFileVariable) })
 	p := placeholder{name: name, defaultText: value, hasDefault: true}
 	_, declared := j.flow.root.Parameters[name]
 	// A parameter's default must be plain text. A flow parameter stays a parameter even if its value is not.
@@ -96,7 +96,7 @@ func (j *jobPlanner) undefined(name string, parents []*node) placeholder {
 // wholeArithmetic matches sums and products, once each mark has become a digit.
 var wholeArithmetic = regexp.MustCompile(`^\s*-?\d+(?:\s*[-+*]\s*\d+)*\s*$`)
 
-// Expression implements job.Placeholders. It returns placeholders for a $(...) that reads the clock or another placeholder.
+// Expression implements jobplan.Placeholders. It returns placeholders for a $(...) that reads the clock or another placeholder.
 func (j *jobPlanner) Expression(source string) (string, bool) {
 	if !hasMark(source) && !clockPattern.MatchString(source) {
 		return "", false

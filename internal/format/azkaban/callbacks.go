@@ -10,18 +10,18 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/jobplan"
 )
 
 // callback is a request for the step to send. Error is set instead if the request could not be built.
 type callback struct {
-	job.Request
+	jobplan.Request
 	Error string `json:"fault,omitempty"`
 }
 
-func callbacksOf(plan *job.Plan) map[job.Status][]callback {
-	byStatus := map[job.Status][]callback{}
-	for _, status := range []job.Status{job.Running, job.Succeeded, job.FailedSucceeded, job.Failed, job.Killed} {
+func callbacksOf(plan *jobplan.Plan) map[jobplan.Status][]callback {
+	byStatus := map[jobplan.Status][]callback{}
+	for _, status := range []jobplan.Status{jobplan.Running, jobplan.Succeeded, jobplan.FailedSucceeded, jobplan.Failed, jobplan.Killed} {
 		for _, c := range plan.Callbacks {
 			if !c.Fires(status) {
 				continue
@@ -37,7 +37,7 @@ func callbacksOf(plan *job.Plan) map[job.Status][]callback {
 }
 
 // sendCallbacks sends the callbacks of a status. A failed callback is logged and never affects the job.
-func (in *jobInput) sendCallbacks(ctx context.Context, status job.Status, log io.Writer) {
+func (in *jobInput) sendCallbacks(ctx context.Context, status jobplan.Status, log io.Writer) {
 	for _, c := range in.Callbacks[status] {
 		if err := c.send(context.WithoutCancel(ctx)); err != nil {
 			fmt.Fprintf(log, "tideway: a callback for the status %s has failed: %v\n", status, err)
@@ -55,7 +55,7 @@ func (c callback) send(ctx context.Context) error {
 	}
 	maps.Copy(request.Header, c.Header)
 	request.Host = c.Host
-	response, err := (&http.Client{Timeout: job.CallbackTimeout}).Do(request)
+	response, err := (&http.Client{Timeout: jobplan.CallbackTimeout}).Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		// The whole error would quote the URL, which often carries a token.
 		return failed.Err

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/jobplan"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/project"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -43,7 +43,7 @@ func evaluateCondition(source string, scope *dag.Scope) (dag.Value, error) {
 	if prefix != "" {
 		prefix += dag.MemberSeparator
 	}
-	outputs := map[string]job.Properties{}
+	outputs := map[string]jobplan.Properties{}
 	for _, name := range condition.Jobs {
 		if outputs[name], err = outputsOf(scope, prefix+models.TaskID(dag.SanitizeName(name))); err != nil {
 			return nil, err
@@ -56,8 +56,8 @@ func evaluateCondition(source string, scope *dag.Scope) (dag.Value, error) {
 }
 
 // outputsOf merges the outputs of tasks. A later task's value replaces an earlier task's.
-func outputsOf(scope *dag.Scope, ids ...models.TaskID) (job.Properties, error) {
-	merged := job.Properties{}
+func outputsOf(scope *dag.Scope, ids ...models.TaskID) (jobplan.Properties, error) {
+	merged := jobplan.Properties{}
 	for _, id := range ids {
 		result, _, err := scope.Task(id)
 		if err != nil {
@@ -84,7 +84,7 @@ func (s Site) runAsUser(source string, scope *dag.Scope) (dag.Value, error) {
 		return nil, err
 	}
 	info := s.runInfo(scope)
-	name, err := job.ProxyUser(layers, info)
+	name, err := jobplan.ProxyUser(layers, info)
 	if name == "" && s.Proxying == ProxyAll {
 		name = info.User
 	}

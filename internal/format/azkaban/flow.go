@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/jobplan"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/project"
 	"github.com/tideway-scheduler/tideway/internal/format/java"
 	"github.com/tideway-scheduler/tideway/internal/mail"
@@ -121,11 +121,11 @@ func (c *projectCompiler) mailRules(flow *project.Flow) []dag.Notify {
 		properties = flow.Nodes[at].Inherited.Merged()
 		maps.Copy(properties, flow.Nodes[at].Own)
 	}
-	lists := job.Properties{}
+	lists := jobplan.Properties{}
 	for _, key := range []string{"success.emails", "failure.emails", "notify.emails"} {
 		lists[key] = c.validAddresses(key, properties[key])
 	}
-	success, failure := job.Recipients(lists)
+	success, failure := jobplan.Recipients(lists)
 	return slices.Concat(dag.MailTo(success, models.EventSuccess), dag.MailTo(failure, models.EventFirstFailure, models.EventFailure, models.EventCancel))
 }
 

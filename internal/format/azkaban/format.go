@@ -1,5 +1,5 @@
 // Package azkaban compiles the flows of an Azkaban project to DAGs, and runs their jobs. Package project reads and
-// checks the files, and package job resolves a job's properties and commands when it starts.
+// checks the files, and package jobplan resolves a job's properties and commands when it starts.
 //
 // format.go, flow.go and node.go compile. evaluators.go, properties.go and jobinput.go resolve a job during a run.
 // step.go, yarn.go and callbacks.go run it on a worker. site.go holds the server's settings.

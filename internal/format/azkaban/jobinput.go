@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/jobplan"
 	"github.com/tideway-scheduler/tideway/internal/format/java"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
@@ -27,8 +27,8 @@ type jobInput struct {
 	SucceedOnFailure bool `json:"succeed_on_failure,omitempty"`
 	HideFailure      bool `json:"hide_failure,omitempty"`
 	// Dump is logged before the commands start.
-	Dump      string                    `json:"dump,omitempty"`
-	Callbacks map[job.Status][]callback `json:"callbacks,omitempty"`
+	Dump      string                        `json:"dump,omitempty"`
+	Callbacks map[jobplan.Status][]callback `json:"callbacks,omitempty"`
 }
 
 func (s Site) evaluateJob(source string, scope *dag.Scope) (dag.Value, error) {
@@ -48,7 +48,7 @@ func (s Site) resolve(source string, scope *dag.Scope) (jobInput, error) {
 	} else {
 		layers.Masked = true
 	}
-	plan, err := job.Prepare(layers, s.runInfo(scope), s.Site, s.jobClock(scope.Run, time.Now()), files)
+	plan, err := jobplan.Prepare(layers, s.runInfo(scope), s.Site, s.jobClock(scope.Run, time.Now()), files)
 	if err != nil {
 		return jobInput{}, fmt.Errorf("%s: %w", source, err)
 	}
@@ -60,10 +60,10 @@ func (s Site) resolve(source string, scope *dag.Scope) (jobInput, error) {
 	if in.Followed = scope.Graph.Task(scope.TaskID).External != nil; plan.Tool != nil && (in.Followed || !plan.Tool.Relation.Followed()) {
 		in.Tool = plan.Tool
 	}
-	if in.Env[job.PropFileVariable], err = scope.WriteFile(java.EncodeProperties(plan.Properties)); err != nil {
+	if in.Env[jobplan.PropFileVariable], err = scope.WriteFile(java.EncodeProperties(plan.Properties)); err != nil {
 		return jobInput{}, err
 	}
-	if in.Env[job.OutputFileVariable], err = scope.WriteFile(nil); err != nil {
+	if in.Env[jobplan.OutputFileVariable], err = scope.WriteFile(nil); err != nil {
 		return jobInput{}, err
 	}
 	return in, nil

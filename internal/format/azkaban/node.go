@@ -6,7 +6,7 @@ import (
 	"path"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/jobplan"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/project"
 	"github.com/tideway-scheduler/tideway/internal/format/java"
 	"github.com/tideway-scheduler/tideway/models"
@@ -113,8 +113,8 @@ func (f *flowCompiler) setJob(task *dag.Task, n *nestedNode) {
 }
 
 func (f *flowCompiler) retryOf(n *nestedNode) dag.Retry {
-	limit, delay, err := job.Retries(job.Properties{"retries": f.property(n, "retries").Value, "retry.backoff": f.property(n, "retry.backoff").Value})
-	if wrong, ok := errors.AsType[*job.PropertyError](err); ok {
+	limit, delay, err := jobplan.Retries(jobplan.Properties{"retries": f.property(n, "retries").Value, "retry.backoff": f.property(n, "retry.backoff").Value})
+	if wrong, ok := errors.AsType[*jobplan.PropertyError](err); ok {
 		f.report(&f.Warnings, cmp.Or(f.property(n, wrong.Key).At, n.At), "the job is not retried because of its %v", err)
 	}
 	return dag.Retry{Limit: limit, Delay: delay, LostLimit: dag.DefaultLostLimit}

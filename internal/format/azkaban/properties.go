@@ -13,33 +13,33 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/jobplan"
 	"github.com/tideway-scheduler/tideway/models"
 )
 
 // layersOf collects the layers of properties of the scope's job.
-func (s Site) layersOf(scope *dag.Scope) (job.Layers, error) {
+func (s Site) layersOf(scope *dag.Scope) (jobplan.Layers, error) {
 	graph := scope.Graph
 	at, _ := graph.Index(scope.TaskID)
 	parameters, runtime := splitParameters(scope.Params)
-	levelOf := func(task *dag.Task) (job.Embedded, error) {
+	levelOf := func(task *dag.Task) (jobplan.Embedded, error) {
 		outputs, err := outputsOf(scope, parentsOf(task)...)
-		return job.Embedded{ParentOutputs: outputs, Node: graph.Tables[taskPrefix+string(task.ID)], Runtime: runtime[task.ID]}, err
+		return jobplan.Embedded{ParentOutputs: outputs, Node: graph.Tables[taskPrefix+string(task.ID)], Runtime: runtime[task.ID]}, err
 	}
 	task := &graph.Tasks[at]
 	own, err := levelOf(task)
 	if err != nil {
-		return job.Layers{}, err
+		return jobplan.Layers{}, err
 	}
-	layers := job.Layers{
+	layers := jobplan.Layers{
 		Server: s.Properties, Folder: folderProperties(graph, path.Clean(task.Cwd.Source)), FlowConfig: graph.Tables[configTable], Parameters: parameters,
-		ParentOutputs: own.ParentOutputs, Job: job.Properties{"type": task.Type}, Runtime: own.Runtime, Eager: s.Eager,
+		ParentOutputs: own.ParentOutputs, Job: jobplan.Properties{"type": task.Type}, Runtime: own.Runtime, Eager: s.Eager,
 	}
 	maps.Copy(layers.Job, own.Node)
 	for block := range graph.BlocksAround(at) {
 		level, err := levelOf(&graph.Tasks[block])
 		if err != nil {
-			return job.Layers{}, err
+			return jobplan.Layers{}, err
 		}
 		layers.Enclosing = slices.Insert(layers.Enclosing, 0, level)
 	}
@@ -53,8 +53,8 @@ func parentsOf(task *dag.Task) (ids []models.TaskID) {
 	return ids
 }
 
-func folderProperties(graph *dag.Graph, dir string) job.Properties {
-	properties := job.Properties{}
+func folderProperties(graph *dag.Graph, dir string) jobplan.Properties {
+	properties := jobplan.Properties{}
 	if dir != "." {
 		properties = folderProperties(graph, path.Dir(dir))
 	}
@@ -63,9 +63,9 @@ func folderProperties(graph *dag.Graph, dir string) job.Properties {
 }
 
 // splitParameters separates a run's flow parameters from its runtime properties, whose names RuntimeParameter makes.
-func splitParameters(params dag.Values) (parameters job.Properties, runtime map[models.TaskID]job.Properties) {
+func splitParameters(params dag.Values) (parameters jobplan.Properties, runtime map[models.TaskID]jobplan.Properties) {
 	const root = "ROOT"
-	runtime = map[models.TaskID]job.Properties{root: {}}
+	runtime = map[models.TaskID]jobplan.Properties{root: {}}
 	for _, name := range slices.Sorted(maps.Keys(params)) {
 		id, key := root, name
 		if rest, ok := strings.CutPrefix(name, "runtimeProperty["); ok && strings.Contains(rest, "][") {
@@ -73,7 +73,7 @@ func splitParameters(params dag.Values) (parameters job.Properties, runtime map[
 		}
 		task := TaskID(id)
 		if runtime[task] == nil {
-			runtime[task] = job.Properties{}
+			runtime[task] = jobplan.Properties{}
 		}
 		runtime[task][key], _ = dag.FormatValue(params[name]) // A value decoded from JSON always formats.
 	}
@@ -81,14 +81,14 @@ func splitParameters(params dag.Values) (parameters job.Properties, runtime map[
 }
 
 // runInfo describes the scope's run and attempt.
-func (s Site) runInfo(scope *dag.Scope) job.RunInfo {
+func (s Site) runInfo(scope *dag.Scope) jobplan.RunInfo {
 	run, graph, upload := scope.Run, scope.Graph, scope.Graph.Tables[uploadTable]
 	at, _ := graph.Index(scope.TaskID)
 	task := &graph.Tasks[at]
 	// A project in the DAG folder has no upload, so both are zero.
 	version, _ := strconv.Atoi(upload["version"])
 	changed, _ := time.Parse(time.RFC3339Nano, upload["at"])
-	info := job.RunInfo{
+	info := jobplan.RunInfo{
 		Project: upload["project"], ProjectID: ProjectID(models.ProjectName(upload["project"])),
 		ProjectVersion: max(1, version), ChangedBy: upload["by"], ChangedAt: changed,
 		Flow: graph.Name, ExecutionID: int64(run.Key), User: SubmitUser(graph, run.TriggeredBy), Source: executionSource(run),

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/jobplan"
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/project"
 	"github.com/tideway-scheduler/tideway/internal/format/java"
 	"github.com/tideway-scheduler/tideway/internal/timetable"
@@ -18,9 +18,9 @@ import (
 
 // Site holds the settings of an Azkaban server.
 type Site struct {
-	job.Site
+	jobplan.Site
 	// Properties are inherited by every job. The fields below are read from them, under Azkaban's own keys.
-	Properties job.Properties
+	Properties jobplan.Properties
 	Zone       *time.Location
 	Proxying   Proxying
 	// Eager lets a run's parameters override a job's own keys.

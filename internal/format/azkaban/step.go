@@ -11,7 +11,7 @@ import (
 	"os/exec"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/jobplan"
 	"github.com/tideway-scheduler/tideway/internal/step"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
@@ -34,19 +34,19 @@ func RunJob(ctx context.Context, input dag.Values, log io.Writer) (step.Reply, e
 
 func (in *jobInput) runWithCallbacks(ctx context.Context, log io.Writer) (dag.Values, error) {
 	fmt.Fprint(log, in.Dump)
-	in.sendCallbacks(ctx, job.Running, log)
+	in.sendCallbacks(ctx, jobplan.Running, log)
 	ofTool, err := in.run(ctx, log)
 	switch {
 	case err == nil:
 		// A job that has started a YARN application ends only when a poll says so.
 		if !in.Followed || ofTool[tool.ApplicationOutput] == nil {
-			in.sendCallbacks(ctx, job.Succeeded, log)
+			in.sendCallbacks(ctx, jobplan.Succeeded, log)
 		}
 		return step.WithToolOutputs(in.readOutputs(log), ofTool), nil
 	case in.Followed && ctx.Err() != nil || step.IsUnsettled(err):
 		return ofTool, err
 	case ctx.Err() != nil:
-		in.sendCallbacks(ctx, job.Killed, log)
+		in.sendCallbacks(ctx, jobplan.Killed, log)
 		return nil, err
 	case in.reportFailure(ctx, err.Error(), log):
 		return nil, step.ForgetJob()
@@ -58,10 +58,10 @@ func (in *jobInput) runWithCallbacks(ctx context.Context, log io.Writer) (dag.Va
 // reportFailure sends the callbacks of a failure, and reports whether the step must present the failure as a success.
 func (in *jobInput) reportFailure(ctx context.Context, reason string, log io.Writer) bool {
 	if !in.SucceedOnFailure {
-		in.sendCallbacks(ctx, job.Failed, log)
+		in.sendCallbacks(ctx, jobplan.Failed, log)
 		return false
 	}
-	if in.sendCallbacks(ctx, job.FailedSucceeded, log); in.HideFailure {
+	if in.sendCallbacks(ctx, jobplan.FailedSucceeded, log); in.HideFailure {
 		fmt.Fprintf(log, "tideway: job.succeed.on.failure makes a success of this: %s\n", reason)
 	}
 	return in.HideFailure
@@ -102,7 +102,7 @@ func (in *jobInput) runCommands(ctx context.Context, log io.Writer) error {
 }
 
 func describeFailure(i int, program string, err error) error {
-	key := job.CommandKey(i)
+	key := jobplan.CommandKey(i)
 	switch _, ran := errors.AsType[*exec.ExitError](err); {
 	case ran:
 		return fmt.Errorf("%s (%.100s) ended with %w", key, program, err)
@@ -117,13 +117,13 @@ func describeFailure(i int, program string, err error) error {
 
 // readOutputs reads JOB_OUTPUT_PROP_FILE. Invalid outputs are only logged, since the job still succeeds in Azkaban.
 func (in *jobInput) readOutputs(log io.Writer) dag.Values {
-	file, err := os.Open(in.Env[job.OutputFileVariable])
+	file, err := os.Open(in.Env[jobplan.OutputFileVariable])
 	if err != nil {
 		return nil
 	}
 	defer file.Close()
-	content, readErr := io.ReadAll(io.LimitReader(file, job.MaxOutputSize+1))
-	properties, err := job.DecodeOutputs(content)
+	content, readErr := io.ReadAll(io.LimitReader(file, jobplan.MaxOutputSize+1))
+	properties, err := jobplan.DecodeOutputs(content)
 	if err := cmp.Or(readErr, err); err != nil {
 		fmt.Fprintf(log, "tideway: the job has no outputs: %v\n", err)
 		return nil

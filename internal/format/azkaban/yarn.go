@@ -5,7 +5,7 @@ import (
 	"io"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/jobplan"
 	"github.com/tideway-scheduler/tideway/internal/step"
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
@@ -43,7 +43,7 @@ func (in *jobInput) pollOrCancel(ctx context.Context, log io.Writer) (step.Reply
 	launch := step.Launch{Env: in.Env, Log: log}
 	if in.YARNCall.Cancel {
 		err := step.CancelYARN(ctx, in.YARNCall.Outputs, launch)
-		in.sendCallbacks(ctx, job.Killed, log)
+		in.sendCallbacks(ctx, jobplan.Killed, log)
 		return step.Reply{}, err
 	}
 	answer, outputs, err := step.PollYARN(ctx, in.YARNCall.Relation, in.YARNCall.Outputs, launch)
@@ -52,7 +52,7 @@ func (in *jobInput) pollOrCancel(ctx context.Context, log io.Writer) (step.Reply
 	}
 	switch answer.State {
 	case dag.JobSucceeded:
-		in.sendCallbacks(ctx, job.Succeeded, log)
+		in.sendCallbacks(ctx, jobplan.Succeeded, log)
 	case dag.JobFailed, dag.JobUnknown:
 		if in.reportFailure(ctx, answer.Cause().String(), log) {
 			answer = dag.JobAnswer{State: dag.JobSucceeded}

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/jobplan"
 )
 
 // commandNumbers returns the N of each command.N, sorted.
@@ -14,7 +14,7 @@ func commandNumbers(properties Properties) []int {
 	var numbers []int
 	for key := range properties {
 		if digits, ok := strings.CutPrefix(key, "command."); ok {
-			if number, err := strconv.Atoi(digits); err == nil && number > 0 && key == job.CommandKey(number) {
+			if number, err := strconv.Atoi(digits); err == nil && number > 0 && key == jobplan.CommandKey(number) {
 				numbers = append(numbers, number)
 			}
 		}
@@ -27,7 +27,7 @@ func commandNumbers(properties Properties) []int {
 func (r *reader) checkCommands(node *Node, keys *PropertyStack) {
 	number := 0
 	for ; r.countSteps(stepsPerItem, node.At); number++ {
-		command, ok := keys.Lookup(job.CommandKey(number))
+		command, ok := keys.Lookup(jobplan.CommandKey(number))
 		if !ok && number > 0 {
 			break
 		}
@@ -36,14 +36,14 @@ func (r *reader) checkCommands(node *Node, keys *PropertyStack) {
 		}
 		if word := shellOperator(command.Value); word != "" {
 			r.warnings.addf(NoShell, command.At, `%s runs without a shell, so %.60s is passed to the program as an argument: write bash -c "..." round the command`,
-				job.CommandKey(number), word)
+				jobplan.CommandKey(number), word)
 		}
 	}
 	for stack := keys; stack != nil; stack = stack.Parent {
 		if i, _ := slices.BinarySearch(stack.commands, number); i < len(stack.commands) {
-			key := job.CommandKey(stack.commands[i])
+			key := jobplan.CommandKey(stack.commands[i])
 			skipped, _ := keys.Lookup(key)
-			r.warnings.addf(SkippedCommand, skipped.At, "%s never runs, because there is no %s: number the commands without a gap, or delete it", key, job.CommandKey(number))
+			r.warnings.addf(SkippedCommand, skipped.At, "%s never runs, because there is no %s: number the commands without a gap, or delete it", key, jobplan.CommandKey(number))
 		}
 	}
 }

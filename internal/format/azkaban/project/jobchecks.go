@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/jobplan"
 )
 
 // Azkaban's default limits.
@@ -27,7 +27,7 @@ func (r *reader) checkJob(node *Node, keys *PropertyStack) {
 	}
 	r.checkMemory(keys, "Xms", cmp.Or(r.server.MaxXms, maxXms))
 	r.checkMemory(keys, "Xmx", cmp.Or(r.server.MaxXmx, maxXmx))
-	for _, event := range job.Events {
+	for _, event := range jobplan.Events {
 		r.checkCallbacks(keys, "job.notification."+string(event)+".")
 	}
 	if node.Type == "command" || node.Type == "hadoopShell" {
@@ -76,13 +76,13 @@ func (r *reader) checkCallbacks(keys *PropertyStack, prefix string) {
 		r.errors.addf(InvalidCallback, url.At, "callbacks are numbered from 1: write %s1.url", prefix)
 	}
 	gap := false
-	for n := 1; n <= job.MaxCallbacks+1; n++ {
+	for n := 1; n <= jobplan.MaxCallbacks+1; n++ {
 		callback := prefix + strconv.Itoa(n)
 		switch url, _ := keys.Lookup(callback + ".url"); {
 		case url.Value == "":
 			gap = true
-		case gap || n > job.MaxCallbacks:
-			r.warnings.addf(Ignored, url.At, "%s.url is never called: number at most %d callbacks from 1, without a gap", callback, job.MaxCallbacks)
+		case gap || n > jobplan.MaxCallbacks:
+			r.warnings.addf(Ignored, url.At, "%s.url is never called: number at most %d callbacks from 1, without a gap", callback, jobplan.MaxCallbacks)
 		default:
 			method, _ := keys.Lookup(callback + ".method")
 			if !r.countSteps(len(method.Value)/bytesPerValue, method.At) {

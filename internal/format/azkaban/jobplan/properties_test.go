@@ -1,4 +1,4 @@
-package job_test
+package jobplan_test
 
 import (
 	"testing"
@@ -6,12 +6,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/jobplan"
 )
 
 func TestRetries(t *testing.T) {
 	for _, c := range []struct {
-		props   job.Properties
+		props   jobplan.Properties
 		retries int
 		backoff time.Duration
 		err     string
@@ -23,7 +23,7 @@ func TestRetries(t *testing.T) {
 		{props: props("retry.backoff=5s"), err: `"retry.backoff": cannot read "5s"; write a whole number of milliseconds`},
 		{props: props("retry.backoff=9223372036854775807"), err: "at most 9223372036854"},
 	} {
-		retries, backoff, err := job.Retries(c.props)
+		retries, backoff, err := jobplan.Retries(c.props)
 		if c.err != "" {
 			assert.ErrorContains(t, err, c.err)
 			continue
@@ -35,7 +35,7 @@ func TestRetries(t *testing.T) {
 }
 
 func TestRecipients(t *testing.T) {
-	success, failure := job.Recipients(props("success.emails=Bo@x.test, ,all@x.test", "failure.emails=ops@x.test", "notify.emails=ALL@x.test"))
+	success, failure := jobplan.Recipients(props("success.emails=Bo@x.test, ,all@x.test", "failure.emails=ops@x.test", "notify.emails=ALL@x.test"))
 	assert.Equal(t, []string{"all@x.test", "bo@x.test"}, success)
 	assert.Equal(t, []string{"all@x.test", "ops@x.test"}, failure)
 }

@@ -1,4 +1,4 @@
-package job_test
+package jobplan_test
 
 import (
 	"strings"
@@ -9,11 +9,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tideway-scheduler/tideway/internal/format/azkaban/job"
+	"github.com/tideway-scheduler/tideway/internal/format/azkaban/jobplan"
 )
 
-func runInfo() job.RunInfo {
-	return job.RunInfo{
+func runInfo() jobplan.RunInfo {
+	return jobplan.RunInfo{
 		Project: "sales", ProjectID: 3, ProjectVersion: 7, ChangedBy: "bo", ChangedAt: time.UnixMilli(1700000000000),
 		Flow: "daily", ExecutionID: 42, User: "ann", UUID: "u-1", Source: "schedule",
 		Start: time.Date(2024, time.January, 2, 3, 4, 5, 6e6, time.FixedZone("Asia/Shanghai", 8*3600)),
@@ -24,8 +24,8 @@ func runInfo() job.RunInfo {
 }
 
 // props reads key=value lines.
-func props(lines ...string) job.Properties {
-	p := job.Properties{}
+func props(lines ...string) jobplan.Properties {
+	p := jobplan.Properties{}
 	for _, line := range lines {
 		key, value, _ := strings.Cut(line, "=")
 		p[key] = value
@@ -33,9 +33,9 @@ func props(lines ...string) job.Properties {
 	return p
 }
 
-func prepare(site job.Site, p job.Properties) (*job.Plan, error) {
+func prepare(site jobplan.Site, p jobplan.Properties) (*jobplan.Plan, error) {
 	files := fstest.MapFS{"etl/b.jar": {}, "etl/a.jar": {}, "etl/a.sh": {}, "etl/empty/x": {}, "lib/x.jar": {}, "lib/库.jar": {}, "lib/notes": {}}
-	return job.Prepare(job.Layers{Job: p}, runInfo(), site, time.Date(2020, time.February, 29, 20, 0, 0, 0, time.UTC), files)
+	return jobplan.Prepare(jobplan.Layers{Job: p}, runInfo(), site, time.Date(2020, time.February, 29, 20, 0, 0, 0, time.UTC), files)
 }
 
 func TestPrecedence(t *testing.T) {
@@ -43,13 +43,13 @@ func TestPrecedence(t *testing.T) {
 		false: "runtime job outputs innerRuntime innerNode innerOutputs outerRuntime outerNode outerOutputs parameters config folder server",
 		true:  "runtime innerRuntime outerRuntime parameters job outputs innerNode innerOutputs outerNode outerOutputs config folder server",
 	} {
-		in := map[string]job.Properties{}
+		in := map[string]jobplan.Properties{}
 		for name := range strings.FieldsSeq(highestFirst) {
-			in[name] = job.Properties{"k": name}
+			in[name] = jobplan.Properties{"k": name}
 		}
-		layers := job.Layers{
+		layers := jobplan.Layers{
 			Server: in["server"], Folder: in["folder"], FlowConfig: in["config"], Parameters: in["parameters"],
-			Enclosing: []job.Embedded{
+			Enclosing: []jobplan.Embedded{
 				{ParentOutputs: in["outerOutputs"], Node: in["outerNode"], Runtime: in["outerRuntime"]},
 				{ParentOutputs: in["innerOutputs"], Node: in["innerNode"], Runtime: in["innerRuntime"]},
 			},
@@ -63,10 +63,10 @@ func TestPrecedence(t *testing.T) {
 }
 
 func TestPrecedenceOfBuiltins(t *testing.T) {
-	got := job.Layers{
+	got := jobplan.Layers{
 		Folder:     props("azkaban.flow.flowid=folder", "type=command"),
 		FlowConfig: props("azkaban.flow.uuid=config"),
-		Enclosing:  []job.Embedded{{Node: props("type=flow")}},
+		Enclosing:  []jobplan.Embedded{{Node: props("type=flow")}},
 		Runtime:    props("azkaban.job.id=runtime"),
 	}.Merge(runInfo())
 	assert.Subset(t, got, props("azkaban.flow.flowid=daily", "azkaban.flow.uuid=config", "azkaban.job.id=load", "type=command"))
@@ -89,15 +89,15 @@ func TestBuiltins(t *testing.T) {
 		"azkaban.link.workflow.url=https://tideway.test:8443/manager?project=sales&flow=daily",
 		"azkaban.link.job.url=https://tideway.test:8443/manager?project=sales&flow=daily&job=load",
 		"working.dir=/run/42/etl", "user.to.proxy=ann",
-	), job.Layers{}.Merge(runInfo()))
+	), jobplan.Layers{}.Merge(runInfo()))
 
-	bare := job.Layers{}.Merge(job.RunInfo{})
+	bare := jobplan.Layers{}.Merge(jobplan.RunInfo{})
 	assert.NotContains(t, bare, "azkaban.url")
 	assert.NotContains(t, bare, "azkaban.flow.nested.path")
 }
 
 func TestPlan(t *testing.T) {
-	plan, err := prepare(job.Site{}, props("type=noop", `env.Greeting="你好"`, "env.JOB_NAME=mine", "user.to.proxy=etl",
+	plan, err := prepare(jobplan.Site{}, props("type=noop", `env.Greeting="你好"`, "env.JOB_NAME=mine", "user.to.proxy=etl",
 		"job.succeed.on.failure= TRUE ", `dt=$(new("org.joda.time.DateTime").toString("yyyy-MM-dd HH"))`))
 	require.NoError(t, err)
 	assert.Empty(t, plan.Commands)
@@ -114,7 +114,7 @@ func TestWorkingDir(t *testing.T) {
 		"sub": "/run/42/etl/sub", "/run/42/etl/a/../b": "/run/42/etl/b", ".": "/run/42/etl", "${azkaban.job.id}": "/run/42/etl/load",
 		"..": "", "/run/42/etl2": "", "/tmp": "", "sub/${up}": "",
 	} {
-		plan, err := prepare(job.Site{}, props("type=noop", "up=../..", "working.dir="+written))
+		plan, err := prepare(jobplan.Site{}, props("type=noop", "up=../..", "working.dir="+written))
 		if want == "" {
 			assert.ErrorContains(t, err, `property "working.dir": it lies outside`, written)
 		} else if assert.NoError(t, err, written) {
@@ -124,7 +124,7 @@ func TestWorkingDir(t *testing.T) {
 }
 
 func TestDumpMasksSecrets(t *testing.T) {
-	plan, err := prepare(job.Site{}, props("type=noop", "job.dump.properties=true", "password_X=hunter2", "login=ann:${password_X}", "name=${type}"))
+	plan, err := prepare(jobplan.Site{}, props("type=noop", "job.dump.properties=true", "password_X=hunter2", "login=ann:${password_X}", "name=${type}"))
 	require.NoError(t, err)
 	assert.Contains(t, plan.Dump, "\nlogin=****\nname=noop\npassword_X=****\n")
 	assert.NotContains(t, plan.Dump, "hunter2")
@@ -142,15 +142,15 @@ func TestSplit(t *testing.T) {
 		`echo “你 好” > * $V`:          {"echo", "“你", "好”", ">", "*", "$V"},
 		"":                           nil,
 	} {
-		assert.Equal(t, want, job.SplitCommand(line), line)
+		assert.Equal(t, want, jobplan.SplitCommand(line), line)
 	}
 }
 
 func TestCommands(t *testing.T) {
 	const ids = "-Dazkaban.flowid=daily|-Dazkaban.execid=42|-Dazkaban.jobid=load"
 	for name, c := range map[string]struct {
-		site  job.Site
-		props job.Properties
+		site  jobplan.Site
+		props jobplan.Properties
 		want  string // arguments joined by |, and commands by &&
 	}{
 		"stops at a gap": {props: props("type=command", "command=a ${v}", "v=1 '2 3'", "command.1=b", "command.3=c"), want: "a|1|2 3&&b"},
@@ -183,10 +183,10 @@ func TestCommands(t *testing.T) {
 			want: "pig|-Dudf.import.list=u.:v.|-Dpig.additional.jars=a.jar|-param|a=1|-param|b=2|-param_file|p|-param_file|q|-debug|DEBUG|a.pig",
 		},
 		"site type": {
-			site:  job.Site{Types: map[string]string{"hadoopJava": `hadoop jar "${jar}" ${job.class} $(1+1)`}},
+			site:  jobplan.Site{Types: map[string]string{"hadoopJava": `hadoop jar "${jar}" ${job.class} $(1+1)`}},
 			props: props("type=hadoopJava", "jar=my ${job.class}.jar", "job.class=A"), want: "hadoop|jar|my A.jar|A|2",
 		},
-		"site type beats a built-in": {site: job.Site{Types: map[string]string{"hive": "beeline"}}, props: props("type=hive"), want: "beeline"},
+		"site type beats a built-in": {site: jobplan.Site{Types: map[string]string{"hive": "beeline"}}, props: props("type=hive"), want: "beeline"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			plan, err := prepare(c.site, c.props)
@@ -201,14 +201,14 @@ func TestCommands(t *testing.T) {
 }
 
 func TestScripts(t *testing.T) {
-	for want, p := range map[string]job.Properties{
+	for want, p := range map[string]jobplan.Properties{
 		"python":  props("type=python"),
 		"python3": props("type=python", "python=python3"),
 		"ruby":    props("type=ruby"),
 		"perl":    props("type=script", "executable=perl"),
 	} {
 		p["script"], p["a"] = "my file", "1 '2'"
-		plan, err := prepare(job.Site{}, p)
+		plan, err := prepare(jobplan.Site{}, p)
 		require.NoError(t, err)
 		args := plan.Commands[0]
 		assert.Equal(t, []string{want, "my file", "--a", "1 '2'", "--azkaban.flow.execid", "42"}, args[:6])
@@ -217,8 +217,8 @@ func TestScripts(t *testing.T) {
 }
 
 func TestPrepareErrors(t *testing.T) {
-	site := job.Site{Types: map[string]string{"sql": "psql -f ${file}", "blank": " "}}
-	for want, p := range map[string]job.Properties{
+	site := jobplan.Site{Types: map[string]string{"sql": "psql -f ${file}", "blank": " "}}
+	for want, p := range map[string]jobplan.Properties{
 		`"type": it is missing`:                             props(),
 		`"type": "javajar" is not a known job type`:         props("type=javajar"),
 		`"type": "command " has blanks around it`:           props("type=command "),

@@ -1,4 +1,4 @@
-// Package job works out what an Azkaban job runs when it starts: its properties, command lines, environment and
+// Package jobplan works out what an Azkaban job runs when it starts: its properties, command lines, environment and
 // callbacks. It starts nothing, and gets the time and the files through its arguments.
 //
 // layers.go and builtins.go merge the properties, and expand.go replaces their ${variables}. expression.go, jexl*.go
@@ -6,7 +6,7 @@
 //
 // Any property may hold a secret and errors end up in logs, so an error quotes only what is written in the property
 // that it is about, never an expanded value.
-package job
+package jobplan
 
 import (
 	"io/fs"
