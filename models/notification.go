@@ -21,7 +21,6 @@ const (
 	EventCancel Event = "cancel"
 )
 
-// Events lists every event.
 func Events() []Event {
 	return []Event{EventStart, EventSuccess, EventFailure, EventRetry, EventDeadline, EventApproval, EventFirstFailure, EventCancel}
 }
@@ -44,7 +43,6 @@ const (
 	NotificationFailed NotificationState = "failed"
 )
 
-// NotificationStates lists every state.
 func NotificationStates() []NotificationState {
 	return []NotificationState{NotificationPending, NotificationSent, NotificationFailed}
 }

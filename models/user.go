@@ -64,7 +64,6 @@ const (
 	RoleMetrics  Role = "metrics"
 )
 
-// Roles lists every role.
 func Roles() []Role {
 	return []Role{RoleRead, RoleWrite, RoleExecute, RoleSchedule, RoleAdmin, RoleMetrics}
 }

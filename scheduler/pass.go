@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/internal/plan"
 	"github.com/tideway-scheduler/tideway/internal/queue"
 	"github.com/tideway-scheduler/tideway/internal/secret"
@@ -115,7 +116,10 @@ func (p *passLoop) commit(ctx context.Context, d decision) error {
 	}
 	p.Metrics.Passed(d.plan, &facts, time.Since(d.began))
 	p.planner.Apply(facts)
-	p.wakeNotifier(d)
+	// A run that has ended outside the planner wakes the notifier too, since a person's cancel writes notifications.
+	if p.Notifier != nil && (d.plan.Notifies() || len(d.changes.Facts.GoneRuns) > 0) {
+		p.Notifier.Wake()
+	}
 	p.changes.Add(int64(d.changes.Count()))
 
 	backfillsDue := d.changes.Backfills
@@ -165,4 +169,21 @@ func (p *passLoop) pause(last decision) time.Duration {
 		return min(pollEvery, wakeAt.Sub(p.Store.Now()))
 	}
 	return pollEvery
+}
+
+// readKeys reloads the keys if the facts hold an encrypted value, since a worker may have used a key that is new. It
+// runs before the pass, because the planner does no I/O.
+func (p *passLoop) readKeys(ctx context.Context, facts *plan.Facts) error {
+	if !facts.AnySealed() {
+		return nil
+	}
+	retired, err := p.Store.Secrets.RetiredKeys(ctx)
+	if err == nil {
+		p.keyring = p.Keys.Keyring(retired)
+	}
+	return err
+}
+
+func (p *passLoop) newSealer() dag.Sealer {
+	return secret.Sealer{Keyring: &p.keyring, Masker: &secret.Masker{}}
 }

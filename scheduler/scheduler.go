@@ -145,9 +145,14 @@ func (s *scheduler) lead(ctx context.Context, term *store.Term) error {
 		if s.Folder != nil {
 			roles.Go(func() error { return s.Folder.Watch(ctx, term) })
 		}
+		if s.Notifier != nil {
+			roles.Go(func() error {
+				s.Notifier.Run(ctx)
+				return nil
+			})
+		}
 		roles.Go(func() error { return s.runBackfills(ctx, term, p.backfillsDue) })
 		roles.Go(func() error { return s.runRetention(ctx) })
-		roles.Go(func() error { return s.runNotifier(ctx) })
 		roles.Go(func() error { return p.runMaintenance(ctx) })
 		return p.loop(ctx)
 	})

@@ -7,5 +7,5 @@
 //	graph, reach                                            the dependencies between tasks
 //	expr, scope, env, render                                evaluating expressions during a run
 //	value, number, outputs, sealed, job, glob               the data that tasks read and write
-//	project, definition, problem, names, wording            what a file format implements and reports
+//	fileformat, folder, definition, problem, names, wording what a file format implements and reports
 package dag

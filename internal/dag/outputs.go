@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/tideway-scheduler/tideway/models"
@@ -100,9 +99,7 @@ func parseOutputLines(lines []string) (Values, error) {
 // isOutputKey is false for the start of a path, a URL or a line of SQL, since such a line is probably the rest of the
 // value on the line before.
 func isOutputKey(key string) bool {
-	return key != "" && !strings.ContainsFunc(key, func(c rune) bool {
-		return !unicode.In(c, unicode.Letter, unicode.Mark, unicode.Digit) && !strings.ContainsRune("_-.", c)
-	})
+	return key != "" && !strings.ContainsFunc(key, func(c rune) bool { return !IsNameRune(c) })
 }
 
 // continues reports whether a line looks like the rest of the previous value. It may be the second element of a list,

@@ -46,13 +46,10 @@ type outageError struct{ error }
 // destination has asked to get no request. Either is zero if there is no such time.
 func (c *Config) try(ctx context.Context, id models.NotificationID) (again, busyUntil time.Time) {
 	row, err := c.Store.Notifications.Get(ctx, id)
-	switch {
-	case errors.Is(err, store.ErrNotFound):
+	if errors.Is(err, store.ErrNotFound) || err == nil && row.State != models.NotificationPending {
 		return time.Time{}, busyUntil
-	case err != nil:
+	} else if err != nil {
 		return c.postpone(ctx, err), busyUntil
-	case row.State != models.NotificationPending:
-		return time.Time{}, busyUntil
 	}
 	d := &delivery{Config: c, row: row}
 	err = d.send(ctx)

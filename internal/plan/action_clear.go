@@ -55,8 +55,9 @@ func Retry(facts RunFacts, how Rerun) (RunPlan, error) {
 }
 
 func retry(facts RunFacts, how Rerun, children models.ChildRetry) (RunPlan, error) {
+	nothingToRetry := needsRun(&facts.Run, "retried", "failed, cancelled, or open with a failed task")
 	if facts.Run.State == models.RunSuccess {
-		return RunPlan{}, needsRun(&facts.Run, "retried", "failed, cancelled, or open with a failed task")
+		return RunPlan{}, nothingToRetry
 	}
 	r, err := prepareRerun(facts, how)
 	if err != nil {
@@ -65,7 +66,7 @@ func retry(facts RunFacts, how Rerun, children models.ChildRetry) (RunPlan, erro
 	cleared := dag.TaskSet{}
 	r.pickFailures(slices.DeleteFunc(r.graph.Order(), func(i int) bool { return r.graph.Tasks[i].Within != "" }), cleared)
 	if len(cleared) == 0 && !facts.Run.State.Finished() {
-		return RunPlan{}, needsRun(&facts.Run, "retried", "failed, cancelled, or open with a failed task")
+		return RunPlan{}, nothingToRetry
 	}
 	behind := r.graph.Descendants(cleared.Sorted()...)
 	for _, i := range cleared.Sorted() {

@@ -38,20 +38,20 @@ func (s *State) admit() {
 		return
 	}
 	round := s.newAdmission()
-	var lanes indexedHeap[*readyQueue, byFirstInstance]
-	for _, l := range s.readyQueues {
+	var queues indexedHeap[*readyQueue, byFirstInstance]
+	for _, queue := range s.readyQueues {
 		// Pools are checked below, in order of priority, because that order decides which task may reserve a pool.
-		if round.limitBeforePools(l.instances.peek()) == noLimit {
-			lanes.add(l)
+		if round.limitBeforePools(queue.instances.peek()) == noLimit {
+			queues.add(queue)
 		}
 	}
-	for !lanes.empty() {
-		l := lanes.pop()
-		switch ti := l.instances.peek(); round.limitOn(ti) {
+	for !queues.empty() {
+		queue := queues.pop()
+		switch ti := queue.instances.peek(); round.limitOn(ti) {
 		case noLimit:
 			round.enqueue(ti)
-			if !l.instances.empty() {
-				lanes.add(l)
+			if !queue.instances.empty() {
+				queues.add(queue)
 			}
 		case poolLimit:
 			round.reserve(ti)

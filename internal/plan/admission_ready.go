@@ -66,7 +66,7 @@ func (byFirstInstance) before(a, b *readyQueue) bool {
 	return outranks(a.instances.peek(), b.instances.peek())
 }
 
-func (byFirstInstance) index(l *readyQueue) *heapIndex { return &l.inPass }
+func (byFirstInstance) index(queue *readyQueue) *heapIndex { return &queue.inPass }
 
 func (ti *instance) holdsSlots() bool { return ti.attempt != nil && ti.attempt.Phase.FollowsJob() }
 
@@ -120,16 +120,16 @@ func (s *State) addToReadyQueue(ti *instance) {
 }
 
 func (s *State) removeFromReadyQueue(ti *instance) {
-	if l := ti.readyQueue; l != nil {
+	if queue := ti.readyQueue; queue != nil {
 		ti.readyQueue = nil
-		if l.instances.remove(ti); l.instances.empty() {
-			delete(s.readyQueues, l.key)
+		if queue.instances.remove(ti); queue.instances.empty() {
+			delete(s.readyQueues, queue.key)
 		}
 	}
 }
 
-func (l *readyQueue) markAllForReview(s *State) {
-	for _, ti := range l.instances.elements {
+func (queue *readyQueue) markAllForReview(s *State) {
+	for _, ti := range queue.instances.elements {
 		ti.markForReview(s)
 	}
 }
@@ -139,9 +139,9 @@ func (s *State) applyPools(pools []models.Pool) {
 	for _, pool := range pools {
 		s.pools[pool.Name] = pool
 	}
-	for key, l := range s.readyQueues {
-		if key.pools != "" && s.checkPools(l.instances.peek()) != nil {
-			l.markAllForReview(s)
+	for key, queue := range s.readyQueues {
+		if key.pools != "" && s.checkPools(queue.instances.peek()) != nil {
+			queue.markAllForReview(s)
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"fmt"
+
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -111,4 +113,22 @@ func (s *State) reviewDag(d *dagState) {
 		plan.Dag, d.plannedIn = d.Dag, s.passes
 		s.plan.Dags = append(s.plan.Dags, plan)
 	}
+}
+
+// LockedError refuses a run or a schedule of a DAG that is locked.
+type LockedError struct {
+	Dag  models.DagID
+	Lock models.Lock
+}
+
+func (e LockedError) Error() string {
+	return fmt.Sprintf("DAG %s is %s: an admin of its project can lift that with `tideway dags unlock %[1]s`", e.Dag, e.Lock)
+}
+
+// CheckUnlocked returns a LockedError, or nil.
+func CheckUnlocked(d *models.Dag) error {
+	if d.Lock == nil {
+		return nil
+	}
+	return LockedError{Dag: d.ID, Lock: *d.Lock}
 }

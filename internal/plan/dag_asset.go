@@ -12,10 +12,7 @@ func (s *State) subscribe(d *dagState) {
 		return
 	}
 	for _, asset := range d.Assets() {
-		if s.consumers[asset] == nil {
-			s.consumers[asset] = map[models.DagID]bool{}
-		}
-		s.consumers[asset][d.Dag.ID] = true
+		include(s.consumers, asset, d.Dag.ID, +1)
 	}
 }
 
@@ -24,9 +21,7 @@ func (s *State) unsubscribe(d *dagState) {
 		return
 	}
 	for _, asset := range d.Assets() {
-		if delete(s.consumers[asset], d.Dag.ID); len(s.consumers[asset]) == 0 {
-			delete(s.consumers, asset)
-		}
+		include(s.consumers, asset, d.Dag.ID, -1)
 	}
 }
 

@@ -266,9 +266,7 @@ func (s *State) explainTarget(ti *instance) WaitReason {
 	}
 }
 
-func listNames(names []string) string {
-	return dag.JoinFew(names, shownNames)
-}
+func listNames(names []string) string { return dag.JoinFew(names, shownNames) }
 
 // DescribeTime writes a time as all explanations do.
 func DescribeTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }
@@ -284,4 +282,20 @@ func TaskCommand(verb string, run *models.DagRun, key models.InstanceKey, flags 
 
 func (ti *instance) command(verb string) string {
 	return TaskCommand(verb, &ti.run.row, ti.row.InstanceKey)
+}
+
+// ShowOnly keeps explanations from naming what belongs to the projects that visible refuses. A DAG whose project
+// is not known counts as one of models.AllProjects.
+func (s *State) ShowOnly(visible func(models.ProjectName) bool) {
+	s.visible = visible
+	clear(s.usage.holdersText)
+}
+
+// Shows reports whether explanations may name a DAG.
+func (s *State) Shows(id models.DagID) bool {
+	project := models.AllProjects
+	if d := s.dags[id]; d != nil {
+		project = d.Dag.Project
+	}
+	return s.visible == nil || s.visible(project)
 }

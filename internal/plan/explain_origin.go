@@ -22,18 +22,22 @@ func (s *State) Failure(key models.RunKey) *models.TaskInstance {
 	return nil
 }
 
-// FirstFailure returns the instance that failed first in a run, not counting allowed failures, or nil. In a run that
-// failed without one, as by a timeout, it is one that was cut off.
+// FirstFailure returns the instance that is to blame for a run's failure, or nil.
 func FirstFailure(facts RunFacts) *models.TaskInstance {
 	_, r := inspect(facts)
-	culprit := r.failure
-	if culprit == nil && r.row.State == models.RunFailed {
-		culprit = r.firstTried(models.TaskCancelled)
+	if culprit := r.culprit(); culprit != nil {
+		return &culprit.row
 	}
-	if culprit == nil {
-		return nil
+	return nil
+}
+
+// culprit returns the instance that failed first, not counting allowed failures, or nil. In a run that failed without
+// one, as by a timeout, it is an instance that was cut off.
+func (r *run) culprit() *instance {
+	if r.failure == nil && r.row.State == models.RunFailed {
+		return r.firstTried(models.TaskCancelled)
 	}
-	return &culprit.row
+	return r.failure
 }
 
 // Origin follows the result of a finished instance back to where it arose: upstream for one that could not run or

@@ -60,12 +60,7 @@ func (s *State) notifyOfRun(r *run, event models.Event) {
 	}
 	notification := newNotification(&r.row, event, r.row.Cause, s.now)
 	if event == models.EventFailure {
-		// A run that timed out has no failed task, but one that was cut off.
-		culprit := r.failure
-		if culprit == nil {
-			culprit = r.firstTried(models.TaskCancelled)
-		}
-		notification.Attempt = culprit.lastAttempt()
+		notification.Attempt = r.culprit().lastAttempt()
 	}
 	s.addNotifications(r, notification, rules)
 }

@@ -98,9 +98,7 @@ func (s *State) reviewRun(r *run) {
 	s.alarms.remove(r)
 	r.dag.runQueue.remove(r)
 	s.watchDeadline(r)
-	if r.row.Ending == "" {
-		s.stopRunIfDue(r)
-	}
+	s.stopRunIfDue(r)
 	s.checkPlacement(r)
 	for r.awaitsStart() && !r.toReview.empty() {
 		if ti := r.toReview.pop(); ti.task.Precondition {
@@ -148,7 +146,7 @@ func (s *State) queueRun(r *run) {
 
 // stopRunIfDue stops a run whose parent was stopped, whose time is up, or whose failure policy cancels the other tasks.
 func (s *State) stopRunIfDue(r *run) {
-	if r.unfinished == 0 {
+	if r.row.Ending != "" || r.unfinished == 0 {
 		return
 	}
 	timeout := r.graph.Timeout

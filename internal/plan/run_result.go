@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -103,13 +104,7 @@ func (ti *instance) noSuccessCause() *models.Cause {
 
 // outputs merges the outputs of a run's tasks. If two tasks set the same key, the later task wins.
 func (r *run) outputs() models.JSON {
-	var tasks []*task
-	for _, i := range r.graph.Order() {
-		if t := &r.tasks[i]; t.block == nil {
-			tasks = append(tasks, t)
-		}
-	}
-	return mergeOutputs(tasks)
+	return mergeOutputs(slices.SortedFunc(r.outermost, func(a, b *task) int { return cmp.Compare(a.rank, b.rank) }))
 }
 
 // mergeOutputs returns the outputs of those tasks that have succeeded, as one object.

@@ -67,89 +67,83 @@ func newQuestionIndex() questionIndex {
 func (s *State) ask(ti *instance, q Question) ([]FoundRun, bool) {
 	if ti.question == nil || ti.question.Question != q {
 		s.dropQuestion(ti)
-		ti.question = s.questions.open(q)
+		ti.question = s.questions.add(q)
 		ti.question.askers[ti] = true
 	}
 	return ti.question.Runs, ti.question.answered
 }
 
-func (is *questionIndex) open(q Question) *openQuestion {
-	if known := is.all[q]; known != nil {
+func (index *questionIndex) add(q Question) *openQuestion {
+	if known := index.all[q]; known != nil {
 		return known
 	}
 	opened := &openQuestion{Answer: Answer{Question: q}, askers: map[*instance]bool{}}
-	is.all[q] = opened
-	is.askAgain(opened)
+	index.all[q] = opened
+	index.askAgain(opened)
 	if q.Run == "" {
-		if is.byDate[q.Dag] == nil {
-			is.byDate[q.Dag] = map[models.TaskID]map[*openQuestion]bool{}
+		if index.byDate[q.Dag] == nil {
+			index.byDate[q.Dag] = map[models.TaskID]map[*openQuestion]bool{}
 		}
-		if is.byDate[q.Dag][q.Task] == nil {
-			is.byDate[q.Dag][q.Task] = map[*openQuestion]bool{}
-		}
-		is.byDate[q.Dag][q.Task][opened] = true
+		include(index.byDate[q.Dag], q.Task, opened, +1)
 	}
 	return opened
 }
 
 // dropQuestion stops an instance from waiting on its question, and forgets a question that no instance waits on.
 func (s *State) dropQuestion(ti *instance) {
-	i := ti.question
-	if i == nil {
+	open := ti.question
+	if open == nil {
 		return
 	}
 	ti.question = nil
-	if delete(i.askers, ti); len(i.askers) > 0 {
+	if delete(open.askers, ti); len(open.askers) > 0 {
 		return
 	}
-	delete(s.questions.all, i.Question)
-	byTask := s.questions.byDate[i.Dag]
-	if delete(byTask[i.Task], i); len(byTask[i.Task]) == 0 {
-		delete(byTask, i.Task)
+	delete(s.questions.all, open.Question)
+	include(s.questions.byDate[open.Dag], open.Task, open, -1)
+}
+
+func (index *questionIndex) askAgain(open *openQuestion) {
+	open.answered = false
+	if !open.toAsk {
+		open.toAsk = true
+		index.unanswered = append(index.unanswered, open)
 	}
 }
 
-func (is *questionIndex) askAgain(i *openQuestion) {
-	i.answered = false
-	if !i.toAsk {
-		i.toAsk = true
-		is.unanswered = append(is.unanswered, i)
-	}
-}
-
-func (is *questionIndex) takeUnanswered() []Question {
+func (index *questionIndex) takeUnanswered() []Question {
 	var questions []Question
-	for _, i := range is.unanswered {
-		if i.toAsk = false; len(i.askers) > 0 {
-			questions = append(questions, i.Question)
+	for _, open := range index.unanswered {
+		if open.toAsk = false; len(open.askers) > 0 {
+			questions = append(questions, open.Question)
 		}
 	}
-	is.unanswered = nil
+	index.unanswered = nil
 	return questions
 }
 
 func (s *State) applyAnswer(answer Answer) {
-	i := s.questions.all[answer.Question]
-	if i == nil {
+	open := s.questions.all[answer.Question]
+	if open == nil {
 		return
 	}
-	i.Answer, i.answered = answer, true
-	for ti := range i.askers {
+	open.Answer, open.answered = answer, true
+	for ti := range open.askers {
 		ti.markForReview(s)
 	}
 }
 
 func (s *State) askAgainAboutTask(r *run, id models.TaskID) {
-	for i := range s.questions.byDate[r.row.DagID][id] {
-		if date := r.row.LogicalDate; !date.Before(i.From) && !date.After(i.To) {
-			s.questions.askAgain(i)
+	for open := range s.questions.byDate[r.row.DagID][id] {
+		if date := r.row.LogicalDate; !date.Before(open.From) && !date.After(open.To) {
+			s.questions.askAgain(open)
 		}
 	}
 }
 
 func (s *State) askAgainAboutRun(r *run) {
-	if i := s.questions.all[Question{Dag: r.row.DagID, Run: r.row.RunID}]; i != nil {
-		s.questions.askAgain(i)
+	if open := s.questions.all[Question{Dag: r.row.DagID, Run: r.row.RunID}]; open != nil {
+		s.questions.askAgain(open)
 	}
 	for id := range s.questions.byDate[r.row.DagID] {
 		s.askAgainAboutTask(r, id)
@@ -158,8 +152,8 @@ func (s *State) askAgainAboutRun(r *run) {
 
 func (s *State) askAgainAboutDag(id models.DagID) {
 	for _, byTask := range s.questions.byDate[id] {
-		for i := range byTask {
-			s.questions.askAgain(i)
+		for open := range byTask {
+			s.questions.askAgain(open)
 		}
 	}
 }

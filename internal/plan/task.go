@@ -187,12 +187,12 @@ func (s *State) propagateResult(t *task) {
 		t.block.membersLeft--
 		t.block.whole.markForReview(s)
 	}
-	for _, held := range t.mustPrecede {
-		held.mustFollow--
-		if outcome == models.TaskFailed && held.Teardown == nil {
-			held.failedSetup = t
+	for _, follower := range t.mustPrecede {
+		follower.mustFollow--
+		if outcome == models.TaskFailed && follower.Teardown == nil {
+			follower.failedSetup = t
 		}
-		held.whole.markForReview(s)
+		follower.whole.markForReview(s)
 	}
 }
 

@@ -48,7 +48,7 @@ func (s *State) stopWaiting(ti *instance) {
 	ti.task.throttled.remove(ti)
 }
 
-// stopCause says why the instance's run does not let it go on, or returns "". Teardowns of a started run always go on.
+// stopCause says why the instance's run does not let it go on, or returns nil. Teardowns of a started run always go on.
 func (ti *instance) stopCause() *models.Cause {
 	r := ti.run
 	switch {

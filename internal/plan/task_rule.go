@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+
 	"github.com/tideway-scheduler/tideway/internal/dag"
 	"github.com/tideway-scheduler/tideway/models"
 )
@@ -143,12 +145,7 @@ func (t *task) inheritsFailure() bool {
 	return t.rule() == dag.AllSuccess && t.upstream.failed+t.upstream.upstreamFailed > 0
 }
 
-func (t *task) rule() dag.TriggerRule {
-	if t.Rule == "" {
-		return dag.AllSuccess
-	}
-	return t.Rule
-}
+func (t *task) rule() dag.TriggerRule { return cmp.Or(t.Rule, dag.AllSuccess) }
 
 func (t *task) decideTeardown() (verdict, *models.Cause) {
 	if !t.upstream.done() || t.mustFollow > 0 {

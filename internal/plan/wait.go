@@ -106,7 +106,7 @@ func (s *State) followIdle(ti *instance) {
 	case ti.task.Kind() == dag.DagWait:
 		// The wait times out only after an answer, so that the other DAG is checked at least once.
 		if status, answered := s.checkTarget(ti); answered && status.ended() {
-			s.endAttempt(ti, status.attemptResult)
+			s.endAttempt(ti, attemptResult(status))
 		} else if answered && s.timedOut(ti) {
 			s.timeOut(ti)
 		}

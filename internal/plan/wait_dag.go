@@ -14,15 +14,14 @@ import (
 // batches.
 const publishGrace = 10 * time.Second
 
-// waitStatus is where a wait for another DAG stands. An empty state means that it goes on waiting, for the reason
-// given.
-type waitStatus struct{ attemptResult }
+// waitStatus is where a wait for another DAG stands. With an empty state it goes on waiting, for the cause given.
+type waitStatus attemptResult
 
 func (v waitStatus) ended() bool { return v.state != "" }
 
-var targetMet = waitStatus{attemptResult{state: models.AttemptSuccess}}
+var targetMet = waitStatus{state: models.AttemptSuccess}
 
-func awaiting(cause models.Cause) waitStatus { return waitStatus{attemptResult{cause: &cause}} }
+func awaiting(cause models.Cause) waitStatus { return waitStatus{cause: &cause} }
 
 // endedAs turns the status into a result with the same reason. A failure is not retried, since a retry would find the
 // same.

@@ -76,9 +76,9 @@ func (s *State) recheckQueuedTasks() {
 			r.markForReview(s)
 		}
 	}
-	for key, l := range s.readyQueues {
+	for key, queue := range s.readyQueues {
 		if key.holdsSlots {
-			l.markAllForReview(s)
+			queue.markAllForReview(s)
 		}
 	}
 }

@@ -22,18 +22,7 @@ func isAttempt(key models.AttemptKey) clause.Expr {
 
 // List returns every attempt of a task instance, oldest first.
 func (s Attempts) List(ctx context.Context, key models.InstanceKey) ([]models.Attempt, error) {
-	var attempts []models.Attempt
-	err := s.read(ctx).Where(isInstance(key)).Order("number").Find(&attempts).Error
-	return attempts, wrap(err, "list the attempts of %s", key)
-}
-
-func parkAttempts(tx *gorm.DB, keys []models.AttemptKey) error {
-	for _, key := range keys {
-		if err := tx.Exec("UPDATE attempts SET state = 'waiting' WHERE ? AND state = 'queued'", isAttempt(key)).Error; err != nil {
-			return err
-		}
-	}
-	return nil
+	return findAll[models.Attempt](s.read(ctx).Where(isInstance(key)).Order("number"), "list the attempts of %s", key)
 }
 
 // stopAttempts asks attempts to stop. An attempt with no process, job or sub-DAG to wait for is cancelled at once.
@@ -89,9 +78,7 @@ func (s *database) loseAttempts(tx *gorm.DB, what string, match clause.Expr) err
 
 // Open returns every attempt that has yet to end, without its outputs.
 func (s Attempts) Open(ctx context.Context) ([]models.Attempt, error) {
-	var attempts []models.Attempt
-	err := s.read(ctx).Omit("outputs").Where(openAttempt).Find(&attempts).Error
-	return attempts, wrap(err, "list open attempts")
+	return findAll[models.Attempt](s.read(ctx).Omit("outputs").Where(openAttempt), "list open attempts")
 }
 
 // IdleAttempt is an attempt that waits for a person or for another DAG.
@@ -108,18 +95,15 @@ func (s Attempts) Idle(ctx context.Context, projects []models.ProjectName) ([]Id
 	if projects != nil {
 		query = query.Where(ofProjects, projects)
 	}
-	var attempts []IdleAttempt
-	err := query.Scan(&attempts).Error
-	return attempts, wrap(err, "list the waiting attempts")
+	return scan[[]IdleAttempt](query, "list the waiting attempts")
 }
 
 // Times returns the times and states of a run's attempts, ordered by number. It leaves out the attempts of mapped
 // items.
 func (s Attempts) Times(ctx context.Context, run models.RunKey) ([]models.Attempt, error) {
-	var attempts []models.Attempt
-	err := s.read(ctx).Select("task_id, number, state, cause, started_at, ended_at").Where("run_key = ? AND map_index = ?", run, models.NoIndex).
-		Order("number").Find(&attempts).Error
-	return attempts, wrap(err, "list the attempts of run %d", run)
+	query := s.read(ctx).Select("task_id, number, state, cause, started_at, ended_at").Where("run_key = ? AND map_index = ?", run, models.NoIndex).
+		Order("number")
+	return findAll[models.Attempt](query, "list the attempts of run %d", run)
 }
 
 // ItemTimes is like Times, for up to limit started attempts of mapped items, the earliest first.
@@ -129,4 +113,29 @@ func (s Attempts) ItemTimes(ctx context.Context, run models.RunKey, limit int) (
 		Limit(limit).Find(&attempts).Error
 	slices.SortFunc(attempts, func(a, b models.Attempt) int { return a.StartedAt.Compare(*b.StartedAt) })
 	return attempts, wrap(err, "list the attempts of run %d", run)
+}
+
+// ExpectCallback gives a running attempt the hash of its callback token. It returns the URL for callbacks.
+func (s Attempts) ExpectCallback(ctx context.Context, key models.AttemptKey, token models.Token, callback models.Hash) (url string, err error) {
+	update := s.db.WithContext(ctx).Raw("UPDATE attempts SET callback = ? WHERE ? AND token = ? AND state = 'running' RETURNING (SELECT callback_url FROM cluster)",
+		callback, isAttempt(key), token)
+	return scan[string](update, "store the callback of attempt %s", key)
+}
+
+// UseCallback makes the open attempt with this callback due for a poll. It works once, and then fails with ErrNotFound.
+func (s Attempts) UseCallback(ctx context.Context, callback models.Hash) error {
+	const matches = "callback <> '' AND callback = ? AND " + openAttempt
+	return wrap(s.write(ctx, func(tx *gorm.DB) error {
+		var attempt models.Attempt
+		if err := tx.Select("run_key").Take(&attempt, matches, callback).Error; err != nil {
+			return err
+		}
+		if err := tx.Exec("UPDATE dag_runs SET revision = revision + 1 WHERE run_key = ?", attempt.RunKey).Error; err != nil {
+			return err
+		}
+		if err := needRows(tx.Exec("UPDATE attempts SET callback = '', wake_at = ? WHERE "+matches, s.Now(), callback)); err != nil {
+			return err
+		}
+		return recordChange(tx, change{Kind: runChanged, RunKey: attempt.RunKey})
+	}), "use a callback")
 }

@@ -52,12 +52,9 @@ func (s Audit) Record(ctx context.Context) error {
 
 // Last returns the newest audit entry with the project, action and target of like, or nil.
 func (s Audit) Last(ctx context.Context, like models.AuditEntry) (*models.AuditEntry, error) {
-	var entries []models.AuditEntry
-	err := s.read(ctx).Where("project = ? AND action = ? AND target = ?", like.Project, like.Action, like.Target).Order("id DESC").Limit(1).Find(&entries).Error
-	if len(entries) == 0 {
-		return nil, wrap(err, "read the audit log")
-	}
-	return &entries[0], nil
+	query := s.read(ctx).Where("project = ? AND action = ? AND target = ?", like.Project, like.Action, like.Target).Order("id DESC")
+	entry, err := takePointer[models.AuditEntry](query, "read the audit log")
+	return entry, ignoreNotFound(err)
 }
 
 // AuditFilter selects audit entries. Its zero value selects all.
@@ -74,7 +71,5 @@ func (s Audit) List(ctx context.Context, filter AuditFilter) ([]models.AuditEntr
 	if !filter.Since.IsZero() {
 		query = query.Where("at >= ?", stored(filter.Since))
 	}
-	var entries []models.AuditEntry
-	err := query.Find(&entries).Error
-	return entries, wrap(err, "read the audit log")
+	return findAll[models.AuditEntry](query, "read the audit log")
 }

@@ -36,9 +36,7 @@ func (s Backfills) Create(ctx context.Context, backfill *models.Backfill, dates 
 
 // List returns the backfills that match the fields set in like, the newest first.
 func (s Backfills) List(ctx context.Context, like models.Backfill, window Window) ([]models.Backfill, error) {
-	var backfills []models.Backfill
-	err := window.apply(s.read(ctx).Where(&like), "id", ofProjects).Find(&backfills).Error
-	return backfills, wrap(err, "list backfills")
+	return findAll[models.Backfill](window.apply(s.read(ctx).Where(&like), "id", ofProjects), "list backfills")
 }
 
 // BackfillDate is a date of a backfill with its run, if it has one.
@@ -53,25 +51,23 @@ func (s Backfills) datesWithRuns(ctx context.Context, backfill *models.Backfill)
 		Joins("LEFT JOIN dag_runs r ON r.dag_id = ? AND r.logical_date = d.logical_date AND r."+isTick, backfill.DagID)
 }
 
+func (s Backfills) orderedDates(ctx context.Context, backfill *models.Backfill) *gorm.DB {
+	return s.datesWithRuns(ctx, backfill).Select("d.*, r.run_id, r.state AS run_state").Order("d.position")
+}
+
 // Dates returns the dates of a backfill, in its order.
 func (s Backfills) Dates(ctx context.Context, backfill *models.Backfill) ([]BackfillDate, error) {
-	var dates []BackfillDate
-	err := s.datesWithRuns(ctx, backfill).Select("d.*, r.run_id, r.state AS run_state").Order("d.position").Scan(&dates).Error
-	return dates, wrap(err, "list the dates of backfill %d", backfill.ID)
+	return scan[[]BackfillDate](s.orderedDates(ctx, backfill), "list the dates of backfill %d", backfill.ID)
 }
 
 // FailedDates returns the dates of a backfill whose runs have failed, in its order.
 func (s Backfills) FailedDates(ctx context.Context, backfill *models.Backfill) ([]BackfillDate, error) {
-	var dates []BackfillDate
-	err := s.datesWithRuns(ctx, backfill).Where("r.state = ?", models.RunFailed).Select("d.*, r.run_id, r.state AS run_state").Order("d.position").Scan(&dates).Error
-	return dates, wrap(err, "list the failed dates of backfill %d", backfill.ID)
+	return scan[[]BackfillDate](s.orderedDates(ctx, backfill).Where("r.state = 'failed'"), "list the failed dates of backfill %d", backfill.ID)
 }
 
 // DatesToDo returns the first dates that a backfill has not reached.
 func (s Backfills) DatesToDo(ctx context.Context, backfill *models.Backfill, limit int) ([]BackfillDate, error) {
-	var dates []BackfillDate
-	err := s.datesWithRuns(ctx, backfill).Where("d.action = ''").Select("d.*, r.run_id, r.state AS run_state").Order("d.position").Limit(limit).Scan(&dates).Error
-	return dates, wrap(err, "list the dates of backfill %d", backfill.ID)
+	return scan[[]BackfillDate](s.orderedDates(ctx, backfill).Where("d.action = ''").Limit(limit), "list the dates of backfill %d", backfill.ID)
 }
 
 // BackfillCount is how many dates of a backfill have had one action and have a run in one state.
@@ -83,17 +79,15 @@ type BackfillCount struct {
 
 // Count sums up what Dates would return.
 func (s Backfills) Count(ctx context.Context, backfill *models.Backfill) ([]BackfillCount, error) {
-	var counts []BackfillCount
-	err := s.datesWithRuns(ctx, backfill).Select("d.action, r.state AS run_state, count(*) AS count").Group("d.action, r.state").Scan(&counts).Error
-	return counts, wrap(err, "count the dates of backfill %d", backfill.ID)
+	query := s.datesWithRuns(ctx, backfill).Select("d.action, r.state AS run_state, count(*) AS count").Group("d.action, r.state")
+	return scan[[]BackfillCount](query, "count the dates of backfill %d", backfill.ID)
 }
 
 // OfTicks returns the scheduled and backfill runs of a DAG between two logical dates, both included.
 func (s Runs) OfTicks(ctx context.Context, id models.DagID, from, to time.Time) ([]models.DagRun, error) {
-	var runs []models.DagRun
-	err := s.read(ctx).Select("run_key, run_id, state, logical_date").
-		Where(isTick+" AND dag_id = ? AND logical_date BETWEEN ? AND ?", id, stored(from), stored(to)).Find(&runs).Error
-	return runs, wrap(err, "list the runs of %s", id)
+	query := s.read(ctx).Select("run_key, run_id, state, logical_date").
+		Where(isTick+" AND dag_id = ? AND logical_date BETWEEN ? AND ?", id, stored(from), stored(to))
+	return findAll[models.DagRun](query, "list the runs of %s", id)
 }
 
 // Cancel ends a running backfill and cancels its open runs. It fails with ErrNotFound if it is not running.

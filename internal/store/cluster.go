@@ -8,9 +8,7 @@ import (
 
 // ID returns the random name that the database was given when it was created.
 func (s Cluster) ID(ctx context.Context) (string, error) {
-	var id string
-	err := s.read(ctx).Raw("SELECT id FROM cluster").Scan(&id).Error
-	return id, wrap(err, "read the cluster id")
+	return scan[string](s.read(ctx).Raw("SELECT id FROM cluster"), "read the cluster id")
 }
 
 // SetServerURLs records where people reach a server, and where it takes callbacks: the URL that a token is appended to.
@@ -19,9 +17,8 @@ func (s Cluster) SetServerURLs(ctx context.Context, base, callback string) error
 }
 
 // BaseURL returns where people reach a server, with no slash at its end, or "" if none has started yet.
-func (s Cluster) BaseURL(ctx context.Context) (url string, err error) {
-	err = s.read(ctx).Raw("SELECT base_url FROM cluster").Scan(&url).Error
-	return url, wrap(err, "read the server's address")
+func (s Cluster) BaseURL(ctx context.Context) (string, error) {
+	return scan[string](s.read(ctx).Raw("SELECT base_url FROM cluster"), "read the server's address")
 }
 
 // lockCluster serialises the transactions that protect, publish or delete stored files.

@@ -55,9 +55,8 @@ func (t *Term) Resign(ctx context.Context) error {
 
 // ActiveScheduler returns the host of the scheduler whose lease runs, or "" when there is none.
 func (s Cluster) ActiveScheduler(ctx context.Context) (string, error) {
-	var host string
-	err := s.read(ctx).Raw("SELECT host FROM scheduler_lease WHERE expires_at >= ?", s.dialect.clock(0)).Scan(&host).Error
-	return host, wrap(err, "read the scheduler's lease")
+	query := s.read(ctx).Raw("SELECT host FROM scheduler_lease WHERE expires_at >= ?", s.dialect.clock(0))
+	return scan[string](query, "read the scheduler's lease")
 }
 
 // transact runs change in a transaction during which no other scheduler can take over. It fails with ErrLeaseLost if

@@ -18,10 +18,9 @@ func (s Credentials) Create(ctx context.Context, credential *models.Credential) 
 
 // Get returns the credential with a hash, unless it has expired or its user is disabled.
 func (s Credentials) Get(ctx context.Context, hash models.Hash) (models.Credential, error) {
-	var credential models.Credential
-	err := s.read(ctx).Take(&credential, `hash = ? AND (expires_at IS NULL OR expires_at > ?)
-		AND NOT (SELECT disabled FROM users WHERE users.name = user_name)`, hash, s.Now()).Error
-	return credential, wrap(err, "look up a credential")
+	query := s.read(ctx).Where(`hash = ? AND (expires_at IS NULL OR expires_at > ?)
+		AND NOT (SELECT disabled FROM users WHERE users.name = user_name)`, hash, s.Now())
+	return take[models.Credential](query, "look up a credential")
 }
 
 // Touch records that a credential is in use, and when it now expires.
@@ -33,9 +32,7 @@ func (s Credentials) Touch(ctx context.Context, id models.CredentialID, expiresA
 // Tokens returns the tokens that match the fields set in like, the oldest first.
 func (s Credentials) Tokens(ctx context.Context, like models.Credential) ([]models.Credential, error) {
 	like.Kind = models.TokenCredential
-	var tokens []models.Credential
-	err := s.read(ctx).Where(&like).Order("id").Find(&tokens).Error
-	return tokens, wrap(err, "list tokens")
+	return findAll[models.Credential](s.read(ctx).Where(&like).Order("id"), "list tokens")
 }
 
 // RevokeToken ends a token, and every credential that was created with it directly or indirectly. It returns the ids of

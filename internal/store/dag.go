@@ -3,8 +3,10 @@ package store
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
+	"time"
 
 	"gorm.io/gorm"
 
@@ -19,11 +21,8 @@ var ErrOpenRuns = errors.New("the DAG has open runs")
 func (s Dags) Get(ctx context.Context, id models.DagID) (*plan.DagFacts, error) {
 	var facts plan.Facts
 	err := s.loadDags(ctx, []models.DagID{models.DagID(cleanText(string(id)))}, &facts)
-	if err == nil && len(facts.Dags) == 0 {
-		err = ErrNotFound
-	}
-	if err != nil {
-		return nil, wrap(err, "read DAG %s", id)
+	if len(facts.Dags) == 0 {
+		return nil, wrap(cmp.Or(err, ErrNotFound), "read DAG %s", id)
 	}
 	return &facts.Dags[0], nil
 }
@@ -44,22 +43,18 @@ func (s Dags) List(ctx context.Context, filter DagFilter) ([]models.Dag, error) 
 	if filter.Projects != nil {
 		query = query.Where("project IN ?", filter.Projects)
 	}
-	var dags []models.Dag
-	err := query.Find(&dags).Error
-	return dags, wrap(err, "list DAGs")
+	return findAll[models.Dag](query, "list DAGs")
 }
 
 // Facts returns the DAGs that are not missing, of some projects or of all if projects is nil.
 func (s Dags) Facts(ctx context.Context, projects []models.ProjectName) ([]plan.DagFacts, error) {
-	rows, err := s.List(ctx, DagFilter{Projects: projects})
+	query := s.read(ctx).Table("dags").Select("id").Where("NOT missing")
+	if projects != nil {
+		query = query.Where("project IN ?", projects)
+	}
+	ids, err := findAll[models.DagID](query, "list DAGs")
 	if err != nil {
 		return nil, err
-	}
-	var ids []models.DagID
-	for i := range rows {
-		if !rows[i].Missing {
-			ids = append(ids, rows[i].ID)
-		}
 	}
 	var facts plan.Facts
 	err = s.loadDags(ctx, ids, &facts)
@@ -69,30 +64,22 @@ func (s Dags) Facts(ctx context.Context, projects []models.ProjectName) ([]plan.
 
 // Errors returns the errors of the DAG folder, ordered by file and position.
 func (s Dags) Errors(ctx context.Context) ([]models.DagError, error) {
-	var faults []models.DagError
-	err := s.read(ctx).Order("file, line, col").Find(&faults).Error
-	return faults, wrap(err, "list the errors of the DAG folder")
+	return findAll[models.DagError](s.read(ctx).Order("file, line, col"), "list the errors of the DAG folder")
 }
 
 // DroppedTicks returns a DAG's latest spans of ticks that got no run, the newest first.
 func (s Dags) DroppedTicks(ctx context.Context, id models.DagID, limit int) ([]models.DroppedTicks, error) {
-	var spans []models.DroppedTicks
-	err := s.read(ctx).Where("dag_id = ?", id).Order("first_tick DESC").Limit(limit).Find(&spans).Error
-	return spans, wrap(err, "list the dropped ticks of %s", id)
+	query := s.read(ctx).Where("dag_id = ?", id).Order("first_tick DESC").Limit(limit)
+	return findAll[models.DroppedTicks](query, "list the dropped ticks of %s", id)
 }
 
 // SetPaused pauses or unpauses a DAG. An unpaused DAG is scheduled from now on.
 func (s Dags) SetPaused(ctx context.Context, id models.DagID, paused bool) error {
-	return wrap(s.write(ctx, func(tx *gorm.DB) error {
-		err := needRows(tx.Exec(`
-			UPDATE dags SET revision = revision + 1, paused = ?,
-				scheduled_since = CASE WHEN paused AND ? THEN ? ELSE scheduled_since END
-			WHERE id = ?`, paused, !paused, s.Now(), id))
-		if err != nil {
-			return err
-		}
-		return recordChange(tx, change{Kind: dagChanged, DagID: id})
-	}), "pause or unpause DAG %s", id)
+	err := s.writeChange(ctx, change{Kind: dagChanged, DagID: id}, `
+		UPDATE dags SET revision = revision + 1, paused = ?,
+			scheduled_since = CASE WHEN paused AND ? THEN ? ELSE scheduled_since END
+		WHERE id = ?`, paused, !paused, s.Now(), id)
+	return wrap(err, "pause or unpause DAG %s", id)
 }
 
 // raiseRevision locks a DAG's row and returns it. The new revision makes any plan that is being made for the DAG stale,
@@ -126,7 +113,7 @@ func (s Dags) whileIdle(ctx context.Context, id models.DagID, statement string) 
 		if err := tx.Table("dags").Where("id = ?", id).Clauses(forDelete).Pluck("id", &locked).Error; err != nil {
 			return err
 		}
-		if err := needNoOpenRun(tx, id); err != nil {
+		if err := needNoOpenRun(tx, "dag_id = ?", id); err != nil {
 			return err
 		}
 		if err := needRows(tx.Exec(statement, id)); err != nil {
@@ -136,10 +123,61 @@ func (s Dags) whileIdle(ctx context.Context, id models.DagID, statement string) 
 	})
 }
 
-func needNoOpenRun(tx *gorm.DB, id models.DagID) error {
+// needNoOpenRun fails with ErrOpenRuns if an open run meets a condition with one parameter.
+func needNoOpenRun(tx *gorm.DB, condition string, arg any) error {
 	var open int64
-	if err := tx.Model(&models.DagRun{}).Where(openRun+" AND dag_id = ?", id).Count(&open).Error; err != nil || open == 0 {
+	if err := tx.Model(&models.DagRun{}).Where(openRun+" AND "+condition, arg).Count(&open).Error; err != nil || open == 0 {
 		return err
 	}
 	return ErrOpenRuns
+}
+
+// MissedDeadlineFilter selects missed deadlines. Its zero value selects all.
+type MissedDeadlineFilter struct {
+	Dag models.DagID
+	// Projects keeps the DAGs of these projects. Nil keeps all.
+	Projects []models.ProjectName
+	// Since is the earliest deadline to return.
+	Since time.Time
+	// Limit is the most to return, or 0 for all.
+	Limit int
+}
+
+// MissedDeadlines returns missed deadlines, the latest first. The deadline of a dropped tick is recorded ahead of time,
+// and is listed only once it has passed.
+func (s Dags) MissedDeadlines(ctx context.Context, filter MissedDeadlineFilter) ([]models.MissedDeadline, error) {
+	query := s.read(ctx).Where(&models.MissedDeadline{DagID: filter.Dag}).Where("deadline BETWEEN ? AND ?", stored(filter.Since), s.Now())
+	if filter.Projects != nil {
+		query = query.Where(ofProjects, filter.Projects)
+	}
+	if filter.Limit > 0 {
+		query = query.Limit(filter.Limit)
+	}
+	return findAll[models.MissedDeadline](query.Order("deadline DESC, dag_id, logical_date DESC"), "list missed deadlines")
+}
+
+// Lock locks a DAG, and replaces any earlier lock.
+func (s Dags) Lock(ctx context.Context, id models.DagID, lock models.Lock) error {
+	lock.Reason = cleanText(lock.Reason)
+	text, _ := json.Marshal(lock) // Text and the present time always encode.
+	err := s.writeChange(ctx, change{Kind: dagChanged, DagID: id}, "UPDATE dags SET revision = revision + 1, locked = ? WHERE id = ?", string(text), id)
+	return wrap(err, "lock DAG %s", id)
+}
+
+// Unlock lifts a DAG's lock, if it has one. It is then scheduled from now.
+func (s Dags) Unlock(ctx context.Context, id models.DagID) error {
+	err := s.writeChange(ctx, change{Kind: dagChanged, DagID: id}, `
+		UPDATE dags SET revision = revision + 1, locked = NULL,
+			scheduled_since = CASE WHEN locked IS NULL THEN scheduled_since ELSE ? END
+		WHERE id = ?`, s.Now(), id)
+	return wrap(err, "unlock DAG %s", id)
+}
+
+// needUnlocked fails with a plan.LockedError, or else keeps the DAG from being locked until the transaction ends.
+func needUnlocked(tx *gorm.DB, id models.DagID) error {
+	var d models.Dag
+	if err := tx.Clauses(forUpdate).Take(&d, "id = ?", id).Error; err != nil {
+		return err
+	}
+	return plan.CheckUnlocked(&d)
 }

@@ -21,7 +21,6 @@ type Origin struct {
 // OriginKind says what has happened to the file of the other DAG.
 type OriginKind int
 
-// The kinds of origin.
 const (
 	// Moved says that the file was moved. The new DAG replaces the old one, which goes missing.
 	Moved OriginKind = iota + 1

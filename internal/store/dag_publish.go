@@ -25,9 +25,7 @@ func (s Dags) Published(ctx context.Context) (dags []models.Dag, faults []models
 
 // PublishedCount returns the number of DAGs, missing ones included.
 func (s Dags) PublishedCount(ctx context.Context) (int, error) {
-	var count int64
-	err := s.read(ctx).Model(&models.Dag{}).Count(&count).Error
-	return int(count), wrap(err, "count DAGs")
+	return scan[int](s.read(ctx).Raw("SELECT count(*) FROM dags"), "count DAGs")
 }
 
 // Publication is a DAG as its file defines it.
@@ -93,10 +91,7 @@ func inBatches(publications []Publication) iter.Seq[[]Publication] {
 // stored already. It skips a DAG whose id belongs to an upload.
 func (t *Term) PublishDags(ctx context.Context, publications []Publication, at time.Time) error {
 	for batch := range inBatches(sortedByID(publications)) {
-		rows := make([]models.Dag, len(batch))
-		for i := range batch {
-			rows[i] = batch[i].row(at)
-		}
+		rows := mapRows(batch, func(p *Publication) models.Dag { return p.row(at) })
 		err := t.write(ctx, func(tx *gorm.DB) error {
 			if err := t.protectVersions(tx, rows); err != nil {
 				return err
@@ -133,11 +128,7 @@ func upsertDags(tx *gorm.DB, rows []models.Dag) error {
 	if err := insert(tx.Clauses(upsert), rows); err != nil {
 		return err
 	}
-	changes := make([]change, len(rows))
-	for i := range rows {
-		changes[i] = change{Kind: dagChanged, DagID: rows[i].ID}
-	}
-	return recordChange(tx, changes...)
+	return recordChange(tx, mapRows(rows, func(d *models.Dag) change { return change{Kind: dagChanged, DagID: d.ID} })...)
 }
 
 // protectVersions protects the new versions of these DAGs, and also the versions that they replace, since a run may be
@@ -176,16 +167,10 @@ func (t *Term) MarkMissing(ctx context.Context, ids []models.DagID) error {
 
 // markMissing needs the DAGs to be locked.
 func markMissing(tx *gorm.DB, ids []models.DagID) error {
-	for batch := range slices.Chunk(ids, batchSize) {
-		if err := tx.Exec("UPDATE dags SET missing = TRUE, revision = revision + 1 WHERE id IN ?", batch).Error; err != nil {
-			return err
-		}
+	if err := execIn(tx, "UPDATE dags SET missing = TRUE, revision = revision + 1 WHERE id IN ?", ids); err != nil {
+		return err
 	}
-	changes := make([]change, len(ids))
-	for i, id := range ids {
-		changes[i] = change{Kind: dagChanged, DagID: id}
-	}
-	return recordChange(tx, changes...)
+	return recordChange(tx, mapRows(ids, func(id *models.DagID) change { return change{Kind: dagChanged, DagID: *id} })...)
 }
 
 // PublishPools sets the pools of the pools file, even if a user created them first. It removes the named pools only if
@@ -198,10 +183,8 @@ func (t *Term) PublishPools(ctx context.Context, set []models.Pool, remove []mod
 		if err := insert(tx.Clauses(clause.OnConflict{UpdateAll: true}), set); err != nil {
 			return err
 		}
-		for batch := range slices.Chunk(remove, batchSize) {
-			if err := tx.Exec("DELETE FROM pools WHERE from_file AND name IN ?", batch).Error; err != nil {
-				return err
-			}
+		if err := execIn(tx, "DELETE FROM pools WHERE from_file AND name IN ?", remove); err != nil {
+			return err
 		}
 		return recordChange(tx, change{Kind: poolsChanged})
 	}), "publish pools")

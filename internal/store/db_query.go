@@ -1,12 +1,15 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
+
+	"github.com/tideway-scheduler/tideway/models"
 )
 
 // batchSize keeps the bind parameters of a statement below the limits of both databases.
@@ -18,6 +21,43 @@ var forUpdate = clause.Locking{Strength: "NO KEY UPDATE"}
 
 // forDelete also locks against new rows that would refer to them.
 var forDelete = clause.Locking{Strength: "UPDATE"}
+
+// findAll returns the rows of a query, which are not nil even if there are none. Like the three functions after it, it
+// passes action and args to wrap.
+func findAll[Row any](query *gorm.DB, action string, args ...any) (rows []Row, err error) {
+	err = query.Find(&rows).Error
+	return rows, wrap(err, action, args...)
+}
+
+// take returns the first row of a query, or fails with ErrNotFound.
+func take[Row any](query *gorm.DB, action string, args ...any) (row Row, err error) {
+	err = query.Take(&row).Error
+	return row, wrap(err, action, args...)
+}
+
+func takePointer[Row any](query *gorm.DB, action string, args ...any) (*Row, error) {
+	row, err := take[Row](query, action, args...)
+	if err != nil {
+		return nil, err
+	}
+	return &row, nil
+}
+
+// scan returns the result of a query that reads no table's rows as such. The result is zero if there is no row.
+func scan[Result any](query *gorm.DB, action string, args ...any) (result Result, err error) {
+	err = query.Scan(&result).Error
+	return result, wrap(err, action, args...)
+}
+
+// execIn runs a statement whose only parameter is a list of keys, however many those are.
+func execIn[Key any](tx *gorm.DB, statement string, keys []Key) error {
+	for batch := range slices.Chunk(keys, batchSize) {
+		if err := tx.Exec(statement, batch).Error; err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // findIn returns the rows of query whose column holds one of keys, however many those are.
 func findIn[Row, Key any](query *gorm.DB, column string, keys []Key) ([]Row, error) {
@@ -54,6 +94,13 @@ func needRows(result *gorm.DB) error {
 	return result.Error
 }
 
+func ignoreNotFound(err error) error {
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
 // cleanText replaces what Postgres refuses in a text column.
 func cleanText(text string) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
@@ -67,10 +114,44 @@ func wrap(err error, action string, args ...any) error {
 	return fmt.Errorf("%s: %w", fmt.Sprintf(action, args...), err)
 }
 
+func mapRows[Row, Result any](rows []Row, convert func(*Row) Result) []Result {
+	results := make([]Result, len(rows))
+	for i := range rows {
+		results[i] = convert(&rows[i])
+	}
+	return results
+}
+
 func setOf[T comparable](items []T) map[T]struct{} {
 	set := make(map[T]struct{}, len(items))
 	for _, item := range items {
 		set[item] = struct{}{}
 	}
 	return set
+}
+
+// Window is a part of a list that has the newest row first. Its zero value is the whole list.
+type Window struct {
+	// Projects keeps the rows of these projects. Nil keeps all, and an empty list none.
+	Projects []models.ProjectName
+	// Before, unless 0, keeps the rows with a lower key.
+	Before int64
+	// Limit is the most to return, or 0 for all.
+	Limit int
+}
+
+// ofProjects is the condition on projects for a table that refers to DAGs.
+const ofProjects = "dag_id IN (SELECT id FROM dags WHERE project IN ?)"
+
+func (w Window) apply(query *gorm.DB, key, inProjects string) *gorm.DB {
+	if w.Projects != nil {
+		query = query.Where(inProjects, w.Projects)
+	}
+	if w.Before != 0 {
+		query = query.Where(key+" < ?", w.Before)
+	}
+	if w.Limit > 0 {
+		query = query.Limit(w.Limit)
+	}
+	return query.Order(key + " DESC")
 }

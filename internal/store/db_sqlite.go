@@ -142,7 +142,7 @@ func (d *sqliteDialect) listen(ctx context.Context, heard func()) {
 	defer pipe.Close()
 	// On macOS closing the pipe does not end a blocked read, so a byte is written.
 	defer context.AfterFunc(ctx, func() { _, _ = pipe.Write([]byte{0}) })()
-	for nudges := make([]byte, 512); err == nil && ctx.Err() == nil; _, err = pipe.Read(nudges) {
+	for wakeups := make([]byte, 512); err == nil && ctx.Err() == nil; _, err = pipe.Read(wakeups) {
 		heard()
 	}
 }

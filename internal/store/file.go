@@ -18,11 +18,16 @@ func (s Files) protect(ctx context.Context, hashes []models.Hash) error {
 
 // AbsentBlobs returns the hashes for which no blob is stored, each once.
 func (s Files) AbsentBlobs(ctx context.Context, hashes []models.Hash) ([]models.Hash, error) {
+	return s.absent(ctx, "blobs", hashes)
+}
+
+// absent protects the hashes, and returns those that a table lacks.
+func (s Files) absent(ctx context.Context, table string, hashes []models.Hash) ([]models.Hash, error) {
 	if err := s.protect(ctx, hashes); err != nil {
 		return nil, err
 	}
 	wanted := setOf(hashes)
-	found, err := findIn[models.Hash](s.read(ctx).Table("blobs").Select("hash"), "hash", slices.Collect(maps.Keys(wanted)))
+	found, err := findIn[models.Hash](s.read(ctx).Table(table).Select("hash"), "hash", slices.Collect(maps.Keys(wanted)))
 	for _, hash := range found {
 		delete(wanted, hash)
 	}
@@ -41,28 +46,20 @@ func (s Files) PutBlobs(ctx context.Context, blobs []models.Blob) error {
 // PutTrees stores the trees that are new. Their blobs must be stored already.
 func (s Files) PutTrees(ctx context.Context, trees []*models.Tree) error {
 	const filesPerTransaction = 10 * batchSize
-	absent := make(map[models.Hash]*models.Tree, len(trees))
+	byHash := make(map[models.Hash]*models.Tree, len(trees))
 	for _, tree := range trees {
-		absent[tree.Hash] = tree
+		byHash[tree.Hash] = tree
 	}
-	if err := s.protect(ctx, slices.Collect(maps.Keys(absent))); err != nil {
-		return err
-	}
-	found, err := findIn[models.Hash](s.read(ctx).Table("trees").Select("hash"), "hash", slices.Collect(maps.Keys(absent)))
+	absent, err := s.absent(ctx, "trees", slices.Collect(maps.Keys(byHash)))
 	if err != nil {
-		return wrap(err, "look for stored file trees")
-	}
-	for _, hash := range found {
-		delete(absent, hash)
+		return err
 	}
 	for len(absent) > 0 {
 		var rows []models.Tree
 		var files []models.TreeFile
-		for hash, tree := range absent {
+		for ; len(absent) > 0 && len(files) < filesPerTransaction; absent = absent[1:] {
+			tree := byHash[absent[0]]
 			rows, files = append(rows, *tree), append(files, tree.Files...)
-			if delete(absent, hash); len(files) >= filesPerTransaction {
-				break
-			}
 		}
 		err := s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
 			if err := insertNew(tx, rows); err != nil {
@@ -91,14 +88,12 @@ func (s Files) Tree(ctx context.Context, hash models.Hash) (*models.Tree, error)
 }
 
 // SmallBlobs returns the blobs with these hashes that have at most largest bytes.
-func (s Files) SmallBlobs(ctx context.Context, hashes []models.Hash, largest int) (blobs []models.Blob, err error) {
-	err = s.read(ctx).Where("hash IN ? AND length(content) <= ?", hashes, largest).Find(&blobs).Error
-	return blobs, wrap(err, "read %d files", len(hashes))
+func (s Files) SmallBlobs(ctx context.Context, hashes []models.Hash, largest int) ([]models.Blob, error) {
+	return findAll[models.Blob](s.read(ctx).Where("hash IN ? AND length(content) <= ?", hashes, largest), "read %d files", len(hashes))
 }
 
 // Blob returns the content of a file.
 func (s Files) Blob(ctx context.Context, hash models.Hash) ([]byte, error) {
-	var blob models.Blob
-	err := s.read(ctx).Take(&blob, "hash = ?", hash).Error
-	return blob.Content, wrap(err, "read file %.12s", hash)
+	blob, err := take[models.Blob](s.read(ctx).Where("hash = ?", hash), "read file %.12s", hash)
+	return blob.Content, err
 }

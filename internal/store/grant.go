@@ -11,17 +11,14 @@ import (
 const grantOrder = "project, group_name, user_name, role"
 
 func (s Grants) List(ctx context.Context) ([]models.Grant, error) {
-	var grants []models.Grant
-	err := s.read(ctx).Order(grantOrder).Find(&grants).Error
-	return grants, wrap(err, "list grants")
+	return findAll[models.Grant](s.read(ctx).Order(grantOrder), "list grants")
 }
 
 // Of returns the grants of a user and of their groups.
 func (s Grants) Of(ctx context.Context, name models.UserName) ([]models.Grant, error) {
-	var grants []models.Grant
-	err := s.read(ctx).Where("user_name = ? OR user_name = '' AND group_name IN (SELECT group_name FROM memberships WHERE user_name = ?)", name, name).
-		Order(grantOrder).Find(&grants).Error
-	return grants, wrap(err, "read the roles of %s", name)
+	query := s.read(ctx).Where("user_name = ? OR user_name = '' AND group_name IN (SELECT group_name FROM memberships WHERE user_name = ?)", name, name).
+		Order(grantOrder)
+	return findAll[models.Grant](query, "read the roles of %s", name)
 }
 
 // Add stores the grants that are new. It fails with ErrNotFound if a grant is for a user who does not exist.

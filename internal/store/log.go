@@ -33,24 +33,21 @@ func appendLog(db *gorm.DB, chunks []models.LogChunk) error {
 
 // Read returns up to limit chunks of an attempt's output that begin at position from or later, in order.
 func (s Logs) Read(ctx context.Context, key models.AttemptKey, from int64, limit int) ([]models.LogChunk, error) {
-	var chunks []models.LogChunk
-	err := s.read(ctx).Where("? AND position >= ?", isAttempt(key), from).Order("position").Limit(limit).Find(&chunks).Error
-	return chunks, wrap(err, "read the log of attempt %s", key)
+	query := s.read(ctx).Where("? AND position >= ?", isAttempt(key), from).Order("position").Limit(limit)
+	return findAll[models.LogChunk](query, "read the log of attempt %s", key)
 }
 
 // LastChunks returns up to limit chunks of an attempt's output, the last one first. Unless before is 0, it returns only
 // chunks that begin before that position.
 func (s Logs) LastChunks(ctx context.Context, key models.AttemptKey, before int64, limit int) ([]models.LogChunk, error) {
-	var chunks []models.LogChunk
-	err := s.read(ctx).Where("? AND position < ?", isAttempt(key), cmp.Or(before, math.MaxInt64)).Order("position DESC").Limit(limit).Find(&chunks).Error
-	return chunks, wrap(err, "read the log of attempt %s", key)
+	query := s.read(ctx).Where("? AND position < ?", isAttempt(key), cmp.Or(before, math.MaxInt64)).Order("position DESC").Limit(limit)
+	return findAll[models.LogChunk](query, "read the log of attempt %s", key)
 }
 
 // End returns the position at which an attempt's stored output ends.
 func (s Logs) End(ctx context.Context, key models.AttemptKey) (int64, error) {
-	var end int64
-	err := s.read(ctx).Raw("SELECT position + length(content) FROM log_chunks WHERE ? ORDER BY position DESC LIMIT 1", isAttempt(key)).Scan(&end).Error
-	return end, wrap(err, "read the log of attempt %s", key)
+	query := s.read(ctx).Raw("SELECT position + length(content) FROM log_chunks WHERE ? ORDER BY position DESC LIMIT 1", isAttempt(key))
+	return scan[int64](query, "read the log of attempt %s", key)
 }
 
 // Cut deletes the chunks of an attempt's output that lie wholly between two positions.

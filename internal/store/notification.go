@@ -31,9 +31,8 @@ type NotificationFilter struct {
 
 // List returns notifications, the newest first.
 func (s Notifications) List(ctx context.Context, filter NotificationFilter) ([]models.Notification, error) {
-	var rows []models.Notification
-	err := filter.apply(s.read(ctx).Where(&models.Notification{DagID: filter.Dag, State: filter.State}), "id", ofProjects).Find(&rows).Error
-	return rows, wrap(err, "list notifications")
+	query := filter.apply(s.read(ctx).Where(&models.Notification{DagID: filter.Dag, State: filter.State}), "id", ofProjects)
+	return findAll[models.Notification](query, "list notifications")
 }
 
 // Count returns how many notifications are in each state. It stops at maxNotificationCount, so that its cost does not
@@ -55,26 +54,19 @@ func (s Notifications) Count(ctx context.Context) (map[models.NotificationState]
 }
 
 func (s Notifications) Get(ctx context.Context, id models.NotificationID) (*models.Notification, error) {
-	var row models.Notification
-	if err := s.read(ctx).Take(&row, "id = ?", id).Error; err != nil {
-		return nil, wrap(err, "read notification %d", id)
-	}
-	return &row, nil
+	return takePointer[models.Notification](s.read(ctx).Where("id = ?", id), "read notification %d", id)
 }
 
 // Due returns the notifications to send now, the longest overdue first. next is when the next of the others falls due,
 // or zero if there are none.
 func (s Notifications) Due(ctx context.Context) (due []models.NotificationID, next time.Time, err error) {
+	const action = "list the notifications that are due"
 	now := s.Now()
-	var later []time.Time
-	err = s.read(ctx).Table("notifications").Where("next_try_at <= ?", now).Order("next_try_at, id").Pluck("id", &due).Error
+	due, err = findAll[models.NotificationID](s.read(ctx).Raw("SELECT id FROM notifications WHERE next_try_at <= ? ORDER BY next_try_at, id", now), action)
 	if err == nil {
-		err = s.read(ctx).Table("notifications").Where("next_try_at > ?", now).Order("next_try_at").Limit(1).Pluck("next_try_at", &later).Error
+		next, err = scan[time.Time](s.read(ctx).Raw("SELECT next_try_at FROM notifications WHERE next_try_at > ? ORDER BY next_try_at LIMIT 1", now), action)
 	}
-	if len(later) > 0 {
-		next = later[0]
-	}
-	return due, next, wrap(err, "list the notifications that are due")
+	return due, next, err
 }
 
 // RecordTry stores the outcome of a notification's try number n.Tries. It does nothing if that try has one already.

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
 	"reflect"
 	"slices"
 	"time"
@@ -20,11 +19,8 @@ func (s Notifications) Earlier(ctx context.Context, n *models.Notification) ([]m
 		return nil, nil
 	}
 	alerts, err := s.earlierAlerts(ctx, n)
-	if errors.Is(err, ErrNotFound) {
-		// A run has been deleted since.
-		return alerts, nil
-	}
-	return alerts, wrap(err, "list the alerts before notification %d", n.ID)
+	// ErrNotFound only says that a run has been deleted since.
+	return alerts, wrap(ignoreNotFound(err), "list the alerts before notification %d", n.ID)
 }
 
 func (s Notifications) earlierAlerts(ctx context.Context, n *models.Notification) (alerts []models.Notification, err error) {
@@ -111,8 +107,7 @@ func (s Notifications) alertsOf(ctx context.Context, run *models.DagRun, culprit
 // failureAlerts returns a run's failure notifications that were created after a time and before another notification.
 // It leaves out the notifications that could not be delivered.
 func (s Notifications) failureAlerts(ctx context.Context, run *models.DagRun, since time.Time, before models.NotificationID) ([]models.Notification, error) {
-	var alerts []models.Notification
-	err := s.read(ctx).Where("dag_id = ? AND id < ? AND run_key = ? AND event = ? AND state <> ? AND created_at >= ?",
-		run.DagID, before, run.Key, models.EventFailure, models.NotificationFailed, stored(since)).Order("id").Find(&alerts).Error
-	return alerts, err
+	query := s.read(ctx).Where("dag_id = ? AND id < ? AND run_key = ? AND event = ? AND state <> ? AND created_at >= ?",
+		run.DagID, before, run.Key, models.EventFailure, models.NotificationFailed, stored(since))
+	return findAll[models.Notification](query.Order("id"), "read the notifications of run %d", run.Key)
 }

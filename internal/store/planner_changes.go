@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"slices"
 
 	"gorm.io/gorm"
 
@@ -35,10 +34,18 @@ type change struct {
 }
 
 func recordChange(tx *gorm.DB, changes ...change) error {
-	if len(changes) == 0 {
-		return nil
-	}
-	return tx.Create(changes).Error
+	return insert(tx, changes)
+}
+
+// writeChange runs a statement, and records it for the scheduler in the same transaction. It fails with ErrNotFound if
+// the statement changes no row.
+func (s *database) writeChange(ctx context.Context, c change, statement string, args ...any) error {
+	return s.write(ctx, func(tx *gorm.DB) error {
+		if err := needRows(tx.Exec(statement, args...)); err != nil {
+			return err
+		}
+		return recordChange(tx, c)
+	})
 }
 
 // Changes holds the rows that others have changed since the scheduler's last commit.
@@ -78,15 +85,15 @@ func (s Planner) Changes(ctx context.Context) (*Changes, error) {
 	if err != nil {
 		return nil, wrap(err, "read changes")
 	}
-	news := &Changes{More: len(rows) == changeLimit}
+	changes := &Changes{More: len(rows) == changeLimit}
 	var wanted rowsToRead
 	for i := range rows {
 		row := &rows[i]
-		news.ids = append(news.ids, row.ChangeID)
+		changes.ids = append(changes.ids, row.ChangeID)
 		switch row.Kind {
 		case attemptChanged:
 			if row.Number != 0 {
-				news.Facts.Attempts = append(news.Facts.Attempts, row.Attempt)
+				changes.Facts.Attempts = append(changes.Facts.Attempts, row.Attempt)
 			}
 		case runChanged:
 			wanted.runs = append(wanted.runs, row.ChangeRun)
@@ -99,21 +106,12 @@ func (s Planner) Changes(ctx context.Context) (*Changes, error) {
 		case variablesChanged:
 			wanted.variables = true
 		case backfillChanged:
-			news.Backfills = true
+			changes.Backfills = true
 		case scanRequested:
-			news.Scans = true
+			changes.Scans = true
 		}
 	}
-	return news, s.loadFacts(ctx, wanted, &news.Facts)
+	return changes, s.loadFacts(ctx, wanted, &changes.Facts)
 }
 
-func (n *Changes) Count() int { return len(n.ids) }
-
-func (n *Changes) delete(tx *gorm.DB) error {
-	for batch := range slices.Chunk(n.ids, batchSize) {
-		if err := tx.Exec("DELETE FROM changes WHERE id IN ?", batch).Error; err != nil {
-			return err
-		}
-	}
-	return nil
-}
+func (c *Changes) Count() int { return len(c.ids) }

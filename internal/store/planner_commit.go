@@ -22,7 +22,7 @@ func (t *Term) Commit(ctx context.Context, p *plan.Plan, changes *Changes) (fact
 			if facts.Runs, stale, err = t.writePlan(tx, p); err != nil {
 				return err
 			}
-			return changes.delete(tx)
+			return execIn(tx, "DELETE FROM changes WHERE id IN ?", changes.ids)
 		})
 	}
 	if err != nil {
@@ -39,13 +39,15 @@ func (t *Term) Commit(ctx context.Context, p *plan.Plan, changes *Changes) (fact
 }
 
 func (s *database) writePlan(tx *gorm.DB, p *plan.Plan) (created []plan.RunFacts, stale rowsToRead, err error) {
-	dags, runs := p.Dags, p.Runs
-	if dags, stale.dags, err = lockDags(tx, dags); err != nil {
+	dags, staleDags, err := lockRevisions(tx, "dags", "id", p.Dags, func(p *plan.DagPlan) (models.DagID, int64) { return p.Dag.ID, p.Dag.Revision })
+	if err != nil {
 		return nil, stale, err
 	}
-	if runs, stale.runs, err = lockRuns(tx, runs); err != nil {
+	runs, staleRuns, err := lockRevisions(tx, "dag_runs", "run_key", p.Runs, func(p *plan.RunPlan) (models.RunKey, int64) { return p.Run.Key, p.Run.Revision })
+	if err != nil {
 		return nil, stale, err
 	}
+	stale = rowsToRead{dags: staleDags, runs: staleRuns}
 	if slices.ContainsFunc(p.Runs, func(run plan.RunPlan) bool { return run.Frees && slices.Contains(stale.runs, run.Run.Key) }) {
 		for i := range dags {
 			stale.dags = append(stale.dags, dags[i].Dag.ID)
@@ -80,20 +82,9 @@ func (s *database) writePlan(tx *gorm.DB, p *plan.Plan) (created []plan.RunFacts
 	return created, stale, s.loseExpired(tx, p.Lose)
 }
 
-func lockDags(tx *gorm.DB, plans []plan.DagPlan) ([]plan.DagPlan, []models.DagID, error) {
-	return lockRevisions(tx, "dags", "id", plans, func(p *plan.DagPlan) (models.DagID, int64) { return p.Dag.ID, p.Dag.Revision })
-}
-
-func lockRuns(tx *gorm.DB, plans []plan.RunPlan) ([]plan.RunPlan, []models.RunKey, error) {
-	return lockRevisions(tx, "dag_runs", "run_key", plans, func(p *plan.RunPlan) (models.RunKey, int64) { return p.Run.Key, p.Run.Revision })
-}
-
 // lockRevisions locks the rows that plans were made from. It returns the plans whose row still has the same revision,
 // and the keys of the stale ones.
 func lockRevisions[Plan any, Key comparable](tx *gorm.DB, table, column string, plans []Plan, basis func(*Plan) (Key, int64)) (valid []Plan, stale []Key, err error) {
-	if len(plans) == 0 {
-		return nil, nil, nil
-	}
 	type revision struct {
 		Subject  Key
 		Revision int64
@@ -189,8 +180,10 @@ func (s *database) writeRunPlans(tx *gorm.DB, plans []plan.RunPlan) error {
 				return err
 			}
 		}
-		if err := parkAttempts(tx, p.Park); err != nil {
-			return err
+		for _, key := range p.Park {
+			if err := tx.Exec("UPDATE attempts SET state = 'waiting' WHERE ? AND state = 'queued'", isAttempt(key)).Error; err != nil {
+				return err
+			}
 		}
 		if err := s.stopAttempts(tx, p.Stops); err != nil {
 			return err

@@ -64,9 +64,8 @@ func (s Planner) OpenSnapshot(ctx context.Context) (facts plan.Facts, err error)
 	return facts, err
 }
 
-func (s Planner) openRuns(ctx context.Context) (keys []models.RunKey, err error) {
-	err = s.read(ctx).Model(&models.DagRun{}).Where(openRun).Pluck("run_key", &keys).Error
-	return keys, wrap(err, "list open runs")
+func (s Planner) openRuns(ctx context.Context) ([]models.RunKey, error) {
+	return findAll[models.RunKey](s.read(ctx).Raw("SELECT run_key FROM dag_runs WHERE "+openRun), "list open runs")
 }
 
 func (s *database) loadFacts(ctx context.Context, wanted rowsToRead, facts *plan.Facts) (err error) {
@@ -101,11 +100,7 @@ func (s *database) loadDags(ctx context.Context, ids []models.DagID, facts *plan
 	if err != nil {
 		return err
 	}
-	hashes := make([]models.Hash, len(rows))
-	for i := range rows {
-		hashes[i] = rows[i].Version
-	}
-	graphs, err := s.loadGraphs(s.read(ctx), hashes)
+	graphs, err := s.loadGraphs(s.read(ctx), mapRows(rows, func(d *models.Dag) models.Hash { return d.Version }))
 	if err != nil {
 		return err
 	}
@@ -167,11 +162,8 @@ func (s *database) loadRuns(ctx context.Context, keys []models.RunKey, facts *pl
 // runFacts completes runs with their versions, instances and attempts. It leaves out a run whose DAG
 // has been deleted meanwhile.
 func (s *database) runFacts(db *gorm.DB, runs []models.DagRun) ([]plan.RunFacts, error) {
-	keys, hashes := make([]models.RunKey, len(runs)), make([]models.Hash, len(runs))
-	for i := range runs {
-		keys[i], hashes[i] = runs[i].Key, runs[i].Version
-	}
-	graphs, err := s.loadGraphs(db, hashes)
+	keys := mapRows(runs, func(run *models.DagRun) models.RunKey { return run.Key })
+	graphs, err := s.loadGraphs(db, mapRows(runs, func(run *models.DagRun) models.Hash { return run.Version }))
 	if err != nil {
 		return nil, err
 	}

@@ -11,26 +11,19 @@ import (
 
 // List returns the projects that take uploads, by name.
 func (s Projects) List(ctx context.Context) ([]models.Project, error) {
-	var projects []models.Project
-	err := s.read(ctx).Order("name").Find(&projects).Error
-	return projects, wrap(err, "list projects")
+	return findAll[models.Project](s.read(ctx).Order("name"), "list projects")
 }
 
 // Like returns the project that takes uploads and has this name in any case, or nil.
 func (s Projects) Like(ctx context.Context, name models.ProjectName) (*models.Project, error) {
-	var projects []models.Project
-	err := s.read(ctx).Find(&projects, "folded = ?", cleanText(name.Folded())).Error
-	if len(projects) == 0 {
-		return nil, wrap(err, "read project %s", name)
-	}
-	return &projects[0], nil
+	project, err := takePointer[models.Project](s.read(ctx).Where("folded = ?", cleanText(name.Folded())), "read project %s", name)
+	return project, ignoreNotFound(err)
 }
 
 // InFolder returns the names of the projects that the DAG folder has.
 func (s Projects) InFolder(ctx context.Context) ([]models.ProjectName, error) {
-	var names []models.ProjectName
-	err := s.read(ctx).Model(&models.Dag{}).Where("NOT uploaded AND NOT missing").Distinct().Order("project").Pluck("project", &names).Error
-	return names, wrap(err, "list the projects of the DAG folder")
+	query := s.read(ctx).Raw("SELECT DISTINCT project FROM dags WHERE NOT uploaded AND NOT missing ORDER BY project")
+	return findAll[models.ProjectName](query, "list the projects of the DAG folder")
 }
 
 // Create stores a project with no upload, and grants roles. It fails with ErrExists if one has that name in any case.

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,20 +24,17 @@ func (e TakenError) Error() string {
 
 // Uploads returns the versions of a project, the newest first.
 func (s Projects) Uploads(ctx context.Context, project models.ProjectName) ([]models.Upload, error) {
-	var uploads []models.Upload
-	err := s.read(ctx).Where("project = ?", project).Order("number DESC").Find(&uploads).Error
-	return uploads, wrap(err, "list the versions of project %s", project)
+	return findAll[models.Upload](s.read(ctx).Where("project = ?", project).Order("number DESC"), "list the versions of project %s", project)
 }
 
 // CurrentUploads returns the newest upload of each project that takes uploads. For a project with no upload yet, only
 // the field Project is set.
 func (s Projects) CurrentUploads(ctx context.Context) ([]models.Upload, error) {
-	var uploads []models.Upload
-	err := s.read(ctx).Raw(`
+	query := s.read(ctx).Raw(`
 		SELECT p.name AS project, u.number, u.archive, u.size, u.dags, u.restores, u.created_by, u.created_at
 		FROM projects p LEFT JOIN uploads u ON u.project = p.name AND u.number = (SELECT max(number) FROM uploads WHERE project = p.name)
-		ORDER BY p.name`).Scan(&uploads).Error
-	return uploads, wrap(err, "list uploaded projects")
+		ORDER BY p.name`)
+	return scan[[]models.Upload](query, "list uploaded projects")
 }
 
 // Deploy makes an upload the version in use, all at once: its DAGs are published, and the project's others go missing.
@@ -80,10 +76,7 @@ func (s Projects) Deploy(ctx context.Context, upload models.Upload, publications
 // putVersions stores compiled DAGs ahead of their publishing, and protects them from being deleted as unused.
 func (s *database) putVersions(ctx context.Context, publications []Publication) error {
 	for batch := range inBatches(publications) {
-		hashes := make([]models.Hash, len(batch))
-		for i := range batch {
-			hashes[i] = batch[i].Version.Hash
-		}
+		hashes := mapRows(batch, func(p *Publication) models.Hash { return p.Version.Hash })
 		if err := s.store.Files.protect(ctx, hashes); err != nil {
 			return err
 		}
@@ -143,9 +136,8 @@ func (s Projects) Delete(ctx context.Context, project models.ProjectName) error 
 			return err
 		}
 		// An open run would go on with the global secrets in place of the project's secrets of the same names.
-		var open int64
-		if err := tx.Model(&models.DagRun{}).Where(openRun+" AND "+ofProjects, []models.ProjectName{project}).Count(&open).Error; err != nil || open > 0 {
-			return cmp.Or(err, ErrOpenRuns)
+		if err := needNoOpenRun(tx, ofProjects, []models.ProjectName{project}); err != nil {
+			return err
 		}
 		return dropUploaded(tx, dropped)
 	}), "delete project %s", project)
@@ -153,13 +145,12 @@ func (s Projects) Delete(ctx context.Context, project models.ProjectName) error 
 
 // OutdatedUploads returns the versions in use that have a YAML DAG whose compiler did not know format.
 func (s Projects) OutdatedUploads(ctx context.Context, format int) ([]models.Upload, error) {
-	var uploads []models.Upload
-	err := s.read(ctx).Raw(`
+	query := s.read(ctx).Raw(`
 		SELECT * FROM uploads u WHERE number = (SELECT max(number) FROM uploads WHERE project = u.project) AND project IN (
 			SELECT d.project FROM dags d JOIN dag_versions v ON v.hash = d.version WHERE d.uploaded AND NOT d.missing
 				AND v.compiler_format < ? AND (d.file LIKE '%.yaml' OR d.file LIKE '%.yml'))
-		ORDER BY project`, format).Scan(&uploads).Error
-	return uploads, wrap(err, "list the uploads of an earlier release")
+		ORDER BY project`, format)
+	return scan[[]models.Upload](query, "list the uploads of an earlier release")
 }
 
 // Republish replaces the compiled DAGs of an upload, unless a later one has been deployed meanwhile. Their trees and
@@ -194,10 +185,9 @@ func (t *Term) Republish(ctx context.Context, upload models.Upload, publications
 }
 
 func uploadedRows(publications []Publication, at time.Time) []models.Dag {
-	rows := make([]models.Dag, len(publications))
-	for i := range publications {
-		rows[i] = publications[i].row(at)
-		rows[i].Uploaded = true
-	}
-	return rows
+	return mapRows(publications, func(p *Publication) models.Dag {
+		row := p.row(at)
+		row.Uploaded = true
+		return row
+	})
 }

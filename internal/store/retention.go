@@ -56,16 +56,14 @@ func (d DeletedTicks) Includes(date time.Time) bool {
 }
 
 // DeletedTicks returns a DAG's range, which is zero if none of its runs was deleted.
-func (s Dags) DeletedTicks(ctx context.Context, id models.DagID) (deleted DeletedTicks, err error) {
-	err = s.read(ctx).Raw("SELECT first_date, last_date FROM deleted_ticks WHERE dag_id = ?", id).Scan(&deleted).Error
-	return deleted, wrap(err, "look up the deleted runs of %s", id)
+func (s Dags) DeletedTicks(ctx context.Context, id models.DagID) (DeletedTicks, error) {
+	query := s.read(ctx).Raw("SELECT first_date, last_date FROM deleted_ticks WHERE dag_id = ?", id)
+	return scan[DeletedTicks](query, "look up the deleted runs of %s", id)
 }
 
 // CountExpired returns how many runs Clean would delete.
 func (s Retention) CountExpired(ctx context.Context, before time.Time) (int, error) {
-	var count int64
-	err := s.read(ctx).Table("dag_runs r").Where(expired, stored(before)).Count(&count).Error
-	return int(count), wrap(err, "count old runs")
+	return scan[int](s.read(ctx).Raw("SELECT count(*) FROM dag_runs r WHERE "+expired, stored(before)), "count old runs")
 }
 
 // Clean deletes the runs that ended before a time, or none if that is zero, and then the versions and files that
@@ -159,4 +157,26 @@ func (s Retention) deleteOldRecords(ctx context.Context, before time.Time) error
 		}
 	}
 	return s.deleteOldNotifications(ctx, before)
+}
+
+// Vacuum does for a busy Postgres what autovacuum would do too late, since that runs once a minute. It vacuums the
+// changes table, whose dead rows would slow every pass. It also analyses the tables that have doubled, so that Postgres
+// drops the query plans that it made while they were small.
+func (s Retention) Vacuum(ctx context.Context) error {
+	if s.Embedded() {
+		return nil
+	}
+	db := s.db.WithContext(ctx)
+	if err := db.Exec("VACUUM (SKIP_LOCKED, TRUNCATE FALSE) changes").Error; err != nil {
+		return wrap(err, "vacuum the changes")
+	}
+	var grown []string
+	err := db.Raw(`
+		SELECT relname FROM pg_class
+		WHERE oid = ANY ('{dag_runs, task_instances, attempts, log_chunks}'::regclass[]::oid[])
+			AND pg_relation_size(oid) / current_setting('block_size')::int > 2 * relpages::bigint + 16`).Scan(&grown).Error
+	for i := 0; err == nil && i < len(grown); i++ {
+		err = db.Exec("ANALYZE (SKIP_LOCKED) " + grown[i]).Error
+	}
+	return wrap(err, "analyse the tables")
 }

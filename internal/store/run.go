@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -32,7 +33,7 @@ func (s Runs) Create(ctx context.Context, run *models.DagRun, graph *dag.Graph, 
 			return ErrQueueFull
 		}
 		if run.Options.Concurrency == models.SkipIfOpen {
-			if err := needNoOpenRun(tx, run.DagID); err != nil {
+			if err := needNoOpenRun(tx, "dag_id = ?", run.DagID); err != nil {
 				return err
 			}
 		}
@@ -53,7 +54,7 @@ func (s Runs) Create(ctx context.Context, run *models.DagRun, graph *dag.Graph, 
 // run's revision, so that any plan which the scheduler is making for it becomes stale. An error of decide is returned
 // as it is.
 func (s Runs) Change(ctx context.Context, key models.RunKey, decide func(plan.RunFacts) (plan.RunPlan, error)) error {
-	return s.write(ctx, func(tx *gorm.DB) error { return s.changeRun(tx, key, decide) })
+	return s.ChangeMany(ctx, []models.RunKey{key}, decide)
 }
 
 // ChangeMany is like Change for several runs, and changes all of them or none.
@@ -89,32 +90,24 @@ func (s *database) lockRun(tx *gorm.DB, key models.RunKey) (plan.RunFacts, error
 	if err := tx.Raw("UPDATE dag_runs SET revision = revision + 1 WHERE run_key = ? RETURNING *", key).Scan(&runs).Error; err != nil {
 		return plan.RunFacts{}, err
 	}
-	facts, err := s.runFacts(tx, runs)
-	if err != nil {
-		return plan.RunFacts{}, err
-	}
+	return s.onlyRunFacts(tx, runs)
+}
+
+// onlyRunFacts is runFacts for at most one run. It fails with ErrNotFound if there is none.
+func (s *database) onlyRunFacts(db *gorm.DB, runs []models.DagRun) (plan.RunFacts, error) {
+	facts, err := s.runFacts(db, runs)
 	if len(facts) == 0 {
-		return plan.RunFacts{}, ErrNotFound
+		return plan.RunFacts{}, cmp.Or(err, ErrNotFound)
 	}
 	return facts[0], nil
 }
 
 // Facts returns a run with its version, task instances and open attempts, as Change would find them.
 func (s Runs) Facts(ctx context.Context, run *models.DagRun) (plan.RunFacts, error) {
-	facts, err := s.runFacts(s.read(ctx), []models.DagRun{*run})
-	if err == nil && len(facts) == 0 {
-		err = ErrNotFound
-	}
-	if err != nil {
-		return plan.RunFacts{}, wrap(err, "read run %s", run.RunID)
-	}
-	return facts[0], nil
+	facts, err := s.onlyRunFacts(s.read(ctx), []models.DagRun{*run})
+	return facts, wrap(err, "read run %s", run.RunID)
 }
 
 func (s Runs) Get(ctx context.Context, key models.RunKey) (*models.DagRun, error) {
-	var run models.DagRun
-	if err := s.read(ctx).Take(&run, "run_key = ?", key).Error; err != nil {
-		return nil, wrap(err, "read run %d", key)
-	}
-	return &run, nil
+	return takePointer[models.DagRun](s.read(ctx).Where("run_key = ?", key), "read run %d", key)
 }

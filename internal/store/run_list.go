@@ -31,9 +31,7 @@ func (s Runs) List(ctx context.Context, filter RunFilter) ([]models.DagRun, erro
 	if !filter.To.IsZero() {
 		query = query.Where("logical_date <= ?", stored(filter.To))
 	}
-	var runs []models.DagRun
-	err := filter.apply(query, "run_key", ofProjects).Find(&runs).Error
-	return runs, wrap(err, "list runs")
+	return findAll[models.DagRun](filter.apply(query, "run_key", ofProjects), "list runs")
 }
 
 // Newest returns the run that List would return first, or nil.
@@ -85,12 +83,10 @@ func (s Runs) StandingFailures(ctx context.Context, id models.DagID, window Wind
 		dags = "id = @id"
 	}
 	results := fmt.Sprintf(newest, "", dags) + " UNION ALL " + fmt.Sprintf(newest, "logical_date DESC,", dags)
-	var runs []models.DagRun
 	query := s.read(ctx).Clauses(clause.Where{Exprs: []clause.Expression{
 		clause.NamedExpr{SQL: "run_key IN (" + results + ") AND state || '' = 'failed'", Vars: []any{sql.Named("id", id)}},
 	}})
-	err := window.apply(query, "run_key", ofProjects).Find(&runs).Error
-	return runs, wrap(err, "list the latest failures")
+	return findAll[models.DagRun](window.apply(query, "run_key", ofProjects), "list the latest failures")
 }
 
 // At returns how many runs a DAG has, and up to limit of them from an offset on, the one created last first.
@@ -102,7 +98,7 @@ func (s Runs) At(ctx context.Context, id models.DagID, offset, limit int) (runs 
 }
 
 // OpenKeys returns the keys of a DAG's open runs, the oldest first.
-func (s Runs) OpenKeys(ctx context.Context, id models.DagID) (keys []models.RunKey, err error) {
-	err = s.read(ctx).Model(&models.DagRun{}).Where(openRun+" AND dag_id = ?", id).Order("run_key").Pluck("run_key", &keys).Error
-	return keys, wrap(err, "list the open runs of %s", id)
+func (s Runs) OpenKeys(ctx context.Context, id models.DagID) ([]models.RunKey, error) {
+	query := s.read(ctx).Raw("SELECT run_key FROM dag_runs WHERE "+openRun+" AND dag_id = ? ORDER BY run_key", id)
+	return findAll[models.RunKey](query, "list the open runs of %s", id)
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"slices"
 
 	"gorm.io/gorm"
 
@@ -35,11 +34,8 @@ func (s Scans) Request(ctx context.Context, request *models.ScanRequest) error {
 
 // Get returns a request, or nil once the scheduler has found no obstacle.
 func (s Scans) Get(ctx context.Context, id int64) (*models.ScanRequest, error) {
-	var rows []models.ScanRequest
-	if err := s.read(ctx).Find(&rows, "id = ?", id).Error; err != nil || len(rows) == 0 {
-		return nil, wrap(err, "read a scan request")
-	}
-	return &rows[0], nil
+	request, err := takePointer[models.ScanRequest](s.read(ctx).Where("id = ?", id), "read a scan request")
+	return request, ignoreNotFound(err)
 }
 
 // Withdraw deletes a request that nobody waits for any longer.
@@ -49,9 +45,7 @@ func (s Scans) Withdraw(ctx context.Context, id int64) error {
 
 // Open returns the requests that have no answer yet, the oldest first.
 func (s Scans) Open(ctx context.Context) ([]models.ScanRequest, error) {
-	var rows []models.ScanRequest
-	err := s.read(ctx).Order("id").Find(&rows, "obstacle = ''").Error
-	return rows, wrap(err, "read the scan requests")
+	return findAll[models.ScanRequest](s.read(ctx).Order("id").Where("obstacle = ''"), "read the scan requests")
 }
 
 // AnswerScanRequests stores the obstacles of the requests that have one, and deletes the others.
@@ -68,11 +62,6 @@ func (t *Term) AnswerScanRequests(ctx context.Context, answers []models.ScanRequ
 				return err
 			}
 		}
-		for batch := range slices.Chunk(met, batchSize) {
-			if err := tx.Exec("DELETE FROM scan_requests WHERE id IN ?", batch).Error; err != nil {
-				return err
-			}
-		}
-		return nil
+		return execIn(tx, "DELETE FROM scan_requests WHERE id IN ?", met)
 	}), "answer the scan requests")
 }

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"gorm.io/gorm"
 
@@ -15,11 +14,7 @@ import (
 var ErrMissing = errors.New("the DAG is missing")
 
 func (s Schedules) Get(ctx context.Context, id models.ScheduleID) (*models.Schedule, error) {
-	var row models.Schedule
-	if err := s.read(ctx).Take(&row, "id = ?", id).Error; err != nil {
-		return nil, wrap(err, "read schedule %d", id)
-	}
-	return &row, nil
+	return takePointer[models.Schedule](s.read(ctx).Where("id = ?", id), "read schedule %d", id)
 }
 
 // Of returns the stored schedules of these DAGs. A DAG without one has no entry.
@@ -92,10 +87,8 @@ func (s Schedules) Remove(ctx context.Context, schedule *models.Schedule) error 
 // dropUploaded marks uploaded DAGs as missing. It also deletes their stored schedules, since an uploaded DAG does not
 // vanish by accident as a file can. The caller must have locked the DAGs.
 func dropUploaded(tx *gorm.DB, ids []models.DagID) error {
-	for batch := range slices.Chunk(ids, batchSize) {
-		if err := tx.Exec("DELETE FROM schedules WHERE dag_id IN ?", batch).Error; err != nil {
-			return err
-		}
+	if err := execIn(tx, "DELETE FROM schedules WHERE dag_id IN ?", ids); err != nil {
+		return err
 	}
 	return markMissing(tx, ids)
 }

@@ -12,17 +12,13 @@ import (
 
 // List returns all secrets, by project and name.
 func (s Secrets) List(ctx context.Context) ([]models.Secret, error) {
-	var secrets []models.Secret
-	err := s.read(ctx).Where("project <> ?", models.RetiredKeys).Order("project, name").Find(&secrets).Error
-	return secrets, wrap(err, "list secrets")
+	return findAll[models.Secret](s.read(ctx).Where("project <> ?", models.RetiredKeys).Order("project, name"), "list secrets")
 }
 
 // RetiredKeys returns the keys that a rotation has replaced. They are kept for the outputs that were encrypted with
 // them.
 func (s Secrets) RetiredKeys(ctx context.Context) ([]models.Secret, error) {
-	var keys []models.Secret
-	err := s.read(ctx).Where("project = ?", models.RetiredKeys).Find(&keys).Error
-	return keys, wrap(err, "read the retired keys")
+	return findAll[models.Secret](s.read(ctx).Where("project = ?", models.RetiredKeys), "read the retired keys")
 }
 
 // For returns the secret that a DAG means by a name: its project's, or else the global one.

@@ -29,7 +29,6 @@ type Store struct {
 	Workers       Workers
 }
 
-// The parts of a Store.
 type (
 	Attempts  struct{ *database }
 	Audit     struct{ *database }

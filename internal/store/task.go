@@ -9,26 +9,19 @@ import (
 )
 
 func (s Tasks) Get(ctx context.Context, key models.InstanceKey) (*models.TaskInstance, error) {
-	var instance models.TaskInstance
-	if err := s.read(ctx).Where(isInstance(key)).Take(&instance).Error; err != nil {
-		return nil, wrap(err, "read task instance %s", key)
-	}
-	return &instance, nil
+	return takePointer[models.TaskInstance](s.read(ctx).Where(isInstance(key)), "read task instance %s", key)
 }
 
 // List returns the task instances of a run, by task id and index.
 func (s Tasks) List(ctx context.Context, run models.RunKey) ([]models.TaskInstance, error) {
-	var instances []models.TaskInstance
-	err := s.read(ctx).Where("run_key = ?", run).Order("task_id, map_index").Find(&instances).Error
-	return instances, wrap(err, "list the task instances of run %d", run)
+	query := s.read(ctx).Where("run_key = ?", run).Order("task_id, map_index")
+	return findAll[models.TaskInstance](query, "list the task instances of run %d", run)
 }
 
 // itemOutputs returns the outputs of the first count items of a mapped task, in index order.
 func (s Tasks) itemOutputs(ctx context.Context, run models.RunKey, task models.TaskID, count int) ([]models.JSON, error) {
-	var outputs []models.JSON
-	err := s.read(ctx).Model(&models.TaskInstance{}).Where("run_key = ? AND task_id = ? AND map_index BETWEEN 0 AND ?", run, task, count-1).
-		Order("map_index").Pluck("outputs", &outputs).Error
-	return outputs, wrap(err, "read the outputs of task %s", task)
+	query := s.read(ctx).Raw("SELECT outputs FROM task_instances WHERE run_key = ? AND task_id = ? AND map_index BETWEEN 0 AND ? ORDER BY map_index", run, task, count-1)
+	return findAll[models.JSON](query, "read the outputs of task %s", task)
 }
 
 // counted leaves out the instance that sums up a mapped task, and the items that are left over from a longer list.
@@ -52,11 +45,10 @@ func (s Tasks) Count(ctx context.Context, run models.RunKey) (map[models.TaskSta
 // Active returns up to limit instances of a run that are neither pending nor finished, without their outputs. Running
 // instances come first, then waiting ones.
 func (s Tasks) Active(ctx context.Context, run models.RunKey, limit int) ([]models.TaskInstance, error) {
-	var instances []models.TaskInstance
-	err := s.read(ctx).Omit("outputs", "item").
+	query := s.read(ctx).Omit("outputs", "item").
 		Where("run_key = ? AND items = 0 AND state IN ('scheduled', 'queued', 'running', 'waiting', 'up_for_retry')", run).
-		Order("CASE state WHEN 'running' THEN 0 WHEN 'waiting' THEN 1 ELSE 2 END, task_id, map_index").Limit(limit).Find(&instances).Error
-	return instances, wrap(err, "list the active task instances of run %d", run)
+		Order("CASE state WHEN 'running' THEN 0 WHEN 'waiting' THEN 1 ELSE 2 END, task_id, map_index").Limit(limit)
+	return findAll[models.TaskInstance](query, "list the active task instances of run %d", run)
 }
 
 // Outcome is the state and the times of a task in a run. A mapped task has one Outcome for all its items.
@@ -86,24 +78,21 @@ func (s Tasks) Outcomes(ctx context.Context, runs []models.RunKey) (outcomes []O
 
 // Whole returns the instances of a run that have no index, without their outputs.
 func (s Tasks) Whole(ctx context.Context, run models.RunKey) ([]models.TaskInstance, error) {
-	var instances []models.TaskInstance
-	err := s.read(ctx).Omit("outputs").Where("run_key = ? AND map_index = ?", run, models.NoIndex).Find(&instances).Error
-	return instances, wrap(err, "list the tasks of run %d", run)
+	query := s.read(ctx).Omit("outputs").Where("run_key = ? AND map_index = ?", run, models.NoIndex)
+	return findAll[models.TaskInstance](query, "list the tasks of run %d", run)
 }
 
 // CountItems returns how many items of each mapped task of a run are in each state.
 func (s Tasks) CountItems(ctx context.Context, run models.RunKey) ([]Count, error) {
-	var tallies []Count
-	err := s.read(ctx).Raw("SELECT i.task_id AS name, i.state, count(*) AS count FROM task_instances i WHERE i.run_key = ? AND i.map_index >= 0 AND "+counted+
-		" GROUP BY i.task_id, i.state", run).Scan(&tallies).Error
-	return tallies, wrap(err, "count the items of run %d", run)
+	query := s.read(ctx).Raw("SELECT i.task_id AS name, i.state, count(*) AS count FROM task_instances i WHERE i.run_key = ? AND i.map_index >= 0 AND "+counted+
+		" GROUP BY i.task_id, i.state", run)
+	return scan[[]Count](query, "count the items of run %d", run)
 }
 
 // Items returns up to limit items of a mapped task, beginning at an index. An empty state selects all states.
 func (s Tasks) Items(ctx context.Context, whole *models.TaskInstance, state models.TaskState, from, limit int) ([]models.TaskInstance, error) {
-	var items []models.TaskInstance
-	err := s.read(ctx).Where(&models.TaskInstance{State: state}).
+	query := s.read(ctx).Where(&models.TaskInstance{State: state}).
 		Where("run_key = ? AND task_id = ? AND map_index >= ? AND map_index < ?", whole.RunKey, whole.TaskID, min(from, whole.Items), whole.Items).
-		Order("map_index").Limit(limit).Find(&items).Error
-	return items, wrap(err, "list the items of task %s", whole.TaskID)
+		Order("map_index").Limit(limit)
+	return findAll[models.TaskInstance](query, "list the items of task %s", whole.TaskID)
 }

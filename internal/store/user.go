@@ -12,33 +12,27 @@ import (
 
 // List returns all users by name.
 func (s Users) List(ctx context.Context) ([]models.User, error) {
-	var users []models.User
-	err := s.read(ctx).Order("name").Find(&users).Error
-	return users, wrap(err, "list users")
+	return findAll[models.User](s.read(ctx).Order("name"), "list users")
 }
 
 func (s Users) Get(ctx context.Context, name models.UserName) (models.User, error) {
-	var user models.User
-	err := s.read(ctx).Take(&user, "name = ?", cleanText(string(name))).Error
-	return user, wrap(err, "read user %s", name)
+	return take[models.User](s.read(ctx).Where("name = ?", cleanText(string(name))), "read user %s", name)
 }
 
 // Like returns the user with a name, or else the oldest whose name is the same address in another letter case.
 func (s Users) Like(ctx context.Context, name models.UserName) (models.User, error) {
-	user, err := s.Get(ctx, name)
-	if !errors.Is(err, ErrNotFound) {
+	if user, err := s.Get(ctx, name); !errors.Is(err, ErrNotFound) {
 		return user, err
 	}
 	// Under the column's collation, lower changes only ASCII letters on both databases.
-	err = s.read(ctx).Order("created_at, name").Take(&user, "name LIKE '%@%' AND lower(name) = ?", cleanText(string(name.Folded()))).Error
-	return user, wrap(err, "read user %s", name)
+	query := s.read(ctx).Where("name LIKE '%@%' AND lower(name) = ?", cleanText(string(name.Folded()))).Order("created_at, name")
+	return take[models.User](query, "read user %s", name)
 }
 
 // BySubject returns the user whom a provider knows by an id.
 func (s Users) BySubject(ctx context.Context, provider models.Provider, subject string) (models.User, error) {
-	var user models.User
-	err := s.read(ctx).Take(&user, "subject <> '' AND provider = ? AND subject = ?", provider, cleanText(subject)).Error
-	return user, wrap(err, "look up a user")
+	query := s.read(ctx).Where("subject <> '' AND provider = ? AND subject = ?", provider, cleanText(subject))
+	return take[models.User](query, "look up a user")
 }
 
 // Create stores a user with groups and grants. It fails with ErrExists when the name is taken.
@@ -88,9 +82,7 @@ func (s Users) Delete(ctx context.Context, name models.UserName) error {
 
 // Memberships returns the groups of a user, or of all users if name is empty, ordered by group and user.
 func (s Users) Memberships(ctx context.Context, name models.UserName) ([]models.Membership, error) {
-	var memberships []models.Membership
-	err := s.read(ctx).Where(&models.Membership{UserName: name}).Order("group_name, user_name").Find(&memberships).Error
-	return memberships, wrap(err, "list groups")
+	return findAll[models.Membership](s.read(ctx).Where(&models.Membership{UserName: name}).Order("group_name, user_name"), "list groups")
 }
 
 // AddMember puts a user in a group, whatever their provider says from now on.

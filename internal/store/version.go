@@ -82,10 +82,8 @@ func (s *database) loadGraphs(db *gorm.DB, versions []models.Hash) (map[models.H
 // List returns the stored versions of a DAG, the newest first, without their compiled form. It leaves out the versions
 // of a deleted DAG that had the same id.
 func (s Versions) List(ctx context.Context, d *models.Dag) ([]models.DagVersion, error) {
-	var versions []models.DagVersion
-	err := s.read(ctx).Omit("compiled").Where("dag_id = ? AND (hash = ? OR created_at >= ?)", d.ID, d.Version, d.CreatedAt).
-		Order("created_at DESC").Find(&versions).Error
-	return versions, wrap(err, "list the versions of %s", d.ID)
+	query := s.read(ctx).Omit("compiled").Where("dag_id = ? AND (hash = ? OR created_at >= ?)", d.ID, d.Version, d.CreatedAt)
+	return findAll[models.DagVersion](query.Order("created_at DESC"), "list the versions of %s", d.ID)
 }
 
 // ByHash returns the versions with these hashes. A version that does not exist has no entry.

@@ -121,20 +121,18 @@ func (s Workers) Stop(ctx context.Context, worker *models.Worker) error {
 // List returns all workers by name, never nil. The state of each is computed from its lease, its overload and its
 // drained flag.
 func (s Workers) List(ctx context.Context) ([]models.Worker, error) {
-	workers := []models.Worker{}
-	err := s.read(ctx).Raw(`
+	query := s.read(ctx).Raw(`
 		SELECT name, session, host, version, format, slots, queues, lease, drained, overload, started_at, heartbeat_at, expires_at,
 			CASE WHEN state = 'stopped' THEN state WHEN expires_at < ? THEN 'lost'
 				WHEN overload <> '' THEN 'overloaded' WHEN drained THEN 'draining' ELSE state END AS state
-		FROM workers ORDER BY name`, s.dialect.clock(0)).Find(&workers).Error
-	return workers, wrap(err, "list workers")
+		FROM workers ORDER BY name`, s.dialect.clock(0))
+	return findAll[models.Worker](query, "list workers")
 }
 
 // StickyRuns returns the open runs that are kept on a worker or pinned to it.
 func (s Workers) StickyRuns(ctx context.Context, worker models.WorkerName) ([]models.RunKey, error) {
-	var keys []models.RunKey
-	err := s.read(ctx).Model(&models.DagRun{}).Where(openRun+" AND ? IN (worker, pinned_to)", worker).Pluck("run_key", &keys).Error
-	return keys, wrap(err, "list the sticky runs of worker %s", worker)
+	query := s.read(ctx).Raw("SELECT run_key FROM dag_runs WHERE "+openRun+" AND ? IN (worker, pinned_to)", worker)
+	return findAll[models.RunKey](query, "list the sticky runs of worker %s", worker)
 }
 
 // KeptDirectories returns the runs among keys whose sticky directory the worker must keep.
