@@ -94,7 +94,7 @@ func (n *node) operand(t *project.Term, numeric bool) (string, error) {
 func (n *node) output(t *project.Term, numeric bool) string {
 	var jobs []*node
 	if asked := n.parentFlow.nodes[t.Job]; asked != nil {
-		jobs = asked.jobs()
+		jobs = jobsOf(asked)
 	}
 	if numeric {
 		return "float(" + firstOutput(jobs, t.Key, `"NaN"`) + ")"

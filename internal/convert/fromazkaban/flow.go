@@ -177,17 +177,14 @@ func (n *node) nestedID() string {
 	return n.parentFlow.embeddedBy.nestedID() + dag.MemberSeparator + n.Name
 }
 
-// jobs returns the jobs whose outputs are the node's outputs, the highest precedence first.
-func (n *node) jobs() []*node {
-	if n.Type != project.FlowType {
-		return []*node{n}
-	}
-	return jobsOf(n.ends)
-}
-
-func jobsOf(nodes []*node) (jobs []*node) {
+// jobsOf returns the jobs whose outputs are the outputs of nodes, the highest precedence first.
+func jobsOf(nodes ...*node) (jobs []*node) {
 	for _, n := range slices.Backward(nodes) {
-		jobs = append(jobs, n.jobs()...)
+		if n.Type == project.FlowType {
+			jobs = append(jobs, jobsOf(n.ends...)...)
+		} else {
+			jobs = append(jobs, n)
+		}
 	}
 	return jobs
 }

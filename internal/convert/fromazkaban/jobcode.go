@@ -24,8 +24,8 @@ type snippet struct {
 	// named are the files whose names appear in text. It is valid once searched is set.
 	named    []*snippet
 	searched bool
-	// found caches the offset of each pattern's first match, or -1.
-	found map[string]int
+	// found caches where each pattern first matches, which is nil if it does not.
+	found map[string][]int
 }
 
 // codeIndex finds a project's text files by name.
@@ -45,7 +45,7 @@ func newCodeIndex(files convert.Files) *codeIndex {
 		if !isText || slices.Contains([]string{".md", ".txt", ".rst"}, path.Ext(name)) {
 			continue
 		}
-		s := &snippet{file: name, text: string(content)}
+		s := &snippet{file: name, text: string(content), found: map[string][]int{}}
 		if project.Defines(name) {
 			definitions = append(definitions, s)
 			continue
@@ -62,7 +62,7 @@ func newCodeIndex(files convert.Files) *codeIndex {
 
 // of returns the code of a job whose commands and environment are texts.
 func (x *codeIndex) of(texts []string) jobCode {
-	code, _ := convert.Reachable(append(jobCode{{text: strings.Join(texts, " ")}}, x.unnamed...), x.namedIn)
+	code, _ := convert.Reachable(append(jobCode{{text: strings.Join(texts, " "), found: map[string][]int{}}}, x.unnamed...), x.namedIn)
 	return code
 }
 
@@ -84,16 +84,13 @@ func (x *codeIndex) namedIn(s *snippet) []*snippet {
 // find returns the position of the first match of pattern. A match in the job's own commands has no file.
 func (c jobCode) find(pattern *regexp.Regexp) (dag.Position, bool) {
 	for _, s := range c {
-		offset, searched := s.found[pattern.String()]
+		match, searched := s.found[pattern.String()]
 		if !searched {
-			offset = append(pattern.FindStringIndex(s.text), -1)[0]
-			if s.found == nil {
-				s.found = map[string]int{}
-			}
-			s.found[pattern.String()] = offset
+			match = pattern.FindStringIndex(s.text)
+			s.found[pattern.String()] = match
 		}
-		if offset >= 0 {
-			return dag.Position{File: s.file, Line: 1 + strings.Count(s.text[:offset], "\n")}, true
+		if match != nil {
+			return dag.Position{File: s.file, Line: 1 + strings.Count(s.text[:match[0]], "\n")}, true
 		}
 	}
 	return dag.Position{}, false

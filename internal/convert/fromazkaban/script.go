@@ -40,7 +40,7 @@ func (s *script) write() error {
 		return err
 	}
 	if s.node.mayHaveOutputs() {
-		s.addLine(`export ` + jobplan.OutputFileVariable + `="$TIDEWAY_OUTPUT"`)
+		s.lines = append(s.lines, convert.Literal(`export `+jobplan.OutputFileVariable+`="$TIDEWAY_OUTPUT"`))
 	}
 	s.addPropertyFile(properties)
 	maySkip := s.node.code.matches(skipStatus)
@@ -56,8 +56,6 @@ func (s *script) write() error {
 	s.node.task.Run = convert.Join(s.lines, "\n")
 	return nil
 }
-
-func (s *script) addLine(code string) { s.lines = append(s.lines, convert.Literal(code)) }
 
 // addGuards makes the task fail if a variable is undefined, as the job would.
 func (s *script) addGuards() {
@@ -142,6 +140,7 @@ func (s *script) command(args []string) convert.Text {
 
 var notInName = regexp.MustCompile(`\W`)
 
+// variableFor returns an environment variable of the task that holds the value of p, and adds it if there is none.
 func (s *script) variableFor(p placeholder) string {
 	env, stem := s.node.task.Env, "VALUE_"+strings.ToUpper(notInName.ReplaceAllString(cmp.Or(p.name, "1"), "_"))
 	for name, n := stem, 2; ; name, n = fmt.Sprint(stem, "_", n), n+1 {

@@ -66,7 +66,7 @@ func (j *jobPlanner) overriders(name string) (jobs []*node, own bool) {
 		if _, own := at.Own[name]; own {
 			return jobs, true
 		}
-		jobs = append(jobs, jobsOf(at.parents)...)
+		jobs = append(jobs, jobsOf(at.parents...)...)
 	}
 	return jobs, false
 }

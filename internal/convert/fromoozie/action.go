@@ -22,8 +22,10 @@ type actionTranslator struct {
 	resolver files.Resolver
 }
 
+// writers maps each type of action to the method that fills in its task.
 var writers = map[string]func(*actionTranslator){
-	"shell": (*actionTranslator).shell, "ssh": (*actionTranslator).ssh, "java": (*actionTranslator).java, "spark": (*actionTranslator).spark, "hive": (*actionTranslator).hive, "hive2": (*actionTranslator).hive,
+	"shell": (*actionTranslator).shell, "ssh": (*actionTranslator).ssh, "java": (*actionTranslator).java,
+	"spark": (*actionTranslator).spark, "hive": (*actionTranslator).hive, "hive2": (*actionTranslator).hive,
 	"pig": (*actionTranslator).pig, "sqoop": (*actionTranslator).sqoop, "map-reduce": (*actionTranslator).mapReduce, "distcp": (*actionTranslator).distcp,
 	"fs": (*actionTranslator).fs, "email": (*actionTranslator).email, subWorkflow: (*actionTranslator).subWorkflow,
 }

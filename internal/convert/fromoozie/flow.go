@@ -68,15 +68,16 @@ func (w *workflowTranslator) addNodes() {
 			case !written:
 				first.Comment = "Write here what must be done before the next task."
 			case node.Kind == workflow.Decision:
-				first.Run = w.lookupScript()
+				first.Run = convert.Join(slices.Insert(w.lookups, 0, convert.Literal(lookFunction)), "\n")
 			default:
 				first.Kind, first.Body, first.Retry = "fs", prepare, task.Retry
 			}
 		}
 		w.connect(first, groups)
-		if w.out.Tasks = append(w.out.Tasks, first); first != task {
-			w.out.Tasks = append(w.out.Tasks, task)
+		if first != task {
+			w.out.Tasks = append(w.out.Tasks, first)
 		}
+		w.out.Tasks = append(w.out.Tasks, task)
 	}
 }
 

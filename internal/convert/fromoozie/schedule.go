@@ -58,7 +58,7 @@ func (t *coordinatorTranslator) setSchedule() {
 
 // setCron translates a cron. It stays in UTC, since Oozie matches it in UTC.
 func (t *coordinatorTranslator) setCron(fields []string, start time.Time) {
-	if changesClocks(t.zone, start) {
+	if _, nextChange := start.In(t.zone).ZoneBounds(); !nextChange.IsZero() {
 		t.notef(convert.Changed, "the cron now stays on UTC all year: to follow the clocks of %s, write it in that zone", t.zone)
 	}
 	t.zone = time.UTC
@@ -71,11 +71,6 @@ func (t *coordinatorTranslator) setCron(fields []string, start time.Time) {
 	if _, err := timetable.New(timetable.Spec{Quartz: quartz}); err == nil {
 		t.out.Quartz = quartz
 	}
-}
-
-func changesClocks(zone *time.Location, from time.Time) bool {
-	_, until := from.In(zone).ZoneBounds()
-	return !until.IsZero()
 }
 
 func (t *coordinatorTranslator) setStride(s timetable.Stride) {

@@ -88,10 +88,6 @@ func (w *workflowTranslator) exists(uri convert.Text) value {
 	return codef(boolKind, `%s.outputs.%s == "true"`, convert.Member("tasks", w.node.Name+lookupSuffix), key)
 }
 
-func (w *workflowTranslator) lookupScript() convert.Text {
-	return convert.Join(append([]convert.Text{convert.Literal(lookFunction)}, w.lookups...), "\n")
-}
-
 // hasPattern reports whether a path is a glob, as far as that is known before a run.
 func (t *translator) hasPattern(uri convert.Text) bool {
 	return slices.ContainsFunc(uri, func(part convert.Part) bool {

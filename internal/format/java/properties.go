@@ -21,7 +21,6 @@ type Property struct {
 	At    dag.Position
 }
 
-// Properties are the keys of a file.
 type Properties map[string]Property
 
 // Values returns a copy without the positions.

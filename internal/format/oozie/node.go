@@ -57,7 +57,10 @@ func callsFS(text string) bool {
 }
 
 func (w *workflowCompiler) addNode(node *workflow.Node) {
-	task := w.newTask(node)
+	task := dag.Task{ID: models.TaskID(node.Name), Upstream: w.edges[node.Name], ForeignTask: dag.ForeignTask{Type: cmp.Or(node.Type, string(node.Kind))}}
+	if len(task.Upstream) > 0 {
+		task.Quorum = max(1, node.Paths)
+	}
 	stored := storedNode{At: node.At.String(), Transitions: node.Transitions, Body: node.Body, Retry: retryAttributes{node.RetryMax, node.RetryInterval, node.RetryPolicy}}
 	here := func(language dag.Language) dag.Expr { return dag.Expr{Language: language, Source: node.At.String()} }
 	switch node.Kind {

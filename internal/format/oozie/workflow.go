@@ -108,12 +108,3 @@ func edgesOf(flow *workflow.Workflow) map[string][]dag.Edge {
 	}
 	return edges
 }
-
-func (w *workflowCompiler) newTask(node *workflow.Node) dag.Task {
-	task := dag.Task{ID: models.TaskID(node.Name), Upstream: w.edges[node.Name]}
-	task.Type = cmp.Or(node.Type, string(node.Kind))
-	if len(task.Upstream) > 0 {
-		task.Quorum = max(1, node.Paths)
-	}
-	return task
-}

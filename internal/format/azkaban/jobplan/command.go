@@ -35,12 +35,9 @@ func (b commandBuilder) commands() ([][]string, error) {
 	}
 }
 
-func (b commandBuilder) python() ([][]string, error) {
-	return b.interpreted("python", cmp.Or(b.props["python"], "python"))
-}
-
-func (b commandBuilder) ruby() ([][]string, error) {
-	return b.interpreted("ruby", cmp.Or(b.props["ruby"], "ruby"))
+// interpreter returns the builder of python or ruby jobs. The property of that name may give another program.
+func interpreter(name string) func(commandBuilder) ([][]string, error) {
+	return func(b commandBuilder) ([][]string, error) { return b.interpreted(name, cmp.Or(b.props[name], name)) }
 }
 
 func (b commandBuilder) script() ([][]string, error) {

@@ -30,13 +30,9 @@ type URIs map[string][]string
 // slaConstants are lengths in minutes.
 var slaConstants = map[string]el.Value{"MINUTES": int64(1), "HOURS": int64(60), "DAYS": int64(24 * 60)}
 
-func (a *Action) properties() job.Properties {
-	return job.Merge(a.Coordinator.Defaults, a.Properties)
-}
-
 // baseEnv returns the variables and functions that every text of an action may use.
 func (a *Action) baseEnv() *el.Env {
-	properties := a.properties()
+	properties := job.Merge(a.Coordinator.Defaults, a.Properties)
 	return el.NewEnv(properties).With(nil, propertyFunctions(properties), dateFunctions, a.actionFunctions())
 }
 

@@ -41,10 +41,10 @@ func (o Operation) evaluate(env *Env) (Value, error) {
 // explain improves the error for ${a.b}, where a property with a dot in its name has been parsed as an index into a.
 func (o Operation) explain(err error) error {
 	undefined, ok := errors.AsType[*UndefinedError](err)
-	if !ok || len(o.Operands) != 2 {
+	if !ok || o.Operator != Index {
 		return err
 	}
-	if member, isName := o.Operands[1].(Literal); isName && o.Operator == Index {
+	if member, isName := o.Operands[1].(Literal); isName {
 		undefined.Meant = cmp.Or(undefined.Meant, undefined.Name) + "." + ToText(member.Value)
 	}
 	return err
