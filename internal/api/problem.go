@@ -68,7 +68,6 @@ func (p *Problem) GetHeaders() http.Header {
 	}
 }
 
-// Write sends the problem as the response.
 func (p *Problem) Write(w http.ResponseWriter) {
 	maps.Copy(w.Header(), p.GetHeaders())
 	w.Header().Set("Content-Type", problemType)

@@ -12,7 +12,6 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// SessionCookie is the name of the cookie that holds a browser's session.
 const SessionCookie = "tideway_session"
 
 // Site is where browsers reach a server.

@@ -7,7 +7,6 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Provider identifies users.
 type Provider interface {
 	// Identify returns the user who has given the proof, or a DeniedError.
 	Identify(ctx context.Context, proof Proof) (Identity, error)

@@ -22,9 +22,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Setup says what to measure on.
 type Setup struct {
-	// Binary is the tideway program.
 	Binary string
 	// DB is a postgres:// URL, or empty for SQLite. Without Redis, one standalone process does everything.
 	DB, Redis string

@@ -63,24 +63,17 @@ func (a *app) benchCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) benchSetup(workers int) (setup bench.Setup, err error) {
-	setup = bench.Setup{Slots: a.slots, Workers: workers, Env: a.taskEnvironment()}
-	if dburl.IsPostgres(a.db) {
-		setup.DB, setup.Redis = a.db, a.redis
-	}
-	if setup.Dir, err = a.homeDir(); err != nil {
-		return setup, err
-	}
-	setup.Binary, err = os.Executable()
-	return setup, err
-}
-
 func (a *app) bench(ctx context.Context, names []string, size, rounds, workers int) error {
 	ctx, _, release := onSignals(ctx)
 	defer release()
-	setup, err := a.benchSetup(workers)
-	if err != nil {
+	home, homeErr := a.homeDir()
+	binary, err := os.Executable()
+	if err := cmp.Or(homeErr, err); err != nil {
 		return err
+	}
+	setup := bench.Setup{Binary: binary, Dir: home, Slots: a.slots, Workers: workers, Env: a.taskEnvironment()}
+	if dburl.IsPostgres(a.db) {
+		setup.DB, setup.Redis = a.db, a.redis
 	}
 	report := benchReport{Mode: setup.Mode(), Slots: setup.Slots, Workloads: []bench.Tasks{}}
 	for _, name := range names {

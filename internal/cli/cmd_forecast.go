@@ -114,14 +114,16 @@ func forecastRow(r *ops.ForecastRun) []string {
 	if r.MissesDeadline {
 		deadline = coloured("missed") + " " + deadline
 	}
-	end := formatShortTime(r.End, r.Due)
-	if r.Guessed && r.End != nil {
-		end += guessMark
-	}
+	end := markGuess(formatShortTime(r.End, r.Due), r.Guessed)
 	return []string{string(r.DagID), kind, formatTime(&r.Due), formatShortTime(r.Start, r.Due), end, deadline, printable(r.Note)}
 }
 
-const guessMark = " (guess)"
+func markGuess(end string, guessed bool) string {
+	if guessed && end != "" {
+		return end + " (guess)"
+	}
+	return end
+}
 
 // formatShortTime leaves out the date if t is on the same day as other.
 func formatShortTime(t *time.Time, other time.Time) string {
@@ -129,11 +131,4 @@ func formatShortTime(t *time.Time, other time.Time) string {
 		return t.UTC().Format(time.TimeOnly)
 	}
 	return formatTime(t)
-}
-
-func expectedEnd(r *ops.Run) string {
-	if r.ExpectedGuessed {
-		return formatTime(r.ExpectedEnd) + guessMark
-	}
-	return formatTime(r.ExpectedEnd)
 }

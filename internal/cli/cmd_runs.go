@@ -53,7 +53,7 @@ func (a *app) listRunsCommand() *cobra.Command {
 		func(r *ops.Run) []string {
 			return []string{
 				string(r.DagID), string(r.RunID), coloured(r.State), formatTime(&r.LogicalDate), formatTime(r.StartedAt), formatSpan(r.StartedAt, r.EndedAt),
-				expectedEnd(r),
+				markGuess(formatTime(r.ExpectedEnd), r.ExpectedGuessed),
 			}
 		})
 	command.Flags().Var(newChoice(&query.State, "", models.RunStates()...), "state", "only runs in this `STATE`")
@@ -76,7 +76,7 @@ func (a *app) printRun(w io.Writer, run *ops.RunDetail) {
 	fields.addIfSet("Worker", string(cmp.Or(run.Worker, run.PinnedTo)))
 	fields.addIfSet("Started", formatTime(run.StartedAt))
 	fields.addIfSet("Took", formatSpan(run.StartedAt, run.EndedAt))
-	fields.addIfSet("Expected end", expectedEnd(&run.Run))
+	fields.addIfSet("Expected end", markGuess(formatTime(run.ExpectedEnd), run.ExpectedGuessed))
 	fields.print(w)
 	fmt.Fprintln(w)
 	printTasks(w, run.Tasks, widthOf(a.stdout))

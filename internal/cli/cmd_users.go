@@ -27,12 +27,10 @@ func (a *app) usersCommand() *cobra.Command {
 			use: "password NAME", short: "Set a user's password", example: "tideway users password ann",
 			long: "It is read from standard input. To change your own through a server, give the current one on the line before it.",
 		}, a.setPassword),
-		actionCommand(a, spec{use: "disable NAME", short: "Keep a user and their tokens out", example: "tideway users disable ann"},
-			api.UpdateUser, setDisabled(true), userIs("disabled")),
-		actionCommand(a, spec{use: "enable NAME", short: "Let a disabled user in again", example: "tideway users enable ann"},
-			api.UpdateUser, setDisabled(false), userIs("enabled")),
+		a.disableCommand(true, "disabled", spec{use: "disable NAME", short: "Keep a user and their tokens out", example: "tideway users disable ann"}),
+		a.disableCommand(false, "enabled", spec{use: "enable NAME", short: "Let a disabled user in again", example: "tideway users enable ann"}),
 		actionCommand(a, spec{use: "delete NAME", short: "Delete a user with their roles and tokens", example: "tideway users delete ann"},
-			api.DeleteUser, named, userIs("deleted")),
+			api.DeleteUser, named, func(u *ops.User) string { return fmt.Sprintf("User %s is deleted.", u.Name) }),
 	), listCommand(a, spec{use: "list", short: "List the users", example: "tideway users list"}, api.ListUsers, &ops.Paging{},
 		"There are no users. A server creates admin when it first starts.", []string{"USER", "SIGNS IN BY", "GROUPS", "ROLES", "LAST SIGN-IN"},
 		func(u *ops.User) []string {
@@ -154,12 +152,8 @@ func (a *app) setPassword(ctx context.Context, c *client.Client, args []string) 
 	return a.showLine(user, "The password of %s is set, and their sessions have ended.", user.Name)
 }
 
-func setDisabled(disabled bool) func(args []string) api.ForNamed[ops.UserChange] {
-	return func(args []string) api.ForNamed[ops.UserChange] {
+func (a *app) disableCommand(disabled bool, result string, s spec) *cobra.Command {
+	return actionCommand(a, s, api.UpdateUser, func(args []string) api.ForNamed[ops.UserChange] {
 		return api.ForNamed[ops.UserChange]{Name: args[0], Body: ops.UserChange{Disabled: &disabled}}
-	}
-}
-
-func userIs(state string) func(*ops.User) string {
-	return func(u *ops.User) string { return fmt.Sprintf("User %s is %s.", u.Name, state) }
+	}, func(u *ops.User) string { return fmt.Sprintf("User %s is %s.", u.Name, result) })
 }

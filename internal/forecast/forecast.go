@@ -22,7 +22,6 @@ type Forecaster struct {
 	Visible func(models.ProjectName) bool
 }
 
-// Forecast is what is expected to run.
 type Forecast struct {
 	From     time.Time     `json:"from"`
 	To       time.Time     `json:"to" doc:"Sooner than was asked for if there was too much to play through"`

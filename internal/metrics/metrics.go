@@ -67,7 +67,6 @@ func (r *Registry) gauge(name, help string, labels ...string) *prometheus.GaugeV
 
 func seconds(from, to time.Time) float64 { return max(0, to.Sub(from).Seconds()) }
 
-// Requests holds the metrics of an HTTP server.
 type Requests struct{ duration *prometheus.HistogramVec }
 
 func (r *Registry) Requests() *Requests {

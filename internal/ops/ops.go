@@ -22,7 +22,6 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/why"
 )
 
-// DefaultMaxQueuedRuns is the default of Config.MaxQueuedRuns.
 const DefaultMaxQueuedRuns = 1000
 
 type Config struct {

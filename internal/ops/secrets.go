@@ -110,7 +110,6 @@ func (o Secrets) Delete(ctx context.Context, ref SecretRef) (Secret, error) {
 	return found, refuseIf(err, store.ErrNotFound, NotFound, "secret %s is deleted already", ref.Name)
 }
 
-// Rotation is the result of Secrets.Rotate.
 type Rotation struct {
 	Secrets int    `json:"secrets"`
 	Changed int    `json:"changed" doc:"How many had another key before"`

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/tideway-scheduler/tideway/internal/dag"
@@ -93,10 +92,7 @@ func (o Tasks) needToMark(ctx context.Context, found *foundTask) error {
 // Callback makes the external job that was given this token be polled at once. The token is the only permission needed.
 func (o Tasks) Callback(ctx context.Context, token models.Token) error {
 	err := o.store.Attempts.UseCallback(ctx, models.HashOf([]byte(token)))
-	if errors.Is(err, store.ErrNotFound) {
-		return refuse(NotFound, "no task waits for this callback: it has been used, or the task has ended")
-	}
-	return err
+	return refuseIf(err, store.ErrNotFound, NotFound, "no task waits for this callback: it has been used, or the task has ended")
 }
 
 // Offers says which actions on a task the actor's roles allow.

@@ -61,7 +61,6 @@ func (o Users) List(ctx context.Context, paging Paging) (page Page[User], err er
 	return page, cmp.Or(rowsErr, membershipsErr, grantsErr, err)
 }
 
-// Me describes the actor.
 func (o Users) Me(ctx context.Context) (User, error) {
 	if actor := ActorOf(ctx); actor.Credential == nil {
 		return User{Name: actor.Name, Groups: []models.GroupName{}, Grants: mapRows(actor.Grants, grantView)}, NeedSomeone(ctx)

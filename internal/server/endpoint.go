@@ -112,7 +112,6 @@ type Certificate struct {
 	last atomic.Pointer[tls.Certificate]
 }
 
-// LoadCertificate returns an error if the files cannot be used.
 func LoadCertificate(certFile, keyFile string) (*Certificate, error) {
 	c := &Certificate{certFile: certFile, keyFile: keyFile}
 	_, err := c.get(nil)

@@ -16,7 +16,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/web"
 )
 
-// Config configures a Server. OIDC, TrustedProxies and Metrics are optional.
+// Config may leave OIDC, TrustedProxies and Metrics unset.
 type Config struct {
 	api.Config
 	OIDC *auth.OIDC

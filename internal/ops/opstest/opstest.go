@@ -68,7 +68,6 @@ func open(t *testing.T, url string) *Env {
 	return e
 }
 
-// Advance moves the clock.
 func (e *Env) Advance(by time.Duration) { e.elapsed.Add(int64(by)) }
 
 // Zip returns an archive of files, which are given as a name followed by its content.
