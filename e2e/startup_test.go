@@ -58,6 +58,14 @@ func TestSeveralProcessesMigrateAtOnce(t *testing.T) {
 	})
 }
 
+func TestOneSignalStopsAWorkerThatWaitsForTheSchema(t *testing.T) {
+	t.Parallel()
+	worker := newCluster(t).spawn("worker")
+	worker.awaitLog("waiting for the database")
+	worker.signal(syscall.SIGTERM)
+	assert.Zero(t, worker.wait())
+}
+
 func TestNewerDatabaseIsRefused(t *testing.T) {
 	t.Parallel()
 	inBothModes(t, func(t *testing.T, s *site) {
