@@ -11,7 +11,7 @@ import (
 
 const (
 	taskPath = runPath + "/tasks/{task_id}"
-	// CallbackPath, followed by an external job's token, is the path that the job calls when its state changes.
+	// CallbackPath is where an external job reports that its state has changed. The job's token follows it.
 	CallbackPath = Prefix + "/callbacks/"
 )
 

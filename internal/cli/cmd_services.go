@@ -130,7 +130,7 @@ func (a *app) connectAndWork(ctx context.Context, home string, m *monitor, log *
 	a.awaitBackends(connecting, home, log)
 	return a.withBackends(connecting, log, awaitSchema, func(db *store.Store, q queue.Queue) error {
 		if connecting.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // A stop that was asked for is no failure.
 		}
 		a.openMonitor(m, db, log, false)
 		config := a.workerConfig(db, q, m.registry, log, home)

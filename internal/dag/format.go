@@ -58,8 +58,8 @@ func raiseFormat(format int, part reflect.Value) int {
 	case reflect.Pointer:
 		format = raiseFormat(format, part.Elem())
 	case reflect.Struct:
-		for i := range part.NumField() {
-			format = raiseFormat(format, part.Field(i))
+		for _, field := range part.Fields() {
+			format = raiseFormat(format, field)
 		}
 	case reflect.Slice, reflect.Map:
 		for _, element := range part.Seq2() {

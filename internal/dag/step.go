@@ -18,7 +18,7 @@ const (
 	FSStep    StepName = "fs"
 	// FileStep looks for a file, and is only used as a check.
 	FileStep StepName = "file"
-	// These steps run an external tool.
+	// SparkStep and the steps below it run an external tool.
 	SparkStep     StepName = "spark"
 	HiveStep      StepName = "hive"
 	PigStep       StepName = "pig"

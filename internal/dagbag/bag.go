@@ -144,9 +144,9 @@ func (b *Bag) publish(ctx context.Context, term *store.Term, trustMtimes bool) e
 	if err != nil && !errors.Is(err, errSwapped) {
 		unreadable = scan.Describe(err)
 	}
-	switch {
-	case unreadable == b.unreadable:
-	case unreadable == "":
+	switch unreadable {
+	case b.unreadable:
+	case "":
 		b.log.Info("the DAG folder can be read again", zap.String("folder", b.dir))
 	default:
 		b.log.Warn("the DAG folder cannot be read; its DAGs stay as they are", zap.String("folder", b.dir), zap.String("error", unreadable))

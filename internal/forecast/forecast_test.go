@@ -122,8 +122,8 @@ tasks:
 
 		e.Start("p.d", "r")
 		work(e, "list", 2*time.Minute, `{"items":["a","b","c"],"mode":"full"}`)
-		for _, minutes := range []time.Duration{1, 2, 9} {
-			work(e, "each", minutes*time.Minute, "")
+		for _, took := range []time.Duration{time.Minute, 2 * time.Minute, 9 * time.Minute} {
+			work(e, "each", took, "")
 		}
 		work(e, "full", 3*time.Minute, "")
 

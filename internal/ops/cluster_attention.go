@@ -57,11 +57,11 @@ func (o Cluster) Attention(ctx context.Context, most int) (a Attention, err erro
 	}
 
 	// A notification is tried for a day after its event, so one that was given up yesterday is two days old.
-	unsent, unsentErr := Notifications{o.core}.List(ctx, NotificationQuery{Paging: first, State: models.NotificationFailed})
+	unsent, unsentErr := Notifications(o).List(ctx, NotificationQuery{Paging: first, State: models.NotificationFailed})
 	a.Unsent = slices.DeleteFunc(unsent.Items, func(n Notification) bool { return n.At.Before(yesterday.Add(-day)) })
 
 	missed, missedErr := o.store.Dags.MissedDeadlines(ctx, store.MissedDeadlineFilter{Projects: projects, Since: yesterday, Limit: most})
-	fileErrors, filesErr := Dags{o.core}.Errors(ctx, ProjectQuery{Paging: first})
+	fileErrors, filesErr := Dags(o).Errors(ctx, ProjectQuery{Paging: first})
 	a.Missed, a.Errors = missed, fileErrors.Items
 	a.Approvals, err = o.pendingApprovals(ctx, projects, most)
 	return a, cmp.Or(workersErr, strandedErr, failedErr, unsentErr, missedErr, filesErr, err)

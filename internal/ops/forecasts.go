@@ -34,7 +34,7 @@ const (
 	FolderInArchive = "dags"
 )
 
-// The JSON of a forecast is defined by package forecast.
+// Forecast and its parts are the JSON that package forecast defines.
 type (
 	Forecast    = forecast.Forecast
 	ForecastRun = forecast.ForecastRun

@@ -44,7 +44,10 @@ func problems(e *env, err error) []string {
 }
 
 func places(problems []string) []string {
-	return each(problems, func(problem string) string { return problem[:strings.Index(problem, ": ")] })
+	return each(problems, func(problem string) string {
+		place, _, _ := strings.Cut(problem, ": ")
+		return place
+	})
 }
 
 // syncFolder writes a file into a DAG folder, and publishes the folder as a scheduler would, which then stops.

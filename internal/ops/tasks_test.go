@@ -69,7 +69,7 @@ func TestRefusalsOfTasks(t *testing.T) {
 	fail(e, "each")
 	e.Deploy("p", "d.yaml", "tasks: {each: }")
 	checkRefusals(e,
-		refusal{errOf(e.Tasks.Get(e.Ctx, taskOf(run, "eahc"))), ops.NotFound, `did you mean "each"`},
+		refusal{errOf(e.Tasks.Get(e.Ctx, taskOf(run, "eacj"))), ops.NotFound, `did you mean "each"`},
 		refusal{errOf(e.Tasks.Get(e.Ctx, itemOf(run, "each", 2))), ops.NotFound, "give an index from 0 to 1"},
 		refusal{errOf(e.Tasks.Get(e.Ctx, itemOf(run, "later", 0))), ops.NotFound, "has no items: its state is pending"},
 		refusal{errOf(e.Tasks.Get(e.Ctx, itemOf(run, "old", 0))), ops.Invalid, "has no for_each"},

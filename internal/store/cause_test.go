@@ -15,7 +15,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-var parentStopped = &models.Cause{Kind: models.CauseParentStopped, Dag: "boss", Task: models.InstanceKey{TaskID: "call", MapIndex: models.NoIndex}}
+var errParentStopped = &models.Cause{Kind: models.CauseParentStopped, Dag: "boss", Task: models.InstanceKey{TaskID: "call", MapIndex: models.NoIndex}}
 
 // causesOf returns the run, the item and the attempt that queued has made. It checks that each sentence is its cause's.
 func causesOf(t *testing.T, s *store.Store, key models.AttemptKey) (run, task, attempt, stop *models.Cause) {
@@ -37,18 +37,18 @@ func TestTheStoredSentenceIsAlwaysThatOfTheCause(t *testing.T) {
 		term := storetest.Lead(t, s)
 		p := queued(t, s, term, dag.CurrentFormat)
 		key := p.Start[0].AttemptKey
-		p.Run.Cause, p.Run.Reason = parentStopped, "something else"
-		p.Instances[0].Cause, p.Instances[0].Reason = parentStopped, "something else"
-		commit(t, term, plan.RunPlan{Run: p.Run, RunChanged: true, Instances: p.Instances, Stops: []plan.Stop{{Attempt: key, Cause: parentStopped}}})
+		p.Run.Cause, p.Run.Reason = errParentStopped, "something else"
+		p.Instances[0].Cause, p.Instances[0].Reason = errParentStopped, "something else"
+		commit(t, term, plan.RunPlan{Run: p.Run, RunChanged: true, Instances: p.Instances, Stops: []plan.Stop{{Attempt: key, Cause: errParentStopped}}})
 		run, task, attempt, stop := causesOf(t, s, key)
-		assert.Equal(t, []*models.Cause{parentStopped, parentStopped, parentStopped, parentStopped}, []*models.Cause{run, task, attempt, stop})
+		assert.Equal(t, []*models.Cause{errParentStopped, errParentStopped, errParentStopped, errParentStopped}, []*models.Cause{run, task, attempt, stop})
 	})
 }
 
 func TestANewRunGetsTheSentenceOfItsCause(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		run := queued(t, s, storetest.Lead(t, s), dag.CurrentFormat).Run
-		run.Key, run.RunID, run.Cause = 0, "other", parentStopped
+		run.Key, run.RunID, run.Cause = 0, "other", errParentStopped
 		require.NoError(t, s.Runs.Create(t.Context(), &run, dag.NewGraph(&dag.DAG{}), 100))
 		row, err := s.Runs.Get(t.Context(), run.Key)
 		require.NoError(t, err)
@@ -63,11 +63,11 @@ func TestAResultFromTheFirstReleasesJournalGetsACause(t *testing.T) {
 		key := p.Start[0].AttemptKey
 		_, err := s.Attempts.Claim(t.Context(), key, register(t, s, "w", models.DefaultQueue), "mine")
 		require.NoError(t, err)
-		commit(t, term, plan.RunPlan{Run: p.Run, Stops: []plan.Stop{{Attempt: key, Cause: parentStopped}}})
-		_, err = s.Attempts.Finish(t.Context(), claim.Result{Attempt: key, Token: "mine", State: models.AttemptCancelled, Reason: parentStopped.String(), EndedAt: s.Now()})
+		commit(t, term, plan.RunPlan{Run: p.Run, Stops: []plan.Stop{{Attempt: key, Cause: errParentStopped}}})
+		_, err = s.Attempts.Finish(t.Context(), claim.Result{Attempt: key, Token: "mine", State: models.AttemptCancelled, Reason: errParentStopped.String(), EndedAt: s.Now()})
 		require.NoError(t, err)
 		_, _, attempt, _ := causesOf(t, s, key)
-		assert.Equal(t, parentStopped.String(), attempt.String())
+		assert.Equal(t, errParentStopped.String(), attempt.String())
 		assert.Equal(t, []models.DagID{"boss"}, attempt.Mentions)
 	})
 }

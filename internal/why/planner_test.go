@@ -28,9 +28,9 @@ func TestOnlyASnapshotThatIsSlowAndLargeIsKept(t *testing.T) {
 				return cache.cached.planner != nil
 			}
 			cache.keepIfSlow(snapshot{planner: &plan.State{}, open: []plan.RunFacts{{Instances: make([]models.TaskInstance, c.instances)}}}, c.took)
-			time.Sleep(keepFactor*c.took - 1)
+			time.Sleep(keepFactor*c.took - time.Millisecond)
 			assert.Equal(t, c.kept, isKept(), name)
-			time.Sleep(1)
+			time.Sleep(time.Millisecond)
 			assert.False(t, isKept(), name)
 		})
 	}
