@@ -80,7 +80,7 @@ func (r *localRun) tasksToSkip(skip []models.TaskID) ([]models.TaskID, error) {
 	var all []string
 	for i := range r.chosen.DAG.Tasks {
 		id := string(r.chosen.DAG.Tasks[i].ID)
-		// Naming a block keeps its members, and naming a member keeps its block.
+		// --only with a block (a task that holds other tasks) keeps its members, and with a member keeps its block.
 		if all = append(all, id); !slices.ContainsFunc(r.only, func(name string) bool {
 			return name == id || strings.HasPrefix(name, id+dag.MemberSeparator) || strings.HasPrefix(id, name+dag.MemberSeparator)
 		}) {

@@ -88,7 +88,7 @@ func (r ruleset) allowEntries(path string, rights landlockRights, except func(pa
 	for _, entry := range entries {
 		switch {
 		case entry.Type() == fs.ModeSymlink || except(filepath.Join(path, entry.Name())):
-			// What a link leads to is allowed or not by its own path.
+			// Skip it. A link needs no rule, since Landlock judges the path that the link leads to.
 		case entry.IsDir():
 			_ = r.allow(fd, entry.Name(), rights)
 		default:

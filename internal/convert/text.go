@@ -25,7 +25,7 @@ const (
 	LiteralPart PartKind = iota
 	// ExpressionPart is what goes between {{ and }}.
 	ExpressionPart
-	// VariablePart is the name of a shell variable. Only Word can write it.
+	// VariablePart is the name of a shell variable, so it can stand only in shell code: see Word.
 	VariablePart
 )
 

@@ -34,7 +34,7 @@ type DAG struct {
 	OnFailure models.OnFailure `json:"on_failure,omitempty"`
 	// Sticky keeps the tasks of a run on one worker, in one directory.
 	Sticky bool `json:"sticky,omitempty"`
-	// SharesFiles says that a task of a sticky run relies on the files that earlier tasks left in that directory.
+	// SharesFiles says that a task of a sticky run relies on the files that earlier tasks left in the run's directory.
 	// Azkaban's flows are sticky without it, since Azkaban reruns part of a flow in a new directory.
 	SharesFiles bool `json:"shares_files,omitempty"`
 	// MaxActiveTasks is counted per run.

@@ -107,7 +107,7 @@ func isOutputKey(key string) bool {
 func (l outputLine) continues(previous outputLine) bool {
 	const base64Width = 76
 	if strings.HasPrefix(previous.value, l.key+"=") {
-		// A list does not repeat itself, but "dt=1" may well follow "partition=dt=1" or "partition=dt=1/hour=2".
+		// "dt=1" after "partition=dt=1" or "partition=dt=1/hour=2" is a new output, since a list would not repeat an element.
 		return !strings.HasPrefix(previous.value+"/", l.key+"="+l.value+"/")
 	}
 	isPadding := (l.value == "" || l.value == "=") && len(l.key+"="+l.value)%4 == 0

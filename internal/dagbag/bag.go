@@ -56,7 +56,7 @@ type Bag struct {
 
 	mutex     sync.Mutex
 	publisher *publish.Publisher
-	// These are what the last complete scan has left to the next.
+	// history and the caches below are what the last complete scan has left to the next.
 	history  scan.History
 	compiled compile.Cache
 	bundles  bundle.Cache
@@ -156,8 +156,8 @@ func (b *Bag) publish(ctx context.Context, term *store.Term, trustMtimes bool) e
 	return err
 }
 
-// refresh publishes the folder if it or the database has changed, or if a wait is over. It then answers the scan requests
-// that were made before, and returns those that must wait.
+// refresh publishes the folder if it or the database has changed, or if b.wake has passed. It then answers the scan requests
+// that were made before the scan, and returns those that must wait.
 func (b *Bag) refresh(ctx context.Context, term *store.Term) (scanned bool, waiting []models.ScanRequest, err error) {
 	requests, err := b.store.Scans.Open(ctx)
 	if err != nil {

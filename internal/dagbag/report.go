@@ -37,7 +37,7 @@ type Report struct {
 	at      *compile.Location
 	catalog *compile.Catalog
 	owners  map[models.DagID]*compile.Source
-	// definitions are those of Dags.
+	// definitions holds the definition of each of Dags.
 	definitions  []*dag.Definition
 	hasPoolsFile bool
 	// findings and tooLarge are also in Errors.
@@ -140,7 +140,7 @@ func (r *Report) Trees() (map[models.DagID]*models.Tree, error) {
 	return trees, err
 }
 
-// bundled returns Dags and Others for publishing, with the bundles of the DAGs that need them.
+// bundled returns r.Dags and r.Others ready to publish. Only those for which needsFiles is true get a bundle.
 func (r *Report) bundled(needsFiles func(Entry) bool) (dags []publish.Dag, err error) {
 	bundles, hashes := map[bundle.Key]*bundle.Bundle{}, bundle.Hashes{}
 	for _, e := range slices.Concat(r.Dags, r.Others) {

@@ -64,7 +64,7 @@ const (
 	// This bounds the share of a core that pages which poll can use.
 	endsMaxAge     = 5 * time.Second
 	endsRestFactor = 10
-	// endsWait is how long after the start of such a forecast callers stop waiting for it.
+	// endsWait is how long callers wait for a new forecast of the ends, counted from its start.
 	endsWait    = time.Second
 	endsTimeout = 30 * time.Second
 )

@@ -72,7 +72,7 @@ func (s *State) watchDeadline(r *run) {
 	}
 }
 
-// watchLimits acts, once for each, on the other time limits that a run has broken.
+// watchLimits acts once on each time limit that a run has broken, except for deadlines.
 func (s *State) watchLimits(r *run) {
 	limits := s.limitsOf(r)
 	for i := range limits {

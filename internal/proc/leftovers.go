@@ -15,7 +15,7 @@ import (
 const (
 	// lingerTime is how long leftovers have to finish by themselves, as the tee in `> >(tee log)` is about to.
 	lingerTime = time.Second
-	// maxLingerTime bounds that wait when a slow Output keeps the leftovers from finishing.
+	// maxLingerTime is the most that leftovers get when a slow Output keeps them from finishing within lingerTime.
 	maxLingerTime = 30 * time.Second
 )
 

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// leaseClock is the one that runs on during sleep.
+// leaseClock is a clock that keeps running while the machine sleeps.
 const leaseClock = unix.CLOCK_MONOTONIC_RAW
 
 // zombieState is SZOMB in <sys/proc.h>.

@@ -59,7 +59,7 @@ type dequeueHook struct {
 	matched   atomic.Bool // a dequeue has been recognized
 	outage    *outage.Log
 
-	// Only the goroutine that dequeues uses the rest.
+	// The fields below need no lock, since only the goroutine that dequeues uses them.
 	misses    int       // how many queues were empty in this round
 	failed    bool      // the last dequeue failed
 	checkedAt time.Time // when the queues' empty marks were last cleared

@@ -134,7 +134,7 @@ func (l asynqLog) Info(args ...any)  { l.Debug(args...) }
 func (l asynqLog) Warn(args ...any)  { l.Debug(args...) }
 func (l asynqLog) Error(args ...any) { l.Debug(args...) }
 
-// driverLog does the same for go-redis, which has one logger per process. The queue opened last gets its lines.
+// driverLog logs go-redis's lines at debug level. go-redis has one logger per process, so the newest queue gets them.
 var driverLog goRedisLog
 
 type goRedisLog struct{ target atomic.Pointer[zap.Logger] }

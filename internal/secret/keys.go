@@ -34,7 +34,7 @@ func keyErrorf(format string, args ...any) error { return KeyError(fmt.Sprintf(f
 type Keys struct {
 	// Text holds keys with commas or white space between them. If it is set, File is ignored.
 	Text string
-	// File holds the same. It is read at each use, so that a rotation needs no restart.
+	// File names a file of keys, written as in Text. It is read at each use, so that a rotation needs no restart.
 	File string
 	// Own is set when File is Tideway's to create, and to add keys to.
 	Own bool

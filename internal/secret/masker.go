@@ -15,7 +15,7 @@ const (
 	Shortest = 4
 	// shortestInMessage is how many of a secret's first bytes are masked in a message even if the rest is cut off.
 	shortestInMessage = 16
-	// shortestInLog is the same for a log. It is longer because a log has more text that begins like a secret by chance.
+	// shortestInLog is shortestInMessage for a log, which has more text that begins like a secret by chance.
 	shortestInLog = 32
 )
 
@@ -24,7 +24,7 @@ type Masker struct {
 	mu sync.Mutex
 	// secrets holds the encodings of each secret.
 	secrets map[string][]string
-	// encodings lists those of all secrets. The slice is replaced and never changed, since readers use it without the lock.
+	// encodings lists the encodings of all secrets. It is replaced and never changed, since readers use it without the lock.
 	encodings []string
 }
 

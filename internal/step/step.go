@@ -61,7 +61,7 @@ type Reply struct {
 	Job dag.JobAnswer
 }
 
-// RunIfStep never returns in a step's process, and does nothing in any other.
+// RunIfStep runs a step and exits if a worker started this process for one. Otherwise it returns at once.
 func RunIfStep(extras ...Extra) {
 	if len(os.Args) != 4 || os.Args[1] != Subcommand {
 		return

@@ -81,7 +81,7 @@ func insert[Row any](tx *gorm.DB, rows []Row) error {
 	return tx.Create(rows).Error
 }
 
-// insertNew writes those of the rows that do not exist.
+// insertNew inserts the rows, and skips any that already exist.
 func insertNew[Row any](tx *gorm.DB, rows []Row) error {
 	return insert(tx.Clauses(clause.OnConflict{DoNothing: true}), rows)
 }

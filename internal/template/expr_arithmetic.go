@@ -33,7 +33,7 @@ func holdsNumber(text string) bool {
 	return ok
 }
 
-// compute implements the other operators of arithmetic.
+// compute implements the operators of arithmetic, except for + between two strings, which add handles.
 func (e *evaluation) compute(arguments []any) (any, error) {
 	left, right, operator := arguments[0], arguments[1], arguments[2].(string)
 	if isTemporal(left) || isTemporal(right) {

@@ -40,7 +40,7 @@ func layOut(source string, holes []hole) (*script, []Fault) {
 	for _, h := range holes {
 		mask := filler
 		if h.mark == markRaw {
-			mask = "x" // It may be a name.
+			mask = "x" // raw() may give the name of a variable or a function, so it must parse as one.
 		}
 		copy(masked[h.start:], strings.Repeat(mask, h.end-h.start))
 		l.placed = append(l.placed, placedHole{hole: h, place: place{quoting: forbidden}})

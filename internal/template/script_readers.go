@@ -20,7 +20,7 @@ type interpreter struct {
 	// codeFlags are the short options whose value is code, and codeOptions the long ones.
 	codeFlags   string
 	codeOptions []string
-	// valueFlags are the other short options that take the next word.
+	// valueFlags are the short options that take the next word as a value that is not code.
 	valueFlags string
 	// fileFlags name a file of code.
 	fileFlags string

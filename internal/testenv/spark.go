@@ -33,7 +33,7 @@ func (s Spark) Env() []string {
 	}
 }
 
-// start runs a server until the test ends, and returns its address. Its arguments may begin with variables.
+// start runs a server until the test ends, and returns its address. args may put NAME=value before the program.
 func (s Spark) start(tb testing.TB, ready string, args func(port string) []string) string {
 	tb.Helper()
 	srv := newServer(tb, ready)

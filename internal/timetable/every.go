@@ -6,7 +6,7 @@ import "time"
 type every struct {
 	step   time.Duration
 	anchor time.Time
-	// snaps makes the times count from the Unix epoch once the interval at anchor has ended.
+	// snaps says that from anchor+step on, the times are multiples of step from the Unix epoch, and not from anchor.
 	snaps bool
 }
 

@@ -68,8 +68,8 @@ func (s Spark) Invocation() (Invocation, error) {
 	return in, nil
 }
 
-// SparkRelation returns the relation of a Spark job. master and deployMode are "" if they are not known, or are left to
-// spark-defaults.conf.
+// SparkRelation says where a Spark job's work is done, and so whose result counts. master and deployMode are "" if they are
+// not known, or are left to spark-defaults.conf.
 func SparkRelation(master, deployMode string) Relation {
 	switch {
 	case master != "" && SparkTarget{Master: master, DeployMode: deployMode}.mayDeploy():

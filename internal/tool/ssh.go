@@ -19,7 +19,7 @@ type SSH struct {
 	Host, User, Port string
 	// Identity is the file of a private key.
 	Identity string
-	// Options are those of ssh_config.
+	// Options are settings as ssh_config names them, such as ConnectTimeout.
 	Options Properties
 	// Command is text for the remote shell, which splits and expands it. Each of Args follows it as one word.
 	Command string

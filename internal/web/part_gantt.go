@@ -65,8 +65,8 @@ func becameReady(task *ops.TimedTask) bool {
 	return task.State != models.TaskPending && (task.StartedAt != nil || !task.State.Finished())
 }
 
-// lastUpstream returns the upstream that ended last before the task started, or -1. The first members of a block have
-// the block's upstreams.
+// lastUpstream returns the index of the upstream task that ended last before the task started, or -1. A task in a block that
+// has no upstream tasks of its own takes those of the block.
 func lastUpstream(run *ops.Timeline, task int) int {
 	if block, inside := run.Graph.Index(run.Graph.Tasks[task].Within); inside && len(run.Graph.Tasks[task].Upstream) == 0 {
 		return lastUpstream(run, block)

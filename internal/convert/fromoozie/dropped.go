@@ -32,7 +32,7 @@ func (p *projectTranslator) noteUnconverted(file string) (notes []convert.Note) 
 	return notes
 }
 
-// dropf notes something that no longer happens.
+// dropf adds a note about something that Oozie does and the converted DAG does not.
 func (t *translator) dropf(at dag.Position, format string, args ...any) {
 	t.notes = append(t.notes, convert.Notef(convert.Dropped, at, format, args...))
 }

@@ -25,7 +25,7 @@ type projectTranslator struct {
 	definitions []*oozie.Definition
 	// setByCaller holds the properties that a caller may set to a different value than the called workflow's files do.
 	setByCaller map[string]bool
-	// wholeURIs holds the properties of setByCaller that always include their file system.
+	// wholeURIs holds the properties in setByCaller whose every value begins with hdfs:/ or file:/.
 	wholeURIs map[string]bool
 	// unconditionalCalls caches unconditionalCallsOf by the workflow's file.
 	unconditionalCalls map[string][]string

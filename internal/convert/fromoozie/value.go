@@ -29,7 +29,7 @@ const timeFormat = "%Y-%m-%dT%H:%MZ"
 // value is a translated expression.
 type value struct {
 	kind valueKind
-	// text is for textKind, and code for the others.
+	// text is set if kind is textKind, and code for any other kind.
 	text convert.Text
 	code string
 	// isNull is the condition under which a text value is null, or "" if it never is. A null text reads as empty.

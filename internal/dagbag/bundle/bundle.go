@@ -87,7 +87,7 @@ func (s *Selection) reread(earlier map[string]File, changing map[string]bool, ha
 	return b, unreadable
 }
 
-// modeOf reduces the mode of a file to the three that are stored.
+// modeOf returns the mode that is stored for an entry: that of a folder, an executable or a plain file.
 func modeOf(e *scan.Entry) fs.FileMode {
 	switch {
 	case e.IsDir:

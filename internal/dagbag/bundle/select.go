@@ -39,7 +39,7 @@ type Key struct {
 	project  bool
 }
 
-// KeyOf also reports whether the DAG ships anything. A DAG file does not if none of its tasks would start in a copy.
+// KeyOf returns the key of a DAG's bundle. A DAG file ships nothing if no task runs a command in the bundle's copy.
 func KeyOf(src *compile.Source, d *dag.DAG) (key Key, ships bool) {
 	if src.ProjectTop() != nil {
 		return Key{Dir: src.Path, project: true}, true
@@ -69,7 +69,7 @@ type Selection struct {
 	// project is set for a project, which also ships its definitions and hidden folders.
 	project bool
 	bytes   int64
-	// overflowed is set if the scan had no room to list a folder.
+	// overflowed is set if a folder was not listed because the scan had reached its limit of entries.
 	overflowed bool
 }
 

@@ -41,7 +41,7 @@ type Tracked struct {
 
 	// signature covers the stamps of the files that were read. It is zero if any file was left unread.
 	signature scan.Signature
-	// gaveUp is set while the bundle is read without waiting for its restless files.
+	// gaveUp is set while the bundle is read without waiting for the files that never stop changing.
 	gaveUp bool
 }
 

@@ -42,9 +42,9 @@ func (c *Catalog) Has(id models.DagID) bool { return c.dags[id] != nil }
 // Finding is an error that shows only when DAGs and pools are checked against each other.
 type Finding struct {
 	dag.Problem
-	// OnlyScheduled is set if it harms only the runs that a scheduler starts.
+	// OnlyScheduled is set if the error harms only the runs that a scheduler starts.
 	OnlyScheduled bool
-	// UnknownPool is set if it is about a pool that does not exist.
+	// UnknownPool is set if the error is about a pool that does not exist.
 	UnknownPool bool
 }
 
@@ -100,7 +100,7 @@ func nearest[Name ~string, Value any](k *checker, name Name, known map[Name]Valu
 	return ""
 }
 
-// suggest puts a name, unless it is empty, before another fix.
+// suggest returns the advice otherwise, preceded by a suggestion of name if that is not empty.
 func suggest[Name ~string](name Name, otherwise string) string {
 	if name == "" {
 		return otherwise

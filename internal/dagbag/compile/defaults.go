@@ -90,7 +90,7 @@ func (f *Folder) addDefaults(s *scope, file *scan.Entry) {
 	s.format, s.defaultsFiles = defaults.format, append(slices.Clip(s.defaultsFiles), file)
 }
 
-// addUnreadable makes a new map, since the old one is shared with the scope above.
+// addUnreadable merges files and s.unreadable into a new map, since the scope of the parent folder shares the old one.
 func (s *scope) addUnreadable(files scan.Unusable) {
 	if len(files) > 0 {
 		files = maps.Clone(files)

@@ -1,9 +1,9 @@
 // Package compile turns the files of a scanned folder into compiled DAGs and diagnostics, with the formats that it is given.
 //
-// The unit of work is a Source: one DAG file under its defaults (source.go, defaults.go), or one project of a
-// dag.ProjectFormat (project.go, marks.go). A Folder finds the sources, and compiles those that have changed since the last
-// scan. The scheduler takes a Snapshot of the whole folder (snapshot.go), while a command compiles the Location that the
-// user typed (locate.go, location.go). A Catalog checks what DAGs say about each other (check*.go).
+// The unit of work is a Source: one DAG file under its defaults (source.go, defaults.go), or one project (project.go),
+// known by a mark: a file such as workflow.xml (marks.go). A Folder finds the sources, and compiles those that have changed.
+// The scheduler takes a Snapshot of the whole folder (snapshot.go), while a command compiles the Location that the user
+// typed (locate.go, location.go). A Catalog checks what DAGs say about each other (check*.go).
 package compile
 
 import (
@@ -34,7 +34,7 @@ type Folder struct {
 	// outer holds the defaults from above the root.
 	outer  scope
 	scopes map[string]*scope
-	// holdsDags and projects are keyed by the names of first-level entries. projects has nil for an entry without marks.
+	// holdsDags and projects cache answers about the root's children, by name. projects has nil for one that is no project.
 	holdsDags map[string]bool
 	projects  map[string]*project
 	// published holds the paths of the sources of published DAGs. They stay sources while they are empty or damaged.
@@ -49,7 +49,7 @@ type Cache struct {
 	marks    map[markKey]markResult
 }
 
-// Open starts a scan of dir. The formats must include a dag.FileFormat.
+// Open starts a scan of dir. The formats must include exactly one dag.FileFormat.
 func Open(dir string, formats []dag.Format, earlier Cache) (*Folder, error) {
 	f := &Folder{
 		earlier: earlier, scopes: map[string]*scope{}, holdsDags: map[string]bool{}, projects: map[string]*project{}, published: map[string]bool{},

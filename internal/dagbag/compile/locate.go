@@ -249,7 +249,7 @@ func (at *Location) Alternative() *Location {
 	return other
 }
 
-// hasMark reports whether a mark lies directly in a folder outside the scan.
+// hasMark reports whether a folder outside the scan directly holds a file that marks a project, such as a .job file.
 func (f *Folder) hasMark(dir string) bool {
 	children, _ := os.ReadDir(dir) // A folder that cannot be listed is no project.
 	return slices.ContainsFunc(children, func(child fs.DirEntry) bool {

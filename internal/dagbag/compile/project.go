@@ -31,7 +31,7 @@ type project struct {
 	// otherMark is the path in the project of a mark of a second format, whose files are not read.
 	otherMark string
 
-	// The remaining fields are set by ProjectSource. about has no Files yet: they are read from files.
+	// ProjectSource sets the fields below. about is the format's input without its Files, which are read from files.
 	about      dag.FileSet
 	files      []*scan.Entry
 	unreadable scan.Unusable

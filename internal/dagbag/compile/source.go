@@ -23,7 +23,7 @@ type Source struct {
 	// Settled is set in a Snapshot once the source has stayed the same for scan.SettleTime.
 	Settled bool
 
-	// A DAG file has a scope, and a project has a project.
+	// scope is set if the source is a DAG file, and project if it is a project.
 	scope   *scope
 	project *project
 	// signature changes with the stamp of any file that the source is made from, and modified is their newest mtime.
@@ -41,7 +41,7 @@ type Output struct {
 	dag.Parsed
 	// Dags has an item for each of Definitions, or none if there are errors.
 	Dags []Dag
-	// input covers the text that was compiled.
+	// input is a hash of the text that was compiled, by which a later scan can reuse this output.
 	input scan.Signature
 }
 
@@ -125,7 +125,7 @@ func (s *Source) reuse(earlier *Source, input scan.Signature) bool {
 	return false
 }
 
-// failWith starts an output with the errors of files that cannot be read.
+// failWith replaces s.Output with one that holds only an error for each unreadable file.
 func (s *Source) failWith(unreadable scan.Unusable) {
 	s.Output = &Output{}
 	for file, err := range unreadable {
@@ -166,7 +166,7 @@ func (o *Output) encode(textOf func(*dag.Definition) ([]byte, models.Hash)) {
 	}
 }
 
-// ScheduleHash covers what decides the fire times of a DAG.
+// ScheduleHash returns a hash of everything that decides the fire times of a DAG.
 func ScheduleHash(d *dag.DAG) (models.Hash, error) {
 	spec := d.Schedule
 	// An edit from 24h to 1d moves a tick by an hour at most. If it counted as a new schedule, that tick could be dropped.

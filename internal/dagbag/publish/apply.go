@@ -59,7 +59,7 @@ func (p *Publisher) publishDags(ctx context.Context, term *store.Term, plan *Pla
 	if err := plan.findCopies(ctx, p.store.Dags); err != nil {
 		return err
 	}
-	// findCopies may have begun to time a copy.
+	// findCopies may have shown the settler a new copy, whose wait starts now.
 	plan.settler.Finish(p.now())
 	for _, src := range plan.folder.Sources {
 		for i := range src.Dags {

@@ -104,7 +104,7 @@ func stage(ctx context.Context, to store.Files, dags []Dag) (staged []Dag, lost,
 		for name, file := range b.Files {
 			if lostBlobs[file.Blob] {
 				intact[b], lost = false, fmt.Errorf("%s: %w", name, scan.ErrChanged)
-				// The next scan must read the file again, and must not ship this content in place of a restless file.
+				// The next scan must read the file again, and must not fall back on this content if the file keeps changing.
 				delete(b.Files, name)
 			}
 		}

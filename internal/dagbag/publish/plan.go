@@ -33,8 +33,8 @@ type Plan struct {
 	current []*dag.Definition
 	// ready holds the current DAGs whose bundles are ready, and changed holds the ready DAGs that are to be published.
 	ready, changed []Dag
-	// Of the DAGs that no source defines, missing are to be marked so. Absent DAGs stay as they are, since their files
-	// have not been gone for long enough. So do damaged DAGs, whose files cannot be read as DAG files.
+	// These hold the DAGs that no source defines. missing are to be marked as missing. absent stay as they are, since their
+	// files have not been gone for long enough, and so do damaged, whose files cannot be read as DAG files.
 	missing, absent, damaged []models.DagID
 
 	setPools                 []models.Pool

@@ -55,7 +55,7 @@ func New(s *store.Store, log *zap.Logger, now func() time.Time) *Publisher {
 	return &Publisher{store: s, log: log, now: now}
 }
 
-// Dags returns the published DAGs, but for those of current uploads.
+// Dags returns the published DAGs, except those of current uploads.
 func (p *Publisher) Dags() iter.Seq[models.Dag] { return maps.Values(p.stored.dags) }
 
 // Forget makes the next Refresh read the database.

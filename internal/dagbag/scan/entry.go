@@ -59,7 +59,7 @@ func stampOf(status *unix.Stat_t) Stamp {
 	}
 }
 
-// stampAt returns a zero stamp unless there is a regular file.
+// stampAt returns the stamp of the regular file at a path, or a zero stamp if there is none.
 func stampAt(file string) Stamp {
 	var status unix.Stat_t
 	if unix.Stat(file, &status) != nil || status.Mode&unix.S_IFMT != unix.S_IFREG {

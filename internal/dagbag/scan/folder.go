@@ -34,11 +34,11 @@ type Folder struct {
 	// Dir is the absolute path of the root, with its links unresolved.
 	Dir  string
 	Root *Entry
-	// Only is set by Narrow.
+	// Only is nil, or the one child of the root that Narrow has left visible.
 	Only *Entry
 	// Room is the number of entries that may still be listed.
 	Room int
-	// Private is set by Withhold.
+	// Private lists Tideway's own files and folders, as given to Withhold.
 	Private []PrivateFile
 	// Use decides which hidden files stay behind.
 	Use Use
@@ -199,7 +199,7 @@ func (f *Folder) Find(path string) *Entry {
 	return at
 }
 
-// stat returns nil for a file that is gone, a link that leads nowhere or in a circle, a socket, and the like.
+// stat returns the entry for a name in dir, or nil for a file that is gone, a broken or circular link, or a socket.
 func stat(dir *Entry, name string) *Entry {
 	e := &Entry{Name: name, Path: name, Real: strings.TrimSuffix(dir.Real, "/") + "/" + name, Parent: dir}
 	if dir.Parent != nil {
@@ -284,7 +284,7 @@ func IsHiddenPath(path string) bool {
 	return strings.HasPrefix(path, ".") || strings.Contains(path, "/.")
 }
 
-// Exists follows links.
+// Exists reports whether a file or a folder exists. It follows links.
 func Exists(file string) bool {
 	_, err := os.Stat(file)
 	return err == nil

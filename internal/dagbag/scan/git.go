@@ -46,7 +46,7 @@ type gitScope struct {
 	known bool
 }
 
-// gitScope takes the real path of a folder, since git does not follow links.
+// gitScope returns git's ignore rules for a folder. dir is a real path, since git does not follow links.
 func (f *Folder) gitScope(dir string) gitScope {
 	s, known := f.gitScopes[dir]
 	if known {

@@ -25,7 +25,7 @@ const (
 // ignoreScope is what the ignore files of a folder, and of the folders above it, say.
 type ignoreScope struct {
 	ignoreRules
-	// unreadable is about the folder's own files only.
+	// unreadable holds the ignore files of this folder, not of those above it, that could not be read.
 	unreadable Unusable
 }
 
@@ -105,7 +105,7 @@ func rulesOf(files []ignoreFile) ignoreRules {
 	return ignoreRules{files, matcher}
 }
 
-// match takes a path of the same kind as the folders of the files: both absolute, or both from the root.
+// match reports whether the rules name a file. Its path is absolute if the rules' folders are, or else from the root.
 func (r ignoreRules) match(file string, isDir bool) bool {
 	return r.matcher != nil && r.matcher.MatchPath(strings.TrimPrefix(file, "/"), isDir)
 }

@@ -54,7 +54,7 @@ const (
 	CopiedDag
 )
 
-// observation records how long a subject has looked the same.
+// observation records how long a Subject, such as a file or a bundle, has had the same signature.
 type observation struct {
 	signature Signature
 	// since is zero during the scan that first sees the signature.
@@ -156,8 +156,8 @@ func (s *Settler) Retry(files Unusable) (problems []dag.Problem) {
 	return problems
 }
 
-// Finish dates what this scan was the first to see. It takes the end of the scan, since a file may have been written
-// that late.
+// Finish records end, the end of the scan, as the time at which the scan's new signatures were first seen. The start would
+// not do, since a file may have been written during the scan.
 func (s *Settler) Finish(end time.Time) {
 	for subject, seen := range s.seen {
 		if seen.since.IsZero() {

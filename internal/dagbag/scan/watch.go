@@ -82,7 +82,7 @@ func (w *Watcher) Follow(f *Folder) (added bool) {
 	return added
 }
 
-// choose picks the listed folders, and the folders in which the root, or a link on the way to it, can be swapped.
+// choose decides what to watch: the listed folders, and those in which the root or a link to it can be swapped.
 func (w *Watcher) choose(f *Folder) {
 	w.folders, w.listed, w.links = map[string]fileID{}, map[string]bool{}, map[string]bool{}
 	if f != nil {

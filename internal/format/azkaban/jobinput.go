@@ -56,7 +56,7 @@ func (s Site) resolve(source string, scope *dag.Scope) (jobInput, error) {
 		Commands: plan.Commands, Dir: plan.Dir, Env: maps.Clone(plan.Env), Dump: plan.Dump, Callbacks: callbacksOf(plan),
 		SucceedOnFailure: plan.SucceedOnFailure, HideFailure: plan.SucceedOnFailure && !scope.Graph.Task(scope.TaskID).AllowFailure,
 	}
-	// A run's parameters can change a job's type, so the task may not be set up to follow this tool on YARN.
+	// A run's parameters can change a job's type. A tool that needs following on YARN is used only if the task can do so.
 	if in.Followed = scope.Graph.Task(scope.TaskID).External != nil; plan.Tool != nil && (in.Followed || !plan.Tool.Relation.Followed()) {
 		in.Tool = plan.Tool
 	}

@@ -124,7 +124,7 @@ func executionSource(run *models.DagRun) string {
 // jobClock returns the time that the jobs of a run see: the logical date for a backfill or a run that was given a date,
 // and the actual time otherwise.
 func (s Site) jobClock(run *models.DagRun, actual time.Time) time.Time {
-	// A run without a date has the time of its trigger as its logical date. Within a minute, either time will do.
+	// A run that was triggered without a date has its creation time as its logical date, give or take a minute.
 	dated := run.Kind != models.ScheduledRun && run.LogicalDate.Sub(run.CreatedAt).Abs() > time.Minute
 	if dated || run.Backfill != 0 {
 		actual = run.LogicalDate

@@ -25,7 +25,7 @@ const Syntax = "oozie"
 type Site struct {
 	// Paths maps URI prefixes to absolute folders.
 	Paths map[string]string
-	// DagFolder is absolute. An application path that is mapped into it names a DAG.
+	// DagFolder is the absolute path of the DAG folder. An application that Paths maps into that folder is run as a DAG.
 	DagFolder string
 }
 

@@ -116,7 +116,7 @@ func (p *projectCompiler) user() string {
 	return defaultUser
 }
 
-// submissionOf returns the file of properties that submits a definition, or else the nearest one in a folder above it, or nil.
+// submissionOf returns the properties file whose application path names d, or else the nearest one above d, or nil.
 func (p *projectCompiler) submissionOf(d *document) (found *submission) {
 	// Submitting d outweighs any depth of folder, and a deeper folder outweighs not being superseded.
 	rank := func(s *submission) int {

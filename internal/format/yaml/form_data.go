@@ -89,7 +89,7 @@ func leafOf(rule scalarRule) form[dag.Value] {
 	}}
 }
 
-// freeData reads any value of a shape, with templates in its strings.
+// freeData returns a form for nested data of shape s, whose strings may hold templates. rule gives scalars their types.
 func freeData(s shape, rule scalarRule) form[dag.Expr] {
 	leaf := leafOf(rule)
 	return dataTemplate(form[dag.Value]{s, func(r *reader, f field) (dag.Value, bool) { return r.data(f, leaf.convert) }})

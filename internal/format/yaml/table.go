@@ -73,7 +73,7 @@ func (k key[T]) onlyFor(needs trait) key[T] {
 
 // keySet is the keys that one kind of mapping may have.
 type keySet struct {
-	// owner names such a mapping, as in "a task".
+	// owner is what messages call the mapping, as in "a task".
 	owner string
 	infos []keyInfo
 	names []string

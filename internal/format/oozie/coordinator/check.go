@@ -63,7 +63,7 @@ type logicState int
 
 const (
 	unmet logicState = iota
-	// waiting is unmet while the part's wait time lasts. It keeps an <or> from trying its next operand.
+	// waiting means not met yet, while Logic.Wait has not run out. It keeps an <or> from trying its next operand.
 	waiting
 	met
 )

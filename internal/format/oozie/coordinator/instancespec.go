@@ -32,7 +32,7 @@ type instanceSpec struct {
 	text string
 	// from and to are the arguments of current, latest and future. limit is the last argument of future.
 	from, to, limit int
-	// at is the time that the other functions give, before it is rounded to an instance.
+	// at is the time that a function other than current, latest or future gives, before it is rounded to an instance.
 	at time.Time
 }
 

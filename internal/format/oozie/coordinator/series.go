@@ -19,7 +19,7 @@ type datasetSeries struct {
 	name   string
 	stride timetable.Stride
 	zone   *time.Location
-	// template is the uri-template after its first pass.
+	// template is the uri-template with the properties filled in, but not yet ${YEAR} and the other time variables.
 	template *el.Template
 	doneFlag string
 	// current is the number of the last instance at or before the nominal time, or -1.
