@@ -159,7 +159,15 @@ func normalized(p *plan.Plan) []plan.RunPlan {
 	for _, run := range p.Runs {
 		run.Instances, run.Start, run.Update = slices.Clone(run.Instances), slices.Clone(run.Start), slices.Clone(run.Update)
 		slices.SortFunc(run.Instances, func(a, b models.TaskInstance) int { return cmp.Compare(a.String(), b.String()) })
+		// The store derives the sentences from the causes, so only a row that was read back has them.
+		run.Run.Reason = ""
+		for i := range run.Instances {
+			run.Instances[i].Reason = ""
+		}
 		for _, attempts := range [][]models.Attempt{run.Start, run.Update} {
+			for i := range attempts {
+				attempts[i].Reason, attempts[i].StopReason = "", ""
+			}
 			slices.SortFunc(attempts, func(a, b models.Attempt) int { return cmp.Compare(a.String(), b.String()) })
 		}
 		run.Notifications = slices.SortedStableFunc(slices.Values(run.Notifications), func(a, b models.Notification) int {

@@ -164,8 +164,10 @@ func (r *rig) stop() {
 	require.NoError(r, <-r.done)
 }
 
-// pass lets time pass.
+// pass lets time pass. Taking the database's lock orders the test's earlier reads before the worker's next writes,
+// which the race detector cannot tell from the fake clock.
 func (r *rig) pass(duration time.Duration) {
+	r.db.change(func() {})
 	time.Sleep(duration)
 	synctest.Wait()
 }

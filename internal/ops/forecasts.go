@@ -34,7 +34,6 @@ const (
 	FolderInArchive = "dags"
 )
 
-// Forecast and its parts are the JSON that package forecast defines.
 type (
 	Forecast    = forecast.Forecast
 	ForecastRun = forecast.ForecastRun
