@@ -20,32 +20,36 @@ import (
 const CurrentFormat = 2
 
 // formatOf returns the format that one part of a DAG needs. It is called for every field and element that is not zero,
-// at any depth.
+// at any depth. A newer format must be tested for before an older one.
 func formatOf(part any) int {
-	var needs2 bool
+	if needsFormat2(part) {
+		return 2
+	}
+	return 1
+}
+
+func needsFormat2(part any) bool {
 	switch part := part.(type) {
 	case Command:
 		// A worker of format 1 gives wrong results for commands of any kind. For example, it rounds long numbers in
 		// outputs, loses the outputs that hold a secret, and reports success after killing a script's background jobs.
-		needs2 = true
+		return true
 	case Language:
 		// Format 1 has other rules for the dates and numbers in expressions.
-		needs2 = true
+		return true
 	case Param:
 		// A server of format 1 rounds long numbers.
-		needs2 = part.Type != StringParam && part.Type != BooleanParam
+		return part.Type != StringParam && part.Type != BooleanParam
 	case TimeLimit, EnvEntry, IfSkipped, timetable.CalendarDuration:
-		// Format 1 lacks the keys of this case, and of the cases below.
-		needs2 = true
+		// Format 1 lacks the JSON keys of these types, and the keys that the next two cases test.
+		return true
 	case DAG:
-		needs2 = part.SharesFiles || part.Schedule.InDays
+		return part.SharesFiles || part.Schedule.InDays
 	case Notify:
-		needs2 = part.LogLines > 0
+		return part.LogLines > 0
+	default:
+		return false
 	}
-	if needs2 {
-		return 2
-	}
-	return 1
 }
 
 // raiseFormat returns the highest of format, and of the formats that part and everything within it need.
