@@ -17,15 +17,15 @@ import (
 
 type service struct {
 	*api.API
-	// zone is the time zone that the Azkaban server would have, in which times are read and written.
+	// zone is the time zone in which the API reads and writes times. It stands for the Azkaban server's own zone.
 	zone    *time.Location
 	origins *http.CrossOriginProtection
 	// anonymousUploads limits the uploads that are buffered on disk before their sender has been authenticated.
 	anonymousUploads *semaphore.Weighted
 }
 
-// New returns the handler of all paths. It authenticates requests itself, and takes only the client's address from the
-// actor in the context.
+// New returns the handler of the whole ajax API. The handler authenticates requests itself: from the actor in a
+// request's context it takes only the client's address.
 func New(a *api.API, zone *time.Location) http.Handler {
 	const maxAnonymousUploads = 4
 	return &service{API: a, zone: zone, origins: http.NewCrossOriginProtection(), anonymousUploads: semaphore.NewWeighted(maxAnonymousUploads)}

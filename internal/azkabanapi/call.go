@@ -36,7 +36,7 @@ type call struct {
 	w    http.ResponseWriter
 	r    *http.Request
 	path string
-	// form has the parameters of the query, and then those of the body.
+	// form holds the parameters of the query string, followed by the parameters of the body.
 	form      url.Values
 	multipart bool
 	file      *uploadedFile
@@ -69,13 +69,13 @@ func (c *call) has(name string) bool    { return c.form.Has(name) }
 func (c *call) text(name string) string { return c.form.Get(name) }
 func (c *call) isTrue(name string) bool { return strings.EqualFold(c.text(name), "true") }
 
-// number returns one of the route's numbers, which route.check has validated.
+// number returns an integer parameter, or 0 if it is invalid. route.check has validated a route's required numbers.
 func (c *call) number(name string) int64 {
 	number, _ := strconv.ParseInt(c.text(name), 10, 64)
 	return number
 }
 
-// count returns an optional parameter that must not be negative, or absent if it is not given.
+// count parses an optional parameter as a number of 0 or more. It returns absent if the parameter is missing.
 func (c *call) count(name string, absent int) (int, error) {
 	if !c.has(name) {
 		return absent, nil
@@ -150,7 +150,7 @@ func (c *call) add(name, value string) error {
 func (c *call) readParts() error {
 	c.r.Body = http.MaxBytesReader(c.w, c.r.Body, archive.MaxSize+maxForm)
 	parts, err := c.r.MultipartReader()
-	// Charging each part its minimal size on the wire limits the number of empty parts.
+	// Each part counts as at least this many bytes towards maxForm, so that a body cannot hold endless empty parts.
 	const partOverhead = 50
 	for room := int64(maxForm); err == nil; {
 		var part *multipart.Part
@@ -202,7 +202,7 @@ func (c *call) receive(part *multipart.Part) error {
 	return nil
 }
 
-// unreadable turns an error from reading the body into a response. An error of our own disk stays an internal one.
+// unreadable turns an error from reading the body into a client error, unless the server's own disk has failed.
 func unreadable(err error) error {
 	if _, ours := errors.AsType[*os.PathError](err); ours {
 		return err

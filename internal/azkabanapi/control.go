@@ -74,7 +74,7 @@ func (c *call) control(key string, act func(context.Context, ops.RunRef) (ops.Ru
 	if _, err = act(c.ctx, e.RunRef); ops.RefusalOf(err) != ops.Conflict {
 		return c.deniedOnExecution(err, models.RoleExecute, e.Project)
 	}
-	// To pause a run that is paused, or to resume one that is not, is no error in Azkaban.
+	// Azkaban reports no error for pausing a paused run or resuming a running run, only for a run that is over.
 	if e, err = c.findExecution(); e.Ended || e.Stopping {
 		c.reply[key] = fmt.Sprintf("Execution %d of flow %s isn't running.", e.id, e.flow)
 	}

@@ -47,7 +47,7 @@ func statusf(format string, args ...any) error {
 	return &ajaxError{statusKey, http.StatusOK, fmt.Sprintf(format, args...)}
 }
 
-// replaceRefusal returns replacement if err is that refusal of package ops, and otherwise err.
+// replaceRefusal returns replacement if package ops refused with the given kind of refusal. Otherwise it returns err.
 func replaceRefusal(err error, refusal ops.Refusal, replacement error) error {
 	if ops.RefusalOf(err) == refusal {
 		return replacement

@@ -14,7 +14,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// flowName returns the name of a DAG as a flow. YAML DAGs get one too, so that scripts still work after a conversion.
+// flowName returns the flow name of a DAG. A YAML DAG has a flow name too, so that scripts work after a conversion.
 func flowName(project models.ProjectName, id models.DagID, name string) string {
 	return cmp.Or(name, strings.TrimPrefix(string(id), string(azkaban.DagID(project, ""))))
 }

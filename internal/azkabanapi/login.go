@@ -87,7 +87,7 @@ func (c *call) identify() (known bool, err error) {
 func (c *call) useSession() (known bool, err error) {
 	text := c.text(sessionParameter)
 	if cookie, err := c.r.Cookie(sessionCookie); err == nil && cookie.Value != "" {
-		// A request that also gives the session as a parameter cannot be forged, since another site does not know the id.
+		// A request that repeats the session's id as a parameter cannot be forged, as other sites do not know the id.
 		text, c.byCookie = cookie.Value, cookie.Value != text
 	}
 	if err = c.authenticate(models.Token(text)); ops.RefusalOf(err) != 0 {

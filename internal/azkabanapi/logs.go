@@ -19,8 +19,8 @@ func (c *call) logWindow() (offset, length int64) {
 	return min(max(c.number("offset"), 0), math.MaxInt64/2), min(max(c.number("length"), 0), maxLogLength)
 }
 
-// replyLog replies with a piece of a log, and leaves a cut-off character for the next call. A client adds "length" to
-// its offset, so the length also counts any bytes that were dropped from the log.
+// replyLog replies with a piece of a log. If the piece ends in the middle of a character, that character is left for
+// the next call. Clients add "length" to their offset, so it also counts any bytes that were dropped from the log.
 func (c *call) replyLog(content []byte, offset, next int64) {
 	for cut := 1; cut < utf8.UTFMax && cut <= len(content); cut++ {
 		if tail := content[len(content)-cut:]; !utf8.FullRune(tail) {
@@ -69,8 +69,8 @@ type logLine struct {
 	text string
 }
 
-// flowLog makes up a log for a run, since we store none. Clients read on from an offset, so while the run is open the
-// log holds only what cannot change any more: the starts and ends of attempts.
+// flowLog generates a log for a run, since Tideway stores logs only for tasks. Clients resume reading at an offset, so
+// the log of an open run holds only lines that cannot change: the starts and ends of attempts.
 func flowLog(e execution, run *ops.RunRecord) (lines []logLine) {
 	add := func(at *time.Time, reason, format string, args ...any) {
 		if reason != "" {

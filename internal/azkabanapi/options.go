@@ -19,7 +19,7 @@ var failureActions = map[string]models.OnFailure{
 	"finishCurrent": models.FinishRunning, "cancelImmediately": models.CancelOthers, "finishPossible": models.FinishPossible,
 }
 
-// pipelineLevels holds our rule for each of Azkaban's pipeline levels, starting at level 1.
+// pipelineLevels holds the concurrency rule that matches each of Azkaban's pipeline levels, starting at level 1.
 var pipelineLevels = []models.Concurrency{models.BehindTask, models.BehindChildren, models.BehindRun}
 
 // runOptions reads the execution options of a request that starts or schedules a flow.
@@ -144,7 +144,7 @@ func tasksOf(graph *dag.Graph, prefix string, nodes []disabledNode) (tasks []mod
 	return tasks
 }
 
-// disabledJobs is the inverse of tasksOf.
+// disabledJobs lists the tasks in skip in the nested format of the parameter "disabled".
 func disabledJobs(graph *dag.Graph, tasks []int, skip []models.TaskID) []any {
 	list := []any{}
 	for _, i := range tasks {
@@ -157,7 +157,7 @@ func disabledJobs(graph *dag.Graph, tasks []int, skip []models.TaskID) []any {
 	return list
 }
 
-// executionOptions is the inverse of runOptions.
+// executionOptions describes the options of a schedule as Azkaban's executionOptions object, for a reply.
 func executionOptions(graph *dag.Graph, chosen ops.Trigger) object {
 	options := &chosen.Options
 	success, ownSuccess := options.Emails[models.EventSuccess]

@@ -21,7 +21,7 @@ func deniedOnProject(err error, role models.Role) error {
 	return replaceRefusal(err, ops.Forbidden, failf("Permission denied. Need %s access.", permissionName(role)))
 }
 
-// grantees describes each user who has grants, or with groups each group, in the order of their names.
+// grantees calls describe for each user in grants, or for each group if groups is set, in the order of their names.
 func grantees(grants []ops.Grant, groups bool, describe func(name string, permissions []string) object) []object {
 	byName := map[string][]string{}
 	for _, g := range grants {
@@ -84,7 +84,7 @@ func (c *call) granteeKind() string {
 
 // heldRoles returns the user or group that the request names, and which of settableRoles they have on the project.
 func (c *call) heldRoles() (change ops.RoleChange, held []models.Role, err error) {
-	// We serve no page that a CSRF token could come from, so any value will do. Another site cannot set a header at all.
+	// Any value of the header will do: another site cannot set a header, and we serve no page that issues CSRF tokens.
 	if c.byCookie && c.r.Header.Get("X-CSRF-TOKEN") == "" {
 		return change, nil, failf("CSRF validation failed: send session.id as a parameter, or the header X-CSRF-TOKEN.")
 	}

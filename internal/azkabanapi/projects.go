@@ -14,8 +14,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// findProject sets c.project, ignoring the case of the name. Forbidden is not returned here: the operation that follows
-// is refused too, and each call has its own message for that.
+// findProject looks a project up, ignoring the case of its name, and sets c.project. It never returns Forbidden,
+// because the caller's next operation is refused too, and each call has its own message for that refusal.
 func (c *call) findProject(name string) error {
 	c.project = models.ProjectName(name)
 	if name == "" {

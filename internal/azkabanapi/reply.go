@@ -62,8 +62,8 @@ func (c *call) redirect(address string) error {
 	return nil
 }
 
-// escapeHTML escapes as Azkaban does. Apostrophes stay, since clients match texts that have them, and all characters
-// beyond ASCII become entities.
+// escapeHTML escapes text as Azkaban does: characters beyond ASCII become entities, and apostrophes are left alone,
+// because clients match messages that contain apostrophes.
 func escapeHTML(text string) string {
 	var out strings.Builder
 	for _, r := range text {

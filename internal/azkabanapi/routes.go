@@ -17,7 +17,7 @@ type route struct {
 	mutates bool
 }
 
-// ajaxRoutes are keyed by the path and the value of the parameter "ajax".
+// ajaxRoutes holds the calls that the parameter "ajax" selects. A key is the path and that parameter's value.
 var ajaxRoutes = map[string]route{
 	"/index fetchallprojects":  {do: fetchAllProjects},
 	"/index fetchuserprojects": {do: fetchUserProjects},
@@ -52,7 +52,7 @@ var ajaxRoutes = map[string]route{
 	"/schedule slaInfo":          {do: slaInfo, numbers: "scheduleId"},
 }
 
-// actionRoutes are keyed by the path and the value of a POST's parameter "action".
+// actionRoutes holds the calls that a POST's parameter "action" selects. A key is the path and that parameter's value.
 var actionRoutes = map[string]route{
 	"/manager create":            {do: createProject, texts: "name", mutates: true},
 	"/manager upload":            {do: uploadFromForm, mutates: true},
@@ -61,7 +61,7 @@ var actionRoutes = map[string]route{
 	"/schedule removeSched":      {do: removeSchedule, numbers: "scheduleId", mutates: true},
 }
 
-// loginAction is accepted on any path, and needs no session.
+// loginAction is the value of the parameter "action" that logs a user in. It works on any path, and needs no session.
 const loginAction = "login"
 
 // flagRoute is a call that a GET selects by having a parameter, as in /manager?download.
@@ -71,7 +71,7 @@ type flagRoute struct {
 	path, parameter, value string
 }
 
-// flagRoutes are tried in order.
+// flagRoutes are tried in order, and the first route that matches a request handles it.
 var flagRoutes = []flagRoute{
 	{parameter: "logout", route: route{do: logout, mutates: true}},
 	{path: "/manager", parameter: "delete", value: "true", route: route{do: deleteProject, texts: "project", mutates: true}},

@@ -14,7 +14,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// slaRules reads the parameters name[0], name[1] and so on.
+// slaRules parses the SLA rules in the request parameters name[0], name[1] and so on into time limits.
 func (c *call) slaRules(name string) (limits []models.TimeLimit, _ error) {
 	rules := c.indexed(name)
 	byNumber := func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) }
@@ -49,7 +49,7 @@ func parseRule(rule string, emails []string) (limit models.TimeLimit, _ error) {
 	return limit, nil
 }
 
-// slaSettings is the inverse of slaRules.
+// slaSettings describes time limits as Azkaban's SLA settings, for a reply.
 func slaSettings(graph *dag.Graph, limits []models.TimeLimit) []object {
 	settings := []object{}
 	for _, limit := range limits {
@@ -71,7 +71,7 @@ func slaSettings(graph *dag.Graph, limits []models.TimeLimit) []object {
 	return settings
 }
 
-// slaError gives the refusals of setSLA and slaInfo Azkaban's messages.
+// slaError replaces a Forbidden or NotFound refusal with the message that Azkaban's SLA calls give.
 func (c *call) slaError(err error, role models.Role) error {
 	return replaceRefusal(deniedOnProject(err, role), ops.NotFound, failf("Error loading schedule. Schedule %d doesn't exist", c.number("scheduleId")))
 }

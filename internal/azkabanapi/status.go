@@ -55,7 +55,7 @@ func flowStatus(run *ops.RunRecord) status {
 	return running
 }
 
-// failsFlow reports whether task i has failed in a way that fails the flows around it.
+// failsFlow reports whether task i has failed in a way that also fails its flow, and any flow that embeds that flow.
 func failsFlow(run *ops.RunRecord, i int) bool {
 	return run.Tasks[i].State == models.TaskFailed && !run.Tasks[i].Excused && !run.Graph.Tasks[i].FailureHandled
 }

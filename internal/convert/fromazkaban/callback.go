@@ -32,7 +32,7 @@ func (n *node) callbackTriggers() []callbackTrigger {
 	return []callbackTrigger{{jobplan.Running, []models.Event{models.EventStart}}, success, failure}
 }
 
-// addWebhooks gives the task a webhook for each status that fires a callback, and returns the placeholders that they use.
+// addWebhooks turns the job's callbacks into webhooks of its task, and returns the placeholders that the webhooks use.
 func (j *jobPlanner) addWebhooks(plan *jobplan.Plan) (used []placeholder) {
 	f, n := j.flow, j.node
 	for _, callback := range plan.Callbacks {
@@ -57,8 +57,8 @@ func (j *jobPlanner) addWebhooks(plan *jobplan.Plan) (used []placeholder) {
 	return used
 }
 
-// markCallback prepares a callback's text. It inlines the values that may shape the request or hold a ?{} token, and
-// replaces ?{executionId} with a placeholder.
+// markCallback prepares a callback's address, body or headers. A placeholder is replaced by its default if that could
+// change the request's structure or hold a ?{} token. The token ?{executionId} becomes a placeholder.
 func (j *jobPlanner) markCallback(marked string) string {
 	settled := markPattern.ReplaceAllStringFunc(marked, func(mark string) string {
 		if defaults := j.withDefaults(mark); strings.ContainsAny(defaults, ":/?&\n") {
@@ -69,10 +69,10 @@ func (j *jobPlanner) markCallback(marked string) string {
 	return strings.ReplaceAll(settled, "?{executionId}", j.written[executionKey])
 }
 
-// unescapeMarks restores the marks that URL encoding has escaped.
+// unescapeMarks restores the placeholder marks in a URL, which were percent-encoded when the request was built.
 var unescapeMarks = strings.NewReplacer(url.QueryEscape(markStart), markStart, url.QueryEscape(markEnd), markEnd)
 
-// rawBeforeQuery keeps the values before the query from being percent-encoded, since Azkaban leaves a / in them alone.
+// rawBeforeQuery turns off percent-encoding for the values before the ? of a URL, since Azkaban keeps a / in them.
 func rawBeforeQuery(address convert.Text) convert.Text {
 	for i, part := range address {
 		if part.Kind != convert.ExpressionPart && strings.Contains(part.Source, "?") {

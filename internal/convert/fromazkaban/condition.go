@@ -54,7 +54,7 @@ func (n *node) booleanTerm(t *project.Term) (string, error) {
 	}
 }
 
-// combine joins two terms with && or ||, and simplifies away the true that stands for a macro.
+// combine joins two terms with && or ||. It simplifies away a term "true", which is what a macro is translated to.
 func combine(operator, left, right string) string {
 	switch {
 	case operator == "||" && (left == "true" || right == "true"):
@@ -102,8 +102,8 @@ func (n *node) output(t *project.Term, numeric bool) string {
 	return "string(" + firstOutput(jobs, t.Key, `"null"`) + ")"
 }
 
-// firstOutput returns an expression for the output key of the first job that has it. The fallback is otherwise, unless
-// that is "".
+// firstOutput returns an expression that reads the output key from the first of jobs that has that output. If no job
+// has it, the expression falls back to the expression otherwise, which may be "" for no fallback.
 func firstOutput(jobs []*node, key, otherwise string) string {
 	for _, n := range slices.Backward(jobs) {
 		output := convert.Member(convert.Member("tasks", n.task.ID)+".outputs", key)

@@ -9,7 +9,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/java"
 )
 
-// now is the expression that replaces the clock, so that a retry or a backfill works on the same day.
+// now is the expression that stands in for the current time, so that a retry or a backfill computes the run's own date.
 const now = "logical_date"
 
 var (
@@ -24,7 +24,7 @@ var (
 // call is a call of a method of Joda's DateTime.
 type call struct{ name, argument string }
 
-// date translates a chain of calls on a new DateTime to marked text.
+// date translates an expression such as new("org.joda.time.DateTime").minusDays(1) to text with placeholder marks.
 func (ps *placeholders) date(source string) (marked string, ok bool) {
 	start := newPattern.FindStringSubmatch(source)
 	if start == nil {
@@ -77,7 +77,7 @@ func (ps *placeholders) applyCall(time string, c call) (string, bool) {
 	}
 	n, ok := ps.integer(c.argument)
 	switch day, _ := strconv.Atoi(n); {
-	// Only days that every month has: Joda refuses a day that the month lacks, but AddDate would roll over.
+	// Only days 1 to 28 are translated, since Joda refuses a day that the month lacks where AddDate would roll over.
 	case c.name == "withDayOfMonth" && 1 <= day && day <= 28:
 		return fmt.Sprintf("%s.AddDate(0, 0, %d - %[1]s.Day())", time, day), true
 	case c.name == "withDayOfWeek" && 1 <= day && day <= 7:
@@ -147,7 +147,8 @@ var directives = map[string]string{
 	"Z": "%z", "ZZ": "%:z", "z": "%Z",
 }
 
-// format translates a Joda pattern. Each field gets its own placeholder, since a space between fields may separate arguments.
+// format translates a Joda date pattern. Each field gets its own placeholder, because a space between two fields may
+// separate two arguments of a command.
 func (ps *placeholders) format(time, pattern, inner string) (string, bool) {
 	marked, err := java.ReplaceFields(pattern, func(field string) (string, bool) {
 		directive, known := directives[field]

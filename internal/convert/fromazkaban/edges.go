@@ -52,8 +52,8 @@ func (f *flowTranslator) setEdges(n *node) *dag.Problem {
 	return nil
 }
 
-// noteSkip notes that a skipped job does not end the run as KILLED. Only the last jobs of a run decide that in Azkaban,
-// so other jobs get no note.
+// noteSkip adds a note if a job may be skipped, since the run then succeeds where Azkaban ended it as KILLED. Only the
+// last jobs of a run decide its status in Azkaban, so other jobs get no note.
 func (f *flowTranslator) noteSkip(n *node) {
 	for at := n; at != nil; at = at.parentFlow.embeddedBy {
 		if len(at.parentFlow.children[at.Name]) > 0 {
@@ -66,9 +66,9 @@ func (f *flowTranslator) noteSkip(n *node) {
 	}
 }
 
-// translateMacro returns a trigger rule and the conditions that must also hold. The rule with the macro's name fits
-// only simple cases: it decides before all parents have finished, and counts neither a skipped task nor an allowed
-// failure as failed.
+// translateMacro translates a macro such as one_failed to a trigger rule and to conditions that must also hold. The
+// trigger rule of the same name fits only simple cases: unlike the macro, it decides before all parents have finished,
+// and it counts neither a skipped task nor an allowed failure as failed.
 func (n *node) translateMacro() (dag.TriggerRule, []string) {
 	macro := n.Condition.Macro
 	plain := !slices.ContainsFunc(n.parents, func(p *node) bool { return p.mayBeSkipped || p.task.AllowFailure && !p.succeedOnFailure })
@@ -85,7 +85,8 @@ func (n *node) translateMacro() (dag.TriggerRule, []string) {
 	return dag.AllDone, []string{strings.Join(terms, " || ")}
 }
 
-// endedCondition returns the condition that Azkaban would count the node as succeeded, or else as failed.
+// endedCondition returns an expression that is true if Azkaban would count the node as succeeded. If succeeded is
+// false, it returns the opposite expression.
 func (n *node) endedCondition(succeeded bool) string {
 	switch state := stateOf(n.task); {
 	case n.succeedOnFailure && succeeded:

@@ -14,7 +14,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// flowTranslator makes one pass at translating a flow.
+// flowTranslator holds the state of one attempt to translate a flow to a DAG.
 type flowTranslator struct {
 	*projectTranslator
 	*convert.DAG
@@ -26,7 +26,7 @@ type flowTranslator struct {
 	notes   []convert.Note
 }
 
-// node is a job or an embedded flow within one flowInstance.
+// node is a job or an embedded flow. A flow that is embedded twice has separate nodes for each of its two uses.
 type node struct {
 	*project.Node
 	parentFlow *flowInstance
@@ -109,8 +109,8 @@ func (f *flowTranslator) addNodes(in *flowInstance) {
 	}
 }
 
-// addNode creates a node and gives it its id. A flow's own nodes get their ids first, so that only the made-up ids of
-// embedded flows are ever numbered.
+// addNode creates a node and gives its task an id. A flow's own nodes get their ids before the nodes of the flows that
+// it embeds, so that on a clash it is the embedded node whose id gets a number appended.
 func (f *flowTranslator) addNode(defined *project.Node, in *flowInstance) {
 	n := &node{Node: defined, parentFlow: in, task: &convert.Task{}}
 	if in.embeddedBy == nil {
@@ -129,7 +129,7 @@ func (f *flowTranslator) addNode(defined *project.Node, in *flowInstance) {
 	in.nodes[n.Name] = n
 }
 
-// embed adds the tasks of an embedded flow. The node's edges and condition go to a task in front of them.
+// embed adds the tasks of an embedded flow. An extra start task gets the dependencies and the condition of node n.
 func (f *flowTranslator) embed(n *node, problem *dag.Problem) {
 	inner := &flowInstance{Flow: f.flows[n.FlowID], embeddedBy: n, startTask: n.parentFlow.startTask}
 	if len(n.parents) > 0 || n.task.If != "" || problem != nil {
@@ -160,7 +160,7 @@ func (f *flowTranslator) embed(n *node, problem *dag.Problem) {
 	f.Tasks = append(f.Tasks, n.task)
 }
 
-// failTask replaces a task with one that fails and says why. It does nothing if why is nil.
+// failTask makes an unconvertible task fail with the reason why, and notes that in the report. A nil why does nothing.
 func (f *flowTranslator) failTask(n *node, task *convert.Task, why *dag.Problem) {
 	if why != nil {
 		task.Fail(why.String())

@@ -130,7 +130,7 @@ func (j *jobPlanner) keyContaining(text string) (key string, found bool) {
 	return "", false
 }
 
-// useOf returns where the job first uses a variable.
+// useOf returns the position of the first of the job's properties that uses the variable ${name}.
 func (j *jobPlanner) useOf(name string) dag.Position {
 	key, _ := j.keyContaining("${" + name + "}")
 	return j.flow.positionOf(j.node, key)

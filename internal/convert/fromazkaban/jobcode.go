@@ -60,7 +60,7 @@ func newCodeIndex(files convert.Files) *codeIndex {
 	return x
 }
 
-// of returns the code of a job whose commands and environment are texts.
+// of returns the code that a job may run. texts are the job's commands and environment values.
 func (x *codeIndex) of(texts []string) jobCode {
 	code, _ := convert.Reachable(append(jobCode{{text: strings.Join(texts, " "), found: map[string][]int{}}}, x.unnamed...), x.namedIn)
 	return code
@@ -110,12 +110,12 @@ func (c jobCode) hasName(key string) bool {
 	return c.matches(regexp.MustCompile(`\b` + strings.ReplaceAll(regexp.QuoteMeta(key), `\.`, `\\*\.`) + `\b`))
 }
 
-// hasKey reports whether the code spells out a key of a JSON object.
+// hasKey reports whether the code contains key as a JSON key, as in "key": 1, which suggests that the job outputs it.
 func (c jobCode) hasKey(key string) bool {
 	return c.matches(regexp.MustCompile(`["']` + regexp.QuoteMeta(key) + `\\*["']\s*:`))
 }
 
 var opaquePattern = regexp.MustCompile(`(?:^|[\s'"=])/[^\s'"]*\.(?:sh|py|pl|rb)\b|\.jar\b|(?:^|\s)java\s`)
 
-// hasOpaqueCode reports whether the job's commands name code that cannot be searched: a jar, or a script outside the project.
+// hasOpaqueCode reports whether the job runs code that cannot be searched: a jar, or a script outside the project.
 func (c jobCode) hasOpaqueCode() bool { return len(c) > 0 && c[:1].matches(opaquePattern) }

@@ -8,8 +8,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/convert"
 )
 
-// A mark stands for a placeholder inside a string: its number between two Unicode noncharacters. Splitting and trimming
-// leave a mark whole, so "marked text" can pass through the code that plans a job.
+// A mark stands for a placeholder inside a string. It is the placeholder's number between two Unicode noncharacters.
+// Splitting and trimming leave a mark whole, so text with marks ("marked text") can pass through package jobplan.
 const markStart, markEnd = "\uFDD0", "\uFDD1"
 
 var markPattern = regexp.MustCompile(markStart + `(\d+)` + markEnd)
@@ -19,16 +19,17 @@ type placeholder struct {
 	kind placeholderKind
 	// name is the property that the placeholder stands for, or "".
 	name string
-	// The meaning of source depends on kind.
+	// source is an expression, a fixed text or an error message, depending on kind.
 	source string
 	// format is the strftime format of a timePlaceholder.
 	format string
 	// inner holds the marks of the placeholders that source is built from.
 	inner string
-	// defaultText is the marked text that applies unless a run or a parent job overrides it. It is valid if hasDefault is set.
+	// defaultText is the property's value, as marked text, when no run parameter or parent's output overrides it. It is
+	// valid only if hasDefault is set.
 	defaultText string
 	hasDefault  bool
-	// param is the parameter that source reads, if it has a Name.
+	// param is the DAG parameter that source reads. Its Name is "" if source reads no parameter.
 	param convert.Param
 	// mayBeUnset is set if source gives "" when nothing has defined the property.
 	mayBeUnset bool
@@ -49,11 +50,11 @@ const (
 	directoryPlaceholder
 	// The source of a constantPlaceholder is fixed text that replaces a value which a DAG does not have.
 	constantPlaceholder
-	// The source of an untranslatable placeholder is the reason. It fails the job only if the job uses it.
+	// An untranslatable placeholder has the reason in source. The job fails to convert only if it uses the placeholder.
 	untranslatable
 )
 
-// placeholders holds the placeholders of one job. Equal placeholders share a mark.
+// placeholders numbers the placeholders of one job, so that text can refer to them. Equal placeholders share a number.
 type placeholders struct {
 	list    []placeholder
 	numbers map[placeholder]int
@@ -114,7 +115,7 @@ func (ps *placeholders) text(marked, separators string, part func(placeholder) c
 	return convert.Concat(pieces...)
 }
 
-// The characters that may lie between the fields of one date. In shell code a space separates words, so it is left out there.
+// These characters may separate the fields of one date. Shell code does not get the space, which separates its words.
 const (
 	codeSeparators  = "-/:_.T"
 	valueSeparators = codeSeparators + " "
@@ -138,7 +139,7 @@ func (p placeholder) text() convert.Text {
 	}
 }
 
-// expression returns the expression that gives marked text. There is none for the working directory.
+// expression translates marked text to one template expression. It fails if the text holds the working directory.
 func (ps *placeholders) expression(marked string) (source string, ok bool) {
 	text := ps.value(marked)
 	source = text.Code(func(source string) string { return "string(" + source + ")" })

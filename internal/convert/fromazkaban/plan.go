@@ -38,7 +38,7 @@ func (f *flowTranslator) newJobPlanner(n *node) (*jobPlanner, error) {
 // planJob plans the job with a placeholder for as many properties as possible. A property is inlined instead if a
 // placeholder would change the plan, as when its value is several arguments or decides which arguments there are.
 func (j *jobPlanner) planJob() (*jobplan.Plan, error) {
-	// The plan with every value written out is what Azkaban would run. The others are judged against it.
+	// The plan with every property inlined is what Azkaban would run, so plans with placeholders are compared with it.
 	reference, err := j.planWith(func(string) bool { return false })
 	if err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func (j *jobPlanner) planJob() (*jobplan.Plan, error) {
 		}
 		return plan
 	}
-	// Usually every property that the job uses can vary.
+	// First try placeholders for all the properties that the job uses, which usually works.
 	candidates := map[string]bool{}
 	if plan := try(func(name string) bool {
 		candidates[name] = !j.flow.inlined[name]
@@ -59,7 +59,7 @@ func (j *jobPlanner) planJob() (*jobplan.Plan, error) {
 	}); plan != nil {
 		return plan, nil
 	}
-	// Otherwise let them vary one by one, and inline each that spoils the plan.
+	// Add placeholders one property at a time, and inline each property whose placeholder changes the plan.
 	best, accepted := reference, map[string]bool{}
 	for _, next := range slices.Sorted(maps.Keys(candidates)) {
 		if !candidates[next] {
@@ -74,7 +74,8 @@ func (j *jobPlanner) planJob() (*jobplan.Plan, error) {
 	return best, nil
 }
 
-// planWith plans the job with a placeholder for each property that may vary. The plan's User is "" for the worker's own user.
+// planWith plans the job with a placeholder for each property that mayVary accepts. The plan's User is "" if the job
+// runs as the worker's own user.
 func (j *jobPlanner) planWith(mayVary func(name string) bool) (*jobplan.Plan, error) {
 	j.mayVary = mayVary
 	plan, err := jobplan.PrepareWithPlaceholders(j.written, j, j.info, j.flow.site.Site, j.flow.files)
@@ -123,7 +124,8 @@ func (j *jobPlanner) checkTranslatable(texts ...string) error {
 		if p.kind != untranslatable {
 			continue
 		}
-		// Blame the property that the expression is written in. It reads the same there only up to its first mark.
+		// Report the error at the property that holds the expression. The search uses only the text before the first
+		// mark, because the property still has a ${variable} in place of each mark.
 		start, _, _ := strings.Cut(p.written, markStart)
 		if key, found := j.keyContaining("$(" + start); found && p.written != "" {
 			return &jobplan.PropertyError{Key: key, Problem: p.source}
@@ -133,7 +135,7 @@ func (j *jobPlanner) checkTranslatable(texts ...string) error {
 	return nil
 }
 
-// affectsPlan reports whether planning branches on a property's value, and does not only pass the value on.
+// affectsPlan reports whether a property's value decides how the task is built, so that it cannot be a placeholder.
 func (j *jobPlanner) affectsPlan(key string) bool {
 	switch {
 	case strings.HasPrefix(key, "flag."):

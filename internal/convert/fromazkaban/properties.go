@@ -37,7 +37,8 @@ func (f *flowTranslator) layersOf(n *node) jobplan.Layers {
 	return layers
 }
 
-// runInfo gives every built-in property a value. propertiesOf then puts placeholders for those that differ between runs.
+// runInfo returns stand-in values for a job's built-in properties. propertiesOf replaces the values that differ between
+// runs with placeholders.
 func (f *flowTranslator) runInfo(n *node) jobplan.RunInfo {
 	stem := "_job." + string(n.task.ID)
 	info := jobplan.RunInfo{
@@ -92,8 +93,8 @@ func builtIn(key, value string) (placeholder, bool) {
 	}
 }
 
-// markRuntimeValues puts placeholders for the two values that planning writes into a text by itself: the job's folder
-// and the execution id.
+// markRuntimeValues replaces the job's folder and the execution id in text with placeholders. Package jobplan writes
+// these two values directly, and not through a variable.
 func (j *jobPlanner) markRuntimeValues(text string) string {
 	if text == "-Dazkaban.execid=0" && hasMark(j.written[executionKey]) {
 		return "-Dazkaban.execid=" + j.written[executionKey]

@@ -16,12 +16,12 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/template"
 )
 
-// script writes the run and env of a job's task.
+// script builds the values of the keys `run` and `env` of a job's task.
 type script struct {
 	*jobPlanner
 	plan  *jobplan.Plan
 	lines []convert.Text
-	// used are the placeholders in the task.
+	// used holds the placeholders that the task's commands, environment and property file refer to.
 	used []placeholder
 }
 
@@ -91,7 +91,7 @@ func (s *script) inlineShellScript() bool {
 		return false
 	}
 	text := s.text(args[2], codeSeparators, placeholder.text)
-	// A default with shell syntax was code to the job's shell, and would become plain text.
+	// The job's shell ran any shell syntax in a property's default, but a template would quote it as plain text.
 	isCode := func(p placeholder) bool {
 		return p.hasDefault && !convert.IsPlain(markPattern.ReplaceAllString(s.withDefaults(p.defaultText), "0"))
 	}
@@ -103,7 +103,7 @@ func (s *script) inlineShellScript() bool {
 	return true
 }
 
-// isSafe reports whether the template compiler accepts code, which it does only if no value can be read as shell code.
+// isSafe reports whether no template value in code can be run as shell code. The template compiler makes that check.
 func (s *script) isSafe(code convert.Text) bool {
 	names := template.Names{Tasks: s.flow.ids}
 	for _, p := range s.used {
@@ -113,8 +113,9 @@ func (s *script) isSafe(code convert.Text) bool {
 	return len(problems) == 0
 }
 
-// command returns the script line for an argument list. If the program would read a template's value as code, the values are
-// passed through the environment: the task's shell cannot run them, and the program gets the same text as in Azkaban.
+// command returns the script line for an argument list. If the template compiler refuses the line because the program
+// would read a value as code, the values are passed in environment variables instead. The task's shell then cannot run
+// them, and the program gets the same text as in Azkaban.
 func (s *script) command(args []string) convert.Text {
 	line := func(part func(placeholder) convert.Text) convert.Text {
 		var words []convert.Text
@@ -157,7 +158,7 @@ var (
 	encodedMark = regexp.MustCompile(`\\uFDD0(\d+)\\uFDD1`)
 )
 
-// propertyLines returns the lines of JOB_PROP_FILE as marked text, or nil if the job's code does not name that variable.
+// propertyLines returns the lines of JOB_PROP_FILE as marked text, or nil if the job's code never names that file.
 func (s *script) propertyLines() []string {
 	code := s.node.code
 	if !code.matches(propertyFilePattern) {

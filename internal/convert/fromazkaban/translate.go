@@ -46,10 +46,10 @@ func Translate(definitions dag.FileSet, files convert.Files, site azkaban.Site) 
 	return t
 }
 
-// isReplaced keeps the .properties files, since a job's program may read them too.
+// isReplaced reports whether the DAGs replace a project file. A .properties file stays, since a program may read it.
 func isReplaced(file string) bool { return project.Defines(file) && path.Ext(file) != ".properties" }
 
-// notesOf turns a project's warnings into notes. classified are the warnings that have a Kind.
+// notesOf turns a project's warnings into notes. It looks each warning's Kind up in classified.
 func notesOf(warnings []dag.Problem, classified []project.Problem) (notes []convert.Note) {
 	kinds := map[dag.Problem]project.Kind{}
 	for _, problem := range classified {

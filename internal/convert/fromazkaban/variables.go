@@ -12,7 +12,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/azkaban/jobplan"
 )
 
-// Variable implements jobplan.Placeholders. It returns a placeholder for a property that a run's parameter or a parent's output could set.
+// Variable implements jobplan.Placeholders. It returns a placeholder for a property that a run's parameter or a
+// parent's output could set.
 func (j *jobPlanner) Variable(name, value string, defined bool) (string, bool) {
 	parents, own := j.overriders(name)
 	if !defined {
@@ -24,7 +25,7 @@ func (j *jobPlanner) Variable(name, value string, defined bool) (string, bool) {
 	parents = slices.DeleteFunc(parents, func(parent *node) bool { return !parent.code.mentions(jobplan.OutputFileVariable) })
 	p := placeholder{name: name, defaultText: value, hasDefault: true}
 	_, declared := j.flow.root.Parameters[name]
-	// A parameter's default must be plain text. A flow parameter stays a parameter even if its value is not.
+	// A property becomes a parameter if its value is plain text, or if the flow declares it as a parameter.
 	isPlain := !hasMark(value) && !strings.Contains(j.written[name], "$") && !convert.LooksLikeTemplate(value)
 	parameter := !own && dag.CheckName(name) == nil && (isPlain || declared)
 	otherwise, expressible := j.expression(value)
@@ -93,10 +94,11 @@ func (j *jobPlanner) undefined(name string, parents []*node) placeholder {
 	return p
 }
 
-// wholeArithmetic matches sums and products, once each mark has become a digit.
+// wholeArithmetic matches whole numbers joined by +, - and *. Placeholders are replaced with 0 before it is matched.
 var wholeArithmetic = regexp.MustCompile(`^\s*-?\d+(?:\s*[-+*]\s*\d+)*\s*$`)
 
-// Expression implements jobplan.Placeholders. It returns placeholders for a $(...) that reads the clock or another placeholder.
+// Expression implements jobplan.Placeholders. It returns placeholders for a $(...) that reads the clock or another
+// placeholder.
 func (j *jobPlanner) Expression(source string) (string, bool) {
 	if !hasMark(source) && !clockPattern.MatchString(source) {
 		return "", false

@@ -9,8 +9,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// The languages of a compiled flow's expressions. Except in a condition, an expression's source is only the file and
-// line of the job: the properties to evaluate are in the DAG's tables.
+// These are the expression languages of a compiled flow. A condition's source is its text. In the other languages the
+// source is only the job's file and line, for errors, and the properties to evaluate come from the DAG's Tables.
 const (
 	conditionLanguage dag.Language = "azkaban-condition"
 	jobLanguage       dag.Language = "azkaban-job"

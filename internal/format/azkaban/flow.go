@@ -25,7 +25,7 @@ const (
 	defaultPriority   = 5
 )
 
-// The names of the tables of properties in a compiled flow. A task's id or a folder's path follows the prefixes.
+// These are the keys of a compiled flow's Tables of properties. A prefix is followed by a task's id or a folder's path.
 const (
 	uploadTable  = "upload"
 	configTable  = "config"
@@ -99,8 +99,8 @@ func (c *projectCompiler) describeUpload() map[string]string {
 	return info
 }
 
-// addTable stores properties under a name, once. It reports whether they make even a noop job need a worker, because
-// they hold a callback to send or a variable that might be undefined.
+// addTable stores properties in the DAG's Tables, unless the name is already there. It reports whether they hold a
+// callback or a variable. Even a noop job then needs a worker, to send the callback or check the variable.
 func (f *flowCompiler) addTable(name string, properties project.Properties) bool {
 	needs, stored := f.needsWorker[name]
 	if stored || len(properties) == 0 {
@@ -129,7 +129,7 @@ func (c *projectCompiler) mailRules(flow *project.Flow) []dag.Notify {
 	return slices.Concat(dag.MailTo(success, models.EventSuccess), dag.MailTo(failure, models.EventFirstFailure, models.EventFailure, models.EventCancel))
 }
 
-// validAddresses drops invalid addresses with a warning, since one of them would make the mail fail for all recipients.
+// validAddresses drops invalid addresses with a warning, since a single bad address would fail the mail for everyone.
 func (c *projectCompiler) validAddresses(key string, list project.Property) string {
 	var valid []string
 	for _, address := range java.SplitList(list.Value) {

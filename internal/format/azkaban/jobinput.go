@@ -22,11 +22,11 @@ type jobInput struct {
 	Tool     *tool.Invocation `json:"tool,omitempty"`
 	Followed bool             `json:"followed,omitempty"`
 	YARNCall *yarnCall        `json:"sequel,omitempty"`
-	// SucceedOnFailure is job.succeed.on.failure. HideFailure is set as well if the task was compiled without
-	// AllowFailure, as when a run parameter sets the key, so that the step itself must report a success.
+	// SucceedOnFailure is the value of job.succeed.on.failure. HideFailure makes the step itself report a failure as a
+	// success. It is needed if the task was compiled without AllowFailure, as when a run parameter sets the key.
 	SucceedOnFailure bool `json:"succeed_on_failure,omitempty"`
 	HideFailure      bool `json:"hide_failure,omitempty"`
-	// Dump is logged before the commands start.
+	// Dump lists the job's properties for job.dump.properties. It is logged before the commands start.
 	Dump      string                        `json:"dump,omitempty"`
 	Callbacks map[jobplan.Status][]callback `json:"callbacks,omitempty"`
 }
@@ -56,7 +56,8 @@ func (s Site) resolve(source string, scope *dag.Scope) (jobInput, error) {
 		Commands: plan.Commands, Dir: plan.Dir, Env: maps.Clone(plan.Env), Dump: plan.Dump, Callbacks: callbacksOf(plan),
 		SucceedOnFailure: plan.SucceedOnFailure, HideFailure: plan.SucceedOnFailure && !scope.Graph.Task(scope.TaskID).AllowFailure,
 	}
-	// A run's parameters can change a job's type. A tool that needs following on YARN is used only if the task can do so.
+	// A run's parameters can change a job's type, so the task may lack the poll step that a tool on YARN needs. In that
+	// case the plain command line runs in place of the tool.
 	if in.Followed = scope.Graph.Task(scope.TaskID).External != nil; plan.Tool != nil && (in.Followed || !plan.Tool.Relation.Followed()) {
 		in.Tool = plan.Tool
 	}

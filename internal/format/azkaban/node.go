@@ -15,7 +15,8 @@ import (
 // maxIDBytes keeps a nested id within what Postgres can index.
 const maxIDBytes = 1000
 
-// nestedNode is a node together with the nodes that embed its flow. A flow that is embedded twice gives two per node.
+// nestedNode is a node together with the nodes that embed its flow. If a flow is embedded twice, each of its nodes has
+// two nestedNodes.
 type nestedNode struct {
 	*project.Node
 	id models.TaskID

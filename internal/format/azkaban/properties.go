@@ -80,12 +80,12 @@ func splitParameters(params dag.Values) (parameters jobplan.Properties, runtime 
 	return runtime[root], runtime
 }
 
-// runInfo describes the scope's run and attempt.
+// runInfo collects the facts about the scope's run and attempt that become the job's built-in azkaban.* properties.
 func (s Site) runInfo(scope *dag.Scope) jobplan.RunInfo {
 	run, graph, upload := scope.Run, scope.Graph, scope.Graph.Tables[uploadTable]
 	at, _ := graph.Index(scope.TaskID)
 	task := &graph.Tasks[at]
-	// A project in the DAG folder has no upload, so both are zero.
+	// A project in the DAG folder has no upload, so its version and time of change do not parse, and stay zero.
 	version, _ := strconv.Atoi(upload["version"])
 	changed, _ := time.Parse(time.RFC3339Nano, upload["at"])
 	info := jobplan.RunInfo{

@@ -19,7 +19,7 @@ import (
 // Site holds the settings of an Azkaban server.
 type Site struct {
 	jobplan.Site
-	// Properties are inherited by every job. The fields below are read from them, under Azkaban's own keys.
+	// Properties are inherited by every job. ReadSite also fills the fields below from Azkaban's keys among them.
 	Properties jobplan.Properties
 	Zone       *time.Location
 	Proxying   Proxying
@@ -27,9 +27,9 @@ type Site struct {
 	Eager bool
 	// MaxConcurrentJobs is counted per run, and MaxConcurrentRuns per flow.
 	MaxConcurrentJobs, MaxConcurrentRuns int
-	// MaxRunTime is 0 for no limit.
+	// MaxRunTime limits how long a run may take. 0 means no limit.
 	MaxRunTime time.Duration
-	// MaxXms and MaxXmx are in bytes. 0 means Azkaban's default.
+	// MaxXms and MaxXmx limit the JVM memory that a job may ask for, in bytes. 0 means Azkaban's default.
 	MaxXms, MaxXmx uint64
 	// URL is the address of the ajax API, which the azkaban.link.* properties point to.
 	URL string

@@ -19,7 +19,7 @@ import (
 // JobStep is the step that runs a job.
 const JobStep dag.StepName = "azkaban"
 
-// RunJob implements JobStep. It forwards no signals: the commands share the step's process group, which the worker signals.
+// RunJob implements JobStep. It forwards no signals, since the worker signals the step's whole process group.
 func RunJob(ctx context.Context, input dag.Values, log io.Writer) (step.Reply, error) {
 	var in jobInput
 	if err := dag.Recode(input, &in); err != nil {
@@ -38,7 +38,7 @@ func (in *jobInput) runWithCallbacks(ctx context.Context, log io.Writer) (dag.Va
 	ofTool, err := in.run(ctx, log)
 	switch {
 	case err == nil:
-		// A job that has started a YARN application ends only when a poll says so.
+		// If the job has started a YARN application, it is still running, and a later poll sends the callbacks.
 		if !in.Followed || ofTool[tool.ApplicationOutput] == nil {
 			in.sendCallbacks(ctx, jobplan.Succeeded, log)
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// outcome stands for a switch choosing one of its cases. first and last say where the case stands in its switch.
+// outcome stands for a switch choosing one of its cases. first and last mark the switch's first and last case.
 type outcome struct {
 	// rank is the rank of the switch in the rankedGraph.
 	rank        int
@@ -16,9 +16,9 @@ type outcome struct {
 	first, last bool
 }
 
-// outcomeBits describes one task. Each field has a bit for each outcome of the current batch.
+// outcomeBits records how a batch of up to 64 switch outcomes affects one task. Each field has one bit per outcome.
 type outcomeBits struct {
-	// decides marks the outcomes whose switch is this task.
+	// decides marks the outcomes of the task's own switch, if the task is a switch.
 	decides uint64
 	// chosen marks the outcomes whose case names the task or one of its ancestors.
 	chosen uint64
@@ -31,8 +31,8 @@ type outcomeBits struct {
 type branchCheck struct {
 	*rankedGraph
 	states []outcomeBits
-	// skippedSoFar is for a switch whose outcomes continue in the next batch. It marks the tasks that were skipped in all of
-	// that switch's outcomes so far.
+	// skippedSoFar carries a result over when the outcomes of one switch span several batches. It marks the tasks that
+	// were skipped in all of that switch's outcomes so far.
 	skippedSoFar []bool
 	// dead marks the tasks that can never run. Of a chain of dead tasks only the first is reported.
 	dead []bool
@@ -104,7 +104,7 @@ func (c *branchCheck) skippedByRule(rank int) uint64 {
 
 // findDead reports the tasks that are skipped in every outcome of some switch.
 func (c *branchCheck) findDead(r *reader, batch []outcome) {
-	// The outcomes of a switch are a run of bits. starts and ends mark the edges of each run.
+	// The outcomes of one switch occupy consecutive bits. starts and ends mark the first and last bit of each switch.
 	var starts, ends uint64
 	for bit, o := range batch {
 		if o.first || bit == 0 {
@@ -116,7 +116,7 @@ func (c *branchCheck) findDead(r *reader, batch []outcome) {
 	}
 	firstEnd, lastEnd := ends&-ends, uint64(1)<<(len(batch)-1)
 	for rank := batch[0].rank; rank < len(c.tasks); rank++ {
-		// Adding one at the start of a run carries to its end only if every bit on the way is set.
+		// Adding 1 at a switch's first bit carries to its last bit only if the task is skipped in all outcomes between.
 		skipped := c.states[rank].skipped
 		always := (skipped&^ends + starts) & skipped & ends
 		if !batch[0].first && !c.skippedSoFar[rank] {

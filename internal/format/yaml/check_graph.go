@@ -48,7 +48,7 @@ func (r *reader) refuseCycle(g *dag.Graph, tasks []taskDraft, cycle []models.Tas
 // checkSwitchTargets reports whether every task that a switch names depends directly on that switch.
 func (r *reader) checkSwitchTargets(g *dag.Graph, tasks []taskDraft) bool {
 	ok := true
-	// parent holds, for each task, the latest switch that it was seen to depend on.
+	// parent[child] is set to the switch that is being checked if the task child depends directly on that switch.
 	parent := slices.Repeat([]int{-1}, len(tasks))
 	for i := range tasks {
 		if len(tasks[i].switchTargets) == 0 {
@@ -69,8 +69,8 @@ func (r *reader) checkSwitchTargets(g *dag.Graph, tasks []taskDraft) bool {
 	return ok
 }
 
-// rankedGraph numbers tasks so that each has a higher rank than its upstream tasks. It leaves out tasks whose ancestors are
-// not all known, because of a cycle or an invalid dependency.
+// rankedGraph numbers tasks so that each has a higher rank than its upstream tasks. It leaves out tasks whose ancestors
+// are not all known, because of a cycle or an invalid dependency.
 type rankedGraph struct {
 	tasks   []*taskDraft
 	parents [][]int
@@ -94,8 +94,8 @@ func newRankedGraph(g *dag.Graph, tasks []taskDraft, order []int) *rankedGraph {
 	return ranked
 }
 
-// indirectRead is a read of a task that is not a parent of the reading task, but may be an ancestor. source and reader are
-// their ranks.
+// indirectRead records that a template of the task reader reads the task source, which is not its direct parent. Both
+// are given by their ranks. The read is valid only if source is an ancestor of reader.
 type indirectRead struct {
 	taskRead
 	source, reader int
@@ -120,8 +120,8 @@ func (r *reader) checkReads(ranked *rankedGraph) {
 	}
 	slices.SortStableFunc(open, func(a, b indirectRead) int { return cmp.Compare(a.source, b.source) })
 
-	// Each pass over the graph follows 64 sources of consecutive ranks, one to a bit, and stops at the last task that reads
-	// any of them.
+	// Check ancestry for 64 source tasks at a time. Bit i of reached[rank] is set if the task of that rank descends
+	// from the task of rank first+i. A pass stops at the last task that reads any of the 64.
 	reached := make([]uint64, len(ranked.tasks))
 	for len(open) > 0 {
 		first, last, count := open[0].source, 0, 0

@@ -17,7 +17,7 @@ import (
 
 const defaultMaxActiveRuns = 16
 
-// dagDraft is a DAG while it is read.
+// dagDraft holds a DAG that is being read, with the values that later keys and checks need.
 type dagDraft struct {
 	*dag.Definition
 	zone *time.Location
@@ -98,7 +98,7 @@ var dagKeys = newTable("a DAG", adviseInDAG,
 
 func isExtension(key *node) bool { return strings.HasPrefix(key.text, "x-") }
 
-// readDAG fills in a definition from its document, laid over the defaults files.
+// readDAG fills in a definition from a DAG's document, merged with the keys that it inherits from the defaults files.
 func (r *reader) readDAG(definition *dag.Definition, own *node, defaults []*Defaults) {
 	root := own.without(func(e entry) bool { return isExtension(e.key) })
 	inherited := own.derive(mappingNode)

@@ -11,7 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// paramDraft is a parameter while it is read. Its default and enum stay nodes until its type is known.
+// paramDraft holds a parameter that is being read. Its default and enum stay YAML nodes until its type is known.
 type paramDraft struct {
 	dag.Param
 	value *node
@@ -68,7 +68,7 @@ func readParams(r *reader, d *dagDraft, f field) {
 	}
 }
 
-// describesParam reports whether a mapping describes a parameter, and is not an object that serves as its default.
+// describesParam reports whether a mapping has keys such as type or default. Otherwise the mapping is itself a default.
 func describesParam(n *node) bool {
 	return slices.ContainsFunc(n.entries, func(e entry) bool {
 		// Only the long keys are checked for misspellings, since the short keys are too close to ordinary words.

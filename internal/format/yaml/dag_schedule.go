@@ -111,7 +111,7 @@ func parseDay(text string) (string, error) {
 	return day.Format(time.DateOnly), err
 }
 
-// checkSchedule makes the checks that need several of a DAG's keys about scheduling.
+// checkSchedule checks the schedule against the DAG's other keys, such as end_date, overlap and params.
 func (r *reader) checkSchedule(d *dagDraft, root *node) {
 	spec := d.DAG.Schedule
 	bounded := !spec.Start.IsZero() && !spec.End.IsZero()

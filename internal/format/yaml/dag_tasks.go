@@ -17,8 +17,8 @@ func defaultsShape() shape {
 	return shape{expected: `a mapping of task keys, as in "retries: 2"`, keys: keys}
 }
 
-// readDefaults checks the task defaults once, whether or not any task uses them. Their templates are checked later, with
-// each task.
+// readDefaults checks the task defaults once, whether or not any task uses them. Their templates are checked later,
+// with each task.
 func readDefaults(r *reader, d *dagDraft, f field) {
 	shared := f.without(func(e entry) bool { return cannotBeDefault(e.key.text) })
 	for _, e := range f.entries {
@@ -70,8 +70,8 @@ func readTasks(r *reader, d *dagDraft, f field) {
 	r.checkGraph(dag.NewGraph(d.DAG), drafts)
 }
 
-// readTask reads a task laid over the defaults. applicable caches, for each set of traits, the defaults that apply to a task
-// with those traits.
+// readTask reads a task's own keys, merged with the defaults. applicable caches, for each set of traits, the defaults
+// that apply to a task with those traits.
 func (r *reader) readTask(t *taskDraft, own, defaults *node, applicable map[trait]*node) {
 	traits := r.traitsOf(own, defaults)
 	r.warnOfBlankKind(own)
@@ -84,7 +84,7 @@ func (r *reader) readTask(t *taskDraft, own, defaults *node, applicable map[trai
 	if defaults != nil {
 		if applicable[traits] == nil {
 			applicable[traits] = defaults.without(func(e entry) bool {
-				// A timeout that was chosen for commands would cut every wait short.
+				// The timeout under `defaults` is meant for commands and would cut a wait short, so waits ignore it.
 				return taskKeys.lacks(e.key.text, traits) != 0 || (e.key.text == "timeout" && traits&isWait != 0)
 			})
 		}

@@ -24,7 +24,7 @@ var (
 	argumentsForm = form[[]dag.Expr]{listOf("", textTemplate).shape, readArguments}
 )
 
-// expanded is a form of text in which $NAME and a leading ~/ are expanded, also under `template: false`.
+// expanded returns a form for text in which $NAME and a leading ~/ are expanded, even under `template: false`.
 func expanded(purpose string, compile compiler) form[dag.Expr] {
 	return form[dag.Expr]{textTemplate.shape, func(r *reader, f field) (dag.Expr, bool) {
 		if !strings.ContainsAny(f.text, "$~`") {
@@ -61,9 +61,9 @@ func readEnv(r *reader, f field) (env dag.Env, ok bool) {
 // removes reports whether the value of an entry is an explicit null, which drops an inherited entry.
 func removes(e entry) bool { return e.value.isNull() && !e.value.isBlank() }
 
-// mergeEnv joins two mappings of variables, keeping their order. An inherited entry that is overridden stays if a later
-// entry reads it first, as in "PATH: /opt/bin:$PATH". Otherwise it is dropped, since its template may name something that
-// this DAG does not have.
+// mergeEnv merges inherited variables (far) with nearer variables, in order. An overridden entry is kept if a later
+// entry reads its value, as in "PATH: /opt/bin:$PATH". Otherwise it is dropped, since its template may name something
+// that this DAG does not have.
 func mergeEnv(far, near *node) *node {
 	if far.kind != mappingNode || near.kind != mappingNode {
 		return near
@@ -113,14 +113,14 @@ var wordWithVariable = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:~/|` + rest + `(?:` + variable + `))` + rest + `$`)
 })
 
-// namesVariable is true of an argument such as $HOME/in or --day=$DAY. It is false of a script, a pattern or a class name in
-// which $ has another meaning.
+// namesVariable reports whether an argument uses an environment variable, as $HOME/in and --day=$DAY do. It returns
+// false for a script, a pattern or a class name, in which $ has another meaning.
 func namesVariable(argument string) bool {
 	return strings.ContainsAny(argument, "$~") && wordWithVariable().MatchString(argument)
 }
 
-// expandsItself reports whether the argument after the words in before goes to a program which expands variables itself, such as
-// ssh or sh -c.
+// expandsItself reports whether the next argument goes to a program that expands variables itself, such as ssh or sh
+// -c. before holds the arguments that precede it.
 func expandsItself(before []string) bool {
 	names := func(programs ...string) bool {
 		return slices.ContainsFunc(before, func(word string) bool { return slices.Contains(programs, path.Base(word)) })

@@ -6,8 +6,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// shape describes what a value may look like, for messages and for the JSON Schema. A scalar is accepted if scalar is set, a
-// list if items is set, and a mapping if keys or values is set.
+// shape describes what a value may look like, for messages and for the JSON Schema. A scalar is accepted if scalar is
+// set, a list if items is set, and a mapping if keys or values is set.
 type shape struct {
 	// expected completes the sentence "KEY must be ...".
 	expected string
@@ -18,7 +18,7 @@ type shape struct {
 	// A mapping has either fixed keys, or keys of the author's choice whose values have the shape values.
 	keys   []keyInfo
 	values *shape
-	// open accepts any value.
+	// open is set if the shape accepts any value at all.
 	open bool
 }
 
@@ -35,7 +35,7 @@ func (s *shape) accepts(n *node) bool {
 	}
 }
 
-// field is a value with the name that messages call it by.
+// field is a YAML value together with the name that error messages use for it.
 type field struct {
 	*node
 	name string
@@ -61,12 +61,12 @@ func (fm form[V]) read(r *reader, f field) (value V, ok bool) {
 	return value, false
 }
 
-// shaped accepts any node that has the shape, and returns it unread.
+// shaped returns a form that only checks a node's shape, and passes the node on without converting it.
 func shaped(s shape) form[field] {
 	return form[field]{s, func(_ *reader, f field) (field, bool) { return f, true }}
 }
 
-// refine passes the value that a form has read to a further step. The result is invalid if that step reports an error.
+// refine returns a form that reads a value with fm and then passes it to step. An error from step makes it invalid.
 func refine[V, W any](fm form[V], step func(r *reader, f field, value V) W) form[W] {
 	return form[W]{fm.shape, func(r *reader, f field) (refined W, ok bool) {
 		value, ok := fm.convert(r, f)
@@ -140,7 +140,7 @@ func mapOf[V any](expected string, validKey func(r *reader, key *node) bool, val
 	}}
 }
 
-// keyRule makes a check for the keys of mapOf. The message has a verb for the key.
+// keyRule returns a check that refuses an empty key or a banned character in a key. message is a format for the key.
 func keyRule(message string, isBanned func(rune) bool) func(*reader, *node) bool {
 	return func(r *reader, key *node) bool {
 		valid := key.text != "" && !strings.ContainsFunc(key.text, isBanned)
@@ -151,7 +151,7 @@ func keyRule(message string, isBanned func(rune) bool) func(*reader, *node) bool
 	}
 }
 
-// object reads a mapping by a table.
+// object returns a form that reads a mapping with the fixed keys of table t into a T.
 func object[T any](expected string, t *table[T]) form[T] {
 	return form[T]{shape{expected: expected, keys: t.infos}, func(r *reader, f field) (value T, ok bool) {
 		failed := t.read(r, &value, f.node)

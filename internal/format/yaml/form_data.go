@@ -18,10 +18,10 @@ var (
 // scalarRule decides the type of a scalar in a place that accepts any type.
 type scalarRule func(n *node) dag.Value
 
-// asText is the rule for places that hold only text.
+// asText is the scalarRule that keeps every scalar as text, even if it looks like a number or a boolean.
 func asText(n *node) dag.Value { return n.text }
 
-// asJSON gives a number wherever JSON would.
+// asJSON is the scalarRule that gives nulls, booleans and valid JSON numbers their types. Anything else is text.
 func asJSON(n *node) dag.Value {
 	switch n.tag {
 	case nullTag:
@@ -37,7 +37,7 @@ func asJSON(n *node) dag.Value {
 	return n.text
 }
 
-// asWritten gives a number only if a template would print it as it was typed, so 1.10 is text.
+// asWritten is like asJSON, but keeps a number as text if a template would print it differently, as with 1.10.
 func asWritten(n *node) dag.Value {
 	value := asJSON(n)
 	if printed, _ := dag.FormatValue(value); dag.TypeOf(value) == dag.NumberParam && printed != n.text {
@@ -77,8 +77,8 @@ func (r *reader) data(f field, leaf func(*reader, field) (dag.Value, bool)) (dag
 	}
 }
 
-// leafOf reads one scalar of a list or a mapping that dataTemplate will compile as a whole. The scalar is also compiled on
-// its own, so that its errors get a line and a column.
+// leafOf returns the form for a scalar inside a list or a mapping. dataTemplate compiles the whole structure later, but
+// the scalar's template is also compiled here, so that its errors get a line and a column.
 func leafOf(rule scalarRule) form[dag.Value] {
 	return form[dag.Value]{textShape, func(r *reader, f field) (dag.Value, bool) {
 		ok := true

@@ -28,7 +28,7 @@ var (
 	shellExpansion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$(\{\w[^}]*\}|\(\w[^)]*\)|[A-Z][A-Z0-9_]*\b)`) })
 )
 
-// globTemplate is dataTemplate for paths, in which only the wildcards that the author typed match.
+// globTemplate is dataTemplate for globs. Only typed wildcards match: a * that comes from a template is plain text.
 func globTemplate[V any](fm form[V]) form[dag.Expr] {
 	return refine(dataTemplate(fm), func(_ *reader, _ field, data dag.Expr) dag.Expr { return template.AsGlobs(data) })
 }
@@ -41,7 +41,7 @@ func (r *reader) typedText(f field) string {
 	return template.TypedText(f.text)
 }
 
-// onePath refuses a glob. It is for a path at which something is created.
+// onePath wraps a form so that it refuses a glob. Use it for a path that a task creates, which must be a single path.
 func onePath[V any](fm form[V]) form[V] {
 	return refine(unexpanded(nonBlank(fm)), func(r *reader, f field, path V) V {
 		if dag.HasWildcard(r.typedText(f)) {
@@ -51,7 +51,7 @@ func onePath[V any](fm form[V]) form[V] {
 	})
 }
 
-// unexpanded refuses a path that counts on a shell to expand it.
+// unexpanded wraps a form so that it refuses a path with ~ or $NAME, since no shell will expand the path.
 func unexpanded[V any](fm form[V]) form[V] {
 	return refine(fm, func(r *reader, f field, path V) V {
 		if first, _, _ := strings.Cut(f.text, "/"); slices.Contains([]string{"~", "$HOME", "${HOME}", "$PWD", "${PWD}"}, first) {

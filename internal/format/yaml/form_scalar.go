@@ -27,7 +27,7 @@ func scalar[V any](s shape, parse func(text string) (V, bool)) form[V] {
 	}}
 }
 
-// checked makes a form from a parser that words its own errors.
+// checked makes a form from a parser that returns its own error messages.
 func checked[V any](expected string, parse func(text string) (V, error)) form[V] {
 	return form[V]{shape{expected: expected, scalar: dag.StringParam}, func(r *reader, f field) (V, bool) {
 		value, err := parse(strings.TrimSpace(f.text))
@@ -38,13 +38,13 @@ func checked[V any](expected string, parse func(text string) (V, error)) form[V]
 	}}
 }
 
-// choice is a word that may be typed, and what it stands for.
+// choice pairs a word that a DAG file may use for a key with the value that the word stands for.
 type choice[V any] struct {
 	word  string
 	value V
 }
 
-// words makes choices of values that are typed as they are.
+// words returns a choice for each value, with the value's own text as the word.
 func words[V ~string](values ...V) []choice[V] {
 	choices := make([]choice[V], len(values))
 	for i, value := range values {
@@ -89,7 +89,7 @@ func name[V ~string]() form[V] {
 	})
 }
 
-// parseAsset is more lenient than a name, since assets are often called by their path or URL.
+// parseAsset checks an asset's name. It allows more characters than other names, as assets are often paths or URLs.
 func parseAsset(text string) (models.AssetName, error) {
 	switch {
 	case text == "" || utf8.RuneCountInString(text) > dag.MaxNameLength || strings.ContainsFunc(text, unicode.IsControl):
@@ -149,5 +149,5 @@ func parseDecimal(text string) (float64, bool) {
 	return number, err == nil && !math.IsInf(number, 0) && !math.IsNaN(number)
 }
 
-// clip shortens an unknown name, since the search for a suggestion takes longer the longer the name is.
+// clip shortens a name from the file, so that a huge name cannot bloat a message or slow the search for a suggestion.
 func clip(name string) string { return fmt.Sprintf("%.*s", dag.MaxNameLength, name) }

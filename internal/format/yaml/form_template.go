@@ -13,12 +13,12 @@ import (
 // scope is the context in which the templates of one DAG are compiled. It also collects the tasks that they read.
 type scope struct {
 	names template.Names
-	// shell runs the scripts of the current task.
+	// shell is the program, with its arguments, that runs the scripts of the current task.
 	shell []string
 	// literal leaves {{ }} alone, as `template: false` asks.
 	literal bool
-	// unchecked is set while defaults are read apart from any task. Templates cannot be compiled then, as the names are not
-	// known.
+	// unchecked is set while defaults are read on their own, outside any task. Templates are not compiled then, because
+	// the names that they may use are not known yet.
 	unchecked bool
 	reads     []taskRead
 	compiled  map[usage]compilation
@@ -27,14 +27,14 @@ type scope struct {
 	events []eventUse
 }
 
-// taskRead is a template's mention of a task.
+// taskRead records that the template in a node reads the state or the outputs of a task.
 type taskRead struct {
 	task    models.TaskID
 	outputs bool
 	in      *node
 }
 
-// usage is the key of the cache of compiled values. It holds everything, within one DAG, that the result depends on.
+// usage is the key of the cache of compiled templates. It holds all that can change the result within one DAG.
 type usage struct {
 	node                                            *node
 	purpose, shell                                  string
@@ -47,8 +47,8 @@ type compilation struct {
 	reads []taskRead
 }
 
-// newScope takes the names of tasks and parameters from the keys as they are written, so that an invalid task or parameter
-// causes no further errors where it is used.
+// newScope takes the names of tasks and parameters from the keys as they are written, so that an invalid task or
+// parameter causes no further errors where it is used.
 func newScope(root *node) *scope {
 	s := &scope{compiled: map[usage]compilation{}}
 	if params := root.get("params"); params != nil {
@@ -84,7 +84,7 @@ func (r *reader) compileOnce(n *node, purpose string, compile func() (dag.Expr, 
 	return c.expr, c.ok
 }
 
-// compileShared is compileScalar through the cache of compileOnce.
+// compileShared compiles a scalar like compileScalar, but caches the result for other tasks that share the scalar.
 func (r *reader) compileShared(n *node, purpose string, compile compiler) (dag.Expr, bool) {
 	return r.compileOnce(n, purpose, func() (dag.Expr, bool) { return r.compileScalar(n, compile) })
 }
@@ -125,7 +125,7 @@ func hasTemplate(text string) bool { return strings.Contains(text, "{{") }
 // isFixed reports whether a scalar is the same in every run, and so can be checked now.
 func (r *reader) isFixed(n *node) bool { return r.scope.literal || !hasTemplate(n.text) }
 
-// templated is a form of text with {{ }}. literal stands in for compile under `template: false`.
+// templated returns a form for text that may hold {{ }}. Under `template: false` it calls literal in place of compile.
 func templated(expected string, compile compiler, literal func(string) dag.Expr) form[dag.Expr] {
 	return form[dag.Expr]{shape{expected: expected, scalar: dag.StringParam}, func(r *reader, f field) (dag.Expr, bool) {
 		switch {
@@ -150,7 +150,7 @@ func nonBlank[V any](fm form[V]) form[V] {
 	}}
 }
 
-// ifFixed also checks a template with the form plain, if the template has no {{ }}.
+// ifFixed returns a form that reads a template with fm. Text without {{ }} is known now, so it must also pass plain.
 func ifFixed[V, W any](fm form[V], plain form[W]) form[V] {
 	fm.expected = plain.expected
 	return form[V]{fm.shape, func(r *reader, f field) (value V, ok bool) {
@@ -163,7 +163,7 @@ func ifFixed[V, W any](fm form[V], plain form[W]) form[V] {
 	}}
 }
 
-// scoped reads a value whose templates may use other names than those around it.
+// scoped wraps a form so that change adjusts the names that templates may use, only while that form reads its value.
 func scoped[V any](fm form[V], change func(names *template.Names)) form[V] {
 	return form[V]{fm.shape, func(r *reader, f field) (V, bool) {
 		outer := r.scope.names
@@ -174,7 +174,7 @@ func scoped[V any](fm form[V], change func(names *template.Names)) form[V] {
 	}}
 }
 
-// inPlanner reads a value that the scheduler evaluates, and not a worker.
+// inPlanner wraps the form of a value that the scheduler evaluates, where templates cannot use files or secrets.
 func inPlanner[V any](fm form[V]) form[V] {
 	return scoped(fm, func(names *template.Names) { names.Planner = true })
 }
@@ -191,7 +191,7 @@ var (
 	}))
 )
 
-// compileCondition also takes YAML's words for true and false.
+// compileCondition compiles a condition, and also accepts YAML's yes, no, on and off for true and false.
 func compileCondition(source string, names template.Names) (dag.Expr, []template.Fault) {
 	if truth, ok := parseBool(strings.TrimSpace(source)); ok {
 		source = strconv.FormatBool(truth)

@@ -1,9 +1,10 @@
 // Package yaml turns the text of DAG files into compiled DAGs. It does no file I/O.
 //
-// A file is loaded into nodes (node*.go), laid over its defaults, and read through tables of keys (table.go). Each key has
-// a form, which checks and converts its value (form*.go). The tables start at dagKeys (dag*.go) and taskKeys (task*.go),
-// and each kind of task has its own (kind_*.go). Error messages and the JSON Schema come from the same tables, so a new key
-// is one entry in a table and one row in docs/dag-files.md. The checks across tasks are in check_*.go.
+// A file is loaded into nodes (node*.go), laid over its defaults, and read through tables of keys (table.go). Each key
+// has a form, which checks and converts its value (form*.go). The tables start at dagKeys (dag*.go) and taskKeys
+// (task*.go), and each kind of task has its own (kind_*.go). Error messages and the JSON Schema come from the same
+// tables, so a new key is one entry in a table and one row in docs/dag-files.md. The checks across tasks are in
+// check_*.go.
 package yaml
 
 import (
@@ -16,7 +17,7 @@ import (
 
 // Format is the dag.FileFormat of Tideway's own DAG files. The zero value has no defaults.
 type Format struct {
-	// defaults go from the root of the DAG folder to the nearest file.
+	// defaults holds the defaults files that apply, from the root of the DAG folder down to the DAG's own folder.
 	defaults []*Defaults
 }
 
@@ -34,7 +35,7 @@ func (f Format) WithDefaults(file dag.File) (dag.FileFormat, []dag.Problem) {
 }
 
 func (Format) SyntaxErrors(file dag.File) []dag.Problem {
-	// A valid DAG at the end makes the text a DAG file, whose syntax Parse checks.
+	// Parse ignores syntax errors in a file that does not look like a DAG file, so append a valid DAG to the text.
 	problems := Parse(file.Path, append(slices.Clip(file.Content), "\n---\nid: probe\ntasks:\n  probe:\n    run: date\n"...), nil).Errors
 	lines := bytes.Count(bytes.TrimRight(file.Content, "\n"), []byte("\n")) + 1
 	for i := range problems {

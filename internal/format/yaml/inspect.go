@@ -11,7 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/template"
 )
 
-// inspector is the part of a reader that only Inspect has.
+// inspector holds the state of the extra checks that Inspect makes, and collects their results.
 type inspector struct {
 	find dag.FindFile
 	// dag is the DAG that is being read.
@@ -20,8 +20,8 @@ type inspector struct {
 	lookups  []dag.Lookup
 }
 
-// Inspect reads a valid file once more, and checks the files that its tasks need and the URLs and paths that its steps would
-// refuse. Only validate and deploy show those warnings, so Parse does not spend the time.
+// Inspect reads a valid file again, and warns of missing files and of URLs and paths that a step would refuse. The
+// checks are separate from Parse to keep it fast, since only validate and deploy show these warnings.
 func (f Format) Inspect(file dag.File, find dag.FindFile) dag.Inspection {
 	r := newReader()
 	r.inspector = &inspector{find: find}
@@ -52,8 +52,8 @@ func typedScheme(text string) string {
 	return ""
 }
 
-// valuesAt returns the values below n at each path, whose keys are separated by spaces. It goes into every item of a list on
-// the way.
+// valuesAt returns the values below n at each of paths. A path is a series of keys with spaces between them, as in
+// "wait sql url". Where the path meets a list, it continues in every item.
 func valuesAt(n *node, paths ...string) (found []*node) {
 	if n == nil {
 		return nil

@@ -24,7 +24,7 @@ var localFileKeys = []string{
 // fileInspector looks for the files of one task.
 type fileInspector struct {
 	*reader
-	// dir is the task's working directory, from the DAG file's folder.
+	// dir is the task's working directory, relative to the DAG file's folder.
 	dir string
 	// shared is set if an earlier task may have made or changed any file.
 	shared bool
@@ -82,7 +82,7 @@ func (f *fileInspector) inspectCommand(command *node) {
 	}
 }
 
-// need warns if a file will be absent or unfit for a use. It returns the file unless that will be absent.
+// need warns if a file that the task needs will be missing, or unfit for the use. It returns nil for a missing file.
 func (f *fileInspector) need(file string, use template.FileUse, at dag.Position) *dag.FoundFile {
 	if file == "" || path.IsAbs(file) {
 		return nil
@@ -121,7 +121,7 @@ func whyUnfit(file *dag.FoundFile, use template.FileUse) string {
 	return ""
 }
 
-// inspectSQLFile checks the templates in a file of SQL as those of a query are checked.
+// inspectSQLFile checks that a task's SQL file exists, and that the templates in the file compile.
 func (f *fileInspector) inspectSQLFile(n *node) {
 	if !f.isFixed(n) {
 		return

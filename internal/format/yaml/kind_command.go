@@ -53,7 +53,7 @@ func readScript(r *reader, f field) (dag.Command, bool) {
 
 // warnOfPlainScript warns if YAML changes the meaning of a script that has no quotes around it.
 func (r *reader) warnOfPlainScript(n *node) {
-	// Finding a value in its line takes time in proportion to its column. Only generated files have columns this far out.
+	// Skip a script that starts far along its line, as only in generated files, because finding it there is slow.
 	const farOut = 200
 	switch {
 	case !n.isPlain() || n.column > farOut:

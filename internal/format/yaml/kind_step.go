@@ -4,7 +4,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// input describes a key that becomes the input of the same name.
+// input defines a key of a built-in step. The key's value becomes the step's input of the same name.
 func input(name, doc string, value form[dag.Expr]) key[dag.Step] {
 	return define(name, doc, value, func(s *dag.Step, v dag.Expr) { setInput(s, name, v) })
 }
@@ -16,7 +16,7 @@ func setInput(s *dag.Step, name string, value dag.Expr) {
 	s.Input[name] = value
 }
 
-// step reads the keys of a built-in step. If each key is valid, check is called to check them against each other.
+// step returns the form of a built-in step. If all its keys are valid, check is called to check their combination.
 func step(name dag.StepName, expected string, keys *table[dag.Step], check func(r *reader, f field, s dag.Step)) form[dag.Command] {
 	return refine(object(expected, keys), func(r *reader, f field, s dag.Step) dag.Command {
 		check(r, f, s)

@@ -11,7 +11,7 @@ type subDag struct {
 var subDagForm = inPlanner(shorthand("id", object("a DAG's id, or a mapping with id and params", newTable("dag", adviseInKind,
 	define("id", "The DAG to run.", withPlace(ifFixed(textTemplate, dagID)),
 		func(s *subDag, v placed[dag.Expr]) { s.id = v }).mandatory().calledElsewhere("trigger_dag_id", "dag_id"),
-	// A scalar stays text, which the other DAG reads in the type of its parameter.
+	// A scalar is passed as text, which the other DAG converts to the type of its parameter.
 	define("params", "The parameters of its run.", mapOf("a mapping of parameters to values",
 		func(r *reader, key *node) bool { return r.validName(key, "the parameter name") },
 		either("any value", valueTemplate, freeData(anyShape, asWritten))),

@@ -25,13 +25,13 @@ var (
 		return e
 	})
 
-	// No shell expands the paths of a tool. Hadoop and Spark match globs themselves, but only in the paths that they read.
+	// No shell expands a tool's paths. Hadoop and Spark match globs themselves, but only in the paths that they read.
 	toolFile  = unexpanded(toolOperand)
 	toolFiles = dataTemplate(listOf(textList.expected, unexpanded(textLeaf)))
 	toolGlobs = globTemplate(nonEmpty(listOf(textList.expected, unexpanded(textLeaf))))
 
-	// toolArguments may hold a $ that is meant for the tool, as in a query. Only a variable at the start of a value is taken
-	// for a mistake.
+	// toolArguments refuses $NAME at the start of a value, since no shell will expand it. A $ elsewhere is allowed,
+	// because it may be meant for the tool, as in a query.
 	toolArguments = listOf(textList.expected, refine(textLeaf, func(r *reader, f field, arg dag.Value) dag.Value {
 		if match := leadingVariable().FindStringSubmatch(f.text); match != nil {
 			r.errorf(f.node, `%s is not expanded, since no shell reads this argument: use a template such as {{ vars.NAME }}, or write {{ "$" }} for a dollar sign`, match[1])
@@ -135,13 +135,13 @@ var (
 		refine(dataTemplate(nonEmpty(toolArguments)), func(_ *reader, _ field, e dag.Expr) remote { return remote{"args", e} }))
 )
 
-// remote is an ssh task's command, with the input that it becomes.
+// remote is the command of an ssh task. input names the step input that receives it: "script" or "args".
 type remote struct {
 	input string
 	value dag.Expr
 }
 
-// toolUse is the step of a tool, with how the tool relates to a cluster as far as the file tells.
+// toolUse is the step that runs a tool such as Spark. relation says whether and how the tool starts work on a cluster.
 type toolUse struct {
 	step     dag.Step
 	relation tool.Relation
@@ -151,7 +151,7 @@ func (t *taskDraft) setTool(use toolUse) {
 	t.Commands, t.External = []dag.Command{{Step: &use.step}}, use.relation.External()
 }
 
-// toolCheck checks the valid keys of a tool against each other.
+// toolCheck checks that the keys of a tool fit together, and returns how the tool relates to a cluster.
 type toolCheck func(r *reader, f field) tool.Relation
 
 func toolTask(name dag.StepName, expected string, check toolCheck, keys ...key[dag.Step]) form[toolUse] {
@@ -165,7 +165,7 @@ func always(relation tool.Relation) toolCheck {
 	return func(*reader, field) tool.Relation { return relation }
 }
 
-// needs refuses each of the keys that is given, unless met is true. what names the missing key in the message.
+// needs reports an error for each of keys that f gives, unless their prerequisite is met. what names the prerequisite.
 func (r *reader) needs(f field, met bool, what string, keys ...string) {
 	for _, name := range keys {
 		if value := f.given(name); value != nil && !met {

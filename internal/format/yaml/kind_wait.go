@@ -12,7 +12,7 @@ import (
 
 const defaultWaitTimeout = 7 * 24 * time.Hour
 
-// waitDraft is the value of `wait` while it is read.
+// waitDraft collects the keys under `wait`, until checkWait has checked that they fit together.
 type waitDraft struct {
 	dag.Wait
 	settle   time.Duration
@@ -24,7 +24,7 @@ type waitDraft struct {
 func (w *waitDraft) setCheck(c dag.Command) { w.check = []dag.Command{c} }
 
 var (
-	// A wait is for one of waitKinds. Those in checkedKinds are checked by a process on a worker.
+	// waitKinds are the keys that say what to wait for. The first four, checkedKinds, need a process on a worker.
 	waitKinds    = []string{"file", "command", "http", "sql", "until", "delay", "dag", "approval"}
 	checkedKinds = waitKinds[:4]
 	targetKeys   = []string{"task", "offset", "match", "fail_fast", "if_skipped"}
@@ -123,7 +123,7 @@ func (t *taskDraft) setWait(w waitDraft) {
 	wait := w.Wait
 	wait.Every = defaultEvery
 	t.Wait, t.Commands, t.targetAt = &wait, w.check, w.targetAt
-	// A wait for a time ends by itself, and a timeout that nobody chose could only cut it short.
+	// A wait for a time gets no default timeout, since it ends by itself and a timeout could only cut it short.
 	if t.Kind() != dag.TimeWait {
 		t.Timeout = defaultWaitTimeout
 	}

@@ -7,11 +7,11 @@ const (
 	maxNesting = 100
 	// maxValues bounds the values of a file, counting aliases and defaults each time that they apply.
 	maxValues = 5_000_000
-	// bytesPerValue is the length of text that counts as one more value.
+	// bytesPerValue makes long texts count towards maxValues: every bytesPerValue bytes count as one more value.
 	bytesPerValue = 32
-	// maxProblems bounds the errors of a file, and its warnings.
+	// maxProblems bounds the number of errors that are reported for a file, and separately the number of warnings.
 	maxProblems = 100
-	// maxCount bounds retries, slots and the like.
+	// maxCount is the largest number that a file may give for a count, such as retries or pool slots.
 	maxCount = 1_000_000
 	// maxComparisons bounds the pairs of characters compared to find the nearest task ids in a file.
 	maxComparisons = 100_000_000

@@ -28,8 +28,8 @@ const (
 	mergeTag = "!!merge"
 )
 
-// node is a YAML value with its aliases and merge keys resolved. Nodes are shared, so they never change once they are built.
-// Each knows its file, so a DAG can mix values from several files.
+// node is a YAML value with its aliases and merge keys resolved. Nodes are shared, so they never change once they are
+// built. Each knows its file, so a DAG can mix values from several files.
 type node struct {
 	kind nodeKind
 	// text is a scalar as it was typed, whatever its tag.
@@ -43,7 +43,7 @@ type node struct {
 	line, column int
 	// commented is set when a comment follows on the same line.
 	commented bool
-	// size and height measure the value with every alias written out.
+	// size counts the values in the node, and height its levels of nesting, as if every alias were written out.
 	size, height int
 }
 
@@ -105,7 +105,7 @@ func (n *node) list() []*node {
 	return []*node{n}
 }
 
-// derive returns an empty node at the place of n.
+// derive returns a new, empty node with the file position of n.
 func (n *node) derive(kind nodeKind) *node {
 	return &node{kind: kind, source: n.source, line: n.line, column: n.column, size: 1}
 }

@@ -41,13 +41,13 @@ func load(src *source) (documents []*document, invalid *dag.Problem) {
 }
 
 func parseYAML(text string) (roots []*libyaml.Node, err error) {
-	// The library panics on states that it holds to be impossible. One file must not end the scheduler.
+	// The YAML library panics in states that it considers impossible. Recover, so that no file can crash the scheduler.
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
 		}
 	}()
-	// The library refuses this directive, though it reads what follows well enough.
+	// The library refuses the directive %YAML 1.2, although it can read such a document.
 	text = strings.ReplaceAll("\n"+text, "\n%YAML 1.2", "\n%YAML 1.1")[1:]
 	loader, err := libyaml.NewLoader(strings.NewReader(text),
 		libyaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(maxNesting))))
@@ -109,8 +109,8 @@ func (b *builder) build(from *libyaml.Node) *node {
 	return n
 }
 
-// refuse reports the first value that is past a limit. It resets the value's size and height, so that they cannot overflow
-// in the values around it.
+// refuse reports the first value that is past a limit. It resets the value's size and height, so that they cannot
+// overflow in the values around it.
 func (b *builder) refuse(n *node, message string) {
 	if !b.refused {
 		b.errors.addf(n.at(), "%s", message)
@@ -119,7 +119,7 @@ func (b *builder) refuse(n *node, message string) {
 	n.size, n.height = 1, 0
 }
 
-// misreading says why valid YAML does not mean what its author must have meant, or returns "".
+// misreading returns an error message if YAML accepts a value but surely misreads it, as with an unquoted {{ ds }}.
 func misreading(n *libyaml.Node) string {
 	switch n.Tag {
 	case "!!str", "!!seq", "!!map", "!!timestamp", nullTag, boolTag, intTag, floatTag, mergeTag:
@@ -166,7 +166,7 @@ func (b *builder) fillMapping(n *node, from *libyaml.Node) {
 	}
 }
 
-// merge copies into n the entries of a merge key whose names are not taken.
+// merge handles the merge key << in e: it copies the entries of the merged mappings into n, except for taken keys.
 func (b *builder) merge(n *node, e entry, taken map[string]*node) {
 	for _, mapping := range e.value.list() {
 		if b.merged += 1 + len(mapping.entries); b.merged > maxValues {

@@ -20,7 +20,7 @@ type source struct {
 	text string
 	// size is the length of the file before it was decoded.
 	size int
-	// lineStarts ends with the length of the text.
+	// lineStarts returns the byte offset at which each line starts, followed by the length of the text.
 	lineStarts func() []int
 }
 
@@ -69,7 +69,7 @@ func (s *source) split(line, column int) (before, after string) {
 	return text, ""
 }
 
-// position returns the place of a byte of the text.
+// position returns the line and column of a byte offset in the text.
 func (s *source) position(offset int) dag.Position {
 	offset = min(offset, len(s.text))
 	start := strings.LastIndexByte(s.text[:offset], '\n') + 1
@@ -77,8 +77,8 @@ func (s *source) position(offset int) dag.Position {
 	return s.at(line+1, utf8.RuneCountInString(s.text[start:offset])+1)
 }
 
-// within returns the position in the file of a byte of a scalar's value. YAML changes only white space and escapes, so the
-// nth visible character of the value is the nth visible character that was typed.
+// within returns the position in the file of a byte of a scalar's value. YAML changes only white space and escapes, so
+// the nth visible character of the value is the nth visible character that was typed.
 func (n *node) within(offset int) dag.Position {
 	skip := 0
 	for _, r := range n.text[:max(0, min(offset, len(n.text)))] {
@@ -123,8 +123,8 @@ func (n *node) typed() string {
 	return rest
 }
 
-// nextCharacter returns how many bytes of the file stand for the next character of a scalar, and whether that character is
-// visible.
+// nextCharacter returns how many bytes of the file stand for the next character of a scalar, and whether that character
+// is visible.
 func nextCharacter(typed string, style libyaml.Style) (width int, visible bool) {
 	switch {
 	case style&libyaml.SingleQuotedStyle != 0 && strings.HasPrefix(typed, "''"):

@@ -25,7 +25,8 @@ type syntaxError struct {
 	before, after string
 }
 
-// explainSyntax says in an author's words why a file is not valid YAML.
+// explainSyntax turns the YAML library's error into a message that tells a DAG's author what is wrong and how to fix
+// it.
 func explainSyntax(src *source, err error) dag.Problem {
 	cause, ok := errors.AsType[*libyaml.LoadError](err)
 	if !ok {

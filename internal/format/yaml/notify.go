@@ -15,7 +15,7 @@ import (
 
 const maxLogLines = 1000
 
-// notifyDraft is an entry of notify while it is read.
+// notifyDraft holds an entry of notify that is being read. It keeps the positions of the events for later warnings.
 type notifyDraft struct {
 	dag.Notify
 	events []placed[models.Event]
@@ -81,7 +81,7 @@ func checkNotify(r *reader, f field, n notifyDraft) notifyDraft {
 	return n
 }
 
-// quietIfInherited drops the warnings about a value from a defaults file, which is written for DAGs of all kinds.
+// quietIfInherited drops the warnings about a value from a defaults file, since defaults cannot suit every DAG.
 func quietIfInherited[V any](fm form[V]) form[V] {
 	return form[V]{fm.shape, func(r *reader, f field) (V, bool) {
 		if f.source != r.scope.source {
@@ -122,8 +122,8 @@ func (r *reader) readNotify(f field, task *dag.Task) (rules []dag.Notify) {
 	return rules
 }
 
-// checkEvents warns of events under `when` that can never happen. If several tasks share an entry, it is enough that the
-// event can happen to one of them.
+// checkEvents warns of events under `when` that can never happen. If several tasks share an entry, it is enough that
+// the event can happen to one of them.
 func (r *reader) checkEvents(d *dag.DAG) {
 	possible := map[*node]bool{}
 	for _, use := range r.scope.events {

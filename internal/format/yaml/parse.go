@@ -8,9 +8,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Parse reads the DAGs of a file. file is its slash-separated path within the DAG folder, and defaults
-// go from the folder's root to the nearest. The errors of a defaults file are also those of every DAG
-// that it applies to.
+// Parse reads the DAGs of a file. file is its slash-separated path within the DAG folder. defaults holds the defaults
+// files from the folder's root downwards, and their errors are reported for every DAG that they apply to.
 func Parse(file string, content []byte, defaults []*Defaults) dag.Parsed {
 	src := newSource(file, content)
 	looksLikeDAG := src.hasKey("tasks") || src.hasKey("schedule")
@@ -79,7 +78,7 @@ func (r *reader) readID(root *node, first bool) (models.DagID, *node) {
 	return id, root
 }
 
-// warnOfNearMiss warns if a document that is no DAG was probably meant as one.
+// warnOfNearMiss warns if a document was probably meant as a DAG, but its key "tasks" is misspelt or nested too deep.
 func (r *reader) warnOfNearMiss(root *node) {
 	const ignored = "this is not a DAG, as it has no top-level tasks"
 	for _, e := range root.entries {

@@ -9,15 +9,16 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// reader holds what is known while one file is read.
+// reader holds the state of reading one file: its problems so far, its use of the limits, and the current DAG's scope.
 type reader struct {
 	errors, warnings problems
-	// errorCount counts errors, including repeats. A caller compares it before and after to learn whether a value was valid.
+	// errorCount counts errors, including repeats. A caller compares it before and after to learn whether a value was
+	// valid.
 	errorCount int
 	// values and comparisons count towards maxValues and maxComparisons.
 	values, comparisons int
-	// The advice for each of the two tables needs the other table. Naming the package variables there would be an
-	// initialization cycle.
+	// dagKeys and taskKeys point to the package's tables of those names. The advice on an unknown key in either table
+	// looks at the other table, which would be an initialization cycle if it used the package variables.
 	dagKeys, taskKeys *keySet
 	// scope belongs to the DAG that is being read.
 	scope *scope
@@ -56,7 +57,7 @@ func (r *reader) countValues(at *node, values int) bool {
 	return r.values <= maxValues
 }
 
-// stopped reports whether reading on could add nothing to the result.
+// stopped reports whether reading should end early, because the file has too many errors or too many values.
 func (r *reader) stopped() bool { return r.errors.full || r.values > maxValues }
 
 // addLoadErrors reports the errors that were found while a document was loaded.

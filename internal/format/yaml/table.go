@@ -8,14 +8,14 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// keyInfo describes a key, for messages and for whatever documents the format.
+// keyInfo describes a key of a table, for error messages, the JSON Schema and the merging of defaults.
 type keyInfo struct {
 	name  string
 	doc   string
 	shape shape
 	// spellings are what Airflow and other tools call the key. They are refused with a message that gives our name.
 	spellings []string
-	// merge combines the value with an inherited one. Without it, the nearer value replaces the other.
+	// merge combines the key's value with an inherited value. If it is nil, the inherited value is replaced.
 	merge    mergeFunc
 	required bool
 	// needs holds the traits that a task must have for the key to mean something.
@@ -39,7 +39,8 @@ func define[T, V any](name, doc string, value form[V], set func(into *T, value V
 	}}
 }
 
-// defineWith describes a key that has its own read function, because its meaning depends on the keys above it in its table.
+// defineWith describes a key that has its own read function, because its meaning depends on the keys above it in its
+// table.
 func defineWith[T any](name, doc string, s shape, read func(r *reader, into *T, f field)) key[T] {
 	return key[T]{keyInfo{name: name, doc: doc, shape: s}, func(r *reader, into *T, f field) bool {
 		before := r.errorCount
@@ -96,8 +97,8 @@ func newTable[T any](owner string, misplaced func(*reader, string) string, keys 
 	return t
 }
 
-// read reads a mapping into a T. It returns the keys that were misspelt or invalid, so that later checks which depend on
-// those keys can be skipped.
+// read reads a mapping into a T. It returns the keys that were misspelt or invalid, so that later checks which depend
+// on those keys can be skipped.
 func (t *table[T]) read(r *reader, into *T, mapping *node) (failed []string) {
 	values := make([]*node, len(t.keys))
 	for _, e := range mapping.entries {
@@ -123,8 +124,8 @@ func (t *table[T]) read(r *reader, into *T, mapping *node) (failed []string) {
 
 func (s *keySet) has(name string) bool { return slices.Contains(s.names, name) }
 
-// exclusive is for keys that exclude each other. It returns the first of them that the mapping gives, or "", and refuses the
-// others.
+// exclusive checks that a mapping gives at most one of the keys in names. It returns the first that is given, or "",
+// and reports an error for each of the others.
 func (r *reader) exclusive(mapping *node, names []string, fix string) (first string) {
 	for _, e := range mapping.entries {
 		switch {
@@ -138,7 +139,7 @@ func (r *reader) exclusive(mapping *node, names []string, fix string) (first str
 	return first
 }
 
-// inherit lays a mapping over an inherited one. A blank key keeps the inherited value; null drops it.
+// inherit merges the mapping near into the inherited mapping far. A blank key keeps its inherited value; null drops it.
 func (s *keySet) inherit(far, near *node) *node {
 	return mergeMappings(far, near, func(name string, far, near *node) *node {
 		i := slices.Index(s.names, name)

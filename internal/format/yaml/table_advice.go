@@ -8,8 +8,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// The functions in this file advise on an unknown key that is not a misspelling: it belongs in another mapping, or comes
-// from Airflow. Each returns "" if it has no advice.
+// The functions in this file advise on an unknown key that is not a misspelling: it belongs in another mapping, or
+// comes from Airflow. Each returns "" if it has no advice.
 
 func adviseInDAG(r *reader, name string) string {
 	switch {

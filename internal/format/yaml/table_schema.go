@@ -47,7 +47,7 @@ func schemaOf(s *shape) *JSONSchema {
 	}
 
 	if s.scalar == dag.StringParam {
-		// Any scalar can stand for its text.
+		// A key that takes text also accepts a number or a boolean, which is read as it was typed.
 		schema.Type = []string{"string", "number", "boolean"}
 	} else if s.scalar != "" {
 		schema.Type = []string{string(s.scalar)}

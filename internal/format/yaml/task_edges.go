@@ -60,7 +60,7 @@ func (t *taskDraft) addEdge(edge dag.Edge, at *node) {
 	t.Upstream, t.edgesAt = append(t.Upstream, edge), append(t.edgesAt, at)
 }
 
-// isTeardown reports whether the value of `teardown` makes its task a teardown, and whether the value names a setup task.
+// isTeardown reports whether the value of `teardown` makes its task a teardown, and whether it names a setup task.
 func (r *reader) isTeardown(n *node) (teardown, named bool) {
 	truth, isBool := parseBool(n.text)
 	if !isBool || (n.tag != boolTag && r.scope.names.Tasks[models.TaskID(n.text)]) {

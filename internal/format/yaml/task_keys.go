@@ -17,12 +17,12 @@ const (
 	maxBackoff        = 100
 )
 
-// taskDraft is a task while it is read, with the places that checks across tasks point to.
+// taskDraft holds a task that is being read, with the file positions that the checks across tasks need for errors.
 type taskDraft struct {
 	*dag.Task
 	scope *scope
 	key   *node
-	// edgesAt has a node for each of Upstream.
+	// edgesAt holds the YAML node of each edge in Upstream, in the same order, so that errors can point at an edge.
 	edgesAt []*node
 	// lacksEdges is set when a dependency could not be read.
 	lacksEdges    bool
@@ -41,8 +41,8 @@ func newTask(id models.TaskID) dag.Task {
 
 func (t *taskDraft) setCommand(c dag.Command) { t.Commands = []dag.Command{c} }
 
-// setRetries takes an explicit 0 to mean that the work must never be repeated, even after a worker is lost. lost_retries is
-// read later, and so overrides that.
+// setRetries takes an explicit 0 to mean that the work must never be repeated, even after a worker is lost.
+// lost_retries is read later, and so overrides that.
 func (t *taskDraft) setRetries(limit int) {
 	if t.Retry.Limit = limit; limit == 0 {
 		t.Retry.LostLimit = 0
@@ -54,7 +54,8 @@ var kindKeys = []string{"run", "wait", "dag", "switch", "external", "sql", "http
 
 var taskShape = shape{expected: `a mapping of task keys, as in "run: ./load.sh"`, keys: taskKeys.infos}
 
-// The order matters: first the keys that change how templates are read, then the kinds, then the keys that adjust a kind.
+// taskKeys defines the keys of a task. They are read in this order, which matters: first the keys that change how
+// templates are read, then the keys that give the task's kind, then the keys that adjust that kind.
 var taskKeys = newTable("a task", adviseInTask,
 	define("template", "false leaves {{ }} alone.", boolean,
 		func(t *taskDraft, v bool) { t.scope.literal = !v }),

@@ -32,8 +32,8 @@ var whyLacking = map[trait]string{
 	hasTriggerRule: "a teardown runs once its upstream tasks are finished, whatever their results",
 }
 
-// kindTraits returns the traits that follow from a task's kind. If the kind is misspelt or empty it returns all traits that
-// might apply, so that one mistake causes one error.
+// kindTraits returns the traits that follow from a task's kind. If the kind is misspelt or empty it returns all traits
+// that might apply, so that one mistake causes one error.
 func (r *reader) kindTraits(task *node, kind string) trait {
 	const process = onWorker | takesTime | repeatable
 	value := task.get(kind)

@@ -25,8 +25,8 @@ type RunInfo struct {
 	User        string // who submitted the run
 	UUID        string
 	Source      string // how the run started, such as "schedule"
-	// Start is when the run started. Its location is the server's zone, and
-	// should be loaded by name: jobs are shown that name.
+	// Start is when the run started, in the server's time zone. Load that zone by its name, because jobs see the name
+	// in azkaban.flow.start.timezone.
 	Start time.Time
 
 	JobID      string // the short name
@@ -114,7 +114,7 @@ func (r RunInfo) jobBuiltins() Properties {
 	return p
 }
 
-// server parses ServerURL. A malformed URL gives an empty one, since a bad link is no reason to fail a job.
+// server parses ServerURL. It returns an empty URL if that fails, since a bad link is no reason to fail a job.
 func (r RunInfo) server() *url.URL {
 	if parsed, err := url.Parse(r.ServerURL); err == nil {
 		return parsed

@@ -120,7 +120,7 @@ func (c Callback) Request(status Status) (Request, error) {
 	case c.method == http.MethodPost && c.body == "":
 		return Request{}, errorf(c.key+".body", "a POST needs a body; set one, or use GET")
 	}
-	// %20 is a space in a path as well as in a query; + is not.
+	// Write a space as %20, because a token may stand in the URL's path, where + does not mean a space.
 	escape := func(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "+", "%20") }
 	address, err := url.Parse(c.tokens(status, escape).Replace(c.url))
 	if err == nil {

@@ -18,7 +18,7 @@ func CommandKey(number int) string {
 	return "command." + strconv.Itoa(number)
 }
 
-// commands stops at the first gap in the numbers, as Azkaban does: a command.2 without a command.1 never runs.
+// commands splits the properties command, command.1 and so on. Like Azkaban, it stops at the first missing number.
 func (b commandBuilder) commands() ([][]string, error) {
 	var commands [][]string
 	for {
@@ -35,7 +35,8 @@ func (b commandBuilder) commands() ([][]string, error) {
 	}
 }
 
-// interpreter returns the builder of python or ruby jobs. The property of that name may give another program.
+// interpreter returns the command builder for the job type python or ruby. The program is the type's name, unless the
+// job sets a property of that name, as in python=/usr/bin/python3.
 func interpreter(name string) func(commandBuilder) ([][]string, error) {
 	return func(b commandBuilder) ([][]string, error) { return b.interpreted(name, cmp.Or(b.props[name], name)) }
 }

@@ -89,7 +89,7 @@ func (r *resolver) expand(key string) (string, error) {
 	return value, nil
 }
 
-// expandText makes two passes, the second for names built by the first: ${a${b}}.
+// expandText replaces the variables in written. It makes two passes, since the first may build a name, as in ${a${b}}.
 func (r *resolver) expandText(key, written string) (string, error) {
 	text, err := r.substitute(key, written, written)
 	if err != nil {
@@ -141,7 +141,7 @@ func (r *resolver) variable(key, written, name string) (value string, err error)
 	return value, nil
 }
 
-// countBytes checks that added more bytes, in a value of size bytes so far, stay within the limits of a value and of the job.
+// countBytes checks the limits on one value and on the whole job, before added bytes join a value of size bytes.
 func (r *resolver) countBytes(key string, size, added int) error {
 	if size+added > maxValueSize {
 		return errorf(key, "it grows past %d MiB; keep large text in a file and pass its name", maxValueSize>>20)

@@ -20,7 +20,7 @@ func (b commandBuilder) spark() ([][]string, error) {
 		return nil, err
 	}
 	var args []string
-	// Azkaban's wrapper is the driver's JVM, so jvm.args are the driver's options too.
+	// Azkaban runs the Spark driver inside the job's own JVM, so jvm.args must be passed on to the driver.
 	if options := strings.TrimSpace(b.props["jvm.args"] + " " + b.props["driver-java-options"]); options != "" {
 		args = append(args, "--driver-java-options", options)
 	}

@@ -13,7 +13,7 @@ import (
 // A value is nil, an int64, a float64, a string, a time.Time or a dateProperty.
 type value any
 
-// jexlParser evaluates as it reads, since nothing in the subset of JEXL is lazy:
+// jexlParser evaluates this subset of JEXL while it parses. It needs no syntax tree, as no operator skips an operand:
 //
 //	sum     = product { ("+" | "-") product }
 //	product = unary { ("*" | "/" | "%") unary }

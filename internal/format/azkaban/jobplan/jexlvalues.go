@@ -102,7 +102,7 @@ func toNumber(v value) (value, bool) {
 			return int64(0), true
 		}
 		if strings.ContainsAny(v, ".eE") {
-			// Go would also read 1_0.5, which is text to Java.
+			// Java does not read 1_0.5 as a number, so refuse underscores whatever ParseFloat makes of them.
 			f, err := strconv.ParseFloat(v, 64)
 			return f, err == nil && !strings.Contains(v, "_")
 		}

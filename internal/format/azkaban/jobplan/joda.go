@@ -10,7 +10,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
-// newDate is JEXL's new(class, ...): now, or the given epoch milliseconds or ISO date.
+// newDate evaluates new("org.joda.time.DateTime", ...). It returns now, or the given epoch milliseconds or ISO date.
 func newDate(args []value, now time.Time) (value, error) {
 	if len(args) == 0 || args[0] != "org.joda.time.DateTime" {
 		return nil, errors.New("new makes no class but org.joda.time.DateTime")
@@ -132,7 +132,7 @@ func setFields(t time.Time, names []string, values []int) (value, error) {
 		}
 		wall, _ = plus(wall, f.unit, values[i]-f.value)
 	}
-	// In a repeated hour, Joda keeps the offset that the time had before.
+	// If the new time occurs twice because the clocks go back, Joda keeps the UTC offset of the original time.
 	if same := t.Add(wall.Sub(wallClock(t))); wallClock(same).Equal(wall) {
 		return checkYear(same)
 	}
@@ -194,8 +194,8 @@ func wallClock(t time.Time) time.Time {
 	return t.UTC().Add(time.Duration(offset) * time.Second)
 }
 
-// inZone is the inverse of wallClock. As in Joda, a repeated time means its first occurrence and a skipped time moves
-// forward. time.Date promises neither.
+// inZone returns the time at which the clocks in zone show wall. As in Joda, a time that occurs twice means its first
+// occurrence, and a time that the clocks skip moves forward. time.Date promises neither.
 func inZone(wall time.Time, zone *time.Location) time.Time {
 	withOffsetOf := func(days int) time.Time {
 		_, offset := wall.AddDate(0, 0, days).In(zone).Zone()

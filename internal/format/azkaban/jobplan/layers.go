@@ -17,7 +17,7 @@ type Layers struct {
 	Job           Properties // the job's own file or config
 	Runtime       Properties // the run's properties for this job
 
-	// Eager lifts Parameters and each Enclosing.Runtime above Job, as
+	// Eager gives Parameters and each Enclosing.Runtime precedence over Job, as Azkaban's setting
 	// azkaban.executor.runtimeProps.override.eager does.
 	Eager bool
 	// Masked hides the values of secret keys, for a job that is only displayed.
@@ -62,7 +62,7 @@ func (l Layers) Merge(info RunInfo) Properties {
 // ProxyUser returns the resolved user.to.proxy, or "" if no layer sets it.
 func ProxyUser(layers Layers, info RunInfo) (string, error) {
 	const key = "user.to.proxy"
-	// An empty value hides the default, which is the submitter.
+	// Merge would default the key to the submitting user. An empty value in the lowest layer overrides that default.
 	server := Properties{key: ""}
 	maps.Copy(server, layers.Server)
 	layers.Server = server

@@ -12,9 +12,8 @@ import (
 // MaxOutputSize is the largest file that DecodeOutputs accepts, so a caller need read only one byte more.
 const MaxOutputSize = 1 << 20
 
-// DecodeOutputs reads the content of JOB_OUTPUT_PROP_FILE. Values that are not
-// strings keep their JSON text. An error means that the job has no outputs; it is
-// for the log, as the job still succeeds.
+// DecodeOutputs parses the content of JOB_OUTPUT_PROP_FILE. Values that are not strings keep their JSON text. After an
+// error the job has no outputs but still succeeds, so the caller should only log the error.
 func DecodeOutputs(content []byte) (Properties, error) {
 	if len(content) > MaxOutputSize {
 		return nil, fmt.Errorf("%s is larger than %d MiB; keep large results in a file and output its name", OutputFileVariable, MaxOutputSize>>20)

@@ -26,7 +26,7 @@ const (
 
 // A Plan is one attempt of a job, ready to run.
 type Plan struct {
-	// Properties are merged and resolved.
+	// Properties are all of the job's properties, with their variables and expressions replaced.
 	Properties Properties
 	// Commands run in order, without a shell, until one fails. A noop has none.
 	Commands [][]string
@@ -60,8 +60,8 @@ func (b commandBuilder) useTool(in tool.Invocation, args []string) [][]string {
 	return [][]string{append([]string{string(in.Program)}, args...)}
 }
 
-// Prepare plans one attempt of a job. Date expressions read now, in the zone of info.Start. dir holds the files under
-// info.Root, and is read only to find jars.
+// Prepare plans one attempt of a job. Date expressions take now as the current time, in the zone of info.Start. dir
+// holds the files under info.Root, and is read only to find jars.
 func Prepare(layers Layers, info RunInfo, site Site, now time.Time, dir fs.FS) (*Plan, error) {
 	return newResolver(layers.Merge(info), now.In(info.Start.Location())).plan(info, site, dir)
 }
@@ -74,7 +74,7 @@ type Placeholders interface {
 	Expression(source string) (placeholder string, ok bool)
 }
 
-// PrepareWithPlaceholders is Prepare for a job that is being converted, and not started. written are its merged properties.
+// PrepareWithPlaceholders plans a job for the converter. written holds the job's merged, unresolved properties.
 func PrepareWithPlaceholders(written Properties, placeholders Placeholders, info RunInfo, site Site, dir fs.FS) (*Plan, error) {
 	resolver := newResolver(written, info.Start)
 	resolver.placeholders = placeholders

@@ -45,7 +45,7 @@ func (w workspace) jars(key string, items ...string) ([]string, error) {
 		}
 		entries, err := fs.ReadDir(w.files, inside)
 		if err != nil {
-			// err would name the folder, which is an expanded value.
+			// Do not quote err: it names the folder, whose path may have been expanded from a secret.
 			return nil, errorf(key, "a folder that should hold jars is missing or unreadable; check this key and working.dir against the project's files")
 		}
 		for _, entry := range entries {

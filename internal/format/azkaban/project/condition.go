@@ -13,7 +13,7 @@ import (
 // Macro is the part of a condition that tests how the node's direct parents ended.
 type Macro string
 
-// The macros. Each is decided only when every parent has finished.
+// These are Azkaban's condition macros. Each is decided only when every parent has finished.
 const (
 	AllSuccess Macro = "all_success"
 	AllDone    Macro = "all_done"
@@ -24,11 +24,11 @@ const (
 
 var macros = []Macro{AllSuccess, AllDone, AllFailed, OneSuccess, OneFailed}
 
-// Condition decides whether a node runs. Only ParseCondition makes one.
+// Condition decides whether a node runs. Create a Condition with ParseCondition.
 type Condition struct {
 	// Source is the text without surrounding blanks.
 	Source string
-	// Macro is AllSuccess if the text has none.
+	// Macro is the macro that the condition names, or AllSuccess if it names none.
 	Macro Macro
 	// Jobs are the jobs whose outputs the condition reads, sorted and without duplicates.
 	Jobs []string
@@ -44,7 +44,7 @@ type Term struct {
 	Operator    string
 	Left, Right *Term
 	Job, Key    string
-	// Constant is a string, a float64 or a bool, or nil if the term is not a constant. A macro is true.
+	// Constant is a string, a float64 or a bool, or nil for other terms. A macro is parsed as the constant true.
 	Constant any
 }
 
@@ -54,7 +54,7 @@ func (c *Condition) Evaluate(output outputs) bool {
 	return c.Root.evaluate(output) == true
 }
 
-// truthy and toNumber convert a string, a float64 or a bool as JavaScript does, in which Azkaban runs conditions.
+// truthy and toNumber convert values by JavaScript's rules, because Azkaban evaluates conditions as JavaScript.
 func truthy(value any) bool { return value != "" && value != 0.0 && value != false }
 
 func toNumber(value any) float64 {
@@ -104,7 +104,7 @@ func compare(operator string, left, right any) bool {
 	return map[string]bool{"==": a == b, "!=": a != b, "<": a < b, "<=": a <= b, ">": a > b, ">=": a >= b}[operator]
 }
 
-// evaluate returns the term's value. As in JavaScript, && and || give one of their operands, which need not be a boolean.
+// evaluate returns the term's value. As in JavaScript, && and || give one of their operands, whatever its type.
 func (t *Term) evaluate(output outputs) any {
 	switch {
 	case t.Constant != nil:

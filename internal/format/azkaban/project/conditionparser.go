@@ -41,7 +41,8 @@ type conditionParser struct {
 	jobs  []string
 }
 
-// operatorLevels go from the loosest binding to the tightest. Within a level, <= comes before < so that it matches first.
+// operatorLevels lists the binary operators from the lowest precedence to the highest. Within a level, <= comes before
+// < so that it matches first.
 var operatorLevels = [][]string{{"||"}, {"&&"}, {"==", "!="}, {"<=", ">=", "<", ">"}}
 
 var (

@@ -111,7 +111,7 @@ func (y yamlFile) failureAction(property Property) FailureAction {
 	return FinishRunning
 }
 
-// readNode returns nil for a node without a usable name.
+// readNode reads one item of a flow's nodes. It returns nil if the node has no usable name.
 func (y yamlFile) readNode(flow *Flow, item yamlValue, inherited *PropertyStack) *vertex {
 	fields := y.fields(item, "a node", nodeKeys...)
 	if fields == nil && !item.isNull() {

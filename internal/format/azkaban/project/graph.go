@@ -16,7 +16,7 @@ type vertex struct {
 	parents     []*vertex
 	hasChildren bool
 	duplicated  bool
-	// rank is higher than that of every ancestor, if there is no cycle.
+	// rank is the vertex's place in topological order. Unless there is a cycle, every ancestor has a lower rank.
 	rank int
 	// lastWalk is the number of the last call of withAncestors that visited the vertex.
 	lastWalk int

@@ -10,7 +10,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/java"
 )
 
-// readJobFiles reads a Flow 1.0 project. All its jobs form one graph, in which each job that nothing depends on ends a flow.
+// readJobFiles reads a Flow 1.0 project. All its jobs form one graph. Each job that no other job depends on defines a
+// flow, which consists of that job and its ancestors.
 func (r *reader) readJobFiles(jobFiles, propertiesFiles []dag.File) {
 	for _, file := range jobFiles {
 		if !r.countJob(dag.Position{File: file.Path}) {

@@ -2,16 +2,16 @@ package project
 
 import "github.com/tideway-scheduler/tideway/internal/dag"
 
-// The limits past which a project is refused with TooLarge.
+// A project that exceeds one of these limits is refused with an error of the kind TooLarge.
 const (
 	// MaxFileSize bounds the bytes of one file for which Defines is true.
 	MaxFileSize = dag.MaxProjectFileSize
-	// MaxTotalSize bounds the bytes of all such files, and MaxFiles their number.
+	// MaxTotalSize bounds the total bytes of the files for which Defines is true, and MaxFiles bounds their number.
 	MaxTotalSize = 64 << 20
 	MaxFiles     = 50_000
-	// MaxFolderDepth bounds the folders above a file.
+	// MaxFolderDepth bounds how many folders deep a file may lie.
 	MaxFolderDepth = 64
-	// MaxJobs bounds the .job files, or the nodes of all .flow files.
+	// MaxJobs bounds the number of .job files, or the number of nodes in all .flow files.
 	MaxJobs = 20_000
 	// MaxNesting bounds how many levels of flows lie below a flow.
 	MaxNesting = 20
@@ -23,7 +23,7 @@ const (
 	MaxYAMLValues = 1_000_000
 	// MaxConditionLength bounds the bytes of a condition, and so the depth of its parentheses.
 	MaxConditionLength = 4096
-	// MaxProblems bounds the errors that are reported, and the warnings.
+	// MaxProblems bounds the number of errors that are reported, and separately the number of warnings.
 	MaxProblems = 1000
 )
 
@@ -31,7 +31,7 @@ const (
 	bytesPerValue = 64
 	// maxYAMLDepth leaves room for MaxNesting flows, each of which takes a list and a mapping.
 	maxYAMLDepth = 100
-	// maxSteps bounds the work of checking, which inheritance and shared jobs can make far larger than the files.
+	// maxSteps bounds the work of checking a project. Even small files can take long, since jobs share properties.
 	maxSteps = 10_000_000
 	// stepsPerItem is the cost in steps of one dependency or command.
 	stepsPerItem = 10

@@ -19,18 +19,18 @@ type Project struct {
 
 // Flow is a graph of jobs and embedded flows.
 type Flow struct {
-	// ID is the name of the last job (1.0) or of the file (2.0). A nested flow's is file:node[:node].
+	// ID is the name of the last job in Flow 1.0, and of the file in Flow 2.0. A nested flow has an ID like file:node.
 	ID string
 	// Nested marks a flow that is written inside another, and is neither listed nor run alone.
 	Nested bool
 	At     dag.Position
 	// Nodes are sorted by name. In Flow 1.0, a job that is in several flows is the same Node in each.
 	Nodes []*Node
-	// Config holds the properties that a 2.0 flow passes to all its nodes. For a nested flow it is the Own of its node.
+	// Config holds the properties that a 2.0 flow passes to all its nodes. A nested flow shares them with its Node.Own.
 	Config Properties
-	// Parameters are the defaults that param.override.K gives, by K.
+	// Parameters maps each parameter name K to the default that the property param.override.K gives it.
 	Parameters Properties
-	// Trigger is nil for a flow without one.
+	// Trigger is nil if the flow has no schedule of its own.
 	Trigger       *Trigger
 	FailureAction FailureAction
 	// Files are the sorted paths of the files that define the flow, without those of the flows that it embeds.
@@ -47,7 +47,7 @@ type Node struct {
 	At   dag.Position
 	// DependsOn names nodes of the same flow, each once, in the order written.
 	DependsOn []string
-	// Condition is nil for a node without one.
+	// Condition is nil if the node has no condition.
 	Condition   *Condition
 	ConditionAt dag.Position
 	// FlowID is the ID of the flow that a node of FlowType embeds.

@@ -26,7 +26,7 @@ func Defines(path string) bool {
 	return hasSuffix(path, jobSuffix, propertiesSuffix, flowSuffix, projectSuffix)
 }
 
-// hasSuffix ignores hidden files, but not the files in hidden folders, as Azkaban does.
+// hasSuffix reports whether a file has one of the suffixes and is not hidden. As in Azkaban, a hidden folder is fine.
 func hasSuffix(file string, suffixes ...string) bool {
 	return !strings.HasPrefix(path.Base(file), ".") && slices.Contains(suffixes, path.Ext(file))
 }
@@ -41,17 +41,18 @@ type reader struct {
 	flows            []*Flow
 	// overLimit is set once a limit is exceeded. All further work is then skipped.
 	overLimit bool
-	// These counters are held against the limits in limits.go.
+	// These counters are compared with the limits in limits.go.
 	jobs, yamlValues, steps, suggestionSteps int
 	// checked and conditions are caches, so that a value that many jobs inherit is checked or parsed only once.
 	checked    map[dag.Position]bool
 	conditions map[Property]*Condition
 }
 
-// Server is what a project is checked against. Its zero value knows every job type, and has Azkaban's limits.
+// Server holds the job types and limits that a project is checked against. The zero value accepts every job type, and
+// has Azkaban's default limits.
 type Server struct {
 	Knows func(jobType string) bool
-	// MaxXms and MaxXmx are in bytes.
+	// MaxXms and MaxXmx limit the JVM memory that a job may ask for, in bytes.
 	MaxXms, MaxXmx uint64
 }
 
@@ -134,7 +135,7 @@ func (r *reader) exceedLimit(at dag.Position, format string, args ...any) {
 	}
 }
 
-// countJob reports whether there is room for one more job.
+// countJob counts one more job towards MaxJobs, and reports whether the project is still within its limits.
 func (r *reader) countJob(at dag.Position) bool {
 	if r.jobs++; r.jobs > MaxJobs {
 		r.exceedLimit(at, "the project has more than %d jobs: split it", MaxJobs)
@@ -155,7 +156,7 @@ func (r *reader) suggest(name string, candidates iter.Seq[string]) string {
 	const fallback = "add it, or correct the name"
 	var names []string
 	for candidate := range candidates {
-		// Even the shortest names cost something to sort and compare.
+		// Charge each candidate at least 100 steps, since even a short name must be sorted and compared.
 		r.suggestionSteps += 100 + len(name)*len(candidate)
 		if r.suggestionSteps > maxSuggestionSteps {
 			return fallback

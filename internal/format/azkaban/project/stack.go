@@ -15,7 +15,7 @@ type PropertyStack struct {
 	Parent *PropertyStack
 	// Files are the folder's .properties files, in order of name.
 	Files []string
-	// Properties are the keys of Files. A later file overrides an earlier file.
+	// Properties holds the merged properties of Files. A later file overrides an earlier file.
 	Properties Properties
 	// parameters are the defaults from the folder's param_override.properties.
 	parameters Properties
@@ -82,7 +82,8 @@ func (all stacks) of(dir string) *PropertyStack {
 	return all[dir]
 }
 
-// readDefinition reads a .job or .properties file. It trims the values that are names, where a trailing blank is never meant.
+// readDefinition reads a .job or .properties file. It trims type, flow.name and dependencies, because a trailing blank
+// in a name is never intended.
 func (r *reader) readDefinition(file dag.File) (properties Properties, read bool) {
 	if !r.checkSize(file) {
 		return Properties{}, false
@@ -100,7 +101,7 @@ func (r *reader) readDefinition(file dag.File) (properties Properties, read bool
 	return properties, true
 }
 
-// parameterDefaults returns the param.override.K keys by K, or nil.
+// parameterDefaults maps each name K to the property param.override.K. It returns nil if there is no such property.
 func parameterDefaults(properties Properties) Properties {
 	var defaults Properties
 	for key, property := range properties {

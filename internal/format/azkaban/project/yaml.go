@@ -86,7 +86,7 @@ func markBadBytes(text string) (marked string, lines []int) {
 
 // parseYAML returns the documents that are not empty.
 func parseYAML(text string) (roots []*yaml.Node, err error) {
-	// The library panics in states that it considers impossible.
+	// The YAML library panics in states that it considers impossible, so turn a panic into an error.
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
@@ -166,7 +166,7 @@ func (y yamlFile) checkLimits(n *yaml.Node, depth int, aliased bool) bool {
 	case n.Kind == yaml.AliasNode:
 		return y.checkLimits(n.Alias, depth+1, true)
 	case aliased:
-		// The value was checked at its anchor.
+		// The bytes and tags of an aliased value were already checked where its anchor is defined.
 	case len(y.badLines) > 0 && strings.Contains(n.Value, badBytes):
 		i, _ := slices.BinarySearch(y.badLines, n.Line)
 		y.errors.addf(InvalidEncoding, dag.Position{File: y.file, Line: y.badLines[min(i, len(y.badLines)-1)]}, "this line is not UTF-8 text: save the file as UTF-8")

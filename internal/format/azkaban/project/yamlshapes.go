@@ -11,7 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// hasShape reports whether v is a scalar, a list or a mapping, as shape asks. Any other shape but null is an error.
+// hasShape reports whether v is of the given kind: scalar, list or mapping. It adds an error for a non-null mismatch.
 func (y yamlFile) hasShape(v yamlValue, shape yaml.Kind, what, fix string) bool {
 	if v.isNull() {
 		return false

@@ -94,7 +94,7 @@ func nameAttribute(e *xmltree.Element) string {
 
 func nameOf(e *xmltree.Element) string { return strings.TrimSpace(e.Attrs[nameAttribute(e)]) }
 
-// dropDuplicates returns the valid elements. Of two with the same name it keeps the later.
+// dropDuplicates returns the valid elements. If two users, groups or roles have the same name, it keeps the last.
 func (d *Directory) dropDuplicates(elements []*xmltree.Element) (kept []*xmltree.Element) {
 	places := map[[2]string]int{}
 	for _, e := range elements {
