@@ -13,8 +13,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 )
 
-// Files are the files and empty folders of a project, by slash-separated path. They are kept in memory, which the size
-// limit of a project allows.
+// Files holds the files and empty folders of a project, by slash-separated path. Keeping them in memory is safe, since
+// the size of a project is limited.
 type Files = fstest.MapFS
 
 // Translation is the result of translating a project. Its positions are relative to the project.
@@ -23,7 +23,8 @@ type Translation struct {
 	Notes []Note
 	// Errors are set if the project cannot be converted at all.
 	Errors []dag.Problem
-	// Replaces reports whether the DAG files replace a file. A copy of such a file would define the project a second time.
+	// Replaces reports whether the new DAG files replace the file at path. A replaced file is not copied, since it
+	// would define the project a second time.
 	Replaces func(path string) bool
 }
 
@@ -105,7 +106,7 @@ func freeName(stem string, taken map[string]bool) string {
 
 var globCharacter = regexp.MustCompile(`[][*?{}\\!]`)
 
-// filePatterns returns a value for the key files that also ships the hidden folders, or nil if there are none.
+// filePatterns returns the patterns for a DAG's "files" key that include the hidden folders, or nil if there are none.
 func filePatterns(files Files) []string {
 	hidden := map[string]bool{}
 	for name, file := range files {

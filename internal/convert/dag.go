@@ -45,13 +45,13 @@ type Param struct {
 	Pattern string
 }
 
-// Mail is an entry of notify.
+// Mail is an email entry under a DAG's "notify" key.
 type Mail struct {
 	When []models.Event
 	To   []string
 }
 
-// Webhook is an entry of a task's notify.
+// Webhook is a webhook entry under a task's "notify" key.
 type Webhook struct {
 	When      []models.Event
 	Method    string
@@ -67,7 +67,7 @@ type Task struct {
 	// When holds the condition of each dependency that has one.
 	When map[models.TaskID]dag.EdgeCondition
 	Rule dag.TriggerRule
-	// If is an expression.
+	// If is the expression that must hold for the task to run, or "".
 	If           string
 	AllowFailure bool
 	Retry        Retry

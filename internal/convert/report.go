@@ -39,13 +39,13 @@ type Note struct {
 type NoteKind string
 
 const (
-	// Fails is for a task that fails until someone has written it.
+	// Fails marks a task that could not be converted, and that fails until the user writes it.
 	Fails NoteKind = "fails"
-	// Dropped is for something that no longer happens.
+	// Dropped marks something that the original does and the converted DAG does not.
 	Dropped NoteKind = "dropped"
-	// Changed is for something that is carried over, and may behave otherwise.
+	// Changed marks something that was converted, but may behave differently.
 	Changed NoteKind = "changed"
-	// Warning is for something that was already wrong in the original, and is kept.
+	// Warning marks a likely mistake that the conversion keeps, such as a missing file.
 	Warning NoteKind = "warning"
 )
 

@@ -20,8 +20,8 @@ func IsPlain(text string) bool {
 	})
 }
 
-// Word returns the shell code that passes text as one argument. Expressions need no quotes, since templates quote them,
-// and they work inside any quotes.
+// Word returns the shell code that passes text as one argument. Expressions are left as they are, since a template
+// quotes their values for the shell, whether or not they stand inside quotes.
 func Word(text Text) Text {
 	switch literals := text.literals(); {
 	case text.Has(VariablePart) || strings.Contains(literals, "'"):

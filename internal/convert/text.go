@@ -138,7 +138,7 @@ func (t Text) Code(term func(source string) string) string {
 	return cmp.Or(strings.Join(terms, " + "), `""`)
 }
 
-// literals returns only the literal parts of the text.
+// literals joins the literal parts of the text, leaving out expressions and variables.
 func (t Text) literals() string {
 	var out strings.Builder
 	for _, part := range t {

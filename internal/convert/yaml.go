@@ -13,7 +13,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
-// encode returns the content of the DAG's file. files is the value of the key of that name.
+// encode returns the content of the DAG's file. files holds the patterns for its "files" key.
 func (d *DAG) encode(files []string) ([]byte, error) {
 	shared := d.shared()
 	root := newMapping().set("id", optional(d.ID)).set("paused", flag(d.Paused)).set("schedule", optional(d.Schedule))
@@ -38,8 +38,8 @@ func (d *DAG) encode(files []string) ([]byte, error) {
 	return yaml.Dump(root.Node, yaml.WithIndent(2), yaml.WithLineWidth(-1), yaml.WithUnicode(true), yaml.WithCompactSeqIndent(false))
 }
 
-// shared returns the retry settings and the constant environment variables that all working tasks have in common. The
-// file states these once.
+// shared returns the retry settings and constant environment variables that are equal in all tasks that run something,
+// so that the file can state them once.
 func (d *DAG) shared() (shared Task) {
 	commands := slices.DeleteFunc(slices.Clone(d.Tasks), func(t *Task) bool { return len(t.Run) == 0 && slices.Contains([]string{"", "switch", "end"}, t.Kind) })
 	if len(commands) < 2 {

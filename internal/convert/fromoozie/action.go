@@ -49,7 +49,8 @@ func (w *workflowTranslator) writeAction(task *convert.Task) (prepare convert.Va
 		w.notef(convert.Dropped, "the credentials %s are not fetched: the worker's own ticket is used", node.Cred)
 	}
 	a := &actionTranslator{workflowTranslator: w, task: task, body: node.Body}
-	nameNode, _ := el.Evaluate(a.nameNode(), new(el.WorkflowJob{Properties: w.Properties}).Env(nil)) // It is "" if only a run knows it.
+	// nameNode stays empty if its value is known only during a run.
+	nameNode, _ := el.Evaluate(a.nameNode(), new(el.WorkflowJob{Properties: w.Properties}).Env(nil))
 	a.resolver = w.newResolver(nameNode)
 	if write(a); !hasPrepare(node) {
 		return nil
@@ -136,8 +137,8 @@ func (a *actionTranslator) email() {
 		With("subject", prose("subject")).With(content, prose("body")).With("attach", attachments)
 }
 
-// words splits an element into arguments. A parameter whose default is not a single word is inlined before splitting,
-// and any other value stays within its argument.
+// words splits the text of the named children into arguments. A parameter whose default is not a single word is
+// replaced by that default before splitting. Any other expression stays within its argument.
 func (a *actionTranslator) words(split func(string) ([]string, error), names ...string) (words []convert.Text) {
 	// NUL marks where a value goes, since XML cannot hold that character.
 	const marker = "\x00"

@@ -50,7 +50,7 @@ func (a *actionTranslator) configuration() map[string]convert.Text {
 	return texts
 }
 
-// launcherPrefix starts the settings that Tideway ignores in a run too. The compiler warns of them.
+// launcherPrefix begins the names of the settings for Oozie's launcher. Tideway has no launcher, so they are dropped.
 const launcherPrefix = "oozie.launcher."
 
 // fromDefaults translates a default property. A value that is not a valid expression stays as text, since it may be

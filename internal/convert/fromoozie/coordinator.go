@@ -14,8 +14,8 @@ import (
 type coordinatorTranslator struct {
 	*translator
 	zone *time.Location
-	// samples are nominal times in the DAG's zone, from the start and from all seasons. Formulas for instances are
-	// tested on them.
+	// samples are some of the coordinator's nominal times, in the DAG's zone: the earliest, and more from every season.
+	// instanceTime tests its formulas on them.
 	samples []time.Time
 }
 

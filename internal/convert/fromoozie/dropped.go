@@ -14,7 +14,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
-// noteUnconverted returns a note for each definition in a file that gets no DAG, since the file is not copied either.
+// noteUnconverted returns a note for each definition in file that gets no DAG. The file is not copied, so the
+// definition would otherwise vanish unnoticed.
 func (p *projectTranslator) noteUnconverted(file string) (notes []convert.Note) {
 	root, problem := xmltree.Read(file, bytes.NewReader(p.files[file].Data), dag.MaxProjectFileSize)
 	if problem != nil {
@@ -49,7 +50,7 @@ func (t *translator) dropNotifications() {
 func (t *translator) positionOfProperty(name string) (at dag.Position) {
 	for _, file := range t.Sources {
 		if content := t.files[file]; content != nil && path.Ext(file) == ".properties" {
-			read, _ := java.ReadProperties(file, content.Data) // The compiler has checked it.
+			read, _ := java.ReadProperties(file, content.Data) // The compiler has checked the file.
 			at = cmp.Or(at, read[name].At)
 		}
 	}
@@ -62,7 +63,8 @@ func (t *translator) dropSLA(sla *xmltree.Element) {
 	}
 }
 
-// dropConfiguration notes that the configuration is lost to a program that read it from a file which Oozie wrote.
+// dropConfiguration notes that the action's program loses its configuration, which Oozie passed in a file. where is the
+// variable or property that named the file.
 func (a *actionTranslator) dropConfiguration(where string) {
 	for _, e := range slices.Concat(a.Workflow.Global.All("configuration", "job-xml"), a.body.All("configuration", "job-xml")) {
 		a.dropf(e.At, "<%s> no longer reaches a <%s> program in %s", e.Name, a.body.Name, where)
@@ -82,7 +84,7 @@ func (a *actionTranslator) dropLibpaths() {
 	}
 }
 
-// dropLibraries notes that the files in lib are lost, for the task kinds that have no key for them.
+// dropLibraries notes that the files in lib are lost. It is called for the task kinds that cannot ship files.
 func (a *actionTranslator) dropLibraries() {
 	if jars, others := a.libraries(); len(jars)+len(others) > 0 {
 		a.dropf(a.body.At, "the files in lib no longer go with <%s>: have it add those that it needs", a.body.Name)

@@ -10,16 +10,16 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// An Oozie node runs when any transition to it is taken, and a join when each path of its fork has arrived. A task has
-// only one trigger rule and one if. Where those two cannot express the transitions, this file puts tasks that do
-// nothing in between, named FROM.to.NODE and JOIN.pathN.
+// An Oozie node runs when any transition to it is taken, and a join runs when each path of its fork has arrived. A task
+// has only one trigger rule and one if expression. Where these cannot express a node's transitions, this file inserts
+// empty tasks before the node, named FROM.to.NODE and JOIN.pathN.
 
 // edge stands for all the transitions from one node to another.
 type edge struct {
 	from *workflow.Node
 	when dag.EdgeCondition
-	// guard is an if expression that must also hold. The conditions "failure" and "always" also take the edge from an
-	// upstream_failed task, although Oozie takes no transition from an action that never ran.
+	// guard is an if expression that must also hold. It is needed because the conditions "failure" and "always" also
+	// hold for an upstream_failed task, whereas Oozie takes no transition from an action that never ran.
 	guard string
 }
 
@@ -45,8 +45,9 @@ func (w *workflowTranslator) newEdge(from *workflow.Node, to string) edge {
 	}
 }
 
-// errorNeedsGuard reports whether it would do harm to take an action's error transition because an earlier action or
-// decision has failed. It does none if the run is sure to fail from to, and the earlier actions' errors lead there too.
+// errorNeedsGuard reports whether an action's error edge needs a guard. Without a guard, the edge is also taken when an
+// earlier action or decision fails. That is harmless only if the run cannot succeed from the node to, and the error
+// transitions of all earlier actions lead to that node too.
 func (w *workflowTranslator) errorNeedsGuard(action *workflow.Node, to string) bool {
 	// A failure spreads only along edges without a condition.
 	parents := func(node *workflow.Node) (found []*workflow.Node) {
@@ -65,8 +66,8 @@ func (w *workflowTranslator) errorNeedsGuard(action *workflow.Node, to string) b
 	})
 }
 
-// groupsOf groups a node's incoming edges so that the node needs one edge of each group. A join has a group for each
-// path of its fork.
+// groupsOf groups a node's incoming edges. The node runs once one edge of every group has been taken. A join has a
+// group for each path of its fork, and any other node has a single group.
 func (w *workflowTranslator) groupsOf(node *workflow.Node) [][]edge {
 	if node.Kind == workflow.Join {
 		for _, fork := range w.upstream() {
@@ -108,8 +109,8 @@ func (w *workflowTranslator) groupByPath(fork, join *workflow.Node) (groups [][]
 	return groups
 }
 
-// switchTarget returns the task that a switch names for a transition. A switch skips the children that it does not
-// choose, so a node that has other incoming edges needs a task in between.
+// switchTarget returns the task that a decision's switch chooses in order to reach the node to. A switch skips the
+// children that it does not choose, so a node that has other incoming edges needs a task in between.
 func (w *workflowTranslator) switchTarget(decision *workflow.Node, to string) string {
 	if len(w.incoming[to]) > 1 {
 		return decision.Name + ".to." + to
@@ -147,7 +148,7 @@ func (w *workflowTranslator) dependOnAny(task *convert.Task, edges []edge) {
 	}
 }
 
-// addDependency adds one of several edges to task. An edge with a guard, or from a decision, goes through a task of its own.
+// addDependency adds e as one of task's several edges. An edge with a guard or from a decision gets an empty task.
 func (w *workflowTranslator) addDependency(task *convert.Task, e edge) {
 	if e.guard == "" && e.from.Kind != workflow.Decision {
 		attach(task, e)
@@ -158,7 +159,7 @@ func (w *workflowTranslator) addDependency(task *convert.Task, e edge) {
 	task.DependsOn, w.out.Tasks = append(task.DependsOn, via.ID), append(w.out.Tasks, via)
 }
 
-// attach makes task depend directly on an edge. The guard becomes the task's if, so an edge with a guard must be the only one.
+// attach makes task depend directly on e. The guard overwrites task.If, so a guarded edge must be the only edge.
 func attach(task *convert.Task, e edge) {
 	if task.When == nil {
 		task.When = map[models.TaskID]dag.EdgeCondition{}

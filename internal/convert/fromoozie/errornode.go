@@ -25,7 +25,7 @@ func (w *workflowTranslator) errorSources() []*workflow.Node {
 	})
 }
 
-// firstFailed returns an expression for the id of the first failed task of these actions, or nil if none has failed.
+// firstFailed returns an expression that gives the id of the first failed task among actions, or nil if none failed.
 func firstFailed(actions []*workflow.Node) string {
 	var ids []string
 	for _, node := range actions {
@@ -69,8 +69,8 @@ func (w *workflowTranslator) messageText(written string) (text convert.Text) {
 	return text
 }
 
-// ofFailure translates a function that describes the failure of the node which an expression names. word makes the
-// text. The value is null if that node has not failed.
+// ofFailure translates a call such as wf:errorCode(which), whose result is null unless the node named by which has
+// failed. word builds the result from the name of the failed node.
 func (w *workflowTranslator) ofFailure(which el.Node, word func(node convert.Text) convert.Text) value {
 	if isCall(which, lastErrorCall) {
 		switch last := w.lastError(); {

@@ -35,8 +35,8 @@ func (t *translator) parse(written string) []el.Part {
 	return template.Parts
 }
 
-// condition translates the case of a decision. A case holds only for the exact text true, whereas an operand also
-// accepts TRUE.
+// condition translates a <case> of a decision. The case holds only if its text is exactly "true". coerce does not fit
+// here, since it ignores upper and lower case.
 func (t *translator) condition(written string) string {
 	var v value
 	if parts := t.parse(written); len(parts) == 1 && parts[0].Node != nil {
@@ -66,7 +66,7 @@ func (t *translator) value(node el.Node) (v value) {
 	case el.Operation:
 		v = t.operation(node)
 	}
-	// This is half of a template's limit, to leave room for the code around the expression.
+	// maxLength is half the length that a template allows, to leave room for the code around the expression.
 	const maxLength = 4 << 10
 	if len(v.code) > maxLength || slices.ContainsFunc(v.text, func(p convert.Part) bool { return p.Kind == convert.ExpressionPart && len(p.Source) > maxLength }) {
 		return t.cannotConvert("an expression would be too long")

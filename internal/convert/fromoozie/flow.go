@@ -10,7 +10,7 @@ import (
 
 const (
 	subWorkflow = "sub-workflow"
-	// No node has a dot in its name, so a task with a suffix cannot clash with one.
+	// These suffixes end the ids of helper tasks. The ids cannot clash with a node, since node names have no dots.
 	prepareSuffix = ".prepare"
 	lookupSuffix  = ".lookup"
 )
@@ -81,7 +81,7 @@ func (w *workflowTranslator) addNodes() {
 	}
 }
 
-// entryOf returns the first of a node's tasks, to which its transitions lead.
+// entryOf returns the id of a node's first task, which receives the edges that lead to the node.
 func entryOf(node *workflow.Node) models.TaskID {
 	switch {
 	case hasPrepare(node):
@@ -170,7 +170,7 @@ func withoutError(node *workflow.Node) []string {
 	return node.Transitions
 }
 
-// withoutChoice is like withoutError, but also stops at a decision.
+// withoutChoice returns the transitions that a node is sure to take unless it fails. A decision has none.
 func withoutChoice(node *workflow.Node) []string {
 	if node.Kind == workflow.Decision {
 		return nil

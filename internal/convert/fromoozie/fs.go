@@ -62,8 +62,8 @@ func (a *actionTranslator) chmod(e *xmltree.Element, target convert.Text) conver
 	return body
 }
 
-// literalPath keeps a step from reading a path as a glob, or from refusing its $. It moves such text into an
-// expression, whose value is always plain text.
+// literalPath keeps a step from reading a path as a glob, or from refusing a $ in the path. It turns each part that has
+// special characters into a string expression, whose value a step always takes as plain text.
 func literalPath(path convert.Text) (name convert.Text) {
 	for _, part := range path {
 		if part.Kind == convert.LiteralPart && strings.ContainsAny(part.Source, `*?[]{}\$`) {

@@ -15,7 +15,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
-// maxInstances bounds the instances of an event, since each is written into the DAG file.
+// maxInstances bounds the dataset instances of a <data-in> or <data-out>, since each is written into the DAG file.
 const maxInstances = 200
 
 // uris returns the URIs of an event in Oozie's order, in which a range starts with its newest instance.
@@ -63,7 +63,7 @@ type timeFormula struct {
 
 // instanceTime returns an expression for the time of instance n: the simplest formula that is right for all the samples.
 func (t *coordinatorTranslator) instanceTime(event string, dataset coordinator.Dataset, n int) string {
-	zone, _ := timetable.LoadZone(dataset.Zone) // The compiler has checked it.
+	zone, _ := timetable.LoadZone(dataset.Zone) // The compiler has checked the zone.
 	stride := dataset.Instances
 	if first := stride.Index(t.samples[0], zone); first < 0 || first+n < 0 {
 		t.notef(convert.Changed, "the event %s now also has instances from before the initial-instance of its dataset", event)
@@ -98,7 +98,7 @@ func timeFormulas(stride timetable.Stride, n int) []timeFormula {
 	case timetable.Month:
 		months = n * stride.Count
 	}
-	// Truncate counts from the zero time, so the dataset's offset from that is subtracted first.
+	// Truncate rounds to multiples of length since the zero time. phase is how far the instances lie past a multiple.
 	phase := stride.From.Sub(stride.From.Truncate(length))
 	return []timeFormula{
 		{nominal.code, time.Time.UTC},
@@ -122,7 +122,8 @@ var (
 	timeVariable  = regexp.MustCompile(`\$\{ *(YEAR|MONTH|DAY|HOUR|MINUTE) *(\+ *0 *)?\}`)
 )
 
-// uri makes both passes over a uri-template: one for the properties, and one for the time of the instance.
+// uri translates a uri-template. It fills in the properties, and then ${YEAR} and the other time variables from at,
+// which is the expression for the time of the instance.
 func (t *coordinatorTranslator) uri(template, at string) (uri convert.Text) {
 	var first convert.Text
 	for _, part := range t.parse(template) {

@@ -101,7 +101,7 @@ func (t *translator) relate(operator el.Operator, a, b value) value {
 	return codef(boolKind, "%s", c.code)
 }
 
-// relateToNull translates a comparison with the constant null. isNull says when the other operand is null too.
+// relateToNull translates a comparison with the constant null. isNull is the code that tests the other side for null.
 func relateToNull(operator el.Operator, isNull string) value {
 	switch operator {
 	case "!=":
@@ -129,13 +129,13 @@ func (c *comparison) allowForNull(operand, other value, sign float64) {
 	number, err := strconv.ParseFloat(other.code, 64)
 	switch {
 	case c.isEquality() && operand.output != "" && other.kind == textKind && isLiteral && text == "":
-		// A missing output differs from "", and an empty output does not.
+		// A missing output is null and must not equal "", so compare the output without its default of "".
 		c.code = fmt.Sprintf(`(%s ?? nil) %s ""`, operand.output, c.operator)
 	case operand.isNull == "":
 	case c.isEquality() && c.kind == textKind && (isLiteral && text != "" || other.isNull != ""):
-		// Like null, "" differs from any other text, and equals a null that is read as "" too.
+		// No correction is needed: the other side is non-empty text, or is a value whose null is also read as "".
 	case err == nil && el.Compare(c.operator, 0, sign*number) == (c.operator == "!="):
-		// With this constant, 0 gives the same result as null.
+		// No correction is needed: against this number, 0 gives the result that null gives in Oozie.
 	case c.operator == "!=":
 		c.code = operand.isNull + " || " + c.code
 	default:

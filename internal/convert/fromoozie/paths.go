@@ -25,8 +25,8 @@ func (t *translator) newResolver(nameNode string) files.Resolver {
 	}
 }
 
-// dataPath translates a URI for a native step. The result is a mapped folder or includes the file system, since the
-// step would take a bare path for a local one.
+// dataPath translates a URI for a native step. The result lies in a mapped folder or names its file system, since the
+// step would take a path without a scheme for a local path.
 func (t *translator) dataPath(uri convert.Text, resolver files.Resolver) convert.Text {
 	known, rest := "", uri
 	for len(rest) > 0 {
@@ -36,7 +36,8 @@ func (t *translator) dataPath(uri convert.Text, resolver files.Resolver) convert
 		}
 		known, rest = known+byDefault, rest[1:]
 	}
-	// The unknown rest is replaced by a mark, so that a trailing / is kept and half a name does not match a mapped prefix.
+	// mark stands in for the part of the URI that only a run knows. Without it, resolving would drop a trailing /, and
+	// the first half of a name could match a mapped prefix.
 	mark := ""
 	if len(rest) > 0 {
 		mark = "_"
@@ -59,8 +60,8 @@ func (t *translator) dataPath(uri convert.Text, resolver files.Resolver) convert
 	}
 }
 
-// replacePrefix replaces old, the start of a URI that is known before a run, with now. Both end in mark if the unknown
-// parts, rest, follow. The parameters in the stretch that old and now have in common stay parameters.
+// replacePrefix replaces old, the start of uri that is known before a run, with now. rest is the remainder of uri, and
+// if there is any, old and now end in mark. Parameters in the suffix that old and now share stay parameters.
 func (t *translator) replacePrefix(uri convert.Text, old, now, mark string, rest convert.Text) convert.Text {
 	old, now = strings.TrimSuffix(old, mark), strings.TrimSuffix(now, mark)
 	if mark == "" && strings.HasSuffix(old, "/") {
@@ -90,8 +91,8 @@ func (t *translator) mayBeMapped(beginning string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(t.site.Paths)), func(prefix string) bool { return strings.HasPrefix(prefix, beginning) })
 }
 
-// mapAtRunTime is dataPath for a URI whose start is known only at run time. If that start is a parameter that is always
-// a whole URI, the parameter gets a pattern that enforces this, and no name node need be added.
+// mapAtRunTime returns an expression that resolves a URI whose start is known only at run time. If the start is a
+// parameter in wholeURIs, no name node need be added, and the parameter gets a pattern that refuses other values.
 func (t *translator) mapAtRunTime(uri convert.Text, resolver files.Resolver) convert.Text {
 	declaration, code := "", codeOf(uri)
 	if param, found := t.paramOf(uri[0]); found && t.wholeURIs[param.Name] {
@@ -117,10 +118,10 @@ func (t *translator) mapAtRunTime(uri convert.Text, resolver files.Resolver) con
 	return convert.Expression(declaration + code)
 }
 
-// wholeURI matches a URI that means the same to a native step as to Oozie.
+// wholeURI matches a URI that names its file system, so that a native step and Oozie resolve it alike.
 var wholeURI = regexp.MustCompile(`^(hdfs|file):/`)
 
-// wholeURIsIn returns the properties that some caller sets, and that are a whole URI in every call and in every file.
+// wholeURIsIn returns the properties that some caller sets and whose every value, in calls and files, matches wholeURI.
 func wholeURIsIn(all []*oozie.Definition) map[string]bool {
 	whole, bare := map[string]bool{}, map[string]bool{}
 	for _, d := range all {

@@ -12,8 +12,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
-// propertiesSetByCallers returns the properties that some caller sets to anything but ${themselves}, or that differ
-// between definitions.
+// propertiesSetByCallers returns the properties whose value can depend on who starts a workflow. Either a caller sets
+// them, other than by passing on its own ${name}, or two definitions give them different values.
 func propertiesSetByCallers(all []*oozie.Definition) map[string]bool {
 	given, seen := map[string]bool{}, job.Properties{}
 	for _, d := range all {
@@ -65,13 +65,13 @@ func settingsOf(configuration *xmltree.Element) (all []setting) {
 	return all
 }
 
-// property translates a property to a parameter. A property that is built from others is expanded instead, so that it
-// still follows them.
+// property translates a property to a parameter of the DAG. If its value refers to other properties, the references are
+// translated instead, so that overriding those properties in a run still changes the value.
 func (t *translator) property(name string, optional bool) convert.Text {
 	return t.expand(name, optional, map[string]bool{})
 }
 
-// expand implements property. open holds the names that are being expanded, to end a cycle.
+// expand does the work of the method property. open holds the names being expanded, so that a cycle ends.
 func (t *translator) expand(name string, optional bool, open map[string]bool) (text convert.Text) {
 	const maxParts = 1000
 	written, known := t.Properties[name]

@@ -22,7 +22,7 @@ const (
 func (t *coordinatorTranslator) setSchedule() {
 	spec, out := t.DAG.Schedule, t.out
 	t.moveTo(t.Root)
-	t.zone, _ = timetable.LoadZone(spec.Zone) // The compiler has checked it.
+	t.zone, _ = timetable.LoadZone(spec.Zone) // The compiler has checked the zone.
 	if spec.UTCCron.Expr != "" {
 		t.setCron(strings.Fields(spec.UTCCron.Expr), spec.Start)
 	} else {
@@ -108,11 +108,11 @@ func monthly(clock string, first time.Time, count int) string {
 	return clock + strings.Replace(strconv.Itoa(first.Day()), "31", "L", 1) + " " + strings.Join(months, ",") + " *"
 }
 
-// sample fills in t.samples. It ignores the coordinator's end, which the user is likely to move.
+// sample fills in t.samples. It looks past the coordinator's end time, since the user is likely to extend the schedule.
 func (t *coordinatorTranslator) sample(spec timetable.Spec) {
 	const inARow, spread = 60, 160
 	spec.End = time.Time{}
-	table, _ := timetable.New(spec) // The compiler has checked it.
+	table, _ := timetable.New(spec) // The compiler has checked the schedule.
 	var after time.Time
 	for i := range inARow + spread {
 		tick, more := table.Next(after)

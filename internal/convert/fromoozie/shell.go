@@ -12,8 +12,9 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/oozie/files"
 )
 
-// These wrap a command whose output is captured. All the output still reaches the log. pipefail is set because a worker
-// without bash would otherwise miss a failure. Each output is written as KEY<<END, which accepts any key, even twice in a row.
+// beforeCapture and afterCapture wrap a command to turn its key=value lines into task outputs, while still logging
+// them. pipefail is set because a worker without bash would otherwise miss the command's failure. Each output is
+// written in the KEY<<END form, which accepts any key, even twice in a row.
 const (
 	beforeCapture = "set -o pipefail # sed makes outputs of the lines key=value and key: value\n"
 	afterCapture  = ` |
@@ -43,7 +44,7 @@ func (a *actionTranslator) shell() {
 	if a.body.Child("capture-output") != nil {
 		line = convert.Concat(convert.Literal(beforeCapture), line, convert.Literal(afterCapture))
 	}
-	// Exit status 99 would skip the task.
+	// Turn every failure into exit status 1, since status 99 would make Tideway skip the task.
 	a.task.Run, a.task.Env = convert.Join(append(lines, convert.Concat(line, convert.Literal(" || exit 1"))), "\n"), a.pairs("env-var")
 }
 
@@ -55,7 +56,8 @@ func command(program string, args ...string) convert.Text {
 	return convert.Command(convert.Literal(program), words...)
 }
 
-// copyCommands returns the lines that copy the shipped files into the working directory, and the source of each name there.
+// copyCommands returns the script lines that copy the shipped files into the working directory. inPlace maps each
+// file's name in that directory to its source.
 func (a *actionTranslator) copyCommands() (lines []convert.Text, inPlace map[string]string) {
 	inPlace = map[string]string{}
 	for _, file := range slices.Concat(a.libraries()) {
@@ -100,7 +102,7 @@ func (a *actionTranslator) ssh() {
 	if a.body.Child("capture-output") != nil {
 		a.cannotConvert("the kind ssh captures no output: run ssh in a script, and write to $TIDEWAY_OUTPUT")
 	}
-	// In Oozie only the last command decides the result.
+	// In Oozie only the last command decides the result, so turn off the shell options that fail on an earlier command.
 	command := a.evaluateChild(a.body, "command")
 	if strings.Contains(command, "|") {
 		command = "set +e +o pipefail; " + command

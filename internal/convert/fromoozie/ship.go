@@ -56,7 +56,7 @@ func (a *actionTranslator) shippedFiles(element string) (all []shippedFile) {
 	return all
 }
 
-// listed returns the files of an element in the PATH#NAME form that Hadoop's tools and Spark take.
+// listed returns the files of <file> or <archive> elements in the PATH#NAME form that Hadoop's tools and Spark take.
 func (a *actionTranslator) listed(element string) (list []string) {
 	for _, s := range a.shippedFiles(element) {
 		if s.name != path.Base(s.from) {
@@ -103,8 +103,8 @@ func (a *actionTranslator) shippedLists(app string) map[string]convert.List {
 	return lists
 }
 
-// requireInPlace gives up unless every shipped file is already in the application's folder under its own name. It is
-// for the task kinds that ship nothing.
+// requireInPlace calls cannotConvert unless every shipped file is already in the application's folder under its own
+// name. It is for the task kinds that cannot ship files.
 func (a *actionTranslator) requireInPlace() {
 	for _, s := range a.shippedFiles("file") {
 		if s.from != s.name {

@@ -37,7 +37,7 @@ func (a *actionTranslator) spark() {
 	a.setKind("spark", body.With("options", options).With("args", a.args("arg")))
 }
 
-// orInLib returns the path in lib of a file that the application has only there.
+// orInLib returns the file's path in lib if the application has the file only there, and otherwise returns written.
 func (a *actionTranslator) orInLib(written string) string {
 	if inLib := "lib/" + path.Base(written); !path.IsAbs(written) && !strings.Contains(written, ":") && a.inProject(written) == "" && a.inProject(inLib) != "" {
 		return inLib

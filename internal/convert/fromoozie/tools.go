@@ -70,7 +70,7 @@ func (a *actionTranslator) pig() {
 		With("conf", fieldsOf(a.configuration())).With("args", a.args("argument")))
 }
 
-// withGenericOptions adds the configuration and the shipped files, which Hadoop's generic options carry.
+// withGenericOptions adds the configuration and the shipped files to the body of a task that runs a Hadoop tool.
 func (a *actionTranslator) withGenericOptions(body convert.Fields, settings map[string]convert.Text) convert.Fields {
 	lists := a.shippedLists("")
 	return body.With("conf", fieldsOf(settings)).With("jars", lists["jars"]).With("files", lists["files"]).With("archives", lists["archives"])
@@ -149,8 +149,8 @@ func (a *actionTranslator) distcp() {
 		With("conf", fieldsOf(a.configuration())).With("args", convert.ListOf(args[:from])))
 }
 
-// keepToolPaths makes a tool get its paths and arguments as it would from Oozie. Otherwise a DAG file refuses a $NAME
-// that looks meant for a shell, and takes a wildcard in a value as plain text.
+// keepToolPaths escapes the paths and arguments in body, so that the tool receives what Oozie would pass. Otherwise a
+// DAG file would refuse a $NAME as meant for a shell, and would take a wildcard in a parameter as plain text.
 func keepToolPaths(body convert.Fields) convert.Fields {
 	for i, field := range body {
 		switch field.Key {

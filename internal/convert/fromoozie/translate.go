@@ -23,7 +23,7 @@ type projectTranslator struct {
 	site        oozie.Site
 	files       convert.Files
 	definitions []*oozie.Definition
-	// setByCaller holds the properties that a caller may set to a different value than the called workflow's files do.
+	// setByCaller holds the properties whose value can depend on who starts a workflow.
 	setByCaller map[string]bool
 	// wholeURIs holds the properties in setByCaller whose every value begins with hdfs:/ or file:/.
 	wholeURIs map[string]bool
@@ -95,7 +95,7 @@ type translator struct {
 	// at is the position for notes. blocker is the first reason why the current task cannot be converted.
 	at      dag.Position
 	blocker *convert.Note
-	// function translates the functions that only workflows, or only coordinators, have.
+	// function translates the functions that are specific to a workflow (wf: and fs:) or to a coordinator (coord:).
 	function func(el.Call) value
 }
 
@@ -141,7 +141,7 @@ func (t *translator) cannotConvert(format string, args ...any) value {
 	return value{}
 }
 
-// try calls write and returns its blocker, if any. In that case it also undoes the parameters and notes that write added.
+// try calls write. If write calls cannotConvert, try undoes the parameters and notes it added, and returns the reason.
 func (t *translator) try(write func()) (blocker *convert.Note) {
 	params, notes := maps.Clone(t.params), len(t.notes)
 	write()
@@ -151,8 +151,8 @@ func (t *translator) try(write func()) (blocker *convert.Note) {
 	return blocker
 }
 
-// fillTask lets write fill in a task, and reports whether it could. If not, the task ends the run as failed: an
-// ordinary failure would take the error transition, which may lead to success.
+// fillTask calls write to fill in task, and reports whether the task could be converted. If not, the task is made to
+// end the run as failed. An ordinary failure would take the error transition, which may lead to success.
 func (t *translator) fillTask(task *convert.Task, write func()) bool {
 	blocker := t.try(write)
 	if blocker != nil {

@@ -20,7 +20,7 @@ const (
 	boolKind
 	intKind
 	floatKind
-	// timeKind is text to Oozie, but its code gives a time, whose wall clock is the time that Oozie would print.
+	// timeKind is a time. Oozie holds it as text, whereas the code gives a time value with the same date and clock.
 	timeKind
 )
 
@@ -34,7 +34,7 @@ type value struct {
 	code string
 	// isNull is the condition under which a text value is null, or "" if it never is. A null text reads as empty.
 	isNull string
-	// output is the expression for a task's output, if the text is exactly that output.
+	// output is set if the text is nothing but one output of a task. It is the expression that reads that output.
 	output string
 }
 
@@ -89,7 +89,8 @@ func codeOf(text convert.Text) string {
 
 var quoted = regexp.MustCompile(`"(\\.|[^"\\])*"`)
 
-// grouped puts parentheses around code that has a top-level operator, which shows as a space outside brackets and strings.
+// grouped wraps code in parentheses if it has a top-level operator. A space outside brackets and strings is taken as
+// the sign of an operator.
 func grouped(code string) string {
 	depth := 0
 	for _, c := range quoted.ReplaceAllString(code, "") {

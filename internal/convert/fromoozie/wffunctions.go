@@ -47,8 +47,8 @@ func (w *workflowTranslator) function(c el.Call) value {
 	}
 }
 
-// requireUpstream gives up unless the named node leads to the current node, since only then can its result be read. It
-// returns name.
+// requireUpstream returns name. It calls cannotConvert unless the named node leads to the current node, since a task
+// can read only the results of upstream tasks.
 func (w *workflowTranslator) requireUpstream(name string) string {
 	if !slices.Contains(w.upstream(), w.Workflow.Node(name)) {
 		w.cannotConvert("the result of %s cannot be read, as it does not lead to %s", name, w.node.Name)
@@ -58,7 +58,8 @@ func (w *workflowTranslator) requireUpstream(name string) string {
 
 const (
 	existsCall = "fs:exists/1"
-	// lookFunction avoids hdfs dfs -test, whose status is the same for a missing path and for a cluster that is down.
+	// lookFunction is the shell function that answers fs:exists. It avoids hdfs dfs -test, whose exit status cannot
+	// tell a missing path from a cluster that is down.
 	lookFunction = `look() { # Sets the output $1 to whether the path $2 exists.
   found=false
   case $2 in

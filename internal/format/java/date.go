@@ -14,8 +14,8 @@ func (e *PatternError) Error() string {
 	return fmt.Sprintf("%.20q means nothing in a date pattern: put plain text in single quotes", e.Letters)
 }
 
-// ReplaceFields returns a date pattern without its quotes, and with what field gives in place of each field, such as
-// yyyy. If field reports false, the error is a *PatternError.
+// ReplaceFields replaces each field of a date pattern, such as yyyy, with the result of calling field, and removes the
+// pattern's quotes. If field reports false, the error is a *PatternError.
 func ReplaceFields(pattern string, field func(letters string) (string, bool)) (string, error) {
 	var out strings.Builder
 	for rest, quoted := pattern, false; rest != ""; {
@@ -41,7 +41,7 @@ func ReplaceFields(pattern string, field func(letters string) (string, bool)) (s
 	return out.String(), nil
 }
 
-// commonLetters prints the field that count repeats of letter stand for, if SimpleDateFormat and Joda agree on it.
+// commonLetters formats a pattern field that SimpleDateFormat and Joda-Time agree on. The field is count times letter.
 func commonLetters(t time.Time, letter byte, count int) (string, bool) {
 	switch {
 	case letter == 'G':

@@ -40,7 +40,8 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 // DecodeText strips a byte order mark and turns every line end into \n. Bytes that are not UTF-8 are kept, because
 // they are harmless in a comment and only the caller knows where the comments are.
 func DecodeText(content []byte) string {
-	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), content) // It replaces what it cannot decode.
+	// The decoder replaces input that it cannot decode, so there is no error to handle.
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	return lineEnds.Replace(string(decoded))
 }
 

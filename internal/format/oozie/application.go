@@ -32,7 +32,7 @@ const (
 	slaTable        = "sla"
 )
 
-// application is a definition with the layers of its properties.
+// application is a workflow, coordinator or bundle with its properties, which are kept apart by where they were set.
 type application struct {
 	kind    *definitionKind
 	project models.ProjectName
@@ -46,7 +46,7 @@ type application struct {
 
 func (a *application) dir() string { return path.Dir(a.file) }
 
-// applicationOf returns a definition with its properties, and the paths of the files that these come from.
+// applicationOf collects the properties of the definition d. sources lists the files that were read.
 func (p *projectCompiler) applicationOf(d *document) (a *application, sources []string) {
 	a = &application{kind: d.kind, project: p.files.Name, file: d.path, home: d.dir(), uploaded: p.files.Upload != nil, user: p.user()}
 	target := d
@@ -60,12 +60,12 @@ func (p *projectCompiler) applicationOf(d *document) (a *application, sources []
 	return a, append(append(sources, d.path), p.addDefaults(a, d)...)
 }
 
-// submittedPathKey is the property that holds the submitted application path if that path names another definition of
-// the project.
+// submittedPathKey is an internal property. It holds the application path from job.properties when that path names
+// another definition of the project.
 const submittedPathKey = "tideway.submitted.application.path"
 
-// moveSubmittedPath moves the submitted application path to submittedPathKey, so that it is not taken for this
-// definition's own.
+// moveSubmittedPath moves the application path from job.properties to submittedPathKey, so that it is not mistaken for
+// the path of this definition.
 func (a *application) moveSubmittedPath() {
 	for _, k := range kinds {
 		if uri, found := a.submitted[k.pathKey]; found {
@@ -144,7 +144,7 @@ func (a *application) tables() map[string]map[string]string {
 	return tables
 }
 
-// loadApplication is the inverse of tables.
+// loadApplication rebuilds the application that the method tables stored in a compiled DAG.
 func loadApplication(d *dag.DAG) *application {
 	table := d.Tables[applicationTable]
 	return &application{
@@ -179,8 +179,8 @@ func loadJSON[T any](d *dag.DAG, table string, id models.TaskID) (stored T, err 
 	return stored, nil
 }
 
-// listWorkflows stores the paths of the project's workflows in a DAG, which resolves the app-path of a child against
-// them at run time.
+// listWorkflows stores the paths of the project's workflows in d. A run needs them to find the workflow that an
+// <app-path> names.
 func (p *projectCompiler) listWorkflows(d *dag.DAG) {
 	d.Tables[workflowsTable] = map[string]string{}
 	for _, definition := range p.definitions {

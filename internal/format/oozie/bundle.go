@@ -32,7 +32,7 @@ func (p *projectCompiler) addBundle(d *document) {
 		}
 		file, err := p.read(found, fileOf(member.AppPath, coordinatorKind), member.AppPathAt)
 		if err != nil {
-			// Oozie also accepts such a bundle, and fails only when it submits the coordinator.
+			// This is only a warning, since Oozie accepts the bundle and fails only when it submits this coordinator.
 			p.report.Warnf(member.AppPathAt, "the coordinator %s is not scheduled, as %v", member.Name, err)
 			continue
 		}
@@ -54,7 +54,7 @@ func (p *projectCompiler) addBundle(d *document) {
 	}
 }
 
-// waitForKickOff adds a first task that makes the actions due before a bundle's kick-off time wait until then.
+// waitForKickOff adds a first task to d, so that no run proceeds before the bundle's kick-off time.
 func waitForKickOff(d *dag.DAG, kickOff time.Time) {
 	if !kickOff.After(d.Schedule.Start) {
 		return

@@ -17,15 +17,15 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/xmltree"
 )
 
-// projectCompiler is the state of one call of Read.
+// projectCompiler holds the state of compiling one project.
 type projectCompiler struct {
 	Format
 	files    dag.FileSet
 	contents map[string][]byte
 	// documents caches the XML files that have been parsed.
 	documents map[string]*document
-	// definitions are sorted in the order of kinds. A damaged definition is included, so that the workflows which it
-	// starts are not mistaken for what is submitted.
+	// definitions holds the bundles, then the coordinators, then the workflows. It includes files with invalid XML, so
+	// that isSubmitted does not mistake the workflows which they start for the submitted definition.
 	definitions []*document
 	submissions []*submission
 	// bundled holds the files of the coordinators that belong to a bundle.
@@ -96,8 +96,8 @@ func (p *projectCompiler) checkXML(d *document) bool {
 	return d.problem == nil
 }
 
-// read parses the file at a location. The elements of a file outside the project all get the position at, where the
-// file is named, since problems can be shown only in the project's own files.
+// read parses the file that uri led to. at is where uri is written. Every element of a file outside the project gets
+// that position, since problems can be shown only in the project's own files.
 func (p *projectCompiler) read(found location, uri string, at dag.Position) (*document, error) {
 	d := p.document(found.file)
 	if d == nil {
@@ -130,8 +130,8 @@ func readBounded(file string) ([]byte, error) {
 	}
 }
 
-// addScheduled compiles a coordinator or a bundle by calling add. If it is not submitted, its errors become warnings:
-// it may need properties that nothing gives it, and that must not keep the rest of the project from loading.
+// addScheduled compiles a coordinator or a bundle by calling add. Unless d is the submitted definition, its errors
+// become warnings: an unused file may lack properties, and must not keep the rest of the project from loading.
 func (p *projectCompiler) addScheduled(d *document, noun string, add func(*document)) {
 	before := len(p.report.Errors)
 	if add(d); p.isSubmitted(d) {

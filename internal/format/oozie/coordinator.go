@@ -13,14 +13,14 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// The tasks of a coordinator's action.
+// These are the ids of the tasks in a coordinator's DAG.
 const (
 	kickOffTask  models.TaskID = "kick-off"
 	inputsTask   models.TaskID = "inputs"
 	workflowTask models.TaskID = "workflow"
 )
 
-// addCoordinator compiles a coordinator by itself. It skips one that belongs to a bundle and is not also submitted directly.
+// addCoordinator compiles a standalone coordinator. A member of a bundle is skipped unless a properties file names it.
 func (p *projectCompiler) addCoordinator(d *document) {
 	submitted := p.isSubmitted(d)
 	if s := p.submissionOf(d); p.bundled[d.path] && (s == nil || s.target != d) {
@@ -38,8 +38,8 @@ func (p *projectCompiler) addCoordinator(d *document) {
 	p.add(compiled, d.root.At, submitted, append(sources, included...)...)
 }
 
-// compileCoordinator returns a DAG without an id, or nil after an error, and the paths of the included datasets. A name
-// that is not empty replaces the coordinator's own.
+// compileCoordinator returns a DAG that has no id yet, or nil after an error. included lists the datasets files that
+// the coordinator includes. If name is set, it replaces the coordinator's own name.
 func (p *projectCompiler) compileCoordinator(d *document, a *application, name string) (compiled *dag.DAG, included []string) {
 	static := a.staticProperties()
 	from := p.locator(a.dir(), folderOf(static.Get(a.kind.pathKey)))

@@ -10,8 +10,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// currentNode returns the node of the scope's task, and the Env in which the planner evaluates it. There the fs:
-// functions answer from the outputs of the node's lookup task.
+// currentNode returns the node of the scope's task, and the Env in which the planner evaluates the node's texts. The
+// fs: functions of that Env read their answers from the outputs of the node's lookup task.
 func (r *runScope) currentNode() (storedNode, *el.Env, error) {
 	stored, texts, err := r.nodeWithTexts(r.TaskID)
 	if err != nil {

@@ -17,8 +17,9 @@ type Definition struct {
 	Coordinator *coordinator.Coordinator
 	// Root is the file's root element, or nil if the file lies outside the project.
 	Root *xmltree.Element
-	// Properties are those of a run that is given no parameters. Own is the subset that a run also has when another run
-	// starts it, and Defaults the subset from config-default.xml and similar files.
+	// Properties are the properties of a run that is given no parameters. Own holds only those from <parameters> and
+	// the defaults files, which also apply to a sub-run. Defaults holds only those from files such as
+	// config-default.xml.
 	Properties, Own, Defaults job.Properties
 
 	locator locator

@@ -10,8 +10,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// The languages of a compiled definition's expressions. What they evaluate is stored in the DAG's tables. An
-// expression's source only selects a part of that, or is shown to people.
+// Each of these languages computes one kind of value during a run, from the XML that is stored in the DAG's tables. The
+// source of an expression is not code: it only selects what to evaluate, or is shown to users.
 const (
 	actionLanguage          dag.Language = "oozie-action"
 	caseLanguage            dag.Language = "oozie-case"

@@ -37,7 +37,7 @@ type Format struct {
 	Given job.Properties
 }
 
-// definitionKind describes workflows, coordinators or bundles.
+// definitionKind holds the names that differ between workflows, coordinators and bundles.
 type definitionKind struct {
 	// root is the name of the root element.
 	root string

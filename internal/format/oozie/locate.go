@@ -11,7 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// ownScheme starts the made-up application path of a folder whose properties give none.
+// ownScheme begins the application path that Tideway makes up for a definition whose properties set no path.
 const ownScheme = "app://"
 
 func isMadeUp(uri string) bool { return strings.HasPrefix(uri, ownScheme) }
@@ -68,8 +68,8 @@ func (l locator) find(uri string, k *definitionKind) location {
 	return found
 }
 
-// byMapping locates a file: URI, or a URI that --oozie-paths maps. An uploaded project may not read a file: URI, and
-// does not lie in the DAG folder.
+// byMapping locates a file: URI, or a URI that --oozie-paths maps. For an uploaded project it ignores file: URIs, which
+// an upload may not read, and sets only disk, since an upload is not in the DAG folder.
 func (l locator) byMapping(uri string) (found location) {
 	resolved, err := files.Resolver{Mapping: l.site.Paths}.DataPath(uri)
 	disk, isLocal := resolved.Local()
@@ -118,9 +118,9 @@ func (l locator) findOrOwn(uri string, k *definitionKind) location {
 	return found
 }
 
-// workflow returns the file that an application path names, relative to the project's folder. It falls back to the
-// caller's own folder for a coordinator, and for a workflow whose own URI is unknown and may therefore be uri. Any
-// other workflow would call itself by mistake.
+// workflow returns the workflow file that uri names, relative to the project's folder. If none is found, it tries the
+// caller's own folder, but only for a coordinator or for a workflow whose real URI is unknown and so may be uri. For
+// any other workflow, that fallback would make the workflow call itself by mistake.
 func (l locator) workflow(uri string, fromCoordinator bool) (string, error) {
 	find := l.find
 	if fromCoordinator || isMadeUp(l.uri) && !isMadeUp(uri) {

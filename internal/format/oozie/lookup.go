@@ -23,7 +23,7 @@ type lookupInput struct {
 	Texts []string        `json:"texts"`
 	Job   *el.WorkflowJob `json:"job"`
 	Files files.Resolver  `json:"files"`
-	// Then is set for a decision. It holds the target task of each text, followed by the default target.
+	// Then is set for a decision. It holds the task to run for each case in Texts, followed by the default task.
 	Then []models.TaskID `json:"then,omitempty"`
 	// Lenient is set for a kill node, which must end the run even if its message cannot be evaluated.
 	Lenient bool `json:"lenient,omitempty"`
@@ -94,7 +94,7 @@ func runLookup(ctx context.Context, in *lookupInput, log io.Writer) (dag.Values,
 	}
 }
 
-// fileFunctions returns the fs: functions, changed to get their results from answer and not from a file system.
+// fileFunctions returns fs: functions that call answer instead of reading a file system.
 func fileFunctions(answer func(call string) (el.Value, error)) el.Functions {
 	functions := files.Resolver{}.Functions(context.Background())
 	for name, function := range functions {

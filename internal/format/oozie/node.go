@@ -32,7 +32,7 @@ type storedNode struct {
 // texts returns every text of the node that may hold an expression.
 func (n *storedNode) texts() []string { return append(textsIn(n.Body), n.Texts...) }
 
-// textsWith adds the texts of the workflow's <global> if the node evaluates them to pass them to a sub-workflow.
+// textsWith returns the node's texts, plus the texts of global if the node propagates its configuration to a child.
 func (n *storedNode) textsWith(global *xmltree.Element) []string {
 	if n.Body.Child("propagate-configuration") == nil {
 		return n.texts()

@@ -57,7 +57,7 @@ func (r *runScope) notificationURL(property string) (dag.Value, error) {
 	return strings.NewReplacer(pairs...).Replace(r.properties.Get(property)), err
 }
 
-// The status of a run follows from the event, or for a failure from the type of the task that has failed.
+// These maps give a run's $status: by the event, or after a failure by the type of the task that failed.
 var (
 	eventStatuses   = map[models.Event]string{models.EventStart: "RUNNING", models.EventSuccess: "SUCCEEDED", models.EventCancel: "KILLED"}
 	failureStatuses = map[string]string{"kill": "KILLED", "workflow": "KILLED", "inputs": "TIMEDOUT"}

@@ -16,7 +16,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// The outputs of an action that has failed.
+// A failed action reports its Oozie error code and message in these outputs.
 const (
 	errorCodeOutput    = "error_code"
 	errorMessageOutput = "error_message"
@@ -25,8 +25,8 @@ const (
 // chosenOutput is the output from which the planner reads a decision's choice.
 const chosenOutput = "chosen"
 
-// workflowJob describes the run for evaluating texts. It loads only the results of the nodes that those texts can read,
-// since each result costs a query on a worker.
+// workflowJob returns the state of the run that is needed to evaluate texts. It loads only the results of the nodes
+// that the texts can read, since each result costs a query on a worker.
 func (r *runScope) workflowJob(texts []string) (*el.WorkflowJob, error) {
 	whole, err := loadJSON[storedWorkflow](r.Graph.DAG, definitionTable, "")
 	if err != nil {
@@ -82,7 +82,7 @@ func (r *runScope) nodeResult(id models.TaskID, result dag.TaskResult) (node el.
 		return el.NodeResult{Transition: stored.Transitions[0]}, nil
 	}
 	node = el.NodeResult{Transition: stored.Transitions[0], ExternalStatus: externalStatus(task.Type, failed)}
-	// Captured output may use any key, so its keys say nothing about a job on YARN.
+	// With <capture-output> the program chooses the output keys, so they cannot be trusted to identify a YARN job.
 	if stored.Body.Child("capture-output") == nil {
 		node.ExternalID, node.TrackerURI = text(tool.ApplicationOutput), text(step.TrackingURLOutput)
 	}
@@ -90,7 +90,7 @@ func (r *runScope) nodeResult(id models.TaskID, result dag.TaskResult) (node el.
 	case failed && task.SubDag != nil:
 		node.Transition, node.ErrorMessage = stored.Transitions[1], result.Reason
 	case failed:
-		// There is no error code if the task was lost or stopped, failed on YARN, or the worker could not send its mail.
+		// Use a default code if the action set none: it was lost or stopped, failed on YARN, or its mail was not sent.
 		code := "JA018"
 		if stored.Body.Name == "email" {
 			code = string(action.CodeNotSent)

@@ -43,7 +43,7 @@ func (r *runScope) retry(string) (dag.Value, error) {
 	}
 	retry, err := stored.Retry.evaluate(r.properties)
 	if err != nil {
-		return nil, err // The planner would use a Retry that came with the error.
+		return nil, err // Return no Retry here, since the planner would use it despite the error.
 	}
 	return retry, nil
 }

@@ -23,7 +23,7 @@ const (
 // missEvents maps each limit to its name in <alert-events>.
 var missEvents = map[string]string{shouldStart: "start_miss", shouldEnd: "end_miss", maxDuration: "duration_miss"}
 
-// What an SLA expression can ask about a limit. The word is the first of the expression's source.
+// The source of an SLA expression begins with one of these words, which selects what to compute for a time limit.
 const (
 	askDue     = "due"
 	askEmails  = "emails"

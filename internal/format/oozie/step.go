@@ -21,7 +21,7 @@ import (
 
 const (
 	actionStep dag.StepName = "oozie"
-	// MailStep runs email actions. It is a step of its own so that the worker sends mail for no other action.
+	// MailStep runs email actions. It has a name of its own because the worker sends mail only for this step.
 	MailStep   dag.StepName = "oozie-email"
 	lookupStep dag.StepName = "oozie-lookup"
 	inputsStep dag.StepName = "oozie-inputs"

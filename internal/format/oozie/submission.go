@@ -41,14 +41,14 @@ func (p *projectCompiler) findSubmissions() {
 		}
 	}
 	for _, s := range p.submissions {
-		// If there are both prod.properties and test.properties, neither may start a coordinator unasked.
+		// If prod.properties and test.properties submit the same coordinator, both are superseded, so it begins paused.
 		s.superseded = !isDefault(s) && slices.ContainsFunc(p.submissions, func(other *submission) bool {
 			return other != s && path.Dir(other.path) == path.Dir(s.path) && (isDefault(other) && other.target != nil || other.target == s.target)
 		})
 	}
 }
 
-// readSubmission returns nil for a file that is not a submission, and reports no errors in such a file.
+// readSubmission parses a file of job properties. For any other file it returns nil, and ignores syntax errors.
 func (p *projectCompiler) readSubmission(file string) *submission {
 	s := &submission{path: file, keys: java.Properties{}}
 	var errs []dag.Problem
@@ -118,7 +118,8 @@ func (p *projectCompiler) user() string {
 
 // submissionOf returns the properties file whose application path names d, or else the nearest one above d, or nil.
 func (p *projectCompiler) submissionOf(d *document) (found *submission) {
-	// Submitting d outweighs any depth of folder, and a deeper folder outweighs not being superseded.
+	// A file that names d ranks highest. Otherwise the file in the deepest folder wins, and a tie goes to the file that
+	// is not superseded.
 	rank := func(s *submission) int {
 		points := 0
 		if s.target == d {

@@ -18,8 +18,8 @@ import (
 // maxDepth bounds how deeply elements may be nested.
 const maxDepth = 100
 
-// Read parses a file of at most maxSize bytes. With a problem, the root holds as much as was read, or is nil. Only
-// XML's five predefined entities are expanded, and no message quotes the file's text, which may be a password.
+// Read parses a file of at most maxSize bytes. After a problem, it returns the part of the tree that was read, or nil.
+// Only XML's five predefined entities are expanded. No message quotes the file's text, which may hold a password.
 func Read(file string, content io.Reader, maxSize int64) (*Element, *dag.Problem) {
 	limited := &io.LimitedReader{R: content, N: maxSize + 1}
 	decoder := xml.NewDecoder(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))

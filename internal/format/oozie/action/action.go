@@ -22,7 +22,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// The error codes that several types of action share.
+// These Oozie error codes are shared by several types of action.
 const (
 	codeExpression job.ErrorCode = "EL_ERROR"
 	codeNotFound   job.ErrorCode = "JA008"
@@ -68,8 +68,8 @@ var programs = map[string]func(*action) (tool.Tool, error){
 	"distcp": (*action).distcp, "ssh": (*action).ssh, "git": (*action).git,
 }
 
-// Run carries out an action. It returns the captured output, or the outputs of step.RunTool, which it returns with an
-// error too. An error carries a job.ErrorCode, and is a dag.FatalError if it fails the whole workflow.
+// Run carries out an action, and returns its captured output or the outputs of step.RunTool. The latter are returned
+// even with an error. An error carries a job.ErrorCode, and is a dag.FatalError if it fails the whole workflow.
 func Run(ctx context.Context, r Request, log io.Writer) (dag.Values, error) {
 	a, err := newAction(r)
 	switch {

@@ -23,7 +23,8 @@ const (
 	maxCaptureLimit = 1 << 20
 )
 
-// capture keeps up to one byte more than its limit, to detect overflow. It discards the rest without failing the program.
+// capture collects a program's output for <capture-output>. It keeps one byte more than limit, to detect overflow, and
+// silently discards the rest.
 type capture struct {
 	limit   int
 	content []byte
@@ -47,7 +48,7 @@ func (a *action) newCapture() (*capture, error) {
 	return &capture{limit: min(limit, maxCaptureLimit)}, nil
 }
 
-// outputFile is where a Java program writes what is to be captured.
+// outputFile returns the path of the file to which a Java program writes its output for <capture-output>.
 func (a *action) outputFile() string { return filepath.Join(a.scratch, "output.properties") }
 
 func (a *action) readCapture(c *capture) (dag.Values, error) {

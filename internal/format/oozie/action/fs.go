@@ -19,7 +19,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// operations are the children of <fs>, each with the error code for a failure that has no more specific code.
+// operations maps each child element of <fs> to its method and its default error code.
 var operations = map[string]struct {
 	apply func(*operation, context.Context) error
 	code  job.ErrorCode
@@ -120,7 +120,7 @@ func (o *operation) delete(ctx context.Context) error {
 func (o *operation) mkdir(ctx context.Context) error {
 	err := o.path.Mkdir(ctx)
 	if err != nil {
-		// Oozie also succeeds if a file of that name exists.
+		// As in Oozie, mkdir succeeds if the path already exists, even as a file.
 		if entry, _ := o.path.Stat(ctx); entry != nil {
 			return nil
 		}

@@ -47,7 +47,8 @@ func (a *action) mapReduce() (tool.Tool, error) {
 	return tool.ConfiguredJob{Conf: generic.Conf}, nil
 }
 
-// takeInputOutput returns the input and output folders and removes them from conf, where the input would count a second time.
+// takeInputOutput returns the job's input and output folders, to be passed as arguments. It removes them from conf,
+// since Hadoop would otherwise read the input twice.
 func (a *action) takeInputOutput(conf tool.Properties) (input []string, output string) {
 	take := func(name, oldName string) string {
 		value := cmp.Or(conf[name], conf[oldName])

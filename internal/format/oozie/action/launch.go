@@ -88,8 +88,8 @@ func (a *action) setUp(ctx context.Context, log io.Writer) (in tool.Invocation, 
 	return in, a.prepare(ctx, log)
 }
 
-// makeScratch creates the scratch folder, if possible beside the task's outputs, where the worker removes it even after
-// a kill.
+// makeScratch creates the scratch folder. It prefers the folder of the task's output file, which the worker removes
+// even if the task is killed.
 func (a *action) makeScratch() (err error) {
 	const pattern = "tideway-action-"
 	if outputs := os.Getenv("TIDEWAY_OUTPUT"); filepath.IsAbs(outputs) {
@@ -119,7 +119,7 @@ func (a *action) addGeneratedFile(name string, content []byte) string {
 	return path
 }
 
-// describeFailure gives a program's failure the error code that Oozie would. exception is what the main class threw, or "".
+// describeFailure adds Oozie's error code to a program's failure. exception is what the main class threw, or "".
 func (a *action) describeFailure(err error, exception string) error {
 	code := a.failureCode()
 	switch exit, ran := errors.AsType[*exec.ExitError](err); {

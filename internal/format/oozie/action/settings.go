@@ -140,7 +140,7 @@ func (a *action) configure(jobXML job.Properties) {
 	}
 	scope := job.Merge(a.Properties, a.Defaults)
 	for name := range a.Defaults {
-		// A ${...} that names no property is either an expression or meant for Hadoop, so an error keeps the text.
+		// A remaining ${...} may be meant for Hadoop, so a value that fails to evaluate is kept as it is.
 		defaults[name] = scope.Get(name)
 		if value, err := el.Evaluate(defaults[name], a.Env); err == nil {
 			defaults[name] = value

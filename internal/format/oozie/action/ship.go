@@ -20,7 +20,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// library is the element of a shippedFile that comes from lib or oozie.libpath.
+// library is the value of shippedFile.element for a file from lib or oozie.libpath, which no XML element names.
 const library = "lib"
 
 // shippedFile is a file, a folder or an archive that appears in the action's working directory.
@@ -110,7 +110,7 @@ func (a *action) listShipped() error {
 	return nil
 }
 
-// listLibraries ships the files directly in lib and in the folders of oozie.libpath. Of two with one name, the first wins.
+// listLibraries adds the files in lib and in the oozie.libpath folders to a.shipped. If names clash, the first wins.
 func (a *action) listLibraries(ctx context.Context, log io.Writer) error {
 	if a.Body.Name == "git" {
 		return nil
@@ -122,7 +122,7 @@ func (a *action) listLibraries(ctx context.Context, log io.Writer) error {
 			return fileError(library, folder, err)
 		}
 		if _, isLocal := resolved.Local(); !isLocal {
-			// oozie.libpath applies to the whole job and mostly names Oozie's own jars, which a script does not need.
+			// Without an HDFS client, skip the folder: it mostly holds Oozie's own jars, which a script does not need.
 			if _, err := filesys.FindProgram(tool.HDFSProgram); err != nil {
 				fmt.Fprintf(log, "tideway: the library folder %s is left out: %v\n", folder, err)
 				continue

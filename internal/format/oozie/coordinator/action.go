@@ -19,15 +19,15 @@ type Action struct {
 	JobID string `json:"job_id"`
 	// Properties override the coordinator's Defaults.
 	Properties job.Properties `json:"properties"`
-	// Inputs are the URIs that Check returned. Without them, coord:dataIn assumes that every instance exists and takes
-	// the first choice of an <or>. It then fails for coord:latest and coord:future, which depend on what exists.
+	// Inputs are the URIs that Check returned. If they are not set, coord:dataIn assumes that every instance exists,
+	// takes the first operand of an <or>, and fails for coord:latest and coord:future, which depend on what exists.
 	Inputs URIs `json:"-"`
 }
 
 // URIs lists the URIs of instances, without done-flags, by the name of an event or of a part of the input logic.
 type URIs map[string][]string
 
-// slaConstants are lengths in minutes.
+// slaConstants are the time units that an SLA may use, each as a number of minutes.
 var slaConstants = map[string]el.Value{"MINUTES": int64(1), "HOURS": int64(60), "DAYS": int64(24 * 60)}
 
 // baseEnv returns the variables and functions that every text of an action may use.

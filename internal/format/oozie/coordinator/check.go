@@ -19,12 +19,12 @@ type Readiness struct {
 	Ready bool
 	// Inputs is the value for Action.Inputs. It lists every input and every named part of the input logic.
 	Inputs URIs
-	// Missing are paths, with their done-flags. A search that has run out of instances is listed as its function call.
+	// Missing lists the paths still awaited. A coord:latest or coord:future with no path left to try is listed by name.
 	Missing []string
 }
 
 // Check finds out whether the action's inputs exist. since is when the action began to wait: the later of its nominal
-// time and its creation. An operand of an <or> is checked only once those before it have been given up.
+// time and its creation. An <or> tries its next operand only when the current one is not met and its Wait is over.
 func (a *Action) Check(exists Exists, now, since time.Time) (Readiness, error) {
 	c := a.newCheck(exists)
 	c.waited = now.Sub(since)
@@ -162,7 +162,7 @@ func (c *inputCheck) evaluate(l *Logic) (v logicResult, err error) {
 	return v, err
 }
 
-// evaluateAnd gives the state of the first operand that is not met. It evaluates the others only to list all that is missing.
+// evaluateAnd returns the state of the first unmet operand. It evaluates all operands, to list every missing path.
 func (c *inputCheck) evaluateAnd(l *Logic) (logicResult, error) {
 	all := logicResult{state: met}
 	for _, operand := range l.Operands {
@@ -192,8 +192,8 @@ func (c *inputCheck) evaluateOr(l *Logic) (logicResult, error) {
 	return none, nil
 }
 
-// evaluateInputs evaluates a <data-in> or a <combine>. Each instance of the first input is taken from the first input
-// whose instance at the same position is done.
+// evaluateInputs evaluates a <data-in> or a <combine>. The inputs of a <combine> are alternatives: for each position in
+// the list of instances, it uses the first input whose instance exists.
 func (c *inputCheck) evaluateInputs(l *Logic) (v logicResult, err error) {
 	inputs, err := c.instancesOfInputs(l)
 	if err != nil {
@@ -234,8 +234,8 @@ func (c *inputCheck) firstDone(inputs []*eventInstances, position int) (uris, mi
 	return nil, missing
 }
 
-// inputs returns what coord:dataIn gives once logic is met. The name of an input stands for all its instances, needed
-// or not. The name of a part of the logic stands for the instances that met that part, if any did.
+// inputs returns the URIs that coord:dataIn gives for each name once logic is met. An input's name gives all its
+// instances, needed or not. The name of a part of the logic gives the instances that satisfied the part, if any.
 func (c *inputCheck) inputs(logic *Logic) (URIs, error) {
 	all := URIs{}
 	for _, input := range c.action.Coordinator.Inputs {

@@ -20,7 +20,7 @@ type Coordinator struct {
 	Name string `json:"name"`
 	// Defaults are the default values in <parameters>.
 	Defaults job.Properties `json:"defaults,omitempty"`
-	// Schedule fires at the nominal times. Its Catchup is left to the caller.
+	// Schedule fires at the nominal times, which are the times that actions are due. The caller sets its Catchup.
 	Schedule timetable.Spec `json:"schedule"`
 	Controls Controls       `json:"controls"`
 	// Datasets holds only the datasets that an event uses.

@@ -19,7 +19,7 @@ type Includer func(uri string, from *xmltree.Element) (*xmltree.Element, error)
 type declaredDataset struct {
 	Dataset
 	element *xmltree.Element
-	// template is the uri-template after its first pass.
+	// template is the uri-template with the properties filled in, but not yet ${YEAR} and the other time variables.
 	template string
 }
 

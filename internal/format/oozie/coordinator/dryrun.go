@@ -10,8 +10,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
-// dryRun evaluates the expressions of the first action. What Oozie would refuse at submission is an error. What it
-// would accept, and then fail on in that action, is a warning.
+// dryRun evaluates the expressions of the first action. A problem is an error if Oozie would refuse the coordinator at
+// submission, and a warning if Oozie would fail only when it runs that action.
 func (r *reader) dryRun(c *Coordinator, root *xmltree.Element) {
 	a := &Action{Coordinator: c, Nominal: c.Schedule.Start, Properties: r.properties}
 	if table, err := timetable.New(c.Schedule); err == nil {

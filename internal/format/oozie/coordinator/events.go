@@ -24,7 +24,7 @@ func (r *reader) events(elements []*xmltree.Element, datasets map[string]declare
 		if _, known := datasets[event.Dataset]; ok && !known {
 			r.report.Errorf(e.At, "", "there is no dataset %q: %s", event.Dataset, dag.Suggest(event.Dataset, slices.Sorted(maps.Keys(datasets))))
 		}
-		// Oozie checks only the first event, and every application that Oozie accepts must load.
+		// Check only the first event, as Oozie does, so that no application which Oozie accepts is refused.
 		if i == 0 {
 			r.checkSingle(e)
 		}

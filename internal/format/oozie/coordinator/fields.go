@@ -50,7 +50,7 @@ func attribute(e *xmltree.Element, name string) field { return field{e, name, e.
 
 func content(e *xmltree.Element) field { return field{e, "<" + e.Name + ">", e.Text} }
 
-// reportError reports err as an error of f unless it is nil, and returns whether it is nil.
+// reportError adds err, if it is not nil, to the report as an error in f. It returns true if err is nil.
 func (r *reader) reportError(f field, code job.ErrorCode, err error) bool {
 	if err != nil {
 		r.report.Errorf(f.of.At, code, "%s: %v", f.name, err)

@@ -47,7 +47,7 @@ func (p partition) join(format, separator string) string {
 	return strings.Join(pairs, separator)
 }
 
-// partitionFormatter makes text of one or more partitions. argument is the EL function's second argument.
+// partitionFormatter formats one or more partitions as text. argument is the EL function's second argument.
 type partitionFormatter func(all []partition, argument string) (string, error)
 
 // ofPartitions returns an EL function whose first parameter is the name of an event. An event without instances gives "".
@@ -107,7 +107,7 @@ func forExport(all []partition, kind string) (string, error) {
 	return all[0].join("%s='%s'", ","), nil
 }
 
-// partitionValue returns a formatter that lets choose pick among the values of a key, which are compared as text.
+// partitionValue returns a formatter that collects a key's value from each partition, and returns what choose picks.
 func partitionValue(choose func([]string) string) partitionFormatter {
 	return func(all []partition, key string) (string, error) {
 		values := make([]string, len(all))

@@ -126,7 +126,7 @@ func (e *eventInstances) addRange(startText, endText string) error {
 	}
 }
 
-// addSince adds the instances from the time of start to last.
+// addSince adds the instances from the time start.at up to the instance with the number last.
 func (e *eventInstances) addSince(start instanceSpec, last int) error {
 	s := e.series
 	first := s.indexFrom(start.at)

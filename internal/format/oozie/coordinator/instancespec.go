@@ -74,7 +74,8 @@ func (s *datasetSeries) env(report func(instanceSpec)) *el.Env {
 			return spec.text, err
 		}}
 	}
-	// counted returns a function whose first argument is from. to and limit are the indexes of those arguments.
+	// counted builds a function that selects instances by number. Its first argument fills spec.from, and the arguments
+	// at the indexes to and limit fill spec.to and spec.limit.
 	counted := func(function instanceFunction, to, limit int) el.Function {
 		return selector(func(args el.Args) (instanceSpec, error) {
 			return s.checkNumbers(instanceSpec{function: function, from: clamp(args.Int(0)), to: clamp(args.Int(to)), limit: clamp(args.Int(limit))})

@@ -83,7 +83,7 @@ func (r *reader) parameters(root *xmltree.Element, given job.Properties) job.Pro
 	return defaults
 }
 
-// Oozie's default settings.
+// These defaults and limits for <controls> match an Oozie server with its default configuration.
 const (
 	defaultTimeout  = 2 * time.Hour
 	maxTimeout      = 60 * 24 * time.Hour

@@ -11,7 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
-// minFrequency is in minutes. It does not apply to a cron or to a dataset.
+// minFrequency is the shortest frequency of a coordinator, in minutes. It does not apply to a cron or to a dataset.
 const minFrequency = 5
 
 // frequency is an evaluated frequency attribute.
@@ -22,7 +22,8 @@ type frequency struct {
 	atEnds bool
 }
 
-// lengthFunction returns a function such as coord:hours, which multiplies a positive number by factor. It also calls called.
+// lengthFunction returns an EL function such as coord:hours, which multiplies its positive argument by factor. The
+// function runs the callback called on each use, so that the caller can record the unit.
 func lengthFunction(factor int, called func()) el.Function {
 	return el.Function{Params: []el.Type{el.Int}, Call: func(args el.Args) (el.Value, error) {
 		if args.Int(0) < 1 {

@@ -18,7 +18,7 @@ type search struct {
 	text   string
 	// The search checks at most length instances, starting at first. direction is 1 or -1.
 	first, direction, length int
-	// Among the instances that exist, it returns those after the first skip, up to number need.
+	// The search stops once it has found need existing instances, and returns all of them but the first skip.
 	skip, need int
 }
 
@@ -34,7 +34,8 @@ func newSearch(s *datasetSeries, spec instanceSpec) search {
 	return search{series: s, text: spec.text, first: s.current, direction: 1, length: min(spec.limit+1, maxSearch), skip: spec.from, need: spec.to + 1}
 }
 
-// next returns the batch to check after seen instances. Batches grow, to keep the number of calls small.
+// next returns the next batch of instances to check, given that seen have been checked. Batches grow, so that a long
+// search makes few calls to the file system.
 func (s search) next(seen int) ([]instance, error) {
 	return s.series.instances(s.first+seen*s.direction, s.direction, min(s.need+firstBatchExtra+8*seen, s.length-seen))
 }

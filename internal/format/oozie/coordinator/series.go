@@ -12,7 +12,7 @@ import (
 
 var errFarOff = errors.New("the time is outside the years 1 to 9999: use a smaller number")
 
-// datasetSeries is a dataset as one action sees it. Its instances are numbered from 0.
+// datasetSeries is a dataset evaluated for one action's properties and nominal time. Instances are numbered from 0.
 type datasetSeries struct {
 	action *Action
 	base   *el.Env
@@ -26,7 +26,7 @@ type datasetSeries struct {
 	current int
 }
 
-// instance is one instance of a dataset. It is done once the path done exists.
+// instance is one instance of a dataset. Its data is at uri, and is complete once the path in the field done exists.
 type instance struct{ uri, done string }
 
 func (a *Action) series(event Event) (*datasetSeries, error) {

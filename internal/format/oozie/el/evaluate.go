@@ -53,7 +53,7 @@ type Function struct {
 // Type is the type of a function's parameter.
 type Type int
 
-// A null argument becomes "", 0 or an empty map, unless the type is Any.
+// These are the parameter types. A null argument becomes "", 0 or an empty map, unless the type is Any.
 const (
 	Any Type = iota
 	Text
@@ -75,7 +75,7 @@ func Constant(value Value) Function {
 	return Function{Call: func(Args) (Value, error) { return value, nil }}
 }
 
-// OfText returns a function of one string.
+// OfText returns an EL function that takes a single string argument.
 func OfText(call func(string) (Value, error)) Function {
 	return Function{Params: []Type{Text}, Call: func(args Args) (Value, error) { return call(args.Text(0)) }}
 }

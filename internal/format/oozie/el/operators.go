@@ -81,7 +81,7 @@ func index(container, key Value) (Value, error) {
 	return nil, nil
 }
 
-// both converts two operands.
+// both applies convert to the left and the right operand, and returns the first error.
 func both[T any](convert func(Value) (T, error), left, right Value) (a, b T, err error) {
 	a, errLeft := convert(left)
 	b, errRight := convert(right)

@@ -51,10 +51,10 @@ func brief(source string) string {
 	return fmt.Sprintf("%.120s", strings.Join(strings.Fields(source), " "))
 }
 
-// parser keeps only its first error. After that it sees the end of the text, so its methods need no error checks.
+// parser parses one ${...}. After the first error it acts as if the text had ended, so its methods check no errors.
 type parser struct {
 	next token
-	// rest is what follows next.
+	// rest is the text after the token next.
 	rest   string
 	tokens int
 	err    error

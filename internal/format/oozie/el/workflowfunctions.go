@@ -16,14 +16,14 @@ var Constants = map[string]Value{
 	"REDUCE_IN": "REDUCE_INPUT_RECORDS", "REDUCE_OUT": "REDUCE_OUTPUT_RECORDS", "GROUPS": "REDUCE_INPUT_GROUPS",
 }
 
-// WorkflowJob is a run of a workflow as one of its nodes sees it. It is passed to a step as JSON.
+// WorkflowJob holds the state of a workflow run that expressions can read. It is passed to a step as JSON.
 type WorkflowJob struct {
 	ID string `json:"id"`
 	// Name may hold expressions.
 	Name       string         `json:"name"`
 	Run        int            `json:"run"`
 	Properties job.Properties `json:"properties"`
-	// Nodes need hold only the nodes that NodesReadBy returns.
+	// Nodes holds the results of finished nodes by name. It may leave out the nodes that NodesReadBy does not return.
 	Nodes         map[string]NodeResult `json:"nodes,omitempty"`
 	LastErrorNode string                `json:"last_error,omitempty"`
 	// Callback is what wf:callback returns: a URL by which the action's job may report its end, or "".
@@ -111,7 +111,7 @@ func (j *WorkflowJob) Env(further Functions) *Env {
 		}}
 	}
 	maps.Copy(env.Functions, further)
-	// wf:name is added only afterwards, so the name cannot refer to itself.
+	// Evaluate the name before adding wf:name, so that the name cannot refer to itself.
 	name, err := Evaluate(j.Name, env)
 	if err != nil {
 		name = j.Name

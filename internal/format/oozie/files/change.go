@@ -17,7 +17,7 @@ import (
 // CheckExpendable returns an error for a path that must not be deleted or moved: a root, a folder directly in a root,
 // or a home folder.
 func (p Path) CheckExpendable() error {
-	// A mapped path is checked as a URI too, unless it is directly in the root: on this host that is an ordinary folder.
+	// Also check the URI of a mapped path, unless it is just below the root: /data may map to an ordinary local folder.
 	if atTop := p.uri.path != "/" && strings.Count(p.uri.path, "/") == 1; p.local != "" && p.uri.scheme != "file" && !atTop {
 		if err := (Path{uri: p.uri}).location().CheckExpendable(); err != nil {
 			return err

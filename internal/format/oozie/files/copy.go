@@ -10,8 +10,9 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/filesys"
 )
 
-// Fetch returns a local path for each target, which must not be changed. Files on a cluster are copied to one new
-// folder in scratch, so their names must differ. A missing file gives an fs.ErrNotExist.
+// Fetch returns a local path for each target. The caller must not change the files, which may be the originals. Files
+// on a cluster are copied to one new folder in scratch, so their names must differ. A missing file is an
+// fs.ErrNotExist.
 func Fetch(ctx context.Context, scratch string, targets ...Path) ([]string, error) {
 	var paths []string
 	var remote []filesys.Location

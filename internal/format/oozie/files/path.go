@@ -62,7 +62,8 @@ func (p Path) location() filesys.Location {
 	return filesys.Location{Cluster: p.FileSystem(), Path: p.uri.path}
 }
 
-// hdfsClient discards the client's log: its errors already hold the cause, and it logs a missing path as loudly as a failure.
+// hdfsClient returns an HDFS client whose log is discarded. The client's errors already give the cause, and its log
+// makes a missing path look like a failure.
 func hdfsClient() (filesys.HDFS, error) { return filesys.NewHDFS(io.Discard) }
 
 // runHDFS runs an hdfs dfs command on paths. It needs no client if there are no paths.

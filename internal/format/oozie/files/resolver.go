@@ -19,7 +19,7 @@ import (
 type Resolver struct {
 	// Mapping maps URI prefixes to local folders. A relative folder is relative to Root.
 	Mapping map[string]string `json:"mapping,omitempty"`
-	// Root is the absolute path of the project's copy, and AppDir the application's folder within it.
+	// Root is the absolute path of the worker's copy of the project. AppDir is the application's folder within it.
 	Root   string `json:"root,omitempty"`
 	AppDir string `json:"app_dir,omitempty"`
 	// AppURI is the URI of the application's folder as it was submitted, or "".
@@ -36,7 +36,7 @@ func (r Resolver) Local(uri string) (string, bool) {
 	return resolved.local, err == nil && resolved.local != ""
 }
 
-// DataPath resolves the URI of data, which is never in the project's copy. It does no I/O.
+// DataPath resolves, without I/O, a URI that an action reads or writes. It does not look in the project's copy.
 func (r Resolver) DataPath(uri string) (Path, error) {
 	written := parse(uri)
 	switch {

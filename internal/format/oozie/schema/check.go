@@ -19,8 +19,8 @@ const includedRoot = "datasets"
 
 var identifier = regexp.MustCompile(`^[A-Za-z_][-_A-Za-z0-9]*$`)
 
-// Check reports what Oozie's schemas refuse in a workflow, a coordinator, a bundle or an included datasets file. Oozie
-// does not validate an included file, so there only a missing part is an error and the rest are warnings.
+// Check reports the schema violations in a workflow, a coordinator, a bundle or an included datasets file. Oozie does
+// not validate an included file, so in that file only a missing part is an error, and other violations are warnings.
 func Check(root *xmltree.Element, report *job.Report) {
 	c := checker{report: report}
 	switch f := roots[root.Name]; {
@@ -44,7 +44,7 @@ func (c checker) reportMissing(e *xmltree.Element, format string, args ...any) {
 	c.report.Errorf(e.At, violation, format, args...)
 }
 
-// reportInvalid reports any other violation, as a warning in an included file.
+// reportInvalid reports a violation other than a missing part. In an included file it is only a warning.
 func (c checker) reportInvalid(e *xmltree.Element, format string, args ...any) {
 	if c.included {
 		c.report.Warnf(e.At, format, args...)
@@ -155,7 +155,7 @@ func (c checker) checkVersion(n *namespace, e *xmltree.Element, name, shown stri
 	return false
 }
 
-// checkCluster checks that an action has its own job-tracker and name-node, in the old versions that do not inherit them.
+// checkCluster requires job-tracker and name-node in an action whose schema version cannot take them from <global>.
 func (c checker) checkCluster(n *namespace, r *rule, e *xmltree.Element) {
 	if n.version >= n.inheritsSince || !slices.Contains(n.bodies, e.Name) {
 		return

@@ -124,7 +124,7 @@ func (s *sequence) reportUnexpected(child *xmltree.Element, word string) {
 	s.meant[nearest], s.meant[child.Name] = !s.included, !s.included
 }
 
-// finish reports the slots that hold too little.
+// finish reports each slot that has fewer children than it requires.
 func (s *sequence) finish() {
 	for position, f := range s.filled {
 		if f.first == nil && s.form[position].optional() || f.first != nil && f.count >= f.term.least {

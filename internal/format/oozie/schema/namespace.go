@@ -16,7 +16,8 @@ type family struct {
 	rules    map[string]string
 	// bodies are the elements that can be the body of an action.
 	bodies []string
-	// since and until hold the first and the last version that has an "element" or an "@attribute", if not all versions do.
+	// since and until map an "element" or "@attribute" to the first and the last version that has it. A name that is in
+	// neither map exists in every version.
 	since, until map[string]string
 	// inheritsSince is the first version in which an action may leave out job-tracker and name-node, or "" for all.
 	inheritsSince string

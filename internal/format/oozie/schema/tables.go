@@ -24,7 +24,7 @@ var sharedRules = map[string]string{
 	"ssh":                 "host command args*|arg* capture-output?",
 }
 
-// sharedSince is family.since for every namespace.
+// sharedSince maps an element to the first version that has it, in every family of namespaces.
 var sharedSince = map[string]string{"resource-manager": "1.0", "launcher": "1.0"}
 
 var workflows = &family{

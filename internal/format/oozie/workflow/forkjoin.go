@@ -9,8 +9,8 @@ import (
 
 const skipForkJoinSetting = "oozie.wf.validate.ForkJoin=false"
 
-// pairForks makes Oozie's checks of forks and joins, and sets the Paths of each join. The checks run even if they are
-// switched off, so that a definition which passes them means the same either way.
+// pairForks runs Oozie's checks of forks and joins, and sets the Paths of each join. It runs them even if the job turns
+// them off, so that the setting cannot change how a valid workflow runs.
 func (r *reader) pairForks() {
 	p := forkJoinCheck{flow: r.flow, expanded: map[*Node]bool{}, arrivals: map[*Node]route{}, forkOf: map[*Node]*Node{}, joinsOf: map[*Node][]*Node{}}
 	found := compareCounts(r.order)
@@ -115,7 +115,7 @@ func (p *forkJoinCheck) visit(n *Node, by route) *forkJoinError {
 	return nil
 }
 
-// arrive refuses a second route to a node, unless one decision chooses between the two routes.
+// arrive records the route to n. A second route is an error, unless one decision chooses between the two routes.
 func (p *forkJoinCheck) arrive(n *Node, by route) *forkJoinError {
 	switch first, again := p.arrivals[n]; {
 	case !by.onlyOK:

@@ -16,8 +16,8 @@ const maxNodes = 10_000
 type Options struct {
 	// SkipForkJoin is for a job that sets oozie.wf.validate.ForkJoin=false.
 	SkipForkJoin bool
-	// Child is for a workflow that only another definition starts. It may inherit its name-node and resource-manager,
-	// and its parent may switch off the checks of forks and joins, so those give only a warning.
+	// Child is set for a workflow that only another definition starts. The parent may pass down a name-node and a
+	// resource-manager, so they are not required. It may also turn off the fork and join checks, so these only warn.
 	Child bool
 }
 

@@ -5,15 +5,15 @@ import "cmp"
 // maxOpenForks bounds the nesting of forks that do not pair up with joins. It keeps the cost of a transition constant.
 const maxOpenForks = 100
 
-// tokens summarizes every token (a path of execution) that can be at a node, by the forks that the tokens are in. Nil
-// means that no token gets there. A value is never changed, so nodes can share it.
+// tokens records which forks can be open when a token (one parallel path of execution) arrives at a node. A nil *tokens
+// means that no token arrives. A tokens value is never changed, so nodes can share it.
 type tokens struct {
-	// fork is the innermost fork of some token. conflicting is that of another token, if it has a different number of
-	// paths. Either may be nil.
+	// fork is the innermost open fork of one of the tokens. conflicting is the innermost open fork of another token,
+	// and is set only if the two forks differ in their number of paths. Either may be nil.
 	fork, conflicting *Node
 	// outside is set if a token can be outside every fork.
 	outside bool
-	// joined is what the tokens become once a join has closed their innermost fork.
+	// joined describes the same tokens after a join has closed their innermost fork.
 	joined *tokens
 	// open is the largest number of forks that a token is in.
 	open int
@@ -38,8 +38,8 @@ func merge(a, b *tokens) *tokens {
 	return new(both)
 }
 
-// traceTokens sets the Paths of each join when the forks and joins do not pair up. Oozie then counts a token against
-// the innermost fork that the token is in.
+// traceTokens sets the Paths of each join when the forks and joins do not pair up. As in Oozie, a join then waits for
+// as many tokens as the innermost open fork has paths.
 func (r *reader) traceTokens() {
 	arriving := map[*Node]*tokens{r.flow.Nodes[0]: {outside: true}}
 	for _, n := range r.order {

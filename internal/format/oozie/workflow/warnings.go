@@ -17,7 +17,7 @@ const (
 	ownTicket = " no effect, since no delegation tokens are fetched: give the worker a Kerberos ticket of its own"
 )
 
-// warn reports what Oozie accepts, but what will fail or have no effect.
+// warn adds warnings for the parts of a workflow that Oozie accepts, but that fail or have no effect in Tideway.
 func (r *reader) warn() {
 	w := warner{report: &r.report, said: map[string]bool{}}
 	w.text(r.root.At, r.flow.Name)

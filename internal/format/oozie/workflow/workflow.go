@@ -68,7 +68,7 @@ type Node struct {
 	Cases []Case
 	// Message is the message of a kill node.
 	Message string
-	// Paths is how many tokens a join waits for: the number of its fork's paths. It is 0 if no token of a fork gets there.
+	// Paths is the number of parallel paths that a join waits for. It is 0 if no fork leads to the join.
 	Paths int
 
 	element *xmltree.Element
