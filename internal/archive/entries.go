@@ -37,7 +37,7 @@ func Open(from io.ReaderAt, size int64) (*Zip, error) {
 	return &Zip{reader: reader, size: size}, nil
 }
 
-// Holds reports whether any file matches. It also looks at files whose paths Entries would refuse.
+// Holds reports whether matches is true for any file in the archive, even a file whose path Entries would refuse.
 func (z *Zip) Holds(matches func(Entry) bool) bool {
 	return slices.ContainsFunc(z.reader.File, func(file *zip.File) bool {
 		e := entryOf(file)
@@ -95,7 +95,7 @@ func (e Entry) isLitter() bool {
 // IsExecutable reports whether any execute bit is set.
 func (e Entry) IsExecutable() bool { return e.Mode()&0o111 != 0 }
 
-// Verify reads a file to its end, where its checksum is compared.
+// Verify reads the entry to its end, which makes archive/zip check it against its checksum.
 func (e Entry) Verify() error { return e.unpackTo(io.Discard) }
 
 func (e Entry) unpackTo(to io.Writer) error {
@@ -134,8 +134,8 @@ func (e Entry) whyRefused() string {
 	}
 }
 
-// take adds the entry's path, and the folders above it, to the paths that are taken. If that clashes with an earlier entry
-// it says how.
+// take records the entry's path and its parent folders in isDir. It returns a message if an earlier entry already uses
+// one of these paths in a conflicting way, and otherwise "".
 func (e Entry) take(isDir map[string]bool) string {
 	for at, wantsDir := e.Path, e.IsDir; ; at, wantsDir = path.Dir(at), true {
 		if wasDir, taken := isDir[at]; taken && wasDir && wantsDir {

@@ -24,7 +24,7 @@ const (
 	maxEntries  = 20_000
 	// maxName and maxPath are in bytes.
 	maxName, maxPath = 255, 1000
-	// maxProblems bounds the entries that one refusal names.
+	// maxProblems is the most faulty entries that one Error lists.
 	maxProblems = 100
 )
 
@@ -68,8 +68,8 @@ func Read(from io.Reader) ([]byte, error) {
 	return content, err
 }
 
-// Receive spools an archive to a temporary file, which is gone once it is closed. It stops just past MaxSize, so that Read
-// refuses the file.
+// Receive copies an uploaded archive to a temporary file, which disappears when it is closed. It copies at most one
+// byte more than MaxSize, which is enough for Read to refuse an archive that is too large.
 func Receive(from io.Reader) (*os.File, error) {
 	file, err := os.CreateTemp("", "tideway-upload-")
 	if err != nil {

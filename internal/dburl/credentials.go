@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// PostgresPassword returns the password that text signs in with, which may come from PGPASSWORD or a password file.
+// PostgresPassword returns the password for the connection string text, even if it comes from PGPASSWORD or a file.
 func PostgresPassword(text string) string {
 	if IsPostgres(text) {
 		if config, err := ParsePostgres(text); err == nil {
@@ -19,8 +19,8 @@ func PostgresPassword(text string) string {
 	return ""
 }
 
-// PostgresCredentialFiles returns the files that text signs in with: the key of a client certificate, and the files
-// from which the password may come.
+// PostgresCredentialFiles returns the files that hold credentials for the connection string text: the key of a client
+// certificate, and the files from which the password may come.
 func PostgresCredentialFiles(text string) (files []string) {
 	options := postgresOptions(text)
 	userHome, _ := os.UserHomeDir()
@@ -40,7 +40,7 @@ func PostgresCredentialFiles(text string) (files []string) {
 	return files
 }
 
-// postgresOptions returns the options that text itself gives. The driver does not tell which files it has read.
+// postgresOptions parses the options in a connection string, since the driver does not say which files they name.
 func postgresOptions(text string) map[string]string {
 	options := map[string]string{}
 	if hasKeywords(text) {

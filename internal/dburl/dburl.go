@@ -13,7 +13,7 @@ var ErrMalformed = errors.New("write it as SCHEME://user:password@host:port/data
 	"and percent-encode special characters in the password, as in %2F for /")
 
 var (
-	// userPassword ends at the last @ before the options, so that it covers a password that was not percent-encoded.
+	// userPassword matches a URL up to the last @ before its options, so it also covers a password with a bare @.
 	userPassword = lazy.Regexp(`^(\s*[\w+:-]+://[^:/@]*:)(?:(?:[^@/]*@)?[^?]*|[^@/]*)(@)`)
 	// optionPassword and keywordPassword find a password among the options of a URL, and among keywords.
 	optionPassword  = lazy.Regexp(`([?&](?:ssl)?password=)[^&]+`)

@@ -50,8 +50,8 @@ func ParsePostgres(text string) (_ *pgx.ConnConfig, err error) {
 	return config, nil
 }
 
-// explainPostgres passes on what the driver says of an option's value. It drops what the driver says of the syntax,
-// which quotes the text.
+// explainPostgres rewords a parse error of the driver. A message about an option's value is kept. A message about the
+// syntax is replaced, because it quotes the connection string, which may hold a password.
 func explainPostgres(err error) error {
 	fault, ok := errors.AsType[*pgconn.ParseConfigError](err)
 	if !ok {
@@ -102,7 +102,7 @@ func applyClientOptions(config *pgconn.Config) error {
 	return nil
 }
 
-// useAddresses connects to the given addresses. The names of the hosts are still what certificates must match.
+// useAddresses implements hostaddr: the driver dials these addresses, but checks certificates against the host names.
 func useAddresses(config *pgconn.Config, addresses []string) error {
 	hosts := []string{config.Host}
 	for _, fallback := range config.Fallbacks {

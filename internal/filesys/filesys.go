@@ -17,10 +17,10 @@ type System interface {
 	Remove(ctx context.Context, paths ...Location) error
 	// Mkdir also makes the parents.
 	Mkdir(ctx context.Context, at Location) error
-	// Touch creates a missing file, while Refresh only sets the time of paths that exist.
+	// Touch creates a missing file. Refresh creates nothing, and sets the modification time of paths to now.
 	Touch(ctx context.Context, at Location) error
 	Refresh(ctx context.Context, paths ...Location) error
-	// Move takes sources that are all on one system. If there are several, to is a folder.
+	// Move moves the paths in from, which must all be on one system. If there are several, to must be a folder.
 	Move(ctx context.Context, from []Location, to Location) error
 	Chmod(ctx context.Context, mode uint32, recursive bool, paths ...Location) error
 }

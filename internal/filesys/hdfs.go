@@ -27,8 +27,8 @@ const (
 	maxPaths = 500
 )
 
-// HDFS works through Hadoop's own client, which knows the cluster's settings and credentials.
-// A refusal by the cluster is an fs.ErrPermission, and a missing path an fs.ErrNotExist.
+// HDFS is the System that runs Hadoop's own client, which knows the cluster's settings and credentials. Its errors
+// match fs.ErrPermission if the cluster denies access, and fs.ErrNotExist if a path is missing.
 type HDFS struct {
 	log     io.Writer
 	program string
@@ -68,7 +68,7 @@ func (h HDFS) dfs(ctx context.Context, args ...string) (string, error) {
 	return "", &clientError{fmt.Errorf("hdfs dfs %s: %s (%w)", args[0], cause, err), cause, stdout.String(), lines}
 }
 
-// clientError keeps what the client printed, since the client goes on to the next path after a failure.
+// clientError is a failed hdfs command. It keeps the output, which still has the results for the paths that worked.
 type clientError struct {
 	error
 	cause  string // the line of stderr that says why
@@ -130,7 +130,7 @@ func (h HDFS) Refresh(ctx context.Context, paths ...Location) error {
 	return h.Each(ctx, []string{"-touch", "-c"}, paths)
 }
 
-// Move also goes to and from this host, and between clusters.
+// Move moves paths within a cluster, between two clusters, or between a cluster and this host.
 func (h HDFS) Move(ctx context.Context, from []Location, to Location) error {
 	if err := h.Mkdir(ctx, Location{to.Cluster, path.Dir(to.Path)}); err != nil {
 		return err
@@ -159,7 +159,7 @@ func (h HDFS) Chmod(ctx context.Context, mode uint32, recursive bool, paths ...L
 	return h.Each(ctx, append(command, fmt.Sprintf("%03o", mode)), paths)
 }
 
-// Match leaves the matching to the client, whose wildcards also match hidden names.
+// Match lets Hadoop's client expand the pattern. Unlike in Local.Match, wildcards also match hidden names.
 func (h HDFS) Match(ctx context.Context, pattern Pattern, _ Matching) ([]Location, error) {
 	if !pattern.hasStar() {
 		if named, err := h.listPaths(ctx, pattern.Cluster, argument(pattern.Name())); named != nil || err != nil || !pattern.IsGlob() {

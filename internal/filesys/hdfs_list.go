@@ -86,7 +86,7 @@ func (h HDFS) Stat(ctx context.Context, at Location) ([]Entry, error) {
 	return h.entries(ctx, "-d", argument(at))
 }
 
-// Glob returns what matches a pattern of Hadoop's.
+// Glob returns the entries that match a pattern, which is passed unescaped to Hadoop's client.
 func (h HDFS) Glob(ctx context.Context, pattern Location) ([]Entry, error) {
 	return h.entries(ctx, "-d", pattern.String())
 }

@@ -23,7 +23,7 @@ func IsAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
-// IsFolder follows a link.
+// IsFolder reports whether the path is a folder or a symbolic link to a folder.
 func (Local) IsFolder(_ context.Context, at Location) (bool, error) {
 	info, err := os.Stat(at.Path)
 	if IsAbsent(err) {
@@ -44,7 +44,7 @@ func (Local) Remove(ctx context.Context, paths ...Location) error {
 func (Local) Mkdir(_ context.Context, at Location) error { return os.MkdirAll(at.Path, 0o777) }
 
 func (Local) Touch(_ context.Context, at Location) error {
-	// Anyone who may write a file may set its time to "now", while a given time needs the owner.
+	// Passing nil means "now", which needs only write permission. Only the file's owner may set an explicit time.
 	if err := unix.Utimes(at.Path, nil); !IsAbsent(err) {
 		return err
 	}
@@ -64,7 +64,7 @@ func (Local) Refresh(ctx context.Context, paths ...Location) error {
 	})
 }
 
-// Move moves into the target if that is a folder, and replaces the target if it is a file.
+// Move puts each source inside to if to is a folder. If to is a file, the source replaces it.
 func (Local) Move(ctx context.Context, from []Location, to Location) error {
 	return each(ctx, from, func(source Location) error { return move(ctx, source, to) })
 }
@@ -108,7 +108,7 @@ func TemporarySibling(path string) string {
 	return filepath.Join(filepath.Dir(path), ".tideway-"+rand.Text())
 }
 
-// CopyTree keeps links, permissions and times, which os.CopyFS does not.
+// CopyTree copies a file or a folder recursively. Unlike os.CopyFS, it keeps links, permissions and times.
 func CopyTree(ctx context.Context, source, target string) error {
 	info, err := os.Lstat(source)
 	switch {

@@ -16,8 +16,8 @@ import (
 // HasGlob reports whether a path could be read as a glob.
 func HasGlob(path string) bool { return strings.ContainsAny(path, `*?[]{}\`) }
 
-// Match skips hidden names, unless the pattern spells their dot. It fails at a folder that it may not read, since that
-// folder could hold matches.
+// Match skips names that begin with a dot, unless the pattern has that dot too. It fails if it may not read a folder,
+// since that folder could hold matches.
 func (Local) Match(ctx context.Context, pattern Pattern, how Matching) ([]Location, error) {
 	paths, err := matchLocal(ctx, pattern, how)
 	if errors.Is(err, fs.ErrPermission) {
@@ -44,15 +44,15 @@ func matchLocal(ctx context.Context, pattern Pattern, how Matching) (matches []s
 	}
 	base, glob := splitGlob(pattern.Glob)
 	options := []doublestar.GlobOption{doublestar.WithNoHidden(), doublestar.WithFailOnIOErrors()}
-	// Under ** links may form a loop.
+	// Links are never followed under **, since a loop of links would make the walk endless.
 	if !how.FollowLinks || strings.Contains(glob, "**") {
 		options = append(options, doublestar.WithNoFollow())
 	}
-	// doublestar does not unescape these two in a name without wildcards, so they are written as classes.
+	// doublestar does not unescape \\ and \, in a name without wildcards, so both become character classes.
 	glob = strings.NewReplacer(`\\`, `[\\]`, `\,`, `[\,]`).Replace(glob)
 	errEnough := errors.New("enough matches")
 	err = doublestar.GlobWalk(GlobFS(base+"."), glob, func(match string, _ fs.DirEntry) error {
-		// With ** the folder itself would match, although nothing has arrived in it.
+		// ** also matches the base folder itself. That match is dropped, or an empty folder would satisfy a sensor.
 		if match != "." {
 			matches = append(matches, base+match)
 		}

@@ -89,7 +89,7 @@ func Outermost(matches []Location) []Location {
 	})
 }
 
-// CheckExpendableName is the part of CheckExpendable that is the same on every host.
+// CheckExpendableName makes those checks of CheckExpendable that look only at the path's text, not at the disk.
 func (l Location) CheckExpendableName() error {
 	names := strings.Split(strings.TrimPrefix(l.Path, "/"), "/")
 	for len(names) > 1 && !filepath.IsAbs(l.Path) && (names[0] == "." || names[0] == "..") {
@@ -109,8 +109,8 @@ func (l Location) CheckExpendableName() error {
 	}
 }
 
-// CheckExpendable refuses to delete, move or recursively change a path such as / or a home folder, which is more likely
-// the result of a template that gave nothing than what the author meant.
+// CheckExpendable returns an error for a path that is too dangerous to delete, move or change recursively, such as / or
+// a home folder. A path like that usually comes from a template that evaluated to empty text.
 func (l Location) CheckExpendable() error {
 	if err := l.CheckExpendableName(); err != nil || l.OnHDFS() {
 		return err
@@ -133,7 +133,7 @@ func (l Location) CheckExpendable() error {
 // resolve makes path absolute, and follows its links if it exists.
 func resolve(path string) string {
 	if !filepath.IsAbs(path) {
-		// Join would take ".." away before the links are followed.
+		// filepath.Join is not used, since it would remove ".." before the links are followed.
 		dir, _ := os.Getwd()
 		path = dir + "/" + path
 	}

@@ -49,14 +49,14 @@ func (p Pattern) CheckSyntax() error {
 
 func (p Pattern) String() string { return p.Cluster + p.Glob }
 
-// IsGlob reports whether the pattern can match anything but its Name.
+// IsGlob reports whether the pattern has valid wildcards, and so can match more than the literal path.
 func (p Pattern) IsGlob() bool { return dag.HasWildcard(p.Glob) && doublestar.ValidatePattern(p.Glob) }
 
-// Name returns the path that the pattern spells.
+// Name returns the pattern as a literal path, with its escapes removed.
 func (p Pattern) Name() Location { return Location{Cluster: p.Cluster, Path: dag.UnescapeGlob(p.Glob)} }
 
-// hasStar reports whether the pattern has * or ?. Brackets and braces are common in names, so a pattern with only
-// those stands for its Name if that exists.
+// hasStar reports whether the pattern has an unescaped * or ?. A pattern without them is first tried as a literal path,
+// since brackets and braces are common in file names.
 func (p Pattern) hasStar() bool { return strings.ContainsAny(dag.GlobSyntax(p.Glob), "*?") }
 
 // CheckExpendable is Location.CheckExpendable for what the pattern could match. It cannot foresee every match, so the

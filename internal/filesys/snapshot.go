@@ -19,12 +19,12 @@ import (
 
 // Snapshot is the state of some paths, and of all that is below them.
 type Snapshot struct {
-	// Fingerprint differs after any change.
+	// Fingerprint is a hash of the names, sizes and times, so it changes when a file does.
 	Fingerprint string
 	// Changed is the time of the last change. It is zero if any path is on a network file system, since the times of
 	// another host's clock cannot be compared with this host's.
 	Changed time.Time
-	// Newest is what seems to have changed last.
+	// Newest is the path that appears to have changed last.
 	Newest Location
 	// files lists the files of a snapshot on HDFS, the newest first.
 	files []Location
@@ -46,7 +46,7 @@ func (Local) Snapshot(ctx context.Context, paths []Location) (Snapshot, error) {
 type localScan struct {
 	Snapshot
 	hash hash.Hash
-	// ownClock says for each device that was met whether this host's clock stamps its files.
+	// ownClock records for each device seen so far whether its file times come from this host's clock.
 	ownClock map[uint64]bool
 }
 
@@ -119,17 +119,17 @@ func (h HDFS) Snapshot(ctx context.Context, paths []Location) (Snapshot, error) 
 
 var underConstruction = lazy.Regexp(`since file (.*) is under construction`)
 
-// BeingWritten returns one of the newest files of a snapshot that a writer still has open, if there is one. The name
-// node lists such a file with its old size and time until a block is full. The only command that tells is -checksum,
-// which refuses the file.
+// BeingWritten looks among the newest files of a snapshot for a file that a writer still has open. A listing cannot
+// show this, since the name node reports the old size and time until a block is full. So BeingWritten runs -checksum,
+// which fails on an open file.
 func (h HDFS) BeingWritten(ctx context.Context, s Snapshot) (at Location, found bool) {
-	// Only the newest files are tried, since the data nodes read a small part of each.
+	// Only the newest files are checked, since -checksum makes the data nodes read from every file it is given.
 	const newest = 100
 	if len(s.files) == 0 {
 		return at, false
 	}
 	_, err := h.dfs(ctx, append([]string{"-checksum"}, arguments(s.files[:min(len(s.files), newest)])...)...)
-	// Any other failure, such as of a user who may list the files but not read them, says nothing of writers.
+	// Other failures, such as a lack of read permission, do not show that a file is open, and are ignored.
 	if failed, ok := errors.AsType[*clientError](err); ok {
 		if match := underConstruction().FindStringSubmatch(strings.Join(failed.stderr, "\n")); match != nil {
 			return Location{Cluster: s.Newest.Cluster, Path: match[1]}, true

@@ -59,7 +59,7 @@ func (m Message) writeDraft(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	// Composing has made sure that there are a sender and a recipient.
+	// These two calls cannot fail, since compose has checked that there are a sender and a recipient.
 	from, _ := message.GetSender(false)
 	to, _ := message.GetRecipients()
 	if err := json.NewEncoder(w).Encode(envelope{from, to}); err != nil {

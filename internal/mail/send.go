@@ -18,7 +18,7 @@ import (
 
 const (
 	dialTimeout = 30 * time.Second
-	// sendTimeout covers the whole of a message.
+	// sendTimeout is the time allowed for sending one whole message.
 	sendTimeout = 5 * time.Minute
 	// credentialsRefused is the SMTP reply code for a failed sign-in.
 	credentialsRefused = 535
@@ -53,7 +53,7 @@ func (s *Server) SendDraft(ctx context.Context, draft io.Reader) error {
 	if err != nil {
 		return fmt.Errorf("send mail through %s: %w%s", s, cmp.Or(ctx.Err(), err), s.advice(err))
 	}
-	// An error after delivery must not lead to a second mail.
+	// The mail has been delivered. An error from Quit is ignored, or the caller would send the mail again.
 	_ = client.Quit()
 	return nil
 }

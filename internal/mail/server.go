@@ -47,7 +47,7 @@ func ParseServer(address string) (*Server, error) {
 	known := append([]string{"ca"}, oauthOptions...)
 	for name := range options {
 		if !slices.Contains(known, name) {
-			// The name is not quoted, since it may be the end of a password that holds a question mark.
+			// The error omits the option's name, which may be the tail of a password that holds a question mark.
 			return nil, fmt.Errorf("%w; the options after ? are %s", unreadable, dag.Join(known))
 		}
 	}
@@ -103,7 +103,7 @@ func (s *Server) trust(path string) error {
 	if len(trusted) == 0 {
 		return fmt.Errorf("%s holds no certificate: give a PEM file with that of the server or of its authority", path)
 	}
-	// VerifyConnection takes the place of the usual check.
+	// The standard check of the certificate is switched off, because VerifyConnection below replaces it.
 	s.tls.InsecureSkipVerify = true
 	s.tls.VerifyConnection = func(state tls.ConnectionState) error {
 		chain := state.PeerCertificates

@@ -7,7 +7,7 @@ import (
 	"go.uber.org/zap"
 )
 
-// Log follows the calls to one server. It is safe for concurrent use.
+// Log tracks whether the calls to one server are failing. It is safe for concurrent use.
 type Log struct {
 	log          *zap.Logger
 	began, ended string
@@ -19,7 +19,7 @@ func New(log *zap.Logger, began, ended string) *Log {
 	return &Log{log: log, began: began, ended: ended}
 }
 
-// Observe takes the outcome of a call.
+// Observe records the result of a call, and logs a message if an outage begins or ends with it.
 func (l *Log) Observe(err error) {
 	switch {
 	case err != nil && l.ongoing.CompareAndSwap(false, true):

@@ -1,4 +1,4 @@
-// Package sleep has the sleep that a context can cut short. To repeat a call until it succeeds, use go-retry.
+// Package sleep provides a sleep that ends early when a context does. To retry a failing call, use go-retry.
 package sleep
 
 import (

@@ -12,7 +12,7 @@ const (
 	MySQL
 	SQLite
 	Hive
-	// Generic is for SQL whose database is not known yet. It is Postgres with the backticks of the others.
+	// Generic is for SQL whose database is not known yet. It follows Postgres, but also takes backticks as quotes.
 	Generic
 )
 
@@ -28,7 +28,7 @@ const (
 	Word
 	// Quoted is text or a name in quotes, or a comment whose content MySQL runs.
 	Quoted
-	// Unclosed is a quote or a comment that the text ends in.
+	// Unclosed is a quote or a comment that is still open at the end of the text.
 	Unclosed
 	// Hole is a HoleMark.
 	Hole
@@ -138,7 +138,7 @@ func (d Dialect) blockComment(text string) (Kind, int) {
 	return Unclosed, len(text)
 }
 
-// symbolLength keeps together the comparisons, and the operators that could be mistaken for one.
+// symbolLength returns the length of the leading operator. It keeps ->> and the like whole, so they are not read as >.
 func symbolLength(text string) int {
 	for _, operator := range []string{"<=>", "->>", "#>>", "<=", ">=", "<>", "!=", "==", "->", "#>", "@>", "<@", "<<", ">>", "=>", ":=", "::"} {
 		if strings.HasPrefix(text, operator) {

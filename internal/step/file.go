@@ -43,7 +43,7 @@ func (j *job) findFile(ctx context.Context) error {
 	case len(matches) == 0:
 		return stepio.NotYet(fmt.Errorf("%s does not exist%s", pattern.Name(), literalStarHint(pattern)))
 	case len(matches) > dag.MaxItems:
-		// No for_each takes so many items, and a partial list would be mistaken for the whole.
+		// "files" is omitted: for_each could not take so many items, and a truncated list would look complete.
 		j.logf(`the output "files" is left out: it holds at most %d matches`, dag.MaxItems)
 	default:
 		files := make([]string, len(matches))
@@ -57,7 +57,7 @@ func (j *job) findFile(ctx context.Context) error {
 	return nil
 }
 
-// literalStarHint helps an author who expects the wildcard in a value to match.
+// literalStarHint returns a hint for a path with an escaped *, which its author may have meant as a wildcard.
 func literalStarHint(pattern filesys.Pattern) string {
 	if pattern.IsGlob() || !strings.Contains(pattern.Glob, `\*`) {
 		return ""
@@ -86,8 +86,8 @@ const (
 	settlingOutput  = "settling"
 )
 
-// settling is what a check that found changing files leaves for the next check, among the attempt's outputs. No process
-// has to stay and watch the files, so the wait holds no slot.
+// settling is the state that a file sensor saves in its outputs while the files are still changing. The next check
+// resumes from it, so no process has to keep running, and the waiting task holds no worker slot.
 type settling struct {
 	Fingerprint string `json:"fingerprint"`
 	// Since has the time at which each host first saw the fingerprint. Each host uses its own, as clocks may differ.
@@ -97,7 +97,7 @@ type settling struct {
 }
 
 func settlingIn(outputs dag.Values) (s settling) {
-	_ = dag.Recode(outputs[settlingOutput], &s) // What cannot be read counts as a first look.
+	_ = dag.Recode(outputs[settlingOutput], &s) // Without readable state, the wait starts anew.
 	return s
 }
 
@@ -126,7 +126,7 @@ func (j *job) checkSettled(ctx context.Context, system filesys.System, matches [
 	return reason
 }
 
-// observe adds a snapshot that was begun at a time, and reports whether the files have settled.
+// observe records a snapshot that was started at began, and reports whether the files have been unchanged for settle.
 func (s *settling) observe(snapshot filesys.Snapshot, began time.Time, settle time.Duration) bool {
 	if s.Fingerprint != snapshot.Fingerprint {
 		*s = settling{Fingerprint: snapshot.Fingerprint, Since: map[string]time.Time{}}
@@ -140,7 +140,7 @@ func (s *settling) observe(snapshot filesys.Snapshot, began time.Time, settle ti
 		since = snapshot.Changed
 	}
 	s.Since[host] = since
-	// The next check may be made on any of the hosts.
+	// The next check may run on any host, so Recheck is the shortest time that any host still has to wait.
 	s.Recheck = settle
 	for _, since := range s.Since {
 		s.Recheck = min(s.Recheck, time.Until(since.Add(settle)))
@@ -149,7 +149,8 @@ func (s *settling) observe(snapshot filesys.Snapshot, began time.Time, settle ti
 	return began.Sub(since) >= settle
 }
 
-// mayHaveWriter is false for the check's own copy of the DAG's files, which the worker makes anew for each check.
+// mayHaveWriter reports whether another program could still be writing a path. That is not so for the DAG's own files,
+// which only look new because the worker copies them afresh for each check.
 func mayHaveWriter(at filesys.Location) bool {
 	outputs := os.Getenv(outputVariable)
 	return outputs == "" || !at.IsWithin(filesys.Location{Path: filepath.Dir(outputs)})

@@ -40,7 +40,7 @@ func (o operand) String() string {
 	return o.Name().String()
 }
 
-// changeFiles does nothing unless every operation is valid.
+// changeFiles runs the fs step. It validates all operations first, so that a mistake in any of them changes no file.
 func (j *job) changeFiles(ctx context.Context) error {
 	var operations []operation
 	for i, item := range stepio.List(j.input["operations"]) {

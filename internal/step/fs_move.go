@@ -40,10 +40,10 @@ func (j *job) planMove(operands stepio.Input) ([]operation, error) {
 	return []operation{{description: fmt.Sprintf("move %s to %s", from, to), operand: from, apply: apply}}, nil
 }
 
-// movable returns the matches that are to be moved, or fails if one of them would replace another.
+// movable returns the matches to move. It fails if two have the same name, since one would overwrite the other.
 func movable(ctx context.Context, matches []filesys.Location, to operand) ([]filesys.Location, error) {
 	target := to.Name()
-	// With from: in/* and to: in/done/, the target is among the matches.
+	// The target itself is dropped from the matches. It is among them when, say, in/* is moved to in/done/.
 	matches = slices.DeleteFunc(matches, func(match filesys.Location) bool {
 		return match.IsWithin(target) && target.IsWithin(match) && !isLink(match)
 	})

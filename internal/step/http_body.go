@@ -177,7 +177,7 @@ func isUnfinishedJSON(response *http.Response, text string) bool {
 
 // saveFile writes to a temporary file and renames it, since another task may be waiting for path to appear.
 func saveFile(path string, content io.Reader) (int64, error) {
-	// A link stays, and the file that it leads to is replaced.
+	// If path is a symbolic link, the link is kept and the file that it points to is replaced.
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}

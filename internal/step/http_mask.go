@@ -33,19 +33,19 @@ func shownURL(u *url.URL) string {
 // plainWord matches what people write: a word, perhaps capitalized or with a version, a short number, or a date.
 var plainWord = lazy.Regexp(`^([A-Z]?[a-z]{0,15}\d?|[A-Z]{2,7}|\d{1,6}|(19|20)\d{6})$`)
 
-// mayBeToken takes anything but a few plain words for a token, since hiding too much does little harm.
+// mayBeToken treats all text but a few plain words as a possible credential, since masking too much does little harm.
 func mayBeToken(text string) bool {
 	const longest = 32
 	words := strings.FieldsFunc(text, func(c rune) bool { return strings.ContainsRune("-_.", c) })
 	return len(text) > longest || slices.ContainsFunc(words, func(word string) bool { return !plainWord().MatchString(word) })
 }
 
-// mayHoldCredential takes a header's canonical name. Any header but the most ordinary ones may hold a key.
+// mayHoldCredential is true for all but the most ordinary headers. The name must be in canonical form.
 func mayHoldCredential(header string) bool {
 	return !slices.Contains([]string{"Accept", "Accept-Encoding", "Content-Type", "User-Agent"}, header)
 }
 
-// hideCredentials masks what a server may have repeated of the requests' URLs and headers.
+// hideCredentials masks credentials from the requests' URLs and headers in text, since a server may echo them.
 func hideCredentials(text string, requests ...*http.Request) string {
 	var secrets []string
 	for _, request := range requests {
@@ -53,7 +53,7 @@ func hideCredentials(text string, requests ...*http.Request) string {
 	}
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	for _, secret := range secrets {
-		// Hiding a header such as "Version: 2" would only garble the text.
+		// Short values, such as the 2 of "Version: 2", are not masked, since that would only garble the text.
 		const shortestSecret = 4
 		if len(secret) >= shortestSecret {
 			text = strings.ReplaceAll(text, secret, masked)
@@ -63,7 +63,7 @@ func hideCredentials(text string, requests ...*http.Request) string {
 }
 
 func credentialsInURL(u *url.URL) []string {
-	// Some services take a key as the user's name.
+	// The user name is a candidate too, since some services take an API key there.
 	candidates := slices.Concat(strings.Split(u.Path, "/"), strings.Split(u.EscapedPath(), "/"), []string{u.User.Username()})
 	secrets := slices.DeleteFunc(candidates, func(text string) bool { return !mayBeToken(text) })
 	for _, values := range u.Query() {
@@ -84,7 +84,7 @@ func credentialsInHeaders(headers http.Header) (secrets []string) {
 			continue
 		}
 		for _, value := range values {
-			// A server may name only the token of "Bearer TOKEN".
+			// A server may echo only the last word of a value such as "Bearer TOKEN", so that word is masked too.
 			secrets = append(secrets, value, value[strings.LastIndexAny(value, " =")+1:], value[strings.LastIndex(value, " ")+1:])
 		}
 	}

@@ -33,9 +33,9 @@ func (j *job) redirectPolicy(expected statusCodes) func(next *http.Request, earl
 	}
 }
 
-// losesRequest reports whether following a redirect would put a plain GET in the request's place. A 301 or 302 does not
-// say whether the request was carried out, so sending it again is no safer. A 303 says that it was, and a 307 or 308
-// that it was not.
+// losesRequest reports whether following a redirect would turn a request that writes or has a body into a plain GET,
+// with no sign that the server carried it out. That happens with 301 and 302. A 303 confirms the request, and a 307 or
+// 308 makes the client repeat it unchanged.
 func losesRequest(redirect *http.Response) bool {
 	request := redirect.Request
 	onlyReads := (request.Method == http.MethodGet || request.Method == http.MethodHead) && request.ContentLength == 0

@@ -25,7 +25,7 @@ func newHTTPRequest(ctx context.Context, in stepio.Input) (*http.Request, error)
 	headers := http.Header{"User-Agent": {"tideway"}, "Accept-Encoding": {"gzip"}}
 	switch {
 	case in.Has("json"):
-		text, _ := dag.EncodeValue(in["json"]) // What was decoded from JSON encodes.
+		text, _ := dag.EncodeValue(in["json"]) // A value decoded from JSON always encodes.
 		method, body = http.MethodPost, string(text)
 		headers.Set("Content-Type", "application/json")
 	case in.Has("body"):
@@ -83,7 +83,7 @@ func keepEscapes(address *url.URL) {
 	}
 	names := strings.Split(address.RawPath, "/")
 	for i, name := range names {
-		plain, _ := url.PathUnescape(name) // The URL has been parsed.
+		plain, _ := url.PathUnescape(name) // url.Parse has already checked the escapes.
 		names[i] = url.PathEscape(plain)
 	}
 	address.RawPath = strings.Join(names, "/")
@@ -100,14 +100,14 @@ func setHeaders(headers http.Header, in stepio.Input) error {
 			headers.Add(name, value)
 		}
 	}
-	// A part of a compressed body cannot be decompressed.
+	// A request for a range must not ask for compression, since a part of a compressed body cannot be decompressed.
 	if headers.Get("Range") != "" {
 		headers.Del("Accept-Encoding")
 	}
 	return err
 }
 
-// statusCodes are the statuses that count as success. None means any 2xx.
+// statusCodes are the statuses that count as success. An empty list means any 2xx.
 type statusCodes []int
 
 func expectedStatuses(in stepio.Input) (codes statusCodes, err error) {

@@ -23,7 +23,7 @@ const (
 	Failed    State = "failed"
 	// NotYet is the state of a sensor's check that has not found what it waits for.
 	NotYet State = "not_yet"
-	// Unsettled is the state of a submit that cannot tell whether it has started a job.
+	// Unsettled means that a step which submits an external job cannot tell whether the job has started.
 	Unsettled State = "unsettled"
 )
 
@@ -45,7 +45,7 @@ type Result struct {
 	ExitCode int `json:"exit_code,omitempty"`
 	// RecheckIn is how soon a check that is NotYet could pass, or 0 if the check cannot tell.
 	RecheckIn time.Duration `json:"recheck_in,omitempty"`
-	// Job is the answer of a poll.
+	// Job is the state of the external job, if the step was a poll.
 	Job dag.JobAnswer `json:"job,omitzero"`
 }
 

@@ -46,7 +46,7 @@ type Request struct {
 	Outputs dag.Values `json:"outputs,omitempty"`
 }
 
-// Extra is a step that a file format brings.
+// Extra is a step that is implemented outside this package, by the package of a DAG file format.
 type Extra struct {
 	Name dag.StepName
 	// If Run fails because a command did, the error wraps that command's exec.ExitError. A sensor's check that has not
@@ -54,10 +54,10 @@ type Extra struct {
 	Run func(ctx context.Context, input dag.Values, log io.Writer) (Reply, error)
 }
 
-// Reply is what an Extra returns. The outputs count even if it fails.
+// Reply is the result of an Extra's Run. Its outputs are saved even if Run also returns an error.
 type Reply struct {
 	Outputs dag.Values
-	// Job is set by a poll.
+	// Job is the state of the external job. Only a step that polls sets it.
 	Job dag.JobAnswer
 }
 
@@ -85,7 +85,7 @@ func AwaitStop(ctx context.Context, failure error) {
 	}
 }
 
-// job is a step while it runs.
+// job holds the input, the log and the outputs of the step that this process runs.
 type job struct {
 	input   stepio.Input
 	check   bool
@@ -93,7 +93,7 @@ type job struct {
 	outputs dag.Values
 	// earlier holds the outputs of the attempt so far: those of the submit and of earlier polls or checks.
 	earlier dag.Values
-	// answer is set by a poll.
+	// answer is the state of the external job. Only a step that polls sets it.
 	answer dag.JobAnswer
 }
 

@@ -19,10 +19,10 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/tool"
 )
 
-// searchTimeout bounds the questions that a submit asks YARN after its client has ended.
+// searchTimeout limits how long a step may spend finding or killing YARN applications after its client has exited.
 const searchTimeout = 2 * time.Minute
 
-// toolOutputsFile is the $TIDEWAY_OUTPUT of a tool. The step's own file is rewritten while the tool runs.
+// toolOutputsFile is a tool's $TIDEWAY_OUTPUT. It is not the step's own, which the step rewrites while the tool runs.
 const toolOutputsFile = "outputs"
 
 // RunTool runs a tool to its end. The caller must add the outputs to its own, even if there is an error.
@@ -93,8 +93,8 @@ func readToolOutputs(path string) (dag.Values, error) {
 	return dag.DecodeValues(encoded)
 }
 
-// WithToolOutputs joins the outputs that a job wrote itself to those of RunTool. The job cannot set the outputs by
-// which it is followed.
+// WithToolOutputs merges the outputs that a job wrote itself (own) with those of RunTool (ofTool). If the task polls
+// its job, the keys that the poll relies on, such as the application's id, are removed from own.
 func WithToolOutputs(own, ofTool dag.Values) dag.Values {
 	joined := dag.Values{}
 	maps.Copy(joined, own)

@@ -137,7 +137,7 @@ func (in *toolInput) ssh() tool.Tool {
 }
 
 var (
-	// The lexer is of no use here, since a script may hold a client's own commands, which are not SQL.
+	// Hive scripts are searched with regular expressions, since they may hold client commands that are not SQL.
 	hiveComment    = lazy.Regexp(`--.*`)
 	hiveVariable   = lazy.Regexp(`\$\{(?:hivevar:)?(\w+)\}`)
 	hiveSourceFile = lazy.Regexp(`(?im)^\s*(source|!run)\s`)
@@ -150,13 +150,13 @@ func checkHiveVariables(in stepio.Input) error {
 	if err != nil {
 		return err
 	}
-	script, _ := os.ReadFile(in.Text("script")) // A script that is not on the worker is the client's to read.
+	script, _ := os.ReadFile(in.Text("script")) // A script that is not on this worker goes unchecked.
 	statements := hiveComment().ReplaceAllString(query+string(script), "")
 	args := in.Texts("args")
 	if slices.Contains(args, "-i") || hiveSourceFile().MatchString(statements) {
-		return nil // Another file may define any.
+		return nil // The script loads another file, which may define any variable.
 	}
-	vars, _ := in.Object("vars") // The invocation has reported a fault in these.
+	vars, _ := in.Object("vars") // InvocationOf has already checked vars and conf.
 	conf, _ := in.Object("conf")
 	elsewhere := strings.Join(append(args, in.Text("url")), " ")
 	for _, match := range hiveVariable().FindAllStringSubmatch(statements, -1) {

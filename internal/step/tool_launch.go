@@ -18,7 +18,7 @@ import (
 
 // Launch is where and how a tool runs.
 type Launch struct {
-	// Dir is the working directory; none means the step's. Env is added to the step's environment.
+	// Dir is the working directory, or "" for that of the step. Env is added to the step's environment.
 	Dir string
 	Env map[string]string
 	// Log gets all that the tool prints, and Stdout, if any, a copy of its standard output.
@@ -53,7 +53,7 @@ func (l Launch) environment(in tool.Invocation) []string {
 	}
 }
 
-// ask runs a program for its answer, which is what it prints on standard output whether or not it fails.
+// ask runs a program and returns its standard output, even if the program fails.
 func (l Launch) ask(ctx context.Context, program tool.Program, args ...string) (string, error) {
 	stdout, _, err := l.capture(ctx, tool.Invocation{Program: program, Args: args})
 	return stdout, err

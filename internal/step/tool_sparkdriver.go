@@ -35,7 +35,7 @@ func driverIn(outputs stepio.Input, l Launch) sparkDriver {
 	return sparkDriver{tool.DriverID(outputs.Text(driverIDOutput)), target, l}
 }
 
-// driverResult is resultAfterClient for a driver in cluster mode.
+// driverResult returns the task's result after spark-submit has exited, for a Spark driver in cluster mode.
 func (l Launch) driverResult(ctx context.Context, w *clientWatcher, failure error) error {
 	d := sparkDriver{w.Driver.ID, w.target, l}
 	answer := d.answer(w.Driver.State)
@@ -78,7 +78,7 @@ func (d sparkDriver) answer(state tool.DriverState) dag.JobAnswer {
 	}
 }
 
-// poll asks for the state of a driver whose client has ended. After an error it is worth repeating.
+// poll asks the cluster for the state of a driver whose client has exited. The caller may retry after an error.
 func (d sparkDriver) poll(ctx context.Context) (dag.JobAnswer, error) {
 	if d.id == "" {
 		return dag.JobAnswer{State: dag.JobUnknown, Reason: errDriverUnnamed.Error()}, nil
@@ -87,7 +87,7 @@ func (d sparkDriver) poll(ctx context.Context) (dag.JobAnswer, error) {
 	if err == nil || d.id.IsPod() {
 		return d.answer(state), err
 	}
-	// A master's main port tells the state only to a client that has submitted or killed the driver.
+	// The REST port has failed. The master's main port reveals the state only to a client that kills the driver.
 	if state, err = d.killThroughMainPort(ctx); err == nil && state == "KILLED" {
 		reason := fmt.Sprintf("the driver %s was killed, since its client had ended and it can be followed only through the master's REST port", d.id)
 		return dag.JobAnswer{State: dag.JobLost, Reason: reason}, nil
@@ -141,7 +141,7 @@ func (d sparkDriver) killThroughMainPort(ctx context.Context) (tool.DriverState,
 	return state, cmp.Or(err, fmt.Errorf("the master has not confirmed the end of %s", d.id))
 }
 
-// sparkSubmit returns the state that the program prints, whether or not it fails.
+// sparkSubmit runs spark-submit and returns the driver's state that it printed, even if it failed.
 func (d sparkDriver) sparkSubmit(ctx context.Context, args []string) (tool.DriverState, error) {
 	stdout, stderr, err := d.launch.capture(ctx, tool.Invocation{Program: tool.SparkSubmitProgram, Args: args, Env: tool.SparkLogging(d.launch.getenv)})
 	var printed tool.Driver
@@ -168,7 +168,7 @@ func askMaster(ctx context.Context, method, address string) (tool.DriverState, e
 	if err != nil {
 		return "", err
 	}
-	// Like Spark's own client, it takes no proxy from the environment.
+	// This transport ignores the proxy settings in the environment, as Spark's own client does.
 	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 20 * time.Second}
 	response, err := client.Do(request)
 	if err != nil {

@@ -41,7 +41,7 @@ func SupervisionVariables(taskKey string, grace time.Duration, d *dag.DAG, t *da
 func supervision() tool.Supervision {
 	// The host kills the script this much earlier than the worker would kill the step, so that the step sees it end.
 	const margin = 2 * time.Second
-	grace, _ := time.ParseDuration(os.Getenv(graceVariable)) // Without one, there is no grace.
+	grace, _ := time.ParseDuration(os.Getenv(graceVariable)) // An unset variable gives no grace period.
 	env := tool.Properties{}
 	for name := range strings.FieldsSeq(os.Getenv(ownNamesVariable)) {
 		env[name] = os.Getenv(name)
@@ -52,8 +52,8 @@ func supervision() tool.Supervision {
 	}
 }
 
-// runRemote runs ssh and sends it the script. When ctx ends, it closes ssh's input, upon which the host stops the
-// script, and waits for that. So ssh must ignore the SIGTERM that the worker sends to all of the step's processes.
+// runRemote runs ssh and sends it the script. When ctx ends, runRemote closes ssh's input, which makes the host stop
+// the script, and waits for ssh to exit. To live that long, ssh ignores the SIGTERM that the worker sends.
 func runRemote(ctx context.Context, ssh *exec.Cmd, script tool.RemoteScript) error {
 	ssh.Args = slices.Concat([]string{"sh", "-c", `trap '' TERM; exec "$0" "$@"`}, ssh.Args, []string{tool.RemoteBootstrap})
 	ssh.Path = "/bin/sh"

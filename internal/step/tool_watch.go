@@ -18,10 +18,10 @@ const (
 	TrackingURLOutput  = "tracking_url"
 	// driverIDOutput names a Spark driver on a standalone cluster or on Kubernetes.
 	driverIDOutput = "driver_id"
-	// driverOutput says where the job's driver runs, until the client has succeeded. If the client is cut off, a poll
-	// learns from it what was lost.
+	// driverOutput names the output that says where the job's driver runs. It is removed once the client succeeds. If
+	// the client is killed first, the poll reads it to decide whether the job has survived.
 	driverOutput = "tideway_driver"
-	// masterOutput and accessOutput come with driverDeployed, and tell a poll or a cancel how to reach the cluster.
+	// masterOutput and accessOutput tell a poll or a cancel how to reach the cluster of a deployed Spark driver.
 	masterOutput = "tideway_master"
 	accessOutput = "tideway_master_options"
 )
@@ -42,14 +42,14 @@ type clientWatcher struct {
 	mu sync.Mutex
 	tool.ClientState
 	launch Launch
-	// target is how the cluster of a Spark driver is reached.
+	// target holds the master and the options that are needed to reach the cluster of a Spark driver.
 	target tool.SparkTarget
 	pipes  []*clientPipe
 	// written is the length of the outputs in their file.
 	written int
 }
 
-// begin forgets what an earlier client has printed.
+// begin resets the watcher for a new run of the client, and saves the initial outputs.
 func (w *clientWatcher) begin(in tool.Invocation) {
 	w.ClientState, w.pipes = in.NewClientState(), nil
 	if in.Spark != nil {
@@ -111,7 +111,7 @@ func (w *clientWatcher) save(outputs dag.Values) {
 	if len(outputs) == 0 && w.written == 0 || path == "" {
 		return
 	}
-	text, _ := dag.EncodeValue(outputs) // They are strings.
+	text, _ := dag.EncodeValue(outputs) // The outputs are strings, which always encode.
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err == nil {
 		defer file.Close()
@@ -136,7 +136,7 @@ func (w *clientWatcher) finish() {
 		if len(s.line) > 0 {
 			_, _ = s.Write([]byte{'\n'})
 		}
-		_ = s.log.Flush() // The job must not fail for its log.
+		_ = s.log.Flush() // A failure to write the log must not fail the job.
 	}
 }
 
@@ -157,7 +157,7 @@ type clientPipe struct {
 func (s *clientPipe) Write(data []byte) (int, error) {
 	s.watch.mu.Lock()
 	defer s.watch.mu.Unlock()
-	_, _ = s.log.Write(data) // The job must not fail for its log.
+	_, _ = s.log.Write(data) // A failure to write the log must not fail the job.
 	for part := range bytes.Lines(data) {
 		s.line = append(s.line, part[:min(len(part), longestLine-len(s.line))]...)
 		if part[len(part)-1] == '\n' {

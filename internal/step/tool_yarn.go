@@ -55,20 +55,20 @@ func PollYARN(ctx context.Context, relation tool.Relation, outputs dag.Values, l
 	}
 	added := applicationOutputs(ids)
 	answer, link, err := l.resultOf(ctx, ids)
-	// The client's link goes through YARN's proxy, and so outlives the application's own.
+	// A tracking URL from the client is kept, since it goes through YARN's proxy and works after the job ends.
 	if link != "" && outputs[TrackingURLOutput] == nil {
 		added[TrackingURLOutput] = link
 	}
 	if err != nil && len(applicationsIn(outputs)) == 0 {
-		// A failed poll would lose the ids that were just found by their tag.
+		// The error is only logged, since a failed poll would not save the ids that were just found by their tag.
 		l.logf("%v", err)
 		return dag.JobAnswer{State: dag.JobRunning}, added, nil
 	}
 	return answer, added, err
 }
 
-// resultOf answers that the job runs until all of the applications have ended, and then that it has failed if any of
-// them has. The link is that of the latest application.
+// resultOf combines the states of the applications. The job is running until all have ended, and has then failed if any
+// application has. link is the tracking URL of the latest application.
 func (l Launch) resultOf(ctx context.Context, ids []tool.ApplicationID) (answer dag.JobAnswer, link string, err error) {
 	answer.State = dag.JobSucceeded
 	for i, id := range latestFirst(ids) {
@@ -116,7 +116,7 @@ func CancelYARN(ctx context.Context, outputs dag.Values, l Launch) error {
 // killApplications kills the known applications and all with the attempt's tag, which the client may not have named.
 func (l Launch) killApplications(ctx context.Context, known []tool.ApplicationID) error {
 	open, err := l.taggedApplications(ctx, openStates)
-	// Hadoop before 2.8 cannot list by tag.
+	// Listing by tag fails before Hadoop 2.8, so that error is ignored if any application is known by its id.
 	if err != nil && len(known) == 0 {
 		return err
 	}

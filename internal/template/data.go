@@ -41,9 +41,9 @@ func CompileData(value dag.Value, names Names) (dag.Expr, []Fault) {
 	return compiled, firstFaults(faults)
 }
 
-// LiteralData evaluates to value, whatever its strings hold.
+// LiteralData returns an expression that evaluates to value, treating any {{ }} in its strings as plain text.
 func LiteralData(value dag.Value) dag.Expr {
-	// What JSON cannot hold leaves the source empty, which fails when it is evaluated.
+	// If value cannot be encoded, the source stays empty, and evaluating the expression reports an error.
 	source, _ := dag.EncodeValue(value)
 	return dag.Expr{Language: JSON, Source: string(source)}
 }

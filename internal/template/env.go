@@ -18,8 +18,8 @@ const literalDollarHint = "write $$ for a dollar sign"
 // dollars matches $$, $NAME, ${NAME}, ${NAME:-text} and ${NAME:+text}, or else the start of a form that is refused.
 var dollars = lazy.Regexp(`\$(?:\$|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?:(:[-+])((?:\$\{\w+\}|[^{}])*))?\}|[{(])`)
 
-// CompileEnv checks text with {{ }} in which environment variables and a leading ~/ are expanded too. That is done only
-// where they are typed, and never in what a template or another variable gives.
+// CompileEnv compiles text with {{ }} in which environment variables and a leading ~/ are expanded too. Only the
+// author's own text is expanded, and never the value of a template or of another variable.
 func CompileEnv(source string, names Names) (dag.Expr, []Fault) {
 	return compileEnv(Env, source, names)
 }
@@ -69,7 +69,7 @@ type envParser struct {
 	faults   []Fault
 }
 
-// typed returns the parts of source[start:end], which has no templates. leading says that it begins a value.
+// typed parses source[start:end], which has no {{ }}. leading is set at the start of a value, where ~/ is expanded.
 func (p *envParser) typed(start, end int, leading bool) (parts []envPart) {
 	text, done := p.source[start:end], 0
 	if user, _, isPath := strings.Cut(text, "/"); leading && isPath && user == "~" {
@@ -95,7 +95,7 @@ func (p *envParser) plain(text string) envPart {
 	}
 }
 
-// dollar returns the part for a match of dollars in the text that begins at start.
+// dollar returns the part for one match of the dollars pattern. The offsets in match are relative to start.
 func (p *envParser) dollar(start int, match []int) envPart {
 	group := func(n int) string { return p.source[start+max(0, match[2*n]) : start+max(0, match[2*n+1])] }
 	switch name := group(1) + group(2); {
@@ -169,7 +169,7 @@ func EnvReferences(source string) (names []string) {
 	return names
 }
 
-// isBacktickCommand reports whether a value is what a shell would run, as `date +%F` is and `db.table` is not.
+// isBacktickCommand reports whether a value looks like a shell command in backticks: `date +%F`, but not `db.table`.
 func isBacktickCommand(value string) bool {
 	command, opened := strings.CutPrefix(value, "`")
 	command, closed := strings.CutSuffix(command, "`")

@@ -17,7 +17,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// maxExpression bounds an expression, in bytes.
+// maxExpression is the greatest length of an expression's source, in bytes.
 const maxExpression = 8 << 10
 
 // mark is raw() or ident() around a whole expression. It says how the value is to be placed.
@@ -172,7 +172,7 @@ func (x *expression) quote() string { return "{{ " + dag.Shorten(oneLine(x.sourc
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-// byteOffset converts a position of expr-lang, which counts characters.
+// byteOffset converts a position in characters, as expr-lang reports it, to an offset in bytes.
 func byteOffset(text string, characters int) int {
 	for offset := range text {
 		if characters <= 0 {

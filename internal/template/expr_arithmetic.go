@@ -81,7 +81,7 @@ func (e *evaluation) arithmetic(left, right any, operator string) (any, error) {
 	}
 }
 
-// smallArithmetic is a short cut for the whole numbers that loops count with, which are too small to overflow.
+// smallArithmetic is a fast path that avoids big.Rat for ints of up to 32 bits, whose results cannot overflow.
 func smallArithmetic(left, right any, operator string) (int, bool) {
 	x, leftIsInt := left.(int)
 	y, rightIsInt := right.(int)

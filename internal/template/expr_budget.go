@@ -26,8 +26,8 @@ const (
 
 var errTooLarge = fmt.Errorf("the values take more than %d MiB to work out: move the work to a task", maxMemory>>20)
 
-// budgetVisitor wraps whatever an expression builds in a call of evaluation.charge. The budget of expr-lang counts
-// neither the turns of loops nor a value that is held many times over, which doubles with each [x, x].
+// budgetVisitor wraps each node that builds a value in a call of evaluation.charge, which enforces maxMemory. The
+// budget of expr-lang is not enough: it ignores loop iterations, and shared values such as the x in [x, x].
 type budgetVisitor struct{}
 
 func (budgetVisitor) Visit(node *ast.Node) {
@@ -37,7 +37,7 @@ func (budgetVisitor) Visit(node *ast.Node) {
 	case *ast.PredicateNode:
 		chargeFor(&n.Node)
 	case *ast.BuiltinNode:
-		if n.Name == "concat" { // It allocates before it looks at its budget.
+		if n.Name == "concat" { // concat allocates before it checks the budget.
 			for i := range n.Arguments {
 				chargeFor(&n.Arguments[i])
 			}
@@ -46,7 +46,7 @@ func (budgetVisitor) Visit(node *ast.Node) {
 	case *ast.CallNode:
 		switch name := calledName(n); {
 		case name == "$method":
-			// A receiver is not charged, since the copy would lose its Go type, which Weekday().String() needs.
+			// A method's receiver is not charged: charge copies it to a plain type, breaking Weekday().String().
 			if receiver, ok := n.Arguments[1].(*ast.CallNode); ok && calledName(receiver) == "$charge" {
 				n.Arguments[1] = receiver.Arguments[1]
 			}
@@ -78,7 +78,7 @@ func (e *evaluation) spend(bytes int) error {
 // durations and zones are kept.
 func (e *evaluation) charge(value any) (dag.Value, error) { return copier{evaluation: e}.copy(value) }
 
-// plain is like charge, but gives only what JSON can hold.
+// plain counts value against the memory budget, and returns a copy that has only types that JSON can hold.
 func (e *evaluation) plain(value any) (dag.Value, error) {
 	return copier{evaluation: e, plain: true}.copy(value)
 }

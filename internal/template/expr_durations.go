@@ -17,9 +17,9 @@ var errLongDuration = errors.New("a duration is at most 292 years: step through 
 
 // duration is a written duration or the difference of two times. To the type checker it is a time.Duration.
 type duration struct {
-	// Duration is what Hours and the like give: the elapsed time, with 24 hours for each written day.
+	// Duration is the elapsed time, with 24 hours for each written day. Methods such as Hours read it.
 	time.Duration
-	// step is what is added to a time.
+	// step is the duration in calendar days and elapsed time. It is used when the duration is added to a time.
 	step timetable.CalendarDuration
 	// clockChange is how far the clocks were put forward within a difference of times.
 	clockChange time.Duration
@@ -44,7 +44,7 @@ func between(from, to time.Time) (duration, error) {
 	return d, nil
 }
 
-// onClock is the length that the clocks show, by which every day has 24 hours.
+// onClock returns the duration as wall clocks measure it, so that even a day with a clock change has 24 hours.
 func (d duration) onClock() time.Duration { return d.Duration + d.clockChange }
 
 // lengths returns the lengths by which two durations are compared and divided. If either was written in days, both are

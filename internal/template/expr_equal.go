@@ -94,7 +94,7 @@ func readsAsTypeOf(value, other any) bool {
 	}
 }
 
-// contains implements the operator in. If it finds no match, it fails where == would.
+// contains implements the operator in. If no element matches, it returns any error that == gave for an element.
 func (e *evaluation) contains(arguments []any) (any, error) {
 	switch whole := arguments[1].(type) {
 	case nil:

@@ -36,8 +36,8 @@ var functions = sync.OnceValue(func() map[string]function {
 		"start_of": {`start_of(time, "month")`, 2, 2, reflect.TypeFor[time.Time](), (*evaluation).startOf},
 		"file":     {"file(x)", 1, 1, text, (*evaluation).file},
 
-		// expr-lang's own versions of these depend on the order of a map or on the machine, or write and read values
-		// differently from a template.
+		// The next functions replace built-ins of expr-lang that depend on map order or on the machine, or that format
+		// and parse values differently from a template.
 		"keys":     {"keys(object)", 1, 1, list, entries(func(key string, _ any) any { return key })},
 		"values":   {"values(object)", 1, 1, list, entries(func(_ string, value any) any { return value })},
 		"toPairs":  {"toPairs(object)", 1, 1, list, entries(func(key string, value any) any { return []any{key, value} })},
@@ -49,7 +49,7 @@ var functions = sync.OnceValue(func() map[string]function {
 		"duration": {`duration("1h30m")`, 1, 1, reflect.TypeFor[time.Duration](), (*evaluation).duration},
 		"timezone": {`timezone("Europe/Berlin")`, 1, 1, reflect.TypeFor[*time.Location](), (*evaluation).timezone},
 
-		// expr-lang's own versions of these lose digits, or do not read a number in text as a number.
+		// The next functions replace built-ins of expr-lang that lose digits, or that do not read "10" as a number.
 		"int":    {"int(x)", 1, 1, integer, (*evaluation).toInt},
 		"float":  {"float(x)", 1, 1, float, (*evaluation).toFloat},
 		"type":   {"type(x)", 1, 1, text, (*evaluation).typeOf},

@@ -68,7 +68,7 @@ func hideLongIntegers(source string) string {
 	return string(characters)
 }
 
-// float keeps the digits of a typed number that a float64 would change.
+// float rewrites a number literal that does not fit a float64 into a call that parses its digits exactly.
 func (r *rewriter) float(n *ast.FloatNode) ast.Node {
 	typed := r.source[byteOffset(r.source, n.Location().From):byteOffset(r.source, n.Location().To)]
 	digits := &ast.StringNode{Value: strings.ReplaceAll(typed, "_", "")}
@@ -89,14 +89,14 @@ var (
 	// letterPattern matches a year, or a pair of other fields, in the notation of Java and SQL. A lone MM may be meant
 	// as text.
 	letterPattern = lazy.Regexp(`YYYY|yyyy|(YY|yy)[-/._]?(MM|mm)|(MM|mm)[-/._](DD|dd)|(DD|dd)[-/._](MM|mm)|MMDD|MMdd|(HH|hh):(MM|mm|MI)`)
-	// labelPattern matches the name of a partition, as in yyyymm=%Y%m, which is meant as letters.
+	// labelPattern matches a partition's name, such as the yyyymm= in yyyymm=%Y%m, whose letters are literal text.
 	labelPattern = lazy.Regexp(`\w+=`)
 	// swappedPattern matches minutes in the place of the month, and the month in the place of minutes.
 	swappedPattern = lazy.Regexp(`%[Yy]\W?%M\W?%d|%d\W?%M\W?%[Yy]|%H:%m`)
 	yearPattern    = lazy.Regexp(`(?:^|\D)((?:19|20)\d\d)`)
 )
 
-// These two times differ in every field.
+// someTime and otherTime differ in every field, so a format that prints both alike has no date or time field.
 var (
 	someTime  = time.Date(2006, 1, 2, 15, 4, 5, 0, time.UTC)
 	otherTime = time.Date(2117, 11, 23, 8, 19, 20, 123456789, time.FixedZone("CET", 3600))

@@ -18,7 +18,7 @@ type evaluation struct {
 	vars  map[string]*string
 	// spent counts the bytes of all values made so far.
 	spent int
-	// onRead, if set, is told of the item, and of each member of an object or a list, as an expression reads it.
+	// onRead, if set, is called with each for_each item, object field and list element that an expression reads.
 	onRead func(value dag.Value)
 }
 

@@ -50,7 +50,7 @@ func methodCall(node ast.Node, name string) (receiver ast.Node, ok bool) {
 	return nil, false
 }
 
-// readsDay reports whether node is worked out from the day of a month, directly or through a let.
+// readsDay reports whether node is computed from a call of Day(), directly or through a variable bound by let.
 func (r *rewriter) readsDay(node ast.Node) bool {
 	return ast.Find(node, func(part ast.Node) bool {
 		name, isName := part.(*ast.IdentifierNode)
@@ -59,12 +59,11 @@ func (r *rewriter) readsDay(node ast.Node) bool {
 	}) != nil
 }
 
-// daysToMonthDay marks an argument of AddDate that is computed from Day(), as in t.AddDate(0, -1, 1 - t.Day()). Its
-// author aims at a certain day of the month, which AddDate would miss if it first stopped at the end of a shorter
-// month.
+// daysToMonthDay marks a days argument of AddDate that is computed from Day(), as in t.AddDate(0, -1, 1 - t.Day()). The
+// author aims at a fixed day of the month, so addDate must not first clamp the date to the end of a shorter month.
 type daysToMonthDay struct{ days any }
 
-// method takes a receiver, the name of its method, whether the receiver may be nil, and the method's arguments.
+// method calls a method. call holds the receiver, the method's name, whether the receiver may be nil, and arguments.
 func (e *evaluation) method(call []any) (any, error) {
 	receiver, name, arguments := call[0], call[1].(string), call[3:]
 	if receiver == nil && call[2] == true {

@@ -18,7 +18,7 @@ import (
 // notificationName is the name that only the templates under notify can read.
 const notificationName = "notification"
 
-// runName is a name that is read straight from the scope.
+// runName describes a template name such as ds or run_id, whose value comes straight from the dag.Scope.
 type runName struct {
 	kind reflect.Type
 	read func(*dag.Scope) any
@@ -194,7 +194,7 @@ func (u use) unknown(noun, fix string) Fault {
 	return faultAt(0, "unknown %s %q: %s", noun, u.name, fix)
 }
 
-// unquotedID finds root.ID where the id exists but needs brackets.
+// unquotedID returns a fault if source has an id such as tasks.load-data, which must be written tasks["load-data"].
 func unquotedID(source, root string, exists func(string) bool) (Fault, bool) {
 	for at := 0; ; {
 		found := strings.Index(source[at:], root+".")

@@ -152,7 +152,7 @@ func notSuchANumber(function, text string) error {
 	return fmt.Errorf("%s(%s): the value is not such a number", function, dag.Shorten(text, 60))
 }
 
-// rounding returns a function of one number, such as floor.
+// rounding wraps an exact operation on one number, such as floor, as a function that templates can call.
 func rounding(apply func(*big.Rat) *big.Rat) func(*evaluation, []any) (any, error) {
 	return func(e *evaluation, arguments []any) (any, error) {
 		number, err := exact(arguments[0])

@@ -7,7 +7,7 @@ import (
 )
 
 // operatorVisitor replaces the operators and methods of a checked expression with calls of this package's functions.
-// Those of expr-lang overflow and round numbers, order "9" after "10", and take every day to be 24 hours long.
+// The operators of expr-lang overflow, round numbers, order "9" after "10", and take every day to be 24 hours long.
 type operatorVisitor struct{}
 
 func (operatorVisitor) Visit(node *ast.Node) {
@@ -48,8 +48,8 @@ func replaceOperator(node *ast.Node, n *ast.BinaryNode) {
 	}
 }
 
-// isText reports whether a string that node gives is meant as text. A parameter's is, since parameters have types. An
-// output or a variable is always a string, even if a number is meant.
+// isText reports whether the author clearly means node's value as text and not as a number. That holds for literals and
+// for string parameters, which are typed. It does not for outputs and variables, which are strings either way.
 func isText(node ast.Node) bool {
 	if call, ok := node.(*ast.CallNode); ok && calledName(call) == "$member" && calledName(call.Arguments[1]) == "$name" {
 		name, _ := literalText(call.Arguments[1].(*ast.CallNode).Arguments[1])
@@ -70,7 +70,7 @@ func replaceLoop(node *ast.Node, n *ast.BuiltinNode) {
 		replace(node, callTo("$sum", mapped(n.Arguments[0], n.Arguments[1])))
 	case n.Name == "sortBy":
 		asText := calledName(n.Arguments[1].(*ast.PredicateNode).Node) == "string"
-		// The list is named, so that it is worked out once though it is used twice.
+		// The list is bound to a variable, so that it is evaluated once although it is used twice.
 		list := &ast.IdentifierNode{Value: "$list"}
 		arguments := []ast.Node{list, mapped(list, n.Arguments[1]), flag(asText)}
 		sorted := callTo("$sortBy", append(arguments, n.Arguments[2:]...)...)

@@ -47,7 +47,7 @@ func looksLikeDate(value any) bool {
 	return isTime || isText && yearAndMonth().MatchString(text)
 }
 
-// dateKeys returns times if all values are dates. Otherwise they stay text, so that ds >= "2026-03" works.
+// dateKeys parses the values as times. If any is no date, all stay text, so that ds >= "2026-03" works.
 func (e *evaluation) dateKeys(values []any) []any {
 	// Texts that all lack a zone are read in UTC, where no clock change can reorder them.
 	zone := time.UTC
@@ -129,7 +129,7 @@ func (e *evaluation) order(arguments []any) (any, error) {
 	}
 }
 
-// extreme returns max for the sign 1, and min for -1.
+// extreme returns the implementation of max() if sign is 1, and of min() if sign is -1.
 func extreme(sign int) func(*evaluation, []any) (any, error) {
 	return func(e *evaluation, arguments []any) (any, error) {
 		values := flatten(arguments)
@@ -154,7 +154,7 @@ func (e *evaluation) sort(arguments []any) (any, error) {
 	return e.sortBy(append([]any{arguments[0], arguments[0], false}, arguments[1:]...))
 }
 
-// sortBy takes a list, its keys, whether they are meant as text, and perhaps a direction.
+// sortBy implements sortBy(). Its arguments are the list, the keys, whether to compare as text, and a direction.
 func (e *evaluation) sortBy(arguments []any) (any, error) {
 	list, err := listOf(arguments[0])
 	if err != nil {

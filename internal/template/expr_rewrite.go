@@ -11,7 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dag"
 )
 
-// maxNodes bounds the rewritten tree. The parser shares nodes in a ?: b, so a short source can stand for a huge one.
+// maxNodes bounds the rewritten tree. Rewriting a ?: b copies a twice, so nested uses of ?: grow exponentially.
 const maxNodes = 20_000
 
 // rewriter copies a parsed expression, turning each name and member into a call that looks it up strictly.
@@ -143,7 +143,7 @@ func (r *rewriter) binary(n *ast.BinaryNode, optional bool) ast.Node {
 			return callTo("$ratio", r.strict(receiver), callTo("duration", &ast.StringNode{Value: "1d"}))
 		}
 	}
-	// The checker would refuse to divide by a duration.
+	// Division by a duration becomes a call, since expr-lang's type checker would refuse the operator.
 	if n.Operator == "/" && calledName(n.Right) == "duration" {
 		return callTo("$ratio", r.strict(n.Left), r.strict(n.Right))
 	}
@@ -215,7 +215,7 @@ func (r *rewriter) task(n *ast.MemberNode, kind useKind, optional bool) ast.Node
 	return callTo("$task", r.strict(n.Property), flag(optional))
 }
 
-// rootName returns the name whose member n is, unless a let has taken that name.
+// rootName returns x for the member access x.y. It returns "" if x is not a plain name, or is bound by a let.
 func (r *rewriter) rootName(n *ast.MemberNode) string {
 	if root, ok := n.Node.(*ast.IdentifierNode); ok && !slices.Contains(r.locals, root.Value) {
 		return root.Value
@@ -233,7 +233,7 @@ func isOptionalChain(n *ast.MemberNode) bool {
 	return false
 }
 
-// callTo builds a call of an entry of functions. Each gets the evaluation as its first argument.
+// callTo builds a call of a function in the functions table, and passes the evaluation as its first argument.
 func callTo(name string, arguments ...ast.Node) ast.Node {
 	return &ast.CallNode{
 		Callee:    &ast.IdentifierNode{Value: name},

@@ -64,7 +64,7 @@ func (e *evaluation) strftime(arguments []any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	// No directive grows more than this. The longest is %+.
+	// No strftime directive expands by more than this factor. The longest is %+.
 	const maxGrowth = 16
 	format := arguments[1].(string)
 	if err := e.spend(maxGrowth * len(format)); err != nil {

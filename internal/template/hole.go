@@ -71,7 +71,7 @@ func FillHoles(source string, fill func(hole string) string) string {
 // TypedText returns source with an underscore in the place of each {{ }}.
 func TypedText(source string) string { return FillHoles(source, func(string) string { return "_" }) }
 
-// soleHole returns the {{ }} that source consists of.
+// soleHole reports whether source is exactly one {{ }}, apart from white space, and returns that hole.
 func soleHole(source string) (hole, bool) {
 	start := len(source) - len(strings.TrimLeftFunc(source, unicode.IsSpace))
 	h, ok := holeAt(source, start)
@@ -93,7 +93,7 @@ func holeAt(source string, start int) (hole, bool) {
 		inner := rest[2 : 2+length]
 		h.sourceAt = start + 2 + len(inner) - len(strings.TrimLeftFunc(inner, unicode.IsSpace))
 		h.expression = expressionOf(strings.TrimSpace(inner))
-		// If braces on different lines pair up by chance, the holes between them must still be found.
+		// A faulty hole that spans lines is cut down to its {{. Its }} may belong to a later, valid hole.
 		if h.fault == nil || !strings.Contains(inner, "\n") {
 			h.end = start + length + 4
 		}

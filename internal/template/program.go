@@ -23,7 +23,7 @@ const (
 type program struct {
 	// holes lists the holes, except for those in comments of a script or of SQL.
 	holes []hole
-	// faults are those of the text around the holes. A hole's expression has its own.
+	// faults are the problems in the text around the holes. A problem inside a hole is in its expression.
 	faults []Fault
 	run    func(*evaluation) (dag.Value, error)
 }

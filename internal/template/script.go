@@ -18,7 +18,7 @@ const (
 	newlineVariable = variablePrefix + "nl"
 )
 
-// CompileScript checks a script with {{ }}. shell is the command that runs it; none means bash or sh.
+// CompileScript compiles a script with {{ }}. shell is the command that runs the script, or empty for bash or sh.
 func CompileScript(source string, shell []string, names Names) (dag.Expr, []Fault) {
 	if len(shell) == 0 || slices.ContainsFunc(shell, func(word string) bool { return isShell(path.Base(word)) }) {
 		return compile(Script, source, names)
@@ -57,7 +57,7 @@ func parseScript(source string) *program {
 	return p
 }
 
-// script is a source with the place of each hole outside its comments.
+// script is a parsed shell script. It records how the shell quotes each {{ }} that is not in a comment.
 type script struct {
 	source string
 	placed []placedHole
@@ -70,7 +70,7 @@ type script struct {
 type placedHole struct {
 	hole
 	place place
-	// prefix is the text that the included character stands for. It is put before the value.
+	// prefix is the $ or \ that takePrefix took from before the hole, if it must be put in front of the value.
 	prefix string
 }
 
@@ -94,7 +94,7 @@ func (s *script) renderWithRaw(e *evaluation) (dag.Value, error) {
 	var holes []hole
 	done := 0
 	for _, h := range s.holes() {
-		// Undo takePrefix, since the pasted script is laid out again.
+		// Move the start back to the {{, undoing takePrefix, since layOut runs again on the pasted script.
 		h.start += strings.Index(s.source[h.start:], "{{")
 		pasted.WriteString(s.source[done:h.start])
 		done = h.end
@@ -178,7 +178,7 @@ func scriptText(h hole, e *evaluation) (string, error) {
 	return text, err
 }
 
-// prelude assigns the variables. It holds no newline, so that the shell's line numbers stay the author's.
+// prelude returns shell code that assigns each value to a variable. It has no newline, to keep the line numbers.
 func prelude(values []string, export bool) string {
 	var text strings.Builder
 	if slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, "\n") }) {

@@ -18,7 +18,7 @@ const maxScript = 256 << 10
 // filler stands for a hole while the script is parsed. The shell reads it as neither a name nor an operator.
 const filler = "\x01"
 
-// layout finds the place of each hole of a script.
+// layout walks a script's syntax tree to find out how the shell would quote and read each {{ }}.
 type layout struct {
 	// masked is the source with filler for each byte of a hole, so that offsets in both are the same.
 	masked  string
@@ -124,7 +124,7 @@ func (l *layout) visit(node syntax.Node, here place) {
 	}
 }
 
-// visitComments is needed because syntax.Walk visits only the first comment after a node.
+// visitComments visits all of the comments, since syntax.Walk visits only the first comment after a node.
 func (l *layout) visitComments(comments []syntax.Comment) {
 	for i := range comments {
 		l.visit(&comments[i], place{})
@@ -176,7 +176,7 @@ func (l *layout) unquoteDocument(n *syntax.Redirect, here place) {
 	for strings.Contains(l.masked, delimiter) {
 		delimiter += delimiter
 	}
-	// The node reaches to the end of the closing line.
+	// n.Hdoc includes the line with the closing delimiter, so the start of that line is searched for.
 	start, end := int(n.Hdoc.Pos().Offset()), min(len(l.masked), int(n.Hdoc.End().Offset()))
 	closing := strings.LastIndexByte(l.masked[:end], '\n') + 1
 	l.edits = append(l.edits, edit{int(n.Word.Pos().Offset()), int(n.Word.End().Offset()), delimiter}, edit{closing, end, delimiter})

@@ -11,7 +11,7 @@ type quoting int
 
 const (
 	unquoted quoting = iota
-	// expanded is where a variable is expanded but not split: in double quotes and here-documents.
+	// expanded means double quotes or a here-document, where the shell expands a variable but does not split it.
 	expanded
 	singleQuoted
 	dollarQuoted
@@ -20,7 +20,7 @@ const (
 	// arithmetic is inside $(( )) and the like, where quotes are not allowed.
 	arithmetic
 	comment
-	// forbidden is where the shell expands nothing.
+	// forbidden marks a place where the shell expands no variable, such as a function's name, so no value fits.
 	forbidden
 )
 
@@ -28,7 +28,7 @@ type numberContext int
 
 const (
 	anyText numberContext = iota
-	// computed is where bash evaluates text as arithmetic, which can run commands.
+	// computed marks a place where bash evaluates text as arithmetic, which can run commands.
 	computed
 	inBraceRange
 )
@@ -44,8 +44,8 @@ type place struct {
 	assigned string
 }
 
-// reference returns the text that expands variable without splitting it. The ? stops a shell in which the variable is
-// not set, such as another shell that was sent the text of a function.
+// reference returns shell code that expands variable without splitting it. The ? in ${name?} makes the shell fail if
+// the variable is unset, as it is when a function's text is sent to another shell.
 func (p place) reference(variable string) string {
 	expansion := "${" + variable + "?}"
 	switch p.quoting {

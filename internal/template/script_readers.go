@@ -8,7 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// asCommand stands in place of a program's name for a word that is itself the program to run.
+// asCommand is the entry in codeReaders for a word that the shell runs as the name of a program.
 const asCommand = "the shell"
 
 // codeReaders maps each part of a script that another program reads as code to that program's name, for warnings. It
@@ -31,13 +31,13 @@ type interpreter struct {
 type operandRole int
 
 const (
-	// scriptFile is a file of code, followed by its arguments.
+	// scriptFile means that the first operand is a file of code, and the others are its arguments.
 	scriptFile operandRole = iota
 	// targets means that the operands name a user or a database, and are not code.
 	targets
-	// targetThenCode is a host or a database, followed by code.
+	// targetThenCode means that the first operand is a host or a database, and the others are code.
 	targetThenCode
-	// codeThenFiles is code, unless an option gave that, followed by its input.
+	// codeThenFiles means that the first operand is code, unless an option gave the code. The rest are files.
 	codeThenFiles
 	allCode
 )
@@ -120,7 +120,7 @@ func (c codeReaders) visit(node syntax.Node) {
 	}
 }
 
-// markArguments marks the words of a command that are code. It returns the program if that reads code from its input.
+// markArguments marks the words of a command that are code. It returns the program's name if stdin is code too.
 func (c codeReaders) markArguments(statement *syntax.Stmt) string {
 	call, ok := statement.Cmd.(*syntax.CallExpr)
 	if !ok || len(call.Args) == 0 {

@@ -48,7 +48,7 @@ const (
 	partQuoted = "quoted"
 )
 
-// SQLParts reads what SQL has evaluated to. Plain text, such as a masked query, is a TextPart.
+// SQLParts decodes the value of a SQL expression into parts. Plain text, such as a masked query, is one TextPart.
 func SQLParts(evaluated dag.Value) []SQLPart {
 	list, isList := evaluated.([]dag.Value)
 	if !isList && evaluated != nil {
@@ -80,13 +80,13 @@ func CompileSQL(source string, names Names) (dag.Expr, []Fault) {
 	return compiled, programOf(compiled).check(names)
 }
 
-// LiteralSQL is SQL whose {{ }} are left alone.
+// LiteralSQL returns an expression for SQL in which {{ }} is plain text.
 func LiteralSQL(text string) dag.Expr { return LiteralData(literalParts(text)) }
 
-// SQLFile evaluates like CompileSQL of the file at path, which is read through the scope.
+// SQLFile returns an expression that reads the file at path when it is evaluated, and treats it as SQL with {{ }}.
 func SQLFile(path dag.Expr) dag.Expr { return fileExpr(sqlFile, path) }
 
-// LiteralSQLFile is a file of SQL whose {{ }} are left alone.
+// LiteralSQLFile is like SQLFile, but {{ }} in the file is plain text.
 func LiteralSQLFile(path dag.Expr) dag.Expr { return fileExpr(literalSQLFile, path) }
 
 func literalParts(text string) []dag.Value { return []dag.Value{dag.Values{partSQL: text}} }
@@ -169,7 +169,7 @@ const (
 	sqlText sqlRole = iota
 	// sqlString is a string literal with holes, which becomes one value.
 	sqlString
-	// The other roles are for a single hole.
+	// sqlValue is a single {{ }} outside quotes, which becomes one value.
 	sqlValue
 	// sqlFactor is a value beside * or /, where 2.0 must not become 2.
 	sqlFactor
@@ -182,7 +182,7 @@ type sqlPiece struct {
 	spans []span
 }
 
-// span is text or, if it has an expression, a hole.
+// span is literal text, followed by a hole if its expression is not nil.
 type span struct {
 	literal string
 	hole
@@ -209,12 +209,12 @@ type partsBuilder struct {
 	// secret is set once the current piece is known to be made from a secret.
 	secret      bool
 	holdsSecret func(text string) bool
-	// searched holds the lists that the piece has read, by their first elements, since a loop reads one many times.
+	// searched marks the lists already searched for a secret, by their first element's address, to skip repeats.
 	searched map[*dag.Value]bool
 }
 
-// noteRead looks for a secret in each value that a template reads, since the result may not resemble the secret any
-// more. It does not look into objects: a row count is no secret just because the same outputs hold one.
+// noteRead looks for a secret in each value that a template reads, since the template may transform the secret beyond
+// recognition. Objects are not searched, or one secret output would make all outputs of that task secret.
 func (p *partsBuilder) noteRead(value dag.Value) {
 	switch v := value.(type) {
 	case dag.Values:
@@ -233,7 +233,7 @@ func (p *partsBuilder) noteRead(value dag.Value) {
 
 func (p *partsBuilder) noteValue(value dag.Value) {
 	if p.holdsSecret != nil && !p.secret {
-		text, _ := dag.FormatValue(value) // What an expression reads or gives can be written.
+		text, _ := dag.FormatValue(value) // Every value of an expression can be formatted.
 		p.secret = p.holdsSecret(text)
 	}
 }

@@ -73,7 +73,7 @@ func (s *sqlScanner) next() {
 	s.beforeLast, s.last = s.last, sqlToken{strings.ToUpper(s.source[start:min(s.at, start+longestKeyword)]), start, s.at}
 }
 
-// unquotedToken reads a comment by the rules of whichever dialect its author seems to mean.
+// unquotedToken returns the kind and length of the next token. For a comment, it guesses which dialect's rules apply.
 func (s *sqlScanner) unquotedToken(rest string) (sqllex.Kind, int) {
 	// # is an operator in Postgres, so it begins a comment only at the start of a line.
 	if strings.HasPrefix(rest, "# ") && (s.last.end == 0 || strings.Contains(s.source[s.last.end:s.at], "\n")) {
@@ -147,7 +147,7 @@ func (s *sqlScanner) scanString(quote sqllex.Quote) {
 	s.put(start-len(prefix), s.at, sqlString, spans...)
 }
 
-// placeBare places a hole that stands outside quotes.
+// placeBare decides whether a {{ }} outside quotes becomes raw SQL, a name or a value, or is a fault.
 func (s *sqlScanner) placeBare(h hole) {
 	before, after := s.source[max(0, h.start-1):h.start], s.source[h.end:]
 	inName := sqllex.WordLength(before) > 0 || sqllex.WordLength(after) > 0

@@ -57,9 +57,9 @@ type Names struct {
 	Tasks  TaskSet
 	// Mapped is set if the task has a for_each, so that item and index exist.
 	Mapped bool
-	// Planner says that the scheduler evaluates the expression, without files or secrets.
+	// Planner is set if the scheduler evaluates the expression, which then cannot call file() or read secrets.
 	Planner bool
-	// Outputs says whether outputs exists, as in the poll and cancel of an external job.
+	// Outputs is set if the name "outputs" can be read, as in the poll and the cancel of an external job.
 	Outputs bool
 	// Notification is set if the expression is part of a message. It can then read notification, and cannot call
 	// file().

@@ -64,7 +64,7 @@ func escapeInURL(before, value, after string) (string, error) {
 	}
 }
 
-// endsUser reports whether a source has the @ that ends a user and a password, before its host is over.
+// endsUser reports whether the rest of a URL's source has an @ before any /, ? or #, as it does after user:password.
 func endsUser(source string) bool {
 	typed := TypedText(source)
 	at := strings.IndexAny(typed, "@/?#")
@@ -74,8 +74,8 @@ func endsUser(source string) bool {
 // escapeQuery does not write a space as +, which not every server reads.
 func escapeQuery(value string) string { return strings.ReplaceAll(url.QueryEscape(value), "+", "%20") }
 
-// escapePath refuses an empty name, . and .., which lead to another path however they are encoded, as in DELETE
-// /users/{{ id }} with no id.
+// escapePath percent-encodes a value in a URL's path. It refuses a segment that is empty, "." or "..", since that would
+// address another resource, as DELETE /users/{{ id }} would with an empty id.
 func escapePath(before, value, after string) (string, error) {
 	name := before[strings.LastIndexByte(before, '/')+1:] + value
 	if endsName := after == "" || strings.ContainsAny(after[:1], "/?#"); endsName && (name == "" || name == "." || name == "..") {

@@ -14,14 +14,14 @@ func AddDate(t time.Time, years, months, days int) time.Time {
 	return moveTo(t, Month.Add(wall, 12*years+months, time.UTC).AddDate(0, 0, days))
 }
 
-// WithDay returns the time of day of t on a day of the month that lies months later. Day 0 is the last day of the
-// month before that one.
+// WithDay moves t by a number of months and sets its day of the month, keeping the time of day. Day 0 means the last
+// day of the month before the target month.
 func WithDay(t time.Time, months, day int) time.Time {
 	return moveTo(t, toWall(t, t.Location()).AddDate(0, months, day-t.Day()))
 }
 
-// moveTo returns the instant of a wall time. If the clocks show that at t, it returns t, so that t stays on its side of
-// a repeated hour.
+// moveTo returns the instant at which the clocks of t's zone show wall. If they already show wall at t, it returns t,
+// so that a time in a repeated hour does not jump to the other occurrence of that hour.
 func moveTo(t, wall time.Time) time.Time {
 	if wall.Equal(toWall(t, t.Location())) {
 		return t
@@ -42,13 +42,13 @@ func Truncate(t time.Time, size time.Duration) time.Time {
 	return roundedTo(t, toWall(t, t.Location()).Truncate(size), size)
 }
 
-// Round is like Truncate, for time.Time.Round.
+// Round is like time.Time.Round, but rounds the time that the clocks of t's zone show.
 func Round(t time.Time, size time.Duration) time.Time {
 	return roundedTo(t, toWall(t, t.Location()).Round(size), size)
 }
 
-// roundedTo returns the instant of a rounded wall time. A repeated hour counts as an hour of its own, but belongs to
-// the same day, or part of a day, as the hour before it.
+// roundedTo converts wall, the rounded wall time of t, back to an instant. In an hour that the clocks repeat, a size of
+// up to an hour stays in t's occurrence of that hour, and a larger size takes the first occurrence.
 func roundedTo(t, wall time.Time, size time.Duration) time.Time {
 	moved := t.Add(wall.Sub(toWall(t, t.Location())))
 	if size > time.Hour || moved.Before(t) && ClockChange(moved, t) != 0 {

@@ -9,7 +9,7 @@ import (
 // scheduler drops no tick.
 const maxLateness = time.Minute
 
-// Cursor is where a DAG stands in its schedule.
+// Cursor records how far a DAG has got in its schedule, and the times that decide which ticks count as missed.
 type Cursor struct {
 	// Last is the newest fire time already run or dropped; zero means none.
 	Last time.Time
@@ -21,7 +21,7 @@ type Cursor struct {
 	Awake time.Time
 }
 
-// Due is what has come due since a cursor.
+// Due holds the ticks that have fired since a Cursor, divided into those that get a run and those that do not.
 type Due struct {
 	// Ticks get a run. The oldest is first.
 	Ticks []Tick
@@ -59,7 +59,7 @@ func (t *Timetable) due(c Cursor, now time.Time, limit int) Due {
 	if !cut.After(c.Last) {
 		return Due{Ticks: t.ticks(c.Last, now, limit)}
 	}
-	// The newest missed time may lie past End: a schedule that ended long ago catches nothing up.
+	// missed may lie past the schedule's End, on purpose: a schedule that ended long ago then gets no late run.
 	missed := latest(t.fires, cut)
 	if missed.After(c.Last) && t.catchesUp(missed, c) {
 		cut = justBefore(missed)

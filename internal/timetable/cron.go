@@ -130,7 +130,7 @@ func splitQuartz(words []string) (fields, error) {
 	return f, nil
 }
 
-// quartzFields takes six or seven words.
+// quartzFields assigns the six or seven words of a Quartz expression to their fields.
 func quartzFields(words []string) fields {
 	f := fields{
 		second: words[0], minute: words[1], hour: words[2], monthDay: words[3], month: words[4], weekday: words[5],
@@ -166,7 +166,7 @@ func (f fields) compile(seed string) (*pattern, error) {
 		Month: bitSet(values(months, f.month)), Second: bitSet(values(seconds, f.second)),
 		Dom: anyDay, Dow: anyDay, Location: time.UTC,
 	}}
-	// When both day fields are restricted either may match, so their rules make one list.
+	// If both day fields are restricted, cron fires when either matches, so their rules go into one list.
 	p.days = append(dayRules(monthDays, f.monthDay, monthDayRule), dayRules(f.weekdays, f.weekday, weekdayRule)...)
 	if f.year != "*" {
 		p.years = slices.Compact(slices.Sorted(slices.Values(values(years, f.year))))

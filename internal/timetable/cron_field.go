@@ -15,7 +15,7 @@ type field struct {
 	// name is hashed to choose the value of H, so changing it would move existing schedules.
 	name        string
 	first, last int
-	// names stand for the values from first on.
+	// names are words such as JAN that may replace numbers. names[i] stands for the value first+i.
 	names []string
 	// lastHashed, if set, limits H to the values that occur in every cycle, as the days up to 28 do in every month.
 	lastHashed int

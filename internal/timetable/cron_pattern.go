@@ -14,7 +14,7 @@ type pattern struct {
 	clock cron.SpecSchedule
 	// A date must satisfy one of days, if there are any.
 	days []dayRule
-	// years are sorted; none means all.
+	// years lists the allowed years in order. An empty list allows every year.
 	years []int
 }
 
@@ -43,10 +43,10 @@ func (p *pattern) matchesDay(date time.Time) bool {
 	return len(p.days) == 0 || slices.ContainsFunc(p.days, func(rule dayRule) bool { return rule(date) })
 }
 
-// everyCalendar holds, for each day of the week, a common year and a leap year that begin on that day.
+// everyCalendar has one year for each of the 14 possible calendars: common and leap years, starting on each weekday.
 var everyCalendar = []int{2001, 2002, 2003, 2009, 2010, 2005, 2006, 2024, 2008, 2020, 2004, 2016, 2000, 2012}
 
-// everMatches must be checked before the method after is called, which would otherwise search for ever.
+// everMatches reports whether any date matches. If none does, pattern.after must not be called: it may never return.
 func (p *pattern) everMatches() bool {
 	years := p.years
 	if years == nil {

@@ -59,8 +59,8 @@ func (s utcCronSeries) fire(match time.Time) time.Time {
 
 func (s utcCronSeries) after(t time.Time) time.Time {
 	t = earlier(t, endOfTime)
-	// Only matches that are a day apart move. So the candidates are a match that may have moved past t, and the next
-	// two.
+	// Daylight saving moves only matches that are at least a day apart. So three candidates suffice: an earlier match
+	// that may have been moved past t, and the next two matches after t.
 	next, first := s.matchAfter(t), endOfTime.Add(time.Second)
 	for _, match := range []time.Time{s.matchAfter(t.Add(-maxSaving)), next, s.matchAfter(next)} {
 		if fire := s.fire(match); fire.After(t) {

@@ -29,14 +29,14 @@ func ParseDate(text string, zone *time.Location) (t time.Time, hasTime bool, err
 	} else if t, err = withClock(t, clock, zone); err != nil {
 		return time.Time{}, false, dateError(text, err)
 	}
-	// The zero time stands for no date at all.
+	// The zero time is refused, since callers use it to mean that no date is set.
 	if !t.After(time.Time{}) || t.Truncate(time.Second).After(endOfTime) {
 		return time.Time{}, false, fmt.Errorf("%.40q is too far off: use a date after 0001-01-01 and before the year 10000 in UTC", text)
 	}
 	return t.In(zone), hasTime, nil
 }
 
-// parseDay reads a date without a time. If the year comes last, only one order of day and month may make a date.
+// parseDay reads a date without a time. It refuses an ambiguous date such as 01/02/2026, but accepts 13/02/2026.
 func parseDay(text string) (time.Time, error) {
 	fields := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("-/., ", r) })
 	text = strings.Join(fields, " ")

@@ -16,7 +16,7 @@ const maxDurationLength = 100
 
 type unit struct {
 	size time.Duration
-	// All names are read, and the first is the one that is written.
+	// names are the spellings that parsing accepts. Formatting uses the first.
 	names []string
 }
 
@@ -52,7 +52,7 @@ func parseCalendarDuration(text string) (CalendarDuration, error) {
 	if strings.TrimFunc(rest, isNumeral) == "" {
 		rest += "s"
 	}
-	// Both count nanoseconds. inDays is the part of total that was written in days or weeks.
+	// total and inDays count nanoseconds. inDays is the part of total that was written in days or weeks.
 	total, inDays := new(big.Rat), new(big.Rat)
 	for rest != "" {
 		var number, name string

@@ -10,7 +10,7 @@ type every struct {
 	snaps bool
 }
 
-// newEvery counts from Start, or else from the Unix epoch.
+// newEvery returns the series for Spec.Every. It counts intervals from Start, or from the Unix epoch without a Start.
 func newEvery(s Spec, zone *time.Location) series {
 	switch step := s.Every.Truncate(resolution); {
 	case s.KeepsTimeOfDay():
@@ -22,8 +22,8 @@ func newEvery(s Spec, zone *time.Location) series {
 	}
 }
 
-// snaps follows Airflow, so that a DAG that is moved from there keeps its dates. In Airflow, runs that are named for the
-// start of their interval and do not catch up count from the epoch, except for the interval at Start.
+// snaps reports whether the intervals after the first are aligned to the Unix epoch and not to Start. Airflow does so
+// if runs are named for their interval's start and do not catch up, and a DAG moved from Airflow must keep its dates.
 func (s Spec) snaps() bool { return s.LogicalDate == IntervalStart && s.Catchup != CatchupAll }
 
 func (e every) after(t time.Time) time.Time {
@@ -60,7 +60,7 @@ type everyDays struct {
 }
 
 func (e everyDays) after(t time.Time) time.Time {
-	// The search begins early, since a wall time that a gap skips fires later than it says.
+	// The search begins before t, since a wall time that a clock change skips is moved later, perhaps past t.
 	for wall := e.walls.after(toWall(t, e.zone).Add(-maxClockChange)); !wall.IsZero(); wall = e.walls.after(wall) {
 		if fire := fromWall(wall, e.zone); fire.After(t) {
 			return fire
@@ -69,8 +69,8 @@ func (e everyDays) after(t time.Time) time.Time {
 	return time.Time{}
 }
 
-// onCalendar moves a fire time from when the schedule was written in hours to its place in the schedule in days. After
-// 24h is changed to 1d, the last tick may lie an hour beside that place, and must not run a second time.
+// onCalendar maps a fire time of a schedule in hours to the matching tick of the same schedule in days. After 24h is
+// edited to 1d, the last tick may be an hour off the new ticks, and its day must not run a second time.
 func (t *Timetable) onCalendar(fire time.Time) time.Time {
 	since := fire.Sub(t.spec.Start)
 	if !t.spec.KeepsTimeOfDay() || fire.IsZero() || since%t.spec.Every != 0 || t.Has(fire) {

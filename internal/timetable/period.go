@@ -33,7 +33,7 @@ func newPeriodic(text string, first time.Time, keepsDay bool, zone *time.Locatio
 	case keepsDay:
 		return Stride{From: first, Count: months, Unit: Month}.in(zone), nil
 	}
-	// Each step adds to the one before, so a day of the month that a short month has cut stays cut.
+	// Each step starts from the previous date, so once February has turned the 31st into the 28th, it stays the 28th.
 	wall := toWall(first, zone)
 	return stepped{first, int64(months) * shortestSeconds[Month], func(steps int) time.Time {
 		year, month, date := wall.Date()
@@ -48,7 +48,7 @@ func addSeconds(t time.Time, seconds int64) time.Time {
 	return time.Unix(t.Unix()+seconds, int64(t.Nanosecond())).UTC() // A Duration ends at 292 years.
 }
 
-// stepped is a series whose times are computed from their number.
+// stepped is a series whose nth time can be computed directly, so that a time is found by binary search.
 type stepped struct {
 	first time.Time
 	// shortest is the least that a step lasts, in seconds, give or take a clock change.
@@ -74,7 +74,7 @@ func (s stepped) after(t time.Time) time.Time {
 	return unlessTooLate(s.at(s.index(t) + 1))
 }
 
-// onDate returns when the clocks of zone show the time of day of wall on the date that begins at midnight.
+// onDate returns the instant in zone that has the date of midnight and the time of day of wall. Both are wall times.
 func onDate(midnight, wall time.Time, zone *time.Location) time.Time {
 	if midnight.After(endOfTime.Add(day)) {
 		return midnight

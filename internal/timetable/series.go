@@ -25,7 +25,7 @@ func latest(s series, t time.Time) time.Time {
 	t = earlier(t, endOfTime)
 	within := func(fire time.Time) bool { return !fire.IsZero() && !fire.After(t) }
 
-	// The invariant is that no time lies in (high, t]. It counts milliseconds, since a Duration ends at 292 years.
+	// No time of s lies in (high, t]. high is in Unix milliseconds, since a Duration spans only 292 years.
 	high := t.UnixMilli()
 	var found time.Time
 	for reach := int64(1000); ; reach *= 8 {
@@ -105,7 +105,7 @@ func (s withSkipDates) after(t time.Time) time.Time {
 		if !s.dates[date] {
 			return fire
 		}
-		// Leap to the end of the day, but not over a clock change, which moves that end.
+		// Skip to the end of the day. Stop at a clock change before then, since the day then ends at another instant.
 		t = justBefore(earlier(date.Add(day-p.offset), p.end))
 	}
 }

@@ -53,8 +53,8 @@ func addDaysAsJava(t time.Time, n int, zone *time.Location) time.Time {
 	return elapsed
 }
 
-// Start returns, in UTC, the midnight that begins the day, week or month which lies n after that of t. A week begins
-// on Sunday.
+// Start returns, in UTC, the local midnight that begins t's day, week or month, moved by n of these units. A week
+// begins on Sunday.
 func (u Unit) Start(t time.Time, n int, zone *time.Location) time.Time {
 	date := toWall(t, zone).Truncate(day)
 	switch u {

@@ -129,7 +129,7 @@ func (t *Timetable) At(logical time.Time) Tick {
 	return t.endingBy(end, logical)
 }
 
-// TickOf sets the logical date of a data interval, as the schedule would for a run with that interval.
+// TickOf returns interval with Logical set to its start or its fire time, as the schedule's LogicalDate says.
 func (t *Timetable) TickOf(interval Tick) Tick {
 	if interval.Logical = interval.Fire; t.spec.LogicalDate == IntervalStart {
 		interval.Logical = interval.IntervalStart
@@ -163,7 +163,7 @@ func (t *Timetable) intervalStart(fire time.Time) time.Time {
 	return cmp.Or(latest(t.fires, justBefore(fire)), fire)
 }
 
-// ticks returns the oldest limit ticks with after < Fire <= until.
+// ticks returns up to limit ticks with after < Fire <= until, oldest first.
 func (t *Timetable) ticks(after, until time.Time, limit int) []Tick {
 	after, until = later(after, t.floor), earlier(until, t.ceiling)
 	var ticks []Tick
@@ -180,8 +180,8 @@ func (t *Timetable) ticks(after, until time.Time, limit int) []Tick {
 	return ticks
 }
 
-// Offset returns the logical date that lies d after from, in a zone. When the clocks change in between, an offset that
-// leads from one schedule's ticks to another's can miss by an hour. Offset then returns the tick that was meant.
+// Offset returns the logical date that lies d after from, in zone. If the clocks change in between, the plain sum can
+// miss this timetable's tick by an hour. So Offset tries each way of adding d, and prefers a result that is a tick.
 func (t *Timetable) Offset(from time.Time, d CalendarDuration, zone *time.Location) time.Time {
 	onClock := func(wall time.Time) time.Time { return fromWall(wall.Add(d.Length()), zone) }
 	readings := []time.Time{d.AddTo(from, zone), onClock(toWall(from, zone)), from.Add(d.Length())}

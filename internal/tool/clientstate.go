@@ -21,7 +21,7 @@ var (
 
 // ClientState is what a client's output has shown of its work so far.
 type ClientState struct {
-	// Relation starts as the Invocation's, and is corrected by what the client does.
+	// Relation starts as Invocation.Relation, and changes if the client's output shows that the job runs elsewhere.
 	Relation Relation
 	// Applications are in the order in which they appeared. TrackingURL is the latest seen.
 	Applications []ApplicationID
@@ -74,7 +74,7 @@ func (s *ClientState) Read(line string) bool {
 }
 
 func (s *ClientState) relationAfter(line string) Relation {
-	// Once there is an application, a line of the driver's log may be quoted from its diagnostics, and proves nothing.
+	// A line of the driver's log counts only until an application is named. Later it may be a quote in diagnostics.
 	switch unnamed := len(s.Applications) == 0; {
 	case s.Driver.ID != "":
 		return Deployed

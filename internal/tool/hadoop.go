@@ -37,7 +37,7 @@ type Jar struct {
 	Args      []string
 }
 
-// Invocation is Driven, because the program may do more than submit one job, so that its own result counts too.
+// Invocation uses the relation Driven: the jar's program may do more than submit a job, so its exit status counts too.
 func (j Jar) Invocation() (Invocation, error) {
 	command, err := []string{"jar", j.Jar}, checkOperand("the jar", j.Jar)
 	if j.Class != "" {
@@ -63,7 +63,7 @@ type Streaming struct {
 	Output, Mapper, Reducer, Combiner string
 	// InputReader is a class, followed by ",name=value" for each of its settings.
 	InputReader string
-	// Env is NAME=VALUE, for the commands.
+	// Env holds environment variables for the mapper and the reducer, each as NAME=VALUE.
 	Env  []string
 	Args []string
 }
@@ -87,7 +87,7 @@ type Pipes struct {
 	Generic
 	Input           []string
 	Output, Program string
-	// Map, Reduce and the others on this line are Java classes.
+	// Map, Reduce, InputFormat, Partitioner and Writer are the names of Java classes.
 	Map, Reduce, InputFormat, Partitioner, Writer string
 	Args                                          []string
 }

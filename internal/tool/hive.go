@@ -63,7 +63,7 @@ func (h Hive) arguments() (args arguments, err error) {
 // Beeline is a script or a query for HiveServer2.
 type Beeline struct {
 	Hive
-	// URL is for JDBC, and Driver is a class.
+	// URL is a JDBC URL, and Driver is the class name of a JDBC driver.
 	URL, User, Password, Driver string
 	PasswordFile                string
 }
@@ -117,8 +117,8 @@ func (h *beelineSigns) read(line string) {
 	h.tagRefused = h.tagRefused || !h.connected && refusesTag
 }
 
-// Amend tells how to repeat a hive program that failed because it got no session, so that no statement has run. It also
-// returns the reason, for the log. The reason is empty if the program must not be repeated.
+// Amend returns a corrected invocation for a hive program that failed to get a session, and so ran no statement. reason
+// explains the retry for the log, and is empty if the program must not be run again.
 func (s *ClientState) Amend(in Invocation) (amended Invocation, reason string) {
 	switch {
 	case s.hive.tagRefused && len(in.Tagging.Names) > 0:

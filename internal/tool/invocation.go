@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Tool is a job for one of the programs.
+// Tool describes a job for an external program, such as Spark or Hive.
 type Tool interface {
 	// Invocation returns the command line, or an error that says what is missing or wrong in the job.
 	Invocation() (Invocation, error)
@@ -32,7 +32,7 @@ type Invocation struct {
 	// Files hold what must not be on the command line. An argument that equals a name in Files is replaced by the path
 	// of a private file with that content.
 	Files map[string]string
-	// Remote, for ssh, is to be sent on standard input, with RemoteBootstrap after Args.
+	// Remote is the script that ssh gets on standard input. The caller appends RemoteBootstrap to Args to run it.
 	Remote *RemoteScript
 	// Spark, for spark-submit, says where the application is sent.
 	Spark *SparkTarget

@@ -39,8 +39,8 @@ func mask(arg string, passwords []string) string {
 	return arg
 }
 
-// Shown returns the program and its arguments for people to read. What does not travel on the command line is shown
-// in its place: the content of a file as <file: CONTENT>, and the script of ssh as the last argument.
+// Shown returns the command line for people to read, with passwords masked. An argument that stands for a private file
+// is shown as <file: CONTENT>, and the script that ssh gets on standard input is shown as the last argument.
 func (in Invocation) Shown() []string {
 	shown := []string{string(in.Program)}
 	for _, arg := range in.Args {

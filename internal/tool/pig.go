@@ -4,7 +4,7 @@ import "cmp"
 
 type Pig struct {
 	Script string
-	// Conf is given as -D options. PropertyFile names a file of more.
+	// Conf is passed as -D options. PropertyFile names a file with further properties.
 	Conf         Properties
 	PropertyFile string
 	// Params are NAME=VALUE.

@@ -10,14 +10,14 @@ import (
 type Relation string
 
 const (
-	// Local work has no application of its own on YARN.
+	// Local means that the program starts no application on YARN, so its own exit status counts.
 	Local Relation = ""
-	// Submitted work is done by its applications, whose result counts whatever becomes of the client.
+	// Submitted means that YARN applications do the work. Their result counts, whatever happens to the client.
 	Submitted Relation = "submitted"
-	// Driven work is a program in the client, which uses applications. YARN does not learn whether that program
-	// fails, so both must succeed, and the applications are of no use once the client is gone.
+	// Driven means that the job's main program runs in the client and starts YARN applications. YARN does not learn
+	// whether that program fails, so both must succeed. The applications are useless once the client is gone.
 	Driven Relation = "driven"
-	// Served work is done by a server, which owns the applications. The client's result counts.
+	// Served means that a server such as HiveServer2 owns the applications. The client's result counts.
 	Served Relation = "served"
 	// Deployed work is done by a Spark driver on a standalone cluster or on Kubernetes. The driver's result counts.
 	// The client prints that result, but its own exit status does not reflect it.
@@ -36,8 +36,8 @@ const ApplicationOutput = "application_id"
 // yarnEvery is the pause between polls, each of which starts a JVM.
 const yarnEvery = 10 * time.Second
 
-// External returns the poll and the cancel that follow a task on its cluster, or nil if there is nothing to follow.
-// They also serve a Spark driver outside YARN, since only the submit can tell where a driver runs.
+// External returns the poll and cancel commands for a task's job on a cluster, or nil if there is no job to follow. The
+// YARN steps also handle a Spark driver outside YARN, since where a driver runs is known only after the submit.
 func (r Relation) External() *dag.External {
 	if !r.Followed() {
 		return nil

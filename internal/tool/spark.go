@@ -23,8 +23,8 @@ const (
 	waitOnStandalone = "spark.standalone.submit.waitAppCompletion=true"
 )
 
-// Invocation tells a client in cluster mode not to wait for an application on YARN, which can be asked later. On a
-// standalone cluster the client does wait, since the master may tell no one else how the driver has ended.
+// Invocation makes spark-submit in cluster mode exit once YARN has the application, since a poll can ask YARN later. On
+// a standalone cluster spark-submit waits, since the master may report the driver's result only to that client.
 func (s Spark) Invocation() (Invocation, error) {
 	if err := checkOperand("the Spark application", s.App); err != nil {
 		return Invocation{}, err

@@ -63,7 +63,7 @@ type MasterReply struct {
 	Message     string      `json:"message"`
 }
 
-// State is empty for a kill that was accepted. It fails if the master could not look for the driver.
+// State returns the driver's state, or "" for an accepted kill. It fails if the master could not look up the driver.
 func (r MasterReply) State() (DriverState, error) {
 	switch {
 	case r.Success:

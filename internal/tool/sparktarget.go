@@ -16,7 +16,7 @@ const (
 type SparkTarget struct {
 	// Master and DeployMode are empty where they are not known.
 	Master, DeployMode string
-	// Options are those that the job gives spark-submit.
+	// Options are the arguments that the job passes to spark-submit before the application.
 	Options []string
 }
 
@@ -51,8 +51,8 @@ func (in Invocation) WithSparkDefaults(files Properties, getenv func(string) str
 	return in
 }
 
-// SparkLogging returns the variables that make spark-submit log at Spark's default level, whatever the site has chosen.
-// It names a driver and its state only at that level. The driver's own logging stays as it is.
+// SparkLogging returns the variables that make spark-submit log at Spark's default level, whatever the site has set. At
+// a quieter level spark-submit would not print the driver's id and state. The driver's own logging is unchanged.
 func SparkLogging(getenv func(string) string) map[string]string {
 	const (
 		variable = "SPARK_SUBMIT_OPTS"

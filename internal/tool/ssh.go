@@ -24,7 +24,7 @@ type SSH struct {
 	// Command is text for the remote shell, which splits and expands it. Each of Args follows it as one word.
 	Command string
 	Args    []string
-	// Plain becomes RemoteScript.Plain.
+	// Plain runs the command in the login shell with no options, and leaves its background processes running.
 	Plain bool
 }
 
@@ -89,7 +89,7 @@ type Supervision struct {
 	Env Properties
 }
 
-// Input returns the line that RemoteBootstrap reads. The script is stopped when the input ends after it.
+// Input returns the line to send to RemoteBootstrap. The caller must keep stdin open, since EOF stops the script.
 func (r RemoteScript) Input(s Supervision) string {
 	leftovers := cmp.Or(string(s.Leftovers), "fail")
 	script := r.Text
@@ -133,7 +133,7 @@ var (
 	singleQuoted = lazy.Regexp(`'[^'\n]*'`)
 )
 
-// hasPipe may find a pipe where there is none, as in a comment or a pattern of case.
+// hasPipe guesses whether the script has a pipeline. A | in a comment or in a case pattern gives a false positive.
 func (r RemoteScript) hasPipe() bool {
 	return strings.Contains(strings.ReplaceAll(singleQuoted().ReplaceAllString(r.Text, ""), "||", ""), "|")
 }

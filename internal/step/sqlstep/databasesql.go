@@ -43,7 +43,7 @@ func (c sqlConn) execute(ctx context.Context, s statement, text string, bound []
 	return &statementResult{hasCount: true, count: int(count)}, err
 }
 
-// lastResult reads and closes what a query gave.
+// lastResult reads all result sets of a query, closes rows, and returns the last set that has columns.
 func lastResult(rows *sql.Rows, err error) (*statementResult, error) {
 	if err != nil {
 		return nil, err

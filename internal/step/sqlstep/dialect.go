@@ -12,7 +12,7 @@ import (
 
 const connectTimeout = 30 * time.Second
 
-// dialect is what differs between the databases.
+// dialect holds the syntax, the transaction statements and the connect function of one kind of database.
 type dialect struct {
 	syntax sqllex.Dialect
 	// nonTransactional matches the outline of a statement that cannot be part of a transaction.
@@ -26,7 +26,7 @@ type dialect struct {
 
 // connection is one session with a database.
 type connection interface {
-	// run cancels the statement on the server when ctx ends. What may pass by itself is marked with stepio.NotYet.
+	// run executes a statement, and cancels it on the server if ctx ends. Transient errors are stepio.NotYet.
 	run(ctx context.Context, s statement) (*statementResult, error)
 	close()
 }

@@ -42,14 +42,14 @@ func isHiveName(name string) bool {
 	})
 }
 
-// mayBeList reports whether a part is a list, or null, which IN takes for an empty list.
+// mayBeList reports whether a part is a list or null. Null counts because IN (...) treats it as an empty list.
 func mayBeList(part template.SQLPart) bool {
 	_, isList := part.Value.([]dag.Value)
 	return isList || part.Kind == template.ValuePart && part.Value == nil
 }
 
-// escapesQuote reports whether a part is SQL with a quote behind a backslash. Hive then sees quotes end in other places
-// than the template did, so that a value might land inside them.
+// escapesQuote reports whether a part is SQL with \' or \" in it. Hive and the template scanner then disagree about
+// where quoted text ends, so a value might land inside quotes.
 func escapesQuote(part template.SQLPart) bool {
 	return part.Kind == template.TextPart && (strings.Contains(part.Text, `\'`) || strings.Contains(part.Text, `\"`))
 }

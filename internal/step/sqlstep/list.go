@@ -10,8 +10,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/template"
 )
 
-// expandLists writes out the lists that stand in IN (...). Null is left out of them: it equals nothing, and a single
-// one would make NOT IN unknown for every row.
+// expandLists replaces each list value inside IN (...) with its elements. Nulls are dropped, since null equals nothing,
+// and a single null would make NOT IN unknown for every row.
 func expandLists(ts tokens, syntax sqllex.Dialect) tokens {
 	// replacements maps a token's index to the tokens that replace it. filled has the index of each ( whose list has an
 	// element so far.
@@ -68,7 +68,8 @@ func (ts tokens) appendElement(element ...token) tokens {
 	return append(ts, element...)
 }
 
-// fillEmptyList makes IN false and NOT IN true for every row, also where the operand is null. The list ends at closer.
+// fillEmptyList rewrites an empty IN (), which most databases refuse, so that IN is false and NOT IN is true for every
+// row, even if the operand is null. closer is the index of the list's closing parenthesis.
 func fillEmptyList(ts tokens, closer int, syntax sqllex.Dialect, replacements map[int]tokens) {
 	in := ts[closer].opener - 1
 	start, operand := ts.operandStart(in), ts.operandBefore(in)

@@ -16,12 +16,12 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/step/stepio"
 )
 
-// A value is sent as a literal, since databases refuse a placeholder in many places and give it another meaning in
-// others. This file holds what is the same for all databases, and each has a _literal.go file for the rest.
+// Values are sent as literals, since databases refuse a placeholder in many places and give it another meaning in
+// others. This file has the code that all databases share, and each database has its own _literal.go file.
 
 var decimalText = lazy.Regexp(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
 
-// number returns the number that a value's text reads as. The outputs of a script, such as rows=10, are all text.
+// number converts a text value such as "10" to a number. This is needed because all outputs of a script are text.
 func (t token) number() (token, bool) {
 	text, isText := t.value().(string)
 	if text = strings.TrimSpace(text); !isText || !decimalText().MatchString(text) {
@@ -76,7 +76,7 @@ func checkValues(s statement, syntax sqllex.Dialect) error {
 
 // isKey reports whether token i is by itself a key of ORDER BY or GROUP BY.
 func (ts tokens) isKey(i int, clause string) bool {
-	// Within a function's parentheses the clause is that of the query around them.
+	// A function's arguments inherit the clause around the call, but are not keys, as in ORDER BY f(a, ?).
 	if opener := ts.at(ts[i].opener); ts[i].clause != clause || opener.clause == clause && !ts.at(i-1).is("BY") {
 		return false
 	}
@@ -93,7 +93,7 @@ func adaptNumbers(ts tokens) tokens {
 		case readsAsNumber && (ts.countsRows(i) || ts.ordersTwoNumbers(i)):
 			return tokens{number}
 		case kind == dag.NumberParam && ts.countsRows(i):
-			// This drops the point of a whole float.
+			// A count of rows must be an integer, so a float such as 10.0 is written as 10.
 			return tokens{ts[i].with(json.Number(stepio.Text(ts[i].value())))}
 		case kind == dag.IntegerParam && ts.isKey(i, "GROUP") && ts.selects(ts[i].value()):
 			return tokens{ts[i], ownSQL("+ 0")}
@@ -181,7 +181,7 @@ func literalOf(value dag.Value) (literal string, isText bool) {
 		return string(v), false
 	case float64:
 		// Without its point, 2.0 would divide as a whole number does.
-		encoded, _ := dag.EncodeValue(v) // What was decoded from JSON encodes.
+		encoded, _ := dag.EncodeValue(v) // A value decoded from JSON always encodes.
 		if !strings.ContainsAny(string(encoded), ".e") {
 			encoded += ".0"
 		}

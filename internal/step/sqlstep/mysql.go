@@ -24,7 +24,7 @@ import (
 
 func mysqlDialect() *dialect {
 	return &dialect{
-		// START TRANSACTION would release the query's own table locks.
+		// Autocommit is turned off in place of START TRANSACTION, which would release the query's LOCK TABLES.
 		syntax: sqllex.MySQL, begin: "SET autocommit = 0", beginIsLasting: true, connect: connectMySQL,
 		nonTransactional: regexp.MustCompile(`^((CREATE( OR REPLACE)?|DROP) (TABLE|TABLES|VIEW|INDEX|UNIQUE|FULLTEXT|SPATIAL|DATABASE|SCHEMA|USER|ROLE` +
 			`|PROCEDURE|FUNCTION|TRIGGER|EVENT|SEQUENCE|DEFINER|ALGORITHM|SQL)` +
@@ -32,10 +32,10 @@ func mysqlDialect() *dialect {
 	}
 }
 
-// mysqlDefaults are the options that a URL has unless it says otherwise. All but the first are variables of the session.
+// mysqlDefaults are the options that are added to a URL that lacks them. All but tls are session variables.
 var mysqlDefaults = map[string]string{
 	"tls": "preferred",
-	// A value that does not fit is then refused, also by a statement that cannot be rolled back after its warning.
+	// Strict mode makes a value that does not fit an error. A warning is too late if there is no rollback.
 	"sql_mode":             "CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES')",
 	"group_concat_max_len": "1073741824",
 }
@@ -58,7 +58,7 @@ func mysqlConfig(address string) (*mysql.Config, error) {
 		return nil, fmt.Errorf("url cannot be read: %w", dburl.ErrMalformed)
 	}
 	options := u.Query()
-	// The driver panics on "strict", and would send the other two to the server as SET password = ...
+	// The driver panics on "strict", and would send "user" and "password" to the server in a SET statement.
 	for _, name := range []string{"user", "password", "strict"} {
 		if options.Has(name) {
 			return nil, fmt.Errorf("url cannot have the option %q: write it as mysql://user:password@host/database", name)
@@ -89,7 +89,7 @@ func connectMySQL(ctx context.Context, address string, task Task) (connection, e
 	if err != nil {
 		return nil, fmt.Errorf("url has a wrong option: %w", err)
 	}
-	// The driver's own timeout does not cover the greeting.
+	// The driver's own timeout covers only the dial, and not the wait for the server's handshake.
 	ctx, cancel := context.WithTimeout(ctx, config.Timeout)
 	defer cancel()
 	m := &mysqlConn{logf: task.Logf}
@@ -117,7 +117,7 @@ func (m *mysqlConn) run(ctx context.Context, s statement) (*statementResult, err
 		return result, nil
 	}
 	if ctx.Err() != nil {
-		// The driver only closes the connection, which a busy server does not notice.
+		// On cancellation the driver only closes the connection, and the server would keep running the query.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stepio.CleanUpTimeout)
 		defer cancel()
 		_, _ = m.db.ExecContext(ctx, fmt.Sprintf("KILL QUERY %d", m.id))
@@ -158,7 +158,7 @@ func explainMySQL(err error) error {
 		if slices.Contains([]uint16{tooManyConnections, shuttingDown, noSuchTable}, refusal.Number) {
 			return stepio.NotYet(err)
 		}
-		// This state is what a procedure has signalled, in words of its own that may hold data.
+		// SQLSTATE 45000 comes from a procedure's SIGNAL. Its message may hold data, and is marked as data.
 		if string(refusal.SQLState[:]) == "45000" {
 			err = models.Quotef("Error %d (45000): %s", refusal.Number, models.Data(refusal.Message))
 		}
@@ -170,7 +170,7 @@ func explainMySQL(err error) error {
 	return err
 }
 
-// dataWarnings are the codes of the warnings after which data is not what it should be.
+// dataWarnings are the codes of the warnings which mean that the server has lost or altered data.
 var dataWarnings = []int{
 	1260,       // GROUP_CONCAT was cut short.
 	1261, 1262, // A loaded row has too few or too many fields.

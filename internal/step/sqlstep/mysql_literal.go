@@ -15,8 +15,8 @@ import (
 func (m *mysqlConn) write(ctx context.Context, s statement) (string, []any, error) {
 	beyondASCII := slices.ContainsFunc(s.tokens, token.hasNonASCII)
 	backslash := slices.ContainsFunc(s.tokens, func(t token) bool { return strings.Contains(t.givenText(), `\`) })
-	// Any earlier statement may have changed how the server reads SQL, so the settings are read again. That resets
-	// ROW_COUNT(), so for a statement that uses it they are read before the statement that it counts.
+	// An earlier statement may have changed sql_mode or the charset, so both are read again. Reading them resets
+	// ROW_COUNT(), so if the next statement calls that function, they are read now and not before it.
 	counted := s.countIsRead && s.isQuery() && s.verb != "CALL"
 	if (beyondASCII || backslash || counted) && !m.keepsCount {
 		if err := m.conn.QueryRowContext(ctx, "SELECT @@sql_mode, @@character_set_client").Scan(&m.sqlMode, &m.charset); err != nil {
@@ -36,7 +36,7 @@ func (m *mysqlConn) write(ctx context.Context, s statement) (string, []any, erro
 	return sql, bound, nil
 }
 
-// mysqlEscapes reads the escapes of a literal. Those of LIKE's wildcards stay, and any other backslash is dropped.
+// mysqlEscapes decodes the backslash escapes of a MySQL string literal. Like MySQL, it keeps \% and \_ for LIKE.
 var mysqlEscapes = strings.NewReplacer(
 	`\0`, "\x00", `\b`, "\b", `\n`, "\n", `\r`, "\r", `\t`, "\t", `\Z`, "\x1a", `\\`, `\`, `\%`, `\%`, `\_`, `\_`, `\`, "")
 
@@ -54,9 +54,9 @@ func readTypedEscapes(ts tokens) tokens {
 	})
 }
 
-// adaptForMySQL writes text that is computed with as a number, because the server would make a float of it and lose digits,
-// or pick the greatest by its letters. It also converts a time with an offset, which MariaDB cannot read at all, and
-// which MySQL ignores in some comparisons.
+// adaptForMySQL rewrites the values that MySQL would misread. Numeric text in arithmetic, GREATEST or LEAST becomes a
+// number, or the server would round it to a float or compare it as text. A time with an offset is converted, since
+// MariaDB cannot read the offset and MySQL ignores it in some comparisons.
 func adaptForMySQL(ts tokens) tokens {
 	return ts.replaceValues(func(i int) tokens {
 		previous, next, function := ts.at(i-1), ts.at(i+1), ts.function(i)

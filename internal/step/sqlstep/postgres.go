@@ -74,8 +74,8 @@ func (p *postgres) run(ctx context.Context, s statement) (*statementResult, erro
 	if s.verb == "COPY" && (strings.Contains(s.outline, " FROM STDIN") || strings.Contains(s.outline, " TO STDOUT")) {
 		return nil, errors.New("COPY cannot use STDIN or STDOUT here: use psql in a run task")
 	}
-	// With this setting the server would see quotes end in other places than the step does, and a value might land
-	// inside them.
+	// Without standard_conforming_strings the server reads \' as an escaped quote, and the step does not. A value might
+	// then land inside quotes.
 	if p.conn.ParameterStatus("standard_conforming_strings") == "off" && strings.Contains(s.text, `\'`) && slices.ContainsFunc(s.tokens, token.isValue) {
 		return nil, errors.New(`standard_conforming_strings is off, so \' is ambiguous: write a quote within text as ''`)
 	}
@@ -119,16 +119,16 @@ func (p *postgres) execute(ctx context.Context, s statement, text string, bound 
 	return result, err
 }
 
-// inferredType leaves the type of a value to the place where it is used.
+// inferredType is the type OID that asks Postgres to infer a parameter's type from its context.
 const inferredType = 0
 
-// resolveParameterTypes gives the type text to the bound values whose place implies no type, as in "$1 IS NULL" or
-// "concat($1)". Postgres does so for a literal, but refuses such a placeholder, and names only one at a time.
+// resolveParameterTypes sets the type to text for each parameter whose type Postgres cannot infer, as in "$1 IS NULL".
+// Postgres reports only one such parameter at a time, so the statement is prepared repeatedly.
 func (p *postgres) resolveParameterTypes(ctx context.Context, text string, types []uint32) error {
 	if len(types) == 0 {
 		return nil
 	}
-	// A refusal would abort the open transaction.
+	// A failed Prepare would abort the open transaction, so a savepoint guards the attempts.
 	inTransaction := p.conn.TxStatus() == 'T'
 	savepoint := func(command string) error {
 		if !inTransaction {
@@ -176,7 +176,7 @@ func explainPostgres(e *pgconn.PgError, s statement, text string) error {
 			message += fmt.Sprintf(" on line %d", s.line+strings.Count(before[s.start:], "\n"))
 		}
 	}
-	// Class P0 is what a function has raised, in words of its own that may hold data.
+	// Errors of class P0 come from a function's RAISE. Their message may hold data, and is marked as data.
 	var said any = message
 	if strings.HasPrefix(e.Code, "P0") {
 		said = models.Data(message)

@@ -21,7 +21,7 @@ func quotePostgres(text string) string {
 	return sqllex.QuoteText(text)
 }
 
-// adaptForPostgres writes lists as arrays where one is expected.
+// adaptForPostgres writes a list as an array where Postgres expects an array, and adds needed casts and parentheses.
 func adaptForPostgres(ts tokens) tokens {
 	return ts.replaceValues(func(i int) tokens {
 		t := ts[i]
@@ -30,7 +30,7 @@ func adaptForPostgres(ts tokens) tokens {
 		function := ts.function(i)
 		switch alone := ts.isElement(i); {
 		case alone && (isList || t.value() == nil) && slices.Contains([]string{"ANY", "SOME", "ALL"}, function):
-			// As in IN, null is left out.
+			// Nulls are dropped from the array, as expandLists drops them from IN (...).
 			return tokens{t.with(arrayText(slices.DeleteFunc(slices.Clone(list), func(v dag.Value) bool { return v == nil })))}
 		case isList && castsToArray(ts, i):
 			return tokens{t.with(arrayText(list))}

@@ -22,7 +22,7 @@ const (
 	maxRowBytes = stepio.Mebibyte
 )
 
-// statementResult is what a statement gave. It keeps rows only while they are few.
+// statementResult is the result of one statement. Its rows are dropped once they exceed maxRows or maxRowBytes.
 type statementResult struct {
 	// hasCount is set if the statement returned or changed rows, and returnsRows if it returned rows.
 	hasCount, returnsRows bool

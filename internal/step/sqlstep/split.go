@@ -13,12 +13,12 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/template"
 )
 
-// statement is what is sent to a database at once.
+// statement is one SQL statement of a query. Each is sent to the database separately.
 type statement struct {
 	tokens tokens
 	// text is the SQL with ? in place of each value. It is for the log, and is not what is sent.
 	text string
-	// source names the key that the statement was written under.
+	// source is the key in the DAG file that holds the statement, "query" or "check". Messages name it.
 	source string
 	// line is the line of the first token, and start its offset in text. Comments may come before it.
 	line, start int
@@ -62,7 +62,7 @@ var createsTableAs = lazy.Regexp(`^CREATE (\w+ )?TABLE .* AS\b`)
 type splitter struct {
 	syntax sqllex.Dialect
 	source string
-	// holes are the values and names that are not placed yet.
+	// holes are the values and names from templates that have not been assigned to a token yet.
 	holes []template.SQLPart
 	line  int
 	// delimiter is empty if nothing ends a statement.
@@ -134,7 +134,7 @@ func (s *splitter) read(text string) (int, error) {
 	}
 	kind, length := s.syntax.Next(text)
 	if at := strings.Index(text[:length], s.delimiter); kind == sqllex.Word && at > 0 {
-		length = at // As in END$$.
+		length = at // The delimiter may end a word, as in END$$.
 	}
 	written := text[:length]
 	switch {
@@ -241,7 +241,7 @@ func (s *splitter) inRoutine() bool {
 // closesBlock reports whether an END belongs to a BEGIN, and not to a CASE, an IF or a loop. rest is the text after it.
 func (s *splitter) closesBlock(rest string) bool {
 	rest = strings.TrimSpace(rest)
-	next, _, _ := strings.Cut(strings.ToUpper(rest[:sqllex.WordLength(rest)]), "$") // As in END IF$$.
+	next, _, _ := strings.Cut(strings.ToUpper(rest[:sqllex.WordLength(rest)]), "$") // A delimiter may follow: END IF$$.
 	return slices.Contains([]string{";", "BEGIN", "ATOMIC"}, s.previous) &&
 		!slices.Contains([]string{"IF", "CASE", "LOOP", "WHILE", "REPEAT", "FOR"}, next)
 }

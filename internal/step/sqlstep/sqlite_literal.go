@@ -25,7 +25,7 @@ func adaptForSQLite(s statement) tokens {
 			continue
 		}
 		other := ts.comparedWith(i)
-		// isWhole excludes text such as "007". A column of text would turn its number into "7", which must not match.
+		// isWhole is false for text such as "007": a text column would compare its number as "7", a false match.
 		whole, _ := strconv.Atoi(stepio.Text(t.value()))
 		switch isWhole := strconv.Itoa(whole) == t.value(); {
 		case len(other) == 0:
@@ -49,7 +49,7 @@ func adaptForSQLite(s statement) tokens {
 	return ts.replace(replacements)
 }
 
-// keepDigits sends as text a number that is too long for SQLite, so that a column of text gets all of it.
+// keepDigits turns a number with more digits than SQLite keeps into text, so that a text column gets all the digits.
 func keepDigits(ts tokens) tokens {
 	const floatDigits = 16
 	return ts.replaceValues(func(i int) tokens {

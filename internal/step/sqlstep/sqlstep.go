@@ -80,7 +80,7 @@ func Run(ctx context.Context, task Task) error {
 	return s.commit(ctx)
 }
 
-// statements splits the SQL under an input key. Messages call it by name, which is the key in the DAG file.
+// statements splits the SQL in the input key into statements. name is what the DAG file and messages call that key.
 func (task Task) statements(key, name string, d *dialect) ([]statement, error) {
 	if !task.Input.Has(key) {
 		return nil, nil
@@ -92,7 +92,7 @@ func (task Task) statements(key, name string, d *dialect) ([]statement, error) {
 	return statements, err
 }
 
-// markCountsThatAreRead sets countIsRead on statements that run in the order given.
+// markCountsThatAreRead sets countIsRead on each statement whose successor calls ROW_COUNT or FOUND_ROWS.
 func markCountsThatAreRead(queries ...[]statement) {
 	previous := &statement{}
 	for _, statements := range queries {

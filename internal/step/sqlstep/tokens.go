@@ -12,7 +12,7 @@ import (
 // token is a word, a symbol, quoted text, or a name or a value that a template gave.
 type token struct {
 	kind sqllex.Kind
-	// blank is the space and the comments before it.
+	// blank holds the white space and the comments that come before the token.
 	blank string
 	// text is what was written. word is the same in upper case, and is empty for quoted text and for holes.
 	text, word string
@@ -27,7 +27,7 @@ type token struct {
 // ownSQL returns a token of SQL that the step writes itself.
 func ownSQL(text string) token { return token{kind: sqllex.Symbol, text: text, word: text} }
 
-// with returns a token for another value, which is a secret if t is.
+// with returns a token that holds value in place of t's value. It is marked as a secret if t is.
 func (t token) with(value dag.Value) token {
 	part := t.part
 	part.Value = value
@@ -75,8 +75,8 @@ func (ts tokens) link() tokens {
 	return ts
 }
 
-// beginsClause reports whether token i is the keyword of a clause. It is not in WITHIN GROUP, IS DISTINCT FROM and
-// MySQL's VALUES().
+// beginsClause reports whether token i is a keyword that starts a clause. The keywords in WITHIN GROUP, IS DISTINCT
+// FROM and MySQL's VALUES() function do not.
 func (ts tokens) beginsClause(i int) bool {
 	switch ts[i].word {
 	case "GROUP", "ORDER":
@@ -116,7 +116,7 @@ func (ts tokens) inList(i int) bool {
 	return ts.isElement(i) && ts.function(i) == "IN" && !ts.at(ts[i].opener+1).is("SELECT", "WITH", "VALUES")
 }
 
-// operandEnd returns the index after the left operand of an operator. That is the NOT of NOT IN and NOT BETWEEN.
+// operandEnd returns the index just past an operator's left operand. In x NOT IN (...), that is the index of NOT.
 func (ts tokens) operandEnd(operator int) int {
 	if ts.at(operator - 1).is("NOT") {
 		return operator - 1
@@ -198,7 +198,7 @@ func (ts tokens) assigns(i int) bool {
 	return ts[i].is("=") && (ts[i].clause == "SET" || ts[i].clause == "UPDATE") && ts.at(ts.operandStart(i)-1).is("SET", "UPDATE", ",")
 }
 
-// replace returns the tokens with others in place of those at some indexes. Blanks and comments stay where they are.
+// replace returns a copy in which each token i is replaced by replacements[i], if set. Blanks and comments are kept.
 func (ts tokens) replace(replacements map[int]tokens) tokens {
 	replaced, blank := make(tokens, 0, len(ts)), ""
 	for i, t := range ts {

@@ -53,7 +53,7 @@ func (in Input) Object(key string) (Input, error) {
 
 // Text writes a value as a template would.
 func Text(value dag.Value) string {
-	text, _ := dag.FormatValue(value) // What was decoded from JSON encodes.
+	text, _ := dag.FormatValue(value) // A value decoded from JSON always encodes.
 	return text
 }
 
@@ -91,7 +91,7 @@ func ParseJSON(text string) (dag.Value, bool) {
 	return value, err == nil
 }
 
-// NotYet marks a failure that may pass by itself. A sensor keeps waiting after it, and any other task fails.
+// NotYet marks an error as possibly temporary. A sensor keeps waiting after it, and any other task fails.
 func NotYet(cause error) error { return notYetError{cause} }
 
 func IsNotYet(err error) bool {
