@@ -1,7 +1,7 @@
 // Package api serves the operations of package ops as a REST API. Permissions and all other rules live in ops.
 //
 // Each routes_*.go file declares the Routes of one noun and binds them to operations. The OpenAPI document and package
-// client are derived from those declarations. The other files are what all routes share: registering with huma
+// client are derived from those declarations. The other files hold shared code: registering with the huma framework
 // (serve.go), reading bodies (input.go), errors (problem.go), and the base URL and cookies (site.go).
 package api
 
@@ -101,7 +101,7 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		a.mux.ServeHTTP(w, r)
 		return
 	}
-	// Only the mux can tell a wrong method from an unknown path, so let it answer and turn that into a Problem.
+	// Only the mux can tell a wrong method from an unknown path, so record its response and turn it into a Problem.
 	refusal := httptest.NewRecorder()
 	fallback.ServeHTTP(refusal, r)
 	if allowed := refusal.Header().Get("Allow"); allowed != "" {

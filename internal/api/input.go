@@ -66,7 +66,7 @@ func openArchive(ctx huma.Context, body *io.Reader) []error {
 	if r.ContentLength > archive.MaxSize {
 		return []error{NewProblem(http.StatusRequestEntityTooLarge, "the archive is more than %s", humanize.IBytes(archive.MaxSize))}
 	}
-	// This fails only for an in-process request, which has no connection to time out.
+	// Setting the deadline fails only for an in-process request, which has no connection to time out.
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(uploadTimeout))
 	return nil
 }

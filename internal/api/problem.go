@@ -27,7 +27,7 @@ type Problem struct { //nolint:errname // The RFC's name.
 	retryAfter time.Duration
 }
 
-// Fault is one error within a Problem: in a field of the request, or at a position in an uploaded file.
+// Fault is one error within a Problem. It points to a field of the request or to a position in an uploaded file.
 type Fault struct {
 	Message string `json:"message"`
 	Field   string `json:"field,omitempty"`
@@ -75,8 +75,8 @@ func (p *Problem) Write(w http.ResponseWriter) {
 	_ = json.NewEncoder(w).Encode(p) // This fails only if the client has gone.
 }
 
-// huma's error type can only be replaced through this global. The default type echoes invalid values back to the
-// client, and those may be passwords.
+// init replaces huma's error type, which can only be done through this global. The default type echoes invalid values
+// back to the client, and an invalid value may be a password.
 func init() { huma.NewError = validationProblem }
 
 func validationProblem(status int, message string, errs ...error) huma.StatusError {

@@ -6,15 +6,15 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Route is one operation of the API, from which both the server's handler and the client's call are made. The fields of
-// In are tagged path, query or header, and a field named Body is sent as JSON.
+// Route declares one operation of the API, for both the server and the client. In is the request and Out the response.
+// The fields of In are tagged path, query or header, and a field named Body is sent as JSON.
 //
-// By convention an input type named OfX only identifies an X, and one named ForX also has a body.
+// By convention an input type named OfX only identifies an X, and a type named ForX also has a body.
 type Route[In, Out any] struct {
 	ID, Method, Path, Summary string
 }
 
-// Stream is the Out of a route that does not answer with JSON.
+// Stream is the response type of a route that sends raw bytes, such as a log or a zip file, and not JSON.
 type Stream struct{}
 
 const Prefix = "/api/v1"
@@ -36,15 +36,15 @@ type (
 	Named struct {
 		Name string `path:"name"`
 	}
-	// ForNamed is Named with a body.
+	// ForNamed is a request that has a name in its path, and a body.
 	ForNamed[Body any] struct {
 		Name string `path:"name"`
 		Body Body
 	}
 )
 
-// handler does the work of a route. The functions below make one from an operation that takes the parts of a route's
-// input as separate arguments.
+// handler does the work of a route. The with* functions below adapt an ops method to a handler, by unpacking the
+// route's input into the method's arguments.
 type handler[In, Out any] = func(context.Context, In) (Out, error)
 
 func withBody[Body, Out any](operation handler[Body, Out]) handler[With[Body], Out] {

@@ -12,7 +12,7 @@ type Version struct {
 	Version string `json:"version"`
 }
 
-// These routes are for the things that all projects share.
+// These routes manage the resources that all projects share, such as pools, variables and workers.
 var (
 	ListPools  = Route[ops.Paging, ops.Page[ops.Pool]]{"list-pools", http.MethodGet, Prefix + "/pools", "List the pools"}
 	SetPool    = Route[ForNamed[ops.PoolSize], ops.Pool]{"set-pool", http.MethodPut, Prefix + "/pools/{name}", "Create or resize a pool"}

@@ -10,7 +10,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
-// EditedFiles asks what the forecast would be with the DAG files in a zip archive.
+// EditedFiles is a request for a forecast that uses the DAG files of a zip archive in place of the stored DAGs.
 type EditedFiles struct {
 	ops.ForecastQuery
 	Archive io.Reader
@@ -19,7 +19,7 @@ type EditedFiles struct {
 // Resolve implements huma.Resolver, so that the archive is streamed and not read into memory.
 func (e *EditedFiles) Resolve(ctx huma.Context) []error { return openArchive(ctx, &e.Archive) }
 
-// Preview says what an action would do.
+// Preview is a response that describes in words what an action would do if it were carried out.
 type Preview struct {
 	Text string `json:"text"`
 }

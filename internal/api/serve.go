@@ -20,9 +20,9 @@ func (a *API) operation(id, method, path, summary string) huma.Operation {
 	noun, _, _ := strings.Cut(strings.TrimPrefix(path, Prefix+"/"), "/")
 	operation := huma.Operation{
 		OperationID: id, Method: method, Path: path, Summary: summary, Tags: []string{noun},
-		// Ignoring a misspelt filter or dry_run would do more than the caller asked for.
+		// Reject unknown parameters, since ignoring a misspelt filter or dry_run would do more than the caller meant.
 		RejectUnknownQueryParameters: true,
-		// huma's limits are off, because readJSON applies ours first.
+		// huma's limits on the body are off, because readJSON and openArchive apply their own.
 		MaxBodyBytes: -1, BodyReadTimeout: -1,
 	}
 	limit := int64(maxPublicBody)
@@ -52,8 +52,8 @@ type response[Body any] struct {
 	Body Body
 }
 
-// register serves a route whose handler builds huma's output itself, for instance to set a header. contentType is
-// that of a streamed response, and "" for JSON.
+// register adds a route whose handler builds the whole response, for instance to set a header. contentType is the media
+// type of a streamed response, or "" for JSON.
 func register[In, Out, Output any](a *API, route Route[In, Out], contentType string, handle handler[In, *Output]) {
 	a.mount(route.ID, route.Method, route.Path, func(api huma.API) {
 		operation := a.operation(route.ID, route.Method, route.Path, route.Summary)
@@ -93,7 +93,7 @@ func serveStream[In any](a *API, route Route[In, Stream], contentType string, ha
 			if err := handle(ctx, in, out); err != nil && !out.started {
 				a.Problem(ctx, err).Write(w)
 			} else if err != nil {
-				// The status has been sent, so breaking the connection is the only way to say that the body is incomplete.
+				// The status is already sent, so only a broken connection tells the client that the body is cut off.
 				panic(http.ErrAbortHandler)
 			}
 		}}, nil

@@ -14,9 +14,9 @@ import (
 
 const SessionCookie = "tideway_session"
 
-// Site is where browsers reach a server.
+// Site is a server's public base URL (--base-url), from which links and cookies are built.
 type Site struct {
-	// Origin is the scheme and the host. BasePath is "" or begins with a slash, and does not end with one.
+	// Origin is the scheme and the host. BasePath is "" or a path such as "/tideway", with no trailing slash.
 	Origin, BasePath string
 }
 

@@ -27,7 +27,8 @@ type Actor struct {
 	Address string
 }
 
-// Operator returns an actor with direct access to the database, who may do anything. The name need not be a user's.
+// Operator returns the actor for someone who opens the database directly, and so may do anything. name need not belong
+// to a stored user.
 func Operator(name models.UserName) Actor {
 	return Actor{Name: name, Grants: []models.Grant{{Role: models.RoleAdmin}}}
 }
@@ -43,7 +44,8 @@ func (a Actor) Can(role models.Role, project models.ProjectName) bool {
 	})
 }
 
-// Projects returns the projects on which the actor has any of the roles. nil means all, and an empty list none.
+// Projects returns the projects on which the actor has any of the roles. A nil result means all projects, and an empty
+// result means none.
 func (a Actor) Projects(roles ...models.Role) []models.ProjectName {
 	projects := []models.ProjectName{}
 	for _, g := range a.Grants {
@@ -92,8 +94,8 @@ func CheckName[Name ~string](name Name) error {
 	return nil
 }
 
-// CheckGroupName returns why a group cannot have this name, or nil. It allows nearly any text, because directories do,
-// and some send a group's whole distinguished name.
+// CheckGroupName returns an error if a group cannot have this name. It allows nearly any text, because directories such
+// as LDAP may send a group's whole distinguished name.
 func CheckGroupName[Name ~string](name Name) error {
 	const longest = 1000
 	text := string(name)

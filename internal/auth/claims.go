@@ -7,7 +7,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// claims are what an OpenID provider says about a user.
+// claims holds the facts, such as the email address and groups, that an OpenID provider sends about a user.
 type claims map[string]any
 
 const emailClaim = "email"
@@ -20,7 +20,7 @@ func (c claims) text(name string) string {
 // is reports whether a boolean claim has the wanted value. Some providers send booleans as strings.
 func (c claims) is(name string, want bool) bool { return fmt.Sprint(c[name]) == fmt.Sprint(want) }
 
-// complete adds the claims that only userinfo has to the claims of an ID token.
+// complete fills in the claims that an ID token lacks, using the response of the provider's userinfo endpoint.
 func (c claims) complete(userinfo claims) {
 	// If userinfo has a different address, its email_verified says nothing about the address in the ID token.
 	if c[emailClaim] != nil && !models.UserName(c.text(emailClaim)).Matches(models.UserName(userinfo.text(emailClaim))) {
@@ -38,9 +38,9 @@ func (c claims) addressVerified() bool {
 	if c["email_verified"] != nil {
 		return c.is("email_verified", true)
 	}
-	// Entra ID sends no email_verified, and its email claim can be anything. It vouches for the address with xms_edov.
-	// It also vouches for the sign-in name of a tenant's member, whose domain the tenant owns. Guests have an idp
-	// claim.
+	// Microsoft Entra ID sends no email_verified, and its email claim can be any text. Trust the address if the claim
+	// xms_edov is true, or if it is the sign-in name of a member of the tenant, since the tenant owns that domain.
+	// Guests are not members, and are recognised by their idp claim.
 	isMember := c.text("tid") != "" && strings.Contains(c.text("iss"), c.text("tid")) && c["idp"] == nil
 	return c.is("xms_edov", true) || isMember && models.UserName(c.text(emailClaim)).Matches(models.UserName(c.text("preferred_username")))
 }

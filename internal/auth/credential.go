@@ -12,7 +12,7 @@ import (
 
 const (
 	sessionIdle = 10 * time.Hour
-	// SessionLife ends even a session that is in use. An unused session ends after sessionIdle.
+	// SessionLife is the longest that a session can last, even in constant use. Idle sessions end after sessionIdle.
 	SessionLife = 7 * 24 * time.Hour
 	// LinkLife is how long a sign-in link works.
 	LinkLife = 24 * time.Hour

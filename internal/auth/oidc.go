@@ -20,7 +20,7 @@ const providerTimeout = 15 * time.Second
 // OIDC is the Provider of users who sign in through OpenID Connect, by the code flow with PKCE.
 type OIDC struct {
 	Issuer, ClientID, ClientSecret string
-	// RedirectURL is where the provider sends people back to.
+	// RedirectURL is the Tideway URL to which the provider redirects the browser after a sign-in.
 	RedirectURL string
 	// Scopes are requested in addition to openid.
 	Scopes []string
@@ -58,8 +58,8 @@ func (o *OIDC) discover(ctx context.Context) (*oidc.Provider, *oauth2.Config, er
 	}, nil
 }
 
-// scopesFor drops the scope groups if the provider lists its scopes without it. That scope is not standard: some
-// providers send groups only with it, and others refuse the whole sign-in.
+// scopesFor returns the scopes to request. The scope "groups" is not standard: some providers need it, and others
+// reject the sign-in. So it is left out if the provider's list of supported scopes lacks it.
 func (o *OIDC) scopesFor(provider *oidc.Provider) []string {
 	var offered struct {
 		Scopes []string `json:"scopes_supported"`
@@ -103,7 +103,7 @@ func (o *OIDC) Identify(ctx context.Context, proof Proof) (Identity, error) {
 	if token.Nonce != proof.Challenge.Nonce || token.Subject == "" || token.Claims(&said) != nil {
 		return Identity{}, DeniedError("the sign-in provider's answer is not for this request: sign in again")
 	}
-	// A provider may leave every claim but the subject out of the ID token.
+	// An ID token may hold only the subject, so ask the userinfo endpoint if a needed claim is missing.
 	isWhole := said[o.UserClaim] != nil && said[o.GroupsClaim] != nil && (o.UserClaim != emailClaim || said.addressVerified())
 	if !isWhole && provider.UserInfoEndpoint() != "" {
 		userinfo, err := askUserinfo(ctx, provider, tokens, token.Subject)
@@ -119,10 +119,10 @@ func askUserinfo(ctx context.Context, provider *oidc.Provider, tokens *oauth2.To
 	userinfo, err := provider.UserInfo(withTimeout(ctx), oauth2.StaticTokenSource(tokens))
 	switch {
 	case err != nil && (strings.HasPrefix(err.Error(), "401 ") || strings.HasPrefix(err.Error(), "403 ")):
-		// Some providers, such as AD FS, refuse userinfo to this client. The ID token is then all there is.
+		// Some providers, such as AD FS, deny access to userinfo. Go on with the claims of the ID token alone.
 		return nil, nil
 	case err != nil:
-		// Signing in without userinfo would remove the user from their groups.
+		// Fail the sign-in, since going on without the groups from userinfo would remove the user from those groups.
 		return nil, providerErrorf("the sign-in provider's userinfo cannot be read: %.300v", err)
 	case userinfo.Subject != subject || userinfo.Claims(&said) != nil:
 		return nil, DeniedError("the sign-in provider's userinfo is about someone else: sign in again")

@@ -30,7 +30,7 @@ func CheckPassword(password string) error {
 	return nil
 }
 
-// CheckOldPassword returns why a password that is imported from another system cannot be kept, or nil. It may be short.
+// CheckOldPassword checks a password that is imported from another system. Unlike CheckPassword, it allows short ones.
 func CheckOldPassword(password string) error {
 	if len(password) > longestPassword {
 		return fmt.Errorf("a password takes at most %d bytes: shorten it", longestPassword)

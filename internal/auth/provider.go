@@ -12,16 +12,16 @@ type Provider interface {
 	Identify(ctx context.Context, proof Proof) (Identity, error)
 }
 
-// Proof is what someone presents to sign in. Each provider reads only its own fields.
+// Proof holds a password or an OpenID code, with which a user signs in. Each provider reads only its own fields.
 type Proof struct {
 	User     models.UserName
 	Password string
-	// Code is what an OpenID provider sent back in answer to Challenge.
+	// Code is the authorization code that an OpenID provider returned for the sign-in that began with Challenge.
 	Code      string
 	Challenge Challenge
 }
 
-// Identity is a user as a provider knows them.
+// Identity describes the user whom a provider has identified.
 type Identity struct {
 	Provider models.Provider
 	Name     models.UserName
@@ -39,9 +39,9 @@ type nameTrust int
 
 const (
 	nameVerified nameTrust = iota
-	// nameUnconfirmed is an address for which the provider does not say whether it has verified it.
+	// nameUnconfirmed means that the name is an email address, and the provider does not say whether it is verified.
 	nameUnconfirmed
-	// nameUnverified is an address that the provider says it has not verified.
+	// nameUnverified means that the name is an email address, and the provider says that it is not verified.
 	nameUnverified
 )
 

@@ -56,8 +56,8 @@ func (a Authenticator) userOf(ctx context.Context, identity Identity, address st
 	}
 }
 
-// unverifiedPrefix goes before an unverified address, which anyone may have typed. It keeps that user from getting the
-// roles and approvals that are meant for the address's owner.
+// unverifiedPrefix is put before a user name that is an unverified email address. Anyone could have entered the
+// address, so the user must not get the roles and approvals that are meant for its real owner.
 const unverifiedPrefix = "unverified:"
 
 func (a Authenticator) createUser(ctx context.Context, identity Identity, address string) (models.User, error) {

@@ -10,8 +10,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// These limits say how many sign-ins may fail within failureWindow. The limit for a user is ten times that for a user
-// and an address, so a stranger needs many addresses to lock a user out.
+// These limits say how many sign-ins may fail within failureWindow. perUser is ten times perUserAndAddress, so that a
+// stranger needs many IP addresses to lock a user out.
 const (
 	failureWindow      = 15 * time.Minute
 	perUserAndAddress  = 10
@@ -45,8 +45,8 @@ func failureLimits(user models.UserName, address string) []failureLimit {
 	return []failureLimit{{source("", address), perAddress}, {source(user, address), perUserAndAddress}, {source(user, "*"), perUser}}
 }
 
-// Identify asks a provider, unless too many sign-ins have failed. A try is counted before it is made and uncounted
-// unless it is denied. Otherwise guesses that are sent at the same time would all get through.
+// Identify asks a provider to check a proof, unless too many sign-ins have failed. Each try is counted as a failure in
+// advance, so that concurrent guesses cannot exceed the limit. The count is undone if the try is not denied.
 func (a Authenticator) Identify(ctx context.Context, provider Provider, proof Proof, address string) (_ Identity, err error) {
 	var counted []failureLimit
 	defer func() {
@@ -54,7 +54,7 @@ func (a Authenticator) Identify(ctx context.Context, provider Provider, proof Pr
 			return
 		}
 		for _, l := range counted {
-			// If this fails, the try only stays counted until the window ends.
+			// The error is ignored: at worst the try counts as a failure until failureWindow ends.
 			_ = a.Credentials.UncountSignIn(context.WithoutCancel(ctx), l.source)
 		}
 	}()

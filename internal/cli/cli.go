@@ -38,7 +38,7 @@ const (
 // errFailed makes Main exit with exitFailed and print nothing: the command has already said what failed.
 var errFailed = errors.New("failed")
 
-// failIf returns errFailed if a command's result, which it has printed, is a failure.
+// failIf returns errFailed if failed is true. A command calls it to set the exit status after printing its result.
 func failIf(failed bool) error {
 	if failed {
 		return errFailed
@@ -109,8 +109,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(explainFlagError)
 	root.Version = version()
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
-		// Completions are set up only when a shell asks for them. That request has not parsed its flags yet, so complete
-		// loads the settings later.
+		// Set up completions only when a shell asks for them. The flags are not parsed yet in that case, so
+		// app.complete loads the settings later.
 		if command.Name() == cobra.ShellCompRequestCmd {
 			a.addCompletions(root)
 			return nil

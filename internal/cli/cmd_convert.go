@@ -46,8 +46,8 @@ func (a *app) convertCommand() *cobra.Command {
 	return command
 }
 
-// convertProject translates the project at path. The report's file names are relative to the working directory, as path
-// is.
+// convertProject translates the Azkaban or Oozie project at path into native DAG files. In the report's notes and
+// errors, file names are relative to the working directory, so that the user can open them.
 func (a *app) convertProject(path, out string) (convert.Files, *convert.Report, error) {
 	loaded, err := dagbag.LoadProject(path, "", a.formats()...)
 	if err != nil {

@@ -55,7 +55,7 @@ func (a *app) setSchedule(ctx context.Context, c *client.Client, request api.For
 	if err != nil {
 		return err
 	}
-	// A user who may schedule but not read cannot get the DAG, and goes without this note.
+	// The error is ignored, because a user may have the schedule role without the read role that GetDag needs.
 	if d, err := client.Call(ctx, c, api.GetDag, api.OfDag{DagID: request.DagID}); err == nil && d.Paused {
 		defer a.note("The DAG is paused, so its ticks get no runs until `tideway dags unpause %s`.", d.ID)
 	}

@@ -74,8 +74,8 @@ func declareRunOptions(command *cobra.Command, worker *models.WorkerName, option
 	command.Flags().StringVar((*string)(&options.Concurrency), "concurrency", "", "a `RULE` for while other runs are open: skip, behind_task, behind_children or behind_run")
 }
 
-// declareLocalRunOptions declares the run options that `tideway run` takes too, where there are no other runs or
-// workers.
+// declareLocalRunOptions declares the run options that also apply to `tideway run`, which has no other runs to compete
+// with and no workers to choose from.
 func declareLocalRunOptions(command *cobra.Command, options *models.RunOptions) {
 	command.Flags().StringVar((*string)(&options.OnFailure), "on-failure", "", "in place of the DAG's `POLICY`: finish_possible, finish_running or cancel")
 	command.Flags().IntVar(&options.MaxActiveTasks, "max-active-tasks", 0, "let at most `N` of its tasks be active at once, if the DAG allows more")

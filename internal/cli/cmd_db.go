@@ -89,7 +89,7 @@ func (a *app) clean(ctx context.Context, request ops.Clean) error {
 	}
 }
 
-// cleanRuns calls ops directly if it has the database, because the API cannot report progress.
+// cleanRuns deletes old runs. Without --server it calls ops directly, because the API cannot report progress.
 func (a *app) cleanRuns(ctx context.Context, request ops.Clean) (cleaned ops.Cleaned, err error) {
 	if a.server != "" {
 		err = a.withClient(ctx, func(c *client.Client) (err error) {

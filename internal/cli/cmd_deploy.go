@@ -86,7 +86,7 @@ func (a *app) packer() dagbag.Packer {
 	return dagbag.Packer{DagsDir: a.dags, Formats: a.formats(), Private: a.privateFiles()}
 }
 
-// showFileErrors prints the errors in an upload's files as validate does. Any other error is returned unchanged.
+// showFileErrors prints the errors in an upload's files as `tideway validate` does. It returns other errors unchanged.
 func (a *app) showFileErrors(err error) error {
 	if refusal, ok := errors.AsType[*api.Problem](err); ok && len(refusal.Errors) > 0 && refusal.Errors[0].File != "" {
 		var problems []dag.Problem

@@ -36,8 +36,8 @@ func (a *app) forecastCommand() *cobra.Command {
 		}
 		return a.show(forecast, func(w io.Writer) { printForecast(w, &forecast, edited) })
 	})
-	// Only --dags on the command line asks for a comparison. TIDEWAY_DAGS and settings files name the live folder, so
-	// check the flag before they are loaded.
+	// Forecast an edited folder only if --dags is on the command line, since TIDEWAY_DAGS and settings files name the
+	// live folder. loadSettings also marks flags as changed, so the flag must be checked first.
 	command.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
 		edited = command.Flags().Changed("dags")
 		return a.loadSettings(command)

@@ -17,7 +17,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/format/yaml"
 )
 
-// schemaFile is the JSON Schema that the starter files refer to in their first line.
+// schemaFile is the name of the JSON Schema file that `tideway init` writes, with which editors check DAG files.
 const schemaFile = "tideway.schema.json"
 
 //go:embed all:starter

@@ -79,7 +79,7 @@ func (a *app) clearRange(ctx context.Context, c *client.Client, request api.ForD
 	})
 }
 
-// rerunTasks calls a route that clears tasks, says which it cleared, and with wait follows the run to its end.
+// rerunTasks calls a route that clears tasks, and prints their names. If wait is set, it then waits for the run to end.
 func rerunTasks[In any](ctx context.Context, a *app, c *client.Client, route api.Route[In, ops.Rerun], in In, dryRun, wait bool) error {
 	rerun, err := client.Call(ctx, c, route, in)
 	if err != nil {

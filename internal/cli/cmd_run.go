@@ -25,7 +25,7 @@ import (
 	"github.com/tideway-scheduler/tideway/scheduler"
 )
 
-// localRun is the state of `tideway run`: a scheduler and a worker on a throwaway database, for the length of one run.
+// localRun holds the state of `tideway run`, which starts a scheduler and a worker on a temporary database for one run.
 type localRun struct {
 	*app
 	triggerFlags
@@ -133,7 +133,7 @@ func (r *localRun) runServices(ctx context.Context, db *store.Store, home string
 			return err
 		}
 		defer l.Close()
-		// The database has no users, so this server accepts nothing but callbacks.
+		// The database has no users, so nobody can sign in, and only the callbacks of external jobs get through.
 		if err := r.startServing(ctx, &endpoints{main: l}, db, nil, log); err != nil {
 			return err
 		}

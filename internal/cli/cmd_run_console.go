@@ -59,12 +59,13 @@ func (c *console) update(ctx context.Context, progress *ops.Progress, view *scre
 	if c.openQuestion != nil && err == nil {
 		err = c.readAnswer(ctx)
 	}
-	// The progress is not drawn over an open question.
+	// Stop redrawing the progress while a question is open, since that would overwrite the prompt.
 	view.live = isTerminal(c.stderr) && c.openQuestion == nil
 	return err
 }
 
-// ask prints the question of the first waiting approval. The database holds only this run and its sub-DAGs' runs.
+// ask prints the question of the first task that waits for an approval. It searches all running runs, since the
+// database holds only the user's run and the runs of its sub-DAGs.
 func (c *console) ask(ctx context.Context, view *screen) error {
 	runs, err := client.List(ctx, c.client, api.ListRuns, ops.RunQuery{State: models.RunRunning})
 	for i := 0; i < len(runs) && err == nil; i++ {
@@ -79,7 +80,7 @@ func (c *console) ask(ctx context.Context, view *screen) error {
 			if err != nil {
 				return err
 			}
-			// An answered task stays in waiting until the scheduler's next pass, so check its attempt.
+			// An answered task stays waiting until the scheduler's next pass, so check the attempt instead.
 			if attempt := detail.LastAttempt(); attempt.State == models.AttemptWaiting {
 				view.clear()
 				fmt.Fprintf(c.stderr, "Task %s asks for an approval. %s\nApprove? Type y or n, and a note if you like: ", task.TaskName, printable(attempt.Reason))

@@ -44,9 +44,9 @@ func (r *localRun) load(path string, id models.DagID) (err error) {
 	}
 }
 
-// matchingDags returns the DAGs that the arguments of `tideway run` may mean. An id matches a DAG's id, or else its
-// name within a project. Without an id, the first of these that finds any applies: the DAGs of the file at path, the
-// main DAGs of the only project, and all DAGs.
+// matchingDags returns the DAGs that the arguments of `tideway run` may refer to. An id matches a DAG's id, or else its
+// name within a project. Without an id it tries in turn: the DAGs of the file at path, the main DAGs if there is only
+// one project, and all DAGs.
 func matchingDags(all []dagbag.Entry, path string, id models.DagID) []dagbag.Entry {
 	tests := []func(*dagbag.Entry) bool{
 		func(e *dagbag.Entry) bool { return e.DAG.ID == id || id == "" && e.File == path },

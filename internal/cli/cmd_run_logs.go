@@ -17,7 +17,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
-// Beyond maxTasksWithLogs tasks, printing their logs would bury a run's progress and slow the run down.
+// maxTasksWithLogs limits the runs whose logs are printed by default. More logs would bury the progress display.
 const maxTasksWithLogs = 200
 
 // runLogs prints the logs of all tasks in `tideway run`'s database as they grow, each line after its task's name.
@@ -26,10 +26,11 @@ type runLogs struct {
 	out    io.Writer
 	// forced is set by --logs, and ignores maxTasksWithLogs. disabled is set once the run has exceeded that limit.
 	forced, disabled bool
-	// Once all its output is printed, a task's entry in readers is nil, and a run's entry in ended is true.
+	// readers maps a task to the reader of its log, or to nil once the whole log is printed. ended holds the runs whose
+	// logs are all printed.
 	readers map[ops.TaskRef]*logReader
 	ended   map[ops.RunRef]bool
-	// lines is what has been read and not yet printed.
+	// lines buffers the log lines that have been read but not yet printed.
 	lines bytes.Buffer
 }
 

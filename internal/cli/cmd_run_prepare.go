@@ -64,7 +64,7 @@ func (r *localRun) setSecrets(ctx context.Context, c *client.Client) error {
 	return nil
 }
 
-// warnOfDagWaits warns of tasks that wait for another DAG, which will never run in the throwaway database.
+// warnOfDagWaits warns about tasks that wait for another DAG, since `tideway run` never schedules that other DAG.
 func (r *localRun) warnOfDagWaits(skip []models.TaskID) {
 	for i := range r.chosen.DAG.Tasks {
 		if task := &r.chosen.DAG.Tasks[i]; task.Kind() == dag.DagWait && !slices.Contains(skip, task.ID) {
@@ -80,7 +80,8 @@ func (r *localRun) tasksToSkip(skip []models.TaskID) ([]models.TaskID, error) {
 	var all []string
 	for i := range r.chosen.DAG.Tasks {
 		id := string(r.chosen.DAG.Tasks[i].ID)
-		// --only with a block (a task that holds other tasks) keeps its members, and with a member keeps its block.
+		// A block is a task that contains other tasks. If --only names a block, its members run too, and if it names a
+		// member, the member's block runs too.
 		if all = append(all, id); !slices.ContainsFunc(r.only, func(name string) bool {
 			return name == id || strings.HasPrefix(name, id+dag.MemberSeparator) || strings.HasPrefix(id, name+dag.MemberSeparator)
 		}) {

@@ -148,8 +148,8 @@ func (a *app) runAction(route api.Route[ops.RunRef, ops.RunDetail], s spec) *cob
 	})
 }
 
-// withWaits reads a run again for --json, because the reply to a write does not say what the run and its tasks wait for.
-// If the read fails, as it does without the role read, the reply stands: the write has succeeded.
+// withWaits reads a run again for --json, because the reply to a write does not say what the run and its tasks wait
+// for. If the read fails, for instance for lack of the read role, it returns reply, since the write has succeeded.
 func (a *app) withWaits(ctx context.Context, c *client.Client, reply ops.RunDetail) ops.RunDetail {
 	if !a.json || reply.State.Finished() {
 		return reply

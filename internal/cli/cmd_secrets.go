@@ -42,7 +42,7 @@ func (a *app) secretCommand(s spec, run func(context.Context, *client.Client, op
 		ref.Name = args[0]
 		return run(ctx, c, ref)
 	})
-	// The usual error for an extra argument quotes it, and here it is probably the secret.
+	// Replace the usual error for an extra argument, which would quote what is probably the secret's value.
 	counted := command.Args
 	command.Args = func(command *cobra.Command, args []string) error {
 		if len(args) > 1 || len(args) == 1 && strings.Contains(args[0], "=") {

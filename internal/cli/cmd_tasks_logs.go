@@ -53,9 +53,10 @@ type logReader struct {
 	out    io.Writer
 	// note prints a message that is not part of the log.
 	note func(format string, args ...any)
-	// oneAttempt is set by --try. Without it, follow moves on to each retry.
+	// follow is set by --follow, and oneAttempt by --try. Unless oneAttempt is set, following goes on through retries.
 	follow, oneAttempt bool
-	// midLine is set while the output lacks a final line break, and endPrinted once the attempt's end has been printed.
+	// midLine is set while the output does not end with a line break. endPrinted is set once the attempt's last page
+	// and its reason have been printed.
 	midLine, endPrinted bool
 	// last is the latest page that was not empty.
 	last []byte
@@ -107,7 +108,8 @@ func (r *logReader) print(page *ops.LogPage) error {
 	return err
 }
 
-// endsWithLine reports whether the log already ends with the line, as a built-in step's ends with its failure.
+// endsWithLine reports whether line is the last line of the log. A built-in step logs its own failure, and callers use
+// this check to avoid printing that failure twice.
 func endsWithLine(log []byte, line string) bool {
 	return bytes.HasSuffix(log, []byte("\n"+line+"\n")) || string(log) == line+"\n"
 }

@@ -55,7 +55,7 @@ func (a *app) importUsers(ctx context.Context, c *client.Client, args []string) 
 	return a.show(&result, result.print)
 }
 
-// check finds the errors up front, so that an import is not refused halfway through.
+// check validates all names and passwords before any user is created, so that an import does not fail halfway.
 func (r *userImport) check(directory *users.Directory) {
 	note := func(at dag.Position, err error) {
 		if err != nil {

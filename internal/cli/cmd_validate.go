@@ -105,7 +105,7 @@ func (a *app) warnOfUnsetNames(ctx context.Context, report *dagbag.Report, looku
 		for _, variable := range variables {
 			known.Variables = append(known.Variables, models.Variable{Name: variable.Name})
 		}
-		// Ask for each project by name. The list for all projects would silently omit those that the user may not read.
+		// List secrets per project, since a list for all projects would silently omit unreadable projects.
 		asked := map[models.ProjectName]bool{}
 		for _, lookup := range lookups {
 			if err == nil && lookup.IsSecret && !asked[lookup.Project] {

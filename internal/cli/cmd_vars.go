@@ -35,7 +35,7 @@ func (a *app) getVariable(ctx context.Context, c *client.Client, args []string) 
 	case a.json:
 		return a.show(variable, nil)
 	}
-	// The value is for scripts, so it is not made printable.
+	// Print the value without replacing control characters, because scripts need the exact text.
 	_, err = fmt.Fprintln(a.stdout, variable.Value)
 	return err
 }

@@ -30,14 +30,14 @@ func callAndShow[In, Out any](ctx context.Context, a *app, c *client.Client, rou
 	return a.show(reply, func(w io.Writer) { text(w, &reply) })
 }
 
-// callCommand returns a command that only does callAndShow. input makes the request from the arguments.
+// callCommand returns a command that calls one route and prints the reply. input builds the request from the arguments.
 func callCommand[In, Out any](a *app, s spec, route api.Route[In, Out], input func(args []string) In, text func(io.Writer, *Out)) *cobra.Command {
 	return a.clientCommand(s, func(ctx context.Context, c *client.Client, args []string) error {
 		return callAndShow(ctx, a, c, route, input(args), text)
 	})
 }
 
-// actionCommand is callCommand for a command that reports in one line what it has done.
+// actionCommand returns a command that calls one route and prints a one-line message about the reply.
 func actionCommand[In, Out any](a *app, s spec, route api.Route[In, Out], input func(args []string) In, message func(*Out) string) *cobra.Command {
 	return callCommand(a, s, route, input, func(w io.Writer, reply *Out) { fmt.Fprintln(w, printable(message(reply))) })
 }
@@ -57,8 +57,8 @@ func listCommand[In, Item any, P client.Paged[In]](
 	})
 }
 
-// historyCommand is listCommand for a list that keeps growing, such as the runs: it prints only the newest items, up to
-// --limit. If the command takes a DAG_ID argument, dagID points to the query's field for that.
+// historyCommand returns a command that prints the newest items, up to --limit, of a list that keeps growing, such as
+// the runs. If the command takes a DAG_ID argument, dagID points to the query field that receives it.
 func historyCommand[In, Item any, P client.Paged[In]](
 	a *app, s spec, route api.Route[In, ops.Page[Item]], query P, dagID *models.DagID, empty string, header []string, row func(*Item) []string,
 ) *cobra.Command {

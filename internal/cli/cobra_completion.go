@@ -147,13 +147,13 @@ func recentRuns(ctx context.Context, c *client.Client, args []string) ([]cobra.C
 	return words, err
 }
 
-// tasksOfRun reads the run and not the DAG, because the DAG's tasks may have changed since the run began.
+// tasksOfRun completes a task id. It reads the run and not the DAG, whose tasks may have changed since the run began.
 func tasksOfRun(ctx context.Context, c *client.Client, args []string) (words []cobra.Completion, err error) {
 	run, err := client.Call(ctx, c, api.GetRun, runRef(args))
 	for _, task := range run.Tasks {
 		words = append(words, printable(task.TaskID))
 	}
-	// The items of a for_each share an id.
+	// Remove duplicates, since all items of a for_each task have the same task id.
 	return slices.Compact(words), err
 }
 

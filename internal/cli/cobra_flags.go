@@ -27,13 +27,13 @@ type flagValue[T any] struct {
 	// kind names the value in the help text, unless the flag's usage has a word in backquotes.
 	kind  string
 	parse func(text string) (T, error)
-	// text is the value as it was written.
+	// text is the value before parsing, which String returns.
 	text string
 	// choices, if there are any, are offered by shell completion.
 	choices []string
 }
 
-// newFlag sets the variable to the default, initial. If that is "", the variable keeps its zero value.
+// newFlag returns a flag that parses into target, and sets target to the default, initial, unless that is "".
 func newFlag[T any](target *T, initial, kind string, parse func(text string) (T, error)) *flagValue[T] {
 	flag := &flagValue[T]{target: target, kind: kind, parse: parse}
 	if initial != "" {
@@ -134,7 +134,8 @@ func newLogLevel(target *zapcore.Level) pflag.Value {
 	})
 }
 
-// newName returns a flag that refuses an empty name. That is most often an unset shell variable, and would mean "all".
+// newName returns a flag that rejects an empty name. An empty name usually comes from an unset shell variable, and the
+// API would take it to mean "all".
 func newName[Name ~string](target *Name) pflag.Value {
 	return newFlag(target, "", "NAME", func(text string) (Name, error) {
 		if text == "" {
@@ -144,10 +145,10 @@ func newName[Name ~string](target *Name) pflag.Value {
 	})
 }
 
-// mappingType is the kind of the settings that a file gives as a YAML mapping.
+// mappingType is the pflag type name of the settings that hold NAME=VALUE entries. In a file they are YAML mappings.
 const mappingType = "NAME=VALUE"
 
-// newMapping returns a flag that collects NAME=VALUE entries: one for each use, or for each line of its variable.
+// newMapping returns a repeatable flag that collects NAME=VALUE entries. Its environment variable has one entry a line.
 func newMapping(target *map[string]string) pflag.Value {
 	entries := map[string]string{}
 	return newFlag(target, "", mappingType, func(text string) (map[string]string, error) {

@@ -17,7 +17,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
-// usageError is an error that Main follows with the command's usage line.
+// usageError is a mistake on the command line. Main prints the command's usage line after it.
 type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
@@ -45,7 +45,7 @@ func explainFlagError(command *cobra.Command, err error) error {
 	return usagef("unknown flag --%s", unknown.GetSpecifiedName())
 }
 
-// group returns a command that only holds others.
+// group returns a command that does nothing but hold subcommands.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	command := &cobra.Command{Use: name, Short: short, Args: cobra.ArbitraryArgs}
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -66,8 +66,8 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	return command
 }
 
-// spec is the help text of a command. use also names the arguments, with the optional ones in brackets, and the
-// arguments that are given are checked against it.
+// spec holds the help text of a command. Its field use, such as "list [DAG_ID]", also declares the required and the
+// optional arguments, and spec.command checks the command line against it.
 type spec struct{ use, short, long, example string }
 
 func (s spec) command(run func(ctx context.Context, args []string) error) *cobra.Command {

@@ -45,18 +45,19 @@ type settings struct {
 	confine                        confinement
 	smtp, smtpFrom                 string
 	tools                          tool.Locations
-	// mailServer is smtp, parsed.
+	// mailServer is the parsed form of the smtp setting, or nil if that is not set.
 	mailServer *mail.Server
 
 	azkabanListen     string
 	azkabanProperties string
 	azkabanTypes      map[string]string
 	ooziePaths        map[string]string
-	// readFormatSettings makes these from azkabanProperties, azkabanTypes and ooziePaths.
+	// readFormatSettings builds azkaban and oozie from the settings azkabanProperties, azkabanTypes and ooziePaths.
 	azkaban azkaban.Site
 	oozie   oozie.Site
 
-	// keyFiles are the key files that the environment or a settings file names, even if this command does not use them.
+	// keyFiles lists the key files named in the environment or in a settings file, so that a worker can hide them from
+	// tasks even if it does not use them.
 	keyFiles []string
 
 	// all holds the flag of every setting. Commands share these flags.
@@ -149,8 +150,8 @@ func (s *settings) homeDir() (string, error) {
 	return filepath.Join(home, ".tideway"), nil
 }
 
-// taskEnvironment returns the environment that tasks inherit. It drops Tideway's settings, and the variables that this
-// process got if a task started it. The tools' locations are added, because built-in steps read them.
+// taskEnvironment returns the environment that tasks inherit. It leaves out Tideway's settings, and the submit key and
+// callback URL that this process has if it is itself run by a task. It adds --tools, which built-in steps read.
 func (s *settings) taskEnvironment() []string {
 	private := map[string]bool{envName("submit-key"): true, envName("callback-url"): true}
 	s.all.VisitAll(func(flag *pflag.Flag) { private[envName(flag.Name)] = true })

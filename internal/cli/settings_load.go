@@ -37,7 +37,7 @@ func (s *settings) loadSettings(command *cobra.Command) error {
 		if value := os.Getenv(envName(flag.Name)); value != "" {
 			found = sourcedValue{value: value, where: envName(flag.Name)}
 		}
-		// A worker hides these files from tasks even if they are only meant for a server that shares its settings.
+		// Remember key files even if this command does not use them, since a worker must hide them from its tasks.
 		if flag.Name == "secret-key-file" || flag.Name == "tls-key" {
 			s.keyFiles = append(s.keyFiles, found.value)
 		}

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// explainEvery is how often a followed run is asked what it waits for, which costs more than its states.
+	// explainEvery is how often awaitRun asks why a run is waiting. That query costs more than reading task states.
 	explainEvery = 2 * time.Second
 	// outageTolerance is how long poll keeps trying while the database or the server does not answer.
 	outageTolerance = 5 * time.Minute
@@ -79,10 +79,11 @@ func (a *app) awaitRun(ctx context.Context, c *client.Client, ref ops.RunRef, on
 	return a.summarize(ctx, c, ref)
 }
 
-// progressView shows an open run. If the output is no terminal, it only prints each reason for waiting once.
+// progressView shows an unfinished run. Without a terminal, it only prints each reason for waiting once.
 type progressView struct {
 	*screen
-	// runWait and taskWaits come from the latest explanation. A task's wait is shown only while its state is the same.
+	// runWait and taskWaits hold the latest reasons why the run and its tasks are waiting. The key of taskWaits
+	// includes the task's state, so that a reason disappears when the state changes.
 	runWait   string
 	taskWaits map[taskInState]string
 	printed   map[string]bool

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/term"
 )
 
-// show prints a command's result: as JSON with --json, and otherwise through text.
+// show prints a command's result as JSON if --json is set. Otherwise it calls text to write the result for people.
 func (a *app) show(result any, text func(w io.Writer)) error {
 	if !a.json {
 		var buffer strings.Builder
@@ -28,7 +28,7 @@ func (a *app) show(result any, text func(w io.Writer)) error {
 	return encoder.Encode(result)
 }
 
-// showLine is show for a result that takes one line of text.
+// showLine prints result as JSON if --json is set, and otherwise prints the formatted line.
 func (a *app) showLine(result any, format string, args ...any) error {
 	return a.show(result, func(w io.Writer) { fmt.Fprintln(w, printable(fmt.Sprintf(format, args...))) })
 }
@@ -38,7 +38,7 @@ func (a *app) note(format string, args ...any) {
 	fmt.Fprintln(a.stderr, printable(fmt.Sprintf(format, args...)))
 }
 
-// noteWait says why something has not begun, if there is a reason.
+// noteWait prints to stderr why subject, such as "The run", is waiting. It prints nothing if reason is "".
 func (a *app) noteWait(subject, reason string) {
 	if reason != "" {
 		a.note("%s waits: %s", subject, reason)
@@ -53,7 +53,7 @@ func write(file *os.File, text string) error {
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-// widthOf returns a terminal's columns, but at least 80. Any other file is infinitely wide.
+// widthOf returns the width of a terminal, but at least 80. For any other file it returns math.MaxInt.
 func widthOf(file *os.File) int {
 	width, _, err := term.GetSize(int(file.Fd()))
 	if err != nil {
@@ -102,7 +102,7 @@ func coloured[State ~string](state State) string {
 	return style.Render(string(state))
 }
 
-// table holds rows of cells, which the caller must already have made printable.
+// table holds rows of cells. Callers must pass text from users through printable before they add it.
 type table [][]string
 
 func (t *table) add(cells ...string) { *t = append(*t, cells) }

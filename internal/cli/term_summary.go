@@ -70,7 +70,7 @@ func (a *app) writeLogTail(ctx context.Context, c *client.Client, w io.Writer, r
 		}
 	}
 	page, err := client.Call(ctx, c, api.GetLog, ops.LogQuery{TaskRef: ref, Tail: lines})
-	// An empty log would only repeat the reason.
+	// Skip an empty log: all that is left to print is the task's reason, which the summary already shows.
 	if err != nil || len(page.Content) == 0 {
 		return
 	}

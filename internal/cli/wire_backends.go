@@ -45,8 +45,8 @@ func (a *app) open(ctx context.Context, options store.Options) (*store.Store, er
 	return db, err
 }
 
-// openForClient opens the database for a short command. It creates a missing SQLite database, but unlike a service it
-// never migrates an existing one or waits for a migration.
+// openForClient opens the database for a short-lived command. It creates a missing SQLite database, but fails on an
+// outdated schema, which only the long-running services migrate or wait for.
 func (a *app) openForClient(ctx context.Context) (*store.Store, error) {
 	db, err := a.openStore(ctx)
 	if err != nil {
@@ -78,15 +78,15 @@ func (a *app) requireCluster(part string) error {
 	}
 }
 
-// withBackends opens the database and the queue for a service, and calls run. ready migrates the schema or waits for
-// it. A backend that cannot be reached at the start is an error.
+// withBackends opens the database and the queue for a service, and calls run. Before that it calls ready, which either
+// migrates the schema or waits for the migration. It fails if the database or Redis cannot be reached.
 func (a *app) withBackends(ctx context.Context, log *zap.Logger, ready func(context.Context, *store.Store, *zap.Logger) error, run func(*store.Store, queue.Queue) error) error {
 	db, err := a.openStore(ctx)
 	if err != nil {
 		return unlessInterrupted(ctx, err)
 	}
 	defer db.Close()
-	// Try Redis before ready, which may wait for long, so that a wrong URL is reported at once.
+	// Check Redis first, so that a wrong URL is reported at once even if ready takes a long time.
 	if err := a.pingRedis(ctx); err != nil {
 		return unlessInterrupted(ctx, err)
 	}
@@ -154,8 +154,9 @@ func (a *app) pingRedis(ctx context.Context) error {
 	return q.Close()
 }
 
-// awaitBackends waits for Postgres and Redis if the worker's home holds unreported results. Those must be reported
-// within a lease of the database's return. If the worker exited, its supervisor might not restart it in time.
+// awaitBackends waits for Postgres and Redis if the worker's home holds task results that are not yet reported. A
+// worker has only one lease period to report them once the database is back. If the worker exited with an error
+// instead, its supervisor might not restart it in time.
 func (a *app) awaitBackends(ctx context.Context, home string, log *zap.Logger) {
 	for told := false; dburl.IsPostgres(a.db) && worker.HasResults(home); told = true {
 		db, err := a.openStore(ctx)

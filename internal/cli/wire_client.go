@@ -53,7 +53,7 @@ func (a *app) remoteClient() (*client.Client, error) {
 
 var errNoToken = errors.New("the server needs a token: set TIDEWAY_TOKEN or --token; `tideway tokens create NAME --user YOU` makes one")
 
-// explainUnauthorized adds the command line's flags to a 401, which the server words for any kind of client.
+// explainUnauthorized adds a hint about --token to a 401 error, since the server's message does not mention flags.
 func (a *app) explainUnauthorized(err error) error {
 	refusal, ok := errors.AsType[*api.Problem](err)
 	switch {

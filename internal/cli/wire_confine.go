@@ -22,7 +22,8 @@ const (
 	confineOff confinement = "off"
 )
 
-// prepareToConfine must be called first in a command that runs tasks, because it may execute the program again.
+// prepareToConfine sets this process up to isolate tasks from Tideway's files and settings. It may re-execute the
+// program, so a command must call it before it opens or starts anything.
 func (a *app) prepareToConfine(command, home string, log *zap.Logger) {
 	if a.confine == confineOff {
 		return
@@ -48,7 +49,7 @@ func hideProcess(command string, log *zap.Logger) {
 
 // confinedRunner returns the runner for a worker that runs other people's tasks.
 func (a *app) confinedRunner(home string, log *zap.Logger) *runner.Local {
-	// Also drop the variables of other names that hold the same secret, as with --db "$DATABASE_URL".
+	// Drop any other variable that holds one of Tideway's passwords or keys, as after --db "$DATABASE_URL".
 	password, settings := dburl.PostgresPassword(a.db), a.privateSettings()
 	env := slices.DeleteFunc(a.taskEnvironment(), func(entry string) bool {
 		name, value, _ := strings.Cut(entry, "=")
@@ -62,7 +63,7 @@ func (a *app) confinedRunner(home string, log *zap.Logger) *runner.Local {
 func (a *app) hiddenPaths(home string) []string {
 	paths := slices.Concat([]string{a.secretKeyFile, a.tlsKey}, a.keyFiles, a.configs)
 	if userHome, err := os.UserHomeDir(); err == nil && confine.Within(confine.Resolve(userHome), confine.Resolve(home)) {
-		// Tideway's home contains the user's home, whose files, such as .ssh, tasks need. Hide only the workers' folder.
+		// Hiding all of --home would hide the user's home too, and tasks need files there such as .ssh.
 		paths = append(paths, filepath.Join(home, "workers"))
 	} else {
 		paths = append(paths, home)
@@ -71,13 +72,13 @@ func (a *app) hiddenPaths(home string) []string {
 		paths = append(paths, dburl.PostgresCredentialFiles(a.db)...)
 	} else {
 		file := cmp.Or(strings.TrimPrefix(a.db, "sqlite://"), filepath.Join(home, "tideway.db"))
-		// SQLite keeps its journals beside the file that a link leads to.
+		// If file is a symbolic link, SQLite keeps its -wal and -shm files beside the link's target.
 		paths = append(paths, file, file+".key", confine.Resolve(file)+"-wal", confine.Resolve(file)+"-shm")
 	}
 	return slices.DeleteFunc(paths, func(path string) bool { return path == "" || isPipe(path) })
 }
 
-// privateFiles lists the files that are never bundled with a DAG, since that would hand tasks what is hidden from them.
+// privateFiles lists the files that must never be bundled with a DAG, since tasks could then read these hidden files.
 func (a *app) privateFiles() []string {
 	home, _ := a.homeDir() // Without one, there is no home to withhold.
 	return a.hiddenPaths(home)

@@ -51,7 +51,7 @@ func (s *settings) readFormatSettings() (err error) {
 // formats returns every file format. A new format is added here.
 func (s *settings) formats() []dag.Format { return s.formatsGiven(nil) }
 
-// formatsGiven is formats with the properties that --param gives to an Oozie application.
+// formatsGiven returns every file format. properties holds the values of --param, for Oozie applications to read.
 func (s *settings) formatsGiven(properties map[string]string) []dag.Format {
 	return []dag.Format{yaml.Format{}, azkaban.Format{Site: s.azkaban}, oozie.Format{Site: s.oozie, Given: properties}}
 }

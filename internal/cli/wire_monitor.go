@@ -42,7 +42,7 @@ func (a *app) withMonitor(log *zap.Logger, run func(*monitor) error) error {
 	return run(&monitor{registry: metrics.New(), Endpoint: l})
 }
 
-// openMonitor marks a service as started. With withSnapshot, /metrics includes the counts from the database.
+// openMonitor starts answering /readyz and /metrics. With withSnapshot, /metrics includes counts from the database.
 func (a *app) openMonitor(m *monitor, db *store.Store, log *zap.Logger, withSnapshot bool) {
 	if m.registry == nil {
 		return

@@ -106,7 +106,7 @@ const (
 	anyLocalPort  = "127.0.0.1:0"
 )
 
-// endpoints are the addresses of a server. azkaban is nil without --azkaban-listen.
+// endpoints holds the listeners of a server. azkaban is nil without --azkaban-listen.
 type endpoints struct{ main, azkaban *server.Endpoint }
 
 func (l *endpoints) close() {

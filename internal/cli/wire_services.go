@@ -34,7 +34,8 @@ func (a *app) apiConfig(db *store.Store) api.Config {
 	return api.Config{Ops: a.newOps(db), Version: version(), DagSchema: func() any { return yaml.Schema() }}
 }
 
-// keys returns the keys that encrypt secrets. Beside a SQLite database, a key file is created when it is first needed.
+// keys returns the keys that encrypt secrets. With SQLite, the default is a key file beside the database, which is
+// created on first use.
 func (a *app) keys() secret.Keys {
 	if a.secretKeyFile == "" && a.sqliteFile != "" {
 		return secret.Keys{Text: a.secretKey, File: a.sqliteFile + ".key", Own: true}

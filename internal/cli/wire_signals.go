@@ -11,13 +11,13 @@ import (
 
 var errInterrupted = errors.New("interrupted")
 
-// onSignals returns a context that ends on SIGINT, SIGTERM or SIGHUP. If the first signal is one of gentle, it only
-// closes drain, and the next signal ends the context.
+// onSignals returns a context that ends on SIGINT, SIGTERM or SIGHUP. If the first signal is listed in gentle, it
+// closes drain instead, to ask for a graceful stop, and only a second signal ends the context.
 func onSignals(ctx context.Context, gentle ...os.Signal) (_ context.Context, drain <-chan struct{}, release func()) {
 	ctx, stop := context.WithCancelCause(ctx)
 	signals, draining := make(chan os.Signal, 2), make(chan struct{})
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	// Under nohup SIGHUP is ignored, and must stay so.
+	// nohup makes the process ignore SIGHUP, and calling Notify would undo that.
 	if !signal.Ignored(syscall.SIGHUP) {
 		signal.Notify(signals, syscall.SIGHUP)
 	}

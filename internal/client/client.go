@@ -30,7 +30,7 @@ type Client struct {
 	send  func(*http.Request) (*http.Response, error)
 }
 
-// InProcess returns a client that calls handler directly. The handler sees the caller's context, and so its actor.
+// InProcess returns a client that calls handler directly. The handler gets the caller's context, which holds the actor.
 func InProcess(handler http.Handler) *Client {
 	return &Client{base: "http://tideway", send: func(request *http.Request) (*http.Response, error) {
 		recorder := httptest.NewRecorder()
@@ -45,7 +45,7 @@ func Remote(base string, token models.Token, roots *x509.CertPool) *Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	jar, _ := cookiejar.New(nil) // New never returns an error.
-	// A redirect would turn a POST into a GET that seems to succeed.
+	// Do not follow redirects, which would turn a POST into a GET that seems to succeed.
 	sender := &http.Client{Transport: transport, Jar: jar, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	return &Client{base: base, token: token, send: func(request *http.Request) (*http.Response, error) {
 		response, err := sender.Do(request)
@@ -156,7 +156,7 @@ func newRequest(ctx context.Context, method, base, path string, in reflect.Value
 			}
 			body, header["Content-Type"] = bytes.NewReader(content), []string{"application/json"}
 		case field.Name == "Archive":
-			// With Expect, the server can refuse the upload before the archive is sent.
+			// The Expect header lets the server refuse the upload before the archive is sent.
 			body, header["Content-Type"], header["Expect"] = value.Interface().(io.Reader), []string{"application/zip"}, []string{"100-continue"}
 		}
 	}

@@ -44,7 +44,7 @@ func (r *Registry) Serve(w http.ResponseWriter, request *http.Request, snapshot 
 	if r != nil && (snapshot == nil || snapshot.Cluster != nil) {
 		all = append(all, r.registry)
 	}
-	// A gzip writer would take more memory than all the metrics together.
+	// Compression is off, because a gzip writer would take more memory than all the metrics together.
 	promhttp.HandlerFor(all, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(w, request)
 }
 

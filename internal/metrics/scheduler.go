@@ -36,8 +36,8 @@ func (s *Scheduler) Passed(p *plan.Plan, outcome *plan.Facts, took time.Duration
 		return
 	}
 	s.pass.Observe(took.Seconds())
-	// The store returns a run if it has created it, or if the run's plan was stale and was not applied. The results in a
-	// stale plan must not be counted.
+	// outcome lists the runs that the store has created, and the runs whose plan it rejected as stale. The results of a
+	// rejected plan did not take effect, so they must not be counted.
 	since := map[models.DagID]time.Time{}
 	for i := range p.Dags {
 		since[p.Dags[i].Dag.ID] = p.Dags[i].Dag.ScheduledSince
@@ -48,7 +48,7 @@ func (s *Scheduler) Passed(p *plan.Plan, outcome *plan.Facts, took time.Duration
 	}
 	for i := range outcome.Runs {
 		run := &outcome.Runs[i].Run
-		// A tick from before the DAG was scheduled is catch-up, and says nothing about the scheduler's delay.
+		// Skip catch-up ticks from before ScheduledSince, since their delay is not the scheduler's fault.
 		from, planned := since[run.DagID]
 		returned[run.Key] = true
 		if planned && run.Kind == models.ScheduledRun && run.Revision == 0 && from.Before(run.IntervalEnd) {

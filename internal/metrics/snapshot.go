@@ -21,7 +21,7 @@ type Sample struct {
 
 // Snapshot holds the counts that were read from the database for one scrape.
 type Snapshot struct {
-	// The samples of Dags, Runs and Errors are named by project.
+	// In Dags, Runs and Errors, each sample's Name is a project.
 	Dags, Runs, Errors []Sample
 	// Cluster is nil if the user may see only some projects.
 	Cluster *Cluster
@@ -33,7 +33,7 @@ type Cluster struct {
 	Slots, SlotsUsed int
 	// The samples of Tasks, Workers and Notifications have only a state.
 	Tasks, Workers, Notifications []Sample
-	// The samples of Queued are named by queue, and the other two by pool.
+	// A sample's Name is a queue in Queued, and a pool in PoolSlots and PoolSlotsUsed.
 	Queued, PoolSlots, PoolSlotsUsed []Sample
 }
 

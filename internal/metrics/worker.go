@@ -28,7 +28,7 @@ func (r *Registry) Worker(slots int) *Worker {
 	}
 }
 
-// Occupy adds to the number of slots in use.
+// Occupy changes the number of slots in use. A negative number frees slots.
 func (w *Worker) Occupy(slots int) {
 	if w != nil {
 		w.used.Add(float64(slots))

@@ -12,12 +12,12 @@ import (
 
 type actorKey struct{}
 
-// WithActor returns a context whose requests are made by actor.
+// WithActor returns a context that carries actor, whose roles the operations of this package check.
 func WithActor(ctx context.Context, actor auth.Actor) context.Context {
 	return context.WithValue(ctx, actorKey{}, actor)
 }
 
-// ActorOf returns who makes the requests of a context. Without WithActor that is the zero Actor, who has no role.
+// ActorOf returns the actor that WithActor put into ctx. If there is none, it returns an anonymous actor with no role.
 func ActorOf(ctx context.Context) auth.Actor {
 	actor, _ := ctx.Value(actorKey{}).(auth.Actor)
 	return actor
@@ -58,8 +58,8 @@ func needAnywhere(ctx context.Context, role models.Role) error {
 	return nil
 }
 
-// hasAnyRole reports whether the actor has any role on a project. If not, everything in the project must answer as if
-// it did not exist.
+// hasAnyRole reports whether the actor has any role on a project. If not, callers must act as if the project and its
+// DAGs did not exist.
 func hasAnyRole(ctx context.Context, project models.ProjectName) bool {
 	return inScope(ActorOf(ctx).Projects(models.Roles()...), project)
 }
@@ -76,7 +76,7 @@ func mayRead(ctx context.Context, project models.ProjectName) bool {
 	return ActorOf(ctx).Can(models.RoleRead, project)
 }
 
-// readable returns mayRead as a function of the project alone.
+// readable returns a function that reports whether the actor in ctx may read a project.
 func readable(ctx context.Context) func(models.ProjectName) bool {
 	actor := ActorOf(ctx)
 	return func(project models.ProjectName) bool { return actor.Can(models.RoleRead, project) }

@@ -61,7 +61,7 @@ type auditEvent struct {
 	detail any
 }
 
-// audited returns the context to make a change with. The store then commits the audit entry in the same transaction.
+// audited attaches an audit entry to ctx. A store write that gets this context commits the entry in its transaction.
 func audited(ctx context.Context, event auditEvent) context.Context {
 	const longestDetail = 1000
 	detail, isText := event.detail.(string)

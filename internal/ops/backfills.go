@@ -17,7 +17,7 @@ import (
 // Backfills run a DAG for a range of past dates.
 type Backfills struct{ *core }
 
-// defaultBackfillRuns bounds a backfill of a DAG that has no max_active_runs.
+// defaultBackfillRuns is how many runs a backfill keeps open at once if neither the DAG nor the request sets a limit.
 const defaultBackfillRuns = 16
 
 type NewBackfill struct {

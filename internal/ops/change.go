@@ -10,7 +10,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// decision works out what an action does to a run.
+// decision plans the changes that an action, such as cancel or pause, makes to a run's current rows.
 type decision func(plan.RunFacts) (plan.RunPlan, error)
 
 // changeRun applies a decision to a run in one transaction, and returns the run after the change.
@@ -24,7 +24,7 @@ func (o *core) changeRun(ctx context.Context, found *foundRun, event auditEvent,
 	return o.describeRun(ctx, found)
 }
 
-// Effect is what an action would do to one task instance. State is the instance's state before the action.
+// Effect describes, for a preview, how an action would change one task instance. State is its state before the action.
 type Effect struct {
 	TaskName
 	State  models.TaskState
@@ -34,7 +34,7 @@ type Effect struct {
 // preview returns the rows of a run and the plan that an action would make for them. It writes nothing.
 func (o *core) preview(ctx context.Context, run *models.DagRun, decide decision) (facts plan.RunFacts, decided plan.RunPlan, err error) {
 	if facts, err = o.store.Runs.Facts(ctx, run); err == nil {
-		// The planner changes the rows that it is given.
+		// Pass a copy, because the planner modifies the rows and the caller needs them unchanged.
 		copied := facts
 		copied.Instances = slices.Clone(facts.Instances)
 		decided, err = decide(copied)
@@ -42,7 +42,8 @@ func (o *core) preview(ctx context.Context, run *models.DagRun, decide decision)
 	return facts, decided, refuseIfDeleted(asRefusal(err))
 }
 
-// effects lists, in the DAG's order, the task instances for which result does not return "".
+// effects returns an Effect for each task instance, in the DAG's order. result describes what happens to an instance,
+// or returns "" to leave the instance out.
 func effects(facts *plan.RunFacts, result func(*models.TaskInstance, *dag.Task) string) (list []Effect) {
 	for _, row := range inDagOrder(facts.Instances, facts.Graph) {
 		if task := facts.Graph.Task(row.TaskID); task != nil && result(&row, task) != "" {
@@ -61,7 +62,7 @@ func inDagOrder(instances []models.TaskInstance, graph *dag.Graph) []models.Task
 	})
 }
 
-// VersionChoice says which definition and files a run goes on with.
+// VersionChoice says whether cleared tasks run again with the DAG's latest version or with the version the run had.
 type VersionChoice string
 
 const (
@@ -75,7 +76,7 @@ type Retry struct {
 	DryRun  bool          `json:"dry_run,omitempty" doc:"Only say what would be cleared"`
 }
 
-// Rerun is a run in which tasks were cleared.
+// Rerun is the result of a retry or a clear: the run, and the tasks that will run again.
 type Rerun struct {
 	Run
 	VersionUsed VersionChoice `json:"version_used"`

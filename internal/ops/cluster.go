@@ -55,8 +55,8 @@ func (o Cluster) Ready(ctx context.Context) error {
 	return schema.Check()
 }
 
-// noScheduler returns a phrase if no scheduler is running, and otherwise "". The phrase is only advice, so a failed
-// query is ignored.
+// noScheduler returns a message for the user if no scheduler is running, and otherwise "". The message is only a hint,
+// so a failed query is ignored.
 func (o *core) noScheduler(ctx context.Context) string {
 	if host, err := o.store.Cluster.ActiveScheduler(ctx); err == nil && host == "" {
 		return "no scheduler is running"

@@ -12,14 +12,14 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Attention lists what someone should look at, in the projects that they may read. Lists have the latest first.
+// Attention lists the problems and pending approvals in the projects that the actor may read, the newest first.
 type Attention struct {
-	// NoWorker is also set while all workers are draining.
+	// NoScheduler and NoWorker are set if none is running. A draining worker does not count as running.
 	NoScheduler, NoWorker bool
 	Stranded              []why.Stranded
-	// Failed has at most one run of each DAG, from failedRuns.
+	// Failed holds failed runs that still need attention, at most one for each DAG.
 	Failed []Run
-	// Missed and Unsent cover the last day.
+	// Missed holds the deadlines that were missed in the last day, and Unsent the notifications given up in that time.
 	Missed    []models.MissedDeadline
 	Unsent    []Notification
 	Errors    []dag.Problem
@@ -32,7 +32,7 @@ type PendingApproval struct {
 	Since   time.Time
 }
 
-// Attention limits each of its lists to most entries.
+// Attention returns the problems that the home page shows. most is the greatest length of each list.
 func (o Cluster) Attention(ctx context.Context, most int) (a Attention, err error) {
 	projects, err := scopeOf(ctx, models.AllProjects, models.RoleRead)
 	if err != nil || needAnywhere(ctx, models.RoleRead) != nil {
@@ -56,7 +56,7 @@ func (o Cluster) Attention(ctx context.Context, most int) (a Attention, err erro
 		}
 	}
 
-	// A notification is tried for a day after its event, so one that was given up yesterday is two days old.
+	// Sending is retried for a day, so a notification that was given up in the last day can be up to two days old.
 	unsent, unsentErr := Notifications(o).List(ctx, NotificationQuery{Paging: first, State: models.NotificationFailed})
 	a.Unsent = slices.DeleteFunc(unsent.Items, func(n Notification) bool { return n.At.Before(yesterday.Add(-day)) })
 
@@ -82,13 +82,13 @@ func (o Cluster) pendingApprovals(ctx context.Context, projects []models.Project
 	return pending, err
 }
 
-// failedRuns returns, the newest first, the failures that no later success has made up for, and the last failure of
-// each backfill that is running or has ended since the given time.
+// failedRuns returns the failed runs that no later success has superseded, the newest first. It includes the last
+// failed run of each backfill that is running or has ended after since.
 func (o Cluster) failedRuns(ctx context.Context, window store.Window, since time.Time) ([]models.DagRun, error) {
 	failed, failedErr := o.store.Runs.StandingFailures(ctx, "", window)
 	backfills, err := why.BackfillFailures(ctx, o.store.Backfills, "", window, since)
 	for _, b := range backfills {
-		// A run that the backfill has left alone, or has yet to reach, is not the backfill's failure.
+		// Ignore the dates that the backfill has skipped or not yet reached, since it did not cause their failures.
 		own := slices.DeleteFunc(b.Dates, func(date store.BackfillDate) bool { return date.Action == "" || date.Action == models.BackfillKeep })
 		if len(own) > 0 {
 			run, runErr := o.store.Runs.Newest(ctx, store.RunFilter{Dag: b.DagID, RunID: own[len(own)-1].RunID})

@@ -71,7 +71,7 @@ func (o Cluster) measureCluster(ctx context.Context, cluster *metrics.Cluster) e
 		case a.State == models.AttemptRunning:
 			cluster.SlotsUsed++
 		case a.State == models.AttemptQueued && a.Queue.IsOwn():
-			// All workers' own queues share one label, or each new worker would add a series.
+			// Each worker has a private queue. They all share one label, or every new worker would add a series.
 			cluster.Queued = append(cluster.Queued, metrics.Sample{Name: "@worker", Count: 1})
 		case a.State == models.AttemptQueued:
 			cluster.Queued = append(cluster.Queued, metrics.Sample{Name: string(a.Queue), Count: 1})

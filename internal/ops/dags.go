@@ -14,7 +14,7 @@ import (
 
 type Dags struct{ *core }
 
-// Dag is a DAG as lists show it.
+// Dag is the summary of a DAG that appears in lists. DagDetail adds the definition.
 type Dag struct {
 	ID          models.DagID       `json:"id"`
 	Project     models.ProjectName `json:"project"`
@@ -99,7 +99,7 @@ func (o Dags) Get(ctx context.Context, id models.DagID) (DagDetail, error) {
 	return detail, cmp.Or(lastErr, filesErr, err)
 }
 
-// SetPaused pauses or unpauses a DAG. An actor without the role read gets the DAG without its last run and errors.
+// SetPaused pauses or unpauses a DAG. If the actor lacks the read role, the result omits the last run and the errors.
 func (o Dags) SetPaused(ctx context.Context, id models.DagID, paused bool) (Dag, error) {
 	d, err := o.findDag(ctx, id, models.RoleSchedule)
 	if err != nil {

@@ -29,7 +29,7 @@ func (o Dags) Versions(ctx context.Context, id models.DagID) ([]DagVersion, erro
 	versions := mapRows(rows, func(v *models.DagVersion) DagVersion {
 		return DagVersion{Hash: v.Hash, At: v.CreatedAt, source: v.Source}
 	})
-	// After an edit has been undone, the current version is not the newest.
+	// Move the current version to the front. It is not the newest version if an edit has been reverted.
 	if at := slices.IndexFunc(versions, func(v DagVersion) bool { return v.Hash == d.Dag.Version }); at > 0 {
 		versions = slices.Concat(versions[at:at+1], versions[:at], versions[at+1:])
 	}
@@ -59,8 +59,8 @@ func (o Dags) Definition(ctx context.Context, id models.DagID) (*dag.Graph, erro
 	return d.Graph, nil
 }
 
-// DefinitionIn is Definition for an actor who is about to use the given role on the DAG, and who need not have the role
-// read. The DAG must be in the project and not be missing.
+// DefinitionIn returns the current compiled DAG like Definition, but requires the given role in place of the read role.
+// It refuses a DAG that is in another project or whose file is gone.
 func (o Dags) DefinitionIn(ctx context.Context, project models.ProjectName, id models.DagID, role models.Role) (*dag.Graph, error) {
 	if err := need(ctx, role, project); err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func (o Dags) DefinitionIn(ctx context.Context, project models.ProjectName, id m
 	return d.Graph, nil
 }
 
-// Definitions returns the compiled DAGs of a project, without the missing ones.
+// Definitions returns the compiled DAGs of a project, except for DAGs whose file is gone.
 func (o Dags) Definitions(ctx context.Context, project models.ProjectName) ([]*dag.Graph, error) {
 	if err := need(ctx, models.RoleRead, project); err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ type Dependency struct {
 	// Either Asset or Other is set.
 	Asset models.AssetName
 	Other models.DagID
-	// Awaited is set for an asset that has not been produced since the DAG's last run on assets.
+	// Awaited is set if the DAG is scheduled on Asset and still waits for it to be produced.
 	Awaited bool
 }
 
@@ -137,7 +137,7 @@ func (o Dags) Dependencies(ctx context.Context) (list []Dependency, err error) {
 	return list, err
 }
 
-// TaskDefinition is a task's place in its DAG.
+// TaskDefinition describes a task's kind and dependencies, independent of any run.
 type TaskDefinition struct {
 	ID        models.TaskID    `json:"id"`
 	Kind      dag.Kind         `json:"kind"`
@@ -147,7 +147,7 @@ type TaskDefinition struct {
 	Tasks     []TaskDefinition `json:"tasks,omitempty" doc:"The members of a block"`
 }
 
-// TaskDefinitions lists the tasks of d, with the members of each block inside it.
+// TaskDefinitions returns the tasks of d as a tree, in which a block (a task that contains tasks) holds its members.
 func TaskDefinitions(d *dag.DAG) []TaskDefinition {
 	members := map[models.TaskID][]dag.Task{}
 	for _, t := range d.Tasks {

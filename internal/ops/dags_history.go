@@ -10,7 +10,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// History is a grid of the tasks of a DAG by one page of its runs.
+// History holds the results of a DAG's tasks in one page of runs, with a row for each task and a column for each run.
 type History struct {
 	// Runs has the oldest first. Older is the cursor of the page of earlier runs.
 	Runs  []Run
@@ -34,7 +34,7 @@ type Outcome struct {
 	Took time.Duration
 }
 
-// History takes the same number of queries however many tasks and runs there are.
+// History returns the task results of one page of a DAG's runs, using a fixed number of queries.
 func (o Dags) History(ctx context.Context, id models.DagID, paging Paging) (History, error) {
 	d, err := o.findDag(ctx, id, models.RoleRead)
 	window, cursorErr := paging.window(nil)

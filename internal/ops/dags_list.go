@@ -73,8 +73,8 @@ func (o Dags) List(ctx context.Context, query DagQuery) (page Page[Dag], err err
 	}), cmp.Or(runsErr, schedulesErr, err)
 }
 
-// matchingDags returns one DAG more than fits on the page, if there is one. Tags and descriptions are in the compiled
-// DAG, so the filter cannot be left to the database.
+// matchingDags returns a page of matching DAGs, plus one more if another page follows. It filters in memory, because
+// tags and descriptions are inside the compiled DAG, where SQL cannot search.
 func (o Dags) matchingDags(ctx context.Context, query *DagQuery) (found []plan.DagFacts, err error) {
 	projects, scopeErr := scopeOf(ctx, query.Project, models.RoleRead)
 	after, err := query.cursorKey()

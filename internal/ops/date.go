@@ -20,7 +20,7 @@ func parseSpan(name, text, zoneName string) (first, last time.Time, err error) {
 	if hasTime {
 		return first, first, nil
 	}
-	// The next day is found through its noon, since a change of the clocks can skip midnight.
+	// Compute the next date from noon, and let ParseDate find its start, since daylight saving can skip midnight.
 	year, month, day := first.In(zone).Date()
 	next, _, err := timetable.ParseDate(time.Date(year, month, day+1, 12, 0, 0, 0, time.UTC).Format(time.DateOnly), zone)
 	if err != nil {
@@ -29,8 +29,8 @@ func parseSpan(name, text, zoneName string) (first, last time.Time, err error) {
 	return first, next.Add(-time.Microsecond), nil
 }
 
-// endOfSecond extends a whole second to its last microsecond. Lists print times without a fraction, and such a time
-// must still match a manual run's logical date, which has one.
+// endOfSecond extends a whole second to its last microsecond. A manual run's logical date has a fraction of a second,
+// which lists do not print, and a time that was copied from a list must still match the run.
 func endOfSecond(t time.Time) time.Time {
 	if t.Nanosecond() != 0 {
 		return t

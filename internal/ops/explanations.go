@@ -17,8 +17,8 @@ type WhyQuery struct {
 	RunID  models.RunID  `query:"run_id" doc:"A run id, latest, or a logical date"`
 	TaskID models.TaskID `query:"task_id" doc:"Needs run_id"`
 	Index  Index         `query:"index" doc:"The item of a mapped task"`
-	// WithHeading is for the command line and the pages, and is no part of the documented API. It is a header because a
-	// server refuses a query parameter that it does not know.
+	// WithHeading asks for Why.Heading. Only the command line and the web pages use it, so it is undocumented. It is a
+	// header because an older server would refuse an unknown query parameter.
 	WithHeading bool `header:"Tideway-Heading" hidden:"true"`
 }
 
@@ -118,8 +118,8 @@ func (o Explanations) UnpausePreview(ctx context.Context, id models.DagID) (stri
 	return o.explainer(ctx).Unpause(ctx, d)
 }
 
-// addWaits fills in what the given tasks of a run wait for, and returns what the run itself waits for. It builds a
-// planner from all open runs, so only reads call it.
+// addWaits sets WaitingFor on the given tasks of a run, and returns what the run itself waits for. This loads all open
+// runs, which is too slow for the reply to a write.
 func (o *core) addWaits(ctx context.Context, run *models.DagRun, tasks []Task) (string, error) {
 	if run.State.Finished() {
 		return "", nil

@@ -70,8 +70,8 @@ func (o Forecasts) OfSchedule(ctx context.Context, query ForecastQuery) (Forecas
 	return o.forecaster(ctx).Forecast(ctx, request)
 }
 
-// OfUpload is OfSchedule as if a zip file had replaced the DAG folder or, with query.Project, had been deployed as that
-// project. It stores nothing.
+// OfUpload forecasts the schedule as if a zip file had replaced the DAG folder. If query.Project is set, the zip file
+// replaces only that project. Nothing is stored.
 func (o Forecasts) OfUpload(ctx context.Context, query ForecastQuery, zipped io.Reader) (Forecast, error) {
 	request, err := query.request()
 	if err = cmp.Or(need(ctx, models.RoleWrite, query.Project), err); err == nil && query.Project != models.AllProjects {
@@ -134,8 +134,8 @@ func (o Forecasts) readEdit(ctx context.Context, project models.ProjectName, fil
 	})}, err
 }
 
-// readEditedProject compiles an archive under the number of the deployed version. The number can be part of a compiled
-// DAG, and a new number alone must not count as a change.
+// readEditedProject compiles an archive as if it had the version number of the deployed upload. A compiled DAG can
+// contain that number, so a new number would make unchanged DAGs look changed.
 func (o Forecasts) readEditedProject(ctx context.Context, root string, name models.ProjectName, content []byte) (*dagbag.Report, error) {
 	uploads, err := o.store.Projects.Uploads(ctx, name)
 	if err != nil {
@@ -172,8 +172,8 @@ func (o Forecasts) forecaster(ctx context.Context) forecast.Forecaster {
 	return forecast.Forecaster{Store: o.store, Languages: o.languages, Visible: readable(ctx)}
 }
 
-// ExpectedEnds fills in when the open runs among runs are expected to end. It never takes much over a second, and may
-// leave a run out, such as one that is only seconds old.
+// ExpectedEnds sets ExpectedEnd on the unfinished runs. It takes about a second at most, and may leave a run without an
+// estimate, for instance if the run is only seconds old.
 func (o Forecasts) ExpectedEnds(ctx context.Context, runs []Run) error {
 	if !slices.ContainsFunc(runs, func(r Run) bool { return !r.State.Finished() }) {
 		return nil
@@ -192,7 +192,7 @@ func (o Forecasts) ExpectedEnds(ctx context.Context, runs []Run) error {
 	return err
 }
 
-// ExpectedEnd is ExpectedEnds for one run.
+// ExpectedEnd sets run.ExpectedEnd if the run is unfinished and has an estimate.
 func (o Forecasts) ExpectedEnd(ctx context.Context, run *Run) error {
 	runs := []Run{*run}
 	err := o.ExpectedEnds(ctx, runs)

@@ -43,8 +43,8 @@ func (o Grants) List(ctx context.Context, query ProjectQuery) (page Page[Grant],
 	return paginate(&query.Paging, mapRows(rows, grantView), func(g *Grant) string { return keyOf(g.Project, g.Group, g.User, g.Role) })
 }
 
-// Visible returns the grants on a project that the actor may read, or with AllProjects on each such project. Unless the
-// actor is an admin of the project, it returns only the actor's own grants and their groups'.
+// Visible returns the grants on a project, or with AllProjects on every project that the actor may read. A project's
+// admin sees all its grants. Anyone else sees only their own grants and those of their groups.
 func (o Grants) Visible(ctx context.Context, project models.ProjectName) ([]Grant, error) {
 	projects, err := scopeOf(ctx, project, models.RoleRead)
 	if err != nil {
@@ -116,7 +116,7 @@ func (o Grants) Revoke(ctx context.Context, change RoleChange) (RoleChange, erro
 }
 
 func (o Grants) changeRoles(ctx context.Context, action models.Action, change RoleChange, write func(context.Context, []models.Grant) error) error {
-	// An unknown user is refused only by write, after the role check, so that others cannot probe for names.
+	// Leave it to write to refuse an unknown user, after the role check, so that non-admins cannot probe for names.
 	if user, err := o.users.Like(ctx, change.User); err == nil {
 		change.User = user.Name
 	}

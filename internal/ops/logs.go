@@ -91,7 +91,7 @@ func (o Logs) fillPage(ctx context.Context, page *LogPage, key models.AttemptKey
 	}
 	page.Start = page.Next
 	if query.Tail > 0 && query.Before > 0 {
-		// An empty chunk at the end lets the loop report output that was dropped there.
+		// Append an empty chunk, so that the loop below also marks output that was dropped just before query.Before.
 		chunks = append(chunks, models.LogChunk{Position: query.Before})
 	}
 	for _, chunk := range chunks {
@@ -107,8 +107,8 @@ func appendGap(content []byte, size int64) []byte {
 	return fmt.Appendf(content, "\ntideway: %s of output were left out here\n", humanize.IBytes(uint64(size)))
 }
 
-// lastLines returns, in order, the chunks that hold the last lines before a position, or before the end if that is 0.
-// It reads in growing batches, so that a few lines cost little.
+// lastLines returns, in order, the chunks that hold the last lines before the offset before. An offset of 0 means the
+// end of the log. It reads in growing batches, so that asking for a few lines is cheap.
 func (o Logs) lastLines(ctx context.Context, key models.AttemptKey, lines int, before int64) (chunks []models.LogChunk, err error) {
 	// The page has a budget in bytes, so it has fewer lines if they are longer than bytesPerLine on average.
 	const bytesPerLine, fewestLines, mostLines = 1 << 10, 1 << 10, 64 << 10
@@ -143,9 +143,9 @@ func (o Logs) lastLines(ctx context.Context, key models.AttemptKey, lines int, b
 	return chunks, nil
 }
 
-// Range returns up to most bytes of a try's log from any position, and the position after them. A line marks where
-// output was dropped, and a last line gives the reason if the try did not succeed. The log of a try that has not begun
-// is empty.
+// Range reads an attempt's log from the offset from, and returns the next offset. most limits the bytes to read. It
+// inserts a line where output was dropped, and a last line with the reason if the attempt did not succeed. The log of
+// an attempt that has not begun is empty.
 func (o Logs) Range(ctx context.Context, ref TaskRef, try int, from, most int64) (content []byte, next int64, err error) {
 	found, err := o.findTask(ctx, ref, itemIfMapped, models.RoleRead)
 	if err != nil {
@@ -169,7 +169,7 @@ func (o Logs) Range(ctx context.Context, ref TaskRef, try int, from, most int64)
 			content, next, most = append(content, rest[:taken]...), next+taken, most-taken
 		}
 	}
-	// The chunk that holds the position may begin before it.
+	// Start with the chunk that contains the offset from, since that chunk may begin earlier.
 	chunks, err := o.store.Logs.LastChunks(ctx, key, from+1, 1)
 	for take(chunks...); err == nil && most > 0; take(chunks...) {
 		if chunks, err = o.store.Logs.Read(ctx, key, next, chunksPerPage); len(chunks) == 0 {
@@ -180,7 +180,8 @@ func (o Logs) Range(ctx context.Context, ref TaskRef, try int, from, most int64)
 	return content, next, err
 }
 
-// reasonChunk returns an attempt's reason as a chunk at the end of its log. It is empty until the attempt has ended.
+// reasonChunk returns a log chunk that says why an attempt ended, positioned after the attempt's output. The chunk is
+// empty if the attempt is still open or has no reason.
 func (o Logs) reasonChunk(ctx context.Context, key models.AttemptKey) (chunk models.LogChunk, _ error) {
 	attempts, err := o.store.Attempts.List(ctx, key.InstanceKey)
 	at := slices.IndexFunc(attempts, func(a models.Attempt) bool { return a.Number == key.Number && !a.State.Open() && a.Cause != nil })

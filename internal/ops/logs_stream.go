@@ -62,7 +62,7 @@ const mostMatches, longestMatch = 1000, 2000
 
 var errEnoughMatches = errors.New("enough lines have matched")
 
-// searchLog is Stream for only the lines that match.
+// searchLog writes only the lines of a log that contain request.Search.
 func (o Logs) searchLog(ctx context.Context, request LogStream, to io.Writer) error {
 	matches := &matchingLines{to: to, wanted: bytes.ToLower([]byte(request.Search))}
 	request.Search = ""

@@ -66,15 +66,15 @@ func errMissing(d *models.Dag) error {
 	return refuse(Conflict, "the file of DAG %s is missing: restore %s", d.ID, d.File)
 }
 
-// foundRun is a run with its DAG's current state, and with the compiled version that the run is pinned to.
+// foundRun holds a run, the current state of its DAG, and the compiled version of the DAG that the run uses.
 type foundRun struct {
 	dag   *plan.DagFacts
 	run   *models.DagRun
 	graph *dag.Graph
 }
 
-// view returns as much of a run as the actor may read. It can be called within a transaction, where other DAGs cannot
-// be looked up, so it names other DAGs only to an actor who may read all projects.
+// view converts a row to a Run, without the details that the actor may not read. It makes no query, so it is safe
+// inside a transaction. The price is that it hides the names of other DAGs unless the actor may read all projects.
 func (f *foundRun) view(ctx context.Context, row *models.DagRun) Run {
 	view := viewer{shows: func(id models.DagID) bool { return id == row.DagID || mayRead(ctx, models.AllProjects) }}.run(row)
 	if !mayRead(ctx, f.dag.Dag.Project) {
@@ -142,7 +142,7 @@ type foundTask struct {
 	row  *models.TaskInstance
 }
 
-// indexRule says whether a mapped task may be named without an index.
+// indexRule tells findTask whether a mapped (for_each) task may be named as a whole, or needs the index of an item.
 type indexRule bool
 
 const (
@@ -206,8 +206,8 @@ func checkTask(graph *dag.Graph, id models.TaskID) error {
 	return refuse(NotFound, "DAG %s has no task %.250q: %s", graph.ID, id, dag.Suggest(id, mapRows(graph.Tasks, func(t *dag.Task) models.TaskID { return t.ID })))
 }
 
-// dagWindow returns the store's window for a list of things that belong to DAGs. If the list is limited to one DAG, it
-// also returns that DAG's time zone.
+// dagWindow checks the actor's access to a list of runs, backfills or notifications, and returns the projects and the
+// page to query. If id names a DAG, it also returns that DAG's time zone.
 func (o *core) dagWindow(ctx context.Context, paging *Paging, project models.ProjectName, id models.DagID) (_ store.Window, zone string, err error) {
 	projects, err := scopeOf(ctx, project, models.RoleRead)
 	if err == nil && id != "" {

@@ -34,7 +34,7 @@ type Config struct {
 	MaxQueuedRuns int
 }
 
-// Ops has one field for each noun. It is safe for concurrent use.
+// Ops groups the operations by the resource that they act on, as in o.Dags.List. It is safe for concurrent use.
 type Ops struct {
 	// Now returns the time on the store's clock.
 	Now func() time.Time
@@ -62,8 +62,8 @@ type Ops struct {
 	Workers       Workers
 }
 
-// core holds the store and the helpers that are shared by the nouns that belong to DAGs: DAGs, runs, tasks and so on.
-// The other nouns hold only the parts of the store that they touch.
+// core holds the store and the helpers that Dags, Runs, Tasks and the other DAG-related types share. Types such as
+// Users and Pools do not embed it, and hold only the parts of the store that they use.
 type core struct {
 	store     *store.Store
 	languages dag.Languages

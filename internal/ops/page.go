@@ -43,7 +43,7 @@ func (p *Paging) cursorKey() (string, error) {
 	return string(key), nil
 }
 
-// window returns the store's window for the page, plus one row that shows whether another page follows.
+// window returns the bounds of the store query for this page. It asks for one extra row, to learn if more follow.
 func (p *Paging) window(projects []models.ProjectName) (store.Window, error) {
 	window := store.Window{Projects: projects, Limit: p.size() + 1}
 	key, err := p.cursorKey()

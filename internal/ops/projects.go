@@ -122,7 +122,7 @@ func (o Projects) projectLike(ctx context.Context, name models.ProjectName) (mod
 	return "", err
 }
 
-// ErrProjectExists matches the refusal of a name that a project already has, in any letter case.
+// ErrProjectExists is wrapped by the error that refuses a project name which is already taken, ignoring case.
 var ErrProjectExists = errors.New("the project exists")
 
 func errProjectExists(name models.ProjectName) error {
@@ -135,7 +135,7 @@ type NewProject struct {
 	Description string             `json:"description,omitempty"`
 }
 
-// Create makes a project with no upload. As with a first upload, the actor becomes its admin if the name was unused.
+// Create makes an empty project. The actor becomes its admin, unless a DAG, secret or grant already uses the name.
 func (o Projects) Create(ctx context.Context, request NewProject) (Project, error) {
 	name := request.Name
 	if err := cmp.Or(need(ctx, models.RoleWrite, name), CheckProjectName(name), checkRemark("description", request.Description)); err != nil {
@@ -160,8 +160,8 @@ func (o Projects) Create(ctx context.Context, request NewProject) (Project, erro
 	return projectView(&row), err
 }
 
-// Delete removes a project that takes uploads, with its versions, secrets, roles and stored schedules, and returns
-// it as it was. Its DAGs go missing, and keep their history.
+// Delete removes an uploaded project with its versions, secrets, roles and stored schedules, and returns the deleted
+// project. Its DAGs are marked as missing, and keep their history.
 func (o Projects) Delete(ctx context.Context, name models.ProjectName) (Project, error) {
 	if err := need(ctx, models.RoleAdmin, name); err != nil {
 		return Project{}, err

@@ -24,7 +24,7 @@ type Upload struct {
 	Archive io.Reader
 }
 
-// Deployment is a new version of a project, and what it changes.
+// Deployment is the result of a deploy: the new version, its DAGs, and the DAGs that it has removed.
 type Deployment struct {
 	ProjectVersion
 	DagIDs   []models.DagID `json:"dag_ids"`
@@ -118,11 +118,12 @@ func (o Projects) deploy(ctx context.Context, upload models.Upload, dryRun bool,
 	return result, o.commitUpload(ctx, upload, publications, before.unused)
 }
 
-// projectState is what exists of a project before a deploy.
+// projectState holds a project's current version number and DAGs, as read before a deploy.
 type projectState struct {
 	version int
 	dags    []models.Dag
-	// unused is set if no project, DAG, secret or grant has the name. Only then does a creator become its admin.
+	// unused is set if no project, DAG, secret or grant refers to the project's name. Only then does the creator become
+	// its admin, so that nobody can take over existing DAGs or secrets.
 	unused bool
 }
 
@@ -179,7 +180,7 @@ func deploymentOf(upload *models.Upload, project *dagbag.Project, before []model
 	return result
 }
 
-// commitUpload stores a new version. If that creates the project, the user who deploys it becomes its admin.
+// commitUpload stores a new version. If creates is set, the project is new and the deploying user becomes its admin.
 func (o Projects) commitUpload(ctx context.Context, upload models.Upload, publications []store.Publication, creates bool) error {
 	event := auditEvent{action: "project.deploy", project: upload.Project, target: fmt.Sprintf("%s version %d", upload.Project, upload.Number)}
 	if upload.Restores > 0 {

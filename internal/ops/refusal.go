@@ -102,7 +102,7 @@ func asRefusal(err error) error {
 	return err
 }
 
-// refuseIf returns a refusal if err matches is, and otherwise err.
+// refuseIf returns a refusal with the given message if errors.Is(err, is). Otherwise it returns err unchanged.
 func refuseIf(err, is error, refusal Refusal, format string, args ...any) error {
 	if errors.Is(err, is) {
 		return refuse(refusal, format, args...)
@@ -110,7 +110,7 @@ func refuseIf(err, is error, refusal Refusal, format string, args ...any) error 
 	return err
 }
 
-// refuseIfDeleted is for a row that was found earlier in the request, and has been deleted since.
+// refuseIfDeleted turns store.ErrNotFound into a refusal. Use it for a row that the request has already found once.
 func refuseIfDeleted(err error) error {
 	return refuseIf(err, store.ErrNotFound, NotFound, "it has been deleted meanwhile")
 }
@@ -122,7 +122,7 @@ func refuseIfLocked(err error) error {
 	return err
 }
 
-// ErrLocked matches the refusal of a run, a backfill or a schedule for a locked DAG. That is an *Error with Lock set.
+// ErrLocked is wrapped by the *Error that refuses a new run, backfill or schedule because the DAG is locked.
 var ErrLocked = errors.New("the DAG is locked")
 
 // checkRemark bounds the length of a free text, such as a reason, that is repeated in lists and messages.

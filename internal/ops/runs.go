@@ -26,7 +26,7 @@ type RunRef struct {
 	RunID models.RunID `path:"run_id" doc:"A run id, latest, or a logical date"`
 }
 
-// Run is a run as lists show it.
+// Run is the summary of a run that appears in lists. RunDetail adds the tasks.
 type Run struct {
 	Key           models.RunKey     `json:"-"`
 	DagID         models.DagID      `json:"dag_id"`
@@ -60,7 +60,7 @@ type Parent struct {
 	TaskID models.TaskID `json:"task_id"`
 }
 
-// Ref returns the reference that names this run and no other.
+// Ref returns a reference to this run by its id.
 func (r *Run) Ref() RunRef { return RunRef{DagID: r.DagID, RunID: r.RunID} }
 
 // RunDetail is a run with its tasks. A mapped task is listed as its items, once it has any.
@@ -87,7 +87,7 @@ func maskedObject(text models.JSON) json.RawMessage {
 	return json.RawMessage(cmp.Or(dag.Masked(text), "{}"))
 }
 
-// runDetail needs the instances of each task sorted by index.
+// runDetail combines a run and its task instances into a RunDetail. Each task's instances must be sorted by index.
 func (v viewer) runDetail(run *models.DagRun, graph *dag.Graph, instances []models.TaskInstance) RunDetail {
 	byTask := make([][]*models.TaskInstance, len(graph.Tasks))
 	for i := range instances {
@@ -119,7 +119,7 @@ type RunQuery struct {
 	To    string          `query:"to" doc:"The latest logical date. Without a time it includes that whole day"`
 }
 
-// List returns runs, the one created last first.
+// List returns runs, the most recently created first.
 func (o Runs) List(ctx context.Context, query RunQuery) (page Page[Run], err error) {
 	filter := store.RunFilter{Dag: query.DagID, State: query.State, Kind: query.Kind}
 	var zone string
@@ -149,8 +149,8 @@ func (o Runs) Get(ctx context.Context, ref RunRef) (RunDetail, error) {
 	return detail, cmp.Or(err, waitErr)
 }
 
-// describeRun returns a run with its tasks as they are stored. It builds no planner, so that the reply to a write costs
-// the same however many other runs are open. An actor may act on a run without the role read, and then gets no tasks.
+// describeRun returns a run with its tasks, but does not work out what they wait for, since that loads all open runs
+// and would slow down writes. An actor without the read role gets the run without its tasks.
 func (o *core) describeRun(ctx context.Context, found *foundRun) (RunDetail, error) {
 	if !mayRead(ctx, found.dag.Dag.Project) {
 		return RunDetail{Run: found.view(ctx, found.run), Tasks: []Task{}}, nil
@@ -175,14 +175,14 @@ func (o Runs) Pin(ctx context.Context, ref RunRef) (RunRef, error) {
 // activeShown bounds the tasks that a Progress lists.
 const activeShown = 50
 
-// Progress is how far a run has come. Its size does not grow with the run's.
+// Progress is a summary of a run for polling: counts of tasks by state, and a limited number of the active tasks.
 type Progress struct {
 	Run
 	Counts map[models.TaskState]int `json:"counts"`
 	Active []Task                   `json:"active" doc:"Some of the tasks that are past pending and not finished, without their outputs"`
 }
 
-// Progress returns how far a run has come. With explain it reads all open runs, to add what this run waits for.
+// Progress summarizes a run. If explain is set, it also says what the run waits for, which means loading all open runs.
 func (o Runs) Progress(ctx context.Context, ref RunRef, explain bool) (Progress, error) {
 	found, err := o.findRun(ctx, ref, models.RoleRead)
 	if err != nil {

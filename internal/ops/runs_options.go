@@ -15,8 +15,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// withOptionParams sets the run options that the DAG's format takes from parameters, as Azkaban does. A parameter that
-// names a worker which is not live is ignored.
+// withOptionParams copies parameters into the request's run options, for formats such as Azkaban in which certain
+// parameters set the priority, the task limit or the worker. A named worker that is not live is ignored.
 func (o *core) withOptionParams(ctx context.Context, graph *dag.Graph, request Trigger) (Trigger, error) {
 	given, err := request.Params.values()
 	if err != nil {
@@ -84,7 +84,7 @@ func (o *core) needRolesForOptions(ctx context.Context, d *plan.DagFacts, reques
 	if request.Worker == "" && request.Options.Priority <= 0 {
 		return nil
 	}
-	// A run that is pinned to a worker ignores its tasks' queues, and a priority puts it ahead of other projects' runs.
+	// Only admins may pick a worker or raise the priority, since that bypasses queues or delays other projects.
 	if err := needAdmin(ctx); err != nil || request.Worker == "" {
 		return err
 	}

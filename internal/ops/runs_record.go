@@ -12,7 +12,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// RunPlace says where a run is found, and whether it is still open.
+// RunPlace gives the DAG, id and project of a run that was looked up by its numeric key, and whether it has ended.
 type RunPlace struct {
 	RunRef
 	Project models.ProjectName
@@ -22,7 +22,8 @@ type RunPlace struct {
 	Ended, Stopping bool
 }
 
-// Locate finds a run by its key. Any role on the project will do, as the operation that follows checks its own.
+// Locate finds a run by its numeric key. Any role on the project is enough, since the caller's next operation on the
+// run checks the role that it needs.
 func (o Runs) Locate(ctx context.Context, key models.RunKey) (RunPlace, error) {
 	if err := NeedSomeone(ctx); err != nil {
 		return RunPlace{}, err
@@ -77,8 +78,8 @@ func (o Runs) Record(ctx context.Context, ref RunRef) (RunRecord, error) {
 	return record, err
 }
 
-// RecordsAt returns up to MaxPageSize runs of a DAG from an offset, the one created last first, and the total number of
-// its runs. Only running runs come with their tasks.
+// RecordsAt returns a DAG's runs, the newest first, skipping the first offset runs, and also the total number of runs.
+// limit is capped at MaxPageSize. Tasks are filled in only for running runs.
 func (o Runs) RecordsAt(ctx context.Context, id models.DagID, offset, limit int) (records []RunRecord, total int64, err error) {
 	if _, err := o.findDag(ctx, id, models.RoleRead); err != nil {
 		return nil, 0, err

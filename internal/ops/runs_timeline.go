@@ -66,7 +66,7 @@ func (o Runs) Timeline(ctx context.Context, ref RunRef) (*Timeline, error) {
 			t.Tasks[at].Items[models.TaskState(count.State)] = count.Count
 		}
 	}
-	// If a run has more attempts of items than this, each mapped task gets a single span from its start to its end.
+	// If mapped tasks have more attempts than this in all, each gets a single span from its start to its end.
 	const mostItemAttempts = 2000
 	ofItems, err := o.store.Attempts.ItemTimes(ctx, run.Key, mostItemAttempts+1)
 	if len(ofItems) <= mostItemAttempts {

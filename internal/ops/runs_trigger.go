@@ -41,7 +41,7 @@ type Trigger struct {
 	Options models.RunOptions `json:"options,omitzero"`
 }
 
-// ErrOtherRunOpen refuses a run with the concurrency skip while another run of the DAG is open.
+// ErrOtherRunOpen refuses a trigger whose concurrency option is "skip", because the DAG has an unfinished run.
 var ErrOtherRunOpen = refuse(Conflict, "the DAG has an open run, and this one is to be skipped then: let that end, or choose another concurrency")
 
 type Triggered struct {
@@ -91,7 +91,7 @@ func (o Runs) create(ctx context.Context, d *plan.DagFacts, request Trigger) (Tr
 	found := &foundRun{dag: d, run: &run, graph: d.Graph}
 	err = o.store.Runs.Create(audited(ctx, found.event("run.trigger", nil, request)), &run, d.Graph, o.maxQueued)
 	if errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrQueueFull) || errors.Is(err, store.ErrOpenRuns) {
-		// The same request may have been made concurrently, and have won.
+		// A concurrent copy of this request may have created the run first. If so, return that run.
 		if before, err := o.triggeredBefore(ctx, d, request); before.RunID != "" || err != nil {
 			return Triggered{RunDetail: before}, err
 		}
@@ -129,7 +129,7 @@ func (o Runs) triggeredBefore(ctx context.Context, d *plan.DagFacts, request Tri
 	if err != nil {
 		return none, err
 	}
-	// The request is compared under the run's own version, whose defaults the run was given.
+	// Rebuild the run from the DAG version that it was created with, since parameter defaults may have changed.
 	again, err := o.manualRun(&plan.DagFacts{Dag: d.Dag, Graph: found.graph, Schedule: d.Schedule}, request)
 	if err != nil || again.Params != run.Params || again.PinnedTo != run.PinnedTo || !again.Options.Equal(&run.Options) || !slices.Equal(again.Skip, run.Skip) ||
 		request.Date != "" && !again.LogicalDate.Equal(run.LogicalDate) {

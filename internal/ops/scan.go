@@ -14,13 +14,13 @@ import (
 )
 
 const (
-	// scanTimeout is well above the time for which a scheduler waits until changing files have settled.
+	// scanTimeout limits the wait for a scan. It must exceed the time that a scheduler waits for files to settle.
 	scanTimeout = 45 * time.Second
-	// The pause between polls for the scheduler's answer doubles from the first of these to the second.
+	// The pause between polls for the scheduler's answer starts at minScanPoll, and doubles up to maxScanPoll.
 	minScanPoll, maxScanPoll = time.Millisecond, 50 * time.Millisecond
 )
 
-// errOutdated matches the refusal to run a DAG whose saved version cannot be published.
+// errOutdated is wrapped by the error that refuses a run because the DAG's file is broken, gone or still changing.
 var errOutdated = errors.New("the published version is not the saved one")
 
 // awaitPublished asks the active scheduler to publish the saved files of a DAG and its sub-DAGs, so that a run uses
@@ -47,7 +47,7 @@ func (o *core) awaitPublished(ctx context.Context, id models.DagID) error {
 		return err
 	}
 	if !mayRead(ctx, dagbag.ProjectOf(answer.File)) {
-		// An unpublished DAG of a hidden project must be refused like a DAG that does not exist.
+		// Do not reveal a file in a project that the actor may not see: report the DAG as unknown instead.
 		if _, err := o.findDag(ctx, id, models.RoleExecute); err != nil {
 			return err
 		}
@@ -59,13 +59,13 @@ func (o *core) awaitPublished(ctx context.Context, id models.DagID) error {
 func (o *core) needsScan(ctx context.Context, id models.DagID) (bool, error) {
 	d, err := o.store.Dags.Get(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
-		// The DAG's file may be new.
+		// An unknown DAG may be in a new file, so scan if the id is valid and the actor may run DAGs somewhere.
 		return needAnywhere(ctx, models.RoleExecute) == nil && dag.CheckName(string(id)) == nil, nil
 	}
 	return err == nil && !d.Dag.Uploaded && ActorOf(ctx).Can(models.RoleExecute, d.Dag.Project), err
 }
 
-// awaitVersion is awaitPublished for a rerun. A rerun on its original version needs nothing from the folder.
+// awaitVersion waits until a DAG's saved files are published, unless a rerun keeps its original version.
 func (o *core) awaitVersion(ctx context.Context, id models.DagID, version VersionChoice) error {
 	if version == OriginalVersion {
 		return nil
@@ -73,8 +73,8 @@ func (o *core) awaitVersion(ctx context.Context, id models.DagID, version Versio
 	return o.awaitPublished(ctx, id)
 }
 
-// awaitAnswer polls a scan request. It returns nil once the files are published, the request with an obstacle if they
-// cannot be, and the request without one if the scheduler has gone.
+// awaitAnswer polls a scan request, and returns nil once the files are published. If they cannot be published, it
+// returns the request with Obstacle set. If the scheduler has stopped, it returns the request with no Obstacle.
 func (o *core) awaitAnswer(ctx context.Context, id int64) (*models.ScanRequest, error) {
 	timeout := time.After(scanTimeout)
 	for pause := minScanPoll; ; pause = min(2*pause, maxScanPoll) {
@@ -115,8 +115,9 @@ func (o *core) refuseOutdated(ctx context.Context, answer *models.ScanRequest) e
 	return &Error{Refusal: Conflict, kind: errOutdated, Message: fmt.Sprintf("%s %s, so nothing was started: %s", file, answer.Obstacle.Phrase(), fix)}
 }
 
-// repinLater does nothing while a scheduler reads the folder. Otherwise it leaves a request for the next scheduler to
-// move the run to the DAG's saved version. given holds the parameters of a new run, and is nil for a rerun.
+// repinLater handles a run that starts while no scheduler reads the DAG folder, when the published DAG may be out of
+// date. It asks the next scheduler to move the run to the version on disk. given holds the parameters of a new run, and
+// is nil for a rerun.
 func (o *core) repinLater(ctx context.Context, d *models.Dag, run models.RunID, given Params) error {
 	if d.Uploaded {
 		return nil

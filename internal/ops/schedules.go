@@ -34,8 +34,8 @@ type NewSchedule struct {
 	End      string  `json:"end,omitempty" doc:"The last logical date; without a time it includes that whole day"`
 	Timezone string  `json:"timezone,omitempty" doc:"The zone in which all these are read; the DAG's if absent"`
 	Catchup  Catchup `json:"catchup,omitempty" enum:"newest,none" doc:"Which of the ticks that pass while no scheduler runs get a run; newest if absent"`
-	// AddsUp counts each Period from the previous tick and not from the first, as Azkaban does. A monthly schedule from
-	// 31 January then fires on 28 March.
+	// AddsUp adds each Period to the previous tick, as Azkaban does, and not to the first tick. A monthly schedule from
+	// 31 January then fires on 28 February and 28 March.
 	AddsUp bool `json:"-"`
 
 	Params  Params            `json:"params,omitempty"`
@@ -63,7 +63,7 @@ type Schedule struct {
 	Skip    []models.TaskID   `json:"skip,omitempty"`
 	Worker  models.WorkerName `json:"worker,omitempty"`
 	Options models.RunOptions `json:"options,omitzero"`
-	// These two say how the DAG has changed since the schedule was set.
+	// PassedOver and Fault are set if the DAG has changed so that the schedule's parameters or tasks do not fit it.
 	PassedOver []string `json:"passed_over,omitempty" doc:"Its choices about parameters and tasks that the DAG no longer has"`
 	Fault      string   `json:"fault,omitempty" doc:"Why its runs fail as they are created"`
 
@@ -170,7 +170,7 @@ func (o Schedules) SetTimeLimits(ctx context.Context, id models.DagID, request T
 	return o.scheduleView(ctx, d), refuseIfDeleted(err)
 }
 
-// findScheduled is findDag, and also refuses a DAG that has no stored schedule.
+// findScheduled returns a DAG if the actor has one of the roles on it. It refuses a DAG without a stored schedule.
 func (o Schedules) findScheduled(ctx context.Context, id models.DagID, roles ...models.Role) (*plan.DagFacts, error) {
 	d, err := o.findDag(ctx, id, roles...)
 	if err == nil && d.Schedule == nil {
@@ -179,8 +179,8 @@ func (o Schedules) findScheduled(ctx context.Context, id models.DagID, roles ...
 	return d, err
 }
 
-// checkRunOptions checks a schedule's parameters and options as a trigger's would be checked. It returns them with the
-// options that are taken from parameters.
+// checkRunOptions applies the checks of a manual trigger to a schedule's parameters and options. It returns the request
+// with any options that its parameters set; see withOptionParams.
 func (o Schedules) checkRunOptions(ctx context.Context, d *plan.DagFacts, request Trigger) (Trigger, error) {
 	request, err := o.withOptionParams(ctx, d.Graph, request)
 	if err == nil {

@@ -50,7 +50,8 @@ func (r *NewSchedule) readTimes(d *plan.DagFacts) error {
 	}
 }
 
-// timesField checks that the request says in exactly one way when it fires, and returns the name of that field.
+// timesField checks that the request gives exactly one kind of schedule (cron, quartz, period or at), and returns the
+// name of that field.
 func (r *NewSchedule) timesField() (field string, err error) {
 	switch {
 	case r.Catchup != "" && r.Catchup != CatchupNewest && r.Catchup != CatchupNone:

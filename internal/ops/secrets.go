@@ -116,8 +116,8 @@ type Rotation struct {
 	KeyID   string `json:"key_id,omitempty" doc:"Names the key that all have now"`
 }
 
-// Rotate encrypts all secrets again with the first key. After that, sealed outputs need no other key either. In
-// embedded mode it first generates a new key.
+// Rotate encrypts all secrets again with the first key. It also stores the old keys, encrypted with the first key, so
+// that encrypted task outputs stay readable. If Tideway manages the key file, Rotate first generates a new key.
 func (o Secrets) Rotate(ctx context.Context) (rotation Rotation, err error) {
 	if err := needAdmin(ctx); err != nil {
 		return rotation, err

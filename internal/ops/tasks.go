@@ -36,7 +36,8 @@ func (v viewer) task(row *models.TaskInstance, task *dag.Task) Task {
 	}
 }
 
-// wholeTasks returns a Task for each task of the graph, in order. A task that has no instance yet is pending.
+// wholeTasks returns one Task for each task of the graph, without the items of mapped tasks. A task that has no
+// instance yet is shown as pending.
 func (v viewer) wholeTasks(graph *dag.Graph, instances []models.TaskInstance) []Task {
 	tasks := mapRows(graph.Tasks, func(task *dag.Task) Task {
 		key := models.InstanceKey{TaskID: task.ID, MapIndex: models.NoIndex}
@@ -94,7 +95,7 @@ func (o Tasks) Get(ctx context.Context, ref TaskRef) (TaskDetail, error) {
 	return o.describe(ctx, ref, true)
 }
 
-// GetStored is Get without WaitingFor, for which all open runs have to be read.
+// GetStored describes a task instance like Get, but leaves WaitingFor empty, which saves loading all open runs.
 func (o Tasks) GetStored(ctx context.Context, ref TaskRef) (TaskDetail, error) {
 	return o.describe(ctx, ref, false)
 }
@@ -140,7 +141,7 @@ type Item struct {
 func (o Tasks) Items(ctx context.Context, ref TaskRef, state models.TaskState, paging Paging) (page Page[Item], err error) {
 	ref.Index = Index{}
 	found, err := o.findTask(ctx, ref, wholeOrItem, models.RoleRead)
-	// An item's key is its index plus 1, because a window takes the key 0 to mean no cursor.
+	// The paging cursor is an item's index plus 1, because store.Window takes 0 to mean that there is no cursor.
 	window, cursorErr := paging.window(nil)
 	if err := cmp.Or(err, cursorErr); err != nil {
 		return page, err

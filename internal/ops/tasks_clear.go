@@ -14,7 +14,7 @@ type Clear struct {
 	Downstream bool `json:"downstream,omitempty" doc:"Also clear all that lies behind it"`
 }
 
-// ClearRange is Clear for the newest run of each date in a range.
+// ClearRange asks for a task to run again in the newest run of each date in a range.
 type ClearRange struct {
 	Clear
 	DateRange

@@ -66,8 +66,8 @@ func needApprover(ctx context.Context, d *models.Dag, task *dag.Task) error {
 	return refuse(Forbidden, "%s is not among the approvers of task %s", actor.Name, task.ID)
 }
 
-// needApprovers is the check for marking or skipping a task, which could bypass an approval. The actor must be allowed
-// to decide the task itself, if it is an approval, and each approval upstream of it for which given returns false.
+// needApprovers keeps an actor from bypassing an approval by marking or skipping the task id. The actor must be an
+// approver of the task, if it is an approval, and of each upstream approval that given does not report as approved.
 func needApprovers(ctx context.Context, d *models.Dag, graph *dag.Graph, id models.TaskID, given func(models.TaskID) bool) error {
 	at, _ := graph.Index(id)
 	for i := range graph.Tasks {
@@ -89,7 +89,7 @@ func (o Tasks) needToMark(ctx context.Context, found *foundTask) error {
 	})
 }
 
-// Callback makes the external job that was given this token be polled at once. The token is the only permission needed.
+// Callback requests an immediate poll of the external job that holds this token. No role is needed.
 func (o Tasks) Callback(ctx context.Context, token models.Token) error {
 	err := o.store.Attempts.UseCallback(ctx, models.HashOf([]byte(token)))
 	return refuseIf(err, store.ErrNotFound, NotFound, "no task waits for this callback: it has been used, or the task has ended")

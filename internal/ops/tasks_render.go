@@ -16,7 +16,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Rendering is what a task would run now, with its templates evaluated.
+// Rendering holds the commands and the environment that a task would run with, after its templates are evaluated.
 type Rendering struct {
 	TaskName
 	Kind      dag.Kind          `json:"kind"`
@@ -34,8 +34,8 @@ type RenderedCommand struct {
 	Error    string `json:"error,omitempty" doc:"Why a poll or cancel cannot be rendered yet"`
 }
 
-// Render evaluates a task's templates as its latest attempt would, and runs nothing. Secrets are never decrypted: each
-// is rendered as its mask, also within an output.
+// Render evaluates a task's templates as its latest attempt would, and runs nothing. Secrets are never decrypted: a
+// mask stands in for each secret, including a secret within a task's output.
 func (o Tasks) Render(ctx context.Context, ref TaskRef) (Rendering, error) {
 	found, err := o.findTask(ctx, ref, itemIfMapped, models.RoleRead)
 	if err != nil {
@@ -115,7 +115,8 @@ func (o Tasks) renderCommands(rendering *Rendering, found *foundTask, scope *dag
 			rendering.Commands[len(rendering.Commands)-1].Error = err.Error()
 		}
 	}
-	// The job of a tool such as Spark is polled by built-in steps, which would tell the reader nothing.
+	// Omit the poll and cancel commands of a job with a JobKey, such as a Spark job. They are built-in steps, and would
+	// tell the user nothing.
 	if job := task.External; job != nil && job.JobKey == "" {
 		later("poll", &job.Poll)
 		if job.Cancel != nil {

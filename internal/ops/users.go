@@ -30,7 +30,7 @@ type User struct {
 	SignedInAt  *time.Time         `json:"signed_in_at,omitempty"`
 }
 
-// userView takes from memberships and grants the ones that apply to the user.
+// userView converts a row to a User. It ignores the memberships and grants that do not apply to that user.
 func userView(row *models.User, memberships []models.Membership, grants []models.Grant) User {
 	view := User{
 		Name: row.Name, Provider: row.Provider, Email: row.Email, Disabled: row.Disabled, HasPassword: row.PasswordHash != "",

@@ -11,7 +11,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// SignInPath is where a sign-in link leads, below the server's base URL. The link's token follows it.
+// SignInPath is the path of a sign-in link below the server's base URL. The link's token is appended to it.
 const SignInPath = "/sign-in/link/"
 
 const firstAdmin models.UserName = "admin"
@@ -22,7 +22,7 @@ func (o Users) OfLink(ctx context.Context, link models.Token) (models.UserName, 
 	return user.Name, asRefusal(err)
 }
 
-// Link signs a user in once.
+// Link is a single-use URL that signs a user in.
 type Link struct {
 	User      models.UserName `json:"user"`
 	URL       string          `json:"url" doc:"Only a path while no server has started"`
@@ -51,8 +51,8 @@ func (o Users) CreateLink(ctx context.Context, name models.UserName) (Link, erro
 	return Link{User: name, URL: base + SignInPath + string(text), ExpiresAt: *credential.ExpiresAt}, refuseIfNoUser(err, name)
 }
 
-// Welcome creates the first admin if there is no admin. It returns a sign-in link for as long as that user is the only
-// admin and has no other way to sign in, and otherwise nil.
+// Welcome creates the user "admin" if there is no admin. It returns a sign-in link as long as that user is the only
+// admin and has no password, token or earlier sign-in. Otherwise it returns nil.
 func (o Users) Welcome(ctx context.Context) (*Link, error) {
 	if err := needAdmin(ctx); err != nil {
 		return nil, err
@@ -66,7 +66,7 @@ func (o Users) Welcome(ctx context.Context) (*Link, error) {
 	if len(admins) == 0 {
 		user := models.User{Name: firstAdmin, Provider: models.LocalProvider, CreatedAt: o.store.Now()}
 		err = o.store.Create(audited(ctx, auditEvent{action: "user.create", target: string(firstAdmin), detail: "as the first admin"}), user, nil, []models.Grant{own})
-		// Another server is starting at the same time, and prints the link.
+		// ErrExists usually means that another server has just created the admin, and will print the link.
 		if errors.Is(err, store.ErrExists) {
 			return nil, nil
 		}

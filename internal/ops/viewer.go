@@ -11,7 +11,7 @@ import (
 // viewer turns rows into what one actor may see of them. A row of one project can name a DAG of another project, as its
 // sub-DAG, its parent or the target of a wait. The viewer leaves out the DAGs that the actor may not read.
 type viewer struct {
-	// shows reports whether a DAG may be named. For models.AnyDag it reports whether all may.
+	// shows reports whether the actor may see a DAG's id. For models.AnyDag it reports whether they may see all DAGs.
 	shows func(models.DagID) bool
 }
 

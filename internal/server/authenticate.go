@@ -18,7 +18,7 @@ func (s *Server) authenticated(next http.Handler) http.Handler {
 		if cookie, err := r.Cookie(api.SessionCookie); err == nil && !isToken {
 			text = cookie.Value
 		}
-		// A browser adds its cookies to requests that other sites make, but never a token, so only cookies need this check.
+		// Guard against cross-site request forgery. Tokens are exempt, since browsers never send them on their own.
 		if !isToken && s.origins.Check(r) != nil {
 			api.NewProblem(http.StatusForbidden, "the request comes from another site: if it is from this one, check --base-url").Write(w)
 			return
@@ -33,7 +33,7 @@ func (s *Server) authenticated(next http.Handler) http.Handler {
 	})
 }
 
-// bearerToken ignores other authorization schemes, which may be meant for a proxy.
+// bearerToken returns the request's bearer token. It ignores other authorization schemes, which a proxy may use.
 func bearerToken(r *http.Request) (token string, found bool) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	token = strings.TrimSpace(token)

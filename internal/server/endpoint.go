@@ -85,7 +85,7 @@ func (e *Endpoint) Close() {
 }
 
 func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	// net/http would report a panic through errorLog, and so only at the debug level.
+	// Log panics here, because net/http would log them through errorLog, which is only shown at the debug level.
 	defer func() {
 		if cause := recover(); cause != nil {
 			if err, _ := cause.(error); !errors.Is(err, http.ErrAbortHandler) {

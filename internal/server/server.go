@@ -16,7 +16,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/web"
 )
 
-// Config may leave OIDC, TrustedProxies and Metrics unset.
+// Config holds the dependencies of a Server. OIDC, TrustedProxies and Metrics are optional.
 type Config struct {
 	api.Config
 	OIDC *auth.OIDC
@@ -36,7 +36,7 @@ type Server struct {
 
 func New(config Config) (*Server, error) {
 	s := &Server{Config: config, api: api.New(config.Config), requests: config.Metrics.Requests(), origins: http.NewCrossOriginProtection()}
-	// A proxy may rewrite the Host header, which would make the site's own origin look foreign.
+	// Trust the site's own origin explicitly, since it would look foreign behind a proxy that rewrites the Host header.
 	if err := s.origins.AddTrustedOrigin(config.Site.Origin); err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func (s *Server) Azkaban(zone *time.Location) http.Handler {
 	serveProbes(mux, s.Ops.Cluster.Ready, s.Log)
 	ajax := azkabanapi.New(s.api, zone)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// The mux would answer //manager with a redirect, which scripts do not follow.
+		// Use the mux only for the probes. It would redirect a path such as //manager, and scripts do not follow that.
 		next := ajax
 		if r.URL.Path == "/healthz" || r.URL.Path == "/readyz" {
 			next = mux

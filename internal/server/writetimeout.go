@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// A client has writeTimeout to accept each writePiece bytes. The whole response has no limit, since a live log may
-// stream for hours.
+// A client must read each piece of writePiece bytes within writeTimeout. The whole response has no time limit, since a
+// live log may stream for hours.
 const (
 	writeTimeout = 30 * time.Second
 	writePiece   = 256 << 10
@@ -30,7 +30,7 @@ func newTimeoutWriter(w http.ResponseWriter) *timeoutWriter {
 func (t *timeoutWriter) setDeadline()   { _ = t.control.SetWriteDeadline(time.Now().Add(writeTimeout)) }
 func (t *timeoutWriter) clearDeadline() { _ = t.control.SetWriteDeadline(time.Time{}) }
 
-// finish sets a deadline for the rest of the buffer, which net/http writes after the handler has returned.
+// finish sets a deadline for the buffered data that net/http writes after the handler has returned.
 func (t *timeoutWriter) finish() { t.setDeadline() }
 
 func (t *timeoutWriter) Unwrap() http.ResponseWriter { return t.ResponseWriter }

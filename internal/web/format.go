@@ -61,7 +61,7 @@ func when(value any) template.HTML {
 	return template.HTML(fmt.Sprintf(`<time datetime="%s">%s UTC</time>`, t.UTC().Format(time.RFC3339), t.UTC().Format(time.DateTime)))
 }
 
-// day returns the date of t in a DAG's zone, which is what the DAG's templates see as ds.
+// day returns the date of t in a DAG's time zone. For a logical date, that is the value of ds in the DAG's templates.
 func day(t time.Time, zone string) (string, error) {
 	location, err := timetable.LoadZone(zone)
 	if err != nil {
@@ -70,7 +70,7 @@ func day(t time.Time, zone string) (string, error) {
 	return t.In(location).Format(time.DateOnly), nil
 }
 
-// until says roughly how far away a time is. It is coarse so that a live page seldom changes.
+// until describes a time relative to now, as in "in 3 hours". It is coarse so that a live page seldom changes.
 func until(value any) string {
 	t, given := optionalTime(value)
 	switch gap := time.Until(t); {

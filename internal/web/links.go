@@ -36,8 +36,9 @@ func (s *site) projectURL(name models.ProjectName) string {
 	return s.Site.BasePath + "/projects/" + url.PathEscape(string(name))
 }
 
-// route returns "METHOD URL" for the API route with an ID, as a form's data-api wants it. values fill the path's first
-// parameters, and a single TaskRef fills all that name a task. static/forms.js fills the rest from the form's fields.
+// route returns "METHOD URL" for the API route id, for use in a form's data-api attribute. values fill the path's
+// parameters in order, and a single TaskRef fills the DAG, the run and the task. static/forms.js fills any remaining
+// parameters from the form's fields.
 func (s *site) route(id string, values ...any) (string, error) {
 	method, address, found := strings.Cut(s.Pattern(id), " ")
 	if !found {
@@ -57,7 +58,7 @@ func (s *site) route(id string, values ...any) (string, error) {
 	return method + " " + s.Site.BasePath + address + query, nil
 }
 
-// routeURL is route for a GET, without the method.
+// routeURL returns the URL of the API's GET route id, with values filling the parameters of its path.
 func (s *site) routeURL(id string, values ...any) (string, error) {
 	line, err := s.route(id, values...)
 	return strings.TrimPrefix(line, http.MethodGet+" "), err

@@ -27,8 +27,8 @@ type confirmation struct {
 	Note, Refusal string
 }
 
-// previewer fills in a confirmation, whose Ref is set, and returns the ID of the action's route with its request. The
-// page shows a refusal in place of the button.
+// previewer fills in the confirmation for one kind of action, and returns the API route ID and the request body that
+// carry the action out. If it returns a refusal, the page shows the refusal in place of the button.
 type previewer func(*http.Request, *confirmation) (route string, request any, err error)
 
 // confirm returns the loader of an action's confirmation page.
@@ -44,7 +44,7 @@ func (s *site) confirm(action string, preview previewer) loader {
 			c.Back, target = s.taskURL(ref), []any{ref}
 			address = s.taskURL(ops.TaskRef{RunRef: ref.RunRef, TaskID: ref.TaskID}, action)
 		}
-		// Redirect to the run's real id, because "latest" or a date may come to mean another run while the page is open.
+		// Redirect to the run's id, since "latest" or a date may come to mean another run while the page is open.
 		if ref.RunRef != runOf(r) {
 			return &view{RedirectTo: withQuery(address, r.URL.Query())}, nil
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/ops"
 )
 
-// dagPage is the data of every page of a DAG: the heading that they share, and one tab.
+// dagPage is the data of a page about one DAG. DagDetail fills the shared heading, and Tab holds the rest.
 type dagPage struct {
 	ops.DagDetail
 	Tab any

@@ -13,8 +13,9 @@ import (
 
 type backfillTab struct {
 	Fields []paramField
-	// Preview is nil until dates are given, and if there is a Refusal. Request is the JSON that starts the backfill.
+	// Preview is the result of a dry run. It is nil if no dates are given yet, or if the dry run was refused.
 	Preview *ops.Backfill
+	// Request is the JSON body that starts the previewed backfill.
 	Request string
 	Refusal string
 	// More counts the dates that were cut from Preview.

@@ -25,7 +25,7 @@ type forecastPage struct {
 	Rows    []forecastRow
 	// Late are the runs that will miss their deadline.
 	Late []perDag[ops.ForecastRun]
-	// Tried is the name of the uploaded archive, if the forecast is for one. Refusal says why the upload got no forecast.
+	// Tried is the file name of the uploaded archive, if any. Refusal is set if the upload was rejected.
 	Tried   string
 	Refusal *api.Problem
 }

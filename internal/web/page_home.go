@@ -50,7 +50,7 @@ func (p *homePage) Summary() string {
 	return strings.Join(parts, ", ")
 }
 
-// perDag stands for all of a DAG's entries in a list: it holds the first, and counts the others.
+// perDag collapses the list entries of one DAG into the first entry and a count of the others.
 type perDag[T any] struct {
 	First T
 	More  int

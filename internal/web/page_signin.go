@@ -55,8 +55,8 @@ func (s *site) passwordForm(w http.ResponseWriter, r *http.Request) {
 	s.showSignIn(w, r, signInForm{Next: r.FormValue("next")}, nil)
 }
 
-// linkForm does not use up the one-time link. That takes a POST, because chat and mail programs open links by
-// themselves.
+// linkForm shows the sign-in form for a one-time link. Only submitting the form uses the link up, because chat and mail
+// programs fetch links to preview them.
 func (s *site) linkForm(w http.ResponseWriter, r *http.Request) {
 	user, err := s.Ops.Users.OfLink(r.Context(), models.Token(r.PathValue("link")))
 	s.showSignIn(w, r, signInForm{User: user, ByLink: err == nil}, err)

@@ -20,7 +20,7 @@ type taskPage struct {
 	ops.TaskDetail
 	ops.Offers
 	Ref ops.TaskRef
-	// Whole refers to the mapped task as a whole, if the page shows one of its items.
+	// Whole is Ref without its index. The page of an item uses it to link to the mapped task.
 	Whole ops.TaskRef
 	Why   explanation
 	// Shown is the attempt whose log and outputs are on the page. It is nil before the first attempt.

@@ -20,7 +20,7 @@ type bar struct {
 	Glyph string
 }
 
-// barAt returns bar i of count, whose lower edge is at the height base.
+// barAt positions bar i in a chart of count bars. base is the height of its lower edge, for stacking bars.
 func barAt(i, count int, base, height float64) bar {
 	const filled = 0.8
 	width := 100 / float64(count)
@@ -35,7 +35,7 @@ func round(value float64) float64 { return math.Round(value*100) / 100 }
 type tick struct {
 	X     float64
 	Label string
-	// At is set in place of Label if the axis shows times of day, which the script puts into the viewer's zone.
+	// At is set in place of Label if the axis shows times of day. static/time.js shows it in the viewer's zone.
 	At time.Time
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/web/layout"
 )
 
-// A diagram beyond maxBoxes or maxArrows is cut down to the maxNeighbourhood boxes around one box.
+// If a diagram exceeds maxBoxes or maxArrows, only the maxNeighbourhood boxes nearest to one box are drawn.
 const (
 	maxBoxes, maxArrows = 150, 600
 	maxNeighbourhood    = 40
@@ -23,7 +23,7 @@ type diagram struct {
 	Boxes         []box
 	Arrows        []arrow
 	Width, Height float64
-	// Total is 0 unless only the neighbourhood of Focus is drawn. Then it counts the boxes of the whole graph.
+	// Total is the number of boxes in the whole graph if only the boxes near Focus are drawn, and otherwise 0.
 	Total int
 	Focus string
 }
@@ -63,7 +63,7 @@ func (b box) Indent() int {
 // draw lays the diagram out. If it is too large, only the neighbourhood of one box is kept: the box that the query's
 // "around" names, or else the one at the index focus.
 func (d *diagram) draw(r *http.Request, focus int) {
-	// In pixels: the width of one character of the label and of the note, and of the glyph with the padding.
+	// These are widths in pixels: a character of the label, a character of the note, and the glyph with the padding.
 	const labelColumn, noteColumn, frame = 7.9, 6.7, 40
 	query := r.URL.Query()
 	if asked := slices.IndexFunc(d.Boxes, func(b box) bool { return b.Key == query.Get("around") }); asked >= 0 {

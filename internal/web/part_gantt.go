@@ -25,7 +25,7 @@ type ganttRow struct {
 	*ops.TimedTask
 	Ref      ops.TaskRef
 	Critical bool
-	// Earlier is set if the task ended before the run was reopened.
+	// Earlier is set if the task ended before a retry or a clear reopened the run, so that it lies outside the chart.
 	Earlier bool
 	Counts  string
 	// Waited is the time between the task becoming ready and its end during which it did not run.
@@ -33,9 +33,10 @@ type ganttRow struct {
 	Segments    []segment
 }
 
-// ganttOf returns one page of the chart, from row first on, ordered by start. If state is not "", it filters the tasks.
+// ganttOf returns one page of a run's Gantt chart, starting at the row with the index first. Rows are ordered by start
+// time. If state is not "", only tasks in that state are shown.
 func ganttOf(run *ops.Timeline, now time.Time, state models.TaskState, first int) (g gantt) {
-	// The axis of a reopened run begins at the reopening, and what ran before gets no bar.
+	// If a finished run was reopened, as by a retry, the axis starts there. Tasks that ended earlier get no bar.
 	axis := scale{from: *cmp.Or(run.StartedAt, &run.CreatedAt), to: *cmp.Or(run.EndedAt, &now)}
 	for since, step := time.Duration(0), tickStep(axis.to.Sub(axis.from)); axis.at(axis.from.Add(since)) < 92; since += step {
 		g.Ticks = append(g.Ticks, tick{X: axis.at(axis.from.Add(since)), Label: duration(since)})
@@ -60,13 +61,13 @@ func endedBefore(task *ops.TimedTask, t time.Time) bool {
 	return task.EndedAt != nil && task.EndedAt.Before(t)
 }
 
-// becameReady reports whether a task got past its upstreams, and so has run or waited.
+// becameReady reports whether a task's dependencies were met, so that it has started or is waiting to start.
 func becameReady(task *ops.TimedTask) bool {
 	return task.State != models.TaskPending && (task.StartedAt != nil || !task.State.Finished())
 }
 
-// lastUpstream returns the index of the upstream task that ended last before the task started, or -1. A task in a block that
-// has no upstream tasks of its own takes those of the block.
+// lastUpstream returns the index of the upstream task that ended last before the task started, or -1. If a member of a
+// block has no upstream tasks, the block's upstream tasks are used.
 func lastUpstream(run *ops.Timeline, task int) int {
 	if block, inside := run.Graph.Index(run.Graph.Tasks[task].Within); inside && len(run.Graph.Tasks[task].Upstream) == 0 {
 		return lastUpstream(run, block)
@@ -95,7 +96,7 @@ func criticalPath(run *ops.Timeline, now time.Time) dag.TaskSet {
 	}
 	path := dag.TaskSet{}
 	for last := lastAmong(run.Graph.Order()); last >= 0; {
-		// A block's time is that of its members, so the path goes on through its last member.
+		// A block only contains other tasks and does no work itself, so follow the member that ended last.
 		if member := lastAmong(run.Graph.Members(last)); member >= 0 {
 			last = member
 		} else {

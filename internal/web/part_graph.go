@@ -88,7 +88,7 @@ func openURL(r *http.Request, open []string, more ...string) string {
 	return "?" + query.Encode()
 }
 
-// describeGroup returns the state and the note of the box that stands for some tasks. run may be nil.
+// describeGroup returns the state and the caption of a folded group's box. run is nil when only the DAG is drawn.
 func describeGroup(run *ops.Timeline, tasks []int) (state, note string) {
 	if run == nil {
 		return "", plural(len(tasks), "task")
@@ -115,7 +115,8 @@ func foldedInto(graph *dag.Graph, i int, open []string) (outermost int, folded b
 	return outermost, folded
 }
 
-// connect adds the arrows. An open block points to its first members, and its final members point to its dependents.
+// connect adds the arrows between the boxes. For an unfolded block, arrows lead from the block to its first members,
+// and from its last members to the tasks that depend on the block.
 func (g *taskGraph) connect(graph *dag.Graph, boxOf []int) {
 	drawn := map[layout.Edge]bool{}
 	draw := func(from, to int, when dag.EdgeCondition) {

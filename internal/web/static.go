@@ -24,7 +24,7 @@ func (s *site) staticURL(name string) string {
 }
 
 func serveStatic(w http.ResponseWriter, r *http.Request) {
-	// During an upgrade the page may come from a server with other files. Serve ours then, but do not let them be cached.
+	// During an upgrade the URL may name another server's version. Serve this server's file then, but uncached.
 	if r.PathValue("version") == staticVersion() {
 		w.Header().Set("Cache-Control", "max-age=31536000, immutable")
 	}

@@ -44,7 +44,7 @@ func (v *view) MayAnywhere(role models.Role) bool {
 	return projects == nil || len(projects) > 0
 }
 
-// For returns a view of other data, to pass to a shared template that also needs to know the viewer.
+// For wraps data in a view with the same Actor, so that a shared template can check the viewer's roles.
 func (v *view) For(data any) *view { return &view{Actor: v.Actor, Data: data} }
 
 // With returns the page's URL with some query parameters changed, given as name, value, name, value. An empty value

@@ -82,13 +82,13 @@ func Zip(files ...string) *bytes.Buffer {
 	return &archive
 }
 
-// Deploy uploads files, given as for Zip, as a project.
+// Deploy uploads a project. files alternates between a file's name and its content.
 func (e *Env) Deploy(project models.ProjectName, files ...string) {
 	_, err := e.Projects.Deploy(e.Ctx, ops.Upload{Project: project, Archive: Zip(files...)})
 	require.NoError(e, err, "%#v", err)
 }
 
-// Start triggers a run and settles.
+// Start triggers a run, and then calls Settle so that the scheduler starts it.
 func (e *Env) Start(id models.DagID, run models.RunID) ops.RunRef {
 	_, err := e.Runs.Trigger(e.Ctx, id, ops.Trigger{RunID: run})
 	require.NoError(e, err)
@@ -119,7 +119,8 @@ func (e *Env) AddWorker(slots int) {
 	require.NoError(e, e.Store.Workers.Register(e.Ctx, e.worker, ""))
 }
 
-// Claim has the worker start the first queued attempt of a task. It returns a success for End, which the test may change.
+// Claim starts the first queued attempt of a task on the worker. It returns a successful result, which the test may
+// change before passing it to End.
 func (e *Env) Claim(task models.TaskID) claim.Result {
 	open, err := e.Store.Attempts.Open(e.Ctx)
 	require.NoError(e, err)
@@ -132,7 +133,7 @@ func (e *Env) Claim(task models.TaskID) claim.Result {
 	return result
 }
 
-// End reports the result of an attempt with its log, and settles.
+// End reports the result and the log of an attempt as the worker would, and then calls Settle.
 func (e *Env) End(result claim.Result, log ...models.LogChunk) {
 	result.EndedAt = e.Now()
 	_, err := e.Store.Attempts.Finish(e.Ctx, result, log...)

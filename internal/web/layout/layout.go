@@ -28,12 +28,12 @@ type Drawing struct {
 	Width, Height float64
 	// Nodes holds the middle of each node's left side.
 	Nodes []Point
-	// Routes holds a route for each edge. Its points come in pairs, with a curve within each pair and a straight line
-	// from one pair to the next. An edge that closes a cycle runs from right to left, and a self-loop has no route.
+	// Routes holds the points of each edge, in pairs. A curve joins the points of a pair, and a straight line joins one
+	// pair to the next. An edge that closes a cycle runs from right to left, and a self-loop has no points.
 	Routes [][]Point
 }
 
-// cell is a node, or a dummy node that stands for the long edges from one node where they cross a column.
+// cell is a place in a column. It holds a node, or a dummy that reserves room for edges that pass through the column.
 type cell struct {
 	column, order int
 	y, height     float64
@@ -177,8 +177,8 @@ func insertDummies(nodes []*cell, edges []Edge) (columns, chains [][]*cell) {
 	return columns, chains
 }
 
-// sweep calls visit for each column in one direction. mean averages measure over a cell's neighbours in the column that
-// was visited just before.
+// sweep calls visit for each column, from left to right or the reverse. It passes visit a function, mean, that averages
+// measure over a cell's neighbours in the previously visited column.
 func sweep(columns [][]*cell, rightwards bool, measure func(*cell) float64, visit func(column []*cell, mean func(*cell) float64)) {
 	mean := func(c *cell) float64 {
 		neighbours, sum := c.right, 0.0
@@ -216,7 +216,7 @@ func orderColumns(columns [][]*cell, rightwards bool) {
 func align(columns [][]*cell, rightwards bool) {
 	type block struct {
 		first, count int
-		// sum adds up, for each cell of the block, the y of the column's top that would put the cell where it wants to be.
+		// sum is the total of the vertical shifts that would put each cell of the block level with its neighbours.
 		sum float64
 	}
 	shift := func(b block) float64 { return b.sum / float64(b.count) }
