@@ -17,15 +17,15 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// attempt carries out one claim of an attempt: a whole run of a task, a submit, or one check or poll.
+// attempt does the work of one claim: a whole run of a task, the submit of an external job, or one check or poll.
 type attempt struct {
 	*worker
 	*claim.Assignment
 	*activeClaim
 	task *dag.Task
-	// log keeps its files in a folder that is private to the claim.
+	// log buffers the output. Its folder, log.dir, belongs to this claim alone, and also holds the claim's other files.
 	log *spool
-	// mask knows the secrets that the claim's templates have read.
+	// mask hides the worker's own secrets, and those that the claim's templates have read.
 	mask  *secret.Masker
 	space *runner.Workspace
 	// dir holds the DAG's files, and is the working directory unless the task names another.
@@ -49,10 +49,11 @@ func (w *worker) handle(key models.AttemptKey) {
 
 	row := w.row
 	if w.draining() {
-		// A message on the worker's own queue may be for an attempt that any worker could take by now.
+		// A draining worker claims only attempts that are bound to it. A late message may name one that no longer is.
 		row.Queues = nil
 	}
-	// A claim of unknown outcome is repeated even after the lease has run out, or the attempt could stay ours and never run.
+	// Claim is retried even after the lease has run out. A failed call may have succeeded in the database, and the
+	// attempt would then belong to this worker and never run.
 	assignment, _ := fetch(w.reporting, w, func(ctx context.Context) (*claim.Assignment, error) {
 		return w.DB.Attempts.Claim(ctx, key, &row, active.token)
 	})
@@ -72,7 +73,7 @@ func (w *worker) handle(key models.AttemptKey) {
 	w.Metrics.Handled(&a.Attempt, claimedAt, result.State)
 	a.logResult(&result)
 	if a.space != nil && dag.IsSealed(result.Outputs) {
-		// The file holds a secret in the clear, and would stay for as long as an outage delays the report.
+		// Remove the output file now: it holds a secret in plain text, and a database outage could delay the clean-up.
 		_ = os.Remove(a.space.OutputFile)
 	}
 	w.report(w.reporting, a.log, &result)
@@ -108,7 +109,7 @@ func (a *attempt) prepare() error {
 	if len(a.Projects) > 0 && !slices.Contains(a.Projects, a.Project) {
 		return fmt.Errorf("worker %s runs no task of project %s: send the task to another queue", a.row.Name, a.Project)
 	}
-	// A job that is to stop still needs a workspace for its cancel command.
+	// a.allowed outlasts a request to stop, so that an external job still gets a workspace for its cancel command.
 	if a.Phase.FollowsJob() {
 		return a.openWorkspace(a.allowed)
 	}
@@ -130,13 +131,13 @@ func (a *attempt) resultOfError(err error) claim.Result {
 	case asked:
 		result.State, result.Cause = models.AttemptCancelled, request.Cause
 	case cutOff(err) && !a.ran && (a.Phase == models.PhaseRun || a.Phase == models.PhaseSubmit):
-		// Nothing was done, so nothing is lost, and any worker may take the attempt.
+		// No process has run yet, so the attempt is queued again for any worker to take.
 		result.State, result.Cause = models.AttemptQueued, nil
 	case cutOff(err):
 		result.State, result.Phase = a.Phase.AfterLoss(a.Outputs)
 		result.Due, result.Cause = true, models.Causef("worker %s %s", a.row.Name, err)
 	case a.Phase == models.PhasePoll && !unrendered && a.StopCause == nil:
-		// The job goes on, and the fault may pass or be this worker's alone.
+		// The job is still running, so it is polled again later. The fault may be temporary, or only on this worker.
 		result.State, result.Cause = models.AttemptWaiting, models.Causef("its poll could not start").Because(result.Cause)
 	case a.Phase.FollowsJob():
 		result.Final, result.Cause = true, models.Causef("outcome unknown: the job cannot be polled").Because(result.Cause)

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// stopPoll is how soon a worker learns that an attempt is to stop.
+	// stopPoll is how often the worker asks the database whether any of its attempts should stop.
 	stopPoll = 400 * time.Millisecond
-	// idlePoll is how often a worker with no claims checks that the database agrees.
+	// idlePoll is how often an idle worker checks that the database lists no attempt as running on it.
 	idlePoll = 5 * time.Second
 )
 
@@ -31,8 +31,8 @@ type activeClaim struct {
 	run   models.RunKey
 	// granted is set once the database has answered the claim.
 	granted atomic.Bool
-	// allowed ends when the worker may run no process for the attempt. wanted ends with allowed, and also on a request
-	// to stop, after which only a job's cancel command may still run.
+	// allowed is cancelled when the worker may run no more processes for the attempt. wanted is cancelled then too, and
+	// also by a request to stop, after which only a job's cancel command may still run.
 	allowed, wanted context.Context
 	revoke, stop    context.CancelCauseFunc
 }
@@ -76,8 +76,8 @@ func (w *worker) watchClaims(ctx context.Context) {
 	}
 }
 
-// compareClaims passes on requests to stop, ends the attempts that the database has taken from this worker, and
-// gives up those that the worker has finished with. After an error, the next call tries again.
+// compareClaims passes on requests to stop, and ends the attempts that the database has taken from this worker. It also
+// disowns attempts that only the database still counts as running. After an error, the next call tries again.
 func (w *worker) compareClaims(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
@@ -97,8 +97,8 @@ func (w *worker) compareClaims(ctx context.Context) {
 	for _, c := range w.claims.list() {
 		delete(running, c.token)
 	}
-	// A finished claim still counts as running if the database has lost its result, as a failover may. It also does
-	// if a worker that is stopping has left the result on disk, and then it must not be given up.
+	// The claims that remain have finished here, but the database has lost their results, as a failover may. A worker
+	// that is stopping does not disown them, since it may have left their results on disk for its next start.
 	if len(running) > 0 && w.stopping.Err() == nil {
 		_ = w.DB.Attempts.Disown(ctx, slices.Collect(maps.Keys(running)))
 	}

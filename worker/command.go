@@ -24,19 +24,19 @@ import (
 
 type outcome struct {
 	runner.Exit
-	// If the command is a built-in step, step is its result, and Exit has been brought into line with that result.
+	// If builtIn is set, step is the built-in step's result, and Exit has been changed to agree with it.
 	builtIn bool
 	step    step.Result
 	// lastOutput is the end of what the command printed, with secrets masked.
 	lastOutput string
 }
 
-// cause returns the cause for how the command ended, with some words before it.
+// cause returns a Cause that says how the command ended, with prefix before its text.
 func (end outcome) cause(prefix string) *models.Cause {
 	return models.QuoteAround(prefix+end.String(), &models.Cause{Outside: end.step.Reason, Excerpt: end.step.Excerpt})
 }
 
-// renderError is a fault in a command's templates, which no other try would mend.
+// renderError is an error in a command's templates, which would fail again on every try.
 type renderError struct{ error }
 
 func (e renderError) Unwrap() error { return e.error }

@@ -12,7 +12,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Config holds what a worker works with. Only the tideway command can fill it in, and it changes between releases.
+// Config holds a worker's dependencies and settings. It is only for the tideway command, and changes between releases.
 type Config struct {
 	DB        Database
 	Runner    Runner
@@ -49,10 +49,10 @@ type Config struct {
 	MailServer *mail.Server
 	MailFrom   string
 	MailSteps  []dag.StepName
-	// Keys decrypt the secrets that tasks name. Private holds the worker's own, which are masked in every task's output.
+	// Keys decrypt the secrets that tasks name. Private lists the worker's own secrets, to be masked in all output.
 	Keys    secret.Keys
 	Private []string
-	// InPlace names, for some DAGs, a folder to run in instead of a copy of their files.
+	// InPlace maps a DAG to a folder in which its tasks run directly, without a copy of the DAG's files.
 	InPlace map[models.DagID]string
 	// Once Drain is closed the worker takes no new work, and ends when it has none left or DrainTimeout has passed.
 	Drain        <-chan struct{}

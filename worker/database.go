@@ -90,7 +90,7 @@ func (w *worker) persist(ctx context.Context, call func(context.Context) error) 
 	return err
 }
 
-// fetch is persist for a call that returns something.
+// fetch retries a database call as persist does, and returns the call's result.
 func fetch[T any](ctx context.Context, w *worker, call func(context.Context) (T, error)) (result T, err error) {
 	err = w.persist(ctx, func(ctx context.Context) (err error) {
 		result, err = call(ctx)

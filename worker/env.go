@@ -44,7 +44,7 @@ func isPython(program string) bool {
 
 // inheritedEnv lists the variables that a task's env may replace.
 func (a *attempt) inheritedEnv(dir string) []string {
-	// Python would keep what it prints in a buffer, which is lost when it is killed.
+	// Without PYTHONUNBUFFERED, Python would lose its buffered output when it is killed.
 	return slices.Concat([]string{"PYTHONUNBUFFERED=1"}, a.space.Env, []string{"PWD=" + dir})
 }
 
@@ -64,7 +64,7 @@ func entriesOf(variables map[string]string) (env []string) {
 	return env
 }
 
-// getenvOf returns a look-up in a list of variables, in which the last of a name counts.
+// getenvOf returns a function that looks up a variable in env. If a name occurs twice, the last entry wins.
 func getenvOf(env []string) func(string) (string, bool, error) {
 	return func(name string) (string, bool, error) {
 		for _, entry := range slices.Backward(env) {

@@ -18,19 +18,19 @@ import (
 const (
 	// jobCommandTimeout bounds one poll or cancel.
 	jobCommandTimeout = 5 * time.Minute
-	// outputPoll is how soon a job's id is stored while submit still runs.
+	// outputPoll is how often the output file is checked for the job's id while the submit command runs.
 	outputPoll = 100 * time.Millisecond
 )
 
-// submitKey names an attempt's job. It is derived from the attempt's key, so it is as good as stored before submit starts.
+// submitKey names an attempt's external job. It derives from the attempt's key, so any worker can find the job later.
 func (a *attempt) submitKey() string { return "tideway-" + a.clusterKey(a.AttemptKey) }
 
-// clusterKey names a task or an attempt to other systems, in a way that differs between installations.
+// clusterKey returns a name for a task or an attempt to use in other systems. It differs between installations.
 func (w *worker) clusterKey(key fmt.Stringer) string {
 	return string(models.HashOf(fmt.Appendf(nil, "%s %s", w.home.cluster, key))[:32])
 }
 
-// submit starts an external job. It is the only phase that does, and an attempt never returns to it.
+// submit starts an external job. No other phase starts one, and an attempt never returns to this phase.
 func (a *attempt) submit() claim.Result {
 	callback := newToken()
 	url, err := fetch(a.wanted, a.worker, func(ctx context.Context) (string, error) {
@@ -51,14 +51,14 @@ func (a *attempt) submit() claim.Result {
 		return a.cancelJob(request)
 	}
 	if err != nil {
-		// The submit could not start, or the worker was cut off. In the latter case the job is looked for.
+		// The submit could not start, or the worker was cut off. After a cut-off, a later claim searches for the job.
 		return a.resultOfError(err)
 	}
 	return a.resultOfSubmit(end, malformed)
 }
 
-// resultOfSubmit decides by what is known of the job, and the first case that fits counts. A retry would submit again,
-// so a failure may be retried only if nothing suggests that a job is left.
+// resultOfSubmit turns the outcome of a submit command into a result. The order of the cases matters. A retry would
+// submit again, so a failure may be retried only if nothing suggests that a job was started.
 func (a *attempt) resultOfSubmit(end outcome, malformed error) claim.Result {
 	next := claim.Result{State: models.AttemptWaiting, Phase: models.PhasePoll, Due: true, Outputs: a.Outputs}
 	switch {
@@ -92,10 +92,10 @@ func (a *attempt) finalFailure(cause *models.Cause) claim.Result {
 	return result
 }
 
-// endsWithSubmit reports whether the submit is of a kind that may do the work itself, and has left nothing to poll for.
+// endsWithSubmit reports whether a submit that may do the work itself (see JobKey) has left no job to poll.
 func (a *attempt) endsWithSubmit(end outcome) bool {
 	jobKey := a.task.External.JobKey
-	outputs, _ := dag.OpenValues(a.sealer(), a.Outputs) // The worker has just sealed them.
+	outputs, _ := dag.OpenValues(a.sealer(), a.Outputs) // This worker has just sealed the outputs, so they open.
 	return jobKey != "" && end.Code != nil && end.step.State != step.Unsettled && (!end.Succeeded() || outputs[jobKey] == nil)
 }
 
@@ -122,7 +122,7 @@ func (a *attempt) poll() claim.Result {
 	ctx, cancel := context.WithTimeoutCause(a.wanted, jobCommandTimeout, timeoutError(jobCommandTimeout))
 	defer cancel()
 	end, err := a.execute(ctx, &a.task.External.Poll)
-	// A fault in what a poll writes is no reason to give up a job that still runs.
+	// Malformed outputs of a poll are only logged here, since they are no reason to give up a job that still runs.
 	malformed := a.collectOutputs()
 	if malformed != nil {
 		a.log.note(malformed.Error())
@@ -146,7 +146,7 @@ func (a *attempt) poll() claim.Result {
 	case answer.State == "":
 		return a.unanswered(models.Quotef("its poll printed %.100q, and not running, success or failed", lastLine(end.lastOutput)))
 	}
-	// The job is known to exist, so an attempt that was looking for it has found it.
+	// The poll has answered, so the job exists, and an attempt in PhaseFind can go on with ordinary polls.
 	a.Phase = models.PhasePoll
 	switch {
 	case answer.State == dag.JobSucceeded && malformed != nil:
@@ -170,7 +170,7 @@ func (a *attempt) unanswered(cause *models.Cause) claim.Result {
 		a.Phase = models.PhasePoll
 		return a.finalFailure(models.Causef("outcome unknown: submit was cut off, and the job with key %s was not found", a.submitKey()).Because(cause))
 	}
-	// The cause may quote a step's result file, which has not passed through the mask as its output has.
+	// Mask the cause, since it may quote a step's result file, which unlike the step's output has not been masked.
 	a.log.note(a.mask.Message(cause.String()))
 	return a.result(models.AttemptWaiting, cause)
 }

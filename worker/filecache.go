@@ -101,7 +101,7 @@ func (c *fileCache) fetchTree(ctx context.Context, hash models.Hash) (tree *mode
 	return tree, nil
 }
 
-// fill reads the files of at most largest bytes that the cache lacks, and puts each into the cache whole or not at all.
+// fill fetches the files that the cache lacks, skipping any over largest bytes. It writes each file atomically.
 func (c *fileCache) fill(ctx context.Context, hashes []models.Hash, largest int) error {
 	c.fetching.Lock()
 	defer c.fetching.Unlock()
@@ -138,7 +138,8 @@ func (c *fileCache) copyFile(ctx context.Context, file models.TreeFile, into *os
 		return err
 	}
 	defer source.Close()
-	// A process forked for another task would inherit the open file, and until its exec the file could not be executed.
+	// Block forks while an executable is written. A fork would inherit the open file, and running it would give
+	// ETXTBSY.
 	if file.Mode.Perm()&0o111 != 0 {
 		syscall.ForkLock.RLock()
 		defer syscall.ForkLock.RUnlock()

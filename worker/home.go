@@ -74,7 +74,7 @@ func (h *home) prepare(ctx context.Context, name models.WorkerName) (err error) 
 	if h.tasksLock, err = awaitLock(ctx, h.path("tasks.lock")); err != nil {
 		return err
 	}
-	// The cache is not synced, so a crash of the machine may have spoilt it.
+	// The file cache is emptied, since it is not synced to disk and a crash of the machine may have corrupted it.
 	if err := os.RemoveAll(h.path("blobs")); err != nil {
 		return err
 	}

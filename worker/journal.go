@@ -20,16 +20,16 @@ const journalFile = "journal.json"
 // result would add the cost of a commit to each task.
 const syncAfter = 250 * time.Millisecond
 
-// journal is what the next start of the worker needs in order to report an attempt. It is kept in the attempt's
-// folder, and the journals that an earlier release wrote must stay readable.
+// journal records an attempt on disk, so that the worker can still report it after a restart. It is kept in the
+// attempt's folder, and the journals that an earlier release wrote must stay readable.
 type journal struct {
 	Attempt  models.AttemptKey `json:"attempt"`
 	LogStart int64             `json:"log_start"`
-	// The rest is set once the attempt has ended. Tail is the output before LogEnd that is not in the log file.
+	// The fields below are set once the attempt has ended. Tail is the output before LogEnd that the log file lacks.
 	Result *claim.Result `json:"result,omitempty"`
 	LogEnd int64         `json:"log_end,omitempty"`
 	Tail   []byte        `json:"tail,omitempty"`
-	// Unsent is earlier output that is not in the log file either.
+	// Unsent holds chunks from before Tail that are not in the log file, and may not have reached the database.
 	Unsent []models.LogChunk `json:"unsent,omitempty"`
 }
 
@@ -73,7 +73,7 @@ func (w *worker) report(ctx context.Context, log *spool, result *claim.Result) {
 	log.close()
 	defer log.file.Close()
 	err := w.persist(ctx, func(ctx context.Context) error {
-		// The last chunk travels with the result, which saves most tasks a commit.
+		// The last chunk of the log is sent together with the result, which saves most tasks a commit.
 		if err := log.ship(ctx, result != nil); err != nil || result == nil {
 			return err
 		}
@@ -94,8 +94,8 @@ func HasResults(home string) bool {
 	})
 }
 
-// reportJournals reports what the previous worker in this folder could not. It must come before registering, which
-// calls all the unreported attempts of that worker lost.
+// reportJournals sends the logs and results that the previous worker in this folder left on disk. It must run before
+// register, which marks all unreported attempts of that worker as lost.
 func (w *worker) reportJournals(ctx context.Context) error {
 	entries, err := os.ReadDir(w.home.path("attempts"))
 	if err != nil {
@@ -120,7 +120,7 @@ func (w *worker) reportJournals(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// reopenSpool returns a spool that holds the part of a kept log that lies after the position where the stored log ends.
+// reopenSpool rebuilds a spool from a journal. It skips the log before position stored, which the database has.
 func (w *worker) reopenSpool(dir string, kept *journal, stored int64) *spool {
 	log := newSpool(w, dir, kept.Attempt, kept.LogStart)
 	log.taken, log.end, log.unsent = max(log.start, stored), kept.LogEnd, kept.Unsent

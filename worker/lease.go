@@ -18,8 +18,8 @@ func (w *worker) leaseIsValid() bool {
 	return end == nil || time.Now().Before(*end)
 }
 
-// extendLease takes the database's answer to a renewal. The lease counts from when the renewal was sent, which is
-// before the database began to count.
+// extendLease records a successful renewal. The lease counts from when the renewal was sent, so that it always ends
+// here before it ends in the database.
 func (w *worker) extendLease(sent time.Time, drained bool) {
 	switch was := w.drained.Swap(drained); {
 	case drained && !was:

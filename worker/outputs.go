@@ -61,7 +61,7 @@ func (a *attempt) readOutputs() (models.JSON, error) {
 	return sealed, nil
 }
 
-// sealer encrypts the outputs that this claim writes. It needs no database, which may be away when a task ends.
+// sealer encrypts the outputs that this claim writes. It does not use the database, which may be down when a task ends.
 func (a *attempt) sealer() secret.Sealer {
 	return secret.Sealer{Keyring: new(a.Keys.Keyring(nil)), Masker: a.mask, Dag: a.Run.DagID}
 }

@@ -16,7 +16,7 @@ import (
 // sampleEvery is how often a worker with limits looks at its host.
 const sampleEvery = 500 * time.Millisecond
 
-// checkOverload stops or resumes the taking of tasks by the host's memory and load, and returns the reason to stop.
+// checkOverload sets w.overloaded from the host's free memory and load. It returns the exceeded limit, or "".
 func (w *worker) checkOverload(ctx context.Context) string {
 	overload := w.overload(ctx)
 	switch was := w.overloaded.Swap(overload != ""); {

@@ -18,7 +18,7 @@ import (
 const (
 	// shipEvery is how long output may wait before it is sent to the database.
 	shipEvery = 250 * time.Millisecond
-	// longestTail is how much of the end is kept of a log past its limit.
+	// longestTail bounds how many bytes are kept from the end of a log that exceeds its limit.
 	longestTail = 1 << 20
 	spoolFile   = "log"
 )
@@ -38,9 +38,9 @@ type spool struct {
 	mu   sync.Mutex
 	file *os.File
 	tail ring
-	// The part of file before taken has been made into chunks. The part of tail that has been is removed from tail.
+	// Bytes of file before taken have been made into chunks. Bytes of tail are removed once they are made into chunks.
 	start, taken, fileEnd, end int64
-	// unsent holds the chunks that may not be stored yet.
+	// unsent holds the chunks that the database has not confirmed yet.
 	unsent  []models.LogChunk
 	midLine bool
 
@@ -103,7 +103,7 @@ func (s *spool) begin() {
 	})
 }
 
-// close ends shipping in the background, once nothing writes any more.
+// close stops the goroutine that sends the log, and waits for it. Call it after the last write.
 func (s *spool) close() {
 	if s.stopShipper != nil {
 		s.stopShipper()
@@ -164,7 +164,7 @@ func (s *spool) takeChunks() (more bool) {
 // ring keeps the last bytes that were written to it.
 type ring struct {
 	size int
-	// data grows to twice the size before it is cut, so that a write costs its own length.
+	// data grows to twice size before it is cut, so that the kept bytes need not be moved at every write.
 	data []byte
 }
 

@@ -18,7 +18,7 @@ import (
 func (a *attempt) runStep(ctx context.Context, command runner.Command, request step.Request) (outcome, error) {
 	content, errEncode := dag.EncodeValue(request)
 	requestFile, errRequest := a.space.WriteFile("step", []byte(content))
-	// The worker makes the file, since a step that runs as another user could not.
+	// The worker creates the result file, since a step that runs as another user could not.
 	resultFile, errResult := a.space.WriteFile("result", nil)
 	if err := cmp.Or(errEncode, errRequest, errResult); err != nil {
 		return outcome{}, err

@@ -19,12 +19,12 @@ import (
 // sweepRunsEvery is short because the directory of a run may be large.
 const sweepRunsEvery = 5 * time.Second
 
-// stickyDirs are the directories that the tasks of a sticky run share.
+// stickyDirs manages the directories of sticky runs. All tasks of a sticky run share one directory on one worker.
 type stickyDirs struct {
 	w  *worker
 	mu sync.Mutex
-	// inUse holds the runs that have had a claim in their directory since the latest sweep began. A run's lock is held
-	// while its files are copied, so that no run waits for another's files.
+	// inUse has a lock for each run that has used its directory since the latest sweep began. The lock is held while
+	// the run's files are copied. There is one for each run, so that no run waits for another's files.
 	inUse map[models.RunKey]*sync.Mutex
 }
 
@@ -36,7 +36,7 @@ func (s *stickyDirs) path(run models.RunKey) string {
 	return s.w.home.path("runs", strconv.FormatInt(int64(run), 10))
 }
 
-// stickyMarker says which tree a directory was given. If the run moves to another version, the new tree is copied over the old.
+// stickyMarker records the file tree that a run's directory holds. A new version's tree is copied over the old one.
 type stickyMarker struct {
 	Tree models.Hash `json:"tree"`
 	Dir  string      `json:"dir"`
@@ -86,7 +86,7 @@ func (s *stickyDirs) sweep(ctx context.Context) {
 			keys = append(keys, models.RunKey(key))
 		}
 	}
-	// A run that enters its directory from here on is spared, since the database's answer may be older than that.
+	// Reset inUse before the query. A run that enters its directory later is kept, since the answer may be out of date.
 	s.mu.Lock()
 	claims := s.w.claims.list()
 	maps.DeleteFunc(s.inUse, func(run models.RunKey, _ *sync.Mutex) bool {

@@ -35,7 +35,7 @@ func (a *attempt) runOnce() claim.Result {
 	return a.resultOf(a.executeAll(ctx))
 }
 
-// check runs a sensor's commands once. The attempt stays open unless they succeed, or fail in a way that cannot pass.
+// check runs a sensor's commands once. The attempt keeps waiting unless they succeed, or fail in a permanent way.
 func (a *attempt) check() claim.Result {
 	deadline := a.StartedAt.Add(a.task.Timeout)
 	ctx, cancel := a.withTimeout(max(time.Until(deadline), shortestCheck))
@@ -46,17 +46,19 @@ func (a *attempt) check() claim.Result {
 		a.allowClosedPipes = true
 		end, err = a.executeAll(ctx)
 	}
-	// The outputs so far are notes from the previous check, which this check has used up.
+	// The outputs so far are state that the previous check left for this one. They are not results, so they are
+	// dropped.
 	a.Outputs = ""
 	_, timedOut := errors.AsType[timeoutError](err)
 	switch {
 	case timedOut:
 		return a.result(models.AttemptWaiting, models.Causef("its check did not end in time"))
 	case err == nil && end.step.State == step.NotYet:
-		// If the notes for the next check cannot be read, that check starts anew.
+		// The outputs are state for the next check. If they cannot be read, that check starts without them.
 		_ = a.collectOutputs()
 		result, recheck := a.result(models.AttemptWaiting, end.cause("")), end.step.RecheckIn
-		// A check that is due is always made, so asking for one past the timeout would keep the wait from ending.
+		// An early recheck must fall before the timeout. A due check always runs, so the wait would otherwise never
+		// end.
 		if recheck > 0 && recheck < a.task.Wait.Every && (a.task.Timeout == 0 || recheck < time.Until(deadline)) {
 			result.Due, result.DueIn = true, recheck
 		}

@@ -43,7 +43,7 @@ type worker struct {
 	private secret.Masker
 	// leaseEnd is a little before the lease ends in the database. It is nil if the lease cannot run out.
 	leaseEnd atomic.Pointer[time.Time]
-	// These are the reasons to take less work. A signal sets ending, and an operator's command sets drained.
+	// These flags limit the work that the worker takes. A signal sets ending, and an operator's command sets drained.
 	ending, drained, overloaded atomic.Bool
 	// stopping ends when tasks are to be killed. reporting ends a little later, when the worker gives up on the database.
 	stopping, reporting context.Context
@@ -163,8 +163,8 @@ func (w *worker) awaitDrain(ctx context.Context, stop context.CancelCauseFunc) {
 	}
 }
 
-// signOff ends the lease, unless results are left on disk. The worker's next start can then report them for as long
-// as the lease lasts.
+// signOff ends the lease, unless unreported results are left on disk. In that case the lease is kept, so that a worker
+// that restarts before it runs out can still report them.
 func (w *worker) signOff() {
 	if w.home.hasJournals() {
 		w.Log.Warn("stopped with results that the database has not received; start this worker again to report them")

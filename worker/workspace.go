@@ -10,7 +10,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/runner"
 )
 
-// openWorkspace has the runner prepare the claim's workspace, and puts the DAG's files in it.
+// openWorkspace asks the runner for the claim's workspace, and puts the DAG's files in it.
 func (a *attempt) openWorkspace(ctx context.Context) error {
 	user, err := a.userName(ctx)
 	if err != nil {

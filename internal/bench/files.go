@@ -11,7 +11,7 @@ import (
 // Files is the measurement of a folder of DAGs that do not run.
 type Files struct {
 	Files int `json:"files"`
-	// FirstStart and Restart are from starting the scheduler until it knows every DAG.
+	// FirstStart and Restart are the time from starting the scheduler until it has published every DAG.
 	FirstStart float64 `json:"first_start_ms"`
 	Restart    float64 `json:"restart_ms"`
 	NewFile    float64 `json:"new_file_ms"`
@@ -60,7 +60,7 @@ func MeasureFiles(ctx context.Context, setup Setup, count int, idle time.Duratio
 }
 
 func (r *rig) measureIdle(ctx context.Context, idle time.Duration, result *Files) error {
-	// A scheduler takes some seconds to hand back the memory of its start.
+	// Wait first, since a scheduler takes some seconds to release the memory that it used to start.
 	if err := r.pause(ctx, idle/2); err != nil {
 		return err
 	}

@@ -56,7 +56,7 @@ type rig struct {
 	services []*service
 }
 
-// withRig gives a measurement a rig whose services are not started yet, and leaves nothing of it behind.
+// withRig calls measure with a new rig whose services are not started yet, and removes the rig afterwards.
 func withRig[T any](ctx context.Context, setup Setup, measure func(*rig) (T, error)) (result T, err error) {
 	r := &rig{Setup: setup, dropDB: func() error { return nil }}
 	if err := os.MkdirAll(setup.Dir, 0o700); err != nil {
@@ -87,7 +87,7 @@ func (r *rig) open(ctx context.Context) (err error) {
 	if r.store, err = store.Open(ctx, store.Options{URL: r.url}); err != nil {
 		return err
 	}
-	// The bench evaluates no expression itself.
+	// No Languages are set, since the bench only triggers runs and evaluates no expression.
 	r.ops = ops.New(ops.Config{Store: r.store})
 	if _, err := r.store.Migrate(ctx); err != nil {
 		return err
@@ -133,7 +133,7 @@ func (r *rig) write(name, content string) error {
 	return os.Chtimes(path, old, old)
 }
 
-// start starts the services, and returns how long the scheduler took to have read the folder.
+// start starts the services, and returns how long the scheduler took to read the DAG folder.
 func (r *rig) start(ctx context.Context) (time.Duration, error) {
 	commands := [][]string{{"standalone", "--listen", "127.0.0.1:0", "--slots", strconv.Itoa(r.Slots)}}
 	workers := 1
@@ -177,7 +177,7 @@ func (r *rig) stop() {
 	r.services = nil
 }
 
-// await polls until done or until a service ends. It polls ever more seldom, to take little CPU from the measurement.
+// await polls until done returns true or a service ends. The pauses grow, to take little CPU from the measurement.
 func (r *rig) await(ctx context.Context, done func() (bool, error)) error {
 	for began := time.Now(); ; {
 		if ok, err := done(); ok || err != nil {

@@ -36,7 +36,7 @@ func (r *rig) startService(args []string) (*service, error) {
 	}
 	go func() {
 		defer close(s.exited)
-		_ = s.command.Wait() // Its log says more.
+		_ = s.command.Wait() // The service's log explains a failure better than this error.
 	}()
 	return s, nil
 }
@@ -64,11 +64,11 @@ func (s *service) stop() {
 	<-s.exited
 }
 
-// usage is what some processes have used.
+// usage is the CPU time and the memory of a set of processes.
 type usage struct {
 	cpu time.Duration
-	// resident counts the pages of the binary once for each process, and private leaves them out. shared is the most of
-	// those pages that any one process has.
+	// resident counts the binary's pages once for each process, and private leaves them out. shared is the size of the
+	// binary's pages in the process that has the most of them.
 	resident, private, shared uint64
 }
 
@@ -80,7 +80,7 @@ func sharedMemory(pid int32) uint64 {
 	return shared * uint64(os.Getpagesize())
 }
 
-// usageOf counts the services' own processes and, with children, their current children, such as a watcher.
+// usageOf adds up the usage of the services. If children is set, it includes their children, such as a watcher.
 func usageOf(ctx context.Context, children bool, services ...*service) (total usage, err error) {
 	var all []*process.Process
 	for _, s := range services {

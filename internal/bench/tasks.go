@@ -20,7 +20,7 @@ import (
 // stampsFile has a folder of its own, since a confined task may be unable to make files beside the home folder.
 const stampsFile = "stamps/times"
 
-// Pace is how fast tasks went. The gaps are those between consecutive stamps, by nearest rank.
+// Pace says how fast tasks ran. A gap is the time between the timestamps that two consecutive tasks wrote.
 type Pace struct {
 	TasksPerSecond float64 `json:"tasks_per_s"`
 	GapP50         float64 `json:"gap_p50_ms"`
@@ -35,7 +35,7 @@ type Tasks struct {
 	Pace
 	// Floor is the pace of the same commands run by xargs in as many slots, with no scheduler.
 	Floor Pace `json:"floor"`
-	// Ratio is Tideway's figure over the floor's: the median gap of a serial workload, and else the rate.
+	// Ratio is Pace divided by Floor. It compares GapP50 for a serial workload, and otherwise TasksPerSecond.
 	Ratio float64 `json:"ratio"`
 	// Total is the time from the first trigger until the last run had ended.
 	Total float64 `json:"trigger_to_end_ms"`
@@ -45,7 +45,7 @@ type Tasks struct {
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
-// MeasureTasks runs a workload and its floor in each round, and returns the round with the median ratio.
+// MeasureTasks runs a workload with Tideway and with xargs in each round, and returns the round with the median Ratio.
 func MeasureTasks(ctx context.Context, setup Setup, w Workload, rounds int) (Tasks, error) {
 	return withRig(ctx, setup, func(r *rig) (Tasks, error) {
 		if err := r.prepare(ctx, w); err != nil {
@@ -145,7 +145,7 @@ func (r *rig) awaitSuccess(ctx context.Context, id models.DagID) (ended time.Tim
 	return ended, err
 }
 
-// measureFloor runs the same commands in the same shell with no scheduler.
+// measureFloor runs a workload's commands with xargs and no scheduler, as a baseline for Tideway's pace.
 func (r *rig) measureFloor(ctx context.Context, w Workload) (Pace, error) {
 	slots := r.Slots
 	if w.serial {

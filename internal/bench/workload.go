@@ -13,9 +13,9 @@ const stampCommand = `date +%s.%N >> "$STAMPS"`
 // Workload is a set of DAGs that are triggered together.
 type Workload struct {
 	Name string
-	// dags are the texts of their files.
+	// dags holds the YAML text of each DAG file.
 	dags []string
-	// tasks is how many tasks leave a stamp.
+	// tasks is the number of tasks, each of which writes one timestamp.
 	tasks int
 	// serial is set if the tasks run one after another.
 	serial bool
@@ -47,7 +47,7 @@ func Chain(size int) Workload {
 	return Workload{Name: "chain", dags: []string{dagOf(size, previous)}, tasks: size, serial: true}
 }
 
-// Fan is one DAG of parallel tasks, between one that begins it and one that joins them.
+// Fan returns one DAG in which size parallel tasks follow a first task and lead to a last task.
 func Fan(size int) Workload {
 	text := dagOf(size+2, func(task int) (upstreams []int) {
 		if task > 0 && task <= size {
@@ -61,7 +61,7 @@ func Fan(size int) Workload {
 	return Workload{Name: "fan", dags: []string{text}, tasks: size + 2}
 }
 
-// Many is size DAGs, each a chain of ten tasks.
+// Many returns a workload of size DAGs, each a chain of ten tasks.
 func Many(size int) Workload {
 	const length = 10
 	return Workload{Name: "many", dags: slices.Repeat([]string{dagOf(length, previous)}, size), tasks: size * length}

@@ -1,5 +1,5 @@
-// Package confine keeps a task from the worker's own files and processes, and from those of other tasks. It needs no
-// privileges, and leaves the task everything else that its user can reach.
+// Package confine stops a task from reaching the files and processes of the worker and of other tasks. It needs no
+// privileges, and the task can still use everything else that its user can.
 //
 // Each task starts from a thread that has restricted itself with Landlock, which keeps the task from looking into any
 // process outside it and from changing mounts. Files are hidden in one of two ways:
@@ -25,7 +25,7 @@ func resolveAll(paths []string) []string {
 	return resolved
 }
 
-// outermost leaves out the paths that lie within another.
+// outermost returns the paths that do not lie within any of the other paths.
 func outermost(paths []string) []string {
 	var kept []string
 	for _, path := range slices.Sorted(slices.Values(paths)) {
@@ -72,8 +72,8 @@ func parents(paths []string) []string {
 	return slices.Compact(dirs)
 }
 
-// writableParents returns the folders above the hidden paths in which our user may make files. Under Landlock alone, a
-// task could not.
+// writableParents returns the folders above the hidden paths in which our user may make files. A task that is confined
+// without a mount namespace cannot make files there.
 func writableParents(hidden []string) []string {
 	return slices.DeleteFunc(parents(hidden), func(dir string) bool { return unix.Access(dir, unix.W_OK) != nil })
 }

@@ -82,8 +82,8 @@ func (c *Confiner) Closes(dir string) bool {
 	return !c.mounts && slices.Contains(parents(c.paths), Resolve(dir))
 }
 
-// Restrict confines the calling thread for good, with all that it starts, so call it from OnSpareThread. The folders
-// in own stay in reach, although they lie within hidden ones.
+// Restrict permanently confines the calling thread and every process that it starts, so call it from OnSpareThread. The
+// task can still use the folders listed in own, even if they lie within hidden folders.
 func (c *Confiner) Restrict(own []string) error {
 	hidden := c.Hidden()
 	if c.mounts {

@@ -29,7 +29,7 @@ func supportedRights() (landlockRights, error) {
 	case errno != 0:
 		return 0, fmt.Errorf("the kernel does not offer Landlock (%w)", errno)
 	case version == 1:
-		// That version forbids every move of a file from one folder to another.
+		// Landlock version 1 forbids every move of a file from one folder to another, which tasks need.
 		return 0, errors.New("the kernel's Landlock is too old: it takes Linux 5.19")
 	case version == 2:
 		return allRights &^ unix.LANDLOCK_ACCESS_FS_TRUNCATE, nil
@@ -55,8 +55,8 @@ func allowAllBut(rights landlockRights, hidden, own []string) error {
 	if len(hidden) == 0 {
 		err = rules.allow(unix.AT_FDCWD, "/", rights)
 	} else {
-		// Names stay visible, since a rule that lets the root be listed holds for every folder below it. Built-in steps run
-		// our own binary, wherever that lies.
+		// The names of hidden files can still be listed, since a rule that allows listing the root applies to every
+		// folder below it. Our own binary is allowed even in a hidden folder, since built-in steps run it.
 		err = errors.Join(rules.allow(unix.AT_FDCWD, "/", unix.LANDLOCK_ACCESS_FS_READ_DIR),
 			rules.allow(unix.AT_FDCWD, Resolve("/proc/self/exe"), rights&fileRights))
 	}
@@ -76,7 +76,7 @@ func allowAllBut(rights landlockRights, hidden, own []string) error {
 	return nil
 }
 
-// allowEntries allows what is in a folder now. What cannot be listed or opened stays forbidden, which is safe.
+// allowEntries gives rights on the current entries of a folder. It ignores errors, as the entry then stays forbidden.
 func (r ruleset) allowEntries(path string, rights landlockRights, except func(path string) bool) {
 	dir, err := os.Open(path)
 	if err != nil {

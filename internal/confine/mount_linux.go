@@ -10,13 +10,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// coverWithMounts gives the calling thread mounts of its own, in which each hidden folder is empty but for the folders
-// in own, and each hidden file cannot be opened.
+// coverWithMounts moves the calling thread into a new mount namespace. There a hidden file cannot be opened, and a
+// hidden folder holds nothing except the folders listed in own.
 func coverWithMounts(hidden, own []string) error {
 	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
 		return fmt.Errorf("make a mount namespace: %w", err)
 	}
-	// The host's later mounts still arrive here, and ours stay here.
+	// With MS_SLAVE, the host's later mounts appear in this namespace, but our mounts do not appear on the host.
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
 		return fmt.Errorf("detach from the host's mounts: %w", err)
 	}
@@ -33,7 +33,7 @@ func coverWithMounts(hidden, own []string) error {
 		info, err := os.Stat(path)
 		switch {
 		case err != nil:
-			// What we cannot reach, a task cannot either.
+			// A path that the worker cannot reach needs no hiding, since a task cannot reach it either.
 			continue
 		case info.IsDir():
 			err = coverFolder(path, own)
@@ -56,7 +56,7 @@ func coverFile(path string) error {
 }
 
 func coverFolder(path string, own []string) error {
-	// The folders that stay in reach are opened while they can still be seen.
+	// The task's own folders are opened before the tmpfs covers them, so that they can be mounted on top of it.
 	trees := map[string]int{}
 	for _, dir := range own {
 		if !Within(dir, path) {
@@ -109,7 +109,7 @@ func mountCopy(path string, content []byte) error {
 	if err != nil {
 		return err
 	}
-	// The mount keeps the file once its name is gone.
+	// The temporary file can be removed, since the bind mount keeps its content alive.
 	defer os.Remove(file.Name())
 	_, err = file.Write(content)
 	return errors.Join(err, file.Close(), unix.Mount(file.Name(), path, "", unix.MS_BIND, ""))

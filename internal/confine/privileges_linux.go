@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// forbiddenCapabilities are the capabilities with which a task that runs as root could read other processes or get round mounts.
+// forbiddenCapabilities would let a task that runs as root read other processes, or see what a mount hides.
 var forbiddenCapabilities = []int{
 	unix.CAP_SYS_ADMIN, unix.CAP_SYS_PTRACE, unix.CAP_PERFMON, unix.CAP_BPF, unix.CAP_SYS_MODULE, unix.CAP_SYS_RAWIO,
 	unix.CAP_SYS_BOOT, unix.CAP_DAC_READ_SEARCH, unix.CAP_MKNOD, unix.CAP_CHECKPOINT_RESTORE,
@@ -27,8 +27,8 @@ func currentCapabilities() (*capabilities, error) {
 	return c, unix.Capget(&c.header, &c.words[0])
 }
 
-// dropCapabilities takes the forbidden capabilities from root. Any other user loses all, since that user has them only
-// in order to make mounts. Once new privileges are given up, no program gets them back.
+// dropCapabilities removes the forbiddenCapabilities if the thread runs as root. Any other user loses all capabilities,
+// which it needed only to make mounts. With PR_SET_NO_NEW_PRIVS set, no program can get them back.
 func dropCapabilities() error {
 	c, err := currentCapabilities()
 	if os.Geteuid() != 0 {

@@ -11,19 +11,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// OnSpareThread calls f on a thread that runs nothing else afterwards, and returns when f has.
+// OnSpareThread calls f on an OS thread that is discarded afterwards, so f may restrict it. It waits for f to return.
 func OnSpareThread(f func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		// A thread ends with a goroutine that has not unlocked it.
+		// Go ends a thread when its goroutine exits without having unlocked it.
 		runtime.LockOSThread()
 		if unix.Gettid() != unix.Getpid() {
 			f()
 			return
 		}
-		// The main thread stands for the whole process in /proc, and never ends. While this goroutine holds it, the
-		// next call gets another thread.
+		// The main thread must not be used, since it never ends and represents the whole process in /proc. While this
+		// goroutine holds it, the recursive call gets another thread.
 		defer runtime.UnlockOSThread()
 		OnSpareThread(f)
 	}()
@@ -57,7 +57,7 @@ func replaceArguments(title string) error {
 	}
 	start, _ := strconv.ParseInt(string(fields[startField]), 10, 64)
 	end, _ := strconv.ParseInt(string(fields[endField]), 10, 64)
-	// The program's name stays, and so does a NUL at the end, which tells the kernel to show no more than this.
+	// The program's name is kept. So is the final NUL, without which the kernel would show the memory after it too.
 	line, err := os.ReadFile("/proc/self/cmdline")
 	if err != nil {
 		return err

@@ -27,20 +27,20 @@ type DAG struct {
 	Params []Param            `json:"params,omitempty"`
 
 	MaxActiveRuns int `json:"max_active_runs,omitempty"`
-	// Overlap says what becomes of a tick while MaxActiveRuns runs are open. With SideBySide its run waits for a place,
-	// with SkipIfOpen it gets no run, and with KeepLatest its run replaces those that wait.
+	// Overlap says what happens to a scheduled tick while MaxActiveRuns runs are open. With SideBySide its run waits,
+	// with SkipIfOpen it gets no run, and with KeepLatest its run replaces the runs that are waiting.
 	Overlap models.Concurrency `json:"overlap,omitempty"`
-	// OnFailure is empty for FinishPossible.
+	// OnFailure says what a run does after a task has failed. Empty means models.FinishPossible.
 	OnFailure models.OnFailure `json:"on_failure,omitempty"`
 	// Sticky keeps the tasks of a run on one worker, in one directory.
 	Sticky bool `json:"sticky,omitempty"`
 	// SharesFiles says that a task of a sticky run relies on the files that earlier tasks left in the run's directory.
 	// Azkaban's flows are sticky without it, since Azkaban reruns part of a flow in a new directory.
 	SharesFiles bool `json:"shares_files,omitempty"`
-	// MaxActiveTasks is counted per run.
+	// MaxActiveTasks limits how many tasks of one run may be active at once.
 	MaxActiveTasks int `json:"max_active_tasks,omitempty"`
-	// Timeout fails a run that is still open so long after its start. Unlike a time limit, it raises no alert of its
-	// own, and it applies again when the run is reopened.
+	// Timeout fails a run that is still open this long after its start. Unlike TimeLimits, it sends no notification of
+	// its own, and it applies again when the run is reopened.
 	Timeout    time.Duration `json:"timeout,omitempty"`
 	TimeLimits []TimeLimit   `json:"time_limits,omitempty"`
 	// Notify covers the events of runs, and the retries and approvals of all tasks.
@@ -55,7 +55,6 @@ type DAG struct {
 	ForeignDAG
 }
 
-// DependsOnPast reports whether any task depends on its past.
 func (d *DAG) DependsOnPast() bool {
 	return slices.ContainsFunc(d.Tasks, func(t Task) bool { return t.DependsOnPast })
 }
@@ -65,7 +64,7 @@ func (d *DAG) OnFailureOf(run *models.DagRun) models.OnFailure {
 	return cmp.Or(run.Options.OnFailure, d.OnFailure, models.FinishPossible)
 }
 
-// MaxActiveTasksOf returns the limit of a run, or 0 for none. The run's options can only lower the DAG's limit.
+// MaxActiveTasksOf returns how many tasks of a run may be active, or 0 for no limit. Run options can only lower it.
 func (d *DAG) MaxActiveTasksOf(run *models.DagRun) int {
 	if chosen := run.Options.MaxActiveTasks; chosen > 0 && (d.MaxActiveTasks == 0 || chosen < d.MaxActiveTasks) {
 		return chosen

@@ -30,7 +30,7 @@ type PoolUse struct {
 	At Position
 }
 
-// Parsed is what a format makes of one file.
+// Parsed is the result of Format.Read: the compiled DAGs and the diagnostics.
 type Parsed struct {
 	// Definitions may be incomplete when there are errors, and must not be run then.
 	// With neither definitions nor errors, the file is not a DAG file.

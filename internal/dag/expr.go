@@ -7,7 +7,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Language names the way in which an expression is evaluated. Each file format brings its own.
+// Language names the syntax of an expression, and so selects its Evaluator. Each file format defines its own.
 type Language string
 
 // Expr is a value that is computed during a run. Without a Language, the value is the text of Source.

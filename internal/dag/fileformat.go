@@ -17,8 +17,8 @@ type Format interface {
 // any error, Read returns no definitions.
 type ProjectFormat interface {
 	Format
-	// Marks reports whether a file makes the project that holds it a project of this format. If the path does not tell,
-	// head returns the first HeadSize bytes of the file. Defines must be true of every mark.
+	// Marks reports whether a file is a mark: a file, such as workflow.xml, which shows that its project is in this
+	// format. If the path is not enough to decide, head returns the first HeadSize bytes. Defines must accept marks.
 	Marks(path string, head func() []byte) bool
 }
 
@@ -37,7 +37,7 @@ type FileFormat interface {
 	Inspect(file File, find FindFile) Inspection
 }
 
-// HeadSize is how much of a file may decide whether it is a mark.
+// HeadSize is the number of bytes at the start of a file that ProjectFormat.Marks may look at.
 const HeadSize = 16 << 10
 
 // MaxFileSize and MaxProjectFileSize bound the files of a FileFormat and of a ProjectFormat. A format is given one byte
@@ -55,9 +55,9 @@ type FileSet struct {
 	Upload *models.Upload
 	// Dir is the absolute path of the project's folder or zip file. It is empty for an upload, and must not end up in a DAG.
 	Dir string
-	// Named is set if the user has named this project, and not a folder of projects.
+	// Named is set if the user gave the path of this project itself, and not of a folder of projects.
 	Named bool
-	// Files are those that the format Defines.
+	// Files holds the files for which Format.Defines is true.
 	Files []File
 }
 
@@ -66,8 +66,8 @@ type File struct {
 	Content []byte
 }
 
-// FindFile says what the tasks of a DAG will find at a path that starts in the DAG file's folder. It returns nil if
-// that cannot be known.
+// FindFile looks up a path, relative to the DAG file's folder, among the files that the DAG's tasks will get. It
+// returns nil if the answer cannot be known.
 type FindFile func(d *DAG, file string) *FoundFile
 
 // FoundFile is a file or a folder as a task will find it.

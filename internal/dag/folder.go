@@ -26,8 +26,8 @@ func DefaultID(file string) models.DagID {
 	return models.DagID(SanitizeName(strings.ReplaceAll(strings.TrimSuffix(file, path.Ext(file)), "/", ".")))
 }
 
-// SourceOf returns the File of the DAGs that a file's errors are shown with. That is the file itself for a DAG file,
-// and otherwise the folder or zip file of its project.
+// SourceOf returns the models.Dag.File of the DAGs that an error in a file affects. For a DAG file that is the file
+// itself, and for any other file it is the folder or zip file of its project.
 func SourceOf(file string) string {
 	if IsYAML(file) {
 		return file

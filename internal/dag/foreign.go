@@ -8,7 +8,7 @@ import (
 
 // ForeignDAG is the part of a DAG that only Azkaban and Oozie need. It is zero in a YAML DAG.
 type ForeignDAG struct {
-	// Name is what the format calls the DAG within its project.
+	// Name is the DAG's name within its Azkaban or Oozie project.
 	Name string `json:"name,omitempty"`
 	// OpenParams lets a run be given parameters that the DAG does not declare, as text.
 	OpenParams   bool         `json:"open_params,omitempty"`
@@ -32,18 +32,18 @@ type OptionParams struct {
 
 // RunQueue says how runs wait to be started. It holds the controls of an Oozie coordinator.
 type RunQueue struct {
-	// Length is how many runs a catch-up lets wait, for their preconditions or for MaxActiveRuns. With 0, a catch-up
-	// creates only the runs that can start.
+	// Length limits the catch-up runs that may be waiting, for their preconditions or for MaxActiveRuns. With 0, a
+	// catch-up creates only the runs that can start.
 	Length int `json:"length,omitempty"`
 	// NewestFirst starts the newest run first. Length then counts only the runs that wait for their preconditions.
 	NewestFirst bool `json:"newest_first,omitempty"`
-	// StartWithin cancels a scheduled run that has not started so long after its tick.
+	// StartWithin cancels a scheduled run that has not started this long after its tick.
 	StartWithin time.Duration `json:"patience,omitempty"`
 }
 
 // ForeignTask is the part of a task that only Azkaban and Oozie need. It is zero in a YAML DAG.
 type ForeignTask struct {
-	// Name is what the format calls the task, if that is not a valid id.
+	// Name is the task's name in Azkaban or Oozie. It is set only if that name is not a valid id.
 	Name string `json:"name,omitempty"`
 	// Type is the type of the Azkaban job or Oozie node.
 	Type string `json:"type,omitempty"`
@@ -53,11 +53,11 @@ type ForeignTask struct {
 	// Within names the block that the task is a member of. An edge never leads into or out of a block.
 	Within models.TaskID `json:"within,omitempty"`
 
-	// Quorum, when set, replaces Rule: the task runs once so many of its edges are taken, and is skipped once too few
-	// are left. An Oozie join needs all its paths, and any other node needs one.
+	// Quorum, when set, replaces Rule: the task runs once this many of its incoming edges are taken, and is skipped
+	// once that has become impossible. An Oozie join needs all its edges, and any other node needs one.
 	Quorum int `json:"quorum,omitempty"`
-	// AwaitAllUpstreams puts off the trigger rule until every upstream task has finished. If the run was told to skip
-	// the task, it then does so whatever their results are.
+	// AwaitAllUpstreams delays the trigger rule until every upstream task has finished. If the run's options skip the
+	// task, it is skipped at that point, whatever the upstream results are.
 	AwaitAllUpstreams bool `json:"await_all,omitempty"`
 	// CancelIfUnmet cancels the task where its Rule or its If would skip it. The cancellation counts against the run
 	// only if no task depends on this one.
@@ -65,12 +65,12 @@ type ForeignTask struct {
 	// FailureHandled keeps a failure from counting against the run. Unlike with AllowFailure, downstream tasks still
 	// see a failure.
 	FailureHandled bool `json:"failure_handled,omitempty"`
-	// Precondition runs the task while its run is still queued, and so takes no place under MaxActiveRuns. The run
-	// starts once its preconditions have finished. All other tasks must be downstream of them.
+	// Precondition makes the task run while its run is still queued, and so does not count against MaxActiveRuns. The
+	// run starts once its preconditions have finished. All other tasks must be downstream of them.
 	Precondition bool `json:"gate,omitempty"`
 
-	// RetryExpr, if set, gives the Retry that applies to failures, where that depends on the run's parameters. The
-	// planner evaluates it.
+	// RetryExpr is set if the retry settings depend on the run's parameters. The planner evaluates it, and uses the
+	// resulting Retry after a failure.
 	RetryExpr Expr `json:"retry_as,omitzero"`
 	// RetryInNewRun makes an automatic retry start a new run of the sub-DAG, instead of reopening the run that failed.
 	RetryInNewRun bool `json:"retry_in_new_run,omitempty"`
@@ -84,5 +84,5 @@ type Block struct {
 	Name string `json:"name,omitempty"`
 }
 
-// MemberSeparator is in no id that a user can choose.
+// MemberSeparator joins the id of a block to the name of a member. Users cannot write it in ids, so no ids clash.
 const MemberSeparator = ":"

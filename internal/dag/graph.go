@@ -18,8 +18,8 @@ type Graph struct {
 	// members holds the members of each block.
 	members map[int][]int
 
-	// These are computed at the first call, and shared by all runs of the version. Weights gives each task its priority
-	// plus that of each distinct descendant, and Ranks gives each task its place in Order.
+	// The results of these functions are computed once, and shared by all runs of the DAG version. Weights gives each
+	// task its priority plus that of each distinct descendant, and Ranks gives each task its position in Order.
 	Weights, Ranks func() []int
 	SetupTeardowns func() []SetupTeardown
 }

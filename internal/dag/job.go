@@ -7,7 +7,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// JobState is what a poll says of an external job.
+// JobState is the state of an external job, as its poll command reports it.
 type JobState string
 
 // Only the poll of a built-in step can give JobUnknown and JobLost.
@@ -17,15 +17,15 @@ const (
 	JobFailed    JobState = "failed"
 	// JobUnknown fails the task with no retry, since the job may have done its work.
 	JobUnknown JobState = "unknown"
-	// JobLost says that the submit did all the work itself and was cut off, so the attempt counts as lost.
+	// JobLost says that the submit command was interrupted while it did the work itself. The attempt counts as lost.
 	JobLost JobState = "lost"
 )
 
-// JobAnswer is what a poll says of a job. A script prints it as a line, and a step puts it in its result.
+// JobAnswer is the result of polling an external job. A script prints it as a line, and a built-in step returns it.
 type JobAnswer struct {
 	State  JobState
 	Reason string
-	// Diagnostics is what the job itself has said of its failure, which may hold private data.
+	// Diagnostics is the job's own error text, which may hold private data.
 	Diagnostics string
 }
 

@@ -71,7 +71,7 @@ type Wait struct {
 	Approval *Approval `json:"approval,omitempty"`
 }
 
-// Target is a run of another DAG, or one task in it.
+// Target is what a DagWait task waits for: a run of another DAG, or one task in that run.
 type Target struct {
 	ID   models.DagID  `json:"id"`
 	Task models.TaskID `json:"task,omitempty"`
@@ -111,7 +111,7 @@ type Approval struct {
 	Approvers []string `json:"approvers,omitempty"`
 }
 
-// External follows a job that runs elsewhere.
+// External says how to poll and cancel a job that the task's commands have submitted to another system.
 type External struct {
 	// Poll prints a JobAnswer.
 	Poll   Command       `json:"poll"`
@@ -138,7 +138,7 @@ type Case struct {
 	Then []models.TaskID `json:"then,omitempty"`
 }
 
-// End gives a run its result, and stops what still runs.
+// End makes a task end its run with a given result, and stop the tasks that are still running.
 type End struct {
 	// Result is RunSuccess or RunFailed.
 	Result  models.RunState `json:"result"`

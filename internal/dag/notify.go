@@ -28,7 +28,7 @@ type Notify struct {
 // Request changes how a webhook is called. The zero value posts the standard document.
 type Request struct {
 	Method Expr `json:"method,omitzero"`
-	// Headers gives an object.
+	// Headers evaluates to an object that maps header names to values.
 	Headers Expr `json:"headers,omitzero"`
 	// Body gives text to send in place of the standard document, and JSON gives any value. At most one of them is set.
 	Body Expr `json:"body,omitzero"`
@@ -53,7 +53,7 @@ func MailTo(addresses []string, events ...models.Event) []Notify {
 	return []Notify{{When: events, Channel: models.EmailChannel, To: Literal(Join(addresses))}}
 }
 
-// RulesFor returns the rules that apply to a run, which depends on OnlyWithParam.
+// RulesFor returns the rules that apply to a run. It leaves out a rule if the run lacks its OnlyWithParam.
 func RulesFor(run *models.DagRun, rules []Notify) []Notify {
 	lacksParam := func(rule Notify) bool {
 		if rule.OnlyWithParam == "" || !strings.Contains(string(run.Params), rule.OnlyWithParam) {
@@ -90,7 +90,7 @@ func (d *DAG) NotifyOf(run *models.DagRun) []Notify {
 	return rules
 }
 
-// Encode returns the text in which a stored notification holds its rule.
+// Encode returns the rule as JSON, to be stored with a notification.
 func (n *Notify) Encode() models.JSON {
 	text, _ := json.Marshal(n) // Strings always encode.
 	return models.JSON(text)

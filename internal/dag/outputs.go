@@ -96,8 +96,8 @@ func parseOutputLines(lines []string) (Values, error) {
 	return values, nil
 }
 
-// isOutputKey is false for the start of a path, a URL or a line of SQL, since such a line is probably the rest of the
-// value on the line before.
+// isOutputKey reports whether the text before an = is a valid key. The start of a path, a URL or a line of SQL is not,
+// since that line is probably the rest of the previous value.
 func isOutputKey(key string) bool {
 	return key != "" && !strings.ContainsFunc(key, func(c rune) bool { return !IsNameRune(c) })
 }

@@ -29,7 +29,7 @@ func (p Position) String() string {
 type Problem struct {
 	Position
 	Message string `json:"message"`
-	// Brief and About are as in models.DagError.
+	// Brief is set if Message gives advice that mentions the DAG About. Readers who may not see that DAG get Brief.
 	Brief string       `json:"-"`
 	About models.DagID `json:"-"`
 }

@@ -52,12 +52,12 @@ func (l Languages) Params(sub *SubDag, scope *Scope) (Values, error) {
 	return l.object(sub.ParamsObject, sub.Params, "parameter ", scope)
 }
 
-// object evaluates a JSON object from one expression if whole is set, and otherwise from an expression for each key.
-// An error names the key, after the label.
+// object evaluates a JSON object, either from the expression whole if that is set, or from one expression for each key
+// in parts. An error begins with label and the failing key.
 func (l Languages) object(whole Expr, parts map[string]Expr, label string, scope *Scope) (Values, error) {
 	if whole.IsZero() {
 		values := make(Values, len(parts))
-		// The keys are sorted, so that the same one fails first each time.
+		// The keys are sorted so that the error is always about the same key.
 		for _, key := range slices.Sorted(maps.Keys(parts)) {
 			value, err := l.Value(parts[key], scope)
 			if err != nil {

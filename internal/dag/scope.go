@@ -24,7 +24,7 @@ type Scope struct {
 	// Index is models.NoIndex unless the instance is an item of a mapped task.
 	Index int
 	Item  Value
-	// Outputs is what the submit command of an external job wrote. It is nil elsewhere.
+	// Outputs holds what an external job's submit command, or a sensor's previous check, wrote. It is nil elsewhere.
 	Outputs Values
 	// Notification describes the event that a message is being made for. It is nil elsewhere.
 	Notification Values
@@ -62,8 +62,8 @@ type TaskResult struct {
 // NewScope returns the scope of a task instance, without its look-up functions.
 func NewScope(run *models.DagRun, zone *time.Location, key models.AttemptKey, opener Opener) (*Scope, error) {
 	if run.Kind != models.SubRun {
-		// Only the planner seals parameters, and only those of a sub-DAG. A user must not get a sealed value opened by
-		// passing it as a parameter.
+		// Only the parameters of a sub-DAG's run can be truly sealed, by the planner. Other parameters come from users,
+		// who must not be able to decrypt a sealed value by passing it as a parameter.
 		opener = MaskingSealer{}
 	}
 	params, err := OpenValues(opener, run.Params)

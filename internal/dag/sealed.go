@@ -15,7 +15,7 @@ import (
 // SealMark stands between the masked text of a sealed value and its encrypted form.
 const SealMark = "$sealed:"
 
-// seals matches all the seals at the end of a string, so that taking them off never uncovers another.
+// seals matches every encrypted suffix at the end of a JSON string, so that removing a match never exposes another.
 var seals = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?:` + regexp.QuoteMeta(SealMark) + `[0-9a-f]{8}:[\w-]+)+"`)
 })

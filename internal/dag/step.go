@@ -16,7 +16,7 @@ const (
 	HTTPStep  StepName = "http"
 	EmailStep StepName = "email"
 	FSStep    StepName = "fs"
-	// FileStep looks for a file, and is only used as a check.
+	// FileStep looks for a file. It is used only as the check of a sensor.
 	FileStep StepName = "file"
 	// SparkStep and the steps below it run an external tool.
 	SparkStep     StepName = "spark"

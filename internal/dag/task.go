@@ -16,7 +16,7 @@ const MaxItems = 100_000
 type Task struct {
 	ID          models.TaskID `json:"id"`
 	Description string        `json:"description,omitempty"`
-	// Group only gathers tasks for display.
+	// Group names a group of tasks for display. It has no effect on scheduling.
 	Group string `json:"group,omitempty"`
 
 	Upstream []Edge      `json:"upstream,omitempty"`
@@ -32,8 +32,8 @@ type Task struct {
 	ForEach     Expr `json:"for_each,omitzero"`
 	MaxParallel int  `json:"max_parallel,omitempty"`
 
-	// Commands run one after another, until one fails. With Wait they are the check, and with External
-	// they submit the job.
+	// Commands run one after another, until one fails. If Wait is set they are the sensor's check, and if External is
+	// set they submit the job.
 	Commands []Command `json:"commands,omitempty"`
 	Wait     *Wait     `json:"wait,omitempty"`
 	External *External `json:"external,omitempty"`
@@ -59,7 +59,7 @@ type Task struct {
 	Pools    []models.PoolClaim `json:"pools,omitempty"`
 	Priority int                `json:"priority,omitempty"`
 	Queue    models.QueueName   `json:"queue,omitempty"`
-	// MaxActive is counted across the runs of the DAG.
+	// MaxActive limits how many instances of the task may be active at once, across all runs of the DAG.
 	MaxActive int `json:"max_active,omitempty"`
 
 	ForeignTask
@@ -88,7 +88,7 @@ type Edge struct {
 	When EdgeCondition `json:"when,omitempty"`
 }
 
-// EdgeCondition says which result of the upstream task takes an edge.
+// EdgeCondition says which result the upstream task must have for an edge to be taken, that is, followed.
 type EdgeCondition string
 
 const (
@@ -98,8 +98,8 @@ const (
 	OnFailure EdgeCondition = "failure"
 	OnAlways  EdgeCondition = "always"
 	// OnChosen is taken if the upstream task has succeeded and lists this task in its output "chosen", as a switch
-	// does. OnDefault is the same, but is also taken if that output is absent, as when an operator has marked the
-	// upstream task.
+	// does. OnDefault is taken in that case too, and also if that output is absent, as it is when an operator has set
+	// the upstream task's state by hand.
 	OnChosen  EdgeCondition = "chosen"
 	OnDefault EdgeCondition = "default"
 )

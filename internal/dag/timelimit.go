@@ -18,9 +18,9 @@ type TimeLimit struct {
 	// Due gives a time.Time, or a time.Duration that takes the place of Seconds.
 	Due Expr `json:"due,omitzero"`
 
-	// The other fields go with Due. The limit is met by a start if ToStart is set, and otherwise by an end.
+	// ToStart and the fields below it are used only with Due. ToStart makes the limit apply to the start, not the end.
 	ToStart bool `json:"to_start,omitempty"`
-	// EmailsExpr gives the Emails, with commas between them. Message is added to their mail.
+	// EmailsExpr gives the addresses to mail, separated by commas. Message is added to the mail.
 	EmailsExpr Expr `json:"emails_expr,omitzero"`
 	Message    Expr `json:"message,omitzero"`
 }
@@ -30,8 +30,8 @@ func (l TimeLimit) IsDeadline() bool {
 	return l.TimeOfDay != "" || l.AfterFire != timetable.CalendarDuration{}
 }
 
-// TimeLimitsOf returns the time limits of a run, in the order that DagRun.Lapsed counts in. The DAG's own limits do not
-// apply to a backfill, which is always late.
+// TimeLimitsOf returns the time limits of a run. DagRun.Lapsed holds indexes into this list. The DAG's own limits do
+// not apply to a backfill, which is always late.
 func (d *DAG) TimeLimitsOf(run *models.DagRun) (limits []TimeLimit) {
 	for _, option := range run.Options.Limits {
 		limits = append(limits, TimeLimit{TimeLimit: option})

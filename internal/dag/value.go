@@ -123,13 +123,13 @@ func (d Description) Redacted() string {
 	return d.what + "..."
 }
 
-// Describe names a value, shortening a long one.
+// Describe returns a description of a value for an error message. It shortens a long value.
 func Describe(value Value) Description {
 	switch v := value.(type) {
 	case nil:
 		return Description{what: "nothing"}
 	case string:
-		// What is in quotes counts as data without being marked.
+		// Description.value is not needed here, since quoted text is treated as private data anyway.
 		return Description{what: fmt.Sprintf("the text %.60q", v)}
 	case int, float64, json.Number:
 		return Description{"the number ", Shorten(fmt.Sprint(v), 60)}

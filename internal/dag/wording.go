@@ -13,7 +13,7 @@ func Nearest[T ~string](name T, candidates []T) (T, bool) {
 	var best T
 	lower := strings.ToLower(string(name))
 	length := utf8.RuneCountInString(lower)
-	// A name that would have to change in every letter is no misspelling.
+	// The distance must be below the name's length, or a short name would be near to every short candidate.
 	bestDistance := min(max(2, length/3)+1, length)
 	for _, candidate := range candidates {
 		if distance := levenshtein.ComputeDistance(lower, strings.ToLower(string(candidate))); distance < bestDistance {
@@ -56,7 +56,7 @@ func JoinFew[T ~string](names []T, most int) string {
 	return Join(names)
 }
 
-// Count returns a number with its noun, whose plural must end in s.
+// Count returns text such as "1 run" or "2 runs". It forms the plural by adding an s.
 func Count(count int, noun string) string {
 	if count == 1 {
 		return "1 " + noun

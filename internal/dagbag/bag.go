@@ -1,8 +1,8 @@
 // Package dagbag ties together the four stages that take files to published DAGs. Each stage uses only those before it:
 //
-//  1. scan finds out which files a folder holds, and when they have changed and settled.
+//  1. scan lists the files of a folder, and finds out which have settled, that is, stayed unchanged for a second.
 //  2. compile turns the files into DAGs and diagnostics, with the formats that the caller passes in.
-//  3. bundle chooses and hashes the files that each DAG ships.
+//  3. bundle chooses and hashes the files that each DAG ships, that is, the files that are copied to its tasks.
 //  4. publish writes DAGs, bundles, pools and errors to the store.
 //
 // A Bag runs the stages again and again for the scheduler (bag.go). Load runs the first three once for a command, and gives
@@ -28,7 +28,7 @@ import (
 )
 
 const (
-	// The pause between rescans is idleFactor times what one rescan takes, within bounds.
+	// The folder is rescanned even without events. The pause is idleFactor times a rescan's duration, within bounds.
 	minRescan, maxRescan = 2 * time.Second, 30 * time.Second
 	idleFactor           = 800
 	// While events keep coming, the pause between scans is busyFactor times what one scan takes, within bounds.
@@ -56,7 +56,7 @@ type Bag struct {
 
 	mutex     sync.Mutex
 	publisher *publish.Publisher
-	// history and the caches below are what the last complete scan has left to the next.
+	// history, compiled and bundles carry the results of the last complete scan over to the next scan.
 	history  scan.History
 	compiled compile.Cache
 	bundles  bundle.Cache
@@ -64,7 +64,7 @@ type Bag struct {
 	files *scan.Folder
 	// wake is when to scan even if nothing has changed.
 	wake time.Time
-	// unreadable is why the folder cannot be read, as last logged.
+	// unreadable is the last logged reason why the folder cannot be read, so that each reason is logged only once.
 	unreadable string
 }
 
@@ -75,8 +75,8 @@ func New(dir string, s *store.Store, log *zap.Logger, formats ...dag.Format) *Ba
 	return b
 }
 
-// Sync scans the folder and publishes it, at the start of a term. Files that were modified in the last second are left
-// to Watch. Sync returns only errors of the database, and logs a folder that cannot be read.
+// Sync scans and publishes the folder when this scheduler becomes the active one. Files modified in the last second are
+// left to Watch. Sync returns only errors of the database, and logs a folder that cannot be read.
 func (b *Bag) Sync(ctx context.Context, term *store.Term) error {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
@@ -95,8 +95,8 @@ func (b *Bag) Sync(ctx context.Context, term *store.Term) error {
 	return b.recompileUploads(ctx, term)
 }
 
-// Compare says, in one sorted line each, what publishing the folder would change. It writes nothing. A standby scheduler
-// should report only the lines that last, since a deploy reaches hosts one after another.
+// Compare returns a sorted line for each change that publishing the folder would make. It writes nothing. A standby
+// scheduler should report only differences that persist, since a deploy reaches hosts one after another.
 func (b *Bag) Compare(ctx context.Context) ([]string, error) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
@@ -115,7 +115,7 @@ func (b *Bag) Compare(ctx context.Context) ([]string, error) {
 	}
 }
 
-// plan runs the stages up to the point where the database would be written.
+// plan scans, compiles and bundles the folder, and returns the changes to make without writing to the database.
 func (b *Bag) plan(trustMtimes bool) (*publish.Plan, *scan.Settler, error) {
 	settler := scan.NewSettler(b.now(), trustMtimes, b.history)
 	b.files = nil

@@ -16,7 +16,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Lookup is a secret or a variable that a DAG of a project cannot do without.
+// Lookup is a secret or a variable that a DAG reads without a default, together with the DAG's project.
 type Lookup struct {
 	dag.Lookup
 	Project models.ProjectName
@@ -44,7 +44,7 @@ func (r *Report) Inspect() (lookups []Lookup) {
 	return lookups
 }
 
-// Defined is the secrets and the variables that are set. Only their names and projects matter.
+// Defined lists the secrets and the variables that exist. Only their names and projects are used.
 type Defined struct {
 	Secrets   []models.Secret
 	Variables []models.Variable
@@ -105,8 +105,8 @@ type Contents struct {
 	Openable func(file string) string
 }
 
-// Contents reads the project of a report from LoadProject that has no errors. It returns nil if no dag.ProjectFormat
-// has marks in that project.
+// Contents reads a project into memory. The report must come from LoadProject and have no errors. Contents returns nil
+// if the project is not in a dag.ProjectFormat.
 func (r *Report) Contents() (*Contents, error) {
 	src := r.at.ProjectSource(r.at.Target.FirstLevel())
 	if src == nil {

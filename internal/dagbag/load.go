@@ -13,8 +13,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Load reads a DAG file, a project or a folder of them, as a scheduler on dagsDir would if the path lies there. What is
-// wrong in the files is in the report. The error says that the path itself cannot be read.
+// Load compiles a DAG file, a project or a folder of them. A path within dagsDir is read as the scheduler would read
+// it. Problems in the files go into the report, and an error means that the path itself cannot be read.
 func Load(path, dagsDir string, formats ...dag.Format) (*Report, error) {
 	return load(path, dagsDir, false, time.Now(), formats)
 }
@@ -97,7 +97,7 @@ func newReport(at *compile.Location) (*Report, error) {
 	return r, nil
 }
 
-// claim gives a source the ids of its DAGs, and calls taken for each id that another source has. It returns the valid DAGs.
+// claim records src as the owner of its DAG ids and returns its valid DAGs. It calls taken for an id that has an owner.
 func (r *Report) claim(src *compile.Source, taken func(*dag.Definition, *compile.Source)) (entries []Entry) {
 	for i := range src.Definitions {
 		definition := &src.Definitions[i]
@@ -119,7 +119,7 @@ func (r *Report) claim(src *compile.Source, taken func(*dag.Definition, *compile
 	return entries
 }
 
-// addPoolsFile puts the pools of the pools file in the place of any stored pools that came from that file or have the same name.
+// addPoolsFile adds the pools file's pools. They replace stored pools that came from that file or have the same name.
 func (r *Report) addPoolsFile() {
 	file := r.at.Pools()
 	r.Pools = append(slices.DeleteFunc(r.catalog.Pools, func(pool models.Pool) bool {
@@ -129,7 +129,7 @@ func (r *Report) addPoolsFile() {
 	r.fail(append(file.Unreadable.Problems(), file.Errors...)...)
 }
 
-// check adds the problems of what Dags refer to and of what they ship, and sorts all problems.
+// check adds the problems in the DAGs' references and in the files that they ship, and then sorts all problems.
 func (r *Report) check(now time.Time) {
 	for _, found := range r.catalog.Check(r.definitions, now) {
 		r.fail(found.Problem)
@@ -169,7 +169,7 @@ func (r *Report) checkSelection(d *compile.Dag, selected *bundle.Selection) {
 	}
 }
 
-// fail and warn take problems whose paths start at the root.
+// fail adds errors to the report. Their paths must be relative to Root, as must those given to warn.
 func (r *Report) fail(problems ...dag.Problem) { r.Errors = r.appendOpenable(r.Errors, problems) }
 func (r *Report) warn(problems ...dag.Problem) { r.Warnings = r.appendOpenable(r.Warnings, problems) }
 
@@ -181,7 +181,7 @@ func (r *Report) appendOpenable(to, problems []dag.Problem) []dag.Problem {
 	return to
 }
 
-// sort also drops repeated problems.
+// sort orders the errors and the warnings by position, and drops duplicates.
 func (r *Report) sort() {
 	slices.SortFunc(r.Errors, dag.CompareProblems)
 	slices.SortFunc(r.Warnings, dag.CompareProblems)

@@ -19,11 +19,11 @@ import (
 // ErrTooLarge says that the files which a DAG ships are past the limits.
 var ErrTooLarge = bundle.ErrTooLarge
 
-// Report is the result of reading a path once. The user can open its paths from where that path was typed.
+// Report is the result of loading a path once. Its file paths are valid from the user's working directory.
 type Report struct {
 	// Root is the absolute path of the DAG folder that the files were read as part of.
 	Root string
-	// Dags come from the valid files that were asked for. Errors may still be about what they refer to or ship.
+	// Dags holds the DAGs of the requested files that compiled. Their references or shipped files may have Errors.
 	Dags []Entry
 	// Others are the valid DAGs in the rest of Root. They are loaded only if one of Dags refers to another DAG.
 	Others           []Entry
@@ -40,7 +40,7 @@ type Report struct {
 	// definitions holds the definition of each of Dags.
 	definitions  []*dag.Definition
 	hasPoolsFile bool
-	// findings and tooLarge are also in Errors.
+	// findings and tooLarge repeat some of Errors, so that ForOneRun can tell which errors to drop.
 	findings []compile.Finding
 	tooLarge []dag.Problem
 }
@@ -83,9 +83,9 @@ func (r *Report) ErrorsOf(e *Entry) []dag.Problem {
 // Withhold keeps Tideway's own files and folders from being shipped.
 func (r *Report) Withhold(private []string) { r.at.Files.Withhold(private) }
 
-// ForOneRun drops the errors that do not stand in the way of a run on a throwaway database. Errors about schedules and
-// assets become warnings. If there is no pools file, so does an unknown pool, which is added without a limit. Files past
-// the shipping limits are left for Publish to report.
+// ForOneRun drops the errors that do not prevent a run on a throwaway database. Errors about schedules and assets
+// become warnings. If there is no pools file, an unknown pool becomes a warning too, and is added without a limit.
+// Files past the shipping limits are left for Publish to report.
 func (r *Report) ForOneRun() {
 	excused := slices.Clone(r.tooLarge)
 	for _, found := range r.findings {
@@ -117,8 +117,8 @@ func (r *Report) Dirs() map[models.DagID]string {
 	return dirs
 }
 
-// Publish stores Pools, Dags and Others, with all DAGs paused. With inPlace it stores the files of zipped DAGs only. If
-// the error matches ErrTooLarge, nothing was stored.
+// Publish stores Pools, Dags and Others, with all DAGs paused. If inPlace is set, tasks run in the DAG's own folder, so
+// only the files of zipped DAGs are stored. If the error matches ErrTooLarge, nothing was stored.
 func (r *Report) Publish(ctx context.Context, term *store.Term, inPlace bool) error {
 	runnable := r.runnable()
 	dags, err := r.bundled(func(e Entry) bool { return (!inPlace || e.Zipped()) && runnable[e.DAG.ID] })
@@ -165,7 +165,7 @@ func (r *Report) selectFiles(e Entry) *bundle.Selection {
 	if !r.at.Standalone || levels == 0 {
 		return bundle.Select(r.at.Folder, e.source, e.DAG)
 	}
-	// Nothing says where the project of a standalone file begins, so it is taken to begin where the patterns climb to.
+	// A standalone file has no known project, so the highest folder that its patterns reach with ../ counts as one.
 	wider, err := r.at.Widen(e.source, levels+1)
 	if err != nil {
 		return &bundle.Selection{Err: err}

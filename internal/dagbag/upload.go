@@ -40,7 +40,7 @@ func (p Packer) Project(dir string, name models.ProjectName) (content []byte, le
 	if top := base.FirstLevel(); top.Name == prefix {
 		base = top
 	}
-	// The paths of a project format start at the top of the archive.
+	// An Azkaban or Oozie project gets no top-level folder, since its paths start at the top of the archive.
 	if at.IsProject(base) {
 		prefix = ""
 	}
@@ -48,7 +48,7 @@ func (p Packer) Project(dir string, name models.ProjectName) (content []byte, le
 	return bundle.Archive(at, base, prefix)
 }
 
-// Folder packs the whole DAG folder, as the folder top of the archive.
+// Folder packs the whole DAG folder into an archive, under a top-level folder named top.
 func (p Packer) Folder(top string) ([]byte, error) {
 	at, err := compile.LocateRoot(p.DagsDir, p.DagsDir, p.Formats)
 	if err != nil {
@@ -91,8 +91,8 @@ func ReadProject(ctx context.Context, s *store.Store, root string, upload models
 	return &Project{Report: r, InProjectFormat: at.IsProject(at.Target), name: upload.Project, store: s}, nil
 }
 
-// reportBeside compiles a location, whose DAGs may refer to the stored pools and to the published DAGs that stay. It
-// returns the rows of those DAGs too.
+// reportBeside compiles a location whose DAGs may refer to the stored pools, and to the published DAGs for which stays
+// is true. It also returns the rows of those published DAGs.
 func reportBeside(ctx context.Context, s *store.Store, at *compile.Location, stays func(models.Dag) bool) (*Report, []models.Dag, error) {
 	r, err := newReport(at)
 	if err != nil {
@@ -110,7 +110,7 @@ func unpack(content []byte, dir string, upload *models.Upload, formats []dag.For
 	if err := archive.Unpack(content, dir); err != nil {
 		return nil, err
 	}
-	// The paths of a project format start at the top of the archive, so no top folder is stripped from those.
+	// An Azkaban or Oozie project keeps its top-level folder, since its paths start at the top of the archive.
 	if at, err := compile.LocateUpload(dir, upload, formats); err != nil || at.IsProject(at.Target) {
 		return at, err
 	}
@@ -204,7 +204,7 @@ func (b *Bag) compileUpload(ctx context.Context, upload models.Upload) ([]store.
 			return nil, errors.New(problem.String())
 		}
 	}
-	// The DAGs of a project format stay as they are, since they depend on the settings of the process that took the upload.
+	// Azkaban and Oozie DAGs are not republished, since they depend on the settings of the server that took the upload.
 	project.Dags = slices.DeleteFunc(project.Dags, func(e Entry) bool { return e.source.ProjectTop() != nil })
 	return project.Stage(ctx, models.Blob{Hash: upload.Archive, Content: content})
 }

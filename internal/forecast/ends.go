@@ -9,7 +9,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// End is when an open run is expected to end.
+// End holds the time at which an open run is expected to end.
 type End struct {
 	At      time.Time
 	Guessed bool
@@ -32,7 +32,7 @@ func (f Forecaster) ends(ctx context.Context) (map[RunName]End, error) {
 		return nil, err
 	}
 	open := s.runs[:len(facts.Runs):len(facts.Runs)]
-	// A settled run is never looked at again, so that a step does not cost the number of open runs.
+	// Runs that are done are dropped from rest, so that each step need not check every open run again.
 	rest := open
 	err = s.play(ctx, budget, func() bool {
 		for len(rest) > 0 && s.isSettled(rest[0]) {
@@ -49,7 +49,7 @@ func (f Forecaster) ends(ctx context.Context) (map[RunName]End, error) {
 	return ends, err
 }
 
-// isSettled reports whether a run has ended, or is unlikely to without a person.
+// isSettled reports whether a run has ended, or is unlikely to end unless a person approves or unpauses it.
 func (s *simulation) isSettled(r *run) bool {
 	if r.row.State.Finished() || r.unanswered {
 		return true
@@ -75,7 +75,7 @@ type EndsCache struct {
 	ends            map[RunName]End
 	err             error
 	madeAt, staleAt time.Time
-	// pending is nil unless a forecast is under way. It is done when the forecast is, or after endsWait.
+	// pending is nil unless a forecast is under way. It ends when the forecast is finished, or after endsWait.
 	pending context.Context
 }
 

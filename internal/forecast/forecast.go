@@ -51,7 +51,7 @@ type ForecastRun struct { //nolint:revive // The name is that of the OpenAPI sch
 	Note           string          `json:"note,omitempty" doc:"Why it will not start, end or succeed, or what holds it up longest"`
 }
 
-// Load is how much work there is at a time.
+// Load counts the tasks that are running or waiting at one time.
 type Load struct {
 	At             time.Time      `json:"at"`
 	Running        int            `json:"running" doc:"Tasks on workers"`

@@ -19,11 +19,11 @@ const (
 	sampledTasks = 100_000
 	// sampledItems is how many items of a mapped task are read from each run.
 	sampledItems = 20
-	// To find enough successful runs, searchDepth times as many runs are listed as are wanted.
+	// searchDepth is how many runs are listed for each run that is wanted, so that enough of them are successful.
 	searchDepth = 4
 )
 
-// history holds how tasks went in recent runs. A DAG's history is read when the DAG first has a run in the simulation.
+// history holds the durations and results of tasks in recent runs. A DAG's part is read when it is first needed.
 type history struct {
 	// depth is how many runs of a DAG are read.
 	depth int
@@ -88,7 +88,7 @@ func (h *history) read(ctx context.Context, s *store.Store) error {
 	return err
 }
 
-// add must be given the newest run first, and within a run the mapped task itself before its items.
+// add records a past instance. Pass the newest run first, and within a run the mapped task itself before its items.
 func (r *taskHistory) add(past *store.PastTask) {
 	switch {
 	case past.MapIndex == models.NoIndex && r.latest == nil:

@@ -53,7 +53,7 @@ func (h historyEvaluator) Evaluate(source string, scope *dag.Scope) (dag.Value, 
 	return value, err
 }
 
-// expression is one of a task's expressions. Only comparing its source with the task's fields tells which.
+// expression is an expression of a task. Its role, such as if or for_each, is found by comparing source with the task.
 type expression struct {
 	*simulation
 	run    *run
@@ -62,8 +62,8 @@ type expression struct {
 	index  int
 }
 
-// replace returns the expression's result from history. Without history it keeps the evaluated value if that read only
-// real data, and otherwise guesses.
+// replace returns the expression's result in the latest run. Without history it returns value if that was computed from
+// real data only, and otherwise a guess.
 func (e *expression) replace(value dag.Value, err error, madeUp bool) dag.Value {
 	replacement, known := e.fromHistory(e.history.of(e.run.row.DagID, e.task.ID))
 	if known {

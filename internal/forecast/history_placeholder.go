@@ -13,7 +13,7 @@ import (
 // placeholderPrefix has characters that no real DAG id can have.
 const placeholderPrefix = "(not known yet) "
 
-// placeholderID names the DAG that stands in for each sub-DAG of a project whose id is computed during the run.
+// placeholderID names the dummy DAG that a project's tasks run when the id of their sub-DAG is not known in advance.
 func placeholderID(project models.ProjectName) models.DagID {
 	return models.DagID(placeholderPrefix + project)
 }

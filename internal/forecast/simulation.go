@@ -18,12 +18,12 @@ type simulation struct {
 	Forecaster
 	request Request
 	planner *plan.State
-	// from is the real time, now is the simulated time, and until is where the forecast ends.
+	// from is the real time at the start, now is the simulated time, and until is the end of the forecast.
 	from, now, until time.Time
 
 	dags map[models.DagID]*plan.DagFacts
-	// runs holds all runs, beginning with the ones that are really open. open, byName and byDate index it. byDate is
-	// sorted by logical date.
+	// runs holds all runs, beginning with those that are open in the database. open, byName and byDate are indexes of
+	// runs, and the lists in byDate are sorted by logical date.
 	runs    []*run
 	open    map[models.RunKey]*run
 	byName  map[RunName]*run
@@ -64,7 +64,7 @@ type run struct {
 	delay    delay
 }
 
-// task is what the simulation keeps of a task instance. Items of mapped tasks are not kept.
+// task holds the simulated state of a task instance. Items of mapped tasks are not kept.
 type task struct {
 	state   models.TaskState
 	excused bool
@@ -150,7 +150,7 @@ func (s *simulation) play(ctx context.Context, budget time.Duration, done func()
 	}
 }
 
-// pass is one pass of the scheduler, with all that the workers do at that moment.
+// pass simulates one pass of the scheduler, and everything that the workers do at that moment.
 func (s *simulation) pass(ctx context.Context) error {
 	s.endDueAttempts()
 	if err := s.history.read(ctx, s.Store); err != nil {

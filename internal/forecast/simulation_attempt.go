@@ -66,8 +66,8 @@ func (s *simulation) reportAttempt(row models.Attempt) *attempt {
 	return s.trackAttempt(row)
 }
 
-// awaitApproval expects an approval after its usual time. An approval that is really waiting, and is overdue or has no
-// history, is not expected at all.
+// awaitApproval schedules an approval to be given after its median past duration. If the approval was already waiting
+// when the forecast began, and is overdue or has no history, it is assumed never to be given.
 func (s *simulation) awaitApproval(r *run, a *attempt) {
 	usual, known := s.history.of(r.row.DagID, a.TaskID).median()
 	if a.end = a.StartedAt.Add(usual); a.StartedAt.Before(s.from) && (!known || a.end.Before(s.from)) {
@@ -99,8 +99,8 @@ func (s *simulation) dispatch() {
 	})
 }
 
-// runAttempt simulates the process of an attempt. A sensor's check or an external job's poll takes no time. If it would
-// find nothing, the simulation skips to the check or poll that would.
+// runAttempt simulates the process of an attempt. A sensor's check or an external job's poll takes no time. If the wait
+// is not over yet, the attempt sleeps until its expected end, and the checks in between are not simulated.
 func (s *simulation) runAttempt(row models.Attempt, on *worker) {
 	end, timesOut := s.expectEnd(&row)
 	switch {

@@ -27,7 +27,7 @@ func (s *simulation) answer(ctx context.Context, q plan.Question) ([]plan.FoundR
 	}
 	found := s.findByDate(q)
 	if !q.From.After(s.from) {
-		// The database has no later runs. Cutting the range off lets different questions share one cached answer.
+		// The database has no runs after s.from. Ending the range there lets questions share one cached answer.
 		asked := q
 		if asked.To.After(s.from) {
 			asked.To = s.from

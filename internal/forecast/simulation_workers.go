@@ -38,7 +38,7 @@ type worker struct {
 	free int
 }
 
-// attempt is one state of an open attempt. Each change of state creates a new value.
+// attempt is a snapshot of an open attempt. Each change of state creates a new value, which outdates the old one.
 type attempt struct {
 	models.Attempt
 	// worker is set while the attempt holds a slot, and since is when it took the slot.

@@ -12,8 +12,8 @@ import (
 // ellipsis stands for text that is left out.
 const ellipsis = "..."
 
-// cause returns as much of the cause as may leave Tideway. The cause of a failed attempt can repeat the data that the
-// attempt failed on, as its log does, so the data goes out only together with the log.
+// cause returns the text of the cause for the message. The cause of a failed attempt may quote private data, as its log
+// may, so that data is included only if the rule also sends log lines.
 func (d *delivery) cause(ctx context.Context) string {
 	cause := d.row.FullCause.ShownTo(func(id models.DagID) bool { return d.mayName(ctx, id) })
 	words := cause.Redacted()

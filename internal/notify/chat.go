@@ -17,8 +17,7 @@ type chatService struct {
 	// pattern matches the host and path of the service's URLs. The path alone is enough, since a service may be reached
 	// through a relay.
 	pattern *regexp.Regexp
-	// limit is the size of a body in bytes. Counting bytes stays within the service's own limit, however that counts
-	// characters.
+	// limit is the largest body, in bytes. Services count characters in different ways, but never more than bytes.
 	limit   int
 	compose func(*content) dag.Values
 }
@@ -38,7 +37,7 @@ func chatServiceAt(address *url.URL) chatService {
 	if at := slices.IndexFunc(services, func(s chatService) bool { return s.pattern.MatchString(address.Hostname() + address.Path) }); at >= 0 {
 		return services[at]
 	}
-	// Any other service, and Discord's URLs that end in /slack, get Slack's body within the smallest of the limits.
+	// Unknown services, and Discord's URLs that end in /slack, get Slack's format with the smallest size limit.
 	return chatService{limit: 2000, compose: slackMessage}
 }
 

@@ -13,13 +13,13 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// These limit, in characters, the author's message and each line of the log.
+// maxMessage and maxLogLine limit the characters of the author's message, and of each line of the log.
 const (
 	maxMessage = 10_000
 	maxLogLine = 500
 )
 
-// content is what a notification says, on any channel.
+// content holds the texts of a notification, before they are laid out for a channel.
 type content struct {
 	*models.Notification
 	zone *time.Location
@@ -63,8 +63,8 @@ func (d *delivery) compose(ctx context.Context) error {
 	}
 	c.id, c.link = fmt.Sprintf("%s-%d", cluster, d.row.ID), link(base, d.row)
 
-	// The message may quote the cause and the log, and may read further secrets, so masking is done before and after
-	// it.
+	// Masking runs before the message is evaluated, since the message may quote the cause and the log. It runs again
+	// afterwards, since evaluating the message may read more secrets.
 	mask := func() {
 		c.cause, c.log = d.masker.Text(c.cause), lastLines(d.masker.Text(log), d.rule.LogLines)
 		d.scope.Notification = c.values()

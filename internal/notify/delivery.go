@@ -22,7 +22,7 @@ type delivery struct {
 	masker secret.Masker
 	// content is complete once compose has run.
 	content content
-	// notified holds the addresses that an earlier notification tells of the same failure.
+	// notified holds the addresses to which an earlier notification has reported this failure.
 	notified map[string]bool
 	// outage is set when a query within a template has failed. The template's own error does not show that.
 	outage error
@@ -110,7 +110,7 @@ func (d *delivery) run(ctx context.Context) (*models.DagRun, *dag.Graph, error) 
 	}, current.Graph, nil
 }
 
-// evaluate evaluates the template of a key, using one of the methods of dag.Languages.
+// evaluate evaluates a template of the rule with a method of dag.Languages. key names the template in errors.
 func evaluate[T any](d *delivery, key string, e dag.Expr, as func(dag.Languages, dag.Expr, *dag.Scope) (T, error)) (T, error) {
 	value, err := as(d.Languages, e, d.scope)
 	if d.outage != nil {

@@ -8,14 +8,14 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// These limit the tries that are in flight. A destination has one try at a time, so a destination that hangs uses one
-// place however many notifications wait for it. A host that hangs uses at most maxPerHost places.
+// maxPerHost and maxInFlight limit concurrent tries. Each destination has at most one try at a time, so one that hangs
+// blocks only a single try, however many notifications wait for it.
 const (
 	maxPerHost  = 4
 	maxInFlight = 64
 )
 
-// destination is a URL without its query. For mail, host is empty and path lists the recipients. It may hold a secret.
+// destination is the host and path of a URL, or for mail the recipients in path. It may hold a secret.
 type destination struct{ host, path string }
 
 // queued is a notification that has been taken from its queue.

@@ -19,7 +19,7 @@ const (
 	longestPause = 15 * time.Minute
 	// giveUpAfter is how long after its event a notification is given up.
 	giveUpAfter = 24 * time.Hour
-	// minTries are made even if the endpoint refuses, since it may refuse for a moment while it is being deployed.
+	// minTries is how often even a refused notification is tried, since an endpoint may refuse briefly during a deploy.
 	minTries = 3
 	// recordTimeout limits the first write of an outcome, which is made even while the sender is stopping.
 	recordTimeout = 3 * time.Second
@@ -27,7 +27,7 @@ const (
 	maxError = 1000
 )
 
-// refusedError is a failure that is not likely to pass.
+// refusedError is a failure that a retry is unlikely to fix.
 type refusedError struct{ error }
 
 // busyError is a failure whose response said, with Retry-After, when to try again.
@@ -36,7 +36,7 @@ type busyError struct {
 	until time.Time
 }
 
-// doneError is recorded, but the notification counts as sent: some recipients have it, or all had it already.
+// doneError is recorded, but the notification counts as sent: some recipients got it, or all were told before.
 type doneError struct{ error }
 
 // outageError is a failure of the database. It does not count as a try.

@@ -20,14 +20,14 @@ func now() instant {
 	return instant(ts.Nano())
 }
 
-// anchor is one moment as read from both clocks, by which Go's times are translated to instants.
+// anchor pairs an instant with the time.Time of the same moment, so that a time.Time can be converted to an instant.
 type anchor struct {
 	instant instant
 	time    time.Time
 }
 
 func newAnchor() anchor {
-	// In this order, a pause between the two readings makes translations early and never late.
+	// The instant is read first, so that a pause between the two readings makes a deadline earlier and never later.
 	first := now()
 	return anchor{instant: first, time: time.Now()}
 }
@@ -43,8 +43,8 @@ func (w *Watcher) Extend(deadline time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	previous := w.deadline
-	// Go's clock stands still during a suspend. The anchor of the previous call is older than this renewal,
-	// so a suspend since the renewal was sent counts against the lease, as it must.
+	// Go's clock stops while the machine is suspended. The deadline is converted with the previous call's anchor, which
+	// is older than this renewal, so that a suspend since the renewal was sent counts against the lease.
 	w.deadline = w.anchor.translate(deadline)
 	w.anchor = newAnchor()
 	w.send(message{Kind: leaseExtended, Deadline: w.deadline})

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// lingerTime is how long leftovers have to finish by themselves, as the tee in `> >(tee log)` is about to.
+	// lingerTime is how long leftover processes get to finish by themselves, such as the tee in `> >(tee log)`.
 	lingerTime = time.Second
-	// maxLingerTime is the most that leftovers get when a slow Output keeps them from finishing within lingerTime.
+	// maxLingerTime bounds the whole wait for leftovers, including the time in which a slow Output blocks them.
 	maxLingerTime = 30 * time.Second
 )
 
@@ -34,7 +34,7 @@ func (t *task) remainingSessions() (sessions []session) {
 // leftNothing reports whether a short task surely has no process left, without listing all processes. Process ids are
 // given out in order, so only the ids between the leader's and the newest can be the task's.
 func (t *task) leftNothing() bool {
-	// Within a second the ids cannot have gone all the way round.
+	// Only a task shorter than a second qualifies, since in that time process ids cannot have wrapped around.
 	const mostIDs, longest = 200, time.Second
 	newest := newestProcessID()
 	if newest < t.leader.Pid || newest > t.leader.Pid+mostIDs || time.Since(t.startedAt) > longest ||
@@ -87,7 +87,7 @@ func (t *task) linger() {
 	})
 }
 
-// endLeftovers asks what remains to end, kills it after the grace, and returns the names of those processes.
+// endLeftovers sends SIGTERM to the leftover processes and SIGKILL after the grace period. It returns their names.
 func (t *task) endLeftovers() (names []string) {
 	groups := t.leftovers()
 	if len(groups) == 0 {

@@ -96,7 +96,7 @@ func (o *output) deliver(dst io.Writer, data []byte) {
 	}
 	o.delivering.Store(true)
 	defer o.delivering.Store(false)
-	// Reading goes on after an error, or a broken log would block the task.
+	// Write errors are ignored: if reading stopped, the pipe would fill up and block the task.
 	_, _ = dst.Write(data)
 }
 

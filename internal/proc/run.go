@@ -6,8 +6,8 @@
 // A second process, the watcher, kills the tasks when the worker cannot: when it has died, or is frozen or
 // cut off for longer than its lease.
 //
-// The watcher files and lease.go are the two sides of that arrangement. The others follow one process from its start to
-// the end of its leftovers.
+// watcher.go and lease.go run in the worker, and watcher_process.go runs in the watcher. The other files start a task,
+// and end its leftovers: the processes that are still running after its command has exited.
 package proc
 
 import (
@@ -32,11 +32,11 @@ type Command struct {
 	// Output receives stdout and stderr in the order they were written, and nothing once Run has returned.
 	// While it blocks, so does the task. Its errors are ignored, and nil discards.
 	Output io.Writer
-	// User, when set, is who the process runs as. That takes root.
+	// User, when set, is the user to run the process as. The worker must then be root.
 	User *syscall.Credential
 	// Grace is the time between SIGTERM and SIGKILL.
 	Grace time.Duration
-	// AwaitLeftovers has Run wait for the processes that outlive a command that has succeeded. Otherwise they are ended.
+	// AwaitLeftovers makes Run wait for processes that outlive a successful command. Otherwise Run ends them.
 	AwaitLeftovers bool
 	// FollowOutput also counts as leftovers the processes that have left the session and still print to Output. A
 	// daemon that is meant to stay has closed Output, since it would otherwise get SIGPIPE when it next prints.
@@ -60,7 +60,7 @@ type Result struct {
 
 const (
 	noExitCode = -1
-	// unknownExitCode is for a process that ran, and whose status cannot be had.
+	// unknownExitCode is reported for a process that ran, but whose exit status could not be read.
 	unknownExitCode = 255
 )
 

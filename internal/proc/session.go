@@ -38,7 +38,7 @@ func exists(pid int) bool { return !errors.Is(unix.Kill(pid, 0), unix.ESRCH) }
 func members(sessions ...session) (found []int) {
 	pids, err := processIDs()
 	if err != nil {
-		// Without a list of processes, each session's leader stands for the whole of its main group.
+		// If processes cannot be listed, the leader's id is reported for each session whose main group still exists.
 		for _, s := range sessions {
 			if s.mainGroup().exists() {
 				found = append(found, int(s))

@@ -20,8 +20,8 @@ import (
 const (
 	// defaultPath is searched when the environment has no PATH.
 	defaultPath = "/usr/local/bin:/usr/bin:/bin"
-	// busyWait bounds the retries of a program that is open for writing. A script that was just copied stays
-	// open for as long as a concurrent fork holds the descriptor that it inherited.
+	// busyWait bounds the retries after ETXTBSY, which means that the program is open for writing. A script that was
+	// just copied stays open for as long as a concurrent fork holds the descriptor that it inherited.
 	busyWait = time.Second
 )
 
@@ -34,7 +34,7 @@ func start(cmd Command, output *os.File) (*os.Process, error) {
 	if err != nil {
 		return nil, dirErrorOr(cmd.Dir, err)
 	}
-	// After `#!/usr/bin/env bash` and a carriage return, the start succeeds and env fails obscurely.
+	// Check for CRLF first: with `#!/usr/bin/env bash\r` the start would succeed, and env would then fail obscurely.
 	if line := p.firstLine(); strings.HasPrefix(line, "#!") && strings.HasSuffix(line, "\r") {
 		return nil, fmt.Errorf("%q has Windows (CRLF) line endings, which break its #! line: save it with LF line endings", p.name)
 	}
@@ -61,7 +61,7 @@ func start(cmd Command, output *os.File) (*os.Process, error) {
 			Path:        p.name,
 			Args:        cmd.Args,
 			Dir:         dir,
-			Env:         append([]string{}, cmd.Env...), // Never nil, which would mean our own.
+			Env:         append([]string{}, cmd.Env...), // With nil, the task would inherit the worker's environment.
 			Stdout:      output,
 			Stderr:      output,
 			SysProcAttr: taskAttributes(),
@@ -101,7 +101,7 @@ func programIn(dir, name string) program {
 	if dir == "" || filepath.IsAbs(name) {
 		return program{name: name, file: name}
 	}
-	// Not filepath.Join, which gets ".." wrong after a symbolic link.
+	// filepath.Join is not used, since it resolves ".." wrongly after a symbolic link.
 	return program{name: name, file: dir + "/" + name}
 }
 

@@ -17,7 +17,7 @@ const maxFirstLine = 512
 
 // firstLine returns the start of the file up to its first line feed, or "" if it cannot be read.
 func (p program) firstLine() string {
-	// This runs for every task, and os.Open would add five system calls.
+	// unix.Open is used because this runs for every task, and os.Open would add five system calls.
 	fd, err := unix.Open(p.file, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return ""

@@ -20,7 +20,7 @@ func Executable() (string, error) { return os.Executable() }
 
 func taskAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
-// awaitExit returns once a child has exited, without reaping it. Here waitid also returns for a stopped one.
+// awaitExit returns once a child has exited, without reaping it. On macOS, waitid also returns for a stopped child.
 func awaitExit(pid int) {
 	for !awaitExitEvent(pid) && !isDead(pid) {
 		time.Sleep(time.Millisecond)
@@ -46,7 +46,7 @@ func processIDs() ([]int, error) {
 	processes, err := unix.SysctlKinfoProcSlice("kern.proc.all")
 	pids := make([]int, 0, len(processes))
 	for i := range processes {
-		// To getsid, the kernel's id of 0 means the caller.
+		// Skip the kernel's process 0, since getsid(0) returns the caller's session.
 		if pid := int(processes[i].Proc.P_pid); pid != 0 {
 			pids = append(pids, pid)
 		}

@@ -29,7 +29,7 @@ func (t *task) session() session { return session(t.leader.Pid) }
 
 func (t *task) stopped() bool { return !t.stoppedAt.IsZero() }
 
-// stop asks a task that is still running to end, and has it killed after the grace.
+// stop sends SIGTERM to a task that is still running, and schedules SIGKILL for the end of the grace period.
 func (t *task) stop() {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -28,7 +28,7 @@ var (
 	errClosed       = errors.New("the worker is shutting down")
 )
 
-// Watcher runs tasks, and keeps the watcher process told of them. It is safe for concurrent use.
+// Watcher runs tasks, and tells the watcher process which tasks are running. It is safe for concurrent use.
 type Watcher struct {
 	lock *os.File
 	log  *zap.Logger
@@ -195,7 +195,7 @@ func (w *Watcher) sendTask(id pipeID) {
 	w.send(m)
 }
 
-// send kills a watcher process that does not take the message in time. The next one is told the whole state.
+// send writes a message to the watcher process, and kills that process if it fails. A new one gets the whole state.
 func (w *Watcher) send(m message) {
 	if w.open.Err() != nil {
 		return

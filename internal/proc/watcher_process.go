@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// watcherName is the whole command line of the watcher process, which is how it knows what it is.
+	// watcherName is the watcher's whole command line, by which RunIfWatcher recognizes a watcher process.
 	watcherName = "tideway-watcher"
-	// watcherTick is the longest that a watcher with tasks sleeps. A longer sleep would not count the time that the
-	// machine is suspended, and the id of an empty session must be forgotten before the kernel gives it out again.
+	// watcherTick is the longest that a watcher with tasks sleeps. It must wake often because a sleep does not count
+	// time in suspend, and because it must forget an empty session before the kernel reuses the session's id.
 	watcherTick = 250 * time.Millisecond
 )
 
@@ -75,7 +75,7 @@ type watcherProcess struct {
 func (p *watcherProcess) run() {
 	for {
 		p.sleep()
-		// Reading the clock first means that no extension sent in time is missed.
+		// The clock is read before the messages, so that an extension sent before the deadline is never missed.
 		at := now()
 		workerAlive := p.receive()
 		if at-p.prunedAt >= instant(watcherTick) {
@@ -105,7 +105,7 @@ func (p *watcherProcess) sleep() {
 		}
 		timeout = int(pause.Milliseconds()) + 1
 	}
-	// An interruption only makes the next round come early.
+	// The error is ignored, since an interrupted poll only makes the loop run early.
 	_, _ = unix.Poll([]unix.PollFd{{Fd: int32(unix.Stdin), Events: unix.POLLIN}}, timeout)
 }
 
@@ -123,7 +123,7 @@ func (p *watcherProcess) receive() bool {
 		}
 		for data := range slices.Chunk(p.buffer[:n], messageSize) {
 			var m message
-			_, _ = binary.Decode(data, binary.NativeEndian, &m) // The size is right.
+			_, _ = binary.Decode(data, binary.NativeEndian, &m) // It fails only on a short buffer.
 			switch m.Kind {
 			case taskChanged:
 				p.tasks[m.Task] = m.Session

@@ -54,7 +54,7 @@ func dequeuedQueue(cmd redis.Cmder) string {
 type dequeueHook struct {
 	receiving context.Context // no message is taken once this has ended
 	running   *handlers
-	queues    map[string]*hookedQueue // by asynq's name
+	queues    map[string]*hookedQueue // keyed by the queue's name in asynq
 	woken     chan struct{}
 	matched   atomic.Bool // a dequeue has been recognized
 	outage    *outage.Log
@@ -67,7 +67,7 @@ type dequeueHook struct {
 
 type hookedQueue struct {
 	name models.QueueName
-	// empty is set while Redis need not be asked. A wake-up or the next recheck clears it.
+	// empty is set once the queue was found empty, so Redis is not asked. A wake-up or the next recheck clears it.
 	empty atomic.Bool
 }
 

@@ -34,7 +34,7 @@ type Queue interface {
 	Close() error
 }
 
-// A Receiver is a worker, as its queues see it.
+// A Receiver says which queues a worker takes messages from, and how it handles them.
 type Receiver struct {
 	Queues []models.QueueName
 	// Takes reports whether messages of a queue are wanted now. A change takes effect within a second.
@@ -44,7 +44,7 @@ type Receiver struct {
 	Slots  int
 }
 
-// recheck is the longest that a receiver leaves a queue alone. On Redis it bounds the delay after a lost wake-up.
+// recheck is the longest time between two checks of a queue. On Redis it bounds the delay after a lost wake-up.
 const recheck = time.Second
 
 // handlers runs the Handle function of one Receive within its slots.

@@ -19,7 +19,7 @@ import (
 const (
 	// taskType labels the asynq tasks whose payload is an AttemptKey in JSON.
 	taskType = "attempt"
-	// wakeSuffix, behind a queue's name, names the channel on which senders wake the queue's receivers.
+	// wakeSuffix is appended to a queue's name to name the pub/sub channel on which senders wake its receivers.
 	wakeSuffix = ":wake"
 	// noTimeout is needed because asynq reads a timeout of zero as 30 minutes.
 	noTimeout = 100 * 365 * 24 * time.Hour
@@ -30,7 +30,7 @@ const (
 // Redis is a Queue between processes, on asynq. It reconnects by itself, and outlasts the loss of Redis's data.
 type Redis struct {
 	options *redis.Options
-	prefix  string // of the cluster's asynq queue names
+	prefix  string // begins the name of each asynq queue of this cluster
 	log     *zap.Logger
 
 	client      *redis.Client
@@ -106,7 +106,8 @@ func (r *Redis) send(ctx context.Context, message Message, wake bool) error {
 	if err != nil {
 		return err
 	}
-	// There is no asynq.TaskID: a message stranded by a dead worker would block every later one for its attempt.
+	// No asynq.TaskID is set, since a message left by a dead worker would then block every later message for its
+	// attempt.
 	_, err = r.sender.EnqueueContext(ctx, asynq.NewTask(taskType, payload),
 		asynq.Queue(r.asynqQueue(message.Queue)), asynq.MaxRetry(0), asynq.Timeout(noTimeout))
 	if err != nil || !wake {

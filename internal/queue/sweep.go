@@ -11,9 +11,9 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/sleep"
 )
 
-// asynq keeps some things for ever: the messages of a queue that lost its last worker, messages that a worker took
-// and never acknowledged, a counter per queue, and the names of queues and dead servers. Since any message may be
-// lost, one rule covers them all: a key that a sweep has seen is gone a day later.
+// asynq never removes some keys: the messages of a queue that lost its last worker, messages that a worker took and
+// never acknowledged, a counter per queue, and the names of queues and dead servers. It is safe to lose any message, so
+// a regular sweep simply makes every key expire a day later.
 const (
 	keyLifetime = 24 * time.Hour
 	// sweepInterval is the time between a cluster's sweeps, each of which scans the whole Redis database.

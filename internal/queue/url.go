@@ -42,7 +42,7 @@ func parseURL(text string) (*redis.Options, error) {
 	options.DialerRetries = cmp.Or(options.DialerRetries, 1)
 	options.MaxRetries = cmp.Or(options.MaxRetries, -1) // none
 	options.ContextTimeoutEnabled = true
-	// These notices, of Redis Enterprise alone, would lengthen the timeouts.
+	// Maintenance notifications, which only Redis Enterprise sends, are off because they would lengthen the timeouts.
 	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 	return options, nil
 }

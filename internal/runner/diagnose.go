@@ -19,15 +19,15 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// The statuses by which a shell says that it could not run a command, and that SIGPIPE ended one.
+// A shell exits with these statuses if it could not run a command, or if SIGPIPE ended a command.
 const (
 	notExecutable = 126
 	notFound      = 127
 	brokenPipe    = 128 + int(syscall.SIGPIPE)
 )
 
-// brokenScript matches what bash and dash print for a script that cannot work. In a pipeline or a $( ), the status
-// that goes with the message is lost.
+// brokenScript matches what bash and dash print for a missing program or a syntax error. The output must be searched,
+// since the shell loses the exit status of such an error in a pipeline or a $( ).
 var brokenScript = regexp.MustCompile(`(?m)^\S+: (line )?\d+: (.*: (command )?not found|[Ss]yntax error.*|\./\S+\.(sh|py): No such file or directory)$`)
 
 // ReportsKill reports whether code is a status by which a shell says that a signal ended its child.
@@ -82,7 +82,7 @@ func (l *Local) confinementHint(space *Workspace, output string) string {
 	if l.confiner == nil {
 		return ""
 	}
-	// The task's own folders lie within the hidden ones, and a shell names its script in every complaint.
+	// Remove the task's own folders first. They lie within hidden paths, and a shell names its script in every error.
 	for _, dir := range space.folders {
 		output = strings.ReplaceAll(output, dir, "")
 	}

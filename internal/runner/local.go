@@ -21,7 +21,7 @@ import (
 type Local struct {
 	// Env is what tasks inherit.
 	Env []string
-	// Confine keeps tasks from the worker's process, from each other, and from the paths in Hidden.
+	// Confine stops tasks from reaching the worker's process, each other, and the paths in Hidden.
 	Confine bool
 	Hidden  []string
 	Log     *zap.Logger
@@ -38,7 +38,7 @@ func (l *Local) Start(worker models.WorkerName, lock *os.File) (err error) {
 	if l.Watcher, err = proc.StartWatcher(lock, l.Log); err != nil || !l.Confine {
 		return err
 	}
-	// The folder must be hidden even from the tasks that start before any task needs it.
+	// The folder for other users' tasks is created now, so that it is hidden even from tasks that start before its use.
 	if dir, err := reachableRoot(); err == nil {
 		l.Hidden = append(l.Hidden, dir)
 	}
@@ -73,7 +73,7 @@ func (l *Local) Prepare(task Task) (_ *Workspace, err error) {
 	if space.user == nil {
 		space.OutputFile, err = filepath.Join(space.Scratch, "outputs"), os.Mkdir(space.Scratch, 0o700)
 	} else if space.Scratch, err = ReachableDir(task.Dir); err == nil {
-		// The other user cannot make files in Scratch.
+		// The worker creates the output file, since the task's user cannot make files in Scratch.
 		space.OutputFile, err = space.WriteFile("outputs", nil)
 	}
 	if err != nil {

@@ -50,7 +50,7 @@ type Exit struct {
 	LeftWork bool
 	// Killed says that a signal ended the command or a program in it.
 	Killed bool
-	// ClosedPipe says that a program in a pipeline failed only because the next one had read enough.
+	// ClosedPipe says that a program in a pipeline failed only because the next program had stopped reading.
 	ClosedPipe bool
 	// Broken says that the command cannot work as it is written, so that trying it again is of no use.
 	Broken bool

@@ -28,7 +28,7 @@ func assignSubstitutionsFirst(script string) string {
 	var copied uint
 	for _, call := range printsToOutputs(file, source) {
 		substitutions := checkedSubstitutions(call)
-		// An assignment would change $?.
+		// A command that reads $? is left alone, since an assignment before it would change $?.
 		if len(substitutions) == 0 || strings.Contains(source(call), "$?") {
 			continue
 		}
@@ -62,7 +62,8 @@ func printsToOutputs(file *syntax.File, source func(syntax.Node) string) (calls 
 			redirectedUntil = max(redirectedUntil, statement.End().Offset())
 		}
 		call, isCall := statement.Cmd.(*syntax.CallExpr)
-		// Braces can take only the redirections that follow them.
+		// Skip a command with a redirection before its last argument: the rewrite wraps it in braces, which forbid
+		// that.
 		if isCall && call.Pos().Offset() < redirectedUntil && runsOneOf(call, "echo", "printf") &&
 			(len(statement.Redirs) == 0 || statement.Redirs[0].Pos().After(call.Args[len(call.Args)-1].Pos())) {
 			calls = append(calls, call)
@@ -72,7 +73,7 @@ func printsToOutputs(file *syntax.File, source func(syntax.Node) string) (calls 
 	return calls
 }
 
-// checkedSubstitutions returns the $( ) in a command whose status says whether they have worked.
+// checkedSubstitutions returns the $( ) in a command for which a nonzero exit status means a real failure.
 func checkedSubstitutions(call *syntax.CallExpr) (found []*syntax.CmdSubst) {
 	syntax.Walk(call, func(node syntax.Node) bool {
 		switch node := node.(type) {
@@ -91,9 +92,9 @@ func checkedSubstitutions(call *syntax.CallExpr) (found []*syntax.CmdSubst) {
 	return found
 }
 
-// answersByStatus reports whether a $( ) has a program that ends with a status above 0 when all is well, as grep does
-// when it counts no line, or that makes another program fail, as head does. A script that discards a program's errors
-// expects them too, as in $(ls *.csv 2>/dev/null | wc -l).
+// answersByStatus reports whether a $( ) may have a nonzero exit status when all is well. grep does when no line
+// matches, and head makes the program before it fail. A script that discards a program's errors expects failures too,
+// as in $(ls *.csv 2>/dev/null | wc -l).
 func answersByStatus(substitution *syntax.CmdSubst) (answers bool) {
 	syntax.Walk(substitution, func(node syntax.Node) bool {
 		switch node := node.(type) {

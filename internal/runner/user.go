@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// setUser has the commands in a workspace run as the named user. It changes nothing if that is the worker's own.
+// setUser makes the commands in a workspace run as the named user. It does nothing if that is the worker's user.
 func (l *Local) setUser(space *Workspace, name string) error {
 	found, err := user.Lookup(name)
 	switch {
@@ -41,11 +41,11 @@ func (l *Local) setUser(space *Workspace, name string) error {
 	return nil
 }
 
-// reachableLink points from a folder in the worker's home to its counterpart outside.
+// reachableLink names the symbolic link from a folder in the worker's home to its ReachableDir.
 const reachableLink = "reachable"
 
-// ReachableDir returns a folder to use in place of dir that other users can pass through, as they cannot through the
-// worker's home. RemoveAll removes it together with dir. A worker that cannot become another user gets dir itself.
+// ReachableDir returns a folder to use in place of dir for tasks of other users, who cannot enter the worker's home.
+// RemoveAll removes it together with dir. A worker that is not root cannot change users, and gets dir itself.
 func ReachableDir(dir string) (string, error) {
 	if os.Geteuid() != 0 {
 		return dir, nil

@@ -17,7 +17,7 @@ type Task struct {
 	Dir string
 	// User is the name of the user to run as, or nil for the worker's own.
 	User *string
-	// Untrusted says that the task comes from an upload, and that no separate user keeps it from the worker's files.
+	// Untrusted says that the task comes from an upload and runs without --run-as, so it must be confined.
 	Untrusted bool
 }
 
@@ -29,7 +29,7 @@ type Workspace struct {
 	Env []string
 	// folders lists the folders of the worker that a confined task may use.
 	folders []string
-	// user is nil for the worker's own.
+	// user is the user that commands run as, or nil for the worker's user.
 	user  *syscall.Credential
 	files int
 }

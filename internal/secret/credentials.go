@@ -9,8 +9,8 @@ import (
 	"unicode"
 )
 
-// The patterns do without url.Parse, which refuses much that programs take, such as several hosts or a bare % in a
-// password. Each is compiled when it is first needed, since every built-in step starts this binary.
+// Patterns are used in place of url.Parse, which rejects many URLs that programs accept, such as one with several hosts
+// or a bare % in a password. Each is compiled when it is first needed, since every built-in step starts this binary.
 var (
 	// loginPattern matches "user:password" alone, or before the @ of a URL or of a MySQL address.
 	loginPattern = pattern(`^(?:[\w+.:-]+://[^\s:/]*:(\S+)@|[\w.@-]+:([^\s/]\S*)@|[\w.@-]+:([^\s/@:]*[^\s/@:\d][^\s/@:]*)$)`)
@@ -33,7 +33,7 @@ func HidePasswords(message string) string {
 		return message
 	}
 	return passwordPattern().ReplaceAllStringFunc(message, func(match string) string {
-		// This is how an error shows the form that a URL should have.
+		// Error messages use this literal text to show the form of a URL, so it is not masked.
 		if strings.EqualFold(match, "://user:password@") {
 			return match
 		}

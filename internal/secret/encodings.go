@@ -21,7 +21,7 @@ import (
 func encodingsOf(value string) []string {
 	var encodings []string
 	for _, part := range distinct(append(credentialsIn(value), value, strings.TrimSpace(value))) {
-		// A script that sends JSON shows it in the shell's quotes as well.
+		// The JSON forms are also shell-quoted, since a traced script that sends JSON prints them that way.
 		for _, text := range distinct(append(inJSON(part), part)) {
 			encodings = append(append(encodings, text), inShell(text)...)
 		}
@@ -41,7 +41,7 @@ func distinct(texts []string) []string {
 
 func unquoted[T ~string](quoted T) string { return string(quoted[1 : len(quoted)-1]) }
 
-// escape replaces each character for which with gives a text.
+// escape replaces each character c of text by with(c), unless that returns "".
 func escape(text string, with func(rune) string) string {
 	var out strings.Builder
 	for _, c := range text {

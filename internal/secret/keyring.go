@@ -20,7 +20,7 @@ import (
 // keys in the database, encrypted like secrets. It could not encrypt every sealed value anew, since some are in a
 // worker's journal or a scheduler's memory.
 type Keyring struct {
-	// keys begins with the one that encrypts.
+	// The first of keys encrypts, and any of them decrypts.
 	keys []valueKey
 	// fault says why the keys could not be read. It is reported only when a key is needed.
 	fault  error
@@ -33,8 +33,8 @@ type valueKey struct {
 	bytes []byte
 }
 
-// Keyring returns the keys of outputs that hold a secret: one derived from each key of k, and the earlier ones that
-// `secrets rotate` has stored in the retired rows, as far as k can decrypt them.
+// Keyring returns the keys for sealed values. It derives one from each key of k, and adds the old keys that `secrets
+// rotate` has stored in the retired rows, if k can decrypt them.
 func (k Keys) Keyring(retired []models.Secret) Keyring {
 	own, err := k.load()
 	ring := Keyring{fault: err, origin: k.origin()}

@@ -36,7 +36,7 @@ type Keys struct {
 	Text string
 	// File names a file of keys, written as in Text. It is read at each use, so that a rotation needs no restart.
 	File string
-	// Own is set when File is Tideway's to create, and to add keys to.
+	// Own is set if Tideway manages File itself, and so may create it and add keys to it.
 	Own bool
 }
 
@@ -97,7 +97,7 @@ func (k Keys) origin() string {
 	return "--secret-key (TIDEWAY_SECRET_KEY)"
 }
 
-// Renew puts a new key before the others, if the file is Tideway's own. The old ones stay for the sake of backups.
+// Renew puts a new key first in the file, if Own is set. The old keys stay, so that backups can still be decrypted.
 func (k Keys) Renew() error {
 	if !k.Own || k.Text != "" {
 		return nil
@@ -133,7 +133,7 @@ func (k Keys) Renew() error {
 // binding is authenticated together with a secret, so that its ciphertext does not decrypt if copied to another row.
 func binding(row *models.Secret) []byte { return []byte(string(row.Project) + "\x00" + row.Name) }
 
-// Seal gives a row its value, encrypted with the first key.
+// Seal encrypts value with the first key, and puts the result in row.
 func (k Keys) Seal(row *models.Secret, value string) error {
 	keys, err := k.load()
 	if err == nil && len(keys) == 0 {

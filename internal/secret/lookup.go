@@ -52,7 +52,7 @@ func (l *Lookup) Secret(name string) (value string, found bool, err error) {
 	return value, true, nil
 }
 
-// Open makes the Lookup a dag.Opener. It reads the keys only once a document needs them.
+// Open decrypts the sealed values of a document. It loads the keys only when a document first has a sealed value.
 func (l *Lookup) Open(document models.JSON) (models.JSON, error) {
 	if l.keyring == nil && dag.IsSealed(document) {
 		var retired []models.Secret

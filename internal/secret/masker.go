@@ -15,7 +15,7 @@ const (
 	Shortest = 4
 	// shortestInMessage is how many of a secret's first bytes are masked in a message even if the rest is cut off.
 	shortestInMessage = 16
-	// shortestInLog is shortestInMessage for a log, which has more text that begins like a secret by chance.
+	// shortestInLog is that length for a log. It is greater, since a log is more likely to match a prefix by chance.
 	shortestInLog = 32
 )
 
@@ -28,10 +28,10 @@ type Masker struct {
 	encodings []string
 }
 
-// Add has values masked from now on, also as programs commonly quote or encode them, or take them apart.
+// Add masks values from now on, along with their common quoted and encoded forms and any credentials within them.
 func (m *Masker) Add(values ...string) { m.add(values, encodingsOf) }
 
-// AddVerbatim has texts masked only where they stand whole, and as they are.
+// AddVerbatim masks texts from now on, but not their encoded forms or the credentials within them.
 func (m *Masker) AddVerbatim(texts ...string) {
 	m.add(texts, func(text string) []string { return []string{text} })
 }
@@ -40,7 +40,7 @@ func (m *Masker) add(values []string, encodingsOf func(string) []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, value := range values {
-		// A value with one encoding was added verbatim, and may now get its others.
+		// Skip a value that is known, unless it has only one encoding: it was then added verbatim, and may need more.
 		if len(value) < Shortest || len(m.secrets[value]) > 1 {
 			continue
 		}
@@ -81,7 +81,7 @@ func (m *Masker) secretsIn(text string) (found []string) {
 // span is a part of a text to mask.
 type span struct{ start, end int }
 
-// find returns where the encodings occur in text, sorted by start. The first enough bytes of an encoding count as a match.
+// find returns where the encodings occur in text, sorted by start. A prefix that is enough bytes long also matches.
 func find(text string, encodings []string, enough int) []span {
 	var spans []span
 	for _, encoding := range encodings {
@@ -103,8 +103,8 @@ func find(text string, encodings []string, enough int) []span {
 	return spans
 }
 
-// appendMasked appends text[done:limit] to out, with one Mask for each run of overlapping spans that starts before limit.
-// It also returns how far it has come, which a span may take past limit.
+// appendMasked appends text[done:limit] to out, with one Mask for each run of overlapping spans that starts before
+// limit. It also returns the position in text that it has reached, which is past limit if a span crosses limit.
 func appendMasked(out []byte, text string, spans []span, done, limit int) ([]byte, int) {
 	for _, s := range spans {
 		if s.start >= limit {

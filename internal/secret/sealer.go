@@ -38,8 +38,8 @@ func (v Sealer) Open(document models.JSON) (models.JSON, error) {
 	return rewrite(document, v.open)
 }
 
-// seal encrypts a list of the value and the secrets in it. A value that only looks sealed is sealed as well, or a task
-// could have a seal from elsewhere opened for it.
+// seal encrypts a value together with the secrets in it, so that open can mask them again. A value that already looks
+// sealed is sealed again, or a task could output a copied seal and have it decrypted.
 func (v Sealer) seal(value dag.Value) (dag.Value, error) {
 	text, err := dag.FormatValue(value)
 	masked := v.Text(text)
@@ -71,7 +71,7 @@ func (v Sealer) open(value dag.Value) (dag.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The cipher vouches that seal has written it.
+	// The type assertions are safe, since authenticated decryption proves that seal wrote this content.
 	content := decoded.([]dag.Value)
 	for _, secret := range content[1:] {
 		v.Add(secret.(string))
@@ -114,7 +114,7 @@ func rewriteValue(value dag.Value, change func(dag.Value) (dag.Value, error)) (_
 		changed := make(dag.Values, len(v))
 		for key, member := range v {
 			changedKey, err := change(key)
-			name, _ := dag.FormatValue(changedKey) // It is text.
+			name, _ := dag.FormatValue(changedKey) // An object's key is a string, which always formats.
 			if err == nil {
 				changed[name], err = rewriteValue(member, change)
 			}

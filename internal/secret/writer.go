@@ -29,7 +29,7 @@ func (w *Writer) Write(p []byte) (int, error) {
 	return len(p), w.pass(text, find(text, encodings, shortestInLog), limit)
 }
 
-// Flush writes what is held back, at the end of the stream. That may be a secret which a kill has cut short.
+// Flush writes the held output at the end of the stream. It masks a secret that was cut short when the task was killed.
 func (w *Writer) Flush() error {
 	return w.pass(w.held, find(w.held, w.masker.known(), shortestInMessage), len(w.held))
 }

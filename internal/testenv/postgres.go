@@ -41,7 +41,7 @@ func Postgres(tb testing.TB) string {
 	return postgresURL(srv, name)
 }
 
-// shared is the server behind Postgres.
+// shared is the one server on which the function Postgres creates its databases.
 var shared struct {
 	once      sync.Once
 	server    *Server
@@ -112,7 +112,7 @@ func postgresPrograms(tb testing.TB) string {
 		return filepath.Dir(slices.Max(debian))
 	}
 	if out, err := exec.Command("pg_config", "--bindir").Output(); err == nil {
-		// pg_config also comes with the client library alone.
+		// Check for initdb, since pg_config may be installed without the server.
 		if initdb, err := exec.LookPath(filepath.Join(strings.TrimSpace(string(out)), "initdb")); err == nil {
 			return filepath.Dir(initdb)
 		}

@@ -14,7 +14,7 @@ import (
 const (
 	// cleanUpScript removes the folder $0.
 	cleanUpScript = `read -r _; rm -rf "$0"`
-	// superviseScript becomes the program "$@", and leaves a subshell behind that sends signal $0 to their process group.
+	// superviseScript execs "$@", and leaves a subshell that sends signal $0 to the process group when stdin closes.
 	superviseScript = `exec 4<&0 </dev/null; (read -r _ <&4; kill -s "$0" 0) & exec "$@" 4<&-`
 )
 

@@ -22,16 +22,16 @@ import (
 
 const (
 	inboxSize = 1000
-	// mailPatience is far above what a mail takes on a loaded machine.
+	// mailPatience is how long Next waits. It is generous, so that a loaded machine does not fail a test.
 	mailPatience = 90 * time.Second
 )
 
-// SMTPServer takes mail on loopback, without credentials. It refuses a recipient that starts with "nobody" for
-// good, and one that starts with "later" for now.
+// SMTPServer accepts mail on loopback, without credentials. It refuses a recipient that starts with "nobody"
+// permanently, and a recipient that starts with "later" temporarily.
 type SMTPServer struct {
 	// URL is an smtp:// URL.
 	URL string
-	// Inbox has each mail before its sender is told that it was taken.
+	// Inbox receives each mail before the server acknowledges it to the sender.
 	Inbox chan Mail
 }
 
@@ -56,7 +56,7 @@ func StartSMTP(tb testing.TB) *SMTPServer {
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = server.Serve(listener) })
 	tb.Cleanup(func() {
-		// The server knows of its listener only once it serves.
+		// The listener is closed too, since server.Close misses it if Serve has not begun yet.
 		_, _ = server.Close(), listener.Close()
 		serving.Wait()
 	})
@@ -127,8 +127,8 @@ func (s *SMTPServer) Client(tb testing.TB) *mail.Server {
 	return server
 }
 
-// Outbox plays the worker for a step that composes mail in the test's own process. The function that it returns sends
-// the step's draft, and returns what a server has received.
+// Outbox stands in for the worker when a test runs a mail step in its own process. The function that it returns sends
+// the step's draft to a test server, and returns the mail that the server received.
 func Outbox(tb testing.TB) (send func() Mail) {
 	tb.Helper()
 	path, inbox := filepath.Join(tb.TempDir(), "draft"), StartSMTP(tb)

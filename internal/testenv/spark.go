@@ -13,7 +13,7 @@ import (
 // Spark is an installation that has beeline and the Thrift server too, as the pyspark package does.
 type Spark struct{ home string }
 
-// FindSpark skips the test unless it is told where Spark is, since its servers are too slow for every run.
+// FindSpark skips the test unless TIDEWAY_TEST_SPARK_HOME is set, since Spark is too slow for every test run.
 func FindSpark(tb testing.TB) Spark {
 	tb.Helper()
 	home := os.Getenv("TIDEWAY_TEST_SPARK_HOME")

@@ -11,7 +11,7 @@ import (
 // SSHServer is an sshd on loopback that lets the current user in.
 type SSHServer struct {
 	Host, Port string
-	// Identity is the file of the private key, and KnownHosts that of the server's public one.
+	// Identity is the path of the client's private key, and KnownHosts the path of a file with the server's key.
 	Identity, KnownHosts string
 }
 
@@ -20,7 +20,7 @@ func StartSSH(tb testing.TB) SSHServer {
 	tb.Helper()
 	program, srv := findProgram(tb, "/usr/sbin/sshd", "openssh-server", "openssh"), newServer(tb, "server listening on")
 	if os.Geteuid() == 0 {
-		// A server of root's needs this empty folder, which is otherwise made when the system's own starts.
+		// As root, sshd needs this empty folder, which exists only if the system's own sshd has been started.
 		require.NoError(tb, os.MkdirAll("/run/sshd", 0o755))
 	}
 	key, knownHosts := filepath.Join(srv.box.dir, "key"), filepath.Join(srv.box.dir, "known_hosts")

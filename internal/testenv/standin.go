@@ -24,7 +24,7 @@ type Call struct {
 	Env  map[string]string
 }
 
-// StandIn puts a program first on PATH that records each call, and then runs a script of sh.
+// StandIn puts a fake program first on PATH. The program records each call, and then runs script in sh.
 func StandIn(tb testing.TB, name, script string) Program {
 	tb.Helper()
 	dir := tb.TempDir()
@@ -34,7 +34,7 @@ func StandIn(tb testing.TB, name, script string) Program {
 }
 
 func (p Program) Calls() (calls []Call) {
-	content, _ := os.ReadFile(p.Path + ".calls") // There is no file before the first.
+	content, _ := os.ReadFile(p.Path + ".calls") // The file does not exist before the first call.
 	for record := range strings.FieldsFuncSeq(string(content), func(c rune) bool { return c == '\x02' }) {
 		words, variables, _ := strings.Cut(record, "\x00\x01")
 		fields := strings.Split(words, "\x00")

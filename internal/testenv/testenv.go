@@ -11,7 +11,7 @@ import (
 	"testing"
 )
 
-// requireServers names the variable that, set to 1, turns a skip for want of a server program into a failure.
+// requireServers names an environment variable. If it is 1, a missing program fails a test instead of skipping it.
 const requireServers = "TIDEWAY_TEST_REQUIRE_SERVERS"
 
 // Main runs the tests and then removes the server that they shared. Use it in TestMain:

@@ -15,8 +15,8 @@ func (x *explanation) droppedTicks(ctx context.Context, d *plan.DagFacts) ([]Rea
 	if len(spans) == 0 {
 		return nil, err
 	}
-	// After an outage the newest tick gets a run and the earlier ones are dropped. They are reported until one more
-	// tick has fired.
+	// After an outage the newest tick gets a run and the earlier ticks are dropped. The dropped ticks are reported only
+	// until the tick after that run has fired.
 	span := &spans[0]
 	if table, err := timetable.New(d.Spec()); err == nil && d.Dag.LastTick != nil {
 		if next, ok := table.Next(span.LastTick); ok && next.Fire.Before(*d.Dag.LastTick) {

@@ -13,7 +13,7 @@ import (
 
 const (
 	logLines = 10
-	// maxLogLine and maxItem count characters.
+	// maxLogLine and maxItem limit the characters that are shown of a log line and of a mapped task's item.
 	maxLogLine = 500
 	maxItem    = 200
 )
@@ -61,7 +61,7 @@ func clearCommand(run *models.DagRun, key models.InstanceKey) string {
 	return plan.TaskCommand("clear", run, key, "--downstream")
 }
 
-// finishedTask explains a finished task instance by the upstream instance that its result came from, or else by itself.
+// finishedTask explains a task instance that did not succeed. If an upstream task caused that, it explains that task.
 func (x *explanation) finishedTask(ctx context.Context, run *models.DagRun, row *models.TaskInstance) ([]Reason, error) {
 	if row.State == models.TaskSuccess {
 		return nil, nil

@@ -35,8 +35,8 @@ func (e Explainer) Stranded(ctx context.Context) (found []Stranded, err error) {
 	return found, nil
 }
 
-// Waits holds a phrase for what an open run waits for, and one for each task instance that was asked about. A phrase is
-// "" if nothing is waited for.
+// Waits says in a phrase what an open run waits for, and what each requested task instance waits for. A phrase is "" if
+// the run or task is not waiting.
 type Waits struct {
 	Run   string
 	Tasks []string

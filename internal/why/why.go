@@ -19,7 +19,7 @@ type Explainer struct {
 	Languages dag.Languages
 	// Visible reports whether the reader may see a project. An answer names nothing of the other projects.
 	Visible func(models.ProjectName) bool
-	// ShowsDag is Visible for a DAG that a stored cause or attempt names.
+	// ShowsDag reports whether the reader may see a DAG that a stored cause or attempt names.
 	ShowsDag func(models.DagID) bool
 }
 
@@ -28,7 +28,7 @@ const maxReasons = 20
 type Answer struct {
 	// Summary is Heading followed by the first reason.
 	Summary, Heading string
-	// Reasons has the root causes first.
+	// Reasons lists the root causes first.
 	Reasons []Reason
 }
 
@@ -76,7 +76,7 @@ func firstFew[Name ~string](names []Name) string {
 // explanation holds the state of one answer while it is worked out.
 type explanation struct {
 	Explainer
-	// snapshot is set from lockPlanner on.
+	// snapshot is set by lockPlanner.
 	snapshot
 	// subRuns counts the runs of sub-DAGs that have been looked into.
 	subRuns int

@@ -13,8 +13,8 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dagbag/scan"
 )
 
-// Archive packs the target of a location into a zip file that gives the same DAGs. base is or holds the target, and
-// becomes the folder prefix of the zip file. Archive also returns the hidden and private files that it has left out.
+// Archive packs at.Target into a zip file that compiles to the same DAGs. base is the target or a folder above it, and
+// is named prefix in the zip file. Archive also returns the hidden and private files that it has left out.
 func Archive(at *compile.Location, base *scan.Entry, prefix string) (content []byte, leftOut []string, err error) {
 	at.Files.Use = scan.Packing
 	p := packer{Location: at, base: base, entries: map[string]*scan.Entry{}}
@@ -89,7 +89,7 @@ func (p *packer) add(entries ...*scan.Entry) {
 	}
 }
 
-// addVisible adds the rest of a folder, but for hidden files that no DAG ships.
+// addVisible adds everything in and below dir except private and hidden files. It notes skipped files in leftOut.
 func (p *packer) addVisible(dir *scan.Entry) error {
 	children, err := p.Files.List(dir)
 	if err != nil {
@@ -114,7 +114,7 @@ func (p *packer) addVisible(dir *scan.Entry) error {
 	return nil
 }
 
-// addIgnored extends the archive's ignore file by the entries that would otherwise be parsed only after the upload.
+// addIgnored adds to the archive's ignore file the entries that are skipped here, but would be parsed in an upload.
 func (p *packer) addIgnored(files map[string]archive.File) (err error) {
 	lines := p.linesOf(func(e *scan.Entry) bool { return p.SkippedOnlyInPlace(p.Target, e) })
 	if len(lines) == 0 {

@@ -10,7 +10,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Bundle is a selection whose files have been hashed. A nil Bundle ships nothing.
+// Bundle holds the files that a DAG ships to its tasks, with their hashes. A nil Bundle ships nothing.
 type Bundle struct {
 	// Tree is nil if there is nothing to copy.
 	Tree *models.Tree
@@ -32,7 +32,7 @@ func (b *Bundle) Hash() models.Hash {
 	return b.Tree.Hash
 }
 
-// AddBlobs adds to files, for each blob of the bundle, a file with that content.
+// AddBlobs adds each file of the bundle to files, keyed by the hash of its content.
 func (b *Bundle) AddBlobs(files map[models.Hash]*scan.Entry) {
 	for _, file := range b.Files {
 		if !file.IsDir {
@@ -61,8 +61,8 @@ func (s *Selection) Read(hashes Hashes) *Bundle {
 	return b
 }
 
-// reread hashes only the files that differ from the earlier ones. In place of a file that is still changing or cannot be
-// read, it ships the earlier content, if there is any.
+// reread builds a bundle, and hashes only the files that differ from those in earlier. For a file that is still
+// changing or cannot be read, the bundle keeps the content from earlier, if there is any.
 func (s *Selection) reread(earlier map[string]File, changing map[string]bool, hashes Hashes) (b *Bundle, unreadable scan.Unusable) {
 	b, unreadable = &Bundle{Files: make(map[string]File, len(s.Entries))}, scan.Unusable{}
 	for _, e := range s.Entries {

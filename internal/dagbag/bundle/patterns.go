@@ -14,7 +14,7 @@ import (
 
 // pattern is one item of a DAG's files. A pattern that matches a folder stands for everything in it.
 type pattern struct {
-	// written is empty for the pattern that is implied before a list that is empty or starts with an exclusion.
+	// written is the user's text. It is empty for the ** implied before a list that is empty or starts with a !.
 	written string
 	// glob matches paths from the root, and steps are its parts between slashes.
 	glob    string
@@ -24,7 +24,7 @@ type pattern struct {
 	used bool
 }
 
-// compilePatterns returns the patterns of a DAG file in dir, and the highest folder that they climb to.
+// compilePatterns returns the patterns of a DAG file in dir, and the highest folder that they reach with ../.
 func compilePatterns(dir *scan.Entry, files []string) (patterns []pattern, top *scan.Entry, err error) {
 	top = dir
 	if len(files) == 0 || strings.HasPrefix(files[0], "!") {
@@ -82,7 +82,7 @@ func climb(glob string) (up int, rest string) {
 
 func newPattern(written, glob string, exclude bool) pattern {
 	p := pattern{written: written, glob: glob, steps: strings.Split(glob, "/"), exclude: exclude}
-	// Braces may hold a slash, after which the depth of a step is unknown.
+	// Splitting breaks braces that hold a slash, as in {a,b/c}, so from there on the pattern may reach any depth.
 	if i := slices.IndexFunc(p.steps, func(step string) bool { return !doublestar.ValidatePattern(step) }); i >= 0 {
 		p.steps = append(p.steps[:i], "**")
 	}
@@ -107,7 +107,7 @@ func (p *pattern) reachesInto(dir []string) (only string, reaches bool) {
 	return "", false
 }
 
-// namesHidden reports whether the pattern spells out the dot of a hidden file or folder.
+// namesHidden reports whether the pattern names a hidden file or folder explicitly, with its leading dot.
 func (p *pattern) namesHidden(e *scan.Entry) bool {
 	return !p.exclude && (e.IsDir || doublestar.MatchUnvalidated(p.glob, e.Path)) && slices.ContainsFunc(p.steps, func(step string) bool {
 		hasDot := strings.HasPrefix(step, ".") || strings.Contains(step, "{.") || strings.Contains(step, ",.")

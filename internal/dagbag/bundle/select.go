@@ -1,8 +1,8 @@
 // Package bundle decides which files each DAG ships to its tasks.
 //
 // Select chooses the files by the DAG's patterns (select.go, patterns.go), and reading a Selection gives a Bundle
-// (bundle.go). The scheduler gets its bundles from a Tracker, which waits for files to settle (tracker.go). Archive packs
-// a folder for an upload (archive.go).
+// (bundle.go). The scheduler gets its bundles from a Tracker, which waits for files to stop changing (tracker.go).
+// Archive packs a folder for an upload (archive.go).
 package bundle
 
 import (
@@ -23,7 +23,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dagbag/scan"
 )
 
-// The limits of what is copied for each attempt.
+// maxFiles and maxBytes limit a bundle, since it is copied for each attempt.
 const (
 	maxFiles = 20_000
 	maxBytes = 256 << 20
@@ -39,7 +39,8 @@ type Key struct {
 	project  bool
 }
 
-// KeyOf returns the key of a DAG's bundle. A DAG file ships nothing if no task runs a command in the bundle's copy.
+// KeyOf returns the key of a DAG's bundle. ships is false for a DAG file whose commands all have an absolute cwd, or
+// that has no commands, since none of its tasks would use the files.
 func KeyOf(src *compile.Source, d *dag.DAG) (key Key, ships bool) {
 	if src.ProjectTop() != nil {
 		return Key{Dir: src.Path, project: true}, true
@@ -53,13 +54,13 @@ func KeyOf(src *compile.Source, d *dag.DAG) (key Key, ships bool) {
 	return key, false
 }
 
-// Selection is the files that a DAG ships, chosen but not read.
+// Selection lists the files that a DAG ships. Their content has not been read yet.
 type Selection struct {
-	// Entries are the files, and the folders in which nothing is shipped.
+	// Entries are the selected files, and the selected folders that will be empty in the bundle.
 	Entries []*scan.Entry
 	// Unusable holds what was left out because it cannot be read or stored.
 	Unusable scan.Unusable
-	// Err keeps the DAG from being published.
+	// Err is set if the patterns are invalid or the files are too large. The DAG is then not published.
 	Err error
 
 	folder *compile.Folder
@@ -185,7 +186,7 @@ func (s *Selection) candidates(dir *scan.Entry, deciding int) []*scan.Entry {
 	return named
 }
 
-// whyWithheld says why e stays behind although a pattern may match it, or returns "".
+// whyWithheld says why e is not shipped even if a pattern matches it, or returns "".
 func (s *Selection) whyWithheld(e *scan.Entry) string {
 	switch {
 	case s.folder.Files.IsPrivate(e):
@@ -273,8 +274,8 @@ func (s *Selection) Unmatched() (written []string) {
 	return written
 }
 
-// Find says what the tasks of a DAG file in dir will find at a path from dir. It walks only the folders on that path,
-// and returns nil if the patterns have an error.
+// Find reports whether the tasks of a DAG file in dir will get file, a path relative to dir. It reads only the folders
+// on that path, and returns nil if the patterns have an error.
 func Find(f *compile.Folder, dir *scan.Entry, patterns []string, file string) *dag.FoundFile {
 	s := newSelection(f, dir, patterns)
 	if s.Err != nil {
@@ -296,7 +297,7 @@ func Find(f *compile.Folder, dir *scan.Entry, patterns []string, file string) *d
 		}
 		deciding = s.lastMatch(e, deciding)
 	}
-	// A folder that no pattern includes is there all the same if anything in it is.
+	// A folder that no pattern includes still exists for the task if anything in it is shipped.
 	if e.Path != dir.Path && !s.includes(deciding) && (!e.IsDir || !scan.IsBelow(e.Path, dir.Path) && len(s.candidates(e, deciding)) == 0) {
 		return &dag.FoundFile{WhyAbsent: "is left out by files: add it there"}
 	}

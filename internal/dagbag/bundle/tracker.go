@@ -11,13 +11,13 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dagbag/scan"
 )
 
-// Tracker gives the bundles of one scan. It reads a bundle only once none of its files has come, gone or changed for a
-// while, so that a DAG is not published before the scripts that arrive with it.
+// Tracker builds the bundles of one scan. It reads a bundle only once it has settled, which means that no file has been
+// added, removed or changed for scan.SettleTime. A DAG is thus not published before the scripts that arrive with it.
 type Tracker struct {
 	// Errors are about shipped files that cannot be read or stored.
 	Errors []dag.Problem
-	// Restless holds the files that have kept changing for so long that DAGs have stopped waiting for them in this scan.
-	Restless []string
+	// NeverSettled lists the files that have kept changing for so long that this scan has stopped waiting for them.
+	NeverSettled []string
 
 	folder           *compile.Folder
 	settler          *scan.Settler
@@ -25,18 +25,18 @@ type Tracker struct {
 	bundles, earlier Cache
 }
 
-// Cache is what one scan leaves to the Tracker of the next. It may be nil.
+// Cache carries the state of the bundles from one scan to the next. It may be nil.
 type Cache map[Key]*Tracked
 
 // Tracked is the state of one bundle in one scan.
 type Tracked struct {
-	// Ready is set once DAGs need not wait for the files any longer.
+	// Ready is set once the files have stopped changing, or DAGs have waited long enough for them to stop.
 	Ready bool
-	// Err keeps the DAGs from being published.
+	// Err is set if the files could not be selected. The DAGs that use the bundle are then not published.
 	Err error
 	// Bundle is the newest reading of the files. Unless Ready is set, it comes from an earlier scan.
 	Bundle *Bundle
-	// EditedAt is the earliest change among the files that may still settle, or zero if there is no such file.
+	// EditedAt is when the first of the files that are still waited for began to change, or zero if there is none.
 	EditedAt time.Time
 
 	// signature covers the stamps of the files that were read. It is zero if any file was left unread.
@@ -51,7 +51,7 @@ func NewTracker(f *compile.Folder, settler *scan.Settler, earlier Cache) *Tracke
 
 func (t *Tracker) Cache() Cache { return t.bundles }
 
-// Of returns the bundle of a DAG. The first call in a scan also starts or continues the timing of its files.
+// Of returns the bundle of a DAG. The first call in a scan shows its files to the Settler, which times their changes.
 func (t *Tracker) Of(src *compile.Source, d *dag.DAG) Tracked {
 	key, ships := KeyOf(src, d)
 	if !ships {
@@ -89,7 +89,7 @@ func (t *Tracker) track(key Key, selected *Selection) *Tracked {
 		return b
 	}
 	if b.gaveUp && !earlier.gaveUp {
-		t.Restless = slices.AppendSeq(t.Restless, maps.Keys(changing))
+		t.NeverSettled = slices.AppendSeq(t.NeverSettled, maps.Keys(changing))
 	}
 	var unreadable scan.Unusable
 	b.Bundle, unreadable = selected.reread(b.Bundle.Files, changing, t.hashes)

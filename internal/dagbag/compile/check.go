@@ -14,7 +14,7 @@ import (
 // maxSuggestions bounds how often one check looks for a similar name, since each search goes through all names.
 const maxSuggestions = 50
 
-// Catalog is what the DAGs of a folder can refer to.
+// Catalog holds the pools and DAGs that other DAGs may refer to, so that Check can verify those references.
 type Catalog struct {
 	Pools []models.Pool
 	// Foreign holds, when an upload is checked, the ids of the DAGs outside its project. No message may suggest their
@@ -30,7 +30,7 @@ func NewCatalog() *Catalog {
 	return &Catalog{dags: map[models.DagID]*dag.DAG{}, partial: map[models.DagID]bool{}}
 }
 
-// Add keeps the first DAG of each id. partial says that the DAG comes from a broken file.
+// Add adds a DAG unless the catalog already has its id. partial says that the DAG comes from a broken file.
 func (c *Catalog) Add(d *dag.DAG, partial bool) {
 	if !c.Has(d.ID) {
 		c.dags[d.ID], c.partial[d.ID] = d, partial
@@ -84,7 +84,7 @@ func (k *checker) fail(at dag.Position, format string, args ...any) *Finding {
 	return &k.findings[len(k.findings)-1]
 }
 
-// failAbout reports an error whose advice tells of another DAG, which some readers of the error may not see.
+// failAbout reports an error whose advice mentions another DAG. A reader who may not see that DAG gets only brief.
 func (k *checker) failAbout(at dag.Position, other models.DagID, brief, advice string) {
 	finding := k.fail(at, "%s: %s", brief, advice)
 	finding.Brief, finding.About = brief, other
@@ -100,7 +100,7 @@ func nearest[Name ~string, Value any](k *checker, name Name, known map[Name]Valu
 	return ""
 }
 
-// suggest returns the advice otherwise, preceded by a suggestion of name if that is not empty.
+// suggest returns the text in otherwise, preceded by "did you mean" and name if name is not empty.
 func suggest[Name ~string](name Name, otherwise string) string {
 	if name == "" {
 		return otherwise
@@ -129,7 +129,7 @@ func (k *checker) checkAssets(definition *dag.Definition, produced map[models.As
 	}
 }
 
-// target returns the DAG that a task names, or nil if nothing more can be checked.
+// target returns the DAG that a task names. It returns nil if that DAG is broken, or is missing, which it reports.
 func (k *checker) target(id models.DagID, at dag.Position) *dag.DAG {
 	if k.dags[id] == nil {
 		meant := nearest(k, id, k.dags)

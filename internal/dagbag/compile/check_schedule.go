@@ -8,7 +8,7 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/timetable"
 )
 
-// maxMeetSteps covers a year of daily ticks, in which the clocks of two zones go through all their differences.
+// maxMeetSteps bounds the search in meet. It covers a year of daily ticks, and so every daylight saving change.
 const maxMeetSteps = 400
 
 // whyNeverMet says why no coming run of the waiting DAG (ours) could find the run that it waits for (theirs), or returns "".
@@ -56,8 +56,8 @@ func whyNeverMet(ourSpec, theirSpec timetable.Spec, wait *dag.Target, now time.T
 		"set offset: %s, or match: latest", ourSpec, wait.ID, theirSpec, offset)
 }
 
-// meet reports whether any of our ticks, from the given one on, has a tick of theirs at the offset. Each schedule in turn
-// skips ahead to the other, so a rare tick is found however often the other schedule fires.
+// meet reports whether schedule theirs has a tick at the offset from any tick of schedule ours, starting at tick. Each
+// schedule in turn skips ahead to the other, so a rare tick is found however often the other schedule fires.
 func meet(ours, theirs *timetable.Timetable, tick timetable.Tick, offset timetable.CalendarDuration) bool {
 	for range maxMeetSteps {
 		wanted := theirs.Offset(tick.Logical, offset, ours.Zone())

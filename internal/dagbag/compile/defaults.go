@@ -8,11 +8,12 @@ import (
 	"github.com/tideway-scheduler/tideway/internal/dagbag/scan"
 )
 
-// scope is what the defaults and ignore files of a folder, and of the folders above it, say about its DAG files.
+// A scope holds the settings that apply to the DAG files of one folder: their defaults, and whether the folder is
+// ignored. It combines the folder's own defaults and ignore files with those of the folders above it.
 type scope struct {
 	// searched is set if DAG files are looked for in the folder.
 	searched bool
-	// format reads DAG files under defaultsFiles.
+	// format reads DAG files with the values of defaultsFiles applied.
 	format        dag.FileFormat
 	defaultsFiles []*scan.Entry
 	// signature covers the text of the defaults files, and modified is their newest mtime.
@@ -22,7 +23,7 @@ type scope struct {
 	unreadable scan.Unusable
 }
 
-// defaultsFile is a parsed defaults file. Its first three fields are those of the scope that ends with it.
+// defaultsFile caches a parsed defaults file. format, signature and modified include the defaults files above it.
 type defaultsFile struct {
 	format    dag.FileFormat
 	signature scan.Signature
@@ -30,7 +31,7 @@ type defaultsFile struct {
 	errors    []dag.Problem
 }
 
-// searches reports whether e may be or hold a DAG file.
+// searches reports whether the scan looks for DAGs in e: neither e nor a folder above it is hidden or ignored.
 func (f *Folder) searches(e *scan.Entry) bool {
 	return f.scope(e.Parent).searched && !e.IsHidden() && !f.Files.Ignores(e)
 }
@@ -43,7 +44,7 @@ func (f *Folder) scope(dir *scan.Entry) *scope {
 	s.searched = true
 	if dir.Parent != nil {
 		s = *f.scope(dir.Parent)
-		// An alias is not searched, or the DAGs of a folder that is also reached through a link would run twice.
+		// A link to another folder of the scan is not searched, or that folder's DAGs would run twice.
 		s.searched = dir == f.Files.Only || f.searches(dir) && !f.Files.IsAlias(dir)
 	}
 	f.scopes[dir.Path] = &s
@@ -51,7 +52,7 @@ func (f *Folder) scope(dir *scan.Entry) *scope {
 		s.addUnreadable(f.Files.UnreadableIgnoreFiles(dir))
 	}
 	if dir == f.Files.Top() {
-		// An upload brings the defaults from above its folder as a chain of single folders, the outermost first.
+		// An upload stores the defaults files from above its original folder in nested folders, the outermost first.
 		for inherited := f.Files.Child(dir, scan.InheritedFolder); inherited != nil; inherited = f.firstSubfolder(inherited) {
 			f.addDefaults(&s, f.Files.File(inherited, dag.DefaultsFile))
 		}
@@ -68,7 +69,7 @@ func (f *Folder) firstSubfolder(dir *scan.Entry) *scan.Entry {
 	return nil
 }
 
-// addDefaults lays a defaults file, which may be nil, over a scope.
+// addDefaults applies a defaults file on top of the defaults that s already has. It does nothing if file is nil.
 func (f *Folder) addDefaults(s *scope, file *scan.Entry) {
 	if file == nil {
 		return

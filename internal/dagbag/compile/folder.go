@@ -34,14 +34,14 @@ type Folder struct {
 	// outer holds the defaults from above the root.
 	outer  scope
 	scopes map[string]*scope
-	// holdsDags and projects cache answers about the root's children, by name. projects has nil for one that is no project.
+	// holdsDags and projects cache answers about the root's children, by name. A nil project means "not a project".
 	holdsDags map[string]bool
 	projects  map[string]*project
 	// published holds the paths of the sources of published DAGs. They stay sources while they are empty or damaged.
 	published map[string]bool
 }
 
-// Cache is what one scan leaves to the next, by path. The zero value is empty.
+// Cache carries compiled files from one scan to the next, keyed by path. The zero value is empty.
 type Cache struct {
 	sources  map[string]*Source
 	defaults map[string]defaultsFile
@@ -104,7 +104,7 @@ func (f *Folder) search(dir *scan.Entry) Found {
 	return found
 }
 
-// searchDagFiles goes breadth first, so that the nearest files are found even when there is no room to list all.
+// searchDagFiles goes breadth first, so that the nearest files are found even if the scan reaches its limit of entries.
 func (f *Folder) searchDagFiles(dir *scan.Entry) Found {
 	found := Found{Unsearched: scan.Unusable{}}
 	for queue := []*scan.Entry{dir}; len(queue) > 0; queue = queue[1:] {
@@ -208,7 +208,7 @@ type PoolsFile struct {
 	File   *scan.Entry
 	Pools  []models.Pool
 	Errors []dag.Problem
-	// Unreadable has the file if it could not be read.
+	// Unreadable holds the path of the pools file and the error, if the file could not be read.
 	Unreadable scan.Unusable
 }
 

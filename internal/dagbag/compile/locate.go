@@ -107,7 +107,7 @@ func (at *Location) open(root, within string) (err error) {
 	return nil
 }
 
-// openProject opens a folder or a zip file as the only thing in a DAG folder. The target lies within it.
+// openProject opens a folder or zip file as if it were alone in a DAG folder. within is the target's path inside it.
 func (at *Location) openProject(project, within string) error {
 	if project == filepath.Dir(project) {
 		return fmt.Errorf("%s has no name to give a project: move the files into a folder", project)
@@ -121,7 +121,7 @@ func (at *Location) openProject(project, within string) error {
 }
 
 // openStandalone opens a file that lies in no DAG folder. The root is the nearest folder with a pools file, or else the
-// file's own folder, but lies at least the given levels above that. Defaults apply from as far up as the repository's root.
+// file's own folder, and is at least levels folders up. Defaults apply from as far up as the repository's root.
 func (at *Location) openStandalone(file string, levels int) error {
 	above := scan.FoldersUpToRepository(filepath.Dir(file))
 	levels = max(levels, slices.IndexFunc(above, func(dir string) bool { return scan.Exists(filepath.Join(dir, dag.PoolsFile)) }))
@@ -150,7 +150,7 @@ func (at *Location) Widen(src *Source, levels int) (*Location, error) {
 	return wider, nil
 }
 
-// openInDagsDir reports whether the path is read as part of dagsDir, or else of a DAG folder that it evidently lies in.
+// openInDagsDir tries to open the path as part of dagsDir, or else of the DAG folder that dagsDirAbove finds.
 func (at *Location) openInDagsDir(absolute string, isDir bool, dagsDir string) bool {
 	within, ok := withinDagsDir(at.typed, absolute, dagsDir)
 	if !ok && dagsDir != "" {
@@ -199,7 +199,7 @@ func dagsDirAbove(absolute string, isDir bool) (found string) {
 	return found
 }
 
-// fitsDagsDir reports whether a target that has been found in the DAG folder is also read as part of it.
+// fitsDagsDir reports whether a target inside the DAG folder should be read as part of that folder, and not on its own.
 func (at *Location) fitsDagsDir() bool {
 	target, top := at.Target, at.Target.FirstLevel()
 	switch {
@@ -225,9 +225,9 @@ func (at *Location) isProjectFile(name string) bool {
 	return slices.ContainsFunc(formats, func(format dag.ProjectFormat) bool { return format.Defines(name) })
 }
 
-// Alternative returns another way to read a path whose first reading was inferred and has errors, or nil. A folder that
-// was taken for a DAG folder may be one project. A file whose folder was taken for its project may belong to the nearest
-// folder above that has a mark.
+// Alternative returns a second location to try if Locate had to guess and the result has errors, or nil. A folder that
+// was taken for a DAG folder may be one project. A file whose folder was taken for its project may belong to the
+// nearest folder above that has a project's mark, such as a .job file.
 func (at *Location) Alternative() *Location {
 	if !at.inferred {
 		return nil

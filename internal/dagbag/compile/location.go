@@ -21,13 +21,13 @@ type Location struct {
 
 	typed   string
 	formats []dag.Format
-	// isProject is set if the target stands for the first-level folder or zip file that it is or lies in.
+	// isProject is set if the whole first-level folder or zip file around the target is read, as one project.
 	isProject bool
-	// inferred is set if only appearances say that a folder is a DAG folder, or that the folder of a file is its project.
+	// inferred is set if Locate only guessed that a folder is a DAG folder, or that a file's folder is its project.
 	inferred bool
 }
 
-// Result is the compiled sources of a location. The paths of its problems start at the root.
+// Result holds the compiled sources of a location. The paths of its problems are relative to the root.
 type Result struct {
 	Sources []*Source
 	// Errors and Warnings include those of the sources.
@@ -40,7 +40,7 @@ func (r *Result) add(sources ...*Source) {
 	}
 }
 
-// Compile compiles what the target stands for. The error says that the target itself cannot be read.
+// Compile compiles the file, project or folder that the target names. An error means that the target cannot be read.
 func (at *Location) Compile() (r Result, err error) {
 	at.named = at.isProject
 	switch top := at.Target.FirstLevel(); {

@@ -19,7 +19,7 @@ const errNamedLikeZip = scan.LayoutError("a folder at the top cannot be named li
 
 func isZip(name string) bool { return strings.HasSuffix(name, ZipSuffix) }
 
-// isNamedLikeZip reports whether the paths in a folder would be taken for paths in a zip file, which is another project.
+// isNamedLikeZip reports whether e is a first-level folder named *.zip, whose paths would look like a zip file's.
 func (f *Folder) isNamedLikeZip(e *scan.Entry) bool {
 	return e.IsDir && e.Parent == f.Files.Root && isZip(e.Name) && e != f.Files.Only
 }
@@ -58,7 +58,7 @@ func (f *Folder) findProject(e *scan.Entry) *project {
 			p.otherMark = marks[0].PathFrom(p.top)
 		}
 	}
-	// The marks of a published project may lie in a folder that cannot be read.
+	// A published project stays a project if it has unreadable folders, since its marks may lie in them.
 	if p.format != nil || len(p.unreadable) > 0 && f.published[e.Path] {
 		return p
 	}
@@ -71,7 +71,7 @@ type openedZip struct {
 	err       error
 }
 
-// openZip opens a zip file, unless an earlier scan has.
+// openZip opens a zip file, or reuses the result of an earlier scan if the file is unchanged.
 func (f *Folder) openZip(file *scan.Entry) openedZip {
 	z, source := f.earlier.zips[file.Path], f.earlier.sources[file.Path]
 	if z.file == nil || !z.file.Same(file) || z.err != nil && (source == nil || !source.trusted) {
@@ -82,8 +82,8 @@ func (f *Folder) openZip(file *scan.Entry) openedZip {
 	return z
 }
 
-// collect finds the files below top that are wanted and not ignored. wanted is given each file's path from top. With
-// hidden it also looks into hidden folders, and follows links to folders that the DAG folder shares.
+// collect finds the files below top that are wanted and not ignored. wanted is given each file's path from top. If
+// hidden is set, it also enters hidden folders, and follows links to shared folders elsewhere in the DAG folder.
 func (f *Folder) collect(top *scan.Entry, hidden bool, wanted func(path string, file *scan.Entry) bool) (files []*scan.Entry, unreadable scan.Unusable) {
 	unreadable = scan.Unusable{}
 	maps.Copy(unreadable, f.Files.UnreadableIgnoreFiles(f.Files.Root))
@@ -196,7 +196,7 @@ func (f *Folder) rootIsProject() bool {
 	})
 }
 
-// unmarkedWarnings returns what the formats have to say about a folder that has files of theirs, but no mark.
+// unmarkedWarnings returns the project formats' warnings for a folder that has files in their syntax, but no mark.
 func (f *Folder) unmarkedWarnings(dir *scan.Entry) (warnings []dag.Problem) {
 	for _, format := range f.projectFormats {
 		p := project{top: dir, format: format, about: dag.FileSet{Name: models.ProjectName(dir.Name)}}

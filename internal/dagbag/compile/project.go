@@ -16,7 +16,8 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// maxProjectText bounds the files that define a project. It also bounds the texts of all its DAGs, which repeat shared files.
+// maxProjectText bounds the total size of the files that define a project. It also bounds the total text of its DAGs,
+// in which a shared file counts once for each DAG.
 const maxProjectText = 256 << 20
 
 var errTooMuchText = fmt.Errorf("its DAGs are made from more than %s of text: split the project, or move data out of the files that define it",
@@ -26,12 +27,12 @@ var errTooMuchText = fmt.Errorf("its DAGs are made from more than %s of text: sp
 type project struct {
 	// top is the folder, or the zip file seen as a folder. If a zip file cannot be opened, it is the file itself.
 	top *scan.Entry
-	// format is nil if unreadable files keep it from being known.
+	// format is nil if it could not be determined because files were unreadable.
 	format dag.ProjectFormat
-	// otherMark is the path in the project of a mark of a second format, whose files are not read.
+	// otherMark is the path of a file that marks the project as being in a second format, whose files are not read.
 	otherMark string
 
-	// ProjectSource sets the fields below. about is the format's input without its Files, which are read from files.
+	// ProjectSource sets the fields below. about is the input to Format.Read, except for the content of files.
 	about      dag.FileSet
 	files      []*scan.Entry
 	unreadable scan.Unusable
@@ -115,7 +116,7 @@ func (p *project) readFiles() (files []dag.File) {
 	return files
 }
 
-// parse has the format read the project, and makes the paths in all positions start at the root.
+// parse calls the format's Read on the project, and makes the paths in all positions relative to the root.
 func (p *project) parse(files []dag.File) dag.Parsed {
 	input := p.about
 	input.Files = files

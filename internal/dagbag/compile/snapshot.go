@@ -16,14 +16,14 @@ type Snapshot struct {
 	Pools PoolsFile
 	// Unsettled holds the sources, defaults files and pools file that are still changing.
 	Unsettled map[string]bool
-	// Errors are those of the settled files, and of the folders that could not be searched.
+	// Errors covers the files that have stopped changing, and the folders that could not be searched.
 	Errors []dag.Problem
 	// Warnings are about the files of a project format that give no DAG.
 	Warnings []dag.Problem
 }
 
-// Snapshot compiles the whole folder, and has the settler time its files. The published DAGs tell it which files hold
-// DAGs even if they are empty or damaged at the moment.
+// Snapshot compiles the whole folder, and asks settler which files have stopped changing. A file that one of the
+// published DAGs came from still counts as a DAG file if it is empty or damaged at the moment.
 func (f *Folder) Snapshot(settler *scan.Settler, published iter.Seq[models.Dag]) *Snapshot {
 	for row := range published {
 		if !row.Missing {
@@ -41,7 +41,7 @@ func (f *Folder) Snapshot(settler *scan.Settler, published iter.Seq[models.Dag])
 	for _, src := range s.Sources {
 		src.Settled = settled(src.Path, src.signature, src.modified)
 	}
-	// Unsettled files are compiled too. That tells DAG files from shipped files, and the result is ready once they settle.
+	// Files that are still changing are compiled too, since bundles must know which files are DAG files.
 	f.compile(s.Sources...)
 	for _, src := range s.Sources {
 		if src.torn {

@@ -14,7 +14,7 @@ import (
 	"github.com/tideway-scheduler/tideway/models"
 )
 
-// Source is what a format reads at once: a file that may hold DAGs, or the folder or zip file of a project.
+// Source is one unit of compilation: a file that may hold DAGs, or the folder or zip file of a project.
 type Source struct {
 	*scan.Entry
 	// Output is nil until the source is compiled.
@@ -36,7 +36,7 @@ type Source struct {
 	trusted bool
 }
 
-// Output is what a source compiles to. Later scans share it while the source's files stay the same.
+// Output is the result of compiling a source. Later scans reuse it while the source's files stay the same.
 type Output struct {
 	dag.Parsed
 	// Dags has an item for each of Definitions, or none if there are errors.
@@ -50,11 +50,11 @@ type Dag struct {
 	*dag.Definition
 	Version      models.DagVersion
 	ScheduleHash models.Hash
-	// Text is what the DAG was compiled from. Its hash is Version.Source.
+	// Text is the source text that the DAG was compiled from. Its hash is Version.Source.
 	Text []byte
 }
 
-// HoldsDags is false of a file that has turned out to be ordinary YAML.
+// HoldsDags reports whether the source is a project or a DAG file, even a broken one, and not ordinary YAML.
 func (s *Source) HoldsDags() bool { return s.project != nil || len(s.Definitions)+len(s.Errors) > 0 }
 
 // ProjectTop returns the folder of a project, or its zip file seen as a folder. It returns nil for a DAG file.
@@ -79,8 +79,8 @@ func (f *Folder) fileSource(file *scan.Entry) *Source {
 	return s
 }
 
-// compile sets Output, and does no work that an earlier scan has done. The name of a DAG file decides the id of a DAG
-// that gives none.
+// compile sets s.Output, reusing the output of earlier if nothing has changed. name is the path from which a DAG
+// without an id of its own gets its id.
 func (s *Source) compile(name string, earlier *Source) {
 	switch {
 	case s.Output != nil:
@@ -109,7 +109,7 @@ func (s *Source) compileFile(name string, earlier *Source) {
 		return
 	}
 	if s.Parsed = s.scope.format.Read(dag.FileSet{Files: []dag.File{file}}); len(s.Definitions) > 0 {
-		// The copy lets go of the spare room in the buffer that was read into.
+		// The text is kept for long, so it is cloned to free the spare capacity of the read buffer.
 		text, hash := bytes.Clone(content), models.HashOf(content)
 		s.encode(func(*dag.Definition) ([]byte, models.Hash) { return text, hash })
 	}
@@ -175,8 +175,8 @@ func ScheduleHash(d *dag.DAG) (models.Hash, error) {
 	return models.HashOf(text), err
 }
 
-// WhyNoDags looks at a file that should hold DAGs but holds none. The file is blank, or damaged in the way that the
-// problems say, or else it is sound and has no DAG in it.
+// WhyNoDags says why a file that should hold DAGs holds none: it is blank, or has the problems in damage. If neither is
+// returned, the file is valid YAML without a DAG.
 func (s *Source) WhyNoDags(name string) (blank bool, damage []dag.Problem) {
 	content, err := s.Content(dag.MaxFileSize + 1)
 	if err != nil || len(bytes.Trim(content, " \t\r\n\x00")) == 0 {
@@ -185,7 +185,7 @@ func (s *Source) WhyNoDags(name string) (blank bool, damage []dag.Problem) {
 	return false, append(s.scope.format.SyntaxErrors(dag.File{Path: name, Content: content}), s.Warnings...)
 }
 
-// Inspect looks for what would fail in a run of a DAG of a DAG file.
+// Inspect looks for what would make the DAGs of a DAG file fail when they run, such as a missing script.
 func (s *Source) Inspect(name string, find dag.FindFile) dag.Inspection {
 	return s.scope.format.Inspect(dag.File{Path: name, Content: s.Dags[0].Text}, find)
 }

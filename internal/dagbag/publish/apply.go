@@ -20,8 +20,8 @@ import (
 // maxLogged bounds the DAGs or files that one scan names in the log.
 const maxLogged = 20
 
-// Apply writes a plan to the database, and may bring forward the Wake of the plan's settler. A nil plan stands for a
-// scan that has failed, after which no trigger is refused for what an earlier scan has found.
+// Apply writes a plan to the database, and may ask the plan's settler for an earlier next scan. A nil plan means that
+// the scan failed. Apply then only forgets the last scan's obstacles, so that they refuse no more triggers.
 func (p *Publisher) Apply(ctx context.Context, term *store.Term, plan *Plan) error {
 	if p.obstacles = (obstacles{}); plan == nil {
 		return nil
@@ -59,7 +59,7 @@ func (p *Publisher) publishDags(ctx context.Context, term *store.Term, plan *Pla
 	if err := plan.findCopies(ctx, p.store.Dags); err != nil {
 		return err
 	}
-	// findCopies may have shown the settler a new copy, whose wait starts now.
+	// Finish is called again to start the waiting time of any new copy that findCopies has just found.
 	plan.settler.Finish(p.now())
 	for _, src := range plan.folder.Sources {
 		for i := range src.Dags {
@@ -76,7 +76,7 @@ func (p *Publisher) publishDags(ctx context.Context, term *store.Term, plan *Pla
 	if lost != nil {
 		plan.settler.WakeAfter(scan.SettleTime)
 	}
-	// A new bundle alone is not logged: if the log lies in the folder, each line would cause another.
+	// A change of shipped files alone is not logged: if the log is a shipped file, each line would cause another.
 	var edited []models.DagID
 	for _, d := range staged {
 		row := p.stored.dags[d.id()]
@@ -94,7 +94,7 @@ func (p *Publisher) publishDags(ctx context.Context, term *store.Term, plan *Pla
 	return nil
 }
 
-// noteOrigin repeats in memory what the database has done with the origin of a DAG. It returns the DAG's new CopyOf.
+// noteOrigin applies a DAG's move or copy to p.stored, as the database has done. It returns the DAG's new CopyOf.
 func (p *Publisher) noteOrigin(d *Dag, copyOf models.DagID) models.DagID {
 	switch d.Origin.Kind {
 	case store.Moved:
@@ -130,9 +130,9 @@ func (p *Publisher) markMissing(ctx context.Context, term *store.Term, plan *Pla
 
 // logWarnings logs each warning once for as long as it lasts.
 func (p *Publisher) logWarnings(plan *Plan) {
-	if restless := slices.Sorted(slices.Values(plan.bundles.Restless)); len(restless) > 0 {
+	if files := slices.Sorted(slices.Values(plan.bundles.NeverSettled)); len(files) > 0 {
 		p.log.Warn("files keep changing, so their changes are not shipped: move them out of the DAG folder, or leave them out with files",
-			zap.String("files", dag.JoinFew(slices.Compact(restless), maxLogged)))
+			zap.String("files", dag.JoinFew(slices.Compact(files), maxLogged)))
 	}
 	for _, warning := range plan.folder.Warnings {
 		if !slices.Contains(p.loggedWarnings, warning) {
@@ -142,8 +142,8 @@ func (p *Publisher) logWarnings(plan *Plan) {
 	p.loggedWarnings = plan.folder.Warnings
 }
 
-// AddScheduled adds to a catalog the published DAGs among rows that it lacks and that are not missing. It loads them
-// only if the definitions that are to be checked need other DAGs.
+// AddScheduled adds the DAGs in rows to a catalog, except those that are missing or already in it. It loads nothing
+// unless a definition in checked refers to another DAG.
 func AddScheduled(ctx context.Context, versions store.Versions, c *compile.Catalog, rows iter.Seq[models.Dag], checked []*dag.Definition) error {
 	if !compile.NeedOthers(checked) {
 		return nil
@@ -161,15 +161,15 @@ func AddScheduled(ctx context.Context, versions store.Versions, c *compile.Catal
 	return err
 }
 
-// checkReferences adds the errors that only the whole folder shows. They keep nothing from being published, as files
-// arrive in any order.
+// checkReferences adds the errors in references to pools, assets and other DAGs. These errors do not stop a DAG from
+// being published, since files arrive in any order.
 func (p *Plan) checkReferences(ctx context.Context, versions store.Versions) error {
 	c := compile.NewCatalog()
 	c.Pools = p.stored.pools
 	for _, definition := range p.current {
 		c.Add(definition.DAG, false)
 	}
-	// DAGs are still scheduled while their files are broken, changing or just gone.
+	// Published DAGs count too, since they are still scheduled while their files are broken, changing or just gone.
 	for _, rows := range []map[models.DagID]models.Dag{p.stored.dags, p.stored.uploaded} {
 		if err := AddScheduled(ctx, versions, c, maps.Values(rows), p.current); err != nil {
 			return err
@@ -181,7 +181,7 @@ func (p *Plan) checkReferences(ctx context.Context, versions store.Versions) err
 		}
 	}
 	for _, found := range c.Check(p.current, p.settler.Start) {
-		// A pools file that has yet to settle may bring the pool.
+		// The pools file is still changing and may be about to define the pool, so the error is not reported yet.
 		if found.UnknownPool && p.undecided[dag.PoolsFile] {
 			p.undecided[found.File] = true
 		} else {
@@ -230,7 +230,7 @@ func (p *Publisher) publishErrors(ctx context.Context, term *store.Term, plan *P
 	return nil
 }
 
-// storable returns text as the database would give it back, and short enough for an index if it is a path.
+// storable replaces the bytes that the database cannot store, and cuts text short enough for an index.
 func storable(text string) string {
 	const longest = 2 * scan.MaxPathLength
 	return strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), longest)], "\x00", "\uFFFD"), "\uFFFD")

@@ -41,8 +41,8 @@ func (p *Plan) findCopies(ctx context.Context, dags store.Dags) error {
 	return nil
 }
 
-// originalAmong returns the DAG that d is a copy of, or "". A DAG that has no schedule, and that nobody has paused or
-// locked, has nothing to pass on and does not count.
+// originalAmong returns the DAG that d is a copy of, or "". An original that has no schedule, and that nobody has
+// paused or locked, is ignored, since it has no state for the copy to inherit.
 func (d *Dag) originalAmong(ctx context.Context, dags store.Dags, sameText []*Dag) (models.DagID, error) {
 	i := slices.IndexFunc(sameText, d.isCopyOf)
 	if i < 0 {
@@ -58,8 +58,8 @@ func (d *Dag) originalAmong(ctx context.Context, dags store.Dags, sameText []*Da
 	}
 }
 
-// originOfCopy says what has become of a DAG that was published as a copy. It takes the place of an original that is
-// gone, and an edit makes it a DAG of its own.
+// originOfCopy updates the origin of a DAG that was published as a copy. If the original is gone, the copy counts as
+// moved. If the copy has been edited, it becomes independent.
 func (p *Plan) originOfCopy(d *Dag) store.Origin {
 	switch row := p.stored.dags[d.id()]; {
 	case row.CopyOf == "" || row.Missing:

@@ -40,7 +40,7 @@ func publicationsOf(dags []Dag) []store.Publication {
 	return publications
 }
 
-// Paused publishes pools, and DAGs that no schedule is to start, in an empty database.
+// Paused publishes pools and DAGs in an empty database. It pauses every DAG, so that no schedule starts a run.
 func Paused(ctx context.Context, term *store.Term, pools []models.Pool, dags []Dag) error {
 	for i := range dags {
 		dags[i].Paused = true

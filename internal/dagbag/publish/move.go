@@ -34,9 +34,9 @@ type move struct {
 	likeness likeness
 }
 
-// findMoves sets the origin of each new DAG that is a departed DAG under the id of another path. Without an origin it
-// would run beside the old DAG, repeat its past ticks, and forget that it was paused. findMoves returns the departed DAGs
-// that are too little like a new DAG to hand anything over, but too much like it to stay scheduled beside it.
+// findMoves sets the origin of each new DAG that is really a departed DAG whose file has moved. Without an origin it
+// would run beside the old DAG, repeat its past ticks, and forget that it was paused. replaced lists the departed DAGs
+// that match a new DAG only in outline: they pass on no state, but must stop being scheduled.
 func findMoves(
 	ctx context.Context, s store.Versions, dags []Dag, published map[models.DagID]models.Dag, departed []models.Dag,
 ) (replaced []models.DagID, err error) {
@@ -70,7 +70,7 @@ func findMoves(
 	return replaced, nil
 }
 
-// departed returns the DAGs of the folder that no file defines any longer, and that no copy is about to succeed.
+// departed returns the DAGs of the folder that no file defines any longer, except those that a copy is replacing.
 func (p *Plan) departed() (rows []models.Dag) {
 	succeeded := map[models.DagID]bool{}
 	for i := range p.changed {
@@ -129,8 +129,8 @@ func (d *Dag) likenessTo(old *models.Dag, version models.DagVersion) likeness {
 	case d.Version.Source == version.Source && !old.Missing:
 		return sameText
 	case d.Version.Source == version.Source && d.compiledAs(old.ID) == version.Compiled:
-		// One text may serve many customers, each in a folder with other files. A new customer's DAG must not take over the
-		// pause flag and the last tick of a customer who has left.
+		// The same DAG text may be used for many customers, each in a folder with different files. A new customer's DAG
+		// must not inherit the pause flag and the last tick of a customer who has left.
 		if d.dependsOnPlace(old.Project) || d.Tree != old.Tree && path.Dir(d.File) != path.Dir(old.File) {
 			return unlike
 		}

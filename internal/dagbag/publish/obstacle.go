@@ -12,16 +12,16 @@ import (
 // obstacle says why the published version of a DAG is behind its files: they are broken, gone or still being written.
 type obstacle struct {
 	kind models.Obstacle
-	// file is empty if the obstacle is a reason to wait, but not to refuse a trigger.
+	// file is the source at fault. If it is empty, a trigger waits for the obstacle but is never refused for it.
 	file string
-	// since is when the first shipped file changed. It is set only if shipped files are all that has yet to settle.
+	// since is when the first shipped file changed. It is set only if nothing but shipped files is still changing.
 	since time.Time
 }
 
-// obstacles is what a scan has left unpublished.
+// obstacles records which DAGs a scan could not bring up to date, and why.
 type obstacles struct {
 	byDag map[models.DagID]obstacle
-	// settling is set while any source that holds DAGs has yet to settle.
+	// settling is set while any source that holds DAGs is still changing.
 	settling bool
 }
 
@@ -51,7 +51,7 @@ func (p *Plan) findObstacles() obstacles {
 		found.byDag[id] = obstacle{kind: models.FileBroken, file: p.stored.dags[id].File}
 	}
 	for _, id := range p.absent {
-		// A folder with nothing in it is taken for a lost mount, which changes nothing.
+		// An empty DAG folder is assumed to be a lost mount, so its DAGs can still be triggered.
 		if row := p.stored.dags[id]; p.folder.HasFiles && !row.Missing {
 			found.byDag[id] = p.obstacleOfAbsent(row.File)
 		}

@@ -18,7 +18,7 @@ import (
 // absenceTime is how long a file must be gone before its DAGs are missing.
 const absenceTime = 5 * time.Minute
 
-// Plan is how the database must change to match one scan of the folder.
+// Plan lists the changes that make the database match one scan of the folder.
 type Plan struct {
 	folder  *compile.Snapshot
 	bundles *bundle.Tracker
@@ -27,21 +27,21 @@ type Plan struct {
 
 	// owners holds the source that each id belongs to.
 	owners map[models.DagID]*compile.Source
-	// arriving holds the ids in sources that have yet to settle.
+	// arriving holds the DAG ids in sources that are still changing.
 	arriving map[models.DagID]bool
 	// current holds the valid definitions of settled sources, whether or not they differ from what is published.
 	current []*dag.Definition
 	// ready holds the current DAGs whose bundles are ready, and changed holds the ready DAGs that are to be published.
 	ready, changed []Dag
-	// These hold the DAGs that no source defines. missing are to be marked as missing. absent stay as they are, since their
-	// files have not been gone for long enough, and so do damaged, whose files cannot be read as DAG files.
+	// These are the DAGs that no source defines. Only those in missing are marked as missing. The files of those in
+	// absent have not been gone for long enough, and the files of those in damaged cannot be read as DAG files.
 	missing, absent, damaged []models.DagID
 
 	setPools                 []models.Pool
 	removePools, absentPools []models.PoolName
 
 	errors []dag.Problem
-	// undecided holds the files that keep their stored errors for now.
+	// undecided holds the files whose stored errors are left as they are, since they or files they need are changing.
 	undecided map[string]bool
 }
 
@@ -58,7 +58,7 @@ func (p *Publisher) Plan(folder *compile.Snapshot, bundles *bundle.Tracker, sett
 			if src.Settled {
 				plan.offer(src, &src.Dags[i])
 			} else {
-				// This starts the timing of the bundle, so that it settles together with the source.
+				// Start timing the bundle now, so that its wait for changes to stop overlaps with the source's wait.
 				bundles.Of(src, src.Dags[i].DAG)
 			}
 		}
@@ -101,13 +101,13 @@ func (p *Plan) planPools() {
 	}
 }
 
-// isLongGone notes that a file is gone, and reports whether it has been for absenceTime. A folder with nothing in it is
-// taken for a lost mount, and that time does not count.
+// isLongGone notes that a file is gone, and reports whether it has been gone for absenceTime. An empty DAG folder is
+// assumed to be a lost mount, and no file counts as gone while it is empty.
 func (p *Plan) isLongGone(file string) bool {
 	return p.folder.HasFiles && p.settler.Lasted(scan.Subject{Kind: scan.AbsentFile, Name: file}, absenceTime)
 }
 
-// findOwners leaves each id with the source that it was published from, while that source defines it or may do so again.
+// findOwners keeps each DAG id with the source that published it, while that source defines it, is broken or changes.
 func (p *Plan) findOwners() {
 	for _, src := range p.folder.Sources {
 		for _, definition := range src.Definitions {
@@ -158,7 +158,7 @@ func (p *Plan) clashWithUpload(project models.ProjectName, id models.DagID) stri
 	}
 }
 
-// isEarly reports whether a DAG needs a pool or a sub-DAG that is about to be published. Its first run would fail without.
+// isEarly reports whether a DAG needs a pool or a sub-DAG that is about to be published, and so must wait for it.
 func (p *Plan) isEarly(definition *dag.Definition) bool {
 	if p.undecided[dag.PoolsFile] && slices.ContainsFunc(definition.PoolUses, func(use dag.PoolUse) bool {
 		return !slices.ContainsFunc(p.stored.pools, func(pool models.Pool) bool { return pool.Name == use.Pool })

@@ -26,11 +26,11 @@ type Publisher struct {
 	log   *zap.Logger
 	now   func() time.Time
 
-	// stored is nil until the database has been read, and again once it may differ.
+	// stored is nil until the database has been read, and again after Forget.
 	stored *stored
 	// loggedWarnings are the warnings of the last scan.
 	loggedWarnings []dag.Problem
-	// obstacles is what the last scan left unpublished.
+	// obstacles records the DAGs that the last scan could not bring up to date.
 	obstacles obstacles
 	// receivedAt holds when each scan request that still waits was first seen, by its id.
 	receivedAt map[int64]time.Time

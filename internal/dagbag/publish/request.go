@@ -16,8 +16,8 @@ import (
 // MaxRequestWait is how long a scan request waits for files to settle. It is longer than a DAG waits for its bundle.
 const MaxRequestWait = scan.MaxSettleWait + 3*scan.SettleTime
 
-// Answer answers scan requests that were made before the last scan, and returns the requests that must wait for files to
-// settle. With rescan, the last scan was given up and is about to be repeated, so every request waits.
+// Answer answers scan requests that were made before the last scan, and returns those that must wait for files to stop
+// changing. rescan says that the last scan was abandoned and is about to be repeated, so every request waits.
 func (p *Publisher) Answer(ctx context.Context, term *store.Term, requests []models.ScanRequest, rescan bool) (waiting []models.ScanRequest, err error) {
 	var answers []models.ScanRequest
 	now, receivedAt := p.now(), map[int64]time.Time{}
@@ -51,8 +51,8 @@ func (p *Publisher) Answer(ctx context.Context, term *store.Term, requests []mod
 	return waiting, term.AnswerScanRequests(ctx, answers)
 }
 
-// firstObstacle looks at a DAG and at the sub-DAGs that it may run. It disregards shipped files that began to change only
-// after the request was received, or a folder into which files keep coming would hold up the request for ever.
+// firstObstacle returns the first obstacle of a DAG or of a sub-DAG that it may run. It ignores shipped files that
+// began to change after the request was received, or a steady stream of new files would hold up the request for ever.
 func (p *Publisher) firstObstacle(ctx context.Context, id models.DagID, received time.Time) (obstacle, error) {
 	if len(p.obstacles.byDag) == 0 && !p.obstacles.settling {
 		return obstacle{}, nil

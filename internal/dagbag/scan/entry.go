@@ -19,7 +19,7 @@ import (
 // ErrChanged says that a file is no longer what was listed.
 var ErrChanged = errors.New("the file changed while it was read: try again")
 
-// LayoutError is about the names or the number of files. Reading again cannot help until the files change.
+// LayoutError reports a bad file name or too many files. Reading again cannot help until the files change.
 type LayoutError string
 
 func (e LayoutError) Error() string { return string(e) }
@@ -39,7 +39,7 @@ type Entry struct {
 	zipped *zipMember
 }
 
-// Stamp changes whenever a file does. The stamp of a folder has only the id.
+// Stamp is the metadata by which a scan detects that a file has changed. The stamp of a folder has only the id.
 type Stamp struct {
 	id   fileID
 	Size int64
@@ -175,7 +175,7 @@ func (e *Entry) withFile(read func(*os.File) error) error {
 	return nil
 }
 
-// Describe words an error of the file system for a message that already names the file.
+// Describe returns the text of a file system error, for a message that already names the file.
 func Describe(err error) string {
 	number, fromSystem := errors.AsType[unix.Errno](err)
 	switch {

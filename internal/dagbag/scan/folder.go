@@ -1,8 +1,8 @@
 // Package scan finds out which files a DAG folder holds, and when they change. It does not know what the files mean.
 //
-// A Folder is one look at the disk (folder.go), whose entries can be read only as they were listed (entry.go, zip.go).
-// It leaves out Tideway's own files (private.go), and knows which files are ignored (ignore.go, git.go). A Settler times
-// changes from one look to the next (settle.go), and a Watcher says when to look again (watch.go).
+// A Folder is one scan of the disk (folder.go), whose entries can be read only as they were listed (entry.go, zip.go).
+// It leaves out Tideway's own files (private.go), and knows which files are ignored (ignore.go, git.go). A Settler
+// finds out which files have stopped changing (settle.go), and a Watcher says when to scan again (watch.go).
 package scan
 
 import (
@@ -28,8 +28,8 @@ const (
 
 const ErrTooManyEntries = LayoutError("the DAG folder holds too many files: move what is not DAGs or their scripts out of it")
 
-// Folder is the files below a root. It lists a subfolder when first asked to, so that a subfolder which is neither
-// searched nor shipped costs nothing. It is not safe for concurrent use.
+// Folder is one scan of the files below a root. It lists a subfolder when first asked to, so that a subfolder which is
+// neither searched nor shipped costs nothing. It is not safe for concurrent use.
 type Folder struct {
 	// Dir is the absolute path of the root, with its links unresolved.
 	Dir  string
@@ -40,7 +40,7 @@ type Folder struct {
 	Room int
 	// Private lists Tideway's own files and folders, as given to Withhold.
 	Private []PrivateFile
-	// Use decides which hidden files stay behind.
+	// Use says why the folder is read, which decides the hidden files that StaysLocal keeps from being shipped.
 	Use Use
 
 	listings map[string]*listing
@@ -174,7 +174,7 @@ func (f *Folder) Child(dir *Entry, name string) *Entry {
 	return nil
 }
 
-// File is Child for a name that counts only if it is not a folder.
+// File is like Child, but returns nil for a folder.
 func (f *Folder) File(dir *Entry, name string) *Entry {
 	if e := f.Child(dir, name); e != nil && !e.IsDir {
 		return e

@@ -21,11 +21,11 @@ const (
 	Unpacked
 )
 
-// StaysLocal reports whether a hidden file, or a file in a hidden folder, may hold one machine's passwords. That is
-// assumed of every such file that git ignores. Other users can download an upload, so when one is packed with no
-// repository or .gitignore to go by, it is assumed of every hidden file.
+// StaysLocal reports whether a hidden file, or a file in a hidden folder, should not be shipped because it may hold one
+// machine's passwords. That is assumed if git ignores the file. Other users can download an upload, so when a folder is
+// packed with no repository or .gitignore to go by, it is assumed of every hidden file.
 func (f *Folder) StaysLocal(e *Entry) bool {
-	// The first call of ignoreScope reads namedOnly.
+	// ignoreScope is called for its side effect: its first call for the top folder fills f.namedOnly.
 	if f.ignoreScope(f.Top()); f.namedOnly.match(e.Path, e.IsDir) {
 		return true
 	}
@@ -39,7 +39,7 @@ func (f *Folder) StaysLocal(e *Entry) bool {
 	return git.match(filepath.Join(e.Parent.Real, e.Name), e.IsDir)
 }
 
-// gitScope is what git's ignore files say about one folder. Its rules match absolute paths.
+// gitScope holds the git ignore rules that apply in one folder, its parents' included. They match absolute paths.
 type gitScope struct {
 	ignoreRules
 	// known is set if the folder lies in a repository, or below a .gitignore.

@@ -22,7 +22,7 @@ const (
 	NamedOnlyFile = "named-only"
 )
 
-// ignoreScope is what the ignore files of a folder, and of the folders above it, say.
+// ignoreScope holds the IgnoreFile rules that apply in one folder, including those of the folders above it.
 type ignoreScope struct {
 	ignoreRules
 	// unreadable holds the ignore files of this folder, not of those above it, that could not be read.
@@ -32,13 +32,13 @@ type ignoreScope struct {
 // Ignores reports whether an IgnoreFile names the entry, or a folder above it.
 func (f *Folder) Ignores(e *Entry) bool { return f.ignoreScope(e.Parent).match(e.Path, e.IsDir) }
 
-// IgnoresWithin is Ignores for only the ignore files in and below dir.
+// IgnoresWithin is like Ignores, but considers only the ignore files in and below dir.
 func (f *Folder) IgnoresWithin(dir, e *Entry) bool {
 	outside := func(file ignoreFile) bool { return !IsBelow(dir.Path, file.dir) }
 	return rulesOf(slices.DeleteFunc(slices.Clone(f.ignoreScope(e.Parent).files), outside)).match(e.Path, e.IsDir)
 }
 
-// UnreadableIgnoreFiles returns the ignore files of dir that Ignores has had to do without.
+// UnreadableIgnoreFiles returns the ignore files of dir that could not be read, and so have no effect on Ignores.
 func (f *Folder) UnreadableIgnoreFiles(dir *Entry) Unusable { return f.ignoreScope(dir).unreadable }
 
 func (f *Folder) ignoreScope(dir *Entry) ignoreScope {
@@ -50,7 +50,7 @@ func (f *Folder) ignoreScope(dir *Entry) ignoreScope {
 		s.ignoreRules = f.ignoreScope(dir.Parent).ignoreRules
 	}
 	if dir.zipped != nil && dir.Parent.zipped == nil {
-		// A zip file is a file, so a pattern for folders must not match it on the way to its members.
+		// A zip file is treated as a folder here. This rule keeps patterns for folders, such as */, from matching it.
 		s.add(dir.Parent.Path, []byte("!/"+dag.EscapeGlob(dir.Name)+"/"))
 	}
 	s.add(dir.Path, s.read(f.File(dir, IgnoreFile)))

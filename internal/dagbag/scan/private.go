@@ -83,7 +83,7 @@ func (f *Folder) Withhold(paths []string) {
 	}
 }
 
-// IsPrivate also recognizes a private file under another name, or behind a link.
+// IsPrivate reports whether the entry is or lies in a path given to Withhold, even under another name or behind a link.
 func (f *Folder) IsPrivate(e *Entry) bool {
 	return e.zipped == nil && slices.ContainsFunc(f.Private, func(private PrivateFile) bool {
 		return private.id == e.Stamp.id || private.dir != "" && IsBelow(private.dir, e.Real)

@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	// SettleTime is how long files must stay unchanged before they are published.
+	// SettleTime is how long a file must stay unchanged to count as settled. Only settled files are published, so that
+	// a half-written file never is.
 	SettleTime = time.Second
 	// MaxSettleWait is how long DAGs wait for the files that they ship to stop changing.
 	MaxSettleWait = 10 * time.Second
@@ -63,17 +64,17 @@ type observation struct {
 	changingSince time.Time
 }
 
-// History is what one scan leaves to the Settler of the next. It may be nil.
+// History carries a Settler's observations from one scan to the next. It may be nil.
 type History map[Subject]observation
 
-// Settler compares what one scan sees with what the scan before it saw. It goes by its own clock, since mtimes are set
-// by tools and by the clocks of file servers.
+// Settler decides which files have settled, that is, stayed unchanged for SettleTime, by comparing each scan with the
+// one before. It uses its own clock, since mtimes are set by tools and by the clocks of file servers.
 type Settler struct {
 	// Start is when the scan began, and Wake is when to scan again even if nothing changes.
 	Start, Wake   time.Time
 	trustMtimes   bool
 	earlier, seen History
-	// shortestWait is the least time that a subject first seen in this scan has to wait.
+	// shortestWait is the shortest wait of any subject first seen in this scan. Finish sets the next scan by it.
 	shortestWait time.Duration
 }
 
@@ -122,7 +123,7 @@ func (s *Settler) observe(subject Subject, seen observation, wanted time.Duratio
 	return lasted
 }
 
-// Since returns when the subject was first seen as it is now. Call it after Finish.
+// Since returns when the subject was first seen in its current state. Call it after Finish.
 func (s *Settler) Since(subject Subject) time.Time { return s.seen[subject].since }
 
 // Changing returns when an unsettled subject began to change, and whether that is MaxSettleWait ago or more.
@@ -140,7 +141,7 @@ func (s *Settler) WakeBy(latest time.Time) {
 
 func (s *Settler) WakeAfter(pause time.Duration) { s.WakeBy(s.Start.Add(pause)) }
 
-// Retry asks for another scan if that may get past the errors of some files. It returns the errors to show, which
+// Retry asks for another scan if reading the unusable files again may succeed. It returns the errors to show, which
 // leave out files that merely changed while they were read.
 func (s *Settler) Retry(files Unusable) (problems []dag.Problem) {
 	for file, err := range files {

@@ -13,7 +13,7 @@ import (
 	"go.uber.org/zap"
 )
 
-// Debounce lets a writer finish before the scan that its first event causes.
+// Debounce is the delay between a file system event and the scan, which gives the writer time to finish.
 const Debounce = 20 * time.Millisecond
 
 // Watcher holds the kernel's watches on the folders that the last scan listed.
@@ -26,7 +26,7 @@ type Watcher struct {
 	errors <-chan error
 	// folders holds the watched folders, by real path.
 	folders map[string]fileID
-	// listed holds the folders in which every event counts. In other folders, only events about links count.
+	// Every event in a listed folder causes a scan. In other folders, only an event on a path in links does.
 	listed, links map[string]bool
 	warned        bool
 }
@@ -62,7 +62,8 @@ func (w *Watcher) Follow(f *Folder) (added bool) {
 	}
 	before := w.folders
 	w.choose(f)
-	// The kernel's own list is needed, since it drops the watch of a deleted folder, whose successor may get the same inode.
+	// w.folders cannot tell which watches are live: the kernel drops the watch of a deleted folder, and a new folder at
+	// that path may get the same inode.
 	live := map[string]bool{}
 	for _, dir := range w.kernel.WatchList() {
 		if live[dir] = w.folders[dir] == before[dir]; !live[dir] {
